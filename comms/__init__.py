@@ -1,0 +1,1 @@
+"""The link between a robot and its consoles. The only package that imports zmq."""

@@ -1,0 +1,57 @@
+"""Where a robot is reached: ``tcp://HOST:PORT``, or ``plain+tcp://HOST:PORT`` for the plain stream."""
+
+import ipaddress
+import re
+import socket
+from dataclasses import dataclass
+
+DEFAULT_PORT = 7450
+LOOPBACK = "127.0.0.1"
+_FORM = re.compile(r"(plain\+)?tcp://([a-z0-9][a-z0-9._-]*|\[[0-9a-f:]+\]):([0-9]{1,6})/?")
+
+
+class LinkError(Exception):
+    """A robot cannot be addressed or reached. The text is one line that names the cause."""
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+    plain: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 < self.port < 65536:
+            raise LinkError(f"port {self.port} is out of range: use 1 to 65535")
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        match = _FORM.fullmatch(text.strip().lower())
+        if match is None:
+            raise LinkError(f"{text!r} is not an address: write tcp://HOST:PORT or plain+tcp://HOST:PORT")
+        return cls(LOOPBACK if match[2] == "localhost" else match[2], int(match[3]), match[1] is not None)
+
+    @classmethod
+    def unused(cls) -> "Address":
+        """A loopback address that nothing listens on."""
+        with socket.socket() as probe:
+            probe.bind((LOOPBACK, 0))
+            return cls(LOOPBACK, probe.getsockname()[1])
+
+    @property
+    def endpoint(self) -> str:
+        return f"tcp://{self.host}:{self.port}"
+
+    @property
+    def is_ipv6(self) -> bool:
+        return self.host.startswith("[")
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host.strip("[]")).is_loopback
+        except ValueError:
+            return False
+
+    def __str__(self) -> str:
+        return ("plain+" if self.plain else "") + self.endpoint

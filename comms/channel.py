@@ -1,0 +1,101 @@
+"""One encrypted connection from a console to a robot."""
+
+import math
+import secrets
+import time
+
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from twindeck.comms import wire
+from twindeck.comms.address import Address, LinkError
+from twindeck.comms.keys import Credentials
+from twindeck.comms.messages import Reply, Streamed
+from twindeck.comms.requests import Order, Query, Request
+
+REBUILD_SECONDS = 3.0
+_READS_PER_CALL = 2000
+_FAILURES = (
+    zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+)
+
+
+class Channel:
+    """Nothing is queued while the link is down, so nothing stale is delivered when it returns."""
+
+    def __init__(self, address: Address, credentials: Credentials) -> None:
+        self.address = address
+        self.sender = secrets.token_hex(8)
+        self.malformed = 0
+        self.problem = f"no answer from {address}"
+        """The best explanation for silence."""
+        self._credentials = credentials
+        self._number = 0
+        self._open()
+
+    def send(self, body: Query | Order, session: str = "", stamp: float = 0.0) -> int | None:
+        """The request's number, or None if it could not leave."""
+        self._number += 1
+        try:
+            self.socket.send(wire.encode(self._number, Request(self.sender, body, session, stamp)), zmq.DONTWAIT)
+        except zmq.Again:
+            return None
+        return self._number
+
+    def receive(self, timeout: float = 0.0) -> list[tuple[int, Reply | Streamed]]:
+        arrived: list[tuple[int, Reply | Streamed]] = []
+        if timeout > 0:
+            self.socket.poll(math.ceil(timeout * 1000))
+        for _ in range(_READS_PER_CALL):
+            try:
+                arrived.append(wire.decode(self.socket.recv(zmq.DONTWAIT), wire.ANSWERS))
+            except zmq.Again:
+                break
+            except wire.Malformed as error:
+                self.malformed += 1
+                if isinstance(error, wire.OtherVersion):
+                    self.problem = f"{self.address} {error}"
+        if arrived:
+            self._heard = time.monotonic()
+            self.problem = f"no answer from {self.address}"
+        elif time.monotonic() - self._heard > 0.25:
+            self._explain_silence()
+        return arrived
+
+    def close(self) -> None:
+        self.socket.disable_monitor()
+        self._events.close(0)
+        self.socket.close()
+
+    def _open(self) -> None:
+        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        self.socket.curve_serverkey = self._credentials.robot.encode()
+        self.socket.curve_publickey = self._credentials.identity.public.encode()
+        self.socket.curve_secretkey = self._credentials.identity.secret.encode()
+        self.socket.immediate = True
+        self.socket.linger = 0
+        self.socket.sndhwm = 64
+        self.socket.rcvhwm = 20_000
+        self.socket.maxmsgsize = wire.MAX_MESSAGE_BYTES
+        self.socket.ipv6 = self.address.is_ipv6
+        self._events = self.socket.get_monitor_socket(_FAILURES)
+        self._heard = time.monotonic()
+        try:
+            self.socket.connect(self.address.endpoint)
+        except zmq.ZMQError as error:
+            self.close()
+            raise LinkError(f"cannot connect to {self.address}: {error.strerror}") from error
+
+    def _explain_silence(self) -> None:
+        while self._events.poll(0):
+            if recv_monitor_message(self._events)["event"] == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+                self.problem = f"{self.address} does not accept this computer's key: pair it with 'twindeck keys'"
+            else:
+                self.problem = (
+                    f"{self.address} is not a robot that this computer is paired with: see 'twindeck keys', "
+                    "or write plain+tcp:// for a plain stream"
+                )
+        # ZeroMQ gives up for good after a refused handshake or an oversized frame.
+        if time.monotonic() - self._heard > REBUILD_SECONDS:
+            self.close()
+            self._open()

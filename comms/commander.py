@@ -1,0 +1,121 @@
+"""Acknowledged requests from a console. Stop has a connection of its own, so it never queues behind anything."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import zmq
+
+from twindeck.comms.address import Address, LinkError
+from twindeck.comms.channel import Channel
+from twindeck.comms.clock import RobotClock
+from twindeck.comms.keys import Credentials
+from twindeck.comms.messages import Reply, Role, Status
+from twindeck.comms.requests import Order, Ping, Query, Stop
+
+ANSWER_SECONDS = 3.0
+_PING_SECONDS = 0.1
+_STOP_RETRY_SECONDS = 0.1
+
+
+@dataclass
+class Ticket:
+    """A request, and its answer once there is one. Times are on the console's monotonic clock."""
+
+    body: Query | Order
+    sent: float
+    reply: Reply | None = None
+    answered: float = math.inf
+
+
+class Commander:
+    """Call ``poll`` often. A Stop is repeated until it is answered; nothing else is ever sent twice."""
+
+    def __init__(self, address: Address, credentials: Credentials) -> None:
+        if address.plain:
+            raise LinkError(f"{address} is a plain stream, which takes no commands")
+        self._orders, self._stops = Channel(address, credentials), Channel(address, credentials)
+        self._waiting: dict[tuple[Channel, int], tuple[float, Ticket]] = {}
+        self._stop: Ticket | None = None
+        self._pinged = self._stop_sent = -math.inf
+        self._session = ""
+        self.clock = RobotClock()
+        self.status: Status | None = None
+        self.role: Role | None = None
+        self.heard = -math.inf
+
+    @property
+    def sender(self) -> str:
+        return self._orders.sender
+
+    @property
+    def problem(self) -> str:
+        return self._orders.problem
+
+    def send(self, body: Query | Order) -> Ticket:
+        ticket = Ticket(body, time.monotonic())
+        if isinstance(body, Stop):
+            self._stop, self._stop_sent = ticket, ticket.sent
+            self._transmit(self._stops, ticket)
+        else:
+            self._transmit(self._orders, ticket)
+        return ticket
+
+    def poll(self, timeout: float = 0.0) -> None:
+        now = time.monotonic()
+        if now - self._pinged > (_PING_SECONDS if self.clock.known else 0.02):
+            self._pinged = now
+            for channel in (self._orders, self._stops):
+                self._transmit(channel, Ticket(Ping(), now))
+            self._waiting = {key: entry for key, entry in self._waiting.items() if now - entry[0] < ANSWER_SECONDS}
+        if self._stop is not None and self._stop.reply is None and now - self._stop_sent > _STOP_RETRY_SECONDS:
+            self._stop_sent = now
+            self._transmit(self._stops, self._stop)
+        if timeout > 0:
+            zmq.select([self._stops.socket, self._orders.socket], [], [], math.ceil(timeout * 1000) / 1000)
+        for channel in (self._stops, self._orders):
+            for number, reply in channel.receive():
+                if isinstance(reply, Reply) and (channel, number) in self._waiting:
+                    self._accept(*self._waiting.pop((channel, number)), reply)
+                    if channel is self._orders:
+                        self.heard = time.monotonic()
+
+    def wait(self, ticket: Ticket, timeout: float) -> Reply | None:
+        deadline = time.monotonic() + timeout
+        while ticket.reply is None and (left := deadline - time.monotonic()) > 0:
+            self.poll(min(left, 0.02))
+        return ticket.reply
+
+    def ask(self, body: Query | Order, timeout: float = ANSWER_SECONDS) -> Reply:
+        """Connect if need be, send, and wait for the answer."""
+        deadline = time.monotonic() + timeout
+        self.poll()
+        while time.monotonic() - self.heard > 1.0:
+            if time.monotonic() > deadline:
+                raise LinkError(self.problem)
+            self.poll(0.02)
+        reply = self.wait(self.send(body), timeout)
+        if reply is None:
+            raise LinkError(f"unconfirmed: {self.problem}")
+        return reply
+
+    def close(self) -> None:
+        self._orders.close()
+        self._stops.close()
+
+    def _transmit(self, channel: Channel, ticket: Ticket) -> None:
+        now = time.monotonic()
+        number = channel.send(ticket.body, self._session, self.clock.at_least(now) if self.clock.known else 0.0)
+        if number is not None:
+            self._waiting[channel, number] = now, ticket
+
+    def _accept(self, sent: float, ticket: Ticket, reply: Reply) -> None:
+        now = time.monotonic()
+        if reply.session != self._session:
+            self._session, self.clock, self.status = reply.session, RobotClock(), None
+        self.clock.observe(sent, now, reply.clock, reply.wall - time.time())
+        if ticket.reply is None:
+            ticket.reply, ticket.answered = reply, now
+        if reply.status is not None and (self.status is None or reply.status.clock >= self.status.clock):
+            self.status = reply.status
+        self.role = reply.role

@@ -1,0 +1,183 @@
+"""What a robot tells its consoles. Units are SI, and ``time`` is seconds on the robot's data clock."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Mode = Literal["policy", "teleop", "hold", "stopped"]
+Role = Literal["viewer", "operator", "engineer"]
+ROLES: tuple[Role, ...] = ("viewer", "operator", "engineer")
+MAX_JOINTS = 256
+
+# The bounds also keep out NaN and infinity.
+Finite = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Seconds = Annotated[float, Meta(ge=-1e6, le=4e9)]
+Vector = tuple[Finite, Finite, Finite]
+Name = Annotated[str, Meta(max_length=200)]
+Text = Annotated[str, Meta(max_length=1000)]
+
+
+class Message(Struct, tag=True, frozen=True):
+    """On the wire, a map whose ``type`` is the name of the class."""
+
+
+class PolicyInfo(Struct, frozen=True):
+    name: Name
+    hash: Name
+    note: Text = ""
+
+
+class Description(Message, frozen=True):
+    """Everything a console needs to watch this robot. ``session`` changes whenever the agent restarts."""
+
+    session: Name
+    name: Name
+    joints: Annotated[tuple[Name, ...], Meta(min_length=1, max_length=MAX_JOINTS)]
+    epoch: Seconds | None = None  # Unix time at which the data clock read zero
+    cell: str = ""  # the cell file's content as JSON; empty when there is no model
+    model: Name = ""  # hash of the asset that holds the self-contained MJCF
+    policies: tuple[PolicyInfo, ...] = ()
+    watch_only: bool = True
+    simulated: bool = False
+    audit_id: Name = ""  # names the audit log, which outlives sessions
+
+    @property
+    def assets(self) -> list[str]:
+        return [name for name in (self.model, *(policy.hash for policy in self.policies)) if name]
+
+
+class Asset(Message, frozen=True):
+    """A file that a description names by its SHA-256."""
+
+    hash: Name
+    data: bytes
+
+
+class Sample(Message, frozen=True):
+    """Joint state in the description's order. An empty list, or NaN, means not measured."""
+
+    time: Seconds
+    position: list[float]
+    velocity: list[float] = []
+    effort: list[float] = []
+    command: list[float] = []
+    force: Vector | None = None  # a sensor's reading of the force on the tool, in the base frame
+
+
+class Percept(Message, frozen=True):
+    """Where perception saw the part, in an image taken at ``captured``."""
+
+    time: Seconds
+    captured: Seconds
+    position: Vector
+    yaw: Finite
+
+
+class Decision(Message, frozen=True):
+    """One step of the policy: what it was given at ``sensed``, and the Gaussian whose mean is applied at ``time``."""
+
+    time: Seconds
+    sensed: Seconds
+    policy_hash: Name
+    position: list[Finite]
+    velocity: list[Finite]
+    command: list[Finite]
+    percept: Percept
+    mean: list[Finite]
+    spread: list[Finite]
+
+
+class EpisodeStarted(Message, frozen=True):
+    time: Seconds
+    number: int
+    policy: Name
+    policy_hash: Name
+
+
+class EpisodeEnded(Message, frozen=True):
+    """``interrupted`` episodes were taken over, held or rolled back, so they say nothing about one policy."""
+
+    time: Seconds
+    number: int
+    policy: Name
+    duration: Finite
+    criteria: dict[Name, bool]
+    interrupted: bool = False
+    taken_over: bool = False
+
+    @property
+    def success(self) -> bool:
+        return all(self.criteria.values())
+
+
+class Status(Message, frozen=True):
+    """The supervisor's state. ``clock`` is the robot's monotonic clock, on which requests expire."""
+
+    time: Seconds
+    clock: Seconds
+    mode: Mode
+    reason: Text = ""  # why the robot is in this mode
+    blocked: Text = ""  # the hardware cause that a Reset must wait for
+    at_rest: bool = True
+    policy: Name = ""
+    policy_hash: Name = ""
+    pending: Name = ""  # deployed, and waiting for the episode to end
+    previous: Name = ""  # where a rollback would go
+    holder: Text = ""
+    holder_id: Name = ""  # the holder's ``sender``, by which a console knows that it is the one
+    asking: Text = ""  # who would like control next
+    armed: bool = False  # false until the holder has let go of every control, after a takeover or a silence
+    limiting: tuple[Text, ...] = ()  # why the arm is doing less than it was told
+    heading: Vector | None = None  # where the tool would come to rest if it braked now
+    grip_closed: bool = False
+    dropped: dict[Name, int] = {}  # messages that the robot's end of the link discarded, by reason
+
+
+class AuditEntry(Message, frozen=True):
+    """One line of the robot's record of who did what. ``hash`` covers the other fields, ``previous`` among them."""
+
+    number: int
+    time: Seconds
+    wall: Seconds
+    who: Text
+    kind: Name
+    what: Text
+    why: Text
+    mode_before: Mode
+    mode: Mode
+    policy: Name
+    policy_hash: Name
+    position: list[Finite]
+    format: Literal[1] = 1
+    previous: Name = ""
+    hash: Name = ""
+
+
+class Reply(Message, frozen=True):
+    """The answer to the request with the same number."""
+
+    session: Name
+    clock: Seconds
+    wall: Seconds
+    role: Role
+    refusal: Text = ""
+    status: Status | None = None
+    description: Description | None = None
+    data: bytes = b""
+    entries: tuple[AuditEntry, ...] = ()
+
+
+Streamed = Sample | Percept | Decision | EpisodeStarted | EpisodeEnded | Status | AuditEntry
+Received = Streamed | Description | Asset
+"""What a source gives the monitor: assets, then the description that names them, then the stream."""
+
+TOPICS: dict[type[Message], str] = {
+    Description: "/twindeck/description",
+    Percept: "/twindeck/percept",
+    Decision: "/twindeck/decision",
+    EpisodeStarted: "/twindeck/episode_started",
+    EpisodeEnded: "/twindeck/episode_ended",
+    Status: "/twindeck/status",
+    AuditEntry: "/twindeck/audit",
+}
+"""The name under which each message is recorded. Samples are recorded as ROS messages instead."""

@@ -1,0 +1,103 @@
+"""The plain stream: a PUB socket that sends ``joint_states`` and a JSON or msgpack map. No keys, no commands."""
+
+import json
+import math
+import secrets
+import time
+from typing import Annotated
+
+import msgspec
+import zmq
+
+from twindeck.comms import wire
+from twindeck.comms.address import Address, LinkError
+from twindeck.comms.channel import REBUILD_SECONDS
+from twindeck.comms.messages import MAX_JOINTS, Description, Name, Received, Sample, Seconds
+
+TOPIC = b"joint_states"
+_Values = list[float | None] | None
+
+
+class _JointStates(msgspec.Struct):
+    time: Seconds
+    name: Annotated[tuple[Name, ...], msgspec.Meta(min_length=1, max_length=MAX_JOINTS)]
+    position: list[float | None]
+    velocity: _Values = None
+    effort: _Values = None
+    command: _Values = None
+
+
+class PlainStream:
+    """The first message fixes the joints. Later ones are matched to it by name."""
+
+    def __init__(self, address: Address) -> None:
+        self.lost = self.malformed = 0
+        self.problem = f"no joint_states from {address}"
+        self._address = address
+        self._joints: tuple[str, ...] = ()
+        self._open()
+
+    def receive(self, timeout: float) -> list[Received]:
+        received: list[Received] = []
+        self._socket.poll(math.ceil(timeout * 1000))
+        for _ in range(2000):
+            try:
+                frames = self._socket.recv_multipart(zmq.DONTWAIT)
+            except zmq.Again:
+                break
+            self._heard = time.monotonic()
+            if frames[0] != TOPIC:
+                continue
+            try:
+                received += self._read(frames[1:])
+            except (ValueError, RecursionError) as error:
+                self.malformed += 1
+                self.problem = f"{self._address} sends joint_states that cannot be read: {error}"
+        if time.monotonic() - self._heard > REBUILD_SECONDS:  # an oversized frame silences a socket for good
+            self.close()
+            self._open()
+        return received
+
+    def close(self) -> None:
+        self._socket.close(0)
+
+    def _open(self) -> None:
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+        self._socket.rcvhwm = 20_000
+        self._socket.maxmsgsize = wire.MAX_MESSAGE_BYTES
+        self._socket.ipv6 = self._address.is_ipv6
+        self._socket.subscribe(TOPIC)
+        self._heard = time.monotonic()
+        try:
+            self._socket.connect(self._address.endpoint)
+        except zmq.ZMQError as error:
+            self.close()
+            raise LinkError(f"cannot connect to {self._address}: {error.strerror}") from error
+
+    def _read(self, frames: list[bytes]) -> list[Received]:
+        if len(frames) != 1:
+            raise ValueError("expected the topic and one more frame")
+        # The standard library's JSON, because senders in Python write NaN, which strict JSON forbids.
+        content = json.loads(frames[0]) if frames[0].lstrip().startswith(b"{") else msgspec.msgpack.decode(frames[0])
+        states = msgspec.convert(content, _JointStates)
+        if len(set(states.name)) != len(states.name) or not states.position:
+            raise ValueError("each joint needs its own name and a position")
+        joints = self._joints or states.name
+        position, velocity, effort, command = (
+            _arranged(values, states.name, joints)
+            for values in (states.position, states.velocity, states.effort, states.command)
+        )
+        sample = Sample(states.time, position, velocity, effort, command)
+        if self._joints:
+            return [sample]
+        self._joints = joints
+        return [Description(secrets.token_hex(8), str(self._address), joints, time.time() - states.time), sample]
+
+
+def _arranged(values: _Values, names: tuple[str, ...], joints: tuple[str, ...]) -> list[float]:
+    if not values:
+        return []
+    if len(values) != len(names):
+        raise ValueError(f"{len(values)} values for {len(names)} names")
+    known = {name: value for name, value in zip(names, values, strict=True) if value is not None}
+    return [known.get(joint, math.nan) for joint in joints]

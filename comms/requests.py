@@ -1,0 +1,138 @@
+"""What a console may ask of a robot, and the role that each request needs."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from twindeck.comms.messages import MAX_JOINTS, ROLES, Finite, Message, Name, Role, Seconds, Text, Vector
+
+Index = Annotated[int, Meta(ge=0)]
+CHUNK_BYTES = 128 * 1024
+"""Assets travel in pieces this large, so that encrypting one never holds up another connection's Stop."""
+
+
+class Ping(Message, frozen=True):
+    """Asks for the status and the robot's clocks."""
+
+
+class Describe(Message, frozen=True):
+    pass
+
+
+class Fetch(Message, frozen=True):
+    hash: Name
+    offset: Index
+
+
+class Subscribe(Message, frozen=True):
+    """Starts the stream on this connection."""
+
+
+class FetchAudit(Message, frozen=True):
+    """Asks for a page of audit entries from number ``start``, or for the newest page."""
+
+    start: Index | None = None
+
+
+class Stop(Message, frozen=True):
+    pass
+
+
+class Reset(Message, frozen=True):
+    pass
+
+
+class Run(Message, frozen=True):
+    pass
+
+
+class TakeOver(Message, frozen=True):
+    """With a ``reason``, an engineer takes control from whoever holds it."""
+
+    reason: Text = ""
+
+
+class AskForControl(Message, frozen=True):
+    pass
+
+
+class HandBack(Message, frozen=True):
+    pass
+
+
+class Release(Message, frozen=True):
+    """Gives up control and leaves the arm holding."""
+
+
+class Jog(Message, frozen=True):
+    """What the operator holds right now. It must keep coming, empty when nothing is held.
+
+    ``velocity`` is a twist (m/s, then rad/s) in the base or tool frame, or one speed per joint. ``target`` drags the
+    tool towards a point in the base frame, and ``home`` moves towards the home pose, both at up to ``speed``.
+    """
+
+    frame: Literal["base", "tool", "joint"] = "base"
+    velocity: Annotated[tuple[Finite, ...], Meta(max_length=MAX_JOINTS)] = ()
+    target: Vector | None = None
+    home: bool = False
+    speed: Annotated[float, Meta(ge=0, le=10)] = 0.1
+    grip: Literal["open", "close"] | None = None
+
+    @property
+    def neutral(self) -> bool:
+        return not any(self.velocity) and self.target is None and not self.home and self.grip is None
+
+
+class Deploy(Message, frozen=True):
+    version: Name
+    reason: Text = ""
+
+
+class RollBack(Message, frozen=True):
+    version: Name = ""
+
+
+class Inject(Message, frozen=True):
+    """Changes the simulated plant. Real robots refuse it."""
+
+    fault: Name
+    value: Finite
+    joint: Name = ""
+
+
+Query = Ping | Describe | Fetch | Subscribe | FetchAudit
+Order = Stop | Reset | Run | TakeOver | AskForControl | HandBack | Release | Jog | Deploy | RollBack | Inject
+
+
+class Request(Struct, frozen=True):
+    """``sender`` names one channel of one console. ``stamp`` is the least that the robot's clock read at sending."""
+
+    sender: Name
+    body: Query | Order
+    session: Name = ""
+    stamp: Seconds = 0.0
+
+
+def needed_role(body: Query | Order) -> Role:
+    if isinstance(body, Query):
+        return "viewer"
+    if isinstance(body, Deploy | Inject) or (isinstance(body, TakeOver) and body.reason):
+        return "engineer"
+    return "operator"
+
+
+def permits(role: Role, body: Query | Order) -> bool:
+    return ROLES.index(role) >= ROLES.index(needed_role(body))
+
+
+def order_name(body: Query | Order) -> str:
+    """As an operator would say it."""
+    spoken: dict[type, str] = {
+        TakeOver: "Take over",
+        AskForControl: "Ask for control",
+        HandBack: "Hand back",
+        Release: "Give up control",
+        RollBack: "Roll back",
+        Inject: "Demo fault",
+    }
+    return spoken.get(type(body), type(body).__name__)

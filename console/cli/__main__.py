@@ -1,0 +1,3 @@
+from twindeck.console.cli.main import main
+
+main()

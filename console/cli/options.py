@@ -1,0 +1,39 @@
+"""Arguments that several commands take, and how commands print."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+
+def positive(value: float | None) -> float | None:
+    if value is not None and not (math.isfinite(value) and value > 0):
+        raise typer.BadParameter("it must be a number above zero")
+    return value
+
+
+AddressText = Annotated[str, typer.Argument(metavar="ADDRESS", help="The robot: tcp://HOST:PORT.")]
+Log = Annotated[Path, typer.Argument(metavar="LOG", help="A recording, table, RTDE recording or SO-101 folder.")]
+Output = Annotated[Path, typer.Argument(metavar="OUT")]
+Robot = Annotated[str | None, typer.Option(help="ur5e, ur10e, so101, an MJCF or URDF file, or a cell file.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if it exists.")]
+Port = Annotated[int, typer.Option(help="The port to listen on.")]
+Bind = Annotated[str, typer.Option(help="The local IP address to listen on; 0.0.0.0 for all.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**62, help="Decides the parts and all noise.")]
+Tied = Annotated[bool, typer.Option("--tied", hidden=True)]
+
+
+class Refused(Exception):
+    """The robot, or a check, said no."""
+
+
+def printable(text: str) -> str:
+    """One line, in which a name from a file or a robot cannot steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def show(content: object, lines: list[str], *, as_json: bool) -> None:
+    print(msgspec.json.encode(content).decode() if as_json else "\n".join(map(printable, lines)), flush=True)

@@ -1,0 +1,25 @@
+"""``twindeck play``: a log as a live robot."""
+
+from typing import Annotated
+
+import typer
+
+from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
+from twindeck.console.cli.options import Bind, Log, Port, Robot, positive
+from twindeck.twin.monitor.children import closing_event
+
+
+def play(
+    log: Log,
+    robot: Robot = None,
+    port: Port = DEFAULT_PORT,
+    bind: Bind = LOOPBACK,
+    speed: Annotated[float, typer.Option(callback=positive, max=50, help="Times real time.")] = 1.0,
+) -> None:
+    """Stream a log as a live, watch-only robot. It starts when a console connects."""
+    from twindeck.twin.monitor.broadcast import broadcast
+    from twindeck.twin.monitor.sources import LogSource
+
+    address = Address.parse(f"tcp://{bind}:{port}")
+    source = LogSource(log, robot)
+    broadcast(source, address, speed, closing_event(), lambda: print(f"Waiting for a console at {address}", flush=True))

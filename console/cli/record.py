@@ -1,0 +1,49 @@
+"""``twindeck record``: the monitor without a window."""
+
+import time
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from twindeck.comms.address import Address, LinkError
+from twindeck.console.cli.options import AddressText, Json, Output, Overwrite, Robot, positive, show
+from twindeck.twin.errors import InputError
+from twindeck.twin.monitor.children import closing_event
+from twindeck.twin.storage import check_output
+
+_PATIENCE_SECONDS = 10.0
+
+
+def record(
+    address: AddressText,
+    output: Output,
+    robot: Robot = None,
+    seconds: Annotated[float | None, typer.Option(callback=positive, help="From the first sample. Or Ctrl-C.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Record a running robot to MCAP, and print its alarms."""
+    from twindeck.twin.alarms.alarm import Alarm
+    from twindeck.twin.monitor.running import LiveMonitor
+    from twindeck.twin.monitor.sources import LiveSource
+
+    parsed, interrupted = Address.parse(address), closing_event()
+    check_output(output, overwrite=overwrite)
+    told: set[int] = set()
+    with closing(LiveMonitor(LiveSource(parsed, robot), output, overwrite=overwrite)) as monitor:
+        deadline, began = time.monotonic() + _PATIENCE_SECONDS, False
+        while time.monotonic() < deadline and not interrupted.is_set() and not monitor.health.recording_problem:
+            for update in monitor.step():
+                if isinstance(update, Alarm) and update.number not in told and not as_json:
+                    told.add(update.number)
+                    show(None, [f"{time.strftime('%H:%M:%S')}  {update.text}"], as_json=False)
+            if not began and monitor.health.samples:
+                deadline, began = time.monotonic() + (seconds or float("inf")), True
+    health = monitor.health
+    if health.recording_problem:
+        raise InputError(f"the recording failed: {health.recording_problem}")
+    if not began:
+        raise LinkError(health.problem or f"no samples from {parsed}")
+    summary = {"path": str(output), "samples": health.samples, "lost": health.lost, "malformed": health.malformed}
+    show(summary, [f"Recorded {health.samples} samples to {output}; {health.lost} messages were lost"], as_json=as_json)

@@ -1,0 +1,120 @@
+"""``twindeck sim``: the simulated cell."""
+
+import itertools
+import secrets
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
+from twindeck.console.cli.options import Bind, Overwrite, Port, Seed, Tied, positive
+from twindeck.twin.errors import InputError
+from twindeck.twin.faults import KINDS, Fault
+from twindeck.twin.monitor.children import closing_event
+from twindeck.twin.storage import check_output, file_name, home, key_ring, replacing
+
+if TYPE_CHECKING:
+    from twindeck.twin.agent.agent import Agent
+    from twindeck.twin.agent.journal import Journal
+
+Policy = Annotated[str | None, typer.Option(help="The version to start on.")]
+Faults = Annotated[
+    list[str] | None, typer.Option(metavar="NAME[:JOINT]=VALUE@SECONDS", help=f"One of {', '.join(KINDS)}. May be repeated.")
+]
+_LONGEST_RECORDING = 24 * 3600
+
+
+def sim(
+    port: Port = DEFAULT_PORT,
+    bind: Bind = LOOPBACK,
+    policy: Policy = None,
+    seed: Seed = 0,
+    fault: Faults = None,
+    cell: Annotated[str, typer.Option(help="A cell file to run instead of the demo's.")] = "demo",
+    record: Annotated[Path | None, typer.Option(metavar="OUT.mcap", help="Run unpaced, without sockets.")] = None,
+    seconds: Annotated[float | None, typer.Option(callback=positive, help="Stop after this much simulated time.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Neither recall nor keep the stop latch and history.")] = False,
+    overwrite: Overwrite = False,
+    tied: Tied = False,
+) -> None:
+    """Run the simulated cell."""
+    address, faults = Address.parse(f"tcp://{bind}:{port}"), [Fault.parse(text) for text in fault or ()]
+    closing = closing_event(tied=tied)
+    if record is not None:
+        if seconds is None or seconds > _LONGEST_RECORDING:
+            raise InputError(f"--record needs --seconds, of at most {_LONGEST_RECORDING}")
+        check_output(record, overwrite=overwrite)
+        _record(build_agent(cell, policy, seed, faults, paced=False), record, seconds, closing.is_set)
+        return
+
+    from twindeck.comms.server import RobotEnd
+    from twindeck.twin.agent.service import serve
+
+    agent = build_agent(cell, policy, seed, faults, paced=True, remember=not fresh)
+    try:
+        link = RobotEnd(address, key_ring(), agent.description, agent.assets)
+        try:
+            print(f"{agent.description.name} is at {address}", flush=True)
+            serve(agent, link, lambda: closing.is_set() or (seconds is not None and agent.time >= seconds))
+        finally:
+            link.close()
+    finally:
+        agent.close()
+
+
+def build_agent(
+    cell_file: str, policy: str | None, seed: int, faults: list[Fault], *, paced: bool, remember: bool = False
+) -> "Agent":
+    from msgspec.structs import replace
+
+    from twindeck.twin.agent.agent import Agent
+    from twindeck.twin.agent.journal import Journal
+    from twindeck.twin.monitor.matching import Model
+    from twindeck.twin.plant.plant import Plant
+
+    model = Model.load(cell_file)
+    if model.cell.task is None:
+        raise InputError(f"{cell_file} has no [task] to simulate")
+    plant = Plant(model.arm.mjcf, model.cell.task, seed, faults)
+    name, journal = _claim(model.cell.name) if remember else (model.cell.name, Journal())
+    session, epoch = (secrets.token_hex(8), time.time()) if paced else (f"seed {seed}", None)
+    return Agent(replace(model.cell, name=name), model.arm, plant, journal, session, epoch, policy or "")
+
+
+def checked_plant_options(policy: str | None, seed: int, faults: list[str]) -> list[str]:
+    """As arguments for a child ``sim``. A mistake in them is reported here, where the user is looking."""
+    if policy or faults:
+        build_agent("demo", policy, seed, [Fault.parse(text) for text in faults], paced=False).close()
+    return [f"--seed={seed}", *([f"--policy={policy}"] if policy else []), *(f"--fault={text}" for text in faults)]
+
+
+def _claim(name: str) -> tuple[str, "Journal"]:
+    """A second simulation of one cell is another cell, with a latch and a record of its own."""
+    from twindeck.twin.agent.journal import CellInUse, DiskJournal
+
+    numbered = (f"{name} {count}" for count in itertools.count(2))
+    for candidate in itertools.chain([name], itertools.islice(numbered, 63)):
+        try:
+            return candidate, DiskJournal(home() / "cells" / file_name(candidate))
+        except CellInUse:
+            continue
+    raise InputError(f"64 simulations of {name} are already running")
+
+
+def _record(agent: "Agent", path: Path, seconds: float, interrupted: Callable[[], bool]) -> None:
+    from twindeck.comms.messages import Asset
+    from twindeck.twin.logs.recorder import Recorder
+
+    with replacing(path) as draft:
+        recorder = Recorder(draft)
+        for name, data in agent.assets.items():
+            recorder.write(Asset(name, data))
+        recorder.write(agent.description)
+        agent.emit = recorder.write
+        while agent.time < seconds and not interrupted():
+            agent.tick(agent.time)
+        recorder.close()
+    print(f"Recorded {agent.time:g} s to {path}")

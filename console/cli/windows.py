@@ -1,0 +1,94 @@
+"""The commands that open a window. Child processes start first, and load while Qt does."""
+
+import math
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from twindeck.comms.address import Address
+from twindeck.console.cli.options import Log, Robot, Seed, positive
+from twindeck.console.cli.sim import Faults, Policy, checked_plant_options
+from twindeck.twin.errors import InputError
+from twindeck.twin.monitor import children
+from twindeck.twin.storage import check_output
+
+if TYPE_CHECKING:
+    from twindeck.twin.monitor.desk import Desk
+
+Screenshot = Annotated[Path | None, typer.Option(metavar="PNG", help="Save the window once it shows data, and exit.")]
+Seconds = Annotated[float | None, typer.Option(callback=positive, help="Take the screenshot after this long instead.")]
+
+
+def demo(
+    policy: Policy = None, seed: Seed = 0, fault: Faults = None, screenshot: Screenshot = None, seconds: Seconds = None
+) -> None:
+    """Open the console on the simulated cell."""
+    _check(screenshot, seconds)
+    address = Address.unused()
+    with ExitStack() as stack:
+        options = checked_plant_options(policy, seed, fault or [])
+        stack.callback(children.end, children.start(["sim", "--tied", "--fresh", f"--port={address.port}", *options]))
+        from twindeck.twin.monitor.desk import Desk
+
+        _show([Desk.connect(address)], screenshot, seconds)
+
+
+def connect(
+    addresses: Annotated[list[str], typer.Argument(metavar="ADDRESS...", help="tcp://HOST:PORT or plain+tcp://HOST:PORT.")],
+    robot: Robot = None,
+    screenshot: Screenshot = None,
+    seconds: Seconds = None,
+) -> None:
+    """Open the console on running robots, one window each."""
+    parsed = [Address.parse(text) for text in addresses]
+    _check(screenshot, seconds)
+    from twindeck.twin.monitor.desk import Desk
+
+    _show([Desk.connect(address, robot) for address in parsed], screenshot, seconds)
+
+
+def replay(
+    log: Log,
+    robot: Robot = None,
+    at: Annotated[float | None, typer.Option(min=0, help="Open paused, this many seconds in.")] = None,
+    screenshot: Screenshot = None,
+    seconds: Seconds = None,
+) -> None:
+    """Open a log."""
+    if not log.exists():
+        raise InputError(f"{log} does not exist")
+    if at is not None and not math.isfinite(at):
+        raise InputError("--at must be a number of seconds")
+    _check(screenshot, seconds)
+    from twindeck.twin.monitor.desk import Desk
+
+    _show([Desk.replay(log, robot, at)], screenshot, seconds)
+
+
+def _check(screenshot: Path | None, seconds: float | None) -> None:
+    if screenshot is None and seconds is not None:
+        raise InputError("--seconds goes with --screenshot")
+    if screenshot is not None:
+        if screenshot.suffix.lower() != ".png":
+            raise InputError(f"{screenshot}: a screenshot's name must end in .png")
+        check_output(screenshot, overwrite=True)
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise InputError(
+            "there is no display to open a window on: use a desktop or 'ssh -X', or save a picture with "
+            "\"xvfb-run -s '-screen 0 1920x1080x24' twindeck demo --screenshot demo.png\""
+        )
+
+
+def _show(desks: list["Desk"], screenshot: Path | None, seconds: float | None) -> None:
+    with ExitStack() as stack:
+        for desk in desks:
+            stack.callback(desk.close)
+        from twindeck.console import app
+
+        for desk in desks:
+            desk.watch.await_first_word()
+        app.run(desks, screenshot, seconds)

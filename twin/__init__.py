@@ -1,0 +1,1 @@
+"""Everything that twindeck does without Qt."""

@@ -1,0 +1,189 @@
+"""One tick of the robot: read, decide who drives, plan, check, write. No sockets, clocks or files."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from twindeck.comms.messages import Mode, Sample, Status, Streamed
+from twindeck.comms.requests import Deploy, Inject, Jog, Order, RollBack
+from twindeck.twin.agent import steering
+from twindeck.twin.agent.episodes import Episodes
+from twindeck.twin.agent.inference import Inference
+from twindeck.twin.agent.motion import Motion
+from twindeck.twin.agent.pilot import Pilot, PolicyFailure
+from twindeck.twin.agent.safety_filter import Intent
+from twindeck.twin.agent.supervisor import Console, Supervisor, expired
+from twindeck.twin.agent.versions import Versions
+from twindeck.twin.driver import Driver, Reading
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.spec.cell import Cell
+
+PERCEPTION_TIMEOUT = 0.5
+HOMING_TIMEOUT = 15.0
+_POLICY_ORDER_EXPIRY = 3.0
+_AT_REST = 0.01  # rad/s
+
+
+class Controller:
+    """``now`` is the robot's monotonic clock, on which requests expire. ``emit`` gets everything that is streamed."""
+
+    def __init__(
+        self,
+        cell: Cell,
+        arm: Arm,
+        driver: Driver,
+        versions: Versions,
+        emit: Callable[[Streamed], None],
+        *,
+        mode: Mode = "policy",
+        reason: str = "",
+        threaded: bool = False,
+    ) -> None:
+        if cell.task is None:
+            raise InputError(f"the cell {cell.name!r} has no [task] to run")
+        self._task, self._safety, self._driver, self._emit = cell.task, cell.safety, driver, emit
+        self.versions = versions
+        self.supervisor = Supervisor(mode, reason, cell.safety.command_expiry, cell.safety.link_timeout)
+        self.reading = driver.read()
+        if not np.isfinite(self.reading.position).all():
+            raise InputError("the robot does not report all of its joint positions")
+        self.motion = Motion(arm, cell.safety, driver.period, self.reading.position)
+        self._inference = Inference(threaded=threaded)
+        self._pilot = Pilot(self.motion, cell.task, cell.safety, self._inference, emit)
+        self._episodes = Episodes(cell.task, driver, self.motion, emit)
+        self._driving: tuple[Mode, Console | None] = (mode, None)
+        self._until_plan = 0
+        self._percept_time, self._seen_at = -np.inf, self.reading.time
+
+    def tick(self, now: float) -> None:
+        reading, motion, supervisor = self.reading, self.motion, self.supervisor
+        supervisor.hardware(reading.blocked, now)
+        supervisor.advance(now)
+        if reading.percept is not None and reading.percept.time > self._percept_time:
+            self._percept_time, self._seen_at = reading.percept.time, reading.time
+            self._emit(reading.percept)
+        if self._until_plan <= 0 or self._driving != (supervisor.mode, supervisor.holder):
+            self._plan(reading, now)
+        self._until_plan -= 1
+        if breach := motion.advance(may_move=supervisor.mode in ("policy", "teleop")):
+            supervisor.fault(breach)
+        measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
+        self._emit(Sample(reading.time, *measured, motion.command.tolist()))
+        self._driver.write(motion.command)
+        self.reading = self._driver.read()
+
+    def request(self, console: Console, order: Order, stamp: float, now: float) -> str:
+        """Returns the refusal, if any."""
+        if isinstance(order, Jog) and (refusal := steering.jog_refusal(order, self.motion)):
+            return refusal
+        if not isinstance(order, Deploy | RollBack | Inject):
+            refusal = self.supervisor.request(console, order, stamp, now)
+            self._note_who_drives()
+            return refusal
+        if expired(stamp, now, _POLICY_ORDER_EXPIRY):
+            return f"it took more than {_POLICY_ORDER_EXPIRY:.0f} s to arrive"
+        before = self.versions.active
+        try:
+            if isinstance(order, Inject):
+                self._driver.inject(order.fault, order.value, order.joint)
+            elif isinstance(order, Deploy):
+                self.versions.deploy(order.version)
+            else:
+                self.versions.roll_back(order.version)
+        except InputError as error:
+            return str(error)[:1000]
+        self._switch_if_due()
+        if self.versions.active is not before:
+            self._episodes.interrupt(self.reading.time, self.supervisor.mode)
+            self._pilot.forget(self.reading.time - PERCEPTION_TIMEOUT)
+            self._until_plan = 0
+        return ""
+
+    def status(self, now: float, dropped: dict[str, int]) -> Status:
+        supervisor, versions, motion, holder = self.supervisor, self.versions, self.motion, self.supervisor.holder
+        x, y, z = motion.heading().tolist()
+        return Status(
+            self.reading.time,
+            now,
+            supervisor.mode,
+            reason=supervisor.reason,
+            blocked=supervisor.blocked,
+            at_rest=motion.resting and self._still(),
+            policy=versions.active.manifest.name,
+            policy_hash=versions.active.hash,
+            pending=versions.pending,
+            previous=versions.previous,
+            holder=holder.name if holder else "",
+            holder_id=holder.sender if holder else "",
+            asking=supervisor.asking,
+            armed=supervisor.armed,
+            limiting=motion.limiting,
+            heading=(x, y, z),
+            grip_closed=motion.grip_closed,
+            dropped=dropped,
+        )
+
+    def close(self) -> None:
+        self._inference.close()
+
+    def _plan(self, reading: Reading, now: float) -> None:
+        self._note_who_drives()
+        intent = None
+        if not (np.isfinite(reading.position).all() and np.isfinite(reading.velocity).all()):
+            self.supervisor.fault("a joint sensor gives no reading")
+        else:
+            if reading.blocked:  # the arm may be moved by hand or pendant meanwhile
+                self.motion.anchor(reading.position)
+            self._episodes.update(reading, self.supervisor.mode, self.versions.active)
+            self._switch_if_due()
+            try:
+                intent = self._intent(reading, now)
+            except PolicyFailure as failure:
+                self.supervisor.fault(str(failure))
+        self._note_who_drives()
+        self.motion.plan(intent, reading.position)
+        self._until_plan = self.motion.ticks_per_plan
+
+    def _intent(self, reading: Reading, now: float) -> Intent | None:
+        mode, motion, task, safety = self.supervisor.mode, self.motion, self._task, self._safety
+        if mode not in ("policy", "teleop"):
+            return None
+        if np.abs(motion.command - reading.position)[: motion.arm.chain].max() > safety.following_error:
+            raise PolicyFailure("the arm is not following its commands")
+        if mode == "teleop":
+            if (jog := self.supervisor.jog(now)) is None:
+                return None
+            if jog.grip is not None:
+                motion.grip(closed=jog.grip == "close")
+            return steering.jog_intent(jog, motion, task, safety)
+        if reading.time - self._seen_at > PERCEPTION_TIMEOUT:
+            raise PolicyFailure("the camera has stopped reporting the part")
+        if self._episodes.phase == "running":
+            return self._pilot.steer(self.versions.active, reading)
+        self._pilot.forget(self._episodes.since)
+        if self._episodes.phase == "presenting":
+            return None
+        if reading.time - self._episodes.since > HOMING_TIMEOUT:
+            raise PolicyFailure("the way home is blocked")
+        return steering.homing(motion, task, safety, 0.6 * safety.tool_speed, 0.7 * safety.joint_speed)
+
+    def _note_who_drives(self) -> None:
+        """Whoever drives next starts from the arm as it is now, with nothing left over from before."""
+        mode, holder = self.supervisor.mode, self.supervisor.holder
+        if (mode, holder) == self._driving:
+            return
+        self._driving, self._until_plan = (mode, holder), 0
+        self._pilot.forget(self.reading.time)
+        self._episodes.interrupt(self.reading.time, mode)
+        if mode in ("hold", "stopped"):
+            self.motion.freeze_grip()
+        elif self._still():
+            self.motion.anchor(self.reading.position)
+
+    def _switch_if_due(self) -> None:
+        if self._episodes.phase != "running" or self.supervisor.mode != "policy":
+            self.versions.switch()
+
+    def _still(self) -> bool:
+        return bool(np.abs(self.reading.velocity[: self.motion.arm.chain]).max() < _AT_REST)

@@ -1,0 +1,67 @@
+"""The cycle of the task: go home, have a part presented, let the policy try, judge the outcome."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Mode
+from twindeck.twin.agent.motion import Motion
+from twindeck.twin.agent.steering import at_home
+from twindeck.twin.driver import Driver, Reading
+from twindeck.twin.policy.manifest import Policy
+from twindeck.twin.spec.cell import Task
+
+_OPERATOR_PAUSE = 1.5
+
+
+class Episodes:
+    """The time budget runs only while the policy drives, and starts afresh after an interruption."""
+
+    def __init__(
+        self, task: Task, driver: Driver, motion: Motion, emit: Callable[[EpisodeStarted | EpisodeEnded], None]
+    ) -> None:
+        self._task, self._driver, self._motion, self._emit = task, driver, motion, emit
+        self.phase: Literal["between", "presenting", "running"] = "between"
+        self.since = 0.0
+        """When the phase, or the policy's present attempt at it, began."""
+        self._number, self._started, self._policy = 0, 0.0, ""
+        self._interrupted = self._taken_over = False
+
+    def interrupt(self, now: float, mode: Mode) -> None:
+        self._interrupted, self._taken_over = True, self._taken_over or mode == "teleop"
+        self.since = now
+
+    def update(self, reading: Reading, mode: Mode, policy: Policy) -> None:
+        now = reading.time
+        if self.phase == "running":
+            self._judge(now, mode)
+        elif self.phase == "between":
+            if self._arm_is_clear(now, mode):
+                self._driver.present_part()
+                self.phase, self.since = "presenting", now
+        elif self._ready(reading, mode):
+            self._number += 1
+            self.phase, self.since, self._started, self._policy = "running", now, now, policy.manifest.name
+            self._interrupted = self._taken_over = mode == "teleop"
+            self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash))
+
+    def _arm_is_clear(self, now: float, mode: Mode) -> bool:
+        if mode != "teleop":
+            return mode == "policy" and at_home(self._motion, self._task)
+        high = self._motion.pose()[0][2] > self._task.clear_height
+        return high and not self._motion.grip_closed and now - self.since > _OPERATOR_PAUSE
+
+    def _ready(self, reading: Reading, mode: Mode) -> bool:
+        if mode == "policy":
+            self._motion.grip(closed=False)
+        arm = self._motion.arm
+        opened = arm.gripper is None or reading.position[arm.gripper] > 0.9 * arm.high[arm.gripper]
+        seen = reading.percept is not None and reading.percept.captured > self.since
+        return seen and (mode == "teleop" or (mode == "policy" and bool(opened)))
+
+    def _judge(self, now: float, mode: Mode) -> None:
+        criteria = self._driver.criteria()
+        criteria["in_time"] = mode != "policy" or now - self.since < self._task.time_budget
+        if all(criteria.values()) or not criteria["in_time"] or self._driver.spoiled():
+            self.phase, self.since = "between", now
+            duration, flags = round(now - self._started, 6), (self._interrupted, self._taken_over)
+            self._emit(EpisodeEnded(now, self._number, self._policy, duration, criteria, *flags))

@@ -1,0 +1,46 @@
+"""The last line: every command is checked here, on plain numbers, just before it goes to the driver.
+
+It shares no code with what planned the motion, so that one mistake cannot get past both.
+"""
+
+from collections.abc import Sequence
+
+_SLACK = 1.001
+
+
+class LimitCheck:
+    def __init__(
+        self, low: Sequence[float], high: Sequence[float], speed: float, acceleration: float, period: float
+    ) -> None:
+        self._ranges = list(zip(low, high, strict=True))
+        self._longest_step = speed * period * _SLACK
+        self._step_change = acceleration * period * period
+        self.anchor([0.0] * len(low))
+
+    def anchor(self, position: Sequence[float]) -> None:
+        """The arm is at rest here."""
+        self._position, self._step = list(position), [0.0] * len(position)
+
+    def check(self, command: Sequence[float], may_move: bool) -> tuple[list[float], str]:
+        """The command to send, and what was wrong with the one given. A wrong one is replaced by full braking."""
+        steps = [new - old for new, old in zip(command, self._position, strict=True)]
+        breach = self._breach(command, steps, may_move)
+        if breach:
+            fastest = max(abs(step) for step in self._step)
+            keep = 1 - self._step_change / fastest if fastest > self._step_change else 0.0
+            steps = [step * keep for step in self._step]
+            command = [old + step for old, step in zip(self._position, steps, strict=True)]
+        self._position, self._step = list(command), steps
+        return self._position, breach
+
+    def _breach(self, command: Sequence[float], steps: list[float], may_move: bool) -> str:
+        for target, step, last, (low, high) in zip(command, steps, self._step, self._ranges, strict=True):
+            if not abs(step) <= self._longest_step:  # written so that NaN fails it
+                return "a command was too far from the last one"
+            if abs(step - last) > self._step_change * _SLACK:
+                return "a command passed the acceleration limit"
+            if (target < low and step < 0) or (target > high and step > 0):
+                return "a command passed a joint limit"
+            if not may_move and step and abs(step) >= abs(last) + 1e-12:
+                return "a command moved the arm while it must not"
+        return ""

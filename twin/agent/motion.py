@@ -1,0 +1,86 @@
+"""The commanded motion: intents go in once a planning period, and checked joint targets come out every tick."""
+
+import numpy as np
+
+from twindeck.twin.agent.limits import LimitCheck
+from twindeck.twin.agent.safety_filter import Intent, SafetyFilter
+from twindeck.twin.arrays import Floats
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.spec.cell import Safety
+
+PLANNING_SECONDS = 0.01
+_GRIP_SECONDS = 0.2
+_SAME_PLACE = 0.005  # rad
+
+
+class Motion:
+    """The command is only ever integrated, so it cannot jump, whoever takes control and whatever they last wanted."""
+
+    def __init__(self, arm: Arm, safety: Safety, period: float, measured: Floats) -> None:
+        self.arm, self._period = arm, period
+        self.ticks_per_plan = max(1, round(PLANNING_SECONDS / period))
+        self._filter = SafetyFilter(arm.mjcf, safety, self.ticks_per_plan * period)
+        self._kinematics = Kinematics(arm)
+        ranges = arm.low[: arm.chain].tolist(), arm.high[: arm.chain].tolist()
+        self._check = LimitCheck(*ranges, safety.joint_speed, safety.joint_acceleration, period)
+        self.command = measured.copy()
+        self.grip_closed = False
+        self._grip_goal: float | None = None  # until someone works the gripper, it stays as it was found
+        self.limiting: tuple[str, ...] = ()
+        self._halt_at(measured)
+
+    @property
+    def resting(self) -> bool:
+        return not self.velocity.any() and not self._goal.any()
+
+    def pose(self) -> tuple[Floats, Floats]:
+        """The commanded tool position and rotation."""
+        return self._kinematics.move(self.command), self._kinematics.tool_rotation
+
+    def heading(self) -> Floats:
+        """Where the tool would come to rest if it braked now."""
+        halt = self.command.copy()
+        halt[: self.arm.chain] += self._filter.braking_path(self.velocity)
+        return self._kinematics.move(halt)
+
+    def anchor(self, measured: Floats) -> None:
+        """Start from where the arm really is, if it was moved while the command rested. The grip is kept."""
+        if self.resting and np.abs(measured - self.command)[: self.arm.chain].max() > _SAME_PLACE:
+            self._halt_at(measured)
+
+    def grip(self, closed: bool) -> None:
+        if (joint := self.arm.gripper) is not None:
+            self.grip_closed = closed
+            self._grip_goal = float(self.arm.low[joint] if closed else self.arm.high[joint])
+
+    def plan(self, intent: Intent | None, measured: Floats) -> None:
+        shape = np.concatenate([self.command[: self.arm.chain], measured[self.arm.chain :]])
+        self._goal = self._filter.next_velocity(shape, self.velocity, intent)
+        self._ticks_left = self.ticks_per_plan
+        self.limiting = tuple(self._filter.reasons)
+
+    def advance(self, may_move: bool) -> str:
+        """Update ``command`` for the next tick. Returns what the last-line check found wrong, if anything."""
+        chain, command = self.arm.chain, self.command.copy()
+        left, self._ticks_left = self._ticks_left, max(self._ticks_left - 1, 1)
+        self.velocity = self._goal if left == 1 else self.velocity + (self._goal - self.velocity) / left
+        command[:chain], breach = self._check.check((command[:chain] + self.velocity * self._period).tolist(), may_move)
+        if breach:
+            self.velocity = self._goal = (command - self.command)[:chain] / self._period
+        if may_move and self._grip_goal is not None and (joint := self.arm.gripper) is not None:
+            most = (self.arm.high[joint] - self.arm.low[joint]) * self._period / _GRIP_SECONDS
+            command[joint] += min(max(self._grip_goal - command[joint], -most), most)
+        self.command = command
+        return breach
+
+    def freeze_grip(self) -> None:
+        """A gripper caught half way stays there, so that the next to take control does not see it move unasked."""
+        self._grip_goal = None
+
+    def _halt_at(self, position: Floats) -> None:
+        chain = self.arm.chain
+        self.command = np.concatenate([position[:chain], self.command[chain:]])
+        self.velocity: Floats = np.zeros(chain)
+        self._goal, self._ticks_left = self.velocity, 1
+        self._check.anchor(position[:chain].tolist())

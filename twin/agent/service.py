@@ -1,0 +1,46 @@
+"""The agent's outer loop: the clock and the socket. Between ticks it waits on the socket, so Stop is seen at once."""
+
+import gc
+
+import time
+from collections.abc import Callable
+
+from twindeck.comms.requests import FetchAudit, Ping, Query, needed_role, permits
+from twindeck.comms.server import Incoming, RobotEnd
+from twindeck.twin.agent.agent import Agent
+from twindeck.twin.agent.supervisor import Console
+
+_CATCH_UP_SECONDS = 0.25
+
+
+def serve(agent: Agent, link: RobotEnd, done: Callable[[], bool]) -> None:
+    agent.emit, agent.dropped = link.publish, lambda: link.dropped
+    gc.freeze()  # a full collection over everything imported would pause the loop for tens of milliseconds
+    zero = time.monotonic() - agent.time
+    while not done():
+        for incoming in link.receive(zero + agent.time - time.monotonic()):
+            _answer(agent, link, incoming)
+        now = time.monotonic()
+        if (late := now - zero - agent.time) >= 0:
+            agent.tick(now)
+            zero += max(0.0, late - _CATCH_UP_SECONDS)
+
+
+def _answer(agent: Agent, link: RobotEnd, incoming: Incoming) -> None:
+    request, peer, now = incoming.request, incoming.peer, time.monotonic()
+    body, refusal = request.body, ""
+    if isinstance(body, FetchAudit):
+        link.reply(incoming, entries=agent.journal.page(body.start))
+        return
+    if isinstance(body, Ping) and peer.role != "viewer":
+        agent.heard_operator(now)
+    if not isinstance(body, Query):
+        console = Console(incoming.connection, request.sender, f"{peer.name} ({request.sender[:4]})")
+        if permits(peer.role, body):
+            # An order from before a restart was stamped on a clock that may since have been set back.
+            stamp = request.stamp if request.session == agent.description.session else -1e6
+            refusal = agent.request(console, body, stamp, now)
+        else:
+            refusal = f"it needs the {needed_role(body)} role, and this key has the {peer.role} role"
+            agent.refuse(console, body, refusal)
+    link.reply(incoming, refusal=refusal, status=agent.status(now))

@@ -1,0 +1,56 @@
+"""Intents that are not the policy's: the operator's jog, and the way home."""
+
+import numpy as np
+
+from twindeck.comms.requests import Jog
+from twindeck.twin.agent.motion import Motion
+from twindeck.twin.agent.safety_filter import Intent
+from twindeck.twin.spec.cell import Safety, Task
+
+MAX_TARGET_DISTANCE = 0.3
+TELEOP_TURN_RATE = 1.0  # rad/s, of the tool and of any joint
+_AT_HOME = 0.02  # rad
+_DRAG_RATE = 5.0
+
+
+def jog_refusal(jog: Jog, motion: Motion) -> str:
+    expected = motion.arm.chain if jog.frame == "joint" else 6
+    if len(jog.velocity) not in (0, expected):
+        return f"a {jog.frame} jog needs {expected} speeds"
+    if jog.target is not None and np.linalg.norm(jog.target - motion.pose()[0]) > MAX_TARGET_DISTANCE:
+        return f"the target is more than {MAX_TARGET_DISTANCE * 1000:.0f} mm from the tool"
+    return ""
+
+
+def jog_intent(jog: Jog, motion: Motion, task: Task, safety: Safety) -> Intent | None:
+    limit = min(safety.teleop_speed, safety.tool_speed)
+    if jog.home or jog.target is not None:
+        speed = max(min(limit, jog.speed), 1e-3)
+        if jog.target is None:
+            return homing(motion, task, safety, speed, TELEOP_TURN_RATE)
+        pull = _DRAG_RATE * (jog.target - motion.pose()[0])
+        return Intent(np.concatenate([pull, np.zeros(3)]), False, speed, may_saturate=True)
+    if not jog.velocity:
+        return None
+    velocity = np.array(jog.velocity)
+    turning = velocity if jog.frame == "joint" else velocity[3:]
+    turning /= max(1.0, float(np.abs(turning).max()) / TELEOP_TURN_RATE)
+    if jog.frame == "tool":
+        velocity = (velocity.reshape(2, 3) @ motion.pose()[1].T).ravel()
+    return Intent(velocity, jog.frame == "joint", limit)
+
+
+def at_home(motion: Motion, task: Task) -> bool:
+    return bool(np.abs(task.home - motion.command[: motion.arm.chain]).max() < _AT_HOME)
+
+
+def homing(motion: Motion, task: Task, safety: Safety, tool_speed: float, joint_speed: float) -> Intent | None:
+    """Straight up until the tool is clear, then straight home in joint space."""
+    gap = task.home - motion.command[: motion.arm.chain]
+    distance = float(np.abs(gap).max())
+    if distance < _AT_HOME / 4:
+        return None
+    if motion.pose()[0][2] < task.clear_height and distance > 5 * _AT_HOME:
+        return Intent(np.array([0, 0, 0.3, 0, 0, 0]), False, tool_speed, may_saturate=True)
+    speed = min(joint_speed, (0.6 * safety.joint_acceleration * distance) ** 0.5, 12 * distance)
+    return Intent(gap * (speed / distance), True, tool_speed, may_saturate=True)

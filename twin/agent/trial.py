@@ -1,0 +1,40 @@
+"""One episode in a simulated world, through the same controller that drives a robot."""
+
+from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Streamed
+from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.versions import Versions
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.policy.manifest import Policy
+from twindeck.twin.spec.cell import Cell
+from twindeck.twin.world.pick import World
+
+
+class Trial:
+    """Starts from the world's present state. ``outcome`` is set once the episode is over, or the robot has held."""
+
+    def __init__(self, cell: Cell, arm: Arm, world: World, policy: Policy) -> None:
+        self._world, self._name = world, policy.manifest.name
+        self.controller = Controller(cell, arm, world, Versions([policy], [self._name]), self._note)
+        self.started: float | None = None
+        self.outcome: EpisodeEnded | None = None
+
+    def advance(self, ticks: int) -> None:
+        for _ in range(ticks):
+            if self.outcome is not None:
+                return
+            now = self._world.time
+            self.controller.tick(now)
+            if self.controller.supervisor.mode != "policy":
+                criteria = self._world.criteria() | {"in_time": False}
+                self.outcome = EpisodeEnded(now, 1, self._name, now - (self.started or 0.0), criteria)
+
+    def finish(self) -> EpisodeEnded:
+        while self.outcome is None:
+            self.advance(500)
+        return self.outcome
+
+    def _note(self, message: Streamed) -> None:
+        if isinstance(message, EpisodeStarted):
+            self.started = message.time
+        elif isinstance(message, EpisodeEnded):
+            self.outcome = message

@@ -1,0 +1,55 @@
+"""Which policy runs, which waits, and which a rollback returns to."""
+
+from collections.abc import Sequence
+
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.policy.manifest import Policy
+
+
+class Versions:
+    """``history`` is oldest first and ends with the active version. A version that is rolled back leaves it."""
+
+    def __init__(self, policies: Sequence[Policy], history: Sequence[str]) -> None:
+        self._policies = {policy.manifest.name: policy for policy in policies}
+        if len(self._policies) != len(policies):
+            raise InputError("two of the cell's policies have the same name")
+        self.history = [self._find(name) for name in history]
+        if not self.history:
+            raise InputError("the cell file names no policy to start on: give [policies] a history")
+        self.pending = ""
+
+    @property
+    def active(self) -> Policy:
+        return self._policies[self.history[-1]]
+
+    @property
+    def previous(self) -> str:
+        """What would run after a rollback. While a deployment waits, that is the version still running."""
+        return self.history[-1] if self.pending else next(reversed(self._earlier()), "")
+
+    def deploy(self, name: str) -> None:
+        name = self._find(name)
+        self.pending = "" if name == self.history[-1] else name
+
+    def switch(self) -> None:
+        """Make the pending version, if any, the active one."""
+        if self.pending:
+            self.history = [name for name in self.history if name != self.pending] + [self.pending]
+            self.pending = ""
+
+    def roll_back(self, name: str = "") -> None:
+        target = self._find(name) if name else self.previous
+        if not target:
+            raise InputError("there is no earlier version to roll back to")
+        if target not in self.history:
+            raise InputError(f"{target} is not an earlier version of this cell; those are {listed(self._earlier())}")
+        self.history, self.pending = self.history[: self.history.index(target) + 1], ""
+
+    def _earlier(self) -> list[str]:
+        return self.history[:-1]
+
+    def _find(self, name: str) -> str:
+        for known in (name, name.lower()):
+            if known in self._policies:
+                return known
+        raise InputError(f"there is no policy {name!r}; the versions are {listed(self._policies)}")

@@ -1,0 +1,1 @@
+"""When a disagreement becomes an alarm, and what the operator is told."""

@@ -1,0 +1,67 @@
+"""The faults that a simulated cell can be asked for. Their effects are the plant's business."""
+
+import re
+from dataclasses import dataclass
+
+from twindeck.twin.errors import InputError, listed
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: str
+    unit: str
+    low: float
+    high: float
+    typical: float
+    healthy: float = 0.0
+    on_joint: bool = False
+
+
+KINDS = {
+    "payload": Kind("Extra payload", "kg", 0, 10, 1.0),
+    "friction": Kind("Joint friction", "×", 0, 10, 2.0, healthy=1.0, on_joint=True),
+    "push": Kind("Push on the tool", "N", -300, 300, 40.0),
+    "latency": Kind("Command latency", "ms", 0, 2000, 250.0),
+    "encoder_offset": Kind("Encoder offset", "rad", -0.2, 0.2, 0.04, on_joint=True),
+    "part_offset": Kind("Part seen in the wrong place", "mm", -200, 200, 25.0),
+    "sensor_dropout": Kind("Camera dropout", "s", 0, 3600, 3.0),
+    "door": Kind("Cell door open", "", 0, 1, 1.0),
+}
+_FORM = re.compile(r"([\w-]+)(?:[:.](\w+))?(?:=([^@:]+)(?::(\w+))?)?(?:@(.+))?")
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    value: float
+    joint: str = ""
+    at: float = 0.0
+
+    def __post_init__(self) -> None:
+        kind = kind_of(self.name)
+        if not kind.low <= self.value <= kind.high:
+            raise InputError(f"{self.name} must be from {kind.low:g} to {kind.high:g} {kind.unit}, not {self.value:g}")
+        if self.joint and not kind.on_joint:
+            raise InputError(f"{self.name} is not a fault of one joint")
+        if not 0 <= self.at < 1e9:
+            raise InputError(f"a fault cannot begin at {self.at:g} s")
+
+    @classmethod
+    def parse(cls, text: str) -> "Fault":
+        """``NAME[:JOINT][=VALUE][@SECONDS]``. The joint may also follow the value."""
+        advice = f"{text!r} is not a fault: write NAME=VALUE@SECONDS, such as payload=1@5 or friction:elbow_joint=2@5"
+        match = _FORM.fullmatch(text.replace(" ", ""))
+        if match is None:
+            raise InputError(advice)
+        name = match[1].lower().replace("-", "_")
+        try:
+            value, at = float(match[3] or kind_of(name).typical), float(match[5] or 0)
+        except ValueError:
+            raise InputError(advice) from None
+        return cls(name, value, match[2] or match[4] or "", at)
+
+
+def kind_of(name: str) -> Kind:
+    if name not in KINDS:
+        raise InputError(f"there is no fault {name!r}; the faults are {listed(KINDS)}")
+    return KINDS[name]

@@ -1,0 +1,1 @@
+"""How well the twin and the robot agree. Arrays in, numbers out."""

@@ -1,0 +1,72 @@
+"""The task layer: does the work get done, and as often as the twin predicts?"""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+from twindeck.comms.messages import EpisodeEnded
+from twindeck.twin.fidelity.metrics import Verdict
+
+ENOUGH_EPISODES = 20
+_DECISIVE = 0.002
+_Z = 1.959964
+
+
+def wilson(successes: int, count: int) -> tuple[float, float]:
+    """The 95% Wilson score interval."""
+    centre = (successes + _Z**2 / 2) / (count + _Z**2)
+    half = _Z * math.sqrt(successes * (count - successes) / count + _Z**2 / 4) / (count + _Z**2)
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
+def verdict(successes: int, count: int, limit: float | None) -> Verdict:
+    """With few episodes, only a result that a policy at the limit would hardly ever give is an alarm."""
+    if not count:
+        return Verdict.NOT_MEASURABLE
+    if limit is None:
+        return Verdict.UNCALIBRATED
+    if count >= ENOUGH_EPISODES:
+        return Verdict.OK if successes / count >= limit else Verdict.ALARM
+    chance = sum(math.comb(count, k) * limit**k * (1 - limit) ** (count - k) for k in range(successes + 1))
+    return Verdict.ALARM if chance < _DECISIVE else Verdict.COLLECTING
+
+
+class Record:
+    """One policy's most recent episodes, on the robot and in the twin."""
+
+    def __init__(self, length: int) -> None:
+        self.robot: deque[EpisodeEnded] = deque(maxlen=length)
+        self.twin: deque[EpisodeEnded] = deque(maxlen=length)
+        self.total = 0
+        self._taken_over: deque[bool] = deque(maxlen=length)
+
+    def add(self, episode: EpisodeEnded) -> None:
+        self._taken_over.append(episode.taken_over)
+        if not episode.interrupted:
+            self.robot.append(episode)
+            self.total += 1
+
+    def metrics(self) -> dict[str, float]:
+        found = {"interventions": float(sum(self._taken_over))} if self._taken_over else {}
+        if self.twin:
+            found["twin_success_rate"] = sum(episode.success for episode in self.twin) / len(self.twin)
+        if not self.robot:
+            return found
+        count, durations = len(self.robot), [episode.duration for episode in self.robot if episode.success]
+        failures, exposure = count - len(durations), max(sum(episode.duration for episode in self.robot), 1e-3)
+        found["success_low"], found["success_high"] = wilson(len(durations), count)
+        found |= {"success_rate": len(durations) / count, "episodes": count, "failure_rate": failures / exposure}
+        if durations:
+            found["cycle_time"] = sum(durations) / len(durations)
+        if failures:
+            found["time_between_failures"] = exposure / failures
+        return found
+
+    def criteria(self) -> dict[str, tuple[float | None, float | None]]:
+        """How often each success criterion was met, on the robot and in the twin."""
+
+        def share(episodes: Sequence[EpisodeEnded], name: str) -> float | None:
+            return sum(each.criteria.get(name, False) for each in episodes) / len(episodes) if episodes else None
+
+        names = self.robot[-1].criteria if self.robot else ()
+        return {name: (share(self.robot, name), share(self.twin, name)) for name in names}

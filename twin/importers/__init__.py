@@ -1,0 +1,1 @@
+"""Logs that others wrote, and the table format."""

@@ -1,0 +1,79 @@
+"""Recordings made with Universal Robots' RTDE recorder."""
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.importers.sheet import Sheet
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.assembly import assemble
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.spec.loading import load_cell
+
+JOINTS = tuple(f"{name}_joint" for name in ("shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3"))
+NM_PER_AMP = {
+    "ur5e": (11.49, 10.65, 11.37, 7.27, 7.72, 7.91),
+    "ur10e": (11.98, 11.98, 9.84, 10.76, 10.76, 11.33),
+}
+_FIELDS = {"position": "actual_q", "velocity": "actual_qd", "command": "target_q"}
+
+
+def is_header(names: list[str]) -> bool:
+    return "timestamp" in names and "actual_q_0" in names
+
+
+def from_sheet(sheet: Sheet, robot: str) -> JointLog:
+    """``robot`` is the built-in arm that the user says it is, if any."""
+
+    def field(name: str, count: int = 6) -> Floats | None:
+        if f"{name}_0" not in sheet.names:
+            return None
+        return np.stack([sheet.numbers(f"{name}_{index}") for index in range(count)], axis=1)
+
+    values = {quantity: array for quantity, name in _FIELDS.items() if (array := field(name)) is not None}
+    warnings, recognised = list(sheet.warnings), _recognise(values["position"], field("actual_tcp_pose", 3))
+    if recognised and robot in NM_PER_AMP and robot != recognised:
+        warnings.append(f"the tool positions in the log are those of a {recognised}, not a {robot}")
+    if (current := field("actual_current")) is not None:
+        gains = _gains(field("target_moment"), field("target_current"), field("target_qd"))
+        gains = np.where(np.isnan(gains), NM_PER_AMP.get(recognised or robot, np.nan), gains)
+        values["effort"] = current * gains
+        if np.isnan(gains).any():
+            warnings.append("the torque for a motor current is not known for every joint: name the arm with --robot")
+    time, force = sheet.numbers("timestamp"), field("actual_tcp_force", 3)
+    return JointLog(JOINTS, time, values, force, tuple(warnings), recognised)
+
+
+def _gains(torque: Floats | None, current: Floats | None, speed: Floats | None) -> Floats:
+    """Nm per A, from the controller's own targets while it holds still, when they contain no friction."""
+    gains = np.full(6, np.nan)
+    if torque is not None and current is not None and speed is not None:
+        usable = (speed == 0).all(axis=1, keepdims=True) & (np.abs(current) > 0.05) & np.isfinite(torque)
+        for joint in np.flatnonzero(usable.sum(axis=0) >= 10):
+            ratios = torque[usable[:, joint], joint] / current[usable[:, joint], joint]
+            low, middle, high = np.percentile(ratios, (25, 50, 75))
+            gains[joint] = middle if high - low < 0.01 * middle else np.nan
+    return gains
+
+
+def tool_offsets(robot: str, positions: Floats, tool_points: Floats) -> Floats:
+    """Where the controller's tool point lies in the model's flange frame. On the right model it does not move."""
+    kinematics = Kinematics(Arm(assemble(load_cell(robot).robot)))
+    pairs = zip(positions, tool_points, strict=True)
+    return np.array([(point - kinematics.move(position)) @ kinematics.tool_rotation for position, point in pairs])
+
+
+def _recognise(positions: Floats, tool_points: Floats | None) -> str:
+    """The one built-in arm whose kinematics explain the logged tool positions."""
+    if tool_points is None:
+        return ""
+    rows = np.flatnonzero(np.isfinite(positions).all(axis=1) & np.isfinite(tool_points).all(axis=1))
+    rows = rows[:: len(rows) // 200 + 1]
+    fitting = []
+    for robot in NM_PER_AMP if len(rows) else ():
+        offsets = tool_offsets(robot, positions[rows], tool_points[rows])
+        sideways, along = np.linalg.norm(offsets[0, :2]), offsets[0, 2]
+        moved = np.ptp(tool_points[rows], axis=0).max() > 0.1
+        if offsets.std(axis=0).max() < 0.004 and (moved or (sideways < 0.02 and -0.01 < along < 0.35)):
+            fitting.append(robot)
+    return fitting[0] if len(fitting) == 1 else ""

@@ -1,0 +1,127 @@
+"""A text table as people save it: any usual separator, title rows, blank rows, decimal commas."""
+
+import csv
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError, listed
+
+MAX_BYTES = 2 * 1024**3
+MAX_COLUMNS = 4096
+_HEADER_WITHIN = 100
+_LONGEST_LINE = 128 * 1024
+_SEPARATORS = ",;\t| "
+_MISSING = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"]
+_GROUPED = r"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+({point}\d+)?$"
+_LINE = "\0line"
+
+
+class Sheet:
+    """The header is the first line that ``is_header`` accepts, given its cells in lower case."""
+
+    def __init__(self, path: Path, is_header: Callable[[list[str]], bool], expected: str) -> None:
+        self.path = path
+        self.warnings: list[str] = []
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than the 2 GiB that a table may be")
+        line, separator, self.header = _find_header(path, is_header, expected)
+        self.names = [name.lower() for name in self.header]
+        if len(self.names) > MAX_COLUMNS:
+            raise InputError(f"{path} has more than {MAX_COLUMNS} columns")
+        # One column more than the header has, which catches rows that are too long.
+        schema = {str(index): pl.String for index in range(len(self.names) + 1)}
+        try:
+            cells = pl.read_csv(
+                path,
+                has_header=False,
+                skip_lines=line,
+                separator=separator,
+                schema=schema,
+                encoding="utf8-lossy",
+                missing_columns="insert",
+                extra_columns="ignore",
+                truncate_ragged_lines=True,
+                raise_if_empty=False,
+                glob=False,
+            )
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"{path} cannot be read as a table: {str(error).splitlines()[0]}") from error
+        cells = cells.select(pl.all().str.strip_chars().fill_null(""))
+        blank = pl.all_horizontal(pl.exclude(_LINE) == "") | pl.col("0").str.contains(r"^#(\s|$)")
+        self._cells = cells.with_row_index(_LINE, line + 1).filter(~blank & (pl.col("0") != (self.header[0] or "\0")))
+        if len(extra := self._cells.filter(pl.col(str(len(self.names))) != "")):
+            raise InputError(f"{path}, line {extra[_LINE][0]}, has more cells than the header")
+        self._drop_torn_row()
+        if not len(self._cells):
+            raise InputError(f"{path} has a header but no rows")
+        self._decimal_comma: bool | None = None
+
+    def text(self, name: str) -> pl.Series:
+        if self.names.count(name) != 1:
+            raise InputError(f"{self.path} has {'no' if name not in self.names else 'more than one'} column {name!r}")
+        return self._cells[str(self.names.index(name))].alias(name)
+
+    def numbers(self, name: str) -> Floats:
+        """NaN where a cell is empty."""
+        text = self.text(name)
+        if text.str.contains(",", literal=True).any() or self._uses_decimal_comma():
+            group, point = (r"\.", ",") if self._uses_decimal_comma() else (",", r"\.")
+            grouped = text.str.contains(_GROUPED.format(group=group, point=point))
+            text = text.str.replace_all(group, "").zip_with(grouped, text).str.replace(point, ".")
+        values = text.cast(pl.Float64, strict=False)
+        if values.null_count():
+            values = text.str.replace("−", "-").cast(pl.Float64, strict=False)
+            self.require(values.is_not_null() | text.str.to_lowercase().is_in(_MISSING), name, "a number")
+        return values.to_numpy(writable=True)
+
+    def require(self, good: pl.Series, name: str, what: str) -> None:
+        if not good.all():
+            row = good.not_().arg_true()[0]
+            raise InputError(f"{self.path}, line {self._cells[_LINE][row]}: {name} is {self.text(name)[row][:40]!r}, not {what}")
+
+    def _uses_decimal_comma(self) -> bool:
+        """Decided once for the file, from numbers that can be read only one way."""
+        if self._decimal_comma is None:
+            cells = self._cells.drop(_LINE).gather_every(len(self._cells) // 2000 + 1).unpivot()["value"]
+            cells = cells.filter(cells.str.contains(r"^[+\-−]?[\d.,]+([eE][+-]?\d+)?$"))
+            commas, points = (cells.filter(cells.str.contains(mark, literal=True)) for mark in ",.")
+            by_comma = not commas.str.contains(_GROUPED.format(group=",", point=r"\.")).all()
+            by_point = not points.str.contains(_GROUPED.format(group=r"\.", point=",")).all()
+            if len(commas) and not by_comma and not by_point:
+                raise InputError(f"{self.path}: the comma in {commas[0]!r} could mark decimals or thousands")
+            self._decimal_comma = by_comma and not by_point
+        return self._decimal_comma
+
+    def _drop_torn_row(self) -> None:
+        with self.path.open("rb") as file:
+            file.seek(-1, 2)
+            unfinished = file.read(1) not in b"\r\n,;\t|"
+        last = self._cells[str(len(self.names) - 1)].tail(2).to_list()
+        if unfinished and len(last) == 2 and last[0] and not last[1]:
+            self._cells = self._cells.head(-1)
+            self.warnings.append("the last row is cut short, and was left out")
+
+
+def _find_header(path: Path, is_header: Callable[[list[str]], bool], expected: str) -> tuple[int, str, list[str]]:
+    """How many lines there are up to and including the header, its separator, and its cells."""
+    with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        lines = list(itertools.islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _HEADER_WITHIN))
+    if not "".join(lines).strip():
+        raise InputError(f"{path} is empty")
+    if "\0" in lines[0]:
+        raise InputError(f"{path} is not a twindeck recording, a Parquet file or a table in UTF-8 text")
+    if "\r" in lines[0].rstrip():
+        raise InputError(f"{path} ends its lines with carriage returns alone: save it with Unix or Windows line ends")
+    widest: list[str] = []
+    for number, line in enumerate(lines, 1):
+        for separator in sorted(_SEPARATORS, key=lambda each: each == " "):
+            text = line.strip("\r\n").removeprefix("#").replace("\r", "").replace("\0", "")
+            cells = [cell.strip() for cell in next(csv.reader([text], delimiter=separator), [])]
+            if is_header([cell.lower() for cell in cells]):
+                return number, separator, cells
+            widest = max(widest, cells, key=len) if number <= 3 and separator != " " else widest
+    raise InputError(f"{path} has no header with {expected}; it begins with {listed(widest, 8)}")

@@ -1,0 +1,1 @@
+"""Joint logs in memory, and recordings in MCAP."""

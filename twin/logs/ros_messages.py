@@ -1,0 +1,81 @@
+"""The two ROS 2 messages in a recording, in little-endian CDR, so that other viewers can plot it."""
+
+import math
+import struct
+from collections.abc import Sequence
+
+JOINT_STATE = "sensor_msgs/msg/JointState"
+VECTOR = "geometry_msgs/msg/Vector3Stamped"
+_RULE = "=" * 80
+_HEADER = (
+    f"{_RULE}\nMSG: std_msgs/Header\nbuiltin_interfaces/Time stamp\nstring frame_id\n"
+    f"{_RULE}\nMSG: builtin_interfaces/Time\nint32 sec\nuint32 nanosec\n"
+)
+DEFINITIONS = {
+    JOINT_STATE: "std_msgs/Header header\nstring[] name\nfloat64[] position\nfloat64[] velocity\nfloat64[] effort\n"
+    + _HEADER,
+    VECTOR: "std_msgs/Header header\ngeometry_msgs/Vector3 vector\n"
+    f"{_RULE}\nMSG: geometry_msgs/Vector3\nfloat64 x\nfloat64 y\nfloat64 z\n" + _HEADER,
+}
+_START = struct.Struct("<4sII I4x")  # encapsulation, stamp, and an empty frame_id
+_LITTLE_ENDIAN = b"\x00\x01\x00\x00"
+_COUNT = struct.Struct("<I")
+
+
+def _header(time: float) -> bytes:
+    seconds = math.floor(time)
+    carry, nanoseconds = divmod(round((time - seconds) * 1e9), 10**9)
+    return _START.pack(_LITTLE_ENDIAN, (seconds + carry) % 2**32, nanoseconds, 1)
+
+
+def _stamp(data: bytes) -> float:
+    _, seconds, nanoseconds, _ = _START.unpack_from(data)
+    return float(((seconds - (2**32 if seconds > 4.2e9 else 0)) * 10**9 + nanoseconds) / 10**9)
+
+
+def _padding(length: int, alignment: int) -> int:
+    """CDR aligns each value to its size, counting from after the four bytes of encapsulation."""
+    return -(length - 4) % alignment
+
+
+class JointStateCodec:
+    """For one list of joints, whose encoding is worked out once."""
+
+    def __init__(self, joints: Sequence[str]) -> None:
+        self._names = _COUNT.pack(len(joints))
+        for joint in joints:
+            name = joint.encode() + b"\0"
+            self._names += _COUNT.pack(len(name)) + name + bytes(-len(name) % 4)
+        self._count = len(joints)
+        self._values = struct.Struct(f"<{len(joints)}d")
+
+    def encode(self, time: float, *arrays: Sequence[float]) -> bytes:
+        """``arrays`` are position, velocity and effort, each whole or empty."""
+        data = _header(time) + self._names
+        for values in arrays:
+            data += _COUNT.pack(len(values))
+            if values:
+                data += bytes(_padding(len(data), 8)) + self._values.pack(*values)
+        return data
+
+    def decode(self, data: bytes) -> tuple[float, list[list[float]]]:
+        if not data.startswith(self._names, _START.size):
+            raise ValueError("a joint state does not have the described joints")
+        offset, arrays = _START.size + len(self._names), []
+        for _ in range(3):
+            (count,), offset = _COUNT.unpack_from(data, offset), offset + 4
+            if count not in (0, self._count):
+                raise ValueError("a joint state has the wrong number of values")
+            offset += _padding(offset, 8) if count else 0
+            arrays.append(list(self._values.unpack_from(data, offset)) if count else [])
+            offset += 8 * count
+        return _stamp(data), arrays
+
+
+def encode_vector(time: float, vector: Sequence[float]) -> bytes:
+    return _header(time) + struct.pack("<3d", *vector)
+
+
+def decode_vector(data: bytes) -> tuple[float, float, float]:
+    x, y, z = struct.unpack_from("<3d", data, _START.size)
+    return x, y, z

@@ -1,0 +1,40 @@
+"""One forward-running time for a stream whose own clock may restart."""
+
+from twindeck.comms.messages import Description
+
+JUMP_SECONDS = 0.5
+"""A clock that goes back by more than this has restarted. Less is a sample out of order."""
+GAP_SECONDS = 1.5
+"""No twin is run across a longer silence."""
+
+
+class Timeline:
+    """The robot's own time until it first restarts. Each later stretch is put after a gap."""
+
+    def __init__(self) -> None:
+        self.epoch: float | None = None
+        """Unix time at this timeline's zero, if known."""
+        self._offset = 0.0
+        self._latest: float | None = None
+        self._restarted: Description | None = None
+
+    def describe(self, description: Description) -> None:
+        if self._latest is None:
+            self.epoch = description.epoch
+        else:
+            self._restarted = description
+
+    def advance(self, time: float) -> float:
+        """Where a sample with the robot's ``time`` belongs."""
+        if self._latest is not None and (self._restarted or time + self._offset < self._latest - JUMP_SECONDS):
+            self._offset = self._latest + 2 * GAP_SECONDS - time
+            if self._restarted and self._restarted.epoch is not None and self.epoch is not None:
+                self._offset = max(self._restarted.epoch - self.epoch, self._latest + 0.1 - time)
+            self._restarted = None
+        placed = time + self._offset
+        self._latest = placed if self._latest is None else max(self._latest, placed)
+        return placed
+
+    def place(self, time: float) -> float:
+        """Where any other message belongs."""
+        return self._latest if self._restarted and self._latest is not None else time + self._offset

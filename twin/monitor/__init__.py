@@ -1,0 +1,1 @@
+"""The console without Qt: sources, the pipeline, history, playback and the operator's requests."""

@@ -1,0 +1,152 @@
+"""One console's whole state without Qt: the data, the cursor, the controls. The window draws this."""
+
+import math
+import time
+from pathlib import Path
+
+import numpy as np
+
+from twindeck.comms.address import Address
+from twindeck.comms.commander import Commander
+from twindeck.comms.messages import Status
+from twindeck.comms.requests import Jog
+from twindeck.twin.arrays import Floats
+from twindeck.twin.monitor.jogging import Jogger
+from twindeck.twin.monitor.operator import Operator
+from twindeck.twin.monitor.playback import Playback
+from twindeck.twin.monitor.store import Store
+from twindeck.twin.monitor.watch import Watch
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.storage import key_ring
+
+STALE_SECONDS = 0.5
+
+
+class Desk:
+    """Requests go straight to the robot and not through the monitor, so Stop works when the monitor does not."""
+
+    def __init__(self, title: str, watch: Watch, playback: Playback, operator: Operator | None) -> None:
+        self.title, self.watch, self.playback, self._operator = title, watch, playback, operator
+        self.jogger = Jogger()
+        self.acknowledged: set[int] = set()
+        self.arm: Arm | None = None
+        self.row = 0
+        self._kinematics: Kinematics | None = None
+        self._store = watch.store
+        self._updated = time.monotonic()
+
+    @classmethod
+    def connect(cls, address: Address, robot: str | None = None) -> "Desk":
+        operator = None if address.plain else Operator(Commander(address, key_ring().credentials(address)))
+        watch = Watch(["--address", str(address), *(["--robot", robot] if robot else [])], live=True)
+        return cls(str(address), watch, Playback(live=True), operator)
+
+    @classmethod
+    def replay(cls, log: Path, robot: str | None = None, at: float | None = None) -> "Desk":
+        watch = Watch(["--log", str(log), *(["--robot", robot] if robot else [])], live=False)
+        return cls(log.resolve().name, watch, Playback(live=False, at=at), None)
+
+    @property
+    def store(self) -> Store:
+        return self.watch.store
+
+    @property
+    def live(self) -> bool:
+        return self.watch.live
+
+    @property
+    def operator(self) -> Operator | None:
+        """None in a replay, and on a robot that takes no commands."""
+        return None if self.store.layout and self.store.layout.description.watch_only else self._operator
+
+    @property
+    def status(self) -> Status | None:
+        """What the robot reports now or, in a replay, what it reported at the cursor."""
+        if not self.live:
+            return self.store.status_at(self.playback.time)
+        return (self.operator.status if self.operator else None) or self.store.latest_status
+
+    @property
+    def age(self) -> float:
+        """How old the newest data is. Data that is flowing can still be old, behind a congested link."""
+        if not self.live:
+            return 0.0
+        now, operator, streamed = time.monotonic(), self.operator, self.store.latest_status
+        age = now - self.watch.frames_at
+        if operator and operator.linked and streamed:
+            age = max(age, operator.commander.clock.at_least(now) - streamed.clock)
+        return age
+
+    @property
+    def stale(self) -> bool:
+        times = self.store.times[-6:]
+        return self.age > max(STALE_SECONDS, 3 * float(np.median(np.diff(times))) if len(times) > 5 else 0.0)
+
+    @property
+    def jog_obstacle(self) -> str:
+        """Why the operator's controls do nothing, if they do not."""
+        if self.operator is None or not self.operator.in_control:
+            return "Take over to jog"
+        if not self.playback.following:
+            return "Return to live to jog"
+        return "No jogging while the view is stale" if self.stale else ""
+
+    def update(self) -> None:
+        """Once a frame."""
+        self.watch.poll()
+        store, now = self.store, time.monotonic()
+        if store is not self._store:
+            self._store, self.acknowledged = store, set()
+        mjcf = store.layout.mjcf if store.layout else ""
+        if mjcf != (self.arm.mjcf if self.arm else ""):
+            self.arm = Arm(mjcf) if mjcf else None
+            self._kinematics = Kinematics(self.arm) if self.arm else None
+        self.playback.advance(store, now - self._updated)
+        self._updated, self.row = now, store.row_at(self.playback.time)
+
+    def communicate(self) -> None:
+        """Many times a second, from the thread that reads the controls: if that freezes, the arm stops."""
+        operator = self.operator
+        if operator is None:
+            return
+        operator.commander.poll()
+        if self.jog_obstacle or self._kinematics is None or not len(self.store):
+            self.jogger.release_all()
+            if operator.in_control:
+                operator.jog(Jog())
+            return
+        tool = self._kinematics.move(self.joints("position"))
+        operator.jog(self.jogger.jog(time.monotonic(), self._kinematics.arm.chain, tool, self._kinematics.tool_rotation))
+
+    def heading(self) -> Floats | None:
+        """Where the tool will stop if the operator lets go now."""
+        operator, status = self.operator, self.status
+        if operator is None or status is None or status.heading is None or not operator.in_control:
+            return None
+        coming = self.jogger.on_the_way(time.monotonic(), operator.commander.clock.round_trip)
+        return np.array(status.heading) + (coming if status.armed and not status.limiting else 0.0)
+
+    def value(self, column: str) -> float:
+        """At the cursor."""
+        return self.store.value(column, self.row)
+
+    def joints(self, quantity: str) -> Floats:
+        """At the cursor. A position that is not measured is the model's rest position."""
+        names = self.store.layout.joints if self.store.layout else ()
+        values = np.array([self.value(f"{joint}.{quantity}") for joint in names])
+        return np.where(np.isnan(values), self.arm.rest, values) if self.arm and quantity == "position" else values
+
+    def clock_text(self, moment: float, decimals: int = 0) -> str:
+        """A place on the timeline as the time of day where that is known, or else as time from the start."""
+        epoch, origin = self.store.layout.epoch if self.store.layout else None, self.store.origin
+        if epoch is None:
+            minutes, seconds = divmod(round(max(moment - (0.0 if math.isnan(origin) else origin), 0), decimals), 60)
+            return f"{minutes:.0f}:{seconds:0{2 + decimals + bool(decimals)}.{decimals}f}"
+        whole, part = divmod(round(max(epoch + moment, 0), decimals), 1)
+        return time.strftime("%H:%M:%S", time.localtime(whole)) + f"{part:.{decimals}f}"[1:]
+
+    def close(self) -> None:
+        if self._operator is not None:
+            self._operator.close()
+        self.watch.close()

@@ -1,0 +1,58 @@
+"""Updates over a pipe, from the monitor's process to the window's. Each is a length, then msgpack."""
+
+import queue
+import struct
+import threading
+from collections.abc import Iterator
+from typing import IO
+
+import msgspec
+
+from twindeck.twin.monitor.updates import Frames, Health, StatusAt, Update
+
+_LENGTH = struct.Struct("<I")
+_BACKLOG = 3000
+_decoder: msgspec.msgpack.Decoder[Update] = msgspec.msgpack.Decoder(Update)
+
+
+def write_update(pipe: IO[bytes], update: Update) -> None:
+    data = msgspec.msgpack.encode(update)
+    pipe.write(_LENGTH.pack(len(data)) + data)
+    pipe.flush()
+
+
+def read_updates(pipe: IO[bytes]) -> Iterator[Update]:
+    """Until the other end is gone."""
+    while len(head := pipe.read(_LENGTH.size)) == _LENGTH.size:
+        (length,) = _LENGTH.unpack(head)
+        if len(data := pipe.read(length)) < length:
+            return
+        yield _decoder.decode(data)
+
+
+class LiveFeed:
+    """Never waits for the window. If that falls far behind, it misses frames, and the recording misses nothing."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self.dropped = 0
+        self._pipe = pipe
+        self._queue: queue.SimpleQueue[Update | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._work, name="feed", daemon=True)
+        self._thread.start()
+
+    def send(self, update: Update) -> None:
+        if self._queue.qsize() > (_BACKLOG if isinstance(update, Frames | StatusAt | Health) else 100 * _BACKLOG):
+            self.dropped += 1
+        else:
+            self._queue.put(update)
+
+    def close(self) -> None:
+        self._queue.put(None)
+        self._thread.join(1.0)
+
+    def _work(self) -> None:
+        try:
+            while (update := self._queue.get()) is not None:
+                write_update(self._pipe, update)
+        except OSError:
+            return  # the window has gone, which the monitor learns from its standard input

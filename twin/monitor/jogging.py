@@ -1,0 +1,79 @@
+"""What the operator is holding, on whatever devices, as the jog to send."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+
+from twindeck.comms.requests import Jog
+from twindeck.twin.arrays import Floats
+
+Frame = Literal["base", "tool", "view", "joint"]
+FRAMES: tuple[Frame, ...] = ("base", "tool", "view", "joint")
+SPEEDS = (0.01, 0.04, 0.1, 0.24)
+"""m/s at the tool. Turning goes at four times the number, in rad/s."""
+Control = int | Literal["open", "close", "home"]
+"""An axis, or joint, by its number, or a button."""
+_LEASH = 0.15
+_TURN = 4.0
+
+
+class Jogger:
+    def __init__(self) -> None:
+        self.frame: Frame = "base"
+        self.speed = SPEEDS[2]
+        self.view_heading = 0.0
+        """The direction in which the 3D view looks, about the vertical."""
+        self.target: Floats | None = None
+        self._held: dict[object, Mapping[Control, float]] = {}
+        self._sent: deque[tuple[float, Floats]] = deque(maxlen=200)
+
+    def hold(self, source: object, controls: Mapping[Control, float]) -> None:
+        """What one key, button or device holds now, each from -1 to 1. Nothing means that it has let go."""
+        if controls:
+            self._held[source] = controls
+        else:
+            self._held.pop(source, None)
+
+    def release_all(self) -> None:
+        self._held.clear()
+        self.target = None
+
+    def amount(self, control: Control) -> float:
+        return min(1.0, max(-1.0, sum(held.get(control, 0.0) for held in self._held.values())))
+
+    def jog(self, now: float, joints: int, tool: Floats, rotation: Floats) -> Jog:
+        """``tool`` and ``rotation`` are the tool's pose as the operator sees it."""
+        jog, linear = self._compose(joints, tool), np.zeros(3)
+        if jog.velocity and jog.frame != "joint":
+            linear = rotation @ jog.velocity[:3] if jog.frame == "tool" else np.array(jog.velocity[:3])
+        self._sent.append((now, linear))
+        return jog
+
+    def on_the_way(self, now: float, round_trip: float) -> Floats:
+        """The tool motion that has been asked for, but cannot yet show in what the robot reports."""
+        recent = [linear for time, linear in self._sent if now - time <= round_trip]
+        return np.mean(recent, axis=0) * round_trip if recent else np.zeros(3)
+
+    def _compose(self, joints: int, tool: Floats) -> Jog:
+        squeeze = self.amount("close") - self.amount("open")
+        grip: Literal["open", "close"] | None = "close" if squeeze > 0 else "open" if squeeze < 0 else None
+        if self.amount("home"):
+            return Jog(home=True, speed=self.speed, grip=grip)
+        if self.target is not None:
+            reach = self.target - tool
+            x, y, z = (tool + reach * min(1.0, _LEASH / max(math.hypot(*reach), 1e-9))).tolist()
+            return Jog(target=(x, y, z), speed=self.speed, grip=grip)
+        axes = np.array([self.amount(axis) for axis in range(joints if self.frame == "joint" else 6)])
+        if not axes.any():
+            return Jog(grip=grip)
+        if self.frame == "joint":
+            return Jog("joint", tuple((axes * self.speed * _TURN).tolist()), grip=grip)
+        twist = axes.reshape(2, 3) / np.maximum(np.linalg.norm(axes.reshape(2, 3), axis=1, keepdims=True), 1)
+        if self.frame == "view":
+            cos, sin = math.cos(self.view_heading), math.sin(self.view_heading)
+            twist = twist @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+        velocity = (twist * [[self.speed], [self.speed * _TURN]]).ravel()
+        return Jog("tool" if self.frame == "tool" else "base", tuple(velocity.tolist()), grip=grip)

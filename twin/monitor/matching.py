@@ -1,0 +1,70 @@
+"""Pairs a stream's joints with a model's, by name."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from twindeck.comms.messages import Asset, Description, Received
+from twindeck.resources import BUILT_IN
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.assembly import assemble
+from twindeck.twin.spec.cell import Cell
+from twindeck.twin.spec.loading import from_json, load_cell, to_json
+
+
+@dataclass(frozen=True)
+class Model:
+    cell: Cell
+    arm: Arm
+
+    @classmethod
+    def load(cls, robot: str | Path) -> "Model":
+        cell = load_cell(robot)
+        return cls(cell, Arm(assemble(cell.robot)))
+
+    @property
+    def built_in(self) -> str:
+        """The built-in arm that this is, or is made from."""
+        path = Path(self.cell.robot.model)
+        return path.stem if path.with_suffix(".toml") in BUILT_IN.values() else ""
+
+    def names_for(self, joints: Sequence[str], aliases: Mapping[str, str]) -> tuple[str, ...]:
+        """The joints as this model spells them. Those that it does not have keep their names."""
+        own = {name.lower(): name for name in self.arm.joints}
+        names = tuple(own.get(name.lower()) or own.get(aliases.get(name, ""), name) for name in joints)
+        joint_columns(self.arm, names)
+        return names
+
+
+def joint_columns(arm: Arm, joints: Sequence[str]) -> list[int]:
+    """Where each of the arm's joints is among ``joints``, or -1. Those that move the tool must be there."""
+    if missing := [name for name in arm.joints[: arm.chain] if name not in joints]:
+        raise InputError(f"the model's joints {listed(missing, 8)} are not in the data, which has {listed(joints, 8)}")
+    return [joints.index(name) if name in joints else -1 for name in arm.joints]
+
+
+def built_in_models(joints: Sequence[str]) -> list[Model]:
+    """The built-in arms whose joints are all there. Names alone cannot tell one UR arm from another."""
+    names = {joint.lower() for joint in joints}
+    return [model for model in map(Model.load, BUILT_IN) if names >= set(model.arm.joints[: model.arm.chain])]
+
+
+def described(description: Description, model: Model | None, aliases: Mapping[str, str]) -> list[Received]:
+    """The description with the user's model in it, or else the only built-in one that fits, and that model's asset."""
+    if description.model:
+        # Naming the bare arm of a fully described cell does not throw its gripper, task and limits away.
+        bare = model is not None and model.built_in and model.cell == load_cell(model.built_in)
+        if model is None or (bare and from_json(description.cell).robot.model == f"{model.built_in}.xml"):
+            return [description]
+    if model is None:
+        fitting = built_in_models(description.joints)
+        if len(fitting) != 1:
+            return [description]
+        model = fitting[0]
+    data = model.arm.mjcf.encode()
+    asset, joints = Asset(hashlib.sha256(data).hexdigest(), data), model.names_for(description.joints, aliases)
+    return [asset, replace(description, joints=joints, cell=to_json(model.cell), model=asset.hash)]

@@ -1,0 +1,100 @@
+"""Messages in, updates out. Live robots and logs go through this one pipeline, which has no clock of its own."""
+
+import hashlib
+from array import array
+
+import numpy as np
+
+from twindeck.comms.messages import Asset, AuditEntry, Description, EpisodeEnded, Received, Sample, Status
+from twindeck.twin.errors import InputError
+from twindeck.twin.fidelity.blocks import Blocks
+from twindeck.twin.logs.joint_log import QUANTITIES
+from twindeck.twin.logs.timeline import Timeline
+from twindeck.twin.monitor import twin
+from twindeck.twin.monitor.matching import joint_columns
+from twindeck.twin.monitor.updates import AuditAt, EpisodeAt, Frames, Layout, StatusAt, Update
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.spec.loading import from_json
+
+
+class Pipeline:
+    def __init__(self) -> None:
+        self.samples = 0
+        self._assets: dict[str, bytes] = {}
+        self._timeline = Timeline()
+        self._layout: Layout | None = None
+        self._blocks: Blocks | None = None
+        self._twin: twin.Twin | None = None
+        self._rows = array("d")
+        self._updates: list[Update] = []
+
+    def feed(self, message: Received) -> None:
+        if isinstance(message, Sample):
+            self._sample(message)
+        elif isinstance(message, Asset):
+            self._assets[hashlib.sha256(message.data).hexdigest()] = message.data
+        elif isinstance(message, Description):
+            self._describe(message)
+        elif isinstance(message, Status):
+            self._updates.append(StatusAt(self._timeline.place(message.time), message))
+            if self._twin is not None:
+                self._twin.run_policy(message.policy)
+        elif isinstance(message, AuditEntry):
+            self._updates.append(AuditAt(self._place_entry(message), message))
+        elif self._twin is not None:
+            self._twin.note(message, self._timeline.place)
+            if isinstance(message, EpisodeEnded):
+                criteria = self._twin.records[message.policy].criteria()
+                self._updates.append(EpisodeAt(self._timeline.place(message.time), message, criteria))
+
+    def drain(self) -> list[Update]:
+        self._close_frames()
+        updates, self._updates[:] = list(self._updates), []
+        return updates
+
+    def _sample(self, sample: Sample) -> None:
+        self.samples += 1
+        if self._blocks is not None and (block := self._blocks.add(self._timeline.advance(sample.time), sample)):
+            measured = block.time[-1:], block.position[-1], block.velocity[-1], block.effort[-1], block.command[-1]
+            self._rows.frombytes(np.concatenate(measured).tobytes())
+            if self._twin is not None:
+                self._rows.extend(self._twin.frame(block))
+
+    def _describe(self, description: Description) -> None:
+        self._close_frames()
+        self._timeline.describe(description)
+        known, width = self._layout.description if self._layout else None, len(description.joints)
+        # After a restart of the same robot, the twin keeps its episodes and its open alarms.
+        if known is None or (known.joints, known.cell, known.assets) != (description.joints, description.cell, description.assets):
+            self._twin = self._build_twin(description) if description.model else None
+        if self._twin is None:
+            joints, mjcf = description.joints, ""
+            self._blocks = Blocks(list(range(width)), width, 0, [False] * width)
+        else:
+            arm = self._twin.arm
+            joints, mjcf = arm.joints, arm.mjcf
+            self._blocks = Blocks(joint_columns(arm, description.joints), width, arm.chain, arm.continuous.tolist())
+        measured = (f"{joint}.{name}" for name in QUANTITIES for joint in joints)
+        columns = ("time", *measured, *(twin.columns(joints) if self._twin else ()))
+        self._layout = Layout(description, mjcf, joints, columns, self._timeline.epoch)
+        self._updates.append(self._layout)
+
+    def _build_twin(self, description: Description) -> twin.Twin:
+        if any(name not in self._assets for name in description.assets):
+            raise InputError("the robot's model or one of its policies is missing or damaged")
+        arm = Arm(self._assets[description.model].decode(errors="replace"))
+        policies = {info.hash: Bundle(self._assets[info.hash], f"policy {info.name}") for info in description.policies}
+        return twin.Twin(from_json(description.cell), arm, policies, self._updates.append)
+
+    def _place_entry(self, entry: AuditEntry) -> float:
+        """An entry from before the agent's last restart has a ``time`` on another clock."""
+        began = self._layout.description.epoch if self._layout else None
+        if began is not None and self._timeline.epoch is not None and abs(began + entry.time - entry.wall) > 1e-3:
+            return entry.wall - self._timeline.epoch
+        return self._timeline.place(entry.time)
+
+    def _close_frames(self) -> None:
+        if self._rows:
+            self._updates.append(Frames(self._rows.tobytes()))
+            self._rows = array("d")

@@ -1,0 +1,53 @@
+"""What the twin made of a whole log."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS, Metric, Verdict, metrics_of
+from twindeck.twin.monitor.store import Store
+
+
+def report(store: Store) -> dict[str, Any]:
+    """Plain data for JSON. A layer's verdict is the worst that it reached, and values are in the units given."""
+    layers: dict[str, Any] = {}
+    for layer in WEIGHTS:
+        verdicts = np.nan_to_num(store.series(f"{layer}.verdict"))
+        metrics = {metric.key: _summary(store, metric) for metric in metrics_of(layer)}
+        layers[layer] = {"verdict": str(Verdict(int(verdicts.max(initial=0)))), "metrics": metrics}
+    if store.episodes:
+        shares = store.episodes[-1].criteria.items()
+        layers["task"]["criteria"] = {name: {"robot": robot, "twin": twin} for name, (robot, twin) in shares}
+    score = store.series("score")
+    alarms = [
+        {
+            "time": round(alarm.time - store.origin, 3),
+            "end": None if alarm.cleared is None else round(alarm.cleared - store.origin, 3),
+            "cause": alarm.cause,
+            "joint": alarm.joint,
+            "estimate": alarm.estimate,
+            "unit": alarm.unit,
+            "layer": alarm.layer,
+            "text": alarm.text,
+        }
+        for alarm in sorted(store.alarms.values(), key=lambda each: each.time)
+    ]
+    return {
+        "robot": store.cell.name if store.cell else None,
+        "horizon": store.cell.fidelity.horizon if store.cell else None,
+        "layers": layers,
+        "timing": {metric.key: _summary(store, metric) for metric in METRICS.values() if metric.layer == "timing"},
+        "score": None if np.isnan(score).all() else float(np.nanmean(score)),
+        "alarms": alarms,
+        "warnings": list(store.health.warnings),
+    }
+
+
+def _summary(store: Store, metric: Metric) -> dict[str, Any]:
+    values = store.series(metric.key)
+    values = values[~np.isnan(values)] * metric.scale
+    if not len(values):
+        return {"not_measurable": f"needs {metric.needs if store.cell else 'a model'}"}
+    rms = math.sqrt(np.mean(values**2))
+    return {"mean": float(values.mean()), "rms": rms, "max": float(values.max()), "last": float(values[-1]), "unit": metric.unit}

@@ -1,0 +1,107 @@
+"""Where messages come from: a live robot, or a log. ``robot`` is what the user gave as ``--robot``."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from twindeck.comms.address import Address
+from twindeck.comms.messages import Asset, Description, Received
+from twindeck.comms.plain import PlainStream
+from twindeck.comms.subscription import Stream, Subscription
+from twindeck.twin.errors import InputError
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.logs.recording import MAGIC, Recording, collect
+from twindeck.twin.monitor.matching import Model, built_in_models, described
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.spec.loading import from_json
+from twindeck.twin.storage import key_ring
+
+
+class LiveSource:
+    def __init__(self, address: Address, robot: str | None) -> None:
+        self._model = Model.load(robot) if robot else None
+        self.stream: Stream = PlainStream(address) if address.plain else Subscription(address, key_ring().credentials(address))
+
+    def receive(self, timeout: float) -> list[Received]:
+        received: list[Received] = []
+        for message in self.stream.receive(timeout):
+            received += described(message, self._model, {}) if isinstance(message, Description) else [message]
+        return received
+
+
+class LogSource:
+    """Iterating gives the messages that a live robot would have sent."""
+
+    def __init__(self, path: Path, robot: str | None) -> None:
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
+        self.path = path
+        self._given = Model.load(robot) if robot else None
+        self._rows = 0
+        self._log: Recording | JointLog
+        if _is_recording(path):
+            self._log = Recording(path)
+        else:
+            from twindeck.twin.importers.opening import import_log  # the table library is slow to load
+
+            self._log = import_log(path, self._given.built_in if self._given else "")
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self._log.warnings
+
+    @property
+    def progress(self) -> float:
+        return self._log.progress if isinstance(self._log, Recording) else self._rows / len(self._log.time)
+
+    def __iter__(self) -> Iterator[Received]:
+        log = self._log
+        if isinstance(log, Recording):
+            for message in log:
+                yield from described(message, self._given, {}) if isinstance(message, Description) else (message,)
+            return
+        model = self._given or (Model.load(log.robot) if log.robot else None)
+        yield from described(Description(secrets.token_hex(8), self.path.resolve().name[:200], log.joints), model, log.aliases)
+        for self._rows, sample in enumerate(log.samples(), 1):  # noqa: B020
+            yield sample
+
+    def header(self) -> tuple[Description, dict[str, bytes]]:
+        """The first description, and the assets that it names."""
+        assets = {}
+        for message in self:
+            if isinstance(message, Asset):
+                assets[message.hash] = message.data
+            elif isinstance(message, Description):
+                return message, assets
+        raise InputError(f"{self.path} does not describe a robot")
+
+    def model(self) -> Model:
+        description, assets = self.header()
+        if description.model not in assets:
+            fitting = " or ".join(model.built_in for model in built_in_models(description.joints))
+            advice = f"add --robot {fitting}" if fitting else "name its MJCF or URDF file with --robot"
+            raise InputError(f"{self.path} does not say which robot it is from: {advice}")
+        return Model(from_json(description.cell), Arm(assets[description.model].decode(errors="replace")))
+
+    def table(self) -> JointLog:
+        """With ``robot``, the joints have the model's names and come in its order. Otherwise they are the log's own."""
+        log = replace(collect(self._log), warnings=self.warnings) if isinstance(self._log, Recording) else self._log
+        return log if self._given is None else _arranged(log, self._given)
+
+    def table_for(self, model: Model) -> JointLog:
+        """Exactly the model's joints, in its order."""
+        return _arranged(self.table(), model).select(model.arm.joints)
+
+
+def _arranged(log: JointLog, model: Model) -> JointLog:
+    names = model.names_for(log.joints, log.aliases)
+    order = [name for name in model.arm.joints if name in names] + [name for name in names if name not in model.arm.joints]
+    return replace(log, joints=names).select(order)
+
+
+def _is_recording(path: Path) -> bool:
+    if path.is_dir():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC

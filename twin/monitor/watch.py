@@ -1,0 +1,80 @@
+"""The window's end of a monitor process."""
+
+import math
+import queue
+import threading
+import time
+from collections.abc import Sequence
+from typing import IO
+
+from twindeck.twin.errors import InputError
+from twindeck.twin.monitor import children
+from twindeck.twin.monitor.feed import read_updates
+from twindeck.twin.monitor.store import LIVE_FRAMES, REPLAY_FRAMES, Store
+from twindeck.twin.monitor.updates import Failure, Frames, Update
+
+_RESTART_SECONDS = 1.0
+_APPLY_SECONDS = 0.02
+
+
+class Watch:
+    """Fills ``store`` from a monitor that it starts. A live monitor that dies is started again."""
+
+    def __init__(self, arguments: Sequence[str], *, live: bool) -> None:
+        self._arguments, self.live = ["monitor", "--tied", *arguments], live
+        self.frames_at = -math.inf
+        """When frames last came, on the monotonic clock."""
+        self._closing = threading.Event()
+        self._start()
+
+    def poll(self) -> None:
+        began = time.monotonic()
+        while not self._inbox.empty() and time.monotonic() - began < _APPLY_SECONDS:
+            self._take(self._inbox.get())
+        if self._died is not None and self.live and began - self._died > _RESTART_SECONDS:
+            self._stop()
+            self._start()
+
+    def await_first_word(self) -> None:
+        """Raises if the monitor cannot use what it was given."""
+        self._take(self._inbox.get())
+        if self.store.failure or self._died is not None:
+            self.close()
+            raise InputError(self.store.failure or "the monitor could not start")
+
+    def close(self) -> None:
+        self._closing.set()
+        self._stop()
+
+    def _start(self) -> None:
+        self.store = Store(LIVE_FRAMES if self.live else REPLAY_FRAMES)
+        self._died: float | None = None
+        self._inbox: queue.Queue[Update | None] = queue.Queue(2000)
+        self.child = children.start(self._arguments, piped=True)
+        self._reader = threading.Thread(target=self._read, args=(self.child.stdout,), name="watch", daemon=True)
+        self._reader.start()
+
+    def _stop(self) -> None:
+        while not self._inbox.empty():
+            self._inbox.get()
+        children.end(self.child)
+        self._reader.join()
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            for update in read_updates(pipe):
+                if not self._closing.is_set():
+                    self._inbox.put(update)
+        self._inbox.put(None)
+
+    def _take(self, update: Update | None) -> None:
+        if update is not None:
+            self.store.apply(update)
+            if isinstance(update, Frames):
+                self.frames_at = time.monotonic()
+        elif self.store.failure:
+            return
+        elif self.live:
+            self._died = time.monotonic()
+        elif self.store.health.progress < 1:
+            self.store.apply(Failure("the monitor stopped before the end of the log"))

@@ -1,0 +1,128 @@
+"""A compiled model, and where its joints, servos and tool are in MuJoCo's arrays."""
+
+from collections.abc import Callable
+from typing import Any
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.tool import GRIPPER_JOINT
+
+TIMESTEP = 0.002
+_REACHING_OUT = {"include", "extension", "plugin", "model", "attach", "replicate", "composite", "flexcomp"}
+
+
+class Arm:
+    """``joints`` are those with a servo: first the ``chain`` that moves the tool, base outwards, then the rest.
+
+    Free bodies stay where the model puts them, and loose ones collide with nothing, unless ``free`` is set.
+    ``edit`` may change the ``MjSpec`` before it is compiled.
+    """
+
+    def __init__(self, mjcf: str, *, free: bool = False, edit: Callable[[Any], None] | None = None) -> None:
+        self.mjcf = mjcf
+        try:
+            spec = mujoco.MjSpec.from_string(_self_contained(mjcf))
+            if not free:
+                _pin_free_bodies(spec)
+            if edit is not None:
+                edit(spec)
+            self.model = model = spec.compile()
+            self.tool: int = model.site(spec.text("tool").data).id
+        except (ValueError, KeyError, AttributeError, mujoco.FatalError) as error:
+            raise InputError(f"the robot's model cannot be loaded: {error}") from error
+        self.tool_body = int(model.site_bodyid[self.tool])
+        self._followers = followers(model)
+        driven = [joint for joint in range(model.njnt) if servo_of(model, joint) is not None]
+        moves_tool = [joint for joint in driven if self.moves(joint, self.tool_body)]
+        ids = moves_tool + [joint for joint in driven if joint not in moves_tool]
+        if not moves_tool:
+            raise InputError("no joint of the model moves its tool point")
+        self.ids = np.array(ids)
+        self.joints: tuple[str, ...] = tuple(model.joint(joint).name for joint in ids)
+        self.chain = len(moves_tool)
+        grippers = [i for i, name in enumerate(self.joints) if i >= self.chain and GRIPPER_JOINT.search(name)]
+        self.gripper = grippers[0] if grippers else None
+        self.qpos, self.dofs = model.jnt_qposadr[ids].astype(np.intp), model.jnt_dofadr[ids].astype(np.intp)
+        self.servos = np.array([servo_of(model, joint) for joint in ids])
+        self.controls = model.actuator_ctrladr[self.servos].astype(np.intp)
+        limited = model.jnt_limited[ids].astype(bool)
+        self.low: Floats = np.where(limited, model.jnt_range[ids, 0], -np.inf)
+        self.high: Floats = np.where(limited, model.jnt_range[ids, 1], np.inf)
+        self.slides = model.jnt_type[ids] == mujoco.mjtJoint.mjJNT_SLIDE
+        self.continuous = ~limited & ~self.slides
+        self.rest: Floats = model.qpos0[self.qpos].copy()
+
+    @property
+    def stiffness(self) -> Floats:
+        return np.array(self.model.actuator_gainprm[self.servos, 0])
+
+    @property
+    def servo_damping(self) -> Floats:
+        return np.array(-self.model.actuator_biasprm[self.servos, 2])
+
+    def moves(self, joint: int, body: int) -> bool:
+        while body and body != self.model.jnt_bodyid[joint]:
+            body = self.model.body_parentid[body]
+        return bool(body)
+
+    def pose(self, data: Any, position: Floats) -> None:
+        """Write joint positions into ``data``, with the joints that mimic them."""
+        qpos = data.qpos
+        qpos[self.qpos] = position
+        for follower, leader, offset, ratio in self._followers.values():
+            qpos[follower] = offset + ratio * qpos[leader]
+
+    def difference(self, first: Floats, second: Floats) -> Floats:
+        """``first - second``, the short way round on continuous joints only."""
+        gap = first - second
+        return np.where(self.continuous, (gap + np.pi) % (2 * np.pi) - np.pi, gap) if self.continuous.any() else gap
+
+
+def servo_of(model: Any, joint: int) -> int | None:
+    """The position actuator on a joint."""
+    fitting = (
+        (model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT)
+        & (model.actuator_trnid[:, 0] == joint)
+        & (model.actuator_gear[:, 0] == 1)
+        & (model.actuator_gainprm[:, 0] > 0)
+        & (model.actuator_biasprm[:, 1] == -model.actuator_gainprm[:, 0])
+    )
+    return int(fitting.argmax()) if fitting.any() else None
+
+
+def followers(model: Any) -> dict[int, tuple[int, int, float, float]]:
+    """For each joint that mimics another: its qpos address, its leader's, and the offset and ratio between them."""
+    found = {}
+    for index in np.flatnonzero((model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0)):
+        follower, leader, (offset, ratio) = model.eq_obj1id[index], model.eq_obj2id[index], model.eq_data[index, :2]
+        if servo_of(model, follower) is not None and servo_of(model, leader) is None and ratio:
+            follower, leader, offset, ratio = leader, follower, -offset / ratio, 1 / ratio
+        found[int(follower)] = int(model.jnt_qposadr[follower]), int(model.jnt_qposadr[leader]), offset, ratio
+    return found
+
+
+def _self_contained(mjcf: str) -> str:
+    """A model from a socket or a recording may not open files, load plugins or multiply itself."""
+    try:
+        root = ElementTree.fromstring(mjcf)
+        for element in root.iter():
+            if element.tag in _REACHING_OUT or any(name.startswith("file") for name in element.attrib):
+                raise ValueError(f"its <{element.tag}> needs a file or plugin, which a twin's model may not")
+        if root.tag != "mujoco":
+            raise ValueError("it is not MJCF")
+        return ElementTree.tostring(root, encoding="unicode")
+    except (ElementTree.ParseError, RecursionError) as error:
+        raise ValueError(error) from error
+
+
+def _pin_free_bodies(spec: Any) -> None:
+    for joint in list(spec.joints):
+        if joint.type == mujoco.mjtJoint.mjJNT_FREE:
+            if len(joint.parent.find_all("joint")) == 1:
+                for geom in joint.parent.find_all("geom"):
+                    geom.contype = geom.conaffinity = 0
+            spec.delete(joint)

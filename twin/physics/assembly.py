@@ -1,0 +1,157 @@
+"""One self-contained MJCF text from a cell's robot, end effector and scene.
+
+That text is what travels on the wire and in recordings, and every process builds its model from it.
+"""
+
+import warnings
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.arm import TIMESTEP, followers, servo_of
+from twindeck.twin.physics.decimation import decimate
+from twindeck.twin.physics.geometry import visible_geoms
+from twindeck.twin.physics.tool import find_tool
+from twindeck.twin.spec.cell import Robot
+
+TRIANGLE_BUDGET = 24_000
+MAX_MODEL_FILE_BYTES = 64 * 1024 * 1024
+_DEFAULT_SERVO_RAD_S = 60.0
+
+
+def assemble(robot: Robot) -> str:
+    try:
+        # MuJoCo warns that the scene's options win and that attached parts keep their own names. Both are intended.
+        with warnings.catch_warnings(action="ignore"):
+            spec = _combine(robot)
+            spec.option.timestep = TIMESTEP
+            spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+            model = spec.compile()
+            _fix_inertias(spec, model)
+            _inline_assets(spec, model)
+            _add_servos(spec, model)
+            spec.compile()
+            return str(spec.to_xml())
+    except (ValueError, mujoco.FatalError) as error:
+        raise InputError(f"{robot.model} cannot be loaded: {error}") from error
+
+
+def _combine(robot: Robot) -> Any:
+    spec = _open(robot.model)
+    if robot.end_effector:
+        end_effector = _open(robot.end_effector)
+        end_effector.default.name = "twindeck_end_effector"  # or the two sets of defaults are saved as one
+        spec.attach(end_effector, site=find_tool(spec, ""), prefix="")
+    tool = find_tool(spec, robot.tool).name
+    if robot.scene:
+        arm, spec = spec, _open(robot.scene)
+        arm.default.name = "twindeck_arm"
+        spec.attach(arm, frame=spec.worldbody.add_frame(), prefix="")
+    spec.add_text(name="tool", data=tool)
+    return spec
+
+
+def _open(name: str) -> Any:
+    path = Path(name)
+    if not path.is_file():
+        raise InputError(f"the model file {path} does not exist")
+    if path.stat().st_size > MAX_MODEL_FILE_BYTES:
+        raise InputError(f"{path} is larger than the 64 MiB that a model file may be")
+    try:
+        root = ElementTree.parse(path).getroot()
+    except (ElementTree.ParseError, LookupError) as error:
+        if path.suffix.lower() == ".urdf":
+            raise InputError(f"{path} is not XML: {error}") from error
+        root = None  # MuJoCo accepts some MJCF that is not strictly XML, and says what is wrong with the rest
+    if root is None or root.tag != "robot":
+        spec = mujoco.MjSpec.from_file(str(path))
+    else:
+        spec = _open_urdf(root, path.parent)
+    for key in list(spec.keys):
+        spec.delete(key)
+    return spec
+
+
+def _open_urdf(root: ElementTree.Element, folder: Path) -> Any:
+    """Keeps the visual shapes and the fixed links, one of which is usually the tool frame."""
+    for mesh in root.iter("mesh"):
+        name = mesh.get("filename", "").removeprefix("file://")
+        if name.startswith("package://"):
+            inside = name.removeprefix("package://")
+            tails = (inside, inside.partition("/")[2])
+            places = [parent / tail for parent in (folder, *folder.parents[:3]) for tail in tails]
+            name = str(next((place for place in places if place.is_file()), inside))
+        mesh.set("filename", str(folder / name))
+    if (extension := root.find("mujoco")) is not None:
+        root.remove(extension)
+    options = {"discardvisual": "false", "fusestatic": "false", "strippath": "false", "balanceinertia": "true"}
+    ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options, boundmass="1e-6", boundinertia="1e-9")
+    spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
+    for body in spec.bodies:
+        if any(geom.contype == 0 for geom in body.geoms):
+            for geom in body.geoms:
+                geom.group = 3 if geom.contype else 1
+    return spec
+
+
+def _fix_inertias(spec: Any, model: Any) -> None:
+    """Inertias that came from shapes are written down, so that decimating the shapes does not change them."""
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
+    for body in spec.bodies[1:]:
+        if not body.explicitinertial:
+            compiled = model.body(body.id)
+            body.mass, body.inertia, body.ipos, body.iquat = (
+                compiled.mass[0], compiled.inertia, compiled.ipos, compiled.iquat
+            )  # fmt: skip
+            body.explicitinertial = True
+
+
+def _inline_assets(spec: Any, model: Any) -> None:
+    for material in spec.materials:
+        material.textures = [""] * len(material.textures)
+    for texture in list(spec.textures):
+        spec.delete(texture)
+    spec.meshdir = spec.texturedir = ""
+    if not model.nmesh:
+        return
+    originals = [_mesh(model, index) for index in range(model.nmesh)]
+    shown = [geom for geom in visible_geoms(model) if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH]
+    uses = np.bincount(model.geom_dataid[shown], minlength=model.nmesh)
+    meshes, cell = originals, max(float(np.ptp(vertices, axis=0).max()) for vertices, _ in originals) / 60
+    while (excess := uses @ [len(faces) for _, faces in meshes] / TRIANGLE_BUDGET) > 1 and cell < 1e3:
+        cell *= 1 if meshes is originals else max(1.1, excess**0.55)
+        meshes = [decimate(*mesh, cell) if len(mesh[1]) > 200 else mesh for mesh in originals]
+    for mesh in spec.meshes:
+        vertices, faces = meshes[mesh.id]
+        mesh.file, mesh.content_type, mesh.inertia = "", "", mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+        mesh.scale, mesh.refpos, mesh.refquat = [1, 1, 1], [0, 0, 0], [1, 0, 0, 0]
+        mesh.uservert, mesh.userface = vertices.ravel().round(6).tolist(), faces.ravel().tolist()
+        mesh.usernormal = mesh.usertexcoord = mesh.userfacenormal = mesh.userfacetexcoord = []
+
+
+def _mesh(model: Any, index: int) -> tuple[Any, Any]:
+    """Vertices and faces in the frame of the mesh's file."""
+    rotation = np.zeros(9)
+    mujoco.mju_quat2Mat(rotation, model.mesh_quat[index])
+    vertices = model.mesh_vert[model.mesh_vertadr[index] :][: model.mesh_vertnum[index]]
+    faces = model.mesh_face[model.mesh_faceadr[index] :][: model.mesh_facenum[index]]
+    return vertices @ rotation.reshape(3, 3).T + model.mesh_pos[index], faces.astype(np.intp)
+
+
+def _add_servos(spec: Any, model: Any) -> None:
+    """A joint without a position servo gets a critically damped one that carries the arm's weight."""
+    for joint in spec.joints:
+        if joint.type not in (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE):
+            continue
+        joint.name = joint.name or f"joint_{joint.id}"
+        if joint.id in followers(model) or servo_of(model, joint.id) is not None:
+            continue
+        inertia = float(model.dof_M0[model.jnt_dofadr[joint.id]])
+        servo = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        servo.set_to_position(kp=inertia * _DEFAULT_SERVO_RAD_S**2, kv=2 * inertia * _DEFAULT_SERVO_RAD_S)
+        for body in (joint.parent, *joint.parent.find_all("body")):
+            body.gravcomp = 1.0

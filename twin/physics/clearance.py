@@ -1,0 +1,63 @@
+"""How near the arm is to itself, the cell and the keep-out zones, and which joint motions bring it nearer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.spec.cell import Box
+
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+class Clearance(Kinematics):
+    """Loose parts are not obstacles: touching them is the job."""
+
+    def __init__(self, mjcf: str, keep_out: Sequence[Box]) -> None:
+        zones: list[Any] = []
+
+        def add_zones(spec: Any) -> None:
+            box = mujoco.mjtGeom.mjGEOM_BOX
+            for zone in keep_out:
+                size = np.maximum(zone.half_size, 1e-3)
+                zones.append(spec.worldbody.add_geom(type=box, pos=zone.centre, size=size, contype=1, conaffinity=1))
+
+        super().__init__(Arm(mjcf, edit=add_zones))
+        model, chain = self.arm.model, self.arm.ids[: self.arm.chain]
+        model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_OVERRIDE
+        model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE  # its bounding boxes ignore the override
+        self._moved = np.array([[self.arm.moves(joint, body) for joint in chain] for body in model.geom_bodyid], float)
+        self._names = [
+            (model.geom(geom).name or model.body(body).name).replace("_", " ")
+            for geom, body in enumerate(model.geom_bodyid)
+        ]
+        for zone, geom in zip(keep_out, zones, strict=True):
+            self._names[geom.id] = f"keep-out zone {zone.name}".strip()
+
+    def distances(self, within: float) -> Floats:
+        """Every gap (m) smaller than ``within`` at the present pose. An overlap is negative."""
+        self.arm.model.opt.o_margin = within
+        mujoco.mj_collision(self.arm.model, self.data)
+        return np.array(self.data.contact.dist)
+
+    def gradients(self) -> Floats:
+        """(gaps, chain): how fast each of the last ``distances`` opens for unit speed of each joint.
+
+        Call ``jacobian`` first, which brings the joints' motion axes up to date.
+        """
+        contact, model = self.data.contact, self.arm.model
+        normal = contact.frame[:, :3]
+        lever = contact.pos - self.data.subtree_com[model.body_rootid[self.arm.tool_body]]
+        moment = lever[:, _NEXT] * normal[:, _LAST] - lever[:, _LAST] * normal[:, _NEXT]
+        axes = self.data.cdof[self._chain]
+        relative = self._moved[contact.geom2] - self._moved[contact.geom1]
+        return np.array((moment @ axes[:, :3].T + normal @ axes[:, 3:].T) * relative)
+
+    def obstacle(self, gap: int) -> str:
+        """What the arm is near at one of the last ``distances``."""
+        still = [geom for geom in self.data.contact.geom[gap] if not self._moved[geom].any()]
+        return f"the {self._names[still[0]]}" if still else "the arm itself"

@@ -1,0 +1,98 @@
+"""The whole cell in MuJoCo, with contacts, and the physical quantities that can be changed while it runs."""
+
+import math
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.arm import Arm
+
+_NO_PAYLOAD = 1e-6
+
+
+def _instrument(spec: Any) -> None:
+    tool = spec.site(spec.text("tool").data)
+    tool.parent.add_body(name="twindeck_payload", pos=tool.pos, mass=_NO_PAYLOAD, inertia=[1e-9] * 3, ipos=[0, 0, 0])
+    spec.add_sensor(
+        name="twindeck_wrist", type=mujoco.mjtSensor.mjSENS_FORCE, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=tool.name
+    )
+
+
+class Simulation:
+    def __init__(self, mjcf: str, part: str) -> None:
+        self.arm = arm = Arm(mjcf, free=True, edit=_instrument)
+        self._model = model = arm.model
+        self._data = data = mujoco.MjData(model)
+        joints = [joint for joint in range(model.njnt) if model.body(model.jnt_bodyid[joint]).name == part]
+        if not joints or model.jnt_type[joints[0]] != mujoco.mjtJoint.mjJNT_FREE:
+            raise InputError(f"the task's part {part!r} is not a free body of the scene")
+        self._part_pose, self._part_velocity = data.joint(joints[0]).qpos, data.joint(joints[0]).qvel
+        self._part_geoms = model.geom_bodyid == model.jnt_bodyid[joints[0]]
+        self._robot_geoms = model.body_rootid[model.geom_bodyid] == model.body_rootid[arm.tool_body]
+        self._payload = model.body("twindeck_payload").id
+        self._wrist = data.sensor("twindeck_wrist").data
+        self._links = model.jnt_bodyid[arm.ids]
+        self._nominal = [np.array(each[self._links]) for each in (model.body_mass, model.body_inertia, model.body_gravcomp)]
+        self.dry_friction: Floats = model.dof_frictionloss[arm.dofs]
+        self._viscous: Floats = model.dof_damping[arm.dofs]
+        self._servo_damping = arm.servo_damping
+        self._qpos, self._qvel, self._ctrl = data.qpos, data.qvel, data.ctrl
+        self._applied, self._friction = data.qfrc_actuator, model.dof_frictionloss
+        self.position, self.velocity, self.effort = np.zeros((3, len(arm.joints)))
+
+    def reset(self, position: Floats) -> None:
+        mujoco.mj_resetData(self._model, self._data)
+        self.arm.pose(self._data, position)
+        self._ctrl[self.arm.controls] = position
+        mujoco.mj_forward(self._model, self._data)
+        self.position, self.velocity = position.copy(), np.zeros_like(position)
+        self.effort = self._applied[self.arm.dofs]
+
+    def configure(self, mass: Floats, viscous: Floats, payload: float) -> None:
+        """Scale each joint's link mass and viscous friction. The controller still compensates the nominal masses."""
+        model, (masses, inertias, compensation) = self._model, self._nominal
+        model.body_mass[self._links], model.body_inertia[self._links] = masses * mass, inertias * mass[:, None]
+        model.body_gravcomp[self._links] = compensation / mass
+        model.body_mass[self._payload] = max(payload, _NO_PAYLOAD)
+        model.dof_damping[self.arm.dofs] = self._viscous * viscous
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+
+    def push(self, force: Floats) -> None:
+        """A force (N, world frame) on the tool point, until the next call."""
+        self._data.xfrc_applied[self._payload, :3] = force
+
+    def step(self, targets: Floats, dry_friction: Floats) -> None:
+        arm, before = self.arm, self.velocity
+        self._ctrl[arm.controls], self._friction[arm.dofs] = targets, dry_friction
+        mujoco.mj_step(self._model, self._data)
+        self.position, self.velocity = self._qpos[arm.qpos], self._qvel[arm.dofs]
+        # MuJoCo reports the servo's force at the old speed, but integrates its damping at the new one.
+        self.effort = self._applied[arm.dofs] - self._servo_damping * (self.velocity - before)
+
+    def place_part(self, position: Floats, yaw: float) -> None:
+        self._part_pose[:] = *position, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
+        self._part_velocity[:] = 0
+
+    @property
+    def part_position(self) -> Floats:
+        return np.array(self._part_pose[:3])
+
+    @property
+    def part_yaw(self) -> float:
+        """The heading of whichever of the part's x and y axes lies flatter, since a cube may rest on any face."""
+        w, x, y, z = self._part_pose[3:].tolist()
+        if abs(x * z - w * y) < 0.35:
+            return math.atan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))
+        return math.atan2(1 - 2 * (x * x + z * z), 2 * (x * y - w * z))
+
+    @property
+    def wrist_force(self) -> float:
+        return math.hypot(*self._wrist.tolist())
+
+    @property
+    def touching_part(self) -> bool:
+        pairs = self._data.contact.geom
+        return bool((self._part_geoms[pairs].any(axis=1) & self._robot_geoms[pairs].any(axis=1)).any())

@@ -1,0 +1,39 @@
+"""Where a model's tool point is."""
+
+import re
+from typing import Any
+
+import mujoco
+
+from twindeck.twin.errors import InputError, listed
+
+# Best first: a point between the fingers says more than the flange behind it.
+_USUAL = (r"tcp|pinch|gripper_?frame|^tool$", r"tool|end_?effector|(^|_)eef?(_|$)", r"attachment|flange")
+GRIPPER_JOINT = re.compile(r"grip|finger|jaw|knuckle", re.IGNORECASE)
+
+
+def find_tool(spec: Any, name: str) -> Any:
+    """The site at the tool point, added if need be: the one named, one with a usual name, or the end of the arm."""
+    candidates = [*spec.sites, *spec.bodies[1:]]
+    if name:
+        found = [candidate for candidate in candidates if candidate.name == name]
+        if not found:
+            names = listed(candidate.name for candidate in candidates if candidate.name)
+            raise InputError(f"the model has no site or body {name!r} for the tool; it has {names}")
+    else:
+        moving = [candidate for candidate in candidates if _depth(candidate)]
+        if not moving:
+            raise InputError(f"the model {spec.modelname!r} has no hinge or slide joints")
+        found = [each for usual in _USUAL for each in moving if re.search(usual, each.name, re.IGNORECASE)]
+        found = found or [max(spec.bodies[1:], key=_depth)]
+    return found[0] if isinstance(found[0], mujoco.MjsSite) else found[0].add_site(name="twindeck_tool")
+
+
+def _depth(element: Any) -> int:
+    """How many of the arm's joints move a site or body."""
+    body, count = element.parent if isinstance(element, mujoco.MjsSite) else element, 0
+    while body.name != "world":
+        driven = [joint for joint in body.joints if joint.type != mujoco.mjtJoint.mjJNT_FREE]
+        count += sum(not GRIPPER_JOINT.search(joint.name) for joint in driven)
+        body = body.parent
+    return count

@@ -1,0 +1,85 @@
+"""The demo's robot: the task's world as built, with faults that come on schedule or on request."""
+
+import heapq
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from twindeck.twin.driver import Reading
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.faults import Fault
+from twindeck.twin.plant.flaws import AS_BUILT
+from twindeck.twin.spec.cell import Task
+from twindeck.twin.world.conditions import PerJoint
+from twindeck.twin.world.pick import World
+
+PUSH_SECONDS = 1.5
+_DEFAULT_JOINT = 1
+
+
+class Plant(World):
+    def __init__(self, mjcf: str, task: Task, seed: int, faults: Sequence[Fault] = ()) -> None:
+        if len(task.home) != len(np.atleast_1d(AS_BUILT.mass)):
+            raise InputError("the simulated plant is an arm with six joints, and this cell's task is not for one")
+        super().__init__(mjcf, task, AS_BUILT, seed)
+        self._due: list[tuple[float, int, Fault]] = []
+        self._order = itertools.count()
+        self._door_open = False
+        for fault in faults:
+            self._schedule(fault)
+
+    def inject(self, fault: str, value: float, joint: str) -> None:
+        self._schedule(Fault(fault, value, joint, self.time))
+
+    def read(self) -> Reading:
+        while self._due and self._due[0][0] <= self.time:
+            self._begin(heapq.heappop(self._due)[2])
+        reading = super().read()
+        reading.blocked = "the cell's door is open" if self._door_open else ""
+        return reading
+
+    def _schedule(self, fault: Fault) -> None:
+        self._joint(fault)
+        heapq.heappush(self._due, (fault.at, next(self._order), fault))
+
+    def _joint(self, fault: Fault) -> int:
+        names = self.arm.joints[: self.arm.chain]
+        for name in (fault.joint.lower(), f"{fault.joint.lower()}_joint"):
+            if name in names:
+                return names.index(name)
+        if fault.joint:
+            raise InputError(f"there is no joint {fault.joint!r}; the joints are {listed(names)}")
+        return _DEFAULT_JOINT
+
+    def _begin(self, fault: Fault) -> None:
+        now, value, joint = self.conditions, fault.value, self._joint(fault)
+
+        def changed(current: PerJoint, built: PerJoint, factor: float = 1.0, offset: float = 0.0) -> PerJoint:
+            values = np.full(self.arm.chain, current)
+            values[joint] = np.full(self.arm.chain, built)[joint] * factor + offset
+            return tuple(values.tolist())
+
+        match fault.name:
+            case "payload":
+                now = replace(now, payload=value)
+            case "friction":
+                dry = changed(now.dry_friction, AS_BUILT.dry_friction, factor=value)
+                viscous = changed(now.viscous_friction, AS_BUILT.viscous_friction, factor=value)
+                now = replace(now, dry_friction=dry, viscous_friction=viscous)
+            case "push":
+                now = replace(now, push=(0.0, value, 0.0))
+            case "latency":
+                now = replace(now, command_delay=AS_BUILT.command_delay + value / 1000)
+            case "encoder_offset":
+                now = replace(now, encoder_offset=changed(now.encoder_offset, AS_BUILT.encoder_offset, offset=value))
+            case "part_offset":
+                now = replace(now, perception_offset=(0.0, value / 1000, 0.0))
+            case "sensor_dropout":
+                now = replace(now, perception_down=value > 0)
+            case "door":
+                self._door_open = value > 0
+        if value and fault.name in ("push", "sensor_dropout"):
+            self._schedule(Fault(fault.name, 0.0, at=self.time + (PUSH_SECONDS if fault.name == "push" else value)))
+        self.apply(now)

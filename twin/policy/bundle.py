@@ -1,0 +1,99 @@
+"""A policy bundle: a zip of manifest, ONNX graph and optional weights, named by the SHA-256 of the whole file."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import onnx
+import onnxruntime
+
+from twindeck.comms.messages import PolicyInfo
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.policy.conventions import ACTIONS
+from twindeck.twin.policy.manifest import Manifest
+
+MAX_BUNDLE_BYTES = 128 * 1024 * 1024
+_MANIFEST, _GRAPH, _WEIGHTS = "manifest.json", "policy.onnx", "weights.safetensors"
+
+
+def pack(manifest: Manifest, graph: bytes, weights: bytes = b"") -> bytes:
+    """The same content always gives the same bytes."""
+    members = {_MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), _GRAPH: graph, _WEIGHTS: weights}
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            if content:
+                archive.writestr(zipfile.ZipInfo(name), content)
+    return buffer.getvalue()
+
+
+class Bundle:
+    """A checked bundle, ready to run."""
+
+    def __init__(self, data: bytes, source: str = "the policy") -> None:
+        self.data = data
+        self.hash = hashlib.sha256(data).hexdigest()
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_BUNDLE_BYTES:
+                    raise ValueError("it unpacks to more than 128 MiB")
+                self.manifest = msgspec.json.decode(archive.read(_MANIFEST), type=Manifest)
+                graph = archive.read(_GRAPH)
+        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError) as error:
+            raise InputError(f"{source} is not a policy bundle: {error}") from error
+        self._centre, self._scale = np.array(self.manifest.centre), np.array(self.manifest.scale)
+        self._run = onnxruntime.RunOptions()
+        try:
+            self._session = _session(graph)
+            mean, spread = self.act(self._centre)
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise InputError(f"the graph of {source} is refused: {error}") from error
+        if not mean.shape == spread.shape == (ACTIONS,):
+            raise InputError(f"the graph of {source} must give {ACTIONS} means and {ACTIONS} spreads")
+
+    @classmethod
+    def read(cls, path: Path) -> "Bundle":
+        if path.stat().st_size > MAX_BUNDLE_BYTES:
+            raise InputError(f"{path} is larger than the 128 MiB that a bundle may be")
+        return cls(path.read_bytes(), str(path))
+
+    @property
+    def info(self) -> PolicyInfo:
+        return PolicyInfo(self.manifest.name, self.hash, self.manifest.note)
+
+    def act(self, observation: Floats) -> tuple[Floats, Floats]:
+        normalised = ((observation - self._centre) / self._scale).astype(np.float32)[None]
+        mean, spread = self._session.run(["mean", "spread"], {"observation": normalised}, self._run)
+        return mean[0].astype(float), np.maximum(spread[0], self.manifest.spread_floor, dtype=float)
+
+    def interrupt(self) -> None:
+        running, self._run = self._run, onnxruntime.RunOptions()
+        running.terminate = True
+
+
+def _session(graph: bytes) -> Any:
+    for part in _parts(onnx.load_model_from_string(graph)):
+        if isinstance(part, onnx.TensorProto) and (part.external_data or part.data_location == part.EXTERNAL):
+            raise ValueError("it keeps data in another file")
+        if isinstance(part, onnx.NodeProto) and part.domain not in ("", "ai.onnx"):
+            raise ValueError(f"it uses the custom operator {part.domain}.{part.op_type}")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _parts(message: Any) -> Iterator[Any]:
+    """Every protobuf message inside, so that subgraphs and attributes are checked too."""
+    yield message
+    for field, value in message.ListFields():
+        if field.type == field.TYPE_MESSAGE:
+            for child in value if field.is_repeated else [value]:
+                yield from _parts(child)

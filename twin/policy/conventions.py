@@ -1,0 +1,65 @@
+"""How a policy's observation is built from the robot's state, and how its action becomes a tool motion."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from twindeck.comms.messages import Percept
+from twindeck.twin.arrays import Floats
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.spec.cell import Task
+
+ACTIONS = 5
+FEATURES = {
+    "part_offset": 3,  # the part less the tool, m
+    "part_offset_near": 3,  # tanh of that over 20 mm, which magnifies the last few millimetres
+    "part_yaw_error": 1,  # to the nearest face of a square part, rad
+    "goal_offset": 2,  # the goal's centre less the tool, horizontally
+    "tool_height": 1,
+    "tool_velocity": 3,
+    "command_lead": 4,  # commanded less measured tool position and yaw
+    "gripper": 2,  # measured and commanded position
+}
+_LEVELLING_RATE = 4.0
+
+
+def yaw_of(rotation: Floats) -> float:
+    return math.atan2(rotation[1, 0], rotation[0, 0])
+
+
+def quarter_turn(angle: float) -> float:
+    """The same angle modulo 90°, between -45° and 45°."""
+    return (angle + math.pi / 4) % (math.pi / 2) - math.pi / 4
+
+
+class Observer:
+    def __init__(self, arm: Arm, task: Task) -> None:
+        self._kinematics = Kinematics(arm)
+        self._goal = np.array(task.goal.centre)
+
+    def observe(
+        self, layout: Sequence[str], position: Floats, velocity: Floats, command: Floats, percept: Percept
+    ) -> Floats:
+        kinematics, arm = self._kinematics, self._kinematics.arm
+        aim, aim_yaw = kinematics.move(command), yaw_of(kinematics.tool_rotation)
+        tool, yaw = kinematics.move(position), yaw_of(kinematics.tool_rotation)
+        offset = np.array(percept.position) - tool
+        features: dict[str, Floats | list[float]] = {
+            "part_offset": offset,
+            "part_offset_near": np.tanh(offset / 0.02),
+            "part_yaw_error": [quarter_turn(percept.yaw - yaw)],
+            "goal_offset": (self._goal - tool)[:2],
+            "tool_height": tool[2:],
+            "tool_velocity": kinematics.jacobian()[:3] @ velocity[: arm.chain],
+            "command_lead": [*(aim - tool), math.remainder(aim_yaw - yaw, math.tau)],
+            "gripper": [0.0, 0.0] if arm.gripper is None else [position[arm.gripper], command[arm.gripper]],
+        }
+        return np.concatenate([features[name] for name in layout])
+
+
+def tool_twist(action: Floats, rotation: Floats) -> Floats:
+    """A scaled action as linear and angular velocity, plus the turn that brings the tool to point straight down."""
+    level = np.clip(_LEVELLING_RATE * np.array([-rotation[1, 2], rotation[0, 2]]), -0.6, 0.6)
+    return np.concatenate([action[:3], level, action[3:4]])

@@ -1,0 +1,1 @@
+"""Frozen descriptions of robot, task and cell."""

@@ -1,0 +1,100 @@
+"""What a cell file can say. Units are SI, and positions are in the robot's base frame."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from twindeck.comms.messages import Finite, Name, Vector
+
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Fraction = Annotated[float, Meta(gt=0, lt=1)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt key is an error: it could otherwise leave a safety limit at its default."""
+
+
+class Box(Section, frozen=True):
+    low: Vector
+    high: Vector
+    name: Name = ""
+
+    def __post_init__(self) -> None:
+        if any(low > high for low, high in zip(self.low, self.high, strict=True)):
+            raise ValueError("low must not be above high")
+
+    @property
+    def centre(self) -> list[float]:
+        return [(low + high) / 2 for low, high in zip(self.low, self.high, strict=True)]
+
+    @property
+    def half_size(self) -> list[float]:
+        return [(high - low) / 2 for low, high in zip(self.low, self.high, strict=True)]
+
+
+class Robot(Section, frozen=True):
+    model: str
+    end_effector: str = ""  # MJCF, attached at the model's own tool point
+    scene: str = ""  # MJCF of the surroundings
+    tool: Name = ""  # a site or body; found by its name when empty
+    delay: Annotated[float, Meta(ge=0, le=1)] = 0.0  # from a command to the servo
+    feed_forward: bool = False  # the controller interpolates commands and follows their velocity
+
+
+class Task(Section, frozen=True):
+    part: Name  # a free body in the scene
+    goal: Box
+    time_budget: Annotated[float, Meta(gt=0, le=600)]
+    strike_force: Positive  # at the wrist
+    parts_from: Box
+    home: tuple[Finite, ...]
+    clear_height: Finite  # above this the tool passes over everything
+    reward: Literal["sparse", "dense"] = "sparse"
+
+
+class Safety(Section, frozen=True):
+    joint_speed: Positive = 1.0
+    joint_acceleration: Positive = 5.0
+    tool_speed: Positive = 0.25
+    teleop_speed: Annotated[float, Meta(gt=0, le=0.25)] = 0.25
+    workspace: Box | None = None  # for the tool point
+    keep_out: tuple[Box, ...] = ()  # for the whole arm
+    clearance: Annotated[float, Meta(ge=0.002, le=0.2)] = 0.004
+    following_error: Positive = 0.7  # between the commanded and the measured joint
+    command_expiry: Annotated[float, Meta(gt=0, le=2)] = 0.3
+    link_timeout: Annotated[float, Meta(ge=0.2, le=10)] = 1.0
+    require_console: bool = False
+
+
+class Limits(Section, frozen=True):
+    """Fidelity limits. A layer with none is shown as uncalibrated."""
+
+    tool_error: Positive | None = None
+    joint_error: Positive | None = None
+    torque_residual: Positive | None = None
+    external_force: Positive | None = None
+    force_error: Positive | None = None
+    acceleration_error: Positive | None = None
+    path_distance: Positive | None = None
+    success_rate: Fraction | None = None
+
+
+class Fidelity(Section, frozen=True):
+    horizon: Annotated[float, Meta(ge=0.1, le=60)] = 0.5
+    episodes: Annotated[int, Meta(ge=20, le=10_000)] = 50
+
+
+class Policies(Section, frozen=True):
+    bundles: tuple[str, ...] = ()
+    history: tuple[Name, ...] = ()  # oldest first; a new cell starts on the last
+
+
+class Cell(Section, frozen=True):
+    format: Literal[1]
+    name: Name
+    robot: Robot
+    task: Task | None = None
+    safety: Safety = field(default_factory=Safety)
+    limits: Limits = field(default_factory=Limits)
+    fidelity: Fidelity = field(default_factory=Fidelity)
+    policies: Policies = field(default_factory=Policies)

@@ -1,0 +1,62 @@
+"""A cell from whatever ``--robot`` names, and to and from the JSON that describes it on the wire."""
+
+import tomllib
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from twindeck.resources import BUILT_IN, DEMO_CELL
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.spec.cell import Cell, Policies, Robot
+
+MAX_CELL_BYTES = 1024 * 1024
+_NAMED = {**BUILT_IN, "demo": DEMO_CELL}
+
+
+def load_cell(robot: str | Path) -> Cell:
+    """``robot`` is a built-in name, an MJCF or URDF file, or a cell file. Paths in the result are absolute."""
+    path = _NAMED.get(str(robot).lower().replace("-", ""), Path(robot))
+    if not path.is_file():
+        raise InputError(f"robot {str(robot)!r} is neither a file nor built in; the built-in ones are {listed(_NAMED)}")
+    if path.suffix.lower() in (".xml", ".mjcf", ".urdf"):
+        return Cell(1, path.stem, Robot(str(path.absolute())))
+    if path.suffix.lower() != ".toml":
+        raise InputError(f"{path} is not a robot: give an MJCF (.xml), URDF (.urdf) or cell file (.toml)")
+    return _read(path.absolute())
+
+
+def to_json(cell: Cell) -> str:
+    """Without the paths, which mean nothing elsewhere and are nobody else's business."""
+    robot = replace(cell.robot, model=Path(cell.robot.model).name, end_effector="", scene="")
+    return msgspec.json.encode(replace(cell, robot=robot, policies=Policies())).decode()
+
+
+def from_json(text: str) -> Cell:
+    try:
+        return msgspec.json.decode(text, type=Cell)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the robot's description cannot be read: {error}") from error
+
+
+def _read(path: Path) -> Cell:
+    if path.stat().st_size > MAX_CELL_BYTES:
+        raise InputError(f"{path} is larger than the 1 MiB that a cell file may be")
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        cell = msgspec.convert(content, Cell)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+    def beside(name: str) -> str:
+        return str(path.parent / name) if name else ""
+
+    robot = replace(cell.robot, end_effector=beside(cell.robot.end_effector), scene=beside(cell.robot.scene))
+    if robot.model.lower() in BUILT_IN:
+        stock = _read(BUILT_IN[robot.model.lower()]).robot
+        unsaid = {key: getattr(stock, key) for key in ("delay", "feed_forward") if key not in content["robot"]}
+        robot = replace(robot, model=stock.model, **unsaid)
+    else:
+        robot = replace(robot, model=beside(robot.model))
+    bundles = tuple(beside(name) for name in cell.policies.bundles)
+    return replace(cell, robot=robot, policies=replace(cell.policies, bundles=bundles))

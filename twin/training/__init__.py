@@ -1,0 +1,1 @@
+"""Training the demo's policies. The only package that imports torch."""

@@ -1,0 +1,32 @@
+"""The ways in which a simulated cell can differ from its model. The defaults are the model itself."""
+
+from dataclasses import dataclass
+
+PerJoint = float | tuple[float, ...]
+"""One value for the whole arm, or one for each joint that moves the tool."""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    dry_friction: PerJoint = 1.0  # factor
+    viscous_friction: PerJoint = 1.0  # factor
+    breakaway: float = 0.0  # Stribeck: extra dry friction at rest, as a fraction
+    breakaway_speed: float = 0.03  # rad/s over which that extra fades
+    backlash: PerJoint = 0.0  # rad to either side
+    mass: PerJoint = 1.0  # factor on each link
+    payload: float = 0.0  # kg at the tool point
+    push: tuple[float, float, float] = (0.0, 0.0, 0.0)  # N on the tool point
+
+    encoder_offset: PerJoint = 0.0  # rad
+    encoder_noise: float = 0.0  # rad, one standard deviation
+    encoder_step: float = 0.0  # rad
+    velocity_noise: float = 0.0  # rad/s
+    effort_noise: PerJoint = 0.0  # Nm
+
+    command_delay: float = 0.0  # s
+    command_jitter: float = 0.0  # s, one standard deviation
+
+    perception_noise: float = 0.0  # m; the yaw's is that of a point 0.1 m out
+    perception_delay: float = 0.0  # s
+    perception_offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # m
+    perception_down: bool = False

@@ -1,0 +1,122 @@
+"""The pick task as a driver: physics, imperfect sensors and actuators, and the judgement of an episode."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from twindeck.comms.messages import Percept
+from twindeck.twin.arrays import Floats
+from twindeck.twin.driver import Reading
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.arm import TIMESTEP
+from twindeck.twin.physics.simulation import Simulation
+from twindeck.twin.spec.cell import Task
+from twindeck.twin.world.conditions import Conditions, PerJoint
+from twindeck.twin.world.delay import DelayLine
+
+_TICKS_PER_IMAGE = 16
+_NOISE_BLOCK = 250
+
+
+class World:
+    """Each ``write`` advances the simulation by one tick. The seed decides the parts and all noise."""
+
+    period = TIMESTEP
+    simulated = True
+
+    def __init__(self, mjcf: str, task: Task, conditions: Conditions, seed: int) -> None:
+        self.simulation = Simulation(mjcf, task.part)
+        self.arm = arm = self.simulation.arm
+        if len(task.home) != arm.chain or arm.gripper is None:
+            raise InputError(f"the task needs a gripper, and a home pose of {arm.chain} joint positions")
+        self._task = task
+        self.home = np.concatenate([task.home, arm.high[arm.chain :]])
+        self._lead = arm.servo_damping / arm.stiffness
+        self.restart(conditions, seed, self.home)
+
+    def restart(self, conditions: Conditions, seed: int, position: Floats, part: Percept | None = None) -> None:
+        """Begin again at time zero. The first part lies at ``part`` if that is given."""
+        self._parts, self._noise, self._camera = np.random.default_rng(seed).spawn(3)
+        self._tick = 0
+        self._first_part = part
+        self._images: deque[Percept] = deque()
+        self._percept: Percept | None = None
+        self._struck = False
+        self._motor, self._play = position.copy(), np.zeros_like(position)
+        self._commands = DelayLine(self.period, position, conditions.command_delay)
+        self.simulation.reset(position)
+        self.apply(conditions)
+
+    def apply(self, conditions: Conditions) -> None:
+        def spread(value: PerJoint, rest: float) -> Floats:
+            values = np.full(len(self.arm.joints), rest)
+            values[: self.arm.chain] = value
+            return values
+
+        self.conditions = now = conditions
+        self.simulation.configure(spread(now.mass, 1.0), spread(now.viscous_friction, 1.0), now.payload)
+        self.simulation.push(np.array(now.push))
+        self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0)
+        self._backlash, self._offset = spread(now.backlash, 0.0), spread(now.encoder_offset, 0.0)
+        self._noise_size = np.stack([spread(size, 0.0) for size in (now.encoder_noise, now.velocity_noise, now.effort_noise)])
+
+    @property
+    def time(self) -> float:
+        return round(self._tick * self.period, 9)
+
+    def read(self) -> Reading:
+        simulation, conditions, time = self.simulation, self.conditions, self.time
+        if self._tick % _NOISE_BLOCK == 0:
+            self._draws = self._noise.standard_normal((_NOISE_BLOCK, 3, len(self.arm.joints)))
+            self._jitter = self._noise.standard_normal(_NOISE_BLOCK).tolist()
+        if self._tick % _TICKS_PER_IMAGE == 0 and not conditions.perception_down:
+            self._images.append(self._photograph())
+        while self._images and self._images[0].time <= time:
+            self._percept = self._images.popleft()
+        noise = self._draws[self._tick % _NOISE_BLOCK] * self._noise_size
+        position = simulation.position + self._offset + noise[0]
+        if conditions.encoder_step:
+            position = np.rint(position / conditions.encoder_step) * conditions.encoder_step
+        return Reading(time, position, simulation.velocity + noise[1], simulation.effort + noise[2], self._percept)
+
+    def write(self, command: Floats) -> None:
+        simulation, conditions = self.simulation, self.conditions
+        jitter = self._jitter[self._tick % _NOISE_BLOCK]
+        motor, speed = self._commands.pass_through(command, conditions.command_delay, conditions.command_jitter, jitter)
+        # The motor crosses the gear's gap before the link follows, and the servo believes its encoder.
+        self._play = np.minimum(np.maximum(self._play + motor - self._motor, -self._backlash), self._backlash)
+        self._motor = motor
+        friction = self._dry
+        if conditions.breakaway:
+            sticking = np.exp(-np.square(simulation.velocity / conditions.breakaway_speed))
+            friction = friction * (1 + conditions.breakaway * sticking)
+        simulation.step(motor + self._lead * speed - self._play - self._offset, friction)
+        self._struck = self._struck or simulation.wrist_force > self._task.strike_force
+        self._tick += 1
+
+    def present_part(self) -> None:
+        area = self._task.parts_from
+        position, yaw = self._parts.uniform(area.low, area.high), self._parts.uniform(-math.pi, math.pi)
+        if self._first_part is not None:
+            position[:2], yaw, self._first_part = self._first_part.position[:2], self._first_part.yaw, None
+        self.simulation.place_part(position, yaw)
+        self._struck = False
+
+    def criteria(self) -> dict[str, bool]:
+        goal, part = self._task.goal, self.simulation.part_position.tolist()
+        placed = all(low <= value <= high for low, value, high in zip(goal.low, part, goal.high, strict=True))
+        return {"in_goal": placed, "released": not self.simulation.touching_part, "no_strike": not self._struck}
+
+    def spoiled(self) -> bool:
+        return self._struck or self.simulation.part_position[2] < self._task.parts_from.low[2] - 0.1
+
+    def inject(self, fault: str, value: float, joint: str) -> None:
+        raise InputError("this simulation has no faults")
+
+    def _photograph(self) -> Percept:
+        conditions = self.conditions
+        error = self._camera.standard_normal(4) * conditions.perception_noise
+        x, y, z = (self.simulation.part_position + conditions.perception_offset + error[:3]).tolist()
+        ready = round(self.time + conditions.perception_delay, 9)
+        return Percept(ready, self.time, (x, y, z), self.simulation.part_yaw + float(error[3]) / 0.1)

@@ -39,7 +39,7 @@ class RobotClock:
     @property
     def round_trip(self) -> float:
         """The quickest of the last few, since slower ones include the time that the console took to look."""
-        return min(exchange.round_trip for exchange in list(self._recent)[-5:])
+        return min(exchange.round_trip for exchange in list(self._recent)[-12:])
 
     @property
     def wall_offset(self) -> float:

@@ -16,6 +16,7 @@ from twindeck.comms.requests import Order, Ping, Query, Stop
 ANSWER_SECONDS = 3.0
 _PING_SECONDS = 0.1
 _STOP_RETRY_SECONDS = 0.1
+_QUICK_MS = 3
 
 
 @dataclass
@@ -65,8 +66,10 @@ class Commander:
         now = time.monotonic()
         if now - self._pinged > (_PING_SECONDS if self.clock.known else 0.02):
             self._pinged = now
-            for channel in (self._orders, self._stops):
+            for channel in (self._stops, self._orders):
                 self._transmit(channel, Ticket(Ping(), now))
+            # Wait a moment, or a quick link's round trip would read as the time until the caller's next poll.
+            self._orders.socket.poll(_QUICK_MS if self.clock.known and self.clock.round_trip < 0.1 else 0)
             self._waiting = {key: entry for key, entry in self._waiting.items() if now - entry[0] < ANSWER_SECONDS}
         if self._stop is not None and self._stop.reply is None and now - self._stop_sent > _STOP_RETRY_SECONDS:
             self._stop_sent = now

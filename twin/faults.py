@@ -13,13 +13,12 @@ class Kind:
     low: float
     high: float
     typical: float
-    healthy: float = 0.0
     on_joint: bool = False
 
 
 KINDS = {
     "payload": Kind("Extra payload", "kg", 0, 10, 1.0),
-    "friction": Kind("Joint friction", "×", 0, 10, 2.0, healthy=1.0, on_joint=True),
+    "friction": Kind("Joint friction", "×", 0, 10, 2.0, on_joint=True),
     "push": Kind("Push on the tool", "N", -300, 300, 40.0),
     "latency": Kind("Command latency", "ms", 0, 2000, 250.0),
     "encoder_offset": Kind("Encoder offset", "rad", -0.2, 0.2, 0.04, on_joint=True),
@@ -27,6 +26,8 @@ KINDS = {
     "sensor_dropout": Kind("Camera dropout", "s", 0, 3600, 3.0),
     "door": Kind("Cell door open", "", 0, 1, 1.0),
 }
+CLEAR = "clear"
+"""Asked for in place of a fault, it ends all of them."""
 _FORM = re.compile(r"([\w-]+)(?:[:.](\w+))?(?:=([^@:]+)(?::(\w+))?)?(?:@(.+))?")
 
 

@@ -17,6 +17,10 @@ def home() -> Path:
     return Path(os.environ.get("TWINDECK_HOME") or platformdirs.user_data_path("twindeck", appauthor=False))
 
 
+def recordings_folder() -> Path:
+    return home() / "recordings"
+
+
 def key_ring() -> KeyRing:
     return KeyRing(home() / "keys")
 

@@ -147,6 +147,7 @@ class Desk:
         return time.strftime("%H:%M:%S", time.localtime(whole)) + f"{part:.{decimals}f}"[1:]
 
     def close(self) -> None:
-        if self._operator is not None:
-            self._operator.close()
+        operator, self._operator = self._operator, None
+        if operator is not None:
+            operator.close()
         self.watch.close()

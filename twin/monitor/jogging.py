@@ -41,6 +41,10 @@ class Jogger:
         self._held.clear()
         self.target = None
 
+    @property
+    def holding(self) -> bool:
+        return bool(self._held) or self.target is not None
+
     def amount(self, control: Control) -> float:
         return min(1.0, max(-1.0, sum(held.get(control, 0.0) for held in self._held.values())))
 

@@ -10,7 +10,7 @@ from twindeck.twin.logs.recorder import BackgroundRecorder
 from twindeck.twin.monitor.pipeline import Pipeline
 from twindeck.twin.monitor.sources import LiveSource, LogSource
 from twindeck.twin.monitor.updates import Health, Update
-from twindeck.twin.storage import file_name, home
+from twindeck.twin.storage import file_name, recordings_folder
 
 STALE_SECONDS = 0.5
 _BATCH_SECONDS = 0.01
@@ -70,10 +70,6 @@ class LiveMonitor:
                     self._recording_problem = f"{error.filename}: {error.strerror}"
         if self._recorder is not None and messages:
             self._recorder.write(messages)
-
-
-def recordings_folder() -> Path:
-    return home() / "recordings"
 
 
 def _new_recording(description: Description) -> Path:

@@ -9,7 +9,7 @@ import numpy as np
 
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.faults import Fault
+from twindeck.twin.faults import CLEAR, Fault
 from twindeck.twin.plant.flaws import AS_BUILT
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.world.conditions import PerJoint
@@ -31,7 +31,11 @@ class Plant(World):
             self._schedule(fault)
 
     def inject(self, fault: str, value: float, joint: str) -> None:
-        self._schedule(Fault(fault, value, joint, self.time))
+        if fault == CLEAR:
+            self._door_open = False
+            self.apply(AS_BUILT)
+        else:
+            self._schedule(Fault(fault, value, joint, self.time))
 
     def read(self) -> Reading:
         while self._due and self._due[0][0] <= self.time:

@@ -1,0 +1,86 @@
+"""Starts Qt, shows the windows, and takes the screenshot if one was asked for."""
+
+import gc
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtWidgets import QApplication
+
+from twindeck.console import theme
+from twindeck.console.window import Window
+from twindeck.twin.errors import InputError
+from twindeck.twin.monitor.desk import Desk
+
+_SCREENSHOT_PATIENCE = 20.0
+_ENOUGH_DATA = 1.0
+
+
+def application() -> QApplication:
+    existing = QApplication.instance()
+    if isinstance(existing, QApplication):
+        return existing
+    qInstallMessageHandler(_no_display)
+    made = QApplication(["twindeck"])
+    qInstallMessageHandler(None)
+    theme.apply(made)
+    return made
+
+
+def run(desks: list[Desk], screenshot: Path | None, seconds: float | None) -> None:
+    qt = application()
+    windows = [Window(desk) for desk in desks]
+    for window in windows:
+        window.fill_screen()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, qt.closeAllWindows))
+    photographer = _Photographer(windows[0], screenshot, seconds) if screenshot else None
+    gc.freeze()  # or each full collection walks all of Qt's and numpy's objects, and drops a frame
+    qt.exec()
+    problem = photographer.problem if photographer else "" if len(desks[0].store) else desks[0].store.failure
+    if problem:
+        raise InputError(problem)
+
+
+class _Photographer:
+    def __init__(self, window: Window, path: Path, seconds: float | None) -> None:
+        self._window, self._path, self._seconds = window, path, seconds
+        self._began = time.monotonic()
+        self.problem = "the window was closed before the screenshot was taken"
+        self._timer = QTimer(window, interval=50)
+        self._timer.timeout.connect(self._look)
+        self._timer.start()
+
+    def _look(self) -> None:
+        window, waited = self._window, time.monotonic() - self._began
+        desk, store = window.desk, window.desk.store
+        problem = store.failure or window.viewport.problem
+        if self._seconds is not None:
+            ready = waited >= self._seconds and (desk.live or desk.playback.wanted is None)
+        elif desk.live:
+            ready = store.end - store.start >= _ENOUGH_DATA
+            if not ready and waited > _SCREENSHOT_PATIENCE:
+                problem = store.health.problem or "the robot sent no data"
+        else:
+            ready = desk.playback.wanted is None and (store.health.progress >= 1 or waited > _SCREENSHOT_PATIENCE)
+        if not (ready or problem):
+            return
+        self._timer.stop()
+        if not problem:
+            window.refresh()
+            window.refresh_text()
+            problem = "" if window.grab().save(str(self._path)) else f"{self._path} cannot be written"
+        self.problem = problem
+        QApplication.closeAllWindows()
+
+
+def _no_display(kind: QtMsgType, _context: QMessageLogContext, _text: str) -> None:
+    """Qt aborts the process when it cannot open the display, so this is the only place to say why."""
+    if kind == QtMsgType.QtFatalMsg:
+        display = os.environ.get("WAYLAND_DISPLAY") or os.environ.get("DISPLAY", "")
+        advice = "check that it is running, and that the libraries in packaging/apt-packages.txt are installed"
+        print(f"twindeck: the display {display!r} cannot be opened: {advice}", file=sys.stderr, flush=True)
+        os._exit(2)

@@ -1,0 +1,194 @@
+"""The mode and policy that the robot reports, and the controls that ask for a change."""
+
+import math
+import time
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QInputDialog, QWidget
+
+from twindeck.comms.messages import Status
+from twindeck.comms.requests import AskForControl, HandBack, Order, Release, Reset, RollBack, Run, Stop, TakeOver
+from twindeck.console import theme
+from twindeck.console.widgets import Text, button, line, relabel, tooltip
+from twindeck.twin.fidelity.metrics import WEIGHTS, Verdict
+from twindeck.twin.fidelity.score import JUDGED
+from twindeck.twin.monitor.desk import Desk
+
+_ROLLBACK_PAUSE = 1.0
+
+
+class Banner(QWidget):
+    """No button turns into one that starts motion, so a double click cannot start it."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk, self._rolled_back = desk, -math.inf
+        self.mode, self.detail = Text(size=30, bold=True), Text()
+        self._plate = QWidget()
+        self._plate.setAutoFillBackground(True)
+        self._plate.setFixedWidth(330)
+        self._plate.setLayout(line(self.mode, self.detail, vertical=True, spacing=0))
+        self._plate.layout().setContentsMargins(14, 4, 8, 6)  # type: ignore[union-attr]
+        self.name, self.score = Text(size=15, bold=True), Text(size=15, bold=True)
+        self.link, self.left_out = Text(size=12, colour=theme.DIM), Text(size=12, colour=theme.DIM)
+        self.notice = Text(size=14)
+        self.score.setToolTip(tooltip("Physical, behavioural and task fidelity, weighted 0.3, 0.4 and 0.3. 50 is the limit."))
+
+        self.take_over = button("Take over", "Drive the arm yourself (T)", self.toggle_control)
+        self.run = button("Run", "Let the policy drive (Ctrl+R)", self.run_policy)
+        self.roll_back = button("Roll back", "Return to the previous policy at once (Ctrl+B)", self.roll_policy_back)
+        self.reset = button("Reset", "Clear the stop. The arm stays where it is.", lambda: self._request(Reset()))
+        self.stop = button("STOP  F12", "Brake the arm and latch. This is not an emergency stop.", lambda: None)
+        self.stop.pressed.connect(self.stop_robot)
+        self.stop.setObjectName("stop")
+        self._buttons = {self.take_over: 112, self.run: 92, self.roll_back: 92, self.reset: 64, self.stop: 140}
+        for each, width in self._buttons.items():
+            each.setFixedSize(width, 56 if each is self.stop else 44)
+        self._watch_only = Text("Watch only: use the robot's own stop", size=15, bold=True, width=340)
+        facts = line(line(self.name, self.link, vertical=True, spacing=1), line(self.score, self.left_out, vertical=True, spacing=1))
+        facts.setStretch(0, 1)
+        facts.setStretch(1, 1)
+        controls = line(facts, self._watch_only, *self._buttons)
+        controls.setContentsMargins(8, 4, 8, 0)
+        below = line(self.notice)
+        below.setContentsMargins(8, 0, 8, 3)
+        self.setLayout(line(self._plate, line(controls, below, vertical=True, spacing=1)))
+
+    def stop_robot(self) -> None:
+        self._desk.jogger.release_all()
+        self._request(Stop())
+
+    def toggle_control(self) -> None:
+        operator, status = self._desk.operator, self._desk.status
+        if operator is not None and status is not None and self.take_over.isEnabled():
+            self._request(Release() if operator.in_control else AskForControl() if status.holder else TakeOver())
+
+    def take_control(self) -> None:
+        """The key only ever takes control: pressed twice in a hurry, it must not give it up."""
+        if self._desk.operator is not None and not self._desk.operator.in_control:
+            self.toggle_control()
+
+    def seize_control(self) -> None:
+        """An engineer takes control from another console, with a reason for the record."""
+        dialog = QInputDialog(self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle("Take control")
+        dialog.setLabelText("Why are you taking control? This goes in the robot's record.")
+        dialog.textValueSelected.connect(lambda reason: self._request(TakeOver(reason.strip()[:500])))
+        dialog.show()
+
+    def run_policy(self) -> None:
+        if self._desk.operator is not None and self.run.isEnabled():
+            self._request(HandBack() if self._desk.operator.in_control else Run())
+
+    def roll_policy_back(self) -> None:
+        if self._desk.status is not None and self.roll_back.isEnabled():
+            self._rolled_back = time.monotonic()
+            self._request(RollBack(self._desk.status.previous))
+
+    def refresh(self) -> None:
+        desk, layout = self._desk, self._desk.store.layout
+        self._show_mode()
+        self.name.show_text(layout.description.name if layout else desk.title)
+        self._show_link()
+        self._show_score()
+        self._show_buttons()
+        self._show_notice()
+
+    def _request(self, order: Order) -> None:
+        if self._desk.operator is not None:
+            self._desk.playback.follow()
+            self._desk.operator.request(order)
+            self.refresh()
+
+    def _show_mode(self) -> None:
+        desk, status, operator = self._desk, self._desk.status, self._desk.operator
+        reported = f"{status.mode.upper()} {status.policy if status.mode == 'policy' else ''}".strip() if status else ""
+        if not desk.live:
+            title, detail, colours = "REPLAY", f"then: {reported} · {_detail(status)}" if status else desk.title, (theme.REPLAY, "white")
+        elif not (operator.linked if operator else not desk.stale):
+            age = time.monotonic() - operator.commander.heard if operator else desk.age
+            title, detail, colours = "CONNECTING", "no answer yet", (theme.BACKGROUND, theme.DIM)
+            if math.isfinite(age):
+                was = f"was {reported} " if reported and operator else "last heard "
+                title, detail, colours = "NO LINK", f"{was}{age:.0f} s ago", (theme.BACKGROUND, theme.WARNING)
+        elif operator is None or status is None:
+            title, detail, colours = "WATCHING", "live", theme.MODES["policy"]
+        else:
+            title, colours = reported, theme.MODES[status.mode]
+            detail = "you have control" + (" · at rest" if status.at_rest else "") if operator.in_control else _detail(status)
+        self.mode.show_text(title, colours[1])
+        self.detail.show_text(detail, colours[1])
+        if (palette := self._plate.palette()).window().color() != QColor(colours[0]):
+            palette.setColor(QPalette.ColorRole.Window, QColor(colours[0]))
+            self._plate.setPalette(palette)
+
+    def _show_link(self) -> None:
+        desk, health, operator = self._desk, self._desk.store.health, self._desk.operator
+        if not desk.live:
+            self.link.show_text(f"loading {health.progress:.0%}" if health.progress < 1 else f"{health.samples} samples")
+            return
+        recording = bool(health.recording) and not health.recording_problem and not desk.stale
+        parts = [f"link {operator.commander.clock.round_trip * 1000:.0f} ms"] if operator and operator.linked else []
+        parts += ["● recording" if recording else "○ not recording", *([f"{health.lost} lost"] if health.lost else [])]
+        self.link.show_text(" · ".join(parts), theme.WARNING if health.recording_problem or health.lost else theme.DIM)
+        self.link.setToolTip(tooltip(health.recording))
+
+    def _show_score(self) -> None:
+        desk, score = self._desk, self._desk.value("score")
+        verdicts = {layer: desk.value(f"{layer}.verdict") for layer in WEIGHTS}
+        if math.isnan(score) or desk.stale:
+            self.score.show_text("Fidelity –", theme.DIM)
+            self.left_out.show_text("no data" if desk.stale else "no layer has a verdict")
+            return
+        alarmed, missing = Verdict.ALARM in verdicts.values(), [name for name, each in verdicts.items() if each not in JUDGED]
+        self.score.show_text(f"{'▲ ' if alarmed else ''}Fidelity {score:.0f}", theme.ALARM if alarmed else theme.TEXT)
+        self.left_out.show_text(f"without {', '.join(missing)}" if missing else "all three layers")
+
+    def _show_buttons(self) -> None:
+        operator, status = self._desk.operator, self._desk.status
+        self._watch_only.setVisible(self._desk.live and operator is None)
+        for each in self._buttons:
+            each.setVisible(operator is not None)
+        if operator is None:
+            return
+        mode, mine = status.mode if status and operator.may(Run()) else "", operator.in_control
+        held = "Give up\ncontrol" if mine else "Ask for\ncontrol" if status and status.holder else "Take over"
+        relabel(self.take_over, held, mode not in ("", "stopped"))
+        relabel(self.run, "Hand back" if mine else "Run", mine or mode == "hold")
+        previous, settled = status.previous if status else "", time.monotonic() - self._rolled_back > _ROLLBACK_PAUSE
+        target = f"\ncancel {status.pending}" if status and status.pending else f"\nto {previous}" if previous else ""
+        relabel(self.roll_back, f"Roll back{target}", bool(mode and previous) and settled)
+        self.reset.setEnabled(mode == "stopped")
+
+    def _show_notice(self) -> None:
+        desk, status, operator, store = self._desk, self._desk.status, self._desk.operator, self._desk.store
+        own, mine = operator.notice() if operator else None, operator is not None and operator.in_control
+        alarms = [alarm.text for alarm in store.alarms.values() if alarm.active_at(store.end if desk.live else desk.playback.time)]
+        live = status if status and (not desk.live or (operator and operator.linked)) else None
+        notices = (
+            (own.text if own and own.urgent else "", theme.ALARM),
+            (store.failure, theme.ALARM),
+            (store.health.problem if desk.stale and len(store) else "", theme.WARNING),
+            (f"Reset is not possible while {live.blocked}." if live and live.blocked else "", theme.WARNING),
+            (f"{live.asking} asks for control." if live and live.asking else "", theme.WARNING),
+            (desk.jog_obstacle if mine else "", theme.WARNING),
+            ("Let go of every control, then press again." if mine and live and not live.armed and desk.jogger.holding else "", theme.WARNING),
+            (f"Motion {', '.join(live.limiting)}." if live and live.limiting and (live.holder or "held" in live.limiting[-1]) else "", theme.WARNING),
+            (own.text if own else "", theme.TEXT),
+            (live.reason[:1].upper() + live.reason[1:] + "." if live and live.reason and live.mode in ("hold", "stopped") else "", theme.TEXT),
+            (f"▲ {alarms[-1]}" if alarms else "", theme.ALARM),
+            (f"Not recording: {store.health.recording_problem}" if store.health.recording_problem else "", theme.WARNING),
+            (f"{live.pending} takes over when this episode ends." if live and live.pending else "", theme.TEXT),
+            ("; ".join(store.health.warnings), theme.WARNING),
+        )
+        self.notice.show_text(*next((each for each in notices if each[0]), ("", theme.TEXT)))
+
+
+def _detail(status: Status) -> str:
+    if status.mode == "policy":
+        return "the policy is driving"
+    if status.holder:
+        return f"{status.holder} has control"
+    return f"{'arm at rest' if status.at_rest else 'arm still moving'} · policy {status.policy}"

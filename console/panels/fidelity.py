@@ -1,0 +1,112 @@
+"""The three layers, each with its verdict, its numbers, and a plot of the one that is chosen."""
+
+import math
+from itertools import groupby
+
+from PySide6.QtWidgets import QButtonGroup, QGridLayout, QSizePolicy, QWidget
+
+from twindeck.console import theme
+from twindeck.console.plots.strip import Limit, Strip, Trace
+from twindeck.console.widgets import Text, button, line, relabel
+from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS, Layer, Metric, Verdict, metrics_of
+from twindeck.twin.fidelity.task import ENOUGH_EPISODES
+from twindeck.twin.monitor.desk import Desk
+
+_SECONDS: dict[Layer, float] = {"physical": 30, "behavioural": 30, "task": 180}
+_BESIDE = {"success_rate": (Trace("success_low", theme.FAINT), Trace("success_high", theme.FAINT), Trace("twin_success_rate", theme.TWIN))}
+
+
+class LayerCard(QWidget):
+    def __init__(self, desk: Desk, layer: Layer) -> None:
+        super().__init__()
+        self._desk, self._layer, self._metrics = desk, layer, metrics_of(layer)
+        self._chosen, self._last_alarm = self._metrics[0], 0
+        self.verdict, self.summary = Text(size=14, bold=True, width=150), Text(size=12, colour=theme.DIM)
+        self.missing = Text(size=12, colour=theme.DIM)
+        self.strip = Strip()
+        grid, self._group = QGridLayout(), QButtonGroup(self)
+        grid.setSpacing(0)
+        self.tiles = {metric.key: button("", metric.meaning, lambda metric=metric: self.choose(metric)) for metric in self._metrics}  # type: ignore[misc]
+        for index, tile in enumerate(self.tiles.values()):
+            tile.setObjectName("metric")
+            tile.setCheckable(True)
+            tile.setChecked(index == 0)
+            tile.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            self._group.addButton(tile)
+            grid.addWidget(tile, *divmod(index, 3))
+        heading = line(Text(layer.capitalize(), size=15, bold=True, width=108), self.verdict, self.summary)
+        column = line(heading, grid, self.missing, self.strip, vertical=True, spacing=2)
+        column.setStretch(3, 1)
+        self.setLayout(column)
+
+    def choose(self, metric: Metric) -> None:
+        self._chosen = metric
+        self.tiles[metric.key].setChecked(True)
+
+    def refresh_plot(self) -> None:
+        metric = self._chosen
+        traces = (*_BESIDE.get(metric.key, ()), Trace(metric.key))
+        self.strip.refresh(self._desk, traces, metric.unit, metric.scale, _SECONDS[self._layer], self._limit(metric))
+
+    def refresh(self) -> None:
+        desk = self._desk
+        code = desk.value(f"{self._layer}.verdict")
+        verdict = Verdict.NOT_MEASURABLE if math.isnan(code) else Verdict(int(code))
+        mark, colour = theme.VERDICTS[verdict]
+        word = "OK" if verdict == Verdict.OK else "ALARM" if verdict == Verdict.ALARM else str(verdict)
+        self.verdict.show_text(*(("– no data", theme.DIM) if desk.stale or not len(desk.store) else (f"{mark} {word}", colour)))
+        self.summary.show_text(self._summary(verdict))
+        for alarm in desk.store.alarms.values():
+            if alarm.layer == self._layer and alarm.number > self._last_alarm and alarm.active_at(desk.playback.time):
+                self._last_alarm = alarm.number
+                self.choose(METRICS[alarm.metric])
+        unknown = [metric for metric in self._metrics if math.isnan(desk.value(metric.key))]
+        for metric in self._metrics:
+            value, limit = desk.value(metric.key), self._limit(metric)
+            past = limit is not None and (value < limit.value if limit.is_floor else value > limit.value)
+            shown = "–" if metric in unknown else metric.text(value)
+            relabel(self.tiles[metric.key], f"{'▲' if past and verdict == Verdict.ALARM else ''}{metric.title} {shown}", not desk.stale)
+        self.missing.show_text(self._needs(unknown) if len(desk.store) else "")
+
+    def _needs(self, unknown: list[Metric]) -> str:
+        if self._desk.store.cell is None:
+            return "Not measurable: needs a model of the robot"
+        if len(unknown) == len(self._metrics):
+            return f"Not measurable: needs {unknown[0].needs}"
+        for needs, group in groupby(sorted(unknown, key=lambda each: len(each.needs)), key=lambda each: each.needs):
+            return f"{', '.join(metric.title for metric in group)}: not measurable, needs {needs}"
+        return ""
+
+    def _summary(self, verdict: Verdict) -> str:
+        desk, cell = self._desk, self._desk.store.cell
+        if self._layer == "physical" and cell and verdict != Verdict.NOT_MEASURABLE:
+            return f"twin re-anchored every {cell.fidelity.horizon:g} s"
+        if self._layer == "task" and not math.isnan(count := desk.value("episodes")):
+            interval = f"{desk.value('success_low'):.0%} to {desk.value('success_high'):.0%}"
+            wait = f" · verdict at {ENOUGH_EPISODES}" if verdict == Verdict.COLLECTING else ""
+            return f"{desk.value('success_rate') * count:.0f}/{count:.0f} · {interval}{wait}"
+        return ""
+
+    def _limit(self, metric: Metric) -> Limit | None:
+        cell = self._desk.store.cell
+        value = self._desk.value("kl.limit") if metric.key == "kl" else getattr(cell.limits, metric.key, None) if cell else None
+        return None if value is None or math.isnan(value) else Limit(value, metric.key == "success_rate")
+
+
+class FidelityPanel(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.cards = {layer: LayerCard(desk, layer) for layer in WEIGHTS}
+        column = line(*self.cards.values(), vertical=True, margin=8, spacing=8)
+        for index in range(len(self.cards)):
+            column.setStretch(index, 1)
+        self.setLayout(column)
+        self.setMinimumWidth(440)
+
+    def refresh(self) -> None:
+        for card in self.cards.values():
+            card.refresh()
+
+    def refresh_plots(self) -> None:
+        for card in self.cards.values():
+            card.refresh_plot()

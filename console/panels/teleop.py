@@ -1,0 +1,98 @@
+"""On-screen jog buttons, which are also the key map."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QButtonGroup, QGridLayout, QPushButton, QSizePolicy, QWidget
+
+from twindeck.console import theme
+from twindeck.console.teleop import gamepad
+from twindeck.console.teleop.keyboard import AXIS_KEYS, BUTTON_KEYS
+from twindeck.console.widgets import Text, button, line, relabel
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.monitor.jogging import FRAMES, SPEEDS, Control, Frame
+
+_AXES = {
+    "view": (("Away", "Nearer"), ("Left", "Right"), ("Up", "Down"), ("Roll +", "Roll −"), ("Tilt +", "Tilt −"), ("Turn +", "Turn −")),
+    "other": tuple((f"{name} +", f"{name} −") for name in ("x", "y", "z", "rx", "ry", "rz")),
+}  # fmt: skip
+_MOST_JOINTS = 8
+
+
+class TeleopPanel(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk, self._gamepad = desk, gamepad.Gamepad()
+        self.jog_buttons: dict[tuple[Control, float], QPushButton] = {}
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        for axis in range(_MOST_JOINTS):
+            for row, sign in enumerate((1.0, -1.0)):
+                grid.addWidget(self._held_button(axis, sign), row, axis)
+        places: tuple[tuple[Control, int, int], ...] = (("open", 0, 0), ("close", 1, 0), ("home", 0, 1))
+        for control, row, column in places:
+            grid.addWidget(self._held_button(control, 1.0), row, _MOST_JOINTS + column)
+            relabel(self.jog_buttons[control, 1.0], f"{str(control).capitalize()} [{BUTTON_KEYS[control]}]")
+        self.frames = {name: button(name.capitalize(), "Jog in this frame (M for the next)", lambda name=name: self.set_frame(name)) for name in FRAMES}  # type: ignore[misc]
+        self.speeds = [
+            button(f"{speed * 1000:.0f}", f"Tool speed in mm/s ({index + 1})", lambda index=index: self.set_speed(index))  # type: ignore[misc]
+            for index, speed in enumerate(SPEEDS)
+        ]
+        for choices in (list(self.frames.values()), self.speeds):
+            group = QButtonGroup(self)
+            for choice in choices:
+                choice.setCheckable(True)
+                choice.setFixedWidth(56 if choices is not self.speeds else 48)
+                group.addButton(choice)
+        self.frames[desk.jogger.frame].setChecked(True)
+        self.speeds[SPEEDS.index(desk.jogger.speed)].setChecked(True)
+        self.state = Text(size=12, colour=theme.DIM)
+        frame, speed = Text("Frame [M]", width=72, colour=theme.DIM), Text("   mm/s [1–4]", width=96, colour=theme.DIM)
+        settings = line(frame, *self.frames.values(), speed, *self.speeds, None, spacing=4)
+        self.setLayout(line(settings, grid, self.state, None, vertical=True, margin=6))
+
+    def set_frame(self, frame: Frame) -> None:
+        """A key that is down would change its meaning, so it needs a new press."""
+        self._desk.jogger.release_all()
+        self._desk.jogger.frame = frame
+        self.frames[frame].setChecked(True)
+
+    def next_frame(self) -> None:
+        self.set_frame(FRAMES[(FRAMES.index(self._desk.jogger.frame) + 1) % len(FRAMES)])
+
+    def set_speed(self, index: int) -> None:
+        self._desk.jogger.speed = SPEEDS[index]
+        self.speeds[index].setChecked(True)
+
+    def read_gamepad(self) -> None:
+        desk = self._desk
+        desk.jogger.hold(self._gamepad, self._gamepad.read(allowed=not desk.jog_obstacle and self.isActiveWindow()))
+
+    def refresh(self) -> None:
+        desk, frame, operator, status = self._desk, self._desk.jogger.frame, self._desk.operator, self._desk.status
+        count = min(desk.arm.chain if desk.arm and frame == "joint" else 6, _MOST_JOINTS)
+        for (control, sign), each in self.jog_buttons.items():
+            each.setEnabled(not desk.jog_obstacle)
+            if isinstance(control, int):
+                each.setVisible(control < count)
+                side = int(sign < 0)
+                name = f"J{control + 1} {'+−'[side]}" if frame == "joint" or control > 5 else _AXES["view" if frame == "view" else "other"][control][side]
+                each.setText(f"{name} [{AXIS_KEYS[control][side]}]" if control < 6 else name)
+        parts = [desk.jog_obstacle or "Hold to move, or drag the ring"]
+        if operator is not None and operator.linked and status is not None:
+            parts += [f"round trip {operator.commander.clock.round_trip * 1000:.0f} ms", f"gripper {'closed' if status.grip_closed else 'open'}"]
+        parts.append(f"gamepad: {gamepad.MAP}" if self._gamepad.name else "no gamepad")
+        self.state.show_text("  ·  ".join(parts))
+
+    def _held_button(self, control: Control, sign: float) -> QPushButton:
+        made = self.jog_buttons[control, sign] = QPushButton()
+        made.setObjectName("jog")
+        made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        made.setMinimumHeight(30)
+
+        def hold(controls: dict[Control, float]) -> None:
+            self._desk.jogger.hold(made, controls)
+            self._desk.communicate()
+
+        made.pressed.connect(lambda: hold({control: sign}))
+        made.released.connect(lambda: hold({}))
+        return made

@@ -1,0 +1,1 @@
+"""The devices with which an operator drives the arm. All are hold-to-run."""

@@ -1,0 +1,76 @@
+"""The keyboard: Stop from anywhere, and jog keys that count only while they are held."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMenu, QWidget
+
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.monitor.jogging import Control
+
+STOP_KEY = Qt.Key.Key_F12
+AXIS_KEYS = ("WS", "AD", "RF", "LJ", "IK", "QE")
+"""Plus and minus for each of x, y, z and the turns about them, or for the first six joints."""
+BUTTON_KEYS: dict[Control, str] = {"close": "C", "open": "O", "home": "H"}
+CONTROLS: dict[int, dict[Control, float]] = {
+    **{ord(key): {axis: sign} for axis, pair in enumerate(AXIS_KEYS) for key, sign in zip(pair, (1.0, -1.0), strict=True)},
+    **{ord(key): {control: 1.0} for control, key in BUTTON_KEYS.items()},
+}
+_COMMAND = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier | Qt.KeyboardModifier.MetaModifier
+_KEYS = (QEvent.Type.KeyPress, QEvent.Type.KeyRelease)
+_WATCHED = frozenset({*_KEYS, QEvent.Type.WindowDeactivate, QEvent.Type.Show})
+
+
+class Keyboard(QObject):
+    """A filter on the whole application, because a shortcut does not fire while a menu or a modal dialog is open."""
+
+    def __init__(self, window: QWidget, desk: Desk, stop: Callable[[], None]) -> None:
+        super().__init__(window)
+        self._window, self._desk, self._stop = window, desk, stop
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        kind = event.type()
+        if kind not in _WATCHED:
+            return False
+        if isinstance(event, QKeyEvent):
+            return isinstance(watched, QWidget) and self._key(watched, event)
+        # With the focus elsewhere, the key's release would never be seen.
+        if watched is self._window if kind == QEvent.Type.WindowDeactivate else isinstance(watched, QMenu):
+            self._desk.jogger.release_all()
+            self._desk.communicate()
+        return False
+
+    def _key(self, widget: QWidget, event: QKeyEvent) -> bool:
+        pressed, key, desk = event.type() == QEvent.Type.KeyPress, event.key(), self._desk
+        if key == STOP_KEY:
+            if pressed and not event.isAutoRepeat() and desk.operator is not None and not self._is_anothers(widget):
+                self._stop()
+                return self._owns(widget)
+            return False
+        if key not in CONTROLS:
+            return False
+        if not pressed and not event.isAutoRepeat():
+            desk.jogger.hold(key, {})
+            desk.communicate()
+        typing = isinstance(widget, QLineEdit | QAbstractSpinBox) or QApplication.activePopupWidget() is not None
+        if typing or event.modifiers() & _COMMAND or not self._owns(widget) or desk.jog_obstacle:
+            return False
+        if pressed and not event.isAutoRepeat():
+            desk.jogger.hold(key, CONTROLS[key])
+            desk.communicate()
+        return True
+
+    def _owns(self, widget: QWidget) -> bool:
+        return _outermost(widget) is self._window
+
+    def _is_anothers(self, widget: QWidget) -> bool:
+        """In another robot's window the key stops that robot. Anywhere else, such as a replay, it stops this one."""
+        other = _outermost(widget).findChild(Keyboard)
+        return other is not None and other is not self and other._desk.operator is not None
+
+
+def _outermost(widget: QWidget) -> QWidget:
+    while (parent := widget.parentWidget()) is not None:
+        widget = parent
+    return widget

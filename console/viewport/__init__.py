@@ -1,0 +1,1 @@
+"""The 3D view. The only package that imports vispy."""

@@ -1,0 +1,116 @@
+"""What is painted over the 3D picture: the tool's trail, the force, the operator's marks and the legend."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRect, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from twindeck.console import theme
+from twindeck.console.viewport.camera import Camera
+from twindeck.console.viewport.scenery import box_edges
+from twindeck.twin.arrays import Floats
+from twindeck.twin.monitor.desk import Desk
+
+TOOL = ("tool.x", "tool.y", "tool.z")
+HANDLE_RADIUS = 16
+_TRAIL_SECONDS = 3.0
+
+
+class Overlay:
+    def __init__(self, painter: QPainter, area: QRect, camera: Camera, desk: Desk) -> None:
+        self._painter, self._area, self._camera, self._desk = painter, area, camera, desk
+
+    def paint(self) -> None:
+        desk = self._desk
+        tool = desk.store.values(TOOL, desk.row)
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._trail()
+        self._zones()
+        if not desk.stale:
+            self._force(tool)
+        if not desk.jog_obstacle:
+            self._operator_marks(tool)
+        self._axes()
+        self._legend()
+
+    def _points(self, points: Floats) -> list[QPointF]:
+        pixels = self._camera.pixels(points, self._area.width(), self._area.height())
+        return [QPointF(x, y) for x, y in np.nan_to_num(pixels, nan=-1e4).clip(-1e4, 1e4).tolist()]
+
+    def _pen(self, colour: str, width: float = 1.0, alpha: float = 1.0, dashed: bool = False) -> None:
+        shade = QColor(colour)
+        shade.setAlphaF(alpha)
+        self._painter.setPen(QPen(shade, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
+
+    def _trail(self) -> None:
+        store, row = self._desk.store, self._desk.row
+        points = self._points(store.values(TOOL, slice(store.row_at(store.times[row] - _TRAIL_SECONDS), row + 1)).T)
+        quarter = len(points) // 4 + 1
+        for age in range(4):
+            self._pen(theme.TEXT, 1.0, 0.2 + 0.22 * age)
+            self._painter.drawPolyline(points[age * quarter : (age + 1) * quarter + 1])
+
+    def _zones(self) -> None:
+        safety, status = self._desk.store.cell.safety if self._desk.store.cell else None, self._desk.status
+        if safety is None:
+            return
+        limiting = " ".join(status.limiting) if status else ""
+        for zone in (*safety.keep_out, *([safety.workspace] if safety.workspace and "workspace" in limiting else [])):
+            ends = self._points(box_edges(zone).reshape(-1, 3))
+            if min(end.x() for end in ends) <= -1e4:
+                continue
+            if zone is safety.workspace or f"keep-out zone {zone.name}".strip() in limiting:
+                self._pen(theme.WARNING, 1.0, 0.8)
+                self._painter.drawLines([QLineF(*ends[index : index + 2]) for index in range(0, 24, 2)])
+            else:
+                self._pen(theme.FAINT)
+            name = "Workspace" if zone is safety.workspace else f"Keep out: {zone.name}"
+            self._painter.drawText(min(ends, key=QPointF.y) + QPointF(-40, -6), name)
+
+    def _force(self, tool: Floats) -> None:
+        desk, cell = self._desk, self._desk.store.cell
+        force = desk.store.values(("force.x", "force.y", "force.z"), desk.row)
+        size, limit = math.hypot(*force), cell.limits.external_force if cell else None
+        if limit is None or not size > 0.75 * limit:
+            return
+        start, end = self._points(np.array([tool, tool + force / size * self._camera.distance * min(0.1, 0.03 * size / limit + 0.02)]))
+        self._pen(theme.WARNING, 3.0)
+        self._painter.drawLine(start, end)
+        for turn in (150, -150):
+            self._painter.drawLine(QLineF.fromPolar(13, QLineF(start, end).angle() + turn).translated(end))
+        self._painter.drawText(end + QPointF(12, 4), f"{size:.0f} N")
+
+    def _operator_marks(self, tool: Floats) -> None:
+        painter, heading, target = self._painter, self._desk.heading(), self._desk.jogger.target
+        at, below = self._points(np.array([tool, tool * (1, 1, 0)]))
+        self._pen(theme.TEXT, 1.0, 0.7, dashed=True)
+        painter.drawLine(at, below)
+        turn = np.linspace(0, math.tau, 17)
+        painter.drawPolyline(self._points(tool * (1, 1, 0) + 0.015 * np.stack([np.cos(turn), np.sin(turn), 0 * turn], 1)))
+        self._pen("#7db8ff", 2.5)
+        painter.drawEllipse(at if target is None else self._points(target[None])[0], HANDLE_RADIUS, HANDLE_RADIUS)
+        if heading is not None:
+            (mark,) = self._points(heading[None])
+            self._pen("white", 2.0)
+            painter.drawLines([QLineF(mark - arm, mark + arm) for arm in (QPointF(7, 0), QPointF(0, 7))])
+
+    def _axes(self) -> None:
+        origin = QPointF(44, self._area.height() - 44)
+        self._pen(theme.DIM)
+        for name, (right, up, _) in zip("xyz", self._camera.axes().T.tolist(), strict=True):
+            self._painter.drawLine(origin, origin + QPointF(right, -up) * 24)
+            self._painter.drawText(origin + QPointF(right, -up) * 33 + QPointF(-4, 4), name)
+
+    def _legend(self) -> None:
+        twin = "Twin" if not math.isnan(self._desk.value("tool_error")) else "No twin: needs commanded positions"
+        entries = [("■", theme.TEXT, "Robot"), ("□", theme.TWIN, twin), ("■", theme.WARNING, "Disagrees")]
+        if not self._desk.jog_obstacle:
+            entries += [("○", "#7db8ff", "Drag"), ("+", "white", "Stops here")]
+        x, y = 96, self._area.height() - 12
+        for mark, colour, name in entries:
+            self._pen(colour)
+            self._painter.drawText(x, y, mark)
+            self._pen(theme.DIM)
+            self._painter.drawText(x + 16, y, name)
+            x += 34 + self._painter.fontMetrics().horizontalAdvance(name)

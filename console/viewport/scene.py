@@ -1,0 +1,67 @@
+"""The pose and tint of every body at the cursor."""
+
+import math
+
+import numpy as np
+
+from twindeck.console import theme
+from twindeck.console.viewport.scenery import rgba
+from twindeck.twin.arrays import Floats
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.geometry import shapes
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.spec.cell import Cell
+
+_VISIBLE_ERROR = math.radians(4)
+"""Stands in for the limit on the joint error while there is none."""
+
+
+class Scene:
+    def __init__(self, arm: Arm, cell: Cell) -> None:
+        self.arm, self._cell, self._kinematics = arm, cell, Kinematics(arm)
+        self.shapes = shapes(arm.model)
+        self.moving = [shape for shape in self.shapes if any(arm.moves(joint, shape.body) for joint in arm.ids)]
+        self.bodies = int(arm.model.nbody)
+        names = [arm.model.body(body).name for body in range(self.bodies)]
+        self._part = names.index(cell.task.part) if cell.task and cell.task.part in names else None
+        self._links = arm.model.jnt_bodyid[arm.ids[: arm.chain]]
+        self._warning, self._ghost, self._grey = rgba(theme.WARNING), rgba(theme.TWIN), rgba(theme.FAINT, 0.85)
+
+    def poses(self, desk: Desk) -> tuple[Floats, Floats | None]:
+        """For the measured robot and its surroundings, then for the twin if there is one."""
+        measured, twin = desk.joints("position"), desk.joints("twin")
+        bodies, chain, limits = self._posed(measured), self.arm.chain, self._cell.limits
+        share = np.abs(twin - measured) / (limits.joint_error or _VISIBLE_ERROR)
+        if limits.torque_residual:
+            share = np.fmax(share, np.abs(desk.joints("residual")) / limits.torque_residual)
+        bodies[self._links, 3, :3] = self._warning[:3]
+        bodies[self._links, 3, 3] = 0.8 * np.clip((np.nan_to_num(share[:chain]) - 0.7) / 0.4, 0, 1)
+        if self._part is not None:
+            x, y, z, yaw = (desk.value(f"part.{name}") for name in ("x", "y", "z", "yaw"))
+            cos, sin = math.cos(yaw), math.sin(yaw)
+            bodies[self._part, :3] = np.nan_to_num([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, float(z == z), z]])
+        if desk.stale:
+            bodies[:, 3] = self._grey
+        if desk.stale or np.isnan(twin[:chain]).any():
+            return bodies, None
+        ghost = self._posed(np.where(np.isnan(twin), measured, twin))
+        ghost[:, 3] = self._ghost
+        return bodies, ghost
+
+    def extent(self, desk: Desk) -> Floats:
+        """Points that the camera should take in: the arm, its base, and wherever it works."""
+        poses = self._posed(desk.joints("position"))
+        root = self.arm.model.body_rootid[self.arm.tool_body]
+        own = [shape for shape in self.shapes if shape.body == root or any(shape is each for each in self.moving)]
+        points = [shape.vertices @ poses[shape.body, :3, :3].T + poses[shape.body, :3, 3] for shape in own]
+        points += [poses[self._links, :3, 3], self._kinematics.tool_position[None]]
+        if task := self._cell.task:
+            points.append(np.array([task.goal.low, task.goal.high, task.parts_from.low, task.parts_from.high]))
+        everything = np.concatenate(points)
+        centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
+        return np.array(centre + (everything - centre) * (1.0 if task else 1.3))
+
+    def _posed(self, position: Floats) -> Floats:
+        self._kinematics.move(position)
+        return np.concatenate([self._kinematics.body_poses(), np.zeros((self.bodies, 1, 4))], axis=1)

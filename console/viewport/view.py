@@ -1,0 +1,157 @@
+"""The 3D view's widget: drag to orbit, right-drag to pan, wheel to zoom, and drag the ring to move the tool."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+from twindeck.console import theme
+from twindeck.console.viewport import scenery
+from twindeck.console.viewport.camera import PRESETS, Camera
+from twindeck.console.viewport.overlay import HANDLE_RADIUS, TOOL, Overlay
+from twindeck.console.viewport.renderer import NoOpenGL, Renderer
+from twindeck.console.viewport.scene import Scene
+from twindeck.console.widgets import button, line
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.physics.geometry import floor_height
+
+
+class Viewport(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self.problem = ""
+        self.frames_drawn = 0
+        self.picture = QImage()
+        self.camera: Camera | None = None
+        self._scene: Scene | None = None
+        self._renderer: Renderer | None = None
+        self._shown: object = None
+        self._pointer, self._dragging_tool = QPointF(), False
+        try:
+            self._renderer = Renderer()
+        except NoOpenGL as error:
+            self.problem = str(error)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName("3D view")
+        self.setMinimumSize(320, 180)
+        self._presets = QWidget(self)
+        views = [button(name, f"Look from here (Ctrl+{index})", lambda name=name: self.look(name)) for index, name in enumerate(PRESETS, 1)]  # type: ignore[misc]
+        self._presets.setLayout(line(*views, margin=8, spacing=4))
+
+    def look(self, preset: str) -> None:
+        if self._scene is not None:
+            self.camera = Camera.framing(self._scene.extent(self._desk), preset)
+
+    def refresh(self) -> None:
+        """Draws only if something has changed."""
+        desk, store = self._desk, self._desk.store
+        if (self._scene.arm if self._scene else None) is not desk.arm and len(store):
+            self._load()
+        camera, size = self.camera, self.size() * self.devicePixelRatioF()
+        if self._scene is None or self._renderer is None or camera is None or not len(store):
+            if (message := self._message()) != self._shown:
+                self._shown, self.picture = message, QImage()
+                self.update()
+            return
+        desk.jogger.view_heading = camera.heading
+        state = store.times[desk.row], camera.view().tobytes(), size, desk.stale and int(min(desk.age, 1e6)) + 1, desk.jog_obstacle
+        if state != self._shown:
+            self._shown, self.picture = state, self._renderer.draw(size, camera, *self._scene.poses(desk))
+            self.picture.setDevicePixelRatio(self.devicePixelRatioF())
+            self.update()
+
+    def release(self) -> None:
+        if self._renderer is not None:
+            self._renderer.close()
+        self._renderer = None
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        desk = self._desk
+        with QPainter(self) as painter:
+            if self.picture.deviceIndependentSize().toSize() != self.size():
+                painter.fillRect(self.rect(), QColor(theme.BACKGROUND))
+            if self.picture.isNull() or self.camera is None or desk.arm is None or not len(desk.store):
+                painter.setPen(QColor(theme.DIM))
+                painter.drawText(self.rect().adjusted(40, 0, -40, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self._message())
+                return
+            painter.drawImage(0, 0, self.picture)
+            Overlay(painter, self.rect(), self.camera, desk).paint()
+            self._paint_caption(painter)
+        self.frames_drawn += 1
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._presets.adjustSize()
+        self._presets.move(self.width() - self._presets.width(), 0)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        desk, self._pointer, self._dragging_tool = self._desk, event.position(), False
+        if self.camera is not None and event.button() == Qt.MouseButton.LeftButton and not desk.jog_obstacle:
+            tool = desk.store.values(TOOL, desk.row)
+            (handle,) = self.camera.pixels(tool[None], self.width(), self.height())
+            if math.dist(handle, (self._pointer.x(), self._pointer.y())) <= HANDLE_RADIUS + 6:
+                desk.jogger.target, self._dragging_tool = tool, True
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        move, self._pointer = event.position() - self._pointer, event.position()
+        camera, jogger, side = self.camera, self._desk.jogger, min(self.width(), self.height())
+        if camera is None:
+            return
+        if self._dragging_tool:
+            if jogger.target is not None:
+                jogger.target = jogger.target + camera.shift(jogger.target, move.x(), move.y(), side)
+        elif event.buttons() == Qt.MouseButton.LeftButton and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            camera.orbit(move.x(), move.y())
+        else:
+            camera.centre = camera.centre - camera.shift(camera.centre, move.x(), move.y(), side)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._desk.jogger.target = None
+        self._desk.communicate()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if self.camera is not None:
+            self.camera.zoom(event.angleDelta().y() / 120)
+
+    def _load(self) -> None:
+        arm, cell = self._desk.arm, self._desk.store.cell
+        self._scene = scene = Scene(arm, cell) if arm and cell else None
+        self.look("Overview")
+        if scene is not None and cell is not None and self.camera is not None and self._renderer is not None:
+            floor = scenery.floor_lines(floor_height(scene.arm.model), self.camera.distance / 4)
+            lines = np.concatenate([floor, scenery.zone_lines(cell.safety.keep_out)])
+            self._renderer.load(scene.shapes, scene.moving, scene.bodies, lines, scenery.zone_faces(cell.safety.keep_out))
+
+    def _message(self) -> str:
+        desk, store = self._desk, self._desk.store
+        if problem := store.failure or self.problem:
+            return problem[0].upper() + problem[1:]
+        if len(store):
+            return "This data does not say which robot it is from.\nOpen it again with --robot and a built-in name, MJCF or URDF."
+        return f"Waiting for the robot…\n{store.health.problem}" if desk.live else "Loading…"
+
+    def _paint_caption(self, painter: QPainter) -> None:
+        desk = self._desk
+        if desk.live and not desk.playback.following:
+            text, colour = f"LOOKING BACK at {desk.clock_text(desk.playback.time)}", theme.REPLAY
+        elif desk.stale:
+            text, colour = f"STALE: this is {min(desk.age, 1e6):.0f} s old", theme.WARNING
+        elif not desk.live:
+            text, colour = "", theme.REPLAY
+        else:
+            return
+        for edge in (self.rect().adjusted(0, 0, 0, 3 - self.height()), self.rect().adjusted(0, self.height() - 3, 0, 0)):
+            painter.fillRect(edge, QColor(colour))
+        if text:
+            font = painter.font()
+            font.setPixelSize(18)
+            font.setBold(True)
+            painter.setFont(font)
+            plate = painter.fontMetrics().boundingRect(text).adjusted(-10, -5, 10, 5)
+            plate.moveTo(0, 0)
+            painter.fillRect(plate, QColor(colour))
+            painter.setPen(QColor("black" if colour == theme.WARNING else "white"))
+            painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)

@@ -1,0 +1,135 @@
+"""Small widgets that show text as text, whatever a robot or a file put in it."""
+
+import html
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QBoxLayout,
+    QHeaderView,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from twindeck.console import theme
+
+
+def tooltip(text: str) -> str:
+    return f"<qt>{html.escape(text)}</qt>" if text else ""
+
+
+class Text(QWidget):
+    """One line, cut short with an ellipsis. Changing it never moves anything else, and costs nothing if it is the same."""
+
+    def __init__(self, text: str = "", *, size: int = 13, bold: bool = False, width: int = 0, colour: str = theme.TEXT) -> None:
+        super().__init__()
+        self.text, self._colour, self._width = text, colour, width
+        font = self.font()
+        font.setPixelSize(size)
+        font.setBold(bold)
+        self.setFont(font)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed if width else QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    def show_text(self, text: str, colour: str = "") -> None:
+        if (text, colour or self._colour) != (self.text, self._colour):
+            self.text, self._colour = text, colour or self._colour
+            self.setAccessibleName(text)
+            self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(self._width or 40, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setPen(QColor(self._colour))
+            fitted = self.fontMetrics().elidedText(self.text, Qt.TextElideMode.ElideRight, self.width())
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, fitted)
+
+
+def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
+    """A click leaves the keyboard where it was, so that Space cannot press the button again by accident."""
+    made = QPushButton(text)
+    made.setToolTip(tooltip(tip))
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def relabel(target: QPushButton, text: str, enabled: bool = True) -> None:
+    target.setText(text.replace("&", "&&"))
+    target.setEnabled(enabled)
+
+
+def line(*items: QWidget | QLayout | None, vertical: bool = False, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    """A row or column. None is a stretch."""
+    layout = QBoxLayout(QBoxLayout.Direction.TopToBottom if vertical else QBoxLayout.Direction.LeftToRight)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+Row = tuple[object, Sequence[str], str]
+"""A key that keeps the selection across refreshes, the cells, and their colour."""
+
+
+class Table(QTableWidget):
+    def __init__(self, headings: Sequence[str], empty: str) -> None:
+        super().__init__(0, len(headings))
+        self.empty = empty
+        self.rows: list[Row] = []
+        self.setHorizontalHeaderLabels(list(headings))
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(24)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        self.horizontalHeader().setStretchLastSection(True)
+
+    @property
+    def chosen(self) -> object:
+        """The selected row's key, or None."""
+        selected = self.selectionModel().selectedRows()
+        return self.rows[selected[0].row()][0] if selected else None
+
+    def show_rows(self, rows: list[Row]) -> None:
+        if rows == self.rows:
+            return
+        chosen, before, self.rows = self.chosen, self.rows, rows
+        self.clearSelection()
+        self.setRowCount(len(rows))
+        for index, (key, cells, colour) in enumerate(rows):
+            for column, cell in enumerate(cells if index >= len(before) or before[index] != rows[index] else ()):
+                item = QTableWidgetItem(cell)
+                item.setForeground(QColor(colour))
+                item.setToolTip(tooltip(cell))
+                self.setItem(index, column, item)
+            if key == chosen:
+                self.selectRow(index)
+        for column in range(self.columnCount() - 1):
+            self.resizeColumnToContents(column)
+            self.setColumnWidth(column, min(self.columnWidth(column) + 14, 320))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.rows:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QColor(theme.DIM))
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty)

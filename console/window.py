@@ -1,0 +1,160 @@
+"""The window: its parts, and the two timers that drive them."""
+
+import time
+from pathlib import Path
+from typing import Protocol
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QColor
+from PySide6.QtWidgets import QApplication, QDockWidget, QFileDialog, QMainWindow, QTabWidget, QToolBar, QWidget
+
+from twindeck.console import theme
+from twindeck.console.menus import Menus
+from twindeck.console.panels.alarms import AlarmsPanel
+from twindeck.console.panels.banner import Banner
+from twindeck.console.panels.fidelity import FidelityPanel
+from twindeck.console.panels.policies import PoliciesPanel
+from twindeck.console.panels.record import RecordPanel
+from twindeck.console.panels.signals import SignalsPanel
+from twindeck.console.panels.teleop import TeleopPanel
+from twindeck.console.panels.timeline import TimelinePanel
+from twindeck.console.teleop.keyboard import Keyboard
+from twindeck.console.viewport.view import Viewport
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.storage import recordings_folder
+
+FRAME_MS = 30
+_LINK_MS = 20
+_TEXT_SECONDS = 0.2
+_open_windows: set["Window"] = set()
+
+
+class Panel(Protocol):
+    def refresh(self) -> None: ...
+
+    def isVisible(self) -> bool: ...
+
+
+class Window(QMainWindow):
+    """Owns its desk, and closes it."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.desk, self._text_at, self._had_control = desk, 0.0, False
+        self.setWindowTitle(f"twindeck: {'' if desk.live else 'replay of '}{desk.title}")
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # Qt's would offer to hide the Stop button
+        self.banner, self.viewport, self.timeline = Banner(desk), Viewport(desk), TimelinePanel(desk)
+        self.fidelity, self.alarms, self.policies = FidelityPanel(desk), AlarmsPanel(desk), PoliciesPanel(desk)
+        self.signals, self.record = SignalsPanel(desk), RecordPanel(desk)
+        self.teleop = TeleopPanel(desk) if desk.operator is not None else None
+        self.tabs = QTabWidget()
+        tabs = {"Alarms": self.alarms, "Teleop": self.teleop, "Policies": self.policies, "Signals": self.signals, "Record": self.record}
+        for title, panel in tabs.items():
+            if panel is not None:
+                self.tabs.addTab(panel, title)
+        self._slow: list[Panel] = [self.fidelity, self.timeline, *filter(None, tabs.values())]
+        self._arrange()
+        self.menus = Menus(self)
+        self._keyboard = Keyboard(self, desk, self.banner.stop_robot)
+        if application := QApplication.instance():
+            application.installEventFilter(self._keyboard)
+        self._timers = [QTimer(self, interval=interval, timerType=Qt.TimerType.PreciseTimer) for interval in (FRAME_MS, _LINK_MS)]
+        for timer, action in zip(self._timers, (self.refresh, self._communicate), strict=True):
+            timer.timeout.connect(action)
+            timer.start()
+        _open_windows.add(self)
+
+    def fill_screen(self) -> None:
+        """Sized by hand as well, for a display that has no window manager to do it."""
+        area = self.screen().availableGeometry()
+        self.setGeometry(area)
+        self.showMaximized()
+        self.fit_docks()
+
+    def fit_docks(self) -> None:
+        self.resizeDocks([self._side], [max(540, self.width() // 3)], Qt.Orientation.Horizontal)
+        self.resizeDocks([self._below], [max(176, self.height() // 5)], Qt.Orientation.Vertical)
+        self.viewport.setFocus()
+
+    def refresh(self) -> None:
+        self.desk.update()
+        if self.isMinimized() or not self.isVisible():
+            return
+        self.banner.refresh()
+        self.viewport.refresh()
+        self.fidelity.refresh_plots()
+        self.signals.refresh_plots()
+        # Numbers that change thirty times a second cannot be read.
+        if time.monotonic() - self._text_at > _TEXT_SECONDS:
+            self.refresh_text()
+
+    def refresh_text(self) -> None:
+        self._text_at, operator = time.monotonic(), self.desk.operator
+        if self.teleop is not None:
+            in_control = operator is not None and operator.in_control
+            if in_control and not self._had_control:
+                self.tabs.setCurrentWidget(self.teleop)
+            self._had_control = in_control
+            self.tabs.setTabVisible(self.tabs.indexOf(self.teleop), operator is not None)
+        for panel in self._slow:
+            if panel.isVisible():
+                panel.refresh()
+        self.menus.refresh()
+        count = len(self.alarms.waiting if self.desk.live else self.desk.store.alarms)
+        if (title := f"▲ Alarms ({count})" if count else "Alarms") != self.tabs.tabText(0):
+            self.tabs.setTabText(0, title)
+            self.tabs.tabBar().setTabTextColor(0, QColor(theme.ALARM) if count else QColor())
+
+    def choose_log(self) -> None:
+        """Qt's own dialog, and not modal, so that the Stop key and button keep working."""
+        dialog = QFileDialog(self, "Open a log", str(recordings_folder()), "Logs (*.mcap *.csv *.parquet);;All files (*)")
+        dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(lambda name: self.open_log(Path(name)))
+        dialog.show()
+
+    def replay_recording(self) -> None:
+        self.open_log(Path(self.desk.store.health.recording))
+
+    def open_log(self, path: Path) -> "Window":
+        """In a window of its own, smaller and lower, which leaves this one's banner in view."""
+        window = Window(Desk.replay(path))
+        window.setGeometry(self.geometry().adjusted(30, self.banner.height() + 60, -30, -10))
+        window.show()
+        window.fit_docks()
+        return window
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self not in _open_windows:
+            return
+        _open_windows.remove(self)
+        for timer in self._timers:
+            timer.stop()
+        if application := QApplication.instance():
+            application.removeEventFilter(self._keyboard)
+        self.viewport.release()
+        self.desk.close()
+        self.deleteLater()
+
+    def _communicate(self) -> None:
+        if self.teleop is not None:
+            self.teleop.read_gamepad()
+        self.desk.communicate()
+
+    def _arrange(self) -> None:
+        self.setCentralWidget(self.viewport)
+        for area, widget in ((Qt.ToolBarArea.TopToolBarArea, self.banner), (Qt.ToolBarArea.BottomToolBarArea, self.timeline)):
+            bar = QToolBar(movable=False)
+            bar.addWidget(widget)
+            self.addToolBar(area, bar)
+        self.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
+        self._side = self._dock(self.fidelity, Qt.DockWidgetArea.RightDockWidgetArea)
+        self._below = self._dock(self.tabs, Qt.DockWidgetArea.BottomDockWidgetArea)
+
+    def _dock(self, widget: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
+        dock = QDockWidget(self, features=QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
+        dock.setTitleBarWidget(QWidget())
+        dock.setWidget(widget)
+        self.addDockWidget(area, dock)
+        return dock

@@ -15,7 +15,7 @@ _REFRESH_SECONDS = 0.5
 class Doorman:
     """Checks each handshake against the allow-list, which it rereads off the control loop."""
 
-    def __init__(self, context: "zmq.Context[zmq.Socket[bytes]]", keys: KeyRing) -> None:
+    def __init__(self, context: zmq.SyncContext, keys: KeyRing) -> None:
         self._keys = keys
         self.peers: dict[str, Peer] = keys.peers()
         self.turned_away = 0

@@ -15,9 +15,7 @@ from twindeck.comms.requests import Order, Query, Request
 
 REBUILD_SECONDS = 3.0
 _READS_PER_CALL = 2000
-_FAILURES = (
-    zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
-)
+_FAILURES = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
 
 
 class Channel:
@@ -68,17 +66,17 @@ class Channel:
         self.socket.close()
 
     def _open(self) -> None:
-        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
-        self.socket.curve_serverkey = self._credentials.robot.encode()
-        self.socket.curve_publickey = self._credentials.identity.public.encode()
-        self.socket.curve_secretkey = self._credentials.identity.secret.encode()
-        self.socket.immediate = True
-        self.socket.linger = 0
-        self.socket.sndhwm = 64
-        self.socket.rcvhwm = 20_000
-        self.socket.maxmsgsize = wire.MAX_MESSAGE_BYTES
-        self.socket.ipv6 = self.address.is_ipv6
-        self._events = self.socket.get_monitor_socket(_FAILURES)
+        self.socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.DEALER)
+        self.socket.set(zmq.CURVE_SERVERKEY, self._credentials.robot.encode())
+        self.socket.set(zmq.CURVE_PUBLICKEY, self._credentials.identity.public.encode())
+        self.socket.set(zmq.CURVE_SECRETKEY, self._credentials.identity.secret.encode())
+        self.socket.set(zmq.IMMEDIATE, True)
+        self.socket.set(zmq.LINGER, 0)
+        self.socket.set(zmq.SNDHWM, 64)
+        self.socket.set(zmq.RCVHWM, 20_000)
+        self.socket.set(zmq.MAXMSGSIZE, wire.MAX_MESSAGE_BYTES)
+        self.socket.set(zmq.IPV6, self.address.is_ipv6)
+        self._events: zmq.SyncSocket = self.socket.get_monitor_socket(_FAILURES)
         self._heard = time.monotonic()
         try:
             self.socket.connect(self.address.endpoint)

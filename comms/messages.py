@@ -33,7 +33,7 @@ class Description(Message, frozen=True):
     session: Name
     name: Name
     joints: Annotated[tuple[Name, ...], Meta(min_length=1, max_length=MAX_JOINTS)]
-    epoch: Seconds | None = None  # Unix time at which the data clock read zero
+    epoch: Annotated[float, Meta(ge=-4e9, le=4e9)] | None = None  # Unix time at which the data clock read zero
     cell: str = ""  # the cell file's content as JSON; empty when there is no model
     model: Name = ""  # hash of the asset that holds the self-contained MJCF
     policies: tuple[PolicyInfo, ...] = ()
@@ -127,6 +127,7 @@ class Status(Message, frozen=True):
     holder_id: Name = ""  # the holder's ``sender``, by which a console knows that it is the one
     asking: Text = ""  # who would like control next
     armed: bool = False  # false until the holder has let go of every control, after a takeover or a silence
+    jogged: Seconds | None = None  # the ``time`` at which a jog that asked for motion was last accepted
     limiting: tuple[Text, ...] = ()  # why the arm is doing less than it was told
     heading: Vector | None = None  # where the tool would come to rest if it braked now
     grip_closed: bool = False

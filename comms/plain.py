@@ -62,10 +62,10 @@ class PlainStream:
         self._socket.close(0)
 
     def _open(self) -> None:
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
-        self._socket.rcvhwm = 20_000
-        self._socket.maxmsgsize = wire.MAX_MESSAGE_BYTES
-        self._socket.ipv6 = self._address.is_ipv6
+        self._socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.SUB)
+        self._socket.set(zmq.RCVHWM, 20_000)
+        self._socket.set(zmq.MAXMSGSIZE, wire.MAX_MESSAGE_BYTES)
+        self._socket.set(zmq.IPV6, self._address.is_ipv6)
         self._socket.subscribe(TOPIC)
         self._heard = time.monotonic()
         try:

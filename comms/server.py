@@ -46,16 +46,16 @@ class RobotEnd:
         self._context = zmq.Context()
         self._doorman = Doorman(self._context, keys)
         self._socket = socket = self._context.socket(zmq.ROUTER)
-        socket.curve_secretkey = keys.identity.secret.encode()
-        socket.curve_server = True
-        socket.linger = 200
-        socket.router_mandatory = True
-        socket.maxmsgsize = wire.MAX_REQUEST_BYTES
-        socket.rcvhwm = 64
-        socket.sndhwm = 5000
-        socket.heartbeat_ivl = 1000
-        socket.heartbeat_timeout = 10_000
-        socket.ipv6 = address.is_ipv6
+        socket.set(zmq.CURVE_SECRETKEY, keys.identity.secret.encode())
+        socket.set(zmq.CURVE_SERVER, True)
+        socket.set(zmq.LINGER, 200)
+        socket.set(zmq.ROUTER_MANDATORY, True)
+        socket.set(zmq.MAXMSGSIZE, wire.MAX_REQUEST_BYTES)
+        socket.set(zmq.RCVHWM, 64)
+        socket.set(zmq.SNDHWM, 5000)
+        socket.set(zmq.HEARTBEAT_IVL, 1000)
+        socket.set(zmq.HEARTBEAT_TIMEOUT, 10_000)
+        socket.set(zmq.IPV6, address.is_ipv6)
         self._poller = zmq.Poller()
         self._poller.register(socket, zmq.POLLIN)
         self._subscribers: dict[bytes, str] = {}
@@ -111,10 +111,11 @@ class RobotEnd:
         self._context.term()
 
     def _admit(self, frames: list[zmq.Frame]) -> Incoming | None:
-        connection, key = frames[0].bytes, str(frames[1].get("User-Id"))  # type: ignore[arg-type]
+        connection, key = frames[0].bytes, str(frames[1].get("User-Id"))
         peer = self._doorman.peers.get(key)
         if peer is None:
-            return self._drop("revoked key")
+            self._dropped["revoked key"] += 1
+            return None
         now = time.monotonic()
         within_rate = _recall(self._allowances, connection, Allowance(now)).spend(now)
         try:
@@ -124,11 +125,14 @@ class RobotEnd:
         except wire.Malformed as error:
             if within_rate and isinstance(error, wire.OtherVersion):
                 self._send(connection, wire.encode(0, None))  # the frame's version tells the console why
-            return self._drop("malformed")
+            self._dropped["malformed"] += 1
+            return None
         if number <= _recall(self._newest, (key, request.sender), 0):
-            return self._drop("replayed")
+            self._dropped["replayed"] += 1
+            return None
         if not within_rate and not isinstance(request.body, Stop):
-            return self._drop("flood")
+            self._dropped["flood"] += 1
+            return None
         self._newest[key, request.sender] = number
         return Incoming(connection, peer, number, request)
 
@@ -157,13 +161,10 @@ class RobotEnd:
             self._socket.send(connection, _MORE)
             self._socket.send(frame, zmq.DONTWAIT)
         except zmq.Again:
-            self._drop("slow console")
+            self._dropped["slow console"] += 1
         except zmq.ZMQError:
             return False
         return True
-
-    def _drop(self, reason: str) -> None:
-        self._dropped[reason] += 1
 
 
 def _recall(memory: dict[_Key, _Value], key: _Key, default: _Value) -> _Value:

@@ -116,7 +116,9 @@ class Subscription:
         data = bytes(self._partial)
         self._partial.clear()
         if hashlib.sha256(data).hexdigest() != name:
-            self._refusal = f"{self._channel.address} sent a model or policy that is too large or does not match its hash"
+            self._refusal = (
+                f"{self._channel.address} sent a model or policy that is too large or does not match its hash"
+            )
             return []
         self._fetched.add(name)
         return [Asset(name, data), *self._proceed(offered)]

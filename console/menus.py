@@ -28,7 +28,7 @@ class Menus:
 
         self._robot = bar.addMenu("&Robot")
         _add(self._robot, "Stop\tF12", window.banner.stop_robot)
-        _add(self._robot, "Take over", window.banner.take_control, "T")
+        _add(self._robot, "Take over\tT", window.banner.take_control)
         _add(self._robot, "Run, or hand back", window.banner.run_policy, "Ctrl+R")
         _add(self._robot, "Roll back", window.banner.roll_policy_back, "Ctrl+B")
         self._seize = _add(self._robot, "Take control from another console…", window.banner.seize_control)
@@ -36,7 +36,12 @@ class Menus:
             self._robot.addSeparator()
             _add(self._robot, "Next jog frame", window.teleop.next_frame, "M")
             for index, speed in enumerate(SPEEDS):
-                _add(self._robot, f"Jog at {speed * 1000:.0f} mm/s", partial(window.teleop.set_speed, index), str(index + 1))
+                _add(
+                    self._robot,
+                    f"Jog at {speed * 1000:.0f} mm/s",
+                    partial(window.teleop.set_speed, index),
+                    str(index + 1),
+                )
 
         view = bar.addMenu("&View")
         for index, name in enumerate(PRESETS, 1):
@@ -55,7 +60,9 @@ class Menus:
         self._replay.setVisible(bool(desk.store.health.recording))
         self._robot.menuAction().setVisible(operator is not None)
         held = status is not None and bool(status.holder)
-        self._seize.setEnabled(held and operator is not None and not operator.in_control and operator.may(TakeOver("why")))
+        self._seize.setEnabled(
+            held and operator is not None and not operator.in_control and operator.may(TakeOver("why"))
+        )
         self.demo.menuAction().setVisible(operator is not None and layout is not None and layout.description.simulated)
         if desk.arm is not None and (joints := desk.arm.joints[: desk.arm.chain]) != self._joints:
             self._joints = joints

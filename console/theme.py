@@ -10,7 +10,13 @@ TEXT, DIM, FAINT = "#e3e5e8", "#a0a6af", "#6b717b"
 ALARM, WARNING, OPERATOR, REPLAY, TWIN = "#ff6259", "#f2b134", "#2f74c9", "#7650b8", "#6cc4e8"
 STOP = "#c62b25"
 
-MODES = {"policy": (RAISED, TEXT), "teleop": (OPERATOR, "white"), "hold": (WARNING, "black"), "stopped": (STOP, "white")}
+MODES = {
+    "policy": (RAISED, TEXT),
+    "teleop": (OPERATOR, "white"),
+    "hold": (WARNING, "black"),
+    "stopped": (STOP, "white"),
+}
+NOTICES = {"info": TEXT, "warning": WARNING, "alarm": ALARM}
 VERDICTS = {
     Verdict.NOT_MEASURABLE: ("–", DIM),
     Verdict.UNCALIBRATED: ("○", DIM),
@@ -27,7 +33,8 @@ QPushButton:hover, QPushButton:focus {{ border-color: {DIM}; }}
 QPushButton:pressed, QPushButton:checked {{ background: {OPERATOR}; color: white; }}
 QPushButton:disabled {{ background: {PANEL}; color: {FAINT}; border-color: {RAISED}; }}
 QPushButton#stop {{ background: {STOP}; color: white; border: 2px solid #f0a09c; font-size: 20px; font-weight: bold; }}
-QPushButton#metric {{ background: none; border: 1px solid transparent; padding: 1px 4px; text-align: left; font-size: 12px; }}
+QPushButton#metric {{ background: none; border-color: transparent; padding: 1px 4px; }}
+QPushButton#metric {{ text-align: left; font-size: 12px; }}
 QPushButton#metric:checked {{ background: {RAISED}; color: {TEXT}; }}
 QPushButton#metric:hover, QPushButton#metric:focus {{ border-color: {LINE}; }}
 QPushButton#jog {{ padding: 3px 4px; }}

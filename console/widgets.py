@@ -25,16 +25,20 @@ def tooltip(text: str) -> str:
 
 
 class Text(QWidget):
-    """One line, cut short with an ellipsis. Changing it never moves anything else, and costs nothing if it is the same."""
+    """One line, cut short with an ellipsis. Changing it moves nothing else, and repeating it costs nothing."""
 
-    def __init__(self, text: str = "", *, size: int = 13, bold: bool = False, width: int = 0, colour: str = theme.TEXT) -> None:
+    def __init__(
+        self, text: str = "", *, size: int = 13, bold: bool = False, width: int = 0, colour: str = theme.TEXT
+    ) -> None:
         super().__init__()
         self.text, self._colour, self._width = text, colour, width
         font = self.font()
         font.setPixelSize(size)
         font.setBold(bold)
         self.setFont(font)
-        self.setSizePolicy(QSizePolicy.Policy.Fixed if width else QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.setSizePolicy(
+            QSizePolicy.Policy.Fixed if width else QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed
+        )
 
     def show_text(self, text: str, colour: str = "") -> None:
         if (text, colour or self._colour) != (self.text, self._colour):

@@ -48,17 +48,25 @@ class Window(QMainWindow):
         self.signals, self.record = SignalsPanel(desk), RecordPanel(desk)
         self.teleop = TeleopPanel(desk) if desk.operator is not None else None
         self.tabs = QTabWidget()
-        tabs = {"Alarms": self.alarms, "Teleop": self.teleop, "Policies": self.policies, "Signals": self.signals, "Record": self.record}
+        tabs = {
+            "Alarms": self.alarms,
+            "Teleop": self.teleop,
+            "Policies": self.policies,
+            "Signals": self.signals,
+            "Record": self.record,
+        }
         for title, panel in tabs.items():
             if panel is not None:
                 self.tabs.addTab(panel, title)
         self._slow: list[Panel] = [self.fidelity, self.timeline, *filter(None, tabs.values())]
         self._arrange()
         self.menus = Menus(self)
-        self._keyboard = Keyboard(self, desk, self.banner.stop_robot)
+        self._keyboard = Keyboard(self, desk, self.banner.stop_robot, self.banner.take_control)
         if application := QApplication.instance():
             application.installEventFilter(self._keyboard)
-        self._timers = [QTimer(self, interval=interval, timerType=Qt.TimerType.PreciseTimer) for interval in (FRAME_MS, _LINK_MS)]
+        self._timers = [
+            QTimer(self, interval=interval, timerType=Qt.TimerType.PreciseTimer) for interval in (FRAME_MS, _LINK_MS)
+        ]
         for timer, action in zip(self._timers, (self.refresh, self._communicate), strict=True):
             timer.timeout.connect(action)
             timer.start()
@@ -107,7 +115,9 @@ class Window(QMainWindow):
 
     def choose_log(self) -> None:
         """Qt's own dialog, and not modal, so that the Stop key and button keep working."""
-        dialog = QFileDialog(self, "Open a log", str(recordings_folder()), "Logs (*.mcap *.csv *.parquet);;All files (*)")
+        dialog = QFileDialog(
+            self, "Open a log", str(recordings_folder()), "Logs (*.mcap *.csv *.parquet);;All files (*)"
+        )
         dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -144,7 +154,10 @@ class Window(QMainWindow):
 
     def _arrange(self) -> None:
         self.setCentralWidget(self.viewport)
-        for area, widget in ((Qt.ToolBarArea.TopToolBarArea, self.banner), (Qt.ToolBarArea.BottomToolBarArea, self.timeline)):
+        for area, widget in (
+            (Qt.ToolBarArea.TopToolBarArea, self.banner),
+            (Qt.ToolBarArea.BottomToolBarArea, self.timeline),
+        ):
             bar = QToolBar(movable=False)
             bar.addWidget(widget)
             self.addToolBar(area, bar)

@@ -20,7 +20,9 @@ def audit(
 ) -> None:
     """Print the record of who did what, and verify its hash chain."""
     whole = "://" not in source and Path(source).suffix.lower() != ".mcap"
-    entries = _fetch(source) if "://" in source else list(read_entries(Path(source))) if whole else _recorded(Path(source))
+    entries = (
+        _fetch(source) if "://" in source else list(read_entries(Path(source))) if whole else _recorded(Path(source))
+    )
     if not entries:
         raise InputError(f"{source} has no audit entries")
     fault = first_break(entries, whole=whole)

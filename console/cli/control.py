@@ -72,7 +72,11 @@ def _ask(address: str, request: requests.Ping | requests.Order, as_json: bool) -
                 state = commander.ask(requests.Ping()).status
             if state is not None and wanted not in (state.policy, state.pending):
                 refusal = "it was withdrawn before the episode ended"
-        link = {"round_trip": commander.clock.round_trip, "clock_offset": commander.clock.wall_offset, "role": reply.role}
+        link = {
+            "round_trip": commander.clock.round_trip,
+            "clock_offset": commander.clock.wall_offset,
+            "role": reply.role,
+        }
     if state is None:
         raise LinkError(f"{address} answered without its status")
     notes = [state.reason, "at rest" if state.at_rest else "moving", state.pending and f"{state.pending} is next"]

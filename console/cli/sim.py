@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 Policy = Annotated[str | None, typer.Option(help="The version to start on.")]
 Faults = Annotated[
-    list[str] | None, typer.Option(metavar="NAME[:JOINT]=VALUE@SECONDS", help=f"One of {', '.join(KINDS)}. May be repeated.")
+    list[str] | None,
+    typer.Option(metavar="NAME[:JOINT]=VALUE@SECONDS", help=f"One of {', '.join(KINDS)}. May be repeated."),
 ]
 _LONGEST_RECORDING = 24 * 3600
 
@@ -35,7 +36,9 @@ def sim(
     fault: Faults = None,
     cell: Annotated[str, typer.Option(help="A cell file to run instead of the demo's.")] = "demo",
     record: Annotated[Path | None, typer.Option(metavar="OUT.mcap", help="Run unpaced, without sockets.")] = None,
-    seconds: Annotated[float | None, typer.Option(callback=positive, help="Stop after this much simulated time.")] = None,
+    seconds: Annotated[
+        float | None, typer.Option(callback=positive, help="Stop after this much simulated time.")
+    ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Neither recall nor keep the stop latch and history.")] = False,
     overwrite: Overwrite = False,
     tied: Tied = False,

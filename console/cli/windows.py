@@ -38,7 +38,9 @@ def demo(
 
 
 def connect(
-    addresses: Annotated[list[str], typer.Argument(metavar="ADDRESS...", help="tcp://HOST:PORT or plain+tcp://HOST:PORT.")],
+    addresses: Annotated[
+        list[str], typer.Argument(metavar="ADDRESS...", help="tcp://HOST:PORT or plain+tcp://HOST:PORT.")
+    ],
     robot: Robot = None,
     screenshot: Screenshot = None,
     seconds: Seconds = None,
@@ -76,11 +78,13 @@ def _check(screenshot: Path | None, seconds: float | None) -> None:
         if screenshot.suffix.lower() != ".png":
             raise InputError(f"{screenshot}: a screenshot's name must end in .png")
         check_output(screenshot, overwrite=True)
+    require_display("twindeck demo --screenshot demo.png")
+
+
+def require_display(instead: str) -> None:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        raise InputError(
-            "there is no display to open a window on: use a desktop or 'ssh -X', or save a picture with "
-            "\"xvfb-run -s '-screen 0 1920x1080x24' twindeck demo --screenshot demo.png\""
-        )
+        virtual = f"xvfb-run -a -s '-screen 0 1920x1080x24' {instead}"
+        raise InputError(f"there is no display to open a window on: use a desktop or 'ssh -X', or else run: {virtual}")
 
 
 def _show(desks: list["Desk"], screenshot: Path | None, seconds: float | None) -> None:

@@ -36,7 +36,11 @@ class AlarmsPanel(QWidget):
         desk, seen = self._desk, alarm.number in self._desk.acknowledged
         if not desk.live:
             active = alarm.active_at(desk.playback.time)
-            state, colour = ("▲ active", theme.ALARM) if active else ("later" if alarm.raised > desk.playback.time else "over", theme.DIM)
+            state, colour = (
+                ("▲ active", theme.ALARM)
+                if active
+                else ("later" if alarm.raised > desk.playback.time else "over", theme.DIM)
+            )
         elif alarm.cleared is None:
             state, colour = ("△ active, seen", theme.WARNING) if seen else ("▲ active", theme.ALARM)
         else:

@@ -4,7 +4,6 @@ import math
 import time
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QInputDialog, QWidget
 
 from twindeck.comms.messages import Status
@@ -14,6 +13,7 @@ from twindeck.console.widgets import Text, button, line, relabel, tooltip
 from twindeck.twin.fidelity.metrics import WEIGHTS, Verdict
 from twindeck.twin.fidelity.score import JUDGED
 from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.monitor.notices import most_pressing
 
 _ROLLBACK_PAUSE = 1.0
 
@@ -26,14 +26,16 @@ class Banner(QWidget):
         self._desk, self._rolled_back = desk, -math.inf
         self.mode, self.detail = Text(size=30, bold=True), Text()
         self._plate = QWidget()
-        self._plate.setAutoFillBackground(True)
+        self._plate.setObjectName("plate")
         self._plate.setFixedWidth(330)
         self._plate.setLayout(line(self.mode, self.detail, vertical=True, spacing=0))
         self._plate.layout().setContentsMargins(14, 4, 8, 6)  # type: ignore[union-attr]
         self.name, self.score = Text(size=15, bold=True), Text(size=15, bold=True)
         self.link, self.left_out = Text(size=12, colour=theme.DIM), Text(size=12, colour=theme.DIM)
         self.notice = Text(size=14)
-        self.score.setToolTip(tooltip("Physical, behavioural and task fidelity, weighted 0.3, 0.4 and 0.3. 50 is the limit."))
+        self.score.setToolTip(
+            tooltip("Physical, behavioural and task fidelity, weighted 0.3, 0.4 and 0.3. 50 is the limit.")
+        )
 
         self.take_over = button("Take over", "Drive the arm yourself (T)", self.toggle_control)
         self.run = button("Run", "Let the policy drive (Ctrl+R)", self.run_policy)
@@ -46,7 +48,10 @@ class Banner(QWidget):
         for each, width in self._buttons.items():
             each.setFixedSize(width, 56 if each is self.stop else 44)
         self._watch_only = Text("Watch only: use the robot's own stop", size=15, bold=True, width=340)
-        facts = line(line(self.name, self.link, vertical=True, spacing=1), line(self.score, self.left_out, vertical=True, spacing=1))
+        facts = line(
+            line(self.name, self.link, vertical=True, spacing=1),
+            line(self.score, self.left_out, vertical=True, spacing=1),
+        )
         facts.setStretch(0, 1)
         facts.setStretch(1, 1)
         controls = line(facts, self._watch_only, *self._buttons)
@@ -94,7 +99,8 @@ class Banner(QWidget):
         self._show_link()
         self._show_score()
         self._show_buttons()
-        self._show_notice()
+        notice = most_pressing(desk)
+        self.notice.show_text(notice.text, theme.NOTICES[notice.level])
 
     def _request(self, order: Order) -> None:
         if self._desk.operator is not None:
@@ -106,7 +112,11 @@ class Banner(QWidget):
         desk, status, operator = self._desk, self._desk.status, self._desk.operator
         reported = f"{status.mode.upper()} {status.policy if status.mode == 'policy' else ''}".strip() if status else ""
         if not desk.live:
-            title, detail, colours = "REPLAY", f"then: {reported} · {_detail(status)}" if status else desk.title, (theme.REPLAY, "white")
+            title, detail, colours = (
+                "REPLAY",
+                f"then: {reported} · {_detail(status)}" if status else desk.title,
+                (theme.REPLAY, "white"),
+            )
         elif not (operator.linked if operator else not desk.stale):
             age = time.monotonic() - operator.commander.heard if operator else desk.age
             title, detail, colours = "CONNECTING", "no answer yet", (theme.BACKGROUND, theme.DIM)
@@ -117,17 +127,22 @@ class Banner(QWidget):
             title, detail, colours = "WATCHING", "live", theme.MODES["policy"]
         else:
             title, colours = reported, theme.MODES[status.mode]
-            detail = "you have control" + (" · at rest" if status.at_rest else "") if operator.in_control else _detail(status)
+            detail = (
+                "you have control" + (" · at rest" if status.at_rest else "")
+                if operator.in_control
+                else _detail(status)
+            )
         self.mode.show_text(title, colours[1])
         self.detail.show_text(detail, colours[1])
-        if (palette := self._plate.palette()).window().color() != QColor(colours[0]):
-            palette.setColor(QPalette.ColorRole.Window, QColor(colours[0]))
-            self._plate.setPalette(palette)
+        if self._plate.styleSheet() != (sheet := f"#plate {{ background: {colours[0]}; }}"):
+            self._plate.setStyleSheet(sheet)
 
     def _show_link(self) -> None:
         desk, health, operator = self._desk, self._desk.store.health, self._desk.operator
         if not desk.live:
-            self.link.show_text(f"loading {health.progress:.0%}" if health.progress < 1 else f"{health.samples} samples")
+            self.link.show_text(
+                f"loading {health.progress:.0%}" if health.progress < 1 else f"{health.samples} samples"
+            )
             return
         recording = bool(health.recording) and not health.recording_problem and not desk.stale
         parts = [f"link {operator.commander.clock.round_trip * 1000:.0f} ms"] if operator and operator.linked else []
@@ -142,7 +157,10 @@ class Banner(QWidget):
             self.score.show_text("Fidelity –", theme.DIM)
             self.left_out.show_text("no data" if desk.stale else "no layer has a verdict")
             return
-        alarmed, missing = Verdict.ALARM in verdicts.values(), [name for name, each in verdicts.items() if each not in JUDGED]
+        alarmed, missing = (
+            Verdict.ALARM in verdicts.values(),
+            [name for name, each in verdicts.items() if each not in JUDGED],
+        )
         self.score.show_text(f"{'▲ ' if alarmed else ''}Fidelity {score:.0f}", theme.ALARM if alarmed else theme.TEXT)
         self.left_out.show_text(f"without {', '.join(missing)}" if missing else "all three layers")
 
@@ -161,29 +179,6 @@ class Banner(QWidget):
         target = f"\ncancel {status.pending}" if status and status.pending else f"\nto {previous}" if previous else ""
         relabel(self.roll_back, f"Roll back{target}", bool(mode and previous) and settled)
         self.reset.setEnabled(mode == "stopped")
-
-    def _show_notice(self) -> None:
-        desk, status, operator, store = self._desk, self._desk.status, self._desk.operator, self._desk.store
-        own, mine = operator.notice() if operator else None, operator is not None and operator.in_control
-        alarms = [alarm.text for alarm in store.alarms.values() if alarm.active_at(store.end if desk.live else desk.playback.time)]
-        live = status if status and (not desk.live or (operator and operator.linked)) else None
-        notices = (
-            (own.text if own and own.urgent else "", theme.ALARM),
-            (store.failure, theme.ALARM),
-            (store.health.problem if desk.stale and len(store) else "", theme.WARNING),
-            (f"Reset is not possible while {live.blocked}." if live and live.blocked else "", theme.WARNING),
-            (f"{live.asking} asks for control." if live and live.asking else "", theme.WARNING),
-            (desk.jog_obstacle if mine else "", theme.WARNING),
-            ("Let go of every control, then press again." if mine and live and not live.armed and desk.jogger.holding else "", theme.WARNING),
-            (f"Motion {', '.join(live.limiting)}." if live and live.limiting and (live.holder or "held" in live.limiting[-1]) else "", theme.WARNING),
-            (own.text if own else "", theme.TEXT),
-            (live.reason[:1].upper() + live.reason[1:] + "." if live and live.reason and live.mode in ("hold", "stopped") else "", theme.TEXT),
-            (f"▲ {alarms[-1]}" if alarms else "", theme.ALARM),
-            (f"Not recording: {store.health.recording_problem}" if store.health.recording_problem else "", theme.WARNING),
-            (f"{live.pending} takes over when this episode ends." if live and live.pending else "", theme.TEXT),
-            ("; ".join(store.health.warnings), theme.WARNING),
-        )
-        self.notice.show_text(*next((each for each in notices if each[0]), ("", theme.TEXT)))
 
 
 def _detail(status: Status) -> str:

@@ -1,6 +1,7 @@
 """The three layers, each with its verdict, its numbers, and a plot of the one that is chosen."""
 
 import math
+from functools import partial
 from itertools import groupby
 
 from PySide6.QtWidgets import QButtonGroup, QGridLayout, QSizePolicy, QWidget
@@ -13,7 +14,13 @@ from twindeck.twin.fidelity.task import ENOUGH_EPISODES
 from twindeck.twin.monitor.desk import Desk
 
 _SECONDS: dict[Layer, float] = {"physical": 30, "behavioural": 30, "task": 180}
-_BESIDE = {"success_rate": (Trace("success_low", theme.FAINT), Trace("success_high", theme.FAINT), Trace("twin_success_rate", theme.TWIN))}
+_BESIDE = {
+    "success_rate": (
+        Trace("success_low", theme.FAINT),
+        Trace("success_high", theme.FAINT),
+        Trace("twin_success_rate", theme.TWIN),
+    )
+}
 
 
 class LayerCard(QWidget):
@@ -26,7 +33,7 @@ class LayerCard(QWidget):
         self.strip = Strip()
         grid, self._group = QGridLayout(), QButtonGroup(self)
         grid.setSpacing(0)
-        self.tiles = {metric.key: button("", metric.meaning, lambda metric=metric: self.choose(metric)) for metric in self._metrics}  # type: ignore[misc]
+        self.tiles = {metric.key: button("", metric.meaning, partial(self.choose, metric)) for metric in self._metrics}
         for index, tile in enumerate(self.tiles.values()):
             tile.setObjectName("metric")
             tile.setCheckable(True)
@@ -54,7 +61,9 @@ class LayerCard(QWidget):
         verdict = Verdict.NOT_MEASURABLE if math.isnan(code) else Verdict(int(code))
         mark, colour = theme.VERDICTS[verdict]
         word = "OK" if verdict == Verdict.OK else "ALARM" if verdict == Verdict.ALARM else str(verdict)
-        self.verdict.show_text(*(("– no data", theme.DIM) if desk.stale or not len(desk.store) else (f"{mark} {word}", colour)))
+        self.verdict.show_text(
+            *(("– no data", theme.DIM) if desk.stale or not len(desk.store) else (f"{mark} {word}", colour))
+        )
         self.summary.show_text(self._summary(verdict))
         for alarm in desk.store.alarms.values():
             if alarm.layer == self._layer and alarm.number > self._last_alarm and alarm.active_at(desk.playback.time):
@@ -65,7 +74,11 @@ class LayerCard(QWidget):
             value, limit = desk.value(metric.key), self._limit(metric)
             past = limit is not None and (value < limit.value if limit.is_floor else value > limit.value)
             shown = "–" if metric in unknown else metric.text(value)
-            relabel(self.tiles[metric.key], f"{'▲' if past and verdict == Verdict.ALARM else ''}{metric.title} {shown}", not desk.stale)
+            relabel(
+                self.tiles[metric.key],
+                f"{'▲' if past and verdict == Verdict.ALARM else ''}{metric.title} {shown}",
+                not desk.stale,
+            )
         self.missing.show_text(self._needs(unknown) if len(desk.store) else "")
 
     def _needs(self, unknown: list[Metric]) -> str:
@@ -89,7 +102,13 @@ class LayerCard(QWidget):
 
     def _limit(self, metric: Metric) -> Limit | None:
         cell = self._desk.store.cell
-        value = self._desk.value("kl.limit") if metric.key == "kl" else getattr(cell.limits, metric.key, None) if cell else None
+        value = (
+            self._desk.value("kl.limit")
+            if metric.key == "kl"
+            else getattr(cell.limits, metric.key, None)
+            if cell
+            else None
+        )
         return None if value is None or math.isnan(value) else Limit(value, metric.key == "success_rate")
 
 

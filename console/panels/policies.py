@@ -14,7 +14,9 @@ class PoliciesPanel(QWidget):
         super().__init__()
         self._desk = desk
         self.table = Table(("Version", "State", "Successes", "Hash", "Note"), "This robot names no policies")
-        self.deploy = button("Deploy", "Switch to the selected version when this episode ends. Engineers only.", self._deploy)
+        self.deploy = button(
+            "Deploy", "Switch to the selected version when this episode ends. Engineers only.", self._deploy
+        )
         self.roll_back = button("Roll back", "Return to the selected earlier version at once", self._roll_back)
         self.criteria = Text(size=12, colour=theme.DIM)
         buttons = line(self.deploy, self.roll_back, None, vertical=True)
@@ -34,7 +36,9 @@ class PoliciesPanel(QWidget):
             f"{name.replace('_', ' ')} {' / '.join('–' if share is None else f'{share:.0%}' for share in pair)}"
             for name, pair in (latest.criteria.items() if latest else ())
         ]
-        self.criteria.show_text(f"{latest.episode.policy}, robot / twin:  {'  ·  '.join(shares)}" if latest and shares else "")
+        self.criteria.show_text(
+            f"{latest.episode.policy}, robot / twin:  {'  ·  '.join(shares)}" if latest and shares else ""
+        )
 
     def _row(self, policy: PolicyInfo) -> Row:
         desk, status = self._desk, self._desk.status

@@ -39,7 +39,9 @@ class RecordPanel(QWidget):
         if fault := first_break(entries[begins:], whole=False):
             self.verdict.show_text(f"▲ The hash chain is broken: {fault}", theme.ALARM)
         elif entries:
-            self.verdict.show_text(f"✓ The hash chain is whole from entry {entries[begins].number} to {entries[-1].number}", theme.DIM)
+            self.verdict.show_text(
+                f"✓ The hash chain is whole from entry {entries[begins].number} to {entries[-1].number}", theme.DIM
+            )
 
     def _go_to(self, row: int) -> None:
         self._desk.playback.playing = False

@@ -44,7 +44,11 @@ class SignalsPanel(QWidget):
             value = desk.value(columns[index]) if index < len(columns) else math.nan
             reading = "not measured" if math.isnan(value) else f"{value:.4f} {unit}"
             text.show_text(f"― {name} {reading}" if index < len(columns) else "")
-        timing = [f"{each.title} {each.text(value)}" for each in metrics_of("timing") if not math.isnan(value := desk.value(each.key))]
+        timing = [
+            f"{each.title} {each.text(value)}"
+            for each in metrics_of("timing")
+            if not math.isnan(value := desk.value(each.key))
+        ]
         if desk.operator is not None and desk.operator.linked:
             timing.append(f"Robot's clock {desk.operator.commander.clock.wall_offset:+.2f} s")
         self.timing.show_text("  ·  ".join(timing))

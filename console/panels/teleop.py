@@ -1,5 +1,7 @@
 """On-screen jog buttons, which are also the key map."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QButtonGroup, QGridLayout, QPushButton, QSizePolicy, QWidget
 
@@ -10,10 +12,8 @@ from twindeck.console.widgets import Text, button, line, relabel
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.monitor.jogging import FRAMES, SPEEDS, Control, Frame
 
-_AXES = {
-    "view": (("Away", "Nearer"), ("Left", "Right"), ("Up", "Down"), ("Roll +", "Roll −"), ("Tilt +", "Tilt −"), ("Turn +", "Turn −")),
-    "other": tuple((f"{name} +", f"{name} −") for name in ("x", "y", "z", "rx", "ry", "rz")),
-}  # fmt: skip
+_SEEN = (("Away", "Nearer"), ("Left", "Right"), ("Up", "Down"))
+_AXES = ("x", "y", "z", "rx", "ry", "rz")
 _MOST_JOINTS = 8
 
 
@@ -31,9 +31,12 @@ class TeleopPanel(QWidget):
         for control, row, column in places:
             grid.addWidget(self._held_button(control, 1.0), row, _MOST_JOINTS + column)
             relabel(self.jog_buttons[control, 1.0], f"{str(control).capitalize()} [{BUTTON_KEYS[control]}]")
-        self.frames = {name: button(name.capitalize(), "Jog in this frame (M for the next)", lambda name=name: self.set_frame(name)) for name in FRAMES}  # type: ignore[misc]
+        self.frames = {
+            name: button(name.capitalize(), "Jog in this frame (M for the next)", partial(self.set_frame, name))
+            for name in FRAMES
+        }
         self.speeds = [
-            button(f"{speed * 1000:.0f}", f"Tool speed in mm/s ({index + 1})", lambda index=index: self.set_speed(index))  # type: ignore[misc]
+            button(f"{speed * 1000:.0f}", f"Tool speed in mm/s ({index + 1})", partial(self.set_speed, index))
             for index, speed in enumerate(SPEEDS)
         ]
         for choices in (list(self.frames.values()), self.speeds):
@@ -73,12 +76,13 @@ class TeleopPanel(QWidget):
             each.setEnabled(not desk.jog_obstacle)
             if isinstance(control, int):
                 each.setVisible(control < count)
-                side = int(sign < 0)
-                name = f"J{control + 1} {'+−'[side]}" if frame == "joint" or control > 5 else _AXES["view" if frame == "view" else "other"][control][side]
-                each.setText(f"{name} [{AXIS_KEYS[control][side]}]" if control < 6 else name)
+                each.setText(_axis_label(frame, control, int(sign < 0)))
         parts = [desk.jog_obstacle or "Hold to move, or drag the ring"]
         if operator is not None and operator.linked and status is not None:
-            parts += [f"round trip {operator.commander.clock.round_trip * 1000:.0f} ms", f"gripper {'closed' if status.grip_closed else 'open'}"]
+            parts += [
+                f"round trip {operator.commander.clock.round_trip * 1000:.0f} ms",
+                f"gripper {'closed' if status.grip_closed else 'open'}",
+            ]
         parts.append(f"gamepad: {gamepad.MAP}" if self._gamepad.name else "no gamepad")
         self.state.show_text("  ·  ".join(parts))
 
@@ -96,3 +100,10 @@ class TeleopPanel(QWidget):
         made.pressed.connect(lambda: hold({control: sign}))
         made.released.connect(lambda: hold({}))
         return made
+
+
+def _axis_label(frame: Frame, axis: int, side: int) -> str:
+    key = f" [{AXIS_KEYS[axis][side]}]" if axis < len(AXIS_KEYS) else ""
+    if frame == "view" and axis < len(_SEEN):
+        return _SEEN[axis][side] + key
+    return f"{f'J{axis + 1}' if frame == 'joint' or not key else _AXES[axis]} {'+−'[side]}{key}"

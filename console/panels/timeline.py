@@ -41,7 +41,10 @@ class Track(QWidget):
             font = painter.font()
             font.setPixelSize(11)
             painter.setFont(font)
-            stretches = [(key, next(group).time) for key, group in itertools.groupby(store.statuses, lambda each: (each.status.mode, each.status.policy))]
+            stretches = [
+                (key, next(group).time)
+                for key, group in itertools.groupby(store.statuses, lambda each: (each.status.mode, each.status.policy))
+            ]
             ends = [start for _, start in stretches[1:]] + [store.end]
             if not stretches:
                 self._bar(painter, store.start, store.end, 3, 15, theme.RAISED)
@@ -62,7 +65,17 @@ class Track(QWidget):
     def _x(self, time: float) -> float:
         return _MARGIN + max(time - self._desk.store.start, 0) / self._span() * (self.width() - 2 * _MARGIN)
 
-    def _bar(self, painter: QPainter, start: float, end: float, top: int, height: int, fill: str, text: str = "", ink: str = "") -> None:
+    def _bar(
+        self,
+        painter: QPainter,
+        start: float,
+        end: float,
+        top: int,
+        height: int,
+        fill: str,
+        text: str = "",
+        ink: str = "",
+    ) -> None:
         area = QRectF(QPointF(self._x(start), top), QPointF(max(self._x(end) - 1, self._x(start) + 2), top + height))
         painter.fillRect(area, QColor(fill))
         for shown in (text, text.rpartition(" ")[2]) if text else ():
@@ -78,7 +91,9 @@ class TimelinePanel(QWidget):
         self._desk, playback = desk, desk.playback
         self._shown: object = None
         self.back = button("◀|", "One frame back (,)", lambda: playback.step(desk.store, -1))
-        self.play = button("Pause", "Play or pause the view (P). The robot is not affected.", lambda: playback.toggle(desk.store))
+        self.play = button(
+            "Pause", "Play or pause the view (P). The robot is not affected.", lambda: playback.toggle(desk.store)
+        )
         self.forward = button("|▶", "One frame forward (.)", lambda: playback.step(desk.store, 1))
         self.play.setFixedWidth(96 if desk.live else 64)
         self.speed = QComboBox()
@@ -91,7 +106,9 @@ class TimelinePanel(QWidget):
         self.live = button("LIVE", "Return to the present (End)", playback.follow)
         self.live.setFixedWidth(110)
         self.live.setVisible(desk.live)
-        self.setLayout(line(self.back, self.play, self.forward, self.speed, self.track, self.clock, self.live, margin=5))
+        self.setLayout(
+            line(self.back, self.play, self.forward, self.speed, self.track, self.clock, self.live, margin=5)
+        )
 
     def refresh(self) -> None:
         desk, playback, store = self._desk, self._desk.playback, self._desk.store

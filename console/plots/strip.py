@@ -48,7 +48,9 @@ class Strip(QWidget):
         font = self.font()
         font.setPixelSize(11)
         self._view.setFont(font)
-        self._band = pg.LinearRegionItem(orientation="horizontal", movable=False, brush=QColor(255, 255, 255, 14), pen=pg.mkPen(None))
+        self._band = pg.LinearRegionItem(
+            orientation="horizontal", movable=False, brush=QColor(255, 255, 255, 14), pen=pg.mkPen(None)
+        )
         self._limit = pg.InfiniteLine(angle=0, pen=pg.mkPen(theme.FAINT, dash=[4, 4]))
         self._note = pg.TextItem(color=theme.DIM, anchor=(0, 1))
         self._note.setFont(font)
@@ -81,7 +83,9 @@ class Strip(QWidget):
             low, high = np.fmin.reduce(values, initial=low), np.fmax.reduce(values, initial=high)
         for curve in self._curves[len(traces) :]:
             curve.clear()
-        self._lay_out(float(low), float(high), unit, seconds, Limit(limit.value * scale, limit.is_floor) if limit else None)
+        self._lay_out(
+            float(low), float(high), unit, seconds, Limit(limit.value * scale, limit.is_floor) if limit else None
+        )
 
     def _lay_out(self, low: float, high: float, unit: str, seconds: float, limit: Limit | None) -> None:
         empty = math.isnan(low) and limit is None and unit != "%"

@@ -9,12 +9,16 @@ from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMenu, 
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.monitor.jogging import Control
 
-STOP_KEY = Qt.Key.Key_F12
+STOP_KEY, TAKE_OVER_KEY = Qt.Key.Key_F12, Qt.Key.Key_T
 AXIS_KEYS = ("WS", "AD", "RF", "LJ", "IK", "QE")
 """Plus and minus for each of x, y, z and the turns about them, or for the first six joints."""
 BUTTON_KEYS: dict[Control, str] = {"close": "C", "open": "O", "home": "H"}
 CONTROLS: dict[int, dict[Control, float]] = {
-    **{ord(key): {axis: sign} for axis, pair in enumerate(AXIS_KEYS) for key, sign in zip(pair, (1.0, -1.0), strict=True)},
+    **{
+        ord(key): {axis: sign}
+        for axis, pair in enumerate(AXIS_KEYS)
+        for key, sign in zip(pair, (1.0, -1.0), strict=True)
+    },
     **{ord(key): {control: 1.0} for control, key in BUTTON_KEYS.items()},
 }
 _COMMAND = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier | Qt.KeyboardModifier.MetaModifier
@@ -25,9 +29,9 @@ _WATCHED = frozenset({*_KEYS, QEvent.Type.WindowDeactivate, QEvent.Type.Show})
 class Keyboard(QObject):
     """A filter on the whole application, because a shortcut does not fire while a menu or a modal dialog is open."""
 
-    def __init__(self, window: QWidget, desk: Desk, stop: Callable[[], None]) -> None:
+    def __init__(self, window: QWidget, desk: Desk, stop: Callable[[], None], take_over: Callable[[], None]) -> None:
         super().__init__(window)
-        self._window, self._desk, self._stop = window, desk, stop
+        self._window, self._desk, self._stop, self._take_over = window, desk, stop, take_over
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         kind = event.type()
@@ -48,18 +52,19 @@ class Keyboard(QObject):
                 self._stop()
                 return self._owns(widget)
             return False
-        if key not in CONTROLS:
-            return False
-        if not pressed and not event.isAutoRepeat():
+        if key in CONTROLS and not pressed and not event.isAutoRepeat():
             desk.jogger.hold(key, {})
             desk.communicate()
         typing = isinstance(widget, QLineEdit | QAbstractSpinBox) or QApplication.activePopupWidget() is not None
-        if typing or event.modifiers() & _COMMAND or not self._owns(widget) or desk.jog_obstacle:
+        if typing or event.modifiers() & _COMMAND or widget.window() is not self._window:
             return False
-        if pressed and not event.isAutoRepeat():
+        new = pressed and not event.isAutoRepeat()
+        if key == TAKE_OVER_KEY and new:
+            self._take_over()
+        elif key in CONTROLS and new and not desk.jog_obstacle:
             desk.jogger.hold(key, CONTROLS[key])
             desk.communicate()
-        return True
+        return key == TAKE_OVER_KEY or key in CONTROLS
 
     def _owns(self, widget: QWidget) -> bool:
         return _outermost(widget) is self._window

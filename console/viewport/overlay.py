@@ -74,7 +74,9 @@ class Overlay:
         size, limit = math.hypot(*force), cell.limits.external_force if cell else None
         if limit is None or not size > 0.75 * limit:
             return
-        start, end = self._points(np.array([tool, tool + force / size * self._camera.distance * min(0.1, 0.03 * size / limit + 0.02)]))
+        start, end = self._points(
+            np.array([tool, tool + force / size * self._camera.distance * min(0.1, 0.03 * size / limit + 0.02)])
+        )
         self._pen(theme.WARNING, 3.0)
         self._painter.drawLine(start, end)
         for turn in (150, -150):
@@ -87,7 +89,9 @@ class Overlay:
         self._pen(theme.TEXT, 1.0, 0.7, dashed=True)
         painter.drawLine(at, below)
         turn = np.linspace(0, math.tau, 17)
-        painter.drawPolyline(self._points(tool * (1, 1, 0) + 0.015 * np.stack([np.cos(turn), np.sin(turn), 0 * turn], 1)))
+        painter.drawPolyline(
+            self._points(tool * (1, 1, 0) + 0.015 * np.stack([np.cos(turn), np.sin(turn), 0 * turn], 1))
+        )
         self._pen("#7db8ff", 2.5)
         painter.drawEllipse(at if target is None else self._points(target[None])[0], HANDLE_RADIUS, HANDLE_RADIUS)
         if heading is not None:

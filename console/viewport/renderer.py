@@ -67,7 +67,11 @@ class Renderer:
             self._ghost.draw(ghost, matrices)
         self._canvas.flush()
         picture = self._target.toImage(False)
-        picture.reinterpretAsFormat(QImage.Format.Format_RGB32 if picture.format().name.startswith("Format_ARGB") else QImage.Format.Format_RGBX8888)
+        picture.reinterpretAsFormat(
+            QImage.Format.Format_RGB32
+            if picture.format().name.startswith("Format_ARGB")
+            else QImage.Format.Format_RGBX8888
+        )
         return picture
 
     def close(self) -> None:

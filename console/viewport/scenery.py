@@ -21,7 +21,9 @@ def rgba(colour: str, alpha: float = 1.0) -> Floats:
 def floor_lines(height: float, size: float) -> Floats:
     """Rows of position and colour, two for each line: a grid in round steps that fades with distance."""
     step = min((0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0), key=lambda each: abs(np.log(each * 4 / size)))
-    across, along = np.meshgrid(np.arange(-_CELLS, _CELLS + 1), np.repeat(np.arange(-_CELLS, _CELLS + 1), 2)[1:-1], indexing="ij")
+    across, along = np.meshgrid(
+        np.arange(-_CELLS, _CELLS + 1), np.repeat(np.arange(-_CELLS, _CELLS + 1), 2)[1:-1], indexing="ij"
+    )
     one_way = np.stack([across.ravel(), along.ravel()], axis=1)
     points = np.concatenate([one_way, one_way[:, ::-1]])
     colours = np.tile(rgba(theme.LINE), (len(points), 1))

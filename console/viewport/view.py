@@ -1,6 +1,7 @@
 """The 3D view's widget: drag to orbit, right-drag to pan, wheel to zoom, and drag the ring to move the tool."""
 
 import math
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
@@ -39,7 +40,10 @@ class Viewport(QWidget):
         self.setAccessibleName("3D view")
         self.setMinimumSize(320, 180)
         self._presets = QWidget(self)
-        views = [button(name, f"Look from here (Ctrl+{index})", lambda name=name: self.look(name)) for index, name in enumerate(PRESETS, 1)]  # type: ignore[misc]
+        views = [
+            button(name, f"Look from here (Ctrl+{index})", partial(self.look, name))
+            for index, name in enumerate(PRESETS, 1)
+        ]
         self._presets.setLayout(line(*views, margin=8, spacing=4))
 
     def look(self, preset: str) -> None:
@@ -58,7 +62,13 @@ class Viewport(QWidget):
                 self.update()
             return
         desk.jogger.view_heading = camera.heading
-        state = store.times[desk.row], camera.view().tobytes(), size, desk.stale and int(min(desk.age, 1e6)) + 1, desk.jog_obstacle
+        state = (
+            store.times[desk.row],
+            camera.view().tobytes(),
+            size,
+            desk.stale and int(min(desk.age, 1e6)) + 1,
+            desk.jog_obstacle,
+        )
         if state != self._shown:
             self._shown, self.picture = state, self._renderer.draw(size, camera, *self._scene.poses(desk))
             self.picture.setDevicePixelRatio(self.devicePixelRatioF())
@@ -76,7 +86,11 @@ class Viewport(QWidget):
                 painter.fillRect(self.rect(), QColor(theme.BACKGROUND))
             if self.picture.isNull() or self.camera is None or desk.arm is None or not len(desk.store):
                 painter.setPen(QColor(theme.DIM))
-                painter.drawText(self.rect().adjusted(40, 0, -40, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self._message())
+                painter.drawText(
+                    self.rect().adjusted(40, 0, -40, 0),
+                    Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
+                    self._message(),
+                )
                 return
             painter.drawImage(0, 0, self.picture)
             Overlay(painter, self.rect(), self.camera, desk).paint()
@@ -123,14 +137,16 @@ class Viewport(QWidget):
         if scene is not None and cell is not None and self.camera is not None and self._renderer is not None:
             floor = scenery.floor_lines(floor_height(scene.arm.model), self.camera.distance / 4)
             lines = np.concatenate([floor, scenery.zone_lines(cell.safety.keep_out)])
-            self._renderer.load(scene.shapes, scene.moving, scene.bodies, lines, scenery.zone_faces(cell.safety.keep_out))
+            self._renderer.load(
+                scene.shapes, scene.moving, scene.bodies, lines, scenery.zone_faces(cell.safety.keep_out)
+            )
 
     def _message(self) -> str:
         desk, store = self._desk, self._desk.store
         if problem := store.failure or self.problem:
             return problem[0].upper() + problem[1:]
         if len(store):
-            return "This data does not say which robot it is from.\nOpen it again with --robot and a built-in name, MJCF or URDF."
+            return "This data does not say which robot it is from.\nOpen it again with --robot."
         return f"Waiting for the robot…\n{store.health.problem}" if desk.live else "Loading…"
 
     def _paint_caption(self, painter: QPainter) -> None:
@@ -143,7 +159,10 @@ class Viewport(QWidget):
             text, colour = "", theme.REPLAY
         else:
             return
-        for edge in (self.rect().adjusted(0, 0, 0, 3 - self.height()), self.rect().adjusted(0, self.height() - 3, 0, 0)):
+        for edge in (
+            self.rect().adjusted(0, 0, 0, 3 - self.height()),
+            self.rect().adjusted(0, self.height() - 3, 0, 0),
+        ):
             painter.fillRect(edge, QColor(colour))
         if text:
             font = painter.font()

@@ -3,8 +3,8 @@
        The servo figures were fitted to a real arm: see docs/fidelity.md. -->
   <compiler angle="radian"/>
   <default>
-    <joint axis="0 0 1" armature="0.028" damping="0.6" frictionloss="0.052"/>
-    <position kp="13" kv="0.3" forcerange="-2.94 2.94"/>
+    <joint axis="0 0 1" armature="0.002" damping="0.48" frictionloss="0.29"/>
+    <position kp="12.3" forcerange="-2.94 2.94"/>
     <geom type="box" rgba="0.86 0.86 0.84 1" contype="0" conaffinity="0"/>
     <default class="servo"><geom rgba="0.17 0.17 0.19 1"/></default>
   </default>

@@ -29,7 +29,14 @@ class Agent:
     """``epoch`` is the Unix time at the data clock's zero. Without one the run is unpaced, and exactly repeatable."""
 
     def __init__(
-        self, cell: Cell, arm: Arm, driver: Driver, journal: Journal, session: str, epoch: float | None, policy: str = ""
+        self,
+        cell: Cell,
+        arm: Arm,
+        driver: Driver,
+        journal: Journal,
+        session: str,
+        epoch: float | None,
+        policy: str = "",
     ) -> None:
         self.emit: Callable[[Streamed], None] = lambda message: None
         self.dropped: Callable[[], dict[str, int]] = dict
@@ -159,7 +166,9 @@ class Agent:
         supervisor, versions = self.controller.supervisor, self.controller.versions
         position = np.nan_to_num(self.controller.reading.position, posinf=0, neginf=0).round(5).tolist()
         modes, policy = (self._known[0], supervisor.mode), (versions.history[-1], versions.active.hash)
-        entry = AuditEntry(0, self.time, self._epoch + self.time, who, kind, what, why[:1000], *modes, *policy, position)
+        entry = AuditEntry(
+            0, self.time, self._epoch + self.time, who, kind, what, why[:1000], *modes, *policy, position
+        )
         self.journal.append(entry, Memory(supervisor.mode, supervisor.reason, tuple(versions.history)))
 
 

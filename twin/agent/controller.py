@@ -54,6 +54,7 @@ class Controller:
         self._episodes = Episodes(cell.task, driver, self.motion, emit)
         self._driving: tuple[Mode, Console | None] = (mode, None)
         self._until_plan = 0
+        self._jogged: float | None = None
         self._percept_time, self._seen_at = -np.inf, self.reading.time
 
     def tick(self, now: float) -> None:
@@ -80,6 +81,8 @@ class Controller:
         if not isinstance(order, Deploy | RollBack | Inject):
             refusal = self.supervisor.request(console, order, stamp, now)
             self._note_who_drives()
+            if isinstance(order, Jog) and not (refusal or order.neutral) and self.supervisor.armed:
+                self._jogged = self.reading.time
             return refusal
         if expired(stamp, now, _POLICY_ORDER_EXPIRY):
             return f"it took more than {_POLICY_ORDER_EXPIRY:.0f} s to arrive"
@@ -118,6 +121,7 @@ class Controller:
             holder_id=holder.sender if holder else "",
             asking=supervisor.asking,
             armed=supervisor.armed,
+            jogged=self._jogged,
             limiting=motion.limiting,
             heading=(x, y, z),
             grip_closed=motion.grip_closed,

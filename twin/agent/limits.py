@@ -41,6 +41,6 @@ class LimitCheck:
                 return "a command passed the acceleration limit"
             if (target < low and step < 0) or (target > high and step > 0):
                 return "a command passed a joint limit"
-            if not may_move and step and abs(step) >= abs(last) + 1e-12:
+            if not may_move and step and abs(step) >= abs(last):
                 return "a command moved the arm while it must not"
         return ""

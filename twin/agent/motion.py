@@ -25,6 +25,7 @@ class Motion:
         ranges = arm.low[: arm.chain].tolist(), arm.high[: arm.chain].tolist()
         self._check = LimitCheck(*ranges, safety.joint_speed, safety.joint_acceleration, period)
         self.command = measured.copy()
+        self.velocity: Floats = np.zeros(arm.chain)
         self.grip_closed = False
         self._grip_goal: float | None = None  # until someone works the gripper, it stays as it was found
         self.limiting: tuple[str, ...] = ()
@@ -81,6 +82,6 @@ class Motion:
     def _halt_at(self, position: Floats) -> None:
         chain = self.arm.chain
         self.command = np.concatenate([position[:chain], self.command[chain:]])
-        self.velocity: Floats = np.zeros(chain)
+        self.velocity = np.zeros(chain)
         self._goal, self._ticks_left = self.velocity, 1
         self._check.anchor(position[:chain].tolist())

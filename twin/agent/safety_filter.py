@@ -5,6 +5,7 @@ inequalities is what makes the arm slide along a limit, and never hinders backin
 result is also tried on the model: the pose in which braking would end must be no worse than the present one.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -124,7 +125,7 @@ class SafetyFilter:
         if not intent.in_joint_space:
             weighted = jacobian * _KEEP_ORIENTATION
             metric = weighted.T @ weighted + 1e-3 * metric
-        return _project(wanted, rows, -closing, np.linalg.inv(metric))
+        return _project(wanted, rows, -closing, np.linalg.inv(metric).astype(float))
 
     def _report(self, gap: int) -> None:
         name = self._names[gap] if gap < len(self._names) else self._model.obstacle(gap - len(self._names))
@@ -133,7 +134,7 @@ class SafetyFilter:
 
 
 def _length(vector: Floats) -> float:
-    return float(vector @ vector) ** 0.5  # type: ignore[no-any-return]
+    return math.sqrt(vector @ vector)
 
 
 def _project(wanted: Floats, rows: Floats, bounds: Floats, inverse_metric: Floats) -> Floats:

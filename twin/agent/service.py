@@ -1,7 +1,6 @@
 """The agent's outer loop: the clock and the socket. Between ticks it waits on the socket, so Stop is seen at once."""
 
 import gc
-
 import time
 from collections.abc import Callable
 

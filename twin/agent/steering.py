@@ -32,7 +32,7 @@ def jog_intent(jog: Jog, motion: Motion, task: Task, safety: Safety) -> Intent |
         return Intent(np.concatenate([pull, np.zeros(3)]), False, speed, may_saturate=True)
     if not jog.velocity:
         return None
-    velocity = np.array(jog.velocity)
+    velocity = np.array(jog.velocity, float)
     turning = velocity if jog.frame == "joint" else velocity[3:]
     turning /= max(1.0, float(np.abs(turning).max()) / TELEOP_TURN_RATE)
     if jog.frame == "tool":

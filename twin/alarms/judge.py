@@ -40,7 +40,9 @@ class Judge:
         scores: dict[Layer, float] = {}
         for layer in WEIGHTS:
             measured = [key for key in _KEYS[layer] if not math.isnan(values.get(key, math.nan))]
-            share, worst = max(((_share(key, values, limits), key) for key in measured if key in limits), default=(math.nan, ""))
+            share, worst = max(
+                ((_share(key, values, limits), key) for key in measured if key in limits), default=(math.nan, "")
+            )
             if layer == "task":
                 count = round(values.get("episodes", 0))
                 verdict = task.verdict(round(values.get("success_rate", 0) * count), count, limits.get("success_rate"))
@@ -61,8 +63,12 @@ class Judge:
     def _raise(self, layer: Layer, key: str, onset: float, value: float, limit: float, joint: str | None) -> None:
         metric, self._count = METRICS[key], self._count + 1
         where = f" at {joint}" if joint else ""
-        text = f"{metric.title}{where} is {metric.text(value)}, past its limit of {metric.text(limit)}. {_ADVICE[layer]}"
-        alarm = Alarm(self._count, layer, key, onset, self._time, text, "unknown", joint, value * metric.scale, metric.unit)
+        text = (
+            f"{metric.title}{where} is {metric.text(value)}, past its limit of {metric.text(limit)}. {_ADVICE[layer]}"
+        )
+        alarm = Alarm(
+            self._count, layer, key, onset, self._time, text, "unknown", joint, value * metric.scale, metric.unit
+        )
         self._alarms[layer] = alarm
         self._emit(alarm)
 

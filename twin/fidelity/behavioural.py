@@ -99,5 +99,7 @@ class BehaviouralLayer:
         if len(self._window) < _ENOUGH_DECISIONS:
             return {}
         table = np.array(self._window)
-        means = dict(zip(("kl", "entropy", "sensing_delay", "decision_delay"), table[:, 1:].mean(axis=0).tolist(), strict=True))
+        means = dict(
+            zip(("kl", "entropy", "sensing_delay", "decision_delay"), table[:, 1:].mean(axis=0).tolist(), strict=True)
+        )
         return means | {"policy_rate": 1 / max(float(np.median(np.diff(table[:, 0]))), 1e-6)}

@@ -43,7 +43,7 @@ _COMMANDS, _TORQUES, _POLICY, _OUTCOMES = "commanded positions", "joint torques"
 # fmt: off
 METRICS = {metric.key: metric for metric in (
     Metric("tool_error", "physical", "Tool error", "mm", 1e3, 1, _COMMANDS,
-           "Distance between the robot's tool and the twin's, which follows the same commands from a recent measurement."),
+           "Distance between the robot's tool and the twin's, which follows the same commands from a recent state."),
     Metric("torque_residual", "physical", "Torque residual", "Nm", 1, 1, _TORQUES,
            "The largest joint torque that the twin's dynamics cannot explain."),
     Metric("joint_error", "physical", "Joint error", "°", 180 / math.pi, 2, _COMMANDS,

@@ -33,6 +33,10 @@ class Agreement:
 
 
 class PhysicalLayer:
+    _residual: Floats
+    _force: Floats
+    _sensed: Floats
+
     def __init__(self, arm: Arm, robot: Robot, horizon: float) -> None:
         self._arm, self._shadow, self._dynamics = arm, Shadow(arm, robot, horizon), Dynamics(arm)
         self._forget()
@@ -43,9 +47,19 @@ class PhysicalLayer:
             self._forget()
         position = np.where(np.isnan(block.position), arm.rest, block.position)
         twin = self._shadow.follow(block)
-        unknown = *np.full((2, len(arm.joints)), np.nan), np.full(3, np.nan)
-        tool = dynamics.move(position[-1]), yaw_of(dynamics.tool_rotation)
-        result = Agreement(*tool, *(twin or (None, None)), *unknown, {}, {})
+        tool, unknown = dynamics.move(position[-1]), np.full((3, len(arm.joints)), np.nan)
+        positions, velocities = twin or (None, None)
+        result = Agreement(
+            tool,
+            yaw_of(dynamics.tool_rotation),
+            positions,
+            velocities,
+            unknown[0],
+            unknown[1],
+            np.full(3, np.nan),
+            {},
+            {},
+        )
         jacobian = dynamics.jacobian()[:3]
         if twin is not None:
             errors = np.abs(twin[0][-1] - position[-1])[:chain]
@@ -67,7 +81,9 @@ class PhysicalLayer:
         """Means over the block on both sides, so that the noise in the acceleration cancels from block to block."""
         chain, velocity = self._arm.chain, np.nan_to_num(block.velocity)
         speed = _mean(velocity)
-        result.expected_effort = self._dynamics.effort(_mean(position), speed, (velocity[-1] - velocity[0]) / block.span)
+        result.expected_effort = self._dynamics.effort(
+            _mean(position), speed, (velocity[-1] - velocity[0]) / block.span
+        )
         residual = (_mean(block.effort) - result.expected_effort)[:chain]
         hidden = self._dynamics.stiction(speed)[:chain]
         residual -= np.clip(residual, -hidden, hidden)
@@ -86,9 +102,9 @@ class PhysicalLayer:
             result.metrics["force_error"] = math.dist(self._force, self._sensed)
 
     def _forget(self) -> None:
-        self._residual: Floats = np.zeros(self._arm.chain)
-        self._force: Floats = np.zeros(3)
-        self._sensed: Floats = np.zeros(3)
+        self._residual = np.zeros(self._arm.chain)
+        self._force = np.zeros(3)
+        self._sensed = np.zeros(3)
         self._acceleration = 0.0
 
 

@@ -56,7 +56,9 @@ def motion(arm: Arm, time: Floats, positions: Floats, velocities: Floats) -> tup
 def expected_efforts(arm: Arm, time: Floats, positions: Floats, velocities: Floats) -> Floats:
     """Efforts (samples, joints) from the measured motion. NaN where the arm's position was not measured."""
     dynamics = Dynamics(arm)
-    efforts = np.array([dynamics.effort(*state) for state in zip(*motion(arm, time, positions, velocities), strict=True)])
+    efforts = np.array(
+        [dynamics.effort(*state) for state in zip(*motion(arm, time, positions, velocities), strict=True)]
+    )
     efforts[np.isnan(positions[:, : arm.chain]).any(axis=1)] = np.nan
     return efforts
 

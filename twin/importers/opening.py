@@ -22,7 +22,9 @@ def _read(path: Path, robot: str) -> JointLog:
     if path.is_dir():
         if so101.STATES not in so101.members(path):
             content = listed(sorted(each.name for each in path.iterdir()), 8)
-            raise InputError(f"{path} is a folder without {so101.STATES}, so it is not an SO-101 log; it holds {content}")
+            raise InputError(
+                f"{path} is a folder without {so101.STATES}, so it is not an SO-101 log; it holds {content}"
+            )
         return so101.from_folder(path)
     with path.open("rb") as file:
         if file.read(4) == b"PAR1":

@@ -81,7 +81,9 @@ class Sheet:
     def require(self, good: pl.Series, name: str, what: str) -> None:
         if not good.all():
             row = good.not_().arg_true()[0]
-            raise InputError(f"{self.path}, line {self._cells[_LINE][row]}: {name} is {self.text(name)[row][:40]!r}, not {what}")
+            raise InputError(
+                f"{self.path}, line {self._cells[_LINE][row]}: {name} is {self.text(name)[row][:40]!r}, not {what}"
+            )
 
     def _uses_decimal_comma(self) -> bool:
         """Decided once for the file, from numbers that can be read only one way."""

@@ -27,7 +27,7 @@ def members(folder: Path) -> dict[str, Path]:
 
 
 def from_folder(folder: Path) -> JointLog:
-    """The jaw's position is a fraction of its range, though its speed is in rad/s. "torques" has no sign, so is unused."""
+    """The jaw's position is a fraction of its range, but its speed is rad/s. "torques" has no sign, and is unused."""
     files = members(folder)
     joints = _joints(files.get(NAMES))
     jaw = joints.index("Jaw")

@@ -73,7 +73,7 @@ def write(columns: Mapping[str, Floats], path: Path) -> None:
 
 
 def _since_first(moments: pl.Series) -> Floats:
-    return ((moments - moments.drop_nulls()[0]).dt.total_nanoseconds() / 1e9).to_numpy()
+    return np.array((moments - moments.drop_nulls()[0]).dt.total_nanoseconds() / 1e9)
 
 
 def _assembled(header: list[str], column: Callable[[str], Floats], path: Path, warnings: list[str]) -> JointLog:

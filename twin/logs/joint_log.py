@@ -13,7 +13,7 @@ QUANTITIES = ("position", "velocity", "effort", "command")
 
 @dataclass(frozen=True)
 class JointLog:
-    """``time`` is seconds from the first sample. Each quantity is (samples, joints) in SI units, NaN if not measured."""
+    """``time`` is seconds from the first sample. Quantities are (samples, joints) in SI units, NaN if not measured."""
 
     joints: tuple[str, ...]
     time: Floats
@@ -42,10 +42,10 @@ class JointLog:
         return found
 
     def samples(self) -> Iterator[Sample]:
-        measured = [name in self.values and not np.isnan(self.values[name]).all() for name in QUANTITIES]
-        arrays = [self.values[name] if known else None for name, known in zip(QUANTITIES, measured, strict=True)]
+        arrays = [None if np.isnan(each).all() else each for each in map(self.quantity, QUANTITIES)]
         for row, time in enumerate(self.time.tolist()):
-            position, velocity, effort, command = ([] if each is None else each[row].tolist() for each in arrays)
+            lists: list[list[float]] = [[] if each is None else each[row].tolist() for each in arrays]
+            position, velocity, effort, command = lists
             known = self.force is not None and np.isfinite(self.force[row]).all()
             force = tuple(self.force[row].tolist()) if self.force is not None and known else None
             yield Sample(time, position, velocity, effort, command, force)

@@ -24,7 +24,7 @@ class Recorder:
     def __init__(self, path: Path, *, overwrite: bool = False) -> None:
         self._file = path.open("wb" if overwrite else "xb")
         self._writer = Writer(self._file)
-        self._writer.start(library=f"twindeck {version('twindeck')}")
+        self._writer.start("ros2", library=f"twindeck {version('twindeck')}")
         self._writer.add_metadata("twindeck", {"format": FORMAT})
         self._channels: dict[str, int] = {}
         self._timeline = Timeline()
@@ -60,18 +60,16 @@ class Recorder:
             self._add(COMMANDS, ros.JOINT_STATE, self._codec.encode(sample.time, sample.command, (), ()))
         if sample.force is not None:
             self._add(FORCE, ros.VECTOR, ros.encode_vector(sample.time, sample.force))
-        self._add(STATES, ros.JOINT_STATE, self._codec.encode(sample.time, sample.position, sample.velocity, sample.effort))
+        self._add(
+            STATES, ros.JOINT_STATE, self._codec.encode(sample.time, sample.position, sample.velocity, sample.effort)
+        )
 
     def _write_json(self, message: Received) -> None:
         if self._log_time is None:  # wait for the first sample, or other viewers would start the log in 1970
             self._held.append(message)
             return
-        topic = TOPICS[type(message)]
-        if topic not in self._channels:
-            schema = msgspec.json.schema(type(message))
-            inlined = {**schema["$defs"][type(message).__name__], "$defs": schema["$defs"]}
-            self._register(topic, f"twindeck.{type(message).__name__}", "jsonschema", msgspec.json.encode(inlined), "json")
-        self._add(topic, "", msgspec.json.encode(message))
+        # JSON inside a ROS string, because ROS tools refuse a whole file that has one channel of another kind.
+        self._add(TOPICS[type(message)], ros.STRING, ros.encode_string(msgspec.json.encode(message)))
 
     def _release(self, log_time: int) -> None:
         self._log_time, held, self._held = log_time, self._held, []
@@ -80,13 +78,9 @@ class Recorder:
 
     def _add(self, topic: str, ros_type: str, data: bytes) -> None:
         if topic not in self._channels:
-            self._register(topic, ros_type, "ros2msg", ros.DEFINITIONS[ros_type].encode(), "cdr")
+            schema = self._writer.register_schema(ros_type, "ros2msg", ros.DEFINITIONS[ros_type].encode())
+            self._channels[topic] = self._writer.register_channel(topic, "cdr", schema)
         self._writer.add_message(self._channels[topic], self._log_time or 0, data, self._log_time or 0)
-
-    def _register(self, topic: str, name: str, language: str, schema: bytes, encoding: str) -> None:
-        self._channels[topic] = self._writer.register_channel(
-            topic, encoding, self._writer.register_schema(name, language, schema)
-        )
 
 
 class BackgroundRecorder:

@@ -65,7 +65,7 @@ class Recording:
                     elif topic == FORCE:
                         force = ros.decode_vector(record.data)
                     elif topic in _DECODERS:
-                        message = _DECODERS[topic].decode(record.data)
+                        message = _DECODERS[topic].decode(ros.decode_string(record.data))
                         if isinstance(message, Description):
                             codec = ros.JointStateCodec(message.joints)
                         self.progress = file.tell() / size

@@ -1,4 +1,4 @@
-"""The two ROS 2 messages in a recording, in little-endian CDR, so that other viewers can plot it."""
+"""The ROS 2 messages in a recording, in little-endian CDR, so that other viewers can plot it."""
 
 import math
 import struct
@@ -6,12 +6,14 @@ from collections.abc import Sequence
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
 VECTOR = "geometry_msgs/msg/Vector3Stamped"
+STRING = "std_msgs/msg/String"
 _RULE = "=" * 80
 _HEADER = (
     f"{_RULE}\nMSG: std_msgs/Header\nbuiltin_interfaces/Time stamp\nstring frame_id\n"
     f"{_RULE}\nMSG: builtin_interfaces/Time\nint32 sec\nuint32 nanosec\n"
 )
 DEFINITIONS = {
+    STRING: "string data\n",
     JOINT_STATE: "std_msgs/Header header\nstring[] name\nfloat64[] position\nfloat64[] velocity\nfloat64[] effort\n"
     + _HEADER,
     VECTOR: "std_msgs/Header header\ngeometry_msgs/Vector3 vector\n"
@@ -70,6 +72,14 @@ class JointStateCodec:
             arrays.append(list(self._values.unpack_from(data, offset)) if count else [])
             offset += 8 * count
         return _stamp(data), arrays
+
+
+def encode_string(text: bytes) -> bytes:
+    return _LITTLE_ENDIAN + _COUNT.pack(len(text) + 1) + text + b"\0"
+
+
+def decode_string(data: bytes) -> bytes:
+    return data[8:-1]
 
 
 def encode_vector(time: float, vector: Sequence[float]) -> bytes:

@@ -18,7 +18,9 @@ from twindeck.twin.storage import key_ring
 WATCH_ONLY = "this robot is watch-only: use the robot's own stop"
 
 
-def broadcast(source: LogSource, address: Address, speed: float, closing: threading.Event, on_ready: Callable[[], None]) -> None:
+def broadcast(
+    source: LogSource, address: Address, speed: float, closing: threading.Event, on_ready: Callable[[], None]
+) -> None:
     """Starts when the first console is watching, so that it sees the log from the beginning."""
     description, assets = source.header()
     description = replace(description, session=secrets.token_hex(8), watch_only=True, simulated=False, audit_id="")

@@ -117,7 +117,9 @@ class Desk:
                 operator.jog(Jog())
             return
         tool = self._kinematics.move(self.joints("position"))
-        operator.jog(self.jogger.jog(time.monotonic(), self._kinematics.arm.chain, tool, self._kinematics.tool_rotation))
+        operator.jog(
+            self.jogger.jog(time.monotonic(), self._kinematics.arm.chain, tool, self._kinematics.tool_rotation)
+        )
 
     def heading(self) -> Floats | None:
         """Where the tool will stop if the operator lets go now."""
@@ -125,7 +127,7 @@ class Desk:
         if operator is None or status is None or status.heading is None or not operator.in_control:
             return None
         coming = self.jogger.on_the_way(time.monotonic(), operator.commander.clock.round_trip)
-        return np.array(status.heading) + (coming if status.armed and not status.limiting else 0.0)
+        return np.array(status.heading + coming * (status.armed and not status.limiting))
 
     def value(self, column: str) -> float:
         """At the cursor."""

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import Literal
 
 from twindeck.comms.commander import Commander, Ticket
 from twindeck.comms.messages import Status
@@ -16,7 +17,7 @@ _SHOWN_SECONDS = 4.0
 @dataclass(frozen=True)
 class Notice:
     text: str = ""
-    urgent: bool = False
+    level: Literal["info", "warning", "alarm"] = "info"
 
 
 class Operator:
@@ -63,18 +64,23 @@ class Operator:
         if self._stop is not None and self._stop.reply is None:
             waited = now - self._stop.sent
             if waited > UNCONFIRMED_SECONDS:
-                return Notice(f"STOP UNCONFIRMED for {waited:.0f} s. Use the robot's own stop.", urgent=True)
+                return Notice(f"STOP UNCONFIRMED for {waited:.0f} s. Use the robot's own stop.", "alarm")
             return Notice("Stop sent…")
         if self.in_control and self._jog_refusal:
-            return Notice(f"Jog refused: {self._jog_refusal}.", urgent=True)
+            return Notice(f"Jog refused: {self._jog_refusal}.", "alarm")
         if self.last is None:
             return Notice()
         name, reply = order_name(self.last.body), self.last.reply
         if reply is None and now - self.last.sent < 5 * _SHOWN_SECONDS:
             late = now - self.last.sent > UNCONFIRMED_SECONDS
-            return Notice(f"{name} unconfirmed: the robot has not answered." if late else f"{name} sent…", late)
+            return Notice(
+                f"{name} unconfirmed: the robot has not answered." if late else f"{name} sent…",
+                "alarm" if late else "info",
+            )
         if reply is not None and now - self.last.answered < _SHOWN_SECONDS * (2 if reply.refusal else 0.5):
-            return Notice(f"{name} refused: {reply.refusal}.", True) if reply.refusal else Notice(f"{name} confirmed.")
+            return (
+                Notice(f"{name} refused: {reply.refusal}.", "alarm") if reply.refusal else Notice(f"{name} confirmed.")
+            )
         return Notice()
 
     def close(self) -> None:

@@ -66,7 +66,11 @@ class Pipeline:
         self._timeline.describe(description)
         known, width = self._layout.description if self._layout else None, len(description.joints)
         # After a restart of the same robot, the twin keeps its episodes and its open alarms.
-        if known is None or (known.joints, known.cell, known.assets) != (description.joints, description.cell, description.assets):
+        if known is None or (known.joints, known.cell, known.assets) != (
+            description.joints,
+            description.cell,
+            description.assets,
+        ):
             self._twin = self._build_twin(description) if description.model else None
         if self._twin is None:
             joints, mjcf = description.joints, ""

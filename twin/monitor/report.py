@@ -50,4 +50,10 @@ def _summary(store: Store, metric: Metric) -> dict[str, Any]:
     if not len(values):
         return {"not_measurable": f"needs {metric.needs if store.cell else 'a model'}"}
     rms = math.sqrt(np.mean(values**2))
-    return {"mean": float(values.mean()), "rms": rms, "max": float(values.max()), "last": float(values[-1]), "unit": metric.unit}
+    return {
+        "mean": float(values.mean()),
+        "rms": rms,
+        "max": float(values.max()),
+        "last": float(values[-1]),
+        "unit": metric.unit,
+    }

@@ -65,7 +65,9 @@ class LiveMonitor:
             if description := next((each for each in messages if isinstance(each, Description)), None):
                 self._unrecorded = []
                 try:
-                    self._recorder = BackgroundRecorder(self._output or _new_recording(description), overwrite=self._overwrite)
+                    self._recorder = BackgroundRecorder(
+                        self._output or _new_recording(description), overwrite=self._overwrite
+                    )
                 except OSError as error:
                     self._recording_problem = f"{error.filename}: {error.strerror}"
         if self._recorder is not None and messages:

@@ -21,7 +21,9 @@ from twindeck.twin.storage import key_ring
 class LiveSource:
     def __init__(self, address: Address, robot: str | None) -> None:
         self._model = Model.load(robot) if robot else None
-        self.stream: Stream = PlainStream(address) if address.plain else Subscription(address, key_ring().credentials(address))
+        self.stream: Stream = (
+            PlainStream(address) if address.plain else Subscription(address, key_ring().credentials(address))
+        )
 
     def receive(self, timeout: float) -> list[Received]:
         received: list[Received] = []
@@ -62,8 +64,10 @@ class LogSource:
                 yield from described(message, self._given, {}) if isinstance(message, Description) else (message,)
             return
         model = self._given or (Model.load(log.robot) if log.robot else None)
-        yield from described(Description(secrets.token_hex(8), self.path.resolve().name[:200], log.joints), model, log.aliases)
-        for self._rows, sample in enumerate(log.samples(), 1):  # noqa: B020
+        yield from described(
+            Description(secrets.token_hex(8), self.path.resolve().name[:200], log.joints), model, log.aliases
+        )
+        for self._rows, sample in enumerate(log.samples(), 1):
             yield sample
 
     def header(self) -> tuple[Description, dict[str, bytes]]:
@@ -96,7 +100,9 @@ class LogSource:
 
 def _arranged(log: JointLog, model: Model) -> JointLog:
     names = model.names_for(log.joints, log.aliases)
-    order = [name for name in model.arm.joints if name in names] + [name for name in names if name not in model.arm.joints]
+    order = [name for name in model.arm.joints if name in names] + [
+        name for name in names if name not in model.arm.joints
+    ]
     return replace(log, joints=names).select(order)
 
 

@@ -124,7 +124,9 @@ class Store:
         times[:keep], values[:, :keep] = self._times[kept], self._values[:, kept]
         if keep < self._count:
             oldest = float(times[0])
-            self.statuses = self.statuses[max(0, bisect.bisect(self.statuses, oldest, key=lambda each: each.time) - 1) :]
+            self.statuses = self.statuses[
+                max(0, bisect.bisect(self.statuses, oldest, key=lambda each: each.time) - 1) :
+            ]
             self.episodes = [each for each in self.episodes if each.time >= oldest]
             self.audit = self.audit[-10_000:]
         self._times, self._values, self._count = times, values, keep

@@ -22,7 +22,15 @@ from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Cell
 
 POINTS = (*(f"{point}.{axis}" for point in ("tool", "force", "part") for axis in "xyz"), "part.yaw")
-SCALARS = (*METRICS, "kl.limit", "success_low", "success_high", "episodes", "score", *(f"{layer}.verdict" for layer in WEIGHTS))
+SCALARS = (
+    *METRICS,
+    "kl.limit",
+    "success_low",
+    "success_high",
+    "episodes",
+    "score",
+    *(f"{layer}.verdict" for layer in WEIGHTS),
+)
 
 
 def columns(joints: tuple[str, ...]) -> tuple[str, ...]:
@@ -52,7 +60,9 @@ class Twin:
             self._policy, self._path_distance = name, math.nan
             self._refresh()
 
-    def note(self, message: Percept | Decision | EpisodeStarted | EpisodeEnded, place: Callable[[float], float]) -> None:
+    def note(
+        self, message: Percept | Decision | EpisodeStarted | EpisodeEnded, place: Callable[[float], float]
+    ) -> None:
         """``place`` puts one of the robot's times on the timeline."""
         if isinstance(message, Percept):
             self._percept = message
@@ -83,7 +93,9 @@ class Twin:
         limits = self._limits | ({"kl": values["kl.limit"]} if "kl.limit" in values else {})
         values |= self._judge.judge(time, values, limits, worst)
 
-        twin = np.full(len(arm.joints), np.nan) if physical.twin_positions is None else physical.twin_positions[-1].copy()
+        twin = (
+            np.full(len(arm.joints), np.nan) if physical.twin_positions is None else physical.twin_positions[-1].copy()
+        )
         gripping = arm.gripper is not None and block.command[-1, arm.gripper] < block.position[-1, arm.gripper] - 0.002
         if gripping and self._percept is not None and physical.twin_positions is not None:
             twin[arm.chain :] = block.position[-1, arm.chain :]  # or the ghost's fingers would close through the part

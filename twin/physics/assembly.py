@@ -66,11 +66,9 @@ def _open(name: str) -> Any:
     except (ElementTree.ParseError, LookupError) as error:
         if path.suffix.lower() == ".urdf":
             raise InputError(f"{path} is not XML: {error}") from error
-        root = None  # MuJoCo accepts some MJCF that is not strictly XML, and says what is wrong with the rest
-    if root is None or root.tag != "robot":
-        spec = mujoco.MjSpec.from_file(str(path))
-    else:
-        spec = _open_urdf(root, path.parent)
+        # MuJoCo accepts some MJCF that is not strictly XML, and says what is wrong with the rest.
+        root = ElementTree.Element("mujoco")
+    spec = _open_urdf(root, path.parent) if root.tag == "robot" else mujoco.MjSpec.from_file(str(path))
     for key in list(spec.keys):
         spec.delete(key)
     return spec
@@ -89,7 +87,9 @@ def _open_urdf(root: ElementTree.Element, folder: Path) -> Any:
     if (extension := root.find("mujoco")) is not None:
         root.remove(extension)
     options = {"discardvisual": "false", "fusestatic": "false", "strippath": "false", "balanceinertia": "true"}
-    ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options, boundmass="1e-6", boundinertia="1e-9")
+    ElementTree.SubElement(
+        ElementTree.SubElement(root, "mujoco"), "compiler", options, boundmass="1e-6", boundinertia="1e-9"
+    )
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
     for body in spec.bodies:
         if any(geom.contype == 0 for geom in body.geoms):
@@ -123,7 +123,7 @@ def _inline_assets(spec: Any, model: Any) -> None:
     uses = np.bincount(model.geom_dataid[shown], minlength=model.nmesh)
     meshes, cell = originals, max(float(np.ptp(vertices, axis=0).max()) for vertices, _ in originals) / 60
     while (excess := uses @ [len(faces) for _, faces in meshes] / TRIANGLE_BUDGET) > 1 and cell < 1e3:
-        cell *= 1 if meshes is originals else max(1.1, excess**0.55)
+        cell *= 1 if meshes is originals else max(1.1, float(excess) ** 0.55)
         meshes = [decimate(*mesh, cell) if len(mesh[1]) > 200 else mesh for mesh in originals]
     for mesh in spec.meshes:
         vertices, faces = meshes[mesh.id]

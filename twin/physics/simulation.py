@@ -35,7 +35,9 @@ class Simulation:
         self._payload = model.body("twindeck_payload").id
         self._wrist = data.sensor("twindeck_wrist").data
         self._links = model.jnt_bodyid[arm.ids]
-        self._nominal = [np.array(each[self._links]) for each in (model.body_mass, model.body_inertia, model.body_gravcomp)]
+        self._nominal = [
+            np.array(each[self._links]) for each in (model.body_mass, model.body_inertia, model.body_gravcomp)
+        ]
         self.dry_friction: Floats = model.dof_frictionloss[arm.dofs]
         self._viscous: Floats = model.dof_damping[arm.dofs]
         self._servo_damping = arm.servo_damping

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -58,6 +59,7 @@ def export(network: GaussianPolicy, inputs: int) -> tuple[bytes, bytes]:
         raise RuntimeError("torch exported no graph")
     model = program.model_proto
     graph = model.graph
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer]
+    for part in parts:
         del part.metadata_props[:]  # stack traces, with the paths of the machine that trained it
     return model.SerializeToString(), safetensors.torch.save(network.state_dict())

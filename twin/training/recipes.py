@@ -18,7 +18,7 @@ class Recipe:
 
 
 RECIPES = {
-    "v1": Recipe("Cloned from a few demonstrations", Style(0.4, 4.5, 2.5, 0.006), 1, 16, 0.5),
+    "v1": Recipe("First release: little data, narrow randomisation", Style(0.4, 4.5, 2.5, 0.006), 2, 13, 0.5),
     "v2": Recipe("More data, wide randomisation", Style(0.45, 5.0, 3.0, 0.006), 7, 60, 1.0),
     "v3": Recipe("Quicker, trained on the nominal model only", Style(0.68, 6.6, 2.0, 0.006), 6, 50, 0.0),
 }

@@ -59,7 +59,9 @@ class World:
         self.simulation.push(np.array(now.push))
         self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0)
         self._backlash, self._offset = spread(now.backlash, 0.0), spread(now.encoder_offset, 0.0)
-        self._noise_size = np.stack([spread(size, 0.0) for size in (now.encoder_noise, now.velocity_noise, now.effort_noise)])
+        self._noise_size = np.stack(
+            [spread(size, 0.0) for size in (now.encoder_noise, now.velocity_noise, now.effort_noise)]
+        )
 
     @property
     def time(self) -> float:

@@ -1,0 +1,102 @@
+"""The whole window on the running demo: frames, lost samples, and how soon Stop and takeover are confirmed."""
+
+import gc
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+
+import numpy as np
+from PySide6.QtCore import QEvent, QEventLoop, Qt, QTimer
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication
+
+from twindeck.comms.address import Address
+from twindeck.comms.commander import Ticket
+from twindeck.comms.requests import HandBack, Reset, Run, Stop, TakeOver
+from twindeck.console import app
+from twindeck.console.bench.figure import Figure
+from twindeck.console.window import Window
+from twindeck.twin.errors import InputError
+from twindeck.twin.monitor import children
+from twindeck.twin.monitor.desk import Desk
+
+
+def run(repeats: int = 300) -> Iterator[Figure]:
+    address = Address.unused()
+    with ExitStack() as stack:
+        stack.callback(children.end, children.start(["sim", "--tied", "--fresh", f"--port={address.port}"]))
+        app.application()
+        window = Window(Desk.connect(address))
+        stack.callback(window.close)
+        window.setGeometry(0, 0, 1920, 1080)
+        window.show()
+        window.fit_docks()
+        window.tabs.setCurrentWidget(window.signals)
+        gc.freeze()
+        # Long enough for the plots to be full.
+        _spin(60, lambda: window.desk.store.end - window.desk.store.start > min(30, repeats / 10))
+        if window.viewport.problem or window.screen().size().width() < 1920:
+            raise InputError(window.viewport.problem or "this needs a 1920x1080 screen: see docs/performance.md")
+        yield from _frames(window, repeats / 10)
+        yield from _orders(window, repeats)
+        yield Figure("Messages lost over the whole run", window.desk.store.health.lost, at_most=0)
+
+
+def _frames(window: Window, seconds: float) -> Iterator[Figure]:
+    store, began, frames = window.desk.store, time.monotonic(), window.viewport.frames_drawn
+    robot_time = store.end
+    _spin(seconds)
+    elapsed = time.monotonic() - began
+    yield Figure("Frames a second at 1920x1080", (window.viewport.frames_drawn - frames) / elapsed, at_least=20)
+    yield Figure("Simulated seconds per second", (store.end - robot_time) / elapsed, at_least=0.99)
+
+
+def _orders(window: Window, repeats: int) -> Iterator[Figure]:
+    operator = window.desk.operator
+    assert operator is not None
+    times: dict[str, list[tuple[float, float]]] = {"Stop": [], "Takeover": []}
+    began, frames = time.monotonic(), window.viewport.frames_drawn
+    for _ in range(repeats):
+        times["Stop"].append(_press(window, Qt.Key.Key_F12, Stop))
+        for order in (Reset(), Run()):
+            operator.commander.wait(operator.request(order), 1.0)
+        times["Takeover"].append(_press(window, Qt.Key.Key_T, TakeOver))
+        operator.commander.wait(operator.request(HandBack()), 1.0)
+    rate = (window.viewport.frames_drawn - frames) / (time.monotonic() - began)
+    load = f"{repeats} presses at {rate:.0f} frames a second"
+    for (name, pairs), target in zip(times.items(), (10.0, 50.0), strict=True):
+        (sent, pressed), (sent_p99, pressed_p99) = np.percentile(1000 * np.array(pairs), (50, 99), axis=0).tolist()
+        yield Figure(f"{name}: request to confirmation, p99", sent_p99, "ms", target, note=f"median {sent:.1f}; {load}")
+        yield Figure(f"{name}: key to confirmation, p99", pressed_p99, "ms", note=f"median {pressed:.1f}")
+
+
+def _press(window: Window, key: Qt.Key, kind: type) -> tuple[float, float]:
+    """The key comes from another thread at a random moment, so it waits for the frame being drawn like a real one."""
+    operator, pressed = window.desk.operator, []
+    assert operator is not None
+    before = operator.last
+
+    def post() -> None:
+        pressed.append(time.monotonic())
+        QApplication.postEvent(window.viewport, QKeyEvent(QEvent.Type.KeyPress, key, Qt.KeyboardModifier.NoModifier))
+
+    def answered() -> Ticket | None:
+        last = operator.last
+        return last if last and last is not before and isinstance(last.body, kind) and last.reply else None
+
+    threading.Timer(random.uniform(0.08, 0.16), post).start()
+    _spin(5, lambda: answered() is not None)
+    ticket = answered()
+    if ticket is None or (ticket.reply and ticket.reply.refusal):
+        return np.inf, np.inf
+    return ticket.answered - ticket.sent, ticket.answered - pressed[0]
+
+
+def _spin(seconds: float, done: Callable[[], bool] = lambda: False) -> None:
+    loop, timer, deadline = QEventLoop(), QTimer(interval=20), time.monotonic() + seconds
+    timer.timeout.connect(lambda: loop.quit() if done() or time.monotonic() > deadline else None)
+    timer.start()
+    loop.exec()
+    timer.stop()

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtTest import QTest
+
+from twindeck.console.window import Window
+from twindeck.twin.monitor.desk import Desk
+
+
+class Driver:
+    """Works a real window as a person does."""
+
+    def __init__(self, qtbot, desk, size):
+        self.qtbot, self.desk, self.window, self.closed = qtbot, desk, Window(desk), False
+        self.window.setGeometry(0, 0, *size)
+        self.window.show()
+        self.window.fit_docks()
+        self.window.activateWindow()
+        self.until(lambda: len(desk.store) and not self.window.viewport.picture.isNull())
+
+    def until(self, condition, seconds=40):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=seconds * 1000)
+
+    def wait(self, seconds):
+        self.qtbot.wait(round(seconds * 1000))
+
+    def banner_says(self, text):
+        self.until(lambda: self.window.banner.mode.text == text)
+
+    def key(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        QTest.keyClick(self.window.windowHandle(), key, modifier)
+
+    def down(self, key):
+        QTest.keyPress(self.window.windowHandle(), key)
+
+    def up(self, key):
+        QTest.keyRelease(self.window.windowHandle(), key)
+
+    def hold(self, key, until):
+        """If a busy machine trips the watchdog, it presses again, as the banner tells an operator to."""
+        while not until():
+            self.until(lambda: self.desk.status.armed and not self.desk.jog_obstacle)
+            self.down(key)
+            self.until(lambda: until() or not (self.desk.status.armed and self.desk.jogger.holding))
+            self.up(key)
+
+    def click(self, button):
+        self.until(button.isEnabled)
+        QTest.mouseClick(button, Qt.MouseButton.LeftButton)
+
+    def take_over(self):
+        self.until(self.window.banner.take_over.isEnabled)
+        self.key("t")
+        self.banner_says("TELEOP")
+        self.at_rest()
+
+    def at_rest(self):
+        self.wait(0.1)
+        self.until(
+            lambda: self.desk.status.at_rest and np.linalg.norm(self.desk.status.heading - self.point("tool")) < 1e-3
+        )
+
+    def point(self, name):
+        return np.array([self.desk.value(f"{name}.{axis}") for axis in "xyz"])
+
+    def pixels(self):
+        """The 3D view as it is on the screen."""
+        view = self.window.viewport
+        corner = view.mapTo(self.window, view.rect().topLeft())
+        self.wait(0.1)
+        shot = self.window.screen().grabWindow(self.window.winId(), corner.x(), corner.y(), view.width(), view.height())
+        image = shot.toImage().convertToFormat(QImage.Format.Format_RGBX8888)
+        return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[50:-70, :, :3].astype(int)
+
+    def close(self):
+        if not self.closed:
+            self.closed = self.window.close()
+            assert self.desk.watch.child.poll() is not None, "the monitor was left behind"
+
+
+@pytest.fixture
+def console(qtbot):
+    opened = []
+
+    def open_window(source, size=(1366, 768), **options):
+        desk = Desk.connect(source, **options) if hasattr(source, "port") else Desk.replay(source, **options)
+        opened.append(Driver(qtbot, desk, size))
+        return opened[-1]
+
+    yield open_window
+    for driver in opened:
+        driver.close()

@@ -1,0 +1,146 @@
+import math
+import os
+import signal
+from contextlib import closing
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+
+from twindeck.console.bench.relay import Relay
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.policy.conventions import quarter_turn, yaw_of
+
+
+def steer(live, axis, goal):
+    """By the heading marker, as an operator does: fast while far, slowly when near."""
+    keys = ("ws", "ad", "rf")[axis]
+    for _ in range(12):
+        gap = goal - live.desk.heading()[axis]
+        if abs(gap) < 0.004:
+            return
+        speed, early = ("3", 0.008) if abs(gap) > 0.03 else ("2", 0.003) if abs(gap) > 0.01 else ("1", 0.001)
+        live.key(speed)
+        live.hold(keys[int(gap < 0)], lambda: (goal - live.desk.heading()[axis]) * np.sign(gap) < early)  # noqa: B023
+        live.wait(0.3)
+        live.at_rest()
+    pytest.fail(f"it is still {gap} m away")
+
+
+def misalignment(live):
+    kinematics = Kinematics(live.desk.arm)
+    kinematics.move(live.desk.joints("position"))
+    return quarter_turn(live.desk.value("part.yaw") - yaw_of(kinematics.tool_rotation))
+
+
+@pytest.mark.parametrize("round_trip", [0.0, 0.2])
+def test_an_operator_completes_a_pick_with_the_keyboard(sim, console, twindeck, round_trip):
+    address, _ = sim("--seed", 5)
+    for command in ("stop", "reset"):
+        twindeck(command, address)
+    with closing(Relay(address, round_trip / 2)) as relay:
+        live = console(relay.address)
+        live.take_over()
+        assert live.desk.operator.commander.clock.round_trip >= round_trip
+        live.hold("o", lambda: live.desk.joints("position")[-1] > 0.03)
+        steer(live, 2, 0.14)
+        live.wait(2.0)
+        part, known = live.point("part"), len(live.desk.store.episodes)
+        live.key("2")
+        side = math.copysign(1, misalignment(live))
+        live.hold("q" if side > 0 else "e", lambda: side * misalignment(live) < 0.05)
+        for axis, goal in ((0, part[0]), (1, part[1]), (2, 0.02)):
+            steer(live, axis, goal)
+        live.hold("c", lambda: live.desk.joints("position")[-1] < 0.023)
+        for axis, goal in ((2, 0.11), (0, 0.45), (1, 0.28)):
+            steer(live, axis, goal)
+        live.hold("o", lambda: len(live.desk.store.episodes) > known)
+        episode = live.desk.store.episodes[known].episode
+        live.close()
+    assert episode.success and episode.taken_over
+    assert twindeck("status", address, "--json").json["mode"] == "hold", "closing the window gives up control"
+
+
+def test_every_way_of_jogging_is_hold_to_run(sim, console):
+    live = console(sim()[0])
+    live.take_over()
+    window, view, left = live.window, live.window.viewport, Qt.MouseButton.LeftButton
+
+    def moves_until(begin, end):
+        start = live.point("tool")
+        begin()
+        live.until(lambda: np.linalg.norm(live.point("tool") - start) > 0.01)
+        end()
+        assert not live.desk.jogger.holding
+        live.at_rest()
+        return live.point("tool") - start
+
+    up = window.teleop.jog_buttons[2, 1.0]
+    live.until(up.isEnabled)
+    assert moves_until(lambda: QTest.mousePress(up, left), lambda: QTest.mouseRelease(up, left))[2] > 0.01
+
+    ring = QPoint(
+        *view.camera.pixels(live.point("tool")[None], view.width(), view.height())[0].round().astype(int).tolist()
+    )
+
+    def drag():
+        QTest.mousePress(view, left, pos=ring)
+        QTest.mouseMove(view, ring - QPoint(0, 60))
+
+    assert moves_until(drag, lambda: QTest.mouseRelease(view, left, pos=ring))[2] > 0.005
+
+    other = QWidget()
+
+    def alt_tab():
+        other.show()
+        other.activateWindow()
+        live.until(lambda: not window.isActiveWindow())
+
+    moves_until(lambda: live.down("r"), alt_tab)
+    other.close()
+    window.activateWindow()
+    live.until(window.isActiveWindow)
+    live.wait(0.3)
+    assert live.desk.status.at_rest, "the key needs a new press"
+
+    def look_back():
+        live.click(window.timeline.back)
+        live.until(lambda: not live.desk.jogger.holding)
+        live.click(window.timeline.live)
+
+    moves_until(lambda: live.down("h"), look_back)
+
+
+def test_stop_works_from_a_modal_dialog_and_with_the_monitor_frozen(sim, console):
+    live = console(sim()[0])
+    live.banner_says("POLICY v2")
+    monitor = live.desk.watch.child.pid
+    os.kill(monitor, signal.SIGSTOP)
+    try:
+        live.until(lambda: live.window.fidelity.cards["physical"].verdict.text == "– no data")
+        dialog = QDialog(live.window, modal=True)
+        field = QLineEdit(dialog)
+        dialog.show()
+        QTest.keyClicks(field, "two")
+        QTest.keyClick(field, Qt.Key.Key_F12)
+        live.banner_says("STOPPED")
+        assert field.text() == "two"
+        dialog.close()
+    finally:
+        os.kill(monitor, signal.SIGCONT)
+
+
+def test_a_stop_that_gets_no_answer_says_so_and_arrives_when_the_link_returns(sim, console):
+    with closing(Relay(sim()[0])) as relay:
+        live = console(relay.address)
+        live.banner_says("POLICY v2")
+        relay.cut = True
+        live.banner_says("NO LINK")
+        live.click(live.window.banner.stop)
+        live.until(lambda: live.window.banner.notice.text.startswith("STOP UNCONFIRMED"))
+        relay.cut = False
+        live.banner_says("STOPPED")
+        live.until(lambda: live.desk.store.audit[-1].entry.mode == "stopped" and live.desk.store.health.lost)
+        live.close()

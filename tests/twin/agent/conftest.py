@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from twindeck.comms.messages import Sample
+from twindeck.comms.requests import Jog, TakeOver
+from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.supervisor import Console
+from twindeck.twin.agent.versions import Versions
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.plant.plant import Plant
+from twindeck.twin.policy.bundle import Bundle
+
+
+class Bench:
+    """The real controller on the real plant, in simulated time."""
+
+    console = Console(b"1", "a", "ana")
+
+    def __init__(self, model, policies, mode="policy", threaded=False, seed=1):
+        self.cell, self.messages, self.kinematics = model.cell, [], Kinematics(model.arm)
+        self.plant = Plant(model.arm.mjcf, model.cell.task, seed)
+        versions = Versions(policies, [policy.manifest.name for policy in policies[:2]])
+        self.controller = Controller(
+            model.cell, model.arm, self.plant, versions, self.messages.append, mode=mode, threaded=threaded
+        )
+        self.supervisor, self.reasons = self.controller.supervisor, set()
+
+    def ask(self, order):
+        return self.controller.request(self.console, order, self.plant.time, self.plant.time)
+
+    def run(self, seconds, jog=None, until=lambda: False):
+        for tick in range(round(seconds / 0.002)):
+            if jog is not None and tick % 10 == 0:
+                self.ask(jog)
+            self.controller.tick(self.plant.time)
+            self.reasons.update(self.controller.motion.limiting)
+            if until():
+                return True
+        return False
+
+    def take_over(self):
+        assert self.ask(TakeOver()) == ""
+        self.run(0.04, Jog())
+
+    def of(self, kind):
+        return [message for message in self.messages if isinstance(message, kind)]
+
+    @property
+    def tool(self):
+        return self.kinematics.move(self.controller.motion.command)
+
+    @property
+    def commands(self):
+        return np.array([sample.command[:6] for sample in self.of(Sample)])
+
+    def assert_smooth(self):
+        speeds, safety = np.diff(self.commands, axis=0) / 0.002, self.cell.safety
+        assert np.abs(speeds).max() <= safety.joint_speed * 1.001
+        assert np.abs(np.diff(speeds, axis=0)).max() / 0.002 <= safety.joint_acceleration * 1.002
+        assert "a command" not in self.supervisor.reason, "the last-line check had to step in"
+
+
+@pytest.fixture(scope="session")
+def bundles(demo):
+    return [Bundle.read(Path(name)) for name in demo.cell.policies.bundles]
+
+
+@pytest.fixture
+def bench(demo, bundles):
+    return lambda model=demo, policies=bundles, **options: Bench(model, policies, **options)

@@ -1,0 +1,88 @@
+import contextlib
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcap.reader import make_reader
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
+
+from twindeck.comms.messages import Description, Sample
+from twindeck.twin.errors import InputError
+from twindeck.twin.logs import ros_messages as ros
+from twindeck.twin.logs.recorder import BackgroundRecorder, Recorder
+from twindeck.twin.logs.recording import Recording, collect
+
+TYPES = get_typestore(Stores.ROS2_JAZZY)
+
+
+@given(
+    st.lists(st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=9), min_size=1, max_size=5),
+    st.lists(st.booleans(), min_size=3, max_size=3),
+    st.integers(0, 2 * 10**15),
+)
+def test_our_joint_states_are_byte_for_byte_those_of_rosbags(names, present, microseconds):
+    arrays = [
+        [float(index + kind) for index in range(len(names))] if there else [] for kind, there in enumerate(present)
+    ]
+    codec, time = ros.JointStateCodec(names), microseconds / 1e6
+    data = codec.encode(time, *arrays)
+    message = TYPES.deserialize_cdr(data, ros.JOINT_STATE)
+    assert (message.name, message.velocity.tolist(), message.header.stamp.sec) == (names, arrays[1], int(time))
+    assert bytes(TYPES.serialize_cdr(message, ros.JOINT_STATE)) == data
+    assert codec.decode(data) == (time, arrays)
+
+
+def test_rosbags_finds_named_joints_and_our_json(recording):
+    ours, last = collect(Recording(recording)), {}
+    with AnyReader([recording]) as reader:
+        for connection, _, data in reader.messages():
+            last[connection.topic] = data, connection.msgtype
+        state, ended = (reader.deserialize(*last[topic]) for topic in ("/joint_states", "/twindeck/episode_ended"))
+    assert (tuple(state.name), state.effort.tolist()) == (ours.joints, ours.values["effort"][-1].tolist())
+    assert len(ours.time) == 8000 and json.loads(ended.data)["criteria"]["in_goal"]
+
+
+def small(path):
+    recorder = Recorder(path)
+    recorder.write(Description("s", "arm", ("a", "b")))
+    for index in range(12):
+        recorder.write(Sample(index / 10, [index, 0.0], command=[1.0, 2.0], force=(1.0, 2.0, 3.0)))
+        if index % 4 == 3:
+            recorder.flush()
+    recorder.close()
+    return path.read_bytes()
+
+
+def test_a_file_cut_or_damaged_at_any_byte_gives_whole_blocks_or_one_line(tmp_path):
+    whole, path, counts = small(tmp_path / "whole.mcap"), tmp_path / "cut.mcap", set()
+    for size in range(0, len(whole), 3):
+        for data in (whole[:size], whole[:size] + bytes([whole[size] ^ 0x41]) + whole[size + 1 :]):
+            path.write_bytes(data)
+            with contextlib.suppress(InputError):
+                log = collect(Recording(path))
+                assert log.values["position"][:, 0].tolist() == list(range(len(log.time)))
+                counts.add(len(log.time))
+    assert counts == {4, 8, 12}
+
+
+def test_a_restart_of_the_robots_clock_goes_forward_after_a_gap():
+    first, second = Description("1", "arm", ("a",), 100.0), Description("2", "arm", ("a",), 160.0)
+    messages = [first, Sample(5, [0]), Sample(6, [0]), second, Sample(0, [0]), Sample(1, [0]), Sample(0, [0])]
+    assert collect(messages).time.tolist() == [0, 1, 55, 56, 59]
+
+
+def test_a_full_disk_is_reported_and_costs_the_caller_nothing(tmp_path, until):
+    (tmp_path / "full.mcap").symlink_to("/dev/full")
+    recorder = BackgroundRecorder(tmp_path / "full.mcap", overwrite=True)
+    recorder.write([Description("s", "arm", ("a",)), Sample(0.0, [np.pi])])
+    assert "No space left" in until(lambda: recorder.problem)
+    recorder.close()
+
+
+def test_a_recording_is_never_overwritten_unasked(tmp_path):
+    small(tmp_path / "a.mcap")
+    with pytest.raises(FileExistsError):
+        Recorder(tmp_path / "a.mcap")

@@ -1,0 +1,91 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from twindeck.twin.errors import InputError
+from twindeck.twin.importers.rtde import tool_offsets
+from twindeck.twin.monitor.matching import Model
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.clearance import Clearance
+from twindeck.twin.physics.decimation import decimate
+from twindeck.twin.physics.dynamics import Dynamics
+from twindeck.twin.physics.geometry import shapes
+from twindeck.twin.physics.kinematics import Kinematics
+
+
+@pytest.mark.parametrize("log", ["ur-20_01_17-p1", "ur-20_01_17-ptp_10_points", "ur-20_01_22-push_pose_1"])
+def test_the_ur10e_gives_the_real_controllers_torque(shared, log):
+    row = np.loadtxt(shared / "logs/ur10e" / f"{log}.csv", delimiter=",", max_rows=1)
+    assert Dynamics(Model.load("ur10e").arm).effort(row[1:7], *np.zeros((2, 6))) == pytest.approx(row[25:31], abs=0.01)
+
+
+@pytest.mark.parametrize(("log", "length"), [("ur5e_actual", 0.152), ("mapping_urinterface_with_rmqfmu", 0.032)])
+def test_the_ur5e_gives_the_real_controllers_tool_position(shared, log, length):
+    table = pl.read_csv(shared / "logs/ur5e" / f"{log}.csv", separator=" ", infer_schema_length=None)
+    offsets = tool_offsets(
+        "ur5e", *(table.select(f"^{name}$").to_numpy() for name in ("actual_q_.", "actual_TCP_pose_[012]"))
+    )
+    assert np.linalg.norm(offsets.mean(axis=0)) == pytest.approx(length, abs=0.002)
+    assert offsets.std(axis=0).max() < 0.0015
+
+
+@pytest.mark.parametrize("file", ["scene.xml", "so101_new_calib.urdf"])
+def test_our_so101_has_the_makers_kinematics(shared, file):
+    ours, makers = Model.load("so101").arm, Model.load(shared / "models/so101" / file).arm
+    assert ours.joints == makers.joints
+    assert 10_000 < sum(len(shape.faces) for shape in shapes(makers.model)) <= 24_000
+    for pose in np.random.default_rng(0).uniform(ours.low, ours.high, (10, 6)):
+        assert Kinematics(ours).move(pose) == pytest.approx(Kinematics(makers).move(pose), abs=2e-5)
+
+
+def test_the_demo_cell_keeps_its_parts_figures_when_they_are_put_together(demo):
+    bare = Model.load("ur5e").arm
+    assert demo.arm.high == pytest.approx([*bare.high, 0.032])
+    assert demo.arm.stiffness[:6] == pytest.approx(bare.stiffness)
+    assert demo.arm.model.opt.impratio == 10
+
+
+def test_the_jacobian_and_the_gap_gradients_agree_with_finite_differences(demo):
+    model, pose = Clearance(demo.arm.mjcf, ()), np.array([2.9, -1.2, 1.9, -2.0, -1.3, 0.3, 0.03])
+    tool, jacobian, gaps = model.move(pose), model.jacobian(), model.distances(0.15)
+    gradient = model.gradients()[gaps.argmin()]
+    for joint, step in enumerate(1e-6 * np.eye(7)[:6]):
+        assert (model.move(pose + step) - tool) / 1e-6 == pytest.approx(jacobian[:3, joint], abs=1e-4)
+        assert (model.distances(0.15).min() - gaps.min()) / 1e-6 == pytest.approx(gradient[joint], abs=1e-3)
+
+
+EVERY_SHAPE = """<mujoco><worldbody><body><joint name="j"/>
+<geom type="sphere" size="0.1"/><geom type="capsule" size="0.1 0.2"/><geom type="cylinder" size="0.1 0.2"/>
+<geom type="ellipsoid" size="0.1 0.2 0.3"/><geom type="box" size="0.1 0.2 0.3"/></body></worldbody></mujoco>"""
+
+
+def volume(vertices, faces):
+    return np.linalg.det(vertices[faces]).sum() / 6
+
+
+def test_every_primitive_is_closed_faces_outwards_and_has_its_volume(tmp_path):
+    (tmp_path / "shapes.xml").write_text(EVERY_SHAPE)
+    ball, tube = 4 / 3 * np.pi * 1e-3, np.pi * 0.01 * 0.4
+    volumes = [volume(shape.vertices, shape.faces) for shape in shapes(Model.load(tmp_path / "shapes.xml").arm.model)]
+    assert volumes == pytest.approx([ball, ball + tube, tube, 6 * ball, 0.048], rel=0.05)
+
+
+def test_decimation_welds_loose_triangles_and_keeps_the_shape(tmp_path):
+    (tmp_path / "shapes.xml").write_text(EVERY_SHAPE)
+    box = shapes(Model.load(tmp_path / "shapes.xml").arm.model)[-1]
+    corners = box.vertices[box.faces]
+    for _ in range(5):
+        (a, b, c), (ab, bc, ca) = corners.swapaxes(0, 1), ((corners + np.roll(corners, -1, 1)) / 2).swapaxes(0, 1)
+        corners = np.concatenate([np.stack(each, 1) for each in ((a, ab, ca), (ab, b, bc), (ca, bc, c), (ab, bc, ca))])
+    vertices, faces = decimate(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3), 0.08)
+    assert len(faces) < len(corners) / 20
+    assert volume(vertices, faces) == pytest.approx(0.048, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "reach",
+    ['<include file="x.xml"/>', '<asset><mesh file="x.stl"/></asset>', '<extension><plugin plugin="x"/></extension>'],
+)
+def test_a_model_from_a_socket_may_not_open_files_or_plugins(demo, reach):
+    with pytest.raises(InputError, match="file or plugin"):
+        Arm(demo.arm.mjcf.replace("<worldbody>", reach + "<worldbody>"))

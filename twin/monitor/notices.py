@@ -1,0 +1,48 @@
+"""The one line that the operator most needs to read."""
+
+from collections.abc import Iterator
+
+from twindeck.comms.messages import Status
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.monitor.operator import Notice
+
+
+def most_pressing(desk: Desk) -> Notice:
+    return next((notice for notice in _notices(desk) if notice.text), Notice())
+
+
+def _notices(desk: Desk) -> Iterator[Notice]:
+    operator, store, health = desk.operator, desk.store, desk.store.health
+    answer = operator.notice() if operator else Notice()
+    status = desk.status if not desk.live or (operator and operator.linked) else None
+    if answer.level == "alarm":
+        yield answer
+    yield Notice(store.failure, "alarm")
+    if desk.stale and len(store):
+        yield Notice(health.problem, "warning")
+    if status is not None:
+        yield from (Notice(text, "warning") for text in _hindrances(desk, status))
+    yield answer
+    if status is not None and status.reason and status.mode in ("hold", "stopped"):
+        yield Notice(f"{status.reason[0].upper()}{status.reason[1:]}.")
+    for alarm in reversed(store.alarms.values()):
+        if alarm.active_at(store.end if desk.live else desk.playback.time):
+            yield Notice(f"▲ {alarm.text}", "alarm")
+    if health.recording_problem:
+        yield Notice(f"Not recording: {health.recording_problem}", "warning")
+    if status is not None and status.pending:
+        yield Notice(f"{status.pending} takes over when this episode ends.")
+    yield Notice("; ".join(health.warnings), "warning")
+
+
+def _hindrances(desk: Desk, status: Status) -> Iterator[str]:
+    if status.blocked:
+        yield f"Reset is not possible while {status.blocked}."
+    if status.asking:
+        yield f"{status.asking} asks for control."
+    if desk.operator is not None and desk.operator.in_control:
+        yield desk.jog_obstacle
+        if desk.jogger.holding and not status.armed:
+            yield "Let go of every control, then press again."
+    if status.limiting:
+        yield f"Motion {', '.join(status.limiting)}."

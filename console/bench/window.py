@@ -64,6 +64,7 @@ def _orders(window: Window, repeats: int) -> Iterator[Figure]:
             operator.commander.wait(operator.request(order), 1.0)
         times["Takeover"].append(_press(window, Qt.Key.Key_T, TakeOver))
         operator.commander.wait(operator.request(HandBack()), 1.0)
+        window.tabs.setCurrentWidget(window.signals)
     rate = (window.viewport.frames_drawn - frames) / (time.monotonic() - began)
     load = f"{repeats} presses at {rate:.0f} frames a second"
     for (name, pairs), target in zip(times.items(), (10.0, 50.0), strict=True):

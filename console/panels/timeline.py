@@ -1,8 +1,8 @@
 """The timeline: modes, episodes, alarms and policy changes, with the cursor and the playback controls."""
 
-import itertools
+from collections.abc import Iterable, Iterator
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
@@ -13,6 +13,8 @@ from twindeck.twin.monitor.playback import SPEEDS
 
 _SHORTEST_LIVE = 30.0
 _MARGIN = 6
+_Bar = tuple[float, float, str, str, str]
+"""Start, end, colour, label and the label's colour."""
 
 
 class Track(QWidget):
@@ -33,7 +35,7 @@ class Track(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        desk, store = self._desk, self._desk.store
+        store = self._desk.store
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.BACKGROUND))
             if not len(store):
@@ -41,48 +43,61 @@ class Track(QWidget):
             font = painter.font()
             font.setPixelSize(11)
             painter.setFont(font)
-            stretches = [
-                (key, next(group).time)
-                for key, group in itertools.groupby(store.statuses, lambda each: (each.status.mode, each.status.policy))
-            ]
-            ends = [start for _, start in stretches[1:]] + [store.end]
-            if not stretches:
-                self._bar(painter, store.start, store.end, 3, 15, theme.RAISED)
-            for ((mode, policy), start), end in zip(stretches, ends, strict=False):
-                fill, ink = theme.MODES[mode]
-                self._bar(painter, start, end, 3, 15, fill, f"policy {policy}" if mode == "policy" else mode, ink)
-            for each in store.episodes:
-                episode = each.episode
-                fill, mark = (theme.LINE, "") if episode.success else (theme.WARNING, "×")
-                self._bar(painter, each.time - episode.duration, each.time, 20, 11, fill, mark, "black")
-            for alarm in store.alarms.values():
-                self._bar(painter, alarm.time, alarm.cleared or store.end, 33, 8, theme.ALARM)
-            painter.fillRect(QRectF(self._x(desk.playback.time) - 1, 0, 2, self.height()), QColor(theme.TEXT))
+            self._start, self._scale = store.start, (self.width() - 2 * _MARGIN) / self._span()
+            self._lane(painter, 3, 15, self._modes())
+            # Failures last, so that on a long log none is hidden under a success.
+            ordered = sorted(store.episodes, key=lambda each: not each.episode.success)
+            looks = {True: (theme.LINE, "", ""), False: (theme.WARNING, "×", "black")}
+            self._lane(
+                painter,
+                20,
+                11,
+                ((each.time - each.episode.duration, each.time, *looks[each.episode.success]) for each in ordered),
+            )
+            self._lane(
+                painter,
+                33,
+                8,
+                ((each.time, each.cleared or store.end, theme.ALARM, "", "") for each in store.alarms.values()),
+            )
+            painter.fillRect(self._x(self._desk.playback.time) - 1, 0, 2, self.height(), QColor(theme.TEXT))
+
+    def _modes(self) -> Iterator[_Bar]:
+        store = self._desk.store
+        if not store.stretches:
+            yield store.start, store.end, theme.RAISED, "", ""
+        for each, end in zip(store.stretches, [*(each.time for each in store.stretches[1:]), store.end], strict=False):
+            (fill, ink), status = theme.MODES[each.status.mode], each.status
+            yield each.time, end, fill, f"policy {status.policy}" if status.mode == "policy" else status.mode, ink
 
     def _span(self) -> float:
         return max(self._desk.store.end - self._desk.store.start, _SHORTEST_LIVE if self._desk.live else 1e-3)
 
-    def _x(self, time: float) -> float:
-        return _MARGIN + max(time - self._desk.store.start, 0) / self._span() * (self.width() - 2 * _MARGIN)
+    def _x(self, time: float) -> int:
+        return _MARGIN + int(max(time - self._start, 0) * self._scale)
 
-    def _bar(
-        self,
-        painter: QPainter,
-        start: float,
-        end: float,
-        top: int,
-        height: int,
-        fill: str,
-        text: str = "",
-        ink: str = "",
-    ) -> None:
-        area = QRectF(QPointF(self._x(start), top), QPointF(max(self._x(end) - 1, self._x(start) + 2), top + height))
-        painter.fillRect(area, QColor(fill))
-        for shown in (text, text.rpartition(" ")[2]) if text else ():
-            if painter.fontMetrics().horizontalAdvance(shown) + 4 <= area.width():
-                painter.setPen(QColor(ink))
-                painter.drawText(area.adjusted(3, -2, 0, 2), Qt.AlignmentFlag.AlignVCenter, shown)
-                break
+    def _lane(self, painter: QPainter, top: int, height: int, bars: Iterable[_Bar]) -> None:
+        """One call for each colour, and text only where there is room: a shift has thousands of bars."""
+        spans: dict[str, set[tuple[int, int]]] = {}
+        labels = []
+        for start, end, fill, text, ink in bars:
+            left = self._x(start)
+            width = max(self._x(end) - left - 1, 2)
+            spans.setdefault(fill, set()).add((left, width))
+            if text and width > 12:
+                labels.append((QRect(left + 3, top - 2, width - 3, height + 4), text, ink))
+        painter.setPen(Qt.PenStyle.NoPen)
+        for fill, places in spans.items():
+            painter.setBrush(QColor(fill))
+            painter.drawRects([QRect(left, top, width, height) for left, width in places])
+        for area, text, ink in labels:
+            fitting = (
+                each
+                for each in (text, text.split()[-1])
+                if painter.fontMetrics().horizontalAdvance(each) <= area.width()
+            )
+            painter.setPen(QColor(ink))
+            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, next(fitting, ""))
 
 
 class TimelinePanel(QWidget):

@@ -23,7 +23,11 @@ void main() {
     vec4 local = vec4(a_position, 1.0);
     v_position = (u_view * vec4(dot(x, local), dot(y, local), dot(z, local), 1.0)).xyz;
     v_normal = (u_view * vec4(dot(x.xyz, a_normal), dot(y.xyz, a_normal), dot(z.xyz, a_normal), 0.0)).xyz;
-    v_colour = mix(a_colour, tint.rgb, tint.a);
+    // A maker's bright paint is muted, so that strong colour always means a disagreement.
+    float brightest = max(a_colour.r, max(a_colour.g, a_colour.b));
+    float chroma = brightest - min(a_colour.r, min(a_colour.g, a_colour.b));
+    vec3 muted = mix(vec3(dot(a_colour, vec3(0.333))), a_colour, min(1.0, 0.2 / (chroma + 0.001)));
+    v_colour = mix(muted, tint.rgb, tint.a);
     // Pulled along the line of sight, the ghost keeps its place on screen and wins every tie in depth.
     gl_Position = u_projection * vec4(v_position * (1.0 - u_pull), 1.0);
 }

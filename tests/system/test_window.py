@@ -122,7 +122,7 @@ def test_a_real_log_shows_the_makers_meshes_and_what_it_cannot_measure(console, 
     replay = console(shared / "logs/so101/pick_place", robot=str(shared / "models/so101/scene.xml"), at=8.0)
     cards = replay.window.fidelity.cards
     replay.until(lambda: replay.desk.playback.wanted is None and cards["physical"].verdict.text == "○ uncalibrated")
-    assert amber(replay.pixels()) > 3000, "the maker's arm is yellow"
+    assert lit(replay.pixels()) > 2000 and replay.desk.arm.model.nmesh == 13
     assert cards["behavioural"].missing.text == "Not measurable: needs policy decisions"
     assert cards["task"].verdict.text == "– not measurable"
     assert replay.desk.value("tool_error") > 0

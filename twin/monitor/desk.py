@@ -80,8 +80,9 @@ class Desk:
 
     @property
     def stale(self) -> bool:
-        times = self.store.times[-6:]
-        return self.age > max(STALE_SECONDS, 3 * float(np.median(np.diff(times))) if len(times) > 5 else 0.0)
+        """A slow stream is given three of its own periods."""
+        age, times = self.age, self.store.times
+        return age > STALE_SECONDS and (len(times) < 6 or age > 3 * float(np.median(np.diff(times[-6:]))))
 
     @property
     def jog_obstacle(self) -> str:

@@ -45,6 +45,8 @@ class Store:
                 if last is not None and all(getattr(last, name) == getattr(status, name) for name in _CHANGES):
                     return
                 self.statuses.append(update)
+                if last is None or (last.mode, last.policy) != (status.mode, status.policy):
+                    self.stretches.append(update)
             case Layout():
                 if self.layout is None or self.layout.columns != update.columns:
                     self._clear(update.columns[1:])
@@ -103,6 +105,8 @@ class Store:
         self.origin = math.nan
         """The time of the very first frame, from which people count seconds."""
         self.statuses: list[StatusAt] = []
+        self.stretches: list[StatusAt] = []
+        """The statuses at which the mode or the policy changed."""
         self.audit: list[AuditAt] = []
         self.episodes: list[EpisodeAt] = []
         self.alarms: dict[int, Alarm] = {}
@@ -124,9 +128,8 @@ class Store:
         times[:keep], values[:, :keep] = self._times[kept], self._values[:, kept]
         if keep < self._count:
             oldest = float(times[0])
-            self.statuses = self.statuses[
-                max(0, bisect.bisect(self.statuses, oldest, key=lambda each: each.time) - 1) :
-            ]
+            for changes in (self.statuses, self.stretches):
+                del changes[: max(0, bisect.bisect(changes, oldest, key=lambda each: each.time) - 1)]
             self.episodes = [each for each in self.episodes if each.time >= oldest]
             self.audit = self.audit[-10_000:]
         self._times, self._values, self._count = times, values, keep

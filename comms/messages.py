@@ -36,6 +36,7 @@ class Description(Message, frozen=True):
     epoch: Annotated[float, Meta(ge=-4e9, le=4e9)] | None = None  # Unix time at which the data clock read zero
     cell: str = ""  # the cell file's content as JSON; empty when there is no model
     model: Name = ""  # hash of the asset that holds the self-contained MJCF
+    calibration: Name = ""  # hash of the asset that holds it
     policies: tuple[PolicyInfo, ...] = ()
     watch_only: bool = True
     simulated: bool = False
@@ -43,7 +44,7 @@ class Description(Message, frozen=True):
 
     @property
     def assets(self) -> list[str]:
-        return [name for name in (self.model, *(policy.hash for policy in self.policies)) if name]
+        return [name for name in (self.model, self.calibration, *(policy.hash for policy in self.policies)) if name]
 
 
 class Asset(Message, frozen=True):
@@ -62,6 +63,13 @@ class Sample(Message, frozen=True):
     effort: list[float] = []
     command: list[float] = []
     force: Vector | None = None  # a sensor's reading of the force on the tool, in the base frame
+
+
+class Temperatures(Message, frozen=True):
+    """Of each joint, in °C. They change slowly, so once a second is enough."""
+
+    time: Seconds
+    values: list[Finite | None]
 
 
 class Percept(Message, frozen=True):
@@ -131,6 +139,7 @@ class Status(Message, frozen=True):
     limiting: tuple[Text, ...] = ()  # why the arm is doing less than it was told
     heading: Vector | None = None  # where the tool would come to rest if it braked now
     grip_closed: bool = False
+    calibration: Name = ""  # when this is not the description's, the description has changed
     dropped: dict[Name, int] = {}  # messages that the robot's end of the link discarded, by reason
 
 
@@ -168,12 +177,13 @@ class Reply(Message, frozen=True):
     entries: tuple[AuditEntry, ...] = ()
 
 
-Streamed = Sample | Percept | Decision | EpisodeStarted | EpisodeEnded | Status | AuditEntry
+Streamed = Sample | Temperatures | Percept | Decision | EpisodeStarted | EpisodeEnded | Status | AuditEntry
 Received = Streamed | Description | Asset
 """What a source gives the monitor: assets, then the description that names them, then the stream."""
 
 TOPICS: dict[type[Message], str] = {
     Description: "/twindeck/description",
+    Temperatures: "/twindeck/temperatures",
     Percept: "/twindeck/percept",
     Decision: "/twindeck/decision",
     EpisodeStarted: "/twindeck/episode_started",

@@ -92,6 +92,12 @@ class RollBack(Message, frozen=True):
     version: Name = ""
 
 
+class Calibrate(Message, frozen=True):
+    """Gives the robot a calibration file's content. Without one, it returns to the calibration before."""
+
+    data: bytes = b""
+
+
 class Inject(Message, frozen=True):
     """Changes the simulated plant. Real robots refuse it."""
 
@@ -101,7 +107,9 @@ class Inject(Message, frozen=True):
 
 
 Query = Ping | Describe | Fetch | Subscribe | FetchAudit
-Order = Stop | Reset | Run | TakeOver | AskForControl | HandBack | Release | Jog | Deploy | RollBack | Inject
+Order = (
+    Stop | Reset | Run | TakeOver | AskForControl | HandBack | Release | Jog | Deploy | RollBack | Calibrate | Inject
+)
 
 
 class Request(Struct, frozen=True):
@@ -116,7 +124,7 @@ class Request(Struct, frozen=True):
 def needed_role(body: Query | Order) -> Role:
     if isinstance(body, Query):
         return "viewer"
-    if isinstance(body, Deploy | Inject) or (isinstance(body, TakeOver) and body.reason):
+    if isinstance(body, Deploy | Calibrate | Inject) or (isinstance(body, TakeOver) and body.reason):
         return "engineer"
     return "operator"
 
@@ -133,6 +141,7 @@ def order_name(body: Query | Order) -> str:
         HandBack: "Hand back",
         Release: "Give up control",
         RollBack: "Roll back",
+        Calibrate: "Change of calibration",
         Inject: "Demo fault",
     }
     return spoken.get(type(body), type(body).__name__)

@@ -77,6 +77,9 @@ class RobotEnd:
     def dropped(self) -> dict[str, int]:
         return dict(self._dropped + Counter({"unknown key": self._doorman.turned_away}))
 
+    def redescribe(self, description: Description, assets: Mapping[str, bytes]) -> None:
+        self._description, self._assets = description, assets
+
     def receive(self, timeout: float) -> list[Incoming]:
         """Requests for the agent. ZeroMQ takes turns among connections, so a flood waits behind itself only."""
         arrived: list[Incoming] = []

@@ -8,7 +8,7 @@ from typing import Protocol
 from twindeck.comms.address import Address
 from twindeck.comms.channel import Channel
 from twindeck.comms.keys import Credentials
-from twindeck.comms.messages import Asset, AuditEntry, Description, Received, Reply, Sample, Streamed
+from twindeck.comms.messages import Asset, AuditEntry, Description, Received, Reply, Sample, Status, Streamed
 from twindeck.comms.requests import CHUNK_BYTES, Describe, Fetch, FetchAudit, Query, Subscribe
 
 MAX_ASSET_BYTES = 256 * 1024 * 1024
@@ -104,7 +104,8 @@ class Subscription:
         known, self._description = self._description, offered
         if known == offered:
             return []
-        self._last_number = None
+        if known is None or known.session != offered.session:
+            self._last_number = None
         if known is None or known.audit_id != offered.audit_id:
             self._next_entry = None
         return [offered]
@@ -135,6 +136,9 @@ class Subscription:
         if isinstance(message, Sample) and not fits(message, len(self._description.joints)):
             self.malformed += 1
             return []
+        outdated = isinstance(message, Status) and message.calibration != self._description.calibration
+        if outdated and self._asked is None:
+            self._ask(Describe())
         if isinstance(message, AuditEntry):
             if message.number != self._next_entry:
                 self._ask(FetchAudit(self._next_entry))

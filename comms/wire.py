@@ -8,7 +8,7 @@ from twindeck.comms.messages import Message, Reply, Streamed
 from twindeck.comms.requests import Request
 
 VERSION = 1
-MAX_REQUEST_BYTES = 16 * 1024
+MAX_REQUEST_BYTES = 112 * 1024
 MAX_MESSAGE_BYTES = 2 * 1024 * 1024
 
 _Body = TypeVar("_Body")

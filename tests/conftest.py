@@ -14,7 +14,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 from twindeck.comms.address import Address
 from twindeck.console.cli.main import run
 from twindeck.twin.monitor import children
-from twindeck.twin.monitor.matching import Model
+from twindeck.twin.physics.model import Model
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

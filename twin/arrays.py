@@ -1,4 +1,4 @@
-"""Array types."""
+"""Array types, and arrays as they are stored."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,3 +6,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+
+def rounded(values: Floats) -> tuple[float, ...]:
+    return tuple(float(f"{value:.7g}") for value in values)

@@ -8,7 +8,7 @@ from twindeck.comms.messages import EpisodeEnded
 from twindeck.console.bench.figure import Figure
 from twindeck.console.cli.sim import build_agent
 from twindeck.twin.agent.trial import Trial
-from twindeck.twin.monitor.matching import Model
+from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.world.conditions import Conditions
 from twindeck.twin.world.pick import World
@@ -29,12 +29,12 @@ def on_plant(policy: str, episodes: int, seed: int = _SEED) -> list[EpisodeEnded
 def run(episodes: int = 300) -> Iterator[Figure]:
     model = Model.load("demo")
     assert model.cell.task is not None
-    world = World(model.arm.mjcf, model.cell.task, Conditions(), 0)
+    world = World(model.stock.mjcf, model.cell.task, Conditions(), 0)
     for bundle in (Bundle.read(Path(name)) for name in model.cell.policies.bundles):
         name, nominal = bundle.manifest.name, []
         for seed in range(max(1, episodes // 6)):
             world.restart(Conditions(), _SEED + seed, world.home)
-            nominal.append(Trial(model.cell, model.arm, world, bundle).finish())
+            nominal.append(Trial(model.cell, model.stock, world, bundle).finish())
         yield _figure(f"{name} in the nominal model", nominal, len(nominal), {})
         yield _figure(f"{name} on the plant", on_plant(name, episodes), episodes, _TARGETS.get(name, {}))
 

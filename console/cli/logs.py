@@ -3,18 +3,21 @@
 import sys
 from typing import Any
 
-from twindeck.console.cli.options import Json, Log, Output, Overwrite, Robot, printable, show
+from twindeck.console.cli.options import CalibrationFile, Json, Log, MapFile, Output, Overwrite, Robot, printable, show
 from twindeck.twin.errors import InputError
+from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.storage import check_output, replacing
 
 
-def info(log: Log, robot: Robot = None, as_json: Json = False) -> None:
+def info(
+    log: Log, robot: Robot = None, calibration: CalibrationFile = None, map_file: MapFile = None, as_json: Json = False
+) -> None:
     """Describe a log."""
     import numpy as np
 
     from twindeck.twin.monitor.sources import LogSource
 
-    table = LogSource(log, robot).table()
+    table = LogSource(log, Choices(robot, calibration, map_file)).table()
     ranges = {name: (float(np.nanmin(each)), float(np.nanmax(each))) for name, each in table.columns().items()}
     duration = ranges.pop("time")[1]
     content = {
@@ -30,14 +33,22 @@ def info(log: Log, robot: Robot = None, as_json: Json = False) -> None:
     show(content, lines + [f"Warning: {warning}" for warning in table.warnings], as_json=as_json)
 
 
-def export(log: Log, output: Output, robot: Robot = None, overwrite: Overwrite = False, as_json: Json = False) -> None:
+def export(
+    log: Log,
+    output: Output,
+    robot: Robot = None,
+    calibration: CalibrationFile = None,
+    map_file: MapFile = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
     """Write a log as .csv, .parquet or .mcap."""
     from twindeck.twin.importers import table
     from twindeck.twin.logs.recorder import Recorder
     from twindeck.twin.monitor.sources import LogSource
 
     _check_output(output, (".csv", ".parquet", ".mcap"), overwrite)
-    source = LogSource(log, robot)
+    source = LogSource(log, Choices(robot, calibration, map_file))
     with replacing(output) as draft:
         if output.suffix.lower() == ".mcap":
             recorder = Recorder(draft)
@@ -49,14 +60,16 @@ def export(log: Log, output: Output, robot: Robot = None, overwrite: Overwrite =
     _done(output, source.warnings, as_json)
 
 
-def check(log: Log, robot: Robot = None, as_json: Json = False) -> None:
+def check(
+    log: Log, robot: Robot = None, calibration: CalibrationFile = None, map_file: MapFile = None, as_json: Json = False
+) -> None:
     """Run the twin over a log, and say how well the two agree."""
     from twindeck.twin.monitor.report import report
     from twindeck.twin.monitor.running import work_through
     from twindeck.twin.monitor.sources import LogSource
     from twindeck.twin.monitor.store import Store
 
-    source, store = LogSource(log, robot), Store(capacity=sys.maxsize)
+    source, store = LogSource(log, Choices(robot, calibration, map_file)), Store(capacity=sys.maxsize)
     source.model()
     for update in work_through(source):
         store.apply(update)
@@ -65,20 +78,31 @@ def check(log: Log, robot: Robot = None, as_json: Json = False) -> None:
     for layer, content in found["layers"].items():
         lines.append(f"{layer.capitalize()}: {content['verdict']}")
         lines += [f"  {name.replace('_', ' '):<22} {_metric_text(each)}" for name, each in content["metrics"].items()]
-    lines += [f"Alarm at {alarm['time']:.1f} s: {alarm['text']}" for alarm in found["alarms"]] or ["No alarms"]
+    for alarm in found["alarms"]:
+        lines.append(f"Alarm, {alarm['priority']}: {alarm['text']}")
+        lines += [f"  with it, at {each['time']:.1f} s: {each['text']}" for each in alarm["consequences"]]
+    lines += [] if found["alarms"] else ["No alarms"]
     show(found, lines + [f"Warning: {warning}" for warning in found["warnings"]], as_json=as_json)
 
 
-def predict(log: Log, output: Output, robot: Robot = None, overwrite: Overwrite = False, as_json: Json = False) -> None:
+def predict(
+    log: Log,
+    output: Output,
+    robot: Robot = None,
+    calibration: CalibrationFile = None,
+    map_file: MapFile = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
     """Write the positions that the twin expects from the commands, and the efforts from the measured motion."""
     from twindeck.twin.fidelity.prediction import predicted
     from twindeck.twin.importers import table
     from twindeck.twin.monitor.sources import LogSource
 
     _check_output(output, (".csv", ".parquet"), overwrite)
-    source = LogSource(log, robot)
+    source = LogSource(log, Choices(robot, calibration, map_file))
     model = source.model()
-    expected = predicted(model.arm, model.cell.robot, source.table_for(model))
+    expected = predicted(model, source.table_for(model))
     with replacing(output) as draft:
         table.write(expected.columns(), draft)
     _done(output, expected.warnings, as_json)

@@ -8,7 +8,20 @@ from typing import Annotated
 import typer
 
 from twindeck.comms.address import LinkError
-from twindeck.console.cli import audit, bench, control, keys, logs, monitor, play, record, sim, train, windows
+from twindeck.console.cli import (
+    audit,
+    bench,
+    calibrate,
+    control,
+    keys,
+    logs,
+    monitor,
+    play,
+    record,
+    sim,
+    train,
+    windows,
+)
 from twindeck.console.cli.options import Refused, printable
 from twindeck.twin.errors import InputError
 
@@ -18,6 +31,7 @@ for command in (
     *(sim.sim, play.play, record.record),
     *(control.status, control.stop, control.reset, control.run, control.deploy, control.rollback),
     *(logs.info, logs.export, logs.check, logs.predict),
+    *(calibrate.calibrate, calibrate.excite, calibrate.calibration),
     *(train.train, audit.audit, bench.bench),
 ):
     app.command()(command)

@@ -9,12 +9,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from twindeck.comms.address import Address, LinkError
-from twindeck.console.cli.options import Robot, Tied
+from twindeck.console.cli.options import CalibrationFile, MapFile, Robot, Tied
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.children import closing_event
+from twindeck.twin.monitor.choices import Choices
 
 
-def monitor(address: str = "", log: Path | None = None, robot: Robot = None, tied: Tied = False) -> None:
+def monitor(
+    address: str = "",
+    log: Path | None = None,
+    robot: Robot = None,
+    calibration: CalibrationFile = None,
+    map_file: MapFile = None,
+    tied: Tied = False,
+) -> None:
     from twindeck.twin.monitor.feed import LiveFeed, write_update
     from twindeck.twin.monitor.running import LiveMonitor, work_through
     from twindeck.twin.monitor.sources import LiveSource, LogSource
@@ -26,12 +34,15 @@ def monitor(address: str = "", log: Path | None = None, robot: Robot = None, tie
     gc.freeze()
     try:
         if log is not None:
-            for update in work_through(LogSource(log, robot)):
+            for update in work_through(LogSource(log, Choices(robot, calibration, map_file))):
                 if ending.is_set():
                     break
                 write_update(pipe, update)
             return
-        with closing(LiveFeed(pipe)) as feed, closing(LiveMonitor(LiveSource(Address.parse(address), robot))) as live:
+        with (
+            closing(LiveFeed(pipe)) as feed,
+            closing(LiveMonitor(LiveSource(Address.parse(address), Choices(robot, calibration)))) as live,
+        ):
             while not ending.is_set():
                 for update in live.step():
                     feed.send(replace(update, not_shown=feed.dropped) if isinstance(update, Health) else update)

@@ -18,6 +18,10 @@ AddressText = Annotated[str, typer.Argument(metavar="ADDRESS", help="The robot: 
 Log = Annotated[Path, typer.Argument(metavar="LOG", help="A recording, table, RTDE recording or SO-101 folder.")]
 Output = Annotated[Path, typer.Argument(metavar="OUT")]
 Robot = Annotated[str | None, typer.Option(help="ur5e, ur10e, so101, an MJCF or URDF file, or a cell file.")]
+CalibrationFile = Annotated[Path | None, typer.Option(metavar="FILE", help="What twindeck calibrate wrote.")]
+MapFile = Annotated[
+    Path | None, typer.Option("--map", metavar="FILE", help="Describes a table that is not recognised.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if it exists.")]
 Port = Annotated[int, typer.Option(help="The port to listen on.")]

@@ -5,13 +5,16 @@ from typing import Annotated
 import typer
 
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
-from twindeck.console.cli.options import Bind, Log, Port, Robot, positive
+from twindeck.console.cli.options import Bind, CalibrationFile, Log, MapFile, Port, Robot, positive
 from twindeck.twin.monitor.children import closing_event
+from twindeck.twin.monitor.choices import Choices
 
 
 def play(
     log: Log,
     robot: Robot = None,
+    calibration: CalibrationFile = None,
+    map_file: MapFile = None,
     port: Port = DEFAULT_PORT,
     bind: Bind = LOOPBACK,
     speed: Annotated[float, typer.Option(callback=positive, max=50, help="Times real time.")] = 1.0,
@@ -21,5 +24,5 @@ def play(
     from twindeck.twin.monitor.sources import LogSource
 
     address = Address.parse(f"tcp://{bind}:{port}")
-    source = LogSource(log, robot)
+    source = LogSource(log, Choices(robot, calibration, map_file))
     broadcast(source, address, speed, closing_event(), lambda: print(f"Waiting for a console at {address}", flush=True))

@@ -7,9 +7,19 @@ from typing import Annotated
 import typer
 
 from twindeck.comms.address import Address, LinkError
-from twindeck.console.cli.options import AddressText, Json, Output, Overwrite, Robot, positive, show
+from twindeck.console.cli.options import (
+    AddressText,
+    CalibrationFile,
+    Json,
+    Output,
+    Overwrite,
+    Robot,
+    positive,
+    show,
+)
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.children import closing_event
+from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.storage import check_output
 
 _PATIENCE_SECONDS = 10.0
@@ -19,6 +29,7 @@ def record(
     address: AddressText,
     output: Output,
     robot: Robot = None,
+    calibration: CalibrationFile = None,
     seconds: Annotated[float | None, typer.Option(callback=positive, help="From the first sample. Or Ctrl-C.")] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -31,13 +42,21 @@ def record(
     parsed, interrupted = Address.parse(address), closing_event()
     check_output(output, overwrite=overwrite)
     told: set[int] = set()
-    with closing(LiveMonitor(LiveSource(parsed, robot), output, overwrite=overwrite)) as monitor:
+    with closing(LiveMonitor(LiveSource(parsed, Choices(robot, calibration)), output, overwrite=overwrite)) as monitor:
         deadline, began = time.monotonic() + _PATIENCE_SECONDS, False
         while time.monotonic() < deadline and not interrupted.is_set() and not monitor.health.recording_problem:
             for update in monitor.step():
                 if isinstance(update, Alarm) and update.number not in told and not as_json:
                     told.add(update.number)
-                    show(None, [f"{time.strftime('%H:%M:%S')}  {update.text}"], as_json=False)
+                    show(
+                        None,
+                        [
+                            update.text(
+                                time.strftime("%H:%M:%S", time.localtime(time.time() - update.raised + update.time))
+                            )
+                        ],
+                        as_json=False,
+                    )
             if not began and monitor.health.samples:
                 deadline, began = time.monotonic() + (seconds or float("inf")), True
     health = monitor.health

@@ -1,5 +1,6 @@
 """``twindeck sim``: the simulated cell."""
 
+import dataclasses
 import itertools
 import secrets
 import time
@@ -39,6 +40,7 @@ def sim(
     seconds: Annotated[
         float | None, typer.Option(callback=positive, help="Stop after this much simulated time.")
     ] = None,
+    motion: Annotated[Path | None, typer.Option(help="With --record: follow a table's commands, not a policy.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Neither recall nor keep the stop latch and history.")] = False,
     overwrite: Overwrite = False,
     tied: Tied = False,
@@ -46,6 +48,12 @@ def sim(
     """Run the simulated cell."""
     address, faults = Address.parse(f"tcp://{bind}:{port}"), [Fault.parse(text) for text in fault or ()]
     closing = closing_event(tied=tied)
+    if motion is not None:
+        if record is None:
+            raise InputError("--motion goes with --record")
+        check_output(record, overwrite=overwrite)
+        _record_motion(cell, seed, faults, motion, record)
+        return
     if record is not None:
         if seconds is None or seconds > _LONGEST_RECORDING:
             raise InputError(f"--record needs --seconds, of at most {_LONGEST_RECORDING}")
@@ -75,16 +83,18 @@ def build_agent(
 
     from twindeck.twin.agent.agent import Agent
     from twindeck.twin.agent.journal import Journal
-    from twindeck.twin.monitor.matching import Model
+    from twindeck.twin.physics.model import Model
     from twindeck.twin.plant.plant import Plant
 
     model = Model.load(cell_file)
     if model.cell.task is None:
         raise InputError(f"{cell_file} has no [task] to simulate")
-    plant = Plant(model.arm.mjcf, model.cell.task, seed, faults)
+    plant = Plant(model.stock.mjcf, model.cell.task, seed, faults)
     name, journal = _claim(model.cell.name) if remember else (model.cell.name, Journal())
     session, epoch = (secrets.token_hex(8), time.time()) if paced else (f"seed {seed}", None)
-    return Agent(replace(model.cell, name=name), model.arm, plant, journal, session, epoch, policy or "")
+    return Agent(
+        dataclasses.replace(model, cell=replace(model.cell, name=name)), plant, journal, session, epoch, policy or ""
+    )
 
 
 def checked_plant_options(policy: str | None, seed: int, faults: list[str]) -> list[str]:
@@ -105,6 +115,29 @@ def _claim(name: str) -> tuple[str, "Journal"]:
         except CellInUse:
             continue
     raise InputError(f"64 simulations of {name} are already running")
+
+
+def _record_motion(cell: str, seed: int, faults: list[Fault], motion: Path, path: Path) -> None:
+    from twindeck.comms.messages import Asset, Description
+    from twindeck.twin.importers.opening import read_commands
+    from twindeck.twin.logs.recorder import Recorder
+    from twindeck.twin.physics.model import Model
+    from twindeck.twin.plant.plant import Plant
+
+    model = Model.load(cell)
+    if model.cell.task is None:
+        raise InputError(f"{cell} has no [task] to simulate")
+    plant, commands = Plant(model.stock.mjcf, model.cell.task, seed, faults), read_commands(motion, model.stock.joints)
+    description = model.describe(Description(f"seed {seed}", model.cell.name, model.stock.joints, simulated=True))
+    with replacing(path) as draft:
+        recorder = Recorder(draft)
+        for name, data in model.assets.items():
+            recorder.write(Asset(name, data))
+        recorder.write(description)
+        for sample in plant.follow(*commands):
+            recorder.write(sample)
+        recorder.close()
+    print(f"Recorded {plant.time:g} s to {path}")
 
 
 def _record(agent: "Agent", path: Path, seconds: float, interrupted: Callable[[], bool]) -> None:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twindeck.comms.address import Address
-from twindeck.console.cli.options import Log, Robot, Seed, positive
+from twindeck.console.cli.options import CalibrationFile, Log, MapFile, Robot, Seed, positive
 from twindeck.console.cli.sim import Faults, Policy, checked_plant_options
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor import children
+from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.storage import check_output
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ def connect(
         list[str], typer.Argument(metavar="ADDRESS...", help="tcp://HOST:PORT or plain+tcp://HOST:PORT.")
     ],
     robot: Robot = None,
+    calibration: CalibrationFile = None,
     screenshot: Screenshot = None,
     seconds: Seconds = None,
 ) -> None:
@@ -50,12 +52,14 @@ def connect(
     _check(screenshot, seconds)
     from twindeck.twin.monitor.desk import Desk
 
-    _show([Desk.connect(address, robot) for address in parsed], screenshot, seconds)
+    _show([Desk.connect(address, Choices(robot, calibration)) for address in parsed], screenshot, seconds)
 
 
 def replay(
     log: Log,
     robot: Robot = None,
+    calibration: CalibrationFile = None,
+    map_file: MapFile = None,
     at: Annotated[float | None, typer.Option(min=0, help="Open paused, this many seconds in.")] = None,
     screenshot: Screenshot = None,
     seconds: Seconds = None,
@@ -68,7 +72,7 @@ def replay(
     _check(screenshot, seconds)
     from twindeck.twin.monitor.desk import Desk
 
-    _show([Desk.replay(log, robot, at)], screenshot, seconds)
+    _show([Desk.replay(log, Choices(robot, calibration, map_file), at)], screenshot, seconds)
 
 
 def _check(screenshot: Path | None, seconds: float | None) -> None:

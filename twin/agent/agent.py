@@ -1,28 +1,31 @@
 """A controller that accounts for itself: it describes the robot, reports its status, and keeps the record."""
 
-import hashlib
 import math
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from twindeck.comms.messages import AuditEntry, Description, Mode, Status, Streamed
-from twindeck.comms.requests import AskForControl, Deploy, Inject, Jog, Order, RollBack, TakeOver, order_name
+from twindeck.comms.requests import AskForControl, Calibrate, Deploy, Inject, Jog, Order, RollBack, TakeOver, order_name
 from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.guard import Guard
 from twindeck.twin.agent.journal import Journal, Memory
-from twindeck.twin.agent.supervisor import Console
+from twindeck.twin.agent.supervisor import Console, expired
 from twindeck.twin.agent.versions import Versions
 from twindeck.twin.driver import Driver
-from twindeck.twin.physics.arm import Arm
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.spec.cell import Cell
-from twindeck.twin.spec.loading import to_json
+from twindeck.twin.spec.calibration import Calibration
 
 ROBOT = "robot"
 _STATUS_SECONDS = 0.05
 _REPEAT_SECONDS = 5.0
+_CALIBRATION_EXPIRY = 3.0
+_REMEMBERED_CALIBRATIONS = 50
 
 
 class Agent:
@@ -30,8 +33,7 @@ class Agent:
 
     def __init__(
         self,
-        cell: Cell,
-        arm: Arm,
+        model: Model,
         driver: Driver,
         journal: Journal,
         session: str,
@@ -40,7 +42,10 @@ class Agent:
     ) -> None:
         self.emit: Callable[[Streamed], None] = lambda message: None
         self.dropped: Callable[[], dict[str, int]] = dict
-        self.journal, self._cell, self._epoch = journal, cell, epoch or 0.0
+        self.redescribed: Callable[[Description, dict[str, bytes]], None] = lambda description, assets: None
+        cell, arm = model.cell, model.stock
+        self.journal, self._cell, self._epoch, self._model = journal, cell, epoch or 0.0, model
+        self._calibrations = list(journal.memory.calibrations if journal.memory else ())
         bundles = [Bundle.read(Path(name)) for name in cell.policies.bundles]
         names, memory = [bundle.manifest.name for bundle in bundles], journal.memory
         history = [name for name in memory.history if name in names] if memory else []
@@ -59,21 +64,18 @@ class Agent:
         self._status_due = self._console_heard = -math.inf
         self._note(ROBOT, "start", "Agent started", reason)
 
-        model = arm.mjcf.encode()
-        model_hash = hashlib.sha256(model).hexdigest()
-        self.assets = {model_hash: model} | {bundle.hash: bundle.data for bundle in bundles}
+        self._bundles = {bundle.hash: bundle.data for bundle in bundles}
         self.description = Description(
             session,
             cell.name,
             arm.joints,
             epoch,
-            to_json(cell),
-            model_hash,
-            tuple(bundle.info for bundle in bundles),
+            policies=tuple(bundle.info for bundle in bundles),
             watch_only=False,
             simulated=driver.simulated,
             audit_id=journal.identity,
         )
+        self._use(self._remembered(self._calibrations))
 
     @property
     def time(self) -> float:
@@ -102,6 +104,8 @@ class Agent:
         """Returns the refusal, if any."""
         self.controller.supervisor.advance(now)
         self._note_changes(ROBOT)  # so that a timeout is not put down to whoever happens to ask next
+        if isinstance(order, Calibrate):
+            return self._calibrate(console, order, stamp, now)
         refusal = self.controller.request(console, order, stamp, now)
         given = order.reason if isinstance(order, TakeOver | Deploy) else ""
         changed = self._note_changes(ROBOT if refusal else console.name, given, isinstance(order, RollBack))
@@ -119,12 +123,49 @@ class Agent:
 
     def status(self, now: float) -> Status:
         counts = self._repeats + Counter(self.dropped()) + Counter({"audit entry not on disk": self.journal.unwritten})
-        return self.controller.status(now, dict(counts))
+        return replace(self.controller.status(now, dict(counts)), calibration=self.description.calibration)
 
     def close(self) -> None:
         self._note(ROBOT, "start", "Agent shut down", "")
         self.controller.close()
         self.journal.close()
+
+    def _calibrate(self, console: Console, order: Calibrate, stamp: float, now: float) -> str:
+        """Only with the arm at rest: loading the new model holds up the control loop for a moment."""
+        status, history = self.status(now), self._calibrations
+        try:
+            if expired(stamp, now, _CALIBRATION_EXPIRY):
+                raise InputError(f"it took more than {_CALIBRATION_EXPIRY:.0f} s to arrive")
+            if status.mode not in ("hold", "stopped") or not status.at_rest:
+                raise InputError("the arm must be held or stopped, and at rest")
+            if not order.data and not history:
+                raise InputError("the robot already has the calibration that its cell file names")
+            new = Calibration.from_bytes(order.data, "the file") if order.data else None
+            history = [*history, new.hash][-_REMEMBERED_CALIBRATIONS:] if new else history[:-1]
+            model = self._model.using(new) if new else self._remembered(history)
+            if new is not None:
+                self.journal.keep(new)
+        except (InputError, OSError) as error:
+            self.refuse(console, order, str(error)[:1000])
+            return str(error)[:1000]
+        self._calibrations, before = history, self.description.calibration
+        self._use(model)
+        names = (name[:12] or "none" for name in (before, self.description.calibration))
+        self._note(
+            console.name,
+            "calibration",
+            "Calibration {} from {} to {}".format("changed" if new else "reverted", *names),
+            "",
+        )
+        return ""
+
+    def _remembered(self, history: list[str]) -> Model:
+        return self._model.using(self.journal.calibration(history[-1])) if history else self._model
+
+    def _use(self, model: Model) -> None:
+        self.controller.guard, self.description = Guard.of(model), model.describe(self.description)
+        self.assets = self._bundles | model.assets
+        self.redescribed(self.description, self.assets)
 
     def _pass_on(self, message: Streamed) -> None:
         self.emit(message)
@@ -169,7 +210,9 @@ class Agent:
         entry = AuditEntry(
             0, self.time, self._epoch + self.time, who, kind, what, why[:1000], *modes, *policy, position
         )
-        self.journal.append(entry, Memory(supervisor.mode, supervisor.reason, tuple(versions.history)))
+        self.journal.append(
+            entry, Memory(supervisor.mode, supervisor.reason, tuple(versions.history), tuple(self._calibrations))
+        )
 
 
 def _starting_mode(memory: Memory | None, simulated: bool) -> tuple[Mode, str]:

@@ -5,14 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from twindeck.comms.messages import Mode, Sample, Status, Streamed
-from twindeck.comms.requests import Deploy, Inject, Jog, Order, RollBack
+from twindeck.comms.requests import Deploy, Inject, Jog, RollBack
 from twindeck.twin.agent import steering
 from twindeck.twin.agent.episodes import Episodes
+from twindeck.twin.agent.guard import Guard
 from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.pilot import Pilot, PolicyFailure
 from twindeck.twin.agent.safety_filter import Intent
-from twindeck.twin.agent.supervisor import Console, Supervisor, expired
+from twindeck.twin.agent.supervisor import Console, ModeOrder, Supervisor, expired
 from twindeck.twin.agent.versions import Versions
 from twindeck.twin.driver import Driver, Reading
 from twindeck.twin.errors import InputError
@@ -22,6 +23,7 @@ from twindeck.twin.spec.cell import Cell
 PERCEPTION_TIMEOUT = 0.5
 HOMING_TIMEOUT = 15.0
 _POLICY_ORDER_EXPIRY = 3.0
+_RELIEF_SECONDS = 1.0
 _AT_REST = 0.01  # rad/s
 
 
@@ -53,6 +55,8 @@ class Controller:
         self._pilot = Pilot(self.motion, cell.task, cell.safety, self._inference, emit)
         self._episodes = Episodes(cell.task, driver, self.motion, emit)
         self._driving: tuple[Mode, Console | None] = (mode, None)
+        self.guard: Guard | None = None
+        self._relieve_until = -np.inf
         self._until_plan = 0
         self._jogged: float | None = None
         self._percept_time, self._seen_at = -np.inf, self.reading.time
@@ -67,14 +71,17 @@ class Controller:
         if self._until_plan <= 0 or self._driving != (supervisor.mode, supervisor.holder):
             self._plan(reading, now)
         self._until_plan -= 1
-        if breach := motion.advance(may_move=supervisor.mode in ("policy", "teleop")):
+        if breach := motion.advance(may_move=supervisor.mode in ("policy", "teleop"), may_yield=self._relieving()):
             supervisor.fault(breach)
         measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
-        self._emit(Sample(reading.time, *measured, motion.command.tolist()))
+        self._emit(sample := Sample(reading.time, *measured, motion.command.tolist()))
+        if self.guard is not None and (collision := self.guard.feel(sample, supervisor.mode)):
+            supervisor.fault(collision)
+            self._relieve_until = reading.time + _RELIEF_SECONDS
         self._driver.write(motion.command)
         self.reading = self._driver.read()
 
-    def request(self, console: Console, order: Order, stamp: float, now: float) -> str:
+    def request(self, console: Console, order: ModeOrder | Deploy | RollBack | Inject, stamp: float, now: float) -> str:
         """Returns the refusal, if any."""
         if isinstance(order, Jog) and (refusal := steering.jog_refusal(order, self.motion)):
             return refusal
@@ -152,7 +159,9 @@ class Controller:
     def _intent(self, reading: Reading, now: float) -> Intent | None:
         mode, motion, task, safety = self.supervisor.mode, self.motion, self._task, self._safety
         if mode not in ("policy", "teleop"):
-            return None
+            pressed = self._relieving() and self.guard is not None and self.guard.force > safety.contact_force / 2
+            pressed = pressed and reading.time < self._relieve_until - 0.1  # which leaves time to brake
+            return steering.giving_way(motion, reading.position) if pressed else None
         if np.abs(motion.command - reading.position)[: motion.arm.chain].max() > safety.following_error:
             raise PolicyFailure("the arm is not following its commands")
         if mode == "teleop":
@@ -184,6 +193,12 @@ class Controller:
             self.motion.freeze_grip()
         elif self._still():
             self.motion.anchor(self.reading.position)
+
+    def _relieving(self) -> bool:
+        """For a moment after a collision. Stop, or any other change of mode, ends it."""
+        if self.supervisor.mode != "hold":
+            self._relieve_until = -np.inf
+        return bool(self.reading.time < self._relieve_until)
 
     def _switch_if_due(self) -> None:
         if self._episodes.phase != "running" or self.supervisor.mode != "policy":

@@ -14,7 +14,8 @@ import msgspec
 from twindeck.comms.messages import AuditEntry, Mode
 from twindeck.twin.agent import audit
 from twindeck.twin.errors import InputError
-from twindeck.twin.storage import replacing
+from twindeck.twin.spec.calibration import Calibration
+from twindeck.twin.storage import file_name, replacing
 
 REMEMBERED_ENTRIES = 100_000
 PAGE = 50
@@ -24,6 +25,7 @@ class Memory(msgspec.Struct, frozen=True):
     mode: Mode
     reason: str
     history: tuple[str, ...]
+    calibrations: tuple[str, ...] = ()  # those sent to the robot, oldest first
     format: Literal[1] = 1
 
 
@@ -42,6 +44,7 @@ class Journal:
         self._entries: deque[AuditEntry] = deque(maxlen=REMEMBERED_ENTRIES)
         self._settled: deque[AuditEntry] = deque()
         self._last: AuditEntry | None = None
+        self._calibrations: dict[str, Calibration] = {}
         self.identity = ""
         """The hash of the first entry."""
 
@@ -60,6 +63,12 @@ class Journal:
         count = len(self._entries)
         first = count - PAGE if start is None or not count else start - self._entries[0].number
         return tuple(self._entries[index] for index in range(max(first, 0), min(max(first, 0) + PAGE, count)))
+
+    def keep(self, calibration: Calibration) -> None:
+        self._calibrations[calibration.hash] = calibration
+
+    def calibration(self, name: str) -> Calibration:
+        return self._calibrations[name]
 
     def close(self) -> None:
         pass
@@ -87,6 +96,13 @@ class DiskJournal(Journal):
         self._queue: queue.SimpleQueue[tuple[AuditEntry, Memory] | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write_all, name="journal", daemon=True)
         self._writer.start()
+
+    def keep(self, calibration: Calibration) -> None:
+        with replacing(self._log.with_name(f"calibration-{calibration.hash[:16]}.json")) as draft:
+            draft.write_bytes(calibration.to_bytes())
+
+    def calibration(self, name: str) -> Calibration:
+        return Calibration.read(self._log.with_name(f"calibration-{file_name(name[:16])}.json"))
 
     def close(self) -> None:
         self._queue.put(None)

@@ -61,12 +61,14 @@ class Motion:
         self._ticks_left = self.ticks_per_plan
         self.limiting = tuple(self._filter.reasons)
 
-    def advance(self, may_move: bool) -> str:
+    def advance(self, may_move: bool, may_yield: bool = False) -> str:
         """Update ``command`` for the next tick. Returns what the last-line check found wrong, if anything."""
         chain, command = self.arm.chain, self.command.copy()
         left, self._ticks_left = self._ticks_left, max(self._ticks_left - 1, 1)
         self.velocity = self._goal if left == 1 else self.velocity + (self._goal - self.velocity) / left
-        command[:chain], breach = self._check.check((command[:chain] + self.velocity * self._period).tolist(), may_move)
+        command[:chain], breach = self._check.check(
+            (command[:chain] + self.velocity * self._period).tolist(), may_move or may_yield
+        )
         if breach:
             self.velocity = self._goal = (command - self.command)[:chain] / self._period
         if may_move and self._grip_goal is not None and (joint := self.arm.gripper) is not None:

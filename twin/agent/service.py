@@ -14,6 +14,7 @@ _CATCH_UP_SECONDS = 0.25
 
 def serve(agent: Agent, link: RobotEnd, done: Callable[[], bool]) -> None:
     agent.emit, agent.dropped = link.publish, lambda: link.dropped
+    agent.redescribed = link.redescribe
     gc.freeze()  # a full collection over everything imported would pause the loop for tens of milliseconds
     zero = time.monotonic() - agent.time
     while not done():

@@ -5,12 +5,14 @@ import numpy as np
 from twindeck.comms.requests import Jog
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.safety_filter import Intent
+from twindeck.twin.arrays import Floats
 from twindeck.twin.spec.cell import Safety, Task
 
 MAX_TARGET_DISTANCE = 0.3
 TELEOP_TURN_RATE = 1.0  # rad/s, of the tool and of any joint
 _AT_HOME = 0.02  # rad
 _DRAG_RATE = 5.0
+_GIVING_RATE, _GIVING_SPEED = 8.0, 0.4
 
 
 def jog_refusal(jog: Jog, motion: Motion) -> str:
@@ -38,6 +40,12 @@ def jog_intent(jog: Jog, motion: Motion, task: Task, safety: Safety) -> Intent |
     if jog.frame == "tool":
         velocity = (velocity.reshape(2, 3) @ motion.pose()[1].T).ravel()
     return Intent(velocity, jog.frame == "joint", limit)
+
+
+def giving_way(motion: Motion, measured: Floats) -> Intent:
+    """The command goes to where the arm is, which lets the servos' pull out. The arm itself need not move."""
+    speeds = _GIVING_RATE * (measured - motion.command)[: motion.arm.chain]
+    return Intent(speeds / max(1.0, float(np.abs(speeds).max()) / _GIVING_SPEED), True, 0.2, may_saturate=True)
 
 
 def at_home(motion: Motion, task: Task) -> bool:

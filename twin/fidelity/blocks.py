@@ -46,6 +46,8 @@ class Blocks:
         self._rows: list[list[list[float]]] = []
         self._last: Floats | None = None
         self._last_time = -math.inf
+        self.unreadable: int | None = None
+        """The joint whose missing position made the newest sample useless."""
         self._command, self._command_time = self._nothing, -math.inf
 
     def add(self, time: float, sample: Sample) -> Block | None:
@@ -53,8 +55,14 @@ class Blocks:
         if sample.command and (total := sum(sample.command[column] for column in self._needed)) == total:
             self._command, self._command_time = sample.command, time
         newest = self._times[-1] if self._times else self._last_time
-        if time <= newest or not all(abs(sample.position[column]) < _ABSURD for column in self._needed):
+        if time <= newest:
             return None
+        if not all(abs(sample.position[column]) < _ABSURD for column in self._needed):
+            self.unreadable = next(
+                index for index, column in enumerate(self._needed) if not abs(sample.position[column]) < _ABSURD
+            )
+            return None
+        self.unreadable = None
         if time - newest > GAP_SECONDS:
             self._times, self._rows, self._last = [], [], None
         # A command stays in force until the next one, but not across a long silence.

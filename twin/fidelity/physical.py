@@ -7,11 +7,11 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import Block
+from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.fidelity.shadow import Shadow
-from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.dynamics import Dynamics
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.conventions import yaw_of
-from twindeck.twin.spec.cell import Robot
 
 _TORQUE_SECONDS = 0.25
 _ACCELERATION_SECONDS = 1.0
@@ -23,6 +23,7 @@ class Agreement:
 
     tool: Floats
     tool_yaw: float
+    tool_rotation: Floats
     twin_positions: Floats | None  # at each of the block's samples
     twin_velocities: Floats | None
     expected_effort: Floats
@@ -37,21 +38,24 @@ class PhysicalLayer:
     _force: Floats
     _sensed: Floats
 
-    def __init__(self, arm: Arm, robot: Robot, horizon: float) -> None:
-        self._arm, self._shadow, self._dynamics = arm, Shadow(arm, robot, horizon), Dynamics(arm)
-        self._forget()
+    def __init__(self, model: Model) -> None:
+        self._arm, self._kinematics = model.arm, Kinematics(model.arm)
+        self._shadow = Shadow(model.arm, model.drive, model.cell.fidelity.horizon)
+        self.forget()
 
-    def compare(self, block: Block) -> Agreement:
-        arm, dynamics, chain = self._arm, self._dynamics, self._arm.chain
+    def compare(self, block: Block, residual: Residual | None, drift: Floats | float = 0.0) -> Agreement:
+        """``drift`` is the share by which each joint's friction is known to have crept from the calibration."""
+        arm, kinematics, chain = self._arm, self._kinematics, self._arm.chain
         if len(block.time) == 1:
-            self._forget()
+            self.forget()
         position = np.where(np.isnan(block.position), arm.rest, block.position)
         twin = self._shadow.follow(block)
-        tool, unknown = dynamics.move(position[-1]), np.full((3, len(arm.joints)), np.nan)
+        tool, unknown = kinematics.move(position[-1]), np.full((3, len(arm.joints)), np.nan)
         positions, velocities = twin or (None, None)
         result = Agreement(
             tool,
-            yaw_of(dynamics.tool_rotation),
+            yaw_of(kinematics.tool_rotation),
+            kinematics.tool_rotation,
             positions,
             velocities,
             unknown[0],
@@ -60,10 +64,10 @@ class PhysicalLayer:
             {},
             {},
         )
-        jacobian = dynamics.jacobian()[:3]
+        jacobian = kinematics.jacobian()[:3]
         if twin is not None:
             errors = np.abs(twin[0][-1] - position[-1])[:chain]
-            result.metrics["tool_error"] = math.dist(dynamics.move(twin[0][-1]), result.tool)
+            result.metrics["tool_error"] = math.dist(kinematics.move(twin[0][-1]), result.tool)
             result.metrics["joint_error"] = float(errors.max())
             result.worst_joint["joint_error"] = int(errors.argmax())
         if not block.span or np.isnan(block.velocity[:, :chain]).any():
@@ -73,21 +77,14 @@ class PhysicalLayer:
             error = jacobian @ (slip[-1] - slip[0]) / block.span
             self._acceleration += _blend(block.span, _ACCELERATION_SECONDS) * (error @ error - self._acceleration)
             result.metrics["acceleration_error"] = math.sqrt(self._acceleration)
-        if not np.isnan(block.effort[:, :chain]).any():
-            self._compare_efforts(block, position, jacobian, result)
+        if residual is not None:
+            result.expected_effort = residual.expected
+            error = residual.error - drift * residual.friction
+            self._compare_efforts(block, error - np.clip(error, -residual.hidden, residual.hidden), jacobian, result)
         return result
 
-    def _compare_efforts(self, block: Block, position: Floats, jacobian: Floats, result: Agreement) -> None:
-        """Means over the block on both sides, so that the noise in the acceleration cancels from block to block."""
-        chain, velocity = self._arm.chain, np.nan_to_num(block.velocity)
-        speed = _mean(velocity)
-        result.expected_effort = self._dynamics.effort(
-            _mean(position), speed, (velocity[-1] - velocity[0]) / block.span
-        )
-        residual = (_mean(block.effort) - result.expected_effort)[:chain]
-        hidden = self._dynamics.stiction(speed)[:chain]
-        residual -= np.clip(residual, -hidden, hidden)
-        blend = _blend(block.span, _TORQUE_SECONDS)
+    def _compare_efforts(self, block: Block, residual: Floats, jacobian: Floats, result: Agreement) -> None:
+        chain, blend = self._arm.chain, _blend(block.span, _TORQUE_SECONDS)
         self._residual = self._residual + blend * (residual - self._residual)
         result.residual[:chain] = self._residual
         # The motors work against the force, so the residual is -Jᵀ F. Damped, because a stretched arm feels nothing.
@@ -101,16 +98,11 @@ class PhysicalLayer:
             self._sensed = self._sensed + blend * (block.force - self._sensed)
             result.metrics["force_error"] = math.dist(self._force, self._sensed)
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         self._residual = np.zeros(self._arm.chain)
         self._force = np.zeros(3)
         self._sensed = np.zeros(3)
         self._acceleration = 0.0
-
-
-def _mean(values: Floats) -> Floats:
-    """Over the block's duration, by the trapezium rule."""
-    return np.array((values[1:] + values[:-1]).sum(axis=0) / (2 * len(values) - 2))
 
 
 def _blend(span: float, time_constant: float) -> float:

@@ -1,16 +1,20 @@
 """What the twin expects over a whole log, with no help from later measurements."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.dynamics import Dynamics
-from twindeck.twin.physics.servo import ServoedArm, servo_targets, step_times
-from twindeck.twin.spec.cell import Robot
+from twindeck.twin.physics.friction import Friction
+from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.servo import Drive, ServoedArm, step_times
+from twindeck.twin.spec.calibration import EffortModel
 
-_SMOOTHING_SECONDS = 0.02
+SMOOTHING_SECONDS = 0.03
+"""To either side of a sample, for its acceleration, unless a calibration finds that less does better."""
 _CHUNK = 2000
 
 
@@ -24,54 +28,84 @@ def unwrapped(arm: Arm, positions: Floats) -> Floats:
     return np.where(arm.continuous, np.unwrap(positions, axis=0), positions) if arm.continuous.any() else positions
 
 
-def open_loop(arm: Arm, robot: Robot, time: Floats, commands: Floats, position: Floats, velocity: Floats) -> Floats:
+def open_loop(arm: Arm, drive: Drive, time: Floats, commands: Floats, position: Floats, velocity: Floats) -> Floats:
     """Positions (samples, joints) from the commands and one starting state. Long gaps are cut short."""
     time = np.cumsum(np.clip(np.diff(time, prepend=time[0]), 1e-6, GAP_SECONDS))
     commands = unwrapped(arm, np.vstack([position, held(commands, position)]))[1:]
+    commands = drive.through_gears(commands, commands[0] + drive.offset)
     twin, positions = ServoedArm(arm), [position[None]]
     twin.anchor(position, velocity)
     for first in range(0, len(time) - 1, _CHUNK):
         starts, lengths, counts = step_times(time[first : first + _CHUNK + 1])
-        positions.append(twin.follow(servo_targets(arm, robot, time, commands, starts), lengths, counts)[0])
+        positions.append(twin.follow(drive.targets(time, commands, starts), lengths, counts)[0])
     return np.concatenate(positions)
 
 
-def slope(time: Floats, values: Floats) -> Floats:
-    """The rate of change between the samples that lie at least 20 ms to either side, as far as there are any."""
-    before = np.maximum(np.searchsorted(time, time - 0.9 * _SMOOTHING_SECONDS, side="right") - 1, 0)
-    after = np.minimum(np.searchsorted(time, time + 0.9 * _SMOOTHING_SECONDS), len(time) - 1)
-    rows = np.arange(len(time))
-    before = np.where(time - time[before] > GAP_SECONDS, rows, before)
-    after = np.where(time[after] - time > GAP_SECONDS, rows, after)
-    return np.array((values[after] - values[before]) / np.maximum(time[after] - time[before], 1e-9)[:, None])
+def sample_period(time: Floats) -> float:
+    return max(float(np.median(np.diff(time))), 1e-6) if len(time) > 1 else 1.0
 
 
-def motion(arm: Arm, time: Floats, positions: Floats, velocities: Floats) -> tuple[Floats, Floats, Floats]:
+def slope(time: Floats, values: Floats, smoothing: float) -> Floats:
+    """The rate of change: the mean just after less the mean just before, which jitter hardly disturbs."""
+    if len(time) < 2:
+        return np.zeros_like(values)
+    spans, reach = np.maximum(np.diff(time), 1e-9)[:, None], max(smoothing, sample_period(time))
+    area = np.vstack([0 * values[:1], np.cumsum((values[1:] + values[:-1]) / 2 * spans, axis=0)])
+
+    def area_until(end: Floats) -> Floats:
+        row = np.clip(np.searchsorted(time, end) - 1, 0, len(time) - 2)
+        part = (end - time[row])[:, None]
+        return np.array(area[row] + values[row] * part + (values[row + 1] - values[row]) / spans[row] * part**2 / 2)
+
+    return (area_until(time + reach) - 2 * area + area_until(time - reach)) / reach**2
+
+
+def bends(velocities: Floats) -> Floats:
+    """(samples, joints, 5): how far each speed lies off the line between its neighbours, and two to each side too."""
+    padded = np.pad(velocities, ((3, 3), (0, 0)), mode="edge")
+    return sliding_window_view(padded[1:-1] - (padded[2:] + padded[:-2]) / 2, 5, axis=0)
+
+
+def motion(
+    arm: Arm, time: Floats, positions: Floats, velocities: Floats, smoothing: float = SMOOTHING_SECONDS
+) -> tuple[Floats, Floats, Floats]:
     """Position, velocity and acceleration, with whatever was not measured filled in."""
     positions = unwrapped(arm, held(positions, held(positions[::-1], arm.rest)[-1]))
-    velocities = np.where(np.isnan(velocities), slope(time, positions), velocities)
-    return positions, velocities, slope(time, velocities)
-
-
-def expected_efforts(arm: Arm, time: Floats, positions: Floats, velocities: Floats) -> Floats:
-    """Efforts (samples, joints) from the measured motion. NaN where the arm's position was not measured."""
-    dynamics = Dynamics(arm)
-    efforts = np.array(
-        [dynamics.effort(*state) for state in zip(*motion(arm, time, positions, velocities), strict=True)]
+    velocities = np.where(np.isnan(velocities), slope(time, positions, smoothing), velocities)
+    # A jolt throws one speed reading far off, and would be smeared over the samples before and after it.
+    steady = np.median(sliding_window_view(np.pad(velocities, ((1, 1), (0, 0)), mode="edge"), 3, axis=0), axis=2)
+    return (
+        positions,
+        velocities,
+        slope(time, steady if sample_period(time) < SMOOTHING_SECONDS else velocities, smoothing),
     )
-    efforts[np.isnan(positions[:, : arm.chain]).any(axis=1)] = np.nan
-    return efforts
 
 
-def predicted(arm: Arm, robot: Robot, log: JointLog) -> JointLog:
+def expected_efforts(arm: Arm, fitted: EffortModel | None, log: JointLog) -> Floats:
+    """Efforts (samples, joints) from the measured motion. NaN where the arm's position was not measured."""
+    dynamics, friction, measured = Dynamics(arm), Friction(arm, fitted), log.quantity("position")
+    states = motion(
+        arm, log.time, measured, log.quantity("velocity"), fitted.smoothing if fitted else SMOOTHING_SECONDS
+    )
+    load = np.array([dynamics.links(*state) for state in zip(*states, strict=True)])
+    warmth = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
+    efforts = load + dynamics.armature * states[2] + friction.effort(states[1], load, warmth)
+    if fitted is not None and abs(sample_period(log.time) / fitted.sample_period - 1) < 0.25:
+        efforts[:, : arm.chain] += (bends(states[1][:, : arm.chain]) * fitted.ripple).sum(axis=2)
+    efforts[np.isnan(measured[:, : arm.chain]).any(axis=1)] = np.nan
+    return np.array(efforts)
+
+
+def predicted(model: Model, log: JointLog) -> JointLog:
     """``log`` has the arm's joints in its order. A joint that it never measures gets no prediction."""
+    arm = model.arm
     positions, velocities, commands = (log.quantity(name) for name in ("position", "velocity", "command"))
-    values, warnings = {"effort": expected_efforts(arm, log.time, positions, velocities)}, log.warnings
+    values, warnings = {"effort": expected_efforts(arm, model.efforts, log)}, log.warnings
     values["effort"][:, np.isnan(positions).all(axis=0)] = np.nan
     if np.isnan(commands[:, : arm.chain]).all(axis=0).any():
         warnings = (*warnings, "positions are not predicted: that needs commanded positions")
     else:
         start = held(positions[::-1], arm.rest)[-1], np.nan_to_num(velocities[0])
-        values["position"] = open_loop(arm, robot, log.time, commands, *start)
+        values["position"] = open_loop(arm, model.drive, log.time, commands, *start)
         values["position"][:, np.isnan(commands).all(axis=0)] = np.nan
     return JointLog(arm.joints, log.time, values, warnings=warnings)

@@ -7,8 +7,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import Block
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.servo import ServoedArm, servo_targets, step_times
-from twindeck.twin.spec.cell import Robot
+from twindeck.twin.physics.servo import Drive, ServoedArm, step_times
 
 
 class Shadow:
@@ -18,8 +17,8 @@ class Shadow:
     perfectly after each anchoring, and its ghost would twitch.
     """
 
-    def __init__(self, arm: Arm, robot: Robot, horizon: float) -> None:
-        self._arm, self._robot, self._horizon = arm, robot, horizon
+    def __init__(self, arm: Arm, drive: Drive, horizon: float) -> None:
+        self._arm, self._drive, self._horizon = arm, drive, horizon
         self._twins = [ServoedArm(arm), ServoedArm(arm)]
         self._turn: int | None = None
         self._times, self._commands = np.zeros(0), np.zeros((0, len(arm.joints)))
@@ -34,7 +33,7 @@ class Shadow:
         velocity, command = np.nan_to_num(block.velocity), np.where(np.isnan(block.command), position, block.command)
         turn = math.floor(2 * block.time[0] / self._horizon + 1e-4)
         if self._turn is None or len(block.time) == 1:
-            self._times, self._commands = block.time[:1], command[:1]
+            self._times, self._commands = block.time[:1], command[:1] + self._drive.offset
             self._states = [(position[0], velocity[0])] * 2
             for twin in self._twins:
                 twin.anchor(position[0], velocity[0])
@@ -46,11 +45,13 @@ class Shadow:
         if len(block.time) == 1:
             return position, velocity
 
-        keep = max(0, int(np.searchsorted(self._times, block.time[0] - self._robot.delay)) - 1)
+        keep = max(0, int(np.searchsorted(self._times, block.time[0] - self._drive.delay)) - 1)
         self._times = np.concatenate([self._times[keep:], block.time[1:]])
-        self._commands = np.concatenate([self._commands[keep:], command[1:]])
+        self._commands = np.concatenate(
+            [self._commands[keep:], self._drive.through_gears(command[1:], self._commands[-1])]
+        )
         starts, lengths, counts = step_times(block.time)
-        targets = servo_targets(self._arm, self._robot, self._times, self._commands, starts)
+        targets = self._drive.targets(self._times, self._commands, starts)
         runs = [twin.follow(targets, lengths, counts) for twin in self._twins]
         before, self._states = self._states[0], [(positions[-1], velocities[-1]) for positions, velocities in runs]
         return np.vstack([before[0], runs[0][0]]), np.vstack([before[1], runs[0][1]])

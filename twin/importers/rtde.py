@@ -15,7 +15,7 @@ NM_PER_AMP = {
     "ur5e": (11.49, 10.65, 11.37, 7.27, 7.72, 7.91),
     "ur10e": (11.98, 11.98, 9.84, 10.76, 10.76, 11.33),
 }
-_FIELDS = {"position": "actual_q", "velocity": "actual_qd", "command": "target_q"}
+_FIELDS = {"position": "actual_q", "velocity": "actual_qd", "command": "target_q", "temperature": "joint_temperatures"}
 
 
 def is_header(names: list[str]) -> bool:

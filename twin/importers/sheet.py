@@ -21,14 +21,21 @@ _LINE = "\0line"
 
 
 class Sheet:
-    """The header is the first line that ``is_header`` accepts, given its cells in lower case."""
+    """The header is the first line that ``is_header`` accepts, given its cells in lower case.
 
-    def __init__(self, path: Path, is_header: Callable[[list[str]], bool], expected: str) -> None:
+    In a table that is not ``headed``, that line is the first row.
+    """
+
+    def __init__(
+        self, path: Path, is_header: Callable[[list[str]], bool], expected: str, *, headed: bool = True
+    ) -> None:
         self.path = path
         self.warnings: list[str] = []
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than the 2 GiB that a table may be")
         line, separator, self.header = _find_header(path, is_header, expected)
+        if not headed:
+            line, self.header = line - 1, [f"column {index}" for index in range(len(self.header))]
         self.names = [name.lower() for name in self.header]
         if len(self.names) > MAX_COLUMNS:
             raise InputError(f"{path} has more than {MAX_COLUMNS} columns")
@@ -126,4 +133,4 @@ def _find_header(path: Path, is_header: Callable[[list[str]], bool], expected: s
             if is_header([cell.lower() for cell in cells]):
                 return number, separator, cells
             widest = max(widest, cells, key=len) if number <= 3 and separator != " " else widest
-    raise InputError(f"{path} has no header with {expected}; it begins with {listed(widest, 8)}")
+    raise InputError(f"{path} has no line with {expected}; it begins with {listed(widest, 8)}")

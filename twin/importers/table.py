@@ -10,14 +10,12 @@ import polars as pl
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.sheet import MAX_BYTES, Sheet
-from twindeck.twin.logs.joint_log import QUANTITIES, JointLog
+from twindeck.twin.importers.units import factor
+from twindeck.twin.logs.joint_log import COLUMNS, JointLog
 
 _UNIT = r"(?:\s*[(\[]\s*(.*?)\s*[)\]])?"
 _TIME = re.compile(rf"time{_UNIT}")
-_SIGNAL = re.compile(rf"(.+)\.({'|'.join(QUANTITIES)}){_UNIT}", re.IGNORECASE)
-_SECONDS = {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-_SI = dict.fromkeys(("", "rad", "rad/s", "m", "m/s", "n", "nm", "n·m"), 1.0)
-_SI |= dict.fromkeys(("deg", "°", "deg/s", "°/s"), np.pi / 180) | dict.fromkeys(("mm", "mm/s"), 1e-3)
+_SIGNAL = re.compile(rf"(.+)\.({'|'.join(COLUMNS)}){_UNIT}", re.IGNORECASE)
 _FORMULA = ("=", "+", "-", "@", "\t")
 
 
@@ -25,19 +23,25 @@ def is_header(names: list[str]) -> bool:
     return any(map(_TIME.fullmatch, names)) and any(map(_SIGNAL.fullmatch, names))
 
 
+def seconds(sheet: Sheet, name: str, scale: float) -> Floats:
+    """A column of numbers times ``scale``, or one of dates and times of day."""
+    text = sheet.text(name)
+    if not text.str.contains(":", literal=True).any():
+        return sheet.numbers(name) * scale
+    dated = text.str.replace(r"^(\d\d?:)", "2000-01-01 $1").str.replace_all("/", "-").str.replace(",", ".")
+    try:
+        moments = dated.str.to_datetime(time_unit="ns", time_zone="UTC", strict=False)
+    except pl.exceptions.PolarsError:
+        moments = pl.Series([None] * len(text), dtype=pl.Datetime("ns"))
+    year_first = moments.is_not_null() & dated.str.contains(r"^\d{4}-")
+    sheet.require(year_first | (text == ""), name, "seconds, or a time like 2026-03-14 03:12:07.25")
+    return _since_first(moments)
+
+
 def from_sheet(sheet: Sheet) -> JointLog:
-    def column(name: str) -> Floats:
-        text = sheet.text(name.lower())
-        if not (_TIME.fullmatch(name.lower()) and text.str.contains(":", literal=True).any()):
-            return sheet.numbers(name.lower())
-        dated = text.str.replace(r"^(\d\d?:)", "2000-01-01 $1").str.replace_all("/", "-").str.replace(",", ".")
-        try:
-            moments = dated.str.to_datetime(time_unit="ns", time_zone="UTC", strict=False)
-        except pl.exceptions.PolarsError:
-            moments = pl.Series([None] * len(text), dtype=pl.Datetime("ns"))
-        year_first = moments.is_not_null() & dated.str.contains(r"^\d{4}-")
-        sheet.require(year_first | (text == ""), name.lower(), "seconds, or a time like 2026-03-14 03:12:07.25")
-        return _since_first(moments)
+    def column(name: str, scale: float) -> Floats:
+        lower = name.lower()
+        return seconds(sheet, lower, scale) if _TIME.fullmatch(lower) else sheet.numbers(lower) * scale
 
     return _assembled(sheet.header, column, sheet.path, sheet.warnings)
 
@@ -54,9 +58,9 @@ def from_parquet(path: Path) -> JointLog:
             raise InputError(f"{path} unpacks to more than 4 GiB")
         frame = table.collect()
 
-        def column(name: str) -> Floats:
+        def column(name: str, scale: float) -> Floats:
             series = frame[name]
-            return _since_first(series) if series.dtype.is_temporal() else series.cast(pl.Float64).to_numpy()
+            return _since_first(series) if series.dtype.is_temporal() else series.cast(pl.Float64).to_numpy() * scale
 
         return _assembled(names, column, path, [])
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
@@ -76,16 +80,14 @@ def _since_first(moments: pl.Series) -> Floats:
     return np.array((moments - moments.drop_nulls()[0]).dt.total_nanoseconds() / 1e9)
 
 
-def _assembled(header: list[str], column: Callable[[str], Floats], path: Path, warnings: list[str]) -> JointLog:
-    def scale(name: str, unit: str | None, known: Mapping[str, float]) -> float:
-        if (unit or "").lower() not in known:
-            raise InputError(f"{path}: the unit of {name!r} is not one of {listed(filter(None, known))}")
-        return known[(unit or "").lower()]
+def _assembled(header: list[str], column: Callable[[str, float], Floats], path: Path, warnings: list[str]) -> JointLog:
+    def scale(quantity: str, unit: str | None) -> float:
+        return factor(quantity, unit, path) if unit else 1.0
 
     clocks = [(name, match[1]) for name in header if (match := _TIME.fullmatch(name.lower()))]
     if len(clocks) > 1:
         raise InputError(f"{path} has more than one time column")
-    time = column(clocks[0][0]) * scale(*clocks[0], _SECONDS)
+    time = column(clocks[0][0], scale("time", clocks[0][1]))
     joints: dict[str, str] = {}
     found: dict[tuple[str, str], Floats] = {}
     for name in header:
@@ -96,12 +98,12 @@ def _assembled(header: list[str], column: Callable[[str], Floats], path: Path, w
             key = joints.setdefault(joint.lower(), joint), match[2].lower()
             if key in found:
                 raise InputError(f"{path} has more than one column {name!r}")
-            found[key] = column(name) * scale(name, match[3], _SI)
+            found[key] = column(name, scale(key[1], match[3]))
     if ignored := [name for name in header if name and name != clocks[0][0] and not _SIGNAL.fullmatch(name)]:
         warnings = [*warnings, f"these columns are not in the table format, and were left out: {listed(ignored)}"]
     missing = np.full(len(time), np.nan)
     values = {
         quantity: np.stack([found.get((joint, quantity), missing) for joint in joints.values()], axis=1)
-        for quantity in QUANTITIES
+        for quantity in COLUMNS
     }
     return JointLog(tuple(joints.values()), time, values, warnings=tuple(warnings))

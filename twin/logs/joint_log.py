@@ -1,14 +1,17 @@
 """A whole log of joint states as arrays."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from twindeck.comms.messages import Sample
+from twindeck.comms.messages import Sample, Temperatures
 from twindeck.twin.arrays import Floats
 
 QUANTITIES = ("position", "velocity", "effort", "command")
+"""What a sample holds."""
+COLUMNS = (*QUANTITIES, "temperature")
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,18 @@ class JointLog:
         """The table format's columns, without those that were never measured."""
         found = {"time": self.time}
         for index, joint in enumerate(self.joints):
-            for name in QUANTITIES:
+            for name in COLUMNS:
                 if name in self.values and not np.isnan(column := self.values[name][:, index]).all():
                     found[f"{joint}.{name}"] = column
         return found
 
-    def samples(self) -> Iterator[Sample]:
+    def messages(self) -> Iterator[Sample | Temperatures]:
         arrays = [None if np.isnan(each).all() else each for each in map(self.quantity, QUANTITIES)]
+        warmth, told = self.quantity("temperature"), math.inf if np.isnan(self.quantity("temperature")).all() else -1.0
         for row, time in enumerate(self.time.tolist()):
+            if time >= told + 1:
+                told = time
+                yield Temperatures(time, [None if math.isnan(each) else each for each in warmth[row].tolist()])
             lists: list[list[float]] = [[] if each is None else each[row].tolist() for each in arrays]
             position, velocity, effort, command = lists
             known = self.force is not None and np.isfinite(self.force[row]).all()

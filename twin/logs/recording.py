@@ -13,7 +13,7 @@ from mcap import records
 from mcap.exceptions import McapError
 from mcap.stream_reader import StreamReader
 
-from twindeck.comms.messages import TOPICS, Asset, Description, Received, Sample
+from twindeck.comms.messages import TOPICS, Asset, Description, Received, Sample, Temperatures
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.logs import ros_messages as ros
 from twindeck.twin.logs.joint_log import QUANTITIES, JointLog
@@ -90,16 +90,22 @@ def collect(messages: Iterable[Received]) -> JointLog:
     timeline, times, forces = Timeline(), array("d"), array("d")
     columns = {name: array("d") for name in QUANTITIES}
     joints: tuple[str, ...] = ()
+    warmth: list[tuple[int, list[float | None]]] = []
     for message in messages:
         if isinstance(message, Description):
             if joints and message.joints != joints:
                 raise InputError("the recording is of two robots with different joints, so it is not one table")
             timeline.describe(message)
             joints = message.joints
+        elif isinstance(message, Temperatures) and len(message.values) == len(joints):
+            warmth.append((len(times), message.values))
         elif isinstance(message, Sample):
             times.append(timeline.advance(message.time))
             forces.extend(message.force or (np.nan,) * 3)
             for name, column in columns.items():
                 column.extend(getattr(message, name) or [np.nan] * len(joints))
     values = {name: np.array(column).reshape(-1, len(joints)) for name, column in columns.items()}
+    if warmth:
+        latest = np.maximum(np.searchsorted([row for row, _ in warmth], np.arange(len(times)), side="right") - 1, 0)
+        values["temperature"] = np.array([each for _, each in warmth], float)[latest]
     return JointLog(joints, (np.array(times) - times[0]).round(9), values, np.array(forces).reshape(-1, 3))

@@ -14,6 +14,8 @@ class Timeline:
     def __init__(self) -> None:
         self.epoch: float | None = None
         """Unix time at this timeline's zero, if known."""
+        self.restarts = 0
+        self._session = ""
         self._offset = 0.0
         self._latest: float | None = None
         self._restarted: Description | None = None
@@ -21,8 +23,9 @@ class Timeline:
     def describe(self, description: Description) -> None:
         if self._latest is None:
             self.epoch = description.epoch
-        else:
+        elif description.session != self._session:
             self._restarted = description
+        self._session = description.session
 
     def advance(self, time: float) -> float:
         """Where a sample with the robot's ``time`` belongs."""
@@ -30,7 +33,7 @@ class Timeline:
             self._offset = self._latest + 2 * GAP_SECONDS - time
             if self._restarted and self._restarted.epoch is not None and self.epoch is not None:
                 self._offset = max(self._restarted.epoch - self.epoch, self._latest + 0.1 - time)
-            self._restarted = None
+            self._restarted, self.restarts = None, self.restarts + 1
         placed = time + self._offset
         self._latest = placed if self._latest is None else max(self._latest, placed)
         return placed

@@ -48,7 +48,9 @@ def broadcast(
                 while time.monotonic() < due and not closing.is_set():
                     answer(due - time.monotonic())
             elif isinstance(message, Status):
-                message = status = replace(message, clock=time.monotonic(), holder_id="")
+                message = status = replace(
+                    message, clock=time.monotonic(), holder_id="", calibration=description.calibration
+                )
             if not isinstance(message, Asset | Description | AuditEntry):
                 link.publish(message)
         for _ in range(10):  # let the last samples drain

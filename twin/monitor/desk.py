@@ -11,6 +11,7 @@ from twindeck.comms.commander import Commander
 from twindeck.comms.messages import Status
 from twindeck.comms.requests import Jog
 from twindeck.twin.arrays import Floats
+from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.jogging import Jogger
 from twindeck.twin.monitor.operator import Operator
 from twindeck.twin.monitor.playback import Playback
@@ -37,14 +38,14 @@ class Desk:
         self._updated = time.monotonic()
 
     @classmethod
-    def connect(cls, address: Address, robot: str | None = None) -> "Desk":
+    def connect(cls, address: Address, choices: Choices | None = None) -> "Desk":
         operator = None if address.plain else Operator(Commander(address, key_ring().credentials(address)))
-        watch = Watch(["--address", str(address), *(["--robot", robot] if robot else [])], live=True)
+        watch = Watch(["--address", str(address), *(choices or Choices()).arguments()], live=True)
         return cls(str(address), watch, Playback(live=True), operator)
 
     @classmethod
-    def replay(cls, log: Path, robot: str | None = None, at: float | None = None) -> "Desk":
-        watch = Watch(["--log", str(log), *(["--robot", robot] if robot else [])], live=False)
+    def replay(cls, log: Path, choices: Choices | None = None, at: float | None = None) -> "Desk":
+        watch = Watch(["--log", str(log), *(choices or Choices()).arguments()], live=False)
         return cls(log.resolve().name, watch, Playback(live=False, at=at), None)
 
     @property

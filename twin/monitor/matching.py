@@ -1,9 +1,6 @@
 """Pairs a stream's joints with a model's, by name."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,33 +8,16 @@ from twindeck.comms.messages import Asset, Description, Received
 from twindeck.resources import BUILT_IN
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.assembly import assemble
-from twindeck.twin.spec.cell import Cell
-from twindeck.twin.spec.loading import from_json, load_cell, to_json
+from twindeck.twin.physics.model import Model
+from twindeck.twin.spec.loading import from_json, load_cell
 
 
-@dataclass(frozen=True)
-class Model:
-    cell: Cell
-    arm: Arm
-
-    @classmethod
-    def load(cls, robot: str | Path) -> "Model":
-        cell = load_cell(robot)
-        return cls(cell, Arm(assemble(cell.robot)))
-
-    @property
-    def built_in(self) -> str:
-        """The built-in arm that this is, or is made from."""
-        path = Path(self.cell.robot.model)
-        return path.stem if path.with_suffix(".toml") in BUILT_IN.values() else ""
-
-    def names_for(self, joints: Sequence[str], aliases: Mapping[str, str]) -> tuple[str, ...]:
-        """The joints as this model spells them. Those that it does not have keep their names."""
-        own = {name.lower(): name for name in self.arm.joints}
-        names = tuple(own.get(name.lower()) or own.get(aliases.get(name, ""), name) for name in joints)
-        joint_columns(self.arm, names)
-        return names
+def names_for(arm: Arm, joints: Sequence[str], aliases: Mapping[str, str]) -> tuple[str, ...]:
+    """The joints as the model spells them. Those that it does not have keep their names."""
+    own = {name.lower(): name for name in arm.joints}
+    names = tuple(own.get(name.lower()) or own.get(aliases.get(name, ""), name) for name in joints)
+    joint_columns(arm, names)
+    return names
 
 
 def joint_columns(arm: Arm, joints: Sequence[str]) -> list[int]:
@@ -54,7 +34,7 @@ def built_in_models(joints: Sequence[str]) -> list[Model]:
 
 
 def described(description: Description, model: Model | None, aliases: Mapping[str, str]) -> list[Received]:
-    """The description with the user's model in it, or else the only built-in one that fits, and that model's asset."""
+    """The description with the user's model in it, or else the only built-in one that fits, after its assets."""
     if description.model:
         # Naming the bare arm of a fully described cell does not throw its gripper, task and limits away.
         bare = model is not None and model.built_in and model.cell == load_cell(model.built_in)
@@ -65,6 +45,5 @@ def described(description: Description, model: Model | None, aliases: Mapping[st
         if len(fitting) != 1:
             return [description]
         model = fitting[0]
-    data = model.arm.mjcf.encode()
-    asset, joints = Asset(hashlib.sha256(data).hexdigest(), data), model.names_for(description.joints, aliases)
-    return [asset, replace(description, joints=joints, cell=to_json(model.cell), model=asset.hash)]
+    joints = names_for(model.arm, description.joints, aliases)
+    return [*(Asset(*each) for each in model.assets.items()), model.describe(replace(description, joints=joints))]

@@ -5,7 +5,8 @@ from array import array
 
 import numpy as np
 
-from twindeck.comms.messages import Asset, AuditEntry, Description, EpisodeEnded, Received, Sample, Status
+from twindeck.comms.messages import Asset, AuditEntry, Description, EpisodeEnded, Received, Sample, Status, Temperatures
+from twindeck.twin.alarms.book import AlarmBook
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import Blocks
 from twindeck.twin.logs.joint_log import QUANTITIES
@@ -13,9 +14,8 @@ from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.monitor import twin
 from twindeck.twin.monitor.matching import joint_columns
 from twindeck.twin.monitor.updates import AuditAt, EpisodeAt, Frames, Layout, StatusAt, Update
-from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.spec.loading import from_json
 
 
 class Pipeline:
@@ -28,6 +28,8 @@ class Pipeline:
         self._twin: twin.Twin | None = None
         self._rows = array("d")
         self._updates: list[Update] = []
+        self._book = AlarmBook(self._updates.append)
+        self._columns: list[int] = []
 
     def feed(self, message: Received) -> None:
         if isinstance(message, Sample):
@@ -39,14 +41,26 @@ class Pipeline:
         elif isinstance(message, Status):
             self._updates.append(StatusAt(self._timeline.place(message.time), message))
             if self._twin is not None:
-                self._twin.run_policy(message.policy)
+                self._twin.note(message, self._timeline.place)
         elif isinstance(message, AuditEntry):
             self._updates.append(AuditAt(self._place_entry(message), message))
+        elif isinstance(message, Temperatures):
+            if self._twin is not None and len(message.values) > max(self._columns):
+                values = [None if column < 0 else message.values[column] for column in self._columns]
+                self._twin.note(Temperatures(message.time, values), self._timeline.place)
         elif self._twin is not None:
             self._twin.note(message, self._timeline.place)
             if isinstance(message, EpisodeEnded):
                 criteria = self._twin.records[message.policy].criteria()
                 self._updates.append(EpisodeAt(self._timeline.place(message.time), message, criteria))
+
+    def silence(self, seconds: float) -> None:
+        """A live robot has sent no sample for this long. A log shows the same gap when its samples go on."""
+        if self._twin is not None:
+            self._twin.silence(seconds)
+
+    def finish(self) -> None:
+        self._book.flush()
 
     def drain(self) -> list[Update]:
         self._close_frames()
@@ -55,7 +69,13 @@ class Pipeline:
 
     def _sample(self, sample: Sample) -> None:
         self.samples += 1
-        if self._blocks is not None and (block := self._blocks.add(self._timeline.advance(sample.time), sample)):
+        if self._blocks is None:
+            return
+        restarts, time = self._timeline.restarts, self._timeline.advance(sample.time)
+        block = self._blocks.add(time, sample)
+        if self._twin is not None:
+            self._twin.heard(time, self._blocks.unreadable, restarted=restarts != self._timeline.restarts)
+        if block is not None:
             measured = block.time[-1:], block.position[-1], block.velocity[-1], block.effort[-1], block.command[-1]
             self._rows.frombytes(np.concatenate(measured).tobytes())
             if self._twin is not None:
@@ -71,25 +91,36 @@ class Pipeline:
             description.cell,
             description.assets,
         ):
-            self._twin = self._build_twin(description) if description.model else None
+            before, self._twin = self._twin, self._build_twin(description) if description.model else None
+            if before and self._twin and known and known.cell == description.cell:
+                self._twin.records = before.records
         if self._twin is None:
             joints, mjcf = description.joints, ""
             self._blocks = Blocks(list(range(width)), width, 0, [False] * width)
         else:
             arm = self._twin.arm
             joints, mjcf = arm.joints, arm.mjcf
-            self._blocks = Blocks(joint_columns(arm, description.joints), width, arm.chain, arm.continuous.tolist())
+            self._columns = joint_columns(arm, description.joints)
+            self._blocks = Blocks(self._columns, width, arm.chain, arm.continuous.tolist())
         measured = (f"{joint}.{name}" for name in QUANTITIES for joint in joints)
         columns = ("time", *measured, *(twin.columns(joints) if self._twin else ()))
-        self._layout = Layout(description, mjcf, joints, columns, self._timeline.epoch)
+        model = self._twin.model if self._twin else None
+        self._layout = Layout(
+            description,
+            mjcf,
+            joints,
+            columns,
+            self._timeline.epoch,
+            model.limits if model else {},
+            model.calibration if model else None,
+        )
         self._updates.append(self._layout)
 
     def _build_twin(self, description: Description) -> twin.Twin:
         if any(name not in self._assets for name in description.assets):
             raise InputError("the robot's model or one of its policies is missing or damaged")
-        arm = Arm(self._assets[description.model].decode(errors="replace"))
         policies = {info.hash: Bundle(self._assets[info.hash], f"policy {info.name}") for info in description.policies}
-        return twin.Twin(from_json(description.cell), arm, policies, self._updates.append)
+        return twin.Twin(Model.described(description, self._assets), policies, self._book)
 
     def _place_entry(self, entry: AuditEntry) -> float:
         """An entry from before the agent's last restart has a ``time`` on another clock."""

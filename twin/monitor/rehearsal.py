@@ -1,4 +1,4 @@
-"""The twin's own run of each episode, from the same arm pose and the same perceived part."""
+"""The twin's own run of an episode, from the same arm pose and the same perceived part."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -11,14 +11,15 @@ from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.behavioural import warped_distance
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
-from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Policy
-from twindeck.twin.spec.cell import Cell
 from twindeck.twin.world.conditions import Conditions
 from twindeck.twin.world.pick import World
 
 _LONGEST_PATH = 50_000
+_IN_A_ROW, _ONE_IN = 5, 6
+"""This many episodes are rehearsed after a failure or a change of policy, and otherwise one in so many."""
 
 
 @dataclass
@@ -45,20 +46,29 @@ class Rehearsals:
     Where the twin cannot run the policy, an episode's path is compared with that of the success before it.
     """
 
-    def __init__(self, cell: Cell, arm: Arm, policies: Mapping[str, Policy]) -> None:
+    def __init__(self, model: Model, policies: Mapping[str, Policy]) -> None:
+        cell, arm = model.cell, model.arm
         self._cell, self._arm, self._policies = cell, arm, policies
-        self._conditions = Conditions(command_delay=cell.robot.delay)
+        self._conditions = _conditions(model)
         self._world = World(arm.mjcf, cell.task, self._conditions, 0) if cell.task and policies else None
         self._kinematics = Kinematics(arm)
         self._episodes: deque[_Episode] = deque(maxlen=8)
         self._last_good: list[Floats] = []
+        self._policy, self._owed = "", 0
 
     def start(self, started: EpisodeStarted, position: Floats, part: Percept | None) -> None:
         if self._episodes and self._episodes[-1].ended is None:
             self._episodes.pop()
-        self._episodes.append(_Episode(started, position, part))
+        if started.policy_hash != self._policy:
+            self._policy, self._owed = started.policy_hash, _IN_A_ROW
+        can_run = self._world is not None and started.policy_hash in self._policies
+        if self._owed or not started.number % _ONE_IN or not can_run:
+            self._owed = max(self._owed - 1, 0)
+            self._episodes.append(_Episode(started, position, part))
 
     def end(self, ended: EpisodeEnded) -> None:
+        if not ended.success:
+            self._owed = _IN_A_ROW
         if self._episodes and self._episodes[-1].started.number == ended.number:
             self._episodes[-1].ended = ended
             if ended.interrupted:
@@ -92,3 +102,15 @@ class Rehearsals:
         if episode.trial.outcome is None:
             episode.trial.advance(round(BLOCK_SECONDS / world.period))
             episode.twin_path.append(self._kinematics.move(world.simulation.position))
+
+
+def _conditions(model: Model) -> Conditions:
+    """What the calibration knows beyond the model, with what varies by nature at the middle of its range."""
+    drive, variation = model.drive, model.calibration.variation if model.calibration else {}
+    middle = {name: max(sum(variation.get(name, (0, 0))) / 2, 0.0) for name in ("perception_noise", "perception_delay")}
+    return Conditions(
+        command_delay=drive.delay,
+        backlash=tuple(drive.backlash[: model.arm.chain].tolist()),
+        perception_noise=middle["perception_noise"],
+        perception_delay=min(middle["perception_delay"], 1.0),
+    )

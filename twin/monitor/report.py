@@ -22,20 +22,29 @@ def report(store: Store) -> dict[str, Any]:
     score = store.series("score")
     alarms = [
         {
-            "time": round(alarm.time - store.origin, 3),
+            "time": round(max(alarm.time - store.origin, 0), 3),
             "end": None if alarm.cleared is None else round(alarm.cleared - store.origin, 3),
             "cause": alarm.cause,
             "joint": alarm.joint,
             "estimate": alarm.estimate,
             "unit": alarm.unit,
             "layer": alarm.layer,
-            "text": alarm.text,
+            "priority": alarm.priority,
+            "or": alarm.rival,
+            "raised": round(alarm.raised - store.origin, 3),
+            "text": alarm.text(f"{max(alarm.time - store.origin, 0):.1f} s"),
+            "first_layer": alarm.layers()[0][0],
+            "consequences": [
+                {"time": round(each.time - store.origin, 3), "layer": each.layer, "text": each.text}
+                for each in alarm.consequences
+            ],
         }
         for alarm in sorted(store.alarms.values(), key=lambda each: each.time)
     ]
     return {
         "robot": store.cell.name if store.cell else None,
         "horizon": store.cell.fidelity.horizon if store.cell else None,
+        "calibration": store.layout.description.calibration or None if store.layout else None,
         "layers": layers,
         "timing": {metric.key: _summary(store, metric) for metric in METRICS.values() if metric.layer == "timing"},
         "score": None if np.isnan(score).all() else float(np.nanmean(score)),

@@ -13,6 +13,7 @@ from twindeck.twin.monitor.updates import Health, Update
 from twindeck.twin.storage import file_name, recordings_folder
 
 STALE_SECONDS = 0.5
+_LINK_ALARM_SECONDS = 2.0
 _BATCH_SECONDS = 0.01
 _HEALTH_SECONDS = 0.2
 
@@ -41,6 +42,8 @@ class LiveMonitor:
         updates = self._pipeline.drain()
         if time.monotonic() - self._reported > _HEALTH_SECONDS:
             self._reported = time.monotonic()
+            if not messages and self._reported - self._heard > _LINK_ALARM_SECONDS:
+                self._pipeline.silence(self._reported - self._heard)
             updates.append(self.health)
         return updates
 
@@ -89,5 +92,6 @@ def work_through(source: LogSource) -> Iterator[Update]:
             reported = time.monotonic()
             yield from pipeline.drain()
             yield Health(samples=pipeline.samples, progress=min(source.progress, 0.999))
+    pipeline.finish()
     yield from pipeline.drain()
     yield Health(samples=pipeline.samples, warnings=source.warnings)

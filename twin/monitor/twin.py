@@ -1,25 +1,28 @@
 """One robot's twin: every layer of fidelity, brought together into one frame for each block of samples."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
+from statistics import median_low
 
-import msgspec
 import numpy as np
 
-from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept
-from twindeck.twin.alarms.alarm import Alarm
+from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Status, Temperatures
+from twindeck.twin.alarms.book import AlarmBook
+from twindeck.twin.alarms.causes import RULES
 from twindeck.twin.alarms.judge import Judge
+from twindeck.twin.diagnosis.diagnosis import Diagnosis, policy_regression
+from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.fidelity.behavioural import BehaviouralLayer, kl_limit
 from twindeck.twin.fidelity.blocks import Block
 from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS
 from twindeck.twin.fidelity.physical import PhysicalLayer
+from twindeck.twin.fidelity.residual import Residuals
 from twindeck.twin.fidelity.task import Record
 from twindeck.twin.monitor.part_tracker import PartTracker
 from twindeck.twin.monitor.rehearsal import Rehearsals
-from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Policy
-from twindeck.twin.spec.cell import Cell
 
 POINTS = (*(f"{point}.{axis}" for point in ("tool", "force", "part") for axis in "xyz"), "part.yaw")
 SCALARS = (
@@ -35,63 +38,83 @@ SCALARS = (
 
 def columns(joints: tuple[str, ...]) -> tuple[str, ...]:
     """What a twin adds to a frame."""
-    return (*(f"{joint}.{name}" for name in ("twin", "twin_effort", "residual") for joint in joints), *POINTS, *SCALARS)
+    return (
+        *(f"{joint}.{name}" for name in ("twin", "twin_effort", "residual", "drift") for joint in joints),
+        *POINTS,
+        *SCALARS,
+    )
 
 
 class Twin:
-    def __init__(self, cell: Cell, arm: Arm, policies: Mapping[str, Policy], on_alarm: Callable[[Alarm], None]) -> None:
-        self.arm, self._cell = arm, cell
-        self._physical = PhysicalLayer(arm, cell.robot, cell.fidelity.horizon)
-        self._behavioural = BehaviouralLayer(arm, cell.task, policies)
-        self._rehearsals = Rehearsals(cell, arm, policies)
-        self._part = PartTracker()
-        self._judge = Judge(on_alarm)
-        self._limits = {key: limit for key, limit in msgspec.structs.asdict(cell.limits).items() if limit is not None}
+    def __init__(self, model: Model, policies: Mapping[str, Policy], book: AlarmBook) -> None:
+        self.model, self.arm, self._cell, self._limits, self._book = model, model.arm, model.cell, model.limits, book
+        cell = model.cell
+        self._residuals, self._physical = Residuals(model), PhysicalLayer(model)
+        self._behavioural = BehaviouralLayer(model.arm, cell.task, policies)
+        self._rehearsals = Rehearsals(model, policies)
+        self._part, self._judge, self.diagnosis = PartTracker(), Judge(), Diagnosis(model)
         self.records: defaultdict[str, Record] = defaultdict(lambda: Record(cell.fidelity.episodes))
-        self._policy = ""
+        self._policy, self._mode = "", ""
         self._slow: dict[str, float] = {}
-        self._path_distance = math.nan
+        self._path_distances: deque[float] = deque(maxlen=3)
         self._block: Block | None = None
         self._percept: Percept | None = None
 
-    def run_policy(self, name: str) -> None:
+    def _run_policy(self, name: str) -> None:
         """The task and path figures are those of the policy that runs now."""
         if name != self._policy:
-            self._policy, self._path_distance = name, math.nan
+            self._policy = name
+            self._path_distances.clear()
             self._refresh()
 
     def note(
-        self, message: Percept | Decision | EpisodeStarted | EpisodeEnded, place: Callable[[float], float]
+        self,
+        message: Percept | Decision | EpisodeStarted | EpisodeEnded | Status | Temperatures,
+        place: Callable[[float], float],
     ) -> None:
         """``place`` puts one of the robot's times on the timeline."""
         if isinstance(message, Percept):
             self._percept = message
             self._part.see(place(message.captured), message)
+            self.diagnosis.camera.see(place(message.time), place(message.captured), message)
+        elif isinstance(message, Status):
+            self._mode = message.mode
+            self._run_policy(message.policy)
+        elif isinstance(message, Temperatures):
+            self._residuals.temperature = np.array(message.values, float)
         elif isinstance(message, Decision):
             self._behavioural.decided(place(message.sensed), message)
         elif isinstance(message, EpisodeEnded):
             self.records[message.policy].add(message)
             self._rehearsals.end(message)
+            self.diagnosis.camera.end_episode()
             self._refresh()
         elif self._block is not None:
-            self.run_policy(message.policy)
+            self._run_policy(message.policy)
+            self.diagnosis.camera.begin_episode(place(message.time))
             self._rehearsals.start(message, self._block.position[-1], self._percept)
 
     def frame(self, block: Block) -> list[float]:
         """The values of ``columns`` at the block's end."""
         self._block, time, arm = block, float(block.time[-1]), self.arm
-        physical = self._physical.compare(block)
+        residual, diagnosis = self._residuals.of(block), self.diagnosis
+        physical = self._physical.compare(block, residual, diagnosis.drift)
+        diagnosis.update(block, residual, physical, by_policy=self._mode == "policy", alarmed=self._book.active)
         if comparison := self._rehearsals.advance(block.span, physical.tool):
             if comparison.twin_outcome is not None:
                 self.records[comparison.policy].twin.append(comparison.twin_outcome)
             if comparison.policy == self._policy and comparison.path_distance is not None:
-                self._path_distance = comparison.path_distance
+                self._path_distances.append(comparison.path_distance)
             self._refresh()
         behaviour = self._behavioural.advance(block.time, physical.twin_positions, physical.twin_velocities)
         values = physical.metrics | behaviour | self._slow
         worst = {key: arm.joints[joint] for key, joint in physical.worst_joint.items()}
         limits = self._limits | ({"kl": values["kl.limit"]} if "kl.limit" in values else {})
-        values |= self._judge.judge(time, values, limits, worst)
+        if diagnosis.pressing:  # the twin has no part to press on, so it has nothing to say about that
+            self._physical.forget()
+            values |= dict.fromkeys(physical.metrics, 0.0)
+        values |= self._pass_judgement(time, values, limits, worst)
+        values |= physical.metrics | {"lag": diagnosis.lag.lag if diagnosis.lag else math.nan}
 
         twin = (
             np.full(len(arm.joints), np.nan) if physical.twin_positions is None else physical.twin_positions[-1].copy()
@@ -100,12 +123,45 @@ class Twin:
         if gripping and self._percept is not None and physical.twin_positions is not None:
             twin[arm.chain :] = block.position[-1, arm.chain :]  # or the ghost's fingers would close through the part
         part = self._part.locate(time, physical.tool, physical.tool_yaw, bool(gripping))
-        per_joint = twin, physical.expected_effort, physical.residual
+        per_joint = (
+            twin,
+            physical.expected_effort,
+            physical.residual,
+            np.append(diagnosis.drift, twin[arm.chain :] * np.nan),
+        )
         vectors: list[float] = np.concatenate([*per_joint, physical.tool, physical.force, part]).tolist()
         return vectors + [values.get(key, math.nan) for key in SCALARS]
 
+    def heard(self, time: float, unreadable: int | None, *, restarted: bool) -> None:
+        """Of every sample, also one that is too incomplete to be used."""
+        if self.diagnosis.stream.heard(time, unreadable, restarted=restarted):
+            self.diagnosis.camera.resume(time)
+        if unreadable is not None:
+            self._book.update(time, self._findings(), self._judge.symptoms)
+
+    def silence(self, seconds: float) -> None:
+        """A live robot has sent nothing for this long."""
+        if (time := self.diagnosis.stream.silence(seconds)) is not None:
+            self._book.update(time, self._findings(), self._judge.symptoms)
+            self._book.flush()
+
+    def _pass_judgement(
+        self, time: float, values: dict[str, float], limits: dict[str, float], worst: dict[str, str]
+    ) -> dict[str, float]:
+        findings = self._findings()
+        faulty = any(RULES[each.cause].layer == "physical" and each.variant != "camera" for each in findings)
+        verdicts = self._judge.judge(time, values, limits, worst, faulty=faulty)
+        self._book.update(time, self._findings() if "task" in self._judge.symptoms else findings, self._judge.symptoms)
+        return verdicts
+
+    def _findings(self) -> list[Finding]:
+        findings, failing = self.diagnosis.findings(), self._judge.symptoms.get("task")
+        if failing is not None and self.records[self._policy].robot:
+            findings += filter(None, [policy_regression(self._policy, self.records, failing.limit, failing.onset)])
+        return findings
+
     def _refresh(self) -> None:
         record = self.records[self._policy]
-        self._slow = record.metrics() | {"path_distance": self._path_distance}
+        self._slow = record.metrics() | {"path_distance": median_low(self._path_distances or [math.nan])}
         if self._limits and self._cell.task:
             self._slow["kl.limit"] = kl_limit(self._cell.task.reward, record.total)

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from twindeck.comms.messages import AuditEntry, Description, EpisodeEnded, Status
 from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.spec.calibration import Calibration
 
 
 class Layout(Struct, frozen=True, tag=True):
@@ -14,6 +15,8 @@ class Layout(Struct, frozen=True, tag=True):
     joints: tuple[str, ...]
     columns: tuple[str, ...]
     epoch: float | None
+    limits: dict[str, float] = {}
+    calibration: Calibration | None = None
 
 
 class Frames(Struct, frozen=True, tag=True):

@@ -1,4 +1,4 @@
-"""The joint efforts that a motion needs: τ = M(q) q̈ + c(q, q̇) + g(q) + b q̇ + f sign(q̇)."""
+"""The joint efforts that a motion needs before friction: τ = M(q) q̈ + c(q, q̇) + g(q)."""
 
 import mujoco
 import numpy as np
@@ -7,29 +7,38 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 
-SLIDING_SPEED = 0.005
-"""Dry friction builds up over about this joint speed (rad/s). Below it, the joint may be stuck."""
+_CROSS = np.cross(np.eye(3)[None], np.eye(3)[:, None]).swapaxes(1, 2).reshape(3, 9)
+"""Turns a lever r into the matrix that takes ω to ω × r."""
 
 
 class Dynamics(Kinematics):
     def __init__(self, arm: Arm) -> None:
         super().__init__(arm)
         self._rigid = np.zeros(arm.model.nv)
-        self._armature: Floats = arm.model.dof_armature[arm.dofs]
-        self._viscous: Floats = arm.model.dof_damping[arm.dofs]
-        self._dry: Floats = arm.model.dof_frictionloss[arm.dofs]
+        self._rate = np.zeros((3, arm.model.nv))
+        self._upstream = np.tri(arm.chain)[:, None]
+        self.armature: Floats = arm.model.dof_armature[arm.dofs]
 
-    def effort(self, position: Floats, velocity: Floats, acceleration: Floats) -> Floats:
-        """Leaves the arm posed at ``position``."""
+    def links(self, position: Floats, velocity: Floats, acceleration: Floats) -> Floats:
+        """What the links need, without the rotors' ``armature``. Leaves the arm in this state."""
         model, data, dofs = self.arm.model, self.data, self.arm.dofs
         self.move(position)
         data.qvel[dofs], data.qacc[dofs] = velocity, acceleration
         mujoco.mj_comPos(model, data)
         mujoco.mj_comVel(model, data)
         mujoco.mj_rne(model, data, 1, self._rigid)
-        friction = self._viscous * velocity + self._dry * np.tanh(velocity / SLIDING_SPEED)
-        return np.array(self._rigid[dofs] + self._armature * acceleration + friction)
+        return np.asarray(self._rigid[dofs])
 
-    def stiction(self, velocity: Floats) -> Floats:
-        """How much effort each joint could be holding unseen: all of its dry friction at rest, none when sliding."""
-        return np.array(self._dry * 1.3 * np.exp(-np.square(velocity / (4 * SLIDING_SPEED))))
+    def tool_acceleration(self, jacobian: Floats) -> Floats:
+        """In the state of the last ``links``, whose linear ``jacobian`` is given, with gravity felt as upward."""
+        model, data = self.arm.model, self.data
+        mujoco.mj_jacDot(model, data, self._rate, None, data.site_xpos[self.arm.tool], self.arm.tool_body)
+        return np.array(jacobian @ data.qacc[self._chain] + self._rate @ data.qvel - model.opt.gravity)
+
+    def lever_jacobians(self) -> Floats:
+        """(chain, 3, chain): the linear Jacobian of the far end of each link, and last that of the tool point."""
+        model, data, arm = self.arm.model, self.data, self.arm
+        ends = np.vstack([data.xanchor[arm.ids[1 : arm.chain]], data.site_xpos[arm.tool]])
+        axes = data.cdof[self._chain].T
+        levers = ends - data.subtree_com[model.body_rootid[arm.tool_body]]
+        return np.array((axes[3:] + (levers @ _CROSS).reshape(-1, 3, 3) @ axes[:3]) * self._upstream)

@@ -2,13 +2,13 @@
 
 import copy
 import math
+from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import TIMESTEP, Arm
-from twindeck.twin.spec.cell import Robot
 
 
 def step_times(times: Floats) -> tuple[Floats, Floats, list[int]]:
@@ -19,17 +19,38 @@ def step_times(times: Floats) -> tuple[Floats, Floats, list[int]]:
     return times[0] + np.cumsum(lengths) - lengths, lengths, counts.tolist()
 
 
-def servo_targets(arm: Arm, robot: Robot, times: Floats, commands: Floats, at: Floats) -> Floats:
-    """What the servos aim for at the times ``at``, given the commands (samples, joints) issued at ``times``."""
-    due = at - robot.delay
-    index = np.clip(np.searchsorted(times, due + 1e-9, side="right") - 1, 0, len(times) - 1)
-    if not robot.feed_forward:
-        return commands[index]
-    after = np.minimum(index + 1, len(times) - 1)
-    slope = (commands[after] - commands[index]) / np.maximum(times[after] - times[index], 1e-9)[:, None]
-    slope[due < times[0] - 1e-9] = 0.0
-    # A position servo pulls with kp (u - q) - kv q̇, so adding (kv / kp) times the commanded speed cancels its drag.
-    return np.array(commands[index] + slope * ((due - times[index])[:, None] + arm.servo_damping / arm.stiffness))
+@dataclass(frozen=True)
+class Drive:
+    """What lies between a command and MuJoCo's servos."""
+
+    delay: float
+    lead: Floats | None  # s: the servos' damping over their stiffness, if the controller follows the commanded speed
+    backlash: Floats
+    offset: Floats
+
+    def through_gears(self, commands: Floats, last: Floats) -> Floats:
+        """The commands (samples, joints) as the far side of the gears gets them, going on from ``last``."""
+        commands = commands + self.offset
+        if self.backlash.any():
+            for row, (low, high) in enumerate(zip(commands - self.backlash, commands + self.backlash, strict=True)):
+                commands[row] = last = np.minimum(np.maximum(last, low), high)
+        return commands
+
+    def targets(self, times: Floats, commands: Floats, at: Floats) -> Floats:
+        """What the servos aim for in the steps that begin ``at``, given the commands issued at ``times``."""
+        due = at - self.delay
+        if self.lead is None:
+            # A command that comes within a step counts for its share of it, so that the motion is smooth in the delay.
+            index = np.clip(np.searchsorted(times, due + TIMESTEP) - 1, 0, len(times) - 1)
+            share = np.clip((times[index] - due) / TIMESTEP, 0, 1)[:, None]
+            return np.array(commands[index] + share * (commands[np.maximum(index - 1, 0)] - commands[index]))
+
+        def line(moments: Floats) -> Floats:
+            return np.stack([np.interp(moments, times, joint) for joint in commands.T], axis=1)
+
+        # A position servo pulls with kp (u - q) - kv q̇, so adding (kv / kp) times the commanded speed cancels its drag.
+        here = line(due)
+        return here + self.lead * (line(due + TIMESTEP) - here) / TIMESTEP
 
 
 class ServoedArm:

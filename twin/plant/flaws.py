@@ -4,6 +4,9 @@ import math
 
 from twindeck.twin.world.conditions import Conditions
 
+WARM_UP_SHARE, WARM_UP_SECONDS = 0.12, 900.0
+"""Friction falls by this share as the gears warm, with this time constant."""
+
 AS_BUILT = Conditions(
     dry_friction=(1.08, 0.93, 1.1, 1.12, 0.9, 1.06),
     viscous_friction=(0.95, 1.06, 1.04, 0.9, 1.1, 1.05),

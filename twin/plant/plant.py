@@ -2,21 +2,25 @@
 
 import heapq
 import itertools
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from twindeck.comms.messages import Sample
+from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.faults import CLEAR, Fault
-from twindeck.twin.plant.flaws import AS_BUILT
+from twindeck.twin.plant.flaws import AS_BUILT, WARM_UP_SECONDS, WARM_UP_SHARE
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.world.conditions import PerJoint
 from twindeck.twin.world.pick import World
 
 PUSH_SECONDS = 1.5
 _DEFAULT_JOINT = 1
+_WARM_UP_TICKS = 2500
 
 
 class Plant(World):
@@ -26,7 +30,7 @@ class Plant(World):
         super().__init__(mjcf, task, AS_BUILT, seed)
         self._due: list[tuple[float, int, Fault]] = []
         self._order = itertools.count()
-        self._door_open = False
+        self._door_open, self._seed = False, seed
         for fault in faults:
             self._schedule(fault)
 
@@ -40,9 +44,21 @@ class Plant(World):
     def read(self) -> Reading:
         while self._due and self._due[0][0] <= self.time:
             self._begin(heapq.heappop(self._due)[2])
+        if self._tick % _WARM_UP_TICKS == 0:
+            self.warm(1 + WARM_UP_SHARE * math.expm1(-self.time / WARM_UP_SECONDS))
         reading = super().read()
         reading.blocked = "the cell's door is open" if self._door_open else ""
         return reading
+
+    def follow(self, time: Floats, commands: Floats) -> Iterator[Sample]:
+        """As a robot would that runs a program of its own, from the first command's pose."""
+        self.restart(AS_BUILT, self._seed, commands[0])
+        ticks = np.arange(time[0], time[-1], self.period)
+        for command in np.stack([np.interp(ticks, time, joint) for joint in commands.T], axis=1):
+            reading = self.read()
+            measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
+            yield Sample(reading.time, *measured, command.tolist())
+            self.write(command)
 
     def _schedule(self, fault: Fault) -> None:
         self._joint(fault)

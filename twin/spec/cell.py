@@ -61,6 +61,8 @@ class Safety(Section, frozen=True):
     keep_out: tuple[Box, ...] = ()  # for the whole arm
     clearance: Annotated[float, Meta(ge=0.002, le=0.2)] = 0.004
     following_error: Positive = 0.7  # between the commanded and the measured joint
+    contact_force: Positive = 12.0  # at which the arm holds, once it is calibrated
+    unexpected_load: Positive = 3.0  # kg; more is taken for something pressing down
     command_expiry: Annotated[float, Meta(gt=0, le=2)] = 0.3
     link_timeout: Annotated[float, Meta(ge=0.2, le=10)] = 1.0
     require_console: bool = False
@@ -93,6 +95,7 @@ class Cell(Section, frozen=True):
     format: Literal[1]
     name: Name
     robot: Robot
+    calibration: str = ""
     task: Task | None = None
     safety: Safety = field(default_factory=Safety)
     limits: Limits = field(default_factory=Limits)

@@ -2,6 +2,7 @@
 
 import tomllib
 from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -10,7 +11,8 @@ from twindeck.resources import BUILT_IN, DEMO_CELL
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.spec.cell import Cell, Policies, Robot
 
-MAX_CELL_BYTES = 1024 * 1024
+MAX_TOML_BYTES = 1024 * 1024
+_Content = TypeVar("_Content")
 _NAMED = {**BUILT_IN, "demo": DEMO_CELL}
 
 
@@ -29,7 +31,7 @@ def load_cell(robot: str | Path) -> Cell:
 def to_json(cell: Cell) -> str:
     """Without the paths, which mean nothing elsewhere and are nobody else's business."""
     robot = replace(cell.robot, model=Path(cell.robot.model).name, end_effector="", scene="")
-    return msgspec.json.encode(replace(cell, robot=robot, policies=Policies())).decode()
+    return msgspec.json.encode(replace(cell, robot=robot, calibration="", policies=Policies())).decode()
 
 
 def from_json(text: str) -> Cell:
@@ -39,14 +41,19 @@ def from_json(text: str) -> Cell:
         raise InputError(f"the robot's description cannot be read: {error}") from error
 
 
-def _read(path: Path) -> Cell:
-    if path.stat().st_size > MAX_CELL_BYTES:
-        raise InputError(f"{path} is larger than the 1 MiB that a cell file may be")
+def read_toml(path: Path, kind: type[_Content]) -> tuple[_Content, dict[str, Any]]:
+    """The checked content, and what the file itself says."""
+    if path.stat().st_size > MAX_TOML_BYTES:
+        raise InputError(f"{path} is larger than the 1 MiB that a cell or map file may be")
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        cell = msgspec.convert(content, Cell)
+        return msgspec.convert(content, kind), content
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _read(path: Path) -> Cell:
+    cell, content = read_toml(path, Cell)
 
     def beside(name: str) -> str:
         return str(path.parent / name) if name else ""
@@ -59,4 +66,6 @@ def _read(path: Path) -> Cell:
     else:
         robot = replace(robot, model=beside(robot.model))
     bundles = tuple(beside(name) for name in cell.policies.bundles)
-    return replace(cell, robot=robot, policies=replace(cell.policies, bundles=bundles))
+    return replace(
+        cell, robot=robot, calibration=beside(cell.calibration), policies=replace(cell.policies, bundles=bundles)
+    )

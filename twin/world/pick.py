@@ -42,7 +42,7 @@ class World:
         self._first_part = part
         self._images: deque[Percept] = deque()
         self._percept: Percept | None = None
-        self._struck = False
+        self._struck, self._warmth = False, 1.0
         self._motor, self._play = position.copy(), np.zeros_like(position)
         self._commands = DelayLine(self.period, position, conditions.command_delay)
         self.simulation.reset(position)
@@ -55,13 +55,19 @@ class World:
             return values
 
         self.conditions = now = conditions
-        self.simulation.configure(spread(now.mass, 1.0), spread(now.viscous_friction, 1.0), now.payload)
+        warmth = spread(self._warmth, 1.0)
+        self.simulation.configure(spread(now.mass, 1.0), spread(now.viscous_friction, 1.0) * warmth, now.payload)
         self.simulation.push(np.array(now.push))
-        self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0)
+        self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0) * warmth
         self._backlash, self._offset = spread(now.backlash, 0.0), spread(now.encoder_offset, 0.0)
         self._noise_size = np.stack(
             [spread(size, 0.0) for size in (now.encoder_noise, now.velocity_noise, now.effort_noise)]
         )
+
+    def warm(self, friction: float) -> None:
+        """Scale the arm's friction, on top of the conditions."""
+        self._warmth = friction
+        self.apply(self.conditions)
 
     @property
     def time(self) -> float:

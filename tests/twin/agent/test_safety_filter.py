@@ -5,8 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from twindeck.comms.requests import HandBack, Inject, Jog, Release, Reset, RollBack, Run, Stop, TakeOver
-from twindeck.twin.monitor.matching import Model
 from twindeck.twin.physics.clearance import Clearance
+from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.cell import Box
 
 

@@ -4,13 +4,13 @@ import pytest
 
 from twindeck.twin.errors import InputError
 from twindeck.twin.importers.rtde import tool_offsets
-from twindeck.twin.monitor.matching import Model
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.physics.decimation import decimate
 from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.geometry import shapes
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.model import Model
 
 
 @pytest.mark.parametrize("log", ["ur-20_01_17-p1", "ur-20_01_17-ptp_10_points", "ur-20_01_22-push_pose_1"])

@@ -1,0 +1,129 @@
+"""The commands that fit a calibration, write a motion to fit it from, and give it to a robot."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from twindeck.comms.requests import Calibrate, Ping
+from twindeck.console.cli.control import commander_for
+from twindeck.console.cli.options import AddressText, Json, MapFile, Output, Overwrite, Refused, Robot, Tied, show
+from twindeck.twin.errors import InputError
+from twindeck.twin.monitor.children import closing_event
+from twindeck.twin.storage import check_output, replacing
+
+
+def calibrate(
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs of the healthy robot in motion.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The calibration to write.")],
+    robot: Robot = None,
+    map_file: MapFile = None,
+    mjcf: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the calibrated model.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+    tied: Tied = False,
+) -> None:
+    """Fit the twin to a robot's logs, and learn its alarm limits from them."""
+    from twindeck.twin.calibration import calibrating
+    from twindeck.twin.monitor.choices import Choices
+    from twindeck.twin.spec.calibration_text import detection_text, parameter_cells, score_text
+
+    outputs = [path for path in (out, mjcf) if path is not None]
+    for path in outputs:
+        check_output(path, overwrite=overwrite)
+    if len({path.resolve() for path in outputs} - {path.resolve() for path in logs}) < len(outputs):
+        raise InputError("--out and --mjcf must each name a file of their own, and not one of the logs")
+    try:
+        with _progress(tied=tied) as progress:
+            model, found = calibrating.calibrate(logs, Choices(robot, None, map_file), progress)
+    except calibrating.NoBetter as error:
+        raise Refused(f"{error}, so nothing was written") from error
+    for path, data in zip(outputs, (found.to_bytes(), model.arm.mjcf.encode()), strict=False):
+        with replacing(path) as draft:
+            draft.write_bytes(data)
+    lines = [
+        "{:<42} {:<20} {}".format(*cells)
+        for cells in (("Parameter", "Value", "95% interval"), *(parameter_cells(each) for each in found.parameters))
+    ]
+    lines += [*(score_text(each) for each in found.scores), detection_text(found), *found.notes]
+    told = ("parameters", "scores", "notes", "poorly_excited", "limits", "variation")
+    content = {"path": str(out), "hash": found.hash} | {
+        name: msgspec.to_builtins(getattr(found, name)) for name in told
+    }
+    show(content, [*lines, f"Wrote {out}, version {found.hash[:12]}"], as_json=as_json)
+
+
+def excite(
+    output: Output,
+    robot: Annotated[str, typer.Option(help="The cell file whose limits the motion keeps to, or a model.")],
+    start: Annotated[
+        list[float] | None, typer.Option(help="Once for each joint: where the motion begins and ends.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write joint commands that exercise the arm for a calibration. Nothing is sent to any robot."""
+    import numpy as np
+
+    from twindeck.twin.calibration.excitation import SECONDS, excitation
+    from twindeck.twin.importers import table
+    from twindeck.twin.physics.model import Model
+
+    if output.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"{output}: the name must end in .csv or .parquet")
+    check_output(output, overwrite=overwrite)
+    model = Model.load(robot)
+    arm, task = model.stock, model.cell.task
+    pose = np.array(start or (task.home if task else arm.rest[: arm.chain]))
+    if len(pose) != arm.chain or not np.isfinite(pose).all():
+        raise InputError(f"give --start {arm.chain} times, with a number for each joint that moves the tool")
+    rest = arm.high if task else arm.rest
+    with replacing(output) as draft:
+        table.write(excitation(model, np.append(pose, rest[arm.chain :])).columns(), draft)
+    around = (
+        "the cell's scene" if model.cell.robot.scene else "the arm itself, but not its surroundings, which are unknown"
+    )
+    print(f"Wrote {SECONDS:.0f} s of commands to {output}. They keep clear of {around}. Run them slowly first.")
+
+
+def calibration(
+    address: AddressText,
+    file: Annotated[Path | None, typer.Argument(help="A calibration for the robot to use from now on.")] = None,
+    revert: Annotated[bool, typer.Option("--revert", help="Return to the calibration before.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Print, change or revert a robot's calibration. For a change, the arm must be held or stopped."""
+    from twindeck.twin.spec.calibration import Calibration
+
+    if file is not None and revert:
+        raise InputError("give a file or --revert, not both")
+    request = Calibrate(Calibration.read(file).to_bytes()) if file else Calibrate() if revert else Ping()
+    with commander_for(address) as commander:
+        reply = commander.ask(request, 5.0)
+    if reply.refusal:
+        raise Refused(f"Change of calibration refused: {reply.refusal}")
+    name = reply.status.calibration if reply.status else ""
+    show({"calibration": name or None}, [f"Calibration {name[:12]}" if name else "No calibration"], as_json=as_json)
+
+
+@contextmanager
+def _progress(*, tied: bool) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal. For a window, a line for each percent, and an end as soon as the window lets go."""
+    cancelled = closing_event(tied=True) if tied else None
+    with typer.progressbar(length=100, label="Fitting", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+        shown = 0
+
+        def advance(share: float) -> None:
+            nonlocal shown
+            if cancelled is not None and cancelled.is_set():
+                raise typer.Abort
+            if (percent := int(100 * share)) > shown:
+                bar.update(percent - shown)
+                shown = percent
+                if tied:
+                    print(f"{percent}%", flush=True)
+
+        yield advance

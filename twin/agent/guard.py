@@ -1,0 +1,47 @@
+"""The collision detector on the robot's own computer, which needs no console."""
+
+import math
+
+from twindeck.comms.messages import Sample
+from twindeck.twin.fidelity.blocks import Blocks
+from twindeck.twin.fidelity.residual import Residuals
+from twindeck.twin.fidelity.torque_watch import TorqueWatch
+from twindeck.twin.physics.model import Model
+
+_GRAVITY = 9.81
+
+
+class Guard:
+    """A contact that is there when someone starts to drive may stay, so that they can back out. It may not grow."""
+
+    def __init__(self, model: Model, watch: TorqueWatch) -> None:
+        arm, self._safety, self._task, self._watch = model.arm, model.cell.safety, model.cell.task, watch
+        width = len(arm.joints)
+        self._blocks = Blocks(list(range(width)), width, arm.chain, arm.continuous.tolist())
+        self._residuals, self._tolerated = Residuals(model), 0.0
+        self.force = 0.0
+
+    @classmethod
+    def of(cls, model: Model) -> "Guard | None":
+        """None until a calibration has learned the robot's healthy torques."""
+        watch = TorqueWatch.for_model(model)
+        return None if watch is None else cls(model, watch)
+
+    def feel(self, sample: Sample, mode: str) -> str:
+        """Why the arm must hold, if it must."""
+        block, watch, safety = self._blocks.add(sample.time, sample), self._watch, self._safety
+        if block is None or (residual := self._residuals.of(block)) is None:
+            return ""
+        low = self._task is not None and self._residuals.tool[2] < self._task.clear_height
+        watch.update(residual, at_work=bool(low) and mode == "policy")
+        self.force, driving = math.hypot(*watch.contact), mode in ("policy", "teleop")
+        self._tolerated = min(self._tolerated, self.force) if driving else self.force
+        if not driving or self.force < self._tolerated + safety.contact_force:
+            return ""
+        if any(each.kind == "collision" for each in watch.explanations):
+            return f"collision of about {self.force:.0f} N"
+        # Pressing down on the tool looks like a payload, so only so much of one is believed.
+        heavy = self.force > self._tolerated + _GRAVITY * safety.unexpected_load
+        if heavy and any(each.kind == "payload" for each in watch.explanations):
+            return f"a load or a downward push of about {self.force:.0f} N"
+        return ""

@@ -1,0 +1,1 @@
+"""Fitting the twin to a robot's logs."""

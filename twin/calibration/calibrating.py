@@ -1,0 +1,77 @@
+"""From log files to a whole calibration."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from twindeck.comms.messages import Asset, Description, Sample
+from twindeck.twin.calibration.fitting import Progress, fit
+from twindeck.twin.calibration.healthy import LONGEST_SECONDS, limit_of, with_limits
+from twindeck.twin.calibration.variation import Camera
+from twindeck.twin.errors import InputError
+from twindeck.twin.fidelity.task import ENOUGH_EPISODES, wilson
+from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.monitor.pipeline import Pipeline
+from twindeck.twin.monitor.sources import LogSource
+from twindeck.twin.monitor.store import Store
+from twindeck.twin.physics.model import Model
+from twindeck.twin.spec.calibration import Calibration
+
+MAX_LOGS = 50
+_HIGHEST_SUCCESS_LIMIT = 0.9
+
+
+class NoBetter(Exception):
+    """Nothing that was fitted won on data that it had not seen."""
+
+
+def calibrate(paths: Sequence[Path], choices: Choices, progress: Progress) -> tuple[Model, Calibration]:
+    """The calibrated model, and its calibration. The logs must be of a healthy robot."""
+    if len(paths) > MAX_LOGS:
+        raise InputError(f"a calibration takes at most {MAX_LOGS} logs")
+    sources = [LogSource(path, choices) for path in paths]
+    model = sources[0].model()
+    logs = [source.table_for(model) for source in sources]
+    progress(0.1)
+    found = fit(model, logs, lambda share: progress(0.1 + 0.5 * share))
+    if not any(score.accepted for score in found.scores):
+        score = found.scores[0]
+        figures = f"{score.fitted:.3g} against {score.baselines['model as given']:.3g} {score.unit}"
+        raise NoBetter(f"the fit is no better than the model as given on held-out data ({figures})")
+    recordings, camera = [source for source in sources if source.is_recording and model.cell.task], Camera()
+    recordings = [source for source in recordings if camera.watch(source)]
+    share = 0.15 if recordings else 0.4
+    found = with_limits(found, model, logs, camera, lambda done: progress(0.6 + share * done))
+    found = _with_task_limits(found, recordings, lambda done: progress(0.75 + 0.25 * done))
+    found = replace(found, sources=tuple(path.resolve().name[:200] for path in paths))
+    found = Calibration.from_bytes(found.to_bytes(), "what was fitted")
+    return model.using(found), found
+
+
+def _with_task_limits(found: Calibration, recordings: Sequence[LogSource], progress: Progress) -> Calibration:
+    """These need the twin's own runs of the episodes, and so the whole pipeline."""
+    distances, outcomes = [], []
+    for index, source in enumerate(recordings):
+        pipeline, store, began = Pipeline(), Store(), None
+        pipeline.feed(Asset(found.hash, found.to_bytes()))
+        for message in source:
+            if isinstance(message, Sample):
+                began = message.time if began is None else began
+                if message.time - began > LONGEST_SECONDS:
+                    break
+            pipeline.feed(replace(message, calibration=found.hash) if isinstance(message, Description) else message)
+            if not pipeline.samples % 500:
+                progress((index + source.progress) / len(recordings))
+        for update in pipeline.drain():
+            store.apply(update)
+        distances += [each for each in np.unique(store.series("path_distance")) if np.isfinite(each)]
+        outcomes += [each.episode.success for each in store.episodes if not each.episode.interrupted]
+    limits = found.limits
+    if distances:
+        limits = replace(limits, path_distance=limit_of("path_distance", distances))
+    if len(outcomes) >= ENOUGH_EPISODES and any(outcomes):
+        low = wilson(sum(outcomes), len(outcomes))[0]
+        limits = replace(limits, success_rate=max(round(min(low, _HIGHEST_SUCCESS_LIMIT), 2), 0.01))
+    return replace(found, limits=limits)

@@ -1,0 +1,265 @@
+"""Fits friction, rotor inertia, payload, link inertias and mounting tilt to measured efforts.
+
+Everything is linear once the direction of gravity and the load on each joint are fixed, so those two are refined in
+a few rounds. Richer terms help one arm and hurt another: each group is kept only if it wins on held-out folds.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats, rounded
+from twindeck.twin.calibration.consistency import nearest_physical
+from twindeck.twin.calibration.motion import FOLDS, Motion
+from twindeck.twin.calibration.ridge import Ridge
+from twindeck.twin.physics import friction
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.regressor import Regressor, link_parameters, point_mass, tool_in_last_link
+from twindeck.twin.spec.calibration import FRICTION_TERMS, EffortModel, Parameter, Score
+
+GROUPS = {
+    "tilt": ("tilt",),
+    "link inertias": ("links",),
+    "root-speed and Stribeck friction": ("root_speed", "stribeck"),
+    "load-dependent friction": ("load",),
+    "friction's dependence on temperature": ("warming",),
+}
+_ALWAYS = ("payload", "armature", "coulomb", "viscous")
+_PER_JOINT = ("armature", *FRICTION_TERMS, "warming")
+_UNITS = {"armature": "kg·m²", "viscous": "Nm·s", "root_speed": "Nm·√s", "load": "", "warming": "1/°C"}
+_CORRELATION_SECONDS = 0.1
+"""A model's errors stay alike for about this long, so it takes that much log to count as one measurement."""
+_WORTH_KEEPING = 0.97
+_WARMING_RANGE = 3.0
+
+
+@dataclass(frozen=True)
+class EffortFit:
+    model: EffortModel
+    parameters: list[Parameter]
+    score: Score
+    left_out: list[str]
+
+
+class _Problem:
+    """Parameters are changes to the model: ten for each link, then one for each joint and term, then two for tilt."""
+
+    def __init__(self, arm: Arm, motion: Motion) -> None:
+        self.arm, self.motion, chain = arm, motion, arm.chain
+        self.velocity, self.effort = motion.velocity[:, :chain], motion.effort[:, :chain]
+        self.regressor = Regressor(arm, motion.position, motion.velocity, motion.acceleration)
+        self.gravity, self.links = np.array(arm.model.opt.gravity), link_parameters(arm)
+        self.stock = np.zeros((len(_PER_JOINT), chain))
+        self.stock[:3] = [
+            each[arm.dofs[:chain]]
+            for each in (arm.model.dof_armature, arm.model.dof_frictionloss, arm.model.dof_damping)
+        ]
+        warmth = motion.temperature[:, :chain]
+        self.temperature = np.array([np.nanmean(each) if np.isfinite(each).any() else 0.0 for each in warmth.T])
+        self.warmer = np.nan_to_num(warmth - self.temperature)
+        self.warmer *= np.ptp(self.warmer, axis=0) >= _WARMING_RANGE
+        self.sliding_speed, self.load = friction.SLIDING_SPEED, self.regressor.rigid(self.gravity)
+        self.friction = self.velocity * 0
+        self.weight_scale = np.maximum(np.sqrt(np.mean(self.effort**2, axis=0)), 1e-3)
+        self.variance = np.broadcast_to((0.3 * self.weight_scale) ** 2, self.effort.shape)
+        self._rigid: tuple[bytes, Floats] = (b"", self.load)
+
+    def ridge(self) -> Ridge:
+        chain, motion = self.arm.chain, self.motion
+        if self._rigid[0] != self.gravity.tobytes():
+            self._rigid = (
+                self.gravity.tobytes(),
+                self.regressor.matrix(self.gravity).reshape(len(self.effort), chain, -1),
+            )
+        own = np.concatenate([
+            motion.acceleration[:, :chain, None],
+            friction.terms(self.velocity, self.load, self.sliding_speed),
+            (self.friction * self.warmer)[..., None],
+        ], axis=2)  # fmt: skip
+        spread = (own[..., None] * np.eye(chain)[:, None, :]).reshape(len(own), chain, -1)
+        self.own, self.matrix = (
+            own,
+            np.concatenate([self._rigid[1], spread, self.regressor.per_gravity @ self.tilt_axes().T], axis=2),
+        )
+        self.target = self.effort - self.regressor.rigid(self.gravity) - (own * self.stock.T).sum(axis=2)
+        weights = np.minimum(motion.seconds / _CORRELATION_SECONDS, 1.0)[:, None] / self.variance
+        return Ridge(self.matrix, self.target, weights, motion.folds(chain))
+
+    def tilt_axes(self) -> Floats:
+        """How gravity changes for a radian of tilt in each of two directions."""
+        return np.array(np.linalg.svd(self.gravity[None])[2][1:] * np.linalg.norm(self.gravity))
+
+    def prior(self, names: set[str]) -> Floats:
+        chain, size = self.arm.chain, self.matrix.shape[2]
+        mass = self.links[:, 0] + 0.02 * self.links[:, 0].mean()
+        reach = np.sqrt(self.links[:, 4:7].sum(axis=1) / 2 / mass) + 0.03
+        spreads = np.zeros(size)
+        if "links" in names:
+            each = np.stack([0.15 * mass, *[0.15 * mass * reach] * 3, *[0.2 * mass * reach**2] * 6], axis=1)
+            spreads[: 10 * chain] = each.ravel()
+        scale = self.weight_scale
+        usual = {"armature": 0.1 * scale, "load": 0.1, "warming": 0.02, "stribeck": 0.2 * scale}
+        for index, name in enumerate(_PER_JOINT):
+            spreads[(10 + index) * chain : (11 + index) * chain] = usual.get(name, 0.7 * scale) * (name in names)
+        spreads[-2:] = float("tilt" in names)
+        payload, most = np.zeros((size, 4)), 0.15 * mass.sum()
+        last = slice(10 * chain - 10, 10 * chain)
+        payload[last, 0], payload[last][1:4, 1:] = (
+            most * point_mass(tool_in_last_link(self.arm)),
+            0.03 * most * np.eye(3),
+        )
+        return np.hstack([np.diag(spreads)[:, spreads > 0], payload])
+
+    def split(self, estimate: Floats) -> tuple[Floats, Floats]:
+        chain = self.arm.chain
+        return self.links + estimate[: 10 * chain].reshape(chain, 10), self.stock + estimate[10 * chain : -2].reshape(
+            -1, chain
+        )
+
+    def learn_from(self, estimate: Floats) -> None:
+        """Take gravity, load and friction from this estimate, and weigh each row by how well its kind is predicted."""
+        chain, values = self.arm.chain, self.split(estimate)[1]
+        errors = self.target - self.matrix @ estimate
+        self.load = (
+            self.regressor.rigid(self.gravity)
+            + self.matrix[..., : 10 * chain] @ estimate[: 10 * chain]
+            + self.matrix[..., -2:] @ estimate[-2:]
+        )
+        self.friction = (self.own[..., 1:6] * values[1:6].T).sum(axis=2)
+        if estimate[-2:].any():
+            tilted = self.gravity + estimate[-2:] @ self.tilt_axes()
+            self.gravity = tilted * np.linalg.norm(self.gravity) / np.linalg.norm(tilted)
+        stuck = friction.stuck(self.velocity)
+        sliding = ((1 - stuck) * errors**2).sum(axis=0) / ((1 - stuck).sum(axis=0) + 1e-9) + (
+            0.01 * self.weight_scale
+        ) ** 2
+        resting = (stuck * errors**2).sum(axis=0) / (stuck.sum(axis=0) + 1e-9)
+        # A joint at rest holds one error for as long as it rests, so those rows count for little.
+        self.variance = sliding + stuck * 10 * np.maximum(resting, (0.5 * values[1]) ** 2)
+        self.variance *= np.maximum(1.0, np.abs(errors) / (3 * np.sqrt(self.variance)))
+
+
+def fit_efforts(arm: Arm, motion: Motion) -> EffortFit:
+    problem, names = _Problem(arm, motion), set(_ALWAYS)
+    ridge, upright = problem.ridge(), problem.gravity
+    before = problem.target.copy()
+    for _ in range(2):
+        problem.learn_from(ridge.solve(problem.prior(names))[0])
+        ridge = problem.ridge()
+    left_out = list(GROUPS)
+    # Twice through, because what one group gains can be hidden by errors that a later one removes.
+    for group in [*GROUPS, *GROUPS]:
+        # Tilt shows in every joint, and is given a higher hurdle, because a real one is never subtle.
+        hurdle, richer = 0.8 if group == "tilt" else _WORTH_KEEPING, names | set(GROUPS[group])
+        if ridge.held_out_cost(problem.prior(richer)) < hurdle * ridge.held_out_cost(problem.prior(names)):
+            names = richer
+            left_out.remove(group)
+            for _ in range(4 if group == "tilt" else 1):
+                problem.learn_from(ridge.solve(problem.prior(names))[0])
+                ridge = problem.ridge()
+    costs = {}
+    for problem.sliding_speed in (0.002, 0.005, 0.012, 0.025):
+        costs[problem.sliding_speed] = problem.ridge().held_out_cost(problem.prior(names))
+    problem.sliding_speed = min(costs, key=costs.__getitem__)
+    ridge, prior = problem.ridge(), problem.prior(names)
+    estimate, covariance = ridge.solve(prior)
+    estimate = _made_physical(problem, estimate, covariance)
+
+    moving = motion.moving(arm.chain)
+    ripple, errors = _ripple(motion, problem.target - problem.matrix @ estimate, ridge.held_out_errors(prior))
+    guess = problem.effort - problem.effort.mean(axis=0)
+    fitted, stock, constant = (math.sqrt(np.mean(each[moving] ** 2)) for each in (errors, before, guess))
+    score = Score(
+        "Torque RMSE while moving", "Nm", fitted, {"model as given": stock, "mean torque": constant}, fitted < stock
+    )
+    spread = np.sqrt(np.maximum(np.diag(covariance), np.diag(ridge.spread_between_folds(prior))))
+    parameters = _parameters(problem, names, estimate, spread, np.linalg.norm(prior, axis=1), upright)
+    return EffortFit(_model(problem, estimate, ripple), parameters, score, left_out)
+
+
+def _made_physical(problem: _Problem, estimate: Floats, covariance: Floats) -> Floats:
+    """Moves the links and any negative rotor inertia to what is possible, and the rest as the data then prefers."""
+    count, chain = problem.links.size, problem.arm.chain
+    links, values = problem.split(estimate)
+    tied = np.concatenate([np.arange(count), count + np.flatnonzero(values[0] < 0)])
+    # A little freedom for links that were not fitted, without which the covariance has no inverse.
+    block = covariance[np.ix_(tied, tied)] + np.diag(1e-6 * np.diag(covariance)[tied] + 1e-9)
+    possible = nearest_physical(links, np.linalg.inv(block[:count, :count]), problem.links)
+    change = np.concatenate([(possible - links).ravel(), -values[0][values[0] < 0]])
+    moved = estimate + covariance[:, tied] @ np.linalg.solve(block, change)
+    moved[:count] = (possible - problem.links).ravel()
+    moved[count : count + chain] = np.maximum(moved[count : count + chain], -problem.stock[0])
+    return np.array(moved)
+
+
+def _ripple(motion: Motion, errors: Floats, held_out: Floats) -> tuple[Floats, Floats]:
+    """The taps (chain, 5) for each joint where they help on held-out folds, and the held-out errors that remain."""
+    chain = errors.shape[1]
+    taps, remaining, folds = np.zeros((chain, 5)), held_out.copy(), motion.folds(chain)
+    for joint in range(chain):
+        bends, corrected = motion.bends[:, joint], held_out[:, joint].copy()
+        for fold in range(FOLDS):
+            corrected[folds == fold] -= (
+                bends[folds == fold] @ np.linalg.lstsq(bends[folds != fold], errors[folds != fold, joint])[0]
+            )
+        if corrected @ corrected < _WORTH_KEEPING * held_out[:, joint] @ held_out[:, joint]:
+            taps[joint], remaining[:, joint] = np.linalg.lstsq(bends, errors[:, joint])[0], corrected
+    return taps, remaining
+
+
+def _model(problem: _Problem, estimate: Floats, ripple: Floats) -> EffortModel:
+    links, values = problem.split(estimate)
+    problem.learn_from(estimate)
+    simple = []
+    for joint, (speed, force) in enumerate(zip(problem.velocity.T, problem.friction.T, strict=True)):
+        rows = np.stack([np.sign(speed), speed], axis=1) * (np.abs(speed) > 0.02)[:, None]
+        simple.append(np.linalg.solve(rows.T @ rows + 1e-3 * np.eye(2), rows.T @ force + 1e-3 * values[1:3, joint]))
+    dry, viscous = np.maximum(simple, 0).T
+    x, y, z = rounded(problem.gravity)
+    return EffortModel(
+        (x, y, z),
+        tuple(map(rounded, links)),
+        rounded(np.maximum(values[0], 0)),
+        tuple(map(rounded, values[1:-1].T)),
+        problem.sliding_speed,
+        rounded(dry),
+        rounded(viscous),
+        rounded(values[-1]),
+        rounded(problem.temperature),
+        tuple(map(rounded, ripple)),
+        problem.motion.period,
+        problem.motion.smoothing,
+    )
+
+
+def _parameters(
+    problem: _Problem, names: set[str], estimate: Floats, spread: Floats, prior: Floats, upright: Floats
+) -> list[Parameter]:
+    chain, joints = problem.arm.chain, problem.arm.joints
+    links, values = problem.split(estimate)
+
+    def parameter(name: str, value: float, index: int, unit: str, joint: str = "", scale: float = 1.0) -> Parameter:
+        half = 1.96 * spread[index] * scale
+        return Parameter.of(
+            name,
+            np.array([value, value - half, value + half]),
+            unit,
+            joint,
+            bool(spread[index] < 0.6 * prior[index]),
+        )
+
+    found = [parameter("payload", estimate[10 * chain - 10], 10 * chain - 10, "kg")]
+    if "tilt" in names:
+        angle = math.atan2(float(np.linalg.norm(np.cross(upright, problem.gravity))), upright @ problem.gravity)
+        found.append(
+            parameter("mounting tilt", math.degrees(angle), -2 + int(spread[-2:].argmax()), "°", scale=180 / math.pi)
+        )
+    for joint in range(chain):
+        if "links" in names and joint < chain - 1:
+            found.append(parameter("link mass", links[joint, 0], 10 * joint, "kg", joints[joint]))
+        for term, name in enumerate(_PER_JOINT):
+            if name in names:
+                index, unit = (10 + term) * chain + joint, _UNITS.get(name, "Nm")
+                found.append(parameter(name.replace("_", " "), values[term, joint], index, unit, joints[joint]))
+    return found

@@ -1,0 +1,81 @@
+"""A motion that shows every joint's friction and inertia, and stays within the cell's limits."""
+
+import math
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.physics.clearance import Clearance
+from twindeck.twin.physics.model import Model
+
+SECONDS, RATE = 40.0, 500
+_HARMONICS = 5
+_CANDIDATES = 40
+_MARGIN = 0.02  # m, on top of the cell's clearance
+_SHARE = 0.85  # of each speed and acceleration limit
+_CHECK_EVERY = 25
+
+
+def excitation(model: Model, start: Floats) -> JointLog:
+    """Commands that begin and end at rest in ``start``: of random sums of sines, the one that can be made largest."""
+    arm, chain = model.stock, model.stock.chain
+    time, checker = np.arange(round(SECONDS * RATE) + 1) / RATE, _Checker(model, start)
+    if not checker.clear(start[None]):
+        raise InputError("the starting pose is outside the cell's limits, or too near something: give another --start")
+    fade = np.sin(np.pi / 2 * np.clip(np.minimum(time, SECONDS - time) / 3, 0, 1)) ** 2
+    chance, best = np.random.default_rng(0), np.zeros((len(time), chain))
+    for _ in range(_CANDIDATES):
+        hertz = np.geomspace(0.06, 0.7, _HARMONICS)[:, None] * chance.uniform(0.8, 1.25, (_HARMONICS, chain))
+        sizes = chance.uniform(0.5, 1, hertz.shape) / hertz**0.8
+        shape = fade[:, None] * (
+            sizes * np.sin(math.tau * (hertz * time[:, None, None] + chance.random(hertz.shape)))
+        ).sum(axis=1)
+        swing = checker.largest(shape)
+        best = max(best, swing, key=lambda each: float(np.log(each.std(axis=0) + 1e-9).sum()))
+    if not best.any():
+        raise InputError("the cell's limits leave no room to move around the starting pose: give another --start")
+    commands = np.tile(arm.rest if len(start) < len(arm.joints) else start, (len(time), 1))
+    commands[:, :chain] = start[:chain] + best
+    return JointLog(arm.joints, time, {"command": commands})
+
+
+class _Checker:
+    def __init__(self, model: Model, start: Floats) -> None:
+        self._safety, self._start = model.cell.safety, start
+        self._model = Clearance(model.stock.mjcf, model.cell.safety.keep_out)
+        self._arm = self._model.arm
+        self._model.move(start)
+        # Links that touch in the starting pose, as makers' models often do, may not get any nearer.
+        self._gap = min(self._safety.clearance + _MARGIN, 0.5 * self._model.distances(0.05).min(initial=1.0))
+
+    def largest(self, shape: Floats) -> Floats:
+        arm, chain, safety, start = self._arm, self._arm.chain, self._safety, self._start
+        speed, acceleration = (np.abs(np.diff(shape, order, axis=0)).max(axis=0) * RATE**order for order in (1, 2))
+        room = np.minimum((arm.high - start)[:chain] / shape.max(axis=0), (arm.low - start)[:chain] / shape.min(axis=0))
+        widest = np.where(arm.slides[:chain], 0.3, 1.2) / np.abs(shape).max(axis=0)
+        most = [safety.joint_speed / speed, safety.joint_acceleration / acceleration, room, widest]
+        swing = shape * _SHARE * np.min(most, axis=0)
+        # The joints near the base move the tool furthest, so they give way first.
+        for _ in range(25):
+            poses = np.tile(start, (len(swing[::_CHECK_EVERY]), 1))
+            poses[:, :chain] += swing[::_CHECK_EVERY]
+            if self.clear(poses):
+                return np.array(swing)
+            swing = swing * np.linspace(0.84, 0.94, chain)
+        return 0 * shape
+
+    def clear(self, poses: Floats) -> bool:
+        space, fastest, last = self._safety.workspace, _SHARE * self._safety.tool_speed * _CHECK_EVERY / RATE, None
+        if (poses < self._arm.low).any() or (poses > self._arm.high).any():
+            return False
+        for pose in poses:
+            tool = self._model.move(pose)
+            if space is not None and ((tool - _MARGIN < space.low).any() or (tool + _MARGIN > space.high).any()):
+                return False
+            too_fast = last is not None and math.dist(tool, last) > fastest
+            if too_fast or self._model.distances(max(self._gap, 1e-3)).min(initial=1.0) < min(self._gap, 2 * self._gap):
+                return False
+            last = tool
+        return True

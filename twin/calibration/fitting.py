@@ -1,0 +1,125 @@
+"""Fits whatever the logs can support, and keeps each part only if it wins on data that it has not seen."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.calibration.efforts import fit_efforts
+from twindeck.twin.calibration.motion import Motion
+from twindeck.twin.calibration.servos import ROUNDS, ServoFit
+from twindeck.twin.calibration.windows import Windows
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.fidelity.prediction import open_loop
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.physics.calibrated import moving_mass
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.model import Model
+from twindeck.twin.spec.calibration import Calibration, Score
+
+Progress = Callable[[float], None]
+"""Is told the share of the work that is done."""
+_FEWEST_ROWS = 40
+_SHARP_SECONDS = 0.006
+_HELD_OUT = 4
+"""One window in this many judges the servo fit."""
+
+
+def fit(model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibration:
+    """``logs`` have the model's joints in its order. Any calibration that the model already has is ignored."""
+    model = model.using(None)
+    arm = model.arm
+    motion = Motion.of(arm, logs, with_efforts=False)
+    if len(motion.seconds) < _FEWEST_ROWS or not motion.moving(arm.chain).any():
+        raise InputError("the arm does not move in the log, or the log is too short, so there is nothing to fit")
+    still = tuple(name for name, moved in zip(arm.joints, motion.excited(arm.chain), strict=False) if not moved)
+    found = Calibration(1, arm.joints, arm.chain, moving_mass(arm), poorly_excited=still)
+    if still:
+        found = _noted(found, f"The log is poorly excited: {listed(still, 8)} did not move far enough both ways.")
+    found = _with_efforts(found, model, logs)
+    progress(0.15)
+    found = _with_servos(found, model, logs, lambda share: progress(0.15 + 0.85 * share))
+    if not found.scores:
+        raise InputError("the log has neither joint efforts nor commanded positions, so there is nothing to fit")
+    return found
+
+
+def _with_efforts(found: Calibration, model: Model, logs: Sequence[JointLog]) -> Calibration:
+    motion = Motion.of(model.arm, logs)
+    if len(motion.seconds) < _FEWEST_ROWS or not motion.moving(model.arm.chain).any():
+        return _noted(found, "Link inertias, payload and tilt are not fitted: that needs joint efforts.")
+    # A quick log can show sharp changes of speed, unless its speeds are too noisy for that.
+    motions = [motion, *([Motion.of(model.arm, logs, _SHARP_SECONDS)] if motion.period < _SHARP_SECONDS else [])]
+    result = min((fit_efforts(model.arm, each) for each in motions), key=lambda each: each.score.fitted)
+    found = replace(found, scores=(result.score,))
+    if not result.score.accepted:
+        return _noted(found, "The fit to the efforts is not used: it lost to the model as given on held-out data.")
+    if result.left_out:
+        found = _noted(found, f"Left out, as no help on held-out data: {'; '.join(result.left_out)}.")
+    return replace(found, efforts=result.model, parameters=tuple(result.parameters))
+
+
+def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibration:
+    arm = model.using(found).arm
+    windows = Windows(arm, logs)
+    if len(windows.rows) < _HELD_OUT:
+        return _noted(found, "Delay, servo gains and backlash are not fitted: that needs commanded positions.")
+    free = np.ptp(windows.command, axis=0) > 1e-3
+    if model.cell.task is not None:
+        free[arm.chain :] = False  # a gripper with a part between its fingers does not follow its commands
+    if not free.any():
+        return _noted(found, "Delay, servo gains and backlash are not fitted: the commands never change.")
+    servos, steps = ServoFit(arm, windows, found.efforts is not None, free), iter(range(1, 10 * ROUNDS))
+
+    def step_done() -> None:
+        progress(min(next(steps) / ROUNDS, 1.0))
+
+    # Taken in order of how far the arm moves, so that a log that mostly rests has motion on both sides.
+    travel = [np.ptp(windows.position[rows, : arm.chain], axis=0).sum() for rows in windows.rows]
+    unseen = np.argsort(np.argsort(travel)[::-1]) % _HELD_OUT == 1
+    servos.fit(~unseen, step_done)
+    trial = model.using(replace(found, servos=servos.model))
+    score = _score(
+        model, trial, windows, [rows for rows, out in zip(windows.rows, unseen, strict=True) if out], servos.lag
+    )
+    found = replace(found, scores=(*found.scores, score))
+    if not score.accepted:
+        return _noted(found, "The servo fit is not used: it lost to the model as given on held-out data.")
+    servos.fit(np.ones_like(unseen), step_done)
+    return replace(found, servos=servos.model, parameters=(*found.parameters, *servos.parameters))
+
+
+def _score(stock: Model, fitted: Model, windows: Windows, unseen: list[Indices], lag: float) -> Score:
+    """In MuJoCo itself, and not in the stand-in that the fit used."""
+    kinematics, time, command = Kinematics(stock.arm), windows.time, windows.command
+
+    def error(guess: Callable[[Indices], Floats]) -> float:
+        distances = [
+            np.linalg.norm(kinematics.move(guessed) - kinematics.move(measured))
+            for rows in unseen
+            for guessed, measured in list(zip(guess(rows), windows.position[rows], strict=True))[
+                :: len(rows) // 100 + 1
+            ]
+        ]
+        return float(np.nan_to_num(1000 * np.mean(distances), nan=1e6).clip(max=1e6))
+
+    def run(model: Model) -> Callable[[Indices], Floats]:
+        return lambda rows: open_loop(
+            model.arm, model.drive, time[rows], command[rows], windows.position[rows[0]], windows.velocity[rows[0]]
+        )
+
+    baselines = {
+        "model as given": error(run(stock)),
+        "the command itself": error(lambda rows: command[rows]),
+        "the command, delayed": error(
+            lambda rows: np.stack([np.interp(time[rows] - lag, time, each) for each in command.T], axis=1)
+        ),
+    }
+    ours = error(run(fitted))
+    name = f"Mean tool error, {windows.seconds:.1f} s open loop"
+    return Score(name, "mm", ours, baselines, ours < baselines["model as given"])
+
+
+def _noted(found: Calibration, note: str) -> Calibration:
+    return replace(found, notes=(*found.notes, note[:1000]))

@@ -1,0 +1,78 @@
+"""The spread of what varies by nature. It is no part of the twin: these are ranges for randomisation."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept, Received, Vector
+from twindeck.twin.arrays import Floats, rounded
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.physics.model import Model
+
+Range = tuple[float, float]
+_LYING_IMAGES = 10
+_SIGMA_PER_MEDIAN = 1.4826
+
+
+class Camera:
+    """The first images of an episode show a part that lies still, so their scatter is noise."""
+
+    def __init__(self) -> None:
+        self._scatter: list[float] = []
+        self._delays: list[float] = []
+
+    def watch(self, messages: Iterable[Received]) -> bool:
+        """Returns whether there were any episodes."""
+        before = len(self._scatter)
+        since, lying = math.inf, list[Vector]()
+        for message in messages:
+            if isinstance(message, EpisodeStarted | EpisodeEnded):
+                since, lying = message.time if isinstance(message, EpisodeStarted) else math.inf, []
+            elif isinstance(message, Percept):
+                self._delays.append(message.time - message.captured)
+                if message.captured >= since:
+                    lying.append(message.position)
+                if len(lying) == _LYING_IMAGES:
+                    self._scatter.append(math.sqrt(np.var(lying, axis=0, ddof=1).mean()))
+                    since, lying = math.inf, []
+        return len(self._scatter) > before
+
+    @property
+    def noise(self) -> Range | None:
+        return _range(self._scatter) if len(self._scatter) >= 3 else None
+
+    @property
+    def variation(self) -> dict[str, Range]:
+        return {"perception_noise": self.noise, "perception_delay": _range(self._delays)} if self.noise else {}
+
+
+def arm_variation(model: Model, logs: Sequence[JointLog]) -> dict[str, Range]:
+    """Sensor noise ranges from the quietest joint to the noisiest. Delay is taken over each fifth of a second."""
+    chain, found = model.arm.chain, {}
+    for quantity, name in (("position", "encoder_noise"), ("velocity", "velocity_noise"), ("effort", "effort_noise")):
+        # The fourth difference of white noise has 70 times its variance, and hardly any of the motion.
+        rough = np.abs(np.concatenate([np.diff(log.quantity(quantity)[:, :chain], 4, axis=0) for log in logs]))
+        if len(rough := rough[np.isfinite(rough).all(axis=1)]):
+            sizes = _SIGMA_PER_MEDIAN * np.median(rough, axis=0) / math.sqrt(70)
+            found[name] = _range([sizes.min(), sizes.max()], 0)
+    delays = [delay for log in logs for delay in _delays(log, chain)]
+    return found | ({"command_delay": _range(delays)} if len(delays) >= 10 else {})
+
+
+def _delays(log: JointLog, chain: int) -> Iterable[float]:
+    position, command = log.quantity("position")[:, :chain], log.quantity("command")[:, :chain]
+    for rows in np.split(np.arange(len(log.time)), np.flatnonzero(np.diff(log.time // 0.2)) + 1):
+        if len(rows) > 3 and (spans := np.diff(log.time[rows])).min() > 0:
+            ahead = (command - position)[rows]
+            speed, ahead = (
+                np.diff((command + position)[rows] / 2, axis=0) / spans[:, None],
+                (ahead[1:] + ahead[:-1]) / 2,
+            )
+            if (speed**2).sum(axis=1).mean() > 0.1:
+                yield max(float((ahead * speed).sum() / (speed**2).sum()), 0.0)
+
+
+def _range(values: Sequence[float] | Floats, tail: float = 5) -> Range:
+    low, high = rounded(np.percentile(values, (tail, 100 - tail)))
+    return low, high

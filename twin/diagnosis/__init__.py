@@ -1,0 +1,1 @@
+"""Names the cause of a disagreement between robot and twin."""

@@ -1,0 +1,151 @@
+"""Holds the camera against what the arm knows: a part lies still until it is touched, and sits between the fingers."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from twindeck.comms.messages import Percept
+from twindeck.twin.arrays import Floats
+from twindeck.twin.diagnosis.finding import Cause, Finding
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.kinematics import Kinematics
+
+SILENCE_SECONDS = 0.5
+_IMAGES = 5
+_OUT_OF_REACH = 0.075  # m from the tool point, beyond which the fingers cannot have touched the part
+_LIFTED = 0.015
+_GOOD_GRASPS = 3
+
+
+class CameraWatch:
+    """``least`` is the smallest error in the part's place that stands out from the camera's noise."""
+
+    def __init__(self, arm: Arm, least: float | None) -> None:
+        self._arm, self._least = arm, least or math.inf
+        self._tool: deque[tuple[float, Floats]] = deque(maxlen=100)
+        self._seen: deque[Floats] = deque(maxlen=2 * _IMAGES)
+        self._offsets: deque[Floats] = deque(maxlen=_IMAGES)
+        self._in_hand: deque[float] = deque(maxlen=200)
+        self._state, self._began, self._heard = "", math.inf, math.inf
+        self._gripped_at = (math.inf, math.inf)
+        self._shift, self._step, self._good = np.zeros(3), np.zeros(3), 0
+        self._closing_axis = _closing_axis(arm)
+        self._across = np.zeros(3)
+        self._missed = False
+        self._misses: deque[bool] = deque(maxlen=4)
+        self.moved: Finding | None = None
+
+    def silent(self, now: float) -> Finding | None:
+        quiet = now - self._heard
+        return (
+            Finding("camera", self._heard, "sensor_fault", None, quiet, variant="camera")
+            if quiet > SILENCE_SECONDS
+            else None
+        )
+
+    def resume(self, now: float) -> None:
+        """After a gap in the whole stream, which is not the camera's fault."""
+        self._heard, self._began = max(self._heard, now), math.inf
+        self._tool.clear()
+
+    def begin_episode(self, now: float) -> None:
+        self._began, self._state, self._missed = now, "", False
+
+    def end_episode(self) -> None:
+        self._began = math.inf
+        self._misses.append(self._missed)
+        self._release()
+
+    def move(
+        self, now: float, tool: Floats, rotation: Floats, position: Floats, command: Floats, pressing: bool
+    ) -> None:
+        self._tool.append((now, tool))
+        self._across, joint = rotation @ self._closing_axis, self._arm.gripper
+        if joint is None or now < self._began:
+            return
+        travel = self._arm.high[joint] - self._arm.low[joint]
+        squeezing, opening = position[joint] - command[joint] > 0.3 * travel, position[joint] - self._arm.low[joint]
+        if not (squeezing and command[joint] - self._arm.low[joint] < 0.02 * travel):
+            self._gripped_at = math.inf, math.inf
+            self._release()
+        elif now < self._gripped_at[0]:
+            self._gripped_at = now, float(tool[2])
+        if (pressing and opening > 0.9 * travel) or opening < 0.1 * travel:
+            self._blame_camera_if_aligned(now)
+
+    def see(self, now: float, captured: float, percept: Percept) -> None:
+        self._heard = now
+        if captured < self._began or len(self._tool) < 2:
+            return
+        times, part = np.array([each[0] for each in self._tool]), np.array(percept.position)
+        after = min(max(int(np.searchsorted(times, captured)), 1), len(times) - 1)
+        share = (captured - times[after - 1]) / (times[after] - times[after - 1])
+        tool = self._tool[after - 1][1] + share * (self._tool[after][1] - self._tool[after - 1][1])
+        offset = part - tool
+        self._offsets.append(offset)
+        if (
+            captured > self._gripped_at[0]
+            and tool[2] > self._gripped_at[1] + _LIFTED
+            and math.hypot(*offset) < _OUT_OF_REACH
+        ):
+            state, steady = "in hand", offset
+            self._in_hand.append(float(offset @ self._across))
+        elif self._state in ("", "lying") and math.hypot(*offset) > _OUT_OF_REACH:
+            state, steady = "lying", part
+        else:
+            state, steady = "touched", np.zeros(3)
+        if state != self._state:
+            self._seen.clear()
+        self._state = state
+        self._seen.append(steady)
+        if len(self._seen) == 2 * _IMAGES and state == "lying":
+            self._look_for_a_step(captured)
+
+    def _look_for_a_step(self, captured: float) -> None:
+        """Taken where it is largest, which is when half of the images are from before it."""
+        seen = np.array(self._seen)
+        step, before = seen[_IMAGES:].mean(axis=0) - seen[:_IMAGES].mean(axis=0), math.hypot(*self._step)
+        if math.hypot(*step) > max(before, self._least):
+            self._shift, self._step = self._shift + step - self._step, step
+            size = math.hypot(*self._shift)
+            self.moved = self._finding(captured - 0.1, size, "jump") if size > 0.6 * self._least else None
+        elif math.hypot(*step) < 0.5 * self._least:
+            self._step = np.zeros(3)
+
+    def _release(self) -> None:
+        """The fingers centre a part, so along their travel the camera should have seen it at the tool point."""
+        if len(self._in_hand) >= _IMAGES:
+            error = abs(float(np.median(self._in_hand)))
+            self._good = self._good + 1 if error < 0.35 * self._least else 0
+            if error > 0.7 * self._least:
+                known = self.moved.estimate or 0.0 if self.moved else 0.0
+                self.moved = self._finding(self._tool[-1][0], max(error, known / 1000), "in hand")
+            elif self._good >= _GOOD_GRASPS:
+                self.moved, self._shift = None, np.zeros(3)
+        self._in_hand.clear()
+
+    def _blame_camera_if_aligned(self, now: float) -> None:
+        """The fingers struck something or closed on nothing, with the part seen squarely between them."""
+        if self._missed or len(self._offsets) < _IMAGES:
+            return
+        offset = np.array(self._offsets)
+        if math.hypot(*offset[-3:, :2].mean(axis=0)) < 0.7 * self._least and abs(offset[-1, 2]) < _OUT_OF_REACH:
+            self._missed, self._good = True, 0
+            if self.moved is None and any(self._misses):
+                self.moved = self._finding(now, None, "missed")
+
+    def _finding(self, onset: float, size: float | None, variant: str) -> Finding:
+        self._good = 0
+        if self.moved is not None:
+            onset, variant = self.moved.onset, "jump" if self.moved.variant == "jump" else variant
+        rival: Cause | None = None if variant == "jump" else "encoder_offset"
+        return Finding("part", onset, "part_moved", None, size and 1000 * size, rival, variant)
+
+
+def _closing_axis(arm: Arm) -> Floats:
+    """In the tool's frame. Zero unless the gripper's fingers slide."""
+    if arm.gripper is None or not arm.slides[arm.gripper]:
+        return np.zeros(3)
+    kinematics = Kinematics(arm)
+    return np.array(kinematics.data.xaxis[arm.ids[arm.gripper]] @ kinematics.tool_rotation)

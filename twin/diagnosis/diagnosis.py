@@ -1,0 +1,95 @@
+"""Every watch on one robot, and what they have found between them."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.diagnosis.camera import CameraWatch
+from twindeck.twin.diagnosis.encoders import EncoderWatch
+from twindeck.twin.diagnosis.finding import Finding
+from twindeck.twin.diagnosis.lag import LagWatch
+from twindeck.twin.diagnosis.stream import StreamWatch
+from twindeck.twin.fidelity.blocks import Block
+from twindeck.twin.fidelity.drift import FURTHEST
+from twindeck.twin.fidelity.physical import Agreement
+from twindeck.twin.fidelity.residual import Residual
+from twindeck.twin.fidelity.task import Record
+from twindeck.twin.fidelity.torque_watch import TorqueWatch
+from twindeck.twin.physics.model import Model
+
+
+class Diagnosis:
+    """A watch exists only where the calibration has learned what is normal for it."""
+
+    def __init__(self, model: Model) -> None:
+        healthy, self._task, arm = model.healthy, model.cell.task, model.arm
+        self._joints, self._chain = arm.joints[: arm.chain], arm.chain
+        self.torque = TorqueWatch.for_model(model)
+        self.lag = LagWatch(healthy.lag) if healthy.lag else None
+        self._encoders = EncoderWatch(self._joints, healthy.encoder_jump) if healthy.encoder_jump else None
+        self.camera, self.stream = CameraWatch(arm, healthy.part_shift), StreamWatch(self._joints)
+        self._worn: Finding | None = None
+        self._now = -math.inf
+
+    @property
+    def drift(self) -> Floats:
+        return self.torque.drift.shares if self.torque else np.zeros(self._chain)
+
+    @property
+    def pressing(self) -> bool:
+        return self.torque is not None and self.torque.pressing
+
+    def update(
+        self, block: Block, residual: Residual | None, seen: Agreement, *, by_policy: bool, alarmed: bool
+    ) -> None:
+        self._now, chain = float(block.time[-1]), self._chain
+        self.stream.measured(block)
+        if self._encoders is not None:
+            self._encoders.update(block)
+        if self.torque is not None and residual is not None:
+            at_work = by_policy and self._task is not None and seen.tool[2] < self._task.clear_height
+            self.torque.update(residual, frozen=alarmed, at_work=bool(at_work))
+            self._watch_drift()
+        if self.lag is not None:
+            twin = None if seen.twin_positions is None else seen.twin_positions[-1, :chain]
+            self.lag.update(self._now, block.position[-1, :chain], twin)
+        self.camera.move(self._now, seen.tool, seen.tool_rotation, block.position[-1], block.command[-1], self.pressing)
+
+    def findings(self) -> list[Finding]:
+        """Likelier roots first."""
+        others = self.camera.silent(self._now), self.lag and self.lag.finding
+        found = [*self.stream.findings, *(self._encoders.findings if self._encoders else ()), *others]
+        return [each for each in (*found, *self._in_torques(), self._worn, self.camera.moved) if each]
+
+    def _in_torques(self) -> Iterator[Finding]:
+        for each in self.torque.explanations if self.torque else ():
+            at_tool = each.kind == "collision" and each.place == self._chain - 1
+            joint = None if at_tool or each.place < 0 else self._joints[each.place]
+            # Friction is told as a factor, as an engineer would put it: twice the usual is 2.
+            yield Finding("torque", each.onset, each.kind, joint, each.size + (each.kind == "friction"), each.rival)
+
+    def _watch_drift(self) -> None:
+        joint = int(np.abs(self.drift).argmax())
+        share = float(self.drift[joint])
+        if abs(share) < FURTHEST * (0.7 if self._worn else 0.85):
+            self._worn = None
+        else:
+            onset = self._worn.onset if self._worn else self._now
+            self._worn = Finding("drift", onset, "friction", self._joints[joint], 1 + share, variant="drift")
+
+
+def policy_regression(name: str, records: dict[str, Record], limit: float, onset: float) -> Finding | None:
+    """For a policy whose task layer is in alarm: it fails in the twin too, or another version did well here."""
+    record = records[name]
+    twin_failures = sum(not each.success for each in record.twin)
+    in_twin = twin_failures >= 2 and twin_failures > (1 - limit) * len(record.twin)
+    others = [each.robot for key, each in records.items() if key != name and len(each.robot) >= 2]
+    since_change = record.total <= len(record.robot) and any(
+        sum(episode.success for episode in each) >= limit * len(each) for each in others
+    )
+    if not (in_twin or since_change):
+        return None
+    rate, variant = 100 * record.metrics()["success_rate"], "in twin" if in_twin else ""
+    return Finding("policy", onset, "policy_regression", None, rate, None if in_twin else "part_moved", variant, name)

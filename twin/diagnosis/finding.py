@@ -1,0 +1,31 @@
+"""A cause that the signals point to."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Cause = Literal[
+    "collision",
+    "payload",
+    "friction",
+    "latency",
+    "encoder_offset",
+    "sensor_fault",
+    "part_moved",
+    "policy_regression",
+    "link",
+    "unknown",
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """It is the same occurrence for as long as ``source`` and ``onset`` are the same, even if the cause is revised."""
+
+    source: str
+    onset: float
+    cause: Cause
+    joint: str | None = None
+    estimate: float | None = None  # in the unit that the table of causes gives
+    rival: Cause | None = None  # the signals cannot tell the two apart
+    variant: str = ""  # which of the cause's wordings fits
+    subject: str = ""  # the policy that it is about

@@ -1,0 +1,87 @@
+"""Latency: the arm does what its twin did, only later."""
+
+import math
+from collections import deque
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.diagnosis.finding import Finding
+
+_LONGEST = 2.2
+_WINDOW = 0.4
+_STEP = 0.01
+_EVERY = 0.1
+_EXPLAINS = 0.8
+_LEAST_TRAVEL = 0.01  # rad, RMS about the window's mean
+_AGREEING, _CLEARING = 3, 8
+
+
+class LagWatch:
+    """``least`` is the lag that is a fault. It needs motion: at rest, a finding neither comes nor goes."""
+
+    def __init__(self, least: float) -> None:
+        self._least = least
+        self._history: deque[tuple[float, Floats, Floats]] = deque(maxlen=round((_LONGEST + _WINDOW) / 0.02) + 5)
+        self._due = -math.inf
+        self._lags: deque[tuple[float, float]] = deque(maxlen=9)
+        self._calm = 0
+        self.lag = math.nan
+        """The newest estimate."""
+        self.finding: Finding | None = None
+
+    def update(self, time: float, measured: Floats, twin: Floats | None) -> None:
+        if twin is None or (self._history and time - self._history[-1][0] > _WINDOW):
+            self._history.clear()
+        if twin is None:
+            return
+        self._history.append((time, measured, twin))
+        if time < self._due or time - self._history[0][0] < 2 * _WINDOW:
+            return
+        self._due = time + _EVERY - 1e-6
+        if (lag := self._match(time)) is None:
+            return
+        self.lag = lag
+        if lag > self._least * (0.6 if self.finding else 1):
+            self._calm = 0
+            self._lags.append((time, lag))
+        else:
+            self._calm += 1
+            if self.finding is None or self._calm >= _CLEARING:
+                self.finding = None
+                self._lags.clear()
+        if len(self._lags) >= _AGREEING and not self._calm:
+            onset = self.finding.onset if self.finding else self._lags[0][0] - _WINDOW / 2
+            self.finding = Finding(
+                "lag", onset, "latency", estimate=1000 * float(np.median([each for _, each in self._lags]))
+            )
+
+    def _match(self, now: float) -> float | None:
+        """The shift that explains the mismatch, zero if none is needed, and None if nothing can be said."""
+        recent = [each for each in list(self._history)[-round(_WINDOW / 0.02) :] if each[0] > now - _WINDOW]
+        measured, twin = np.array([each[1] for each in recent]), np.array([each[2] for each in recent])
+        travel, mismatch = math.sqrt(measured.var(axis=0).sum()), float(np.square(measured - twin).sum(axis=1).mean())
+        if travel < _LEAST_TRAVEL:
+            return None
+        speed = (
+            np.square(np.diff(measured, axis=0)).sum()
+            / (len(recent) - 1)
+            / ((recent[-1][0] - recent[0][0]) / (len(recent) - 1)) ** 2
+        )
+        if mismatch < speed * (0.3 * self._least) ** 2:
+            return 0.0
+        times, *tracks = (np.array(each) for each in zip(*self._history, strict=True))
+        grid, count = np.arange(now, times[0], -_STEP), round(_WINDOW / _STEP)
+        measured, twin = (np.stack([np.interp(grid, times, joint) for joint in each.T]) for each in tracks)
+        costs = np.square(sliding_window_view(twin, count, axis=1) - measured[:, None, :count]).sum(axis=(0, 2))
+        best = int(costs.argmin())
+        if best == len(costs) - 1:
+            return None
+        # The parabola through the best shift and its neighbours.
+        middle = max(best, 1)
+        before, at, after = costs[middle - 1 : middle + 2].tolist()
+        bend = max(before - 2 * at + after, 1e-18)
+        shift = min(max((before - after) / (2 * bend), -1.0), 1.0)
+        least_cost = at + shift * (after - before) / 2 + bend * shift**2 / 2
+        return (middle + shift) * _STEP if least_cost < (1 - _EXPLAINS) * costs[0] else None

@@ -1,0 +1,69 @@
+"""Holes in the data: no samples at all are the link's fault, and samples without a reading are a sensor's."""
+
+import math
+
+import numpy as np
+
+from twindeck.twin.diagnosis.finding import Finding
+from twindeck.twin.fidelity.blocks import Block
+
+SHORTEST_GAP = 0.5
+_PERIODS = 10
+_HEALED_SECONDS = 2.0
+
+
+class StreamWatch:
+    def __init__(self, joints: tuple[str, ...]) -> None:
+        self._joints = joints
+        self._last, self._period, self._samples = math.inf, 0.0, 0
+        self._readable = self._efforts = math.inf
+        self._gap: tuple[float, Finding] | None = None
+        self._blind: Finding | None = None
+        self._numb: Finding | None = None
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [each for each in (self._gap and self._gap[1], self._blind, self._numb) if each]
+
+    def heard(self, time: float, unreadable: int | None, *, restarted: bool) -> bool:
+        """Of every sample. ``unreadable`` is a joint that it has no position for. Returns whether a gap has ended."""
+        span, known = time - self._last, self._samples > _PERIODS
+        if span <= 0 and self._samples:
+            return False
+        # A clock that was set back leaves a gap in the timeline, and none in the link, unless that was already found.
+        gap = known and span > self._patience and (not restarted or self._gap is not None)
+        if gap:
+            self.silence(span)
+            self._gap = (time, self._gap[1]) if self._gap else None
+        elif self._gap is not None and time - self._gap[0] > _HEALED_SECONDS:
+            self._gap = None
+        if self._samples and not gap and not restarted:
+            self._period += (span - self._period) / min(self._samples, 50)
+        self._last, self._samples = time, self._samples + 1
+        if unreadable is None or gap or restarted:
+            self._readable, self._blind = time, None
+        elif time - self._readable > self._patience:
+            self._blind = self._missing(self._readable, time, unreadable, "position")
+        return gap or restarted
+
+    def silence(self, seconds: float) -> float | None:
+        """Nothing has come for this long. Returns the time at which that became a fault, if it has."""
+        if self._samples <= _PERIODS or seconds <= self._patience:
+            return None
+        onset = self._gap[1].onset if self._gap else self._last
+        self._gap = math.inf, Finding("link", onset, "link", estimate=seconds)
+        return self._last + self._patience
+
+    def measured(self, block: Block) -> None:
+        now, missing = float(block.time[-1]), np.isnan(block.effort[:, : len(self._joints)]).all(axis=0)
+        if not missing.any():
+            self._efforts, self._numb = now, None
+        elif now - self._efforts > self._patience:
+            self._numb = self._missing(self._efforts, now, int(missing.argmax()), "effort")
+
+    @property
+    def _patience(self) -> float:
+        return max(SHORTEST_GAP, _PERIODS * self._period)
+
+    def _missing(self, onset: float, now: float, joint: int, quantity: str) -> Finding:
+        return Finding(quantity, onset, "sensor_fault", self._joints[joint], now - onset, variant=quantity)

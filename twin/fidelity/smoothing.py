@@ -1,0 +1,76 @@
+"""Residuals smoothed over 40 ms, with the size that each may have on a healthy robot."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.fidelity.residual import Residual
+from twindeck.twin.spec.calibration import Noise
+
+_SMOOTHING_SECONDS = 0.04
+_RINGING_SECONDS = 0.15
+CORRELATION_SECONDS = 0.08
+"""Smoothed residuals this far apart count as separate measurements."""
+
+
+@dataclass(slots=True)
+class Smoothed:
+    """As ``Residual``. ``inertial`` and ``hidden`` are recent peaks: an arm rings after a jolt, and gears wind up."""
+
+    time: float
+    span: float
+    error: Floats
+    friction: Floats
+    per_kilogram: Floats
+    inertial: Floats
+    hidden: Floats
+    levers: Floats
+
+
+class Smoother:
+    def __init__(self) -> None:
+        self._time = -math.inf
+
+    def add(self, residual: Residual) -> Smoothed:
+        signed = np.array([residual.error, residual.friction, residual.per_kilogram])
+        peaks = np.array([np.abs(residual.inertial), residual.hidden])
+        if residual.time - residual.span > self._time + 1e-3:
+            # One block alone is noisy, so after a gap the error starts from nothing.
+            self._signed, self._peaks = signed * [[0], [1], [1]], peaks
+        self._time = residual.time
+        self._signed = signed + math.exp(-residual.span / _SMOOTHING_SECONDS) * (self._signed - signed)
+        self._peaks = np.maximum(peaks, math.exp(-residual.span / _RINGING_SECONDS) * self._peaks)
+        error, friction, per_kilogram = self._signed
+        inertial, hidden = self._peaks
+        return Smoothed(residual.time, residual.span, error, friction, per_kilogram, inertial, hidden, residual.levers)
+
+
+@dataclass(slots=True)
+class Unexplained:
+    """What is left of a row's error once the known changes are taken out."""
+
+    row: Smoothed
+    error: Floats
+    spread: Floats  # one standard deviation while the joint slides
+    hidden: Floats
+
+    def sigmas(self, less: Floats | float = 0.0) -> Floats:
+        """The error, with ``less`` taken off, beyond what stiction could hold."""
+        error = self.error - less
+        return np.array((error - np.minimum(np.maximum(error, -self.hidden), self.hidden)) / self.spread)
+
+    def loose_spread(self, seconds: float = 0.0) -> Floats:
+        """With stiction taken as noise. It stays the same throughout a rest, so each of these ``seconds`` says less."""
+        return np.array(np.sqrt(self.spread**2 + (self.hidden / 2) ** 2 * (1 + seconds / CORRELATION_SECONDS)))
+
+
+class Spread:
+    def __init__(self, noise: Noise) -> None:
+        self._floor, self._friction, self._inertia = np.square([noise.floor, noise.friction_share, noise.inertia_share])
+
+    def around(self, row: Smoothed, error: Floats, friction: Floats | float = 1.0) -> Unexplained:
+        """``friction`` is how many times the calibrated friction each joint is known to have."""
+        variance = self._floor + self._friction * (friction * row.friction) ** 2 + self._inertia * row.inertial**2
+        return Unexplained(row, error, np.sqrt(variance), friction * row.hidden)

@@ -1,0 +1,83 @@
+"""A model with a calibration written into it."""
+
+import warnings
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.physics.arm import TIMESTEP, Arm
+from twindeck.twin.physics.regressor import COLUMNS, ROWS, point_mass
+from twindeck.twin.spec.calibration import Calibration, EffortModel, ServoModel
+
+# MuJoCo's default friction is soft: a joint creeps under any load, where a real one sticks.
+_FIRM_FRICTION = [0.999, 0.999, 0.001, 0.5, 2]
+_SMALLEST_MOMENT = 1e-9
+
+
+def moving_mass(arm: Arm) -> float:
+    return round(float(arm.model.body_subtreemass[arm.model.jnt_bodyid[arm.ids[0]]]), 4)
+
+
+def calibrated(arm: Arm, calibration: Calibration) -> Arm:
+    """Its ``mjcf`` stands alone. Friction beyond dry and viscous, delay, backlash and offsets have no place there."""
+    if (arm.joints, arm.chain) != (calibration.joints, calibration.chain):
+        raise InputError(
+            f"the calibration is for the joints {listed(calibration.joints, 8)}, not {listed(arm.joints, 8)}"
+        )
+    if abs(moving_mass(arm) - calibration.model_mass) > 0.02 * calibration.model_mass:
+        masses = f"{calibration.model_mass:.3g} kg, and this one's weigh {moving_mass(arm):.3g} kg"
+        raise InputError(f"the calibration is for another model, whose moving links weigh {masses}")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            spec = mujoco.MjSpec.from_string(arm.mjcf)
+            if calibration.efforts is not None:
+                _write_efforts(spec, arm, calibration.efforts)
+            if calibration.servos is not None:
+                _write_servos(spec, arm, calibration.servos)
+            spec.compile()
+            return Arm(spec.to_xml())
+    except (ValueError, np.linalg.LinAlgError) as error:
+        raise InputError(f"the calibration does not give a physical model: {error}") from error
+
+
+def _write_efforts(spec: Any, arm: Arm, efforts: EffortModel) -> None:
+    spec.option.gravity = efforts.gravity
+    for index, name in enumerate(arm.joints[: arm.chain]):
+        joint, link = spec.joint(name), np.array(efforts.links[index])
+        _write_joint(joint, efforts.dry[index], efforts.viscous[index], efforts.armature[index])
+        if link[0] <= 0:
+            raise ValueError(f"the link of {name} has no mass")
+        centre, inertia = link[1:4] / link[0], np.zeros((3, 3))
+        inertia[ROWS, COLUMNS] = inertia[COLUMNS, ROWS] = (link - link[0] * point_mass(centre))[4:]
+        # Kept a hair inside what is physical, because the model's text has only six digits.
+        moments, axes = np.linalg.eigh(np.trace(inertia) / 2 * np.eye(3) - inertia)
+        moments = np.maximum(moments, 1e-4 * moments.max() + _SMALLEST_MOMENT)
+        body, turn = joint.parent, np.zeros(4)
+        mujoco.mju_mat2Quat(turn, (axes * np.linalg.det(axes)).ravel())
+        body.mass, body.ipos, body.iquat, body.inertia = link[0], centre, turn, moments.sum() - moments
+        body.fullinertia = [np.nan] * 6
+
+
+def _write_servos(spec: Any, arm: Arm, servos: ServoModel) -> None:
+    for index, name in enumerate(arm.joints):
+        joint, servo = spec.joint(name), spec.actuators[arm.servos[index]]
+        _write_joint(joint, servos.dry[index], servos.viscous[index], servos.armature[index])
+        servo.gainprm[0], servo.biasprm[1:3] = (
+            servos.stiffness[index],
+            (-servos.stiffness[index], -servos.damping[index]),
+        )
+        joint.solimp_friction, joint.solref_friction = _FIRM_FRICTION, [0.004, 1]
+        # At its force limit a servo's damping is no longer integrated implicitly, and a light joint would chatter.
+        own = arm.model.dof_M0[arm.dofs[index]] - arm.model.dof_armature[arm.dofs[index]]
+        if servos.damping[index] * TIMESTEP > 2 * (own + servos.armature[index]):
+            servo.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    base = spec.joint(arm.joints[0]).parent
+    for body in (base, *base.find_all("body")):
+        body.gravcomp = float(servos.compensates_gravity)
+
+
+def _write_joint(joint: Any, dry: float, viscous: float, armature: float) -> None:
+    joint.frictionloss, joint.armature = dry, armature
+    joint.damping[0] = viscous

@@ -1,0 +1,54 @@
+"""Joint friction: s (coulomb + root √|q̇| + stribeck e^(-|q̇|/vₛ) + load |τ|) + viscous q̇, with s = tanh(q̇/v₀)."""
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.spec.calibration import EffortModel
+
+SLIDING_SPEED = 0.005
+"""v₀ until it is fitted: dry friction builds up over about this joint speed (rad/s)."""
+STRIBECK_SPEED = 0.03
+_STUCK_SPEED = 0.02
+_BREAKAWAY = 1.25
+
+
+def terms(velocity: Floats, load: Floats, sliding_speed: float) -> Floats:
+    """What each coefficient multiplies, along a new last axis."""
+    sign, speed = np.tanh(velocity / sliding_speed), np.abs(velocity)
+    curved = sign * np.sqrt(speed), sign * np.exp(-speed / STRIBECK_SPEED)
+    return np.stack([sign, velocity, *curved, sign * np.abs(load)], axis=-1)
+
+
+def stuck(velocity: Floats) -> Floats:
+    """1 at rest, where friction may be anything up to its breakaway value, fading to 0 once the joint slides."""
+    return np.array(np.exp(-np.square(velocity / _STUCK_SPEED)))
+
+
+class Friction:
+    """For all of an arm's joints. Without a calibration it is the model's own dry and viscous friction."""
+
+    def __init__(self, arm: Arm, fitted: EffortModel | None) -> None:
+        self._coefficients, self._sliding_speed = np.zeros((len(arm.joints), 5)), SLIDING_SPEED
+        self._coefficients[:, 0], self._coefficients[:, 1] = (
+            arm.model.dof_frictionloss[arm.dofs],
+            arm.model.dof_damping[arm.dofs],
+        )
+        self._warming, self._reference = np.zeros((2, len(arm.joints)))
+        if fitted is not None:
+            chain = slice(arm.chain)
+            self._coefficients[chain], self._sliding_speed = fitted.friction, fitted.sliding_speed
+            self._warming[chain], self._reference[chain] = fitted.warming, fitted.temperature
+        self._creeping = self._coefficients @ terms(np.array(STRIBECK_SPEED), np.zeros(()), SLIDING_SPEED)
+
+    def effort(self, velocity: Floats, load: Floats, temperature: Floats | None = None) -> Floats:
+        """``load`` is the effort that the joint passes on to its links."""
+        friction = (terms(velocity, load, self._sliding_speed) * self._coefficients).sum(axis=-1)
+        if temperature is not None and self._warming.any():
+            friction *= np.clip(1 + self._warming * np.nan_to_num(temperature - self._reference), 0.3, 3.0)
+        return np.array(friction)
+
+    def hidden(self, velocity: Floats, load: Floats) -> Floats:
+        """How much effort each joint could be holding unseen."""
+        creeping = self._creeping + self._coefficients[:, 4] * np.abs(load)
+        return np.array(np.abs(creeping) * _BREAKAWAY * stuck(velocity))

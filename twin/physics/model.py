@@ -1,0 +1,90 @@
+"""A cell with its compiled arm, calibrated if there is a calibration."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from twindeck.comms.messages import Description
+from twindeck.resources import BUILT_IN
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.assembly import assemble
+from twindeck.twin.physics.calibrated import calibrated
+from twindeck.twin.physics.servo import Drive
+from twindeck.twin.spec.calibration import Calibration, EffortModel, Healthy
+from twindeck.twin.spec.cell import Cell
+from twindeck.twin.spec.loading import from_json, load_cell, to_json
+
+
+@dataclass(frozen=True)
+class Model:
+    cell: Cell
+    stock: Arm
+    """As the model's files have it. This is what travels on the wire, beside the calibration."""
+    arm: Arm
+    calibration: Calibration | None = None
+
+    @classmethod
+    def load(cls, robot: str | Path) -> "Model":
+        cell = load_cell(robot)
+        arm = Arm(assemble(cell.robot))
+        return cls(cell, arm, arm).using(Calibration.read(Path(cell.calibration)) if cell.calibration else None)
+
+    @classmethod
+    def described(cls, description: Description, assets: Mapping[str, bytes]) -> "Model":
+        if any(name not in assets for name in (description.model, description.calibration) if name):
+            raise InputError("the robot's model or its calibration is missing or damaged")
+        arm, named = Arm(assets[description.model].decode(errors="replace")), description.calibration
+        calibration = Calibration.from_bytes(assets[named], "the robot's calibration") if named else None
+        return cls(from_json(description.cell), arm, arm).using(calibration)
+
+    def using(self, calibration: Calibration | None) -> "Model":
+        return Model(
+            self.cell, self.stock, calibrated(self.stock, calibration) if calibration else self.stock, calibration
+        )
+
+    @property
+    def assets(self) -> dict[str, bytes]:
+        """The model's text, then the calibration if there is one, each under its hash."""
+        files = [self.stock.mjcf.encode(), *([self.calibration.to_bytes()] if self.calibration else [])]
+        return {hashlib.sha256(data).hexdigest(): data for data in files}
+
+    def describe(self, description: Description) -> Description:
+        model, calibration, *_ = *self.assets, ""
+        return replace(description, cell=to_json(self.cell), model=model, calibration=calibration)
+
+    @property
+    def built_in(self) -> str:
+        """The built-in arm that this is, or is made from."""
+        path = Path(self.cell.robot.model)
+        return path.stem if path.with_suffix(".toml") in BUILT_IN.values() else ""
+
+    @property
+    def efforts(self) -> EffortModel | None:
+        return self.calibration.efforts if self.calibration else None
+
+    @property
+    def healthy(self) -> Healthy:
+        return self.calibration.healthy if self.calibration else Healthy()
+
+    @property
+    def drive(self) -> Drive:
+        servos, lead = (
+            self.calibration.servos if self.calibration else None,
+            self.arm.servo_damping / self.arm.stiffness,
+        )
+        if servos is None:
+            return Drive(self.cell.robot.delay, lead if self.cell.robot.feed_forward else None, 0 * lead, 0 * lead)
+        return Drive(
+            servos.delay, lead if servos.feed_forward else None, np.array(servos.backlash), np.array(servos.offset)
+        )
+
+    @property
+    def limits(self) -> dict[str, float]:
+        """Those in the cell file, and the learned ones where it sets none."""
+        sources = [self.calibration.limits, self.cell.limits] if self.calibration else [self.cell.limits]
+        return {name: limit for each in sources for name, limit in asdict(each).items() if limit is not None}

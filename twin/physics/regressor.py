@@ -1,0 +1,94 @@
+"""Inverse dynamics is linear in the links' inertial parameters: τ = Y(q, q̇, q̈, g) π.
+
+Each link has ten, in its own frame and about its origin: m, m c (3), and Ixx, Iyy, Izz, Ixy, Ixz, Iyz.
+"""
+
+import mujoco
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.kinematics import Kinematics
+
+ROWS, COLUMNS = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
+
+
+def point_mass(place: Floats) -> Floats:
+    """The ten parameters of one kilogram at ``place``."""
+    return np.concatenate([[1.0], place, (place @ place * np.eye(3) - np.outer(place, place))[ROWS, COLUMNS]])
+
+
+def link_parameters(arm: Arm) -> Floats:
+    """(chain, 10) for the body that each joint turns."""
+    model, found = arm.model, []
+    for body in model.jnt_bodyid[arm.ids[: arm.chain]]:
+        turn = np.zeros(9)
+        mujoco.mju_quat2Mat(turn, model.body_iquat[body])
+        central = turn.reshape(3, 3) * model.body_inertia[body] @ turn.reshape(3, 3).T
+        found.append(model.body_mass[body] * point_mass(model.body_ipos[body]))
+        found[-1][4:] += central[ROWS, COLUMNS]
+    return np.array(found)
+
+
+def tool_in_last_link(arm: Arm) -> Floats:
+    kinematics, body = Kinematics(arm), arm.model.jnt_bodyid[arm.ids[arm.chain - 1]]
+    pose = kinematics.body_poses()[body]
+    return np.array((kinematics.tool_position - pose[:, 3]) @ pose[:, :3])
+
+
+class Regressor:
+    """For one motion. The model's own efforts are split into the part without gravity, and that per unit of gravity."""
+
+    def __init__(self, arm: Arm, position: Floats, velocity: Floats, acceleration: Floats) -> None:
+        model, chain, kinematics = arm.model, arm.dofs[: arm.chain], Kinematics(arm)
+        data, bodies, count = kinematics.data, model.jnt_bodyid[arm.ids[: arm.chain]], len(position)
+        self.inertial, self.diagonal = np.empty((2, count, arm.chain))
+        axes, rates = np.empty((2, count, arm.chain, 6))
+        turns, places, centres = (
+            np.empty((count, arm.chain, 9)),
+            np.empty((count, arm.chain, 3)),
+            np.empty((count, arm.chain, 3)),
+        )
+        root, gravity, efforts = model.body_rootid[arm.tool_body], model.opt.gravity.copy(), np.zeros(model.nv)
+        own = model.M_rowadr[chain] + model.M_rownnz[chain] - 1
+        model.opt.gravity = 0
+        for row in range(count):
+            arm.pose(data, position[row])
+            data.qvel[arm.dofs], data.qacc[arm.dofs] = velocity[row], acceleration[row]
+            for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_makeM):
+                stage(model, data)
+            mujoco.mj_rne(model, data, 1, efforts)
+            origin = data.subtree_com[root]
+            self.inertial[row], self.diagonal[row] = efforts[chain], data.M[own]
+            axes[row], rates[row], turns[row] = data.cdof[chain], data.cdof_dot[chain], data.xmat[bodies]
+            places[row], centres[row] = data.xpos[bodies] - origin, data.subtree_com[bodies] - origin
+        model.opt.gravity = gravity
+        self.diagonal -= model.dof_armature[chain]
+        """Each joint's own inertia, without its rotor."""
+        carried = axes[..., 3:] + np.cross(axes[..., :3], centres)
+        self.per_gravity: Floats = -model.body_subtreemass[bodies][:, None] * carried
+        self._axes, self._places, self._turns = axes, places, turns.reshape(count, arm.chain, 3, 3)
+        speeds, changes = velocity[:, : arm.chain, None], acceleration[:, : arm.chain, None]
+        self._twist, self._change = (axes * speeds).cumsum(axis=1), (axes * changes + rates * speeds).cumsum(axis=1)
+
+    def rigid(self, gravity: Floats) -> Floats:
+        """(samples, chain): the model's efforts, without rotors and friction."""
+        return np.array(self.inertial + self.per_gravity @ gravity)
+
+    def matrix(self, gravity: Floats) -> Floats:
+        """(samples, chain, links, 10)."""
+        count, chain = self.inertial.shape
+        spin, spin_up, place = self._twist[..., :3], self._change[..., :3], self._places
+        speed = self._twist[..., 3:] + np.cross(spin, place)
+        felt = self._change[..., 3:] + np.cross(spin_up, place) + np.cross(spin, speed) - gravity
+        found = np.zeros((count, chain, chain, 10))
+        for link in range(chain):
+            axis, turn = self._axes[:, : link + 1, :3], self._turns[:, link]
+            slide = (self._axes[:, : link + 1, 3:] + np.cross(axis, place[:, link, None])) @ turn
+            axis, (w, dw, a) = axis @ turn, (each[:, link, None] @ turn for each in (spin, spin_up, felt))
+            block = found[:, : link + 1, link]
+            block[..., 0] = (slide * a).sum(axis=2)
+            block[..., 1:4] = np.cross(slide, dw) + np.cross(np.cross(slide, w), w) + np.cross(a, axis)
+            outer = axis[..., :, None] * dw[..., None, :] + np.cross(axis, w)[..., :, None] * w[..., None, :]
+            block[..., 4:] = (outer + outer.swapaxes(2, 3))[..., ROWS, COLUMNS] * [0.5, 0.5, 0.5, 1, 1, 1]
+        return found

@@ -1,0 +1,146 @@
+"""What a calibration file holds. Per-joint lists follow the joints that move the tool, base first, in SI units."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+from twindeck.comms.messages import Finite, Name, Text, Vector
+from twindeck.twin.arrays import Floats, rounded
+from twindeck.twin.errors import InputError
+from twindeck.twin.spec.cell import Limits, Positive, Section
+
+MAX_CALIBRATION_BYTES = 96 * 1024
+FRICTION_TERMS = ("coulomb", "viscous", "root_speed", "stribeck", "load")
+NonNegative = Annotated[float, Meta(ge=0, le=1e7)]
+Values = tuple[Finite, ...]
+Sizes = tuple[NonNegative, ...]
+
+
+class EffortModel(Section, frozen=True):
+    gravity: Vector
+    links: tuple[Annotated[Values, Meta(min_length=10, max_length=10)], ...]  # m, m c, inertia about the link's origin
+    armature: Sizes
+    friction: tuple[Annotated[Values, Meta(min_length=5, max_length=5)], ...]  # one value for each of FRICTION_TERMS
+    sliding_speed: Positive
+    dry: Sizes  # the nearest dry and viscous friction, which are all that MuJoCo has
+    viscous: Sizes
+    warming: Values  # relative change of friction for each °C above ``temperature``
+    temperature: Values
+    # A drive answers the noise in its own speed reading with torque. These weigh the bends in the speed at five
+    # neighbouring samples, and hold only for logs with the same ``sample_period``.
+    ripple: tuple[Annotated[Values, Meta(min_length=5, max_length=5)], ...]
+    sample_period: Positive
+    smoothing: Annotated[float, Meta(gt=0, le=1)]  # s to either side, over which accelerations were taken
+
+
+class ServoModel(Section, frozen=True):
+    """Unlike the rest, these follow all of the model's joints, the gripper's too."""
+
+    delay: Annotated[float, Meta(ge=0, le=1)]
+    feed_forward: bool
+    compensates_gravity: bool
+    stiffness: tuple[Annotated[float, Meta(gt=0, le=1e9)], ...]
+    damping: Sizes
+    backlash: Sizes  # to either side
+    offset: Values  # added to the command
+    dry: Sizes
+    viscous: Sizes
+    armature: Sizes
+
+
+class Noise(Section, frozen=True):
+    """A healthy torque residual has the variance floor² + (friction share × friction)² + (inertia share × torque)²."""
+
+    floor: tuple[Positive, ...]
+    friction_share: Sizes
+    inertia_share: Sizes
+    force: Positive  # N: the least contact that stands out from a healthy log
+    payload: Positive  # likewise, in kg
+    friction: tuple[Positive, ...]  # likewise, as a share of each joint's friction
+
+
+class Healthy(Section, frozen=True):
+    """The least that the diagnosis takes for a fault. What is absent is not watched."""
+
+    noise: Noise | None = None
+    lag: Positive | None = None  # s, of the robot behind its twin
+    encoder_jump: tuple[Positive, ...] = ()
+    part_shift: Positive | None = None  # m
+
+
+class Parameter(Section, frozen=True):
+    name: Name
+    value: Finite
+    low: Finite  # the 95% interval
+    high: Finite
+    unit: Name = ""
+    joint: Name = ""
+    supported: bool = True  # false where the log says little, and the value is mostly the model's own
+
+    @classmethod
+    def of(cls, name: str, values: Floats, unit: str, joint: str = "", supported: bool = True) -> "Parameter":
+        value, low, high = rounded(values.clip(-1e6, 1e6))
+        return cls(name, value, low, high, unit, joint, supported)
+
+
+class Score(Section, frozen=True):
+    """Errors on data that the fit had not seen."""
+
+    name: Name
+    unit: Name
+    fitted: Finite
+    baselines: dict[Name, Finite]
+    accepted: bool
+
+
+class Calibration(Section, frozen=True):
+    format: Literal[1]
+    joints: tuple[Name, ...]
+    chain: Annotated[int, Meta(ge=1)]
+    model_mass: Finite  # of the moving links before the fit, by which a calibration for another arm is recognised
+    sources: tuple[Text, ...] = ()
+    efforts: EffortModel | None = None
+    servos: ServoModel | None = None
+    limits: Limits = field(default_factory=Limits)
+    healthy: Healthy = field(default_factory=Healthy)
+    variation: dict[Name, tuple[Finite, Finite]] = field(
+        default_factory=dict
+    )  # ranges for randomisation; not part of the twin
+    parameters: tuple[Parameter, ...] = ()
+    scores: tuple[Score, ...] = ()
+    notes: tuple[Text, ...] = ()
+    poorly_excited: tuple[Name, ...] = ()
+
+    def __post_init__(self) -> None:
+        parts = ((self.efforts, self.chain), (self.healthy.noise, self.chain), (self.servos, len(self.joints)))
+        for part, count in parts:
+            for name, values in msgspec.structs.asdict(part).items() if part else ():
+                if isinstance(values, tuple) and name != "gravity" and len(values) != count:
+                    raise ValueError(f"{name} needs {count} values")
+        if len(self.healthy.encoder_jump) not in (0, self.chain):
+            raise ValueError(f"encoder_jump needs {self.chain} values")
+
+    def to_bytes(self) -> bytes:
+        return msgspec.json.encode(self) + b"\n"
+
+    @property
+    def hash(self) -> str:
+        """The calibration's version: any change gives another."""
+        return hashlib.sha256(self.to_bytes()).hexdigest()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, source: object) -> "Calibration":
+        try:
+            if len(data) > MAX_CALIBRATION_BYTES:
+                raise ValueError("it is larger than 96 KiB")
+            return msgspec.json.decode(data.decode("utf-8-sig"), type=cls)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{source} is not a calibration: {error}") from error
+
+    @classmethod
+    def read(cls, path: Path) -> "Calibration":
+        with path.open("rb") as file:
+            return cls.from_bytes(file.read(MAX_CALIBRATION_BYTES + 1), path)

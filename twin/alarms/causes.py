@@ -63,6 +63,10 @@ _WORDS: dict[tuple[Cause, str], tuple[str, str]] = {
         "Policy {subject} succeeds in only {size:.0f}% of picks, and fails in the twin too",
         "Roll back.",
     ),
+    ("policy_regression", "strays"): (
+        "The new policy {subject} moves differently here than in the twin",
+        "Watch its picks, and roll back if they fail.",
+    ),
     ("link", ""): ("No data came from the robot for {size:.1f} s", "Check the network, and the robot's computer."),
 }
 UNKNOWN_ADVICE = "The cause is unknown. Watch the robot, and stop it if it looks wrong."

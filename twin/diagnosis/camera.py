@@ -12,7 +12,7 @@ from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 
 SILENCE_SECONDS = 0.5
-_IMAGES = 5
+_IMAGES, _RECENT = 5, 3
 _OUT_OF_REACH = 0.075  # m from the tool point, beyond which the fingers cannot have touched the part
 _LIFTED = 0.015
 _GOOD_GRASPS = 3
@@ -25,14 +25,15 @@ class CameraWatch:
         self._arm, self._least = arm, least or math.inf
         self._tool: deque[tuple[float, Floats]] = deque(maxlen=100)
         self._seen: deque[Floats] = deque(maxlen=2 * _IMAGES)
-        self._offsets: deque[Floats] = deque(maxlen=_IMAGES)
+        self._parts: deque[Floats] = deque(maxlen=_RECENT)
+        self._offset = np.zeros(3)
         self._in_hand: deque[float] = deque(maxlen=200)
         self._state, self._began, self._heard = "", math.inf, math.inf
         self._gripped_at = (math.inf, math.inf)
         self._shift, self._step, self._good = np.zeros(3), np.zeros(3), 0
         self._closing_axis = _closing_axis(arm)
         self._across = np.zeros(3)
-        self._missed = False
+        self._missed = self._judged = False
         self._misses: deque[bool] = deque(maxlen=4)
         self.moved: Finding | None = None
 
@@ -50,9 +51,11 @@ class CameraWatch:
         self._tool.clear()
 
     def begin_episode(self, now: float) -> None:
-        self._began, self._state, self._missed = now, "", False
+        self._began, self._state, self._missed, self._judged = now, "", False, False
 
-    def end_episode(self) -> None:
+    def end_episode(self, now: float, *, struck: bool) -> None:
+        if struck and now >= self._began:
+            self._blame_camera_if_aligned(now)
         self._began = math.inf
         self._misses.append(self._missed)
         self._release()
@@ -82,8 +85,8 @@ class CameraWatch:
         after = min(max(int(np.searchsorted(times, captured)), 1), len(times) - 1)
         share = (captured - times[after - 1]) / (times[after] - times[after - 1])
         tool = self._tool[after - 1][1] + share * (self._tool[after][1] - self._tool[after - 1][1])
-        offset = part - tool
-        self._offsets.append(offset)
+        self._offset = offset = part - tool
+        self._parts.append(part)
         if (
             captured > self._gripped_at[0]
             and tool[2] > self._gripped_at[1] + _LIFTED
@@ -126,11 +129,16 @@ class CameraWatch:
         self._in_hand.clear()
 
     def _blame_camera_if_aligned(self, now: float) -> None:
-        """The fingers struck something or closed on nothing, with the part seen squarely between them."""
-        if self._missed or len(self._offsets) < _IMAGES:
+        """The fingers struck something or closed on nothing, with the part seen squarely between them.
+
+        Only an episode's first mishap counts. The tool must be there now, and have been there in the last image too:
+        a policy that swings about is over the part only by chance.
+        """
+        if self._judged or len(self._parts) < _RECENT or not self._tool:
             return
-        offset = np.array(self._offsets)
-        if math.hypot(*offset[-3:, :2].mean(axis=0)) < 0.7 * self._least and abs(offset[-1, 2]) < _OUT_OF_REACH:
+        self._judged, offset = True, np.mean(self._parts, axis=0) - self._tool[-1][1]
+        beside = max(math.hypot(*offset[:2]), 0.7 * math.hypot(*self._offset[:2]))
+        if beside < 0.8 * self._least and abs(offset[2]) < _OUT_OF_REACH:
             self._missed, self._good = True, 0
             if self.moved is None and any(self._misses):
                 self.moved = self._finding(now, None, "missed")

@@ -85,11 +85,20 @@ def policy_regression(name: str, records: dict[str, Record], limit: float, onset
     record = records[name]
     twin_failures = sum(not each.success for each in record.twin)
     in_twin = twin_failures >= 2 and twin_failures > (1 - limit) * len(record.twin)
-    others = [each.robot for key, each in records.items() if key != name and len(each.robot) >= 2]
-    since_change = record.total <= len(record.robot) and any(
-        sum(episode.success for episode in each) >= limit * len(each) for each in others
-    )
-    if not (in_twin or since_change):
+    if not record.robot or not (in_twin or _follows_a_good_policy(name, records, limit)):
         return None
     rate, variant = 100 * record.metrics()["success_rate"], "in twin" if in_twin else ""
     return Finding("policy", onset, "policy_regression", None, rate, None if in_twin else "part_moved", variant, name)
+
+
+def policy_strays(name: str, records: dict[str, Record], limit: float, onset: float) -> Finding | None:
+    """For a policy whose behavioural layer is in alarm on an arm that is sound: it began with this version."""
+    if not _follows_a_good_policy(name, records, limit):
+        return None
+    return Finding("policy", onset, "policy_regression", variant="strays", subject=name)
+
+
+def _follows_a_good_policy(name: str, records: dict[str, Record], limit: float) -> bool:
+    others = [each.robot for key, each in records.items() if key != name and each.robot]
+    new = records[name].total <= len(records[name].robot)
+    return new and any(sum(episode.success for episode in each) >= limit * len(each) for each in others)

@@ -11,7 +11,7 @@ from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Perc
 from twindeck.twin.alarms.book import AlarmBook
 from twindeck.twin.alarms.causes import RULES
 from twindeck.twin.alarms.judge import Judge
-from twindeck.twin.diagnosis.diagnosis import Diagnosis, policy_regression
+from twindeck.twin.diagnosis.diagnosis import Diagnosis, policy_regression, policy_strays
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.fidelity.behavioural import BehaviouralLayer, kl_limit
 from twindeck.twin.fidelity.blocks import Block
@@ -23,6 +23,9 @@ from twindeck.twin.monitor.part_tracker import PartTracker
 from twindeck.twin.monitor.rehearsal import Rehearsals
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Policy
+
+_OTHER_CAUSES_FIRST = 4.0
+"""Seconds for which the behavioural layer is in alarm before the policy itself is blamed."""
 
 POINTS = (*(f"{point}.{axis}" for point in ("tool", "force", "part") for axis in "xyz"), "part.yaw")
 SCALARS = (
@@ -59,6 +62,7 @@ class Twin:
         self._path_distances: deque[float] = deque(maxlen=3)
         self._block: Block | None = None
         self._percept: Percept | None = None
+        self._regression: Finding | None = None
 
     def _run_policy(self, name: str) -> None:
         """The task and path figures are those of the policy that runs now."""
@@ -87,7 +91,7 @@ class Twin:
         elif isinstance(message, EpisodeEnded):
             self.records[message.policy].add(message)
             self._rehearsals.end(message)
-            self.diagnosis.camera.end_episode()
+            self.diagnosis.camera.end_episode(place(message.time), struck=message.criteria.get("no_strike") is False)
             self._refresh()
         elif self._block is not None:
             self._run_policy(message.policy)
@@ -148,17 +152,28 @@ class Twin:
     def _pass_judgement(
         self, time: float, values: dict[str, float], limits: dict[str, float], worst: dict[str, str]
     ) -> dict[str, float]:
-        findings = self._findings()
+        findings = self.diagnosis.findings()
         faulty = any(RULES[each.cause].layer == "physical" and each.variant != "camera" for each in findings)
         verdicts = self._judge.judge(time, values, limits, worst, faulty=faulty)
-        self._book.update(time, self._findings() if "task" in self._judge.symptoms else findings, self._judge.symptoms)
+        self._regression = self._blame_policy(time)
+        self._book.update(time, [*findings, *filter(None, [self._regression])], self._judge.symptoms)
         return verdicts
 
     def _findings(self) -> list[Finding]:
-        findings, failing = self.diagnosis.findings(), self._judge.symptoms.get("task")
-        if failing is not None and self.records[self._policy].robot:
-            findings += filter(None, [policy_regression(self._policy, self.records, failing.limit, failing.onset)])
-        return findings
+        return [*self.diagnosis.findings(), *filter(None, [self._regression])]
+
+    def _blame_policy(self, time: float) -> Finding | None:
+        """Straying that turns into failing stays one occurrence."""
+        symptoms, limit, known = self._judge.symptoms, self._limits.get("success_rate"), self._regression
+        symptom = symptoms.get("task") or symptoms.get("behavioural")
+        if symptom is None or limit is None:
+            return None
+        onset = known.onset if known and known.subject == self._policy else symptom.onset
+        if symptom.layer == "task":
+            return policy_regression(self._policy, self.records, limit, onset)
+        if "physical" in symptoms or time - symptom.onset < _OTHER_CAUSES_FIRST:
+            return None
+        return policy_strays(self._policy, self.records, limit, onset)
 
     def _refresh(self) -> None:
         record = self.records[self._policy]

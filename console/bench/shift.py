@@ -1,0 +1,52 @@
+"""The demo cell and its monitor in one process, unpaced, and many such runs on all cores."""
+
+import multiprocessing
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+from twindeck.comms.messages import Asset, EpisodeEnded, Streamed
+from twindeck.console.cli.sim import build_agent
+from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.faults import Fault
+from twindeck.twin.monitor.pipeline import Pipeline
+
+_Job, _Result = TypeVar("_Job"), TypeVar("_Result")
+
+
+class Shift:
+    """The monitor is given only what the agent streams, and nothing while the link is ``cut``."""
+
+    def __init__(self, seed: int, faults: Iterable[Fault] = ()) -> None:
+        self.agent, self.cut = build_agent("demo", None, seed, list(faults), paced=False), False
+        self.first: dict[int, Alarm] = {}
+        """Each alarm as it was raised. ``alarms`` has it as it is now."""
+        self.alarms: dict[int, Alarm] = {}
+        self.episodes: list[EpisodeEnded] = []
+        self._pipeline = Pipeline()
+        for name, data in self.agent.assets.items():
+            self._pipeline.feed(Asset(name, data))
+        self._pipeline.feed(self.agent.description)
+        self.agent.emit = self._carry
+
+    def run(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+        agent, end = self.agent, self.agent.time + seconds
+        while agent.time < end and not until():
+            for _ in range(50):
+                agent.tick(agent.time)
+            self._pipeline.finish()
+            for update in self._pipeline.drain():
+                if isinstance(update, Alarm):
+                    self.first.setdefault(update.number, update)
+                    self.alarms[update.number] = update
+
+    def _carry(self, message: Streamed) -> None:
+        if isinstance(message, EpisodeEnded):
+            self.episodes.append(message)
+        if not self.cut:
+            self._pipeline.feed(message)
+
+
+def on_all_cores(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(work, jobs))

@@ -19,7 +19,8 @@ lint: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: dev
+bench:
+	@sh packaging/setup.sh bench
 	xvfb-run -a -s '-screen 0 1920x1080x24' $(BIN)/twindeck bench
 
 dev:

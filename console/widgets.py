@@ -2,12 +2,14 @@
 
 import html
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
+    QFileDialog,
     QHeaderView,
     QLayout,
     QPushButton,
@@ -18,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from twindeck.console import theme
+from twindeck.twin.storage import recordings_folder
 
 
 def tooltip(text: str) -> str:
@@ -85,6 +88,17 @@ def line(*items: QWidget | QLayout | None, vertical: bool = False, margin: int =
     return layout
 
 
+def choose_logs(parent: QWidget, chosen: Callable[[list[Path]], object], *, many: bool = False) -> None:
+    """Qt's own dialog, and not modal, so that the Stop key and button keep working."""
+    kinds = "Logs (*.mcap *.csv *.parquet);;All files (*)"
+    dialog = QFileDialog(parent, "Choose logs" if many else "Open a log", str(recordings_folder()), kinds)
+    dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles if many else QFileDialog.FileMode.ExistingFile)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.filesSelected.connect(lambda names: chosen([Path(name) for name in names]))
+    dialog.show()
+
+
 Row = tuple[object, Sequence[str], str]
 """A key that keeps the selection across refreshes, the cells, and their colour."""
 
@@ -130,6 +144,15 @@ class Table(QTableWidget):
         for column in range(self.columnCount() - 1):
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, min(self.columnWidth(column) + 14, 320))
+        self._fit_rows()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_rows()
+
+    def _fit_rows(self) -> None:
+        for row in range(min(self.rowCount(), 40) if self.wordWrap() else 0):
+            self.resizeRowToContents(row)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

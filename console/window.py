@@ -1,17 +1,19 @@
 """The window: its parts, and the two timers that drive them."""
 
+import math
 import time
 from pathlib import Path
 from typing import Protocol
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QColor
-from PySide6.QtWidgets import QApplication, QDockWidget, QFileDialog, QMainWindow, QTabWidget, QToolBar, QWidget
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabWidget, QToolBar, QWidget
 
 from twindeck.console import theme
 from twindeck.console.menus import Menus
 from twindeck.console.panels.alarms import AlarmsPanel
 from twindeck.console.panels.banner import Banner
+from twindeck.console.panels.calibration import CalibrationPanel
 from twindeck.console.panels.fidelity import FidelityPanel
 from twindeck.console.panels.policies import PoliciesPanel
 from twindeck.console.panels.record import RecordPanel
@@ -20,8 +22,9 @@ from twindeck.console.panels.teleop import TeleopPanel
 from twindeck.console.panels.timeline import TimelinePanel
 from twindeck.console.teleop.keyboard import Keyboard
 from twindeck.console.viewport.view import Viewport
+from twindeck.console.widgets import choose_logs
+from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.storage import recordings_folder
 
 FRAME_MS = 30
 _LINK_MS = 20
@@ -44,8 +47,12 @@ class Window(QMainWindow):
         self.setWindowTitle(f"twindeck: {'' if desk.live else 'replay of '}{desk.title}")
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # Qt's would offer to hide the Stop button
         self.banner, self.viewport, self.timeline = Banner(desk), Viewport(desk), TimelinePanel(desk)
-        self.fidelity, self.alarms, self.policies = FidelityPanel(desk), AlarmsPanel(desk), PoliciesPanel(desk)
-        self.signals, self.record = SignalsPanel(desk), RecordPanel(desk)
+        self.fidelity, self.alarms, self.policies = (
+            FidelityPanel(desk),
+            AlarmsPanel(desk, self.show_alarm),
+            PoliciesPanel(desk),
+        )
+        self.signals, self.record, self.calibration = SignalsPanel(desk), RecordPanel(desk), CalibrationPanel(desk)
         self.teleop = TeleopPanel(desk) if desk.operator is not None else None
         self.tabs = QTabWidget()
         tabs = {
@@ -53,6 +60,7 @@ class Window(QMainWindow):
             "Teleop": self.teleop,
             "Policies": self.policies,
             "Signals": self.signals,
+            "Calibration": self.calibration,
             "Record": self.record,
         }
         for title, panel in tabs.items():
@@ -86,6 +94,7 @@ class Window(QMainWindow):
 
     def refresh(self) -> None:
         self.desk.update()
+        self.alarms.sound()
         if self.isMinimized() or not self.isVisible():
             return
         self.banner.refresh()
@@ -108,21 +117,24 @@ class Window(QMainWindow):
             if panel.isVisible():
                 panel.refresh()
         self.menus.refresh()
-        count = len(self.alarms.waiting if self.desk.live else self.desk.store.alarms)
+        board = self.desk.board
+        count = sum(line.shelved_until is None for line in board.lines) if self.desk.live else len(board.history)
         if (title := f"▲ Alarms ({count})" if count else "Alarms") != self.tabs.tabText(0):
             self.tabs.setTabText(0, title)
             self.tabs.tabBar().setTabTextColor(0, QColor(theme.ALARM) if count else QColor())
 
+    def show_alarm(self, alarm: Alarm) -> None:
+        """Just after it was raised, so that the plots hold its onset and what followed."""
+        playback = self.desk.playback
+        playback.playing = False
+        playback.seek(self.desk.store, min(alarm.raised + 0.5, alarm.cleared or math.inf))
+        self.fidelity.show_plots_of(alarm)
+        if alarm.joint is not None:
+            in_torque = alarm.cause in ("collision", "friction")
+            self.signals.show_joint(alarm.joint, "Effort" if in_torque else "Position")
+
     def choose_log(self) -> None:
-        """Qt's own dialog, and not modal, so that the Stop key and button keep working."""
-        dialog = QFileDialog(
-            self, "Open a log", str(recordings_folder()), "Logs (*.mcap *.csv *.parquet);;All files (*)"
-        )
-        dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.fileSelected.connect(lambda name: self.open_log(Path(name)))
-        dialog.show()
+        choose_logs(self, lambda paths: self.open_log(paths[0]))
 
     def replay_recording(self) -> None:
         self.open_log(Path(self.desk.store.health.recording))
@@ -144,6 +156,7 @@ class Window(QMainWindow):
         if application := QApplication.instance():
             application.removeEventFilter(self._keyboard)
         self.viewport.release()
+        self.calibration.end_job()
         self.desk.close()
         self.deleteLater()
 

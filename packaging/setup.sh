@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what is missing: the system's libraries, .venv, and twindeck itself. With "dev", the test tools and torch too.
+# Installs what is missing: the system's libraries, .venv, and twindeck itself. An argument names an extra.
 set -eu
 cd "$(dirname "$0")/.."
 PYTHON=${PYTHON:-python3}

@@ -11,7 +11,8 @@ from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.faults import Fault
 from twindeck.twin.monitor.pipeline import Pipeline
 
-_Job, _Result = TypeVar("_Job"), TypeVar("_Result")
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 
 
 class Shift:

@@ -3,6 +3,7 @@
 import importlib
 import os
 import tempfile
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,18 +12,25 @@ from twindeck.console.cli.options import Json, show
 from twindeck.console.cli.windows import require_display
 from twindeck.twin.errors import InputError, listed
 
-SUITES = ("window", "link", "policies")
+_SIMULATED = ("window", "link", "policies", "faults", "healthy")
+_ON_REAL_LOGS = ("calibration", "detection")
+SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 
 
 def bench(
     suites: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(SUITES)}. All by default.")] = None,
-    repeats: Annotated[int | None, typer.Option(min=1, help="Trials, presses or episodes, for a quicker look.")] = None,
+    repeats: Annotated[
+        int | None, typer.Option(min=1, help="Trials, presses, episodes or hours, for a quicker look.")
+    ] = None,
+    data: Annotated[Path, typer.Option(help="The folder with the public logs and models.")] = Path("../shared"),
     as_json: Json = False,
 ) -> None:
     """Measure twindeck on this machine. Run nothing else meanwhile."""
     chosen = suites or list(SUITES)
     if unknown := [name for name in chosen if name not in SUITES]:
         raise InputError(f"there is no benchmark {unknown[0]!r}; the benchmarks are {listed(SUITES)}")
+    if set(chosen) & set(_ON_REAL_LOGS) and not (data / "logs").is_dir():
+        raise InputError(f"{data} has no logs folder: give --data, or name only {listed(_SIMULATED)}")
     if "window" in chosen:
         require_display("twindeck bench")
     results: dict[str, list[object]] = {}
@@ -30,7 +38,8 @@ def bench(
         with tempfile.TemporaryDirectory() as folder:
             os.environ["TWINDECK_HOME"] = folder  # so that no benchmark touches the user's cells or recordings
             results[name] = figures = []
-            for figure in importlib.import_module(f"twindeck.console.bench.{name}").run(*filter(None, [repeats])):
+            arguments = [data] if name in _ON_REAL_LOGS else [repeats] if repeats else []
+            for figure in importlib.import_module(f"twindeck.console.bench.{name}").run(*arguments):
                 figures.append(figure)
                 if not as_json:
                     print(figure, flush=True)

@@ -1,5 +1,6 @@
 """The commands that fit a calibration, write a motion to fit it from, and give it to a robot."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -113,6 +114,8 @@ def calibration(
 def _progress(*, tied: bool) -> Iterator[Callable[[float], None]]:
     """A bar on a terminal. For a window, a line for each percent, and an end as soon as the window lets go."""
     cancelled = closing_event(tied=True) if tied else None
+    if tied and hasattr(os, "nice"):
+        os.nice(10)  # the robot's loop and the window come first
     with typer.progressbar(length=100, label="Fitting", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         shown = 0
 

@@ -48,15 +48,8 @@ def record(
             for update in monitor.step():
                 if isinstance(update, Alarm) and update.number not in told and not as_json:
                     told.add(update.number)
-                    show(
-                        None,
-                        [
-                            update.text(
-                                time.strftime("%H:%M:%S", time.localtime(time.time() - update.raised + update.time))
-                            )
-                        ],
-                        as_json=False,
-                    )
+                    onset = time.localtime(time.time() - update.raised + update.time)
+                    show(None, [update.text(time.strftime("%H:%M:%S", onset))], as_json=False)
             if not began and monitor.health.samples:
                 deadline, began = time.monotonic() + (seconds or float("inf")), True
     health = monitor.health

@@ -1,62 +1,125 @@
-"""Alarms, newest first. One stays highlighted until it has both cleared and been acknowledged."""
+"""Alarms with what to do about them, each above its consequences, and their history."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
 
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
-from twindeck.console.widgets import Row, Table, button, line
+from twindeck.console.horn import Horn
+from twindeck.console.widgets import Row, Table, Text, button, line, relabel
 from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.alarms.board import SHELF_SECONDS, Line
 from twindeck.twin.monitor.desk import Desk
 
 _SHOWN = 200
+_SHOWN_CONSEQUENCES = 4
+_MARKS = {"high": "▲▲", "medium": "▲", "low": "△"}
 
 
 class AlarmsPanel(QWidget):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__()
-        self._desk = desk
-        self.table = Table(("Time", "State", "Alarm"), "No alarms")
-        self.table.doubleClicked.connect(self._show)
-        self.show_button = button("Show", "Go back to the moment of this alarm", self._show)
-        self.acknowledge = button("Acknowledge", "Say that you have seen this alarm", self._acknowledge)
-        self.acknowledge.setVisible(desk.live)
-        self.setLayout(line(self.table, line(self.show_button, self.acknowledge, None, vertical=True), margin=6))
+    """``show`` takes the window to an alarm's moment and plots. A replay has only the history."""
 
-    @property
-    def waiting(self) -> list[Alarm]:
-        """Those that still want attention, newest first."""
-        alarms = reversed(self._desk.store.alarms.values())
-        return [each for each in alarms if each.cleared is None or each.number not in self._desk.acknowledged]
+    def __init__(self, desk: Desk, show: Callable[[Alarm], None]) -> None:
+        super().__init__()
+        self._desk, self._go_to = desk, show
+        self._subjects: dict[object, tuple[Alarm, Line | None]] = {}
+        self.horn = Horn() if desk.live else None
+        self.table = Table(("Priority", "State", "Alarm"), "No alarms")
+        self.table.setWordWrap(True)
+        self.table.doubleClicked.connect(self._show)
+        self.show_button = button("Show", "Go to the moment of this alarm, and its plots", self._show)
+        self.acknowledge = button("Acknowledge", "Say that you have seen this alarm", self._acknowledge)
+        tip = f"Silence this alarm for {SHELF_SECONDS / 60:.0f} minutes. One of high priority cannot be shelved."
+        self.shelve = button("Shelve", tip, self._shelve)
+        self.history = button("History", "List every occurrence", self.refresh)
+        self.history.setCheckable(True)
+        self.history.setChecked(not desk.live)
+        for each in (self.acknowledge, self.shelve, self.history):
+            each.setVisible(desk.live)
+        self.order = Text(size=12, colour=theme.DIM)
+        buttons = line(self.show_button, self.acknowledge, self.shelve, self.history, None, vertical=True, spacing=3)
+        self.setLayout(line(line(self.table, self.order, vertical=True, spacing=2), buttons, margin=6))
+
+    def sound(self) -> None:
+        if self.horn is not None:
+            self.horn.sound(self._desk.board.sound(time.monotonic()))
 
     def refresh(self) -> None:
-        self.table.show_rows([self._row(alarm) for alarm in list(self._desk.store.alarms.values())[: -_SHOWN - 1 : -1]])
-        self.show_button.setEnabled(bool(self.table.rows))
-        self.acknowledge.setEnabled(self._to_acknowledge() is not None)
-
-    def _row(self, alarm: Alarm) -> Row:
-        desk, seen = self._desk, alarm.number in self._desk.acknowledged
-        if not desk.live:
-            active = alarm.active_at(desk.playback.time)
-            state, colour = (
-                ("▲ active", theme.ALARM)
-                if active
-                else ("later" if alarm.raised > desk.playback.time else "over", theme.DIM)
-            )
-        elif alarm.cleared is None:
-            state, colour = ("△ active, seen", theme.WARNING) if seen else ("▲ active", theme.ALARM)
+        board, self._subjects = self._desk.board, {}
+        if self.history.isChecked():
+            listed: list[tuple[Alarm, Line | None]] = [(alarm, None) for alarm in board.history[:_SHOWN]]
         else:
-            state, colour = ("over", theme.DIM) if seen else ("● over, not seen", theme.TEXT)
-        return alarm.number, (desk.clock_text(alarm.time), state, alarm.text), colour
+            listed = [(each.newest, each) for each in board.lines]
+        self.table.show_rows([row for alarm, each in listed for row in self._rows(alarm, each)])
+        alarm, chosen = self._chosen()
+        self.show_button.setEnabled(alarm is not None)
+        self.acknowledge.setEnabled(self._to_acknowledge() is not None)
+        shelved = chosen is not None and chosen.shelved_until is not None
+        relabel(self.shelve, "Unshelve" if shelved else "Shelve", chosen is not None and board.may_shelve(chosen.key))
+        silent = (
+            "Alarms make no sound: this computer has no sound output" if self.horn and not self.horn.audible else ""
+        )
+        self.order.show_text(_order(alarm) if alarm else silent)
 
-    def _to_acknowledge(self) -> int | None:
-        unseen = [alarm.number for alarm in self.waiting if alarm.number not in self._desk.acknowledged]
-        return next((number for number in unseen if number == self.table.chosen), unseen[0] if unseen else None)
+    def _rows(self, alarm: Alarm, own: Line | None) -> Iterator[Row]:
+        desk, name = self._desk, own.key if own else (alarm.number, alarm.raised)
+        state, colour = self._state(alarm, own)
+        count = f" ×{len(own.occurrences)}" if own and len(own.occurrences) > 1 else ""
+        rows = [((f"{_MARKS[alarm.priority]} {alarm.priority}", state + count, desk.alarm_text(alarm)), colour)]
+        rows += [
+            (("", "", f"    ↳ {desk.clock_text(each.time)}  {each.text}"), theme.DIM)
+            for each in alarm.consequences[:_SHOWN_CONSEQUENCES]
+        ]
+        for index, (cells, ink) in enumerate(rows):
+            self._subjects[name, index] = alarm, own
+            yield (name, index), cells, ink
+
+    def _state(self, alarm: Alarm, own: Line | None) -> tuple[str, str]:
+        desk, strong = self._desk, theme.WARNING if alarm.priority == "low" else theme.ALARM
+        if own is None:
+            moment = desk.store.end if desk.live else desk.playback.time
+            return (
+                ("active", strong)
+                if alarm.active_at(moment)
+                else ("later" if alarm.raised > moment else "over", theme.DIM)
+            )
+        if own.shelved_until is not None:
+            return f"shelved {math.ceil((own.shelved_until - time.monotonic()) / 60)} min", theme.DIM
+        if own.active:
+            return ("active, seen", theme.WARNING) if own.acknowledged else ("NEW", strong)
+        return "over, not seen", theme.TEXT
+
+    def _chosen(self) -> tuple[Alarm | None, Line | None]:
+        """The selected one, or else the first."""
+        return self._subjects.get(self.table.chosen) or next(iter(self._subjects.values()), (None, None))
+
+    def _to_acknowledge(self) -> Line | None:
+        calling, chosen = [each for each in self._desk.board.lines if each.calling], self._chosen()[1]
+        if self.history.isChecked():
+            return None
+        return chosen if chosen in calling else next(iter(calling), None)
 
     def _acknowledge(self) -> None:
-        if (number := self._to_acknowledge()) is not None:
-            self._desk.acknowledged.add(number)
+        if (own := self._to_acknowledge()) is not None:
+            self._desk.board.acknowledge(own.key)
+        self.refresh()
+
+    def _shelve(self) -> None:
+        board, own = self._desk.board, self._chosen()[1]
+        if own is not None and own in board.lines:
+            if own.shelved_until is None:
+                board.shelve(own.key, time.monotonic())
+            else:
+                board.unshelve(own.key)
+        self.refresh()
 
     def _show(self) -> None:
-        desk, alarms = self._desk, list(self._desk.store.alarms.values())
-        alarm = next((each for each in alarms if each.number == self.table.chosen), alarms[-1])
-        desk.playback.playing = False
-        desk.playback.seek(desk.store, alarm.raised + 0.5)
+        if (alarm := self._chosen()[0]) is not None:
+            self._go_to(alarm)
+
+
+def _order(alarm: Alarm) -> str:
+    (first, began), *rest = alarm.layers()
+    return ", ".join([f"The {first} layer moved first", *(f"{layer} {at - began:.1f} s later" for layer, at in rest)])

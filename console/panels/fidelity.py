@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QButtonGroup, QGridLayout, QSizePolicy, QWidget
 from twindeck.console import theme
 from twindeck.console.plots.strip import Limit, Strip, Trace
 from twindeck.console.widgets import Text, button, line, relabel
+from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS, Layer, Metric, Verdict, metrics_of
 from twindeck.twin.fidelity.task import ENOUGH_EPISODES
 from twindeck.twin.monitor.desk import Desk
@@ -101,14 +102,7 @@ class LayerCard(QWidget):
         return ""
 
     def _limit(self, metric: Metric) -> Limit | None:
-        cell = self._desk.store.cell
-        value = (
-            self._desk.value("kl.limit")
-            if metric.key == "kl"
-            else getattr(cell.limits, metric.key, None)
-            if cell
-            else None
-        )
+        value = self._desk.value("kl.limit") if metric.key == "kl" else self._desk.store.limits.get(metric.key)
         return None if value is None or math.isnan(value) else Limit(value, metric.key == "success_rate")
 
 
@@ -125,6 +119,11 @@ class FidelityPanel(QWidget):
     def refresh(self) -> None:
         for card in self.cards.values():
             card.refresh()
+
+    def show_plots_of(self, alarm: Alarm) -> None:
+        metric = METRICS[alarm.metric]
+        if metric.layer != "timing":
+            self.cards[metric.layer].choose(metric)
 
     def refresh_plots(self) -> None:
         for card in self.cards.values():

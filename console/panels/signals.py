@@ -53,6 +53,11 @@ class SignalsPanel(QWidget):
             timing.append(f"Robot's clock {desk.operator.commander.clock.wall_offset:+.2f} s")
         self.timing.show_text("  ·  ".join(timing))
 
+    def show_joint(self, joint: str, quantity: str) -> None:
+        self.refresh()
+        self.joint.setCurrentText(joint)
+        self.quantity.setCurrentText(quantity)
+
     def refresh_plots(self) -> None:
         columns, unit = self._chosen()
         traces = [Trace(column, colour) for column, (_, colour) in zip(columns, _CURVES, strict=False)]

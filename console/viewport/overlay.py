@@ -69,9 +69,9 @@ class Overlay:
             self._painter.drawText(min(ends, key=QPointF.y) + QPointF(-40, -6), name)
 
     def _force(self, tool: Floats) -> None:
-        desk, cell = self._desk, self._desk.store.cell
+        desk = self._desk
         force = desk.store.values(("force.x", "force.y", "force.z"), desk.row)
-        size, limit = math.hypot(*force), cell.limits.external_force if cell else None
+        size, limit = math.hypot(*force), desk.store.limits.get("external_force")
         if limit is None or not size > 0.75 * limit:
             return
         start, end = self._points(

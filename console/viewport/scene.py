@@ -31,10 +31,10 @@ class Scene:
     def poses(self, desk: Desk) -> tuple[Floats, Floats | None]:
         """For the measured robot and its surroundings, then for the twin if there is one."""
         measured, twin = desk.joints("position"), desk.joints("twin")
-        bodies, chain, limits = self._posed(measured), self.arm.chain, self._cell.limits
-        share = np.abs(twin - measured) / (limits.joint_error or _VISIBLE_ERROR)
-        if limits.torque_residual:
-            share = np.fmax(share, np.abs(desk.joints("residual")) / limits.torque_residual)
+        bodies, chain, limits = self._posed(measured), self.arm.chain, desk.store.limits
+        share = np.abs(twin - measured) / limits.get("joint_error", _VISIBLE_ERROR)
+        if "torque_residual" in limits:
+            share = np.fmax(share, np.abs(desk.joints("residual")) / limits["torque_residual"])
         bodies[self._links, 3, :3] = self._warning[:3]
         bodies[self._links, 3, 3] = 0.8 * np.clip((np.nan_to_num(share[:chain]) - 0.7) / 0.4, 0, 1)
         if self._part is not None:

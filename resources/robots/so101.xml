@@ -3,7 +3,7 @@
        The servo figures were fitted to a real arm: see docs/fidelity.md. -->
   <compiler angle="radian"/>
   <default>
-    <joint axis="0 0 1" armature="0.002" damping="0.48" frictionloss="0.29"/>
+    <joint axis="0 0 1" armature="0.002" damping="0.48" frictionloss="0.29" solimpfriction="0.999 0.999 0.001" solreffriction="0.004 1"/>
     <position kp="12.3" forcerange="-2.94 2.94"/>
     <geom type="box" rgba="0.86 0.86 0.84 1" contype="0" conaffinity="0"/>
     <default class="servo"><geom rgba="0.17 0.17 0.19 1"/></default>

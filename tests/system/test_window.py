@@ -7,6 +7,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
+from twindeck.twin.monitor.choices import Choices
+
 
 def lit(pixels):
     return (pixels.min(axis=2) > 100).sum()
@@ -119,7 +121,7 @@ def test_the_ghost_does_not_flicker_where_it_coincides_and_the_camera_moves(cons
 
 
 def test_a_real_log_shows_the_makers_meshes_and_what_it_cannot_measure(console, shared):
-    replay = console(shared / "logs/so101/pick_place", robot=str(shared / "models/so101/scene.xml"), at=8.0)
+    replay = console(shared / "logs/so101/pick_place", choices=Choices(str(shared / "models/so101/scene.xml")), at=8.0)
     cards = replay.window.fidelity.cards
     replay.until(lambda: replay.desk.playback.wanted is None and cards["physical"].verdict.text == "○ uncalibrated")
     assert lit(replay.pixels()) > 2000 and replay.desk.arm.model.nmesh == 13

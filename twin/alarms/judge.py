@@ -27,7 +27,7 @@ class Symptom:
 
 class Judge:
     def __init__(self) -> None:
-        self._latches = {"physical": Latch(0.2, 3.0), "behavioural": Latch(1.0, 3.0)}
+        self._latches = {"physical": Latch(0.6, 3.0), "behavioural": Latch(1.0, 3.0)}
         self.symptoms: dict[Layer, Symptom] = {}
         self._shares: dict[Layer, float] = dict.fromkeys(WEIGHTS, 0.0)
         self._time = -math.inf

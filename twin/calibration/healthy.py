@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from twindeck.comms.messages import Sample, Temperatures
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.calibration.fitting import Progress
-from twindeck.twin.calibration.noise import learn_noise
+from twindeck.twin.calibration.noise import UNSEEN, learn_noise
 from twindeck.twin.calibration.variation import Camera, arm_variation
 from twindeck.twin.diagnosis.encoders import jumps
 from twindeck.twin.diagnosis.lag import LagWatch
@@ -79,7 +79,8 @@ def with_limits(
     observed = _Observed(model)
     for index, log in enumerate(logs):
         observed.add(log, lambda share, done=index: progress((done + share) / len(logs)))  # type: ignore[misc]
-    limits = {name: limit_of(name, values) for name, values in observed.metrics.items() if np.isfinite(values).all()}
+    measured = {name: UNSEEN * np.array(values) for name, values in observed.metrics.items()}
+    limits = {name: limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
     excited = np.array([name not in found.poorly_excited for name in found.joints[:chain]])
     notes, noise = found.notes, None
     if len(observed.rows) > 50 and excited.mean() >= 0.5:

@@ -11,7 +11,7 @@ from twindeck.twin.fidelity.hypotheses import contact_force, signatures
 from twindeck.twin.fidelity.smoothing import Smoothed, Spread
 from twindeck.twin.spec.calibration import Noise
 
-_UNSEEN = 1.3
+UNSEEN = 1.3
 """Errors are this much larger, at least, in motion that the fit has not seen."""
 _LEAST_SHARE = 0.04
 _LEAST_FRICTION = 0.25
@@ -35,7 +35,7 @@ def learn_noise(rows: Sequence[Smoothed], excited: Mask, moving_mass: float) -> 
             variances = nnls(features / usual[:, None], np.minimum(squares / usual, 16))[0]
         variances[0] = max(variances[0], 0.3 * np.median(squares), 1e-8)
         shares.append(np.sqrt(variances))
-    floor, rubbing, inertia = _UNSEEN * np.array(shares).T
+    floor, rubbing, inertia = UNSEEN * np.array(shares).T
     # A joint that hardly moved may have far more friction than the log shows.
     floor = np.where(excited, floor, np.maximum(floor, 0.5 * hidden.max(axis=0)))
     rubbing = np.maximum(rubbing, np.where(excited, _LEAST_SHARE, 0.5))

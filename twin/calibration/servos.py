@@ -66,7 +66,7 @@ class ServoFit:
         self._rows = used[self._windows.window]
         if not hasattr(self, "_best"):
             guesses = [
-                _Guess(self._stock.copy(), self.lag * ahead, ahead, lifted)
+                _Guess(self._stock.copy() if ahead else self._unsaturated(), self.lag * ahead, ahead, lifted)
                 for ahead in (False, True)
                 for lifted in (False, True)
             ]
@@ -110,6 +110,14 @@ class ServoFit:
             supported = bool(error < 0.4 * self._spread[kind, joint] * (1 if kind < _LOGARITHMIC else 1.5))
             found.append(Parameter.of(_NAMES[kind], values, _UNITS[kind], self._arm.joints[joint], supported))
         return found
+
+    def _unsaturated(self) -> Floats:
+        """The model's figures, but softer for a servo that would be at its limit, where gains make no difference."""
+        figures, windows = self._stock.copy(), self._windows
+        error = np.percentile(np.abs(windows.command - windows.position)[windows.measured], 99, axis=0) + 1e-9
+        softer = np.log(np.minimum(windows.most_effort / (error * self._arm.stiffness), 1.0))
+        figures[:2] += softer * self._free[0]
+        return figures
 
     def _lag(self) -> float:
         windows, chain = self._windows, self._arm.chain

@@ -83,7 +83,8 @@ class Windows:
         trace[0] = 0
         for step, target in enumerate(targets):
             pull = np.minimum(
-                np.maximum(joints.stiffness * (target - position) - joints.damping * velocity, -self._most), self._most
+                np.maximum(joints.stiffness * (target - position) - joints.damping * velocity, -self.most_effort),
+                self.most_effort,
             )
             velocity += gain * (pull - load[step] - joints.viscous * velocity)
             velocity -= np.minimum(np.maximum(velocity, -grip), grip)
@@ -123,4 +124,4 @@ class Windows:
         self._coupling = at_each_step(regressor.inertial - regressor.diagonal * acceleration[used, : arm.chain])
         self._weight = at_each_step(regressor.per_gravity @ arm.model.opt.gravity)
         limited = arm.model.actuator_forcelimited[arm.servos]
-        self._most = np.where(limited, arm.model.actuator_forcerange[arm.servos, 1], np.inf)
+        self.most_effort = np.where(limited, arm.model.actuator_forcerange[arm.servos, 1], np.inf)

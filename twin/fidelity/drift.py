@@ -26,7 +26,8 @@ class Drift:
     def follow(self, left: Unexplained) -> None:
         """Only for rows that are beyond suspicion."""
         row, error, spread = left.row, left.row.error, left.loose_spread(_WINDOW_SECONDS)
-        keep, weighted = math.exp(-row.span / _WINDOW_SECONDS), row.span * row.friction / spread**2
+        sliding = np.abs(row.friction) > 3 * row.hidden  # while a joint creeps, its friction says nothing of wear
+        keep, weighted = math.exp(-row.span / _WINDOW_SECONDS), sliding * row.span * row.friction / spread**2
         self._weight, self._pull = keep * self._weight + weighted * row.friction, keep * self._pull + weighted * error
         before, self._updates = self._updates, math.floor(row.time / UPDATE_SECONDS + 1e-6)
         if before != self._updates:

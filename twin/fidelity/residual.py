@@ -22,7 +22,7 @@ class Residual:
     friction: Floats
     inertial: Floats  # what the joint's own acceleration takes
     hidden: Floats  # how much stiction could be holding
-    per_kilogram: Floats  # of payload at the tool point
+    per_load: Floats  # (4, joints): of a kilogram at the tool point, then of a kg·m along each of the tool's axes
     levers: Floats  # (links, 3, joints): a force F on the end of a link adds -F · lever
 
 
@@ -59,6 +59,6 @@ class Residuals:
             friction[:chain],
             (self._inertia * acceleration)[:chain],
             self._friction.hidden(slowest, load)[:chain],
-            dynamics.tool_acceleration(levers[-1]) @ levers[-1],
+            dynamics.load_efforts(levers[-1]),
             levers,
         )

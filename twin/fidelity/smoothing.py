@@ -24,6 +24,7 @@ class Smoothed:
     error: Floats
     friction: Floats
     per_kilogram: Floats
+    per_moment: Floats
     inertial: Floats
     hidden: Floats
     levers: Floats
@@ -34,17 +35,19 @@ class Smoother:
         self._time = -math.inf
 
     def add(self, residual: Residual) -> Smoothed:
-        signed = np.array([residual.error, residual.friction, residual.per_kilogram])
+        signed = np.vstack([residual.error, residual.friction, residual.per_load])
         peaks = np.array([np.abs(residual.inertial), residual.hidden])
         if residual.time - residual.span > self._time + 1e-3:
             # One block alone is noisy, so after a gap the error starts from nothing.
-            self._signed, self._peaks = signed * [[0], [1], [1]], peaks
+            self._signed, self._peaks = np.vstack([0 * signed[0], signed[1:]]), peaks
         self._time = residual.time
         self._signed = signed + math.exp(-residual.span / _SMOOTHING_SECONDS) * (self._signed - signed)
         self._peaks = np.maximum(peaks, math.exp(-residual.span / _RINGING_SECONDS) * self._peaks)
-        error, friction, per_kilogram = self._signed
+        (error, friction, per_kilogram), per_moment = self._signed[:3], self._signed[3:]
         inertial, hidden = self._peaks
-        return Smoothed(residual.time, residual.span, error, friction, per_kilogram, inertial, hidden, residual.levers)
+        return Smoothed(
+            residual.time, residual.span, error, friction, per_kilogram, per_moment, inertial, hidden, residual.levers
+        )
 
 
 @dataclass(slots=True)

@@ -16,6 +16,7 @@ from twindeck.twin.fidelity.hypotheses import Evidence, Hypothesis, Kind, contac
 from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.fidelity.smoothing import Smoother, Spread, Unexplained
 from twindeck.twin.fidelity.trigger import SIGMAS, Trigger
+from twindeck.twin.fidelity.weighing import Weighing
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Noise
 
@@ -28,6 +29,7 @@ _UPWARDS = 0.35
 _MEMORY_SECONDS = 30.0
 _LOOK_BACK = 150  # blocks
 _EXPLAINS = 0.5
+_CLEARLY = 1.5
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class TorqueWatch:
         self._recent: deque[Unexplained] = deque(maxlen=_LOOK_BACK)
         self._case: _Case | None = None
         self._changes, self._weights = np.zeros(joints + 1), np.zeros(joints + 1)
+        self._weighing = Weighing()
         self._standing: dict[tuple[Kind, int], Explanation] = {}
         self.contact: Floats = np.zeros(3)
         """While a case is open: the force that would explain the newest residual, on the likeliest link."""
@@ -89,7 +92,8 @@ class TorqueWatch:
         """
         row = self._smoother.add(residual)
         known = self._changes + np.concatenate([[0.0], self.drift.shares])
-        left = self._spread.around(row, row.error - known @ signatures(row), np.maximum(1 + known[1:], 1))
+        error = row.error - known @ signatures(row) - self._weighing.overhang_torque(row)
+        left = self._spread.around(row, error, np.maximum(1 + known[1:], 1))
         if self._case is None:
             self._recent.append(left)
             if (onset := self.trigger.add(left)) is not None:
@@ -138,7 +142,8 @@ class TorqueWatch:
         if self._excused(case, left, at_work and loud):
             return
         found = self._explain(case, ranked)
-        if found is not None and age >= (_UNDECIDED_SECONDS if found.rival else _PATIENCE[best.kind]):
+        faint = best.kind == "collision" and case.peak < _CLEARLY * self._least_force
+        if found is not None and age >= (_UNDECIDED_SECONDS if found.rival or faint else _PATIENCE[best.kind]):
             case.explanation = found
         # Whether the change is still there. At rest it may fit either way, and then nothing is learned.
         lasting = of_kind["payload"] if best.kind == "collision" else best
@@ -188,29 +193,42 @@ class TorqueWatch:
         return Explanation(best.kind, best.place, size, onset, rival)
 
     def _settle(self, case: _Case, best: Hypothesis, explanation: Explanation) -> None:
-        self._case, changed = None, best.size != 0
-        self._changes += best.size
-        self._weights[changed] = 0
+        self._case, changed, rows = None, best.size != 0, list(case.rows)[len(case.rows) // 5 :]
         self._standing[explanation.kind, explanation.place] = explanation
-        for left in list(case.rows)[len(case.rows) // 5 :]:
-            self._weights += (
-                changed * left.row.span * ((signatures(left.row) / left.loose_spread(1.0)) ** 2).sum(axis=1)
-            )
+        if best.kind == "payload":
+            loads, self._weighing = [self._load_torque(left) for left in rows], Weighing(explanation.size)
+            for left, torque in zip(rows, loads, strict=True):
+                self._weighing.add(left, torque, trusted=True)
+        else:
+            self._changes += best.size
+            self._weights = np.where(changed, 0, self._weights)
+            for left in rows:
+                shapes = signatures(left.row) / left.loose_spread(1.0)
+                self._weights += changed * left.row.span * (shapes**2).sum(axis=1)
         self._restate()
+
+    def _load_torque(self, left: Unexplained) -> Floats:
+        """The row's error with the known load put back in."""
+        return left.error + self._weighing.mass * left.row.per_kilogram + self._weighing.overhang_torque(left.row)
 
     def _refine(self, left: Unexplained) -> None:
         row, error, spread = left.row, left.error, left.loose_spread(_MEMORY_SECONDS)
+        if self._weighing.mass:
+            self._weighing.add(left, self._load_torque(left), trusted=False)
         shapes = signatures(row) / spread * (self._changes != 0)[:, None]
         self._weights = math.exp(-row.span / _MEMORY_SECONDS) * self._weights + row.span * (shapes**2).sum(axis=1)
         self._changes += row.span * shapes @ np.clip(error / spread, -SIGMAS, SIGMAS) / (self._weights + 1e-6)
         self._restate()
 
     def _restate(self) -> None:
+        self._changes[0] = self._weighing.mass
         for key, change in list(self._standing.items()):
             self._standing[key] = change = replace(change, size=float(self._changes[_span_of(change)].mean()))
             if not self._matters(change):
                 self._changes[_span_of(change)] = 0
                 del self._standing[key]
+                if change.kind == "payload":
+                    self._weighing = Weighing()
 
 
 def _span_of(change: Explanation) -> slice:

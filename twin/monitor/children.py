@@ -8,11 +8,12 @@ import threading
 from collections.abc import Sequence
 
 
-def start(arguments: Sequence[str], *, piped: bool = False) -> "subprocess.Popen[bytes]":
+def start(arguments: Sequence[str], *, piped: bool = False, errors: bool = False) -> "subprocess.Popen[bytes]":
     """Runs ``twindeck ARGUMENTS``, which must include ``--tied``. Ctrl-C in the terminal is the parent's to handle."""
     command = [sys.executable, "-P", "-m", "twindeck.console.cli", *arguments]
     output = subprocess.PIPE if piped else subprocess.DEVNULL
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, start_new_session=True)
+    complaints = subprocess.STDOUT if errors else None
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=complaints, start_new_session=True)
 
 
 def end(child: "subprocess.Popen[bytes]") -> None:

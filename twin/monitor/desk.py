@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander
 from twindeck.comms.messages import Status
-from twindeck.comms.requests import Jog
+from twindeck.comms.requests import Calibrate, Jog
+from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.alarms.board import Board
 from twindeck.twin.arrays import Floats
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.jogging import Jogger
@@ -19,6 +22,7 @@ from twindeck.twin.monitor.store import Store
 from twindeck.twin.monitor.watch import Watch
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.storage import key_ring
 
 STALE_SECONDS = 0.5
@@ -27,26 +31,26 @@ STALE_SECONDS = 0.5
 class Desk:
     """Requests go straight to the robot and not through the monitor, so Stop works when the monitor does not."""
 
-    def __init__(self, title: str, watch: Watch, playback: Playback, operator: Operator | None) -> None:
-        self.title, self.watch, self.playback, self._operator = title, watch, playback, operator
-        self.jogger = Jogger()
-        self.acknowledged: set[int] = set()
+    def __init__(self, source: Address | Path, choices: Choices, playback: Playback, operator: Operator | None) -> None:
+        self._source, self.choices, self.playback, self._operator = source, choices, playback, operator
+        self.log = source if isinstance(source, Path) else None
+        self.title = self.log.resolve().name if self.log else str(source)
+        self.earlier_choices: list[Choices] = []
+        self.watch, self.jogger, self.board = self._start_watch(), Jogger(), Board()
         self.arm: Arm | None = None
         self.row = 0
         self._kinematics: Kinematics | None = None
-        self._store = watch.store
+        self._store, self._events = self.watch.store, 0
         self._updated = time.monotonic()
 
     @classmethod
     def connect(cls, address: Address, choices: Choices | None = None) -> "Desk":
         operator = None if address.plain else Operator(Commander(address, key_ring().credentials(address)))
-        watch = Watch(["--address", str(address), *(choices or Choices()).arguments()], live=True)
-        return cls(str(address), watch, Playback(live=True), operator)
+        return cls(address, choices or Choices(), Playback(live=True), operator)
 
     @classmethod
     def replay(cls, log: Path, choices: Choices | None = None, at: float | None = None) -> "Desk":
-        watch = Watch(["--log", str(log), *(choices or Choices()).arguments()], live=False)
-        return cls(log.resolve().name, watch, Playback(live=False, at=at), None)
+        return cls(log, choices or Choices(), Playback(live=False, at=at), None)
 
     @property
     def store(self) -> Store:
@@ -99,7 +103,12 @@ class Desk:
         self.watch.poll()
         store, now = self.store, time.monotonic()
         if store is not self._store:
-            self._store, self.acknowledged = store, set()
+            self.board = self.board if self.live else Board()
+            self.board.restart(self._store.end)
+            self._store, self._events = store, 0
+        if store.events != self._events:
+            self._events = store.events
+            self.board.follow(store.alarms.values())
         mjcf = store.layout.mjcf if store.layout else ""
         if mjcf != (self.arm.mjcf if self.arm else ""):
             self.arm = Arm(mjcf) if mjcf else None
@@ -150,8 +159,36 @@ class Desk:
         whole, part = divmod(round(max(epoch + moment, 0), decimals), 1)
         return time.strftime("%H:%M:%S", time.localtime(whole)) + f"{part:.{decimals}f}"[1:]
 
+    def alarm_text(self, alarm: Alarm) -> str:
+        return alarm.text(self.clock_text(alarm.time))
+
+    def use_calibration(self, path: Path, calibration: Calibration) -> None:
+        """A robot that takes commands is sent it. Anything else is worked through again with it."""
+        if self.operator is not None:
+            self.operator.request(Calibrate(calibration.to_bytes()))
+        else:
+            self.earlier_choices.append(self.choices)
+            self._choose(replace(self.choices, calibration=path))
+
+    def revert_calibration(self) -> None:
+        if self.operator is not None:
+            self.operator.request(Calibrate())
+        elif self.earlier_choices:
+            self._choose(self.earlier_choices.pop())
+
     def close(self) -> None:
         operator, self._operator = self._operator, None
         if operator is not None:
             operator.close()
         self.watch.close()
+
+    def _choose(self, choices: Choices) -> None:
+        if not self.live:
+            self.playback.wanted = self.playback.time - self.store.origin if len(self.store) else 0.0
+        self.watch.close()
+        self.choices = choices
+        self.watch = self._start_watch()
+
+    def _start_watch(self) -> Watch:
+        where = f"--log={self.log}" if self.log else f"--address={self._source}"
+        return Watch([where, *self.choices.arguments()], live=self.log is None)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from twindeck.comms.messages import Status
+from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.monitor.operator import Notice
 
@@ -23,16 +24,26 @@ def _notices(desk: Desk) -> Iterator[Notice]:
     if status is not None:
         yield from (Notice(text, "warning") for text in _hindrances(desk, status))
     yield answer
-    if status is not None and status.reason and status.mode in ("hold", "stopped"):
-        yield Notice(f"{status.reason[0].upper()}{status.reason[1:]}.")
-    for alarm in reversed(store.alarms.values()):
-        if alarm.active_at(store.end if desk.live else desk.playback.time):
-            yield Notice(f"▲ {alarm.text}", "alarm")
+    held = status is not None and status.reason and status.mode in ("hold", "stopped")
+    reason = f"{status.reason[0].upper()}{status.reason[1:]}." if status is not None and held else ""
+    if status is not None and status.mode == "stopped":
+        yield Notice(reason)
+    for alarm in _pressing_alarms(desk):
+        yield Notice(f"▲ {desk.alarm_text(alarm)}", "warning" if alarm.priority == "low" else "alarm")
+    yield Notice(reason)
     if health.recording_problem:
         yield Notice(f"Not recording: {health.recording_problem}", "warning")
     if status is not None and status.pending:
         yield Notice(f"{status.pending} takes over when this episode ends.")
     yield Notice("; ".join(health.warnings), "warning")
+
+
+def _pressing_alarms(desk: Desk) -> list[Alarm]:
+    if not desk.live:
+        return [each for each in desk.board.history if each.active_at(desk.playback.time)]
+    held = desk.status is not None and desk.status.mode == "hold"
+    lines = (line for line in desk.board.lines if line.shelved_until is None)
+    return [line.newest for line in lines if (line.calling if held else line.active)]
 
 
 def _hindrances(desk: Desk, status: Status) -> Iterator[str]:

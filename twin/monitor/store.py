@@ -65,6 +65,10 @@ class Store:
         return self._count
 
     @property
+    def limits(self) -> dict[str, float]:
+        return self.layout.limits if self.layout else {}
+
+    @property
     def times(self) -> Floats:
         return self._times[: self._count]
 

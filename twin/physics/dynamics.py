@@ -15,7 +15,7 @@ class Dynamics(Kinematics):
     def __init__(self, arm: Arm) -> None:
         super().__init__(arm)
         self._rigid = np.zeros(arm.model.nv)
-        self._rate = np.zeros((3, arm.model.nv))
+        self._rate = np.zeros((6, arm.model.nv))
         self._upstream = np.tri(arm.chain)[:, None]
         self.armature: Floats = arm.model.dof_armature[arm.dofs]
 
@@ -29,11 +29,19 @@ class Dynamics(Kinematics):
         mujoco.mj_rne(model, data, 1, self._rigid)
         return np.asarray(self._rigid[dofs])
 
-    def tool_acceleration(self, jacobian: Floats) -> Floats:
-        """In the state of the last ``links``, whose linear ``jacobian`` is given, with gravity felt as upward."""
+    def load_efforts(self, jacobian: Floats) -> Floats:
+        """(4, chain): what a kilogram at the tool point adds, then what each component of its first moment does.
+
+        For the state of the last ``links``, whose linear ``jacobian`` is given. The moment is in the tool's frame.
+        """
         model, data = self.arm.model, self.data
-        mujoco.mj_jacDot(model, data, self._rate, None, data.site_xpos[self.arm.tool], self.arm.tool_body)
-        return np.array(jacobian @ data.qacc[self._chain] + self._rate @ data.qvel - model.opt.gravity)
+        mujoco.mj_jacDot(model, data, self._rate[:3], self._rate[3:], data.site_xpos[self.arm.tool], self.arm.tool_body)
+        axes, changes, carried = data.cdof[self._chain, :3].T, data.qacc[self._chain], self._rate @ data.qvel
+        felt = jacobian @ changes + carried[:3] - model.opt.gravity
+        turning = np.array([felt, axes @ data.qvel[self._chain], axes @ changes + carried[3:]])
+        by_felt, by_spin, by_spin_up = (turning @ _CROSS).reshape(3, 3, 3)
+        moments = by_felt.T @ axes + (by_spin @ by_spin - by_spin_up).T @ jacobian
+        return np.vstack([felt @ jacobian, data.site_xmat[self.arm.tool].reshape(3, 3).T @ moments])
 
     def lever_jacobians(self) -> Floats:
         """(chain, 3, chain): the linear Jacobian of the far end of each link, and last that of the tool point."""

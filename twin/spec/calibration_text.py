@@ -3,11 +3,13 @@
 from twindeck.twin.spec.calibration import Calibration, Parameter, Score
 
 
-def score_text(score: Score) -> str:
+def baselines_text(score: Score) -> str:
     baselines = ", ".join(f"{name} {value:.3g}" for name, value in score.baselines.items())
-    return (
-        f"{score.name}, held out: {score.fitted:.3g} {score.unit} ({baselines}){'' if score.accepted else ': not used'}"
-    )
+    return baselines + ("" if score.accepted else "; so the fit is not used")
+
+
+def score_text(score: Score) -> str:
+    return f"{score.name}, held out: {score.fitted:.3g} {score.unit} ({baselines_text(score)})"
 
 
 def parameter_cells(parameter: Parameter) -> tuple[str, str, str]:

@@ -20,10 +20,10 @@ class Bench:
 
     def __init__(self, model, policies, mode="policy", threaded=False, seed=1):
         self.cell, self.messages, self.kinematics = model.cell, [], Kinematics(model.arm)
-        self.plant = Plant(model.arm.mjcf, model.cell.task, seed)
+        self.plant = Plant(model.stock.mjcf, model.cell.task, seed)
         versions = Versions(policies, [policy.manifest.name for policy in policies[:2]])
         self.controller = Controller(
-            model.cell, model.arm, self.plant, versions, self.messages.append, mode=mode, threaded=threaded
+            model.cell, model.stock, self.plant, versions, self.messages.append, mode=mode, threaded=threaded
         )
         self.supervisor, self.reasons = self.controller.supervisor, set()
 

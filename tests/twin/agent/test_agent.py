@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import pytest
@@ -17,9 +18,9 @@ ANA = Console(b"1", "a", "ana")
 
 
 def start(model, journal, simulated=True, cell=None):
-    plant = Plant(model.arm.mjcf, model.cell.task, 0)
+    plant = Plant(model.stock.mjcf, model.cell.task, 0)
     plant.simulated = simulated
-    return Agent(cell or model.cell, model.arm, plant, journal, "session", None)
+    return Agent(dataclasses.replace(model, cell=cell or model.cell), plant, journal, "session", None)
 
 
 def order(agent, *orders):

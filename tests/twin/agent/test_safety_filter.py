@@ -19,7 +19,7 @@ def joint(index, speed):
 
 
 def with_safety(model, **changes):
-    return Model(replace(model.cell, safety=replace(model.cell.safety, **changes)), model.arm)
+    return Model(replace(model.cell, safety=replace(model.cell.safety, **changes)), model.stock, model.stock)
 
 
 def driven(bench, **options):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from twindeck.comms.messages import Decision, Description, Sample
+from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.jogging import Jogger
 from twindeck.twin.monitor.pipeline import Pipeline
 from twindeck.twin.monitor.playback import Playback
@@ -25,7 +26,7 @@ def through(messages, drain=lambda: False):
 
 @pytest.fixture(scope="module")
 def messages(recording):
-    return list(LogSource(recording, None))
+    return list(LogSource(recording, Choices()))
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from twindeck.twin.physics.model import Model
 @pytest.mark.parametrize("log", ["ur-20_01_17-p1", "ur-20_01_17-ptp_10_points", "ur-20_01_22-push_pose_1"])
 def test_the_ur10e_gives_the_real_controllers_torque(shared, log):
     row = np.loadtxt(shared / "logs/ur10e" / f"{log}.csv", delimiter=",", max_rows=1)
-    assert Dynamics(Model.load("ur10e").arm).effort(row[1:7], *np.zeros((2, 6))) == pytest.approx(row[25:31], abs=0.01)
+    assert Dynamics(Model.load("ur10e").arm).links(row[1:7], *np.zeros((2, 6))) == pytest.approx(row[25:31], abs=0.01)
 
 
 @pytest.mark.parametrize(("log", "length"), [("ur5e_actual", 0.152), ("mapping_urinterface_with_rmqfmu", 0.032)])
@@ -40,13 +40,13 @@ def test_our_so101_has_the_makers_kinematics(shared, file):
 
 def test_the_demo_cell_keeps_its_parts_figures_when_they_are_put_together(demo):
     bare = Model.load("ur5e").arm
-    assert demo.arm.high == pytest.approx([*bare.high, 0.032])
-    assert demo.arm.stiffness[:6] == pytest.approx(bare.stiffness)
-    assert demo.arm.model.opt.impratio == 10
+    assert demo.stock.high == pytest.approx([*bare.high, 0.032])
+    assert demo.stock.stiffness[:6] == pytest.approx(bare.stiffness)
+    assert demo.stock.model.opt.impratio == 10
 
 
 def test_the_jacobian_and_the_gap_gradients_agree_with_finite_differences(demo):
-    model, pose = Clearance(demo.arm.mjcf, ()), np.array([2.9, -1.2, 1.9, -2.0, -1.3, 0.3, 0.03])
+    model, pose = Clearance(demo.stock.mjcf, ()), np.array([2.9, -1.2, 1.9, -2.0, -1.3, 0.3, 0.03])
     tool, jacobian, gaps = model.move(pose), model.jacobian(), model.distances(0.15)
     gradient = model.gradients()[gaps.argmin()]
     for joint, step in enumerate(1e-6 * np.eye(7)[:6]):
@@ -88,4 +88,4 @@ def test_decimation_welds_loose_triangles_and_keeps_the_shape(tmp_path):
 )
 def test_a_model_from_a_socket_may_not_open_files_or_plugins(demo, reach):
     with pytest.raises(InputError, match="file or plugin"):
-        Arm(demo.arm.mjcf.replace("<worldbody>", reach + "<worldbody>"))
+        Arm(demo.stock.mjcf.replace("<worldbody>", reach + "<worldbody>"))

@@ -26,7 +26,7 @@ def test_v2_picks_and_v3_often_does_not():
 
 def sweep(demo, *faults):
     """Mean readings while the shoulder rises steadily."""
-    plant, rows = Plant(demo.arm.mjcf, demo.cell.task, 0, [Fault.parse(text) for text in faults]), []
+    plant, rows = Plant(demo.stock.mjcf, demo.cell.task, 0, [Fault.parse(text) for text in faults]), []
     for tick in range(500):
         reading, command = plant.read(), plant.home - np.eye(7)[1] * 0.2 * tick * 0.002
         plant.write(command)
@@ -44,7 +44,7 @@ def sweep(demo, *faults):
 
 
 def test_each_fault_has_its_stated_size(demo):
-    healthy, kinematics = sweep(demo), Kinematics(demo.arm)
+    healthy, kinematics = sweep(demo), Kinematics(demo.stock)
     kinematics.move(healthy["pose"] + np.eye(7)[1] * 0.04)
     lever = kinematics.jacobian()[:3, 1]
 

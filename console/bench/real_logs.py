@@ -1,0 +1,34 @@
+"""The public logs of real robots, and a calibration fitted on some of them."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from twindeck.resources import ROOT
+from twindeck.twin.calibration.calibrating import calibrate
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.monitor.sources import LogSource
+from twindeck.twin.physics.model import Model
+
+
+@dataclass(frozen=True)
+class RealRobot:
+    folder: Path
+    choices: Choices
+
+    def path(self, name: str) -> Path:
+        return min(self.folder.glob(f"*{name}*"), default=self.folder / name)
+
+    def log(self, name: str, model: Model) -> JointLog:
+        return LogSource(self.path(name), self.choices).table_for(model)
+
+    def fit(self, *names: str) -> tuple[Model, float]:
+        """The calibrated model, and the seconds that it took to read the logs, fit, and learn the limits."""
+        began = time.perf_counter()
+        model, _ = calibrate([self.path(name) for name in names], self.choices, lambda share: None)
+        return model, time.perf_counter() - began
+
+
+def ur10e(data: Path) -> RealRobot:
+    return RealRobot(data / "logs/ur10e", Choices("ur10e", map=ROOT / "maps/ur10e.toml"))

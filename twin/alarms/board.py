@@ -51,7 +51,7 @@ class Board:
 
         def urgency(line: Line) -> tuple[bool, bool, int, float]:
             alarm = line.newest
-            return line.shelved_until is not None, not line.active, PRIORITIES.index(alarm.priority), -alarm.raised
+            return line.shelved_until is not None, not line.calling, PRIORITIES.index(alarm.priority), -alarm.raised
 
         return sorted(self._lines.values(), key=urgency)
 

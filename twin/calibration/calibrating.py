@@ -45,6 +45,8 @@ def calibrate(paths: Sequence[Path], choices: Choices, progress: Progress) -> tu
     share = 0.15 if recordings else 0.4
     found = with_limits(found, model, logs, camera, lambda done: progress(0.6 + share * done))
     found = _with_task_limits(found, recordings, lambda done: progress(0.75 + 0.25 * done))
+    if found.limits.success_rate is None and model.calibration is not None:  # too few episodes to learn it anew
+        found = replace(found, limits=replace(found.limits, success_rate=model.calibration.limits.success_rate))
     found = replace(found, sources=tuple(path.resolve().name[:200] for path in paths))
     found = Calibration.from_bytes(found.to_bytes(), "what was fitted")
     return model.using(found), found

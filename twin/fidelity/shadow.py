@@ -6,7 +6,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import Block
-from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.servo import Drive, ServoedArm, step_times
 
 
@@ -33,7 +33,9 @@ class Shadow:
         velocity, command = np.nan_to_num(block.velocity), np.where(np.isnan(block.command), position, block.command)
         turn = math.floor(2 * block.time[0] / self._horizon + 1e-4)
         if self._turn is None or len(block.time) == 1:
-            self._times, self._commands = block.time[:1], command[:1] + self._drive.offset
+            # The commands that are still on their way were not seen, so they are taken to have kept up the speed.
+            ago = np.array([self._drive.delay + TIMESTEP, 0.0])
+            self._times, self._commands = block.time[0] - ago, command[0] + self._drive.offset - np.outer(ago, velocity[0])
             self._states = [(position[0], velocity[0])] * 2
             for twin in self._twins:
                 twin.anchor(position[0], velocity[0])

@@ -41,9 +41,9 @@ def _notices(desk: Desk) -> Iterator[Notice]:
 def _pressing_alarms(desk: Desk) -> list[Alarm]:
     if not desk.live:
         return [each for each in desk.board.history if each.active_at(desk.playback.time)]
-    held = desk.status is not None and desk.status.mode == "hold"
-    lines = (line for line in desk.board.lines if line.shelved_until is None)
-    return [line.newest for line in lines if (line.calling if held else line.active)]
+    if desk.status is not None and desk.status.mode == "hold":  # or a lesser alarm would hide why the arm holds
+        return [line.newest for line in desk.board.lines if line.calling and line.newest.priority == "high"]
+    return [line.newest for line in desk.board.lines if line.active and line.shelved_until is None]
 
 
 def _hindrances(desk: Desk, status: Status) -> Iterator[str]:

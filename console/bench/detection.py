@@ -82,7 +82,7 @@ def run(data: Path) -> Iterator[Figure]:
     delays = []
     for log in moving:
         onset, direction = _moment(log, chance), chance.normal(size=3)
-        pushed = with_push(model, _until(log, onset + 2), 20 * direction / np.linalg.norm(direction), onset)
+        pushed = with_push(model, until(log, onset + 2), 20 * direction / np.linalg.norm(direction), onset)
         delays.append(_delay(alarms_in(model, pushed), onset, "collision"))
     yield Figure(
         "20 N in any direction: median detection",
@@ -102,7 +102,7 @@ def _loads(model: Model, logs: list[JointLog], chance: np.random.Generator) -> I
             min((abs((each.estimate or 0) - mass) for each in alarms if each.cause == "payload"), default=mass)
         )
         onset = _moment(log, chance)
-        loaded = with_payload(model, _until(log, onset + 5), 0.5, chance.uniform(0, _OVERHANG), onset)
+        loaded = with_payload(model, until(log, onset + 5), 0.5, chance.uniform(0, _OVERHANG), onset)
         delays.append(_delay(alarms_in(model, loaded), onset, "payload"))
     note = f"median {median(errors):.3f}; {len(errors)} trials, half of them loaded from the start"
     yield Figure("0.5 to 3 kg: worst error of the estimate", max(errors), "kg", 0.1, note=note)
@@ -125,7 +125,7 @@ def _moment(log: JointLog, chance: np.random.Generator) -> float:
     return float(chance.choice(times[(times > 1) & (times < times[-1] - 5)]))
 
 
-def _until(log: JointLog, end: float) -> JointLog:
+def until(log: JointLog, end: float) -> JointLog:
     rows = log.time <= end
     return replace(log, time=log.time[rows], values={name: each[rows] for name, each in log.values.items()})
 

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,9 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
 
     next(action for action in window.menus.demo.actions() if "payload: 1 kg" in action.text()).trigger()
     live.until(lambda: physical.verdict.text == "▲ ALARM")
+    live.until(
+        lambda: re.match(r"▲ Payload is (0\.9|1\.0)\d kg heavier than expected since", window.banner.notice.text)
+    )
     live.until(lambda: amber(live.pixels()) > 5000)
 
     live.take_over()

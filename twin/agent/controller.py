@@ -159,9 +159,10 @@ class Controller:
     def _intent(self, reading: Reading, now: float) -> Intent | None:
         mode, motion, task, safety = self.supervisor.mode, self.motion, self._task, self._safety
         if mode not in ("policy", "teleop"):
-            pressed = self._relieving() and self.guard is not None and self.guard.force > safety.contact_force / 2
-            pressed = pressed and reading.time < self._relieve_until - 0.1  # which leaves time to brake
-            return steering.giving_way(motion, reading.position) if pressed else None
+            guard, time_to_brake = self.guard, reading.time < self._relieve_until - 0.1
+            if guard is not None and self._relieving() and time_to_brake and guard.force > safety.contact_force / 2:
+                return steering.giving_way(motion, reading.position, guard.way_out)
+            return None
         if np.abs(motion.command - reading.position)[: motion.arm.chain].max() > safety.following_error:
             raise PolicyFailure("the arm is not following its commands")
         if mode == "teleop":

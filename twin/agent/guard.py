@@ -3,6 +3,7 @@
 import math
 
 from twindeck.comms.messages import Sample
+from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import Blocks
 from twindeck.twin.fidelity.residual import Residuals
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
@@ -18,7 +19,7 @@ class Guard:
         arm, self._safety, self._task, self._watch = model.arm, model.cell.safety, model.cell.task, watch
         width = len(arm.joints)
         self._blocks = Blocks(list(range(width)), width, arm.chain, arm.continuous.tolist())
-        self._residuals, self._tolerated = Residuals(model), 0.0
+        self._residuals, self._tolerated, self._carried = Residuals(model), 0.0, 0.0
         self.force = 0.0
 
     @classmethod
@@ -26,6 +27,10 @@ class Guard:
         """None until a calibration has learned the robot's healthy torques."""
         watch = TorqueWatch.for_model(model)
         return None if watch is None else cls(model, watch)
+
+    @property
+    def way_out(self) -> Floats:
+        return self._watch.way_out
 
     def feel(self, sample: Sample, mode: str) -> str:
         """Why the arm must hold, if it must."""
@@ -35,13 +40,15 @@ class Guard:
         low = self._task is not None and self._residuals.tool[2] < self._task.clear_height
         watch.update(residual, at_work=bool(low) and mode == "policy")
         self.force, driving = math.hypot(*watch.contact), mode in ("policy", "teleop")
-        self._tolerated = min(self._tolerated, self.force) if driving else self.force
-        if not driving or self.force < self._tolerated + safety.contact_force:
+        load = max((each.size for each in watch.explanations if each.kind == "payload"), default=0.0)
+        if not driving:
+            self._tolerated, self._carried = self.force, load
             return ""
-        if any(each.kind == "collision" for each in watch.explanations):
+        self._tolerated, self._carried = min(self._tolerated, self.force), min(self._carried, load)
+        touched = any(each.kind == "collision" for each in watch.explanations)
+        if touched and self.force >= self._tolerated + safety.contact_force:
             return f"collision of about {self.force:.0f} N"
         # Pressing down on the tool looks like a payload, so only so much of one is believed.
-        heavy = self.force > self._tolerated + _GRAVITY * safety.unexpected_load
-        if heavy and any(each.kind == "payload" for each in watch.explanations):
-            return f"a load or a downward push of about {self.force:.0f} N"
+        if load > self._carried + safety.unexpected_load:
+            return f"a load of about {load:.1f} kg, or a downward push of {_GRAVITY * load:.0f} N"
         return ""

@@ -13,6 +13,7 @@ TELEOP_TURN_RATE = 1.0  # rad/s, of the tool and of any joint
 _AT_HOME = 0.02  # rad
 _DRAG_RATE = 5.0
 _GIVING_RATE, _GIVING_SPEED = 8.0, 0.4
+_CREEP_SPEED = 0.02  # m/s
 
 
 def jog_refusal(jog: Jog, motion: Motion) -> str:
@@ -42,10 +43,10 @@ def jog_intent(jog: Jog, motion: Motion, task: Task, safety: Safety) -> Intent |
     return Intent(velocity, jog.frame == "joint", limit)
 
 
-def giving_way(motion: Motion, measured: Floats) -> Intent:
-    """The command goes to where the arm is, which lets the servos' pull out. The arm itself need not move."""
-    speeds = _GIVING_RATE * (measured - motion.command)[: motion.arm.chain]
-    return Intent(speeds / max(1.0, float(np.abs(speeds).max()) / _GIVING_SPEED), True, 0.2, may_saturate=True)
+def giving_way(motion: Motion, measured: Floats, way_out: Floats) -> Intent:
+    """The command goes to where the arm is, which lets the servos' pull out, and creeps on along the force."""
+    speeds = _GIVING_RATE * (measured - motion.command)[: motion.arm.chain] + _CREEP_SPEED * way_out
+    return Intent(speeds / max(1.0, float(np.abs(speeds).max()) / _GIVING_SPEED), True, 0.1, may_saturate=True)
 
 
 def at_home(motion: Motion, task: Task) -> bool:

@@ -35,7 +35,10 @@ class Shadow:
         if self._turn is None or len(block.time) == 1:
             # The commands that are still on their way were not seen, so they are taken to have kept up the speed.
             ago = np.array([self._drive.delay + TIMESTEP, 0.0])
-            self._times, self._commands = block.time[0] - ago, command[0] + self._drive.offset - np.outer(ago, velocity[0])
+            self._times, self._commands = (
+                block.time[0] - ago,
+                command[0] + self._drive.offset - np.outer(ago, velocity[0]),
+            )
             self._states = [(position[0], velocity[0])] * 2
             for twin in self._twins:
                 twin.anchor(position[0], velocity[0])

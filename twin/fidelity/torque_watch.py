@@ -81,6 +81,17 @@ class TorqueWatch:
         return None if noise is None else cls(noise, task.strike_force if task else math.inf)
 
     @property
+    def way_out(self) -> Floats:
+        """The joint speeds that move the touched link along the ``contact``, at up to a metre a second."""
+        if self._case is None:
+            return np.zeros(len(self._least) - 1)
+        levers, direction = (
+            self._case.rows[-1].row.levers[self._case.link],
+            self.contact / (math.hypot(*self.contact) + 1e-9),
+        )
+        return np.array(np.linalg.solve(levers @ levers.T + 1e-3 * np.eye(3), direction) @ levers)
+
+    @property
     def pressing(self) -> bool:
         """Whether the tool has just pressed on its work."""
         return self._case is not None and self._case.pressed is not None and self._case.explanation is None

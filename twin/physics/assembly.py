@@ -41,12 +41,16 @@ def assemble(robot: Robot) -> str:
 
 
 def _combine(robot: Robot) -> Any:
-    spec = _open(robot.model)
+    spec, named = _open(robot.model), ""
+    if (exported := spec.text("tool")) is not None:  # a model that twindeck wrote names its tool point
+        named = exported.data
+        spec.delete(exported)
     if robot.end_effector:
         end_effector = _open(robot.end_effector)
         end_effector.default.name = "twindeck_end_effector"  # or the two sets of defaults are saved as one
-        spec.attach(end_effector, site=find_tool(spec, ""), prefix="")
-    tool = find_tool(spec, robot.tool).name
+        spec.attach(end_effector, site=find_tool(spec, named), prefix="")
+        named = ""
+    tool = find_tool(spec, robot.tool or named).name
     if robot.scene:
         arm, spec = spec, _open(robot.scene)
         arm.default.name = "twindeck_arm"

@@ -14,13 +14,13 @@ from twindeck.twin.policy.bundle import Bundle
 
 
 class Bench:
-    """The real controller on the real plant, in simulated time."""
+    """The real controller on the real plant, in simulated time. ``surprise`` is MJCF that only the plant has."""
 
     console = Console(b"1", "a", "ana")
 
-    def __init__(self, model, policies, mode="policy", threaded=False, seed=1):
+    def __init__(self, model, policies, mode="policy", threaded=False, seed=1, surprise=""):
         self.cell, self.messages, self.kinematics = model.cell, [], Kinematics(model.arm)
-        self.plant = Plant(model.stock.mjcf, model.cell.task, seed)
+        self.plant = Plant(model.stock.mjcf.replace("<worldbody>", "<worldbody>" + surprise), model.cell.task, seed)
         versions = Versions(policies, [policy.manifest.name for policy in policies[:2]])
         self.controller = Controller(
             model.cell, model.stock, self.plant, versions, self.messages.append, mode=mode, threaded=threaded

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from twindeck.comms.messages import AuditEntry
-from twindeck.comms.requests import Deploy, Jog, Reset, RollBack, Run, Stop, TakeOver
+from twindeck.comms.requests import Calibrate, Deploy, Jog, Reset, RollBack, Run, Stop, TakeOver
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.audit import first_break, read_entries
 from twindeck.twin.agent.journal import CellInUse, DiskJournal, Journal
@@ -113,6 +113,23 @@ def test_a_disk_that_refuses_costs_no_entry_and_never_stops_control(demo, tmp_pa
     (tmp_path / "away").rename(log)
     agent.close()
     assert [json.loads(line)["mode"] for line in log.read_text().splitlines()] == ["policy", "stopped", "stopped"]
+
+
+def test_a_calibration_is_taken_only_at_rest_survives_a_restart_and_can_be_reverted(demo, tmp_path):
+    first, other = start(demo, DiskJournal(tmp_path)), replace(demo.calibration, notes=("another",))
+    assert "held or stopped" in first.request(ANA, Calibrate(other.to_bytes()), 0.0, 0.0)
+    order(first, Stop())
+    assert "not a calibration" in first.request(ANA, Calibrate(b"{}"), first.time, first.time)
+    order(first, Calibrate(other.to_bytes()))
+    first.close()
+    second = start(demo, DiskJournal(tmp_path))
+    assert second.assets[second.status(0.0).calibration] == other.to_bytes()
+    order(second, Calibrate())
+    assert second.description.calibration == demo.calibration.hash
+    assert "already has" in second.request(ANA, Calibrate(), second.time, second.time)
+    second.close()
+    changes = [each.what for each in read_entries(tmp_path / "audit.jsonl") if each.kind == "calibration"]
+    assert [each.split()[1] for each in changes] == ["changed", "reverted"]
 
 
 def test_rolling_back_twice_never_restores_the_bad_version(bundles):

@@ -54,6 +54,19 @@ def test_the_jacobian_and_the_gap_gradients_agree_with_finite_differences(demo):
         assert (model.distances(0.15).min() - gaps.min()) / 1e-6 == pytest.approx(gradient[joint], abs=1e-3)
 
 
+def test_the_efforts_of_an_overhanging_load_agree_with_mujoco():
+    def load(spec):
+        site = spec.site(spec.text("tool").data)
+        site.parent.add_body(pos=site.pos, quat=site.quat).add_body(
+            pos=offset, mass=1, inertia=[1e-9] * 3, ipos=[0] * 3
+        )
+
+    arm, offset, state = Model.load("ur10e").arm, [0.01, -0.02, 0.015], np.random.default_rng(0).normal(size=(3, 6))
+    bare = Dynamics(arm)
+    added = Dynamics(Arm(arm.mjcf, edit=load)).links(*state) - bare.links(*state)
+    assert [1, *offset] @ bare.load_efforts(bare.lever_jacobians()[-1]) == pytest.approx(added, abs=0.005)
+
+
 EVERY_SHAPE = """<mujoco><worldbody><body><joint name="j"/>
 <geom type="sphere" size="0.1"/><geom type="capsule" size="0.1 0.2"/><geom type="cylinder" size="0.1 0.2"/>
 <geom type="ellipsoid" size="0.1 0.2 0.3"/><geom type="box" size="0.1 0.2 0.3"/></body></worldbody></mujoco>"""

@@ -1,0 +1,64 @@
+import pygame
+from PySide6.QtCore import Qt
+
+from twindeck.comms.requests import Inject
+
+
+def test_an_alarm_sounds_leads_to_its_moment_and_stays_until_cleared_and_acknowledged(sim, console, monkeypatch):
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
+    live = console(sim()[0])
+    panel, desk = live.window.alarms, live.desk
+    live.banner_says("POLICY v2")
+    desk.operator.request(Inject("friction", 3, "elbow_joint"))
+    live.until(pygame.mixer.get_busy)
+    live.until(lambda: panel.table.rows and "Friction in elbow_joint" in panel.table.rows[0][1][2])
+    live.click(panel.show_button)
+    assert not desk.playback.following and 0 < desk.playback.time - desk.store.alarms[1].time < 3
+    assert live.window.signals.joint.currentText() == "elbow_joint"
+    assert live.window.fidelity.cards["physical"].tiles["torque_residual"].isChecked()
+    live.click(panel.shelve)
+    assert panel.table.rows[0][1][1] == "shelved 30 min"
+    live.click(panel.shelve)
+    desk.operator.request(Inject("clear", 0))
+    live.until(lambda: panel.table.rows[0][1][1] == "over, not seen")
+    live.click(panel.acknowledge)
+    assert panel.table.rows == []
+    live.click(panel.history)
+    assert "Friction" in panel.table.rows[0][1][2]
+
+
+def test_a_log_is_calibrated_from_the_panel_which_can_cancel_use_and_revert(console, shared, home):
+    replay = console(shared / "logs/ur5e/mapping_urinterface_with_rmqfmu.csv", at=5.0)
+    panel, verdict = replay.window.calibration, replay.window.fidelity.cards["physical"].verdict
+    replay.window.tabs.setCurrentWidget(panel)
+    replay.until(lambda: verdict.text == "○ uncalibrated")
+    replay.click(panel.fit)
+    replay.click(panel.cancel)
+    replay.until(lambda: "cancelled" in panel.state.text)
+    assert not list(home.glob("calibrations/*"))
+    panel.start([shared / "logs/README.md"])
+    replay.until(lambda: "needs a --map" in panel.state.text)
+    replay.click(panel.fit)
+    replay.until(panel.use.isEnabled, seconds=90)
+    assert any(row[1][0] == "mounting tilt" for row in panel.table.rows)
+    replay.click(panel.use)
+    replay.until(lambda: verdict.text == "✓ OK")
+    replay.click(panel.revert)
+    replay.until(lambda: verdict.text == "○ uncalibrated")
+
+
+def test_a_new_calibration_reaches_the_robot_the_window_and_the_recording(sim, console, twindeck, demo, tmp_path):
+    from msgspec.structs import replace
+
+    other = replace(demo.calibration, limits=replace(demo.calibration.limits, tool_error=0.5))
+    (tmp_path / "other.json").write_bytes(other.to_bytes())
+    live = console(address := sim()[0])
+    assert twindeck("calibration", address, tmp_path / "other.json").failed_with("held or stopped", status=1)
+    live.key(Qt.Key.Key_F12)
+    live.until(lambda: live.desk.status.mode == "stopped" and live.desk.status.at_rest)
+    live.wait(0.3)
+    assert twindeck("calibration", address, tmp_path / "other.json", "--json").json == {"calibration": other.hash}
+    live.until(lambda: live.desk.store.limits["tool_error"] == 0.5)
+    live.wait(0.3)
+    live.close()
+    assert twindeck("check", live.desk.store.health.recording, "--json").json["calibration"] == other.hash

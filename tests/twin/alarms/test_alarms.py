@@ -1,0 +1,90 @@
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.alarms.board import SHELF_SECONDS, Board
+from twindeck.twin.alarms.book import AlarmBook
+from twindeck.twin.alarms.judge import Symptom
+from twindeck.twin.diagnosis.finding import Finding
+
+LOAD = Finding("torque", 1.0, "payload", estimate=0.48)
+ERROR = {"physical": Symptom("physical", "tool_error", 1.0, 0.004, 0.002, None)}
+FAILING = {"task": Symptom("task", "success_rate", 6.0, 0.5, 0.9, None)}
+PAYLOAD = ("payload", None)
+
+
+def booked(*steps):
+    alarms = {}
+    book = AlarmBook(lambda alarm: alarms.update({alarm.number: alarm}))
+    for step in steps:
+        book.update(*step)
+    return list(alarms.values())
+
+
+def test_consequences_are_filed_under_their_cause_in_the_order_of_the_layers():
+    regression = Finding("policy", 6.0, "policy_regression", estimate=50, subject="v2")
+    (alarm,) = booked((1.3, [LOAD], {}), (6.0, [LOAD, regression], FAILING), (9.0, [], {}))
+    assert alarm.text("03:12") == "Payload is 0.48 kg heavier than expected since 03:12. Check the gripper."
+    assert (alarm.layers(), len(alarm.consequences), alarm.cleared) == ([("physical", 1.0), ("task", 6.0)], 2, 9.0)
+
+
+def test_a_symptom_without_a_cause_is_unknown_until_one_is_found():
+    assert booked((1.5, [], ERROR)) == []
+    assert [each.cause for each in booked((3.5, [], ERROR))] == ["unknown"]
+    assert [(each.number, each.cause) for each in booked((3.5, [], ERROR), (4.0, [LOAD], ERROR))] == [(1, "payload")]
+
+
+def test_causes_that_cannot_be_told_apart_are_both_named():
+    (alarm,) = booked((1.3, [Finding("torque", 1.0, "payload", estimate=2, rival="collision")], {}))
+    assert alarm.what == "Payload is 2.00 kg heavier than expected (or a push)"
+
+
+def occurrence(number, cleared=None, cause="payload", priority="medium"):
+    return Alarm(number, number, number, cause, priority, "physical", "tool_error", "", "", cleared=cleared)
+
+
+def test_repeats_share_a_line_that_stays_until_cleared_and_acknowledged():
+    board = Board()
+    board.follow([occurrence(1, 1.5), occurrence(2, 2.5), occurrence(3)])
+    assert [len(line.occurrences) for line in board.lines] == [3]
+    assert [board.sound(now) for now in (0, 1, 16)] == ["medium", "", "medium"]
+    board.acknowledge(PAYLOAD)
+    assert len(board.lines) == 1 and board.sound(99) == ""
+    board.follow([occurrence(3, 4.0)])
+    assert board.lines == [] and len(board.history) == 3
+
+
+def test_a_shelved_alarm_is_silent_and_returns_and_a_high_one_cannot_be_shelved():
+    board = Board()
+    board.follow([occurrence(1, 1.5)])
+    board.shelve(PAYLOAD, 0)
+    board.follow([occurrence(2)])
+    assert [board.sound(now) for now in (1, SHELF_SECONDS - 1, SHELF_SECONDS)] == ["", "", "medium"]
+    board.follow([occurrence(3, 3.5, "collision", "high")])
+    board.shelve(("collision", None), 0)
+    assert (board.lines[0].key, board.sound(SHELF_SECONDS + 1)) == (("collision", None), "high")
+
+
+@given(st.lists(st.tuples(st.sampled_from(["raise", "clear", "rename", "acknowledge", "restart"]), st.integers(0, 9))))
+def test_no_sequence_drops_an_alarm_that_is_active_or_unseen(steps):
+    board, alarms, unseen, raised = Board(), {}, set(), 0
+    for step, pick in steps:
+        cause, known = ("payload", "friction")[pick % 2], alarms.get(pick % 3 + 1)
+        if step == "raise":
+            alarms[len(alarms) + 1] = replace(occurrence(len(alarms) + 1, cause=cause), time=(raised := raised + 1))
+            unseen.add(raised)
+        elif step == "restart":
+            board.restart(0.0)
+            alarms = {}
+        elif step == "acknowledge" and board.lines:
+            line = board.lines[pick % len(board.lines)]
+            unseen -= {each.time for each in line.occurrences}
+            board.acknowledge(line.key)
+        elif known and known.cleared is None and step in ("clear", "rename"):
+            alarms[known.number] = replace(known, **({"cleared": 1.0} if step == "clear" else {"cause": cause}))
+        board.follow(alarms.values())
+        listed = {each.time for line in board.lines for each in line.occurrences}
+        assert unseen <= {each.time for line in board.lines if line.calling for each in line.occurrences}
+        assert {each.time for each in alarms.values() if each.cleared is None} <= listed
+        assert len(board.history) == raised

@@ -1,0 +1,109 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from twindeck.console.bench import detection
+from twindeck.console.bench.faults import FAULTS, trial
+from twindeck.console.bench.real_logs import ur10e
+from twindeck.console.bench.shift import Shift
+from twindeck.twin.faults import Fault
+from twindeck.twin.fidelity.blocks import Blocks
+from twindeck.twin.fidelity.drift import FASTEST
+from twindeck.twin.fidelity.residual import Residuals
+from twindeck.twin.fidelity.torque_watch import TorqueWatch
+from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.monitor.sources import LogSource
+
+TOLD_AS = {"push": abs, "payload": float, "friction": float, "latency": float, "encoder_offset": float}
+
+
+@pytest.mark.parametrize("seed", range(len(FAULTS)), ids=list(FAULTS))
+def test_each_kind_of_fault_is_one_alarm_with_its_cause_joint_and_size(seed):
+    outcome = trial(seed)
+    assert outcome.right and len(outcome.alarms) == 1, outcome
+    if outcome.fault in TOLD_AS:
+        assert outcome.alarms[0].estimate == pytest.approx(TOLD_AS[outcome.fault](outcome.size), rel=0.1)
+
+
+def test_a_second_fault_shows_beside_the_first_and_each_clears_when_it_ends():
+    shift = Shift(4, [Fault.parse(text) for text in ("payload=1@1", "friction:elbow=2.5@5", "payload=0@9")])
+    shift.run(14)
+    load, rubbing = shift.alarms.values()
+    assert (load.cause, rubbing.cause, rubbing.joint) == ("payload", "friction", "elbow_joint")
+    assert shift.agent.controller.supervisor.mode == "policy"
+    assert 9 < load.cleared < 12.5 and rubbing.cleared is None
+
+
+@pytest.fixture(scope="module")
+def picks(recording, demo):
+    return detection.until(LogSource(recording, Choices()).table_for(demo), 11.9)
+
+
+def spoilt(log, quantity, change):
+    values = log.values[quantity].copy()
+    change(values, log.time)
+    return replace(log, values={**log.values, quantity: values})
+
+
+@pytest.mark.parametrize(
+    ("quantity", "change", "words"),
+    [
+        ("position", lambda values, time: values.__setitem__((slice(2000, 2600), 2), math.nan), "reports no position"),
+        ("effort", lambda values, time: values.__setitem__((slice(2000, 2600), 2), math.nan), "reports no torque"),
+        ("position", lambda values, time: values.__setitem__((2000, 2), 0.0), "jumps and comes back"),
+    ],
+)
+def test_a_joint_sensor_that_fails_is_named(demo, picks, quantity, change, words):
+    first = detection.alarms_in(demo, spoilt(picks, quantity, change))[0]
+    assert (first.cause, first.joint, round(first.time)) == ("sensor_fault", "elbow_joint", 4) and words in first.what
+
+
+@pytest.mark.parametrize("start", [0.3, 1.1, 2.0, 3.4])
+def test_joining_a_moving_robot_is_no_alarm(demo, picks, start):
+    rows = (picks.time > start) & (picks.time < start + 3)
+    part = replace(
+        picks, time=picks.time[rows], values={name: each[rows] for name, each in picks.values.items()}, force=None
+    )
+    assert detection.alarms_in(demo, part) == []
+
+
+def test_drift_follows_a_slow_change_in_bounded_steps_and_freezes_when_told(demo, picks):
+    blocks, residuals = Blocks(list(range(7)), 7, 6, [False] * 7), Residuals(demo)
+    rows = [row for each in picks.messages() if (block := blocks.add(each.time, each)) and (row := residuals.of(block))]
+
+    def follow(frozen):
+        watch, shares = TorqueWatch.for_model(demo), []
+        for lap, row in ((lap, row) for lap in range(6) for row in rows):
+            watch.update(replace(row, time=row.time + 11.9 * lap, error=row.error - 0.1 * row.friction), frozen=frozen)
+            shares.append(watch.drift.shares[0])
+        assert not watch.explanations
+        return np.array(shares)
+
+    free = follow(frozen=False)
+    assert free[-1] == pytest.approx(-0.1, abs=0.04) and np.abs(np.diff(free)).max() <= FASTEST * 0.0501
+    assert not follow(frozen=True).any()
+
+
+@pytest.fixture(scope="module")
+def real(shared):
+    robot = ur10e(shared)
+    return robot, robot.fit("30sec_12harm")[0]
+
+
+def test_real_pushes_are_collisions_and_a_healthy_real_log_is_quiet(real):
+    robot, model = real
+    log = robot.log("push_pose_1", model)
+    found = [(each.cause, each.time) for each in detection.alarms_in(model, log)]
+    assert found == [("collision", pytest.approx(start, abs=0.2)) for start, _ in detection.pushes(log)] and found
+    assert detection.alarms_in(model, robot.log("20sec_8harm", model)) == []
+
+
+@pytest.mark.parametrize(("mass", "overhang", "onset"), [(0.6, 0.0, 9.0), (2.0, 0.12, -1.0)])
+def test_a_load_added_to_a_real_log_is_weighed_wherever_it_sits(real, mass, overhang, onset):
+    robot, model = real
+    (alarm,) = detection.alarms_in(
+        model, detection.with_payload(model, robot.log("20sec_8harm", model), mass, overhang, onset)
+    )
+    assert (alarm.cause, alarm.estimate) == ("payload", pytest.approx(mass, abs=0.1))

@@ -62,18 +62,24 @@ class Evidence:
     def charge(self) -> float:
         return max(_LEAST_CHARGE, _CHARGE_SHARE * float(self._normal[-1, -1]))
 
-    def ranked(self, lightest: float) -> list[Hypothesis]:
-        """The best hypothesis of each kind, best first. A payload can fall by no more than ``lightest`` kg."""
-        found = [self._contact(), self._payload(lightest), self._friction()]
+    def ranked(self, lightest: float, rubbing: Floats) -> list[Hypothesis]:
+        """The best hypothesis of each kind, best first.
+
+        A payload can fall by no more than ``lightest`` kg, and friction by no more than it is: ``rubbing`` times usual.
+        """
+        found = [self._contact(), self._payload(lightest), self._friction(rubbing)]
         return sorted(found, key=lambda each: -each.score)
 
     def _payload(self, lightest: float) -> Hypothesis:
         return self._along("payload", -1, np.eye(self._joints + 1)[0], -lightest, np.inf)
 
-    def _friction(self) -> Hypothesis:
+    def _friction(self, rubbing: Floats) -> Hypothesis:
         directions = np.eye(self._joints + 1)[1:]
         candidates = [*enumerate(directions), (-1, directions.sum(axis=0))]
-        found = [self._along("friction", joint, each, -1.0, MOST_FRICTION) for joint, each in candidates]
+        found = [
+            self._along("friction", joint, each, -rubbing[each[1:] > 0].min(), MOST_FRICTION)
+            for joint, each in candidates
+        ]
         return max(found, key=lambda each: each.score - 0.5 * self.charge * (each.place < 0))
 
     def _along(self, kind: Kind, place: int, direction: Floats, least: float, most: float) -> Hypothesis:

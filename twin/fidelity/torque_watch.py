@@ -30,6 +30,8 @@ _MEMORY_SECONDS = 30.0
 _LOOK_BACK = 150  # blocks
 _EXPLAINS = 0.5
 _CLEARLY = 1.5
+_GONE = 0.15
+"""A standing change that falls to less than this share of itself is taken to have ended."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ class TorqueWatch:
         case.loud += row.span * loud
         # A sudden upward force is far more often the table than a lighter tool.
         lightest = math.inf if age > 1.0 else 1.3 * max(self._changes[0], 0) + self._least_force / 9.81
-        ranked = case.evidence.ranked(lightest)
+        ranked = case.evidence.ranked(lightest, 1 + self._changes[1:])
         best, of_kind = ranked[0], {each.kind: each for each in ranked}
         case.link = of_kind["collision"].place
         self.contact = contact_force(left, case.link)
@@ -196,6 +198,7 @@ class TorqueWatch:
         else:
             index = int(np.abs(best.size).argmax())
             size = float(best.size[index] + self._changes[index])
+            size *= abs(size) > _GONE * abs(self._changes[index])
             notable = best.share > _EXPLAINS and abs(best.size[index]) > self._least[index]
         if not notable or best.score < 0:
             return None
@@ -206,7 +209,9 @@ class TorqueWatch:
     def _settle(self, case: _Case, best: Hypothesis, explanation: Explanation) -> None:
         self._case, changed, rows = None, best.size != 0, list(case.rows)[len(case.rows) // 5 :]
         self._standing[explanation.kind, explanation.place] = explanation
-        if best.kind == "payload":
+        if not explanation.size:
+            self._changes[changed], self._weighing = 0, Weighing() if changed[0] else self._weighing
+        elif best.kind == "payload":
             loads, self._weighing = [self._load_torque(left) for left in rows], Weighing(explanation.size)
             for left, torque in zip(rows, loads, strict=True):
                 self._weighing.add(left, torque, trusted=True)

@@ -1,5 +1,6 @@
 """The command table, and the one place where an error becomes a line and an exit status."""
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -74,6 +75,8 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # The matrices are tiny, and idle BLAS threads would spin on the cores that the control loop needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     sys.exit(run(sys.argv[1:]))
 
 

@@ -19,6 +19,7 @@ def test_an_alarm_sounds_leads_to_its_moment_and_stays_until_cleared_and_acknowl
     live.click(panel.shelve)
     assert panel.table.rows[0][1][1] == "shelved 30 min"
     live.click(panel.shelve)
+    live.until(lambda: desk.store.end > desk.store.alarms[1].time + 4)  # a briefer drag would count as a touch
     desk.operator.request(Inject("clear", 0))
     live.until(lambda: panel.table.rows[0][1][1] == "over, not seen")
     live.click(panel.acknowledge)

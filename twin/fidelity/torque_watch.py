@@ -198,7 +198,7 @@ class TorqueWatch:
         else:
             index = int(np.abs(best.size).argmax())
             size = float(best.size[index] + self._changes[index])
-            size *= abs(size) > _GONE * abs(self._changes[index])
+            size = size if abs(size) > _GONE * abs(self._changes[index]) else 0.0
             notable = best.share > _EXPLAINS and abs(best.size[index]) > self._least[index]
         if not notable or best.score < 0:
             return None

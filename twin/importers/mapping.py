@@ -18,7 +18,7 @@ from twindeck.twin.spec.loading import read_toml
 
 Column = Annotated[int, Meta(ge=0)] | str
 """A name from the header, or a place counted from 0."""
-_NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?|nan|")
+_NUMBER = re.compile(r"[-+−]?[\d.,]+(e[-+−]?\d+)?|nan")
 
 
 class Clock(Section, frozen=True):
@@ -78,7 +78,9 @@ def read_mapped(path: Path, map_file: Path) -> JointLog:
         width = max(column for column in wanted if isinstance(column, int)) + 1
 
         def is_data(cells: list[str]) -> bool:
-            return len(cells) >= width and any(cells) and all(_NUMBER.fullmatch(cells[int(each)]) for each in wanted)
+            # Not all of them, or a first row with one bad cell would pass for a title, and be lost.
+            numbers = sum(bool(_NUMBER.fullmatch(cells[int(each)])) for each in wanted if len(cells) >= width)
+            return 2 * numbers >= len(wanted)
 
         sheet = Sheet(path, is_data, f"the {width} columns of numbers that the map needs", headed=False)
 

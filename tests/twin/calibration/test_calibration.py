@@ -81,6 +81,8 @@ def test_a_map_applies_gains_offsets_and_units_to_a_table_without_a_header(twind
     )
     found = twindeck("info", tmp_path / "log.csv", "--map", tmp_path / "map.toml", "--json").json
     assert (found["duration"], found["signals"]) == (0.5, {"a.position": {"min": 0, "max": pytest.approx(np.pi / 4)}})
+    (tmp_path / "log.csv").write_text("0;#DIV/0!\n500;45\n")
+    assert twindeck("info", tmp_path / "log.csv", "--map", tmp_path / "map.toml").failed_with("line 1")
 
 
 def test_an_arm_at_rest_gives_no_calibration(twindeck, tmp_path):

@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -8,6 +9,7 @@ from twindeck.console.bench import detection
 from twindeck.console.bench.faults import FAULTS, trial
 from twindeck.console.bench.real_logs import ur10e
 from twindeck.console.bench.shift import Shift
+from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.faults import Fault
 from twindeck.twin.fidelity.blocks import Blocks
 from twindeck.twin.fidelity.drift import FASTEST
@@ -23,6 +25,7 @@ TOLD_AS = {"push": abs, "payload": float, "friction": float, "latency": float, "
 def test_each_kind_of_fault_is_one_alarm_with_its_cause_joint_and_size(seed):
     outcome = trial(seed)
     assert outcome.right and len(outcome.alarms) == 1, outcome
+    assert msgspec.json.decode(msgspec.json.encode(outcome.first), type=Alarm) == outcome.first
     if outcome.fault in TOLD_AS:
         assert outcome.alarms[0].estimate == pytest.approx(TOLD_AS[outcome.fault](outcome.size), rel=0.1)
 

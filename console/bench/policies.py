@@ -1,11 +1,13 @@
 """How often the demo's policies succeed: in the nominal model, and on the plant."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 from twindeck.comms.messages import EpisodeEnded
 from twindeck.console.bench.figure import Figure
+from twindeck.console.bench.shift import on_all_cores
 from twindeck.console.cli.sim import build_agent
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.physics.model import Model
@@ -18,31 +20,39 @@ _TARGETS: dict[str, dict[str, float]] = {"v2": {"at_least": 99.0}, "v3": {"at_mo
 
 
 def on_plant(policy: str, episodes: int, seed: int = _SEED) -> list[EpisodeEnded]:
-    """One unbroken shift, as ``twindeck sim`` runs it. It ends early if the robot holds."""
-    agent, ended = build_agent("demo", policy, seed, [], paced=False), list[EpisodeEnded]()
-    agent.emit = lambda message: ended.append(message) if isinstance(message, EpisodeEnded) else None
-    while len(ended) < episodes and agent.controller.supervisor.mode == "policy":
-        agent.tick(agent.time)
+    """As ``twindeck sim`` runs it. If the robot holds, that episode has failed, and another shift begins."""
+    ended: list[EpisodeEnded] = []
+    while len(ended) < episodes:
+        agent = build_agent("demo", policy, seed + len(ended), [], paced=False)
+        agent.emit = lambda message: ended.append(message) if isinstance(message, EpisodeEnded) else None
+        while len(ended) < episodes and agent.controller.supervisor.mode == "policy":
+            agent.tick(agent.time)
+        if len(ended) < episodes:
+            ended.append(EpisodeEnded(agent.time, len(ended), policy, 0.0, {"in_time": False}, interrupted=True))
     return ended
 
 
 def run(episodes: int = 300) -> Iterator[Figure]:
-    model = Model.load("demo")
+    for figures in on_all_cores(partial(_measure, episodes), Model.load("demo").cell.policies.bundles):
+        yield from figures
+
+
+def _measure(episodes: int, path: str) -> list[Figure]:
+    model, bundle = Model.load("demo"), Bundle.read(Path(path))
     assert model.cell.task is not None
-    world = World(model.stock.mjcf, model.cell.task, Conditions(), 0)
-    for bundle in (Bundle.read(Path(name)) for name in model.cell.policies.bundles):
-        name, nominal = bundle.manifest.name, []
-        for seed in range(max(1, episodes // 6)):
-            world.restart(Conditions(), _SEED + seed, world.home)
-            nominal.append(Trial(model.cell, model.stock, world, bundle).finish())
-        yield _figure(f"{name} in the nominal model", nominal, len(nominal), {})
-        yield _figure(f"{name} on the plant", on_plant(name, episodes), episodes, _TARGETS.get(name, {}))
+    world, name, nominal = World(model.stock.mjcf, model.cell.task, Conditions(), 0), bundle.manifest.name, []
+    for seed in range(max(1, episodes // 6)):
+        world.restart(Conditions(), _SEED + seed, world.home)
+        nominal.append(Trial(model.cell, model.stock, world, bundle).finish())
+    return [
+        _figure(f"{name} in the nominal model", nominal, {}),
+        _figure(f"{name} on the plant", on_plant(name, episodes), _TARGETS.get(name, {})),
+    ]
 
 
-def _figure(name: str, ended: list[EpisodeEnded], planned: int, target: dict[str, float]) -> Figure:
-    good = [episode.duration for episode in ended if episode.success]
-    note = f"{len(good)} of {planned}" + (f", {fmean(good):.2f} s a pick" if good else "")
-    note += f", held after {len(ended)}" if len(ended) < planned else ""
-    return Figure(
-        f"Success of {name}", 100 * len(good) / planned, "%", target.get("at_most"), target.get("at_least"), note
-    )
+def _figure(name: str, ended: list[EpisodeEnded], target: dict[str, float]) -> Figure:
+    good, held = [each.duration for each in ended if each.success], sum(each.interrupted for each in ended)
+    note = f"{len(good)} of {len(ended)}" + (f", {fmean(good):.2f} s a pick" if good else "")
+    note += f", {held} ended in hold" if held else ""
+    rate = 100 * len(good) / len(ended)
+    return Figure(f"Success of {name}", rate, "%", target.get("at_most"), target.get("at_least"), note)

@@ -115,7 +115,7 @@ class ServoFit:
         """The model's figures, but softer for a servo that would be at its limit, where gains make no difference."""
         figures, windows = self._stock.copy(), self._windows
         error = np.percentile(np.abs(windows.command - windows.position)[windows.measured], 99, axis=0) + 1e-9
-        softer = np.log(np.minimum(windows.most_effort / (error * self._arm.stiffness), 1.0))
+        softer = np.log(np.minimum(self._arm.most_effort / (error * self._arm.stiffness), 1.0))
         figures[:2] += softer * self._free[0]
         return figures
 

@@ -80,11 +80,11 @@ class Windows:
         gain = TIMESTEP / (self._inertia + joints.armature + TIMESTEP * (joints.viscous + joints.damping))
         grip, trace = gain * joints.dry, np.empty((len(targets) + 1, *position.shape), np.float32)
         load, start = self._coupling if compensated else self._coupling + self._weight, position.copy()
-        trace[0] = 0
+        trace[0], most = 0, self.arm.most_effort
         for step, target in enumerate(targets):
             pull = np.minimum(
-                np.maximum(joints.stiffness * (target - position) - joints.damping * velocity, -self.most_effort),
-                self.most_effort,
+                np.maximum(joints.stiffness * (target - position) - joints.damping * velocity, -most),
+                most,
             )
             velocity += gain * (pull - load[step] - joints.viscous * velocity)
             velocity -= np.minimum(np.maximum(velocity, -grip), grip)
@@ -123,5 +123,3 @@ class Windows:
         self._inertia[:, : arm.chain] = at_each_step(regressor.diagonal).mean(axis=0)[:, : arm.chain]
         self._coupling = at_each_step(regressor.inertial - regressor.diagonal * acceleration[used, : arm.chain])
         self._weight = at_each_step(regressor.per_gravity @ arm.model.opt.gravity)
-        limited = arm.model.actuator_forcelimited[arm.servos]
-        self.most_effort = np.where(limited, arm.model.actuator_forcerange[arm.servos, 1], np.inf)

@@ -64,6 +64,13 @@ class Arm:
     def servo_damping(self) -> Floats:
         return np.array(-self.model.actuator_biasprm[self.servos, 2])
 
+    @property
+    def most_effort(self) -> Floats:
+        """The servo may be limited, or the joint, as it is in a URDF."""
+        model, servos = self.model, self.servos
+        own = np.where(model.actuator_forcelimited[servos], model.actuator_forcerange[servos, 1], np.inf)
+        return np.where(model.jnt_actfrclimited[self.ids], np.minimum(own, model.jnt_actfrcrange[self.ids, 1]), own)
+
     def moves(self, joint: int, body: int) -> bool:
         while body and body != self.model.jnt_bodyid[joint]:
             body = self.model.body_parentid[body]

@@ -72,7 +72,7 @@ def _write_servos(spec: Any, arm: Arm, servos: ServoModel) -> None:
         # At its force limit a servo's damping is no longer integrated implicitly, and a light joint would chatter.
         own = arm.model.dof_M0[arm.dofs[index]] - arm.model.dof_armature[arm.dofs[index]]
         if servos.damping[index] * TIMESTEP > 2 * (own + servos.armature[index]):
-            servo.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE
+            servo.forcelimited = joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
     base = spec.joint(arm.joints[0]).parent
     for body in (base, *base.find_all("body")):
         body.gravcomp = float(servos.compensates_gravity)

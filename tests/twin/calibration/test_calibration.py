@@ -63,6 +63,13 @@ def test_the_tilt_of_the_real_ur5e_is_found(shared):
     assert twin_torque_error(model, log) < 1.4 and twin_tool_error(model, log) < 0.3
 
 
+def test_an_arm_is_fitted_from_a_urdf_that_has_no_servos(shared):
+    robot = RealRobot(shared / "logs/so101", Choices(str(shared / "models/so101/so101_new_calib.urdf")))
+    model, _ = robot.fit("multisine")
+    log = robot.log("fast_transitions", model)
+    assert twin_tool_error(model, log) < 0.5 * twin_tool_error(model.using(None), log)
+
+
 def test_a_map_reads_named_columns_in_their_units(shared, twindeck):
     path = shared / "logs/gen3/opti_traj_testing2.csv"
     found, rows = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.shift import Shift, on_all_cores
 
-FIRST_SEED = 900_000
+FIRST_SEED = 910_000
 
 
 def hour(seed: int) -> tuple[list[str], int, int, bool]:

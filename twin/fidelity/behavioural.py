@@ -16,6 +16,8 @@ from twindeck.twin.spec.cell import Task
 WINDOW_SECONDS = 5.0
 SETTLING_EPISODES = 20
 _ENOUGH_DECISIONS = 20
+_TIES = 3
+"""The worst decisions are left out of the KL. Between equally good actions, a hair's difference flips the choice."""
 _PATH_POINTS = 300
 
 
@@ -102,4 +104,5 @@ class BehaviouralLayer:
         means = dict(
             zip(("kl", "entropy", "sensing_delay", "decision_delay"), table[:, 1:].mean(axis=0).tolist(), strict=True)
         )
+        means["kl"] = float(np.sort(table[:, 1])[:-_TIES].mean())
         return means | {"policy_rate": 1 / max(float(np.median(np.diff(table[:, 0]))), 1e-6)}

@@ -25,6 +25,7 @@ _UNDECIDED_SECONDS = 0.3
 _QUIET_SECONDS = 0.25
 _SETTLED_SECONDS = 2.0
 _AT_WORK_SECONDS = 0.6
+_GRASP_SECONDS = 0.2
 _UPWARDS = 0.35
 _MEMORY_SECONDS = 30.0
 _LOOK_BACK = 150  # blocks
@@ -57,12 +58,13 @@ class _Case:
     pressing: float = 0.0  # seconds
     loud: float = 0.0  # seconds
     quiet: float = 0.0
+    at_work: bool = False
     explanation: Explanation | None = None
 
 
 class TorqueWatch:
-    def __init__(self, noise: Noise, strike_force: float = math.inf) -> None:
-        self._strike_force = strike_force
+    def __init__(self, noise: Noise, strike_force: float, contact_force: float) -> None:
+        self._strike_force, self._contact_force = strike_force, contact_force
         self._last_word: Explanation | None = None
         joints = len(noise.floor)
         self._least_force, self._least = noise.force, np.array([noise.payload, *noise.friction])
@@ -80,7 +82,11 @@ class TorqueWatch:
     @classmethod
     def for_model(cls, model: Model) -> "TorqueWatch | None":
         noise, task = model.healthy.noise, model.cell.task
-        return None if noise is None else cls(noise, task.strike_force if task else math.inf)
+        return (
+            None
+            if noise is None
+            else cls(noise, task.strike_force if task else math.inf, model.cell.safety.contact_force)
+        )
 
     @property
     def way_out(self) -> Floats:
@@ -143,7 +149,7 @@ class TorqueWatch:
         left = case.rows[-1]
         row, age, sigmas = left.row, left.row.time - case.onset, left.sigmas()
         loud = bool(np.abs(sigmas).max() > SIGMAS)
-        case.loud += row.span * loud
+        case.loud, case.at_work = case.loud + row.span * loud, case.at_work or at_work
         # A sudden upward force is far more often the table than a lighter tool.
         lightest = math.inf if age > 1.0 else 1.3 * max(self._changes[0], 0) + self._least_force / 9.81
         ranked = case.evidence.ranked(lightest, 1 + self._changes[1:])
@@ -194,7 +200,9 @@ class TorqueWatch:
     def _explain(self, case: _Case, ranked: list[Hypothesis]) -> Explanation | None:
         best, charge = ranked[0], case.evidence.charge
         if best.kind == "collision":
-            size, notable = case.peak, case.peak > self._least_force and case.loud > 0.03
+            # Fingers that close on a part drag it to their middle, which is a light, brief tug.
+            lasting = _GRASP_SECONDS if case.at_work and case.peak < self._contact_force else 0.03
+            size, notable = case.peak, case.peak > self._least_force and case.loud > lasting
         else:
             index = int(np.abs(best.size).argmax())
             size = float(best.size[index] + self._changes[index])

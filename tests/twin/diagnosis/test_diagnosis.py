@@ -17,6 +17,7 @@ from twindeck.twin.fidelity.residual import Residuals
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.sources import LogSource
+from twindeck.twin.physics.kinematics import Kinematics
 
 TOLD_AS = {"push": abs, "payload": float, "friction": float, "latency": float, "encoder_offset": float}
 
@@ -110,3 +111,20 @@ def test_a_load_added_to_a_real_log_is_weighed_wherever_it_sits(real, mass, over
         model, detection.with_payload(model, robot.log("20sec_8harm", model), mass, overhang, onset)
     )
     assert (alarm.cause, alarm.estimate) == ("payload", pytest.approx(mass, abs=0.1))
+
+
+@pytest.mark.parametrize(("seconds", "causes"), [(0.1, []), (1.0, ["collision"])])
+def test_a_light_brief_tug_while_grasping_is_no_alarm_and_a_lasting_one_is(demo, picks, seconds, causes):
+    kinematics, extra = Kinematics(demo.stock), np.zeros_like(picks.values["effort"])
+    lifted = next(row for row, pose in enumerate(picks.values["position"]) if pose[-1] < 0.021) + 80
+    for row in range(lifted, lifted + round(500 * seconds)):
+        kinematics.move(picks.values["position"][row])
+        extra[row, :6] = np.array([0, 11, 0]) @ kinematics.jacobian()[:3]
+    tugged = replace(picks, values={**picks.values, "effort": picks.values["effort"] + extra})
+    watch, found = TorqueWatch.for_model(demo), set()
+    blocks, residuals = Blocks(list(range(7)), 7, 6, [False] * 7), Residuals(demo)
+    for sample in tugged.messages():
+        if (block := blocks.add(sample.time, sample)) and (row := residuals.of(block)):
+            watch.update(row, at_work=residuals.tool[2] < demo.cell.task.clear_height)
+            found |= {each.kind for each in watch.explanations}
+    assert list(found) == causes

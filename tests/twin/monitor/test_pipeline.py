@@ -60,6 +60,18 @@ def test_without_decisions_or_the_policy_kl_is_not_measurable_and_paths_are_comp
     assert store.value("path_distance", len(store) - 1) > 0
 
 
+@pytest.mark.parametrize(("every", "alarmed"), [(60, False), (4, True)])
+def test_a_rare_flipped_decision_is_no_divergence_and_frequent_ones_are(messages, every, alarmed):
+    from msgspec.structs import replace
+
+    flipped = {id(each) for each in [each for each in messages[:4000] if isinstance(each, Decision)][10::every]}
+    store = through(
+        replace(each, mean=[value + 1 for value in each.mean]) if id(each) in flipped else each
+        for each in messages[:4000]
+    )
+    assert (np.nanmax(store.series("kl")) > 0.05) == alarmed
+
+
 def test_a_robot_without_a_model_still_gives_its_signals():
     store = through([Description("s", "arm", ("a",)), *(Sample(index / 10, [index / 5]) for index in range(3))])
     assert store.series("a.velocity")[1:] == pytest.approx([2, 2])

@@ -113,13 +113,13 @@ def test_a_load_added_to_a_real_log_is_weighed_wherever_it_sits(real, mass, over
     assert (alarm.cause, alarm.estimate) == ("payload", pytest.approx(mass, abs=0.1))
 
 
-@pytest.mark.parametrize(("seconds", "causes"), [(0.1, []), (1.0, ["collision"])])
+@pytest.mark.parametrize(("seconds", "causes"), [(0.12, []), (1.0, ["collision"])])
 def test_a_light_brief_tug_while_grasping_is_no_alarm_and_a_lasting_one_is(demo, picks, seconds, causes):
     kinematics, extra = Kinematics(demo.stock), np.zeros_like(picks.values["effort"])
-    lifted = next(row for row, pose in enumerate(picks.values["position"]) if pose[-1] < 0.021) + 80
-    for row in range(lifted, lifted + round(500 * seconds)):
+    gripped = next(row for row, pose in enumerate(picks.values["position"]) if pose[-1] < 0.021)
+    for row in range(gripped, gripped + round(500 * seconds)):
         kinematics.move(picks.values["position"][row])
-        extra[row, :6] = np.array([0, 11, 0]) @ kinematics.jacobian()[:3]
+        extra[row, :6] = np.array([0, -11, 0]) @ kinematics.jacobian()[:3]
     tugged = replace(picks, values={**picks.values, "effort": picks.values["effort"] + extra})
     watch, found = TorqueWatch.for_model(demo), set()
     blocks, residuals = Blocks(list(range(7)), 7, 6, [False] * 7), Residuals(demo)

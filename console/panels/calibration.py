@@ -40,6 +40,7 @@ class CalibrationPanel(QWidget):
         self.table = Table(
             ("What", "Value", "95% interval, or baselines"), "Not calibrated: fit to a log in which the robot moves"
         )
+        self.table.setWordWrap(True)
         self.state = Text(size=12, colour=theme.DIM)
         controls = line(self.version, self.use, self.revert, self.fit, self._others, self._progress, self.cancel)
         controls.setStretch(0, 1)

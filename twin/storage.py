@@ -30,8 +30,10 @@ def file_name(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text).strip("-").lower()[:60] or "robot"
 
 
-def check_output(path: Path, *, overwrite: bool) -> None:
+def check_output(path: Path, *, overwrite: bool, suffixes: tuple[str, ...] = ()) -> None:
     """Refuse before the work is done, not after."""
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
     if path.is_dir():
         raise InputError(f"{path} is a folder: give a file name")
     if path.exists() and not overwrite:

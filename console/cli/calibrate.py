@@ -73,9 +73,7 @@ def excite(
     from twindeck.twin.importers import table
     from twindeck.twin.physics.model import Model
 
-    if output.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"{output}: the name must end in .csv or .parquet")
-    check_output(output, overwrite=overwrite)
+    check_output(output, overwrite=overwrite, suffixes=(".csv", ".parquet"))
     model = Model.load(robot)
     arm, task = model.stock, model.cell.task
     pose = np.array(start or (task.home if task else arm.rest[: arm.chain]))

@@ -4,7 +4,6 @@ import sys
 from typing import Any
 
 from twindeck.console.cli.options import CalibrationFile, Json, Log, MapFile, Output, Overwrite, Robot, printable, show
-from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.storage import check_output, replacing
 
@@ -47,7 +46,7 @@ def export(
     from twindeck.twin.logs.recorder import Recorder
     from twindeck.twin.monitor.sources import LogSource
 
-    _check_output(output, (".csv", ".parquet", ".mcap"), overwrite)
+    check_output(output, overwrite=overwrite, suffixes=(".csv", ".parquet", ".mcap"))
     source = LogSource(log, Choices(robot, calibration, map_file))
     with replacing(output) as draft:
         if output.suffix.lower() == ".mcap":
@@ -99,7 +98,7 @@ def predict(
     from twindeck.twin.importers import table
     from twindeck.twin.monitor.sources import LogSource
 
-    _check_output(output, (".csv", ".parquet"), overwrite)
+    check_output(output, overwrite=overwrite, suffixes=(".csv", ".parquet"))
     source = LogSource(log, Choices(robot, calibration, map_file))
     model = source.model()
     expected = predicted(model, source.table_for(model))
@@ -112,12 +111,6 @@ def _metric_text(summary: dict[str, Any]) -> str:
     if "not_measurable" in summary:
         return f"not measurable: {summary['not_measurable']}"
     return f"mean {summary['mean']:.3g}, max {summary['max']:.3g} {summary['unit']}"
-
-
-def _check_output(output: Output, suffixes: tuple[str, ...], overwrite: bool) -> None:
-    if output.suffix.lower() not in suffixes:
-        raise InputError(f"{output}: the name must end in {' or '.join(suffixes)}")
-    check_output(output, overwrite=overwrite)
 
 
 def _done(output: Output, warnings: tuple[str, ...], as_json: bool) -> None:

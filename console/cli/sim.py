@@ -4,13 +4,15 @@ import dataclasses
 import itertools
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
+from twindeck.comms.messages import Asset, Description, Streamed
 from twindeck.console.cli.options import Bind, Overwrite, Port, Seed, Tied, positive
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import KINDS, Fault
@@ -20,6 +22,8 @@ from twindeck.twin.storage import check_output, file_name, home, key_ring, repla
 if TYPE_CHECKING:
     from twindeck.twin.agent.agent import Agent
     from twindeck.twin.agent.journal import Journal
+    from twindeck.twin.physics.model import Model
+    from twindeck.twin.plant.plant import Plant
 
 Policy = Annotated[str | None, typer.Option(help="The version to start on.")]
 Faults = Annotated[
@@ -83,13 +87,8 @@ def build_agent(
 
     from twindeck.twin.agent.agent import Agent
     from twindeck.twin.agent.journal import Journal
-    from twindeck.twin.physics.model import Model
-    from twindeck.twin.plant.plant import Plant
 
-    model = Model.load(cell_file)
-    if model.cell.task is None:
-        raise InputError(f"{cell_file} has no [task] to simulate")
-    plant = Plant(model.stock.mjcf, model.cell.task, seed, faults)
+    model, plant = _build_plant(cell_file, seed, faults)
     name, journal = _claim(model.cell.name) if remember else (model.cell.name, Journal())
     session, epoch = (secrets.token_hex(8), time.time()) if paced else (f"seed {seed}", None)
     return Agent(
@@ -117,40 +116,44 @@ def _claim(name: str) -> tuple[str, "Journal"]:
     raise InputError(f"64 simulations of {name} are already running")
 
 
-def _record_motion(cell: str, seed: int, faults: list[Fault], motion: Path, path: Path) -> None:
-    from twindeck.comms.messages import Asset, Description
-    from twindeck.twin.importers.opening import read_commands
-    from twindeck.twin.logs.recorder import Recorder
+def _build_plant(cell_file: str, seed: int, faults: list[Fault]) -> tuple["Model", "Plant"]:
     from twindeck.twin.physics.model import Model
     from twindeck.twin.plant.plant import Plant
 
-    model = Model.load(cell)
+    model = Model.load(cell_file)
     if model.cell.task is None:
-        raise InputError(f"{cell} has no [task] to simulate")
-    plant, commands = Plant(model.stock.mjcf, model.cell.task, seed, faults), read_commands(motion, model.stock.joints)
-    description = model.describe(Description(f"seed {seed}", model.cell.name, model.stock.joints, simulated=True))
+        raise InputError(f"{cell_file} has no [task] to simulate")
+    return model, Plant(model.stock.mjcf, model.cell.task, seed, faults)
+
+
+@contextmanager
+def _recording(path: Path, description: Description, assets: dict[str, bytes]) -> Iterator[Callable[[Streamed], None]]:
+    from twindeck.twin.logs.recorder import Recorder
+
     with replacing(path) as draft:
         recorder = Recorder(draft)
-        for name, data in model.assets.items():
+        for name, data in assets.items():
             recorder.write(Asset(name, data))
         recorder.write(description)
-        for sample in plant.follow(*commands):
-            recorder.write(sample)
+        yield recorder.write
         recorder.close()
+
+
+def _record_motion(cell: str, seed: int, faults: list[Fault], motion: Path, path: Path) -> None:
+    from twindeck.twin.importers.opening import read_commands
+
+    model, plant = _build_plant(cell, seed, faults)
+    commands = read_commands(motion, model.stock.joints)
+    description = model.describe(Description(f"seed {seed}", model.cell.name, model.stock.joints, simulated=True))
+    with _recording(path, description, model.assets) as write:
+        for sample in plant.follow(*commands):
+            write(sample)
     print(f"Recorded {plant.time:g} s to {path}")
 
 
 def _record(agent: "Agent", path: Path, seconds: float, interrupted: Callable[[], bool]) -> None:
-    from twindeck.comms.messages import Asset
-    from twindeck.twin.logs.recorder import Recorder
-
-    with replacing(path) as draft:
-        recorder = Recorder(draft)
-        for name, data in agent.assets.items():
-            recorder.write(Asset(name, data))
-        recorder.write(agent.description)
-        agent.emit = recorder.write
+    with _recording(path, agent.description, agent.assets) as write:
+        agent.emit = write
         while agent.time < seconds and not interrupted():
             agent.tick(agent.time)
-        recorder.close()
     print(f"Recorded {agent.time:g} s to {path}")

@@ -36,7 +36,7 @@ def excitation(model: Model, start: Floats) -> JointLog:
         best = max(best, swing, key=lambda each: float(np.log(each.std(axis=0) + 1e-9).sum()))
     if not best.any():
         raise InputError("the cell's limits leave no room to move around the starting pose: give another --start")
-    commands = np.tile(arm.rest if len(start) < len(arm.joints) else start, (len(time), 1))
+    commands = np.tile(start, (len(time), 1))
     commands[:, :chain] = start[:chain] + best
     return JointLog(arm.joints, time, {"command": commands})
 

@@ -20,7 +20,6 @@ from twindeck.twin.physics.servo import Drive
 _MOST_SECONDS = 200.0
 _LONGEST = 3.0
 _LOAD_STEP = 0.04
-_HISTORY = 1.0
 
 
 @dataclass(frozen=True)

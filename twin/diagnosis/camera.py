@@ -92,16 +92,16 @@ class CameraWatch:
             and tool[2] > self._gripped_at[1] + _LIFTED
             and math.hypot(*offset) < _OUT_OF_REACH
         ):
-            state, steady = "in hand", offset
+            state = "in hand"
             self._in_hand.append(float(offset @ self._across))
         elif self._state in ("", "lying") and math.hypot(*offset) > _OUT_OF_REACH:
-            state, steady = "lying", part
+            state = "lying"
         else:
-            state, steady = "touched", np.zeros(3)
+            state = "touched"
         if state != self._state:
             self._seen.clear()
         self._state = state
-        self._seen.append(steady)
+        self._seen.append(part)
         if len(self._seen) == 2 * _IMAGES and state == "lying":
             self._look_for_a_step(captured)
 

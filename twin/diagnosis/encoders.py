@@ -1,7 +1,5 @@
 """Joint sensors that contradict themselves: a position that jumps, or stands still, against the measured speed."""
 
-import math
-
 import numpy as np
 
 from twindeck.twin.arrays import Floats
@@ -35,8 +33,6 @@ class EncoderWatch:
         self._offsets: dict[int, Finding] = {}
         self._faults: dict[int, tuple[float, Finding]] = {}
         self._frozen = np.zeros(len(joints))
-        self.jumped = -math.inf
-        """When a position last jumped."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -49,7 +45,7 @@ class EncoderWatch:
         step, certain = jumps(block, chain)
         for row, joint in np.argwhere(certain > self._least).tolist():
             began, size = self._pending.get(joint, (float(block.time[row + 1]), 0.0))
-            self._pending[joint], self.jumped = (began, size + float(step[row, joint])), now
+            self._pending[joint] = began, size + float(step[row, joint])
         for joint, (began, size) in list(self._pending.items()):
             if now - began >= _STAYS_SECONDS:
                 del self._pending[joint]

@@ -57,12 +57,10 @@ class Blocks:
         newest = self._times[-1] if self._times else self._last_time
         if time <= newest:
             return None
-        if not all(abs(sample.position[column]) < _ABSURD for column in self._needed):
-            self.unreadable = next(
-                index for index, column in enumerate(self._needed) if not abs(sample.position[column]) < _ABSURD
-            )
+        missing = (index for index, column in enumerate(self._needed) if not abs(sample.position[column]) < _ABSURD)
+        self.unreadable = next(missing, None)
+        if self.unreadable is not None:
             return None
-        self.unreadable = None
         if time - newest > GAP_SECONDS:
             self._times, self._rows, self._last = [], [], None
         # A command stays in force until the next one, but not across a long silence.

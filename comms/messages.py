@@ -12,6 +12,7 @@ MAX_JOINTS = 256
 # The bounds also keep out NaN and infinity.
 Finite = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Seconds = Annotated[float, Meta(ge=-1e6, le=4e9)]
+Moment = Annotated[float, Meta(ge=-4e9, le=4e9)]
 Vector = tuple[Finite, Finite, Finite]
 Name = Annotated[str, Meta(max_length=200)]
 Text = Annotated[str, Meta(max_length=1000)]
@@ -33,7 +34,7 @@ class Description(Message, frozen=True):
     session: Name
     name: Name
     joints: Annotated[tuple[Name, ...], Meta(min_length=1, max_length=MAX_JOINTS)]
-    epoch: Annotated[float, Meta(ge=-4e9, le=4e9)] | None = None  # Unix time at which the data clock read zero
+    epoch: Moment | None = None  # Unix time at which the data clock read zero
     cell: str = ""  # the cell file's content as JSON; empty when there is no model
     model: Name = ""  # hash of the asset that holds the self-contained MJCF
     calibration: Name = ""  # hash of the asset that holds it
@@ -41,6 +42,8 @@ class Description(Message, frozen=True):
     watch_only: bool = True
     simulated: bool = False
     audit_id: Name = ""  # names the audit log, which outlives sessions
+    # Only where a file begins in the middle of a recording: that timeline's epoch, and the data clock's offset on it.
+    timeline: tuple[Moment | None, Moment] | None = None
 
     @property
     def assets(self) -> list[str]:
@@ -79,6 +82,7 @@ class Percept(Message, frozen=True):
     captured: Seconds
     position: Vector
     yaw: Finite
+    confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
 class Decision(Message, frozen=True):
@@ -103,7 +107,10 @@ class EpisodeStarted(Message, frozen=True):
 
 
 class EpisodeEnded(Message, frozen=True):
-    """``interrupted`` episodes were taken over, held or rolled back, so they say nothing about one policy."""
+    """``interrupted`` episodes were taken over, held or rolled back, so they say nothing about one policy.
+
+    One without ``criteria`` comes from a dataset that does not tell how it went.
+    """
 
     time: Seconds
     number: int
@@ -112,10 +119,34 @@ class EpisodeEnded(Message, frozen=True):
     criteria: dict[Name, bool]
     interrupted: bool = False
     taken_over: bool = False
+    task: Text = ""
 
     @property
     def success(self) -> bool:
-        return all(self.criteria.values())
+        return bool(self.criteria) and all(self.criteria.values())
+
+    @property
+    def failed(self) -> bool:
+        return not all(self.criteria.values())
+
+    @property
+    def counts(self) -> bool:
+        """Whether it belongs in its policy's success rate."""
+        return bool(self.criteria) and not self.interrupted
+
+
+class Break(Message, frozen=True):
+    """The samples from here on do not continue those before: a clock restarted, or a dataset's next episode begins."""
+
+    time: Seconds
+
+
+class Note(Message, frozen=True):
+    """From an operator, and on the timeline. With ``keep``, the moment is saved as an incident."""
+
+    time: Moment
+    text: Text
+    keep: bool = False
 
 
 class Status(Message, frozen=True):
@@ -139,6 +170,8 @@ class Status(Message, frozen=True):
     limiting: tuple[Text, ...] = ()  # why the arm is doing less than it was told
     heading: Vector | None = None  # where the tool would come to rest if it braked now
     grip_closed: bool = False
+    phase: Name = ""  # of the task
+    wanted: tuple[Finite, ...] = ()  # the twist, or joint speeds, that whoever drives proposed, before any limit
     calibration: Name = ""  # when this is not the description's, the description has changed
     dropped: dict[Name, int] = {}  # messages that the robot's end of the link discarded, by reason
 
@@ -177,8 +210,8 @@ class Reply(Message, frozen=True):
     entries: tuple[AuditEntry, ...] = ()
 
 
-Streamed = Sample | Temperatures | Percept | Decision | EpisodeStarted | EpisodeEnded | Status | AuditEntry
-Received = Streamed | Description | Asset
+Streamed = Sample | Temperatures | Percept | Decision | EpisodeStarted | EpisodeEnded | Status | AuditEntry | Break
+Received = Streamed | Description | Asset | Note
 """What a source gives the monitor: assets, then the description that names them, then the stream."""
 
 TOPICS: dict[type[Message], str] = {
@@ -190,5 +223,7 @@ TOPICS: dict[type[Message], str] = {
     EpisodeEnded: "/twindeck/episode_ended",
     Status: "/twindeck/status",
     AuditEntry: "/twindeck/audit",
+    Break: "/twindeck/break",
+    Note: "/twindeck/note",
 }
 """The name under which each message is recorded. Samples are recorded as ROS messages instead."""

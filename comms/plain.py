@@ -15,6 +15,7 @@ from twindeck.comms.channel import REBUILD_SECONDS
 from twindeck.comms.messages import MAX_JOINTS, Description, Name, Received, Sample, Seconds
 
 TOPIC = b"joint_states"
+OLDEST_SECONDS = 0.5
 _Values = list[float | None] | None
 
 
@@ -28,13 +29,16 @@ class _JointStates(msgspec.Struct):
 
 
 class PlainStream:
-    """The first message fixes the joints. Later ones are matched to it by name."""
+    """Joints are matched by name, so an arm and its gripper may each send their own."""
 
     def __init__(self, address: Address) -> None:
         self.lost = self.malformed = 0
         self.problem = f"no joint_states from {address}"
         self._address = address
         self._joints: tuple[str, ...] = ()
+        self._session, self._epoch = secrets.token_hex(8), 0.0
+        self._latest: dict[str, tuple[float, list[dict[str, float]]]] = {}
+        self._lead: tuple[set[str], float] = set(), 0.0
         self._open()
 
     def receive(self, timeout: float) -> list[Received]:
@@ -82,22 +86,36 @@ class PlainStream:
         states = msgspec.convert(content, _JointStates)
         if len(set(states.name)) != len(states.name) or not states.position:
             raise ValueError("each joint needs its own name and a position")
-        joints = self._joints or states.name
-        position, velocity, effort, command = (
-            _arranged(values, states.name, joints)
-            for values in (states.position, states.velocity, states.effort, states.command)
-        )
-        sample = Sample(states.time, position, velocity, effort, command)
-        if self._joints:
-            return [sample]
-        self._joints = joints
-        return [Description(secrets.token_hex(8), str(self._address), joints, time.time() - states.time), sample]
+        return self._merged(states)
+
+    def _merged(self, states: _JointStates) -> list[Received]:
+        """The largest set of joints that come together makes the samples. Any other keeps its values while fresh."""
+        lists = (states.position, states.velocity, states.effort, states.command)
+        own = [_by_name(values, states.name) for values in lists]
+        new = [name for name in states.name if name not in self._joints]
+        if len(self._joints) + len(new) > MAX_JOINTS:
+            raise ValueError(f"more than {MAX_JOINTS} joints")
+        self._joints += tuple(new)
+        self._latest |= dict.fromkeys(states.name, (states.time, own))
+        received: list[Received] = []
+        if new:
+            self._epoch = self._epoch or time.time() - states.time
+            received.append(Description(self._session, str(self._address), self._joints, self._epoch))
+        leading, led = self._lead
+        if len(states.name) > len(leading) or leading <= set(states.name) or abs(states.time - led) > OLDEST_SECONDS:
+            self._lead = set(states.name), states.time
+            fresh = {name: held for name, (at, held) in self._latest.items() if abs(states.time - at) <= OLDEST_SECONDS}
+            position, velocity, effort, command = (
+                [fresh[name][index].get(name, math.nan) if name in fresh else math.nan for name in self._joints]
+                if any(held[index] for held in fresh.values()) or not index
+                else []
+                for index in range(4)
+            )
+            received.append(Sample(states.time, position, velocity, effort, command))
+        return received
 
 
-def _arranged(values: _Values, names: tuple[str, ...], joints: tuple[str, ...]) -> list[float]:
-    if not values:
-        return []
-    if len(values) != len(names):
+def _by_name(values: _Values, names: tuple[str, ...]) -> dict[str, float]:
+    if values and len(values) != len(names):
         raise ValueError(f"{len(values)} values for {len(names)} names")
-    known = {name: value for name, value in zip(names, values, strict=True) if value is not None}
-    return [known.get(joint, math.nan) for joint in joints]
+    return {name: value for name, value in zip(names, values or (), strict=False) if value is not None}

@@ -32,7 +32,7 @@ def application() -> QApplication:
 
 def run(desks: list[Desk], screenshot: Path | None, seconds: float | None) -> None:
     qt = application()
-    windows = [Window(desk) for desk in desks]
+    windows = [Window(desk, asks=screenshot is None) for desk in desks]
     for window in windows:
         window.fill_screen()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QInputDialog, QMenu
+from PySide6.QtWidgets import QMenu
 
 from twindeck.comms.requests import Inject, TakeOver
+from twindeck.console.dialogs import ask_number
 from twindeck.console.viewport.camera import PRESETS
 from twindeck.twin.faults import CLEAR, KINDS
 from twindeck.twin.monitor.jogging import SPEEDS
@@ -22,8 +22,22 @@ class Menus:
         self._window, self._desk = window, window.desk
         desk, playback, bar = window.desk, window.desk.playback, window.menuBar()
         file = bar.addMenu("&File")
-        _add(file, "Open a log…", window.choose_log, "Ctrl+O")
-        self._replay = _add(file, "Replay this recording", window.replay_recording)
+        logs = window.logs
+        _add(file, "Open a log…", logs.choose, "Ctrl+O")
+        _add(file, "Open a folder…", partial(logs.choose, folder=True), "Ctrl+Shift+O")
+        self.recent = file.addMenu("Open recent")
+        self.recent.aboutToShow.connect(self._fill_recent)
+        self._replay = _add(file, "Replay this recording", logs.replay_recording)
+        _add(file, "Overlay another log…", logs.choose_overlay)
+        _add(file, "Map this table's columns…", logs.map_columns).setVisible(
+            desk.log is not None and desk.log.is_file()
+        )
+        file.addSeparator()
+        _add(file, "Add a note…", window.incidents.ask_for_note, "Ctrl+N")
+        _add(file, "Save an incident", window.incidents.mark, "F9")
+        _add(file, "Shift report…", window.incidents.report)
+        _add(file, "Disk budget…", logs.ask_for_budget)
+        file.addSeparator()
         _add(file, "Close", window.close, "Ctrl+Q")
 
         self._robot = bar.addMenu("&Robot")
@@ -51,6 +65,14 @@ class Menus:
         _add(view, "One frame back", lambda: playback.step(desk.store, -1), ",").setAutoRepeat(True)
         _add(view, "One frame forward", lambda: playback.step(desk.store, 1), ".").setAutoRepeat(True)
         _add(view, "Back to live", playback.follow, "End").setVisible(desk.live)
+        _add(view, "Next failure", partial(window.timeline.to_failure, 1), "N")
+        _add(view, "Previous failure", partial(window.timeline.to_failure, -1), "B")
+        _add(view, "Loop from here", partial(window.timeline.move_loop, 0), "[")
+        _add(view, "Loop to here", partial(window.timeline.move_loop, 1), "]")
+        _add(view, "End the loop", lambda: playback.repeat(desk.store, 0, 0), "\\")
+        view.addSeparator()
+        _add(view, "Find a signal", window.find_signal, "Ctrl+F")
+        _add(view, "Large plots", window.toggle_large_plots, "Ctrl+L")
 
         self.demo = bar.addMenu("&Demo")
         self._joints: tuple[str, ...] = ()
@@ -67,6 +89,17 @@ class Menus:
         if desk.arm is not None and (joints := desk.arm.joints[: desk.arm.chain]) != self._joints:
             self._joints = joints
             self._fill_demo()
+
+    def _fill_recent(self) -> None:
+        self.recent.clear()
+        for path, choices in self._window.logs.recent():
+            _add(
+                self.recent,
+                str(path).replace("&", "&&").replace("\t", " "),
+                partial(self._window.logs.open, path, choices),
+            )
+        if self.recent.isEmpty():
+            self.recent.addAction("Nothing yet").setEnabled(False)
 
     def _fill_demo(self) -> None:
         self.demo.clear()
@@ -86,15 +119,9 @@ class Menus:
         _add(self.demo, "Clear all faults, and close the door", self._clear)
 
     def _ask_size(self, name: str) -> None:
-        kind, dialog = KINDS[name], QInputDialog(self._window)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setWindowTitle("Demo fault")
-        dialog.setLabelText(f"{kind.title} ({kind.unit})")
-        dialog.setDoubleDecimals(3)
-        dialog.setDoubleRange(kind.low, kind.high)
-        dialog.setDoubleValue(kind.typical)
-        dialog.doubleValueSelected.connect(lambda value: self._inject(name, value, ""))
-        dialog.show()
+        kind = KINDS[name]
+        label, within = f"{kind.title} ({kind.unit})", (kind.low, kind.high)
+        ask_number(self._window, "Demo fault", label, kind.typical, within, lambda value: self._inject(name, value, ""))
 
     def _inject(self, name: str, value: float, joint: str) -> None:
         if self._desk.operator is not None:

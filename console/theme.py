@@ -8,7 +8,8 @@ from twindeck.twin.fidelity.metrics import Verdict
 BACKGROUND, PANEL, RAISED, LINE = "#181a1e", "#212429", "#31353c", "#41464f"
 TEXT, DIM, FAINT = "#e3e5e8", "#a0a6af", "#6b717b"
 ALARM, WARNING, OPERATOR, REPLAY, TWIN = "#ff6259", "#f2b134", "#2f74c9", "#7650b8", "#6cc4e8"
-STOP = "#c62b25"
+STOP, OVERLAY = "#c62b25", "#d9a3e8"
+CURVES = (TEXT, TWIN, "#e6a550", "#6fc99c", "#8f9cf0", "#e0d868", "#e88a78", DIM)
 
 MODES = {
     "policy": (RAISED, TEXT),
@@ -42,7 +43,7 @@ QTabWidget::pane {{ border: 0; border-top: 1px solid {LINE}; }}
 QTabBar::tab {{ background: none; color: {DIM}; padding: 5px 16px; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-color: {TEXT}; }}
 QHeaderView::section {{ background: {PANEL}; color: {DIM}; border: 0; padding: 2px 4px; }}
-QTableView {{ border: 0; }}
+QTableView, QTreeView {{ border: 0; }}
 QToolTip {{ background: {RAISED}; color: {TEXT}; border: 1px solid {LINE}; }}
 """
 

@@ -2,14 +2,12 @@
 
 import html
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
-    QFileDialog,
     QHeaderView,
     QLayout,
     QPushButton,
@@ -20,7 +18,6 @@ from PySide6.QtWidgets import (
 )
 
 from twindeck.console import theme
-from twindeck.twin.storage import recordings_folder
 
 
 def tooltip(text: str) -> str:
@@ -86,17 +83,6 @@ def line(*items: QWidget | QLayout | None, vertical: bool = False, margin: int =
         else:
             layout.addWidget(item)
     return layout
-
-
-def choose_logs(parent: QWidget, chosen: Callable[[list[Path]], object], *, many: bool = False) -> None:
-    """Qt's own dialog, and not modal, so that the Stop key and button keep working."""
-    kinds = "Logs (*.mcap *.csv *.parquet);;All files (*)"
-    dialog = QFileDialog(parent, "Choose logs" if many else "Open a log", str(recordings_folder()), kinds)
-    dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
-    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles if many else QFileDialog.FileMode.ExistingFile)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.filesSelected.connect(lambda names: chosen([Path(name) for name in names]))
-    dialog.show()
 
 
 Row = tuple[object, Sequence[str], str]

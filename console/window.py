@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import Protocol
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QColor
+from PySide6.QtGui import QCloseEvent, QColor, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabWidget, QToolBar, QWidget
 
 from twindeck.console import theme
+from twindeck.console.logs import Logs
 from twindeck.console.menus import Menus
 from twindeck.console.panels.alarms import AlarmsPanel
 from twindeck.console.panels.banner import Banner
 from twindeck.console.panels.calibration import CalibrationPanel
+from twindeck.console.panels.episodes import EpisodesPanel
 from twindeck.console.panels.fidelity import FidelityPanel
+from twindeck.console.panels.incidents import IncidentsPanel
+from twindeck.console.panels.jobs import JobsBar
 from twindeck.console.panels.policies import PoliciesPanel
 from twindeck.console.panels.record import RecordPanel
 from twindeck.console.panels.signals import SignalsPanel
@@ -22,7 +26,7 @@ from twindeck.console.panels.teleop import TeleopPanel
 from twindeck.console.panels.timeline import TimelinePanel
 from twindeck.console.teleop.keyboard import Keyboard
 from twindeck.console.viewport.view import Viewport
-from twindeck.console.widgets import choose_logs
+from twindeck.console.widgets import line
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.monitor.desk import Desk
 
@@ -41,8 +45,12 @@ class Panel(Protocol):
 class Window(QMainWindow):
     """Owns its desk, and closes it."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, *, asks: bool = True) -> None:
+        """One that ``asks`` opens a dialog when its log needs a map."""
         super().__init__()
+        self.setAcceptDrops(True)
+        self.logs, self.jobs = Logs(self, desk, self.open_beside, asks=asks), JobsBar(desk)
+        self.incidents, self.episodes = IncidentsPanel(desk, self.jobs, self.logs.open), EpisodesPanel(desk)
         self.desk, self._text_at, self._had_control = desk, 0.0, False
         self.setWindowTitle(f"twindeck: {'' if desk.live else 'replay of '}{desk.title}")
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # Qt's would offer to hide the Stop button
@@ -59,6 +67,8 @@ class Window(QMainWindow):
             "Alarms": self.alarms,
             "Teleop": self.teleop,
             "Policies": self.policies,
+            "Incidents": self.incidents,
+            "Episodes": self.episodes,
             "Signals": self.signals,
             "Calibration": self.calibration,
             "Record": self.record,
@@ -68,6 +78,7 @@ class Window(QMainWindow):
                 self.tabs.addTab(panel, title)
         self._slow: list[Panel] = [self.fidelity, self.timeline, *filter(None, tabs.values())]
         self._arrange()
+        self.tabs.setCurrentWidget(self.alarms if desk.live else self.signals)
         self.menus = Menus(self)
         self._keyboard = Keyboard(self, desk, self.banner.stop_robot, self.banner.take_control)
         if application := QApplication.instance():
@@ -89,7 +100,8 @@ class Window(QMainWindow):
 
     def fit_docks(self) -> None:
         self.resizeDocks([self._side], [max(540, self.width() // 3)], Qt.Orientation.Horizontal)
-        self.resizeDocks([self._below], [max(176, self.height() // 5)], Qt.Orientation.Vertical)
+        share = 0.6 if self._side.isHidden() else 0.2 if self.desk.live else 0.36
+        self.resizeDocks([self._below], [max(176, round(share * self.height()))], Qt.Orientation.Vertical)
         self.viewport.setFocus()
 
     def refresh(self) -> None:
@@ -117,6 +129,9 @@ class Window(QMainWindow):
             if panel.isVisible():
                 panel.refresh()
         self.menus.refresh()
+        self.jobs.refresh()
+        self.logs.refresh()
+        self.incidents.tell_of_new()
         board = self.desk.board
         count = sum(line.shelved_until is None for line in board.lines) if self.desk.live else len(board.history)
         if (title := f"▲ Alarms ({count})" if count else "Alarms") != self.tabs.tabText(0):
@@ -125,27 +140,35 @@ class Window(QMainWindow):
 
     def show_alarm(self, alarm: Alarm) -> None:
         """Just after it was raised, so that the plots hold its onset and what followed."""
-        playback = self.desk.playback
-        playback.playing = False
-        playback.seek(self.desk.store, min(alarm.raised + 0.5, alarm.cleared or math.inf))
+        self.desk.go_to(min(alarm.raised + 0.5, alarm.cleared or math.inf))
         self.fidelity.show_plots_of(alarm)
         if alarm.joint is not None:
             in_torque = alarm.cause in ("collision", "friction")
-            self.signals.show_joint(alarm.joint, "Effort" if in_torque else "Position")
+            self.signals.show_joint(alarm.joint, "effort" if in_torque else "position")
 
-    def choose_log(self) -> None:
-        choose_logs(self, lambda paths: self.open_log(paths[0]))
+    def find_signal(self) -> None:
+        self.tabs.setCurrentWidget(self.signals)
+        self.signals.search.setFocus()
+        self.signals.search.selectAll()
 
-    def replay_recording(self) -> None:
-        self.open_log(Path(self.desk.store.health.recording))
+    def toggle_large_plots(self) -> None:
+        self._side.setVisible(not self._side.isVisible())
+        self.tabs.setCurrentWidget(self.signals)
+        self.fit_docks()
 
-    def open_log(self, path: Path) -> "Window":
+    def open_beside(self, desk: Desk) -> "Window":
         """In a window of its own, smaller and lower, which leaves this one's banner in view."""
-        window = Window(Desk.replay(path))
+        window = Window(desk)
         window.setGeometry(self.geometry().adjusted(30, self.banner.height() + 60, -30, -10))
         window.show()
         window.fit_docks()
         return window
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.logs.dropped([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self not in _open_windows:
@@ -157,6 +180,7 @@ class Window(QMainWindow):
             application.removeEventFilter(self._keyboard)
         self.viewport.release()
         self.calibration.end_job()
+        self.jobs.cancel_all()
         self.desk.close()
         self.deleteLater()
 
@@ -167,9 +191,11 @@ class Window(QMainWindow):
 
     def _arrange(self) -> None:
         self.setCentralWidget(self.viewport)
+        bottom = QWidget()
+        bottom.setLayout(line(self.jobs, self.timeline, vertical=True, spacing=0))
         for area, widget in (
             (Qt.ToolBarArea.TopToolBarArea, self.banner),
-            (Qt.ToolBarArea.BottomToolBarArea, self.timeline),
+            (Qt.ToolBarArea.BottomToolBarArea, bottom),
         ):
             bar = QToolBar(movable=False)
             bar.addWidget(widget)

@@ -10,7 +10,15 @@ class InputError(Exception):
         super().__init__(" ".join(text.split()))
 
 
-def listed(names: Iterable[str], most: int = 12) -> str:
+class NeedsMap(InputError):
+    """A log could be read if the user said more. ``question`` is ``columns`` or ``angles``."""
+
+    def __init__(self, text: str, question: str = "columns") -> None:
+        super().__init__(text)
+        self.question = question
+
+
+def listed(names: Iterable[str], most: int = 12, longest: int = 40) -> str:
     """Names for an error message, cut short where there are many."""
-    shown = [name[:40] for name in names]
+    shown = [name[:longest] for name in names]
     return (", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")) or "none"

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,15 @@ def home() -> Path:
 
 def recordings_folder() -> Path:
     return home() / "recordings"
+
+
+def scratch_folder() -> Path:
+    """For large temporary files. The system's own folder may be memory."""
+    try:
+        (folder := home() / "scratch").mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return Path(tempfile.gettempdir())
+    return folder
 
 
 def key_ring() -> KeyRing:

@@ -1,9 +1,5 @@
 """The commands that fit a calibration, write a motion to fit it from, and give it to a robot."""
 
-import os
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +9,8 @@ import typer
 from twindeck.comms.requests import Calibrate, Ping
 from twindeck.console.cli.control import commander_for
 from twindeck.console.cli.options import AddressText, Json, MapFile, Output, Overwrite, Refused, Robot, Tied, show
+from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError
-from twindeck.twin.monitor.children import closing_event
 from twindeck.twin.storage import check_output, replacing
 
 
@@ -39,8 +35,8 @@ def calibrate(
     if len({path.resolve() for path in outputs} - {path.resolve() for path in logs}) < len(outputs):
         raise InputError("--out and --mjcf must each name a file of their own, and not one of the logs")
     try:
-        with _progress(tied=tied) as progress:
-            model, found = calibrating.calibrate(logs, Choices(robot, None, map_file), progress)
+        with progress("Fitting", tied=tied) as advance:
+            model, found = calibrating.calibrate(logs, Choices(robot, None, map_file), advance)
     except calibrating.NoBetter as error:
         raise Refused(f"{error}, so nothing was written") from error
     for path, data in zip(outputs, (found.to_bytes(), model.arm.mjcf.encode()), strict=False):
@@ -106,25 +102,3 @@ def calibration(
         raise Refused(f"Change of calibration refused: {reply.refusal}")
     name = reply.status.calibration if reply.status else ""
     show({"calibration": name or None}, [f"Calibration {name[:12]}" if name else "No calibration"], as_json=as_json)
-
-
-@contextmanager
-def _progress(*, tied: bool) -> Iterator[Callable[[float], None]]:
-    """A bar on a terminal. For a window, a line for each percent, and an end as soon as the window lets go."""
-    cancelled = closing_event(tied=True) if tied else None
-    if tied and hasattr(os, "nice"):
-        os.nice(10)  # the robot's loop and the window come first
-    with typer.progressbar(length=100, label="Fitting", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-        shown = 0
-
-        def advance(share: float) -> None:
-            nonlocal shown
-            if cancelled is not None and cancelled.is_set():
-                raise typer.Abort
-            if (percent := int(100 * share)) > shown:
-                bar.update(percent - shown)
-                shown = percent
-                if tied:
-                    print(f"{percent}%", flush=True)
-
-        yield advance

@@ -1,9 +1,10 @@
 """The commands that read a log and need no robot."""
 
-import sys
 from typing import Any
 
+from twindeck.comms.messages import EpisodeEnded
 from twindeck.console.cli.options import CalibrationFile, Json, Log, MapFile, Output, Overwrite, Robot, printable, show
+from twindeck.console.cli.progress import progress
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.storage import check_output, replacing
 
@@ -12,24 +13,39 @@ def info(
     log: Log, robot: Robot = None, calibration: CalibrationFile = None, map_file: MapFile = None, as_json: Json = False
 ) -> None:
     """Describe a log."""
-    import numpy as np
 
     from twindeck.twin.monitor.sources import LogSource
 
-    table = LogSource(log, Choices(robot, calibration, map_file)).table()
-    ranges = {name: (float(np.nanmin(each)), float(np.nanmax(each))) for name, each in table.columns().items()}
-    duration = ranges.pop("time")[1]
+    source, ranges, samples, episodes = (
+        LogSource(log, Choices(robot, calibration, map_file)),
+        dict[str, list[float]](),
+        0,
+        0,
+    )
+    joints: dict[str, None] = {}
+    with progress("Reading") as advance:
+        for piece in source.pieces():
+            joints, samples = joints | dict.fromkeys(piece.joints), samples + len(piece.time)
+            episodes += sum(isinstance(each, EpisodeEnded) for each in piece.events)
+            for name, extremes in piece.ranges().items():
+                ranges[name] = [pick([*extremes, *ranges.get(name, ())]) for pick in (min, max)]
+            advance(source.progress)
+    first, last = ranges.pop("time")
+    duration, warnings = round(last - first, 9), source.warnings
     content = {
-        "joints": table.joints,
-        "samples": len(table.time),
+        "joints": list(joints),
+        "samples": samples,
         "duration": duration,
-        "warnings": table.warnings,
+        "episodes": episodes,
+        "warnings": warnings,
         "signals": {name: {"min": low, "max": high} for name, (low, high) in ranges.items()},
     }
-    rate, width = f" ({(len(table.time) - 1) / duration:.0f} Hz)" if duration else "", max(map(len, ranges), default=0)
-    lines = [f"{len(table.joints)} joints, {len(table.time)} samples, {duration:.2f} s{rate}"]
+    rate, width = f" ({(samples - 1) / duration:.0f} Hz)" if duration else "", max(map(len, ranges), default=0)
+    lines = [
+        f"{len(joints)} joints, {samples} samples, {duration:.2f} s{rate}" + f", {episodes} episodes" * bool(episodes)
+    ]
     lines += [f"  {name:<{width}} {low:11.5g} to {high:.5g}" for name, (low, high) in ranges.items()]
-    show(content, lines + [f"Warning: {warning}" for warning in table.warnings], as_json=as_json)
+    show(content, lines + [f"Warning: {warning}" for warning in warnings], as_json=as_json)
 
 
 def export(
@@ -43,18 +59,15 @@ def export(
 ) -> None:
     """Write a log as .csv, .parquet or .mcap."""
     from twindeck.twin.importers import table
-    from twindeck.twin.logs.recorder import Recorder
+    from twindeck.twin.monitor.excerpts import write_excerpt
     from twindeck.twin.monitor.sources import LogSource
 
     check_output(output, overwrite=overwrite, suffixes=(".csv", ".parquet", ".mcap"))
     source = LogSource(log, Choices(robot, calibration, map_file))
-    with replacing(output) as draft:
-        if output.suffix.lower() == ".mcap":
-            recorder = Recorder(draft)
-            for message in source:
-                recorder.write(message)
-            recorder.close()
-        else:
+    if output.suffix.lower() == ".mcap":
+        write_excerpt(source, output)
+    else:
+        with replacing(output) as draft:
             table.write(source.table().columns(), draft)
     _done(output, source.warnings, as_json)
 
@@ -63,15 +76,17 @@ def check(
     log: Log, robot: Robot = None, calibration: CalibrationFile = None, map_file: MapFile = None, as_json: Json = False
 ) -> None:
     """Run the twin over a log, and say how well the two agree."""
+    from twindeck.twin.history.store import Store
+    from twindeck.twin.monitor.replaying import work_through
     from twindeck.twin.monitor.report import report
-    from twindeck.twin.monitor.running import work_through
     from twindeck.twin.monitor.sources import LogSource
-    from twindeck.twin.monitor.store import Store
 
-    source, store = LogSource(log, Choices(robot, calibration, map_file)), Store(capacity=sys.maxsize)
+    source, store = LogSource(log, Choices(robot, calibration, map_file)), Store()
     source.model()
-    for update in work_through(source):
-        store.apply(update)
+    with progress("Checking") as advance:
+        for update in work_through(source):
+            store.apply(update)
+            advance(store.health.progress)
     found = report(store)
     lines = [f"{found['robot']}; the twin is put back on the measurement every {found['horizon']:g} s"]
     for layer, content in found["layers"].items():

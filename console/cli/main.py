@@ -14,6 +14,7 @@ from twindeck.console.cli import (
     bench,
     calibrate,
     control,
+    incidents,
     keys,
     logs,
     monitor,
@@ -31,11 +32,12 @@ for command in (
     *(windows.demo, windows.connect, windows.replay),
     *(sim.sim, play.play, record.record),
     *(control.status, control.stop, control.reset, control.run, control.deploy, control.rollback),
-    *(logs.info, logs.export, logs.check, logs.predict),
+    *(logs.info, logs.export, logs.check, logs.predict, incidents.report, incidents.storage),
     *(calibrate.calibrate, calibrate.excite, calibrate.calibration),
     *(train.train, audit.audit, bench.bench),
 ):
     app.command()(command)
+app.add_typer(incidents.app, name="incidents")
 app.add_typer(keys.app, name="keys")
 app.command(hidden=True)(monitor.monitor)
 

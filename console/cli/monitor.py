@@ -5,12 +5,16 @@ import os
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import IO
 
+import msgspec
 from msgspec.structs import replace
 
 from twindeck.comms.address import Address, LinkError
+from twindeck.comms.messages import Note
 from twindeck.console.cli.options import CalibrationFile, MapFile, Robot, Tied
-from twindeck.twin.errors import InputError
+from twindeck.console.cli.progress import progress
+from twindeck.twin.errors import InputError, NeedsMap
 from twindeck.twin.monitor.children import closing_event
 from twindeck.twin.monitor.choices import Choices
 
@@ -23,32 +27,44 @@ def monitor(
     map_file: MapFile = None,
     tied: Tied = False,
 ) -> None:
-    from twindeck.twin.monitor.feed import LiveFeed, write_update
-    from twindeck.twin.monitor.running import LiveMonitor, work_through
-    from twindeck.twin.monitor.sources import LiveSource, LogSource
-    from twindeck.twin.monitor.updates import Failure, Health
+    from twindeck.twin.history.updates import Failure
+    from twindeck.twin.monitor.feed import write_update
 
-    ending = closing_event(tied=tied)
     pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing a library prints gets among the updates
-    gc.freeze()
     try:
-        if log is not None:
-            for update in work_through(LogSource(log, Choices(robot, calibration, map_file))):
-                if ending.is_set():
-                    break
-                write_update(pipe, update)
-            return
-        with (
-            closing(LiveFeed(pipe)) as feed,
-            closing(LiveMonitor(LiveSource(Address.parse(address), Choices(robot, calibration)))) as live,
-        ):
-            while not ending.is_set():
-                for update in live.step():
-                    feed.send(replace(update, not_shown=feed.dropped) if isinstance(update, Health) else update)
+        if log is None:
+            _follow(Address.parse(address), Choices(robot, calibration), pipe, tied)
+        else:
+            _replay(log, Choices(robot, calibration, map_file), pipe, tied)
     except (InputError, LinkError, OSError) as error:
         with suppress(OSError):
-            write_update(pipe, Failure(str(error)))
+            write_update(pipe, Failure(str(error), error.question if isinstance(error, NeedsMap) else ""))
     finally:
         with suppress(OSError):
             pipe.close()
+
+
+def _replay(log: Path, choices: Choices, pipe: IO[bytes], tied: bool) -> None:
+    from twindeck.twin.monitor.feed import write_update
+    from twindeck.twin.monitor.replaying import for_viewer
+    from twindeck.twin.monitor.sources import LogSource
+
+    gc.freeze()
+    with progress("Reading", tied=tied):
+        for update in for_viewer(LogSource(log, choices)):
+            write_update(pipe, update)
+
+
+def _follow(address: Address, choices: Choices, pipe: IO[bytes], tied: bool) -> None:
+    from twindeck.twin.history.updates import Health
+    from twindeck.twin.monitor.feed import LiveFeed
+    from twindeck.twin.monitor.following import LiveMonitor
+    from twindeck.twin.monitor.sources import LiveSource
+
+    gc.freeze()
+    with closing(LiveFeed(pipe)) as feed, closing(LiveMonitor(LiveSource(address, choices))) as live:
+        ending = closing_event(tied=tied, hear=lambda line: live.notes.put(msgspec.json.decode(line, type=Note)))
+        while not ending.is_set() or not live.notes.empty():
+            for update in live.step():
+                feed.send(replace(update, not_shown=feed.dropped) if isinstance(update, Health) else update)

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,7 +12,6 @@ from twindeck.console.cli.options import (
     AddressText,
     CalibrationFile,
     Json,
-    Output,
     Overwrite,
     Robot,
     positive,
@@ -27,7 +27,9 @@ _PATIENCE_SECONDS = 10.0
 
 def record(
     address: AddressText,
-    output: Output,
+    output: Annotated[
+        Path | None, typer.Argument(metavar="[OUT.mcap]", help="By default, parts within the budget.")
+    ] = None,
     robot: Robot = None,
     calibration: CalibrationFile = None,
     seconds: Annotated[float | None, typer.Option(callback=positive, help="From the first sample. Or Ctrl-C.")] = None,
@@ -36,15 +38,20 @@ def record(
 ) -> None:
     """Record a running robot to MCAP, and print its alarms."""
     from twindeck.twin.alarms.alarm import Alarm
-    from twindeck.twin.monitor.running import LiveMonitor
+    from twindeck.twin.monitor.following import LiveMonitor
     from twindeck.twin.monitor.sources import LiveSource
 
     parsed, interrupted = Address.parse(address), closing_event()
-    check_output(output, overwrite=overwrite)
+    if output is not None:
+        check_output(output, overwrite=overwrite)
     told: set[int] = set()
     with closing(LiveMonitor(LiveSource(parsed, Choices(robot, calibration)), output, overwrite=overwrite)) as monitor:
         deadline, began = time.monotonic() + _PATIENCE_SECONDS, False
-        while time.monotonic() < deadline and not interrupted.is_set() and not monitor.health.recording_problem:
+        while (
+            time.monotonic() < deadline
+            and not interrupted.is_set()
+            and not (output and monitor.health.recording_problem)
+        ):
             for update in monitor.step():
                 if isinstance(update, Alarm) and update.number not in told and not as_json:
                     told.add(update.number)
@@ -57,5 +64,9 @@ def record(
         raise InputError(f"the recording failed: {health.recording_problem}")
     if not began:
         raise LinkError(health.problem or f"no samples from {parsed}")
-    summary = {"path": str(output), "samples": health.samples, "lost": health.lost, "malformed": health.malformed}
-    show(summary, [f"Recorded {health.samples} samples to {output}; {health.lost} messages were lost"], as_json=as_json)
+    summary = {"path": health.recording, "samples": health.samples, "lost": health.lost, "malformed": health.malformed}
+    show(
+        summary,
+        [f"Recorded {health.samples} samples to {health.recording}; {health.lost} messages were lost"],
+        as_json=as_json,
+    )

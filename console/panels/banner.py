@@ -3,12 +3,12 @@
 import math
 import time
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.messages import Status
 from twindeck.comms.requests import AskForControl, HandBack, Order, Release, Reset, RollBack, Run, Stop, TakeOver
 from twindeck.console import theme
+from twindeck.console.dialogs import ask_text
 from twindeck.console.widgets import Text, button, line, relabel, tooltip
 from twindeck.twin.fidelity.metrics import WEIGHTS, Verdict
 from twindeck.twin.fidelity.score import JUDGED
@@ -76,12 +76,8 @@ class Banner(QWidget):
 
     def seize_control(self) -> None:
         """An engineer takes control from another console, with a reason for the record."""
-        dialog = QInputDialog(self)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setWindowTitle("Take control")
-        dialog.setLabelText("Why are you taking control? This goes in the robot's record.")
-        dialog.textValueSelected.connect(lambda reason: self._request(TakeOver(reason.strip()[:500])))
-        dialog.show()
+        label = "Why are you taking control? This goes in the robot's record."
+        ask_text(self, "Take control", label, lambda reason: self._request(TakeOver(reason[:500])))
 
     def run_policy(self) -> None:
         if self._desk.operator is not None and self.run.isEnabled():
@@ -140,9 +136,7 @@ class Banner(QWidget):
     def _show_link(self) -> None:
         desk, health, operator = self._desk, self._desk.store.health, self._desk.operator
         if not desk.live:
-            self.link.show_text(
-                f"loading {health.progress:.0%}" if health.progress < 1 else f"{health.samples} samples"
-            )
+            self.link.show_text(f"{health.samples} samples" if health.samples else "")
             return
         recording = bool(health.recording) and not health.recording_problem and not desk.stale
         parts = [f"link {operator.commander.clock.round_trip * 1000:.0f} ms"] if operator and operator.linked else []

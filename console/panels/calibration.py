@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QComboBox, QProgressBar, QSizePolicy, QWidget
 
 from twindeck.comms.requests import Calibrate
 from twindeck.console import theme
-from twindeck.console.widgets import Table, Text, button, choose_logs, line
+from twindeck.console.dialogs import choose_logs
+from twindeck.console.widgets import Table, Text, button, line
 from twindeck.twin.monitor.calibrator import Calibrator, stored_versions
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.spec.calibration import Calibration
@@ -104,7 +105,7 @@ class CalibrationPanel(QWidget):
         if any(each.layer == "physical" and each.priority != "low" for each in desk.store.alarms.values()):
             self._outcome = "This has a physical alarm, which a fit would learn as normal. Choose healthy logs instead."
         else:
-            self.start([desk.log or Path(desk.store.health.recording)])
+            self.start([desk.file])
 
     def _use(self) -> None:
         path, calibration = self._versions[self.version.currentIndex()]

@@ -7,7 +7,8 @@ from itertools import groupby
 from PySide6.QtWidgets import QButtonGroup, QGridLayout, QSizePolicy, QWidget
 
 from twindeck.console import theme
-from twindeck.console.plots.strip import Limit, Strip, Trace
+from twindeck.console.plots.canvas import Trace
+from twindeck.console.plots.strip import Limit, Strip
 from twindeck.console.widgets import Text, button, line, relabel
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS, Layer, Metric, Verdict, metrics_of

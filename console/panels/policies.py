@@ -44,7 +44,7 @@ class PoliciesPanel(QWidget):
         desk, status = self._desk, self._desk.status
         states = {status.previous: "previous", status.pending: "next", status.policy: "● active"} if status else {}
         episodes = (each.episode for each in desk.store.episodes if each.time <= desk.playback.time)
-        outcomes = [each.success for each in episodes if each.policy == policy.name and not each.interrupted]
+        outcomes = [each.success for each in episodes if each.policy == policy.name and each.counts]
         record = f"{sum(outcomes)} of {len(outcomes)}" if outcomes else "–"
         cells = policy.name, states.get(policy.name, ""), record, policy.hash[:10], policy.note
         return policy.name, cells, theme.TEXT if status and policy.name == status.policy else theme.DIM

@@ -44,5 +44,4 @@ class RecordPanel(QWidget):
             )
 
     def _go_to(self, row: int) -> None:
-        self._desk.playback.playing = False
-        self._desk.playback.seek(self._desk.store, self._entries[row].time)
+        self._desk.go_to(self._entries[row].time)

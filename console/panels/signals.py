@@ -1,49 +1,80 @@
-"""One joint at a time: measured, commanded and twin, and the timing from sensing to actuation."""
+"""The signal tree beside the plots that the user drags signals to, and the timing from sensing to actuation."""
 
 import math
+from collections.abc import Sequence
 
-from PySide6.QtWidgets import QComboBox, QWidget
+import msgspec
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
 from twindeck.console import theme
-from twindeck.console.plots.strip import Strip, Trace
-from twindeck.console.widgets import Text, line
+from twindeck.console.panels.signal_tree import SignalTree
+from twindeck.console.plots.chart import DRAGGED, Chart
+from twindeck.console.widgets import Text, button, line, relabel
 from twindeck.twin.fidelity.metrics import metrics_of
 from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.monitor.lens import Lens
+from twindeck.twin.monitor.signal_names import Signal, signals_in, together
 
-_SECONDS = 15.0
-# The measured column, the twin's, the command's, and the units on a hinge and on a slide.
-_QUANTITIES = {
-    "Position": (("position", "twin", "command"), ("rad", "m")),
-    "Velocity": (("velocity",), ("rad/s", "m/s")),
-    "Effort": (("effort", "twin_effort"), ("Nm", "N")),
-}
-_CURVES = (("Robot", theme.TEXT), ("Twin", theme.TWIN), ("Command", theme.FAINT))
+MOST_CHARTS = 9
+_LIVE_SECONDS = 15.0
+_CHART_HEIGHT = 110
 
 
 class SignalsPanel(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
-        self._desk = desk
-        self._joints: tuple[str, ...] = ()
-        self.joint, self.quantity = QComboBox(), QComboBox()
-        self.joint.setFixedWidth(190)
-        self.quantity.addItems(list(_QUANTITIES))
-        self._values = [Text(size=12, width=190, colour=colour) for _, colour in _CURVES]
-        self.timing, self.strip = Text(size=12, colour=theme.DIM), Strip()
-        choices = line(self.joint, self.quantity, *self._values, None, vertical=True, spacing=3)
-        self.setLayout(line(line(choices, self.strip), self.timing, vertical=True, margin=6, spacing=3))
+        self._desk, self._listed, self._arranged, self._begun = desk, object(), object(), False
+        self.lens = Lens(lambda: desk.store, desk.playback, _LIVE_SECONDS if desk.live else None)
+        self.charts: list[Chart] = []
+        self.tree, self.search = SignalTree(), QLineEdit(placeholderText="Find a signal", clearButtonEnabled=True)
+        self.search.textChanged.connect(self.tree.search_for)
+        self.search.returnPressed.connect(lambda: self.plot(self.tree.chosen()))
+        self.tree.itemActivated.connect(lambda: self.plot(self.tree.chosen()))
+        self._area, self._grid = QWidget(), QGridLayout()
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(3)
+        self._area.setLayout(self._grid)
+        self.hint = Text(size=12, colour=theme.DIM)
+        self.whole = button("Whole log", "Show all of it. Scroll on a plot to zoom.", self._toggle_whole)
+        self.clear = button("Clear", "Remove every plot", self._clear)
+        side = QWidget()
+        side.setFixedWidth(290)
+        side.setLayout(line(self.search, self.tree, vertical=True, spacing=3))
+        plots = line(self._area, line(self.hint, self.whole, self.clear), vertical=True, spacing=2)
+        plots.setStretch(0, 1)
+        self.setLayout(line(side, plots, margin=6))
+        self.setAcceptDrops(True)
+
+    def plot(self, signals: Sequence[Signal], chart: Chart | None = None) -> None:
+        """In a new plot, unless one is given or there is no room for more."""
+        if not signals:
+            return
+        if chart is None and len(self.charts) < MOST_CHARTS:
+            self.charts.append(Chart(self._desk, self.lens))
+        (chart or self.charts[-1]).add(signals)
+        self._begun = True
+        self._arrange()
+
+    def show_joint(self, joint: str, quantity: str) -> None:
+        """In the first plot."""
+        self._list()
+        if self.charts:
+            self.charts[0].signals.clear()
+        known = self.tree.signals
+        self.plot([known[name] for name in together(joint, quantity) if name in known], next(iter(self.charts), None))
 
     def refresh(self) -> None:
-        desk, layout = self._desk, self._desk.store.layout
-        if layout is not None and layout.joints != self._joints:
-            self._joints = layout.joints
-            self.joint.clear()
-            self.joint.addItems(list(layout.joints))
-        columns, unit = self._chosen()
-        for index, (text, (name, _)) in enumerate(zip(self._values, _CURVES, strict=True)):
-            value = desk.value(columns[index]) if index < len(columns) else math.nan
-            reading = "not measured" if math.isnan(value) else f"{value:.4f} {unit}"
-            text.show_text(f"― {name} {reading}" if index < len(columns) else "")
+        desk = self._desk
+        self._list()
+        if not self._begun and (
+            first := next((each for each in self.tree.signals.values() if each.title == "position"), None)
+        ):
+            self.show_joint(first.group, "position")
+        self._arrange()
+        self.tree.show_values(lambda column: desk.store.reading(column, desk.playback.time))
+        for chart in self.charts:
+            chart.refresh_text()
         timing = [
             f"{each.title} {each.text(value)}"
             for each in metrics_of("timing")
@@ -51,19 +82,48 @@ class SignalsPanel(QWidget):
         ]
         if desk.operator is not None and desk.operator.linked:
             timing.append(f"Robot's clock {desk.operator.commander.clock.wall_offset:+.2f} s")
-        self.timing.show_text("  ·  ".join(timing))
-
-    def show_joint(self, joint: str, quantity: str) -> None:
-        self.refresh()
-        self.joint.setCurrentText(joint)
-        self.quantity.setCurrentText(quantity)
+        self.hint.show_text(
+            "  ·  ".join(timing) if timing and self.charts else "Drag a signal onto a plot, or here for a new one"
+        )
+        relabel(
+            self.whole,
+            f"{_LIVE_SECONDS:g} s" if self.lens.seconds is None else "Whole shift" if desk.live else "Whole log",
+        )
 
     def refresh_plots(self) -> None:
-        columns, unit = self._chosen()
-        traces = [Trace(column, colour) for column, (_, colour) in zip(columns, _CURVES, strict=False)]
-        self.strip.refresh(self._desk, traces[::-1], unit, 1.0, _SECONDS)
+        for chart in self.charts if self.isVisible() else ():
+            chart.refresh()
 
-    def _chosen(self) -> tuple[list[str], str]:
-        (names, units), arm = _QUANTITIES[self.quantity.currentText()], self._desk.arm
-        slides = arm is not None and arm.joints == self._joints and bool(arm.slides[self.joint.currentIndex()])
-        return [f"{self.joint.currentText()}.{name}" for name in names], units[slides]
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(event.mimeData().hasFormat(DRAGGED))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        place, known = event.position().toPoint(), self.tree.signals
+        if self.tree.rect().contains(self.tree.mapFrom(self, place)):
+            return
+        under = next((each for each in self.charts if each.rect().contains(each.mapFrom(self, place))), None)
+        columns = msgspec.json.decode(bytes(event.mimeData().data(DRAGGED).data()), type=list[str])
+        self.plot([known[column] for column in columns if column in known], under)
+
+    def _list(self) -> None:
+        store = self._desk.store
+        if (state := (store, len(store.signals), store.frames, self._desk.arm)) != self._listed:
+            self._listed = state
+            self.tree.show_signals(signals_in(store, self._desk.arm))
+
+    def _arrange(self) -> None:
+        for chart in [each for each in self.charts if not each.signals]:
+            self.charts.remove(chart)
+            chart.deleteLater()
+        rows = max(self._area.height() // _CHART_HEIGHT, math.ceil(len(self.charts) / 3), 1)
+        if (state := (list(self.charts), rows)) != self._arranged:
+            self._arranged, down = state, math.ceil(len(self.charts) / max(math.ceil(len(self.charts) / rows), 1))
+            for index, chart in enumerate(self.charts):
+                self._grid.addWidget(chart, index % down, index // down)
+
+    def _toggle_whole(self) -> None:
+        self.lens.seconds = _LIVE_SECONDS if self.lens.seconds is None else None
+
+    def _clear(self) -> None:
+        for chart in self.charts:
+            chart.signals.clear()

@@ -8,21 +8,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
-from twindeck.console.plots.envelope import envelope, round_up
+from twindeck.console.plots.canvas import Canvas, Trace, overlaid, round_range
 from twindeck.console.widgets import line
 from twindeck.twin.monitor.desk import Desk
-
-
-@dataclass(frozen=True)
-class Trace:
-    column: str
-    colour: str = theme.TEXT
 
 
 @dataclass(frozen=True)
@@ -34,20 +27,9 @@ class Limit:
 class Strip(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._view = pg.PlotWidget(background=theme.BACKGROUND, enableMenu=False)
-        self._plot = plot = self._view.getPlotItem()
-        plot.setMouseEnabled(x=False, y=False)
-        plot.disableAutoRange()
-        plot.hideButtons()
-        plot.layout.setContentsMargins(0, 8, 16, 0)
-        for side in ("left", "bottom"):
-            plot.getAxis(side).setPen(theme.LINE)
-            plot.getAxis(side).setTextPen(theme.DIM)
-            plot.getAxis(side).setStyle(hideOverlappingLabels=False)
-        plot.getAxis("left").setWidth(72)
-        font = self.font()
-        font.setPixelSize(11)
-        self._view.setFont(font)
+        self._view = canvas = Canvas()
+        self._plot = plot = canvas.plot
+        font = canvas.font()
         self._band = pg.LinearRegionItem(
             orientation="horizontal", movable=False, brush=QColor(255, 255, 255, 14), pen=pg.mkPen(None)
         )
@@ -56,7 +38,6 @@ class Strip(QWidget):
         self._note.setFont(font)
         for item in (self._band, self._limit, self._note):
             plot.addItem(item, ignoreBounds=True)
-        self._curves: list[pg.PlotCurveItem] = []
         self._shown: object = None
         self._axes: object = None
         self.setMinimumHeight(70)
@@ -65,27 +46,16 @@ class Strip(QWidget):
     def refresh(
         self, desk: Desk, traces: Sequence[Trace], unit: str, scale: float, seconds: float, limit: Limit | None = None
     ) -> None:
-        store = desk.store
         end, pixel = desk.playback.time, seconds / max(self.width() - 90, 100)
-        state = math.floor(end / pixel), traces, seconds, limit, desk.stale, self.width(), len(store) > 0
+        loaded = (
+            min(math.floor(desk.store.frames.end / pixel), math.floor(end / pixel)) if len(desk.store.frames) else None
+        )
+        state = math.floor(end / pixel), loaded, traces, seconds, limit, desk.stale, self.width(), overlaid(desk)
         if state == self._shown or not self.isVisible():
             return
         self._shown = state
-        rows = slice(int(np.searchsorted(store.times, end - seconds)), desk.row + 1)
-        while len(self._curves) < len(traces):
-            self._curves.append(pg.PlotCurveItem(antialias=False))
-            self._plot.addItem(self._curves[-1])
-        low = high = math.nan
-        for curve, trace in zip(self._curves, traces, strict=False):
-            times, values = envelope(store.times[rows], store.series(trace.column, rows) * scale, pixel)
-            curve.setData(times - end, values, connect="finite")
-            curve.setPen(theme.FAINT if desk.stale else trace.colour)
-            low, high = np.fmin.reduce(values, initial=low), np.fmax.reduce(values, initial=high)
-        for curve in self._curves[len(traces) :]:
-            curve.clear()
-        self._lay_out(
-            float(low), float(high), unit, seconds, Limit(limit.value * scale, limit.is_floor) if limit else None
-        )
+        low, high = self._view.draw(desk, traces, end - seconds, end, scale)
+        self._lay_out(low, high, unit, seconds, Limit(limit.value * scale, limit.is_floor) if limit else None)
 
     def _lay_out(self, low: float, high: float, unit: str, seconds: float, limit: Limit | None) -> None:
         empty = math.isnan(low) and limit is None and unit != "%"
@@ -94,8 +64,7 @@ class Strip(QWidget):
             low, high = 0.0, 100.0
         elif limit is not None:
             low, high = 0.0, max(high, 1.2 * limit.value)
-        step = round_up(max(high - low, 1e-3) / (2.5 if self.height() < 150 else 5))
-        first, last = math.floor(low / step), max(math.ceil(high / step), math.floor(low / step) + 1)
+        first, last, step = round_range(low, high, self.height())
         if (axes := (first, last, step, unit, seconds, limit, empty)) == self._axes:
             return
         self._axes = axes

@@ -10,6 +10,7 @@ from twindeck.console import theme
 from twindeck.console.viewport.camera import Camera
 from twindeck.console.viewport.scenery import box_edges
 from twindeck.twin.arrays import Floats
+from twindeck.twin.history.store import Store
 from twindeck.twin.monitor.desk import Desk
 
 TOOL = ("tool.x", "tool.y", "tool.z")
@@ -23,9 +24,11 @@ class Overlay:
 
     def paint(self) -> None:
         desk = self._desk
-        tool = desk.store.values(TOOL, desk.row)
+        tool = desk.values(TOOL)
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._trail()
+        self._trail(desk.store, desk.playback.time, theme.TEXT)
+        if desk.other is not None and desk.other.covers(desk.playback.time):
+            self._trail(desk.other.store, desk.playback.time + desk.other.offset, theme.OVERLAY)
         self._zones()
         if not desk.stale:
             self._force(tool)
@@ -43,12 +46,13 @@ class Overlay:
         shade.setAlphaF(alpha)
         self._painter.setPen(QPen(shade, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
 
-    def _trail(self) -> None:
-        store, row = self._desk.store, self._desk.row
-        points = self._points(store.values(TOOL, slice(store.row_at(store.times[row] - _TRAIL_SECONDS), row + 1)).T)
+    def _trail(self, store: Store, time: float, colour: str) -> None:
+        if TOOL[0] not in store.frames.index:
+            return
+        points = self._points(store.frames.between(TOOL, time - _TRAIL_SECONDS, time)[1].T)
         quarter = len(points) // 4 + 1
         for age in range(4):
-            self._pen(theme.TEXT, 1.0, 0.2 + 0.22 * age)
+            self._pen(colour, 1.0, 0.2 + 0.22 * age)
             self._painter.drawPolyline(points[age * quarter : (age + 1) * quarter + 1])
 
     def _zones(self) -> None:
@@ -70,7 +74,7 @@ class Overlay:
 
     def _force(self, tool: Floats) -> None:
         desk = self._desk
-        force = desk.store.values(("force.x", "force.y", "force.z"), desk.row)
+        force = desk.values(("force.x", "force.y", "force.z"))
         size, limit = math.hypot(*force), desk.store.limits.get("external_force")
         if limit is None or not size > 0.75 * limit:
             return
@@ -107,8 +111,14 @@ class Overlay:
             self._painter.drawText(origin + QPointF(right, -up) * 33 + QPointF(-4, 4), name)
 
     def _legend(self) -> None:
-        twin = "Twin" if not math.isnan(self._desk.value("tool_error")) else "No twin: needs commanded positions"
+        desk = self._desk
+        missing = (
+            "The twin is not this far yet" if desk.store.health.progress < 1 else "No twin: needs commanded positions"
+        )
+        twin = missing if math.isnan(desk.value("tool_error")) else "Twin"
         entries = [("■", theme.TEXT, "Robot"), ("□", theme.TWIN, twin), ("■", theme.WARNING, "Disagrees")]
+        if (other := self._desk.other) is not None:
+            entries.append(("□", theme.OVERLAY, f"Overlay: {other.title[:40]}"))
         if not self._desk.jog_obstacle:
             entries += [("○", "#7db8ff", "Drag"), ("+", "white", "Stops here")]
         x, y = 96, self._area.height() - 12

@@ -45,8 +45,8 @@ class Renderer:
         self._solid, self._ghost = _BodyPass(solid, bodies, ghost=False), _BodyPass(ghost, bodies, ghost=True)
         self._lines, self._faces = _plain_program(lines), _plain_program(faces)
 
-    def draw(self, size: QSize, camera: Camera, bodies: Floats, ghost: Floats | None) -> QImage:
-        """``bodies`` and ``ghost`` are (bodies, 4, 4): the three rows of each pose, then a tint and its strength."""
+    def draw(self, size: QSize, camera: Camera, bodies: Floats, ghosts: Sequence[Floats]) -> QImage:
+        """``bodies`` and each ghost are (bodies, 4, 4): the three rows of each pose, then a tint and its strength."""
         self._activate()
         if self._target is None or self._target.size() != size:
             settings = QOpenGLFramebufferObjectFormat()
@@ -63,7 +63,7 @@ class Renderer:
         for program, mode in ((self._lines, "lines"), (self._faces, "triangles")):
             if program is not None:
                 _draw(program, mode, None, matrices)
-        if ghost is not None:
+        for ghost in ghosts:
             self._ghost.draw(ghost, matrices)
         self._canvas.flush()
         picture = self._target.toImage(False)

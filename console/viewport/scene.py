@@ -26,10 +26,11 @@ class Scene:
         names = [arm.model.body(body).name for body in range(self.bodies)]
         self._part = names.index(cell.task.part) if cell.task and cell.task.part in names else None
         self._links = arm.model.jnt_bodyid[arm.ids[: arm.chain]]
+        self._other = rgba(theme.OVERLAY)
         self._warning, self._ghost, self._grey = rgba(theme.WARNING), rgba(theme.TWIN), rgba(theme.FAINT, 0.85)
 
-    def poses(self, desk: Desk) -> tuple[Floats, Floats | None]:
-        """For the measured robot and its surroundings, then for the twin if there is one."""
+    def poses(self, desk: Desk) -> tuple[Floats, list[Floats]]:
+        """For the measured robot and its surroundings, then for the twin and the overlay if there are any."""
         measured, twin = desk.joints("position"), desk.joints("twin")
         bodies, chain, limits = self._posed(measured), self.arm.chain, desk.store.limits
         share = np.abs(twin - measured) / limits.get("joint_error", _VISIBLE_ERROR)
@@ -43,11 +44,18 @@ class Scene:
             bodies[self._part, :3] = np.nan_to_num([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, float(z == z), z]])
         if desk.stale:
             bodies[:, 3] = self._grey
-        if desk.stale or np.isnan(twin[:chain]).any():
-            return bodies, None
-        ghost = self._posed(np.where(np.isnan(twin), measured, twin))
-        ghost[:, 3] = self._ghost
-        return bodies, ghost
+        ghosts = [(np.where(np.isnan(twin), measured, twin), self._ghost)] * (not np.isnan(twin[:chain]).any())
+        if desk.other is not None:
+            other = desk.other.values([f"{joint}.position" for joint in self.arm.joints], desk.playback.time)
+            ghosts += [(np.where(np.isnan(other), self.arm.rest, other), self._other)] * (
+                not np.isnan(other[:chain]).any()
+            )
+        return bodies, [] if desk.stale else [self._tinted(*each) for each in ghosts]
+
+    def _tinted(self, position: Floats, tint: Floats) -> Floats:
+        bodies = self._posed(position)
+        bodies[:, 3] = tint
+        return bodies
 
     def extent(self, desk: Desk) -> Floats:
         """Points that the camera should take in: the arm, its base, and wherever it works."""

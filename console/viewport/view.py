@@ -11,9 +11,11 @@ from PySide6.QtWidgets import QWidget
 from twindeck.console import theme
 from twindeck.console.viewport import scenery
 from twindeck.console.viewport.camera import PRESETS, Camera
+from twindeck.console.viewport.offer import Offer
 from twindeck.console.viewport.overlay import HANDLE_RADIUS, TOOL, Overlay
 from twindeck.console.viewport.renderer import NoOpenGL, Renderer
 from twindeck.console.viewport.scene import Scene
+from twindeck.console.viewport.videos import Videos
 from twindeck.console.widgets import button, line
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.physics.geometry import floor_height
@@ -45,6 +47,7 @@ class Viewport(QWidget):
             for index, name in enumerate(PRESETS, 1)
         ]
         self._presets.setLayout(line(*views, margin=8, spacing=4))
+        self.offer, self.videos = Offer(desk, self), Videos(desk, self)
 
     def look(self, preset: str) -> None:
         if self._scene is not None:
@@ -53,6 +56,9 @@ class Viewport(QWidget):
     def refresh(self) -> None:
         """Draws only if something has changed."""
         desk, store = self._desk, self._desk.store
+        self.offer.refresh()
+        self.videos.refresh()
+        self._presets.setVisible(desk.arm is not None)
         if (self._scene.arm if self._scene else None) is not desk.arm and len(store):
             self._load()
         camera, size = self.camera, self.size() * self.devicePixelRatioF()
@@ -63,7 +69,9 @@ class Viewport(QWidget):
             return
         desk.jogger.view_heading = camera.heading
         state = (
-            store.times[desk.row],
+            desk.joints("position").tobytes(),
+            desk.values(("tool_error", "part.x", "part.z", "force.z")).tobytes(),
+            desk.other and (desk.other, desk.other.offset, desk.other.covers(desk.playback.time), desk.playback.time),
             camera.view().tobytes(),
             size,
             desk.stale and int(min(desk.age, 1e6)) + 1,
@@ -75,6 +83,7 @@ class Viewport(QWidget):
             self.update()
 
     def release(self) -> None:
+        self.videos.release()
         if self._renderer is not None:
             self._renderer.close()
         self._renderer = None
@@ -87,7 +96,7 @@ class Viewport(QWidget):
             if self.picture.isNull() or self.camera is None or desk.arm is None or not len(desk.store):
                 painter.setPen(QColor(theme.DIM))
                 painter.drawText(
-                    self.rect().adjusted(40, 0, -40, 0),
+                    self.rect().adjusted(40, 0, -40, -50),
                     Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
                     self._message(),
                 )
@@ -104,7 +113,7 @@ class Viewport(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         desk, self._pointer, self._dragging_tool = self._desk, event.position(), False
         if self.camera is not None and event.button() == Qt.MouseButton.LeftButton and not desk.jog_obstacle:
-            tool = desk.store.values(TOOL, desk.row)
+            tool = desk.values(TOOL)
             (handle,) = self.camera.pixels(tool[None], self.width(), self.height())
             if math.dist(handle, (self._pointer.x(), self._pointer.y())) <= HANDLE_RADIUS + 6:
                 desk.jogger.target, self._dragging_tool = tool, True
@@ -146,7 +155,7 @@ class Viewport(QWidget):
         if problem := store.failure or self.problem:
             return problem[0].upper() + problem[1:]
         if len(store):
-            return "This data does not say which robot it is from.\nOpen it again with --robot."
+            return "" if self.videos.isVisible() else "This data does not say which robot it is from."
         return f"Waiting for the robot…\n{store.health.problem}" if desk.live else "Loading…"
 
     def _paint_caption(self, painter: QPainter) -> None:

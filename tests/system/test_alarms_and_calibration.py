@@ -14,7 +14,7 @@ def test_an_alarm_sounds_leads_to_its_moment_and_stays_until_cleared_and_acknowl
     live.until(lambda: panel.table.rows and "Friction in elbow_joint" in panel.table.rows[0][1][2])
     live.click(panel.show_button)
     assert not desk.playback.following and 0 < desk.playback.time - desk.store.alarms[1].time < 3
-    assert live.window.signals.joint.currentText() == "elbow_joint"
+    assert live.window.signals.charts[0].signals[0].column == "elbow_joint.effort"
     assert live.window.fidelity.cards["physical"].tiles["torque_residual"].isChecked()
     live.click(panel.shelve)
     assert panel.table.rows[0][1][1] == "shelved 30 min"

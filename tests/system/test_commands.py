@@ -1,3 +1,4 @@
+import math
 from contextlib import closing
 
 import pytest
@@ -7,6 +8,9 @@ from twindeck.comms.commander import Commander
 from twindeck.comms.keys import KeyRing
 from twindeck.comms.requests import AskForControl, Deploy, Inject, Jog, Ping, Reset, RollBack, Run, Stop, TakeOver
 from twindeck.console.bench.link import MISHAPS, trials
+from twindeck.console.bench.recorder import losses
+from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.monitor.sources import LogSource
 
 
 def test_the_commands_and_a_restart(sim, twindeck, tmp_path):
@@ -70,10 +74,10 @@ def test_a_log_played_to_a_console_gives_the_same_numbers_as_its_replay(shared, 
     replay = console(shared / "logs" / log, at=0.0)
     replay.until(lambda: replay.desk.store.health.progress == 1)
     live, expected = console(address), replay.desk.store
-    live.until(lambda: len(live.desk.store) == len(expected))
+    live.until(lambda: len(live.desk.store.frames) == len(expected.frames))
     assert not live.window.banner.stop.isVisible() and player.wait(10) == 0
     columns = expected.layout.columns[1:]
-    np.testing.assert_array_equal(live.desk.store.values(columns, slice(None)), expected.values(columns, slice(None)))
+    np.testing.assert_equal(live.desk.store.frames.between(columns), expected.frames.between(columns))
     assert np.isfinite(expected.series("tool_error")).all()
 
 
@@ -97,6 +101,12 @@ def test_a_plain_stream_is_watched_recorded_and_given_a_twin(spawn, twindeck, tm
     found = twindeck("check", tmp_path / "plain.mcap", "--json").json
     assert found["robot"] == "SO-101" and found["layers"]["physical"]["metrics"]["tool_error"]["max"] > 0
     assert twindeck("info", tmp_path / "plain.mcap", "--json").json["samples"] == 100
+
+
+def test_a_recorder_that_is_killed_leaves_a_file_that_opens(tmp_path):
+    """How little it loses is for the benchmark to say."""
+    assert all(0 <= lost < math.inf for lost in losses(2, 1, tmp_path))
+    assert "was not closed" in LogSource(tmp_path / "1.mcap", Choices()).table().warnings[0]
 
 
 def test_every_kind_of_mishap_brakes_the_arm_for_good_and_leaves_the_log_whole():

@@ -91,7 +91,7 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
         "Mode hold to policy",
     ]
     columns = store.layout.columns[1:]
-    np.testing.assert_array_equal(again.values(columns, slice(len(store))), store.values(columns, slice(None)))
+    np.testing.assert_equal(again.frames.between(columns, end=store.frames.end), store.frames.between(columns))
     assert again.episodes[: len(store.episodes)] == store.episodes
     assert again.alarms[1].time == store.alarms[1].time
 
@@ -101,9 +101,9 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     replay.until(lambda: "TELEOP" in replay.window.banner.detail.text)
     assert replay.point("tool") == pytest.approx(raised, abs=0.003)
     assert lit(replay.pixels()) > 5000 and (np.abs(replay.pixels() - first).max(axis=2) > 40).sum() > 3000
-    row = replay.desk.row
+    frame = again.frames.row(playback.time)[0]
     replay.click(replay.window.timeline.forward)
-    replay.until(lambda: replay.desk.row == row + 1)
+    replay.until(lambda: playback.time == pytest.approx(frame + 0.02))
     replay.window.timeline.speed.setCurrentText("10×")
     replay.click(replay.window.timeline.play)
     replay.until(lambda: playback.time == again.end)

@@ -58,6 +58,7 @@ class Controller:
         self.guard: Guard | None = None
         self._relieve_until = -np.inf
         self._until_plan = 0
+        self._wanted: tuple[float, ...] = ()
         self._jogged: float | None = None
         self._percept_time, self._seen_at = -np.inf, self.reading.time
 
@@ -132,6 +133,8 @@ class Controller:
             limiting=motion.limiting,
             heading=(x, y, z),
             grip_closed=motion.grip_closed,
+            phase=self._phase(),
+            wanted=self._wanted,
             dropped=dropped,
         )
 
@@ -153,6 +156,7 @@ class Controller:
             except PolicyFailure as failure:
                 self.supervisor.fault(str(failure))
         self._note_who_drives()
+        self._wanted = () if intent is None else tuple(intent.velocity.clip(-1e6, 1e6).round(5).tolist())
         self.motion.plan(intent, reading.position)
         self._until_plan = self.motion.ticks_per_plan
 
@@ -204,6 +208,11 @@ class Controller:
     def _switch_if_due(self) -> None:
         if self._episodes.phase != "running" or self.supervisor.mode != "policy":
             self.versions.switch()
+
+    def _phase(self) -> str:
+        if self._episodes.phase == "running":
+            return "carrying" if self.motion.grip_closed else "reaching"
+        return "going home" if self._episodes.phase == "between" else "waiting for a part"
 
     def _still(self) -> bool:
         return bool(np.abs(self.reading.velocity[: self.motion.arm.chain]).max() < _AT_REST)

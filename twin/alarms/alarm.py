@@ -22,7 +22,7 @@ class Alarm(Struct, frozen=True, tag=True):
     number: int
     time: float  # the onset, which is earlier than the moment at which it was ``raised``
     raised: float
-    cause: Cause
+    cause: Cause | Literal["storage"]
     priority: Priority
     layer: str  # the one in which the cause shows
     metric: str  # whose plot shows it best

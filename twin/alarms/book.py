@@ -77,7 +77,7 @@ class AlarmBook:
             jolted = finding.source == "torque" and close and cause in ("encoder_offset", "sensor_fault")
             if finding.cause == "policy_regression" and cause in (finding.cause, "link"):
                 continue
-            if jolted or finding.cause in (*RULES[cause].explains, "policy_regression"):
+            if jolted or finding.cause in (*(RULES[cause].explains if cause != "storage" else ()), "policy_regression"):
                 return entry
         return None
 
@@ -91,7 +91,8 @@ class AlarmBook:
             return
         where = f" at {symptom.joint}" if symptom.joint else ""
         text = f"{metric.title}{where} is {metric.text(symptom.value)}, past its limit of {metric.text(symptom.limit)}"
-        if root := next(iter(self._suspects(now)), self._unknown):
+        nearest = min(self._suspects(now), key=lambda each: abs(each.alarm.time - symptom.onset), default=None)
+        if root := nearest or self._unknown:
             self._file(key, root, Consequence(symptom.onset, symptom.layer, text))
         elif now - symptom.onset >= _DIAGNOSIS_SECONDS[symptom.layer]:
             self._count += 1

@@ -12,10 +12,10 @@ from twindeck.twin.calibration.healthy import LONGEST_SECONDS, limit_of, with_li
 from twindeck.twin.calibration.variation import Camera
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.task import ENOUGH_EPISODES, wilson
+from twindeck.twin.history.store import Store
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.pipeline import Pipeline
 from twindeck.twin.monitor.sources import LogSource
-from twindeck.twin.monitor.store import Store
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration
 
@@ -69,7 +69,7 @@ def _with_task_limits(found: Calibration, recordings: Sequence[LogSource], progr
         for update in pipeline.drain():
             store.apply(update)
         distances += [each for each in np.unique(store.series("path_distance")) if np.isfinite(each)]
-        outcomes += [each.episode.success for each in store.episodes if not each.episode.interrupted]
+        outcomes += [each.episode.success for each in store.episodes if each.episode.counts]
     limits = found.limits
     if distances:
         limits = replace(limits, path_distance=limit_of("path_distance", distances))

@@ -62,7 +62,7 @@ class Blocks:
         if self.unreadable is not None:
             return None
         if time - newest > GAP_SECONDS:
-            self._times, self._rows, self._last = [], [], None
+            self.restart()
         # A command stays in force until the next one, but not across a long silence.
         command = self._command if time - self._command_time < GAP_SECONDS else sample.command or self._nothing
         self._times.append(time)
@@ -70,6 +70,10 @@ class Blocks:
         if self._last is not None and _slot(time) == _slot(self._last_time):
             return None
         return self._finish(sample)
+
+    def restart(self) -> None:
+        """The next sample does not continue those before."""
+        self._times, self._rows, self._last = [], [], None
 
     def _finish(self, sample: Sample) -> Block:
         rows = np.array(self._rows)[:, :, self._columns]

@@ -41,8 +41,9 @@ class Record:
         self._taken_over: deque[bool] = deque(maxlen=length)
 
     def add(self, episode: EpisodeEnded) -> None:
-        self._taken_over.append(episode.taken_over)
-        if not episode.interrupted:
+        if episode.criteria:
+            self._taken_over.append(episode.taken_over)
+        if episode.counts:
             self.robot.append(episode)
             self.total += 1
 

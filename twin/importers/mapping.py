@@ -9,24 +9,23 @@ from msgspec import Meta
 
 from twindeck.comms.messages import MAX_JOINTS, Finite, Name
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.importers.sheet import Sheet
-from twindeck.twin.importers.table import seconds
+from twindeck.twin.importers.sheet import open_sheet
+from twindeck.twin.importers.times import seconds
 from twindeck.twin.importers.units import factor
-from twindeck.twin.logs.joint_log import COLUMNS, JointLog
+from twindeck.twin.logs.joint_log import COLUMNS, JointLog, Signals
 from twindeck.twin.spec.cell import Section
-from twindeck.twin.spec.loading import read_toml
 
 Column = Annotated[int, Meta(ge=0)] | str
 """A name from the header, or a place counted from 0."""
-_NUMBER = re.compile(r"[-+−]?[\d.,]+(e[-+−]?\d+)?|nan")
+NUMBER = re.compile(r"[-+−]?[\d.,]+(e[-+−]?\d+)?|nan")
 
 
-class Clock(Section, frozen=True):
+class TimeColumn(Section, frozen=True):
     column: Column
     unit: str
 
 
-class Signal(Section, frozen=True):
+class Signal(Section, frozen=True, omit_defaults=True):
     """In ``unit``, a value is ``gain`` times the cell, plus ``offset``."""
 
     columns: tuple[Column, ...] | str  # one for each joint, or a name in which {} counts up from ``first``
@@ -41,11 +40,14 @@ class Signal(Section, frozen=True):
         return self.columns
 
 
-class Map(Section, frozen=True):
+class Map(Section, frozen=True, omit_defaults=True):
+    """Either the columns, or just the ``angles`` of a log whose columns are recognised."""
+
     format: Literal[1]
-    joints: Annotated[tuple[Name, ...], Meta(min_length=1, max_length=MAX_JOINTS)]
-    time: Clock
-    position: Signal
+    angles: Literal["", "rad", "deg", "normalised", "ticks"] = ""
+    joints: Annotated[tuple[Name, ...], Meta(max_length=MAX_JOINTS)] = ()
+    time: TimeColumn | None = None
+    position: Signal | None = None
     velocity: Signal | None = None
     effort: Signal | None = None
     command: Signal | None = None
@@ -53,7 +55,9 @@ class Map(Section, frozen=True):
     robot: Literal["", "ur5e", "ur10e", "so101"] = ""
 
     def __post_init__(self) -> None:
-        count = len(self.joints)
+        count, needed = len(self.joints), (self.joints, self.time, self.position)
+        if (any(needed) or self.signals) if self.angles else not all(needed):
+            raise ValueError("a map needs joints, time and position, or else angles alone")
         if len(set(self.joints)) != count:
             raise ValueError("two joints have the same name")
         for name, signal in self.signals.items():
@@ -68,21 +72,22 @@ class Map(Section, frozen=True):
         return {name: signal for name in COLUMNS if (signal := getattr(self, name)) is not None}
 
 
-def read_mapped(path: Path, map_file: Path) -> JointLog:
-    plan = read_toml(map_file, Map)[0]
+def read_mapped(path: Path, plan: Map, clock: TimeColumn, map_file: object, rows: int | None = None) -> JointLog:
     count = len(plan.joints)
-    wanted = [plan.time.column, *(column for signal in plan.signals.values() for column in signal.each_column(count))]
+    wanted = [clock.column, *(column for signal in plan.signals.values() for column in signal.each_column(count))]
     if names := [column.lower() for column in wanted if isinstance(column, str)]:
-        sheet = Sheet(path, lambda cells: len(cells) > 1 and names[0] in cells, f"the map's {listed(names, 3)}")
+        sheet = open_sheet(
+            path, lambda cells: len(cells) > 1 and names[0] in cells, f"the map's {listed(names, 3)}", rows=rows
+        )
     else:
         width = max(column for column in wanted if isinstance(column, int)) + 1
 
         def is_data(cells: list[str]) -> bool:
             # Not all of them, or a first row with one bad cell would pass for a title, and be lost.
-            numbers = sum(bool(_NUMBER.fullmatch(cells[int(each)])) for each in wanted if len(cells) >= width)
+            numbers = sum(bool(NUMBER.fullmatch(cells[int(each)])) for each in wanted if len(cells) >= width)
             return 2 * numbers >= len(wanted)
 
-        sheet = Sheet(path, is_data, f"the {width} columns of numbers that the map needs", headed=False)
+        sheet = open_sheet(path, is_data, f"the {width} columns of numbers that the map needs", headed=False, rows=rows)
 
     def named(column: Column) -> str:
         if isinstance(column, int) and column >= len(sheet.names):
@@ -93,5 +98,6 @@ def read_mapped(path: Path, map_file: Path) -> JointLog:
     for quantity, signal in plan.signals.items():
         cells = np.stack([sheet.numbers(named(column)) for column in signal.each_column(count)], axis=1)
         values[quantity] = (cells * signal.gain + signal.offset) * factor(quantity, signal.unit, map_file)
-    time = seconds(sheet, named(plan.time.column), factor("time", plan.time.unit, map_file))
-    return JointLog(plan.joints, time, values, warnings=tuple(sheet.warnings), robot=plan.robot)
+    time = seconds(sheet, named(clock.column), factor("time", clock.unit, map_file))
+    others = (Signals(time, sheet.others(set(map(named, wanted)))),)
+    return JointLog(plan.joints, time, values, warnings=tuple(sheet.warnings), robot=plan.robot, others=others)

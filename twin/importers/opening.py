@@ -6,23 +6,32 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.importers import rtde, so101, table
-from twindeck.twin.importers.mapping import read_mapped
-from twindeck.twin.importers.sheet import Sheet
+from twindeck.twin.importers import lerobot, naming, rtde, so101, table, usual
+from twindeck.twin.importers.mapping import Map, read_mapped
+from twindeck.twin.importers.sheet import open_sheet
 from twindeck.twin.importers.tidying import tidied
-from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.logs.joint_log import JointLog, Log, Whole
+from twindeck.twin.spec.loading import read_toml
 
-_EXPECTED = "time and <joint>.position (the table format), or timestamp and actual_q_0 (RTDE), so it needs a --map"
+_EXPECTED = "a time and joint positions under a usual name (elbow.position, q1, joint_0), so it needs a --map"
 
 
-def import_log(path: Path, robot: str = "", map_file: Path | None = None) -> JointLog:
-    """Anything but a recording. ``robot`` is the built-in arm that the user says it is from, if any."""
-    return tidied(read_mapped(path, map_file) if map_file else _read(path, robot), path)
+def import_log(path: Path, robot: str = "", map_file: Path | None = None) -> Log:
+    """A table or a dataset. ``robot`` is the built-in arm that the user says it is from, if any."""
+    plan = read_toml(map_file, Map)[0] if map_file else None
+    if plan is not None and plan.time is not None:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, and a map of columns is for one table")
+        return Whole(tidied(read_mapped(path, plan, plan.time, map_file), path))
+    angles = plan.angles if plan else ""
+    if dataset := lerobot.dataset_around(path):
+        return Whole(lerobot.from_dataset(dataset, angles))
+    return Whole(tidied(_read(path, robot, angles), path))
 
 
 def read_commands(path: Path, joints: tuple[str, ...]) -> tuple[Floats, Floats]:
     """The times and commands of a table that need not have any measurement."""
-    log = _read(path, "").select(joints)
+    log = _read(path, "", "").select(joints)
     commands = log.quantity("command")
     if not (np.abs(commands) < 1e3).all() or len(log.time) < 2 or not (np.diff(log.time) > 0).all():
         raise InputError(f"{path} needs rising times, and in every row a command for {listed(joints)}")
@@ -31,18 +40,17 @@ def read_commands(path: Path, joints: tuple[str, ...]) -> tuple[Floats, Floats]:
     return log.time, commands
 
 
-def _read(path: Path, robot: str) -> JointLog:
+def _read(path: Path, robot: str, angles: str) -> JointLog:
     if path.name.lower() in (so101.STATES, so101.COMMANDS, so101.NAMES) and so101.STATES in so101.members(path.parent):
         path = path.parent
     if path.is_dir():
         if so101.STATES not in so101.members(path):
             content = listed(sorted(each.name for each in path.iterdir()), 8)
-            raise InputError(
-                f"{path} is a folder without {so101.STATES}, so it is not an SO-101 log; it holds {content}"
-            )
+            raise InputError(f"{path} is not a bag, a LeRobot dataset or an SO-101 log; it holds {content}")
         return so101.from_folder(path)
-    with path.open("rb") as file:
-        if file.read(4) == b"PAR1":
-            return table.from_parquet(path)
-    sheet = Sheet(path, lambda names: table.is_header(names) or rtde.is_header(names), _EXPECTED)
-    return table.from_sheet(sheet) if table.is_header(sheet.names) else rtde.from_sheet(sheet, robot)
+    sheet = open_sheet(path, lambda names: any(each.is_header(names) for each in (table, rtde, naming)), _EXPECTED)
+    if table.is_header(sheet.names):
+        return table.from_sheet(sheet)
+    return (
+        rtde.from_sheet(sheet, robot) if rtde.is_header(sheet.names) and not angles else usual.from_sheet(sheet, angles)
+    )

@@ -4,7 +4,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.importers.sheet import Sheet
-from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.logs.joint_log import JointLog, Signals
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.kinematics import Kinematics
@@ -19,7 +19,9 @@ _FIELDS = {"position": "actual_q", "velocity": "actual_qd", "command": "target_q
 
 
 def is_header(names: list[str]) -> bool:
-    return "timestamp" in names and "actual_q_0" in names
+    return (
+        "timestamp" in names and all(f"actual_q_{index}" in names for index in range(6)) and "actual_q_6" not in names
+    )
 
 
 def from_sheet(sheet: Sheet, robot: str) -> JointLog:
@@ -41,7 +43,10 @@ def from_sheet(sheet: Sheet, robot: str) -> JointLog:
         if np.isnan(gains).any():
             warnings.append("the torque for a motor current is not known for every joint: name the arm with --robot")
     time, force = sheet.numbers("timestamp"), field("actual_tcp_force", 3)
-    return JointLog(JOINTS, time, values, force, tuple(warnings), recognised)
+    used = {"timestamp", *(f"{name}_{index}" for name in _FIELDS.values() for index in range(6))}
+    return JointLog(
+        JOINTS, time, values, force, tuple(warnings), recognised, others=(Signals(time, sheet.others(used)),)
+    )
 
 
 def _gains(torque: Floats | None, current: Floats | None, speed: Floats | None) -> Floats:

@@ -1,14 +1,17 @@
-"""A text table as people save it: any usual separator, title rows, blank rows, decimal commas."""
+"""A table as people save it: Parquet, or text with any usual separator, title rows, blank rows and decimal commas."""
 
 import csv
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from twindeck.comms.messages import MAX_JOINTS
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError, listed
+from twindeck.twin.errors import InputError, NeedsMap, listed
 
 MAX_BYTES = 2 * 1024**3
 MAX_COLUMNS = 4096
@@ -18,27 +21,93 @@ _SEPARATORS = ",;\t| "
 _MISSING = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"]
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+({point}\d+)?$"
 _LINE = "\0line"
+IsHeader = Callable[[list[str]], bool]
 
 
 class Sheet:
+    """Columns of cells, asked for by their names in lower case."""
+
+    def __init__(self, path: Path, header: list[str]) -> None:
+        self.path, self.header, self.names = path, header, [name.lower() for name in header]
+        self.warnings: list[str] = []
+        self._cells = pl.DataFrame()
+        if len(header) > MAX_COLUMNS:
+            raise InputError(f"{path} has more than {MAX_COLUMNS} columns")
+
+    def cells(self, name: str) -> pl.Series:
+        if self.names.count(name) != 1:
+            raise InputError(f"{self.path} has {'no' if name not in self.names else 'more than one'} column {name!r}")
+        return self._cells[str(self.names.index(name))].alias(name)
+
+    def text(self, name: str) -> pl.Series:
+        return self.cells(name).cast(pl.String).fill_null("")
+
+    def numbers(self, name: str) -> Floats:
+        """NaN where a cell is empty."""
+        cells = self.cells(name)
+        values = cells.cast(pl.Float64, strict=False)
+        self.require(values.is_not_null() | cells.is_null(), name, "a number")
+        return values.to_numpy(writable=True)
+
+    def require(self, good: pl.Series, name: str, what: str) -> None:
+        if not good.all():
+            row = good.not_().arg_true()[0]
+            place = f"line {self._cells[_LINE][row]}" if _LINE in self._cells.columns else f"row {row + 1}"
+            raise InputError(f"{self.path}, {place}: {name} is {self.text(name)[row][:40]!r}, not {what}")
+
+    def others(self, used: Container[str]) -> dict[str, Floats]:
+        """Every other column of numbers."""
+        found = {}
+        for written, name in zip(self.header, self.names, strict=True):
+            if name and name not in used:
+                with suppress(InputError):
+                    found[written] = self.numbers(name)
+        return {name: values for name, values in found.items() if not np.isnan(values).all()}
+
+    def first_rows(self, count: int) -> list[list[str]]:
+        head = self._cells.head(count).select(pl.col(str(index)).cast(pl.String) for index in range(len(self.names)))
+        return [[cell or "" for cell in row] for row in head.rows()]
+
+
+class ParquetSheet(Sheet):
+    """A column of lists becomes one column for each place: ``q_0``, ``q_1``. Pictures and the like are left out."""
+
+    def __init__(self, path: Path, rows: int | None = None) -> None:
+        _check_size(path)
+        try:
+            table = pl.scan_parquet(path, glob=False, n_rows=rows)
+            schema, columns = table.collect_schema(), dict[str, pl.Expr]()
+            for place, (name, kind) in enumerate(list(schema.items())[: MAX_COLUMNS + 1]):
+                column = pl.nth(place)
+                if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric():
+                    items = column.arr.to_list() if isinstance(kind, pl.Array) else column
+                    width = table.head(1000).select(items.list.len().max()).collect().item() or 0
+                    places = range(width if width <= MAX_JOINTS else 0)
+                    columns |= {f"{name}_{index}": items.list.get(index, null_on_oob=True) for index in places}
+                elif not (kind.is_nested() or kind in (pl.Binary, pl.Object)):
+                    columns[name] = column
+            super().__init__(path, list(columns))
+            if table.select(pl.len()).collect().item() * len(columns) * 8 > 2 * MAX_BYTES:
+                raise InputError(f"{path} unpacks to more than 4 GiB")
+            self._cells = table.select(each.alias(str(index)) for index, each in enumerate(columns.values())).collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
+
+
+class TextSheet(Sheet):
     """The header is the first line that ``is_header`` accepts, given its cells in lower case.
 
     In a table that is not ``headed``, that line is the first row.
     """
 
     def __init__(
-        self, path: Path, is_header: Callable[[list[str]], bool], expected: str, *, headed: bool = True
+        self, path: Path, is_header: IsHeader, expected: str, *, headed: bool = True, rows: int | None = None
     ) -> None:
-        self.path = path
-        self.warnings: list[str] = []
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the 2 GiB that a table may be")
-        line, separator, self.header = _find_header(path, is_header, expected)
+        _check_size(path)
+        line, separator, header = _find_header(path, is_header, expected)
         if not headed:
-            line, self.header = line - 1, [f"column {index}" for index in range(len(self.header))]
-        self.names = [name.lower() for name in self.header]
-        if len(self.names) > MAX_COLUMNS:
-            raise InputError(f"{path} has more than {MAX_COLUMNS} columns")
+            line, header = line - 1, [f"column {index}" for index in range(len(header))]
+        super().__init__(path, header)
         # One column more than the header has, which catches rows that are too long.
         schema = {str(index): pl.String for index in range(len(self.names) + 1)}
         try:
@@ -54,6 +123,7 @@ class Sheet:
                 truncate_ragged_lines=True,
                 raise_if_empty=False,
                 glob=False,
+                n_rows=rows,
             )
         except pl.exceptions.PolarsError as error:
             raise InputError(f"{path} cannot be read as a table: {str(error).splitlines()[0]}") from error
@@ -67,13 +137,7 @@ class Sheet:
             raise InputError(f"{path} has a header but no rows")
         self._decimal_comma: bool | None = None
 
-    def text(self, name: str) -> pl.Series:
-        if self.names.count(name) != 1:
-            raise InputError(f"{self.path} has {'no' if name not in self.names else 'more than one'} column {name!r}")
-        return self._cells[str(self.names.index(name))].alias(name)
-
     def numbers(self, name: str) -> Floats:
-        """NaN where a cell is empty."""
         text = self.text(name)
         if text.str.contains(",", literal=True).any() or self._uses_decimal_comma():
             group, point = (r"\.", ",") if self._uses_decimal_comma() else (",", r"\.")
@@ -84,13 +148,6 @@ class Sheet:
             values = text.str.replace("−", "-").cast(pl.Float64, strict=False)
             self.require(values.is_not_null() | text.str.to_lowercase().is_in(_MISSING), name, "a number")
         return values.to_numpy(writable=True)
-
-    def require(self, good: pl.Series, name: str, what: str) -> None:
-        if not good.all():
-            row = good.not_().arg_true()[0]
-            raise InputError(
-                f"{self.path}, line {self._cells[_LINE][row]}: {name} is {self.text(name)[row][:40]!r}, not {what}"
-            )
 
     def _uses_decimal_comma(self) -> bool:
         """Decided once for the file, from numbers that can be read only one way."""
@@ -115,14 +172,31 @@ class Sheet:
             self.warnings.append("the last row is cut short, and was left out")
 
 
-def _find_header(path: Path, is_header: Callable[[list[str]], bool], expected: str) -> tuple[int, str, list[str]]:
+def open_sheet(
+    path: Path, is_header: IsHeader, expected: str, *, headed: bool = True, rows: int | None = None
+) -> Sheet:
+    with path.open("rb") as file:
+        if file.read(4) != b"PAR1":
+            return TextSheet(path, is_header, expected, headed=headed, rows=rows)
+    sheet = ParquetSheet(path, rows)
+    if headed and not is_header(sheet.names):
+        raise NeedsMap(f"{path} does not have {expected}; its columns are {listed(sheet.header, 30, 60)}")
+    return sheet
+
+
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the 2 GiB that a table may be")
+
+
+def _find_header(path: Path, is_header: IsHeader, expected: str) -> tuple[int, str, list[str]]:
     """How many lines there are up to and including the header, its separator, and its cells."""
     with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
         lines = list(itertools.islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _HEADER_WITHIN))
     if not "".join(lines).strip():
         raise InputError(f"{path} is empty")
     if "\0" in lines[0]:
-        raise InputError(f"{path} is not a twindeck recording, a Parquet file or a table in UTF-8 text")
+        raise InputError(f"{path} is not MCAP, a ROS bag, Parquet or a table in UTF-8 text")
     if "\r" in lines[0].rstrip():
         raise InputError(f"{path} ends its lines with carriage returns alone: save it with Unix or Windows line ends")
     widest: list[str] = []
@@ -132,5 +206,5 @@ def _find_header(path: Path, is_header: Callable[[list[str]], bool], expected: s
             cells = [cell.strip() for cell in next(csv.reader([text], delimiter=separator), [])]
             if is_header([cell.lower() for cell in cells]):
                 return number, separator, cells
-            widest = max(widest, cells, key=len) if number <= 3 and separator != " " else widest
-    raise InputError(f"{path} has no line with {expected}; it begins with {listed(widest, 8)}")
+            widest = max(widest, cells, key=len) if number <= 10 and separator != " " else widest
+    raise NeedsMap(f"{path} has no line with {expected}; it begins with {listed(widest, 30, 60)}")

@@ -7,7 +7,7 @@ import polars as pl
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.importers.sheet import Sheet
+from twindeck.twin.importers.sheet import Sheet, TextSheet
 from twindeck.twin.logs.joint_log import JointLog
 
 STATES, COMMANDS, NAMES = "state_motor.csv", "control.csv", "joint_list.txt"
@@ -60,7 +60,7 @@ def _joints(path: Path | None) -> tuple[str, ...]:
 
 
 def _read(path: Path) -> tuple[Floats, Sheet]:
-    sheet = Sheet(path, lambda names: "timestamp" in names and "positions" in names, "timestamp and positions")
+    sheet = TextSheet(path, lambda names: "timestamp" in names and "positions" in names, "timestamp and positions")
     return sheet.numbers("timestamp") / 1e6, sheet
 
 

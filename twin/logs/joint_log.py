@@ -1,12 +1,15 @@
-"""A whole log of joint states as arrays."""
+"""Joint states as arrays: a whole log, or one piece of a long one."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
+from msgspec import Struct
 
-from twindeck.comms.messages import Sample, Temperatures
+from twindeck.comms.messages import Break, EpisodeEnded, Sample, Temperatures
 from twindeck.twin.arrays import Floats
 
 QUANTITIES = ("position", "velocity", "effort", "command")
@@ -15,8 +18,26 @@ COLUMNS = (*QUANTITIES, "temperature")
 
 
 @dataclass(frozen=True)
+class Signals:
+    """Numbers that are not joint states, for plots only."""
+
+    time: Floats
+    values: Mapping[str, Floats]
+
+
+class Clip(Struct, frozen=True):
+    """From ``start`` to ``end`` of the log, a camera's video is in this file, from ``offset`` seconds in."""
+
+    camera: str
+    path: str
+    start: float
+    end: float
+    offset: float
+
+
+@dataclass(frozen=True)
 class JointLog:
-    """``time`` is seconds from the first sample. Quantities are (samples, joints) in SI units, NaN if not measured."""
+    """``time`` is seconds on the log's timeline. Quantities are (samples, joints) in SI units, NaN if not measured."""
 
     joints: tuple[str, ...]
     time: Floats
@@ -25,12 +46,18 @@ class JointLog:
     warnings: tuple[str, ...] = ()
     robot: str = ""  # the built-in robot that the log is known to be from
     aliases: Mapping[str, str] = field(default_factory=dict)  # what models usually call each joint
+    epoch: float | None = None  # Unix time at the timeline's zero
+    events: tuple[Break | EpisodeEnded, ...] = ()
+    others: tuple[Signals, ...] = ()
+    clips: tuple[Clip, ...] = ()
 
     def quantity(self, name: str) -> Floats:
-        return self.values.get(name, np.full((len(self.time), len(self.joints)), np.nan))
+        return self.values[name] if name in self.values else np.full((len(self.time), len(self.joints)), np.nan)
 
     def select(self, joints: Sequence[str]) -> "JointLog":
         """These joints, in this order. One that the log lacks is not measured."""
+        if tuple(joints) == self.joints:
+            return self
         columns = np.array([self.joints.index(joint) if joint in self.joints else -1 for joint in joints])
         values = {name: np.where(columns < 0, np.nan, array[:, columns]) for name, array in self.values.items()}
         return replace(self, joints=tuple(joints), values=values)
@@ -44,10 +71,26 @@ class JointLog:
                     found[f"{joint}.{name}"] = column
         return found
 
-    def messages(self) -> Iterator[Sample | Temperatures]:
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and greatest value in each of ``columns``."""
+        found = {"time": (float(self.time.min()), float(self.time.max()))}
+        ends = {
+            name: (np.fmin.reduce(array).tolist(), np.fmax.reduce(array).tolist())
+            for name, array in self.values.items()
+        }
+        for index, joint in enumerate(self.joints):
+            for name in COLUMNS:
+                if name in ends and not math.isnan(low := ends[name][0][index]):
+                    found[f"{joint}.{name}"] = low, ends[name][1][index]
+        return found
+
+    def messages(self) -> Iterator[Sample | Temperatures | Break | EpisodeEnded]:
         arrays = [None if np.isnan(each).all() else each for each in map(self.quantity, QUANTITIES)]
         warmth, told = self.quantity("temperature"), math.inf if np.isnan(self.quantity("temperature")).all() else -1.0
+        events = deque(sorted(self.events, key=lambda each: each.time))
         for row, time in enumerate(self.time.tolist()):
+            while events and events[0].time <= time - 1e-7 * isinstance(events[0], EpisodeEnded):
+                yield events.popleft()
             if time >= told + 1:
                 told = time
                 yield Temperatures(time, [None if math.isnan(each) else each for each in warmth[row].tolist()])
@@ -55,4 +98,51 @@ class JointLog:
             position, velocity, effort, command = lists
             known = self.force is not None and np.isfinite(self.force[row]).all()
             force = tuple(self.force[row].tolist()) if self.force is not None and known else None
-            yield Sample(time, position, velocity, effort, command, force)
+            yield Sample(time, position or [math.nan] * len(self.joints), velocity, effort, command, force)
+        yield from events
+
+
+def concatenated(pieces: Iterable[JointLog]) -> JointLog:
+    """With ``time`` from the first sample."""
+    logs = list(pieces)
+    joints = tuple(dict.fromkeys(joint for log in logs for joint in log.joints))
+    logs = [log.select(joints) for log in logs]
+    measured = [name for name in COLUMNS if any(name in log.values for log in logs)]
+    time, first = np.concatenate([log.time for log in logs]), logs[0]
+    forces = [np.full((len(log.time), 3), np.nan) if log.force is None else log.force for log in logs]
+    return replace(
+        first,
+        time=(time - time[0]).round(9),
+        values={name: np.concatenate([log.quantity(name) for log in logs]) for name in measured},
+        force=np.concatenate(forces) if any(log.force is not None for log in logs) else None,
+        events=tuple(event for log in logs for event in log.events),
+    )
+
+
+class Log(Protocol):
+    """What is read in pieces, so that its length costs no memory. ``warnings`` is complete after one reading."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]: ...
+
+    @property
+    def progress(self) -> float:
+        """How much of it the pieces so far have covered."""
+
+    def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
+        """At least one, and none empty. The ``others`` signals may be left out unless they are asked for."""
+
+
+@dataclass(frozen=True)
+class Whole:
+    """A log that is read in one piece."""
+
+    log: JointLog
+    progress = 1.0
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.log.warnings
+
+    def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
+        yield self.log

@@ -1,9 +1,9 @@
-"""Writes everything that a robot sends to one MCAP file, in the order in which it came."""
+"""Writes everything that a robot sends, and what the twin made of it, to one MCAP file, in order."""
 
 import os
-import queue
-import threading
-import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,32 +16,48 @@ from twindeck.twin.logs.timeline import Timeline
 
 FORMAT = "1"
 STATES, COMMANDS, FORCE = "/joint_states", "/joint_commands", "/tool_force"
-FLUSH_SECONDS = 0.5
-_QUEUED_BATCHES = 3000
+FRAMES, RESULTS = "/twindeck/frames", "/twindeck/results"
+
+
+@dataclass(frozen=True)
+class Packed:
+    """One of the twin's results, on ``FRAMES`` or ``RESULTS``. This package does not look inside."""
+
+    topic: str
+    data: bytes
 
 
 class Recorder:
-    def __init__(self, path: Path, *, overwrite: bool = False) -> None:
+    """``labels`` go in the file's metadata. A message's log time is that of the newest sample on the timeline."""
+
+    def __init__(self, path: Path, labels: Mapping[str, str] | None = None, *, overwrite: bool = False) -> None:
         self._file = path.open("wb" if overwrite else "xb")
         self._writer = Writer(self._file)
         self._writer.start("ros2", library=f"twindeck {version('twindeck')}")
-        self._writer.add_metadata("twindeck", {"format": FORMAT})
+        self._writer.add_metadata("twindeck", {"format": FORMAT, **(labels or {})})
         self._channels: dict[str, int] = {}
         self._timeline = Timeline()
         self._codec = ros.JointStateCodec(())
-        self._held: list[Received] = []
+        self._held: list[tuple[str, str, bytes]] = []
         self._log_time: int | None = None
 
-    def write(self, message: Received) -> None:
-        if isinstance(message, Asset):
-            self._writer.add_attachment(0, 0, message.hash, "application/octet-stream", message.data)
-        elif isinstance(message, Sample):
+    @property
+    def size(self) -> int:
+        return self._file.tell()
+
+    def write(self, message: Received | Packed) -> None:
+        if isinstance(message, Sample):
             self._write_sample(message)
+        elif isinstance(message, Packed):
+            self._add(message.topic, ros.BYTES, ros.encode_bytes(message.data))
+        elif isinstance(message, Asset):
+            self._writer.add_attachment(0, 0, message.hash, "application/octet-stream", message.data)
         else:
             if isinstance(message, Description):
                 self._timeline.describe(message)
                 self._codec = ros.JointStateCodec(message.joints)
-            self._write_json(message)
+            # JSON inside a ROS string, because ROS tools refuse a whole file that has one channel of another kind.
+            self._add(TOPICS[type(message)], ros.STRING, ros.encode_string(msgspec.json.encode(message)))
 
     def flush(self) -> None:
         self._writer.flush()
@@ -51,10 +67,17 @@ class Recorder:
         with self._file:
             self._release(self._log_time or 0)
             self._writer.finish()
+            self._file.flush()
+            os.fsync(self._file.fileno())
+
+    def abandon(self) -> None:
+        """After the disk has refused a write. What was flushed before stays readable."""
+        with suppress(OSError):
+            self._file.close()
 
     def _write_sample(self, sample: Sample) -> None:
-        placed = self._timeline.advance(sample.time) + (self._timeline.epoch or 0.0)
-        self._release(max(self._log_time or 0, round(placed * 1e6) * 1000))
+        placed = round(self._timeline.advance(sample.time) * 1e9) + log_time_at_zero(self._timeline.epoch)
+        self._release(max(self._log_time or 0, placed))
         # The joint state goes last, so that a reader who meets it has the whole sample.
         if sample.command:
             self._add(COMMANDS, ros.JOINT_STATE, self._codec.encode(sample.time, sample.command, (), ()))
@@ -64,66 +87,20 @@ class Recorder:
             STATES, ros.JOINT_STATE, self._codec.encode(sample.time, sample.position, sample.velocity, sample.effort)
         )
 
-    def _write_json(self, message: Received) -> None:
-        if self._log_time is None:  # wait for the first sample, or other viewers would start the log in 1970
-            self._held.append(message)
-            return
-        # JSON inside a ROS string, because ROS tools refuse a whole file that has one channel of another kind.
-        self._add(TOPICS[type(message)], ros.STRING, ros.encode_string(msgspec.json.encode(message)))
-
     def _release(self, log_time: int) -> None:
         self._log_time, held, self._held = log_time, self._held, []
         for message in held:
-            self._write_json(message)
+            self._add(*message)
 
     def _add(self, topic: str, ros_type: str, data: bytes) -> None:
+        if self._log_time is None:  # wait for the first sample, or other viewers would start the log in 1970
+            self._held.append((topic, ros_type, data))
+            return
         if topic not in self._channels:
             schema = self._writer.register_schema(ros_type, "ros2msg", ros.DEFINITIONS[ros_type].encode())
             self._channels[topic] = self._writer.register_channel(topic, "cdr", schema)
-        self._writer.add_message(self._channels[topic], self._log_time or 0, data, self._log_time or 0)
+        self._writer.add_message(self._channels[topic], self._log_time, data, self._log_time)
 
 
-class BackgroundRecorder:
-    """A recorder on its own thread, flushed twice a second. A slow or full disk costs the caller nothing."""
-
-    def __init__(self, path: Path, *, overwrite: bool = False) -> None:
-        self.path = path
-        self.problem = ""
-        self.dropped = 0
-        self._recorder = Recorder(path, overwrite=overwrite)
-        self._queue: queue.Queue[list[Received] | None] = queue.Queue(_QUEUED_BATCHES)
-        self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
-        self._thread.start()
-
-    def write(self, messages: list[Received]) -> None:
-        try:
-            self._queue.put_nowait(messages)
-        except queue.Full:
-            self.dropped += len(messages)
-
-    def close(self) -> None:
-        self._queue.put(None)
-        self._thread.join()
-
-    def _work(self) -> None:
-        flushed, closing, unflushed = time.monotonic(), False, False
-        while not closing:
-            try:
-                batch = self._queue.get(timeout=0.1)
-            except queue.Empty:
-                batch = []
-            closing = batch is None
-            if self.problem:
-                self.dropped += len(batch or ())
-                continue
-            try:
-                for message in batch or ():
-                    self._recorder.write(message)
-                    unflushed = True
-                if closing:
-                    self._recorder.close()
-                elif unflushed and time.monotonic() - flushed > FLUSH_SECONDS:
-                    flushed, unflushed = time.monotonic(), False
-                    self._recorder.flush()
-            except OSError as error:
-                self.problem = f"{self.path}: {error.strerror}"
+def log_time_at_zero(epoch: float | None) -> int:
+    return round((epoch or 0.0) * 1e6) * 1000

@@ -1,111 +1,218 @@
-"""Reads a recording back as the messages that were recorded, up to wherever it is whole."""
+"""Reads a recording back across its parts, as messages or as arrays, up to wherever it is whole."""
 
 import struct
-from array import array
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
-import zstandard
 from mcap import records
-from mcap.exceptions import McapError
-from mcap.stream_reader import StreamReader
+from numpy.typing import NDArray
 
-from twindeck.comms.messages import TOPICS, Asset, Description, Received, Sample, Temperatures
-from twindeck.twin.errors import InputError, listed
+from twindeck.comms.messages import (
+    TOPICS,
+    Asset,
+    Break,
+    Description,
+    EpisodeEnded,
+    Note,
+    Received,
+    Sample,
+    Temperatures,
+)
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.logs import joint_states
 from twindeck.twin.logs import ros_messages as ros
-from twindeck.twin.logs.joint_log import QUANTITIES, JointLog
-from twindeck.twin.logs.recorder import COMMANDS, FORCE, FORMAT, STATES
-from twindeck.twin.logs.timeline import Timeline
+from twindeck.twin.logs.batch import Batch, rows_at
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.logs.mcap_file import McapFile
+from twindeck.twin.logs.parts import labels_of, part_number, parts_of
+from twindeck.twin.logs.recorder import COMMANDS, FORCE, FORMAT, FRAMES, RESULTS, STATES, Packed, log_time_at_zero
+from twindeck.twin.logs.traces import TRACED, Traces
 
-MAGIC = b"\x89MCAP"
-_MAX_RECORD_BYTES = 300 * 1024 * 1024
-_DAMAGE = (McapError, struct.error, ValueError, RecursionError, zstandard.ZstdError, OverflowError, MemoryError)
+_DAMAGE = (struct.error, ValueError, RecursionError)
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {topic: msgspec.json.Decoder(kind) for kind, topic in TOPICS.items()}
+_DESCRIPTION = TOPICS[Description]
+_SENT = {STATES, COMMANDS, FORCE, *TOPICS.values()}
+_BESIDE_SAMPLES = {TOPICS[kind] for kind in (Temperatures, EpisodeEnded, Break)}
 
 
 class Recording:
-    """Iterate over it as often as needed. ``warnings`` is complete after the first time."""
+    """Read it as often as needed. ``warnings`` is complete after the first time."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.warnings: tuple[str, ...] = ()
-        self.progress = 0.0
+        self.path, self.parts, self.progress = path, parts_of(path), 0.0
+        if not self.parts:
+            raise InputError(f"{path} is not a twindeck recording")
+        labels = [labels_of(part) for part in self.parts]
+        if any(each.get("format") != FORMAT for each in labels):
+            raise InputError(f"{path} was recorded by a newer twindeck: update this one to open it")
+        self.has_results = "results" in labels[0]
+        """Whether it holds what the twin showed while it was recorded."""
+        numbers = {part_number(each) for each in labels}
+        missing = max(numbers) - len(numbers)
+        self._warnings = {"parts": f"{missing} of the recording's files are not in this folder"} if missing > 0 else {}
+        self._zero: int | None = None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(self._warnings.values())
 
     def __iter__(self) -> Iterator[Received]:
-        first = last = None
-        try:
-            for message in self._messages():
-                if isinstance(message, Sample):
-                    first, last = message.time if first is None else first, message.time
-                yield message
-        except _DAMAGE as error:
-            if first is None or last is None:
-                raise InputError(f"{self.path} is cut off or damaged before its first sample") from error
-            self.warnings = ("the recording was not closed, or is damaged: it is read up to its last whole block",)
-        if first is None:
-            raise InputError(f"{self.path} has no joint states")
+        return (each for each in self._decoded(self._batches(), _SENT) if not isinstance(each, Packed))
 
-    def _messages(self) -> Iterator[Received]:
-        topics: dict[int, str] = {}
-        codec, command, force, ours = None, list[float](), None, False
-        size = max(self.path.stat().st_size, 1)
-        with self.path.open("rb") as file:
-            for record in StreamReader(file, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES).records:
-                if isinstance(record, records.Message) and ours:
-                    topic = topics.get(record.channel_id, "")
-                    if topic == STATES and codec:
-                        time, (position, velocity, effort) = codec.decode(record.data)
-                        yield Sample(time, position, velocity, effort, command, force)
+    def results(self, *, frames: bool) -> Iterator[Received | Packed]:
+        """With the notes."""
+        wanted = {RESULTS, TOPICS[Note], *[FRAMES] * frames}
+        return (each for each in self._decoded(self._batches(), wanted) if not isinstance(each, Asset))
+
+    def between(self, start: float, end: float) -> Iterator[Received | Packed]:
+        """Everything between two times on the timeline. From before, it gives assets, descriptions and ``RESULTS``."""
+
+        def narrowed() -> Iterator[Batch | Asset]:
+            for batch in self._batches():
+                if isinstance(batch, Batch):
+                    time = self._placed(batch.times)
+                    if time[0] > end:
+                        return
+                    batch = batch.take((time <= end) & ((time >= start) | batch.on({_DESCRIPTION, RESULTS})))
+                    if len(states := batch.take(batch.on({STATES}))) and not offsets:
+                        offsets.append(self._placed(states.times)[0] - ros.stamp(next(iter(states))[2]))
+                yield batch
+
+        offsets: list[float] = []
+        epoch: list[float | None] = []
+        waiting: Description | None = None
+        for each in self._decoded(narrowed(), {*_SENT, FRAMES, RESULTS}):
+            if isinstance(each, Description) and (waiting or not epoch):
+                waiting, epoch = each, epoch or [each.timeline[0] if each.timeline else each.epoch]
+                continue
+            if waiting and not isinstance(each, Asset | Packed):
+                yield msgspec.structs.replace(waiting, timeline=(epoch[0], round(float(sum(offsets)), 9)))
+                waiting = None
+            yield each
+
+    def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
+        wanted = _BESIDE_SAMPLES | {TOPICS[kind] for kind in TRACED if others}
+        commands, forces, warmth, traces = _Beside(), _Beside(), _Beside(), Traces()
+        for batch in self._batches():
+            if isinstance(batch, Asset):
+                continue
+            tracks = {
+                topic.name: joint_states.decode(topic, own)
+                for topic, own in batch.by_topic()
+                if topic.name in (STATES, COMMANDS)
+            }
+            if (told := tracks.get(COMMANDS)) and "position" in told.values:
+                commands.add(told.received, told.values["position"])
+            if len(felt := batch.take(batch.on({FORCE}) & (batch.ends - batch.starts >= ros.VECTOR_AT + 24))):
+                forces.add(felt.times, rows_at(felt.data, felt.starts + ros.VECTOR_AT, 24).view("<f8"))
+            events = []
+            for topic, time, data in batch.take(batch.on(wanted)):
+                message = self._json(topic.name, data)
+                if isinstance(message, Temperatures):
+                    warmth.add(np.array([time]), np.array([message.values], float))
+                elif isinstance(message, Break | EpisodeEnded):
+                    events.append(message)
+                elif isinstance(message, TRACED):
+                    traces.add((time - (self._zero or 0)) / 1e9, message)
+            if states := tracks.get(STATES):
+                width, times = len(states.names), states.received
+                beside = {"command": commands.at(times, width), "temperature": warmth.at(times, width, lasting=True)}
+                values = {**states.values, **{name: array for name, array in beside.items() if array is not None}}
+                log = JointLog(states.names, self._placed(times), values, forces.at(times, 3))
+                yield replace(log, events=tuple(events), others=traces.drain())
+
+    def _placed(self, log_times: NDArray[np.int64]) -> Floats:
+        return (log_times - (self._zero or 0)) / 1e9
+
+    def _decoded(self, batches: Iterable[Batch | Asset], topics: set[str]) -> Iterator[Received | Packed]:
+        codec, command, force, described = None, list[float](), None, None
+        for batch in batches:
+            if isinstance(batch, Asset):
+                yield batch
+                continue
+            for topic, _, data in batch.take(batch.on(topics)):
+                try:
+                    if topic.name == STATES and codec:
+                        time, (position, velocity, effort) = codec.decode(data)
+                        yield Sample(time, position or codec.nothing, velocity, effort, command, force)
                         command, force = [], None
-                    elif topic == COMMANDS and codec:
-                        command = codec.decode(record.data)[1][0]
-                    elif topic == FORCE:
-                        force = ros.decode_vector(record.data)
-                    elif topic in _DECODERS:
-                        message = _DECODERS[topic].decode(ros.decode_string(record.data))
-                        if isinstance(message, Description):
-                            codec = ros.JointStateCodec(message.joints)
-                        self.progress = file.tell() / size
+                    elif topic.name == COMMANDS and codec:
+                        command = codec.decode(data)[1][0]
+                    elif topic.name == FORCE:
+                        force = ros.decode_vector(data)
+                    elif topic.name in (FRAMES, RESULTS):
+                        yield Packed(topic.name, ros.decode_bytes(data))
+                    elif isinstance(message := self._json(topic.name, data), Description):
+                        # Each part begins with the description again, so that it opens on its own.
+                        if (plain := msgspec.structs.replace(message, timeline=None)) != described:
+                            codec, described = ros.JointStateCodec(message.joints), plain
+                            yield message
+                    elif message is not None:
                         yield message
-                elif isinstance(record, records.Channel):
-                    topics[record.id] = record.topic
-                elif isinstance(record, records.Attachment) and ours:
-                    yield Asset(record.name, record.data)
-                elif isinstance(record, records.Metadata) and record.name == "twindeck":
-                    ours = True
-                    if record.metadata.get("format") != FORMAT:
-                        raise InputError(f"{self.path} was recorded by a newer twindeck: update this one to open it")
-        if not ours:
+                except _DAMAGE:
+                    self._warnings["messages"] = "some messages are damaged, and were left out"
+
+    def _json(self, topic: str, data: bytes) -> Any:
+        try:
+            return _DECODERS[topic].decode(ros.decode_string(data)) if topic in _DECODERS else None
+        except _DAMAGE:
+            self._warnings["messages"] = "some messages are damaged, and were left out"
+            return None
+
+    def _batches(self) -> Iterator[Batch | Asset]:
+        sizes, first, last = [part.stat().st_size for part in self.parts], None, 0
+        for index, part in enumerate(self.parts):
+            with part.open("rb") as file:
+                for item in (reader := McapFile(file)):
+                    if isinstance(item, records.Attachment):
+                        yield Asset(item.name, item.data)
+                    elif isinstance(item, Batch) and self._find_zero(item):
+                        if len(sampled := item.times[item.on({STATES})]):
+                            first, last = sampled[0] if first is None else first, sampled[-1]
+                        self.progress = min((sum(sizes[:index]) + file.tell()) / sum(sizes), 1.0)
+                        yield item
+            if reader.skipped:
+                self._warnings[f"{part} damage"] = f"{reader.skipped} damaged blocks of {part.name} were left out"
+            if not reader.closed and first is not None:
+                self._warnings[str(part)] = (
+                    f"{part.name} was not closed: it is whole up to {(last - first) / 1e9:.2f} s"
+                )
+        if first is None:
+            whole = reader.closed and not reader.skipped
             raise InputError(
-                f"{self.path} was not recorded by twindeck, and other MCAP files cannot be opened yet; "
-                f"its topics are {listed(topics.values())}"
+                f"{self.path} {'has no joint states' if whole else 'is cut off or damaged before its first sample'}"
             )
 
+    def _find_zero(self, batch: Batch) -> bool:
+        """Nothing before the first description can be used."""
+        for topic, _, data in batch.take(batch.on({_DESCRIPTION})) if self._zero is None else ():
+            if self._zero is None and (found := self._json(topic.name, data)):
+                self._zero = log_time_at_zero(found.timeline[0] if found.timeline else found.epoch)
+        return self._zero is not None
 
-def collect(messages: Iterable[Received]) -> JointLog:
-    """The samples in a stream, as arrays."""
-    timeline, times, forces = Timeline(), array("d"), array("d")
-    columns = {name: array("d") for name in QUANTITIES}
-    joints: tuple[str, ...] = ()
-    warmth: list[tuple[int, list[float | None]]] = []
-    for message in messages:
-        if isinstance(message, Description):
-            if joints and message.joints != joints:
-                raise InputError("the recording is of two robots with different joints, so it is not one table")
-            timeline.describe(message)
-            joints = message.joints
-        elif isinstance(message, Temperatures) and len(message.values) == len(joints):
-            warmth.append((len(times), message.values))
-        elif isinstance(message, Sample):
-            times.append(timeline.advance(message.time))
-            forces.extend(message.force or (np.nan,) * 3)
-            for name, column in columns.items():
-                column.extend(getattr(message, name) or [np.nan] * len(joints))
-    values = {name: np.array(column).reshape(-1, len(joints)) for name, column in columns.items()}
-    if warmth:
-        latest = np.maximum(np.searchsorted([row for row, _ in warmth], np.arange(len(times)), side="right") - 1, 0)
-        values["temperature"] = np.array([each for _, each in warmth], float)[latest]
-    return JointLog(joints, (np.array(times) - times[0]).round(9), values, np.array(forces).reshape(-1, 3))
+
+class _Beside:
+    """Values that were recorded just before their sample, which may be in the next batch."""
+
+    def __init__(self) -> None:
+        self._times, self._values = np.zeros(0, np.int64), np.zeros((0, 0))
+
+    def add(self, times: NDArray[np.int64], values: Floats) -> None:
+        if values.shape[1] == self._values.shape[1]:
+            times, values = np.concatenate([self._times, times]), np.concatenate([self._values, values])
+        self._times, self._values = times, values
+
+    def at(self, times: NDArray[np.int64], width: int, *, lasting: bool = False) -> Floats | None:
+        if self._values.shape[1] != width:
+            return None
+        rows = np.maximum(np.searchsorted(self._times, times, side="right") - 1, 0)
+        found = self._values[rows]
+        if not lasting:
+            found[self._times[rows] != times] = np.nan
+        self._times, self._values = self._times[rows[-1] :], self._values[rows[-1] :]
+        return found

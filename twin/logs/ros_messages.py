@@ -7,6 +7,7 @@ from collections.abc import Sequence
 JOINT_STATE = "sensor_msgs/msg/JointState"
 VECTOR = "geometry_msgs/msg/Vector3Stamped"
 STRING = "std_msgs/msg/String"
+BYTES = "twindeck/msg/Packed"
 _RULE = "=" * 80
 _HEADER = (
     f"{_RULE}\nMSG: std_msgs/Header\nbuiltin_interfaces/Time stamp\nstring frame_id\n"
@@ -14,6 +15,7 @@ _HEADER = (
 )
 DEFINITIONS = {
     STRING: "string data\n",
+    BYTES: "uint8[] msgpack\n",
     JOINT_STATE: "std_msgs/Header header\nstring[] name\nfloat64[] position\nfloat64[] velocity\nfloat64[] effort\n"
     + _HEADER,
     VECTOR: "std_msgs/Header header\ngeometry_msgs/Vector3 vector\n"
@@ -22,6 +24,7 @@ DEFINITIONS = {
 _START = struct.Struct("<4sII I4x")  # encapsulation, stamp, and an empty frame_id
 _LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 _COUNT = struct.Struct("<I")
+VECTOR_AT = _START.size
 
 
 def _header(time: float) -> bytes:
@@ -30,7 +33,7 @@ def _header(time: float) -> bytes:
     return _START.pack(_LITTLE_ENDIAN, (seconds + carry) % 2**32, nanoseconds, 1)
 
 
-def _stamp(data: bytes) -> float:
+def stamp(data: bytes) -> float:
     _, seconds, nanoseconds, _ = _START.unpack_from(data)
     return float(((seconds - (2**32 if seconds > 4.2e9 else 0)) * 10**9 + nanoseconds) / 10**9)
 
@@ -48,7 +51,7 @@ class JointStateCodec:
         for joint in joints:
             name = joint.encode() + b"\0"
             self._names += _COUNT.pack(len(name)) + name + bytes(-len(name) % 4)
-        self._count = len(joints)
+        self._count, self.nothing = len(joints), [math.nan] * len(joints)
         self._values = struct.Struct(f"<{len(joints)}d")
 
     def encode(self, time: float, *arrays: Sequence[float]) -> bytes:
@@ -71,7 +74,7 @@ class JointStateCodec:
             offset += _padding(offset, 8) if count else 0
             arrays.append(list(self._values.unpack_from(data, offset)) if count else [])
             offset += 8 * count
-        return _stamp(data), arrays
+        return stamp(data), arrays
 
 
 def encode_string(text: bytes) -> bytes:
@@ -80,6 +83,14 @@ def encode_string(text: bytes) -> bytes:
 
 def decode_string(data: bytes) -> bytes:
     return data[8:-1]
+
+
+def encode_bytes(data: bytes) -> bytes:
+    return _LITTLE_ENDIAN + _COUNT.pack(len(data)) + data
+
+
+def decode_bytes(data: bytes) -> bytes:
+    return data[8:]
 
 
 def encode_vector(time: float, vector: Sequence[float]) -> bytes:

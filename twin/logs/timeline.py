@@ -22,10 +22,15 @@ class Timeline:
 
     def describe(self, description: Description) -> None:
         if self._latest is None:
-            self.epoch = description.epoch
+            self.epoch, self._offset = description.timeline or (description.epoch, 0.0)
         elif description.session != self._session:
             self._restarted = description
         self._session = description.session
+
+    @property
+    def state(self) -> tuple[float | None, float]:
+        """What a description must carry, for another timeline to go on from here."""
+        return self.epoch, self._offset
 
     def advance(self, time: float) -> float:
         """Where a sample with the robot's ``time`` belongs."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from twindeck.comms.address import Address
-from twindeck.comms.messages import Asset, AuditEntry, Description, Sample, Status
+from twindeck.comms.messages import Asset, AuditEntry, Description, Note, Sample, Status
 from twindeck.comms.requests import Query
 from twindeck.comms.server import RobotEnd
 from twindeck.twin.logs.timeline import GAP_SECONDS, Timeline
@@ -23,7 +23,9 @@ def broadcast(
 ) -> None:
     """Starts when the first console is watching, so that it sees the log from the beginning."""
     description, assets = source.header()
-    description = replace(description, session=secrets.token_hex(8), watch_only=True, simulated=False, audit_id="")
+    description = replace(
+        description, session=secrets.token_hex(8), watch_only=True, simulated=False, audit_id="", timeline=None
+    )
     link = RobotEnd(address, key_ring(), description, assets)
     status = Status(0.0, 0.0, "hold", "a log is being played")
 
@@ -51,7 +53,7 @@ def broadcast(
                 message = status = replace(
                     message, clock=time.monotonic(), holder_id="", calibration=description.calibration
                 )
-            if not isinstance(message, Asset | Description | AuditEntry):
+            if not isinstance(message, Asset | Description | AuditEntry | Note):
                 link.publish(message)
         for _ in range(10):  # let the last samples drain
             answer(0.05)

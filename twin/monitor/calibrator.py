@@ -1,7 +1,6 @@
 """A calibration fitted in a child process, and the versions that have been fitted on this computer."""
 
 import os
-import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from twindeck.twin.errors import InputError
-from twindeck.twin.monitor import children
 from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.monitor.jobs import Job
 from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.storage import file_name, home
 
@@ -29,35 +28,12 @@ def stored_versions(joints: tuple[str, ...]) -> list[tuple[Path, Calibration]]:
     return found
 
 
-class Calibrator:
+class Calibrator(Job):
     """Writes ``path``, and the calibrated model beside it, once the fit is whole. Until then it writes nothing."""
 
     def __init__(self, logs: Sequence[Path], choices: Choices, name: str) -> None:
         (folder := home() / "calibrations").mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{file_name(name)}.json"
-        self.percent, self.problem, self.cancelled = 0, "", False
         outputs = [f"--out={self.path}", f"--mjcf={self.path.with_suffix('.xml')}"]
         options = ["--tied", "--json", *outputs, *replace(choices, calibration=None).arguments()]
-        self._child = children.start(["calibrate", *options, "--", *map(os.fspath, logs)], piped=True, errors=True)
-        self._reader = threading.Thread(target=self._read, name="calibrator", daemon=True)
-        self._reader.start()
-
-    @property
-    def running(self) -> bool:
-        return self._reader.is_alive()
-
-    def cancel(self) -> None:
-        self.cancelled = self.running
-        self._child.kill()
-        self._reader.join()
-
-    def _read(self) -> None:
-        assert self._child.stdout is not None
-        last = ""
-        with self._child.stdout as pipe:
-            for last in (each.decode(errors="replace").strip() for each in pipe):
-                if last.removesuffix("%").isdecimal():
-                    self.percent = int(last[:-1])
-        children.end(self._child)
-        if self._child.returncode and not self.cancelled:
-            self.problem = last.removeprefix("twindeck: ") if self._child.returncode > 0 else "the fit was ended"
+        super().__init__(["calibrate", *options, "--", *map(os.fspath, logs)])

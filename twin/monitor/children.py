@@ -1,11 +1,13 @@
 """Child processes that end with their parent, however it ends: they watch their standard input close."""
 
+import _thread
 import os
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 
 def start(arguments: Sequence[str], *, piped: bool = False, errors: bool = False) -> "subprocess.Popen[bytes]":
@@ -16,25 +18,39 @@ def start(arguments: Sequence[str], *, piped: bool = False, errors: bool = False
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=complaints, start_new_session=True)
 
 
-def end(child: "subprocess.Popen[bytes]") -> None:
+def end(child: "subprocess.Popen[bytes]", patience: float = 5.0) -> None:
     if child.stdin is not None:
-        child.stdin.close()
+        with suppress(OSError):
+            child.stdin.close()
     try:
-        child.wait(5.0)
+        child.wait(patience)
     except subprocess.TimeoutExpired:
         child.kill()
         child.wait()
 
 
-def closing_event(*, tied: bool = False) -> threading.Event:
-    """Set when this process is asked to end, so that it can close its files first."""
+def end_with_parent() -> None:
+    """As by Ctrl-C, so that drafts and temporary files are cleared away."""
+
+    def watch_parent() -> None:
+        while os.read(sys.stdin.fileno(), 1):
+            pass
+        _thread.interrupt_main()
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=watch_parent, name="parent", daemon=True).start()
+
+
+def closing_event(*, tied: bool = False, hear: Callable[[bytes], object] = len) -> threading.Event:
+    """Set when this process is asked to end, so that it can close its files first. ``hear`` gets the parent's lines."""
     closing = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: closing.set())
 
     def watch_parent() -> None:
-        while os.read(sys.stdin.fileno(), 1):
-            pass
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pipe:
+            for line in pipe:
+                hear(line)
         closing.set()
 
     if tied:

@@ -2,23 +2,28 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander
-from twindeck.comms.messages import Status
+from twindeck.comms.messages import Note, Status
 from twindeck.comms.requests import Calibrate, Jog
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.board import Board
 from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.history.store import Store
 from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.monitor.comparison import Comparison
 from twindeck.twin.monitor.jogging import Jogger
-from twindeck.twin.monitor.operator import Operator
+from twindeck.twin.monitor.notes import add_note
+from twindeck.twin.monitor.operator import Notice, Operator
 from twindeck.twin.monitor.playback import Playback
-from twindeck.twin.monitor.store import Store
 from twindeck.twin.monitor.watch import Watch
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
@@ -38,7 +43,8 @@ class Desk:
         self.earlier_choices: list[Choices] = []
         self.watch, self.jogger, self.board = self._start_watch(), Jogger(), Board()
         self.arm: Arm | None = None
-        self.row = 0
+        self.other: Comparison | None = None
+        self.announcement = -math.inf, Notice()
         self._kinematics: Kinematics | None = None
         self._store, self._events = self.watch.store, 0
         self._updated = time.monotonic()
@@ -55,6 +61,11 @@ class Desk:
     @property
     def store(self) -> Store:
         return self.watch.store
+
+    @property
+    def file(self) -> Path:
+        """The log, or the recording that is being made."""
+        return self.log or Path(self.store.health.recording)
 
     @property
     def live(self) -> bool:
@@ -86,8 +97,10 @@ class Desk:
     @property
     def stale(self) -> bool:
         """A slow stream is given three of its own periods."""
-        age, times = self.age, self.store.times
-        return age > STALE_SECONDS and (len(times) < 6 or age > 3 * float(np.median(np.diff(times[-6:]))))
+        age, frames = self.age, self.store.frames
+        if age <= STALE_SECONDS or len(frames) < 6:
+            return age > STALE_SECONDS
+        return age > 3 * float(np.median(np.diff(frames.between((), frames.neighbour(frames.end, -5))[0])))
 
     @property
     def jog_obstacle(self) -> str:
@@ -114,7 +127,9 @@ class Desk:
             self.arm = Arm(mjcf) if mjcf else None
             self._kinematics = Kinematics(self.arm) if self.arm else None
         self.playback.advance(store, now - self._updated)
-        self._updated, self.row = now, store.row_at(self.playback.time)
+        self._updated = now
+        if self.other is not None:
+            self.other.update(store)
 
     def communicate(self) -> None:
         """Many times a second, from the thread that reads the controls: if that freezes, the arm stops."""
@@ -142,13 +157,39 @@ class Desk:
 
     def value(self, column: str) -> float:
         """At the cursor."""
-        return self.store.value(column, self.row)
+        return self.store.value(column, self.playback.time)
+
+    def values(self, columns: Sequence[str]) -> Floats:
+        return self.store.values(columns, self.playback.time)
 
     def joints(self, quantity: str) -> Floats:
         """At the cursor. A position that is not measured is the model's rest position."""
-        names = self.store.layout.joints if self.store.layout else ()
-        values = np.array([self.value(f"{joint}.{quantity}") for joint in names])
+        values = self.values(
+            [f"{joint}.{quantity}" for joint in (self.store.layout.joints if self.store.layout else ())]
+        )
         return np.where(np.isnan(values), self.arm.rest, values) if self.arm and quantity == "position" else values
+
+    def go_to(self, moment: float) -> None:
+        self.playback.playing = False
+        self.playback.seek(self.store, moment)
+
+    def note(self, text: str, moment: float | None = None, *, keep: bool = False) -> None:
+        """At the cursor by default. Live, it goes in the recording, and ``keep`` saves the moment as an incident."""
+        note = Note(self.playback.time if moment is None else moment, text[:1000], keep)
+        if not self.live:
+            add_note(self.store.extras.identity, note)
+            self.store.apply(note)
+        elif not self.watch.tell(note):
+            raise InputError("the monitor is starting again, so the note was not saved")
+
+    def announce(self, text: str, level: Literal["info", "warning", "alarm"] = "info") -> None:
+        """For a few seconds, in the banner."""
+        self.announcement = time.monotonic(), Notice(text, level)
+
+    def compare(self, other: Comparison | None) -> None:
+        if self.other is not None and (other is None or other.watch is not self.other.watch):
+            self.other.close()
+        self.other = other
 
     def clock_text(self, moment: float, decimals: int = 0) -> str:
         """A place on the timeline as the time of day where that is known, or else as time from the start."""
@@ -168,21 +209,23 @@ class Desk:
             self.operator.request(Calibrate(calibration.to_bytes()))
         else:
             self.earlier_choices.append(self.choices)
-            self._choose(replace(self.choices, calibration=path))
+            self.choose(replace(self.choices, calibration=path))
 
     def revert_calibration(self) -> None:
         if self.operator is not None:
             self.operator.request(Calibrate())
         elif self.earlier_choices:
-            self._choose(self.earlier_choices.pop())
+            self.choose(self.earlier_choices.pop())
 
     def close(self) -> None:
         operator, self._operator = self._operator, None
         if operator is not None:
             operator.close()
+        self.compare(None)
         self.watch.close()
 
-    def _choose(self, choices: Choices) -> None:
+    def choose(self, choices: Choices) -> None:
+        """Read it again, in another way."""
         if not self.live:
             self.playback.wanted = self.playback.time - self.store.origin if len(self.store) else 0.0
         self.watch.close()

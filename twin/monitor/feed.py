@@ -8,10 +8,10 @@ from typing import IO
 
 import msgspec
 
-from twindeck.twin.monitor.updates import Frames, Health, StatusAt, Update
+from twindeck.twin.history.updates import Frames, Health, Series, StatusAt, Update
 
 _LENGTH = struct.Struct("<I")
-_BACKLOG = 3000
+_BACKLOG = 9000
 _decoder: msgspec.msgpack.Decoder[Update] = msgspec.msgpack.Decoder(Update)
 
 
@@ -41,7 +41,9 @@ class LiveFeed:
         self._thread.start()
 
     def send(self, update: Update) -> None:
-        if self._queue.qsize() > (_BACKLOG if isinstance(update, Frames | StatusAt | Health) else 100 * _BACKLOG):
+        if self._queue.qsize() > (
+            _BACKLOG if isinstance(update, Frames | Series | StatusAt | Health) else 100 * _BACKLOG
+        ):
             self.dropped += 1
         else:
             self._queue.put(update)

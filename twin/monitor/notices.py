@@ -1,11 +1,14 @@
 """The one line that the operator most needs to read."""
 
+import time
 from collections.abc import Iterator
 
 from twindeck.comms.messages import Status
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.monitor.operator import Notice
+
+_ANNOUNCED_SECONDS = 6.0
 
 
 def most_pressing(desk: Desk) -> Notice:
@@ -24,6 +27,8 @@ def _notices(desk: Desk) -> Iterator[Notice]:
     if status is not None:
         yield from (Notice(text, "warning") for text in _hindrances(desk, status))
     yield answer
+    if time.monotonic() - desk.announcement[0] < _ANNOUNCED_SECONDS:
+        yield desk.announcement[1]
     held = status is not None and status.reason and status.mode in ("hold", "stopped")
     reason = f"{status.reason[0].upper()}{status.reason[1:]}." if status is not None and held else ""
     if status is not None and status.mode == "stopped":
@@ -31,8 +36,6 @@ def _notices(desk: Desk) -> Iterator[Notice]:
     for alarm in _pressing_alarms(desk):
         yield Notice(f"▲ {desk.alarm_text(alarm)}", "warning" if alarm.priority == "low" else "alarm")
     yield Notice(reason)
-    if health.recording_problem:
-        yield Notice(f"Not recording: {health.recording_problem}", "warning")
     if status is not None and status.pending:
         yield Notice(f"{status.pending} takes over when this episode ends.")
     yield Notice("; ".join(health.warnings), "warning")

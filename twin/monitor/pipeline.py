@@ -5,15 +5,27 @@ from array import array
 
 import numpy as np
 
-from twindeck.comms.messages import Asset, AuditEntry, Description, EpisodeEnded, Received, Sample, Status, Temperatures
+from twindeck.comms.messages import (
+    Asset,
+    AuditEntry,
+    Break,
+    Description,
+    EpisodeEnded,
+    Note,
+    Received,
+    Sample,
+    Status,
+    Temperatures,
+)
 from twindeck.twin.alarms.book import AlarmBook
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import Blocks
+from twindeck.twin.history.updates import AuditAt, EpisodeAt, Frames, Layout, StatusAt, Update
+from twindeck.twin.incidents.noticing import Noticer
 from twindeck.twin.logs.joint_log import QUANTITIES
 from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.monitor import twin
 from twindeck.twin.monitor.matching import joint_columns
-from twindeck.twin.monitor.updates import AuditAt, EpisodeAt, Frames, Layout, StatusAt, Update
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 
@@ -28,8 +40,9 @@ class Pipeline:
         self._twin: twin.Twin | None = None
         self._rows = array("d")
         self._updates: list[Update] = []
-        self._book = AlarmBook(self._updates.append)
+        self._book = AlarmBook(self._emit)
         self._columns: list[int] = []
+        self._noticer, self._broken = Noticer(), False
 
     def feed(self, message: Received) -> None:
         if isinstance(message, Sample):
@@ -39,7 +52,7 @@ class Pipeline:
         elif isinstance(message, Description):
             self._describe(message)
         elif isinstance(message, Status):
-            self._updates.append(StatusAt(self._timeline.place(message.time), message))
+            self._emit(StatusAt(self._timeline.place(message.time), message))
             if self._twin is not None:
                 self._twin.note(message, self._timeline.place)
         elif isinstance(message, AuditEntry):
@@ -48,11 +61,18 @@ class Pipeline:
             if self._twin is not None and len(message.values) > max(self._columns):
                 values = [None if column < 0 else message.values[column] for column in self._columns]
                 self._twin.note(Temperatures(message.time, values), self._timeline.place)
-        elif self._twin is not None:
-            self._twin.note(message, self._timeline.place)
+        elif isinstance(message, Note):
+            self._emit(message)
+        elif isinstance(message, Break):
+            self._broken = True
+            if self._blocks is not None:
+                self._blocks.restart()
+        else:
+            if self._twin is not None:
+                self._twin.note(message, self._timeline.place)
             if isinstance(message, EpisodeEnded):
-                criteria = self._twin.records[message.policy].criteria()
-                self._updates.append(EpisodeAt(self._timeline.place(message.time), message, criteria))
+                criteria = self._twin.records[message.policy].criteria() if self._twin else {}
+                self._emit(EpisodeAt(self._timeline.place(message.time), message, criteria))
 
     def silence(self, seconds: float) -> None:
         """A live robot has sent no sample for this long. A log shows the same gap when its samples go on."""
@@ -67,6 +87,11 @@ class Pipeline:
         updates, self._updates[:] = list(self._updates), []
         return updates
 
+    def _emit(self, update: Update) -> None:
+        self._updates.append(update)
+        if incident := self._noticer.follow(update):
+            self._updates.append(incident)
+
     def _sample(self, sample: Sample) -> None:
         self.samples += 1
         if self._blocks is None:
@@ -74,8 +99,12 @@ class Pipeline:
         restarts, time = self._timeline.restarts, self._timeline.advance(sample.time)
         block = self._blocks.add(time, sample)
         if self._twin is not None:
-            self._twin.heard(time, self._blocks.unreadable, restarted=restarts != self._timeline.restarts)
+            self._twin.heard(
+                time, self._blocks.unreadable, restarted=self._broken or restarts != self._timeline.restarts
+            )
+        self._broken = False
         if block is not None:
+            self._noticer.now = time
             measured = block.time[-1:], block.position[-1], block.velocity[-1], block.effort[-1], block.command[-1]
             self._rows.frombytes(np.concatenate(measured).tobytes())
             if self._twin is not None:
@@ -114,7 +143,7 @@ class Pipeline:
             model.limits if model else {},
             model.calibration if model else None,
         )
-        self._updates.append(self._layout)
+        self._emit(self._layout)
 
     def _build_twin(self, description: Description) -> twin.Twin:
         if any(name not in self._assets for name in description.assets):
@@ -130,6 +159,7 @@ class Pipeline:
         return self._timeline.place(entry.time)
 
     def _close_frames(self) -> None:
-        if self._rows:
-            self._updates.append(Frames(self._rows.tobytes()))
+        if self._rows and self._layout is not None:
+            table = np.frombuffer(self._rows).reshape(-1, len(self._layout.columns)).T
+            self._updates.append(Frames.of(table[0], table[1:]))
             self._rows = array("d")

@@ -1,6 +1,6 @@
 """The time cursor."""
 
-from twindeck.twin.monitor.store import Store
+from twindeck.twin.history.store import Store
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
 
@@ -9,39 +9,59 @@ class Playback:
     """While ``following``, the cursor is at the newest frame of a live robot."""
 
     def __init__(self, *, live: bool, at: float | None = None) -> None:
-        self._live = live
+        self.live = live
         self.following = live
         self.playing = not live and at is None
         self.speed = 1.0
         self.time = 0.0
+        self.loop: tuple[float, float] | None = None
         self.wanted = None if live else at or 0.0
         """Seconds from the start, to go to as soon as the log has loaded that far."""
+        self.wanted_time: float | None = None
+        """In its place, a time on the timeline."""
 
     def advance(self, store: Store, elapsed: float) -> None:
         if not len(store):
             return
         if self.wanted is not None:
-            self.time = store.origin + self.wanted
-            if self.time <= store.end or store.health.progress >= 1:
-                self.wanted = None
+            self.time = store.origin + self.wanted if self.wanted_time is None else self.wanted_time
+            if self.time <= store.frames.end or store.health.progress >= 1:
+                self.wanted = self.wanted_time = None
         elif self.playing:
             self.time += elapsed * self.speed
-            if self.time >= store.end and (self._live or store.health.progress >= 1):
-                self.playing, self.following = False, self._live
+            if self.loop is not None and self.time > self.loop[1] - 1e-6:
+                self.time = self.loop[0]
+            elif self.time >= store.end and (self.live or store.health.progress >= 1):
+                self.playing, self.following = False, self.live
         self.time = store.end if self.following else min(max(self.time, store.start), store.end)
 
     def seek(self, store: Store, time: float) -> None:
-        self.time, self.following, self.wanted = min(max(time, store.start), store.end), False, None
+        self.time, self.following = min(max(time, store.start), store.end), False
+        self.wanted = self.wanted_time = None
 
     def step(self, store: Store, frames: int) -> None:
         if len(store):
             self.playing = False
-            self.seek(store, float(store.times[min(max(store.row_at(self.time) + frames, 0), len(store) - 1)]))
+            self.seek(store, store.stepped(self.time, frames))
 
     def toggle(self, store: Store) -> None:
         self.playing, self.following = not (self.playing or self.following), False
-        if self.playing and not self._live and self.time >= store.end:
+        if self.playing and not self.live and self.time >= store.end:
             self.time = store.start
 
+    def to_failure(self, store: Store, direction: int) -> bool:
+        """The next one, or with -1 the one before. Returns whether there is one."""
+        ahead = [time for time in store.failures()[::direction] if (time - self.time) * direction > 1e-3]
+        if ahead:
+            self.playing = False
+            self.seek(store, ahead[0])
+        return bool(ahead)
+
+    def repeat(self, store: Store, start: float, end: float) -> None:
+        """A range too short to watch ends the loop."""
+        start, end = max(min(start, end), store.start), min(max(start, end), store.end)
+        self.loop = (start, end) if end - start > 0.05 else None
+
     def follow(self) -> None:
-        self.following, self.playing = self._live, False
+        self.following, self.playing = self.live, False
+        self.loop = None if self.live else self.loop

@@ -67,7 +67,7 @@ class Rehearsals:
             self._episodes.append(_Episode(started, position, part))
 
     def end(self, ended: EpisodeEnded) -> None:
-        if not ended.success:
+        if ended.failed:
             self._owed = _IN_A_ROW
         if self._episodes and self._episodes[-1].started.number == ended.number:
             self._episodes[-1].ended = ended

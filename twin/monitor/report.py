@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS, Metric, Verdict, metrics_of
-from twindeck.twin.monitor.store import Store
+from twindeck.twin.history.store import Store
 
 
 def report(store: Store) -> dict[str, Any]:
@@ -16,7 +16,7 @@ def report(store: Store) -> dict[str, Any]:
         verdicts = np.nan_to_num(store.series(f"{layer}.verdict"))
         metrics = {metric.key: _summary(store, metric) for metric in metrics_of(layer)}
         layers[layer] = {"verdict": str(Verdict(int(verdicts.max(initial=0)))), "metrics": metrics}
-    if store.episodes:
+    if store.episodes and store.episodes[-1].criteria:
         shares = store.episodes[-1].criteria.items()
         layers["task"]["criteria"] = {name: {"robot": robot, "twin": twin} for name, (robot, twin) in shares}
     score = store.series("score")

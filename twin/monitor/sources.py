@@ -1,21 +1,26 @@
 """Where messages come from: a live robot, or a log."""
 
-import secrets
-from collections.abc import Iterator, Mapping
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
 from twindeck.comms.address import Address
-from twindeck.comms.messages import Asset, Description, Received, Sample
+from twindeck.comms.messages import Asset, Description, Message, Note, Received, Sample
 from twindeck.comms.plain import PlainStream
 from twindeck.comms.subscription import Stream, Subscription
 from twindeck.twin.errors import InputError
-from twindeck.twin.logs.joint_log import JointLog
-from twindeck.twin.logs.recording import MAGIC, Recording, collect
+from twindeck.twin.history import reel
+from twindeck.twin.history.reel import Entry, Opening
+from twindeck.twin.history.updates import Incident, Result
+from twindeck.twin.logs.joint_log import Clip, JointLog, Log, concatenated
+from twindeck.twin.logs.parts import labels_of, parts_of
+from twindeck.twin.logs.recording import Recording
 from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.matching import built_in_models, described, names_for
+from twindeck.twin.monitor.matching import described, names_for, offers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.storage import key_ring
@@ -41,16 +46,12 @@ class LogSource:
     def __init__(self, path: Path, choices: Choices) -> None:
         if not path.exists():
             raise InputError(f"{path} does not exist")
-        self.path = path
+        self.path, self.progress = path, 0.0
         self._given, self._calibration = _load(choices)
-        self._rows = 0
-        self._log: Recording | JointLog
-        if _is_recording(path):
-            self._log = Recording(path)
-        else:
-            from twindeck.twin.importers.opening import import_log  # the table library is slow to load
-
-            self._log = import_log(path, self._given.built_in if self._given else "", choices.map)
+        self._log = _open(path, self._given.built_in if self._given else "", choices.map)
+        self._recording = self._log if isinstance(self._log, Recording) else None
+        self.recalls = bool(self._recording and self._recording.has_results and not (self._given or self._calibration))
+        """Whether the results that were shown live are in the file, and hold for these choices."""
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -58,27 +59,50 @@ class LogSource:
 
     @property
     def is_recording(self) -> bool:
-        return isinstance(self._log, Recording)
+        return self._recording is not None
+
+    @cached_property
+    def identity(self) -> str:
+        """The same for a copy of the log, and for every part of one recording."""
+        if self._recording is not None:
+            return labels_of(self._recording.parts[0]).get("recording") or _fingerprint(self._recording.parts[0])
+        return hashlib.sha256(
+            self._first.time[:500].tobytes() + self._first.quantity("position")[:500].tobytes()
+        ).hexdigest()[:16]
 
     @property
-    def progress(self) -> float:
-        return self._log.progress if isinstance(self._log, Recording) else self._rows / len(self._log.time)
+    def clips(self) -> tuple[Clip, ...]:
+        return () if self._recording else self._first.clips
 
     def __iter__(self) -> Iterator[Received]:
-        log = self._log
-        if isinstance(log, Recording):
-            for message in log:
-                if isinstance(message, Description):
-                    yield from _described(message, self._given, self._calibration, {})
-                else:
-                    yield message
-            return
-        model, self._rows = self._given or (Model.load(log.robot) if log.robot else None), 0
-        description = Description(secrets.token_hex(8), self.path.resolve().name[:200], log.joints)
-        yield from _described(description, model, self._calibration, log.aliases)
-        for message in log.messages():
-            self._rows += isinstance(message, Sample)
-            yield message
+        return self._with_choices(self._recording) if self._recording else self._imported()
+
+    def results(self) -> Iterator[Result | Note]:
+        """The notes, and whatever was shown live. If that does not hold for these choices, just the incidents."""
+        for result in reel.unpacked(self._recording.results(frames=self.recalls) if self._recording else ()):
+            self.progress = self._log.progress
+            if isinstance(result, Note | Incident) or (self.recalls and not isinstance(result, Message)):
+                yield result
+
+    def between(self, start: float, end: float) -> Iterator[Entry]:
+        """What a file of just that stretch of the timeline holds."""
+        opening, begun = Opening(), False
+        for entry in self._entries(start, end):
+            if not begun and isinstance(entry, Sample) and (self._recording or entry.time >= start):
+                begun = True
+                yield from opening.entries()
+            if isinstance(entry, Sample) and not self._recording and entry.time > end:
+                return
+            if begun:
+                yield entry
+            else:
+                opening.follow([entry])
+
+    def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
+        """With ``robot``, the joints have the model's names and come in its order. Otherwise they are the log's own."""
+        for piece in self._log.pieces(others=others):
+            self.progress = self._log.progress
+            yield piece if self._given is None else _arranged(piece, self._given)
 
     def header(self) -> tuple[Description, dict[str, bytes]]:
         """The first description, and the assets that it names."""
@@ -93,19 +117,79 @@ class LogSource:
     def model(self) -> Model:
         description, assets = self.header()
         if description.model not in assets:
-            fitting = " or ".join(model.built_in for model in built_in_models(description.joints))
-            advice = f"add --robot {fitting}" if fitting else "name its MJCF or URDF file with --robot"
+            fitting = " or ".join(offers(description.joints))
+            advice = "name its MJCF or URDF file with --robot" + (f", or give --robot {fitting}" if fitting else "")
             raise InputError(f"{self.path} does not say which robot it is from: {advice}")
         return Model.described(description, assets)
 
     def table(self) -> JointLog:
-        """With ``robot``, the joints have the model's names and come in its order. Otherwise they are the log's own."""
-        log = replace(collect(self._log), warnings=self.warnings) if isinstance(self._log, Recording) else self._log
-        return log if self._given is None else _arranged(log, self._given)
+        return replace(concatenated(self.pieces()), warnings=self.warnings)
 
     def table_for(self, model: Model) -> JointLog:
         """Exactly the model's joints, in its order."""
         return _arranged(self.table(), model).select(model.arm.joints)
+
+    @cached_property
+    def _first(self) -> JointLog:
+        return next(self._log.pieces())
+
+    def _entries(self, start: float, end: float) -> Iterator[Entry]:
+        if self._recording is None:
+            yield from self._imported()
+            return
+        for entry in reel.unpacked(self._recording.between(start, end)):
+            if isinstance(entry, Message):
+                yield from self._with_choices([entry])
+            elif self.recalls or isinstance(entry, Incident):
+                yield entry
+
+    def _with_choices(self, messages: Iterable[Received]) -> Iterator[Received]:
+        for message in messages:
+            if isinstance(message, Description):
+                yield from _described(message, self._given, self._calibration, {})
+            else:
+                self.progress = self._log.progress
+                yield message
+
+    def _imported(self) -> Iterator[Received]:
+        joints: tuple[str, ...] = ()
+        before, name = 0.0, self.path.resolve().name[:200]
+        for piece in self._pieces_again():
+            if piece.joints != joints:
+                joints, model = piece.joints, self._given or (Model.load(piece.robot) if piece.robot else None)
+                yield from _described(
+                    Description(self.identity, name, joints, piece.epoch), model, self._calibration, piece.aliases
+                )
+            reached, rows = self._log.progress, 0
+            for message in piece.messages():
+                rows += isinstance(message, Sample)
+                self.progress = before + (reached - before) * rows / len(piece.time)
+                yield message
+            before = reached
+
+    def _pieces_again(self) -> Iterator[JointLog]:
+        for index, piece in enumerate(self._log.pieces()):
+            if not index:
+                self._first = piece
+            yield piece
+
+
+def _open(path: Path, robot: str, map_file: Path | None) -> Log:
+    if parts_of(path):
+        return Recording(path)
+    from twindeck.twin.importers.bag import Bag, bag_files, is_bag_file
+
+    folder = path.parent if path.name.lower() == "metadata.yaml" else path
+    if files := bag_files(folder) if folder.is_dir() else [path] * is_bag_file(path):
+        return Bag(folder, files)
+    from twindeck.twin.importers.opening import import_log  # the table library is slow to load
+
+    return import_log(path, robot, map_file)
+
+
+def _fingerprint(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.sha256(file.read(4 * 1024 * 1024)).hexdigest()[:16]
 
 
 def _load(choices: Choices) -> tuple[Model | None, Calibration | None]:
@@ -129,10 +213,3 @@ def _arranged(log: JointLog, model: Model) -> JointLog:
         name for name in names if name not in model.arm.joints
     ]
     return replace(log, joints=names).select(order)
-
-
-def _is_recording(path: Path) -> bool:
-    if path.is_dir():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC

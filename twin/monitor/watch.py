@@ -1,20 +1,27 @@
 """The window's end of a monitor process."""
 
 import math
+import os
 import queue
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import IO
 
+import msgspec
+from msgspec.structs import replace
+
+from twindeck.comms.messages import Note
 from twindeck.twin.errors import InputError
+from twindeck.twin.history.store import LIVE_ROWS, Store
+from twindeck.twin.history.updates import Failure, Frames, Update
 from twindeck.twin.monitor import children
 from twindeck.twin.monitor.feed import read_updates
-from twindeck.twin.monitor.store import LIVE_FRAMES, REPLAY_FRAMES, Store
-from twindeck.twin.monitor.updates import Failure, Frames, Update
 
 _RESTART_SECONDS = 1.0
 _APPLY_SECONDS = 0.02
+_OPENING_SECONDS = 2.0
 
 
 class Watch:
@@ -36,18 +43,38 @@ class Watch:
             self._start()
 
     def await_first_word(self) -> None:
-        """Raises if the monitor cannot use what it was given."""
-        self._take(self._inbox.get())
-        if self.store.failure or self._died is not None:
+        """Raises if the monitor cannot use what it was given. A log that is slow to open gets a window meanwhile."""
+        with suppress(queue.Empty):
+            self._take(self._inbox.get(timeout=None if self.live else _OPENING_SECONDS))
+        if (self.store.failure and not self.store.question) or self._died is not None:
             self.close()
             raise InputError(self.store.failure or "the monitor could not start")
+
+    def tell(self, note: Note) -> bool:
+        """Whether the monitor has taken it."""
+        try:
+            return self.child.stdin is not None and bool(
+                os.write(self.child.stdin.fileno(), msgspec.json.encode(note) + b"\n")
+            )
+        except (OSError, ValueError):
+            return False
+
+    def cancel(self) -> None:
+        """Stop reading a log, and keep what has been read."""
+        self.close()
+        health = self.store.health
+        self.store.apply(
+            replace(health, progress=1.0, warnings=("loading was cancelled, so this is not the whole log",))
+        )
+        if not len(self.store):
+            self.store.apply(Failure("loading was cancelled"))
 
     def close(self) -> None:
         self._closing.set()
         self._stop()
 
     def _start(self) -> None:
-        self.store = Store(LIVE_FRAMES if self.live else REPLAY_FRAMES)
+        self.store = Store(LIVE_ROWS) if self.live else Store()
         self._died: float | None = None
         self._inbox: queue.Queue[Update | None] = queue.Queue(2000)
         self.child = children.start(self._arguments, piped=True)
@@ -57,8 +84,11 @@ class Watch:
     def _stop(self) -> None:
         while not self._inbox.empty():
             self._inbox.get()
-        children.end(self.child)
-        self._reader.join()
+        children.end(self.child, 5.0 if self.live else 0.08)
+        while self._reader.is_alive():
+            with suppress(queue.Empty):
+                self._inbox.get(timeout=0.01)
+        self._inbox = queue.Queue()
 
     def _read(self, pipe: IO[bytes]) -> None:
         with pipe:

@@ -83,6 +83,10 @@ class Simulation:
         return np.array(self._part_pose[:3])
 
     @property
+    def tool_position(self) -> Floats:
+        return np.array(self._data.site_xpos[self.arm.tool])
+
+    @property
     def part_yaw(self) -> float:
         """The heading of whichever of the part's x and y axes lies flatter, since a cube may rest on any face."""
         w, x, y, z = self._part_pose[3:].tolist()

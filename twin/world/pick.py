@@ -17,6 +17,7 @@ from twindeck.twin.world.delay import DelayLine
 
 _TICKS_PER_IMAGE = 16
 _NOISE_BLOCK = 250
+_SHADOW = 0.06  # m
 
 
 class World:
@@ -127,4 +128,10 @@ class World:
         error = self._camera.standard_normal(4) * conditions.perception_noise
         x, y, z = (self.simulation.part_position + conditions.perception_offset + error[:3]).tolist()
         ready = round(self.time + conditions.perception_delay, 9)
-        return Percept(ready, self.time, (x, y, z), self.simulation.part_yaw + float(error[3]) / 0.1)
+        # The camera looks down, so its confidence falls as the gripper comes over the part.
+        covered = max(
+            0.0, 1 - math.hypot(*(self.simulation.tool_position - self.simulation.part_position)[:2]) / _SHADOW
+        )
+        return Percept(
+            ready, self.time, (x, y, z), self.simulation.part_yaw + float(error[3]) / 0.1, round(1 - covered / 2, 3)
+        )

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from twindeck.twin.errors import InputError
-from twindeck.twin.importers import table
-from twindeck.twin.importers.opening import import_log
+from twindeck.twin.importers import opening, table
 
 CLEAN = "time,a.position,a.command,b.position\n10.0,0.25,,-1.5\n10.5,0.5,1.125,1e-3\n11.0,0.75,2.0,3\n"
 SAVED = {
@@ -34,6 +33,10 @@ SAVED = {
     .replace("10.5", "10500")
     .replace("11.0", "11000"),
 }
+
+
+def import_log(path):
+    return opening.import_log(path).log
 
 
 def read(tmp_path, text):
@@ -63,7 +66,8 @@ def test_a_table_gives_the_same_result_however_it_was_saved(tmp_path, way):
         ("time;a.position\n0;1,234\n", "decimals or thousands"),
         ("time,a.position,A.position\n0,1,2\n", "more than one column"),
         ("time,a.position (turns)\n0,1\n", "unit"),
-        ("time,a.position\n01/02/2026 03:00:00,1\n", "a time like"),
+        ("time,a.position\n01/02/2026 03:00:00,1\n02/02/2026 09:00:00,1\n", "the day or the month"),
+        ("time,a.position\n3 o:clock,1\n", "a time like"),
         ("time,a.effort\n0,1\n", "no row with a time and a joint position"),
     ],
 )

@@ -1,7 +1,6 @@
 import contextlib
 import json
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,8 +10,9 @@ from rosbags.typesys import Stores, get_typestore
 from twindeck.comms.messages import Description, Sample
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs import ros_messages as ros
-from twindeck.twin.logs.recorder import BackgroundRecorder, Recorder
-from twindeck.twin.logs.recording import Recording, collect
+from twindeck.twin.logs.joint_log import concatenated
+from twindeck.twin.logs.recorder import Recorder
+from twindeck.twin.logs.recording import Recording
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 
@@ -44,6 +44,17 @@ def test_rosbags_finds_named_joints_and_our_json(recording):
     assert len(ours.time) == 8000 and json.loads(ended.data)["criteria"]["in_goal"]
 
 
+def collect(recording):
+    return concatenated(recording.pieces())
+
+
+def test_reading_as_arrays_gives_the_same_as_message_by_message(recording):
+    log, samples = collect(Recording(recording)), [each for each in Recording(recording) if isinstance(each, Sample)]
+    assert log.time.tolist() == [each.time for each in samples]
+    for name in ("position", "velocity", "effort", "command"):
+        assert log.values[name].tolist() == [getattr(each, name) for each in samples]
+
+
 def small(path):
     recorder = Recorder(path)
     recorder.write(Description("s", "arm", ("a", "b")))
@@ -57,28 +68,25 @@ def small(path):
 
 def test_a_file_cut_or_damaged_at_any_byte_gives_whole_blocks_or_one_line(tmp_path):
     whole, path, counts = small(tmp_path / "whole.mcap"), tmp_path / "cut.mcap", set()
-    for size in range(0, len(whole), 3):
+    for size in range(0, len(whole), 2):
         for data in (whole[:size], whole[:size] + bytes([whole[size] ^ 0x41]) + whole[size + 1 :]):
             path.write_bytes(data)
             with contextlib.suppress(InputError):
                 log = collect(Recording(path))
-                assert log.values["position"][:, 0].tolist() == list(range(len(log.time)))
+                assert log.values["position"][:, 0] == pytest.approx(10 * log.time)
+                assert (log.values["command"] == [1, 2]).all() and (log.force == [1, 2, 3]).all()
                 counts.add(len(log.time))
     assert counts == {4, 8, 12}
 
 
-def test_a_restart_of_the_robots_clock_goes_forward_after_a_gap():
+def test_a_restart_of_the_robots_clock_goes_forward_after_a_gap(tmp_path):
     first, second = Description("1", "arm", ("a",), 100.0), Description("2", "arm", ("a",), 160.0)
     messages = [first, Sample(5, [0]), Sample(6, [0]), second, Sample(0, [0]), Sample(1, [0]), Sample(0, [0])]
-    assert collect(messages).time.tolist() == [0, 1, 55, 56, 59]
-
-
-def test_a_full_disk_is_reported_and_costs_the_caller_nothing(tmp_path, until):
-    (tmp_path / "full.mcap").symlink_to("/dev/full")
-    recorder = BackgroundRecorder(tmp_path / "full.mcap", overwrite=True)
-    recorder.write([Description("s", "arm", ("a",)), Sample(0.0, [np.pi])])
-    assert "No space left" in until(lambda: recorder.problem)
+    recorder = Recorder(tmp_path / "a.mcap")
+    for message in messages:
+        recorder.write(message)
     recorder.close()
+    assert collect(Recording(tmp_path / "a.mcap")).time.tolist() == [0, 1, 55, 56, 59]
 
 
 def test_a_recording_is_never_overwritten_unasked(tmp_path):

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from twindeck.comms.messages import Decision, Description, Sample
+from twindeck.twin.history.store import Store
+from twindeck.twin.history.updates import Frames, Health, Layout
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.jogging import Jogger
 from twindeck.twin.monitor.pipeline import Pipeline
 from twindeck.twin.monitor.playback import Playback
 from twindeck.twin.monitor.sources import LogSource
-from twindeck.twin.monitor.store import Store
-from twindeck.twin.monitor.updates import Frames, Health, Layout
 
 
 def through(messages, drain=lambda: False):
@@ -35,20 +35,20 @@ def store(messages):
 
 
 def test_the_twin_agrees_with_a_healthy_cell_and_notices_a_kilogram(store):
-    before, after = store.row_at(11.9), store.row_at(15.0)
+    before, after = 11.9, 15.0
     assert [store.value(f"{layer}.verdict", before) for layer in ("physical", "behavioural", "task")] == [3, 3, 2]
     assert 0 < store.value("kl", before) < 0.05 and 0 < store.value("path_distance", before) < 0.01
     assert store.value("twin_success_rate", before) == store.value("success_rate", before) == 1
     assert store.value("policy_rate", before) == pytest.approx(20)
     assert store.value("score", before) > 85 > 50 >= store.value("score", after)
-    assert np.median(store.series("force.z", slice(store.row_at(13.0), None))) == pytest.approx(-9.8, abs=2.5)
+    assert np.median(store.series("force.z", 13.0)) == pytest.approx(-9.8, abs=2.5)
     assert [round(alarm.time) for alarm in store.alarms.values()] == [12]
 
 
 def test_the_numbers_do_not_depend_on_how_messages_are_batched(messages, store):
     chance = random.Random(0)
     again, columns = through(messages[:3000], lambda: chance.random() < 0.1), store.layout.columns[1:]
-    np.testing.assert_array_equal(again.values(columns, slice(None)), store.values(columns, slice(len(again))))
+    np.testing.assert_equal(again.frames.between(columns), store.frames.between(columns, end=again.end))
 
 
 def test_without_decisions_or_the_policy_kl_is_not_measurable_and_paths_are_compared_between_repeats(messages):
@@ -57,7 +57,7 @@ def test_without_decisions_or_the_policy_kl_is_not_measurable_and_paths_are_comp
     bare = [replace(each, policies=()) if isinstance(each, Description) else each for each in messages]
     store = through(each for each in bare if not isinstance(each, Decision))
     assert np.isnan(store.series("kl")).all() and np.isnan(store.series("twin_success_rate")).all()
-    assert store.value("path_distance", len(store) - 1) > 0
+    assert store.value("path_distance", store.end) > 0
 
 
 @pytest.mark.parametrize(("every", "alarmed"), [(60, False), (4, True)])
@@ -78,18 +78,11 @@ def test_a_robot_without_a_model_still_gives_its_signals():
     assert math.isnan(store.value("tool_error", 0))
 
 
-def filled(capacity=1000, seconds=10):
-    store = Store(capacity)
+def filled():
+    store = Store()
     store.apply(Layout(Description("s", "arm", ("a",)), "", ("a",), ("time", "x"), None))
-    for second in range(seconds):
-        store.apply(Frames(np.array([[100 + second + tenth / 10, second] for tenth in range(10)]).tobytes()))
+    store.apply(Frames.of(100 + np.arange(100) / 10, np.zeros((1, 100))))
     return store
-
-
-def test_a_live_store_is_bounded_and_keeps_the_newest():
-    store = filled(capacity=200, seconds=1000)
-    assert len(store) <= 200 and (store.origin, store.end) == (100, 1099.9)
-    assert store.series("x").tolist() == np.floor(store.times - 100).tolist()
 
 
 def test_playback_waits_for_its_moment_then_plays_steps_and_ends():
@@ -103,6 +96,10 @@ def test_playback_waits_for_its_moment_then_plays_steps_and_ends():
     playback.speed = 2.0
     playback.advance(store, 1.0)
     assert playback.time == pytest.approx(103.7)
+    playback.repeat(store, 104.0, 101.0)
+    playback.advance(store, 1.0)
+    assert (playback.time, playback.playing) == (101.0, True)
+    playback.repeat(store, 0, 0)
     playback.advance(store, 60.0)
     assert (playback.time, playback.playing) == (store.end, False)
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from twindeck.console.plots.envelope import envelope
+from twindeck.twin.history.envelope import envelope
 
 
 def test_no_spike_is_hidden_and_no_gap_is_bridged():

@@ -1,0 +1,191 @@
+"""``twindeck incidents``, ``report`` and ``storage``: the evidence, and the disk that it takes."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from twindeck.console.cli.options import (
+    CalibrationFile,
+    Json,
+    Log,
+    MapFile,
+    Output,
+    Overwrite,
+    Robot,
+    Tied,
+    positive,
+    show,
+)
+from twindeck.console.cli.progress import progress
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.storage import check_output, recordings_folder, replacing
+
+if TYPE_CHECKING:
+    from twindeck.twin.history.store import Store
+    from twindeck.twin.history.updates import Incident
+    from twindeck.twin.monitor.sources import LogSource
+
+app = typer.Typer(rich_markup_mode=None)
+Id = Annotated[str, typer.Argument(metavar="ID", help="The beginning of an incident's id.")]
+
+
+@app.callback(invoke_without_command=True)
+def incidents(
+    context: typer.Context,
+    cause: Annotated[str, typer.Option(help="Only those with this cause.")] = "",
+    policy: Annotated[str, typer.Option(help="Only those under this policy.")] = "",
+    as_json: Json = False,
+) -> None:
+    """List the incidents on this computer, and rank their causes."""
+    from twindeck.twin.incidents.catalogue import CAUSES, Catalogue
+
+    if context.invoked_subcommand is None:
+        if (cause := cause.lower().replace(" ", "_")) not in ("", *CAUSES):
+            raise InputError(f"there is no cause {cause!r}; the causes are {listed(CAUSES)}")
+        kept = Catalogue().incidents()
+        _list(
+            [each for each in kept if cause in ("", each.verdict) and policy.lower() in ("", each.policy.lower())],
+            as_json,
+        )
+
+
+@app.command()
+def save(
+    log: Log,
+    at: Annotated[float | None, typer.Option(min=0, help="Just this moment, in seconds from the start.")] = None,
+    robot: Robot = None,
+    calibration: CalibrationFile = None,
+    map_file: MapFile = None,
+    as_json: Json = False,
+    found: Annotated[str, typer.Option(hidden=True)] = "",
+    tied: Tied = False,
+) -> None:
+    """Keep the incidents in a log, or one moment of it."""
+    from twindeck.twin.history.updates import Incident, Trigger
+    from twindeck.twin.incidents.noticing import AFTER, diagnosed, new_incident
+    from twindeck.twin.monitor.excerpts import keep_incident
+    from twindeck.twin.monitor.sources import LogSource
+
+    source = LogSource(log, Choices(robot, calibration, map_file))
+    with progress("Reading", tied=tied) as advance:
+        if found:  # by a window, which has worked through the log already
+            chosen = [msgspec.json.decode(found, type=Incident)]
+        elif at is None:
+            chosen = list(_stored(source, advance).incidents.values())
+        else:
+            store = _stored(source, advance, at + AFTER)
+            if not (moment := store.origin + at) <= store.end:
+                raise InputError(f"{log} lasts only {store.end - store.origin:.1f} s")
+            marked = new_incident(
+                store.layout, store.status_at(moment), Trigger(moment, "marked", "marked in a replay")
+            )
+            chosen = [diagnosed(marked, store.alarms.values())]
+        for incident in chosen:
+            keep_incident(source, incident)
+    _list(chosen, as_json)
+
+
+@app.command()
+def review(
+    name: Id,
+    cause: Annotated[str | None, typer.Option(help="The true cause.")] = None,
+    note: Annotated[str | None, typer.Option(help="What the next person should know.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Correct an incident's cause, or annotate it."""
+    from twindeck.twin.history.updates import Review
+    from twindeck.twin.incidents.catalogue import Catalogue
+
+    catalogue = Catalogue()
+    incident = catalogue.find(name)
+    cause = incident.review.cause if cause is None else cause.lower().replace(" ", "_")
+    catalogue.review(incident, Review(cause, incident.review.note if note is None else note))
+    _list([catalogue.reviewed(incident)], as_json)
+
+
+@app.command()
+def export(name: Id, output: Output, overwrite: Overwrite = False, tied: Tied = False) -> None:
+    """Write an incident as one MCAP file, which opens on any computer."""
+    from twindeck.twin.incidents.catalogue import Catalogue
+    from twindeck.twin.monitor.excerpts import export_incident
+
+    check_output(output, overwrite=overwrite, suffixes=(".mcap",))
+    with progress("Writing", tied=tied):
+        export_incident(Catalogue().find(name), output)
+    show(None, [f"Wrote {output}"], as_json=False)
+
+
+def report(
+    log: Log,
+    output: Output,
+    robot: Robot = None,
+    calibration: CalibrationFile = None,
+    map_file: MapFile = None,
+    overwrite: Overwrite = False,
+    tied: Tied = False,
+) -> None:
+    """Write a shift's recording up as one HTML page."""
+    from twindeck.twin.incidents.catalogue import Catalogue
+    from twindeck.twin.incidents.report import shift_report
+    from twindeck.twin.monitor.sources import LogSource
+
+    check_output(output, overwrite=overwrite, suffixes=(".html",))
+    with progress("Reading", tied=tied) as advance:
+        store = _stored(LogSource(log, Choices(robot, calibration, map_file)), advance)
+        with replacing(output) as draft:
+            draft.write_text(
+                shift_report(store, list(map(Catalogue().reviewed, store.incidents.values()))), encoding="utf-8"
+            )
+    show(None, [f"Wrote {output}"], as_json=False)
+
+
+def storage(
+    budget: Annotated[
+        float | None, typer.Option(callback=positive, max=1e6, metavar="GB", help="A new budget.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Print or set how much disk the automatic recordings may take. The oldest go first."""
+    from twindeck.twin.monitor.shelf import recorded
+    from twindeck.twin.settings import Settings
+
+    settings = Settings.read()
+    if budget is not None:
+        (settings := msgspec.structs.replace(settings, budget=budget)).write()
+    used = sum(path.stat().st_size for path in recorded()) / 1e9
+    line = f"Recordings take {used:.3g} GB of a budget of {settings.budget:g} GB, in {recordings_folder()}"
+    show({"budget": settings.budget, "used": used, "folder": str(recordings_folder())}, [line], as_json=as_json)
+
+
+def _stored(source: "LogSource", advance: Callable[[float], None], seconds: float = math.inf) -> "Store":
+    from twindeck.twin.history.store import Store
+    from twindeck.twin.monitor.replaying import results_of
+
+    store = Store()
+    for update in results_of(source):
+        store.apply(update)
+        advance(store.health.progress)
+        if store.end - store.origin > seconds:
+            break
+    return store
+
+
+def _list(found: "list[Incident]", as_json: bool) -> None:
+    from twindeck.twin.incidents.catalogue import Catalogue, cause_text, ranked, story, when
+
+    lines = [
+        "  ".join(filter(None, (each.id[:8], when(each), each.policy, cause_text(each), story(each), each.review.note)))
+        for each in found
+    ]
+    causes = ranked(found)
+    lines.append("Causes: " + ", ".join(f"{cause} {count}" for cause, count in causes) if found else "No incidents")
+    about = [
+        msgspec.to_builtins(each)
+        | {"verdict": each.verdict, "automatic": not each.review.cause, "path": str(Catalogue().recording(each))}
+        for each in found
+    ]
+    show({"incidents": about, "causes": dict(causes)}, lines, as_json=as_json)

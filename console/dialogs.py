@@ -1,0 +1,92 @@
+"""Questions for the user. None is modal, and all are Qt's own, so that the Stop key and button keep working."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
+
+from twindeck.console.widgets import tooltip
+from twindeck.twin.errors import InputError
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.storage import recordings_folder
+
+_LOGS = "Logs (*.mcap *.db3 *.bag *.active *.zstd *.csv *.tsv *.txt *.parquet metadata.yaml info.json);;All files (*)"
+
+
+def choose_logs(
+    parent: QWidget, chosen: Callable[[list[Path]], object], *, many: bool = False, folder: bool = False
+) -> None:
+    dialog, modes = (
+        _file_dialog(parent, "Choose logs" if many else "Open a log", recordings_folder(), _LOGS),
+        QFileDialog.FileMode,
+    )
+    dialog.setFileMode(modes.Directory if folder else modes.ExistingFiles if many else modes.ExistingFile)
+    dialog.filesSelected.connect(lambda names: chosen([Path(name) for name in names]))
+    dialog.show()
+
+
+def choose_file(parent: QWidget, title: str, kinds: str, chosen: Callable[[Path], object]) -> None:
+    dialog = _file_dialog(parent, title, Path.cwd(), f"{kinds};;All files (*)")
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    dialog.show()
+
+
+def choose_output(parent: QWidget, title: str, name: str, chosen: Callable[[Path], object]) -> None:
+    """The dialog asks before it accepts a file that exists."""
+    dialog = _file_dialog(parent, title, Path.home(), f"*{Path(name).suffix}")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(Path(name).suffix)
+    dialog.selectFile(name)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    dialog.show()
+
+
+def question(parent: QWidget, title: str, label: str) -> QInputDialog:
+    dialog = QInputDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(tooltip(label))
+    dialog.resize(440, 120)
+    return dialog
+
+
+def ask_text(parent: QWidget, title: str, label: str, answered: Callable[[str], object]) -> None:
+    dialog = question(parent, title, label)
+    dialog.textValueSelected.connect(lambda text: text.strip() and answered(text.strip()))
+    dialog.show()
+
+
+def ask_number(
+    parent: QWidget,
+    title: str,
+    label: str,
+    value: float,
+    within: tuple[float, float],
+    answered: Callable[[float], object],
+) -> None:
+    dialog = question(parent, title, label)
+    dialog.setDoubleDecimals(3)
+    dialog.setDoubleRange(*within)
+    dialog.setDoubleValue(value)
+    dialog.doubleValueSelected.connect(answered)
+    dialog.show()
+
+
+@contextmanager
+def announcing(desk: Desk, outcome: str) -> Iterator[None]:
+    """What goes wrong inside becomes a line in the banner."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        cause = f"{error.strerror}: {error.filename}" if isinstance(error, OSError) else error
+        desk.announce(f"{outcome}: {cause}.", "warning")
+
+
+def _file_dialog(parent: QWidget, title: str, folder: Path, kinds: str) -> QFileDialog:
+    dialog = QFileDialog(parent, title, str(folder), kinds)
+    dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return dialog

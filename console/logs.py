@@ -1,0 +1,113 @@
+"""Opening logs from a window: by menu, recent list or drop, with a map where one is needed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from PySide6.QtWidgets import QWidget
+
+from twindeck.console.dialogs import announcing, ask_number, choose_logs, question
+from twindeck.twin.history.updates import Incident
+from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.monitor.comparison import Comparison
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.settings import Recent, Settings
+
+if TYPE_CHECKING:
+    from twindeck.twin.importers.mapping import Map
+
+_MOST_DROPPED = 4
+_ANGLES = {"Degrees": "deg", "Radians": "rad", "Normalised, -100 to 100 (SO-100 and SO-101)": "normalised"}
+
+
+class Logs:
+    def __init__(self, window: QWidget, desk: Desk, open_beside: Callable[[Desk], QWidget], *, asks: bool) -> None:
+        self._window, self._desk, self._open_beside, self._asks = window, desk, open_beside, asks
+        self._handled: object = None
+
+    def open(self, path: Path, choices: Choices | None = None, at: Incident | None = None) -> QWidget:
+        desk = Desk.replay(path, choices, None if at is None else 0.0)
+        desk.playback.wanted_time = at.time if at else None
+        return self._open_beside(desk)
+
+    def choose(self, *, folder: bool = False) -> None:
+        choose_logs(self._window, lambda paths: self.open(paths[0]), folder=folder)
+
+    def dropped(self, paths: list[Path]) -> None:
+        """A model, calibration or map that is dropped on a replay applies to it."""
+        desk, kinds = self._desk, {".urdf": "robot", ".xml": "robot", ".json": "calibration", ".toml": "map"}
+        for path in paths[:_MOST_DROPPED]:
+            if (kind := kinds.get(path.suffix.lower())) and not desk.live and path.name != "info.json":
+                value: Any = str(path) if kind == "robot" else path
+                desk.choose(replace(desk.choices, **{kind: value}))
+            else:
+                self.open(path)
+
+    def replay_recording(self) -> None:
+        self.open(self._desk.file)
+
+    def choose_overlay(self) -> None:
+        desk = self._desk
+        choose_logs(self._window, lambda paths: desk.compare(Comparison.of_log(paths[0], desk.choices)))
+
+    def recent(self) -> list[tuple[Path, Choices]]:
+        with announcing(self._desk, "There is no recent list"):
+            return [
+                (
+                    Path(each.path),
+                    Choices(each.robot, *(Path(name) if name else None for name in (each.calibration, each.map))),
+                )
+                for each in Settings.read().recent
+                if Path(each.path).exists()
+            ]
+        return []
+
+    def ask_for_budget(self) -> None:
+        def save(budget: float) -> None:
+            with announcing(self._desk, "The budget was not changed"):
+                msgspec.structs.replace(Settings.read(), budget=budget).write()
+
+        label = "GB for automatic recordings. Past that the oldest are deleted, but never an incident."
+        with announcing(self._desk, "The budget is unknown"):
+            ask_number(self._window, "Disk budget", label, Settings.read().budget, (0.1, 1e6), save)
+
+    def map_columns(self) -> None:
+        from twindeck.console.mapper import Mapper  # the table library is slow to load
+
+        with announcing(self._desk, "It cannot be mapped"):
+            Mapper(self._window, self._desk.file, self._use).show()
+
+    def refresh(self) -> None:
+        """Once for each reading of a log: it goes in the recent list, or its question is asked."""
+        desk, store = self._desk, self._desk.store
+        if desk.log is None or store is self._handled or not (self._asks and (len(store) or store.failure)):
+            return
+        self._handled = store
+        if store.question == "angles":
+            self._ask_angles(desk.log)
+        elif store.question:
+            self.map_columns()
+        elif not store.failure:
+            files = (desk.choices.robot, desk.choices.calibration, desk.choices.map)
+            names = (str(Path(each).absolute() if Path(each).exists() else each) if each else None for each in files)
+            with announcing(desk, "The recent list was not saved"):
+                Settings.read().with_recent(Recent(str(desk.log.absolute()), *names)).write()
+
+    def _ask_angles(self, log: Path) -> None:
+        from twindeck.twin.importers.mapping import Map
+
+        dialog = question(self._window, "Units", f"{log.resolve().name} does not say what unit its angles are in.")
+        dialog.setComboBoxItems(list(_ANGLES)[: 3 if log.is_dir() else 2])
+        dialog.textValueSelected.connect(
+            lambda title: self._use(msgspec.convert({"format": 1, "angles": _ANGLES[title]}, Map))
+        )
+        dialog.show()
+
+    def _use(self, plan: "Map") -> None:
+        from twindeck.twin.importers.drafting import save_map
+
+        with announcing(self._desk, "The map was not saved"):
+            self._desk.choose(replace(self._desk.choices, map=(path := save_map(plan, self._desk.file))))
+            self._desk.announce(f"The map is saved as {path}")

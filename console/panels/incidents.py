@@ -1,0 +1,182 @@
+"""The incidents on this computer and in this log: filter, open, correct and export them."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+
+from twindeck.console import theme
+from twindeck.console.dialogs import announcing, ask_text, choose_output
+from twindeck.console.panels.jobs import JobsBar
+from twindeck.console.widgets import Row, Table, Text, button, line
+from twindeck.twin.history.updates import Incident, Review, Trigger
+from twindeck.twin.incidents.catalogue import CAUSES, Catalogue, cause_text, ranked, story, when
+from twindeck.twin.incidents.noticing import diagnosed, new_incident
+from twindeck.twin.monitor.desk import Desk
+
+_SHOWN = 200
+_EVERY_SECONDS = 2.0
+
+
+class IncidentsPanel(QWidget):
+    def __init__(self, desk: Desk, jobs: JobsBar, open_log: Callable[..., object]) -> None:
+        super().__init__()
+        self._desk, self._jobs, self._open_log, self._catalogue = desk, jobs, open_log, Catalogue()
+        self._incidents: dict[object, Incident] = {}
+        self._listed: object = None
+        self._told: set[str] = set()
+        self.cause, self.policy = QComboBox(), QComboBox()
+        for box, name in ((self.cause, "Cause"), (self.policy, "Policy")):
+            box.setAccessibleName(f"{name} filter")
+            box.setFixedWidth(130)
+            box.addItem(f"Any {name.lower()}", "")
+        self.ranking = Text(size=12, colour=theme.DIM)
+        self.table = Table(("Time", "Policy", "Cause", "What happened"), "No incidents. F9 saves one.")
+        self.table.doubleClicked.connect(self._open)
+        self.open = button("Open", "Replay the 30 s before it and the 10 s after", self._open)
+        self.review = button("Review…", "Correct its cause, or add a note", self._review)
+        self.export = button("Export…", "Write it as one MCAP file, which opens on any computer", self._export)
+        self.controls = line(self.cause, self.policy, self.ranking, self.open, self.review, self.export)
+        self.setLayout(line(self.controls, self.table, vertical=True, margin=6, spacing=3))
+
+    @property
+    def chosen(self) -> Incident | None:
+        """The selected one, or else the first."""
+        return self._incidents.get(self.table.chosen) or (
+            self._incidents.get(self.table.rows[0][0]) if self.table.rows else None
+        )
+
+    def refresh(self) -> None:
+        store, cause, policy = self._desk.store, self.cause.currentData(), self.policy.currentData()
+        if (state := (time.monotonic() // _EVERY_SECONDS, len(store.incidents), cause, policy)) != self._listed:
+            self._listed, every = state, self._catalogue.incidents(store.incidents.values())
+            if not self._desk.live:
+                every.sort(key=lambda each: each.id not in store.incidents)
+            _offer(self.cause, {each.verdict for each in every})
+            _offer(self.policy, {each.policy for each in every})
+            every = [each for each in every if policy in ("", each.policy)]
+            self.ranking.show_text("  ·  ".join(f"{name.replace('_', ' ')} {count}" for name, count in ranked(every)))
+            self._incidents = {each.id: each for each in every if cause in ("", each.verdict)}
+            self.table.show_rows([self._row(each) for each in list(self._incidents.values())[:_SHOWN]])
+        for each in (self.open, self.review, self.export):
+            each.setEnabled(self.chosen is not None)
+
+    def tell_of_new(self) -> None:
+        """The one key needs an answer, whichever tab is open."""
+        for incident in list(self._desk.store.incidents.values())[-1:] if self._desk.live else ():
+            for trigger in incident.triggers:
+                if trigger.kind == "marked" and (name := f"{incident.id} {trigger.time}") not in self._told:
+                    self._told.add(name)
+                    problem = self._desk.store.health.recording_problem
+                    self._desk.announce(
+                        "The incident waits for the disk." if problem else "Incident saved, with the next ten seconds."
+                    )
+
+    def mark(self) -> None:
+        """The present moment, or the one at the cursor."""
+        desk, store, moment = self._desk, self._desk.store, self._desk.playback.time
+        if not len(store):
+            return
+        if desk.live and store.end - moment < 1.0:
+            self._guarded(lambda: desk.note("", keep=True))
+        else:
+            marked = new_incident(
+                store.layout, store.status_at(moment), Trigger(moment, "marked", "marked by the operator")
+            )
+            store.apply(marked := diagnosed(marked, store.alarms.values()))
+            self.kept(marked, lambda: desk.announce("Incident saved."))
+
+    def kept(self, incident: Incident, then: Callable[[], object]) -> None:
+        """Goes on once the incident has a recording of its own."""
+        if self._catalogue.recording(incident).exists():
+            then()
+            return
+        options = ["--tied", f"--found={msgspec.json.encode(incident).decode()}", *self._desk.choices.arguments()]
+        self._jobs.start(
+            "Saving the incident", ["incidents", "save", *options, "--", str(self._desk.file)], lambda _: then()
+        )
+
+    def ask_for_note(self) -> None:
+        desk, moment = self._desk, self._desk.playback.time
+        if len(desk.store):
+            ask_text(
+                self,
+                "Add a note",
+                f"Note at {desk.clock_text(moment)}",
+                lambda text: self._guarded(lambda: desk.note(text, moment)),
+            )
+
+    def report(self) -> None:
+        desk = self._desk
+        options = ["--tied", "--overwrite", *desk.choices.arguments(), "--", str(desk.file)]
+        choose_output(
+            self,
+            "Shift report",
+            "shift.html",
+            lambda path: self._jobs.start("Writing the report", ["report", *options, str(path)]),
+        )
+
+    def _row(self, incident: Incident) -> Row:
+        what = story(incident) + (f"  “{incident.review.note}”" if incident.review.note else "")
+        colour = theme.TEXT if incident.id in self._desk.store.incidents else theme.DIM
+        return incident.id, (when(incident), incident.policy, cause_text(incident), what), colour
+
+    def _open(self) -> None:
+        if (incident := self.chosen) is None:
+            return
+        if incident.id in self._desk.store.incidents:
+            self._desk.go_to(incident.time)
+        else:
+            self._open_log(self._catalogue.recording(incident), at=incident)
+
+    def _review(self) -> None:
+        if (incident := self.chosen) is not None:
+            ReviewDialog(
+                self, incident, lambda review: self._guarded(lambda: self._catalogue.review(incident, review))
+            ).show()
+
+    def _export(self) -> None:
+        if (incident := self.chosen) is None:
+            return
+
+        def write(path: Path) -> None:
+            command = ["incidents", "export", "--tied", "--overwrite", "--", incident.id, str(path)]
+            self.kept(incident, lambda: self._jobs.start("Exporting the incident", command))
+
+        choose_output(self, "Export the incident", f"incident-{incident.id[:8]}.mcap", write)
+
+    def _guarded(self, action: Callable[[], object]) -> None:
+        with announcing(self._desk, "It was not saved"):
+            action()
+        self._listed = None
+
+
+class ReviewDialog(QDialog):
+    def __init__(self, parent: QWidget, incident: Incident, save: Callable[[Review], object]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Review the incident")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.cause, self.note = QComboBox(), QLineEdit(incident.review.note, maxLength=1000)
+        self.cause.addItem(f"Automatic: {incident.cause.replace('_', ' ')}", "")
+        for cause in CAUSES:
+            self.cause.addItem(cause.replace("_", " "), cause)
+        self.cause.setCurrentIndex(max(self.cause.findData(incident.review.cause), 0))
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.accepted.connect(lambda: save(Review(self.cause.currentData(), self.note.text().strip())))
+        form = QFormLayout(self)
+        form.addRow(Text(f"{when(incident)}  {story(incident)}", width=520))
+        form.addRow("&Cause", self.cause)
+        form.addRow("&Note", self.note)
+        form.addRow(buttons)
+        self.note.setFocus()
+
+
+def _offer(box: QComboBox, values: set[str]) -> None:
+    for value in sorted(values):
+        if value and box.findData(value) < 0:
+            box.addItem(value.replace("_", " "), value)

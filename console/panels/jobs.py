@@ -1,0 +1,63 @@
+"""A bar that shows only while a log loads or a job runs, with its progress and a way to cancel it."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from twindeck.console.widgets import Text, button, line
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.monitor.jobs import Job
+
+
+class JobsBar(QWidget):
+    """Jobs run one at a time, in the order in which they were asked for."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk, self.job = desk, cast(Job | None, None)
+        self._queue: deque[tuple[str, Sequence[str], Callable[[Job], object] | None]] = deque()
+        self.title, self.progress = Text(size=12), QProgressBar()
+        self.progress.setFixedSize(260, 16)
+        self.cancel = button("Cancel", "Stop this. Nothing is changed.", self._cancel)
+        self.setLayout(line(self.title, self.progress, self.cancel, margin=4))
+        self.hide()
+
+    def start(self, title: str, arguments: Sequence[str], then: Callable[[Job], object] | None = None) -> None:
+        """``then`` is called if it ends well. Without it, the command's last line is shown in the banner."""
+        self._queue.append((title, arguments, then))
+        self.refresh()
+
+    def cancel_all(self) -> None:
+        self._queue.clear()
+        if self.job is not None:
+            self.job.cancel()
+
+    def refresh(self) -> None:
+        desk, job = self._desk, self.job
+        if job is not None and not job.running and self._queue:
+            self.job, (title, _, then) = None, self._queue.popleft()
+            if job.problem or job.cancelled:
+                desk.announce(f"{title}: {job.problem or 'cancelled'}.", "warning")
+            elif then is None:
+                desk.announce(job.answer)
+            else:
+                then(job)
+        if self.job is None and self._queue:
+            self.job = Job(self._queue[0][1])
+        loading = not desk.live and desk.store.health.progress < 1 and not desk.store.failure
+        self.setVisible(bool(self._queue) or loading)
+        if self.job is not None and self._queue:
+            self.title.show_text(f"{self._queue[0][0]}…")
+            self.progress.setValue(self.job.percent)
+        elif loading:
+            self.title.show_text("Running the twin over the log…" if len(desk.store) else f"Reading {desk.title}…")
+            self.progress.setValue(int(100 * desk.store.health.progress))
+
+    def _cancel(self) -> None:
+        if self.job is not None:
+            self.job.cancel()
+        elif not self._desk.live:
+            self._desk.watch.cancel()
+        self.refresh()

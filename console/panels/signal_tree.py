@@ -1,0 +1,85 @@
+"""Every signal by its group, with its value at the cursor."""
+
+from collections.abc import Callable, Sequence
+
+import msgspec
+from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
+
+from twindeck.console.plots.chart import DRAGGED
+from twindeck.console.widgets import tooltip
+from twindeck.twin.monitor.signal_names import Signal, together
+
+_COLUMN = Qt.ItemDataRole.UserRole
+
+
+class SignalTree(QTreeWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.signals: dict[str, Signal] = {}
+        self._words: list[str] = []
+        self.setColumnCount(2)
+        self.setHeaderHidden(True)
+        self.setIndentation(12)
+        self.setUniformRowHeights(True)
+        self.setDragEnabled(True)
+        self.setExpandsOnDoubleClick(False)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.setAccessibleName("Signals")
+        self.setColumnWidth(0, 165)
+
+    def show_signals(self, signals: dict[str, Signal]) -> None:
+        if signals == self.signals:
+            return
+        opened = {each.text(0) for each in self._groups() if each.isExpanded()}
+        self.signals, groups = signals, dict[str, QTreeWidgetItem]()
+        self.clear()
+        for signal in signals.values():
+            if signal.group not in groups:
+                groups[signal.group] = QTreeWidgetItem(self, [signal.group])
+                groups[signal.group].setFirstColumnSpanned(True)
+                groups[signal.group].setExpanded(signal.group in opened or (len(groups) == 1 and not opened))
+            item = QTreeWidgetItem(groups[signal.group], [signal.title])
+            item.setData(0, _COLUMN, signal.column)
+            item.setToolTip(0, tooltip(signal.name))
+        self.search_for(" ".join(self._words))
+
+    def search_for(self, text: str) -> None:
+        """Shows those whose name has every word."""
+        self._words = text.lower().split()
+        for group in self._groups():
+            for item in _children(group):
+                signal = self.signals[item.data(0, _COLUMN)]
+                item.setHidden(
+                    not all(word in f"{signal.group} {signal.title} {signal.column}".lower() for word in self._words)
+                )
+            group.setHidden(all(item.isHidden() for item in _children(group)))
+            group.setExpanded(group.isExpanded() or bool(self._words))
+
+    def show_values(self, value: Callable[[str], float]) -> None:
+        item = self.itemAt(0, 0)
+        while item is not None and self.visualItemRect(item).top() < self.viewport().height():
+            if signal := self.signals.get(item.data(0, _COLUMN)):
+                item.setText(1, signal.text(value(signal.column)))
+            item = self.itemBelow(item)
+
+    def chosen(self) -> list[Signal]:
+        """The selected ones, or else all that a search has found. A joint stands for its three positions."""
+        columns: list[str] = []
+        for item in self.selectedItems() or [each for each in self._groups() if self._words]:
+            shown = [each.data(0, _COLUMN) for each in _children(item) or [item] if not each.isHidden()]
+            usual = [name for name in together(item.text(0), "position") if name in shown and not self._words]
+            columns += usual or shown
+        return [self.signals[column] for column in columns]
+
+    def mimeData(self, items: Sequence[QTreeWidgetItem]) -> QMimeData:
+        data = QMimeData()
+        data.setData(DRAGGED, msgspec.json.encode([each.column for each in self.chosen()]))
+        return data
+
+    def _groups(self) -> list[QTreeWidgetItem]:
+        return _children(self.invisibleRootItem())
+
+
+def _children(item: QTreeWidgetItem) -> list[QTreeWidgetItem]:
+    return [child for index in range(item.childCount()) if (child := item.child(index)) is not None]

@@ -1,0 +1,88 @@
+"""What every plot is drawn on. One-pixel pens, the envelope, and axes that seldom change are what make it fast."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+
+from twindeck.console import theme
+from twindeck.twin.history.store import Store
+from twindeck.twin.monitor.comparison import Comparison
+from twindeck.twin.monitor.desk import Desk
+
+
+@dataclass(frozen=True)
+class Trace:
+    column: str
+    colour: str = theme.TEXT
+    scale: float = 1.0
+
+
+class Canvas(pg.PlotWidget):  # type: ignore[misc]
+    """Its time axis ends at zero."""
+
+    def __init__(self) -> None:
+        super().__init__(background=theme.BACKGROUND, enableMenu=False)
+        self.plot = plot = self.getPlotItem()
+        plot.setMouseEnabled(x=False, y=False)
+        plot.disableAutoRange()
+        plot.hideButtons()
+        plot.layout.setContentsMargins(0, 8, 16, 0)
+        for side in ("left", "bottom"):
+            plot.getAxis(side).setPen(theme.LINE)
+            plot.getAxis(side).setTextPen(theme.DIM)
+            plot.getAxis(side).setStyle(hideOverlappingLabels=False)
+        plot.getAxis("left").setWidth(72)
+        font = self.font()
+        font.setPixelSize(11)
+        self.setFont(font)
+        self.setAcceptDrops(False)
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._curves: list[tuple[pg.PlotCurveItem, object]] = []
+
+    def draw(
+        self, desk: Desk, traces: Sequence[Trace], start: float, end: float, scale: float = 1.0
+    ) -> tuple[float, float]:
+        """With the overlay's, dashed where there are several. Returns the least and the greatest value."""
+        pixel, low, high = (end - start) / max(self.width() - 90, 100), math.nan, math.nan
+        sources: list[Store | Comparison] = [*filter(None, [desk.other]), desk.store]
+        drawn = [(source, trace) for source in sources for trace in traces]
+        while len(self._curves) < len(drawn):
+            self._curves.append((pg.PlotCurveItem(antialias=False), None))
+            self.plot.addItem(self._curves[-1][0])
+        for index, (source, trace) in enumerate(drawn):
+            curve, (times, values) = self._curves[index][0], source.outline(trace.column, start, end, pixel)
+            values, dashed = values * (scale * trace.scale), source is desk.other and trace is not traces[-1]
+            values[np.isinf(values)] = np.nan
+            whole = bool(np.isfinite(values).all())
+            curve.setData(times - end, values, connect="all" if whole else "finite", skipFiniteCheck=whole)
+            look = theme.FAINT if desk.stale else theme.OVERLAY if source is desk.other else trace.colour, dashed
+            if look != self._curves[index][1]:
+                self._curves[index] = curve, look
+                curve.setPen(pg.mkPen(look[0], dash=[3, 3] if dashed else None))
+            low, high = np.fmin.reduce(values, initial=low), np.fmax.reduce(values, initial=high)
+        for curve, _ in self._curves[len(drawn) :]:
+            curve.clear()
+        return float(low), float(high)
+
+
+def overlaid(desk: Desk) -> object:
+    """Changes whenever the overlay's curves do."""
+    other = desk.other
+    return other and (other, other.offset, other.watch and other.store.health.progress)
+
+
+def round_up(value: float) -> float:
+    """To 1, 2 or 5 times a power of ten."""
+    power = 10 ** np.floor(np.log10(max(value, 1e-9)))
+    return float(next(step * power for step in (1, 2, 5, 10) if step * power >= value))
+
+
+def round_range(low: float, high: float, height: int) -> tuple[int, int, float]:
+    """The first and last tick of a value axis, as multiples of the step, and the step."""
+    step = round_up(max(high - low, 1e-4, 1e-5 * abs(high)) / (2.5 if height < 150 else 5))
+    return math.floor(low / step), max(math.ceil(high / step), math.floor(low / step) + 1), step

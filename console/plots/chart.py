@@ -1,0 +1,167 @@
+"""A plot of the user's own choice of signals: click or drag to move the cursor, scroll to zoom, right-drag to pan."""
+
+import itertools
+import math
+from collections.abc import Iterable
+
+import pyqtgraph as pg
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+from twindeck.console import theme
+from twindeck.console.plots.canvas import Canvas, Trace, overlaid, round_range, round_up
+from twindeck.console.widgets import line
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.monitor.lens import Lens
+from twindeck.twin.monitor.signal_names import Signal
+
+DRAGGED = "application/x-twindeck-signals"
+MOST_CURVES = 12
+_TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 43_200)
+_LEGEND_HEIGHT, _NARROWEST_ENTRY = 16, 190
+
+
+class Chart(QWidget):
+    def __init__(self, desk: Desk, lens: Lens) -> None:
+        super().__init__()
+        self.signals: list[Signal] = []
+        self._desk, self._lens, self._canvas = desk, lens, Canvas()
+        self._cursor = pg.InfiniteLine(pen=pg.mkPen(theme.DIM))
+        self._canvas.plot.addItem(self._cursor, ignoreBounds=True)
+        self.legend = Legend(self.signals)
+        self._shown: object = None
+        self._axes: object = None
+        self._pointer = 0.0
+        self.setMinimumSize(200, 70)
+        self.setLayout(line(self.legend, self._canvas, vertical=True, spacing=0))
+
+    def add(self, signals: Iterable[Signal]) -> None:
+        self.signals[:] = list(dict.fromkeys([*self.signals, *signals]))[:MOST_CURVES]
+
+    def refresh_text(self) -> None:
+        desk, other = self._desk, self._desk.other
+        values = [each.text(desk.store.reading(each.column, desk.playback.time)) for each in self.signals]
+        if other is not None:
+            others = other.values([each.column for each in self.signals], desk.playback.time)
+            values = [
+                f"{own} | {each.text(value)}" for each, own, value in zip(self.signals, values, others, strict=True)
+            ]
+        self.legend.show_values(values)
+
+    def refresh(self) -> None:
+        desk, (start, end), following = self._desk, self._lens.span, self._desk.playback.following
+        pixel = (end - start) / max(self.width() - 90, 100)
+        loaded = desk.store.health.progress, math.floor(min(desk.store.end, end) / pixel)
+        state = (
+            math.floor(end / pixel),
+            round(pixel, 9),
+            loaded,
+            tuple(self.signals),
+            desk.stale,
+            following,
+            overlaid(desk),
+            self.height(),
+        )
+        if state != self._shown:
+            self._shown = state
+            traces = [
+                Trace(each.column, colour, each.scale)
+                for each, colour in zip(self.signals, itertools.cycle(theme.CURVES))
+            ]
+            self._lay_out(*self._canvas.draw(desk, traces[::-1], start, end), start, end)
+        self._cursor.setVisible(not following)
+        if not following:
+            self._cursor.setValue(round((desk.playback.time - end) / pixel) * pixel)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pointer = event.position().x()
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        before, self._pointer, (start, end) = self._pointer, event.position().x(), self._lens.span
+        if event.buttons() & Qt.MouseButton.LeftButton:
+            self._desk.playback.seek(self._desk.store, min(max(self._time_at(self._pointer), start), end))
+        else:
+            self._lens.pan(self._time_at(before) - self._time_at(self._pointer))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._lens.zoom(self._time_at(event.position().x()), 0.7 ** (event.angleDelta().y() / 120))
+
+    def _time_at(self, x: float) -> float:
+        (start, end), area = self._lens.span, self._canvas.plot.getViewBox().sceneBoundingRect()
+        return float(start + (end - start) * (x - area.left()) / max(area.width(), 1))
+
+    def _lay_out(self, low: float, high: float, start: float, end: float) -> None:
+        """While it follows a robot, the axis reads "seconds ago", and so stands still."""
+        units, seconds = {each.unit for each in self.signals}, round(end - start, 6)
+        ago, empty = self._desk.playback.following and self._lens.seconds is not None, math.isnan(low)
+        first, last, step = round_range(*((0.0, 0.0) if empty else (low, high)), self._canvas.height())
+        if (axes := (first, last, step, units, seconds, ago or end, self.width())) == self._axes:
+            return
+        self._axes, plot, unit = axes, self._canvas.plot, min(units) if len(units) == 1 else ""
+        plot.setRange(xRange=(-seconds, 0), yRange=(first * step, last * step + step / 50), padding=0)
+        plot.getAxis("left").setTicks(
+            [[(each * step, f"{each * step:.7g} {unit}") for each in range(first, last + 1) if not empty]]
+        )
+        wanted = seconds * 110 / max(self.width() - 90, 110)
+        tick = next((each for each in _TIME_STEPS if 0.5 < wanted <= each), round_up(wanted))
+        if ago:
+            marks = [(-each * tick, f"{-each * tick + 0:g} s") for each in range(int(seconds / tick) + 1)]
+        else:
+            layout, decimals = self._desk.store.layout, max(0, -math.floor(math.log10(tick)))
+            zero = -layout.epoch if layout and layout.epoch is not None else self._desk.store.origin
+            count = (
+                range(math.ceil((start - zero) / tick), math.floor((end - zero) / tick) + 1)
+                if not math.isnan(zero)
+                else ()
+            )
+            marks = [(zero + each * tick - end, self._desk.clock_text(zero + each * tick, decimals)) for each in count]
+        plot.getAxis("bottom").setTicks([marks])
+
+
+class Legend(QWidget):
+    """Each signal in its colour, with its value at the cursor. A click on its cross takes it out."""
+
+    def __init__(self, signals: list[Signal]) -> None:
+        super().__init__()
+        self._signals = signals
+        self.values: list[str] = []
+        self.setFixedHeight(_LEGEND_HEIGHT)
+        font = self.font()
+        font.setPixelSize(11)
+        self.setFont(font)
+
+    def show_values(self, values: list[str]) -> None:
+        self.setFixedHeight(_LEGEND_HEIGHT * max(math.ceil(len(values) / self._across()), 1))
+        if values != self.values:
+            self.values = values
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            for index, (signal, value, colour) in enumerate(
+                zip(self._signals, self.values, itertools.cycle(theme.CURVES))
+            ):
+                area, metrics = self._area(index), painter.fontMetrics()
+                room = area.width() - metrics.horizontalAdvance(f"×  {value}    ")
+                painter.setPen(QColor(colour))
+                painter.drawText(
+                    area, f"× {metrics.elidedText(signal.name, Qt.TextElideMode.ElideLeft, room)}  {value}"
+                )
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        for index in range(len(self._signals)):
+            if (
+                self._area(index).contains(event.position().toPoint())
+                and event.position().x() < self._area(index).left() + 16
+            ):
+                del self._signals[index]
+                return
+
+    def _across(self) -> int:
+        return max(min(self.width() // _NARROWEST_ENTRY, len(self._signals)), 1)
+
+    def _area(self, index: int) -> QRect:
+        (row, column), width = divmod(index, self._across()), min(self.width() // self._across(), 420)
+        return QRect(4 + column * width, row * _LEGEND_HEIGHT, width - 4, _LEGEND_HEIGHT)

@@ -1,0 +1,1 @@
+"""What a view shows: the updates that the pipeline gives, and the store that holds them by time."""

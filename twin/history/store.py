@@ -1,0 +1,206 @@
+"""Everything that a view can show, by time. A view is a function of this and a cursor."""
+
+import bisect
+import math
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twindeck.comms.messages import Note, Status
+from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.arrays import Floats
+from twindeck.twin.history.tape import Tape
+from twindeck.twin.history.updates import (
+    AuditAt,
+    EpisodeAt,
+    Extras,
+    Failure,
+    Frames,
+    Health,
+    Incident,
+    Layout,
+    Series,
+    StatusAt,
+    Update,
+)
+from twindeck.twin.spec.cell import Cell
+from twindeck.twin.spec.loading import from_json
+
+LIVE_ROWS = 2_400_000
+"""Thirteen hours of frames, and forty minutes of samples at 1 kHz. The recording has everything."""
+_SAME_MOMENT = 0.5
+
+
+class Store:
+    """``frames`` are the twin's. Beside them, signals are kept at their own rate, and in a log they get here first."""
+
+    def __init__(self, most: int = sys.maxsize) -> None:
+        self._most = most
+        self.layout: Layout | None = None
+        self.cell: Cell | None = None
+        self.health, self.extras = Health(progress=0.0), Extras()
+        self.failure = self.question = ""
+        self.latest_status: Status | None = None
+        self.events = 0
+        """Goes up whenever anything but the numbers changes."""
+        self.frames = Tape((), most)
+        self.signals: dict[str, Tape] = {}
+        self._samples = Tape(())
+        self.origin = math.nan
+        """The time of the very first sample, from which people count seconds."""
+        self.statuses: list[StatusAt] = []
+        self.stretches: list[StatusAt] = []
+        """The statuses at which the mode or the policy changed."""
+        self.audit: list[AuditAt] = []
+        self.episodes: list[EpisodeAt] = []
+        self.alarms: dict[int, Alarm] = {}
+        self.incidents: dict[str, Incident] = {}
+        self.notes: list[Note] = []
+        self._row: tuple[object, NDArray[np.float32]] = None, np.zeros(0, np.float32)
+
+    def apply(self, update: Update) -> None:
+        match update:
+            case Frames():
+                self._append(self.frames, *update.arrays())
+                return
+            case Series():
+                self._add_series(update)
+                return
+            case Health():
+                self.health = update
+                return
+            case StatusAt(_, status):
+                last, self.latest_status = self.statuses[-1] if self.statuses else None, status
+                if update.repeats(last):
+                    return
+                self.statuses.append(update)
+                if last is None or (last.status.mode, last.status.policy) != (status.mode, status.policy):
+                    self.stretches.append(update)
+            case Layout():
+                if self.frames.columns != update.columns[1:]:
+                    self.frames = Tape(update.columns[1:], self._most)
+                self.layout, self.cell = update, from_json(update.description.cell) if update.mjcf else None
+            case AuditAt():
+                self.audit.append(update)
+            case EpisodeAt():
+                self.episodes.append(update)
+            case Alarm(number):
+                self.alarms[number] = update
+            case Incident():
+                self.incidents[update.id] = update
+            case Note() if update not in self.notes:
+                bisect.insort(self.notes, update, key=lambda each: each.time)
+            case Extras():
+                self.extras = update
+            case Failure(text, question):
+                self.failure, self.question = text, question
+        self.events += 1
+
+    def __len__(self) -> int:
+        return len(self.frames) or len(self._samples)
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return self.layout.limits if self.layout else {}
+
+    @property
+    def start(self) -> float:
+        return min((tape.start for tape in (self.frames, self._samples) if len(tape)), default=0.0)
+
+    @property
+    def end(self) -> float:
+        return max((tape.end for tape in (self.frames, self._samples) if len(tape)), default=0.0)
+
+    @property
+    def gaps(self) -> list[tuple[float, float]]:
+        return (self.frames if self._has_frame(self.end) else self._samples).gaps
+
+    def stepped(self, time: float, frames: int) -> float:
+        return (self.frames if self._has_frame(time) else self._samples).neighbour(time, frames)
+
+    def value(self, column: str, time: float) -> float:
+        """In the frame at that time, or in the samples where the twin has not got that far."""
+        if column not in self.frames.index or not self._has_frame(time):
+            return self.reading(column, time) if column in self.signals else math.nan
+        if self._row[0] != (key := (time, self.frames, self.frames.end)):
+            self._row = key, self.frames.row(time)[1]
+        return float(self._row[1][self.frames.index[column]])
+
+    def values(self, columns: Sequence[str], time: float) -> Floats:
+        return np.array([self.value(column, time) for column in columns])
+
+    def reading(self, column: str, time: float) -> float:
+        """The newest value at its full rate."""
+        tape = self._tape_of(column, time)
+        if tape is None or not tape.start - 0.05 <= time or (tape is self.frames and not self._has_frame(time)):
+            return math.nan
+        return float(tape.row(time)[1][tape.index[column]])
+
+    def series(self, column: str, start: float = -math.inf, end: float = math.inf) -> Floats:
+        """From the frames."""
+        return self.frames.between([column], start, end)[1][0] if column in self.frames.index else np.zeros(0)
+
+    def outline(self, column: str, start: float, end: float, width: float) -> tuple[Floats, Floats]:
+        tape = self._tape_of(column, start)
+        return tape.outline(column, start, end, width) if tape is not None else (np.zeros(0), np.zeros(0))
+
+    def status_at(self, time: float) -> Status | None:
+        index = bisect.bisect_right(self.statuses, time + 1e-6, key=lambda each: each.time)
+        return self.statuses[max(index - 1, 0)].status if self.statuses else None
+
+    def episode_before(self, time: float) -> EpisodeAt | None:
+        index = bisect.bisect_right(self.episodes, time, key=lambda each: each.time)
+        return self.episodes[index - 1] if index else None
+
+    def episode_at(self, time: float) -> EpisodeAt | None:
+        """The one that has begun most recently, or else the first."""
+        index = bisect.bisect_right(self.episodes, time + 1e-6, key=lambda each: each.start)
+        return self.episodes[max(index - 1, 0)] if self.episodes else None
+
+    def failures(self) -> list[float]:
+        """Where a failed episode began, or an alarm was raised."""
+        episodes = (each.start for each in self.episodes if each.episode.failed)
+        return sorted(max(time, self.start) for time in (*episodes, *(each.raised for each in self.alarms.values())))
+
+    def _has_frame(self, time: float) -> bool:
+        return time <= self.frames.end + _SAME_MOMENT
+
+    def _tape_of(self, column: str, time: float) -> Tape | None:
+        """Live, the frames reach further back than the samples."""
+        tape, framed = (
+            self.signals.get(column),
+            self.frames if column in self.frames.index and len(self.frames) else None,
+        )
+        return (
+            tape
+            if tape is not None and (framed is None or tape.start <= max(time, framed.start) + _SAME_MOMENT)
+            else framed
+        )
+
+    def _add_series(self, series: Series) -> None:
+        if new := [name for name in series.columns if name not in self.signals]:
+            self.signals |= dict.fromkeys(new, tape := Tape(new, self._most))
+            self._samples, self.events = (
+                tape if series.joints and not len(self._samples) else self._samples,
+                self.events + 1,
+            )
+        times, values = series.frames.arrays()
+        for tape in dict.fromkeys(self.signals[name] for name in series.columns):
+            own = values
+            if tape.columns != series.columns:
+                given, missing = dict(zip(series.columns, values, strict=True)), np.full(len(times), np.nan, np.float32)
+                own = np.array([given.get(name, missing) for name in tape.columns])
+            self._append(tape, times, own)
+
+    def _append(self, tape: Tape, times: Floats, values: NDArray[np.float32]) -> None:
+        start = tape.start
+        tape.append(times, values)
+        if math.isnan(self.origin) and tape in (self.frames, self._samples):
+            self.origin = tape.start
+        if tape is self.frames and tape.start > start:
+            for changes in (self.statuses, self.stretches):
+                del changes[: max(0, bisect.bisect(changes, tape.start, key=lambda each: each.time) - 1)]
+            self.episodes = [each for each in self.episodes if each.time >= tape.start]
+            self.audit = self.audit[-10_000:]

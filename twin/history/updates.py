@@ -1,0 +1,158 @@
+"""What the pipeline tells a view. Times are on the timeline, which only runs forward."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from twindeck.comms.messages import AuditEntry, Description, EpisodeEnded, Moment, Name, Note, Status, Text
+from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.arrays import Floats
+from twindeck.twin.logs.joint_log import Clip, Signals
+from twindeck.twin.spec.calibration import Calibration
+
+
+class Layout(Struct, frozen=True, tag=True):
+    """Comes first, and again when the robot is described anew. ``columns`` names the numbers in a frame."""
+
+    description: Description
+    mjcf: str
+    joints: tuple[str, ...]
+    columns: tuple[str, ...]
+    epoch: float | None
+    limits: dict[str, float] = {}
+    calibration: Calibration | None = None
+
+
+class Frames(Struct, frozen=True, tag=True):
+    """One row for each block of samples: ``times`` in float64, and ``values`` in float32, column by column."""
+
+    times: bytes
+    values: bytes
+
+    @classmethod
+    def of(cls, times: Floats, columns: Floats) -> "Frames":
+        with np.errstate(over="ignore"):
+            return cls(times.astype("<f8").tobytes(), columns.astype("<f4").tobytes())
+
+    def arrays(self) -> tuple[Floats, NDArray[np.float32]]:
+        times = np.frombuffer(self.times, "<f8")
+        return times, np.frombuffer(self.values, "<f4").reshape(-1, len(times))
+
+    @property
+    def end(self) -> float:
+        return float(np.frombuffer(self.times, "<f8")[-1])
+
+
+class Series(Struct, frozen=True, tag=True):
+    """Signals at their own full rate. Those of the ``joints`` tell how far the log reaches."""
+
+    columns: tuple[str, ...]
+    frames: Frames
+    joints: bool = False
+
+    @classmethod
+    def of(cls, signals: Signals, *, joints: bool = False) -> "Series":
+        return cls(tuple(signals.values), Frames.of(signals.time, np.array(list(signals.values.values()))), joints)
+
+
+class StatusAt(Struct, frozen=True, tag=True):
+    time: float
+    status: Status
+
+    def repeats(self, earlier: "StatusAt | None") -> bool:
+        shown = ("mode", "reason", "blocked", "at_rest", "policy", "pending", "previous", "holder", "limiting", "phase")
+        return earlier is not None and all(
+            getattr(earlier.status, name) == getattr(self.status, name) for name in shown
+        )
+
+
+class AuditAt(Struct, frozen=True, tag=True):
+    time: float
+    entry: AuditEntry
+
+
+class EpisodeAt(Struct, frozen=True, tag=True):
+    """``criteria`` is how often the policy has met each one so far, on the robot and in the twin."""
+
+    time: float
+    episode: EpisodeEnded
+    criteria: dict[str, tuple[float | None, float | None]]
+
+    @property
+    def start(self) -> float:
+        return self.time - self.episode.duration
+
+
+class Trigger(Struct, frozen=True):
+    time: float
+    kind: Literal["failure", "alarm", "takeover", "stop", "hold", "marked"]
+    text: Text
+
+
+class Review(Struct, frozen=True):
+    """What a person made of an incident. With no ``cause``, the automatic one stands."""
+
+    cause: Name = ""
+    note: Text = ""
+    format: Literal[1] = 1
+
+
+class Incident(Struct, frozen=True, tag=True):
+    """Sent again, with the same ``id``, whenever it changes. ``cause`` is the diagnosis's."""
+
+    id: Annotated[str, Meta(pattern=r"\A[0-9a-f]{12}\Z")]
+    cell: Name
+    epoch: Moment | None
+    start: Moment
+    end: Moment
+    triggers: Annotated[tuple[Trigger, ...], Meta(min_length=1)]
+    policy: Name = ""
+    policy_hash: Name = ""
+    cause: Name = "unknown"
+    diagnosis: Alarm | None = None
+    review: Review = Review()
+    format: Literal[1] = 1
+
+    @property
+    def time(self) -> float:
+        return self.triggers[0].time
+
+    @property
+    def verdict(self) -> str:
+        return self.review.cause or self.cause
+
+
+class Extras(Struct, frozen=True, tag=True):
+    """Of a log: its videos, and the built-in robots that could show it if it has no model."""
+
+    clips: tuple[Clip, ...] = ()
+    offers: tuple[str, ...] = ()
+    identity: str = ""  # under which this computer keeps its notes
+
+
+class Health(Struct, frozen=True, tag=True):
+    """The monitor's own state."""
+
+    problem: str = ""  # why nothing is arriving
+    samples: int = 0
+    lost: int = 0
+    malformed: int = 0
+    not_shown: int = 0  # updates that the window was too slow to take
+    recording: str = ""
+    recording_problem: str = ""
+    progress: float = 1.0  # through a log
+    warnings: tuple[str, ...] = ()
+
+
+class Failure(Struct, frozen=True, tag=True):
+    """The monitor cannot go on. With a ``question``, a map would help: see ``NeedsMap``."""
+
+    text: str
+    question: str = ""
+
+
+Result = Layout | Frames | StatusAt | AuditAt | EpisodeAt | Alarm | Incident
+"""What the twin made of the stream. A recording keeps these too."""
+Update = Result | Note | Series | Extras | Health | Failure

@@ -1,0 +1,93 @@
+"""The numbers in a bag's other topics, as signals to plot."""
+
+import dataclasses
+import json
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.logs.batch import Batch, Integers, Topic
+from twindeck.twin.logs.joint_log import Signals
+
+MAX_SIGNALS = 2000
+_LARGEST_MESSAGE, _LONGEST_LIST, _DEEPEST = 8192, 32, 8
+_UNREADABLE = (SerdeError, TypesysError, KeyError, ValueError, TypeError, IndexError, RecursionError, SyntaxError)
+
+
+class Fields:
+    """A topic whose type is unknown, or whose messages are as large as pictures, gives none."""
+
+    def __init__(self) -> None:
+        self._readers: dict[Topic, Callable[[bytes], object] | None] = {}
+        self._rows: defaultdict[tuple[str, tuple[str, ...]], tuple[list[int], array[float]]]
+        self._rows = defaultdict(lambda: ([], array("d")))
+        self._known: set[tuple[str, tuple[str, ...]]] = set()
+        self._count = 0
+
+    def add(self, topic: Topic, batch: Batch) -> None:
+        if topic not in self._readers:
+            self._readers[topic] = _reader(topic)
+        read = self._readers[topic]
+        for _, time, data in batch.take(batch.ends - batch.starts <= _LARGEST_MESSAGE) if read else ():
+            try:
+                numbers = dict(_leaves(read(data) if read else None, "", _DEEPEST))
+            except (*_UNREADABLE, OverflowError):
+                continue
+            key = topic.name, tuple(numbers)
+            if key not in self._known and numbers and self._count + len(numbers) <= MAX_SIGNALS:
+                self._known.add(key)
+                self._count += len(numbers)
+            if key in self._known:
+                self._rows[key][0].append(time)
+                self._rows[key][1].extend(numbers.values())
+
+    def drain(self, place: Callable[[Integers], Floats]) -> list[Signals]:
+        found = []
+        for (topic, names), (times, numbers) in self._rows.items():
+            columns = np.array(numbers).reshape(len(times), -1).T
+            values = {topic + name: column for name, column in zip(names, columns, strict=True)}
+            found.append(Signals(np.maximum.accumulate(place(np.array(times))), values))
+        self._rows.clear()
+        return found
+
+
+def _reader(topic: Topic) -> Callable[[bytes], object] | None:
+    if topic.encoding == "json":
+        return json.loads
+    if topic.encoding not in ("cdr", "ros1") or topic.name.strip("/") in ("rosout", "rosout_agg", "parameter_events"):
+        return None
+    try:
+        if topic.definition.strip() and "module " not in topic.definition:
+            types = get_typestore(Stores.EMPTY)
+            types.register(get_types_from_msg(topic.definition, topic.type))
+        else:
+            types = _standard_types()
+    except _UNREADABLE:
+        return None
+    return partial(types.deserialize_cdr if topic.encoding == "cdr" else types.deserialize_ros1, typename=topic.type)
+
+
+@cache
+def _standard_types() -> Any:
+    return get_typestore(Stores.LATEST)
+
+
+def _leaves(value: object, path: str, depth: int) -> Iterator[tuple[str, float]]:
+    if isinstance(value, int | float):
+        yield path, float(value)
+    elif depth and isinstance(value, list | np.ndarray):
+        for index, item in (
+            enumerate(value if isinstance(value, list) else value.tolist()) if len(value) <= _LONGEST_LIST else ()
+        ):
+            yield from _leaves(item, f"{path}/{getattr(item, 'child_frame_id', index)}", depth - 1)
+    elif depth and (isinstance(value, dict) or dataclasses.is_dataclass(value)):
+        for name, item in (value if isinstance(value, dict) else vars(value)).items():
+            if name != "header" and not name.isupper():
+                yield from _leaves(item, f"{path}/{name}", depth - 1)

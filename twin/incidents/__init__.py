@@ -1,0 +1,1 @@
+"""Failures as evidence: noticing them, keeping them, and reporting on a shift."""

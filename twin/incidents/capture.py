@@ -1,0 +1,85 @@
+"""Writes each incident's recording as it happens, from a memory of the last half minute."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+
+from twindeck.twin.history import reel
+from twindeck.twin.history.reel import Entry, Opening
+from twindeck.twin.history.updates import Frames, Incident
+from twindeck.twin.incidents.catalogue import Catalogue
+from twindeck.twin.incidents.noticing import BEFORE
+from twindeck.twin.logs.recorder import Recorder
+
+_MARGIN = 2.0
+_MOST_ENTRIES = 500_000
+
+
+class Capture:
+    """An incident's file is begun at once and flushed like any recording, so it survives a crash."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue, self._opening = catalogue, Opening()
+        self._recent: deque[tuple[float, list[Entry]]] = deque()
+        self._count, self._now = 0, -math.inf
+        self._open: dict[str, tuple[Incident, Recorder]] = {}
+        self._waiting: dict[str, Incident] = {}
+
+    def remember(self, entries: list[Entry]) -> None:
+        """Needs no disk."""
+        self._now = max([self._now, *(each.end for each in entries if isinstance(each, Frames))])
+        self._recent.append((self._now, entries))
+        self._count += len(entries)
+        self._waiting |= {each.id: each for each in entries if isinstance(each, Incident)}
+        oldest = min([self._now - BEFORE, *(each.start for each in self._waiting.values())]) - _MARGIN
+        while self._recent and (self._recent[0][0] < oldest or self._count > _MOST_ENTRIES):
+            self._opening.follow(gone := self._recent.popleft()[1])
+            self._count -= len(gone)
+
+    def write(self, entries: list[Entry]) -> None:
+        """Those that were just remembered. An incident that cannot be begun waits for the next call."""
+        for name, (_, recorder) in self._open.items():
+            reel.write(recorder, _of(name, entries))
+        for name, incident in list(self._waiting.items()):
+            self._catalogue.keep(incident)
+            if begun := self._open[name][1] if name in self._open else self._begin(incident):
+                self._open[name] = incident, begun
+            del self._waiting[name]
+        for name in [name for name, (incident, _) in self._open.items() if self._now > incident.end]:
+            self._open.pop(name)[1].close()
+
+    def flush(self) -> None:
+        for _, recorder in self._open.values():
+            recorder.flush()
+
+    def abandon(self) -> None:
+        while self._open:
+            self._open.popitem()[1][1].abandon()
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1][1].close()
+
+    def _begin(self, incident: Incident) -> Recorder | None:
+        """None if it has been written already, perhaps by another console, or has passed out of memory."""
+        path = self._catalogue.recording(incident)
+        if not self._recent or self._recent[0][0] > incident.end:
+            return None
+        try:
+            recorder = Recorder(path, {"results": ""})
+        except FileExistsError:
+            return None
+        try:
+            reel.write(recorder, self._opening.entries())
+            for _, entries in self._recent:
+                reel.write(recorder, _of(incident.id, entries))
+            recorder.flush()
+        except OSError:
+            recorder.abandon()
+            path.unlink()
+            raise
+        return recorder
+
+
+def _of(name: str, entries: list[Entry]) -> Iterator[Entry]:
+    return (each for each in entries if not isinstance(each, Incident) or each.id == name)

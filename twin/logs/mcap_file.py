@@ -1,0 +1,126 @@
+"""Walks an MCAP file from the front, so that one whose end is missing gives every chunk that is whole.
+
+The mcap library makes an object of each message, which costs more than everything that is done with them afterwards.
+"""
+
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import IO
+
+import lz4.frame
+import numpy as np
+import zstandard
+from mcap import records
+from mcap.data_stream import ReadDataStream
+from mcap.exceptions import McapError
+from mcap.opcode import Opcode
+
+from twindeck.twin.logs.batch import Batch, Topic, rows_at
+
+MAGIC = b"\x89MCAP0\r\n"
+MAX_RECORD_BYTES = 300 * 1024 * 1024
+_BATCH_BYTES = 4 * 1024 * 1024
+_FRAME = struct.Struct("<BQ")
+_MESSAGE = np.dtype([("opcode", "u1"), ("length", "<u8"), ("channel", "<u2"), ("sequence", "<u4"), ("time", "<i8")])
+_BEFORE_PAYLOAD = _MESSAGE.itemsize + 8
+_DAMAGE = (McapError, struct.error, ValueError, RuntimeError, zstandard.ZstdError, OverflowError, MemoryError)
+_IN_CHUNKS = (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE)
+
+
+class McapFile:
+    """After iterating, ``closed`` says whether the data came to its proper end, and ``skipped`` counts bad chunks."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.closed, self.skipped = False, 0
+        self.topics: dict[int, Topic] = {}
+        self._file = file
+        self._schemas: dict[int, records.Schema] = {}
+
+    def __iter__(self) -> Iterator[Batch | records.Attachment | records.Metadata]:
+        pending: list[bytes] = []
+        size = 0
+        for opcode, body in self._records():
+            alone = opcode in (Opcode.ATTACHMENT, Opcode.METADATA)
+            if pending and (alone or size > _BATCH_BYTES):
+                yield from self._batch(pending)
+                pending, size = [], 0
+            try:
+                if alone:
+                    yield (records.Attachment if opcode == Opcode.ATTACHMENT else records.Metadata).read(_stream(body))
+                elif opcode == Opcode.CHUNK or opcode in _IN_CHUNKS:
+                    pending.append(_unpack(body) if opcode == Opcode.CHUNK else _FRAME.pack(opcode, len(body)) + body)
+                    size += len(pending[-1])
+            except _DAMAGE:
+                self.skipped += 1
+        yield from self._batch(pending)
+
+    def _records(self) -> Iterator[tuple[int, bytes]]:
+        if self._file.read(len(MAGIC)) != MAGIC:
+            return
+        while len(frame := self._file.read(_FRAME.size)) == _FRAME.size:
+            opcode, length = _FRAME.unpack(frame)
+            self.closed = opcode in (Opcode.DATA_END, Opcode.FOOTER)
+            if self.closed or not opcode or length > MAX_RECORD_BYTES or len(body := self._file.read(length)) < length:
+                return
+            yield opcode, body
+
+    def _batch(self, chunks: list[bytes]) -> Iterator[Batch]:
+        data, place = b"".join([*chunks, bytes(_MESSAGE.itemsize)]), 0
+        offsets: list[int] = []
+        for chunk in chunks:
+            whole = _offsets(data, place, place + len(chunk))
+            offsets += whole or ()
+            self.skipped, place = self.skipped + (whole is None), place + len(chunk)
+        starts = np.array(offsets, np.int64)
+        heads = rows_at(data, starts, _MESSAGE.itemsize).view(_MESSAGE)[:, 0]
+        ends = starts + _FRAME.size + heads["length"].astype(np.int64)
+        for row in np.flatnonzero(heads["opcode"] != Opcode.MESSAGE):
+            try:
+                self._declare(int(heads["opcode"][row]), data[starts[row] + _FRAME.size : ends[row]])
+            except _DAMAGE:
+                self.skipped += 1
+        batch = Batch(self.topics, data, heads["channel"].astype(int), heads["time"], starts + _BEFORE_PAYLOAD, ends)
+        kept = (heads["opcode"] == Opcode.MESSAGE) & (ends >= batch.starts) & np.isin(batch.channels, list(self.topics))
+        if kept.any():
+            yield batch.take(kept)
+
+    def _declare(self, opcode: int, body: bytes) -> None:
+        if opcode == Opcode.SCHEMA:
+            schema = records.Schema.read(_stream(body))
+            self._schemas[schema.id] = schema
+        elif opcode == Opcode.CHANNEL:
+            channel = records.Channel.read(_stream(body))
+            known = self._schemas.get(channel.schema_id)
+            kind, definition = (known.name, known.data.decode(errors="replace")) if known else ("", "")
+            self.topics[channel.id] = Topic(channel.topic, ros2_spelling(kind), channel.message_encoding, definition)
+
+
+def ros2_spelling(kind: str) -> str:
+    return kind.replace("/", "/msg/") if kind.count("/") == 1 else kind
+
+
+def _stream(body: bytes) -> ReadDataStream:
+    return ReadDataStream(io.BytesIO(body))
+
+
+def _unpack(body: bytes) -> bytes:
+    chunk = records.Chunk.read(_stream(body))
+    size, data = min(chunk.uncompressed_size, MAX_RECORD_BYTES), chunk.data
+    if chunk.compression == "zstd":
+        data = zstandard.ZstdDecompressor().stream_reader(data).read(size)
+    elif chunk.compression == "lz4":
+        data = lz4.frame.LZ4FrameDecompressor().decompress(data, size)
+    if len(data) != chunk.uncompressed_size or chunk.uncompressed_crc not in (0, zlib.crc32(data)):
+        raise ValueError("the chunk is damaged")
+    return bytes(data)
+
+
+def _offsets(data: bytes, place: int, end: int) -> list[int] | None:
+    """Where each record of a chunk begins. None if they do not fill it exactly."""
+    offsets, unpack = [], _FRAME.unpack_from
+    while place < end:
+        offsets.append(place)
+        place += 9 + unpack(data, place)[1]
+    return offsets if place == end else None

@@ -1,0 +1,40 @@
+"""The numbers in a robot's other messages, as signals to plot."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from twindeck.comms.messages import Decision, Percept, Status
+from twindeck.twin.logs.joint_log import Signals
+
+TRACED = (Percept, Decision, Status)
+
+
+class Traces:
+    def __init__(self) -> None:
+        self._rows: defaultdict[tuple[str, ...], list[tuple[float, ...]]] = defaultdict(list)
+
+    def add(self, time: float, message: Percept | Decision | Status) -> None:
+        if values := _values(message):
+            self._rows[tuple(values)].append((time, *values.values()))
+
+    def drain(self) -> tuple[Signals, ...]:
+        tables, self._rows = {names: np.array(rows).T for names, rows in self._rows.items()}, defaultdict(list)
+        return tuple(Signals(table[0], dict(zip(names, table[1:], strict=True))) for names, table in tables.items())
+
+
+def _values(message: Percept | Decision | Status) -> dict[str, float]:
+    if isinstance(message, Percept):
+        seen = {f"camera.part_{axis}": value for axis, value in zip("xyz", message.position, strict=True)}
+        sure = math.nan if message.confidence is None else message.confidence
+        return seen | {
+            "camera.part_yaw": message.yaw,
+            "camera.confidence": sure,
+            "camera.delay": message.time - message.captured,
+        }
+    if isinstance(message, Decision):
+        lists = {"action": message.mean[:32], "spread": message.spread[:32]}
+        return {f"policy.{name}_{index}": value for name, values in lists.items() for index, value in enumerate(values)}
+    wanted = message.wanted or (math.nan,) * 6
+    return {f"proposed.speed_{index}": value for index, value in enumerate(wanted[:6])}

@@ -44,6 +44,8 @@ QTabBar::tab {{ background: none; color: {DIM}; padding: 5px 16px; border-bottom
 QTabBar::tab:selected {{ color: {TEXT}; border-color: {TEXT}; }}
 QHeaderView::section {{ background: {PANEL}; color: {DIM}; border: 0; padding: 2px 4px; }}
 QTableView, QTreeView {{ border: 0; }}
+QCheckBox::indicator {{ width: 12px; height: 12px; border: 1px solid {DIM}; border-radius: 2px; }}
+QCheckBox::indicator:checked {{ background: {TEXT}; }}
 QToolTip {{ background: {RAISED}; color: {TEXT}; border: 1px solid {LINE}; }}
 """
 

@@ -48,6 +48,7 @@ class Window(QMainWindow):
     def __init__(self, desk: Desk, *, asks: bool = True) -> None:
         """One that ``asks`` opens a dialog when its log needs a map."""
         super().__init__()
+        self._modelled = True
         self.setAcceptDrops(True)
         self.logs, self.jobs = Logs(self, desk, self.open_beside, asks=asks), JobsBar(desk)
         self.incidents, self.episodes = IncidentsPanel(desk, self.jobs, self.logs.open), EpisodesPanel(desk)
@@ -100,7 +101,7 @@ class Window(QMainWindow):
 
     def fit_docks(self) -> None:
         self.resizeDocks([self._side], [max(540, self.width() // 3)], Qt.Orientation.Horizontal)
-        share = 0.6 if self._side.isHidden() else 0.2 if self.desk.live else 0.36
+        share = 0.6 if self._side.isHidden() and not self.desk.store.extras.clips else 0.2 if self.desk.live else 0.36
         self.resizeDocks([self._below], [max(176, round(share * self.height()))], Qt.Orientation.Vertical)
         self.viewport.setFocus()
 
@@ -128,6 +129,10 @@ class Window(QMainWindow):
         for panel in self._slow:
             if panel.isVisible():
                 panel.refresh()
+        if not self.desk.live and len(self.desk.store) and self._modelled != (modelled := self.desk.arm is not None):
+            self._modelled = modelled  # without a model there is no fidelity, and the plots get its room
+            self._side.setVisible(modelled)
+            self.fit_docks()
         self.menus.refresh()
         self.jobs.refresh()
         self.logs.refresh()

@@ -27,7 +27,12 @@ from twindeck.console.cli import (
 from twindeck.console.cli.options import Refused, printable
 from twindeck.twin.errors import InputError
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for command in (
     *(windows.demo, windows.connect, windows.replay),
     *(sim.sim, play.play, record.record),

@@ -96,11 +96,14 @@ class Chart(QWidget):
         """While it follows a robot, the axis reads "seconds ago", and so stands still."""
         units, seconds = {each.unit for each in self.signals}, round(end - start, 6)
         ago, empty = self._desk.playback.following and self._lens.seconds is not None, math.isnan(low)
-        first, last, step = round_range(*((0.0, 0.0) if empty else (low, high)), self._canvas.height())
-        if (axes := (first, last, step, units, seconds, ago or end, self.width())) == self._axes:
+        first, last, step = round_range(*((0.0, 0.0) if empty else (low, high)), 2 * self._canvas.height() // 3 + 70)
+        bottom, top = first * step, last * step + step / 50
+        if not (empty or self._desk.playback.following) and high - low > step:
+            bottom, top = low - step / 10, high + step / 10
+        if (axes := (bottom, top, step, units, seconds, ago or end, self.width())) == self._axes:
             return
         self._axes, plot, unit = axes, self._canvas.plot, min(units) if len(units) == 1 else ""
-        plot.setRange(xRange=(-seconds, 0), yRange=(first * step, last * step + step / 50), padding=0)
+        plot.setRange(xRange=(-seconds, 0), yRange=(bottom, top), padding=0)
         plot.getAxis("left").setTicks(
             [[(each * step, f"{each * step:.7g} {unit}") for each in range(first, last + 1) if not empty]]
         )

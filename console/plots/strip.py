@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyqtgraph as pg
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QMouseEvent
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
@@ -40,6 +40,7 @@ class Strip(QWidget):
             plot.addItem(item, ignoreBounds=True)
         self._shown: object = None
         self._axes: object = None
+        self._desk: Desk | None = None
         self.setMinimumHeight(70)
         self.setLayout(line(self._view))
 
@@ -53,9 +54,15 @@ class Strip(QWidget):
         state = math.floor(end / pixel), loaded, traces, seconds, limit, desk.stale, self.width(), overlaid(desk)
         if state == self._shown or not self.isVisible():
             return
-        self._shown = state
+        self._shown, self._desk = state, desk
         low, high = self._view.draw(desk, traces, end - seconds, end, scale)
         self._lay_out(low, high, unit, seconds, Limit(limit.value * scale, limit.is_floor) if limit else None)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Its right edge is the cursor, so a click brings that moment there."""
+        if self._desk is not None and not self._desk.playback.following:
+            ago = self._plot.getViewBox().mapSceneToView(event.position()).x()
+            self._desk.playback.seek(self._desk.store, self._desk.playback.time + min(ago, 0))
 
     def _lay_out(self, low: float, high: float, unit: str, seconds: float, limit: Limit | None) -> None:
         empty = math.isnan(low) and limit is None and unit != "%"

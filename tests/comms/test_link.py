@@ -7,6 +7,7 @@ import threading
 import time
 
 import msgspec
+import numpy as np
 import pytest
 import zmq
 from hypothesis import given
@@ -216,3 +217,17 @@ def test_the_plain_stream_takes_json_and_msgpack_in_any_joint_order(address, kep
     assert (description.joints, description.watch_only, stream.malformed) == (("a", "b"), True, 2)
     assert first.position == [1, 2] and all(map(math.isnan, first.effort))
     assert second == Sample(2, [3, 4], command=[5, 6])
+
+
+def test_a_plain_streams_arm_and_gripper_are_merged_by_name_while_fresh():
+    stream = PlainStream(Address.unused())
+    sent = [(0.0, "ab", [1, 2]), (0.05, "g", [7]), (0.1, "ba", [4, 3]), (0.7, "ab", [5, 6])]
+    frames = [
+        json.dumps({"time": time, "name": list(names), "position": values}).encode() for time, names, values in sent
+    ]
+    received = [message for frame in frames for message in stream._read([frame])]
+    stream.close()
+    assert [each.joints for each in received if isinstance(each, Description)] == [("a", "b"), ("a", "b", "g")]
+    np.testing.assert_equal(
+        [each.position for each in received if isinstance(each, Sample)], [[1, 2], [3, 4, 7], [5, 6, np.nan]]
+    )

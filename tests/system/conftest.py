@@ -3,6 +3,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLineEdit
 
 from twindeck.console.window import Window
 from twindeck.twin.monitor.desk import Desk
@@ -11,13 +12,13 @@ from twindeck.twin.monitor.desk import Desk
 class Driver:
     """Works a real window as a person does."""
 
-    def __init__(self, qtbot, desk, size):
+    def __init__(self, qtbot, desk, size, drawn):
         self.qtbot, self.desk, self.window, self.closed = qtbot, desk, Window(desk), False
         self.window.setGeometry(0, 0, *size)
         self.window.show()
         self.window.fit_docks()
         self.window.activateWindow()
-        self.until(lambda: len(desk.store) and not self.window.viewport.picture.isNull())
+        self.until(lambda: not drawn or (len(desk.store.frames) and not self.window.viewport.picture.isNull()))
 
     def until(self, condition, seconds=40):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=seconds * 1000)
@@ -48,6 +49,27 @@ class Driver:
     def click(self, button):
         self.until(button.isEnabled)
         QTest.mouseClick(button, Qt.MouseButton.LeftButton)
+
+    def loaded(self):
+        self.until(lambda: self.desk.store.health.progress == 1, seconds=90)
+
+    def select(self, panel, row):
+        self.window.tabs.setCurrentWidget(panel)
+        self.until(lambda: len(panel.table.rows) > row)
+        cell = panel.table.visualItemRect(panel.table.item(row, 0))
+        QTest.mouseClick(panel.table.viewport(), Qt.MouseButton.LeftButton, pos=cell.center())
+
+    def dialog(self, kind):
+        self.until(lambda: any(each.isVisible() for each in self.window.findChildren(kind)))
+        return next(each for each in self.window.findChildren(kind) if each.isVisible())
+
+    def answer(self, kind, text):
+        """Fills in the dialog, and presses Enter."""
+        field = self.dialog(kind).findChild(QLineEdit)
+        field.setText(str(text))
+        QTest.keyClick(field, Qt.Key.Key_Return)
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
 
     def take_over(self):
         self.until(self.window.banner.take_over.isEnabled)
@@ -83,9 +105,9 @@ class Driver:
 def console(qtbot):
     opened = []
 
-    def open_window(source, size=(1366, 768), **options):
+    def open_window(source, size=(1366, 768), drawn=True, **options):
         desk = Desk.connect(source, **options) if hasattr(source, "port") else Desk.replay(source, **options)
-        opened.append(Driver(qtbot, desk, size))
+        opened.append(Driver(qtbot, desk, size, drawn))
         return opened[-1]
 
     yield open_window

@@ -1,6 +1,7 @@
 """What a map is drawn up from: the first rows of a table that was not recognised, and a first guess at its columns."""
 
 import itertools
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.storage import file_name, home
 
 PREVIEW_ROWS = 200
+_DATUM = re.compile(rf"{NUMBER.pattern}|.*\d:\d\d.*")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Preview:
 
         def is_data(cells: list[str]) -> bool:
             seen.append(cells)
-            return len(cells) > 1 and 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) >= len(cells)
+            return len(cells) > 1 and 2 * sum(bool(_DATUM.fullmatch(cell)) for cell in cells) > len(cells)
 
         sheet = open_sheet(path, is_data, "columns of numbers", headed=False, rows=PREVIEW_ROWS)
         header = next((cells for cells in seen[-2::-1] if any(cells) and len(cells) == len(sheet.names)), None)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from twindeck.twin.logs.joint_log import COLUMNS
@@ -51,13 +52,13 @@ class Naming:
     doubtful: dict[str, list[str]]
 
 
-def recognise(names: list[str]) -> Naming:
+def recognise(names: list[str], units: Mapping[str, str] | None = None) -> Naming:
     """``names`` are in lower case."""
     families: defaultdict[tuple[str, str], dict[str, Found]] = defaultdict(dict)
     times: dict[str, Found] = {}
     for name in names:
         if len(name) <= 200 and (match := _UNIT.fullmatch(name)):
-            found = Found(name, (match[2] or match[3] or "").replace("_", "/"))
+            found = Found(name, (match[2] or match[3] or (units or {}).get(name, "")).replace("_", "/"))
             times.setdefault(match[1].replace(" ", "_"), found)
             if meaning := _meaning(match[1]):
                 families[meaning[:2]][meaning[2]] = found

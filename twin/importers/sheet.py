@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ import polars as pl
 from twindeck.comms.messages import MAX_JOINTS
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, NeedsMap, listed
+from twindeck.twin.importers.units import UNITS
 
 MAX_BYTES = 2 * 1024**3
 MAX_COLUMNS = 4096
@@ -30,6 +32,7 @@ class Sheet:
     def __init__(self, path: Path, header: list[str]) -> None:
         self.path, self.header, self.names = path, header, [name.lower() for name in header]
         self.warnings: list[str] = []
+        self.units: dict[str, str] = {}
         self._cells = pl.DataFrame()
         if len(header) > MAX_COLUMNS:
             raise InputError(f"{path} has more than {MAX_COLUMNS} columns")
@@ -132,6 +135,7 @@ class TextSheet(Sheet):
         self._cells = cells.with_row_index(_LINE, line + 1).filter(~blank & (pl.col("0") != (self.header[0] or "\0")))
         if len(extra := self._cells.filter(pl.col(str(len(self.names))) != "")):
             raise InputError(f"{path}, line {extra[_LINE][0]}, has more cells than the header")
+        self._take_units()
         self._drop_torn_row()
         if not len(self._cells):
             raise InputError(f"{path} has a header but no rows")
@@ -161,6 +165,17 @@ class TextSheet(Sheet):
                 raise InputError(f"{self.path}: the comma in {commas[0]!r} could mark decimals or thousands")
             self._decimal_comma = by_comma and not by_point
         return self._decimal_comma
+
+    def _take_units(self) -> None:
+        """From a row of them under the header."""
+        first = [cell.strip("()[]") for row in self.first_rows(1) for cell in row]
+        known = {unit for units in UNITS.values() for unit in units}
+        if not any(re.search(r"^[-+.]?\d", cell) for cell in first) and {cell.lower() for cell in first} & {
+            *known,
+            "-",
+        }:
+            self.units = {name: cell for name, cell in zip(self.names, first, strict=True) if cell.lower() in known}
+            self._cells = self._cells[1:]
 
     def _drop_torn_row(self) -> None:
         with self.path.open("rb") as file:

@@ -29,7 +29,7 @@ def from_sheet(sheet: Sheet) -> JointLog:
     def scale(quantity: str, unit: str | None) -> float:
         return factor(quantity, unit, sheet.path) if unit else 1.0
 
-    clocks = [(name, match[1]) for name in sheet.names if (match := _TIME.fullmatch(name))]
+    clocks = [(name, match[1] or sheet.units.get(name)) for name in sheet.names if (match := _TIME.fullmatch(name))]
     if len(clocks) > 1:
         raise InputError(f"{sheet.path} has more than one time column")
     time = seconds(sheet, clocks[0][0], scale("time", clocks[0][1]))
@@ -43,7 +43,7 @@ def from_sheet(sheet: Sheet) -> JointLog:
             key = joints.setdefault(joint.lower(), joint), match[2].lower()
             if key in found:
                 raise InputError(f"{sheet.path} has more than one column {name!r}")
-            found[key] = sheet.numbers(name.lower()) * scale(key[1], match[3])
+            found[key] = sheet.numbers(name.lower()) * scale(key[1], match[3] or sheet.units.get(name.lower()))
     missing = np.full(len(time), np.nan)
     values = {
         quantity: np.stack([found.get((joint, quantity), missing) for joint in joints.values()], axis=1)

@@ -23,7 +23,7 @@ from twindeck.twin.logs.track import Track, joined
 
 def from_sheet(sheet: Sheet, angles: str) -> JointLog:
     """``angles`` is the unit that a map gives to angles whose headers have none."""
-    naming, warnings = recognise(sheet.names), sheet.warnings
+    naming, warnings = recognise(sheet.names, sheet.units), sheet.warnings
     if naming.time is None or "position" not in naming.columns:
         raise NeedsMap(
             f"{sheet.path} needs a --map to say which are the positions: {listed(naming.doubtful['position'])}"

@@ -93,6 +93,7 @@ def cause_text(incident: Incident) -> str:
 
 def story(incident: Incident) -> str:
     """What happened, in one line."""
+    what = incident.diagnosis.what.rstrip(",") if incident.diagnosis else incident.triggers[0].text
     counts = Counter(each.kind for each in incident.triggers)
     kinds = ", ".join(kind if count == 1 else f"{kind} ×{count}" for kind, count in counts.items())
-    return f"{kinds}: {incident.diagnosis.what.rstrip(',') if incident.diagnosis else incident.triggers[0].text}"
+    return f"{what[:1].upper()}{what[1:]} ({kinds})"

@@ -26,6 +26,7 @@ SAVED = {
         f"{index - 1 if index else ''},{line}\n" for index, line in enumerate(CLEAN.split())
     ),
     "newest first": "\n".join(CLEAN.split()[:1] + CLEAN.split()[:0:-1]),
+    "units": "time,a.position,a.command,b.position\nms,mm,-,[m]\n0,250,,-1.5\n500,500,1.125,1e-3\n1000,750,2,3",
     "NaN": CLEAN.replace(",,", ",N/A,"),
     "dates": CLEAN.replace("\n1", "\n2026-03-14 03:12:1"),
     "milliseconds": CLEAN.replace("time", "Time (ms)")

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
+
+from twindeck.console.mapper import Mapper
+from twindeck.console.panels.incidents import ReviewDialog
+from twindeck.console.window import Window
+from twindeck.twin.settings import Settings
+
+LEFT, CONTROL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
+
+
+def drop(widget, data, place):
+    widget.dropEvent(QDropEvent(QPointF(place), Qt.DropAction.CopyAction, data, LEFT, Qt.KeyboardModifier.NoModifier))
+
+
+def purple(pixels):
+    return ((pixels[..., 0] - pixels[..., 1] > 15) & (pixels[..., 2] - pixels[..., 1] > 20)).sum()
+
+
+def test_an_engineer_finds_plots_compares_annotates_and_exports(console, recording, tmp_path, twindeck):
+    replay, original = console(recording, size=(1920, 1080), at=1.0), recording.read_bytes()
+    window, desk, signals, playback = replay.window, replay.desk, replay.window.signals, replay.desk.playback
+    replay.loaded()
+    replay.key("n")
+    assert playback.time == desk.store.alarms[1].raised
+
+    replay.key("f", CONTROL)
+    QTest.keyClicks(signals.search, "elbow velocity\r")
+    chart = signals.charts[1]
+    assert [each.column for each in chart.signals] == ["elbow_joint.velocity"]
+    signals.search.setText("confidence")
+    replay.wait(0.3)
+    drop(signals, signals.tree.mimeData([]), chart.mapTo(signals, chart.rect().center()))
+    QTest.mouseClick(chart, LEFT, pos=QPoint(72 + (chart.width() - 88) // 4, chart.height() // 2))
+    assert playback.time == pytest.approx(4, abs=0.1)
+    replay.until(lambda: chart.legend.values[1:] == [f"{desk.store.reading('camera.confidence', playback.time):.5g}"])
+
+    replay.select(window.episodes, 2)
+    assert purple(replay.pixels()) < 200
+    replay.click(window.episodes.overlay)
+    assert desk.other.offset == pytest.approx(desk.store.episodes[2].start - desk.store.episode_at(playback.time).start)
+    replay.until(lambda: purple(replay.pixels()) > 2000)
+    replay.click(window.episodes.loop)
+    assert playback.loop == (desk.store.episodes[2].start, desk.store.episodes[2].time)
+    desk.go_to(5.0)
+
+    window.viewport.setFocus()
+    replay.key("n", CONTROL)
+    replay.answer(QInputDialog, "<b>it slips")
+    replay.select(window.incidents, 0)
+    replay.click(window.incidents.review)
+    replay.dialog(ReviewDialog).cause.setCurrentText("friction")
+    replay.answer(ReviewDialog, "a snagged cable")
+    replay.until(lambda: window.incidents.table.rows[0][1][2] == "friction (corrected from payload)")
+    replay.click(window.incidents.export)
+    replay.answer(QFileDialog, tmp_path / "evidence.mcap")
+    replay.until(lambda: window.banner.notice.text.startswith("Wrote"))
+    assert twindeck("report", tmp_path / "evidence.mcap", tmp_path / "a.html").status == 0
+    assert all(text in (tmp_path / "a.html").read_text() for text in ("&lt;b&gt;it slips", "a snagged cable"))
+    assert recording.read_bytes() == original and Settings.read().recent[0].path == str(recording)
+
+    window.logs.choose_overlay()
+    replay.answer(QFileDialog, tmp_path / "evidence.mcap")
+    replay.until(lambda: desk.other.watch and desk.other.covers(5.0))
+    assert desk.other.values(["elbow_joint.position"], 5.0) == pytest.approx(
+        desk.value("elbow_joint.position"), abs=0.05
+    )
+
+
+def test_a_table_is_mapped_in_a_dialog_and_offered_a_robot(console, tmp_path, twindeck):
+    rows = np.column_stack([np.arange(100) * 20, np.tile(np.linspace(10, 90, 100), (6, 1)).T])
+    np.savetxt(path := tmp_path / "mine.csv", rows, delimiter=";", header="Run 7\nZeit;A;B;C;D;E;F", comments="")
+    replay = console(path, drawn=False)
+    mapper = replay.dialog(Mapper)
+    mapper.columns["position"][0].setCurrentText("A")
+    mapper.units["time"].setCurrentText("ms")
+    assert not mapper.save.isEnabled() and mapper.outcome.text == "Choose the unit of position"
+    mapper.units["position"].setCurrentText("deg")
+    mapper.reversed[1].setChecked(True)
+    assert mapper.outcome.text == "✓ The first rows read as 50 Hz, with angles of up to 90°."
+    replay.click(mapper.save)
+    replay.until(lambda: replay.window.signals.charts and replay.window.viewport.offer.buttons["ur5e"].isVisible())
+    ranges = twindeck("info", path, "--map", replay.desk.choices.map, "--json").json["signals"]
+    assert ranges["joint_2.position"]["min"] == pytest.approx(-np.pi / 2) == -ranges["joint_6.position"]["max"]
+    replay.click(replay.window.viewport.offer.buttons["ur5e"])
+    replay.until(lambda: not replay.window.viewport.picture.isNull())
+    assert replay.desk.value("shoulder_lift_joint.position") < 0
+
+
+def test_a_drop_opens_a_folder_and_neither_a_bad_file_nor_a_cancel_spoils_the_window(console, recording, tmp_path):
+    replay, dropped = console(recording, at=0.0), QMimeData()
+    replay.click(replay.window.jobs.cancel)
+    assert "cancelled" in replay.desk.store.health.warnings[0] and replay.desk.store.frames.end < replay.desk.store.end
+    (tmp_path / "bad.mcap").write_bytes(b"\x89MCAP0\r\n")
+    dropped.setUrls([QUrl.fromLocalFile(str(each)) for each in (tmp_path / "bad.mcap", recording.parent)])
+    drop(replay.window, dropped, QPoint(9, 9))
+    opened = {
+        each.desk.log: each for each in QApplication.topLevelWidgets() if isinstance(each, Window) and each.isVisible()
+    }
+    replay.until(
+        lambda: (
+            "cut off" in opened[tmp_path / "bad.mcap"].desk.store.failure and len(opened[recording.parent].desk.store)
+        )
+    )
+    for path in (tmp_path / "bad.mcap", recording.parent):
+        opened[path].close()
+
+
+def test_one_key_saves_an_incident_and_looking_back_leaves_the_controls_live(sim, console, twindeck):
+    live = console(sim()[0])
+    live.until(lambda: live.desk.store.end - live.desk.store.start > 2)
+    live.key(Qt.Key.Key_F9)
+    live.until(lambda: live.window.banner.notice.text.startswith("Incident saved"))
+    live.take_over()
+    QTest.mouseClick(live.window.timeline.track, LEFT, pos=QPoint(10, 10))
+    live.until(lambda: live.window.banner.notice.text == "Return to live to jog")
+    assert live.window.banner.mode.text == "TELEOP" and live.window.banner.stop.isVisible()
+    live.close()
+    (incident,) = twindeck("incidents", "--json").json["incidents"]
+    assert [each["kind"] for each in incident["triggers"]] == ["marked", "takeover"]
+    assert twindeck("info", incident["path"], "--json").json["warnings"] == []

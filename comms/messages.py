@@ -42,6 +42,7 @@ class Description(Message, frozen=True):
     watch_only: bool = True
     simulated: bool = False
     audit_id: Name = ""  # names the audit log, which outlives sessions
+    edition: int = 0  # goes up whenever the calibration or the policies change
     # Only where a file begins in the middle of a recording: that timeline's epoch, and the data clock's offset on it.
     timeline: tuple[Moment | None, Moment] | None = None
 
@@ -96,7 +97,8 @@ class Decision(Message, frozen=True):
     command: list[Finite]
     percept: Percept
     mean: list[Finite]
-    spread: list[Finite]
+    spread: list[Finite]  # empty for a policy that gives no distribution
+    memory: list[Finite] = []  # what a recurrent policy remembered from the step before
 
 
 class EpisodeStarted(Message, frozen=True):
@@ -172,7 +174,11 @@ class Status(Message, frozen=True):
     grip_closed: bool = False
     phase: Name = ""  # of the task
     wanted: tuple[Finite, ...] = ()  # the twist, or joint speeds, that whoever drives proposed, before any limit
-    calibration: Name = ""  # when this is not the description's, the description has changed
+    calibration: Name = ""
+    edition: int = 0  # when this is not the description's, the description has changed
+    loading: Name = ""  # a version that was sent, and is being checked and loaded
+    probation: Text = ""  # how the active version is doing, while it is on probation
+    release: Text = ""  # what last became of a deployment, if it was refused, passed its probation or failed it
     dropped: dict[Name, int] = {}  # messages that the robot's end of the link discarded, by reason
 
 

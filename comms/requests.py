@@ -11,6 +11,9 @@ CHUNK_BYTES = 128 * 1024
 """Assets travel in pieces this large, so that encrypting one never holds up another connection's Stop."""
 
 
+UPLOAD_BYTES = 96 * 1024
+
+
 class Ping(Message, frozen=True):
     """Asks for the status and the robot's clocks."""
 
@@ -83,9 +86,28 @@ class Jog(Message, frozen=True):
         return not any(self.velocity) and self.target is None and not self.home and self.grip is None
 
 
+class Upload(Message, frozen=True):
+    """The next piece of a policy bundle. One at offset zero begins it anew."""
+
+    offset: Index
+    data: bytes
+
+
+class GatePass(Struct, frozen=True):
+    """A gate that the version passed: its id, and the hashes of the incumbent and of the model that it ran on."""
+
+    id: Name
+    against: Name
+    model: Name
+
+
 class Deploy(Message, frozen=True):
+    """A ``hash`` that the robot lacks is that of what was just uploaded. It needs a ``gate``, or a ``reason``."""
+
     version: Name
     reason: Text = ""
+    hash: Name = ""
+    gate: GatePass | None = None
 
 
 class RollBack(Message, frozen=True):
@@ -108,7 +130,19 @@ class Inject(Message, frozen=True):
 
 Query = Ping | Describe | Fetch | Subscribe | FetchAudit
 Order = (
-    Stop | Reset | Run | TakeOver | AskForControl | HandBack | Release | Jog | Deploy | RollBack | Calibrate | Inject
+    Stop
+    | Reset
+    | Run
+    | TakeOver
+    | AskForControl
+    | HandBack
+    | Release
+    | Jog
+    | Upload
+    | Deploy
+    | RollBack
+    | Calibrate
+    | Inject
 )
 
 
@@ -124,7 +158,7 @@ class Request(Struct, frozen=True):
 def needed_role(body: Query | Order) -> Role:
     if isinstance(body, Query):
         return "viewer"
-    if isinstance(body, Deploy | Calibrate | Inject) or (isinstance(body, TakeOver) and body.reason):
+    if isinstance(body, Upload | Deploy | Calibrate | Inject) or (isinstance(body, TakeOver) and body.reason):
         return "engineer"
     return "operator"
 

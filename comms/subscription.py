@@ -136,7 +136,7 @@ class Subscription:
         if isinstance(message, Sample) and not fits(message, len(self._description.joints)):
             self.malformed += 1
             return []
-        outdated = isinstance(message, Status) and message.calibration != self._description.calibration
+        outdated = isinstance(message, Status) and message.edition != self._description.edition
         if outdated and self._asked is None:
             self._ask(Describe())
         if isinstance(message, AuditEntry):

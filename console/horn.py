@@ -1,10 +1,10 @@
 """The alarm's sound, through SDL: more and higher beeps for a higher priority."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
+
+from twindeck.twin.silence import silenced
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
@@ -18,7 +18,7 @@ class Horn:
     def __init__(self) -> None:
         self._sounds: dict[str, pygame.mixer.Sound] = {}
         try:
-            with _no_error_output():
+            with silenced():  # without a sound card, ALSA prints eight lines of its own
                 pygame.mixer.init(_RATE, -16, 1, 4096, allowedchanges=0)
         except pygame.error:
             return
@@ -34,16 +34,3 @@ class Horn:
     def sound(self, priority: str) -> None:
         if priority in self._sounds:
             self._sounds[priority].play()
-
-
-@contextmanager
-def _no_error_output() -> Iterator[None]:
-    """Without a sound card, ALSA prints eight lines of its own."""
-    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 2)
-    try:
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
-        os.close(nowhere)

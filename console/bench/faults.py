@@ -75,7 +75,9 @@ def trial(seed: int) -> Outcome:
         shift.run(size)
         shift.cut = False
     elif name == "policy":
-        shift.agent.request(Console(b"", "bench", "bench"), Deploy("v3"), shift.agent.time, shift.agent.time)
+        shift.agent.request(
+            Console(b"", "bench", "bench"), Deploy("v3", "benchmark"), shift.agent.time, shift.agent.time
+        )
     shift.run(kind.patience, until=lambda: shift.first)
     shift.run(3.0)
     return Outcome(name, size, joint, onset, shift.first.get(1), tuple(shift.alarms.values()))

@@ -1,6 +1,5 @@
 """The commands that ask a robot something and print its answer."""
 
-import time
 from contextlib import closing
 from typing import Annotated
 
@@ -10,11 +9,12 @@ import typer
 from twindeck.comms import requests
 from twindeck.comms.address import Address, LinkError
 from twindeck.comms.commander import Commander
-from twindeck.console.cli.options import AddressText, Json, Refused, show
+from twindeck.comms.messages import Reply
+from twindeck.console.cli.options import AddressText, Json, Refused, Tied, show
+from twindeck.console.cli.progress import progress
 from twindeck.twin.storage import key_ring
 
 _CONNECT_SECONDS = 5.0
-_EPISODE_SECONDS = 60.0
 
 
 def status(address: AddressText, as_json: Json = False) -> None:
@@ -40,11 +40,16 @@ def run(address: AddressText, as_json: Json = False) -> None:
 def deploy(
     address: AddressText,
     version: str,
-    override: Annotated[str, typer.Option(metavar="REASON", help="A reason for the robot's record.")] = "",
+    override: Annotated[str, typer.Option(metavar="REASON", help="Deploy without a passed gate. It is recorded.")] = "",
     as_json: Json = False,
+    tied: Tied = False,
 ) -> None:
-    """Change the policy when the present episode ends, and wait for that."""
-    _ask(address, requests.Deploy(version[:200], override[:1000]), as_json)
+    """Send a version that has passed the gate, and wait until it takes over at the end of an episode."""
+    from twindeck.twin.gate.releasing import release
+
+    with commander_for(address) as commander, progress("Sending", tied=tied) as advance:
+        reply = release(commander, version[:200], override[:1000], advance)
+        _tell(commander, "Deploy", reply, as_json)
 
 
 def rollback(
@@ -63,27 +68,20 @@ def commander_for(address: str) -> "closing[Commander]":
 
 def _ask(address: str, request: requests.Ping | requests.Order, as_json: bool) -> None:
     with commander_for(address) as commander:
-        reply = commander.ask(request, _CONNECT_SECONDS)
-        state, refusal, deadline = reply.status, reply.refusal, time.monotonic() + _EPISODE_SECONDS
-        if isinstance(request, requests.Deploy) and state is not None and not refusal:
-            wanted = state.pending or state.policy
-            while state is not None and state.pending == wanted and time.monotonic() < deadline:
-                time.sleep(0.05)
-                state = commander.ask(requests.Ping()).status
-            if state is not None and wanted not in (state.policy, state.pending):
-                refusal = "it was withdrawn before the episode ended"
-        link = {
-            "round_trip": commander.clock.round_trip,
-            "clock_offset": commander.clock.wall_offset,
-            "role": reply.role,
-        }
+        _tell(commander, requests.order_name(request), commander.ask(request, _CONNECT_SECONDS), as_json)
+
+
+def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None:
+    state, refusal = reply.status, reply.refusal
+    link = {"round_trip": commander.clock.round_trip, "clock_offset": commander.clock.wall_offset, "role": reply.role}
     if state is None:
-        raise LinkError(f"{address} answered without its status")
+        raise LinkError("the robot answered without its status")
     notes = [state.reason, "at rest" if state.at_rest else "moving", state.pending and f"{state.pending} is next"]
+    notes += [state.probation and f"on probation: {state.probation}", state.release]
     policy = f", policy {state.policy} ({state.policy_hash[:12]})" if state.policy else ""
     content = msgspec.to_builtins(state) | link | {"refusal": refusal or None}
     del content["type"]
     if as_json or not refusal:
         show(content, [f"{state.mode}{policy}: {'; '.join(filter(None, notes))}"], as_json=as_json)
     if refusal:
-        raise Refused(f"{requests.order_name(request)} refused: {refusal}")
+        raise Refused(f"{order} refused: {refusal}")

@@ -14,11 +14,13 @@ from twindeck.console.cli import (
     bench,
     calibrate,
     control,
+    gate,
     incidents,
     keys,
     logs,
     monitor,
     play,
+    policy,
     record,
     sim,
     train,
@@ -39,9 +41,10 @@ for command in (
     *(control.status, control.stop, control.reset, control.run, control.deploy, control.rollback),
     *(logs.info, logs.export, logs.check, logs.predict, incidents.report, incidents.storage),
     *(calibrate.calibrate, calibrate.excite, calibrate.calibration),
-    *(train.train, audit.audit, bench.bench),
+    *(gate.reproduce, gate.gate, gate.trial, train.train, train.dataset, audit.audit, bench.bench),
 ):
     app.command()(command)
+app.add_typer(policy.app, name="policy")
 app.add_typer(incidents.app, name="incidents")
 app.add_typer(keys.app, name="keys")
 app.command(hidden=True)(monitor.monitor)

@@ -1,6 +1,7 @@
 """Arguments that several commands take, and how commands print."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,10 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output
 Port = Annotated[int, typer.Option(help="The port to listen on.")]
 Bind = Annotated[str, typer.Option(help="The local IP address to listen on; 0.0.0.0 for all.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**62, help="Decides the parts and all noise.")]
+CellOption = Annotated[
+    str, typer.Option("--robot", help="A cell file, or a recording of the cell. By default, the demo.")
+]
+Ray = Annotated[str, typer.Option(metavar="ADDRESS", help="Run the trials on this Ray cluster: its head's HOST:PORT.")]
 Tied = Annotated[bool, typer.Option("--tied", hidden=True)]
 
 
@@ -37,6 +42,11 @@ class Refused(Exception):
 def printable(text: str) -> str:
     """One line, in which a name from a file or a robot cannot steer the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
 
 
 def show(content: object, lines: list[str], *, as_json: bool) -> None:

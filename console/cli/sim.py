@@ -46,6 +46,7 @@ def sim(
     ] = None,
     motion: Annotated[Path | None, typer.Option(help="With --record: follow a table's commands, not a policy.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Neither recall nor keep the stop latch and history.")] = False,
+    engine: Annotated[str, typer.Option(help="mujoco, or pybullet, on which the cell starts uncalibrated.")] = "mujoco",
     overwrite: Overwrite = False,
     tied: Tied = False,
 ) -> None:
@@ -62,13 +63,13 @@ def sim(
         if seconds is None or seconds > _LONGEST_RECORDING:
             raise InputError(f"--record needs --seconds, of at most {_LONGEST_RECORDING}")
         check_output(record, overwrite=overwrite)
-        _record(build_agent(cell, policy, seed, faults, paced=False), record, seconds, closing.is_set)
+        _record(build_agent(cell, policy, seed, faults, paced=False, engine=engine), record, seconds, closing.is_set)
         return
 
     from twindeck.comms.server import RobotEnd
     from twindeck.twin.agent.service import serve
 
-    agent = build_agent(cell, policy, seed, faults, paced=True, remember=not fresh)
+    agent = build_agent(cell, policy, seed, faults, paced=True, remember=not fresh, engine=engine)
     try:
         link = RobotEnd(address, key_ring(), agent.description, agent.assets)
         try:
@@ -81,19 +82,34 @@ def sim(
 
 
 def build_agent(
-    cell_file: str, policy: str | None, seed: int, faults: list[Fault], *, paced: bool, remember: bool = False
+    cell_file: str,
+    policy: str | None,
+    seed: int,
+    faults: list[Fault],
+    *,
+    paced: bool,
+    remember: bool = False,
+    engine: str = "mujoco",
 ) -> "Agent":
     from msgspec.structs import replace
 
     from twindeck.twin.agent.agent import Agent
     from twindeck.twin.agent.journal import Journal
+    from twindeck.twin.policy.registry import find_version, registered
 
-    model, plant = _build_plant(cell_file, seed, faults)
+    model, plant = _build_plant(cell_file, seed, faults, engine)
     name, journal = _claim(model.cell.name) if remember else (model.cell.name, Journal())
     session, epoch = (secrets.token_hex(8), time.time()) if paced else (f"seed {seed}", None)
-    return Agent(
-        dataclasses.replace(model, cell=replace(model.cell, name=name)), plant, journal, session, epoch, policy or ""
-    )
+    cell = replace(model.cell, name=name)
+    if (
+        policy
+        and any(policy == each.name for each in registered())
+        and policy not in (Path(each).stem for each in cell.policies.bundles)
+    ):
+        cell = replace(
+            cell, policies=replace(cell.policies, bundles=(*cell.policies.bundles, str(find_version(policy).path)))
+        )
+    return Agent(dataclasses.replace(model, cell=cell), plant, journal, session, epoch, policy or "")
 
 
 def checked_plant_options(policy: str | None, seed: int, faults: list[str]) -> list[str]:
@@ -116,14 +132,17 @@ def _claim(name: str) -> tuple[str, "Journal"]:
     raise InputError(f"64 simulations of {name} are already running")
 
 
-def _build_plant(cell_file: str, seed: int, faults: list[Fault]) -> tuple["Model", "Plant"]:
+def _build_plant(cell_file: str, seed: int, faults: list[Fault], engine: str = "mujoco") -> tuple["Model", "Plant"]:
     from twindeck.twin.physics.model import Model
     from twindeck.twin.plant.plant import Plant
 
     model = Model.load(cell_file)
     if model.cell.task is None:
         raise InputError(f"{cell_file} has no [task] to simulate")
-    return model, Plant(model.stock.mjcf, model.cell.task, seed, faults)
+    # The cell's calibration is that of the MuJoCo plant, and to its collision guard another engine is another robot.
+    return model if engine == "mujoco" else model.using(None), Plant(
+        model.stock.mjcf, model.cell.task, seed, faults, engine
+    )
 
 
 @contextmanager

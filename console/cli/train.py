@@ -1,37 +1,102 @@
-"""``twindeck train``: one of the demo's policies, from scratch."""
+"""``twindeck train`` and ``dataset``: a new version, and episodes to train one elsewhere."""
 
-import sys
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from twindeck.console.cli.options import Overwrite, Seed
+from twindeck.console.cli.options import CalibrationFile, CellOption, Json, Ray, Refused, Seed, Tied, show
+from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.storage import check_output, replacing
 
 
 def train(
-    recipe: Annotated[str, typer.Argument(help="v1, v2 or v3.")],
-    out: Annotated[Path, typer.Option(help="The bundle to write.")],
+    incidents: Annotated[
+        list[str] | None, typer.Argument(metavar="[INCIDENT]...", help="Files or ids, beside the library's cases.")
+    ] = None,
+    parent: Annotated[str, typer.Option("--from", metavar="VERSION", help="By default, the one that failed.")] = "",
+    name: Annotated[str, typer.Option(help="Of the new version. By default, the next free v-number.")] = "",
+    corrections: Annotated[
+        list[Path] | None, typer.Option(metavar="LOG", help="A recording with takeovers to learn from.")
+    ] = None,
+    robot: CellOption = "",
+    calibration: CalibrationFile = None,
+    randomisation: Annotated[Path | None, typer.Option(metavar="FILE", help="Ranges about the calibration.")] = None,
+    episodes: Annotated[int, typer.Option(min=5, max=10_000, help="In each of five rounds.")] = 80,
+    recipe: Annotated[str, typer.Option(help="v1, v2 or v3: train from scratch as that demo policy was.")] = "",
     seed: Seed = 0,
-    overwrite: Overwrite = False,
+    ray: Ray = "",
+    as_json: Json = False,
+    tied: Tied = False,
 ) -> None:
-    """Train a demo policy by imitating a scripted expert."""
-    from twindeck.twin.spec.loading import load_cell
+    """Fine-tune a policy on reproduced failures and on the operator's corrections."""
+    from twindeck.twin.gate import reproducing
+    from twindeck.twin.gate.scenario import library
+    from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+    from twindeck.twin.gate.workers import Workers
+    from twindeck.twin.incidents.catalogue import incident_file
+    from twindeck.twin.policy import registry
+    from twindeck.twin.policy.bundle import Bundle
+    from twindeck.twin.training.randomisation import Randomisation
     from twindeck.twin.training.recipes import RECIPES
+    from twindeck.twin.training.recorded import corrections_in
 
-    if recipe not in RECIPES:
+    if recipe and recipe not in RECIPES:
         raise InputError(f"there is no recipe {recipe!r}; the recipes are {listed(RECIPES)}")
     if not all(map(find_spec, ("torch", "onnxscript", "safetensors"))):
         raise InputError("training needs torch: in the twindeck folder, run pip install '.[train]'")
-    check_output(out, overwrite=overwrite)
-    from twindeck.twin.training import imitation
+    files, ranges = [incident_file(text) for text in incidents or ()], Randomisation.read(randomisation)
+    with progress("Training", tied=tied) as advance, closing(Workers(ray)) as workers:
+        cases = [reproducing.case_in(path, None, calibration) for path in files]
+        model, own = (cases[0].model, cases[0].own) if cases and not robot else open_cell(robot or "demo", calibration)
+        for case in cases:
+            if advice := reproducing.instead_of_training(case.scenario):
+                raise Refused(advice)
+        registry.check_name(name := name or registry.next_name())
+        from twindeck.twin.training import imitation
 
-    chosen = RECIPES[recipe]
-    with typer.progressbar(length=chosen.rounds * chosen.episodes, label="Episodes", file=sys.stderr) as bar:
-        bundle = imitation.train(load_cell("demo"), recipe, chosen, seed, lambda: bar.update(1))
-    with replacing(out) as draft:
-        draft.write_bytes(bundle)
-    print(f"Wrote {out}")
+        if recipe:
+            data, taught, steps = imitation.train(model.cell, name, RECIPES[recipe], seed, advance), [], 0
+        else:
+            parent = parent or [*(each.policy_hash for each in cases), *model.cell.policies.history[-1:], ""][0]
+            if not parent:
+                raise InputError("name the version to start from with --from")
+            bundle = Bundle(registry.find_version(parent, {each.hash for each in own}).data())
+            known = (
+                *(each.scenario for each in cases),
+                *(each for each in library(PackedTwin.of(model).hash) if each.required),
+            )
+            taught = list({each.name: each for each in known}.values())
+            shown = corrections_in(list(dict.fromkeys([*files, *(corrections or ())])), model, bundle.manifest)
+            data, steps = (
+                imitation.fine_tune(
+                    model, bundle, name, taught, shown, ranges, workers, seed=seed, episodes=episodes, progress=advance
+                ),
+                len(shown[0]),
+            )
+    version = registry.register(data)
+    content = {
+        "name": version.name,
+        "hash": version.hash,
+        "cases": [each.name for each in taught],
+        "corrections": steps,
+    }
+    show(
+        content,
+        [f"Trained {name} ({version.hash[:12]}) on {len(taught)} cases and {steps} corrected steps. Gate it next."],
+        as_json=as_json,
+    )
+
+
+def dataset(
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Recordings.")],
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder.")],
+    tied: Tied = False,
+) -> None:
+    """Write recorded episodes as a LeRobot dataset, with a flag on each frame in which an operator drove."""
+    from twindeck.twin.training.dataset import write_dataset
+
+    with progress("Writing", tied=tied):
+        show(None, [f"Wrote {write_dataset(logs, out)} episodes to {out}"], as_json=False)

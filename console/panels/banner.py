@@ -177,7 +177,7 @@ class Banner(QWidget):
 
 def _detail(status: Status) -> str:
     if status.mode == "policy":
-        return "the policy is driving"
+        return f"on probation: {status.probation}" if status.probation else "the policy is driving"
     if status.holder:
         return f"{status.holder} has control"
     return f"{'arm at rest' if status.at_rest else 'arm still moving'} · policy {status.policy}"

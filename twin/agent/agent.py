@@ -9,10 +9,23 @@ import numpy as np
 from msgspec.structs import replace
 
 from twindeck.comms.messages import AuditEntry, Description, Mode, Status, Streamed
-from twindeck.comms.requests import AskForControl, Calibrate, Deploy, Inject, Jog, Order, RollBack, TakeOver, order_name
+from twindeck.comms.requests import (
+    AskForControl,
+    Calibrate,
+    Deploy,
+    Inject,
+    Jog,
+    Order,
+    RollBack,
+    TakeOver,
+    Upload,
+    order_name,
+)
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.guard import Guard
+from twindeck.twin.agent.intake import Intake, check_gate, grounds
 from twindeck.twin.agent.journal import Journal, Memory
+from twindeck.twin.agent.probation import Probation
 from twindeck.twin.agent.supervisor import Console, expired
 from twindeck.twin.agent.versions import Versions
 from twindeck.twin.driver import Driver
@@ -22,9 +35,10 @@ from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.spec.calibration import Calibration
 
 ROBOT = "robot"
+_ITSELF = Console(b"", "", ROBOT)
 _STATUS_SECONDS = 0.05
 _REPEAT_SECONDS = 5.0
-_CALIBRATION_EXPIRY = 3.0
+_ORDER_EXPIRY = 3.0
 _REMEMBERED_CALIBRATIONS = 50
 
 
@@ -46,10 +60,13 @@ class Agent:
         cell, arm = model.cell, model.stock
         self.journal, self._cell, self._epoch, self._model = journal, cell, epoch or 0.0, model
         self._calibrations = list(journal.memory.calibrations if journal.memory else ())
-        bundles = [Bundle.read(Path(name)) for name in cell.policies.bundles]
-        names, memory = [bundle.manifest.name for bundle in bundles], journal.memory
+        memory, own = journal.memory, [Bundle.read(Path(name)) for name in cell.policies.bundles]
+        self._intake = Intake(journal, own, arm, threaded=epoch is not None)
+        names = [bundle.manifest.name for bundle in self._intake.bundles]
         history = [name for name in memory.history if name in names] if memory else []
-        versions = Versions(bundles, history or cell.policies.history)
+        versions = Versions(self._intake.bundles, history or cell.policies.history)
+        self._probation = Probation(model) if memory and memory.probation and len(history) > 1 and not policy else None
+        self._release, self._deployer = "", (ROBOT, "")
         if policy:
             versions.deploy(policy)
             versions.switch()
@@ -64,13 +81,11 @@ class Agent:
         self._status_due = self._console_heard = -math.inf
         self._note(ROBOT, "start", "Agent started", reason)
 
-        self._bundles = {bundle.hash: bundle.data for bundle in bundles}
         self.description = Description(
             session,
             cell.name,
             arm.joints,
             epoch,
-            policies=tuple(bundle.info for bundle in bundles),
             watch_only=False,
             simulated=driver.simulated,
             audit_id=journal.identity,
@@ -86,7 +101,11 @@ class Agent:
         if safety.require_console and now - self._console_heard > safety.link_timeout:
             controller.supervisor.fault("this cell needs an operator's console, and none is connected")
         controller.tick(now)
+        if self._intake.loading:
+            self._take_in(now)
         self._note_changes(ROBOT)
+        if self._probation is not None:
+            self._judge(self._probation, now)
         if controller.motion.limiting != self._limiting:
             for reason in set(controller.motion.limiting) - set(self._limiting):
                 self._note_unless_repeated(self._driver_name(), "clip", "Motion limited", reason)
@@ -106,14 +125,21 @@ class Agent:
         self._note_changes(ROBOT)  # so that a timeout is not put down to whoever happens to ask next
         if isinstance(order, Calibrate):
             return self._calibrate(console, order, stamp, now)
-        refusal = self.controller.request(console, order, stamp, now)
-        given = order.reason if isinstance(order, TakeOver | Deploy) else ""
+        if isinstance(order, Upload):
+            return self._intake.receive(console.sender, order)
+        given = order.reason if isinstance(order, TakeOver) else grounds(order) if isinstance(order, Deploy) else ""
+        if isinstance(order, Deploy):
+            refusal = self._deploy(console, order, stamp, now)
+        else:
+            refusal = self.controller.request(console, order, stamp, now)
+        if isinstance(order, RollBack):
+            self._intake.cancel()
         changed = self._note_changes(ROBOT if refusal else console.name, given, isinstance(order, RollBack))
         if refusal:
             self.refuse(console, order, refusal)
         elif isinstance(order, Inject):
             self._note(console.name, "intervention", f"Demo fault: {order.fault}", "")
-        elif not changed and not isinstance(order, Jog):
+        elif not changed and not isinstance(order, Jog) and not self._intake.loading:
             what = order_name(order) + ("" if isinstance(order, AskForControl) else ", which changed nothing")
             self._note_unless_repeated(console.name, "intervention", what, given)
         return refusal
@@ -123,19 +149,73 @@ class Agent:
 
     def status(self, now: float) -> Status:
         counts = self._repeats + Counter(self.dropped()) + Counter({"audit entry not on disk": self.journal.unwritten})
-        return replace(self.controller.status(now, dict(counts)), calibration=self.description.calibration)
+        return replace(
+            self.controller.status(now, dict(counts)),
+            calibration=self.description.calibration,
+            edition=self.description.edition,
+            loading=self._intake.loading,
+            probation=self._probation.standing if self._probation else "",
+            release=self._release,
+        )
 
     def close(self) -> None:
         self._note(ROBOT, "start", "Agent shut down", "")
         self.controller.close()
         self.journal.close()
 
+    def _deploy(self, console: Console, order: Deploy, stamp: float, now: float) -> str:
+        versions = self.controller.versions
+        try:
+            if expired(stamp, now, _ORDER_EXPIRY):
+                raise InputError(f"it took more than {_ORDER_EXPIRY:.0f} s to arrive")
+            known = (
+                next((each for each in versions.policies if each.hash == order.hash), None)
+                if order.hash
+                else versions.named(order.version)
+            )
+            if known is None or known.manifest.name not in versions.history:
+                check_gate(order, versions.active, self.description.model)
+            self._release, self._deployer = "", (console.name, grounds(order))
+            if known is None:
+                self._intake.load(console.sender, order)
+                return ""
+        except InputError as error:
+            return str(error)[:1000]
+        self._intake.cancel()
+        return self.controller.request(console, Deploy(known.manifest.name), stamp, now)
+
+    def _take_in(self, now: float) -> None:
+        (who, why), name = self._deployer, self._intake.loading
+        try:
+            if self._intake.finish(self.controller.versions):
+                self._describe()
+                self.controller.request(_ITSELF, Deploy(name), now, now)
+                self._note_changes(who, why)
+        except InputError as error:
+            self._release = f"{name} was refused: {error}"[:1000]
+            self._note(who, "refusal", "Deploy refused", str(error))
+
+    def _judge(self, probation: Probation, now: float) -> None:
+        supervisor, name = self.controller.supervisor, self.controller.versions.history[-1]
+        broke = supervisor.mode == "hold" and supervisor.reason.startswith("the policy ") and probation.has_driven
+        if not (broke or probation.verdict):
+            return
+        self._probation, why = None, supervisor.reason if broke else probation.standing
+        if probation.verdict == "passed":
+            self._release = f"{name} has passed its probation: {why}"
+            self._note(ROBOT, "policy", f"{name} passed its probation", why)
+            return
+        earlier = self.controller.versions.history[-2:-1]
+        self._release = f"{name} failed its probation ({why}), so the robot went back to {''.join(earlier)}"[:1000]
+        self.controller.request(_ITSELF, RollBack("".join(earlier)), now, now)
+        self._note_changes(ROBOT, f"it failed its probation: {why}", rolled_back=True)
+
     def _calibrate(self, console: Console, order: Calibrate, stamp: float, now: float) -> str:
         """Only with the arm at rest: loading the new model holds up the control loop for a moment."""
         status, history = self.status(now), self._calibrations
         try:
-            if expired(stamp, now, _CALIBRATION_EXPIRY):
-                raise InputError(f"it took more than {_CALIBRATION_EXPIRY:.0f} s to arrive")
+            if expired(stamp, now, _ORDER_EXPIRY):
+                raise InputError(f"it took more than {_ORDER_EXPIRY:.0f} s to arrive")
             if status.mode not in ("hold", "stopped") or not status.at_rest:
                 raise InputError("the arm must be held or stopped, and at rest")
             if not order.data and not history:
@@ -144,7 +224,7 @@ class Agent:
             history = [*history, new.hash][-_REMEMBERED_CALIBRATIONS:] if new else history[:-1]
             model = self._model.using(new) if new else self._remembered(history)
             if new is not None:
-                self.journal.keep(new)
+                self.journal.keep(new.hash, new.to_bytes())
         except (InputError, OSError) as error:
             self.refuse(console, order, str(error)[:1000])
             return str(error)[:1000]
@@ -160,15 +240,29 @@ class Agent:
         return ""
 
     def _remembered(self, history: list[str]) -> Model:
-        return self._model.using(self.journal.calibration(history[-1])) if history else self._model
+        kept = Calibration.from_bytes(self.journal.kept(history[-1]), "the kept calibration") if history else None
+        return self._model.using(kept) if kept else self._model
 
     def _use(self, model: Model) -> None:
-        self.controller.guard, self.description = Guard.of(model), model.describe(self.description)
-        self.assets = self._bundles | model.assets
+        self.controller.guard, self._calibrated = Guard.of(model), model
+        self._probation = self._probation and Probation(model)
+        self._describe()
+
+    def _describe(self) -> None:
+        bundles, model = self._intake.bundles, self._calibrated
+        described = replace(
+            self.description, policies=tuple(each.info for each in bundles), edition=self.description.edition + 1
+        )
+        self.description, self.assets = (
+            model.describe(described),
+            {each.hash: each.data for each in bundles} | model.assets,
+        )
         self.redescribed(self.description, self.assets)
 
     def _pass_on(self, message: Streamed) -> None:
         self.emit(message)
+        if self._probation is not None:
+            self._probation.follow(message, self.controller.guard)
 
     def _driver_name(self) -> str:
         holder = self.controller.supervisor.holder
@@ -188,6 +282,7 @@ class Agent:
             what = f"Mode {was} to {mode}" if mode != was else "Control taken"
             self._note(who, "mode", what, f"{reason}: {given}" if given else reason)
         if policy != ran:
+            self._probation = None if rolled_back else Probation(self._calibrated)
             self._note(who, "policy", f"{'Rolled back' if rolled_back else 'Switched'} from {ran} to {policy}", given)
         elif pending != waited:
             self._note(who, "policy", f"Deployed {pending}" if pending else f"Deployment of {waited} withdrawn", given)
@@ -210,8 +305,10 @@ class Agent:
         entry = AuditEntry(
             0, self.time, self._epoch + self.time, who, kind, what, why[:1000], *modes, *policy, position
         )
+        sent = tuple(self._calibrations), self._intake.hashes
         self.journal.append(
-            entry, Memory(supervisor.mode, supervisor.reason, tuple(versions.history), tuple(self._calibrations))
+            entry,
+            Memory(supervisor.mode, supervisor.reason, tuple(versions.history), *sent, self._probation is not None),
         )
 
 

@@ -1,5 +1,6 @@
 """One tick of the robot: read, decide who drives, plan, check, write. No sockets, clocks or files."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -58,7 +59,7 @@ class Controller:
         self.guard: Guard | None = None
         self._relieve_until = -np.inf
         self._until_plan = 0
-        self._wanted: tuple[float, ...] = ()
+        self._wanted: Intent | None = None
         self._jogged: float | None = None
         self._percept_time, self._seen_at = -np.inf, self.reading.time
 
@@ -111,6 +112,12 @@ class Controller:
             self._until_plan = 0
         return ""
 
+    def resume(self, elapsed: float, grip: float) -> None:
+        """For a simulation that begins in the middle of an episode. ``grip`` is the gripper's command."""
+        self._episodes.resume(self.reading.time, elapsed, self.versions.active)
+        if (joint := self.motion.arm.gripper) is not None:
+            self.motion.command[joint] = grip
+
     def status(self, now: float, dropped: dict[str, int]) -> Status:
         supervisor, versions, motion, holder = self.supervisor, self.versions, self.motion, self.supervisor.holder
         x, y, z = motion.heading().tolist()
@@ -134,7 +141,7 @@ class Controller:
             heading=(x, y, z),
             grip_closed=motion.grip_closed,
             phase=self._phase(),
-            wanted=self._wanted,
+            wanted=() if self._wanted is None else tuple(self._wanted.velocity.clip(-1e6, 1e6).round(5).tolist()),
             dropped=dropped,
         )
 
@@ -144,7 +151,7 @@ class Controller:
     def _plan(self, reading: Reading, now: float) -> None:
         self._note_who_drives()
         intent = None
-        if not (np.isfinite(reading.position).all() and np.isfinite(reading.velocity).all()):
+        if not math.isfinite(sum(reading.position.tolist()) + sum(reading.velocity.tolist())):
             self.supervisor.fault("a joint sensor gives no reading")
         else:
             if reading.blocked:  # the arm may be moved by hand or pendant meanwhile
@@ -156,7 +163,7 @@ class Controller:
             except PolicyFailure as failure:
                 self.supervisor.fault(str(failure))
         self._note_who_drives()
-        self._wanted = () if intent is None else tuple(intent.velocity.clip(-1e6, 1e6).round(5).tolist())
+        self._wanted = intent
         self.motion.plan(intent, reading.position)
         self._until_plan = self.motion.ticks_per_plan
 
@@ -167,7 +174,7 @@ class Controller:
             if guard is not None and self._relieving() and time_to_brake and guard.force > safety.contact_force / 2:
                 return steering.giving_way(motion, reading.position, guard.way_out)
             return None
-        if np.abs(motion.command - reading.position)[: motion.arm.chain].max() > safety.following_error:
+        if max(map(abs, (motion.command - reading.position).tolist()[: motion.arm.chain])) > safety.following_error:
             raise PolicyFailure("the arm is not following its commands")
         if mode == "teleop":
             if (jog := self.supervisor.jog(now)) is None:

@@ -30,6 +30,11 @@ class Episodes:
         self._interrupted, self._taken_over = True, self._taken_over or mode == "teleop"
         self.since = now
 
+    def resume(self, now: float, elapsed: float, policy: Policy) -> None:
+        """Begin in the middle of an episode that has been running for so long."""
+        self._begin(now, policy, interrupted=False)
+        self.since = self._started = now - elapsed
+
     def update(self, reading: Reading, mode: Mode, policy: Policy) -> None:
         now = reading.time
         if self.phase == "running":
@@ -39,10 +44,13 @@ class Episodes:
                 self._driver.present_part()
                 self.phase, self.since = "presenting", now
         elif self._ready(reading, mode):
-            self._number += 1
-            self.phase, self.since, self._started, self._policy = "running", now, now, policy.manifest.name
-            self._interrupted = self._taken_over = mode == "teleop"
-            self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash))
+            self._begin(now, policy, interrupted=mode == "teleop")
+
+    def _begin(self, now: float, policy: Policy, *, interrupted: bool) -> None:
+        self._number += 1
+        self.phase, self.since, self._started, self._policy = "running", now, now, policy.manifest.name
+        self._interrupted = self._taken_over = interrupted
+        self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash))
 
     def _arm_is_clear(self, now: float, mode: Mode) -> bool:
         if mode != "teleop":

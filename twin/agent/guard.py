@@ -32,6 +32,10 @@ class Guard:
     def way_out(self) -> Floats:
         return self._watch.way_out
 
+    @property
+    def watch(self) -> TorqueWatch:
+        return self._watch
+
     def feel(self, sample: Sample, mode: str) -> str:
         """Why the arm must hold, if it must."""
         block, watch, safety = self._blocks.add(sample.time, sample), self._watch, self._safety

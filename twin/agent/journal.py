@@ -1,5 +1,6 @@
 """What an agent remembers across restarts: its audit log, its stop latch and its policy history."""
 
+import hashlib
 import itertools
 import os
 import queue
@@ -14,7 +15,6 @@ import msgspec
 from twindeck.comms.messages import AuditEntry, Mode
 from twindeck.twin.agent import audit
 from twindeck.twin.errors import InputError
-from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.storage import file_name, replacing
 
 REMEMBERED_ENTRIES = 100_000
@@ -26,6 +26,8 @@ class Memory(msgspec.Struct, frozen=True):
     reason: str
     history: tuple[str, ...]
     calibrations: tuple[str, ...] = ()  # those sent to the robot, oldest first
+    policies: tuple[str, ...] = ()  # likewise, the hashes of the bundles that were sent
+    probation: bool = False
     format: Literal[1] = 1
 
 
@@ -44,7 +46,7 @@ class Journal:
         self._entries: deque[AuditEntry] = deque(maxlen=REMEMBERED_ENTRIES)
         self._settled: deque[AuditEntry] = deque()
         self._last: AuditEntry | None = None
-        self._calibrations: dict[str, Calibration] = {}
+        self._kept: dict[str, bytes] = {}
         self.identity = ""
         """The hash of the first entry."""
 
@@ -64,11 +66,12 @@ class Journal:
         first = count - PAGE if start is None or not count else start - self._entries[0].number
         return tuple(self._entries[index] for index in range(max(first, 0), min(max(first, 0) + PAGE, count)))
 
-    def keep(self, calibration: Calibration) -> None:
-        self._calibrations[calibration.hash] = calibration
+    def keep(self, name: str, data: bytes) -> None:
+        """A calibration or a bundle, under its hash. It is whole on the disk before any memory names it."""
+        self._kept[name] = data
 
-    def calibration(self, name: str) -> Calibration:
-        return self._calibrations[name]
+    def kept(self, name: str) -> bytes:
+        return self._kept[name]
 
     def close(self) -> None:
         pass
@@ -97,12 +100,15 @@ class DiskJournal(Journal):
         self._writer = threading.Thread(target=self._write_all, name="journal", daemon=True)
         self._writer.start()
 
-    def keep(self, calibration: Calibration) -> None:
-        with replacing(self._log.with_name(f"calibration-{calibration.hash[:16]}.json")) as draft:
-            draft.write_bytes(calibration.to_bytes())
+    def keep(self, name: str, data: bytes) -> None:
+        with replacing(self._log.with_name(file_name(name))) as draft:
+            draft.write_bytes(data)
 
-    def calibration(self, name: str) -> Calibration:
-        return Calibration.read(self._log.with_name(f"calibration-{file_name(name[:16])}.json"))
+    def kept(self, name: str) -> bytes:
+        data = (path := self._log.with_name(file_name(name))).read_bytes()
+        if hashlib.sha256(data).hexdigest() != name:
+            raise InputError(f"{path} is damaged: it does not match its hash")
+        return data
 
     def close(self) -> None:
         self._queue.put(None)

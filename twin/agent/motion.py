@@ -1,11 +1,14 @@
 """The commanded motion: intents go in once a planning period, and checked joint targets come out every tick."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from twindeck.twin.agent.limits import LimitCheck
 from twindeck.twin.agent.safety_filter import Intent, SafetyFilter
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.spec.cell import Safety
 
@@ -14,19 +17,26 @@ _GRIP_SECONDS = 0.2
 _SAME_PLACE = 0.005  # rad
 
 
+# Building one takes longer than a rehearsed episode. It keeps nothing between plans, so motions can share it.
+_clearance = lru_cache(4)(Clearance)
+
+
 class Motion:
     """The command is only ever integrated, so it cannot jump, whoever takes control and whatever they last wanted."""
 
     def __init__(self, arm: Arm, safety: Safety, period: float, measured: Floats) -> None:
         self.arm, self._period = arm, period
         self.ticks_per_plan = max(1, round(PLANNING_SECONDS / period))
-        self._filter = SafetyFilter(arm.mjcf, safety, self.ticks_per_plan * period)
+        self._filter = SafetyFilter(_clearance(arm.mjcf, safety.keep_out), safety, self.ticks_per_plan * period)
         self._kinematics = Kinematics(arm)
         ranges = arm.low[: arm.chain].tolist(), arm.high[: arm.chain].tolist()
         self._check = LimitCheck(*ranges, safety.joint_speed, safety.joint_acceleration, period)
         self.command = measured.copy()
         self.velocity: Floats = np.zeros(arm.chain)
         self.grip_closed = False
+        self._grip_step = (
+            0.0 if arm.gripper is None else float((arm.high - arm.low)[arm.gripper]) * period / _GRIP_SECONDS
+        )
         self._grip_goal: float | None = None  # until someone works the gripper, it stays as it was found
         self.limiting: tuple[str, ...] = ()
         self._halt_at(measured)
@@ -56,7 +66,8 @@ class Motion:
             self._grip_goal = float(self.arm.low[joint] if closed else self.arm.high[joint])
 
     def plan(self, intent: Intent | None, measured: Floats) -> None:
-        shape = np.concatenate([self.command[: self.arm.chain], measured[self.arm.chain :]])
+        shape = self.command.copy()
+        shape[self.arm.chain :] = measured[self.arm.chain :]
         self._goal = self._filter.next_velocity(shape, self.velocity, intent)
         self._ticks_left = self.ticks_per_plan
         self.limiting = tuple(self._filter.reasons)
@@ -72,8 +83,8 @@ class Motion:
         if breach:
             self.velocity = self._goal = (command - self.command)[:chain] / self._period
         if may_move and self._grip_goal is not None and (joint := self.arm.gripper) is not None:
-            most = (self.arm.high[joint] - self.arm.low[joint]) * self._period / _GRIP_SECONDS
-            command[joint] += min(max(self._grip_goal - command[joint], -most), most)
+            most, now = self._grip_step, command.item(joint)
+            command[joint] = now + min(max(self._grip_goal - now, -most), most)
         self.command = command
         return breach
 

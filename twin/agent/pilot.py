@@ -44,12 +44,16 @@ class Pilot:
         self.forget(0.0)
 
     def forget(self, seen_after: float) -> None:
-        """Drop the current action and any answer on its way. The next needs an image taken from ``seen_after`` on."""
+        """Drop the current action, the policy's memory and any answer on its way.
+
+        The next needs an image taken from ``seen_after`` on.
+        """
         self._seen_after = seen_after
         self._question: _Question | None = None
         self._action: Floats | None = None
         self._answered: deque[float] = deque(maxlen=_RATE_SAMPLES)
         self._next_question = -np.inf
+        self._memory: Floats = np.zeros(0)
 
     def steer(self, policy: Policy, reading: Reading) -> Intent | None:
         period, now = 1 / policy.manifest.rate, reading.time
@@ -62,6 +66,9 @@ class Pilot:
         elif now >= self._next_question and reading.percept and reading.percept.captured >= self._seen_after:
             command, layout = self._motion.command, policy.manifest.observation
             seen = self._observer.observe(layout, reading.position, reading.velocity, command, reading.percept)
+            if policy.manifest.memory:
+                self._memory = self._memory if len(self._memory) else np.zeros(policy.manifest.memory)
+                seen = np.append(seen, self._memory)
             self._question = _Question(reading, reading.percept, command, self._inference.submit(policy, seen))
             self._next_question = now + period - 1e-6
         if self._action is None or now - self._answered[-1] > _ACTION_PERIODS * period:
@@ -73,15 +80,19 @@ class Pilot:
         if (error := question.answer.exception()) is not None:
             raise PolicyFailure(f"the policy raised {type(error).__name__}: {error}"[:300])
         mean, spread = question.answer.result()
-        if not (mean.shape == spread.shape == (ACTIONS,) and (np.abs([mean, spread]) < 1e6).all()):
+        shaped = mean.shape == (ACTIONS + policy.manifest.memory,) and spread.shape in ((ACTIONS,), (0,))
+        if not (shaped and all(abs(each) < 1e6 for each in (*mean.tolist(), *spread.tolist()))):
             raise PolicyFailure("the policy returned something that is not a number")
+        mean, remembered, self._memory = mean[:ACTIONS], self._memory.tolist(), mean[ACTIONS:]
         self._answered.append(now)
         if len(self._answered) == _RATE_SAMPLES:
             rate = (_RATE_SAMPLES - 1) / (now - self._answered[0])
             if rate < SLOWEST_SHARE * policy.manifest.rate:
                 raise PolicyFailure(f"the policy ran at {rate:.0f} Hz instead of {policy.manifest.rate:.0f} Hz")
-        self._action = np.clip(mean, -1, 1) * policy.manifest.action_scale
+        self._action = np.minimum(np.maximum(mean, -1), 1) * policy.manifest.action_scale
         self._motion.grip(closed=bool(mean[-1] > 0))
         seen = question.reading
         given = seen.position.tolist(), seen.velocity.tolist(), question.command.tolist()
-        self._emit(Decision(now, seen.time, policy.hash, *given, question.percept, mean.tolist(), spread.tolist()))
+        self._emit(
+            Decision(now, seen.time, policy.hash, *given, question.percept, mean.tolist(), spread.tolist(), remembered)
+        )

@@ -12,6 +12,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.clearance import Clearance
+from twindeck.twin.physics.kinematics import solved
 from twindeck.twin.spec.cell import Safety
 
 _TURN_AS_METRES = np.array([1, 1, 1, 0.3, 0.3, 0.3])
@@ -33,9 +34,8 @@ class Intent:
 
 
 class SafetyFilter:
-    def __init__(self, mjcf: str, safety: Safety, period: float) -> None:
-        self._safety, self._period = safety, period
-        self._model = Clearance(mjcf, safety.keep_out)
+    def __init__(self, model: Clearance, safety: Safety, period: float) -> None:
+        self._safety, self._period, self._model = safety, period, model
         arm = self._model.arm
         self._chain = chain = arm.chain
         self._low, self._high = arm.low[:chain], arm.high[:chain]
@@ -44,28 +44,40 @@ class SafetyFilter:
         self._space = (np.array(space.low), np.array(space.high)) if space else (np.full(3, -1e6), np.full(3, 1e6))
         self._names = [f"the limit of {joint}" for joint in arm.joints[:chain]] * 2 + ["the edge of the workspace"] * 6
         self._braking = _BRAKING_SHARE * safety.joint_acceleration
+        ranges = ((self._low, self._high), _JOINT_MARGIN, 4), (self._space, safety.clearance, 2)
+        self._ranges = [
+            (low + margin, high - margin, share * self._braking)
+            for (lows, highs), margin, share in ranges
+            for low, high in zip(lows.tolist(), highs.tolist(), strict=True)
+        ]
+        self._still = [0.0] * len(self._ranges)
         self.reasons: list[str] = []
         """Why the last velocity was less than the one wanted."""
 
     def next_velocity(self, position: Floats, velocity: Floats, intent: Intent | None) -> Floats:
         """The chain's velocity one period from now. ``position`` has all joints, and no intent means brake."""
         self.reasons = []
-        if intent is None or not intent.velocity.any():
+        if intent is None or not any(intent.velocity.tolist()):
             return self._towards(velocity, np.zeros_like(velocity))
         tool = self._model.move(position)
         jacobian = self._model.jacobian()
         wanted = intent.velocity if intent.in_joint_space else self._resolve(jacobian, intent.velocity)
-        wanted = self._within_speed(wanted, jacobian, intent)
-
-        pace = max(_length(jacobian[:3] @ wanted), 0.5 * float(np.abs(wanted).max()))
+        wanted, speed, fastest = self._within_speed(wanted, jacobian, intent)
+        pace = max(speed, 0.5 * fastest)
         reach = self._safety.clearance + max(pace * pace / (2 * self._braking), 2 * pace * _SETTLE_SECONDS)
-        gaps = self._gaps(position, tool, reach)
-        safe = self._within_speed(self._slide(wanted, jacobian, gaps, intent, pace), jacobian, intent)
-
-        planned = self._towards(velocity, safe)
+        near = self._model.distances(reach)
+        if not self._plainly_free(position, tool, wanted, jacobian, near):
+            slid = self._slide(wanted, jacobian, (*self._gaps(position, tool), near), intent, pace)
+            wanted = self._within_speed(slid, jacobian, intent)[0]
+        planned = self._towards(velocity, wanted)
         halt = position.copy()
-        halt[: self._chain] += (velocity + planned) * self._period / 2 + self.braking_path(planned)
-        ahead = self._gaps(halt, self._model.move(halt), self._safety.clearance)
+        halt[: self._chain] += velocity * (self._period / 2) + planned * (
+            self._period / 2 + self._braking_time(planned)
+        )
+        there, touching = self._model.move(halt), self._model.distances(self._safety.clearance)
+        if not len(touching) and self._inside([*halt.tolist()[: self._chain], *there.tolist()], self._still):
+            return planned
+        gaps, ahead = (*self._gaps(position, tool), near), (*self._gaps(halt, there), touching)
         for now, then, first in zip(gaps, ahead, (0, 2 * self._chain, len(self._names)), strict=True):
             floor = self._safety.clearance / 2 if first else 0.0
             if len(then) and then.min() < min(floor, now.min(initial=floor) - 1e-9):
@@ -75,15 +87,39 @@ class SafetyFilter:
 
     def braking_path(self, velocity: Floats) -> Floats:
         """How far the joints go, at most, if they brake now. They brake together, so the path is straight."""
-        return velocity * (float(np.abs(velocity).max()) / self._safety.joint_acceleration + self._period) / 2
+        return velocity * self._braking_time(velocity)
+
+    def _braking_time(self, velocity: Floats) -> float:
+        return (_largest(velocity) / self._safety.joint_acceleration + self._period) / 2
+
+    def _plainly_free(self, position: Floats, tool: Floats, wanted: Floats, jacobian: Floats, near: Floats) -> bool:
+        """Whether ``_slide`` would change nothing. That is nearly always so, and this is much quicker."""
+        speeds = [*wanted.tolist(), *(jacobian[:3] @ wanted).tolist()]
+        if not self._inside([*position.tolist()[: self._chain], *tool.tolist()], speeds):
+            return False
+        least, clearance = 2 * self._braking, self._safety.clearance
+        return not len(near) or all(
+            gap > clearance and (rate >= 0 or gap - clearance >= max(rate * rate / least, -rate * _SETTLE_SECONDS))
+            for gap, rate in zip(near.tolist(), self._model.rates(wanted), strict=True)
+        )
+
+    def _inside(self, places: list[float], speeds: list[float]) -> bool:
+        """Whether each joint, then each of the tool's coordinates, could brake within its margins."""
+        for place, speed, (low, high, braking) in zip(places, speeds, self._ranges, strict=True):
+            room = high - place if speed > 0 else place - low
+            if not (low < place < high and room >= speed * speed / braking and room >= abs(speed) * _SETTLE_SECONDS):
+                return False
+        return True
 
     def _towards(self, velocity: Floats, goal: Floats) -> Floats:
         change, most = goal - velocity, self._safety.joint_acceleration * self._period
-        largest = float(np.abs(change).max())
+        largest = _largest(change)
         return goal if largest <= most else velocity + change * (most / largest)
 
     def _resolve(self, jacobian: Floats, twist: Floats) -> Floats:
         """Damped least squares, with the damping and a slow-down fading in near a singularity."""
+        if (exact := solved(jacobian * _TURN_AS_METRES[:, None], twist * _TURN_AS_METRES, _SINGULAR)) is not None:
+            return exact
         left, values, right = np.linalg.svd(jacobian * _TURN_AS_METRES[:, None], full_matrices=False)
         health = min(1.0, float(values[-1]) / _SINGULAR)
         if health < 0.85:
@@ -91,21 +127,21 @@ class SafetyFilter:
         damping = (1 - health**2) * 0.02**2 + 1e-12
         return np.array(max(health, 0.25) * (values / (values**2 + damping) * (twist * _TURN_AS_METRES @ left)) @ right)
 
-    def _within_speed(self, velocity: Floats, jacobian: Floats, intent: Intent) -> Floats:
+    def _within_speed(self, velocity: Floats, jacobian: Floats, intent: Intent) -> tuple[Floats, float, float]:
+        """With the speed of the tool, and of the fastest joint."""
+        speed, fastest = math.hypot(*(jacobian[:3] @ velocity).tolist()), _largest(velocity)
         # A little under the tool's limit, because the Jacobian changes during the period.
-        tool = _length(jacobian[:3] @ velocity) / (0.97 * intent.tool_speed)
-        joints = float(np.abs(velocity).max()) / self._safety.joint_speed
-        if max(tool, joints) > 1.15 and not intent.may_saturate:
+        tool, joints = speed / (0.97 * intent.tool_speed), fastest / self._safety.joint_speed
+        if (excess := max(tool, joints, 1.0)) > 1.15 and not intent.may_saturate:
             self.reasons.append(f"slowed to the {'tool' if tool > joints else 'joint'} speed limit")
-        return velocity / max(tool, joints, 1.0)
+        return velocity / excess if excess > 1 else velocity, speed / excess, fastest / excess
 
-    def _gaps(self, position: Floats, tool: Floats, reach: float) -> tuple[Floats, Floats, Floats]:
-        """To the joint limits, the workspace's faces, and whatever is within ``reach`` of the posed model."""
+    def _gaps(self, position: Floats, tool: Floats) -> tuple[Floats, Floats]:
+        """To the joint limits, and to the workspace's faces."""
         joints = position[: self._chain]
         return (
             np.concatenate([joints - self._low, self._high - joints]),
             np.concatenate([tool - self._space[0], self._space[1] - tool]),
-            self._model.distances(reach),
         )
 
     def _slide(self, wanted: Floats, jacobian: Floats, gaps: tuple[Floats, ...], intent: Intent, pace: float) -> Floats:
@@ -133,8 +169,8 @@ class SafetyFilter:
             self.reasons.append(reason)
 
 
-def _length(vector: Floats) -> float:
-    return math.sqrt(vector @ vector)
+def _largest(vector: Floats) -> float:
+    return float(max(map(abs, vector.tolist())))
 
 
 def _project(wanted: Floats, rows: Floats, bounds: Floats, inverse_metric: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """The agent's outer loop: the clock and the socket. Between ticks it waits on the socket, so Stop is seen at once."""
 
 import gc
+import sys
 import time
 from collections.abc import Callable
 
@@ -16,6 +17,7 @@ def serve(agent: Agent, link: RobotEnd, done: Callable[[], bool]) -> None:
     agent.emit, agent.dropped = link.publish, lambda: link.dropped
     agent.redescribed = link.redescribe
     gc.freeze()  # a full collection over everything imported would pause the loop for tens of milliseconds
+    sys.setswitchinterval(0.0005)  # so that a thread that loads a policy gives way to this loop at once
     zero = time.monotonic() - agent.time
     while not done():
         for incoming in link.receive(zero + agent.time - time.monotonic()):

@@ -1,5 +1,7 @@
 """One episode in a simulated world, through the same controller that drives a robot."""
 
+from collections.abc import Callable
+
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Streamed
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.versions import Versions
@@ -12,7 +14,10 @@ from twindeck.twin.world.pick import World
 class Trial:
     """Starts from the world's present state. ``outcome`` is set once the episode is over, or the robot has held."""
 
-    def __init__(self, cell: Cell, arm: Arm, world: World, policy: Policy) -> None:
+    def __init__(
+        self, cell: Cell, arm: Arm, world: World, policy: Policy, emit: Callable[[Streamed], None] | None = None
+    ) -> None:
+        self._emit = emit
         self._world, self._name = world, policy.manifest.name
         self.controller = Controller(cell, arm, world, Versions([policy], [self._name]), self._note)
         self.started: float | None = None
@@ -34,6 +39,8 @@ class Trial:
         return self.outcome
 
     def _note(self, message: Streamed) -> None:
+        if self._emit is not None:
+            self._emit(message)
         if isinstance(message, EpisodeStarted):
             self.started = message.time
         elif isinstance(message, EpisodeEnded):

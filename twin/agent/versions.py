@@ -27,6 +27,20 @@ class Versions:
         """What would run after a rollback. While a deployment waits, that is the version still running."""
         return self.history[-1] if self.pending else next(reversed(self._earlier()), "")
 
+    @property
+    def policies(self) -> list[Policy]:
+        return list(self._policies.values())
+
+    def add(self, policy: Policy) -> None:
+        self._policies[policy.manifest.name] = policy
+
+    def remove(self, name: str) -> None:
+        del self._policies[name]
+        self.history = [each for each in self.history if each != name]
+
+    def named(self, name: str) -> Policy:
+        return self._policies[self._find(name)]
+
     def deploy(self, name: str) -> None:
         name = self._find(name)
         self.pending = "" if name == self.history[-1] else name

@@ -29,7 +29,7 @@ RULES: dict[Cause, Rule] = {
     "unknown": Rule("medium", "physical", "tool_error", "", "something else"),
 }
 
-_CHECK_CAMERA = "Check that the camera has not been knocked, and that parts lie still."
+_CHECK_CAMERA = "Check that parts lie still, and recalibrate the camera if it was knocked."
 _CALL = "Stop the robot, and call an engineer."
 _WORDS: dict[tuple[Cause, str], tuple[str, str]] = {
     ("collision", ""): ("Collision of {size:.0f} N on {link}", "See that nobody is hurt, then take over and back out."),

@@ -93,9 +93,14 @@ class BehaviouralLayer:
         position, velocity = np.array(decision.position), np.array(decision.velocity)
         position[:chain], velocity[:chain] = held[1][row, :chain], held[2][row, :chain]
         layout, command = policy.manifest.observation, np.array(decision.command)
-        mean, spread = policy.act(self._observer.observe(layout, position, velocity, command, decision.percept))
+        if len(decision.memory) != policy.manifest.memory:
+            return math.nan
+        seen = self._observer.observe(layout, position, velocity, command, decision.percept)
+        mean, spread = policy.act(np.append(seen, decision.memory))
+        if len(spread) != ACTIONS:
+            return math.nan
         real_spread = np.maximum(decision.spread, policy.manifest.spread_floor)
-        return gaussian_kl(np.array(decision.mean), real_spread, mean, spread)
+        return gaussian_kl(np.array(decision.mean), real_spread, mean[:ACTIONS], spread)
 
     def _summary(self) -> dict[str, float]:
         if len(self._window) < _ENOUGH_DECISIONS:

@@ -62,7 +62,18 @@ class StatusAt(Struct, frozen=True, tag=True):
     status: Status
 
     def repeats(self, earlier: "StatusAt | None") -> bool:
-        shown = ("mode", "reason", "blocked", "at_rest", "policy", "pending", "previous", "holder", "limiting", "phase")
+        shown: tuple[str, ...] = (
+            "mode",
+            "reason",
+            "blocked",
+            "at_rest",
+            "policy",
+            "pending",
+            "previous",
+            "holder",
+            "limiting",
+        )
+        shown += ("phase", "loading", "probation", "release")
         return earlier is not None and all(
             getattr(earlier.status, name) == getattr(self.status, name) for name in shown
         )

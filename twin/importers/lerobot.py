@@ -29,6 +29,7 @@ _TICKS = 4096
 class _Feature(msgspec.Struct):
     dtype: str
     names: Any = None
+    unit: Any = None
 
 
 class _Info(msgspec.Struct):
@@ -76,6 +77,7 @@ def from_dataset(root: Path, angles: str) -> JointLog:
     time, numbers = (own + np.repeat(began, counts)).round(9), episode[starts].astype(int).tolist()
     if len(starts) < info.total_episodes:
         remarks.add(f"only {len(starts)} of the dataset's {info.total_episodes} episodes are here")
+    angles = "rad" if info.features.get(_STATE, _Feature("")).unit == "SI" else angles
     joints = _names(info.features.get(_STATE), state.shape[1])
     log = _in_radians(
         JointLog(joints, time, _paired(info, joints, state, action, starts, remarks)), info, angles, root, remarks

@@ -97,3 +97,10 @@ def story(incident: Incident) -> str:
     counts = Counter(each.kind for each in incident.triggers)
     kinds = ", ".join(kind if count == 1 else f"{kind} ×{count}" for kind, count in counts.items())
     return f"{what[:1].upper()}{what[1:]} ({kinds})"
+
+
+def incident_file(text: str) -> Path:
+    """From a path, or the beginning of an id."""
+    if Path(text).exists() or not re.fullmatch(r"[0-9a-fA-F]{1,12}", text):
+        return Path(text)
+    return Catalogue().recording(Catalogue().find(text))

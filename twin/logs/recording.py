@@ -1,5 +1,6 @@
 """Reads a recording back across its parts, as messages or as arrays, up to wherever it is whole."""
 
+import math
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -68,6 +69,22 @@ class Recording:
         """With the notes."""
         wanted = {RESULTS, TOPICS[Note], *[FRAMES] * frames}
         return (each for each in self._decoded(self._batches(), wanted) if not isinstance(each, Asset))
+
+    def described(self, time: float = math.inf) -> tuple[Description, dict[str, bytes]]:
+        """As the robot was at that time, with the assets up to then."""
+        found, assets = None, {}
+        for batch in self._batches():
+            if isinstance(batch, Asset):
+                assets[batch.hash] = batch.data
+                continue
+            for topic, log_time, data in batch.take(batch.on({_DESCRIPTION})):
+                if found is None or (log_time - (self._zero or 0)) / 1e9 <= time:
+                    found = self._json(topic.name, data) or found
+            if self._placed(batch.times)[-1] > time:
+                break
+        if found is None:
+            raise InputError(f"{self.path} does not describe a robot")
+        return found, assets
 
     def between(self, start: float, end: float) -> Iterator[Received | Packed]:
         """Everything between two times on the timeline. From before, it gives assets, descriptions and ``RESULTS``."""

@@ -4,9 +4,10 @@ import math
 import queue
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from twindeck.comms.messages import Decision, Percept, Sample, Status
+from twindeck.comms.messages import Decision, Description, EpisodeEnded, Percept, Sample, Status
 from twindeck.twin.errors import InputError
 from twindeck.twin.history import reel
 from twindeck.twin.history.reel import Entry, Opening
@@ -16,6 +17,7 @@ from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.monitor import shelf
 from twindeck.twin.monitor.shelf import Shelf
+from twindeck.twin.policy.registry import Tally
 from twindeck.twin.settings import Settings
 
 FLUSH_SECONDS = 0.4
@@ -34,7 +36,7 @@ class Archive:
         self.path, self.dropped = output, 0
         self._recording_problem = self._incident_problem = ""
         self._output, self._overwrite, self._shelf = output, overwrite, Shelf(robot)
-        self._opening, self._capture = Opening(), Capture(Catalogue())
+        self._opening, self._capture, self._tally = Opening(), Capture(Catalogue()), Tally()
         self._recorder: Recorder | None = None
         self._began = self._flushed = self._failed = -math.inf
         self._largest = float(shelf.PART_BYTES)
@@ -79,6 +81,8 @@ class Archive:
                 self._record(entries, flush=due)
             self._opening.follow(entries)
             self._keep_incidents(entries, flush=due)
+            with suppress(OSError):  # the recording has them too, and a full disk is reported from there
+                self._tally.follow(each for each in entries if isinstance(each, Description | EpisodeEnded))
         self._finish()
 
     def _record(self, entries: list[Entry], *, flush: bool) -> None:

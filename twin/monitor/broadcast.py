@@ -50,9 +50,7 @@ def broadcast(
                 while time.monotonic() < due and not closing.is_set():
                     answer(due - time.monotonic())
             elif isinstance(message, Status):
-                message = status = replace(
-                    message, clock=time.monotonic(), holder_id="", calibration=description.calibration
-                )
+                message = status = replace(message, clock=time.monotonic(), holder_id="", edition=description.edition)
             if not isinstance(message, Asset | Description | AuditEntry | Note):
                 link.publish(message)
         for _ in range(10):  # let the last samples drain

@@ -44,6 +44,7 @@ class Desk:
         self.watch, self.jogger, self.board = self._start_watch(), Jogger(), Board()
         self.arm: Arm | None = None
         self.other: Comparison | None = None
+        self._release: str | None = None
         self.announcement = -math.inf, Notice()
         self._kinematics: Kinematics | None = None
         self._store, self._events = self.watch.store, 0
@@ -61,6 +62,10 @@ class Desk:
     @property
     def store(self) -> Store:
         return self.watch.store
+
+    @property
+    def address(self) -> str:
+        return str(self._source)
 
     @property
     def file(self) -> Path:
@@ -122,12 +127,18 @@ class Desk:
         if store.events != self._events:
             self._events = store.events
             self.board.follow(store.alarms.values())
+            if self._operator is not None and store.layout is not None:
+                self._operator.hashes = {each.name: each.hash for each in store.layout.description.policies}
         mjcf = store.layout.mjcf if store.layout else ""
         if mjcf != (self.arm.mjcf if self.arm else ""):
             self.arm = Arm(mjcf) if mjcf else None
             self._kinematics = Kinematics(self.arm) if self.arm else None
         self.playback.advance(store, now - self._updated)
-        self._updated = now
+        self._updated, status = now, self.status
+        if self.live and status is not None and status.release != self._release:
+            if self._release is not None and status.release:
+                self.announce(f"{status.release}.", "info" if "has passed" in status.release else "warning")
+            self._release = status.release
         if self.other is not None:
             self.other.update(store)
 

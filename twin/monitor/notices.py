@@ -38,6 +38,8 @@ def _notices(desk: Desk) -> Iterator[Notice]:
     yield Notice(reason)
     if status is not None and status.pending:
         yield Notice(f"{status.pending} takes over when this episode ends.")
+    if status is not None and "failed its probation" in status.release:
+        yield Notice(f"{status.release}.", "warning")
     yield Notice("; ".join(health.warnings), "warning")
 
 

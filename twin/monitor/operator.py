@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from twindeck.comms.commander import Commander, Ticket
-from twindeck.comms.messages import Status
-from twindeck.comms.requests import Jog, Order, Release, Stop, order_name, permits
+from twindeck.comms.messages import Reply, Status
+from twindeck.comms.requests import Jog, Order, Release, RollBack, Stop, order_name, permits
 
 UNCONFIRMED_SECONDS = 0.5
 _LINK_SECONDS = 1.0
@@ -24,6 +24,8 @@ class Operator:
     def __init__(self, commander: Commander) -> None:
         self.commander = commander
         self.last: Ticket | None = None
+        self.hashes: dict[str, str] = {}
+        """Of the robot's policies, by name."""
         self._stop: Ticket | None = None
         self._jog: Ticket | None = None
         self._jog_refusal = ""
@@ -77,11 +79,26 @@ class Operator:
                 f"{name} unconfirmed: the robot has not answered." if late else f"{name} sent…",
                 "alarm" if late else "info",
             )
+        if isinstance(self.last.body, RollBack) and reply is not None and not reply.refusal:
+            return self._rollback_notice(self.last.body.version, reply, now - self.last.answered)
         if reply is not None and now - self.last.answered < _SHOWN_SECONDS * (2 if reply.refusal else 0.5):
             return (
                 Notice(f"{name} refused: {reply.refusal}.", "alarm") if reply.refusal else Notice(f"{name} confirmed.")
             )
         return Notice()
+
+    def _rollback_notice(self, version: str, reply: Reply, age: float) -> Notice:
+        """It counts only once the robot reports that version's hash."""
+        status = reply.status
+        if status is None or status.policy_hash != self.hashes.get(version, status.policy_hash):
+            return (
+                Notice("Roll back unconfirmed: the robot reports another policy.", "alarm")
+                if age < 5 * _SHOWN_SECONDS
+                else Notice()
+            )
+        return Notice(
+            f"Rolled back: the robot reports {status.policy} ({status.policy_hash[:10]})." * (age < _SHOWN_SECONDS)
+        )
 
     def close(self) -> None:
         if self.in_control:

@@ -29,11 +29,14 @@ from twindeck.twin.monitor.matching import joint_columns
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 
+_OF_THE_TWIN = ("joints", "cell", "model", "calibration")
+
 
 class Pipeline:
     def __init__(self) -> None:
         self.samples = 0
         self._assets: dict[str, bytes] = {}
+        self._policies: dict[str, Bundle] = {}
         self._timeline = Timeline()
         self._layout: Layout | None = None
         self._blocks: Blocks | None = None
@@ -115,12 +118,11 @@ class Pipeline:
         self._timeline.describe(description)
         known, width = self._layout.description if self._layout else None, len(description.joints)
         # After a restart of the same robot, the twin keeps its episodes and its open alarms.
-        if known is None or (known.joints, known.cell, known.assets) != (
-            description.joints,
-            description.cell,
-            description.assets,
-        ):
-            before, self._twin = self._twin, self._build_twin(description) if description.model else None
+        self._load_policies(description)
+        if known is None or any(getattr(known, name) != getattr(description, name) for name in _OF_THE_TWIN):
+            before, self._twin = self._twin, None
+            if description.model:
+                self._twin = twin.Twin(Model.described(description, self._assets), self._policies, self._book)
             if before and self._twin and known and known.cell == description.cell:
                 self._twin.records = before.records
         if self._twin is None:
@@ -145,11 +147,15 @@ class Pipeline:
         )
         self._emit(self._layout)
 
-    def _build_twin(self, description: Description) -> twin.Twin:
-        if any(name not in self._assets for name in description.assets):
-            raise InputError("the robot's model or one of its policies is missing or damaged")
-        policies = {info.hash: Bundle(self._assets[info.hash], f"policy {info.name}") for info in description.policies}
-        return twin.Twin(Model.described(description, self._assets), policies, self._book)
+    def _load_policies(self, description: Description) -> None:
+        """In place, since the twin shares them."""
+        for info in description.policies if description.model else ():
+            if info.hash not in self._assets:
+                raise InputError(f"the robot's policy {info.name} is missing or damaged")
+            if info.hash not in self._policies:
+                self._policies[info.hash] = Bundle(self._assets[info.hash], f"policy {info.name}")
+        for name in self._policies.keys() - set(description.assets):
+            del self._policies[name]
 
     def _place_entry(self, entry: AuditEntry) -> float:
         """An entry from before the agent's last restart has a ``time`` on another clock."""

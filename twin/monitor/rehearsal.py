@@ -14,7 +14,7 @@ from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Policy
-from twindeck.twin.world.conditions import Conditions
+from twindeck.twin.world.conditions import calibrated_conditions
 from twindeck.twin.world.pick import World
 
 _LONGEST_PATH = 50_000
@@ -49,7 +49,7 @@ class Rehearsals:
     def __init__(self, model: Model, policies: Mapping[str, Policy]) -> None:
         cell, arm = model.cell, model.arm
         self._cell, self._arm, self._policies = cell, arm, policies
-        self._conditions = _conditions(model)
+        self._conditions = calibrated_conditions(model, noisy_joints=False)
         self._world = World(arm.mjcf, cell.task, self._conditions, 0) if cell.task and policies else None
         self._kinematics = Kinematics(arm)
         self._episodes: deque[_Episode] = deque(maxlen=8)
@@ -102,15 +102,3 @@ class Rehearsals:
         if episode.trial.outcome is None:
             episode.trial.advance(round(BLOCK_SECONDS / world.period))
             episode.twin_path.append(self._kinematics.move(world.simulation.position))
-
-
-def _conditions(model: Model) -> Conditions:
-    """What the calibration knows beyond the model, with what varies by nature at the middle of its range."""
-    drive, variation = model.drive, model.calibration.variation if model.calibration else {}
-    middle = {name: max(sum(variation.get(name, (0, 0))) / 2, 0.0) for name in ("perception_noise", "perception_delay")}
-    return Conditions(
-        command_delay=drive.delay,
-        backlash=tuple(drive.backlash[: model.arm.chain].tolist()),
-        perception_noise=middle["perception_noise"],
-        perception_delay=min(middle["perception_delay"], 1.0),
-    )

@@ -11,6 +11,7 @@ from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.spec.cell import Box
 
+_NOTHING = np.zeros(0)
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
@@ -28,6 +29,7 @@ class Clearance(Kinematics):
 
         super().__init__(Arm(mjcf, edit=add_zones))
         model, chain = self.arm.model, self.arm.ids[: self.arm.chain]
+        self._options, self._root = model.opt, self.data.subtree_com[model.body_rootid[self.arm.tool_body]]
         model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_OVERRIDE
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE  # its bounding boxes ignore the override
         self._moved = np.array([[self.arm.moves(joint, body) for joint in chain] for body in model.geom_bodyid], float)
@@ -40,22 +42,34 @@ class Clearance(Kinematics):
 
     def distances(self, within: float) -> Floats:
         """Every gap (m) smaller than ``within`` at the present pose. An overlap is negative."""
-        self.arm.model.opt.o_margin = within
+        self._options.o_margin = within
         mujoco.mj_collision(self.arm.model, self.data)
-        return np.array(self.data.contact.dist)
+        return np.array(self.data.contact.dist) if self.data.ncon else _NOTHING
 
     def gradients(self) -> Floats:
         """(gaps, chain): how fast each of the last ``distances`` opens for unit speed of each joint.
 
         Call ``jacobian`` first, which brings the joints' motion axes up to date.
         """
-        contact, model = self.data.contact, self.arm.model
+        contact = self.data.contact
         normal = contact.frame[:, :3]
-        lever = contact.pos - self.data.subtree_com[model.body_rootid[self.arm.tool_body]]
+        lever = contact.pos - self._root
         moment = lever[:, _NEXT] * normal[:, _LAST] - lever[:, _LAST] * normal[:, _NEXT]
         axes = self.data.cdof[self._chain]
         relative = self._moved[contact.geom2] - self._moved[contact.geom1]
         return np.array((moment @ axes[:, :3].T + normal @ axes[:, 3:].T) * relative)
+
+    def rates(self, velocity: Floats) -> list[float]:
+        """``gradients`` times a velocity. For the usual handful of gaps, plain numbers are quicker than arrays."""
+        contact, (ox, oy, oz) = self.data.contact, self._root.tolist()
+        twists, found = self._moved * velocity @ self.data.cdof[self._chain], []
+        relative = (twists[contact.geom2] - twists[contact.geom1]).tolist()
+        for (x, y, z), (nx, ny, nz), (a, b, c, u, v, w) in zip(
+            contact.pos.tolist(), contact.frame[:, :3].tolist(), relative, strict=True
+        ):
+            x, y, z = x - ox, y - oy, z - oz
+            found.append(nx * (u + b * z - c * y) + ny * (v + c * x - a * z) + nz * (w + a * y - b * x))
+        return found
 
     def obstacle(self, gap: int) -> str:
         """What the arm is near at one of the last ``distances``."""

@@ -6,6 +6,8 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 
+_IDENTITY = np.eye(6)
+
 
 class Kinematics:
     """``move`` poses the arm, and everything else reads that pose."""
@@ -15,6 +17,8 @@ class Kinematics:
         self.data = mujoco.MjData(arm.model)
         self._jacobian = np.zeros((6, arm.model.nv))
         self._chain = arm.dofs[: arm.chain]
+        self._tool, self._turn = self.data.site_xpos[arm.tool], self.data.site_xmat[arm.tool].reshape(3, 3)
+        self._linear, self._angular = self._jacobian[:3], self._jacobian[3:]
         self.move(arm.rest)
 
     def move(self, position: Floats) -> Floats:
@@ -25,18 +29,28 @@ class Kinematics:
 
     @property
     def tool_position(self) -> Floats:
-        return np.array(self.data.site_xpos[self.arm.tool])
+        return np.array(self._tool)
 
     @property
     def tool_rotation(self) -> Floats:
-        return np.array(self.data.site_xmat[self.arm.tool]).reshape(3, 3)
+        return np.array(self._turn)
 
     def jacobian(self) -> Floats:
         """(6, chain): the tool's linear, then angular, velocity for unit speed of each joint."""
         mujoco.mj_comPos(self.arm.model, self.data)
-        mujoco.mj_jacSite(self.arm.model, self.data, self._jacobian[:3], self._jacobian[3:], self.arm.tool)
-        return self._jacobian[:, self._chain]
+        mujoco.mj_jacSite(self.arm.model, self.data, self._linear, self._angular, self.arm.tool)
+        return self._jacobian.take(self._chain, axis=1)
 
     def body_poses(self) -> Floats:
         """(bodies, 3, 4): each body's rotation, with its position as the last column."""
         return np.concatenate([self.data.xmat.reshape(-1, 3, 3), self.data.xpos[:, :, None]], axis=2)
+
+
+def solved(jacobian: Floats, twist: Floats, least: float) -> Floats | None:
+    """The slowest joint speeds that give a twist exactly. None unless all six singular values are above ``least``."""
+    square = jacobian @ jacobian.T
+    if mujoco.mju_cholFactor(square - least * least * _IDENTITY, 1e-14) < len(_IDENTITY):
+        return None
+    mujoco.mju_cholFactor(square, 0.0)
+    mujoco.mju_cholSolve(weights := np.empty(6), square, twist)
+    return np.asarray(weights @ jacobian)

@@ -1,6 +1,7 @@
 """The whole cell in MuJoCo, with contacts, and the physical quantities that can be changed while it runs."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import mujoco
@@ -8,7 +9,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
-from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.arm import TIMESTEP, Arm
 
 _NO_PAYLOAD = 1e-6
 
@@ -22,16 +23,37 @@ def _instrument(spec: Any) -> None:
 
 
 class Simulation:
-    def __init__(self, mjcf: str, part: str) -> None:
+    """Each ``step`` is ``period`` long, and is worked out in as many ``substeps``."""
+
+    def __init__(self, mjcf: str, part: str, period: float = TIMESTEP, substeps: int = 1) -> None:
         self.arm = arm = Arm(mjcf, free=True, edit=_instrument)
+        arm.model.opt.timestep = period / substeps
         self._model = model = arm.model
         self._data = data = mujoco.MjData(model)
         joints = [joint for joint in range(model.njnt) if model.body(model.jnt_bodyid[joint]).name == part]
         if not joints or model.jnt_type[joints[0]] != mujoco.mjtJoint.mjJNT_FREE:
             raise InputError(f"the task's part {part!r} is not a free body of the scene")
         self._part_pose, self._part_velocity = data.joint(joints[0]).qpos, data.joint(joints[0]).qvel
-        self._part_geoms = model.geom_bodyid == model.jnt_bodyid[joints[0]]
-        self._robot_geoms = model.body_rootid[model.geom_bodyid] == model.body_rootid[arm.tool_body]
+        self.part = int(model.jnt_bodyid[joints[0]])
+        parts, robot = (
+            model.geom_bodyid == self.part,
+            model.body_rootid[model.geom_bodyid] == model.body_rootid[arm.tool_body],
+        )
+        self._sides: list[int] = (parts + 2 * robot).tolist()
+        boxes = slice(model.body_bvhadr[self.part], model.body_bvhadr[self.part] + model.body_bvhnum[self.part])
+        sized = (model.geom_size, model.geom_pos, model.geom_rbound, model.geom_aabb)
+        self._sizes = [
+            (array, rows, np.array(array[rows]))
+            for array, rows in (*((each, parts) for each in sized), (model.bvh_aabb, boxes))
+        ]
+        self._weights = (
+            np.array(model.body_mass[self.part]),
+            np.array(model.body_inertia[self.part]),
+            np.array(model.opt.gravity),
+        )
+        self._scratch, self._tool = mujoco.MjData(model), data.site_xpos[arm.tool]
+        self.wrist_force = 0.0
+        """The greatest during the last step."""
         self._payload = model.body("twindeck_payload").id
         self._wrist = data.sensor("twindeck_wrist").data
         self._links = model.jnt_bodyid[arm.ids]
@@ -53,6 +75,14 @@ class Simulation:
         self.position, self.velocity = position.copy(), np.zeros_like(position)
         self.effort = self._applied[self.arm.dofs]
 
+    def vary(self, part_size: float, part_mass: float, gravity: float) -> None:
+        """Factors. Call ``configure`` afterwards."""
+        model, (mass, inertia, pull) = self._model, self._weights
+        for array, rows, nominal in self._sizes:
+            array[rows] = nominal * part_size
+        model.body_mass[self.part], model.body_inertia[self.part] = mass * part_mass, inertia * part_mass * part_size**2
+        model.opt.gravity = pull * gravity
+
     def configure(self, mass: Floats, viscous: Floats, payload: float) -> None:
         """Scale each joint's link mass and viscous friction. The controller still compensates the nominal masses."""
         model, (masses, inertias, compensation) = self._model, self._nominal
@@ -60,16 +90,20 @@ class Simulation:
         model.body_gravcomp[self._links] = compensation / mass
         model.body_mass[self._payload] = max(payload, _NO_PAYLOAD)
         model.dof_damping[self.arm.dofs] = self._viscous * viscous
-        mujoco.mj_setConst(model, mujoco.MjData(model))
+        mujoco.mj_setConst(model, self._scratch)
 
     def push(self, force: Floats) -> None:
         """A force (N, world frame) on the tool point, until the next call."""
         self._data.xfrc_applied[self._payload, :3] = force
 
-    def step(self, targets: Floats, dry_friction: Floats) -> None:
-        arm, before = self.arm, self.velocity
-        self._ctrl[arm.controls], self._friction[arm.dofs] = targets, dry_friction
-        mujoco.mj_step(self._model, self._data)
+    def step(self, targets: Sequence[Floats], dry_friction: Floats) -> None:
+        """With the servos' targets for each substep."""
+        arm, before, self.wrist_force = self.arm, self.velocity, 0.0
+        self._friction[arm.dofs] = dry_friction
+        for index, target in enumerate(targets):
+            self._ctrl[arm.controls], before = target, self._qvel[arm.dofs] if index else before
+            mujoco.mj_step(self._model, self._data)
+            self.wrist_force = max(self.wrist_force, math.hypot(*self._wrist.tolist()))
         self.position, self.velocity = self._qpos[arm.qpos], self._qvel[arm.dofs]
         # MuJoCo reports the servo's force at the old speed, but integrates its damping at the new one.
         self.effort = self._applied[arm.dofs] - self._servo_damping * (self.velocity - before)
@@ -84,7 +118,7 @@ class Simulation:
 
     @property
     def tool_position(self) -> Floats:
-        return np.array(self._data.site_xpos[self.arm.tool])
+        return np.array(self._tool)
 
     @property
     def part_yaw(self) -> float:
@@ -95,10 +129,6 @@ class Simulation:
         return math.atan2(1 - 2 * (x * x + z * z), 2 * (x * y - w * z))
 
     @property
-    def wrist_force(self) -> float:
-        return math.hypot(*self._wrist.tolist())
-
-    @property
     def touching_part(self) -> bool:
-        pairs = self._data.contact.geom
-        return bool((self._part_geoms[pairs].any(axis=1) & self._robot_geoms[pairs].any(axis=1)).any())
+        sides = self._sides
+        return any(sides[first] + sides[second] == 3 for first, second in self._data.contact.geom.tolist())

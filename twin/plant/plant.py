@@ -24,10 +24,10 @@ _WARM_UP_TICKS = 2500
 
 
 class Plant(World):
-    def __init__(self, mjcf: str, task: Task, seed: int, faults: Sequence[Fault] = ()) -> None:
+    def __init__(self, mjcf: str, task: Task, seed: int, faults: Sequence[Fault] = (), engine: str = "mujoco") -> None:
         if len(task.home) != len(np.atleast_1d(AS_BUILT.mass)):
             raise InputError("the simulated plant is an arm with six joints, and this cell's task is not for one")
-        super().__init__(mjcf, task, AS_BUILT, seed)
+        super().__init__(mjcf, task, AS_BUILT, seed, engine=engine)
         self._due: list[tuple[float, int, Fault]] = []
         self._order = itertools.count()
         self._door_open, self._seed = False, seed

@@ -17,15 +17,15 @@ from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.policy.conventions import ACTIONS
-from twindeck.twin.policy.manifest import Manifest
+from twindeck.twin.policy.manifest import MANIFEST, Manifest
 
 MAX_BUNDLE_BYTES = 128 * 1024 * 1024
-_MANIFEST, _GRAPH, _WEIGHTS = "manifest.json", "policy.onnx", "weights.safetensors"
+_GRAPH, _WEIGHTS = "policy.onnx", "weights.safetensors"
 
 
 def pack(manifest: Manifest, graph: bytes, weights: bytes = b"") -> bytes:
     """The same content always gives the same bytes."""
-    members = {_MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), _GRAPH: graph, _WEIGHTS: weights}
+    members = {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), _GRAPH: graph, _WEIGHTS: weights}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():
@@ -44,7 +44,7 @@ class Bundle:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MAX_BUNDLE_BYTES:
                     raise ValueError("it unpacks to more than 128 MiB")
-                self.manifest = msgspec.json.decode(archive.read(_MANIFEST), type=Manifest)
+                self.manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
                 graph = archive.read(_GRAPH)
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError) as error:
             raise InputError(f"{source} is not a policy bundle: {error}") from error
@@ -52,11 +52,20 @@ class Bundle:
         self._run = onnxruntime.RunOptions()
         try:
             self._session = _session(graph)
-            mean, spread = self.act(self._centre)
+            self._inputs, outputs = (
+                [each.name for each in ends] for ends in (self._session.get_inputs(), self._session.get_outputs())
+            )
+            recurrent = bool(self.manifest.memory)
+            if len(self._inputs) != 1 + recurrent or len(outputs) - recurrent not in (1, 2):
+                raise ValueError(
+                    "it must take the observation and give the mean, then perhaps the spread, each then any memory"
+                )
+            self._gives_spread = len(outputs) - recurrent == 2
+            mean, spread = self.act(np.append(self._centre, np.zeros(self.manifest.memory)))
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise InputError(f"the graph of {source} is refused: {error}") from error
-        if not mean.shape == spread.shape == (ACTIONS,):
-            raise InputError(f"the graph of {source} must give {ACTIONS} means and {ACTIONS} spreads")
+        if mean.shape != (ACTIONS + self.manifest.memory,) or spread.shape != (ACTIONS * self._gives_spread,):
+            raise InputError(f"the graph of {source} must give {ACTIONS} actions, and a memory as large as it takes")
 
     @classmethod
     def read(cls, path: Path) -> "Bundle":
@@ -69,9 +78,19 @@ class Bundle:
         return PolicyInfo(self.manifest.name, self.hash, self.manifest.note)
 
     def act(self, observation: Floats) -> tuple[Floats, Floats]:
-        normalised = ((observation - self._centre) / self._scale).astype(np.float32)[None]
-        mean, spread = self._session.run(["mean", "spread"], {"observation": normalised}, self._run)
-        return mean[0].astype(float), np.maximum(spread[0], self.manifest.spread_floor, dtype=float)
+        seen = ((observation[: len(self._centre)] - self._centre) / self._scale).astype(np.float32)[None]
+        given = (seen, observation[len(self._centre) :].astype(np.float32)[None]) if self.manifest.memory else (seen,)
+        mean, *rest = self._session.run(None, dict(zip(self._inputs, given, strict=True)), self._run)
+        spread = (
+            np.maximum(rest[0].ravel(), self.manifest.spread_floor, dtype=float) if self._gives_spread else np.zeros(0)
+        )
+        return (np.append(mean, rest[-1]) if self.manifest.memory else mean.ravel()).astype(float), spread
+
+    @property
+    def weights(self) -> bytes:
+        """In safetensors, if it has any."""
+        with zipfile.ZipFile(io.BytesIO(self.data)) as archive:
+            return archive.read(_WEIGHTS) if _WEIGHTS in archive.namelist() else b""
 
     def interrupt(self) -> None:
         running, self._run = self._run, onnxruntime.RunOptions()

@@ -37,7 +37,7 @@ def quarter_turn(angle: float) -> float:
 class Observer:
     def __init__(self, arm: Arm, task: Task) -> None:
         self._kinematics = Kinematics(arm)
-        self._goal = np.array(task.goal.centre)
+        self._goal = task.goal.centre
 
     def observe(
         self, layout: Sequence[str], position: Floats, velocity: Floats, command: Floats, percept: Percept
@@ -45,21 +45,22 @@ class Observer:
         kinematics, arm = self._kinematics, self._kinematics.arm
         aim, aim_yaw = kinematics.move(command), yaw_of(kinematics.tool_rotation)
         tool, yaw = kinematics.move(position), yaw_of(kinematics.tool_rotation)
-        offset = np.array(percept.position) - tool
-        features: dict[str, Floats | list[float]] = {
+        (x, y, z), (part_x, part_y, part_z) = tool.tolist(), percept.position
+        offset = [part_x - x, part_y - y, part_z - z]
+        features: dict[str, list[float]] = {
             "part_offset": offset,
-            "part_offset_near": np.tanh(offset / 0.02),
+            "part_offset_near": [math.tanh(each / 0.02) for each in offset],
             "part_yaw_error": [quarter_turn(percept.yaw - yaw)],
-            "goal_offset": (self._goal - tool)[:2],
-            "tool_height": tool[2:],
-            "tool_velocity": kinematics.jacobian()[:3] @ velocity[: arm.chain],
-            "command_lead": [*(aim - tool), math.remainder(aim_yaw - yaw, math.tau)],
-            "gripper": [0.0, 0.0] if arm.gripper is None else [position[arm.gripper], command[arm.gripper]],
+            "goal_offset": [self._goal[0] - x, self._goal[1] - y],
+            "tool_height": [z],
+            "tool_velocity": (kinematics.jacobian()[:3] @ velocity[: arm.chain]).tolist(),
+            "command_lead": [*(aim - tool).tolist(), math.remainder(aim_yaw - yaw, math.tau)],
+            "gripper": [0.0, 0.0] if arm.gripper is None else [position.item(arm.gripper), command.item(arm.gripper)],
         }
-        return np.concatenate([features[name] for name in layout])
+        return np.array([value for name in layout for value in features[name]])
 
 
 def tool_twist(action: Floats, rotation: Floats) -> Floats:
     """A scaled action as linear and angular velocity, plus the turn that brings the tool to point straight down."""
-    level = np.clip(_LEVELLING_RATE * np.array([-rotation[1, 2], rotation[0, 2]]), -0.6, 0.6)
-    return np.concatenate([action[:3], level, action[3:4]])
+    (x, y, z, turn, _), lean = action.tolist(), (-rotation.item(1, 2), rotation.item(0, 2))
+    return np.array([x, y, z, *(min(max(_LEVELLING_RATE * each, -0.6), 0.6) for each in lean), turn])

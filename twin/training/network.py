@@ -1,10 +1,5 @@
-"""A small Gaussian policy in torch: fitting it to a teacher's actions, and exporting it."""
+"""A small Gaussian policy in torch, and fitting it to a teacher's actions."""
 
-import logging
-import warnings
-from typing import Any
-
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
@@ -41,25 +36,3 @@ def fit(network: GaussianPolicy, observations: Floats, actions: Floats, steps: i
         torch.autograd.backward(loss)
         optimiser.step()
         schedule.step()
-
-
-def export(network: GaussianPolicy, inputs: int) -> tuple[bytes, bytes]:
-    """The ONNX graph and the safetensors weights."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            network.eval(),
-            (torch.zeros(2, inputs),),
-            input_names=["observation"],
-            output_names=["mean", "spread"],
-            dynamic_shapes=({0: torch.export.Dim("batch")},),
-            verbose=False,
-        )
-    if program is None:
-        raise RuntimeError("torch exported no graph")
-    model = program.model_proto
-    graph = model.graph
-    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer]
-    for part in parts:
-        del part.metadata_props[:]  # stack traces, with the paths of the machine that trained it
-    return model.SerializeToString(), safetensors.torch.save(network.state_dict())

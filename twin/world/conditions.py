@@ -1,6 +1,9 @@
 """The ways in which a simulated cell can differ from its model. The defaults are the model itself."""
 
+import dataclasses
 from dataclasses import dataclass
+
+from twindeck.twin.physics.model import Model
 
 PerJoint = float | tuple[float, ...]
 """One value for the whole arm, or one for each joint that moves the tool."""
@@ -30,3 +33,31 @@ class Conditions:
     perception_delay: float = 0.0  # s
     perception_offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # m
     perception_down: bool = False
+    part_size: float = 1.0  # factor
+    part_mass: float = 1.0  # factor
+    gravity: float = 1.0  # factor
+
+
+def calibrated_conditions(model: Model, *, noisy_joints: bool = True) -> Conditions:
+    """What the calibration knows beyond the model, with what varies by nature at the middle of its range."""
+    drive, variation = model.drive, model.calibration.variation if model.calibration else {}
+
+    def middle(name: str) -> float:
+        return max(sum(variation.get(name, (0, 0))) / 2, 0.0)
+
+    conditions = Conditions(
+        command_delay=drive.delay,
+        backlash=tuple(drive.backlash[: model.arm.chain].tolist()),
+        perception_noise=middle("perception_noise"),
+        perception_delay=min(middle("perception_delay"), 1.0),
+    )
+    if not noisy_joints:
+        return conditions
+    shortest, longest = variation.get("command_delay", (0, 0))  # the 5th and 95th percentiles
+    return dataclasses.replace(
+        conditions,
+        command_jitter=abs(longest - shortest) / 3.3,
+        encoder_noise=middle("encoder_noise"),
+        velocity_noise=middle("velocity_noise"),
+        effort_noise=middle("effort_noise"),
+    )

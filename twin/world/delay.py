@@ -15,22 +15,21 @@ class DelayLine:
 
     def __init__(self, period: float, first: Floats, delay: float) -> None:
         self._period = period
-        self._history = np.tile(np.stack([first, np.zeros_like(first)]), (round(MAX_DELAY / period) + 2, 1, 1))
+        self._history = [(first.copy(), np.zeros_like(first))] * (round(MAX_DELAY / period) + 2)
         self._newest = 0
         self._mean = delay
         self._wander = self._gust = 0.0
 
-    def pass_through(self, command: Floats, delay: float, jitter: float, noise: float) -> Floats:
-        """(2, joints): position and speed. ``noise`` is a standard normal draw."""
+    def pass_through(self, command: Floats, delay: float, jitter: float, noise: float) -> tuple[Floats, Floats]:
+        """Position and speed. ``noise`` is a standard normal draw."""
         history, period, size = self._history, self._period, len(self._history)
-        before, self._newest = history[self._newest, 0], (self._newest + 1) % size
-        now = history[self._newest]
-        now[0], now[1] = command, (command - before) / period
+        before, self._newest = history[self._newest][0], (self._newest + 1) % size
+        history[self._newest] = command.copy(), (command - before) / period
         # Two filters in a row, so that the delay changes smoothly, as it does behind a controller's interpolator.
         blend = period / _JITTER_SECONDS
         self._gust += -blend * self._gust + 2 * math.sqrt(blend) * noise
         self._wander += blend * (self._gust - self._wander)
         self._mean += min(max(delay - self._mean, -period / 2), period / 2)
         ticks, fraction = divmod(min(max(self._mean + jitter * self._wander, 0.0), MAX_DELAY) / period, 1.0)
-        newer, older = history[self._newest - int(ticks)], history[self._newest - int(ticks) - 1]
-        return np.array(newer + fraction * (older - newer))
+        (position, speed), older = history[self._newest - int(ticks)], history[self._newest - int(ticks) - 1]
+        return position - fraction * period * speed, speed + fraction * (older[1] - speed)

@@ -2,52 +2,88 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
 
 import numpy as np
 
 from twindeck.comms.messages import Percept
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.simulation import Simulation
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.world.conditions import Conditions, PerJoint
 from twindeck.twin.world.delay import DelayLine
 
-_TICKS_PER_IMAGE = 16
+_IMAGE_SECONDS = 0.032
 _NOISE_BLOCK = 250
 _SHADOW = 0.06  # m
+ENGINES = ("mujoco", "pybullet")
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How often the controller ticks, and in how many steps the physics covers a tick."""
+
+    period: float = TIMESTEP
+    substeps: int = 1
+
+
+ROLLOUT = Pace(0.01, 2)
+"""For trials by the thousand: the controller ticks only when it plans."""
 
 
 class World:
     """Each ``write`` advances the simulation by one tick. The seed decides the parts and all noise."""
 
-    period = TIMESTEP
     simulated = True
 
-    def __init__(self, mjcf: str, task: Task, conditions: Conditions, seed: int) -> None:
-        self.simulation = Simulation(mjcf, task.part)
+    def __init__(
+        self, mjcf: str, task: Task, conditions: Conditions, seed: int, pace: Pace | None = None, engine: str = "mujoco"
+    ) -> None:
+        pace = pace or Pace()
+        self.simulation, self.period = _engine(engine)(mjcf, task.part, pace.period, pace.substeps), pace.period
+        # Within a tick the command moves on, so each substep aims at where it is by then.
+        self._earlier = [pace.period * (1 - (index + 1) / pace.substeps) for index in range(pace.substeps)]
+        # A command that is for the end of a longer tick would otherwise act that much sooner than on the robot.
+        self._head_start = pace.period / pace.substeps - TIMESTEP
         self.arm = arm = self.simulation.arm
         if len(task.home) != arm.chain or arm.gripper is None:
             raise InputError(f"the task needs a gripper, and a home pose of {arm.chain} joint positions")
-        self._task = task
+        self._task, self.parts_from = task, task.parts_from
         self.home = np.concatenate([task.home, arm.high[arm.chain :]])
         self._lead = arm.servo_damping / arm.stiffness
         self.restart(conditions, seed, self.home)
 
-    def restart(self, conditions: Conditions, seed: int, position: Floats, part: Percept | None = None) -> None:
-        """Begin again at time zero. The first part lies at ``part`` if that is given."""
+    def restart(
+        self,
+        conditions: Conditions,
+        seed: int,
+        position: Floats,
+        part: Percept | None = None,
+        grip: float | None = None,
+    ) -> None:
+        """Begin again at time zero. The first part lies at ``part``, and the gripper is told ``grip``, if given."""
+        command = position.copy()
+        if grip is not None:
+            command[self.arm.gripper] = grip
         self._parts, self._noise, self._camera = np.random.default_rng(seed).spawn(3)
-        self._tick = 0
+        self._tick, self._next_image = 0, 0.0
         self._first_part = part
         self._images: deque[Percept] = deque()
         self._percept: Percept | None = None
         self._struck, self._warmth = False, 1.0
-        self._motor, self._play = position.copy(), np.zeros_like(position)
-        self._commands = DelayLine(self.period, position, conditions.command_delay)
+        self._motor, self._play = command, np.zeros_like(position)
+        self._commands = DelayLine(self.period, command, conditions.command_delay + self._head_start)
         self.simulation.reset(position)
         self.apply(conditions)
+
+    def draw_noise_from(self, seed: Sequence[int]) -> None:
+        """The parts stay those of the first seed."""
+        self._noise, self._camera = np.random.default_rng(list(seed)).spawn(2)
 
     def apply(self, conditions: Conditions) -> None:
         def spread(value: PerJoint, rest: float) -> Floats:
@@ -57,6 +93,7 @@ class World:
 
         self.conditions = now = conditions
         warmth = spread(self._warmth, 1.0)
+        self.simulation.vary(now.part_size, now.part_mass, now.gravity)
         self.simulation.configure(spread(now.mass, 1.0), spread(now.viscous_friction, 1.0) * warmth, now.payload)
         self.simulation.push(np.array(now.push))
         self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0) * warmth
@@ -79,8 +116,10 @@ class World:
         if self._tick % _NOISE_BLOCK == 0:
             self._draws = self._noise.standard_normal((_NOISE_BLOCK, 3, len(self.arm.joints)))
             self._jitter = self._noise.standard_normal(_NOISE_BLOCK).tolist()
-        if self._tick % _TICKS_PER_IMAGE == 0 and not conditions.perception_down:
-            self._images.append(self._photograph())
+        if time >= self._next_image - 1e-6:
+            self._next_image += _IMAGE_SECONDS
+            if not conditions.perception_down:
+                self._images.append(self._photograph())
         while self._images and self._images[0].time <= time:
             self._percept = self._images.popleft()
         noise = self._draws[self._tick % _NOISE_BLOCK] * self._noise_size
@@ -92,7 +131,9 @@ class World:
     def write(self, command: Floats) -> None:
         simulation, conditions = self.simulation, self.conditions
         jitter = self._jitter[self._tick % _NOISE_BLOCK]
-        motor, speed = self._commands.pass_through(command, conditions.command_delay, conditions.command_jitter, jitter)
+        motor, speed = self._commands.pass_through(
+            command, conditions.command_delay + self._head_start, conditions.command_jitter, jitter
+        )
         # The motor crosses the gear's gap before the link follows, and the servo believes its encoder.
         self._play = np.minimum(np.maximum(self._play + motor - self._motor, -self._backlash), self._backlash)
         self._motor = motor
@@ -100,15 +141,17 @@ class World:
         if conditions.breakaway:
             sticking = np.exp(-np.square(simulation.velocity / conditions.breakaway_speed))
             friction = friction * (1 + conditions.breakaway * sticking)
-        simulation.step(motor + self._lead * speed - self._play - self._offset, friction)
+        target = motor + self._lead * speed - self._play - self._offset
+        simulation.step([target - earlier * speed if earlier else target for earlier in self._earlier], friction)
         self._struck = self._struck or simulation.wrist_force > self._task.strike_force
         self._tick += 1
 
     def present_part(self) -> None:
-        area = self._task.parts_from
+        area = self.parts_from
         position, yaw = self._parts.uniform(area.low, area.high), self._parts.uniform(-math.pi, math.pi)
         if self._first_part is not None:
             position[:2], yaw, self._first_part = self._first_part.position[:2], self._first_part.yaw, None
+        position[2] *= self.conditions.part_size
         self.simulation.place_part(position, yaw)
         self._struck = False
 
@@ -126,12 +169,23 @@ class World:
     def _photograph(self) -> Percept:
         conditions = self.conditions
         error = self._camera.standard_normal(4) * conditions.perception_noise
-        x, y, z = (self.simulation.part_position + conditions.perception_offset + error[:3]).tolist()
+        part = self.simulation.part_position
+        x, y, z = (part + conditions.perception_offset + error[:3]).tolist()
         ready = round(self.time + conditions.perception_delay, 9)
         # The camera looks down, so its confidence falls as the gripper comes over the part.
-        covered = max(
-            0.0, 1 - math.hypot(*(self.simulation.tool_position - self.simulation.part_position)[:2]) / _SHADOW
-        )
+        covered = max(0.0, 1 - math.hypot(*(self.simulation.tool_position - part).tolist()[:2]) / _SHADOW)
         return Percept(
             ready, self.time, (x, y, z), self.simulation.part_yaw + float(error[3]) / 0.1, round(1 - covered / 2, 3)
         )
+
+
+def _engine(name: str) -> type[Simulation]:
+    if name not in ENGINES:
+        raise InputError(f"there is no engine {name!r}; the engines are {listed(ENGINES)}")
+    if name == "mujoco":
+        return Simulation
+    if find_spec("pybullet") is None:
+        raise InputError("this needs PyBullet: in the twindeck folder, run pip install '.[pybullet]'")
+    from twindeck.twin.physics.bullet import BulletSimulation
+
+    return BulletSimulation

@@ -1,0 +1,136 @@
+"""``twindeck reproduce``, ``gate`` and ``trial``: policies tried in the twin."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from twindeck.console.cli.options import (
+    CalibrationFile,
+    CellOption,
+    Json,
+    Output,
+    Overwrite,
+    Ray,
+    Refused,
+    Seed,
+    Tied,
+    aligned,
+    show,
+)
+from twindeck.console.cli.progress import progress
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.storage import check_output
+
+
+def reproduce(
+    incident: Annotated[str, typer.Argument(help="An incident's file or id, or any recording.")],
+    at: Annotated[
+        float | None, typer.Option(min=0, help="Start this many seconds in, and not at the failed episode.")
+    ] = None,
+    policy: Annotated[str, typer.Option(metavar="VERSION", help="What would this one have done?")] = "",
+    add: Annotated[bool, typer.Option("--add", help="Add the case to the scenario library.")] = False,
+    record: Annotated[Path | None, typer.Option(metavar="OUT.mcap", help="Write a typical trial.")] = None,
+    trials: Annotated[int, typer.Option(min=1, max=10_000)] = 20,
+    calibration: CalibrationFile = None,
+    seed: Seed = 0,
+    ray: Ray = "",
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+    tied: Tied = False,
+) -> None:
+    """Start the twin where the robot was, give it the diagnosed cause, and count how often the failure recurs."""
+    from twindeck.twin.gate import reproducing
+    from twindeck.twin.gate.scenario import add_scenario
+    from twindeck.twin.gate.stage import Trials, record_trial
+    from twindeck.twin.gate.twin_file import PackedTwin
+    from twindeck.twin.gate.workers import Workers
+    from twindeck.twin.incidents.catalogue import incident_file
+    from twindeck.twin.policy.registry import find_version
+
+    if record is not None:
+        check_output(record, overwrite=overwrite, suffixes=(".mcap",))
+    with progress("Reproducing", tied=tied) as advance, closing(Workers(ray)) as workers:
+        case = reproducing.case_in(incident_file(incident), at, calibration, lambda share: advance(share / 2))
+        version = find_version(policy or case.policy_hash, {each.hash for each in case.own})
+        found = reproducing.reproduce(case, version, workers, trials, seed, lambda share: advance((1 + share) / 2))
+        if record is not None:
+            record_trial(Trials(PackedTwin.of(case.model), version.data(), found.scenario, [found.seed]), record)
+    added = [f"Added {add_scenario(found.scenario)}"] if add else []
+    show(found, [*filter(None, found.summary()), *added], as_json=as_json)
+
+
+def gate(
+    version: Annotated[str, typer.Argument(help="The candidate: a name, or the beginning of a hash.")],
+    against: Annotated[str, typer.Option(metavar="VERSION", help="The incumbent.")],
+    robot: CellOption = "",
+    calibration: CalibrationFile = None,
+    trials: Annotated[int, typer.Option(min=20, max=10_000, help="For each scenario and policy.")] = 20,
+    pybullet: Annotated[bool, typer.Option("--pybullet", help="Run it all on PyBullet too.")] = False,
+    seed: Seed = 0,
+    ray: Ray = "",
+    as_json: Json = False,
+    tied: Tied = False,
+) -> None:
+    """Test whether a version is at least as good as another, over every scenario."""
+    from twindeck.twin.gate import gating, results
+    from twindeck.twin.gate.twin_file import open_cell
+    from twindeck.twin.gate.workers import Workers
+    from twindeck.twin.policy.registry import find_version
+
+    model, own = open_cell(robot or "demo", calibration)
+    candidate, incumbent = (find_version(text, {each.hash for each in own}) for text in (version, against))
+    with progress("Gating", tied=tied) as advance, closing(Workers(ray)) as workers:
+        result = gating.gate(
+            model, candidate, incumbent, workers, trials=trials, seed=seed, crosscheck=pybullet, progress=advance
+        )
+    scenarios = {
+        each.scenario.name: {"candidate": results.figures(each.candidate), "incumbent": results.figures(each.incumbent)}
+        for each in result.scenarios
+    }
+    content = msgspec.structs.asdict(result.judgement) | {"id": result.id, "worst": result.worst.scenario.name}
+    content |= {"scenarios": scenarios, "pybullet": result.disagreement}
+    failed = [f"To see a failed trial: twindeck trial {result.id} SCENARIO OUT.mcap"] * any(
+        each["candidate"]["failed_seeds"] for each in scenarios.values()
+    )
+    show(content, [*aligned([results.HEADINGS, *result.rows()]), *result.summary(), *failed], as_json=as_json)
+    if result.judgement.verdict != "pass" and not tied:
+        raise Refused(f"{candidate.name} did not pass: {result.judgement.reason}")
+
+
+def trial(
+    gate_id: Annotated[str, typer.Argument(metavar="GATE", help="The id that the gate printed.")],
+    scenario: str,
+    output: Output,
+    seed: Annotated[int | None, typer.Option(help="By default, that of the first failed trial.")] = None,
+    incumbent: Annotated[bool, typer.Option("--incumbent", help="The incumbent's trial, not the candidate's.")] = False,
+    overwrite: Overwrite = False,
+    tied: Tied = False,
+) -> None:
+    """Run one of a gate's trials again, as a recording that replay opens."""
+    from twindeck.twin.gate.results import gate_results, kept_twin
+    from twindeck.twin.gate.stage import Trials, record_trial
+    from twindeck.twin.gate.twin_file import PackedTwin
+    from twindeck.twin.policy.registry import find_version
+
+    check_output(output, overwrite=overwrite, suffixes=(".mcap",))
+    result = next((each for each in gate_results() if each.id.startswith(gate_id)), None)
+    if result is None:
+        raise InputError(f"no gate's id begins with {gate_id!r}")
+    ran = next((each for each in result.scenarios if each.scenario.name.lower() == scenario.lower()), None)
+    if ran is None:
+        raise InputError(
+            f"it has no scenario {scenario!r}; they are {listed((each.scenario.name for each in result.scenarios), 30)}"
+        )
+    policy, outcomes = (result.incumbent, ran.incumbent) if incumbent else (result.candidate, ran.candidate)
+    seed = min(outcomes, key=lambda each: each.success).seed if seed is None else abs(seed)
+    with progress("Running", tied=tied):
+        twin = msgspec.json.decode(kept_twin(result), type=PackedTwin)
+        outcome = record_trial(Trials(twin, find_version(policy.hash).data(), ran.scenario, [seed]), output)
+    show(
+        None,
+        [f"Wrote {output}: " + (f"it missed {', '.join(outcome.missed)}" if outcome.missed else "it succeeded")],
+        as_json=False,
+    )

@@ -1,0 +1,93 @@
+"""``twindeck policy``: the versions on this computer."""
+
+import zipfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import typer
+
+from twindeck.console.cli.options import CellOption, Json, Output, Overwrite, aligned, show
+from twindeck.twin.errors import InputError
+from twindeck.twin.storage import check_output, replacing
+
+app = typer.Typer(rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True)
+def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False) -> None:
+    """List the policy versions, with their lineage, gate result and record on the line."""
+    if context.invoked_subcommand is not None:
+        return
+    from twindeck.twin.gate.results import gate_text
+    from twindeck.twin.gate.twin_file import open_cell
+    from twindeck.twin.policy.registry import line_record, registered
+
+    open_cell(robot or "demo")
+    every = registered()
+    names, records = {each.hash: each.name for each in every}, {each.hash: line_record(each.hash) for each in every}
+    found = [
+        {
+            "name": each.name,
+            "hash": each.hash,
+            "parent": names.get(each.manifest.parent, each.manifest.parent[:12]),
+            "gate": gate_text(each.hash),
+            "line": "{} of {}".format(*records[each.hash]) * bool(records[each.hash][1]),
+            "note": each.manifest.note,
+        }
+        for each in every
+    ]
+    rows = [[(text[:12] if key == "hash" else text) or "-" for key, text in each.items()] for each in found]
+    show(
+        {"versions": found},
+        aligned([("Version", "Hash", "From", "Gate", "On the line", "Note"), *rows]),
+        as_json=as_json,
+    )
+
+
+@app.command()
+def add(
+    file: Annotated[Path, typer.Argument(help="An ONNX graph, or a bundle.")],
+    name: Annotated[str, typer.Option(help="For a graph. By default, the file's name.")] = "",
+    manifest: Annotated[Path | None, typer.Option(metavar="TOML", help="Its observation, rate and scales.")] = None,
+    like: Annotated[str, typer.Option(metavar="VERSION", help="Take those from this version, its parent.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Bundle a policy of your own, and put it in the registry."""
+    from twindeck.twin.gate.twin_file import open_cell
+    from twindeck.twin.policy import registry
+    from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle, pack
+    from twindeck.twin.policy.manifest import plain_manifest
+    from twindeck.twin.spec.loading import read_toml
+
+    if file.stat().st_size > MAX_BUNDLE_BYTES:
+        raise InputError(f"{file} is larger than the 128 MiB that a bundle may be")
+    own, data = {each.hash for each in open_cell("demo")[1]}, file.read_bytes()
+    if not zipfile.is_zipfile(file):
+        fields: dict[str, Any] = {}
+        if like:
+            parent = registry.find_version(like, own)
+            fields = msgspec.structs.asdict(parent.manifest) | {"parent": parent.hash, "note": "", "name": ""}
+        fields |= read_toml(manifest, dict)[0] if manifest else {}
+        data = pack(plain_manifest(**fields | {"name": name or fields.get("name") or file.stem}), data)
+    bundle = Bundle(data, str(file))
+    if all(each.hash != bundle.hash for each in registry.registered()):
+        registry.check_name(bundle.manifest.name)
+    version = registry.register(data)
+    show(
+        {"name": version.name, "hash": version.hash},
+        [f"Added {version.name} ({version.hash[:12]}). Gate it next."],
+        as_json=as_json,
+    )
+
+
+@app.command()
+def export(version: str, output: Output, overwrite: Overwrite = False) -> None:
+    """Write a version's bundle, for another computer's registry or a cell file."""
+    from twindeck.twin.gate.twin_file import open_cell
+    from twindeck.twin.policy.registry import find_version
+
+    check_output(output, overwrite=overwrite)
+    with replacing(output) as draft:
+        draft.write_bytes(find_version(version, {each.hash for each in open_cell("demo")[1]}).data())
+    show(None, [f"Wrote {output}"], as_json=False)

@@ -1,0 +1,187 @@
+"""From a moment of a recording to a scenario: the state then, and the diagnosed cause."""
+
+import hashlib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from twindeck.comms.messages import Percept, PolicyInfo, Sample, Status
+from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.arrays import rounded
+from twindeck.twin.errors import InputError
+from twindeck.twin.gate.gating import outcomes
+from twindeck.twin.gate.outcome import Reproduction
+from twindeck.twin.gate.scenario import Changes, Scenario, Start
+from twindeck.twin.gate.stage import Trials
+from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+from twindeck.twin.gate.workers import Progress, Workers
+from twindeck.twin.history.store import Store
+from twindeck.twin.history.updates import EpisodeAt, Incident
+from twindeck.twin.incidents.catalogue import Catalogue
+from twindeck.twin.logs.recording import Recording
+from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.monitor.replaying import results_of
+from twindeck.twin.monitor.sources import LogSource
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.model import Model
+from twindeck.twin.policy.conventions import yaw_of
+from twindeck.twin.policy.registry import Version
+
+_RECURS = 0.25
+_REQUIRED = 0.8
+_AFTERMATH, _FOUND_LATE = 1.0, 12.0
+_UNKNOWN_OFFSET = 25.0
+_ADVICE = {
+    "part_offset": "Recalibrate the camera. Do not train: a policy would learn the offset, and miss once it is gone.",
+    "encoder_offset": "Have the joint zeroed, and recalibrate. Do not train on it.",
+    "camera_dropout": "Mend the camera. No policy may drive without it.",
+    "push": "Remove what the arm ran into.",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    model: Model
+    own: list[Version]
+    policy_hash: str
+    time: float
+    failed: bool
+    scenario: Scenario
+
+
+def instead_of_training(scenario: Scenario) -> str:
+    """What to do about a cause that no policy should learn to live with."""
+    return next((_ADVICE[name] for name in scenario.changes.differences if name in _ADVICE), "")
+
+
+def changes_from(alarms: Iterable[Alarm]) -> Changes:
+    """What the twin must be given in order to have these faults. Later alarms stand for earlier ones of their cause."""
+    sizes: dict[str, Any] = {}
+    for alarm in alarms:
+        size, joint = alarm.estimate or 0.0, alarm.joint or ""
+        effects: dict[str, dict[str, Any]] = {
+            "latency": {"latency": min(max(size, 0), 2200)},
+            "payload": {"payload": min(max(size, 0), 100)},
+            "friction": {"friction": min(max(size, 0.05), 20), "friction_joint": joint},
+            "encoder_offset": {"encoder_offset": min(max(size, -1), 1), "encoder_joint": joint},
+            "part_moved": {"part_offset": min(abs(size) or _UNKNOWN_OFFSET, 1000)},
+            "collision": {"push": min(abs(size), 1e4)},
+            "sensor_fault": {} if joint else {"camera_dropout": min(abs(size), 1e6)},
+        }
+        sizes |= effects.get(alarm.cause, {})
+    return msgspec.convert(
+        {name: value if isinstance(value, str) else float(f"{value:.4g}") for name, value in sizes.items()}, Changes
+    )
+
+
+def case_in(path: Path, at: float | None = None, calibration: Path | None = None, progress: Progress = float) -> Case:
+    """At ``at`` seconds from the start, or else at the beginning of the episode that the file's incident is about."""
+    source, store = LogSource(path, Choices()), Store()
+    if not source.is_recording:
+        raise InputError(f"{path} is not a twindeck recording, so it has no task or policy to reproduce")
+    for update in results_of(source):
+        store.apply(update)
+        progress(store.health.progress)
+        if at is not None and store.end - store.origin > at + _FOUND_LATE:
+            break
+    incident = Catalogue().reviewed(list(store.incidents.values())[-1]) if at is None and store.incidents else None
+    time, episode = _moment(store, path, at, incident)
+    model, own = open_cell(str(path), calibration, time)
+    twin, end = PackedTwin.of(model), episode.time if episode else time + _FOUND_LATE
+    alarms = [
+        each for each in store.alarms.values() if each.time <= end and (each.cleared or math.inf) >= time - _AFTERMATH
+    ]
+    if incident is not None and incident.review.cause:
+        alarms = [each for each in alarms if each.cause == incident.review.cause]
+    changes, (start, policy) = changes_from(alarms), _state(path, model, time, episode)
+    cause = next(iter(changes.differences), "failure").replace("_", " ")
+    name = f"{cause} {hashlib.sha256(msgspec.json.encode([changes, start])).hexdigest()[:6]}"
+    scenario = Scenario(name, "incident", changes, start=start, model=twin.hash)
+    return Case(model, own, policy, time, episode is not None and episode.episode.failed, scenario)
+
+
+def reproduce(
+    case: Case, policy: Version, workers: Workers, trials: int, seed: int, progress: Progress = float
+) -> Reproduction:
+    twin, scenario, seeds = PackedTwin.of(case.model), case.scenario, range(seed, seed + trials)
+    plain = [msgspec.structs.replace(scenario, changes=Changes())] * bool(scenario.changes.differences)
+    done = outcomes([Trials(twin, policy.data(), each, seeds) for each in (scenario, *plain)], workers, progress)
+    failures, without = (sum(not each.success for each in ran) for ran in (done[0], done[-1]))
+    recurs, own = failures >= _RECURS * trials, policy.hash == case.policy_hash
+    typical = next(each.seed for each in done[0] if each.success != (recurs if own else 2 * failures > trials))
+    untrainable = instead_of_training(scenario)
+    verdict: Literal["reproduced", "not reproduced", "no failure", "another policy"]
+    if not own:
+        verdict, advice = "another policy", untrainable
+    elif recurs:
+        verdict, advice = (
+            "reproduced",
+            untrainable or "Add it to the scenarios. Remove the cause, or train a version that copes.",
+        )
+    elif case.failed:
+        verdict, advice = "not reproduced", f"The twin lacks a factor that made the robot fail. {untrainable}".strip()
+    else:
+        verdict, advice = "no failure", untrainable
+    scenario = msgspec.structs.replace(scenario, required=_REQUIRED * (not untrainable))
+    return Reproduction(
+        scenario,
+        PolicyInfo(policy.name, policy.hash),
+        case.time,
+        case.failed,
+        trials,
+        failures,
+        without,
+        typical,
+        verdict,
+        advice,
+    )
+
+
+def _moment(store: Store, path: Path, at: float | None, incident: Incident | None) -> tuple[float, EpisodeAt | None]:
+    if at is not None:
+        if not (time := store.origin + at) <= store.end:
+            raise InputError(f"{path} lasts only {store.end - store.origin:.1f} s")
+        return time, next((each for each in store.episodes if each.start <= time < each.time), None)
+    since = incident.time if incident else store.start
+    failed = [
+        each
+        for each in store.episodes
+        if each.episode.failed and each.start >= store.start and each.time >= since - 1e-3
+    ]
+    # One that began after the fault did is the fault's alone.
+    onset = incident.diagnosis.time if incident and incident.diagnosis else since
+    chosen = next((each for each in failed if each.start >= onset), next(iter(failed), None))
+    if chosen is None and incident is None:
+        raise InputError(f"{path} has no incident and no failed episode: choose a moment with --at")
+    chosen = chosen or next((each for each in store.episodes if each.time >= since and each.start >= store.start), None)
+    return (chosen.start, chosen) if chosen else (max(since - _AFTERMATH, store.start), None)
+
+
+def _state(path: Path, model: Model, time: float, episode: EpisodeAt | None) -> tuple[Start, str]:
+    """With the hash of the policy that was active."""
+    entries = list(Recording(path).between(time, time + 0.25))
+    sample = next((each for each in entries if isinstance(each, Sample) and each.command), None)
+    seen = [each for each in entries if isinstance(each, Percept)]
+    status = next((each for each in entries if isinstance(each, Status)), None)
+    if sample is None or status is None or not seen or not np.isfinite([sample.position, sample.command]).all():
+        raise InputError(f"{path} lacks the arm's commands, the policy or the camera's view of the part at that moment")
+    seen = [each for each in seen if each.captured >= sample.time - 1e-6][:3] or seen[-1:]
+    kinematics, grip = Kinematics(model.arm), sample.command[-1]
+    tool, (x, y, z), yaw = (
+        kinematics.move(np.array(sample.position)),
+        np.mean([each.position for each in seen], axis=0).tolist(),
+        seen[0].yaw,
+    )
+    if (
+        grip < sample.position[-1] - 0.002 and math.dist(tool, seen[0].position) < 0.04
+    ):  # the fingers centre what they hold
+        (x, y, z), yaw = tool.tolist(), yaw_of(kinematics.tool_rotation)
+    elapsed = round(min(max(time - episode.start, 0), 600), 3) if episode and not episode.episode.interrupted else 0.0
+    return Start(
+        rounded(np.array(sample.position)), grip, (round(x, 5), round(y, 5), round(z, 5)), round(yaw, 4), elapsed
+    ), status.policy_hash

@@ -1,0 +1,179 @@
+"""Runs trials of a scenario in the twin, through the controller and supervisor that drive the robot."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from twindeck.comms.messages import Asset, Decision, Description, Streamed
+from twindeck.twin.agent.trial import Trial
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.gate.outcome import Outcome
+from twindeck.twin.gate.scenario import Changes, Scenario
+from twindeck.twin.gate.twin_file import PackedTwin
+from twindeck.twin.logs.recorder import Recorder
+from twindeck.twin.physics.model import Model
+from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.manifest import Policy, check_fit
+from twindeck.twin.spec.cell import Box
+from twindeck.twin.storage import replacing
+from twindeck.twin.world.conditions import Conditions, calibrated_conditions
+from twindeck.twin.world.pick import ROLLOUT, World
+
+_MISHAP_AFTER, _PUSH_SECONDS = 0.5, 1.5
+_LATE = 1.5
+Emit = Callable[[Streamed], None]
+
+
+@dataclass(frozen=True)
+class Trials:
+    """One piece of work. Its outcomes depend on nothing else. ``noise`` draws other noise for the same parts."""
+
+    twin: PackedTwin
+    bundle: bytes
+    scenario: Scenario
+    seeds: Sequence[int]
+    engine: str = "mujoco"
+    noise: int = 0
+
+
+class Stage:
+    def __init__(self, twin: PackedTwin, engine: str) -> None:
+        self.model = model = twin.unpacked()
+        if model.cell.task is None:
+            raise InputError(f"{model.cell.name} has no task")
+        self.task, self.calibrated = model.cell.task, calibrated_conditions(model)
+        self.world = World(model.arm.mjcf, self.task, self.calibrated, 0, ROLLOUT, engine)
+
+    def begin(
+        self,
+        policy: Policy,
+        scenario: Scenario,
+        seed: int,
+        base: Conditions | None = None,
+        emit: Emit | None = None,
+        noise: int = 0,
+    ) -> Trial:
+        """``base`` stands in for the calibrated conditions."""
+        world, arm, start, random = self.world, self.model.arm, scenario.start, np.random.default_rng([seed, 1])
+        self._heading = random.uniform(-math.pi, math.pi)
+        conditions = scenario.changes.applied(base or self.calibrated, arm.joints[: arm.chain], self._heading)
+        (low, high), shares = (
+            np.array([self.task.parts_from.low, self.task.parts_from.high]),
+            np.array([*scenario.area, (0, 1)]),
+        )
+        world.parts_from = msgspec.convert(
+            dict(zip(("low", "high"), (low + shares.T * (high - low)).tolist(), strict=True)), Box
+        )
+        if start is None:
+            world.restart(conditions, seed, world.home)
+        elif len(start.position) != len(arm.joints):
+            raise InputError(f"the scenario {scenario.name!r} starts a robot with other joints")
+        else:
+            position, part = np.array(start.position), np.array(start.part)
+            position[: arm.chain] -= conditions.encoder_offset
+            world.restart(conditions, seed, position, grip=start.grip)
+            if (
+                part[2] < 2 * high[2] and start.grip >= position[-1] - 0.002
+            ):  # it lies free, and only roughly where it was seen
+                part += np.append(random.normal(0, conditions.perception_noise, 2), 0) - conditions.perception_offset
+                part[2] = low[2] * conditions.part_size
+            world.simulation.place_part(part, start.yaw)
+        if noise:
+            world.draw_noise_from([seed, 2, noise])
+        slowed = policy if scenario.changes.policy_rate == 1 else _Slowed(policy, scenario.changes.policy_rate)
+        trial = Trial(self.model.cell, arm, world, slowed, emit)
+        if start is not None:
+            trial.controller.resume(start.elapsed, start.grip)
+        return trial
+
+    def run(self, policy: Policy, scenario: Scenario, seed: int, emit: Emit | None = None, noise: int = 0) -> Outcome:
+        decided: list[float] = []
+
+        def note(message: Streamed) -> None:
+            if type(message) is Decision:
+                decided.append(message.time)
+            if emit is not None:
+                emit(message)
+
+        trial, world, hits, limited = self.begin(policy, scenario, seed, None, note, noise), self.world, 0, False
+        controller, mishaps = trial.controller, self._mishaps(scenario.changes)
+        while trial.outcome is None:
+            while mishaps and mishaps[0][0] <= world.time:
+                world.apply(replace(world.conditions, **mishaps.pop(0)[1]))
+            trial.advance(5)
+            hits, limited = hits + (bool(controller.motion.limiting) and not limited), bool(controller.motion.limiting)
+            if emit is not None:
+                emit(controller.status(world.time, {}))
+        missed = tuple(name for name, met in trial.outcome.criteria.items() if not met)
+        held = "" if controller.supervisor.mode == "policy" else controller.supervisor.reason
+        late = int((np.diff(decided) > _LATE / policy.manifest.rate).sum())
+        return Outcome(seed, round(trial.outcome.duration, 3), missed, held, hits, late)
+
+    def _mishaps(self, changes: Changes) -> list[tuple[float, dict[str, Any]]]:
+        found: list[tuple[float, dict[str, Any]]] = []
+        if changes.push:
+            force = changes.push * math.cos(self._heading), changes.push * math.sin(self._heading), 0.0
+            found += [(_MISHAP_AFTER, {"push": force}), (_MISHAP_AFTER + _PUSH_SECONDS, {"push": (0.0, 0.0, 0.0)})]
+        if changes.camera_dropout:
+            found += [
+                (_MISHAP_AFTER, {"perception_down": True}),
+                (_MISHAP_AFTER + changes.camera_dropout, {"perception_down": False}),
+            ]
+        return sorted(found, key=lambda each: each[0])
+
+
+class _Slowed:
+    def __init__(self, policy: Policy, share: float) -> None:
+        self.manifest, self.hash = (
+            msgspec.structs.replace(policy.manifest, rate=share * policy.manifest.rate),
+            policy.hash,
+        )
+        self._policy = policy
+
+    def act(self, observation: Floats) -> tuple[Floats, Floats]:
+        return self._policy.act(observation)
+
+    def interrupt(self) -> None:
+        self._policy.interrupt()
+
+
+stage_for = lru_cache(2)(Stage)
+_loaded = lru_cache(4)(Bundle)
+
+
+def run_trials(trials: Trials) -> list[Outcome]:
+    stage, policy = stage_for(trials.twin, trials.engine), _loaded(trials.bundle)
+    check_fit(policy.manifest, stage.model.arm.joints)
+    return [stage.run(policy, trials.scenario, seed, noise=trials.noise) for seed in trials.seeds]
+
+
+def record_trial(trials: Trials, path: Path) -> Outcome:
+    """The first of them, as a recording."""
+    stage, policy = stage_for(trials.twin, trials.engine), _loaded(trials.bundle)
+    name, arm = f"{policy.manifest.name} in the twin: {trials.scenario.name}", stage.model.arm
+    # Without the calibration's limits, which are for the robot's own rate and noise.
+    shown = Model(stage.model.cell, arm, arm)
+    with replacing(path) as draft:
+        recorder = Recorder(draft)
+        try:
+            for asset in (*shown.assets.items(), (policy.hash, policy.data)):
+                recorder.write(Asset(*asset))
+            recorder.write(
+                shown.describe(
+                    Description(
+                        f"{name} {trials.seeds[0]}"[-200:], name, arm.joints, policies=(policy.info,), simulated=True
+                    )
+                )
+            )
+            outcome = stage.run(policy, trials.scenario, trials.seeds[0], recorder.write, trials.noise)
+            recorder.close()
+        finally:
+            recorder.abandon()
+    return outcome

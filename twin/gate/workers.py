@@ -1,0 +1,84 @@
+"""Spreads work over this computer's cores, or over a Ray cluster. The results come back in order either way."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+from twindeck.twin.errors import InputError
+
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
+Progress = Callable[[float], object]
+
+
+class Workers:
+    """``ray`` is a cluster's address. Its nodes need the same version of twindeck."""
+
+    def __init__(self, ray: str = "") -> None:
+        self._ray = _connect(ray) if ray else None
+        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self._pool: ProcessPoolExecutor | None = None
+
+    def map(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job], progress: Progress = float) -> list[_Result]:
+        results = []
+        for result in self._on_ray(work, jobs) if self._ray else self._here(work, jobs):
+            results.append(result)
+            progress(len(results) / len(jobs))
+        return results
+
+    def close(self) -> None:
+        if self._ray:
+            self._ray.shutdown()
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def _here(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterator[_Result]:
+        self._pool = self._pool or ProcessPoolExecutor(self._cores, multiprocessing.get_context("spawn"), _begin_work)
+        return self._pool.map(work, jobs)
+
+    def _on_ray(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterator[_Result]:
+        ray: Any = self._ray
+        task = ray.remote(work).options(scheduling_strategy="SPREAD")
+        try:
+            yield from map(ray.get, [task.remote(job) for job in jobs])
+        except ray.exceptions.RayError as error:
+            raise InputError(
+                f"the cluster failed: {str(getattr(error, 'cause', error)).strip().splitlines()[-1]}"
+            ) from error
+
+
+def _begin_work() -> None:
+    """Ctrl-C is the parent's to handle, and if that is killed, this ends too."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch_parent() -> None:
+        if (parent := multiprocessing.parent_process()) is not None:
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch_parent, name="parent", daemon=True).start()
+
+
+def _connect(address: str) -> Any:
+    if find_spec("ray") is None:
+        raise InputError("--ray needs Ray: in the twindeck folder, run pip install '.[ray]'")
+    host, _, port = address.rpartition(":")
+    try:
+        socket.create_connection((host or "?", int(port)), 5).close()  # Ray itself would go on trying for minutes
+    except (OSError, ValueError, OverflowError) as error:
+        raise InputError(f"no Ray cluster answers at {address!r}: give its head's HOST:PORT") from error
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    import ray
+
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except Exception as error:  # Ray's errors share no narrower base
+        raise InputError(f"the Ray cluster at {address} refused: {str(error).strip().splitlines()[0]}") from error
+    return ray

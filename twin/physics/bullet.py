@@ -1,0 +1,247 @@
+"""The same cell on PyBullet, as a second opinion. MuJoCo's compiled model is only read, for its shapes and masses."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.arm import TIMESTEP, followers
+from twindeck.twin.physics.simulation import Simulation
+from twindeck.twin.silence import silenced
+
+_GEOM = mujoco.mjtGeom
+_ITERATIONS = 60
+
+
+class BulletSimulation(Simulation):
+    """Servos are Bullet's own motors. Joint friction and rotor inertia limit their force, and add to the efforts."""
+
+    def __init__(self, mjcf: str, part: str, period: float = TIMESTEP, substeps: int = 1) -> None:
+        super().__init__(mjcf, part, period, substeps)
+        with silenced():  # it prints its build date
+            import pybullet
+            from pybullet_utils.bullet_client import BulletClient
+
+            self._bullet: Any = BulletClient(pybullet.DIRECT)
+        model, arm = self._model, self.arm
+        self._step, self._built, self._force = period / substeps, object(), np.zeros(3)
+        root = model.body_rootid[arm.tool_body]
+        self._bodies = [body for body in range(1, model.nbody) if model.body_rootid[body] == root]
+        self._followers = followers(model)
+        self._lag = (arm.servo_damping + self._viscous) / arm.stiffness
+        self._most = np.minimum(arm.most_effort, 1e4)
+
+    def reset(self, position: Floats) -> None:
+        super().reset(position)
+        self._built = None
+
+    def push(self, force: Floats) -> None:
+        self._force = force
+
+    def place_part(self, position: Floats, yaw: float) -> None:
+        super().place_part(position, yaw)
+        if self._built is not None:
+            self._bullet.resetBasePositionAndOrientation(self._part_id, position, _xyzw(self._part_pose[3:]))
+            self._bullet.resetBaseVelocity(self._part_id, [0, 0, 0], [0, 0, 0])
+
+    def step(self, targets: Sequence[Floats], dry_friction: Floats) -> None:
+        bullet, model, arm = self._bullet, self._model, self.arm
+        if self._built != (masses := model.body_mass.tobytes()):
+            self._build()
+            self._built = masses
+        self.wrist_force = 0.0
+        for target in targets:
+            speed = (target - self.position) / np.maximum(self._lag, 2 * self._step)
+            fastest = np.where(arm.slides, self._most / np.maximum(self._viscous, 1e-9) / self._shared, np.inf)
+            speed, room = np.clip(speed, -fastest, fastest), self._most / self._shared
+            speeds = np.clip(speed, (arm.low - self.position) / self._step, (arm.high - self.position) / self._step)
+            mimics = [
+                (
+                    speeds[leader] * ratio
+                    + (offset + ratio * self.position[leader] - bullet.getJointState(self._robot, link)[0])
+                    / (4 * self._step),
+                    room[leader],
+                )
+                for link, leader, offset, ratio in self._mimics
+            ]
+            bullet.setJointMotorControlArray(
+                self._robot,
+                [*self._joints, *(each[0] for each in self._mimics)],
+                bullet.VELOCITY_CONTROL,
+                targetVelocities=[*speeds, *(each[0] for each in mimics)],
+                forces=[*room, *(each[1] for each in mimics)],
+            )
+            if self._force.any():
+                bullet.applyExternalForce(self._robot, self._hand[0], self._force, self._tool, bullet.WORLD_FRAME)
+            bullet.stepSimulation()
+            before, states = self.velocity, bullet.getJointStates(self._robot, self._joints)
+            self.position, self.velocity, torque = (np.array([each[index] for each in states]) for index in (0, 1, 3))
+            self._feel()
+        rotors = model.dof_armature[arm.dofs] * (self.velocity - before) / self._step
+        self.effort = (
+            torque
+            + rotors
+            + dry_friction * np.tanh(self.velocity / 0.003)
+            + model.dof_damping[arm.dofs] * self.velocity
+        )
+        place, (x, y, z, w) = bullet.getBasePositionAndOrientation(self._part_id)
+        self._part_pose[:] = *place, w, x, y, z
+        arm.pose(self._data, self.position)
+        mujoco.mj_kinematics(model, self._data)
+
+    @property
+    def touching_part(self) -> bool:
+        return self._built is not None and any(
+            each[8] < 1e-3 for each in self._bullet.getContactPoints(self._robot, self._part_id)
+        )
+
+    def _feel(self) -> None:
+        force = np.zeros(3)
+        for contact in self._bullet.getContactPoints(self._robot):
+            if contact[3] in self._hand:
+                force += (
+                    contact[9] * np.array(contact[7])
+                    + contact[10] * np.array(contact[11])
+                    + contact[12] * np.array(contact[13])
+                )
+        self.wrist_force = max(self.wrist_force, math.hypot(*force))
+
+    def _build(self) -> None:
+        """Each body is a link, with one more link fixed to it for each of its shapes."""
+        bullet, model, data = self._bullet, self._model, self._data
+        bullet.resetSimulation()
+        bullet.setGravity(*model.opt.gravity)
+        bullet.setPhysicsEngineParameter(
+            fixedTimeStep=self._step, numSolverIterations=_ITERATIONS, deterministicOverlappingPairs=1
+        )
+        mujoco.mj_kinematics(model, data)
+        solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity).tolist()
+        for geom in (each for each in solid if model.geom_bodyid[each] not in (*self._bodies, self.part)):
+            turn = np.zeros(4)
+            mujoco.mju_mat2Quat(turn, data.geom_xmat[geom])
+            self._rub(bullet.createMultiBody(0, self._shape(geom), -1, data.geom_xpos[geom], _xyzw(turn)), -1, geom)
+        own = next(each for each in solid if model.geom_bodyid[each] == self.part)
+        self._part_id = bullet.createMultiBody(
+            model.body_mass[self.part], self._shape(own), -1, self._part_pose[:3], _xyzw(self._part_pose[3:])
+        )
+        self._rub(self._part_id, -1, own)
+        links: list[tuple[Any, ...]] = []
+        owners: list[tuple[int, int]] = []
+        for body in self._bodies:
+            parent = owners.index((model.body_parentid[body], -1)) + 1 if model.body_parentid[body] else 0
+            if model.body_jntnum[body] > 1 or model.jnt_pos[model.body_jntadr[body]].any() * model.body_jntnum[body]:
+                raise InputError("PyBullet needs at most one joint in each body, at its origin")
+            joint = model.body_jntadr[body]
+            kind = (
+                bullet.JOINT_FIXED
+                if joint < 0
+                else bullet.JOINT_PRISMATIC
+                if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE
+                else bullet.JOINT_REVOLUTE
+            )
+            links.append(
+                (
+                    model.body_mass[body],
+                    -1,
+                    model.body_pos[body],
+                    _xyzw(model.body_quat[body]),
+                    model.body_ipos[body],
+                    _xyzw(model.body_iquat[body]),
+                    parent,
+                    kind,
+                    model.jnt_axis[joint],
+                )
+            )
+            owners.append((body, -1))
+            for geom in (each for each in solid if model.geom_bodyid[each] == body):
+                links.append(
+                    (
+                        0,
+                        self._shape(geom),
+                        model.geom_pos[geom],
+                        _xyzw(model.geom_quat[geom]),
+                        (0, 0, 0),
+                        (0, 0, 0, 1),
+                        owners.index((body, -1)) + 1,
+                        bullet.JOINT_FIXED,
+                        (0, 0, 1),
+                    )
+                )
+                owners.append((body, geom))
+        names = (
+            "Masses",
+            "CollisionShapeIndices",
+            "Positions",
+            "Orientations",
+            "InertialFramePositions",
+            "InertialFrameOrientations",
+            "ParentIndices",
+            "JointTypes",
+            "JointAxis",
+        )
+        columns = {f"link{name}": list(column) for name, column in zip(names, zip(*links, strict=True), strict=True)}
+        self._robot = bullet.createMultiBody(0, -1, -1, linkVisualShapeIndices=[-1] * len(links), **columns)
+        self._dress(owners)
+        for link, position, velocity in zip(self._joints, self.position, self.velocity, strict=True):
+            bullet.resetJointState(self._robot, link, position, velocity)
+        for link, leader, offset, ratio in self._mimics:
+            bullet.resetJointState(self._robot, link, offset + ratio * self.position[leader])
+
+    def _dress(self, owners: list[tuple[int, int]]) -> None:
+        """Bullet puts the links in an order of its own, and names each by the place that it was given in."""
+        bullet, model, arm, link_of = self._bullet, self._model, self.arm, dict[int, int]()
+        wrist, self._hand = model.jnt_bodyid[arm.ids[arm.chain - 1]], list[int]()
+        for link in range(len(owners)):
+            body, geom = owners[int(bullet.getJointInfo(self._robot, link)[12].removeprefix(b"link")) - 1]
+            if geom < 0:
+                link_of[body] = link
+                bullet.changeDynamics(
+                    self._robot, link, localInertiaDiagonal=model.body_inertia[body], linearDamping=0, angularDamping=0
+                )
+            else:
+                self._rub(self._robot, link, geom)
+                if not any(arm.moves(joint, body) for joint in arm.ids[1:]):  # the base stands in the table
+                    bullet.setCollisionFilterGroupMask(self._robot, link, 0, 0)
+            self._hand += [link] * (body >= wrist)
+        self._joints = [link_of[body] for body in model.jnt_bodyid[arm.ids]]
+        self._mimics = [
+            (link_of[model.jnt_bodyid[joint]], arm.qpos.tolist().index(leader), offset, ratio)
+            for joint, (_, leader, offset, ratio) in self._followers.items()
+        ]
+        self._shared = 1 + np.bincount([each[1] for each in self._mimics], minlength=len(arm.ids))
+
+    def _shape(self, geom: int) -> int:
+        bullet, kind, size = self._bullet, self._model.geom_type[geom], self._model.geom_size[geom]
+        if kind == _GEOM.mjGEOM_BOX:
+            return int(bullet.createCollisionShape(bullet.GEOM_BOX, halfExtents=size))
+        round_ones = {
+            _GEOM.mjGEOM_PLANE: bullet.GEOM_PLANE,
+            _GEOM.mjGEOM_SPHERE: bullet.GEOM_SPHERE,
+            _GEOM.mjGEOM_CAPSULE: bullet.GEOM_CAPSULE,
+            _GEOM.mjGEOM_CYLINDER: bullet.GEOM_CYLINDER,
+        }
+        for own, theirs in round_ones.items():
+            if kind == own:
+                return int(bullet.createCollisionShape(theirs, radius=size[0], height=2 * size[1]))
+        raise InputError("PyBullet can take only planes, boxes, spheres, capsules and cylinders from a model")
+
+    def _rub(self, body: int, link: int, geom: int) -> None:
+        """Bullet's contacts are rigid unless they are given a spring, like a pad's."""
+        self._bullet.changeDynamics(
+            body,
+            link,
+            lateralFriction=self._model.geom_friction[geom, 0],
+            spinningFriction=0.002,
+            contactStiffness=4e4,
+            contactDamping=200,
+            linearDamping=0,
+            angularDamping=0,
+        )
+
+
+def _xyzw(quaternion: Floats) -> list[float]:
+    return [*quaternion[1:].tolist(), float(quaternion[0])]

@@ -1,0 +1,123 @@
+"""The policy versions on this computer, by hash, and what consoles have seen of each on the line."""
+
+import hashlib
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from twindeck.comms.messages import Description, EpisodeEnded
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.policy.manifest import MANIFEST, NAME, Manifest
+from twindeck.twin.storage import file_name, home, replacing
+
+
+@dataclass(frozen=True)
+class Version:
+    hash: str
+    manifest: Manifest
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    def data(self) -> bytes:
+        if hashlib.sha256(data := self.path.read_bytes()).hexdigest() != self.hash:
+            raise InputError(f"{self.path} is damaged: it does not match its hash")
+        return data
+
+
+def policies_folder() -> Path:
+    return home() / "policies"
+
+
+def register(data: bytes) -> Version:
+    """A bundle that is there already is left as it is."""
+    path = policies_folder() / f"{hashlib.sha256(data).hexdigest()}.bundle"
+    manifest = _manifest(io.BytesIO(data))
+    if manifest is None:
+        raise InputError("it is not a policy bundle")
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(data)
+    return Version(path.stem, manifest, path)
+
+
+def registered() -> list[Version]:
+    """Oldest first."""
+    paths = sorted(policies_folder().glob("[0-9a-f]*.bundle"), key=lambda path: path.stat().st_mtime_ns)
+    return [Version(path.stem, manifest, path) for path in paths if (manifest := _manifest(path))]
+
+
+def find_version(text: str, own: Container[str] = ()) -> Version:
+    """By name, or by the beginning of its hash. Of several with one name, it is the one among the cell's ``own``."""
+    every = registered()
+    found = [each for each in every if each.name.lower() == text.lower()]
+    found = found or [each for each in every if len(text) >= 6 and each.hash.startswith(text.lower())]
+    found = [each for each in found if each.hash in own] or found
+    if not found:
+        raise InputError(f"there is no policy {text!r}; the versions are {listed(each.name for each in every)}")
+    if len(found) > 1:
+        raise InputError(
+            f"several policies are named {text}, so give a hash: {listed(each.hash[:12] for each in found)}"
+        )
+    return found[0]
+
+
+def check_name(name: str) -> None:
+    """Before the work of making a version is done."""
+    if not re.fullmatch(NAME, name):
+        raise InputError(f"{name!r} cannot name a version: use up to 40 letters, digits, dots and dashes")
+    if any(each.name.lower() == name.lower() for each in registered()):
+        raise InputError(f"there is a version named {name} already")
+
+
+def next_name() -> str:
+    numbers = (int(match[1]) for each in registered() if (match := re.fullmatch(r"[vV]([0-9]{1,6})", each.name)))
+    return f"v{max(numbers, default=0) + 1}"
+
+
+def line_record(policy_hash: str) -> tuple[int, int]:
+    """Successes, and episodes."""
+    marks = b"".join(path.read_bytes() for path in (policies_folder() / "line" / file_name(policy_hash)).glob("*"))
+    return marks.count(b"+"), marks.count(b"+") + marks.count(b"-")
+
+
+class Tally:
+    """One byte for each episode, at its number, in a file for each run. So two consoles do not count one twice."""
+
+    def __init__(self) -> None:
+        self._description: Description | None = None
+
+    def follow(self, messages: Iterable[Description | EpisodeEnded]) -> None:
+        for message in messages:
+            if isinstance(message, Description):
+                self._description = message
+            elif (
+                message.counts
+                and self._description
+                and not self._description.watch_only
+                and 0 <= message.number < 10**7
+            ):
+                for info in (each for each in self._description.policies if each.name == message.policy):
+                    (folder := policies_folder() / "line" / file_name(info.hash)).mkdir(parents=True, exist_ok=True)
+                    (path := folder / file_name(self._description.session)).touch()
+                    with path.open("rb+") as file:
+                        file.seek(message.number)
+                        file.write(b"+" if message.success else b"-")
+
+
+def _manifest(source: Path | IO[bytes]) -> Manifest | None:
+    try:
+        with zipfile.ZipFile(source) as archive, archive.open(MANIFEST) as file:
+            return msgspec.json.decode(file.read(1024 * 1024), type=Manifest)
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError):
+        return None

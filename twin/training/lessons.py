@@ -1,0 +1,98 @@
+"""DAgger's episodes (Ross, Gordon and Bagnell, 2011): the pupil drives, and the teacher says what it should have done.
+
+There is no torch here, so workers start quickly.
+"""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from twindeck.twin.agent.trial import Trial
+from twindeck.twin.arrays import Floats
+from twindeck.twin.gate.scenario import Scenario
+from twindeck.twin.gate.stage import stage_for
+from twindeck.twin.gate.twin_file import PackedTwin
+from twindeck.twin.policy.conventions import ACTIONS
+from twindeck.twin.policy.manifest import Manifest
+from twindeck.twin.training.randomisation import Randomisation
+from twindeck.twin.training.recipes import RECIPES
+from twindeck.twin.training.teacher import Teacher
+
+_SHOVE_CHANCE = 0.02
+Weights = Mapping[str, Floats]
+
+
+class Lesson:
+    """Stands in for the policy, and notes the teacher's advice. With no ``pupil``, the teacher drives."""
+
+    hash = ""
+
+    def __init__(
+        self, manifest: Manifest, teacher: Teacher, random: np.random.Generator, pupil: Weights | None = None
+    ) -> None:
+        self.manifest, self.pupil, self._teacher, self._random = manifest, pupil, teacher, random
+        self.observations: list[Floats] = []
+        self.actions: list[Floats] = []
+
+    def give(self, trial: Trial) -> bool:
+        """``trial`` has this as its policy. Returns whether it succeeded."""
+        self._trial, self._shove, self._shove_steps = trial, np.zeros(ACTIONS - 1), 0
+        return trial.finish().success
+
+    def act(self, observation: Floats) -> tuple[Floats, Floats]:
+        action = self._teacher.advise(self._trial.controller.motion.command)
+        self.observations.append(observation)
+        self.actions.append(action.copy())
+        if self.pupil is not None:
+            action = _mean_action(self.pupil, (observation - self.manifest.centre) / self.manifest.scale)
+        # Now and then the arm is led astray, as an operator will leave it, so that the pupil learns to recover.
+        if self._shove_steps <= 0 and self._random.random() < _SHOVE_CHANCE:
+            self._shove = self._random.uniform([-0.8, -0.8, 0.0, -0.6], [0.8, 0.8, 0.8, 0.6])
+            self._shove_steps = int(self._random.integers(2, 12))
+        if self._shove_steps > 0:
+            action[:-1], self._shove_steps = self._shove, self._shove_steps - 1
+        return action, np.ones(ACTIONS)
+
+    def interrupt(self) -> None:
+        """Lessons run in line, so there is never one to cut short."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """One piece of work. If there are ``cases``, two episodes in three have one's cause, at about its size."""
+
+    twin: PackedTwin
+    manifest: Manifest
+    pupil: Weights | None
+    ranges: Randomisation
+    progress: float
+    cases: Sequence[Scenario]
+    seeds: Sequence[int]
+
+
+def take_course(course: Course) -> tuple[Floats, Floats]:
+    """Observations, and the teacher's actions."""
+    stage, speed = stage_for(course.twin, "mujoco"), course.manifest.action_scale[0]
+    teacher = Teacher(stage.world, stage.task, dataclasses.replace(RECIPES["v2"].style, speed=speed))
+    lesson = Lesson(course.manifest, teacher, random := np.random.default_rng(list(course.seeds)), course.pupil)
+    for seed in course.seeds:
+        scenario = Scenario("training", "nominal")
+        if course.cases and seed % 3:
+            case = course.cases[int(random.integers(len(course.cases)))]
+            changes, start = (
+                case.changes.scaled(random.triangular(0.2, 1.1, 1.15)),
+                case.start if random.random() < 0.15 else None,
+            )
+            scenario = Scenario("training", "incident", changes, start=start)
+        lesson.give(stage.begin(lesson, scenario, seed, course.ranges.drawn(stage.model, random, course.progress)))
+    return np.array(lesson.observations), np.array(lesson.actions)
+
+
+def _mean_action(weights: Weights, seen: Floats) -> Floats:
+    """``GaussianPolicy``'s, in numpy."""
+    for layer in ("body.0", "body.2"):
+        seen = weights[f"{layer}.weight"] @ seen + weights[f"{layer}.bias"]
+        seen = seen * (1 + np.tanh(seen / 2)) / 2
+    return weights["mean.weight"] @ seen + weights["mean.bias"]

@@ -1,0 +1,82 @@
+"""How far training's worlds stray from the calibrated twin, and the curriculum that leads there."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from twindeck.resources import ROOT
+from twindeck.twin.arrays import Floats
+from twindeck.twin.gate.scenario import Factor
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.model import Model
+from twindeck.twin.spec.cell import Section
+from twindeck.twin.spec.loading import read_toml
+from twindeck.twin.world.conditions import Conditions, calibrated_conditions
+
+_Factors = tuple[Factor, Factor]
+_Added = tuple[Annotated[float, Meta(ge=-2000, le=2000)], Annotated[float, Meta(ge=-2000, le=2000)]]
+
+
+class Randomisation(Section, frozen=True):
+    """Each is a range. Factors multiply what was calibrated, and delays are ms that are added to it."""
+
+    format: Literal[1] = 1
+    friction: _Factors = (1.0, 1.0)
+    damping: _Factors = (1.0, 1.0)
+    mass: _Factors = (1.0, 1.0)
+    part_mass: _Factors = (1.0, 1.0)
+    size: _Factors = (1.0, 1.0)
+    gravity: _Factors = (1.0, 1.0)
+    noise: _Factors = (1.0, 1.0)
+    delay: _Added = (0.0, 0.0)
+    camera_delay: _Added = (0.0, 0.0)
+
+    def __post_init__(self) -> None:
+        for name, value in msgspec.structs.asdict(self).items():
+            if isinstance(value, tuple) and value[0] > value[1]:
+                raise ValueError(f"{name} must begin with its lower end")
+
+    @classmethod
+    def read(cls, path: Path | None) -> "Randomisation":
+        return read_toml(path or ROOT / "randomisation.toml", cls)[0]
+
+    def drawn(self, model: Model, random: np.random.Generator, progress: float = 1.0) -> Conditions:
+        """At ``progress`` 0 it is the nominal world, and at 1 the calibrated one with the whole of each range."""
+        chain, base = model.arm.chain, calibrated_conditions(model)
+
+        def factor(ends: _Factors) -> float:
+            return 1 + progress * (random.uniform(*ends) - 1)
+
+        def per_joint(ends: _Factors, field: str) -> tuple[float, ...]:
+            nominal, fitted = (_of_joints(arm, field)[:chain] for arm in (model.stock, model.arm))
+            back = np.where(fitted > 0, nominal / np.maximum(fitted, 1e-12), 1.0)
+            return tuple(((1 - progress) * back + progress * random.uniform(*ends, chain)).tolist())
+
+        def delay(calibrated: float, ends: _Added) -> float:
+            return progress * max(calibrated + random.uniform(*ends) / 1000, 0.0)
+
+        noise = progress * random.uniform(*self.noise)
+        return replace(
+            base,
+            dry_friction=per_joint(self.friction, "dof_frictionloss"),
+            viscous_friction=per_joint(self.damping, "dof_damping"),
+            mass=per_joint(self.mass, "body_mass"),
+            part_mass=factor(self.part_mass),
+            part_size=factor(self.size),
+            gravity=factor(self.gravity),
+            backlash=tuple((progress * np.full(chain, base.backlash)).tolist()),
+            encoder_noise=noise * base.encoder_noise,
+            velocity_noise=noise * base.velocity_noise,
+            perception_noise=noise * base.perception_noise,
+            command_delay=delay(base.command_delay, self.delay),
+            command_jitter=progress * base.command_jitter,
+            perception_delay=delay(base.perception_delay, self.camera_delay),
+        )
+
+
+def _of_joints(arm: Arm, field: str) -> Floats:
+    return np.array(getattr(arm.model, field)[arm.dofs if field.startswith("dof") else arm.model.jnt_bodyid[arm.ids]])

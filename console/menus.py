@@ -35,6 +35,7 @@ class Menus:
         file.addSeparator()
         _add(file, "Add a note…", window.incidents.ask_for_note, "Ctrl+N")
         _add(file, "Save an incident", window.incidents.mark, "F9")
+        _add(file, "Reproduce this moment", window.workshop.reproduce_moment, "Ctrl+E")
         _add(file, "Shift report…", window.incidents.report)
         _add(file, "Disk budget…", logs.ask_for_budget)
         file.addSeparator()

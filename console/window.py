@@ -27,6 +27,7 @@ from twindeck.console.panels.timeline import TimelinePanel
 from twindeck.console.teleop.keyboard import Keyboard
 from twindeck.console.viewport.view import Viewport
 from twindeck.console.widgets import line
+from twindeck.console.workshop import Workshop
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.monitor.desk import Desk
 
@@ -51,7 +52,11 @@ class Window(QMainWindow):
         self._modelled = True
         self.setAcceptDrops(True)
         self.logs, self.jobs = Logs(self, desk, self.open_beside, asks=asks), JobsBar(desk)
-        self.incidents, self.episodes = IncidentsPanel(desk, self.jobs, self.logs.open), EpisodesPanel(desk)
+        self.workshop = Workshop(self, desk, self.jobs, self.logs.open)
+        self.incidents, self.episodes = (
+            IncidentsPanel(desk, self.jobs, self.workshop, self.logs.open),
+            EpisodesPanel(desk),
+        )
         self.desk, self._text_at, self._had_control = desk, 0.0, False
         self.setWindowTitle(f"twindeck: {'' if desk.live else 'replay of '}{desk.title}")
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # Qt's would offer to hide the Stop button
@@ -59,7 +64,7 @@ class Window(QMainWindow):
         self.fidelity, self.alarms, self.policies = (
             FidelityPanel(desk),
             AlarmsPanel(desk, self.show_alarm),
-            PoliciesPanel(desk),
+            PoliciesPanel(desk, self.workshop),
         )
         self.signals, self.record, self.calibration = SignalsPanel(desk), RecordPanel(desk), CalibrationPanel(desk)
         self.teleop = TeleopPanel(desk) if desk.operator is not None else None
@@ -187,6 +192,7 @@ class Window(QMainWindow):
         self.calibration.end_job()
         self.jobs.cancel_all()
         self.desk.close()
+        self.workshop.close()
         self.deleteLater()
 
     def _communicate(self) -> None:

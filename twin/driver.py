@@ -35,8 +35,8 @@ class Driver(Protocol):
     def criteria(self) -> dict[str, bool]:
         """Which of the task's success criteria the world meets now."""
 
-    def spoiled(self) -> bool:
-        """Whether the episode can no longer succeed."""
+    def finished(self) -> bool:
+        """Whether the episode has succeeded, or no longer can."""
 
     def inject(self, fault: str, value: float, joint: str) -> None:
         """Raises InputError unless this is a simulation that has the fault."""

@@ -1,6 +1,6 @@
 """How often the demo's policies succeed: in the nominal model, and on the plant."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -10,6 +10,7 @@ from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.shift import on_all_cores
 from twindeck.console.cli.sim import build_agent
 from twindeck.twin.agent.trial import Trial
+from twindeck.twin.faults import Fault
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.world.conditions import Conditions
@@ -19,11 +20,11 @@ _SEED = 1_000_003
 _TARGETS: dict[str, dict[str, float]] = {"v2": {"at_least": 99.0}, "v3": {"at_most": 70.0}}
 
 
-def on_plant(policy: str, episodes: int, seed: int = _SEED) -> list[EpisodeEnded]:
+def on_plant(policy: str, episodes: int, seed: int = _SEED, faults: Sequence[Fault] = ()) -> list[EpisodeEnded]:
     """As ``twindeck sim`` runs it. If the robot holds, that episode has failed, and another shift begins."""
     ended: list[EpisodeEnded] = []
     while len(ended) < episodes:
-        agent = build_agent("demo", policy, seed + len(ended), [], paced=False)
+        agent = build_agent("demo", policy, seed + len(ended), list(faults), paced=False)
         agent.emit = lambda message: ended.append(message) if isinstance(message, EpisodeEnded) else None
         while len(ended) < episodes and agent.controller.supervisor.mode == "policy":
             agent.tick(agent.time)

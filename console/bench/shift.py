@@ -18,8 +18,8 @@ _Result = TypeVar("_Result")
 class Shift:
     """The monitor is given only what the agent streams, and nothing while the link is ``cut``."""
 
-    def __init__(self, seed: int, faults: Iterable[Fault] = ()) -> None:
-        self.agent, self.cut = build_agent("demo", None, seed, list(faults), paced=False), False
+    def __init__(self, seed: int, faults: Iterable[Fault] = (), policy: str | None = None) -> None:
+        self.agent, self.cut = build_agent("demo", policy, seed, list(faults), paced=False), False
         self.first: dict[int, Alarm] = {}
         """Each alarm as it was raised. ``alarms`` has it as it is now."""
         self.alarms: dict[int, Alarm] = {}

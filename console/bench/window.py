@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import numpy as np
 from PySide6.QtCore import QEvent, QEventLoop, Qt, QTimer
@@ -14,13 +14,16 @@ from PySide6.QtWidgets import QApplication
 
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Ticket
-from twindeck.comms.requests import HandBack, Reset, Run, Stop, TakeOver
+from twindeck.comms.messages import Decision
+from twindeck.comms.requests import Deploy, HandBack, Reset, Run, Stop, TakeOver
+from twindeck.comms.subscription import Subscription
 from twindeck.console import app
 from twindeck.console.bench.figure import Figure
 from twindeck.console.window import Window
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor import children
 from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.storage import key_ring
 
 
 def run(repeats: int = 300) -> Iterator[Figure]:
@@ -41,6 +44,7 @@ def run(repeats: int = 300) -> Iterator[Figure]:
             raise InputError(window.viewport.problem or "this needs a 1920x1080 screen: see docs/performance.md")
         yield from _frames(window, repeats / 10)
         yield from _orders(window, repeats)
+        yield from _rollbacks(window, address, max(repeats // 5, 1))
         yield Figure("Messages lost over the whole run", window.desk.store.health.lost, at_most=0)
 
 
@@ -71,6 +75,45 @@ def _orders(window: Window, repeats: int) -> Iterator[Figure]:
         (sent, pressed), (sent_p99, pressed_p99) = np.percentile(1000 * np.array(pairs), (50, 99), axis=0).tolist()
         yield Figure(f"{name}: request to confirmation, p99", sent_p99, "ms", target, note=f"median {sent:.1f}; {load}")
         yield Figure(f"{name}: key to confirmation, p99", pressed_p99, "ms", note=f"median {pressed:.1f}")
+
+
+def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figure]:
+    """From a click in mid-episode, until a second console hears of the old policy's first action."""
+    operator, times, heard = window.desk.operator, [], list[tuple[float, str]]()
+    assert operator is not None
+    done = threading.Event()
+
+    def listen() -> None:
+        with closing(Subscription(address, key_ring().credentials(address))) as stream:
+            while not done.is_set():
+                heard.extend(
+                    (time.monotonic(), each.policy_hash) for each in stream.receive(0.01) if isinstance(each, Decision)
+                )
+
+    (listener := threading.Thread(target=listen)).start()
+    try:
+        for _ in range(repeats):
+            for order in (Stop(), Reset(), Deploy("v2", "benchmark"), Run()):
+                operator.commander.wait(operator.request(order), 1.0)
+                _spin(0.03)
+            began = time.monotonic()
+            _spin(
+                15,
+                lambda: (
+                    time.monotonic() > began + 1.0
+                    and time.monotonic() - heard[-1][0] < 0.05
+                    and window.banner.roll_back.isEnabled()
+                ),
+            )  # noqa: B023
+            old, clicked = operator.hashes["v1"], time.monotonic()
+            window.banner.roll_back.click()
+            _spin(2, lambda: heard[-1][1] == old)  # noqa: B023
+            times.append(next((at for at, policy in heard if at > clicked and policy == old), np.inf) - clicked)
+    finally:
+        done.set()
+        listener.join()
+    note = f"median {1000 * np.median(times):.0f}; {repeats} clicks"
+    yield Figure("Rollback: click to the old policy's first action, worst", 1000 * max(times), "ms", 100, note=note)
 
 
 def _press(window: Window, key: Qt.Key, kind: type) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from twindeck.console.cli.options import Json, show
 from twindeck.console.cli.windows import require_display
 from twindeck.twin.errors import InputError, listed
 
-_SIMULATED = ("window", "link", "recorder", "policies", "faults", "healthy")
+_SIMULATED = ("window", "link", "recorder", "policies", "faults", "healthy", "gate", "loop", "prediction", "probation")
 _ON_REAL_LOGS = ("calibration", "detection")
 SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 

@@ -37,6 +37,7 @@ def reproduce(
     calibration: CalibrationFile = None,
     seed: Seed = 0,
     ray: Ray = "",
+    moment: Annotated[float | None, typer.Option("--time", hidden=True)] = None,  # on the timeline, from a window
     overwrite: Overwrite = False,
     as_json: Json = False,
     tied: Tied = False,
@@ -53,7 +54,7 @@ def reproduce(
     if record is not None:
         check_output(record, overwrite=overwrite, suffixes=(".mcap",))
     with progress("Reproducing", tied=tied) as advance, closing(Workers(ray)) as workers:
-        case = reproducing.case_in(incident_file(incident), at, calibration, lambda share: advance(share / 2))
+        case = reproducing.case_in(incident_file(incident), at, calibration, lambda share: advance(share / 2), moment)
         version = find_version(policy or case.policy_hash, {each.hash for each in case.own})
         found = reproducing.reproduce(case, version, workers, trials, seed, lambda share: advance((1 + share) / 2))
         if record is not None:

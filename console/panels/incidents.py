@@ -12,6 +12,7 @@ from twindeck.console import theme
 from twindeck.console.dialogs import announcing, ask_text, choose_output
 from twindeck.console.panels.jobs import JobsBar
 from twindeck.console.widgets import Row, Table, Text, button, line
+from twindeck.console.workshop import Workshop
 from twindeck.twin.history.updates import Incident, Review, Trigger
 from twindeck.twin.incidents.catalogue import CAUSES, Catalogue, cause_text, ranked, story, when
 from twindeck.twin.incidents.noticing import diagnosed, new_incident
@@ -22,16 +23,17 @@ _EVERY_SECONDS = 2.0
 
 
 class IncidentsPanel(QWidget):
-    def __init__(self, desk: Desk, jobs: JobsBar, open_log: Callable[..., object]) -> None:
+    def __init__(self, desk: Desk, jobs: JobsBar, workshop: Workshop, open_log: Callable[..., object]) -> None:
         super().__init__()
         self._desk, self._jobs, self._open_log, self._catalogue = desk, jobs, open_log, Catalogue()
+        self._workshop = workshop
         self._incidents: dict[object, Incident] = {}
         self._listed: object = None
         self._told: set[str] = set()
         self.cause, self.policy = QComboBox(), QComboBox()
         for box, name in ((self.cause, "Cause"), (self.policy, "Policy")):
             box.setAccessibleName(f"{name} filter")
-            box.setFixedWidth(130)
+            box.setFixedWidth(120)
             box.addItem(f"Any {name.lower()}", "")
         self.ranking = Text(size=12, colour=theme.DIM)
         self.table = Table(("Time", "Policy", "Cause", "What happened"), "No incidents. F9 saves one.")
@@ -39,7 +41,8 @@ class IncidentsPanel(QWidget):
         self.open = button("Open", "Replay the 30 s before it and the 10 s after", self._open)
         self.review = button("Review…", "Correct its cause, or add a note", self._review)
         self.export = button("Export…", "Write it as one MCAP file, which opens on any computer", self._export)
-        self.controls = line(self.cause, self.policy, self.ranking, self.open, self.review, self.export)
+        self.reproduce = button("Reproduce", "Try it again in the twin, with its cause", self._reproduce)
+        self.controls = line(self.cause, self.policy, self.ranking, self.open, self.review, self.reproduce, self.export)
         self.setLayout(line(self.controls, self.table, vertical=True, margin=6, spacing=3))
 
     @property
@@ -61,7 +64,7 @@ class IncidentsPanel(QWidget):
             self.ranking.show_text("  ·  ".join(f"{name.replace('_', ' ')} {count}" for name, count in ranked(every)))
             self._incidents = {each.id: each for each in every if cause in ("", each.verdict)}
             self.table.show_rows([self._row(each) for each in list(self._incidents.values())[:_SHOWN]])
-        for each in (self.open, self.review, self.export):
+        for each in (self.open, self.review, self.reproduce, self.export):
             each.setEnabled(self.chosen is not None)
 
     def tell_of_new(self) -> None:
@@ -137,6 +140,11 @@ class IncidentsPanel(QWidget):
             ReviewDialog(
                 self, incident, lambda review: self._guarded(lambda: self._catalogue.review(incident, review))
             ).show()
+
+    def _reproduce(self) -> None:
+        if (incident := self.chosen) is not None:
+            in_view = incident.id in self._desk.store.incidents
+            self.kept(incident, lambda: self._workshop.reproduce(self._catalogue.recording(incident), in_view=in_view))
 
     def _export(self) -> None:
         if (incident := self.chosen) is None:

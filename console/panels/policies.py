@@ -1,58 +1,127 @@
-"""The robot's policy versions, and how often each success criterion is met."""
+"""Every policy version with its lineage, gate result and record, and the way from one to the robot."""
 
-from PySide6.QtWidgets import QWidget
+import time
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QMenu, QWidget
 
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.requests import Deploy, RollBack
 from twindeck.console import theme
 from twindeck.console.widgets import Row, Table, Text, button, line
+from twindeck.console.workshop import Workshop
+from twindeck.twin.gate.results import gate_text
 from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.policy.registry import line_record, registered
+
+_EVERY_SECONDS = 2.0
 
 
 class PoliciesPanel(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, workshop: Workshop) -> None:
         super().__init__()
-        self._desk = desk
-        self.table = Table(("Version", "State", "Successes", "Hash", "Note"), "This robot names no policies")
+        self._desk, self._workshop, self._listed = desk, workshop, object()
+        self._known: dict[object, PolicyInfo] = {}
+        self.table = Table(
+            ("Version", "State", "Here", "On the line", "Gate", "From", "Hash", "Note"), "This robot names no policies"
+        )
+        self.gate = button("Gate", "Try the selected version against the active one, in the twin", self._gate)
         self.deploy = button(
             "Deploy", "Switch to the selected version when this episode ends. Engineers only.", self._deploy
         )
         self.roll_back = button("Roll back", "Return to the selected earlier version at once", self._roll_back)
+        self.more = button("More", "Gate results, training, and policies of your own", lambda: None)
+        self.more.setMenu(menu := QMenu(self.more))
+        self._on_chosen = [
+            menu.addAction(
+                "Show its gate result", lambda: self._with_chosen(lambda each: workshop.show_gate(each.hash))
+            ),
+            menu.addAction("Gate it on PyBullet too", partial(self._gate, "--pybullet")),
+            menu.addAction(
+                "Train a new version from it", lambda: self._with_chosen(lambda each: workshop.train(each.hash))
+            ),
+        ]
+        menu.addSeparator()
+        menu.addAction("Add an ONNX file or a bundle…", workshop.add_policy)
+        menu.addAction("Export episodes as a LeRobot dataset…", workshop.export_dataset)
         self.criteria = Text(size=12, colour=theme.DIM)
-        buttons = line(self.deploy, self.roll_back, None, vertical=True)
-        self.setLayout(line(line(self.table, buttons), self.criteria, vertical=True, margin=6, spacing=3))
+        controls = line(self.criteria, self.gate, self.deploy, self.roll_back, self.more)
+        self.setLayout(line(self.table, controls, vertical=True, margin=6, spacing=3))
 
     def refresh(self) -> None:
-        desk, status, operator, layout = self._desk, self._desk.status, self._desk.operator, self._desk.store.layout
-        self.table.show_rows([self._row(policy) for policy in (layout.description.policies if layout else ())])
-        other = status is not None and self.table.chosen not in (None, status.policy, status.pending)
-        earlier = status is not None and self.table.chosen == status.previous
+        desk, status, operator, store = self._desk, self._desk.status, self._desk.operator, self._desk.store
+        latest = store.episode_before(desk.playback.time)
+        if (
+            state := (time.monotonic() // _EVERY_SECONDS, store.layout, latest, self._states(), self._workshop.done)
+        ) != self._listed:
+            self._listed = state
+            self._list()
+        chosen = self._known.get(self.table.chosen)
+        other = status is not None and chosen is not None and chosen.name not in (status.policy, status.pending)
+        earlier = status is not None and chosen is not None and chosen.name == status.previous
+        self.gate.setEnabled(other)
         self.deploy.setEnabled(other and operator is not None and operator.may(Deploy("")))
         self.roll_back.setEnabled(earlier and operator is not None and operator.may(RollBack()))
         for each in (self.deploy, self.roll_back):
             each.setVisible(operator is not None)
-        latest = desk.store.episode_before(desk.playback.time)
+        for action in self._on_chosen:
+            action.setEnabled(chosen is not None)
         shares = [
             f"{name.replace('_', ' ')} {' / '.join('–' if share is None else f'{share:.0%}' for share in pair)}"
             for name, pair in (latest.criteria.items() if latest else ())
         ]
         self.criteria.show_text(
-            f"{latest.episode.policy}, robot / twin:  {'  ·  '.join(shares)}" if latest and shares else ""
+            f"{latest.episode.policy}, robot / twin:  {' · '.join(shares)}" if latest and shares else ""
         )
 
-    def _row(self, policy: PolicyInfo) -> Row:
-        desk, status = self._desk, self._desk.status
-        states = {status.previous: "previous", status.pending: "next", status.policy: "● active"} if status else {}
-        episodes = (each.episode for each in desk.store.episodes if each.time <= desk.playback.time)
-        outcomes = [each.success for each in episodes if each.policy == policy.name and each.counts]
-        record = f"{sum(outcomes)} of {len(outcomes)}" if outcomes else "–"
-        cells = policy.name, states.get(policy.name, ""), record, policy.hash[:10], policy.note
-        return policy.name, cells, theme.TEXT if status and policy.name == status.policy else theme.DIM
+    def _states(self) -> dict[str, str]:
+        if (status := self._desk.status) is None:
+            return {}
+        active = "● on probation" if status.probation else "● active"
+        return {status.previous: "previous", status.loading: "loading", status.pending: "next", status.policy: active}
+
+    def _list(self) -> None:
+        desk, layout, states = self._desk, self._desk.store.layout, self._states()
+        own = {each.hash: each for each in (layout.description.policies if layout else ())}
+        fitting = [each for each in registered() if own and layout and each.manifest.joints in ((), layout.joints)]
+        every = own | {each.hash: PolicyInfo(each.name, each.hash, each.manifest.note) for each in fitting}
+        parents = {each.hash: every[parent].name for each in fitting if (parent := each.manifest.parent) in every}
+        rows: list[Row] = []
+        for digest, policy in every.items():
+            episodes = (
+                each.episode for each in desk.store.episodes if digest in own and each.time <= desk.playback.time
+            )
+            outcomes = [each.success for each in episodes if each.policy == policy.name and each.counts]
+            records = (
+                f"{good} of {count}" if count else "–"
+                for good, count in ((sum(outcomes), len(outcomes)), line_record(digest))
+            )
+            state = states.get(policy.name, "") if digest in own else ""
+            cells = (
+                policy.name,
+                state,
+                *records,
+                gate_text(digest) or "–",
+                parents.get(digest, ""),
+                digest[:10],
+                policy.note,
+            )
+            rows.append((digest, cells, theme.TEXT if state.startswith("●") else theme.DIM))
+        self._known = dict(every.items())
+        self.table.show_rows(rows)
+
+    def _with_chosen(self, action: Callable[[PolicyInfo], object]) -> None:
+        if (chosen := self._known.get(self.table.chosen)) is not None:
+            action(chosen)
+
+    def _gate(self, *options: str) -> None:
+        if (status := self._desk.status) is not None:
+            self._with_chosen(lambda each: self._workshop.gate(each, status.policy_hash, *options))
 
     def _deploy(self) -> None:
-        if self._desk.operator is not None:
-            self._desk.operator.request(Deploy(str(self.table.chosen)))
+        self._with_chosen(self._workshop.deploy)
 
     def _roll_back(self) -> None:
-        if self._desk.operator is not None:
-            self._desk.operator.request(RollBack(str(self.table.chosen)))
+        if (operator := self._desk.operator) is not None:
+            self._with_chosen(lambda each: operator.request(RollBack(each.name)))

@@ -57,6 +57,8 @@ class Controller:
         self._episodes = Episodes(cell.task, driver, self.motion, emit)
         self._driving: tuple[Mode, Console | None] = (mode, None)
         self.guard: Guard | None = None
+        self.sampled = True
+        """False for a simulated trial that has no guard, and whose samples nobody reads."""
         self._relieve_until = -np.inf
         self._until_plan = 0
         self._wanted: Intent | None = None
@@ -75,11 +77,12 @@ class Controller:
         self._until_plan -= 1
         if breach := motion.advance(may_move=supervisor.mode in ("policy", "teleop"), may_yield=self._relieving()):
             supervisor.fault(breach)
-        measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
-        self._emit(sample := Sample(reading.time, *measured, motion.command.tolist()))
-        if self.guard is not None and (collision := self.guard.feel(sample, supervisor.mode)):
-            supervisor.fault(collision)
-            self._relieve_until = reading.time + _RELIEF_SECONDS
+        if self.sampled:
+            measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
+            self._emit(sample := Sample(reading.time, *measured, motion.command.tolist()))
+            if self.guard is not None and (collision := self.guard.feel(sample, supervisor.mode)):
+                supervisor.fault(collision)
+                self._relieve_until = reading.time + _RELIEF_SECONDS
         self._driver.write(motion.command)
         self.reading = self._driver.read()
 

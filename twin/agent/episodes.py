@@ -67,9 +67,9 @@ class Episodes:
         return seen and (mode == "teleop" or (mode == "policy" and bool(opened)))
 
     def _judge(self, now: float, mode: Mode) -> None:
-        criteria = self._driver.criteria()
-        criteria["in_time"] = mode != "policy" or now - self.since < self._task.time_budget
-        if all(criteria.values()) or not criteria["in_time"] or self._driver.spoiled():
+        in_time = mode != "policy" or now - self.since < self._task.time_budget
+        if not in_time or self._driver.finished():
+            criteria = self._driver.criteria() | {"in_time": in_time}
             self.phase, self.since = "between", now
             duration, flags = round(now - self._started, 6), (self._interrupted, self._taken_over)
             self._emit(EpisodeEnded(now, self._number, self._policy, duration, criteria, *flags))

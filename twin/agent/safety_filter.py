@@ -6,7 +6,9 @@ result is also tried on the model: the pose in which braking would end must be n
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import lt
 
 import numpy as np
 
@@ -39,18 +41,15 @@ class SafetyFilter:
         arm = self._model.arm
         self._chain = chain = arm.chain
         self._low, self._high = arm.low[:chain], arm.high[:chain]
+        self._as_metres = np.repeat(_TURN_AS_METRES[:, None], chain, axis=1)
         self._joint_rows = np.vstack([np.eye(chain), -np.eye(chain)])
         space = safety.workspace
         self._space = (np.array(space.low), np.array(space.high)) if space else (np.full(3, -1e6), np.full(3, 1e6))
         self._names = [f"the limit of {joint}" for joint in arm.joints[:chain]] * 2 + ["the edge of the workspace"] * 6
         self._braking = _BRAKING_SHARE * safety.joint_acceleration
-        ranges = ((self._low, self._high), _JOINT_MARGIN, 4), (self._space, safety.clearance, 2)
-        self._ranges = [
-            (low + margin, high - margin, share * self._braking)
-            for (lows, highs), margin, share in ranges
-            for low, high in zip(lows.tolist(), highs.tolist(), strict=True)
-        ]
-        self._still = [0.0] * len(self._ranges)
+        far = _JOINT_MARGIN + safety.joint_speed * max(safety.joint_speed / (4 * self._braking), _SETTLE_SECONDS)
+        self._well_inside = (self._low + far).tolist(), (self._high - far).tolist()
+        self._room = np.stack([self._space[0] + safety.clearance, self._space[1] - safety.clearance], axis=1).tolist()
         self.reasons: list[str] = []
         """Why the last velocity was less than the one wanted."""
 
@@ -75,7 +74,7 @@ class SafetyFilter:
             self._period / 2 + self._braking_time(planned)
         )
         there, touching = self._model.move(halt), self._model.distances(self._safety.clearance)
-        if not len(touching) and self._inside([*halt.tolist()[: self._chain], *there.tolist()], self._still):
+        if not len(touching) and self._inside(halt, there.tolist(), (0.0, 0.0, 0.0)):
             return planned
         gaps, ahead = (*self._gaps(position, tool), near), (*self._gaps(halt, there), touching)
         for now, then, first in zip(gaps, ahead, (0, 2 * self._chain, len(self._names)), strict=True):
@@ -94,8 +93,7 @@ class SafetyFilter:
 
     def _plainly_free(self, position: Floats, tool: Floats, wanted: Floats, jacobian: Floats, near: Floats) -> bool:
         """Whether ``_slide`` would change nothing. That is nearly always so, and this is much quicker."""
-        speeds = [*wanted.tolist(), *(jacobian[:3] @ wanted).tolist()]
-        if not self._inside([*position.tolist()[: self._chain], *tool.tolist()], speeds):
+        if not self._inside(position, tool.tolist(), (jacobian[:3] @ wanted).tolist()):
             return False
         least, clearance = 2 * self._braking, self._safety.clearance
         return not len(near) or all(
@@ -103,11 +101,14 @@ class SafetyFilter:
             for gap, rate in zip(near.tolist(), self._model.rates(wanted), strict=True)
         )
 
-    def _inside(self, places: list[float], speeds: list[float]) -> bool:
-        """Whether each joint, then each of the tool's coordinates, could brake within its margins."""
-        for place, speed, (low, high, braking) in zip(places, speeds, self._ranges, strict=True):
-            room = high - place if speed > 0 else place - low
-            if not (low < place < high and room >= speed * speed / braking and room >= abs(speed) * _SETTLE_SECONDS):
+    def _inside(self, position: Floats, tool: list[float], speeds: Sequence[float]) -> bool:
+        """Whether the joints could brake from any speed, and the tool from this one, within their margins."""
+        joints = position.tolist()
+        if not (all(map(lt, self._well_inside[0], joints)) and all(map(lt, joints, self._well_inside[1]))):
+            return False
+        for place, speed, (low, high) in zip(tool, speeds, self._room, strict=True):
+            reach = speed * max(abs(speed) / (2 * self._braking), _SETTLE_SECONDS)
+            if not (low < place < high and low < place + reach < high):
                 return False
         return True
 
@@ -118,7 +119,7 @@ class SafetyFilter:
 
     def _resolve(self, jacobian: Floats, twist: Floats) -> Floats:
         """Damped least squares, with the damping and a slow-down fading in near a singularity."""
-        if (exact := solved(jacobian * _TURN_AS_METRES[:, None], twist * _TURN_AS_METRES, _SINGULAR)) is not None:
+        if (exact := solved(jacobian * self._as_metres, twist * _TURN_AS_METRES, _SINGULAR)) is not None:
             return exact
         left, values, right = np.linalg.svd(jacobian * _TURN_AS_METRES[:, None], full_matrices=False)
         health = min(1.0, float(values[-1]) / _SINGULAR)

@@ -79,18 +79,25 @@ def changes_from(alarms: Iterable[Alarm]) -> Changes:
     )
 
 
-def case_in(path: Path, at: float | None = None, calibration: Path | None = None, progress: Progress = float) -> Case:
-    """At ``at`` seconds from the start, or else at the beginning of the episode that the file's incident is about."""
+def case_in(
+    path: Path,
+    at: float | None = None,
+    calibration: Path | None = None,
+    progress: Progress = float,
+    moment: float | None = None,
+) -> Case:
+    """``at`` seconds from the start, or at a ``moment`` on the timeline, or else where the failed episode began."""
     source, store = LogSource(path, Choices()), Store()
     if not source.is_recording:
         raise InputError(f"{path} is not a twindeck recording, so it has no task or policy to reproduce")
     for update in results_of(source):
         store.apply(update)
         progress(store.health.progress)
-        if at is not None and store.end - store.origin > at + _FOUND_LATE:
+        moment = store.origin + at if at is not None else moment
+        if moment is not None and store.end > moment + _FOUND_LATE:
             break
-    incident = Catalogue().reviewed(list(store.incidents.values())[-1]) if at is None and store.incidents else None
-    time, episode = _moment(store, path, at, incident)
+    incident = Catalogue().reviewed(list(store.incidents.values())[-1]) if moment is None and store.incidents else None
+    time, episode = _beginning(store, path, moment, incident)
     model, own = open_cell(str(path), calibration, time)
     twin, end = PackedTwin.of(model), episode.time if episode else time + _FOUND_LATE
     alarms = [
@@ -112,6 +119,8 @@ def reproduce(
     plain = [msgspec.structs.replace(scenario, changes=Changes())] * bool(scenario.changes.differences)
     done = outcomes([Trials(twin, policy.data(), each, seeds) for each in (scenario, *plain)], workers, progress)
     failures, without = (sum(not each.success for each in ran) for ran in (done[0], done[-1]))
+    if plain and without >= _RECURS * trials and failures - without < _RECURS * trials:  # it fails just as well without
+        scenario, failures, done = plain[0], without, done[1:]
     recurs, own = failures >= _RECURS * trials, policy.hash == case.policy_hash
     typical = next(each.seed for each in done[0] if each.success != (recurs if own else 2 * failures > trials))
     untrainable = instead_of_training(scenario)
@@ -142,9 +151,11 @@ def reproduce(
     )
 
 
-def _moment(store: Store, path: Path, at: float | None, incident: Incident | None) -> tuple[float, EpisodeAt | None]:
-    if at is not None:
-        if not (time := store.origin + at) <= store.end:
+def _beginning(
+    store: Store, path: Path, time: float | None, incident: Incident | None
+) -> tuple[float, EpisodeAt | None]:
+    if time is not None:
+        if not time <= store.end:
             raise InputError(f"{path} lasts only {store.end - store.origin:.1f} s")
         return time, next((each for each in store.episodes if each.start <= time < each.time), None)
     since = incident.time if incident else store.start

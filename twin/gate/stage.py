@@ -104,6 +104,7 @@ class Stage:
 
         trial, world, hits, limited = self.begin(policy, scenario, seed, None, note, noise), self.world, 0, False
         controller, mishaps = trial.controller, self._mishaps(scenario.changes)
+        controller.sampled = emit is not None
         while trial.outcome is None:
             while mishaps and mishaps[0][0] <= world.time:
                 world.apply(replace(world.conditions, **mishaps.pop(0)[1]))

@@ -1,5 +1,6 @@
 """Spreads work over this computer's cores, or over a Ray cluster. The results come back in order either way."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -57,6 +58,7 @@ class Workers:
 def _begin_work() -> None:
     """Ctrl-C is the parent's to handle, and if that is killed, this ends too."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(50_000)
 
     def watch_parent() -> None:
         if (parent := multiprocessing.parent_process()) is not None:

@@ -76,12 +76,11 @@ class Arm:
             body = self.model.body_parentid[body]
         return bool(body)
 
-    def pose(self, data: Any, position: Floats) -> None:
-        """Write joint positions into ``data``, with the joints that mimic them."""
-        qpos = data.qpos
+    def pose(self, qpos: Floats, position: Floats) -> None:
+        """Write joint positions into MuJoCo's ``qpos``, with the joints that mimic them."""
         qpos[self.qpos] = position
         for follower, leader, offset, ratio in self._followers.values():
-            qpos[follower] = offset + ratio * qpos[leader]
+            qpos[follower] = offset + ratio * qpos.item(leader)
 
     def difference(self, first: Floats, second: Floats) -> Floats:
         """``first - second``, the short way round on continuous joints only."""
@@ -108,7 +107,12 @@ def followers(model: Any) -> dict[int, tuple[int, int, float, float]]:
         follower, leader, (offset, ratio) = model.eq_obj1id[index], model.eq_obj2id[index], model.eq_data[index, :2]
         if servo_of(model, follower) is not None and servo_of(model, leader) is None and ratio:
             follower, leader, offset, ratio = leader, follower, -offset / ratio, 1 / ratio
-        found[int(follower)] = int(model.jnt_qposadr[follower]), int(model.jnt_qposadr[leader]), offset, ratio
+        found[int(follower)] = (
+            int(model.jnt_qposadr[follower]),
+            int(model.jnt_qposadr[leader]),
+            float(offset),
+            float(ratio),
+        )
     return found
 
 

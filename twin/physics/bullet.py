@@ -18,7 +18,7 @@ _ITERATIONS = 60
 
 
 class BulletSimulation(Simulation):
-    """Servos are Bullet's own motors. Joint friction and rotor inertia limit their force, and add to the efforts."""
+    """Servos are Bullet's own motors. Joint friction and rotor inertia only add to the efforts that it reports."""
 
     def __init__(self, mjcf: str, part: str, period: float = TIMESTEP, substeps: int = 1) -> None:
         super().__init__(mjcf, part, period, substeps)
@@ -57,24 +57,12 @@ class BulletSimulation(Simulation):
         for target in targets:
             speed = (target - self.position) / np.maximum(self._lag, 2 * self._step)
             fastest = np.where(arm.slides, self._most / np.maximum(self._viscous, 1e-9) / self._shared, np.inf)
-            speed, room = np.clip(speed, -fastest, fastest), self._most / self._shared
-            speeds = np.clip(speed, (arm.low - self.position) / self._step, (arm.high - self.position) / self._step)
-            mimics = [
-                (
-                    speeds[leader] * ratio
-                    + (offset + ratio * self.position[leader] - bullet.getJointState(self._robot, link)[0])
-                    / (4 * self._step),
-                    room[leader],
-                )
-                for link, leader, offset, ratio in self._mimics
-            ]
-            bullet.setJointMotorControlArray(
-                self._robot,
-                [*self._joints, *(each[0] for each in self._mimics)],
-                bullet.VELOCITY_CONTROL,
-                targetVelocities=[*speeds, *(each[0] for each in mimics)],
-                forces=[*room, *(each[1] for each in mimics)],
+            slowest, fastest = (
+                pick(sign * fastest, (end - self.position) / self._step)
+                for pick, sign, end in ((np.maximum, -1, arm.low), (np.minimum, 1, arm.high))
             )
+            motors = {"targetVelocities": np.clip(speed, slowest, fastest), "forces": self._most}
+            bullet.setJointMotorControlArray(self._robot, self._joints, bullet.VELOCITY_CONTROL, **motors)
             if self._force.any():
                 bullet.applyExternalForce(self._robot, self._hand[0], self._force, self._tool, bullet.WORLD_FRAME)
             bullet.stepSimulation()
@@ -90,7 +78,7 @@ class BulletSimulation(Simulation):
         )
         place, (x, y, z, w) = bullet.getBasePositionAndOrientation(self._part_id)
         self._part_pose[:] = *place, w, x, y, z
-        arm.pose(self._data, self.position)
+        arm.pose(self._data.qpos, self.position)
         mujoco.mj_kinematics(model, self._data)
 
     @property
@@ -190,6 +178,10 @@ class BulletSimulation(Simulation):
             bullet.resetJointState(self._robot, link, position, velocity)
         for link, leader, offset, ratio in self._mimics:
             bullet.resetJointState(self._robot, link, offset + ratio * self.position[leader])
+            bullet.setJointMotorControl2(self._robot, link, bullet.VELOCITY_CONTROL, force=0)
+            ends, nowhere = (self._robot, self._joints[leader], self._robot, link), (0, 0, 0)
+            gear = bullet.createConstraint(*ends, bullet.JOINT_GEAR, (1, 0, 0), nowhere, nowhere)
+            bullet.changeConstraint(gear, gearRatio=-1 / ratio, maxForce=1e4, erp=0.2)
 
     def _dress(self, owners: list[tuple[int, int]]) -> None:
         """Bullet puts the links in an order of its own, and names each by the place that it was given in."""
@@ -206,7 +198,7 @@ class BulletSimulation(Simulation):
                 self._rub(self._robot, link, geom)
                 if not any(arm.moves(joint, body) for joint in arm.ids[1:]):  # the base stands in the table
                     bullet.setCollisionFilterGroupMask(self._robot, link, 0, 0)
-            self._hand += [link] * (body >= wrist)
+            self._hand += [link] * bool(body >= wrist)
         self._joints = [link_of[body] for body in model.jnt_bodyid[arm.ids]]
         self._mimics = [
             (link_of[model.jnt_bodyid[joint]], arm.qpos.tolist().index(leader), offset, ratio)

@@ -1,12 +1,17 @@
 """Where the arm's links and tool are for given joint positions, in the world frame."""
 
+from functools import cache
+
 import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 
-_IDENTITY = np.eye(6)
+
+@cache
+def _margin(least: float) -> Floats:
+    return least * least * np.eye(6)
 
 
 class Kinematics:
@@ -17,15 +22,17 @@ class Kinematics:
         self.data = mujoco.MjData(arm.model)
         self._jacobian = np.zeros((6, arm.model.nv))
         self._chain = arm.dofs[: arm.chain]
+        self._tool: Floats
         self._tool, self._turn = self.data.site_xpos[arm.tool], self.data.site_xmat[arm.tool].reshape(3, 3)
+        self._qpos = self.data.qpos
         self._linear, self._angular = self._jacobian[:3], self._jacobian[3:]
         self.move(arm.rest)
 
     def move(self, position: Floats) -> Floats:
         """Returns the tool point."""
-        self.arm.pose(self.data, position)
+        self.arm.pose(self._qpos, position)
         mujoco.mj_kinematics(self.arm.model, self.data)
-        return self.tool_position
+        return self._tool.copy()
 
     @property
     def tool_position(self) -> Floats:
@@ -39,7 +46,7 @@ class Kinematics:
         """(6, chain): the tool's linear, then angular, velocity for unit speed of each joint."""
         mujoco.mj_comPos(self.arm.model, self.data)
         mujoco.mj_jacSite(self.arm.model, self.data, self._linear, self._angular, self.arm.tool)
-        return self._jacobian.take(self._chain, axis=1)
+        return np.asarray(self._jacobian.take(self._chain, axis=1))
 
     def body_poses(self) -> Floats:
         """(bodies, 3, 4): each body's rotation, with its position as the last column."""
@@ -49,7 +56,7 @@ class Kinematics:
 def solved(jacobian: Floats, twist: Floats, least: float) -> Floats | None:
     """The slowest joint speeds that give a twist exactly. None unless all six singular values are above ``least``."""
     square = jacobian @ jacobian.T
-    if mujoco.mju_cholFactor(square - least * least * _IDENTITY, 1e-14) < len(_IDENTITY):
+    if mujoco.mju_cholFactor(square - _margin(least), 1e-14) < 6:
         return None
     mujoco.mju_cholFactor(square, 0.0)
     mujoco.mju_cholSolve(weights := np.empty(6), square, twist)

@@ -53,7 +53,7 @@ class Regressor:
         own = model.M_rowadr[chain] + model.M_rownnz[chain] - 1
         model.opt.gravity = 0
         for row in range(count):
-            arm.pose(data, position[row])
+            arm.pose(data.qpos, position[row])
             data.qvel[arm.dofs], data.qacc[arm.dofs] = velocity[row], acceleration[row]
             for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_makeM):
                 stage(model, data)

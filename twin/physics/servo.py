@@ -62,7 +62,7 @@ class ServoedArm:
 
     def anchor(self, position: Floats, velocity: Floats) -> None:
         mujoco.mj_resetData(self._model, self._data)
-        self._arm.pose(self._data, position)
+        self._arm.pose(self._data.qpos, position)
         self._data.qvel[self._arm.dofs] = velocity
 
     def follow(self, targets: Floats, lengths: Floats, counts: list[int]) -> tuple[Floats, Floats]:

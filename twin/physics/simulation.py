@@ -62,14 +62,14 @@ class Simulation:
         ]
         self.dry_friction: Floats = model.dof_frictionloss[arm.dofs]
         self._viscous: Floats = model.dof_damping[arm.dofs]
-        self._servo_damping = arm.servo_damping
+        self._servo_damping = arm.servo_damping / substeps
         self._qpos, self._qvel, self._ctrl = data.qpos, data.qvel, data.ctrl
         self._applied, self._friction = data.qfrc_actuator, model.dof_frictionloss
         self.position, self.velocity, self.effort = np.zeros((3, len(arm.joints)))
 
     def reset(self, position: Floats) -> None:
         mujoco.mj_resetData(self._model, self._data)
-        self.arm.pose(self._data, position)
+        self.arm.pose(self._data.qpos, position)
         self._ctrl[self.arm.controls] = position
         mujoco.mj_forward(self._model, self._data)
         self.position, self.velocity = position.copy(), np.zeros_like(position)
@@ -100,8 +100,8 @@ class Simulation:
         """With the servos' targets for each substep."""
         arm, before, self.wrist_force = self.arm, self.velocity, 0.0
         self._friction[arm.dofs] = dry_friction
-        for index, target in enumerate(targets):
-            self._ctrl[arm.controls], before = target, self._qvel[arm.dofs] if index else before
+        for target in targets:
+            self._ctrl[arm.controls] = target
             mujoco.mj_step(self._model, self._data)
             self.wrist_force = max(self.wrist_force, math.hypot(*self._wrist.tolist()))
         self.position, self.velocity = self._qpos[arm.qpos], self._qvel[arm.dofs]

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from operator import le
 
 import numpy as np
 
@@ -56,6 +57,7 @@ class World:
         self._task, self.parts_from = task, task.parts_from
         self.home = np.concatenate([task.home, arm.high[arm.chain :]])
         self._lead = arm.servo_damping / arm.stiffness
+        self._draws = np.zeros((_NOISE_BLOCK, 3, len(arm.joints)))
         self.restart(conditions, seed, self.home)
 
     def restart(
@@ -71,7 +73,7 @@ class World:
         if grip is not None:
             command[self.arm.gripper] = grip
         self._parts, self._noise, self._camera = np.random.default_rng(seed).spawn(3)
-        self._tick, self._next_image = 0, 0.0
+        self._tick, self.time, self._next_image = 0, 0.0, 0.0
         self._first_part = part
         self._images: deque[Percept] = deque()
         self._percept: Percept | None = None
@@ -101,20 +103,18 @@ class World:
         self._noise_size = np.stack(
             [spread(size, 0.0) for size in (now.encoder_noise, now.velocity_noise, now.effort_noise)]
         )
+        self._errors, self._least_play = self._draws * self._noise_size, -self._backlash
 
     def warm(self, friction: float) -> None:
         """Scale the arm's friction, on top of the conditions."""
         self._warmth = friction
         self.apply(self.conditions)
 
-    @property
-    def time(self) -> float:
-        return round(self._tick * self.period, 9)
-
     def read(self) -> Reading:
         simulation, conditions, time = self.simulation, self.conditions, self.time
         if self._tick % _NOISE_BLOCK == 0:
             self._draws = self._noise.standard_normal((_NOISE_BLOCK, 3, len(self.arm.joints)))
+            self._errors = self._draws * self._noise_size
             self._jitter = self._noise.standard_normal(_NOISE_BLOCK).tolist()
         if time >= self._next_image - 1e-6:
             self._next_image += _IMAGE_SECONDS
@@ -122,7 +122,7 @@ class World:
                 self._images.append(self._photograph())
         while self._images and self._images[0].time <= time:
             self._percept = self._images.popleft()
-        noise = self._draws[self._tick % _NOISE_BLOCK] * self._noise_size
+        noise = self._errors[self._tick % _NOISE_BLOCK]
         position = simulation.position + self._offset + noise[0]
         if conditions.encoder_step:
             position = np.rint(position / conditions.encoder_step) * conditions.encoder_step
@@ -135,7 +135,7 @@ class World:
             command, conditions.command_delay + self._head_start, conditions.command_jitter, jitter
         )
         # The motor crosses the gear's gap before the link follows, and the servo believes its encoder.
-        self._play = np.minimum(np.maximum(self._play + motor - self._motor, -self._backlash), self._backlash)
+        self._play = np.minimum(np.maximum(self._play + motor - self._motor, self._least_play), self._backlash)
         self._motor = motor
         friction = self._dry
         if conditions.breakaway:
@@ -145,6 +145,7 @@ class World:
         simulation.step([target - earlier * speed if earlier else target for earlier in self._earlier], friction)
         self._struck = self._struck or simulation.wrist_force > self._task.strike_force
         self._tick += 1
+        self.time = round(self._tick * self.period, 9)
 
     def present_part(self) -> None:
         area = self.parts_from
@@ -156,27 +157,36 @@ class World:
         self._struck = False
 
     def criteria(self) -> dict[str, bool]:
-        goal, part = self._task.goal, self.simulation.part_position.tolist()
-        placed = all(low <= value <= high for low, value, high in zip(goal.low, part, goal.high, strict=True))
+        placed = self._in_goal(self.simulation.part_position.tolist())
         return {"in_goal": placed, "released": not self.simulation.touching_part, "no_strike": not self._struck}
 
-    def spoiled(self) -> bool:
-        return self._struck or self.simulation.part_position[2] < self._task.parts_from.low[2] - 0.1
+    def finished(self) -> bool:
+        part = self.simulation.part_position.tolist()
+        spoilt = self._struck or part[2] < self._task.parts_from.low[2] - 0.1
+        return spoilt or (self._in_goal(part) and not self.simulation.touching_part)
+
+    def _in_goal(self, part: list[float]) -> bool:
+        return all(map(le, self._task.goal.low, part)) and all(map(le, part, self._task.goal.high))
 
     def inject(self, fault: str, value: float, joint: str) -> None:
         raise InputError("this simulation has no faults")
 
     def _photograph(self) -> Percept:
         conditions = self.conditions
-        error = self._camera.standard_normal(4) * conditions.perception_noise
-        part = self.simulation.part_position
-        x, y, z = (part + conditions.perception_offset + error[:3]).tolist()
-        ready = round(self.time + conditions.perception_delay, 9)
-        # The camera looks down, so its confidence falls as the gripper comes over the part.
-        covered = max(0.0, 1 - math.hypot(*(self.simulation.tool_position - part).tolist()[:2]) / _SHADOW)
-        return Percept(
-            ready, self.time, (x, y, z), self.simulation.part_yaw + float(error[3]) / 0.1, round(1 - covered / 2, 3)
+        noise, part, tool = (
+            conditions.perception_noise,
+            self.simulation.part_position.tolist(),
+            self.simulation.tool_position,
         )
+        *errors, turn = self._camera.standard_normal(4).tolist()
+        x, y, z = (
+            place + offset + noise * error
+            for place, offset, error in zip(part, conditions.perception_offset, errors, strict=True)
+        )
+        # The camera looks down, so its confidence falls as the gripper comes over the part.
+        covered = max(0.0, 1 - math.hypot(tool.item(0) - part[0], tool.item(1) - part[1]) / _SHADOW)
+        ready, yaw = round(self.time + conditions.perception_delay, 9), self.simulation.part_yaw + noise * turn / 0.1
+        return Percept(ready, self.time, (x, y, z), yaw, 1 - covered / 2)
 
 
 def _engine(name: str) -> type[Simulation]:

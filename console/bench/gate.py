@@ -1,0 +1,78 @@
+"""The gate's verdicts and speed, and how often it fails a policy that is just as good."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from statistics import fmean
+
+from twindeck.console.bench.figure import Figure
+from twindeck.console.bench.loop import command
+from twindeck.twin.gate.gating import FEWEST_TRIALS, outcomes, seeds_for
+from twindeck.twin.gate.results import ScenarioResult
+from twindeck.twin.gate.scenario import Scenario, library
+from twindeck.twin.gate.stage import Trials
+from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+from twindeck.twin.gate.verdict import judge
+from twindeck.twin.gate.workers import Workers
+from twindeck.twin.policy.registry import Version
+from twindeck.twin.world.pick import ENGINES
+
+_RESAMPLES = 2000
+
+
+def run(pool: int = 40) -> Iterator[Figure]:
+    for candidate, incumbent, wanted in (("v3", "v2", "fail"), ("v2", "v1", "pass")):
+        began, found = time.monotonic(), command("gate", candidate, "--against", incumbent)
+        yield Figure(f"Gate of {candidate} against {incumbent}", time.monotonic() - began, "s", at_most=30)
+        yield Figure(
+            f"  its verdict is {wanted}",
+            float(found["verdict"] == wanted),
+            at_least=1,
+            note=f"{found['difference']:+.1%}",
+        )
+    model, own = open_cell("demo")
+    twin = PackedTwin.of(model)
+    with closing(Workers()) as workers:
+        for version in own[:2]:
+            yield _equally_good(twin, version, pool, workers)
+        others = [
+            Trials(twin, each.data(), Scenario("nominal", "nominal"), range(60), engine)
+            for each in own
+            for engine in ENGINES
+        ]
+        rates = [fmean(each.success for each in ran) for ran in outcomes(others, workers)]
+    for version, mujoco, bullet in zip(own, rates[::2], rates[1::2], strict=True):
+        yield Figure(f"Success of {version.name} on PyBullet", 100 * bullet, "%", note=f"of 60; {mujoco:.0%} on MuJoCo")
+
+
+def _equally_good(twin: PackedTwin, version: Version, pool: int, workers: Workers) -> Figure:
+    """A policy against itself on the same parts with other noise. Each repeat draws its 20 pairs from a larger pool.
+
+    Which of a pair is the candidate's is drawn too, so that the two are equally good exactly, and not just nearly.
+    """
+    scenarios, chance = library(twin.hash), random.Random(0)
+    work = [
+        Trials(twin, version.data(), each, seeds_for(each, 1, pool), noise=noise)
+        for each in scenarios
+        for noise in (0, 1)
+    ]
+    done = outcomes(work, workers)
+    pools = {
+        each.name: ScenarioResult(each, *done[2 * index : 2 * index + 2]).pairs for index, each in enumerate(scenarios)
+    }
+    verdicts = Counter(
+        judge(
+            {
+                name: [(b, a) if chance.random() < 0.5 else (a, b) for a, b in chance.choices(pairs, k=FEWEST_TRIALS)]
+                for name, pairs in pools.items()
+            },
+            {},
+        ).verdict
+        for _ in range(_RESAMPLES)
+    )
+    note = f"of {_RESAMPLES} resampled gates; {verdicts['inconclusive'] / _RESAMPLES:.0%} inconclusive"
+    return Figure(
+        f"Gates that fail {version.name} against itself", 100 * verdicts["fail"] / _RESAMPLES, "%", at_most=5, note=note
+    )

@@ -1,0 +1,86 @@
+"""From failures on the line to a fixed policy on the robot, by the commands that an engineer would type."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from twindeck.comms.address import Address
+from twindeck.console.bench.figure import Figure
+from twindeck.console.bench.policies import on_plant
+from twindeck.console.bench.shift import on_all_cores
+from twindeck.twin.errors import InputError
+from twindeck.twin.faults import Fault
+from twindeck.twin.monitor import children
+from twindeck.twin.storage import home
+
+LATENCY = Fault("latency", 250)
+_SEED = 2_000_003
+
+
+@dataclass(frozen=True)
+class Walk:
+    incident: dict[str, Any]
+    reproduction: dict[str, Any]
+    gate: dict[str, Any]
+    ungated: dict[str, Any]
+    deployed: dict[str, Any]
+    success: list[float]  # on the plant, with the fault and without it
+
+
+def command(*arguments: object) -> dict[str, Any]:
+    """Its JSON answer. A refusal has one too."""
+    line = [sys.executable, "-P", "-m", "twindeck.console.cli", *map(str, arguments), "--json"]
+    done = subprocess.run(line, capture_output=True, text=True, check=False)
+    if done.returncode not in (0, 1) or not done.stdout:
+        raise InputError(done.stderr)
+    return dict(json.loads(done.stdout))
+
+
+def walk(folder: Path, episodes: int) -> Walk:
+    """Nothing but the recording tells the twin of the fault."""
+    log, address = folder / "night.mcap", Address.unused()
+    record = ["sim", "--record", str(log), "--seconds", "25", "--fault", f"latency={LATENCY.value}@5"]
+    children.start(record).communicate()
+    incident = command("incidents", "save", log)["incidents"][0]
+    reproduction = command("reproduce", incident["id"], "--add")
+    name = command("train")["name"]
+    with ExitStack() as stack:
+        stack.callback(children.end, children.start(["sim", "--tied", f"--port={address.port}"]))
+        ungated = command("deploy", address, name)
+    gate = command("gate", name, "--against", "v2")
+    with ExitStack() as stack:
+        stack.callback(children.end, children.start(["sim", "--tied", f"--port={address.port}"]))
+        deployed = command("deploy", address, name)
+    shares = [(faults, _SEED + half * episodes) for faults in ((LATENCY,), ()) for half in (0, 1)]
+    ended = on_all_cores(partial(_on_plant, name, episodes // 2), shares)
+    return Walk(incident, reproduction, gate, ungated, deployed, [fmean(ended[:2]), fmean(ended[2:])])
+
+
+def _on_plant(name: str, episodes: int, share: tuple[Sequence[Fault], int]) -> float:
+    return fmean(each.success for each in on_plant(name, episodes, share[1], share[0]))
+
+
+def run(episodes: int = 100) -> Iterator[Figure]:
+    began, walked = time.monotonic(), walk(home(), episodes)
+    yield Figure("The whole loop", time.monotonic() - began, "s", at_most=180)
+    found = walked.reproduction
+    note = f"of {found['trials']}, given {found['scenario']['changes']}; {found['failures_without_cause']} without"
+    yield Figure("Failures of v2 in the twin", found["failures"], note=note)
+    yield Figure(
+        "Passed the gate, and deployed",
+        float(walked.deployed["policy"] == "v4"),
+        at_least=1,
+        note=walked.gate["reason"],
+    )
+    for title, success in zip(("with 250 ms of latency", "healthy"), walked.success, strict=True):
+        yield Figure(
+            f"Success of the new policy on the plant, {title}", 100 * success, "%", at_least=95, note=f"of {episodes}"
+        )

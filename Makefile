@@ -11,7 +11,8 @@ run:
 test: lint
 	$(BIN)/coverage run -m pytest -q tests/twin/agent/test_supervisor.py tests/twin/agent/test_limits.py
 	$(BIN)/coverage report
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/system
+	$(BIN)/pytest tests/system
 
 lint: dev
 	$(BIN)/ruff check .

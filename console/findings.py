@@ -61,7 +61,7 @@ class GateDialog(QDialog):
         )
         self.trial.setAccessibleName("Failed trial")
         self.trial.setMinimumWidth(340)
-        self.open = button(
+        self.replay = button(
             "Open the trial",
             "Run it again, and replay it",
             lambda: open_trial(str(self.table.chosen), self.trial.currentData()),
@@ -69,7 +69,7 @@ class GateDialog(QDialog):
         self.table.itemSelectionChanged.connect(self._list_failures)
         self.table.selectRow(result.scenarios.index(result.worst))
         pairs = Text("Pairs of figures are the candidate's, then the incumbent's", size=12, colour=theme.DIM)
-        controls = line(pairs, self.trial, self.open, button("Close", "", self.close))
+        controls = line(pairs, self.trial, self.replay, button("Close", "", self.close))
         self.setLayout(line(self.verdict, _paragraph("\n".join(rest)), self.table, controls, vertical=True, margin=12))
         self.resize(960, 600)
 
@@ -78,7 +78,7 @@ class GateDialog(QDialog):
         for outcome in self._failed.get(str(self.table.chosen), ()):
             why = outcome.held or "missed " + ", ".join(outcome.missed).replace("_", " ")
             self.trial.addItem(f"Trial {outcome.seed % 10_000 + 1}: {why}", str(outcome.seed))
-        for widget in (self.trial, self.open):
+        for widget in (self.trial, self.replay):
             widget.setEnabled(self.trial.count() > 0)
 
 

@@ -37,7 +37,9 @@ class Workshop:
 
         def show(job: Job) -> None:
             found, layout = msgspec.json.decode(job.answer, type=Reproduction), self._desk.store.layout
-            names = {each.name for each in (*(layout.description.policies if layout else ()), *registered())}
+            names = {each.name for each in registered()} | {
+                each.name for each in (layout.description.policies if layout else ())
+            }
             actions = (
                 partial(self._add, found),
                 partial(self._what_if, source) if in_view else None,
@@ -83,7 +85,7 @@ class Workshop:
         if policy.name == status.previous or pass_for(policy.hash, status.policy_hash, layout.description.model):
             send("")
         else:
-            label = f"{policy.name} has not passed the gate against {status.policy}. Why deploy it? This goes in the robot's record."
+            label = f"{policy.name} has not passed the gate against {status.policy}. Why deploy it? This is recorded."
             ask_text(self._window, "Override the gate", label, send)
 
     def add_policy(self) -> None:

@@ -96,15 +96,8 @@ def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figur
             for order in (Stop(), Reset(), Deploy("v2", "benchmark"), Run()):
                 operator.commander.wait(operator.request(order), 1.0)
                 _spin(0.03)
-            began = time.monotonic()
-            _spin(
-                15,
-                lambda: (
-                    time.monotonic() > began + 1.0
-                    and time.monotonic() - heard[-1][0] < 0.05
-                    and window.banner.roll_back.isEnabled()
-                ),
-            )  # noqa: B023
+            _spin(1.0)
+            _spin(15, lambda: time.monotonic() - heard[-1][0] < 0.05 and window.banner.roll_back.isEnabled())
             old, clicked = operator.hashes["v1"], time.monotonic()
             window.banner.roll_back.click()
             _spin(2, lambda: heard[-1][1] == old)  # noqa: B023

@@ -21,7 +21,8 @@ def test_the_commands_and_a_restart(sim, twindeck, tmp_path):
         return result.status, result.json["mode"], result.json["policy"]
 
     assert answer("status") == (0, "policy", "v2")
-    assert answer("deploy", "v3") == (0, "policy", "v3")
+    assert answer("deploy", "v3") == (1, "policy", "v2"), "it has not passed the gate"
+    assert answer("deploy", "v3", "--override", "a trial") == (0, "policy", "v3")
     assert answer("deploy", "v9") == (1, "policy", "v3")
     assert answer("rollback") == (0, "policy", "v2")
     assert answer("stop") == (0, "stopped", "v2")

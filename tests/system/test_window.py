@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QInputDialog, QWidget
 
 from twindeck.twin.monitor.choices import Choices
 
@@ -21,14 +21,6 @@ def amber(pixels):
 
 def bluish(pixels):
     return ((pixels[..., 2] > 110) & (pixels[..., 2] - pixels[..., 0] > 30)).sum()
-
-
-def choose(driver, version):
-    window, table = driver.window, driver.window.policies.table
-    window.tabs.setCurrentWidget(window.policies)
-    driver.until(lambda: table.rows)
-    cell = table.visualItemRect(table.item([row[0] for row in table.rows].index(version), 0))
-    QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=cell.center())
 
 
 def test_a_shift_from_first_pick_to_replay(sim, console):
@@ -59,8 +51,9 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     live.click(window.banner.run)
     live.banner_says("POLICY v2")
 
-    choose(live, "v3")
+    live.select(window.policies, 2)
     live.click(window.policies.deploy)
+    live.answer(QInputDialog, "a trial")
     live.banner_says("POLICY v3")
     live.wait(1)
     live.click(window.banner.roll_back)

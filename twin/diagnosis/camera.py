@@ -31,7 +31,7 @@ class CameraWatch:
         self._state, self._began, self._heard = "", math.inf, math.inf
         self._gripped_at = (math.inf, math.inf)
         self._shift, self._step, self._good = np.zeros(3), np.zeros(3), 0
-        self._closing_axis = _closing_axis(arm)
+        self._closing_axis = closing_axis(arm)
         self._across = np.zeros(3)
         self._missed = self._judged = False
         self._misses: deque[bool] = deque(maxlen=4)
@@ -151,7 +151,7 @@ class CameraWatch:
         return Finding("part", onset, "part_moved", None, size and 1000 * size, rival, variant)
 
 
-def _closing_axis(arm: Arm) -> Floats:
+def closing_axis(arm: Arm) -> Floats:
     """In the tool's frame. Zero unless the gripper's fingers slide."""
     if arm.gripper is None or not arm.slides[arm.gripper]:
         return np.zeros(3)

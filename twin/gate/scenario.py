@@ -27,7 +27,7 @@ MOST_SCENARIOS = 500
 
 
 class Changes(Section, frozen=True, omit_defaults=True):
-    """Factors multiply what was calibrated, and the rest is added to it. Directions are drawn for each trial."""
+    """Factors multiply what was calibrated, and the rest is added to it."""
 
     latency: Annotated[float, Meta(ge=0, le=2200)] = 0.0  # ms
     payload: Annotated[float, Meta(ge=0, le=100)] = 0.0  # kg
@@ -40,7 +40,7 @@ class Changes(Section, frozen=True, omit_defaults=True):
     encoder_joint: Name = ""
     sensor_noise: Annotated[float, Meta(ge=0, le=100)] = 1.0
     push: Annotated[float, Meta(ge=0, le=1e4)] = 0.0  # N, sideways, for 1.5 s from half a second in
-    part_offset: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # mm, in where the camera sees the part
+    part_offset: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # mm in what the camera sees, along the fingers' travel
     part_size: Factor = 1.0
     part_mass: Factor = 1.0
     camera_noise: Annotated[float, Meta(ge=0, le=100)] = 0.0  # mm

@@ -13,11 +13,13 @@ import numpy as np
 from twindeck.comms.messages import Asset, Decision, Description, Streamed
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
+from twindeck.twin.diagnosis.camera import closing_axis
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.scenario import Changes, Scenario
 from twindeck.twin.gate.twin_file import PackedTwin
 from twindeck.twin.logs.recorder import Recorder
+from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.manifest import Policy, check_fit
@@ -50,6 +52,9 @@ class Stage:
             raise InputError(f"{model.cell.name} has no task")
         self.task, self.calibrated = model.cell.task, calibrated_conditions(model)
         self.world = World(model.arm.mjcf, self.task, self.calibrated, 0, ROLLOUT, engine)
+        (kinematics := Kinematics(model.arm)).move(self.world.home)
+        x, y, _ = kinematics.tool_rotation @ closing_axis(model.arm)
+        self._across = math.atan2(y, x)
 
     def begin(
         self,
@@ -63,7 +68,9 @@ class Stage:
         """``base`` stands in for the calibrated conditions."""
         world, arm, start, random = self.world, self.model.arm, scenario.start, np.random.default_rng([seed, 1])
         self._heading = random.uniform(-math.pi, math.pi)
-        conditions = scenario.changes.applied(base or self.calibrated, arm.joints[: arm.chain], self._heading)
+        conditions = scenario.changes.applied(
+            base or self.calibrated, arm.joints[: arm.chain], self._across + math.pi * (self._heading > 0)
+        )
         (low, high), shares = (
             np.array([self.task.parts_from.low, self.task.parts_from.high]),
             np.array([*scenario.area, (0, 1)]),

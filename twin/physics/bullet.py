@@ -1,6 +1,7 @@
 """The same cell on PyBullet, as a second opinion. MuJoCo's compiled model is only read, for its shapes and masses."""
 
 import math
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,7 @@ class BulletSimulation(Simulation):
             from pybullet_utils.bullet_client import BulletClient
 
             self._bullet: Any = BulletClient(pybullet.DIRECT)
+        weakref.finalize(self, self._bullet.disconnect)  # left to itself, it does so too late, and complains
         model, arm = self._model, self.arm
         self._step, self._built, self._force = period / substeps, object(), np.zeros(3)
         root = model.body_rootid[arm.tool_body]

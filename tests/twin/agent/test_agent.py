@@ -34,7 +34,7 @@ def test_the_latch_the_history_and_the_chain_survive_a_restart(demo, tmp_path):
     first = start(demo, DiskJournal(tmp_path))
     with pytest.raises(CellInUse):
         DiskJournal(tmp_path)
-    order(first, Stop(), Deploy("v3"), RollBack(), RollBack())
+    order(first, Stop(), Deploy("v3", "a trial"), RollBack(), RollBack())
     first.close()
     with (tmp_path / "audit.jsonl").open("ab") as log:
         log.write(b'{"type":"AuditEntry","numb')  # the power failed here
@@ -76,7 +76,7 @@ def test_the_record_says_who_did_what_why_and_from_which_state(demo):
     assert [(each.who, each.what, each.why, each.mode_before) for each in entries[1:]] == [
         ("ana", "Mode policy to teleop", "taken over by ana", "policy"),
         ("ana", "Motion limited", "slowed to the tool speed limit", "teleop"),
-        ("ana", "Switched from v2 to v3", "trial", "teleop"),
+        ("ana", "Switched from v2 to v3", "gate overridden: trial", "teleop"),
         ("ana", "Mode teleop to stopped", "stopped by ana", "teleop"),
         ("ana", "Run refused", "the robot is stopped: Reset first", "stopped"),
         ("ana", "Mode stopped to hold", "reset by ana", "stopped"),

@@ -47,9 +47,13 @@ def command(*arguments: object) -> dict[str, Any]:
 def walk(folder: Path, episodes: int) -> Walk:
     """Nothing but the recording tells the twin of the fault."""
     log, address = folder / "night.mcap", Address.unused()
-    record = ["sim", "--record", str(log), "--seconds", "25", "--fault", f"latency={LATENCY.value}@5"]
+    record = ["sim", "--record", str(log), "--seconds", "35", "--fault", f"latency={LATENCY.value}@5"]
     children.start(record).communicate()
-    incident = command("incidents", "save", log)["incidents"][0]
+    incident = next(
+        each
+        for each in command("incidents", "save", log)["incidents"]
+        if "failure" in (one["kind"] for one in each["triggers"])
+    )
     reproduction = command("reproduce", incident["id"], "--add")
     name = command("train")["name"]
     with ExitStack() as stack:

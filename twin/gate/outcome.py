@@ -40,10 +40,7 @@ class Reproduction(Struct, frozen=True):
     advice: str
 
     def summary(self) -> list[str]:
-        changes = ", ".join(
-            f"{name.replace('_', ' ')} {value if isinstance(value, str) else f'{value:.3g}'}"
-            for name, value in self.scenario.changes.differences.items()
-        )
+        changes = self.scenario.changes.in_words()
         counted = f"{self.policy.name} fails {self.failures} of {self.trials} times in the twin"
         lines = [
             f"{counted}, with {changes}; and {self.failures_without_cause} times without." if changes else f"{counted}."

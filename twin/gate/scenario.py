@@ -24,6 +24,16 @@ Factor = Annotated[float, Meta(ge=0.05, le=20)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Range = tuple[Share, Share]
 MOST_SCENARIOS = 500
+_UNITS = {
+    "latency": "ms",
+    "payload": "kg",
+    "encoder_offset": "rad",
+    "push": "N",
+    "part_offset": "mm",
+    "camera_noise": "mm",
+    "camera_delay": "ms",
+    "camera_dropout": "s",
+}
 
 
 class Changes(Section, frozen=True, omit_defaults=True):
@@ -51,6 +61,15 @@ class Changes(Section, frozen=True, omit_defaults=True):
     @property
     def differences(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self))
+
+    def in_words(self) -> str:
+        said = {name: value for name, value in self.differences.items() if not isinstance(value, str)}
+        joints = {"friction": self.friction_joint, "encoder_offset": self.encoder_joint}
+        return ", ".join(
+            f"{name.replace('_', ' ')} of {value:.3g} {_UNITS.get(name, 'times')}"
+            + f" in {joints.get(name)}" * bool(joints.get(name))
+            for name, value in said.items()
+        )
 
     def scaled(self, share: float) -> "Changes":
         """That share of the way from no change to this one."""

@@ -28,7 +28,8 @@ class BulletSimulation(Simulation):
             from pybullet_utils.bullet_client import BulletClient
 
             self._bullet: Any = BulletClient(pybullet.DIRECT)
-        weakref.finalize(self, self._bullet.disconnect)  # left to itself, it does so too late, and complains
+        # Left to itself, it disconnects too late, and complains.
+        weakref.finalize(self, lambda client: client.disconnect(), self._bullet)
         model, arm = self._model, self.arm
         self._step, self._built, self._force = period / substeps, object(), np.zeros(3)
         root = model.body_rootid[arm.tool_body]

@@ -2,7 +2,9 @@
 
 import ipaddress
 import re
+import secrets
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 
 DEFAULT_PORT = 7450
@@ -33,10 +35,17 @@ class Address:
 
     @classmethod
     def unused(cls) -> "Address":
-        """A loopback address that nothing listens on."""
-        with socket.socket() as probe:
-            probe.bind((LOOPBACK, 0))
-            return cls(LOOPBACK, probe.getsockname()[1])
+        """A loopback address that nothing listens on, nor on the next port."""
+        while True:
+            # Below the ports that the system hands to outgoing connections, one of which could take it meanwhile.
+            port = 20_000 + 2 * secrets.randbelow(6000)
+            with suppress(OSError), socket.socket() as first, socket.socket() as second:
+                first.bind((LOOPBACK, port))
+                second.bind((LOOPBACK, port + 1))
+                return cls(LOOPBACK, port)
+
+    def beside(self, ports: int) -> "Address":
+        return Address(self.host, self.port + ports)
 
     @property
     def endpoint(self) -> str:

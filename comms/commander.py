@@ -62,14 +62,15 @@ class Commander:
             self._transmit(self._orders, ticket)
         return ticket
 
-    def poll(self, timeout: float = 0.0) -> None:
+    def poll(self, timeout: float = 0.0, *, measure: bool = True) -> None:
+        """Unless it is to ``measure`` the round trip, it never waits longer than ``timeout``."""
         now = time.monotonic()
         if now - self._pinged > (_PING_SECONDS if self.clock.known else 0.02):
             self._pinged = now
             for channel in (self._stops, self._orders):
                 self._transmit(channel, Ticket(Ping(), now))
             # Wait a moment, or a quick link's round trip would read as the time until the caller's next poll.
-            self._orders.socket.poll(_QUICK_MS if self.clock.known and self.clock.round_trip < 0.1 else 0)
+            self._orders.socket.poll(_QUICK_MS if measure and self.clock.known and self.clock.round_trip < 0.1 else 0)
             self._waiting = {key: entry for key, entry in self._waiting.items() if now - entry[0] < ANSWER_SECONDS}
         if self._stop is not None and self._stop.reply is None and now - self._stop_sent > _STOP_RETRY_SECONDS:
             self._stop_sent = now

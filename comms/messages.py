@@ -95,10 +95,26 @@ class Decision(Message, frozen=True):
     position: list[Finite]
     velocity: list[Finite]
     command: list[Finite]
-    percept: Percept
+    percept: Percept | None
     mean: list[Finite]
     spread: list[Finite]  # empty for a policy that gives no distribution
     memory: list[Finite] = []  # what a recurrent policy remembered from the step before
+
+
+class BasePose(Message, frozen=True):
+    """Of a mobile or legged robot, in the world. The orientation is a quaternion: x, y, z, w."""
+
+    time: Seconds
+    position: Vector
+    orientation: tuple[Finite, Finite, Finite, Finite]
+
+
+class Picture(Message, frozen=True):
+    """``time`` is when it was taken."""
+
+    time: Seconds
+    camera: Name
+    jpeg: bytes
 
 
 class EpisodeStarted(Message, frozen=True):
@@ -176,6 +192,7 @@ class Status(Message, frozen=True):
     wanted: tuple[Finite, ...] = ()  # the twist, or joint speeds, that whoever drives proposed, before any limit
     calibration: Name = ""
     edition: int = 0  # when this is not the description's, the description has changed
+    instruction: Text | None = None  # for a policy that takes one
     loading: Name = ""  # a version that was sent, and is being checked and loaded
     probation: Text = ""  # how the active version is doing, while it is on probation
     release: Text = ""  # what last became of a deployment, if it was refused, passed its probation or failed it
@@ -216,7 +233,19 @@ class Reply(Message, frozen=True):
     entries: tuple[AuditEntry, ...] = ()
 
 
-Streamed = Sample | Temperatures | Percept | Decision | EpisodeStarted | EpisodeEnded | Status | AuditEntry | Break
+Streamed = (
+    Sample
+    | Temperatures
+    | Percept
+    | Decision
+    | EpisodeStarted
+    | EpisodeEnded
+    | Status
+    | AuditEntry
+    | Break
+    | BasePose
+    | Picture
+)
 Received = Streamed | Description | Asset | Note
 """What a source gives the monitor: assets, then the description that names them, then the stream."""
 
@@ -229,6 +258,7 @@ TOPICS: dict[type[Message], str] = {
     EpisodeEnded: "/twindeck/episode_ended",
     Status: "/twindeck/status",
     AuditEntry: "/twindeck/audit",
+    BasePose: "/twindeck/base_pose",
     Break: "/twindeck/break",
     Note: "/twindeck/note",
 }

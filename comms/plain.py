@@ -4,7 +4,8 @@ import json
 import math
 import secrets
 import time
-from typing import Annotated
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal
 
 import msgspec
 import zmq
@@ -12,9 +13,24 @@ import zmq
 from twindeck.comms import wire
 from twindeck.comms.address import Address, LinkError
 from twindeck.comms.channel import REBUILD_SECONDS
-from twindeck.comms.messages import MAX_JOINTS, Description, Name, Received, Sample, Seconds
+from twindeck.comms.messages import (
+    MAX_JOINTS,
+    BasePose,
+    Description,
+    EpisodeEnded,
+    EpisodeStarted,
+    Finite,
+    Name,
+    Percept,
+    Received,
+    Sample,
+    Seconds,
+    Text,
+    Vector,
+)
 
 TOPIC = b"joint_states"
+_TOPICS = (TOPIC, b"episode", b"part", b"base_pose")
 OLDEST_SECONDS = 0.5
 _Values = list[float | None] | None
 
@@ -26,12 +42,35 @@ class _JointStates(msgspec.Struct):
     velocity: _Values = None
     effort: _Values = None
     command: _Values = None
+    blocked: Text = ""
+
+
+class _Episode(msgspec.Struct):
+    event: Literal["start", "end"]
+    policy: Name = ""
+    success: bool | None = None
+    criteria: Annotated[dict[Name, bool], msgspec.Meta(max_length=32)] = {}
+
+
+class _Part(msgspec.Struct):
+    position: Vector
+    yaw: Finite = 0.0
+    confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    age: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.0
+
+
+class _Base(msgspec.Struct):
+    position: Vector
+    orientation: tuple[Finite, Finite, Finite, Finite]
 
 
 class PlainStream:
     """Joints are matched by name, so an arm and its gripper may each send their own."""
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, *, alone: bool = False) -> None:
+        """One that is ``alone`` has no joint states."""
+        self.blocked, self._now, self._alone = "", 0.0, alone
+        self._episode: tuple[int, float | None, str] = 0, None, ""
         self.lost = self.malformed = 0
         self.problem = f"no joint_states from {address}"
         self._address = address
@@ -50,14 +89,16 @@ class PlainStream:
             except zmq.Again:
                 break
             self._heard = time.monotonic()
-            if frames[0] != TOPIC:
+            if frames[0] not in _TOPICS:
                 continue
             try:
-                received += self._read(frames[1:])
+                received += self._read(frames[1:], frames[0])
             except (ValueError, RecursionError) as error:
                 self.malformed += 1
-                self.problem = f"{self._address} sends joint_states that cannot be read: {error}"
-        if time.monotonic() - self._heard > REBUILD_SECONDS:  # an oversized frame silences a socket for good
+                self.problem = f"{self._address} sends {frames[0].decode()} that cannot be read: {error}"
+        if (
+            time.monotonic() - self._heard > REBUILD_SECONDS and not self._alone
+        ):  # an oversized frame silences a socket for good
             self.close()
             self._open()
         return received
@@ -70,7 +111,8 @@ class PlainStream:
         self._socket.set(zmq.RCVHWM, 20_000)
         self._socket.set(zmq.MAXMSGSIZE, wire.MAX_MESSAGE_BYTES)
         self._socket.set(zmq.IPV6, self._address.is_ipv6)
-        self._socket.subscribe(TOPIC)
+        for topic in _TOPICS:
+            self._socket.subscribe(topic)
         self._heard = time.monotonic()
         try:
             self._socket.connect(self._address.endpoint)
@@ -78,15 +120,43 @@ class PlainStream:
             self.close()
             raise LinkError(f"cannot connect to {self._address}: {error.strerror}") from error
 
-    def _read(self, frames: list[bytes]) -> list[Received]:
+    def _read(self, frames: list[bytes], topic: bytes = TOPIC) -> list[Received]:
         if len(frames) != 1:
             raise ValueError("expected the topic and one more frame")
         # The standard library's JSON, because senders in Python write NaN, which strict JSON forbids.
         content = json.loads(frames[0]) if frames[0].lstrip().startswith(b"{") else msgspec.msgpack.decode(frames[0])
+        if topic != TOPIC:
+            return self._beside(topic, content) if self._joints or self._alone else []
         states = msgspec.convert(content, _JointStates)
+        self.blocked, self._now = states.blocked, states.time
         if len(set(states.name)) != len(states.name) or not states.position:
             raise ValueError("each joint needs its own name and a position")
         return self._merged(states)
+
+    def _beside(self, topic: bytes, content: object) -> list[Received]:
+        """These need no time: each belongs with the newest joint state, or with when it comes if there are none."""
+        now = self._now if self._joints else time.monotonic()
+        if topic == b"part":
+            part = msgspec.convert(content, _Part)
+            return [Percept(now, now - part.age, part.position, part.yaw, part.confidence)]
+        if topic == b"base_pose":
+            base = msgspec.convert(content, _Base)
+            return [BasePose(now, base.position, base.orientation)]
+        episode, (number, began, policy) = msgspec.convert(content, _Episode), self._episode
+        if episode.event == "start":
+            self._episode = number + 1, now, episode.policy
+            return [EpisodeStarted(now, number + 1, episode.policy, "")]
+        criteria = episode.criteria | ({} if episode.success is None else {"success": episode.success})
+        self._episode = number + (began is None), None, ""
+        return [
+            EpisodeEnded(
+                now,
+                self._episode[0],
+                episode.policy or policy,
+                0.0 if began is None else min(abs(now - began), 1e6),
+                criteria,
+            )
+        ]
 
     def _merged(self, states: _JointStates) -> list[Received]:
         """The largest set of joints that come together makes the samples. Any other keeps its values while fresh."""
@@ -113,6 +183,41 @@ class PlainStream:
             )
             received.append(Sample(states.time, position, velocity, effort, command))
         return received
+
+
+class PlainTargets:
+    """Joint targets for a simulator. None is ever queued for later."""
+
+    def __init__(self, address: Address) -> None:
+        self._socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.PUB)
+        for option, value in ((zmq.IMMEDIATE, 1), (zmq.SNDHWM, 2), (zmq.IPV6, address.is_ipv6)):
+            self._socket.set(option, value)
+        self._socket.connect(address.endpoint)
+
+    def send(self, moment: float, names: Sequence[str], position: list[float]) -> None:
+        self._socket.send_multipart(
+            [b"joint_targets", msgspec.json.encode({"time": moment, "name": names, "position": position})]
+        )
+
+    def close(self) -> None:
+        self._socket.close(0)
+
+
+def newest_frames(address: Address) -> Iterator[bytes]:
+    """From a publisher of single frames, such as LeRobot's image server. An empty one for each silent half second."""
+    socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.SUB)
+    with socket:
+        for option, value in (
+            (zmq.CONFLATE, 1),
+            (zmq.LINGER, 0),
+            (zmq.MAXMSGSIZE, 16 * wire.MAX_MESSAGE_BYTES),
+            (zmq.IPV6, address.is_ipv6),
+        ):
+            socket.set(option, value)
+        socket.subscribe(b"")
+        socket.connect(address.endpoint)
+        while True:
+            yield socket.recv() if socket.poll(500) else b""
 
 
 def _by_name(values: _Values, names: tuple[str, ...]) -> dict[str, float]:

@@ -114,6 +114,12 @@ class RollBack(Message, frozen=True):
     version: Name = ""
 
 
+class Instruct(Message, frozen=True):
+    """Changes the language instruction of the active policy."""
+
+    text: Text
+
+
 class Calibrate(Message, frozen=True):
     """Gives the robot a calibration file's content. Without one, it returns to the calibration before."""
 
@@ -141,6 +147,7 @@ Order = (
     | Upload
     | Deploy
     | RollBack
+    | Instruct
     | Calibrate
     | Inject
 )
@@ -175,6 +182,7 @@ def order_name(body: Query | Order) -> str:
         HandBack: "Hand back",
         Release: "Give up control",
         RollBack: "Roll back",
+        Instruct: "Change of instruction",
         Calibrate: "Change of calibration",
         Inject: "Demo fault",
     }

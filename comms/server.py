@@ -41,7 +41,14 @@ class Incoming:
 class RobotEnd:
     """Never blocks for longer than ``receive`` is told to wait. It serves the description and its assets itself."""
 
-    def __init__(self, address: Address, keys: KeyRing, description: Description, assets: Mapping[str, bytes]) -> None:
+    def __init__(
+        self,
+        address: Address,
+        keys: KeyRing,
+        description: Description,
+        assets: Mapping[str, bytes],
+        backlog: int = 5000,
+    ) -> None:
         self._description, self._assets = description, assets
         self._context = zmq.Context()
         self._doorman = Doorman(self._context, keys)
@@ -52,7 +59,7 @@ class RobotEnd:
         socket.set(zmq.ROUTER_MANDATORY, True)
         socket.set(zmq.MAXMSGSIZE, wire.MAX_REQUEST_BYTES)
         socket.set(zmq.RCVHWM, 64)
-        socket.set(zmq.SNDHWM, 5000)
+        socket.set(zmq.SNDHWM, backlog)
         socket.set(zmq.HEARTBEAT_IVL, 1000)
         socket.set(zmq.HEARTBEAT_TIMEOUT, 10_000)
         socket.set(zmq.IPV6, address.is_ipv6)

@@ -11,6 +11,7 @@ from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessag
 from PySide6.QtWidgets import QApplication
 
 from twindeck.console import theme
+from twindeck.console.line import LineWindow
 from twindeck.console.window import Window
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.desk import Desk
@@ -32,12 +33,12 @@ def application() -> QApplication:
 
 def run(desks: list[Desk], screenshot: Path | None, seconds: float | None) -> None:
     qt = application()
-    windows = [Window(desk, asks=screenshot is None) for desk in desks]
-    for window in windows:
-        window.fill_screen()
+    window = Window(desks[0], asks=screenshot is None) if len(desks) == 1 else LineWindow(desks)
+    window.setGeometry(window.screen().availableGeometry())
+    window.fill_screen() if isinstance(window, Window) else window.showMaximized()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, qt.closeAllWindows))
-    photographer = _Photographer(windows[0], screenshot, seconds) if screenshot else None
+    photographer = _Photographer(window, desks[0], screenshot, seconds) if screenshot else None
     gc.freeze()  # or each full collection walks all of Qt's and numpy's objects, and drops a frame
     qt.exec()
     problem = photographer.problem if photographer else "" if len(desks[0].store) else desks[0].store.failure
@@ -46,8 +47,9 @@ def run(desks: list[Desk], screenshot: Path | None, seconds: float | None) -> No
 
 
 class _Photographer:
-    def __init__(self, window: Window, path: Path, seconds: float | None) -> None:
+    def __init__(self, window: Window | LineWindow, desk: Desk, path: Path, seconds: float | None) -> None:
         self._window, self._path, self._seconds = window, path, seconds
+        self._desk = desk
         self._began = time.monotonic()
         self.problem = "the window was closed before the screenshot was taken"
         self._timer = QTimer(window, interval=50)
@@ -56,8 +58,8 @@ class _Photographer:
 
     def _look(self) -> None:
         window, waited = self._window, time.monotonic() - self._began
-        desk, store = window.desk, window.desk.store
-        problem = store.failure or window.viewport.problem
+        desk, store = self._desk, self._desk.store
+        problem = store.failure or (window.viewport.problem if isinstance(window, Window) else "")
         if self._seconds is not None:
             ready = waited >= self._seconds and (desk.live or desk.playback.wanted is None)
         elif desk.live:
@@ -71,7 +73,8 @@ class _Photographer:
         self._timer.stop()
         if not problem:
             window.refresh()
-            window.refresh_text()
+            if isinstance(window, Window):
+                window.refresh_text()
             problem = "" if window.grab().save(str(self._path)) else f"{self._path} cannot be written"
         self.problem = problem
         QApplication.closeAllWindows()

@@ -47,6 +47,7 @@ class Menus:
         _add(self._robot, "Run, or hand back", window.banner.run_policy, "Ctrl+R")
         _add(self._robot, "Roll back", window.banner.roll_policy_back, "Ctrl+B")
         self._seize = _add(self._robot, "Take control from another console…", window.banner.seize_control)
+        self._instruct = _add(self._robot, "Change the instruction…", window.banner.ask_for_instruction, "Ctrl+I")
         if window.teleop is not None:
             self._robot.addSeparator()
             _add(self._robot, "Next jog frame", window.teleop.next_frame, "M")
@@ -82,6 +83,7 @@ class Menus:
         desk, operator, layout, status = self._desk, self._desk.operator, self._desk.store.layout, self._desk.status
         self._replay.setVisible(bool(desk.store.health.recording))
         self._robot.menuAction().setVisible(operator is not None)
+        self._instruct.setVisible(status is not None and status.instruction is not None)
         held = status is not None and bool(status.holder)
         self._seize.setEnabled(
             held and operator is not None and not operator.in_control and operator.may(TakeOver("why"))

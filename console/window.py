@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -26,7 +27,7 @@ from twindeck.console.panels.teleop import TeleopPanel
 from twindeck.console.panels.timeline import TimelinePanel
 from twindeck.console.teleop.keyboard import Keyboard
 from twindeck.console.viewport.view import Viewport
-from twindeck.console.widgets import line
+from twindeck.console.widgets import button, line
 from twindeck.console.workshop import Workshop
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.monitor.desk import Desk
@@ -46,10 +47,13 @@ class Panel(Protocol):
 class Window(QMainWindow):
     """Owns its desk, and closes it."""
 
-    def __init__(self, desk: Desk, *, asks: bool = True) -> None:
-        """One that ``asks`` opens a dialog when its log needs a map."""
+    def __init__(self, desk: Desk, *, asks: bool = True, leave: Callable[[bool], None] | None = None) -> None:
+        """One that ``asks`` opens a dialog when its log needs a map.
+
+        One of a line has ``leave``, which it calls as it closes, with whether the whole console should too.
+        """
         super().__init__()
-        self._modelled = True
+        self._modelled, self._leave, self._for_good = True, leave, True
         self.setAcceptDrops(True)
         self.logs, self.jobs = Logs(self, desk, self.open_beside, asks=asks), JobsBar(desk)
         self.workshop = Workshop(self, desk, self.jobs, self.logs.open)
@@ -86,6 +90,12 @@ class Window(QMainWindow):
         self._arrange()
         self.tabs.setCurrentWidget(self.alarms if desk.live else self.signals)
         self.menus = Menus(self)
+        self.back = button(
+            "◀ Line", "Return to all the cells (Ctrl+0). It gives up control of this one.", self._back_to_line
+        )
+        self.back.setShortcut("Ctrl+0")
+        self.menuBar().setCornerWidget(self.back)
+        self.back.setVisible(leave is not None)
         self._keyboard = Keyboard(self, desk, self.banner.stop_robot, self.banner.take_control)
         if application := QApplication.instance():
             application.installEventFilter(self._keyboard)
@@ -156,6 +166,17 @@ class Window(QMainWindow):
             in_torque = alarm.cause in ("collision", "friction")
             self.signals.show_joint(alarm.joint, "effort" if in_torque else "position")
 
+    def show_line(self, others: str) -> None:
+        if self.back.text() != (text := f"◀ Line  {others}".strip()):
+            self.back.setText(text)
+            self.back.setShortcut("Ctrl+0")
+            self.back.setStyleSheet(f"color: {theme.ALARM}" if others else "")
+            self.menuBar().adjustSize()
+
+    def _back_to_line(self) -> None:
+        self._for_good = False
+        self.close()
+
     def find_signal(self) -> None:
         self.tabs.setCurrentWidget(self.signals)
         self.signals.search.setFocus()
@@ -191,7 +212,7 @@ class Window(QMainWindow):
         self.viewport.release()
         self.calibration.end_job()
         self.jobs.cancel_all()
-        self.desk.close()
+        self._leave(self._for_good) if self._leave else self.desk.close()
         self.workshop.close()
         self.deleteLater()
 

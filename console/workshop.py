@@ -74,7 +74,7 @@ class Workshop:
             return
 
         def send(reason: str) -> None:
-            arguments = [self._desk.address, policy.hash, f"--override={reason}"]
+            arguments = [self._desk.address, policy.hash or policy.name, f"--override={reason}"]
             self._run(
                 f"Deploying {policy.name}",
                 "deploy",

@@ -1,4 +1,4 @@
-"""What the agent needs from a robot, simulated or real."""
+"""What the agent needs from a robot, and what its controller needs from a whole cell."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,17 +9,42 @@ from twindeck.twin.arrays import Floats
 
 @dataclass(slots=True)
 class Reading:
-    """One control tick's measurements, in the order of the model's joints."""
+    """One set of measurements in SI units, in the order of the joints. NaN means not measured."""
 
-    time: float
+    time: float  # on the robot's own clock
     position: Floats
     velocity: Floats
     effort: Floats
     percept: Percept | None = None  # the newest one
     blocked: str = ""  # why the hardware or the cell forbids motion: a protective stop, an open door
+    command: Floats | None = None  # the targets of whatever program drives the robot
+    temperature: Floats | None = None
+    fresh: bool = True  # false when the agent repeats an old one
 
 
 class Driver(Protocol):
+    """A robot. Its class is called with the cell file's ``Connection`` and the model's joint names.
+
+    That call may block, and no method may. Each raises ``OSError`` if the connection is lost, and the agent then
+    closes this driver and makes another.
+    """
+
+    joints: tuple[str, ...]
+    """Those that it reads and writes, as the model names them."""
+
+    def read(self) -> Reading | None:
+        """The newest measurements. None if there have been none since the last call."""
+
+    def write(self, targets: Floats) -> None:
+        """Called on every tick, and only where the cell file allows motion. It also feeds the robot's own watchdog."""
+
+    def close(self) -> None:
+        """Leaves the arm where it is, with its torque on."""
+
+
+class Workcell(Protocol):
+    """A simulated world, or a driver with what is known from outside about the task."""
+
     period: float
     """Seconds from one tick to the next."""
     simulated: bool

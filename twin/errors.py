@@ -10,6 +10,14 @@ class InputError(Exception):
         super().__init__(" ".join(text.split()))
 
 
+class WrongValue(InputError):
+    """In a cell or map file, at ``key``, such as ``driver.kind``. ``naming_lines`` adds where that is."""
+
+    def __init__(self, text: str, key: str) -> None:
+        super().__init__(text)
+        self.key = key
+
+
 class NeedsMap(InputError):
     """A log could be read if the user said more. ``question`` is ``columns`` or ``angles``."""
 

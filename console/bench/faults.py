@@ -13,7 +13,7 @@ from twindeck.console.bench.shift import Shift, on_all_cores
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.faults import KINDS, Fault
-from twindeck.twin.importers.rtde import JOINTS
+from twindeck.twin.spec.universal_robots import JOINTS
 
 FIRST_SEED = 700_000
 

@@ -1,6 +1,6 @@
 """The commands that ask a robot something and print its answer."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Annotated
 
 import msgspec
@@ -52,6 +52,22 @@ def deploy(
         _tell(commander, "Deploy", reply, as_json)
 
 
+def rollout(
+    version: str,
+    addresses: Annotated[list[str], typer.Argument(metavar="ADDRESS...", help="The first is tried first.")],
+    override: Annotated[str, typer.Option(metavar="REASON", help="Deploy without a passed gate. It is recorded.")] = "",
+    tied: Tied = False,
+) -> None:
+    """Deploy to one cell, and to the rest once the version has passed its probation there."""
+    from twindeck.twin.gate.releasing import roll_out
+
+    with ExitStack() as stack, progress("Rolling out", tied=tied) as advance:
+        commanders = {address: stack.enter_context(commander_for(address)) for address in addresses}
+        if lacking := roll_out(commanders, version[:200], override[:1000], advance):
+            raise Refused("; ".join(f"{address}: {why}" for address, why in lacking.items()))
+    show(None, [f"{version} runs on all {len(commanders)} cells"], as_json=False)
+
+
 def rollback(
     address: AddressText,
     to: Annotated[str, typer.Option(metavar="VERSION", help="An earlier version than the previous one.")] = "",
@@ -78,7 +94,7 @@ def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None
         raise LinkError("the robot answered without its status")
     notes = [state.reason, "at rest" if state.at_rest else "moving", state.pending and f"{state.pending} is next"]
     notes += [state.probation and f"on probation: {state.probation}", state.release]
-    policy = f", policy {state.policy} ({state.policy_hash[:12]})" if state.policy else ""
+    policy = f", policy {state.policy} ({state.policy_hash[:12] or 'unverified'})" if state.policy else ""
     content = msgspec.to_builtins(state) | link | {"refusal": refusal or None}
     del content["type"]
     if as_json or not refusal:

@@ -10,6 +10,7 @@ import typer
 
 from twindeck.comms.address import LinkError
 from twindeck.console.cli import (
+    agent,
     audit,
     bench,
     calibrate,
@@ -38,7 +39,8 @@ app = typer.Typer(
 for command in (
     *(windows.demo, windows.connect, windows.replay),
     *(sim.sim, play.play, record.record),
-    *(control.status, control.stop, control.reset, control.run, control.deploy, control.rollback),
+    *(control.status, control.stop, control.reset, control.run, control.deploy, control.rollout, control.rollback),
+    *(agent.init, agent.agent, agent.serve),
     *(logs.info, logs.export, logs.check, logs.predict, incidents.report, incidents.storage),
     *(calibrate.calibrate, calibrate.excite, calibrate.calibration),
     *(gate.reproduce, gate.gate, gate.trial, train.train, train.dataset, audit.audit, bench.bench),

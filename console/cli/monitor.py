@@ -57,14 +57,14 @@ def _replay(log: Path, choices: Choices, pipe: IO[bytes], tied: bool) -> None:
 
 
 def _follow(address: Address, choices: Choices, pipe: IO[bytes], tied: bool) -> None:
-    from twindeck.twin.history.updates import Health
+    from twindeck.twin.history.updates import Attention, Health
     from twindeck.twin.monitor.feed import LiveFeed
     from twindeck.twin.monitor.following import LiveMonitor
     from twindeck.twin.monitor.sources import LiveSource
 
     gc.freeze()
     with closing(LiveFeed(pipe)) as feed, closing(LiveMonitor(LiveSource(address, choices))) as live:
-        ending = closing_event(tied=tied, hear=lambda line: live.notes.put(msgspec.json.decode(line, type=Note)))
+        ending = closing_event(tied=tied, hear=lambda line: live.hear(msgspec.json.decode(line, type=Note | Attention)))
         while not ending.is_set() or not live.notes.empty():
             for update in live.step():
                 feed.send(replace(update, not_shown=feed.dropped) if isinstance(update, Health) else update)

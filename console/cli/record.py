@@ -1,13 +1,13 @@
 """``twindeck record``: the monitor without a window."""
 
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from twindeck.comms.address import Address, LinkError
+from twindeck.comms.address import LOOPBACK, Address, LinkError
 from twindeck.console.cli.options import (
     AddressText,
     CalibrationFile,
@@ -34,18 +34,25 @@ def record(
     calibration: CalibrationFile = None,
     seconds: Annotated[float | None, typer.Option(callback=positive, help="From the first sample. Or Ctrl-C.")] = None,
     overwrite: Overwrite = False,
+    metrics: Annotated[str, typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics there.")] = "",
     as_json: Json = False,
 ) -> None:
     """Record a running robot to MCAP, and print its alarms."""
     from twindeck.twin.alarms.alarm import Alarm
     from twindeck.twin.monitor.following import LiveMonitor
+    from twindeck.twin.monitor.prometheus import Exporter
     from twindeck.twin.monitor.sources import LiveSource
 
     parsed, interrupted = Address.parse(address), closing_event()
     if output is not None:
         check_output(output, overwrite=overwrite)
     told: set[int] = set()
-    with closing(LiveMonitor(LiveSource(parsed, Choices(robot, calibration)), output, overwrite=overwrite)) as monitor:
+    served = Address.parse(f"tcp://{metrics if ':' in metrics else f'{LOOPBACK}:{metrics}'}") if metrics else None
+    with (
+        ExitStack() as stack,
+        closing(LiveMonitor(LiveSource(parsed, Choices(robot, calibration)), output, overwrite=overwrite)) as monitor,
+    ):
+        exporter = stack.enter_context(closing(Exporter(served))) if served else None
         deadline, began = time.monotonic() + _PATIENCE_SECONDS, False
         while (
             time.monotonic() < deadline
@@ -53,6 +60,8 @@ def record(
             and not (output and monitor.health.recording_problem)
         ):
             for update in monitor.step():
+                if exporter is not None:
+                    exporter.follow(update)
                 if isinstance(update, Alarm) and update.number not in told and not as_json:
                     told.add(update.number)
                     onset = time.localtime(time.time() - update.raised + update.time)

@@ -2,22 +2,24 @@
 
 import dataclasses
 import itertools
+import math
 import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
 from twindeck.comms.messages import Asset, Description, Streamed
+from twindeck.console.cli.agent import run_agent
 from twindeck.console.cli.options import Bind, Overwrite, Port, Seed, Tied, positive
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import KINDS, Fault
 from twindeck.twin.monitor.children import closing_event
-from twindeck.twin.storage import check_output, file_name, home, key_ring, replacing
+from twindeck.twin.storage import check_output, file_name, home, replacing
 
 if TYPE_CHECKING:
     from twindeck.twin.agent.agent import Agent
@@ -48,6 +50,7 @@ def sim(
     fresh: Annotated[bool, typer.Option("--fresh", help="Neither recall nor keep the stop latch and history.")] = False,
     engine: Annotated[str, typer.Option(help="mujoco, or pybullet, on which the cell starts uncalibrated.")] = "mujoco",
     overwrite: Overwrite = False,
+    name: Annotated[str, typer.Option(help="In place of the cell file's.")] = "",
     tied: Tied = False,
 ) -> None:
     """Run the simulated cell."""
@@ -66,19 +69,15 @@ def sim(
         _record(build_agent(cell, policy, seed, faults, paced=False, engine=engine), record, seconds, closing.is_set)
         return
 
-    from twindeck.comms.server import RobotEnd
-    from twindeck.twin.agent.service import serve
-
-    agent = build_agent(cell, policy, seed, faults, paced=True, remember=not fresh, engine=engine)
-    try:
-        link = RobotEnd(address, key_ring(), agent.description, agent.assets)
-        try:
-            print(f"{agent.description.name} is at {address}", flush=True)
-            serve(agent, link, lambda: closing.is_set() or (seconds is not None and agent.time >= seconds))
-        finally:
-            link.close()
-    finally:
-        agent.close()
+    agent = build_agent(cell, policy, seed, faults, paced=True, remember=not fresh, engine=engine, name=name)
+    plant = cast("Plant", agent.controller.workcell)
+    run_agent(
+        agent,
+        address,
+        lambda: closing.is_set() or agent.time >= (seconds or math.inf),
+        agent.cell.cameras,
+        plant.simulation.solids,
+    )
 
 
 def build_agent(
@@ -90,6 +89,7 @@ def build_agent(
     paced: bool,
     remember: bool = False,
     engine: str = "mujoco",
+    name: str = "",
 ) -> "Agent":
     from msgspec.structs import replace
 
@@ -98,7 +98,7 @@ def build_agent(
     from twindeck.twin.policy.registry import find_version, registered
 
     model, plant = _build_plant(cell_file, seed, faults, engine)
-    name, journal = _claim(model.cell.name) if remember else (model.cell.name, Journal())
+    name, journal = _claim(name[:190] or model.cell.name) if remember else (name[:190] or model.cell.name, Journal())
     session, epoch = (secrets.token_hex(8), time.time()) if paced else (f"seed {seed}", None)
     cell = replace(model.cell, name=name)
     if (

@@ -20,22 +20,35 @@ from twindeck.twin.storage import check_output
 if TYPE_CHECKING:
     from twindeck.twin.monitor.desk import Desk
 
+_MOST_CELLS = 32
 Screenshot = Annotated[Path | None, typer.Option(metavar="PNG", help="Save the window once it shows data, and exit.")]
 Seconds = Annotated[float | None, typer.Option(callback=positive, help="Take the screenshot after this long instead.")]
 
 
 def demo(
-    policy: Policy = None, seed: Seed = 0, fault: Faults = None, screenshot: Screenshot = None, seconds: Seconds = None
+    policy: Policy = None,
+    seed: Seed = 0,
+    fault: Faults = None,
+    cells: Annotated[int, typer.Option(min=1, max=16, help="How many. Any fault goes to the first.")] = 1,
+    screenshot: Screenshot = None,
+    seconds: Seconds = None,
 ) -> None:
     """Open the console on the simulated cell."""
     _check(screenshot, seconds)
-    address = Address.unused()
+    addresses: set[Address] = set()
+    while len(addresses) < cells:
+        addresses.add(Address.unused())
     with ExitStack() as stack:
-        options = checked_plant_options(policy, seed, fault or [])
-        stack.callback(children.end, children.start(["sim", "--tied", "--fresh", f"--port={address.port}", *options]))
+        for index, address in enumerate(addresses):
+            options = checked_plant_options(policy, seed + index, (fault or []) * (not index)) + [
+                f"--name=Cell {index + 1}"
+            ] * (cells > 1)
+            stack.callback(
+                children.end, children.start(["sim", "--tied", "--fresh", f"--port={address.port}", *options])
+            )
         from twindeck.twin.monitor.desk import Desk
 
-        _show([Desk.connect(address)], screenshot, seconds)
+        _show([Desk.connect(address) for address in addresses], screenshot, seconds)
 
 
 def connect(
@@ -47,8 +60,10 @@ def connect(
     screenshot: Screenshot = None,
     seconds: Seconds = None,
 ) -> None:
-    """Open the console on running robots, one window each."""
-    parsed = [Address.parse(text) for text in addresses]
+    """Open the console on a running robot, or on a line of them."""
+    parsed = list(dict.fromkeys(map(Address.parse, addresses)))
+    if len(parsed) > _MOST_CELLS:
+        raise InputError(f"one console takes at most {_MOST_CELLS} robots")
     _check(screenshot, seconds)
     from twindeck.twin.monitor.desk import Desk
 

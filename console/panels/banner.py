@@ -6,9 +6,20 @@ import time
 from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.messages import Status
-from twindeck.comms.requests import AskForControl, HandBack, Order, Release, Reset, RollBack, Run, Stop, TakeOver
+from twindeck.comms.requests import (
+    AskForControl,
+    HandBack,
+    Instruct,
+    Order,
+    Release,
+    Reset,
+    RollBack,
+    Run,
+    Stop,
+    TakeOver,
+)
 from twindeck.console import theme
-from twindeck.console.dialogs import ask_text
+from twindeck.console.dialogs import ask_text, question
 from twindeck.console.widgets import Text, button, line, relabel, tooltip
 from twindeck.twin.fidelity.metrics import WEIGHTS, Verdict
 from twindeck.twin.fidelity.score import JUDGED
@@ -79,6 +90,12 @@ class Banner(QWidget):
         label = "Why are you taking control? This goes in the robot's record."
         ask_text(self, "Take control", label, lambda reason: self._request(TakeOver(reason[:500])))
 
+    def ask_for_instruction(self) -> None:
+        dialog = question(self, "Instruction", "What should the policy do?")
+        dialog.setTextValue((self._desk.status and self._desk.status.instruction) or "")
+        dialog.textValueSelected.connect(lambda text: self._request(Instruct(text.strip()[:1000])))
+        dialog.show()
+
     def run_policy(self) -> None:
         if self._desk.operator is not None and self.run.isEnabled():
             self._request(HandBack() if self._desk.operator.in_control else Run())
@@ -91,7 +108,8 @@ class Banner(QWidget):
     def refresh(self) -> None:
         desk, layout = self._desk, self._desk.store.layout
         self._show_mode()
-        self.name.show_text(layout.description.name if layout else desk.title)
+        told = f" · “{desk.status.instruction}”" if desk.status and desk.status.instruction else ""
+        self.name.show_text((layout.description.name if layout else desk.title) + told)
         self._show_link()
         self._show_score()
         self._show_buttons()
@@ -177,7 +195,11 @@ class Banner(QWidget):
 
 def _detail(status: Status) -> str:
     if status.mode == "policy":
-        return f"on probation: {status.probation}" if status.probation else "the policy is driving"
+        return (
+            f"on probation: {status.probation}"
+            if status.probation
+            else "the policy is driving" + " · unverified" * (not status.policy_hash)
+        )
     if status.holder:
         return f"{status.holder} has control"
     return f"{'arm at rest' if status.at_rest else 'arm still moving'} · policy {status.policy}"

@@ -86,6 +86,8 @@ class LayerCard(QWidget):
     def _needs(self, unknown: list[Metric]) -> str:
         if self._desk.store.cell is None:
             return "Not measurable: needs a model of the robot"
+        if self._layer == "physical" and self._desk.arm is not None and self._desk.arm.floating:
+            return "Not measurable: needs the base's contacts with the ground"
         if len(unknown) == len(self._metrics):
             return f"Not measurable: needs {unknown[0].needs}"
         for needs, group in groupby(sorted(unknown, key=lambda each: len(each.needs)), key=lambda each: each.needs):

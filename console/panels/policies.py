@@ -60,7 +60,7 @@ class PoliciesPanel(QWidget):
         chosen = self._known.get(self.table.chosen)
         other = status is not None and chosen is not None and chosen.name not in (status.policy, status.pending)
         earlier = status is not None and chosen is not None and chosen.name == status.previous
-        self.gate.setEnabled(other)
+        self.gate.setEnabled(other and bool(chosen and chosen.hash and status and status.policy_hash))
         self.deploy.setEnabled(other and operator is not None and operator.may(Deploy("")))
         self.roll_back.setEnabled(earlier and operator is not None and operator.may(RollBack()))
         for each in (self.deploy, self.roll_back):
@@ -83,7 +83,7 @@ class PoliciesPanel(QWidget):
 
     def _list(self) -> None:
         desk, layout, states = self._desk, self._desk.store.layout, self._states()
-        own = {each.hash: each for each in (layout.description.policies if layout else ())}
+        own = {each.hash or each.name: each for each in (layout.description.policies if layout else ())}
         fitting = [each for each in registered() if own and layout and each.manifest.joints in ((), layout.joints)]
         every = own | {each.hash: PolicyInfo(each.name, each.hash, each.manifest.note) for each in fitting}
         parents = {each.hash: every[parent].name for each in fitting if (parent := each.manifest.parent) in every}

@@ -47,7 +47,7 @@ class Overlay:
         self._painter.setPen(QPen(shade, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
 
     def _trail(self, store: Store, time: float, colour: str) -> None:
-        if TOOL[0] not in store.frames.index:
+        if TOOL[0] not in store.frames.index or (store.layout and store.layout.floating):
             return
         points = self._points(store.frames.between(TOOL, time - _TRAIL_SECONDS, time)[1].T)
         quarter = len(points) // 4 + 1

@@ -7,10 +7,11 @@ import numpy as np
 from twindeck.console import theme
 from twindeck.console.viewport.scenery import rgba
 from twindeck.twin.arrays import Floats
+from twindeck.twin.logs.traces import BASE
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.geometry import shapes
-from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.kinematics import Kinematics, rotation_of
 from twindeck.twin.spec.cell import Cell
 
 _VISIBLE_ERROR = math.radians(4)
@@ -50,7 +51,17 @@ class Scene:
             ghosts += [(np.where(np.isnan(other), self.arm.rest, other), self._other)] * (
                 not np.isnan(other[:chain]).any()
             )
+        if self.arm.floating and np.isfinite(base := desk.values(BASE)).all() and base[3:].any():
+            self._carry(bodies, base)
         return bodies, [] if desk.stale else [self._tinted(*each) for each in ghosts]
+
+    def _carry(self, bodies: Floats, base: Floats) -> None:
+        """Moves the robot from where its model has it to where the stream does."""
+        own, there, here = self.arm.model.body_rootid == self.arm.base, np.eye(4), np.eye(4)
+        there[:3, :3], there[:3, 3], here[:3] = rotation_of(base[3:]), base[:3], bodies[self.arm.base, :3]
+        move = there @ np.linalg.inv(here)
+        bodies[own, :3] = move[:3, :3] @ bodies[own, :3]
+        bodies[own, :3, 3] += move[:3, 3]
 
     def _tinted(self, position: Floats, tint: Floats) -> Floats:
         bodies = self._posed(position)

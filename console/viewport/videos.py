@@ -1,30 +1,37 @@
-"""A log's videos, in step with the cursor: beside the robot, or in its place where there is no model."""
+"""Cameras and videos, in step with the cursor: beside the robot, or in its place where there is no model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
-from PySide6.QtCore import QPoint, QRect, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
+from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
 from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.optics import projected
+from twindeck.twin.spec.cell import Camera
 
 if TYPE_CHECKING:
     from twindeck.twin.monitor.video import Projector
 
 _MOST = 4
+_Shot = tuple[str, QImage, bool, Camera | None]
+"""Its caption, its picture, whether that is stale, and where it was taken from."""
 
 
 class Videos(QWidget):
+    """A click makes them large, or small again."""
+
     def __init__(self, desk: Desk, view: QWidget) -> None:
         super().__init__(view)
-        self._desk, self._view, self._clips = desk, view, desk.store.extras.clips
+        self._desk, self._view, self._clips, self._large = desk, view, desk.store.extras.clips, False
         self._projector: Projector | None = None
-        self.pictures: Mapping[str, NDArray[np.uint8] | str] = {}
-        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._kinematics: Kinematics | None = None
+        self._decoded: dict[str, tuple[object, QImage]] = {}
+        self.shots: list[_Shot] = []
         self.hide()
 
     def refresh(self) -> None:
@@ -36,40 +43,107 @@ class Videos(QWidget):
                 from twindeck.twin.monitor.video import Projector  # the decoder is slow to load
 
                 self._projector = Projector(self._clips)
-            self.setVisible(bool(self._clips))
-        if self._projector is not None:
-            self.setGeometry(
-                view.rect().adjusted(6, 8, -6, -44)
-                if desk.arm is None
-                else QRect(6, 8, view.width() // 4, view.height() - 90)
+        shots = [*self._from_videos(), *self._from_cameras()][:_MOST]
+        self.setVisible(bool(shots))
+        if shots:
+            across = self._large or desk.arm is None
+            room = (
+                QSize(view.width() - 12, view.height() - 90)
+                if across
+                else QSize(view.width() // 4, view.height() - 130)
             )
-            self._projector.show(desk.playback.time)
-            if self._projector.pictures is not self.pictures:
-                self.pictures = self._projector.pictures
-                self.update()
+            cell = (
+                QSize(room.width() // len(shots), room.height())
+                if across
+                else QSize(room.width(), room.height() // len(shots))
+            )
+            self._cell = (QSize(4, 3) if shots[0][1].isNull() else shots[0][1].size()).scaled(
+                cell, Qt.AspectRatioMode.KeepAspectRatio
+            )
+            self._step = QPoint(self._cell.width(), 0) if across else QPoint(0, self._cell.height())
+            self.setGeometry(
+                QRect(QPoint(6, 42), self._cell).united(
+                    QRect(QPoint(6, 42) + self._step * (len(shots) - 1), self._cell)
+                )
+            )
+        if [(caption, picture.cacheKey()) for caption, picture, *_ in shots] != [
+            (each[0], each[1].cacheKey()) for each in self.shots
+        ]:
+            self.shots = shots
+            self.update()
 
     def release(self) -> None:
         if self._projector is not None:
             self._projector.close()
         self._projector = None
 
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._large = not self._large
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        shown, across, place = list(self.pictures.items())[:_MOST], self._desk.arm is None, QPoint()
         with QPainter(self) as painter:
-            for camera, picture in shown:
-                room = (
-                    QSize(self.width() // len(shown) - 4, self.height())
-                    if across
-                    else QSize(self.width(), self.height() // len(shown) - 4)
-                )
-                height, width = (3, 4) if isinstance(picture, str) else picture.shape[:2]
-                area = QRect(place, QSize(width, height).scaled(room, Qt.AspectRatioMode.KeepAspectRatio))
+            for index, (caption, picture, stale, camera) in enumerate(self.shots):
+                area = QRect(self._step * index, self._cell - QSize(2, 2))
+                painter.fillRect(area, QColor(theme.PANEL))
+                painter.setOpacity(0.45 if stale else 1.0)
+                painter.drawImage(area, picture.convertToFormat(QImage.Format.Format_Grayscale8) if stale else picture)
+                painter.setOpacity(1.0)
+                if camera is not None and camera.position is not None and not stale:
+                    self._paint_twin(painter, area, camera)
+                painter.fillRect(painter.boundingRect(area, 0, f" {caption} "), QColor(theme.PANEL))
+                painter.setPen(QColor(theme.WARNING if stale else theme.TEXT))
+                painter.drawText(area, f" {caption} ")
+
+    def _from_videos(self) -> Iterator[_Shot]:
+        if self._projector is not None:
+            self._projector.show(self._desk.playback.time)
+            for name, picture in self._projector.pictures.items():
                 if isinstance(picture, str):
-                    painter.fillRect(area, QColor(theme.PANEL))
-                else:
-                    painter.drawImage(area, QImage(picture.data, width, height, 3 * width, QImage.Format.Format_RGB888))
-                title = f" {camera}: {picture} " if isinstance(picture, str) else f" {camera} "
-                painter.fillRect(painter.boundingRect(area, 0, title), QColor(theme.PANEL))
-                painter.setPen(QColor(theme.TEXT))
-                painter.drawText(area, title)
-                place += QPoint(area.width() + 4, 0) if across else QPoint(0, area.height() + 4)
+                    yield f"{name}: {picture}", QImage(), True, None
+                    continue
+                if self._decoded.get(name, (None,))[0] is not picture:
+                    self._decoded[name] = (
+                        picture,
+                        QImage(
+                            picture.data,
+                            picture.shape[1],
+                            picture.shape[0],
+                            picture.strides[0],
+                            QImage.Format.Format_RGB888,
+                        ),
+                    )
+                yield name, self._decoded[name][1], False, None
+
+    def _from_cameras(self) -> Iterator[_Shot]:
+        desk = self._desk
+        for camera in desk.store.cell.cameras if desk.store.cell and (desk.live or desk.store.pictures) else ():
+            taken, jpeg, age = desk.picture(camera.name)
+            if jpeg and self._decoded.get(camera.name, (None,))[0] != taken:
+                self._decoded[camera.name] = taken, QImage.fromData(jpeg, "JPEG")  # type: ignore[arg-type]
+            stale = not age <= camera.stale_after
+            told = "no picture" if not jpeg else f"STALE {min(age, 1e6):.0f} s" if stale else f"{age:.1f} s old"
+            yield f"{camera.name} · {told}", self._decoded[camera.name][1] if jpeg else QImage(), stale, camera
+
+    def _paint_twin(self, painter: QPainter, area: QRect, camera: Camera) -> None:
+        """Its joints and tool, as they were when the picture was taken."""
+        desk, arm = self._desk, self._desk.arm
+        if arm is None:
+            return
+        twin, measured = (
+            desk.store.values([f"{joint}.{name}" for joint in arm.joints], desk.picture(camera.name)[0])
+            for name in ("twin", "position")
+        )
+        self._kinematics = self._kinematics if self._kinematics and self._kinematics.arm is arm else Kinematics(arm)
+        tool = self._kinematics.move(np.nan_to_num(np.where(np.isnan(twin), measured, twin)))
+        shares = projected(camera, np.vstack([self._kinematics.data.xanchor[arm.ids[: arm.chain]], tool]))
+        if np.isfinite(shares).all():
+            points = [
+                QPointF(area.left() + x * area.width(), area.top() + y * area.height())
+                for x, y in shares.clip(-9, 9).tolist()
+            ]
+            painter.setClipRect(area)
+            painter.setPen(QPen(QColor(theme.TWIN), 1.5))
+            painter.drawPolyline(points)
+            for point in points:
+                painter.drawEllipse(point, 3, 3)
+            painter.setClipping(False)

@@ -17,6 +17,7 @@ from twindeck.console.viewport.renderer import NoOpenGL, Renderer
 from twindeck.console.viewport.scene import Scene
 from twindeck.console.viewport.videos import Videos
 from twindeck.console.widgets import button, line
+from twindeck.twin.logs.traces import BASE
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.physics.geometry import floor_height
 
@@ -70,7 +71,7 @@ class Viewport(QWidget):
         desk.jogger.view_heading = camera.heading
         state = (
             desk.joints("position").tobytes(),
-            desk.values(("tool_error", "part.x", "part.z", "force.z")).tobytes(),
+            desk.values(("tool_error", "part.x", "part.z", "force.z", *BASE)).tobytes(),
             desk.other and (desk.other, desk.other.offset, desk.other.covers(desk.playback.time), desk.playback.time),
             camera.view().tobytes(),
             size,

@@ -8,12 +8,22 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from twindeck.comms.messages import AuditEntry, Description, Mode, Status, Streamed
+from twindeck.comms.messages import (
+    AuditEntry,
+    Description,
+    EpisodeEnded,
+    EpisodeStarted,
+    Mode,
+    Status,
+    Streamed,
+    Temperatures,
+)
 from twindeck.comms.requests import (
     AskForControl,
     Calibrate,
     Deploy,
     Inject,
+    Instruct,
     Jog,
     Order,
     RollBack,
@@ -26,9 +36,10 @@ from twindeck.twin.agent.guard import Guard
 from twindeck.twin.agent.intake import Intake, check_gate, grounds
 from twindeck.twin.agent.journal import Journal, Memory
 from twindeck.twin.agent.probation import Probation
+from twindeck.twin.agent.remote import RemotePolicy
 from twindeck.twin.agent.supervisor import Console, expired
 from twindeck.twin.agent.versions import Versions
-from twindeck.twin.driver import Driver
+from twindeck.twin.driver import Workcell
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
@@ -48,7 +59,7 @@ class Agent:
     def __init__(
         self,
         model: Model,
-        driver: Driver,
+        driver: Workcell,
         journal: Journal,
         session: str,
         epoch: float | None,
@@ -58,13 +69,18 @@ class Agent:
         self.dropped: Callable[[], dict[str, int]] = dict
         self.redescribed: Callable[[Description, dict[str, bytes]], None] = lambda description, assets: None
         cell, arm = model.cell, model.stock
-        self.journal, self._cell, self._epoch, self._model = journal, cell, epoch or 0.0, model
+        self.journal, self.cell, self._epoch, self._model = journal, cell, epoch or 0.0, model
         self._calibrations = list(journal.memory.calibrations if journal.memory else ())
         memory, own = journal.memory, [Bundle.read(Path(name)) for name in cell.policies.bundles]
         self._intake = Intake(journal, own, arm, threaded=epoch is not None)
-        names = [bundle.manifest.name for bundle in self._intake.bundles]
+        self._servers, self.period = (
+            [RemotePolicy(each, arm, cell.task) for each in cell.policies.servers],
+            driver.period,
+        )
+        every: list[Bundle | RemotePolicy] = [*self._intake.bundles, *self._servers]
+        names = [each.manifest.name for each in every]
         history = [name for name in memory.history if name in names] if memory else []
-        versions = Versions(self._intake.bundles, history or cell.policies.history)
+        versions = Versions(every, history or cell.policies.history)
         self._probation = Probation(model) if memory and memory.probation and len(history) > 1 and not policy else None
         self._release, self._deployer = "", (ROBOT, "")
         if policy:
@@ -78,7 +94,7 @@ class Agent:
         self._limiting: tuple[str, ...] = ()
         self._noted: dict[tuple[str, str, str], float] = {}
         self._repeats: Counter[str] = Counter()
-        self._status_due = self._console_heard = -math.inf
+        self._status_due = self._console_heard = self._changed = -math.inf
         self._note(ROBOT, "start", "Agent started", reason)
 
         self.description = Description(
@@ -97,7 +113,7 @@ class Agent:
         return self.controller.reading.time
 
     def tick(self, now: float) -> None:
-        controller, safety = self.controller, self._cell.safety
+        controller, safety = self.controller, self.cell.safety
         if safety.require_console and now - self._console_heard > safety.link_timeout:
             controller.supervisor.fault("this cell needs an operator's console, and none is connected")
         controller.tick(now)
@@ -116,6 +132,21 @@ class Agent:
             self._status_due = self.time + _STATUS_SECONDS - 1e-6
             self.emit(self.status(now))
 
+    def hear(self, message: Streamed) -> None:
+        """From outside. With a task, the controller tells of episodes itself."""
+        name, guard = self.controller.versions.history[-1], self.controller.guard
+        if isinstance(message, Temperatures) and guard is not None:
+            guard.warm(message)
+        if isinstance(message, EpisodeStarted | EpisodeEnded):
+            if self.cell.task is not None:
+                return
+            message = replace(message, policy=name)
+        if isinstance(message, EpisodeEnded) and (
+            self._changed > message.time - message.duration or self._known[0] != "policy"
+        ):
+            message = replace(message, interrupted=True)
+        self._pass_on(message)
+
     def heard_operator(self, now: float) -> None:
         self._console_heard = now
 
@@ -125,6 +156,16 @@ class Agent:
         self._note_changes(ROBOT)  # so that a timeout is not put down to whoever happens to ask next
         if isinstance(order, Calibrate):
             return self._calibrate(console, order, stamp, now)
+        if isinstance(order, Instruct):
+            refusal = (
+                "it took too long to arrive"
+                if expired(stamp, now, _ORDER_EXPIRY)
+                else self.controller.instruct(order.text)
+            )
+            self.refuse(console, order, refusal) if refusal else self._note(
+                console.name, "intervention", "Instruction changed", order.text
+            )
+            return refusal
         if isinstance(order, Upload):
             return self._intake.receive(console.sender, order)
         given = order.reason if isinstance(order, TakeOver) else grounds(order) if isinstance(order, Deploy) else ""
@@ -251,7 +292,9 @@ class Agent:
     def _describe(self) -> None:
         bundles, model = self._intake.bundles, self._calibrated
         described = replace(
-            self.description, policies=tuple(each.info for each in bundles), edition=self.description.edition + 1
+            self.description,
+            policies=(*(each.info for each in bundles), *(each.info for each in self._servers)),
+            edition=self.description.edition + 1,
         )
         self.description, self.assets = (
             model.describe(described),
@@ -286,7 +329,7 @@ class Agent:
             self._note(who, "policy", f"{'Rolled back' if rolled_back else 'Switched'} from {ran} to {policy}", given)
         elif pending != waited:
             self._note(who, "policy", f"Deployed {pending}" if pending else f"Deployment of {waited} withdrawn", given)
-        self._known, self._status_due = state, -math.inf
+        self._known, self._status_due, self._changed = state, -math.inf, self.time
         return True
 
     def _note_unless_repeated(self, who: str, kind: str, what: str, why: str) -> None:

@@ -6,17 +6,18 @@ from collections.abc import Callable
 import numpy as np
 
 from twindeck.comms.messages import Mode, Sample, Status, Streamed
-from twindeck.comms.requests import Deploy, Inject, Jog, RollBack
+from twindeck.comms.requests import Deploy, HandBack, Inject, Jog, RollBack, Run
 from twindeck.twin.agent import steering
-from twindeck.twin.agent.episodes import Episodes
+from twindeck.twin.agent.episodes import Episodes, NoEpisodes
 from twindeck.twin.agent.guard import Guard
 from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.pilot import Pilot, PolicyFailure
+from twindeck.twin.agent.remote import RemotePilot, RemotePolicy
 from twindeck.twin.agent.safety_filter import Intent
 from twindeck.twin.agent.supervisor import Console, ModeOrder, Supervisor, expired
-from twindeck.twin.agent.versions import Versions
-from twindeck.twin.driver import Driver, Reading
+from twindeck.twin.agent.versions import NoPolicy, Versions
+from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Cell
@@ -35,7 +36,7 @@ class Controller:
         self,
         cell: Cell,
         arm: Arm,
-        driver: Driver,
+        driver: Workcell,
         versions: Versions,
         emit: Callable[[Streamed], None],
         *,
@@ -43,9 +44,7 @@ class Controller:
         reason: str = "",
         threaded: bool = False,
     ) -> None:
-        if cell.task is None:
-            raise InputError(f"the cell {cell.name!r} has no [task] to run")
-        self._task, self._safety, self._driver, self._emit = cell.task, cell.safety, driver, emit
+        self._task, self._safety, self.workcell, self._emit = cell.task, cell.safety, driver, emit
         self.versions = versions
         self.supervisor = Supervisor(mode, reason, cell.safety.command_expiry, cell.safety.link_timeout)
         self.reading = driver.read()
@@ -54,7 +53,8 @@ class Controller:
         self.motion = Motion(arm, cell.safety, driver.period, self.reading.position)
         self._inference = Inference(threaded=threaded)
         self._pilot = Pilot(self.motion, cell.task, cell.safety, self._inference, emit)
-        self._episodes = Episodes(cell.task, driver, self.motion, emit)
+        self.remote = RemotePilot(self.motion, cell.safety, emit)
+        self._episodes = Episodes(cell.task, driver, self.motion, emit) if cell.task else NoEpisodes()
         self._driving: tuple[Mode, Console | None] = (mode, None)
         self.guard: Guard | None = None
         self.sampled = True
@@ -77,19 +77,21 @@ class Controller:
         self._until_plan -= 1
         if breach := motion.advance(may_move=supervisor.mode in ("policy", "teleop"), may_yield=self._relieving()):
             supervisor.fault(breach)
-        if self.sampled:
+        if self.sampled and reading.fresh:
             measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
             self._emit(sample := Sample(reading.time, *measured, motion.command.tolist()))
             if self.guard is not None and (collision := self.guard.feel(sample, supervisor.mode)):
                 supervisor.fault(collision)
                 self._relieve_until = reading.time + _RELIEF_SECONDS
-        self._driver.write(motion.command)
-        self.reading = self._driver.read()
+        self.workcell.write(motion.command)
+        self.reading = self.workcell.read()
 
     def request(self, console: Console, order: ModeOrder | Deploy | RollBack | Inject, stamp: float, now: float) -> str:
         """Returns the refusal, if any."""
         if isinstance(order, Jog) and (refusal := steering.jog_refusal(order, self.motion)):
             return refusal
+        if isinstance(order, Run | HandBack) and isinstance(self.versions.active, NoPolicy):
+            return "this cell has no policy"
         if not isinstance(order, Deploy | RollBack | Inject):
             refusal = self.supervisor.request(console, order, stamp, now)
             self._note_who_drives()
@@ -101,7 +103,7 @@ class Controller:
         before = self.versions.active
         try:
             if isinstance(order, Inject):
-                self._driver.inject(order.fault, order.value, order.joint)
+                self.workcell.inject(order.fault, order.value, order.joint)
             elif isinstance(order, Deploy):
                 self.versions.deploy(order.version)
             else:
@@ -111,13 +113,22 @@ class Controller:
         self._switch_if_due()
         if self.versions.active is not before:
             self._episodes.interrupt(self.reading.time, self.supervisor.mode)
-            self._pilot.forget(self.reading.time - PERCEPTION_TIMEOUT)
+            self._forget(self.reading.time - PERCEPTION_TIMEOUT)
             self._until_plan = 0
+        return ""
+
+    def instruct(self, text: str) -> str:
+        """Returns the refusal, if any. What was planned under the old instruction is dropped."""
+        if not isinstance(policy := self.versions.active, RemotePolicy):
+            return f"{policy.manifest.name} takes no instruction"
+        policy.instruction = text
+        self._forget(self.reading.time)
         return ""
 
     def resume(self, elapsed: float, grip: float) -> None:
         """For a simulation that begins in the middle of an episode. ``grip`` is the gripper's command."""
-        self._episodes.resume(self.reading.time, elapsed, self.versions.active)
+        if isinstance(self._episodes, Episodes):
+            self._episodes.resume(self.reading.time, elapsed, self.versions.active)
         if (joint := self.motion.arm.gripper) is not None:
             self.motion.command[joint] = grip
 
@@ -144,12 +155,16 @@ class Controller:
             heading=(x, y, z),
             grip_closed=motion.grip_closed,
             phase=self._phase(),
+            instruction=versions.active.instruction if isinstance(versions.active, RemotePolicy) else None,
             wanted=() if self._wanted is None else tuple(self._wanted.velocity.clip(-1e6, 1e6).round(5).tolist()),
             dropped=dropped,
         )
 
     def close(self) -> None:
         self._inference.close()
+        for policy in self.versions.policies:
+            if isinstance(policy, RemotePolicy):
+                policy.client.close()
 
     def _plan(self, reading: Reading, now: float) -> None:
         self._note_who_drives()
@@ -159,7 +174,8 @@ class Controller:
         else:
             if reading.blocked:  # the arm may be moved by hand or pendant meanwhile
                 self.motion.anchor(reading.position)
-            self._episodes.update(reading, self.supervisor.mode, self.versions.active)
+            if isinstance(self._episodes, Episodes):
+                self._episodes.update(reading, self.supervisor.mode, self.versions.active)
             self._switch_if_due()
             try:
                 intent = self._intent(reading, now)
@@ -185,11 +201,14 @@ class Controller:
             if jog.grip is not None:
                 motion.grip(closed=jog.grip == "close")
             return steering.jog_intent(jog, motion, task, safety)
-        if reading.time - self._seen_at > PERCEPTION_TIMEOUT:
+        if task is not None and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
             raise PolicyFailure("the camera has stopped reporting the part")
-        if self._episodes.phase == "running":
-            return self._pilot.steer(self.versions.active, reading)
-        self._pilot.forget(self._episodes.since)
+        if self._episodes.phase == "running" or task is None:
+            policy = self.versions.active
+            if isinstance(policy, RemotePolicy):
+                return self.remote.steer(policy, reading)
+            return None if isinstance(policy, NoPolicy) else self._pilot.steer(policy, reading)
+        self._forget(self._episodes.since)
         if self._episodes.phase == "presenting":
             return None
         if reading.time - self._episodes.since > HOMING_TIMEOUT:
@@ -202,12 +221,16 @@ class Controller:
         if (mode, holder) == self._driving:
             return
         self._driving, self._until_plan = (mode, holder), 0
-        self._pilot.forget(self.reading.time)
+        self._forget(self.reading.time)
         self._episodes.interrupt(self.reading.time, mode)
         if mode in ("hold", "stopped"):
             self.motion.freeze_grip()
         elif self._still():
             self.motion.anchor(self.reading.position)
+
+    def _forget(self, seen_after: float) -> None:
+        self._pilot.forget(seen_after)
+        self.remote.forget(seen_after)
 
     def _relieving(self) -> bool:
         """For a moment after a collision. Stop, or any other change of mode, ends it."""
@@ -216,10 +239,15 @@ class Controller:
         return bool(self.reading.time < self._relieve_until)
 
     def _switch_if_due(self) -> None:
-        if self._episodes.phase != "running" or self.supervisor.mode != "policy":
+        if self.versions.pending and (
+            self._episodes.phase != "running" or self.supervisor.mode != "policy" or not self._task
+        ):
             self.versions.switch()
+            self._forget(self.reading.time)
 
     def _phase(self) -> str:
+        if self._task is None:
+            return ""
         if self._episodes.phase == "running":
             return "carrying" if self.motion.grip_closed else "reaching"
         return "going home" if self._episodes.phase == "between" else "waiting for a part"

@@ -6,18 +6,27 @@ from typing import Literal
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Mode
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.steering import at_home
-from twindeck.twin.driver import Driver, Reading
-from twindeck.twin.policy.manifest import Policy
+from twindeck.twin.agent.versions import Version
+from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.spec.cell import Task
 
 _OPERATOR_PAUSE = 1.5
+
+
+class NoEpisodes:
+    """For a cell without a task, whose policy just runs."""
+
+    phase, since = "running", 0.0
+
+    def interrupt(self, now: float, mode: Mode) -> None:
+        self.since = now
 
 
 class Episodes:
     """The time budget runs only while the policy drives, and starts afresh after an interruption."""
 
     def __init__(
-        self, task: Task, driver: Driver, motion: Motion, emit: Callable[[EpisodeStarted | EpisodeEnded], None]
+        self, task: Task, driver: Workcell, motion: Motion, emit: Callable[[EpisodeStarted | EpisodeEnded], None]
     ) -> None:
         self._task, self._driver, self._motion, self._emit = task, driver, motion, emit
         self.phase: Literal["between", "presenting", "running"] = "between"
@@ -30,12 +39,12 @@ class Episodes:
         self._interrupted, self._taken_over = True, self._taken_over or mode == "teleop"
         self.since = now
 
-    def resume(self, now: float, elapsed: float, policy: Policy) -> None:
+    def resume(self, now: float, elapsed: float, policy: Version) -> None:
         """Begin in the middle of an episode that has been running for so long."""
         self._begin(now, policy, interrupted=False)
         self.since = self._started = now - elapsed
 
-    def update(self, reading: Reading, mode: Mode, policy: Policy) -> None:
+    def update(self, reading: Reading, mode: Mode, policy: Version) -> None:
         now = reading.time
         if self.phase == "running":
             self._judge(now, mode)
@@ -46,7 +55,7 @@ class Episodes:
         elif self._ready(reading, mode):
             self._begin(now, policy, interrupted=mode == "teleop")
 
-    def _begin(self, now: float, policy: Policy, *, interrupted: bool) -> None:
+    def _begin(self, now: float, policy: Version, *, interrupted: bool) -> None:
         self._number += 1
         self.phase, self.since, self._started, self._policy = "running", now, now, policy.manifest.name
         self._interrupted = self._taken_over = interrupted

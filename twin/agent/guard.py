@@ -2,7 +2,9 @@
 
 import math
 
-from twindeck.comms.messages import Sample
+import numpy as np
+
+from twindeck.comms.messages import Sample, Temperatures
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import Blocks
 from twindeck.twin.fidelity.residual import Residuals
@@ -35,6 +37,9 @@ class Guard:
     @property
     def watch(self) -> TorqueWatch:
         return self._watch
+
+    def warm(self, temperatures: Temperatures) -> None:
+        self._residuals.temperature = np.array(temperatures.values, float)
 
     def feel(self, sample: Sample, mode: str) -> str:
         """Why the arm must hold, if it must."""

@@ -7,11 +7,11 @@ from concurrent.futures import Future
 
 from twindeck.comms.requests import Deploy, Upload
 from twindeck.twin.agent.journal import Journal
-from twindeck.twin.agent.versions import Versions
+from twindeck.twin.agent.versions import Version, Versions
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle
-from twindeck.twin.policy.manifest import Policy, check_fit
+from twindeck.twin.policy.manifest import check_fit
 
 KEPT = 8
 """Of those that were sent. The active one and the one before it always stay."""
@@ -28,7 +28,7 @@ def grounds(order: Deploy) -> str:
     )
 
 
-def check_gate(order: Deploy, active: Policy, model: str) -> None:
+def check_gate(order: Deploy, active: Version, model: str) -> None:
     if order.reason.strip():
         return
     if order.gate is None or order.gate.against != active.hash:

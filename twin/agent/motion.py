@@ -65,6 +65,11 @@ class Motion:
             self.grip_closed = closed
             self._grip_goal = float(self.arm.low[joint] if closed else self.arm.high[joint])
 
+    def grip_to(self, position: float) -> None:
+        if (joint := self.arm.gripper) is not None:
+            low, high = float(self.arm.low[joint]), float(self.arm.high[joint])
+            self._grip_goal, self.grip_closed = min(max(position, low), high), position < (low + high) / 2
+
     def plan(self, intent: Intent | None, measured: Floats) -> None:
         shape = self.command.copy()
         shape[self.arm.chain :] = measured[self.arm.chain :]

@@ -37,10 +37,10 @@ class _Question:
 
 class Pilot:
     def __init__(
-        self, motion: Motion, task: Task, safety: Safety, inference: Inference, emit: Callable[[Decision], None]
+        self, motion: Motion, task: Task | None, safety: Safety, inference: Inference, emit: Callable[[Decision], None]
     ) -> None:
         self._motion, self._safety, self._inference, self._emit = motion, safety, inference, emit
-        self._observer = Observer(motion.arm, task)
+        self._observer = Observer(motion.arm, task) if task else None
         self.forget(0.0)
 
     def forget(self, seen_after: float) -> None:
@@ -56,6 +56,8 @@ class Pilot:
         self._memory: Floats = np.zeros(0)
 
     def steer(self, policy: Policy, reading: Reading) -> Intent | None:
+        if self._observer is None:
+            raise PolicyFailure("a bundle needs the cell file's [task], which says what it observes")
         period, now = 1 / policy.manifest.rate, reading.time
         if self._question is not None and self._question.answer.done():
             self._take(policy, self._question, now)

@@ -3,32 +3,37 @@
 import gc
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
 
+from twindeck.comms.messages import Streamed
 from twindeck.comms.requests import FetchAudit, Ping, Query, needed_role, permits
 from twindeck.comms.server import Incoming, RobotEnd
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.supervisor import Console
+from twindeck.twin.agent.watcher import Watcher
 
 _CATCH_UP_SECONDS = 0.25
 
 
-def serve(agent: Agent, link: RobotEnd, done: Callable[[], bool]) -> None:
+def serve(agent: Agent | Watcher, link: RobotEnd, done: Callable[[], bool], news: deque[Streamed]) -> None:
     agent.emit, agent.dropped = link.publish, lambda: link.dropped
     agent.redescribed = link.redescribe
     gc.freeze()  # a full collection over everything imported would pause the loop for tens of milliseconds
     sys.setswitchinterval(0.0005)  # so that a thread that loads a policy gives way to this loop at once
-    zero = time.monotonic() - agent.time
+    due = time.monotonic()
     while not done():
-        for incoming in link.receive(zero + agent.time - time.monotonic()):
+        for incoming in link.receive(due - time.monotonic()):
             _answer(agent, link, incoming)
-        now = time.monotonic()
-        if (late := now - zero - agent.time) >= 0:
+        if (now := time.monotonic()) >= due:
             agent.tick(now)
-            zero += max(0.0, late - _CATCH_UP_SECONDS)
+            # A simulation makes up for lost ticks. A real robot must not be sent them in a burst.
+            due = max(due + agent.period, now - _CATCH_UP_SECONDS * agent.description.simulated)
+            while news:
+                agent.hear(news.popleft())
 
 
-def _answer(agent: Agent, link: RobotEnd, incoming: Incoming) -> None:
+def _answer(agent: Agent | Watcher, link: RobotEnd, incoming: Incoming) -> None:
     request, peer, now = incoming.request, incoming.peer, time.monotonic()
     body, refusal = request.body, ""
     if isinstance(body, FetchAudit):

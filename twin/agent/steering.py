@@ -25,12 +25,12 @@ def jog_refusal(jog: Jog, motion: Motion) -> str:
     return ""
 
 
-def jog_intent(jog: Jog, motion: Motion, task: Task, safety: Safety) -> Intent | None:
+def jog_intent(jog: Jog, motion: Motion, task: Task | None, safety: Safety) -> Intent | None:
     limit = min(safety.teleop_speed, safety.tool_speed)
     if jog.home or jog.target is not None:
         speed = max(min(limit, jog.speed), 1e-3)
         if jog.target is None:
-            return homing(motion, task, safety, speed, TELEOP_TURN_RATE)
+            return homing(motion, task, safety, speed, TELEOP_TURN_RATE) if task else None
         pull = _DRAG_RATE * (jog.target - motion.pose()[0])
         return Intent(np.concatenate([pull, np.zeros(3)]), False, speed, may_saturate=True)
     if not jog.velocity:

@@ -2,24 +2,35 @@
 
 from collections.abc import Sequence
 
+from twindeck.twin.agent.remote import RemotePolicy
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.policy.manifest import Policy
+from twindeck.twin.policy.manifest import Policy, plain_manifest
+
+
+class NoPolicy:
+    """Stands in for one in a cell that is only driven by hand."""
+
+    manifest, hash = plain_manifest("none"), ""
+
+
+Version = Policy | RemotePolicy | NoPolicy
 
 
 class Versions:
     """``history`` is oldest first and ends with the active version. A version that is rolled back leaves it."""
 
-    def __init__(self, policies: Sequence[Policy], history: Sequence[str]) -> None:
+    def __init__(self, policies: Sequence[Version], history: Sequence[str]) -> None:
+        policies, history = (
+            (policies, history or [policies[-1].manifest.name]) if policies else ([NoPolicy()], ["none"])
+        )
         self._policies = {policy.manifest.name: policy for policy in policies}
         if len(self._policies) != len(policies):
             raise InputError("two of the cell's policies have the same name")
         self.history = [self._find(name) for name in history]
-        if not self.history:
-            raise InputError("the cell file names no policy to start on: give [policies] a history")
         self.pending = ""
 
     @property
-    def active(self) -> Policy:
+    def active(self) -> Version:
         return self._policies[self.history[-1]]
 
     @property
@@ -28,17 +39,17 @@ class Versions:
         return self.history[-1] if self.pending else next(reversed(self._earlier()), "")
 
     @property
-    def policies(self) -> list[Policy]:
+    def policies(self) -> list[Version]:
         return list(self._policies.values())
 
-    def add(self, policy: Policy) -> None:
+    def add(self, policy: Version) -> None:
         self._policies[policy.manifest.name] = policy
 
     def remove(self, name: str) -> None:
         del self._policies[name]
         self.history = [each for each in self.history if each != name]
 
-    def named(self, name: str) -> Policy:
+    def named(self, name: str) -> Version:
         return self._policies[self._find(name)]
 
     def deploy(self, name: str) -> None:

@@ -59,7 +59,7 @@ class BehaviouralLayer:
     def decided(self, sensed: float, decision: Decision) -> None:
         """``sensed`` is the decision's place on the timeline."""
         sizes = len(decision.position), len(decision.velocity), len(decision.command)
-        if set(sizes) == {len(self._arm.joints)} and len(decision.mean) == ACTIONS:
+        if set(sizes) == {len(self._arm.joints)}:
             self._waiting.append((sensed, decision))
 
     def advance(self, times: Floats, positions: Floats | None, velocities: Floats | None) -> dict[str, float]:
@@ -74,7 +74,10 @@ class BehaviouralLayer:
                 self._window.clear()
             spread = np.maximum(decision.spread, 1e-9)
             entropy = float(np.log(spread * math.sqrt(math.tau * math.e)).mean()) if len(spread) else math.nan
-            delays = decision.sensed - decision.percept.captured, decision.time - decision.sensed
+            delays = (
+                decision.sensed - decision.percept.captured if decision.percept else math.nan,
+                decision.time - decision.sensed,
+            )
             self._window.append((sensed, self._divergence(sensed, decision), entropy, *delays))
             count = -1
         while self._window and self._window[0][0] < times[-1] - WINDOW_SECONDS:
@@ -93,7 +96,7 @@ class BehaviouralLayer:
         position, velocity = np.array(decision.position), np.array(decision.velocity)
         position[:chain], velocity[:chain] = held[1][row, :chain], held[2][row, :chain]
         layout, command = policy.manifest.observation, np.array(decision.command)
-        if len(decision.memory) != policy.manifest.memory:
+        if len(decision.memory) != policy.manifest.memory or decision.percept is None or len(decision.mean) != ACTIONS:
             return math.nan
         seen = self._observer.observe(layout, position, velocity, command, decision.percept)
         mean, spread = policy.act(np.append(seen, decision.memory))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from twindeck.comms.messages import Note, Status
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
+from twindeck.twin.history.album import Album
 from twindeck.twin.history.tape import Tape
 from twindeck.twin.history.updates import (
     AuditAt,
@@ -21,6 +22,7 @@ from twindeck.twin.history.updates import (
     Health,
     Incident,
     Layout,
+    PictureAt,
     Series,
     StatusAt,
     Update,
@@ -30,6 +32,7 @@ from twindeck.twin.spec.loading import from_json
 
 LIVE_ROWS = 2_400_000
 """Thirteen hours of frames, and forty minutes of samples at 1 kHz. The recording has everything."""
+_LIVE_ALBUM_FILES = 4
 _SAME_MOMENT = 0.5
 
 
@@ -47,6 +50,7 @@ class Store:
         """Goes up whenever anything but the numbers changes."""
         self.frames = Tape((), most)
         self.signals: dict[str, Tape] = {}
+        self.pictures: dict[str, Album] = {}
         self._samples = Tape(())
         self.origin = math.nan
         """The time of the very first sample, from which people count seconds."""
@@ -67,6 +71,12 @@ class Store:
                 return
             case Series():
                 self._add_series(update)
+                return
+            case PictureAt(time, picture):
+                if picture.camera not in self.pictures and len(self.pictures) < 16:
+                    self.pictures[picture.camera] = Album(None if self._most == sys.maxsize else _LIVE_ALBUM_FILES)
+                if picture.camera in self.pictures:
+                    self.pictures[picture.camera].append(time, picture.jpeg)
                 return
             case Health():
                 self.health = update

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from twindeck.comms.messages import AuditEntry, Description, EpisodeEnded, Moment, Name, Note, Status, Text
+from twindeck.comms.messages import AuditEntry, Description, EpisodeEnded, Moment, Name, Note, Picture, Status, Text
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
 from twindeck.twin.logs.joint_log import Clip, Signals
@@ -23,6 +23,8 @@ class Layout(Struct, frozen=True, tag=True):
     epoch: float | None
     limits: dict[str, float] = {}
     calibration: Calibration | None = None
+    floating: bool = False
+    warnings: tuple[str, ...] = ()  # about the model
 
 
 class Frames(Struct, frozen=True, tag=True):
@@ -73,7 +75,7 @@ class StatusAt(Struct, frozen=True, tag=True):
             "holder",
             "limiting",
         )
-        shown += ("phase", "loading", "probation", "release")
+        shown += ("phase", "loading", "probation", "release", "instruction")
         return earlier is not None and all(
             getattr(earlier.status, name) == getattr(self.status, name) for name in shown
         )
@@ -94,6 +96,17 @@ class EpisodeAt(Struct, frozen=True, tag=True):
     @property
     def start(self) -> float:
         return self.time - self.episode.duration
+
+
+class PictureAt(Struct, frozen=True, tag=True):
+    time: float
+    picture: Picture
+
+
+class Attention(Struct, frozen=True, tag=True):
+    """From a window to its monitor, which works in larger and cheaper batches while its cell is out of view."""
+
+    in_view: bool
 
 
 class Trigger(Struct, frozen=True):
@@ -166,4 +179,4 @@ class Failure(Struct, frozen=True, tag=True):
 
 Result = Layout | Frames | StatusAt | AuditAt | EpisodeAt | Alarm | Incident
 """What the twin made of the stream. A recording keeps these too."""
-Update = Result | Note | Series | Extras | Health | Failure
+Update = Result | Note | Series | PictureAt | Extras | Health | Failure

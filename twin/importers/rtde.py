@@ -9,12 +9,8 @@ from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.spec.loading import load_cell
+from twindeck.twin.spec.universal_robots import JOINTS, NM_PER_AMP
 
-JOINTS = tuple(f"{name}_joint" for name in ("shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3"))
-NM_PER_AMP = {
-    "ur5e": (11.49, 10.65, 11.37, 7.27, 7.72, 7.91),
-    "ur10e": (11.98, 11.98, 9.84, 10.76, 10.76, 11.33),
-}
 _FIELDS = {"position": "actual_q", "velocity": "actual_qd", "command": "target_q", "temperature": "joint_temperatures"}
 
 

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 
+from twindeck.comms.messages import Picture
 from twindeck.twin.history import reel
 from twindeck.twin.history.reel import Entry, Opening
 from twindeck.twin.history.updates import Frames, Incident
@@ -12,7 +13,7 @@ from twindeck.twin.incidents.noticing import BEFORE
 from twindeck.twin.logs.recorder import Recorder
 
 _MARGIN = 2.0
-_MOST_ENTRIES = 500_000
+MOST_BYTES = 200 * 1024 * 1024
 
 
 class Capture:
@@ -21,7 +22,7 @@ class Capture:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue, self._opening = catalogue, Opening()
         self._recent: deque[tuple[float, list[Entry]]] = deque()
-        self._count, self._now = 0, -math.inf
+        self._bytes, self._now = 0, -math.inf
         self._open: dict[str, tuple[Incident, Recorder]] = {}
         self._waiting: dict[str, Incident] = {}
 
@@ -29,12 +30,12 @@ class Capture:
         """Needs no disk."""
         self._now = max([self._now, *(each.end for each in entries if isinstance(each, Frames))])
         self._recent.append((self._now, entries))
-        self._count += len(entries)
+        self._bytes += _size(entries)
         self._waiting |= {each.id: each for each in entries if isinstance(each, Incident)}
         oldest = min([self._now - BEFORE, *(each.start for each in self._waiting.values())]) - _MARGIN
-        while self._recent and (self._recent[0][0] < oldest or self._count > _MOST_ENTRIES):
+        while self._recent and (self._recent[0][0] < oldest or self._bytes > MOST_BYTES):
             self._opening.follow(gone := self._recent.popleft()[1])
-            self._count -= len(gone)
+            self._bytes -= _size(gone)
 
     def write(self, entries: list[Entry]) -> None:
         """Those that were just remembered. An incident that cannot be begun waits for the next call."""
@@ -79,6 +80,11 @@ class Capture:
             path.unlink()
             raise
         return recorder
+
+
+def _size(entries: list[Entry]) -> int:
+    """Roughly."""
+    return sum(len(each.jpeg) for each in entries if isinstance(each, Picture)) + 1000 * len(entries)
 
 
 def _of(name: str, entries: list[Entry]) -> Iterator[Entry]:

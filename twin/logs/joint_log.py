@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 from msgspec import Struct
 
-from twindeck.comms.messages import Break, EpisodeEnded, Sample, Temperatures
+from twindeck.comms.messages import Break, EpisodeEnded, Picture, Sample, Temperatures
 from twindeck.twin.arrays import Floats
 
 QUANTITIES = ("position", "velocity", "effort", "command")
@@ -50,6 +50,7 @@ class JointLog:
     events: tuple[Break | EpisodeEnded, ...] = ()
     others: tuple[Signals, ...] = ()
     clips: tuple[Clip, ...] = ()
+    pictures: tuple[Picture, ...] = ()
 
     def quantity(self, name: str) -> Floats:
         return self.values[name] if name in self.values else np.full((len(self.time), len(self.joints)), np.nan)

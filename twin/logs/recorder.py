@@ -10,12 +10,13 @@ from pathlib import Path
 import msgspec
 from mcap.writer import Writer
 
-from twindeck.comms.messages import TOPICS, Asset, Description, Received, Sample
+from twindeck.comms.messages import TOPICS, Asset, Description, Picture, Received, Sample
 from twindeck.twin.logs import ros_messages as ros
 from twindeck.twin.logs.timeline import Timeline
 
 FORMAT = "1"
 STATES, COMMANDS, FORCE = "/joint_states", "/joint_commands", "/tool_force"
+CAMERAS = "/camera/"
 FRAMES, RESULTS = "/twindeck/frames", "/twindeck/results"
 
 
@@ -50,6 +51,8 @@ class Recorder:
             self._write_sample(message)
         elif isinstance(message, Packed):
             self._add(message.topic, ros.BYTES, ros.encode_bytes(message.data))
+        elif isinstance(message, Picture):
+            self._add(CAMERAS + message.camera, ros.IMAGE, ros.encode_image(message.time, message.jpeg))
         elif isinstance(message, Asset):
             self._writer.add_attachment(0, 0, message.hash, "application/octet-stream", message.data)
         else:

@@ -19,6 +19,7 @@ from twindeck.comms.messages import (
     Description,
     EpisodeEnded,
     Note,
+    Picture,
     Received,
     Sample,
     Temperatures,
@@ -31,7 +32,17 @@ from twindeck.twin.logs.batch import Batch, rows_at
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.mcap_file import McapFile
 from twindeck.twin.logs.parts import labels_of, part_number, parts_of
-from twindeck.twin.logs.recorder import COMMANDS, FORCE, FORMAT, FRAMES, RESULTS, STATES, Packed, log_time_at_zero
+from twindeck.twin.logs.recorder import (
+    CAMERAS,
+    COMMANDS,
+    FORCE,
+    FORMAT,
+    FRAMES,
+    RESULTS,
+    STATES,
+    Packed,
+    log_time_at_zero,
+)
 from twindeck.twin.logs.traces import TRACED, Traces
 
 _DAMAGE = (struct.error, ValueError, RecursionError)
@@ -103,7 +114,7 @@ class Recording:
         offsets: list[float] = []
         epoch: list[float | None] = []
         waiting: Description | None = None
-        for each in self._decoded(narrowed(), {*_SENT, FRAMES, RESULTS}):
+        for each in self._decoded(narrowed(), {*_SENT, FRAMES, RESULTS, CAMERAS}):
             if isinstance(each, Description) and (waiting or not epoch):
                 waiting, epoch = each, epoch or [each.timeline[0] if each.timeline else each.epoch]
                 continue
@@ -136,12 +147,25 @@ class Recording:
                     events.append(message)
                 elif isinstance(message, TRACED):
                     traces.add((time - (self._zero or 0)) / 1e9, message)
+            pictures = []
+            for topic, time, data in batch.take(
+                batch.on({each.name for each in batch.topics.values() if each.type == ros.IMAGE and others})
+            ):
+                if (states := tracks.get(STATES)) and len(
+                    data
+                ) > ros.VECTOR_AT:  # its clock is that of the sample before
+                    (taken, jpeg), near = (
+                        ros.decode_image(data),
+                        max(int(np.searchsorted(states.received, time, "right")) - 1, 0),
+                    )
+                    placed = taken + float(self._placed(states.received[near]) - states.stamps[near] / 1e9)
+                    pictures.append(Picture(placed, topic.name.removeprefix(CAMERAS), jpeg))
             if states := tracks.get(STATES):
                 width, times = len(states.names), states.received
                 beside = {"command": commands.at(times, width), "temperature": warmth.at(times, width, lasting=True)}
                 values = {**states.values, **{name: array for name, array in beside.items() if array is not None}}
                 log = JointLog(states.names, self._placed(times), values, forces.at(times, 3))
-                yield replace(log, events=tuple(events), others=traces.drain())
+                yield replace(log, events=tuple(events), others=traces.drain(), pictures=tuple(pictures))
 
     def _placed(self, log_times: NDArray[np.int64]) -> Floats:
         return (log_times - (self._zero or 0)) / 1e9
@@ -152,9 +176,13 @@ class Recording:
             if isinstance(batch, Asset):
                 yield batch
                 continue
-            for topic, _, data in batch.take(batch.on(topics)):
+            cameras = {each.name for each in batch.topics.values() if each.type == ros.IMAGE and CAMERAS in topics}
+            for topic, _, data in batch.take(batch.on(topics | cameras)):
                 try:
-                    if topic.name == STATES and codec:
+                    if topic.name in cameras:
+                        taken, jpeg = ros.decode_image(data)
+                        yield Picture(taken, topic.name.removeprefix(CAMERAS), jpeg)
+                    elif topic.name == STATES and codec:
                         time, (position, velocity, effort) = codec.decode(data)
                         yield Sample(time, position or codec.nothing, velocity, effort, command, force)
                         command, force = [], None

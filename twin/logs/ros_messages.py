@@ -7,6 +7,7 @@ from collections.abc import Sequence
 JOINT_STATE = "sensor_msgs/msg/JointState"
 VECTOR = "geometry_msgs/msg/Vector3Stamped"
 STRING = "std_msgs/msg/String"
+IMAGE = "sensor_msgs/msg/CompressedImage"
 BYTES = "twindeck/msg/Packed"
 _RULE = "=" * 80
 _HEADER = (
@@ -15,6 +16,7 @@ _HEADER = (
 )
 DEFINITIONS = {
     STRING: "string data\n",
+    IMAGE: "std_msgs/Header header\nstring format\nuint8[] data\n" + _HEADER,
     BYTES: "uint8[] msgpack\n",
     JOINT_STATE: "std_msgs/Header header\nstring[] name\nfloat64[] position\nfloat64[] velocity\nfloat64[] effort\n"
     + _HEADER,
@@ -24,6 +26,7 @@ DEFINITIONS = {
 _START = struct.Struct("<4sII I4x")  # encapsulation, stamp, and an empty frame_id
 _LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 _COUNT = struct.Struct("<I")
+_JPEG = _COUNT.pack(5) + b"jpeg\0\0\0\0"
 VECTOR_AT = _START.size
 
 
@@ -91,6 +94,14 @@ def encode_bytes(data: bytes) -> bytes:
 
 def decode_bytes(data: bytes) -> bytes:
     return data[8:]
+
+
+def encode_image(time: float, jpeg: bytes) -> bytes:
+    return _header(time) + _JPEG + _COUNT.pack(len(jpeg)) + jpeg
+
+
+def decode_image(data: bytes) -> tuple[float, bytes]:
+    return stamp(data), data[_START.size + len(_JPEG) + _COUNT.size :]
 
 
 def encode_vector(time: float, vector: Sequence[float]) -> bytes:

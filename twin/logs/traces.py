@@ -5,17 +5,18 @@ from collections import defaultdict
 
 import numpy as np
 
-from twindeck.comms.messages import Decision, Percept, Status
+from twindeck.comms.messages import BasePose, Decision, Percept, Status
 from twindeck.twin.logs.joint_log import Signals
 
-TRACED = (Percept, Decision, Status)
+TRACED = (Percept, Decision, Status, BasePose)
+BASE = tuple(f"base.{name}" for name in ("x", "y", "z", "qx", "qy", "qz", "qw"))
 
 
 class Traces:
     def __init__(self) -> None:
         self._rows: defaultdict[tuple[str, ...], list[tuple[float, ...]]] = defaultdict(list)
 
-    def add(self, time: float, message: Percept | Decision | Status) -> None:
+    def add(self, time: float, message: Percept | Decision | Status | BasePose) -> None:
         if values := _values(message):
             self._rows[tuple(values)].append((time, *values.values()))
 
@@ -24,7 +25,9 @@ class Traces:
         return tuple(Signals(table[0], dict(zip(names, table[1:], strict=True))) for names, table in tables.items())
 
 
-def _values(message: Percept | Decision | Status) -> dict[str, float]:
+def _values(message: Percept | Decision | Status | BasePose) -> dict[str, float]:
+    if isinstance(message, BasePose):
+        return dict(zip(BASE, (*message.position, *message.orientation), strict=True))
     if isinstance(message, Percept):
         seen = {f"camera.part_{axis}": value for axis, value in zip("xyz", message.position, strict=True)}
         sure = math.nan if message.confidence is None else message.confidence

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from twindeck.comms.messages import Decision, Description, EpisodeEnded, Percept, Sample, Status
+from twindeck.comms.messages import Decision, Description, EpisodeEnded, Percept, Picture, Sample, Status
 from twindeck.twin.errors import InputError
 from twindeck.twin.history import reel
 from twindeck.twin.history.reel import Entry, Opening
@@ -51,7 +51,11 @@ class Archive:
             self._queue.put_nowait(self._owed + entries)
             self._owed = []
         except queue.Full:
-            kept = [each for each in entries if not isinstance(each, Sample | Frames | Percept | Decision | Status)]
+            kept = [
+                each
+                for each in entries
+                if not isinstance(each, Sample | Picture | Frames | Percept | Decision | Status)
+            ]
             self._owed, self.dropped = (self._owed + kept)[:10_000], self.dropped + len(entries) - len(kept)
 
     def close(self) -> None:

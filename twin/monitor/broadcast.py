@@ -8,14 +8,13 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from twindeck.comms.address import Address
-from twindeck.comms.messages import Asset, AuditEntry, Description, Note, Sample, Status
+from twindeck.comms.messages import Asset, AuditEntry, Description, Note, Picture, Sample, Status
 from twindeck.comms.requests import Query
 from twindeck.comms.server import RobotEnd
+from twindeck.twin.agent.watcher import WATCH_ONLY
 from twindeck.twin.logs.timeline import GAP_SECONDS, Timeline
 from twindeck.twin.monitor.sources import LogSource
 from twindeck.twin.storage import key_ring
-
-WATCH_ONLY = "this robot is watch-only: use the robot's own stop"
 
 
 def broadcast(
@@ -51,7 +50,7 @@ def broadcast(
                     answer(due - time.monotonic())
             elif isinstance(message, Status):
                 message = status = replace(message, clock=time.monotonic(), holder_id="", edition=description.edition)
-            if not isinstance(message, Asset | Description | AuditEntry | Note):
+            if not isinstance(message, Asset | Description | AuditEntry | Note | Picture):
                 link.publish(message)
         for _ in range(10):  # let the last samples drain
             answer(0.05)

@@ -114,7 +114,23 @@ class Desk:
             return "Take over to jog"
         if not self.playback.following:
             return "Return to live to jog"
-        return "No jogging while the view is stale" if self.stale else ""
+        if self.stale:
+            return "No jogging while the view is stale"
+        cell = self.store.cell
+        if cell is not None and cell.safety.remote_operator:
+            fresh = [self.picture(each.name)[2] <= each.stale_after for each in cell.cameras]
+            return "" if fresh and all(fresh) else "No jogging without a fresh picture from every camera"
+        return ""
+
+    def picture(self, camera: str) -> tuple[float, bytes, float]:
+        """When the one at the cursor was taken, its JPEG, and its age."""
+        album, following = self.store.pictures.get(camera), self.playback.following
+        taken, jpeg = (math.nan, b"") if album is None else album.newest if following else album.at(self.playback.time)
+        return (
+            taken,
+            jpeg,
+            max(self.playback.time - taken, 0.0) + (self.age if following else 0.0) if jpeg else math.inf,
+        )
 
     def update(self) -> None:
         """Once a frame."""

@@ -8,7 +8,7 @@ from typing import IO
 
 import msgspec
 
-from twindeck.twin.history.updates import Frames, Health, Series, StatusAt, Update
+from twindeck.twin.history.updates import Frames, Health, PictureAt, Series, StatusAt, Update
 
 _LENGTH = struct.Struct("<I")
 _BACKLOG = 9000
@@ -42,7 +42,7 @@ class LiveFeed:
 
     def send(self, update: Update) -> None:
         if self._queue.qsize() > (
-            _BACKLOG if isinstance(update, Frames | Series | StatusAt | Health) else 100 * _BACKLOG
+            _BACKLOG if isinstance(update, Frames | Series | PictureAt | StatusAt | Health) else 100 * _BACKLOG
         ):
             self.dropped += 1
         else:

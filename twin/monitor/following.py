@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from twindeck.comms.messages import Description, Note, Received, Sample
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.history.reel import Entry
-from twindeck.twin.history.updates import Frames, Health, Result, StatusAt, Update
+from twindeck.twin.history.updates import Attention, Frames, Health, Result, StatusAt, Update
 from twindeck.twin.monitor.archive import Archive
 from twindeck.twin.monitor.pipeline import Pipeline
 from twindeck.twin.monitor.sampler import Sampler
@@ -18,7 +18,7 @@ from twindeck.twin.monitor.sources import LiveSource
 
 STALE_SECONDS = 0.5
 _LINK_ALARM_SECONDS = 2.0
-_BATCH_SECONDS = 0.01
+_BATCH_SECONDS, _UNSEEN_BATCH_SECONDS = 0.01, 0.2
 _HEALTH_SECONDS = 0.2
 _SERIES_SECONDS = 0.05
 
@@ -28,6 +28,7 @@ class LiveMonitor:
 
     def __init__(self, source: LiveSource, output: Path | None = None, *, overwrite: bool = False) -> None:
         self.notes: queue.SimpleQueue[Note] = queue.SimpleQueue()
+        self.in_view = True
         self._source, self._output, self._overwrite = source, output, overwrite
         self._pipeline, self._sampler = Pipeline(), Sampler()
         self._archive: Archive | None = None
@@ -39,11 +40,20 @@ class LiveMonitor:
 
     def step(self) -> list[Update]:
         """Waits briefly. Samples are taken in batches, which costs a third of waking for each."""
-        time.sleep(max(0.0, self._polled + _BATCH_SECONDS - time.monotonic()))
+        time.sleep(
+            max(0.0, self._polled + (_BATCH_SECONDS if self.in_view else _UNSEEN_BATCH_SECONDS) - time.monotonic())
+        )
         self._polled = time.monotonic()
         return self.take(
             [*self._source.receive(0.05), *(self.notes.get() for _ in range(self.notes.qsize()))], time.monotonic()
         )
+
+    def hear(self, message: Note | Attention) -> None:
+        """From the window, on another thread."""
+        if isinstance(message, Note):
+            self.notes.put(message)
+        else:
+            self.in_view = message.in_view
 
     def take(self, messages: list[Received], now: float) -> list[Update]:
         if any(isinstance(message, Sample) for message in messages):
@@ -57,7 +67,7 @@ class LiveMonitor:
             raise
         if reporting := now - self._reported > _HEALTH_SECONDS:
             self._reported = now
-            if not messages and now - self._heard > _LINK_ALARM_SECONDS:
+            if now - self._heard > _LINK_ALARM_SECONDS:
                 self._pipeline.silence(now - self._heard)
         updates = [*self._pipeline.drain(), *(self._watch_disk() if reporting else ())]
         self._record([*messages, *self._news(updates)])
@@ -76,7 +86,7 @@ class LiveMonitor:
         )
 
     def close(self) -> None:
-        self._source.stream.close()
+        self._source.close()
         if self._archive is not None:
             self._pipeline.finish()
             self._record(list(self._news(self._pipeline.drain())))

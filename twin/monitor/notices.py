@@ -22,6 +22,8 @@ def _notices(desk: Desk) -> Iterator[Notice]:
     if answer.level == "alarm":
         yield answer
     yield Notice(store.failure, "alarm")
+    if desk.live and operator is None and store.latest_status is not None and store.latest_status.mode == "stopped":
+        yield Notice(f"{store.latest_status.reason.capitalize()}.", "alarm")
     if desk.stale and len(store):
         yield Notice(health.problem, "warning")
     if status is not None:
@@ -40,7 +42,7 @@ def _notices(desk: Desk) -> Iterator[Notice]:
         yield Notice(f"{status.pending} takes over when this episode ends.")
     if status is not None and "failed its probation" in status.release:
         yield Notice(f"{status.release}.", "warning")
-    yield Notice("; ".join(health.warnings), "warning")
+    yield Notice("; ".join((*health.warnings, *(store.layout.warnings if store.layout else ()))), "warning")
 
 
 def _pressing_alarms(desk: Desk) -> list[Alarm]:

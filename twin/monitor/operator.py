@@ -45,12 +45,12 @@ class Operator:
     def may(self, order: Order) -> bool:
         return self.linked and self.commander.role is not None and permits(self.commander.role, order)
 
-    def request(self, order: Order) -> Ticket:
+    def request(self, order: Order, *, wait: bool = True) -> Ticket:
         """A nearby robot answers within a few milliseconds, which is worth waiting for before the next frame."""
         self.last = ticket = self.commander.send(order)
         if isinstance(order, Stop):
             self._stop = ticket
-        if self.linked and self.commander.clock.round_trip < 2 * _QUICK_ANSWER:
+        if wait and self.linked and self.commander.clock.round_trip < 2 * _QUICK_ANSWER:
             self.commander.wait(ticket, _QUICK_ANSWER)
         return ticket
 

@@ -8,10 +8,12 @@ import numpy as np
 from twindeck.comms.messages import (
     Asset,
     AuditEntry,
+    BasePose,
     Break,
     Description,
     EpisodeEnded,
     Note,
+    Picture,
     Received,
     Sample,
     Status,
@@ -64,6 +66,8 @@ class Pipeline:
             if self._twin is not None and len(message.values) > max(self._columns):
                 values = [None if column < 0 else message.values[column] for column in self._columns]
                 self._twin.note(Temperatures(message.time, values), self._timeline.place)
+        elif isinstance(message, BasePose | Picture):
+            return  # they are only shown
         elif isinstance(message, Note):
             self._emit(message)
         elif isinstance(message, Break):
@@ -144,12 +148,16 @@ class Pipeline:
             self._timeline.epoch,
             model.limits if model else {},
             model.calibration if model else None,
+            bool(model and model.stock.floating),
+            model.stock.warnings if model else (),
         )
         self._emit(self._layout)
 
     def _load_policies(self, description: Description) -> None:
         """In place, since the twin shares them."""
         for info in description.policies if description.model else ():
+            if not info.hash:
+                continue
             if info.hash not in self._assets:
                 raise InputError(f"the robot's policy {info.name} is missing or damaged")
             if info.hash not in self._policies:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from twindeck.comms.messages import Asset, Description
-from twindeck.twin.history.updates import Extras, Frames, Health, Incident, Layout, Update
+from twindeck.twin.history.updates import Extras, Frames, Health, Incident, Layout, PictureAt, Update
 from twindeck.twin.monitor.matching import offers
 from twindeck.twin.monitor.notes import notes_on
 from twindeck.twin.monitor.pipeline import Pipeline
@@ -74,6 +74,7 @@ def _signals(source: LogSource, description: Description) -> Iterator[Update]:
         spelt = {name.lower(): name for name in description.joints}
         named = tuple(spelt.get(name.lower()) or spelt.get(piece.aliases.get(name, ""), name) for name in piece.joints)
         yield from series_of(replace(piece, joints=named))
+        yield from (PictureAt(each.time, each) for each in piece.pictures)
         yield Health(samples=samples, progress=source.progress)
 
 

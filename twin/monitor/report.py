@@ -49,7 +49,7 @@ def report(store: Store) -> dict[str, Any]:
         "timing": {metric.key: _summary(store, metric) for metric in METRICS.values() if metric.layer == "timing"},
         "score": None if np.isnan(score).all() else float(np.nanmean(score)),
         "alarms": alarms,
-        "warnings": list(store.health.warnings),
+        "warnings": [*store.health.warnings, *(store.layout.warnings if store.layout else ())],
     }
 
 
@@ -57,7 +57,9 @@ def _summary(store: Store, metric: Metric) -> dict[str, Any]:
     values = store.series(metric.key)
     values = values[~np.isnan(values)] * metric.scale
     if not len(values):
-        return {"not_measurable": f"needs {metric.needs if store.cell else 'a model'}"}
+        floating = metric.layer == "physical" and store.layout is not None and store.layout.floating
+        needs = "the base's contacts with the ground" if floating else metric.needs if store.cell else "a model"
+        return {"not_measurable": f"needs {needs}"}
     rms = math.sqrt(np.mean(values**2))
     return {
         "mean": float(values.mean()),

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from twindeck.comms.messages import Description, Received, Sample
-from twindeck.twin.history.updates import Series
+from twindeck.comms.messages import Description, Picture, Received, Sample
+from twindeck.twin.history.updates import PictureAt, Series
 from twindeck.twin.logs.joint_log import QUANTITIES, JointLog, Signals
 from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.logs.traces import TRACED, Traces
@@ -18,7 +18,7 @@ class Sampler:
         self._joints: tuple[str, ...] = ()
         self._times: list[float] = []
         self._samples: list[Sample] = []
-        self._ready: list[Series] = []
+        self._ready: list[Series | PictureAt] = []
 
     def add(self, message: Received) -> None:
         if isinstance(message, Sample):
@@ -26,12 +26,14 @@ class Sampler:
             self._samples.append(message)
         elif isinstance(message, TRACED):
             self._traces.add(self._timeline.place(message.time), message)
+        elif isinstance(message, Picture):
+            self._ready.append(PictureAt(self._timeline.place(message.time), message))
         elif isinstance(message, Description):
             self._ready, self._joints = self.drain(), message.joints
             self._timeline.describe(message)
 
-    def drain(self) -> list[Series]:
-        ready, self._ready = self._ready + [Series.of(each) for each in self._traces.drain()], []
+    def drain(self) -> list[Series | PictureAt]:
+        ready, self._ready = [*self._ready, *map(Series.of, self._traces.drain())], []
         if self._samples:
             nothing = [math.nan] * len(self._joints)
             lists = {name: [getattr(each, name) for each in self._samples] for name in QUANTITIES}

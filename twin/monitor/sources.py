@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from twindeck.comms.address import Address
-from twindeck.comms.messages import Asset, Description, Message, Note, Received, Sample
+from twindeck.comms.messages import Asset, Description, Message, Note, Picture, Received, Sample
 from twindeck.comms.plain import PlainStream
 from twindeck.comms.subscription import Stream, Subscription
 from twindeck.twin.errors import InputError
@@ -23,12 +23,14 @@ from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.matching import described, names_for, offers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration
+from twindeck.twin.spec.loading import from_json
 from twindeck.twin.storage import key_ring
 
 
 class LiveSource:
     def __init__(self, address: Address, choices: Choices) -> None:
-        self._chosen = _load(choices)
+        self._address, self._chosen = address, _load(choices)
+        self._cameras: Subscription | None = None
         self.stream: Stream = (
             PlainStream(address) if address.plain else Subscription(address, key_ring().credentials(address))
         )
@@ -37,7 +39,20 @@ class LiveSource:
         received: list[Received] = []
         for message in self.stream.receive(timeout):
             received += _described(message, *self._chosen, {}) if isinstance(message, Description) else [message]
-        return received
+            if (
+                isinstance(message, Description)
+                and message.cell
+                and not self._cameras
+                and from_json(message.cell).cameras
+            ):
+                self._cameras = Subscription(self._address.beside(1), key_ring().credentials(self._address))
+        return received + [
+            each for each in (self._cameras.receive(0) if self._cameras else ()) if isinstance(each, Picture)
+        ]
+
+    def close(self) -> None:
+        for stream in (self.stream, *filter(None, [self._cameras])):
+            stream.close()
 
 
 class LogSource:

@@ -1,5 +1,6 @@
 """One robot's twin: every layer of fidelity, brought together into one frame for each block of samples."""
 
+import dataclasses
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
@@ -100,6 +101,8 @@ class Twin:
 
     def frame(self, block: Block) -> list[float]:
         """The values of ``columns`` at the block's end."""
+        if self.arm.floating:
+            block = dataclasses.replace(block, effort=np.nan * block.effort, command=np.nan * block.command)
         self._block, time, arm = block, float(block.time[-1]), self.arm
         residual, diagnosis = self._residuals.of(block), self.diagnosis
         physical = self._physical.compare(block, residual, diagnosis.drift)

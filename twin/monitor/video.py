@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from twindeck.twin.logs.joint_log import Clip
 
 _AHEAD_SECONDS = 1.0
-Picture = NDArray[np.uint8]
+Pixels = NDArray[np.uint8]
 
 
 class Projector:
     """``pictures`` has, for each camera, the newest one that was asked for, or why there is none."""
 
     def __init__(self, clips: Sequence[Clip]) -> None:
-        self.pictures: dict[str, Picture | str] = {}
+        self.pictures: dict[str, Pixels | str] = {}
         self._clips, self._asked = clips, math.nan
         self._wanted: queue.SimpleQueue[float | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name="video", daemon=True)
@@ -39,7 +39,7 @@ class Projector:
         while (time := self._wanted.get()) is not None:
             if not self._wanted.empty():
                 continue
-            pictures: dict[str, Picture | str] = dict.fromkeys((clip.camera for clip in self._clips), "no video")
+            pictures: dict[str, Pixels | str] = dict.fromkeys((clip.camera for clip in self._clips), "no video")
             for clip in {
                 each.camera: each for each in self._clips if each.start - 1e-3 <= time <= each.end + 0.1
             }.values():
@@ -65,7 +65,7 @@ class _Reel:
         self._shown: av.VideoFrame | None = None
         self._next: av.VideoFrame | None = None
 
-    def at(self, time: float) -> Picture:
+    def at(self, time: float) -> Pixels:
         time += 1e-3
         if self._shown is None or not 0 <= time - self._shown.time < _AHEAD_SECONDS:
             self._file.seek(int(time / (self._stream.time_base or 1)), stream=self._stream)

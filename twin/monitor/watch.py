@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from twindeck.comms.messages import Note
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.store import LIVE_ROWS, Store
-from twindeck.twin.history.updates import Failure, Frames, Update
+from twindeck.twin.history.updates import Attention, Failure, Frames, Update
 from twindeck.twin.monitor import children
 from twindeck.twin.monitor.feed import read_updates
 
@@ -50,7 +50,7 @@ class Watch:
             self.close()
             raise InputError(self.store.failure or "the monitor could not start")
 
-    def tell(self, note: Note) -> bool:
+    def tell(self, note: Note | Attention) -> bool:
         """Whether the monitor has taken it."""
         try:
             return self.child.stdin is not None and bool(
@@ -58,6 +58,12 @@ class Watch:
             )
         except (OSError, ValueError):
             return False
+
+    def hang_up(self) -> None:
+        """Lets the monitor begin to end, so that many can do so at once."""
+        if self.child.stdin is not None:
+            with suppress(OSError):
+                self.child.stdin.close()
 
     def cancel(self) -> None:
         """Stop reading a log, and keep what has been read."""

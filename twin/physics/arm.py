@@ -26,6 +26,10 @@ class Arm:
         self.mjcf = mjcf
         try:
             spec = mujoco.MjSpec.from_string(_self_contained(mjcf))
+            on_the_loose = {each.parent.name for each in spec.joints if each.type == mujoco.mjtJoint.mjJNT_FREE}
+            self.warnings = tuple(
+                f"{each.name}: {each.data}" for each in spec.texts if each.name.startswith("missing meshes")
+            )
             if not free:
                 _pin_free_bodies(spec)
             if edit is not None:
@@ -35,6 +39,9 @@ class Arm:
         except (ValueError, KeyError, AttributeError, mujoco.FatalError) as error:
             raise InputError(f"the robot's model cannot be loaded: {error}") from error
         self.tool_body = int(model.site_bodyid[self.tool])
+        self.base = int(model.body_rootid[self.tool_body])
+        self.floating = model.body(self.base).name in on_the_loose
+        """Whether its base moves. The twin knows nothing of its contacts with the ground, and so says nothing of it."""
         self._followers = followers(model)
         driven = [joint for joint in range(model.njnt) if servo_of(model, joint) is not None]
         moves_tool = [joint for joint in driven if self.moves(joint, self.tool_body)]

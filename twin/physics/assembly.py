@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import TIMESTEP, followers, servo_of
 from twindeck.twin.physics.decimation import decimate
 from twindeck.twin.physics.geometry import visible_geoms
@@ -73,9 +73,23 @@ def _open(name: str) -> Any:
         # MuJoCo accepts some MJCF that is not strictly XML, and says what is wrong with the rest.
         root = ElementTree.Element("mujoco")
     spec = _open_urdf(root, path.parent) if root.tag == "robot" else mujoco.MjSpec.from_file(str(path))
+    _drop_missing_meshes(spec, path.parent)
     for key in list(spec.keys):
         spec.delete(key)
     return spec
+
+
+def _drop_missing_meshes(spec: Any, folder: Path) -> None:
+    """The model's own text names them, so that whoever shows it can say so."""
+    missing = [mesh for mesh in spec.meshes if mesh.file and not (folder / spec.meshdir / mesh.file).is_file()]
+    names = {mesh.name or Path(mesh.file).stem: Path(mesh.file).name for mesh in missing}
+    for geom in [each for each in spec.geoms if each.meshname in names]:
+        spec.delete(geom)
+    for mesh in missing:
+        spec.delete(mesh)
+    if missing:
+        spec.compiler.boundmass, spec.compiler.boundinertia = 1e-6, 1e-9
+        spec.add_text(name=f"missing meshes of {spec.modelname}", data=listed(dict.fromkeys(names.values())))
 
 
 def _open_urdf(root: ElementTree.Element, folder: Path) -> Any:
@@ -95,6 +109,13 @@ def _open_urdf(root: ElementTree.Element, folder: Path) -> Any:
         ElementTree.SubElement(root, "mujoco"), "compiler", options, boundmass="1e-6", boundinertia="1e-9"
     )
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
+    mimicking = {each.name1 for each in spec.equalities}
+    for joint in root.iter("joint"):
+        if (mimic := joint.find("mimic")) is not None and joint.get("name") not in mimicking:
+            line = [float(mimic.get("offset", 0)), float(mimic.get("multiplier", 1)), *[0.0] * 9]
+            spec.add_equality(
+                type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.get("name"), name2=mimic.get("joint"), data=line
+            )
     for body in spec.bodies:
         if any(geom.contype == 0 for geom in body.geoms):
             for geom in body.geoms:

@@ -61,3 +61,9 @@ def solved(jacobian: Floats, twist: Floats, least: float) -> Floats | None:
     mujoco.mju_cholFactor(square, 0.0)
     mujoco.mju_cholSolve(weights := np.empty(6), square, twist)
     return np.asarray(weights @ jacobian)
+
+
+def rotation_of(quaternion: Floats) -> Floats:
+    """From x, y, z, w."""
+    mujoco.mju_quat2Mat(flat := np.zeros(9), np.roll(quaternion, 1) / np.linalg.norm(quaternion))
+    return flat.reshape(3, 3)

@@ -10,6 +10,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import TIMESTEP, Arm
+from twindeck.twin.physics.optics import Solid, Solids
 
 _NO_PAYLOAD = 1e-6
 
@@ -52,6 +53,7 @@ class Simulation:
             np.array(model.opt.gravity),
         )
         self._scratch, self._tool = mujoco.MjData(model), data.site_xpos[arm.tool]
+        self._solids = Solids(model)
         self.wrist_force = 0.0
         """The greatest during the last step."""
         self._payload = model.body("twindeck_payload").id
@@ -74,6 +76,9 @@ class Simulation:
         mujoco.mj_forward(self._model, self._data)
         self.position, self.velocity = position.copy(), np.zeros_like(position)
         self.effort = self._applied[self.arm.dofs]
+
+    def solids(self) -> list[Solid]:
+        return self._solids.posed(self._data)
 
     def vary(self, part_size: float, part_mass: float, gravity: float) -> None:
         """Factors. Call ``configure`` afterwards."""

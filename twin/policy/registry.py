@@ -107,7 +107,7 @@ class Tally:
                 and not self._description.watch_only
                 and 0 <= message.number < 10**7
             ):
-                for info in (each for each in self._description.policies if each.name == message.policy):
+                for info in (each for each in self._description.policies if each.name == message.policy and each.hash):
                     (folder := policies_folder() / "line" / file_name(info.hash)).mkdir(parents=True, exist_ok=True)
                     (path := folder / file_name(self._description.session)).touch()
                     with path.open("rb+") as file:

@@ -1,11 +1,15 @@
 """What a cell file can say. Units are SI, and positions are in the robot's base frame."""
 
-from typing import Annotated, Literal
+import math
+from typing import Annotated, Any, Literal, TypeVar
 
+import numpy as np
 from msgspec import Meta, Struct, field
 
-from twindeck.comms.messages import Finite, Name, Vector
+from twindeck.comms.messages import Finite, Name, Text, Vector
+from twindeck.twin.spec.mistakes import converted
 
+_Content = TypeVar("_Content")
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 
@@ -66,6 +70,7 @@ class Safety(Section, frozen=True):
     command_expiry: Annotated[float, Meta(gt=0, le=2)] = 0.3
     link_timeout: Annotated[float, Meta(ge=0.2, le=10)] = 1.0
     require_console: bool = False
+    remote_operator: bool = False  # who may then jog only while every camera's picture is fresh
 
 
 class Limits(Section, frozen=True):
@@ -86,7 +91,59 @@ class Fidelity(Section, frozen=True):
     episodes: Annotated[int, Meta(ge=20, le=10_000)] = 50
 
 
+class Connection(Section, frozen=True):
+    """The ``[driver]``. Its ``options`` are for the driver itself to check."""
+
+    kind: Name
+    motion: bool = False
+    rate: Annotated[float, Meta(ge=10, le=1000)] = 125.0
+    options: dict[str, Any] = {}
+
+    def read_options(self, kind: type[_Content]) -> _Content:
+        return converted(self.options, kind, "driver.options")
+
+
+class Camera(Section, frozen=True):
+    name: Annotated[str, Meta(pattern=r"\A\w{1,40}\Z")]
+    kind: Literal["simulated", "usb", "lerobot"]
+    source: str = ""  # a device, or an image server's address
+    size: tuple[Annotated[int, Meta(ge=16, le=1920)], Annotated[int, Meta(ge=16, le=1200)]] = (640, 480)
+    rate: Annotated[float, Meta(ge=1, le=60)] = 10.0
+    position: Vector | None = None
+    look_at: Vector = (0.0, 0.0, 0.0)
+    up: Vector = (0.0, 0.0, 1.0)
+    field_of_view: Annotated[float, Meta(ge=5, le=150)] = 45.0  # degrees, from top to bottom
+
+    def __post_init__(self) -> None:
+        if self.position is None and self.kind == "simulated":
+            raise ValueError("a simulated camera needs a position")
+        if self.position is not None and not np.cross(np.subtract(self.look_at, self.position), self.up).any():
+            raise ValueError("a camera cannot look along its up direction: give another as up")
+
+    @property
+    def stale_after(self) -> float:
+        return max(0.5, 3 / self.rate)
+
+
+class Server(Section, frozen=True):
+    """A policy version that speaks the GR00T protocol. ``joints`` has those of each of its state and action keys."""
+
+    name: Name
+    address: str
+    instruction: Text = ""
+    joints: dict[str, tuple[Name, ...]] = {}
+    angles: Literal["rad", "deg"] = "rad"
+    rate: Annotated[float, Meta(ge=2, le=100)] = 20.0  # of the steps in a chunk
+    timeout: Annotated[float, Meta(ge=0.05, le=5)] = 0.5
+    token_variable: str = ""  # the environment variable that holds its API token
+
+    @property
+    def radians(self) -> float:
+        return 1.0 if self.angles == "rad" else math.pi / 180
+
+
 class Policies(Section, frozen=True):
+    servers: tuple[Server, ...] = ()
     bundles: tuple[str, ...] = ()
     history: tuple[Name, ...] = ()  # oldest first; a new cell starts on the last
 
@@ -101,3 +158,6 @@ class Cell(Section, frozen=True):
     limits: Limits = field(default_factory=Limits)
     fidelity: Fidelity = field(default_factory=Fidelity)
     policies: Policies = field(default_factory=Policies)
+    driver: Connection | None = None
+    cameras: Annotated[tuple[Camera, ...], Meta(max_length=4)] = ()
+    outside: str = ""  # the address of a plain stream of episodes and parts

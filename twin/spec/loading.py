@@ -1,6 +1,8 @@
 """A cell from whatever ``--robot`` names, and to and from the JSON that describes it on the wire."""
 
+import re
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +12,7 @@ from msgspec.structs import replace
 from twindeck.resources import BUILT_IN, DEMO_CELL
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.spec.cell import Cell, Policies, Robot
+from twindeck.twin.spec.mistakes import converted, naming_lines
 
 MAX_TOML_BYTES = 1024 * 1024
 _Content = TypeVar("_Content")
@@ -19,8 +22,12 @@ _NAMED = {**BUILT_IN, "demo": DEMO_CELL}
 def load_cell(robot: str | Path) -> Cell:
     """``robot`` is a built-in name, an MJCF or URDF file, or a cell file. Paths in the result are absolute."""
     path = _NAMED.get(str(robot).lower().replace("-", ""), Path(robot))
+    path = path if path.exists() else _from_menagerie(str(robot)) or path
     if not path.is_file():
-        raise InputError(f"robot {str(robot)!r} is neither a file nor built in; the built-in ones are {listed(_NAMED)}")
+        raise InputError(
+            f"robot {str(robot)!r} is neither a file nor built in; the built-in ones are {listed(_NAMED)}, "
+            "and the menagerie extra adds more"
+        )
     if path.suffix.lower() in (".xml", ".mjcf", ".urdf"):
         return Cell(1, path.stem, Robot(str(path.absolute())))
     if path.suffix.lower() != ".toml":
@@ -29,9 +36,12 @@ def load_cell(robot: str | Path) -> Cell:
 
 
 def to_json(cell: Cell) -> str:
-    """Without the paths, which mean nothing elsewhere and are nobody else's business."""
+    """Without paths and addresses, which mean nothing elsewhere and are nobody else's business."""
     robot = replace(cell.robot, model=Path(cell.robot.model).name, end_effector="", scene="")
-    return msgspec.json.encode(replace(cell, robot=robot, calibration="", policies=Policies())).decode()
+    cameras = tuple(replace(each, source="") for each in cell.cameras)
+    return msgspec.json.encode(
+        replace(cell, robot=robot, calibration="", policies=Policies(), driver=None, cameras=cameras, outside="")
+    ).decode()
 
 
 def from_json(text: str) -> Cell:
@@ -47,9 +57,22 @@ def read_toml(path: Path, kind: type[_Content]) -> tuple[_Content, dict[str, Any
         raise InputError(f"{path} is larger than the 1 MiB that a cell or map file may be")
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return msgspec.convert(content, kind), content
+        with naming_lines(path):
+            return converted(content, kind), content
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _from_menagerie(name: str) -> Path | None:
+    """It is downloaded the first time."""
+    if not re.fullmatch(r"\w+", name) or find_spec("mujoco_menagerie") is None:
+        return None
+    import mujoco_menagerie as menagerie
+
+    try:
+        return Path(menagerie.get(name).xml()) if name in menagerie.names() else None
+    except (menagerie.MenagerieError, OSError) as error:
+        raise InputError(f"{name} cannot be had from MuJoCo Menagerie: {error}") from error
 
 
 def _read(path: Path) -> Cell:
@@ -64,7 +87,14 @@ def _read(path: Path) -> Cell:
         unsaid = {key: getattr(stock, key) for key in ("delay", "feed_forward") if key not in content["robot"]}
         robot = replace(robot, model=stock.model, **unsaid)
     else:
-        robot = replace(robot, model=beside(robot.model))
+        robot = replace(
+            robot,
+            model=str(
+                beside(robot.model)
+                if Path(beside(robot.model)).exists()
+                else _from_menagerie(robot.model) or beside(robot.model)
+            ),
+        )
     bundles = tuple(beside(name) for name in cell.policies.bundles)
     return replace(
         cell, robot=robot, calibration=beside(cell.calibration), policies=replace(cell.policies, bundles=bundles)

@@ -1,0 +1,131 @@
+"""``twindeck init``, ``agent`` and ``serve``: what runs on a robot's computer, or beside it."""
+
+import secrets
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
+from twindeck.comms.messages import Streamed
+from twindeck.console.cli.options import Bind, Overwrite, Port, Tied, show
+from twindeck.twin.errors import InputError
+from twindeck.twin.monitor.children import closing_event
+from twindeck.twin.storage import check_output, file_name, home, key_ring, replacing
+
+if TYPE_CHECKING:
+    from twindeck.twin.agent.agent import Agent
+    from twindeck.twin.agent.watcher import Watcher
+    from twindeck.twin.physics.optics import Solid
+    from twindeck.twin.spec.cell import Camera
+
+
+def init(
+    robot: Annotated[str, typer.Argument(help="ur5e, ur10e, so101, a Menagerie name, or an MJCF or URDF file.")],
+    output: Annotated[Path, typer.Argument(metavar="[CELL.toml]")] = Path("cell.toml"),
+    driver: Annotated[str, typer.Option(help="ur, ros2, lerobot or zmq. By default, the robot's usual one.")] = "",
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a commented cell file for a robot. It is watch-only until you say otherwise."""
+    from twindeck.twin.physics.model import Model
+    from twindeck.twin.spec.template import cell_text
+
+    check_output(output, overwrite=overwrite, suffixes=(".toml",))
+    model = Model.load(robot)
+    with replacing(output) as draft:
+        draft.write_text(cell_text(model.cell, model.built_in, model.arm.joints, driver.lower()), encoding="utf-8")
+    show(None, [f"Wrote {output}. Fill in its [driver.options], then run: twindeck agent {output}"], as_json=False)
+
+
+def agent(
+    cell: Annotated[Path, typer.Argument(metavar="CELL.toml")],
+    port: Port = DEFAULT_PORT,
+    bind: Bind = LOOPBACK,
+    check: Annotated[bool, typer.Option("--check", help="Only read from the robot, and check the driver.")] = False,
+    tied: Tied = False,
+) -> None:
+    """Run the agent on a robot."""
+    from twindeck.comms.plain import PlainStream
+    from twindeck.twin.agent.agent import Agent
+    from twindeck.twin.agent.journal import DiskJournal
+    from twindeck.twin.agent.watcher import Watcher
+    from twindeck.twin.drivers import conformance
+    from twindeck.twin.drivers.finding import opener
+    from twindeck.twin.drivers.hardware import Hardware
+    from twindeck.twin.physics.model import Model
+    from twindeck.twin.spec.mistakes import naming_lines
+
+    address, model = Address.parse(f"tcp://{bind}:{port}"), Model.load(cell)
+    connection, session = model.cell.driver, secrets.token_hex(8)
+    if connection is None:
+        raise InputError(f"{cell} has no [driver]: twindeck init writes a file with one")
+    with naming_lines(cell), ExitStack() as stack:
+        if check:
+            kept = conformance.check(opener(msgspec.structs.replace(connection, motion=False), model.stock.joints))
+            show(None, [f"Kept: {rule}" for rule in kept], as_json=False)
+            return
+        # The lock comes first, so that a second agent never opens the robot.
+        journal = DiskJournal(home() / "cells" / file_name(model.cell.name)) if connection.motion else None
+        outside = PlainStream(Address.parse(model.cell.outside), alone=True) if model.cell.outside else None
+        hardware = stack.enter_context(
+            closing(Hardware(opener(connection, model.stock.joints), model.stock, connection.rate, outside))
+        )
+        if journal:
+            hardware.allow_motion()
+        robot = (
+            Agent(model, hardware, journal, session, hardware.epoch)
+            if journal
+            else Watcher(model, hardware, session, hardware.epoch)
+        )
+        run_agent(robot, address, closing_event(tied=tied).is_set, model.cell.cameras, news=hardware.news)
+
+
+def run_agent(
+    robot: "Agent | Watcher",
+    address: Address,
+    done: Callable[[], bool],
+    cameras: "Sequence[Camera]",
+    scene: "Callable[[], list[Solid]] | None" = None,
+    news: "deque[Streamed] | None" = None,
+) -> None:
+    from twindeck.comms.server import RobotEnd
+    from twindeck.twin.agent import service
+    from twindeck.twin.agent.agent import Agent
+    from twindeck.twin.cameras.studio import Studio
+
+    with (
+        closing(robot),
+        closing(RobotEnd(address, key_ring(), robot.description, robot.assets)) as link,
+        ExitStack() as stack,
+    ):
+        if cameras:
+            studio = stack.enter_context(
+                closing(Studio(cameras, address, robot.description, lambda: robot.time, scene))
+            )
+            if isinstance(robot, Agent):
+                robot.controller.remote.pictures = studio.pictures
+        show(
+            None,
+            [f"{robot.description.name} is at {address}" + ", watch only" * robot.description.watch_only],
+            as_json=False,
+        )
+        service.serve(robot, link, done, deque() if news is None else news)
+
+
+def serve(version: str, port: Port = 5555, bind: Bind = LOOPBACK, tied: Tied = False) -> None:
+    """Serve a policy version over the GR00T protocol."""
+    from twindeck.twin.gate.twin_file import open_cell
+    from twindeck.twin.policy.bundle import Bundle
+    from twindeck.twin.policy.registry import find_version
+    from twindeck.twin.policy.serving import serve_bundle
+
+    address, bundle = (
+        Address.parse(f"tcp://{bind}:{port}"),
+        Bundle(find_version(version, {each.hash for each in open_cell("demo")[1]}).data()),
+    )
+    show(None, [f"Serving {bundle.manifest.name} at {address}"], as_json=False)
+    serve_bundle(bundle, address, closing_event(tied=tied).is_set)

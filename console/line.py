@@ -1,0 +1,195 @@
+"""The line: a tile for each cell, with those that need the operator first."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import cast
+
+from PySide6.QtCore import QEvent, QObject, QRect, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QColor, QKeyEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractButton, QApplication, QGridLayout, QLabel, QSizePolicy, QWidget
+
+from twindeck.console import theme
+from twindeck.console.dialogs import question
+from twindeck.console.horn import Horn
+from twindeck.console.panels.jobs import JobsBar
+from twindeck.console.teleop.keyboard import STOP_KEY
+from twindeck.console.widgets import Text, button, line
+from twindeck.console.window import Window
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.monitor.line import Line, Tile, tile_of
+from twindeck.twin.policy.registry import registered
+
+_UPDATE_MS, _ORDER_SECONDS = 100, 1.0
+
+
+class TileButton(QAbstractButton):
+    def __init__(self) -> None:
+        super().__init__()
+        self.tile = Tile("", "no link", "", "", "", 0)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(200, 92)
+        self.setMaximumHeight(220)
+
+    def show_tile(self, tile: Tile) -> None:
+        if tile != self.tile:
+            self.tile = tile
+            self.setAccessibleName(f"{tile.name}, {tile.mode}. {tile.trouble}")
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        tile, area = self.tile, self.rect().adjusted(1, 1, -1, -1)
+        fill, ink = theme.MODES.get(tile.mode, (theme.RAISED, theme.WARNING if tile.mode == "no link" else theme.TEXT))
+        edge = theme.ALARM if tile.urgency > 3 else theme.TEXT if self.hasFocus() else theme.LINE
+        with QPainter(self) as painter:
+            painter.fillRect(area, QColor(theme.BACKGROUND))
+            painter.fillRect(QRect(area.left(), area.top(), area.width(), 34), QColor(fill))
+            painter.setPen(QPen(QColor(edge), 2))
+            painter.drawRect(area)
+            for text, size, colour, top, height in (
+                (f"{tile.mode.upper()} {tile.policy}", 20, ink, 4, 28),
+                (" · ".join(filter(None, (tile.name, tile.success))), 15, theme.TEXT, 38, 22),
+                (tile.trouble, 13, theme.ALARM if tile.urgency > 3 else theme.DIM, 61, area.height() - 62),
+            ):
+                font = self.font()
+                font.setPixelSize(size)
+                font.setBold(size > 13)
+                painter.setFont(font)
+                painter.setPen(QColor(colour))
+                painter.drawText(
+                    QRect(10, top, area.width() - 16, height), Qt.TextFlag.TextWordWrap if size == 13 else 0, text
+                )
+
+
+class LineWindow(QWidget):
+    """Owns its desks. Entering a cell shows that cell's window in its place."""
+
+    def __init__(self, desks: Sequence[Desk]) -> None:
+        super().__init__()
+        self.setWindowTitle(f"twindeck: {len(desks)} cells")
+        self.line, self.cell, self._horn = Line(desks), cast(Window | None, None), Horn()
+        self._order, self._ordered = list[Desk](), -math.inf
+        self.buttons = {desk: TileButton() for desk in desks}
+        for desk, each in self.buttons.items():
+            each.clicked.connect(partial(self.enter, desk))
+        self._grid, self.jobs = QGridLayout(), JobsBar(desks[0])
+        self.summary, self.notice = Text(size=24, bold=True), _wrapped()
+        self.stop = button("STOP ALL  F12", "Brake every arm and latch. This is not an emergency stop.", lambda: None)
+        self.stop.pressed.connect(self.line.stop_all)
+        self.stop.setObjectName("stop")
+        self.stop.setFixedSize(200, 56)
+        self.roll_out = button(
+            "Roll out…", "Deploy to one cell, and to the rest once it has passed its probation", self._ask_roll_out
+        )
+        self.roll_back = button("Roll all back…", "Take a version off every cell that runs it", self._ask_roll_back)
+        column = line(
+            line(self.summary, self.roll_out, self.roll_back, self.stop),
+            self.notice,
+            self._grid,
+            None,
+            self.jobs,
+            vertical=True,
+            margin=12,
+        )
+        column.setStretch(2, 100)
+        self.setLayout(column)
+        if application := QApplication.instance():
+            application.installEventFilter(self)
+        self._timer = QTimer(self, interval=_UPDATE_MS)
+        self._timer.timeout.connect(self.refresh)
+        self._timer.start()
+
+    def enter(self, desk: Desk) -> None:
+        self.line.enter(desk)
+        self.cell = Window(desk, leave=self._leave)
+        self.cell.fill_screen()
+        self.hide()
+
+    def refresh(self) -> None:
+        self.line.update()
+        now, tiles = time.monotonic(), self.line.tiles()
+        for desk in self.line.desks:
+            if desk is not self.line.entered:
+                self._horn.sound(desk.board.sound(now))
+        needy = sum(tile.urgency > 3 for desk, tile in tiles if desk is not self.line.entered)
+        if self.cell is not None:
+            self.cell.show_line(f"▲ {needy} more {'need' if needy > 1 else 'needs'} you" if needy else "")
+            return
+        self.summary.show_text(
+            f"▲ {needy} of {len(tiles)} {'need' if needy > 1 else 'needs'} you" if needy else f"{len(tiles)} cells",
+            theme.ALARM if needy else theme.TEXT,
+        )
+        report = self.line.stop_report()
+        self.notice.setText(report.text)
+        if self.notice.styleSheet() != (sheet := f"color: {theme.NOTICES[report.level]}; font-size: 16px"):
+            self.notice.setStyleSheet(sheet)
+        self.jobs.refresh()
+        for desk, tile in tiles:
+            self.buttons[desk].show_tile(tile)
+        if (order := [desk for desk, _ in tiles]) != self._order and now - self._ordered > _ORDER_SECONDS:
+            self._order, self._ordered = order, now
+            for index, desk in enumerate(order):
+                self._grid.addWidget(self.buttons[desk], *divmod(index, math.ceil(math.sqrt(len(order)))))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        pressed = event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent) and event.key() == STOP_KEY
+        if pressed and self.cell is None:
+            self.line.stop_all()
+        return pressed and self.cell is None
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._timer.stop()
+        if application := QApplication.instance():
+            application.removeEventFilter(self)
+        self.jobs.cancel_all()
+        for desk in self.line.desks:
+            desk.watch.hang_up()
+        for desk in self.line.desks:
+            desk.close()
+
+    def _leave(self, for_good: bool) -> None:
+        self.cell = None
+        self.line.enter(None)
+        self.close() if for_good else self.show()
+
+    def _ask_roll_out(self) -> None:
+        cells = [desk for desk in self.line.desks if desk.operator and desk.store.layout]
+        own = {each.name for desk in cells if desk.store.layout for each in desk.store.layout.description.policies}
+
+        def start(version: str) -> None:
+            self.jobs.start(
+                f"Rolling {version} out, to {tile_of(cells[0]).name} first",
+                ["rollout", "--tied", "--", version, *(each.address for each in cells)],
+            )
+
+        self._ask_version(
+            "Roll out", "It must have passed the gate.", own | {each.name for each in registered() if cells}, start
+        )
+
+    def _ask_roll_back(self) -> None:
+        running = {
+            name
+            for desk in self.line.desks
+            if desk.operator and desk.status
+            for name in (desk.status.policy, desk.status.pending)
+        }
+
+        def roll_back(version: str) -> None:
+            self.jobs.cancel_all()
+            self.line.roll_all_back(version)
+
+        self._ask_version(
+            "Roll all back", "Every cell that runs this returns to its version before.", running - {""}, roll_back
+        )
+
+    def _ask_version(self, title: str, label: str, versions: set[str], chosen: Callable[[str], object]) -> None:
+        if versions:
+            dialog = question(self, title, label)
+            dialog.setComboBoxItems(sorted(versions, reverse=True))
+            dialog.textValueSelected.connect(chosen)
+            dialog.show()
+
+
+def _wrapped() -> QLabel:
+    return QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)

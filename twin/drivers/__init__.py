@@ -1,0 +1,1 @@
+"""Real robots. Each driver imports its own library, and only when it is used."""

@@ -1,0 +1,55 @@
+"""Serves a policy over the GR00T protocol."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twindeck.comms.address import Address
+from twindeck.comms.groot import CONFIG, answer_calls
+from twindeck.twin.arrays import Floats
+from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.conventions import ACTIONS, FEATURES
+
+Observation = dict[str, dict[str, Any]]
+"""``video``, ``state`` and ``language``, each by name, as (batch, time, ...)."""
+
+
+def serve(
+    act: Callable[[Observation], Mapping[str, NDArray[Any]]],
+    keys: Mapping[str, Sequence[str]],
+    address: Address,
+    *,
+    reset: Callable[[], object] = int,
+    done: Callable[[], bool] = bool,
+    token: str = "",
+) -> None:
+    """``keys`` names what it takes and gives under ``video``, ``state``, ``language`` and ``action``."""
+    config = {
+        kind: {CONFIG: True, "as_json": {"delta_indices": [0], "modality_keys": list(names)}}
+        for kind, names in keys.items()
+    }
+
+    def get_action(observation: Observation, options: object = None) -> object:
+        return {name: np.asarray(chunk, np.float32) for name, chunk in act(observation).items()}, {}
+
+    def start_anew(options: object = None) -> object:
+        reset()
+        return {}
+
+    endpoints = {"ping": lambda: {"status": "ok"}, "get_modality_config": lambda: config, "reset": start_anew}
+    answer_calls(address, {**endpoints, "get_action": get_action}, done, token)
+
+
+def serve_bundle(bundle: Bundle, address: Address, done: Callable[[], bool]) -> None:
+    memory, ends = np.zeros(bundle.manifest.memory), np.cumsum([0, *FEATURES.values()])
+    spans = {name: range(start, end) for name, start, end in zip(FEATURES, ends, ends[1:], strict=False)}
+    own = [index for name in bundle.manifest.observation for index in spans[name]]
+
+    def act(observation: Observation) -> dict[str, Floats]:
+        mean = bundle.act(np.append(observation["state"]["features"][0, -1, own], memory))[0]
+        memory[:] = mean[ACTIONS:]
+        return {"tool": (mean[:ACTIONS].clip(-1, 1) * bundle.manifest.action_scale)[None, None]}
+
+    serve(act, {"state": ["features"], "action": ["tool"]}, address, reset=lambda: memory.fill(0), done=done)

@@ -1,0 +1,45 @@
+"""The cell file that a newcomer starts from."""
+
+import json
+from collections.abc import Sequence
+
+from twindeck.resources import ROOT
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.spec.cell import Cell
+
+_OPTIONS = {
+    "ur": """\
+host = "127.0.0.1"   # the controller's address
+arm = {arm}   # ur5e or ur10e; for another, give six figures as nm_per_amp""",
+    "ros2": """\
+topic = "/joint_states"
+# commands = "/joint_commands"   # a JointState with what your program commands; the twin follows it
+# stopped = "/protective_stop"   # a Bool
+# For motion: /NAME/commands or /NAME/joint_trajectory, and its joints in order.
+# controller = "/forward_position_controller/commands"
+# joints = {joints}""",
+    "lerobot": 'port = "/dev/ttyACM0"\nid = "my_arm"   # as given to lerobot-calibrate',
+    "zmq": 'address = "tcp://127.0.0.1:5555"   # it publishes there, and takes targets on the next port',
+}
+_USUAL = {"ur5e": "ur", "ur10e": "ur", "so101": "lerobot"}
+
+
+def cell_text(cell: Cell, built_in: str, joints: Sequence[str], driver: str) -> str:
+    driver = driver or _USUAL.get(built_in, "ros2")
+    if driver not in _OPTIONS:
+        raise InputError(f"there is no driver {driver!r}; the drivers are {listed(_OPTIONS)}")
+    values = {
+        "name": cell.name,
+        "model": built_in or cell.robot.model,
+        "driver": driver,
+        "joints": joints,
+        "arm": built_in * (driver == _USUAL.get(built_in) == "ur"),
+    }
+    quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()} | {
+        "rate": "50" if driver == "lerobot" else "125"
+    }
+    return (
+        (ROOT / "cells" / "template.txt")
+        .read_text(encoding="utf-8")
+        .format(options=_OPTIONS[driver].format(**quoted), **quoted)
+    )

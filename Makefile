@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PYTHON
 BIN := .venv/bin
 
-.PHONY: run test lint bench dev
+.PHONY: run test test-drivers lint bench dev
 
 run:
 	@sh packaging/setup.sh
@@ -13,6 +13,14 @@ test: lint
 	$(BIN)/coverage report
 	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/system
 	$(BIN)/pytest tests/system
+
+# ROS 2 and LeRobot each need an environment of their own, which takes too long for every run.
+test-drivers: dev
+	$(PYTHON) -m venv .venv/ros2
+	sh packaging/install-agent.sh .venv/ros2/bin/python 'ros-rclpy[fastrtps]' ros-sensor-msgs ros-trajectory-msgs
+	$(PYTHON) -m venv .venv/lerobot
+	sh packaging/install-agent.sh .venv/lerobot/bin/python 'lerobot[feetech]'
+	$(BIN)/pytest tests/twin/drivers
 
 lint: dev
 	$(BIN)/ruff check .

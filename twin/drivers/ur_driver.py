@@ -1,6 +1,7 @@
 """Universal Robots arms, through ``ur_rtde``."""
 
 import math
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any, Literal
@@ -25,7 +26,7 @@ VARIABLES = (
     "safety_mode",
     "robot_mode",
 )
-_RUNNING = 7
+_PORT, _RUNNING = 30004, 7
 _SAFETY = {
     1: "",
     2: "",  # reduced speed
@@ -52,6 +53,8 @@ class UniversalRobot:
         options, self._period, self._time = connection.read_options(_Options), 1 / connection.rate, math.nan
         self._gains = np.array(options.nm_per_amp or NM_PER_AMP.get(options.arm, (math.nan,) * 6))
         self._control: Any = None
+        # The library holds Python's lock while it connects, so an absent robot would freeze the agent for minutes.
+        socket.create_connection((options.host, _PORT), timeout=1.0).close()
         with _as_lost():
             self._state = RTDEReceiveInterface(options.host, connection.rate, list(VARIABLES))
             if connection.motion:

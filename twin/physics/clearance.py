@@ -22,6 +22,7 @@ class Clearance(Kinematics):
         zones: list[Any] = []
 
         def add_zones(spec: Any) -> None:
+            _part_from_base(spec, spec.worldbody)
             box = mujoco.mjtGeom.mjGEOM_BOX
             for zone in keep_out:
                 size = np.maximum(zone.half_size, 1e-3)
@@ -75,3 +76,13 @@ class Clearance(Kinematics):
         """What the arm is near at one of the last ``distances``."""
         still = [geom for geom in self.data.contact.geom[gap] if not self._moved[geom].any()]
         return f"the {self._names[still[0]]}" if still else "the arm itself"
+
+
+def _part_from_base(spec: Any, body: Any, base: tuple[str, ...] = ()) -> None:
+    """Neighbouring links may overlap. MuJoCo knows that of all but the first, whose neighbour is fixed to the world."""
+    for child in body.bodies:
+        if not child.joints:
+            _part_from_base(spec, child, (*base, child.name))
+        elif child.name:
+            for name in filter(None, base):
+                spec.add_exclude(bodyname1=name, bodyname2=child.name)

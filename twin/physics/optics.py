@@ -32,7 +32,7 @@ class Solids:
             (
                 model.geom_aabb[geom, 3:],
                 model.geom_rgba[geom, :3].astype(float),
-                model.geom_type[geom] not in (kinds.mjGEOM_BOX, kinds.mjGEOM_MESH),
+                model.geom_type[geom] not in (int(kinds.mjGEOM_BOX), int(kinds.mjGEOM_MESH)),
             )
             for geom in self._geoms
         ]

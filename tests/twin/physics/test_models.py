@@ -102,3 +102,62 @@ def test_decimation_welds_loose_triangles_and_keeps_the_shape(tmp_path):
 def test_a_model_from_a_socket_may_not_open_files_or_plugins(demo, reach):
     with pytest.raises(InputError, match="file or plugin"):
         Arm(demo.stock.mjcf.replace("<worldbody>", reach + "<worldbody>"))
+
+
+def link(name):
+    inertia = '<inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/>'
+    shape = '<visual><geometry><box size="0.1 0.1 0.1"/></geometry></visual>'
+    return f'<link name="{name}"><inertial><mass value="1"/>{inertia}</inertial>{shape}</link>'
+
+
+def joint(name, parent, child, more="", kind="revolute"):
+    limit = '<origin xyz="0 0 0.2"/><axis xyz="0 1 0"/><limit lower="-2" upper="2" effort="50" velocity="2"/>'
+    return f'<joint name="{name}" type="{kind}"><parent link="{parent}"/><child link="{child}"/>{limit}{more}</joint>'
+
+
+def checked(twindeck, folder, model, joints):
+    """What the twin makes of a log in which every joint follows a slow wave."""
+    time = np.arange(0, 2, 0.01)
+    wave = {f"{name}.{kind}": 0.2 * np.sin(time) for name in joints for kind in ("position", "command")}
+    pl.DataFrame({"time": time} | wave).write_csv(log := folder / "log.csv")
+    out = folder / "out.csv"
+    assert twindeck("predict", log, out, "--robot", model).status == 0
+    return pl.read_csv(out), twindeck("check", log, "--robot", model)
+
+
+def test_a_urdf_with_two_arms_a_mimic_joint_and_a_missing_mesh_is_shadowed(twindeck, tmp_path):
+    (meshes := tmp_path / "cell" / "meshes").mkdir(parents=True)
+    (meshes / "here.obj").write_text("v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 1 4 3\n")
+    links = [link(name) for name in ("base", "a", "b", "c", "d", "finger")]
+    for index, name in ((1, "here.obj"), (2, "gone.stl")):
+        links[index] = links[index].replace(
+            '<box size="0.1 0.1 0.1"/>', f'<mesh filename="package://cell/meshes/{name}"/>'
+        )
+    pairs = {"left1": ("base", "a"), "left2": ("a", "b"), "right1": ("base", "c"), "right2": ("c", "d")}
+    mimic = joint("copy", "c", "finger", '<mimic joint="right2" multiplier="-2"/>')
+    text = "".join([*links, *(joint(name, *pair) for name, pair in pairs.items()), mimic])
+    (urdf := tmp_path / "cell" / "two.urdf").write_text(f'<robot name="two">{text}</robot>')
+    arm = Model.load(urdf).arm
+    assert set(arm.joints) == set(pairs) and arm.model.nmesh == 1 and "gone.stl" in arm.warnings[0]
+    (kinematics := Kinematics(arm)).move(np.full(4, 0.3))
+    assert kinematics.data.joint("copy").qpos[0] == pytest.approx(-0.6)
+    predicted, _ = checked(twindeck, tmp_path, urdf, pairs)
+    assert [predicted[f"{name}.position"][150] for name in pairs] == pytest.approx([0.2] * 4, abs=0.01)
+
+
+def test_a_floating_base_has_no_physical_figures_without_its_ground_contacts(twindeck, tmp_path):
+    leg = '<body pos="0 0 -0.2"><joint name="hip" axis="0 1 0"/><geom size="0.05" pos="0 0 -0.1"/></body>'
+    (model := tmp_path / "dog.xml").write_text(
+        f'<mujoco><worldbody><body pos="0 0 1"><freejoint/><geom size="0.1"/>{leg}</body></worldbody></mujoco>'
+    )
+    assert (
+        Model.load(model).arm.floating
+        and "contacts with the ground" in checked(twindeck, tmp_path, model, ["hip"])[1].out
+    )
+
+
+@pytest.mark.parametrize("file", ["so101/so101_new_calib.xml", "so101/so101_new_calib.urdf", "gen3/gen3.xml"])
+def test_a_makers_arm_is_clear_of_its_own_base(shared, file):
+    clearance = Clearance(Model.load(shared / "models" / file).stock.mjcf, ())
+    clearance.move(clearance.arm.rest)
+    assert all("base" not in clearance.obstacle(gap) for gap in range(len(clearance.distances(0.0))))

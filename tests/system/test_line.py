@@ -1,0 +1,97 @@
+import shutil
+import urllib.request
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from twindeck.comms.address import Address
+from twindeck.console.line import LineWindow
+from twindeck.resources import DEMO_CELL
+from twindeck.twin.monitor.desk import Desk
+
+
+def test_the_line_is_ordered_by_need_entered_left_and_stopped(sim, qtbot, twindeck):
+    def until(condition):
+        qtbot.waitUntil(lambda: bool(condition()), timeout=40_000)
+
+    def order():
+        return [
+            desks.index(desk) for desk in sorted(desks, key=lambda desk: window.buttons[desk].pos().toTuple()[::-1])
+        ]
+
+    cells = [sim("--fresh", f"--name=Cell {number}") for number in range(2)]
+    desks = [Desk.connect(address) for address, _ in cells]
+    window = LineWindow(desks)
+    try:
+        window.show()
+        until(
+            lambda: all(
+                each.tile.mode == "policy" and each.tile.name.startswith("Cell") for each in window.buttons.values()
+            )
+        )
+        QTest.mouseClick(window.buttons[desks[1]], Qt.MouseButton.LeftButton)
+        until(lambda: window.cell.banner.take_over.isEnabled() and window.cell.viewport.videos.shots)
+        QTest.mouseClick(window.cell.banner.take_over, Qt.MouseButton.LeftButton)
+        until(lambda: desks[1].status.mode == "teleop")
+        QTest.mouseClick(window.cell.back, Qt.MouseButton.LeftButton)
+        until(lambda: desks[1].status.mode == "hold" and order() == [1, 0])
+        assert desks[0].status.mode == "policy" and "1 of 2" in window.summary.text
+
+        assert window.line.roll_all_back("v2") == 2
+        until(lambda: {desk.status.policy for desk in desks} == {"v1"})
+        cells[0][1].kill()
+        until(lambda: window.buttons[desks[0]].tile.mode == "no link")
+        QTest.keyClick(window.windowHandle(), Qt.Key.Key_F12)
+        until(lambda: "confirmed by 1 of 2. NOT STOPPED: Cell 0 (no answer)" in window.notice.text())
+        assert twindeck("status", cells[1][0], "--json").json["mode"] == "stopped"
+    finally:
+        window.close()
+    assert all(desk.watch.child.poll() is not None for desk in desks)
+
+
+def test_the_demo_picks_with_a_remote_policy_and_holds_when_its_server_is_killed(sim, spawn, console, tmp_path):
+    server = spawn("serve", "v2", "--port", (served := Address.unused()).port)
+    assert "Serving" in server.stdout.readline()
+    cell = Path(shutil.copytree(DEMO_CELL.parent, tmp_path / "cell"), "cell.toml")
+    text = cell.read_text().replace("[safety]", "[safety]\nremote_operator = true")
+    cell.write_text(f'{text}\n[[policies.servers]]\nname = "far"\naddress = "{served}"\ninstruction = "Pick it"\n')
+    driver = console(sim("--fresh", "--cell", cell, "--policy", "far")[0])
+    desk = driver.desk
+    driver.until(
+        lambda: sum(each.episode.success and each.episode.policy == "far" for each in desk.store.episodes) >= 2
+    )
+    assert desk.status.instruction == "Pick it" and desk.status.policy_hash == ""
+    server.kill()
+    driver.until(lambda: desk.status.mode == "hold" and "policy server" in desk.status.reason and desk.status.at_rest)
+
+    driver.take_over()
+    driver.until(lambda: not desk.jog_obstacle and "old" in driver.window.viewport.videos.shots[0][0])
+    moment, taken = desk.store.end - 3, desk.store.pictures["front"].at(desk.store.end - 3)
+    with pytest.MonkeyPatch.context() as patch:  # the pictures stop, and the joints go on
+        patch.setattr(desk.store.pictures["front"], "append", lambda *_: None)
+        driver.until(
+            lambda: "fresh picture" in desk.jog_obstacle and "STALE" in driver.window.viewport.videos.shots[0][0]
+        )
+    driver.close()
+    replay = console(desk.file)
+    replay.loaded()
+    replay.desk.go_to(moment)
+    assert replay.desk.picture("front")[:2] == (pytest.approx(taken[0]), taken[1])
+
+
+def test_a_headless_monitor_serves_metrics_when_asked(sim, spawn, until):
+    def scraped():
+        try:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                f"http://127.0.0.1:{port}/metrics"
+            ) as answer:
+                return answer.read().decode()
+        except OSError:
+            return ""
+
+    port = Address.unused().port
+    spawn("record", sim("--fresh", "--fault", "latency=150@0")[0], "--metrics", port)
+    until(lambda: 'twindeck_alarms{cause="latency"} 1.0' in scraped())
+    assert 'twindeck_mode{mode="policy",policy="v2"} 1.0' in scraped()

@@ -1,0 +1,268 @@
+import itertools
+import json
+import os
+import socketserver
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing, suppress
+from multiprocessing.managers import BaseManager
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zmq
+
+from twindeck.comms.address import Address
+from twindeck.comms.commander import Commander
+from twindeck.comms.messages import EpisodeEnded, Sample, Status, Temperatures
+from twindeck.comms.requests import Jog, TakeOver
+from twindeck.twin.drivers import conformance
+from twindeck.twin.drivers.finding import opener
+from twindeck.twin.plant.plant import Plant
+from twindeck.twin.spec.cell import Connection
+from twindeck.twin.spec.universal_robots import JOINTS, NM_PER_AMP
+from twindeck.twin.storage import key_ring
+
+
+def cell_for(twindeck, folder, robot, driver, **changes):
+    cell = folder / "cell.toml"
+    assert twindeck("init", robot, cell, "--driver", driver).status == 0
+    text = cell.read_text()
+    for old, new in changes.values():
+        assert old in text
+        text = text.replace(old, new, 1)
+    cell.write_text(text)
+    return cell
+
+
+def test_the_ur_driver_conforms(rig):
+    class Elsewhere(BaseManager):
+        """The client holds Python's lock while it connects, so its server needs another process."""
+
+    Elsewhere.register("Controller", rig("rtde")["Controller"])
+    with Elsewhere() as process:
+        controller = process.Controller()
+        kept = conformance.check(opener(Connection("ur", options={"host": controller.where()}), JOINTS), controller)
+    assert "a protective stop is reported" in kept
+
+
+def test_a_ur_serving_the_plant_is_watched_through_stops_and_lost_connections(
+    rig, demo, twindeck, tmp_path, agent, hear
+):
+    plant = Plant(demo.stock.mjcf, demo.cell.task, 1)
+    motion = plant.follow(
+        np.array([0.0, 100.0]), np.array([[*demo.cell.task.home, 0, 0][: len(demo.stock.joints)]] * 2)
+    )
+    frames = [
+        {"actual_q": each.position[:6], "actual_current": np.divide(each.effort[:6], NM_PER_AMP["ur5e"])}
+        for each in itertools.islice(motion, 200)
+    ]
+    with rig("rtde")["Controller"](itertools.cycle(frames[100:])) as controller:
+        address = agent(
+            cell_for(twindeck, tmp_path, "ur5e", "ur", host=('host = "127.0.0.1"', f'host = "{controller.host}"'))
+        )
+        sample = hear(address, Sample, bool)[-1]
+        sent = next(each for each in frames if each["actual_q"] == sample.position)
+        assert sample.effort == pytest.approx(sent["actual_current"] * NM_PER_AMP["ur5e"]) and abs(sample.effort[1]) > 5
+        assert twindeck("stop", address).failed_with("watch-only", status=1)
+        controller.stop(True)
+        hear(address, Status, lambda status: "protective stop" in status.reason)
+        controller.stop(False)
+        controller.unplug()
+        hear(address, Status, lambda status: "connection to the robot is lost" in status.reason)
+        controller.plugged = True
+        hear(address, Status, lambda status: status.mode == "policy")
+        assert controller.holding()
+
+
+@pytest.mark.parametrize("name", ["ur5e_actual", "mapping_urinterface_with_rmqfmu"])
+def test_a_real_ur_log_arrives_as_it_was_recorded(rig, shared, twindeck, tmp_path, agent, hear, name):
+    table = np.genfromtxt(shared / "logs" / "ur5e" / f"{name}.csv", names=True, max_rows=400)
+    fields = ("actual_q", "actual_qd", "target_q", "joint_temperatures")
+    frames = [{field: [row[f"{field}_{joint}"] for joint in range(6)] for field in fields} for row in table]
+    with rig("rtde")["Controller"](itertools.cycle(frames)) as controller:
+        address = agent(
+            cell_for(twindeck, tmp_path, "ur5e", "ur", host=('host = "127.0.0.1"', f'host = "{controller.host}"'))
+        )
+        count = itertools.count()
+        heard = hear(address, Sample | Temperatures, lambda each: next(count) > 50 and isinstance(each, Temperatures))
+    rows = [[frame[field] for field in fields[:3]] for frame in frames]
+    assert all([each.position, each.velocity, each.command] in rows for each in heard if isinstance(each, Sample))
+    assert all(
+        each.values in [frame[fields[3]] for frame in frames] for each in heard if isinstance(each, Temperatures)
+    )
+
+
+@pytest.mark.parametrize(("environment", "script"), [("ros2", "ros2.py"), ("lerobot", "feetech.py")])
+def test_a_driver_conforms_in_its_own_environment(environment, script):
+    python = Path(sys.prefix) / environment / "bin" / "python"
+    if not python.exists():
+        pytest.skip("make test-drivers installs ROS 2 and LeRobot")
+    done = subprocess.run(
+        ["unshare", "--map-root-user", "--net", python, "-P", Path(__file__).with_name("rigs") / script],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"},
+    )
+    assert done.stdout.splitlines()[-1:] == ["conforms"], done.stderr
+
+
+class Pretender:
+    """What the rigs below share."""
+
+    position, sent, stopped, plugged = np.zeros(6), None, False, True
+
+    def place(self, position):
+        self.position = position
+
+    def targets(self):
+        return self.sent
+
+    def stop(self, stopped):
+        self.stopped = stopped
+        return True
+
+    def holding(self):
+        return True
+
+    def unplug(self):
+        self.plugged = False
+
+
+class Simulator(Pretender):
+    def __init__(self):
+        self.address, self.beside = Address.unused(), []
+        self._thread = threading.Thread(target=self._run)
+        self._thread.start()
+
+    def close(self):
+        self.unplug()
+        self._thread.join()
+
+    def _run(self):
+        with zmq.Context() as context, context.socket(zmq.PUB) as out, context.socket(zmq.SUB) as into:
+            out.bind(self.address.endpoint)
+            into.bind(self.address.beside(1).endpoint)
+            into.subscribe(b"joint_targets")
+            while self.plugged:
+                state = {
+                    "time": time.time(),
+                    "name": JOINTS[::-1],
+                    "position": self.position[::-1].tolist(),
+                    "blocked": "stop" * self.stopped,
+                }
+                for topic, content in [("joint_states", state), *(self.beside.pop(0) for _ in self.beside[:])]:
+                    out.send_multipart([topic.encode(), json.dumps(content).encode()])
+                time.sleep(0.004)
+                while into.poll(0):
+                    self.sent = np.array(json.loads(into.recv_multipart()[1])["position"])
+
+
+@pytest.mark.parametrize("motion", [False, True])
+def test_the_zmq_driver_conforms(motion):
+    with closing(Simulator()) as simulator:
+        connection = Connection("zmq", motion, options={"address": str(simulator.address)})
+        kept = conformance.check(opener(connection, JOINTS), simulator, motion=motion)
+    assert ("targets arrive in radians, in order" in kept) == motion
+
+
+def test_episodes_come_from_outside(twindeck, tmp_path, agent, hear):
+    with closing(Simulator()) as simulator:
+        address = agent(
+            cell_for(twindeck, tmp_path, "ur5e", "zmq", port=('1:5555"   # it', f'1:{simulator.address.port}"   # it'))
+        )
+
+        def tell(message):
+            if isinstance(message, Status):
+                simulator.beside += [
+                    ("episode", {"event": "start", "policy": "mine"}),
+                    ("episode", {"event": "end", "criteria": {"seated": False}}),
+                ]
+            return isinstance(message, EpisodeEnded)
+
+        ended = next(each for each in hear(address, Status | EpisodeEnded, tell) if isinstance(each, EpisodeEnded))
+    assert (ended.policy, ended.criteria, ended.failed) == ("mine", {"seated": False}, True)
+
+
+def test_the_pybullet_example_is_taken_over_and_jogged(shared, example, twindeck, tmp_path, agent, hear, until):
+    urdf, port = shared / "models" / "so101" / "so101_new_calib.urdf", Address.unused().port
+    changes = {"port": ('1:5555"   # it', f'1:{port}"   # it'), "motion": ("motion = false", "motion = true")}
+    with subprocess.Popen(
+        [sys.executable, example("pybullet_arm.py"), urdf, str(port)], stdout=subprocess.DEVNULL
+    ) as simulator:
+        try:
+            address = agent(cell_for(twindeck, tmp_path, urdf, "zmq", **changes))
+            assert twindeck("status", address, "--json").json["mode"] == "hold"
+            with closing(Commander(address, key_ring().credentials(address))) as commander:
+                assert not commander.ask(TakeOver(), 5).refusal
+
+                before = hear(address, Sample, bool)[0].position[0]
+                for _ in range(50):
+                    reply = commander.ask(Jog("joint", (0.3, 0, 0, 0, 0)))
+                    if not reply.status.armed:
+                        reply = commander.ask(Jog())
+                    time.sleep(0.02)
+                assert hear(address, Sample, bool)[0].position[0] > before + 0.03, repr(reply.status)
+        finally:
+            simulator.kill()
+    until(lambda: twindeck("status", address, "--json").json["mode"] == "stopped")
+
+
+class TextServer(Pretender, socketserver.ThreadingTCPServer):
+    daemon_threads = True
+
+    class Session(socketserver.StreamRequestHandler):
+        def handle(self):
+            robot = self.server
+            with suppress(OSError):
+                for line in itertools.takewhile(lambda _: robot.plugged, self.rfile):
+                    verb, *values = line.split()
+                    if verb == b"set":
+                        robot.sent = np.radians(np.array(values, float))
+                    else:
+                        words = "stopped" if robot.stopped else "ok", *map(str, robot.unit * robot.position)
+                        self.wfile.write(" ".join(words).encode() + b"\n")
+
+
+@pytest.mark.parametrize(("unit", "broken"), [(180 / np.pi, ""), (1, "positions are radians")])
+def test_the_worked_example_is_found_by_its_entry_point_and_judged(example, tmp_path, monkeypatch, unit, broken):
+    (info := tmp_path / "mine-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[twindeck.drivers]\ntext = text_driver:TextRobot\n")
+    for folder in (tmp_path, example("")):
+        monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(conformance, "_PATIENCE", 2.0 if broken else 15.0)
+    with TextServer(("127.0.0.1", 0), TextServer.Session) as robot:
+        robot.unit, options = unit, dict(zip(("host", "port"), robot.server_address, strict=True))
+        threading.Thread(target=robot.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            found = conformance.check(opener(Connection("text", True, options=options), JOINTS), robot, motion=True)
+        except conformance.Nonconforming as error:
+            found = str(error)
+        robot.shutdown()
+    assert broken in found if broken else len(found) == 13
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ('kind = "ur"', 'kind = "kuka"', "the drivers are"),
+        ("joint_speed", "jiont_speed", "joint_speed, joint_acceleration"),
+        ("rate = 125", 'rate = "fast"', "expected `float`"),
+        ('arm = "ur5e"', 'arm = "ur3"', "'ur10e', 'ur5e'"),
+        ("motion = false", "motion = no", "Invalid value"),
+    ],
+)
+def test_a_mistake_in_a_cell_file_names_its_line(twindeck, tmp_path, old, new, told):
+    cell = cell_for(twindeck, tmp_path, "ur5e", "ur", mistake=(old, new))
+    number = next(number for number, line in enumerate(cell.read_text().splitlines(), 1) if line.startswith(new))
+    result = twindeck("agent", cell)
+    assert result.failed_with(told) and f"line {number}," in result.err
+
+
+def test_init_overwrites_nothing_and_an_absent_library_is_named(twindeck, tmp_path):
+    assert twindeck("init", "so101", cell := tmp_path / "cell.toml").status == 0
+    assert twindeck("init", "ur5e", cell).failed_with("--overwrite")
+    assert twindeck("agent", cell).failed_with("install the agent where LeRobot is")

@@ -61,7 +61,8 @@ class _Photographer:
         desk, store = self._desk, self._desk.store
         problem = store.failure or (window.viewport.problem if isinstance(window, Window) else "")
         if self._seconds is not None:
-            ready = waited >= self._seconds and (desk.live or desk.playback.wanted is None)
+            begun = len(store) or waited > _SCREENSHOT_PATIENCE or self._seconds >= _ENOUGH_DATA
+            ready = waited >= self._seconds and bool(begun) and (desk.live or desk.playback.wanted is None)
         elif desk.live:
             ready = store.end - store.start >= _ENOUGH_DATA
             if not ready and waited > _SCREENSHOT_PATIENCE:

@@ -1,18 +1,23 @@
 """The gate's verdicts and speed, and how often it fails a policy that is just as good."""
 
+import copy
 import random
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from statistics import fmean
+from typing import Any
+from unittest import mock
+
+import mujoco
 
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.loop import command
 from twindeck.twin.gate.gating import FEWEST_TRIALS, outcomes, seeds_for
 from twindeck.twin.gate.results import ScenarioResult
 from twindeck.twin.gate.scenario import Scenario, library
-from twindeck.twin.gate.stage import Trials
+from twindeck.twin.gate.stage import Trials, run_trials
 from twindeck.twin.gate.twin_file import PackedTwin, open_cell
 from twindeck.twin.gate.verdict import judge
 from twindeck.twin.gate.workers import Workers
@@ -34,6 +39,7 @@ def run(pool: int = 40) -> Iterator[Figure]:
         )
     model, own = open_cell("demo")
     twin = PackedTwin.of(model)
+    yield _beside_bare_steps(twin, own[1])
     with closing(Workers()) as workers:
         for version in own[:2]:
             yield _equally_good(twin, version, pool, workers)
@@ -43,8 +49,33 @@ def run(pool: int = 40) -> Iterator[Figure]:
             for engine in ENGINES
         ]
         rates = [fmean(each.success for each in ran) for ran in outcomes(others, workers)]
-    for version, mujoco, bullet in zip(own, rates[::2], rates[1::2], strict=True):
-        yield Figure(f"Success of {version.name} on PyBullet", 100 * bullet, "%", note=f"of 60; {mujoco:.0%} on MuJoCo")
+    for version, usual, bullet in zip(own, rates[::2], rates[1::2], strict=True):
+        yield Figure(f"Success of {version.name} on PyBullet", 100 * bullet, "%", note=f"of 60; {usual:.0%} on MuJoCo")
+
+
+def _beside_bare_steps(twin: PackedTwin, version: Version) -> Figure:
+    """Twenty trials, and then their physics alone: the same steps from the same states, with the recorded controls."""
+    trials = Trials(twin, version.data(), Scenario("nominal", "nominal"), range(FEWEST_TRIALS))
+    runs: list[tuple[Any, Any, list[Any]]] = []
+    step = mujoco.mj_step
+
+    def noting(model: Any, data: Any) -> None:
+        if not data.time:
+            runs.append((model, copy.copy(data), []))
+        runs[-1][2].append(data.ctrl.copy())
+        step(model, data)
+
+    with mock.patch("mujoco.mj_step", noting):
+        run_trials(trials)
+    began = time.process_time()
+    run_trials(trials)
+    whole, began = time.process_time() - began, time.process_time()
+    for model, data, controls in runs:
+        for data.ctrl[:] in controls:
+            step(model, data)
+    bare, steps = time.process_time() - began, sum(len(controls) for *_, controls in runs)
+    note = f"{1e6 * whole / steps:.0f} µs a step against {1e6 * bare / steps:.0f}"
+    return Figure("Rate of rollouts, against bare mj_step", 100 * bare / whole, "%", at_least=60, note=note)
 
 
 def _equally_good(twin: PackedTwin, version: Version, pool: int, workers: Workers) -> Figure:

@@ -1,14 +1,13 @@
 """The whole window on the running demo: frames, lost samples, and how soon Stop and takeover are confirmed."""
 
-import gc
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
 import numpy as np
-from PySide6.QtCore import QEvent, QEventLoop, Qt, QTimer
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication
 
@@ -17,10 +16,9 @@ from twindeck.comms.commander import Ticket
 from twindeck.comms.messages import Decision
 from twindeck.comms.requests import Deploy, HandBack, Reset, Run, Stop, TakeOver
 from twindeck.comms.subscription import Subscription
-from twindeck.console import app
 from twindeck.console.bench.figure import Figure
+from twindeck.console.bench.stagehand import shown, spin
 from twindeck.console.window import Window
-from twindeck.twin.errors import InputError
 from twindeck.twin.monitor import children
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.storage import key_ring
@@ -30,18 +28,10 @@ def run(repeats: int = 300) -> Iterator[Figure]:
     address = Address.unused()
     with ExitStack() as stack:
         stack.callback(children.end, children.start(["sim", "--tied", "--fresh", f"--port={address.port}"]))
-        app.application()
-        window = Window(Desk.connect(address))
-        stack.callback(window.close)
-        window.setGeometry(0, 0, 1920, 1080)
-        window.show()
-        window.fit_docks()
+        window = stack.enter_context(shown(Desk.connect(address)))
         window.tabs.setCurrentWidget(window.signals)
-        gc.freeze()
         # Long enough for the plots to be full.
-        _spin(60, lambda: window.desk.store.end - window.desk.store.start > min(30, repeats / 10))
-        if window.viewport.problem or window.screen().size().width() < 1920:
-            raise InputError(window.viewport.problem or "this needs a 1920x1080 screen: see docs/performance.md")
+        spin(60, lambda: window.desk.store.end - window.desk.store.start > min(30, repeats / 10))
         yield from _frames(window, repeats / 10)
         yield from _orders(window, repeats)
         yield from _rollbacks(window, address, max(repeats // 5, 1))
@@ -51,7 +41,7 @@ def run(repeats: int = 300) -> Iterator[Figure]:
 def _frames(window: Window, seconds: float) -> Iterator[Figure]:
     store, began, frames = window.desk.store, time.monotonic(), window.viewport.frames_drawn
     robot_time = store.end
-    _spin(seconds)
+    spin(seconds)
     elapsed = time.monotonic() - began
     yield Figure("Frames a second at 1920x1080", (window.viewport.frames_drawn - frames) / elapsed, at_least=20)
     yield Figure("Simulated seconds per second", (store.end - robot_time) / elapsed, at_least=0.99)
@@ -95,12 +85,12 @@ def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figur
         for _ in range(repeats):
             for order in (Stop(), Reset(), Deploy("v2", "benchmark"), Run()):
                 operator.commander.wait(operator.request(order), 1.0)
-                _spin(0.03)
-            _spin(1.0)
-            _spin(15, lambda: time.monotonic() - heard[-1][0] < 0.05 and window.banner.roll_back.isEnabled())
+                spin(0.03)
+            spin(1.0)
+            spin(15, lambda: time.monotonic() - heard[-1][0] < 0.05 and window.banner.roll_back.isEnabled())
             old, clicked = operator.hashes["v1"], time.monotonic()
             window.banner.roll_back.click()
-            _spin(2, lambda: heard[-1][1] == old)  # noqa: B023
+            spin(2, lambda: heard[-1][1] == old)  # noqa: B023
             times.append(next((at for at, policy in heard if at > clicked and policy == old), np.inf) - clicked)
     finally:
         done.set()
@@ -124,16 +114,8 @@ def _press(window: Window, key: Qt.Key, kind: type) -> tuple[float, float]:
         return last if last and last is not before and isinstance(last.body, kind) and last.reply else None
 
     threading.Timer(random.uniform(0.08, 0.16), post).start()
-    _spin(5, lambda: answered() is not None)
+    spin(5, lambda: answered() is not None)
     ticket = answered()
     if ticket is None or (ticket.reply and ticket.reply.refusal):
         return np.inf, np.inf
     return ticket.answered - ticket.sent, ticket.answered - pressed[0]
-
-
-def _spin(seconds: float, done: Callable[[], bool] = lambda: False) -> None:
-    loop, timer, deadline = QEventLoop(), QTimer(interval=20), time.monotonic() + seconds
-    timer.timeout.connect(lambda: loop.quit() if done() or time.monotonic() > deadline else None)
-    timer.start()
-    loop.exec()
-    timer.stop()

@@ -12,8 +12,20 @@ from twindeck.console.cli.options import Json, show
 from twindeck.console.cli.windows import require_display
 from twindeck.twin.errors import InputError, listed
 
-_SIMULATED = ("window", "link", "recorder", "policies", "faults", "healthy", "gate", "loop", "prediction", "probation")
-_ON_REAL_LOGS = ("calibration", "detection")
+_ON_SCREEN = ("window", "line", "reading", "endurance")
+_SIMULATED = (
+    *_ON_SCREEN,
+    "link",
+    "recorder",
+    "policies",
+    "faults",
+    "healthy",
+    "gate",
+    "loop",
+    "prediction",
+    "probation",
+)
+_ON_REAL_LOGS = ("screen", "render", "calibration", "detection")
 SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 
 
@@ -31,7 +43,7 @@ def bench(
         raise InputError(f"there is no benchmark {unknown[0]!r}; the benchmarks are {listed(SUITES)}")
     if set(chosen) & set(_ON_REAL_LOGS) and not (data / "logs").is_dir():
         raise InputError(f"{data} has no logs folder: give --data, or name only {listed(_SIMULATED)}")
-    if "window" in chosen:
+    if set(chosen) & {*_ON_SCREEN, "screen", "render"}:
         require_display("twindeck bench")
     results: dict[str, list[object]] = {}
     for name in chosen:

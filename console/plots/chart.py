@@ -32,7 +32,7 @@ class Chart(QWidget):
         self.legend = Legend(self.signals)
         self._shown: object = None
         self._axes: object = None
-        self._pointer = 0.0
+        self._pointer, self.highest = 0.0, math.nan
         self.setMinimumSize(200, 70)
         self.setLayout(line(self.legend, self._canvas, vertical=True, spacing=0))
 
@@ -69,7 +69,8 @@ class Chart(QWidget):
                 Trace(each.column, colour, each.scale)
                 for each, colour in zip(self.signals, itertools.cycle(theme.CURVES))
             ]
-            self._lay_out(*self._canvas.draw(desk, traces[::-1], start, end), start, end)
+            low, self.highest = self._canvas.draw(desk, traces[::-1], start, end)
+            self._lay_out(low, self.highest, start, end)
         self._cursor.setVisible(not following)
         if not following:
             self._cursor.setValue(round((desk.playback.time - end) / pixel) * pixel)

@@ -53,7 +53,7 @@ class Scene:
             )
         if self.arm.floating and np.isfinite(base := desk.values(BASE)).all() and base[3:].any():
             self._carry(bodies, base)
-        return bodies, [] if desk.stale else [self._tinted(*each) for each in ghosts]
+        return bodies, [] if desk.stale else [self.tinted(*each) for each in ghosts]
 
     def _carry(self, bodies: Floats, base: Floats) -> None:
         """Moves the robot from where its model has it to where the stream does."""
@@ -63,14 +63,14 @@ class Scene:
         bodies[own, :3] = move[:3, :3] @ bodies[own, :3]
         bodies[own, :3, 3] += move[:3, 3]
 
-    def _tinted(self, position: Floats, tint: Floats) -> Floats:
+    def tinted(self, position: Floats, tint: Floats) -> Floats:
         bodies = self._posed(position)
         bodies[:, 3] = tint
         return bodies
 
-    def extent(self, desk: Desk) -> Floats:
+    def extent(self, position: Floats) -> Floats:
         """Points that the camera should take in: the arm, its base, and wherever it works."""
-        poses = self._posed(desk.joints("position"))
+        poses = self._posed(position)
         root = self.arm.model.body_rootid[self.arm.tool_body]
         own = [shape for shape in self.shapes if shape.body == root or any(shape is each for each in self.moving)]
         points = [shape.vertices @ poses[shape.body, :3, :3].T + poses[shape.body, :3, 3] for shape in own]

@@ -52,7 +52,7 @@ class Viewport(QWidget):
 
     def look(self, preset: str) -> None:
         if self._scene is not None:
-            self.camera = Camera.framing(self._scene.extent(self._desk), preset)
+            self.camera = Camera.framing(self._scene.extent(self._desk.joints("position")), preset)
 
     def refresh(self) -> None:
         """Draws only if something has changed."""

@@ -88,6 +88,7 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     assert again.episodes[: len(store.episodes)] == store.episodes
     assert again.alarms[1].time == store.alarms[1].time
 
+    replay.until(lambda: not replay.window.jobs.isVisible())
     track, playback, first = replay.window.timeline.track, replay.desk.playback, replay.pixels()
     x = 6 + (raised_at - again.start) / (again.end - again.start) * (track.width() - 12)
     QTest.mouseClick(track, Qt.MouseButton.LeftButton, pos=QPoint(round(x) - 2, 10))

@@ -63,15 +63,10 @@ class Studio:
                     if self._closing.is_set():
                         return
                     if picture is not None and (now := time.monotonic()) >= due:
-                        due, taken, jpeg = (
-                            max(due + 1 / camera.rate, now - 1 / camera.rate),
-                            self._clock(),
-                            io.BytesIO(),
-                        )
+                        due, taken = max(due + 1 / camera.rate, now - 1 / camera.rate), self._clock()
                         picture.thumbnail(camera.size)
-                        picture.save(jpeg, "JPEG", quality=_QUALITY)
                         self.pictures[camera.name] = taken, picture
-                        self._ready.append(Picture(taken, camera.name, jpeg.getvalue()))
+                        self._ready.append(Picture(taken, camera.name, jpeg_of(picture)))
             self._closing.wait(_RETRY_SECONDS)
 
     def _simulated(self, camera: Camera) -> Iterator[Image.Image | None]:
@@ -90,3 +85,8 @@ class Studio:
                     )
                 while self._ready:
                     link.publish(self._ready.popleft())
+
+
+def jpeg_of(picture: Image.Image) -> bytes:
+    picture.save(jpeg := io.BytesIO(), "JPEG", quality=_QUALITY)
+    return jpeg.getvalue()

@@ -1,0 +1,52 @@
+"""A whole shift of the demo cell, with its camera, through monitor and window as fast as they can take it."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+import psutil
+
+from twindeck.console.bench.figure import Figure
+from twindeck.console.bench.screen import plot_joints
+from twindeck.console.bench.stagehand import shown, spin
+from twindeck.console.bench.traffic import Robots, picking
+from twindeck.console.window import Window
+from twindeck.twin.monitor.desk import Desk
+
+_RATE, _AHEAD, _PACED_SECONDS = 100, 3.0, 20
+
+
+def run(hours: int = 8) -> Iterator[Figure]:
+    with closing(Robots(picking(_RATE, pictures=True), speed=math.inf)) as robot:
+        robot.allowed.value = 1.0
+        with shown(Desk.connect(robot.addresses[0])) as window:
+            spin(30, lambda: len(window.desk.store.frames) > 10)
+            plot_joints(window)
+            marks = [_hurry(window, robot, 3600 * hours * eighth / 8) for eighth in range(1, 9)]
+            store = window.desk.store
+    memory, frames = zip(*marks, strict=True)
+    each_hour = ", ".join(f"{each:.0f}" for each in memory)
+    note = f"{len(store.episodes)} episodes, {store.health.lost} messages lost; by eighths {each_hour}"
+    yield Figure(f"Memory of window and monitor after {hours} h", memory[-1], "MB", at_most=1000, note=note)
+    yield Figure("  against that after the first quarter", memory[-1] / memory[1], at_most=1.1)
+    note = "by eighths " + ", ".join(f"{each:.0f}" for each in frames) + " ms"
+    yield Figure(
+        "  CPU time of a frame, last half against first", sum(frames[4:]) / sum(frames[:4]), at_most=1.1, note=note
+    )
+
+
+def _hurry(window: Window, robot: Robots, until: float) -> tuple[float, float]:
+    """Megabytes, and milliseconds a frame at the usual pace."""
+    store = window.desk.store
+
+    def allow(moment: float) -> bool:
+        robot.allowed.value = moment
+        return False
+
+    spin(math.inf, lambda: store.end >= until or allow(store.end + _AHEAD))
+    began, spent, drawn = time.monotonic(), time.process_time(), window.viewport.frames_drawn
+    paced = robot.allowed.value
+    spin(_PACED_SECONDS, lambda: allow(paced + time.monotonic() - began), every=5)
+    frame = 1000 * (time.process_time() - spent) / (window.viewport.frames_drawn - drawn)
+    return sum(psutil.Process(pid).memory_info().rss for pid in (None, window.desk.watch.child.pid)) / 1e6, frame

@@ -1,0 +1,55 @@
+"""One console on sixteen robots, and then beside one that has died and one that floods it."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+
+import psutil
+
+from twindeck.console import app
+from twindeck.console.bench.figure import Figure
+from twindeck.console.bench.stagehand import spin
+from twindeck.console.bench.traffic import Robots, picking
+from twindeck.console.line import LineWindow
+from twindeck.twin.logs.recording import Recording
+from twindeck.twin.monitor.desk import Desk
+
+_CELLS, _RATE = 16, 250
+
+
+def run(seconds: int = 60) -> Iterator[Figure]:
+    app.application()
+    cycle = picking(_RATE)
+    for troubled in (False, True):
+        with ExitStack() as stack:
+            groups = [(_CELLS - 2, 1.0), (1, 1.0), (1, math.inf)] if troubled else [(_CELLS, 1.0)]
+            sound, *others = (stack.enter_context(closing(Robots(cycle, *each))) for each in groups)
+            for each in others:
+                each.allowed.value = 0.0
+            desks = [Desk.connect(address) for each in (sound, *others) for address in each.addresses]
+            window, watched = LineWindow(desks), desks[: len(sound.addresses)]
+            stack.callback(window.close)
+            window.show()
+            spin(120, lambda: all(desk.store.end > 5 for desk in watched))  # noqa: B023
+            if others:
+                others[0].close()
+                others[1].allowed.value = math.inf
+            psutil.cpu_percent()
+            behind = _follow(watched, sound, seconds)
+            load, sound.allowed.value = psutil.cpu_percent(), 0.0
+            spin(2)
+            sent, flood = sound.samples.value, desks[-1].store.health.samples / seconds
+            framed = min(len(desk.store.frames) * _RATE / 50 for desk in watched)
+        kept = [sum(len(piece.time) for piece in Recording(desk.file).pieces()) for desk in watched]
+        title = f"{len(watched)} robots at {_RATE} Hz" + ", one dead and one flooding" * troubled
+        note = f"of {sent * len(watched):.0f}; the twins took {framed / sent:.1%}; both cores {load:.0f}% busy"
+        note += f"; {flood:.0f} a second came from the flood" * troubled
+        yield Figure(f"{title}: samples not recorded", sent * len(kept) - sum(kept), at_most=0, note=note)
+        yield Figure("  the furthest that a twin fell behind", behind, "s", at_most=1)
+
+
+def _follow(desks: list[Desk], robots: Robots, seconds: float) -> float:
+    lags: list[float] = []
+    spin(seconds, lambda: lags.append(time.monotonic() - robots.began.value - min(desk.store.end for desk in desks)))
+    return max(lags)

@@ -1,0 +1,152 @@
+"""Long logs: reading one beside rosbags and Rerun, viewing it, checking one, and ten hours against one."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
+
+from twindeck.comms.messages import Asset, Description, Sample
+from twindeck.console import app
+from twindeck.console.bench.figure import Figure
+from twindeck.console.bench.stagehand import shown, spin
+from twindeck.console.bench.traffic import Cycle, picking
+from twindeck.twin.logs.recorder import Recorder
+from twindeck.twin.logs.ros_messages import JOINT_STATE, JointStateCodec
+from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.storage import home
+
+_TWINDECK = sys.executable, "-P", "-m", "twindeck.console.cli"
+_SPIKE = 500.0
+_WITH_ROSBAGS = """
+import sys, pathlib, rosbags.highlevel
+with rosbags.highlevel.AnyReader([pathlib.Path(sys.argv[1])]) as bag:
+    for topic, _, data in bag.messages():
+        bag.deserialize(data, topic.msgtype)
+"""
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def run(minutes: int = 60) -> Iterator[Figure]:
+    cycle, seconds = picking(1000), 60 * minutes
+    for title, write in (("Our hour", _as_recording), ("A ROS 2 hour", _as_bag)):
+        log = write(home() / "hour", cycle.description, _states(cycle, seconds))
+        ours = min(_cost([*_TWINDECK, "info", log])[0] for _ in range(3))
+        theirs = _cost([sys.executable, "-c", _WITH_ROSBAGS, log])[0]
+        note = f"{ours:.1f} s against {theirs:.0f}"
+        yield Figure(f"{title} at 1 kHz: info, times the speed of rosbags", theirs / ours, at_least=10, note=note)
+        yield _beside_rerun(log, ours)
+        yield from _viewed(log, cycle.description.joints[0])
+        shutil.rmtree(log.parent) if write is _as_bag else log.unlink()
+    yield from _checked(seconds / 6)
+    slow = picking(200)
+    logs = (_as_recording(home() / str(hours), slow.description, _states(slow, hours * seconds)) for hours in (1, 10))
+    short, long = (_cost([*_TWINDECK, "info", log]) for log in logs)
+    for index, (name, most, unit) in enumerate((("time", 11, "s"), ("peak memory", 1.5, "MB"))):
+        note = f"{long[index]:.3g} {unit} against {short[index]:.3g}"
+        yield Figure(f"Ten hours against one, at 200 Hz: {name}", long[index] / short[index], at_most=most, note=note)
+
+
+def _states(cycle: Cycle, seconds: float) -> Iterator[Sample]:
+    """Each with noise of its own, so that they compress as a real log does. One in the middle has a spike."""
+    samples, chance = [each for each in cycle.messages if isinstance(each, Sample)], np.random.default_rng(0)
+    values, rate = (
+        np.array([[each.position, each.velocity, each.effort] for each in samples]),
+        len(samples) / cycle.period,
+    )
+    count = round(seconds * rate)
+    for first in range(0, count, len(samples)):
+        for index, rows in enumerate(chance.normal(values, 1e-5)[: count - first].tolist(), first):
+            rows[2][0] += _SPIKE * (index == count // 2 + 7)
+            yield Sample(index / rate, *rows)
+
+
+def _as_recording(path: Path, description: Description, samples: Iterator[Sample]) -> Path:
+    recorder = Recorder(path := path.with_suffix(".mcap"))
+    recorder.write(Description("bench", "bench", description.joints))
+    for sample in samples:
+        recorder.write(sample)
+    recorder.close()
+    return path
+
+
+def _as_bag(path: Path, description: Description, samples: Iterator[Sample]) -> Path:
+    codec, epoch = JointStateCodec(description.joints), 1.7e9
+    with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as bag:
+        topic = bag.add_connection("/joint_states", JOINT_STATE, typestore=get_typestore(Stores.ROS2_JAZZY))
+        for each in samples:
+            data = codec.encode(epoch + each.time, each.position, each.velocity, each.effort)
+            bag.write(topic, round((epoch + each.time) * 1e9), data)
+    return next(path.glob("*.mcap"))
+
+
+def _beside_rerun(log: Path, ours: float) -> Figure:
+    """In a network namespace of its own, with its reports of usage off."""
+    title, rerun = "  times the speed of rerun mcap convert", Path(sys.executable).with_name("rerun")
+    apart = ["unshare", "--map-root-user", "--net", "env", f"HOME={home()}", f"XDG_CONFIG_HOME={home()}", str(rerun)]
+    if (
+        not (rerun.exists() and shutil.which("unshare"))
+        or subprocess.run([*apart, "analytics", "disable"], capture_output=True).returncode
+    ):
+        return Figure(title, np.nan, at_least=2, note="it needs the bench extra, and a network namespace")
+    theirs = _cost([*apart, "mcap", "convert", log, "-o", home() / "out.rrd"])[0]
+    (home() / "out.rrd").unlink()
+    return Figure(title, theirs / ours, at_least=2, note=f"{ours:.1f} s against {theirs:.1f}")
+
+
+def _viewed(log: Path, joint: str) -> Iterator[Figure]:
+    app.application()
+    began, chance, seeks = time.monotonic(), random.Random(0), []
+    with shown(Desk.replay(log, Choices("demo"), 0.0)) as window:
+        desk = window.desk
+        spin(60, lambda: window.viewport.frames_drawn, every=5)
+        yield Figure("  opening it, to its first frame", time.monotonic() - began, "s", at_most=1)
+        spin(120, lambda: desk.store.health.progress >= 0.15)
+        loaded = time.monotonic() - began
+        window.signals.show_joint(joint, "effort")
+        for _ in range(100):
+            spin(0.05)
+            began = time.monotonic()
+            desk.go_to(chance.uniform(desk.store.start, desk.store.end))
+            window.refresh()
+            app.application().processEvents()
+            seeks.append(1000 * (time.monotonic() - began))
+        note = f"median {np.median(seeks):.0f}, while the twin works through it; all plotted after {loaded:.1f} s"
+        yield Figure("  the slowest of 100 seeks", max(seeks), "ms", at_most=50, note=note)
+        drawn = window.signals.charts[0].highest
+        yield Figure("  share of a 1 ms spike that the whole plot shows", 100 * drawn / _SPIKE, "%", at_least=95)
+
+
+def _checked(seconds: float) -> Iterator[Figure]:
+    cycle = picking(500)
+    for title, kinds in (("joints alone", Sample), ("with the policy", object)):
+        recorder = Recorder(log := home() / "checked.mcap", overwrite=True)
+        for asset in cycle.assets.items():
+            recorder.write(Asset(*asset))
+        recorder.write(cycle.description)
+        for message in cycle.first(seconds):
+            if isinstance(message, kinds):
+                recorder.write(message)
+        recorder.close()
+        yield Figure(
+            f"check at 500 Hz, {title}: times real time", seconds / _cost([*_TWINDECK, "check", log])[0], at_least=50
+        )
+
+
+def _cost(command: Sequence[str | os.PathLike[str]]) -> tuple[float, float]:
+    """Seconds, and megabytes at the peak. A small process starts it, or it would count this one's memory."""
+    began = time.monotonic()
+    peak = subprocess.run([sys.executable, "-S", "-c", _PEAK, *command], capture_output=True, check=True).stdout
+    return time.monotonic() - began, int(peak) / 1024

@@ -1,0 +1,146 @@
+"""The whole window under load: its frames, the way from a sample to a pixel, the monitor's share, and the start."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import psutil
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QApplication, QMenu
+
+from twindeck.comms.address import Address
+from twindeck.console.bench.figure import Figure
+from twindeck.console.bench.stagehand import shown, spin
+from twindeck.console.bench.traffic import Robots, picking, waving
+from twindeck.console.window import Window
+from twindeck.twin.monitor import children
+from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.storage import home
+
+_NOT_TRIED = ("", "Close")
+_RATE, _SECONDS = 1000, 30
+_CURVES = ("position", "command", "twin", "velocity", "effort", "twin_effort")
+
+
+def run(data: Path) -> Iterator[Figure]:
+    meshed = waving(data / "models" / "so101" / "so101_new_calib.xml", _RATE)
+    with closing(Robots(meshed)) as robot, shown(Desk.connect(robot.addresses[0])) as window:
+        spin(30, lambda: window.desk.store.end > 1)
+        plot_joints(window)
+        spin(30, lambda: window.desk.store.end > 16)
+        yield from _frames(window, robot)
+        window.hide()
+        spin(0.2)
+        drawn = window.viewport.frames_drawn
+        spin(2)
+        yield Figure("Frames drawn while hidden", window.viewport.frames_drawn - drawn, at_most=0)
+    with closing(Robots(picking(_RATE))) as robot, shown(Desk.connect(robot.addresses[0])) as window:
+        spin(30, lambda: window.desk.store.end > 20)
+        monitor, began = psutil.Process(window.desk.watch.child.pid), time.monotonic()
+        before = sum(monitor.cpu_times()[:2])
+        spin(_SECONDS)
+        share = 100 * (sum(monitor.cpu_times()[:2]) - before) / (time.monotonic() - began)
+        yield Figure("Monitor for the demo cell at 1 kHz, of one core", share, "%", at_most=15)
+    yield from _actions()
+    starts = [_start() for _ in range(5)]
+    yield Figure(
+        "Start to the demo's first live frame", median(starts), "s", at_most=2, note=f"worst {max(starts):.2f}"
+    )
+
+
+def plot_joints(window: Window) -> None:
+    """Six curves for each of six joints."""
+    panel, layout = window.signals, window.desk.store.layout
+    window.tabs.setCurrentWidget(panel)
+    panel.refresh()
+    panel.clear.click()
+    panel.refresh()
+    for joint in layout.joints[:6] if layout else ():
+        panel.plot([panel.tree.signals[f"{joint}.{name}"] for name in _CURVES])
+
+
+class _Stopwatch(QObject):
+    """Notes when each frame has gone to the display, and the time of the newest sample in it."""
+
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self.frames: list[tuple[float, float]] = []
+        self._window = window
+        window.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.UpdateRequest:
+            return False
+        drawn = self._window.viewport.frames_drawn
+        watched.event(event)
+        if self._window.viewport.frames_drawn > drawn:
+            self.frames.append((time.monotonic(), self._window.desk.store.frames.end))
+        return True
+
+
+def _frames(window: Window, robot: Robots) -> Iterator[Figure]:
+    watch = _Stopwatch(window)
+    spin(_SECONDS)
+    window.removeEventFilter(watch)
+    (painted, newest), curves = np.array(watch.frames).T, sum(len(each.signals) for each in window.signals.charts)
+    painted -= robot.began.value
+    yield Figure(f"Frames a second with meshes and {curves} curves at 1 kHz", len(painted) / _SECONDS, at_least=30)
+    yield Figure("  from one frame to the next, p99", 1000 * np.percentile(np.diff(painted), 99), "ms", at_most=60)
+    yield Figure("  messages lost", window.desk.store.health.lost + window.desk.store.health.not_shown, at_most=0)
+    yield Figure("  age of the newest sample on screen, p99", 1000 * np.percentile(painted - newest, 99), "ms")
+    samples = np.arange(newest[0], newest[-1], 1 / _RATE)
+    waits = 1000 * (painted[np.searchsorted(newest, samples - 1e-9)] - samples)
+    note = f"median {np.median(waits):.0f}"
+    yield Figure("  any sample to the first frame that covers it, p99", np.percentile(waits, 99), "ms", 60, note=note)
+
+
+def _actions() -> Iterator[Figure]:
+    """Every tab and menu entry, with the repaint that follows."""
+    address = Address.unused()
+    robot = children.start(["sim", "--tied", "--fresh", f"--port={address.port}"])
+    try:
+        with shown(Desk.connect(address)) as window:
+            spin(30, lambda: window.desk.store.end > 10)
+            tabs, times = window.tabs, {}
+            actions = {tabs.tabText(index): partial(tabs.setCurrentIndex, index) for index in range(tabs.count())}
+            entries = (each for menu in window.menuBar().findChildren(QMenu) for each in menu.actions())
+            actions |= {each.text(): partial(each.trigger) for each in entries if each.text() not in _NOT_TRIED}
+            for title, action in actions.items():
+                began = time.monotonic()
+                action()
+                window.refresh_text()
+                window.repaint()
+                times[title] = 1000 * (time.monotonic() - began)
+                spin(0.3)
+                for other in QApplication.topLevelWidgets():
+                    if other is not window and other.isVisible():
+                        other.close()
+                window.jobs.cancel_all()
+    finally:
+        children.end(robot)
+    slowest = max(times, key=times.__getitem__)
+    yield Figure(f"Longest that one of {len(times)} actions blocks the window", times[slowest], "ms", 100, note=slowest)
+
+
+def _start() -> float:
+    """To the first screenshot that has a robot in it."""
+    shot, began = home() / "start.png", time.time()
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "twindeck.console.cli",
+        "demo",
+        "--screenshot",
+        str(shot),
+        "--seconds",
+        "0.001",
+    ]
+    subprocess.run(command, check=True)
+    return shot.stat().st_mtime - began

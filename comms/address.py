@@ -44,6 +44,13 @@ class Address:
                 second.bind((LOOPBACK, port + 1))
                 return cls(LOOPBACK, port)
 
+    @classmethod
+    def several(cls, count: int) -> list["Address"]:
+        found: set[Address] = set()
+        while len(found) < count:
+            found.add(cls.unused())
+        return list(found)
+
     def beside(self, ports: int) -> "Address":
         return Address(self.host, self.port + ports)
 

@@ -10,11 +10,14 @@ from pathlib import Path
 from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from twindeck.console import theme
+from twindeck.console import looks
 from twindeck.console.line import LineWindow
-from twindeck.console.window import Window
+from twindeck.console.mishaps import Mishaps
+from twindeck.console.start import StartPage
+from twindeck.console.window import Window, open_windows
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.settings import Settings
 
 _SCREENSHOT_PATIENCE = 20.0
 _ENOUGH_DATA = 1.0
@@ -24,26 +27,50 @@ def application() -> QApplication:
     existing = QApplication.instance()
     if isinstance(existing, QApplication):
         return existing
+    settings = Settings.read()
     qInstallMessageHandler(_no_display)
     made = QApplication(["twindeck"])
     qInstallMessageHandler(None)
-    theme.apply(made)
+    made.setDesktopFileName("twindeck")
+    looks.apply(settings)
     return made
 
 
-def run(desks: list[Desk], screenshot: Path | None, seconds: float | None) -> None:
-    qt = application()
+def run_start_page() -> None:
+    def show(desk: Desk) -> None:
+        (window := Window(desk)).fill_screen()
+        window.tour.offer()
+
+    application()
+    (page := StartPage(show)).show()
+    (timer := QTimer(page, interval=200)).timeout.connect(lambda: None)  # so that Python gets to see Ctrl-C
+    timer.start()
+    _until_closed()
+
+
+def run(desks: list[Desk], screenshot: Path | None, seconds: float | None, *, tour: bool = False) -> None:
+    application()
     window = Window(desks[0], asks=screenshot is None) if len(desks) == 1 else LineWindow(desks)
     window.setGeometry(window.screen().availableGeometry())
     window.fill_screen() if isinstance(window, Window) else window.showMaximized()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: QTimer.singleShot(0, qt.closeAllWindows))
+    if tour and screenshot is None and isinstance(window, Window):
+        window.tour.offer()
     photographer = _Photographer(window, desks[0], screenshot, seconds) if screenshot else None
-    gc.freeze()  # or each full collection walks all of Qt's and numpy's objects, and drops a frame
-    qt.exec()
+    _until_closed()
     problem = photographer.problem if photographer else "" if len(desks[0].store) else desks[0].store.failure
     if problem:
         raise InputError(problem)
+
+
+def _until_closed() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, QApplication.closeAllWindows))
+    sys.excepthook = Mishaps(lambda: [window.desk for window in open_windows])
+    gc.freeze()  # or each full collection walks all of Qt's and numpy's objects, and drops a frame
+    try:
+        QApplication.exec()
+    finally:
+        sys.excepthook = sys.__excepthook__
 
 
 class _Photographer:

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
+from twindeck.console.language import tr
 from twindeck.console.widgets import tooltip
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.desk import Desk
@@ -47,7 +48,7 @@ def choose_output(parent: QWidget, title: str, name: str, chosen: Callable[[Path
 def question(parent: QWidget, title: str, label: str) -> QInputDialog:
     dialog = QInputDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setWindowTitle(title)
+    dialog.setWindowTitle(tr(title))
     dialog.setLabelText(tooltip(label))
     dialog.resize(440, 120)
     return dialog
@@ -86,7 +87,7 @@ def announcing(desk: Desk, outcome: str) -> Iterator[None]:
 
 
 def _file_dialog(parent: QWidget, title: str, folder: Path, kinds: str) -> QFileDialog:
-    dialog = QFileDialog(parent, title, str(folder), kinds)
+    dialog = QFileDialog(parent, tr(title), str(folder), kinds)
     dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return dialog

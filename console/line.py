@@ -4,19 +4,19 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import cast
 
 from PySide6.QtCore import QEvent, QObject, QRect, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QColor, QKeyEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractButton, QApplication, QGridLayout, QLabel, QSizePolicy, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QGridLayout, QSizePolicy, QWidget
 
 from twindeck.console import theme
 from twindeck.console.dialogs import question
 from twindeck.console.horn import Horn
+from twindeck.console.language import tr
 from twindeck.console.panels.jobs import JobsBar
 from twindeck.console.teleop.keyboard import STOP_KEY
-from twindeck.console.widgets import Text, button, line
-from twindeck.console.window import Window
+from twindeck.console.widgets import Text, button, line, paragraph, relabel
+from twindeck.console.window import Window, open_windows
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.monitor.line import Line, Tile, tile_of
 from twindeck.twin.policy.registry import registered
@@ -30,27 +30,29 @@ class TileButton(QAbstractButton):
         self.tile = Tile("", "no link", "", "", "", 0)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(200, 92)
-        self.setMaximumHeight(220)
+        self.setMaximumHeight(300)
 
     def show_tile(self, tile: Tile) -> None:
         if tile != self.tile:
             self.tile = tile
-            self.setAccessibleName(f"{tile.name}, {tile.mode}. {tile.trouble}")
+            self.setAccessibleName(tr(f"{tile.name}, {tile.mode}. {tile.trouble}"))
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         tile, area = self.tile, self.rect().adjusted(1, 1, -1, -1)
-        fill, ink = theme.MODES.get(tile.mode, (theme.RAISED, theme.WARNING if tile.mode == "no link" else theme.TEXT))
-        edge = theme.ALARM if tile.urgency > 3 else theme.TEXT if self.hasFocus() else theme.LINE
+        fill, ink = theme.now.modes.get(
+            tile.mode, (theme.now.raised, theme.now.warning if tile.mode == "no link" else theme.now.text)
+        )
+        edge = theme.now.alarm if tile.urgency > 3 else theme.now.text if self.hasFocus() else theme.now.line
         with QPainter(self) as painter:
-            painter.fillRect(area, QColor(theme.BACKGROUND))
+            painter.fillRect(area, QColor(theme.now.background))
             painter.fillRect(QRect(area.left(), area.top(), area.width(), 34), QColor(fill))
             painter.setPen(QPen(QColor(edge), 2))
             painter.drawRect(area)
             for text, size, colour, top, height in (
                 (f"{tile.mode.upper()} {tile.policy}", 20, ink, 4, 28),
-                (" · ".join(filter(None, (tile.name, tile.success))), 15, theme.TEXT, 38, 22),
-                (tile.trouble, 13, theme.ALARM if tile.urgency > 3 else theme.DIM, 61, area.height() - 62),
+                (" · ".join(filter(None, (tile.name, tile.success))), 15, theme.now.text, 38, 22),
+                (tile.trouble, 13, theme.now.alarm if tile.urgency > 3 else theme.now.dim, 61, area.height() - 62),
             ):
                 font = self.font()
                 font.setPixelSize(size)
@@ -58,7 +60,7 @@ class TileButton(QAbstractButton):
                 painter.setFont(font)
                 painter.setPen(QColor(colour))
                 painter.drawText(
-                    QRect(10, top, area.width() - 16, height), Qt.TextFlag.TextWordWrap if size == 13 else 0, text
+                    QRect(10, top, area.width() - 16, height), Qt.TextFlag.TextWordWrap if size == 13 else 0, tr(text)
                 )
 
 
@@ -67,14 +69,14 @@ class LineWindow(QWidget):
 
     def __init__(self, desks: Sequence[Desk]) -> None:
         super().__init__()
-        self.setWindowTitle(f"twindeck: {len(desks)} cells")
-        self.line, self.cell, self._horn = Line(desks), cast(Window | None, None), Horn()
+        self.setWindowTitle(tr(f"twindeck: {len(desks)} cells"))
+        self.line, self._horn = Line(desks), Horn()
         self._order, self._ordered = list[Desk](), -math.inf
         self.buttons = {desk: TileButton() for desk in desks}
         for desk, each in self.buttons.items():
             each.clicked.connect(partial(self.enter, desk))
         self._grid, self.jobs = QGridLayout(), JobsBar(desks[0])
-        self.summary, self.notice = Text(size=24, bold=True), _wrapped()
+        self.summary, self.notice = Text(size=24, bold=True), paragraph("")
         self.stop = button("STOP ALL  F12", "Brake every arm and latch. This is not an emergency stop.", lambda: None)
         self.stop.pressed.connect(self.line.stop_all)
         self.stop.setObjectName("stop")
@@ -100,10 +102,13 @@ class LineWindow(QWidget):
         self._timer.timeout.connect(self.refresh)
         self._timer.start()
 
+    @property
+    def cell(self) -> Window | None:
+        return next((each for each in open_windows if each.desk is self.line.entered), None)
+
     def enter(self, desk: Desk) -> None:
         self.line.enter(desk)
-        self.cell = Window(desk, leave=self._leave)
-        self.cell.fill_screen()
+        Window(desk, leave=self._leave).fill_screen()
         self.hide()
 
     def refresh(self) -> None:
@@ -118,13 +123,19 @@ class LineWindow(QWidget):
             return
         self.summary.show_text(
             f"▲ {needy} of {len(tiles)} {'need' if needy > 1 else 'needs'} you" if needy else f"{len(tiles)} cells",
-            theme.ALARM if needy else theme.TEXT,
+            theme.now.alarm if needy else theme.now.text,
         )
         report = self.line.stop_report()
-        self.notice.setText(report.text)
-        if self.notice.styleSheet() != (sheet := f"color: {theme.NOTICES[report.level]}; font-size: 16px"):
+        self.notice.setText(tr(report.text))
+        if self.notice.styleSheet() != (sheet := f"color: {theme.now.notices[report.level]}; font-size: 16px"):
             self.notice.setStyleSheet(sheet)
         self.jobs.refresh()
+        for each, title in (
+            (self.stop, "STOP ALL  F12"),
+            (self.roll_out, "Roll out…"),
+            (self.roll_back, "Roll all back…"),
+        ):
+            relabel(each, title)
         for desk, tile in tiles:
             self.buttons[desk].show_tile(tile)
         if (order := [desk for desk, _ in tiles]) != self._order and now - self._ordered > _ORDER_SECONDS:
@@ -149,7 +160,6 @@ class LineWindow(QWidget):
             desk.close()
 
     def _leave(self, for_good: bool) -> None:
-        self.cell = None
         self.line.enter(None)
         self.close() if for_good else self.show()
 
@@ -189,7 +199,3 @@ class LineWindow(QWidget):
             dialog.setComboBoxItems(sorted(versions, reverse=True))
             dialog.textValueSelected.connect(chosen)
             dialog.show()
-
-
-def _wrapped() -> QLabel:
-    return QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)

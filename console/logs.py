@@ -9,6 +9,7 @@ import msgspec
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console.dialogs import announcing, ask_number, choose_logs, question
+from twindeck.console.language import tr
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.comparison import Comparison
@@ -52,18 +53,6 @@ class Logs:
         desk = self._desk
         choose_logs(self._window, lambda paths: desk.compare(Comparison.of_log(paths[0], desk.choices)))
 
-    def recent(self) -> list[tuple[Path, Choices]]:
-        with announcing(self._desk, "There is no recent list"):
-            return [
-                (
-                    Path(each.path),
-                    Choices(each.robot, *(Path(name) if name else None for name in (each.calibration, each.map))),
-                )
-                for each in Settings.read().recent
-                if Path(each.path).exists()
-            ]
-        return []
-
     def ask_for_budget(self) -> None:
         def save(budget: float) -> None:
             with announcing(self._desk, "The budget was not changed"):
@@ -98,10 +87,11 @@ class Logs:
     def _ask_angles(self, log: Path) -> None:
         from twindeck.twin.importers.mapping import Map
 
+        units = {tr(title): unit for title, unit in _ANGLES.items()}
         dialog = question(self._window, "Units", f"{log.resolve().name} does not say what unit its angles are in.")
-        dialog.setComboBoxItems(list(_ANGLES)[: 3 if log.is_dir() else 2])
+        dialog.setComboBoxItems(list(units)[: 3 if log.is_dir() else 2])
         dialog.textValueSelected.connect(
-            lambda title: self._use(msgspec.convert({"format": 1, "angles": _ANGLES[title]}, Map))
+            lambda title: self._use(msgspec.convert({"format": 1, "angles": units[title]}, Map))
         )
         dialog.show()
 

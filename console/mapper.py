@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.console.widgets import Table, Text, button, line
 from twindeck.resources import BUILT_IN
 from twindeck.twin.errors import InputError
@@ -44,19 +45,19 @@ class Mapper(QDialog):
     def __init__(self, parent: QWidget, path: Path, use: Callable[[Map], object]) -> None:
         self._preview = preview = Preview.of(path)
         super().__init__(parent)
-        self.setWindowTitle(f"Map the columns of {path.name}")
+        self.setWindowTitle(tr(f"Map the columns of {path.name}"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._plan: Map | None = None
         self._filling = True
         rows = Table(preview.header, "")
-        rows.show_rows([(index, cells, theme.DIM) for index, cells in enumerate(preview.rows[:4])])
+        rows.show_rows([(index, cells, theme.now.dim) for index, cells in enumerate(preview.rows[:4])])
         rows.setFixedHeight(140)
         self.time, self.robot = self._columns("Time column"), self._choice("Robot", ["another robot", *BUILT_IN])
         self.units = {name: self._choice(f"Unit of {name}", ["unit?", *units]) for name, units in _UNITS.items()}
         self.count = QSpinBox(minimum=1, maximum=_MOST_JOINTS)
         self.joints = QTableWidget(0, 7)
         self.joints.setHorizontalHeaderLabels(
-            ["Joint", *map(str.capitalize, _QUANTITIES), "Reversed", "Effort per unit"]
+            [tr(each) for each in ("Joint", *map(str.capitalize, _QUANTITIES), "Reversed", "Effort per unit")]
         )
         self.joints.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.joints.verticalHeader().setDefaultSectionSize(27)
@@ -103,7 +104,7 @@ class Mapper(QDialog):
 
     def _choice(self, name: str, items: Sequence[str]) -> QComboBox:
         box = QComboBox()
-        box.setAccessibleName(name)
+        box.setAccessibleName(tr(name))
         box.addItems(list(items))
         box.currentIndexChanged.connect(self._try)
         return box
@@ -158,10 +159,10 @@ class Mapper(QDialog):
                 (len(log.time) - 1) / max(log.time[-1], 1e-9),
             )
             reach = f", with angles of up to {degrees:.3g}°" * (self.units["position"].currentText() in ("rad", "deg"))
-            self.outcome.show_text(f"✓ The first rows read as {rate:.3g} Hz{reach}.", theme.TEXT)
+            self.outcome.show_text(f"✓ The first rows read as {rate:.3g} Hz{reach}.", theme.now.text)
         except (InputError, ValueError, OSError) as error:
             self._plan = None
-            self.outcome.show_text(str(error)[0].upper() + str(error)[1:], theme.WARNING)
+            self.outcome.show_text(str(error)[0].upper() + str(error)[1:], theme.now.warning)
         self.save.setEnabled(self._plan is not None)
 
     def _drawn_up(self) -> Map:
@@ -197,4 +198,4 @@ class Mapper(QDialog):
 
 
 def _label(text: str) -> QLabel:
-    return QLabel(text, textFormat=Qt.TextFormat.PlainText)
+    return QLabel(tr(text), textFormat=Qt.TextFormat.PlainText)

@@ -1,16 +1,21 @@
 """The menus, and with them every shortcut but the jog keys and Stop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu, QMenuBar
 
 from twindeck.comms.requests import Inject, TakeOver
-from twindeck.console.dialogs import ask_number
+from twindeck.console import language, looks
+from twindeck.console.dialogs import announcing, ask_number
+from twindeck.console.language import tr
+from twindeck.console.shortcuts import ShortcutSheet
+from twindeck.console.start import StartPage
 from twindeck.console.viewport.camera import PRESETS
 from twindeck.twin.faults import CLEAR, KINDS
+from twindeck.twin.monitor.choices import recent_logs
 from twindeck.twin.monitor.jogging import SPEEDS
 
 if TYPE_CHECKING:
@@ -19,64 +24,16 @@ if TYPE_CHECKING:
 
 class Menus:
     def __init__(self, window: "Window") -> None:
-        self._window, self._desk = window, window.desk
-        desk, playback, bar = window.desk, window.desk.playback, window.menuBar()
-        file = bar.addMenu("&File")
-        logs = window.logs
-        _add(file, "Open a log…", logs.choose, "Ctrl+O")
-        _add(file, "Open a folder…", partial(logs.choose, folder=True), "Ctrl+Shift+O")
-        self.recent = file.addMenu("Open recent")
-        self.recent.aboutToShow.connect(self._fill_recent)
-        self._replay = _add(file, "Replay this recording", logs.replay_recording)
-        _add(file, "Overlay another log…", logs.choose_overlay)
-        _add(file, "Map this table's columns…", logs.map_columns).setVisible(
-            desk.log is not None and desk.log.is_file()
-        )
-        file.addSeparator()
-        _add(file, "Add a note…", window.incidents.ask_for_note, "Ctrl+N")
-        _add(file, "Save an incident", window.incidents.mark, "F9")
-        _add(file, "Reproduce this moment", window.workshop.reproduce_moment, "Ctrl+E")
-        _add(file, "Shift report…", window.incidents.report)
-        _add(file, "Disk budget…", logs.ask_for_budget)
-        file.addSeparator()
-        _add(file, "Close", window.close, "Ctrl+Q")
-
-        self._robot = bar.addMenu("&Robot")
-        _add(self._robot, "Stop\tF12", window.banner.stop_robot)
-        _add(self._robot, "Take over\tT", window.banner.take_control)
-        _add(self._robot, "Run, or hand back", window.banner.run_policy, "Ctrl+R")
-        _add(self._robot, "Roll back", window.banner.roll_policy_back, "Ctrl+B")
-        self._seize = _add(self._robot, "Take control from another console…", window.banner.seize_control)
-        self._instruct = _add(self._robot, "Change the instruction…", window.banner.ask_for_instruction, "Ctrl+I")
-        if window.teleop is not None:
-            self._robot.addSeparator()
-            _add(self._robot, "Next jog frame", window.teleop.next_frame, "M")
-            for index, speed in enumerate(SPEEDS):
-                _add(
-                    self._robot,
-                    f"Jog at {speed * 1000:.0f} mm/s",
-                    partial(window.teleop.set_speed, index),
-                    str(index + 1),
-                )
-
-        view = bar.addMenu("&View")
-        for index, name in enumerate(PRESETS, 1):
-            _add(view, name, partial(window.viewport.look, name), f"Ctrl+{index}")
-        view.addSeparator()
-        _add(view, "Play or pause", lambda: playback.toggle(desk.store), "P", *([] if desk.live else ["Space"]))
-        _add(view, "One frame back", lambda: playback.step(desk.store, -1), ",").setAutoRepeat(True)
-        _add(view, "One frame forward", lambda: playback.step(desk.store, 1), ".").setAutoRepeat(True)
-        _add(view, "Back to live", playback.follow, "End").setVisible(desk.live)
-        _add(view, "Next failure", partial(window.timeline.to_failure, 1), "N")
-        _add(view, "Previous failure", partial(window.timeline.to_failure, -1), "B")
-        _add(view, "Loop from here", partial(window.timeline.move_loop, 0), "[")
-        _add(view, "Loop to here", partial(window.timeline.move_loop, 1), "]")
-        _add(view, "End the loop", lambda: playback.repeat(desk.store, 0, 0), "\\")
-        view.addSeparator()
-        _add(view, "Find a signal", window.find_signal, "Ctrl+F")
-        _add(view, "Large plots", window.toggle_large_plots, "Ctrl+L")
-
-        self.demo = bar.addMenu("&Demo")
+        self._window, self._desk, bar = window, window.desk, window.menuBar()
+        self._ticked: list[tuple[QAction, Callable[[], bool]]] = []
+        self._fill_file(_menu(bar, "&File"))
+        self._robot = _menu(bar, "&Robot")
+        self._fill_robot(self._robot)
+        self._fill_view(_menu(bar, "&View"))
+        self._fill_window(_menu(bar, "&Window"))
+        self.demo, more = _menu(bar, "&Demo"), _menu(bar, "&Help")
+        _add(more, "Keys", lambda: ShortcutSheet(window).show(), "F1")
+        self._tour = _add(more, "Guided tour", window.tour.begin)
         self._joints: tuple[str, ...] = ()
 
     def refresh(self) -> None:
@@ -88,38 +45,124 @@ class Menus:
         self._seize.setEnabled(
             held and operator is not None and not operator.in_control and operator.may(TakeOver("why"))
         )
-        self.demo.menuAction().setVisible(operator is not None and layout is not None and layout.description.simulated)
+        for each in (self.demo.menuAction(), self._tour):
+            each.setVisible(operator is not None and layout is not None and layout.description.simulated)
         if desk.arm is not None and (joints := desk.arm.joints[: desk.arm.chain]) != self._joints:
             self._joints = joints
             self._fill_demo()
 
+    def _fill_file(self, menu: QMenu) -> None:
+        window, logs, log = self._window, self._window.logs, self._desk.log
+        _add(menu, "Start page…", lambda: StartPage(window.open_beside, window).show(), "Ctrl+Home")
+        _add(menu, "Open a log…", logs.choose, "Ctrl+O")
+        _add(menu, "Open a folder…", partial(logs.choose, folder=True), "Ctrl+Shift+O")
+        self.recent = _menu(menu, "Open recent")
+        self.recent.aboutToShow.connect(self._fill_recent)
+        self._replay = _add(menu, "Replay this recording", logs.replay_recording)
+        _add(menu, "Overlay another log…", logs.choose_overlay)
+        _add(menu, "Map this table's columns…", logs.map_columns).setVisible(log is not None and log.is_file())
+        menu.addSeparator()
+        _add(menu, "Add a note…", window.incidents.ask_for_note, "Ctrl+N")
+        _add(menu, "Save an incident", window.incidents.mark, "F9")
+        window.docks.for_engineers += [_add(menu, "Reproduce this moment", window.workshop.reproduce_moment, "Ctrl+E")]
+        _add(menu, "Shift report…", window.incidents.report)
+        _add(menu, "Disk budget…", logs.ask_for_budget)
+        menu.addSeparator()
+        _add(menu, "Close", window.close, "Ctrl+Q")
+
+    def _fill_robot(self, menu: QMenu) -> None:
+        banner, teleop = self._window.banner, self._window.teleop
+        menu.setObjectName("robot")
+        _add(menu, "Stop\tF12", banner.stop_robot)
+        _add(menu, "Take over\tT", banner.take_control)
+        _add(menu, "Run, or hand back", banner.run_policy, "Ctrl+R")
+        _add(menu, "Roll back", banner.roll_policy_back, "Ctrl+B")
+        _add(menu, "Reset", banner.reset.click, "Ctrl+Shift+R")
+        self._seize = _add(menu, "Take control from another console…", banner.seize_control)
+        self._instruct = _add(menu, "Change the instruction…", banner.ask_for_instruction, "Ctrl+I")
+        if teleop is not None:
+            menu.addSeparator()
+            _add(menu, "Next jog frame", teleop.next_frame, "M")
+            for index, speed in enumerate(SPEEDS):
+                _add(menu, f"Jog at {speed * 1000:.0f} mm/s", partial(teleop.set_speed, index), str(index + 1))
+
+    def _fill_view(self, menu: QMenu) -> None:
+        window, desk, playback = self._window, self._desk, self._desk.playback
+        for index, name in enumerate(PRESETS, 1):
+            _add(menu, name, partial(window.viewport.look, name), f"Ctrl+{index}")
+        menu.addSeparator()
+        _add(menu, "Play or pause", lambda: playback.toggle(desk.store), "P", *([] if desk.live else ["Space"]))
+        _add(menu, "One frame back", lambda: playback.step(desk.store, -1), ",").setAutoRepeat(True)
+        _add(menu, "One frame forward", lambda: playback.step(desk.store, 1), ".").setAutoRepeat(True)
+        for title, key, seconds in (("Five seconds back", "Ctrl+Left", -5), ("Five seconds forward", "Ctrl+Right", 5)):
+            _add(menu, title, partial(desk.skip, seconds), key).setAutoRepeat(True)
+        _add(menu, "Back to live", playback.follow, "End").setVisible(desk.live)
+        _add(menu, "Next failure", partial(window.timeline.to_failure, 1), "N")
+        _add(menu, "Previous failure", partial(window.timeline.to_failure, -1), "B")
+        _add(menu, "Loop from here", partial(window.timeline.move_loop, 0), "[")
+        _add(menu, "Loop to here", partial(window.timeline.move_loop, 1), "]")
+        _add(menu, "End the loop", lambda: playback.repeat(desk.store, 0, 0), "\\")
+        menu.addSeparator()
+        _add(menu, "Acknowledge the alarm", window.alarms.acknowledge_one, "F2").setVisible(desk.live)
+        _add(menu, "Find a signal", window.find_signal, "Ctrl+F")
+        _add(menu, "Large plots", window.toggle_large_plots, "Ctrl+L")
+
+    def _fill_window(self, menu: QMenu) -> None:
+        window, docks = self._window, self._window.docks
+        _add(menu, "Next panel", partial(docks.next_tab, 1), "F6")
+        _add(menu, "Previous panel", partial(docks.next_tab, -1), "Shift+F6")
+        _add(menu, "Back to the line", lambda: window.back.click(), "Ctrl+0").setVisible(window.in_line)
+        layouts = {"operator": "Operator layout", "engineer": "Engineer layout"}
+        self._offer(menu, layouts, lambda: docks.layout, docks.choose)
+        _add(menu, "Reset the layout", docks.reset)
+        themes = {"dark": "Dark theme", "light": "Light theme"}
+        self._offer(menu, themes, lambda: looks.chosen.theme, lambda name: self._change_looks(theme=name))
+        self._offer(menu, language.NAMES, lambda: looks.chosen.language, lambda name: self._change_looks(language=name))
+        menu.aboutToShow.connect(self._tick)
+
+    def _tick(self) -> None:
+        for action, ticked in self._ticked:
+            action.setChecked(ticked())
+
+    def _offer(
+        self, menu: QMenu, titles: Mapping[Any, str], present: Callable[[], str], choose: Callable[[Any], object]
+    ) -> None:
+        menu.addSeparator()
+        group = QActionGroup(menu)
+        for name, title in titles.items():
+            group.addAction(action := _add(menu, title, partial(choose, name))).setCheckable(True)
+            self._ticked.append((action, partial(lambda own: present() == own, name)))
+
+    def _change_looks(self, **changes: str) -> None:
+        with announcing(self._desk, "It was not changed"):
+            looks.change(**changes)
+            self._window.reopen_all()
+
     def _fill_recent(self) -> None:
         self.recent.clear()
-        for path, choices in self._window.logs.recent():
-            _add(
-                self.recent,
-                str(path).replace("&", "&&").replace("\t", " "),
-                partial(self._window.logs.open, path, choices),
-            )
+        with announcing(self._desk, "There is no recent list"):
+            for path, choices in recent_logs():
+                action = _add(self.recent, "", partial(self._window.logs.open, path, choices))
+                action.setText(str(path).replace("&", "&&").replace("\t", " "))
         if self.recent.isEmpty():
-            self.recent.addAction("Nothing yet").setEnabled(False)
+            self.recent.addAction(tr("Nothing yet")).setEnabled(False)
 
     def _fill_demo(self) -> None:
         self.demo.clear()
         for name, kind in KINDS.items():
             title = f"{kind.title}: {kind.typical:g} {kind.unit}" if kind.unit else kind.title
             if kind.on_joint:
-                joints = self.demo.addMenu(title)
+                joints = _menu(self.demo, title)
                 for joint in self._joints:
                     _add(joints, joint.replace("&", "&&"), partial(self._inject, name, kind.typical, joint))
             else:
                 _add(self.demo, title, partial(self._inject, name, kind.typical, ""))
         self.demo.addSeparator()
-        sizes = self.demo.addMenu("Another size")
+        sizes = _menu(self.demo, "Another size")
         for name, kind in KINDS.items():
             if kind.unit:
                 _add(sizes, f"{kind.title}…", partial(self._ask_size, name))
-        _add(self.demo, "Clear all faults, and close the door", self._clear)
+        _add(self.demo, "Clear all faults, and close the door", partial(self._inject, CLEAR, 0.0, ""))
 
     def _ask_size(self, name: str) -> None:
         kind = KINDS[name]
@@ -130,12 +173,13 @@ class Menus:
         if self._desk.operator is not None:
             self._desk.operator.request(Inject(name, value, joint))
 
-    def _clear(self) -> None:
-        self._inject(CLEAR, 0.0, "")
+
+def _menu(parent: QMenuBar | QMenu, title: str) -> QMenu:
+    return parent.addMenu(tr(title))
 
 
 def _add(menu: QMenu, title: str, action: Callable[[], object], *keys: str) -> QAction:
-    made = menu.addAction(title)
+    made = menu.addAction(tr(title))
     made.setShortcuts([QKeySequence(key) for key in keys])
     made.setAutoRepeat(False)
     made.triggered.connect(lambda: action())

@@ -1,69 +1,103 @@
-"""The look: greys while all is well, and strong colour only for what is not, always beside a word or a shape."""
+"""The look: greys while all is well, and strong colour only for what is not, always beside a word or a shape.
 
-from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QApplication
-
-from twindeck.twin.fidelity.metrics import Verdict
-
-BACKGROUND, PANEL, RAISED, LINE = "#181a1e", "#212429", "#31353c", "#41464f"
-TEXT, DIM, FAINT = "#e3e5e8", "#a0a6af", "#6b717b"
-ALARM, WARNING, OPERATOR, REPLAY, TWIN = "#ff6259", "#f2b134", "#2f74c9", "#7650b8", "#6cc4e8"
-STOP, OVERLAY = "#c62b25", "#d9a3e8"
-CURVES = (TEXT, TWIN, "#e6a550", "#6fc99c", "#8f9cf0", "#e0d868", "#e88a78", DIM)
-
-MODES = {
-    "policy": (RAISED, TEXT),
-    "teleop": (OPERATOR, "white"),
-    "hold": (WARNING, "black"),
-    "stopped": (STOP, "white"),
-}
-NOTICES = {"info": TEXT, "warning": WARNING, "alarm": ALARM}
-VERDICTS = {
-    Verdict.NOT_MEASURABLE: ("–", DIM),
-    Verdict.UNCALIBRATED: ("○", DIM),
-    Verdict.COLLECTING: ("◔", DIM),
-    Verdict.OK: ("✓", TEXT),
-    Verdict.ALARM: ("▲", ALARM),
-}
-
-_SHEET = f"""
-QMainWindow::separator {{ background: {BACKGROUND}; width: 4px; height: 4px; }}
-QToolBar {{ border: 0; padding: 0; spacing: 0; }}
-QPushButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 4px; padding: 4px 10px; }}
-QPushButton:hover, QPushButton:focus {{ border-color: {DIM}; }}
-QPushButton:pressed, QPushButton:checked {{ background: {OPERATOR}; color: white; }}
-QPushButton:disabled {{ background: {PANEL}; color: {FAINT}; border-color: {RAISED}; }}
-QPushButton#stop {{ background: {STOP}; color: white; border: 2px solid #f0a09c; font-size: 20px; font-weight: bold; }}
-QPushButton#metric {{ background: none; border-color: transparent; padding: 1px 4px; }}
-QPushButton#metric {{ text-align: left; font-size: 12px; }}
-QPushButton#metric:checked {{ background: {RAISED}; color: {TEXT}; }}
-QPushButton#metric:hover, QPushButton#metric:focus {{ border-color: {LINE}; }}
-QPushButton#jog {{ padding: 3px 4px; }}
-QTabWidget::pane {{ border: 0; border-top: 1px solid {LINE}; }}
-QTabBar::tab {{ background: none; color: {DIM}; padding: 5px 16px; border-bottom: 2px solid transparent; }}
-QTabBar::tab:selected {{ color: {TEXT}; border-color: {TEXT}; }}
-QHeaderView::section {{ background: {PANEL}; color: {DIM}; border: 0; padding: 2px 4px; }}
-QTableView, QTreeView {{ border: 0; }}
-QCheckBox::indicator {{ width: 12px; height: 12px; border: 1px solid {DIM}; border-radius: 2px; }}
-QCheckBox::indicator:checked {{ background: {TEXT}; }}
-QToolTip {{ background: {RAISED}; color: {TEXT}; border: 1px solid {LINE}; }}
+The icons are one set of shapes from the font: ▲ alarm, ✓ good, × failed, ● on, ○ off, ◆ incident, ▼ note.
 """
 
+from dataclasses import dataclass
 
-def apply(application: QApplication) -> None:
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+from twindeck.resources import ROOT
+from twindeck.twin.fidelity.metrics import Verdict
+from twindeck.twin.settings import Theme
+
+# Fills, which are the same in both themes.
+OPERATOR, REPLAY, CAUTION, STOP = "#1f66bd", "#5b3f96", "#f2b134", "#c62b25"
+
+
+@dataclass(frozen=True)
+class Colours:
+    """The curves' colours follow Okabe and Ito's set for colour-blind readers."""
+
+    background: str
+    panel: str
+    raised: str
+    line: str
+    text: str
+    dim: str
+    faint: str
+    alarm: str
+    warning: str
+    twin: str
+    overlay: str
+    handle: str
+    others: tuple[str, ...]
+
+    @property
+    def curves(self) -> tuple[str, ...]:
+        return self.text, self.twin, *self.others, self.dim
+
+    @property
+    def modes(self) -> dict[str, tuple[str, str]]:
+        """Fill and ink."""
+        return {
+            "policy": (self.raised, self.text),
+            "teleop": (OPERATOR, "white"),
+            "hold": (CAUTION, "black"),
+            "stopped": (STOP, "white"),
+        }
+
+    @property
+    def notices(self) -> dict[str, str]:
+        return {"info": self.text, "warning": self.warning, "alarm": self.alarm}
+
+    @property
+    def verdicts(self) -> dict[Verdict, tuple[str, str]]:
+        return {
+            Verdict.NOT_MEASURABLE: ("–", self.dim),
+            Verdict.UNCALIBRATED: ("○", self.dim),
+            Verdict.COLLECTING: ("◔", self.dim),
+            Verdict.OK: ("✓", self.text),
+            Verdict.ALARM: ("▲", self.alarm),
+        }
+
+
+THEMES: dict[Theme, Colours] = {
+    "dark": Colours(
+        *("#181a1e", "#212429", "#31353c", "#41464f"),
+        *("#e3e5e8", "#a0a6af", "#6b717b"),
+        *("#ff6259", "#f2b134", "#6cc4e8", "#d9a3e8", "#7db8ff"),
+        ("#e69f00", "#1fb589", "#f0e442", "#e0701f", "#cc79a7"),
+    ),
+    "light": Colours(
+        *("#fbfbfc", "#eceef1", "#dcdfe4", "#b9bec7"),
+        *("#1b1e23", "#545a64", "#8a909a"),
+        *("#b81d18", "#8a5600", "#0072b2", "#8a3fa8", "#1f66bd"),
+        ("#b87700", "#00805c", "#7d7600", "#c04a00", "#b0558a"),
+    ),
+}
+now = THEMES["dark"]
+
+
+def apply(application: QApplication, name: Theme) -> None:
+    """Widgets take their colours when they are made, so a window is made again after this."""
+    global now
+    now = THEMES[name]
     application.setStyle("Fusion")
-    role, palette = QPalette.ColorRole, QPalette(QColor(RAISED), QColor(PANEL))
+    role, palette = QPalette.ColorRole, QPalette(QColor(now.raised), QColor(now.panel))
     for part, colour in (
-        *((each, TEXT) for each in (role.WindowText, role.Text, role.ButtonText, role.HighlightedText)),
-        (role.Base, BACKGROUND),
-        (role.Highlight, LINE),
-        (role.PlaceholderText, FAINT),
+        *((each, now.text) for each in (role.WindowText, role.Text, role.ButtonText, role.HighlightedText)),
+        (role.Base, now.background),
+        (role.Highlight, now.line),
+        (role.PlaceholderText, now.faint),
     ):
         palette.setColor(part, QColor(colour))
     for part in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, part, QColor(FAINT))
+        palette.setColor(QPalette.ColorGroup.Disabled, part, QColor(now.faint))
     application.setPalette(palette)
     font = application.font()
     font.setPixelSize(13)
     application.setFont(font)
-    application.setStyleSheet(_SHEET)
+    application.setWindowIcon(QIcon(str(ROOT / "twindeck.svg")))
+    application.setStyleSheet((ROOT / "style.txt").read_text(encoding="utf-8").format(now, chosen=OPERATOR, stop=STOP))

@@ -3,35 +3,37 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
     QHeaderView,
+    QLabel,
     QLayout,
     QPushButton,
     QSizePolicy,
     QTableWidget,
     QTableWidgetItem,
+    QToolTip,
     QWidget,
 )
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 
 
 def tooltip(text: str) -> str:
-    return f"<qt>{html.escape(text)}</qt>" if text else ""
+    return f"<qt>{html.escape(tr(text))}</qt>" if text else ""
 
 
 class Text(QWidget):
     """One line, cut short with an ellipsis. Changing it moves nothing else, and repeating it costs nothing."""
 
-    def __init__(
-        self, text: str = "", *, size: int = 13, bold: bool = False, width: int = 0, colour: str = theme.TEXT
-    ) -> None:
+    def __init__(self, text: str = "", *, size: int = 13, bold: bool = False, width: int = 0, colour: str = "") -> None:
         super().__init__()
         self.text, self._colour, self._width = text, colour, width
+        self.setAccessibleName(tr(text))
         font = self.font()
         font.setPixelSize(size)
         font.setBold(bold)
@@ -43,22 +45,33 @@ class Text(QWidget):
     def show_text(self, text: str, colour: str = "") -> None:
         if (text, colour or self._colour) != (self.text, self._colour):
             self.text, self._colour = text, colour or self._colour
-            self.setAccessibleName(text)
+            self.setAccessibleName(tr(text))
             self.update()
+
+    def event(self, event: QEvent) -> bool:
+        """What is cut short can be read under the pointer."""
+        if isinstance(event, QHelpEvent) and self.fontMetrics().horizontalAdvance(tr(self.text)) > self.width():
+            QToolTip.showText(event.globalPos(), tooltip(self.text), self)
+            return True
+        return super().event(event)
 
     def sizeHint(self) -> QSize:
         return QSize(self._width or 40, self.fontMetrics().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.setPen(QColor(self._colour))
-            fitted = self.fontMetrics().elidedText(self.text, Qt.TextElideMode.ElideRight, self.width())
+            painter.setPen(QColor(self._colour or theme.now.text))
+            fitted = self.fontMetrics().elidedText(tr(self.text), Qt.TextElideMode.ElideRight, self.width())
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, fitted)
+
+
+def paragraph(text: str) -> QLabel:
+    return QLabel(tr(text), textFormat=Qt.TextFormat.PlainText, wordWrap=True)
 
 
 def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
     """A click leaves the keyboard where it was, so that Space cannot press the button again by accident."""
-    made = QPushButton(text)
+    made = QPushButton(tr(text))
     made.setToolTip(tooltip(tip))
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: action())
@@ -66,7 +79,7 @@ def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
 
 
 def relabel(target: QPushButton, text: str, enabled: bool = True) -> None:
-    target.setText(text.replace("&", "&&"))
+    target.setText(tr(text).replace("&", "&&"))
     target.setEnabled(enabled)
 
 
@@ -94,7 +107,8 @@ class Table(QTableWidget):
         super().__init__(0, len(headings))
         self.empty = empty
         self.rows: list[Row] = []
-        self.setHorizontalHeaderLabels(list(headings))
+        self.setHorizontalHeaderLabels([tr(each) for each in headings])
+        self.setAccessibleName(", ".join(map(tr, headings)))
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
@@ -121,7 +135,7 @@ class Table(QTableWidget):
         self.setRowCount(len(rows))
         for index, (key, cells, colour) in enumerate(rows):
             for column, cell in enumerate(cells if index >= len(before) or before[index] != rows[index] else ()):
-                item = QTableWidgetItem(cell)
+                item = QTableWidgetItem(tr(cell))
                 item.setForeground(QColor(colour))
                 item.setToolTip(tooltip(cell))
                 self.setItem(index, column, item)
@@ -144,5 +158,5 @@ class Table(QTableWidget):
         super().paintEvent(event)
         if not self.rows:
             with QPainter(self.viewport()) as painter:
-                painter.setPen(QColor(theme.DIM))
-                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty)
+                painter.setPen(QColor(theme.now.dim))
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, tr(self.empty))

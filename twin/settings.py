@@ -10,6 +10,10 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.storage import home, replacing
 
 _RECENT = 10
+Layout = Literal["operator", "engineer"]
+Theme = Literal["dark", "light"]
+Language = Literal["en", "zh_CN"]
+_Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Recent(Struct, frozen=True):
@@ -23,6 +27,12 @@ class Settings(Struct, frozen=True):
     format: Literal[1] = 1
     budget: Annotated[float, Meta(gt=0, le=1e6)] = 20.0  # GB, for the recordings that twindeck makes unasked
     recent: tuple[Recent, ...] = ()
+    address: str = ""  # the last one typed on the start page
+    layout: Layout | None = None
+    sizes: dict[str, tuple[_Share, _Share]] = {}  # of the side and lower panels, in each layout
+    theme: Theme = "dark"
+    language: Language = "en"
+    toured: bool = False
 
     @classmethod
     def read(cls) -> "Settings":

@@ -14,16 +14,15 @@ import psutil
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication, QMenu
 
-from twindeck.comms.address import Address
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.stagehand import shown, spin
 from twindeck.console.bench.traffic import Robots, picking, waving
+from twindeck.console.language import NAMES
 from twindeck.console.window import Window
-from twindeck.twin.monitor import children
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.storage import home
 
-_NOT_TRIED = ("", "Close")
+_NOT_TRIED = ("", "Close", "Dark theme", "Light theme", *NAMES.values())  # these make a new window
 _RATE, _SECONDS = 1000, 30
 _CURVES = ("position", "command", "twin", "velocity", "effort", "twin_effort")
 
@@ -102,28 +101,23 @@ def _frames(window: Window, robot: Robots) -> Iterator[Figure]:
 
 def _actions() -> Iterator[Figure]:
     """Every tab and menu entry, with the repaint that follows."""
-    address = Address.unused()
-    robot = children.start(["sim", "--tied", "--fresh", f"--port={address.port}"])
-    try:
-        with shown(Desk.connect(address)) as window:
-            spin(30, lambda: window.desk.store.end > 10)
-            tabs, times = window.tabs, {}
-            actions = {tabs.tabText(index): partial(tabs.setCurrentIndex, index) for index in range(tabs.count())}
-            entries = (each for menu in window.menuBar().findChildren(QMenu) for each in menu.actions())
-            actions |= {each.text(): partial(each.trigger) for each in entries if each.text() not in _NOT_TRIED}
-            for title, action in actions.items():
-                began = time.monotonic()
-                action()
-                window.refresh_text()
-                window.repaint()
-                times[title] = 1000 * (time.monotonic() - began)
-                spin(0.3)
-                for other in QApplication.topLevelWidgets():
-                    if other is not window and other.isVisible():
-                        other.close()
-                window.jobs.cancel_all()
-    finally:
-        children.end(robot)
+    with shown(Desk.demo()) as window:
+        spin(30, lambda: window.desk.store.end > 10)
+        tabs, times = window.tabs, {}
+        actions = {tabs.tabText(index): partial(tabs.setCurrentIndex, index) for index in range(tabs.count())}
+        entries = (each for menu in window.menuBar().findChildren(QMenu) for each in menu.actions())
+        actions |= {each.text(): partial(each.trigger) for each in entries if each.text() not in _NOT_TRIED}
+        for title, action in actions.items():
+            began = time.monotonic()
+            action()
+            window.refresh_text()
+            window.repaint()
+            times[title] = 1000 * (time.monotonic() - began)
+            spin(0.3)
+            for other in QApplication.topLevelWidgets():
+                if other is not window and other.isVisible():
+                    other.close()
+            window.jobs.cancel_all()
     slowest = max(times, key=times.__getitem__)
     yield Figure(f"Longest that one of {len(times)} actions blocks the window", times[slowest], "ms", 100, note=slowest)
 

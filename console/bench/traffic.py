@@ -101,10 +101,7 @@ class Robots:
     """
 
     def __init__(self, cycle: Cycle, count: int = 1, speed: float = 1.0) -> None:
-        addresses: set[Address] = set()
-        while len(addresses) < count:
-            addresses.add(Address.unused())
-        self.addresses = list(addresses)
+        self.addresses = Address.several(count)
         self.began, self.allowed, self.samples = (_PROCESSES.RawValue("d", each) for each in (0.0, math.inf, 0.0))
         self._process = _PROCESSES.Process(
             target=_stream, args=(cycle, self.addresses, speed, self.began, self.allowed, self.samples), daemon=True

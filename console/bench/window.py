@@ -25,9 +25,8 @@ from twindeck.twin.storage import key_ring
 
 
 def run(repeats: int = 300) -> Iterator[Figure]:
-    address = Address.unused()
     with ExitStack() as stack:
-        stack.callback(children.end, children.start(["sim", "--tied", "--fresh", f"--port={address.port}"]))
+        address = stack.enter_context(children.simulation([]))
         window = stack.enter_context(shown(Desk.connect(address)))
         window.tabs.setCurrentWidget(window.signals)
         # Long enough for the plots to be full.

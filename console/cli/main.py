@@ -15,6 +15,7 @@ from twindeck.console.cli import (
     bench,
     calibrate,
     control,
+    doctor,
     gate,
     incidents,
     keys,
@@ -37,13 +38,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(windows.demo, windows.connect, windows.replay),
+    *(windows.start, windows.demo, windows.connect, windows.replay),
     *(sim.sim, play.play, record.record),
     *(control.status, control.stop, control.reset, control.run, control.deploy, control.rollout, control.rollback),
     *(agent.init, agent.agent, agent.serve),
     *(logs.info, logs.export, logs.check, logs.predict, incidents.report, incidents.storage),
     *(calibrate.calibrate, calibrate.excite, calibrate.calibration),
-    *(gate.reproduce, gate.gate, gate.trial, train.train, train.dataset, audit.audit, bench.bench),
+    *(gate.reproduce, gate.gate, gate.trial, train.train, train.dataset, audit.audit, doctor.doctor, bench.bench),
 ):
     app.command()(command)
 app.add_typer(policy.app, name="policy")

@@ -35,20 +35,21 @@ def demo(
 ) -> None:
     """Open the console on the simulated cell."""
     _check(screenshot, seconds)
-    addresses: set[Address] = set()
-    while len(addresses) < cells:
-        addresses.add(Address.unused())
     with ExitStack() as stack:
-        for index, address in enumerate(addresses):
-            options = checked_plant_options(policy, seed + index, (fault or []) * (not index)) + [
-                f"--name=Cell {index + 1}"
-            ] * (cells > 1)
-            stack.callback(
-                children.end, children.start(["sim", "--tied", "--fresh", f"--port={address.port}", *options])
-            )
+        for index, address in enumerate(addresses := Address.several(cells)):
+            options = checked_plant_options(policy, seed + index, (fault or []) * (not index))
+            stack.enter_context(children.simulation(options + [f"--name=Cell {index + 1}"] * (cells > 1), address))
         from twindeck.twin.monitor.desk import Desk
 
-        _show([Desk.connect(address) for address in addresses], screenshot, seconds)
+        _show([Desk.connect(address) for address in addresses], screenshot, seconds, tour=True)
+
+
+def start() -> None:
+    """Open the start page."""
+    _check(None, None)
+    from twindeck.console import app
+
+    app.run_start_page()
 
 
 def connect(
@@ -106,7 +107,7 @@ def require_display(instead: str) -> None:
         raise InputError(f"there is no display to open a window on: use a desktop or 'ssh -X', or else run: {virtual}")
 
 
-def _show(desks: list["Desk"], screenshot: Path | None, seconds: float | None) -> None:
+def _show(desks: list["Desk"], screenshot: Path | None, seconds: float | None, *, tour: bool = False) -> None:
     with ExitStack() as stack:
         for desk in desks:
             stack.callback(desk.close)
@@ -114,4 +115,4 @@ def _show(desks: list["Desk"], screenshot: Path | None, seconds: float | None) -
 
         for desk in desks:
             desk.watch.await_first_word()
-        app.run(desks, screenshot, seconds)
+        app.run(desks, screenshot, seconds, tour=tour)

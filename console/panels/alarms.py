@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
 from twindeck.console.horn import Horn
+from twindeck.console.language import tr
 from twindeck.console.widgets import Row, Table, Text, button, line, relabel
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.board import SHELF_SECONDS, Line
@@ -30,7 +31,7 @@ class AlarmsPanel(QWidget):
         self.table.setWordWrap(True)
         self.table.doubleClicked.connect(self._show)
         self.show_button = button("Show", "Go to the moment of this alarm, and its plots", self._show)
-        self.acknowledge = button("Acknowledge", "Say that you have seen this alarm", self._acknowledge)
+        self.acknowledge = button("Acknowledge", "Say that you have seen this alarm (F2)", self.acknowledge_one)
         tip = f"Silence this alarm for {SHELF_SECONDS / 60:.0f} minutes. One of high priority cannot be shelved."
         self.shelve = button("Shelve", tip, self._shelve)
         self.history = button("History", "List every occurrence", self.refresh)
@@ -38,7 +39,7 @@ class AlarmsPanel(QWidget):
         self.history.setChecked(not desk.live)
         for each in (self.acknowledge, self.shelve, self.history):
             each.setVisible(desk.live)
-        self.order = Text(size=12, colour=theme.DIM)
+        self.order = Text(size=12, colour=theme.now.dim)
         buttons = line(self.show_button, self.acknowledge, self.shelve, self.history, None, vertical=True, spacing=3)
         self.setLayout(line(line(self.table, self.order, vertical=True, spacing=2), buttons, margin=6))
 
@@ -69,7 +70,7 @@ class AlarmsPanel(QWidget):
         count = f" ×{len(own.occurrences)}" if own and len(own.occurrences) > 1 else ""
         rows = [((f"{_MARKS[alarm.priority]} {alarm.priority}", state + count, desk.alarm_text(alarm)), colour)]
         rows += [
-            (("", "", f"    ↳ {desk.clock_text(each.time)}  {each.text}"), theme.DIM)
+            (("", "", f"    ↳ {desk.clock_text(each.time)}  {tr(each.text)}"), theme.now.dim)
             for each in alarm.consequences[:_SHOWN_CONSEQUENCES]
         ]
         for index, (cells, ink) in enumerate(rows):
@@ -77,19 +78,19 @@ class AlarmsPanel(QWidget):
             yield (name, index), cells, ink
 
     def _state(self, alarm: Alarm, own: Line | None) -> tuple[str, str]:
-        desk, strong = self._desk, theme.WARNING if alarm.priority == "low" else theme.ALARM
+        desk, strong = self._desk, theme.now.warning if alarm.priority == "low" else theme.now.alarm
         if own is None:
             moment = desk.store.end if desk.live else desk.playback.time
             return (
                 ("active", strong)
                 if alarm.active_at(moment)
-                else ("later" if alarm.raised > moment else "over", theme.DIM)
+                else ("later" if alarm.raised > moment else "over", theme.now.dim)
             )
         if own.shelved_until is not None:
-            return f"shelved {math.ceil((own.shelved_until - time.monotonic()) / 60)} min", theme.DIM
+            return f"shelved {math.ceil((own.shelved_until - time.monotonic()) / 60)} min", theme.now.dim
         if own.active:
-            return ("active, seen", theme.WARNING) if own.acknowledged else ("NEW", strong)
-        return "over, not seen", theme.TEXT
+            return ("active, seen", theme.now.warning) if own.acknowledged else ("NEW", strong)
+        return "over, not seen", theme.now.text
 
     def _chosen(self) -> tuple[Alarm | None, Line | None]:
         """The selected one, or else the first."""
@@ -101,7 +102,7 @@ class AlarmsPanel(QWidget):
             return None
         return chosen if chosen in calling else next(iter(calling), None)
 
-    def _acknowledge(self) -> None:
+    def acknowledge_one(self) -> None:
         if (own := self._to_acknowledge()) is not None:
             self._desk.board.acknowledge(own.key)
         self.refresh()

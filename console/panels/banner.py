@@ -38,11 +38,12 @@ class Banner(QWidget):
         self.mode, self.detail = Text(size=30, bold=True), Text()
         self._plate = QWidget()
         self._plate.setObjectName("plate")
-        self._plate.setFixedWidth(330)
+        self._plate.setMinimumWidth(200)
+        self._plate.setMaximumWidth(330)
         self._plate.setLayout(line(self.mode, self.detail, vertical=True, spacing=0))
         self._plate.layout().setContentsMargins(14, 4, 8, 6)  # type: ignore[union-attr]
         self.name, self.score = Text(size=15, bold=True), Text(size=15, bold=True)
-        self.link, self.left_out = Text(size=12, colour=theme.DIM), Text(size=12, colour=theme.DIM)
+        self.link, self.left_out = Text(size=12, colour=theme.now.dim), Text(size=12, colour=theme.now.dim)
         self.notice = Text(size=14)
         self.score.setToolTip(
             tooltip("Physical, behavioural and task fidelity, weighted 0.3, 0.4 and 0.3. 50 is the limit.")
@@ -57,6 +58,7 @@ class Banner(QWidget):
         self.stop.setObjectName("stop")
         self._buttons = {self.take_over: 112, self.run: 92, self.roll_back: 92, self.reset: 64, self.stop: 140}
         for each, width in self._buttons.items():
+            each.setObjectName(each.objectName() or "control")
             each.setFixedSize(width, 56 if each is self.stop else 44)
         self._watch_only = Text("Watch only: use the robot's own stop", size=15, bold=True, width=340)
         facts = line(
@@ -69,11 +71,13 @@ class Banner(QWidget):
         controls.setContentsMargins(8, 4, 8, 0)
         below = line(self.notice)
         below.setContentsMargins(8, 0, 8, 3)
-        self.setLayout(line(self._plate, line(controls, below, vertical=True, spacing=1)))
+        self.setLayout(whole := line(self._plate, line(controls, below, vertical=True, spacing=1)))
+        whole.setStretch(0, 1)
+        whole.setStretch(1, 3)
 
     def stop_robot(self) -> None:
-        self._desk.jogger.release_all()
         self._request(Stop())
+        self._desk.jogger.release_all()
 
     def toggle_control(self) -> None:
         operator, status = self._desk.operator, self._desk.status
@@ -114,12 +118,12 @@ class Banner(QWidget):
         self._show_score()
         self._show_buttons()
         notice = most_pressing(desk)
-        self.notice.show_text(notice.text, theme.NOTICES[notice.level])
+        self.notice.show_text(notice.text, theme.now.notices[notice.level])
 
     def _request(self, order: Order) -> None:
         if self._desk.operator is not None:
-            self._desk.playback.follow()
             self._desk.operator.request(order)
+            self._desk.playback.follow()
             self.refresh()
 
     def _show_mode(self) -> None:
@@ -133,14 +137,14 @@ class Banner(QWidget):
             )
         elif not (operator.linked if operator else not desk.stale):
             age = time.monotonic() - operator.commander.heard if operator else desk.age
-            title, detail, colours = "CONNECTING", "no answer yet", (theme.BACKGROUND, theme.DIM)
+            title, detail, colours = "CONNECTING", "no answer yet", (theme.now.background, theme.now.dim)
             if math.isfinite(age):
                 was = f"was {reported} " if reported and operator else "last heard "
-                title, detail, colours = "NO LINK", f"{was}{age:.0f} s ago", (theme.BACKGROUND, theme.WARNING)
+                title, detail, colours = "NO LINK", f"{was}{age:.0f} s ago", (theme.now.background, theme.now.warning)
         elif operator is None or status is None:
-            title, detail, colours = "WATCHING", "live", theme.MODES["policy"]
+            title, detail, colours = "WATCHING", "live", theme.now.modes["policy"]
         else:
-            title, colours = reported, theme.MODES[status.mode]
+            title, colours = reported, theme.now.modes[status.mode]
             detail = (
                 "you have control" + (" · at rest" if status.at_rest else "")
                 if operator.in_control
@@ -159,21 +163,25 @@ class Banner(QWidget):
         recording = bool(health.recording) and not health.recording_problem and not desk.stale
         parts = [f"link {operator.commander.clock.round_trip * 1000:.0f} ms"] if operator and operator.linked else []
         parts += ["● recording" if recording else "○ not recording", *([f"{health.lost} lost"] if health.lost else [])]
-        self.link.show_text(" · ".join(parts), theme.WARNING if health.recording_problem or health.lost else theme.DIM)
+        self.link.show_text(
+            " · ".join(parts), theme.now.warning if health.recording_problem or health.lost else theme.now.dim
+        )
         self.link.setToolTip(tooltip(health.recording))
 
     def _show_score(self) -> None:
         desk, score = self._desk, self._desk.value("score")
         verdicts = {layer: desk.value(f"{layer}.verdict") for layer in WEIGHTS}
         if math.isnan(score) or desk.stale:
-            self.score.show_text("Fidelity –", theme.DIM)
+            self.score.show_text("Fidelity –", theme.now.dim)
             self.left_out.show_text("no data" if desk.stale else "no layer has a verdict")
             return
         alarmed, missing = (
             Verdict.ALARM in verdicts.values(),
             [name for name, each in verdicts.items() if each not in JUDGED],
         )
-        self.score.show_text(f"{'▲ ' if alarmed else ''}Fidelity {score:.0f}", theme.ALARM if alarmed else theme.TEXT)
+        self.score.show_text(
+            f"{'▲ ' if alarmed else ''}Fidelity {score:.0f}", theme.now.alarm if alarmed else theme.now.text
+        )
         self.left_out.show_text(f"without {', '.join(missing)}" if missing else "all three layers")
 
     def _show_buttons(self) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QProgressBar, QSizePolicy, QWidget
 from twindeck.comms.requests import Calibrate
 from twindeck.console import theme
 from twindeck.console.dialogs import choose_logs
+from twindeck.console.language import tr
 from twindeck.console.widgets import Table, Text, button, line
 from twindeck.twin.monitor.calibrator import Calibrator, stored_versions
 from twindeck.twin.monitor.desk import Desk
@@ -25,7 +26,7 @@ class CalibrationPanel(QWidget):
         self._listed: object = None
         self._versions: list[tuple[Path | None, Calibration | None]] = [(None, None)]
         self.version = QComboBox()
-        self.version.setAccessibleName("Calibration version")
+        self.version.setAccessibleName(tr("Calibration version"))
         self.version.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.version.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.use = button("Use", "Use this calibration. A robot must be held or stopped. Engineers only.", self._use)
@@ -42,7 +43,7 @@ class CalibrationPanel(QWidget):
             ("What", "Value", "95% interval, or baselines"), "Not calibrated: fit to a log in which the robot moves"
         )
         self.table.setWordWrap(True)
-        self.state = Text(size=12, colour=theme.DIM)
+        self.state = Text(size=12, colour=theme.now.dim)
         controls = line(self.version, self.use, self.revert, self.fit, self._others, self._progress, self.cancel)
         controls.setStretch(0, 1)
         self.setLayout(line(controls, self.table, self.state, vertical=True, margin=6, spacing=3))
@@ -84,7 +85,7 @@ class CalibrationPanel(QWidget):
         stored = [(path, each) for path, each in stored_versions(layout.joints) if each.hash != name]
         self._listed, self._versions = state, [(None, layout.calibration), *stored]
         self.version.clear()
-        self.version.addItem(f"In use: {name[:12] or 'none'}")
+        self.version.addItem(tr(f"In use: {name[:12] or 'none'}"))
         self.version.addItems([f"{each.hash[:12]} · {path.stem}" for path, each in stored])
         self.version.setCurrentIndex(next((index for index, each in enumerate(stored, 1) if each[0] == new), 0))
 
@@ -121,10 +122,13 @@ def _outcome(job: Calibrator) -> str:
 
 def _rows(calibration: Calibration) -> Iterator[tuple[Sequence[str], str]]:
     for score in calibration.scores:
-        yield (f"{score.name}, held out", f"{score.fitted:.3g} {score.unit}", baselines_text(score)), theme.TEXT
+        yield (f"{score.name}, held out", f"{score.fitted:.3g} {score.unit}", baselines_text(score)), theme.now.text
     for note in (detection_text(calibration), *calibration.notes):
-        yield ("Note", "", note), theme.WARNING if "poorly" in note else theme.DIM
+        yield ("Note", "", note), theme.now.warning if "poorly" in note else theme.now.dim
     for parameter in calibration.parameters:
-        yield parameter_cells(parameter), theme.TEXT if parameter.supported else theme.DIM
+        yield parameter_cells(parameter), theme.now.text if parameter.supported else theme.now.dim
     for name, (low, high) in calibration.variation.items():
-        yield (f"{name.replace('_', ' ')}, for randomisation", "", f"{low:.3g} to {high:.3g} in SI units"), theme.DIM
+        yield (
+            (f"{name.replace('_', ' ')}, for randomisation", "", f"{low:.3g} to {high:.3g} in SI units"),
+            theme.now.dim,
+        )

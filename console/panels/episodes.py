@@ -6,6 +6,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.console.widgets import Row, Table, Text, button, line, tooltip
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt
@@ -21,7 +22,7 @@ class EpisodesPanel(QWidget):
         self._desk, self._listed = desk, object()
         self.table = Table(("Episode", "Began", "Took", "Policy", "Outcome"), "No episodes")
         self.table.doubleClicked.connect(self._go)
-        self.failures = QCheckBox("Failures only")
+        self.failures = QCheckBox(tr("Failures only"))
         self.go = button("Go to", "Go to the beginning of this episode", self._go)
         self.loop = button("Loop", "Play this episode over and over", self._loop)
         self.overlay = button(
@@ -31,9 +32,9 @@ class EpisodesPanel(QWidget):
         self.shift = QDoubleSpinBox(minimum=-1e7, maximum=1e7, singleStep=0.05, suffix=" s")
         self.shift.setKeyboardTracking(False)
         self.shift.setToolTip(tooltip("How far into the overlay to look, from the time in view"))
-        self.shift.setAccessibleName("Overlay offset")
+        self.shift.setAccessibleName(tr("Overlay offset"))
         self.shift.valueChanged.connect(self._shift)
-        self.state = Text(size=12, colour=theme.DIM)
+        self.state = Text(size=12, colour=theme.now.dim)
         controls = line(self.go, self.loop, self.overlay, self.shift, self.remove, self.state, self.failures)
         self.setLayout(line(self.table, controls, vertical=True, margin=6, spacing=3))
 
@@ -74,7 +75,7 @@ class EpisodesPanel(QWidget):
         began = self._desk.clock_text(at.start, 1) if own else f"{at.start - store.origin:.1f} s in"
         name = f"{'▶ ' * (at is current)}{'' if own else 'overlay '}{episode.number}"
         cells = name, began, f"{episode.duration:.1f} s", episode.policy, " · ".join(filter(None, [outcome, *notes]))
-        return (own, at.time), cells, theme.WARNING if unmet else theme.TEXT if own else theme.OVERLAY
+        return (own, at.time), cells, theme.now.warning if unmet else theme.now.text if own else theme.now.overlay
 
     def _chosen(self) -> tuple[Store | None, EpisodeAt | None]:
         desk, key = self._desk, self.table.chosen

@@ -4,9 +4,11 @@ import math
 from functools import partial
 from itertools import groupby
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QButtonGroup, QGridLayout, QSizePolicy, QWidget
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.console.plots.canvas import Trace
 from twindeck.console.plots.strip import Limit, Strip
 from twindeck.console.widgets import Text, button, line, relabel
@@ -18,9 +20,9 @@ from twindeck.twin.monitor.desk import Desk
 _SECONDS: dict[Layer, float] = {"physical": 30, "behavioural": 30, "task": 180}
 _BESIDE = {
     "success_rate": (
-        Trace("success_low", theme.FAINT),
-        Trace("success_high", theme.FAINT),
-        Trace("twin_success_rate", theme.TWIN),
+        Trace("success_low", "faint"),
+        Trace("success_high", "faint"),
+        Trace("twin_success_rate", "twin"),
     )
 }
 
@@ -30,8 +32,8 @@ class LayerCard(QWidget):
         super().__init__()
         self._desk, self._layer, self._metrics = desk, layer, metrics_of(layer)
         self._chosen, self._last_alarm = self._metrics[0], 0
-        self.verdict, self.summary = Text(size=14, bold=True, width=150), Text(size=12, colour=theme.DIM)
-        self.missing = Text(size=12, colour=theme.DIM)
+        self.verdict, self.summary = Text(size=14, bold=True, width=150), Text(size=12, colour=theme.now.dim)
+        self.missing = Text(size=12, colour=theme.now.dim)
         self.strip = Strip()
         grid, self._group = QGridLayout(), QButtonGroup(self)
         grid.setSpacing(0)
@@ -61,10 +63,10 @@ class LayerCard(QWidget):
         desk = self._desk
         code = desk.value(f"{self._layer}.verdict")
         verdict = Verdict.NOT_MEASURABLE if math.isnan(code) else Verdict(int(code))
-        mark, colour = theme.VERDICTS[verdict]
+        mark, colour = theme.now.verdicts[verdict]
         word = "OK" if verdict == Verdict.OK else "ALARM" if verdict == Verdict.ALARM else str(verdict)
         self.verdict.show_text(
-            *(("– no data", theme.DIM) if desk.stale or not len(desk.store) else (f"{mark} {word}", colour))
+            *(("– no data", theme.now.dim) if desk.stale or not len(desk.store) else (f"{mark} {word}", colour))
         )
         self.summary.show_text(self._summary(verdict))
         for alarm in desk.store.alarms.values():
@@ -78,7 +80,7 @@ class LayerCard(QWidget):
             shown = "–" if metric in unknown else metric.text(value)
             relabel(
                 self.tiles[metric.key],
-                f"{'▲' if past and verdict == Verdict.ALARM else ''}{metric.title} {shown}",
+                f"{'▲' if past and verdict == Verdict.ALARM else ''}{tr(metric.title)} {shown}",
                 not desk.stale,
             )
         self.missing.show_text(self._needs(unknown) if len(desk.store) else "")
@@ -91,7 +93,7 @@ class LayerCard(QWidget):
         if len(unknown) == len(self._metrics):
             return f"Not measurable: needs {unknown[0].needs}"
         for needs, group in groupby(sorted(unknown, key=lambda each: len(each.needs)), key=lambda each: each.needs):
-            return f"{', '.join(metric.title for metric in group)}: not measurable, needs {needs}"
+            return f"{', '.join(tr(metric.title) for metric in group)}: not measurable, needs {needs}"
         return ""
 
     def _summary(self, verdict: Verdict) -> str:
@@ -117,7 +119,17 @@ class FidelityPanel(QWidget):
         for index in range(len(self.cards)):
             column.setStretch(index, 1)
         self.setLayout(column)
-        self.setMinimumWidth(440)
+        self.setMinimumSize(440, 170)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """On a small screen the verdicts and numbers stay, and the plots give way."""
+        roomy = self.height() > 440
+        for card in self.cards.values():
+            card.strip.setVisible(roomy)
+            card.missing.setVisible(roomy)
+        if column := self.layout():
+            column.setSpacing(8 * roomy)
+            column.setContentsMargins(8, 8 * roomy, 8, 8 * roomy)
 
     def refresh(self) -> None:
         for card in self.cards.values():

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout,
 
 from twindeck.console import theme
 from twindeck.console.dialogs import announcing, ask_text, choose_output
+from twindeck.console.language import tr
 from twindeck.console.panels.jobs import JobsBar
 from twindeck.console.widgets import Row, Table, Text, button, line
 from twindeck.console.workshop import Workshop
@@ -32,10 +33,10 @@ class IncidentsPanel(QWidget):
         self._told: set[str] = set()
         self.cause, self.policy = QComboBox(), QComboBox()
         for box, name in ((self.cause, "Cause"), (self.policy, "Policy")):
-            box.setAccessibleName(f"{name} filter")
+            box.setAccessibleName(tr(f"{name} filter"))
             box.setFixedWidth(120)
-            box.addItem(f"Any {name.lower()}", "")
-        self.ranking = Text(size=12, colour=theme.DIM)
+            box.addItem(tr(f"Any {name.lower()}"), "")
+        self.ranking = Text(size=12, colour=theme.now.dim)
         self.table = Table(("Time", "Policy", "Cause", "What happened"), "No incidents. F9 saves one.")
         self.table.doubleClicked.connect(self._open)
         self.open = button("Open", "Replay the 30 s before it and the 10 s after", self._open)
@@ -61,7 +62,9 @@ class IncidentsPanel(QWidget):
             _offer(self.cause, {each.verdict for each in every})
             _offer(self.policy, {each.policy for each in every})
             every = [each for each in every if policy in ("", each.policy)]
-            self.ranking.show_text("  ·  ".join(f"{name.replace('_', ' ')} {count}" for name, count in ranked(every)))
+            self.ranking.show_text(
+                "  ·  ".join(f"{tr(name.replace('_', ' '))} {count}" for name, count in ranked(every))
+            )
             self._incidents = {each.id: each for each in every if cause in ("", each.verdict)}
             self.table.show_rows([self._row(each) for each in list(self._incidents.values())[:_SHOWN]])
         for each in (self.open, self.review, self.reproduce, self.export):
@@ -124,7 +127,7 @@ class IncidentsPanel(QWidget):
 
     def _row(self, incident: Incident) -> Row:
         what = story(incident) + (f"  “{incident.review.note}”" if incident.review.note else "")
-        colour = theme.TEXT if incident.id in self._desk.store.incidents else theme.DIM
+        colour = theme.now.text if incident.id in self._desk.store.incidents else theme.now.dim
         return incident.id, (when(incident), incident.policy, cause_text(incident), what), colour
 
     def _open(self) -> None:
@@ -165,12 +168,12 @@ class IncidentsPanel(QWidget):
 class ReviewDialog(QDialog):
     def __init__(self, parent: QWidget, incident: Incident, save: Callable[[Review], object]) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Review the incident")
+        self.setWindowTitle(tr("Review the incident"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.cause, self.note = QComboBox(), QLineEdit(incident.review.note, maxLength=1000)
-        self.cause.addItem(f"Automatic: {incident.cause.replace('_', ' ')}", "")
+        self.cause.addItem(tr(f"Automatic: {incident.cause.replace('_', ' ')}"), "")
         for cause in CAUSES:
-            self.cause.addItem(cause.replace("_", " "), cause)
+            self.cause.addItem(tr(cause.replace("_", " ")), cause)
         self.cause.setCurrentIndex(max(self.cause.findData(incident.review.cause), 0))
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel)
         buttons.accepted.connect(self.accept)
@@ -178,8 +181,8 @@ class ReviewDialog(QDialog):
         self.accepted.connect(lambda: save(Review(self.cause.currentData(), self.note.text().strip())))
         form = QFormLayout(self)
         form.addRow(Text(f"{when(incident)}  {story(incident)}", width=520))
-        form.addRow("&Cause", self.cause)
-        form.addRow("&Note", self.note)
+        form.addRow(tr("&Cause"), self.cause)
+        form.addRow(tr("&Note"), self.note)
         form.addRow(buttons)
         self.note.setFocus()
 
@@ -187,4 +190,4 @@ class ReviewDialog(QDialog):
 def _offer(box: QComboBox, values: set[str]) -> None:
     for value in sorted(values):
         if value and box.findData(value) < 0:
-            box.addItem(value.replace("_", " "), value)
+            box.addItem(tr(value.replace("_", " ")), value)

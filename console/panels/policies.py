@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.requests import Deploy, RollBack
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.console.widgets import Row, Table, Text, button, line
 from twindeck.console.workshop import Workshop
 from twindeck.twin.gate.results import gate_text
@@ -35,18 +36,20 @@ class PoliciesPanel(QWidget):
         self.more.setMenu(menu := QMenu(self.more))
         self._on_chosen = [
             menu.addAction(
-                "Show its gate result", lambda: self._with_chosen(lambda each: workshop.show_gate(each.hash))
+                tr("Show its gate result"), lambda: self._with_chosen(lambda each: workshop.show_gate(each.hash))
             ),
-            menu.addAction("Gate it on PyBullet too", partial(self._gate, "--pybullet")),
+            menu.addAction(tr("Gate it on PyBullet too"), partial(self._gate, "--pybullet")),
             menu.addAction(
-                "Train a new version from it", lambda: self._with_chosen(lambda each: workshop.train(each.hash))
+                tr("Train a new version from it"), lambda: self._with_chosen(lambda each: workshop.train(each.hash))
             ),
         ]
         menu.addSeparator()
-        menu.addAction("Add an ONNX file or a bundle…", workshop.add_policy)
-        menu.addAction("Export episodes as a LeRobot dataset…", workshop.export_dataset)
-        self.criteria = Text(size=12, colour=theme.DIM)
-        controls = line(self.criteria, self.gate, self.deploy, self.roll_back, self.more)
+        menu.addAction(tr("Add an ONNX file or a bundle…"), workshop.add_policy)
+        menu.addAction(tr("Export episodes as a LeRobot dataset…"), workshop.export_dataset)
+        self.criteria = Text(size=12, colour=theme.now.dim)
+        self.for_engineers = [QWidget(), self.more]
+        self.for_engineers[0].setLayout(line(self.gate, self.deploy))
+        controls = line(self.criteria, self.for_engineers[0], self.roll_back, self.more)
         self.setLayout(line(self.table, controls, vertical=True, margin=6, spacing=3))
 
     def refresh(self) -> None:
@@ -68,7 +71,7 @@ class PoliciesPanel(QWidget):
         for action in self._on_chosen:
             action.setEnabled(chosen is not None)
         shares = [
-            f"{name.replace('_', ' ')} {' / '.join('–' if share is None else f'{share:.0%}' for share in pair)}"
+            f"{tr(name.replace('_', ' '))} {' / '.join('–' if share is None else f'{share:.0%}' for share in pair)}"
             for name, pair in (latest.criteria.items() if latest else ())
         ]
         self.criteria.show_text(
@@ -104,10 +107,10 @@ class PoliciesPanel(QWidget):
                 *records,
                 gate_text(digest) or "–",
                 parents.get(digest, ""),
-                digest[:10],
+                policy.hash[:10] or "unverified",
                 policy.note,
             )
-            rows.append((digest, cells, theme.TEXT if state.startswith("●") else theme.DIM))
+            rows.append((digest, cells, theme.now.text if state.startswith("●") else theme.now.dim))
         self._known = dict(every.items())
         self.table.show_rows(rows)
 

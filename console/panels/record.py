@@ -8,7 +8,6 @@ from twindeck.twin.agent.audit import first_break
 from twindeck.twin.monitor.desk import Desk
 
 _SHOWN = 150
-_COLOURS = {"refusal": theme.WARNING, "clip": theme.DIM, "start": theme.DIM}
 
 
 class RecordPanel(QWidget):
@@ -22,6 +21,7 @@ class RecordPanel(QWidget):
         self.setLayout(line(self.table, self.verdict, vertical=True, margin=6, spacing=3))
 
     def refresh(self) -> None:
+        colours = {"refusal": theme.now.warning, "clip": theme.now.dim, "start": theme.now.dim}
         desk, audit = self._desk, self._desk.store.audit
         if (state := (len(audit), audit[-1:], len(desk.store) > 0)) == self._shown:
             return
@@ -30,17 +30,17 @@ class RecordPanel(QWidget):
             (
                 each.entry.hash,
                 (desk.clock_text(each.time), each.entry.who, each.entry.what, each.entry.policy, each.entry.why),
-                _COLOURS.get(each.entry.kind, theme.TEXT),
+                colours.get(each.entry.kind, theme.now.text),
             )
             for each in self._entries
         ])  # fmt: skip
         entries = [each.entry for each in reversed(self._entries)]
         begins = max((index for index, entry in enumerate(entries) if entry.number == 0), default=0)
         if fault := first_break(entries[begins:], whole=False):
-            self.verdict.show_text(f"▲ The hash chain is broken: {fault}", theme.ALARM)
+            self.verdict.show_text(f"▲ The hash chain is broken: {fault}", theme.now.alarm)
         elif entries:
             self.verdict.show_text(
-                f"✓ The hash chain is whole from entry {entries[begins].number} to {entries[-1].number}", theme.DIM
+                f"✓ The hash chain is whole from entry {entries[begins].number} to {entries[-1].number}", theme.now.dim
             )
 
     def _go_to(self, row: int) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.console.widgets import tooltip
 from twindeck.twin.incidents.catalogue import story
 from twindeck.twin.monitor.desk import Desk
@@ -29,7 +30,7 @@ class Ruler(QWidget):
         self._picture, self._drawn = QPixmap(), object()
         self.setFixedHeight(48)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.setAccessibleName("Timeline")
+        self.setAccessibleName(tr("Timeline"))
 
     def time_at(self, x: float) -> float:
         start, end = self.lens.span
@@ -62,7 +63,7 @@ class Ruler(QWidget):
 
     def story_at(self, x: int) -> str:
         store, low, high = self._desk.store, self.time_at(x - 6), self.time_at(x + 6)
-        told = [f"Note: {each.text}" for each in store.notes if each.text and low <= each.time <= high]
+        told = [f"Note: “{each.text}”" for each in store.notes if each.text and low <= each.time <= high]
         told += [f"Incident, {story(each)}" for each in store.incidents.values() if low <= each.time <= high]
         told += [f"No data for {end - start:.1f} s" for start, end in store.gaps if start <= high and end >= low]
         return ". ".join(told[:4])
@@ -75,18 +76,18 @@ class Ruler(QWidget):
         ) != self._drawn:
             self._drawn, self._picture = state, QPixmap(self.size() * self.devicePixelRatioF())
             self._picture.setDevicePixelRatio(self.devicePixelRatioF())
-            self._picture.fill(QColor(theme.BACKGROUND))
+            self._picture.fill(QColor(theme.now.background))
             with QPainter(self._picture) as painter:
                 self._lanes(painter)
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._picture)
             if playback.loop is not None:
                 left, right = map(self._x, playback.loop)
-                painter.setPen(QColor(theme.TWIN))
+                painter.setPen(QColor(theme.now.twin))
                 painter.setBrush(QColor(108, 196, 232, 45))
                 painter.drawRect(left, 0, right - left, self.height() - 1)
             if len(store):
-                painter.fillRect(self._x(playback.time) - 1, 0, 2, self.height(), QColor(theme.TEXT))
+                painter.fillRect(self._x(playback.time) - 1, 0, 2, self.height(), QColor(theme.now.text))
 
     def _lanes(self, painter: QPainter) -> None:
         store, font = self._desk.store, self.font()
@@ -95,32 +96,32 @@ class Ruler(QWidget):
         font.setPixelSize(11)
         painter.setFont(font)
         self._lane(painter, 3, 15, self._modes())
-        self._lane(painter, 3, 15, ((*gap, "black", "no data", theme.WARNING) for gap in store.gaps))
+        self._lane(painter, 3, 15, ((*gap, "black", "no data", theme.CAUTION) for gap in store.gaps))
         # Failures last, so that on a long log none is hidden under a success.
         episodes = sorted(store.episodes, key=lambda each: each.episode.failed)
-        looks = {False: (theme.LINE, "", ""), True: (theme.WARNING, "×", "black")}
+        looks = {False: (theme.now.line, "", ""), True: (theme.CAUTION, "×", "black")}
         self._lane(painter, 20, 11, ((each.start, each.time, *looks[each.episode.failed]) for each in episodes))
         self._lane(
             painter,
             33,
             5,
-            ((each.time, each.cleared or store.end, theme.ALARM, "", "") for each in store.alarms.values()),
+            ((each.time, each.cleared or store.end, theme.now.alarm, "", "") for each in store.alarms.values()),
         )
         incidents, notes = (
             [each.time for each in store.incidents.values()],
             [each.time for each in store.notes if each.text],
         )
-        for mark, colour, moments in (("◆", theme.TEXT, incidents), ("▼", theme.TWIN, notes)):
+        for mark, colour, moments in (("◆", theme.now.text, incidents), ("▼", theme.now.twin, notes)):
             painter.setPen(QColor(colour))
             for x in {self._x(time) for time in moments if self._start <= time <= self._end}:
                 painter.drawText(x - 4, 47, mark)
 
     def _modes(self) -> Iterator[_Bar]:
         store = self._desk.store
-        yield store.start, store.end, theme.PANEL if store.stretches else theme.RAISED, "", ""
+        yield store.start, store.end, theme.now.panel if store.stretches else theme.now.raised, "", ""
         ends = [*(each.time for each in store.stretches[1:]), store.frames.end if len(store.frames) else store.end]
         for each, end in zip(store.stretches, ends, strict=False):
-            (fill, ink), status = theme.MODES[each.status.mode], each.status
+            (fill, ink), status = theme.now.modes[each.status.mode], each.status
             yield each.time, end, fill, f"policy {status.policy}" if status.mode == "policy" else status.mode, ink
 
     def _x(self, time: float) -> int:
@@ -142,7 +143,7 @@ class Ruler(QWidget):
             painter.setBrush(QColor(fill))
             painter.drawRects([QRect(left, top, width, height) for left, width in places])
         for area, text, ink in labels:
-            choices = (text, text.removeprefix("policy "))
+            choices = (tr(text), text.removeprefix("policy "))
             fitting = (each for each in choices if painter.fontMetrics().horizontalAdvance(each) <= area.width())
             painter.setPen(QColor(ink))
             painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, next(fitting, ""))

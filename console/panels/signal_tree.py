@@ -6,6 +6,7 @@ import msgspec
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
 
+from twindeck.console.language import tr
 from twindeck.console.plots.chart import DRAGGED
 from twindeck.console.widgets import tooltip
 from twindeck.twin.monitor.signal_names import Signal, together
@@ -25,7 +26,7 @@ class SignalTree(QTreeWidget):
         self.setDragEnabled(True)
         self.setExpandsOnDoubleClick(False)
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.setAccessibleName("Signals")
+        self.setAccessibleName(tr("Signals"))
         self.setColumnWidth(0, 165)
 
     def show_signals(self, signals: dict[str, Signal]) -> None:
@@ -36,10 +37,10 @@ class SignalTree(QTreeWidget):
         self.clear()
         for signal in signals.values():
             if signal.group not in groups:
-                groups[signal.group] = QTreeWidgetItem(self, [signal.group])
+                groups[signal.group] = QTreeWidgetItem(self, [tr(signal.group)])
                 groups[signal.group].setFirstColumnSpanned(True)
-                groups[signal.group].setExpanded(signal.group in opened or (len(groups) == 1 and not opened))
-            item = QTreeWidgetItem(groups[signal.group], [signal.title])
+                groups[signal.group].setExpanded(tr(signal.group) in opened or (len(groups) == 1 and not opened))
+            item = QTreeWidgetItem(groups[signal.group], [tr(signal.title)])
             item.setData(0, _COLUMN, signal.column)
             item.setToolTip(0, tooltip(signal.name))
         self.search_for(" ".join(self._words))
@@ -51,7 +52,9 @@ class SignalTree(QTreeWidget):
             for item in _children(group):
                 signal = self.signals[item.data(0, _COLUMN)]
                 item.setHidden(
-                    not all(word in f"{signal.group} {signal.title} {signal.column}".lower() for word in self._words)
+                    not all(
+                        word in f"{signal.group} {tr(signal.title)} {signal.column}".lower() for word in self._words
+                    )
                 )
             group.setHidden(all(item.isHidden() for item in _children(group)))
             group.setExpanded(group.isExpanded() or bool(self._words))

@@ -8,6 +8,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.console.panels.signal_tree import SignalTree
 from twindeck.console.plots.chart import DRAGGED, Chart
 from twindeck.console.widgets import Text, button, line, relabel
@@ -27,7 +28,11 @@ class SignalsPanel(QWidget):
         self._desk, self._listed, self._arranged, self._begun = desk, object(), object(), False
         self.lens = Lens(lambda: desk.store, desk.playback, _LIVE_SECONDS if desk.live else None)
         self.charts: list[Chart] = []
-        self.tree, self.search = SignalTree(), QLineEdit(placeholderText="Find a signal", clearButtonEnabled=True)
+        self.tree, self.search = (
+            SignalTree(),
+            QLineEdit(placeholderText=tr("Find a signal"), clearButtonEnabled=True),
+        )
+        self.search.setAccessibleName(tr("Find a signal"))
         self.search.textChanged.connect(self.tree.search_for)
         self.search.returnPressed.connect(lambda: self.plot(self.tree.chosen()))
         self.tree.itemActivated.connect(lambda: self.plot(self.tree.chosen()))
@@ -35,7 +40,7 @@ class SignalsPanel(QWidget):
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(3)
         self._area.setLayout(self._grid)
-        self.hint = Text(size=12, colour=theme.DIM)
+        self.hint = Text(size=12, colour=theme.now.dim)
         self.whole = button("Whole log", "Show all of it. Scroll on a plot to zoom.", self._toggle_whole)
         self.clear = button("Clear", "Remove every plot", self._clear)
         side = QWidget()
@@ -76,7 +81,7 @@ class SignalsPanel(QWidget):
         for chart in self.charts:
             chart.refresh_text()
         timing = [
-            f"{each.title} {each.text(value)}"
+            f"{tr(each.title)} {each.text(value)}"
             for each in metrics_of("timing")
             if not math.isnan(value := desk.value(each.key))
         ]

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QButtonGroup, QGridLayout, QPushButton, QSizePolicy, QWidget
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.console.teleop import gamepad
 from twindeck.console.teleop.keyboard import AXIS_KEYS, BUTTON_KEYS
 from twindeck.console.widgets import Text, button, line, relabel
@@ -47,8 +48,11 @@ class TeleopPanel(QWidget):
                 group.addButton(choice)
         self.frames[desk.jogger.frame].setChecked(True)
         self.speeds[SPEEDS.index(desk.jogger.speed)].setChecked(True)
-        self.state = Text(size=12, colour=theme.DIM)
-        frame, speed = Text("Frame [M]", width=72, colour=theme.DIM), Text("   mm/s [1–4]", width=96, colour=theme.DIM)
+        self.state = Text(size=12, colour=theme.now.dim)
+        frame, speed = (
+            Text("Frame [M]", width=72, colour=theme.now.dim),
+            Text("   mm/s [1–4]", width=96, colour=theme.now.dim),
+        )
         settings = line(frame, *self.frames.values(), speed, *self.speeds, None, spacing=4)
         self.setLayout(line(settings, grid, self.state, None, vertical=True, margin=6))
 
@@ -76,7 +80,7 @@ class TeleopPanel(QWidget):
             each.setEnabled(not desk.jog_obstacle)
             if isinstance(control, int):
                 each.setVisible(control < count)
-                each.setText(_axis_label(frame, control, int(sign < 0)))
+                each.setText(tr(_axis_label(frame, control, int(sign < 0))))
         parts = [desk.jog_obstacle or "Hold to move, or drag the ring"]
         if operator is not None and operator.linked and status is not None:
             parts += [

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from twindeck.console.language import tr
 from twindeck.console.panels.ruler import Ruler
 from twindeck.console.widgets import Text, button, line, relabel
 from twindeck.twin.monitor.desk import Desk
@@ -27,7 +28,7 @@ class TimelinePanel(QWidget):
         self.play.setFixedWidth(96 if desk.live else 64)
         self.speed = QComboBox()
         self.speed.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.speed.setAccessibleName("Playback speed")
+        self.speed.setAccessibleName(tr("Playback speed"))
         self.speed.addItems([f"{speed:g}×" for speed in SPEEDS])
         self.speed.setCurrentIndex(SPEEDS.index(1.0))
         self.speed.currentIndexChanged.connect(lambda index: setattr(playback, "speed", SPEEDS[index]))

@@ -17,7 +17,7 @@ from twindeck.twin.monitor.desk import Desk
 @dataclass(frozen=True)
 class Trace:
     column: str
-    colour: str = theme.TEXT
+    colour: str = "text"  # its name in the theme, or a colour
     scale: float = 1.0
 
 
@@ -25,15 +25,15 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
     """Its time axis ends at zero."""
 
     def __init__(self) -> None:
-        super().__init__(background=theme.BACKGROUND, enableMenu=False)
+        super().__init__(background=theme.now.background, enableMenu=False)
         self.plot = plot = self.getPlotItem()
         plot.setMouseEnabled(x=False, y=False)
         plot.disableAutoRange()
         plot.hideButtons()
         plot.layout.setContentsMargins(0, 8, 16, 0)
         for side in ("left", "bottom"):
-            plot.getAxis(side).setPen(theme.LINE)
-            plot.getAxis(side).setTextPen(theme.DIM)
+            plot.getAxis(side).setPen(theme.now.line)
+            plot.getAxis(side).setTextPen(theme.now.dim)
             plot.getAxis(side).setStyle(hideOverlappingLabels=False)
         plot.getAxis("left").setWidth(72)
         font = self.font()
@@ -60,7 +60,14 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
             values[np.isinf(values)] = np.nan
             whole = bool(np.isfinite(values).all())
             curve.setData(times - end, values, connect="all" if whole else "finite", skipFiniteCheck=whole)
-            look = theme.FAINT if desk.stale else theme.OVERLAY if source is desk.other else trace.colour, dashed
+            look = (
+                theme.now.faint
+                if desk.stale
+                else theme.now.overlay
+                if source is desk.other
+                else getattr(theme.now, trace.colour, trace.colour),
+                dashed,
+            )
             if look != self._curves[index][1]:
                 self._curves[index] = curve, look
                 curve.setPen(pg.mkPen(look[0], dash=[3, 3] if dashed else None))

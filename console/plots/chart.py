@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEven
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.console.plots.canvas import Canvas, Trace, overlaid, round_range, round_up
 from twindeck.console.widgets import line
 from twindeck.twin.monitor.desk import Desk
@@ -27,7 +28,7 @@ class Chart(QWidget):
         super().__init__()
         self.signals: list[Signal] = []
         self._desk, self._lens, self._canvas = desk, lens, Canvas()
-        self._cursor = pg.InfiniteLine(pen=pg.mkPen(theme.DIM))
+        self._cursor = pg.InfiniteLine(pen=pg.mkPen(theme.now.dim))
         self._canvas.plot.addItem(self._cursor, ignoreBounds=True)
         self.legend = Legend(self.signals)
         self._shown: object = None
@@ -67,7 +68,7 @@ class Chart(QWidget):
             self._shown = state
             traces = [
                 Trace(each.column, colour, each.scale)
-                for each, colour in zip(self.signals, itertools.cycle(theme.CURVES))
+                for each, colour in zip(self.signals, itertools.cycle(theme.now.curves))
             ]
             low, self.highest = self._canvas.draw(desk, traces[::-1], start, end)
             self._lay_out(low, self.highest, start, end)
@@ -145,13 +146,13 @@ class Legend(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             for index, (signal, value, colour) in enumerate(
-                zip(self._signals, self.values, itertools.cycle(theme.CURVES))
+                zip(self._signals, self.values, itertools.cycle(theme.now.curves))
             ):
                 area, metrics = self._area(index), painter.fontMetrics()
                 room = area.width() - metrics.horizontalAdvance(f"×  {value}    ")
                 painter.setPen(QColor(colour))
                 painter.drawText(
-                    area, f"× {metrics.elidedText(signal.name, Qt.TextElideMode.ElideLeft, room)}  {value}"
+                    area, f"× {metrics.elidedText(tr(signal.name), Qt.TextElideMode.ElideLeft, room)}  {value}"
                 )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -13,6 +13,7 @@ from PySide6.QtGui import QColor, QMouseEvent
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.console.plots.canvas import Canvas, Trace, overlaid, round_range
 from twindeck.console.widgets import line
 from twindeck.twin.monitor.desk import Desk
@@ -31,10 +32,10 @@ class Strip(QWidget):
         self._plot = plot = canvas.plot
         font = canvas.font()
         self._band = pg.LinearRegionItem(
-            orientation="horizontal", movable=False, brush=QColor(255, 255, 255, 14), pen=pg.mkPen(None)
+            orientation="horizontal", movable=False, brush=QColor(128, 128, 128, 26), pen=pg.mkPen(None)
         )
-        self._limit = pg.InfiniteLine(angle=0, pen=pg.mkPen(theme.FAINT, dash=[4, 4]))
-        self._note = pg.TextItem(color=theme.DIM, anchor=(0, 1))
+        self._limit = pg.InfiniteLine(angle=0, pen=pg.mkPen(theme.now.faint, dash=[4, 4]))
+        self._note = pg.TextItem(color=theme.now.dim, anchor=(0, 1))
         self._note.setFont(font)
         for item in (self._band, self._limit, self._note):
             plot.addItem(item, ignoreBounds=True)
@@ -85,6 +86,6 @@ class Strip(QWidget):
         if limit is not None:
             self._band.setRegion((limit.value, last * step) if limit.is_floor else (0, limit.value))
             self._limit.setValue(limit.value)
-            self._note.setText(f"limit {limit.value:.3g} {unit}")
+            self._note.setText(f"{tr('limit')} {limit.value:.3g} {unit}")
             self._note.setAnchor((0, 0 if limit.value > 0.8 * last * step else 1))
             self._note.setPos(-seconds, limit.value)

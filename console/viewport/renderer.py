@@ -35,7 +35,8 @@ class Renderer:
             raise NoOpenGL("the 3D view needs OpenGL 2.1, which this display does not offer")
         self._canvas = gloo.context.FakeCanvas()
         self._canvas.flush()
-        name = str(gloo.gl.glGetParameter(gloo.gl.GL_RENDERER)).lower()
+        self.name = str(gloo.gl.glGetParameter(gloo.gl.GL_RENDERER))
+        name = self.name.lower()
         self.software = any(word in name for word in ("llvmpipe", "softpipe", "swiftshader", "software", "gdi generic"))
         self._target: QOpenGLFramebufferObject | None = None
 
@@ -57,7 +58,7 @@ class Renderer:
         matrices = {"u_view": camera.view().T, "u_projection": camera.projection(size.width(), size.height()).T}
         gloo.set_viewport(0, 0, size.width(), size.height())
         gloo.set_state(depth_test=True, depth_mask=True, blend=False, cull_face=True, front_face="cw")
-        gloo.clear(color=rgba(theme.BACKGROUND), depth=True)
+        gloo.clear(color=rgba(theme.now.background), depth=True)
         self._solid.draw(bodies, matrices)
         gloo.set_state(depth_mask=False, blend=True, blend_func=("src_alpha", "one_minus_src_alpha", "zero", "one"))
         for program, mode in ((self._lines, "lines"), (self._faces, "triangles")):
@@ -113,7 +114,9 @@ class _BodyPass:
 
 
 def _program(name: str) -> Any:
-    return gloo.Program(*((ROOT / "shaders" / f"{name}.{stage}").read_text() for stage in ("vert", "frag")))
+    return gloo.Program(
+        *((ROOT / "shaders" / f"{name}.{stage}").read_text(encoding="utf-8") for stage in ("vert", "frag"))
+    )
 
 
 def _plain_program(rows: Floats) -> Any:

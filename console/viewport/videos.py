@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QP
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.optics import projected
@@ -83,15 +84,16 @@ class Videos(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             for index, (caption, picture, stale, camera) in enumerate(self.shots):
+                caption = tr(caption)
                 area = QRect(self._step * index, self._cell - QSize(2, 2))
-                painter.fillRect(area, QColor(theme.PANEL))
+                painter.fillRect(area, QColor(theme.now.panel))
                 painter.setOpacity(0.45 if stale else 1.0)
                 painter.drawImage(area, picture.convertToFormat(QImage.Format.Format_Grayscale8) if stale else picture)
                 painter.setOpacity(1.0)
                 if camera is not None and camera.position is not None and not stale:
                     self._paint_twin(painter, area, camera)
-                painter.fillRect(painter.boundingRect(area, 0, f" {caption} "), QColor(theme.PANEL))
-                painter.setPen(QColor(theme.WARNING if stale else theme.TEXT))
+                painter.fillRect(painter.boundingRect(area, 0, f" {caption} "), QColor(theme.now.panel))
+                painter.setPen(QColor(theme.now.warning if stale else theme.now.text))
                 painter.drawText(area, f" {caption} ")
 
     def _from_videos(self) -> Iterator[_Shot]:
@@ -142,7 +144,7 @@ class Videos(QWidget):
                 for x, y in shares.clip(-9, 9).tolist()
             ]
             painter.setClipRect(area)
-            painter.setPen(QPen(QColor(theme.TWIN), 1.5))
+            painter.setPen(QPen(QColor(theme.now.twin), 1.5))
             painter.drawPolyline(points)
             for point in points:
                 painter.drawEllipse(point, 3, 3)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QR
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
+from twindeck.console.language import tr
 from twindeck.console.viewport import scenery
 from twindeck.console.viewport.camera import PRESETS, Camera
 from twindeck.console.viewport.offer import Offer
@@ -40,8 +41,8 @@ class Viewport(QWidget):
             self.problem = str(error)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setAccessibleName("3D view")
-        self.setMinimumSize(320, 180)
+        self.setAccessibleName(tr("3D view"))
+        self.setMinimumSize(320, 150)
         self._presets = QWidget(self)
         views = [
             button(name, f"Look from here (Ctrl+{index})", partial(self.look, name))
@@ -49,6 +50,10 @@ class Viewport(QWidget):
         ]
         self._presets.setLayout(line(*views, margin=8, spacing=4))
         self.offer, self.videos = Offer(desk, self), Videos(desk, self)
+
+    @property
+    def accelerated(self) -> bool:
+        return self._renderer is not None and not self._renderer.software
 
     def look(self, preset: str) -> None:
         if self._scene is not None:
@@ -93,13 +98,13 @@ class Viewport(QWidget):
         desk = self._desk
         with QPainter(self) as painter:
             if self.picture.deviceIndependentSize().toSize() != self.size():
-                painter.fillRect(self.rect(), QColor(theme.BACKGROUND))
+                painter.fillRect(self.rect(), QColor(theme.now.background))
             if self.picture.isNull() or self.camera is None or desk.arm is None or not len(desk.store):
-                painter.setPen(QColor(theme.DIM))
+                painter.setPen(QColor(theme.now.dim))
                 painter.drawText(
                     self.rect().adjusted(40, 0, -40, -50),
                     Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
-                    self._message(),
+                    tr(self._message()),
                 )
                 return
             painter.drawImage(0, 0, self.picture)
@@ -164,7 +169,7 @@ class Viewport(QWidget):
         if desk.live and not desk.playback.following:
             text, colour = f"LOOKING BACK at {desk.clock_text(desk.playback.time)}", theme.REPLAY
         elif desk.stale:
-            text, colour = f"STALE: this is {min(desk.age, 1e6):.0f} s old", theme.WARNING
+            text, colour = f"STALE: this is {min(desk.age, 1e6):.0f} s old", theme.CAUTION
         elif not desk.live:
             text, colour = "", theme.REPLAY
         else:
@@ -174,7 +179,7 @@ class Viewport(QWidget):
             self.rect().adjusted(0, self.height() - 3, 0, 0),
         ):
             painter.fillRect(edge, QColor(colour))
-        if text:
+        if text := tr(text):
             font = painter.font()
             font.setPixelSize(18)
             font.setBold(True)
@@ -182,5 +187,5 @@ class Viewport(QWidget):
             plate = painter.fontMetrics().boundingRect(text).adjusted(-10, -5, 10, 5)
             plate.moveTo(0, 0)
             painter.fillRect(plate, QColor(colour))
-            painter.setPen(QColor("black" if colour == theme.WARNING else "white"))
+            painter.setPen(QColor("black" if colour == theme.CAUTION else "white"))
             painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)

@@ -106,7 +106,8 @@ def console(qtbot):
     opened = []
 
     def open_window(source, size=(1366, 768), drawn=True, **options):
-        desk = Desk.connect(source, **options) if hasattr(source, "port") else Desk.replay(source, **options)
+        make = Desk.connect if hasattr(source, "port") else Desk.replay
+        desk = source if isinstance(source, Desk) else make(source, **options)
         opened.append(Driver(qtbot, desk, size, drawn))
         return opened[-1]
 

@@ -6,16 +6,24 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from twindeck.comms.address import Address
+
+
+def command(arguments: Sequence[str]) -> list[str]:
+    """In a frozen bundle, the executable is twindeck itself."""
+    return [sys.executable, *(() if hasattr(sys, "frozen") else ("-P", "-m", "twindeck.console.cli")), *arguments]
 
 
 def start(arguments: Sequence[str], *, piped: bool = False, errors: bool = False) -> "subprocess.Popen[bytes]":
     """Runs ``twindeck ARGUMENTS``, which must include ``--tied``. Ctrl-C in the terminal is the parent's to handle."""
-    command = [sys.executable, "-P", "-m", "twindeck.console.cli", *arguments]
     output = subprocess.PIPE if piped else subprocess.DEVNULL
     complaints = subprocess.STDOUT if errors else None
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=complaints, start_new_session=True)
+    return subprocess.Popen(
+        command(arguments), stdin=subprocess.PIPE, stdout=output, stderr=complaints, start_new_session=True
+    )
 
 
 def end(child: "subprocess.Popen[bytes]", patience: float = 5.0) -> None:
@@ -27,6 +35,17 @@ def end(child: "subprocess.Popen[bytes]", patience: float = 5.0) -> None:
     except subprocess.TimeoutExpired:
         child.kill()
         child.wait()
+
+
+@contextmanager
+def simulation(options: Sequence[str], address: Address | None = None) -> Iterator[Address]:
+    """A fresh simulated cell. It takes a moment to begin answering."""
+    address = address or Address.unused()
+    child = start(["sim", "--tied", "--fresh", f"--port={address.port}", *options])
+    try:
+        yield address
+    finally:
+        end(child)
 
 
 def end_with_parent() -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from twindeck.twin.settings import Settings
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -14,3 +16,12 @@ class Choices:
 
     def arguments(self) -> list[str]:
         return [f"--{name}={value}" for name, value in vars(self).items() if value]
+
+
+def recent_logs() -> list[tuple[Path, Choices]]:
+    """Those that still exist, each as it was opened."""
+    return [
+        (Path(each.path), Choices(each.robot, *(Path(name) if name else None for name in (each.calibration, each.map))))
+        for each in Settings.read().recent
+        if Path(each.path).exists()
+    ]

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -18,6 +19,7 @@ from twindeck.twin.alarms.board import Board
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.store import Store
+from twindeck.twin.monitor import children
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.comparison import Comparison
 from twindeck.twin.monitor.jogging import Jogger
@@ -46,6 +48,9 @@ class Desk:
         self.other: Comparison | None = None
         self._release: str | None = None
         self.announcement = -math.inf, Notice()
+        self.mishap = -math.inf, ""
+        """When the window last met an unexpected error, and what it says of it."""
+        self._owned = ExitStack()
         self._kinematics: Kinematics | None = None
         self._store, self._events = self.watch.store, 0
         self._updated = time.monotonic()
@@ -54,6 +59,14 @@ class Desk:
     def connect(cls, address: Address, choices: Choices | None = None) -> "Desk":
         operator = None if address.plain else Operator(Commander(address, key_ring().credentials(address)))
         return cls(address, choices or Choices(), Playback(live=True), operator)
+
+    @classmethod
+    def demo(cls) -> "Desk":
+        """With a simulated cell of its own."""
+        with ExitStack() as stack:
+            desk = cls.connect(stack.enter_context(children.simulation([])))
+            desk._owned = stack.pop_all()
+        return desk
 
     @classmethod
     def replay(cls, log: Path, choices: Choices | None = None, at: float | None = None) -> "Desk":
@@ -116,6 +129,8 @@ class Desk:
             return "Return to live to jog"
         if self.stale:
             return "No jogging while the view is stale"
+        if time.monotonic() - self.mishap[0] < 1.0:
+            return "No jogging while the window has an error"
         cell = self.store.cell
         if cell is not None and cell.safety.remote_operator:
             fresh = [self.picture(each.name)[2] <= each.stale_after for each in cell.cameras]
@@ -200,6 +215,9 @@ class Desk:
         self.playback.playing = False
         self.playback.seek(self.store, moment)
 
+    def skip(self, seconds: float) -> None:
+        self.playback.seek(self.store, self.playback.time + seconds)
+
     def note(self, text: str, moment: float | None = None, *, keep: bool = False) -> None:
         """At the cursor by default. Live, it goes in the recording, and ``keep`` saves the moment as an incident."""
         note = Note(self.playback.time if moment is None else moment, text[:1000], keep)
@@ -208,6 +226,8 @@ class Desk:
             self.store.apply(note)
         elif not self.watch.tell(note):
             raise InputError("the monitor is starting again, so the note was not saved")
+        if text:
+            self.announce("Note saved.")
 
     def announce(self, text: str, level: Literal["info", "warning", "alarm"] = "info") -> None:
         """For a few seconds, in the banner."""
@@ -250,6 +270,7 @@ class Desk:
             operator.close()
         self.compare(None)
         self.watch.close()
+        self._owned.close()
 
     def choose(self, choices: Choices) -> None:
         """Read it again, in another way."""

@@ -22,6 +22,8 @@ def _notices(desk: Desk) -> Iterator[Notice]:
     if answer.level == "alarm":
         yield answer
     yield Notice(store.failure, "alarm")
+    if time.monotonic() - desk.mishap[0] < 2 * _ANNOUNCED_SECONDS:
+        yield Notice(desk.mishap[1], "alarm")
     if desk.live and operator is None and store.latest_status is not None and store.latest_status.mode == "stopped":
         yield Notice(f"{store.latest_status.reason.capitalize()}.", "alarm")
     if desk.stale and len(store):

@@ -69,7 +69,7 @@ def recorded() -> list[Path]:
     for entry in (recordings_folder() / _LEDGER).glob("*.mcap"):
         path = recordings_folder() / entry.name
         with suppress(OSError, UnicodeDecodeError):
-            if not path.is_symlink() and labels_of(path).get("recording") == entry.read_text():
+            if not path.is_symlink() and labels_of(path).get("recording") == entry.read_text(encoding="utf-8"):
                 found.append((path.stat().st_mtime, path))
     return [path for _, path in sorted(found)]
 

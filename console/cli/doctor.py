@@ -1,0 +1,115 @@
+"""``twindeck doctor``: whether this computer can run a console, and what to do if not."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from twindeck.comms.address import Address, LinkError
+from twindeck.console.cli.options import Json, show
+from twindeck.console.cli.windows import require_display
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.monitor import children
+from twindeck.twin.settings import Settings
+from twindeck.twin.storage import home, key_ring
+
+_LIBRARIES = (
+    *("GL.so.1", "EGL.so.1", "fontconfig.so.1", "dbus-1.so.3", "glib-2.0.so.0", "xkbcommon-x11.so.0", "X11-xcb.so.1"),
+    *(f"xcb-{name}" for name in ("cursor.so.0", "icccm.so.4", "image.so.0", "keysyms.so.1", "render-util.so.0")),
+    *(f"xcb-{name}" for name in ("randr.so.0", "shape.so.0", "xfixes.so.0", "xkb.so.1")),
+)
+_LEAST_GB = 1.0
+
+
+def doctor(
+    address: Annotated[
+        str, typer.Argument(metavar="[ADDRESS]", help="A robot to try. By default, a simulated one.")
+    ] = "",
+    opengl: Annotated[bool, typer.Option("--opengl", hidden=True)] = False,
+    as_json: Json = False,
+) -> None:
+    """Check OpenGL, the system's libraries, the disk, the keys and the link."""
+    if opengl:
+        print(_draw())
+        return
+    checks: dict[str, Callable[[], str]] = {"libraries": _libraries, "opengl": _opengl, "disk": _disk, "keys": _keys}
+    found = {name: _outcome(check) for name, check in (checks | {"link": partial(_link, address)}).items()}
+    lines = [f"{'ok    ' if each['ok'] else 'FAILED'} {name:<10} {each['text']}" for name, each in found.items()]
+    show(found, lines, as_json=as_json)
+    if failed := [name for name, each in found.items() if not each["ok"]]:
+        raise InputError(f"these checks failed: {listed(failed)}")
+
+
+def _outcome(check: Callable[[], str]) -> dict[str, object]:
+    try:
+        return {"ok": True, "text": check()}
+    except (InputError, LinkError, OSError, subprocess.TimeoutExpired) as error:
+        return {"ok": False, "text": str(error)}
+
+
+def _libraries() -> str:
+    missing = []
+    for name in _LIBRARIES if sys.platform == "linux" else ():
+        try:
+            ctypes.CDLL(f"lib{name}")
+        except OSError:
+            missing.append(f"lib{name}")
+    if missing:
+        raise InputError(f"{listed(missing, 20)} cannot be loaded: install those in packaging/apt-packages.txt")
+    return "all that Qt needs are there"
+
+
+def _opengl() -> str:
+    """In another process, because a broken driver takes its process with it."""
+    require_display("twindeck doctor")
+    done = subprocess.run(children.command(["doctor", "--opengl"]), capture_output=True, text=True, timeout=60)
+    if done.returncode:
+        raise InputError((done.stderr.strip().splitlines() or ["the driver crashed"])[-1].removeprefix("twindeck: "))
+    return done.stdout.strip()
+
+
+def _draw() -> str:
+    from twindeck.console import app
+    from twindeck.console.viewport.trial import draw_a_robot
+
+    app.application()
+    return draw_a_robot()
+
+
+def _disk() -> str:
+    home().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=home()):
+        free, budget = shutil.disk_usage(home()).free / 1e9, Settings.read().budget
+    if free < _LEAST_GB:
+        raise InputError(f"{home()} has only {free:.1f} GB free: make room, or set TWINDECK_HOME to another disk")
+    return f"{free:.0f} GB free in {home()}, and recordings may take {budget:g}"
+
+
+def _keys() -> str:
+    peers, own = key_ring().peers(), home() / "keys" / "identity.json"
+    if os.name == "posix" and own.stat().st_mode & 0o077:
+        raise InputError(f"other users can read {own}: run chmod 600 on it")
+    return f"this computer has its own, and its robots admit {len(peers) - 1} more"
+
+
+def _link(text: str) -> str:
+    from twindeck.comms.commander import Commander
+    from twindeck.comms.requests import Ping
+
+    with ExitStack() as stack:
+        address = Address.parse(text) if text else stack.enter_context(children.simulation([]))
+        if address.plain:
+            raise InputError(f"{address} answers no questions: try it with twindeck record")
+        commander = stack.enter_context(closing(Commander(address, key_ring().credentials(address))))
+        role = commander.ask(Ping(), 5.0 if text else 30.0).role
+        commander.ask(Ping())
+        trip = f"{1000 * commander.clock.round_trip:.1f} ms, and its clock is {commander.clock.wall_offset:+.2f} s off"
+    return f"{address if text else 'a simulated robot'} answers this {role} in {trip}"

@@ -1,0 +1,22 @@
+"""The theme and the language that this computer's user has chosen."""
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QApplication
+
+from twindeck.console import language, theme
+from twindeck.twin.settings import Settings
+
+chosen = Settings()
+
+
+def apply(settings: Settings) -> None:
+    global chosen
+    chosen = settings
+    if isinstance(application := QApplication.instance(), QApplication):
+        theme.apply(application, settings.theme)
+        language.use(settings.language)
+
+
+def change(**changes: str) -> None:
+    (settings := replace(Settings.read(), **changes)).write()
+    apply(settings)

@@ -30,6 +30,7 @@ class Docks:
         self.for_engineers: list[QWidget | QAction] = []
         self._shown: Layout | None = None
         self._fitted = (0, 0)
+        window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.BottomDockWidgetArea)
         self.side = self._dock(side, Qt.DockWidgetArea.RightDockWidgetArea)
         self.below = self._dock(self.tabs, Qt.DockWidgetArea.BottomDockWidgetArea)
 

@@ -77,7 +77,8 @@ THEMES: dict[Theme, Colours] = {
         ("#b87700", "#00805c", "#7d7600", "#c04a00", "#b0558a"),
     ),
 }
-now = THEMES["dark"]
+now = SCENE = THEMES["dark"]
+"""The 3D view is dark in both, since what is drawn over it must show against the robot."""
 
 
 def apply(application: QApplication, name: Theme) -> None:

@@ -76,14 +76,15 @@ def gate(
     tied: Tied = False,
 ) -> None:
     """Test whether a version is at least as good as another, over every scenario."""
-    from twindeck.twin.gate import gating, results
-    from twindeck.twin.gate.twin_file import open_cell
     from twindeck.twin.gate.workers import Workers
-    from twindeck.twin.policy.registry import find_version
 
-    model, own = open_cell(robot or "demo", calibration)
-    candidate, incumbent = (find_version(text, {each.hash for each in own}) for text in (version, against))
     with progress("Gating", tied=tied) as advance, closing(Workers(ray)) as workers:
+        from twindeck.twin.gate import gating, results
+        from twindeck.twin.gate.twin_file import open_cell
+        from twindeck.twin.policy.registry import find_version
+
+        model, own = open_cell(robot or "demo", calibration)
+        candidate, incumbent = (find_version(text, {each.hash for each in own}) for text in (version, against))
         result = gating.gate(
             model, candidate, incumbent, workers, trials=trials, seed=seed, crosscheck=pybullet, progress=advance
         )

@@ -3,7 +3,8 @@
 import math
 import time
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from twindeck.comms.messages import Status
 from twindeck.comms.requests import (
@@ -27,6 +28,7 @@ from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.monitor.notices import most_pressing
 
 _ROLLBACK_PAUSE = 1.0
+_NARROW = 1200
 
 
 class Banner(QWidget):
@@ -61,7 +63,7 @@ class Banner(QWidget):
             each.setObjectName(each.objectName() or "control")
             each.setFixedSize(width, 56 if each is self.stop else 44)
         self._watch_only = Text("Watch only: use the robot's own stop", size=15, bold=True, width=340)
-        facts = line(
+        self._facts = facts = line(
             line(self.name, self.link, vertical=True, spacing=1),
             line(self.score, self.left_out, vertical=True, spacing=1),
         )
@@ -74,6 +76,12 @@ class Banner(QWidget):
         self.setLayout(whole := line(self._plate, line(controls, below, vertical=True, spacing=1)))
         whole.setStretch(0, 1)
         whole.setStretch(1, 3)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        narrow, ways = self.width() < _NARROW, QBoxLayout.Direction
+        self._facts.setDirection(ways.TopToBottom if narrow else ways.LeftToRight)
+        for each in (self.link, self.left_out):
+            each.setHidden(narrow)
 
     def stop_robot(self) -> None:
         self._request(Stop())

@@ -27,9 +27,9 @@ class Overlay:
         desk = self._desk
         tool = desk.values(TOOL)
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._trail(desk.store, desk.playback.time, theme.now.text)
+        self._trail(desk.store, desk.playback.time, theme.SCENE.text)
         if desk.other is not None and desk.other.covers(desk.playback.time):
-            self._trail(desk.other.store, desk.playback.time + desk.other.offset, theme.now.overlay)
+            self._trail(desk.other.store, desk.playback.time + desk.other.offset, theme.SCENE.overlay)
         self._zones()
         if not desk.stale:
             self._force(tool)
@@ -66,10 +66,10 @@ class Overlay:
             if min(end.x() for end in ends) <= -1e4:
                 continue
             if zone is safety.workspace or f"keep-out zone {zone.name}".strip() in limiting:
-                self._pen(theme.now.warning, 1.0, 0.8)
+                self._pen(theme.SCENE.warning, 1.0, 0.8)
                 self._painter.drawLines([QLineF(*ends[index : index + 2]) for index in range(0, 24, 2)])
             else:
-                self._pen(theme.now.faint)
+                self._pen(theme.SCENE.faint)
             name = "Workspace" if zone is safety.workspace else f"Keep out: {zone.name}"
             self._painter.drawText(min(ends, key=QPointF.y) + QPointF(-40, -6), tr(name))
 
@@ -82,7 +82,7 @@ class Overlay:
         start, end = self._points(
             np.array([tool, tool + force / size * self._camera.distance * min(0.1, 0.03 * size / limit + 0.02)])
         )
-        self._pen(theme.now.warning, 3.0)
+        self._pen(theme.SCENE.warning, 3.0)
         self._painter.drawLine(start, end)
         for turn in (150, -150):
             self._painter.drawLine(QLineF.fromPolar(13, QLineF(start, end).angle() + turn).translated(end))
@@ -91,22 +91,22 @@ class Overlay:
     def _operator_marks(self, tool: Floats) -> None:
         painter, heading, target = self._painter, self._desk.heading(), self._desk.jogger.target
         at, below = self._points(np.array([tool, tool * (1, 1, 0)]))
-        self._pen(theme.now.text, 1.0, 0.7, dashed=True)
+        self._pen(theme.SCENE.text, 1.0, 0.7, dashed=True)
         painter.drawLine(at, below)
         turn = np.linspace(0, math.tau, 17)
         painter.drawPolyline(
             self._points(tool * (1, 1, 0) + 0.015 * np.stack([np.cos(turn), np.sin(turn), 0 * turn], 1))
         )
-        self._pen(theme.now.handle, 2.5)
+        self._pen(theme.SCENE.handle, 2.5)
         painter.drawEllipse(at if target is None else self._points(target[None])[0], HANDLE_RADIUS, HANDLE_RADIUS)
         if heading is not None:
             (mark,) = self._points(heading[None])
-            self._pen(theme.now.text, 2.0)
+            self._pen(theme.SCENE.text, 2.0)
             painter.drawLines([QLineF(mark - arm, mark + arm) for arm in (QPointF(7, 0), QPointF(0, 7))])
 
     def _axes(self) -> None:
         origin = QPointF(44, self._area.height() - 44)
-        self._pen(theme.now.dim)
+        self._pen(theme.SCENE.dim)
         for name, (right, up, _) in zip("xyz", self._camera.axes().T.tolist(), strict=True):
             self._painter.drawLine(origin, origin + QPointF(right, -up) * 24)
             self._painter.drawText(origin + QPointF(right, -up) * 33 + QPointF(-4, 4), name)
@@ -117,15 +117,15 @@ class Overlay:
             "The twin is not this far yet" if desk.store.health.progress < 1 else "No twin: needs commanded positions"
         )
         twin = missing if math.isnan(desk.value("tool_error")) else "Twin"
-        entries = [("■", theme.now.text, "Robot"), ("□", theme.now.twin, twin), ("■", theme.CAUTION, "Disagrees")]
+        entries = [("■", theme.SCENE.text, "Robot"), ("□", theme.SCENE.twin, twin), ("■", theme.CAUTION, "Disagrees")]
         if (other := self._desk.other) is not None:
-            entries.append(("□", theme.now.overlay, f"Overlay: {other.title[:40]}"))
+            entries.append(("□", theme.SCENE.overlay, f"Overlay: {other.title[:40]}"))
         if not self._desk.jog_obstacle:
-            entries += [("○", theme.now.handle, "Drag"), ("+", theme.now.text, "Stops here")]
+            entries += [("○", theme.SCENE.handle, "Drag"), ("+", theme.SCENE.text, "Stops here")]
         x, y = 96, self._area.height() - 12
         for mark, colour, name in entries:
             self._pen(colour)
             self._painter.drawText(x, y, mark)
-            self._pen(theme.now.dim)
+            self._pen(theme.SCENE.dim)
             self._painter.drawText(x + 16, y, tr(name))
             x += 34 + self._painter.fontMetrics().horizontalAdvance(tr(name))

@@ -58,7 +58,7 @@ class Renderer:
         matrices = {"u_view": camera.view().T, "u_projection": camera.projection(size.width(), size.height()).T}
         gloo.set_viewport(0, 0, size.width(), size.height())
         gloo.set_state(depth_test=True, depth_mask=True, blend=False, cull_face=True, front_face="cw")
-        gloo.clear(color=rgba(theme.now.background), depth=True)
+        gloo.clear(color=rgba(theme.SCENE.background), depth=True)
         self._solid.draw(bodies, matrices)
         gloo.set_state(depth_mask=False, blend=True, blend_func=("src_alpha", "one_minus_src_alpha", "zero", "one"))
         for program, mode in ((self._lines, "lines"), (self._faces, "triangles")):

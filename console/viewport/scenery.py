@@ -26,7 +26,7 @@ def floor_lines(height: float, size: float) -> Floats:
     )
     one_way = np.stack([across.ravel(), along.ravel()], axis=1)
     points = np.concatenate([one_way, one_way[:, ::-1]])
-    colours = np.tile(rgba(theme.now.line), (len(points), 1))
+    colours = np.tile(rgba(theme.SCENE.line), (len(points), 1))
     colours[:, 3] = np.clip(1.1 - np.linalg.norm(points, axis=1) / _CELLS * 1.1, 0, 1)
     return np.column_stack([points * step, np.full(len(points), height), colours])
 
@@ -37,13 +37,13 @@ def zone_faces(zones: Sequence[Box]) -> Floats:
     for zone in zones:
         vertices, _, faces = box(np.array(zone.half_size))
         corners = vertices[faces.ravel()] + zone.centre
-        rows.append(np.column_stack([corners, np.tile(rgba(theme.now.dim, 0.08), (len(corners), 1))]))
+        rows.append(np.column_stack([corners, np.tile(rgba(theme.SCENE.dim, 0.08), (len(corners), 1))]))
     return np.concatenate(rows)
 
 
 def zone_lines(zones: Sequence[Box]) -> Floats:
     ends = np.concatenate([np.zeros((0, 3)), *(box_edges(zone).reshape(-1, 3) for zone in zones)])
-    return np.column_stack([ends, np.tile(rgba(theme.now.dim, 0.4), (len(ends), 1))])
+    return np.column_stack([ends, np.tile(rgba(theme.SCENE.dim, 0.4), (len(ends), 1))])
 
 
 def box_edges(zone: Box) -> Floats:

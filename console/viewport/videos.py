@@ -33,6 +33,9 @@ class Videos(QWidget):
         self._kinematics: Kinematics | None = None
         self._decoded: dict[str, tuple[object, QImage]] = {}
         self.shots: list[_Shot] = []
+        font = self.font()
+        font.setPixelSize(11)
+        self.setFont(font)
         self.hide()
 
     def refresh(self) -> None:
@@ -86,15 +89,15 @@ class Videos(QWidget):
             for index, (caption, picture, stale, camera) in enumerate(self.shots):
                 caption = tr(caption)
                 area = QRect(self._step * index, self._cell - QSize(2, 2))
-                painter.fillRect(area, QColor(theme.now.panel))
+                painter.fillRect(area, QColor(theme.SCENE.panel))
                 painter.setOpacity(0.45 if stale else 1.0)
                 painter.drawImage(area, picture.convertToFormat(QImage.Format.Format_Grayscale8) if stale else picture)
                 painter.setOpacity(1.0)
                 if camera is not None and camera.position is not None and not stale:
                     self._paint_twin(painter, area, camera)
-                painter.fillRect(painter.boundingRect(area, 0, f" {caption} "), QColor(theme.now.panel))
-                painter.setPen(QColor(theme.now.warning if stale else theme.now.text))
-                painter.drawText(area, f" {caption} ")
+                painter.fillRect(painter.boundingRect(area, 0, f" {caption} "), QColor(theme.SCENE.panel))
+                painter.setPen(QColor(theme.SCENE.warning if stale else theme.SCENE.text))
+                painter.drawText(area, 0, f" {caption} ")
 
     def _from_videos(self) -> Iterator[_Shot]:
         if self._projector is not None:
@@ -144,7 +147,7 @@ class Videos(QWidget):
                 for x, y in shares.clip(-9, 9).tolist()
             ]
             painter.setClipRect(area)
-            painter.setPen(QPen(QColor(theme.now.twin), 1.5))
+            painter.setPen(QPen(QColor(theme.SCENE.twin), 1.5))
             painter.drawPolyline(points)
             for point in points:
                 painter.drawEllipse(point, 3, 3)

@@ -98,9 +98,9 @@ class Viewport(QWidget):
         desk = self._desk
         with QPainter(self) as painter:
             if self.picture.deviceIndependentSize().toSize() != self.size():
-                painter.fillRect(self.rect(), QColor(theme.now.background))
+                painter.fillRect(self.rect(), QColor(theme.SCENE.background))
             if self.picture.isNull() or self.camera is None or desk.arm is None or not len(desk.store):
-                painter.setPen(QColor(theme.now.dim))
+                painter.setPen(QColor(theme.SCENE.dim))
                 painter.drawText(
                     self.rect().adjusted(40, 0, -40, -50),
                     Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,

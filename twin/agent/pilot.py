@@ -27,7 +27,7 @@ class PolicyFailure(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Question:
     reading: Reading
     percept: Percept

@@ -25,7 +25,7 @@ _SETTLE_SECONDS = 0.04
 _BRAKING_SHARE = 0.2  # of the joint acceleration, as m/s² for gaps in space and twice that for joint limits
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Intent:
     """A wanted motion: a tool twist in the base frame, or joint speeds."""
 
@@ -48,8 +48,8 @@ class SafetyFilter:
         self._names = [f"the limit of {joint}" for joint in arm.joints[:chain]] * 2 + ["the edge of the workspace"] * 6
         self._braking = _BRAKING_SHARE * safety.joint_acceleration
         far = _JOINT_MARGIN + safety.joint_speed * max(safety.joint_speed / (4 * self._braking), _SETTLE_SECONDS)
-        self._well_inside = (self._low + far).tolist(), (self._high - far).tolist()
-        self._room = np.stack([self._space[0] + safety.clearance, self._space[1] - safety.clearance], axis=1).tolist()
+        self._floors: list[float] = np.append(self._space[0] + safety.clearance, self._low + far).tolist()
+        self._ceilings: list[float] = np.append(self._space[1] - safety.clearance, self._high - far).tolist()
         self.reasons: list[str] = []
         """Why the last velocity was less than the one wanted."""
 
@@ -74,7 +74,7 @@ class SafetyFilter:
             self._period / 2 + self._braking_time(planned)
         )
         there, touching = self._model.move(halt), self._model.distances(self._safety.clearance)
-        if not len(touching) and self._inside(halt, there.tolist(), (0.0, 0.0, 0.0)):
+        if not len(touching) and self._inside(halt, there.tolist(), ()):
             return planned
         gaps, ahead = (*self._gaps(position, tool), near), (*self._gaps(halt, there), touching)
         for now, then, first in zip(gaps, ahead, (0, 2 * self._chain, len(self._names)), strict=True):
@@ -93,7 +93,7 @@ class SafetyFilter:
 
     def _plainly_free(self, position: Floats, tool: Floats, wanted: Floats, jacobian: Floats, near: Floats) -> bool:
         """Whether ``_slide`` would change nothing. That is nearly always so, and this is much quicker."""
-        if not self._inside(position, tool.tolist(), (jacobian[:3] @ wanted).tolist()):
+        if not self._inside(position, tool.tolist(), jacobian[:3].dot(wanted).tolist()):
             return False
         least, clearance = 2 * self._braking, self._safety.clearance
         return not len(near) or all(
@@ -103,12 +103,13 @@ class SafetyFilter:
 
     def _inside(self, position: Floats, tool: list[float], speeds: Sequence[float]) -> bool:
         """Whether the joints could brake from any speed, and the tool from this one, within their margins."""
-        joints = position.tolist()
-        if not (all(map(lt, self._well_inside[0], joints)) and all(map(lt, joints, self._well_inside[1]))):
+        places, braking = tool + position.tolist(), 2 * self._braking
+        if False in map(lt, self._floors, places) or False in map(lt, places, self._ceilings):
             return False
-        for place, speed, (low, high) in zip(tool, speeds, self._room, strict=True):
-            reach = speed * max(abs(speed) / (2 * self._braking), _SETTLE_SECONDS)
-            if not (low < place < high and low < place + reach < high):
+        for axis, speed in enumerate(speeds):
+            seconds = abs(speed) / braking
+            end = tool[axis] + speed * (seconds if seconds > _SETTLE_SECONDS else _SETTLE_SECONDS)
+            if not self._floors[axis] < end < self._ceilings[axis]:
                 return False
         return True
 
@@ -130,7 +131,7 @@ class SafetyFilter:
 
     def _within_speed(self, velocity: Floats, jacobian: Floats, intent: Intent) -> tuple[Floats, float, float]:
         """With the speed of the tool, and of the fastest joint."""
-        speed, fastest = math.hypot(*(jacobian[:3] @ velocity).tolist()), _largest(velocity)
+        speed, fastest = math.hypot(*jacobian[:3].dot(velocity).tolist()), _largest(velocity)
         # A little under the tool's limit, because the Jacobian changes during the period.
         tool, joints = speed / (0.97 * intent.tool_speed), fastest / self._safety.joint_speed
         if (excess := max(tool, joints, 1.0)) > 1.15 and not intent.may_saturate:

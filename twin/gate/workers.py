@@ -1,6 +1,7 @@
 """Spreads work over this computer's cores, or over a Ray cluster. The results come back in order either way."""
 
 import gc
+import importlib
 import logging
 import multiprocessing
 import os
@@ -24,12 +25,14 @@ class Workers:
 
     def __init__(self, ray: str = "") -> None:
         self._ray = _connect(ray) if ray else None
-        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._pool: ProcessPoolExecutor | None = None
+        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._pool = ProcessPoolExecutor(self._cores, multiprocessing.get_context("spawn"), _begin_work)
+        for _ in range(0 if ray else self._cores):  # they load while the caller prepares their work
+            self._pool.submit(_load)
 
     def map(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job], progress: Progress = float) -> list[_Result]:
         results = []
-        for result in self._on_ray(work, jobs) if self._ray else self._here(work, jobs):
+        for result in self._on_ray(work, jobs) if self._ray else self._pool.map(work, jobs):
             results.append(result)
             progress(len(results) / len(jobs))
         return results
@@ -37,12 +40,7 @@ class Workers:
     def close(self) -> None:
         if self._ray:
             self._ray.shutdown()
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
-
-    def _here(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterator[_Result]:
-        self._pool = self._pool or ProcessPoolExecutor(self._cores, multiprocessing.get_context("spawn"), _begin_work)
-        return self._pool.map(work, jobs)
+        self._pool.shutdown(cancel_futures=True)
 
     def _on_ray(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterator[_Result]:
         ray: Any = self._ray
@@ -66,6 +64,10 @@ def _begin_work() -> None:
             os._exit(1)
 
     threading.Thread(target=watch_parent, name="parent", daemon=True).start()
+
+
+def _load() -> None:
+    importlib.import_module("twindeck.twin.gate.stage")
 
 
 def _connect(address: str) -> Any:

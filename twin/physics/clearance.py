@@ -62,9 +62,9 @@ class Clearance(Kinematics):
 
     def rates(self, velocity: Floats) -> list[float]:
         """``gradients`` times a velocity. For the usual handful of gaps, plain numbers are quicker than arrays."""
-        contact, (ox, oy, oz) = self.data.contact, self._root.tolist()
-        twists, found = self._moved * velocity @ self.data.cdof[self._chain], []
-        relative = (twists[contact.geom2] - twists[contact.geom1]).tolist()
+        contact, (ox, oy, oz), found = self.data.contact, self._root.tolist(), []
+        sides = self._moved.take(contact.geom, axis=0)
+        relative = ((sides[:, 1] - sides[:, 0]) * velocity).dot(self.data.cdof.take(self._chain, axis=0)).tolist()
         for (x, y, z), (nx, ny, nz), (a, b, c, u, v, w) in zip(
             contact.pos.tolist(), contact.frame[:, :3].tolist(), relative, strict=True
         ):

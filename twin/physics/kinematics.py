@@ -23,6 +23,7 @@ class Kinematics:
         self._jacobian = np.zeros((6, arm.model.nv))
         self._chain = arm.dofs[: arm.chain]
         self._tool: Floats
+        self._turn: Floats
         self._tool, self._turn = self.data.site_xpos[arm.tool], self.data.site_xmat[arm.tool].reshape(3, 3)
         self._qpos = self.data.qpos
         self._linear, self._angular = self._jacobian[:3], self._jacobian[3:]
@@ -40,7 +41,7 @@ class Kinematics:
 
     @property
     def tool_rotation(self) -> Floats:
-        return np.array(self._turn)
+        return self._turn.copy()
 
     def jacobian(self) -> Floats:
         """(6, chain): the tool's linear, then angular, velocity for unit speed of each joint."""
@@ -55,12 +56,12 @@ class Kinematics:
 
 def solved(jacobian: Floats, twist: Floats, least: float) -> Floats | None:
     """The slowest joint speeds that give a twist exactly. None unless all six singular values are above ``least``."""
-    square = jacobian @ jacobian.T
+    square = jacobian.dot(jacobian.T)
     if mujoco.mju_cholFactor(square - _margin(least), 1e-14) < 6:
         return None
     mujoco.mju_cholFactor(square, 0.0)
     mujoco.mju_cholSolve(weights := np.empty(6), square, twist)
-    return np.asarray(weights @ jacobian)
+    return np.asarray(weights.dot(jacobian))
 
 
 def rotation_of(quaternion: Floats) -> Floats:

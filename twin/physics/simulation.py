@@ -108,7 +108,8 @@ class Simulation:
         for target in targets:
             self._ctrl[arm.controls] = target
             mujoco.mj_step(self._model, self._data)
-            self.wrist_force = max(self.wrist_force, math.hypot(*self._wrist.tolist()))
+            if (force := math.hypot(*self._wrist.tolist())) > self.wrist_force:
+                self.wrist_force = force
         self.position, self.velocity = self._qpos[arm.qpos], self._qvel[arm.dofs]
         # MuJoCo reports the servo's force at the old speed, but integrates its damping at the new one.
         self.effort = self._applied[arm.dofs] - self._servo_damping * (self.velocity - before)

@@ -62,5 +62,6 @@ class Observer:
 
 def tool_twist(action: Floats, rotation: Floats) -> Floats:
     """A scaled action as linear and angular velocity, plus the turn that brings the tool to point straight down."""
-    (x, y, z, turn, _), lean = action.tolist(), (-rotation.item(1, 2), rotation.item(0, 2))
-    return np.array([x, y, z, *(min(max(_LEVELLING_RATE * each, -0.6), 0.6) for each in lean), turn])
+    x, y, z, turn, _ = action.tolist()
+    roll, pitch = -_LEVELLING_RATE * rotation.item(1, 2), _LEVELLING_RATE * rotation.item(0, 2)
+    return np.array((x, y, z, min(max(roll, -0.6), 0.6), min(max(pitch, -0.6), 0.6), turn))

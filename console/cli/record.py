@@ -52,6 +52,7 @@ def record(
         ExitStack() as stack,
         closing(LiveMonitor(LiveSource(parsed, Choices(robot, calibration)), output, overwrite=overwrite)) as monitor,
     ):
+        monitor.in_view = monitor.plotted = False
         exporter = stack.enter_context(closing(Exporter(served))) if served else None
         deadline, began = time.monotonic() + _PATIENCE_SECONDS, False
         while (

@@ -19,8 +19,7 @@ class Guard:
 
     def __init__(self, model: Model, watch: TorqueWatch) -> None:
         arm, self._safety, self._task, self._watch = model.arm, model.cell.safety, model.cell.task, watch
-        width = len(arm.joints)
-        self._blocks = Blocks(list(range(width)), width, arm.chain, arm.continuous.tolist())
+        self._blocks = Blocks.of(arm)
         self._residuals, self._tolerated, self._carried = Residuals(model), 0.0, 0.0
         self.force = 0.0
 
@@ -43,10 +42,10 @@ class Guard:
 
     def feel(self, sample: Sample, mode: str) -> str:
         """Why the arm must hold, if it must."""
-        block, watch, safety = self._blocks.add(sample.time, sample), self._watch, self._safety
-        if block is None or (residual := self._residuals.of(block)) is None:
+        if not self._blocks.add(sample.time, sample) or not (residual := self._residuals.of(*self._blocks.take())[0]):
             return ""
-        low = self._task is not None and self._residuals.tool[2] < self._task.clear_height
+        watch, safety = self._watch, self._safety
+        low = self._task is not None and residual.tool[2] < self._task.clear_height
         watch.update(residual, at_work=bool(low) and mode == "policy")
         self.force, driving = math.hypot(*watch.contact), mode in ("policy", "teleop")
         load = max((each.size for each in watch.explanations if each.kind == "payload"), default=0.0)

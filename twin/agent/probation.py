@@ -9,7 +9,7 @@ from twindeck.twin.agent.guard import Guard
 from twindeck.twin.diagnosis.camera import CameraWatch
 from twindeck.twin.diagnosis.encoders import EncoderWatch
 from twindeck.twin.diagnosis.lag import LagWatch
-from twindeck.twin.fidelity.blocks import Block, Blocks
+from twindeck.twin.fidelity.blocks import Blocks, Run
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 
@@ -41,7 +41,7 @@ class Probation:
         self._limit, self._chain = model.limits.get("success_rate", USUAL_LIMIT), arm.chain
         self._episodes: list[tuple[float, bool]] = []
         self._faulty, self._excused = -math.inf, 0
-        self._blocks = Blocks(list(range(len(arm.joints))), len(arm.joints), arm.chain, arm.continuous.tolist())
+        self._blocks = Blocks.of(arm)
         following = 0.0 if drive.lead is not None else float((arm.servo_damping / arm.stiffness)[: arm.chain].max())
         self._lag = LagWatch(drive.delay + following + _LEAST_LAG)
         self._encoders = EncoderWatch(arm.joints[: arm.chain], healthy.encoder_jump) if healthy.encoder_jump else None
@@ -54,8 +54,8 @@ class Probation:
 
     def follow(self, message: Streamed, guard: Guard | None) -> None:
         if isinstance(message, Sample):
-            if block := self._blocks.add(message.time, message):
-                self._watch(block, guard)
+            if self._blocks.add(message.time, message):
+                self._watch(self._blocks.take()[0], guard)
         elif isinstance(message, Percept):
             self._camera.see(message.time, message.captured, message)
         elif isinstance(message, EpisodeStarted):
@@ -69,11 +69,11 @@ class Probation:
                     self._excuse(message.time)
                 self.verdict = sequential_verdict([success for _, success in self._episodes], self._limit)
 
-    def _watch(self, block: Block, guard: Guard | None) -> None:
+    def _watch(self, block: Run, guard: Guard | None) -> None:
         now, position, command = float(block.time[-1]), block.position[-1], block.command[-1]
         self._lag.update(now, position[: self._chain], command[: self._chain])
         if self._encoders is not None:
-            self._encoders.update(block)
+            self._encoders.update(*self._encoders.clues(block))
         tool, torques = self._kinematics.move(position), guard.watch if guard else None
         self._camera.move(
             now, tool, self._kinematics.tool_rotation, position, command, bool(torques and torques.pressing)

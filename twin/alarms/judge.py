@@ -49,10 +49,12 @@ class Judge:
         verdicts: dict[Layer, Verdict] = {}
         scores: dict[Layer, float] = {}
         for layer in WEIGHTS:
-            measured = [key for key in _KEYS[layer] if not math.isnan(values.get(key, math.nan))]
-            share, worst = max(
-                ((_share(key, values, limits), key) for key in measured if key in limits), default=(math.nan, "")
-            )
+            measured, share, worst = False, math.nan, ""
+            for key in _KEYS[layer]:
+                if not math.isnan(value := values.get(key, math.nan)):
+                    measured = True
+                    if key in limits and not (own := _share(key, value, limits[key])) <= share:
+                        share, worst = own, key
             if layer == "task":
                 count = round(values.get("episodes", 0))
                 verdict = task.verdict(round(values.get("success_rate", 0) * count), count, limits.get("success_rate"))
@@ -72,7 +74,5 @@ class Judge:
         return {f"{layer}.verdict": float(verdicts[layer]) for layer in WEIGHTS} | {"score": overall(scores, verdicts)}
 
 
-def _share(key: str, values: Mapping[str, float], limits: Mapping[str, float]) -> float:
-    if key == "success_rate":
-        return (1 - values[key]) / (1 - limits[key])
-    return values[key] / limits[key]
+def _share(key: str, value: float, limit: float) -> float:
+    return (1 - value) / (1 - limit) if key == "success_rate" else value / limit

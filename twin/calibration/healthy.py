@@ -1,5 +1,6 @@
 """Learns from healthy logs what is normal: alarm limits, the least detectable faults, and what varies by nature."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -49,27 +50,29 @@ class _Observed:
         self.jumps = np.zeros(model.arm.chain)
 
     def add(self, log: JointLog, progress: Progress) -> None:
-        model, arm, width = self._model, self._model.arm, len(self._model.arm.joints)
-        blocks = Blocks(list(range(width)), width, arm.chain, arm.continuous.tolist())
+        model, chain, blocks = self._model, self._model.arm.chain, Blocks.of(self._model.arm)
         residuals, physical, smoother, lag = Residuals(model), PhysicalLayer(model), Smoother(), LagWatch(_LEAST_LAG)
-        for message in log.messages():
-            if message.time > LONGEST_SECONDS:
-                break
+
+        def work() -> None:
+            for run in blocks.take():
+                self.rows += map(smoother.add, filter(None, found := residuals.of(run)))
+                self.jumps = np.fmax(self.jumps, np.fmax.reduce(jumps(run, chain)[1], initial=0.0))
+                for seen in physical.compare(run, found):
+                    for name, value in seen.metrics.items():
+                        self.metrics.setdefault(name, []).append(value)
+                    if seen.twin is not None:
+                        lag.update(seen.time, seen.position[:chain], seen.twin[0][-1, :chain])
+                        self.lags.append(lag.lag)
+
+        for count, message in enumerate(itertools.takewhile(lambda each: each.time <= LONGEST_SECONDS, log.messages())):
+            if isinstance(message, Temperatures) or not count % 1000:
+                work()
+                progress(message.time / max(min(log.time[-1], LONGEST_SECONDS), 1e-9))
             if isinstance(message, Temperatures):
                 residuals.temperature = np.array(message.values, float)
-            if not isinstance(message, Sample) or (block := blocks.add(message.time, message)) is None:
-                continue
-            seen = physical.compare(block, residual := residuals.of(block))
-            for name, value in seen.metrics.items():
-                self.metrics.setdefault(name, []).append(value)
-            if residual is not None:
-                self.rows.append(smoother.add(residual))
-            if block.span:
-                self.jumps = np.fmax(self.jumps, jumps(block, arm.chain)[1].max(axis=0))
-            if seen.twin_positions is not None:
-                lag.update(message.time, block.position[-1, : arm.chain], seen.twin_positions[-1, : arm.chain])
-                self.lags.append(lag.lag)
-            progress(message.time / min(log.time[-1], LONGEST_SECONDS))
+            elif isinstance(message, Sample):
+                blocks.add(message.time, message)
+        work()
 
 
 def with_limits(

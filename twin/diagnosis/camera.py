@@ -1,7 +1,9 @@
 """Holds the camera against what the arm knows: a part lies still until it is touched, and sits between the fingers."""
 
+import bisect
 import math
 from collections import deque
+from operator import itemgetter
 
 import numpy as np
 
@@ -16,6 +18,7 @@ _IMAGES, _RECENT = 5, 3
 _OUT_OF_REACH = 0.075  # m from the tool point, beyond which the fingers cannot have touched the part
 _LIFTED = 0.015
 _GOOD_GRASPS = 3
+_LATER_LESS_EARLIER = np.repeat([-1.0, 1.0], _IMAGES) / _IMAGES
 
 
 class CameraWatch:
@@ -32,7 +35,7 @@ class CameraWatch:
         self._gripped_at = (math.inf, math.inf)
         self._shift, self._step, self._good = np.zeros(3), np.zeros(3), 0
         self._closing_axis = closing_axis(arm)
-        self._across = np.zeros(3)
+        self._rotation = np.eye(3)
         self._missed = self._judged = False
         self._misses: deque[bool] = deque(maxlen=4)
         self.moved: Finding | None = None
@@ -64,12 +67,16 @@ class CameraWatch:
         self, now: float, tool: Floats, rotation: Floats, position: Floats, command: Floats, pressing: bool
     ) -> None:
         self._tool.append((now, tool))
-        self._across, joint = rotation @ self._closing_axis, self._arm.gripper
+        self._rotation, joint = rotation, self._arm.gripper
         if joint is None or now < self._began:
             return
-        travel = self._arm.high[joint] - self._arm.low[joint]
-        squeezing, opening = position[joint] - command[joint] > 0.3 * travel, position[joint] - self._arm.low[joint]
-        if not (squeezing and command[joint] - self._arm.low[joint] < 0.02 * travel):
+        low = self._arm.low.item(joint)
+        travel, opening, wanted = (
+            self._arm.high.item(joint) - low,
+            position.item(joint) - low,
+            command.item(joint) - low,
+        )
+        if not (opening - wanted > 0.3 * travel and wanted < 0.02 * travel):
             self._gripped_at = math.inf, math.inf
             self._release()
         elif now < self._gripped_at[0]:
@@ -81,10 +88,9 @@ class CameraWatch:
         self._heard = now
         if captured < self._began or len(self._tool) < 2:
             return
-        times, part = np.array([each[0] for each in self._tool]), np.array(percept.position)
-        after = min(max(int(np.searchsorted(times, captured)), 1), len(times) - 1)
-        share = (captured - times[after - 1]) / (times[after] - times[after - 1])
-        tool = self._tool[after - 1][1] + share * (self._tool[after][1] - self._tool[after - 1][1])
+        after = min(max(bisect.bisect_left(self._tool, captured, key=itemgetter(0)), 1), len(self._tool) - 1)
+        (early, first), (late, second), part = self._tool[after - 1], self._tool[after], np.array(percept.position)
+        tool = first + (captured - early) / (late - early) * (second - first)
         self._offset = offset = part - tool
         self._parts.append(part)
         if (
@@ -93,7 +99,7 @@ class CameraWatch:
             and math.hypot(*offset) < _OUT_OF_REACH
         ):
             state = "in hand"
-            self._in_hand.append(float(offset @ self._across))
+            self._in_hand.append(float(offset.dot(self._rotation).dot(self._closing_axis)))
         elif self._state in ("", "lying") and math.hypot(*offset) > _OUT_OF_REACH:
             state = "lying"
         else:
@@ -107,8 +113,7 @@ class CameraWatch:
 
     def _look_for_a_step(self, captured: float) -> None:
         """Taken where it is largest, which is when half of the images are from before it."""
-        seen = np.array(self._seen)
-        step, before = seen[_IMAGES:].mean(axis=0) - seen[:_IMAGES].mean(axis=0), math.hypot(*self._step)
+        step, before = _LATER_LESS_EARLIER.dot(np.array(self._seen)), math.hypot(*self._step)
         if math.hypot(*step) > max(before, self._least):
             self._shift, self._step = self._shift + step - self._step, step
             size = math.hypot(*self._shift)

@@ -11,7 +11,7 @@ from twindeck.twin.diagnosis.encoders import EncoderWatch
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.diagnosis.lag import LagWatch
 from twindeck.twin.diagnosis.stream import StreamWatch
-from twindeck.twin.fidelity.blocks import Block
+from twindeck.twin.fidelity.blocks import Run
 from twindeck.twin.fidelity.drift import FURTHEST
 from twindeck.twin.fidelity.physical import Agreement
 from twindeck.twin.fidelity.residual import Residual
@@ -41,21 +41,23 @@ class Diagnosis:
     def pressing(self) -> bool:
         return self.torque is not None and self.torque.pressing
 
-    def update(
-        self, block: Block, residual: Residual | None, seen: Agreement, *, by_policy: bool, alarmed: bool
-    ) -> None:
-        self._now, chain = float(block.time[-1]), self._chain
-        self.stream.measured(block)
+    def begin(self, run: Run) -> None:
+        """Each of its blocks is then given to ``update``."""
+        self._numb = iter(self.stream.numb_joints(run))
+        self._clues = iter(self._encoders.clues(run) if self._encoders else ())
+
+    def update(self, residual: Residual | None, seen: Agreement, *, by_policy: bool, alarmed: bool) -> None:
+        self._now, chain = seen.time, self._chain
+        self.stream.measured(seen.time, next(self._numb))
         if self._encoders is not None:
-            self._encoders.update(block)
+            self._encoders.update(next(self._clues))
         if self.torque is not None and residual is not None:
             at_work = by_policy and self._task is not None and seen.tool[2] < self._task.clear_height
             self.torque.update(residual, frozen=alarmed, at_work=bool(at_work))
             self._watch_drift()
         if self.lag is not None:
-            twin = None if seen.twin_positions is None else seen.twin_positions[-1, :chain]
-            self.lag.update(self._now, block.position[-1, :chain], twin)
-        self.camera.move(self._now, seen.tool, seen.tool_rotation, block.position[-1], block.command[-1], self.pressing)
+            self.lag.update(seen.time, seen.position[:chain], seen.twin[0][-1, :chain] if seen.twin else None)
+        self.camera.move(seen.time, seen.tool, seen.tool_rotation, seen.position, seen.command, self.pressing)
 
     def findings(self) -> list[Finding]:
         """Likelier roots first."""
@@ -71,8 +73,8 @@ class Diagnosis:
             yield Finding("torque", each.onset, each.kind, joint, each.size + (each.kind == "friction"), each.rival)
 
     def _watch_drift(self) -> None:
-        joint = int(np.abs(self.drift).argmax())
-        share = float(self.drift[joint])
+        shares = self.drift.tolist()
+        joint = shares.index(share := max(shares, key=abs))
         if abs(share) < FURTHEST * (0.7 if self._worn else 0.85):
             self._worn = None
         else:

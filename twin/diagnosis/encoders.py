@@ -1,10 +1,12 @@
 """Joint sensors that contradict themselves: a position that jumps, or stands still, against the measured speed."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.finding import Finding
-from twindeck.twin.fidelity.blocks import Block
+from twindeck.twin.fidelity.blocks import Run, filled
 
 _LONGEST_STEP = 0.15
 _STAYS_SECONDS = 0.06
@@ -13,15 +15,25 @@ _FROZEN_SECONDS = 0.3
 _MOVING = 0.05
 
 
-def jumps(block: Block, chain: int) -> tuple[Floats, Floats]:
+def jumps(run: Run, chain: int) -> tuple[Floats, Floats]:
     """(intervals, joints): each step in position that the speed does not account for, and how much of it is certain.
 
     Time stamps jitter, so any travel from none to twice what the speed says could be honest.
     """
-    spans, speed = np.diff(block.time)[:, None], np.nan_to_num(block.velocity[:, :chain])
-    step = np.diff(block.position[:, :chain], axis=0) - spans * (speed[1:] + speed[:-1]) / 2
+    spans, speed = (run.time[1:] - run.time[:-1])[:, None], filled(run.velocity[:, :chain], 0.0)
+    step = (run.position[1:] - run.position[:-1])[:, :chain] - spans * (speed[1:] + speed[:-1]) / 2
     doubt = spans * np.maximum(np.abs(speed[1:]), np.abs(speed[:-1]))
     return step, np.where(spans < _LONGEST_STEP, np.abs(step) - doubt, 0.0)
+
+
+@dataclass(slots=True)
+class Clues:
+    """In one block."""
+
+    time: float
+    span: float
+    still: dict[int, bool]  # the joints whose position has not changed, and whether their speed says otherwise
+    jumps: list[tuple[int, float, float]]  # joint, time and size
 
 
 class EncoderWatch:
@@ -32,28 +44,38 @@ class EncoderWatch:
         self._pending: dict[int, tuple[float, float]] = {}
         self._offsets: dict[int, Finding] = {}
         self._faults: dict[int, tuple[float, Finding]] = {}
-        self._frozen = np.zeros(len(joints))
+        self._frozen: dict[int, float] = {}
 
     @property
     def findings(self) -> list[Finding]:
         return [*self._offsets.values(), *(finding for _, finding in self._faults.values())]
 
-    def update(self, block: Block) -> None:
-        now, chain = float(block.time[-1]), len(self._joints)
-        if not block.span:
+    def clues(self, run: Run) -> list[Clues]:
+        chain, ends = len(self._joints), run.ends
+        found = [Clues(*each, {}, []) for each in zip(run.time[ends].tolist(), run.spans.tolist(), strict=True)]
+        step, certain = jumps(run, chain)
+        for row, joint in zip(*(each.tolist() for each in (certain > self._least).nonzero()), strict=True):
+            found[ends.searchsorted(row + 1)].jumps.append((joint, run.time.item(row + 1), step.item(row, joint)))
+        still = (run.position[run.starts] == run.position[ends])[:, :chain]
+        for block, joint in zip(*(each.tolist() for each in still.nonzero()), strict=True):
+            found[block].still[joint] = abs(run.velocity.item(ends.item(block), joint)) > _MOVING
+        return found
+
+    def update(self, clues: Clues) -> None:
+        now = clues.time
+        if not clues.span or not (clues.jumps or clues.still or self._pending or self._frozen or self._faults):
             return
-        step, certain = jumps(block, chain)
-        for row, joint in np.argwhere(certain > self._least).tolist():
-            began, size = self._pending.get(joint, (float(block.time[row + 1]), 0.0))
-            self._pending[joint] = began, size + float(step[row, joint])
+        for joint, time, step in clues.jumps:
+            began, size = self._pending.get(joint, (time, 0.0))
+            self._pending[joint] = began, size + step
         for joint, (began, size) in list(self._pending.items()):
             if now - began >= _STAYS_SECONDS:
                 del self._pending[joint]
                 self._decide(joint, began, size, now)
-        still = block.position[0, :chain] == block.position[-1, :chain]
-        self._frozen = np.where(still, self._frozen + block.span * (np.abs(block.velocity[-1, :chain]) > _MOVING), 0.0)
-        for joint in np.flatnonzero(self._frozen > _FROZEN_SECONDS).tolist():
-            self._fault(joint, now - _FROZEN_SECONDS, now, "frozen")
+        self._frozen = {joint: self._frozen.get(joint, 0.0) + clues.span * lies for joint, lies in clues.still.items()}
+        for joint, seconds in self._frozen.items():
+            if seconds > _FROZEN_SECONDS:
+                self._fault(joint, now - _FROZEN_SECONDS, now, "frozen")
         self._faults = {joint: each for joint, each in self._faults.items() if now - each[0] < _GLITCH_SECONDS}
 
     def _decide(self, joint: int, began: float, size: float, now: float) -> None:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from twindeck.twin.diagnosis.finding import Finding
-from twindeck.twin.fidelity.blocks import Block
+from twindeck.twin.fidelity.blocks import Run
 
 SHORTEST_GAP = 0.5
 _PERIODS = 10
@@ -31,14 +31,14 @@ class StreamWatch:
         if span <= 0 and self._samples:
             return False
         # A clock that was set back leaves a gap in the timeline, and none in the link, unless that was already found.
-        gap = known and span > self._patience and (not restarted or self._gap is not None)
+        gap = span > SHORTEST_GAP and known and span > self._patience and (not restarted or self._gap is not None)
         if gap:
             self.silence(span)
             self._gap = (time, self._gap[1]) if self._gap else None
         elif self._gap is not None and time - self._gap[0] > _HEALED_SECONDS:
             self._gap = None
         if self._samples and not gap and not restarted:
-            self._period += (span - self._period) / min(self._samples, 50)
+            self._period += (span - self._period) / (self._samples if self._samples < 50 else 50)
         self._last, self._samples = time, self._samples + 1
         if unreadable is None or gap or restarted:
             self._readable, self._blind = time, None
@@ -54,12 +54,16 @@ class StreamWatch:
         self._gap = math.inf, Finding("link", onset, "link", estimate=seconds)
         return self._last + self._patience
 
-    def measured(self, block: Block) -> None:
-        now, missing = float(block.time[-1]), np.isnan(block.effort[:, : len(self._joints)]).all(axis=0)
-        if not missing.any():
+    def numb_joints(self, run: Run) -> list[int]:
+        """For each block, a joint that has no effort in it, or -1."""
+        missing = np.isnan(run.over_blocks(np.fmax, run.effort[:, : len(self._joints)]))
+        return list(np.where(missing.any(axis=1), missing.argmax(axis=1), -1).tolist())
+
+    def measured(self, now: float, numb_joint: int) -> None:
+        if numb_joint < 0:
             self._efforts, self._numb = now, None
         elif now - self._efforts > self._patience:
-            self._numb = self._missing(self._efforts, now, int(missing.argmax()), "effort")
+            self._numb = self._missing(self._efforts, now, numb_joint, "effort")
 
     @property
     def _patience(self) -> float:

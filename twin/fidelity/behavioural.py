@@ -3,6 +3,8 @@
 import math
 from collections import deque
 from collections.abc import Mapping
+from operator import sub
+from statistics import median
 
 import numpy as np
 
@@ -24,7 +26,7 @@ _PATH_POINTS = 300
 def gaussian_kl(mean: Floats, spread: Floats, other_mean: Floats, other_spread: Floats) -> float:
     """KL(first ‖ other) of diagonal Gaussians, averaged over the dimensions."""
     each = np.log(other_spread / spread) + (spread**2 + (mean - other_mean) ** 2) / (2 * other_spread**2) - 0.5
-    return float(each.mean())
+    return float(each.sum()) / len(each)
 
 
 def kl_limit(reward: str, episodes: int) -> float:
@@ -62,25 +64,25 @@ class BehaviouralLayer:
         if set(sizes) == {len(self._arm.joints)}:
             self._waiting.append((sensed, decision))
 
-    def advance(self, times: Floats, positions: Floats | None, velocities: Floats | None) -> dict[str, float]:
+    def advance(self, times: Floats, twin: tuple[Floats, Floats] | None) -> dict[str, float]:
         """The metrics, given the twin's joint states over the newest block."""
-        if positions is not None and velocities is not None:
-            self._twin.append((times, positions, velocities))
-        count = len(self._window)
-        while self._waiting and self._waiting[0][0] <= times[-1] + 1e-6:
+        if twin is not None:
+            self._twin.append((times, *twin))
+        count, now = len(self._window), times.item(-1)
+        while self._waiting and self._waiting[0][0] <= now + 1e-6:
             sensed, decision = self._waiting.popleft()
             if decision.policy_hash != self._policy:
                 self._policy = decision.policy_hash
                 self._window.clear()
-            spread = np.maximum(decision.spread, 1e-9)
-            entropy = float(np.log(spread * math.sqrt(math.tau * math.e)).mean()) if len(spread) else math.nan
+            logs = [math.log(max(each, 1e-9) * math.sqrt(math.tau * math.e)) for each in decision.spread]
+            entropy = sum(logs) / len(logs) if logs else math.nan
             delays = (
                 decision.sensed - decision.percept.captured if decision.percept else math.nan,
                 decision.time - decision.sensed,
             )
             self._window.append((sensed, self._divergence(sensed, decision), entropy, *delays))
             count = -1
-        while self._window and self._window[0][0] < times[-1] - WINDOW_SECONDS:
+        while self._window and self._window[0][0] < now - WINDOW_SECONDS:
             self._window.popleft()
         if count != len(self._window):
             self._metrics = self._summary()
@@ -108,9 +110,10 @@ class BehaviouralLayer:
     def _summary(self) -> dict[str, float]:
         if len(self._window) < _ENOUGH_DECISIONS:
             return {}
-        table = np.array(self._window)
-        means = dict(
-            zip(("kl", "entropy", "sensing_delay", "decision_delay"), table[:, 1:].mean(axis=0).tolist(), strict=True)
-        )
-        means["kl"] = float(np.sort(table[:, 1])[:-_TIES].mean())
-        return means | {"policy_rate": 1 / max(float(np.median(np.diff(table[:, 0]))), 1e-6)}
+        times, divergences, *others = zip(*self._window, strict=True)
+        kept = sorted(each for each in divergences if not math.isnan(each))[: len(times) - _TIES]
+        means = [sum(each) / len(each) for each in others]
+        return dict(zip(("entropy", "sensing_delay", "decision_delay"), means, strict=True)) | {
+            "kl": sum(kept) / len(kept) if len(kept) == len(times) - _TIES else math.nan,
+            "policy_rate": 1 / max(median(map(sub, times[1:], times)), 1e-6),
+        }

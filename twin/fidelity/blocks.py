@@ -1,26 +1,31 @@
-"""Samples gathered into blocks of about 20 ms, the unit in which the twin works and the window draws.
+"""Samples gathered into blocks of about 20 ms, the unit in which the twin judges and the window draws.
 
-Blocks end at fixed times on the robot's clock, so the numbers do not depend on how the samples were delivered.
+Blocks end at fixed times on the robot's clock. Whatever needs no memory of the block before is worked out for a whole
+run of them at once, and the numbers do not depend on how long a run is.
 """
 
 import math
+from array import array
 from dataclasses import dataclass
 
 import numpy as np
 
 from twindeck.comms.messages import Sample
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.logs.timeline import GAP_SECONDS
+from twindeck.twin.physics.arm import Arm
 
 BLOCK_SECONDS = 0.02
 _ABSURD = 1e6
+_NO_FORCE = (math.nan,) * 3
 
 
 @dataclass(frozen=True)
-class Block:
-    """Arrays are (samples, joints), NaN where not measured. The first row is the last of the block before.
+class Run:
+    """Blocks in a row. Arrays are (samples, joints), NaN where not measured.
 
-    After a gap there is no such row, and the block is a single sample.
+    Each block reaches from its row in ``starts``, which is the last of the block before, to its row in ``ends``. The
+    first sample after a gap is a run of its own, with one block that has no span.
     """
 
     time: Floats
@@ -28,11 +33,20 @@ class Block:
     velocity: Floats
     effort: Floats
     command: Floats
-    force: Floats | None
+    starts: Indices
+    ends: Indices
+    spans: Floats
+    force: Floats  # (blocks, 3)
 
-    @property
-    def span(self) -> float:
-        return float(self.time[-1] - self.time[0])
+    def means(self, values: Floats) -> Floats:
+        """Over the time of each block, for values with a row for each sample."""
+        column = (-1, *[1] * (values.ndim - 1))
+        areas = (self.time[1:] - self.time[:-1]).reshape(column) * (values[1:] + values[:-1])
+        return np.asarray(np.add.reduceat(areas, self.starts) / (2 * self.spans.reshape(column)))
+
+    def over_blocks(self, pick: np.ufunc, values: Floats) -> Floats:
+        """Such as each block's least or greatest."""
+        return np.asarray(pick(pick.reduceat(values, self.starts), values[self.ends]))
 
 
 class Blocks:
@@ -40,55 +54,81 @@ class Blocks:
 
     def __init__(self, columns: list[int], width: int, needed: int, continuous: list[bool]) -> None:
         self._columns, self._needed = np.array(columns), columns[:needed]
-        self._continuous = np.array(continuous)
+        self._continuous = np.flatnonzero(continuous)
         self._nothing = [math.nan] * width
         self._times: list[float] = []
-        self._rows: list[list[list[float]]] = []
-        self._last: Floats | None = None
-        self._last_time = -math.inf
+        self._values = array("d")
+        self._ends: list[int] = []
+        self._forces: list[tuple[float, float, float]] = []
+        self._runs: list[Run] = []
+        self._last: tuple[float, Floats] | None = None
+        self._newest, self._slot = -math.inf, 0
         self.unreadable: int | None = None
         """The joint whose missing position made the newest sample useless."""
         self._command, self._command_time = self._nothing, -math.inf
 
-    def add(self, time: float, sample: Sample) -> Block | None:
-        """``time`` is the sample's place on the timeline. Returns the block that the sample completes."""
-        if sample.command and (total := sum(sample.command[column] for column in self._needed)) == total:
+    @classmethod
+    def of(cls, arm: Arm) -> "Blocks":
+        """For samples with the arm's own joints."""
+        return cls(list(range(len(arm.joints))), len(arm.joints), arm.chain, arm.continuous.tolist())
+
+    def add(self, time: float, sample: Sample) -> bool:
+        """``time`` is the sample's place on the timeline. Returns whether the sample completes a block."""
+        position, needed, nothing = sample.position, self._needed, self._nothing
+        if sample.command and not math.isnan(sum(map(sample.command.__getitem__, needed))):
             self._command, self._command_time = sample.command, time
-        newest = self._times[-1] if self._times else self._last_time
-        if time <= newest:
-            return None
-        missing = (index for index, column in enumerate(self._needed) if not abs(sample.position[column]) < _ABSURD)
-        self.unreadable = next(missing, None)
-        if self.unreadable is not None:
-            return None
-        if time - newest > GAP_SECONDS:
+        if time <= self._newest:
+            return False
+        self.unreadable = None
+        if not math.hypot(*map(position.__getitem__, needed)) < _ABSURD:
+            self.unreadable = next((at for at, column in enumerate(needed) if not abs(position[column]) < _ABSURD), 0)
+            return False
+        if time - self._newest > GAP_SECONDS:
             self.restart()
         # A command stays in force until the next one, but not across a long silence.
-        command = self._command if time - self._command_time < GAP_SECONDS else sample.command or self._nothing
+        command = self._command if time - self._command_time < GAP_SECONDS else sample.command or nothing
         self._times.append(time)
-        self._rows.append([sample.position, sample.velocity or self._nothing, sample.effort or self._nothing, command])
-        if self._last is not None and _slot(time) == _slot(self._last_time):
-            return None
-        return self._finish(sample)
+        self._values.fromlist(position + (sample.velocity or nothing) + (sample.effort or nothing) + command)
+        self._newest, slot = time, math.floor(time / BLOCK_SECONDS + 1e-4)
+        if self._last is not None and slot == self._slot:
+            return False
+        self._slot = slot
+        self._ends.append(len(self._times))
+        self._forces.append(sample.force or _NO_FORCE)
+        if self._last is None:
+            self._finish()
+        return True
+
+    def take(self) -> list[Run]:
+        """The blocks that have been completed since the last call."""
+        self._finish()
+        runs, self._runs = self._runs, []
+        return runs
 
     def restart(self) -> None:
         """The next sample does not continue those before."""
-        self._times, self._rows, self._last = [], [], None
+        self._finish()
+        self._times, self._values, self._last = [], array("d"), None
 
-    def _finish(self, sample: Sample) -> Block:
-        rows = np.array(self._rows)[:, :, self._columns]
+    def _finish(self) -> None:
+        if not self._ends:
+            return
+        count, width, bounds = self._ends[-1], len(self._nothing), np.array([0, *self._ends])
+        rows = np.array(self._values[: 4 * width * count]).reshape(count, 4, width).take(self._columns, axis=2)
         rows[(np.abs(rows) > _ABSURD) | (self._columns < 0)] = np.nan
-        times = np.array(self._times if self._last is None else [self._last_time, *self._times])
-        if self._last is not None:
-            rows = np.concatenate([self._last[None], rows])
-        if self._continuous.any():
+        if self._last is None:
+            times, bounds = np.array(self._times[:count]), 0 * bounds
+        else:
+            times, rows = np.array([self._last[0], *self._times[:count]]), np.concatenate([self._last[1], rows])
+        if len(self._continuous):
             self._unwrap(rows)
-        unknown = np.isnan(rows[1:, 1])
-        if unknown.any():
-            rows[1:, 1][unknown] = (np.diff(rows[:, 0], axis=0) / np.diff(times)[:, None])[unknown]
-        self._times, self._rows, self._last, self._last_time = [], [], rows[-1], float(times[-1])
-        force = None if sample.force is None else np.array(sample.force)
-        return Block(times, rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3], force)
+        if (unknown := np.isnan(rows[1:, 1])).any():
+            rows[1:, 1][unknown] = ((rows[1:, 0] - rows[:-1, 0]) / (times[1:] - times[:-1])[:, None])[unknown]
+        starts, ends, (position, velocity, effort, command) = bounds[:-1], bounds[1:], rows.swapaxes(0, 1)
+        spans, forces = times[ends] - times[starts], np.array(self._forces)
+        self._runs.append(Run(times, position, velocity, effort, command, starts, ends, spans, forces))
+        self._last, self._ends, self._forces = (times.item(-1), rows[-1:]), [], []
+        del self._times[:count], self._values[: 4 * width * count]
 
     def _unwrap(self, rows: Floats) -> None:
         """A continuous joint that passes ±π has not spun round, and neither has its command."""
@@ -99,5 +139,6 @@ class Blocks:
         rows[:, 3, joints] -= math.tau * np.nan_to_num(np.rint((rows[:, 3, joints] - position) / math.tau))
 
 
-def _slot(time: float) -> int:
-    return math.floor(time / BLOCK_SECONDS + 1e-4)
+def filled(values: Floats, fallback: Floats | float) -> Floats:
+    """In place of each NaN."""
+    return np.where(np.isnan(values), fallback, values)

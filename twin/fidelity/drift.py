@@ -33,4 +33,4 @@ class Drift:
         if before != self._updates:
             wanted = (self._pull - self._weight * self.shares) / (self._weight + _ENOUGH_EVIDENCE)
             most = FASTEST * max(UPDATE_SECONDS, min(row.span, 0.2))
-            self.shares = np.clip(self.shares + np.clip(wanted, -most, most), -FURTHEST, FURTHEST)
+            self.shares = (self.shares + wanted.clip(-most, most)).clip(-FURTHEST, FURTHEST)

@@ -31,12 +31,7 @@ class Hypothesis:
     def torque(self, row: Smoothed) -> Floats:
         if self.kind == "collision":
             return np.array(-self.size @ row.levers[self.place])
-        return self.size @ signatures(row)
-
-
-def signatures(row: Smoothed) -> Floats:
-    """(1 + joints, joints): the residual of one kilogram, then that of doubling each joint's friction."""
-    return np.concatenate([row.per_kilogram[None], np.diag(row.friction)])
+        return self.size @ row.signatures
 
 
 def contact_force(left: Unexplained, link: int) -> Floats:
@@ -55,7 +50,7 @@ class Evidence:
     def add(self, left: Unexplained) -> None:
         row, spread = left.row, left.loose_spread(self._seconds)
         self._seconds += row.span
-        rows = np.concatenate([signatures(row), -row.levers.reshape(-1, self._joints), left.error[None]]) / spread
+        rows = np.concatenate([row.signatures, -row.levers.reshape(-1, self._joints), left.error[None]]) / spread
         self._normal += min(row.span / CORRELATION_SECONDS, 1.0) * rows @ rows.T
 
     @property

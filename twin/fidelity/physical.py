@@ -1,33 +1,36 @@
 """The physical layer: does the arm move, and pull, as its twin does?"""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.blocks import Block
+from twindeck.twin.fidelity.blocks import Run, filled
 from twindeck.twin.fidelity.residual import Residual
-from twindeck.twin.fidelity.shadow import Shadow
+from twindeck.twin.fidelity.shadow import Shadow, Track
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
-from twindeck.twin.policy.conventions import yaw_of
 
 _TORQUE_SECONDS = 0.25
 _ACCELERATION_SECONDS = 1.0
+_EYE, _UNKNOWN = np.eye(3), np.full(3, np.nan)
 
 
-@dataclass
+@dataclass(slots=True)
 class Agreement:
     """The state at a block's end. Whatever cannot be measured is NaN."""
 
+    time: float
+    span: float
+    position: Floats
+    command: Floats
     tool: Floats
-    tool_yaw: float
     tool_rotation: Floats
-    twin_positions: Floats | None  # at each of the block's samples
-    twin_velocities: Floats | None
+    twin: Track | None
     expected_effort: Floats
-    residual: Floats  # filtered, and less what stiction could explain
+    residual: Floats  # filtered, and less what stiction could explain; of the joints that move the tool
     force: Floats
     metrics: dict[str, float]
     worst_joint: dict[str, int]
@@ -41,62 +44,56 @@ class PhysicalLayer:
     def __init__(self, model: Model) -> None:
         self._arm, self._kinematics = model.arm, Kinematics(model.arm)
         self._shadow = Shadow(model.arm, model.drive, model.cell.fidelity.horizon)
+        self._unknown = np.full(len(model.arm.joints), np.nan)
+        self.drift: Floats | float = 0.0
+        """The share by which each joint's friction is known to have crept from the calibration."""
         self.forget()
 
-    def compare(self, block: Block, residual: Residual | None, drift: Floats | float = 0.0) -> Agreement:
-        """``drift`` is the share by which each joint's friction is known to have crept from the calibration."""
-        arm, kinematics, chain = self._arm, self._kinematics, self._arm.chain
-        if len(block.time) == 1:
+    def compare(self, run: Run, residuals: Sequence[Residual | None]) -> Iterator[Agreement]:
+        """Block by block. ``drift`` and ``forget`` take effect from the next."""
+        kinematics, chain, unknown = self._kinematics, self._arm.chain, self._unknown
+        if len(run.time) == 1:
             self.forget()
-        position = np.where(np.isnan(block.position), arm.rest, block.position)
-        twin = self._shadow.follow(block)
-        tool, unknown = kinematics.move(position[-1]), np.full((3, len(arm.joints)), np.nan)
-        positions, velocities = twin or (None, None)
-        result = Agreement(
-            tool,
-            yaw_of(kinematics.tool_rotation),
-            kinematics.tool_rotation,
-            positions,
-            velocities,
-            unknown[0],
-            unknown[1],
-            np.full(3, np.nan),
-            {},
-            {},
-        )
-        jacobian = kinematics.jacobian()[:3]
-        if twin is not None:
-            errors = np.abs(twin[0][-1] - position[-1])[:chain]
-            result.metrics["tool_error"] = math.dist(kinematics.move(twin[0][-1]), result.tool)
-            result.metrics["joint_error"] = float(errors.max())
-            result.worst_joint["joint_error"] = int(errors.argmax())
-        if not block.span or np.isnan(block.velocity[:, :chain]).any():
-            return result
-        if twin is not None:
-            slip = (block.velocity - twin[1])[:, :chain]
-            error = jacobian @ (slip[-1] - slip[0]) / block.span
-            self._acceleration += _blend(block.span, _ACCELERATION_SECONDS) * (error @ error - self._acceleration)
-            result.metrics["acceleration_error"] = math.sqrt(self._acceleration)
-        if residual is not None:
-            result.expected_effort = residual.expected
-            error = residual.error - drift * residual.friction
-            self._compare_efforts(block, error - np.clip(error, -residual.hidden, residual.hidden), jacobian, result)
-        return result
-
-    def _compare_efforts(self, block: Block, residual: Floats, jacobian: Floats, result: Agreement) -> None:
-        chain, blend = self._arm.chain, _blend(block.span, _TORQUE_SECONDS)
-        self._residual = self._residual + blend * (residual - self._residual)
-        result.residual[:chain] = self._residual
+        measured, commands = run.position[run.ends], run.command[run.ends]
+        positions, tracks = filled(measured, self._arm.rest), self._shadow.follow(run)
+        tools, rotations, jacobians = kinematics.tool_at(positions)
         # The motors work against the force, so the residual is -Jᵀ F. Damped, because a stretched arm feels nothing.
-        damping = (1e-3 * np.sum(jacobian**2) + 1e-12) * np.eye(3)
-        force = -np.linalg.solve(jacobian @ jacobian.T + damping, jacobian @ residual)
-        result.force = self._force = self._force + blend * (force - self._force)
-        result.metrics["torque_residual"] = float(np.abs(self._residual).max())
-        result.worst_joint["torque_residual"] = int(np.abs(self._residual).argmax())
-        result.metrics["external_force"] = math.hypot(*self._force)
-        if block.force is not None:
-            self._sensed = self._sensed + blend * (block.force - self._sensed)
-            result.metrics["force_error"] = math.dist(self._force, self._sensed)
+        squares = jacobians @ jacobians.mT
+        damping = 1e-3 * np.trace(squares, axis1=1, axis2=2) + 1e-12
+        to_force = -np.linalg.solve(squares + damping[:, None, None] * _EYE, jacobians)
+        changes = (run.velocity[run.ends] - run.velocity[run.starts])[:, :chain]
+        rows = zip(run.time[run.ends].tolist(), run.spans.tolist(), measured, commands, tools, rotations, strict=True)
+        for index, (row, track, residual) in enumerate(zip(rows, tracks, residuals, strict=True)):
+            time, span, position, command, tool, rotation = row
+            seen = Agreement(
+                time, span, position, command, tool, rotation, track, unknown, unknown[:chain], _UNKNOWN, {}, {}
+            )
+            if track is not None:
+                errors = list(map(abs, (track[0][-1] - positions[index]).tolist()[:chain]))
+                seen.metrics["tool_error"] = math.dist(kinematics.move(track[0][-1]).tolist(), seen.tool.tolist())
+                seen.metrics["joint_error"] = worst = max(errors)
+                seen.worst_joint["joint_error"] = errors.index(worst)
+                slip = math.hypot(*jacobians[index].dot(changes[index] - (track[1][-1] - track[1][0])[:chain]).tolist())
+                if seen.span and not math.isnan(slip):
+                    blend = _blend(seen.span, _ACCELERATION_SECONDS)
+                    self._acceleration += blend * ((slip / seen.span) ** 2 - self._acceleration)
+                    seen.metrics["acceleration_error"] = math.sqrt(self._acceleration)
+            if residual is not None:
+                self._compare_efforts(residual, to_force[index], run.force[index], seen)
+            yield seen
+
+    def _compare_efforts(self, residual: Residual, to_force: Floats, sensed: Floats, seen: Agreement) -> None:
+        error, blend = residual.error - self.drift * residual.friction, _blend(seen.span, _TORQUE_SECONDS)
+        error -= np.minimum(np.maximum(error, -residual.hidden), residual.hidden)
+        seen.residual = self._residual = self._residual + blend * (error - self._residual)
+        seen.force = self._force = self._force + blend * (to_force.dot(error) - self._force)
+        seen.expected_effort, sizes = residual.expected, list(map(abs, self._residual.tolist()))
+        seen.metrics["torque_residual"] = worst = max(sizes)
+        seen.worst_joint["torque_residual"] = sizes.index(worst)
+        seen.metrics["external_force"] = math.hypot(*self._force.tolist())
+        if not math.isnan(sensed[0]):
+            self._sensed = self._sensed + blend * (sensed - self._sensed)
+            seen.metrics["force_error"] = math.dist(self._force, self._sensed)
 
     def forget(self) -> None:
         self._residual = np.zeros(self._arm.chain)

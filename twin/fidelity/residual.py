@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.blocks import Block
+from twindeck.twin.fidelity.blocks import Run, filled
 from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.friction import Friction
 from twindeck.twin.physics.model import Model
@@ -24,6 +24,7 @@ class Residual:
     hidden: Floats  # how much stiction could be holding
     per_load: Floats  # (4, joints): of a kilogram at the tool point, then of a kg·m along each of the tool's axes
     levers: Floats  # (links, 3, joints): a force F on the end of a link adds -F · lever
+    tool: Floats  # where it was in the middle of the block
 
 
 class Residuals:
@@ -33,32 +34,25 @@ class Residuals:
         self._inertia = arm.model.dof_M0[arm.dofs]
         self.temperature: Floats | None = None
 
-    @property
-    def tool(self) -> Floats:
-        """Where the tool was in the middle of the last block."""
-        return self._dynamics.tool_position
-
-    def of(self, block: Block) -> Residual | None:
-        """Both sides are means over the block, so that the noise in the acceleration cancels from one to the next."""
-        arm, dynamics, chain, span = self._arm, self._dynamics, self._arm.chain, block.span
-        if not span or not np.isfinite((block.velocity + block.effort)[:, :chain].sum()):
-            return None
-        halves = np.diff(block.time) / (2 * span)
-        weights = np.concatenate([halves, [0]]) + np.concatenate([[0], halves])
-        position, velocity = weights @ block.position, np.where(np.isnan(block.velocity), 0, block.velocity)
-        acceleration = (velocity[-1] - velocity[0]) / span
-        load = dynamics.links(np.where(np.isnan(position), arm.rest, position), weights @ velocity, acceleration)
-        friction = weights @ self._friction.effort(velocity, load, self.temperature)
-        expected, levers = load + dynamics.armature * acceleration + friction, dynamics.lever_jacobians()
-        slowest = np.maximum(np.maximum(velocity.min(axis=0), -velocity.max(axis=0)), 0)
-        return Residual(
-            float(block.time[-1]),
-            span,
-            expected,
-            (weights @ block.effort - expected)[:chain],
-            friction[:chain],
-            (self._inertia * acceleration)[:chain],
-            self._friction.hidden(slowest, load)[:chain],
-            dynamics.load_efforts(levers[-1]),
-            levers,
+    def of(self, run: Run) -> list[Residual | None]:
+        """For each block. Both sides are its means, so the noise in the acceleration cancels from one to the next."""
+        arm, friction, chain = self._arm, self._friction, self._arm.chain
+        whole = np.isfinite(run.over_blocks(np.maximum, (run.velocity + run.effort)[:, :chain].sum(axis=1)))
+        if len(run.time) == 1 or not whole.any():
+            return [None] * len(whole)
+        velocity = filled(run.velocity, 0.0)
+        acceleration = (velocity[run.ends] - velocity[run.starts]) / run.spans[:, None]
+        position, speed, effort = run.means(
+            np.concatenate([[run.position], [velocity], [run.effort]]).swapaxes(0, 1)
+        ).swapaxes(0, 1)
+        needed = self._dynamics.efforts(filled(position, arm.rest), speed, acceleration)
+        rubbing = friction.from_terms(run.means(friction.terms(velocity)), needed.links, self.temperature)
+        expected = needed.links + self._dynamics.armature * acceleration + rubbing
+        slowest = np.maximum(run.over_blocks(np.minimum, velocity), -run.over_blocks(np.maximum, velocity)).clip(0)
+        of_chain = effort - expected, rubbing, self._inertia * acceleration, friction.hidden(slowest, needed.links)
+        columns = (
+            *(run.time[run.ends].tolist(), run.spans.tolist(), expected),
+            *(each[:, :chain] for each in of_chain),
+            *(needed.per_load, needed.levers, needed.tool),
         )
+        return [Residual(*row) if usable else None for usable, *row in zip(whole.tolist(), *columns, strict=True)]

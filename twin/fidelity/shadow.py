@@ -1,13 +1,16 @@
 """The twin that follows the robot's commands, and is put back on the measurement once every horizon."""
 
-import math
+import itertools
 
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.blocks import Block
+from twindeck.twin.fidelity.blocks import Run, filled
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.servo import Drive, ServoedArm, step_times
+
+Track = tuple[Floats, Floats]
+"""Positions and velocities at a block's samples."""
 
 
 class Shadow:
@@ -23,40 +26,49 @@ class Shadow:
         self._turn: int | None = None
         self._times, self._commands = np.zeros(0), np.zeros((0, len(arm.joints)))
 
-    def follow(self, block: Block) -> tuple[Floats, Floats] | None:
-        """The twin's positions and velocities at the block's times, or None without commands."""
-        chain = self._arm.chain
-        if np.isnan(block.command[:, :chain]).any():
-            self._turn = None
-            return None
-        position = np.where(np.isnan(block.position), self._arm.rest, block.position)
-        velocity, command = np.nan_to_num(block.velocity), np.where(np.isnan(block.command), position, block.command)
-        turn = math.floor(2 * block.time[0] / self._horizon + 1e-4)
-        if self._turn is None or len(block.time) == 1:
-            # The commands that are still on their way were not seen, so they are taken to have kept up the speed.
-            ago = np.array([self._drive.delay + TIMESTEP, 0.0])
-            self._times, self._commands = (
-                block.time[0] - ago,
-                command[0] + self._drive.offset - np.outer(ago, velocity[0]),
-            )
-            self._states = [(position[0], velocity[0])] * 2
-            for twin in self._twins:
-                twin.anchor(position[0], velocity[0])
-        elif turn != self._turn:
-            self._twins.reverse()
-            self._twins[1].anchor(position[0], velocity[0])
-            self._states = [self._states[1], (position[0], velocity[0])]
-        self._turn = turn
-        if len(block.time) == 1:
-            return position, velocity
+    def follow(self, run: Run) -> list[Track | None]:
+        """For each block. None where there are no commands."""
+        untold = np.isnan(run.over_blocks(np.maximum, run.command[:, : self._arm.chain].sum(axis=1))).tolist()
+        turns = np.floor(2 * run.time[run.starts] / self._horizon + 1e-4).astype(int).tolist()
+        position, velocity = filled(run.position, self._arm.rest), filled(run.velocity, 0.0)
+        command, bounds = filled(run.command, position), [0, *run.ends.tolist()]
+        tracks: list[Track | None] = []
+        for (blind, turn), alike in itertools.groupby(zip(untold, turns, strict=True)):
+            own = bounds[len(tracks) : len(tracks) + len(list(alike)) + 1]
+            first, last = own[0], own[-1]
+            if blind:
+                self._turn = None
+                tracks += [None] * (len(own) - 1)
+                continue
+            if self._turn is None or first == last:
+                self._begin(run.time.item(first), position[first], velocity[first], command[first])
+            elif turn != self._turn:
+                self._twins.reverse()
+                self._twins[1].anchor(position[first], velocity[first])
+            self._turn = turn
+            if first == last:
+                return [(position, velocity)]
+            known = np.repeat(run.time[own[1:]], np.diff(own))
+            positions, velocities = self._step(run.time[first : last + 1], command[first + 1 : last + 1], known)
+            rows = (slice(start - first, end - first + 1) for start, end in itertools.pairwise(own))
+            tracks += [(positions[each], velocities[each]) for each in rows]
+        return tracks
 
-        keep = max(0, int(np.searchsorted(self._times, block.time[0] - self._drive.delay)) - 1)
-        self._times = np.concatenate([self._times[keep:], block.time[1:]])
+    def _begin(self, time: float, position: Floats, velocity: Floats, command: Floats) -> None:
+        """The commands that are still on their way were not seen, so they are taken to have kept up the speed."""
+        ago = np.array([self._drive.delay + TIMESTEP, 0.0])
+        self._times, self._commands = time - ago, command + self._drive.offset - np.outer(ago, velocity)
+        for twin in self._twins:
+            twin.anchor(position, velocity)
+
+    def _step(self, times: Floats, commands: Floats, known: Floats) -> Track:
+        """``known`` is when each sample's block ends. A live twin has no later command, so neither may this."""
+        keep = max(0, int(self._times.searchsorted(times[0] - self._drive.delay)) - 1)
+        self._times = np.concatenate([self._times[keep:], times[1:]])
         self._commands = np.concatenate(
-            [self._commands[keep:], self._drive.through_gears(command[1:], self._commands[-1])]
+            [self._commands[keep:], self._drive.through_gears(commands, self._commands[-1])]
         )
-        starts, lengths, counts = step_times(block.time)
-        targets = self._drive.targets(self._times, self._commands, starts)
-        runs = [twin.follow(targets, lengths, counts) for twin in self._twins]
-        before, self._states = self._states[0], [(positions[-1], velocities[-1]) for positions, velocities in runs]
-        return np.vstack([before[0], runs[0][0]]), np.vstack([before[1], runs[0][1]])
+        starts, lengths, counts = step_times(times)
+        targets = self._drive.targets(self._times, self._commands, starts, known.repeat(counts))
+        self._twins[1].follow(targets, lengths, [len(targets)])
+        return self._twins[0].follow(targets, lengths, [0, *counts])

@@ -28,6 +28,7 @@ class Smoothed:
     inertial: Floats
     hidden: Floats
     levers: Floats
+    signatures: Floats  # (1 + joints, joints): the residual of one kilogram, then of doubling each joint's friction
 
 
 class Smoother:
@@ -35,18 +36,28 @@ class Smoother:
         self._time = -math.inf
 
     def add(self, residual: Residual) -> Smoothed:
-        signed = np.vstack([residual.error, residual.friction, residual.per_load])
-        peaks = np.array([np.abs(residual.inertial), residual.hidden])
+        signed = np.concatenate([residual.error[None], residual.friction[None], residual.per_load])
+        peaks = np.abs((residual.inertial, residual.hidden))
         if residual.time - residual.span > self._time + 1e-3:
             # One block alone is noisy, so after a gap the error starts from nothing.
             self._signed, self._peaks = np.vstack([0 * signed[0], signed[1:]]), peaks
+            self._alone = np.eye(len(residual.error) + 1, len(residual.error), -1)
         self._time = residual.time
-        self._signed = signed + math.exp(-residual.span / _SMOOTHING_SECONDS) * (self._signed - signed)
-        self._peaks = np.maximum(peaks, math.exp(-residual.span / _RINGING_SECONDS) * self._peaks)
-        (error, friction, per_kilogram), per_moment = self._signed[:3], self._signed[3:]
-        inertial, hidden = self._peaks
+        self._signed = now = signed + math.exp(-residual.span / _SMOOTHING_SECONDS) * (self._signed - signed)
+        self._peaks = peaks = np.maximum(peaks, math.exp(-residual.span / _RINGING_SECONDS) * self._peaks)
+        signatures = self._alone * now[1]
+        signatures[0] = now[2]
         return Smoothed(
-            residual.time, residual.span, error, friction, per_kilogram, per_moment, inertial, hidden, residual.levers
+            residual.time,
+            residual.span,
+            now[0],
+            now[1],
+            now[2],
+            now[3:],
+            peaks[0],
+            peaks[1],
+            residual.levers,
+            signatures,
         )
 
 
@@ -62,11 +73,11 @@ class Unexplained:
     def sigmas(self, less: Floats | float = 0.0) -> Floats:
         """The error, with ``less`` taken off, beyond what stiction could hold."""
         error = self.error - less
-        return np.array((error - np.minimum(np.maximum(error, -self.hidden), self.hidden)) / self.spread)
+        return np.asarray((error - np.minimum(np.maximum(error, -self.hidden), self.hidden)) / self.spread)
 
     def loose_spread(self, seconds: float = 0.0) -> Floats:
         """With stiction taken as noise. It stays the same throughout a rest, so each of these ``seconds`` says less."""
-        return np.array(np.sqrt(self.spread**2 + (self.hidden / 2) ** 2 * (1 + seconds / CORRELATION_SECONDS)))
+        return np.hypot(self.spread, self.hidden * (math.sqrt(1 + seconds / CORRELATION_SECONDS) / 2))
 
 
 class Spread:

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from functools import lru_cache
 
 from twindeck.comms.messages import EpisodeEnded
 from twindeck.twin.fidelity.metrics import Verdict
@@ -19,6 +20,7 @@ def wilson(successes: int, count: int) -> tuple[float, float]:
     return max(0.0, centre - half), min(1.0, centre + half)
 
 
+@lru_cache(256)
 def verdict(successes: int, count: int, limit: float | None) -> Verdict:
     """With few episodes, only a result that a policy at the limit would hardly ever give is an alarm."""
     if not count:

@@ -12,7 +12,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.drift import Drift
-from twindeck.twin.fidelity.hypotheses import Evidence, Hypothesis, Kind, contact_force, signatures
+from twindeck.twin.fidelity.hypotheses import Evidence, Hypothesis, Kind, contact_force
 from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.fidelity.smoothing import Smoother, Spread, Unexplained
 from twindeck.twin.fidelity.trigger import SIGMAS, Trigger
@@ -110,16 +110,18 @@ class TorqueWatch:
         ``at_work`` says that a policy has the tool down where the parts are.
         """
         row = self._smoother.add(residual)
-        known = self._changes + np.concatenate([[0.0], self.drift.shares])
-        error = row.error - known @ signatures(row) - self._weighing.overhang_torque(row)
-        left = self._spread.around(row, error, np.maximum(1 + known[1:], 1))
+        rubbing = self._changes[1:] + self.drift.shares
+        error = row.error - rubbing * row.friction
+        if self._weighing.mass or self._changes[0]:
+            error -= self._changes[0] * row.per_kilogram + self._weighing.overhang_torque(row)
+        left = self._spread.around(row, error, np.maximum(1 + rubbing, 1))
         if self._case is None:
             self._recent.append(left)
             if (onset := self.trigger.add(left)) is not None:
                 self._open(onset)
             elif self._standing:
                 self._refine(left)
-            elif not frozen and self.trigger.level.max() < 0.5:
+            elif not frozen and self.trigger.highest < 0.5:
                 self.drift.follow(left)
         else:
             self._case.rows.append(left)
@@ -227,7 +229,7 @@ class TorqueWatch:
             self._changes += best.size
             self._weights = np.where(changed, 0, self._weights)
             for left in rows:
-                shapes = signatures(left.row) / left.loose_spread(1.0)
+                shapes = left.row.signatures / left.loose_spread(1.0)
                 self._weights += changed * left.row.span * (shapes**2).sum(axis=1)
         self._restate()
 
@@ -239,7 +241,7 @@ class TorqueWatch:
         row, error, spread = left.row, left.error, left.loose_spread(_MEMORY_SECONDS)
         if self._weighing.mass:
             self._weighing.add(left, self._load_torque(left), trusted=False)
-        shapes = signatures(row) / spread * (self._changes != 0)[:, None]
+        shapes = row.signatures / spread * (self._changes != 0)[:, None]
         self._weights = math.exp(-row.span / _MEMORY_SECONDS) * self._weights + row.span * (shapes**2).sum(axis=1)
         self._changes += row.span * shapes @ np.clip(error / spread, -SIGMAS, SIGMAS) / (self._weights + 1e-6)
         self._restate()

@@ -1,5 +1,6 @@
 """The ROS 2 messages in a recording, in little-endian CDR, so that other viewers can plot it."""
 
+import itertools
 import math
 import struct
 from collections.abc import Sequence
@@ -54,30 +55,35 @@ class JointStateCodec:
         for joint in joints:
             name = joint.encode() + b"\0"
             self._names += _COUNT.pack(len(name)) + name + bytes(-len(name) % 4)
-        self._count, self.nothing = len(joints), [math.nan] * len(joints)
-        self._values = struct.Struct(f"<{len(joints)}d")
+        self.nothing = [math.nan] * len(joints)
+        self._layouts: dict[tuple[int, ...], struct.Struct] = {}
+        self._by_size: dict[int, list[tuple[tuple[int, ...], struct.Struct]]] = {}
+        for counts in itertools.product((len(joints), 0), repeat=3):
+            form, start = "<", _START.size + len(self._names)
+            for count in counts:
+                form += f"I{_padding(start + struct.calcsize(form) + 4, 8)}x{count}d" if count else "I"
+            self._layouts[counts] = layout = struct.Struct(form)
+            self._by_size.setdefault(start + layout.size, []).append((counts, layout))
 
     def encode(self, time: float, *arrays: Sequence[float]) -> bytes:
         """``arrays`` are position, velocity and effort, each whole or empty."""
-        data = _header(time) + self._names
-        for values in arrays:
-            data += _COUNT.pack(len(values))
-            if values:
-                data += bytes(_padding(len(data), 8)) + self._values.pack(*values)
-        return data
+        first, second, third = arrays
+        counts = len(first), len(second), len(third)
+        numbers = self._layouts[counts].pack(counts[0], *first, counts[1], *second, counts[2], *third)
+        return _header(time) + self._names + numbers
 
     def decode(self, data: bytes) -> tuple[float, list[list[float]]]:
         if not data.startswith(self._names, _START.size):
             raise ValueError("a joint state does not have the described joints")
-        offset, arrays = _START.size + len(self._names), []
-        for _ in range(3):
-            (count,), offset = _COUNT.unpack_from(data, offset), offset + 4
-            if count not in (0, self._count):
-                raise ValueError("a joint state has the wrong number of values")
-            offset += _padding(offset, 8) if count else 0
-            arrays.append(list(self._values.unpack_from(data, offset)) if count else [])
-            offset += 8 * count
-        return stamp(data), arrays
+        for (first, second, third), layout in self._by_size.get(len(data), ()):
+            flat = list(layout.unpack_from(data, _START.size + len(self._names)))
+            if flat[0] == first and flat[first + 1] == second and flat[first + second + 2] == third:
+                return stamp(data), [
+                    flat[1 : first + 1],
+                    flat[first + 2 : first + second + 2],
+                    flat[first + second + 3 :],
+                ]
+        raise ValueError("a joint state has the wrong number of values")
 
 
 def encode_string(text: bytes) -> bytes:

@@ -14,7 +14,6 @@ class Timeline:
     def __init__(self) -> None:
         self.epoch: float | None = None
         """Unix time at this timeline's zero, if known."""
-        self.restarts = 0
         self._session = ""
         self._offset = 0.0
         self._latest: float | None = None
@@ -32,15 +31,20 @@ class Timeline:
         """What a description must carry, for another timeline to go on from here."""
         return self.epoch, self._offset
 
+    def restarts_at(self, time: float) -> bool:
+        latest = self._latest
+        return latest is not None and (self._restarted is not None or time + self._offset < latest - JUMP_SECONDS)
+
     def advance(self, time: float) -> float:
         """Where a sample with the robot's ``time`` belongs."""
-        if self._latest is not None and (self._restarted or time + self._offset < self._latest - JUMP_SECONDS):
+        if self._latest is not None and self.restarts_at(time):
             self._offset = self._latest + 2 * GAP_SECONDS - time
             if self._restarted and self._restarted.epoch is not None and self.epoch is not None:
                 self._offset = max(self._restarted.epoch - self.epoch, self._latest + 0.1 - time)
-            self._restarted, self.restarts = None, self.restarts + 1
+            self._restarted = None
         placed = time + self._offset
-        self._latest = placed if self._latest is None else max(self._latest, placed)
+        if self._latest is None or placed > self._latest:
+            self._latest = placed
         return placed
 
     def place(self, time: float) -> float:

@@ -22,7 +22,7 @@ from twindeck.twin.settings import Settings
 
 FLUSH_SECONDS = 0.4
 RETRY_SECONDS = 2.0
-_QUEUED_BATCHES = 3000
+_QUEUED_BATCHES = 300
 _LABELS = {"results": ""}
 
 

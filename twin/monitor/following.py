@@ -7,8 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Description, Note, Received, Sample
+from twindeck.comms.messages import Description, Note, Received
 from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.history.reel import Entry
 from twindeck.twin.history.updates import Attention, Frames, Health, Result, StatusAt, Update
 from twindeck.twin.monitor.archive import Archive
@@ -18,9 +19,9 @@ from twindeck.twin.monitor.sources import LiveSource
 
 STALE_SECONDS = 0.5
 _LINK_ALARM_SECONDS = 2.0
-_BATCH_SECONDS, _UNSEEN_BATCH_SECONDS = 0.01, 0.2
+_JITTER_SECONDS, _UNSEEN_SECONDS = 0.0005, 0.2
 _HEALTH_SECONDS = 0.2
-_SERIES_SECONDS = 0.05
+_PASS_ON_SECONDS = 0.09
 
 
 class LiveMonitor:
@@ -28,7 +29,7 @@ class LiveMonitor:
 
     def __init__(self, source: LiveSource, output: Path | None = None, *, overwrite: bool = False) -> None:
         self.notes: queue.SimpleQueue[Note] = queue.SimpleQueue()
-        self.in_view = True
+        self.in_view = self.plotted = True
         self._source, self._output, self._overwrite = source, output, overwrite
         self._pipeline, self._sampler = Pipeline(), Sampler()
         self._archive: Archive | None = None
@@ -36,17 +37,15 @@ class LiveMonitor:
         self._status: StatusAt | None = None
         self._disk_alarm: Alarm | None = None
         self._now, self._dropped = 0.0, 0
-        self._heard = self._polled = self._reported = self._sampled = 0.0
+        self._heard = self._polled = self._reported = self._passed_on = 0.0
 
     def step(self) -> list[Update]:
-        """Waits briefly. Samples are taken in batches, which costs a third of waking for each."""
-        time.sleep(
-            max(0.0, self._polled + (_BATCH_SECONDS if self.in_view else _UNSEEN_BATCH_SECONDS) - time.monotonic())
-        )
+        """Waits briefly. In view it wakes as each block ends, and otherwise for batches, which cost far less."""
+        to_block = BLOCK_SECONDS - (self._pipeline.time + 1e-6) % BLOCK_SECONDS + _JITTER_SECONDS
+        time.sleep(max(0.0, self._polled + (to_block if self.in_view else _UNSEEN_SECONDS) - time.monotonic()))
+        messages = self._source.receive(0.05)
         self._polled = time.monotonic()
-        return self.take(
-            [*self._source.receive(0.05), *(self.notes.get() for _ in range(self.notes.qsize()))], time.monotonic()
-        )
+        return self.take([*messages, *(self.notes.get() for _ in range(self.notes.qsize()))], self._polled)
 
     def hear(self, message: Note | Attention) -> None:
         """From the window, on another thread."""
@@ -56,23 +55,22 @@ class LiveMonitor:
             self.in_view = message.in_view
 
     def take(self, messages: list[Received], now: float) -> list[Update]:
-        if any(isinstance(message, Sample) for message in messages):
-            self._heard = now
-        try:
-            for message in messages:
-                self._pipeline.feed(message)
+        samples, reporting = self._pipeline.samples, now - self._reported > _HEALTH_SECONDS
+        self._unrecorded += messages  # first, since whatever the twin cannot take is the best evidence of why
+        for message in messages:
+            self._pipeline.feed(message)
+            if self.plotted:
                 self._sampler.add(message)
-        except Exception:
-            self._record(list(messages))  # whatever the twin could not take is the best evidence of why
-            raise
-        if reporting := now - self._reported > _HEALTH_SECONDS:
+        self._heard = now if self._pipeline.samples > samples else self._heard
+        if reporting:
             self._reported = now
             if now - self._heard > _LINK_ALARM_SECONDS:
                 self._pipeline.silence(now - self._heard)
         updates = [*self._pipeline.drain(), *(self._watch_disk() if reporting else ())]
-        self._record([*messages, *self._news(updates)])
-        if now - self._sampled > _SERIES_SECONDS:
-            self._sampled = now
+        self._unrecorded += self._news(updates)
+        if now - self._passed_on > _PASS_ON_SECONDS:
+            self._passed_on = now
+            self._record()
             updates += self._sampler.drain()
         return [*updates, self.health] if reporting else updates
 
@@ -87,10 +85,13 @@ class LiveMonitor:
 
     def close(self) -> None:
         self._source.close()
-        if self._archive is not None:
+        try:
             self._pipeline.finish()
-            self._record(list(self._news(self._pipeline.drain())))
-            self._archive.close()
+            self._unrecorded += self._news(self._pipeline.drain())
+        finally:
+            self._record()
+            if self._archive is not None:
+                self._archive.close()
 
     def _news(self, updates: list[Update]) -> Iterator[Entry]:
         for update in updates:
@@ -101,13 +102,13 @@ class LiveMonitor:
                 self._now = update.end if isinstance(update, Frames) else self._now
                 yield update
 
-    def _record(self, entries: list[Entry]) -> None:
-        if self._archive is None:
-            entries = self._unrecorded = self._unrecorded + entries
-            if description := next((each for each in entries if isinstance(each, Description)), None):
-                self._archive, self._unrecorded = Archive(description.name, self._output, overwrite=self._overwrite), []
-        if self._archive is not None and entries:
-            self._archive.write(entries)
+    def _record(self) -> None:
+        descriptions = (each for each in self._unrecorded if isinstance(each, Description))
+        if self._archive is None and (description := next(descriptions, None)):
+            self._archive = Archive(description.name, self._output, overwrite=self._overwrite)
+        if self._archive is not None and self._unrecorded:
+            self._archive.write(self._unrecorded)
+            self._unrecorded = []
 
     def _watch_disk(self) -> Iterator[Alarm]:
         """Numbered below zero, apart from the twin's alarms."""

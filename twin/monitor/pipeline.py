@@ -2,6 +2,8 @@
 
 import hashlib
 from array import array
+from collections.abc import Iterator
+from operator import add
 
 import numpy as np
 
@@ -10,9 +12,12 @@ from twindeck.comms.messages import (
     AuditEntry,
     BasePose,
     Break,
+    Decision,
     Description,
     EpisodeEnded,
+    EpisodeStarted,
     Note,
+    Percept,
     Picture,
     Received,
     Sample,
@@ -32,11 +37,14 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 
 _OF_THE_TWIN = ("joints", "cell", "model", "calibration")
+_MOST_WAITING = 1000
+_Between = Status | AuditEntry | Note | Percept | Decision | EpisodeStarted | EpisodeEnded
 
 
 class Pipeline:
     def __init__(self) -> None:
-        self.samples = 0
+        self.samples, self.time = 0, 0.0
+        self._waiting: list[tuple[float, int | None, bool, bool] | _Between] = []
         self._assets: dict[str, bytes] = {}
         self._policies: dict[str, Bundle] = {}
         self._timeline = Timeline()
@@ -50,46 +58,40 @@ class Pipeline:
         self._noticer, self._broken = Noticer(), False
 
     def feed(self, message: Received) -> None:
+        """Samples wait, with whatever comes between them, until they can be worked through together."""
         if isinstance(message, Sample):
-            self._sample(message)
-        elif isinstance(message, Asset):
-            self._assets[hashlib.sha256(message.data).hexdigest()] = message.data
-        elif isinstance(message, Description):
-            self._describe(message)
-        elif isinstance(message, Status):
-            self._emit(StatusAt(self._timeline.place(message.time), message))
-            if self._twin is not None:
-                self._twin.note(message, self._timeline.place)
-        elif isinstance(message, AuditEntry):
-            self._updates.append(AuditAt(self._place_entry(message), message))
-        elif isinstance(message, Temperatures):
-            if self._twin is not None and len(message.values) > max(self._columns):
-                values = [None if column < 0 else message.values[column] for column in self._columns]
-                self._twin.note(Temperatures(message.time, values), self._timeline.place)
-        elif isinstance(message, BasePose | Picture):
-            return  # they are only shown
-        elif isinstance(message, Note):
-            self._emit(message)
+            self._gather(message)
         elif isinstance(message, Break):
             self._broken = True
             if self._blocks is not None:
                 self._blocks.restart()
-        else:
-            if self._twin is not None:
-                self._twin.note(message, self._timeline.place)
-            if isinstance(message, EpisodeEnded):
-                criteria = self._twin.records[message.policy].criteria() if self._twin else {}
-                self._emit(EpisodeAt(self._timeline.place(message.time), message, criteria))
+        elif isinstance(message, Asset):
+            self._assets[hashlib.sha256(message.data).hexdigest()] = message.data
+        elif isinstance(message, Description):
+            self._work()
+            self._describe(message)
+        elif isinstance(message, Temperatures):
+            self._work()
+            if self._twin is not None and len(message.values) > max(self._columns):
+                values = [None if column < 0 else message.values[column] for column in self._columns]
+                self._twin.note(Temperatures(message.time, values), self._timeline.place)
+        elif not isinstance(message, BasePose | Picture):  # those are only shown
+            self._waiting.append(message)
+        if len(self._waiting) > _MOST_WAITING:
+            self._work()
 
     def silence(self, seconds: float) -> None:
         """A live robot has sent no sample for this long. A log shows the same gap when its samples go on."""
+        self._work()
         if self._twin is not None:
             self._twin.silence(seconds)
 
     def finish(self) -> None:
+        self._work()
         self._book.flush()
 
     def drain(self) -> list[Update]:
+        self._work()
         self._close_frames()
         updates, self._updates[:] = list(self._updates), []
         return updates
@@ -99,23 +101,49 @@ class Pipeline:
         if incident := self._noticer.follow(update):
             self._updates.append(incident)
 
-    def _sample(self, sample: Sample) -> None:
+    def _gather(self, sample: Sample) -> None:
         self.samples += 1
-        if self._blocks is None:
+        if (blocks := self._blocks) is None:
             return
-        restarts, time = self._timeline.restarts, self._timeline.advance(sample.time)
-        block = self._blocks.add(time, sample)
-        if self._twin is not None:
-            self._twin.heard(
-                time, self._blocks.unreadable, restarted=self._broken or restarts != self._timeline.restarts
-            )
+        if restarts := self._timeline.restarts_at(sample.time):
+            self._work()  # what waits is on the clock before
+        self.time = time = self._timeline.advance(sample.time)
+        complete = blocks.add(time, sample)
+        self._waiting.append((time, blocks.unreadable, self._broken or restarts, complete))
         self._broken = False
-        if block is not None:
-            self._noticer.now = time
-            measured = block.time[-1:], block.position[-1], block.velocity[-1], block.effort[-1], block.command[-1]
-            self._rows.frombytes(np.concatenate(measured).tobytes())
+
+    def _work(self) -> None:
+        waiting, self._waiting, frames, robot = self._waiting, [], self._frames(), self._twin
+        for each in waiting:
+            if not isinstance(each, tuple):
+                self._take(each)
+                continue
+            time, unreadable, restarted, complete = each
+            if robot is not None:
+                robot.heard(time, unreadable, restarted=restarted)
+            if complete:
+                self._noticer.now = time
+                self._rows.fromlist(next(frames))
+
+    def _frames(self) -> Iterator[list[float]]:
+        for run in self._blocks.take() if self._blocks else ():
+            parts = run.time[:, None], run.position, run.velocity, run.effort, run.command
+            measured = np.concatenate([each[run.ends] for each in parts], axis=1).tolist()
+            yield from map(add, measured, self._twin.frames(run)) if self._twin else measured
+
+    def _take(self, message: _Between) -> None:
+        if isinstance(message, AuditEntry):
+            self._updates.append(AuditAt(self._place_entry(message), message))
+        elif isinstance(message, Note):
+            self._emit(message)
+        else:
+            if isinstance(message, Status):
+                self._emit(StatusAt(self._timeline.place(message.time), message))
             if self._twin is not None:
-                self._rows.extend(self._twin.frame(block))
+                self._twin.note(message, self._timeline.place)
+            if isinstance(message, EpisodeEnded):
+                criteria = self._twin.records[message.policy].criteria() if self._twin else {}
+                self._emit(EpisodeAt(self._timeline.place(message.time), message, criteria))
 
     def _describe(self, description: Description) -> None:
         self._close_frames()

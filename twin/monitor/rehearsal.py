@@ -15,7 +15,7 @@ from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.world.conditions import calibrated_conditions
-from twindeck.twin.world.pick import World
+from twindeck.twin.world.pick import ROLLOUT, World
 
 _LONGEST_PATH = 50_000
 _IN_A_ROW, _ONE_IN = 5, 6
@@ -50,7 +50,7 @@ class Rehearsals:
         cell, arm = model.cell, model.arm
         self._cell, self._arm, self._policies = cell, arm, policies
         self._conditions = calibrated_conditions(model, noisy_joints=False)
-        self._world = World(arm.mjcf, cell.task, self._conditions, 0) if cell.task and policies else None
+        self._world = World(arm.mjcf, cell.task, self._conditions, 0, ROLLOUT) if cell.task and policies else None
         self._kinematics = Kinematics(arm)
         self._episodes: deque[_Episode] = deque(maxlen=8)
         self._last_good: list[Floats] = []
@@ -99,6 +99,7 @@ class Rehearsals:
         if episode.trial is None:
             world.restart(self._conditions, episode.started.number % 2**32, episode.position, episode.part)
             episode.trial = Trial(self._cell, self._arm, world, policy)
+            episode.trial.controller.sampled = False
         if episode.trial.outcome is None:
             episode.trial.advance(round(BLOCK_SECONDS / world.period))
             episode.twin_path.append(self._kinematics.move(world.simulation.position))

@@ -22,9 +22,9 @@ _SIGNALS_SHARE = 0.15
 def work_through(source: LogSource) -> Iterator[Update]:
     """Runs the twin over the whole log, as fast as it can."""
     pipeline, reported = Pipeline(), time.monotonic()
-    for message in source:
+    for count, message in enumerate(source):
         pipeline.feed(message)
-        if time.monotonic() - reported > _HEALTH_SECONDS:
+        if not count % 500 and time.monotonic() - reported > _HEALTH_SECONDS:
             reported = time.monotonic()
             yield from pipeline.drain()
             yield Health(samples=pipeline.samples, progress=min(source.progress, 0.999))

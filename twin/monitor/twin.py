@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from statistics import median_low
 
 import numpy as np
@@ -12,17 +12,19 @@ from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Perc
 from twindeck.twin.alarms.book import AlarmBook
 from twindeck.twin.alarms.causes import RULES
 from twindeck.twin.alarms.judge import Judge
+from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.diagnosis import Diagnosis, policy_regression, policy_strays
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.fidelity.behavioural import BehaviouralLayer, kl_limit
-from twindeck.twin.fidelity.blocks import Block
+from twindeck.twin.fidelity.blocks import Run
 from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS
-from twindeck.twin.fidelity.physical import PhysicalLayer
+from twindeck.twin.fidelity.physical import Agreement, PhysicalLayer
 from twindeck.twin.fidelity.residual import Residuals
 from twindeck.twin.fidelity.task import Record
 from twindeck.twin.monitor.part_tracker import PartTracker
 from twindeck.twin.monitor.rehearsal import Rehearsals
 from twindeck.twin.physics.model import Model
+from twindeck.twin.policy.conventions import yaw_of
 from twindeck.twin.policy.manifest import Policy
 
 _OTHER_CAUSES_FIRST = 4.0
@@ -38,6 +40,7 @@ SCALARS = (
     "score",
     *(f"{layer}.verdict" for layer in WEIGHTS),
 )
+_UNKNOWN = (math.nan,) * len(SCALARS)
 
 
 def columns(joints: tuple[str, ...]) -> tuple[str, ...]:
@@ -61,7 +64,7 @@ class Twin:
         self._policy, self._mode = "", ""
         self._slow: dict[str, float] = {}
         self._path_distances: deque[float] = deque(maxlen=3)
-        self._block: Block | None = None
+        self._position: Floats | None = None
         self._percept: Percept | None = None
         self._regression: Finding | None = None
 
@@ -94,26 +97,32 @@ class Twin:
             self._rehearsals.end(message)
             self.diagnosis.camera.end_episode(place(message.time), struck=message.criteria.get("no_strike") is False)
             self._refresh()
-        elif self._block is not None:
+        elif self._position is not None:
             self._run_policy(message.policy)
             self.diagnosis.camera.begin_episode(place(message.time))
-            self._rehearsals.start(message, self._block.position[-1], self._percept)
+            self._rehearsals.start(message, self._position, self._percept)
 
-    def frame(self, block: Block) -> list[float]:
-        """The values of ``columns`` at the block's end."""
+    def frames(self, run: Run) -> Iterator[list[float]]:
+        """The values of ``columns`` at each block's end. Notes that come between two count from the next."""
         if self.arm.floating:
-            block = dataclasses.replace(block, effort=np.nan * block.effort, command=np.nan * block.command)
-        self._block, time, arm = block, float(block.time[-1]), self.arm
-        residual, diagnosis = self._residuals.of(block), self.diagnosis
-        physical = self._physical.compare(block, residual, diagnosis.drift)
-        diagnosis.update(block, residual, physical, by_policy=self._mode == "policy", alarmed=self._book.active)
-        if comparison := self._rehearsals.advance(block.span, physical.tool):
+            run = dataclasses.replace(run, effort=np.nan * run.effort, command=np.nan * run.command)
+        residuals, diagnosis = self._residuals.of(run), self.diagnosis
+        diagnosis.begin(run)
+        compared = zip(self._physical.compare(run, residuals), residuals, run.starts, run.ends, strict=True)
+        for physical, residual, start, end in compared:
+            diagnosis.update(residual, physical, by_policy=self._mode == "policy", alarmed=self._book.active)
+            self._position, self._physical.drift = physical.position, diagnosis.drift
+            yield self._frame(physical, run.time[start : end + 1])
+
+    def _frame(self, physical: Agreement, times: Floats) -> list[float]:
+        time, arm, diagnosis = physical.time, self.arm, self.diagnosis
+        if comparison := self._rehearsals.advance(physical.span, physical.tool):
             if comparison.twin_outcome is not None:
                 self.records[comparison.policy].twin.append(comparison.twin_outcome)
             if comparison.policy == self._policy and comparison.path_distance is not None:
                 self._path_distances.append(comparison.path_distance)
             self._refresh()
-        behaviour = self._behavioural.advance(block.time, physical.twin_positions, physical.twin_velocities)
+        behaviour = self._behavioural.advance(times, physical.twin)
         values = physical.metrics | behaviour | self._slow
         worst = {key: arm.joints[joint] for key, joint in physical.worst_joint.items()}
         limits = self._limits | ({"kl": values["kl.limit"]} if "kl.limit" in values else {})
@@ -123,21 +132,21 @@ class Twin:
         values |= self._pass_judgement(time, values, limits, worst)
         values |= physical.metrics | {"lag": diagnosis.lag.lag if diagnosis.lag else math.nan}
 
-        twin = (
-            np.full(len(arm.joints), np.nan) if physical.twin_positions is None else physical.twin_positions[-1].copy()
-        )
-        gripping = arm.gripper is not None and block.command[-1, arm.gripper] < block.position[-1, arm.gripper] - 0.002
-        if gripping and self._percept is not None and physical.twin_positions is not None:
-            twin[arm.chain :] = block.position[-1, arm.chain :]  # or the ghost's fingers would close through the part
-        part = self._part.locate(time, physical.tool, physical.tool_yaw, bool(gripping))
-        per_joint = (
-            twin,
-            physical.expected_effort,
-            physical.residual,
-            np.append(diagnosis.drift, twin[arm.chain :] * np.nan),
-        )
-        vectors: list[float] = np.concatenate([*per_joint, physical.tool, physical.force, part]).tolist()
-        return vectors + [values.get(key, math.nan) for key in SCALARS]
+        position, rest = physical.position, [math.nan] * (len(arm.joints) - arm.chain)
+        twin: list[float] = physical.twin[0][-1].tolist() if physical.twin else [math.nan] * len(arm.joints)
+        gripping = arm.gripper is not None and physical.command.item(arm.gripper) < position.item(arm.gripper) - 0.002
+        if gripping and self._percept is not None and physical.twin:
+            twin[arm.chain :] = position[arm.chain :].tolist()  # or the ghost's fingers would close through the part
+        tool = physical.tool.tolist()
+        part = self._part.locate(time, (*tool, yaw_of(physical.tool_rotation)), gripping)
+        efforts = [
+            *physical.expected_effort.tolist(),
+            *physical.residual.tolist(),
+            *rest,
+            *diagnosis.drift.tolist(),
+            *rest,
+        ]
+        return [*twin, *efforts, *tool, *physical.force.tolist(), *part, *map(values.get, SCALARS, _UNKNOWN)]
 
     def heard(self, time: float, unreadable: int | None, *, restarted: bool) -> None:
         """Of every sample, also one that is too incomplete to be used."""

@@ -1,5 +1,7 @@
 """The joint efforts that a motion needs before friction: τ = M(q) q̈ + c(q, q̇) + g(q)."""
 
+from dataclasses import dataclass
+
 import mujoco
 import numpy as np
 
@@ -11,11 +13,20 @@ _CROSS = np.cross(np.eye(3)[None], np.eye(3)[:, None]).swapaxes(1, 2).reshape(3,
 """Turns a lever r into the matrix that takes ω to ω × r."""
 
 
+@dataclass(frozen=True)
+class Efforts:
+    """Each has a first axis for the states."""
+
+    links: Floats
+    tool: Floats
+    levers: Floats  # (chain, 3, chain): the linear Jacobian of each link's far end, and last that of the tool point
+    per_load: Floats  # (4, chain): of a kilogram at the tool point, then of a kg·m along each of the tool's axes
+
+
 class Dynamics(Kinematics):
     def __init__(self, arm: Arm) -> None:
         super().__init__(arm)
         self._rigid = np.zeros(arm.model.nv)
-        self._rate = np.zeros((6, arm.model.nv))
         self._upstream = np.tri(arm.chain)[:, None]
         self.armature: Floats = arm.model.dof_armature[arm.dofs]
 
@@ -29,24 +40,27 @@ class Dynamics(Kinematics):
         mujoco.mj_rne(model, data, 1, self._rigid)
         return np.asarray(self._rigid[dofs])
 
-    def load_efforts(self, jacobian: Floats) -> Floats:
-        """(4, chain): what a kilogram at the tool point adds, then what each component of its first moment does.
+    def efforts(self, positions: Floats, velocities: Floats, accelerations: Floats) -> Efforts:
+        arm, model, data, count, chain = self.arm, self.arm.model, self.data, len(positions), self.arm.chain
+        watched = data.xanchor, self._tool, self._turn, data.cdof, data.subtree_com[arm.base]
+        anchors, tool, turn, axes, centre = kept = [np.empty((count, *each.shape)) for each in watched]
+        links, rates = np.empty_like(positions), np.zeros((count, 6, model.nv))
+        for index, state in enumerate(zip(positions, velocities, accelerations, strict=True)):
+            links[index] = self.links(*state)
+            mujoco.mj_jacDot(model, data, rates[index, :3], rates[index, 3:], self._tool, arm.tool_body)
+            for into, each in zip(kept, watched, strict=True):
+                into[index] = each
+        ends = np.concatenate([anchors[:, arm.ids[1:chain]], tool[:, None]], axis=1) - centre[:, None]
+        spins, slides = np.split(axes[:, self._chain].mT, 2, axis=1)
+        levers = (slides[:, None] + _crossing(ends) @ spins[:, None]) * self._upstream
+        jacobian, speeds, changes = levers[:, -1], velocities[:, :chain, None], accelerations[:, :chain, None]
+        carried = rates[:, :, self._chain] @ speeds
+        felt = (jacobian @ changes + carried[:, :3]).mT - model.opt.gravity
+        turning = np.concatenate([felt, (spins @ speeds).mT, (spins @ changes + carried[:, 3:]).mT], axis=1)
+        by_felt, by_spin, by_spin_up = _crossing(turning).swapaxes(0, 1)
+        moments = by_felt.mT @ spins + (by_spin @ by_spin - by_spin_up).mT @ jacobian
+        return Efforts(links, tool, levers, np.concatenate([felt @ jacobian, turn.mT @ moments], axis=1))
 
-        For the state of the last ``links``, whose linear ``jacobian`` is given. The moment is in the tool's frame.
-        """
-        model, data = self.arm.model, self.data
-        mujoco.mj_jacDot(model, data, self._rate[:3], self._rate[3:], data.site_xpos[self.arm.tool], self.arm.tool_body)
-        axes, changes, carried = data.cdof[self._chain, :3].T, data.qacc[self._chain], self._rate @ data.qvel
-        felt = jacobian @ changes + carried[:3] - model.opt.gravity
-        turning = np.array([felt, axes @ data.qvel[self._chain], axes @ changes + carried[3:]])
-        by_felt, by_spin, by_spin_up = (turning @ _CROSS).reshape(3, 3, 3)
-        moments = by_felt.T @ axes + (by_spin @ by_spin - by_spin_up).T @ jacobian
-        return np.vstack([felt @ jacobian, data.site_xmat[self.arm.tool].reshape(3, 3).T @ moments])
 
-    def lever_jacobians(self) -> Floats:
-        """(chain, 3, chain): the linear Jacobian of the far end of each link, and last that of the tool point."""
-        model, data, arm = self.arm.model, self.data, self.arm
-        ends = np.vstack([data.xanchor[arm.ids[1 : arm.chain]], data.site_xpos[arm.tool]])
-        axes = data.cdof[self._chain].T
-        levers = ends - data.subtree_com[model.body_rootid[arm.tool_body]]
-        return np.array((axes[3:] + (levers @ _CROSS).reshape(-1, 3, 3) @ axes[:3]) * self._upstream)
+def _crossing(vectors: Floats) -> Floats:
+    return (vectors @ _CROSS).reshape(*vectors.shape, 3)

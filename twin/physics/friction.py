@@ -43,7 +43,15 @@ class Friction:
 
     def effort(self, velocity: Floats, load: Floats, temperature: Floats | None = None) -> Floats:
         """``load`` is the effort that the joint passes on to its links."""
-        friction = (terms(velocity, load, self._sliding_speed) * self._coefficients).sum(axis=-1)
+        return self.from_terms(self.terms(velocity), load, temperature)
+
+    def terms(self, velocity: Floats) -> Floats:
+        """For a load of one."""
+        return terms(velocity, np.ones(()), self._sliding_speed)
+
+    def from_terms(self, unit_terms: Floats, load: Floats, temperature: Floats | None) -> Floats:
+        parts = unit_terms * self._coefficients
+        friction = parts[..., :4].sum(axis=-1) + parts[..., 4] * np.abs(load)
         if temperature is not None and self._warming.any():
             friction *= np.clip(1 + self._warming * np.nan_to_num(temperature - self._reference), 0.3, 3.0)
         return np.array(friction)

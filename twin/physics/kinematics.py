@@ -49,6 +49,16 @@ class Kinematics:
         mujoco.mj_jacSite(self.arm.model, self.data, self._linear, self._angular, self.arm.tool)
         return np.asarray(self._jacobian.take(self._chain, axis=1))
 
+    def tool_at(self, positions: Floats) -> tuple[Floats, Floats, Floats]:
+        """The tool's point, rotation and linear Jacobian, for each row of joint positions."""
+        model, count = self.arm.model, len(positions)
+        points, rotations, jacobians = np.empty((count, 3)), np.empty((count, 3, 3)), np.empty((count, 3, model.nv))
+        for index, position in enumerate(positions):
+            points[index], rotations[index] = self.move(position), self._turn
+            mujoco.mj_comPos(model, self.data)
+            mujoco.mj_jacSite(model, self.data, jacobians[index], None, self.arm.tool)
+        return points, rotations, jacobians.take(self._chain, axis=2)
+
     def body_poses(self) -> Floats:
         """(bodies, 3, 4): each body's rotation, with its position as the last column."""
         return np.concatenate([self.data.xmat.reshape(-1, 3, 3), self.data.xpos[:, :, None]], axis=2)

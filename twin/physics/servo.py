@@ -1,6 +1,7 @@
 """The arm alone, without contacts, following position commands through its servos."""
 
 import copy
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -13,10 +14,11 @@ from twindeck.twin.physics.arm import TIMESTEP, Arm
 
 def step_times(times: Floats) -> tuple[Floats, Floats, list[int]]:
     """Cut the intervals between samples into steps: each step's start and length, and the count per interval."""
-    spans = np.diff(times)
+    spans = times[1:] - times[:-1]
     counts = np.maximum(np.ceil(spans / TIMESTEP - 0.25), 1).astype(int)
-    lengths = np.repeat(spans / counts, counts)
-    return times[0] + np.cumsum(lengths) - lengths, lengths, counts.tolist()
+    lengths = (spans / counts).repeat(counts)
+    within = np.arange(len(lengths)) - (counts.cumsum() - counts).repeat(counts)
+    return times[:-1].repeat(counts) + within * lengths, lengths, counts.tolist()
 
 
 @dataclass(frozen=True)
@@ -31,26 +33,29 @@ class Drive:
     def through_gears(self, commands: Floats, last: Floats) -> Floats:
         """The commands (samples, joints) as the far side of the gears gets them, going on from ``last``."""
         commands = commands + self.offset
-        if self.backlash.any():
-            for row, (low, high) in enumerate(zip(commands - self.backlash, commands + self.backlash, strict=True)):
-                commands[row] = last = np.minimum(np.maximum(last, low), high)
+        for joint in np.flatnonzero(self.backlash).tolist():
+            play, place, places = self.backlash.item(joint), last.item(joint), commands[:, joint].tolist()
+            for row, wanted in enumerate(places):
+                low, high = wanted - play, wanted + play
+                places[row] = place = low if place < low else high if place > high else place
+            commands[:, joint] = places
         return commands
 
-    def targets(self, times: Floats, commands: Floats, at: Floats) -> Floats:
-        """What the servos aim for in the steps that begin ``at``, given the commands issued at ``times``."""
+    def targets(self, times: Floats, commands: Floats, at: Floats, known: Floats | float = math.inf) -> Floats:
+        """What the servos aim for in the steps that begin ``at``, given the commands at ``times`` up to ``known``."""
         due = at - self.delay
         if self.lead is None:
             # A command that comes within a step counts for its share of it, so that the motion is smooth in the delay.
-            index = np.clip(np.searchsorted(times, due + TIMESTEP) - 1, 0, len(times) - 1)
+            index = np.minimum(times.searchsorted(due + TIMESTEP), times.searchsorted(known, "right")) - 1
+            index = np.maximum(index, 0)
             share = np.clip((times[index] - due) / TIMESTEP, 0, 1)[:, None]
             return np.array(commands[index] + share * (commands[np.maximum(index - 1, 0)] - commands[index]))
-
-        def line(moments: Floats) -> Floats:
-            return np.stack([np.interp(moments, times, joint) for joint in commands.T], axis=1)
-
+        moments = np.maximum(np.minimum(np.array([due, due + TIMESTEP]), np.minimum(known, times[-1])), times[0])
+        after = np.maximum(times.searchsorted(moments), min(1, len(times) - 1))
+        share = ((times[after] - moments) / np.maximum(times[after] - times[after - 1], 1e-12))[..., None]
+        here, ahead = commands[after] + share * (commands[after - 1] - commands[after])
         # A position servo pulls with kp (u - q) - kv q̇, so adding (kv / kp) times the commanded speed cancels its drag.
-        here = line(due)
-        return here + self.lead * (line(due + TIMESTEP) - here) / TIMESTEP
+        return np.asarray(here + self.lead * (ahead - here) / TIMESTEP)
 
 
 class ServoedArm:
@@ -68,15 +73,15 @@ class ServoedArm:
     def follow(self, targets: Floats, lengths: Floats, counts: list[int]) -> tuple[Floats, Floats]:
         """Take one step per target. Returns positions and velocities after each group of ``counts`` steps."""
         model, data, arm = self._model, self._data, self._arm
-        qpos, qvel, ctrl, options = data.qpos, data.qvel, data.ctrl, model.opt
+        qpos, qvel, ctrl, options, step = data.qpos, data.qvel, data.ctrl, model.opt, mujoco.mj_step
         positions, velocities = np.empty((len(counts), model.nq)), np.empty((len(counts), model.nv))
-        step = 0
+        controls = np.zeros((len(targets), len(ctrl)))
+        controls[:, arm.controls] = targets
+        steps, timestep = zip(controls, np.maximum(lengths.round(9), 1e-9).tolist(), strict=True), 0.0
         for group, count in enumerate(counts):
-            if not math.isclose(options.timestep, lengths[step]):
-                options.timestep = lengths[step]
-            for target in targets[step : step + count]:
-                ctrl[arm.controls] = target
-                mujoco.mj_step(model, data)
-            step += count
+            for ctrl[:], length in itertools.islice(steps, count):
+                if length != timestep:
+                    options.timestep = timestep = length
+                step(model, data)
             positions[group], velocities[group] = qpos, qvel
-        return positions[:, arm.qpos], velocities[:, arm.dofs]
+        return positions.take(arm.qpos, axis=1), velocities.take(arm.dofs, axis=1)

@@ -73,9 +73,15 @@ def test_joining_a_moving_robot_is_no_alarm(demo, picks, start):
     assert detection.alarms_in(demo, part) == []
 
 
+def residuals_in(model, log):
+    blocks = Blocks.of(model.arm)
+    for sample in log.messages():
+        blocks.add(sample.time, sample)
+    return [row for run in blocks.take() for row in Residuals(model).of(run) if row]
+
+
 def test_drift_follows_a_slow_change_in_bounded_steps_and_freezes_when_told(demo, picks):
-    blocks, residuals = Blocks(list(range(7)), 7, 6, [False] * 7), Residuals(demo)
-    rows = [row for each in picks.messages() if (block := blocks.add(each.time, each)) and (row := residuals.of(block))]
+    rows = residuals_in(demo, picks)
 
     def follow(frozen):
         watch, shares = TorqueWatch.for_model(demo), []
@@ -122,9 +128,7 @@ def test_a_light_brief_tug_while_grasping_is_no_alarm_and_a_lasting_one_is(demo,
         extra[row, :6] = np.array([0, -11, 0]) @ kinematics.jacobian()[:3]
     tugged = replace(picks, values={**picks.values, "effort": picks.values["effort"] + extra})
     watch, found = TorqueWatch.for_model(demo), set()
-    blocks, residuals = Blocks(list(range(7)), 7, 6, [False] * 7), Residuals(demo)
-    for sample in tugged.messages():
-        if (block := blocks.add(sample.time, sample)) and (row := residuals.of(block)):
-            watch.update(row, at_work=residuals.tool[2] < demo.cell.task.clear_height)
-            found |= {each.kind for each in watch.explanations}
+    for row in residuals_in(demo, tugged):
+        watch.update(row, at_work=row.tool[2] < demo.cell.task.clear_height)
+        found |= {each.kind for each in watch.explanations}
     assert list(found) == causes

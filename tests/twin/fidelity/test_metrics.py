@@ -81,6 +81,7 @@ def test_a_value_that_chatters_at_its_limit_is_one_alarm():
 def test_only_a_continuous_joint_takes_the_short_way_round():
     blocks = Blocks([0, 1], 2, 2, [True, False])
     blocks.add(0.0, Sample(0.0, [3.1, 3.1], command=[3.1, 3.1]))
-    block = blocks.add(0.1, Sample(0.1, [-3.1, -3.1], command=[3.14, 3.14]))
+    blocks.add(0.1, Sample(0.1, [-3.1, -3.1], command=[3.14, 3.14]))
+    block = blocks.take()[-1]
     assert block.velocity[-1] == pytest.approx([(math.tau - 6.2) / 0.1, -62])
     assert block.command[-1] - block.position[-1] == pytest.approx([6.24 - math.tau, 6.24])

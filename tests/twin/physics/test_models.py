@@ -64,7 +64,7 @@ def test_the_efforts_of_an_overhanging_load_agree_with_mujoco():
     arm, offset, state = Model.load("ur10e").arm, [0.01, -0.02, 0.015], np.random.default_rng(0).normal(size=(3, 6))
     bare = Dynamics(arm)
     added = Dynamics(Arm(arm.mjcf, edit=load)).links(*state) - bare.links(*state)
-    assert [1, *offset] @ bare.load_efforts(bare.lever_jacobians()[-1]) == pytest.approx(added, abs=0.005)
+    assert [1, *offset] @ bare.efforts(*state[:, None]).per_load[0] == pytest.approx(added, abs=0.005)
 
 
 EVERY_SHAPE = """<mujoco><worldbody><body><joint name="j"/>

@@ -144,7 +144,7 @@ class LineWindow(QWidget):
                 self._grid.addWidget(self.buttons[desk], *divmod(index, math.ceil(math.sqrt(len(order)))))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        pressed = event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent) and event.key() == STOP_KEY
+        pressed = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() == STOP_KEY
         if pressed and self.cell is None:
             self.line.stop_all()
         return pressed and self.cell is None

@@ -1,11 +1,14 @@
 """Opening logs from a window: by menu, recent list or drop, with a map where one is needed."""
 
+import importlib
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console.dialogs import announcing, ask_number, choose_logs, question
@@ -63,10 +66,19 @@ class Logs:
             ask_number(self._window, "Disk budget", label, Settings.read().budget, (0.1, 1e6), save)
 
     def map_columns(self) -> None:
-        from twindeck.console.mapper import Mapper  # the table library is slow to load
+        """The table library is slow to load, so it does that beside the window."""
+        (loading := threading.Thread(target=importlib.import_module, args=("polars",), daemon=True)).start()
 
-        with announcing(self._desk, "It cannot be mapped"):
-            Mapper(self._window, self._desk.file, self._use).show()
+        def show() -> None:
+            if loading.is_alive():
+                QTimer.singleShot(20, self._window, show)
+                return
+            from twindeck.console.mapper import Mapper
+
+            with announcing(self._desk, "It cannot be mapped"):
+                Mapper(self._window, self._desk.file, self._use).show()
+
+        show()
 
     def refresh(self) -> None:
         """Once for each reading of a log: it goes in the recent list, or its question is asked."""

@@ -37,7 +37,8 @@ from twindeck.console.workshop import Workshop
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.monitor.desk import Desk
 
-_FRAME_MS, _GPU_FRAME_MS, _LINK_MS = 30, 16, 20
+_POLL_MS, _LINK_MS = 4, 20
+_FRAME_SECONDS, _GPU_FRAME_SECONDS, _BETWEEN_FRAMES = 0.03, 0.014, 0.002
 _TEXT_SECONDS = 0.2
 open_windows: set["Window"] = set()
 
@@ -81,9 +82,11 @@ class Window(QMainWindow):
         self._keyboard = Keyboard(self, desk, self.banner.stop_robot, self.banner.take_control)
         if application := QApplication.instance():
             application.installEventFilter(self._keyboard)
-        intervals = _GPU_FRAME_MS if self.viewport.accelerated else _FRAME_MS, _LINK_MS
-        self._timers = [QTimer(self, interval=each, timerType=Qt.TimerType.PreciseTimer) for each in intervals]
-        for timer, action in zip(self._timers, (self.refresh, self._communicate), strict=True):
+        self._began = self._ended = -math.inf
+        self._timers = [
+            QTimer(self, interval=each, timerType=Qt.TimerType.PreciseTimer) for each in (_POLL_MS, _LINK_MS)
+        ]
+        for timer, action in zip(self._timers, (self._refresh_if_due, self._communicate), strict=True):
             timer.timeout.connect(action)
             timer.start()
         open_windows.add(self)
@@ -103,7 +106,7 @@ class Window(QMainWindow):
         each_of(self.desk.update, self.alarms.sound)
         if self.isMinimized() or not self.isVisible():
             return
-        each_of(self.banner.refresh, self.viewport.refresh, self.fidelity.refresh_plots, self.signals.refresh_plots)
+        each_of(self.viewport.refresh, self.banner.refresh, self.fidelity.refresh_plots, self.signals.refresh_plots)
         # Numbers that change thirty times a second cannot be read.
         if time.monotonic() - self._text_at > _TEXT_SECONDS:
             self.refresh_text()
@@ -184,6 +187,15 @@ class Window(QMainWindow):
     def _close_then(self, then: Callable[[], object]) -> None:
         self._closed = then
         self.close()
+
+    def _refresh_if_due(self) -> None:
+        """A live frame is drawn as soon as it has come. Keys and clicks get their turn between any two."""
+        now, period = time.monotonic(), _GPU_FRAME_SECONDS if self.viewport.accelerated else _FRAME_SECONDS
+        fresh = self.desk.playback.following and self.desk.watch.frames_waiting
+        if now - self._ended > _BETWEEN_FRAMES and (fresh or now - self._began > period):
+            self._began = now
+            self.refresh()
+            self._ended = time.monotonic()
 
     def _communicate(self) -> None:
         if self.teleop is not None:

@@ -33,4 +33,5 @@ stamp=".venv/installed-$extra"
 [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && exit 0
 [ -x .venv/bin/pip ] || "$PYTHON" -m venv .venv
 .venv/bin/python -m pip install --quiet --constraint packaging/constraints.txt --editable ".${extra:+[$extra]}"
+.venv/bin/python -m compileall -q console twin comms resources  # as a wheel's installation does
 echo "$wanted" | tee .venv/installed- >"$stamp"

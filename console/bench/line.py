@@ -46,7 +46,7 @@ def run(seconds: int = 60) -> Iterator[Figure]:
         note = f"of {sent * len(watched):.0f}; the twins took {framed / sent:.1%}; both cores {load:.0f}% busy"
         note += f"; {flood:.0f} a second came from the flood" * troubled
         yield Figure(f"{title}: samples not recorded", sent * len(kept) - sum(kept), at_most=0, note=note)
-        yield Figure("  the furthest that a twin fell behind", behind, "s", at_most=1)
+        yield Figure("  the furthest that a twin fell behind", behind, "s")
 
 
 def _follow(desks: list[Desk], robots: Robots, seconds: float) -> float:

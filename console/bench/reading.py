@@ -69,7 +69,7 @@ def _states(cycle: Cycle, seconds: float) -> Iterator[Sample]:
     count = round(seconds * rate)
     for first in range(0, count, len(samples)):
         for index, rows in enumerate(chance.normal(values, 1e-5)[: count - first].tolist(), first):
-            rows[2][0] += _SPIKE * (index == count // 2 + 7)
+            rows[2][0] = _SPIKE if index == count // 2 + 7 else rows[2][0]
             yield Sample(index / rate, *rows)
 
 
@@ -126,7 +126,7 @@ def _viewed(log: Path, joint: str) -> Iterator[Figure]:
         note = f"median {np.median(seeks):.0f}, while the twin works through it; all plotted after {loaded:.1f} s"
         yield Figure("  the slowest of 100 seeks", max(seeks), "ms", at_most=50, note=note)
         drawn = window.signals.charts[0].highest
-        yield Figure("  share of a 1 ms spike that the whole plot shows", 100 * drawn / _SPIKE, "%", at_least=95)
+        yield Figure("  share of a 1 ms spike that the whole plot shows", 100 * drawn / _SPIKE, "%", at_least=100)
 
 
 def _checked(seconds: float) -> Iterator[Figure]:

@@ -1,6 +1,7 @@
 """One 3D frame of a meshed robot and its ghost, beside MuJoCo's own renderer with its effects off."""
 
 import multiprocessing
+import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -37,6 +38,7 @@ def run(data: Path) -> Iterator[Figure]:
     ours, outline = _timed(draw)
     renderer.close()
     # MuJoCo's renderer cannot share a process with Qt.
+    os.environ["MUJOCO_GL"] = "glfw"
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as other:
         theirs, reference = other.submit(_with_mujoco, path, camera.view(), camera.projection(_WIDTH, _HEIGHT)).result()
     note = f"{1000 * ours:.1f} ms against {1000 * theirs:.0f}"

@@ -11,7 +11,7 @@ from statistics import median
 
 import numpy as np
 import psutil
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMenu
 
 from twindeck.console.bench.figure import Figure
@@ -19,6 +19,7 @@ from twindeck.console.bench.stagehand import shown, spin
 from twindeck.console.bench.traffic import Robots, picking, waving
 from twindeck.console.language import NAMES
 from twindeck.console.window import Window
+from twindeck.twin.history.updates import Attention
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.storage import home
 
@@ -39,13 +40,7 @@ def run(data: Path) -> Iterator[Figure]:
         drawn = window.viewport.frames_drawn
         spin(2)
         yield Figure("Frames drawn while hidden", window.viewport.frames_drawn - drawn, at_most=0)
-    with closing(Robots(picking(_RATE))) as robot, shown(Desk.connect(robot.addresses[0])) as window:
-        spin(30, lambda: window.desk.store.end > 20)
-        monitor, began = psutil.Process(window.desk.watch.child.pid), time.monotonic()
-        before = sum(monitor.cpu_times()[:2])
-        spin(_SECONDS)
-        share = 100 * (sum(monitor.cpu_times()[:2]) - before) / (time.monotonic() - began)
-        yield Figure("Monitor for the demo cell at 1 kHz, of one core", share, "%", at_most=15)
+    yield from _monitor()
     yield from _actions()
     starts = [_start() for _ in range(5)]
     yield Figure(
@@ -57,6 +52,7 @@ def plot_joints(window: Window) -> None:
     """Six curves for each of six joints."""
     panel, layout = window.signals, window.desk.store.layout
     window.tabs.setCurrentWidget(panel)
+    window.resizeDocks([window.docks.below], [420], Qt.Orientation.Vertical)
     panel.refresh()
     panel.clear.click()
     panel.refresh()
@@ -64,30 +60,12 @@ def plot_joints(window: Window) -> None:
         panel.plot([panel.tree.signals[f"{joint}.{name}"] for name in _CURVES])
 
 
-class _Stopwatch(QObject):
-    """Notes when each frame has gone to the display, and the time of the newest sample in it."""
-
-    def __init__(self, window: Window) -> None:
-        super().__init__(window)
-        self.frames: list[tuple[float, float]] = []
-        self._window = window
-        window.installEventFilter(self)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() != QEvent.Type.UpdateRequest:
-            return False
-        drawn = self._window.viewport.frames_drawn
-        watched.event(event)
-        if self._window.viewport.frames_drawn > drawn:
-            self.frames.append((time.monotonic(), self._window.desk.store.frames.end))
-        return True
-
-
 def _frames(window: Window, robot: Robots) -> Iterator[Figure]:
-    watch = _Stopwatch(window)
+    """A frame counts once it has been sent to the display."""
+    frames: list[tuple[float, float]] = []
+    window.viewport.drawn.connect(lambda: frames.append((time.monotonic(), window.desk.store.frames.end)))
     spin(_SECONDS)
-    window.removeEventFilter(watch)
-    (painted, newest), curves = np.array(watch.frames).T, sum(len(each.signals) for each in window.signals.charts)
+    (painted, newest), curves = np.array(frames).T, sum(len(each.signals) for each in window.signals.charts)
     painted -= robot.began.value
     yield Figure(f"Frames a second with meshes and {curves} curves at 1 kHz", len(painted) / _SECONDS, at_least=30)
     yield Figure("  from one frame to the next, p99", 1000 * np.percentile(np.diff(painted), 99), "ms", at_most=60)
@@ -99,6 +77,19 @@ def _frames(window: Window, robot: Robots) -> Iterator[Figure]:
     yield Figure("  any sample to the first frame that covers it, p99", np.percentile(waits, 99), "ms", 60, note=note)
 
 
+def _monitor() -> Iterator[Figure]:
+    with closing(Robots(picking(_RATE))) as robot, shown(Desk.connect(robot.addresses[0])) as window:
+        spin(30, lambda: window.desk.store.end > 20)
+        for title, in_view in (("behind a window", True), ("headless, or out of view", False)):
+            window.desk.watch.tell(Attention(in_view))
+            window.setVisible(in_view)
+            monitor, began = psutil.Process(window.desk.watch.child.pid), time.monotonic()
+            before = sum(monitor.cpu_times()[:2])
+            spin(_SECONDS)
+            share = 100 * (sum(monitor.cpu_times()[:2]) - before) / (time.monotonic() - began)
+            yield Figure(f"Monitor of the demo cell at 1 kHz, {title}", share, "%", at_most=15, note="of one core")
+
+
 def _actions() -> Iterator[Figure]:
     """Every tab and menu entry, with the repaint that follows."""
     with shown(Desk.demo()) as window:
@@ -106,7 +97,9 @@ def _actions() -> Iterator[Figure]:
         tabs, times = window.tabs, {}
         actions = {tabs.tabText(index): partial(tabs.setCurrentIndex, index) for index in range(tabs.count())}
         entries = (each for menu in window.menuBar().findChildren(QMenu) for each in menu.actions())
-        actions |= {each.text(): partial(each.trigger) for each in entries if each.text() not in _NOT_TRIED}
+        actions |= {
+            each.text(): partial(each.trigger) for each in entries if each.isVisible() and each.text() not in _NOT_TRIED
+        }
         for title, action in actions.items():
             began = time.monotonic()
             action()

@@ -88,6 +88,7 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # The matrices are tiny, and idle BLAS threads would spin on the cores that the control loop needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ["MUJOCO_GL"] = "disable"  # its renderer is never used, and is slow to load
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     sys.exit(run(sys.argv[1:]))

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 import msgspec
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
 
 from twindeck.console import theme
 from twindeck.console.language import tr
@@ -28,6 +29,7 @@ class SignalsPanel(QWidget):
         self._desk, self._listed, self._arranged, self._begun = desk, object(), object(), False
         self.lens = Lens(lambda: desk.store, desk.playback, _LIVE_SECONDS if desk.live else None)
         self.charts: list[Chart] = []
+        self._turn = 0
         self.tree, self.search = (
             SignalTree(),
             QLineEdit(placeholderText=tr("Find a signal"), clearButtonEnabled=True),
@@ -40,13 +42,17 @@ class SignalsPanel(QWidget):
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(3)
         self._area.setLayout(self._grid)
+        self._scroll = QScrollArea(widgetResizable=True)
+        self._scroll.setWidget(self._area)
+        self._scroll.setFrameShape(QScrollArea.Shape.NoFrame)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.hint = Text(size=12, colour=theme.now.dim)
         self.whole = button("Whole log", "Show all of it. Scroll on a plot to zoom.", self._toggle_whole)
         self.clear = button("Clear", "Remove every plot", self._clear)
         side = QWidget()
         side.setFixedWidth(290)
         side.setLayout(line(self.search, self.tree, vertical=True, spacing=3))
-        plots = line(self._area, line(self.hint, self.whole, self.clear), vertical=True, spacing=2)
+        plots = line(self._scroll, line(self.hint, self.whole, self.clear), vertical=True, spacing=2)
         plots.setStretch(0, 1)
         self.setLayout(line(side, plots, margin=6))
         self.setAcceptDrops(True)
@@ -96,8 +102,11 @@ class SignalsPanel(QWidget):
         )
 
     def refresh_plots(self) -> None:
-        for chart in self.charts if self.isVisible() else ():
-            chart.refresh()
+        """While they follow a robot they take turns, so that many plots do not hold up the 3D view."""
+        for _ in self.charts if self.isVisible() else ():
+            self._turn = (self._turn + 1) % len(self.charts)
+            if self.charts[self._turn].refresh() and self._desk.playback.following:
+                break
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasFormat(DRAGGED))
@@ -120,7 +129,7 @@ class SignalsPanel(QWidget):
         for chart in [each for each in self.charts if not each.signals]:
             self.charts.remove(chart)
             chart.deleteLater()
-        rows = max(self._area.height() // _CHART_HEIGHT, math.ceil(len(self.charts) / 3), 1)
+        rows = max(self._scroll.height() // _CHART_HEIGHT, math.ceil(len(self.charts) / 3), 1)
         if (state := (list(self.charts), rows)) != self._arranged:
             self._arranged, down = state, math.ceil(len(self.charts) / max(math.ceil(len(self.charts) / rows), 1))
             for index, chart in enumerate(self.charts):

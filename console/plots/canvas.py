@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtWidgets import QGraphicsView
 
 from twindeck.console import theme
 from twindeck.twin.history.store import Store
@@ -21,25 +22,36 @@ class Trace:
     scale: float = 1.0
 
 
-class Canvas(pg.PlotWidget):  # type: ignore[misc]
-    """Its time axis ends at zero."""
+class _Curve(pg.PlotCurveItem):  # type: ignore[misc]
+    def boundingRect(self) -> QRectF:
+        """The whole plot, which is drawn again anyway. Working out its own takes as long as drawing it."""
+        return QRectF(self.getViewBox().viewRect()) if self.getViewBox() else QRectF()
+
+
+class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
+    """Its time axis ends at zero. It is put together by hand, since a whole ``PlotItem`` is slow to make."""
 
     def __init__(self) -> None:
-        super().__init__(background=theme.now.background, enableMenu=False)
-        self.plot = plot = self.getPlotItem()
-        plot.setMouseEnabled(x=False, y=False)
-        plot.disableAutoRange()
-        plot.hideButtons()
-        plot.layout.setContentsMargins(0, 8, 16, 0)
-        for side in ("left", "bottom"):
-            plot.getAxis(side).setPen(theme.now.line)
-            plot.getAxis(side).setTextPen(theme.now.dim)
-            plot.getAxis(side).setStyle(hideOverlappingLabels=False)
-        plot.getAxis("left").setWidth(72)
+        super().__init__()
+        self.setBackground(theme.now.background)
+        self.box = pg.ViewBox(enableMouse=False, enableMenu=False)
+        self.box.disableAutoRange()
+        self.values, self.times = pg.AxisItem("left", linkView=self.box), pg.AxisItem("bottom", linkView=self.box)
+        for axis in (self.values, self.times):
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(theme.now.line)
+            axis.setTextPen(theme.now.dim)
+            axis.setStyle(hideOverlappingLabels=False)
+        self.values.setWidth(72)
+        for item, row, column in ((self.values, 0, 0), (self.box, 0, 1), (self.times, 1, 1)):
+            self.ci.addItem(item, row, column)
+        self.ci.setContentsMargins(0, 8, 16, 0)
+        self.ci.setSpacing(0)
         font = self.font()
         font.setPixelSize(11)
         self.setFont(font)
         self.setAcceptDrops(False)
+        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._curves: list[tuple[pg.PlotCurveItem, object]] = []
@@ -52,8 +64,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         sources: list[Store | Comparison] = [*filter(None, [desk.other]), desk.store]
         drawn = [(source, trace) for source in sources for trace in traces]
         while len(self._curves) < len(drawn):
-            self._curves.append((pg.PlotCurveItem(antialias=False), None))
-            self.plot.addItem(self._curves[-1][0])
+            self._curves.append((_Curve(antialias=False), None))
+            self.box.addItem(self._curves[-1][0], ignoreBounds=True)
         for index, (source, trace) in enumerate(drawn):
             curve, (times, values) = self._curves[index][0], source.outline(trace.column, start, end, pixel)
             values, dashed = values * (scale * trace.scale), source is desk.other and trace is not traces[-1]

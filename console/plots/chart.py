@@ -20,7 +20,7 @@ from twindeck.twin.monitor.signal_names import Signal
 DRAGGED = "application/x-twindeck-signals"
 MOST_CURVES = 12
 _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 43_200)
-_LEGEND_HEIGHT, _NARROWEST_ENTRY = 16, 190
+_LEGEND_HEIGHT, _VALUE_WIDTH = 16, 96
 
 
 class Chart(QWidget):
@@ -29,12 +29,12 @@ class Chart(QWidget):
         self.signals: list[Signal] = []
         self._desk, self._lens, self._canvas = desk, lens, Canvas()
         self._cursor = pg.InfiniteLine(pen=pg.mkPen(theme.now.dim))
-        self._canvas.plot.addItem(self._cursor, ignoreBounds=True)
+        self._canvas.box.addItem(self._cursor, ignoreBounds=True)
         self.legend = Legend(self.signals)
         self._shown: object = None
         self._axes: object = None
         self._pointer, self.highest = 0.0, math.nan
-        self.setMinimumSize(200, 70)
+        self._canvas.setMinimumSize(180, 74)
         self.setLayout(line(self.legend, self._canvas, vertical=True, spacing=0))
 
     def add(self, signals: Iterable[Signal]) -> None:
@@ -50,7 +50,8 @@ class Chart(QWidget):
             ]
         self.legend.show_values(values)
 
-    def refresh(self) -> None:
+    def refresh(self) -> bool:
+        """Returns whether it was drawn again."""
         desk, (start, end), following = self._desk, self._lens.span, self._desk.playback.following
         pixel = (end - start) / max(self.width() - 90, 100)
         loaded = desk.store.health.progress, math.floor(min(desk.store.end, end) / pixel)
@@ -64,7 +65,7 @@ class Chart(QWidget):
             overlaid(desk),
             self.height(),
         )
-        if state != self._shown:
+        if changed := state != self._shown:
             self._shown = state
             traces = [
                 Trace(each.column, colour, each.scale)
@@ -75,6 +76,7 @@ class Chart(QWidget):
         self._cursor.setVisible(not following)
         if not following:
             self._cursor.setValue(round((desk.playback.time - end) / pixel) * pixel)
+        return changed
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pointer = event.position().x()
@@ -91,7 +93,7 @@ class Chart(QWidget):
         self._lens.zoom(self._time_at(event.position().x()), 0.7 ** (event.angleDelta().y() / 120))
 
     def _time_at(self, x: float) -> float:
-        (start, end), area = self._lens.span, self._canvas.plot.getViewBox().sceneBoundingRect()
+        (start, end), area = self._lens.span, self._canvas.box.sceneBoundingRect()
         return float(start + (end - start) * (x - area.left()) / max(area.width(), 1))
 
     def _lay_out(self, low: float, high: float, start: float, end: float) -> None:
@@ -104,9 +106,9 @@ class Chart(QWidget):
             bottom, top = low - step / 10, high + step / 10
         if (axes := (bottom, top, step, units, seconds, ago or end, self.width())) == self._axes:
             return
-        self._axes, plot, unit = axes, self._canvas.plot, min(units) if len(units) == 1 else ""
-        plot.setRange(xRange=(-seconds, 0), yRange=(bottom, top), padding=0)
-        plot.getAxis("left").setTicks(
+        self._axes, canvas, unit = axes, self._canvas, min(units) if len(units) == 1 else ""
+        canvas.box.setRange(xRange=(-seconds, 0), yRange=(bottom, top), padding=0)
+        canvas.values.setTicks(
             [[(each * step, f"{each * step:.7g} {unit}") for each in range(first, last + 1) if not empty]]
         )
         wanted = seconds * 110 / max(self.width() - 90, 110)
@@ -122,7 +124,7 @@ class Chart(QWidget):
                 else ()
             )
             marks = [(zero + each * tick - end, self._desk.clock_text(zero + each * tick, decimals)) for each in count]
-        plot.getAxis("bottom").setTicks([marks])
+        canvas.times.setTicks([marks])
 
 
 class Legend(QWidget):
@@ -138,35 +140,32 @@ class Legend(QWidget):
         self.setFont(font)
 
     def show_values(self, values: list[str]) -> None:
-        self.setFixedHeight(_LEGEND_HEIGHT * max(math.ceil(len(values) / self._across()), 1))
+        self.setFixedHeight(max((area.bottom() + 1 for _, area in self._entries(values)), default=_LEGEND_HEIGHT))
         if values != self.values:
             self.values = values
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            for index, (signal, value, colour) in enumerate(
-                zip(self._signals, self.values, itertools.cycle(theme.now.curves))
-            ):
-                area, metrics = self._area(index), painter.fontMetrics()
-                room = area.width() - metrics.horizontalAdvance(f"×  {value}    ")
+            metrics, colours = painter.fontMetrics(), itertools.cycle(theme.now.curves)
+            for (name, area), value, colour in zip(self._entries(self.values), self.values, colours, strict=False):
+                room = area.width() - metrics.horizontalAdvance(f"×  {value} ")
                 painter.setPen(QColor(colour))
-                painter.drawText(
-                    area, f"× {metrics.elidedText(tr(signal.name), Qt.TextElideMode.ElideLeft, room)}  {value}"
-                )
+                painter.drawText(area, 0, f"× {metrics.elidedText(name, Qt.TextElideMode.ElideLeft, room)}  {value}")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        for index in range(len(self._signals)):
-            if (
-                self._area(index).contains(event.position().toPoint())
-                and event.position().x() < self._area(index).left() + 16
-            ):
+        for index, (_, area) in enumerate(self._entries(self.values)):
+            if area.contains(event.position().toPoint()) and event.position().x() < area.left() + 16:
                 del self._signals[index]
                 return
 
-    def _across(self) -> int:
-        return max(min(self.width() // _NARROWEST_ENTRY, len(self._signals)), 1)
-
-    def _area(self, index: int) -> QRect:
-        (row, column), width = divmod(index, self._across()), min(self.width() // self._across(), 420)
-        return QRect(4 + column * width, row * _LEGEND_HEIGHT, width - 4, _LEGEND_HEIGHT)
+    def _entries(self, values: list[str]) -> list[tuple[str, QRect]]:
+        """In rows, as words are. A group that all of them share is named once."""
+        alike, entries, x, y = len({each.group for each in self._signals}) == 1, [], 4, 0
+        for index, (signal, value) in enumerate(zip(self._signals, values, strict=False)):
+            name = tr(signal.title) if alike and index else tr(signal.name)
+            wanted = self.fontMetrics().horizontalAdvance(f"× {name}  ") + _VALUE_WIDTH * (1 + value.count("|"))
+            x, y = (4, y + _LEGEND_HEIGHT) if index and x + wanted > self.width() else (x, y)
+            entries.append((name, QRect(x, y, min(wanted, self.width() - x), _LEGEND_HEIGHT)))
+            x += wanted
+        return entries

@@ -29,7 +29,6 @@ class Strip(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._view = canvas = Canvas()
-        self._plot = plot = canvas.plot
         font = canvas.font()
         self._band = pg.LinearRegionItem(
             orientation="horizontal", movable=False, brush=QColor(128, 128, 128, 26), pen=pg.mkPen(None)
@@ -38,7 +37,7 @@ class Strip(QWidget):
         self._note = pg.TextItem(color=theme.now.dim, anchor=(0, 1))
         self._note.setFont(font)
         for item in (self._band, self._limit, self._note):
-            plot.addItem(item, ignoreBounds=True)
+            canvas.box.addItem(item, ignoreBounds=True)
         self._shown: object = None
         self._axes: object = None
         self._desk: Desk | None = None
@@ -62,7 +61,7 @@ class Strip(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """Its right edge is the cursor, so a click brings that moment there."""
         if self._desk is not None and not self._desk.playback.following:
-            ago = self._plot.getViewBox().mapSceneToView(event.position()).x()
+            ago = self._view.box.mapSceneToView(event.position()).x()
             self._desk.playback.seek(self._desk.store, self._desk.playback.time + min(ago, 0))
 
     def _lay_out(self, low: float, high: float, unit: str, seconds: float, limit: Limit | None) -> None:
@@ -76,11 +75,11 @@ class Strip(QWidget):
         if (axes := (first, last, step, unit, seconds, limit, empty)) == self._axes:
             return
         self._axes = axes
-        self._plot.setRange(xRange=(-seconds, 0), yRange=(first * step, last * step + step / 50), padding=0)
+        self._view.box.setRange(xRange=(-seconds, 0), yRange=(first * step, last * step + step / 50), padding=0)
         marks = [] if empty else [(each * step, f"{each * step:g} {unit}") for each in range(first, last + 1)]
-        self._plot.getAxis("left").setTicks([marks])
+        self._view.values.setTicks([marks])
         ago = [-seconds * part / 3 for part in range(4)]
-        self._plot.getAxis("bottom").setTicks([[(each, f"{each + 0:.0f} s".replace("-0", "0")) for each in ago]])
+        self._view.times.setTicks([[(each, f"{each + 0:.0f} s".replace("-0", "0")) for each in ago]])
         for item in (self._band, self._limit, self._note):
             item.setVisible(limit is not None)
         if limit is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMenu, QWidget
 
 from twindeck.twin.monitor.desk import Desk
@@ -23,7 +23,6 @@ CONTROLS: dict[int, dict[Control, float]] = {
 }
 _COMMAND = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier | Qt.KeyboardModifier.MetaModifier
 _KEYS = (QEvent.Type.KeyPress, QEvent.Type.KeyRelease)
-_WATCHED = frozenset({*_KEYS, QEvent.Type.WindowDeactivate, QEvent.Type.Show})
 
 
 class Keyboard(QObject):
@@ -34,13 +33,12 @@ class Keyboard(QObject):
         self._window, self._desk, self._stop, self._take_over = window, desk, stop, take_over
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        kind = event.type()
-        if kind not in _WATCHED:
-            return False
+        """Every event passes through here, and asking one for its type is slow."""
         if isinstance(event, QKeyEvent):
-            return isinstance(watched, QWidget) and self._key(watched, event)
+            return isinstance(watched, QWidget) and event.type() in _KEYS and self._key(watched, event)
+        opened = isinstance(event, QShowEvent) and isinstance(watched, QMenu)
         # With the focus elsewhere, the key's release would never be seen.
-        if watched is self._window if kind == QEvent.Type.WindowDeactivate else isinstance(watched, QMenu):
+        if opened or (watched is self._window and event.type() == QEvent.Type.WindowDeactivate):
             self._desk.jogger.release_all()
             self._desk.communicate()
         return False

@@ -50,7 +50,7 @@ class Overlay:
     def _trail(self, store: Store, time: float, colour: str) -> None:
         if TOOL[0] not in store.frames.index or (store.layout and store.layout.floating):
             return
-        points = self._points(store.frames.between(TOOL, time - _TRAIL_SECONDS, time)[1].T)
+        points = self._points(store.frames.between(TOOL, time - _TRAIL_SECONDS, time)[1].T[::-2][::-1])
         quarter = len(points) // 4 + 1
         for age in range(4):
             self._pen(colour, 1.0, 0.2 + 0.22 * age)

@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
@@ -24,6 +24,8 @@ from twindeck.twin.physics.geometry import floor_height
 
 
 class Viewport(QWidget):
+    drawn = Signal()
+
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self._desk = desk
@@ -86,7 +88,8 @@ class Viewport(QWidget):
         if state != self._shown:
             self._shown, self.picture = state, self._renderer.draw(size, camera, *self._scene.poses(desk))
             self.picture.setDevicePixelRatio(self.devicePixelRatioF())
-            self.update()
+            self.repaint()  # now, and not after the plots have been worked out
+            self.drawn.emit()
 
     def release(self) -> None:
         self.videos.release()

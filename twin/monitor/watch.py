@@ -31,11 +31,12 @@ class Watch:
         self._arguments, self.live = ["monitor", "--tied", *arguments], live
         self.frames_at = -math.inf
         """When frames last came, on the monotonic clock."""
+        self.frames_waiting = False
         self._closing = threading.Event()
         self._start()
 
     def poll(self) -> None:
-        began = time.monotonic()
+        began, self.frames_waiting = time.monotonic(), False
         while not self._inbox.empty() and time.monotonic() - began < _APPLY_SECONDS:
             self._take(self._inbox.get())
         if self._died is not None and self.live and began - self._died > _RESTART_SECONDS:
@@ -101,6 +102,7 @@ class Watch:
             for update in read_updates(pipe):
                 if not self._closing.is_set():
                     self._inbox.put(update)
+                    self.frames_waiting |= isinstance(update, Frames)
         self._inbox.put(None)
 
     def _take(self, update: Update | None) -> None:

@@ -75,7 +75,7 @@ def test_joining_a_moving_robot_is_no_alarm(demo, picks, start):
 
 def residuals_in(model, log):
     blocks = Blocks.of(model.arm)
-    for sample in log.messages():
+    for sample in replace(log, events=()).messages():
         blocks.add(sample.time, sample)
     return [row for run in blocks.take() for row in Residuals(model).of(run) if row]
 

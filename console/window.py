@@ -66,14 +66,19 @@ class Window(QMainWindow):
         self.setWindowTitle("twindeck: " + (desk.title if desk.live else tr("replay of %1").replace("%1", desk.title)))
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # Qt's would offer to hide the Stop button
         self.logs, self.jobs, self.tour = Logs(self, desk, self.open_beside, asks=asks), JobsBar(desk), TourBar(desk)
+        breathe = QApplication.processEvents  # so that another window's Stop and jogging go on meanwhile
         self.workshop = Workshop(self, desk, self.jobs, self.logs.open)
         self.banner, self.viewport, self.timeline = Banner(desk), Viewport(desk), TimelinePanel(desk)
+        breathe()
         self.fidelity, self.alarms = FidelityPanel(desk), AlarmsPanel(desk, self.show_alarm)
+        breathe()
         self.incidents = IncidentsPanel(desk, self.jobs, self.workshop, self.logs.open)
         self.policies, self.episodes = PoliciesPanel(desk, self.workshop), EpisodesPanel(desk)
         self.signals, self.record, self.calibration = SignalsPanel(desk), RecordPanel(desk), CalibrationPanel(desk)
         self.teleop = TeleopPanel(desk) if desk.operator is not None else None
+        breathe()
         self._arrange()
+        breathe()
         self.menus = Menus(self)
         tip = "Return to all the cells (Ctrl+0). It gives up control of this one."
         self.back = button("◀ Line", tip, lambda: self._close_then(partial(leave, False)) if leave else None)

@@ -11,7 +11,7 @@ from statistics import median
 
 import numpy as np
 import psutil
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QMenu
 
 from twindeck.console.bench.figure import Figure
@@ -91,22 +91,22 @@ def _monitor() -> Iterator[Figure]:
 
 
 def _actions() -> Iterator[Figure]:
-    """Every tab and menu entry, with the repaint that follows."""
+    """Every tab and menu entry, and the longest that events then go unanswered."""
     with shown(Desk.demo()) as window:
         spin(30, lambda: window.desk.store.end > 10)
-        tabs, times = window.tabs, {}
+        tabs, times, beats = window.tabs, {}, list[float]()
+        (heart := QTimer(window, interval=5)).timeout.connect(lambda: beats.append(time.monotonic()))
+        heart.start()
         actions = {tabs.tabText(index): partial(tabs.setCurrentIndex, index) for index in range(tabs.count())}
         entries = (each for menu in window.menuBar().findChildren(QMenu) for each in menu.actions())
         actions |= {
             each.text(): partial(each.trigger) for each in entries if each.isVisible() and each.text() not in _NOT_TRIED
         }
         for title, action in actions.items():
-            began = time.monotonic()
+            beats[:] = [time.monotonic()]
             action()
-            window.refresh_text()
-            window.repaint()
-            times[title] = 1000 * (time.monotonic() - began)
-            spin(0.3)
+            spin(1.0 if "Replay" in title else 0.3)
+            times[title] = 1000 * float(np.diff(beats).max())
             for other in QApplication.topLevelWidgets():
                 if other is not window and other.isVisible():
                     other.close()

@@ -109,12 +109,16 @@ def test_layouts_themes_and_languages(sim, console, home):
     assert "Acknowledge" in shown and not shown & {"Gate", "Deploy", "More", "Reproduce", "Fit to this recording"}
     driver.window.resizeDocks([driver.window.docks.below], [330], Qt.Orientation.Vertical)
     driver.take_over()
-    dark, desk = driver.pixels().mean(), driver.desk
+    desk = driver.desk
     for title in ("Light theme", "简体中文"):
         choose(driver.window, title)
         (driver.window,) = open_windows
     driver.until(lambda: driver.window.viewport.frames_drawn)
-    assert driver.window.desk is desk and driver.pixels().mean() > dark + 50 and not clipped(driver)
+    assert (
+        driver.window.desk is desk
+        and driver.window.fidelity.grab().toImage().pixelColor(2, 2).lightness() > 200
+        and not clipped(driver)
+    )
     assert driver.window.docks.below.height() == pytest.approx(330, abs=3)
     texts = {
         each.text() if isinstance(each, QPushButton) else tr(each.text)

@@ -92,6 +92,6 @@ def test_a_headless_monitor_serves_metrics_when_asked(sim, spawn, until):
             return ""
 
     port = Address.unused().port
-    spawn("record", sim("--fresh", "--fault", "latency=150@0")[0], "--metrics", port)
-    until(lambda: 'twindeck_alarms{cause="latency"} 1.0' in scraped())
+    spawn("record", sim("--fresh", "--fault", "payload=1@1")[0], "--metrics", port)
+    until(lambda: 'twindeck_alarms{cause="payload"} 1.0' in scraped())
     assert 'twindeck_mode{mode="policy",policy="v2"} 1.0' in scraped()

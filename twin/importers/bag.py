@@ -18,7 +18,7 @@ from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.mcap_file import MAGIC
 from twindeck.twin.logs.track import Track, joined
 
-_PIECE_MESSAGES = 150_000
+_PIECE_MESSAGES = 30_000
 _SPLIT = re.compile(r"(.*?)(?:_(\d+))?\.(?:mcap|db3|bag)(?:\.zstd|\.active)?", re.IGNORECASE | re.DOTALL)
 
 

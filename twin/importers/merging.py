@@ -160,7 +160,7 @@ class Merger:
                     int(intruding.sum()),
                 )
                 track = track.take(~intruding)
-            named = np.atleast_1d(track.named.any(axis=0))
+            named = track.named[0] if len(track) and track.named.all() else np.atleast_1d(track.named.any(axis=0))
             names = tuple(
                 self._name(topic.name, name) if used else name for name, used in zip(track.names, named, strict=True)
             )

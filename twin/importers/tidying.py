@@ -62,10 +62,9 @@ def zeros_among(position: Floats, *, known: bool = False) -> Mask:
 
     Such a publisher puts a joint whose range leaves out zero at its middle, so most zeros are enough.
     """
-    zeros = (position == 0).sum(axis=1)
-    if not zeros.any():
+    if position.all():
         return np.zeros(len(position), bool)
-    measured = np.isfinite(position).sum(axis=1)
+    zeros, measured = (position == 0).sum(axis=1), np.isfinite(position).sum(axis=1)
     for suspect in ((zeros == measured) & (zeros > 0), 2 * zeros > measured):
         for joint in position.T if suspect.any() else ():
             real = np.flatnonzero(~suspect & np.isfinite(joint))
@@ -78,7 +77,8 @@ def zeros_among(position: Floats, *, known: bool = False) -> Mask:
 
 def sane(values: dict[str, Floats], remarks: Remarks) -> dict[str, Floats]:
     for name, array in values.items():
-        if (absurd := np.abs(array) > _ABSURD).any():
+        if max(np.fmax.reduce(array, None, initial=0), -np.fmin.reduce(array, None, initial=0)) > _ABSURD:
+            absurd = np.abs(array) > _ABSURD
             remarks.count(f"{{}} {name} values are beyond {_ABSURD:g}, and count as not measured", int(absurd.sum()))
             array[absurd] = np.nan
     return values

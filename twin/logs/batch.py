@@ -50,14 +50,20 @@ class Batch:
         return Batch(self.topics, self.data, self.channels[rows], self.times[rows], self.starts[rows], self.ends[rows])
 
     def on(self, names: Container[str]) -> Mask:
-        return np.isin(self.channels, [channel for channel, topic in self.topics.items() if topic.name in names])
+        return self._among([channel for channel, topic in self.topics.items() if topic.name in names])
 
     def by_topic(self) -> Iterator[tuple[Topic, "Batch"]]:
         """Two publishers may have a channel each on one topic."""
         for topic in dict.fromkeys(self.topics.values()):
-            rows = np.isin(self.channels, [channel for channel, each in self.topics.items() if each == topic])
+            rows = self._among([channel for channel, each in self.topics.items() if each == topic])
             if rows.any():
-                yield topic, self.take(rows)
+                yield topic, self if rows.all() else self.take(rows)
+
+    def _among(self, channels: list[int]) -> Mask:
+        found = np.zeros(len(self), bool)
+        for channel in channels:
+            found |= self.channels == channel
+        return found
 
 
 def rows_at(data: bytes, starts: Integers, width: int) -> NDArray[np.uint8]:

@@ -75,10 +75,7 @@ class JointLog:
     def ranges(self) -> dict[str, tuple[float, float]]:
         """The least and greatest value in each of ``columns``."""
         found = {"time": (float(self.time.min()), float(self.time.max()))}
-        ends = {
-            name: (np.fmin.reduce(array).tolist(), np.fmax.reduce(array).tolist())
-            for name, array in self.values.items()
-        }
+        ends = {name: (_extreme(np.fmin, array), _extreme(np.fmax, array)) for name, array in self.values.items()}
         for index, joint in enumerate(self.joints):
             for name in COLUMNS:
                 if name in ends and not math.isnan(low := ends[name][0][index]):
@@ -101,6 +98,13 @@ class JointLog:
             force = tuple(self.force[row].tolist()) if self.force is not None and known else None
             yield Sample(time, position or [math.nan] * len(self.joints), velocity, effort, command, force)
         yield from events
+
+
+def _extreme(pick: np.ufunc, values: Floats) -> list[float]:
+    """Of each column. numpy is slow across short rows, so most are first laid side by side."""
+    whole, width = len(values) // 128 * 128, values.shape[1]
+    folded = pick.reduce(values[:whole].reshape(-1, 128 * width), initial=np.nan).reshape(128, width)
+    return list(pick.reduce(np.concatenate([folded, values[whole:]])).tolist())
 
 
 def concatenated(pieces: Iterable[JointLog]) -> JointLog:

@@ -110,8 +110,11 @@ def _read_alike(layout: _Layout, batch: Batch) -> tuple[Mask, Track]:
         words, masks = rows, mask
     else:
         words, masks = rows.view(np.uint32), mask.view(np.uint32)
-    checked = np.flatnonzero(masks)
-    same = ~((words[:, checked] ^ words[0, checked]) & masks[checked]).any(axis=1)
+    head = words[:, : (used := -(-min(layout.values.values(), default=layout.size) // words.itemsize))]
+    later = used + np.flatnonzero(masks[used:])
+    differences = (head ^ head[0]) & masks[:used], (words[:, later] ^ words[0, later]) & masks[later]
+    alike = not any(each.max(initial=0) for each in differences)
+    same = np.ones(len(rows), bool) if alike else ~np.hstack(differences).any(axis=1)
     rows, width = rows if same.all() else rows[same], 8 * len(layout.names)
     seconds, nanoseconds = rows[:, 4:12].view(layout.order + "i4").astype(np.int64).T
     values = {

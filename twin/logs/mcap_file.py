@@ -7,6 +7,7 @@ import io
 import struct
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
 import lz4.frame
@@ -17,15 +18,17 @@ from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 
-from twindeck.twin.logs.batch import Batch, Topic, rows_at
+from twindeck.twin.logs.batch import Batch, Integers, Topic, rows_at
 
 MAGIC = b"\x89MCAP0\r\n"
 MAX_RECORD_BYTES = 300 * 1024 * 1024
-_BATCH_BYTES = 4 * 1024 * 1024
+_BATCH_BYTES = 2 * 1024 * 1024
 _FRAME = struct.Struct("<BQ")
 _MESSAGE = np.dtype([("opcode", "u1"), ("length", "<u8"), ("channel", "<u2"), ("sequence", "<u4"), ("time", "<i8")])
 _BEFORE_PAYLOAD = _MESSAGE.itemsize + 8
 _DAMAGE = (McapError, struct.error, ValueError, RuntimeError, zstandard.ZstdError, OverflowError, MemoryError)
+_CHUNK = struct.Struct("<16xQII")  # after its times: unpacked size, checksum, and the length of the packing's name
+_Item = Batch | records.Attachment | records.Metadata
 _IN_CHUNKS = (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE)
 
 
@@ -38,8 +41,23 @@ class McapFile:
         self._file = file
         self._schemas: dict[int, records.Schema] = {}
 
-    def __iter__(self) -> Iterator[Batch | records.Attachment | records.Metadata]:
-        pending: list[bytes] = []
+    def __iter__(self) -> Iterator[_Item]:
+        """The next is read and unpacked on another core, while the caller works on this one."""
+        start, size = self._file.tell(), self._file.seek(0, io.SEEK_END)
+        self._file.seek(start)
+        if size < _BATCH_BYTES:
+            yield from self._items()
+            return
+        np.empty(12 * _BATCH_BYTES, np.uint8)  # once it has freed this much, glibc reuses memory and maps none anew
+        with ThreadPoolExecutor(1, "mcap") as reader:
+            items = self._items()
+            coming = reader.submit(next, items, None)
+            while (item := coming.result()) is not None:
+                coming = reader.submit(next, items, None)
+                yield item
+
+    def _items(self) -> Iterator[_Item]:
+        pending: list[bytes | memoryview] = []
         size = 0
         for opcode, body in self._records():
             alone = opcode in (Opcode.ATTACHMENT, Opcode.METADATA)
@@ -66,14 +84,14 @@ class McapFile:
                 return
             yield opcode, body
 
-    def _batch(self, chunks: list[bytes]) -> Iterator[Batch]:
+    def _batch(self, chunks: list[bytes | memoryview]) -> Iterator[Batch]:
         data, place = b"".join([*chunks, bytes(_MESSAGE.itemsize)]), 0
-        offsets: list[int] = []
+        offsets = [np.zeros(0, np.int64)]
         for chunk in chunks:
             whole = _offsets(data, place, place + len(chunk))
-            offsets += whole or ()
+            offsets += [] if whole is None else [whole]
             self.skipped, place = self.skipped + (whole is None), place + len(chunk)
-        starts = np.array(offsets, np.int64)
+        starts = np.concatenate(offsets)
         heads = rows_at(data, starts, _MESSAGE.itemsize).view(_MESSAGE)[:, 0]
         ends = starts + _FRAME.size + heads["length"].astype(np.int64)
         for row in np.flatnonzero(heads["opcode"] != Opcode.MESSAGE):
@@ -81,7 +99,9 @@ class McapFile:
                 self._declare(int(heads["opcode"][row]), data[starts[row] + _FRAME.size : ends[row]])
             except _DAMAGE:
                 self.skipped += 1
-        batch = Batch(self.topics, data, heads["channel"].astype(int), heads["time"], starts + _BEFORE_PAYLOAD, ends)
+        batch = Batch(
+            dict(self.topics), data, heads["channel"].astype(int), heads["time"], starts + _BEFORE_PAYLOAD, ends
+        )
         kept = (heads["opcode"] == Opcode.MESSAGE) & (ends >= batch.starts) & np.isin(batch.channels, list(self.topics))
         if kept.any():
             yield batch.take(kept)
@@ -105,22 +125,27 @@ def _stream(body: bytes) -> ReadDataStream:
     return ReadDataStream(io.BytesIO(body))
 
 
-def _unpack(body: bytes) -> bytes:
-    chunk = records.Chunk.read(_stream(body))
-    size, data = min(chunk.uncompressed_size, MAX_RECORD_BYTES), chunk.data
-    if chunk.compression == "zstd":
-        data = zstandard.ZstdDecompressor().stream_reader(data).read(size)
-    elif chunk.compression == "lz4":
-        data = lz4.frame.LZ4FrameDecompressor().decompress(data, size)
-    if len(data) != chunk.uncompressed_size or chunk.uncompressed_crc not in (0, zlib.crc32(data)):
+def _unpack(body: bytes) -> bytes | memoryview:
+    size, checksum, length = _CHUNK.unpack_from(body)
+    packing, most = body[_CHUNK.size : _CHUNK.size + length], min(size, MAX_RECORD_BYTES)
+    data: bytes | memoryview = memoryview(body)[_CHUNK.size + length + 8 :]
+    data = data[: struct.unpack_from("<Q", body, _CHUNK.size + length)[0]]
+    if packing == b"zstd":
+        data = zstandard.ZstdDecompressor().stream_reader(data).read(most)
+    elif packing == b"lz4":
+        data = lz4.frame.LZ4FrameDecompressor().decompress(data, most)
+    if len(data) != size or (checksum and checksum != zlib.crc32(data)):
         raise ValueError("the chunk is damaged")
-    return bytes(data)
+    return data
 
 
-def _offsets(data: bytes, place: int, end: int) -> list[int] | None:
+def _offsets(data: bytes, place: int, end: int) -> Integers | None:
     """Where each record of a chunk begins. None if they do not fill it exactly."""
     offsets, unpack = [], _FRAME.unpack_from
+    count, rest = divmod(end - place, step := 9 + unpack(data, place)[1])
+    if count and not rest and (np.ndarray(count, "<u8", data, place + 1, step) == step - 9).all():
+        return np.arange(place, end, step)  # all are as long as the first
     while place < end:
         offsets.append(place)
         place += 9 + unpack(data, place)[1]
-    return offsets if place == end else None
+    return np.array(offsets, np.int64) if place == end else None

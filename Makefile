@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PYTHON
 BIN := .venv/bin
 
-.PHONY: run test test-drivers test-installs lint bench bundle translations dev
+.PHONY: run test test-drivers test-slow lint bench bundle translations dev
 
 run:
 	@sh packaging/setup.sh
@@ -11,10 +11,10 @@ run:
 test: lint
 	$(BIN)/coverage run -m pytest -q tests/twin/agent/test_supervisor.py tests/twin/agent/test_limits.py
 	$(BIN)/coverage report
-	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/system -k 'not installation or wheel_from_the_sdist'
+	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/system -k '(not installation or wheel_from_the_sdist) and not -slow'
 	$(BIN)/pytest tests/system
 
-# These two make environments of their own, which takes too long for every run.
+# These two take too long for every run.
 test-drivers: dev
 	$(PYTHON) -m venv .venv/ros2
 	sh packaging/install-agent.sh .venv/ros2/bin/python 'ros-rclpy[fastrtps]' ros-sensor-msgs ros-trajectory-msgs
@@ -22,8 +22,8 @@ test-drivers: dev
 	sh packaging/install-agent.sh .venv/lerobot/bin/python 'lerobot[feetech]'
 	$(BIN)/pytest tests/twin/drivers
 
-test-installs: dev
-	$(BIN)/pytest tests/installation
+test-slow: dev
+	$(BIN)/pytest tests/installation tests/console/test_docs.py
 
 lint: dev
 	$(BIN)/ruff check .

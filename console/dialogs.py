@@ -28,8 +28,10 @@ def choose_logs(
     dialog.show()
 
 
-def choose_file(parent: QWidget, title: str, kinds: str, chosen: Callable[[Path], object]) -> None:
-    dialog = _file_dialog(parent, title, Path.cwd(), f"{kinds};;All files (*)")
+def choose_file(
+    parent: QWidget, title: str, kinds: str, chosen: Callable[[Path], object], folder: Path | None = None
+) -> None:
+    dialog = _file_dialog(parent, title, folder or Path.cwd(), f"{kinds};;All files (*)")
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     dialog.fileSelected.connect(lambda name: chosen(Path(name)))
     dialog.show()

@@ -18,7 +18,7 @@ NAMES: dict[Language, str] = {"en": "English", "zh_CN": "简体中文"}
 CONTEXT = "twindeck"
 _LONGEST = 1200
 _BETWEEN = (r"(\s+·\s+|\n+|“[^”]*”|(?<=[\w)%°])\.(?:\s+|$))", r"(; |, |: |  +)")
-_DRESSED = re.compile(r"([\s▲△●○◔✓×▶◀↳–]*)(.*?)((?:…|\t.*| \[[^]]*\]| \([A-Z0-9,.][+\w]*\)| ×\d+|\s)*)", re.DOTALL)
+_DRESSED = re.compile(r"([\s▲▼△●○◔✓×▶◀↳–]*)(.*?)((?:…|\t.*| \[[^]]*\]| \([A-Z0-9,.][+\w]*\)| ×\d+|\s)*)", re.DOTALL)
 _PROSE = re.compile(r"[A-Za-z]+ [a-z]+ [a-z]+")
 _STOPS = {".": "。", ". ": "。", ", ": "，", "; ": "；", ": ": "："}  # noqa: RUF001
 _translators: list[QTranslator] = []

@@ -11,13 +11,14 @@ import msgspec
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from twindeck.console.dialogs import announcing, ask_number, choose_logs, question
+from twindeck.console.dialogs import announcing, ask_number, choose_file, choose_logs, question
 from twindeck.console.language import tr
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.comparison import Comparison
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.settings import Recent, Settings
+from twindeck.twin.storage import home
 
 if TYPE_CHECKING:
     from twindeck.twin.importers.mapping import Map
@@ -76,7 +77,7 @@ class Logs:
             from twindeck.console.mapper import Mapper
 
             with announcing(self._desk, "It cannot be mapped"):
-                Mapper(self._window, self._desk.file, self._use).show()
+                Mapper(self._window, self._desk.file, self._use, self._choose_map).show()
 
         show()
 
@@ -106,6 +107,11 @@ class Logs:
             lambda title: self._use(msgspec.convert({"format": 1, "angles": units[title]}, Map))
         )
         dialog.show()
+
+    def _choose_map(self) -> None:
+        choose_file(
+            self._window, "Use a saved map", "Maps (*.toml)", lambda path: self.dropped([path]), home() / "maps"
+        )
 
     def _use(self, plan: "Map") -> None:
         from twindeck.twin.importers.drafting import save_map

@@ -42,7 +42,7 @@ _MOST_JOINTS = 32
 class Mapper(QDialog):
     """No unit is chosen for the user. Choosing the first joint's column fills in those that follow it."""
 
-    def __init__(self, parent: QWidget, path: Path, use: Callable[[Map], object]) -> None:
+    def __init__(self, parent: QWidget, path: Path, use: Callable[[Map], object], reuse: Callable[[], object]) -> None:
         self._preview = preview = Preview.of(path)
         super().__init__(parent)
         self.setWindowTitle(tr(f"Map the columns of {path.name}"))
@@ -81,7 +81,12 @@ class Mapper(QDialog):
         units = line(
             *(each for name in _QUANTITIES[:3] for each in (_label(name.capitalize()), self.units[name])), None
         )
-        bottom = line(self.outcome, self.save, button("Cancel", "", self.reject))
+        bottom = line(
+            self.outcome,
+            button("Use a saved map…", "", lambda: (self.close(), reuse())),
+            self.save,
+            button("Cancel", "", self.reject),
+        )
         self.setLayout(line(rows, top, units, self.joints, bottom, vertical=True, margin=10))
         self.resize(980, 560)
         self.count.valueChanged.connect(self._resize)

@@ -63,7 +63,6 @@ class Window(QMainWindow):
         self._again = partial(Window, desk, asks=asks, leave=leave)
         self._closed: Callable[[], object] = partial(leave, True) if leave else desk.close
         self.setAcceptDrops(True)
-        self.setWindowTitle("twindeck: " + (desk.title if desk.live else tr("replay of %1").replace("%1", desk.title)))
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # Qt's would offer to hide the Stop button
         self.logs, self.jobs, self.tour = Logs(self, desk, self.open_beside, asks=asks), JobsBar(desk), TourBar(desk)
         breathe = QApplication.processEvents  # so that another window's Stop and jogging go on meanwhile
@@ -82,7 +81,10 @@ class Window(QMainWindow):
         self.menus = Menus(self)
         tip = "Return to all the cells (Ctrl+0). It gives up control of this one."
         self.back = button("◀ Line", tip, lambda: self._close_then(partial(leave, False)) if leave else None)
-        self.menuBar().setCornerWidget(self.back)
+        corner = QWidget(self)  # where a job that comes and goes moves nothing under the pointer
+        corner.setFixedSize(600, 26)
+        corner.setLayout(line(None, self.jobs, self.back))
+        self.menuBar().setCornerWidget(corner)
         self.back.setVisible(self.in_line)
         self._keyboard = Keyboard(self, desk, self.banner.stop_robot, self.banner.take_control)
         if application := QApplication.instance():
@@ -134,7 +136,6 @@ class Window(QMainWindow):
         if self.back.text() != (text := f"{tr('◀ Line')}  {tr(others)}".strip()):
             self.back.setText(text)
             self.back.setStyleSheet(f"color: {theme.now.alarm}" if others else "")
-            self.menuBar().adjustSize()
 
     def find_signal(self) -> None:
         self.tabs.setCurrentWidget(self.signals)
@@ -209,6 +210,8 @@ class Window(QMainWindow):
 
     def _refresh_frame(self) -> None:
         desk, operator, board = self.desk, self.desk.operator, self.desk.board
+        name = desk.store.layout.description.name if desk.live and desk.store.layout else desk.title
+        self.setWindowTitle(f"twindeck: {name if desk.live else tr('replay of %1').replace('%1', name)}")
         if self.teleop is not None:
             in_control = operator is not None and operator.in_control
             if in_control and not self._had_control:
@@ -246,6 +249,6 @@ class Window(QMainWindow):
         self.tabs = docks.tabs
         self.tabs.setCurrentWidget(self.alarms if self.desk.live else self.signals)
         bottom = QWidget()
-        bottom.setLayout(line(self.tour, self.jobs, self.timeline, vertical=True, spacing=0))
+        bottom.setLayout(line(self.tour, self.timeline, vertical=True, spacing=0))
         docks.add_bar(self.banner, Qt.ToolBarArea.TopToolBarArea)
         docks.add_bar(bottom, Qt.ToolBarArea.BottomToolBarArea)

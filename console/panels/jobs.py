@@ -18,10 +18,10 @@ class JobsBar(QWidget):
         super().__init__()
         self._desk, self.job = desk, cast(Job | None, None)
         self._queue: deque[tuple[str, Sequence[str], Callable[[Job], object] | None]] = deque()
-        self.title, self.progress = Text(size=12), QProgressBar()
-        self.progress.setFixedSize(260, 16)
+        self.title, self.progress = Text(size=12, width=250), QProgressBar()
+        self.progress.setFixedSize(130, 16)
         self.cancel = button("Cancel", "Stop this. Nothing is changed.", self._cancel)
-        self.setLayout(line(self.title, self.progress, self.cancel, margin=4))
+        self.setLayout(line(self.title, self.progress, self.cancel))
         self.hide()
 
     def start(self, title: str, arguments: Sequence[str], then: Callable[[Job], object] | None = None) -> None:

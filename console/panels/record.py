@@ -23,18 +23,19 @@ class RecordPanel(QWidget):
     def refresh(self) -> None:
         colours = {"refusal": theme.now.warning, "clip": theme.now.dim, "start": theme.now.dim}
         desk, audit = self._desk, self._desk.store.audit
-        if (state := (len(audit), audit[-1:], len(desk.store) > 0)) == self._shown:
+        if (state := (len(audit), audit[-1:], len(desk.store) > 0, len(desk.store.notes))) == self._shown:
             return
-        self._shown, self._entries = state, audit[: -_SHOWN - 1 : -1]
-        self.table.show_rows([
-            (
-                each.entry.hash,
-                (desk.clock_text(each.time), each.entry.who, each.entry.what, each.entry.policy, each.entry.why),
-                colours.get(each.entry.kind, theme.now.text),
-            )
-            for each in self._entries
-        ])  # fmt: skip
-        entries = [each.entry for each in reversed(self._entries)]
+        self._shown, entries = state, [each.entry for each in audit[-_SHOWN:]]
+        lines = [
+            (each.time, (entry.who, entry.what, entry.policy, entry.why), colours.get(entry.kind, theme.now.text))
+            for each, entry in zip(audit[-_SHOWN:], entries, strict=True)
+        ]
+        lines += [
+            (each.time, ("", "▼ Note", "", f"“{each.text}”"), theme.now.twin) for each in desk.store.notes if each.text
+        ]
+        lines = sorted(lines, key=lambda each: each[0])[::-1]
+        self._times = [time for time, *_ in lines]
+        self.table.show_rows([((time, cells), (desk.clock_text(time), *cells), ink) for time, cells, ink in lines])
         begins = max((index for index, entry in enumerate(entries) if entry.number == 0), default=0)
         if fault := first_break(entries[begins:], whole=False):
             self.verdict.show_text(f"▲ The hash chain is broken: {fault}", theme.now.alarm)
@@ -44,4 +45,4 @@ class RecordPanel(QWidget):
             )
 
     def _go_to(self, row: int) -> None:
-        self._desk.go_to(self._entries[row].time)
+        self._desk.go_to(self._times[row])

@@ -20,6 +20,7 @@ from twindeck.console.viewport.videos import Videos
 from twindeck.console.widgets import button, line
 from twindeck.twin.logs.traces import BASE
 from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.monitor.notices import ASKS
 from twindeck.twin.physics.geometry import floor_height
 
 
@@ -161,8 +162,8 @@ class Viewport(QWidget):
 
     def _message(self) -> str:
         desk, store = self._desk, self._desk.store
-        if problem := store.failure or self.problem:
-            return problem[0].upper() + problem[1:]
+        if problem := ASKS if store.question else store.failure or self.problem:
+            return problem
         if len(store):
             return "" if self.videos.isVisible() else "This data does not say which robot it is from."
         return f"Waiting for the robot…\n{store.health.problem}" if desk.live else "Loading…"

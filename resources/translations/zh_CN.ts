@@ -725,5 +725,7 @@ control</source><translation>请求
 <message><source>End the tour</source><translation>结束教程</translation></message>
 <message><source>No, thanks</source><translation>不用了</translation></message>
 <message><source>Help &gt; Guided tour begins it again</source><translation>可从“帮助 &gt; 引导教程”重新开始</translation></message>
+<message><source>Use a saved map</source><translation>使用已保存的映射</translation></message>
+<message><source>This log needs a map of its columns or units: File &gt; Map this table's columns</source><translation>此日志需要列或单位的映射：文件 &gt; 映射此表格的列</translation></message>
 </context>
 </TS>

@@ -1,4 +1,4 @@
-"""Each installation runs from outside the checkout. ``make test`` has the first, and ``make test-installs`` all."""
+"""Each installation runs from outside the checkout. ``make test`` has the first, and ``make test-slow`` all."""
 
 import json
 import os

@@ -61,6 +61,7 @@ class Judge:
                 onset = time
             else:
                 latch = self._latches[layer]
+                share = 0.0 if layer == "behavioural" and not measured else share  # no policy is driving
                 calm = Verdict.OK if worst else Verdict.UNCALIBRATED if measured else Verdict.NOT_MEASURABLE
                 verdict, onset = Verdict.ALARM if latch.update(time, share) else calm, latch.onset
             if worst:

@@ -13,7 +13,10 @@ from twindeck.twin.importers.tidying import tidied
 from twindeck.twin.logs.joint_log import JointLog, Log, Whole
 from twindeck.twin.spec.loading import read_toml
 
-_EXPECTED = "a time and joint positions under a usual name (elbow.position, q1, joint_0), so it needs a --map"
+_EXPECTED = (
+    "a time and joint positions under a usual name (elbow.position, q1, joint_0), so it needs a --map, "
+    "which twindeck replay helps you make"
+)
 
 
 def import_log(path: Path, robot: str = "", map_file: Path | None = None) -> Log:

@@ -221,5 +221,11 @@ def _find_header(path: Path, is_header: IsHeader, expected: str) -> tuple[int, s
             cells = [cell.strip() for cell in next(csv.reader([text], delimiter=separator), [])]
             if is_header([cell.lower() for cell in cells]):
                 return number, separator, cells
-            widest = max(widest, cells, key=len) if number <= 10 and separator != " " else widest
+            widest = max(widest, cells, key=_likeness) if number <= 10 and separator != " " else widest
     raise NeedsMap(f"{path} has no line with {expected}; it begins with {listed(widest, 30, 60)}")
+
+
+def _likeness(cells: list[str]) -> tuple[int, int]:
+    """To a header: names count before width, since decimal commas make a row of numbers look wide."""
+    names = sum(cell[:1].isalpha() for cell in cells)
+    return names * (names > 1), len(cells)

@@ -8,6 +8,7 @@ from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.monitor.operator import Notice
 
+ASKS = "This log needs a map of its columns or units: File > Map this table's columns."
 _ANNOUNCED_SECONDS = 6.0
 
 
@@ -21,7 +22,7 @@ def _notices(desk: Desk) -> Iterator[Notice]:
     status = desk.status if not desk.live or (operator and operator.linked) else None
     if answer.level == "alarm":
         yield answer
-    yield Notice(store.failure, "alarm")
+    yield Notice(ASKS if store.question else store.failure, "warning" if store.question else "alarm")
     if time.monotonic() - desk.mishap[0] < 2 * _ANNOUNCED_SECONDS:
         yield Notice(desk.mishap[1], "alarm")
     if desk.live and operator is None and store.latest_status is not None and store.latest_status.mode == "stopped":

@@ -1,0 +1,90 @@
+"""Runs each ``twindeck`` line that the manual shows, page by page, with the files and robots that it takes as given."""
+
+import re
+import runpy
+import shlex
+import shutil
+import time
+import zipfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from twindeck.comms.address import Address
+from twindeck.resources import DEMO_CELL
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def commands_in(page):
+    lines = [
+        line for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL) for line in block.splitlines()
+    ]
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("twindeck")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def given(twindeck, recording):
+    """Puts the reader's own files in the working folder."""
+    for name in ("night.mcap", "first.mcap", "second.mcap"):
+        shutil.copy(recording, name)
+    shutil.copytree(DEMO_CELL.parent, ".", dirs_exist_ok=True)
+    Path("mine.onnx").write_bytes(zipfile.ZipFile("v2.bundle").read("policy.onnx"))
+    shutil.copy("mine.onnx", "other.onnx")
+    Path("other.toml").write_text("rate = 20\naction_scale = [0.45, 0.45, 0.45, 1.8, 1]\n")
+    Path("resources/cells/pick").mkdir(parents=True)
+    for name in ("healthy.csv", "night.csv"):
+        twindeck("export", recording, name)
+
+
+def quick(page):
+    return page.name not in ("README.md", "calibration.md", "policies.md")
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("page", filter(commands_in, PAGES), ids=lambda page: page.stem + "-slow" * (not quick(page)))
+def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    given(twindeck, recording)
+    robots, stand_ins = {}, {"arm.urdf": "demo", "9464": Address.unused().port}
+    if page.stem == "policies":
+        twindeck("sim", "--record", "incident.mcap", "--seconds", 35, "--fault", "latency=250@5")
+    if page.stem == "evidence":
+        stand_ins["3fa2"] = twindeck("incidents", "save", recording, "--json").json["incidents"][0]["id"][:4]
+    if page.stem in ("commands", "connecting"):
+        Path("night.mcap" if page.stem == "commands" else "cell.toml").unlink()
+
+    def real(word):
+        if word.startswith("tcp://") and word not in robots:
+            robots[word] = sim("--fresh")[0]
+            twindeck("stop", robots[word])
+            time.sleep(0.5)
+        return robots.get(word) or stand_ins.get(word, word)
+
+    with ExitStack() as stack:
+        for name, *words in commands_in(page):
+            words = [*map(real, words), *{"record": ["--seconds", 1]}.get(name, ())]
+            words += ["--seconds", 21] * (name == "sim" and quick(page))
+            if name in ("demo", "connect", "replay"):
+                assert spawn(name, *words, "--screenshot", "shot.png").wait() == 0
+            elif name == "agent":
+                process = spawn(name, *words, "--port", Address.unused().port)
+                assert process.stdout.readline().startswith("Kept" if "--check" in words else "ur5e is at")
+            else:
+                result = twindeck(name, *words)
+                assert result.status == 0, (name, words, result.err)
+            if name == "init":
+                controller = stack.enter_context(
+                    runpy.run_path(ROOT / "tests/twin/drivers/rigs/rtde.py")["Controller"]()
+                )
+                Path("cell.toml").write_text(Path("cell.toml").read_text().replace('127.0.0.1"', f'{controller.host}"'))

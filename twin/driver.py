@@ -1,9 +1,10 @@
 """What the agent needs from a robot, and what its controller needs from a whole cell."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from twindeck.comms.messages import Percept
+from twindeck.comms.messages import Percept, Received
 from twindeck.twin.arrays import Floats
 
 
@@ -20,6 +21,7 @@ class Reading:
     command: Floats | None = None  # the targets of whatever program drives the robot
     temperature: Floats | None = None
     fresh: bool = True  # false when the agent repeats an old one
+    news: Sequence[Received] = ()  # what else the robot has told since the last: episodes, the part, its base's pose
 
 
 class Driver(Protocol):

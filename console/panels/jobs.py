@@ -21,7 +21,7 @@ class JobsBar(QWidget):
         self.title, self.progress = Text(size=12, width=250), QProgressBar()
         self.progress.setFixedSize(130, 16)
         self.cancel = button("Cancel", "Stop this. Nothing is changed.", self._cancel)
-        self.setLayout(line(self.title, self.progress, self.cancel))
+        self.setLayout(line(None, self.title, self.progress, self.cancel))
         self.hide()
 
     def start(self, title: str, arguments: Sequence[str], then: Callable[[Job], object] | None = None) -> None:

@@ -61,6 +61,8 @@ def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_pa
         twindeck("sim", "--record", "incident.mcap", "--seconds", 35, "--fault", "latency=250@5")
     if page.stem == "evidence":
         stand_ins["3fa2"] = twindeck("incidents", "save", recording, "--json").json["incidents"][0]["id"][:4]
+    if page.stem == "connecting":
+        stand_ins["v4"] = "v2"  # which needs no probation
     if page.stem in ("commands", "connecting"):
         Path("night.mcap" if page.stem == "commands" else "cell.toml").unlink()
 
@@ -79,7 +81,7 @@ def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_pa
                 assert spawn(name, *words, "--screenshot", "shot.png").wait() == 0
             elif name == "agent":
                 process = spawn(name, *words, "--port", Address.unused().port)
-                assert process.stdout.readline().startswith("Kept" if "--check" in words else "ur5e is at")
+                assert process.stdout.readline().startswith("Kept" if "--check" in words else "UR5e is at")
             else:
                 result = twindeck(name, *words)
                 assert result.status == 0, (name, words, result.err)

@@ -1,15 +1,13 @@
-"""A controller that accounts for itself: it describes the robot, reports its status, and keeps the record."""
+"""A controller that accounts for itself: it describes the robot, reports its status and takes new policies."""
 
 import math
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
 from twindeck.comms.messages import (
-    AuditEntry,
     Description,
     EpisodeEnded,
     EpisodeStarted,
@@ -31,6 +29,7 @@ from twindeck.comms.requests import (
     Upload,
     order_name,
 )
+from twindeck.twin.agent.clerk import Clerk
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.guard import Guard
 from twindeck.twin.agent.intake import Intake, check_gate, grounds
@@ -48,8 +47,8 @@ from twindeck.twin.spec.calibration import Calibration
 ROBOT = "robot"
 _ITSELF = Console(b"", "", ROBOT)
 _STATUS_SECONDS = 0.05
-_REPEAT_SECONDS = 5.0
 _ORDER_EXPIRY = 3.0
+_TOO_LATE = f"it took more than {_ORDER_EXPIRY:.0f} s to arrive"
 _REMEMBERED_CALIBRATIONS = 50
 
 
@@ -69,7 +68,7 @@ class Agent:
         self.dropped: Callable[[], dict[str, int]] = dict
         self.redescribed: Callable[[Description, dict[str, bytes]], None] = lambda description, assets: None
         cell, arm = model.cell, model.stock
-        self.journal, self.cell, self._epoch, self._model = journal, cell, epoch or 0.0, model
+        self.journal, self.cell, self._model = journal, cell, model
         self._calibrations = list(journal.memory.calibrations if journal.memory else ())
         memory, own = journal.memory, [Bundle.read(Path(name)) for name in cell.policies.bundles]
         self._intake = Intake(journal, own, arm, threaded=epoch is not None)
@@ -90,12 +89,10 @@ class Agent:
         self.controller = Controller(
             cell, arm, driver, versions, self._pass_on, mode=mode, reason=reason, threaded=epoch is not None
         )
-        self._known = self._state()
+        self._clerk = Clerk(journal, self.controller, epoch or 0.0, self._memory)
         self._limiting: tuple[str, ...] = ()
-        self._noted: dict[tuple[str, str, str], float] = {}
-        self._repeats: Counter[str] = Counter()
         self._status_due = self._console_heard = self._changed = -math.inf
-        self._note(ROBOT, "start", "Agent started", reason)
+        self._clerk.note(ROBOT, "start", "Agent started", reason)
 
         self.description = Description(
             session,
@@ -124,7 +121,7 @@ class Agent:
             self._judge(self._probation, now)
         if controller.motion.limiting != self._limiting:
             for reason in set(controller.motion.limiting) - set(self._limiting):
-                self._note_unless_repeated(self._driver_name(), "clip", "Motion limited", reason)
+                self._clerk.note_unless_repeated(self._clerk.driver, "clip", "Motion limited", reason)
             self._limiting, self._status_due = controller.motion.limiting, -math.inf
         for entry in self.journal.settled():
             self.emit(entry)
@@ -142,7 +139,7 @@ class Agent:
                 return
             message = replace(message, policy=name)
         if isinstance(message, EpisodeEnded) and (
-            self._changed > message.time - message.duration or self._known[0] != "policy"
+            self._changed > message.time - message.duration or self.controller.supervisor.mode != "policy"
         ):
             message = replace(message, interrupted=True)
         self._pass_on(message)
@@ -157,15 +154,7 @@ class Agent:
         if isinstance(order, Calibrate):
             return self._calibrate(console, order, stamp, now)
         if isinstance(order, Instruct):
-            refusal = (
-                "it took too long to arrive"
-                if expired(stamp, now, _ORDER_EXPIRY)
-                else self.controller.instruct(order.text)
-            )
-            self.refuse(console, order, refusal) if refusal else self._note(
-                console.name, "intervention", "Instruction changed", order.text
-            )
-            return refusal
+            return self._instruct(console, order, stamp, now)
         if isinstance(order, Upload):
             return self._intake.receive(console.sender, order)
         given = order.reason if isinstance(order, TakeOver) else grounds(order) if isinstance(order, Deploy) else ""
@@ -179,17 +168,19 @@ class Agent:
         if refusal:
             self.refuse(console, order, refusal)
         elif isinstance(order, Inject):
-            self._note(console.name, "intervention", f"Demo fault: {order.fault}", "")
+            self._clerk.note(console.name, "intervention", f"Demo fault: {order.fault}", "")
         elif not changed and not isinstance(order, Jog) and not self._intake.loading:
             what = order_name(order) + ("" if isinstance(order, AskForControl) else ", which changed nothing")
-            self._note_unless_repeated(console.name, "intervention", what, given)
+            self._clerk.note_unless_repeated(console.name, "intervention", what, given)
         return refusal
 
     def refuse(self, console: Console, order: Order, refusal: str) -> None:
-        self._note_unless_repeated(console.name, "refusal", f"{order_name(order)} refused", refusal)
+        self._clerk.note_unless_repeated(console.name, "refusal", f"{order_name(order)} refused", refusal)
 
     def status(self, now: float) -> Status:
-        counts = self._repeats + Counter(self.dropped()) + Counter({"audit entry not on disk": self.journal.unwritten})
+        counts = (
+            self._clerk.repeats + Counter(self.dropped()) + Counter({"audit entry not on disk": self.journal.unwritten})
+        )
         return replace(
             self.controller.status(now, dict(counts)),
             calibration=self.description.calibration,
@@ -200,15 +191,22 @@ class Agent:
         )
 
     def close(self) -> None:
-        self._note(ROBOT, "start", "Agent shut down", "")
+        self._clerk.note(ROBOT, "start", "Agent shut down", "")
         self.controller.close()
         self.journal.close()
+
+    def _instruct(self, console: Console, order: Instruct, stamp: float, now: float) -> str:
+        if refusal := _TOO_LATE if expired(stamp, now, _ORDER_EXPIRY) else self.controller.instruct(order.text):
+            self.refuse(console, order, refusal)
+        else:
+            self._clerk.note(console.name, "intervention", "Instruction changed", order.text)
+        return refusal
 
     def _deploy(self, console: Console, order: Deploy, stamp: float, now: float) -> str:
         versions = self.controller.versions
         try:
             if expired(stamp, now, _ORDER_EXPIRY):
-                raise InputError(f"it took more than {_ORDER_EXPIRY:.0f} s to arrive")
+                raise InputError(_TOO_LATE)
             known = (
                 next((each for each in versions.policies if each.hash == order.hash), None)
                 if order.hash
@@ -234,7 +232,7 @@ class Agent:
                 self._note_changes(who, why)
         except InputError as error:
             self._release = f"{name} was refused: {error}"[:1000]
-            self._note(who, "refusal", "Deploy refused", str(error))
+            self._clerk.note(who, "refusal", "Deploy refused", str(error))
 
     def _judge(self, probation: Probation, now: float) -> None:
         supervisor, name = self.controller.supervisor, self.controller.versions.history[-1]
@@ -244,7 +242,7 @@ class Agent:
         self._probation, why = None, supervisor.reason if broke else probation.standing
         if probation.verdict == "passed":
             self._release = f"{name} has passed its probation: {why}"
-            self._note(ROBOT, "policy", f"{name} passed its probation", why)
+            self._clerk.note(ROBOT, "policy", f"{name} passed its probation", why)
             return
         earlier = self.controller.versions.history[-2:-1]
         self._release = f"{name} failed its probation ({why}), so the robot went back to {''.join(earlier)}"[:1000]
@@ -256,7 +254,7 @@ class Agent:
         status, history = self.status(now), self._calibrations
         try:
             if expired(stamp, now, _ORDER_EXPIRY):
-                raise InputError(f"it took more than {_ORDER_EXPIRY:.0f} s to arrive")
+                raise InputError(_TOO_LATE)
             if status.mode not in ("hold", "stopped") or not status.at_rest:
                 raise InputError("the arm must be held or stopped, and at rest")
             if not order.data and not history:
@@ -272,7 +270,7 @@ class Agent:
         self._calibrations, before = history, self.description.calibration
         self._use(model)
         names = (name[:12] or "none" for name in (before, self.description.calibration))
-        self._note(
+        self._clerk.note(
             console.name,
             "calibration",
             "Calibration {} from {} to {}".format("changed" if new else "reverted", *names),
@@ -307,52 +305,18 @@ class Agent:
         if self._probation is not None:
             self._probation.follow(message, self.controller.guard)
 
-    def _driver_name(self) -> str:
-        holder = self.controller.supervisor.holder
-        return holder.name if holder else f"policy {self.controller.versions.history[-1]}"
-
-    def _state(self) -> tuple[Mode, Console | None, str, str]:
-        supervisor, versions = self.controller.supervisor, self.controller.versions
-        return supervisor.mode, supervisor.holder, versions.history[-1], versions.pending
-
     def _note_changes(self, who: str, given: str = "", rolled_back: bool = False) -> bool:
-        state = self._state()
-        if state == self._known:
-            return False
-        (mode, holder, policy, pending), (was, had, ran, waited) = state, self._known
-        if (mode, holder) != (was, had):
-            reason = self.controller.supervisor.reason
-            what = f"Mode {was} to {mode}" if mode != was else "Control taken"
-            self._note(who, "mode", what, f"{reason}: {given}" if given else reason)
-        if policy != ran:
+        """A change of policy begins a probation, unless it is a rollback."""
+        if self._clerk.policy != self.controller.versions.history[-1]:
             self._probation = None if rolled_back else Probation(self._calibrated)
-            self._note(who, "policy", f"{'Rolled back' if rolled_back else 'Switched'} from {ran} to {policy}", given)
-        elif pending != waited:
-            self._note(who, "policy", f"Deployed {pending}" if pending else f"Deployment of {waited} withdrawn", given)
-        self._known, self._status_due, self._changed = state, -math.inf, self.time
-        return True
+        if changed := self._clerk.note_changes(who, given, rolled_back):
+            self._status_due, self._changed = -math.inf, self.time
+        return changed
 
-    def _note_unless_repeated(self, who: str, kind: str, what: str, why: str) -> None:
-        """A held key or a flood would otherwise bury the record. Repeats are counted in the status."""
-        self._noted = {key: time for key, time in self._noted.items() if self.time - time < _REPEAT_SECONDS}
-        if (who, what, why) in self._noted or sum(key[0] == who for key in self._noted) > 20:
-            self._repeats[f"repeated {kind}"] += 1
-        else:
-            self._noted[who, what, why] = self.time
-            self._note(who, kind, what, why)
-
-    def _note(self, who: str, kind: str, what: str, why: str) -> None:
-        supervisor, versions = self.controller.supervisor, self.controller.versions
-        position = np.nan_to_num(self.controller.reading.position, posinf=0, neginf=0).round(5).tolist()
-        modes, policy = (self._known[0], supervisor.mode), (versions.history[-1], versions.active.hash)
-        entry = AuditEntry(
-            0, self.time, self._epoch + self.time, who, kind, what, why[:1000], *modes, *policy, position
-        )
+    def _memory(self) -> Memory:
+        supervisor, history = self.controller.supervisor, tuple(self.controller.versions.history)
         sent = tuple(self._calibrations), self._intake.hashes
-        self.journal.append(
-            entry,
-            Memory(supervisor.mode, supervisor.reason, tuple(versions.history), *sent, self._probation is not None),
-        )
+        return Memory(supervisor.mode, supervisor.reason, history, *sent, self._probation is not None)
 
 
 def _starting_mode(memory: Memory | None, simulated: bool) -> tuple[Mode, str]:

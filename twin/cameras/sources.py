@@ -1,10 +1,10 @@
-"""Pictures from a USB camera, or from LeRobot's image server."""
+"""Pictures from a USB camera, or from LeRobot's image server. Each source yields None while it has none."""
 
 import base64
 import io
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from PIL import Image
 
@@ -13,8 +13,6 @@ from twindeck.comms.plain import newest_frames
 from twindeck.twin.spec.cell import Camera
 
 MAX_PIXELS = 4096 * 2160
-Source = Callable[[], Iterator[Image.Image | None]]
-"""Yields pictures as they are taken, and None at least every second while there are none."""
 
 
 def from_usb(camera: Camera) -> Iterator[Image.Image | None]:

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -68,7 +69,7 @@ class Hardware:
                 reading = self._driver.read()
             except OSError:
                 self._lose()
-        self._hear_outside(now)
+        self._hear_outside(now, reading.news if reading else ())
         if reading is not None:
             self._last, self._heard = self._arranged(reading, now), now
             return self._last
@@ -169,11 +170,9 @@ class Hardware:
             spread(reading.command),
         )
 
-    def _hear_outside(self, now: float) -> None:
+    def _hear_outside(self, now: float, own: Sequence[Received]) -> None:
         """Their clock is unknown, so each counts from when it arrives."""
-        own: list[Received] = getattr(self._driver, "heard", [])
-        messages, own[:] = [*own, *(self._outside.receive(0) if self._outside else ())], []
-        for message in messages:
+        for message in (*own, *(self._outside.receive(0) if self._outside else ())):
             if isinstance(message, Percept):
                 self._percept = msgspec.structs.replace(
                     message, time=now, captured=now - (message.time - message.captured)

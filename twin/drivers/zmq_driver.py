@@ -24,8 +24,7 @@ class StreamedRobot:
         self._stream, self._sent = PlainStream(address), cast(tuple[str, ...], ())
         self._targets = PlainTargets(address.beside(1)) if connection.motion else None
         self._time = 0.0
-        self.heard: list[Received] = []
-        """Whatever else it streams: episodes, the part, and the base's pose."""
+        self._news: list[Received] = []
 
     def read(self) -> Reading | None:
         newest = None
@@ -34,8 +33,8 @@ class StreamedRobot:
                 newest = message
             elif isinstance(message, Description):
                 self._sent, newest = message.joints, None
-            elif len(self.heard) < 1000:
-                self.heard.append(message)
+            elif len(self._news) < 1000:
+                self._news.append(message)
         if newest is None:
             return None
         lists = newest.position, newest.velocity, newest.effort, newest.command
@@ -43,8 +42,8 @@ class StreamedRobot:
         position, velocity, effort, command = (
             np.array([each.get(joint, np.nan) for joint in self.joints]) for each in named
         )
-        self._time = newest.time
-        return Reading(newest.time, position, velocity, effort, None, self._stream.blocked, command)
+        self._time, news, self._news = newest.time, self._news, []
+        return Reading(newest.time, position, velocity, effort, None, self._stream.blocked, command, news=news)
 
     def write(self, targets: Floats) -> None:
         if self._targets is not None:

@@ -111,7 +111,8 @@ def tile_of(desk: Desk) -> Tile:
     )
     rate, count = store.value("success_rate", store.end), store.value("episodes", store.end)
     success = "" if math.isnan(rate) else f"{rate:.0%} of {count:.0f}"
-    return Tile(name, mode, status.policy if status else "", success, notice.text, urgency)
+    trouble = notice.text or (f"on probation: {status.probation}" if status and status.probation else "")
+    return Tile(name, mode, status.policy if status else "", success, trouble, urgency)
 
 
 def _why_not(ticket: Ticket | None) -> str:

@@ -116,3 +116,17 @@ def test_no_random_sequence_of_orders_and_faults_passes_a_limit(bench, demo, see
         wild = tuple(chance.uniform(-3, 3) * (chance.random() < 0.6) for _ in range(6))
         cell.run(chance.uniform(0.3, 2.0), Jog(chance.choice(["base", "tool", "joint"]), wild), until=check)
     cell.assert_smooth()
+
+
+def test_skipping_the_projection_in_free_space_changes_nothing(bench, monkeypatch):
+    def commands():
+        cell = bench()
+        cell.run(3.0)
+        cell.take_over()
+        cell.run(2.5, Jog(velocity=(0.1, 0.1, -0.25, 0, 0, 0)))
+        assert any("held back" in each for each in cell.reasons)
+        return cell.commands
+
+    quick = commands()
+    monkeypatch.setattr("twindeck.twin.agent.safety_filter.SafetyFilter._plainly_free", lambda *_: False)
+    assert commands() == pytest.approx(quick, abs=1e-9)

@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
 
+from twindeck.resources import ROOT
 from twindeck.twin.errors import InputError
 from twindeck.twin.importers.rtde import tool_offsets
 from twindeck.twin.physics.arm import Arm
@@ -161,3 +164,27 @@ def test_a_makers_arm_is_clear_of_its_own_base(shared, file):
     clearance = Clearance(Model.load(shared / "models" / file).stock.mjcf, ())
     clearance.move(clearance.arm.rest)
     assert all("base" not in clearance.obstacle(gap) for gap in range(len(clearance.distances(0.0))))
+
+
+@pytest.mark.parametrize(
+    ("model", "log", "metric", "most"),
+    [
+        ("so101/so101_new_calib.xml", "so101/pick_place", "tool_error", 40),
+        ("so101/so101_new_calib.urdf", "so101/pick_place", "tool_error", 40),
+        ("gen3/gen3.xml", "gen3/opti_traj_testing2.csv", "torque_residual", 8),
+    ],
+)
+def test_a_makers_model_shadows_its_real_log(twindeck, shared, model, log, metric, most):
+    mapped = ["--map", ROOT / "maps" / "gen3.toml"] * ("gen3" in log)
+    found = twindeck("check", shared / "logs" / log, "--robot", shared / "models" / model, *mapped, "--json").json
+    assert 0 < found["layers"]["physical"]["metrics"][metric]["mean"] < most
+
+
+def test_a_menagerie_name_is_loaded_from_where_its_package_says(monkeypatch, tmp_path):
+    import mujoco_menagerie
+
+    (tmp_path / "shapes.xml").write_text(EVERY_SHAPE)
+    monkeypatch.setattr(mujoco_menagerie, "get", lambda name: SimpleNamespace(xml=lambda: tmp_path / "shapes.xml"))
+    assert Model.load("franka_emika_panda").arm.joints == ("j",)
+    with pytest.raises(InputError, match="neither a file nor built in"):
+        Model.load("franka_emika_koala")

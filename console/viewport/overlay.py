@@ -116,6 +116,7 @@ class Overlay:
         missing = (
             "The twin is not this far yet" if desk.store.health.progress < 1 else "No twin: needs commanded positions"
         )
+        missing = "No twin" if desk.arm is not None and desk.arm.floating else missing
         twin = missing if math.isnan(desk.value("tool_error")) else "Twin"
         entries = [("■", theme.SCENE.text, "Robot"), ("□", theme.SCENE.twin, twin), ("■", theme.CAUTION, "Disagrees")]
         if (other := self._desk.other) is not None:

@@ -60,6 +60,7 @@ class Viewport(QWidget):
 
     def look(self, preset: str) -> None:
         if self._scene is not None:
+            self._followed = self._scene.arm.model.body_pos[self._scene.arm.base, :2]
             self.camera = Camera.framing(self._scene.extent(self._desk.joints("position")), preset)
 
     def refresh(self) -> None:
@@ -77,6 +78,8 @@ class Viewport(QWidget):
                 self.update()
             return
         desk.jogger.view_heading = camera.heading
+        if self._scene.arm.floating and np.isfinite(base := desk.values(BASE[:2])).all():  # the view goes with it
+            camera.centre, self._followed = camera.centre + np.append(base - self._followed, 0), base
         state = (
             desk.joints("position").tobytes(),
             desk.values(("tool_error", "part.x", "part.z", "force.z", *BASE)).tobytes(),

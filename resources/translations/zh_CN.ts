@@ -727,5 +727,6 @@ control</source><translation>请求
 <message><source>Help &gt; Guided tour begins it again</source><translation>可从“帮助 &gt; 引导教程”重新开始</translation></message>
 <message><source>Use a saved map</source><translation>使用已保存的映射</translation></message>
 <message><source>This log needs a map of its columns or units: File &gt; Map this table's columns</source><translation>此日志需要列或单位的映射：文件 &gt; 映射此表格的列</translation></message>
+<message><source>No twin</source><translation>无孪生体</translation></message>
 </context>
 </TS>

@@ -19,12 +19,12 @@ _NEEDS = {
 
 
 def opener(connection: Connection, joints: tuple[str, ...]) -> Opener:
-    offered = {each.name: each for each in entry_points(group=GROUP)}
-    offered |= {name: EntryPoint(name, f"{__package__}.{name}_driver:{kind}", GROUP) for name, kind in _OURS.items()}
-    if connection.kind not in offered:
+    offered = {each.name.lower(): each for each in entry_points(group=GROUP)}
+    offered |= {name: EntryPoint(name, f"{__package__}.{name}_driver:{own}", GROUP) for name, own in _OURS.items()}
+    if (kind := connection.kind.lower()) not in offered:
         raise WrongValue(f"there is no driver {connection.kind!r}; the drivers are {listed(offered)}", "driver.kind")
     try:
-        return partial(offered[connection.kind].load(), connection, joints)
+        return partial(offered[kind].load(), connection, joints)
     except ImportError as error:
-        advice = _NEEDS.get(connection.kind, "install it")
+        advice = _NEEDS.get(kind, "install it")
         raise InputError(f"the {connection.kind} driver needs {error.name or error}: {advice}") from error

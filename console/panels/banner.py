@@ -76,6 +76,7 @@ class Banner(QWidget):
         self.setLayout(whole := line(self._plate, line(controls, below, vertical=True, spacing=1)))
         whole.setStretch(0, 1)
         whole.setStretch(1, 3)
+        self._show_buttons()  # or the window would open wide enough for all of them and the note that replaces them
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         narrow, ways = self.width() < _NARROW, QBoxLayout.Direction

@@ -2,17 +2,21 @@ PYTHON ?= python3
 export PYTHON
 BIN := .venv/bin
 
-.PHONY: run test test-drivers test-slow lint bench bundle translations dev
+.PHONY: run test test-window test-drivers test-slow lint style types bench bundle translations dev
 
 run:
 	@sh packaging/setup.sh
 	@PATH="$(CURDIR)/$(BIN):$$PATH" twindeck demo
 
-test: lint
+# Tests that drive a window get the machine to themselves, but for mypy, which runs in their pauses.
+test: style
 	$(BIN)/coverage run -m pytest -q tests/twin/agent/test_supervisor.py tests/twin/agent/test_limits.py
 	$(BIN)/coverage report
-	$(BIN)/pytest -n 2 --dist worksteal --ignore tests/system -k '(not installation or wheel_from_the_sdist) and not -slow'
-	$(BIN)/pytest tests/system
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not window' -k '(not installation or wheel_from_the_sdist) and not -slow'
+	$(MAKE) --no-print-directory -j 2 types test-window
+
+test-window: dev
+	$(BIN)/pytest -m window
 
 # These two take too long for every run.
 test-drivers: dev
@@ -25,11 +29,15 @@ test-drivers: dev
 test-slow: dev
 	$(BIN)/pytest tests/installation tests/console/test_docs.py
 
-lint: dev
+lint: style types
+
+style: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+types: dev
+	nice -n 19 $(BIN)/mypy
 
 bench:
 	@sh packaging/setup.sh bench

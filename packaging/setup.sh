@@ -32,6 +32,7 @@ wanted="$(cat pyproject.toml packaging/constraints.txt | cksum) $(pwd)"
 stamp=".venv/installed-$extra"
 [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && exit 0
 [ -x .venv/bin/pip ] || "$PYTHON" -m venv .venv
-.venv/bin/python -m pip install --quiet --constraint packaging/constraints.txt --editable ".${extra:+[$extra]}"
-.venv/bin/python -m compileall -q console twin comms resources  # as a wheel's installation does
+.venv/bin/python -m pip install --quiet --no-compile --constraint packaging/constraints.txt --editable ".${extra:+[$extra]}"
+# pip would compile on one core. Like pip, this passes over the few library files that are meant for another Python.
+.venv/bin/python -m compileall -qq -j 0 .venv/lib console twin comms resources || true
 echo "$wanted" | tee .venv/installed- >"$stamp"

@@ -52,7 +52,9 @@ def quick(page):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("page", filter(commands_in, PAGES), ids=lambda page: page.stem + "-slow" * (not quick(page)))
+@pytest.mark.parametrize(
+    "page", [*filter(commands_in, PAGES)], ids=lambda page: page.stem + "-slow" * (not quick(page))
+)
 def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     given(twindeck, recording)

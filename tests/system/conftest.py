@@ -9,6 +9,13 @@ from twindeck.console.window import Window
 from twindeck.twin.monitor.desk import Desk
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "console" in item.fixturenames:
+            item.add_marker("window")
+
+
 class Driver:
     """Works a real window as a person does."""
 

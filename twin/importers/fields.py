@@ -1,7 +1,6 @@
 """The numbers in a bag's other topics, as signals to plot."""
 
 import dataclasses
-import json
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
 from twindeck.twin.arrays import Floats
+from twindeck.twin.logs import documents
 from twindeck.twin.logs.batch import Batch, Integers, Topic
 from twindeck.twin.logs.joint_log import Signals
 
@@ -59,8 +59,8 @@ class Fields:
 
 
 def _reader(topic: Topic) -> Callable[[bytes], object] | None:
-    if topic.encoding == "json":
-        return json.loads
+    if topic.encoding in documents.ENCODINGS:
+        return partial(documents.read, topic)
     if topic.encoding not in ("cdr", "ros1") or topic.name.strip("/") in ("rosout", "rosout_agg", "parameter_events"):
         return None
     try:
@@ -89,5 +89,5 @@ def _leaves(value: object, path: str, depth: int) -> Iterator[tuple[str, float]]
             yield from _leaves(item, f"{path}/{getattr(item, 'child_frame_id', index)}", depth - 1)
     elif depth and (isinstance(value, dict) or dataclasses.is_dataclass(value)):
         for name, item in (value if isinstance(value, dict) else vars(value)).items():
-            if name != "header" and not name.isupper():
+            if name not in ("header", "timestamp") and not name.isupper():
                 yield from _leaves(item, f"{path}/{name}", depth - 1)

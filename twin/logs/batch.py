@@ -16,8 +16,9 @@ Integers = NDArray[np.int64]
 class Topic:
     name: str
     type: str  # as ROS 2 spells it: sensor_msgs/msg/JointState
-    encoding: str  # cdr, ros1, json, or one that cannot be read
+    encoding: str  # cdr, ros1, json, protobuf, or one that cannot be read
     definition: str = ""
+    descriptors: bytes = b""  # protobuf's definition
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,27 @@
-"""Decodes joint states, and the reference in a controller's state, from ROS 2, ROS 1 and JSON.
+"""Decodes joint states, and the reference in a controller's state, from ROS 2, ROS 1, JSON and protobuf.
 
 Messages that are laid out alike are read together, as one array. Each is checked against the layout, and whatever
 differs is read on its own. Bytes after the last field are ignored: some ROS 2 releases leave junk there.
 """
 
-import json
 import struct
+from typing import Annotated
 
 import msgspec
 import numpy as np
 
 from twindeck.comms.messages import MAX_JOINTS
 from twindeck.twin.arrays import Mask
+from twindeck.twin.logs import documents
 from twindeck.twin.logs.batch import Batch, Topic, rows_at
 from twindeck.twin.logs.ros_messages import JOINT_STATE
 from twindeck.twin.logs.track import Row, Track, joined
 
 CONTROLLER_STATE = "control_msgs/msg/JointTrajectoryControllerState"
 _MEASURED = ("position", "velocity", "effort")
+_FOXGLOVE = "foxglove.JointStates"
 _MOST_LAYOUTS = 4
+_Unsigned = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 
 
 class _Layout:
@@ -63,24 +66,49 @@ class _Layout:
         self.size += -(self.size - 4) % size if self._aligned else 0
 
 
-class _Json(msgspec.Struct):
+class _Stamp(msgspec.Struct):
+    """Protobuf's two names, and those of Foxglove's JSON."""
+
+    seconds: _Unsigned = 0
+    nanos: _Unsigned = 0
+    sec: _Unsigned = 0
+    nsec: _Unsigned = 0
+
+
+class _Joint(msgspec.Struct):
+    name: str
+    position: float | None = None
+    velocity: float | None = None
+    effort: float | None = None
+
+
+class _ByJoint(msgspec.Struct):
+    """As ``foxglove.JointStates`` has it."""
+
+    joints: list[_Joint]
+    timestamp: _Stamp = msgspec.field(default_factory=_Stamp)
+
+
+class _ByQuantity(msgspec.Struct):
+    """As ``sensor_msgs/JointState`` has it."""
+
     position: list[float | None]
-    name: list[str] = []
+    name: list[str]
     velocity: list[float | None] = []
     effort: list[float | None] = []
     command: list[float | None] = []
 
 
 def has_joints(topic: Topic, payload: bytes) -> bool:
-    if topic.encoding == "json":
-        return b'"name"' in payload and _row_of(topic, payload) is not None
+    if topic.encoding in documents.ENCODINGS:
+        return topic.type == _FOXGLOVE or _row_of(topic, payload) is not None
     return topic.encoding in ("cdr", "ros1") and topic.type in (JOINT_STATE, CONTROLLER_STATE)
 
 
 def decode(topic: Topic, batch: Batch, layouts: int = _MOST_LAYOUTS) -> Track:
     """The messages that can be read, in their order. With no ``layouts``, every one is read on its own."""
     pending, parts, places = np.arange(len(batch)), [], []
-    for _ in range(layouts * (topic.encoding != "json")):
+    for _ in range(layouts * (topic.encoding not in documents.ENCODINGS)):
         if not len(pending):
             break
         try:
@@ -126,10 +154,8 @@ def _read_alike(layout: _Layout, batch: Batch) -> tuple[Mask, Track]:
 
 def _row_of(topic: Topic, payload: bytes) -> tuple[int, Row] | None:
     try:
-        if topic.encoding == "json":
-            content = msgspec.structs.asdict(msgspec.convert(json.loads(payload), _Json))
-            names = _checked(tuple(content.pop("name")), len(content["position"]))
-            return 0, (names, {name: values for name, values in content.items() if len(values) == len(names)})
+        if topic.encoding in documents.ENCODINGS:
+            return _row_in(documents.read(topic, payload))
         layout = _Layout(topic, payload)
     except (ValueError, struct.error, RecursionError):
         return None
@@ -137,6 +163,19 @@ def _row_of(topic: Topic, payload: bytes) -> tuple[int, Row] | None:
     form = f"{layout.order}{len(layout.names)}d"
     values = {name: struct.unpack_from(form, payload, start) for name, start in layout.values.items()}
     return seconds * 10**9 + nanoseconds, (layout.names, values)
+
+
+def _row_in(document: object) -> tuple[int, Row]:
+    if isinstance(document, dict) and "joints" in document and "position" not in document:
+        state = msgspec.convert(document, _ByJoint)
+        at, names = state.timestamp, _checked(tuple(each.name for each in state.joints), len(state.joints))
+        values = {name: [getattr(each, name) for each in state.joints] for name in _MEASURED}
+        if all(each is None for column in values.values() for each in column):
+            raise ValueError("the joints are only listed")
+        return (at.seconds + at.sec) * 10**9 + at.nanos + at.nsec, (names, values)
+    content = msgspec.structs.asdict(msgspec.convert(document, _ByQuantity))
+    names = _checked(tuple(content.pop("name")), len(content["position"]))
+    return 0, (names, {name: values for name, values in content.items() if len(values) == len(names)})
 
 
 def _checked(names: tuple[str, ...], positions: int) -> tuple[str, ...]:

@@ -113,8 +113,12 @@ class McapFile:
         elif opcode == Opcode.CHANNEL:
             channel = records.Channel.read(_stream(body))
             known = self._schemas.get(channel.schema_id)
-            kind, definition = (known.name, known.data.decode(errors="replace")) if known else ("", "")
-            self.topics[channel.id] = Topic(channel.topic, ros2_spelling(kind), channel.message_encoding, definition)
+            kind, data = (ros2_spelling(known.name), known.data) if known else ("", b"")
+            self.topics[channel.id] = (
+                Topic(channel.topic, kind, "protobuf", descriptors=data)
+                if channel.message_encoding == "protobuf"
+                else Topic(channel.topic, kind, channel.message_encoding, data.decode(errors="replace"))
+            )
 
 
 def ros2_spelling(kind: str) -> str:

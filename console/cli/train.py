@@ -45,8 +45,7 @@ def train(
 
     if recipe and recipe not in RECIPES:
         raise InputError(f"there is no recipe {recipe!r}; the recipes are {listed(RECIPES)}")
-    if not all(map(find_spec, ("torch", "onnxscript", "safetensors"))):
-        raise InputError("training needs torch: in the twindeck folder, run pip install '.[train]'")
+    _require("torch", "onnxscript", "safetensors")
     files, ranges = [incident_file(text) for text in incidents or ()], Randomisation.read(randomisation)
     with progress("Training", tied=tied) as advance, closing(Workers(ray)) as workers:
         cases = [reproducing.case_in(path, None, calibration) for path in files]
@@ -64,30 +63,17 @@ def train(
             if not parent:
                 raise InputError("name the version to start from with --from")
             bundle = Bundle(registry.find_version(parent, {each.hash for each in own}).data())
-            known = (
-                *(each.scenario for each in cases),
-                *(each for each in library(PackedTwin.of(model).hash) if each.required),
-            )
-            taught = list({each.name: each for each in known}.values())
+            required = (each for each in library(PackedTwin.of(model).hash) if each.required)
+            taught = list({each.name: each for each in (*(case.scenario for case in cases), *required)}.values())
             shown = corrections_in(list(dict.fromkeys([*files, *(corrections or ())])), model, bundle.manifest)
-            data, steps = (
-                imitation.fine_tune(
-                    model, bundle, name, taught, shown, ranges, workers, seed=seed, episodes=episodes, progress=advance
-                ),
-                len(shown[0]),
+            steps = len(shown[0])
+            data = imitation.fine_tune(
+                model, bundle, name, taught, shown, ranges, workers, seed=seed, episodes=episodes, progress=advance
             )
     version = registry.register(data)
-    content = {
-        "name": version.name,
-        "hash": version.hash,
-        "cases": [each.name for each in taught],
-        "corrections": steps,
-    }
-    show(
-        content,
-        [f"Trained {name} ({version.hash[:12]}) on {len(taught)} cases and {steps} corrected steps. Gate it next."],
-        as_json=as_json,
-    )
+    content = {"name": name, "hash": version.hash, "cases": [each.name for each in taught], "corrections": steps}
+    told = f"Trained {name} ({version.hash[:12]}) on {len(taught)} cases and {steps} corrected steps. Gate it next."
+    show(content, [told], as_json=as_json)
 
 
 def dataset(
@@ -96,7 +82,13 @@ def dataset(
     tied: Tied = False,
 ) -> None:
     """Write recorded episodes as a LeRobot dataset, with a flag on each frame in which an operator drove."""
+    _require("pyarrow")
     from twindeck.twin.training.dataset import write_dataset
 
     with progress("Writing", tied=tied):
         show(None, [f"Wrote {write_dataset(logs, out)} episodes to {out}"], as_json=False)
+
+
+def _require(*packages: str) -> None:
+    if missing := next((each for each in packages if not find_spec(each)), None):
+        raise InputError(f"this needs {missing}: in the twindeck folder, run pip install '.[train]'")

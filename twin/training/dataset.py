@@ -1,6 +1,5 @@
 """Recorded episodes as a LeRobot dataset, version 3."""
 
-import itertools
 import json
 import tempfile
 from collections.abc import Sequence
@@ -8,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow.parquet
 
-from twindeck.comms.messages import EpisodeEnded
+from twindeck.comms.messages import Description, EpisodeEnded
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.training.recorded import Step, episodes_in
 
 FPS = 50
+_TASK = "Put the part in the goal"
 _FILE = Path("chunk-000") / "file-000.parquet"
 _PANDAS_INDEX = {
     "index_columns": ["task"],
@@ -29,65 +30,59 @@ def write_dataset(logs: Sequence[Path], folder: Path) -> int:
     """Returns how many episodes it has. The folder appears only once it is whole."""
     if folder.exists():
         raise InputError(f"{folder} already exists: choose another name")
-    descriptions = [Recording(path).described()[0] for path in logs]
-    joints, task = descriptions[0].joints, "Put the part in the goal"
-    if any(each.joints != joints for each in descriptions):
+    robot, *others = (Recording(path).described()[0] for path in logs)
+    if any(each.joints != robot.joints for each in others):
         raise InputError("the recordings are of robots with different joints")
-    episodes = [
-        _frames(index, *each) for index, each in enumerate(each for path in logs for each in episodes_in(path, FPS))
-    ]
-    if not episodes:
+    recorded = (each for path in logs for each in episodes_in(path, FPS))
+    if not (episodes := [_frames(index, *each) for index, each in enumerate(recorded)]):
         raise InputError("the recordings have no whole episode")
     frames = pl.concat(episodes).with_columns(index=pl.int_range(pl.len()), task_index=pl.lit(0, pl.Int64))
-    names = {"observation.state": joints, "action": joints, "observation.environment_state": ("x", "y", "z", "yaw")}
-    features = {
-        name: {"dtype": "float32", "shape": [len(names[name])], "names": names[name], "unit": "SI"}
-        if name in names
-        else {"dtype": str(kind).lower().replace("boolean", "bool"), "shape": [1], "names": None}
+    statistics = {name: _statistics(frames[name]) for name in frames.columns}
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder.absolute().parent) as scratch:
+        draft = Path(scratch) / "dataset"
+        frames.write_parquet(draft / "data" / _FILE, mkdir=True)
+        _listing(episodes).write_parquet(draft / "meta" / "episodes" / _FILE, mkdir=True)
+        # LeRobot takes a task's text from the pandas index, which polars cannot write.
+        tasks = pyarrow.table({"task_index": [0], "task": [_TASK]}, metadata={"pandas": json.dumps(_PANDAS_INDEX)})
+        pyarrow.parquet.write_table(tasks, draft / "meta" / "tasks.parquet")
+        for name, content in (("info", _info(robot, frames, len(episodes))), ("stats", statistics)):
+            (draft / "meta" / f"{name}.json").write_text(json.dumps(content, indent=2), encoding="utf-8")
+        draft.rename(folder)
+    return len(episodes)
+
+
+def _listing(episodes: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    ends = np.cumsum([0, *map(len, episodes)])
+    in_first_file = {f"{part}/{name}_index": 0 for part in ("data", "meta/episodes") for name in ("chunk", "file")}
+    spans = {"length": np.diff(ends), "dataset_from_index": ends[:-1], "dataset_to_index": ends[1:]}
+    about = {"episode_index": np.arange(len(episodes)), "tasks": [[_TASK]] * len(episodes)}
+    return pl.DataFrame(about | spans | in_first_file)
+
+
+def _info(robot: Description, frames: pl.DataFrame, episodes: int) -> dict[str, object]:
+    part = "x", "y", "z", "yaw"
+    vectors = {"observation.state": robot.joints, "action": robot.joints, "observation.environment_state": part}
+    features: dict[str, object] = {
+        name: {"dtype": str(kind).lower().replace("boolean", "bool"), "shape": [1], "names": None}
         for name, kind in frames.schema.items()
     }
-    ends = np.cumsum([0, *map(len, episodes)]).tolist()
-    listing = [
-        {
-            "episode_index": index,
-            "tasks": [task],
-            "length": end - start,
-            "dataset_from_index": start,
-            "dataset_to_index": end,
-        }
-        | {f"{part}/{name}_index": 0 for part in ("data", "meta/episodes") for name in ("chunk", "file")}
-        for index, (start, end) in enumerate(itertools.pairwise(ends))
-    ]
-    info = {
+    for name, names in vectors.items():
+        features[name] = {"dtype": "float32", "shape": [len(names)], "names": names, "unit": "SI"}
+    return {
         "codebase_version": "v3.0",
-        "robot_type": descriptions[0].name,
-        "total_episodes": len(episodes),
+        "robot_type": robot.name,
+        "total_episodes": episodes,
         "total_frames": len(frames),
         "total_tasks": 1,
         "chunks_size": 1000,
         "data_files_size_in_mb": 100,
         "video_files_size_in_mb": 200,
         "fps": FPS,
-        "splits": {"train": f"0:{len(episodes)}"},
+        "splits": {"train": f"0:{episodes}"},
         "data_path": "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet",
         "video_path": None,
         "features": features,
     }
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder.absolute().parent) as scratch:
-        draft = Path(scratch) / "dataset"
-        for table, path in (
-            (frames, draft / "data" / _FILE),
-            (pl.DataFrame(listing), draft / "meta" / "episodes" / _FILE),
-        ):
-            table.write_parquet(path, mkdir=True)
-        # LeRobot reads the tasks with pandas, and takes their text from the index.
-        pl.DataFrame({"task_index": [0], "task": [task]}).write_parquet(
-            draft / "meta" / "tasks.parquet", metadata={"pandas": json.dumps(_PANDAS_INDEX)}
-        )
-        for name, content in (("info", info), ("stats", {name: _statistics(frames[name]) for name in frames.columns})):
-            (draft / "meta" / f"{name}.json").write_text(json.dumps(content, indent=2), encoding="utf-8")
-        draft.rename(folder)
-    return len(episodes)
 
 
 def _frames(index: int, episode: EpisodeEnded, steps: list[Step]) -> pl.DataFrame:
@@ -108,6 +103,5 @@ def _frames(index: int, episode: EpisodeEnded, steps: list[Step]) -> pl.DataFram
 
 def _statistics(column: pl.Series) -> dict[str, list[float]]:
     values = column.to_numpy().reshape(len(column), -1).astype(float)
-    return {name: getattr(values, name)(axis=0).tolist() for name in ("min", "max", "mean", "std")} | {
-        "count": [len(values)]
-    }
+    found = {name: getattr(values, name)(axis=0).tolist() for name in ("min", "max", "mean", "std")}
+    return found | {"count": [len(values)]}

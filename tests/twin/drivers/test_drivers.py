@@ -95,18 +95,30 @@ def test_a_real_ur_log_arrives_as_it_was_recorded(rig, shared, twindeck, tmp_pat
     )
 
 
-@pytest.mark.parametrize(("environment", "script"), [("ros2", "ros2.py"), ("lerobot", "feetech.py")])
-def test_a_driver_conforms_in_its_own_environment(environment, script):
-    python = Path(sys.prefix) / environment / "bin" / "python"
-    if not python.exists():
+def run_in(environment, *arguments, folder):
+    if not (python := Path(sys.prefix) / environment / "bin" / "python").exists():
         pytest.skip("make test-drivers installs ROS 2 and LeRobot")
-    done = subprocess.run(
-        ["unshare", "--map-root-user", "--net", python, "-P", Path(__file__).with_name("rigs") / script],
-        capture_output=True,
-        text=True,
-        env=os.environ | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"},
-    )
+    quiet = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "HF_HUB_OFFLINE": "1", "HF_HOME": str(folder / "cache")}
+    command = ["unshare", "--map-root-user", "--net", python, "-P", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, cwd=folder, env=os.environ | quiet)
+
+
+@pytest.mark.parametrize(("environment", "script"), [("ros2", "ros2.py"), ("lerobot", "feetech.py")])
+def test_a_driver_conforms_in_its_own_environment(environment, script, tmp_path):
+    done = run_in(environment, Path(__file__).with_name("rigs") / script, folder=tmp_path)
     assert done.stdout.splitlines()[-1:] == ["conforms"], done.stderr
+
+
+def test_lerobot_loads_an_exported_dataset(twindeck, recording, tmp_path):
+    twindeck("dataset", recording, "--out", tmp_path / "set")
+    script = """
+from lerobot.datasets.lerobot_dataset import LeRobotDataset
+frames = LeRobotDataset("local/picks", root="set")
+print(len(frames), frames[5]["task"], tuple(frames[5]["action"].shape), frames[5]["intervention"].item())
+"""
+    done = run_in("lerobot", "-c", script, folder=tmp_path)
+    count = twindeck("info", tmp_path / "set", "--json").json["samples"]
+    assert done.stdout == f"{count} Put the part in the goal (7,) False\n", done.stderr
 
 
 class Pretender:

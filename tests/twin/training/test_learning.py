@@ -4,6 +4,7 @@ import zipfile
 import gymnasium
 import numpy as np
 import polars as pl
+import pyarrow.parquet
 import pytest
 import torch
 from gymnasium.utils.env_checker import check_env
@@ -95,15 +96,10 @@ def test_a_takeover_becomes_corrections_and_flagged_frames_of_a_dataset(twindeck
     for message in (*(Asset(*each) for each in agent.assets.items()), agent.description):
         recorder.write(message)
     agent.emit, script = recorder.write, {100: TakeOver(), 110: Jog(), 700: HandBack()}
+    script |= dict.fromkeys(range(111, 200), Jog())
+    script |= dict.fromkeys(range(200, 700, 10), Jog(velocity=(0, 0.09, 0, 0, 0, 0)))
     for tick in range(4500):
-        if order := script.get(
-            tick,
-            Jog(velocity=(0, 0.09, 0, 0, 0, 0))
-            if 200 <= tick < 700 and not tick % 10
-            else Jog()
-            if 110 < tick < 200
-            else None,
-        ):
+        if order := script.get(tick):
             agent.request(ana, order, agent.time, agent.time)
         agent.tick(agent.time)
     recorder.close()
@@ -112,9 +108,9 @@ def test_a_takeover_becomes_corrections_and_flagged_frames_of_a_dataset(twindeck
 
     assert "Wrote 2 episodes" in twindeck("dataset", log, "--out", tmp_path / "set").out
     frames = pl.read_parquet(tmp_path / "set/data/chunk-000/file-000.parquet")
-    assert frames.group_by("episode_index").agg(pl.sum("intervention")).sort("episode_index")[
-        "intervention"
-    ].to_list() == [60, 0]
+    flagged = frames.group_by("episode_index", maintain_order=True).agg(pl.sum("intervention"))
+    assert flagged["intervention"].to_list() == [60, 0]
+    assert pyarrow.parquet.read_schema(tmp_path / "set/meta/tasks.parquet").pandas_metadata["index_columns"] == ["task"]
     ours, again = (twindeck("info", each, "--json").json for each in (log, tmp_path / "set"))
     assert (again["joints"], again["episodes"], again["warnings"]) == (ours["joints"], 2, [])
     assert twindeck("dataset", log, "--out", tmp_path / "set").failed_with("already exists")

@@ -19,10 +19,8 @@ _LOGS = "Logs (*.mcap *.db3 *.bag *.active *.zstd *.csv *.tsv *.txt *.parquet me
 def choose_logs(
     parent: QWidget, chosen: Callable[[list[Path]], object], *, many: bool = False, folder: bool = False
 ) -> None:
-    dialog, modes = (
-        _file_dialog(parent, "Choose logs" if many else "Open a log", recordings_folder(), _LOGS),
-        QFileDialog.FileMode,
-    )
+    dialog = _file_dialog(parent, "Choose logs" if many else "Open a log", recordings_folder(), _LOGS)
+    modes = QFileDialog.FileMode
     dialog.setFileMode(modes.Directory if folder else modes.ExistingFiles if many else modes.ExistingFile)
     dialog.filesSelected.connect(lambda names: chosen([Path(name) for name in names]))
     dialog.show()

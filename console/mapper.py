@@ -159,10 +159,8 @@ class Mapper(QDialog):
         try:
             self._plan = self._drawn_up()
             log = self._preview.tried(self._plan)
-            degrees, rate = (
-                np.degrees(np.nanmax(np.abs(log.values["position"]))),
-                (len(log.time) - 1) / max(log.time[-1], 1e-9),
-            )
+            degrees = np.degrees(np.nanmax(np.abs(log.values["position"])))
+            rate = (len(log.time) - 1) / max(log.time[-1], 1e-9)
             reach = f", with angles of up to {degrees:.3g}°" * (self.units["position"].currentText() in ("rad", "deg"))
             self.outcome.show_text(f"✓ The first rows read as {rate:.3g} Hz{reach}.", theme.now.text)
         except (InputError, ValueError, OSError) as error:

@@ -64,7 +64,9 @@ class Window(QMainWindow):
         self._closed: Callable[[], object] = partial(leave, True) if leave else desk.close
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # Qt's would offer to hide the Stop button
-        self.logs, self.jobs, self.tour = Logs(self, desk, self.open_beside, asks=asks), JobsBar(desk), TourBar(desk)
+        self.logs = Logs(self, desk, self.open_beside, asks=asks)
+        self.jobs = JobsBar(desk)
+        self.tour = TourBar(desk)
         breathe = QApplication.processEvents  # so that another window's Stop and jogging go on meanwhile
         self.workshop = Workshop(self, desk, self.jobs, self.logs.open)
         self.banner, self.viewport, self.timeline = Banner(desk), Viewport(desk), TimelinePanel(desk)
@@ -73,7 +75,9 @@ class Window(QMainWindow):
         breathe()
         self.incidents = IncidentsPanel(desk, self.jobs, self.workshop, self.logs.open)
         self.policies, self.episodes = PoliciesPanel(desk, self.workshop), EpisodesPanel(desk)
-        self.signals, self.record, self.calibration = SignalsPanel(desk), RecordPanel(desk), CalibrationPanel(desk)
+        self.signals = SignalsPanel(desk)
+        self.record = RecordPanel(desk)
+        self.calibration = CalibrationPanel(desk)
         self.teleop = TeleopPanel(desk) if desk.operator is not None else None
         breathe()
         self._arrange()

@@ -4,7 +4,7 @@ import copy
 import random
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from statistics import fmean
 from typing import Any
@@ -93,16 +93,12 @@ def _equally_good(twin: PackedTwin, version: Version, pool: int, workers: Worker
     pools = {
         each.name: ScenarioResult(each, *done[2 * index : 2 * index + 2]).pairs for index, each in enumerate(scenarios)
     }
-    verdicts = Counter(
-        judge(
-            {
-                name: [(b, a) if chance.random() < 0.5 else (a, b) for a, b in chance.choices(pairs, k=FEWEST_TRIALS)]
-                for name, pairs in pools.items()
-            },
-            {},
-        ).verdict
-        for _ in range(_RESAMPLES)
-    )
+
+    def drawn(pairs: Sequence[Any]) -> list[Any]:
+        return [(b, a) if chance.random() < 0.5 else (a, b) for a, b in chance.choices(pairs, k=FEWEST_TRIALS)]
+
+    gates = ({name: drawn(pairs) for name, pairs in pools.items()} for _ in range(_RESAMPLES))
+    verdicts = Counter(judge(each, {}).verdict for each in gates)
     note = f"of {_RESAMPLES} resampled gates; {verdicts['inconclusive'] / _RESAMPLES:.0%} inconclusive"
     return Figure(
         f"Gates that fail {version.name} against itself", 100 * verdicts["fail"] / _RESAMPLES, "%", at_most=5, note=note

@@ -103,11 +103,9 @@ class Rig:
             self._until(lambda: len(self._samples) > 100)
         else:
             usual = relay.delay
-            relay.delay, relay.stalled, relay.cut = (
-                chance.uniform(0.3, 0.6) if verb == "delay" else usual,
-                verb == "stall",
-                verb == "cut",
-            )
+            relay.delay = chance.uniform(0.3, 0.6) if verb == "delay" else usual
+            relay.stalled = verb == "stall"
+            relay.cut = verb == "cut"
             self._watch(seconds)
             relay.delay, relay.stalled, relay.cut = usual, False, False
 

@@ -61,11 +61,10 @@ def run(minutes: int = 60) -> Iterator[Figure]:
 
 def _states(cycle: Cycle, seconds: float) -> Iterator[Sample]:
     """Each with noise of its own, so that they compress as a real log does. One in the middle has a spike."""
-    samples, chance = [each for each in cycle.messages if isinstance(each, Sample)], np.random.default_rng(0)
-    values, rate = (
-        np.array([[each.position, each.velocity, each.effort] for each in samples]),
-        len(samples) / cycle.period,
-    )
+    samples = [each for each in cycle.messages if isinstance(each, Sample)]
+    chance = np.random.default_rng(0)
+    values = np.array([[each.position, each.velocity, each.effort] for each in samples])
+    rate = len(samples) / cycle.period
     count = round(seconds * rate)
     for first in range(0, count, len(samples)):
         for index, rows in enumerate(chance.normal(values, 1e-5)[: count - first].tolist(), first):

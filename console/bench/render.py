@@ -50,7 +50,10 @@ def _with_mujoco(path: Path, view: Floats, projection: Floats) -> tuple[float, M
     model, turn = mujoco.MjModel.from_xml_path(str(path)), np.linalg.inv(view)
     model.vis.global_.offwidth, model.vis.global_.offheight, model.vis.quality.offsamples = _WIDTH, _HEIGHT, 0
     model.vis.global_.fovy = 2 * np.degrees(np.arctan(1 / abs(projection[1, 1])))
-    solid, ghost, camera, (x, y, z) = mujoco.MjData(model), mujoco.MjData(model), mujoco.MjvCamera(), -turn[:3, 2]
+    solid = mujoco.MjData(model)
+    ghost = mujoco.MjData(model)
+    camera = mujoco.MjvCamera()
+    x, y, z = -turn[:3, 2]
     camera.lookat, camera.distance = turn[:3, 3] + (x, y, z), 1.0
     camera.azimuth, camera.elevation = np.degrees([np.arctan2(y, x), np.arcsin(z)])
     ghost.qpos += _GHOST_OFFSET

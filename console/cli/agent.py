@@ -123,9 +123,7 @@ def serve(version: str, port: Port = 5555, bind: Bind = LOOPBACK, tied: Tied = F
     from twindeck.twin.policy.registry import find_version
     from twindeck.twin.policy.serving import serve_bundle
 
-    address, bundle = (
-        Address.parse(f"tcp://{bind}:{port}"),
-        Bundle(find_version(version, {each.hash for each in open_cell("demo")[1]}).data()),
-    )
+    address = Address.parse(f"tcp://{bind}:{port}")
+    bundle = Bundle(find_version(version, {each.hash for each in open_cell("demo")[1]}).data())
     show(None, [f"Serving {bundle.manifest.name} at {address}"], as_json=False)
     serve_bundle(bundle, address, closing_event(tied=tied).is_set)

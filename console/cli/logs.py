@@ -16,12 +16,10 @@ def info(
 
     from twindeck.twin.monitor.sources import LogSource
 
-    source, ranges, samples, episodes = (
-        LogSource(log, Choices(robot, calibration, map_file)),
-        dict[str, list[float]](),
-        0,
-        0,
-    )
+    source = LogSource(log, Choices(robot, calibration, map_file))
+    ranges = dict[str, list[float]]()
+    samples = 0
+    episodes = 0
     joints: dict[str, None] = {}
     with progress("Reading") as advance:
         for piece in source.pieces():
@@ -40,7 +38,8 @@ def info(
         "warnings": warnings,
         "signals": {name: {"min": low, "max": high} for name, (low, high) in ranges.items()},
     }
-    rate, width = f" ({(samples - 1) / duration:.0f} Hz)" if duration else "", max(map(len, ranges), default=0)
+    rate = f" ({(samples - 1) / duration:.0f} Hz)" if duration else ""
+    width = max(map(len, ranges), default=0)
     lines = [
         f"{len(joints)} joints, {samples} samples, {duration:.2f} s{rate}" + f", {episodes} episodes" * bool(episodes)
     ]

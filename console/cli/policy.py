@@ -25,7 +25,8 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
 
     open_cell(robot or "demo")
     every = registered()
-    names, records = {each.hash: each.name for each in every}, {each.hash: line_record(each.hash) for each in every}
+    names = {each.hash: each.name for each in every}
+    records = {each.hash: line_record(each.hash) for each in every}
     found = [
         {
             "name": each.name,

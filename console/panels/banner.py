@@ -139,11 +139,9 @@ class Banner(QWidget):
         desk, status, operator = self._desk, self._desk.status, self._desk.operator
         reported = f"{status.mode.upper()} {status.policy if status.mode == 'policy' else ''}".strip() if status else ""
         if not desk.live:
-            title, detail, colours = (
-                "REPLAY",
-                f"then: {reported} · {_detail(status)}" if status else desk.title,
-                (theme.REPLAY, "white"),
-            )
+            title = "REPLAY"
+            detail = f"then: {reported} · {_detail(status)}" if status else desk.title
+            colours = theme.REPLAY, "white"
         elif not (operator.linked if operator else not desk.stale):
             age = time.monotonic() - operator.commander.heard if operator else desk.age
             title, detail, colours = "CONNECTING", "no answer yet", (theme.now.background, theme.now.dim)
@@ -184,10 +182,8 @@ class Banner(QWidget):
             self.score.show_text("Fidelity –", theme.now.dim)
             self.left_out.show_text("no data" if desk.stale else "no layer has a verdict")
             return
-        alarmed, missing = (
-            Verdict.ALARM in verdicts.values(),
-            [name for name, each in verdicts.items() if each not in JUDGED],
-        )
+        alarmed = Verdict.ALARM in verdicts.values()
+        missing = [name for name, each in verdicts.items() if each not in JUDGED]
         self.score.show_text(
             f"{'▲ ' if alarmed else ''}Fidelity {score:.0f}", theme.now.alarm if alarmed else theme.now.text
         )
@@ -204,7 +200,8 @@ class Banner(QWidget):
         held = "Give up\ncontrol" if mine else "Ask for\ncontrol" if status and status.holder else "Take over"
         relabel(self.take_over, held, mode not in ("", "stopped"))
         relabel(self.run, "Hand back" if mine else "Run", mine or mode == "hold")
-        previous, settled = status.previous if status else "", time.monotonic() - self._rolled_back > _ROLLBACK_PAUSE
+        previous = status.previous if status else ""
+        settled = time.monotonic() - self._rolled_back > _ROLLBACK_PAUSE
         target = f"\ncancel {status.pending}" if status and status.pending else f"\nto {previous}" if previous else ""
         relabel(self.roll_back, f"Roll back{target}", bool(mode and previous) and settled)
         self.reset.setEnabled(mode == "stopped")

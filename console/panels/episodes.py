@@ -41,9 +41,8 @@ class EpisodesPanel(QWidget):
     def refresh(self) -> None:
         desk, other, current = self._desk, self._desk.other, self._desk.store.episode_at(self._desk.playback.time)
         stores = [desk.store, *([other.store] if other and other.watch else ())]
-        if (
-            state := ([(each, len(each.episodes)) for each in stores], current, self.failures.isChecked())
-        ) != self._listed:
+        state = [(each, len(each.episodes)) for each in stores], current, self.failures.isChecked()
+        if state != self._listed:
             self._listed = state
             self.table.show_rows([self._row(store, each, current) for store in stores for each in self._nearby(store)])
         store, chosen = self._chosen()
@@ -103,10 +102,8 @@ class EpisodesPanel(QWidget):
         desk, (store, chosen) = self._desk, self._chosen()
         if store is None or chosen is None:
             return
-        current, watch = (
-            desk.store.episode_at(desk.playback.time),
-            desk.other.watch if desk.other and store is not desk.store else None,
-        )
+        current = desk.store.episode_at(desk.playback.time)
+        watch = desk.other.watch if desk.other and store is not desk.store else None
         began = current.start if current else desk.playback.time
         title = f"episode {chosen.episode.number}" + " of the other log" * (watch is not None)
         desk.compare(Comparison(title, store, chosen.start - began, watch))

@@ -32,7 +32,8 @@ class LayerCard(QWidget):
         super().__init__()
         self._desk, self._layer, self._metrics = desk, layer, metrics_of(layer)
         self._chosen, self._last_alarm = self._metrics[0], 0
-        self.verdict, self.summary = Text(size=14, bold=True, width=150), Text(size=12, colour=theme.now.dim)
+        self.verdict = Text(size=14, bold=True, width=150)
+        self.summary = Text(size=12, colour=theme.now.dim)
         self.missing = Text(size=12, colour=theme.now.dim)
         self.strip = Strip()
         grid, self._group = QGridLayout(), QButtonGroup(self)

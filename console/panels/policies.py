@@ -55,9 +55,8 @@ class PoliciesPanel(QWidget):
     def refresh(self) -> None:
         desk, status, operator, store = self._desk, self._desk.status, self._desk.operator, self._desk.store
         latest = store.episode_before(desk.playback.time)
-        if (
-            state := (time.monotonic() // _EVERY_SECONDS, store.layout, latest, self._states(), self._workshop.done)
-        ) != self._listed:
+        state = time.monotonic() // _EVERY_SECONDS, store.layout, latest, self._states(), self._workshop.done
+        if state != self._listed:
             self._listed = state
             self._list()
         chosen = self._known.get(self.table.chosen)

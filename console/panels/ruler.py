@@ -71,9 +71,8 @@ class Ruler(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         store, playback, (self._start, self._end) = self._desk.store, self._desk.playback, self.lens.span
         pixel = (self._end - self._start) / self.width()
-        if (
-            state := (store, store.events, self._start // pixel, self._end // pixel, store.end // pixel, self.size())
-        ) != self._drawn:
+        state = store, store.events, self._start // pixel, self._end // pixel, store.end // pixel, self.size()
+        if state != self._drawn:
             self._drawn, self._picture = state, QPixmap(self.size() * self.devicePixelRatioF())
             self._picture.setDevicePixelRatio(self.devicePixelRatioF())
             self._picture.fill(QColor(theme.now.background))
@@ -107,10 +106,8 @@ class Ruler(QWidget):
             5,
             ((each.time, each.cleared or store.end, theme.now.alarm, "", "") for each in store.alarms.values()),
         )
-        incidents, notes = (
-            [each.time for each in store.incidents.values()],
-            [each.time for each in store.notes if each.text],
-        )
+        incidents = [each.time for each in store.incidents.values()]
+        notes = [each.time for each in store.notes if each.text]
         for mark, colour, moments in (("◆", theme.now.text, incidents), ("▼", theme.now.twin, notes)):
             painter.setPen(QColor(colour))
             for x in {self._x(time) for time in moments if self._start <= time <= self._end}:

@@ -30,10 +30,8 @@ class SignalsPanel(QWidget):
         self.lens = Lens(lambda: desk.store, desk.playback, _LIVE_SECONDS if desk.live else None)
         self.charts: list[Chart] = []
         self._turn = 0
-        self.tree, self.search = (
-            SignalTree(),
-            QLineEdit(placeholderText=tr("Find a signal"), clearButtonEnabled=True),
-        )
+        self.tree = SignalTree()
+        self.search = QLineEdit(placeholderText=tr("Find a signal"), clearButtonEnabled=True)
         self.search.setAccessibleName(tr("Find a signal"))
         self.search.textChanged.connect(self.tree.search_for)
         self.search.returnPressed.connect(lambda: self.plot(self.tree.chosen()))

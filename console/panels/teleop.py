@@ -49,10 +49,8 @@ class TeleopPanel(QWidget):
         self.frames[desk.jogger.frame].setChecked(True)
         self.speeds[SPEEDS.index(desk.jogger.speed)].setChecked(True)
         self.state = Text(size=12, colour=theme.now.dim)
-        frame, speed = (
-            Text("Frame [M]", width=72, colour=theme.now.dim),
-            Text("   mm/s [1–4]", width=96, colour=theme.now.dim),
-        )
+        frame = Text("Frame [M]", width=72, colour=theme.now.dim)
+        speed = Text("   mm/s [1–4]", width=96, colour=theme.now.dim)
         settings = line(frame, *self.frames.values(), speed, *self.speeds, None, spacing=4)
         self.setLayout(line(settings, grid, self.state, None, vertical=True, margin=6))
 

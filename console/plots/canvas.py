@@ -36,7 +36,8 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.setBackground(theme.now.background)
         self.box = pg.ViewBox(enableMouse=False, enableMenu=False)
         self.box.disableAutoRange()
-        self.values, self.times = pg.AxisItem("left", linkView=self.box), pg.AxisItem("bottom", linkView=self.box)
+        self.values = pg.AxisItem("left", linkView=self.box)
+        self.times = pg.AxisItem("bottom", linkView=self.box)
         for axis in (self.values, self.times):
             axis.enableAutoSIPrefix(False)
             axis.setPen(theme.now.line)

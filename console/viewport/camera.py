@@ -33,7 +33,8 @@ class Camera:
     def axes(self) -> Floats:
         """Rows: right, up and backward, in the world frame."""
         azimuth, elevation = math.radians(self.azimuth), math.radians(self.elevation)
-        (ca, sa), (ce, se) = (math.cos(azimuth), math.sin(azimuth)), (math.cos(elevation), math.sin(elevation))
+        ca, sa = math.cos(azimuth), math.sin(azimuth)
+        ce, se = math.cos(elevation), math.sin(elevation)
         return np.array([[-sa, ca, 0], [-se * ca, -se * sa, ce], [ce * ca, ce * sa, se]])
 
     def view(self) -> Floats:

@@ -43,7 +43,8 @@ class Renderer:
     def load(self, solid: Sequence[Shape], ghost: Sequence[Shape], bodies: int, lines: Floats, faces: Floats) -> None:
         """``lines`` and ``faces`` are rows of position and colour."""
         self._activate()
-        self._solid, self._ghost = _BodyPass(solid, bodies, ghost=False), _BodyPass(ghost, bodies, ghost=True)
+        self._solid = _BodyPass(solid, bodies, ghost=False)
+        self._ghost = _BodyPass(ghost, bodies, ghost=True)
         self._lines, self._faces = _plain_program(lines), _plain_program(faces)
 
     def draw(self, size: QSize, camera: Camera, bodies: Floats, ghosts: Sequence[Floats]) -> QImage:
@@ -123,7 +124,8 @@ def _plain_program(rows: Floats) -> Any:
     if not len(rows):
         return None
     program = _program("plain")
-    program["a_position"], program["a_colour"] = rows[:, :3].astype(np.float32), rows[:, 3:].astype(np.float32)
+    program["a_position"] = rows[:, :3].astype(np.float32)
+    program["a_colour"] = rows[:, 3:].astype(np.float32)
     return program
 
 

@@ -28,11 +28,9 @@ class Scene:
         self._part = names.index(cell.task.part) if cell.task and cell.task.part in names else None
         self._links = arm.model.jnt_bodyid[arm.ids[: arm.chain]]
         self._other = rgba(theme.SCENE.overlay)
-        self._warning, self._ghost, self._grey = (
-            rgba(theme.CAUTION),
-            rgba(theme.SCENE.twin),
-            rgba(theme.SCENE.faint, 0.85),
-        )
+        self._warning = rgba(theme.CAUTION)
+        self._ghost = rgba(theme.SCENE.twin)
+        self._grey = rgba(theme.SCENE.faint, 0.85)
 
     def poses(self, desk: Desk) -> tuple[Floats, list[Floats]]:
         """For the measured robot and its surroundings, then for the twin and the overlay if there are any."""

@@ -16,10 +16,8 @@ def draw_a_robot() -> str:
     try:
         scene, renderer = Scene(model.arm, model.cell), Renderer()
         renderer.load(scene.shapes, scene.moving, scene.bodies, nothing, nothing)
-        camera, bodies = (
-            Camera.framing(scene.extent(model.arm.rest), "Overview"),
-            scene.tinted(model.arm.rest, np.zeros(4)),
-        )
+        camera = Camera.framing(scene.extent(model.arm.rest), "Overview")
+        bodies = scene.tinted(model.arm.rest, np.zeros(4))
         picture = renderer.draw(QSize(160, 120), camera, bodies, [])
     except (NoOpenGL, RuntimeError) as error:
         raise InputError(str(error)) from error

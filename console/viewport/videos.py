@@ -1,7 +1,7 @@
 """Cameras and videos, in step with the cursor: beside the robot, or in its place where there is no model."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt
@@ -19,8 +19,19 @@ if TYPE_CHECKING:
     from twindeck.twin.monitor.video import Projector
 
 _MOST = 4
-_Shot = tuple[str, QImage, bool, Camera | None]
-"""Its caption, its picture, whether that is stale, and where it was taken from."""
+_RGB = QImage.Format.Format_RGB888
+_CORNER = QPoint(6, 42)
+
+
+class _Shot(NamedTuple):
+    caption: str
+    picture: QImage
+    stale: bool
+    camera: Camera | None
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.caption, self.picture.cacheKey()
 
 
 class Videos(QWidget):
@@ -39,7 +50,7 @@ class Videos(QWidget):
         self.hide()
 
     def refresh(self) -> None:
-        desk, view = self._desk, self._view
+        desk = self._desk
         if desk.store.extras.clips is not self._clips:
             self.release()
             self._clips = desk.store.extras.clips
@@ -50,29 +61,8 @@ class Videos(QWidget):
         shots = [*self._from_videos(), *self._from_cameras()][:_MOST]
         self.setVisible(bool(shots))
         if shots:
-            across = self._large or desk.arm is None
-            room = (
-                QSize(view.width() - 12, view.height() - 90)
-                if across
-                else QSize(view.width() // 4, view.height() - 130)
-            )
-            cell = (
-                QSize(room.width() // len(shots), room.height())
-                if across
-                else QSize(room.width(), room.height() // len(shots))
-            )
-            self._cell = (QSize(4, 3) if shots[0][1].isNull() else shots[0][1].size()).scaled(
-                cell, Qt.AspectRatioMode.KeepAspectRatio
-            )
-            self._step = QPoint(self._cell.width(), 0) if across else QPoint(0, self._cell.height())
-            self.setGeometry(
-                QRect(QPoint(6, 42), self._cell).united(
-                    QRect(QPoint(6, 42) + self._step * (len(shots) - 1), self._cell)
-                )
-            )
-        if [(caption, picture.cacheKey()) for caption, picture, *_ in shots] != [
-            (each[0], each[1].cacheKey()) for each in self.shots
-        ]:
+            self._lay_out(len(shots), shots[0].picture)
+        if [each.key for each in shots] != [each.key for each in self.shots]:
             self.shots = shots
             self.update()
 
@@ -99,25 +89,26 @@ class Videos(QWidget):
                 painter.setPen(QColor(theme.SCENE.warning if stale else theme.SCENE.text))
                 painter.drawText(area, 0, f" {caption} ")
 
+    def _lay_out(self, count: int, first: QImage) -> None:
+        across = self._large or self._desk.arm is None
+        width = self._view.width()
+        height = self._view.height()
+        room = QSize((width - 12) // count, height - 90) if across else QSize(width // 4, (height - 130) // count)
+        self._cell = (QSize(4, 3) if first.isNull() else first.size()).scaled(room, Qt.AspectRatioMode.KeepAspectRatio)
+        self._step = QPoint(self._cell.width(), 0) if across else QPoint(0, self._cell.height())
+        self.setGeometry(QRect(_CORNER, self._cell).united(QRect(_CORNER + self._step * (count - 1), self._cell)))
+
     def _from_videos(self) -> Iterator[_Shot]:
         if self._projector is not None:
             self._projector.show(self._desk.playback.time)
             for name, picture in self._projector.pictures.items():
                 if isinstance(picture, str):
-                    yield f"{name}: {picture}", QImage(), True, None
+                    yield _Shot(f"{name}: {picture}", QImage(), True, None)
                     continue
                 if self._decoded.get(name, (None,))[0] is not picture:
-                    self._decoded[name] = (
-                        picture,
-                        QImage(
-                            picture.data,
-                            picture.shape[1],
-                            picture.shape[0],
-                            picture.strides[0],
-                            QImage.Format.Format_RGB888,
-                        ),
-                    )
-                yield name, self._decoded[name][1], False, None
+                    (height, width, _), stride = picture.shape, picture.strides[0]
+                    self._decoded[name] = picture, QImage(picture.data, width, height, stride, _RGB)
+                yield _Shot(name, self._decoded[name][1], False, None)
 
     def _from_cameras(self) -> Iterator[_Shot]:
         desk = self._desk
@@ -127,7 +118,7 @@ class Videos(QWidget):
                 self._decoded[camera.name] = taken, QImage.fromData(jpeg, "JPEG")  # type: ignore[arg-type]
             stale = not age <= camera.stale_after
             told = "no picture" if not jpeg else f"STALE {min(age, 1e6):.0f} s" if stale else f"{age:.1f} s old"
-            yield f"{camera.name} · {told}", self._decoded[camera.name][1] if jpeg else QImage(), stale, camera
+            yield _Shot(f"{camera.name} · {told}", self._decoded[camera.name][1] if jpeg else QImage(), stale, camera)
 
     def _paint_twin(self, painter: QPainter, area: QRect, camera: Camera) -> None:
         """Its joints and tool, as they were when the picture was taken."""

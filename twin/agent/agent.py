@@ -68,14 +68,11 @@ class Agent:
         self.dropped: Callable[[], dict[str, int]] = dict
         self.redescribed: Callable[[Description, dict[str, bytes]], None] = lambda description, assets: None
         cell, arm = model.cell, model.stock
-        self.journal, self.cell, self._model = journal, cell, model
+        self.journal, self.cell, self.period, self._model = journal, cell, driver.period, model
         self._calibrations = list(journal.memory.calibrations if journal.memory else ())
         memory, own = journal.memory, [Bundle.read(Path(name)) for name in cell.policies.bundles]
         self._intake = Intake(journal, own, arm, threaded=epoch is not None)
-        self._servers, self.period = (
-            [RemotePolicy(each, arm, cell.task) for each in cell.policies.servers],
-            driver.period,
-        )
+        self._servers = [RemotePolicy(each, arm, cell.task) for each in cell.policies.servers]
         every: list[Bundle | RemotePolicy] = [*self._intake.bundles, *self._servers]
         names = [each.manifest.name for each in every]
         history = [name for name in memory.history if name in names] if memory else []
@@ -178,9 +175,8 @@ class Agent:
         self._clerk.note_unless_repeated(console.name, "refusal", f"{order_name(order)} refused", refusal)
 
     def status(self, now: float) -> Status:
-        counts = (
-            self._clerk.repeats + Counter(self.dropped()) + Counter({"audit entry not on disk": self.journal.unwritten})
-        )
+        unwritten = Counter({"audit entry not on disk": self.journal.unwritten})
+        counts = self._clerk.repeats + Counter(self.dropped()) + unwritten
         return replace(
             self.controller.status(now, dict(counts)),
             calibration=self.description.calibration,
@@ -207,11 +203,8 @@ class Agent:
         try:
             if expired(stamp, now, _ORDER_EXPIRY):
                 raise InputError(_TOO_LATE)
-            known = (
-                next((each for each in versions.policies if each.hash == order.hash), None)
-                if order.hash
-                else versions.named(order.version)
-            )
+            hashed = (each for each in versions.policies if each.hash == order.hash)
+            known = next(hashed, None) if order.hash else versions.named(order.version)
             if known is None or known.manifest.name not in versions.history:
                 check_gate(order, versions.active, self.description.model)
             self._release, self._deployer = "", (console.name, grounds(order))
@@ -269,13 +262,9 @@ class Agent:
             return str(error)[:1000]
         self._calibrations, before = history, self.description.calibration
         self._use(model)
-        names = (name[:12] or "none" for name in (before, self.description.calibration))
-        self._clerk.note(
-            console.name,
-            "calibration",
-            "Calibration {} from {} to {}".format("changed" if new else "reverted", *names),
-            "",
-        )
+        before, after = (name[:12] or "none" for name in (before, self.description.calibration))
+        what = f"Calibration {'changed' if new else 'reverted'} from {before} to {after}"
+        self._clerk.note(console.name, "calibration", what, "")
         return ""
 
     def _remembered(self, history: list[str]) -> Model:
@@ -294,10 +283,8 @@ class Agent:
             policies=(*(each.info for each in bundles), *(each.info for each in self._servers)),
             edition=self.description.edition + 1,
         )
-        self.description, self.assets = (
-            model.describe(described),
-            {each.hash: each.data for each in bundles} | model.assets,
-        )
+        self.description = model.describe(described)
+        self.assets = {each.hash: each.data for each in bundles} | model.assets
         self.redescribed(self.description, self.assets)
 
     def _pass_on(self, message: Streamed) -> None:

@@ -105,10 +105,8 @@ class _Problem:
         spreads[-2:] = float("tilt" in names)
         payload, most = np.zeros((size, 4)), 0.15 * mass.sum()
         last = slice(10 * chain - 10, 10 * chain)
-        payload[last, 0], payload[last][1:4, 1:] = (
-            most * point_mass(tool_in_last_link(self.arm)),
-            0.03 * most * np.eye(3),
-        )
+        payload[last, 0] = most * point_mass(tool_in_last_link(self.arm))
+        payload[last][1:4, 1:] = 0.03 * most * np.eye(3)
         return np.hstack([np.diag(spreads)[:, spreads > 0], payload])
 
     def split(self, estimate: Floats) -> tuple[Floats, Floats]:

@@ -29,10 +29,8 @@ def excitation(model: Model, start: Floats) -> JointLog:
     for _ in range(_CANDIDATES):
         hertz = np.geomspace(0.06, 0.7, _HARMONICS)[:, None] * chance.uniform(0.8, 1.25, (_HARMONICS, chain))
         sizes = chance.uniform(0.5, 1, hertz.shape) / hertz**0.8
-        shape = fade[:, None] * (
-            sizes * np.sin(math.tau * (hertz * time[:, None, None] + chance.random(hertz.shape)))
-        ).sum(axis=1)
-        swing = checker.largest(shape)
+        waves = sizes * np.sin(math.tau * (hertz * time[:, None, None] + chance.random(hertz.shape)))
+        swing = checker.largest(fade[:, None] * waves.sum(axis=1))
         best = max(best, swing, key=lambda each: float(np.log(each.std(axis=0) + 1e-9).sum()))
     if not best.any():
         raise InputError("the cell's limits leave no room to move around the starting pose: give another --start")

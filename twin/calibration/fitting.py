@@ -95,13 +95,11 @@ def _score(stock: Model, fitted: Model, windows: Windows, unseen: list[Indices],
     kinematics, time, command = Kinematics(stock.arm), windows.time, windows.command
 
     def error(guess: Callable[[Indices], Floats]) -> float:
-        distances = [
-            np.linalg.norm(kinematics.move(guessed) - kinematics.move(measured))
-            for rows in unseen
-            for guessed, measured in list(zip(guess(rows), windows.position[rows], strict=True))[
-                :: len(rows) // 100 + 1
-            ]
-        ]
+        distances = []
+        for rows in unseen:
+            every = len(rows) // 100 + 1
+            for guessed, measured in zip(guess(rows)[::every], windows.position[rows][::every], strict=True):
+                distances.append(np.linalg.norm(kinematics.move(guessed) - kinematics.move(measured)))
         return float(np.nan_to_num(1000 * np.mean(distances), nan=1e6).clip(max=1e6))
 
     def run(model: Model) -> Callable[[Indices], Floats]:

@@ -51,7 +51,10 @@ class _Observed:
 
     def add(self, log: JointLog, progress: Progress) -> None:
         model, chain, blocks = self._model, self._model.arm.chain, Blocks.of(self._model.arm)
-        residuals, physical, smoother, lag = Residuals(model), PhysicalLayer(model), Smoother(), LagWatch(_LEAST_LAG)
+        residuals = Residuals(model)
+        physical = PhysicalLayer(model)
+        smoother = Smoother()
+        lag = LagWatch(_LEAST_LAG)
 
         def work() -> None:
             for run in blocks.take():

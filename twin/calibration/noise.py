@@ -59,7 +59,8 @@ def learn_noise(rows: Sequence[Smoothed], excited: Mask, moving_mass: float) -> 
 
 def _largest_apparent_changes(rows: Sequence[Smoothed], spreads: Floats) -> Floats:
     """The most payload, then friction in each joint, that any two seconds of the healthy log seem to show."""
-    spans, shapes = np.array([row.span for row in rows]), np.array([row.signatures for row in rows]) / spreads[:, None]
+    spans = np.array([row.span for row in rows])
+    shapes = np.array([row.signatures for row in rows]) / spreads[:, None]
     sigmas = np.clip(np.array([row.error for row in rows]) / spreads, -3, 3)
     pulls, weights = (
         (each.sum(axis=2) * spans[:, None]).cumsum(axis=0) for each in (shapes * sigmas[:, None], shapes**2)

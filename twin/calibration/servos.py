@@ -168,12 +168,10 @@ class ServoFit:
             away = np.append((trial.figures - self._stock)[free], trial.delay) / spread
             cost = share * len(errors[0]) * float(np.log(size).sum()) + 0.5 * away @ away
             if cost < guess.cost:
-                guess.figures, guess.delay, guess.cost, guess.damping = (
-                    trial.figures,
-                    trial.delay,
-                    cost,
-                    guess.damping / 4,
-                )
+                guess.figures = trial.figures
+                guess.delay = trial.delay
+                guess.cost = cost
+                guess.damping = guess.damping / 4
                 weights = np.sqrt(share / (size * np.maximum(np.abs(errors[0]), 0.3 * size)))
                 slopes = (
                     (errors[1:] - errors[0])

@@ -65,10 +65,8 @@ def _delays(log: JointLog, chain: int) -> Iterable[float]:
     for rows in np.split(np.arange(len(log.time)), np.flatnonzero(np.diff(log.time // 0.2)) + 1):
         if len(rows) > 3 and (spans := np.diff(log.time[rows])).min() > 0:
             ahead = (command - position)[rows]
-            speed, ahead = (
-                np.diff((command + position)[rows] / 2, axis=0) / spans[:, None],
-                (ahead[1:] + ahead[:-1]) / 2,
-            )
+            speed = np.diff((command + position)[rows] / 2, axis=0) / spans[:, None]
+            ahead = (ahead[1:] + ahead[:-1]) / 2
             if (speed**2).sum(axis=1).mean() > 0.1:
                 yield max(float((ahead * speed).sum() / (speed**2).sum()), 0.0)
 

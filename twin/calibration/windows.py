@@ -43,17 +43,9 @@ class Windows:
             position, command = log.quantity("position"), log.quantity("command")
             states = motion(arm, log.time, position, log.quantity("velocity"))
             command = states[0] + arm.difference(unwrapped(arm, held(command, states[0])), states[0])
-            fresh = (
-                log.time
-                - held(
-                    np.where(np.isnan(log.quantity("command")[:, :1]), np.nan, log.time[:, None]), np.full(1, -np.inf)
-                )[:, 0]
-            )
-            good = (
-                np.isfinite(position[:, : arm.chain]).all(axis=1)
-                & (fresh < 0.1)
-                & (np.diff(log.time, prepend=-1.0) > 0)
-            )
+            commanded = np.where(np.isnan(log.quantity("command")[:, :1]), np.nan, log.time[:, None])
+            fresh = log.time - held(commanded, np.full(1, -np.inf))[:, 0] < 0.1
+            good = np.isfinite(position[:, : arm.chain]).all(axis=1) & fresh & (np.diff(log.time, prepend=-1.0) > 0)
             times.append(log.time[good] + clock)
             tables.append(np.stack([*states, command])[:, good])
             clock += log.time[-1] + 2 * GAP_SECONDS

@@ -71,11 +71,9 @@ class CameraWatch:
         if joint is None or now < self._began:
             return
         low = self._arm.low.item(joint)
-        travel, opening, wanted = (
-            self._arm.high.item(joint) - low,
-            position.item(joint) - low,
-            command.item(joint) - low,
-        )
+        travel = self._arm.high.item(joint) - low
+        opening = position.item(joint) - low
+        wanted = command.item(joint) - low
         if not (opening - wanted > 0.3 * travel and wanted < 0.02 * travel):
             self._gripped_at = math.inf, math.inf
             self._release()

@@ -61,7 +61,8 @@ class LagWatch:
         """The shift that explains the mismatch, zero if none is needed, and None if nothing can be said."""
         recent = [each for each in list(self._history)[-round(_WINDOW / 0.02) :] if each[0] > now - _WINDOW]
         measured, twin = np.array([each[1] for each in recent]), np.array([each[2] for each in recent])
-        travel, mismatch = math.sqrt(measured.var(axis=0).sum()), float(np.square(measured - twin).sum(axis=1).mean())
+        travel = math.sqrt(measured.var(axis=0).sum())
+        mismatch = float(np.square(measured - twin).sum(axis=1).mean())
         if travel < _LEAST_TRAVEL:
             return None
         speed = (

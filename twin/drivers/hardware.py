@@ -148,7 +148,8 @@ class Hardware:
 
         if not abs(reading.time + self._offset - now) < _SAME_CLOCK:
             self._offset = now - reading.time
-        moment, position = max(reading.time + self._offset, self._last.time + 1e-6), spread(reading.position)
+        moment = max(reading.time + self._offset, self._last.time + 1e-6)
+        position = spread(reading.position)
         if self._written is not None:  # a gripper that the driver does not have is taken to be where it was told
             position[self._absent] = self._written[self._absent]
         velocity = spread(reading.velocity)

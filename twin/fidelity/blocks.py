@@ -119,7 +119,8 @@ class Blocks:
         if self._last is None:
             times, bounds = np.array(self._times[:count]), 0 * bounds
         else:
-            times, rows = np.array([self._last[0], *self._times[:count]]), np.concatenate([self._last[1], rows])
+            times = np.array([self._last[0], *self._times[:count]])
+            rows = np.concatenate([self._last[1], rows])
         if len(self._continuous):
             self._unwrap(rows)
         if (unknown := np.isnan(rows[1:, 1])).any():

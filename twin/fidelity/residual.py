@@ -42,9 +42,8 @@ class Residuals:
             return [None] * len(whole)
         velocity = filled(run.velocity, 0.0)
         acceleration = (velocity[run.ends] - velocity[run.starts]) / run.spans[:, None]
-        position, speed, effort = run.means(
-            np.concatenate([[run.position], [velocity], [run.effort]]).swapaxes(0, 1)
-        ).swapaxes(0, 1)
+        together = np.concatenate([[run.position], [velocity], [run.effort]]).swapaxes(0, 1)
+        position, speed, effort = run.means(together).swapaxes(0, 1)
         needed = self._dynamics.efforts(filled(position, arm.rest), speed, acceleration)
         rubbing = friction.from_terms(run.means(friction.terms(velocity)), needed.links, self.temperature)
         expected = needed.links + self._dynamics.armature * acceleration + rubbing

@@ -56,7 +56,8 @@ class Record:
         if not self.robot:
             return found
         count, durations = len(self.robot), [episode.duration for episode in self.robot if episode.success]
-        failures, exposure = count - len(durations), max(sum(episode.duration for episode in self.robot), 1e-3)
+        failures = count - len(durations)
+        exposure = max(sum(episode.duration for episode in self.robot), 1e-3)
         found["success_low"], found["success_high"] = wilson(len(durations), count)
         found |= {"success_rate": len(durations) / count, "episodes": count, "failure_rate": failures / exposure}
         if durations:

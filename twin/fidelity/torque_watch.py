@@ -93,10 +93,8 @@ class TorqueWatch:
         """The joint speeds that move the touched link along the ``contact``, at up to a metre a second."""
         if self._case is None:
             return np.zeros(len(self._least) - 1)
-        levers, direction = (
-            self._case.rows[-1].row.levers[self._case.link],
-            self.contact / (math.hypot(*self.contact) + 1e-9),
-        )
+        levers = self._case.rows[-1].row.levers[self._case.link]
+        direction = self.contact / (math.hypot(*self.contact) + 1e-9)
         return np.array(np.linalg.solve(levers @ levers.T + 1e-3 * np.eye(3), direction) @ levers)
 
     @property

@@ -17,7 +17,8 @@ _CONNECT_SECONDS, _EPISODE_SECONDS = 5.0, 60.0
 
 
 def release(commander: Commander, text: str, reason: str, progress: Callable[[float], object]) -> Reply:
-    description, status = commander.ask(Describe(), _CONNECT_SECONDS).description, commander.ask(Ping()).status
+    description = commander.ask(Describe(), _CONNECT_SECONDS).description
+    status = commander.ask(Ping()).status
     if description is None or status is None or description.watch_only:
         return commander.ask(Deploy(text, reason))
     own = [each for each in description.policies if each.name.lower() == text.lower() or each.hash == text]

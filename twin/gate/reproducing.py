@@ -128,10 +128,8 @@ def reproduce(
     if not own:
         verdict, advice = "another policy", untrainable
     elif recurs:
-        verdict, advice = (
-            "reproduced",
-            untrainable or "Add it to the scenarios. Remove the cause, or train a version that copes.",
-        )
+        verdict = "reproduced"
+        advice = untrainable or "Add it to the scenarios. Remove the cause, or train a version that copes."
     elif case.failed:
         verdict, advice = "not reproduced", f"The twin lacks a factor that made the robot fail. {untrainable}".strip()
     else:
@@ -183,11 +181,9 @@ def _state(path: Path, model: Model, time: float, episode: EpisodeAt | None) -> 
         raise InputError(f"{path} lacks the arm's commands, the policy or the camera's view of the part at that moment")
     seen = [each for each in seen if each.captured >= sample.time - 1e-6][:3] or seen[-1:]
     kinematics, grip = Kinematics(model.arm), sample.command[-1]
-    tool, (x, y, z), yaw = (
-        kinematics.move(np.array(sample.position)),
-        np.mean([each.position for each in seen], axis=0).tolist(),
-        seen[0].yaw,
-    )
+    tool = kinematics.move(np.array(sample.position))
+    x, y, z = np.mean([each.position for each in seen], axis=0).tolist()
+    yaw = seen[0].yaw
     if (
         grip < sample.position[-1] - 0.002 and math.dist(tool, seen[0].position) < 0.04
     ):  # the fingers centre what they hold

@@ -71,10 +71,8 @@ class Stage:
         conditions = scenario.changes.applied(
             base or self.calibrated, arm.joints[: arm.chain], self._across + math.pi * (self._heading > 0)
         )
-        (low, high), shares = (
-            np.array([self.task.parts_from.low, self.task.parts_from.high]),
-            np.array([*scenario.area, (0, 1)]),
-        )
+        low, high = np.array([self.task.parts_from.low, self.task.parts_from.high])
+        shares = np.array([*scenario.area, (0, 1)])
         world.parts_from = msgspec.convert(
             dict(zip(("low", "high"), (low + shares.T * (high - low)).tolist(), strict=True)), Box
         )
@@ -116,7 +114,8 @@ class Stage:
             while mishaps and mishaps[0][0] <= world.time:
                 world.apply(replace(world.conditions, **mishaps.pop(0)[1]))
             trial.advance(5)
-            hits, limited = hits + (bool(controller.motion.limiting) and not limited), bool(controller.motion.limiting)
+            hits = hits + (bool(controller.motion.limiting) and not limited)
+            limited = bool(controller.motion.limiting)
             if emit is not None:
                 emit(controller.status(world.time, {}))
         missed = tuple(name for name, met in trial.outcome.criteria.items() if not met)
@@ -139,10 +138,8 @@ class Stage:
 
 class _Slowed:
     def __init__(self, policy: Policy, share: float) -> None:
-        self.manifest, self.hash = (
-            msgspec.structs.replace(policy.manifest, rate=share * policy.manifest.rate),
-            policy.hash,
-        )
+        self.manifest = msgspec.structs.replace(policy.manifest, rate=share * policy.manifest.rate)
+        self.hash = policy.hash
         self._policy = policy
 
     def act(self, observation: Floats) -> tuple[Floats, Floats]:

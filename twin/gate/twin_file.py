@@ -35,7 +35,8 @@ class PackedTwin(Struct, frozen=True):
         return hashlib.sha256(self.mjcf.encode()).hexdigest()
 
     def unpacked(self) -> Model:
-        arm, calibration = Arm(self.mjcf), Calibration.from_bytes(self.calibration, "it") if self.calibration else None
+        arm = Arm(self.mjcf)
+        calibration = Calibration.from_bytes(self.calibration, "it") if self.calibration else None
         return Model(from_json(self.cell), arm, arm).using(calibration)
 
 

@@ -19,11 +19,11 @@ def envelope(times: Floats, values: Floats, width: float) -> tuple[Floats, Float
     if 2 * len(edges) < len(times):
         starts = np.minimum(times.searchsorted(edges), len(times) - 1)
         starts = np.concatenate([[0], starts[1:][starts[1:] > starts[:-1]]])
-        low, high, first = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts), values[starts]
-        values, times = (
-            np.where(first - low < high - first, (low, high), (high, low)).T.ravel(),
-            times[starts].repeat(2),
-        )
+        low = np.fmin.reduceat(values, starts)
+        high = np.fmax.reduceat(values, starts)
+        first = values[starts]
+        values = np.where(first - low < high - first, (low, high), (high, low)).T.ravel()
+        times = times[starts].repeat(2)
     gaps = (times[1:] - times[:-1] > max(GAP_SECONDS, 3 * width)).nonzero()[0] + 1
     if not len(gaps):
         return times, values

@@ -179,10 +179,8 @@ class Store:
 
     def _tape_of(self, column: str, time: float) -> Tape | None:
         """Live, the frames reach further back than the samples."""
-        tape, framed = (
-            self.signals.get(column),
-            self.frames if column in self.frames.index and len(self.frames) else None,
-        )
+        tape = self.signals.get(column)
+        framed = self.frames if column in self.frames.index and len(self.frames) else None
         return (
             tape
             if tape is not None and (framed is None or tape.start <= max(time, framed.start) + _SAME_MOMENT)
@@ -192,15 +190,14 @@ class Store:
     def _add_series(self, series: Series) -> None:
         if new := [name for name in series.columns if name not in self.signals]:
             self.signals |= dict.fromkeys(new, tape := Tape(new, self._most))
-            self._samples, self.events = (
-                tape if series.joints and not len(self._samples) else self._samples,
-                self.events + 1,
-            )
+            self._samples = tape if series.joints and not len(self._samples) else self._samples
+            self.events = self.events + 1
         times, values = series.frames.arrays()
         for tape in dict.fromkeys(self.signals[name] for name in series.columns):
             own = values
             if tape.columns != series.columns:
-                given, missing = dict(zip(series.columns, values, strict=True)), np.full(len(times), np.nan, np.float32)
+                given = dict(zip(series.columns, values, strict=True))
+                missing = np.full(len(times), np.nan, np.float32)
                 own = np.array([given.get(name, missing) for name in tape.columns])
             self._append(tape, times, own)
 

@@ -97,7 +97,8 @@ class Tape:
     def outline(self, column: str, start: float, end: float, width: float) -> tuple[Floats, Floats]:
         """Enough points to draw a column with ``width`` seconds to the pixel, and every spike among them."""
         bins = self._bin_times[: max(len(self._starts) - 1, 0) * (CHUNK // _BIN)]
-        first, last = max(int(np.searchsorted(bins, start, "right")) - 1, 0), int(np.searchsorted(bins, end, "right"))
+        first = max(int(np.searchsorted(bins, start, "right")) - 1, 0)
+        last = int(np.searchsorted(bins, end, "right"))
         if last - first < 0.5 * (end - start) / width:
             times, values = self.between([column], start, end)
             return envelope(times, values[0], width)
@@ -150,25 +151,20 @@ class Tape:
         (times, values), count, bins = self._open, len(self._starts), CHUNK // _BIN
         if count * bins > len(self._bin_times):
             room = min(count + count // 2, self._slots + 1) * bins - len(self._bin_times)
-            self._bin_times, self._extremes = (
-                np.pad(self._bin_times, (0, room)),
-                np.pad(self._extremes, ((0, 0), (0, room), (0, 0))),
-            )
-        new, binned, number = (
-            slice((count - 1) * bins, count * bins),
-            values.reshape(-1, bins, _BIN),
-            count - 1 + self._dropped,
-        )
+            self._bin_times = np.pad(self._bin_times, (0, room))
+            self._extremes = np.pad(self._extremes, ((0, 0), (0, room), (0, 0)))
+        new = slice((count - 1) * bins, count * bins)
+        binned = values.reshape(-1, bins, _BIN)
+        number = count - 1 + self._dropped
         self._bin_times[new] = times[::_BIN]
-        self._extremes[:, new, 0], self._extremes[:, new, 1] = (
-            np.fmin.reduce(binned, axis=2),
-            np.fmax.reduce(binned, axis=2),
-        )
+        self._extremes[:, new, 0] = np.fmin.reduce(binned, axis=2)
+        self._extremes[:, new, 1] = np.fmax.reduce(binned, axis=2)
         self._recent[number], self._open, self._filled = self._open, self._blank(), 0
         if count > self._slots:
             self._recent.pop(self._dropped, None)
             self._dropped, self._starts = self._dropped + 1, self._starts[1:]
-            self._bin_times, self._extremes = np.roll(self._bin_times, -bins), np.roll(self._extremes, -bins, axis=1)
+            self._bin_times = np.roll(self._bin_times, -bins)
+            self._extremes = np.roll(self._extremes, -bins, axis=1)
             self.gaps = [gap for gap in self.gaps if gap[0] >= self._starts[0]]
         if len(self._recent) > _IN_MEMORY:
             self._spill(oldest := min(self._recent), self._recent.pop(oldest))

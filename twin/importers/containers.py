@@ -49,7 +49,8 @@ class BagFile:
 
     def _unpacked(self, stack: ExitStack) -> Path:
         """The file itself, or a copy if it is compressed, has a journal to be applied, or ends within a page."""
-        file, journal = stack.enter_context(self.path.open("rb")), self.path.with_name(f"{self.path.name}-wal")
+        file = stack.enter_context(self.path.open("rb"))
+        journal = self.path.with_name(f"{self.path.name}-wal")
         compressed, journalled = file.read(len(ZSTD)) == ZSTD, journal.is_file() and journal.stat().st_size
         if not (compressed or journalled or _torn_bytes(self.path)):
             return self.path

@@ -64,7 +64,10 @@ def from_dataset(root: Path, angles: str) -> JointLog:
     episode, stamps = column("episode_index"), column("timestamp")
     order = np.lexsort((stamps, episode))
     order = order[np.isfinite(episode + stamps)[order]]
-    state, action, episode, stamps = vectors(_STATE)[order], vectors(_ACTION)[order], episode[order], stamps[order]
+    state = vectors(_STATE)[order]
+    action = vectors(_ACTION)[order]
+    episode = episode[order]
+    stamps = stamps[order]
     if not state.size:
         raise InputError(f"{root} has no {_STATE}; its features are {listed(info.features, 30, 60)}")
     starts = np.flatnonzero(np.diff(episode, prepend=np.nan))
@@ -85,7 +88,8 @@ def from_dataset(root: Path, angles: str) -> JointLog:
     used = [name for name in sheets[0].names if name.startswith((_STATE, "timestamp")) or name.endswith("index")]
     shared = set.intersection(*(set(sheet.header) for sheet in sheets))
     others = {name: column(name.lower())[order] for name in sheets[0].others(used) if name in shared}
-    about, spans = _episodes(root), list(zip(numbers, began.tolist(), time[starts + counts - 1].tolist(), strict=True))
+    about = _episodes(root)
+    spans = list(zip(numbers, began.tolist(), time[starts + counts - 1].tolist(), strict=True))
     events: list[Break | EpisodeEnded] = [Break(start) for start in began[1:].tolist()]
     for (number, start, end), first, count in zip(spans, starts, counts, strict=True):
         outcome = (
@@ -141,7 +145,8 @@ def _paired(
         else np.nan * state
     )
     known = ~np.isnan(command + state).all(axis=0)
-    gap, size = np.nanmedian(np.abs(command - state)[:, known], axis=0), np.nanmax(np.abs(state[:, known]), axis=0)
+    gap = np.nanmedian(np.abs(command - state)[:, known], axis=0)
+    size = np.nanmax(np.abs(state[:, known]), axis=0)
     if not known.any() or np.median(gap - 0.25 * size) > 0:
         remarks.add("the actions are not positions of these joints, so they can only be plotted")
         return {"position": state}

@@ -63,10 +63,8 @@ class _Group:
         values = {name: np.where((age <= oldest)[:, None], each[last], np.nan) for name, each in self.values.items()}
         if self.kind == "reference":
             following = np.minimum(last + 1, len(self.time) - 1)
-            span, change = (
-                self.time[following] - self.time[last],
-                self.values["position"][following] - values["position"],
-            )
+            span = self.time[following] - self.time[last]
+            change = self.values["position"][following] - values["position"]
             usable = ((span > 0) & (span <= oldest))[:, None] & (np.abs(change) < 1)  # not across a wrap
             values["position"] += np.where(usable, change * (age / np.maximum(span, 1e-9))[:, None], 0.0)
         return values, age
@@ -169,7 +167,8 @@ class Merger:
     def _name(self, topic: str, joint: str) -> str:
         """Two topics may name different robots' joints alike."""
         if (topic, joint) not in self._names:
-            taken, prefix = joint in self._names.values(), topic.strip("/").removesuffix("/joint_states")[:80]
+            taken = joint in self._names.values()
+            prefix = topic.strip("/").removesuffix("/joint_states")[:80]
             self._names[topic, joint] = f"{prefix}/{joint}"[:200] if taken else joint
             if taken:
                 self._remarks.add(f"{topic} names the same joints as another topic, so its own begin with {prefix}/")
@@ -182,7 +181,8 @@ class Merger:
         if not self.began:
             steps = np.diff(lead.stamps[good])
             unusable = (steps == 0).sum() > 0.9 * len(steps) or jumps_about(steps / 1e9)
-            self._stamped, self._first_received = 2 * good.sum() > len(good) and not unusable, int(lead.received[0])
+            self._stamped = 2 * good.sum() > len(good) and not unusable
+            self._first_received = int(lead.received[0])
             self._zero = int(lead.stamps[good][0]) if self._stamped else self._first_received
             if not self._stamped:
                 why = "stand still or jump about" if unusable else "are zero or missing"

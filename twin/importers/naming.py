@@ -86,7 +86,8 @@ def is_header(names: list[str]) -> bool:
 def _meaning(name: str) -> tuple[str, str, str] | None:
     """The quantity, the style that this column shares with its siblings, and the joint."""
     words = re.findall(r"[^\W\d_]+|\d+", name)
-    numbers, rest = [word for word in words if word.isdecimal()], [word for word in words if not word.isdecimal()]
+    numbers = [word for word in words if word.isdecimal()]
+    rest = [word for word in words if not word.isdecimal()]
     rest = [part for word in rest for part in re.sub(r"^(joint|actual|target|cmd)(?=[a-z]{3})", r"\1 ", word).split()]
     said = [word for word in rest if word not in _COMMANDED | _MEASURED | _JOINT]
     if len(numbers) == 1 and rest and len(said) <= 1:

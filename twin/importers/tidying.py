@@ -104,7 +104,9 @@ def tidied(log: JointLog, source: object) -> JointLog:
         raise InputError(f"{source}: the time goes back {(steps < -JUMP_SECONDS).sum()} times; sort the rows by time")
     time, restarts = Clock(remarks).forward(time[rows] - time[rows[0]])
     order = np.argsort(time, kind="stable")
-    rows, time, events = rows[order], (time[order] - time.min()).round(9), tuple(Break(each) for each in restarts)
+    rows = rows[order]
+    time = (time[order] - time.min()).round(9)
+    events = tuple(Break(each) for each in restarts)
     if len(time) > 1 and np.median(np.diff(time)) >= 1:
         remarks.add(f"samples are {np.median(np.diff(time)):g} s apart: is the time really in seconds?")
     values = sane({name: array[rows] for name, array in log.values.items()}, remarks)

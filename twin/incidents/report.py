@@ -109,7 +109,9 @@ def _picture(store: Store, incident: Incident) -> dict[str, Any] | None:
     metric = METRICS.get(incident.diagnosis.metric if incident.diagnosis else "", METRICS["tool_error"])
     span = max(incident.end - incident.start, 1e-3)
     times, values = store.outline(metric.key, incident.start, incident.end, span / 150)
-    times, values, limit = times[np.isfinite(values)], values[np.isfinite(values)], store.limits.get(metric.key)
+    times = times[np.isfinite(values)]
+    values = values[np.isfinite(values)]
+    limit = store.limits.get(metric.key)
     if not len(values):
         return None
     top = max(float(values.max()), 1.2 * (limit or 0), 1e-9)

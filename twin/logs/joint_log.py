@@ -84,7 +84,8 @@ class JointLog:
 
     def messages(self) -> Iterator[Sample | Temperatures | Break | EpisodeEnded]:
         arrays = [None if np.isnan(each).all() else each for each in map(self.quantity, QUANTITIES)]
-        warmth, told = self.quantity("temperature"), math.inf if np.isnan(self.quantity("temperature")).all() else -1.0
+        warmth = self.quantity("temperature")
+        told = math.inf if np.isnan(self.quantity("temperature")).all() else -1.0
         events = deque(sorted(self.events, key=lambda each: each.time))
         for row, time in enumerate(self.time.tolist()):
             while events and events[0].time <= time - 1e-7 * isinstance(events[0], EpisodeEnded):

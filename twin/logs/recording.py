@@ -44,6 +44,7 @@ from twindeck.twin.logs.recorder import (
     log_time_at_zero,
 )
 from twindeck.twin.logs.traces import TRACED, Traces
+from twindeck.twin.logs.track import Track
 
 _DAMAGE = (struct.error, ValueError, RecursionError)
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {topic: msgspec.json.Decoder(kind) for kind, topic in TOPICS.items()}
@@ -147,25 +148,22 @@ class Recording:
                     events.append(message)
                 elif isinstance(message, TRACED):
                     traces.add((time - (self._zero or 0)) / 1e9, message)
-            pictures = []
-            for topic, time, data in batch.take(
-                batch.on({each.name for each in batch.topics.values() if each.type == ros.IMAGE and others})
-            ):
-                if (states := tracks.get(STATES)) and len(
-                    data
-                ) > ros.VECTOR_AT:  # its clock is that of the sample before
-                    (taken, jpeg), near = (
-                        ros.decode_image(data),
-                        max(int(np.searchsorted(states.received, time, "right")) - 1, 0),
-                    )
-                    placed = taken + float(self._placed(states.received[near]) - states.stamps[near] / 1e9)
-                    pictures.append(Picture(placed, topic.name.removeprefix(CAMERAS), jpeg))
             if states := tracks.get(STATES):
                 width, times = len(states.names), states.received
                 beside = {"command": commands.at(times, width), "temperature": warmth.at(times, width, lasting=True)}
                 values = {**states.values, **{name: array for name, array in beside.items() if array is not None}}
                 log = JointLog(states.names, self._placed(times), values, forces.at(times, 3))
-                yield replace(log, events=tuple(events), others=traces.drain(), pictures=tuple(pictures))
+                pictures = tuple(self._pictures(batch, states)) if others else ()
+                yield replace(log, events=tuple(events), others=traces.drain(), pictures=pictures)
+
+    def _pictures(self, batch: Batch, states: Track) -> Iterator[Picture]:
+        """Each is stamped on the clock of the sample before it."""
+        cameras = {each.name for each in batch.topics.values() if each.type == ros.IMAGE}
+        for topic, time, data in batch.take(batch.on(cameras) & (batch.ends - batch.starts > ros.VECTOR_AT)):
+            taken, jpeg = ros.decode_image(data)
+            near = max(int(np.searchsorted(states.received, time, "right")) - 1, 0)
+            offset = float(self._placed(states.received[near]) - states.stamps[near] / 1e9)
+            yield Picture(taken + offset, topic.name.removeprefix(CAMERAS), jpeg)
 
     def _placed(self, log_times: NDArray[np.int64]) -> Floats:
         return (log_times - (self._zero or 0)) / 1e9

@@ -21,7 +21,8 @@ class Traces:
             self._rows[tuple(values)].append((time, *values.values()))
 
     def drain(self) -> tuple[Signals, ...]:
-        tables, self._rows = {names: np.array(rows).T for names, rows in self._rows.items()}, defaultdict(list)
+        tables = {names: np.array(rows).T for names, rows in self._rows.items()}
+        self._rows = defaultdict(list)
         return tuple(Signals(table[0], dict(zip(names, table[1:], strict=True))) for names, table in tables.items())
 
 

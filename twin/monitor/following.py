@@ -115,10 +115,8 @@ class LiveMonitor:
         archive, alarm = self._archive, self._disk_alarm
         if archive is None:
             return
-        problem, self._dropped = (
-            archive.problem or "the disk is too slow" * (archive.dropped > self._dropped),
-            archive.dropped,
-        )
+        problem = archive.problem or "the disk is too slow" * (archive.dropped > self._dropped)
+        self._dropped = archive.dropped
         active = alarm is not None and alarm.cleared is None
         if problem and not active:
             words = f"Not recording ({problem})", "Free some disk space. Control is not affected."

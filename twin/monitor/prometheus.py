@@ -28,10 +28,8 @@ class Exporter:
             name: gauge(name, f"{name.capitalize()} since the monitor began.")
             for name in ("samples", "lost", "malformed")
         }
-        self._up, self._mode = (
-            gauge("up", "Whether data is arriving."),
-            gauge("mode", "1 for the present mode.", "mode", "policy"),
-        )
+        self._up = gauge("up", "Whether data is arriving.")
+        self._mode = gauge("mode", "1 for the present mode.", "mode", "policy")
         self._alarms = gauge("alarms", "Active alarms.", "cause")
         try:
             self._server = start_http_server(address.port, address.host, registry)[0]

@@ -81,9 +81,8 @@ class LogSource:
         """The same for a copy of the log, and for every part of one recording."""
         if self._recording is not None:
             return labels_of(self._recording.parts[0]).get("recording") or _fingerprint(self._recording.parts[0])
-        return hashlib.sha256(
-            self._first.time[:500].tobytes() + self._first.quantity("position")[:500].tobytes()
-        ).hexdigest()[:16]
+        opening = self._first.time[:500].tobytes() + self._first.quantity("position")[:500].tobytes()
+        return hashlib.sha256(opening).hexdigest()[:16]
 
     @property
     def clips(self) -> tuple[Clip, ...]:

@@ -40,9 +40,8 @@ class Projector:
             if not self._wanted.empty():
                 continue
             pictures: dict[str, Pixels | str] = dict.fromkeys((clip.camera for clip in self._clips), "no video")
-            for clip in {
-                each.camera: each for each in self._clips if each.start - 1e-3 <= time <= each.end + 0.1
-            }.values():
+            running = {each.camera: each for each in self._clips if each.start - 1e-3 <= time <= each.end + 0.1}
+            for clip in running.values():
                 try:
                     if clip.camera not in reels or reels[clip.camera].path != clip.path:
                         if clip.camera in reels:

@@ -16,6 +16,18 @@ from twindeck.twin.silence import silenced
 
 _GEOM = mujoco.mjtGeom
 _ITERATIONS = 60
+_ORIGIN = (0, 0, 0), (0, 0, 0, 1)
+_LINK_FIELDS = (
+    "linkMasses",
+    "linkCollisionShapeIndices",
+    "linkPositions",
+    "linkOrientations",
+    "linkInertialFramePositions",
+    "linkInertialFrameOrientations",
+    "linkParentIndices",
+    "linkJointTypes",
+    "linkJointAxis",
+)
 
 
 class BulletSimulation(Simulation):
@@ -73,12 +85,8 @@ class BulletSimulation(Simulation):
             self.position, self.velocity, torque = (np.array([each[index] for each in states]) for index in (0, 1, 3))
             self._feel()
         rotors = model.dof_armature[arm.dofs] * (self.velocity - before) / self._step
-        self.effort = (
-            torque
-            + rotors
-            + dry_friction * np.tanh(self.velocity / 0.003)
-            + model.dof_damping[arm.dofs] * self.velocity
-        )
+        dry = dry_friction * np.tanh(self.velocity / 0.003)
+        self.effort = torque + rotors + dry + model.dof_damping[arm.dofs] * self.velocity
         place, (x, y, z, w) = bullet.getBasePositionAndOrientation(self._part_id)
         self._part_pose[:] = *place, w, x, y, z
         arm.pose(self._data.qpos, self.position)
@@ -94,15 +102,11 @@ class BulletSimulation(Simulation):
         force = np.zeros(3)
         for contact in self._bullet.getContactPoints(self._robot):
             if contact[3] in self._hand:
-                force += (
-                    contact[9] * np.array(contact[7])
-                    + contact[10] * np.array(contact[11])
-                    + contact[12] * np.array(contact[13])
-                )
+                normal, _, pressing, size_1, friction_1, size_2, friction_2 = contact[7:14]
+                force += np.dot([pressing, size_1, size_2], [normal, friction_1, friction_2])
         self.wrist_force = max(self.wrist_force, math.hypot(*force))
 
     def _build(self) -> None:
-        """Each body is a link, with one more link fixed to it for each of its shapes."""
         bullet, model, data = self._bullet, self._model, self._data
         bullet.resetSimulation()
         bullet.setGravity(*model.opt.gravity)
@@ -120,61 +124,8 @@ class BulletSimulation(Simulation):
             model.body_mass[self.part], self._shape(own), -1, self._part_pose[:3], _xyzw(self._part_pose[3:])
         )
         self._rub(self._part_id, -1, own)
-        links: list[tuple[Any, ...]] = []
-        owners: list[tuple[int, int]] = []
-        for body in self._bodies:
-            parent = owners.index((model.body_parentid[body], -1)) + 1 if model.body_parentid[body] else 0
-            if model.body_jntnum[body] > 1 or model.jnt_pos[model.body_jntadr[body]].any() * model.body_jntnum[body]:
-                raise InputError("PyBullet needs at most one joint in each body, at its origin")
-            joint = model.body_jntadr[body]
-            kind = (
-                bullet.JOINT_FIXED
-                if joint < 0
-                else bullet.JOINT_PRISMATIC
-                if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE
-                else bullet.JOINT_REVOLUTE
-            )
-            links.append(
-                (
-                    model.body_mass[body],
-                    -1,
-                    model.body_pos[body],
-                    _xyzw(model.body_quat[body]),
-                    model.body_ipos[body],
-                    _xyzw(model.body_iquat[body]),
-                    parent,
-                    kind,
-                    model.jnt_axis[joint],
-                )
-            )
-            owners.append((body, -1))
-            for geom in (each for each in solid if model.geom_bodyid[each] == body):
-                links.append(
-                    (
-                        0,
-                        self._shape(geom),
-                        model.geom_pos[geom],
-                        _xyzw(model.geom_quat[geom]),
-                        (0, 0, 0),
-                        (0, 0, 0, 1),
-                        owners.index((body, -1)) + 1,
-                        bullet.JOINT_FIXED,
-                        (0, 0, 1),
-                    )
-                )
-                owners.append((body, geom))
-        names = (
-            "Masses",
-            "CollisionShapeIndices",
-            "Positions",
-            "Orientations",
-            "InertialFramePositions",
-            "InertialFrameOrientations",
-            "ParentIndices",
-            "JointTypes",
-            "JointAxis",
-        )
-        columns = {f"link{name}": list(column) for name, column in zip(names, zip(*links, strict=True), strict=True)}
+        links, owners = self._links(solid)
+        columns = {name: list(column) for name, column in zip(_LINK_FIELDS, zip(*links, strict=True), strict=True)}
         self._robot = bullet.createMultiBody(0, -1, -1, linkVisualShapeIndices=[-1] * len(links), **columns)
         self._dress(owners)
         for link, position, velocity in zip(self._joints, self.position, self.velocity, strict=True):
@@ -185,6 +136,28 @@ class BulletSimulation(Simulation):
             ends, nowhere = (self._robot, self._joints[leader], self._robot, link), (0, 0, 0)
             gear = bullet.createConstraint(*ends, bullet.JOINT_GEAR, (1, 0, 0), nowhere, nowhere)
             bullet.changeConstraint(gear, gearRatio=-1 / ratio, maxForce=1e4, erp=0.2)
+
+    def _links(self, solid: list[int]) -> tuple[list[tuple[Any, ...]], list[tuple[int, int]]]:
+        """One for each body, and one fixed to it for each of its shapes. An owner is a body, and a geom or -1."""
+        bullet, model = self._bullet, self._model
+        links, owners = list[tuple[Any, ...]](), list[tuple[int, int]]()
+        for body in self._bodies:
+            parent = owners.index((model.body_parentid[body], -1)) + 1 if model.body_parentid[body] else 0
+            joint = model.body_jntadr[body]
+            if model.body_jntnum[body] > 1 or (joint >= 0 and model.jnt_pos[joint].any()):
+                raise InputError("PyBullet needs at most one joint in each body, at its origin")
+            slides = model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE
+            kind = bullet.JOINT_FIXED if joint < 0 else bullet.JOINT_PRISMATIC if slides else bullet.JOINT_REVOLUTE
+            pose = model.body_pos[body], _xyzw(model.body_quat[body])
+            centre = model.body_ipos[body], _xyzw(model.body_iquat[body])
+            links.append((model.body_mass[body], -1, *pose, *centre, parent, kind, model.jnt_axis[joint]))
+            owners.append((body, -1))
+            carrier = len(owners)
+            for geom in (each for each in solid if model.geom_bodyid[each] == body):
+                pose = model.geom_pos[geom], _xyzw(model.geom_quat[geom])
+                links.append((0, self._shape(geom), *pose, *_ORIGIN, carrier, bullet.JOINT_FIXED, (0, 0, 1)))
+                owners.append((body, geom))
+        return links, owners
 
     def _dress(self, owners: list[tuple[int, int]]) -> None:
         """Bullet puts the links in an order of its own, and names each by the place that it was given in."""

@@ -64,10 +64,8 @@ def _write_servos(spec: Any, arm: Arm, servos: ServoModel) -> None:
     for index, name in enumerate(arm.joints):
         joint, servo = spec.joint(name), spec.actuators[arm.servos[index]]
         _write_joint(joint, servos.dry[index], servos.viscous[index], servos.armature[index])
-        servo.gainprm[0], servo.biasprm[1:3] = (
-            servos.stiffness[index],
-            (-servos.stiffness[index], -servos.damping[index]),
-        )
+        servo.gainprm[0] = servos.stiffness[index]
+        servo.biasprm[1:3] = -servos.stiffness[index], -servos.damping[index]
         joint.solimp_friction, joint.solref_friction = _FIRM_FRICTION, [0.004, 1]
         # At its force limit a servo's damping is no longer integrated implicitly, and a light joint would chatter.
         own = arm.model.dof_M0[arm.dofs[index]] - arm.model.dof_armature[arm.dofs[index]]

@@ -30,10 +30,8 @@ class Friction:
 
     def __init__(self, arm: Arm, fitted: EffortModel | None) -> None:
         self._coefficients, self._sliding_speed = np.zeros((len(arm.joints), 5)), SLIDING_SPEED
-        self._coefficients[:, 0], self._coefficients[:, 1] = (
-            arm.model.dof_frictionloss[arm.dofs],
-            arm.model.dof_damping[arm.dofs],
-        )
+        self._coefficients[:, 0] = arm.model.dof_frictionloss[arm.dofs]
+        self._coefficients[:, 1] = arm.model.dof_damping[arm.dofs]
         self._warming, self._reference = np.zeros((2, len(arm.joints)))
         if fitted is not None:
             chain = slice(arm.chain)

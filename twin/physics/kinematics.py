@@ -52,7 +52,9 @@ class Kinematics:
     def tool_at(self, positions: Floats) -> tuple[Floats, Floats, Floats]:
         """The tool's point, rotation and linear Jacobian, for each row of joint positions."""
         model, count = self.arm.model, len(positions)
-        points, rotations, jacobians = np.empty((count, 3)), np.empty((count, 3, 3)), np.empty((count, 3, model.nv))
+        points = np.empty((count, 3))
+        rotations = np.empty((count, 3, 3))
+        jacobians = np.empty((count, 3, model.nv))
         for index, position in enumerate(positions):
             points[index], rotations[index] = self.move(position), self._turn
             mujoco.mj_comPos(model, self.data)

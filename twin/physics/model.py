@@ -73,10 +73,8 @@ class Model:
 
     @property
     def drive(self) -> Drive:
-        servos, lead = (
-            self.calibration.servos if self.calibration else None,
-            self.arm.servo_damping / self.arm.stiffness,
-        )
+        servos = self.calibration.servos if self.calibration else None
+        lead = self.arm.servo_damping / self.arm.stiffness
         if servos is None:
             return Drive(self.cell.robot.delay, lead if self.cell.robot.feed_forward else None, 0 * lead, 0 * lead)
         return Drive(

@@ -44,12 +44,12 @@ class Regressor:
         data, bodies, count = kinematics.data, model.jnt_bodyid[arm.ids[: arm.chain]], len(position)
         self.inertial, self.diagonal = np.empty((2, count, arm.chain))
         axes, rates = np.empty((2, count, arm.chain, 6))
-        turns, places, centres = (
-            np.empty((count, arm.chain, 9)),
-            np.empty((count, arm.chain, 3)),
-            np.empty((count, arm.chain, 3)),
-        )
-        root, gravity, efforts = model.body_rootid[arm.tool_body], model.opt.gravity.copy(), np.zeros(model.nv)
+        turns = np.empty((count, arm.chain, 9))
+        places = np.empty((count, arm.chain, 3))
+        centres = np.empty((count, arm.chain, 3))
+        root = model.body_rootid[arm.tool_body]
+        gravity = model.opt.gravity.copy()
+        efforts = np.zeros(model.nv)
         own = model.M_rowadr[chain] + model.M_rownnz[chain] - 1
         model.opt.gravity = 0
         for row in range(count):
@@ -69,7 +69,8 @@ class Regressor:
         self.per_gravity: Floats = -model.body_subtreemass[bodies][:, None] * carried
         self._axes, self._places, self._turns = axes, places, turns.reshape(count, arm.chain, 3, 3)
         speeds, changes = velocity[:, : arm.chain, None], acceleration[:, : arm.chain, None]
-        self._twist, self._change = (axes * speeds).cumsum(axis=1), (axes * changes + rates * speeds).cumsum(axis=1)
+        self._twist = (axes * speeds).cumsum(axis=1)
+        self._change = (axes * changes + rates * speeds).cumsum(axis=1)
 
     def rigid(self, gravity: Floats) -> Floats:
         """(samples, chain): the model's efforts, without rotors and friction."""

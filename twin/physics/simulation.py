@@ -36,10 +36,8 @@ class Simulation:
             raise InputError(f"the task's part {part!r} is not a free body of the scene")
         self._part_pose, self._part_velocity = data.joint(joints[0]).qpos, data.joint(joints[0]).qvel
         self.part = int(model.jnt_bodyid[joints[0]])
-        parts, robot = (
-            model.geom_bodyid == self.part,
-            model.body_rootid[model.geom_bodyid] == model.body_rootid[arm.tool_body],
-        )
+        parts = model.geom_bodyid == self.part
+        robot = model.body_rootid[model.geom_bodyid] == model.body_rootid[arm.tool_body]
         self._sides: list[int] = (parts + 2 * robot).tolist()
         boxes = slice(model.body_bvhadr[self.part], model.body_bvhadr[self.part] + model.body_bvhnum[self.part])
         sized = (model.geom_size, model.geom_pos, model.geom_rbound, model.geom_aabb)

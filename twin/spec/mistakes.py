@@ -23,10 +23,8 @@ def converted(content: object, kind: type[_Content], within: str = "") -> _Conte
         expected = reduce(_inside, steps, msgspec.inspect.type_info(kind))
         expected = next(iter(getattr(expected, "types", ())), expected)
         if unknown := re.search(r"unknown field `(.*)`", text):
-            steps, text = (
-                [*steps, unknown[1]],
-                f"{text}; the keys are {listed((each.name for each in getattr(expected, 'fields', ())), 30)}",
-            )
+            steps = [*steps, unknown[1]]
+            text = f"{text}; the keys are {listed((each.name for each in getattr(expected, 'fields', ())), 30)}"
         elif values := getattr(expected, "values", ()):
             text = f"{text}; the values are {listed(map(repr, values))}"
         raise WrongValue(text[0].lower() + text[1:], ".".join(filter(None, (within, *steps)))) from error

@@ -51,11 +51,9 @@ class _Flattened(nn.Module):
 
     def __init__(self, inner: nn.Module, memory: Memory) -> None:
         super().__init__()
-        self.inner, self._shapes, self._single = (
-            inner,
-            [each.shape for each in _tensors(memory)],
-            isinstance(memory, Tensor),
-        )
+        self.inner = inner
+        self._shapes = [each.shape for each in _tensors(memory)]
+        self._single = isinstance(memory, Tensor)
 
     def forward(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, ...]:
         parts = torch.split(memory[0], [shape.numel() for shape in self._shapes])

@@ -29,10 +29,8 @@ class PickEnv(gymnasium.Env[_Observation, _Observation]):
     """
 
     def __init__(self, robot: str = "demo", randomisation: Path | None = None, curriculum: int = 0) -> None:
-        self._stage, self._ranges = (
-            Stage(PackedTwin.of(open_cell(robot)[0]), "mujoco"),
-            Randomisation.read(randomisation),
-        )
+        self._stage = Stage(PackedTwin.of(open_cell(robot)[0]), "mujoco")
+        self._ranges = Randomisation.read(randomisation)
         self._curriculum, self._episodes = curriculum, 0
         self._agent = _StandIn()
         self.observation_space = Box(-100.0, 100.0, (sum(FEATURES.values()),), np.float32)

@@ -43,10 +43,8 @@ def train(cell: Cell, name: str, recipe: Recipe, seed: int, progress: Progress) 
     random, mjcf = np.random.default_rng(seed), assemble(cell.robot)
     arm, world = Arm(mjcf), World(mjcf, cell.task, Conditions(), seed)
     manifest = plain_manifest(name, note=recipe.note, action_scale=recipe.style.action_scale)
-    lesson, network = (
-        Lesson(manifest, Teacher(world, cell.task, recipe.style), random),
-        GaussianPolicy(len(manifest.centre)),
-    )
+    lesson = Lesson(manifest, Teacher(world, cell.task, recipe.style), random)
+    network = GaussianPolicy(len(manifest.centre))
     for done in range(recipe.rounds):
         for episode in range(recipe.episodes):
             world.restart(randomised(random, arm.chain, recipe.randomisation), int(random.integers(2**62)), world.home)

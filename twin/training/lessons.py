@@ -81,10 +81,8 @@ def take_course(course: Course) -> tuple[Floats, Floats]:
         scenario = Scenario("training", "nominal")
         if course.cases and seed % 3:
             case = course.cases[int(random.integers(len(course.cases)))]
-            changes, start = (
-                case.changes.scaled(random.triangular(0.2, 1.1, 1.15)),
-                case.start if random.random() < 0.15 else None,
-            )
+            changes = case.changes.scaled(random.triangular(0.2, 1.1, 1.15))
+            start = case.start if random.random() < 0.15 else None
             scenario = Scenario("training", "incident", changes, start=start)
         lesson.give(stage.begin(lesson, scenario, seed, course.ranges.drawn(stage.model, random, course.progress)))
     return np.array(lesson.observations), np.array(lesson.actions)

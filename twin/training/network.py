@@ -24,7 +24,8 @@ class GaussianPolicy(nn.Module):
 
 def fit(network: GaussianPolicy, observations: Floats, actions: Floats, steps: int) -> None:
     """The mean by regression, and the spread by likelihood without disturbing the mean."""
-    inputs, targets = torch.tensor(observations, dtype=torch.float32), torch.tensor(actions, dtype=torch.float32)
+    inputs = torch.tensor(observations, dtype=torch.float32)
+    targets = torch.tensor(actions, dtype=torch.float32)
     optimiser = torch.optim.AdamW(network.parameters(), lr=5e-3, weight_decay=1e-2, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):

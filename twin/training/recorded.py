@@ -56,7 +56,10 @@ def corrections_in(paths: Sequence[Path], model: Model, manifest: Manifest) -> t
     """What the policy would have seen, and what the operator did, in takeovers that ended in a success."""
     if model.cell.task is None:
         raise InputError(f"{model.cell.name} has no task")
-    observer, kinematics, observations, actions = Observer(model.arm, model.cell.task), Kinematics(model.arm), [], []
+    observer = Observer(model.arm, model.cell.task)
+    kinematics = Kinematics(model.arm)
+    observations = []
+    actions = []
 
     def pose(step: Step) -> Floats:
         return np.append(kinematics.move(np.array(step.sample.command)), yaw_of(kinematics.tool_rotation))

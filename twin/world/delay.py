@@ -31,5 +31,6 @@ class DelayLine:
         self._wander += blend * (self._gust - self._wander)
         self._mean += min(max(delay - self._mean, -period / 2), period / 2)
         ticks, fraction = divmod(min(max(self._mean + jitter * self._wander, 0.0), MAX_DELAY) / period, 1.0)
-        (position, speed), older = history[self._newest - int(ticks)], history[self._newest - int(ticks) - 1]
+        position, speed = history[self._newest - int(ticks)]
+        older = history[self._newest - int(ticks) - 1]
         return position - fraction * period * speed, speed + fraction * (older[1] - speed)

@@ -173,11 +173,9 @@ class World:
 
     def _photograph(self) -> Percept:
         conditions = self.conditions
-        noise, part, tool = (
-            conditions.perception_noise,
-            self.simulation.part_position.tolist(),
-            self.simulation.tool_position,
-        )
+        noise = conditions.perception_noise
+        part = self.simulation.part_position.tolist()
+        tool = self.simulation.tool_position
         *errors, turn = self._camera.standard_normal(4).tolist()
         x, y, z = (
             place + offset + noise * error

@@ -96,9 +96,8 @@ class PlainStream:
             except (ValueError, RecursionError) as error:
                 self.malformed += 1
                 self.problem = f"{self._address} sends {frames[0].decode()} that cannot be read: {error}"
-        if (
-            time.monotonic() - self._heard > REBUILD_SECONDS and not self._alone
-        ):  # an oversized frame silences a socket for good
+        # An oversized frame silences a socket for good.
+        if time.monotonic() - self._heard > REBUILD_SECONDS and not self._alone:
             self.close()
             self._open()
         return received
@@ -148,15 +147,8 @@ class PlainStream:
             return [EpisodeStarted(now, number + 1, episode.policy, "")]
         criteria = episode.criteria | ({} if episode.success is None else {"success": episode.success})
         self._episode = number + (began is None), None, ""
-        return [
-            EpisodeEnded(
-                now,
-                self._episode[0],
-                episode.policy or policy,
-                0.0 if began is None else min(abs(now - began), 1e6),
-                criteria,
-            )
-        ]
+        duration = 0.0 if began is None else min(abs(now - began), 1e6)
+        return [EpisodeEnded(now, self._episode[0], episode.policy or policy, duration, criteria)]
 
     def _merged(self, states: _JointStates) -> list[Received]:
         """The largest set of joints that come together makes the samples. Any other keeps its values while fresh."""

@@ -11,9 +11,12 @@ from typing import Any
 from unittest import mock
 
 import mujoco
+import mujoco.batch
+import numpy as np
 
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.loop import command
+from twindeck.twin.arrays import Floats
 from twindeck.twin.gate.gating import FEWEST_TRIALS, outcomes, seeds_for
 from twindeck.twin.gate.results import ScenarioResult
 from twindeck.twin.gate.scenario import Scenario, library
@@ -39,7 +42,7 @@ def run(pool: int = 40) -> Iterator[Figure]:
         )
     model, own = open_cell("demo")
     twin = PackedTwin.of(model)
-    yield _beside_bare_steps(twin, own[1])
+    yield from _beside_bare_steps(twin, own[1])
     with closing(Workers()) as workers:
         for version in own[:2]:
             yield _equally_good(twin, version, pool, workers)
@@ -53,7 +56,7 @@ def run(pool: int = 40) -> Iterator[Figure]:
         yield Figure(f"Success of {version.name} on PyBullet", 100 * bullet, "%", note=f"of 60; {usual:.0%} on MuJoCo")
 
 
-def _beside_bare_steps(twin: PackedTwin, version: Version) -> Figure:
+def _beside_bare_steps(twin: PackedTwin, version: Version) -> Iterator[Figure]:
     """Twenty trials, and then their physics alone: the same steps from the same states, with the recorded controls."""
     trials = Trials(twin, version.data(), Scenario("nominal", "nominal"), range(FEWEST_TRIALS))
     runs: list[tuple[Any, Any, list[Any]]] = []
@@ -67,6 +70,7 @@ def _beside_bare_steps(twin: PackedTwin, version: Version) -> Figure:
 
     with mock.patch("mujoco.mj_step", noting):
         run_trials(trials)
+    starts = [(data.qpos.copy(), data.qvel.copy()) for _, data, _ in runs]
     began = time.process_time()
     run_trials(trials)
     whole, began = time.process_time() - began, time.process_time()
@@ -75,7 +79,19 @@ def _beside_bare_steps(twin: PackedTwin, version: Version) -> Figure:
             step(model, data)
     bare, steps = time.process_time() - began, sum(len(controls) for *_, controls in runs)
     note = f"{1e6 * whole / steps:.0f} µs a step against {1e6 * bare / steps:.0f}"
-    return Figure("Rate of rollouts, against bare mj_step", 100 * bare / whole, "%", at_least=60, note=note)
+    yield Figure("Rate of rollouts, against bare mj_step", 100 * bare / whole, "%", at_least=60, note=note)
+    yield Figure("  a step of the same trials in mujoco.batch", 1e6 * _batched_step(starts, runs), "µs")
+
+
+def _batched_step(starts: Sequence[tuple[Floats, Floats]], runs: Sequence[tuple[Any, Any, list[Any]]]) -> float:
+    """CPU seconds, with all the trials in step for as long as the shortest lasts."""
+    batch = mujoco.batch.Batch(runs[0][0], nsim=len(runs), nthread=1)
+    batch.bind("qpos")[:], batch.bind("qvel")[:] = zip(*starts, strict=True)
+    ticks, controls = np.array(list(zip(*(each for *_, each in runs), strict=False))), batch.bind("ctrl")
+    began = time.process_time()
+    for controls[:] in ticks:
+        batch.step()
+    return (time.process_time() - began) / (len(ticks) * len(runs))
 
 
 def _equally_good(twin: PackedTwin, version: Version, pool: int, workers: Workers) -> Figure:

@@ -15,6 +15,7 @@ from twindeck.twin.gate.reproducing import changes_from
 from twindeck.twin.gate.scenario import Changes, Scenario
 from twindeck.twin.gate.stage import Trials, run_trials
 from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+from twindeck.twin.physics.model import Model
 
 PAIRS = (
     ("v1", ""),
@@ -37,16 +38,12 @@ def _measure(episodes: int, pair: tuple[str, str]) -> tuple[float, float, float,
     shift.run(_RECORDED_SECONDS)
     changes = changes_from(each for each in shift.alarms.values() if each.cause != "collision")  # which does not last
     bundle = next(each.data() for each in own if each.name == name)
-    twins = ((model, changes), (model.using(None), Changes()))
-    calibrated, nominal = (
-        fmean(
-            each.success
-            for each in run_trials(
-                Trials(PackedTwin.of(twin), bundle, Scenario("a", "nominal", given), range(episodes))
-            )
-        )
-        for twin, given in twins
-    )
+
+    def in_twin(twin: Model, given: Changes) -> float:
+        trials = Trials(PackedTwin.of(twin), bundle, Scenario("a", "nominal", given), range(episodes))
+        return fmean(each.success for each in run_trials(trials))
+
+    calibrated, nominal = in_twin(model, changes), in_twin(model.using(None), Changes())
     plant = fmean(each.success for each in on_plant(name, episodes, _SEED + 1, faults))
     return plant, calibrated, nominal, str(changes.differences)
 

@@ -51,11 +51,8 @@ class SignalTree(QTreeWidget):
         for group in self._groups():
             for item in _children(group):
                 signal = self.signals[item.data(0, _COLUMN)]
-                item.setHidden(
-                    not all(
-                        word in f"{signal.group} {tr(signal.title)} {signal.column}".lower() for word in self._words
-                    )
-                )
+                names = f"{signal.group} {tr(signal.title)} {signal.column}".lower()
+                item.setHidden(not all(word in names for word in self._words))
             group.setHidden(all(item.isHidden() for item in _children(group)))
             group.setExpanded(group.isExpanded() or bool(self._words))
 

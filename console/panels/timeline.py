@@ -36,19 +36,8 @@ class TimelinePanel(QWidget):
         self.live = button("LIVE", "Return to the present (End)", playback.follow)
         self.live.setFixedWidth(110)
         self.live.setVisible(desk.live)
-        self.setLayout(
-            line(
-                self.back,
-                self.play,
-                self.forward,
-                self.failure,
-                self.speed,
-                self.track,
-                self.clock,
-                self.live,
-                margin=5,
-            )
-        )
+        buttons = self.back, self.play, self.forward, self.failure
+        self.setLayout(line(*buttons, self.speed, self.track, self.clock, self.live, margin=5))
 
     def to_failure(self, direction: int) -> None:
         if not self._desk.playback.to_failure(self._desk.store, direction):

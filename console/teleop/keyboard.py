@@ -14,13 +14,9 @@ AXIS_KEYS = ("WS", "AD", "RF", "LJ", "IK", "QE")
 """Plus and minus for each of x, y, z and the turns about them, or for the first six joints."""
 BUTTON_KEYS: dict[Control, str] = {"close": "C", "open": "O", "home": "H"}
 CONTROLS: dict[int, dict[Control, float]] = {
-    **{
-        ord(key): {axis: sign}
-        for axis, pair in enumerate(AXIS_KEYS)
-        for key, sign in zip(pair, (1.0, -1.0), strict=True)
-    },
-    **{ord(key): {control: 1.0} for control, key in BUTTON_KEYS.items()},
+    ord(key): {axis: sign} for axis, pair in enumerate(AXIS_KEYS) for key, sign in zip(pair, (1.0, -1.0), strict=True)
 }
+CONTROLS |= {ord(key): {control: 1.0} for control, key in BUTTON_KEYS.items()}
 _COMMAND = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier | Qt.KeyboardModifier.MetaModifier
 _KEYS = (QEvent.Type.KeyPress, QEvent.Type.KeyRelease)
 

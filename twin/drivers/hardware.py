@@ -156,11 +156,8 @@ class Hardware:
         velocity = np.where(np.isnan(velocity), (position - self._last.position) / (moment - self._last.time), velocity)
         if reading.temperature is not None and moment > self._warmed + 1:
             self._warmed = moment
-            self.news.append(
-                Temperatures(
-                    moment, [each if abs(each) < 1e6 else None for each in spread(reading.temperature).tolist()]
-                )
-            )
+            degrees = [each if abs(each) < 1e6 else None for each in spread(reading.temperature).tolist()]
+            self.news.append(Temperatures(moment, degrees))
         return Reading(
             moment,
             position,

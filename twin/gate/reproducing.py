@@ -184,9 +184,8 @@ def _state(path: Path, model: Model, time: float, episode: EpisodeAt | None) -> 
     tool = kinematics.move(np.array(sample.position))
     x, y, z = np.mean([each.position for each in seen], axis=0).tolist()
     yaw = seen[0].yaw
-    if (
-        grip < sample.position[-1] - 0.002 and math.dist(tool, seen[0].position) < 0.04
-    ):  # the fingers centre what they hold
+    gripped = grip < sample.position[-1] - 0.002 and math.dist(tool, seen[0].position) < 0.04
+    if gripped:  # the fingers centre what they hold
         (x, y, z), yaw = tool.tolist(), yaw_of(kinematics.tool_rotation)
     elapsed = round(min(max(time - episode.start, 0), 600), 3) if episode and not episode.episode.interrupted else 0.0
     return Start(

@@ -73,9 +73,8 @@ class Stage:
         )
         low, high = np.array([self.task.parts_from.low, self.task.parts_from.high])
         shares = np.array([*scenario.area, (0, 1)])
-        world.parts_from = msgspec.convert(
-            dict(zip(("low", "high"), (low + shares.T * (high - low)).tolist(), strict=True)), Box
-        )
+        near, far = (low + shares.T * (high - low)).tolist()
+        world.parts_from = Box(tuple(near), tuple(far))
         if start is None:
             world.restart(conditions, seed, world.home)
         elif len(start.position) != len(arm.joints):
@@ -84,9 +83,8 @@ class Stage:
             position, part = np.array(start.position), np.array(start.part)
             position[: arm.chain] -= conditions.encoder_offset
             world.restart(conditions, seed, position, grip=start.grip)
-            if (
-                part[2] < 2 * high[2] and start.grip >= position[-1] - 0.002
-            ):  # it lies free, and only roughly where it was seen
+            lies_free = part[2] < 2 * high[2] and start.grip >= position[-1] - 0.002
+            if lies_free:  # and only roughly where it was seen
                 part += np.append(random.normal(0, conditions.perception_noise, 2), 0) - conditions.perception_offset
                 part[2] = low[2] * conditions.part_size
             world.simulation.place_part(part, start.yaw)
@@ -165,18 +163,14 @@ def record_trial(trials: Trials, path: Path) -> Outcome:
     name, arm = f"{policy.manifest.name} in the twin: {trials.scenario.name}", stage.model.arm
     # Without the calibration's limits, which are for the robot's own rate and noise.
     shown = Model(stage.model.cell, arm, arm)
+    session = f"{name} {trials.seeds[0]}"[-200:]
+    description = Description(session, name, arm.joints, policies=(policy.info,), simulated=True)
     with replacing(path) as draft:
         recorder = Recorder(draft)
         try:
             for asset in (*shown.assets.items(), (policy.hash, policy.data)):
                 recorder.write(Asset(*asset))
-            recorder.write(
-                shown.describe(
-                    Description(
-                        f"{name} {trials.seeds[0]}"[-200:], name, arm.joints, policies=(policy.info,), simulated=True
-                    )
-                )
-            )
+            recorder.write(shown.describe(description))
             outcome = stage.run(policy, trials.scenario, trials.seeds[0], recorder.write, trials.noise)
             recorder.close()
         finally:

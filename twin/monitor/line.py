@@ -102,13 +102,8 @@ def tile_of(desk: Desk) -> Tile:
         for line in desk.board.lines
         if line.shelved_until is None
     ]
-    urgency = max(
-        [
-            *calling,
-            {"no link": 5, "hold": 5, "stopped": 2, "teleop": 1}.get(mode, 0),
-            6 * (notice.level == "alarm" and not calling),
-        ]
-    )
+    waiting = {"no link": 5, "hold": 5, "stopped": 2, "teleop": 1}.get(mode, 0)
+    urgency = max(*calling, waiting, 6 * (notice.level == "alarm" and not calling))
     rate, count = store.value("success_rate", store.end), store.value("episodes", store.end)
     success = "" if math.isnan(rate) else f"{rate:.0%} of {count:.0f}"
     trouble = notice.text or (f"on probation: {status.probation}" if status and status.probation else "")

@@ -106,9 +106,8 @@ class Calibration(Section, frozen=True):
     servos: ServoModel | None = None
     limits: Limits = field(default_factory=Limits)
     healthy: Healthy = field(default_factory=Healthy)
-    variation: dict[Name, tuple[Finite, Finite]] = field(
-        default_factory=dict
-    )  # ranges for randomisation; not part of the twin
+    variation: dict[Name, tuple[Finite, Finite]] = field(default_factory=dict)
+    """Ranges for randomisation. They are not part of the twin."""
     parameters: tuple[Parameter, ...] = ()
     scores: tuple[Score, ...] = ()
     notes: tuple[Text, ...] = ()

@@ -73,19 +73,11 @@ def corrections_in(paths: Sequence[Path], model: Model, manifest: Manifest) -> t
                     continue
                 move = pose(after) - pose(step)
                 move[3] = math.remainder(move[3], math.tau)
-                if (
-                    np.abs(move).max() * manifest.rate > 0.005 or step.sample.command[-1] != after.sample.command[-1]
-                ):  # not a pause
-                    state = (
-                        np.array(each) for each in (step.sample.position, step.sample.velocity, step.sample.command)
-                    )
-                    observations.append(
-                        observer.observe(manifest.observation, next(state), next(state), next(state), step.percept)
-                    )
-                    actions.append(
-                        [
-                            *np.clip(move * manifest.rate / manifest.action_scale[:4], -1, 1),
-                            1 if after.status.grip_closed else -1,
-                        ]
-                    )
+                sample, speed = step.sample, move * manifest.rate
+                if np.abs(speed).max() <= 0.005 and sample.command[-1] == after.sample.command[-1]:
+                    continue  # a pause
+                position, velocity, command = map(np.array, (sample.position, sample.velocity, sample.command))
+                observations.append(observer.observe(manifest.observation, position, velocity, command, step.percept))
+                grip = 1 if after.status.grip_closed else -1
+                actions.append([*np.clip(speed / manifest.action_scale[:4], -1, 1), grip])
     return np.array(observations).reshape(-1, len(manifest.centre)), np.array(actions).reshape(-1, ACTIONS)

@@ -124,7 +124,7 @@ class BulletSimulation(Simulation):
             model.body_mass[self.part], self._shape(own), -1, self._part_pose[:3], _xyzw(self._part_pose[3:])
         )
         self._rub(self._part_id, -1, own)
-        links, owners = self._links(solid)
+        links, owners = self._link_rows(solid)
         columns = {name: list(column) for name, column in zip(_LINK_FIELDS, zip(*links, strict=True), strict=True)}
         self._robot = bullet.createMultiBody(0, -1, -1, linkVisualShapeIndices=[-1] * len(links), **columns)
         self._dress(owners)
@@ -137,7 +137,7 @@ class BulletSimulation(Simulation):
             gear = bullet.createConstraint(*ends, bullet.JOINT_GEAR, (1, 0, 0), nowhere, nowhere)
             bullet.changeConstraint(gear, gearRatio=-1 / ratio, maxForce=1e4, erp=0.2)
 
-    def _links(self, solid: list[int]) -> tuple[list[tuple[Any, ...]], list[tuple[int, int]]]:
+    def _link_rows(self, solid: list[int]) -> tuple[list[tuple[Any, ...]], list[tuple[int, int]]]:
         """One for each body, and one fixed to it for each of its shapes. An owner is a body, and a geom or -1."""
         bullet, model = self._bullet, self._model
         links, owners = list[tuple[Any, ...]](), list[tuple[int, int]]()

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QColor, QDragEnterEvent, QDropEvent
@@ -40,6 +40,7 @@ from twindeck.twin.monitor.desk import Desk
 _POLL_MS, _LINK_MS = 4, 20
 _FRAME_SECONDS, _GPU_FRAME_SECONDS, _BETWEEN_FRAMES = 0.03, 0.014, 0.002
 _TEXT_SECONDS = 0.2
+_Part = TypeVar("_Part")
 open_windows: set["Window"] = set()
 
 
@@ -67,22 +68,18 @@ class Window(QMainWindow):
         self.logs = Logs(self, desk, self.open_beside, asks=asks)
         self.jobs = JobsBar(desk)
         self.tour = TourBar(desk)
-        breathe = QApplication.processEvents  # so that another window's Stop and jogging go on meanwhile
         self.workshop = Workshop(self, desk, self.jobs, self.logs.open)
-        self.banner, self.viewport, self.timeline = Banner(desk), Viewport(desk), TimelinePanel(desk)
-        breathe()
-        self.fidelity, self.alarms = FidelityPanel(desk), AlarmsPanel(desk, self.show_alarm)
-        breathe()
-        self.incidents = IncidentsPanel(desk, self.jobs, self.workshop, self.logs.open)
-        self.policies, self.episodes = PoliciesPanel(desk, self.workshop), EpisodesPanel(desk)
-        self.signals = SignalsPanel(desk)
-        self.record = RecordPanel(desk)
-        self.calibration = CalibrationPanel(desk)
+        self.banner, self.viewport, self.timeline = Banner(desk), Viewport(desk), _then_yield(TimelinePanel(desk))
+        self.fidelity = _then_yield(FidelityPanel(desk))
+        self.alarms = _then_yield(AlarmsPanel(desk, self.show_alarm))
+        self.incidents = _then_yield(IncidentsPanel(desk, self.jobs, self.workshop, self.logs.open))
+        self.policies, self.episodes = PoliciesPanel(desk, self.workshop), _then_yield(EpisodesPanel(desk))
+        self.signals = _then_yield(SignalsPanel(desk))
+        self.record, self.calibration = RecordPanel(desk), _then_yield(CalibrationPanel(desk))
         self.teleop = TeleopPanel(desk) if desk.operator is not None else None
-        breathe()
         self._arrange()
-        breathe()
-        self.menus = Menus(self)
+        QApplication.processEvents()
+        self.menus = _then_yield(Menus(self))
         tip = "Return to all the cells (Ctrl+0). It gives up control of this one."
         self.back = button("◀ Line", tip, lambda: self._close_then(partial(leave, False)) if leave else None)
         corner = QWidget(self)  # where a job that comes and goes moves nothing under the pointer
@@ -256,3 +253,9 @@ class Window(QMainWindow):
         bottom.setLayout(line(self.tour, self.timeline, vertical=True, spacing=0))
         docks.add_bar(self.banner, Qt.ToolBarArea.TopToolBarArea)
         docks.add_bar(bottom, Qt.ToolBarArea.BottomToolBarArea)
+
+
+def _then_yield(part: _Part) -> _Part:
+    """A window takes a third of a second to build, and another one's Stop and frames must go on meanwhile."""
+    QApplication.processEvents()
+    return part

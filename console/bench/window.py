@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Ticket
-from twindeck.comms.messages import Decision
+from twindeck.comms.messages import Decision, EpisodeEnded
 from twindeck.comms.requests import Deploy, HandBack, Reset, Run, Stop, TakeOver
 from twindeck.comms.subscription import Subscription
 from twindeck.console.bench.figure import Figure
@@ -67,17 +67,22 @@ def _orders(window: Window, repeats: int) -> Iterator[Figure]:
 
 
 def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figure]:
-    """From a click in mid-episode, until a second console hears of the old policy's first action."""
-    operator, times, heard = window.desk.operator, [], list[tuple[float, str]]()
+    """From a click in mid-episode, until a second console hears of the old policy's first action.
+
+    If the episode ends under the click, the arm goes home and no policy acts, so there is nothing to time.
+    """
+    operator, times, done = window.desk.operator, list[float](), threading.Event()
+    actions, endings = list[tuple[float, str]](), list[float]()
     assert operator is not None
-    done = threading.Event()
 
     def listen() -> None:
         with closing(Subscription(address, key_ring().credentials(address))) as stream:
             while not done.is_set():
-                heard.extend(
-                    (time.monotonic(), each.policy_hash) for each in stream.receive(0.01) if isinstance(each, Decision)
-                )
+                for message in stream.receive(0.01):
+                    if isinstance(message, Decision):
+                        actions.append((time.monotonic(), message.policy_hash))
+                    elif isinstance(message, EpisodeEnded):
+                        endings.append(time.monotonic())
 
     (listener := threading.Thread(target=listen)).start()
     try:
@@ -86,15 +91,17 @@ def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figur
                 operator.commander.wait(operator.request(order), 1.0)
                 spin(0.03)
             spin(1.0)
-            spin(15, lambda: time.monotonic() - heard[-1][0] < 0.05 and window.banner.roll_back.isEnabled())
-            old, clicked = operator.hashes["v1"], time.monotonic()
+            spin(15, lambda: time.monotonic() - actions[-1][0] < 0.05 and window.banner.roll_back.isEnabled())
+            old, before, clicked = operator.hashes["v1"], actions[-1][0], time.monotonic()
             window.banner.roll_back.click()
-            spin(2, lambda: heard[-1][1] == old)  # noqa: B023
-            times.append(next((at for at, policy in heard if at > clicked and policy == old), np.inf) - clicked)
+            spin(2, lambda: actions[-1][1] == old)  # noqa: B023
+            acted = next((at for at, policy in actions if at > clicked and policy == old), np.inf)
+            if not any(before <= at < min(acted, clicked + 0.1) for at in endings):
+                times.append(acted - clicked)
     finally:
         done.set()
         listener.join()
-    note = f"median {1000 * np.median(times):.0f}; {repeats} clicks"
+    note = f"median {1000 * np.median(times):.0f}; {len(times)} clicks, and {repeats - len(times)} as an episode ended"
     yield Figure("Rollback: click to the old policy's first action, worst", 1000 * max(times), "ms", 100, note=note)
 
 

@@ -21,7 +21,7 @@ def run(hours: int = 8) -> Iterator[Figure]:
     with closing(Robots(picking(_RATE, pictures=True), speed=math.inf)) as robot:
         robot.allowed.value = 1.0
         with shown(Desk.connect(robot.addresses[0])) as window:
-            spin(30, lambda: len(window.desk.store.frames) > 10)
+            spin(30, lambda: window.desk.store.end > 0.9 and window.desk.store.signals)
             plot_joints(window)
             marks = [_hurry(window, robot, 3600 * hours * eighth / 8) for eighth in range(1, 9)]
             store = window.desk.store

@@ -191,7 +191,7 @@ class Store:
         if new := [name for name in series.columns if name not in self.signals]:
             self.signals |= dict.fromkeys(new, tape := Tape(new, self._most))
             self._samples = tape if series.joints and not len(self._samples) else self._samples
-            self.events = self.events + 1
+            self.events += 1
         times, values = series.frames.arrays()
         for tape in dict.fromkeys(self.signals[name] for name in series.columns):
             own = values

@@ -1,5 +1,6 @@
 """The timeline's picture: modes and policies, episodes, alarms, gaps, incidents, notes, the loop and the cursor."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 from PySide6.QtCore import QEvent, QRect, Qt
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.widgets import tooltip
+from twindeck.twin.history.updates import EpisodeAt
 from twindeck.twin.incidents.catalogue import story
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.monitor.lens import Lens
@@ -96,22 +98,28 @@ class Ruler(QWidget):
         painter.setFont(font)
         self._lane(painter, 3, 15, self._modes())
         self._lane(painter, 3, 15, ((*gap, "black", "no data", theme.CAUTION) for gap in store.gaps))
-        # Failures last, so that on a long log none is hidden under a success.
-        episodes = sorted(store.episodes, key=lambda each: each.episode.failed)
         looks = {False: (theme.now.line, "", ""), True: (theme.CAUTION, "×", "black")}
-        self._lane(painter, 20, 11, ((each.start, each.time, *looks[each.episode.failed]) for each in episodes))
-        self._lane(
-            painter,
-            33,
-            5,
-            ((each.time, each.cleared or store.end, theme.now.alarm, "", "") for each in store.alarms.values()),
-        )
+        self._lane(painter, 20, 11, ((each.start, each.time, *looks[each.episode.failed]) for each in self._episodes()))
+        alarms = ((each.time, each.cleared or store.end, theme.now.alarm, "", "") for each in store.alarms.values())
+        self._lane(painter, 33, 5, alarms)
         incidents = [each.time for each in store.incidents.values()]
         notes = [each.time for each in store.notes if each.text]
         for mark, colour, moments in (("◆", theme.now.text, incidents), ("▼", theme.now.twin, notes)):
             painter.setPen(QColor(colour))
             for x in {self._x(time) for time in moments if self._start <= time <= self._end}:
                 painter.drawText(x - 4, 47, mark)
+
+    def _episodes(self) -> Iterator[EpisodeAt]:
+        """A success for each pixel at most. Then every failure, so that on a long log none is hidden."""
+        episodes, pixel = self._desk.store.episodes, (self._end - self._start) / self.width()
+        covered, failures = -math.inf, []
+        for each in episodes:
+            if each.episode.failed:
+                failures.append(each)
+            elif each.time > covered:
+                covered = each.time + pixel
+                yield each
+        yield from failures
 
     def _modes(self) -> Iterator[_Bar]:
         store = self._desk.store

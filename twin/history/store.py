@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec import msgpack
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from twindeck.comms.messages import Note, Status
@@ -34,6 +36,7 @@ LIVE_ROWS = 2_400_000
 """Thirteen hours of frames, and forty minutes of samples at 1 kHz. The recording has everything."""
 _LIVE_ALBUM_FILES = 4
 _SAME_MOMENT = 0.5
+_MOST_ALIKE = 1000
 
 
 class Store:
@@ -47,7 +50,7 @@ class Store:
         self.failure = self.question = ""
         self.latest_status: Status | None = None
         self.events = 0
-        """Goes up whenever anything but the numbers changes."""
+        """Goes up whenever anything changes but the numbers, and the details of the status."""
         self.frames = Tape((), most)
         self.signals: dict[str, Tape] = {}
         self.pictures: dict[str, Album] = {}
@@ -55,6 +58,7 @@ class Store:
         self.origin = math.nan
         """The time of the very first sample, from which people count seconds."""
         self.statuses: list[StatusAt] = []
+        self._alike: dict[bytes, Status] = {}
         self.stretches: list[StatusAt] = []
         """The statuses at which the mode or the policy changed."""
         self.audit: list[AuditAt] = []
@@ -85,9 +89,10 @@ class Store:
                 last, self.latest_status = self.statuses[-1] if self.statuses else None, status
                 if update.repeats(last):
                     return
-                self.statuses.append(update)
-                if last is None or (last.status.mode, last.status.policy) != (status.mode, status.policy):
-                    self.stretches.append(update)
+                self.statuses.append(update if self._most == sys.maxsize else self._shared(update))
+                if last is not None and (last.status.mode, last.status.policy) == (status.mode, status.policy):
+                    return
+                self.stretches.append(update)
             case Layout():
                 if self.frames.columns != update.columns[1:]:
                     self.frames = Tape(update.columns[1:], self._most)
@@ -173,6 +178,13 @@ class Store:
         """Where a failed episode began, or an alarm was raised."""
         episodes = (each.start for each in self.episodes if each.episode.failed)
         return sorted(max(time, self.start) for time in (*episodes, *(each.raised for each in self.alarms.values())))
+
+    def _shared(self, update: StatusAt) -> StatusAt:
+        """Without the numbers of the moment, a live robot goes through the same few statuses all shift."""
+        status = replace(update.status, time=0, clock=0, jogged=None, heading=None, wanted=(), dropped={})
+        if len(self._alike) > _MOST_ALIKE:
+            self._alike.clear()
+        return StatusAt(update.time, self._alike.setdefault(msgpack.encode(status), status))
 
     def _has_frame(self, time: float) -> bool:
         return time <= self.frames.end + _SAME_MOMENT

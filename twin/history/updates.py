@@ -1,5 +1,6 @@
 """What the pipeline tells a view. Times are on the timeline, which only runs forward."""
 
+from operator import attrgetter
 from typing import Annotated, Literal
 
 import numpy as np
@@ -59,26 +60,18 @@ class Series(Struct, frozen=True, tag=True):
         return cls(tuple(signals.values), Frames.of(signals.time, np.array(list(signals.values.values()))), joints)
 
 
+_shown = attrgetter(
+    *("mode", "reason", "blocked", "at_rest", "holder", "limiting", "phase", "instruction"),
+    *("policy", "pending", "previous", "loading", "probation", "release"),
+)
+
+
 class StatusAt(Struct, frozen=True, tag=True):
     time: float
     status: Status
 
     def repeats(self, earlier: "StatusAt | None") -> bool:
-        shown: tuple[str, ...] = (
-            "mode",
-            "reason",
-            "blocked",
-            "at_rest",
-            "policy",
-            "pending",
-            "previous",
-            "holder",
-            "limiting",
-        )
-        shown += ("phase", "loading", "probation", "release", "instruction")
-        return earlier is not None and all(
-            getattr(earlier.status, name) == getattr(self.status, name) for name in shown
-        )
+        return earlier is not None and _shown(earlier.status) == _shown(self.status)
 
 
 class AuditAt(Struct, frozen=True, tag=True):

@@ -86,6 +86,7 @@ class Window(QMainWindow):
         corner.setFixedSize(600, 26)
         corner.setLayout(line(None, self.jobs, self.back))
         self.menuBar().setCornerWidget(corner)
+        self.menuBar().setFixedHeight(corner.height())
         self.back.setVisible(self.in_line)
         self._keyboard = Keyboard(self, desk, self.banner.stop_robot, self.banner.take_control)
         if application := QApplication.instance():

@@ -23,7 +23,7 @@ from twindeck.console.panels.calibration import CalibrationPanel
 from twindeck.console.panels.episodes import EpisodesPanel
 from twindeck.console.panels.fidelity import FidelityPanel
 from twindeck.console.panels.incidents import IncidentsPanel
-from twindeck.console.panels.jobs import JobsBar
+from twindeck.console.panels.jobs import Corner, JobsBar
 from twindeck.console.panels.policies import PoliciesPanel
 from twindeck.console.panels.record import RecordPanel
 from twindeck.console.panels.signals import SignalsPanel
@@ -82,11 +82,7 @@ class Window(QMainWindow):
         self.menus = _then_yield(Menus(self))
         tip = "Return to all the cells (Ctrl+0). It gives up control of this one."
         self.back = button("◀ Line", tip, lambda: self._close_then(partial(leave, False)) if leave else None)
-        corner = QWidget(self)  # where a job that comes and goes moves nothing under the pointer
-        corner.setFixedSize(600, 26)
-        corner.setLayout(line(None, self.jobs, self.back))
-        self.menuBar().setCornerWidget(corner)
-        self.menuBar().setFixedHeight(corner.height())
+        self.menuBar().setCornerWidget(Corner(self, self.jobs, self.back))
         self.back.setVisible(self.in_line)
         self._keyboard = Keyboard(self, desk, self.banner.stop_robot, self.banner.take_control)
         if application := QApplication.instance():

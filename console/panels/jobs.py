@@ -4,11 +4,23 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import cast
 
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from twindeck.console.widgets import Text, button, line
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.monitor.jobs import Job
+
+
+class Corner(QWidget):
+    """Of the menu bar, which places it by its hint. That never changes, so a job that comes and goes moves nothing."""
+
+    def __init__(self, parent: QWidget, *widgets: QWidget) -> None:
+        super().__init__(parent)
+        self.setLayout(line(None, *widgets))
+
+    def sizeHint(self) -> QSize:
+        return QSize(600, 26)
 
 
 class JobsBar(QWidget):

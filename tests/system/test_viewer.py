@@ -91,6 +91,18 @@ def test_a_table_is_mapped_in_a_dialog_and_offered_a_robot(console, tmp_path, tw
     assert replay.desk.value("shoulder_lift_joint.position") < 0
 
 
+def test_a_job_shows_within_the_window_and_moves_nothing(console, recording):
+    replay = console(recording, at=1.0)
+    window = replay.window
+    replay.until(lambda: not window.jobs.isVisible())
+    replay.wait(0.1)
+    before = window.viewport.geometry()
+    window.jobs.start("Gating", ["gate", "v3", "--against", "v2"])
+    replay.wait(0.1)
+    assert window.viewport.geometry() == before
+    assert window.jobs.cancel.visibleRegion().boundingRect() == window.jobs.cancel.rect()
+
+
 def test_a_drop_opens_a_folder_and_neither_a_bad_file_nor_a_cancel_spoils_the_window(console, recording, tmp_path):
     replay, dropped = console(recording, at=0.0), QMimeData()
     replay.click(replay.window.jobs.cancel)

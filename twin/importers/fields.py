@@ -89,5 +89,5 @@ def _leaves(value: object, path: str, depth: int) -> Iterator[tuple[str, float]]
             yield from _leaves(item, f"{path}/{getattr(item, 'child_frame_id', index)}", depth - 1)
     elif depth and (isinstance(value, dict) or dataclasses.is_dataclass(value)):
         for name, item in (value if isinstance(value, dict) else vars(value)).items():
-            if name not in ("header", "timestamp") and not name.isupper():
+            if name != "header" and not name.isupper():
                 yield from _leaves(item, f"{path}/{name}", depth - 1)

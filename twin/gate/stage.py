@@ -112,7 +112,7 @@ class Stage:
             while mishaps and mishaps[0][0] <= world.time:
                 world.apply(replace(world.conditions, **mishaps.pop(0)[1]))
             trial.advance(5)
-            hits = hits + (bool(controller.motion.limiting) and not limited)
+            hits += bool(controller.motion.limiting) and not limited
             limited = bool(controller.motion.limiting)
             if emit is not None:
                 emit(controller.status(world.time, {}))

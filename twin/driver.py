@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from twindeck.comms.messages import Percept, Received
 from twindeck.twin.arrays import Floats
@@ -22,6 +22,7 @@ class Reading:
     temperature: Floats | None = None
     fresh: bool = True  # false when the agent repeats an old one
     news: Sequence[Received] = ()  # what else the robot has told since the last: episodes, the part, its base's pose
+    writable: bool = True  # false while a driver that is a ``ControlOnRequest`` does not have control
 
 
 class Driver(Protocol):
@@ -42,6 +43,18 @@ class Driver(Protocol):
 
     def close(self) -> None:
         """Leaves the arm where it is, with its torque on."""
+
+
+@runtime_checkable
+class ControlOnRequest(Protocol):
+    """A driver for which taking control has effects of its own, such as replacing the robot's program.
+
+    It opens for reading alone. Its readings are not ``writable`` until it has control, nor after it has lost it.
+    If control cannot be had, or is lost, the next reading gives the cause in ``blocked``.
+    """
+
+    def open_control(self) -> None:
+        """Called when an operator asks for Run or Take over, and at no other time. It must not block."""
 
 
 class Workcell(Protocol):

@@ -32,7 +32,7 @@ from twindeck.comms.requests import (
 from twindeck.twin.agent.clerk import Clerk
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.guard import Guard
-from twindeck.twin.agent.intake import Intake, check_gate, grounds
+from twindeck.twin.agent.intake import Intake, grounds
 from twindeck.twin.agent.journal import Journal, Memory
 from twindeck.twin.agent.probation import Probation
 from twindeck.twin.agent.remote import RemotePolicy
@@ -206,7 +206,7 @@ class Agent:
             hashed = (each for each in versions.policies if each.hash == order.hash)
             known = next(hashed, None) if order.hash else versions.named(order.version)
             if known is None or known.manifest.name not in versions.history:
-                check_gate(order, versions.active, self.description.model)
+                self._intake.check_gate(order, versions.active, self._calibrated)
             self._release, self._deployer = "", (console.name, grounds(order))
             if known is None:
                 self._intake.load(console.sender, order)
@@ -303,7 +303,9 @@ class Agent:
     def _memory(self) -> Memory:
         supervisor, history = self.controller.supervisor, tuple(self.controller.versions.history)
         sent = tuple(self._calibrations), self._intake.hashes
-        return Memory(supervisor.mode, supervisor.reason, history, *sent, self._probation is not None)
+        return Memory(
+            supervisor.mode, supervisor.reason, history, *sent, self._probation is not None, self._intake.scenarios
+        )
 
 
 def _starting_mode(memory: Memory | None, simulated: bool) -> tuple[Mode, str]:

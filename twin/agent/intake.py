@@ -10,6 +10,7 @@ from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.versions import Version, Versions
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle
 from twindeck.twin.policy.manifest import check_fit
 
@@ -28,20 +29,11 @@ def grounds(order: Deploy) -> str:
     )
 
 
-def check_gate(order: Deploy, active: Version, model: str) -> None:
-    if order.reason.strip():
-        return
-    if order.gate is None or order.gate.against != active.hash:
-        name, incumbent = order.version, active.manifest.name
-        raise InputError(f"{name} has not passed the gate against {incumbent}: gate it, or override with a reason")
-    if order.gate.model != model:
-        raise InputError(f"{order.version} passed the gate on another cell's model")
-
-
 class Intake:
     def __init__(self, journal: Journal, own: Sequence[Bundle], arm: Arm, *, threaded: bool) -> None:
         """``own`` are those in the cell file."""
         self.loading = ""
+        self.scenarios = journal.memory.scenarios if journal.memory else ()
         self._journal, self._own, self._arm, self._threaded = journal, list(own), arm, threaded
         taken = {bundle.manifest.name for bundle in own}
         recalled = (Bundle(journal.kept(name)) for name in (journal.memory.policies if journal.memory else ()))
@@ -56,6 +48,15 @@ class Intake:
     @property
     def hashes(self) -> tuple[str, ...]:
         return tuple(bundle.hash for bundle in self._sent)
+
+    def check_gate(self, order: Deploy, active: Version, model: Model) -> None:
+        if order.reason.strip():
+            return
+        if order.gate is None or order.gate.against != active.hash:
+            name, incumbent = order.version, active.manifest.name
+            raise InputError(f"{name} has not passed the gate against {incumbent}: gate it, or override with a reason")
+        if order.gate.model != next(iter(model.assets)):
+            raise InputError(f"{order.version} passed the gate on another cell's model")
 
     def receive(self, sender: str, piece: Upload) -> str:
         """Returns the refusal, if any."""

@@ -28,6 +28,7 @@ class Memory(msgspec.Struct, frozen=True):
     calibrations: tuple[str, ...] = ()  # those sent to the robot, oldest first
     policies: tuple[str, ...] = ()  # likewise, the hashes of the bundles that were sent
     probation: bool = False
+    scenarios: tuple[str, ...] = ()  # those that a gate must have run
     format: Literal[1] = 1
 
 

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.driver import Driver, Reading
+from twindeck.twin.driver import ControlOnRequest, Driver, Reading
 from twindeck.twin.drivers.finding import Opener
 from twindeck.twin.errors import InputError
 
@@ -62,6 +62,8 @@ def check(open_driver: Opener, rig: Rig | None = None, *, motion: bool = False) 
         rule("each array has a value for each joint", all(array.shape == (count,) for array in arrays))
         rule("each reading is newer than the last", (np.diff([each.time for each in readings]) > 0).all())
         rule("positions are not in degrees", not (np.abs(readings[-1].position) > 4 * math.tau).any())
+        if isinstance(driver, ControlOnRequest):
+            rule("it has no control until it is asked", not any(each.writable for each in readings))
         if rig is None:
             return kept
         rig.place(pose)
@@ -69,16 +71,25 @@ def check(open_driver: Opener, rig: Rig | None = None, *, motion: bool = False) 
             "positions are radians, in order",
             any(np.allclose(each.position, pose, atol=_TOLERANCE) for each in _readings(driver)),
         )
-        rule("reading commands nothing", motion or rig.targets() is None)
+        may_have_control = motion and not isinstance(driver, ControlOnRequest)
+        rule("reading commands nothing", may_have_control or rig.targets() is None)
         if rig.stop(True):
             rule("a protective stop is reported", any(each.blocked for each in _readings(driver)))
             rig.stop(False)
             rule("its end is reported", any(not each.blocked for each in _readings(driver)))
+        if motion and isinstance(driver, ControlOnRequest):
+            rule("control opens on request", _takes_control(driver))
         if motion:
             rule(
                 "targets arrive in radians, in order",
                 any(_arrives(driver, rig, pose + 0.05) for _ in _readings(driver)),
             )
+        if motion and isinstance(driver, ControlOnRequest) and rig.stop(True):
+            rule("a protective stop is reported while it has control", any(each.blocked for each in _readings(driver)))
+            rig.stop(False)
+            rule("the cause clears by itself", any(not each.blocked for each in _readings(driver)))
+            rule("control opens again", _takes_control(driver))
+            rule("targets arrive again", any(_arrives(driver, rig, pose) for _ in _readings(driver)))
     rule("closing leaves the torque on", rig.holding())
     with closing(open_driver()) as driver:
         rule("it can be opened again", next(_readings(driver), None))
@@ -93,6 +104,12 @@ def _readings(driver: Driver) -> Iterator[Reading]:
         if (reading := driver.read()) is not None:
             yield reading
         time.sleep(0.002)
+
+
+def _takes_control(driver: Driver) -> bool:
+    if isinstance(driver, ControlOnRequest):
+        driver.open_control()
+    return any(each.writable for each in _readings(driver))
 
 
 def _arrives(driver: Driver, rig: Rig, targets: Floats) -> bool:

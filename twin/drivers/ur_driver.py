@@ -1,41 +1,19 @@
-"""Universal Robots arms, through ``ur_rtde``."""
+"""Universal Robots arms, through RTDE."""
 
 import math
-import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Annotated, Any, Literal
+import time
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
-from rtde_control import RTDEControlInterface
-from rtde_receive import RTDEReceiveInterface
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
+from twindeck.twin.drivers.ur_control import ControlProcess, watchdog_seconds
+from twindeck.twin.drivers.ur_outputs import ControllerState, Outputs
 from twindeck.twin.spec.cell import Connection, Positive, Section
 from twindeck.twin.spec.universal_robots import JOINTS, NM_PER_AMP
-
-VARIABLES = (
-    "timestamp",
-    "actual_q",
-    "actual_qd",
-    "actual_current",
-    "target_q",
-    "joint_temperatures",
-    "safety_mode",
-    "robot_mode",
-)
-_PORT, _RUNNING = 30004, 7
-_SAFETY = {
-    1: "",
-    2: "",  # reduced speed
-    3: "the robot is in a protective stop",
-    5: "the robot is in a safeguard stop",
-    6: "an emergency stop is pressed",
-    7: "an emergency stop is pressed",
-}
-_WATCHDOG_HZ, _LOOKAHEAD, _GAIN = 10.0, 0.04, 600.0
 
 
 class _Options(Section, frozen=True):
@@ -45,65 +23,77 @@ class _Options(Section, frozen=True):
 
 
 class UniversalRobot:
-    """Watching uses RTDE's outputs alone, so the robot's own program goes on. Motion replaces that program."""
+    """It reads RTDE's outputs, beside any program. Control runs a program of ours, if the controller has no other."""
 
     joints: tuple[str, ...] = JOINTS
 
     def __init__(self, connection: Connection, joints: tuple[str, ...]) -> None:
-        options, self._period, self._time = connection.read_options(_Options), 1 / connection.rate, math.nan
+        options = connection.read_options(_Options)
+        self._host = options.host
+        self._motion = connection.motion
+        self._period = 1 / connection.rate
         self._gains = np.array(options.nm_per_amp or NM_PER_AMP.get(options.arm, (math.nan,) * 6))
-        self._control: Any = None
-        # The library holds Python's lock while it connects, so an absent robot would freeze the agent for minutes.
-        socket.create_connection((options.host, _PORT), timeout=1.0).close()
-        with _as_lost():
-            self._state = RTDEReceiveInterface(options.host, connection.rate, list(VARIABLES))
-            if connection.motion:
-                self._control = RTDEControlInterface(options.host, connection.rate)
-                self._control.setWatchdog(_WATCHDOG_HZ)
+        self._control: ControlProcess | None = None
+        self._wanted = self._writable = False
+        self._written = math.inf
+        self._outputs = Outputs(options.host, connection.rate)
+
+    def open_control(self) -> None:
+        self._wanted = self._motion and (self._control is None or self._control.released)
 
     def read(self) -> Reading | None:
-        state = self._state
-        with _as_lost():
-            if not state.isConnected():
-                raise ConnectionError("the controller closed the connection")
-            if (time := state.getTimestamp()) == self._time:
-                return None
-            arrays = (
-                state.getActualQ(),
-                state.getActualQd(),
-                state.getActualCurrent(),
-                state.getTargetQ(),
-                state.getJointTemperatures(),
-            )
-            blocked = _SAFETY.get(state.getSafetyMode(), "the robot's safety system has stopped it")
-            blocked = blocked or (
-                "" if state.getRobotMode() == _RUNNING else "the arm is not powered, or its brakes are on"
-            )
-            if state.getTimestamp() != time:  # a new packet came between two of those calls
-                return None
-        self._time, (position, velocity, current, target, temperature) = time, map(np.array, arrays)
-        return Reading(time, position, velocity, current * self._gains, None, blocked, target, temperature)
+        if not (states := self._outputs.receive()):
+            return None
+        state = states[-1]
+        stop = next((each.blocked for each in reversed(states) if each.blocked), "")  # even one that is over
+        blocked = self._tend_control(states, stop)
+        return Reading(
+            state.timestamp,
+            np.array(state.actual_q),
+            np.array(state.actual_qd),
+            np.array(state.actual_current) * self._gains,
+            blocked=blocked,
+            command=np.array(state.target_q),
+            temperature=np.array(state.joint_temperatures),
+            writable=self._writable,
+        )
 
     def write(self, targets: Floats) -> None:
-        with _as_lost():
-            if not (
-                self._control.servoJ(targets.tolist(), 0.0, 0.0, self._period, _LOOKAHEAD, _GAIN)
-                and self._control.kickWatchdog()
-            ):
-                raise ConnectionError("the control script has stopped")
+        if self._writable and self._control is not None:
+            self._control.send(targets.tolist())
+            self._written = time.monotonic()
 
     def close(self) -> None:
-        with suppress(RuntimeError):
-            if self._control is not None:
-                self._control.servoStop()
-                self._control.stopScript()
-                self._control.disconnect()
-        self._state.disconnect()
+        self._writable = False
+        self._outputs.close()
+        if self._control is not None:
+            self._control.close()
+            self._control = None
 
+    def _tend_control(self, states: Sequence[ControllerState], stop: str) -> str:
+        """Opens, keeps or gives up control. Returns what forbids motion."""
+        if self._control is not None and self._control.released and self._control.ended:
+            self._control.close()
+            self._control = None
+        if self._control is None and self._wanted:
+            self._wanted = False
+            self._written = math.inf
+            self._control = ControlProcess(self._host, self._period)
+        control = self._control
+        if control is None or control.released:
+            self._wanted = self._wanted and not stop
+            return stop
+        cause = stop or self._interruption(states) or control.failure()
+        self._writable = not cause and control.opened and states[-1].playing
+        if cause:
+            control.release()
+        return cause
 
-@contextmanager
-def _as_lost() -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:
-        raise ConnectionError(str(error)) from error
+    def _interruption(self, states: Sequence[ControllerState]) -> str:
+        ended = next((each for each in states if each.interruption), None)
+        if ended is None or not self._writable:
+            return ""
+        patience = watchdog_seconds(self._period)
+        if ended.idle and time.monotonic() - self._written > patience:
+            return f"no target was sent for {patience:g} s, so the robot's watchdog ended twindeck's program"
+        return ended.interruption

@@ -22,6 +22,23 @@ def rig():
 
 
 @pytest.fixture
+def cell_for(twindeck, tmp_path):
+    """Writes the cell file that ``init`` does. Each change is a pair of old and new text."""
+
+    def write(robot, driver, **changes):
+        cell = tmp_path / "cell.toml"
+        assert twindeck("init", robot, cell, "--driver", driver).status == 0
+        text = cell.read_text()
+        for old, new in changes.values():
+            assert old in text
+            text = text.replace(old, new, 1)
+        cell.write_text(text)
+        return cell
+
+    return write
+
+
+@pytest.fixture
 def agent(spawn):
     """Starts ``twindeck agent``, and gives its address once it listens."""
 

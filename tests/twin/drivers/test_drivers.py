@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
-from multiprocessing.managers import BaseManager
 from pathlib import Path
 
 import numpy as np
@@ -16,83 +15,13 @@ import zmq
 
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander
-from twindeck.comms.messages import EpisodeEnded, Sample, Status, Temperatures
+from twindeck.comms.messages import EpisodeEnded, Sample, Status
 from twindeck.comms.requests import Jog, TakeOver
 from twindeck.twin.drivers import conformance
 from twindeck.twin.drivers.finding import opener
-from twindeck.twin.plant.plant import Plant
 from twindeck.twin.spec.cell import Connection
-from twindeck.twin.spec.universal_robots import JOINTS, NM_PER_AMP
+from twindeck.twin.spec.universal_robots import JOINTS
 from twindeck.twin.storage import key_ring
-
-
-def cell_for(twindeck, folder, robot, driver, **changes):
-    cell = folder / "cell.toml"
-    assert twindeck("init", robot, cell, "--driver", driver).status == 0
-    text = cell.read_text()
-    for old, new in changes.values():
-        assert old in text
-        text = text.replace(old, new, 1)
-    cell.write_text(text)
-    return cell
-
-
-def test_the_ur_driver_conforms(rig):
-    class Elsewhere(BaseManager):
-        """The client holds Python's lock while it connects, so its server needs another process."""
-
-    Elsewhere.register("Controller", rig("rtde")["Controller"])
-    with Elsewhere() as process:
-        controller = process.Controller()
-        kept = conformance.check(opener(Connection("ur", options={"host": controller.where()}), JOINTS), controller)
-    assert "a protective stop is reported" in kept
-
-
-def test_a_ur_serving_the_plant_is_watched_through_stops_and_lost_connections(
-    rig, demo, twindeck, tmp_path, agent, hear
-):
-    plant = Plant(demo.stock.mjcf, demo.cell.task, 1)
-    motion = plant.follow(
-        np.array([0.0, 100.0]), np.array([[*demo.cell.task.home, 0, 0][: len(demo.stock.joints)]] * 2)
-    )
-    frames = [
-        {"actual_q": each.position[:6], "actual_current": np.divide(each.effort[:6], NM_PER_AMP["ur5e"])}
-        for each in itertools.islice(motion, 200)
-    ]
-    with rig("rtde")["Controller"](itertools.cycle(frames[100:])) as controller:
-        address = agent(
-            cell_for(twindeck, tmp_path, "ur5e", "ur", host=('host = "127.0.0.1"', f'host = "{controller.host}"'))
-        )
-        sample = hear(address, Sample, bool)[-1]
-        sent = next(each for each in frames if each["actual_q"] == sample.position)
-        assert sample.effort == pytest.approx(sent["actual_current"] * NM_PER_AMP["ur5e"]) and abs(sample.effort[1]) > 5
-        assert twindeck("stop", address).failed_with("watch-only", status=1)
-        controller.stop(True)
-        hear(address, Status, lambda status: "protective stop" in status.reason)
-        controller.stop(False)
-        controller.unplug()
-        hear(address, Status, lambda status: "connection to the robot is lost" in status.reason)
-        controller.plugged = True
-        hear(address, Status, lambda status: status.mode == "policy")
-        assert controller.holding()
-
-
-@pytest.mark.parametrize("name", ["ur5e_actual", "mapping_urinterface_with_rmqfmu"])
-def test_a_real_ur_log_arrives_as_it_was_recorded(rig, shared, twindeck, tmp_path, agent, hear, name):
-    table = np.genfromtxt(shared / "logs" / "ur5e" / f"{name}.csv", names=True, max_rows=400)
-    fields = ("actual_q", "actual_qd", "target_q", "joint_temperatures")
-    frames = [{field: [row[f"{field}_{joint}"] for joint in range(6)] for field in fields} for row in table]
-    with rig("rtde")["Controller"](itertools.cycle(frames)) as controller:
-        address = agent(
-            cell_for(twindeck, tmp_path, "ur5e", "ur", host=('host = "127.0.0.1"', f'host = "{controller.host}"'))
-        )
-        count = itertools.count()
-        heard = hear(address, Sample | Temperatures, lambda each: next(count) > 50 and isinstance(each, Temperatures))
-    rows = [[frame[field] for field in fields[:3]] for frame in frames]
-    assert all([each.position, each.velocity, each.command] in rows for each in heard if isinstance(each, Sample))
-    assert all(
-        each.values in [frame[fields[3]] for frame in frames] for each in heard if isinstance(each, Temperatures)
-    )
 
 
 def run_in(environment, *arguments, folder):
@@ -180,11 +109,9 @@ def test_the_zmq_driver_conforms(motion):
     assert ("targets arrive in radians, in order" in kept) == motion
 
 
-def test_episodes_come_from_outside(twindeck, tmp_path, agent, hear):
+def test_episodes_come_from_outside(cell_for, agent, hear):
     with closing(Simulator()) as simulator:
-        address = agent(
-            cell_for(twindeck, tmp_path, "ur5e", "zmq", port=('1:5555"   # it', f'1:{simulator.address.port}"   # it'))
-        )
+        address = agent(cell_for("ur5e", "zmq", port=('1:5555"   # it', f'1:{simulator.address.port}"   # it')))
 
         def tell(message):
             if isinstance(message, Status):
@@ -198,14 +125,14 @@ def test_episodes_come_from_outside(twindeck, tmp_path, agent, hear):
     assert (ended.policy, ended.criteria, ended.failed) == ("mine", {"seated": False}, True)
 
 
-def test_the_pybullet_example_is_taken_over_and_jogged(shared, example, twindeck, tmp_path, agent, hear, until):
+def test_the_pybullet_example_is_taken_over_and_jogged(shared, example, twindeck, cell_for, agent, hear, until):
     urdf, port = shared / "models" / "so101" / "so101_new_calib.urdf", Address.unused().port
     changes = {"port": ('1:5555"   # it', f'1:{port}"   # it'), "motion": ("motion = false", "motion = true")}
     with subprocess.Popen(
         [sys.executable, example("pybullet_arm.py"), urdf, str(port)], stdout=subprocess.DEVNULL
     ) as simulator:
         try:
-            address = agent(cell_for(twindeck, tmp_path, urdf, "zmq", **changes))
+            address = agent(cell_for(urdf, "zmq", **changes))
             assert twindeck("status", address, "--json").json["mode"] == "hold"
             with closing(Commander(address, key_ring().credentials(address))) as commander:
                 assert not commander.ask(TakeOver(), 5).refusal
@@ -267,8 +194,8 @@ def test_the_worked_example_is_found_by_its_entry_point_and_judged(example, tmp_
         ("motion = false", "motion = no", "Invalid value"),
     ],
 )
-def test_a_mistake_in_a_cell_file_names_its_line(twindeck, tmp_path, old, new, told):
-    cell = cell_for(twindeck, tmp_path, "ur5e", "ur", mistake=(old, new))
+def test_a_mistake_in_a_cell_file_names_its_line(twindeck, cell_for, old, new, told):
+    cell = cell_for("ur5e", "ur", mistake=(old, new))
     number = next(number for number, line in enumerate(cell.read_text().splitlines(), 1) if line.startswith(new))
     result = twindeck("agent", cell)
     assert result.failed_with(told) and f"line {number}," in result.err

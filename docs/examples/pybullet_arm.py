@@ -24,8 +24,10 @@ goal, heard, began = dict.fromkeys(joints, 0.0), float("inf"), time.monotonic()
 for tick in range(sys.maxsize):
     position, velocity, _, effort = zip(*bullet.getJointStates(arm, list(joints.values())), strict=True)
     while targets.poll(0):
-        message, heard = json.loads(targets.recv_multipart()[1]), time.monotonic()
-        goal.update(zip(message["name"], message["position"], strict=True))
+        message = json.loads(targets.recv_multipart()[1])
+        if abs(tick * STEP - message["time"]) < WATCHDOG:  # an older one was held up on the way
+            heard = time.monotonic()
+            goal.update(zip(message["name"], message["position"], strict=True))
     if time.monotonic() - heard > WATCHDOG:  # the agent has gone, so stay here
         goal, heard = dict(zip(joints, position, strict=True)), float("inf")
     command = [goal[name] for name in joints]

@@ -83,17 +83,17 @@ class UniversalRobot:
         if control is None or control.released:
             self._wanted = self._wanted and not stop
             return stop
-        cause = stop or self._interruption(states) or control.failure()
+        cause = stop or self._loss(control, states)
         self._writable = not cause and control.opened and states[-1].playing
         if cause:
             control.release()
         return cause
 
-    def _interruption(self, states: Sequence[ControllerState]) -> str:
-        ended = next((each for each in states if each.interruption), None)
-        if ended is None or not self._writable:
-            return ""
+    def _loss(self, control: ControlProcess, states: Sequence[ControllerState]) -> str:
+        if not self._writable:
+            return control.failure()
+        cause = next((each.interruption for each in states if each.interruption), control.failure())
         patience = watchdog_seconds(self._period)
-        if ended.idle and time.monotonic() - self._written > patience:
+        if cause and time.monotonic() - self._written > patience:
             return f"no target was sent for {patience:g} s, so the robot's watchdog ended twindeck's program"
-        return ended.interruption
+        return cause

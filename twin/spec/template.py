@@ -14,7 +14,10 @@ arm = {arm}   # ur5e or ur10e; for another, give six figures as nm_per_amp""",
     "ros2": """\
 topic = "/joint_states"
 # commands = "/joint_commands"   # a JointState with what your program commands; the twin follows it
-# stopped = "/protective_stop"   # a Bool
+# stopped = "/protective_stop"   # a Bool that is true during a stop
+# With Universal Robots' ROS 2 driver, give these two in its place.
+# running = "/io_and_status_controller/robot_program_running"
+# safety_mode = "/io_and_status_controller/safety_mode"
 # For motion: /NAME/commands or /NAME/joint_trajectory, and its joints in order.
 # controller = "/forward_position_controller/commands"
 # joints = {joints}""",

@@ -32,10 +32,28 @@ def run_in(environment, *arguments, folder):
     return subprocess.run(command, capture_output=True, text=True, cwd=folder, env=os.environ | quiet)
 
 
-@pytest.mark.parametrize(("environment", "script"), [("ros2", "ros2.py"), ("lerobot", "feetech.py")])
-def test_a_driver_conforms_in_its_own_environment(environment, script, tmp_path):
-    done = run_in(environment, Path(__file__).with_name("rigs") / script, folder=tmp_path)
-    assert done.stdout.splitlines()[-1:] == ["conforms"], done.stderr
+@pytest.mark.parametrize(
+    ("environment", "script", "case"),
+    [
+        ("ros2", "ros2.py", "conforms"),
+        ("ros2", "ros2.py", "in_the_agent"),
+        ("ros2", "ros2.py", "a_latched_stop"),
+        ("ros2", "ros2.py", "a_stop_that_is_told_once_and_briefly"),
+        ("ros2", "ros2.py", "a_stop_topic_that_cannot_be_heard"),
+        ("ros2", "ros2.py", "the_topics_of_a_ur"),
+        ("ros2", "ros2.py", "an_absent_controller"),
+        ("ros2", "ros2.py", "an_inactive_controller"),
+        ("ros2", "ros2.py", "an_outage_withdraws_the_last_target"),
+        ("lerobot", "feetech.py", "conforms"),
+        ("lerobot", "feetech.py", "another_calibration"),
+        ("lerobot", "feetech.py", "reconnecting_after_a_power_cut"),
+        ("lerobot", "feetech.py", "a_power_cut_under_control"),
+        ("lerobot", "feetech.py", "a_limp_servo_has_no_command"),
+    ],
+)
+def test_a_driver_in_its_own_environment(environment, script, case, tmp_path):
+    done = run_in(environment, Path(__file__).with_name("rigs") / script, case, folder=tmp_path)
+    assert done.stdout.splitlines()[-1:] == ["passed"], done.stderr
 
 
 def test_lerobot_loads_an_exported_dataset(twindeck, recording, tmp_path):
@@ -107,6 +125,20 @@ def test_the_zmq_driver_conforms(motion):
         connection = Connection("zmq", motion, options={"address": str(simulator.address)})
         kept = conformance.check(opener(connection, JOINTS), simulator, motion=motion)
     assert ("targets arrive in radians, in order" in kept) == motion
+
+
+def test_zmq_targets_written_while_nothing_listens_never_arrive(until):
+    address = Address.unused()
+    with closing(opener(Connection("zmq", True, options={"address": str(address)}), JOINTS)()) as driver:
+        for _ in range(2):  # before the first connection, and between two
+            for _ in range(50):
+                driver.write(np.zeros(6))
+                time.sleep(0.002)
+            with zmq.Context() as context, context.socket(zmq.SUB) as into:
+                into.bind(address.beside(1).endpoint)
+                into.subscribe(b"")
+                until(lambda: driver.write(np.ones(6)) or into.poll(10))
+                assert json.loads(into.recv_multipart()[1])["position"] == [1] * 6
 
 
 def test_episodes_come_from_outside(cell_for, agent, hear):

@@ -1,22 +1,25 @@
-"""Puts the LeRobot driver through the kit, against six STS3215 servos that are pretended on a pseudo-terminal."""
+"""The LeRobot driver against six STS3215 servos that are pretended on a pseudo-terminal. Give a case's name."""
 
 import json
 import math
 import os
+import sys
 import tempfile
 import threading
 import tty
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from twindeck.twin.drivers import conformance
 from twindeck.twin.drivers.finding import opener
+from twindeck.twin.errors import InputError
 from twindeck.twin.spec.cell import Connection
 
 NAMES = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper")
 PING, READ, WRITE, SYNC_READ, SYNC_WRITE = 1, 2, 3, 0x82, 0x83
-MODEL, TORQUE, GOAL, PRESENT = 3, 40, 42, 56
+MODEL, LIMITS, HOMING, TORQUE, GOAL, PRESENT = 3, 9, 31, 40, 42, 56
 LOW, HIGH = 1048, 3048
 # Steps a radian, and the step at zero. The gripper's range is -10 to 100 degrees.
 STEPS = np.array([4095 / math.tau] * 5 + [(HIGH - LOW) / math.radians(110)])
@@ -27,6 +30,8 @@ class Bus:
     def __init__(self, torque):
         self.memory, self.commanded, self.dropped, self.plugged = np.zeros((7, 128), np.uint8), False, False, True
         self.memory[:, MODEL : MODEL + 2], self.memory[:, TORQUE] = (9, 3), torque
+        self.memory[:, LIMITS : LIMITS + 4] = np.array([LOW, HIGH], "<u2").view(np.uint8)
+        self.jumps = []  # in steps, from where a servo was to its goal as its torque came on
         self.place(np.zeros(6))
         self._master, slave = os.openpty()
         tty.setraw(slave)
@@ -48,6 +53,11 @@ class Bus:
     def unplug(self):
         self.plugged = False
 
+    def cut_power(self, *servos):
+        """They come back without torque, and with the goal that they had."""
+        self.memory[list(servos), TORQUE] = 0
+        self.commanded = False
+
     def _serve(self):
         with os.fdopen(self._master, "rb") as line:
             while True:
@@ -68,7 +78,72 @@ class Bus:
     def _write(self, servo, address, data):
         self.commanded |= address == GOAL
         self.dropped |= bool(address == TORQUE and self.memory[servo, TORQUE] and not data[0])
+        was_on = self.memory[servo, TORQUE]
         self.memory[servo, address : address + len(data)] = list(data)
+        if self.memory[servo, TORQUE] and not was_on:
+            goal, present = (int.from_bytes(self.memory[servo, at : at + 2], "little") for at in (GOAL, PRESENT))
+            self.jumps.append(abs(goal - present))
+
+
+def arm(bus, motion=True):
+    return opener(Connection("lerobot", motion, 50, {"port": bus.port, "id": "arm"}), NAMES)
+
+
+def conforms():
+    for motion, torque in ((False, 1), (True, 1), (True, 0)):
+        bus = Bus(torque)
+        conformance.check(arm(bus, motion), bus, motion=motion)
+
+
+def another_calibration():
+    for motion, register in ((False, HOMING), (True, HOMING), (True, LIMITS), (True, LIMITS + 2)):
+        bus = Bus(0)
+        bus.memory[3, register] += 7
+        before, refusal = bus.memory.copy(), ""
+        try:
+            arm(bus, motion)()
+        except InputError as error:
+            refusal = str(error)
+        assert "servos of elbow_flex is not that in" in refusal, refusal
+        assert (bus.memory == before).all()
+
+
+def reconnecting_after_a_power_cut():
+    for servos in ((1, 2, 3, 4, 5, 6), (2,)):
+        bus = Bus(1)
+        bus.cut_power(*servos)
+        bus.place(np.full(6, 0.6))
+        with closing(arm(bus)()) as driver:
+            driver.write(np.zeros(6))
+            reading = driver.read()
+            assert not bus.memory[list(servos), TORQUE].any() and not bus.commanded and not bus.dropped
+            assert not reading.writable and not reading.blocked
+            driver.open_control()
+            assert driver.read().writable and bus.holding() and bus.jumps == [0] * len(servos)
+
+
+def a_power_cut_under_control():
+    bus = Bus(1)
+    with closing(arm(bus)()) as driver:
+        driver.open_control()
+        driver.read()
+        driver.write(np.zeros(6))
+        driver.read()
+        bus.cut_power(2)
+        bus.place(np.full(6, 0.6))
+        reading = driver.read()
+        assert "shoulder_lift" in reading.blocked and not reading.writable
+        driver.write(np.zeros(6))
+        assert not driver.read().blocked and not bus.commanded
+        driver.open_control()
+        assert driver.read().writable and bus.jumps == [0]
+
+
+def a_limp_servo_has_no_command():
+    bus = Bus(1)
+    bus.cut_power(2)
+    with closing(arm(bus, motion=False)()) as driver:
+        assert np.isnan(driver.read().command).tolist() == [False, True, False, False, False, False]
 
 
 with tempfile.TemporaryDirectory() as folder:
@@ -76,8 +151,5 @@ with tempfile.TemporaryDirectory() as folder:
     (saved := Path(folder, "robots", "so_follower", "arm.json")).parent.mkdir(parents=True)
     span = {"drive_mode": 0, "homing_offset": 0, "range_min": LOW, "range_max": HIGH}
     saved.write_text(json.dumps({name: {"id": index} | span for index, name in enumerate(NAMES, 1)}))
-    for motion, torque in ((False, 1), (True, 1), (True, 0)):
-        bus = Bus(torque)
-        connection = Connection("lerobot", motion, 50, {"port": bus.port, "id": "arm"})
-        conformance.check(opener(connection, NAMES), bus, motion=motion)
-print("conforms")
+    globals()[sys.argv[1]]()
+print("passed")

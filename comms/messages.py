@@ -196,6 +196,7 @@ class Status(Message, frozen=True):
     loading: Name = ""  # a version that was sent, and is being checked and loaded
     probation: Text = ""  # how the active version is doing, while it is on probation
     release: Text = ""  # what last became of a deployment, if it was refused, passed its probation or failed it
+    trouble: Text = ""  # what is wrong with the agent itself, such as a disk that refuses its state
     dropped: dict[Name, int] = {}  # messages that the robot's end of the link discarded, by reason
 
 

@@ -39,7 +39,10 @@ class Driver(Protocol):
         """The newest measurements. None if there have been none since the last call."""
 
     def write(self, targets: Floats) -> None:
-        """Called on every tick, and only where the cell file allows motion. It also feeds the robot's own watchdog."""
+        """Called on every tick while the robot takes commands, and only where the cell file allows motion.
+
+        It also feeds the robot's own watchdog.
+        """
 
     def close(self) -> None:
         """Leaves the arm where it is, with its torque on."""
@@ -68,6 +71,9 @@ class Workcell(Protocol):
 
     def write(self, command: Floats) -> None:
         """Set the joint targets for this tick."""
+
+    def open_control(self) -> None:
+        """An operator has asked for motion. Until the readings are ``writable``, no write has any effect."""
 
     def present_part(self) -> None:
         """The arm is clear, and the next episode may begin."""

@@ -19,7 +19,7 @@ from twindeck.comms.messages import Sample, Status
 from twindeck.comms.subscription import Subscription
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.relay import Relay
-from twindeck.twin.agent.audit import first_break, read_entries
+from twindeck.twin.agent.audit import breaks, read_entries
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor import children
 from twindeck.twin.storage import home, key_ring
@@ -116,7 +116,7 @@ class Rig:
         with suppress(InputError):
             self._until(lambda: entries[-1].hash in self._tell("report")["audit"], 6.0)
         seen, entries = self._tell("report")["audit"], (before := entries) and list(read_entries(path))
-        if fault := first_break(entries, whole=True):
+        if fault := next(breaks(entries, whole=True), ""):
             return fault
         whole = before[-1].hash in seen and " ".join(seen) in " ".join(entry.hash for entry in entries)
         return "" if whole else "the console's copy has a hole"

@@ -71,11 +71,9 @@ def agent(
         # The lock comes first, so that a second agent never opens the robot.
         journal = DiskJournal(home() / "cells" / file_name(model.cell.name)) if connection.motion else None
         outside = PlainStream(Address.parse(model.cell.outside), alone=True) if model.cell.outside else None
-        hardware = stack.enter_context(
-            closing(Hardware(opener(connection, model.stock.joints), model.stock, connection.rate, outside))
-        )
-        if journal:
-            hardware.allow_motion()
+        safety = model.cell.safety if connection.motion else None
+        hardware = Hardware(opener(connection, model.stock.joints), model.stock, connection.rate, outside, safety)
+        stack.callback(hardware.close)
         robot = (
             Agent(model, hardware, journal, session, hardware.epoch)
             if journal
@@ -98,6 +96,7 @@ def run_agent(
     from twindeck.twin.cameras.studio import Studio
 
     with (
+        service.reporting_thread_deaths(robot),
         closing(robot),
         closing(RobotEnd(address, key_ring(), robot.description, robot.assets)) as link,
         ExitStack() as stack,
@@ -114,6 +113,8 @@ def run_agent(
             as_json=False,
         )
         service.serve(robot, link, done, deque() if news is None else news)
+    if robot.journal.trouble:
+        raise InputError(robot.journal.trouble)
 
 
 def serve(version: str, port: Port = 5555, bind: Bind = LOOPBACK, tied: Tied = False) -> None:

@@ -1,5 +1,6 @@
 """``twindeck audit``: print and verify a robot's record of who did what."""
 
+import itertools
 import time
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,8 @@ from twindeck.comms.messages import AuditEntry
 from twindeck.comms.requests import FetchAudit
 from twindeck.console.cli.control import commander_for
 from twindeck.console.cli.options import Json, Refused, show
-from twindeck.twin.agent.audit import first_break, read_entries
+from twindeck.twin.agent.audit import breaks, read_entries
+from twindeck.twin.agent.state_file import StateFile
 from twindeck.twin.errors import InputError
 
 
@@ -25,7 +27,9 @@ def audit(
     )
     if not entries:
         raise InputError(f"{source} has no audit entries")
-    fault = first_break(entries, whole=whole)
+    # The agent's state, beside its log, tells of entries at the end that its disk refused.
+    state = StateFile(Path(source).parent).state if whole and Path(source).name == "audit.jsonl" else None
+    fault = "; ".join(itertools.islice(breaks(entries, whole=whole, count=state.entries if state else 0), 10))
     lines = [
         f"{each.number:>5} {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(each.wall))}  {each.who}: {each.what}"
         + (f" ({each.why})" if each.why else "")

@@ -93,7 +93,7 @@ def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None
     if state is None:
         raise LinkError("the robot answered without its status")
     notes = [state.reason, "at rest" if state.at_rest else "moving", state.pending and f"{state.pending} is next"]
-    notes += [state.probation and f"on probation: {state.probation}", state.release]
+    notes += [state.probation and f"on probation: {state.probation}", state.release, state.trouble]
     policy = f", policy {state.policy} ({state.policy_hash[:12] or 'unverified'})" if state.policy else ""
     content = msgspec.to_builtins(state) | link | {"refusal": refusal or None}
     del content["type"]

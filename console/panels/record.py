@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
 from twindeck.console.widgets import Table, Text, line
-from twindeck.twin.agent.audit import first_break
+from twindeck.twin.agent.audit import breaks
 from twindeck.twin.monitor.desk import Desk
 
 _SHOWN = 150
@@ -37,7 +37,7 @@ class RecordPanel(QWidget):
         self._times = [time for time, *_ in lines]
         self.table.show_rows([((time, cells), (desk.clock_text(time), *cells), ink) for time, cells, ink in lines])
         begins = max((index for index, entry in enumerate(entries) if entry.number == 0), default=0)
-        if fault := first_break(entries[begins:], whole=False):
+        if fault := next(breaks(entries[begins:], whole=False), ""):
             self.verdict.show_text(f"▲ The hash chain is broken: {fault}", theme.now.alarm)
         elif entries:
             self.verdict.show_text(

@@ -29,13 +29,16 @@ from twindeck.comms.requests import (
     Upload,
     order_name,
 )
+from twindeck.twin.agent.audit import GAP
 from twindeck.twin.agent.clerk import Clerk
 from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.agent.guard import Guard
 from twindeck.twin.agent.intake import Intake, grounds
-from twindeck.twin.agent.journal import Journal, Memory
-from twindeck.twin.agent.probation import Probation
+from twindeck.twin.agent.journal import Journal
+from twindeck.twin.agent.probation import USUAL_LIMIT, Probations, Ruling
 from twindeck.twin.agent.remote import RemotePolicy
+from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console, expired
 from twindeck.twin.agent.versions import Versions
 from twindeck.twin.driver import Workcell
@@ -76,19 +79,23 @@ class Agent:
         every: list[Bundle | RemotePolicy] = [*self._intake.bundles, *self._servers]
         names = [each.manifest.name for each in every]
         history = [name for name in memory.history if name in names] if memory else []
-        versions = Versions(every, history or cell.policies.history)
-        self._probation = Probation(model) if memory and memory.probation and len(history) > 1 and not policy else None
+        # A server is unverified, so it starts only where the cell file's history names it.
+        versions = Versions(every, history or cell.policies.history or [each.manifest.name for each in own[-1:]])
+        self._probations = Probations(memory.probations if memory else ())
+        self._rulings: list[tuple[str, Ruling, str]] = []
         self._release, self._deployer = "", (ROBOT, "")
         if policy:
             versions.deploy(policy)
             versions.switch()
-        mode, reason = _starting_mode(memory, driver.simulated)
+        mode, reason = _starting_mode(journal, driver.simulated)
         self.controller = Controller(
             cell, arm, driver, versions, self._pass_on, mode=mode, reason=reason, threaded=epoch is not None
         )
         self._clerk = Clerk(journal, self.controller, epoch or 0.0, self._memory)
         self._limiting: tuple[str, ...] = ()
         self._status_due = self._console_heard = self._changed = -math.inf
+        if journal.may_have_lost_entries:
+            self._clerk.note(ROBOT, GAP, "Entries may have been lost", journal.doubt)
         self._clerk.note(ROBOT, "start", "Agent started", reason)
 
         self.description = Description(
@@ -114,12 +121,15 @@ class Agent:
         if self._intake.loading:
             self._take_in(now)
         self._note_changes(ROBOT)
-        if self._probation is not None:
-            self._judge(self._probation, now)
-        if controller.motion.limiting != self._limiting:
-            for reason in set(controller.motion.limiting) - set(self._limiting):
+        if controller.policy_failure:
+            self._rule(controller.versions.name, "failed", controller.policy_failure, now)
+            controller.policy_failure = ""
+        while self._rulings:
+            self._rule(*self._rulings.pop(), now)
+        if controller.limiting != self._limiting:
+            for reason in sorted(set(controller.limiting) - set(self._limiting)):
                 self._clerk.note_unless_repeated(self._clerk.driver, "clip", "Motion limited", reason)
-            self._limiting, self._status_due = controller.motion.limiting, -math.inf
+            self._limiting, self._status_due = controller.limiting, -math.inf
         for entry in self.journal.settled():
             self.emit(entry)
         if self.time >= self._status_due:
@@ -128,7 +138,7 @@ class Agent:
 
     def hear(self, message: Streamed) -> None:
         """From outside. With a task, the controller tells of episodes itself."""
-        name, guard = self.controller.versions.history[-1], self.controller.guard
+        name, guard = self.controller.versions.name, self.controller.guard
         if isinstance(message, Temperatures) and guard is not None:
             guard.warm(message)
         if isinstance(message, EpisodeStarted | EpisodeEnded):
@@ -140,6 +150,10 @@ class Agent:
         ):
             message = replace(message, interrupted=True)
         self._pass_on(message)
+
+    def thread_died(self, trouble: str) -> None:
+        """May be called on that thread. The robot stops, and cannot be reset until the agent is started again."""
+        self.controller.broken = trouble
 
     def heard_operator(self, now: float) -> None:
         self._console_heard = now
@@ -177,13 +191,15 @@ class Agent:
     def status(self, now: float) -> Status:
         unwritten = Counter({"audit entry not on disk": self.journal.unwritten})
         counts = self._clerk.repeats + Counter(self.dropped()) + unwritten
+        probation = self._probations.of(self.controller.versions.name)
         return replace(
             self.controller.status(now, dict(counts)),
             calibration=self.description.calibration,
             edition=self.description.edition,
             loading=self._intake.loading,
-            probation=self._probation.standing if self._probation else "",
+            probation=probation.standing if probation else "",
             release=self._release,
+            trouble=self.controller.broken or self.journal.trouble,
         )
 
     def close(self) -> None:
@@ -227,20 +243,38 @@ class Agent:
             self._release = f"{name} was refused: {error}"[:1000]
             self._clerk.note(who, "refusal", "Deploy refused", str(error))
 
-    def _judge(self, probation: Probation, now: float) -> None:
-        supervisor, name = self.controller.supervisor, self.controller.versions.history[-1]
-        broke = supervisor.mode == "hold" and supervisor.reason.startswith("the policy ") and probation.has_driven
-        if not (broke or probation.verdict):
+    def _rule(self, name: str, ruling: Ruling, why: str, now: float) -> None:
+        controller, versions = self.controller, self.controller.versions
+        if self._probations.of(name) is None:
             return
-        self._probation, why = None, supervisor.reason if broke else probation.standing
-        if probation.verdict == "passed":
+        if ruling == "failed":
+            self._probations.end(name)
+            self._fail(name, why, now)
+        elif ruling == "passed":
+            self._probations.end(name)
             self._release = f"{name} has passed its probation: {why}"
             self._clerk.note(ROBOT, "policy", f"{name} passed its probation", why)
-            return
-        earlier = self.controller.versions.history[-2:-1]
-        self._release = f"{name} failed its probation ({why}), so the robot went back to {''.join(earlier)}"[:1000]
-        self.controller.request(_ITSELF, RollBack("".join(earlier)), now, now)
-        self._note_changes(ROBOT, f"it failed its probation: {why}", rolled_back=True)
+        else:
+            advice = f"mend the fault, or roll back to {versions.previous}" if versions.previous else "mend the fault"
+            controller.supervisor.fault(f"{name} keeps failing while the robot seems faulty ({why}): {advice}")
+            self._note_changes(ROBOT)
+
+    def _fail(self, name: str, why: str, now: float) -> None:
+        versions = self.controller.versions
+        earlier = versions.history[: versions.history.index(name)]
+        if name != versions.name:  # the next version took over as the episode ended
+            versions.history.remove(name)
+            self._release = f"{name} failed its probation ({why})"[:1000]
+            self._clerk.note(ROBOT, "policy", f"{name} failed its probation", why)
+        elif earlier:
+            self._release = f"{name} failed its probation ({why}), so the robot went back to {earlier[-1]}"[:1000]
+            self.controller.request(_ITSELF, RollBack(earlier[-1]), now, now)
+            self._note_changes(ROBOT, f"it failed its probation: {why}", rolled_back=True)
+        else:
+            self._probations.begin(name)
+            self._release = f"{name} failed its probation ({why}), and there is no earlier version"[:1000]
+            self.controller.supervisor.fault(self._release)
+            self._note_changes(ROBOT)
 
     def _calibrate(self, console: Console, order: Calibrate, stamp: float, now: float) -> str:
         """Only with the arm at rest: loading the new model holds up the control loop for a moment."""
@@ -273,7 +307,7 @@ class Agent:
 
     def _use(self, model: Model) -> None:
         self.controller.guard, self._calibrated = Guard.of(model), model
-        self._probation = self._probation and Probation(model)
+        self._faults = FaultWatch(model)
         self._describe()
 
     def _describe(self) -> None:
@@ -289,26 +323,44 @@ class Agent:
 
     def _pass_on(self, message: Streamed) -> None:
         self.emit(message)
-        if self._probation is not None:
-            self._probation.follow(message, self.controller.guard)
+        if (probation := self._probations.of(self.controller.versions.name)) is None:
+            return
+        self._faults.follow(message, self.controller.guard)
+        if isinstance(message, EpisodeEnded) and message.counts:
+            limit = self._calibrated.limits.get("success_rate", USUAL_LIMIT)
+            if ruling := probation.count(message, limit, faulty=self._faults.faulty_during(message)):
+                self._rulings.append((probation.record.version, ruling, probation.standing))
+            self.journal.remember(self._memory())
 
     def _note_changes(self, who: str, given: str = "", rolled_back: bool = False) -> bool:
         """A change of policy begins a probation, unless it is a rollback."""
-        if self._clerk.policy != self.controller.versions.history[-1]:
-            self._probation = None if rolled_back else Probation(self._calibrated)
+        versions = self.controller.versions
+        if self._clerk.policy != versions.name:
+            self._probations.keep_only(versions.history)
+            self._faults = FaultWatch(self._calibrated)
+            if not rolled_back:
+                self._probations.begin(versions.name)
         if changed := self._clerk.note_changes(who, given, rolled_back):
             self._status_due, self._changed = -math.inf, self.time
         return changed
 
     def _memory(self) -> Memory:
-        supervisor, history = self.controller.supervisor, tuple(self.controller.versions.history)
-        sent = tuple(self._calibrations), self._intake.hashes
+        supervisor = self.controller.supervisor
         return Memory(
-            supervisor.mode, supervisor.reason, history, *sent, self._probation is not None, self._intake.scenarios
+            supervisor.mode,
+            supervisor.reason,
+            tuple(self.controller.versions.history),
+            tuple(self._calibrations),
+            self._intake.hashes,
+            self._probations.records,
+            self._intake.scenarios,
         )
 
 
-def _starting_mode(memory: Memory | None, simulated: bool) -> tuple[Mode, str]:
+def _starting_mode(journal: Journal, simulated: bool) -> tuple[Mode, str]:
+    memory = journal.memory
+    if journal.doubt:
+        return "stopped", f"the agent has restarted, and {journal.doubt}"
     if memory is not None and memory.mode == "stopped":
         return "stopped", memory.reason
     if simulated and (memory is None or memory.mode == "policy"):

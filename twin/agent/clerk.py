@@ -7,7 +7,8 @@ import numpy as np
 
 from twindeck.comms.messages import AuditEntry, Mode
 from twindeck.twin.agent.controller import Controller
-from twindeck.twin.agent.journal import Journal, Memory
+from twindeck.twin.agent.journal import Journal
+from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console
 
 _REPEAT_SECONDS, _MOST_AT_ONCE = 5.0, 20
@@ -30,7 +31,7 @@ class Clerk:
     @property
     def driver(self) -> str:
         holder = self._controller.supervisor.holder
-        return holder.name if holder else f"policy {self._controller.versions.history[-1]}"
+        return holder.name if holder else f"policy {self._controller.versions.name}"
 
     def note_changes(self, who: str, given: str, rolled_back: bool) -> bool:
         """Of mode, control and policy. Returns whether there were any."""
@@ -62,7 +63,7 @@ class Clerk:
     def note(self, who: str, kind: str, what: str, why: str) -> None:
         reading, versions = self._controller.reading, self._controller.versions
         position = np.nan_to_num(reading.position, posinf=0, neginf=0).round(5).tolist()
-        modes, policy = (self._known[0], self._controller.supervisor.mode), (versions.history[-1], versions.active.hash)
+        modes, policy = (self._known[0], self._controller.supervisor.mode), (versions.name, versions.active.hash)
         times = reading.time, self._epoch + reading.time
         self._journal.append(
             AuditEntry(0, *times, who, kind, what, why[:1000], *modes, *policy, position), self._memory()
@@ -70,4 +71,4 @@ class Clerk:
 
     def _state(self) -> tuple[Mode, Console | None, str, str]:
         supervisor, versions = self._controller.supervisor, self._controller.versions
-        return supervisor.mode, supervisor.holder, versions.history[-1], versions.pending
+        return supervisor.mode, supervisor.holder, versions.name, versions.pending

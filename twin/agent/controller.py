@@ -12,7 +12,7 @@ from twindeck.twin.agent.episodes import Episodes, NoEpisodes
 from twindeck.twin.agent.guard import Guard
 from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.motion import Motion
-from twindeck.twin.agent.pilot import Pilot, PolicyFailure
+from twindeck.twin.agent.pilot import InputFailure, Pilot, PolicyFailure
 from twindeck.twin.agent.remote import RemotePilot, RemotePolicy
 from twindeck.twin.agent.safety_filter import Intent
 from twindeck.twin.agent.supervisor import Console, ModeOrder, Supervisor, expired
@@ -24,6 +24,9 @@ from twindeck.twin.spec.cell import Cell
 
 PERCEPTION_TIMEOUT = 0.5
 HOMING_TIMEOUT = 15.0
+CONTROL_TIMEOUT = 10.0
+_NO_POLICY = "this cell has no policy: deploy one first"
+_NOT_FOLLOWING = "the arm is not following its commands"
 _POLICY_ORDER_EXPIRY = 3.0
 _RELIEF_SECONDS = 1.0
 _AT_REST = 0.01  # rad/s
@@ -59,20 +62,35 @@ class Controller:
         self.guard: Guard | None = None
         self.sampled = True
         """False for a simulated trial that has no guard, and whose samples nobody reads."""
+        self.broken = ""
+        """What is wrong with the agent itself. It forbids motion as the hardware's own stop does."""
+        self.policy_failure = ""
+        """Why the active policy itself failed. Whoever acts on it clears it."""
+        self._anchored = self.reading.writable
+        """Whether the robot has taken every command since they last started from a reading."""
+        self._asked_at = -np.inf
         self._relieve_until = -np.inf
         self._until_plan = 0
         self._wanted: Intent | None = None
         self._jogged: float | None = None
         self._percept_time, self._seen_at = -np.inf, self.reading.time
 
+    @property
+    def limiting(self) -> tuple[str, ...]:
+        """Why the arm is doing less than it was told."""
+        waiting = not self._anchored and self.supervisor.mode in ("policy", "teleop")
+        return ("is waiting for the robot to take commands",) if waiting else self.motion.limiting
+
     def tick(self, now: float) -> None:
         reading, motion, supervisor = self.reading, self.motion, self.supervisor
-        supervisor.hardware(reading.blocked, now)
+        supervisor.hardware(reading.blocked or self.broken, now)
         supervisor.advance(now)
         if reading.percept is not None and reading.percept.time > self._percept_time:
             self._percept_time, self._seen_at = reading.percept.time, reading.time
             self._emit(reading.percept)
-        if self._until_plan <= 0 or self._driving != (supervisor.mode, supervisor.holder):
+        if not (reading.writable and self._anchored):
+            self._follow(reading, now)
+        elif self._until_plan <= 0 or self._driving != (supervisor.mode, supervisor.holder):
             self._plan(reading, now)
         self._until_plan -= 1
         if breach := motion.advance(may_move=supervisor.mode in ("policy", "teleop"), may_yield=self._relieving()):
@@ -83,7 +101,8 @@ class Controller:
             if self.guard is not None and (collision := self.guard.feel(sample, supervisor.mode)):
                 supervisor.fault(collision)
                 self._relieve_until = reading.time + _RELIEF_SECONDS
-        self.workcell.write(motion.command)
+        if reading.writable:
+            self.workcell.write(motion.command)
         self.reading = self.workcell.read()
 
     def request(self, console: Console, order: ModeOrder | Deploy | RollBack | Inject, stamp: float, now: float) -> str:
@@ -91,9 +110,13 @@ class Controller:
         if isinstance(order, Jog) and (refusal := steering.jog_refusal(order, self.motion)):
             return refusal
         if isinstance(order, Run | HandBack) and isinstance(self.versions.active, NoPolicy):
-            return "this cell has no policy"
+            return _NO_POLICY
         if not isinstance(order, Deploy | RollBack | Inject):
+            was_driven = self.supervisor.mode in ("policy", "teleop")
             refusal = self.supervisor.request(console, order, stamp, now)
+            if self.supervisor.mode in ("policy", "teleop") and not was_driven:
+                self._asked_at = now
+                self.workcell.open_control()
             self._note_who_drives()
             if isinstance(order, Jog) and not (refusal or order.neutral) and self.supervisor.armed:
                 self._jogged = self.reading.time
@@ -151,7 +174,7 @@ class Controller:
             asking=supervisor.asking,
             armed=supervisor.armed,
             jogged=self._jogged,
-            limiting=motion.limiting,
+            limiting=self.limiting,
             heading=(x, y, z),
             grip_closed=motion.grip_closed,
             phase=self._phase(),
@@ -166,14 +189,26 @@ class Controller:
             if isinstance(policy, RemotePolicy):
                 policy.client.close()
 
+    def _follow(self, reading: Reading, now: float) -> None:
+        """While the robot takes no commands it may be moved by hand or pendant, so the commands go where it goes."""
+        if self._anchored:
+            self.supervisor.fault(_NOT_FOLLOWING)
+        elif now - self._asked_at > CONTROL_TIMEOUT:
+            self.supervisor.fault(f"the robot took no commands within {CONTROL_TIMEOUT:.0f} s")
+        self._note_who_drives()
+        self._switch_if_due()
+        self.motion.restart_at(reading.position)
+        self._episodes.interrupt(reading.time, self.supervisor.mode)
+        self._forget(reading.time)
+        self._anchored, self._wanted, self._until_plan = reading.writable, None, 0
+        self._relieve_until = -np.inf
+
     def _plan(self, reading: Reading, now: float) -> None:
         self._note_who_drives()
         intent = None
         if not math.isfinite(sum(reading.position.tolist()) + sum(reading.velocity.tolist())):
             self.supervisor.fault("a joint sensor gives no reading")
         else:
-            if reading.blocked:  # the arm may be moved by hand or pendant meanwhile
-                self.motion.anchor(reading.position)
             if isinstance(self._episodes, Episodes):
                 self._episodes.update(reading, self.supervisor.mode, self.versions.active)
             self._switch_if_due()
@@ -181,6 +216,8 @@ class Controller:
                 intent = self._intent(reading, now)
             except PolicyFailure as failure:
                 self.supervisor.fault(str(failure))
+                if not isinstance(failure, InputFailure):
+                    self.policy_failure = str(failure)
         self._note_who_drives()
         self._wanted = intent
         self.motion.plan(intent, reading.position)
@@ -193,26 +230,27 @@ class Controller:
             if guard is not None and self._relieving() and time_to_brake and guard.force > safety.contact_force / 2:
                 return steering.giving_way(motion, reading.position, guard.way_out)
             return None
-        if max(map(abs, (motion.command - reading.position).tolist()[: motion.arm.chain])) > safety.following_error:
-            raise PolicyFailure("the arm is not following its commands")
+        if motion.following_error(reading.position) > safety.following_error:
+            raise InputFailure(_NOT_FOLLOWING)
         if mode == "teleop":
             if (jog := self.supervisor.jog(now)) is None:
                 return None
             if jog.grip is not None:
                 motion.grip(closed=jog.grip == "close")
             return steering.jog_intent(jog, motion, task, safety)
+        if isinstance(policy := self.versions.active, NoPolicy):
+            raise InputFailure(_NO_POLICY)
         if task is not None and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
-            raise PolicyFailure("the camera has stopped reporting the part")
+            raise InputFailure("the camera has stopped reporting the part")
         if self._episodes.phase == "running" or task is None:
-            policy = self.versions.active
             if isinstance(policy, RemotePolicy):
                 return self.remote.steer(policy, reading)
-            return None if isinstance(policy, NoPolicy) else self._pilot.steer(policy, reading)
+            return self._pilot.steer(policy, reading)
         self._forget(self._episodes.since)
         if self._episodes.phase == "presenting":
             return None
         if reading.time - self._episodes.since > HOMING_TIMEOUT:
-            raise PolicyFailure("the way home is blocked")
+            raise InputFailure("the way home is blocked")
         return steering.homing(motion, task, safety, 0.6 * safety.tool_speed, 0.7 * safety.joint_speed)
 
     def _note_who_drives(self) -> None:

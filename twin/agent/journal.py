@@ -1,35 +1,29 @@
-"""What an agent remembers across restarts: its audit log, its stop latch and its policy history."""
+"""What an agent keeps across restarts: its audit log, its state, and the files that it was sent."""
 
+import bisect
 import hashlib
-import itertools
+import math
 import os
 import queue
 import threading
+import time
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 import filelock
-import msgspec
 
-from twindeck.comms.messages import AuditEntry, Mode
+from twindeck.comms.messages import AuditEntry
 from twindeck.twin.agent import audit
+from twindeck.twin.agent.state_file import NOT_STORED, Memory, State, StateFile, boot_id
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import file_name, replacing
 
 REMEMBERED_ENTRIES = 100_000
 PAGE = 50
-
-
-class Memory(msgspec.Struct, frozen=True):
-    mode: Mode
-    reason: str
-    history: tuple[str, ...]
-    calibrations: tuple[str, ...] = ()  # those sent to the robot, oldest first
-    policies: tuple[str, ...] = ()  # likewise, the hashes of the bundles that were sent
-    probation: bool = False
-    scenarios: tuple[str, ...] = ()  # those that a gate must have run
-    format: Literal[1] = 1
+_RETRY_SECONDS = 1.0
+_CLOSING_SECONDS = 5.0
+_STALLED_SECONDS = 3.0
 
 
 class CellInUse(InputError):
@@ -40,21 +34,35 @@ class Journal:
     """Keeps nothing beyond this run. Entries are chained at once, and handed out by ``settled``."""
 
     memory: Memory | None = None
+    """As the last run left it."""
+    doubt = ""
+    """Why the memory cannot be trusted."""
+    may_have_lost_entries = False
+    """More, that is, than their numbers show."""
     unwritten = 0
     """Entries that the disk has refused so far."""
 
     def __init__(self) -> None:
         self._entries: deque[AuditEntry] = deque(maxlen=REMEMBERED_ENTRIES)
         self._settled: deque[AuditEntry] = deque()
-        self._last: AuditEntry | None = None
+        self._count, self._last_hash = 0, ""
         self._kept: dict[str, bytes] = {}
         self.identity = ""
         """The hash of the first entry."""
 
+    @property
+    def trouble(self) -> str:
+        """What the disk is refusing now, and what that means."""
+        return ""
+
     def append(self, entry: AuditEntry, memory: Memory) -> None:
-        self._last = audit.chained(entry, self._last)
-        self.identity = self.identity or self._last.hash
-        self._store(self._last, memory)
+        entry = audit.chained(entry, self._count, self._last_hash)
+        self._count, self._last_hash = entry.number + 1, entry.hash
+        self.identity = self.identity or entry.hash
+        self._store(entry, memory)
+
+    def remember(self, memory: Memory) -> None:
+        """For a change that is not worth an entry."""
 
     def settled(self) -> list[AuditEntry]:
         """The entries that have become safe to show since the last call."""
@@ -63,9 +71,10 @@ class Journal:
         return entries
 
     def page(self, start: int | None) -> tuple[AuditEntry, ...]:
-        count = len(self._entries)
-        first = count - PAGE if start is None or not count else start - self._entries[0].number
-        return tuple(self._entries[index] for index in range(max(first, 0), min(max(first, 0) + PAGE, count)))
+        entries = self._entries
+        newest_page = max(len(entries) - PAGE, 0)
+        first = newest_page if start is None else bisect.bisect_left(entries, start, key=lambda entry: entry.number)
+        return tuple(entries[index] for index in range(first, min(first + PAGE, len(entries))))
 
     def keep(self, name: str, data: bytes) -> None:
         """A calibration or a bundle, under its hash. It is whole on the disk before any memory names it."""
@@ -85,21 +94,35 @@ class DiskJournal(Journal):
     """Writes on a thread of its own. An entry settles once it is on disk, so no console sees one that a crash undoes.
 
     If the disk refuses, the entry settles all the same, so that the consoles' recordings have it, and is tried again.
+    The state says how many entries there should be, so those that never reach the disk leave a hole in the numbers.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, threaded: bool = True) -> None:
         super().__init__()
         folder.mkdir(parents=True, exist_ok=True)
-        self._log, self._state = folder / "audit.jsonl", folder / "state.json"
         self._lock = filelock.FileLock(folder / "lock")
         try:
             self._lock.acquire(blocking=False)
         except filelock.Timeout:
             raise CellInUse(f"another agent is already running the cell in {folder}") from None
+        self._log, self._file = folder / "audit.jsonl", StateFile(folder)
+        self._backlog: deque[AuditEntry] = deque(maxlen=REMEMBERED_ENTRIES)
+        self._newest: State | None = None
+        self._refused, self._busy_since = "", math.inf
         self._recall()
-        self._queue: queue.SimpleQueue[tuple[AuditEntry, Memory] | None] = queue.SimpleQueue()
-        self._writer = threading.Thread(target=self._write_all, name="journal", daemon=True)
-        self._writer.start()
+        self._queue: queue.SimpleQueue[tuple[AuditEntry | None, State] | None] = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write_all, name="journal", daemon=True) if threaded else None
+        if self._writer is not None:
+            self._writer.start()
+
+    @property
+    def trouble(self) -> str:
+        if time.monotonic() - self._busy_since > _STALLED_SECONDS:
+            return "the robot's disk does not answer, so its state is not being stored"
+        return self._refused
+
+    def remember(self, memory: Memory) -> None:
+        self._store(None, memory)
 
     def keep(self, name: str, data: bytes) -> None:
         with replacing(self._log.with_name(file_name(name))) as draft:
@@ -112,52 +135,85 @@ class DiskJournal(Journal):
         return data
 
     def close(self) -> None:
-        self._queue.put(None)
-        self._writer.join(5.0)
+        if self._writer is None:
+            self._shut_down()
+        else:
+            self._queue.put(None)
+            self._writer.join(_CLOSING_SECONDS)
         self._lock.release()
 
-    def _store(self, entry: AuditEntry, memory: Memory) -> None:
-        self._queue.put((entry, memory))
+    def _store(self, entry: AuditEntry | None, memory: Memory) -> None:
+        state = State(memory, self._count, self._last_hash, boot_id())
+        if self._writer is None:
+            self._write(entry, state)
+        else:
+            self._queue.put((entry, state))
 
     def _recall(self) -> None:
+        """A line that is no entry is passed over, so that the robot can start. ``audit`` reports it."""
         self._log.touch()
-        self._entries.extend(audit.read_entries(self._log))
-        if self._entries:
-            self._last, self.identity = self._entries[-1], next(audit.read_entries(self._log)).hash
-        with self._log.open("rb+") as file:
-            self._size = sum(len(line) for line in itertools.takewhile(lambda line: line.endswith(b"\n"), file))
-            file.seek(self._size)
-            if self._last is not None and (line := audit.to_line(self._last))[:-1] == file.read():
-                self._size += len(line)  # whole but for its line end
-                file.write(b"\n")
-        if self._state.exists():
-            try:
-                self.memory = msgspec.json.decode(self._state.read_bytes(), type=Memory)
-            except ValueError as error:
-                raise InputError(f"{self._state} is damaged, so the stop latch is unknown: {error}") from error
+        self._size = 0
+        with self._log.open("rb") as file:
+            for line in audit.lines_of(file):
+                entry = audit.from_line(line)
+                if entry is not None:
+                    self._entries.append(entry)
+                    self._count, self._last_hash = entry.number + 1, entry.hash
+                    self.identity = self.identity or entry.hash
+                if line.endswith(b"\n"):
+                    self._size = file.tell()
+                elif entry is not None:  # whole but for its line end
+                    self._backlog.append(entry)
+        state, self.doubt = self._file.state, self._file.doubt
+        self.may_have_lost_entries = self.doubt == NOT_STORED
+        self.memory = state.memory if state else None
+        if state is not None and state.entries > self._count:
+            self._count, self._last_hash = state.entries, state.last_hash
 
     def _write_all(self) -> None:
-        backlog: deque[AuditEntry] = deque(maxlen=REMEMBERED_ENTRIES)
-        while (job := self._queue.get()) is not None:
-            entry, memory = job
-            backlog.append(entry)
-            try:
-                self._write(backlog, memory)
-                backlog.clear()
-            except OSError:
-                pass
-            self.unwritten = len(backlog)
+        try:
+            while True:
+                with suppress(queue.Empty):
+                    if (job := self._queue.get(timeout=_RETRY_SECONDS if self._refused else None)) is None:
+                        break
+                    self._write(*job)
+                    continue
+                if self._newest is not None:
+                    self._write(None, self._newest)
+            self._shut_down()
+        except BaseException:
+            self._file.spoil()
+            raise
+
+    def _shut_down(self) -> None:
+        if (state := self._newest) is not None:
+            self._write(None, State(state.memory, state.entries, state.last_hash))
+
+    def _write(self, entry: AuditEntry | None, state: State) -> None:
+        self._newest, self._busy_since = state, time.monotonic()
+        trouble = ""
+        if entry is not None:
+            self._backlog.append(entry)
+        try:
+            self._file.store(state)
+        except OSError as error:
+            trouble = f"the robot cannot store its state ({error.strerror}), so it will restart stopped"
+        try:
+            self._write_backlog()
+        except OSError as error:
+            trouble = trouble or f"the robot cannot write its audit log ({error.strerror})"
+        self._refused, self.unwritten, self._busy_since = trouble, len(self._backlog), math.inf
+        if entry is not None:
             self._settled.append(entry)
 
-    def _write(self, entries: deque[AuditEntry], memory: Memory) -> None:
-        if memory != self.memory:
-            with replacing(self._state) as draft:
-                draft.write_bytes(msgspec.json.encode(memory))
-            self.memory = memory
+    def _write_backlog(self) -> None:
+        if not self._backlog:
+            return
         with self._log.open("rb+") as file:
             file.seek(self._size)
-            file.write(b"".join(audit.to_line(entry) for entry in entries))
+            file.write(b"".join(map(audit.to_line, self._backlog)))
             file.truncate()  # whatever an earlier, torn write left behind
             file.flush()
             os.fsync(file.fileno())
             self._size = file.tell()
+        self._backlog.clear()

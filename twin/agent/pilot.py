@@ -24,7 +24,11 @@ _ACTION_PERIODS = 3
 
 
 class PolicyFailure(Exception):
-    pass
+    """The policy's own fault. On probation, it is rolled back for it."""
+
+
+class InputFailure(PolicyFailure):
+    """The policy cannot be run, through no fault of its own."""
 
 
 @dataclass(slots=True)

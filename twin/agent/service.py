@@ -2,9 +2,11 @@
 
 import gc
 import sys
+import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from twindeck.comms.messages import Streamed
 from twindeck.comms.requests import FetchAudit, Ping, Query, needed_role, permits
@@ -14,6 +16,21 @@ from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.watcher import Watcher
 
 _CATCH_UP_SECONDS = 0.25
+
+
+@contextmanager
+def reporting_thread_deaths(agent: Agent | Watcher) -> Iterator[None]:
+    def report(death: threading.ExceptHookArgs) -> None:
+        name = death.thread.name if death.thread else "worker"
+        cause = f"{death.exc_type.__name__}: {death.exc_value}"[:300]
+        agent.thread_died(f"the agent's {name} thread has failed ({cause}), so the agent must be started again")
+        before(death)
+
+    before, threading.excepthook = threading.excepthook, report
+    try:
+        yield
+    finally:
+        threading.excepthook = before
 
 
 def serve(agent: Agent | Watcher, link: RobotEnd, done: Callable[[], bool], news: deque[Streamed]) -> None:

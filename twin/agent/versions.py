@@ -8,21 +8,22 @@ from twindeck.twin.policy.manifest import Policy, plain_manifest
 
 
 class NoPolicy:
-    """Stands in for one in a cell that is only driven by hand."""
+    """Stands in for one in a cell that is only driven by hand, or to which none has been deployed."""
 
     manifest, hash = plain_manifest("none"), ""
 
 
+_NO_POLICY = NoPolicy()
 Version = Policy | RemotePolicy | NoPolicy
 
 
 class Versions:
-    """``history`` is oldest first and ends with the active version. A version that is rolled back leaves it."""
+    """``history`` is oldest first and ends with the active version. A version that is rolled back leaves it.
+
+    While it is empty, the cell has no policy.
+    """
 
     def __init__(self, policies: Sequence[Version], history: Sequence[str]) -> None:
-        policies, history = (
-            (policies, history or [policies[-1].manifest.name]) if policies else ([NoPolicy()], ["none"])
-        )
         self._policies = {policy.manifest.name: policy for policy in policies}
         if len(self._policies) != len(policies):
             raise InputError("two of the cell's policies have the same name")
@@ -31,12 +32,20 @@ class Versions:
 
     @property
     def active(self) -> Version:
-        return self._policies[self.history[-1]]
+        return self._policies[self.history[-1]] if self.history else _NO_POLICY
+
+    @property
+    def name(self) -> str:
+        return self.active.manifest.name
 
     @property
     def previous(self) -> str:
         """What would run after a rollback. While a deployment waits, that is the version still running."""
-        return self.history[-1] if self.pending else next(reversed(self._earlier()), "")
+        return next(reversed(self.history if self.pending else self.earlier), "")
+
+    @property
+    def earlier(self) -> list[str]:
+        return self.history[:-1]
 
     @property
     def policies(self) -> list[Version]:
@@ -54,7 +63,7 @@ class Versions:
 
     def deploy(self, name: str) -> None:
         name = self._find(name)
-        self.pending = "" if name == self.history[-1] else name
+        self.pending = "" if name in self.history[-1:] else name
 
     def switch(self) -> None:
         """Make the pending version, if any, the active one."""
@@ -67,11 +76,8 @@ class Versions:
         if not target:
             raise InputError("there is no earlier version to roll back to")
         if target not in self.history:
-            raise InputError(f"{target} is not an earlier version of this cell; those are {listed(self._earlier())}")
+            raise InputError(f"{target} is not an earlier version of this cell; those are {listed(self.earlier)}")
         self.history, self.pending = self.history[: self.history.index(target) + 1], ""
-
-    def _earlier(self) -> list[str]:
-        return self.history[:-1]
 
     def _find(self, name: str) -> str:
         for known in (name, name.lower()):

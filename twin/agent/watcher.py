@@ -28,6 +28,7 @@ class Watcher:
         self.journal, self.period = Journal(), cell.period
         self._cell, self._reading, self._status_due = cell, cell.read(), -math.inf
         self._percept: Percept | None = None
+        self._trouble = ""
 
     @property
     def time(self) -> float:
@@ -49,13 +50,15 @@ class Watcher:
 
     def status(self, now: float) -> Status:
         reading = self._reading
-        status = Status(
-            reading.time, now, "policy", at_rest=bool(np.abs(reading.velocity).max() < 0.01), dropped=self.dropped()
-        )
+        at_rest = bool(np.abs(reading.velocity).max() < 0.01)
+        status = Status(reading.time, now, "policy", at_rest=at_rest, dropped=self.dropped(), trouble=self._trouble)
         return replace(status, mode="stopped", reason=reading.blocked) if reading.blocked else status
 
     def hear(self, message: Streamed) -> None:
         self.emit(message)
+
+    def thread_died(self, trouble: str) -> None:
+        self._trouble = trouble
 
     def heard_operator(self, now: float) -> None:
         """It runs the same with a console or without."""

@@ -1,12 +1,9 @@
 """A driver as a whole cell: in the model's joints and on the agent's clock, reconnected when lost, with its task."""
 
 import math
-import threading
 import time
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import Future
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -15,86 +12,92 @@ import numpy as np
 from twindeck.comms.messages import BasePose, EpisodeEnded, EpisodeStarted, Percept, Received, Streamed, Temperatures
 from twindeck.comms.subscription import Stream
 from twindeck.twin.arrays import Floats
-from twindeck.twin.driver import Driver, Reading
+from twindeck.twin.driver import ControlOnRequest, Driver, Reading
 from twindeck.twin.drivers.finding import Opener
+from twindeck.twin.drivers.interlock import Interlock
+from twindeck.twin.drivers.link import DriverLink
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.spec.cell import Safety
 
 LOST = "the connection to the robot is lost"
-_SILENT_PERIODS, _LEAST_SILENCE, _RETRY_SECONDS = 5, 0.25, 1.0
+_SILENT_PERIODS = 5
+_LEAST_SILENCE = 0.25
 _SAME_CLOCK = 0.25
+_FIRST_READING_SECONDS = 10.0
 
 
 class Hardware:
-    """``outside`` is a plain stream from whatever knows where the part is and how episodes end."""
+    """``outside`` is a plain stream from whatever knows where the part is and how episodes end.
+
+    Without ``safety`` it only watches. With a ``clock`` of its own, for simulated time, it starts no thread.
+    """
 
     simulated = False
 
     def __init__(
-        self, open_driver: Opener, arm: Arm, rate: float, outside: Stream | None, patience: float = 10.0
+        self,
+        open_driver: Opener,
+        arm: Arm,
+        rate: float,
+        outside: Stream | None = None,
+        safety: Safety | None = None,
+        clock: Callable[[], float] | None = None,
     ) -> None:
-        self.period, self.epoch, self._zero = 1 / rate, time.time(), time.monotonic()
+        self._clock = clock or time.monotonic
+        self.period, self.epoch, self._zero = 1 / rate, time.time(), self._clock()
         self.news: deque[Streamed] = deque(maxlen=1000)
         """From outside, on the agent's clock."""
-        self._open, self._arm, self._outside = open_driver, arm, outside
+        self._arm, self._outside = arm, outside
+        self._patience = max(_LEAST_SILENCE, _SILENT_PERIODS * self.period)
+        self._interlock = Interlock(arm, safety, self.period, self._patience) if safety else None
         self._offset, self._heard, self._warmed = math.nan, 0.0, -math.inf
+        self._robot_time = -math.inf
         self._percept: Percept | None = None
         self._criteria: dict[str, bool] = {}
-        self._reconnecting: Future[Driver] | None = None
-        self._written: Floats | None = None
-        self._closing = threading.Event()
         nothing = np.full(len(arm.joints), np.nan)
         self._last = Reading(0.0, nothing, nothing, nothing, fresh=False)
-        try:
-            self._use(open_driver())
-        except OSError as error:
-            raise InputError(f"the robot cannot be reached: {error}") from error
-        while not ((first := self.read()).fresh and np.isfinite(first.position[: arm.chain]).all()):
-            if first.time > patience:
-                missing = [
-                    joint
-                    for joint, value in zip(arm.joints[: arm.chain], first.position, strict=False)
-                    if np.isnan(value)
-                ]
-                self.close()
-                raise InputError(f"in {patience:g} s the robot has sent no position for {listed(missing, 8)}")
-            time.sleep(self.period)
+        # A gripper that the driver does not have is taken to be where it was told.
+        self._assumed = arm.rest.copy() if safety else nothing.copy()
+        self._assumed[: arm.chain] = np.nan
+        self._link = DriverLink(open_driver, arm.joints, threaded=clock is None)
+        self._await_first_reading()
 
     def read(self) -> Reading:
-        now, reading = time.monotonic() - self._zero, None
-        if self._reconnecting is not None and self._reconnecting.done():
-            self._use(self._reconnecting.result())
-        if self._driver is not None:
-            try:
-                reading = self._driver.read()
-            except OSError:
-                self._lose()
+        now = self._clock() - self._zero
+        self._link.mend(now)
+        driver, reading = self._link.driver, None
+        try:
+            if driver is not None and (reading := driver.read()) is not None:
+                self._take(driver, reading, now)
+        except Exception as error:  # whatever a driver raises, the robot must stop and say so
+            reading = None
+            self._lose(now, error)
         self._hear_outside(now, reading.news if reading else ())
-        if reading is not None:
-            self._last, self._heard = self._arranged(reading, now), now
-            return self._last
-        lost = self._driver is None or now - self._heard > max(_LEAST_SILENCE, _SILENT_PERIODS * self.period)
-        blocked = LOST if lost else self._last.blocked
-        return replace(
-            self._last, time=max(now, self._last.time) if lost else self._last.time, blocked=blocked, fresh=False
-        )
-
-    def allow_motion(self) -> None:
-        self._written = self._arm.rest
-        self._last.position[self._absent] = self._arm.rest[self._absent]
+        writable = self._interlock is not None and self._interlock.writable(now)
+        last = replace(self._last, percept=self._percept, fresh=reading is not None, writable=writable)
+        if self._link.driver is not None and now - self._heard <= self._patience:
+            return last
+        blocked = f"{LOST}: {self._link.cause}"[:1000] if self._link.cause else LOST
+        return replace(last, time=max(now, last.time), blocked=blocked)
 
     def write(self, command: Floats) -> None:
-        """Nothing goes to a robot that is stopped or silent, so that it finds no old target when it comes back."""
-        self._written = command
-        if (
-            self._driver is not None
-            and not self._last.blocked
-            and time.monotonic() - self._zero - self._heard < _LEAST_SILENCE
-        ):
-            try:
-                self._driver.write(command[self._columns])
-            except OSError:
-                self._lose()
+        """Only what the interlock admits goes to the robot."""
+        now, driver = self._clock() - self._zero, self._link.driver
+        if driver is None or self._interlock is None or not self._interlock.admit(now, command):
+            return
+        self._assumed[self._arm.chain :] = command[self._arm.chain :]
+        try:
+            driver.write(command[self._columns(driver)])
+        except Exception as error:  # as in read
+            self._lose(now, error)
+
+    def open_control(self) -> None:
+        try:
+            if isinstance(self._link.driver, ControlOnRequest):
+                self._link.driver.open_control()
+        except Exception as error:  # as in read
+            self._lose(self._clock() - self._zero, error)
 
     def present_part(self) -> None:
         self._criteria = {}
@@ -109,64 +112,60 @@ class Hardware:
         raise InputError("this is not a simulation")
 
     def close(self) -> None:
-        self._closing.set()
-        for each in (self._driver, self._outside):
-            if each is not None:
-                each.close()
+        self._link.close()
+        if self._outside is not None:
+            self._outside.close()
 
-    def _use(self, driver: Driver) -> None:
-        if strangers := [joint for joint in driver.joints if joint not in self._arm.joints]:
-            driver.close()
-            raise InputError(
-                f"the driver's joints {listed(strangers, 8)} are not the model's: {listed(self._arm.joints, 8)}"
-            )
-        self._driver: Driver | None = driver
-        self._columns, self._reconnecting = [self._arm.joints.index(joint) for joint in driver.joints], None
-        self._absent = [
-            column for column in range(self._arm.chain, len(self._arm.joints)) if column not in self._columns
-        ]
+    def _await_first_reading(self) -> None:
+        chain = self._arm.joints[: self._arm.chain]
+        while True:
+            first = self.read()
+            missing = [joint for joint, value in zip(chain, first.position, strict=False) if not np.isfinite(value)]
+            if not missing:
+                return
+            if first.time > _FIRST_READING_SECONDS:
+                self.close()
+                silent = f"in {_FIRST_READING_SECONDS:g} s the robot has sent no position for {listed(missing, 8)}"
+                raise InputError(self._link.cause or silent)
+            time.sleep(self.period)
 
-    def _lose(self) -> None:
-        lost, self._driver, self._reconnecting = self._driver, None, Future()
+    def _columns(self, driver: Driver) -> list[int]:
+        return [self._arm.joints.index(joint) for joint in driver.joints]
 
-        def reconnect(found: Future[Driver]) -> None:
-            if lost is not None:
-                with suppress(OSError):
-                    lost.close()
-            while not self._closing.wait(_RETRY_SECONDS):
-                with suppress(OSError, InputError):
-                    found.set_result(self._open())
-                    break
+    def _lose(self, now: float, error: Exception) -> None:
+        self._link.lose(now, error)
+        if self._interlock is not None:
+            self._interlock.interrupt()
 
-        threading.Thread(target=reconnect, args=(self._reconnecting,), name="reconnect", daemon=True).start()
+    def _take(self, driver: Driver, reading: Reading, now: float) -> None:
+        restarted = reading.time < self._robot_time - _SAME_CLOCK
+        self._last = self._arranged(reading, self._columns(driver), now)
+        self._heard, self._robot_time = now, reading.time
+        if self._interlock is None:
+            return
+        if reading.blocked or not reading.writable or restarted:
+            self._interlock.interrupt()
+        else:
+            self._interlock.observe(now, self._last.position)
 
-    def _arranged(self, reading: Reading, now: float) -> Reading:
-        def spread(values: Floats | None) -> Floats:
-            whole = np.full(len(self._arm.joints), np.nan)
-            whole[self._columns] = np.nan if values is None else values
+    def _arranged(self, reading: Reading, columns: list[int], now: float) -> Reading:
+        def spread(values: Floats | None, rest: Floats | float = np.nan) -> Floats:
+            whole = np.full(len(self._arm.joints), rest)
+            whole[columns] = np.nan if values is None else values
             return whole
 
         if not abs(reading.time + self._offset - now) < _SAME_CLOCK:
             self._offset = now - reading.time
-        moment = max(reading.time + self._offset, self._last.time + 1e-6)
-        position = spread(reading.position)
-        if self._written is not None:  # a gripper that the driver does not have is taken to be where it was told
-            position[self._absent] = self._written[self._absent]
-        velocity = spread(reading.velocity)
+        moment = reading.time + self._offset if math.isfinite(reading.time) else now
+        moment = max(moment, self._last.time + 1e-6)
+        position, velocity = spread(reading.position, self._assumed), spread(reading.velocity)
         velocity = np.where(np.isnan(velocity), (position - self._last.position) / (moment - self._last.time), velocity)
         if reading.temperature is not None and moment > self._warmed + 1:
             self._warmed = moment
             degrees = [each if abs(each) < 1e6 else None for each in spread(reading.temperature).tolist()]
             self.news.append(Temperatures(moment, degrees))
-        return Reading(
-            moment,
-            position,
-            np.nan_to_num(velocity),
-            spread(reading.effort),
-            self._percept,
-            reading.blocked,
-            spread(reading.command),
-        )
+        effort, command = spread(reading.effort), spread(reading.command)
+        return Reading(moment, position, np.nan_to_num(velocity), effort, None, reading.blocked, command)
 
     def _hear_outside(self, now: float, own: Sequence[Received]) -> None:
         """Their clock is unknown, so each counts from when it arrives."""

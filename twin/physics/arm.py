@@ -51,8 +51,12 @@ class Arm:
         self.ids = np.array(ids)
         self.joints: tuple[str, ...] = tuple(model.joint(joint).name for joint in ids)
         self.chain = len(moves_tool)
-        grippers = [i for i, name in enumerate(self.joints) if i >= self.chain and GRIPPER_JOINT.search(name)]
-        self.gripper = grippers[0] if grippers else None
+        self.grippers = [
+            index
+            for index in range(self.chain, len(ids))
+            if GRIPPER_JOINT.search(self.joints[index]) and model.jnt_limited[ids[index]]
+        ]
+        self.gripper = self.grippers[0] if self.grippers else None
         self.qpos, self.dofs = model.jnt_qposadr[ids].astype(np.intp), model.jnt_dofadr[ids].astype(np.intp)
         self.servos = np.array([servo_of(model, joint) for joint in ids])
         self.controls = model.actuator_ctrladr[self.servos].astype(np.intp)

@@ -147,6 +147,9 @@ class World:
         self._tick += 1
         self.time = round(self._tick * self.period, 9)
 
+    def open_control(self) -> None:
+        """A simulated world always takes commands."""
+
     def present_part(self) -> None:
         area = self.parts_from
         position, yaw = self._parts.uniform(area.low, area.high), self._parts.uniform(-math.pi, math.pi)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from twindeck.comms.messages import AuditEntry
 from twindeck.comms.requests import Calibrate, Deploy, Jog, Reset, RollBack, Run, Stop, TakeOver
 from twindeck.twin.agent.agent import Agent
-from twindeck.twin.agent.audit import first_break, read_entries
+from twindeck.twin.agent.audit import breaks, read_entries
 from twindeck.twin.agent.journal import CellInUse, DiskJournal, Journal
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.versions import Versions
@@ -42,7 +42,7 @@ def test_the_latch_the_history_and_the_chain_survive_a_restart(demo, tmp_path):
     status = second.status(0.0)
     second.close()
     assert (status.mode, status.reason, status.policy, status.previous) == ("stopped", "stopped by ana", "v1", "")
-    assert first_break(read_entries(tmp_path / "audit.jsonl"), whole=True) == ""
+    assert not list(breaks(read_entries(tmp_path / "audit.jsonl"), whole=True))
     assert second.description.audit_id == first.description.audit_id
 
 

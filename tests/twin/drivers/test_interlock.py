@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from pretend_cell import robot_model
+
+from twindeck.twin.drivers.interlock import Interlock
+
+PERIOD, STEP, GRIPPER = 0.02, 0.02, 3
+HERE = np.full(8, 0.5)
+
+
+def moved(joint, distance):
+    return HERE + distance * (np.arange(8) == joint)
+
+
+def settled(position=HERE):
+    model = robot_model("two arms")
+    interlock = Interlock(model.arm, model.cell.safety, PERIOD, 0.25)
+    for now in (0.0, 0.05, 0.1):
+        assert not interlock.writable(now)
+        interlock.observe(now, position)
+    return interlock
+
+
+@pytest.mark.parametrize("joint", range(8))
+@pytest.mark.parametrize("distance", [0.3, np.nan])
+def test_a_run_begins_at_the_measured_position_of_every_joint(joint, distance):
+    interlock = settled()
+    assert not interlock.admit(0.1, moved(joint, distance))
+    assert not interlock.admit(0.1, HERE), "a refusal ends the run"
+    assert settled().admit(0.1, HERE)
+
+
+@pytest.mark.parametrize(("joint", "step", "admitted"), [(0, STEP, True), (0, 0.021, False), (5, -0.021, False)])
+def test_a_write_is_within_a_tick_of_the_last(joint, step, admitted):
+    interlock = settled()
+    assert interlock.admit(0.1, HERE)
+    assert interlock.admit(0.12, moved(joint, step)) == admitted
+
+
+def test_a_command_gets_no_further_from_a_jammed_arm_than_it_can_brake_and_may_not_rest_there():
+    for rests_at, refused_at in ((None, 0.88), (0.72, 0.72)):
+        interlock, now, distance = settled(), 0.1, 0.0
+        while interlock.admit(now, moved(0, distance)):
+            now += PERIOD
+            distance = min(distance + STEP, rests_at or np.inf)
+            interlock.observe(now, HERE)
+        assert distance == pytest.approx(refused_at, abs=STEP + 1e-9)
+
+
+def test_a_gripper_may_squeeze_and_a_command_may_return_to_the_arm():
+    interlock = settled()
+    for count in range(30):
+        assert interlock.admit(0.1, moved(0, count * STEP) + moved(GRIPPER, count * 0.1) - HERE)
+    assert interlock.admit(0.1, moved(GRIPPER, 2.9))
+
+
+@pytest.mark.parametrize(
+    ("now", "position", "writable"),
+    [(0.3, HERE, True), (0.36, HERE, False), (0.12, moved(4, 0.13), True), (0.12, moved(4, 0.15), False)],
+)
+def test_a_silence_or_a_jump_ends_a_run(now, position, writable):
+    interlock = settled()
+    interlock.admit(0.1, HERE)
+    interlock.observe(now, position)
+    assert interlock.writable(now) == writable
+
+
+def test_a_reading_with_a_joint_missing_is_no_reading():
+    interlock = settled()
+    interlock.admit(0.1, HERE)
+    interlock.observe(0.3, moved(6, np.nan))
+    assert interlock.writable(0.3) and not interlock.admit(0.4, HERE)
+
+
+def test_no_run_begins_on_a_moving_arm():
+    interlock = settled()
+    for tick in range(1, 50):
+        interlock.observe(now := 0.1 + tick * PERIOD, moved(1, 0.021 * tick))
+        assert not interlock.writable(now)

@@ -1,0 +1,130 @@
+"""What an agent must know after a restart, in two files whose room is reserved, so that a full disk cannot refuse it.
+
+The files take turns, so a write that is cut short spoils only one. Each is a line of JSON, its SHA-256, and padding.
+"""
+
+import hashlib
+import os
+import secrets
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from twindeck.comms.messages import Mode
+
+RESERVED_BYTES = 256 * 1024
+NOT_STORED = "its last state was not stored, so check the policy version before a Reset"
+WENT_DOWN = "its computer went down while it was running"
+
+
+class ProbationRecord(Struct, frozen=True):
+    """Of a version that has neither passed its probation nor failed it."""
+
+    version: str
+    successes: int = 0
+    failures: int = 0
+    excused: int = 0
+
+
+class Memory(Struct, frozen=True):
+    mode: Mode
+    reason: str
+    history: tuple[str, ...]
+    calibrations: tuple[str, ...] = ()  # those sent to the robot, oldest first
+    policies: tuple[str, ...] = ()  # likewise, the hashes of the bundles that were sent
+    probations: tuple[ProbationRecord, ...] = ()
+    scenarios: tuple[str, ...] = ()  # those that a gate must have run
+
+
+class State(Struct, frozen=True):
+    memory: Memory
+    entries: int = 0  # how many the audit log should have
+    last_hash: str = ""  # of the last of them
+    running_on: str = ""  # which start of the computer the agent runs on; empty once it has shut down
+    serial: int = 0
+    format: Literal[2] = 2
+
+
+class _FirstFormat(Memory, frozen=True):
+    probation: bool = False
+    format: Literal[1] = 1
+
+
+class StateFile:
+    """``state`` is the newest whole one. ``doubt`` says why something later may be missing from it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._paths, self._first_format = (folder / "state.0", folder / "state.1"), folder / "state.json"
+        found = [state for path in self._paths if (state := _read(path))]
+        self.state = max(found, key=lambda state: state.serial, default=None)
+        damaged = len(found) < len(self._paths) and any(path.exists() for path in self._paths)
+        if self.state is None and self._first_format.exists():
+            self.state = _migrated(self._first_format)
+            damaged = damaged or self.state is None
+        went_down = self.state is not None and self.state.running_on not in ("", boot_id())
+        self.doubt = NOT_STORED if damaged else WENT_DOWN if went_down else ""
+        self._serial = self.state.serial if self.state else 0
+        self._both_whole = len(found) == len(self._paths)
+
+    def store(self, state: State) -> None:
+        """If this raises, what it leaves behind makes the next start a doubtful one."""
+        try:
+            for _ in range(1 if self._both_whole else len(self._paths)):
+                _write(self._next_path(), msgspec.structs.replace(state, serial=self._serial + 1))
+                self._serial += 1
+            self._both_whole = True
+            self._first_format.unlink(missing_ok=True)
+        except OSError:
+            self.spoil()
+            raise
+
+    def spoil(self) -> None:
+        """Emptying a file, or deleting it, needs no room on the disk. The newest whole state stays."""
+        self._both_whole = False
+        with suppress(OSError):
+            try:
+                self._next_path().write_bytes(b"")
+            except OSError:
+                self._next_path().unlink()
+
+    def _next_path(self) -> Path:
+        return self._paths[(self._serial + 1) % len(self._paths)]
+
+
+@cache
+def boot_id() -> str:
+    """Where the system does not tell, every run counts as another start of the computer."""
+    path = Path("/proc/sys/kernel/random/boot_id")
+    return path.read_text().strip() if path.exists() else secrets.token_hex(16)
+
+
+def _write(path: Path, state: State) -> None:
+    line = msgspec.json.encode(state)
+    data = b"%s\n%s\n" % (line, hashlib.sha256(line).hexdigest().encode())
+    with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "rb+") as file:
+        reserved = os.fstat(file.fileno()).st_size >= RESERVED_BYTES
+        file.write(data if reserved else data.ljust(RESERVED_BYTES))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _read(path: Path) -> State | None:
+    try:
+        line, digest, _ = path.read_bytes().split(b"\n", 2)
+        whole = hashlib.sha256(line).hexdigest().encode() == digest
+        return msgspec.json.decode(line, type=State) if whole else None
+    except (OSError, ValueError):
+        return None
+
+
+def _migrated(path: Path) -> State | None:
+    try:
+        old = msgspec.json.decode(path.read_bytes(), type=_FirstFormat)
+    except (OSError, ValueError, RecursionError):
+        return None
+    probations = tuple(map(ProbationRecord, old.history[-1:])) if old.probation else ()
+    return State(Memory(old.mode, old.reason, old.history, old.calibrations, old.policies, probations))

@@ -8,13 +8,19 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from twindeck.comms import wire
-from twindeck.comms.address import Address, LinkError
+from twindeck.comms.address import Address
 from twindeck.comms.keys import Credentials
 from twindeck.comms.messages import Reply, Streamed
 from twindeck.comms.requests import Order, Query, Request
+from twindeck.comms.sockets import REBUILD_SECONDS, connect, new_socket
 
-REBUILD_SECONDS = 3.0
 _READS_PER_CALL = 2000
+_OPTIONS: dict[int, int] = {
+    zmq.IMMEDIATE: 1,
+    zmq.SNDHWM: 64,
+    zmq.RCVHWM: 20_000,
+    zmq.MAXMSGSIZE: wire.MAX_MESSAGE_BYTES,
+}
 _FAILURES = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
 
 
@@ -66,23 +72,13 @@ class Channel:
         self.socket.close()
 
     def _open(self) -> None:
-        self.socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.DEALER)
+        self.socket = new_socket(zmq.DEALER, _OPTIONS)
         self.socket.set(zmq.CURVE_SERVERKEY, self._credentials.robot.encode())
         self.socket.set(zmq.CURVE_PUBLICKEY, self._credentials.identity.public.encode())
         self.socket.set(zmq.CURVE_SECRETKEY, self._credentials.identity.secret.encode())
-        self.socket.set(zmq.IMMEDIATE, True)
-        self.socket.set(zmq.LINGER, 0)
-        self.socket.set(zmq.SNDHWM, 64)
-        self.socket.set(zmq.RCVHWM, 20_000)
-        self.socket.set(zmq.MAXMSGSIZE, wire.MAX_MESSAGE_BYTES)
-        self.socket.set(zmq.IPV6, self.address.is_ipv6)
         self._events: zmq.SyncSocket = self.socket.get_monitor_socket(_FAILURES)
         self._heard = time.monotonic()
-        try:
-            self.socket.connect(self.address.endpoint)
-        except zmq.ZMQError as error:
-            self.close()
-            raise LinkError(f"cannot connect to {self.address}: {error.strerror}") from error
+        connect(self.socket, self.address)
 
     def _explain_silence(self) -> None:
         while self._events.poll(0):
@@ -93,7 +89,7 @@ class Channel:
                     f"{self.address} is not a robot that this computer is paired with: see 'twindeck keys', "
                     "or write plain+tcp:// for a plain stream"
                 )
-        # ZeroMQ gives up for good after a refused handshake or an oversized frame.
+        # ZeroMQ gives up for good after a refused handshake or an oversized frame, and never on a dead peer.
         if time.monotonic() - self._heard > REBUILD_SECONDS:
             self.close()
             self._open()

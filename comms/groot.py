@@ -10,6 +10,7 @@ import numpy as np
 import zmq
 
 from twindeck.comms.address import Address, LinkError
+from twindeck.comms.sockets import connect, new_socket
 
 MAX_FRAME_BYTES = 64 * 1024 * 1024
 CONFIG = "__ModalityConfig__"
@@ -64,10 +65,9 @@ class PolicyClient:
     def call(self, endpoint: str, **data: object) -> None:
         if self.waiting or self._socket is None:
             self.close()
-            self._socket = zmq.Context.instance().socket(zmq.REQ)
-            self._socket.set(zmq.MAXMSGSIZE, MAX_FRAME_BYTES)
-            self._socket.set(zmq.IPV6, self._address.is_ipv6)
-            self._socket.connect(self._address.endpoint)
+            socket = new_socket(zmq.REQ, {zmq.MAXMSGSIZE: MAX_FRAME_BYTES})
+            connect(socket, self._address)
+            self._socket = socket
         self._socket.send(
             pack({"endpoint": endpoint, "data": data} | ({"api_token": self._token} if self._token else {})),
             zmq.DONTWAIT,

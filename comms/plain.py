@@ -5,14 +5,14 @@ import math
 import secrets
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import Annotated, Literal
 
 import msgspec
 import zmq
 
 from twindeck.comms import wire
-from twindeck.comms.address import Address, LinkError
-from twindeck.comms.channel import REBUILD_SECONDS
+from twindeck.comms.address import Address
 from twindeck.comms.messages import (
     MAX_JOINTS,
     BasePose,
@@ -28,10 +28,20 @@ from twindeck.comms.messages import (
     Text,
     Vector,
 )
+from twindeck.comms.sockets import EventSubscriber, Subscriber, connect, heartbeats, new_socket
 
 TOPIC = b"joint_states"
 _TOPICS = (TOPIC, b"episode", b"part", b"base_pose")
 OLDEST_SECONDS = 0.5
+_READS_PER_CALL, _MOST_QUEUED = 2000, 20_000
+_TARGET_OPTIONS = {
+    **heartbeats(1.0),
+    zmq.IMMEDIATE: 1,
+    zmq.SNDHWM: 2,
+    zmq.TCP_MAXRT: 250,  # ms, after which the kernel drops what it holds, and does not send it when the peer is back
+    zmq.CONNECT_TIMEOUT: 1000,
+    zmq.HANDSHAKE_IVL: 1000,
+}
 _Values = list[float | None] | None
 
 
@@ -78,46 +88,36 @@ class PlainStream:
         self._session, self._epoch = secrets.token_hex(8), 0.0
         self._latest: dict[str, tuple[float, list[dict[str, float]]]] = {}
         self._lead: tuple[set[str], float] = set(), 0.0
-        self._open()
+        self._behind = 0
+        options: dict[int, int] = {zmq.RCVHWM: _MOST_QUEUED, zmq.MAXMSGSIZE: wire.MAX_MESSAGE_BYTES}
+        self._subscriber = (EventSubscriber if alone else Subscriber)(address, _TOPICS, options)
 
     def receive(self, timeout: float) -> list[Received]:
         received: list[Received] = []
-        self._socket.poll(math.ceil(timeout * 1000))
-        for _ in range(2000):
-            try:
-                frames = self._socket.recv_multipart(zmq.DONTWAIT)
-            except zmq.Again:
-                break
-            self._heard = time.monotonic()
-            if frames[0] not in _TOPICS:
+        messages = self._subscriber.receive(math.ceil(timeout * 1000), _READS_PER_CALL)
+        for topic, *frames in messages:
+            if topic not in _TOPICS:
                 continue
             try:
-                received += self._read(frames[1:], frames[0])
+                received += self._read(frames, topic)
             except (ValueError, RecursionError) as error:
                 self.malformed += 1
-                self.problem = f"{self._address} sends {frames[0].decode()} that cannot be read: {error}"
-        # An oversized frame silences a socket for good.
-        if time.monotonic() - self._heard > REBUILD_SECONDS and not self._alone:
-            self.close()
-            self._open()
+                self.problem = f"{self._address} sends {topic.decode()} that cannot be read: {error}"
+        if self._alone:
+            self._limit_backlog(len(messages))
         return received
 
     def close(self) -> None:
-        self._socket.close(0)
+        self._subscriber.close()
 
-    def _open(self) -> None:
-        self._socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.SUB)
-        self._socket.set(zmq.RCVHWM, 20_000)
-        self._socket.set(zmq.MAXMSGSIZE, wire.MAX_MESSAGE_BYTES)
-        self._socket.set(zmq.IPV6, self._address.is_ipv6)
-        for topic in _TOPICS:
-            self._socket.subscribe(topic)
-        self._heard = time.monotonic()
-        try:
-            self._socket.connect(self._address.endpoint)
-        except zmq.ZMQError as error:
-            self.close()
-            raise LinkError(f"cannot connect to {self._address}: {error.strerror}") from error
+    def _limit_backlog(self, read: int) -> None:
+        """How many messages a dropped backlog held is not known, so it counts as one."""
+        self._behind = self._behind + read if read == _READS_PER_CALL else 0
+        if self._behind > _MOST_QUEUED:
+            self._subscriber.rebuild()
+            self._behind = 0
+            self.lost += 1
+            self.problem = f"{self._address} sends faster than it can be read"
 
     def _read(self, frames: list[bytes], topic: bytes = TOPIC) -> list[Received]:
         if len(frames) != 1:
@@ -181,10 +181,8 @@ class PlainTargets:
     """Joint targets for a simulator. None is ever queued for later."""
 
     def __init__(self, address: Address) -> None:
-        self._socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.PUB)
-        for option, value in ((zmq.IMMEDIATE, 1), (zmq.SNDHWM, 2), (zmq.IPV6, address.is_ipv6)):
-            self._socket.set(option, value)
-        self._socket.connect(address.endpoint)
+        self._socket = new_socket(zmq.PUB, _TARGET_OPTIONS)
+        connect(self._socket, address)
 
     def send(self, moment: float, names: Sequence[str], position: list[float]) -> None:
         self._socket.send_multipart(
@@ -197,19 +195,11 @@ class PlainTargets:
 
 def newest_frames(address: Address) -> Iterator[bytes]:
     """From a publisher of single frames, such as LeRobot's image server. An empty one for each silent half second."""
-    socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.SUB)
-    with socket:
-        for option, value in (
-            (zmq.CONFLATE, 1),
-            (zmq.LINGER, 0),
-            (zmq.MAXMSGSIZE, 16 * wire.MAX_MESSAGE_BYTES),
-            (zmq.IPV6, address.is_ipv6),
-        ):
-            socket.set(option, value)
-        socket.subscribe(b"")
-        socket.connect(address.endpoint)
+    options: dict[int, int] = {zmq.CONFLATE: 1, zmq.MAXMSGSIZE: 16 * wire.MAX_MESSAGE_BYTES}
+    with closing(Subscriber(address, [b""], options)) as subscriber:
         while True:
-            yield socket.recv() if socket.poll(500) else b""
+            messages = subscriber.receive(500, 1)
+            yield messages[0][-1] if messages else b""
 
 
 def _by_name(values: _Values, names: tuple[str, ...]) -> dict[str, float]:

@@ -2,10 +2,10 @@
 
 import base64
 import io
-import json
 import sys
 from collections.abc import Iterator
 
+import msgspec
 from PIL import Image
 
 from twindeck.comms.address import Address
@@ -13,6 +13,12 @@ from twindeck.comms.plain import newest_frames
 from twindeck.twin.spec.cell import Camera
 
 MAX_PIXELS = 4096 * 2160
+_LEAST_STAMP = 10.0  # s; no computer takes a picture that soon after its clock begins, so a lower one is a placeholder
+
+
+class _LeRobotFrame(msgspec.Struct):
+    images: dict[str, str]  # JPEG, in base64
+    timestamps: dict[str, float] = {}
 
 
 def from_usb(camera: Camera) -> Iterator[Image.Image | None]:
@@ -23,6 +29,8 @@ def from_usb(camera: Camera) -> Iterator[Image.Image | None]:
         with av.open(
             camera.source, format=system, options={"video_size": "{}x{}".format(*camera.size)}, timeout=2.0
         ) as device:
+            if not device.streams.video:
+                raise OSError(f"{camera.source} gives no video")
             for frame in device.decode(video=0):
                 yield Image.fromarray(frame.to_ndarray(format="rgb24"))
     except av.FFmpegError as error:
@@ -30,16 +38,30 @@ def from_usb(camera: Camera) -> Iterator[Image.Image | None]:
 
 
 def from_lerobot(camera: Camera) -> Iterator[Image.Image | None]:
-    """The server's camera of the same name."""
+    """The server's camera of the same name.
+
+    The server hands RGB to OpenCV's encoder, which takes it for BGR, so its JPEG has red and blue swapped. When a
+    camera fails, the server goes on sending the last picture under the same stamp.
+    """
+    last_stamp = 0.0
     for frame in newest_frames(Address.parse(camera.source)):
         try:
-            yield decoded(base64.b64decode(json.loads(frame)["images"][camera.name])) if frame else None
-        except (ValueError, KeyError, TypeError, RecursionError, OSError):
-            yield None
+            content = msgspec.json.decode(frame, type=_LeRobotFrame)
+            stamp = content.timestamps.get(camera.name, 0.0)
+            repeated = stamp == last_stamp and stamp >= _LEAST_STAMP
+            picture = None if repeated else decoded(base64.b64decode(content.images[camera.name]))
+            last_stamp = stamp
+        except (ValueError, KeyError, RecursionError, OSError):
+            picture = None
+        yield None if picture is None else Image.merge("RGB", picture.split()[::-1])
 
 
 def decoded(jpeg: bytes) -> Image.Image:
-    picture = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    """Raises ``OSError`` or ``ValueError`` for what is damaged or too large."""
+    try:
+        picture = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    except Image.DecompressionBombError as error:
+        raise ValueError("the picture is too large") from error
     if picture.width * picture.height > MAX_PIXELS:
         raise ValueError("the picture is too large")
     return picture.convert("RGB")

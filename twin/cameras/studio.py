@@ -7,10 +7,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
+from importlib.util import find_spec
 
 from PIL import Image
 
-from twindeck.comms.address import Address
+from twindeck.comms.address import Address, LinkError
 from twindeck.comms.messages import Description, Picture
 from twindeck.comms.requests import Query
 from twindeck.comms.server import RobotEnd
@@ -25,7 +26,10 @@ _QUALITY, _QUEUED, _RETRY_SECONDS = 70, 4, 1.0
 
 
 class Studio:
-    """It shares no socket, context or thread with the robot's link, so a picture never delays a Stop."""
+    """It shares no socket, context or thread with the robot's link, so a picture never delays a Stop.
+
+    A camera that fails with ``OSError`` is tried again. Any other error ends its thread, for ``threading.excepthook``.
+    """
 
     def __init__(
         self,
@@ -36,14 +40,14 @@ class Studio:
         scene: Callable[[], list[Solid]] | None,
     ) -> None:
         self.pictures: dict[str, tuple[float, Image.Image]] = {}
-        if scene is None and any(each.kind == "simulated" for each in cameras):
-            raise WrongValue("only the simulated cell has a simulated camera", "cameras")
+        _check(cameras, simulated=scene is not None)
         self._clock, self._scene, self._closing = clock, scene, threading.Event()
         self._ready: deque[Picture] = deque(maxlen=_QUEUED * len(cameras))
         bare = Description(description.session, description.name, description.joints)
         self._link = RobotEnd(address.beside(1), key_ring(), bare, {}, backlog=_QUEUED * len(cameras))
         self._threads = [
-            threading.Thread(target=self._take, args=(each,), name="camera", daemon=True) for each in cameras
+            threading.Thread(target=self._take, args=(each,), name=f"camera {each.name}", daemon=True)
+            for each in cameras
         ]
         self._threads.append(threading.Thread(target=self._send, name="pictures", daemon=True))
         for thread in self._threads:
@@ -85,6 +89,21 @@ class Studio:
                     )
                 while self._ready:
                     link.publish(self._ready.popleft())
+
+
+def _check(cameras: Sequence[Camera], simulated: bool) -> None:
+    for index, camera in enumerate(cameras):
+        if camera.kind == "simulated" and not simulated:
+            raise WrongValue("only the simulated cell has a simulated camera", "cameras")
+        if any(camera.name == other.name for other in cameras[:index]):
+            raise WrongValue(f"two cameras are named {camera.name!r}", f"cameras.{index}.name")
+        if camera.kind == "usb" and find_spec("av") is None:
+            raise WrongValue("a USB camera needs the av package: pip install av", f"cameras.{index}.kind")
+        if camera.kind == "lerobot":
+            try:
+                Address.parse(camera.source)
+            except LinkError as error:
+                raise WrongValue(str(error), f"cameras.{index}.source") from error
 
 
 def jpeg_of(picture: Image.Image) -> bytes:

@@ -94,6 +94,42 @@ class ZmqRobot(PretendRobot):
                 self.receive(target)
 
 
+class UrRobot:
+    """The mock controller has a clock of its own, so these sequences take real time."""
+
+    may_skip, can_be_held, held = 5, False, False
+
+    def __init__(self, joints, position):
+        self.joints = joints[:6]
+        self._controller = controller = _script("tests/twin/drivers/rigs/rtde.py")["Controller"]()
+        self.executed, self.talking = controller.executed, True
+        self.place, self.close = controller.place, controller.close
+        self.place(position[:6])
+
+    @property
+    def position(self):
+        return self._controller.position
+
+    def open_driver(self):
+        return opener(Connection("ur", True, RATE, {"host": self._controller.host}), self.joints)()
+
+    def cycle(self, now):
+        time.sleep(1 / RATE)
+
+    def drain(self):
+        time.sleep(2 / RATE)
+
+    def stop(self, stopped):
+        self._controller.stop(stopped, safeguard=len(self.executed) % 2)
+        self.drain()
+
+    def unplug(self, silent=False):
+        self._controller.unplug(silent)
+
+    def plug(self):
+        self._controller.plug()
+
+
 class TextRobot(PretendRobot):
     """For the manual's example of a driver. It has no way to be silent but to hang up."""
 

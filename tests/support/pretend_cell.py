@@ -61,6 +61,10 @@ def start_pose(model):
 class PretendRobot:
     """Its servos are perfect unless it is ``held``. ``executed`` has each target, with the position that it met."""
 
+    may_skip = 0
+    """How many targets in a row its protocol may pass over."""
+    can_be_held = True
+
     def __init__(self, joints, position):
         self.joints, self.position = joints, np.array(position, float)
         self.executed = []
@@ -75,6 +79,9 @@ class PretendRobot:
 
     def cycle(self, time):
         self.time = time
+
+    def drain(self):
+        """Takes in the targets that are on their way."""
 
     def place(self, position):
         self.position = np.array(position, float)

@@ -105,7 +105,8 @@ def boot_id() -> str:
 def _write(path: Path, state: State) -> None:
     line = msgspec.json.encode(state)
     data = b"%s\n%s\n" % (line, hashlib.sha256(line).hexdigest().encode())
-    with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "rb+") as file:
+    path.touch()
+    with path.open("rb+") as file:
         reserved = os.fstat(file.fileno()).st_size >= RESERVED_BYTES
         file.write(data if reserved else data.ljust(RESERVED_BYTES))
         file.flush()

@@ -127,17 +127,17 @@ def test_excuses_run_out_and_end_in_hold_each_time(cell, monkeypatch):
     assert cell.status.mode == "hold"
 
 
-def count(probation, time, success, faulty=False):
-    return probation.count(EpisodeEnded(time, 1, "", 1.0, {"placed": success}), 0.9, faulty=faulty)
+def count(probation, moment, success, faulty=False):
+    return probation.count(EpisodeEnded(moment, 1, "", 1.0, {"placed": success}), 0.9, faulty=faulty)
 
 
 def test_a_fault_excuses_the_failures_of_the_last_fifteen_seconds_once():
     probation = Probation(ProbationRecord("v"))
-    for time in (84.9, 85.0, 90.0):
-        count(probation, time, False)
-    for time in (100.0, 101.0):
-        count(probation, time, True, faulty=True)
-        assert probation.record == ProbationRecord("v", int(time) - 99, 1, 2)
+    for moment in (84.9, 85.0, 90.0):
+        count(probation, moment, False)
+    for moment in (100.0, 101.0):
+        count(probation, moment, True, faulty=True)
+        assert probation.record == ProbationRecord("v", int(moment) - 99, 1, 2)
 
 
 def test_excused_failures_count_against_passing():

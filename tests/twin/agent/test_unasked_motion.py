@@ -9,7 +9,7 @@ import shutil
 
 import numpy as np
 import pytest
-from far_ends import TextRobot, ZmqRobot
+from far_ends import TextRobot, UrRobot, ZmqRobot
 from pretend_cell import RATE, Disk, PretendCell, PretendRobot, robot_model, start_pose
 
 from twindeck.comms.messages import AuditEntry
@@ -26,7 +26,8 @@ CASES = [
     (PretendRobot, "so101", 20, 0.2),
     (PretendRobot, "two arms", 20, 0.3),
     (TextRobot, "two arms", 8, 0.2),
-    (ZmqRobot, "so101", 3, 0.05),
+    (ZmqRobot, "so101", 3, 0.045),
+    (UrRobot, "demo", 1, 0.005),
 ]
 
 
@@ -62,9 +63,11 @@ class Sequence:
         self.ask(Reset())
         if self.cell.status.policy_hash and self.random.random() < 0.5:
             self.ask(Run())
+            self.await_control()
             self.run(self.random.randint(5, 25))
             return
         self.ask(TakeOver())
+        self.await_control()
         self.ask(Jog())
         speeds = tuple(self.random.uniform(-1, 1) for _ in range(self.arm.chain))
         self.run(self.random.randint(5, 25), Jog("joint", speeds, grip=self.random.choice([None, "open", "close"])))
@@ -95,6 +98,8 @@ class Sequence:
 
     def push(self):
         """Somebody overpowers the servos, or the arm jams, and then lets go."""
+        if not self.robot.can_be_held:
+            return
         self.drain()
         self.robot.held = True
         way = np.array([self.random.choice([0, 0, 1, -1]) for _ in range(self.count)]) * ~self.gripper
@@ -144,11 +149,17 @@ class Sequence:
         self.previous = None
 
     def await_connection(self):
-        for _ in range(3 * RATE):
+        for _ in range(10 * RATE):
             if not self.cell.status.blocked:
                 return
             self.run(1)
         raise AssertionError("it never connected again")
+
+    def await_control(self):
+        for _ in range(3 * RATE):
+            if not any("waiting" in each for each in self.cell.status.limiting):
+                return
+            self.run(1, Jog())
 
     def ask(self, order):
         self.steps.append(type(order).__name__)
@@ -168,12 +179,14 @@ class Sequence:
             self.judge()
 
     def drain(self):
-        getattr(self.robot, "drain", list)()
+        self.robot.drain()
         self.judge()
 
     def judge(self):
         safety, travel = self.safety, (self.arm.high - self.arm.low)[: self.count]
-        longest_step = 1.02 * np.where(self.gripper, travel / 0.2, safety.joint_speed) / RATE
+        longest_step = (
+            1.02 * (1 + self.robot.may_skip) * np.where(self.gripper, travel / 0.2, safety.joint_speed) / RATE
+        )
         braking = safety.joint_speed**2 / (2 * safety.joint_acceleration) + 4 * safety.joint_speed / RATE
         for target, position in self.robot.executed[self.checked :]:
             self.checked += 1

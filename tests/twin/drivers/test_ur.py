@@ -169,11 +169,17 @@ def test_another_program_is_left_alone(controller, connect, take, read, paused):
     assert take(driver).writable
 
 
-def test_a_program_that_follows_ours_is_left_alone(controller, moving, read):
+def test_a_stop_on_the_pendant_is_named(controller, moving, read):
     controller.end_program()
     assert "was stopped" in read(moving, lambda each: not each.writable, POSE).blocked
+
+
+def test_a_program_that_follows_ours_is_left_alone(controller, idle):
+    driver, child = idle
+    os.kill(child, signal.SIGSTOP)
     controller.run_other_program(paused=True)
-    moving.close()
+    os.kill(child, signal.SIGCONT)
+    driver.close()
     assert controller.holding()
 
 
@@ -242,13 +248,40 @@ time.sleep(60)
     until(lambda: not Path(f"/proc/{child}/fd/0").exists(), 5)
 
 
-def test_a_control_process_that_dies_is_not_a_lost_connection(connect, take, read):
+@pytest.fixture
+def idle(connect, take):
+    """A driver that has control and has sent nothing, and the id of its child process."""
     children = Path(f"/proc/self/task/{os.getpid()}/children")
     driver, before = connect(), set(children.read_text().split())
-    take(driver)
+    assert take(driver).writable
     (child,) = set(children.read_text().split()) - before
-    os.kill(int(child), signal.SIGKILL)
+    return driver, int(child)
+
+
+def test_a_control_process_that_dies_is_not_a_lost_connection(idle, read):
+    driver, child = idle
+    os.kill(child, signal.SIGKILL)
     assert "has ended" in read(driver, lambda each: not each.writable).blocked
+
+
+def test_a_stalled_control_process_drops_its_old_target(controller, idle, until):
+    driver, child = idle
+    os.kill(child, signal.SIGSTOP)
+    driver.write(POSE + 0.01)
+    time.sleep(0.4)
+    os.kill(child, signal.SIGCONT)
+    until(lambda: controller.get("events")[-1] == "our program stopped by the watchdog", 5)
+    assert not controller.get("executed")
+
+
+def test_a_target_written_while_control_opens_is_dropped(controller, connect, read):
+    driver = connect()
+    driver.open_control()
+    read(driver)
+    driver.write(POSE + 1)
+    began = read(driver, lambda each: each.writable).time
+    read(driver, lambda each: each.time > began)
+    assert controller.get("events") == ["our program started"]
 
 
 def test_an_agent_takes_control_on_request_only_and_jogs(controller, cell_for, agent, hear, until):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from twindeck.comms.messages import MAX_JOINTS, ROLES, Finite, Message, Name, Role, Seconds, Text, Vector
 
@@ -12,6 +12,9 @@ CHUNK_BYTES = 128 * 1024
 
 
 UPLOAD_BYTES = 96 * 1024
+MOST_SCENARIOS = 500
+ScenarioHashes = Annotated[dict[Annotated[str, Meta(max_length=80)], Name], Meta(max_length=MOST_SCENARIOS)]
+"""By name."""
 
 
 class Ping(Message, frozen=True):
@@ -94,20 +97,32 @@ class Upload(Message, frozen=True):
 
 
 class GatePass(Struct, frozen=True):
-    """A gate that the version passed: its id, and the hashes of the incumbent and of the model that it ran on."""
+    """A gate that the version passed: its id, then the hashes of everything that the pass holds for.
+
+    ``settings`` are the cell's, such as its task. The candidate's ``successes`` and ``trials`` are the nominal ones.
+    """
 
     id: Name
     against: Name
     model: Name
+    candidate: Name = ""
+    settings: dict[Name, Name] = {}
+    scenarios: ScenarioHashes = {}
+    successes: Index = 0
+    trials: Index = 0
 
 
 class Deploy(Message, frozen=True):
-    """A ``hash`` that the robot lacks is that of what was just uploaded. It needs a ``gate``, or a ``reason``."""
+    """A ``hash`` that the robot lacks is that of what was just uploaded. It needs a ``gate``, or a ``reason``.
+
+    ``scenarios`` are those that the console has for this cell now.
+    """
 
     version: Name
     reason: Text = ""
     hash: Name = ""
     gate: GatePass | None = None
+    scenarios: ScenarioHashes = field(default_factory=dict)
 
 
 class RollBack(Message, frozen=True):

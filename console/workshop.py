@@ -14,14 +14,15 @@ from twindeck.console.dialogs import announcing, ask_text, choose_file, choose_o
 from twindeck.console.findings import GateDialog, ReproductionDialog
 from twindeck.console.panels.jobs import JobsBar
 from twindeck.twin.gate.outcome import Reproduction
-from twindeck.twin.gate.results import gate_results, pass_for
-from twindeck.twin.gate.scenario import add_scenario
+from twindeck.twin.gate.releasing import lacks_pass
+from twindeck.twin.gate.result_files import damaged_results, gate_results
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.comparison import Comparison
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.monitor.jobs import Job
 from twindeck.twin.policy.registry import registered
 from twindeck.twin.storage import scratch_folder
+from twindeck.twin.world.scenario_files import add_scenario
 
 
 class Workshop:
@@ -59,7 +60,8 @@ class Workshop:
 
     def show_gate(self, candidate: str) -> None:
         if (result := next((each for each in gate_results() if each.candidate.hash == candidate), None)) is None:
-            self._desk.announce("That version has not been through the gate.")
+            damaged = [f"{each.text}." for each in damaged_results()]
+            self._desk.announce(damaged[0] if damaged else "That version has not been through the gate.")
         else:
             GateDialog(self._window, result, partial(self._open_trial, result.id)).show()
 
@@ -82,11 +84,10 @@ class Workshop:
                 lambda _: self._desk.announce(f"{policy.name} is deployed."),
             )
 
-        if policy.name == status.previous or pass_for(policy.hash, status.policy_hash, layout.description.model):
-            send("")
+        if policy.name != status.previous and (why := lacks_pass(policy, status, layout.description)):
+            ask_text(self._window, "Override the gate", f"{why}. Why deploy it? This is recorded.", send)
         else:
-            label = f"{policy.name} has not passed the gate against {status.policy}. Why deploy it? This is recorded."
-            ask_text(self._window, "Override the gate", label, send)
+            send("")
 
     def add_policy(self) -> None:
         def add(path: Path) -> None:

@@ -16,18 +16,22 @@ import numpy as np
 
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.loop import command
+from twindeck.twin.agent.gate_check import FEWEST_TRIALS
 from twindeck.twin.arrays import Floats
-from twindeck.twin.gate.gating import FEWEST_TRIALS, outcomes, seeds_for
+from twindeck.twin.gate.gating import outcomes, seeds_for
 from twindeck.twin.gate.results import ScenarioResult
-from twindeck.twin.gate.scenario import Scenario, library
 from twindeck.twin.gate.stage import Trials, run_trials
 from twindeck.twin.gate.twin_file import PackedTwin, open_cell
-from twindeck.twin.gate.verdict import judge
+from twindeck.twin.gate.verdict import Paired, judge, trials_wanted
 from twindeck.twin.gate.workers import Workers
+from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version
 from twindeck.twin.world.pick import ENGINES
+from twindeck.twin.world.scenario import Scenario
+from twindeck.twin.world.scenario_files import shipped
 
 _RESAMPLES = 2000
+_LOW_FLOOR = 0.5
 
 
 def run(pool: int = 40) -> Iterator[Figure]:
@@ -45,7 +49,7 @@ def run(pool: int = 40) -> Iterator[Figure]:
     yield from _beside_bare_steps(twin, own[1])
     with closing(Workers()) as workers:
         for version in own[:2]:
-            yield _equally_good(twin, version, pool, workers)
+            yield _equally_good(model, version, pool, workers)
         others = [
             Trials(twin, each.data(), Scenario("nominal", "nominal"), range(60), engine)
             for each in own
@@ -94,12 +98,14 @@ def _batched_step(starts: Sequence[tuple[Floats, Floats]], runs: Sequence[tuple[
     return (time.process_time() - began) / (len(ticks) * len(runs))
 
 
-def _equally_good(twin: PackedTwin, version: Version, pool: int, workers: Workers) -> Figure:
-    """A policy against itself on the same parts with other noise. Each repeat draws its 20 pairs from a larger pool.
+def _equally_good(model: Model, version: Version, pool: int, workers: Workers) -> Figure:
+    """A policy against itself on the same parts with other noise. Each repeat draws its pairs from a pool.
 
     Which of a pair is the candidate's is drawn too, so that the two are equally good exactly, and not just nearly.
+    Only the comparison is judged: the floor is set low enough for either.
     """
-    scenarios, chance = library(twin.hash), random.Random(0)
+    twin, chance = PackedTwin.of(model), random.Random(0)
+    scenarios = shipped()
     work = [
         Trials(twin, version.data(), each, seeds_for(each, 1, pool), noise=noise)
         for each in scenarios
@@ -110,11 +116,18 @@ def _equally_good(twin: PackedTwin, version: Version, pool: int, workers: Worker
         each.name: ScenarioResult(each, *done[2 * index : 2 * index + 2]).pairs for index, each in enumerate(scenarios)
     }
 
-    def drawn(pairs: Sequence[Any]) -> list[Any]:
-        return [(b, a) if chance.random() < 0.5 else (a, b) for a, b in chance.choices(pairs, k=FEWEST_TRIALS)]
+    def verdict() -> str:
+        drawn: dict[str, list[tuple[bool, bool]]] = {name: [] for name in pools}
+        paired = [Paired(each.name, drawn[each.name], each.kind == "nominal") for each in scenarios]
+        wanted = dict.fromkeys(pools, FEWEST_TRIALS)
+        while wanted:
+            for name, count in wanted.items():
+                more = chance.choices(pools[name], k=count - len(drawn[name]))
+                drawn[name] += [(b, a) if chance.random() < 0.5 else (a, b) for a, b in more]
+            wanted, _ = trials_wanted(paired, _LOW_FLOOR)
+        return judge(paired, _LOW_FLOOR).verdict
 
-    gates = ({name: drawn(pairs) for name, pairs in pools.items()} for _ in range(_RESAMPLES))
-    verdicts = Counter(judge(each, {}).verdict for each in gates)
+    verdicts = Counter(verdict() for _ in range(_RESAMPLES))
     note = f"of {_RESAMPLES} resampled gates; {verdicts['inconclusive'] / _RESAMPLES:.0%} inconclusive"
     return Figure(
         f"Gates that fail {version.name} against itself", 100 * verdicts["fail"] / _RESAMPLES, "%", at_most=5, note=note

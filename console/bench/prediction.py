@@ -12,10 +12,10 @@ from twindeck.console.bench.policies import on_plant
 from twindeck.console.bench.shift import Shift, on_all_cores
 from twindeck.twin.faults import Fault
 from twindeck.twin.gate.reproducing import changes_from
-from twindeck.twin.gate.scenario import Changes, Scenario
 from twindeck.twin.gate.stage import Trials, run_trials
 from twindeck.twin.gate.twin_file import PackedTwin, open_cell
 from twindeck.twin.physics.model import Model
+from twindeck.twin.world.scenario import Changes, Scenario
 
 PAIRS = (
     ("v1", ""),

@@ -22,6 +22,7 @@ from twindeck.console.cli.options import (
 )
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.gate.interrupts import uninterrupted
 from twindeck.twin.storage import check_output
 
 
@@ -43,13 +44,14 @@ def reproduce(
     tied: Tied = False,
 ) -> None:
     """Start the twin where the robot was, give it the diagnosed cause, and count how often the failure recurs."""
-    from twindeck.twin.gate import reproducing
-    from twindeck.twin.gate.scenario import add_scenario
-    from twindeck.twin.gate.stage import Trials, record_trial
-    from twindeck.twin.gate.twin_file import PackedTwin
-    from twindeck.twin.gate.workers import Workers
-    from twindeck.twin.incidents.catalogue import incident_file
-    from twindeck.twin.policy.registry import find_version
+    with uninterrupted():
+        from twindeck.twin.gate import reproducing
+        from twindeck.twin.gate.stage import Trials, record_trial
+        from twindeck.twin.gate.twin_file import PackedTwin
+        from twindeck.twin.gate.workers import Workers
+        from twindeck.twin.incidents.catalogue import incident_file
+        from twindeck.twin.policy.registry import find_version
+        from twindeck.twin.world.scenario_files import add_scenario
 
     if record is not None:
         check_output(record, overwrite=overwrite, suffixes=(".mcap",))
@@ -68,20 +70,22 @@ def gate(
     against: Annotated[str, typer.Option(metavar="VERSION", help="The incumbent.")],
     robot: CellOption = "",
     calibration: CalibrationFile = None,
-    trials: Annotated[int, typer.Option(min=20, max=10_000, help="For each scenario and policy.")] = 20,
+    trials: Annotated[int, typer.Option(min=20, max=10_000, help="To begin with, for each scenario and policy.")] = 20,
     pybullet: Annotated[bool, typer.Option("--pybullet", help="Run it all on PyBullet too.")] = False,
     seed: Seed = 0,
     ray: Ray = "",
     as_json: Json = False,
     tied: Tied = False,
 ) -> None:
-    """Test whether a version is at least as good as another, over every scenario."""
+    """Test whether a version is good enough for the cell, and as good as another in every scenario."""
     from twindeck.twin.gate.workers import Workers
 
     with progress("Gating", tied=tied) as advance, closing(Workers(ray)) as workers:
-        from twindeck.twin.gate import gating, results
-        from twindeck.twin.gate.twin_file import open_cell
-        from twindeck.twin.policy.registry import find_version
+        with uninterrupted():
+            from twindeck.twin.gate import gating, results
+            from twindeck.twin.gate.result_files import keep_result
+            from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+            from twindeck.twin.policy.registry import find_version
 
         model, own = open_cell(robot or "demo", calibration)
         candidate, incumbent = (find_version(text, {each.hash for each in own}) for text in (version, against))
@@ -94,10 +98,18 @@ def gate(
     }
     content = msgspec.structs.asdict(result.judgement) | {"id": result.id, "worst": result.worst.scenario.name}
     content |= {"scenarios": scenarios, "pybullet": result.disagreement}
-    failed = [f"To see a failed trial: twindeck trial {result.id} SCENARIO OUT.mcap"] * any(
-        each["candidate"]["failed_seeds"] for each in scenarios.values()
-    )
-    show(content, [*aligned([results.HEADINGS, *result.rows()]), *result.summary(), *failed], as_json=as_json)
+    lines = [*aligned([results.HEADINGS, *result.rows()]), *result.summary()]
+    with uninterrupted():
+        try:
+            keep_result(result, PackedTwin.of(model))
+        except OSError as error:
+            unkept = f"the result could not be stored ({error.strerror}), so no robot will take {candidate.name} on it"
+            raise InputError(f"the verdict is {result.judgement.verdict}, but {unkept}") from error
+        else:
+            if any(each["candidate"]["failed_seeds"] for each in scenarios.values()):
+                lines.append(f"To see a failed trial: twindeck trial {result.id} SCENARIO OUT.mcap")
+        finally:
+            show(content, lines, as_json=as_json)
     if result.judgement.verdict != "pass" and not tied:
         raise Refused(f"{candidate.name} did not pass: {result.judgement.reason}")
 
@@ -112,14 +124,15 @@ def trial(
     tied: Tied = False,
 ) -> None:
     """Run one of a gate's trials again, as a recording that replay opens."""
-    from twindeck.twin.gate.results import gate_results, kept_twin
+    from twindeck.twin.gate.result_files import damaged_results, gate_results, kept_twin
     from twindeck.twin.gate.stage import Trials, record_trial
-    from twindeck.twin.gate.twin_file import PackedTwin
     from twindeck.twin.policy.registry import find_version
 
     check_output(output, overwrite=overwrite, suffixes=(".mcap",))
     result = next((each for each in gate_results() if each.id.startswith(gate_id)), None)
     if result is None:
+        if damaged := [each for each in damaged_results() if each.path.name.startswith(gate_id)]:
+            raise InputError(damaged[0].text)
         raise InputError(f"no gate's id begins with {gate_id!r}")
     ran = next((each for each in result.scenarios if each.scenario.name.lower() == scenario.lower()), None)
     if ran is None:
@@ -129,7 +142,7 @@ def trial(
     policy, outcomes = (result.incumbent, ran.incumbent) if incumbent else (result.candidate, ran.candidate)
     seed = min(outcomes, key=lambda each: each.success).seed if seed is None else abs(seed)
     with progress("Running", tied=tied):
-        twin = msgspec.json.decode(kept_twin(result), type=PackedTwin)
+        twin = kept_twin(result)
         outcome = record_trial(Trials(twin, find_version(policy.hash).data(), ran.scenario, [seed]), output)
     show(
         None,

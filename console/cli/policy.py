@@ -19,9 +19,10 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
     """List the policy versions, with their lineage, gate result and record on the line."""
     if context.invoked_subcommand is not None:
         return
-    from twindeck.twin.gate.results import gate_text
+    from twindeck.twin.gate.result_files import damaged_results, gate_text
     from twindeck.twin.gate.twin_file import open_cell
-    from twindeck.twin.policy.registry import line_record, registered
+    from twindeck.twin.policy.registry import damaged_bundles, line_record, registered
+    from twindeck.twin.world.scenario_files import damaged_scenario_files
 
     open_cell(robot or "demo")
     every = registered()
@@ -39,9 +40,11 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
         for each in every
     ]
     rows = [[(text[:12] if key == "hash" else text) or "-" for key, text in each.items()] for each in found]
+    damage = [*(str(each.error) for each in damaged_bundles()), *(each.text for each in damaged_results())]
+    damage += damaged_scenario_files().values()
     show(
-        {"versions": found},
-        aligned([("Version", "Hash", "From", "Gate", "On the line", "Note"), *rows]),
+        {"versions": found, "damaged": damage},
+        [*aligned([("Version", "Hash", "From", "Gate", "On the line", "Note"), *rows]), *damage],
         as_json=as_json,
     )
 
@@ -63,8 +66,9 @@ def add(
 
     if file.stat().st_size > MAX_BUNDLE_BYTES:
         raise InputError(f"{file} is larger than the 128 MiB that a bundle may be")
+    damaged = {each.hash for each in registry.damaged_bundles()}
     own, data = {each.hash for each in open_cell("demo")[1]}, file.read_bytes()
-    if not zipfile.is_zipfile(file):
+    if not zipfile.is_zipfile(file) and file.suffix.lower() != ".bundle":
         fields: dict[str, Any] = {}
         if like:
             parent = registry.find_version(like, own)
@@ -72,14 +76,12 @@ def add(
         fields |= read_toml(manifest, dict)[0] if manifest else {}
         data = pack(plain_manifest(**fields | {"name": name or fields.get("name") or file.stem}), data)
     bundle = Bundle(data, str(file))
-    if all(each.hash != bundle.hash for each in registry.registered()):
+    if bundle.hash not in damaged | {each.hash for each in registry.registered()}:
         registry.check_name(bundle.manifest.name)
     version = registry.register(data)
-    show(
-        {"name": version.name, "hash": version.hash},
-        [f"Added {version.name} ({version.hash[:12]}). Gate it next."],
-        as_json=as_json,
-    )
+    named = f"{version.name} ({version.hash[:12]})"
+    told = f"Mended {named}." if version.hash in damaged else f"Added {named}. Gate it next."
+    show({"name": version.name, "hash": version.hash}, [told], as_json=as_json)
 
 
 @app.command()

@@ -10,6 +10,7 @@ import typer
 from twindeck.console.cli.options import CalibrationFile, CellOption, Json, Ray, Refused, Seed, Tied, show
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.gate.interrupts import uninterrupted
 
 
 def train(
@@ -32,16 +33,19 @@ def train(
     tied: Tied = False,
 ) -> None:
     """Fine-tune a policy on reproduced failures and on the operator's corrections."""
-    from twindeck.twin.gate import reproducing
-    from twindeck.twin.gate.scenario import library
-    from twindeck.twin.gate.twin_file import PackedTwin, open_cell
-    from twindeck.twin.gate.workers import Workers
-    from twindeck.twin.incidents.catalogue import incident_file
-    from twindeck.twin.policy import registry
-    from twindeck.twin.policy.bundle import Bundle
-    from twindeck.twin.training.randomisation import Randomisation
-    from twindeck.twin.training.recipes import RECIPES
-    from twindeck.twin.training.recorded import corrections_in
+    with uninterrupted():
+        from twindeck.twin.gate import reproducing
+        from twindeck.twin.gate.runnable import check_runnable
+        from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+        from twindeck.twin.gate.workers import Workers
+        from twindeck.twin.incidents.catalogue import incident_file
+        from twindeck.twin.policy import registry
+        from twindeck.twin.policy.bundle import Bundle
+        from twindeck.twin.training.evaluation import success_rates
+        from twindeck.twin.training.randomisation import Randomisation
+        from twindeck.twin.training.recipes import RECIPES
+        from twindeck.twin.training.recorded import corrections_in
+        from twindeck.twin.world.scenario_files import library
 
     if recipe and recipe not in RECIPES:
         raise InputError(f"there is no recipe {recipe!r}; the recipes are {listed(RECIPES)}")
@@ -54,7 +58,8 @@ def train(
             if advice := reproducing.instead_of_training(case.scenario):
                 raise Refused(advice)
         registry.check_name(name := name or registry.next_name())
-        from twindeck.twin.training import imitation
+        with uninterrupted():
+            from twindeck.twin.training import imitation
 
         if recipe:
             data, taught, steps = imitation.train(model.cell, name, RECIPES[recipe], seed, advance), [], 0
@@ -63,17 +68,32 @@ def train(
             if not parent:
                 raise InputError("name the version to start from with --from")
             bundle = Bundle(registry.find_version(parent, {each.hash for each in own}).data())
-            required = (each for each in library(PackedTwin.of(model).hash) if each.required)
+            required = (each for each in library(model.cell.name, PackedTwin.of(model).hash) if each.required)
             taught = list({each.name: each for each in (*(case.scenario for case in cases), *required)}.values())
+            check_runnable(taught, model)
             shown = corrections_in(list(dict.fromkeys([*files, *(corrections or ())])), model, bundle.manifest)
             steps = len(shown[0])
             data = imitation.fine_tune(
                 model, bundle, name, taught, shown, ranges, workers, seed=seed, episodes=episodes, progress=advance
             )
-    version = registry.register(data)
-    content = {"name": name, "hash": version.hash, "cases": [each.name for each in taught], "corrections": steps}
-    told = f"Trained {name} ({version.hash[:12]}) on {len(taught)} cases and {steps} corrected steps. Gate it next."
-    show(content, [told], as_json=as_json)
+        rates = success_rates(model, data, taught, workers)
+    with uninterrupted():
+        version = registry.register(data)
+        content: dict[str, object] = {
+            "name": name,
+            "hash": version.hash,
+            "cases": [each.name for each in taught],
+            "corrections": steps,
+        }
+        content["success"] = {each.scenario: each.successes / each.trials for each in rates}
+        measured = f"In the twin it succeeds {'; '.join(each.text for each in rates)}"
+        if not rates[0].successes:
+            if as_json:
+                show(content, [], as_json=True)
+            raise Refused(f"training failed, and {name} ({version.hash[:12]}) is not fit to gate. {measured}")
+        advice = "It is unlikely to pass the gate." if any(each.falls_short for each in rates) else "Gate it next."
+        trained = f"Trained {name} ({version.hash[:12]}) on {len(taught)} cases and {steps} corrected steps"
+        show(content, [f"{trained}. {measured}. {advice}"], as_json=as_json)
 
 
 def dataset(

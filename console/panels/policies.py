@@ -12,9 +12,10 @@ from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.widgets import Row, Table, Text, button, line
 from twindeck.console.workshop import Workshop
-from twindeck.twin.gate.results import gate_text
+from twindeck.twin.gate.result_files import damaged_results, gate_text
 from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.policy.registry import line_record, registered
+from twindeck.twin.policy.registry import damaged_bundles, line_record, registered
+from twindeck.twin.world.scenario_files import damaged_scenario_files
 
 _EVERY_SECONDS = 2.0
 
@@ -111,7 +112,7 @@ class PoliciesPanel(QWidget):
             )
             rows.append((digest, cells, theme.now.text if state.startswith("●") else theme.now.dim))
         self._known = dict(every.items())
-        self.table.show_rows(rows)
+        self.table.show_rows([*_damaged_rows(), *rows])
 
     def _with_chosen(self, action: Callable[[PolicyInfo], object]) -> None:
         if (chosen := self._known.get(self.table.chosen)) is not None:
@@ -127,3 +128,14 @@ class PoliciesPanel(QWidget):
     def _roll_back(self) -> None:
         if (operator := self._desk.operator) is not None:
             self._with_chosen(lambda each: operator.request(RollBack(each.name)))
+
+
+def _damaged_rows() -> list[Row]:
+    """They come first, so that a short table shows them."""
+    files = [(each.path, each.name or "–", "Add a good copy to mend it") for each in damaged_bundles()]
+    files += [(each.path, "Gate result", "No earlier pass counts") for each in damaged_results()]
+    files += [(path, "Scenario", "Nothing can pass until it is mended") for path in damaged_scenario_files()]
+    return [
+        (path, (name, "▲ damaged", "", "", "", "", "", f"{advice}: “{path}”"), theme.now.warning)
+        for path, name, advice in files
+    ]

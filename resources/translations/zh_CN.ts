@@ -533,6 +533,16 @@ control</source><translation>请求
 <message><source>Adding the policy</source><translation>正在添加策略</translation></message>
 <message><source>Override the gate</source><translation>越过门禁</translation></message>
 <message><source>%1 has not passed the gate against %2</source><translation>%1 尚未通过与 %2 对比的门禁测试</translation></message>
+<message><source>damaged</source><translation>已损坏</translation></message>
+<message><source>Gate result</source><translation>门禁结果</translation></message>
+<message><source>Add a good copy to mend it</source><translation>添加完好的副本即可修复</translation></message>
+<message><source>No earlier pass counts</source><translation>此前的通过结果均不再有效</translation></message>
+<message><source>Nothing can pass until it is mended</source><translation>修复之前任何版本都无法通过</translation></message>
+<message><source>void pass against %1</source><translation>与 %1 对比的通过结果已失效</translation></message>
+<message><source>%1 passed the gate with another %2 than the robot has now</source><translation>%1 通过门禁测试时的%2与机器人当前的不同</translation></message>
+<message><source>set of safety limits</source><translation>安全限值</translation></message>
+<message><source>command delay or feed-forward</source><translation>指令延迟或前馈</translation></message>
+<message><source>%1 passed the gate before these scenarios were added or changed</source><translation>%1 通过门禁测试之后，以下场景有新增或改动</translation></message>
 <message><source>Why deploy it? This is recorded</source><translation>为何仍要部署？原因会被记录</translation></message>
 <message><source>That version has not been through the gate</source><translation>该版本未做过门禁测试</translation></message>
 <message><source>A new folder for the dataset</source><translation>数据集的新文件夹</translation></message>

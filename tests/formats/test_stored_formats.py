@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from twindeck.twin.gate.scenario import library
 from twindeck.twin.history.store import Store
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.replaying import for_viewer
@@ -14,6 +13,7 @@ from twindeck.twin.monitor.sources import LogSource
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.settings import Settings
+from twindeck.twin.world.scenario_files import library
 
 FILES = Path(__file__).with_name("1")
 
@@ -66,6 +66,7 @@ def test_an_audit_log(twindeck):
 
 def test_a_scenario_and_the_settings(data_folder):
     assert (
-        library("fdd6091924d1e6e89ea8831531740eb2bf81dea09e0a8dc2565d8428540d8839")[-1].changes.latency == 251.1
+        library("Demo cell", "fdd6091924d1e6e89ea8831531740eb2bf81dea09e0a8dc2565d8428540d8839")[-1].changes.latency
+        == 251.1
         and Settings.read().theme == "light"
     )

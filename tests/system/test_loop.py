@@ -3,7 +3,7 @@ from PySide6.QtGui import QAction
 
 from twindeck.console.bench.loop import walk
 from twindeck.console.findings import ReproductionDialog
-from twindeck.twin.gate.scenario import library
+from twindeck.twin.world.scenario_files import library
 
 
 @pytest.mark.timeout(500)
@@ -29,7 +29,7 @@ def test_the_window_reproduces_a_moment_adds_it_and_plays_another_version_as_a_g
     dialog = replay.dialog(ReproductionDialog)
     assert "v2 fails 0 of 20" in dialog.told.text()
     replay.click(dialog.add)
-    assert library(replay.desk.store.layout.description.model)[-1].start is not None
+    assert library("Demo cell", replay.desk.store.layout.description.model)[-1].start is not None
     dialog.version.setCurrentText("v1")
     replay.click(dialog.what_if)
     replay.until(lambda: replay.desk.other and replay.desk.other.covers(moment + 0.5))

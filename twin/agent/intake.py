@@ -5,14 +5,17 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 
-from twindeck.comms.requests import Deploy, Upload
+from twindeck.comms.messages import PolicyInfo
+from twindeck.comms.requests import MOST_SCENARIOS, Deploy, Upload
+from twindeck.twin.agent.gate_check import PassTerms, RobotScenarios, settings_of, success_floor
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.versions import Version, Versions
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle
 from twindeck.twin.policy.manifest import check_fit
+from twindeck.twin.world.scenario_files import library, shipped
 
 KEPT = 8
 """Of those that were sent. The active one and the one before it always stay."""
@@ -34,6 +37,8 @@ class Intake:
         """``own`` are those in the cell file."""
         self.loading = ""
         self.scenarios = journal.memory.scenarios if journal.memory else ()
+        """The names of those that consoles have shown the robot."""
+        self._stored = RobotScenarios(threaded=threaded)
         self._journal, self._own, self._arm, self._threaded = journal, list(own), arm, threaded
         taken = {bundle.manifest.name for bundle in own}
         recalled = (Bundle(journal.kept(name)) for name in (journal.memory.policies if journal.memory else ()))
@@ -50,13 +55,26 @@ class Intake:
         return tuple(bundle.hash for bundle in self._sent)
 
     def check_gate(self, order: Deploy, active: Version, model: Model) -> None:
+        """Raises unless the order has a pass that holds here, or a reason.
+
+        The robot remembers each scenario that a console has shown it, so that no other console's gate can leave it
+        out. It forgets one only at an override whose pass lacks nothing else.
+        """
+        ran = order.gate.scenarios if order.gate else {}
+        told = set(order.scenarios) - {each.name for each in shipped()}
+        self.scenarios = (*self.scenarios, *sorted(told.difference(self.scenarios)))[:MOST_SCENARIOS]
+        objection = self._objection(order, active, model)
+        lacking = [name for name in self.scenarios if name not in ran]
         if order.reason.strip():
-            return
-        if order.gate is None or order.gate.against != active.hash:
-            name, incumbent = order.version, active.manifest.name
-            raise InputError(f"{name} has not passed the gate against {incumbent}: gate it, or override with a reason")
-        if order.gate.model != next(iter(model.assets)):
-            raise InputError(f"{order.version} passed the gate on another cell's model")
+            if not objection:
+                self.scenarios = tuple(name for name in self.scenarios if name in ran)
+        elif objection:
+            raise InputError(f"{objection}: gate it, or override with a reason")
+        elif lacking:
+            raise InputError(
+                f"{order.version} passed the gate without scenarios that the robot knows of ({listed(lacking, 6)}): "
+                "copy their files here and gate it or, to retire them, override with a reason"
+            )
 
     def receive(self, sender: str, piece: Upload) -> str:
         """Returns the refusal, if any."""
@@ -97,6 +115,24 @@ class Intake:
             versions.remove(old.manifest.name)
         versions.add(bundle)
         return True
+
+    def _objection(self, order: Deploy, active: Version, model: Model) -> str:
+        hashes = {bundle.manifest.name: bundle.hash for bundle in self.bundles}
+        candidate = order.hash or hashes.get(order.version) or hashes.get(order.version.lower(), "")
+        model_hash, calibration, *_ = *model.assets, ""
+        try:
+            own = library(model.cell.name, model_hash, self._stored.current())
+        except InputError as error:
+            return str(error)
+        terms = PassTerms(
+            PolicyInfo(order.version, candidate),
+            PolicyInfo(active.manifest.name, active.hash),
+            model_hash,
+            settings_of(model.cell, calibration),
+            success_floor(model),
+            [*((each.name, each.hash) for each in own), *order.scenarios.items()],
+        )
+        return terms.objection(order.gate)
 
     def _load(self, pieces: list[bytes], order: Deploy, loaded: Future[Bundle]) -> None:
         try:

@@ -6,21 +6,22 @@ import secrets
 import time
 from collections.abc import Sequence
 
-import msgspec
-
 from twindeck.comms.messages import PolicyInfo
+from twindeck.twin.agent.gate_check import FEWEST_TRIALS, settings_of, success_floor
 from twindeck.twin.gate.outcome import Outcome
-from twindeck.twin.gate.results import GateResult, ScenarioResult, keep_result
-from twindeck.twin.gate.scenario import Scenario, library
+from twindeck.twin.gate.results import GateResult, ScenarioResult
+from twindeck.twin.gate.runnable import check_runnable
 from twindeck.twin.gate.stage import Trials, run_trials
 from twindeck.twin.gate.twin_file import PackedTwin
-from twindeck.twin.gate.verdict import judge
+from twindeck.twin.gate.verdict import judge, trials_wanted
 from twindeck.twin.gate.workers import Progress, Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version
 from twindeck.twin.world.pick import ENGINES
+from twindeck.twin.world.scenario import Scenario
+from twindeck.twin.world.scenario_files import library
 
-FEWEST_TRIALS = 20
+_FIRST_ROUND = 0.9  # of the progress bar
 _TOGETHER = 5
 
 
@@ -54,33 +55,46 @@ def gate(
     crosscheck: bool = False,
     progress: Progress = float,
 ) -> GateResult:
-    """Runs it, and keeps the result."""
-    twin, bundles = PackedTwin.of(model), (candidate.data(), incumbent.data())
-    scenarios = library(twin.hash)
-    work = [
-        Trials(twin, bundle, scenario, seeds_for(scenario, seed, trials), engine)
-        for engine in ENGINES[: 1 + crosscheck]
-        for scenario in scenarios
-        for bundle in bundles
-    ]
-    done = outcomes(work, workers, progress)
-    results = tuple(
-        ScenarioResult(each.scenario, *done[2 * index : 2 * index + 2]) for index, each in enumerate(work[::2])
-    )
-    ours, theirs = results[: len(scenarios)], results[len(scenarios) :]
-    judgement = judge(
-        {each.scenario.name: each.pairs for each in ours}, {each.name: each.required for each in scenarios}
-    )
-    if (
-        theirs
-        and judgement.verdict == "pass"
-        and (other := judge({each.scenario.name: each.pairs for each in theirs}, {})).verdict == "fail"
-    ):
-        judgement = msgspec.structs.replace(judgement, verdict="inconclusive", reason=f"on PyBullet {other.reason}")
-    infos = (PolicyInfo(each.name, each.hash) for each in (candidate, incumbent))
+    """``trials`` of each scenario, then more of those that the verdict asks for."""
+    twin, floor = PackedTwin.of(model), success_floor(model)
+    scenarios = library(model.cell.name, twin.hash)
+    check_runnable(scenarios, model)
+    bundles = candidate.data(), incumbent.data()
+    ours = [ScenarioResult(each, (), ()) for each in scenarios]
+    results = ours, list(ours) if crosscheck else []
+    wanted = tuple({each.scenario.name: trials for each in on_engine} for on_engine in results)
+    done, share = 0.0, _FIRST_ROUND
+    while any(wanted):
+        places, work = [], []
+        for engine, on_engine, counts in zip(ENGINES, results, wanted, strict=True):
+            for index, each in enumerate(on_engine):
+                if seeds := seeds_for(each.scenario, seed, counts.get(each.scenario.name, 0))[len(each.candidate) :]:
+                    places.append((on_engine, index))
+                    work += [Trials(twin, bundle, each.scenario, seeds, engine) for bundle in bundles]
+        ran = outcomes(work, workers, _part_of(progress, done, share))
+        for (on_engine, index), of_candidate, of_incumbent in zip(places, ran[::2], ran[1::2], strict=True):
+            each = on_engine[index]
+            on_engine[index] = ScenarioResult(
+                each.scenario, each.candidate + of_candidate, each.incumbent + of_incumbent
+            )
+        mujoco, pybullet = ([each.paired for each in on_engine] for on_engine in results)
+        wanted = trials_wanted(mujoco, floor, pybullet)
+        done += share
+        share = (1 - done) / 2
     calibration = model.calibration.hash if model.calibration else ""
-    result = GateResult(
-        secrets.token_hex(6), time.time(), next(infos), next(infos), twin.hash, calibration, judgement, ours, theirs
+    return GateResult(
+        secrets.token_hex(6),
+        time.time(),
+        PolicyInfo(candidate.name, candidate.hash),
+        PolicyInfo(incumbent.name, incumbent.hash),
+        twin.hash,
+        calibration,
+        judge(mujoco, floor, pybullet),
+        tuple(results[0]),
+        tuple(results[1]),
+        settings=settings_of(model.cell, calibration),
     )
-    keep_result(result, msgspec.json.encode(twin))
-    return result
+
+
+def _part_of(progress: Progress, done: float, share: float) -> Progress:
+    return lambda part: progress(done + share * part)

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from twindeck.comms.messages import PolicyInfo
-from twindeck.twin.gate.scenario import Scenario
+from twindeck.twin.world.scenario import Scenario
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):

@@ -7,13 +7,25 @@ from msgspec.structs import replace
 
 from twindeck.comms.address import LinkError
 from twindeck.comms.commander import Commander
-from twindeck.comms.messages import Reply
+from twindeck.comms.messages import Description, PolicyInfo, Reply, Status
 from twindeck.comms.requests import UPLOAD_BYTES, Deploy, Describe, Ping, Upload
+from twindeck.twin.agent.gate_check import PassTerms, settings_of
 from twindeck.twin.errors import InputError
-from twindeck.twin.gate.results import pass_for
-from twindeck.twin.policy.registry import find_version
+from twindeck.twin.gate.result_files import pass_for
+from twindeck.twin.policy.registry import DamagedBundleError, find_version
+from twindeck.twin.spec.loading import from_json
+from twindeck.twin.world.scenario_files import library
 
 _CONNECT_SECONDS, _EPISODE_SECONDS = 5.0, 60.0
+
+
+def lacks_pass(policy: PolicyInfo, status: Status, description: Description) -> str:
+    """Why it needs an override, so far as this computer can tell, or nothing. The robot has the last word."""
+    try:
+        order = _with_gate(Deploy(policy.name, "", policy.hash), status, description)
+    except InputError as error:
+        return str(error)
+    return _objection(order, status, description)
 
 
 def release(commander: Commander, text: str, reason: str, progress: Callable[[float], object]) -> Reply:
@@ -24,11 +36,18 @@ def release(commander: Commander, text: str, reason: str, progress: Callable[[fl
     own = [each for each in description.policies if each.name.lower() == text.lower() or each.hash == text]
     try:
         version = None if own else find_version(text, {each.hash for each in description.policies})
+    except DamagedBundleError:
+        raise
     except InputError:
         return commander.ask(Deploy(text, reason))  # the robot's refusal lists what it has
     name, digest = (version.name, version.hash) if version else (own[0].name, own[0].hash)
-    order = Deploy(name, reason, digest, pass_for(digest, status.policy_hash, description.model))
-    if version and digest not in description.assets and (order.gate or reason.strip()):
+    order, damage = Deploy(name, reason, digest), ""
+    try:
+        order = _with_gate(order, status, description)
+    except InputError as error:
+        damage = str(error)  # an override, or a version that the robot has run, needs no pass
+    welcome = reason.strip() or (order.gate and not _objection(order, status, description))
+    if version and digest not in description.assets and welcome:
         data = version.data()
         for offset in range(0, len(data), UPLOAD_BYTES):
             if (reply := commander.ask(Upload(offset, data[offset : offset + UPLOAD_BYTES]))).refusal:
@@ -36,6 +55,8 @@ def release(commander: Commander, text: str, reason: str, progress: Callable[[fl
             progress(offset / len(data))
             time.sleep(0.004)  # within the robot's allowance of requests
     reply, deadline = commander.ask(order), time.monotonic() + _EPISODE_SECONDS
+    if reply.refusal and damage and not reason.strip():
+        return replace(reply, refusal=damage)
     while (
         not reply.refusal
         and reply.status is not None
@@ -72,3 +93,22 @@ def roll_out(
         except LinkError as error:
             refusals[address] = str(error)
     return {address: why for address, why in refusals.items() if why}
+
+
+def _with_gate(order: Deploy, status: Status, description: Description) -> Deploy:
+    """With this computer's scenarios for that cell, and its pass if it has one. Raises if either is damaged."""
+    cell = from_json(description.cell)
+    gate = pass_for(order.hash, status.policy_hash, description.model, settings_of(cell, description.calibration))
+    return replace(order, gate=gate, scenarios={each.name: each.hash for each in library(cell.name, description.model)})
+
+
+def _objection(order: Deploy, status: Status, description: Description) -> str:
+    terms = PassTerms(
+        PolicyInfo(order.version, order.hash),
+        PolicyInfo(status.policy, status.policy_hash),
+        description.model,
+        settings_of(from_json(description.cell), description.calibration),
+        0.0,  # the floor may be in the robot's calibration, of which a description has only the hash
+        order.scenarios.items(),
+    )
+    return terms.objection(order.gate)

@@ -16,7 +16,6 @@ from twindeck.twin.arrays import rounded
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.gating import outcomes
 from twindeck.twin.gate.outcome import Reproduction
-from twindeck.twin.gate.scenario import Changes, Scenario, Start
 from twindeck.twin.gate.stage import Trials
 from twindeck.twin.gate.twin_file import PackedTwin, open_cell
 from twindeck.twin.gate.workers import Progress, Workers
@@ -31,6 +30,7 @@ from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.conventions import yaw_of
 from twindeck.twin.policy.registry import Version
+from twindeck.twin.world.scenario import Changes, Scenario, Start
 
 _RECURS = 0.25
 _REQUIRED = 0.8
@@ -108,7 +108,7 @@ def case_in(
     changes, (start, policy) = changes_from(alarms), _state(path, model, time, episode)
     cause = next(iter(changes.differences), "failure").replace("_", " ")
     name = f"{cause} {hashlib.sha256(msgspec.json.encode([changes, start])).hexdigest()[:6]}"
-    scenario = Scenario(name, "incident", changes, start=start, model=twin.hash)
+    scenario = Scenario(name, "incident", changes, start=start, cell=model.cell.name, model=twin.hash)
     return Case(model, own, policy, time, episode is not None and episode.episode.failed, scenario)
 
 

@@ -1,21 +1,17 @@
-"""A gate's result, as it is kept and as it is read."""
+"""A gate's result, as figures and in words."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.requests import GatePass
+from twindeck.twin.errors import listed
 from twindeck.twin.fidelity.task import wilson
 from twindeck.twin.gate.outcome import Outcome
-from twindeck.twin.gate.scenario import Scenario
-from twindeck.twin.gate.verdict import Judgement
-from twindeck.twin.policy.registry import policies_folder
-from twindeck.twin.storage import replacing
+from twindeck.twin.gate.verdict import Judgement, Paired
+from twindeck.twin.world.scenario import Scenario
 
 HEADINGS = ("Scenario", "Success", "95% interval", "Incumbent", "Cycle", "Collisions", "Limit hits", "Timing misses")
 
@@ -29,9 +25,13 @@ class ScenarioResult(Struct, frozen=True):
     def pairs(self) -> list[tuple[bool, bool]]:
         return [(ours.success, theirs.success) for ours, theirs in zip(self.candidate, self.incumbent, strict=True)]
 
+    @property
+    def paired(self) -> Paired:
+        return Paired(self.scenario.name, self.pairs, self.scenario.kind == "nominal", self.scenario.required)
+
 
 class GateResult(Struct, frozen=True):
-    """``crosscheck`` is the same trials on PyBullet."""
+    """``crosscheck`` is the same scenarios on PyBullet. Without the cell's ``settings``, it is no pass."""
 
     id: Annotated[str, Meta(pattern=r"\A[0-9a-f]{12}\Z")]
     time: float
@@ -43,6 +43,24 @@ class GateResult(Struct, frozen=True):
     scenarios: tuple[ScenarioResult, ...]
     crosscheck: tuple[ScenarioResult, ...] = ()
     format: Literal[1] = 1
+    settings: dict[str, str] = {}
+    checksum: str = ""  # of the file with this left empty
+
+    @property
+    def as_pass(self) -> GatePass | None:
+        if self.judgement.verdict != "pass" or not self.settings:
+            return None
+        nominal = [one.success for each in self.scenarios if each.scenario.kind == "nominal" for one in each.candidate]
+        return GatePass(
+            self.id,
+            self.incumbent.hash,
+            self.model,
+            self.candidate.hash,
+            self.settings,
+            {each.scenario.name: each.scenario.hash for each in self.scenarios},
+            sum(nominal),
+            len(nominal),
+        )
 
     @property
     def worst(self) -> ScenarioResult:
@@ -72,10 +90,11 @@ class GateResult(Struct, frozen=True):
 
     def summary(self) -> list[str]:
         found, worst = self.judgement, figures(self.worst.candidate)
+        fewest = min(len(each.candidate) for each in self.scenarios)
         lines = [
             f"{found.verdict.upper()}: {self.candidate.name} against {self.incumbent.name}: {found.reason}",
             f"Difference {found.difference:+.1%} ({found.low:+.1%} to {found.high:+.1%})"
-            + f", margin {found.margin:.0%}",
+            + f" over {fewest} trials of each scenario, margin {found.margin:.0%}",
         ]
         if worst["success"] < 1:
             lines.append(f"Worst scenario: {self.worst.scenario.name}, {worst['success']:.0%}")
@@ -84,7 +103,12 @@ class GateResult(Struct, frozen=True):
             lines.append(
                 f"On PyBullet its success differs by {100 * other['difference']:+.1f} points, and most by {largest}"
             )
-        return lines + ["The twin is not calibrated, so this says little about the robot"] * (not self.calibration)
+        scenarios = (each.scenario for each in self.scenarios)
+        if unclaimed := [each.name for each in scenarios if not each.cell and each.model not in ("", self.model)]:
+            lines.append(f"From another model, and run for every cell until their files name one: {listed(unclaimed)}")
+        if not self.calibration:
+            lines.append("The twin is not calibrated, so this says little about the robot")
+        return lines
 
 
 def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
@@ -100,48 +124,6 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "timing_misses": sum(each.timing_misses for each in outcomes),
         "failed_seeds": [each.seed for each in outcomes if not each.success],
     }
-
-
-def keep_result(result: GateResult, twin: bytes) -> None:
-    (folder := policies_folder() / "gates").mkdir(parents=True, exist_ok=True)
-    for suffix, data in (("twin", twin), ("json", msgspec.json.encode(result))):
-        with replacing(folder / f"{result.id}.{suffix}") as draft:
-            draft.write_bytes(data)
-
-
-def kept_twin(result: GateResult) -> bytes:
-    return (policies_folder() / "gates" / f"{result.id}.twin").read_bytes()
-
-
-def gate_results() -> list[GateResult]:
-    """Newest first. One that cannot be read counts as never run."""
-    found = (_read(path, path.stat().st_mtime_ns) for path in (policies_folder() / "gates").glob("[0-9a-f]*.json"))
-    return sorted(filter(None, found), key=lambda each: -each.time)
-
-
-def gate_text(candidate: str) -> str:
-    newest = next((each for each in gate_results() if each.candidate.hash == candidate), None)
-    return f"{newest.judgement.verdict} against {newest.incumbent.name}" if newest else ""
-
-
-def pass_for(candidate: str, incumbent: str, model: str) -> GatePass | None:
-    """Only the newest gate of that pair on that model counts."""
-    same = (
-        each
-        for each in gate_results()
-        if (each.candidate.hash, each.incumbent.hash, each.model) == (candidate, incumbent, model)
-    )
-    newest = next(same, None)
-    return GatePass(newest.id, incumbent, model) if newest and newest.judgement.verdict == "pass" else None
-
-
-@lru_cache(256)
-def _read(path: Path, changed: int) -> GateResult | None:
-    try:
-        result = msgspec.json.decode(path.read_bytes(), type=GateResult)
-    except (OSError, ValueError, RecursionError):
-        return None
-    return result if result.scenarios and all(each.candidate and each.incumbent for each in result.scenarios) else None
 
 
 def _row(name: str, candidate: Sequence[Outcome], incumbent: Sequence[Outcome]) -> tuple[str, ...]:

@@ -16,7 +16,6 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.camera import closing_axis
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.outcome import Outcome
-from twindeck.twin.gate.scenario import Changes, Scenario
 from twindeck.twin.gate.twin_file import PackedTwin
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.physics.kinematics import Kinematics
@@ -27,6 +26,7 @@ from twindeck.twin.spec.cell import Box
 from twindeck.twin.storage import replacing
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions
 from twindeck.twin.world.pick import ROLLOUT, World
+from twindeck.twin.world.scenario import Changes, Scenario
 
 _MISHAP_AFTER, _PUSH_SECONDS = 0.5, 1.5
 _LATE = 1.5

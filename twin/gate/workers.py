@@ -7,17 +7,22 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
 from importlib.util import find_spec
+from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from twindeck.twin.errors import InputError
+from twindeck.twin.gate.interrupts import ENDING, uninterrupted
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 Progress = Callable[[float], object]
+_POLL_SECONDS, _GRACE_SECONDS = 0.05, 2.0
 
 
 class Workers:
@@ -25,22 +30,41 @@ class Workers:
 
     def __init__(self, ray: str = "") -> None:
         self._ray = _connect(ray) if ray else None
-        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._pool = ProcessPoolExecutor(self._cores, multiprocessing.get_context("spawn"), _begin_work)
-        for _ in range(0 if ray else self._cores):  # they load while the caller prepares their work
-            self._pool.submit(_load)
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        context = multiprocessing.get_context("spawn")
+        with uninterrupted():
+            self._their_end, self._our_end = context.Pipe(duplex=False)
+            self._pool = ProcessPoolExecutor(cores, context, _begin_work, (self._their_end,))
+        with uninterrupted():  # afresh, since making the first pool unblocks the signals
+            for _ in range(0 if ray else cores):  # they load while the caller prepares their work
+                self._pool.submit(_load)
 
     def map(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job], progress: Progress = float) -> list[_Result]:
         results = []
-        for result in self._on_ray(work, jobs) if self._ray else self._pool.map(work, jobs):
+        for result in self._on_ray(work, jobs) if self._ray else self._on_cores(work, jobs):
             results.append(result)
             progress(len(results) / len(jobs))
         return results
 
     def close(self) -> None:
-        if self._ray:
-            self._ray.shutdown()
-        self._pool.shutdown(cancel_futures=True)
+        with uninterrupted():
+            if self._ray:
+                self._ray.shutdown()
+            self._our_end.close()
+            self._pool.shutdown(cancel_futures=True)
+            self._their_end.close()
+
+    def _on_cores(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterator[_Result]:
+        try:
+            with uninterrupted():
+                futures = [self._pool.submit(work, job) for job in jobs]
+            for future in futures:
+                while not future.done():
+                    with uninterrupted():  # an exception inside the wait could leave the future's lock held
+                        wait([future], _POLL_SECONDS)
+                yield future.result()
+        except BrokenProcessPool as error:
+            raise InputError("a worker process was ended, perhaps for lack of memory") from error
 
     def _on_ray(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterator[_Result]:
         ray: Any = self._ray
@@ -53,15 +77,21 @@ class Workers:
             ) from error
 
 
-def _begin_work() -> None:
-    """Ctrl-C is the parent's to handle, and if that is killed, this ends too."""
+def _begin_work(pipe: Connection) -> None:
+    """Signals to the parent's process group are the parent's to handle. Once it closes the pipe, or dies, this ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.setpgid(0, 0)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # which discards one that came while this started
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING)
     gc.set_threshold(50_000)
 
     def watch_parent() -> None:
+        pipe.poll(None)
         if (parent := multiprocessing.parent_process()) is not None:
-            parent.join()
-            os._exit(1)
+            parent.join(_GRACE_SECONDS)
+        os._exit(1)
 
     threading.Thread(target=watch_parent, name="parent", daemon=True).start()
 

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +17,10 @@ from twindeck.comms.messages import Description, EpisodeEnded
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.policy.manifest import MANIFEST, NAME, Manifest
 from twindeck.twin.storage import file_name, home, replacing
+
+
+class DamagedBundleError(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,21 @@ class Version:
 
     def data(self) -> bytes:
         if hashlib.sha256(data := self.path.read_bytes()).hexdigest() != self.hash:
-            raise InputError(f"{self.path} is damaged: it does not match its hash")
+            raise DamagedBundle(self.hash, self.name, self.path).error
         return data
+
+
+@dataclass(frozen=True)
+class DamagedBundle:
+    """A file that cannot be read, or no longer has its hash. ``name`` is empty if that is lost too."""
+
+    hash: str
+    name: str
+    path: Path
+
+    @property
+    def error(self) -> DamagedBundleError:
+        return DamagedBundleError(f"{self.name or self.hash[:12]} is damaged ({self.path}): add a good copy to mend it")
 
 
 def policies_folder() -> Path:
@@ -39,12 +57,12 @@ def policies_folder() -> Path:
 
 
 def register(data: bytes) -> Version:
-    """A bundle that is there already is left as it is."""
+    """A bundle that is there already is left as it is, unless it is damaged."""
     path = policies_folder() / f"{hashlib.sha256(data).hexdigest()}.bundle"
     manifest = _manifest(io.BytesIO(data))
     if manifest is None:
         raise InputError("it is not a policy bundle")
-    if not path.exists():
+    if not path.exists() or isinstance(_examined(path), DamagedBundle):
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
             draft.write_bytes(data)
@@ -52,23 +70,31 @@ def register(data: bytes) -> Version:
 
 
 def registered() -> list[Version]:
-    """Oldest first."""
-    paths = sorted(policies_folder().glob("[0-9a-f]*.bundle"), key=lambda path: path.stat().st_mtime_ns)
-    return [Version(path.stem, manifest, path) for path in paths if (manifest := _manifest(path))]
+    """The sound ones, oldest first."""
+    return [each for each in _bundles() if isinstance(each, Version)]
+
+
+def damaged_bundles() -> list[DamagedBundle]:
+    return [each for each in _bundles() if isinstance(each, DamagedBundle)]
 
 
 def find_version(text: str, own: Container[str] = ()) -> Version:
     """By name, or by the beginning of its hash. Of several with one name, it is the one among the cell's ``own``."""
-    every = registered()
-    found = [each for each in every if each.name.lower() == text.lower()]
+    every = _bundles()
+    found = [each for each in every if each.name and each.name.lower() == text.lower()]
     found = found or [each for each in every if len(text) >= 6 and each.hash.startswith(text.lower())]
     found = [each for each in found if each.hash in own] or found
     if not found:
-        raise InputError(f"there is no policy {text!r}; the versions are {listed(each.name for each in every)}")
+        unknown = f"there is no policy {text!r}; the versions are {listed(each.name for each in every if each.name)}"
+        if nameless := [each for each in damaged_bundles() if not each.name]:
+            raise DamagedBundleError(f"{unknown}; and {nameless[0].error}")
+        raise InputError(unknown)
     if len(found) > 1:
         raise InputError(
             f"several policies are named {text}, so give a hash: {listed(each.hash[:12] for each in found)}"
         )
+    if isinstance(found[0], DamagedBundle):
+        raise found[0].error
     return found[0]
 
 
@@ -76,12 +102,12 @@ def check_name(name: str) -> None:
     """Before the work of making a version is done."""
     if not re.fullmatch(NAME, name):
         raise InputError(f"{name!r} cannot name a version: use up to 40 letters, digits, dots and dashes")
-    if any(each.name.lower() == name.lower() for each in registered()):
+    if any(each.name.lower() == name.lower() for each in _bundles()):
         raise InputError(f"there is a version named {name} already")
 
 
 def next_name() -> str:
-    numbers = (int(match[1]) for each in registered() if (match := re.fullmatch(r"[vV]([0-9]{1,6})", each.name)))
+    numbers = (int(match[1]) for each in _bundles() if (match := re.fullmatch(r"[vV]([0-9]{1,6})", each.name)))
     return f"v{max(numbers, default=0) + 1}"
 
 
@@ -115,7 +141,32 @@ class Tally:
                         file.write(b"+" if message.success else b"-")
 
 
-def _manifest(source: Path | IO[bytes]) -> Manifest | None:
+def _bundles() -> list[Version | DamagedBundle]:
+    paths = sorted(policies_folder().glob("[0-9a-f]*.bundle"), key=lambda path: path.lstat().st_mtime_ns)
+    return [_examined(path) for path in paths]
+
+
+def _examined(path: Path) -> Version | DamagedBundle:
+    try:
+        stat = path.stat()
+        return _hashed(path, (stat.st_ino, stat.st_ctime_ns, stat.st_size))
+    except OSError:
+        return DamagedBundle(path.stem, "", path)
+
+
+@lru_cache(4096)
+def _hashed(path: Path, state: tuple[int, ...]) -> Version | DamagedBundle:
+    """Once for each ``state`` of the file."""
+    with path.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() == path.stem and (manifest := _manifest(file)):
+            return Version(path.stem, manifest, path)
+        file.seek(0)
+        # The manifest comes first and is not compressed, so its name outlasts most damage.
+        named = re.search(r'"name": "([\w.-]{1,40})"', file.read(1024).decode(errors="replace"))
+    return DamagedBundle(path.stem, named[1] if named else "", path)
+
+
+def _manifest(source: IO[bytes]) -> Manifest | None:
     try:
         with zipfile.ZipFile(source) as archive, archive.open(MANIFEST) as file:
             return msgspec.json.decode(file.read(1024 * 1024), type=Manifest)

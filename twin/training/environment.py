@@ -9,12 +9,12 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.gate.scenario import Scenario
 from twindeck.twin.gate.stage import Stage
 from twindeck.twin.gate.twin_file import PackedTwin, open_cell
 from twindeck.twin.policy.conventions import ACTIONS, FEATURES
 from twindeck.twin.policy.manifest import plain_manifest
 from twindeck.twin.training.randomisation import Randomisation
+from twindeck.twin.world.scenario import Scenario
 
 RATE, ACTION_SCALE = 20.0, (0.45, 0.45, 0.45, 1.8, 1.0)
 _Observation = NDArray[np.float32]

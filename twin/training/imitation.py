@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.gate.scenario import Scenario
+from twindeck.twin.gate.interrupts import uninterrupted
 from twindeck.twin.gate.twin_file import PackedTwin
 from twindeck.twin.gate.workers import Progress, Workers
 from twindeck.twin.physics.arm import Arm
@@ -27,6 +27,7 @@ from twindeck.twin.training.recipes import Recipe, randomised
 from twindeck.twin.training.teacher import Teacher
 from twindeck.twin.world.conditions import Conditions
 from twindeck.twin.world.pick import World
+from twindeck.twin.world.scenario import Scenario
 
 _STEPS_PER_EPISODE = 60
 ROUNDS, EPISODES = 5, 80
@@ -57,7 +58,8 @@ def train(cell: Cell, name: str, recipe: Recipe, seed: int, progress: Progress) 
         normalised = (observations - lesson.manifest.centre) / lesson.manifest.scale
         fit(network, normalised, np.array(lesson.actions), _STEPS_PER_EPISODE * recipe.episodes)
         lesson.pupil = _weights(network)
-    return packed(network, lesson.manifest)
+    with uninterrupted():
+        return packed(network, lesson.manifest)
 
 
 def fine_tune(
@@ -104,7 +106,8 @@ def fine_tune(
             actions,
             _TUNING_STEPS * (2 if done == ROUNDS - 1 else 1),
         )
-    return packed(network, manifest)
+    with uninterrupted():
+        return packed(network, manifest)
 
 
 def _network_of(bundle: Bundle) -> GaussianPolicy:

@@ -11,7 +11,6 @@ import numpy as np
 
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
-from twindeck.twin.gate.scenario import Scenario
 from twindeck.twin.gate.stage import stage_for
 from twindeck.twin.gate.twin_file import PackedTwin
 from twindeck.twin.policy.conventions import ACTIONS
@@ -19,6 +18,7 @@ from twindeck.twin.policy.manifest import Manifest
 from twindeck.twin.training.randomisation import Randomisation
 from twindeck.twin.training.recipes import RECIPES
 from twindeck.twin.training.teacher import Teacher
+from twindeck.twin.world.scenario import Scenario
 
 _SHOVE_CHANCE = 0.02
 Weights = Mapping[str, Floats]

@@ -10,12 +10,12 @@ from msgspec import Meta
 
 from twindeck.resources import ROOT
 from twindeck.twin.arrays import Floats
-from twindeck.twin.gate.scenario import Factor
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.cell import Section
 from twindeck.twin.spec.loading import read_toml
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions
+from twindeck.twin.world.scenario import Factor
 
 _Factors = tuple[Factor, Factor]
 _Added = tuple[Annotated[float, Meta(ge=-2000, le=2000)], Annotated[float, Meta(ge=-2000, le=2000)]]

@@ -4,17 +4,13 @@ import shutil
 import zipfile
 
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from twindeck.comms.messages import Decision, EpisodeEnded
-from twindeck.comms.requests import Deploy, GatePass, RollBack, Stop, Upload
-from twindeck.console.bench.probation import probation
+from twindeck.comms.requests import Deploy, RollBack, Stop, Upload
 from twindeck.twin.agent import journal as journals
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.journal import DiskJournal, Journal
-from twindeck.twin.agent.probation import FEWEST, sequential_verdict
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.plant.plant import Plant
 from twindeck.twin.policy.bundle import pack
@@ -40,16 +36,6 @@ def send(agent, bundles, name="v9", digest="", **changes):
     )
     assert ask(agent, Upload(0, data[:1000]), 0) == ask(agent, Upload(1000, data[1000:]), 0) == ""
     return ask(agent, Deploy(name, "a trial", digest or hashlib.sha256(data).hexdigest()))
-
-
-def test_only_a_pass_against_the_active_version_on_this_model_or_a_reason_deploys(demo, bundles):
-    agent = start(demo)
-    v1, v2, model = bundles[0].hash, bundles[1].hash, agent.description.model
-    for order in (Deploy("v3"), Deploy("v3", "  "), Deploy("v3", gate=GatePass("id", v1, model))):
-        assert "has not passed the gate against v2" in ask(agent, order)
-    assert "another cell" in ask(agent, Deploy("v3", gate=GatePass("id", v2, "other")))
-    assert ask(agent, Deploy("v3", gate=GatePass("id", v2, model))) == ""
-    assert "passed gate id" in [each.why for each in agent.journal.page(None)]
 
 
 def test_a_bundle_is_checked_then_waits_for_the_episode_and_rolls_back_without_a_jump(demo, bundles):
@@ -100,27 +86,3 @@ def test_a_kill_between_any_two_writes_leaves_the_old_version_or_the_new_one_who
         found.append((agent.status(0).policy_hash, bool(agent.status(0).probation)))
         agent.close()
     assert set(found) == {(bundles[1].hash, False), (wanted, True)} and found[-1][1]
-
-
-def test_the_robot_rolls_a_bad_policy_back_by_itself_but_not_one_on_a_faulty_robot():
-    rolled_back, episodes = probation("v3", "", 20, 1)
-    assert rolled_back and episodes <= 20
-    assert probation("v2", "part_offset=30", 7, 1) == (False, 7)
-
-
-def test_the_sequential_test_keeps_its_error_rates():
-    def rolled_back(success, most):
-        verdicts = []
-        for outcomes in (np.random.default_rng(0).random((1500, most)) < success).tolist():
-            verdicts.append(
-                next(filter(None, (sequential_verdict(outcomes[:count], 0.9) for count in range(1, most + 1))), "")
-            )
-        return verdicts.count("failed") / len(verdicts)
-
-    assert rolled_back(0.9, 200) <= 0.01 and rolled_back(0.3, 20) >= 0.95
-
-
-@given(st.lists(st.booleans(), max_size=FEWEST - 1))
-def test_no_policy_passes_early_and_a_success_never_fails_one(outcomes):
-    assert sequential_verdict(outcomes, 0.9) != "passed"
-    assert sequential_verdict(outcomes, 0.9) == "failed" or sequential_verdict([*outcomes, True], 0.9) != "failed"

@@ -9,10 +9,10 @@ from contextlib import closing
 
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_AUTH_MODE="disabled")
 
-from twindeck.twin.gate.scenario import Scenario
 from twindeck.twin.gate.stage import Trials, run_trials
 from twindeck.twin.gate.twin_file import PackedTwin, open_cell
 from twindeck.twin.gate.workers import Workers
+from twindeck.twin.world.scenario import Scenario
 
 
 def where(trials):

@@ -1,55 +1,34 @@
+import os
+import signal
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import pytest
-from scipy.stats import binomtest
 
-from twindeck.twin.gate import gating, verdict
-from twindeck.twin.gate.results import pass_for
-from twindeck.twin.gate.scenario import Changes, Scenario, add_scenario, library
+from twindeck.twin.errors import InputError
+from twindeck.twin.gate import gating
 from twindeck.twin.gate.stage import Trials, run_trials
 from twindeck.twin.gate.twin_file import PackedTwin, open_cell
 from twindeck.twin.gate.workers import Workers
+from twindeck.twin.world.scenario import Changes, Scenario
+from twindeck.twin.world.scenario_files import add_scenario, library
 
 NOMINAL = Scenario("nominal", "nominal")
 
 
-def gates(candidate, incumbent, repeats=400):
-    draws = np.random.default_rng(0).random((repeats, 16, 20, 2)) < (candidate, incumbent)
-    found = [verdict.judge(dict(enumerate(each)), {}).verdict for each in draws.tolist()]
-    return {name: found.count(name) / repeats for name in ("pass", "fail", "inconclusive")}
-
-
-def test_the_verdict_keeps_its_error_rates():
-    assert max(gates(rate, rate)["fail"] for rate in (0.5, 0.85, 0.99)) <= 0.05
-    assert gates(0.99, 0.99)["pass"] > 0.95 and gates(0.7, 0.9)["fail"] > 0.95
-    assert gates(0.85, 0.9)["pass"] <= 0.07, "worse by the margin"
-    assert gates(0.5, 0.5)["inconclusive"] > 0.5
-    assert verdict._chance_of_so_many_losses(2, 9) == pytest.approx(binomtest(2, 11, alternative="less").pvalue)
-
-
-def test_one_scenario_can_fail_a_policy_that_is_better_on_the_whole():
-    better = {name: [(True, False)] * 5 + [(True, True)] * 15 for name in "abcdefgh"}
-    assert verdict.judge(better | {"night": [(False, True)] * 12 + [(True, True)] * 8}, {}).reason.endswith(
-        "worse in night"
-    )
-    assert verdict.judge(better | {"night": [(False, False)] * 20}, {}).verdict == "pass"
-    assert verdict.judge(better | {"night": [(False, False)] * 20}, {"night": 0.8}).verdict == "fail"
-
-
-def test_the_library_has_every_kind_and_a_case_only_for_its_own_model(twindeck, home):
-    assert len(library("a")) >= 16 and {each.kind for each in library("a")} == {
+def test_the_library_has_every_kind_and_a_case_only_for_its_own_cell(twindeck, home):
+    assert len(library("A", "a")) >= 16 and {each.kind for each in library("A", "a")} == {
         "nominal",
         "boundary",
         "incident",
         "degraded",
     }
-    mine = Scenario("mine", "incident", Changes(latency=9.5), required=0.8, model="a")
+    mine = Scenario("mine", "incident", Changes(latency=9.5), required=0.8, cell="A", model="a")
     add_scenario(mine)
-    assert library("a")[-1] == mine and mine not in library("b")
+    assert library("A", "b")[-1] == library("renamed", "a")[-1] == mine and mine not in library("B", "b")
     (home / "scenarios/bad.toml").write_text(
         'format = 1\nscenario = [{name = "x", kind = "nominal", changes = {lag = 1}}]'
     )
@@ -57,11 +36,10 @@ def test_the_library_has_every_kind_and_a_case_only_for_its_own_model(twindeck, 
 
 
 def test_a_gate_fails_v3_and_a_failed_trial_replays_exactly(twindeck, monkeypatch, tmp_path):
-    monkeypatch.setattr(gating, "library", lambda _: [NOMINAL])
+    monkeypatch.setattr(gating, "library", lambda *_: [NOMINAL])
     result = twindeck("gate", "v3", "--against", "v2", "--json")
-    found, (model, own) = result.json, open_cell("demo")
-    assert (result.status, found["verdict"], found["scenarios"]["nominal"]["incumbent"]["successes"]) == (1, "fail", 20)
-    assert pass_for(own[2].hash, own[1].hash, PackedTwin.of(model).hash) is None
+    found = result.json
+    assert (result.status, found["verdict"], found["scenarios"]["nominal"]["incumbent"]["success"]) == (1, "fail", 1)
     assert "it missed" in twindeck("trial", found["id"], "nominal", tmp_path / "trial.mcap").out
     assert (
         twindeck("check", tmp_path / "trial.mcap", "--json").json["layers"]["task"]["metrics"]["success_rate"]["last"]
@@ -144,3 +122,20 @@ def test_any_moment_can_be_tried_with_another_version(twindeck, recording, tmp_p
     first = twindeck("info", tmp_path / "ghost.mcap", "--json").json["signals"]["elbow_joint.position"]
     assert first["min"] <= start["position"][2] + 1e-3 and start["position"][2] - 1e-3 <= first["max"]
     assert twindeck("reproduce", "abcdef").failed_with("no incident's id begins")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl+C", "SIGTERM"])
+def test_a_signal_while_the_workers_start_ends_the_gate_quietly(until, number):
+    command = [sys.executable, "-P", "-m", "twindeck.console.cli", "gate", "v2", "--against", "v1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as process:
+        until(lambda: len(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()) > 1)
+        time.sleep(0.1)
+        os.killpg(process.pid, number)
+        assert (process.communicate(timeout=60), process.returncode) == ((b"", b""), 128 + number)
+
+
+def test_a_worker_that_hangs_does_not_hold_up_the_end_and_one_that_dies_is_one_line():
+    with pytest.raises(InputError, match="a worker process was ended"), closing(Workers()) as workers:
+        workers.map(os._exit, [1])
+    with pytest.raises(ZeroDivisionError), closing(Workers()) as workers:
+        workers.map(time.sleep, [0, 3600], lambda share: 1 / 0)

@@ -14,7 +14,6 @@ from twindeck.comms.requests import HandBack, Jog, TakeOver
 from twindeck.console.cli.sim import build_agent
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.errors import InputError
-from twindeck.twin.gate.scenario import Scenario
 from twindeck.twin.gate.stage import Stage
 from twindeck.twin.gate.twin_file import PackedTwin, open_cell
 from twindeck.twin.logs.recorder import Recorder
@@ -23,6 +22,7 @@ from twindeck.twin.policy.registry import find_version
 from twindeck.twin.training.bundling import add_policy
 from twindeck.twin.training.environment import PickEnv
 from twindeck.twin.training.recorded import corrections_in
+from twindeck.twin.world.scenario import Scenario
 
 
 def test_the_environment_passes_its_checker_and_a_good_policy_earns_its_reward():

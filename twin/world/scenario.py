@@ -1,10 +1,9 @@
 """A scenario says how the world differs from the calibrated twin, and where an episode starts."""
 
+import hashlib
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -12,18 +11,14 @@ import numpy as np
 from msgspec import Meta
 
 from twindeck.comms.messages import Finite, Name, Vector
-from twindeck.resources import ROOT
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.spec.cell import Section
-from twindeck.twin.spec.loading import read_toml
-from twindeck.twin.storage import file_name, home, replacing
 from twindeck.twin.world.conditions import Conditions, PerJoint
 
 Factor = Annotated[float, Meta(ge=0.05, le=20)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Range = tuple[Share, Share]
-MOST_SCENARIOS = 500
 _UNITS = {
     "latency": "ms",
     "payload": "kg",
@@ -127,37 +122,18 @@ class Scenario(Section, frozen=True, omit_defaults=True):
     area: tuple[Range, Range] = ((0.0, 1.0), (0.0, 1.0))  # of the task's ``parts_from``, along x and along y
     start: Start | None = None
     required: Share = 0.0  # the success that a candidate needs here, whatever the incumbent does
-    model: Name = ""  # the hash of the only model that it is for
+    cell: Name = ""  # the name of the cell that it is for; every cell if empty
+    model: Name = ""  # the hash of the model that it was found on
 
     def __post_init__(self) -> None:
         if any(low > high for low, high in self.area):
             raise ValueError("each range of the area must begin with its lower end")
 
+    def is_for(self, cell: str, model: str) -> bool:
+        """A cell keeps its scenarios through a change of model, or of name."""
+        return self.cell in ("", cell) or self.model == model
 
-class _File(Section, frozen=True):
-    format: Literal[1]
-    scenario: tuple[Scenario, ...]
-
-
-def scenarios_folder() -> Path:
-    return home() / "scenarios"
-
-
-def library(model: str) -> list[Scenario]:
-    """The shipped scenarios, and this computer's own for that model."""
-    paths = [ROOT / "scenarios.toml", *sorted(scenarios_folder().glob("[!.]*.toml"))]
-    found = [each for path in paths for each in read_toml(path, _File)[0].scenario if each.model in ("", model)]
-    if len(found) > MOST_SCENARIOS:
-        raise InputError(f"there are more than {MOST_SCENARIOS} scenarios in {scenarios_folder()}")
-    if twice := [name for name, count in Counter(each.name for each in found).items() if count > 1]:
-        raise InputError(f"two scenarios are named {twice[0]!r}: see {scenarios_folder()}")
-    return found
-
-
-def add_scenario(scenario: Scenario) -> Path:
-    """One that is there already, perhaps edited since, is left as it is."""
-    scenarios_folder().mkdir(parents=True, exist_ok=True)
-    if not (path := scenarios_folder() / f"{file_name(scenario.name)}.toml").exists():
-        with replacing(path) as draft:
-            draft.write_bytes(msgspec.toml.encode(_File(1, (scenario,))))
-    return path
+    @property
+    def hash(self) -> str:
+        """Of what it asks of a policy, and not of whom it is for."""
+        return hashlib.sha256(msgspec.json.encode(msgspec.structs.replace(self, cell="", model=""))).hexdigest()[:12]

@@ -1,0 +1,102 @@
+"""The robot's own check that a gate's pass holds for this candidate, and for the cell as it is now."""
+
+import hashlib
+import threading
+import time
+import weakref
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from twindeck.comms.messages import PolicyInfo
+from twindeck.comms.requests import GatePass
+from twindeck.twin.agent.probation import USUAL_LIMIT
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.physics.model import Model
+from twindeck.twin.spec.cell import Cell
+from twindeck.twin.world.scenario import Scenario
+from twindeck.twin.world.scenario_files import scenarios_folder, stored
+
+FEWEST_TRIALS = 20
+_READ_EVERY, _STALE_AFTER = 0.25, 10.0
+
+
+def success_floor(model: Model) -> float:
+    return model.limits.get("success_rate", USUAL_LIMIT)
+
+
+def settings_of(cell: Cell, calibration: str) -> dict[str, str]:
+    """A hash of each thing beside the model that decides a trial, under the name by which a refusal calls it."""
+    settings = {
+        "task": cell.task,
+        "set of safety limits": cell.safety,
+        "calibration": calibration,
+        "command delay or feed-forward": (cell.robot.delay, cell.robot.feed_forward),
+    }
+    return {name: hashlib.sha256(msgspec.json.encode(value)).hexdigest() for name, value in settings.items()}
+
+
+@dataclass(frozen=True)
+class PassTerms:
+    """What a pass must have been made with. ``scenarios`` are names with hashes."""
+
+    candidate: PolicyInfo
+    incumbent: PolicyInfo
+    model: str
+    settings: Mapping[str, str]
+    floor: float
+    scenarios: Collection[tuple[str, str]]
+
+    def objection(self, gate: GatePass | None) -> str:
+        """Why it does not hold, or nothing."""
+        name = self.candidate.name
+        if gate is None or not self.incumbent.hash or gate.against != self.incumbent.hash:
+            return f"{name} has not passed the gate against {self.incumbent.name}"
+        if not self.candidate.hash or gate.candidate != self.candidate.hash:
+            return f"the pass does not name {name} as its candidate"
+        differing = [what for what, digest in self.settings.items() if gate.settings.get(what) != digest]
+        if gate.model != self.model:
+            differing.insert(0, "model")
+        if differing:
+            return f"{name} passed the gate with another {' and another '.join(differing)} than the robot has now"
+        if lacking := {scenario for scenario, digest in self.scenarios if gate.scenarios.get(scenario) != digest}:
+            return f"{name} passed the gate before these scenarios were added or changed: {listed(sorted(lacking), 6)}"
+        if gate.trials < FEWEST_TRIALS or not self.floor <= gate.successes / gate.trials <= 1:
+            needed = f"{100 * self.floor:.4g}% of {FEWEST_TRIALS} or more"
+            return f"{name} succeeded in {gate.successes} of {gate.trials} nominal trials, and the robot needs {needed}"
+        return ""
+
+
+class RobotScenarios:
+    """Those in the data folder of the robot's computer. A thread rereads them, so that control waits for no disk."""
+
+    def __init__(self, *, threaded: bool) -> None:
+        self._folder, self._threaded = scenarios_folder(), threaded
+        self._read()
+        if threaded:
+            threading.Thread(target=self._follow, args=(weakref.ref(self),), name="scenarios", daemon=True).start()
+
+    def current(self) -> list[Scenario]:
+        if not self._threaded:
+            self._read()
+        if time.monotonic() - self._read_at > _STALE_AFTER:
+            raise InputError(f"the robot's disk does not answer, so its scenarios in {self._folder} are unknown")
+        if isinstance(found := self._found, str):
+            raise InputError(f"on the robot, {found}")
+        return found
+
+    def _read(self) -> None:
+        try:
+            self._found: list[Scenario] | str = stored(self._folder)
+        except InputError as error:
+            self._found = str(error)
+        self._read_at = time.monotonic()
+
+    @staticmethod
+    def _follow(reference: "weakref.ref[RobotScenarios]") -> None:
+        """For as long as anything else holds them."""
+        while (scenarios := reference()) is not None:
+            scenarios._read()
+            del scenarios
+            time.sleep(_READ_EVERY)

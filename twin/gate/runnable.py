@@ -1,0 +1,46 @@
+"""Whether a scenario still fits its cell. One that does not would fail for both policies alike, and test nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.clearance import Clearance
+from twindeck.twin.physics.model import Model
+from twindeck.twin.world.scenario import Scenario
+from twindeck.twin.world.scenario_files import scenarios_folder
+
+_SLACK = 0.01  # m or rad: a recorded pose has sensor noise, and may touch what it works on
+
+
+def check_runnable(scenarios: Sequence[Scenario], model: Model) -> None:
+    geometry = Clearance(model.stock.mjcf, model.cell.safety.keep_out)
+    for scenario in scenarios:
+        if obstacle := _obstacle(scenario, model, geometry):
+            remedy = "mend or remove it" if scenario.cell else "mend it, or name the cell that it is for,"
+            raise InputError(
+                f"the scenario {scenario.name!r} can no longer run in {model.cell.name}, so nothing can pass: "
+                f"{obstacle}. To go on, {remedy} in {scenarios_folder()}"
+            )
+
+
+def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
+    arm, workspace = model.stock, model.cell.safety.workspace
+    for joint in (scenario.changes.friction_joint, scenario.changes.encoder_joint):
+        if joint and joint not in arm.joints[: arm.chain]:
+            return f"no joint {joint!r} moves the tool"
+    if scenario.start is None:
+        return ""
+    if model.cell.task and scenario.start.elapsed >= model.cell.task.time_budget:
+        return "it starts after the task's time is up"
+    position = np.array(scenario.start.position)
+    if len(position) != len(arm.joints):
+        return f"it starts a robot with {len(position)} joints, and this one has {len(arm.joints)}"
+    if (beyond := np.flatnonzero((position < arm.low - _SLACK) | (position > arm.high + _SLACK))).size:
+        return f"it starts {arm.joints[beyond[0]]} beyond its range"
+    tool = geometry.move(position)
+    if workspace and (np.abs(tool - workspace.centre) > np.add(workspace.half_size, _SLACK)).any():
+        return "it starts the tool outside the workspace"
+    if (gaps := geometry.distances(0.0)).size and gaps.min() < -_SLACK:
+        return f"it starts the arm inside {geometry.obstacle(int(gaps.argmin()))}"
+    return ""

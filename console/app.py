@@ -4,10 +4,11 @@ import gc
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
-from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtCore import QBuffer, QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from twindeck.console import looks
@@ -18,6 +19,7 @@ from twindeck.console.window import Window, open_windows
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.settings import Settings
+from twindeck.twin.storage import replacing
 
 _SCREENSHOT_PATIENCE = 20.0
 _ENOUGH_DATA = 1.0
@@ -65,12 +67,14 @@ def run(desks: list[Desk], screenshot: Path | None, seconds: float | None, *, to
 def _until_closed() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, QApplication.closeAllWindows))
-    sys.excepthook = Mishaps(lambda: [window.desk for window in open_windows])
+    hooks = sys.excepthook, threading.excepthook
+    sys.excepthook = mishaps = Mishaps(lambda: [window.desk for window in list(open_windows)])
+    threading.excepthook = mishaps.of_thread
     gc.freeze()  # or each full collection walks all of Qt's and numpy's objects, and drops a frame
     try:
         QApplication.exec()
     finally:
-        sys.excepthook = sys.__excepthook__
+        sys.excepthook, threading.excepthook = hooks
 
 
 class _Photographer:
@@ -103,9 +107,19 @@ class _Photographer:
             window.refresh()
             if isinstance(window, Window):
                 window.refresh_text()
-            problem = "" if window.grab().save(str(self._path)) else f"{self._path} cannot be written"
+            problem = self._save()
         self.problem = problem
         QApplication.closeAllWindows()
+
+    def _save(self) -> str:
+        """Returns the problem, if any."""
+        self._window.grab().save(encoded := QBuffer(), "PNG")
+        try:
+            with replacing(self._path) as draft:
+                draft.write_bytes(encoded.data().data())
+        except OSError as error:
+            return f"{self._path} cannot be written: {error.strerror}"
+        return ""
 
 
 def _no_display(kind: QtMsgType, _context: QMessageLogContext, _text: str) -> None:

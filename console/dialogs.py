@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
+from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QInputDialog, QWidget
 
 from twindeck.console.language import tr
 from twindeck.console.widgets import tooltip
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, described
+from twindeck.twin.history.updates import LONGEST_NOTE
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.storage import recordings_folder
 
@@ -54,8 +55,24 @@ def question(parent: QWidget, title: str, label: str) -> QInputDialog:
     return dialog
 
 
-def ask_text(parent: QWidget, title: str, label: str, answered: Callable[[str], object]) -> None:
+def too_long(text: str, longest: int = LONGEST_NOTE) -> str:
+    """What to tell whoever is typing, if anything."""
+    length = len(text.strip())
+    return tr(f"Too long: {length} characters of at most {longest}") if length > longest else ""
+
+
+def ask_text(
+    parent: QWidget, title: str, label: str, answered: Callable[[str], object], longest: int = LONGEST_NOTE
+) -> None:
+    """A text that is too long cannot be sent, and stays there to be shortened."""
     dialog = question(parent, title, label)
+
+    def check(text: str) -> None:
+        dialog.setLabelText(tooltip(f"▲ {problem}" if (problem := too_long(text, longest)) else label))
+        for buttons in dialog.findChildren(QDialogButtonBox):
+            buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(not problem)
+
+    dialog.textValueChanged.connect(check)
     dialog.textValueSelected.connect(lambda text: text.strip() and answered(text.strip()))
     dialog.show()
 
@@ -82,8 +99,7 @@ def announcing(desk: Desk, outcome: str) -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        cause = f"{error.strerror}: {error.filename}" if isinstance(error, OSError) else error
-        desk.announce(f"{outcome}: {cause}.", "warning")
+        desk.announce(f"{outcome}: {described(error)}.", "warning")
 
 
 def _file_dialog(parent: QWidget, title: str, folder: Path, kinds: str) -> QFileDialog:

@@ -11,7 +11,7 @@ from twindeck.comms.requests import Calibrate
 from twindeck.console.dialogs import announcing
 from twindeck.console.language import tr
 from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.settings import Layout, Settings
+from twindeck.twin.settings import Layout, Settings, settings_problem
 
 _NARROW = 1200
 
@@ -20,9 +20,9 @@ class Docks:
     """Until a layout is chosen, it follows the role of this console's key."""
 
     def __init__(self, window: QMainWindow, desk: Desk, side: QWidget, panels: Mapping[str, QWidget]) -> None:
-        self._window, self._desk, self._settings = window, desk, Settings()
-        with announcing(desk, "The layout was not remembered"):
-            self._settings = Settings.read()
+        self._window, self._desk, self._settings = window, desk, Settings.read()
+        if problem := settings_problem():
+            desk.announce(f"{problem}.", "warning")
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName(tr("Panels"))
         for title, panel in panels.items():

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from twindeck.twin.importers.mapping import Map
 
 _MOST_DROPPED = 4
+_LARGEST_BUDGET = 1e6
 _ANGLES = {"Degrees": "deg", "Radians": "rad", "Normalised, -100 to 100 (SO-100 and SO-101)": "normalised"}
 
 
@@ -63,12 +64,15 @@ class Logs:
                 msgspec.structs.replace(Settings.read(), budget=budget).write()
 
         label = "GB for automatic recordings. Past that the oldest are deleted, but never an incident."
-        with announcing(self._desk, "The budget is unknown"):
-            ask_number(self._window, "Disk budget", label, Settings.read().budget, (0.1, 1e6), save)
+        ask_number(
+            self._window, "Disk budget", label, Settings.read().budget or _LARGEST_BUDGET, (0.1, _LARGEST_BUDGET), save
+        )
 
     def map_columns(self) -> None:
         """The table library is slow to load, so it does that beside the window."""
-        (loading := threading.Thread(target=importlib.import_module, args=("polars",), daemon=True)).start()
+        (
+            loading := threading.Thread(target=importlib.import_module, args=("polars",), name="loading", daemon=True)
+        ).start()
 
         def show() -> None:
             if loading.is_alive():

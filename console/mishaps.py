@@ -2,12 +2,14 @@
 
 import math
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from types import TracebackType
 
+from twindeck.twin.errors import thread_failure
 from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.storage import home
 
@@ -35,6 +37,12 @@ class Mishaps:
                     log.replace(log.with_suffix(".old"))
                 with log.open("a", encoding="utf-8") as file:
                     print(time.strftime("%Y-%m-%d %H:%M:%S"), *traceback.format_exception(error), file=file)
+
+    def of_thread(self, death: threading.ExceptHookArgs) -> None:
+        """Stands in for ``threading.excepthook``. A thread does not come back, so its death is an alarm."""
+        for desk in self._desks():
+            desk.report_failure(thread_failure(death))
+        self(death.exc_type, death.exc_value or death.exc_type(), death.exc_traceback)
 
 
 def each_of(*steps: Callable[[], object]) -> None:

@@ -10,13 +10,13 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QWidget
 
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address, LinkError
 from twindeck.console import theme
-from twindeck.console.dialogs import choose_logs
+from twindeck.console.dialogs import announcing, choose_logs
 from twindeck.console.language import tr
 from twindeck.console.widgets import Table, Text, button, line, paragraph
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.choices import Choices, recent_logs
 from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.settings import Settings
+from twindeck.twin.settings import Settings, settings_problem
 
 
 class StartPage(QWidget):
@@ -35,12 +35,9 @@ class StartPage(QWidget):
         self.link = button("Connect", "", self._connect)
         self.recent = Table(("Recent logs", "Folder"), "Logs that you open are listed here")
         self.recent.activated.connect(lambda index: self._replay(*self._logs[index.row()]))
-        self._logs: list[tuple[Path, Choices]] = []
-        try:
-            self._logs = recent_logs()
-            self.address.setText(Settings.read().address or self.address.text())
-        except InputError as error:
-            self.problem.setText(str(error))
+        self._logs = recent_logs()
+        self.address.setText(Settings.read().address or self.address.text())
+        self.problem.setText(settings_problem())
         self.recent.show_rows([(path, (path.name, str(path.parent)), theme.now.text) for path, _ in self._logs])
         logs = (
             button(title, "", partial(choose_logs, self, lambda paths: self._replay(paths[0]), folder=folder))
@@ -60,8 +57,10 @@ class StartPage(QWidget):
     def _connect(self) -> None:
         def connect() -> Desk:
             address = Address.parse(self.address.text())
-            replace(Settings.read(), address=str(address)).write()
-            return Desk.connect(address)
+            desk = Desk.connect(address)
+            with announcing(desk, "The address was not remembered"):
+                replace(Settings.read(), address=str(address)).write()
+            return desk
 
         self._open(connect)
 

@@ -1,13 +1,14 @@
 """What this computer remembers between runs."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from twindeck.twin.errors import InputError
-from twindeck.twin.storage import home, replacing
+from twindeck.twin.storage import home, keep_damaged, replacing, salvaged
 
 _RECENT = 10
 Layout = Literal["operator", "engineer"]
@@ -23,9 +24,11 @@ class Recent(Struct, frozen=True):
     map: str | None = None
 
 
-class Settings(Struct, frozen=True):
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    """``budget`` is GB for the recordings that twindeck makes unasked. If it was lost, it is None, and all are kept."""
+
     format: Literal[1] = 1
-    budget: Annotated[float, Meta(gt=0, le=1e6)] = 20.0  # GB, for the recordings that twindeck makes unasked
+    budget: Annotated[float, Meta(gt=0, le=1e6)] | None = 20.0
     recent: tuple[Recent, ...] = ()
     address: str = ""  # the last one typed on the start page
     layout: Layout | None = None
@@ -36,16 +39,55 @@ class Settings(Struct, frozen=True):
 
     @classmethod
     def read(cls) -> "Settings":
-        path = home() / "settings.json"
-        try:
-            return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=cls) if path.exists() else cls()
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} cannot be read, so mend or delete it: {error}") from error
+        """Of a damaged file, whatever is still whole."""
+        return _load()[0]
 
     def write(self) -> None:
+        """A damaged file is kept beside the new one."""
         home().mkdir(parents=True, exist_ok=True)
-        with replacing(home() / "settings.json") as draft:
+        if _load()[1]:
+            keep_damaged(_path())
+        with replacing(_path()) as draft:
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)))
 
     def with_recent(self, newest: Recent) -> "Settings":
         return replace(self, recent=(newest, *(each for each in self.recent if each.path != newest.path))[:_RECENT])
+
+
+def settings_problem() -> str:
+    """What the user should know of the file, if anything."""
+    settings, damage = _load()
+    if settings.budget is None:
+        lost = f"{_path().name} is damaged ({damage})" if damage else f"{_path().name} was damaged"
+        return f"{lost}, so no recording is deleted until the disk budget is set again"
+    return f"{_path().name} is damaged ({damage}), so some settings are at their defaults" if damage else ""
+
+
+def _path() -> Path:
+    return home() / "settings.json"
+
+
+def _load() -> tuple[Settings, str]:
+    """With what is wrong with the file."""
+    try:
+        data = _path().read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return Settings(), ""
+    except OSError as error:
+        return Settings(budget=None), str(error.strerror)
+    try:
+        return msgspec.json.decode(data.decode("utf-8-sig"), type=Settings), ""
+    except (ValueError, RecursionError) as error:
+        return _salvage(data), str(error)[:200] if data.strip() else "it is empty"
+
+
+def _salvage(data: bytes) -> Settings:
+    whole: dict[str, object] = {"budget": None}
+    if any(version != 1 for version in salvaged(data, r'"format"\s*:\s*')):
+        return Settings(budget=None)  # another version may mean something else by the same names
+    for name in Settings.__struct_fields__:
+        for value in salvaged(data, rf'"{name}"\s*:\s*'):
+            with suppress(ValueError, RecursionError):
+                msgspec.convert({name: value}, Settings)
+                whole[name] = value
+    return msgspec.convert(whole, Settings)

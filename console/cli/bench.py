@@ -10,7 +10,7 @@ import typer
 
 from twindeck.console.cli.options import Json, show
 from twindeck.console.cli.windows import require_display
-from twindeck.twin.errors import InputError, listed
+from twindeck.twin.errors import InputError, listed, require
 
 _ON_SCREEN = ("window", "line", "reading", "endurance")
 _SIMULATED = (
@@ -26,6 +26,7 @@ _SIMULATED = (
     "probation",
 )
 _ON_REAL_LOGS = ("screen", "render", "calibration", "detection")
+_MEASURING_PROCESSES = ("screen", "line", "endurance")
 SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 
 
@@ -41,6 +42,8 @@ def bench(
     chosen = suites or list(SUITES)
     if unknown := [name for name in chosen if name not in SUITES]:
         raise InputError(f"there is no benchmark {unknown[0]!r}; the benchmarks are {listed(SUITES)}")
+    if set(chosen) & set(_MEASURING_PROCESSES):
+        require("psutil")
     if set(chosen) & set(_ON_REAL_LOGS) and not (data / "logs").is_dir():
         raise InputError(f"{data} has no logs folder: give --data, or name only {listed(_SIMULATED)}")
     if set(chosen) & {*_ON_SCREEN, "screen", "render"}:

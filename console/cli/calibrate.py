@@ -1,5 +1,6 @@
 """The commands that fit a calibration, write a motion to fit it from, and give it to a robot."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -32,16 +33,16 @@ def calibrate(
     outputs = [path for path in (out, mjcf) if path is not None]
     for path in outputs:
         check_output(path, overwrite=overwrite)
-    if len({path.resolve() for path in outputs} - {path.resolve() for path in logs}) < len(outputs):
-        raise InputError("--out and --mjcf must each name a file of their own, and not one of the logs")
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise InputError("--out and --mjcf must each name a file of their own")
     try:
         with progress("Fitting", tied=tied) as advance:
             model, found = calibrating.calibrate(logs, Choices(robot, None, map_file), advance)
     except calibrating.NoBetter as error:
         raise Refused(f"{error}, so nothing was written") from error
-    for path, data in zip(outputs, (found.to_bytes(), model.arm.mjcf.encode()), strict=False):
-        with replacing(path) as draft:
-            draft.write_bytes(data)
+    with ExitStack() as drafts:  # neither file is replaced unless there is room for both
+        for path, data in zip(outputs, (found.to_bytes(), model.arm.mjcf.encode()), strict=False):
+            drafts.enter_context(replacing(path)).write_bytes(data)
     lines = [
         "{:<42} {:<20} {}".format(*cells)
         for cells in (("Parameter", "Value", "95% interval"), *(parameter_cells(each) for each in found.parameters))

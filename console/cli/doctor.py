@@ -18,7 +18,7 @@ from twindeck.console.cli.options import Json, show
 from twindeck.console.cli.windows import require_display
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.monitor import children
-from twindeck.twin.settings import Settings
+from twindeck.twin.settings import Settings, settings_problem
 from twindeck.twin.storage import home, key_ring
 
 _LIBRARIES = (
@@ -90,6 +90,8 @@ def _disk() -> str:
         free, budget = shutil.disk_usage(home()).free / 1e9, Settings.read().budget
     if free < _LEAST_GB:
         raise InputError(f"{home()} has only {free:.1f} GB free: make room, or set TWINDECK_HOME to another disk")
+    if problem := settings_problem():
+        raise InputError(f"{problem}: run twindeck storage --budget GB")
     return f"{free:.0f} GB free in {home()}, and recordings may take {budget:g}"
 
 

@@ -1,7 +1,7 @@
 """``twindeck incidents``, ``report`` and ``storage``: the evidence, and the disk that it takes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
@@ -18,6 +18,7 @@ from twindeck.console.cli.options import (
     Tied,
     positive,
     show,
+    warning_lines,
 )
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError, listed
@@ -46,11 +47,10 @@ def incidents(
     if context.invoked_subcommand is None:
         if (cause := cause.lower().replace(" ", "_")) not in ("", *CAUSES):
             raise InputError(f"there is no cause {cause!r}; the causes are {listed(CAUSES)}")
-        kept = Catalogue().incidents()
-        _list(
-            [each for each in kept if cause in ("", each.verdict) and policy.lower() in ("", each.policy.lower())],
-            as_json,
-        )
+        kept = (catalogue := Catalogue()).incidents()
+        chosen = [each for each in kept if cause in ("", each.verdict) and policy.lower() in ("", each.policy.lower())]
+        warnings = [*catalogue.problems.values(), *filter(None, map(catalogue.recording_problem, chosen))]
+        _list(chosen, warnings, as_json)
 
 
 @app.command()
@@ -84,9 +84,8 @@ def save(
                 store.layout, store.status_at(moment), Trigger(moment, "marked", "marked in a replay")
             )
             chosen = [diagnosed(marked, store.alarms.values())]
-        for incident in chosen:
-            keep_incident(source, incident)
-    _list(chosen, as_json)
+        told = [text for incident in chosen for text in keep_incident(source, incident)]
+    _list(chosen, [*source.warnings, *told], as_json)
 
 
 @app.command()
@@ -102,9 +101,11 @@ def review(
 
     catalogue = Catalogue()
     incident = catalogue.find(name)
+    if note is not None and note != note.encode(errors="replace").decode():
+        raise InputError("the note is not UTF-8 text")
     cause = incident.review.cause if cause is None else cause.lower().replace(" ", "_")
     catalogue.review(incident, Review(cause, incident.review.note if note is None else note))
-    _list([catalogue.reviewed(incident)], as_json)
+    _list([catalogue.reviewed(incident)], [], as_json)
 
 
 @app.command()
@@ -115,8 +116,10 @@ def export(name: Id, output: Output, overwrite: Overwrite = False, tied: Tied = 
 
     check_output(output, overwrite=overwrite, suffixes=(".mcap",))
     with progress("Writing", tied=tied):
-        export_incident(Catalogue().find(name), output)
-    show(None, [f"Wrote {output}"], as_json=False)
+        incident = (catalogue := Catalogue()).find(name)
+        warnings = export_incident(incident, output)
+    own = [text for file, text in catalogue.problems.items() if file.startswith(incident.id)]
+    show(None, [f"Wrote {output}", *warning_lines(dict.fromkeys([*own, *warnings]))], as_json=False)
 
 
 def report(
@@ -136,11 +139,12 @@ def report(
     check_output(output, overwrite=overwrite, suffixes=(".html",))
     with progress("Reading", tied=tied) as advance:
         store = _stored(LogSource(log, Choices(robot, calibration, map_file)), advance)
+        reviewed = list(map((catalogue := Catalogue()).reviewed, store.incidents.values()))
+        warnings = (*store.health.warnings, *catalogue.problems.values())
+        store.apply(msgspec.structs.replace(store.health, warnings=warnings))
         with replacing(output) as draft:
-            draft.write_text(
-                shift_report(store, list(map(Catalogue().reviewed, store.incidents.values()))), encoding="utf-8"
-            )
-    show(None, [f"Wrote {output}"], as_json=False)
+            draft.write_text(shift_report(store, reviewed), encoding="utf-8")
+    show(None, [f"Wrote {output}", *warning_lines(warnings)], as_json=False)
 
 
 def storage(
@@ -151,14 +155,17 @@ def storage(
 ) -> None:
     """Print or set how much disk the automatic recordings may take. The oldest go first."""
     from twindeck.twin.monitor.shelf import recorded
-    from twindeck.twin.settings import Settings
+    from twindeck.twin.settings import Settings, settings_problem
 
     settings = Settings.read()
     if budget is not None:
         (settings := msgspec.structs.replace(settings, budget=budget)).write()
     used = sum(path.stat().st_size for path in recorded()) / 1e9
-    line = f"Recordings take {used:.3g} GB of a budget of {settings.budget:g} GB, in {recordings_folder()}"
-    show({"budget": settings.budget, "used": used, "folder": str(recordings_folder())}, [line], as_json=as_json)
+    share = "with no budget" if settings.budget is None else f"of a budget of {settings.budget:g} GB"
+    line = f"Recordings take {used:.3g} GB {share}, in {recordings_folder()}"
+    warnings = [*filter(None, [settings_problem()])]
+    content = {"budget": settings.budget, "used": used, "folder": str(recordings_folder()), "warnings": warnings}
+    show(content, [line, *warning_lines(warnings)], as_json=as_json)
 
 
 def _stored(source: "LogSource", advance: Callable[[float], None], seconds: float = math.inf) -> "Store":
@@ -174,7 +181,7 @@ def _stored(source: "LogSource", advance: Callable[[float], None], seconds: floa
     return store
 
 
-def _list(found: "list[Incident]", as_json: bool) -> None:
+def _list(found: "list[Incident]", warnings: Sequence[str], as_json: bool) -> None:
     from twindeck.twin.incidents.catalogue import Catalogue, cause_text, ranked, story, when
 
     lines = [
@@ -188,4 +195,8 @@ def _list(found: "list[Incident]", as_json: bool) -> None:
         | {"verdict": each.verdict, "automatic": not each.review.cause, "path": str(Catalogue().recording(each))}
         for each in found
     ]
-    show({"incidents": about, "causes": dict(causes)}, lines, as_json=as_json)
+    show(
+        {"incidents": about, "causes": dict(causes), "warnings": warnings},
+        lines + warning_lines(warnings),
+        as_json=as_json,
+    )

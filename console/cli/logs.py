@@ -3,7 +3,17 @@
 from typing import Any
 
 from twindeck.comms.messages import EpisodeEnded
-from twindeck.console.cli.options import CalibrationFile, Json, Log, MapFile, Output, Overwrite, Robot, printable, show
+from twindeck.console.cli.options import (
+    CalibrationFile,
+    Json,
+    Log,
+    MapFile,
+    Output,
+    Overwrite,
+    Robot,
+    show,
+    warning_lines,
+)
 from twindeck.console.cli.progress import progress
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.storage import check_output, replacing
@@ -44,7 +54,7 @@ def info(
         f"{len(joints)} joints, {samples} samples, {duration:.2f} s{rate}" + f", {episodes} episodes" * bool(episodes)
     ]
     lines += [f"  {name:<{width}} {low:11.5g} to {high:.5g}" for name, (low, high) in ranges.items()]
-    show(content, lines + [f"Warning: {warning}" for warning in warnings], as_json=as_json)
+    show(content, lines + warning_lines(warnings), as_json=as_json)
 
 
 def export(
@@ -58,17 +68,20 @@ def export(
 ) -> None:
     """Write a log as .csv, .parquet or .mcap."""
     from twindeck.twin.importers import table
+    from twindeck.twin.importers.other_columns import other_columns
     from twindeck.twin.monitor.excerpts import write_excerpt
     from twindeck.twin.monitor.sources import LogSource
 
     check_output(output, overwrite=overwrite, suffixes=(".csv", ".parquet", ".mcap"))
     source = LogSource(log, Choices(robot, calibration, map_file))
     if output.suffix.lower() == ".mcap":
-        write_excerpt(source, output)
-    else:
-        with replacing(output) as draft:
-            table.write(source.table().columns(), draft)
-    _done(output, source.warnings, as_json)
+        _done(output, write_excerpt(source, output), as_json)
+        return
+    whole = source.table(others=True)
+    others, warnings = other_columns(whole)
+    with replacing(output) as draft:
+        table.write(whole.columns() | others, draft)
+    _done(output, (*source.warnings, *warnings), as_json)
 
 
 def check(
@@ -95,7 +108,7 @@ def check(
         lines.append(f"Alarm, {alarm['priority']}: {alarm['text']}")
         lines += [f"  with it, at {each['time']:.1f} s: {each['text']}" for each in alarm["consequences"]]
     lines += [] if found["alarms"] else ["No alarms"]
-    show(found, lines + [f"Warning: {warning}" for warning in found["warnings"]], as_json=as_json)
+    show(found, lines + warning_lines(found["warnings"]), as_json=as_json)
 
 
 def predict(
@@ -128,5 +141,5 @@ def _metric_text(summary: dict[str, Any]) -> str:
 
 
 def _done(output: Output, warnings: tuple[str, ...], as_json: bool) -> None:
-    lines = [f"Wrote {output}", *(f"Warning: {printable(warning)}" for warning in warnings)]
+    lines = [f"Wrote {output}", *warning_lines(warnings)]
     show({"path": str(output), "warnings": warnings}, lines, as_json=as_json)

@@ -1,99 +1,58 @@
-"""The command table, and the one place where an error becomes a line and an exit status."""
+"""The process around a command: its signals, its worker threads and its exit status."""
 
 import io
 import os
 import sys
-from importlib.metadata import version
-from typing import Annotated
+import threading
 
-import typer
-
-from twindeck.comms.address import LinkError
-from twindeck.console.cli import (
-    agent,
-    audit,
-    bench,
-    calibrate,
-    control,
-    doctor,
-    gate,
-    incidents,
-    keys,
-    logs,
-    monitor,
-    play,
-    policy,
-    record,
-    sim,
-    train,
-    windows,
-)
-from twindeck.console.cli.options import Refused, printable
-from twindeck.twin.errors import InputError
-
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (
-    *(windows.start, windows.demo, windows.connect, windows.replay),
-    *(sim.sim, play.play, record.record),
-    *(control.status, control.stop, control.reset, control.run, control.deploy, control.rollout, control.rollback),
-    *(agent.init, agent.agent, agent.serve),
-    *(logs.info, logs.export, logs.check, logs.predict, incidents.report, incidents.storage),
-    *(calibrate.calibrate, calibrate.excite, calibrate.calibration),
-    *(gate.reproduce, gate.gate, gate.trial, train.train, train.dataset, audit.audit, doctor.doctor, bench.bench),
-):
-    app.command()(command)
-app.add_typer(policy.app, name="policy")
-app.add_typer(incidents.app, name="incidents")
-app.add_typer(keys.app, name="keys")
-app.command(hidden=True)(monitor.monitor)
-
-
-@app.callback(invoke_without_command=True)
-def twindeck(
-    context: typer.Context,
-    screenshot: windows.Screenshot = None,
-    seconds: windows.Seconds = None,
-    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
-    """A digital-twin console for robots that run learned policies. With no command, opens the demo."""
-    if show_version:
-        print(f"twindeck {version('twindeck')}")
-        raise typer.Exit
-    if context.invoked_subcommand is None:
-        windows.demo(screenshot=screenshot, seconds=seconds)
+from twindeck.console.cli.interrupts import Interrupts
 
 
 def run(arguments: list[str]) -> int:
-    try:
-        return int(app(arguments, prog_name="twindeck", standalone_mode=False) or 0)
-    except Refused as refusal:
-        return _fail(str(refusal), 1)
-    except (InputError, LinkError) as error:
-        return _fail(str(error), 2)
-    except typer.TyperException as error:
-        return _fail(error.format_message(), 2)
-    except BrokenPipeError:
-        return 0
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
-    except (typer.Abort, KeyboardInterrupt):
-        return 130
+    from twindeck.console.cli.commands import dispatch  # slow enough for a Ctrl+C to come meanwhile
+
+    return dispatch(arguments)
 
 
 def main() -> None:
+    interrupts = Interrupts()
     # The matrices are tiny, and idle BLAS threads would spin on the cores that the control loop needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["MUJOCO_GL"] = "disable"  # its renderer is never used, and is slow to load
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    sys.exit(run(sys.argv[1:]))
+    thread_failed = threading.Event()
+
+    def report_thread(death: threading.ExceptHookArgs) -> None:
+        from twindeck.twin.errors import thread_failure
+
+        thread_failed.set()
+        if not interrupts.number:
+            print(f"twindeck: {thread_failure(death)}", file=sys.stderr, flush=True)
+
+    threading.excepthook = report_thread
+    status = 130
+    try:
+        status = run(sys.argv[1:])
+        interrupts.release()
+    except BaseException as error:
+        interrupts.release()
+        # A library that is interrupted while it loads raises something of its own.
+        if not interrupts.number and not isinstance(error, KeyboardInterrupt):
+            raise
+    status = _flush_output(status)
+    if interrupts.number and status:
+        status = 128 + interrupts.number
+    sys.exit(status or (2 if thread_failed.is_set() else 0))
 
 
-def _fail(text: str, status: int) -> int:
-    print(f"twindeck: {printable(text)}", file=sys.stderr)
+def _flush_output(status: int) -> int:
+    """Or Python would try on its way out, and print a traceback if the output is a file on a full disk."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not status and not isinstance(error, BrokenPipeError):
+            print(f"twindeck: the output cannot be written: {error.strerror}", file=sys.stderr)
+            return 2
     return status

@@ -68,3 +68,4 @@ def _follow(address: Address, choices: Choices, pipe: IO[bytes], tied: bool) -> 
         while not ending.is_set() or not live.notes.empty():
             for update in live.step():
                 feed.send(replace(update, not_shown=feed.dropped) if isinstance(update, Health) else update)
+        live.catch_up()

@@ -1,9 +1,9 @@
 """``twindeck record``: the monitor without a window."""
 
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,14 +13,19 @@ from twindeck.console.cli.options import (
     CalibrationFile,
     Json,
     Overwrite,
+    Refused,
     Robot,
     positive,
     show,
+    warning_lines,
 )
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.children import closing_event
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.storage import check_output
+
+if TYPE_CHECKING:
+    from twindeck.twin.monitor.following import LiveMonitor
 
 _PATIENCE_SECONDS = 10.0
 
@@ -39,6 +44,7 @@ def record(
 ) -> None:
     """Record a running robot to MCAP, and print its alarms."""
     from twindeck.twin.alarms.alarm import Alarm
+    from twindeck.twin.history.updates import Update
     from twindeck.twin.monitor.following import LiveMonitor
     from twindeck.twin.monitor.prometheus import Exporter
     from twindeck.twin.monitor.sources import LiveSource
@@ -55,28 +61,50 @@ def record(
         monitor.in_view = monitor.plotted = False
         exporter = stack.enter_context(closing(Exporter(served))) if served else None
         deadline, began = time.monotonic() + _PATIENCE_SECONDS, False
-        while (
-            time.monotonic() < deadline
-            and not interrupted.is_set()
-            and not (output and monitor.health.recording_problem)
-        ):
-            for update in monitor.step():
+
+        def show_alarms(updates: list[Update]) -> None:
+            for update in updates:
                 if exporter is not None:
                     exporter.follow(update)
                 if isinstance(update, Alarm) and update.number not in told and not as_json:
                     told.add(update.number)
                     onset = time.localtime(time.time() - update.raised + update.time)
-                    show(None, [update.text(time.strftime("%H:%M:%S", onset))], as_json=False)
+                    with suppress(OSError):  # the output may be a file on the disk that is full
+                        show(None, [update.text(time.strftime("%H:%M:%S", onset))], as_json=False)
+
+        while time.monotonic() < deadline and not interrupted.is_set():
+            show_alarms(monitor.step())
+            if monitor.archive is not None and monitor.archive.ended:
+                break
             if not began and monitor.health.samples:
                 deadline, began = time.monotonic() + (seconds or float("inf")), True
-    health = monitor.health
-    if health.recording_problem:
-        raise InputError(f"the recording failed: {health.recording_problem}")
-    if not began:
-        raise LinkError(health.problem or f"no samples from {parsed}")
-    summary = {"path": health.recording, "samples": health.samples, "lost": health.lost, "malformed": health.malformed}
-    show(
-        summary,
-        [f"Recorded {health.samples} samples to {health.recording}; {health.lost} messages were lost"],
-        as_json=as_json,
-    )
+        show_alarms(monitor.catch_up())
+    _sum_up(monitor, parsed, as_json)
+
+
+def _sum_up(monitor: "LiveMonitor", address: Address, as_json: bool) -> None:
+    """From what reached the disk."""
+    health, archive, mended = monitor.health, monitor.archive, monitor.stamps.mended
+    if archive is not None and archive.problem and not archive.samples:
+        raise InputError(f"the recording failed: {archive.problem}")
+    if archive is None or not health.samples:
+        raise LinkError(health.problem or f"no samples from {address}")
+    warnings = list(health.warnings)
+    if mended:
+        warnings.append(f"{mended} time stamps did not fit the robot's clock, and were mended")
+    if health.malformed:
+        warnings.append(f"{health.malformed} messages could not be read, and were left out")
+    summary = {
+        "path": health.recording,
+        "samples": archive.samples,
+        "lost": health.lost,
+        "malformed": health.malformed,
+        "mended": mended,
+        "warnings": warnings,
+    }
+    line = f"Recorded {archive.samples} samples to {health.recording}; {health.lost} messages were lost"
+    show(summary, [line, *warning_lines(warnings)], as_json=as_json)
+    if archive.problem:
+        raise InputError(f"the recording failed: {archive.problem}")
+    if health.lost or archive.incidents_cut:
+        raise Refused(f"the recording is not whole: {archive.cause_of_loss or 'the link lost messages'}")

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
 from twindeck.console import theme
-from twindeck.console.dialogs import announcing, ask_text, choose_output
+from twindeck.console.dialogs import announcing, ask_text, choose_output, too_long
 from twindeck.console.language import tr
 from twindeck.console.panels.jobs import JobsBar
 from twindeck.console.widgets import Row, Table, Text, button, line
@@ -44,7 +44,8 @@ class IncidentsPanel(QWidget):
         self.export = button("Export…", "Write it as one MCAP file, which opens on any computer", self._export)
         self.reproduce = button("Reproduce", "Try it again in the twin, with its cause", self._reproduce)
         self.controls = line(self.cause, self.policy, self.ranking, self.open, self.review, self.reproduce, self.export)
-        self.setLayout(line(self.controls, self.table, vertical=True, margin=6, spacing=3))
+        self.damage = Text(size=12, colour=theme.now.warning)
+        self.setLayout(line(self.controls, self.table, self.damage, vertical=True, margin=6, spacing=3))
 
     @property
     def chosen(self) -> Incident | None:
@@ -67,8 +68,17 @@ class IncidentsPanel(QWidget):
             )
             self._incidents = {each.id: each for each in every if cause in ("", each.verdict)}
             self.table.show_rows([self._row(each) for each in list(self._incidents.values())[:_SHOWN]])
+            problems = [*self._catalogue.problems.values(), *self._recording_problem()]
+            self.damage.show_text("  ·  ".join(f"▲ {text[0].upper()}{text[1:]}" for text in problems))
+            self.damage.setVisible(bool(problems))
         for each in (self.open, self.review, self.reproduce, self.export):
             each.setEnabled(self.chosen is not None)
+
+    def _recording_problem(self) -> list[str]:
+        """Of the chosen one. One that is in the log on view need not have a recording of its own."""
+        if (incident := self.chosen) is None or incident.id in self._desk.store.incidents:
+            return []
+        return [*filter(None, [self._catalogue.recording_problem(incident)])]
 
     def tell_of_new(self) -> None:
         """The one key needs an answer, whichever tab is open."""
@@ -170,7 +180,7 @@ class ReviewDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(tr("Review the incident"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.cause, self.note = QComboBox(), QLineEdit(incident.review.note, maxLength=1000)
+        self.cause, self.note = QComboBox(), QLineEdit(incident.review.note)
         self.cause.addItem(tr(f"Automatic: {incident.cause.replace('_', ' ')}"), "")
         for cause in CAUSES:
             self.cause.addItem(tr(cause.replace("_", " ")), cause)
@@ -179,12 +189,20 @@ class ReviewDialog(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.accepted.connect(lambda: save(Review(self.cause.currentData(), self.note.text().strip())))
+        self.problem = Text(size=12, colour=theme.now.warning)
+        self._save = buttons.button(QDialogButtonBox.StandardButton.Save)
+        self.note.textChanged.connect(self._check)
         form = QFormLayout(self)
         form.addRow(Text(f"{when(incident)}  {story(incident)}", width=520))
         form.addRow(tr("&Cause"), self.cause)
         form.addRow(tr("&Note"), self.note)
+        form.addRow("", self.problem)
         form.addRow(buttons)
         self.note.setFocus()
+
+    def _check(self, note: str) -> None:
+        self.problem.show_text(f"▲ {problem}" if (problem := too_long(note)) else "")
+        self._save.setEnabled(not problem)
 
 
 def _offer(box: QComboBox, values: set[str]) -> None:

@@ -52,6 +52,8 @@ class JobsBar(QWidget):
             self.job, (title, _, then) = None, self._queue.popleft()
             if job.problem or job.cancelled:
                 desk.announce(f"{title}: {job.problem or 'cancelled'}.", "warning")
+            elif then is None and job.warnings:
+                desk.announce(f"{job.answer}, but {'; '.join(job.warnings)}.", "warning")
             elif then is None:
                 desk.announce(job.answer)
             else:

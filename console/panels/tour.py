@@ -25,9 +25,8 @@ class TourBar(QWidget):
 
     def offer(self) -> None:
         """Until it has been taken or turned down once."""
-        with announcing(self._desk, "The tour is not offered"):
-            if not Settings.read().toured:
-                self.tour = Tour(self._desk)
+        if not Settings.read().toured:
+            self.tour = Tour(self._desk)
 
     def begin(self) -> None:
         self.tour.end()

@@ -22,7 +22,7 @@ class Alarm(Struct, frozen=True, tag=True):
     number: int
     time: float  # the onset, which is earlier than the moment at which it was ``raised``
     raised: float
-    cause: Cause | Literal["storage"]
+    cause: Cause | Literal["storage", "console"]
     priority: Priority
     layer: str  # the one in which the cause shows
     metric: str  # whose plot shows it best
@@ -40,7 +40,7 @@ class Alarm(Struct, frozen=True, tag=True):
 
     def text(self, clock: str) -> str:
         """``clock`` is the onset as the reader tells time."""
-        return f"{self.what} {'at' if self.cause == 'collision' else 'since'} {clock}. {self.advice}"
+        return f"{self.what} {'at' if self.cause in ('collision', 'console') else 'since'} {clock}. {self.advice}"
 
     def layers(self) -> list[tuple[str, float]]:
         """In the order in which they moved, each with its time."""

@@ -77,7 +77,8 @@ class AlarmBook:
             jolted = finding.source == "torque" and close and cause in ("encoder_offset", "sensor_fault")
             if finding.cause == "policy_regression" and cause in (finding.cause, "link"):
                 continue
-            if jolted or finding.cause in (*(RULES[cause].explains if cause != "storage" else ()), "policy_regression"):
+            explained = () if cause == "storage" or cause == "console" else RULES[cause].explains
+            if jolted or finding.cause in (*explained, "policy_regression"):
                 return entry
         return None
 

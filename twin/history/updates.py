@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from twindeck.comms.messages import AuditEntry, Description, EpisodeEnded, Moment, Name, Note, Picture, Status, Text
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
 from twindeck.twin.logs.joint_log import Clip, Signals
 from twindeck.twin.spec.calibration import Calibration
 
@@ -106,6 +107,14 @@ class Trigger(Struct, frozen=True):
     time: float
     kind: Literal["failure", "alarm", "takeover", "stop", "hold", "marked"]
     text: Text
+
+
+LONGEST_NOTE = 1000
+
+
+def check_note(text: str) -> None:
+    if len(text) > LONGEST_NOTE:
+        raise InputError(f"the note has {len(text):,} characters, and may have {LONGEST_NOTE:,}: shorten it")
 
 
 class Review(Struct, frozen=True):

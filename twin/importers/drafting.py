@@ -13,7 +13,7 @@ from twindeck.twin.importers.naming import Naming, recognise
 from twindeck.twin.importers.sheet import open_sheet
 from twindeck.twin.importers.tidying import tidied
 from twindeck.twin.logs.joint_log import JointLog
-from twindeck.twin.storage import file_name, home
+from twindeck.twin.storage import file_name, home, replacing
 
 PREVIEW_ROWS = 200
 _DATUM = re.compile(rf"{NUMBER.pattern}|.*\d:\d\d.*")
@@ -62,6 +62,6 @@ def save_map(plan: Map, log: Path) -> Path:
     (folder := home() / "maps").mkdir(parents=True, exist_ok=True)
     names = (folder / f"{file_name(log.stem)}{f'-{count}' * (count > 1)}.toml" for count in itertools.count(1))
     path = next(name for name in names if not name.exists())
-    with path.open("xb") as file:
-        file.write(msgspec.toml.encode(plan))
+    with replacing(path) as draft:
+        draft.write_bytes(msgspec.toml.encode(plan))
     return path

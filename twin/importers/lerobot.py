@@ -85,9 +85,16 @@ def from_dataset(root: Path, angles: str) -> JointLog:
     log = _in_radians(
         JointLog(joints, time, _paired(info, joints, state, action, starts, remarks)), info, angles, root, remarks
     )
-    used = [name for name in sheets[0].names if name.startswith((_STATE, "timestamp")) or name.endswith("index")]
+    used = [name for name in sheets[0].names if name.startswith((_STATE, "timestamp"))]
     shared = set.intersection(*(set(sheet.header) for sheet in sheets))
-    others = {name: column(name.lower())[order] for name in sheets[0].others(used) if name in shared}
+    rest = sheets[0].others(time, used)
+    plotted = [name for name in rest.values if not name.lower().endswith("index")]
+    others = {name: column(name.lower())[order] for name in plotted if name in shared}
+    verbatim = {
+        name: np.concatenate([sheet.text(name.lower()).to_numpy() for sheet in sheets])[order]
+        for name in (*rest.values, *rest.verbatim)
+        if name in shared and (name in rest.verbatim or name not in plotted)
+    }
     about = _episodes(root)
     spans = list(zip(numbers, began.tolist(), time[starts + counts - 1].tolist(), strict=True))
     events: list[Break | EpisodeEnded] = [Break(start) for start in began[1:].tolist()]
@@ -100,7 +107,12 @@ def from_dataset(root: Path, angles: str) -> JointLog:
     clips = tuple(_clips(root, info, about, spans, remarks))
     values = sane(dict(log.values), remarks)
     return replace(
-        log, values=values, warnings=remarks.texts, events=tuple(events), others=(Signals(time, others),), clips=clips
+        log,
+        values=values,
+        warnings=remarks.texts,
+        events=tuple(events),
+        others=(Signals(time, others, verbatim),),
+        clips=clips,
     )
 
 

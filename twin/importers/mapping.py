@@ -12,7 +12,7 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.sheet import open_sheet
 from twindeck.twin.importers.times import seconds
 from twindeck.twin.importers.units import factor
-from twindeck.twin.logs.joint_log import COLUMNS, JointLog, Signals
+from twindeck.twin.logs.joint_log import COLUMNS, JointLog
 from twindeck.twin.spec.cell import Section
 
 Column = Annotated[int, Meta(ge=0)] | str
@@ -99,5 +99,5 @@ def read_mapped(path: Path, plan: Map, clock: TimeColumn, map_file: object, rows
         cells = np.stack([sheet.numbers(named(column)) for column in signal.each_column(count)], axis=1)
         values[quantity] = (cells * signal.gain + signal.offset) * factor(quantity, signal.unit, map_file)
     time = seconds(sheet, named(clock.column), factor("time", clock.unit, map_file))
-    others = (Signals(time, sheet.others(set(map(named, wanted)))),)
+    others = (sheet.others(time, set(map(named, wanted))),)
     return JointLog(plan.joints, time, values, warnings=tuple(sheet.warnings), robot=plan.robot, others=others)

@@ -4,7 +4,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.importers.sheet import Sheet
-from twindeck.twin.logs.joint_log import JointLog, Signals
+from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.kinematics import Kinematics
@@ -40,9 +40,7 @@ def from_sheet(sheet: Sheet, robot: str) -> JointLog:
             warnings.append("the torque for a motor current is not known for every joint: name the arm with --robot")
     time, force = sheet.numbers("timestamp"), field("actual_tcp_force", 3)
     used = {"timestamp", *(f"{name}_{index}" for name in _FIELDS.values() for index in range(6))}
-    return JointLog(
-        JOINTS, time, values, force, tuple(warnings), recognised, others=(Signals(time, sheet.others(used)),)
-    )
+    return JointLog(JOINTS, time, values, force, tuple(warnings), recognised, others=(sheet.others(time, used),))
 
 
 def _gains(torque: Floats | None, current: Floats | None, speed: Floats | None) -> Floats:

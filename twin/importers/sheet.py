@@ -14,6 +14,7 @@ from twindeck.comms.messages import MAX_JOINTS
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, NeedsMap, listed
 from twindeck.twin.importers.units import UNITS
+from twindeck.twin.logs.joint_log import Signals
 
 MAX_BYTES = 2 * 1024**3
 MAX_COLUMNS = 4096
@@ -58,14 +59,22 @@ class Sheet:
             place = f"line {self._cells[_LINE][row]}" if _LINE in self._cells.columns else f"row {row + 1}"
             raise InputError(f"{self.path}, {place}: {name} is {self.text(name)[row][:40]!r}, not {what}")
 
-    def others(self, used: Container[str]) -> dict[str, Floats]:
-        """Every other column of numbers."""
-        found = {}
-        for written, name in zip(self.header, self.names, strict=True):
-            if name and name not in used:
-                with suppress(InputError):
-                    found[written] = self.numbers(name)
-        return {name: values for name, values in found.items() if not np.isnan(values).all()}
+    def others(self, time: Floats, used: Container[str]) -> Signals:
+        """Every other column. One that is not all numbers, or that floats would alter, is kept as text."""
+        values, verbatim = {}, {}
+        for index, (written, name) in enumerate(zip(self.header, self.names, strict=True)):
+            cells = self._cells[str(index)]
+            if name in used or not (name or cells.cast(pl.String).str.len_bytes().sum()):
+                continue
+            numbers = np.full(1, np.nan)
+            with suppress(InputError):
+                numbers = self.numbers(name) if name else numbers
+            if not np.isnan(numbers).all():
+                values[written] = numbers
+            if written not in values or _altered(cells, numbers):
+                own = written if name and self.names.count(name) == 1 else f"{written or 'column'}_{index}"
+                verbatim[own] = cells.cast(pl.String).replace("", None).to_numpy()
+        return Signals(time, values, verbatim)
 
     def first_rows(self, count: int) -> list[list[str]]:
         head = self._cells.head(count).select(pl.col(str(index)).cast(pl.String) for index in range(len(self.names)))
@@ -197,6 +206,13 @@ def open_sheet(
     if headed and not is_header(sheet.names):
         raise NeedsMap(f"{path} does not have {expected}; its columns are {listed(sheet.header, 30, 60)}")
     return sheet
+
+
+def _altered(cells: pl.Series, numbers: Floats) -> bool:
+    """Dates, whole numbers past the 53 bits of a float, and serial numbers such as 007."""
+    if cells.dtype.is_temporal() or (not cells.dtype.is_float() and (np.abs(numbers) >= 2**53).any()):
+        return True
+    return cells.dtype == pl.String and cells.str.contains(r"^0\d+$").any()
 
 
 def _check_size(path: Path) -> None:

@@ -1,28 +1,38 @@
 """The table format: ``time``, then ``<joint>.position``, ``.velocity``, ``.effort`` and ``.command`` in SI units."""
 
+import io
 import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.sheet import Sheet
 from twindeck.twin.importers.times import seconds
 from twindeck.twin.importers.units import factor
-from twindeck.twin.logs.joint_log import COLUMNS, JointLog, Signals
+from twindeck.twin.logs.joint_log import COLUMNS, JointLog
 
 _UNIT = r"(?:\s*[(\[]\s*(.*?)\s*[)\]])?"
 _TIME = re.compile(rf"time{_UNIT}")
 _SIGNAL = re.compile(rf"(.+)\.({'|'.join(COLUMNS)}){_UNIT}", re.IGNORECASE)
 _FORMULA = ("=", "+", "-", "@", "\t")
+_EXPORTED = ("base.", "camera.", "policy.", "proposed.", "sensor.")
+_CELLS_AT_ONCE = 4_000_000
 
 
 def is_header(names: list[str]) -> bool:
     return any(map(_TIME.fullmatch, names)) and any(map(_SIGNAL.fullmatch, names))
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a column of this name would be read as the time, or as a joint's."""
+    return bool(_TIME.fullmatch(name.lower()) or _SIGNAL.fullmatch(name))
 
 
 def from_sheet(sheet: Sheet) -> JointLog:
@@ -49,18 +59,37 @@ def from_sheet(sheet: Sheet) -> JointLog:
         quantity: np.stack([found.get((joint, quantity), missing) for joint in joints.values()], axis=1)
         for quantity in COLUMNS
     }
-    others, warnings = sheet.others({clocks[0][0], *filter(_SIGNAL.fullmatch, sheet.names)}), sheet.warnings
-    if others:
-        warnings.append(f"these columns are not joint states, and can only be plotted: {listed(others)}")
+    others, warnings = sheet.others(time, set(filter(is_reserved, sheet.names))), sheet.warnings
+    if unknown := [name for name in others.values if not name.startswith(_EXPORTED)]:
+        warnings.append(f"these columns are not joint states, and can only be plotted: {listed(unknown)}")
     if (np.abs(values["position"]) > 2 * math.tau).any():
         warnings.append("some positions pass two turns: if they are in degrees, end their headers with (deg)")
-    return JointLog(tuple(joints.values()), time, values, warnings=tuple(warnings), others=(Signals(time, others),))
+    return JointLog(tuple(joints.values()), time, values, warnings=tuple(warnings), others=(others,))
 
 
-def write(columns: Mapping[str, Floats], path: Path) -> None:
-    """CSV or Parquet, by the suffix. Not measured becomes an empty cell."""
-    frame = pl.DataFrame(dict(columns)).fill_nan(None)
+def write(columns: Mapping[str, NDArray[Any]], path: Path) -> None:
+    """CSV or Parquet, by the suffix. Not measured becomes an empty cell, and an array of objects is text.
+
+    The library only encodes, since its own writing hides why the disk refused, and cannot be interrupted.
+    """
+    frame = pl.DataFrame([
+        pl.Series(name, column.tolist(), pl.String) if column.dtype == object else pl.Series(name, column)
+        for name, column in columns.items()
+    ]).fill_nan(None)  # fmt: skip
     if path.suffix.lower() == ".parquet":
-        frame.write_parquet(path)
-    else:  # a spreadsheet would run a joint name that begins like a formula
-        frame.rename(lambda name: "'" + name if name.startswith(_FORMULA) else name).write_csv(path)
+        path.write_bytes(parquet_bytes(frame))
+        return
+    # A spreadsheet would run a name or a text that begins like a formula.
+    for text in frame.select(pl.selectors.string()):
+        runs = text.str.head(1).is_in(_FORMULA) & text.cast(pl.Float64, strict=False).is_null()
+        frame = frame.with_columns(("'" + text).zip_with(runs.fill_null(False), text).alias(text.name))
+    frame = frame.rename(lambda name: "'" + name if name.startswith(_FORMULA) else name)
+    with path.open("wb") as file:
+        for index, rows in enumerate(frame.iter_slices(_CELLS_AT_ONCE // frame.width + 1)):
+            rows.write_csv(encoded := io.BytesIO(), include_header=not index)
+            file.write(encoded.getbuffer())
+
+
+def parquet_bytes(frame: pl.DataFrame) -> bytes:
+    frame.write_parquet(encoded := io.BytesIO())
+    return encoded.getvalue()

@@ -9,7 +9,7 @@ import numpy as np
 from twindeck.comms.messages import MAX_JOINTS, Break
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.errors import InputError
-from twindeck.twin.logs.joint_log import JointLog, Signals
+from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS, JUMP_SECONDS
 
 CONFLICT = "conflict: a second publisher sends zeros for the same joints, and its {} messages were left out"
@@ -111,5 +111,5 @@ def tidied(log: JointLog, source: object) -> JointLog:
         remarks.add(f"samples are {np.median(np.diff(time)):g} s apart: is the time really in seconds?")
     values = sane({name: array[rows] for name, array in log.values.items()}, remarks)
     force = None if log.force is None else np.where(np.abs(log.force[rows]) <= _ABSURD, log.force[rows], np.nan)
-    others = tuple(Signals(time, {name: column[rows] for name, column in each.values.items()}) for each in log.others)
+    others = tuple(replace(each.take(rows), time=time) for each in log.others)
     return replace(log, time=time, values=values, force=force, warnings=remarks.texts, events=events, others=others)

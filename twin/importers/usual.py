@@ -16,7 +16,7 @@ from twindeck.twin.importers.tidying import Remarks
 from twindeck.twin.importers.times import found_unit, is_dated, seconds
 from twindeck.twin.importers.units import angle_factor, factor
 from twindeck.twin.logs.batch import Topic
-from twindeck.twin.logs.joint_log import JointLog, Signals
+from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.ros_messages import JOINT_STATE
 from twindeck.twin.logs.track import Track, joined
 
@@ -49,7 +49,7 @@ def from_sheet(sheet: Sheet, angles: str) -> JointLog:
             values[quantity][:, columns] *= scale
     time = seconds(sheet, naming.time.column, _time_scale(sheet, naming.time, values))
     used = {naming.time.column, *(each.column for columns in naming.columns.values() for each in columns.values())}
-    return JointLog(joints, time, values, warnings=tuple(warnings), others=(Signals(time, sheet.others(used)),))
+    return JointLog(joints, time, values, warnings=tuple(warnings), others=(sheet.others(time, used),))
 
 
 def _read(sheet: Sheet, quantity: str, columns: dict[str, Found], joints: tuple[str, ...]) -> Floats:

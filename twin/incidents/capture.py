@@ -20,6 +20,8 @@ class Capture:
     """An incident's file is begun at once and flushed like any recording, so it survives a crash."""
 
     def __init__(self, catalogue: Catalogue) -> None:
+        self.cut = 0
+        """How many incidents the disk has cut short."""
         self._catalogue, self._opening = catalogue, Opening()
         self._recent: deque[tuple[float, list[Entry]]] = deque()
         self._bytes, self._now = 0, -math.inf
@@ -47,19 +49,24 @@ class Capture:
                 self._open[name] = incident, begun
             del self._waiting[name]
         for name in [name for name, (incident, _) in self._open.items() if self._now > incident.end]:
-            self._open.pop(name)[1].close()
+            self._close(name)
 
     def flush(self) -> None:
         for _, recorder in self._open.values():
             recorder.flush()
 
     def abandon(self) -> None:
+        self.cut += len(self._open)
         while self._open:
             self._open.popitem()[1][1].abandon()
 
     def close(self) -> None:
-        while self._open:
-            self._open.popitem()[1][1].close()
+        for name in list(self._open):
+            self._close(name)
+
+    def _close(self, name: str) -> None:
+        self._open[name][1].close()
+        del self._open[name]
 
     def _begin(self, incident: Incident) -> Recorder | None:
         """None if it has been written already, perhaps by another console, or has passed out of memory."""
@@ -75,7 +82,7 @@ class Capture:
             for _, entries in self._recent:
                 reel.write(recorder, _of(incident.id, entries))
             recorder.flush()
-        except OSError:
+        except Exception:
             recorder.abandon()
             path.unlink()
             raise

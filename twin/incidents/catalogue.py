@@ -3,11 +3,13 @@
 The account and the review are files of their own, so the monitor and the window never write the same one.
 """
 
+import codecs
 import os
 import re
 import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args
 
@@ -16,8 +18,11 @@ from msgspec.structs import replace
 
 from twindeck.twin.diagnosis.finding import Cause
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.history.updates import Incident, Review
-from twindeck.twin.storage import home, replacing
+from twindeck.twin.history import reel
+from twindeck.twin.history.updates import Incident, Review, check_note
+from twindeck.twin.logs.mcap_file import MAGIC
+from twindeck.twin.logs.recording import Recording
+from twindeck.twin.storage import home, is_recorded, keep_damaged, replacing, salvaged
 
 CAUSES = (*get_args(Cause), "operator", "other")
 _MAX_BYTES = 1024 * 1024
@@ -25,9 +30,13 @@ _Content = TypeVar("_Content")
 
 
 class Catalogue:
+    """``problems`` says, for each file that was found damaged, what became of it."""
+
     def __init__(self) -> None:
         self.folder = home() / "incidents"
+        self.problems: dict[str, str] = {}
         self._read: dict[str, tuple[int, Any]] = {}
+        self._rebuilt: dict[str, tuple[object, Incident | None]] = {}
 
     def recording(self, incident: Incident) -> Path:
         return self.folder / f"{incident.id}.mcap"
@@ -38,28 +47,97 @@ class Catalogue:
     def review(self, incident: Incident, review: Review) -> None:
         if review.cause not in ("", *CAUSES):
             raise InputError(f"there is no cause {review.cause!r}; the causes are {listed(CAUSES)}")
-        self._write(f"{incident.id}.review.json", replace(review, note=review.note[:1000]))
+        check_note(review.note)
+        self._write(f"{incident.id}.review.json", review)
+
+    def mend(self, incident: Incident) -> list[str]:
+        """Keeps a copy from elsewhere, with its review if the one here is damaged. Says what that has mended."""
+        told, summary, review = [], f"{incident.id}.json", f"{incident.id}.review.json"
+        if self._is_damaged(summary, Incident):
+            told.append(f"{summary} was damaged, and was replaced")
+        self.keep(incident)
+        if self._is_damaged(review, Review) and incident.review != Review():
+            self._write(review, incident.review)
+            told.append(f"{review} was damaged, and was replaced by the review in this copy")
+        return told
 
     def reviewed(self, incident: Incident) -> Incident:
-        return replace(incident, review=self._load(f"{incident.id}.review.json", Review) or incident.review)
+        name = f"{incident.id}.review.json"
+        if (review := self._load(name, Review)) is None and (self.folder / name).exists():
+            self.problems[name] = f"the review of incident {incident.id} is damaged: review it again"
+            review = self._salvage_review(name, incident.review)
+        else:
+            self.problems.pop(name, None)
+        return replace(incident, review=review or incident.review)
 
     def incidents(self, also: Iterable[Incident] = ()) -> list[Incident]:
         """Newest first, with those of a log that are not kept here."""
-        names = os.listdir(self.folder) if self.folder.is_dir() else []  # noqa: PTH208
-        kept = (self._load(name, Incident) for name in names if re.fullmatch(r"[0-9a-f]{12}\.json", name))
-        found, reviews = {each.id: each for each in (*filter(None, kept), *also)}, set(names)
-        every = (self.reviewed(each) if f"{each.id}.review.json" in reviews else each for each in found.values())
+        names = set(os.listdir(self.folder) if self.folder.is_dir() else ())  # noqa: PTH208
+        self.problems = {name: text for name, text in self.problems.items() if name in names}
+        ids = sorted({name[:12] for name in names if re.fullmatch(r"[0-9a-f]{12}\.(json|mcap)", name)})
+        kept = (self._load(f"{each}.json", Incident) or self._rebuild(each) for each in ids)
+        found = {each.id: each for each in (*filter(None, kept), *also)}
+        every = (self.reviewed(each) if f"{each.id}.review.json" in names else each for each in found.values())
         return sorted(every, key=lambda each: (each.epoch or 0.0) + each.time, reverse=True)
 
     def find(self, text: str) -> Incident:
         """By the beginning of its id."""
         fitting = [each for each in self.incidents() if each.id.startswith(text.lower())]
+        if not fitting and (damage := [each for name, each in self.problems.items() if name.startswith(text.lower())]):
+            raise InputError(damage[0])
         if len(fitting) != 1:
             raise InputError(f"{'more than one' if fitting else 'no'} incident's id begins with {text!r}")
         return fitting[0]
 
+    def recording_problem(self, incident: Incident) -> str:
+        """What shows without reading it through."""
+        path = self.recording(incident)
+        try:
+            with path.open("rb") as file:
+                start = file.read(len(MAGIC))
+                file.seek(max(path.stat().st_size - len(MAGIC), 0))
+                whole = start == file.read() == MAGIC
+        except OSError as error:
+            return f"the recording of incident {incident.id} cannot be read: {error.strerror}"
+        return "" if whole or is_recorded(path) else f"the recording of incident {incident.id} is cut short or damaged"
+
+    def _rebuild(self, name: str) -> Incident | None:
+        """Its recording holds the summary too."""
+        summary, recording = self.folder / f"{name}.json", self.folder / f"{name}.mcap"
+        state = [_changed(each) for each in (summary, recording)]
+        if self._rebuilt.get(name, (None,))[0] == state:
+            return self._rebuilt[name][1]
+        damaged, found = summary.exists(), None
+        with suppress(InputError, OSError):
+            for result in reel.unpacked(Recording(recording).results(frames=False)):
+                found = result if isinstance(result, Incident) and result.id == name else found
+        self._rebuilt[name] = state, found
+        if found is not None:
+            with suppress(OSError):  # it is listed all the same
+                self.keep(found)
+        wrong = f"the summary of incident {name} is {'damaged' if damaged else 'missing'}"
+        outcome = "was rebuilt from its recording" if found else "cannot be rebuilt: save it again from a good copy"
+        self.problems[summary.name if damaged else recording.name] = f"{wrong}, and {outcome}"
+        return found
+
+    def _salvage_review(self, name: str, review: Review) -> Review:
+        with suppress(OSError), (self.folder / name).open("rb") as file:
+            data = file.read(_MAX_BYTES)
+            for cause in salvaged(data, r'"cause"\s*:\s*'):
+                review = replace(review, cause=cause) if cause in CAUSES else review
+            for note in salvaged(data, r'"note"\s*:\s*'):
+                with suppress(ValueError):
+                    review = replace(review, note=msgspec.convert({"note": note}, Review).note)
+        return review
+
+    def _is_damaged(self, name: str, kind: type[Incident | Review]) -> bool:
+        return self._load(name, kind) is None and (self.folder / name).exists()
+
     def _write(self, name: str, content: Incident | Review) -> None:
+        """A damaged file is kept beside the new one."""
         self.folder.mkdir(parents=True, exist_ok=True)
+        if self._is_damaged(name, type(content)):
+            keep_damaged(self.folder / name)
         with replacing(self.folder / name) as draft:
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(content)))
         self._read.pop(name, None)
@@ -69,10 +147,18 @@ class Catalogue:
             path = self.folder / name
             if self._read.get(name, (0,))[0] != (changed := path.stat().st_mtime_ns):
                 with path.open("rb") as file:
-                    self._read[name] = changed, msgspec.json.decode(file.read(_MAX_BYTES), type=kind)
+                    data = file.read(_MAX_BYTES).removeprefix(codecs.BOM_UTF8)
+                self._read[name] = changed, msgspec.json.decode(data, type=kind)
         except (OSError, ValueError, RecursionError):
             return None
         return cast(_Content, self._read[name][1])
+
+
+def _changed(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 def ranked(incidents: Iterable[Incident]) -> list[tuple[str, int]]:

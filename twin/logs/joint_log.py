@@ -8,9 +8,10 @@ from typing import Protocol
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from twindeck.comms.messages import Break, EpisodeEnded, Picture, Sample, Temperatures
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Indices
 
 QUANTITIES = ("position", "velocity", "effort", "command")
 """What a sample holds."""
@@ -19,10 +20,15 @@ COLUMNS = (*QUANTITIES, "temperature")
 
 @dataclass(frozen=True)
 class Signals:
-    """Numbers that are not joint states, for plots only."""
+    """Columns that are not joint states. The ``values`` can be plotted. What is ``verbatim`` is text, for exports."""
 
     time: Floats
     values: Mapping[str, Floats]
+    verbatim: Mapping[str, NDArray[np.object_]] = field(default_factory=dict)
+
+    def take(self, rows: Indices) -> "Signals":
+        values = {name: column[rows] for name, column in self.values.items()}
+        return Signals(self.time[rows], values, {name: column[rows] for name, column in self.verbatim.items()})
 
 
 class Clip(Struct, frozen=True):
@@ -71,6 +77,11 @@ class JointLog:
                 if name in self.values and not np.isnan(column := self.values[name][:, index]).all():
                     found[f"{joint}.{name}"] = column
         return found
+
+    def force_columns(self) -> dict[str, Floats]:
+        if self.force is None or np.isnan(self.force).all():
+            return {}
+        return {f"sensor.force_{axis}": values for axis, values in zip("xyz", self.force.T, strict=True)}
 
     def ranges(self) -> dict[str, tuple[float, float]]:
         """The least and greatest value in each of ``columns``."""
@@ -122,6 +133,7 @@ def concatenated(pieces: Iterable[JointLog]) -> JointLog:
         values={name: np.concatenate([log.quantity(name) for log in logs]) for name in measured},
         force=np.concatenate(forces) if any(log.force is not None for log in logs) else None,
         events=tuple(event for log in logs for event in log.events),
+        others=tuple(replace(each, time=(each.time - time[0]).round(9)) for log in logs for each in log.others),
     )
 
 

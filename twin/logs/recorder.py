@@ -1,7 +1,9 @@
 """Writes everything that a robot sends, and what the twin made of it, to one MCAP file, in order."""
 
+import errno
+import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -11,13 +13,20 @@ import msgspec
 from mcap.writer import Writer
 
 from twindeck.comms.messages import TOPICS, Asset, Description, Picture, Received, Sample
+from twindeck.twin.logs import attached_signals
 from twindeck.twin.logs import ros_messages as ros
+from twindeck.twin.logs.batch import Batch
+from twindeck.twin.logs.joint_log import Signals
+from twindeck.twin.logs.mcap_file import McapFile
 from twindeck.twin.logs.timeline import Timeline
+from twindeck.twin.storage import draft_for, mark_recorded, require_not_recorded
 
 FORMAT = "1"
 STATES, COMMANDS, FORCE = "/joint_states", "/joint_commands", "/tool_force"
 CAMERAS = "/camera/"
 FRAMES, RESULTS = "/twindeck/frames", "/twindeck/results"
+WARNINGS = "twindeck.warnings"
+_LAST_LOG_TIME = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -29,10 +38,20 @@ class Packed:
 
 
 class Recorder:
-    """``labels`` go in the file's metadata. A message's log time is that of the newest sample on the timeline."""
+    """``labels`` go in the file's metadata. A message's log time is that of the newest sample on the timeline.
+
+    A file that it is to ``overwrite`` stays as it is until the first samples are on the disk.
+    """
 
     def __init__(self, path: Path, labels: Mapping[str, str] | None = None, *, overwrite: bool = False) -> None:
-        self._file = path.open("wb" if overwrite else "xb")
+        self.samples = 0
+        self._target = path.resolve() if overwrite else path
+        if overwrite:
+            require_not_recorded(path)
+        self._path = draft_for(self._target) if overwrite and path.exists() else self._target
+        self._file = self._path.open("xb")
+        mark_recorded(self._file)
+        self._identity = os.fstat(self._file.fileno())
         self._writer = Writer(self._file)
         self._writer.start("ros2", library=f"twindeck {version('twindeck')}")
         self._writer.add_metadata("twindeck", {"format": FORMAT, **(labels or {})})
@@ -62,25 +81,59 @@ class Recorder:
             # JSON inside a ROS string, because ROS tools refuse a whole file that has one channel of another kind.
             self._add(TOPICS[type(message)], ros.STRING, ros.encode_string(msgspec.json.encode(message)))
 
+    def attach(self, signals: Signals, start: float = -math.inf, end: float = math.inf) -> None:
+        """That stretch of them. They come before the samples."""
+        for data in attached_signals.packed(signals, start, end):
+            self._writer.add_attachment(0, 0, "signals", attached_signals.MEDIA_TYPE, data)
+
+    def warn(self, warnings: Sequence[str]) -> None:
+        """What whoever opens the file must be told, such as that it was copied from a damaged one."""
+        if warnings:
+            self._writer.add_metadata(WARNINGS, {str(index): text for index, text in enumerate(warnings)})
+
     def flush(self) -> None:
         self._writer.flush()
-        os.fsync(self._file.fileno())
+        self._sync()
 
     def close(self) -> None:
-        with self._file:
+        try:
             self._release(self._log_time or 0)
             self._writer.finish()
-            self._file.flush()
-            os.fsync(self._file.fileno())
+            self._sync()
+        finally:
+            self.abandon()
 
     def abandon(self) -> None:
         """After the disk has refused a write. What was flushed before stays readable."""
         with suppress(OSError):
             self._file.close()
+        if self._path != self._target:
+            self._path.unlink(missing_ok=True)
+
+    def salvage(self) -> int:
+        """Abandons the file, and counts the samples that can be read from it. If there are none, it is removed."""
+        self.abandon()
+        count = 0
+        with suppress(OSError), self._path.open("rb") as file:
+            if os.path.samestat(os.fstat(file.fileno()), self._identity):
+                count = sum(int(each.on({STATES}).sum()) for each in McapFile(file) if isinstance(each, Batch))
+                if not count:
+                    self._path.unlink()
+        return count
+
+    def _sync(self) -> None:
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        if not os.fstat(self._file.fileno()).st_nlink:
+            raise OSError(errno.ENOENT, "The file was deleted or replaced", str(self._target))
+        if self._path != self._target and self.samples:
+            require_not_recorded(self._target)
+            self._path = self._path.replace(self._target)
 
     def _write_sample(self, sample: Sample) -> None:
         placed = round(self._timeline.advance(sample.time) * 1e9) + log_time_at_zero(self._timeline.epoch)
-        self._release(max(self._log_time or 0, placed))
+        self._release(min(max(self._log_time or 0, placed), _LAST_LOG_TIME))
+        self.samples += 1
         # The joint state goes last, so that a reader who meets it has the whole sample.
         if sample.command:
             self._add(COMMANDS, ros.JOINT_STATE, self._codec.encode(sample.time, sample.command, (), ()))

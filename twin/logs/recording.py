@@ -26,10 +26,10 @@ from twindeck.comms.messages import (
 )
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
-from twindeck.twin.logs import joint_states
+from twindeck.twin.logs import attached_signals, joint_states
 from twindeck.twin.logs import ros_messages as ros
 from twindeck.twin.logs.batch import Batch, rows_at
-from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.logs.joint_log import JointLog, Signals
 from twindeck.twin.logs.mcap_file import McapFile
 from twindeck.twin.logs.parts import labels_of, part_number, parts_of
 from twindeck.twin.logs.recorder import (
@@ -40,6 +40,7 @@ from twindeck.twin.logs.recorder import (
     FRAMES,
     RESULTS,
     STATES,
+    WARNINGS,
     Packed,
     log_time_at_zero,
 )
@@ -69,6 +70,7 @@ class Recording:
         missing = max(numbers) - len(numbers)
         self._warnings = {"parts": f"{missing} of the recording's files are not in this folder"} if missing > 0 else {}
         self._zero: int | None = None
+        self._attached: list[bytes] = []
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -154,7 +156,21 @@ class Recording:
                 values = {**states.values, **{name: array for name, array in beside.items() if array is not None}}
                 log = JointLog(states.names, self._placed(times), values, forces.at(times, 3))
                 pictures = tuple(self._pictures(batch, states)) if others else ()
-                yield replace(log, events=tuple(events), others=traces.drain(), pictures=pictures)
+                signals = (*traces.drain(), *self._take_attached()) if others else ()
+                yield replace(log, events=tuple(events), others=signals, pictures=pictures)
+
+    def attached(self) -> Iterator[Signals]:
+        """The other columns of the log that this recording was made from."""
+        next((each for each in self._batches() if isinstance(each, Batch)), None)
+        return self._take_attached()
+
+    def _take_attached(self) -> Iterator[Signals]:
+        attached, self._attached = self._attached, []
+        for data in attached:
+            try:
+                yield attached_signals.unpacked(data)
+            except _DAMAGE:
+                self._warnings["messages"] = "some messages are damaged, and were left out"
 
     def _pictures(self, batch: Batch, states: Track) -> Iterator[Picture]:
         """Each is stamped on the clock of the sample before it."""
@@ -209,11 +225,16 @@ class Recording:
 
     def _batches(self) -> Iterator[Batch | Asset]:
         sizes, first, last = [part.stat().st_size for part in self.parts], None, 0
+        self._attached = []
         for index, part in enumerate(self.parts):
             with part.open("rb") as file:
                 for item in (reader := McapFile(file)):
-                    if isinstance(item, records.Attachment):
+                    if isinstance(item, records.Attachment) and item.media_type == attached_signals.MEDIA_TYPE:
+                        self._attached.append(item.data)
+                    elif isinstance(item, records.Attachment):
                         yield Asset(item.name, item.data)
+                    elif isinstance(item, records.Metadata) and item.name == WARNINGS:
+                        self._warnings |= {text: text for text in item.metadata.values()}
                     elif isinstance(item, Batch) and self._find_zero(item):
                         if len(sampled := item.times[item.on({STATES})]):
                             first, last = sampled[0] if first is None else first, sampled[-1]

@@ -7,8 +7,19 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from twindeck.comms.messages import Decision, Description, EpisodeEnded, Percept, Picture, Sample, Status
-from twindeck.twin.errors import InputError
+from twindeck.comms.messages import (
+    Asset,
+    Decision,
+    Description,
+    EpisodeEnded,
+    Message,
+    Note,
+    Percept,
+    Picture,
+    Sample,
+    Status,
+)
+from twindeck.twin.errors import described
 from twindeck.twin.history import reel
 from twindeck.twin.history.reel import Entry, Opening
 from twindeck.twin.history.updates import Frames
@@ -18,12 +29,15 @@ from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.monitor import shelf
 from twindeck.twin.monitor.shelf import Shelf
 from twindeck.twin.policy.registry import Tally
-from twindeck.twin.settings import Settings
+from twindeck.twin.settings import settings_problem
 
 FLUSH_SECONDS = 0.4
 RETRY_SECONDS = 2.0
 _QUEUED_BATCHES = 300
+_MOST_OWED = 10_000
+_SETTINGS_SECONDS = 2.0
 _LABELS = {"results": ""}
+_NUMBERS = Sample | Picture | Frames | Percept | Decision | Status
 
 
 class Archive:
@@ -33,78 +47,134 @@ class Archive:
     """
 
     def __init__(self, robot: str, output: Path | None = None, *, overwrite: bool = False) -> None:
-        self.path, self.dropped = output, 0
-        self._recording_problem = self._incident_problem = ""
+        self.path = output
+        self.samples = 0
+        """How many have reached the disk."""
+        self.cause_of_loss = self.warning = ""
+        self._recording_problem = self._incident_problem = self._death = ""
+        self._given = self._dropped = self._stored = self._refused = self._unflushed = self._samples_before = 0
         self._output, self._overwrite, self._shelf = output, overwrite, Shelf(robot)
         self._opening, self._capture, self._tally = Opening(), Capture(Catalogue()), Tally()
         self._recorder: Recorder | None = None
-        self._began = self._flushed = self._failed = -math.inf
+        self._began = self._flushed = self._failed = self._settings_read = -math.inf
         self._largest = float(shelf.PART_BYTES)
-        self._queue: queue.Queue[list[Entry] | None] = queue.Queue(_QUEUED_BATCHES)
+        self._queue: queue.SimpleQueue[list[Entry] | None] = queue.SimpleQueue()
         self._owed: list[Entry] = []
+        self._unflushed_notes: list[Entry] = []
         self._thread = threading.Thread(target=self._work, name="archive", daemon=True)
         self._thread.start()
 
     def write(self, entries: list[Entry]) -> None:
         """If the disk has stalled for half a minute, the numbers are dropped, and whatever explains them waits."""
-        try:
-            self._queue.put_nowait(self._owed + entries)
-            self._owed = []
-        except queue.Full:
-            kept = [
-                each
-                for each in entries
-                if not isinstance(each, Sample | Picture | Frames | Percept | Decision | Status)
-            ]
-            self._owed, self.dropped = (self._owed + kept)[:10_000], self.dropped + len(entries) - len(kept)
+        self._given += _streamed(entries)
+        entries, self._owed = self._owed + entries, []
+        if self._queue.qsize() < _QUEUED_BATCHES:
+            self._queue.put(entries)
+            return
+        self._owed = [each for each in entries if not isinstance(each, _NUMBERS)][:_MOST_OWED]
+        self._dropped += _streamed(entries) - _streamed(self._owed)
+        self.cause_of_loss = self.cause_of_loss or "the disk is too slow"
 
     def close(self) -> None:
+        """Waits until everything that was given has been written."""
+        self._queue.put(self._owed)
         self._queue.put(None)
         self._thread.join()
 
     @property
     def problem(self) -> str:
-        return self._recording_problem or self._incident_problem
+        return self._death or self._recording_problem or self._incident_problem
+
+    @property
+    def ended(self) -> bool:
+        """Whether nothing more will be recorded."""
+        return bool(self._death or (self._output and self._recording_problem))
+
+    @property
+    def lost(self) -> int:
+        """The robot's messages that were given, and will never reach the disk."""
+        return self._given - self._stored if self._death else self._dropped + self._refused
+
+    @property
+    def incidents_cut(self) -> int:
+        return self._capture.cut
 
     def _work(self) -> None:
-        while True:
-            try:
-                entries = self._queue.get(timeout=0.1)
-            except queue.Empty:
-                entries = []
-            if entries is None:
-                break
-            now = time.monotonic()
-            if due := now - self._flushed > FLUSH_SECONDS:
-                self._flushed = now
-            if (
-                not self._recording_problem
-                or self._recorder
-                or (self._output is None and now - self._failed > RETRY_SECONDS)
-            ):
-                self._record(entries, flush=due)
-            self._opening.follow(entries)
-            self._keep_incidents(entries, flush=due)
-            with suppress(OSError):  # the recording has them too, and a full disk is reported from there
-                self._tally.follow(each for each in entries if isinstance(each, Description | EpisodeEnded))
-        self._finish()
+        try:
+            while (entries := self._next_batch()) is not None:
+                self._take(entries)
+            self._finish()
+        except BaseException as error:
+            self._fail(error)
+            self._death = self._recording_problem
+            self._capture.abandon()
+        finally:
+            self._shelf.release()
+
+    def _next_batch(self) -> list[Entry] | None:
+        try:
+            return self._queue.get(timeout=0.1)
+        except queue.Empty:
+            return []
+
+    def _take(self, entries: list[Entry]) -> None:
+        now = time.monotonic()
+        if due := now - self._flushed > FLUSH_SECONDS:
+            self._flushed = now
+        if self._output is None and now - self._settings_read > _SETTINGS_SECONDS:
+            self._settings_read, self.warning = now, settings_problem()
+        self._unflushed_notes += [each for each in entries if isinstance(each, Note)]
+        if (
+            not self._recording_problem
+            or self._recorder
+            or (self._output is None and now - self._failed > RETRY_SECONDS)
+        ):
+            self._record(entries, flush=due)
+        else:
+            self._refused += _streamed(entries)
+        self._opening.follow(entries)
+        self._keep_incidents(entries, flush=due)
+        with suppress(OSError):  # the recording has them too, and a full disk is reported from there
+            self._tally.follow(each for each in entries if isinstance(each, Description | EpisodeEnded))
 
     def _record(self, entries: list[Entry], *, flush: bool) -> None:
+        unwritten = _streamed(entries)
         try:
             if entries:
                 recorder, old = self._recorder, time.monotonic() - self._began > shelf.PART_SECONDS
                 if recorder is None or (self._output is None and (old or recorder.size > self._largest)):
-                    recorder = self._next_file()
+                    recorder = self._next_file(entries)
+                self._unflushed += unwritten
+                unwritten = 0
                 reel.write(recorder, entries)
             if flush and self._recorder is not None:
                 self._recorder.flush()
-                self._recording_problem = ""
-        except (OSError, InputError) as error:
-            self._recording_problem, self._failed = self._named(error), time.monotonic()
-            if self._recorder is not None:
-                self._recorder.abandon()
-                self._shelf.discard_if_empty()
-            self._recorder = None
+                self._count_stored(self._recorder)
+        except Exception as error:  # whatever it was, the next part may do better
+            self._refused += unwritten
+            self._fail(error)
+
+    def _count_stored(self, recorder: Recorder) -> None:
+        self.samples = self._samples_before + recorder.samples
+        self._stored += self._unflushed
+        self._unflushed, self._unflushed_notes = 0, []
+        self._recording_problem = ""
+
+    def _fail(self, error: BaseException) -> None:
+        """Some of what was not yet flushed may be in the file after all, and some of what was may be gone."""
+        self._failed = time.monotonic()
+        recorder, self._recorder = self._recorder, None
+        rescued = 0
+        if recorder is not None:
+            if not (whole := recorder.salvage()):
+                self._shelf.take_back()
+            rescued = self._samples_before + whole - self.samples
+        self.samples += rescued
+        self._stored += rescued
+        self._refused += self._unflushed - rescued
+        self._unflushed = 0
+        self.cause_of_loss = self.cause_of_loss or self._named(error)
+        self._recording_problem = self._named(error)
 
     def _keep_incidents(self, entries: list[Entry], *, flush: bool) -> None:
         if entries:
@@ -115,30 +185,55 @@ class Archive:
                 self._incident_problem = ""
             if flush:
                 self._capture.flush()
-        except OSError as error:
-            self._incident_problem = self._named(error)
-            self._capture.abandon()
+        except Exception as error:
+            self._fail_incidents(error)
 
-    def _next_file(self) -> Recorder:
+    def _fail_incidents(self, error: Exception) -> None:
+        self._incident_problem = f"an incident cannot be kept: {described(error)}"
+        self._capture.abandon()
+        if self._capture.cut:
+            self.cause_of_loss = self.cause_of_loss or self._incident_problem
+
+    def _next_file(self, coming: list[Entry]) -> Recorder:
+        """It begins with the notes that were made while there was none."""
+        notes = [each for each in self._unflushed_notes if each not in coming] if self._recorder is None else []
         if self._recorder is not None:
-            self._recorder.close()
-        self._recorder = None
+            self._close_file(self._recorder)
+            self._unflushed_notes = [each for each in coming if isinstance(each, Note)]
+        self._samples_before = self.samples
         if self._output is None:
             self.path, self._recorder = self._shelf.next_part(_LABELS)
-            self._largest = min(shelf.PART_BYTES, Settings.read().budget * 1e9 / 4)
+            self._largest = min(shelf.PART_BYTES, shelf.budget_bytes() / 4)
         else:
             self._recorder = Recorder(self._output, _LABELS, overwrite=self._overwrite)
         self._began = time.monotonic()
-        reel.write(self._recorder, self._opening.entries())
+        reel.write(self._recorder, [*self._opening.entries(), *notes])
         return self._recorder
 
-    def _named(self, error: OSError | InputError) -> str:
-        return f"{error.strerror}: {error.filename or self.path}" if isinstance(error, OSError) else str(error)
+    def _close_file(self, recorder: Recorder) -> None:
+        recorder.close()
+        self._count_stored(recorder)
+        self._recorder = None
+
+    def _named(self, error: BaseException) -> str:
+        if isinstance(error, OSError) and error.strerror and not error.filename and self.path:
+            return f"{error.strerror}: {self.path}"
+        return described(error)
 
     def _finish(self) -> None:
-        for close in (self._capture.close, *([self._recorder.close] if self._recorder else ())):
-            try:
-                close()
-            except OSError as error:
-                self._recording_problem = self._named(error)
-        self._shelf.release()
+        try:
+            self._capture.write([])
+            self._capture.close()
+            self._incident_problem = ""
+        except Exception as error:
+            self._fail_incidents(error)
+        try:
+            if self._recorder is not None:
+                self._close_file(self._recorder)
+        except Exception as error:
+            self._fail(error)
+
+
+def _streamed(entries: list[Entry]) -> int:
+    """The robot's messages. The others are written again in the next part, or can be worked out again."""
+    return sum(isinstance(each, Message) and not isinstance(each, Description | Asset | Note) for each in entries)

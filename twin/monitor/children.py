@@ -52,11 +52,14 @@ def end_with_parent() -> None:
     """As by Ctrl-C, so that drafts and temporary files are cleared away."""
 
     def watch_parent() -> None:
-        while os.read(sys.stdin.fileno(), 1):
-            pass
-        _thread.interrupt_main()
+        try:
+            while os.read(sys.stdin.fileno(), 1):
+                pass
+        finally:
+            _thread.interrupt_main()
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if not callable(signal.getsignal(signal.SIGINT)):  # as in a process that a shell started in the background
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=watch_parent, name="parent", daemon=True).start()
 
 
@@ -67,10 +70,12 @@ def closing_event(*, tied: bool = False, hear: Callable[[bytes], object] = len) 
         signal.signal(number, lambda *_: closing.set())
 
     def watch_parent() -> None:
-        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pipe:
-            for line in pipe:
-                hear(line)
-        closing.set()
+        try:
+            with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pipe:
+                for line in pipe:
+                    hear(line)
+        finally:
+            closing.set()
 
     if tied:
         threading.Thread(target=watch_parent, name="parent", daemon=True).start()

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -19,6 +20,7 @@ from twindeck.twin.alarms.board import Board
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.store import Store
+from twindeck.twin.history.updates import check_note
 from twindeck.twin.monitor import children
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.comparison import Comparison
@@ -33,6 +35,8 @@ from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.storage import key_ring
 
 STALE_SECONDS = 0.5
+_OWN_ALARMS = -1_000_000
+"""The console numbers its own alarms down from here, apart from the monitor's."""
 
 
 class Desk:
@@ -50,6 +54,8 @@ class Desk:
         self.announcement = -math.inf, Notice()
         self.mishap = -math.inf, ""
         """When the window last met an unexpected error, and what it says of it."""
+        self._failures: deque[str] = deque()
+        self._deaths = self._own_alarms = 0
         self._owned = ExitStack()
         self._kinematics: Kinematics | None = None
         self._store, self._events = self.watch.store, 0
@@ -155,6 +161,11 @@ class Desk:
             self.board = self.board if self.live else Board()
             self.board.restart(self._store.end)
             self._store, self._events = store, 0
+        if self.watch.deaths > self._deaths:
+            self.report_failure("the monitor stopped, and the recording has a gap")
+        self._deaths = self.watch.deaths
+        while self._failures:
+            self._raise_own_alarm(self._failures.popleft())
         if store.events != self._events:
             self._events = store.events
             self.board.follow(store.alarms.values())
@@ -172,6 +183,20 @@ class Desk:
             self._release = status.release
         if self.other is not None:
             self.other.update(store)
+
+    def report_failure(self, what: str) -> None:
+        """Of a part of the console itself, from any thread. It becomes an alarm."""
+        self._failures.append(what)
+
+    def _raise_own_alarm(self, what: str) -> None:
+        """It is over at once, and stays on the board until it is acknowledged."""
+        self._own_alarms += 1
+        moment = self.store.end if self.live else self.playback.time
+        words = f"Console fault: {what}", "Stop still works. If it happens again, open the console anew."
+        number = _OWN_ALARMS - self._own_alarms
+        alarm = Alarm(number, moment, moment, "console", "medium", "timing", "lag", *words, cleared=moment)
+        self.board.follow([alarm])
+        self.announce(f"▲ {self.alarm_text(alarm)}", "alarm")
 
     def communicate(self) -> None:
         """Many times a second, from the thread that reads the controls: if that freezes, the arm stops."""
@@ -220,13 +245,16 @@ class Desk:
 
     def note(self, text: str, moment: float | None = None, *, keep: bool = False) -> None:
         """At the cursor by default. Live, it goes in the recording, and ``keep`` saves the moment as an incident."""
-        note = Note(self.playback.time if moment is None else moment, text[:1000], keep)
+        check_note(text)
+        note = Note(self.playback.time if moment is None else moment, text, keep)
         if not self.live:
             add_note(self.store.extras.identity, note)
             self.store.apply(note)
         elif not self.watch.tell(note):
             raise InputError("the monitor is starting again, so the note was not saved")
-        if text:
+        if text and self.store.health.recording_problem:
+            self.announce("The note waits for the disk.", "warning")
+        elif text:
             self.announce("Note saved.")
 
     def announce(self, text: str, level: Literal["info", "warning", "alarm"] = "info") -> None:

@@ -4,6 +4,7 @@ import queue
 import struct
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO
 
 import msgspec
@@ -58,3 +59,6 @@ class LiveFeed:
                 write_update(self._pipe, update)
         except OSError:
             return  # the window has gone, which the monitor learns from its standard input
+        finally:
+            with suppress(OSError):  # if this thread has failed, the window then starts another monitor
+                self._pipe.close()

@@ -12,6 +12,7 @@ from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.history.reel import Entry
 from twindeck.twin.history.updates import Attention, Frames, Health, Result, StatusAt, Update
+from twindeck.twin.logs.stamps import StampMender
 from twindeck.twin.monitor.archive import Archive
 from twindeck.twin.monitor.pipeline import Pipeline
 from twindeck.twin.monitor.sampler import Sampler
@@ -22,6 +23,7 @@ _LINK_ALARM_SECONDS = 2.0
 _JITTER_SECONDS, _UNSEEN_SECONDS = 0.0005, 0.2
 _HEALTH_SECONDS = 0.2
 _PASS_ON_SECONDS = 0.09
+_BACKLOG_MESSAGES, _CATCH_UP_SECONDS = 200, 3.0
 
 
 class LiveMonitor:
@@ -32,11 +34,12 @@ class LiveMonitor:
         self.in_view = self.plotted = True
         self._source, self._output, self._overwrite = source, output, overwrite
         self._pipeline, self._sampler = Pipeline(), Sampler()
-        self._archive: Archive | None = None
+        self.stamps = StampMender()
+        self.archive: Archive | None = None
         self._unrecorded: list[Entry] = []
         self._status: StatusAt | None = None
         self._disk_alarm: Alarm | None = None
-        self._now, self._dropped = 0.0, 0
+        self._now, self._lost = 0.0, 0
         self._heard = self._polled = self._reported = self._passed_on = 0.0
 
     def step(self) -> list[Update]:
@@ -47,6 +50,16 @@ class LiveMonitor:
         self._polled = time.monotonic()
         return self.take([*messages, *(self.notes.get() for _ in range(self.notes.qsize()))], self._polled)
 
+    def catch_up(self) -> list[Update]:
+        """Before closing: takes whatever has arrived and still waits in the socket."""
+        messages: list[Received] = []
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        while time.monotonic() < deadline:
+            messages += (batch := self._source.receive(0.02))
+            if len(batch) < _BACKLOG_MESSAGES:
+                break
+        return self.take([*messages, *(self.notes.get() for _ in range(self.notes.qsize()))], time.monotonic())
+
     def hear(self, message: Note | Attention) -> None:
         """From the window, on another thread."""
         if isinstance(message, Note):
@@ -56,11 +69,7 @@ class LiveMonitor:
 
     def take(self, messages: list[Received], now: float) -> list[Update]:
         samples, reporting = self._pipeline.samples, now - self._reported > _HEALTH_SECONDS
-        self._unrecorded += messages  # first, since whatever the twin cannot take is the best evidence of why
-        for message in messages:
-            self._pipeline.feed(message)
-            if self.plotted:
-                self._sampler.add(message)
+        self._feed(self.stamps.mend(messages, now))
         self._heard = now if self._pipeline.samples > samples else self._heard
         if reporting:
             self._reported = now
@@ -76,22 +85,36 @@ class LiveMonitor:
 
     @property
     def health(self) -> Health:
-        stream, archive = self._source.stream, self._archive
+        stream, archive = self._source.stream, self.archive
         silence = stream.problem if time.monotonic() - self._heard > STALE_SECONDS else ""
-        path, problem = (str(archive.path or ""), archive.problem) if archive else ("", "")
-        return Health(
-            silence, self._pipeline.samples, stream.lost, stream.malformed, recording=path, recording_problem=problem
+        health = Health(silence, self._pipeline.samples, stream.lost, stream.malformed)
+        if archive is None:
+            return health
+        return replace(
+            health,
+            lost=stream.lost + archive.lost,
+            recording=str(archive.path or ""),
+            recording_problem=archive.problem,
+            warnings=(archive.warning,) if archive.warning else (),
         )
 
     def close(self) -> None:
         self._source.close()
         try:
+            self._feed(self.stamps.flush())
             self._pipeline.finish()
             self._unrecorded += self._news(self._pipeline.drain())
         finally:
             self._record()
-            if self._archive is not None:
-                self._archive.close()
+            if self.archive is not None:
+                self.archive.close()
+
+    def _feed(self, messages: list[Received]) -> None:
+        self._unrecorded += messages  # first, since whatever the twin cannot take is the best evidence of why
+        for message in messages:
+            self._pipeline.feed(message)
+            if self.plotted:
+                self._sampler.add(message)
 
     def _news(self, updates: list[Update]) -> Iterator[Entry]:
         for update in updates:
@@ -104,22 +127,24 @@ class LiveMonitor:
 
     def _record(self) -> None:
         descriptions = (each for each in self._unrecorded if isinstance(each, Description))
-        if self._archive is None and (description := next(descriptions, None)):
-            self._archive = Archive(description.name, self._output, overwrite=self._overwrite)
-        if self._archive is not None and self._unrecorded:
-            self._archive.write(self._unrecorded)
+        if self.archive is None and (description := next(descriptions, None)):
+            self.archive = Archive(description.name, self._output, overwrite=self._overwrite)
+        if self.archive is not None and self._unrecorded:
+            self.archive.write(self._unrecorded)
             self._unrecorded = []
 
     def _watch_disk(self) -> Iterator[Alarm]:
         """Numbered below zero, apart from the twin's alarms."""
-        archive, alarm = self._archive, self._disk_alarm
+        archive, alarm = self.archive, self._disk_alarm
         if archive is None:
             return
-        problem = archive.problem or "the disk is too slow" * (archive.dropped > self._dropped)
-        self._dropped = archive.dropped
+        lost = archive.lost
+        problem = archive.problem or (archive.cause_of_loss if lost > self._lost else "")
+        self._lost = lost
         active = alarm is not None and alarm.cleared is None
         if problem and not active:
-            words = f"Not recording ({problem})", "Free some disk space. Control is not affected."
+            remedy = "Start the recording again" if archive.ended else "Check the disk, and its free space"
+            words = f"Not recording ({problem})", f"{remedy}. Control is not affected."
             number = alarm.number - 1 if alarm else -1
             self._disk_alarm = Alarm(number, self._now, self._now, "storage", "medium", "timing", "lag", *words)
             yield self._disk_alarm

@@ -3,7 +3,11 @@
 import threading
 from collections.abc import Sequence
 
+from twindeck.twin.errors import described
 from twindeck.twin.monitor import children
+
+_TIDYING_SECONDS = 3.0
+_WARNING = "Warning: "
 
 
 class Job:
@@ -11,28 +15,41 @@ class Job:
 
     def __init__(self, arguments: Sequence[str]) -> None:
         self.percent, self.problem, self.answer, self.cancelled = 0, "", "", False
+        self.warnings: list[str] = []
         self._child = children.start(arguments, piped=True, errors=True)
         self._reader = threading.Thread(target=self._read, name="job", daemon=True)
         self._reader.start()
 
     @property
     def running(self) -> bool:
-        return self._reader.is_alive()
+        return self._reader.is_alive() and not self.cancelled
 
     def cancel(self) -> None:
-        self.cancelled = self.running
-        children.end(self._child, 0.08)
-        self._reader.join()
+        """The command is given time to remove its drafts, and the window does not wait for that."""
+        self.cancelled = self.cancelled or self.running
+        threading.Thread(target=children.end, args=(self._child, _TIDYING_SECONDS), name="cancel").start()
 
     def _read(self) -> None:
+        try:
+            last = self._follow()
+        except Exception as error:
+            self.problem = described(error)
+            raise
+        finally:
+            children.end(self._child)
+        if self._child.returncode and not self.cancelled:
+            problem = last.removeprefix("twindeck: ") if 0 < self._child.returncode < 128 else ""
+            self.problem = problem or "it was ended"
+
+    def _follow(self) -> str:
         assert self._child.stdout is not None
         last = ""
         with self._child.stdout as pipe:
             for last in (each.decode(errors="replace").strip() for each in pipe):
                 if last.removesuffix("%").isdecimal():
                     self.percent = int(last[:-1])
+                elif last.startswith(_WARNING):
+                    self.warnings.append(last.removeprefix(_WARNING))
                 elif not last.startswith("twindeck: "):
                     self.answer = last
-        children.end(self._child)
-        if self._child.returncode and not self.cancelled:
-            self.problem = last.removeprefix("twindeck: ") if self._child.returncode > 0 else "it was ended"
+        return last

@@ -9,7 +9,6 @@ import numpy as np
 from twindeck.comms.messages import Asset, Description
 from twindeck.twin.history.updates import Extras, Frames, Health, Incident, Layout, PictureAt, Update
 from twindeck.twin.monitor.matching import offers
-from twindeck.twin.monitor.notes import notes_on
 from twindeck.twin.monitor.pipeline import Pipeline
 from twindeck.twin.monitor.sampler import series_of
 from twindeck.twin.monitor.sources import LogSource
@@ -35,7 +34,7 @@ def work_through(source: LogSource) -> Iterator[Update]:
 
 def results_of(source: LogSource) -> Iterator[Update]:
     """Those that were shown live if the recording has them, which is quicker, and otherwise the twin's from now."""
-    yield from notes_on(source.identity)
+    yield from source.notes()
     if source.recalls:
         yield from _recalled(source)
         return

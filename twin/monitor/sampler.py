@@ -46,10 +46,8 @@ class Sampler:
 
 
 def series_of(log: JointLog) -> Iterator[Series]:
-    signals = log.columns()
+    signals = log.columns() | log.force_columns()
     del signals["time"]
-    if log.force is not None and not np.isnan(log.force).all():
-        signals |= {f"sensor.force_{axis}": values for axis, values in zip("xyz", log.force.T, strict=True)}
     if signals:
         yield Series.of(Signals(log.time, signals), joints=True)
     yield from (Series.of(each) for each in log.others if each.values and len(each.time))

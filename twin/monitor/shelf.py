@@ -3,6 +3,7 @@
 Only files in the ledger are ever removed. A recorder enters its own, and holds a lock on each while it writes it.
 """
 
+import math
 import secrets
 import time
 from collections.abc import Mapping
@@ -11,8 +12,6 @@ from pathlib import Path
 
 import filelock
 
-from twindeck.twin.logs.batch import Batch
-from twindeck.twin.logs.mcap_file import McapFile
 from twindeck.twin.logs.parts import labels_of
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.settings import Settings
@@ -28,7 +27,6 @@ class Shelf:
     def __init__(self, robot: str) -> None:
         self._id, self._count = secrets.token_hex(8), 0
         self._stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{file_name(robot)}_{self._id[:4]}"
-        self._path: Path | None = None
         self._lock: filelock.BaseFileLock | None = None
 
     def next_part(self, labels: Mapping[str, str]) -> tuple[Path, Recorder]:
@@ -40,15 +38,12 @@ class Shelf:
         self._lock.acquire()
         (ledger / path.name).write_text(self._id)
         recorder = Recorder(path, {**labels, "recording": self._id, "part": str(self._count + 1)})
-        self._count, self._path = self._count + 1, path
+        self._count += 1
         return path, recorder
 
-    def discard_if_empty(self) -> None:
-        """Or a full disk would gain one more useless part at each attempt."""
-        with suppress(OSError):
-            if self._path is not None and not _has_samples(self._path):
-                self._path.unlink()
-                self._count, self._path = self._count - 1, None
+    def take_back(self) -> None:
+        """The newest part has come to nothing, so the next one gets its number."""
+        self._count -= 1
 
     def release(self) -> None:
         if self._lock is not None:
@@ -56,11 +51,6 @@ class Shelf:
             with suppress(OSError):
                 Path(self._lock.lock_file).unlink()
         self._lock = None
-
-
-def _has_samples(path: Path) -> bool:
-    with path.open("rb") as file:
-        return any(isinstance(each, Batch) for each in McapFile(file))
 
 
 def recorded() -> list[Path]:
@@ -74,9 +64,15 @@ def recorded() -> list[Path]:
     return [path for _, path in sorted(found)]
 
 
+def budget_bytes() -> float:
+    """Unlimited while the user's own is not known."""
+    budget = Settings.read().budget
+    return math.inf if budget is None else budget * 1e9
+
+
 def keep_to_budget() -> None:
     """Leaves room for one more part, where the budget is large enough for that."""
-    budget, sizes = Settings.read().budget * 1e9, {}
+    budget, sizes = budget_bytes(), {}
     for path in recorded():
         with suppress(FileNotFoundError):  # another console is tidying too
             sizes[path] = path.stat().st_size

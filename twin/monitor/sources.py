@@ -16,11 +16,12 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.history import reel
 from twindeck.twin.history.reel import Entry, Opening
 from twindeck.twin.history.updates import Incident, Result
-from twindeck.twin.logs.joint_log import Clip, JointLog, Log, concatenated
+from twindeck.twin.logs.joint_log import Clip, JointLog, Log, Signals, concatenated
 from twindeck.twin.logs.parts import labels_of, parts_of
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.monitor.matching import described, names_for, offers
+from twindeck.twin.monitor.notes import notes_on
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.spec.loading import from_json
@@ -62,6 +63,7 @@ class LogSource:
         if not path.exists():
             raise InputError(f"{path} does not exist")
         self.path, self.progress = path, 0.0
+        self._notes_problem = ""
         self._given, self._calibration = _load(choices)
         self._log = _open(path, self._given.built_in if self._given else "", choices.map)
         self._recording = self._log if isinstance(self._log, Recording) else None
@@ -70,7 +72,22 @@ class LogSource:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self._log.warnings
+        return (*self._log.warnings, *filter(None, [self._notes_problem]))
+
+    def notes(self) -> list[Note]:
+        """Those that were made while replaying it on this computer."""
+        notes, self._notes_problem = notes_on(self.identity)
+        return notes
+
+    def other_signals(self, end: float) -> Iterator[Signals]:
+        """Those that are not among its messages, at least up to that time."""
+        if self._recording is not None:
+            yield from self._recording.attached()
+            return
+        for piece in self._log.pieces(others=True):
+            if piece.time[0] > end:
+                return
+            yield from piece.others
 
     @property
     def is_recording(self) -> bool:
@@ -136,8 +153,9 @@ class LogSource:
             raise InputError(f"{self.path} does not say which robot it is from: {advice}")
         return Model.described(description, assets)
 
-    def table(self) -> JointLog:
-        return replace(concatenated(self.pieces()), warnings=self.warnings)
+    def table(self, *, others: bool = False) -> JointLog:
+        pieces = (replace(each, pictures=()) for each in self.pieces(others=others))
+        return replace(concatenated(pieces), warnings=self.warnings)
 
     def table_for(self, model: Model) -> JointLog:
         """Exactly the model's joints, in its order."""

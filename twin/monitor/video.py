@@ -35,6 +35,12 @@ class Projector:
         self._thread.join()
 
     def _work(self) -> None:
+        try:
+            self._decode()
+        finally:  # or the last picture would stay, whatever the time
+            self.pictures = dict.fromkeys((clip.camera for clip in self._clips), "the video cannot be read")
+
+    def _decode(self) -> None:
         reels: dict[str, _Reel] = {}
         while (time := self._wanted.get()) is not None:
             if not self._wanted.empty():

@@ -32,6 +32,8 @@ class Watch:
         self.frames_at = -math.inf
         """When frames last came, on the monotonic clock."""
         self.frames_waiting = False
+        self.deaths = 0
+        """How often a live monitor has ended unasked."""
         self._closing = threading.Event()
         self._start()
 
@@ -98,12 +100,14 @@ class Watch:
         self._inbox = queue.Queue()
 
     def _read(self, pipe: IO[bytes]) -> None:
-        with pipe:
-            for update in read_updates(pipe):
-                if not self._closing.is_set():
-                    self._inbox.put(update)
-                    self.frames_waiting |= isinstance(update, Frames)
-        self._inbox.put(None)
+        try:
+            with pipe:
+                for update in read_updates(pipe):
+                    if not self._closing.is_set():
+                        self._inbox.put(update)
+                        self.frames_waiting |= isinstance(update, Frames)
+        finally:
+            self._inbox.put(None)
 
     def _take(self, update: Update | None) -> None:
         if update is not None:
@@ -114,5 +118,6 @@ class Watch:
             return
         elif self.live:
             self._died = time.monotonic()
+            self.deaths += 1
         elif self.store.health.progress < 1:
             self.store.apply(Failure("the monitor stopped before the end of the log"))

@@ -1,7 +1,8 @@
 """Recorded episodes as a LeRobot dataset, version 3."""
 
+import io
 import json
-import tempfile
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,12 +12,14 @@ import pyarrow.parquet
 
 from twindeck.comms.messages import Description, EpisodeEnded
 from twindeck.twin.errors import InputError
+from twindeck.twin.importers.table import parquet_bytes
 from twindeck.twin.logs.recording import Recording
+from twindeck.twin.storage import blaming, draft_for, replacing
 from twindeck.twin.training.recorded import Step, episodes_in
 
 FPS = 50
 _TASK = "Put the part in the goal"
-_FILE = Path("chunk-000") / "file-000.parquet"
+_FILE = "chunk-000/file-000.parquet"
 _PANDAS_INDEX = {
     "index_columns": ["task"],
     "column_indexes": [],
@@ -38,16 +41,27 @@ def write_dataset(logs: Sequence[Path], folder: Path) -> int:
         raise InputError("the recordings have no whole episode")
     frames = pl.concat(episodes).with_columns(index=pl.int_range(pl.len()), task_index=pl.lit(0, pl.Int64))
     statistics = {name: _statistics(frames[name]) for name in frames.columns}
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder.absolute().parent) as scratch:
-        draft = Path(scratch) / "dataset"
-        frames.write_parquet(draft / "data" / _FILE, mkdir=True)
-        _listing(episodes).write_parquet(draft / "meta" / "episodes" / _FILE, mkdir=True)
-        # LeRobot takes a task's text from the pandas index, which polars cannot write.
-        tasks = pyarrow.table({"task_index": [0], "task": [_TASK]}, metadata={"pandas": json.dumps(_PANDAS_INDEX)})
-        pyarrow.parquet.write_table(tasks, draft / "meta" / "tasks.parquet")
-        for name, content in (("info", _info(robot, frames, len(episodes))), ("stats", statistics)):
-            (draft / "meta" / f"{name}.json").write_text(json.dumps(content, indent=2), encoding="utf-8")
-        draft.rename(folder)
+    # LeRobot takes a task's text from the pandas index, which polars cannot write.
+    tasks = pyarrow.table({"task_index": [0], "task": [_TASK]}, metadata={"pandas": json.dumps(_PANDAS_INDEX)})
+    pyarrow.parquet.write_table(tasks, packed_tasks := io.BytesIO())
+    files = {
+        f"data/{_FILE}": parquet_bytes(frames),
+        f"meta/episodes/{_FILE}": parquet_bytes(_listing(episodes)),
+        "meta/tasks.parquet": packed_tasks.getvalue(),
+        "meta/info.json": json.dumps(_info(robot, frames, len(episodes)), indent=2).encode(),
+        "meta/stats.json": json.dumps(statistics, indent=2).encode(),
+    }
+    draft = draft_for(folder)
+    try:
+        with blaming(folder, draft):
+            draft.mkdir()
+            for name, data in files.items():
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                with replacing(draft / name) as file:
+                    file.write_bytes(data)
+            draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
     return len(episodes)
 
 

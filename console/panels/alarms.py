@@ -122,5 +122,7 @@ class AlarmsPanel(QWidget):
 
 
 def _order(alarm: Alarm) -> str:
+    if alarm.cause in ("storage", "console"):  # these are not the twin's, and have no layers
+        return ""
     (first, began), *rest = alarm.layers()
     return ", ".join([f"The {first} layer moved first", *(f"{layer} {at - began:.1f} s later" for layer, at in rest)])

@@ -609,6 +609,27 @@ control</source><translation>请求
 <message><source>The incident waits for the disk</source><translation>事件正在等待磁盘</translation></message>
 <message><source>Incident saved, with the next ten seconds</source><translation>事件已保存，并包含随后十秒</translation></message>
 <message><source>Note saved</source><translation>备注已保存</translation></message>
+<message><source>Too long</source><translation>过长</translation></message>
+<message><source>%1 characters of at most %2</source><translation>%1 个字符，最多 %2 个</translation></message>
+<message><source>The note waits for the disk</source><translation>备注正在等待磁盘</translation></message>
+<message><source>Console fault</source><translation>控制台故障</translation></message>
+<message><source>the monitor stopped</source><translation>监控进程已停止</translation></message>
+<message><source>and the recording has a gap at %1</source><translation>记录在 %1 处有缺口</translation></message>
+<message><source>If it happens again, open the console anew</source><translation>如再次发生，请重新打开控制台</translation></message>
+<message><source>Check the disk, and its free space</source><translation>请检查磁盘及其可用空间</translation></message>
+<message><source>Start the recording again</source><translation>请重新开始记录</translation></message>
+<message><source>The summary of incident %1 is damaged</source><translation>事件 %1 的摘要已损坏</translation></message>
+<message><source>The summary of incident %1 is missing</source><translation>事件 %1 的摘要缺失</translation></message>
+<message><source>The review of incident %1 is damaged</source><translation>事件 %1 的复核已损坏</translation></message>
+<message><source>The recording of incident %1 is cut short or damaged</source><translation>事件 %1 的记录不完整或已损坏</translation></message>
+<message><source>review it again</source><translation>请重新复核</translation></message>
+<message><source>and was rebuilt from its recording</source><translation>已从其记录重建</translation></message>
+<message><source>and cannot be rebuilt</source><translation>且无法重建</translation></message>
+<message><source>save it again from a good copy</source><translation>请从完好的副本重新保存</translation></message>
+<message><source>settings.json is damaged (%1)</source><translation>settings.json 已损坏（%1）</translation></message>
+<message><source>settings.json was damaged</source><translation>settings.json 曾损坏</translation></message>
+<message><source>so no recording is deleted until the disk budget is set again</source><translation>重新设置磁盘配额之前不会删除任何记录</translation></message>
+<message><source>so some settings are at their defaults</source><translation>部分设置已恢复默认值</translation></message>
 <message><source>Episode</source><translation>回合</translation></message>
 <message><source>Began</source><translation>开始</translation></message>
 <message><source>Took</source><translation>用时</translation></message>

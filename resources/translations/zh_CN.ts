@@ -344,7 +344,6 @@ control</source><translation>请求
 <message><source>The cause is unknown</source><translation>原因不明</translation></message>
 <message><source>Watch the robot, and stop it if it looks wrong</source><translation>请留意机器人，如有异常立即停止</translation></message>
 <message><source>%1 is %2, past its limit of %3</source><translation>%1为 %2，超出限值 %3</translation></message>
-<message><source>Free some disk space</source><translation>请释放磁盘空间</translation></message>
 <message><source>Control is not affected</source><translation>控制不受影响</translation></message>
 <message><source>the disk is too slow</source><translation>磁盘太慢</translation></message>
 <message><source>No space left on device</source><translation>磁盘空间不足</translation></message>

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from twindeck.comms.address import Address
 from twindeck.comms.groot import CONFIG, answer_calls
 from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError, listed
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.conventions import ACTIONS, FEATURES
 
@@ -21,13 +22,20 @@ def serve(
     keys: Mapping[str, Sequence[str]],
     address: Address,
     *,
-    reset: Callable[[], object] = int,
-    done: Callable[[], bool] = bool,
+    reset: Callable[[], object] = lambda: None,
+    done: Callable[[], bool] = lambda: False,
+    delta_indices: Mapping[str, Sequence[int]] | None = None,
     token: str = "",
 ) -> None:
-    """``keys`` names what it takes and gives under ``video``, ``state``, ``language`` and ``action``."""
+    """``keys`` names what it takes and gives under ``video``, ``state``, ``language`` and ``action``.
+
+    ``delta_indices`` asks for history: with ``{"video": [-15, 0]}``, the picture of 15 steps ago and the newest.
+    """
+    steps = delta_indices or {}
+    if strangers := [kind for kind in steps if kind not in keys]:
+        raise InputError(f"delta_indices names {listed(strangers)}, but the keys are under {listed(keys)}")
     config = {
-        kind: {CONFIG: True, "as_json": {"delta_indices": [0], "modality_keys": list(names)}}
+        kind: {CONFIG: True, "as_json": {"delta_indices": list(steps.get(kind, [0])), "modality_keys": list(names)}}
         for kind, names in keys.items()
     }
 

@@ -1,6 +1,5 @@
 """What a cell file can say. Units are SI, and positions are in the robot's base frame."""
 
-import math
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
@@ -12,6 +11,8 @@ from twindeck.twin.spec.mistakes import converted
 _Content = TypeVar("_Content")
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
+JointUnit = Literal["rad", "deg", "m", "mm", "normalised"] | tuple[Finite, Finite]
+"""A pair is a policy's values at the lower and the upper end of a joint's travel. Normalised is -100 to 100."""
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -132,14 +133,12 @@ class Server(Section, frozen=True):
     address: str
     instruction: Text = ""
     joints: dict[str, tuple[Name, ...]] = {}
-    angles: Literal["rad", "deg"] = "rad"
-    rate: Annotated[float, Meta(ge=2, le=100)] = 20.0  # of the steps in a chunk
+    angles: Literal["rad", "deg", "normalised"] = "rad"
+    rate: Annotated[float, Meta(ge=2, le=100)] = 20.0  # of the steps in a chunk, and in a history
     timeout: Annotated[float, Meta(ge=0.05, le=5)] = 0.5
     token_variable: str = ""  # the environment variable that holds its API token
-
-    @property
-    def radians(self) -> float:
-        return 1.0 if self.angles == "rad" else math.pi / 180
+    units: dict[str, JointUnit] = {}  # by key or by joint, where ``angles`` does not say it
+    travel: dict[Name, tuple[Finite, Finite]] = {}  # by joint, where a unit spans other than the model's limits
 
 
 class Policies(Section, frozen=True):

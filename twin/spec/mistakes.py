@@ -21,6 +21,7 @@ def converted(content: object, kind: type[_Content], within: str = "") -> _Conte
         text, _, place = str(error).partition(" - at `$")
         steps = re.findall(r"[^.\[\]`]+", place)
         expected = reduce(_inside, steps, msgspec.inspect.type_info(kind))
+        expected = getattr(expected, "value_type", expected)
         expected = next(iter(getattr(expected, "types", ())), expected)
         if unknown := re.search(r"unknown field `(.*)`", text):
             steps = [*steps, unknown[1]]

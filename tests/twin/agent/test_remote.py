@@ -10,9 +10,11 @@ from PIL import Image
 
 from twindeck.comms import groot
 from twindeck.comms.address import Address
-from twindeck.comms.messages import Decision
+from twindeck.comms.messages import Decision, Sample
 from twindeck.comms.requests import RollBack, Run
 from twindeck.twin.agent.remote import RemotePolicy
+from twindeck.twin.errors import InputError
+from twindeck.twin.policy.serving import serve
 from twindeck.twin.spec.cell import Server
 
 KEYS = {"video": ["front"], "state": ["arm"], "language": ["task"], "action": ["arm"]}
@@ -78,6 +80,31 @@ def test_a_late_a_wild_or_a_blind_policy_ends_in_hold(served):
         assert run(4, lambda: cell.supervisor.mode == "hold", camera) and reason in cell.supervisor.reason
         assert cell.ask(Run()) == ""
     cell.assert_smooth()
+
+
+def test_a_served_policy_that_asks_for_history_gets_it_over_the_socket(demo, bench, bundles):
+    def act(observation):
+        seen.append(observation["state"]["arm"][0, :, 5])
+        return {"arm": observation["state"]["arm"][:, -1:] + 0.02 * np.eye(6)[5]}
+
+    address, done, seen = Address.unused(), threading.Event(), []
+    keys, options = {"state": ["arm"], "action": ["arm"]}, {"done": done.is_set, "delta_indices": {"state": [-4, 0]}}
+    with pytest.raises(InputError, match="delta_indices names video"):
+        serve(act, keys, address, delta_indices={"video": [0]})
+    thread = threading.Thread(target=serve, args=(act, keys, address), kwargs=options)
+    thread.start()
+    server = Server("big", str(address), joints={"arm": demo.stock.joints[:6]}, timeout=5.0)
+    cell = bench(policies=[bundles[1], RemotePolicy(server, demo.stock, demo.cell.task)])
+    try:
+        assert cell.run(5, until=lambda: time.sleep(0.001) or len(cell.of(Decision)) > 10)
+    finally:
+        cell.controller.close()
+        done.set()
+        thread.join()
+    times, wrist = np.array([(each.time, each.position[5]) for each in cell.of(Sample)]).T
+    sensed = cell.of(Decision)[10].sensed
+    assert seen[10] == pytest.approx(np.interp([sensed - 0.2, sensed], times, wrist), abs=1e-3)
+    assert seen[0][0] == seen[0][1] and seen[10][1] > seen[10][0] + 0.01
 
 
 def test_arrays_are_as_msgpack_numpy_writes_them_and_never_objects():

@@ -35,7 +35,7 @@ class StartPage(QWidget):
         self.link = button("Connect", "", self._connect)
         self.recent = Table(("Recent logs", "Folder"), "Logs that you open are listed here")
         self.recent.activated.connect(lambda index: self._replay(*self._logs[index.row()]))
-        self._logs = recent_logs()
+        self._logs: list[tuple[Path, Choices]] = recent_logs()
         self.address.setText(Settings.read().address or self.address.text())
         self.problem.setText(settings_problem())
         self.recent.show_rows([(path, (path.name, str(path.parent)), theme.now.text) for path, _ in self._logs])

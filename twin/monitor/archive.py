@@ -71,7 +71,8 @@ class Archive:
         if self._queue.qsize() < _QUEUED_BATCHES:
             self._queue.put(entries)
             return
-        self._owed = [each for each in entries if not isinstance(each, _NUMBERS)][:_MOST_OWED]
+        self._owed = [each for each in entries if not isinstance(each, _NUMBERS)]
+        del self._owed[_MOST_OWED:]
         self._dropped += _streamed(entries) - _streamed(self._owed)
         self.cause_of_loss = self.cause_of_loss or "the disk is too slow"
 

@@ -34,10 +34,12 @@ TOPIC = b"joint_states"
 _TOPICS = (TOPIC, b"episode", b"part", b"base_pose")
 OLDEST_SECONDS = 0.5
 _READS_PER_CALL, _MOST_QUEUED = 2000, 20_000
+_TARGETS = b"joint_targets"
 _TARGET_OPTIONS = {
     **heartbeats(1.0),
     zmq.IMMEDIATE: 1,
-    zmq.SNDHWM: 2,
+    zmq.SNDHWM: 16,
+    zmq.XPUB_NODROP: 1,
     zmq.TCP_MAXRT: 250,  # ms, after which the kernel drops what it holds, and does not send it when the peer is back
     zmq.CONNECT_TIMEOUT: 1000,
     zmq.HANDSHAKE_IVL: 1000,
@@ -178,16 +180,38 @@ class PlainStream:
 
 
 class PlainTargets:
-    """Joint targets for a simulator. None is ever queued for later."""
+    """Joint targets for a simulator. None is ever queued for later, and none is sent after one that was lost."""
 
     def __init__(self, address: Address) -> None:
-        self._socket = new_socket(zmq.PUB, _TARGET_OPTIONS)
+        self._socket = new_socket(zmq.XPUB, _TARGET_OPTIONS)
+        self._topics: set[bytes] = set()
+        self._broken = False
         connect(self._socket, address)
 
+    def unbroken(self) -> bool:
+        """Whether the simulator listens, and has been sent every target since the last call."""
+        listening, broken = self._listening(), self._broken
+        self._broken = False
+        return listening and not broken
+
     def send(self, moment: float, names: Sequence[str], position: list[float]) -> None:
-        self._socket.send_multipart(
-            [b"joint_targets", msgspec.json.encode({"time": moment, "name": names, "position": position})]
-        )
+        content = msgspec.json.encode({"time": moment, "name": names, "position": position})
+        try:
+            if self._listening() and not self._broken:
+                self._socket.send_multipart([_TARGETS, content], zmq.DONTWAIT)
+        except zmq.Again:
+            self._broken = True
+
+    def _listening(self) -> bool:
+        """A connection that ends takes its subscriptions with it."""
+        while self._socket.poll(0):
+            change = self._socket.recv()
+            if _TARGETS.startswith(topic := change[1:]) and change[:1] == b"\1":
+                self._topics.add(topic)
+            elif topic in self._topics:
+                self._topics.remove(topic)
+                self._broken = True
+        return bool(self._topics)
 
     def close(self) -> None:
         self._socket.close(0)

@@ -22,7 +22,7 @@ class Reading:
     temperature: Floats | None = None
     fresh: bool = True  # false when the agent repeats an old one
     news: Sequence[Received] = ()  # what else the robot has told since the last: episodes, the part, its base's pose
-    writable: bool = True  # false while a driver that is a ``ControlOnRequest`` does not have control
+    writable: bool = True  # false while targets would not arrive, and once after any has not
 
 
 class Driver(Protocol):

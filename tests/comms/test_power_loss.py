@@ -111,6 +111,7 @@ def targets(behind_relay, kept):
     sender = kept(PlainTargets(relay.address))
 
     def exchange():
+        sender.unbroken()
         sender.send(0.0, ["a"], [float(relay.powered)])
         arrived = []
         while simulator.poll(0):

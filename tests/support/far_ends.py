@@ -64,6 +64,16 @@ class ZmqRobot(PretendRobot):
     def drain(self):
         self._hear(2)
 
+    def hang_up_on_targets(self):
+        """The states go on."""
+        self._targets.close(0)
+        time.sleep(0.05)
+
+    def listen(self):
+        self._targets = self._context.socket(zmq.SUB)
+        self._targets.bind(self._address.beside(1).endpoint)
+        self._targets.subscribe(b"joint_targets")
+
     def unplug(self, silent=False):
         super().unplug(silent)
         if not silent:
@@ -82,13 +92,12 @@ class ZmqRobot(PretendRobot):
 
     def _bind(self):
         self._context = zmq.Context()
-        self._states, self._targets = self._context.socket(zmq.PUB), self._context.socket(zmq.SUB)
+        self._states = self._context.socket(zmq.PUB)
         self._states.bind(self._address.endpoint)
-        self._targets.bind(self._address.beside(1).endpoint)
-        self._targets.subscribe(b"joint_targets")
+        self.listen()
 
     def _hear(self, milliseconds):
-        while self._context is not None and self._targets.poll(milliseconds):
+        while not self._targets.closed and self._targets.poll(milliseconds):
             target = json.loads(self._targets.recv_multipart()[1])["position"]
             if self.talking:
                 self.receive(target)

@@ -16,7 +16,6 @@ from twindeck.twin.agent.safety_filter import Intent
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import listed
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.tool import GRIPPER_JOINT
 from twindeck.twin.policy.conventions import ACTIONS, tool_twist
 from twindeck.twin.policy.units import JointKey
 from twindeck.twin.spec.cell import Safety
@@ -57,8 +56,7 @@ class Actions:
         self._joints = [joint for key in self._keys for joint in key.joints]
         if twice := [arm.joints[joint] for joint, count in Counter(self._joints).items() if count > 1]:
             raise PolicyError(f"its actions give more than one target for {listed(twice, 6)}")
-        driven = [arm.gripper] if self._moves_tool and arm.gripper is not None else self._joints
-        if apart := [arm.joints[joint] for joint in driven if not _on_tool_arm(arm, joint)]:
+        if apart := [arm.joints[joint] for joint in self._joints if not arm.on_tool_arm(joint)]:
             raise PolicyError(f"only the tool's arm is checked for collisions, so it may not drive {listed(apart, 8)}")
 
     def chunk(self, answer: object) -> Chunk:
@@ -94,13 +92,6 @@ class Actions:
         # At this rate, the speed is one from which the joint can brake within its gap.
         rate = min(_FOLLOW_RATE, math.sqrt(safety.joint_acceleration / max(float(np.abs(gap).max()), 1e-9)))
         return Intent(rate * gap, True, safety.tool_speed)
-
-
-def _on_tool_arm(arm: Arm, joint: int) -> bool:
-    """In the chain, or carried by its wrist. A second arm on the same waist is not, though the chain moves it."""
-    wrists = [index for index in range(arm.chain) if not GRIPPER_JOINT.search(arm.joints[index])]
-    wrist = max(wrists, default=arm.chain - 1)
-    return joint < arm.chain or arm.moves(arm.ids[wrist], arm.model.jnt_bodyid[arm.ids[joint]])
 
 
 def _numbers(name: str, content: object, size: int) -> Floats:

@@ -10,10 +10,12 @@ from lerobot.robots.so_follower import SO101Follower, SO101FollowerConfig
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import WrongValue, listed
+from twindeck.twin.policy.units import SO_GRIPPER_TRAVEL
 from twindeck.twin.spec.cell import Connection, Section
 
 JOINTS = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper")
-_SCALE, _OFFSET = np.radians([1, 1, 1, 1, 1, 1.1]), np.radians([0, 0, 0, 0, 0, -10])
+_SCALE = np.append(np.radians(np.ones(5)), np.ptp(SO_GRIPPER_TRAVEL) / 100)
+_OFFSET = np.append(np.zeros(5), SO_GRIPPER_TRAVEL[0])
 
 
 class _Options(Section, frozen=True):

@@ -43,7 +43,8 @@ class StreamedRobot:
             np.array([each.get(joint, np.nan) for joint in self.joints]) for each in named
         )
         self._time, news, self._news = newest.time, self._news, []
-        return Reading(newest.time, position, velocity, effort, None, self._stream.blocked, command, news=news)
+        blocked, writable = self._stream.blocked, self._targets is not None and self._targets.unbroken()
+        return Reading(newest.time, position, velocity, effort, None, blocked, command, news=news, writable=writable)
 
     def write(self, targets: Floats) -> None:
         if self._targets is not None:

@@ -56,7 +56,7 @@ class Arm:
             for index in range(self.chain, len(ids))
             if GRIPPER_JOINT.search(self.joints[index]) and model.jnt_limited[ids[index]]
         ]
-        self.gripper = self.grippers[0] if self.grippers else None
+        self.gripper = next(filter(self.on_tool_arm, self.grippers), None)
         self.qpos, self.dofs = model.jnt_qposadr[ids].astype(np.intp), model.jnt_dofadr[ids].astype(np.intp)
         self.servos = np.array([servo_of(model, joint) for joint in ids])
         self.controls = model.actuator_ctrladr[self.servos].astype(np.intp)
@@ -86,6 +86,12 @@ class Arm:
         while body and body != self.model.jnt_bodyid[joint]:
             body = self.model.body_parentid[body]
         return bool(body)
+
+    def on_tool_arm(self, joint: int) -> bool:
+        """In the chain, or carried by its wrist. A second arm on the same waist is not, though the chain moves it."""
+        wrists = [index for index in range(self.chain) if not GRIPPER_JOINT.search(self.joints[index])]
+        wrist = max(wrists, default=self.chain - 1)
+        return joint < self.chain or self.moves(self.ids[wrist], self.model.jnt_bodyid[self.ids[joint]])
 
     def pose(self, qpos: Floats, position: Floats) -> None:
         """Write joint positions into MuJoCo's ``qpos``, with the joints that mimic them."""

@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 import pytest
+from far_ends import ZmqRobot
 from pretend_cell import DirectDriver, PretendCell, PretendRobot, robot_model, start_pose
 
 from twindeck.comms.requests import Jog, Reset, Run, Stop, TakeOver
@@ -82,6 +83,22 @@ def test_a_joint_without_a_reading_brakes_the_arm_and_then_ends_the_writes(cell)
     cell.robot.executed.clear()
     cell.run(0.4)
     assert not cell.robot.executed and np.isfinite(cell.agent.controller.motion.command).all()
+
+
+def test_a_simulator_that_missed_targets_gets_no_step(until):
+    model = robot_model("two arms")
+    cell = PretendCell(model, robot := ZmqRobot(model.arm.joints, start_pose(model)))
+    until(lambda: cell.run(0.1) or robot.executed)
+    jog(cell, 0.3)
+    robot.drain()
+    robot.hang_up_on_targets()
+    cell.run(0.6, PAN)
+    left, robot.executed = robot.position, []
+    robot.listen()
+    until(lambda: cell.run(0.1, PAN) or robot.executed)
+    assert cell.status.mode == "hold" and (targets(robot) == left).all()
+    cell.close()
+    robot.close()
 
 
 class Requesting(PretendRobot):

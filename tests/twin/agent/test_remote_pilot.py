@@ -310,8 +310,7 @@ def test_a_tool_action_is_a_twist_and_a_grip(grip, closed):
 def test_a_tool_action_needs_no_gripper_and_never_works_another_arms():
     assert Rig("", arm_of(body("waist", TOOL)), action=["tool"]).gives(tool=[[0] * 5]).run()
     rig = Rig("", arm_of(body("waist", TOOL) + SECOND_ARM), action=["tool"]).gives(tool=[[0] * 5])
-    rig.motion.arm.gripper = 2
-    assert "may not drive other_gripper" in rig.fails(2)
+    assert rig.run() and rig.motion.arm.grippers and rig.motion.arm.gripper is None
 
 
 def test_keys_that_the_cell_file_lists_mean_joints_whatever_their_names(demo):

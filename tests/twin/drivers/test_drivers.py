@@ -16,6 +16,7 @@ import zmq
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander
 from twindeck.comms.messages import EpisodeEnded, Sample, Status
+from twindeck.comms.plain import PlainTargets
 from twindeck.comms.requests import Jog, TakeOver
 from twindeck.twin.drivers import conformance
 from twindeck.twin.drivers.finding import opener
@@ -129,15 +130,16 @@ def test_the_zmq_driver_conforms(motion):
 
 def test_zmq_targets_written_while_nothing_listens_never_arrive(until):
     address = Address.unused()
-    with closing(opener(Connection("zmq", True, options={"address": str(address)}), JOINTS)()) as driver:
+    with closing(PlainTargets(address.beside(1))) as targets:
         for _ in range(2):  # before the first connection, and between two
             for _ in range(50):
-                driver.write(np.zeros(6))
+                targets.send(0.0, JOINTS, [0] * 6)
                 time.sleep(0.002)
             with zmq.Context() as context, context.socket(zmq.SUB) as into:
                 into.bind(address.beside(1).endpoint)
                 into.subscribe(b"")
-                until(lambda: driver.write(np.ones(6)) or into.poll(10))
+                until(targets.unbroken)
+                targets.send(0.0, JOINTS, [1] * 6)
                 assert json.loads(into.recv_multipart()[1])["position"] == [1] * 6
 
 

@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PYTHON
 BIN := .venv/bin
 
-.PHONY: run test test-window test-drivers test-slow lint style types bench bundle translations dev
+.PHONY: run test test-window test-drivers test-slow mutation bench-motion lint style types bench bundle translations dev
 
 run:
 	@sh packaging/setup.sh
@@ -18,7 +18,7 @@ test: style
 test-window: dev
 	$(BIN)/pytest -m window
 
-# These two take too long for every run.
+# These take too long for every run.
 test-drivers: dev
 	$(PYTHON) -m venv .venv/ros2
 	sh packaging/install-agent.sh .venv/ros2/bin/python 'ros-rclpy[fastrtps]' ros-sensor-msgs ros-trajectory-msgs
@@ -28,6 +28,12 @@ test-drivers: dev
 
 test-slow: dev
 	$(BIN)/pytest tests/installation tests/console/test_docs.py
+
+mutation: dev
+	$(BIN)/python tests/mutation/mutate.py
+
+bench-motion: dev
+	SEQUENCES=10000 $(BIN)/pytest -n 2 --durations 0 tests/twin/agent/test_unasked_motion.py
 
 lint: style types
 

@@ -48,7 +48,7 @@ _Values = list[float | None] | None
 
 
 class _JointStates(msgspec.Struct):
-    time: Seconds
+    time: Seconds  # zero where the sender has none
     name: Annotated[tuple[Name, ...], msgspec.Meta(min_length=1, max_length=MAX_JOINTS)]
     position: list[float | None]
     velocity: _Values = None
@@ -128,6 +128,8 @@ class PlainStream:
         content = json.loads(frames[0]) if frames[0].lstrip().startswith(b"{") else msgspec.msgpack.decode(frames[0])
         if topic != TOPIC:
             return self._beside(topic, content) if self._joints or self._alone else []
+        if isinstance(content, dict) and _is_blank(content.get("time", 0.0)):
+            content["time"] = 0.0
         states = msgspec.convert(content, _JointStates)
         self.blocked, self._now = states.blocked, states.time
         if len(set(states.name)) != len(states.name) or not states.position:
@@ -224,6 +226,10 @@ def newest_frames(address: Address) -> Iterator[bytes]:
         while True:
             messages = subscriber.receive(500, 1)
             yield messages[0][-1] if messages else b""
+
+
+def _is_blank(stamp: object) -> bool:
+    return stamp is None or (isinstance(stamp, float) and math.isnan(stamp))
 
 
 def _by_name(values: _Values, names: tuple[str, ...]) -> dict[str, float]:

@@ -63,7 +63,7 @@ def too_long(text: str, longest: int = LONGEST_NOTE) -> str:
 
 def ask_text(
     parent: QWidget, title: str, label: str, answered: Callable[[str], object], longest: int = LONGEST_NOTE
-) -> None:
+) -> QInputDialog:
     """A text that is too long cannot be sent, and stays there to be shortened."""
     dialog = question(parent, title, label)
 
@@ -75,6 +75,7 @@ def ask_text(
     dialog.textValueChanged.connect(check)
     dialog.textValueSelected.connect(lambda text: text.strip() and answered(text.strip()))
     dialog.show()
+    return dialog
 
 
 def ask_number(

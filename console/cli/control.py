@@ -12,9 +12,22 @@ from twindeck.comms.commander import Commander
 from twindeck.comms.messages import Reply
 from twindeck.console.cli.options import AddressText, Json, Refused, Tied, show
 from twindeck.console.cli.progress import progress
+from twindeck.twin.errors import InputError
 from twindeck.twin.storage import key_ring
 
 _CONNECT_SECONDS = 5.0
+_LONGEST_REASON = 980  # with the words that the record puts before it, 1,000
+
+
+def _short(reason: str) -> str:
+    if len(reason) > _LONGEST_REASON:
+        raise InputError(f"the reason has {len(reason)} characters, and the record takes {_LONGEST_REASON}")
+    return reason
+
+
+Override = Annotated[
+    str, typer.Option(metavar="REASON", callback=_short, help="Deploy without a passed gate. It is recorded.")
+]
 
 
 def status(address: AddressText, as_json: Json = False) -> None:
@@ -40,7 +53,7 @@ def run(address: AddressText, as_json: Json = False) -> None:
 def deploy(
     address: AddressText,
     version: str,
-    override: Annotated[str, typer.Option(metavar="REASON", help="Deploy without a passed gate. It is recorded.")] = "",
+    override: Override = "",
     as_json: Json = False,
     tied: Tied = False,
 ) -> None:
@@ -48,14 +61,14 @@ def deploy(
     from twindeck.twin.gate.releasing import release
 
     with commander_for(address) as commander, progress("Sending", tied=tied) as advance:
-        reply = release(commander, version[:200], override[:1000], advance)
+        reply = release(commander, version[:200], override, advance)
         _tell(commander, "Deploy", reply, as_json)
 
 
 def rollout(
     version: str,
     addresses: Annotated[list[str], typer.Argument(metavar="ADDRESS...", help="The first is tried first.")],
-    override: Annotated[str, typer.Option(metavar="REASON", help="Deploy without a passed gate. It is recorded.")] = "",
+    override: Override = "",
     tied: Tied = False,
 ) -> None:
     """Deploy to one cell, and to the rest once the version has passed its probation there."""
@@ -63,7 +76,7 @@ def rollout(
 
     with ExitStack() as stack, progress("Rolling out", tied=tied) as advance:
         commanders = {address: stack.enter_context(commander_for(address)) for address in addresses}
-        if lacking := roll_out(commanders, version[:200], override[:1000], advance):
+        if lacking := roll_out(commanders, version[:200], override, advance):
             raise Refused("; ".join(f"{address}: {why}" for address, why in lacking.items()))
     show(None, [f"{version} runs on all {len(commanders)} cells"], as_json=False)
 

@@ -55,13 +55,13 @@ def sim(
 ) -> None:
     """Run the simulated cell."""
     address, faults = Address.parse(f"tcp://{bind}:{port}"), [Fault.parse(text) for text in fault or ()]
-    closing = closing_event(tied=tied)
     if motion is not None:
         if record is None:
             raise InputError("--motion goes with --record")
         check_output(record, overwrite=overwrite)
         _record_motion(cell, seed, faults, motion, record)
         return
+    closing = closing_event(tied=tied)
     if record is not None:
         if seconds is None or seconds > _LONGEST_RECORDING:
             raise InputError(f"--record needs --seconds, of at most {_LONGEST_RECORDING}")

@@ -20,7 +20,7 @@ from twindeck.comms.requests import (
     TakeOver,
 )
 from twindeck.console import theme
-from twindeck.console.dialogs import ask_text, question
+from twindeck.console.dialogs import ask_text
 from twindeck.console.widgets import Text, button, line, relabel, tooltip
 from twindeck.twin.fidelity.metrics import WEIGHTS, Verdict
 from twindeck.twin.fidelity.score import JUDGED
@@ -101,13 +101,11 @@ class Banner(QWidget):
     def seize_control(self) -> None:
         """An engineer takes control from another console, with a reason for the record."""
         label = "Why are you taking control? This goes in the robot's record."
-        ask_text(self, "Take control", label, lambda reason: self._request(TakeOver(reason[:500])))
+        ask_text(self, "Take control", label, lambda reason: self._request(TakeOver(reason)), longest=500)
 
     def ask_for_instruction(self) -> None:
-        dialog = question(self, "Instruction", "What should the policy do?")
+        dialog = ask_text(self, "Instruction", "What should the policy do?", lambda text: self._request(Instruct(text)))
         dialog.setTextValue((self._desk.status and self._desk.status.instruction) or "")
-        dialog.textValueSelected.connect(lambda text: self._request(Instruct(text.strip()[:1000])))
-        dialog.show()
 
     def run_policy(self) -> None:
         if self._desk.operator is not None and self.run.isEnabled():

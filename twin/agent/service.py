@@ -14,6 +14,7 @@ from twindeck.comms.server import Incoming, RobotEnd
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.watcher import Watcher
+from twindeck.twin.errors import thread_failure
 
 _CATCH_UP_SECONDS = 0.25
 
@@ -21,9 +22,7 @@ _CATCH_UP_SECONDS = 0.25
 @contextmanager
 def reporting_thread_deaths(agent: Agent | Watcher) -> Iterator[None]:
     def report(death: threading.ExceptHookArgs) -> None:
-        name = death.thread.name if death.thread else "worker"
-        cause = f"{death.exc_type.__name__}: {death.exc_value}"[:300]
-        agent.thread_died(f"the agent's {name} thread has failed ({cause}), so the agent must be started again")
+        agent.thread_died(f"{thread_failure(death)}, so the agent must be started again")
         before(death)
 
     before, threading.excepthook = threading.excepthook, report

@@ -52,7 +52,7 @@ class Hardware:
         self._patience = max(_LEAST_SILENCE, _SILENT_PERIODS * self.period)
         self._interlock = Interlock(arm, safety, self.period, self._patience) if safety else None
         self._offset, self._heard, self._warmed = math.nan, 0.0, -math.inf
-        self._robot_time = -math.inf
+        self._stamps = deque([-math.inf], maxlen=2)
         self._percept: Percept | None = None
         self._criteria: dict[str, bool] = {}
         nothing = np.full(len(arm.joints), np.nan)
@@ -138,9 +138,12 @@ class Hardware:
             self._interlock.interrupt()
 
     def _take(self, driver: Driver, reading: Reading, now: float) -> None:
-        restarted = reading.time < self._robot_time - _SAME_CLOCK
+        # One stamp that is zero, or far ahead, is no restart of the robot's clock.
+        restarted = reading.time != 0 and reading.time < min(self._stamps) - _SAME_CLOCK
+        if reading.time != 0:
+            self._stamps.append(reading.time)
         self._last = self._arranged(reading, self._columns(driver), now)
-        self._heard, self._robot_time = now, reading.time
+        self._heard = now
         if self._interlock is None:
             return
         if reading.blocked or not reading.writable or restarted:

@@ -36,11 +36,14 @@ def _notices(desk: Desk) -> Iterator[Notice]:
         yield desk.announcement[1]
     held = status is not None and status.reason and status.mode in ("hold", "stopped")
     reason = f"{status.reason[0].upper()}{status.reason[1:]}." if status is not None and held else ""
+    state = Notice(reason)
+    if status is not None and status.trouble:
+        state = Notice(f"{reason} {status.trouble[0].upper()}{status.trouble[1:]}.".strip(), "warning")
     if status is not None and status.mode == "stopped":
-        yield Notice(reason)
+        yield state
     for alarm in _pressing_alarms(desk):
         yield Notice(f"▲ {desk.alarm_text(alarm)}", "warning" if alarm.priority == "low" else "alarm")
-    yield Notice(reason)
+    yield state
     if status is not None and status.pending:
         yield Notice(f"{status.pending} takes over when this episode ends.")
     if status is not None and "failed its probation" in status.release:

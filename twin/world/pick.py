@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from operator import le
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from twindeck.comms.messages import Percept
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
-from twindeck.twin.errors import InputError, listed
+from twindeck.twin.errors import InputError, listed, require
 from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.simulation import Simulation
 from twindeck.twin.spec.cell import Task
@@ -195,8 +194,7 @@ def _engine(name: str) -> type[Simulation]:
         raise InputError(f"there is no engine {name!r}; the engines are {listed(ENGINES)}")
     if name == "mujoco":
         return Simulation
-    if find_spec("pybullet") is None:
-        raise InputError("this needs PyBullet: in the twindeck folder, run pip install '.[pybullet]'")
+    require("pybullet")
     from twindeck.twin.physics.bullet import BulletSimulation
 
     return BulletSimulation

@@ -73,6 +73,14 @@ def test_a_pause_of_the_agent_ends_a_takeover_where_the_arm_is(cell):
     assert cell.status.mode == "hold" and not np.ptp(targets(cell.robot), axis=0).any()
 
 
+@pytest.mark.parametrize(("stamps", "mode"), [([0.0], "teleop"), ([4e9], "teleop"), ([0.0, 0.02], "hold")])
+def test_a_robot_whose_clock_restarts_is_held_and_one_with_a_wrong_stamp_is_not(cell, stamps, mode):
+    jog(cell, 0.3)
+    cell.robot.cycle = lambda now: setattr(cell.robot, "time", stamps.pop(0) if stamps else now)
+    cell.run(0.2, PAN)
+    assert cell.status.mode == mode
+
+
 def test_a_joint_without_a_reading_brakes_the_arm_and_then_ends_the_writes(cell):
     jog(cell, 0.5)
     cell.robot.held = True
@@ -167,5 +175,5 @@ def test_the_death_of_a_thread_stops_the_robot_for_good(cell, monkeypatch):
         (thread := threading.Thread(target=lambda: 1 / 0, name="camera")).start()
         thread.join()
     cell.run(0.1)
-    assert cell.status.mode == "stopped" and "camera thread has failed (ZeroDivisionError" in cell.status.trouble
+    assert cell.status.mode == "stopped" and "camera thread failed (ZeroDivisionError" in cell.status.trouble
     assert cell.ask(Reset()) == cell.status.trouble

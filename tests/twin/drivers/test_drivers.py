@@ -138,7 +138,7 @@ def test_zmq_targets_written_while_nothing_listens_never_arrive(until):
             with zmq.Context() as context, context.socket(zmq.SUB) as into:
                 into.bind(address.beside(1).endpoint)
                 into.subscribe(b"")
-                until(targets.unbroken)
+                until(lambda: into.poll(1) or targets.unbroken())
                 targets.send(0.0, JOINTS, [1] * 6)
                 assert json.loads(into.recv_multipart()[1])["position"] == [1] * 6
 

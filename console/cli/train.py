@@ -1,7 +1,6 @@
 """``twindeck train`` and ``dataset``: a new version, and episodes to train one elsewhere."""
 
 from contextlib import closing
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 
 from twindeck.console.cli.options import CalibrationFile, CellOption, Json, Ray, Refused, Seed, Tied, show
 from twindeck.console.cli.progress import progress
-from twindeck.twin.errors import InputError, listed
+from twindeck.twin.errors import InputError, listed, require
 from twindeck.twin.gate.interrupts import uninterrupted
 
 
@@ -49,7 +48,7 @@ def train(
 
     if recipe and recipe not in RECIPES:
         raise InputError(f"there is no recipe {recipe!r}; the recipes are {listed(RECIPES)}")
-    _require("torch", "onnxscript", "safetensors")
+    require("torch", "onnxscript", "safetensors")
     files, ranges = [incident_file(text) for text in incidents or ()], Randomisation.read(randomisation)
     with progress("Training", tied=tied) as advance, closing(Workers(ray)) as workers:
         cases = [reproducing.case_in(path, None, calibration) for path in files]
@@ -102,13 +101,8 @@ def dataset(
     tied: Tied = False,
 ) -> None:
     """Write recorded episodes as a LeRobot dataset, with a flag on each frame in which an operator drove."""
-    _require("pyarrow")
+    require("pyarrow")
     from twindeck.twin.training.dataset import write_dataset
 
     with progress("Writing", tied=tied):
         show(None, [f"Wrote {write_dataset(logs, out)} episodes to {out}"], as_json=False)
-
-
-def _require(*packages: str) -> None:
-    if missing := next((each for each in packages if not find_spec(each)), None):
-        raise InputError(f"this needs {missing}: in the twindeck folder, run pip install '.[train]'")

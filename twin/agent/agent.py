@@ -33,10 +33,11 @@ from twindeck.twin.agent.audit import GAP
 from twindeck.twin.agent.clerk import Clerk
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.fault_watch import FaultWatch
+from twindeck.twin.agent.gate_check import success_floor
 from twindeck.twin.agent.guard import Guard
 from twindeck.twin.agent.intake import Intake, grounds
 from twindeck.twin.agent.journal import Journal
-from twindeck.twin.agent.probation import USUAL_LIMIT, Probations, Ruling
+from twindeck.twin.agent.probation import Probations, Ruling
 from twindeck.twin.agent.remote import RemotePolicy
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console, expired
@@ -296,6 +297,7 @@ class Agent:
             return str(error)[:1000]
         self._calibrations, before = history, self.description.calibration
         self._use(model)
+        self._intake.cancel()  # its pass was for the calibration before
         before, after = (name[:12] or "none" for name in (before, self.description.calibration))
         what = f"Calibration {'changed' if new else 'reverted'} from {before} to {after}"
         self._clerk.note(console.name, "calibration", what, "")
@@ -327,7 +329,7 @@ class Agent:
             return
         self._faults.follow(message, self.controller.guard)
         if isinstance(message, EpisodeEnded) and message.counts:
-            limit = self._calibrated.limits.get("success_rate", USUAL_LIMIT)
+            limit = success_floor(self._calibrated)
             if ruling := probation.count(message, limit, faulty=self._faults.faulty_during(message)):
                 self._rulings.append((probation.record.version, ruling, probation.standing))
             self.journal.remember(self._memory())
@@ -336,6 +338,7 @@ class Agent:
         """A change of policy begins a probation, unless it is a rollback."""
         versions = self.controller.versions
         if self._clerk.policy != versions.name:
+            self._intake.cancel()  # its pass was against the version before
             self._probations.keep_only(versions.history)
             self._faults = FaultWatch(self._calibrated)
             if not rolled_back:

@@ -11,7 +11,6 @@ import msgspec
 
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.requests import GatePass
-from twindeck.twin.agent.probation import USUAL_LIMIT
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.cell import Cell
@@ -19,6 +18,7 @@ from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import scenarios_folder, stored
 
 FEWEST_TRIALS = 20
+USUAL_LIMIT = 0.9
 _READ_EVERY, _STALE_AFTER = 0.25, 10.0
 
 

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from twindeck.comms.messages import EpisodeEnded
 from twindeck.twin.agent.state_file import ProbationRecord
 
-USUAL_LIMIT = 0.9
 WORSE_BY = 0.3
 """The test tells a success rate at the cell's limit from one that is this share lower."""
 FEWEST, MOST = 20, 200

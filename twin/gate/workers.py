@@ -12,11 +12,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, require
 from twindeck.twin.gate.interrupts import ENDING, uninterrupted
 
 _Job = TypeVar("_Job")
@@ -101,8 +100,7 @@ def _load() -> None:
 
 
 def _connect(address: str) -> Any:
-    if find_spec("ray") is None:
-        raise InputError("--ray needs Ray: in the twindeck folder, run pip install '.[ray]'")
+    require("ray")
     host, _, port = address.rpartition(":")
     try:
         socket.create_connection((host or "?", int(port)), 5).close()  # Ray itself would go on trying for minutes

@@ -10,7 +10,7 @@ run:
 
 # Tests that drive a window get the machine to themselves, but for mypy, which runs in their pauses.
 test: style
-	$(BIN)/coverage run -m pytest -q tests/twin/agent/test_supervisor.py tests/twin/agent/test_limits.py
+	$(BIN)/coverage run -m pytest -q tests/twin/agent/test_supervisor.py tests/twin/agent/safety/test_limit_check.py
 	$(BIN)/coverage report
 	$(BIN)/pytest -n 2 --dist worksteal -m 'not window' -k '(not installation or wheel_from_the_sdist) and not -slow'
 	$(MAKE) --no-print-directory -j 2 types test-window

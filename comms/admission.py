@@ -12,7 +12,7 @@ REQUESTS_PER_SECOND = 400.0
 _REFRESH_SECONDS = 0.5
 
 
-class Doorman:
+class Authenticator:
     """Checks each handshake against the allow-list, which it rereads off the control loop."""
 
     def __init__(self, context: zmq.SyncContext, keys: KeyRing) -> None:
@@ -44,7 +44,7 @@ class Doorman:
 
 
 @dataclass
-class Allowance:
+class RateLimit:
     """A token bucket that holds a quarter of a second's requests."""
 
     updated: float

@@ -2,7 +2,10 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
+
+from twindeck.comms.events import Event
+from twindeck.comms.phrases import Phrase
 
 Mode = Literal["policy", "teleop", "hold", "stopped"]
 Role = Literal["viewer", "operator", "engineer"]
@@ -167,6 +170,17 @@ class Note(Message, frozen=True):
     keep: bool = False
 
 
+class StatusEvents(Struct, frozen=True, omit_defaults=True):
+    """What the texts of the same names in a ``Status`` were made from."""
+
+    reason: Event | None = None
+    blocked: Event | None = None
+    limiting: tuple[Event, ...] = ()
+    probation: Event | None = None
+    release: Event | None = None
+    trouble: Event | None = None
+
+
 class Status(Message, frozen=True):
     """The supervisor's state. ``clock`` is the robot's monotonic clock, on which requests expire."""
 
@@ -198,10 +212,19 @@ class Status(Message, frozen=True):
     release: Text = ""  # what last became of a deployment, if it was refused, passed its probation or failed it
     trouble: Text = ""  # what is wrong with the agent itself, such as a disk that refuses its state
     dropped: dict[Name, int] = {}  # messages that the robot's end of the link discarded, by reason
+    events: StatusEvents = field(default_factory=StatusEvents)
+
+
+class AuditPhrases(Struct, frozen=True, omit_defaults=True):
+    """What the texts of the same names in an ``AuditEntry`` were made from. They count only where the two agree."""
+
+    who: Phrase | None = None
+    what: Phrase | None = None
+    why: Phrase | None = None
 
 
 class AuditEntry(Message, frozen=True):
-    """One line of the robot's record of who did what. ``hash`` covers the other fields, ``previous`` among them."""
+    """One line of the robot's record of who did what. ``hash`` covers the fields before it."""
 
     number: int
     time: Seconds
@@ -218,6 +241,7 @@ class AuditEntry(Message, frozen=True):
     format: Literal[1] = 1
     previous: Name = ""
     hash: Name = ""
+    phrases: AuditPhrases | None = None
 
 
 class Reply(Message, frozen=True):
@@ -232,6 +256,7 @@ class Reply(Message, frozen=True):
     description: Description | None = None
     data: bytes = b""
     entries: tuple[AuditEntry, ...] = ()
+    refusal_event: Event | None = None  # what ``refusal`` was made from
 
 
 Streamed = (

@@ -15,7 +15,7 @@ import zmq
 
 from twindeck.comms import wire
 from twindeck.comms.address import Address, LinkError
-from twindeck.comms.admission import Allowance, Doorman
+from twindeck.comms.admission import Authenticator, RateLimit
 from twindeck.comms.keys import KeyRing, Peer
 from twindeck.comms.messages import Description, Reply, Streamed
 from twindeck.comms.requests import CHUNK_BYTES, Describe, Fetch, Request, Stop, Subscribe
@@ -38,7 +38,7 @@ class Incoming:
     request: Request
 
 
-class RobotEnd:
+class RobotServer:
     """Never blocks for longer than ``receive`` is told to wait. It serves the description and its assets itself."""
 
     def __init__(
@@ -51,7 +51,7 @@ class RobotEnd:
     ) -> None:
         self._description, self._assets = description, assets
         self._context = zmq.Context()
-        self._doorman = Doorman(self._context, keys)
+        self._authenticator = Authenticator(self._context, keys)
         self._socket = socket = self._context.socket(zmq.ROUTER)
         socket.set(zmq.CURVE_SECRETKEY, keys.identity.secret.encode())
         socket.set(zmq.CURVE_SERVER, True)
@@ -66,7 +66,7 @@ class RobotEnd:
         self._poller = zmq.Poller()
         self._poller.register(socket, zmq.POLLIN)
         self._subscribers: dict[bytes, str] = {}
-        self._allowances: dict[bytes, Allowance] = {}
+        self._rate_limits: dict[bytes, RateLimit] = {}
         self._newest: dict[tuple[str, str], int] = {}
         self._dropped: Counter[str] = Counter()
         self._published = 0
@@ -82,7 +82,7 @@ class RobotEnd:
 
     @property
     def dropped(self) -> dict[str, int]:
-        return dict(self._dropped + Counter({"unknown key": self._doorman.turned_away}))
+        return dict(self._dropped + Counter({"unknown key": self._authenticator.turned_away}))
 
     def redescribe(self, description: Description, assets: Mapping[str, bytes]) -> None:
         self._description, self._assets = description, assets
@@ -112,22 +112,22 @@ class RobotEnd:
         if self._subscribers:
             frame = wire.encode(self._published, message)
             for connection, key in list(self._subscribers.items()):
-                if key not in self._doorman.peers or not self._send(connection, frame):
+                if key not in self._authenticator.peers or not self._send(connection, frame):
                     del self._subscribers[connection]
 
     def close(self) -> None:
         self._socket.close()
-        self._doorman.close()
+        self._authenticator.close()
         self._context.term()
 
     def _admit(self, frames: list[zmq.Frame]) -> Incoming | None:
         connection, key = frames[0].bytes, str(frames[1].get("User-Id"))
-        peer = self._doorman.peers.get(key)
+        peer = self._authenticator.peers.get(key)
         if peer is None:
             self._dropped["revoked key"] += 1
             return None
         now = time.monotonic()
-        within_rate = _recall(self._allowances, connection, Allowance(now)).spend(now)
+        within_rate = _recall(self._rate_limits, connection, RateLimit(now)).spend(now)
         try:
             if len(frames) != 2:
                 raise wire.Malformed("more than one frame")

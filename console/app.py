@@ -11,13 +11,13 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from twindeck.console import looks
-from twindeck.console.line import LineWindow
-from twindeck.console.mishaps import Mishaps
-from twindeck.console.start import StartPage
-from twindeck.console.window import Window, open_windows
+from twindeck.console import preferences
+from twindeck.console.model.session import Session
+from twindeck.console.windows.error_handler import ErrorHandler
+from twindeck.console.windows.fleet_window import FleetWindow
+from twindeck.console.windows.main_window import Window, open_windows
+from twindeck.console.windows.start_page import StartPage
 from twindeck.twin.errors import InputError
-from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.settings import Settings
 from twindeck.twin.storage import replacing
 
@@ -34,13 +34,13 @@ def application() -> QApplication:
     made = QApplication(["twindeck"])
     qInstallMessageHandler(None)
     made.setDesktopFileName("twindeck")
-    looks.apply(settings)
+    preferences.apply(settings)
     return made
 
 
 def run_start_page() -> None:
-    def show(desk: Desk) -> None:
-        (window := Window(desk)).fill_screen()
+    def show(session: Session) -> None:
+        (window := Window(session)).fill_screen()
         window.tour.offer()
 
     application()
@@ -50,16 +50,16 @@ def run_start_page() -> None:
     _until_closed()
 
 
-def run(desks: list[Desk], screenshot: Path | None, seconds: float | None, *, tour: bool = False) -> None:
+def run(sessions: list[Session], screenshot: Path | None, seconds: float | None, *, tour: bool = False) -> None:
     application()
-    window = Window(desks[0], asks=screenshot is None) if len(desks) == 1 else LineWindow(desks)
+    window = Window(sessions[0], asks=screenshot is None) if len(sessions) == 1 else FleetWindow(sessions)
     window.setGeometry(window.screen().availableGeometry())
     window.fill_screen() if isinstance(window, Window) else window.showMaximized()
     if tour and screenshot is None and isinstance(window, Window):
         window.tour.offer()
-    photographer = _Photographer(window, desks[0], screenshot, seconds) if screenshot else None
+    photographer = _ScreenshotTaker(window, sessions[0], screenshot, seconds) if screenshot else None
     _until_closed()
-    problem = photographer.problem if photographer else "" if len(desks[0].store) else desks[0].store.failure
+    problem = photographer.problem if photographer else "" if len(sessions[0].store) else sessions[0].store.failure
     if problem:
         raise InputError(problem)
 
@@ -68,8 +68,8 @@ def _until_closed() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, QApplication.closeAllWindows))
     hooks = sys.excepthook, threading.excepthook
-    sys.excepthook = mishaps = Mishaps(lambda: [window.desk for window in list(open_windows)])
-    threading.excepthook = mishaps.of_thread
+    sys.excepthook = error_handler = ErrorHandler(lambda: [window.session for window in list(open_windows)])
+    threading.excepthook = error_handler.of_thread
     gc.freeze()  # or each full collection walks all of Qt's and numpy's objects, and drops a frame
     try:
         QApplication.exec()
@@ -77,10 +77,10 @@ def _until_closed() -> None:
         sys.excepthook, threading.excepthook = hooks
 
 
-class _Photographer:
-    def __init__(self, window: Window | LineWindow, desk: Desk, path: Path, seconds: float | None) -> None:
+class _ScreenshotTaker:
+    def __init__(self, window: Window | FleetWindow, session: Session, path: Path, seconds: float | None) -> None:
         self._window, self._path, self._seconds = window, path, seconds
-        self._desk = desk
+        self._session = session
         self._began = time.monotonic()
         self.problem = "the window was closed before the screenshot was taken"
         self._timer = QTimer(window, interval=50)
@@ -89,17 +89,17 @@ class _Photographer:
 
     def _look(self) -> None:
         window, waited = self._window, time.monotonic() - self._began
-        desk, store = self._desk, self._desk.store
+        session, store = self._session, self._session.store
         problem = store.failure or (window.viewport.problem if isinstance(window, Window) else "")
         if self._seconds is not None:
             begun = len(store) or waited > _SCREENSHOT_PATIENCE or self._seconds >= _ENOUGH_DATA
-            ready = waited >= self._seconds and bool(begun) and (desk.live or desk.playback.wanted is None)
-        elif desk.live:
+            ready = waited >= self._seconds and bool(begun) and (session.live or session.playback.wanted is None)
+        elif session.live:
             ready = store.end - store.start >= _ENOUGH_DATA
             if not ready and waited > _SCREENSHOT_PATIENCE:
                 problem = store.health.problem or "the robot sent no data"
         else:
-            ready = desk.playback.wanted is None and (store.health.progress >= 1 or waited > _SCREENSHOT_PATIENCE)
+            ready = session.playback.wanted is None and (store.health.progress >= 1 or waited > _SCREENSHOT_PATIENCE)
         if not (ready or problem):
             return
         self._timer.stop()

@@ -12,8 +12,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from twindeck.comms.address import Address
+from twindeck.console import child_processes
 from twindeck.console.cli.main import run
-from twindeck.twin.monitor import children
 from twindeck.twin.physics.model import Model
 
 settings.register_profile(
@@ -104,7 +104,7 @@ def spawn():
     for process in started:
         process.terminate()
         process.stdout.close()
-        children.end(process)
+        child_processes.end(process)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from twindeck.twin.errors import InputError, listed
 
 
 @dataclass(frozen=True)
-class Kind:
+class FaultKind:
     title: str
     unit: str
     low: float
@@ -17,14 +17,14 @@ class Kind:
 
 
 KINDS = {
-    "payload": Kind("Extra payload", "kg", 0, 10, 1.0),
-    "friction": Kind("Joint friction", "×", 0, 10, 2.0, on_joint=True),
-    "push": Kind("Push on the tool", "N", -300, 300, 40.0),
-    "latency": Kind("Command latency", "ms", 0, 2000, 250.0),
-    "encoder_offset": Kind("Encoder offset", "rad", -0.2, 0.2, 0.04, on_joint=True),
-    "part_offset": Kind("Part seen in the wrong place", "mm", -200, 200, 25.0),
-    "sensor_dropout": Kind("Camera dropout", "s", 0, 3600, 3.0),
-    "door": Kind("Cell door open", "", 0, 1, 1.0),
+    "payload": FaultKind("Extra payload", "kg", 0, 10, 1.0),
+    "friction": FaultKind("Joint friction", "×", 0, 10, 2.0, on_joint=True),
+    "push": FaultKind("Push on the tool", "N", -300, 300, 40.0),
+    "latency": FaultKind("Command latency", "ms", 0, 2000, 250.0),
+    "encoder_offset": FaultKind("Encoder offset", "rad", -0.2, 0.2, 0.04, on_joint=True),
+    "part_offset": FaultKind("Part seen in the wrong place", "mm", -200, 200, 25.0),
+    "sensor_dropout": FaultKind("Camera dropout", "s", 0, 3600, 3.0),
+    "door": FaultKind("Cell door open", "", 0, 1, 1.0),
 }
 CLEAR = "clear"
 """Asked for in place of a fault, it ends all of them."""
@@ -62,7 +62,7 @@ class Fault:
         return cls(name, value, match[2] or match[4] or "", at)
 
 
-def kind_of(name: str) -> Kind:
+def kind_of(name: str) -> FaultKind:
     if name not in KINDS:
         raise InputError(f"there is no fault {name!r}; the faults are {listed(KINDS)}")
     return KINDS[name]

@@ -11,12 +11,12 @@ from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.real_logs import RealRobot, ur10e
 from twindeck.resources import ROOT
 from twindeck.twin.arrays import Floats
-from twindeck.twin.calibration.motion import MOVING_SPEED
+from twindeck.twin.calibration.motion_table import MOVING_SPEED
 from twindeck.twin.fidelity.prediction import expected_efforts, predicted
 from twindeck.twin.logs.joint_log import JointLog
-from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
+from twindeck.twin.sources.options import SourceOptions
 
 _SO101_FITTED = ("multisine", "random_waypoints")
 _SO101_JUDGED = ("fast_transitions", "hold_under_gravity", "pick_place", "step_response")
@@ -62,7 +62,7 @@ def _ur10e(data: Path) -> Iterator[Figure]:
 
 def _so101(data: Path) -> Iterator[Figure]:
     for title, source in (("built-in", "so101"), ("maker's", str(data / "models/so101/scene.xml"))):
-        robot = RealRobot(data / "logs/so101", Choices(source))
+        robot = RealRobot(data / "logs/so101", SourceOptions(source))
         model, seconds = robot.fit(*_SO101_FITTED)
         logs = [robot.log(name, model) for name in _SO101_JUDGED]
         told = fmean(tool_error(model, log, log.quantity("command")) for log in logs)
@@ -82,7 +82,7 @@ def _so101(data: Path) -> Iterator[Figure]:
 
 
 def _ur5e(data: Path) -> Iterator[Figure]:
-    robot = RealRobot(data / "logs/ur5e", Choices("ur5e"))
+    robot = RealRobot(data / "logs/ur5e", SourceOptions("ur5e"))
     model, _ = robot.fit("mapping_urinterface_with_rmqfmu")
     log, stock, gravity = robot.log("ur5e_actual", model), model.using(None), model.arm.model.opt.gravity
     yield Figure("UR5e: mounting tilt", np.degrees(np.arccos(-gravity[2] / np.linalg.norm(gravity))), "°", 48, 42)
@@ -94,7 +94,9 @@ def _ur5e(data: Path) -> Iterator[Figure]:
 
 
 def _gen3(data: Path) -> Iterator[Figure]:
-    robot = RealRobot(data / "logs/gen3", Choices(str(data / "models/gen3/gen3.xml"), map=ROOT / "maps/gen3.toml"))
+    robot = RealRobot(
+        data / "logs/gen3", SourceOptions(str(data / "models/gen3/gen3.xml"), map=ROOT / "maps/gen3.toml")
+    )
     model, _ = robot.fit("opti_traj_testing1")
     log = robot.log("opti_traj_testing2", model)
     stock = round(twin_torque_error(model.using(None), log), 2)

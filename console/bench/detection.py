@@ -14,13 +14,13 @@ from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.real_logs import ur10e
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
-from twindeck.twin.calibration.motion import MOVING_SPEED
+from twindeck.twin.calibration.motion_table import MOVING_SPEED
 from twindeck.twin.fidelity.prediction import expected_efforts
 from twindeck.twin.logs.joint_log import JointLog
-from twindeck.twin.monitor.pipeline import Pipeline
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
+from twindeck.twin.pipeline.pipeline import Pipeline
 
 _TRIALS = 24
 _PUSH_NM = 12.0

@@ -9,10 +9,10 @@ import psutil
 
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.screen import plot_joints
-from twindeck.console.bench.stagehand import shown, spin
 from twindeck.console.bench.traffic import Robots, picking
-from twindeck.console.window import Window
-from twindeck.twin.monitor.desk import Desk
+from twindeck.console.bench.window_harness import shown, spin
+from twindeck.console.model.session import Session
+from twindeck.console.windows.main_window import Window
 
 _RATE, _AHEAD, _PACED_SECONDS = 100, 3.0, 20
 
@@ -20,11 +20,11 @@ _RATE, _AHEAD, _PACED_SECONDS = 100, 3.0, 20
 def run(hours: int = 8) -> Iterator[Figure]:
     with closing(Robots(picking(_RATE, pictures=True), speed=math.inf)) as robot:
         robot.allowed.value = 1.0
-        with shown(Desk.connect(robot.addresses[0])) as window:
-            spin(30, lambda: window.desk.store.end > 0.9 and window.desk.store.signals)
+        with shown(Session.connect(robot.addresses[0])) as window:
+            spin(30, lambda: window.session.store.end > 0.9 and window.session.store.signals)
             plot_joints(window)
             marks = [_hurry(window, robot, 3600 * hours * eighth / 8) for eighth in range(1, 9)]
-            store = window.desk.store
+            store = window.session.store
     memory, frames = zip(*marks, strict=True)
     each_hour = ", ".join(f"{each:.0f}" for each in memory)
     note = f"{len(store.episodes)} episodes, {store.health.lost} messages lost; by eighths {each_hour}"
@@ -38,7 +38,7 @@ def run(hours: int = 8) -> Iterator[Figure]:
 
 def _hurry(window: Window, robot: Robots, until: float) -> tuple[float, float]:
     """Megabytes, and milliseconds a frame at the usual pace."""
-    store = window.desk.store
+    store = window.session.store
 
     def allow(moment: float) -> bool:
         robot.allowed.value = moment
@@ -49,4 +49,4 @@ def _hurry(window: Window, robot: Robots, until: float) -> tuple[float, float]:
     paced = robot.allowed.value
     spin(_PACED_SECONDS, lambda: allow(paced + time.monotonic() - began), every=5)
     frame = 1000 * (time.process_time() - spent) / (window.viewport.frames_drawn - drawn)
-    return sum(psutil.Process(pid).memory_info().rss for pid in (None, window.desk.watch.child.pid)) / 1e6, frame
+    return sum(psutil.Process(pid).memory_info().rss for pid in (None, window.session.monitor.child.pid)) / 1e6, frame

@@ -19,7 +19,7 @@ FIRST_SEED = 700_000
 
 
 @dataclass(frozen=True)
-class Kind:
+class FaultCase:
     cause: str
     low: float
     high: float
@@ -28,22 +28,22 @@ class Kind:
 
 
 FAULTS = {
-    "push": Kind("collision", 10, 80, signed=True),
-    "payload": Kind("payload", 0.25, 2.5),
-    "friction": Kind("friction", 1.5, 3.5),
-    "latency": Kind("latency", 25, 400),
-    "encoder_offset": Kind("encoder_offset", 0.004, 0.08, signed=True),
-    "sensor_dropout": Kind("sensor_fault", 0.8, 5),
-    "part_offset": Kind("part_moved", 15, 50, 60.0, signed=True),
-    "link": Kind("link", 0.7, 4),
-    "policy": Kind("policy_regression", 1, 1, 150.0),
+    "push": FaultCase("collision", 10, 80, signed=True),
+    "payload": FaultCase("payload", 0.25, 2.5),
+    "friction": FaultCase("friction", 1.5, 3.5),
+    "latency": FaultCase("latency", 25, 400),
+    "encoder_offset": FaultCase("encoder_offset", 0.004, 0.08, signed=True),
+    "sensor_dropout": FaultCase("sensor_fault", 0.8, 5),
+    "part_offset": FaultCase("part_moved", 15, 50, 60.0, signed=True),
+    "link": FaultCase("link", 0.7, 4),
+    "policy": FaultCase("policy_regression", 1, 1, 150.0),
 }
 _MOVING_JOINTS = tuple(name for name in JOINTS if name != "wrist_2_joint")
 """The pick keeps the tool upright, so that one never turns, and shows no friction."""
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FaultOutcome:
     fault: str
     size: float
     joint: str
@@ -63,7 +63,7 @@ class Outcome:
         return first is not None and in_time and first.cause == cause and self.joint in ("", first.joint)
 
 
-def trial(seed: int) -> Outcome:
+def trial(seed: int) -> FaultOutcome:
     chance, name = random.Random(seed), list(FAULTS)[seed % len(FAULTS)]
     kind, onset = FAULTS[name], chance.uniform(2, 10)
     size = math.exp(chance.uniform(math.log(kind.low), math.log(kind.high))) * chance.choice((1, 1 - 2 * kind.signed))
@@ -80,7 +80,7 @@ def trial(seed: int) -> Outcome:
         )
     shift.run(kind.patience, until=lambda: shift.first)
     shift.run(3.0)
-    return Outcome(name, size, joint, onset, shift.first.get(1), tuple(shift.alarms.values()))
+    return FaultOutcome(name, size, joint, onset, shift.first.get(1), tuple(shift.alarms.values()))
 
 
 def run(count: int = 207) -> Iterator[Figure]:

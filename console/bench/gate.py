@@ -19,9 +19,9 @@ from twindeck.console.bench.loop import command
 from twindeck.twin.agent.gate_check import FEWEST_TRIALS
 from twindeck.twin.arrays import Floats
 from twindeck.twin.gate.gating import outcomes, seeds_for
+from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
 from twindeck.twin.gate.results import ScenarioResult
-from twindeck.twin.gate.stage import Trials, run_trials
-from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.gate.verdict import Paired, judge, trials_wanted
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model

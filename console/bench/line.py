@@ -9,11 +9,11 @@ import psutil
 
 from twindeck.console import app
 from twindeck.console.bench.figure import Figure
-from twindeck.console.bench.stagehand import spin
 from twindeck.console.bench.traffic import Robots, picking
-from twindeck.console.line import LineWindow
+from twindeck.console.bench.window_harness import spin
+from twindeck.console.model.session import Session
+from twindeck.console.windows.fleet_window import FleetWindow
 from twindeck.twin.logs.recording import Recording
-from twindeck.twin.monitor.desk import Desk
 
 _CELLS, _RATE = 16, 250
 
@@ -27,11 +27,11 @@ def run(seconds: int = 60) -> Iterator[Figure]:
             sound, *others = (stack.enter_context(closing(Robots(cycle, *each))) for each in groups)
             for each in others:
                 each.allowed.value = 0.0
-            desks = [Desk.connect(address) for each in (sound, *others) for address in each.addresses]
-            window, watched = LineWindow(desks), desks[: len(sound.addresses)]
+            sessions = [Session.connect(address) for each in (sound, *others) for address in each.addresses]
+            window, watched = FleetWindow(sessions), sessions[: len(sound.addresses)]
             stack.callback(window.close)
             window.show()
-            spin(120, lambda: all(desk.store.end > 5 for desk in watched))  # noqa: B023
+            spin(120, lambda: all(session.store.end > 5 for session in watched))  # noqa: B023
             if others:
                 others[0].close()
                 others[1].allowed.value = math.inf
@@ -39,9 +39,9 @@ def run(seconds: int = 60) -> Iterator[Figure]:
             behind = _follow(watched, sound, seconds)
             load, sound.allowed.value = psutil.cpu_percent(), 0.0
             spin(2)
-            sent, flood = sound.samples.value, desks[-1].store.health.samples / seconds
-            framed = min(len(desk.store.frames) * _RATE / 50 for desk in watched)
-        kept = [sum(len(piece.time) for piece in Recording(desk.file).pieces()) for desk in watched]
+            sent, flood = sound.samples.value, sessions[-1].store.health.samples / seconds
+            framed = min(len(session.store.frames) * _RATE / 50 for session in watched)
+        kept = [sum(len(piece.time) for piece in Recording(session.file).pieces()) for session in watched]
         title = f"{len(watched)} robots at {_RATE} Hz" + ", one dead and one flooding" * troubled
         note = f"of {sent * len(watched):.0f}; the twins took {framed / sent:.1%}; both cores {load:.0f}% busy"
         note += f"; {flood:.0f} a second came from the flood" * troubled
@@ -49,7 +49,10 @@ def run(seconds: int = 60) -> Iterator[Figure]:
         yield Figure("  the furthest that a twin fell behind", behind, "s")
 
 
-def _follow(desks: list[Desk], robots: Robots, seconds: float) -> float:
+def _follow(sessions: list[Session], robots: Robots, seconds: float) -> float:
     lags: list[float] = []
-    spin(seconds, lambda: lags.append(time.monotonic() - robots.began.value - min(desk.store.end for desk in desks)))
+    spin(
+        seconds,
+        lambda: lags.append(time.monotonic() - robots.began.value - min(session.store.end for session in sessions)),
+    )
     return max(lags)

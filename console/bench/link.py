@@ -1,4 +1,4 @@
-"""Teleoperation while the link and the processes fail. A witness, connected past the relay, sees every command."""
+"""Teleoperation while the link and the processes fail. An observer, connected past the relay, sees every command."""
 
 import json
 import os
@@ -17,37 +17,37 @@ import numpy as np
 from twindeck.comms.address import Address
 from twindeck.comms.messages import Sample, Status
 from twindeck.comms.subscription import Subscription
+from twindeck.console import child_processes
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.relay import Relay
 from twindeck.twin.agent.audit import breaks, read_entries
 from twindeck.twin.errors import InputError
-from twindeck.twin.monitor import children
 from twindeck.twin.storage import home, key_ring
 
-MISHAPS = ("delay", "stall", "cut", "kill console", "kill monitor", "kill agent", "freeze console", "freeze monitor")
+FAILURES = ("delay", "stall", "cut", "kill console", "kill monitor", "kill agent", "freeze console", "freeze monitor")
 
 
 @dataclass(frozen=True)
-class Outcome:
-    mishap: str
+class LinkOutcome:
+    failure: str
     braking_delay: float | None  # None when the simulated arm went down with its agent
     moved_again: bool
     hole: str
 
 
-class Rig:
+class LinkRig:
     """Needs a ``TWINDECK_HOME`` of its own."""
 
     def __init__(self) -> None:
         self._address = Address.unused()
         self._relay = Relay(self._address)
-        self._witness = Subscription(self._address, key_ring().credentials(self._address))
+        self._observer = Subscription(self._address, key_ring().credentials(self._address))
         self._samples: list[Sample] = []
         self._status: Status | None = None
         self._start_agent()
         self._start_console()
 
-    def trial(self, mishap: str, chance: random.Random) -> Outcome:
+    def trial(self, failure: str, chance: random.Random) -> LinkOutcome:
         self._relay.delay = chance.uniform(0.0, 0.05)
         self._until(lambda: self._tell("take over")["ready"] and self._status is not None and self._status.at_rest)
         self._samples = []
@@ -55,11 +55,11 @@ class Rig:
         self._until(lambda: len(self._samples) > 100 and self._speeds()[-50:].min() > 0.05)
         self._watch(chance.uniform(0.0, 0.1))
         cruising = len(self._samples)
-        self._cause(mishap, chance)
+        self._cause(failure, chance)
         self._watch(0.8)  # the key is still held, and everything is working again
 
         speeds, delay = self._speeds(), None
-        if mishap == "kill agent":
+        if failure == "kill agent":
             moved = bool(speeds.any()) or self._status is None or self._status.mode != "hold"
         else:
             slowing = cruising + np.flatnonzero(speeds[cruising:] < 0.97 * speeds[cruising - 1 : -1])
@@ -68,17 +68,17 @@ class Rig:
             resting = cruising + np.flatnonzero(speeds[cruising:] == 0)
             moved = not len(resting) or bool(speeds[resting[0] :].any())
         self._tell("let go")
-        return Outcome(mishap, delay, moved, self._hole())
+        return LinkOutcome(failure, delay, moved, self._hole())
 
     def close(self) -> None:
         self._end_console()
-        children.end(self._agent)
-        self._witness.close()
+        child_processes.end(self._agent)
+        self._observer.close()
         self._relay.close()
 
-    def _cause(self, mishap: str, chance: random.Random) -> None:
+    def _cause(self, failure: str, chance: random.Random) -> None:
         relay, seconds, monitor = self._relay, chance.uniform(0.25, 1.5), self._tell("report")["monitor"]
-        verb, _, victim = mishap.partition(" ")
+        verb, _, victim = failure.partition(" ")
         if verb == "freeze":
             pid = monitor if victim == "monitor" else self._console.pid
             os.kill(pid, signal.SIGSTOP)
@@ -96,7 +96,7 @@ class Rig:
             self._until(lambda: self._tell("report")["audit"])
         elif victim == "agent":
             self._agent.kill()
-            children.end(self._agent)
+            child_processes.end(self._agent)
             self._watch(0.05)
             self._samples = []
             self._start_agent()
@@ -130,7 +130,7 @@ class Rig:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             time.sleep(0.01)
-            for message in self._witness.receive(0.0):
+            for message in self._observer.receive(0.0):
                 if isinstance(message, Sample):
                     self._samples.append(message)
                 elif isinstance(message, Status):
@@ -149,34 +149,38 @@ class Rig:
         return json.loads(self._console.stdout.readline())
 
     def _start_agent(self) -> None:
-        self._agent = children.start(["sim", "--tied", f"--port={self._address.port}"])
+        self._agent = child_processes.start(["sim", "--tied", f"--port={self._address.port}"])
 
     def _start_console(self) -> None:
-        command = [sys.executable, "-P", "-m", "twindeck.console.bench.puppet", str(self._relay.address)]
+        command = [sys.executable, "-P", "-m", "twindeck.console.bench.link_client", str(self._relay.address)]
         self._console = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def _end_console(self) -> None:
         self._console.communicate(timeout=20)
 
 
-def trials(count: int, seed: int) -> list[Outcome]:
-    """Every kind of mishap equally often, in a random order."""
+def trials(count: int, seed: int) -> list[LinkOutcome]:
+    """Every kind of failure equally often, in a random order."""
     chance = random.Random(seed)
-    order = [MISHAPS[index % len(MISHAPS)] for index in range(count)]
+    order = [FAILURES[index % len(FAILURES)] for index in range(count)]
     chance.shuffle(order)
-    with closing(Rig()) as rig:
-        return [rig.trial(mishap, chance) for mishap in order]
+    with closing(LinkRig()) as rig:
+        return [rig.trial(failure, chance) for failure in order]
 
 
 def run(count: int = 200) -> Iterator[Figure]:
     outcomes = trials(count, seed=0)
-    for mishap in MISHAPS:
+    for failure in FAILURES:
         delays = [
-            1000 * each.braking_delay for each in outcomes if each.mishap == mishap and each.braking_delay is not None
+            1000 * each.braking_delay for each in outcomes if each.failure == failure and each.braking_delay is not None
         ]
         if delays:
             yield Figure(
-                f"Last valid jog to braking, worst case: {mishap}", max(delays), "ms", 200, note=f"{len(delays)} trials"
+                f"Last valid jog to braking, worst case: {failure}",
+                max(delays),
+                "ms",
+                200,
+                note=f"{len(delays)} trials",
             )
     for name, bad in (
         ("moved again unasked", [each for each in outcomes if each.moved_again]),
@@ -186,5 +190,5 @@ def run(count: int = 200) -> Iterator[Figure]:
             f"Trials that {name}",
             len(bad),
             at_most=0,
-            note=f"of {count} {' '.join(each.mishap for each in bad)}".strip(),
+            note=f"of {count} {' '.join(each.failure for each in bad)}".strip(),
         )

@@ -13,12 +13,12 @@ from statistics import fmean
 from typing import Any
 
 from twindeck.comms.address import Address
+from twindeck.console import child_processes
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.policies import on_plant
 from twindeck.console.bench.shift import on_all_cores
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import Fault
-from twindeck.twin.monitor import children
 from twindeck.twin.storage import home
 
 LATENCY = Fault("latency", 250)
@@ -26,7 +26,7 @@ _SEED = 2_000_003
 
 
 @dataclass(frozen=True)
-class Walk:
+class RepairLoop:
     incident: dict[str, Any]
     reproduction: dict[str, Any]
     gate: dict[str, Any]
@@ -44,11 +44,11 @@ def command(*arguments: object) -> dict[str, Any]:
     return dict(json.loads(done.stdout))
 
 
-def walk(folder: Path, episodes: int) -> Walk:
+def walk(folder: Path, episodes: int) -> RepairLoop:
     """Nothing but the recording tells the twin of the fault."""
     log, address = folder / "night.mcap", Address.unused()
     record = ["sim", "--record", str(log), "--seconds", "35", "--fault", f"latency={LATENCY.value}@5"]
-    children.start(record).communicate()
+    child_processes.start(record).communicate()
     incident = next(
         each
         for each in command("incidents", "save", log)["incidents"]
@@ -57,15 +57,15 @@ def walk(folder: Path, episodes: int) -> Walk:
     reproduction = command("reproduce", incident["id"], "--add")
     name = command("train")["name"]
     with ExitStack() as stack:
-        stack.callback(children.end, children.start(["sim", "--tied", f"--port={address.port}"]))
+        stack.callback(child_processes.end, child_processes.start(["sim", "--tied", f"--port={address.port}"]))
         ungated = command("deploy", address, name)
     gate = command("gate", name, "--against", "v2")
     with ExitStack() as stack:
-        stack.callback(children.end, children.start(["sim", "--tied", f"--port={address.port}"]))
+        stack.callback(child_processes.end, child_processes.start(["sim", "--tied", f"--port={address.port}"]))
         deployed = command("deploy", address, name)
     shares = [(faults, _SEED + half * episodes) for faults in ((LATENCY,), ()) for half in (0, 1)]
     ended = on_all_cores(partial(_on_plant, name, episodes // 2), shares)
-    return Walk(incident, reproduction, gate, ungated, deployed, [fmean(ended[:2]), fmean(ended[2:])])
+    return RepairLoop(incident, reproduction, gate, ungated, deployed, [fmean(ended[:2]), fmean(ended[2:])])
 
 
 def _on_plant(name: str, episodes: int, share: tuple[Sequence[Fault], int]) -> float:

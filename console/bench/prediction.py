@@ -11,9 +11,9 @@ from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.policies import on_plant
 from twindeck.console.bench.shift import Shift, on_all_cores
 from twindeck.twin.faults import Fault
+from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
 from twindeck.twin.gate.reproducing import changes_from
-from twindeck.twin.gate.stage import Trials, run_trials
-from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.physics.model import Model
 from twindeck.twin.world.scenario import Changes, Scenario
 

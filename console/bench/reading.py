@@ -16,12 +16,12 @@ from rosbags.typesys import Stores, get_typestore
 from twindeck.comms.messages import Asset, Description, Sample
 from twindeck.console import app
 from twindeck.console.bench.figure import Figure
-from twindeck.console.bench.stagehand import shown, spin
 from twindeck.console.bench.traffic import Cycle, picking
+from twindeck.console.bench.window_harness import shown, spin
+from twindeck.console.model.session import Session
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.logs.ros_messages import JOINT_STATE, JointStateCodec
-from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import home
 
 _TWINDECK = sys.executable, "-P", "-m", "twindeck.console.cli"
@@ -108,17 +108,17 @@ def _beside_rerun(log: Path, ours: float) -> Figure:
 def _viewed(log: Path, joint: str) -> Iterator[Figure]:
     app.application()
     began, chance, seeks = time.monotonic(), random.Random(0), []
-    with shown(Desk.replay(log, Choices("demo"), 0.0)) as window:
-        desk = window.desk
+    with shown(Session.replay(log, SourceOptions("demo"), 0.0)) as window:
+        session = window.session
         spin(60, lambda: window.viewport.frames_drawn, every=5)
         yield Figure("  opening it, to its first frame", time.monotonic() - began, "s", at_most=1)
-        spin(120, lambda: desk.store.health.progress >= 0.15)
+        spin(120, lambda: session.store.health.progress >= 0.15)
         loaded = time.monotonic() - began
         window.signals.show_joint(joint, "effort")
         for _ in range(100):
             spin(0.05)
             began = time.monotonic()
-            desk.go_to(chance.uniform(desk.store.start, desk.store.end))
+            session.go_to(chance.uniform(session.store.start, session.store.end))
             window.refresh()
             app.application().processEvents()
             seeks.append(1000 * (time.monotonic() - began))

@@ -7,15 +7,15 @@ from pathlib import Path
 from twindeck.resources import ROOT
 from twindeck.twin.calibration.calibrating import calibrate
 from twindeck.twin.logs.joint_log import JointLog
-from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.sources import LogSource
 from twindeck.twin.physics.model import Model
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 
 
 @dataclass(frozen=True)
 class RealRobot:
     folder: Path
-    choices: Choices
+    choices: SourceOptions
 
     def path(self, name: str) -> Path:
         return min(self.folder.glob(f"*{name}*"), default=self.folder / name)
@@ -31,4 +31,4 @@ class RealRobot:
 
 
 def ur10e(data: Path) -> RealRobot:
-    return RealRobot(data / "logs/ur10e", Choices("ur10e", map=ROOT / "maps/ur10e.toml"))
+    return RealRobot(data / "logs/ur10e", SourceOptions("ur10e", map=ROOT / "maps/ur10e.toml"))

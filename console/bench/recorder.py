@@ -10,10 +10,10 @@ from statistics import median
 
 from twindeck.comms.address import Address
 from twindeck.comms.messages import Description, Sample
-from twindeck.comms.server import RobotEnd
+from twindeck.comms.server import RobotServer
+from twindeck.console import child_processes
 from twindeck.console.bench.figure import Figure
 from twindeck.twin.logs.recording import Recording
-from twindeck.twin.monitor import children
 from twindeck.twin.storage import home, key_ring
 
 _RATE = 500.0
@@ -22,13 +22,16 @@ _RATE = 500.0
 def losses(count: int, seed: int, folder: Path) -> list[float]:
     """Seconds from the last sample in the file to the last one sent before the kill."""
     chance, address = random.Random(seed), Address.unused()
-    link = RobotEnd(address, key_ring(), Description("bench", "bench", tuple("abcdefg"), time.time()), {})
+    link = RobotServer(address, key_ring(), Description("bench", "bench", tuple("abcdefg"), time.time()), {})
     found, began, sent = [], time.monotonic(), 0
     with closing(link):
         for trial in range(count):
-            recorder, due = children.start(["record", str(address), str(path := folder / f"{trial}.mcap")]), math.inf
+            recorder, due = (
+                child_processes.start(["record", str(address), str(path := folder / f"{trial}.mcap")]),
+                math.inf,
+            )
             with ExitStack() as stack:
-                stack.callback(children.end, recorder, 0.0)
+                stack.callback(child_processes.end, recorder, 0.0)
                 while (now := time.monotonic()) < due and recorder.poll() is None:
                     for incoming in link.receive(1 / _RATE):
                         link.reply(incoming)

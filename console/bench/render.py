@@ -13,7 +13,7 @@ from PySide6.QtCore import QSize
 
 from twindeck.console import app
 from twindeck.console.bench.figure import Figure
-from twindeck.console.viewport.camera import Camera
+from twindeck.console.viewport.camera import OrbitCamera
 from twindeck.console.viewport.renderer import Renderer
 from twindeck.console.viewport.scene import Scene
 from twindeck.twin.arrays import Floats, Mask
@@ -27,7 +27,7 @@ def run(data: Path) -> Iterator[Figure]:
     app.application()
     model = Model.load(path := data / "models" / "so101" / "so101_new_calib.xml")
     scene, renderer, rest = Scene(model.arm, model.cell), Renderer(), model.arm.rest
-    camera = Camera.framing(scene.extent(rest), "Overview")
+    camera = OrbitCamera.framing(scene.extent(rest), "Overview")
     renderer.load(scene.shapes, scene.moving, scene.bodies, np.zeros((0, 7)), np.zeros((0, 7)))
 
     def draw() -> Floats:

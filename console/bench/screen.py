@@ -15,12 +15,12 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QMenu
 
 from twindeck.console.bench.figure import Figure
-from twindeck.console.bench.stagehand import shown, spin
 from twindeck.console.bench.traffic import Robots, picking, waving
+from twindeck.console.bench.window_harness import shown, spin
 from twindeck.console.language import NAMES
-from twindeck.console.window import Window
+from twindeck.console.model.session import Session
+from twindeck.console.windows.main_window import Window
 from twindeck.twin.history.updates import Attention
-from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.storage import home
 
 _NOT_TRIED = ("", "Close", "Dark theme", "Light theme", *NAMES.values())  # these make a new window
@@ -30,10 +30,10 @@ _CURVES = ("position", "command", "twin", "velocity", "effort", "twin_effort")
 
 def run(data: Path) -> Iterator[Figure]:
     meshed = waving(data / "models" / "so101" / "so101_new_calib.xml", _RATE)
-    with closing(Robots(meshed)) as robot, shown(Desk.connect(robot.addresses[0])) as window:
-        spin(30, lambda: window.desk.store.end > 1)
+    with closing(Robots(meshed)) as robot, shown(Session.connect(robot.addresses[0])) as window:
+        spin(30, lambda: window.session.store.end > 1)
         plot_joints(window)
-        spin(30, lambda: window.desk.store.end > 16)
+        spin(30, lambda: window.session.store.end > 16)
         yield from _frames(window, robot)
         window.hide()
         spin(0.2)
@@ -50,7 +50,7 @@ def run(data: Path) -> Iterator[Figure]:
 
 def plot_joints(window: Window) -> None:
     """Six curves for each of six joints."""
-    panel, layout = window.signals, window.desk.store.layout
+    panel, layout = window.signals, window.session.store.layout
     window.tabs.setCurrentWidget(panel)
     window.resizeDocks([window.docks.below], [420], Qt.Orientation.Vertical)
     panel.refresh()
@@ -63,13 +63,13 @@ def plot_joints(window: Window) -> None:
 def _frames(window: Window, robot: Robots) -> Iterator[Figure]:
     """A frame counts once it has been sent to the display."""
     frames: list[tuple[float, float]] = []
-    window.viewport.drawn.connect(lambda: frames.append((time.monotonic(), window.desk.store.frames.end)))
+    window.viewport.drawn.connect(lambda: frames.append((time.monotonic(), window.session.store.frames.end)))
     spin(_SECONDS)
     (painted, newest), curves = np.array(frames).T, sum(len(each.signals) for each in window.signals.charts)
     painted -= robot.began.value
     yield Figure(f"Frames a second with meshes and {curves} curves at 1 kHz", len(painted) / _SECONDS, at_least=30)
     yield Figure("  from one frame to the next, p99", 1000 * np.percentile(np.diff(painted), 99), "ms", at_most=60)
-    yield Figure("  messages lost", window.desk.store.health.lost + window.desk.store.health.not_shown, at_most=0)
+    yield Figure("  messages lost", window.session.store.health.lost + window.session.store.health.not_shown, at_most=0)
     yield Figure("  age of the newest sample on screen, p99", 1000 * np.percentile(painted - newest, 99), "ms")
     samples = np.arange(newest[0], newest[-1], 1 / _RATE)
     waits = 1000 * (painted[np.searchsorted(newest, samples - 1e-9)] - samples)
@@ -78,12 +78,12 @@ def _frames(window: Window, robot: Robots) -> Iterator[Figure]:
 
 
 def _monitor() -> Iterator[Figure]:
-    with closing(Robots(picking(_RATE))) as robot, shown(Desk.connect(robot.addresses[0])) as window:
-        spin(30, lambda: window.desk.store.end > 20)
+    with closing(Robots(picking(_RATE))) as robot, shown(Session.connect(robot.addresses[0])) as window:
+        spin(30, lambda: window.session.store.end > 20)
         for title, in_view in (("behind a window", True), ("headless, or out of view", False)):
-            window.desk.watch.tell(Attention(in_view))
+            window.session.monitor.tell(Attention(in_view))
             window.setVisible(in_view)
-            monitor, began = psutil.Process(window.desk.watch.child.pid), time.monotonic()
+            monitor, began = psutil.Process(window.session.monitor.child.pid), time.monotonic()
             before = sum(monitor.cpu_times()[:2])
             spin(_SECONDS)
             share = 100 * (sum(monitor.cpu_times()[:2]) - before) / (time.monotonic() - began)
@@ -92,8 +92,8 @@ def _monitor() -> Iterator[Figure]:
 
 def _actions() -> Iterator[Figure]:
     """Every tab and menu entry, and the longest that events then go unanswered."""
-    with shown(Desk.demo()) as window:
-        spin(30, lambda: window.desk.store.end > 10)
+    with shown(Session.demo()) as window:
+        spin(30, lambda: window.session.store.end > 10)
         tabs, times, beats = window.tabs, {}, list[float]()
         (heart := QTimer(window, interval=5)).timeout.connect(lambda: beats.append(time.monotonic()))
         heart.start()

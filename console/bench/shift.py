@@ -9,7 +9,7 @@ from twindeck.comms.messages import Asset, EpisodeEnded, Streamed
 from twindeck.console.cli.sim import build_agent
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.faults import Fault
-from twindeck.twin.monitor.pipeline import Pipeline
+from twindeck.twin.pipeline.pipeline import Pipeline
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")

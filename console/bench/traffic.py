@@ -25,10 +25,10 @@ from twindeck.comms.messages import (
     Sample,
     Streamed,
 )
-from twindeck.comms.server import RobotEnd
+from twindeck.comms.server import RobotServer
 from twindeck.console.cli.sim import build_agent
-from twindeck.twin.cameras.painter import painted
-from twindeck.twin.cameras.studio import jpeg_of
+from twindeck.twin.cameras.camera_publisher import jpeg_of
+from twindeck.twin.cameras.simulated_camera import painted
 from twindeck.twin.physics.model import Model
 from twindeck.twin.storage import key_ring
 
@@ -118,11 +118,15 @@ def _stream(cycle: Cycle, addresses: Sequence[Address], speed: float, began: Any
     with ExitStack() as stack:
         links = [
             stack.enter_context(
-                closing(RobotEnd(address, key_ring(), replace(cycle.description, name=f"Cell {number}"), cycle.assets))
+                closing(
+                    RobotServer(address, key_ring(), replace(cycle.description, name=f"Cell {number}"), cycle.assets)
+                )
             )
             for number, address in enumerate(addresses, 1)
         ]
-        cameras = [stack.enter_context(closing(RobotEnd(each.beside(1), key_ring(), bare, {}))) for each in addresses]
+        cameras = [
+            stack.enter_context(closing(RobotServer(each.beside(1), key_ring(), bare, {}))) for each in addresses
+        ]
 
         def answer() -> None:
             for link in (*links, *cameras):

@@ -16,29 +16,29 @@ from twindeck.comms.commander import Ticket
 from twindeck.comms.messages import Decision, EpisodeEnded
 from twindeck.comms.requests import Deploy, HandBack, Reset, Run, Stop, TakeOver
 from twindeck.comms.subscription import Subscription
+from twindeck.console import child_processes
 from twindeck.console.bench.figure import Figure
-from twindeck.console.bench.stagehand import shown, spin
-from twindeck.console.window import Window
-from twindeck.twin.monitor import children
-from twindeck.twin.monitor.desk import Desk
+from twindeck.console.bench.window_harness import shown, spin
+from twindeck.console.model.session import Session
+from twindeck.console.windows.main_window import Window
 from twindeck.twin.storage import key_ring
 
 
 def run(repeats: int = 300) -> Iterator[Figure]:
     with ExitStack() as stack:
-        address = stack.enter_context(children.simulation([]))
-        window = stack.enter_context(shown(Desk.connect(address)))
+        address = stack.enter_context(child_processes.simulation([]))
+        window = stack.enter_context(shown(Session.connect(address)))
         window.tabs.setCurrentWidget(window.signals)
         # Long enough for the plots to be full.
-        spin(60, lambda: window.desk.store.end - window.desk.store.start > min(30, repeats / 10))
+        spin(60, lambda: window.session.store.end - window.session.store.start > min(30, repeats / 10))
         yield from _frames(window, repeats / 10)
         yield from _orders(window, repeats)
         yield from _rollbacks(window, address, max(repeats // 5, 1))
-        yield Figure("Messages lost over the whole run", window.desk.store.health.lost, at_most=0)
+        yield Figure("Messages lost over the whole run", window.session.store.health.lost, at_most=0)
 
 
 def _frames(window: Window, seconds: float) -> Iterator[Figure]:
-    store, began, frames = window.desk.store, time.monotonic(), window.viewport.frames_drawn
+    store, began, frames = window.session.store, time.monotonic(), window.viewport.frames_drawn
     robot_time = store.end
     spin(seconds)
     elapsed = time.monotonic() - began
@@ -47,7 +47,7 @@ def _frames(window: Window, seconds: float) -> Iterator[Figure]:
 
 
 def _orders(window: Window, repeats: int) -> Iterator[Figure]:
-    operator = window.desk.operator
+    operator = window.session.operator
     assert operator is not None
     times: dict[str, list[tuple[float, float]]] = {"Stop": [], "Takeover": []}
     began, frames = time.monotonic(), window.viewport.frames_drawn
@@ -71,7 +71,7 @@ def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figur
 
     If the episode ends under the click, the arm goes home and no policy acts, so there is nothing to time.
     """
-    operator, times, done = window.desk.operator, list[float](), threading.Event()
+    operator, times, done = window.session.operator, list[float](), threading.Event()
     actions, endings = list[tuple[float, str]](), list[float]()
     assert operator is not None
 
@@ -107,7 +107,7 @@ def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figur
 
 def _press(window: Window, key: Qt.Key, kind: type) -> tuple[float, float]:
     """The key comes from another thread at a random moment, so it waits for the frame being drawn like a real one."""
-    operator, pressed = window.desk.operator, []
+    operator, pressed = window.session.operator, []
     assert operator is not None
     before = operator.last
 

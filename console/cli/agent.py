@@ -12,14 +12,14 @@ import typer
 
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
 from twindeck.comms.messages import Streamed
+from twindeck.console.child_processes import closing_event
 from twindeck.console.cli.options import Bind, Overwrite, Port, Tied, show
 from twindeck.twin.errors import InputError
-from twindeck.twin.monitor.children import closing_event
 from twindeck.twin.storage import check_output, file_name, home, key_ring, replacing
 
 if TYPE_CHECKING:
     from twindeck.twin.agent.agent import Agent
-    from twindeck.twin.agent.watcher import Watcher
+    from twindeck.twin.agent.watch_only_agent import WatchOnlyAgent
     from twindeck.twin.physics.optics import Solid
     from twindeck.twin.spec.cell import Camera
 
@@ -52,12 +52,12 @@ def agent(
     from twindeck.comms.plain import PlainStream
     from twindeck.twin.agent.agent import Agent
     from twindeck.twin.agent.journal import DiskJournal
-    from twindeck.twin.agent.watcher import Watcher
+    from twindeck.twin.agent.watch_only_agent import WatchOnlyAgent
     from twindeck.twin.drivers import conformance
-    from twindeck.twin.drivers.finding import opener
     from twindeck.twin.drivers.hardware import Hardware
+    from twindeck.twin.drivers.registry import opener
     from twindeck.twin.physics.model import Model
-    from twindeck.twin.spec.mistakes import naming_lines
+    from twindeck.twin.spec.validation import naming_lines
 
     address, model = Address.parse(f"tcp://{bind}:{port}"), Model.load(cell)
     connection, session = model.cell.driver, secrets.token_hex(8)
@@ -77,36 +77,36 @@ def agent(
         robot = (
             Agent(model, hardware, journal, session, hardware.epoch)
             if journal
-            else Watcher(model, hardware, session, hardware.epoch)
+            else WatchOnlyAgent(model, hardware, session, hardware.epoch)
         )
         run_agent(robot, address, closing_event(tied=tied).is_set, model.cell.cameras, news=hardware.news)
 
 
 def run_agent(
-    robot: "Agent | Watcher",
+    robot: "Agent | WatchOnlyAgent",
     address: Address,
     done: Callable[[], bool],
     cameras: "Sequence[Camera]",
     scene: "Callable[[], list[Solid]] | None" = None,
     news: "deque[Streamed] | None" = None,
 ) -> None:
-    from twindeck.comms.server import RobotEnd
+    from twindeck.comms.server import RobotServer
     from twindeck.twin.agent import service
     from twindeck.twin.agent.agent import Agent
-    from twindeck.twin.cameras.studio import Studio
+    from twindeck.twin.cameras.camera_publisher import CameraPublisher
 
     with (
         service.reporting_thread_deaths(robot),
         closing(robot),
-        closing(RobotEnd(address, key_ring(), robot.description, robot.assets)) as link,
+        closing(RobotServer(address, key_ring(), robot.description, robot.assets)) as link,
         ExitStack() as stack,
     ):
         if cameras:
-            studio = stack.enter_context(
-                closing(Studio(cameras, address, robot.description, lambda: robot.time, scene))
+            publisher = stack.enter_context(
+                closing(CameraPublisher(cameras, address, robot.description, lambda: robot.time, scene))
             )
             if isinstance(robot, Agent):
-                robot.controller.remote.pictures = studio.pictures
+                robot.controller.remote.pictures = publisher.pictures
         show(
             None,
             [f"{robot.description.name} is at {address}" + ", watch only" * robot.description.watch_only],
@@ -119,7 +119,7 @@ def run_agent(
 
 def serve(version: str, port: Port = 5555, bind: Bind = LOOPBACK, tied: Tied = False) -> None:
     """Serve a policy version over the GR00T protocol."""
-    from twindeck.twin.gate.twin_file import open_cell
+    from twindeck.twin.gate.packed_twin import open_cell
     from twindeck.twin.policy.bundle import Bundle
     from twindeck.twin.policy.registry import find_version
     from twindeck.twin.policy.serving import serve_bundle

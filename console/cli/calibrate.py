@@ -27,7 +27,7 @@ def calibrate(
 ) -> None:
     """Fit the twin to a robot's logs, and learn its alarm limits from them."""
     from twindeck.twin.calibration import calibrating
-    from twindeck.twin.monitor.choices import Choices
+    from twindeck.twin.sources.options import SourceOptions
     from twindeck.twin.spec.calibration_text import detection_text, parameter_cells, score_text
 
     outputs = [path for path in (out, mjcf) if path is not None]
@@ -37,7 +37,7 @@ def calibrate(
         raise InputError("--out and --mjcf must each name a file of their own")
     try:
         with progress("Fitting", tied=tied) as advance:
-            model, found = calibrating.calibrate(logs, Choices(robot, None, map_file), advance)
+            model, found = calibrating.calibrate(logs, SourceOptions(robot, None, map_file), advance)
     except calibrating.NoBetter as error:
         raise Refused(f"{error}, so nothing was written") from error
     with ExitStack() as drafts:  # neither file is replaced unless there is room for both

@@ -58,7 +58,7 @@ def deploy(
     tied: Tied = False,
 ) -> None:
     """Send a version that has passed the gate, and wait until it takes over at the end of an episode."""
-    from twindeck.twin.gate.releasing import release
+    from twindeck.twin.gate.deployment import release
 
     with commander_for(address) as commander, progress("Sending", tied=tied) as advance:
         reply = release(commander, version[:200], override, advance)
@@ -72,7 +72,7 @@ def rollout(
     tied: Tied = False,
 ) -> None:
     """Deploy to one cell, and to the rest once the version has passed its probation there."""
-    from twindeck.twin.gate.releasing import roll_out
+    from twindeck.twin.gate.deployment import roll_out
 
     with ExitStack() as stack, progress("Rolling out", tied=tied) as advance:
         commanders = {address: stack.enter_context(commander_for(address)) for address in addresses}

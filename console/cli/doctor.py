@@ -14,10 +14,10 @@ from typing import Annotated
 import typer
 
 from twindeck.comms.address import Address, LinkError
+from twindeck.console import child_processes
 from twindeck.console.cli.options import Json, show
 from twindeck.console.cli.windows import require_display
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.monitor import children
 from twindeck.twin.settings import Settings, settings_problem
 from twindeck.twin.storage import home, key_ring
 
@@ -70,7 +70,7 @@ def _libraries() -> str:
 def _opengl() -> str:
     """In another process, because a broken driver takes its process with it."""
     require_display("twindeck doctor")
-    done = subprocess.run(children.command(["doctor", "--opengl"]), capture_output=True, text=True, timeout=60)
+    done = subprocess.run(child_processes.command(["doctor", "--opengl"]), capture_output=True, text=True, timeout=60)
     if done.returncode:
         raise InputError((done.stderr.strip().splitlines() or ["the driver crashed"])[-1].removeprefix("twindeck: "))
     return done.stdout.strip()
@@ -78,7 +78,7 @@ def _opengl() -> str:
 
 def _draw() -> str:
     from twindeck.console import app
-    from twindeck.console.viewport.trial import draw_a_robot
+    from twindeck.console.viewport.opengl_check import draw_a_robot
 
     app.application()
     return draw_a_robot()
@@ -107,7 +107,7 @@ def _link(text: str) -> str:
     from twindeck.comms.requests import Ping
 
     with ExitStack() as stack:
-        address = Address.parse(text) if text else stack.enter_context(children.simulation([]))
+        address = Address.parse(text) if text else stack.enter_context(child_processes.simulation([]))
         if address.plain:
             raise InputError(f"{address} answers no questions: try it with twindeck record")
         commander = stack.enter_context(closing(Commander(address, key_ring().credentials(address))))

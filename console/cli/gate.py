@@ -46,8 +46,8 @@ def reproduce(
     """Start the twin where the robot was, give it the diagnosed cause, and count how often the failure recurs."""
     with uninterrupted():
         from twindeck.twin.gate import reproducing
-        from twindeck.twin.gate.stage import Trials, record_trial
-        from twindeck.twin.gate.twin_file import PackedTwin
+        from twindeck.twin.gate.packed_twin import PackedTwin
+        from twindeck.twin.gate.rollout import Trials, record_trial
         from twindeck.twin.gate.workers import Workers
         from twindeck.twin.incidents.catalogue import incident_file
         from twindeck.twin.policy.registry import find_version
@@ -83,8 +83,8 @@ def gate(
     with progress("Gating", tied=tied) as advance, closing(Workers(ray)) as workers:
         with uninterrupted():
             from twindeck.twin.gate import gating, results
+            from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
             from twindeck.twin.gate.result_files import keep_result
-            from twindeck.twin.gate.twin_file import PackedTwin, open_cell
             from twindeck.twin.policy.registry import find_version
 
         model, own = open_cell(robot or "demo", calibration)
@@ -125,7 +125,7 @@ def trial(
 ) -> None:
     """Run one of a gate's trials again, as a recording that replay opens."""
     from twindeck.twin.gate.result_files import damaged_results, gate_results, kept_twin
-    from twindeck.twin.gate.stage import Trials, record_trial
+    from twindeck.twin.gate.rollout import Trials, record_trial
     from twindeck.twin.policy.registry import find_version
 
     check_output(output, overwrite=overwrite, suffixes=(".mcap",))

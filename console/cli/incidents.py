@@ -22,13 +22,13 @@ from twindeck.console.cli.options import (
 )
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import check_output, recordings_folder, replacing
 
 if TYPE_CHECKING:
     from twindeck.twin.history.store import Store
     from twindeck.twin.history.updates import Incident
-    from twindeck.twin.monitor.sources import LogSource
+    from twindeck.twin.sources.opening import LogSource
 
 app = typer.Typer(rich_markup_mode=None)
 Id = Annotated[str, typer.Argument(metavar="ID", help="The beginning of an incident's id.")]
@@ -66,11 +66,11 @@ def save(
 ) -> None:
     """Keep the incidents in a log, or one moment of it."""
     from twindeck.twin.history.updates import Incident, Trigger
-    from twindeck.twin.incidents.noticing import AFTER, diagnosed, new_incident
-    from twindeck.twin.monitor.excerpts import keep_incident
-    from twindeck.twin.monitor.sources import LogSource
+    from twindeck.twin.incidents.incident_detector import AFTER, diagnosed, new_incident
+    from twindeck.twin.sources.clips import keep_incident
+    from twindeck.twin.sources.opening import LogSource
 
-    source = LogSource(log, Choices(robot, calibration, map_file))
+    source = LogSource(log, SourceOptions(robot, calibration, map_file))
     with progress("Reading", tied=tied) as advance:
         if found:  # by a window, which has worked through the log already
             chosen = [msgspec.json.decode(found, type=Incident)]
@@ -112,7 +112,7 @@ def review(
 def export(name: Id, output: Output, overwrite: Overwrite = False, tied: Tied = False) -> None:
     """Write an incident as one MCAP file, which opens on any computer."""
     from twindeck.twin.incidents.catalogue import Catalogue
-    from twindeck.twin.monitor.excerpts import export_incident
+    from twindeck.twin.sources.clips import export_incident
 
     check_output(output, overwrite=overwrite, suffixes=(".mcap",))
     with progress("Writing", tied=tied):
@@ -134,11 +134,11 @@ def report(
     """Write a shift's recording up as one HTML page."""
     from twindeck.twin.incidents.catalogue import Catalogue
     from twindeck.twin.incidents.report import shift_report
-    from twindeck.twin.monitor.sources import LogSource
+    from twindeck.twin.sources.opening import LogSource
 
     check_output(output, overwrite=overwrite, suffixes=(".html",))
     with progress("Reading", tied=tied) as advance:
-        store = _stored(LogSource(log, Choices(robot, calibration, map_file)), advance)
+        store = _stored(LogSource(log, SourceOptions(robot, calibration, map_file)), advance)
         reviewed = list(map((catalogue := Catalogue()).reviewed, store.incidents.values()))
         warnings = (*store.health.warnings, *catalogue.problems.values())
         store.apply(msgspec.structs.replace(store.health, warnings=warnings))
@@ -154,7 +154,7 @@ def storage(
     as_json: Json = False,
 ) -> None:
     """Print or set how much disk the automatic recordings may take. The oldest go first."""
-    from twindeck.twin.monitor.shelf import recorded
+    from twindeck.twin.recording.retention import recorded
     from twindeck.twin.settings import Settings, settings_problem
 
     settings = Settings.read()
@@ -170,7 +170,7 @@ def storage(
 
 def _stored(source: "LogSource", advance: Callable[[float], None], seconds: float = math.inf) -> "Store":
     from twindeck.twin.history.store import Store
-    from twindeck.twin.monitor.replaying import results_of
+    from twindeck.twin.sources.results import results_of
 
     store = Store()
     for update in results_of(source):

@@ -15,7 +15,7 @@ from twindeck.console.cli.options import (
     warning_lines,
 )
 from twindeck.console.cli.progress import progress
-from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import check_output, replacing
 
 
@@ -24,9 +24,9 @@ def info(
 ) -> None:
     """Describe a log."""
 
-    from twindeck.twin.monitor.sources import LogSource
+    from twindeck.twin.sources.opening import LogSource
 
-    source = LogSource(log, Choices(robot, calibration, map_file))
+    source = LogSource(log, SourceOptions(robot, calibration, map_file))
     ranges = dict[str, list[float]]()
     samples = 0
     episodes = 0
@@ -69,11 +69,11 @@ def export(
     """Write a log as .csv, .parquet or .mcap."""
     from twindeck.twin.importers import table
     from twindeck.twin.importers.other_columns import other_columns
-    from twindeck.twin.monitor.excerpts import write_excerpt
-    from twindeck.twin.monitor.sources import LogSource
+    from twindeck.twin.sources.clips import write_excerpt
+    from twindeck.twin.sources.opening import LogSource
 
     check_output(output, overwrite=overwrite, suffixes=(".csv", ".parquet", ".mcap"))
-    source = LogSource(log, Choices(robot, calibration, map_file))
+    source = LogSource(log, SourceOptions(robot, calibration, map_file))
     if output.suffix.lower() == ".mcap":
         _done(output, write_excerpt(source, output), as_json)
         return
@@ -89,11 +89,11 @@ def check(
 ) -> None:
     """Run the twin over a log, and say how well the two agree."""
     from twindeck.twin.history.store import Store
-    from twindeck.twin.monitor.replaying import work_through
-    from twindeck.twin.monitor.report import report
-    from twindeck.twin.monitor.sources import LogSource
+    from twindeck.twin.pipeline.summary import report
+    from twindeck.twin.sources.opening import LogSource
+    from twindeck.twin.sources.results import work_through
 
-    source, store = LogSource(log, Choices(robot, calibration, map_file)), Store()
+    source, store = LogSource(log, SourceOptions(robot, calibration, map_file)), Store()
     source.model()
     with progress("Checking") as advance:
         for update in work_through(source):
@@ -123,10 +123,10 @@ def predict(
     """Write the positions that the twin expects from the commands, and the efforts from the measured motion."""
     from twindeck.twin.fidelity.prediction import predicted
     from twindeck.twin.importers import table
-    from twindeck.twin.monitor.sources import LogSource
+    from twindeck.twin.sources.opening import LogSource
 
     check_output(output, overwrite=overwrite, suffixes=(".csv", ".parquet"))
-    source = LogSource(log, Choices(robot, calibration, map_file))
+    source = LogSource(log, SourceOptions(robot, calibration, map_file))
     model = source.model()
     expected = predicted(model, source.table_for(model))
     with replacing(output) as draft:

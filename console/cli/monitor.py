@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from twindeck.comms.address import Address, LinkError
 from twindeck.comms.messages import Note
+from twindeck.console.child_processes import closing_event
 from twindeck.console.cli.options import CalibrationFile, MapFile, Robot, Tied
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError, NeedsMap
-from twindeck.twin.monitor.children import closing_event
-from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.sources.options import SourceOptions
 
 
 def monitor(
@@ -28,15 +28,15 @@ def monitor(
     tied: Tied = False,
 ) -> None:
     from twindeck.twin.history.updates import Failure
-    from twindeck.twin.monitor.feed import write_update
+    from twindeck.twin.monitor.console_feed import write_update
 
     pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing a library prints gets among the updates
     try:
         if log is None:
-            _follow(Address.parse(address), Choices(robot, calibration), pipe, tied)
+            _follow(Address.parse(address), SourceOptions(robot, calibration), pipe, tied)
         else:
-            _replay(log, Choices(robot, calibration, map_file), pipe, tied)
+            _replay(log, SourceOptions(robot, calibration, map_file), pipe, tied)
     except (InputError, LinkError, OSError) as error:
         with suppress(OSError):
             write_update(pipe, Failure(str(error), error.question if isinstance(error, NeedsMap) else ""))
@@ -45,10 +45,10 @@ def monitor(
             pipe.close()
 
 
-def _replay(log: Path, choices: Choices, pipe: IO[bytes], tied: bool) -> None:
-    from twindeck.twin.monitor.feed import write_update
-    from twindeck.twin.monitor.replaying import for_viewer
-    from twindeck.twin.monitor.sources import LogSource
+def _replay(log: Path, choices: SourceOptions, pipe: IO[bytes], tied: bool) -> None:
+    from twindeck.twin.monitor.console_feed import write_update
+    from twindeck.twin.monitor.replay import for_viewer
+    from twindeck.twin.sources.opening import LogSource
 
     gc.freeze()
     with progress("Reading", tied=tied):
@@ -56,11 +56,11 @@ def _replay(log: Path, choices: Choices, pipe: IO[bytes], tied: bool) -> None:
             write_update(pipe, update)
 
 
-def _follow(address: Address, choices: Choices, pipe: IO[bytes], tied: bool) -> None:
+def _follow(address: Address, choices: SourceOptions, pipe: IO[bytes], tied: bool) -> None:
     from twindeck.twin.history.updates import Attention, Health
-    from twindeck.twin.monitor.feed import LiveFeed
-    from twindeck.twin.monitor.following import LiveMonitor
-    from twindeck.twin.monitor.sources import LiveSource
+    from twindeck.twin.monitor.console_feed import LiveFeed
+    from twindeck.twin.monitor.live import LiveMonitor
+    from twindeck.twin.sources.opening import LiveSource
 
     gc.freeze()
     with closing(LiveFeed(pipe)) as feed, closing(LiveMonitor(LiveSource(address, choices))) as live:

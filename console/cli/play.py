@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
+from twindeck.console.child_processes import closing_event
 from twindeck.console.cli.options import Bind, CalibrationFile, Log, MapFile, Port, Robot, positive
-from twindeck.twin.monitor.children import closing_event
-from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.sources.options import SourceOptions
 
 
 def play(
@@ -20,9 +20,9 @@ def play(
     speed: Annotated[float, typer.Option(callback=positive, max=50, help="Times real time.")] = 1.0,
 ) -> None:
     """Stream a log as a live, watch-only robot. It starts when a console connects."""
-    from twindeck.twin.monitor.broadcast import broadcast
-    from twindeck.twin.monitor.sources import LogSource
+    from twindeck.twin.sources.opening import LogSource
+    from twindeck.twin.sources.streaming import broadcast
 
     address = Address.parse(f"tcp://{bind}:{port}")
-    source = LogSource(log, Choices(robot, calibration, map_file))
+    source = LogSource(log, SourceOptions(robot, calibration, map_file))
     broadcast(source, address, speed, closing_event(), lambda: print(f"Waiting for a console at {address}", flush=True))

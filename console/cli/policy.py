@@ -19,8 +19,8 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
     """List the policy versions, with their lineage, gate result and record on the line."""
     if context.invoked_subcommand is not None:
         return
+    from twindeck.twin.gate.packed_twin import open_cell
     from twindeck.twin.gate.result_files import damaged_results, gate_text
-    from twindeck.twin.gate.twin_file import open_cell
     from twindeck.twin.policy.registry import damaged_bundles, line_record, registered
     from twindeck.twin.world.scenario_files import damaged_scenario_files
 
@@ -58,7 +58,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Bundle a policy of your own, and put it in the registry."""
-    from twindeck.twin.gate.twin_file import open_cell
+    from twindeck.twin.gate.packed_twin import open_cell
     from twindeck.twin.policy import registry
     from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle, pack
     from twindeck.twin.policy.manifest import plain_manifest
@@ -87,7 +87,7 @@ def add(
 @app.command()
 def export(version: str, output: Output, overwrite: Overwrite = False) -> None:
     """Write a version's bundle, for another computer's registry or a cell file."""
-    from twindeck.twin.gate.twin_file import open_cell
+    from twindeck.twin.gate.packed_twin import open_cell
     from twindeck.twin.policy.registry import find_version
 
     check_output(output, overwrite=overwrite)

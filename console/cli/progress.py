@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import typer
 
-from twindeck.twin.monitor.children import end_with_parent
+from twindeck.console.child_processes import end_with_parent
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twindeck.comms.address import LOOPBACK, Address, LinkError
+from twindeck.console.child_processes import closing_event
 from twindeck.console.cli.options import (
     AddressText,
     CalibrationFile,
@@ -20,12 +21,11 @@ from twindeck.console.cli.options import (
     warning_lines,
 )
 from twindeck.twin.errors import InputError
-from twindeck.twin.monitor.children import closing_event
-from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import check_output
 
 if TYPE_CHECKING:
-    from twindeck.twin.monitor.following import LiveMonitor
+    from twindeck.twin.monitor.live import LiveMonitor
 
 _PATIENCE_SECONDS = 10.0
 
@@ -45,9 +45,9 @@ def record(
     """Record a running robot to MCAP, and print its alarms."""
     from twindeck.twin.alarms.alarm import Alarm
     from twindeck.twin.history.updates import Update
-    from twindeck.twin.monitor.following import LiveMonitor
-    from twindeck.twin.monitor.prometheus import Exporter
-    from twindeck.twin.monitor.sources import LiveSource
+    from twindeck.twin.monitor.live import LiveMonitor
+    from twindeck.twin.monitor.metrics import PrometheusExporter
+    from twindeck.twin.sources.opening import LiveSource
 
     parsed, interrupted = Address.parse(address), closing_event()
     if output is not None:
@@ -56,10 +56,12 @@ def record(
     served = Address.parse(f"tcp://{metrics if ':' in metrics else f'{LOOPBACK}:{metrics}'}") if metrics else None
     with (
         ExitStack() as stack,
-        closing(LiveMonitor(LiveSource(parsed, Choices(robot, calibration)), output, overwrite=overwrite)) as monitor,
+        closing(
+            LiveMonitor(LiveSource(parsed, SourceOptions(robot, calibration)), output, overwrite=overwrite)
+        ) as monitor,
     ):
         monitor.in_view = monitor.plotted = False
-        exporter = stack.enter_context(closing(Exporter(served))) if served else None
+        exporter = stack.enter_context(closing(PrometheusExporter(served))) if served else None
         deadline, began = time.monotonic() + _PATIENCE_SECONDS, False
 
         def show_alarms(updates: list[Update]) -> None:
@@ -74,7 +76,7 @@ def record(
 
         while time.monotonic() < deadline and not interrupted.is_set():
             show_alarms(monitor.step())
-            if monitor.archive is not None and monitor.archive.ended:
+            if monitor.writer is not None and monitor.writer.ended:
                 break
             if not began and monitor.health.samples:
                 deadline, began = time.monotonic() + (seconds or float("inf")), True
@@ -84,10 +86,10 @@ def record(
 
 def _sum_up(monitor: "LiveMonitor", address: Address, as_json: bool) -> None:
     """From what reached the disk."""
-    health, archive, mended = monitor.health, monitor.archive, monitor.stamps.mended
-    if archive is not None and archive.problem and not archive.samples:
-        raise InputError(f"the recording failed: {archive.problem}")
-    if archive is None or not health.samples:
+    health, writer, mended = monitor.health, monitor.writer, monitor.stamps.mended
+    if writer is not None and writer.problem and not writer.samples:
+        raise InputError(f"the recording failed: {writer.problem}")
+    if writer is None or not health.samples:
         raise LinkError(health.problem or f"no samples from {address}")
     warnings = list(health.warnings)
     if mended:
@@ -96,15 +98,15 @@ def _sum_up(monitor: "LiveMonitor", address: Address, as_json: bool) -> None:
         warnings.append(f"{health.malformed} messages could not be read, and were left out")
     summary = {
         "path": health.recording,
-        "samples": archive.samples,
+        "samples": writer.samples,
         "lost": health.lost,
         "malformed": health.malformed,
         "mended": mended,
         "warnings": warnings,
     }
-    line = f"Recorded {archive.samples} samples to {health.recording}; {health.lost} messages were lost"
+    line = f"Recorded {writer.samples} samples to {health.recording}; {health.lost} messages were lost"
     show(summary, [line, *warning_lines(warnings)], as_json=as_json)
-    if archive.problem:
-        raise InputError(f"the recording failed: {archive.problem}")
-    if health.lost or archive.incidents_cut:
-        raise Refused(f"the recording is not whole: {archive.cause_of_loss or 'the link lost messages'}")
+    if writer.problem:
+        raise InputError(f"the recording failed: {writer.problem}")
+    if health.lost or writer.incidents_cut:
+        raise Refused(f"the recording is not whole: {writer.cause_of_loss or 'the link lost messages'}")

@@ -14,11 +14,11 @@ import typer
 
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
 from twindeck.comms.messages import Asset, Description, Streamed
+from twindeck.console.child_processes import closing_event
 from twindeck.console.cli.agent import run_agent
 from twindeck.console.cli.options import Bind, Overwrite, Port, Seed, Tied, positive
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import KINDS, Fault
-from twindeck.twin.monitor.children import closing_event
 from twindeck.twin.storage import check_output, file_name, home, replacing
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ def _build_plant(cell_file: str, seed: int, faults: list[Fault], engine: str = "
     model = Model.load(cell_file)
     if model.cell.task is None:
         raise InputError(f"{cell_file} has no [task] to simulate")
-    # The cell's calibration is that of the MuJoCo plant, and to its collision guard another engine is another robot.
+    # The cell's calibration is that of the MuJoCo plant, and to its collision detector another engine is another robot.
     return model if engine == "mujoco" else model.using(None), Plant(
         model.stock.mjcf, model.cell.task, seed, faults, engine
     )
@@ -159,7 +159,7 @@ def _recording(path: Path, description: Description, assets: dict[str, bytes]) -
 
 
 def _record_motion(cell: str, seed: int, faults: list[Fault], motion: Path, path: Path) -> None:
-    from twindeck.twin.importers.opening import read_commands
+    from twindeck.twin.importers.formats import read_commands
 
     model, plant = _build_plant(cell, seed, faults)
     commands = read_commands(motion, model.stock.joints)

@@ -34,8 +34,8 @@ def train(
     """Fine-tune a policy on reproduced failures and on the operator's corrections."""
     with uninterrupted():
         from twindeck.twin.gate import reproducing
-        from twindeck.twin.gate.runnable import check_runnable
-        from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+        from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
+        from twindeck.twin.gate.scenario_check import check_runnable
         from twindeck.twin.gate.workers import Workers
         from twindeck.twin.incidents.catalogue import incident_file
         from twindeck.twin.policy import registry
@@ -43,7 +43,7 @@ def train(
         from twindeck.twin.training.evaluation import success_rates
         from twindeck.twin.training.randomisation import Randomisation
         from twindeck.twin.training.recipes import RECIPES
-        from twindeck.twin.training.recorded import corrections_in
+        from twindeck.twin.training.recorded_episodes import corrections_in
         from twindeck.twin.world.scenario_files import library
 
     if recipe and recipe not in RECIPES:

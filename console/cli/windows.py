@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twindeck.comms.address import Address
+from twindeck.console import child_processes
 from twindeck.console.cli.options import CalibrationFile, Log, MapFile, Robot, Seed, positive
 from twindeck.console.cli.sim import Faults, Policy, checked_plant_options
 from twindeck.twin.errors import InputError
-from twindeck.twin.monitor import children
-from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import check_output
 
 if TYPE_CHECKING:
-    from twindeck.twin.monitor.desk import Desk
+    from twindeck.console.model.session import Session
 
 _MOST_CELLS = 32
 Screenshot = Annotated[Path | None, typer.Option(metavar="PNG", help="Save the window once it shows data, and exit.")]
@@ -38,10 +38,12 @@ def demo(
     with ExitStack() as stack:
         for index, address in enumerate(addresses := Address.several(cells)):
             options = checked_plant_options(policy, seed + index, (fault or []) * (not index))
-            stack.enter_context(children.simulation(options + [f"--name=Cell {index + 1}"] * (cells > 1), address))
-        from twindeck.twin.monitor.desk import Desk
+            stack.enter_context(
+                child_processes.simulation(options + [f"--name=Cell {index + 1}"] * (cells > 1), address)
+            )
+        from twindeck.console.model.session import Session
 
-        _show([Desk.connect(address) for address in addresses], screenshot, seconds, tour=True)
+        _show([Session.connect(address) for address in addresses], screenshot, seconds, tour=True)
 
 
 def start() -> None:
@@ -66,9 +68,9 @@ def connect(
     if len(parsed) > _MOST_CELLS:
         raise InputError(f"one console takes at most {_MOST_CELLS} robots")
     _check(screenshot, seconds)
-    from twindeck.twin.monitor.desk import Desk
+    from twindeck.console.model.session import Session
 
-    _show([Desk.connect(address, Choices(robot, calibration)) for address in parsed], screenshot, seconds)
+    _show([Session.connect(address, SourceOptions(robot, calibration)) for address in parsed], screenshot, seconds)
 
 
 def replay(
@@ -86,9 +88,9 @@ def replay(
     if at is not None and not math.isfinite(at):
         raise InputError("--at must be a number of seconds")
     _check(screenshot, seconds)
-    from twindeck.twin.monitor.desk import Desk
+    from twindeck.console.model.session import Session
 
-    _show([Desk.replay(log, Choices(robot, calibration, map_file), at)], screenshot, seconds)
+    _show([Session.replay(log, SourceOptions(robot, calibration, map_file), at)], screenshot, seconds)
 
 
 def _check(screenshot: Path | None, seconds: float | None) -> None:
@@ -107,12 +109,12 @@ def require_display(instead: str) -> None:
         raise InputError(f"there is no display to open a window on: use a desktop or 'ssh -X', or else run: {virtual}")
 
 
-def _show(desks: list["Desk"], screenshot: Path | None, seconds: float | None, *, tour: bool = False) -> None:
+def _show(sessions: list["Session"], screenshot: Path | None, seconds: float | None, *, tour: bool = False) -> None:
     with ExitStack() as stack:
-        for desk in desks:
-            stack.callback(desk.close)
+        for session in sessions:
+            stack.callback(session.close)
         from twindeck.console import app
 
-        for desk in desks:
-            desk.watch.await_first_word()
-        app.run(desks, screenshot, seconds, tour=tour)
+        for session in sessions:
+            session.monitor.await_first_word()
+        app.run(sessions, screenshot, seconds, tour=tour)

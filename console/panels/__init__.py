@@ -1,1 +1,1 @@
-"""The parts of the window. Each reads the desk when it is refreshed, and keeps no data of its own."""
+"""The parts of the window. Each reads the session when it is refreshed, and keeps no data of its own."""

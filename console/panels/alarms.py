@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
-from twindeck.console.horn import Horn
+from twindeck.console.alarm_sound import AlarmSound
 from twindeck.console.language import tr
+from twindeck.console.model.session import Session
 from twindeck.console.widgets import Row, Table, Text, button, line, relabel
 from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.alarms.board import SHELF_SECONDS, Line
-from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.alarms.alarm_list import SHELF_SECONDS, AlarmRow
 
 _SHOWN = 200
 _SHOWN_CONSEQUENCES = 4
@@ -22,11 +22,11 @@ _MARKS = {"high": "▲▲", "medium": "▲", "low": "△"}
 class AlarmsPanel(QWidget):
     """``show`` takes the window to an alarm's moment and plots. A replay has only the history."""
 
-    def __init__(self, desk: Desk, show: Callable[[Alarm], None]) -> None:
+    def __init__(self, session: Session, show: Callable[[Alarm], None]) -> None:
         super().__init__()
-        self._desk, self._go_to = desk, show
-        self._subjects: dict[object, tuple[Alarm, Line | None]] = {}
-        self.horn = Horn() if desk.live else None
+        self._session, self._go_to = session, show
+        self._subjects: dict[object, tuple[Alarm, AlarmRow | None]] = {}
+        self.alarm_sound = AlarmSound() if session.live else None
         self.table = Table(("Priority", "State", "Alarm"), "No alarms")
         self.table.setWordWrap(True)
         self.table.doubleClicked.connect(self._show)
@@ -36,51 +36,55 @@ class AlarmsPanel(QWidget):
         self.shelve = button("Shelve", tip, self._shelve)
         self.history = button("History", "List every occurrence", self.refresh)
         self.history.setCheckable(True)
-        self.history.setChecked(not desk.live)
+        self.history.setChecked(not session.live)
         for each in (self.acknowledge, self.shelve, self.history):
-            each.setVisible(desk.live)
+            each.setVisible(session.live)
         self.order = Text(size=12, colour=theme.now.dim)
         buttons = line(self.show_button, self.acknowledge, self.shelve, self.history, None, vertical=True, spacing=3)
         self.setLayout(line(line(self.table, self.order, vertical=True, spacing=2), buttons, margin=6))
 
     def sound(self) -> None:
-        if self.horn is not None:
-            self.horn.sound(self._desk.board.sound(time.monotonic()))
+        if self.alarm_sound is not None:
+            self.alarm_sound.sound(self._session.alarm_list.sound(time.monotonic()))
 
     def refresh(self) -> None:
-        board, self._subjects = self._desk.board, {}
+        alarm_list, self._subjects = self._session.alarm_list, {}
         if self.history.isChecked():
-            listed: list[tuple[Alarm, Line | None]] = [(alarm, None) for alarm in board.history[:_SHOWN]]
+            listed: list[tuple[Alarm, AlarmRow | None]] = [(alarm, None) for alarm in alarm_list.history[:_SHOWN]]
         else:
-            listed = [(each.newest, each) for each in board.lines]
+            listed = [(each.newest, each) for each in alarm_list.lines]
         self.table.show_rows([row for alarm, each in listed for row in self._rows(alarm, each)])
         alarm, chosen = self._chosen()
         self.show_button.setEnabled(alarm is not None)
         self.acknowledge.setEnabled(self._to_acknowledge() is not None)
         shelved = chosen is not None and chosen.shelved_until is not None
-        relabel(self.shelve, "Unshelve" if shelved else "Shelve", chosen is not None and board.may_shelve(chosen.key))
+        relabel(
+            self.shelve, "Unshelve" if shelved else "Shelve", chosen is not None and alarm_list.may_shelve(chosen.key)
+        )
         silent = (
-            "Alarms make no sound: this computer has no sound output" if self.horn and not self.horn.audible else ""
+            "Alarms make no sound: this computer has no sound output"
+            if self.alarm_sound and not self.alarm_sound.audible
+            else ""
         )
         self.order.show_text(_order(alarm) if alarm else silent)
 
-    def _rows(self, alarm: Alarm, own: Line | None) -> Iterator[Row]:
-        desk, name = self._desk, own.key if own else (alarm.number, alarm.raised)
+    def _rows(self, alarm: Alarm, own: AlarmRow | None) -> Iterator[Row]:
+        session, name = self._session, own.key if own else (alarm.number, alarm.raised)
         state, colour = self._state(alarm, own)
         count = f" ×{len(own.occurrences)}" if own and len(own.occurrences) > 1 else ""
-        rows = [((f"{_MARKS[alarm.priority]} {alarm.priority}", state + count, desk.alarm_text(alarm)), colour)]
+        rows = [((f"{_MARKS[alarm.priority]} {alarm.priority}", state + count, session.alarm_text(alarm)), colour)]
         rows += [
-            (("", "", f"    ↳ {desk.clock_text(each.time)}  {tr(each.text)}"), theme.now.dim)
+            (("", "", f"    ↳ {session.clock_text(each.time)}  {tr(each.text)}"), theme.now.dim)
             for each in alarm.consequences[:_SHOWN_CONSEQUENCES]
         ]
         for index, (cells, ink) in enumerate(rows):
             self._subjects[name, index] = alarm, own
             yield (name, index), cells, ink
 
-    def _state(self, alarm: Alarm, own: Line | None) -> tuple[str, str]:
-        desk, strong = self._desk, theme.now.warning if alarm.priority == "low" else theme.now.alarm
+    def _state(self, alarm: Alarm, own: AlarmRow | None) -> tuple[str, str]:
+        session, strong = self._session, theme.now.warning if alarm.priority == "low" else theme.now.alarm
         if own is None:
-            moment = desk.store.end if desk.live else desk.playback.time
+            moment = session.store.end if session.live else session.playback.time
             return (
                 ("active", strong)
                 if alarm.active_at(moment)
@@ -92,28 +96,28 @@ class AlarmsPanel(QWidget):
             return ("active, seen", theme.now.warning) if own.acknowledged else ("NEW", strong)
         return "over, not seen", theme.now.text
 
-    def _chosen(self) -> tuple[Alarm | None, Line | None]:
+    def _chosen(self) -> tuple[Alarm | None, AlarmRow | None]:
         """The selected one, or else the first."""
         return self._subjects.get(self.table.chosen) or next(iter(self._subjects.values()), (None, None))
 
-    def _to_acknowledge(self) -> Line | None:
-        calling, chosen = [each for each in self._desk.board.lines if each.calling], self._chosen()[1]
+    def _to_acknowledge(self) -> AlarmRow | None:
+        calling, chosen = [each for each in self._session.alarm_list.lines if each.calling], self._chosen()[1]
         if self.history.isChecked():
             return None
         return chosen if chosen in calling else next(iter(calling), None)
 
     def acknowledge_one(self) -> None:
         if (own := self._to_acknowledge()) is not None:
-            self._desk.board.acknowledge(own.key)
+            self._session.alarm_list.acknowledge(own.key)
         self.refresh()
 
     def _shelve(self) -> None:
-        board, own = self._desk.board, self._chosen()[1]
-        if own is not None and own in board.lines:
+        alarm_list, own = self._session.alarm_list, self._chosen()[1]
+        if own is not None and own in alarm_list.lines:
             if own.shelved_until is None:
-                board.shelve(own.key, time.monotonic())
+                alarm_list.shelve(own.key, time.monotonic())
             else:
-                board.unshelve(own.key)
+                alarm_list.unshelve(own.key)
         self.refresh()
 
     def _show(self) -> None:

@@ -20,12 +20,12 @@ from twindeck.comms.requests import (
     TakeOver,
 )
 from twindeck.console import theme
-from twindeck.console.dialogs import ask_text
+from twindeck.console.dialogs.questions import ask_text
+from twindeck.console.model.notices import most_pressing
+from twindeck.console.model.session import Session
 from twindeck.console.widgets import Text, button, line, relabel, tooltip
 from twindeck.twin.fidelity.metrics import WEIGHTS, Verdict
 from twindeck.twin.fidelity.score import JUDGED
-from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.monitor.notices import most_pressing
 
 _ROLLBACK_PAUSE = 1.0
 _NARROW = 1200
@@ -34,9 +34,9 @@ _NARROW = 1200
 class Banner(QWidget):
     """No button turns into one that starts motion, so a double click cannot start it."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._desk, self._rolled_back = desk, -math.inf
+        self._session, self._rolled_back = session, -math.inf
         self.mode, self.detail = Text(size=30, bold=True), Text()
         self._plate = QWidget()
         self._plate.setObjectName("plate")
@@ -86,16 +86,16 @@ class Banner(QWidget):
 
     def stop_robot(self) -> None:
         self._request(Stop())
-        self._desk.jogger.release_all()
+        self._session.jogger.release_all()
 
     def toggle_control(self) -> None:
-        operator, status = self._desk.operator, self._desk.status
+        operator, status = self._session.operator, self._session.status
         if operator is not None and status is not None and self.take_over.isEnabled():
             self._request(Release() if operator.in_control else AskForControl() if status.holder else TakeOver())
 
     def take_control(self) -> None:
         """The key only ever takes control: pressed twice in a hurry, it must not give it up."""
-        if self._desk.operator is not None and not self._desk.operator.in_control:
+        if self._session.operator is not None and not self._session.operator.in_control:
             self.toggle_control()
 
     def seize_control(self) -> None:
@@ -105,43 +105,43 @@ class Banner(QWidget):
 
     def ask_for_instruction(self) -> None:
         dialog = ask_text(self, "Instruction", "What should the policy do?", lambda text: self._request(Instruct(text)))
-        dialog.setTextValue((self._desk.status and self._desk.status.instruction) or "")
+        dialog.setTextValue((self._session.status and self._session.status.instruction) or "")
 
     def run_policy(self) -> None:
-        if self._desk.operator is not None and self.run.isEnabled():
-            self._request(HandBack() if self._desk.operator.in_control else Run())
+        if self._session.operator is not None and self.run.isEnabled():
+            self._request(HandBack() if self._session.operator.in_control else Run())
 
     def roll_policy_back(self) -> None:
-        if self._desk.status is not None and self.roll_back.isEnabled():
+        if self._session.status is not None and self.roll_back.isEnabled():
             self._rolled_back = time.monotonic()
-            self._request(RollBack(self._desk.status.previous))
+            self._request(RollBack(self._session.status.previous))
 
     def refresh(self) -> None:
-        desk, layout = self._desk, self._desk.store.layout
+        session, layout = self._session, self._session.store.layout
         self._show_mode()
-        told = f" · “{desk.status.instruction}”" if desk.status and desk.status.instruction else ""
-        self.name.show_text((layout.description.name if layout else desk.title) + told)
+        told = f" · “{session.status.instruction}”" if session.status and session.status.instruction else ""
+        self.name.show_text((layout.description.name if layout else session.title) + told)
         self._show_link()
         self._show_score()
         self._show_buttons()
-        notice = most_pressing(desk)
+        notice = most_pressing(session)
         self.notice.show_text(notice.text, theme.now.notices[notice.level])
 
     def _request(self, order: Order) -> None:
-        if self._desk.operator is not None:
-            self._desk.operator.request(order)
-            self._desk.playback.follow()
+        if self._session.operator is not None:
+            self._session.operator.request(order)
+            self._session.playback.follow()
             self.refresh()
 
     def _show_mode(self) -> None:
-        desk, status, operator = self._desk, self._desk.status, self._desk.operator
+        session, status, operator = self._session, self._session.status, self._session.operator
         reported = f"{status.mode.upper()} {status.policy if status.mode == 'policy' else ''}".strip() if status else ""
-        if not desk.live:
+        if not session.live:
             title = "REPLAY"
-            detail = f"then: {reported} · {_detail(status)}" if status else desk.title
+            detail = f"then: {reported} · {_detail(status)}" if status else session.title
             colours = theme.REPLAY, "white"
-        elif not (operator.linked if operator else not desk.stale):
-            age = time.monotonic() - operator.commander.heard if operator else desk.age
+        elif not (operator.linked if operator else not session.stale):
+            age = time.monotonic() - operator.commander.heard if operator else session.age
             title, detail, colours = "CONNECTING", "no answer yet", (theme.now.background, theme.now.dim)
             if math.isfinite(age):
                 was = f"was {reported} " if reported and operator else "last heard "
@@ -161,11 +161,11 @@ class Banner(QWidget):
             self._plate.setStyleSheet(sheet)
 
     def _show_link(self) -> None:
-        desk, health, operator = self._desk, self._desk.store.health, self._desk.operator
-        if not desk.live:
+        session, health, operator = self._session, self._session.store.health, self._session.operator
+        if not session.live:
             self.link.show_text(f"{health.samples} samples" if health.samples else "")
             return
-        recording = bool(health.recording) and not health.recording_problem and not desk.stale
+        recording = bool(health.recording) and not health.recording_problem and not session.stale
         parts = [f"link {operator.commander.clock.round_trip * 1000:.0f} ms"] if operator and operator.linked else []
         parts += ["● recording" if recording else "○ not recording", *([f"{health.lost} lost"] if health.lost else [])]
         self.link.show_text(
@@ -174,11 +174,11 @@ class Banner(QWidget):
         self.link.setToolTip(tooltip(health.recording))
 
     def _show_score(self) -> None:
-        desk, score = self._desk, self._desk.value("score")
-        verdicts = {layer: desk.value(f"{layer}.verdict") for layer in WEIGHTS}
-        if math.isnan(score) or desk.stale:
+        session, score = self._session, self._session.value("score")
+        verdicts = {layer: session.value(f"{layer}.verdict") for layer in WEIGHTS}
+        if math.isnan(score) or session.stale:
             self.score.show_text("Fidelity –", theme.now.dim)
-            self.left_out.show_text("no data" if desk.stale else "no layer has a verdict")
+            self.left_out.show_text("no data" if session.stale else "no layer has a verdict")
             return
         alarmed = Verdict.ALARM in verdicts.values()
         missing = [name for name, each in verdicts.items() if each not in JUDGED]
@@ -188,8 +188,8 @@ class Banner(QWidget):
         self.left_out.show_text(f"without {', '.join(missing)}" if missing else "all three layers")
 
     def _show_buttons(self) -> None:
-        operator, status = self._desk.operator, self._desk.status
-        self._watch_only.setVisible(self._desk.live and operator is None)
+        operator, status = self._session.operator, self._session.status
+        self._watch_only.setVisible(self._session.live and operator is None)
         for each in self._buttons:
             each.setVisible(operator is not None)
         if operator is None:

@@ -9,20 +9,20 @@ from PySide6.QtWidgets import QComboBox, QProgressBar, QSizePolicy, QWidget
 
 from twindeck.comms.requests import Calibrate
 from twindeck.console import theme
-from twindeck.console.dialogs import choose_logs
+from twindeck.console.dialogs.questions import choose_logs
 from twindeck.console.language import tr
+from twindeck.console.model.calibration_job import CalibrationJob, stored_versions
+from twindeck.console.model.session import Session
 from twindeck.console.widgets import Table, Text, button, line
-from twindeck.twin.monitor.calibrator import Calibrator, stored_versions
-from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.spec.calibration_text import baselines_text, detection_text, parameter_cells
 
 
 class CalibrationPanel(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._desk, self._outcome = desk, ""
-        self.job: Calibrator | None = None
+        self._session, self._outcome = session, ""
+        self.job: CalibrationJob | None = None
         self._listed: object = None
         self._versions: list[tuple[Path | None, Calibration | None]] = [(None, None)]
         self.version = QComboBox()
@@ -30,8 +30,8 @@ class CalibrationPanel(QWidget):
         self.version.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.version.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.use = button("Use", "Use this calibration. A robot must be held or stopped. Engineers only.", self._use)
-        self.revert = button("Revert", "Return to the calibration before", desk.revert_calibration)
-        title = "Fit to this recording" if desk.live else "Fit to this log"
+        self.revert = button("Revert", "Return to the calibration before", session.revert_calibration)
+        title = "Fit to this recording" if session.live else "Fit to this log"
         self.fit = button(title, "Fit a calibration, taking what is shown as healthy", self._fit_shown)
         self._others = button(
             "Fit to logs…", "Choose logs of the healthy robot", lambda: choose_logs(self, self.start, many=True)
@@ -49,9 +49,11 @@ class CalibrationPanel(QWidget):
         self.setLayout(line(controls, self.table, self.state, vertical=True, margin=6, spacing=3))
 
     def start(self, logs: Sequence[Path]) -> None:
-        desk, layout = self._desk, self._desk.store.layout
+        session, layout = self._session, self._session.store.layout
         try:
-            self.job = self.job or Calibrator(logs, desk.choices, layout.description.name if layout else "")
+            self.job = self.job or CalibrationJob(
+                logs, session.source_options, layout.description.name if layout else ""
+            )
         except OSError as error:
             self._outcome = f"No calibration was made: {error.filename}: {error.strerror}."
         self.refresh()
@@ -61,7 +63,7 @@ class CalibrationPanel(QWidget):
             self.job.cancel()
 
     def refresh(self) -> None:
-        desk, job, operator = self._desk, self.job, self._desk.operator
+        session, job, operator = self._session, self.job, self._session.operator
         finished = job if job is not None and not job.running else None
         if finished is not None:
             job, self.job, self._listed, self._outcome = None, None, None, _outcome(finished)
@@ -73,12 +75,12 @@ class CalibrationPanel(QWidget):
         self._progress.setValue(job.percent if job else 0)
         allowed = operator is None or operator.may(Calibrate())
         self.use.setEnabled(allowed and path is not None)
-        self.revert.setEnabled(allowed and (operator is not None or bool(desk.earlier_choices)))
-        self.fit.setEnabled(desk.arm is not None and bool(desk.log or desk.store.health.recording))
+        self.revert.setEnabled(allowed and (operator is not None or bool(session.earlier_options)))
+        self.fit.setEnabled(session.arm is not None and bool(session.log or session.store.health.recording))
         self.state.show_text("Fitting…" if job else self._outcome or self._drift())
 
     def _list_versions(self, new: Path | None) -> None:
-        layout = self._desk.store.layout
+        layout = self._session.store.layout
         if layout is None or self._listed == (state := (layout.joints, layout.description.calibration)):
             return
         name, self._outcome = layout.description.calibration, self._outcome if self._listed is None else ""
@@ -90,11 +92,11 @@ class CalibrationPanel(QWidget):
         self.version.setCurrentIndex(next((index for index, each in enumerate(stored, 1) if each[0] == new), 0))
 
     def _drift(self) -> str:
-        layout = self._desk.store.layout
+        layout = self._session.store.layout
         if layout is None or layout.calibration is None or layout.calibration.healthy.noise is None:
             return ""
         shares = {
-            joint: share for joint in layout.joints if not math.isnan(share := self._desk.value(f"{joint}.drift"))
+            joint: share for joint in layout.joints if not math.isnan(share := self._session.value(f"{joint}.drift"))
         }
         joint = max(shares, key=lambda each: abs(shares[each]), default="")
         return (
@@ -102,19 +104,19 @@ class CalibrationPanel(QWidget):
         )
 
     def _fit_shown(self) -> None:
-        desk = self._desk
-        if any(each.layer == "physical" and each.priority != "low" for each in desk.store.alarms.values()):
+        session = self._session
+        if any(each.layer == "physical" and each.priority != "low" for each in session.store.alarms.values()):
             self._outcome = "This has a physical alarm, which a fit would learn as normal. Choose healthy logs instead."
         else:
-            self.start([desk.file])
+            self.start([session.file])
 
     def _use(self) -> None:
         path, calibration = self._versions[self.version.currentIndex()]
         if path is not None and calibration is not None:
-            self._desk.use_calibration(path, calibration)
+            self._session.use_calibration(path, calibration)
 
 
-def _outcome(job: Calibrator) -> str:
+def _outcome(job: CalibrationJob) -> str:
     if job.problem or not job.path.exists():
         return f"No calibration was made: {job.problem or 'the fit was cancelled'}."
     return f"Fitted, and not in use until you press Use. Saved with its model in {job.path.parent}"

@@ -7,19 +7,19 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.compared_log import ComparedLog
+from twindeck.console.model.session import Session
 from twindeck.console.widgets import Row, Table, Text, button, line, tooltip
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt
-from twindeck.twin.monitor.comparison import Comparison
-from twindeck.twin.monitor.desk import Desk
 
 _SHOWN = 300
 
 
 class EpisodesPanel(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._desk, self._listed = desk, object()
+        self._session, self._listed = session, object()
         self.table = Table(("Episode", "Began", "Took", "Policy", "Outcome"), "No episodes")
         self.table.doubleClicked.connect(self._go)
         self.failures = QCheckBox(tr("Failures only"))
@@ -28,7 +28,7 @@ class EpisodesPanel(QWidget):
         self.overlay = button(
             "Overlay", "Lay this episode over the one at the cursor, from their beginnings", self._overlay
         )
-        self.remove = button("End overlay", "Show this log alone", lambda: desk.compare(None))
+        self.remove = button("End overlay", "Show this log alone", lambda: session.compare(None))
         self.shift = QDoubleSpinBox(minimum=-1e7, maximum=1e7, singleStep=0.05, suffix=" s")
         self.shift.setKeyboardTracking(False)
         self.shift.setToolTip(tooltip("How far into the overlay to look, from the time in view"))
@@ -39,22 +39,26 @@ class EpisodesPanel(QWidget):
         self.setLayout(line(self.table, controls, vertical=True, margin=6, spacing=3))
 
     def refresh(self) -> None:
-        desk, other, current = self._desk, self._desk.other, self._desk.store.episode_at(self._desk.playback.time)
-        stores = [desk.store, *([other.store] if other and other.watch else ())]
+        session, other, current = (
+            self._session,
+            self._session.other,
+            self._session.store.episode_at(self._session.playback.time),
+        )
+        stores = [session.store, *([other.store] if other and other.monitor else ())]
         state = [(each, len(each.episodes)) for each in stores], current, self.failures.isChecked()
         if state != self._listed:
             self._listed = state
             self.table.show_rows([self._row(store, each, current) for store in stores for each in self._nearby(store)])
         store, chosen = self._chosen()
         for each in (self.go, self.loop):
-            each.setEnabled(store is desk.store)
+            each.setEnabled(store is session.store)
         self.overlay.setEnabled(chosen is not None and chosen is not current)
         for widget in (self.shift, self.remove):
             widget.setVisible(other is not None)
         if other is not None and not self.shift.hasFocus():
             with QSignalBlocker(self.shift):
                 self.shift.setValue(other.offset)
-        failed, count = sum(each.episode.failed for each in desk.store.episodes), len(desk.store.episodes)
+        failed, count = sum(each.episode.failed for each in session.store.episodes), len(session.store.episodes)
         counts = f"{count} episodes, {failed} failed" + f"; the {_SHOWN} nearest the cursor are listed" * (
             count > _SHOWN
         )
@@ -62,50 +66,50 @@ class EpisodesPanel(QWidget):
 
     def _nearby(self, store: Store) -> list[EpisodeAt]:
         episodes = [each for each in store.episodes if each.episode.failed or not self.failures.isChecked()]
-        middle = bisect.bisect(episodes, self._desk.playback.time, key=lambda each: each.time) // 50 * 50
+        middle = bisect.bisect(episodes, self._session.playback.time, key=lambda each: each.time) // 50 * 50
         first = max(min(middle - _SHOWN // 2, len(episodes) - _SHOWN), 0)
-        return episodes[first : first + _SHOWN][:: -1 if self._desk.live else 1]
+        return episodes[first : first + _SHOWN][:: -1 if self._session.live else 1]
 
     def _row(self, store: Store, at: EpisodeAt, current: EpisodeAt | None) -> Row:
-        episode, own = at.episode, store is self._desk.store
+        episode, own = at.episode, store is self._session.store
         unmet = ", ".join(name.replace("_", " ") for name, met in episode.criteria.items() if not met)
         outcome = f"× missed: {unmet}" if unmet else "✓ success" if episode.success else "outcome not recorded"
         notes = ["taken over" if episode.taken_over else "interrupted" * episode.interrupted, episode.task]
-        began = self._desk.clock_text(at.start, 1) if own else f"{at.start - store.origin:.1f} s in"
+        began = self._session.clock_text(at.start, 1) if own else f"{at.start - store.origin:.1f} s in"
         name = f"{'▶ ' * (at is current)}{'' if own else 'overlay '}{episode.number}"
         cells = name, began, f"{episode.duration:.1f} s", episode.policy, " · ".join(filter(None, [outcome, *notes]))
         return (own, at.time), cells, theme.now.warning if unmet else theme.now.text if own else theme.now.overlay
 
     def _chosen(self) -> tuple[Store | None, EpisodeAt | None]:
-        desk, key = self._desk, self.table.chosen
-        if not isinstance(key, tuple) or not (key[0] or desk.other):
+        session, key = self._session, self.table.chosen
+        if not isinstance(key, tuple) or not (key[0] or session.other):
             return None, None
-        store = desk.other.store if desk.other and not key[0] else desk.store
+        store = session.other.store if session.other and not key[0] else session.store
         return store, store.episode_before(key[1])
 
     def _shift(self, offset: float) -> None:
-        if self._desk.other is not None:
-            self._desk.other.offset = offset
+        if self._session.other is not None:
+            self._session.other.offset = offset
 
     def _go(self) -> None:
         store, chosen = self._chosen()
-        if chosen is not None and store is self._desk.store:
-            self._desk.go_to(chosen.start)
+        if chosen is not None and store is self._session.store:
+            self._session.go_to(chosen.start)
 
     def _loop(self) -> None:
         if (chosen := self._chosen()[1]) is not None:
             self._go()
-            self._desk.playback.repeat(self._desk.store, chosen.start, chosen.time)
-            self._desk.playback.playing = True
+            self._session.playback.repeat(self._session.store, chosen.start, chosen.time)
+            self._session.playback.playing = True
 
     def _overlay(self) -> None:
-        desk, (store, chosen) = self._desk, self._chosen()
+        session, (store, chosen) = self._session, self._chosen()
         if store is None or chosen is None:
             return
-        current = desk.store.episode_at(desk.playback.time)
-        watch = desk.other.watch if desk.other and store is not desk.store else None
-        began = current.start if current else desk.playback.time
-        title = f"episode {chosen.episode.number}" + " of the other log" * (watch is not None)
-        desk.compare(Comparison(title, store, chosen.start - began, watch))
-        if desk.playback.following:
-            desk.go_to(began)
+        current = session.store.episode_at(session.playback.time)
+        monitor = session.other.monitor if session.other and store is not session.store else None
+        began = current.start if current else session.playback.time
+        title = f"episode {chosen.episode.number}" + " of the other log" * (monitor is not None)
+        session.compare(ComparedLog(title, store, chosen.start - began, monitor))
+        if session.playback.following:
+            session.go_to(began)

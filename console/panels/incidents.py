@@ -9,25 +9,27 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
 from twindeck.console import theme
-from twindeck.console.dialogs import announcing, ask_text, choose_output, too_long
+from twindeck.console.actions.job_actions import JobActions
+from twindeck.console.actions.jobs_bar import JobsBar
+from twindeck.console.dialogs.questions import announcing, ask_text, choose_output, too_long
 from twindeck.console.language import tr
-from twindeck.console.panels.jobs import JobsBar
+from twindeck.console.model.session import Session
 from twindeck.console.widgets import Row, Table, Text, button, line
-from twindeck.console.workshop import Workshop
 from twindeck.twin.history.updates import Incident, Review, Trigger
 from twindeck.twin.incidents.catalogue import CAUSES, Catalogue, cause_text, ranked, story, when
-from twindeck.twin.incidents.noticing import diagnosed, new_incident
-from twindeck.twin.monitor.desk import Desk
+from twindeck.twin.incidents.incident_detector import diagnosed, new_incident
 
 _SHOWN = 200
 _EVERY_SECONDS = 2.0
 
 
 class IncidentsPanel(QWidget):
-    def __init__(self, desk: Desk, jobs: JobsBar, workshop: Workshop, open_log: Callable[..., object]) -> None:
+    def __init__(
+        self, session: Session, jobs: JobsBar, job_actions: JobActions, open_log: Callable[..., object]
+    ) -> None:
         super().__init__()
-        self._desk, self._jobs, self._open_log, self._catalogue = desk, jobs, open_log, Catalogue()
-        self._workshop = workshop
+        self._session, self._jobs, self._open_log, self._catalogue = session, jobs, open_log, Catalogue()
+        self._job_actions = job_actions
         self._incidents: dict[object, Incident] = {}
         self._listed: object = None
         self._told: set[str] = set()
@@ -55,10 +57,10 @@ class IncidentsPanel(QWidget):
         )
 
     def refresh(self) -> None:
-        store, cause, policy = self._desk.store, self.cause.currentData(), self.policy.currentData()
+        store, cause, policy = self._session.store, self.cause.currentData(), self.policy.currentData()
         if (state := (time.monotonic() // _EVERY_SECONDS, len(store.incidents), cause, policy)) != self._listed:
             self._listed, every = state, self._catalogue.incidents(store.incidents.values())
-            if not self._desk.live:
+            if not self._session.live:
                 every.sort(key=lambda each: each.id not in store.incidents)
             _offer(self.cause, {each.verdict for each in every})
             _offer(self.policy, {each.policy for each in every})
@@ -76,58 +78,62 @@ class IncidentsPanel(QWidget):
 
     def _recording_problem(self) -> list[str]:
         """Of the chosen one. One that is in the log on view need not have a recording of its own."""
-        if (incident := self.chosen) is None or incident.id in self._desk.store.incidents:
+        if (incident := self.chosen) is None or incident.id in self._session.store.incidents:
             return []
         return [*filter(None, [self._catalogue.recording_problem(incident)])]
 
     def tell_of_new(self) -> None:
         """The one key needs an answer, whichever tab is open."""
-        for incident in list(self._desk.store.incidents.values())[-1:] if self._desk.live else ():
+        for incident in list(self._session.store.incidents.values())[-1:] if self._session.live else ():
             for trigger in incident.triggers:
                 if trigger.kind == "marked" and (name := f"{incident.id} {trigger.time}") not in self._told:
                     self._told.add(name)
-                    problem = self._desk.store.health.recording_problem
-                    self._desk.announce(
+                    problem = self._session.store.health.recording_problem
+                    self._session.announce(
                         "The incident waits for the disk." if problem else "Incident saved, with the next ten seconds."
                     )
 
     def mark(self) -> None:
         """The present moment, or the one at the cursor."""
-        desk, store, moment = self._desk, self._desk.store, self._desk.playback.time
+        session, store, moment = self._session, self._session.store, self._session.playback.time
         if not len(store):
             return
-        if desk.live and store.end - moment < 1.0:
-            self._guarded(lambda: desk.note("", keep=True))
+        if session.live and store.end - moment < 1.0:
+            self._guarded(lambda: session.note("", keep=True))
         else:
             marked = new_incident(
                 store.layout, store.status_at(moment), Trigger(moment, "marked", "marked by the operator")
             )
             store.apply(marked := diagnosed(marked, store.alarms.values()))
-            self.kept(marked, lambda: desk.announce("Incident saved."))
+            self.kept(marked, lambda: session.announce("Incident saved."))
 
     def kept(self, incident: Incident, then: Callable[[], object]) -> None:
         """Goes on once the incident has a recording of its own."""
         if self._catalogue.recording(incident).exists():
             then()
             return
-        options = ["--tied", f"--found={msgspec.json.encode(incident).decode()}", *self._desk.choices.arguments()]
+        options = [
+            "--tied",
+            f"--found={msgspec.json.encode(incident).decode()}",
+            *self._session.source_options.arguments(),
+        ]
         self._jobs.start(
-            "Saving the incident", ["incidents", "save", *options, "--", str(self._desk.file)], lambda _: then()
+            "Saving the incident", ["incidents", "save", *options, "--", str(self._session.file)], lambda _: then()
         )
 
     def ask_for_note(self) -> None:
-        desk, moment = self._desk, self._desk.playback.time
-        if len(desk.store):
+        session, moment = self._session, self._session.playback.time
+        if len(session.store):
             ask_text(
                 self,
                 "Add a note",
-                f"Note at {desk.clock_text(moment)}",
-                lambda text: self._guarded(lambda: desk.note(text, moment)),
+                f"Note at {session.clock_text(moment)}",
+                lambda text: self._guarded(lambda: session.note(text, moment)),
             )
 
     def report(self) -> None:
-        desk = self._desk
-        options = ["--tied", "--overwrite", *desk.choices.arguments(), "--", str(desk.file)]
+        session = self._session
+        options = ["--tied", "--overwrite", *session.source_options.arguments(), "--", str(session.file)]
         choose_output(
             self,
             "Shift report",
@@ -137,14 +143,14 @@ class IncidentsPanel(QWidget):
 
     def _row(self, incident: Incident) -> Row:
         what = story(incident) + (f"  “{incident.review.note}”" if incident.review.note else "")
-        colour = theme.now.text if incident.id in self._desk.store.incidents else theme.now.dim
+        colour = theme.now.text if incident.id in self._session.store.incidents else theme.now.dim
         return incident.id, (when(incident), incident.policy, cause_text(incident), what), colour
 
     def _open(self) -> None:
         if (incident := self.chosen) is None:
             return
-        if incident.id in self._desk.store.incidents:
-            self._desk.go_to(incident.time)
+        if incident.id in self._session.store.incidents:
+            self._session.go_to(incident.time)
         else:
             self._open_log(self._catalogue.recording(incident), at=incident)
 
@@ -156,8 +162,10 @@ class IncidentsPanel(QWidget):
 
     def _reproduce(self) -> None:
         if (incident := self.chosen) is not None:
-            in_view = incident.id in self._desk.store.incidents
-            self.kept(incident, lambda: self._workshop.reproduce(self._catalogue.recording(incident), in_view=in_view))
+            in_view = incident.id in self._session.store.incidents
+            self.kept(
+                incident, lambda: self._job_actions.reproduce(self._catalogue.recording(incident), in_view=in_view)
+            )
 
     def _export(self) -> None:
         if (incident := self.chosen) is None:
@@ -170,7 +178,7 @@ class IncidentsPanel(QWidget):
         choose_output(self, "Export the incident", f"incident-{incident.id[:8]}.mcap", write)
 
     def _guarded(self, action: Callable[[], object]) -> None:
-        with announcing(self._desk, "It was not saved"):
+        with announcing(self._session, "It was not saved"):
             action()
         self._listed = None
 

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QMenu, QWidget
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.requests import Deploy, RollBack
 from twindeck.console import theme
+from twindeck.console.actions.job_actions import JobActions
 from twindeck.console.language import tr
+from twindeck.console.model.session import Session
 from twindeck.console.widgets import Row, Table, Text, button, line
-from twindeck.console.workshop import Workshop
 from twindeck.twin.gate.result_files import damaged_results, gate_text
-from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.policy.registry import damaged_bundles, line_record, registered
 from twindeck.twin.world.scenario_files import damaged_scenario_files
 
@@ -21,9 +21,9 @@ _EVERY_SECONDS = 2.0
 
 
 class PoliciesPanel(QWidget):
-    def __init__(self, desk: Desk, workshop: Workshop) -> None:
+    def __init__(self, session: Session, job_actions: JobActions) -> None:
         super().__init__()
-        self._desk, self._workshop, self._listed = desk, workshop, object()
+        self._session, self._job_actions, self._listed = session, job_actions, object()
         self._known: dict[object, PolicyInfo] = {}
         self.table = Table(
             ("Version", "State", "Here", "On the line", "Gate", "From", "Hash", "Note"), "This robot names no policies"
@@ -37,16 +37,16 @@ class PoliciesPanel(QWidget):
         self.more.setMenu(menu := QMenu(self.more))
         self._on_chosen = [
             menu.addAction(
-                tr("Show its gate result"), lambda: self._with_chosen(lambda each: workshop.show_gate(each.hash))
+                tr("Show its gate result"), lambda: self._with_chosen(lambda each: job_actions.show_gate(each.hash))
             ),
             menu.addAction(tr("Gate it on PyBullet too"), partial(self._gate, "--pybullet")),
             menu.addAction(
-                tr("Train a new version from it"), lambda: self._with_chosen(lambda each: workshop.train(each.hash))
+                tr("Train a new version from it"), lambda: self._with_chosen(lambda each: job_actions.train(each.hash))
             ),
         ]
         menu.addSeparator()
-        menu.addAction(tr("Add an ONNX file or a bundle…"), workshop.add_policy)
-        menu.addAction(tr("Export episodes as a LeRobot dataset…"), workshop.export_dataset)
+        menu.addAction(tr("Add an ONNX file or a bundle…"), job_actions.add_policy)
+        menu.addAction(tr("Export episodes as a LeRobot dataset…"), job_actions.export_dataset)
         self.criteria = Text(size=12, colour=theme.now.dim)
         self.for_engineers = [QWidget(), self.more]
         self.for_engineers[0].setLayout(line(self.gate, self.deploy))
@@ -54,9 +54,14 @@ class PoliciesPanel(QWidget):
         self.setLayout(line(self.table, controls, vertical=True, margin=6, spacing=3))
 
     def refresh(self) -> None:
-        desk, status, operator, store = self._desk, self._desk.status, self._desk.operator, self._desk.store
-        latest = store.episode_before(desk.playback.time)
-        state = time.monotonic() // _EVERY_SECONDS, store.layout, latest, self._states(), self._workshop.done
+        session, status, operator, store = (
+            self._session,
+            self._session.status,
+            self._session.operator,
+            self._session.store,
+        )
+        latest = store.episode_before(session.playback.time)
+        state = time.monotonic() // _EVERY_SECONDS, store.layout, latest, self._states(), self._job_actions.done
         if state != self._listed:
             self._listed = state
             self._list()
@@ -79,13 +84,13 @@ class PoliciesPanel(QWidget):
         )
 
     def _states(self) -> dict[str, str]:
-        if (status := self._desk.status) is None:
+        if (status := self._session.status) is None:
             return {}
         active = "● on probation" if status.probation else "● active"
         return {status.previous: "previous", status.loading: "loading", status.pending: "next", status.policy: active}
 
     def _list(self) -> None:
-        desk, layout, states = self._desk, self._desk.store.layout, self._states()
+        session, layout, states = self._session, self._session.store.layout, self._states()
         own = {each.hash or each.name: each for each in (layout.description.policies if layout else ())}
         fitting = [each for each in registered() if own and layout and each.manifest.joints in ((), layout.joints)]
         every = own | {each.hash: PolicyInfo(each.name, each.hash, each.manifest.note) for each in fitting}
@@ -93,7 +98,7 @@ class PoliciesPanel(QWidget):
         rows: list[Row] = []
         for digest, policy in every.items():
             episodes = (
-                each.episode for each in desk.store.episodes if digest in own and each.time <= desk.playback.time
+                each.episode for each in session.store.episodes if digest in own and each.time <= session.playback.time
             )
             outcomes = [each.success for each in episodes if each.policy == policy.name and each.counts]
             records = (
@@ -119,14 +124,14 @@ class PoliciesPanel(QWidget):
             action(chosen)
 
     def _gate(self, *options: str) -> None:
-        if (status := self._desk.status) is not None:
-            self._with_chosen(lambda each: self._workshop.gate(each, status.policy_hash, *options))
+        if (status := self._session.status) is not None:
+            self._with_chosen(lambda each: self._job_actions.gate(each, status.policy_hash, *options))
 
     def _deploy(self) -> None:
-        self._with_chosen(self._workshop.deploy)
+        self._with_chosen(self._job_actions.deploy)
 
     def _roll_back(self) -> None:
-        if (operator := self._desk.operator) is not None:
+        if (operator := self._session.operator) is not None:
             self._with_chosen(lambda each: operator.request(RollBack(each.name)))
 
 

@@ -7,9 +7,9 @@ from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
 
 from twindeck.console.language import tr
+from twindeck.console.model.signal_names import SignalName, together
 from twindeck.console.plots.chart import DRAGGED
 from twindeck.console.widgets import tooltip
-from twindeck.twin.monitor.signal_names import Signal, together
 
 _COLUMN = Qt.ItemDataRole.UserRole
 
@@ -17,7 +17,7 @@ _COLUMN = Qt.ItemDataRole.UserRole
 class SignalTree(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.signals: dict[str, Signal] = {}
+        self.signals: dict[str, SignalName] = {}
         self._words: list[str] = []
         self.setColumnCount(2)
         self.setHeaderHidden(True)
@@ -29,7 +29,7 @@ class SignalTree(QTreeWidget):
         self.setAccessibleName(tr("Signals"))
         self.setColumnWidth(0, 165)
 
-    def show_signals(self, signals: dict[str, Signal]) -> None:
+    def show_signals(self, signals: dict[str, SignalName]) -> None:
         if signals == self.signals:
             return
         opened = {each.text(0) for each in self._groups() if each.isExpanded()}
@@ -63,7 +63,7 @@ class SignalTree(QTreeWidget):
                 item.setText(1, signal.text(value(signal.column)))
             item = self.itemBelow(item)
 
-    def chosen(self) -> list[Signal]:
+    def chosen(self) -> list[SignalName]:
         """The selected ones, or else all that a search has found. A joint stands for its three positions."""
         columns: list[str] = []
         for item in self.selectedItems() or [each for each in self._groups() if self._words]:

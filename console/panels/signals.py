@@ -10,13 +10,13 @@ from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
 
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.session import Session
+from twindeck.console.model.signal_names import SignalName, signals_in, together
+from twindeck.console.model.time_range import TimeRange
 from twindeck.console.panels.signal_tree import SignalTree
 from twindeck.console.plots.chart import DRAGGED, Chart
 from twindeck.console.widgets import Text, button, line, relabel
 from twindeck.twin.fidelity.metrics import metrics_of
-from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.monitor.lens import Lens
-from twindeck.twin.monitor.signal_names import Signal, signals_in, together
 
 MOST_CHARTS = 9
 _LIVE_SECONDS = 15.0
@@ -24,10 +24,10 @@ _CHART_HEIGHT = 110
 
 
 class SignalsPanel(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._desk, self._listed, self._arranged, self._begun = desk, object(), object(), False
-        self.lens = Lens(lambda: desk.store, desk.playback, _LIVE_SECONDS if desk.live else None)
+        self._session, self._listed, self._arranged, self._begun = session, object(), object(), False
+        self.time_range = TimeRange(lambda: session.store, session.playback, _LIVE_SECONDS if session.live else None)
         self.charts: list[Chart] = []
         self._turn = 0
         self.tree = SignalTree()
@@ -55,12 +55,12 @@ class SignalsPanel(QWidget):
         self.setLayout(line(side, plots, margin=6))
         self.setAcceptDrops(True)
 
-    def plot(self, signals: Sequence[Signal], chart: Chart | None = None) -> None:
+    def plot(self, signals: Sequence[SignalName], chart: Chart | None = None) -> None:
         """In a new plot, unless one is given or there is no room for more."""
         if not signals:
             return
         if chart is None and len(self.charts) < MOST_CHARTS:
-            self.charts.append(Chart(self._desk, self.lens))
+            self.charts.append(Chart(self._session, self.time_range))
         (chart or self.charts[-1]).add(signals)
         self._begun = True
         self._arrange()
@@ -74,36 +74,40 @@ class SignalsPanel(QWidget):
         self.plot([known[name] for name in together(joint, quantity) if name in known], next(iter(self.charts), None))
 
     def refresh(self) -> None:
-        desk = self._desk
+        session = self._session
         self._list()
         if not self._begun and (
             first := next((each for each in self.tree.signals.values() if each.title == "position"), None)
         ):
             self.show_joint(first.group, "position")
         self._arrange()
-        self.tree.show_values(lambda column: desk.store.reading(column, desk.playback.time))
+        self.tree.show_values(lambda column: session.store.reading(column, session.playback.time))
         for chart in self.charts:
             chart.refresh_text()
         timing = [
             f"{tr(each.title)} {each.text(value)}"
             for each in metrics_of("timing")
-            if not math.isnan(value := desk.value(each.key))
+            if not math.isnan(value := session.value(each.key))
         ]
-        if desk.operator is not None and desk.operator.linked:
-            timing.append(f"Robot's clock {desk.operator.commander.clock.wall_offset:+.2f} s")
+        if session.operator is not None and session.operator.linked:
+            timing.append(f"Robot's clock {session.operator.commander.clock.wall_offset:+.2f} s")
         self.hint.show_text(
             "  ·  ".join(timing) if timing and self.charts else "Drag a signal onto a plot, or here for a new one"
         )
         relabel(
             self.whole,
-            f"{_LIVE_SECONDS:g} s" if self.lens.seconds is None else "Whole shift" if desk.live else "Whole log",
+            f"{_LIVE_SECONDS:g} s"
+            if self.time_range.seconds is None
+            else "Whole shift"
+            if session.live
+            else "Whole log",
         )
 
     def refresh_plots(self) -> None:
         """While they follow a robot they take turns, so that many plots do not hold up the 3D view."""
         for _ in self.charts if self.isVisible() else ():
             self._turn = (self._turn + 1) % len(self.charts)
-            if self.charts[self._turn].refresh() and self._desk.playback.following:
+            if self.charts[self._turn].refresh() and self._session.playback.following:
                 break
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -118,10 +122,10 @@ class SignalsPanel(QWidget):
         self.plot([known[column] for column in columns if column in known], under)
 
     def _list(self) -> None:
-        store = self._desk.store
-        if (state := (store, len(store.signals), store.frames, self._desk.arm)) != self._listed:
+        store = self._session.store
+        if (state := (store, len(store.signals), store.frames, self._session.arm)) != self._listed:
             self._listed = state
-            self.tree.show_signals(signals_in(store, self._desk.arm))
+            self.tree.show_signals(signals_in(store, self._session.arm))
 
     def _arrange(self) -> None:
         for chart in [each for each in self.charts if not each.signals]:
@@ -134,7 +138,7 @@ class SignalsPanel(QWidget):
                 self._grid.addWidget(chart, index % down, index // down)
 
     def _toggle_whole(self) -> None:
-        self.lens.seconds = _LIVE_SECONDS if self.lens.seconds is None else None
+        self.time_range.seconds = _LIVE_SECONDS if self.time_range.seconds is None else None
 
     def _clear(self) -> None:
         for chart in self.charts:

@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QButtonGroup, QGridLayout, QPushButton, QSizePolic
 
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.jogging import FRAMES, SPEEDS, Control, Frame
+from twindeck.console.model.session import Session
 from twindeck.console.teleop import gamepad
 from twindeck.console.teleop.keyboard import AXIS_KEYS, BUTTON_KEYS
 from twindeck.console.widgets import Text, button, line, relabel
-from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.monitor.jogging import FRAMES, SPEEDS, Control, Frame
 
 _SEEN = (("Away", "Nearer"), ("Left", "Right"), ("Up", "Down"))
 _AXES = ("x", "y", "z", "rx", "ry", "rz")
@@ -19,9 +19,9 @@ _MOST_JOINTS = 8
 
 
 class TeleopPanel(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._desk, self._gamepad = desk, gamepad.Gamepad()
+        self._session, self._gamepad = session, gamepad.Gamepad()
         self.jog_buttons: dict[tuple[Control, float], QPushButton] = {}
         grid = QGridLayout()
         grid.setSpacing(4)
@@ -40,14 +40,14 @@ class TeleopPanel(QWidget):
             button(f"{speed * 1000:.0f}", f"Tool speed in mm/s ({index + 1})", partial(self.set_speed, index))
             for index, speed in enumerate(SPEEDS)
         ]
-        for choices in (list(self.frames.values()), self.speeds):
+        for source_options in (list(self.frames.values()), self.speeds):
             group = QButtonGroup(self)
-            for choice in choices:
+            for choice in source_options:
                 choice.setCheckable(True)
-                choice.setFixedWidth(56 if choices is not self.speeds else 48)
+                choice.setFixedWidth(56 if source_options is not self.speeds else 48)
                 group.addButton(choice)
-        self.frames[desk.jogger.frame].setChecked(True)
-        self.speeds[SPEEDS.index(desk.jogger.speed)].setChecked(True)
+        self.frames[session.jogger.frame].setChecked(True)
+        self.speeds[SPEEDS.index(session.jogger.speed)].setChecked(True)
         self.state = Text(size=12, colour=theme.now.dim)
         frame = Text("Frame [M]", width=72, colour=theme.now.dim)
         speed = Text("   mm/s [1–4]", width=96, colour=theme.now.dim)
@@ -56,30 +56,37 @@ class TeleopPanel(QWidget):
 
     def set_frame(self, frame: Frame) -> None:
         """A key that is down would change its meaning, so it needs a new press."""
-        self._desk.jogger.release_all()
-        self._desk.jogger.frame = frame
+        self._session.jogger.release_all()
+        self._session.jogger.frame = frame
         self.frames[frame].setChecked(True)
 
     def next_frame(self) -> None:
-        self.set_frame(FRAMES[(FRAMES.index(self._desk.jogger.frame) + 1) % len(FRAMES)])
+        self.set_frame(FRAMES[(FRAMES.index(self._session.jogger.frame) + 1) % len(FRAMES)])
 
     def set_speed(self, index: int) -> None:
-        self._desk.jogger.speed = SPEEDS[index]
+        self._session.jogger.speed = SPEEDS[index]
         self.speeds[index].setChecked(True)
 
     def read_gamepad(self) -> None:
-        desk = self._desk
-        desk.jogger.hold(self._gamepad, self._gamepad.read(allowed=not desk.jog_obstacle and self.isActiveWindow()))
+        session = self._session
+        session.jogger.hold(
+            self._gamepad, self._gamepad.read(allowed=not session.jog_obstacle and self.isActiveWindow())
+        )
 
     def refresh(self) -> None:
-        desk, frame, operator, status = self._desk, self._desk.jogger.frame, self._desk.operator, self._desk.status
-        count = min(desk.arm.chain if desk.arm and frame == "joint" else 6, _MOST_JOINTS)
+        session, frame, operator, status = (
+            self._session,
+            self._session.jogger.frame,
+            self._session.operator,
+            self._session.status,
+        )
+        count = min(session.arm.chain if session.arm and frame == "joint" else 6, _MOST_JOINTS)
         for (control, sign), each in self.jog_buttons.items():
-            each.setEnabled(not desk.jog_obstacle)
+            each.setEnabled(not session.jog_obstacle)
             if isinstance(control, int):
                 each.setVisible(control < count)
                 each.setText(tr(_axis_label(frame, control, int(sign < 0))))
-        parts = [desk.jog_obstacle or "Hold to move, or drag the ring"]
+        parts = [session.jog_obstacle or "Hold to move, or drag the ring"]
         if operator is not None and operator.linked and status is not None:
             parts += [
                 f"round trip {operator.commander.clock.round_trip * 1000:.0f} ms",
@@ -96,8 +103,8 @@ class TeleopPanel(QWidget):
         made.setMinimumHeight(30)
 
         def hold(controls: dict[Control, float]) -> None:
-            self._desk.jogger.hold(made, controls)
-            self._desk.communicate()
+            self._session.jogger.hold(made, controls)
+            self._session.communicate()
 
         made.pressed.connect(lambda: hold({control: sign}))
         made.released.connect(lambda: hold({}))

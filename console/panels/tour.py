@@ -4,19 +4,19 @@ from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from twindeck.console.dialogs import announcing
+from twindeck.console.dialogs.questions import announcing
+from twindeck.console.model.session import Session
+from twindeck.console.model.tour import STEPS, Tour
 from twindeck.console.widgets import Text, button, line, relabel
-from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.monitor.tour import STEPS, Tour
 from twindeck.twin.settings import Settings
 
 
 class TourBar(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
         self.setObjectName("tour")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self._desk, self.tour = desk, Tour(desk, len(STEPS))
+        self._session, self.tour = session, Tour(session, len(STEPS))
         self.count, self.words = Text(size=15, bold=True, width=52), Text(size=15)
         self.next = button("Next", "", lambda: self.tour.advance())
         self.end = button("End the tour", "Help > Guided tour begins it again", lambda: self.tour.end())
@@ -26,20 +26,20 @@ class TourBar(QWidget):
     def offer(self) -> None:
         """Until it has been taken or turned down once."""
         if not Settings.read().toured:
-            self.tour = Tour(self._desk)
+            self.tour = Tour(self._session)
 
     def begin(self) -> None:
         self.tour.end()
-        self.tour = Tour(self._desk, 1)
+        self.tour = Tour(self._session, 1)
 
     def refresh(self) -> None:
         self.tour.update()
         index, step = self.tour.index, self.tour.step
         if step is None and self.isVisible():
-            with announcing(self._desk, "It was not saved"):
+            with announcing(self._session, "It was not saved"):
                 replace(Settings.read(), toured=True).write()
-        layout = self._desk.store.layout
-        self.setVisible(bool(step and self._desk.operator and layout and layout.description.simulated))
+        layout = self._session.store.layout
+        self.setVisible(bool(step and self._session.operator and layout and layout.description.simulated))
         if step is not None:
             self.count.setVisible(index > 0)
             self.count.show_text(f"{index}/{len(STEPS) - 1}")

@@ -10,9 +10,9 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtWidgets import QGraphicsView
 
 from twindeck.console import theme
+from twindeck.console.model.compared_log import ComparedLog
+from twindeck.console.model.session import Session
 from twindeck.twin.history.store import Store
-from twindeck.twin.monitor.comparison import Comparison
-from twindeck.twin.monitor.desk import Desk
 
 
 @dataclass(frozen=True)
@@ -58,26 +58,26 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self._curves: list[tuple[pg.PlotCurveItem, object]] = []
 
     def draw(
-        self, desk: Desk, traces: Sequence[Trace], start: float, end: float, scale: float = 1.0
+        self, session: Session, traces: Sequence[Trace], start: float, end: float, scale: float = 1.0
     ) -> tuple[float, float]:
         """With the overlay's, dashed where there are several. Returns the least and the greatest value."""
         pixel, low, high = (end - start) / max(self.width() - 90, 100), math.nan, math.nan
-        sources: list[Store | Comparison] = [*filter(None, [desk.other]), desk.store]
+        sources: list[Store | ComparedLog] = [*filter(None, [session.other]), session.store]
         drawn = [(source, trace) for source in sources for trace in traces]
         while len(self._curves) < len(drawn):
             self._curves.append((_Curve(antialias=False), None))
             self.box.addItem(self._curves[-1][0], ignoreBounds=True)
         for index, (source, trace) in enumerate(drawn):
             curve, (times, values) = self._curves[index][0], source.outline(trace.column, start, end, pixel)
-            values, dashed = values * (scale * trace.scale), source is desk.other and trace is not traces[-1]
+            values, dashed = values * (scale * trace.scale), source is session.other and trace is not traces[-1]
             values[np.isinf(values)] = np.nan
             whole = bool(np.isfinite(values).all())
             curve.setData(times - end, values, connect="all" if whole else "finite", skipFiniteCheck=whole)
             look = (
                 theme.now.faint
-                if desk.stale
+                if session.stale
                 else theme.now.overlay
-                if source is desk.other
+                if source is session.other
                 else getattr(theme.now, trace.colour, trace.colour),
                 dashed,
             )
@@ -90,10 +90,10 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         return float(low), float(high)
 
 
-def overlaid(desk: Desk) -> object:
+def overlaid(session: Session) -> object:
     """Changes whenever the overlay's curves do."""
-    other = desk.other
-    return other and (other, other.offset, other.watch and other.store.health.progress)
+    other = session.other
+    return other and (other, other.offset, other.monitor and other.store.health.progress)
 
 
 def round_up(value: float) -> float:

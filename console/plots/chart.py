@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.session import Session
+from twindeck.console.model.signal_names import SignalName
+from twindeck.console.model.time_range import TimeRange
 from twindeck.console.plots.canvas import Canvas, Trace, overlaid, round_range, round_up
 from twindeck.console.widgets import line
-from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.monitor.lens import Lens
-from twindeck.twin.monitor.signal_names import Signal
 
 DRAGGED = "application/x-twindeck-signals"
 MOST_CURVES = 12
@@ -24,10 +24,10 @@ _LEGEND_HEIGHT, _VALUE_WIDTH = 16, 96
 
 
 class Chart(QWidget):
-    def __init__(self, desk: Desk, lens: Lens) -> None:
+    def __init__(self, session: Session, time_range: TimeRange) -> None:
         super().__init__()
-        self.signals: list[Signal] = []
-        self._desk, self._lens, self._canvas = desk, lens, Canvas()
+        self.signals: list[SignalName] = []
+        self._session, self._time_range, self._canvas = session, time_range, Canvas()
         self._cursor = pg.InfiniteLine(pen=pg.mkPen(theme.now.dim))
         self._canvas.box.addItem(self._cursor, ignoreBounds=True)
         self.legend = Legend(self.signals)
@@ -37,14 +37,14 @@ class Chart(QWidget):
         self._canvas.setMinimumSize(180, 74)
         self.setLayout(line(self.legend, self._canvas, vertical=True, spacing=0))
 
-    def add(self, signals: Iterable[Signal]) -> None:
+    def add(self, signals: Iterable[SignalName]) -> None:
         self.signals[:] = list(dict.fromkeys([*self.signals, *signals]))[:MOST_CURVES]
 
     def refresh_text(self) -> None:
-        desk, other = self._desk, self._desk.other
-        values = [each.text(desk.store.reading(each.column, desk.playback.time)) for each in self.signals]
+        session, other = self._session, self._session.other
+        values = [each.text(session.store.reading(each.column, session.playback.time)) for each in self.signals]
         if other is not None:
-            others = other.values([each.column for each in self.signals], desk.playback.time)
+            others = other.values([each.column for each in self.signals], session.playback.time)
             values = [
                 f"{own} | {each.text(value)}" for each, own, value in zip(self.signals, values, others, strict=True)
             ]
@@ -52,17 +52,17 @@ class Chart(QWidget):
 
     def refresh(self) -> bool:
         """Returns whether it was drawn again."""
-        desk, (start, end), following = self._desk, self._lens.span, self._desk.playback.following
+        session, (start, end), following = self._session, self._time_range.span, self._session.playback.following
         pixel = (end - start) / max(self.width() - 90, 100)
-        loaded = desk.store.health.progress, math.floor(min(desk.store.end, end) / pixel)
+        loaded = session.store.health.progress, math.floor(min(session.store.end, end) / pixel)
         state = (
             math.floor(end / pixel),
             round(pixel, 9),
             loaded,
             tuple(self.signals),
-            desk.stale,
+            session.stale,
             following,
-            overlaid(desk),
+            overlaid(session),
             self.height(),
         )
         if changed := state != self._shown:
@@ -71,11 +71,11 @@ class Chart(QWidget):
                 Trace(each.column, colour, each.scale)
                 for each, colour in zip(self.signals, itertools.cycle(theme.now.curves))
             ]
-            low, self.highest = self._canvas.draw(desk, traces[::-1], start, end)
+            low, self.highest = self._canvas.draw(session, traces[::-1], start, end)
             self._lay_out(low, self.highest, start, end)
         self._cursor.setVisible(not following)
         if not following:
-            self._cursor.setValue(round((desk.playback.time - end) / pixel) * pixel)
+            self._cursor.setValue(round((session.playback.time - end) / pixel) * pixel)
         return changed
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -83,26 +83,26 @@ class Chart(QWidget):
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        before, self._pointer, (start, end) = self._pointer, event.position().x(), self._lens.span
+        before, self._pointer, (start, end) = self._pointer, event.position().x(), self._time_range.span
         if event.buttons() & Qt.MouseButton.LeftButton:
-            self._desk.playback.seek(self._desk.store, min(max(self._time_at(self._pointer), start), end))
+            self._session.playback.seek(self._session.store, min(max(self._time_at(self._pointer), start), end))
         else:
-            self._lens.pan(self._time_at(before) - self._time_at(self._pointer))
+            self._time_range.pan(self._time_at(before) - self._time_at(self._pointer))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self._lens.zoom(self._time_at(event.position().x()), 0.7 ** (event.angleDelta().y() / 120))
+        self._time_range.zoom(self._time_at(event.position().x()), 0.7 ** (event.angleDelta().y() / 120))
 
     def _time_at(self, x: float) -> float:
-        (start, end), area = self._lens.span, self._canvas.box.sceneBoundingRect()
+        (start, end), area = self._time_range.span, self._canvas.box.sceneBoundingRect()
         return float(start + (end - start) * (x - area.left()) / max(area.width(), 1))
 
     def _lay_out(self, low: float, high: float, start: float, end: float) -> None:
         """While it follows a robot, the axis reads "seconds ago", and so stands still."""
         units, seconds = {each.unit for each in self.signals}, round(end - start, 6)
-        ago, empty = self._desk.playback.following and self._lens.seconds is not None, math.isnan(low)
+        ago, empty = self._session.playback.following and self._time_range.seconds is not None, math.isnan(low)
         first, last, step = round_range(*((0.0, 0.0) if empty else (low, high)), 2 * self._canvas.height() // 3 + 70)
         bottom, top = first * step, last * step + step / 50
-        if not (empty or self._desk.playback.following) and high - low > step:
+        if not (empty or self._session.playback.following) and high - low > step:
             bottom, top = low - step / 10, high + step / 10
         if (axes := (bottom, top, step, units, seconds, ago or end, self.width())) == self._axes:
             return
@@ -116,21 +116,23 @@ class Chart(QWidget):
         if ago:
             marks = [(-each * tick, f"{-each * tick + 0:g} s") for each in range(int(seconds / tick) + 1)]
         else:
-            layout, decimals = self._desk.store.layout, max(0, -math.floor(math.log10(tick)))
-            zero = -layout.epoch if layout and layout.epoch is not None else self._desk.store.origin
+            layout, decimals = self._session.store.layout, max(0, -math.floor(math.log10(tick)))
+            zero = -layout.epoch if layout and layout.epoch is not None else self._session.store.origin
             count = (
                 range(math.ceil((start - zero) / tick), math.floor((end - zero) / tick) + 1)
                 if not math.isnan(zero)
                 else ()
             )
-            marks = [(zero + each * tick - end, self._desk.clock_text(zero + each * tick, decimals)) for each in count]
+            marks = [
+                (zero + each * tick - end, self._session.clock_text(zero + each * tick, decimals)) for each in count
+            ]
         canvas.times.setTicks([marks])
 
 
 class Legend(QWidget):
     """Each signal in its colour, with its value at the cursor. A click on its cross takes it out."""
 
-    def __init__(self, signals: list[Signal]) -> None:
+    def __init__(self, signals: list[SignalName]) -> None:
         super().__init__()
         self._signals = signals
         self.values: list[str] = []

@@ -14,9 +14,9 @@ from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.session import Session
 from twindeck.console.plots.canvas import Canvas, Trace, overlaid, round_range
 from twindeck.console.widgets import line
-from twindeck.twin.monitor.desk import Desk
 
 
 @dataclass(frozen=True)
@@ -40,29 +40,37 @@ class Strip(QWidget):
             canvas.box.addItem(item, ignoreBounds=True)
         self._shown: object = None
         self._axes: object = None
-        self._desk: Desk | None = None
+        self._session: Session | None = None
         self.setMinimumHeight(70)
         self.setLayout(line(self._view))
 
     def refresh(
-        self, desk: Desk, traces: Sequence[Trace], unit: str, scale: float, seconds: float, limit: Limit | None = None
+        self,
+        session: Session,
+        traces: Sequence[Trace],
+        unit: str,
+        scale: float,
+        seconds: float,
+        limit: Limit | None = None,
     ) -> None:
-        end, pixel = desk.playback.time, seconds / max(self.width() - 90, 100)
+        end, pixel = session.playback.time, seconds / max(self.width() - 90, 100)
         loaded = (
-            min(math.floor(desk.store.frames.end / pixel), math.floor(end / pixel)) if len(desk.store.frames) else None
+            min(math.floor(session.store.frames.end / pixel), math.floor(end / pixel))
+            if len(session.store.frames)
+            else None
         )
-        state = math.floor(end / pixel), loaded, traces, seconds, limit, desk.stale, self.width(), overlaid(desk)
+        state = math.floor(end / pixel), loaded, traces, seconds, limit, session.stale, self.width(), overlaid(session)
         if state == self._shown or not self.isVisible():
             return
-        self._shown, self._desk = state, desk
-        low, high = self._view.draw(desk, traces, end - seconds, end, scale)
+        self._shown, self._session = state, session
+        low, high = self._view.draw(session, traces, end - seconds, end, scale)
         self._lay_out(low, high, unit, seconds, Limit(limit.value * scale, limit.is_floor) if limit else None)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """Its right edge is the cursor, so a click brings that moment there."""
-        if self._desk is not None and not self._desk.playback.following:
+        if self._session is not None and not self._session.playback.following:
             ago = self._view.box.mapSceneToView(event.position()).x()
-            self._desk.playback.seek(self._desk.store, self._desk.playback.time + min(ago, 0))
+            self._session.playback.seek(self._session.store, self._session.playback.time + min(ago, 0))
 
     def _lay_out(self, low: float, high: float, unit: str, seconds: float, limit: Limit | None) -> None:
         empty = math.isnan(low) and limit is None and unit != "%"

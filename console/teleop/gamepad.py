@@ -9,7 +9,7 @@ os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 import pygame
 from pygame._sdl2 import controller
 
-from twindeck.twin.monitor.jogging import Control
+from twindeck.console.model.jogging import Control
 
 MAP = "hold LB, then: left stick x y, right stick z and turn, pad tilt, A close, B open, Y home"
 _DEAD_ZONE = 0.15

@@ -6,8 +6,8 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMenu, QWidget
 
-from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.monitor.jogging import Control
+from twindeck.console.model.jogging import Control
+from twindeck.console.model.session import Session
 
 STOP_KEY, TAKE_OVER_KEY = Qt.Key.Key_F12, Qt.Key.Key_T
 AXIS_KEYS = ("WS", "AD", "RF", "LJ", "IK", "QE")
@@ -24,9 +24,11 @@ _KEYS = (QEvent.Type.KeyPress, QEvent.Type.KeyRelease)
 class Keyboard(QObject):
     """A filter on the whole application, because a shortcut does not fire while a menu or a modal dialog is open."""
 
-    def __init__(self, window: QWidget, desk: Desk, stop: Callable[[], None], take_over: Callable[[], None]) -> None:
+    def __init__(
+        self, window: QWidget, session: Session, stop: Callable[[], None], take_over: Callable[[], None]
+    ) -> None:
         super().__init__(window)
-        self._window, self._desk, self._stop, self._take_over = window, desk, stop, take_over
+        self._window, self._session, self._stop, self._take_over = window, session, stop, take_over
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Every event passes through here, and asking one for its type is slow."""
@@ -35,29 +37,29 @@ class Keyboard(QObject):
         opened = isinstance(event, QShowEvent) and isinstance(watched, QMenu)
         # With the focus elsewhere, the key's release would never be seen.
         if opened or (watched is self._window and event.type() == QEvent.Type.WindowDeactivate):
-            self._desk.jogger.release_all()
-            self._desk.communicate()
+            self._session.jogger.release_all()
+            self._session.communicate()
         return False
 
     def _key(self, widget: QWidget, event: QKeyEvent) -> bool:
-        pressed, key, desk = event.type() == QEvent.Type.KeyPress, event.key(), self._desk
+        pressed, key, session = event.type() == QEvent.Type.KeyPress, event.key(), self._session
         if key == STOP_KEY:
-            if pressed and not event.isAutoRepeat() and desk.operator is not None and not self._is_anothers(widget):
+            if pressed and not event.isAutoRepeat() and session.operator is not None and not self._is_anothers(widget):
                 self._stop()
                 return self._owns(widget)
             return False
         if key in CONTROLS and not pressed and not event.isAutoRepeat():
-            desk.jogger.hold(key, {})
-            desk.communicate()
+            session.jogger.hold(key, {})
+            session.communicate()
         typing = isinstance(widget, QLineEdit | QAbstractSpinBox) or QApplication.activePopupWidget() is not None
         if typing or event.modifiers() & _COMMAND or widget.window() is not self._window:
             return False
         new = pressed and not event.isAutoRepeat()
         if key == TAKE_OVER_KEY and new:
             self._take_over()
-        elif key in CONTROLS and new and not desk.jog_obstacle:
-            desk.jogger.hold(key, CONTROLS[key])
-            desk.communicate()
+        elif key in CONTROLS and new and not session.jog_obstacle:
+            session.jogger.hold(key, CONTROLS[key])
+            session.communicate()
         return key == TAKE_OVER_KEY or key in CONTROLS
 
     def _owns(self, widget: QWidget) -> bool:
@@ -66,7 +68,7 @@ class Keyboard(QObject):
     def _is_anothers(self, widget: QWidget) -> bool:
         """In another robot's window the key stops that robot. Anywhere else, such as a replay, it stops this one."""
         other = _outermost(widget).findChild(Keyboard)
-        return other is not None and other is not self and other._desk.operator is not None
+        return other is not None and other is not self and other._session.operator is not None
 
 
 def _outermost(widget: QWidget) -> QWidget:

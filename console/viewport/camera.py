@@ -13,14 +13,14 @@ _FOCAL = 1 / math.tan(math.radians(32) / 2)
 
 
 @dataclass
-class Camera:
+class OrbitCamera:
     centre: Floats
     distance: float
     azimuth: float = PRESETS["Overview"][0]
     elevation: float = PRESETS["Overview"][1]
 
     @classmethod
-    def framing(cls, points: Floats, preset: str = "Overview") -> "Camera":
+    def framing(cls, points: Floats, preset: str = "Overview") -> "OrbitCamera":
         centre = (points.min(axis=0) + points.max(axis=0)) / 2
         radius = max(float(np.linalg.norm(points - centre, axis=1).max()), 0.05)
         return cls(centre, 1.1 * radius * _FOCAL, *PRESETS[preset])

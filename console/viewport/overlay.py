@@ -8,11 +8,11 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from twindeck.console import theme
 from twindeck.console.language import tr
-from twindeck.console.viewport.camera import Camera
-from twindeck.console.viewport.scenery import box_edges
+from twindeck.console.model.session import Session
+from twindeck.console.viewport.camera import OrbitCamera
+from twindeck.console.viewport.floor_and_zones import box_edges
 from twindeck.twin.arrays import Floats
 from twindeck.twin.history.store import Store
-from twindeck.twin.monitor.desk import Desk
 
 TOOL = ("tool.x", "tool.y", "tool.z")
 HANDLE_RADIUS = 16
@@ -20,20 +20,20 @@ _TRAIL_SECONDS = 3.0
 
 
 class Overlay:
-    def __init__(self, painter: QPainter, area: QRect, camera: Camera, desk: Desk) -> None:
-        self._painter, self._area, self._camera, self._desk = painter, area, camera, desk
+    def __init__(self, painter: QPainter, area: QRect, camera: OrbitCamera, session: Session) -> None:
+        self._painter, self._area, self._camera, self._session = painter, area, camera, session
 
     def paint(self) -> None:
-        desk = self._desk
-        tool = desk.values(TOOL)
+        session = self._session
+        tool = session.values(TOOL)
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._trail(desk.store, desk.playback.time, theme.SCENE.text)
-        if desk.other is not None and desk.other.covers(desk.playback.time):
-            self._trail(desk.other.store, desk.playback.time + desk.other.offset, theme.SCENE.overlay)
+        self._trail(session.store, session.playback.time, theme.SCENE.text)
+        if session.other is not None and session.other.covers(session.playback.time):
+            self._trail(session.other.store, session.playback.time + session.other.offset, theme.SCENE.overlay)
         self._zones()
-        if not desk.stale:
+        if not session.stale:
             self._force(tool)
-        if not desk.jog_obstacle:
+        if not session.jog_obstacle:
             self._operator_marks(tool)
         self._axes()
         self._legend()
@@ -57,7 +57,7 @@ class Overlay:
             self._painter.drawPolyline(points[age * quarter : (age + 1) * quarter + 1])
 
     def _zones(self) -> None:
-        safety, status = self._desk.store.cell.safety if self._desk.store.cell else None, self._desk.status
+        safety, status = self._session.store.cell.safety if self._session.store.cell else None, self._session.status
         if safety is None:
             return
         limiting = " ".join(status.limiting) if status else ""
@@ -74,9 +74,9 @@ class Overlay:
             self._painter.drawText(min(ends, key=QPointF.y) + QPointF(-40, -6), tr(name))
 
     def _force(self, tool: Floats) -> None:
-        desk = self._desk
-        force = desk.values(("force.x", "force.y", "force.z"))
-        size, limit = math.hypot(*force), desk.store.limits.get("external_force")
+        session = self._session
+        force = session.values(("force.x", "force.y", "force.z"))
+        size, limit = math.hypot(*force), session.store.limits.get("external_force")
         if limit is None or not size > 0.75 * limit:
             return
         start, end = self._points(
@@ -89,7 +89,7 @@ class Overlay:
         self._painter.drawText(end + QPointF(12, 4), f"{size:.0f} N")
 
     def _operator_marks(self, tool: Floats) -> None:
-        painter, heading, target = self._painter, self._desk.heading(), self._desk.jogger.target
+        painter, heading, target = self._painter, self._session.heading(), self._session.jogger.target
         at, below = self._points(np.array([tool, tool * (1, 1, 0)]))
         self._pen(theme.SCENE.text, 1.0, 0.7, dashed=True)
         painter.drawLine(at, below)
@@ -112,16 +112,18 @@ class Overlay:
             self._painter.drawText(origin + QPointF(right, -up) * 33 + QPointF(-4, 4), name)
 
     def _legend(self) -> None:
-        desk = self._desk
+        session = self._session
         missing = (
-            "The twin is not this far yet" if desk.store.health.progress < 1 else "No twin: needs commanded positions"
+            "The twin is not this far yet"
+            if session.store.health.progress < 1
+            else "No twin: needs commanded positions"
         )
-        missing = "No twin" if desk.arm is not None and desk.arm.floating else missing
-        twin = missing if math.isnan(desk.value("tool_error")) else "Twin"
+        missing = "No twin" if session.arm is not None and session.arm.floating else missing
+        twin = missing if math.isnan(session.value("tool_error")) else "Twin"
         entries = [("■", theme.SCENE.text, "Robot"), ("□", theme.SCENE.twin, twin), ("■", theme.CAUTION, "Disagrees")]
-        if (other := self._desk.other) is not None:
+        if (other := self._session.other) is not None:
             entries.append(("□", theme.SCENE.overlay, f"Overlay: {other.title[:40]}"))
-        if not self._desk.jog_obstacle:
+        if not self._session.jog_obstacle:
             entries += [("○", theme.SCENE.handle, "Drag"), ("+", theme.SCENE.text, "Stops here")]
         x, y = 96, self._area.height() - 12
         for mark, colour, name in entries:

@@ -14,8 +14,8 @@ from PySide6.QtOpenGL import QOpenGLFramebufferObject, QOpenGLFramebufferObjectF
 from vispy import gloo
 
 from twindeck.console import theme
-from twindeck.console.viewport.camera import Camera
-from twindeck.console.viewport.scenery import rgba
+from twindeck.console.viewport.camera import OrbitCamera
+from twindeck.console.viewport.floor_and_zones import rgba
 from twindeck.resources import ROOT
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.geometry import Shape
@@ -47,7 +47,7 @@ class Renderer:
         self._ghost = _BodyPass(ghost, bodies, ghost=True)
         self._lines, self._faces = _plain_program(lines), _plain_program(faces)
 
-    def draw(self, size: QSize, camera: Camera, bodies: Floats, ghosts: Sequence[Floats]) -> QImage:
+    def draw(self, size: QSize, camera: OrbitCamera, bodies: Floats, ghosts: Sequence[Floats]) -> QImage:
         """``bodies`` and each ghost are (bodies, 4, 4): the three rows of each pose, then a tint and its strength."""
         self._activate()
         if self._target is None or self._target.size() != size:

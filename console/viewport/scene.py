@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from twindeck.console import theme
-from twindeck.console.viewport.scenery import rgba
+from twindeck.console.model.session import Session
+from twindeck.console.viewport.floor_and_zones import rgba
 from twindeck.twin.arrays import Floats
 from twindeck.twin.logs.traces import BASE
-from twindeck.twin.monitor.desk import Desk
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.geometry import shapes
 from twindeck.twin.physics.kinematics import Kinematics, rotation_of
@@ -32,30 +32,30 @@ class Scene:
         self._ghost = rgba(theme.SCENE.twin)
         self._grey = rgba(theme.SCENE.faint, 0.85)
 
-    def poses(self, desk: Desk) -> tuple[Floats, list[Floats]]:
+    def poses(self, session: Session) -> tuple[Floats, list[Floats]]:
         """For the measured robot and its surroundings, then for the twin and the overlay if there are any."""
-        measured, twin = desk.joints("position"), desk.joints("twin")
-        bodies, chain, limits = self._posed(measured), self.arm.chain, desk.store.limits
+        measured, twin = session.joints("position"), session.joints("twin")
+        bodies, chain, limits = self._posed(measured), self.arm.chain, session.store.limits
         share = np.abs(twin - measured) / limits.get("joint_error", _VISIBLE_ERROR)
         if "torque_residual" in limits:
-            share = np.fmax(share, np.abs(desk.joints("residual")) / limits["torque_residual"])
+            share = np.fmax(share, np.abs(session.joints("residual")) / limits["torque_residual"])
         bodies[self._links, 3, :3] = self._warning[:3]
         bodies[self._links, 3, 3] = 0.8 * np.clip((np.nan_to_num(share[:chain]) - 0.7) / 0.4, 0, 1)
         if self._part is not None:
-            x, y, z, yaw = (desk.value(f"part.{name}") for name in ("x", "y", "z", "yaw"))
+            x, y, z, yaw = (session.value(f"part.{name}") for name in ("x", "y", "z", "yaw"))
             cos, sin = math.cos(yaw), math.sin(yaw)
             bodies[self._part, :3] = np.nan_to_num([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, float(z == z), z]])
-        if desk.stale:
+        if session.stale:
             bodies[:, 3] = self._grey
         ghosts = [(np.where(np.isnan(twin), measured, twin), self._ghost)] * (not np.isnan(twin[:chain]).any())
-        if desk.other is not None:
-            other = desk.other.values([f"{joint}.position" for joint in self.arm.joints], desk.playback.time)
+        if session.other is not None:
+            other = session.other.values([f"{joint}.position" for joint in self.arm.joints], session.playback.time)
             ghosts += [(np.where(np.isnan(other), self.arm.rest, other), self._other)] * (
                 not np.isnan(other[:chain]).any()
             )
-        if self.arm.floating and np.isfinite(base := desk.values(BASE)).all() and base[3:].any():
+        if self.arm.floating and np.isfinite(base := session.values(BASE)).all() and base[3:].any():
             self._carry(bodies, base)
-        return bodies, [] if desk.stale else [self.tinted(*each) for each in ghosts]
+        return bodies, [] if session.stale else [self.tinted(*each) for each in ghosts]
 
     def _carry(self, bodies: Floats, base: Floats) -> None:
         """Moves the robot from where its model has it to where the stream does."""

@@ -10,20 +10,20 @@ from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
 from twindeck.console.language import tr
-from twindeck.twin.monitor.desk import Desk
+from twindeck.console.model.session import Session
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.optics import projected
 from twindeck.twin.spec.cell import Camera
 
 if TYPE_CHECKING:
-    from twindeck.twin.monitor.video import Projector
+    from twindeck.console.model.video_decoder import VideoDecoder
 
 _MOST = 4
 _RGB = QImage.Format.Format_RGB888
 _CORNER = QPoint(6, 42)
 
 
-class _Shot(NamedTuple):
+class _PictureView(NamedTuple):
     caption: str
     picture: QImage
     stale: bool
@@ -37,27 +37,27 @@ class _Shot(NamedTuple):
 class Videos(QWidget):
     """A click makes them large, or small again."""
 
-    def __init__(self, desk: Desk, view: QWidget) -> None:
+    def __init__(self, session: Session, view: QWidget) -> None:
         super().__init__(view)
-        self._desk, self._view, self._clips, self._large = desk, view, desk.store.extras.clips, False
-        self._projector: Projector | None = None
+        self._session, self._view, self._clips, self._large = session, view, session.store.extras.clips, False
+        self._decoder: VideoDecoder | None = None
         self._kinematics: Kinematics | None = None
         self._decoded: dict[str, tuple[object, QImage]] = {}
-        self.shots: list[_Shot] = []
+        self.shots: list[_PictureView] = []
         font = self.font()
         font.setPixelSize(11)
         self.setFont(font)
         self.hide()
 
     def refresh(self) -> None:
-        desk = self._desk
-        if desk.store.extras.clips is not self._clips:
+        session = self._session
+        if session.store.extras.clips is not self._clips:
             self.release()
-            self._clips = desk.store.extras.clips
+            self._clips = session.store.extras.clips
             if self._clips:
-                from twindeck.twin.monitor.video import Projector  # the decoder is slow to load
+                from twindeck.console.model.video_decoder import VideoDecoder  # the decoder is slow to load
 
-                self._projector = Projector(self._clips)
+                self._decoder = VideoDecoder(self._clips)
         shots = [*self._from_videos(), *self._from_cameras()][:_MOST]
         self.setVisible(bool(shots))
         if shots:
@@ -67,9 +67,9 @@ class Videos(QWidget):
             self.update()
 
     def release(self) -> None:
-        if self._projector is not None:
-            self._projector.close()
-        self._projector = None
+        if self._decoder is not None:
+            self._decoder.close()
+        self._decoder = None
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._large = not self._large
@@ -90,7 +90,7 @@ class Videos(QWidget):
                 painter.drawText(area, 0, f" {caption} ")
 
     def _lay_out(self, count: int, first: QImage) -> None:
-        across = self._large or self._desk.arm is None
+        across = self._large or self._session.arm is None
         width = self._view.width()
         height = self._view.height()
         room = QSize((width - 12) // count, height - 90) if across else QSize(width // 4, (height - 130) // count)
@@ -98,35 +98,39 @@ class Videos(QWidget):
         self._step = QPoint(self._cell.width(), 0) if across else QPoint(0, self._cell.height())
         self.setGeometry(QRect(_CORNER, self._cell).united(QRect(_CORNER + self._step * (count - 1), self._cell)))
 
-    def _from_videos(self) -> Iterator[_Shot]:
-        if self._projector is not None:
-            self._projector.show(self._desk.playback.time)
-            for name, picture in self._projector.pictures.items():
+    def _from_videos(self) -> Iterator[_PictureView]:
+        if self._decoder is not None:
+            self._decoder.show(self._session.playback.time)
+            for name, picture in self._decoder.pictures.items():
                 if isinstance(picture, str):
-                    yield _Shot(f"{name}: {picture}", QImage(), True, None)
+                    yield _PictureView(f"{name}: {picture}", QImage(), True, None)
                     continue
                 if self._decoded.get(name, (None,))[0] is not picture:
                     (height, width, _), stride = picture.shape, picture.strides[0]
                     self._decoded[name] = picture, QImage(picture.data, width, height, stride, _RGB)
-                yield _Shot(name, self._decoded[name][1], False, None)
+                yield _PictureView(name, self._decoded[name][1], False, None)
 
-    def _from_cameras(self) -> Iterator[_Shot]:
-        desk = self._desk
-        for camera in desk.store.cell.cameras if desk.store.cell and (desk.live or desk.store.pictures) else ():
-            taken, jpeg, age = desk.picture(camera.name)
+    def _from_cameras(self) -> Iterator[_PictureView]:
+        session = self._session
+        for camera in (
+            session.store.cell.cameras if session.store.cell and (session.live or session.store.pictures) else ()
+        ):
+            taken, jpeg, age = session.picture(camera.name)
             if jpeg and self._decoded.get(camera.name, (None,))[0] != taken:
                 self._decoded[camera.name] = taken, QImage.fromData(jpeg, "JPEG")  # type: ignore[arg-type]
             stale = not age <= camera.stale_after
             told = "no picture" if not jpeg else f"STALE {min(age, 1e6):.0f} s" if stale else f"{age:.1f} s old"
-            yield _Shot(f"{camera.name} · {told}", self._decoded[camera.name][1] if jpeg else QImage(), stale, camera)
+            yield _PictureView(
+                f"{camera.name} · {told}", self._decoded[camera.name][1] if jpeg else QImage(), stale, camera
+            )
 
     def _paint_twin(self, painter: QPainter, area: QRect, camera: Camera) -> None:
         """Its joints and tool, as they were when the picture was taken."""
-        desk, arm = self._desk, self._desk.arm
+        session, arm = self._session, self._session.arm
         if arm is None:
             return
         twin, measured = (
-            desk.store.values([f"{joint}.{name}" for joint in arm.joints], desk.picture(camera.name)[0])
+            session.store.values([f"{joint}.{name}" for joint in arm.joints], session.picture(camera.name)[0])
             for name in ("twin", "position")
         )
         self._kinematics = self._kinematics if self._kinematics and self._kinematics.arm is arm else Kinematics(arm)

@@ -10,30 +10,30 @@ from PySide6.QtWidgets import QWidget
 
 from twindeck.console import theme
 from twindeck.console.language import tr
-from twindeck.console.viewport import scenery
-from twindeck.console.viewport.camera import PRESETS, Camera
-from twindeck.console.viewport.offer import Offer
+from twindeck.console.model.notices import ASKS
+from twindeck.console.model.session import Session
+from twindeck.console.viewport import floor_and_zones
+from twindeck.console.viewport.camera import PRESETS, OrbitCamera
+from twindeck.console.viewport.model_chooser import ModelChooser
 from twindeck.console.viewport.overlay import HANDLE_RADIUS, TOOL, Overlay
 from twindeck.console.viewport.renderer import NoOpenGL, Renderer
 from twindeck.console.viewport.scene import Scene
 from twindeck.console.viewport.videos import Videos
 from twindeck.console.widgets import button, line
 from twindeck.twin.logs.traces import BASE
-from twindeck.twin.monitor.desk import Desk
-from twindeck.twin.monitor.notices import ASKS
 from twindeck.twin.physics.geometry import floor_height
 
 
 class Viewport(QWidget):
     drawn = Signal()
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._desk = desk
+        self._session = session
         self.problem = ""
         self.frames_drawn = 0
         self.picture = QImage()
-        self.camera: Camera | None = None
+        self.camera: OrbitCamera | None = None
         self._scene: Scene | None = None
         self._renderer: Renderer | None = None
         self._shown: object = None
@@ -52,7 +52,7 @@ class Viewport(QWidget):
             for index, name in enumerate(PRESETS, 1)
         ]
         self._presets.setLayout(line(*views, margin=8, spacing=4))
-        self.offer, self.videos = Offer(desk, self), Videos(desk, self)
+        self.offer, self.videos = ModelChooser(session, self), Videos(session, self)
 
     @property
     def accelerated(self) -> bool:
@@ -61,15 +61,15 @@ class Viewport(QWidget):
     def look(self, preset: str) -> None:
         if self._scene is not None:
             self._followed = self._scene.arm.model.body_pos[self._scene.arm.base, :2]
-            self.camera = Camera.framing(self._scene.extent(self._desk.joints("position")), preset)
+            self.camera = OrbitCamera.framing(self._scene.extent(self._session.joints("position")), preset)
 
     def refresh(self) -> None:
         """Draws only if something has changed."""
-        desk, store = self._desk, self._desk.store
+        session, store = self._session, self._session.store
         self.offer.refresh()
         self.videos.refresh()
-        self._presets.setVisible(desk.arm is not None)
-        if (self._scene.arm if self._scene else None) is not desk.arm and len(store):
+        self._presets.setVisible(session.arm is not None)
+        if (self._scene.arm if self._scene else None) is not session.arm and len(store):
             self._load()
         camera, size = self.camera, self.size() * self.devicePixelRatioF()
         if self._scene is None or self._renderer is None or camera is None or not len(store):
@@ -77,20 +77,26 @@ class Viewport(QWidget):
                 self._shown, self.picture = message, QImage()
                 self.update()
             return
-        desk.jogger.view_heading = camera.heading
-        if self._scene.arm.floating and np.isfinite(base := desk.values(BASE[:2])).all():  # the view goes with it
+        session.jogger.view_heading = camera.heading
+        if self._scene.arm.floating and np.isfinite(base := session.values(BASE[:2])).all():  # the view goes with it
             camera.centre, self._followed = camera.centre + np.append(base - self._followed, 0), base
         state = (
-            desk.joints("position").tobytes(),
-            desk.values(("tool_error", "part.x", "part.z", "force.z", *BASE)).tobytes(),
-            desk.other and (desk.other, desk.other.offset, desk.other.covers(desk.playback.time), desk.playback.time),
+            session.joints("position").tobytes(),
+            session.values(("tool_error", "part.x", "part.z", "force.z", *BASE)).tobytes(),
+            session.other
+            and (
+                session.other,
+                session.other.offset,
+                session.other.covers(session.playback.time),
+                session.playback.time,
+            ),
             camera.view().tobytes(),
             size,
-            desk.stale and int(min(desk.age, 1e6)) + 1,
-            desk.jog_obstacle,
+            session.stale and int(min(session.age, 1e6)) + 1,
+            session.jog_obstacle,
         )
         if state != self._shown:
-            self._shown, self.picture = state, self._renderer.draw(size, camera, *self._scene.poses(desk))
+            self._shown, self.picture = state, self._renderer.draw(size, camera, *self._scene.poses(session))
             self.picture.setDevicePixelRatio(self.devicePixelRatioF())
             self.repaint()  # now, and not after the plots have been worked out
             self.drawn.emit()
@@ -102,11 +108,11 @@ class Viewport(QWidget):
         self._renderer = None
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        desk = self._desk
+        session = self._session
         with QPainter(self) as painter:
             if self.picture.deviceIndependentSize().toSize() != self.size():
                 painter.fillRect(self.rect(), QColor(theme.SCENE.background))
-            if self.picture.isNull() or self.camera is None or desk.arm is None or not len(desk.store):
+            if self.picture.isNull() or self.camera is None or session.arm is None or not len(session.store):
                 painter.setPen(QColor(theme.SCENE.dim))
                 painter.drawText(
                     self.rect().adjusted(40, 0, -40, -50),
@@ -115,7 +121,7 @@ class Viewport(QWidget):
                 )
                 return
             painter.drawImage(0, 0, self.picture)
-            Overlay(painter, self.rect(), self.camera, desk).paint()
+            Overlay(painter, self.rect(), self.camera, session).paint()
             self._paint_caption(painter)
         self.frames_drawn += 1
 
@@ -124,16 +130,16 @@ class Viewport(QWidget):
         self._presets.move(self.width() - self._presets.width(), 0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        desk, self._pointer, self._dragging_tool = self._desk, event.position(), False
-        if self.camera is not None and event.button() == Qt.MouseButton.LeftButton and not desk.jog_obstacle:
-            tool = desk.values(TOOL)
+        session, self._pointer, self._dragging_tool = self._session, event.position(), False
+        if self.camera is not None and event.button() == Qt.MouseButton.LeftButton and not session.jog_obstacle:
+            tool = session.values(TOOL)
             (handle,) = self.camera.pixels(tool[None], self.width(), self.height())
             if math.dist(handle, (self._pointer.x(), self._pointer.y())) <= HANDLE_RADIUS + 6:
-                desk.jogger.target, self._dragging_tool = tool, True
+                session.jogger.target, self._dragging_tool = tool, True
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         move, self._pointer = event.position() - self._pointer, event.position()
-        camera, jogger, side = self.camera, self._desk.jogger, min(self.width(), self.height())
+        camera, jogger, side = self.camera, self._session.jogger, min(self.width(), self.height())
         if camera is None:
             return
         if self._dragging_tool:
@@ -145,39 +151,39 @@ class Viewport(QWidget):
             camera.centre = camera.centre - camera.shift(camera.centre, move.x(), move.y(), side)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._desk.jogger.target = None
-        self._desk.communicate()
+        self._session.jogger.target = None
+        self._session.communicate()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self.camera is not None:
             self.camera.zoom(event.angleDelta().y() / 120)
 
     def _load(self) -> None:
-        arm, cell = self._desk.arm, self._desk.store.cell
+        arm, cell = self._session.arm, self._session.store.cell
         self._scene = scene = Scene(arm, cell) if arm and cell else None
         self.look("Overview")
         if scene is not None and cell is not None and self.camera is not None and self._renderer is not None:
-            floor = scenery.floor_lines(floor_height(scene.arm.model), self.camera.distance / 4)
-            lines = np.concatenate([floor, scenery.zone_lines(cell.safety.keep_out)])
+            floor = floor_and_zones.floor_lines(floor_height(scene.arm.model), self.camera.distance / 4)
+            lines = np.concatenate([floor, floor_and_zones.zone_lines(cell.safety.keep_out)])
             self._renderer.load(
-                scene.shapes, scene.moving, scene.bodies, lines, scenery.zone_faces(cell.safety.keep_out)
+                scene.shapes, scene.moving, scene.bodies, lines, floor_and_zones.zone_faces(cell.safety.keep_out)
             )
 
     def _message(self) -> str:
-        desk, store = self._desk, self._desk.store
+        session, store = self._session, self._session.store
         if problem := ASKS if store.question else store.failure or self.problem:
             return problem
         if len(store):
             return "" if self.videos.isVisible() else "This data does not say which robot it is from."
-        return f"Waiting for the robot…\n{store.health.problem}" if desk.live else "Loading…"
+        return f"Waiting for the robot…\n{store.health.problem}" if session.live else "Loading…"
 
     def _paint_caption(self, painter: QPainter) -> None:
-        desk = self._desk
-        if desk.live and not desk.playback.following:
-            text, colour = f"LOOKING BACK at {desk.clock_text(desk.playback.time)}", theme.REPLAY
-        elif desk.stale:
-            text, colour = f"STALE: this is {min(desk.age, 1e6):.0f} s old", theme.CAUTION
-        elif not desk.live:
+        session = self._session
+        if session.live and not session.playback.following:
+            text, colour = f"LOOKING BACK at {session.clock_text(session.playback.time)}", theme.REPLAY
+        elif session.stale:
+            text, colour = f"STALE: this is {min(session.age, 1e6):.0f} s old", theme.CAUTION
+        elif not session.live:
             text, colour = "", theme.REPLAY
         else:
             return

@@ -22,7 +22,7 @@ from twindeck.comms.keys import Credentials, Identity, KeyRing
 from twindeck.comms.messages import Asset, Description, Sample
 from twindeck.comms.plain import PlainStream
 from twindeck.comms.requests import Jog, Ping, Request, Stop, Subscribe
-from twindeck.comms.server import RobotEnd
+from twindeck.comms.server import RobotServer
 from twindeck.comms.subscription import Subscription
 
 MODEL = bytes(range(256)) * 2048
@@ -34,7 +34,7 @@ class Robot:
 
     def __init__(self, address, keys, session="one", burst=1):
         description = Description(session, "arm", ("a",), model=MODEL_HASH)
-        self.link = RobotEnd(address, keys, description, {MODEL_HASH: MODEL})
+        self.link = RobotServer(address, keys, description, {MODEL_HASH: MODEL})
         self.requests, self.sent, self.burst, self.mute, self.done = [], 0, burst, False, False
         self.thread = threading.Thread(target=self.serve)
         self.thread.start()

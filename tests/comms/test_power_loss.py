@@ -17,7 +17,7 @@ from twindeck.comms.keys import KeyRing
 from twindeck.comms.messages import Description, EpisodeStarted, Sample
 from twindeck.comms.plain import PlainStream, PlainTargets, newest_frames
 from twindeck.comms.requests import Ping
-from twindeck.comms.server import RobotEnd
+from twindeck.comms.server import RobotServer
 
 START = [b"episode", b'{"event": "start"}']
 STATES = [b"joint_states", b'{"time": 1, "name": ["a"], "position": [0]}']
@@ -138,7 +138,7 @@ def test_a_plain_link_comes_back(link, behind_relay, kept, until, monkeypatch):
 def test_a_consoles_channel_comes_back(kept, until, tmp_path, monkeypatch):
     monkeypatch.setattr("twindeck.comms.channel.REBUILD_SECONDS", 0.6)
     keys, address = KeyRing(tmp_path), Address.unused()
-    robot = kept(RobotEnd(address, keys, Description("one", "arm", ("a",)), {}))
+    robot = kept(RobotServer(address, keys, Description("one", "arm", ("a",)), {}))
     relay = kept(SilentRelay(address))
     channel = kept(Channel(relay.address, keys.credentials(address)))
 

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from twindeck.console import language
 from twindeck.console.language import tr
+from twindeck.console.model.tour import STEPS
 from twindeck.resources import ROOT
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.causes import _WORDS, RULES, wording
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.fidelity.metrics import METRICS
-from twindeck.twin.monitor.tour import STEPS
 
 CATALOGUE = ROOT / "translations" / "zh_CN.ts"
 

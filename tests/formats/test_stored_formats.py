@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from twindeck.twin.history.store import Store
-from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.replaying import for_viewer
-from twindeck.twin.monitor.sources import LogSource
+from twindeck.twin.monitor.replay import for_viewer
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.settings import Settings
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.world.scenario_files import library
 
 FILES = Path(__file__).with_name("1")
@@ -25,7 +25,7 @@ def data_folder(home):
 
 def viewed(path):
     store = Store()
-    for update in for_viewer(LogSource(path, Choices())):
+    for update in for_viewer(LogSource(path, SourceOptions())):
         store.apply(update)
     assert store.health.warnings == ()
     return store

@@ -14,7 +14,7 @@ import zmq
 from pretend_cell import RATE, PretendRobot
 
 from twindeck.comms.address import Address
-from twindeck.twin.drivers.finding import opener
+from twindeck.twin.drivers.registry import opener
 from twindeck.twin.spec.cell import Connection
 
 ROOT = Path(__file__).parents[2]

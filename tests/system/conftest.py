@@ -5,8 +5,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
-from twindeck.console.window import Window
-from twindeck.twin.monitor.desk import Desk
+from twindeck.console.model.session import Session
+from twindeck.console.windows.main_window import Window
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -19,13 +19,13 @@ def pytest_collection_modifyitems(items):
 class Driver:
     """Works a real window as a person does."""
 
-    def __init__(self, qtbot, desk, size, drawn):
-        self.qtbot, self.desk, self.window, self.closed = qtbot, desk, Window(desk), False
+    def __init__(self, qtbot, session, size, drawn):
+        self.qtbot, self.session, self.window, self.closed = qtbot, session, Window(session), False
         self.window.setGeometry(0, 0, *size)
         self.window.show()
         self.window.fit_docks()
         self.window.activateWindow()
-        self.until(lambda: not drawn or (len(desk.store.frames) and not self.window.viewport.picture.isNull()))
+        self.until(lambda: not drawn or (len(session.store.frames) and not self.window.viewport.picture.isNull()))
 
     def until(self, condition, seconds=40):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=seconds * 1000)
@@ -48,9 +48,9 @@ class Driver:
     def hold(self, key, until):
         """If a busy machine trips the watchdog, it presses again, as the banner tells an operator to."""
         while not until():
-            self.until(lambda: self.desk.status.armed and not self.desk.jog_obstacle)
+            self.until(lambda: self.session.status.armed and not self.session.jog_obstacle)
             self.down(key)
-            self.until(lambda: until() or not (self.desk.status.armed and self.desk.jogger.holding))
+            self.until(lambda: until() or not (self.session.status.armed and self.session.jogger.holding))
             self.up(key)
 
     def click(self, button):
@@ -58,7 +58,7 @@ class Driver:
         QTest.mouseClick(button, Qt.MouseButton.LeftButton)
 
     def loaded(self):
-        self.until(lambda: self.desk.store.health.progress == 1, seconds=90)
+        self.until(lambda: self.session.store.health.progress == 1, seconds=90)
 
     def select(self, panel, row):
         self.window.tabs.setCurrentWidget(panel)
@@ -87,11 +87,13 @@ class Driver:
     def at_rest(self):
         self.wait(0.1)
         self.until(
-            lambda: self.desk.status.at_rest and np.linalg.norm(self.desk.status.heading - self.point("tool")) < 1e-3
+            lambda: (
+                self.session.status.at_rest and np.linalg.norm(self.session.status.heading - self.point("tool")) < 1e-3
+            )
         )
 
     def point(self, name):
-        return np.array([self.desk.value(f"{name}.{axis}") for axis in "xyz"])
+        return np.array([self.session.value(f"{name}.{axis}") for axis in "xyz"])
 
     def pixels(self):
         """The 3D view as it is on the screen."""
@@ -105,7 +107,7 @@ class Driver:
     def close(self):
         if not self.closed:
             self.closed = self.window.close()
-            assert self.desk.watch.child.poll() is not None, "the monitor was left behind"
+            assert self.session.monitor.child.poll() is not None, "the monitor was left behind"
 
 
 @pytest.fixture
@@ -113,9 +115,9 @@ def console(qtbot):
     opened = []
 
     def open_window(source, size=(1366, 768), drawn=True, **options):
-        make = Desk.connect if hasattr(source, "port") else Desk.replay
-        desk = source if isinstance(source, Desk) else make(source, **options)
-        opened.append(Driver(qtbot, desk, size, drawn))
+        make = Session.connect if hasattr(source, "port") else Session.replay
+        session = source if isinstance(source, Session) else make(source, **options)
+        opened.append(Driver(qtbot, session, size, drawn))
         return opened[-1]
 
     yield open_window

@@ -7,20 +7,20 @@ from twindeck.comms.requests import Inject
 def test_an_alarm_sounds_leads_to_its_moment_and_stays_until_cleared_and_acknowledged(sim, console, monkeypatch):
     monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
     live = console(sim()[0])
-    panel, desk = live.window.alarms, live.desk
+    panel, session = live.window.alarms, live.session
     live.banner_says("POLICY v2")
-    desk.operator.request(Inject("friction", 3, "elbow_joint"))
+    session.operator.request(Inject("friction", 3, "elbow_joint"))
     live.until(pygame.mixer.get_busy)
     live.until(lambda: panel.table.rows and "Friction in elbow_joint" in panel.table.rows[0][1][2])
     live.click(panel.show_button)
-    assert not desk.playback.following and 0 < desk.playback.time - desk.store.alarms[1].time < 3
+    assert not session.playback.following and 0 < session.playback.time - session.store.alarms[1].time < 3
     assert live.window.signals.charts[0].signals[0].column == "elbow_joint.effort"
     assert live.window.fidelity.cards["physical"].tiles["torque_residual"].isChecked()
     live.click(panel.shelve)
     assert panel.table.rows[0][1][1] == "shelved 30 min"
     live.click(panel.shelve)
-    live.until(lambda: desk.store.end > desk.store.alarms[1].time + 4)  # a briefer drag would count as a touch
-    desk.operator.request(Inject("clear", 0))
+    live.until(lambda: session.store.end > session.store.alarms[1].time + 4)  # a briefer drag would count as a touch
+    session.operator.request(Inject("clear", 0))
     live.until(lambda: panel.table.rows[0][1][1] == "over, not seen")
     live.click(panel.acknowledge)
     assert panel.table.rows == []
@@ -56,10 +56,10 @@ def test_a_new_calibration_reaches_the_robot_the_window_and_the_recording(sim, c
     live = console(address := sim()[0])
     assert twindeck("calibration", address, tmp_path / "other.json").failed_with("held or stopped", status=1)
     live.key(Qt.Key.Key_F12)
-    live.until(lambda: live.desk.status.mode == "stopped" and live.desk.status.at_rest)
+    live.until(lambda: live.session.status.mode == "stopped" and live.session.status.at_rest)
     live.wait(0.3)
     assert twindeck("calibration", address, tmp_path / "other.json", "--json").json == {"calibration": other.hash}
-    live.until(lambda: live.desk.store.limits["tool_error"] == 0.5)
+    live.until(lambda: live.session.store.limits["tool_error"] == 0.5)
     live.wait(0.3)
     live.close()
-    assert twindeck("check", live.desk.store.health.recording, "--json").json["calibration"] == other.hash
+    assert twindeck("check", live.session.store.health.recording, "--json").json["calibration"] == other.hash

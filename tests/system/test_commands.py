@@ -7,10 +7,10 @@ from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander
 from twindeck.comms.keys import KeyRing
 from twindeck.comms.requests import AskForControl, Deploy, Inject, Jog, Ping, Reset, RollBack, Run, Stop, TakeOver
-from twindeck.console.bench.link import MISHAPS, trials
+from twindeck.console.bench.link import FAILURES, trials
 from twindeck.console.bench.recorder import losses
-from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.sources import LogSource
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 
 
 def test_the_commands_and_a_restart(sim, twindeck, tmp_path):
@@ -73,12 +73,12 @@ def test_a_log_played_to_a_console_gives_the_same_numbers_as_its_replay(shared, 
     player.stdout.readline()
     assert twindeck("stop", address).failed_with("watch-only", status=1)
     replay = console(shared / "logs" / log, at=0.0)
-    replay.until(lambda: replay.desk.store.health.progress == 1)
-    live, expected = console(address), replay.desk.store
-    live.until(lambda: len(live.desk.store.frames) == len(expected.frames))
+    replay.until(lambda: replay.session.store.health.progress == 1)
+    live, expected = console(address), replay.session.store
+    live.until(lambda: len(live.session.store.frames) == len(expected.frames))
     assert not live.window.banner.stop.isVisible() and player.wait(10) == 0
     columns = expected.layout.columns[1:]
-    np.testing.assert_equal(live.desk.store.frames.between(columns), expected.frames.between(columns))
+    np.testing.assert_equal(live.session.store.frames.between(columns), expected.frames.between(columns))
     assert np.isfinite(expected.series("tool_error")).all()
 
 
@@ -107,11 +107,11 @@ def test_a_plain_stream_is_watched_recorded_and_given_a_twin(spawn, twindeck, tm
 def test_a_recorder_that_is_killed_leaves_a_file_that_opens(tmp_path):
     """How little it loses is for the benchmark to say."""
     assert all(0 <= lost < math.inf for lost in losses(2, 1, tmp_path))
-    assert "was not closed" in LogSource(tmp_path / "1.mcap", Choices()).table().warnings[0]
+    assert "was not closed" in LogSource(tmp_path / "1.mcap", SourceOptions()).table().warnings[0]
 
 
 def test_every_kind_of_mishap_brakes_the_arm_for_good_and_leaves_the_log_whole():
     """The delay is on the robot's own simulated clock, so a busy machine cannot stretch it."""
-    for outcome in trials(len(MISHAPS), seed=1):
+    for outcome in trials(len(FAILURES), seed=1):
         assert (outcome.moved_again, outcome.hole) == (False, ""), outcome
-        assert outcome.braking_delay is None if outcome.mishap == "kill agent" else outcome.braking_delay <= 0.2
+        assert outcome.braking_delay is None if outcome.last_error == "kill agent" else outcome.braking_delay <= 0.2

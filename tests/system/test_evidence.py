@@ -5,12 +5,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit
 
-from twindeck.console.mishaps import Mishaps
 from twindeck.console.panels.incidents import ReviewDialog
+from twindeck.console.windows.error_handler import ErrorHandler
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.updates import Attention
 from twindeck.twin.incidents.catalogue import Catalogue
-from twindeck.twin.monitor.feed import LiveFeed
+from twindeck.twin.monitor.console_feed import LiveFeed
 
 
 def test_a_long_note_waits_to_be_shortened_and_damage_is_shown(console, twindeck, recording, home, tmp_path):
@@ -20,9 +20,9 @@ def test_a_long_note_waits_to_be_shortened_and_damage_is_shown(console, twindeck
     (incident,) = Catalogue().incidents()
     kept = Catalogue().recording(incident)
     replay = console(kept, drawn=False, at=0.0)
-    assert "settings.json is damaged" in replay.desk.announcement[1].text
+    assert "settings.json is damaged" in replay.session.announcement[1].text
     replay.loaded()
-    panel, desk = replay.window.incidents, replay.desk
+    panel, session = replay.window.incidents, replay.session
     replay.select(panel, 0)
     replay.until(lambda: "0123456789ab is damaged" in panel.damage.text and panel.damage.isVisible())
 
@@ -33,28 +33,28 @@ def test_a_long_note_waits_to_be_shortened_and_damage_is_shown(console, twindeck
         QTest.keyClick(field, Qt.Key.Key_Return)
         assert dialog.isVisible() and len(field.text()) == 1001
         replay.answer(kind, "x" * 1000)
-    assert desk.store.notes[0].text == Catalogue().reviewed(incident).review.note == "x" * 1000
+    assert session.store.notes[0].text == Catalogue().reviewed(incident).review.note == "x" * 1000
     with pytest.raises(InputError, match="1,001 characters"):
-        desk.note("x" * 1001)
+        session.note("x" * 1001)
 
     replay.click(panel.export)
     replay.answer(QFileDialog, tmp_path / "out.mcap")
-    replay.until(lambda: "but the incident was cut short" in desk.announcement[1].text)
+    replay.until(lambda: "but the incident was cut short" in session.announcement[1].text)
 
 
 def test_the_death_of_a_worker_thread_is_an_alarm_that_waits_to_be_seen(console, sim, monkeypatch):
     live = console(sim("--fresh")[0], drawn=False)
-    desk = live.desk
+    session = live.session
 
     def faults():
-        return [each.what for line in desk.board.lines if line.calling for each in line.occurrences]
+        return [each.what for line in session.alarm_list.lines if line.calling for each in line.occurrences]
 
-    live.until(lambda: len(desk.store))
-    first = desk.watch.child
-    desk.watch.tell(Attention("the monitor's listening thread cannot read this"))
-    live.until(lambda: desk.watch.child is not first and len(desk.store))
+    live.until(lambda: len(session.store))
+    first = session.monitor.child
+    session.monitor.tell(Attention("the monitor's listening thread cannot read this"))
+    live.until(lambda: session.monitor.child is not first and len(session.store))
     assert "Console fault: the monitor stopped, and the recording has a gap" in faults()
-    monkeypatch.setattr(threading, "excepthook", Mishaps(lambda: [desk]).of_thread)
+    monkeypatch.setattr(threading, "excepthook", ErrorHandler(lambda: [session]).of_thread)
     threading.Thread(target=lambda: 1 / 0, name="video").start()
     live.until(lambda: any("the video thread failed (ZeroDivisionError" in each for each in faults()))
 

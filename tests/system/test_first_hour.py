@@ -7,14 +7,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QMenu, QPushButton, QScrollBar, QTabBar, QWidget
 
-from twindeck.console import looks
+from twindeck.console import preferences
+from twindeck.console.dialogs.shortcut_sheet import ShortcutSheet
 from twindeck.console.language import tr
-from twindeck.console.mishaps import Mishaps
-from twindeck.console.shortcuts import ShortcutSheet
-from twindeck.console.start import StartPage
+from twindeck.console.model.tour import STEPS
 from twindeck.console.widgets import Text
-from twindeck.console.window import open_windows
-from twindeck.twin.monitor.tour import STEPS
+from twindeck.console.windows.error_handler import ErrorHandler
+from twindeck.console.windows.main_window import open_windows
+from twindeck.console.windows.start_page import StartPage
 from twindeck.twin.settings import Settings
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -23,7 +23,7 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 @pytest.fixture(autouse=True)
 def usual_looks(qapp):
     yield
-    looks.apply(Settings())
+    preferences.apply(Settings())
 
 
 def choose(window, title):
@@ -50,14 +50,14 @@ def clipped(driver):
 
 
 def test_from_the_start_page_through_the_tour_by_keyboard(qtbot, console):
-    desks = []
-    page = StartPage(desks.append)
+    sessions = []
+    page = StartPage(sessions.append)
     page.show()
     page.address.setText("my robot")
     QTest.keyClick(page.address, Qt.Key.Key_Return)
-    assert "is not an address" in page.problem.text() and not desks
+    assert "is not an address" in page.problem.text() and not sessions
     QTest.keyClick(page.demo, Qt.Key.Key_Space)
-    driver = console(desks[0])
+    driver = console(sessions[0])
     bar = driver.window.tour
 
     def at(words):
@@ -109,13 +109,13 @@ def test_layouts_themes_and_languages(sim, console, home):
     assert "Acknowledge" in shown and not shown & {"Gate", "Deploy", "More", "Reproduce", "Fit to this recording"}
     driver.window.resizeDocks([driver.window.docks.below], [330], Qt.Orientation.Vertical)
     driver.take_over()
-    desk = driver.desk
+    session = driver.session
     for title in ("Light theme", "简体中文"):
         choose(driver.window, title)
         (driver.window,) = open_windows
     driver.until(lambda: driver.window.viewport.frames_drawn)
     assert (
-        driver.window.desk is desk
+        driver.window.session is session
         and driver.window.fidelity.grab().toImage().pixelColor(2, 2).lightness() > 200
         and not clipped(driver)
     )
@@ -140,10 +140,10 @@ def test_layouts_themes_and_languages(sim, console, home):
 def test_a_broken_panel_is_reported_ends_jogging_and_leaves_stop_working(sim, console, home, monkeypatch, twindeck):
     driver = console(address := sim("--fresh")[0])
     driver.take_over()
-    monkeypatch.setattr(sys, "excepthook", Mishaps(lambda: [driver.desk]))
+    monkeypatch.setattr(sys, "excepthook", ErrorHandler(lambda: [driver.session]))
     monkeypatch.setattr(driver.window.viewport, "refresh", lambda: 1 / 0)
     driver.until(lambda: "Unexpected error (ZeroDivisionError)" in driver.window.banner.notice.text)
-    assert "has an error" in driver.desk.jog_obstacle
+    assert "has an error" in driver.session.jog_obstacle
     driver.key(Qt.Key.Key_F12)
     driver.banner_says("STOPPED")
     driver.close()

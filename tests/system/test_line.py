@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from twindeck.comms.address import Address
-from twindeck.console.line import LineWindow
+from twindeck.console.model.session import Session
+from twindeck.console.windows.fleet_window import FleetWindow
 from twindeck.resources import DEMO_CELL
-from twindeck.twin.monitor.desk import Desk
 
 
 def test_the_line_is_ordered_by_need_entered_left_and_stopped(sim, qtbot, twindeck):
@@ -18,12 +18,13 @@ def test_the_line_is_ordered_by_need_entered_left_and_stopped(sim, qtbot, twinde
 
     def order():
         return [
-            desks.index(desk) for desk in sorted(desks, key=lambda desk: window.buttons[desk].pos().toTuple()[::-1])
+            sessions.index(session)
+            for session in sorted(sessions, key=lambda session: window.buttons[session].pos().toTuple()[::-1])
         ]
 
     cells = [sim("--fresh", f"--name=Cell {number}") for number in range(2)]
-    desks = [Desk.connect(address) for address, _ in cells]
-    window = LineWindow(desks)
+    sessions = [Session.connect(address) for address, _ in cells]
+    window = FleetWindow(sessions)
     try:
         window.show()
         until(
@@ -31,24 +32,24 @@ def test_the_line_is_ordered_by_need_entered_left_and_stopped(sim, qtbot, twinde
                 each.tile.mode == "policy" and each.tile.name.startswith("Cell") for each in window.buttons.values()
             )
         )
-        QTest.mouseClick(window.buttons[desks[1]], Qt.MouseButton.LeftButton)
+        QTest.mouseClick(window.buttons[sessions[1]], Qt.MouseButton.LeftButton)
         until(lambda: window.cell.banner.take_over.isEnabled() and window.cell.viewport.videos.shots)
         QTest.mouseClick(window.cell.banner.take_over, Qt.MouseButton.LeftButton)
-        until(lambda: desks[1].status.mode == "teleop")
+        until(lambda: sessions[1].status.mode == "teleop")
         QTest.mouseClick(window.cell.back, Qt.MouseButton.LeftButton)
-        until(lambda: desks[1].status.mode == "hold" and order() == [1, 0])
-        assert desks[0].status.mode == "policy" and "1 of 2" in window.summary.text
+        until(lambda: sessions[1].status.mode == "hold" and order() == [1, 0])
+        assert sessions[0].status.mode == "policy" and "1 of 2" in window.summary.text
 
         assert window.line.roll_all_back("v2") == 2
-        until(lambda: {desk.status.policy for desk in desks} == {"v1"})
+        until(lambda: {session.status.policy for session in sessions} == {"v1"})
         cells[0][1].kill()
-        until(lambda: window.buttons[desks[0]].tile.mode == "no link")
+        until(lambda: window.buttons[sessions[0]].tile.mode == "no link")
         QTest.keyClick(window.windowHandle(), Qt.Key.Key_F12)
         until(lambda: "confirmed by 1 of 2. NOT STOPPED: Cell 0 (no answer)" in window.notice.text())
         assert twindeck("status", cells[1][0], "--json").json["mode"] == "stopped"
     finally:
         window.close()
-    assert all(desk.watch.child.poll() is not None for desk in desks)
+    assert all(session.monitor.child.poll() is not None for session in sessions)
 
 
 def test_the_demo_picks_with_a_remote_policy_and_holds_when_its_server_is_killed(sim, spawn, console, tmp_path):
@@ -58,27 +59,29 @@ def test_the_demo_picks_with_a_remote_policy_and_holds_when_its_server_is_killed
     text = cell.read_text().replace("[safety]", "[safety]\nremote_operator = true")
     cell.write_text(f'{text}\n[[policies.servers]]\nname = "far"\naddress = "{served}"\ninstruction = "Pick it"\n')
     driver = console(sim("--fresh", "--cell", cell, "--policy", "far")[0])
-    desk = driver.desk
+    session = driver.session
     driver.until(
-        lambda: sum(each.episode.success and each.episode.policy == "far" for each in desk.store.episodes) >= 2
+        lambda: sum(each.episode.success and each.episode.policy == "far" for each in session.store.episodes) >= 2
     )
-    assert desk.status.instruction == "Pick it" and desk.status.policy_hash == ""
+    assert session.status.instruction == "Pick it" and session.status.policy_hash == ""
     server.kill()
-    driver.until(lambda: desk.status.mode == "hold" and "policy server" in desk.status.reason and desk.status.at_rest)
+    driver.until(
+        lambda: session.status.mode == "hold" and "policy server" in session.status.reason and session.status.at_rest
+    )
 
     driver.take_over()
-    driver.until(lambda: not desk.jog_obstacle and "old" in driver.window.viewport.videos.shots[0][0])
-    moment, taken = desk.store.end - 3, desk.store.pictures["front"].at(desk.store.end - 3)
+    driver.until(lambda: not session.jog_obstacle and "old" in driver.window.viewport.videos.shots[0][0])
+    moment, taken = session.store.end - 3, session.store.pictures["front"].at(session.store.end - 3)
     with pytest.MonkeyPatch.context() as patch:  # the pictures stop, and the joints go on
-        patch.setattr(desk.store.pictures["front"], "append", lambda *_: None)
+        patch.setattr(session.store.pictures["front"], "append", lambda *_: None)
         driver.until(
-            lambda: "fresh picture" in desk.jog_obstacle and "STALE" in driver.window.viewport.videos.shots[0][0]
+            lambda: "fresh picture" in session.jog_obstacle and "STALE" in driver.window.viewport.videos.shots[0][0]
         )
     driver.close()
-    replay = console(desk.file)
+    replay = console(session.file)
     replay.loaded()
-    replay.desk.go_to(moment)
-    assert replay.desk.picture("front")[:2] == (pytest.approx(taken[0]), taken[1])
+    replay.session.go_to(moment)
+    assert replay.session.picture("front")[:2] == (pytest.approx(taken[0]), taken[1])
 
 
 def test_a_headless_monitor_serves_metrics_when_asked(sim, spawn, until):

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtGui import QAction
 
 from twindeck.console.bench.loop import walk
-from twindeck.console.findings import ReproductionDialog
+from twindeck.console.dialogs.results import ReproductionDialog
 from twindeck.twin.world.scenario_files import library
 
 
@@ -23,15 +23,17 @@ def test_a_failure_on_the_line_becomes_a_test_a_fix_and_a_release(tmp_path):
 
 def test_the_window_reproduces_a_moment_adds_it_and_plays_another_version_as_a_ghost(console, recording):
     replay = console(recording, at=4.2)
-    replay.until(lambda: replay.desk.playback.wanted is None)
-    moment = replay.desk.playback.time
+    replay.until(lambda: replay.session.playback.wanted is None)
+    moment = replay.session.playback.time
     next(each for each in replay.window.findChildren(QAction) if each.text() == "Reproduce this moment").trigger()
     dialog = replay.dialog(ReproductionDialog)
     assert "v2 fails 0 of 20" in dialog.told.text()
     replay.click(dialog.add)
-    assert library("Demo cell", replay.desk.store.layout.description.model)[-1].start is not None
+    assert library("Demo cell", replay.session.store.layout.description.model)[-1].start is not None
     dialog.version.setCurrentText("v1")
     replay.click(dialog.what_if)
-    replay.until(lambda: replay.desk.other and replay.desk.other.covers(moment + 0.5))
+    replay.until(lambda: replay.session.other and replay.session.other.covers(moment + 0.5))
     joints = ["shoulder_pan_joint.position", "elbow_joint.position"]
-    assert replay.desk.other.values(joints, moment) == pytest.approx(replay.desk.store.values(joints, moment), abs=0.03)
+    assert replay.session.other.values(joints, moment) == pytest.approx(
+        replay.session.store.values(joints, moment), abs=0.03
+    )

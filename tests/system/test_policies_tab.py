@@ -1,4 +1,4 @@
-from twindeck.twin.gate.twin_file import open_cell
+from twindeck.twin.gate.packed_twin import open_cell
 from twindeck.twin.policy.registry import register
 
 

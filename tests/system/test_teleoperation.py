@@ -18,21 +18,21 @@ def steer(live, axis, goal):
     """By the heading marker, as an operator does: fast while far, slowly when near."""
     keys = ("ws", "ad", "rf")[axis]
     for _ in range(12):
-        gap = goal - live.desk.heading()[axis]
+        gap = goal - live.session.heading()[axis]
         if abs(gap) < 0.004:
             return
         speed, early = ("3", 0.008) if abs(gap) > 0.03 else ("2", 0.003) if abs(gap) > 0.01 else ("1", 0.001)
         live.key(speed)
-        live.hold(keys[int(gap < 0)], lambda: (goal - live.desk.heading()[axis]) * np.sign(gap) < early)  # noqa: B023
+        live.hold(keys[int(gap < 0)], lambda: (goal - live.session.heading()[axis]) * np.sign(gap) < early)  # noqa: B023
         live.wait(0.3)
         live.at_rest()
     pytest.fail(f"it is still {gap} m away")
 
 
 def misalignment(live):
-    kinematics = Kinematics(live.desk.arm)
-    kinematics.move(live.desk.joints("position"))
-    return quarter_turn(live.desk.value("part.yaw") - yaw_of(kinematics.tool_rotation))
+    kinematics = Kinematics(live.session.arm)
+    kinematics.move(live.session.joints("position"))
+    return quarter_turn(live.session.value("part.yaw") - yaw_of(kinematics.tool_rotation))
 
 
 @pytest.mark.parametrize("round_trip", [0.0, 0.2])
@@ -43,21 +43,21 @@ def test_an_operator_completes_a_pick_with_the_keyboard(sim, console, twindeck, 
     with closing(Relay(address, round_trip / 2)) as relay:
         live = console(relay.address)
         live.take_over()
-        assert live.desk.operator.commander.clock.round_trip >= round_trip
-        live.hold("o", lambda: live.desk.joints("position")[-1] > 0.03)
+        assert live.session.operator.commander.clock.round_trip >= round_trip
+        live.hold("o", lambda: live.session.joints("position")[-1] > 0.03)
         steer(live, 2, 0.14)
         live.wait(2.0)
-        part, known = live.point("part"), len(live.desk.store.episodes)
+        part, known = live.point("part"), len(live.session.store.episodes)
         live.key("2")
         side = math.copysign(1, misalignment(live))
         live.hold("q" if side > 0 else "e", lambda: side * misalignment(live) < 0.05)
         for axis, goal in ((0, part[0]), (1, part[1]), (2, 0.02)):
             steer(live, axis, goal)
-        live.hold("c", lambda: live.desk.joints("position")[-1] < 0.023)
+        live.hold("c", lambda: live.session.joints("position")[-1] < 0.023)
         for axis, goal in ((2, 0.11), (0, 0.45), (1, 0.28)):
             steer(live, axis, goal)
-        live.hold("o", lambda: len(live.desk.store.episodes) > known)
-        episode = live.desk.store.episodes[known].episode
+        live.hold("o", lambda: len(live.session.store.episodes) > known)
+        episode = live.session.store.episodes[known].episode
         live.close()
     assert episode.success and episode.taken_over
     assert twindeck("status", address, "--json").json["mode"] == "hold", "closing the window gives up control"
@@ -73,7 +73,7 @@ def test_every_way_of_jogging_is_hold_to_run(sim, console):
         begin()
         live.until(lambda: np.linalg.norm(live.point("tool") - start) > 0.01)
         end()
-        assert not live.desk.jogger.holding
+        assert not live.session.jogger.holding
         live.at_rest()
         return live.point("tool") - start
 
@@ -103,11 +103,11 @@ def test_every_way_of_jogging_is_hold_to_run(sim, console):
     window.activateWindow()
     live.until(window.isActiveWindow)
     live.wait(0.3)
-    assert live.desk.status.at_rest, "the key needs a new press"
+    assert live.session.status.at_rest, "the key needs a new press"
 
     def look_back():
         live.click(window.timeline.back)
-        live.until(lambda: not live.desk.jogger.holding)
+        live.until(lambda: not live.session.jogger.holding)
         live.click(window.timeline.live)
 
     moves_until(lambda: live.down("h"), look_back)
@@ -116,7 +116,7 @@ def test_every_way_of_jogging_is_hold_to_run(sim, console):
 def test_stop_works_from_a_modal_dialog_and_with_the_monitor_frozen(sim, console):
     live = console(sim()[0])
     live.banner_says("POLICY v2")
-    monitor = live.desk.watch.child.pid
+    monitor = live.session.monitor.child.pid
     os.kill(monitor, signal.SIGSTOP)
     try:
         live.until(lambda: live.window.fidelity.cards["physical"].verdict.text == "– no data")
@@ -142,5 +142,5 @@ def test_a_stop_that_gets_no_answer_says_so_and_arrives_when_the_link_returns(si
         live.until(lambda: live.window.banner.notice.text.startswith("STOP UNCONFIRMED"))
         relay.cut = False
         live.banner_says("STOPPED")
-        live.until(lambda: live.desk.store.audit[-1].entry.mode == "stopped" and live.desk.store.health.lost)
+        live.until(lambda: live.session.store.audit[-1].entry.mode == "stopped" and live.session.store.health.lost)
         live.close()

@@ -5,9 +5,9 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
-from twindeck.console.mapper import Mapper
+from twindeck.console.dialogs.map_dialog import MapDialog
 from twindeck.console.panels.incidents import ReviewDialog
-from twindeck.console.window import Window
+from twindeck.console.windows.main_window import Window
 from twindeck.twin.settings import Settings
 
 LEFT, CONTROL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
@@ -23,10 +23,10 @@ def purple(pixels):
 
 def test_an_engineer_finds_plots_compares_annotates_and_exports(console, recording, tmp_path, twindeck):
     replay, original = console(recording, size=(1920, 1080), at=1.0), recording.read_bytes()
-    window, desk, signals, playback = replay.window, replay.desk, replay.window.signals, replay.desk.playback
+    window, session, signals, playback = replay.window, replay.session, replay.window.signals, replay.session.playback
     replay.loaded()
     replay.key("n")
-    assert playback.time == desk.store.alarms[1].raised
+    assert playback.time == session.store.alarms[1].raised
 
     replay.key("f", CONTROL)
     QTest.keyClicks(signals.search, "elbow velocity\r")
@@ -37,16 +37,20 @@ def test_an_engineer_finds_plots_compares_annotates_and_exports(console, recordi
     drop(signals, signals.tree.mimeData([]), chart.mapTo(signals, chart.rect().center()))
     QTest.mouseClick(chart, LEFT, pos=QPoint(72 + (chart.width() - 88) // 4, chart.height() // 2))
     assert playback.time == pytest.approx(4, abs=0.1)
-    replay.until(lambda: chart.legend.values[1:] == [f"{desk.store.reading('camera.confidence', playback.time):.5g}"])
+    replay.until(
+        lambda: chart.legend.values[1:] == [f"{session.store.reading('camera.confidence', playback.time):.5g}"]
+    )
 
     replay.select(window.episodes, 2)
     assert purple(replay.pixels()) < 200
     replay.click(window.episodes.overlay)
-    assert desk.other.offset == pytest.approx(desk.store.episodes[2].start - desk.store.episode_at(playback.time).start)
+    assert session.other.offset == pytest.approx(
+        session.store.episodes[2].start - session.store.episode_at(playback.time).start
+    )
     replay.until(lambda: purple(replay.pixels()) > 2000)
     replay.click(window.episodes.loop)
-    assert playback.loop == (desk.store.episodes[2].start, desk.store.episodes[2].time)
-    desk.go_to(5.0)
+    assert playback.loop == (session.store.episodes[2].start, session.store.episodes[2].time)
+    session.go_to(5.0)
 
     window.viewport.setFocus()
     replay.key("n", CONTROL)
@@ -65,9 +69,9 @@ def test_an_engineer_finds_plots_compares_annotates_and_exports(console, recordi
 
     window.logs.choose_overlay()
     replay.answer(QFileDialog, tmp_path / "evidence.mcap")
-    replay.until(lambda: desk.other.watch and desk.other.covers(5.0))
-    assert desk.other.values(["elbow_joint.position"], 5.0) == pytest.approx(
-        desk.value("elbow_joint.position"), abs=0.05
+    replay.until(lambda: session.other.monitor and session.other.covers(5.0))
+    assert session.other.values(["elbow_joint.position"], 5.0) == pytest.approx(
+        session.value("elbow_joint.position"), abs=0.05
     )
 
 
@@ -75,20 +79,20 @@ def test_a_table_is_mapped_in_a_dialog_and_offered_a_robot(console, tmp_path, tw
     rows = np.column_stack([np.arange(100) * 20, np.tile(np.linspace(10, 90, 100), (6, 1)).T])
     np.savetxt(path := tmp_path / "mine.csv", rows, delimiter=";", header="Run 7\nZeit;A;B;C;D;E;F", comments="")
     replay = console(path, drawn=False)
-    mapper = replay.dialog(Mapper)
-    mapper.columns["position"][0].setCurrentText("A")
-    mapper.units["time"].setCurrentText("ms")
-    assert not mapper.save.isEnabled() and mapper.outcome.text == "Choose the unit of position"
-    mapper.units["position"].setCurrentText("deg")
-    mapper.reversed[1].setChecked(True)
-    assert mapper.outcome.text == "✓ The first rows read as 50 Hz, with angles of up to 90°."
-    replay.click(mapper.save)
+    map_dialog = replay.dialog(MapDialog)
+    map_dialog.columns["position"][0].setCurrentText("A")
+    map_dialog.units["time"].setCurrentText("ms")
+    assert not map_dialog.save.isEnabled() and map_dialog.outcome.text == "Choose the unit of position"
+    map_dialog.units["position"].setCurrentText("deg")
+    map_dialog.reversed[1].setChecked(True)
+    assert map_dialog.outcome.text == "✓ The first rows read as 50 Hz, with angles of up to 90°."
+    replay.click(map_dialog.save)
     replay.until(lambda: replay.window.signals.charts and replay.window.viewport.offer.buttons["ur5e"].isVisible())
-    ranges = twindeck("info", path, "--map", replay.desk.choices.map, "--json").json["signals"]
+    ranges = twindeck("info", path, "--map", replay.session.source_options.map, "--json").json["signals"]
     assert ranges["joint_2.position"]["min"] == pytest.approx(-np.pi / 2) == -ranges["joint_6.position"]["max"]
     replay.click(replay.window.viewport.offer.buttons["ur5e"])
     replay.until(lambda: not replay.window.viewport.picture.isNull())
-    assert replay.desk.value("shoulder_lift_joint.position") < 0
+    assert replay.session.value("shoulder_lift_joint.position") < 0
 
 
 def test_a_job_shows_within_the_window_and_moves_nothing(console, recording):
@@ -106,16 +110,22 @@ def test_a_job_shows_within_the_window_and_moves_nothing(console, recording):
 def test_a_drop_opens_a_folder_and_neither_a_bad_file_nor_a_cancel_spoils_the_window(console, recording, tmp_path):
     replay, dropped = console(recording, at=0.0), QMimeData()
     replay.click(replay.window.jobs.cancel)
-    assert "cancelled" in replay.desk.store.health.warnings[0] and replay.desk.store.frames.end < replay.desk.store.end
+    assert (
+        "cancelled" in replay.session.store.health.warnings[0]
+        and replay.session.store.frames.end < replay.session.store.end
+    )
     (tmp_path / "bad.mcap").write_bytes(b"\x89MCAP0\r\n")
     dropped.setUrls([QUrl.fromLocalFile(str(each)) for each in (tmp_path / "bad.mcap", recording.parent)])
     drop(replay.window, dropped, QPoint(9, 9))
     opened = {
-        each.desk.log: each for each in QApplication.topLevelWidgets() if isinstance(each, Window) and each.isVisible()
+        each.session.log: each
+        for each in QApplication.topLevelWidgets()
+        if isinstance(each, Window) and each.isVisible()
     }
     replay.until(
         lambda: (
-            "cut off" in opened[tmp_path / "bad.mcap"].desk.store.failure and len(opened[recording.parent].desk.store)
+            "cut off" in opened[tmp_path / "bad.mcap"].session.store.failure
+            and len(opened[recording.parent].session.store)
         )
     )
     for path in (tmp_path / "bad.mcap", recording.parent):
@@ -124,7 +134,7 @@ def test_a_drop_opens_a_folder_and_neither_a_bad_file_nor_a_cancel_spoils_the_wi
 
 def test_one_key_saves_an_incident_and_looking_back_leaves_the_controls_live(sim, console, twindeck):
     live = console(sim()[0])
-    live.until(lambda: live.desk.store.end - live.desk.store.start > 2)
+    live.until(lambda: live.session.store.end - live.session.store.start > 2)
     live.key(Qt.Key.Key_F9)
     live.until(lambda: live.window.banner.notice.text.startswith("Incident saved"))
     live.take_over()

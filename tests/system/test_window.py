@@ -8,7 +8,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QInputDialog, QWidget
 
-from twindeck.twin.monitor.choices import Choices
+from twindeck.twin.sources.options import SourceOptions
 
 
 def lit(pixels):
@@ -25,7 +25,7 @@ def bluish(pixels):
 
 def test_a_shift_from_first_pick_to_replay(sim, console):
     live = console(sim("--seed", 2)[0], size=(1920, 1080))
-    window, store, physical = live.window, live.desk.store, live.window.fidelity.cards["physical"]
+    window, store, physical = live.window, live.session.store, live.window.fidelity.cards["physical"]
     live.banner_says("POLICY v2")
     live.until(lambda: sum(each.episode.success for each in store.episodes) >= 2)
     healthy = live.pixels()
@@ -46,8 +46,8 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     raised, raised_at = live.point("tool"), store.end
     assert raised[:2] == pytest.approx(start[:2], abs=0.003)
     assert (np.abs(live.pixels() - before).max(axis=2) > 40).sum() > 3000
-    live.hold("c", lambda: live.desk.status.grip_closed)
-    live.hold("o", lambda: not live.desk.status.grip_closed)
+    live.hold("c", lambda: live.session.status.grip_closed)
+    live.hold("o", lambda: not live.session.status.grip_closed)
     live.click(window.banner.run)
     live.banner_says("POLICY v2")
 
@@ -69,7 +69,7 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     live.close()
 
     replay = console(Path(store.health.recording), size=(1920, 1080), at=0.0)
-    again = replay.desk.store
+    again = replay.session.store
     replay.until(lambda: again.health.progress == 1, seconds=90)
     assert replay.window.banner.mode.text == "REPLAY" and not replay.window.banner.stop.isVisible()
     assert [each.entry.what for each in again.audit if each.entry.kind in ("mode", "policy", "intervention")] == [
@@ -89,7 +89,7 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     assert again.alarms[1].time == store.alarms[1].time
 
     replay.until(lambda: not replay.window.jobs.isVisible())
-    track, playback, first = replay.window.timeline.track, replay.desk.playback, replay.pixels()
+    track, playback, first = replay.window.timeline.track, replay.session.playback, replay.pixels()
     x = 6 + (raised_at - again.start) / (again.end - again.start) * (track.width() - 12)
     QTest.mouseClick(track, Qt.MouseButton.LeftButton, pos=QPoint(round(x) - 2, 10))
     replay.until(lambda: "TELEOP" in replay.window.banner.detail.text)
@@ -119,13 +119,15 @@ def test_the_ghost_does_not_flicker_where_it_coincides_and_the_camera_moves(cons
 
 
 def test_a_real_log_shows_the_makers_meshes_and_what_it_cannot_measure(console, shared):
-    replay = console(shared / "logs/so101/pick_place", choices=Choices(str(shared / "models/so101/scene.xml")), at=8.0)
+    replay = console(
+        shared / "logs/so101/pick_place", source_options=SourceOptions(str(shared / "models/so101/scene.xml")), at=8.0
+    )
     cards = replay.window.fidelity.cards
-    replay.until(lambda: replay.desk.playback.wanted is None and cards["physical"].verdict.text == "○ uncalibrated")
-    assert lit(replay.pixels()) > 2000 and replay.desk.arm.model.nmesh == 13
+    replay.until(lambda: replay.session.playback.wanted is None and cards["physical"].verdict.text == "○ uncalibrated")
+    assert lit(replay.pixels()) > 2000 and replay.session.arm.model.nmesh == 13
     assert cards["behavioural"].missing.text == "Not measurable: needs policy decisions"
     assert cards["task"].verdict.text == "– not measurable"
-    assert replay.desk.value("tool_error") > 0
+    assert replay.session.value("tool_error") > 0
 
 
 def test_nothing_is_clipped_on_a_small_screen_and_no_key_has_two_meanings(sim, console):

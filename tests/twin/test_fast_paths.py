@@ -15,9 +15,9 @@ from twindeck.twin.logs import mcap_file
 from twindeck.twin.logs.batch import Batch
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.ros_messages import JOINT_STATE, JointStateCodec
-from twindeck.twin.monitor.pipeline import Pipeline
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
+from twindeck.twin.pipeline.pipeline import Pipeline
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 

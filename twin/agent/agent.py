@@ -30,15 +30,15 @@ from twindeck.comms.requests import (
     order_name,
 )
 from twindeck.twin.agent.audit import GAP
-from twindeck.twin.agent.clerk import Clerk
+from twindeck.twin.agent.audit_logger import AuditLogger
+from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.agent.gate_check import success_floor
-from twindeck.twin.agent.guard import Guard
-from twindeck.twin.agent.intake import Intake, grounds
 from twindeck.twin.agent.journal import Journal
+from twindeck.twin.agent.policy_loader import PolicyLoader, grounds
 from twindeck.twin.agent.probation import Probations, Ruling
-from twindeck.twin.agent.remote import RemotePolicy
+from twindeck.twin.agent.remote.runner import RemotePolicy
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console, expired
 from twindeck.twin.agent.versions import Versions
@@ -75,9 +75,9 @@ class Agent:
         self.journal, self.cell, self.period, self._model = journal, cell, driver.period, model
         self._calibrations = list(journal.memory.calibrations if journal.memory else ())
         memory, own = journal.memory, [Bundle.read(Path(name)) for name in cell.policies.bundles]
-        self._intake = Intake(journal, own, arm, threaded=epoch is not None)
+        self._loader = PolicyLoader(journal, own, arm, threaded=epoch is not None)
         self._servers = [RemotePolicy(each, arm, cell.task) for each in cell.policies.servers]
-        every: list[Bundle | RemotePolicy] = [*self._intake.bundles, *self._servers]
+        every: list[Bundle | RemotePolicy] = [*self._loader.bundles, *self._servers]
         names = [each.manifest.name for each in every]
         history = [name for name in memory.history if name in names] if memory else []
         # A server is unverified, so it starts only where the cell file's history names it.
@@ -92,12 +92,12 @@ class Agent:
         self.controller = Controller(
             cell, arm, driver, versions, self._pass_on, mode=mode, reason=reason, threaded=epoch is not None
         )
-        self._clerk = Clerk(journal, self.controller, epoch or 0.0, self._memory)
+        self._audit = AuditLogger(journal, self.controller, epoch or 0.0, self._memory)
         self._limiting: tuple[str, ...] = ()
         self._status_due = self._console_heard = self._changed = -math.inf
         if journal.may_have_lost_entries:
-            self._clerk.note(ROBOT, GAP, "Entries may have been lost", journal.doubt)
-        self._clerk.note(ROBOT, "start", "Agent started", reason)
+            self._audit.note(ROBOT, GAP, "Entries may have been lost", journal.doubt)
+        self._audit.note(ROBOT, "start", "Agent started", reason)
 
         self.description = Description(
             session,
@@ -119,7 +119,7 @@ class Agent:
         if safety.require_console and now - self._console_heard > safety.link_timeout:
             controller.supervisor.fault("this cell needs an operator's console, and none is connected")
         controller.tick(now)
-        if self._intake.loading:
+        if self._loader.loading:
             self._take_in(now)
         self._note_changes(ROBOT)
         if controller.policy_failure:
@@ -129,7 +129,7 @@ class Agent:
             self._rule(*self._rulings.pop(), now)
         if controller.limiting != self._limiting:
             for reason in sorted(set(controller.limiting) - set(self._limiting)):
-                self._clerk.note_unless_repeated(self._clerk.driver, "clip", "Motion limited", reason)
+                self._audit.note_unless_repeated(self._audit.driver, "clip", "Motion limited", reason)
             self._limiting, self._status_due = controller.limiting, -math.inf
         for entry in self.journal.settled():
             self.emit(entry)
@@ -139,9 +139,9 @@ class Agent:
 
     def hear(self, message: Streamed) -> None:
         """From outside. With a task, the controller tells of episodes itself."""
-        name, guard = self.controller.versions.name, self.controller.guard
-        if isinstance(message, Temperatures) and guard is not None:
-            guard.warm(message)
+        name, collision_detector = self.controller.versions.name, self.controller.collision_detector
+        if isinstance(message, Temperatures) and collision_detector is not None:
+            collision_detector.warm(message)
         if isinstance(message, EpisodeStarted | EpisodeEnded):
             if self.cell.task is not None:
                 return
@@ -168,43 +168,43 @@ class Agent:
         if isinstance(order, Instruct):
             return self._instruct(console, order, stamp, now)
         if isinstance(order, Upload):
-            return self._intake.receive(console.sender, order)
+            return self._loader.receive(console.sender, order)
         given = order.reason if isinstance(order, TakeOver) else grounds(order) if isinstance(order, Deploy) else ""
         if isinstance(order, Deploy):
             refusal = self._deploy(console, order, stamp, now)
         else:
             refusal = self.controller.request(console, order, stamp, now)
         if isinstance(order, RollBack):
-            self._intake.cancel()
+            self._loader.cancel()
         changed = self._note_changes(ROBOT if refusal else console.name, given, isinstance(order, RollBack))
         if refusal:
             self.refuse(console, order, refusal)
         elif isinstance(order, Inject):
-            self._clerk.note(console.name, "intervention", f"Demo fault: {order.fault}", "")
-        elif not changed and not isinstance(order, Jog) and not self._intake.loading:
+            self._audit.note(console.name, "intervention", f"Demo fault: {order.fault}", "")
+        elif not changed and not isinstance(order, Jog) and not self._loader.loading:
             what = order_name(order) + ("" if isinstance(order, AskForControl) else ", which changed nothing")
-            self._clerk.note_unless_repeated(console.name, "intervention", what, given)
+            self._audit.note_unless_repeated(console.name, "intervention", what, given)
         return refusal
 
     def refuse(self, console: Console, order: Order, refusal: str) -> None:
-        self._clerk.note_unless_repeated(console.name, "refusal", f"{order_name(order)} refused", refusal)
+        self._audit.note_unless_repeated(console.name, "refusal", f"{order_name(order)} refused", refusal)
 
     def status(self, now: float) -> Status:
         unwritten = Counter({"audit entry not on disk": self.journal.unwritten})
-        counts = self._clerk.repeats + Counter(self.dropped()) + unwritten
+        counts = self._audit.repeats + Counter(self.dropped()) + unwritten
         probation = self._probations.of(self.controller.versions.name)
         return replace(
             self.controller.status(now, dict(counts)),
             calibration=self.description.calibration,
             edition=self.description.edition,
-            loading=self._intake.loading,
+            loading=self._loader.loading,
             probation=probation.standing if probation else "",
             release=self._release,
             trouble=self.controller.broken or self.journal.trouble,
         )
 
     def close(self) -> None:
-        self._clerk.note(ROBOT, "start", "Agent shut down", "")
+        self._audit.note(ROBOT, "start", "Agent shut down", "")
         self.controller.close()
         self.journal.close()
 
@@ -212,7 +212,7 @@ class Agent:
         if refusal := _TOO_LATE if expired(stamp, now, _ORDER_EXPIRY) else self.controller.instruct(order.text):
             self.refuse(console, order, refusal)
         else:
-            self._clerk.note(console.name, "intervention", "Instruction changed", order.text)
+            self._audit.note(console.name, "intervention", "Instruction changed", order.text)
         return refusal
 
     def _deploy(self, console: Console, order: Deploy, stamp: float, now: float) -> str:
@@ -223,26 +223,26 @@ class Agent:
             hashed = (each for each in versions.policies if each.hash == order.hash)
             known = next(hashed, None) if order.hash else versions.named(order.version)
             if known is None or known.manifest.name not in versions.history:
-                self._intake.check_gate(order, versions.active, self._calibrated)
+                self._loader.check_gate(order, versions.active, self._calibrated)
             self._release, self._deployer = "", (console.name, grounds(order))
             if known is None:
-                self._intake.load(console.sender, order)
+                self._loader.load(console.sender, order)
                 return ""
         except InputError as error:
             return str(error)[:1000]
-        self._intake.cancel()
+        self._loader.cancel()
         return self.controller.request(console, Deploy(known.manifest.name), stamp, now)
 
     def _take_in(self, now: float) -> None:
-        (who, why), name = self._deployer, self._intake.loading
+        (who, why), name = self._deployer, self._loader.loading
         try:
-            if self._intake.finish(self.controller.versions):
+            if self._loader.finish(self.controller.versions):
                 self._describe()
                 self.controller.request(_ITSELF, Deploy(name), now, now)
                 self._note_changes(who, why)
         except InputError as error:
             self._release = f"{name} was refused: {error}"[:1000]
-            self._clerk.note(who, "refusal", "Deploy refused", str(error))
+            self._audit.note(who, "refusal", "Deploy refused", str(error))
 
     def _rule(self, name: str, ruling: Ruling, why: str, now: float) -> None:
         controller, versions = self.controller, self.controller.versions
@@ -254,7 +254,7 @@ class Agent:
         elif ruling == "passed":
             self._probations.end(name)
             self._release = f"{name} has passed its probation: {why}"
-            self._clerk.note(ROBOT, "policy", f"{name} passed its probation", why)
+            self._audit.note(ROBOT, "policy", f"{name} passed its probation", why)
         else:
             advice = f"mend the fault, or roll back to {versions.previous}" if versions.previous else "mend the fault"
             controller.supervisor.fault(f"{name} keeps failing while the robot seems faulty ({why}): {advice}")
@@ -266,7 +266,7 @@ class Agent:
         if name != versions.name:  # the next version took over as the episode ended
             versions.history.remove(name)
             self._release = f"{name} failed its probation ({why})"[:1000]
-            self._clerk.note(ROBOT, "policy", f"{name} failed its probation", why)
+            self._audit.note(ROBOT, "policy", f"{name} failed its probation", why)
         elif earlier:
             self._release = f"{name} failed its probation ({why}), so the robot went back to {earlier[-1]}"[:1000]
             self.controller.request(_ITSELF, RollBack(earlier[-1]), now, now)
@@ -297,10 +297,10 @@ class Agent:
             return str(error)[:1000]
         self._calibrations, before = history, self.description.calibration
         self._use(model)
-        self._intake.cancel()  # its pass was for the calibration before
+        self._loader.cancel()  # its pass was for the calibration before
         before, after = (name[:12] or "none" for name in (before, self.description.calibration))
         what = f"Calibration {'changed' if new else 'reverted'} from {before} to {after}"
-        self._clerk.note(console.name, "calibration", what, "")
+        self._audit.note(console.name, "calibration", what, "")
         return ""
 
     def _remembered(self, history: list[str]) -> Model:
@@ -308,12 +308,12 @@ class Agent:
         return self._model.using(kept) if kept else self._model
 
     def _use(self, model: Model) -> None:
-        self.controller.guard, self._calibrated = Guard.of(model), model
+        self.controller.collision_detector, self._calibrated = CollisionDetector.of(model), model
         self._faults = FaultWatch(model)
         self._describe()
 
     def _describe(self) -> None:
-        bundles, model = self._intake.bundles, self._calibrated
+        bundles, model = self._loader.bundles, self._calibrated
         described = replace(
             self.description,
             policies=(*(each.info for each in bundles), *(each.info for each in self._servers)),
@@ -327,7 +327,7 @@ class Agent:
         self.emit(message)
         if (probation := self._probations.of(self.controller.versions.name)) is None:
             return
-        self._faults.follow(message, self.controller.guard)
+        self._faults.follow(message, self.controller.collision_detector)
         if isinstance(message, EpisodeEnded) and message.counts:
             limit = success_floor(self._calibrated)
             if ruling := probation.count(message, limit, faulty=self._faults.faulty_during(message)):
@@ -337,13 +337,13 @@ class Agent:
     def _note_changes(self, who: str, given: str = "", rolled_back: bool = False) -> bool:
         """A change of policy begins a probation, unless it is a rollback."""
         versions = self.controller.versions
-        if self._clerk.policy != versions.name:
-            self._intake.cancel()  # its pass was against the version before
+        if self._audit.policy != versions.name:
+            self._loader.cancel()  # its pass was against the version before
             self._probations.keep_only(versions.history)
             self._faults = FaultWatch(self._calibrated)
             if not rolled_back:
                 self._probations.begin(versions.name)
-        if changed := self._clerk.note_changes(who, given, rolled_back):
+        if changed := self._audit.note_changes(who, given, rolled_back):
             self._status_due, self._changed = -math.inf, self.time
         return changed
 
@@ -354,9 +354,9 @@ class Agent:
             supervisor.reason,
             tuple(self.controller.versions.history),
             tuple(self._calibrations),
-            self._intake.hashes,
+            self._loader.hashes,
             self._probations.records,
-            self._intake.scenarios,
+            self._loader.scenarios,
         )
 
 

@@ -18,7 +18,9 @@ _decoder = msgspec.json.Decoder(AuditEntry)
 
 
 def digest(entry: AuditEntry) -> str:
-    return hashlib.sha256(msgspec.json.encode(replace(entry, hash=""))).hexdigest()
+    fields = msgspec.to_builtins(replace(entry, hash="", phrases=None))
+    del fields["phrases"]
+    return hashlib.sha256(msgspec.json.encode(fields)).hexdigest()
 
 
 def chained(entry: AuditEntry, number: int, previous: str) -> AuditEntry:

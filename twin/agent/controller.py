@@ -7,14 +7,14 @@ import numpy as np
 
 from twindeck.comms.messages import Mode, Sample, Status, Streamed
 from twindeck.comms.requests import Deploy, HandBack, Inject, Jog, RollBack, Run
-from twindeck.twin.agent import steering
+from twindeck.twin.agent import intents
+from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.agent.episodes import Episodes, NoEpisodes
-from twindeck.twin.agent.guard import Guard
 from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.motion import Motion
-from twindeck.twin.agent.pilot import InputFailure, Pilot, PolicyFailure
-from twindeck.twin.agent.remote import RemotePilot, RemotePolicy
-from twindeck.twin.agent.safety_filter import Intent
+from twindeck.twin.agent.policy_runner import InputFailure, PolicyFailure, PolicyRunner
+from twindeck.twin.agent.remote.runner import RemotePolicy, RemoteRunner
+from twindeck.twin.agent.safety.filter import Intent
 from twindeck.twin.agent.supervisor import Console, ModeOrder, Supervisor, expired
 from twindeck.twin.agent.versions import NoPolicy, Versions
 from twindeck.twin.driver import Reading, Workcell
@@ -55,13 +55,13 @@ class Controller:
             raise InputError("the robot does not report all of its joint positions")
         self.motion = Motion(arm, cell.safety, driver.period, self.reading.position)
         self._inference = Inference(threaded=threaded)
-        self._pilot = Pilot(self.motion, cell.task, cell.safety, self._inference, emit)
-        self.remote = RemotePilot(self.motion, cell.safety, emit)
+        self._runner = PolicyRunner(self.motion, cell.task, cell.safety, self._inference, emit)
+        self.remote = RemoteRunner(self.motion, cell.safety, emit)
         self._episodes = Episodes(cell.task, driver, self.motion, emit) if cell.task else NoEpisodes()
         self._driving: tuple[Mode, Console | None] = (mode, None)
-        self.guard: Guard | None = None
+        self.collision_detector: CollisionDetector | None = None
         self.sampled = True
-        """False for a simulated trial that has no guard, and whose samples nobody reads."""
+        """False for a simulated trial that has no collision detector, and whose samples nobody reads."""
         self.broken = ""
         """What is wrong with the agent itself. It forbids motion as the hardware's own stop does."""
         self.policy_failure = ""
@@ -98,7 +98,9 @@ class Controller:
         if self.sampled and reading.fresh:
             measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
             self._emit(sample := Sample(reading.time, *measured, motion.command.tolist()))
-            if self.guard is not None and (collision := self.guard.feel(sample, supervisor.mode)):
+            if self.collision_detector is not None and (
+                collision := self.collision_detector.feel(sample, supervisor.mode)
+            ):
                 supervisor.fault(collision)
                 self._relieve_until = reading.time + _RELIEF_SECONDS
         if reading.writable:
@@ -107,7 +109,7 @@ class Controller:
 
     def request(self, console: Console, order: ModeOrder | Deploy | RollBack | Inject, stamp: float, now: float) -> str:
         """Returns the refusal, if any."""
-        if isinstance(order, Jog) and (refusal := steering.jog_refusal(order, self.motion)):
+        if isinstance(order, Jog) and (refusal := intents.jog_refusal(order, self.motion)):
             return refusal
         if isinstance(order, Run | HandBack) and isinstance(self.versions.active, NoPolicy):
             return _NO_POLICY
@@ -226,9 +228,14 @@ class Controller:
     def _intent(self, reading: Reading, now: float) -> Intent | None:
         mode, motion, task, safety = self.supervisor.mode, self.motion, self._task, self._safety
         if mode not in ("policy", "teleop"):
-            guard, time_to_brake = self.guard, reading.time < self._relieve_until - 0.1
-            if guard is not None and self._relieving() and time_to_brake and guard.force > safety.contact_force / 2:
-                return steering.giving_way(motion, reading.position, guard.way_out)
+            collision_detector, time_to_brake = self.collision_detector, reading.time < self._relieve_until - 0.1
+            if (
+                collision_detector is not None
+                and self._relieving()
+                and time_to_brake
+                and collision_detector.force > safety.contact_force / 2
+            ):
+                return intents.giving_way(motion, reading.position, collision_detector.way_out)
             return None
         if motion.following_error(reading.position) > safety.following_error:
             raise InputFailure(_NOT_FOLLOWING)
@@ -237,7 +244,7 @@ class Controller:
                 return None
             if jog.grip is not None:
                 motion.grip(closed=jog.grip == "close")
-            return steering.jog_intent(jog, motion, task, safety)
+            return intents.jog_intent(jog, motion, task, safety)
         if isinstance(policy := self.versions.active, NoPolicy):
             raise InputFailure(_NO_POLICY)
         if task is not None and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
@@ -245,13 +252,13 @@ class Controller:
         if self._episodes.phase == "running" or task is None:
             if isinstance(policy, RemotePolicy):
                 return self.remote.steer(policy, reading)
-            return self._pilot.steer(policy, reading)
+            return self._runner.steer(policy, reading)
         self._forget(self._episodes.since)
         if self._episodes.phase == "presenting":
             return None
         if reading.time - self._episodes.since > HOMING_TIMEOUT:
             raise InputFailure("the way home is blocked")
-        return steering.homing(motion, task, safety, 0.6 * safety.tool_speed, 0.7 * safety.joint_speed)
+        return intents.homing(motion, task, safety, 0.6 * safety.tool_speed, 0.7 * safety.joint_speed)
 
     def _note_who_drives(self) -> None:
         """Whoever drives next starts from the arm as it is now, with nothing left over from before."""
@@ -267,7 +274,7 @@ class Controller:
             self.motion.anchor(self.reading.position)
 
     def _forget(self, seen_after: float) -> None:
-        self._pilot.forget(seen_after)
+        self._runner.forget(seen_after)
         self.remote.forget(seen_after)
 
     def _relieving(self) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Literal
 
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Mode
+from twindeck.twin.agent.intents import at_home
 from twindeck.twin.agent.motion import Motion
-from twindeck.twin.agent.steering import at_home
 from twindeck.twin.agent.versions import Version
 from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.spec.cell import Task

@@ -3,11 +3,11 @@
 import math
 
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept, Sample, Streamed
-from twindeck.twin.agent.guard import Guard
+from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.diagnosis.camera import CameraWatch
 from twindeck.twin.diagnosis.encoders import EncoderWatch
 from twindeck.twin.diagnosis.lag import LagWatch
-from twindeck.twin.fidelity.blocks import Blocks, Run
+from twindeck.twin.fidelity.blocks import BlockRun, Blocks
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 
@@ -29,10 +29,10 @@ class FaultWatch:
     def faulty_during(self, episode: EpisodeEnded) -> bool:
         return self._camera.moved is not None or self._faulty >= episode.time - episode.duration
 
-    def follow(self, message: Streamed, guard: Guard | None) -> None:
+    def follow(self, message: Streamed, collision_detector: CollisionDetector | None) -> None:
         if isinstance(message, Sample):
             if self._blocks.add(message.time, message):
-                self._watch(self._blocks.take()[0], guard)
+                self._watch(self._blocks.take()[0], collision_detector)
         elif isinstance(message, Percept):
             self._camera.see(message.time, message.captured, message)
         elif isinstance(message, EpisodeStarted):
@@ -40,12 +40,12 @@ class FaultWatch:
         elif isinstance(message, EpisodeEnded):
             self._camera.end_episode(message.time, struck=message.criteria.get("no_strike") is False)
 
-    def _watch(self, block: Run, guard: Guard | None) -> None:
+    def _watch(self, block: BlockRun, collision_detector: CollisionDetector | None) -> None:
         now, position, command = float(block.time[-1]), block.position[-1], block.command[-1]
         self._lag.update(now, position[: self._chain], command[: self._chain])
         if self._encoders is not None:
             self._encoders.update(*self._encoders.clues(block))
-        tool, torques = self._kinematics.move(position), guard.watch if guard else None
+        tool, torques = self._kinematics.move(position), collision_detector.watch if collision_detector else None
         self._camera.move(
             now, tool, self._kinematics.tool_rotation, position, command, bool(torques and torques.pressing)
         )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from twindeck.twin.agent.limits import LimitCheck
+from twindeck.twin.agent.safety.limit_check import LimitCheck
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Safety

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from twindeck.twin.agent.finger_motion import FingerMotion
-from twindeck.twin.agent.limits import LimitCheck
-from twindeck.twin.agent.safety_filter import Intent, SafetyFilter
+from twindeck.twin.agent.safety.filter import Intent, SafetyFilter
+from twindeck.twin.agent.safety.limit_check import LimitCheck
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.clearance import Clearance
@@ -19,7 +19,7 @@ GRIP_SECONDS = 0.2
 _SAME_PLACE = 0.005  # rad
 
 
-# Building one takes longer than a rehearsed episode. It keeps nothing between plans, so motions can share it.
+# Building one takes longer than an episode in the twin. It keeps nothing between plans, so motions can share it.
 _clearance = lru_cache(4)(Clearance)
 
 

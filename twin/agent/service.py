@@ -10,17 +10,17 @@ from contextlib import contextmanager
 
 from twindeck.comms.messages import Streamed
 from twindeck.comms.requests import FetchAudit, Ping, Query, needed_role, permits
-from twindeck.comms.server import Incoming, RobotEnd
+from twindeck.comms.server import Incoming, RobotServer
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.supervisor import Console
-from twindeck.twin.agent.watcher import Watcher
+from twindeck.twin.agent.watch_only_agent import WatchOnlyAgent
 from twindeck.twin.errors import thread_failure
 
 _CATCH_UP_SECONDS = 0.25
 
 
 @contextmanager
-def reporting_thread_deaths(agent: Agent | Watcher) -> Iterator[None]:
+def reporting_thread_deaths(agent: Agent | WatchOnlyAgent) -> Iterator[None]:
     def report(death: threading.ExceptHookArgs) -> None:
         agent.thread_died(f"{thread_failure(death)}, so the agent must be started again")
         before(death)
@@ -32,7 +32,7 @@ def reporting_thread_deaths(agent: Agent | Watcher) -> Iterator[None]:
         threading.excepthook = before
 
 
-def serve(agent: Agent | Watcher, link: RobotEnd, done: Callable[[], bool], news: deque[Streamed]) -> None:
+def serve(agent: Agent | WatchOnlyAgent, link: RobotServer, done: Callable[[], bool], news: deque[Streamed]) -> None:
     agent.emit, agent.dropped = link.publish, lambda: link.dropped
     agent.redescribed = link.redescribe
     gc.freeze()  # a full collection over everything imported would pause the loop for tens of milliseconds
@@ -49,7 +49,7 @@ def serve(agent: Agent | Watcher, link: RobotEnd, done: Callable[[], bool], news
                 agent.hear(news.popleft())
 
 
-def _answer(agent: Agent | Watcher, link: RobotEnd, incoming: Incoming) -> None:
+def _answer(agent: Agent | WatchOnlyAgent, link: RobotServer, incoming: Incoming) -> None:
     request, peer, now = incoming.request, incoming.peer, time.monotonic()
     body, refusal = request.body, ""
     if isinstance(body, FetchAudit):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from twindeck.twin.agent.remote import RemotePolicy
+from twindeck.twin.agent.remote.runner import RemotePolicy
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.policy.manifest import Policy, plain_manifest
 

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from twindeck.comms.messages import Asset, Description, Sample
 from twindeck.twin.calibration.fitting import Progress, fit
 from twindeck.twin.calibration.healthy import LONGEST_SECONDS, limit_of, with_limits
-from twindeck.twin.calibration.variation import Camera
+from twindeck.twin.calibration.variation import CameraVariation
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.task import ENOUGH_EPISODES, wilson
 from twindeck.twin.history.store import Store
-from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.pipeline import Pipeline
-from twindeck.twin.monitor.sources import LogSource
 from twindeck.twin.physics.model import Model
+from twindeck.twin.pipeline.pipeline import Pipeline
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.spec.calibration import Calibration
 
 MAX_LOGS = 50
@@ -27,7 +27,7 @@ class NoBetter(Exception):
     """Nothing that was fitted won on data that it had not seen."""
 
 
-def calibrate(paths: Sequence[Path], choices: Choices, progress: Progress) -> tuple[Model, Calibration]:
+def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress) -> tuple[Model, Calibration]:
     """The calibrated model, and its calibration. The logs must be of a healthy robot."""
     if len(paths) > MAX_LOGS:
         raise InputError(f"a calibration takes at most {MAX_LOGS} logs")
@@ -40,7 +40,7 @@ def calibrate(paths: Sequence[Path], choices: Choices, progress: Progress) -> tu
         score = found.scores[0]
         figures = f"{score.fitted:.3g} against {score.baselines['model as given']:.3g} {score.unit}"
         raise NoBetter(f"the fit is no better than the model as given on held-out data ({figures})")
-    recordings, camera = [source for source in sources if source.is_recording and model.cell.task], Camera()
+    recordings, camera = [source for source in sources if source.is_recording and model.cell.task], CameraVariation()
     recordings = [source for source in recordings if camera.watch(source)]
     share = 0.15 if recordings else 0.4
     found = with_limits(found, model, logs, camera, lambda done: progress(0.6 + share * done))

@@ -11,7 +11,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.calibration.consistency import nearest_physical
-from twindeck.twin.calibration.motion import FOLDS, Motion
+from twindeck.twin.calibration.motion_table import FOLDS, MotionTable
 from twindeck.twin.calibration.ridge import Ridge
 from twindeck.twin.physics import friction
 from twindeck.twin.physics.arm import Arm
@@ -45,7 +45,7 @@ class EffortFit:
 class _Problem:
     """Parameters are changes to the model: ten for each link, then one for each joint and term, then two for tilt."""
 
-    def __init__(self, arm: Arm, motion: Motion) -> None:
+    def __init__(self, arm: Arm, motion: MotionTable) -> None:
         self.arm, self.motion, chain = arm, motion, arm.chain
         self.velocity, self.effort = motion.velocity[:, :chain], motion.effort[:, :chain]
         self.regressor = Regressor(arm, motion.position, motion.velocity, motion.acceleration)
@@ -138,7 +138,7 @@ class _Problem:
         self.variance *= np.maximum(1.0, np.abs(errors) / (3 * np.sqrt(self.variance)))
 
 
-def fit_efforts(arm: Arm, motion: Motion) -> EffortFit:
+def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
     problem, names = _Problem(arm, motion), set(_ALWAYS)
     ridge, upright = problem.ridge(), problem.gravity
     before = problem.target.copy()
@@ -191,7 +191,7 @@ def _made_physical(problem: _Problem, estimate: Floats, covariance: Floats) -> F
     return np.array(moved)
 
 
-def _ripple(motion: Motion, errors: Floats, held_out: Floats) -> tuple[Floats, Floats]:
+def _ripple(motion: MotionTable, errors: Floats, held_out: Floats) -> tuple[Floats, Floats]:
     """The taps (chain, 5) for each joint where they help on held-out folds, and the held-out errors that remain."""
     chain = errors.shape[1]
     taps, remaining, folds = np.zeros((chain, 5)), held_out.copy(), motion.folds(chain)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.calibration.efforts import fit_efforts
-from twindeck.twin.calibration.motion import Motion
+from twindeck.twin.calibration.motion_table import MotionTable
 from twindeck.twin.calibration.servos import ROUNDS, ServoFit
 from twindeck.twin.calibration.windows import Windows
 from twindeck.twin.errors import InputError, listed
@@ -30,7 +30,7 @@ def fit(model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibrati
     """``logs`` have the model's joints in its order. Any calibration that the model already has is ignored."""
     model = model.using(None)
     arm = model.arm
-    motion = Motion.of(arm, logs, with_efforts=False)
+    motion = MotionTable.of(arm, logs, with_efforts=False)
     if len(motion.seconds) < _FEWEST_ROWS or not motion.moving(arm.chain).any():
         raise InputError("the arm does not move in the log, or the log is too short, so there is nothing to fit")
     still = tuple(name for name, moved in zip(arm.joints, motion.excited(arm.chain), strict=False) if not moved)
@@ -46,11 +46,11 @@ def fit(model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibrati
 
 
 def _with_efforts(found: Calibration, model: Model, logs: Sequence[JointLog]) -> Calibration:
-    motion = Motion.of(model.arm, logs)
+    motion = MotionTable.of(model.arm, logs)
     if len(motion.seconds) < _FEWEST_ROWS or not motion.moving(model.arm.chain).any():
         return _noted(found, "Link inertias, payload and tilt are not fitted: that needs joint efforts.")
     # A quick log can show sharp changes of speed, unless its speeds are too noisy for that.
-    motions = [motion, *([Motion.of(model.arm, logs, _SHARP_SECONDS)] if motion.period < _SHARP_SECONDS else [])]
+    motions = [motion, *([MotionTable.of(model.arm, logs, _SHARP_SECONDS)] if motion.period < _SHARP_SECONDS else [])]
     result = min((fit_efforts(model.arm, each) for each in motions), key=lambda each: each.score.fitted)
     found = replace(found, scores=(result.score,))
     if not result.score.accepted:

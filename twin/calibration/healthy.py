@@ -10,7 +10,7 @@ from twindeck.comms.messages import Sample, Temperatures
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.calibration.fitting import Progress
 from twindeck.twin.calibration.noise import UNSEEN, learn_noise
-from twindeck.twin.calibration.variation import Camera, arm_variation
+from twindeck.twin.calibration.variation import CameraVariation, arm_variation
 from twindeck.twin.diagnosis.encoders import jumps
 from twindeck.twin.diagnosis.lag import LagWatch
 from twindeck.twin.fidelity.blocks import Blocks
@@ -79,7 +79,7 @@ class _Observed:
 
 
 def with_limits(
-    found: Calibration, model: Model, logs: Sequence[JointLog], camera: Camera, progress: Progress
+    found: Calibration, model: Model, logs: Sequence[JointLog], camera: CameraVariation, progress: Progress
 ) -> Calibration:
     model, chain = model.using(found), found.chain
     observed = _Observed(model)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices
-from twindeck.twin.calibration.motion import FOLDS
+from twindeck.twin.calibration.motion_table import FOLDS
 
 
 class Ridge:

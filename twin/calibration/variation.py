@@ -15,7 +15,7 @@ _LYING_IMAGES = 10
 _SIGMA_PER_MEDIAN = 1.4826
 
 
-class Camera:
+class CameraVariation:
     """The first images of an episode show a part that lies still, so their scatter is noise."""
 
     def __init__(self) -> None:

@@ -134,7 +134,7 @@ class CameraWatch:
     def _blame_camera_if_aligned(self, now: float) -> None:
         """The fingers struck something or closed on nothing, with the part seen squarely between them.
 
-        Only an episode's first mishap counts. The tool must be there now, and have been there in the last image too:
+        Only an episode's first miss counts. The tool must be there now, and have been there in the last image too:
         a policy that swings about is over the part only by chance.
         """
         if self._judged or len(self._parts) < _RECENT or not self._tool:

@@ -11,11 +11,11 @@ from twindeck.twin.diagnosis.encoders import EncoderWatch
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.diagnosis.lag import LagWatch
 from twindeck.twin.diagnosis.stream import StreamWatch
-from twindeck.twin.fidelity.blocks import Run
+from twindeck.twin.fidelity.blocks import BlockRun
 from twindeck.twin.fidelity.drift import FURTHEST
 from twindeck.twin.fidelity.physical import Agreement
 from twindeck.twin.fidelity.residual import Residual
-from twindeck.twin.fidelity.task import Record
+from twindeck.twin.fidelity.task import SuccessRecord
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
 from twindeck.twin.physics.model import Model
 
@@ -41,7 +41,7 @@ class Diagnosis:
     def pressing(self) -> bool:
         return self.torque is not None and self.torque.pressing
 
-    def begin(self, run: Run) -> None:
+    def begin(self, run: BlockRun) -> None:
         """Each of its blocks is then given to ``update``."""
         self._numb = iter(self.stream.numb_joints(run))
         self._clues = iter(self._encoders.clues(run) if self._encoders else ())
@@ -82,7 +82,7 @@ class Diagnosis:
             self._worn = Finding("drift", onset, "friction", self._joints[joint], 1 + share, variant="drift")
 
 
-def policy_regression(name: str, records: dict[str, Record], limit: float, onset: float) -> Finding | None:
+def policy_regression(name: str, records: dict[str, SuccessRecord], limit: float, onset: float) -> Finding | None:
     """For a policy whose task layer is in alarm: it fails in the twin too, or another version did well here."""
     record = records[name]
     twin_failures = sum(not each.success for each in record.twin)
@@ -93,14 +93,14 @@ def policy_regression(name: str, records: dict[str, Record], limit: float, onset
     return Finding("policy", onset, "policy_regression", None, rate, None if in_twin else "part_moved", variant, name)
 
 
-def policy_strays(name: str, records: dict[str, Record], limit: float, onset: float) -> Finding | None:
+def policy_strays(name: str, records: dict[str, SuccessRecord], limit: float, onset: float) -> Finding | None:
     """For a policy whose behavioural layer is in alarm on an arm that is sound: it began with this version."""
     if not _follows_a_good_policy(name, records, limit):
         return None
     return Finding("policy", onset, "policy_regression", variant="strays", subject=name)
 
 
-def _follows_a_good_policy(name: str, records: dict[str, Record], limit: float) -> bool:
+def _follows_a_good_policy(name: str, records: dict[str, SuccessRecord], limit: float) -> bool:
     others = [each.robot for key, each in records.items() if key != name and each.robot]
     new = records[name].total <= len(records[name].robot)
     return new and any(sum(episode.success for episode in each) >= limit * len(each) for each in others)

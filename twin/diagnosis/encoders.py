@@ -6,7 +6,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.finding import Finding
-from twindeck.twin.fidelity.blocks import Run, filled
+from twindeck.twin.fidelity.blocks import BlockRun, filled
 
 _LONGEST_STEP = 0.15
 _STAYS_SECONDS = 0.06
@@ -15,7 +15,7 @@ _FROZEN_SECONDS = 0.3
 _MOVING = 0.05
 
 
-def jumps(run: Run, chain: int) -> tuple[Floats, Floats]:
+def jumps(run: BlockRun, chain: int) -> tuple[Floats, Floats]:
     """(intervals, joints): each step in position that the speed does not account for, and how much of it is certain.
 
     Time stamps jitter, so any travel from none to twice what the speed says could be honest.
@@ -27,7 +27,7 @@ def jumps(run: Run, chain: int) -> tuple[Floats, Floats]:
 
 
 @dataclass(slots=True)
-class Clues:
+class EncoderEvidence:
     """In one block."""
 
     time: float
@@ -50,9 +50,11 @@ class EncoderWatch:
     def findings(self) -> list[Finding]:
         return [*self._offsets.values(), *(finding for _, finding in self._faults.values())]
 
-    def clues(self, run: Run) -> list[Clues]:
+    def clues(self, run: BlockRun) -> list[EncoderEvidence]:
         chain, ends = len(self._joints), run.ends
-        found = [Clues(*each, {}, []) for each in zip(run.time[ends].tolist(), run.spans.tolist(), strict=True)]
+        found = [
+            EncoderEvidence(*each, {}, []) for each in zip(run.time[ends].tolist(), run.spans.tolist(), strict=True)
+        ]
         step, certain = jumps(run, chain)
         for row, joint in zip(*(each.tolist() for each in (certain > self._least).nonzero()), strict=True):
             found[ends.searchsorted(row + 1)].jumps.append((joint, run.time.item(row + 1), step.item(row, joint)))
@@ -61,7 +63,7 @@ class EncoderWatch:
             found[block].still[joint] = abs(run.velocity.item(ends.item(block), joint)) > _MOVING
         return found
 
-    def update(self, clues: Clues) -> None:
+    def update(self, clues: EncoderEvidence) -> None:
         now = clues.time
         if not clues.span or not (clues.jumps or clues.still or self._pending or self._frozen or self._faults):
             return

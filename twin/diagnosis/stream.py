@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from twindeck.twin.diagnosis.finding import Finding
-from twindeck.twin.fidelity.blocks import Run
+from twindeck.twin.fidelity.blocks import BlockRun
 
 SHORTEST_GAP = 0.5
 _PERIODS = 10
@@ -54,7 +54,7 @@ class StreamWatch:
         self._gap = math.inf, Finding("link", onset, "link", estimate=seconds)
         return self._last + self._patience
 
-    def numb_joints(self, run: Run) -> list[int]:
+    def numb_joints(self, run: BlockRun) -> list[int]:
         """For each block, a joint that has no effort in it, or -1."""
         missing = np.isnan(run.over_blocks(np.fmax, run.effort[:, : len(self._joints)]))
         return list(np.where(missing.any(axis=1), missing.argmax(axis=1), -1).tolist())

@@ -11,7 +11,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import ControlOnRequest, Driver, Reading
-from twindeck.twin.drivers.finding import Opener
+from twindeck.twin.drivers.registry import Opener
 from twindeck.twin.errors import InputError
 
 _PATIENCE, _READINGS, _TOLERANCE = 15.0, 20, 0.004

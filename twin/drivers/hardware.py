@@ -13,9 +13,9 @@ from twindeck.comms.messages import BasePose, EpisodeEnded, EpisodeStarted, Perc
 from twindeck.comms.subscription import Stream
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import ControlOnRequest, Driver, Reading
-from twindeck.twin.drivers.finding import Opener
 from twindeck.twin.drivers.interlock import Interlock
 from twindeck.twin.drivers.link import DriverLink
+from twindeck.twin.drivers.registry import Opener
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Safety

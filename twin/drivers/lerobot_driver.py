@@ -18,7 +18,7 @@ _SCALE = np.append(np.radians(np.ones(5)), np.ptp(SO_GRIPPER_TRAVEL) / 100)
 _OFFSET = np.append(np.zeros(5), SO_GRIPPER_TRAVEL[0])
 
 
-class _Options(Section, frozen=True):
+class _LeRobotOptions(Section, frozen=True):
     port: str
     id: str  # under which lerobot-calibrate saved the arm's calibration
 
@@ -32,7 +32,7 @@ class LeRobotArm:
     joints: tuple[str, ...] = JOINTS
 
     def __init__(self, connection: Connection, joints: tuple[str, ...]) -> None:
-        options, self._motion = connection.read_options(_Options), connection.motion
+        options, self._motion = connection.read_options(_LeRobotOptions), connection.motion
         self._wanted = self._writable = False
         self._robot = robot = SO101Follower(
             SO101FollowerConfig(port=options.port, id=options.id, use_degrees=True, disable_torque_on_disconnect=False)

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from twindeck.twin.driver import Driver
-from twindeck.twin.drivers.finding import Opener
+from twindeck.twin.drivers.registry import Opener
 from twindeck.twin.errors import InputError, listed
 
 RETRY_SECONDS = 1.0

@@ -13,7 +13,7 @@ _OVERTAKEN_NANOSECONDS = 10**9
 _ANSWER_SECONDS = 2.0
 
 
-class Finding(NamedTuple):
+class Blocker(NamedTuple):
     cause: str = ""
     certain: bool = True  # false where discovery may just not have got there yet
 
@@ -22,7 +22,7 @@ class Condition(Protocol):
     def look(self, now: float) -> None:
         """Asks the graph, which is too slow for every tick."""
 
-    def finding(self) -> Finding: ...
+    def finding(self) -> Blocker: ...
 
 
 class StopTopic:
@@ -63,17 +63,17 @@ class StopTopic:
             self._said = self._said or None  # a stop outlasts its publisher, and an all-clear does not
         self._settled = now - self._absent_at > _QUIET_SECONDS
 
-    def finding(self) -> Finding:
+    def finding(self) -> Blocker:
         stop, self._unreported = self._said or self._unreported, ""
         if stop:
-            return Finding(stop)
+            return Blocker(stop)
         if not self._types:
-            return Finding(f"nothing publishes {self._topic}, so a stop would go unnoticed", certain=False)
+            return Blocker(f"nothing publishes {self._topic}, so a stop would go unnoticed", certain=False)
         if self._type not in self._types:
-            return Finding(f"{self._topic} carries {min(self._types)}, and not {self._type}")
+            return Blocker(f"{self._topic} carries {min(self._types)}, and not {self._type}")
         if self._said is None and not (self._may_be_quiet and self._settled):
-            return Finding(f"{self._topic} has not yet said whether the robot may move", certain=False)
-        return Finding()
+            return Blocker(f"{self._topic} has not yet said whether the robot may move", certain=False)
+        return Blocker()
 
     def _hear(self, durability: Any, message: Any, info: dict[str, Any]) -> None:
         cause = self._meaning(message)
@@ -99,7 +99,7 @@ class ControllerActivity:
         self._client: Any = None
         self._question: Any = None
         self._asked_at = -math.inf
-        self._listed = Finding()
+        self._listed = Blocker()
         self._managed = self._subscribed = False
         if manager:
             with suppress(ImportError):  # which matters only once a manager is seen
@@ -120,7 +120,7 @@ class ControllerActivity:
         if self._question is not None and self._question.done():
             states = {each.name: each.state for each in self._question.result().controller}
             state = states.get(self._name, "active")
-            self._listed = Finding("" if state == "active" else f"the controller {self._name} is {state}")
+            self._listed = Blocker("" if state == "active" else f"the controller {self._name} is {state}")
         elif now - self._asked_at < _ANSWER_SECONDS:
             return
         elif self._question is not None:
@@ -129,11 +129,11 @@ class ControllerActivity:
         self._question = self._client.call_async(self._client.srv_type.Request())
         self._asked_at = now
 
-    def finding(self) -> Finding:
+    def finding(self) -> Blocker:
         if self._subscribed or (self._listed.cause and self._listed.certain):
             return self._listed
         absent = f"the controller {self._name} is not there: nothing listens on {self._publisher.topic_name}"
-        return Finding(absent, certain=False)
+        return Blocker(absent, certain=False)
 
-    def _unknown(self, why: str, *, certain: bool) -> Finding:
-        return Finding(f"it is not known whether the controller {self._name} is active: {why}", certain)
+    def _unknown(self, why: str, *, certain: bool) -> Blocker:
+        return Blocker(f"it is not known whether the controller {self._name} is active: {why}", certain)

@@ -30,7 +30,7 @@ _LOOK_SECONDS, _DISCOVERY_SECONDS, _OUTAGE_SECONDS = 0.1, 3.0, 1.0
 _UR_TOPICS = {"robot_program_running": "running", "safety_mode": "safety_mode"}
 
 
-class _Options(Section, frozen=True):
+class _Ros2Options(Section, frozen=True):
     topic: str = "/joint_states"
     commands: str = ""  # a JointState topic with what the robot's own program commands
     stopped: str = ""  # a Bool topic that is true during a protective stop
@@ -45,7 +45,7 @@ class Ros2Robot:
     """Neither controller has a watchdog, but each stays at its last target, which is never far from the arm."""
 
     def __init__(self, connection: Connection, joints: tuple[str, ...]) -> None:
-        self._options = options = connection.read_options(_Options)
+        self._options = options = connection.read_options(_Ros2Options)
         if connection.motion and not (
             options.joints and options.controller.endswith(("/commands", "/joint_trajectory"))
         ):
@@ -137,7 +137,7 @@ class Ros2Robot:
             self._stamp = state.header.stamp.sec + state.header.stamp.nanosec / 1e9 or now
 
 
-def _stop_topics(options: _Options) -> list[Callable[[Any], StopTopic]]:
+def _stop_topics(options: _Ros2Options) -> list[Callable[[Any], StopTopic]]:
     """Each subscribes on a node. The most telling comes first."""
     topics: list[Callable[[Any], StopTopic]] = []
     if options.safety_mode:

@@ -16,7 +16,7 @@ from twindeck.twin.spec.cell import Connection, Positive, Section
 from twindeck.twin.spec.universal_robots import JOINTS, NM_PER_AMP
 
 
-class _Options(Section, frozen=True):
+class _UrOptions(Section, frozen=True):
     host: str
     arm: Literal["", "ur5e", "ur10e"] = ""  # whose figures turn motor currents into torques
     nm_per_amp: Annotated[tuple[Positive, ...], Meta(min_length=6, max_length=6)] | None = None
@@ -28,7 +28,7 @@ class UniversalRobot:
     joints: tuple[str, ...] = JOINTS
 
     def __init__(self, connection: Connection, joints: tuple[str, ...]) -> None:
-        options = connection.read_options(_Options)
+        options = connection.read_options(_UrOptions)
         self._host = options.host
         self._motion = connection.motion
         self._period = 1 / connection.rate

@@ -12,7 +12,7 @@ from twindeck.twin.driver import Reading
 from twindeck.twin.spec.cell import Connection, Section
 
 
-class _Options(Section, frozen=True):
+class _ZmqOptions(Section, frozen=True):
     address: str  # where the simulator publishes; it takes targets on the next port
 
 
@@ -20,7 +20,7 @@ class StreamedRobot:
     """Its watchdog is the simulator's business: targets come on every tick, so it can stop when they do not."""
 
     def __init__(self, connection: Connection, joints: tuple[str, ...]) -> None:
-        address, self.joints = Address.parse(connection.read_options(_Options).address), joints
+        address, self.joints = Address.parse(connection.read_options(_ZmqOptions).address), joints
         self._stream, self._sent = PlainStream(address), cast(tuple[str, ...], ())
         self._targets = PlainTargets(address.beside(1)) if connection.motion else None
         self._time = 0.0

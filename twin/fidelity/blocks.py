@@ -21,7 +21,7 @@ _NO_FORCE = (math.nan,) * 3
 
 
 @dataclass(frozen=True)
-class Run:
+class BlockRun:
     """Blocks in a row. Arrays are (samples, joints), NaN where not measured.
 
     Each block reaches from its row in ``starts``, which is the last of the block before, to its row in ``ends``. The
@@ -60,7 +60,7 @@ class Blocks:
         self._values = array("d")
         self._ends: list[int] = []
         self._forces: list[tuple[float, float, float]] = []
-        self._runs: list[Run] = []
+        self._runs: list[BlockRun] = []
         self._last: tuple[float, Floats] | None = None
         self._newest, self._slot = -math.inf, 0
         self.unreadable: int | None = None
@@ -99,7 +99,7 @@ class Blocks:
             self._finish()
         return True
 
-    def take(self) -> list[Run]:
+    def take(self) -> list[BlockRun]:
         """The blocks that have been completed since the last call."""
         self._finish()
         runs, self._runs = self._runs, []
@@ -127,7 +127,7 @@ class Blocks:
             rows[1:, 1][unknown] = ((rows[1:, 0] - rows[:-1, 0]) / (times[1:] - times[:-1])[:, None])[unknown]
         starts, ends, (position, velocity, effort, command) = bounds[:-1], bounds[1:], rows.swapaxes(0, 1)
         spans, forces = times[ends] - times[starts], np.array(self._forces)
-        self._runs.append(Run(times, position, velocity, effort, command, starts, ends, spans, forces))
+        self._runs.append(BlockRun(times, position, velocity, effort, command, starts, ends, spans, forces))
         self._last, self._ends, self._forces = (times.item(-1), rows[-1:]), [], []
         del self._times[:count], self._values[: 4 * width * count]
 

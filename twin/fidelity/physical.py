@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.blocks import Run, filled
+from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.fidelity.shadow import Shadow, Track
 from twindeck.twin.physics.kinematics import Kinematics
@@ -49,7 +49,7 @@ class PhysicalLayer:
         """The share by which each joint's friction is known to have crept from the calibration."""
         self.forget()
 
-    def compare(self, run: Run, residuals: Sequence[Residual | None]) -> Iterator[Agreement]:
+    def compare(self, run: BlockRun, residuals: Sequence[Residual | None]) -> Iterator[Agreement]:
         """Block by block. ``drift`` and ``forget`` take effect from the next."""
         kinematics, chain, unknown = self._kinematics, self._arm.chain, self._unknown
         if len(run.time) == 1:

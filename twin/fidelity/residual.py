@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.blocks import Run, filled
+from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.friction import Friction
 from twindeck.twin.physics.model import Model
@@ -34,7 +34,7 @@ class Residuals:
         self._inertia = arm.model.dof_M0[arm.dofs]
         self.temperature: Floats | None = None
 
-    def of(self, run: Run) -> list[Residual | None]:
+    def of(self, run: BlockRun) -> list[Residual | None]:
         """For each block. Both sides are its means, so the noise in the acceleration cancels from one to the next."""
         arm, friction, chain = self._arm, self._friction, self._arm.chain
         whole = np.isfinite(run.over_blocks(np.maximum, (run.velocity + run.effort)[:, :chain].sum(axis=1)))

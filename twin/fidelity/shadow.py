@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.blocks import Run, filled
+from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.servo import Drive, ServoedArm, step_times
 
@@ -26,7 +26,7 @@ class Shadow:
         self._turn: int | None = None
         self._times, self._commands = np.zeros(0), np.zeros((0, len(arm.joints)))
 
-    def follow(self, run: Run) -> list[Track | None]:
+    def follow(self, run: BlockRun) -> list[Track | None]:
         """For each block. None where there are no commands."""
         untold = np.isnan(run.over_blocks(np.maximum, run.command[:, : self._arm.chain].sum(axis=1))).tolist()
         turns = np.floor(2 * run.time[run.starts] / self._horizon + 1e-4).astype(int).tolist()

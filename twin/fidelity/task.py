@@ -33,7 +33,7 @@ def verdict(successes: int, count: int, limit: float | None) -> Verdict:
     return Verdict.ALARM if chance < _DECISIVE else Verdict.COLLECTING
 
 
-class Record:
+class SuccessRecord:
     """One policy's most recent episodes, on the robot and in the twin."""
 
     def __init__(self, length: int) -> None:

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from twindeck.twin.arrays import Floats
+from twindeck.twin.fidelity.change_detector import SIGMAS, ChangeDetector
 from twindeck.twin.fidelity.drift import Drift
 from twindeck.twin.fidelity.hypotheses import Evidence, Hypothesis, Kind, contact_force
+from twindeck.twin.fidelity.payload_estimator import PayloadEstimator
 from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.fidelity.smoothing import Smoother, Spread, Unexplained
-from twindeck.twin.fidelity.trigger import SIGMAS, Trigger
-from twindeck.twin.fidelity.weighing import Weighing
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Noise
 
@@ -69,11 +69,11 @@ class TorqueWatch:
         joints = len(noise.floor)
         self._least_force, self._least = noise.force, np.array([noise.payload, *noise.friction])
         self._smoother, self._spread = Smoother(), Spread(noise)
-        self.trigger, self.drift = Trigger(self._least), Drift(joints)
+        self.trigger, self.drift = ChangeDetector(self._least), Drift(joints)
         self._recent: deque[Unexplained] = deque(maxlen=_LOOK_BACK)
         self._case: _Case | None = None
         self._changes, self._weights = np.zeros(joints + 1), np.zeros(joints + 1)
-        self._weighing = Weighing()
+        self._weighing = PayloadEstimator()
         self._standing: dict[tuple[Kind, int], Explanation] = {}
         self.contact: Floats = np.zeros(3)
         """While a case is open: the force that would explain the newest residual, on the likeliest link."""
@@ -218,9 +218,9 @@ class TorqueWatch:
         self._case, changed, rows = None, best.size != 0, list(case.rows)[len(case.rows) // 5 :]
         self._standing[explanation.kind, explanation.place] = explanation
         if not explanation.size:
-            self._changes[changed], self._weighing = 0, Weighing() if changed[0] else self._weighing
+            self._changes[changed], self._weighing = 0, PayloadEstimator() if changed[0] else self._weighing
         elif best.kind == "payload":
-            loads, self._weighing = [self._load_torque(left) for left in rows], Weighing(explanation.size)
+            loads, self._weighing = [self._load_torque(left) for left in rows], PayloadEstimator(explanation.size)
             for left, torque in zip(rows, loads, strict=True):
                 self._weighing.add(left, torque, trusted=True)
         else:
@@ -252,7 +252,7 @@ class TorqueWatch:
                 self._changes[_span_of(change)] = 0
                 del self._standing[key]
                 if change.kind == "payload":
-                    self._weighing = Weighing()
+                    self._weighing = PayloadEstimator()
 
 
 def _span_of(change: Explanation) -> slice:

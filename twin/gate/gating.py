@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.agent.gate_check import FEWEST_TRIALS, settings_of, success_floor
 from twindeck.twin.gate.outcome import Outcome
+from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.results import GateResult, ScenarioResult
-from twindeck.twin.gate.runnable import check_runnable
-from twindeck.twin.gate.stage import Trials, run_trials
-from twindeck.twin.gate.twin_file import PackedTwin
+from twindeck.twin.gate.rollout import Trials, run_trials
+from twindeck.twin.gate.scenario_check import check_runnable
 from twindeck.twin.gate.verdict import judge, trials_wanted
 from twindeck.twin.gate.workers import Progress, Workers
 from twindeck.twin.physics.model import Model

@@ -16,20 +16,20 @@ from twindeck.twin.arrays import rounded
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.gating import outcomes
 from twindeck.twin.gate.outcome import Reproduction
-from twindeck.twin.gate.stage import Trials
-from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
+from twindeck.twin.gate.rollout import Trials
 from twindeck.twin.gate.workers import Progress, Workers
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt, Incident
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recording import Recording
-from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.replaying import results_of
-from twindeck.twin.monitor.sources import LogSource
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.conventions import yaw_of
 from twindeck.twin.policy.registry import Version
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
+from twindeck.twin.sources.results import results_of
 from twindeck.twin.world.scenario import Changes, Scenario, Start
 
 _RECURS = 0.25
@@ -87,7 +87,7 @@ def case_in(
     moment: float | None = None,
 ) -> Case:
     """``at`` seconds from the start, or at a ``moment`` on the timeline, or else where the failed episode began."""
-    source, store = LogSource(path, Choices()), Store()
+    source, store = LogSource(path, SourceOptions()), Store()
     if not source.is_recording:
         raise InputError(f"{path} is not a twindeck recording, so it has no task or policy to reproduce")
     for update in results_of(source):

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from twindeck.comms.requests import GatePass
 from twindeck.twin.errors import InputError
+from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.results import GateResult
-from twindeck.twin.gate.twin_file import PackedTwin
 from twindeck.twin.policy.registry import policies_folder
 from twindeck.twin.storage import replacing
 

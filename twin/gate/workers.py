@@ -96,7 +96,7 @@ def _begin_work(pipe: Connection) -> None:
 
 
 def _load() -> None:
-    importlib.import_module("twindeck.twin.gate.stage")
+    importlib.import_module("twindeck.twin.gate.rollout")
 
 
 def _connect(address: str) -> Any:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from twindeck.comms.messages import Note, Status
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
-from twindeck.twin.history.album import Album
-from twindeck.twin.history.tape import Tape
+from twindeck.twin.history.image_store import ImageStore
+from twindeck.twin.history.timeseries import TimeSeries
 from twindeck.twin.history.updates import (
     AuditAt,
     EpisodeAt,
@@ -51,10 +51,10 @@ class Store:
         self.latest_status: Status | None = None
         self.events = 0
         """Goes up whenever anything changes but the numbers, and the details of the status."""
-        self.frames = Tape((), most)
-        self.signals: dict[str, Tape] = {}
-        self.pictures: dict[str, Album] = {}
-        self._samples = Tape(())
+        self.frames = TimeSeries((), most)
+        self.signals: dict[str, TimeSeries] = {}
+        self.pictures: dict[str, ImageStore] = {}
+        self._samples = TimeSeries(())
         self.origin = math.nan
         """The time of the very first sample, from which people count seconds."""
         self.statuses: list[StatusAt] = []
@@ -78,7 +78,7 @@ class Store:
                 return
             case PictureAt(time, picture):
                 if picture.camera not in self.pictures and len(self.pictures) < 16:
-                    self.pictures[picture.camera] = Album(None if self._most == sys.maxsize else _LIVE_ALBUM_FILES)
+                    self.pictures[picture.camera] = ImageStore(None if self._most == sys.maxsize else _LIVE_ALBUM_FILES)
                 if picture.camera in self.pictures:
                     self.pictures[picture.camera].append(time, picture.jpeg)
                 return
@@ -95,7 +95,7 @@ class Store:
                 self.stretches.append(update)
             case Layout():
                 if self.frames.columns != update.columns[1:]:
-                    self.frames = Tape(update.columns[1:], self._most)
+                    self.frames = TimeSeries(update.columns[1:], self._most)
                 self.layout, self.cell = update, from_json(update.description.cell) if update.mjcf else None
             case AuditAt():
                 self.audit.append(update)
@@ -122,11 +122,11 @@ class Store:
 
     @property
     def start(self) -> float:
-        return min((tape.start for tape in (self.frames, self._samples) if len(tape)), default=0.0)
+        return min((timeseries.start for timeseries in (self.frames, self._samples) if len(timeseries)), default=0.0)
 
     @property
     def end(self) -> float:
-        return max((tape.end for tape in (self.frames, self._samples) if len(tape)), default=0.0)
+        return max((timeseries.end for timeseries in (self.frames, self._samples) if len(timeseries)), default=0.0)
 
     @property
     def gaps(self) -> list[tuple[float, float]]:
@@ -148,18 +148,22 @@ class Store:
 
     def reading(self, column: str, time: float) -> float:
         """The newest value at its full rate."""
-        tape = self._tape_of(column, time)
-        if tape is None or not tape.start - 0.05 <= time or (tape is self.frames and not self._has_frame(time)):
+        timeseries = self._timeseries_of(column, time)
+        if (
+            timeseries is None
+            or not timeseries.start - 0.05 <= time
+            or (timeseries is self.frames and not self._has_frame(time))
+        ):
             return math.nan
-        return float(tape.row(time)[1][tape.index[column]])
+        return float(timeseries.row(time)[1][timeseries.index[column]])
 
     def series(self, column: str, start: float = -math.inf, end: float = math.inf) -> Floats:
         """From the frames."""
         return self.frames.between([column], start, end)[1][0] if column in self.frames.index else np.zeros(0)
 
     def outline(self, column: str, start: float, end: float, width: float) -> tuple[Floats, Floats]:
-        tape = self._tape_of(column, start)
-        return tape.outline(column, start, end, width) if tape is not None else (np.zeros(0), np.zeros(0))
+        timeseries = self._timeseries_of(column, start)
+        return timeseries.outline(column, start, end, width) if timeseries is not None else (np.zeros(0), np.zeros(0))
 
     def status_at(self, time: float) -> Status | None:
         index = bisect.bisect_right(self.statuses, time + 1e-6, key=lambda each: each.time)
@@ -189,37 +193,37 @@ class Store:
     def _has_frame(self, time: float) -> bool:
         return time <= self.frames.end + _SAME_MOMENT
 
-    def _tape_of(self, column: str, time: float) -> Tape | None:
+    def _timeseries_of(self, column: str, time: float) -> TimeSeries | None:
         """Live, the frames reach further back than the samples."""
-        tape = self.signals.get(column)
+        timeseries = self.signals.get(column)
         framed = self.frames if column in self.frames.index and len(self.frames) else None
         return (
-            tape
-            if tape is not None and (framed is None or tape.start <= max(time, framed.start) + _SAME_MOMENT)
+            timeseries
+            if timeseries is not None and (framed is None or timeseries.start <= max(time, framed.start) + _SAME_MOMENT)
             else framed
         )
 
     def _add_series(self, series: Series) -> None:
         if new := [name for name in series.columns if name not in self.signals]:
-            self.signals |= dict.fromkeys(new, tape := Tape(new, self._most))
-            self._samples = tape if series.joints and not len(self._samples) else self._samples
+            self.signals |= dict.fromkeys(new, timeseries := TimeSeries(new, self._most))
+            self._samples = timeseries if series.joints and not len(self._samples) else self._samples
             self.events += 1
         times, values = series.frames.arrays()
-        for tape in dict.fromkeys(self.signals[name] for name in series.columns):
+        for timeseries in dict.fromkeys(self.signals[name] for name in series.columns):
             own = values
-            if tape.columns != series.columns:
+            if timeseries.columns != series.columns:
                 given = dict(zip(series.columns, values, strict=True))
                 missing = np.full(len(times), np.nan, np.float32)
-                own = np.array([given.get(name, missing) for name in tape.columns])
-            self._append(tape, times, own)
+                own = np.array([given.get(name, missing) for name in timeseries.columns])
+            self._append(timeseries, times, own)
 
-    def _append(self, tape: Tape, times: Floats, values: NDArray[np.float32]) -> None:
-        start = tape.start
-        tape.append(times, values)
-        if math.isnan(self.origin) and tape in (self.frames, self._samples):
-            self.origin = tape.start
-        if tape is self.frames and tape.start > start:
+    def _append(self, timeseries: TimeSeries, times: Floats, values: NDArray[np.float32]) -> None:
+        start = timeseries.start
+        timeseries.append(times, values)
+        if math.isnan(self.origin) and timeseries in (self.frames, self._samples):
+            self.origin = timeseries.start
+        if timeseries is self.frames and timeseries.start > start:
             for changes in (self.statuses, self.stretches):
-                del changes[: max(0, bisect.bisect(changes, tape.start, key=lambda each: each.time) - 1)]
-            self.episodes = [each for each in self.episodes if each.time >= tape.start]
+                del changes[: max(0, bisect.bisect(changes, timeseries.start, key=lambda each: each.time) - 1)]
+            self.episodes = [each for each in self.episodes if each.time >= timeseries.start]
             self.audit = self.audit[-10_000:]

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.importers.cleaning import ImportWarnings
 from twindeck.twin.importers.containers import ROS1, SQLITE, ZSTD, BagFile
 from twindeck.twin.importers.fields import Fields
 from twindeck.twin.importers.merging import Merger
-from twindeck.twin.importers.tidying import Remarks
 from twindeck.twin.logs import joint_states
 from twindeck.twin.logs.batch import Batch, Topic
 from twindeck.twin.logs.joint_log import JointLog
@@ -42,14 +42,14 @@ def bag_files(folder: Path) -> list[Path]:
 class Bag:
     def __init__(self, path: Path, files: Sequence[Path]) -> None:
         self._path, self._files, self.progress = path, files, 0.0
-        self._remarks = Remarks()
+        self._remarks = ImportWarnings()
 
     @property
     def warnings(self) -> tuple[str, ...]:
         return self._remarks.texts
 
     def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
-        self._remarks = remarks = Remarks()
+        self._remarks = remarks = ImportWarnings()
         merger, fields = Merger(remarks), Fields() if others else None
         tracks: defaultdict[Topic, list[Track]] = defaultdict(list)
         is_joints: dict[Topic, bool] = {}

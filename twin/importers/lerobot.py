@@ -15,8 +15,8 @@ from msgspec import Meta
 from twindeck.comms.messages import Break, EpisodeEnded
 from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.errors import InputError, NeedsMap, listed
+from twindeck.twin.importers.cleaning import ImportWarnings, sane
 from twindeck.twin.importers.sheet import ParquetSheet, Sheet
-from twindeck.twin.importers.tidying import Remarks, sane
 from twindeck.twin.importers.units import angle_factor
 from twindeck.twin.logs.joint_log import Clip, JointLog, Signals
 from twindeck.twin.physics.model import Model
@@ -51,7 +51,7 @@ def dataset_around(path: Path) -> Path | None:
 
 
 def from_dataset(root: Path, angles: str) -> JointLog:
-    info, remarks = _read_info(root), Remarks()
+    info, remarks = _read_info(root), ImportWarnings()
     sheets = _read_data(root)
 
     def column(name: str) -> Floats:
@@ -147,7 +147,7 @@ def _names(feature: _Feature | None, count: int) -> tuple[str, ...]:
 
 
 def _paired(
-    info: _Info, joints: tuple[str, ...], state: Floats, action: Floats, starts: Indices, remarks: Remarks
+    info: _Info, joints: tuple[str, ...], state: Floats, action: Floats, starts: Indices, remarks: ImportWarnings
 ) -> dict[str, Floats]:
     """An action is a commanded position only if it is for the same joints, and near them. Many are tool motions."""
     names = _names(info.features.get(_ACTION), action.shape[1])
@@ -168,7 +168,7 @@ def _paired(
     return {"position": state, "command": command}
 
 
-def _in_radians(log: JointLog, info: _Info, angles: str, root: Path, remarks: Remarks) -> JointLog:
+def _in_radians(log: JointLog, info: _Info, angles: str, root: Path, remarks: ImportWarnings) -> JointLog:
     """The dataset does not say which of LeRobot's units it has, but an SO-100's encoder steps give them away."""
     position, arm, notes = log.values["position"], Model.load("so101").stock, list[str]()
     roles = [next((index for index, name in enumerate(arm.joints) if joint.endswith(name)), -1) for joint in log.joints]
@@ -237,7 +237,11 @@ def _episodes(root: Path) -> dict[int, dict[str, Any]]:
 
 
 def _clips(
-    root: Path, info: _Info, about: dict[int, dict[str, Any]], spans: list[tuple[int, float, float]], remarks: Remarks
+    root: Path,
+    info: _Info,
+    about: dict[int, dict[str, Any]],
+    spans: list[tuple[int, float, float]],
+    remarks: ImportWarnings,
 ) -> Iterator[Clip]:
     """Only files that are in the dataset's own folder, whatever its metadata says."""
     files = {(*sorted(path.parts[-3:-1]), path.stem): path for path in (root / "videos").glob("*/*/*.mp4")}

@@ -25,7 +25,7 @@ class TimeColumn(Section, frozen=True):
     unit: str
 
 
-class Signal(Section, frozen=True, omit_defaults=True):
+class SignalColumns(Section, frozen=True, omit_defaults=True):
     """In ``unit``, a value is ``gain`` times the cell, plus ``offset``."""
 
     columns: tuple[Column, ...] | str  # one for each joint, or a name in which {} counts up from ``first``
@@ -47,11 +47,11 @@ class Map(Section, frozen=True, omit_defaults=True):
     angles: Literal["", "rad", "deg", "normalised", "ticks"] = ""
     joints: Annotated[tuple[Name, ...], Meta(max_length=MAX_JOINTS)] = ()
     time: TimeColumn | None = None
-    position: Signal | None = None
-    velocity: Signal | None = None
-    effort: Signal | None = None
-    command: Signal | None = None
-    temperature: Signal | None = None
+    position: SignalColumns | None = None
+    velocity: SignalColumns | None = None
+    effort: SignalColumns | None = None
+    command: SignalColumns | None = None
+    temperature: SignalColumns | None = None
     robot: Literal["", "ur5e", "ur10e", "so101"] = ""
 
     def __post_init__(self) -> None:
@@ -68,7 +68,7 @@ class Map(Section, frozen=True, omit_defaults=True):
                 )
 
     @property
-    def signals(self) -> dict[str, Signal]:
+    def signals(self) -> dict[str, SignalColumns]:
         return {name: signal for name in COLUMNS if (signal := getattr(self, name)) is not None}
 
 

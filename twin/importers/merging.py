@@ -14,7 +14,7 @@ import numpy as np
 from twindeck.comms.messages import MAX_JOINTS, Break
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.errors import InputError
-from twindeck.twin.importers.tidying import CONFLICT, Clock, Remarks, jumps_about, sane, zeros_among
+from twindeck.twin.importers.cleaning import CONFLICT, ImportWarnings, LogClock, jumps_about, sane, zeros_among
 from twindeck.twin.logs.batch import Integers, Topic
 from twindeck.twin.logs.joint_log import JointLog, Signals
 from twindeck.twin.logs.joint_states import CONTROLLER_STATE
@@ -71,8 +71,8 @@ class _Group:
 
 
 class Merger:
-    def __init__(self, remarks: Remarks) -> None:
-        self._remarks, self._clock = remarks, Clock(remarks)
+    def __init__(self, remarks: ImportWarnings) -> None:
+        self._remarks, self._clock = remarks, LogClock(remarks)
         self._names: dict[tuple[str, str], str] = {}
         self._held: dict[_Key, _Group] = {}
         self._leading: tuple[str, ...] = ()

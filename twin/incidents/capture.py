@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Iterator
 
 from twindeck.comms.messages import Picture
-from twindeck.twin.history import reel
-from twindeck.twin.history.reel import Entry, Opening
+from twindeck.twin.history import recorded_stream
+from twindeck.twin.history.recorded_stream import Entry, PartHeader
 from twindeck.twin.history.updates import Frames, Incident
 from twindeck.twin.incidents.catalogue import Catalogue
-from twindeck.twin.incidents.noticing import BEFORE
+from twindeck.twin.incidents.incident_detector import BEFORE
 from twindeck.twin.logs.recorder import Recorder
 
 _MARGIN = 2.0
@@ -22,7 +22,7 @@ class Capture:
     def __init__(self, catalogue: Catalogue) -> None:
         self.cut = 0
         """How many incidents the disk has cut short."""
-        self._catalogue, self._opening = catalogue, Opening()
+        self._catalogue, self._opening = catalogue, PartHeader()
         self._recent: deque[tuple[float, list[Entry]]] = deque()
         self._bytes, self._now = 0, -math.inf
         self._open: dict[str, tuple[Incident, Recorder]] = {}
@@ -42,7 +42,7 @@ class Capture:
     def write(self, entries: list[Entry]) -> None:
         """Those that were just remembered. An incident that cannot be begun waits for the next call."""
         for name, (_, recorder) in self._open.items():
-            reel.write(recorder, _of(name, entries))
+            recorded_stream.write(recorder, _of(name, entries))
         for name, incident in list(self._waiting.items()):
             self._catalogue.keep(incident)
             if begun := self._open[name][1] if name in self._open else self._begin(incident):
@@ -78,9 +78,9 @@ class Capture:
         except FileExistsError:
             return None
         try:
-            reel.write(recorder, self._opening.entries())
+            recorded_stream.write(recorder, self._opening.entries())
             for _, entries in self._recent:
-                reel.write(recorder, _of(incident.id, entries))
+                recorded_stream.write(recorder, _of(incident.id, entries))
             recorder.flush()
         except Exception:
             recorder.abandon()

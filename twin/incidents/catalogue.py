@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from twindeck.twin.diagnosis.finding import Cause
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.history import reel
+from twindeck.twin.history import recorded_stream
 from twindeck.twin.history.updates import Incident, Review, check_note
 from twindeck.twin.logs.mcap_file import MAGIC
 from twindeck.twin.logs.recording import Recording
@@ -109,7 +109,7 @@ class Catalogue:
             return self._rebuilt[name][1]
         damaged, found = summary.exists(), None
         with suppress(InputError, OSError):
-            for result in reel.unpacked(Recording(recording).results(frames=False)):
+            for result in recorded_stream.unpacked(Recording(recording).results(frames=False)):
                 found = result if isinstance(result, Incident) and result.id == name else found
         self._rebuilt[name] = state, found
         if found is not None:

@@ -152,7 +152,7 @@ class Log(Protocol):
 
 
 @dataclass(frozen=True)
-class Whole:
+class LoadedLog:
     """A log that is read in one piece."""
 
     log: JointLog

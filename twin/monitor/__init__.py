@@ -1,1 +1,1 @@
-"""The console without Qt: sources, the pipeline, history, playback and the operator's requests."""
+"""The monitor process: its outer loops, its pipe to a console, and its metrics."""

@@ -10,9 +10,9 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
+from twindeck.twin.native_output import silenced
 from twindeck.twin.physics.arm import TIMESTEP, followers
 from twindeck.twin.physics.simulation import Simulation
-from twindeck.twin.silence import silenced
 
 _GEOM = mujoco.mjtGeom
 _ITERATIONS = 60

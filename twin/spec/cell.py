@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta, Struct, field
 
 from twindeck.comms.messages import Finite, Name, Text, Vector
-from twindeck.twin.spec.mistakes import converted
+from twindeck.twin.spec.validation import converted
 
 _Content = TypeVar("_Content")
 Positive = Annotated[float, Meta(gt=0, le=1e6)]

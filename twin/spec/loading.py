@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from twindeck.resources import BUILT_IN, DEMO_CELL
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.spec.cell import Cell, Policies, Robot
-from twindeck.twin.spec.mistakes import converted, naming_lines
+from twindeck.twin.spec.validation import converted, naming_lines
 
 MAX_TOML_BYTES = 1024 * 1024
 _Content = TypeVar("_Content")

@@ -15,7 +15,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.importers.table import parquet_bytes
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.storage import blaming, draft_for, replacing
-from twindeck.twin.training.recorded import Step, episodes_in
+from twindeck.twin.training.recorded_episodes import EpisodeFrame, episodes_in
 
 FPS = 50
 _TASK = "Put the part in the goal"
@@ -99,7 +99,7 @@ def _info(robot: Description, frames: pl.DataFrame, episodes: int) -> dict[str, 
     }
 
 
-def _frames(index: int, episode: EpisodeEnded, steps: list[Step]) -> pl.DataFrame:
+def _frames(index: int, episode: EpisodeEnded, steps: list[EpisodeFrame]) -> pl.DataFrame:
     parts = [(*each.percept.position, each.percept.yaw) for each in steps]
     last = np.arange(len(steps)) == len(steps) - 1
     return pl.DataFrame({

@@ -9,8 +9,8 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.gate.stage import Stage
-from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
+from twindeck.twin.gate.rollout import RolloutRunner
 from twindeck.twin.policy.conventions import ACTIONS, FEATURES
 from twindeck.twin.policy.manifest import plain_manifest
 from twindeck.twin.training.randomisation import Randomisation
@@ -29,7 +29,7 @@ class PickEnv(gymnasium.Env[_Observation, _Observation]):
     """
 
     def __init__(self, robot: str = "demo", randomisation: Path | None = None, curriculum: int = 0) -> None:
-        self._stage = Stage(PackedTwin.of(open_cell(robot)[0]), "mujoco")
+        self._runner = RolloutRunner(PackedTwin.of(open_cell(robot)[0]), "mujoco")
         self._ranges = Randomisation.read(randomisation)
         self._curriculum, self._episodes = curriculum, 0
         self._agent = _StandIn()
@@ -44,8 +44,8 @@ class PickEnv(gymnasium.Env[_Observation, _Observation]):
         progress = (options or {}).get(
             "progress", min(self._episodes / self._curriculum, 1.0) if self._curriculum else 1.0
         )
-        conditions = self._ranges.drawn(self._stage.model, self.np_random, progress)
-        self._trial = self._stage.begin(self._agent, _NOMINAL, int(self.np_random.integers(2**62)), conditions)
+        conditions = self._ranges.drawn(self._runner.model, self.np_random, progress)
+        self._trial = self._runner.begin(self._agent, _NOMINAL, int(self.np_random.integers(2**62)), conditions)
         return self._until_asked(), {"progress": progress, "conditions": conditions}
 
     def step(self, action: _Observation) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:

@@ -1,12 +1,12 @@
-"""How a newly trained policy does in the calibrated twin, with no teacher."""
+"""How a newly trained policy does in the calibrated twin, with no expert."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from twindeck.twin.agent.gate_check import FEWEST_TRIALS, success_floor
 from twindeck.twin.gate.gating import outcomes, seeds_for
-from twindeck.twin.gate.stage import Trials
-from twindeck.twin.gate.twin_file import PackedTwin
+from twindeck.twin.gate.packed_twin import PackedTwin
+from twindeck.twin.gate.rollout import Trials
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.world.scenario import Scenario

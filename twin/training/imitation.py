@@ -11,7 +11,7 @@ from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.gate.interrupts import uninterrupted
-from twindeck.twin.gate.twin_file import PackedTwin
+from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.workers import Progress, Workers
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
@@ -20,11 +20,11 @@ from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.manifest import plain_manifest
 from twindeck.twin.spec.cell import Cell
 from twindeck.twin.training.bundling import packed
-from twindeck.twin.training.lessons import Course, Lesson, Weights, take_course
+from twindeck.twin.training.dagger import DaggerBatch, LabellingPolicy, Weights, run_batch
 from twindeck.twin.training.network import GaussianPolicy, fit
 from twindeck.twin.training.randomisation import Randomisation
 from twindeck.twin.training.recipes import Recipe, randomised
-from twindeck.twin.training.teacher import Teacher
+from twindeck.twin.training.scripted_expert import ScriptedExpert
 from twindeck.twin.world.conditions import Conditions
 from twindeck.twin.world.pick import World
 from twindeck.twin.world.scenario import Scenario
@@ -44,22 +44,22 @@ def train(cell: Cell, name: str, recipe: Recipe, seed: int, progress: Progress) 
     random, mjcf = np.random.default_rng(seed), assemble(cell.robot)
     arm, world = Arm(mjcf), World(mjcf, cell.task, Conditions(), seed)
     manifest = plain_manifest(name, note=recipe.note, action_scale=recipe.style.action_scale)
-    lesson = Lesson(manifest, Teacher(world, cell.task, recipe.style), random)
+    labeller = LabellingPolicy(manifest, ScriptedExpert(world, cell.task, recipe.style), random)
     network = GaussianPolicy(len(manifest.centre))
     for done in range(recipe.rounds):
         for episode in range(recipe.episodes):
             world.restart(randomised(random, arm.chain, recipe.randomisation), int(random.integers(2**62)), world.home)
-            lesson.give(Trial(cell, arm, world, lesson))
+            labeller.give(Trial(cell, arm, world, labeller))
             progress((done + episode / recipe.episodes) / recipe.rounds)
-        observations = np.array(lesson.observations)
-        if lesson.pupil is None:
+        observations = np.array(labeller.observations)
+        if labeller.learner is None:
             centre, scale = observations.mean(axis=0), np.maximum(observations.std(axis=0), 1e-3)
-            lesson.manifest = replace(manifest, centre=tuple(centre.tolist()), scale=tuple(scale.tolist()))
-        normalised = (observations - lesson.manifest.centre) / lesson.manifest.scale
-        fit(network, normalised, np.array(lesson.actions), _STEPS_PER_EPISODE * recipe.episodes)
-        lesson.pupil = _weights(network)
+            labeller.manifest = replace(manifest, centre=tuple(centre.tolist()), scale=tuple(scale.tolist()))
+        normalised = (observations - labeller.manifest.centre) / labeller.manifest.scale
+        fit(network, normalised, np.array(labeller.actions), _STEPS_PER_EPISODE * recipe.episodes)
+        labeller.learner = _weights(network)
     with uninterrupted():
-        return packed(network, lesson.manifest)
+        return packed(network, labeller.manifest)
 
 
 def fine_tune(
@@ -75,16 +75,16 @@ def fine_tune(
     episodes: int = EPISODES,
     progress: Progress = float,
 ) -> bytes:
-    """The teacher drives the first round, in worlds that go from nominal to calibrated. The pupil drives the rest."""
+    """The expert drives the first round, in worlds that go from nominal to calibrated. The learner drives the rest."""
     _seed_torch(seed)
     network, twin = _network_of(parent), PackedTwin.of(model)
     taught = [*(each.name for each in cases), *["takeovers"] * bool(len(corrections[0]))]
     note = f"From {parent.manifest.name}, tuned on {listed(taught, 6) if taught else 'the calibrated twin'}"
     manifest = replace(parent.manifest, name=name, note=note, parent=parent.hash, joints=model.arm.joints)
-    seeds, lessons = np.random.default_rng(seed).integers(2**62, size=(ROUNDS, episodes)).tolist(), []
+    seeds, labelled = np.random.default_rng(seed).integers(2**62, size=(ROUNDS, episodes)).tolist(), []
     for done, own in enumerate(seeds):
-        courses = [
-            Course(
+        batches = [
+            DaggerBatch(
                 twin,
                 manifest,
                 _weights(network) if done else None,
@@ -95,11 +95,11 @@ def fine_tune(
             )
             for start in range(0, episodes, _TOGETHER)
         ]
-        lessons += workers.map(take_course, courses, lambda share: progress((done + 0.7 * share) / ROUNDS))  # noqa: B023
+        labelled += workers.map(run_batch, batches, lambda share: progress((done + 0.7 * share) / ROUNDS))  # noqa: B023
         repeats = min(
-            max(round(_CORRECTIONS_SHARE * sum(len(each) for each, _ in lessons) / max(len(corrections[0]), 1)), 1), 20
+            max(round(_CORRECTIONS_SHARE * sum(len(each) for each, _ in labelled) / max(len(corrections[0]), 1)), 1), 20
         )
-        observations, actions = map(np.concatenate, zip(*lessons, *[corrections] * repeats, strict=True))
+        observations, actions = map(np.concatenate, zip(*labelled, *[corrections] * repeats, strict=True))
         fit(
             network,
             (observations - manifest.centre) / manifest.scale,

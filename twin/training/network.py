@@ -1,4 +1,4 @@
-"""A small Gaussian policy in torch, and fitting it to a teacher's actions."""
+"""A small Gaussian policy in torch, and fitting it to an expert's actions."""
 
 import torch
 from torch import Tensor, nn

@@ -4,23 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.twin.training.teacher import Style
+from twindeck.twin.training.scripted_expert import ExpertStyle
 from twindeck.twin.world.conditions import Conditions
 
 
 @dataclass(frozen=True)
 class Recipe:
     note: str
-    style: Style
+    style: ExpertStyle
     rounds: int
     episodes: int  # a round
     randomisation: float  # 0 trains on the nominal model, 1 over the whole ranges below
 
 
 RECIPES = {
-    "v1": Recipe("First release: little data, narrow randomisation", Style(0.4, 4.5, 2.5, 0.006), 2, 13, 0.5),
-    "v2": Recipe("More data, wide randomisation", Style(0.45, 5.0, 3.0, 0.006), 7, 60, 1.0),
-    "v3": Recipe("Quicker, trained on the nominal model only", Style(0.68, 6.6, 2.0, 0.006), 6, 50, 0.0),
+    "v1": Recipe("First release: little data, narrow randomisation", ExpertStyle(0.4, 4.5, 2.5, 0.006), 2, 13, 0.5),
+    "v2": Recipe("More data, wide randomisation", ExpertStyle(0.45, 5.0, 3.0, 0.006), 7, 60, 1.0),
+    "v3": Recipe("Quicker, trained on the nominal model only", ExpertStyle(0.68, 6.6, 2.0, 0.006), 6, 50, 0.0),
 }
 
 

@@ -12,8 +12,8 @@ from twindeck.comms import wire
 from twindeck.comms.requests import MOST_SCENARIOS, Deploy, GatePass, Request
 from twindeck.twin.agent import gate_check
 from twindeck.twin.agent.gate_check import RobotScenarios, settings_of
-from twindeck.twin.agent.intake import Intake
 from twindeck.twin.agent.journal import Journal
+from twindeck.twin.agent.policy_loader import PolicyLoader
 from twindeck.twin.agent.versions import NoPolicy
 from twindeck.twin.errors import InputError
 from twindeck.twin.spec.cell import Limits
@@ -34,18 +34,18 @@ def with_cell(model, **changes):
 @pytest.fixture
 def robot(demo, bundles):
     """It runs v2, and ``passed`` is a sound pass of v3."""
-    intake = Intake(Journal(), bundles, demo.stock, threaded=False)
+    loader = PolicyLoader(Journal(), bundles, demo.stock, threaded=False)
     settings = settings_of(demo.cell, demo.calibration.hash)
     passed = GatePass("id", bundles[1].hash, next(iter(demo.assets)), bundles[2].hash, settings, hashes(), 40, 40)
 
     def refusal(order=Deploy("v3"), model=demo, active=bundles[1], gate=passed, **changes):  # noqa: B008
         try:
-            intake.check_gate(replace(order, gate=gate and replace(gate, **changes)), active, model)
+            loader.check_gate(replace(order, gate=gate and replace(gate, **changes)), active, model)
         except InputError as error:
             return str(error)
         return ""
 
-    return SimpleNamespace(refusal=refusal, intake=intake, passed=passed)
+    return SimpleNamespace(refusal=refusal, loader=loader, passed=passed)
 
 
 def test_a_pass_is_for_this_candidate_against_the_active_version(robot, bundles):
@@ -111,15 +111,15 @@ def test_a_pass_must_have_run_each_scenario_on_the_robots_computer_as_it_is_now(
 def test_the_robot_remembers_what_any_console_has_shown_it_until_that_is_retired(robot, demo, bundles):
     assert "added or changed: late night" in robot.refusal(Deploy("v3", scenarios=hashes(CASE)))
     assert robot.refusal(Deploy("v3", scenarios=hashes(CASE)), scenarios=hashes(CASE)) == ""
-    assert robot.intake.scenarios == ("late night",)
+    assert robot.loader.scenarios == ("late night",)
     assert "without scenarios that the robot knows of (late night)" in robot.refusal(Deploy("v3", scenarios=hashes()))
     assert robot.refusal(Deploy("v3", "in a hurry"), gate=None) == ""
     assert robot.refusal(Deploy("v3", "in a hurry"), successes=0) == ""
     other = replace(CASE, name="early morning")
     assert robot.refusal(Deploy("v3", scenarios=hashes(other)), scenarios=hashes(CASE, other)) == ""
-    assert robot.intake.scenarios == ("late night", "early morning")
+    assert robot.loader.scenarios == ("late night", "early morning")
     assert robot.refusal(Deploy("v3", "that fixture is gone"), scenarios=hashes(other)) == ""
-    assert robot.intake.scenarios == ("early morning",)
+    assert robot.loader.scenarios == ("early morning",)
 
 
 def test_the_largest_library_fits_in_a_request_and_the_robots_memory_is_bounded(robot):
@@ -129,7 +129,7 @@ def test_the_largest_library_fits_in_a_request_and_the_robots_memory_is_bounded(
         assert len(frame := wire.encode(0, Request("a", order))) < wire.MAX_REQUEST_BYTES
         assert wire.decode(frame, wire.REQUESTS)[1].body == order
         robot.refusal(Deploy("v3", scenarios=many))
-    assert len(robot.intake.scenarios) == MOST_SCENARIOS and robot.intake.scenarios[-1].startswith("a")
+    assert len(robot.loader.scenarios) == MOST_SCENARIOS and robot.loader.scenarios[-1].startswith("a")
 
 
 def test_a_running_robot_reads_its_scenarios_off_the_control_thread(until, monkeypatch):

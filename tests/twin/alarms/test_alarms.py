@@ -3,9 +3,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.alarms.board import SHELF_SECONDS, Board
-from twindeck.twin.alarms.book import AlarmBook
-from twindeck.twin.alarms.judge import Symptom
+from twindeck.twin.alarms.alarm_list import SHELF_SECONDS, AlarmList
+from twindeck.twin.alarms.alarm_states import AlarmStates
+from twindeck.twin.alarms.thresholds import Symptom
 from twindeck.twin.diagnosis.finding import Finding
 
 LOAD = Finding("torque", 1.0, "payload", estimate=0.48)
@@ -16,9 +16,9 @@ PAYLOAD = ("payload", None)
 
 def booked(*steps):
     alarms = {}
-    book = AlarmBook(lambda alarm: alarms.update({alarm.number: alarm}))
+    states = AlarmStates(lambda alarm: alarms.update({alarm.number: alarm}))
     for step in steps:
-        book.update(*step)
+        states.update(*step)
     return list(alarms.values())
 
 
@@ -45,7 +45,7 @@ def occurrence(number, cleared=None, cause="payload", priority="medium"):
 
 
 def test_repeats_share_a_line_that_stays_until_cleared_and_acknowledged():
-    board = Board()
+    board = AlarmList()
     board.follow([occurrence(1, 1.5), occurrence(2, 2.5), occurrence(3)])
     assert [len(line.occurrences) for line in board.lines] == [3]
     assert [board.sound(now) for now in (0, 1, 16)] == ["medium", "", "medium"]
@@ -56,7 +56,7 @@ def test_repeats_share_a_line_that_stays_until_cleared_and_acknowledged():
 
 
 def test_a_shelved_alarm_is_silent_and_returns_and_a_high_one_cannot_be_shelved():
-    board = Board()
+    board = AlarmList()
     board.follow([occurrence(1, 1.5)])
     board.shelve(PAYLOAD, 0)
     board.follow([occurrence(2)])
@@ -68,7 +68,7 @@ def test_a_shelved_alarm_is_silent_and_returns_and_a_high_one_cannot_be_shelved(
 
 @given(st.lists(st.tuples(st.sampled_from(["raise", "clear", "rename", "acknowledge", "restart"]), st.integers(0, 9))))
 def test_no_sequence_drops_an_alarm_that_is_active_or_unseen(steps):
-    board, alarms, unseen, raised = Board(), {}, set(), 0
+    board, alarms, unseen, raised = AlarmList(), {}, set(), 0
     for step, pick in steps:
         cause, known = ("payload", "friction")[pick % 2], alarms.get(pick % 3 + 1)
         if step == "raise":

@@ -13,9 +13,9 @@ from twindeck.twin.calibration.consistency import is_physical
 from twindeck.twin.calibration.excitation import RATE, excitation
 from twindeck.twin.errors import InputError
 from twindeck.twin.importers import table
-from twindeck.twin.monitor.choices import Choices
 from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.physics.model import Model
+from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.spec.calibration import Calibration
 
 
@@ -56,7 +56,7 @@ def test_the_ur10e_is_fitted_with_physical_links_and_one_moving_joint_is_poor_ex
 
 
 def test_the_tilt_of_the_real_ur5e_is_found(shared):
-    robot = RealRobot(shared / "logs/ur5e", Choices("ur5e"))
+    robot = RealRobot(shared / "logs/ur5e", SourceOptions("ur5e"))
     model, _ = robot.fit("mapping")
     (tilt,), log = [each for each in model.calibration.parameters if "tilt" in each.name], robot.log("actual", model)
     assert tilt.value == pytest.approx(45, abs=2)
@@ -64,7 +64,7 @@ def test_the_tilt_of_the_real_ur5e_is_found(shared):
 
 
 def test_an_arm_is_fitted_from_a_urdf_that_has_no_servos(shared):
-    robot = RealRobot(shared / "logs/so101", Choices(str(shared / "models/so101/so101_new_calib.urdf")))
+    robot = RealRobot(shared / "logs/so101", SourceOptions(str(shared / "models/so101/so101_new_calib.urdf")))
     model, _ = robot.fit("multisine")
     log = robot.log("fast_transitions", model)
     assert twin_tool_error(model, log) < 0.5 * twin_tool_error(model.using(None), log)

@@ -16,11 +16,11 @@ from twindeck.comms.address import Address
 from twindeck.comms.messages import Description, Picture
 from twindeck.comms.subscription import Subscription
 from twindeck.twin.cameras import sources
-from twindeck.twin.cameras.painter import painted
+from twindeck.twin.cameras.camera_publisher import CameraPublisher
+from twindeck.twin.cameras.simulated_camera import painted
 from twindeck.twin.cameras.sources import decoded
-from twindeck.twin.cameras.studio import Studio
 from twindeck.twin.errors import InputError
-from twindeck.twin.history.album import Album
+from twindeck.twin.history.image_store import ImageStore
 from twindeck.twin.physics.optics import projected
 from twindeck.twin.plant.plant import Plant
 from twindeck.twin.spec.cell import Camera
@@ -65,7 +65,7 @@ def test_lerobots_pictures_are_passed_on_beside_a_usb_camera_that_is_not_there(u
     cameras = Camera("wrist", "lerobot", str(server), (64, 48)), Camera("top", "usb", str(tmp_path / "video0"))
     with (
         zmq.Context.instance().socket(zmq.PUB) as out,
-        closing(Studio(cameras, address, BARE, lambda: 7.0, None)),
+        closing(CameraPublisher(cameras, address, BARE, lambda: 7.0, None)),
         closing(Subscription(address.beside(1), key_ring().credentials(address))) as stream,
     ):
         out.bind(server.endpoint)
@@ -104,9 +104,9 @@ def test_a_camera_is_tried_again_after_an_os_error_and_any_other_error_is_told(m
 
     errors, deaths = [ZeroDivisionError(), OSError("unplugged")], queue.Queue()
     monkeypatch.setattr(sources, "from_usb", source)
-    monkeypatch.setattr("twindeck.twin.cameras.studio._RETRY_SECONDS", 0.01)
+    monkeypatch.setattr("twindeck.twin.cameras.camera_publisher._RETRY_SECONDS", 0.01)
     monkeypatch.setattr(threading, "excepthook", deaths.put)
-    with closing(Studio([Camera("top", "usb")], Address.unused(), BARE, time.monotonic, None)):
+    with closing(CameraPublisher([Camera("top", "usb")], Address.unused(), BARE, time.monotonic, None)):
         death = deaths.get(timeout=10)
     assert (death.exc_type, death.thread.name, errors) == (ZeroDivisionError, "camera top", [])
 
@@ -123,12 +123,12 @@ def test_a_camera_that_could_never_work_is_refused_at_the_start(monkeypatch, cam
     if "av " in cause:
         monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(InputError, match=cause):
-        Studio(cameras, Address.unused(), BARE, time.monotonic, None).close()
+        CameraPublisher(cameras, Address.unused(), BARE, time.monotonic, None).close()
 
 
 def test_an_album_gives_the_picture_of_any_moment_and_keeps_to_its_size(monkeypatch):
-    monkeypatch.setattr("twindeck.twin.history.album._FILE_BYTES", 20)
-    album = Album(files=2)
+    monkeypatch.setattr("twindeck.twin.history.image_store._FILE_BYTES", 20)
+    images = ImageStore(files=2)
     for second in range(100):
-        album.append(second, b"%04d" % second)
-    assert [album.at(time)[1] for time in (5, 92.5, 97, 200)] == [b"", b"0092", b"0097", b"0099"]
+        images.append(second, b"%04d" % second)
+    assert [images.at(time)[1] for time in (5, 92.5, 97, 200)] == [b"", b"0092", b"0097", b"0099"]

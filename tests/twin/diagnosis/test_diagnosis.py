@@ -15,9 +15,9 @@ from twindeck.twin.fidelity.blocks import Blocks
 from twindeck.twin.fidelity.drift import FASTEST
 from twindeck.twin.fidelity.residual import Residuals
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
-from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.sources import LogSource
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 
 TOLD_AS = {"push": abs, "payload": float, "friction": float, "latency": float, "encoder_offset": float}
 
@@ -42,7 +42,7 @@ def test_a_second_fault_shows_beside_the_first_and_each_clears_when_it_ends():
 
 @pytest.fixture(scope="module")
 def picks(recording, demo):
-    return detection.until(LogSource(recording, Choices()).table_for(demo), 11.9)
+    return detection.until(LogSource(recording, SourceOptions()).table_for(demo), 11.9)
 
 
 def spoilt(log, quantity, change):

@@ -19,7 +19,7 @@ from twindeck.comms.messages import EpisodeEnded, Sample, Status
 from twindeck.comms.plain import PlainTargets
 from twindeck.comms.requests import Jog, TakeOver
 from twindeck.twin.drivers import conformance
-from twindeck.twin.drivers.finding import opener
+from twindeck.twin.drivers.registry import opener
 from twindeck.twin.spec.cell import Connection
 from twindeck.twin.spec.universal_robots import JOINTS
 from twindeck.twin.storage import key_ring

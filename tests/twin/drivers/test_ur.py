@@ -15,7 +15,7 @@ from twindeck.comms.commander import Commander
 from twindeck.comms.messages import Sample, Status, Temperatures
 from twindeck.comms.requests import Jog, Reset, TakeOver
 from twindeck.twin.drivers import conformance
-from twindeck.twin.drivers.finding import opener
+from twindeck.twin.drivers.registry import opener
 from twindeck.twin.plant.plant import Plant
 from twindeck.twin.spec.cell import Connection
 from twindeck.twin.spec.universal_robots import JOINTS, NM_PER_AMP
@@ -205,7 +205,7 @@ def test_targets_held_up_in_an_outage_are_never_executed(controller, moving, con
 def python(controller, script):
     start = f"""
 import time
-from twindeck.twin.drivers.finding import opener
+from twindeck.twin.drivers.registry import opener
 from twindeck.twin.spec.cell import Connection
 connect = opener(Connection("ur", True, options=dict(host={controller.where()!r})), ())
 """

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from twindeck.comms.messages import Sample
-from twindeck.twin.alarms.latch import Latch
+from twindeck.twin.alarms.debounce import Debounce
 from twindeck.twin.fidelity.behavioural import gaussian_kl, kl_limit, warped_distance
 from twindeck.twin.fidelity.blocks import Blocks
 from twindeck.twin.fidelity.metrics import Verdict
@@ -72,7 +72,7 @@ def test_the_score_leaves_out_what_has_no_verdict_and_never_beats_an_alarm():
 
 
 def test_a_value_that_chatters_at_its_limit_is_one_alarm():
-    latch = Latch(0.2, 1.0)
+    latch = Debounce(0.2, 1.0)
     shares = [1.5, 0.5] + [1.1] * 4 + [0.9, 1.1] * 20 + [math.nan] * 20 + [0.5] * 12
     states = [latch.update(index / 10, share) for index, share in enumerate(shares)]
     assert np.flatnonzero(np.diff(states)).tolist() == [3, 75]

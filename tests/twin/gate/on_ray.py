@@ -9,8 +9,8 @@ from contextlib import closing
 
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_AUTH_MODE="disabled")
 
-from twindeck.twin.gate.stage import Trials, run_trials
-from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
+from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.world.scenario import Scenario
 

@@ -10,8 +10,8 @@ import pytest
 
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate import gating
-from twindeck.twin.gate.stage import Trials, run_trials
-from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
+from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.world.scenario import Changes, Scenario
 from twindeck.twin.world.scenario_files import add_scenario, library

@@ -16,8 +16,8 @@ from twindeck.resources import DEMO_CELL
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate import workers
+from twindeck.twin.gate.deployment import release
 from twindeck.twin.gate.outcome import Outcome
-from twindeck.twin.gate.releasing import release
 
 FORMATS = Path(__file__).parents[2] / "formats/1"
 CANDIDATE = (DEMO_CELL.parent / "v3.bundle").read_bytes()

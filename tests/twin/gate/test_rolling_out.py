@@ -6,7 +6,7 @@ from twindeck.comms.messages import Reply
 from twindeck.comms.requests import Deploy, RollBack
 from twindeck.console.cli.sim import build_agent
 from twindeck.twin.agent.supervisor import Console
-from twindeck.twin.gate.releasing import roll_out
+from twindeck.twin.gate.deployment import roll_out
 
 
 def robot(seed):

@@ -3,8 +3,8 @@ import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.sources import LogSource
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 
 START = 1_700_000_000
 CONTROLLER = """std_msgs/Header header
@@ -76,7 +76,7 @@ class Bags:
 
 
 def table_of(path, **choices):
-    return LogSource(path, Choices(**choices)).table()
+    return LogSource(path, SourceOptions(**choices)).table()
 
 
 @pytest.fixture

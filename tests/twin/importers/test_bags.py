@@ -15,8 +15,8 @@ from rosbags.typesys import Stores, get_typestore
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs import joint_states, ros_messages
 from twindeck.twin.logs.batch import Batch, Topic
-from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.sources import LogSource
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 
 UR = [f"{name}_joint" for name in ("shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3")]
 NAN = float("nan")
@@ -64,7 +64,7 @@ def test_a_split_bag_is_read_in_the_order_of_its_numbers_and_in_pieces(bags, rea
         shutil.move(next(bags.write(name=f"p{part}").glob("*.mcap")), tmp_path / "split" / f"run_{part}.mcap")
     whole = read_log(tmp_path / "split")
     monkeypatch.setattr("twindeck.twin.importers.bag._PIECE_MESSAGES", 20)
-    assert len(list(LogSource(tmp_path / "split", Choices()).pieces())) == 6
+    assert len(list(LogSource(tmp_path / "split", SourceOptions()).pieces())) == 6
     np.testing.assert_equal(read_log(tmp_path / "split").columns(), whole.columns())
     assert whole.values["effort"][:120, 1].tolist() == list(range(120))
     shutil.copy(tmp_path / "split/run_0.mcap", tmp_path / "split/other.mcap")
@@ -135,7 +135,7 @@ def test_an_arm_and_its_gripper_are_merged_and_an_old_value_is_not_passed_off_as
     ramp(bags, 300)
     for index in range(10):
         bags.state(index / 10 + 0.004, ["grip"], [index], stamp=5000 + index / 10)
-    piece = next(LogSource(bags.write(), Choices()).pieces())
+    piece = next(LogSource(bags.write(), SourceOptions()).pieces())
     grip, age = piece.columns()["grip.position"], piece.others[0].values["grip.age"]
     assert piece.values["position"][:, 0] == pytest.approx(np.arange(300) / 100)
     assert (grip[11], grip[20], grip[21], age[20]) == (1, 1, 2, pytest.approx(0.096))
@@ -211,7 +211,7 @@ def test_other_topics_can_be_plotted_and_pictures_cost_no_memory(bags):
     bags.add(
         0.6, "/camera", bags.make("sensor_msgs/msg/CompressedImage", bags.header(1), "jpeg", np.zeros(10**6, np.uint8))
     )
-    (signals,) = next(LogSource(bags.write(), Choices()).pieces(others=True)).others
+    (signals,) = next(LogSource(bags.write(), SourceOptions()).pieces(others=True)).others
     assert (signals.time.tolist(), len(signals.values), signals.values["/wrench/torque/z"].tolist()) == ([0.5], 6, [4])
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from twindeck.twin.errors import InputError
-from twindeck.twin.importers import opening, table
+from twindeck.twin.importers import formats, table
 
 CLEAN = "time,a.position,a.command,b.position\n10.0,0.25,,-1.5\n10.5,0.5,1.125,1e-3\n11.0,0.75,2.0,3\n"
 SAVED = {
@@ -37,7 +37,7 @@ SAVED = {
 
 
 def import_log(path):
-    return opening.import_log(path).log
+    return formats.import_log(path).log
 
 
 def read(tmp_path, text):

@@ -5,10 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from twindeck.console.model.video_decoder import VideoDecoder
 from twindeck.twin.errors import NeedsMap
-from twindeck.twin.monitor.choices import Choices
-from twindeck.twin.monitor.sources import LogSource
-from twindeck.twin.monitor.video import Projector
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 
 JOINTS = ["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"]
 TICKS = np.cumsum(np.arange(60) % 5)[:, None] + np.array([100, 200, 300, 400, 500, 0])
@@ -54,20 +54,20 @@ def dataset(root, state, version=3, action=None):
 
 @pytest.mark.parametrize("version", [2, 3])
 def test_episodes_outcomes_and_videos_are_in_step(tmp_path, until, version):
-    source = LogSource(dataset(tmp_path / "set", TICKS * 360 / 4095, version) / "meta/info.json", Choices())
+    source = LogSource(dataset(tmp_path / "set", TICKS * 360 / 4095, version) / "meta/info.json", SourceOptions())
     log = source.table()
     assert log.time == pytest.approx(np.arange(60) / 30) and log.joints == tuple(JOINTS)
     assert [(each.task, each.success) for each in log.events if hasattr(each, "task")] == [
         ("task 0", True),
         ("task 1", False),
     ]
-    projector = Projector(source.clips)
+    decoder = VideoDecoder(source.clips)
     for frame in (45, 46, 3, 29, 30):
-        before = projector.pictures
-        projector.show(float(log.time[frame]))
-        until(lambda: projector.pictures is not before)  # noqa: B023
-        assert projector.pictures["top"].mean() == pytest.approx(4 * frame, abs=2)
-    projector.close()
+        before = decoder.pictures
+        decoder.show(float(log.time[frame]))
+        until(lambda: decoder.pictures is not before)  # noqa: B023
+        assert decoder.pictures["top"].mean() == pytest.approx(4 * frame, abs=2)
+    decoder.close()
 
 
 def test_the_unit_comes_from_the_encoders_steps_or_is_asked_for(tmp_path, read_log):

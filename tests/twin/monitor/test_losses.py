@@ -13,9 +13,10 @@ import zmq
 from twindeck.comms.address import Address
 from twindeck.comms.messages import Description, Note, Sample
 from twindeck.console.cli import record as command
-from twindeck.twin.history import reel
+from twindeck.twin.history import recorded_stream
 from twindeck.twin.logs.recording import Recording
-from twindeck.twin.monitor import archive, following
+from twindeck.twin.monitor import live
+from twindeck.twin.recording.writer import RecordingWriter
 
 ARM = Description("first", "arm", ("a",), 1.7e9)
 UNIX = 1.8e9
@@ -84,15 +85,15 @@ def test_wrong_stamps_neither_end_nor_stretch_a_recording(record, twindeck, tmp_
 
 
 def test_what_waits_in_the_socket_at_the_end_is_recorded(record, tmp_path, monkeypatch):
-    take = following.LiveMonitor.take
-    monkeypatch.setattr(following.LiveMonitor, "take", lambda *arguments: time.sleep(0.5) or take(*arguments))
+    take = live.LiveMonitor.take
+    monkeypatch.setattr(live.LiveMonitor, "take", lambda *arguments: time.sleep(0.5) or take(*arguments))
     result = record(lambda send: (send(stamps(0, 9000)), time.sleep(0.1)), tmp_path / "a.mcap")
     assert (result.status, result.json["samples"], on_disk(tmp_path / "a.mcap")) == (0, 9000, 9000)
 
 
 def test_a_spell_of_full_disk_is_counted_and_fails_the_command(record, home, monkeypatch):
-    monkeypatch.setattr(archive, "RETRY_SECONDS", 0.05)
-    monkeypatch.setattr(archive, "FLUSH_SECONDS", 0.05)
+    monkeypatch.setattr("twindeck.twin.recording.writer.RETRY_SECONDS", 0.05)
+    monkeypatch.setattr("twindeck.twin.recording.writer.FLUSH_SECONDS", 0.05)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 
     def play(send):
@@ -110,10 +111,12 @@ def test_a_spell_of_full_disk_is_counted_and_fails_the_command(record, home, mon
     assert result.failed_with("the recording is not whole: File too large", status=1)
 
 
-@pytest.mark.parametrize("place", [(reel, "write"), (reel.Opening, "follow")], ids=["the file", "the thread"])
+@pytest.mark.parametrize(
+    "place", [(recorded_stream, "write"), (recorded_stream.PartHeader, "follow")], ids=["the file", "the thread"]
+)
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_an_unexpected_error_in_the_recorder_is_an_alarm_and_fails_the_command(record, tmp_path, monkeypatch, place):
-    alarms, take = [], following.LiveMonitor.take
+    alarms, take = [], live.LiveMonitor.take
 
     def watched(monitor, *arguments):
         updates = take(monitor, *arguments)
@@ -125,7 +128,7 @@ def test_an_unexpected_error_in_the_recorder_is_an_alarm_and_fails_the_command(r
         monkeypatch.setattr(*place, lambda *_: 1 / 0)
         send(stamps(70, 140), 0.01)
 
-    monkeypatch.setattr(following.LiveMonitor, "take", watched)
+    monkeypatch.setattr(live.LiveMonitor, "take", watched)
     result = record(play, tmp_path / "a.mcap")
     assert result.failed_with("ZeroDivisionError") and "ZeroDivisionError" in alarms[0]
 
@@ -142,7 +145,7 @@ def test_an_old_file_outlives_a_recording_that_cannot_begin(record, tmp_path, mo
 
 
 def test_a_recording_that_is_deleted_meanwhile_is_not_reported_as_made(tmp_path, until):
-    writer = archive.Archive("arm", path := tmp_path / "a.mcap")
+    writer = RecordingWriter("arm", path := tmp_path / "a.mcap")
     writer.write([ARM, *samples(0, 10)])
     until(path.exists)
     path.unlink()
@@ -153,7 +156,7 @@ def test_a_recording_that_is_deleted_meanwhile_is_not_reported_as_made(tmp_path,
 def test_a_stalled_disk_loses_only_numbers_and_counts_them(tmp_path, monkeypatch, until):
     stalled, freed, fsync = threading.Event(), threading.Event(), os.fsync
     monkeypatch.setattr(os, "fsync", lambda file: (stalled.set(), freed.wait(), fsync(file)))
-    writer = archive.Archive("arm", path := tmp_path / "a.mcap")
+    writer = RecordingWriter("arm", path := tmp_path / "a.mcap")
     writer.write([ARM, *samples(0, 1)])
     until(stalled.is_set)
     for index in range(1, 400):
@@ -166,9 +169,9 @@ def test_a_stalled_disk_loses_only_numbers_and_counts_them(tmp_path, monkeypatch
 
 
 def test_a_note_that_is_made_while_the_disk_is_full_waits_for_it(home, monkeypatch, until):
-    monkeypatch.setattr(archive, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr("twindeck.twin.recording.writer.RETRY_SECONDS", 0.05)
     home.write_text("nothing can be written under this")
-    writer, rows = archive.Archive("arm"), iter(range(1, 10_000))
+    writer, rows = RecordingWriter("arm"), iter(range(1, 10_000))
     writer.write([ARM, *samples(0, 1), note := Note(1.0, "it began to rattle")])
     until(lambda: writer.problem)
     home.unlink()

@@ -14,14 +14,14 @@ from twindeck.comms.requests import HandBack, Jog, TakeOver
 from twindeck.console.cli.sim import build_agent
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.errors import InputError
-from twindeck.twin.gate.stage import Stage
-from twindeck.twin.gate.twin_file import PackedTwin, open_cell
+from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
+from twindeck.twin.gate.rollout import RolloutRunner
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.registry import find_version
 from twindeck.twin.training.bundling import add_policy
 from twindeck.twin.training.environment import PickEnv
-from twindeck.twin.training.recorded import corrections_in
+from twindeck.twin.training.recorded_episodes import corrections_in
 from twindeck.twin.world.scenario import Scenario
 
 
@@ -61,10 +61,10 @@ class Remembering(torch.nn.Module):
 def test_one_call_bundles_a_recurrent_module_whose_memory_the_robot_carries(demo):
     torch.manual_seed(0)
     module, memory, decisions = Remembering(), (torch.zeros(1, 4), torch.zeros(1, 4)), []
-    policy, stage = Bundle(add_policy(module, "lstm", memory).data()), Stage(PackedTwin.of(demo), "mujoco")
+    policy, runner = Bundle(add_policy(module, "lstm", memory).data()), RolloutRunner(PackedTwin.of(demo), "mujoco")
     act, observed = policy.act, []
     policy.act = lambda seen: (observed.append(seen), act(seen))[1]
-    stage.begin(
+    runner.begin(
         policy, Scenario("a", "nominal"), 0, emit=lambda each: hasattr(each, "mean") and decisions.append(each)
     ).advance(60)
     assert len(decisions) > 5 and decisions[0].spread == []

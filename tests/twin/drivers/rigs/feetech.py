@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from twindeck.twin.drivers import conformance
-from twindeck.twin.drivers.finding import opener
+from twindeck.twin.drivers.registry import opener
 from twindeck.twin.errors import InputError
 from twindeck.twin.spec.cell import Connection
 

@@ -26,7 +26,7 @@ from std_msgs.msg import Bool, Float64MultiArray, UInt8
 from trajectory_msgs.msg import JointTrajectory
 
 from twindeck.twin.drivers import conformance
-from twindeck.twin.drivers.finding import opener
+from twindeck.twin.drivers.registry import opener
 from twindeck.twin.errors import InputError
 from twindeck.twin.spec.cell import Connection
 from twindeck.twin.spec.universal_robots import JOINTS

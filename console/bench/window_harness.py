@@ -1,0 +1,37 @@
+"""Puts a window up for a benchmark, and lets it run."""
+
+import gc
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from PySide6.QtCore import QEventLoop, QTimer
+
+from twindeck.console import app
+from twindeck.console.model.session import Session
+from twindeck.console.windows.main_window import Window
+from twindeck.twin.errors import InputError
+
+
+@contextmanager
+def shown(session: Session) -> Iterator[Window]:
+    app.application()
+    window = Window(session, asks=False)
+    try:
+        if window.viewport.problem or window.screen().size().width() < 1920:
+            raise InputError(window.viewport.problem or "this needs a 1920x1080 screen: see docs/performance.md")
+        window.setGeometry(0, 0, 1920, 1080)
+        window.show()
+        window.fit_docks()
+        gc.freeze()
+        yield window
+    finally:
+        window.close()
+
+
+def spin(seconds: float, done: Callable[[], object] = lambda: False, every: int = 20) -> None:
+    loop, timer, deadline = QEventLoop(), QTimer(interval=every), time.monotonic() + seconds
+    timer.timeout.connect(lambda: loop.quit() if done() or time.monotonic() > deadline else None)
+    timer.start()
+    loop.exec()
+    timer.stop()

@@ -1,0 +1,1 @@
+"""Dialogs. None is modal, so the Stop key always works."""

@@ -1,0 +1,106 @@
+"""An operator's requests, and what became of them."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+from twindeck.comms.commander import Commander, Ticket
+from twindeck.comms.messages import Reply, Status
+from twindeck.comms.requests import Jog, Order, Release, RollBack, Stop, order_name, permits
+
+UNCONFIRMED_SECONDS = 0.5
+_LINK_SECONDS = 1.0
+_QUICK_ANSWER = 0.025
+_SHOWN_SECONDS = 4.0
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str = ""
+    level: Literal["info", "warning", "alarm"] = "info"
+
+
+class OperatorRequests:
+    def __init__(self, commander: Commander) -> None:
+        self.commander = commander
+        self.last: Ticket | None = None
+        self.hashes: dict[str, str] = {}
+        """Of the robot's policies, by name."""
+        self._stop: Ticket | None = None
+        self._jog: Ticket | None = None
+        self._jog_refusal = ""
+
+    @property
+    def linked(self) -> bool:
+        return time.monotonic() - self.commander.heard < _LINK_SECONDS
+
+    @property
+    def status(self) -> Status | None:
+        return self.commander.status
+
+    @property
+    def in_control(self) -> bool:
+        return self.linked and self.status is not None and self.status.holder_id == self.commander.sender
+
+    def may(self, order: Order) -> bool:
+        return self.linked and self.commander.role is not None and permits(self.commander.role, order)
+
+    def request(self, order: Order, *, wait: bool = True) -> Ticket:
+        """A nearby robot answers within a few milliseconds, which is worth waiting for before the next frame."""
+        self.last = ticket = self.commander.send(order)
+        if isinstance(order, Stop):
+            self._stop = ticket
+        if wait and self.linked and self.commander.clock.round_trip < 2 * _QUICK_ANSWER:
+            self.commander.wait(ticket, _QUICK_ANSWER)
+        return ticket
+
+    def jog(self, jog: Jog) -> None:
+        if self._jog is not None and self._jog.reply is not None:
+            self._jog_refusal = self._jog.reply.refusal
+        ticket = self.commander.send(jog)
+        if self._jog is None or self._jog.reply is not None or ticket.sent - self._jog.sent > _LINK_SECONDS:
+            self._jog = ticket
+
+    def notice(self) -> Notice:
+        now = time.monotonic()
+        if self._stop is not None and self._stop.reply is None:
+            waited = now - self._stop.sent
+            if waited > UNCONFIRMED_SECONDS:
+                return Notice(f"STOP UNCONFIRMED for {waited:.0f} s. Use the robot's own stop.", "alarm")
+            return Notice("Stop sent…")
+        if self.in_control and self._jog_refusal:
+            return Notice(f"Jog refused: {self._jog_refusal}.", "alarm")
+        if self.last is None:
+            return Notice()
+        name, reply = order_name(self.last.body), self.last.reply
+        if reply is None and now - self.last.sent < 5 * _SHOWN_SECONDS:
+            late = now - self.last.sent > UNCONFIRMED_SECONDS
+            return Notice(
+                f"{name} unconfirmed: the robot has not answered." if late else f"{name} sent…",
+                "alarm" if late else "info",
+            )
+        if isinstance(self.last.body, RollBack) and reply is not None and not reply.refusal:
+            return self._rollback_notice(self.last.body.version, reply, now - self.last.answered)
+        if reply is not None and now - self.last.answered < _SHOWN_SECONDS * (2 if reply.refusal else 0.5):
+            return (
+                Notice(f"{name} refused: {reply.refusal}.", "alarm") if reply.refusal else Notice(f"{name} confirmed.")
+            )
+        return Notice()
+
+    def _rollback_notice(self, version: str, reply: Reply, age: float) -> Notice:
+        """It counts only once the robot reports that version's hash."""
+        status = reply.status
+        if status is None or status.policy_hash != self.hashes.get(version, status.policy_hash):
+            return (
+                Notice("Roll back unconfirmed: the robot reports another policy.", "alarm")
+                if age < 5 * _SHOWN_SECONDS
+                else Notice()
+            )
+        return Notice(
+            f"Rolled back: the robot reports {status.policy} ({status.policy_hash[:10]})." * (age < _SHOWN_SECONDS)
+        )
+
+    def close(self) -> None:
+        if self.in_control:
+            self.commander.wait(self.commander.send(Release()), 0.3)
+        self.commander.close()

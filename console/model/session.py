@@ -1,0 +1,321 @@
+"""One console's whole state without Qt: the data, the cursor, the controls. The window draws this."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from twindeck.comms.address import Address
+from twindeck.comms.commander import Commander
+from twindeck.comms.messages import Note, Status
+from twindeck.comms.requests import Calibrate, Jog
+from twindeck.console import child_processes
+from twindeck.console.model.compared_log import ComparedLog
+from twindeck.console.model.jogging import Jogger
+from twindeck.console.model.monitor_client import MonitorClient
+from twindeck.console.model.operator_requests import Notice, OperatorRequests
+from twindeck.console.model.playback import Playback
+from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.alarms.alarm_list import AlarmList
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.history.store import Store
+from twindeck.twin.history.updates import check_note
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.sources.options import SourceOptions
+from twindeck.twin.sources.replay_notes import add_note
+from twindeck.twin.spec.calibration import Calibration
+from twindeck.twin.storage import key_ring
+
+STALE_SECONDS = 0.5
+_OWN_ALARMS = -1_000_000
+"""The console numbers its own alarms down from here, apart from the monitor's."""
+
+
+class Session:
+    """Requests go straight to the robot and not through the monitor, so Stop works when the monitor does not."""
+
+    def __init__(
+        self,
+        source: Address | Path,
+        source_options: SourceOptions,
+        playback: Playback,
+        operator: OperatorRequests | None,
+    ) -> None:
+        self._source, self.source_options, self.playback, self._operator = source, source_options, playback, operator
+        self.log = source if isinstance(source, Path) else None
+        self.title = self.log.resolve().name if self.log else str(source)
+        self.earlier_options: list[SourceOptions] = []
+        self.monitor, self.jogger, self.alarm_list = self._start_monitor(), Jogger(), AlarmList()
+        self.arm: Arm | None = None
+        self.other: ComparedLog | None = None
+        self._release: str | None = None
+        self.announcement = -math.inf, Notice()
+        self.last_error = -math.inf, ""
+        """When the window last met an unexpected error, and what it says of it."""
+        self._failures: deque[str] = deque()
+        self._deaths = self._own_alarms = 0
+        self._owned = ExitStack()
+        self._kinematics: Kinematics | None = None
+        self._store, self._events = self.monitor.store, 0
+        self._updated = time.monotonic()
+
+    @classmethod
+    def connect(cls, address: Address, source_options: SourceOptions | None = None) -> "Session":
+        operator = None if address.plain else OperatorRequests(Commander(address, key_ring().credentials(address)))
+        return cls(address, source_options or SourceOptions(), Playback(live=True), operator)
+
+    @classmethod
+    def demo(cls) -> "Session":
+        """With a simulated cell of its own."""
+        with ExitStack() as stack:
+            session = cls.connect(stack.enter_context(child_processes.simulation([])))
+            session._owned = stack.pop_all()
+        return session
+
+    @classmethod
+    def replay(cls, log: Path, source_options: SourceOptions | None = None, at: float | None = None) -> "Session":
+        return cls(log, source_options or SourceOptions(), Playback(live=False, at=at), None)
+
+    @property
+    def store(self) -> Store:
+        return self.monitor.store
+
+    @property
+    def address(self) -> str:
+        return str(self._source)
+
+    @property
+    def file(self) -> Path:
+        """The log, or the recording that is being made."""
+        return self.log or Path(self.store.health.recording)
+
+    @property
+    def live(self) -> bool:
+        return self.monitor.live
+
+    @property
+    def operator(self) -> OperatorRequests | None:
+        """None in a replay, and on a robot that takes no commands."""
+        return None if self.store.layout and self.store.layout.description.watch_only else self._operator
+
+    @property
+    def status(self) -> Status | None:
+        """What the robot reports now or, in a replay, what it reported at the cursor."""
+        if not self.live:
+            return self.store.status_at(self.playback.time)
+        return (self.operator.status if self.operator else None) or self.store.latest_status
+
+    @property
+    def age(self) -> float:
+        """How old the newest data is. Data that is flowing can still be old, behind a congested link."""
+        if not self.live:
+            return 0.0
+        now, operator, streamed = time.monotonic(), self.operator, self.store.latest_status
+        age = now - self.monitor.frames_at
+        if operator and operator.linked and streamed:
+            age = max(age, operator.commander.clock.at_least(now) - streamed.clock)
+        return age
+
+    @property
+    def stale(self) -> bool:
+        """A slow stream is given three of its own periods."""
+        age, frames = self.age, self.store.frames
+        if age <= STALE_SECONDS or len(frames) < 6:
+            return age > STALE_SECONDS
+        return age > 3 * float(np.median(np.diff(frames.between((), frames.neighbour(frames.end, -5))[0])))
+
+    @property
+    def jog_obstacle(self) -> str:
+        """Why the operator's controls do nothing, if they do not."""
+        if self.operator is None or not self.operator.in_control:
+            return "Take over to jog"
+        if not self.playback.following:
+            return "Return to live to jog"
+        if self.stale:
+            return "No jogging while the view is stale"
+        if time.monotonic() - self.last_error[0] < 1.0:
+            return "No jogging while the window has an error"
+        cell = self.store.cell
+        if cell is not None and cell.safety.remote_operator:
+            fresh = [self.picture(each.name)[2] <= each.stale_after for each in cell.cameras]
+            return "" if fresh and all(fresh) else "No jogging without a fresh picture from every camera"
+        return ""
+
+    def picture(self, camera: str) -> tuple[float, bytes, float]:
+        """When the one at the cursor was taken, its JPEG, and its age."""
+        images, following = self.store.pictures.get(camera), self.playback.following
+        taken, jpeg = (
+            (math.nan, b"") if images is None else images.newest if following else images.at(self.playback.time)
+        )
+        return (
+            taken,
+            jpeg,
+            max(self.playback.time - taken, 0.0) + (self.age if following else 0.0) if jpeg else math.inf,
+        )
+
+    def update(self) -> None:
+        """Once a frame."""
+        self.monitor.poll()
+        store, now = self.store, time.monotonic()
+        if store is not self._store:
+            self.alarm_list = self.alarm_list if self.live else AlarmList()
+            self.alarm_list.restart(self._store.end)
+            self._store, self._events = store, 0
+        if self.monitor.deaths > self._deaths:
+            self.report_failure("the monitor stopped, and the recording has a gap")
+        self._deaths = self.monitor.deaths
+        while self._failures:
+            self._raise_own_alarm(self._failures.popleft())
+        if store.events != self._events:
+            self._events = store.events
+            self.alarm_list.follow(store.alarms.values())
+            if self._operator is not None and store.layout is not None:
+                self._operator.hashes = {each.name: each.hash for each in store.layout.description.policies}
+        mjcf = store.layout.mjcf if store.layout else ""
+        if mjcf != (self.arm.mjcf if self.arm else ""):
+            self.arm = Arm(mjcf) if mjcf else None
+            self._kinematics = Kinematics(self.arm) if self.arm else None
+        self.playback.advance(store, now - self._updated)
+        self._updated, status = now, self.status
+        if self.live and status is not None and status.release != self._release:
+            if self._release is not None and status.release:
+                self.announce(f"{status.release}.", "info" if "has passed" in status.release else "warning")
+            self._release = status.release
+        if self.other is not None:
+            self.other.update(store)
+
+    def report_failure(self, what: str) -> None:
+        """Of a part of the console itself, from any thread. It becomes an alarm."""
+        self._failures.append(what)
+
+    def _raise_own_alarm(self, what: str) -> None:
+        """It is over at once, and stays on the board until it is acknowledged."""
+        self._own_alarms += 1
+        moment = self.store.end if self.live else self.playback.time
+        words = f"Console fault: {what}", "Stop still works. If it happens again, open the console anew."
+        number = _OWN_ALARMS - self._own_alarms
+        alarm = Alarm(number, moment, moment, "console", "medium", "timing", "lag", *words, cleared=moment)
+        self.alarm_list.follow([alarm])
+        self.announce(f"▲ {self.alarm_text(alarm)}", "alarm")
+
+    def communicate(self) -> None:
+        """Many times a second, from the thread that reads the controls: if that freezes, the arm stops."""
+        operator = self.operator
+        if operator is None:
+            return
+        operator.commander.poll()
+        if self.jog_obstacle or self._kinematics is None or not len(self.store):
+            self.jogger.release_all()
+            if operator.in_control:
+                operator.jog(Jog())
+            return
+        tool = self._kinematics.move(self.joints("position"))
+        operator.jog(
+            self.jogger.jog(time.monotonic(), self._kinematics.arm.chain, tool, self._kinematics.tool_rotation)
+        )
+
+    def heading(self) -> Floats | None:
+        """Where the tool will stop if the operator lets go now."""
+        operator, status = self.operator, self.status
+        if operator is None or status is None or status.heading is None or not operator.in_control:
+            return None
+        coming = self.jogger.on_the_way(time.monotonic(), operator.commander.clock.round_trip)
+        return np.array(status.heading + coming * (status.armed and not status.limiting))
+
+    def value(self, column: str) -> float:
+        """At the cursor."""
+        return self.store.value(column, self.playback.time)
+
+    def values(self, columns: Sequence[str]) -> Floats:
+        return self.store.values(columns, self.playback.time)
+
+    def joints(self, quantity: str) -> Floats:
+        """At the cursor. A position that is not measured is the model's rest position."""
+        values = self.values(
+            [f"{joint}.{quantity}" for joint in (self.store.layout.joints if self.store.layout else ())]
+        )
+        return np.where(np.isnan(values), self.arm.rest, values) if self.arm and quantity == "position" else values
+
+    def go_to(self, moment: float) -> None:
+        self.playback.playing = False
+        self.playback.seek(self.store, moment)
+
+    def skip(self, seconds: float) -> None:
+        self.playback.seek(self.store, self.playback.time + seconds)
+
+    def note(self, text: str, moment: float | None = None, *, keep: bool = False) -> None:
+        """At the cursor by default. Live, it goes in the recording, and ``keep`` saves the moment as an incident."""
+        check_note(text)
+        note = Note(self.playback.time if moment is None else moment, text, keep)
+        if not self.live:
+            add_note(self.store.extras.identity, note)
+            self.store.apply(note)
+        elif not self.monitor.tell(note):
+            raise InputError("the monitor is starting again, so the note was not saved")
+        if text and self.store.health.recording_problem:
+            self.announce("The note waits for the disk.", "warning")
+        elif text:
+            self.announce("Note saved.")
+
+    def announce(self, text: str, level: Literal["info", "warning", "alarm"] = "info") -> None:
+        """For a few seconds, in the banner."""
+        self.announcement = time.monotonic(), Notice(text, level)
+
+    def compare(self, other: ComparedLog | None) -> None:
+        if self.other is not None and (other is None or other.monitor is not self.other.monitor):
+            self.other.close()
+        self.other = other
+
+    def clock_text(self, moment: float, decimals: int = 0) -> str:
+        """A place on the timeline as the time of day where that is known, or else as time from the start."""
+        epoch, origin = self.store.layout.epoch if self.store.layout else None, self.store.origin
+        if epoch is None:
+            minutes, seconds = divmod(round(max(moment - (0.0 if math.isnan(origin) else origin), 0), decimals), 60)
+            return f"{minutes:.0f}:{seconds:0{2 + decimals + bool(decimals)}.{decimals}f}"
+        whole, part = divmod(round(max(epoch + moment, 0), decimals), 1)
+        return time.strftime("%H:%M:%S", time.localtime(whole)) + f"{part:.{decimals}f}"[1:]
+
+    def alarm_text(self, alarm: Alarm) -> str:
+        return alarm.text(self.clock_text(alarm.time))
+
+    def use_calibration(self, path: Path, calibration: Calibration) -> None:
+        """A robot that takes commands is sent it. Anything else is worked through again with it."""
+        if self.operator is not None:
+            self.operator.request(Calibrate(calibration.to_bytes()))
+        else:
+            self.earlier_options.append(self.source_options)
+            self.choose(replace(self.source_options, calibration=path))
+
+    def revert_calibration(self) -> None:
+        if self.operator is not None:
+            self.operator.request(Calibrate())
+        elif self.earlier_options:
+            self.choose(self.earlier_options.pop())
+
+    def close(self) -> None:
+        operator, self._operator = self._operator, None
+        if operator is not None:
+            operator.close()
+        self.compare(None)
+        self.monitor.close()
+        self._owned.close()
+
+    def choose(self, source_options: SourceOptions) -> None:
+        """Read it again, in another way."""
+        if not self.live:
+            self.playback.wanted = self.playback.time - self.store.origin if len(self.store) else 0.0
+        self.monitor.close()
+        self.source_options = source_options
+        self.monitor = self._start_monitor()
+
+    def _start_monitor(self) -> MonitorClient:
+        where = f"--log={self.log}" if self.log else f"--address={self._source}"
+        return MonitorClient([where, *self.source_options.arguments()], live=self.log is None)

@@ -1,0 +1,88 @@
+"""The guided tour of the demo. It causes one fault, and moves on only when the robot reports each response."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from twindeck.comms.requests import Inject
+from twindeck.console.model.session import Session
+from twindeck.twin.faults import CLEAR
+
+_LIFTED = 0.02
+
+
+@dataclass(frozen=True)
+class TourStep:
+    text: str
+    done: Callable[["Tour"], object] | None = None  # otherwise its button leads on
+    button: str = "Next"
+    fault: Inject | None = None  # as it begins
+
+
+def _mode(name: str) -> Callable[["Tour"], bool]:
+    return lambda tour: tour.session.status is not None and tour.session.status.mode == name
+
+
+STEPS = (
+    TourStep("New here? A two-minute tour causes a fault, and shows what to do about it.", button="Take the tour"),
+    TourStep(
+        "The solid arm is the robot. The blue ghost is its twin. While they agree, all is calm.", button="Cause a fault"
+    ),
+    TourStep(
+        "A kilogram has just stuck to the gripper. The twin was not told.",
+        lambda tour: any(each.newest.cause == "payload" and each.active for each in tour.session.alarm_list.lines),
+        fault=Inject("payload", 1.0),
+    ),
+    TourStep(
+        "The alarm names the cause and its size. Press Acknowledge, or F2.",
+        lambda tour: not any(each.calling for each in tour.session.alarm_list.lines),
+    ),
+    TourStep("Press T to take over. The banner changes only when the robot confirms.", _mode("teleop")),
+    TourStep(
+        "Hold R to lift the tool. It stops when you let go.",
+        lambda tour: tour.session.value("tool.z") > tour.lowest + _LIFTED,
+    ),
+    TourStep(
+        "The weight is gone now. Press Ctrl+R to hand back to the policy.", _mode("policy"), fault=Inject(CLEAR, 0.0)
+    ),
+    TourStep(
+        "If a new policy is at fault, go back to the one before. Press Roll back, or Ctrl+B.",
+        lambda tour: tour.session.status is not None and not tour.session.status.previous,
+    ),
+    TourStep("F12 stops the robot, from anywhere. Press it.", _mode("stopped")),
+    TourStep("A stop stays until you press Reset. Then press Run.", _mode("policy")),
+    TourStep("That is all. The Incidents tab has kept the evidence, and F1 lists the keys.", button="Finish"),
+)
+
+
+class Tour:
+    session: Session
+    lowest: float
+    """The tool's height, since this step began."""
+
+    def __init__(self, session: Session, index: int = 0) -> None:
+        self.session, self.index, self.lowest, self._faulty = session, index, 0.0, False
+
+    @property
+    def step(self) -> TourStep | None:
+        return STEPS[self.index] if self.index < len(STEPS) else None
+
+    def update(self) -> None:
+        self.lowest = min(self.lowest, self.session.value("tool.z"))
+        if (step := self.step) and step.done and step.done(self):
+            self.advance()
+
+    def advance(self) -> None:
+        self.index, self.lowest = self.index + 1, self.session.value("tool.z")
+        if (step := self.step) and step.fault:
+            self._inject(step.fault)
+
+    def end(self) -> None:
+        """It leaves no fault behind."""
+        self.index = len(STEPS)
+        if self._faulty:
+            self._inject(Inject(CLEAR, 0.0))
+
+    def _inject(self, fault: Inject) -> None:
+        self._faulty = fault.fault != CLEAR
+        if self.session.operator is not None:
+            self.session.operator.request(fault)

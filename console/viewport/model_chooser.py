@@ -1,0 +1,46 @@
+"""What the 3D view offers when it has no model: the built-in robots whose joints match, or a file."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from twindeck.console.dialogs.questions import choose_file
+from twindeck.console.model.session import Session
+from twindeck.console.widgets import button, line
+from twindeck.resources import BUILT_IN
+
+
+class ModelChooser(QWidget):
+    def __init__(self, session: Session, view: QWidget) -> None:
+        super().__init__(view)
+        self._session, self._view = session, view
+        self.buttons = {
+            name: button(f"Show as {name}", "Its joints match this log's", partial(self._use, name))
+            for name in BUILT_IN
+        }
+        other = button("Choose a model…", "An MJCF, URDF or cell file", self._choose)
+        self.setLayout(line(*self.buttons.values(), other))
+        self.hide()
+
+    def refresh(self) -> None:
+        session, view = self._session, self._view
+        wrong_model = bool(session.store.failure and session.source_options.robot and not session.store.question)
+        self.setVisible(
+            wanted := session.arm is None
+            and (wrong_model or (session.store.layout is not None and len(session.store) > 0))
+        )
+        if wanted:
+            for name, each in self.buttons.items():
+                each.setVisible(name in session.store.extras.offers)
+            self.adjustSize()
+            below = view.height() - self.height() - 8 if session.store.extras.clips else view.height() // 2 + 10
+            self.move((view.width() - self.width()) // 2, below)
+
+    def _choose(self) -> None:
+        choose_file(
+            self._view, "Choose a model", "Models (*.urdf *.xml *.mjcf *.toml)", lambda path: self._use(str(path))
+        )
+
+    def _use(self, robot: str) -> None:
+        self._session.choose(replace(self._session.source_options, robot=robot))

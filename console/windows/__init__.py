@@ -1,0 +1,1 @@
+"""The top-level windows, with their docks and menus."""

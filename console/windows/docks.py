@@ -1,0 +1,107 @@
+"""Where the window's panels lie, which of them an operator or an engineer sees, and remembering both."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QToolBar, QWidget
+
+from twindeck.comms.requests import Calibrate
+from twindeck.console.dialogs.questions import announcing
+from twindeck.console.language import tr
+from twindeck.console.model.session import Session
+from twindeck.twin.settings import Layout, Settings, settings_problem
+
+_NARROW = 1200
+
+
+class Docks:
+    """Until a layout is chosen, it follows the role of this console's key."""
+
+    def __init__(self, window: QMainWindow, session: Session, side: QWidget, panels: Mapping[str, QWidget]) -> None:
+        self._window, self._session, self._settings = window, session, Settings.read()
+        if problem := settings_problem():
+            session.announce(f"{problem}.", "warning")
+        self.tabs = QTabWidget()
+        self.tabs.setAccessibleName(tr("Panels"))
+        for title, panel in panels.items():
+            self.tabs.addTab(panel, tr(title))
+        self.for_engineers: list[QWidget | QAction] = []
+        self._shown: Layout | None = None
+        self._fitted = (0, 0)
+        window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.BottomDockWidgetArea)
+        self.side = self._dock(side, Qt.DockWidgetArea.RightDockWidgetArea)
+        self.below = self._dock(self.tabs, Qt.DockWidgetArea.BottomDockWidgetArea)
+
+    @property
+    def layout(self) -> Layout:
+        operator = self._session.operator
+        lesser = operator is not None and operator.linked and not operator.may(Calibrate())
+        return self._settings.layout or ("operator" if lesser else self._shown or "engineer")
+
+    def add_bar(self, widget: QWidget, area: Qt.ToolBarArea) -> None:
+        bar = QToolBar(movable=False)
+        bar.addWidget(widget)
+        self._window.addToolBar(area, bar)
+
+    def refresh(self) -> None:
+        if self._shown != (layout := self.layout):
+            self._shown = layout
+            for each in self.for_engineers:
+                if isinstance(each, QWidget) and (tab := self.tabs.indexOf(each)) >= 0:
+                    self.tabs.setTabVisible(tab, layout == "engineer")
+                else:
+                    each.setVisible(layout == "engineer")
+
+    def next_tab(self, step: int) -> None:
+        shown = [index for index in range(self.tabs.count()) if self.tabs.isTabVisible(index)]
+        self.tabs.setCurrentIndex(shown[(shown.index(self.tabs.currentIndex()) + step) % len(shown)])
+        self.tabs.setFocus()
+
+    def choose(self, layout: Layout) -> None:
+        self.remember()
+        self._save(layout=layout)
+        self.refresh()
+        self.fit()
+
+    def reset(self) -> None:
+        self._save(sizes={name: sizes for name, sizes in self._settings.sizes.items() if name != self._name})
+        self.side.setVisible(self._session.live or self._session.arm is not None)
+        self.fit()
+
+    def fit(self) -> None:
+        window, session = self._window, self._session
+        wide, areas = window.width() > _NARROW, Qt.DockWidgetArea
+        window.setCorner(Qt.Corner.BottomRightCorner, areas.RightDockWidgetArea if wide else areas.BottomDockWidgetArea)
+        usual = max(0.33, 540 / window.width()), 0.2 if session.live else 0.36
+        side, below = self._settings.sizes.get(self._name, usual)
+        below = 0.6 if self.side.isHidden() and not session.store.extras.clips else below
+        window.resizeDocks([self.side], [round(side * window.width())], Qt.Orientation.Horizontal)
+        window.resizeDocks([self.below], [max(176 * wide, round(below * window.height()))], Qt.Orientation.Vertical)
+        if layout := window.layout():
+            layout.activate()
+        self._fitted = self.side.width(), self.below.height()
+
+    def remember(self) -> None:
+        """As shares of the window, so that they hold on another screen."""
+        window, sizes = self._window, (self.side.width(), self.below.height())
+        if sizes != self._fitted and not self.side.isHidden() and window.isVisible():
+            shares = min(sizes[0] / window.width(), 1.0), min(sizes[1] / window.height(), 1.0)
+            self._save(sizes=self._settings.sizes | {self._name: shares})
+
+    @property
+    def _name(self) -> str:
+        return f"{self.layout}, {'live' if self._session.live else 'replay'}"
+
+    def _save(self, **changes: object) -> None:
+        self._settings = replace(self._settings, **changes)
+        with announcing(self._session, "The layout was not remembered"):
+            replace(Settings.read(), **changes).write()
+
+    def _dock(self, widget: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
+        dock = QDockWidget(self._window, features=QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
+        dock.setTitleBarWidget(QWidget())
+        dock.setWidget(widget)
+        self._window.addDockWidget(area, dock)
+        return dock

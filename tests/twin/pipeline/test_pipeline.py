@@ -1,0 +1,116 @@
+import math
+import random
+
+import numpy as np
+import pytest
+
+from twindeck.comms.messages import Decision, Description, Sample
+from twindeck.console.model.jogging import Jogger
+from twindeck.console.model.playback import Playback
+from twindeck.twin.history.store import Store
+from twindeck.twin.history.updates import Frames, Health, Layout
+from twindeck.twin.pipeline.pipeline import Pipeline
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
+
+
+def through(messages, drain=lambda: False):
+    pipeline, store = Pipeline(), Store()
+    for message in [*messages, None]:
+        if message is not None:
+            pipeline.feed(message)
+        for update in pipeline.drain() if message is None or drain() else ():
+            store.apply(update)
+    return store
+
+
+@pytest.fixture(scope="module")
+def messages(recording):
+    return list(LogSource(recording, SourceOptions()))
+
+
+@pytest.fixture(scope="module")
+def store(messages):
+    return through(messages)
+
+
+def test_the_twin_agrees_with_a_healthy_cell_and_notices_a_kilogram(store):
+    before, after = 11.9, 15.0
+    assert [store.value(f"{layer}.verdict", before) for layer in ("physical", "behavioural", "task")] == [3, 3, 2]
+    assert 0 < store.value("kl", before) < 0.05 and 0 < store.value("path_distance", before) < 0.01
+    assert store.value("twin_success_rate", before) == store.value("success_rate", before) == 1
+    assert store.value("policy_rate", before) == pytest.approx(20)
+    assert store.value("score", before) > 85 > 50 >= store.value("score", after)
+    assert np.median(store.series("force.z", 13.0)) == pytest.approx(-9.8, abs=2.5)
+    assert [round(alarm.time) for alarm in store.alarms.values()] == [12]
+
+
+def test_the_numbers_do_not_depend_on_how_messages_are_batched(messages, store):
+    chance = random.Random(0)
+    again, columns = through(messages[:3000], lambda: chance.random() < 0.1), store.layout.columns[1:]
+    np.testing.assert_equal(again.frames.between(columns), store.frames.between(columns, end=again.end))
+
+
+def test_without_decisions_or_the_policy_kl_is_not_measurable_and_paths_are_compared_between_repeats(messages):
+    from msgspec.structs import replace
+
+    bare = [replace(each, policies=()) if isinstance(each, Description) else each for each in messages]
+    store = through(each for each in bare if not isinstance(each, Decision))
+    assert np.isnan(store.series("kl")).all() and np.isnan(store.series("twin_success_rate")).all()
+    assert store.value("path_distance", store.end) > 0
+
+
+@pytest.mark.parametrize(("every", "alarmed"), [(60, False), (4, True)])
+def test_a_rare_flipped_decision_is_no_divergence_and_frequent_ones_are(messages, every, alarmed):
+    from msgspec.structs import replace
+
+    flipped = {id(each) for each in [each for each in messages[:4000] if isinstance(each, Decision)][10::every]}
+    store = through(
+        replace(each, mean=[value + 1 for value in each.mean]) if id(each) in flipped else each
+        for each in messages[:4000]
+    )
+    assert (np.nanmax(store.series("kl")) > 0.05) == alarmed
+
+
+def test_a_robot_without_a_model_still_gives_its_signals():
+    store = through([Description("s", "arm", ("a",)), *(Sample(index / 10, [index / 5]) for index in range(3))])
+    assert store.series("a.velocity")[1:] == pytest.approx([2, 2])
+    assert math.isnan(store.value("tool_error", 0))
+
+
+def filled():
+    store = Store()
+    store.apply(Layout(Description("s", "arm", ("a",)), "", ("a",), ("time", "x"), None))
+    store.apply(Frames.of(100 + np.arange(100) / 10, np.zeros((1, 100))))
+    return store
+
+
+def test_playback_waits_for_its_moment_then_plays_steps_and_ends():
+    store, playback = filled(), Playback(live=False, at=50.0)
+    playback.advance(store, 0)
+    assert playback.wanted == 50, "the log is still loading"
+    store.apply(Health())
+    playback.seek(store, 102.0)
+    playback.step(store, -3)
+    playback.toggle(store)
+    playback.speed = 2.0
+    playback.advance(store, 1.0)
+    assert playback.time == pytest.approx(103.7)
+    playback.repeat(store, 104.0, 101.0)
+    playback.advance(store, 1.0)
+    assert (playback.time, playback.playing) == (101.0, True)
+    playback.repeat(store, 0, 0)
+    playback.advance(store, 60.0)
+    assert (playback.time, playback.playing) == (store.end, False)
+
+
+def test_jogging_in_the_view_frame_follows_the_camera_and_a_diagonal_is_no_faster():
+    jogger = Jogger()
+    jogger.frame, jogger.view_heading = "view", math.pi / 2
+    jogger.hold("w", {0: 1.0})
+    assert jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).velocity == pytest.approx([0, 0.1, 0, 0, 0, 0])
+    assert jogger.on_the_way(0.0, 0.2) == pytest.approx([0, 0.02, 0])
+    jogger.hold("pad", {0: 1.0, 2: 1.0})
+    assert np.linalg.norm(jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).velocity) == pytest.approx(0.1)
+    jogger.release_all()
+    assert jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).neutral

@@ -1,0 +1,150 @@
+"""Policies that are sent to the robot: received in pieces, then checked, loaded and stored off the control loop."""
+
+import hashlib
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+
+from twindeck.comms.messages import PolicyInfo
+from twindeck.comms.requests import MOST_SCENARIOS, Deploy, Upload
+from twindeck.twin.agent.gate_check import PassTerms, RobotScenarios, settings_of, success_floor
+from twindeck.twin.agent.journal import Journal
+from twindeck.twin.agent.versions import Version, Versions
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.model import Model
+from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle
+from twindeck.twin.policy.manifest import check_fit
+from twindeck.twin.world.scenario_files import library, shipped
+
+KEPT = 8
+"""Of those that were sent. The active one and the one before it always stay."""
+
+
+def grounds(order: Deploy) -> str:
+    """For the record."""
+    return (
+        f"gate overridden: {order.reason}"
+        if order.reason.strip()
+        else f"passed gate {order.gate.id}"
+        if order.gate
+        else ""
+    )
+
+
+class PolicyLoader:
+    def __init__(self, journal: Journal, own: Sequence[Bundle], arm: Arm, *, threaded: bool) -> None:
+        """``own`` are those in the cell file."""
+        self.loading = ""
+        self.scenarios = journal.memory.scenarios if journal.memory else ()
+        """The names of those that consoles have shown the robot."""
+        self._stored = RobotScenarios(threaded=threaded)
+        self._journal, self._own, self._arm, self._threaded = journal, list(own), arm, threaded
+        taken = {bundle.manifest.name for bundle in own}
+        recalled = (Bundle(journal.kept(name)) for name in (journal.memory.policies if journal.memory else ()))
+        self._sent = [bundle for bundle in recalled if bundle.manifest.name not in taken]
+        self._sender, self._pieces, self._size = "", list[bytes](), 0
+        self._loaded: Future[Bundle] = Future()
+
+    @property
+    def bundles(self) -> list[Bundle]:
+        return self._own + self._sent
+
+    @property
+    def hashes(self) -> tuple[str, ...]:
+        return tuple(bundle.hash for bundle in self._sent)
+
+    def check_gate(self, order: Deploy, active: Version, model: Model) -> None:
+        """Raises unless the order has a pass that holds here, or a reason.
+
+        The robot remembers each scenario that a console has shown it, so that no other console's gate can leave it
+        out. It forgets one only at an override whose pass lacks nothing else.
+        """
+        ran = order.gate.scenarios if order.gate else {}
+        told = set(order.scenarios) - {each.name for each in shipped()}
+        self.scenarios = (*self.scenarios, *sorted(told.difference(self.scenarios)))[:MOST_SCENARIOS]
+        objection = self._objection(order, active, model)
+        lacking = [name for name in self.scenarios if name not in ran]
+        if order.reason.strip():
+            if not objection:
+                self.scenarios = tuple(name for name in self.scenarios if name in ran)
+        elif objection:
+            raise InputError(f"{objection}: gate it, or override with a reason")
+        elif lacking:
+            raise InputError(
+                f"{order.version} passed the gate without scenarios that the robot knows of ({listed(lacking, 6)}): "
+                "copy their files here and gate it or, to retire them, override with a reason"
+            )
+
+    def receive(self, sender: str, piece: Upload) -> str:
+        """Returns the refusal, if any."""
+        if not piece.offset:
+            self._sender, self._pieces, self._size = sender, [], 0
+        if (sender, piece.offset) != (self._sender, self._size):
+            return "a piece is missing, or another console has begun to send a policy"
+        if self._size + len(piece.data) > MAX_BUNDLE_BYTES:
+            return "it is larger than the 128 MiB that a bundle may be"
+        self._pieces.append(piece.data)
+        self._size += len(piece.data)
+        return ""
+
+    def load(self, sender: str, order: Deploy) -> None:
+        if sender != self._sender or not self._size:
+            raise InputError(f"the robot does not have {order.version}, and it has not been sent")
+        if any(bundle.manifest.name == order.version for bundle in self.bundles):
+            raise InputError(f"the robot has another policy that is named {order.version}")
+        pieces, self._pieces, self._size = self._pieces, [], 0
+        self.loading, self._loaded = order.version, Future()
+        loader = threading.Thread(
+            target=self._load, args=(pieces, order, self._loaded), name="policy loader", daemon=True
+        )
+        loader.start() if self._threaded else loader.run()
+
+    def cancel(self) -> None:
+        self.loading = ""
+
+    def finish(self, versions: Versions) -> bool:
+        """Whether the version is now among ``versions``. Raises if it was refused."""
+        if not self._loaded.done():
+            return False
+        self.loading = ""
+        self._sent.append(bundle := self._loaded.result())
+        spare = [
+            each for each in self._sent[:-1] if each.manifest.name not in (*versions.history[-2:], versions.pending)
+        ]
+        for old in spare[: max(len(self._sent) - KEPT, 0)]:
+            self._sent.remove(old)
+            versions.remove(old.manifest.name)
+        versions.add(bundle)
+        return True
+
+    def _objection(self, order: Deploy, active: Version, model: Model) -> str:
+        hashes = {bundle.manifest.name: bundle.hash for bundle in self.bundles}
+        candidate = order.hash or hashes.get(order.version) or hashes.get(order.version.lower(), "")
+        model_hash, calibration, *_ = *model.assets, ""
+        try:
+            own = library(model.cell.name, model_hash, self._stored.current())
+        except InputError as error:
+            return str(error)
+        terms = PassTerms(
+            PolicyInfo(order.version, candidate),
+            PolicyInfo(active.manifest.name, active.hash),
+            model_hash,
+            settings_of(model.cell, calibration),
+            success_floor(model),
+            [*((each.name, each.hash) for each in own), *order.scenarios.items()],
+        )
+        return terms.objection(order.gate)
+
+    def _load(self, pieces: list[bytes], order: Deploy, loaded: Future[Bundle]) -> None:
+        try:
+            if hashlib.sha256(data := b"".join(pieces)).hexdigest() != order.hash:
+                raise InputError("what arrived does not match its hash")
+            bundle = Bundle(data, order.version)
+            if bundle.manifest.name != order.version:
+                raise InputError(f"the bundle is named {bundle.manifest.name}")
+            check_fit(bundle.manifest, self._arm.joints)
+            self._journal.keep(bundle.hash, data)
+            loaded.set_result(bundle)
+        except (InputError, OSError) as error:
+            loaded.set_exception(InputError(str(error)))

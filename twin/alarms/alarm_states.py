@@ -1,0 +1,163 @@
+"""Turns findings into alarms, and files whatever follows from a cause under that cause."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from twindeck.twin.alarms.alarm import Alarm, Consequence
+from twindeck.twin.alarms.causes import RULES, UNKNOWN_ADVICE, wording
+from twindeck.twin.alarms.thresholds import Symptom
+from twindeck.twin.diagnosis.finding import Finding
+from twindeck.twin.fidelity.metrics import METRICS, Layer
+
+_DIAGNOSIS_SECONDS = {"physical": 2.0, "behavioural": 10.0, "task": 0.0}
+"""How long the diagnosis gets to name a symptom's cause, before it is raised as unknown."""
+_AFTERMATH_SECONDS = 12.0
+_JOLT_SECONDS = 0.5
+_REVISION_SECONDS = 0.5
+_MOST_CONSEQUENCES = 20
+
+_Key = tuple[str, float]
+
+
+@dataclass
+class _Entry:
+    alarm: Alarm
+    finding: Finding | None  # None while the cause is unknown
+    told: float = -math.inf
+    unsent: bool = False
+
+
+class AlarmStates:
+    def __init__(self, emit: Callable[[Alarm], None]) -> None:
+        self._emit, self._count = emit, 0
+        self._open: dict[_Key, _Entry] = {}
+        self._unknown: _Entry | None = None
+        self._closed: _Entry | None = None
+        self._filed: dict[_Key, _Entry] = {}
+
+    @property
+    def active(self) -> bool:
+        return bool(self._open) or self._unknown is not None
+
+    def update(self, now: float, findings: Sequence[Finding], symptoms: Mapping[Layer, Symptom]) -> None:
+        """``findings`` come with the likelier roots first."""
+        if not (findings or symptoms or self._filed or self.active):
+            return
+        current = {(each.source, each.onset): each for each in findings}
+        for key in [key for key in self._open if key not in current]:
+            self._closed = self._clear(self._open.pop(key), now)
+        present = current.keys() | {(each.layer, each.onset) for each in symptoms.values()}
+        self._filed = {key: entry for key, entry in self._filed.items() if key in present}
+        for key, finding in current.items():
+            if key in self._open:
+                self._revise(self._open[key], finding, now)
+            elif (root := self._root_of(finding, now)) is not None:
+                self._file(key, root, Consequence(finding.onset, RULES[finding.cause].layer, wording(finding)[0]))
+            elif key not in self._filed:
+                self._open[key] = self._raise(finding, now)
+        for symptom in symptoms.values():
+            self._account_for(symptom, now)
+        if self._unknown is not None and all(entry is not self._unknown for entry in self._filed.values()):
+            self._clear(self._unknown, now)
+            self._unknown = None
+
+    def flush(self) -> None:
+        """Send the newest estimates, however little they have changed."""
+        for entry in self._open.values():
+            if entry.unsent:
+                self._send(entry)
+
+    def _root_of(self, finding: Finding, now: float) -> _Entry | None:
+        for entry in self._suspects(now):
+            cause, close = entry.alarm.cause, abs(finding.onset - entry.alarm.time) < _JOLT_SECONDS
+            # A sensor that jumps makes the servo jerk, which the torques show as a blow.
+            jolted = finding.source == "torque" and close and cause in ("encoder_offset", "sensor_fault")
+            if finding.cause == "policy_regression" and cause in (finding.cause, "link"):
+                continue
+            explained = () if cause == "storage" or cause == "console" else RULES[cause].explains
+            if jolted or finding.cause in (*explained, "policy_regression"):
+                return entry
+        return None
+
+    def _suspects(self, now: float) -> list[_Entry]:
+        recent = self._closed is not None and now - (self._closed.alarm.cleared or 0.0) < _AFTERMATH_SECONDS
+        return [*self._open.values(), *([self._closed] if self._closed and recent else [])]
+
+    def _account_for(self, symptom: Symptom, now: float) -> None:
+        key, metric = (symptom.layer, symptom.onset), METRICS[symptom.metric]
+        if key in self._filed:
+            return
+        where = f" at {symptom.joint}" if symptom.joint else ""
+        text = f"{metric.title}{where} is {metric.text(symptom.value)}, past its limit of {metric.text(symptom.limit)}"
+        nearest = min(self._suspects(now), key=lambda each: abs(each.alarm.time - symptom.onset), default=None)
+        if root := nearest or self._unknown:
+            self._file(key, root, Consequence(symptom.onset, symptom.layer, text))
+        elif now - symptom.onset >= _DIAGNOSIS_SECONDS[symptom.layer]:
+            self._count += 1
+            facts = symptom.joint, symptom.value * metric.scale, metric.unit
+            alarm = Alarm(
+                self._count,
+                symptom.onset,
+                now,
+                "unknown",
+                "medium",
+                symptom.layer,
+                symptom.metric,
+                f"{text},",
+                UNKNOWN_ADVICE,
+                *facts,
+            )
+            self._unknown = self._filed[key] = _Entry(alarm, None)
+            self._send(self._unknown)
+
+    def _raise(self, finding: Finding, now: float) -> _Entry:
+        """An alarm that had no cause takes this one, unless that is momentary and cannot explain what came before."""
+        entry, self._count = self._unknown, self._count + 1
+        if entry is None or finding.cause in ("collision", "link", "sensor_fault"):
+            entry = _Entry(Alarm(self._count, finding.onset, now, "unknown", "medium", "", "", "", ""), None)
+        else:
+            self._unknown, self._count, was = None, self._count - 1, entry.alarm
+            earlier = Consequence(was.time, was.layer, was.what.rstrip(","))
+            entry.alarm = replace(was, time=min(was.time, finding.onset), consequences=(earlier, *was.consequences))
+        self._revise(entry, finding, now)
+        return entry
+
+    def _revise(self, entry: _Entry, finding: Finding, now: float) -> None:
+        if finding == entry.finding:
+            return
+        was, rule, (what, advice) = entry.alarm, RULES[finding.cause], wording(finding)
+        entry.finding, entry.unsent = finding, True
+        entry.alarm = replace(
+            was,
+            cause=finding.cause,
+            priority=rule.priority,
+            layer=rule.layer,
+            metric=rule.metric,
+            what=what,
+            advice=advice,
+            joint=finding.joint,
+            estimate=finding.estimate,
+            unit=rule.unit,
+            rival=finding.rival,
+        )
+        if was.cause != finding.cause or now - entry.told >= _REVISION_SECONDS:
+            entry.told = now
+            self._send(entry)
+
+    def _file(self, key: _Key, root: _Entry, consequence: Consequence) -> None:
+        if key not in self._filed:
+            self._filed[key] = root
+            root.alarm = replace(root.alarm, consequences=(*root.alarm.consequences, consequence)[:_MOST_CONSEQUENCES])
+            self._send(root)
+
+    def _clear(self, entry: _Entry, now: float) -> _Entry:
+        entry.alarm = replace(entry.alarm, cleared=now)
+        self._send(entry)
+        return entry
+
+    def _send(self, entry: _Entry) -> None:
+        entry.unsent = False
+        self._emit(entry.alarm)

@@ -1,0 +1,65 @@
+"""Logs as one table of motion, at a rate that is enough for fitting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats, Indices, Mask
+from twindeck.twin.fidelity.prediction import SMOOTHING_SECONDS, bends, held, motion, sample_period
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.logs.timeline import GAP_SECONDS
+from twindeck.twin.physics.arm import Arm
+
+MOVING_SPEED = 0.02
+FOLDS = 5
+_MOST_ROWS = 12_000
+_SHORTEST_STEP = 0.008
+_ENOUGH_SECONDS, _ENOUGH_TRAVEL = 0.5, 0.15
+
+
+@dataclass(frozen=True)
+class MotionTable:
+    """Rows in which the whole chain was measured. ``seconds`` is how much of the logs each stands for."""
+
+    period: float  # between the samples of the longest log
+    smoothing: float
+    position: Floats
+    velocity: Floats
+    acceleration: Floats
+    effort: Floats
+    temperature: Floats
+    bends: Floats
+    seconds: Floats
+
+    @classmethod
+    def of(
+        cls, arm: Arm, logs: Sequence[JointLog], smoothing: float = SMOOTHING_SECONDS, *, with_efforts: bool = True
+    ) -> "MotionTable":
+        tables, step = [], max(_SHORTEST_STEP, sum(log.time[-1] for log in logs) / _MOST_ROWS)
+        period = sample_period(max(logs, key=lambda log: len(log.time)).time)
+        for log in logs:
+            position, effort = log.quantity("position"), log.quantity("effort")
+            states = motion(arm, log.time, position, log.quantity("velocity"), smoothing)
+            measured = position + effort if with_efforts else position
+            rows = np.flatnonzero(np.isfinite(measured[:, : arm.chain]).all(axis=1))
+            rows = rows[np.unique(log.time[rows] // step, return_index=True)[1]]
+            seconds = np.diff(log.time[rows], append=log.time[rows[-1]] + step if len(rows) else 0)
+            seconds[seconds > GAP_SECONDS] = step
+            warmth = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
+            tables.append([*(each[rows] for each in (*states, effort, warmth, bends(states[1]))), seconds])
+        return cls(period, smoothing, *(np.concatenate(parts) for parts in zip(*tables, strict=True)))
+
+    def moving(self, chain: int) -> Mask:
+        return np.array((np.abs(self.velocity[:, :chain]) > MOVING_SPEED).any(axis=1))
+
+    def folds(self, chain: int) -> Indices:
+        """Whole stretches with equal shares of the motion, because neighbouring rows are too alike to split."""
+        share = np.cumsum(self.seconds * (self.moving(chain) + 0.02))
+        return np.array(np.minimum(share / share[-1] * FOLDS, FOLDS - 1), np.intp)
+
+    def excited(self, chain: int) -> Mask:
+        """Whether each joint moved far enough, in both directions, to show its friction."""
+        velocity = self.velocity[:, :chain]
+        either_way = np.minimum(self.seconds @ (velocity > MOVING_SPEED), self.seconds @ (velocity < -MOVING_SPEED))
+        return np.array((either_way > _ENOUGH_SECONDS) & (np.ptp(self.position[:, :chain], axis=0) > _ENOUGH_TRAVEL))

@@ -1,0 +1,181 @@
+"""Rows of numbers by time. The older ones go to a temporary file, so that a long shift costs disk and not memory."""
+
+import bisect
+import io
+import math
+import sys
+import tempfile
+import weakref
+from collections.abc import Sequence
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.history.envelope import envelope
+from twindeck.twin.storage import scratch_folder
+
+CHUNK = 4096
+_BIN = 256
+_IN_MEMORY = 4
+_Chunk = tuple[Floats, NDArray[np.float32]]
+
+
+class TimeSeries:
+    """Keeps the newest ``most`` rows, roughly. For long spans it has the least and greatest value of every 256.
+
+    If the disk is full, older rows are lost but for those extremes. The recording is not affected.
+    """
+
+    def __init__(self, columns: Sequence[str], most: int = sys.maxsize) -> None:
+        self.columns = tuple(columns)
+        self.index = {name: index for index, name in enumerate(columns)}
+        self.gaps: list[tuple[float, float]] = []
+        self.end = self.start = math.nan
+        self._slots, self._dropped = max(most // CHUNK, _IN_MEMORY), 0
+        self._starts: list[float] = []
+        self._open, self._filled = self._blank(), 0
+        self._recent: dict[int, _Chunk] = {}
+        self._visited: tuple[int, _Chunk] | None = None
+        self._lost: set[int] = set()
+        self._file: IO[bytes] | None = None
+        self._bin_times, self._extremes = np.zeros(0), np.zeros((len(columns), 0, 2), np.float32)
+        self._spacing = math.inf
+
+    def __len__(self) -> int:
+        return max(len(self._starts) - 1, 0) * CHUNK + self._filled
+
+    def append(self, times: Floats, values: NDArray[np.float32]) -> None:
+        """``values`` is (columns, rows)."""
+        times = np.fmax.accumulate(np.append(self.end, times))
+        steps, times = np.diff(times), times[1:]
+        before = np.append(self._spacing, steps[:-1])
+        for row in np.flatnonzero((steps > 0.5) & (steps > 5 * before) & (before > 0))[:1000]:
+            self.gaps.append((float(times[row] - steps[row]), float(times[row])))
+        self._spacing, self.end = float(steps[-1]), float(times[-1])
+        while len(times):
+            if self._filled == CHUNK:
+                self._seal()
+            if not self._filled:
+                self._starts.append(float(times[0]))
+            count = min(CHUNK - self._filled, len(times))
+            new = slice(self._filled, self._filled + count)
+            self._open[0][new], self._open[1][:, new] = times[:count], values[:, :count]
+            times, values, self._filled = times[count:], values[:, count:], new.stop
+        self.start = self._starts[0]
+
+    def row(self, time: float) -> tuple[float, NDArray[np.float32]]:
+        """The newest that is not later than ``time``, or the first."""
+        times, values = self._chunk(self._chunk_at(time + 1e-6)) if self._starts else self._nothing()
+        row = max(int(np.searchsorted(times, time + 1e-6)) - 1, 0)
+        return float(times[row]), values[:, row]
+
+    def neighbour(self, time: float, rows: int) -> float:
+        """The time of the row so many before or after the one at ``time``."""
+        middle = self._chunk_at(time + 1e-6)
+        near = range(max(middle - 1, 0), min(middle + 2, len(self._starts)))
+        times = np.concatenate([self._columns(chunk, [])[0] for chunk in near])
+        return (
+            float(times[min(max(int(np.searchsorted(times, time + 1e-6)) - 1 + rows, 0), len(times) - 1)])
+            if len(times)
+            else time
+        )
+
+    def between(self, columns: Sequence[str], start: float = -math.inf, end: float = math.inf) -> tuple[Floats, Floats]:
+        """Times, and values as (columns, rows)."""
+        wanted = [self.index[name] for name in columns]
+        chunks = range(self._chunk_at(start - 1e-6), self._chunk_at(end + 1e-6) + 1) if self._starts else ()
+        parts = [(np.zeros(0), np.zeros((len(wanted), 0), np.float32))]
+        for times, values in (self._columns(chunk, wanted) for chunk in chunks):
+            rows = slice(*np.searchsorted(times, (start - 1e-6, end + 1e-6)))
+            parts.append((times[rows], values[:, rows]))
+        return np.concatenate([each for each, _ in parts]), np.concatenate(
+            [each for _, each in parts], axis=1, dtype=float
+        )
+
+    def outline(self, column: str, start: float, end: float, width: float) -> tuple[Floats, Floats]:
+        """Enough points to draw a column with ``width`` seconds to the pixel, and every spike among them."""
+        bins = self._bin_times[: max(len(self._starts) - 1, 0) * (CHUNK // _BIN)]
+        first = max(int(np.searchsorted(bins, start, "right")) - 1, 0)
+        last = int(np.searchsorted(bins, end, "right"))
+        if last - first < 0.5 * (end - start) / width:
+            times, values = self.between([column], start, end)
+            return envelope(times, values[0], width)
+        times, values = self.between([column], max(start, self._starts[-1]), end)
+        extremes = self._extremes[self.index[column], first:last].ravel()
+        times = np.concatenate([np.repeat(np.maximum(bins[first:last], start), 2), times])
+        return envelope(times, np.concatenate([extremes, values[0]]), width)
+
+    def _blank(self) -> _Chunk:
+        return np.empty(CHUNK), np.empty((len(self.columns), CHUNK), np.float32)
+
+    def _nothing(self) -> _Chunk:
+        return np.full(1, np.nan), np.full((len(self.columns), 1), np.nan, np.float32)
+
+    def _chunk_at(self, time: float) -> int:
+        return max(bisect.bisect_left(self._starts, time) - 1, 0)
+
+    def _chunk(self, chunk: int) -> _Chunk:
+        number = chunk + self._dropped
+        if chunk == len(self._starts) - 1:
+            return self._open[0][: self._filled], self._open[1][:, : self._filled]
+        if number in self._recent or number in self._lost:
+            return self._recent.get(number) or self._nothing()
+        if self._visited is None or self._visited[0] != number:
+            values = self._read(number, 8 * CHUNK, np.empty((len(self.columns), CHUNK), np.float32))
+            self._visited = number, (self._read(number, 0, np.empty(CHUNK)), values)
+        return self._visited[1]
+
+    def _columns(self, chunk: int, wanted: list[int]) -> _Chunk:
+        number, values = chunk + self._dropped, np.empty((len(wanted), CHUNK), np.float32)
+        if chunk == len(self._starts) - 1 or number in self._recent:
+            times, every = self._chunk(chunk)
+            return times, every[wanted]
+        if number in self._lost:
+            return np.zeros(0), values[:, :0]
+        for place, column in enumerate(wanted):
+            self._read(number, (8 + 4 * column) * CHUNK, values[place])
+        return self._read(number, 0, np.empty(CHUNK)), values
+
+    def _read(self, number: int, offset: int, into: NDArray[Any]) -> NDArray[Any]:
+        if isinstance(self._file, io.RawIOBase):
+            self._file.seek(self._place(number) + offset)
+            self._file.readinto(into.data.cast("B"))
+        return into
+
+    def _place(self, number: int) -> int:
+        return number % self._slots * (8 + 4 * len(self.columns)) * CHUNK
+
+    def _seal(self) -> None:
+        (times, values), count, bins = self._open, len(self._starts), CHUNK // _BIN
+        if count * bins > len(self._bin_times):
+            room = min(count + count // 2, self._slots + 1) * bins - len(self._bin_times)
+            self._bin_times = np.pad(self._bin_times, (0, room))
+            self._extremes = np.pad(self._extremes, ((0, 0), (0, room), (0, 0)))
+        new = slice((count - 1) * bins, count * bins)
+        binned = values.reshape(-1, bins, _BIN)
+        number = count - 1 + self._dropped
+        self._bin_times[new] = times[::_BIN]
+        self._extremes[:, new, 0] = np.fmin.reduce(binned, axis=2)
+        self._extremes[:, new, 1] = np.fmax.reduce(binned, axis=2)
+        self._recent[number], self._open, self._filled = self._open, self._blank(), 0
+        if count > self._slots:
+            self._recent.pop(self._dropped, None)
+            self._dropped, self._starts = self._dropped + 1, self._starts[1:]
+            self._bin_times = np.roll(self._bin_times, -bins)
+            self._extremes = np.roll(self._extremes, -bins, axis=1)
+            self.gaps = [gap for gap in self.gaps if gap[0] >= self._starts[0]]
+        if len(self._recent) > _IN_MEMORY:
+            self._spill(oldest := min(self._recent), self._recent.pop(oldest))
+
+    def _spill(self, number: int, chunk: _Chunk) -> None:
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(buffering=0, dir=scratch_folder())  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            self._file.seek(self._place(number))
+            if any(self._file.write(each.data.cast("B")) != each.nbytes for each in chunk):
+                self._lost.add(number)
+        except OSError:
+            self._lost.add(number)

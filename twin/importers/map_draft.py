@@ -1,0 +1,67 @@
+"""What a map is drawn up from: the first rows of a table that was not recognised, and a first guess at its columns."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from twindeck.twin.errors import InputError
+from twindeck.twin.importers.cleaning import tidied
+from twindeck.twin.importers.column_names import Naming, recognise
+from twindeck.twin.importers.mapping import NUMBER, Column, Map, read_mapped
+from twindeck.twin.importers.sheet import open_sheet
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.storage import file_name, home, replacing
+
+PREVIEW_ROWS = 200
+_DATUM = re.compile(rf"{NUMBER.pattern}|.*\d:\d\d.*")
+
+
+@dataclass(frozen=True)
+class Preview:
+    path: Path
+    header: list[str]
+    headed: bool
+    rows: list[list[str]]
+    naming: Naming
+
+    @classmethod
+    def of(cls, path: Path) -> "Preview":
+        """The header is the line just above the first row of numbers, if it is as wide."""
+        seen: list[list[str]] = []
+
+        def is_data(cells: list[str]) -> bool:
+            seen.append(cells)
+            return len(cells) > 1 and 2 * sum(bool(_DATUM.fullmatch(cell)) for cell in cells) > len(cells)
+
+        sheet = open_sheet(path, is_data, "columns of numbers", headed=False, rows=PREVIEW_ROWS)
+        header = next((cells for cells in seen[-2::-1] if any(cells) and len(cells) == len(sheet.names)), None)
+        if header is not None:
+            sheet = open_sheet(path, header.__eq__, "a header", rows=PREVIEW_ROWS)
+        return cls(path, sheet.header, header is not None or not seen, sheet.first_rows(8), recognise(sheet.names))
+
+    def column(self, place: int) -> Column:
+        """As a map names it."""
+        name = self.header[place]
+        return name if self.headed and name and self.header.count(name) == 1 else place
+
+    def place(self, name: str) -> int:
+        return [each.lower() for each in self.header].index(name)
+
+    def tried(self, plan: Map) -> JointLog:
+        """The first rows, read through a map."""
+        if plan.time is None:
+            raise InputError("choose the time column")
+        return tidied(read_mapped(self.path, plan, plan.time, "the map", PREVIEW_ROWS), self.path.name)
+
+
+def save_map(plan: Map, log: Path) -> Path:
+    """Under a new name among the user's maps."""
+    (folder := home() / "maps").mkdir(parents=True, exist_ok=True)
+    names = (folder / f"{file_name(log.stem)}{f'-{count}' * (count > 1)}.toml" for count in itertools.count(1))
+    path = next(name for name in names if not name.exists())
+    with replacing(path) as draft:
+        draft.write_bytes(msgspec.toml.encode(plan))
+    return path

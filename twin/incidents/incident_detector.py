@@ -1,0 +1,100 @@
+"""Decides where an incident begins and ends, and gives it the diagnosis's cause."""
+
+import hashlib
+import math
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from twindeck.comms.messages import Note, Status
+from twindeck.twin.alarms.alarm import PRIORITIES, Alarm
+from twindeck.twin.history.updates import EpisodeAt, Incident, Layout, StatusAt, Trigger, Update
+
+BEFORE, AFTER = 30.0, 10.0
+LONGEST = 60.0
+"""Whatever happens within ``AFTER`` of the last trigger is the same incident, for this long from the first."""
+_AFTERMATH = 12.0
+_MOST_TRIGGERS = 100
+_MODES: dict[str, Literal["takeover", "stop", "hold"]] = {"teleop": "takeover", "stopped": "stop", "hold": "hold"}
+
+
+class IncidentDetector:
+    def __init__(self) -> None:
+        self._layout: Layout | None = None
+        self._status: Status | None = None
+        self._alarms: dict[int, Alarm] = {}
+        self._newest, self.now = 0, -math.inf
+        self._incident: Incident | None = None
+
+    def follow(self, update: Update) -> Incident | None:
+        """The incident that the update begins or changes."""
+        known, trigger = self._incident, self._trigger(update)
+        if trigger is not None:
+            self._incident = self._with(trigger)
+        if self._incident is not None and (
+            trigger is not None or (isinstance(update, Alarm) and self.now <= self._incident.end)
+        ):
+            self._incident = diagnosed(self._incident, self._alarms.values())
+        return self._incident if self._incident != known else None
+
+    def _trigger(self, update: Update) -> Trigger | None:
+        match update:
+            case Layout():
+                self._layout = update
+            case StatusAt(time, status):
+                was, self._status = self._status.mode if self._status else status.mode, status
+                # Reset and giving up control also end in hold, and neither is news.
+                if was != status.mode and status.mode in _MODES and (status.mode != "hold" or _unasked(was, status)):
+                    return Trigger(time, _MODES[status.mode], status.reason)
+            case EpisodeAt(time, episode) if episode.failed:
+                unmet = ", ".join(name.replace("_", " ") for name, met in episode.criteria.items() if not met)
+                return Trigger(time, "failure", f"episode {episode.number} missed: {unmet}"[:1000])
+            case Alarm(number):
+                over = update.raised - 2 * LONGEST
+                self._alarms = {key: each for key, each in self._alarms.items() if (each.cleared or math.inf) > over}
+                self._alarms[number], new, self._newest = update, number > self._newest, max(number, self._newest)
+                if new:
+                    return Trigger(update.raised, "alarm", update.what.rstrip(",")[:1000])
+            case Note(time, text, True):
+                return Trigger(time, "marked", text or "marked by the operator")
+        return None
+
+    def _with(self, trigger: Trigger) -> Incident:
+        known = self._incident
+        if known is not None and known.start <= trigger.time <= min(known.end, known.time + LONGEST):
+            return replace(
+                known, end=max(known.end, trigger.time + AFTER), triggers=(*known.triggers, trigger)[:_MOST_TRIGGERS]
+            )
+        return new_incident(self._layout, self._status, trigger)
+
+
+def new_incident(layout: Layout | None, status: Status | None, trigger: Trigger) -> Incident:
+    """The same moment of the same run always gets the same id."""
+    session, name = (layout.description.session, layout.description.name) if layout else ("", "")
+    mark = msgspec.json.encode([session, round(trigger.time, 3), trigger.kind, status and status.heading])
+    policy = (status.policy, status.policy_hash) if status else ("", "")
+    span = trigger.time - BEFORE, trigger.time + AFTER
+    return Incident(
+        hashlib.sha256(mark).hexdigest()[:12], name, layout.epoch if layout else None, *span, (trigger,), *policy
+    )
+
+
+def diagnosed(incident: Incident, alarms: Iterable[Alarm]) -> Incident:
+    """A named cause before an unknown one, then the most urgent, then the nearest in time."""
+    near = [
+        each
+        for each in alarms
+        if each.number > 0 and each.raised <= incident.end and (each.cleared or math.inf) >= incident.time - _AFTERMATH
+    ]
+
+    def rank(alarm: Alarm) -> tuple[bool, int, float]:
+        return alarm.cause == "unknown", PRIORITIES.index(alarm.priority), abs(alarm.raised - incident.time)
+
+    best = min(near, key=rank, default=None)
+    return incident if best is None else replace(incident, cause=best.cause, diagnosis=best)
+
+
+def _unasked(was: str, status: Status) -> bool:
+    return was != "stopped" and not status.reason.endswith("gave up control")

@@ -1,0 +1,53 @@
+"""A live robot's signals at their full rate, for the plots."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from twindeck.comms.messages import Description, Picture, Received, Sample
+from twindeck.twin.history.updates import PictureAt, Series
+from twindeck.twin.logs.joint_log import QUANTITIES, JointLog, Signals
+from twindeck.twin.logs.timeline import Timeline
+from twindeck.twin.logs.traces import TRACED, Traces
+
+
+class SignalSampler:
+    def __init__(self) -> None:
+        self._timeline, self._traces = Timeline(), Traces()
+        self._joints: tuple[str, ...] = ()
+        self._times: list[float] = []
+        self._samples: list[Sample] = []
+        self._ready: list[Series | PictureAt] = []
+
+    def add(self, message: Received) -> None:
+        if isinstance(message, Sample):
+            self._times.append(self._timeline.advance(message.time))
+            self._samples.append(message)
+        elif isinstance(message, TRACED):
+            self._traces.add(self._timeline.place(message.time), message)
+        elif isinstance(message, Picture):
+            self._ready.append(PictureAt(self._timeline.place(message.time), message))
+        elif isinstance(message, Description):
+            self._ready, self._joints = self.drain(), message.joints
+            self._timeline.describe(message)
+
+    def drain(self) -> list[Series | PictureAt]:
+        ready, self._ready = [*self._ready, *map(Series.of, self._traces.drain())], []
+        if self._samples:
+            nothing = [math.nan] * len(self._joints)
+            lists = {name: [getattr(each, name) for each in self._samples] for name in QUANTITIES}
+            values = {name: np.array([row or nothing for row in rows]) for name, rows in lists.items() if any(rows)}
+            forces = [each.force for each in self._samples]
+            force = np.array([each or (math.nan,) * 3 for each in forces]) if any(forces) else None
+            ready += series_of(JointLog(self._joints, np.array(self._times), values, force))
+        self._times, self._samples = [], []
+        return ready
+
+
+def series_of(log: JointLog) -> Iterator[Series]:
+    signals = log.columns() | log.force_columns()
+    del signals["time"]
+    if signals:
+        yield Series.of(Signals(log.time, signals), joints=True)
+    yield from (Series.of(each) for each in log.others if each.values and len(each.time))

@@ -1,0 +1,1 @@
+"""From samples to results, the same for a live robot and for a log."""

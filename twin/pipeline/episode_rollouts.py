@@ -1,0 +1,105 @@
+"""The twin's own run of an episode, from the same arm pose and the same perceived part."""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept
+from twindeck.twin.agent.trial import Trial
+from twindeck.twin.arrays import Floats
+from twindeck.twin.fidelity.behavioural import warped_distance
+from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.model import Model
+from twindeck.twin.policy.manifest import Policy
+from twindeck.twin.world.conditions import calibrated_conditions
+from twindeck.twin.world.pick import ROLLOUT, World
+
+_LONGEST_PATH = 50_000
+_IN_A_ROW, _ONE_IN = 5, 6
+"""This many episodes are run in the twin after a failure or a change of policy, and otherwise one in so many."""
+
+
+@dataclass
+class _TrackedEpisode:
+    started: EpisodeStarted
+    position: Floats
+    part: Percept | None
+    path: list[Floats] = field(default_factory=list)
+    ended: EpisodeEnded | None = None
+    trial: Trial | None = None
+    twin_path: list[Floats] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class EpisodeComparison:
+    policy: str
+    path_distance: float | None
+    twin_outcome: EpisodeEnded | None
+
+
+class EpisodeRollouts:
+    """The twin's run keeps step with the robot's, so its cost is spread out and it does not depend on the machine.
+
+    Where the twin cannot run the policy, an episode's path is compared with that of the success before it.
+    """
+
+    def __init__(self, model: Model, policies: Mapping[str, Policy]) -> None:
+        cell, arm = model.cell, model.arm
+        self._cell, self._arm, self._policies = cell, arm, policies
+        self._conditions = calibrated_conditions(model, noisy_joints=False)
+        self._world = World(arm.mjcf, cell.task, self._conditions, 0, ROLLOUT) if cell.task and policies else None
+        self._kinematics = Kinematics(arm)
+        self._episodes: deque[_TrackedEpisode] = deque(maxlen=8)
+        self._last_good: list[Floats] = []
+        self._policy, self._owed = "", 0
+
+    def start(self, started: EpisodeStarted, position: Floats, part: Percept | None) -> None:
+        if self._episodes and self._episodes[-1].ended is None:
+            self._episodes.pop()
+        if started.policy_hash != self._policy:
+            self._policy, self._owed = started.policy_hash, _IN_A_ROW
+        can_run = self._world is not None and started.policy_hash in self._policies
+        if self._owed or not started.number % _ONE_IN or not can_run:
+            self._owed = max(self._owed - 1, 0)
+            self._episodes.append(_TrackedEpisode(started, position, part))
+
+    def end(self, ended: EpisodeEnded) -> None:
+        if ended.failed:
+            self._owed = _IN_A_ROW
+        if self._episodes and self._episodes[-1].started.number == ended.number:
+            self._episodes[-1].ended = ended
+            if ended.interrupted:
+                self._episodes.pop()
+
+    def advance(self, span: float, tool: Floats) -> EpisodeComparison | None:
+        """``span`` seconds have passed on the robot, whose tool is now at ``tool``."""
+        if not self._episodes:
+            return None
+        newest, oldest = self._episodes[-1], self._episodes[0]
+        if newest.ended is None and len(newest.path) < _LONGEST_PATH:
+            newest.path.append(tool)
+        for _ in range(max(1, round(span / BLOCK_SECONDS)) * (1 if oldest.ended is None else 3)):
+            self._rehearse(oldest)
+        if oldest.ended is None or (oldest.trial is not None and oldest.trial.outcome is None):
+            return None
+        self._episodes.popleft()
+        reference = oldest.twin_path if oldest.trial else self._last_good
+        distance = warped_distance(np.array(oldest.path), np.array(reference)) if oldest.path and reference else None
+        if oldest.ended.success:
+            self._last_good = oldest.path
+        return EpisodeComparison(oldest.ended.policy, distance, oldest.trial.outcome if oldest.trial else None)
+
+    def _rehearse(self, episode: _TrackedEpisode) -> None:
+        world, policy = self._world, self._policies.get(episode.started.policy_hash)
+        if world is None or policy is None or episode.part is None or np.isnan(episode.position).any():
+            return
+        if episode.trial is None:
+            world.restart(self._conditions, episode.started.number % 2**32, episode.position, episode.part)
+            episode.trial = Trial(self._cell, self._arm, world, policy)
+            episode.trial.controller.sampled = False
+        if episode.trial.outcome is None:
+            episode.trial.advance(round(BLOCK_SECONDS / world.period))
+            episode.twin_path.append(self._kinematics.move(world.simulation.position))

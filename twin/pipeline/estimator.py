@@ -1,0 +1,200 @@
+"""One robot's twin: every layer of fidelity, brought together into one frame for each block of samples."""
+
+import dataclasses
+import math
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping
+from statistics import median_low
+
+import numpy as np
+
+from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Status, Temperatures
+from twindeck.twin.alarms.alarm_states import AlarmStates
+from twindeck.twin.alarms.causes import RULES
+from twindeck.twin.alarms.thresholds import Thresholds
+from twindeck.twin.arrays import Floats
+from twindeck.twin.diagnosis.diagnosis import Diagnosis, policy_regression, policy_strays
+from twindeck.twin.diagnosis.finding import Finding
+from twindeck.twin.fidelity.behavioural import BehaviouralLayer, kl_limit
+from twindeck.twin.fidelity.blocks import BlockRun
+from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS
+from twindeck.twin.fidelity.physical import Agreement, PhysicalLayer
+from twindeck.twin.fidelity.residual import Residuals
+from twindeck.twin.fidelity.task import SuccessRecord
+from twindeck.twin.physics.model import Model
+from twindeck.twin.pipeline.episode_rollouts import EpisodeRollouts
+from twindeck.twin.pipeline.part_tracker import PartTracker
+from twindeck.twin.policy.conventions import yaw_of
+from twindeck.twin.policy.manifest import Policy
+
+_OTHER_CAUSES_FIRST = 4.0
+"""Seconds for which the behavioural layer is in alarm before the policy itself is blamed."""
+
+POINTS = (*(f"{point}.{axis}" for point in ("tool", "force", "part") for axis in "xyz"), "part.yaw")
+SCALARS = (
+    *METRICS,
+    "kl.limit",
+    "success_low",
+    "success_high",
+    "episodes",
+    "score",
+    *(f"{layer}.verdict" for layer in WEIGHTS),
+)
+_UNKNOWN = (math.nan,) * len(SCALARS)
+
+
+def columns(joints: tuple[str, ...]) -> tuple[str, ...]:
+    """What a twin adds to a frame."""
+    return (
+        *(f"{joint}.{name}" for name in ("twin", "twin_effort", "residual", "drift") for joint in joints),
+        *POINTS,
+        *SCALARS,
+    )
+
+
+class Estimator:
+    def __init__(self, model: Model, policies: Mapping[str, Policy], alarm_states: AlarmStates) -> None:
+        self.model, self.arm, self._cell, self._limits, self._alarm_states = (
+            model,
+            model.arm,
+            model.cell,
+            model.limits,
+            alarm_states,
+        )
+        cell = model.cell
+        self._residuals, self._physical = Residuals(model), PhysicalLayer(model)
+        self._behavioural = BehaviouralLayer(model.arm, cell.task, policies)
+        self._rollouts = EpisodeRollouts(model, policies)
+        self._part, self._thresholds, self.diagnosis = PartTracker(), Thresholds(), Diagnosis(model)
+        self.records: defaultdict[str, SuccessRecord] = defaultdict(lambda: SuccessRecord(cell.fidelity.episodes))
+        self._policy, self._mode = "", ""
+        self._slow: dict[str, float] = {}
+        self._path_distances: deque[float] = deque(maxlen=3)
+        self._position: Floats | None = None
+        self._percept: Percept | None = None
+        self._regression: Finding | None = None
+
+    def _run_policy(self, name: str) -> None:
+        """The task and path figures are those of the policy that runs now."""
+        if name != self._policy:
+            self._policy = name
+            self._path_distances.clear()
+            self._refresh()
+
+    def note(
+        self,
+        message: Percept | Decision | EpisodeStarted | EpisodeEnded | Status | Temperatures,
+        place: Callable[[float], float],
+    ) -> None:
+        """``place`` puts one of the robot's times on the timeline."""
+        if isinstance(message, Percept):
+            self._percept = message
+            self._part.see(place(message.captured), message)
+            self.diagnosis.camera.see(place(message.time), place(message.captured), message)
+        elif isinstance(message, Status):
+            self._mode = message.mode
+            self._run_policy(message.policy)
+        elif isinstance(message, Temperatures):
+            self._residuals.temperature = np.array(message.values, float)
+        elif isinstance(message, Decision):
+            self._behavioural.decided(place(message.sensed), message)
+        elif isinstance(message, EpisodeEnded):
+            self.records[message.policy].add(message)
+            self._rollouts.end(message)
+            self.diagnosis.camera.end_episode(place(message.time), struck=message.criteria.get("no_strike") is False)
+            self._refresh()
+        elif self._position is not None:
+            self._run_policy(message.policy)
+            self.diagnosis.camera.begin_episode(place(message.time))
+            self._rollouts.start(message, self._position, self._percept)
+
+    def frames(self, run: BlockRun) -> Iterator[list[float]]:
+        """The values of ``columns`` at each block's end. Notes that come between two count from the next."""
+        if self.arm.floating:
+            run = dataclasses.replace(run, effort=np.nan * run.effort, command=np.nan * run.command)
+        residuals, diagnosis = self._residuals.of(run), self.diagnosis
+        diagnosis.begin(run)
+        compared = zip(self._physical.compare(run, residuals), residuals, run.starts, run.ends, strict=True)
+        for physical, residual, start, end in compared:
+            diagnosis.update(residual, physical, by_policy=self._mode == "policy", alarmed=self._alarm_states.active)
+            self._position, self._physical.drift = physical.position, diagnosis.drift
+            yield self._frame(physical, run.time[start : end + 1])
+
+    def _frame(self, physical: Agreement, times: Floats) -> list[float]:
+        time, arm, diagnosis = physical.time, self.arm, self.diagnosis
+        if comparison := self._rollouts.advance(physical.span, physical.tool):
+            if comparison.twin_outcome is not None:
+                self.records[comparison.policy].twin.append(comparison.twin_outcome)
+            if comparison.policy == self._policy and comparison.path_distance is not None:
+                self._path_distances.append(comparison.path_distance)
+            self._refresh()
+        behaviour = self._behavioural.advance(times, physical.twin)
+        values = physical.metrics | behaviour | self._slow
+        worst = {key: arm.joints[joint] for key, joint in physical.worst_joint.items()}
+        limits = self._limits | ({"kl": values["kl.limit"]} if "kl.limit" in values else {})
+        if diagnosis.pressing:  # the twin has no part to press on, so it has nothing to say about that
+            self._physical.forget()
+            values |= dict.fromkeys(physical.metrics, 0.0)
+        values |= self._pass_judgement(time, values, limits, worst)
+        values |= physical.metrics | {"lag": diagnosis.lag.lag if diagnosis.lag else math.nan}
+
+        position, rest = physical.position, [math.nan] * (len(arm.joints) - arm.chain)
+        twin: list[float] = physical.twin[0][-1].tolist() if physical.twin else [math.nan] * len(arm.joints)
+        gripping = arm.gripper is not None and physical.command.item(arm.gripper) < position.item(arm.gripper) - 0.002
+        if gripping and self._percept is not None and physical.twin:
+            twin[arm.chain :] = position[arm.chain :].tolist()  # or the ghost's fingers would close through the part
+        tool = physical.tool.tolist()
+        part = self._part.locate(time, (*tool, yaw_of(physical.tool_rotation)), gripping)
+        efforts = [
+            *physical.expected_effort.tolist(),
+            *physical.residual.tolist(),
+            *rest,
+            *diagnosis.drift.tolist(),
+            *rest,
+        ]
+        return [*twin, *efforts, *tool, *physical.force.tolist(), *part, *map(values.get, SCALARS, _UNKNOWN)]
+
+    def heard(self, time: float, unreadable: int | None, *, restarted: bool) -> None:
+        """Of every sample, also one that is too incomplete to be used."""
+        if self.diagnosis.stream.heard(time, unreadable, restarted=restarted):
+            self.diagnosis.camera.resume(time)
+        if unreadable is not None:
+            self._alarm_states.update(time, self._findings(), self._thresholds.symptoms)
+
+    def silence(self, seconds: float) -> None:
+        """A live robot has sent nothing for this long."""
+        if (time := self.diagnosis.stream.silence(seconds)) is not None:
+            self._alarm_states.update(time, self._findings(), self._thresholds.symptoms)
+            self._alarm_states.flush()
+
+    def _pass_judgement(
+        self, time: float, values: dict[str, float], limits: dict[str, float], worst: dict[str, str]
+    ) -> dict[str, float]:
+        findings = self.diagnosis.findings()
+        faulty = any(RULES[each.cause].layer == "physical" and each.variant != "camera" for each in findings)
+        verdicts = self._thresholds.judge(time, values, limits, worst, faulty=faulty)
+        self._regression = self._blame_policy(time)
+        self._alarm_states.update(time, [*findings, *filter(None, [self._regression])], self._thresholds.symptoms)
+        return verdicts
+
+    def _findings(self) -> list[Finding]:
+        return [*self.diagnosis.findings(), *filter(None, [self._regression])]
+
+    def _blame_policy(self, time: float) -> Finding | None:
+        """Straying that turns into failing stays one occurrence."""
+        symptoms, limit, known = self._thresholds.symptoms, self._limits.get("success_rate"), self._regression
+        symptom = symptoms.get("task") or symptoms.get("behavioural")
+        if symptom is None or limit is None:
+            return None
+        onset = known.onset if known and known.subject == self._policy else symptom.onset
+        if symptom.layer == "task":
+            return policy_regression(self._policy, self.records, limit, onset)
+        if "physical" in symptoms or time - symptom.onset < _OTHER_CAUSES_FIRST:
+            return None
+        return policy_strays(self._policy, self.records, limit, onset)
+
+    def _refresh(self) -> None:
+        record = self.records[self._policy]
+        self._slow = record.metrics() | {"path_distance": median_low(self._path_distances or [math.nan])}
+        if self._limits and self._cell.task:
+            self._slow["kl.limit"] = kl_limit(self._cell.task.reward, record.total)

@@ -1,0 +1,209 @@
+"""Messages in, updates out. Live robots and logs go through this one pipeline, which has no clock of its own."""
+
+import hashlib
+from array import array
+from collections.abc import Iterator
+from operator import add
+
+import numpy as np
+
+from twindeck.comms.messages import (
+    Asset,
+    AuditEntry,
+    BasePose,
+    Break,
+    Decision,
+    Description,
+    EpisodeEnded,
+    EpisodeStarted,
+    Note,
+    Percept,
+    Picture,
+    Received,
+    Sample,
+    Status,
+    Temperatures,
+)
+from twindeck.twin.alarms.alarm_states import AlarmStates
+from twindeck.twin.errors import InputError
+from twindeck.twin.fidelity.blocks import Blocks
+from twindeck.twin.history.updates import AuditAt, EpisodeAt, Frames, Layout, StatusAt, Update
+from twindeck.twin.incidents.incident_detector import IncidentDetector
+from twindeck.twin.logs.joint_log import QUANTITIES
+from twindeck.twin.logs.timeline import Timeline
+from twindeck.twin.physics.model import Model
+from twindeck.twin.pipeline import estimator
+from twindeck.twin.pipeline.joint_matching import joint_columns
+from twindeck.twin.policy.bundle import Bundle
+
+_OF_THE_TWIN = ("joints", "cell", "model", "calibration")
+_MOST_WAITING = 1000
+_Between = Status | AuditEntry | Note | Percept | Decision | EpisodeStarted | EpisodeEnded
+
+
+class Pipeline:
+    def __init__(self) -> None:
+        self.samples, self.time = 0, 0.0
+        self._waiting: list[tuple[float, int | None, bool, bool] | _Between] = []
+        self._assets: dict[str, bytes] = {}
+        self._policies: dict[str, Bundle] = {}
+        self._timeline = Timeline()
+        self._layout: Layout | None = None
+        self._blocks: Blocks | None = None
+        self._twin: estimator.Estimator | None = None
+        self._rows = array("d")
+        self._updates: list[Update] = []
+        self._alarm_states = AlarmStates(self._emit)
+        self._columns: list[int] = []
+        self._incident_detector, self._broken = IncidentDetector(), False
+
+    def feed(self, message: Received) -> None:
+        """Samples wait, with whatever comes between them, until they can be worked through together."""
+        if isinstance(message, Sample):
+            self._gather(message)
+        elif isinstance(message, Break):
+            self._broken = True
+            if self._blocks is not None:
+                self._blocks.restart()
+        elif isinstance(message, Asset):
+            self._assets[hashlib.sha256(message.data).hexdigest()] = message.data
+        elif isinstance(message, Description):
+            self._work()
+            self._describe(message)
+        elif isinstance(message, Temperatures):
+            self._work()
+            if self._twin is not None and len(message.values) > max(self._columns):
+                values = [None if column < 0 else message.values[column] for column in self._columns]
+                self._twin.note(Temperatures(message.time, values), self._timeline.place)
+        elif not isinstance(message, BasePose | Picture):  # those are only shown
+            self._waiting.append(message)
+        if len(self._waiting) > _MOST_WAITING:
+            self._work()
+
+    def silence(self, seconds: float) -> None:
+        """A live robot has sent no sample for this long. A log shows the same gap when its samples go on."""
+        self._work()
+        if self._twin is not None:
+            self._twin.silence(seconds)
+
+    def finish(self) -> None:
+        self._work()
+        self._alarm_states.flush()
+
+    def drain(self) -> list[Update]:
+        self._work()
+        self._close_frames()
+        updates, self._updates[:] = list(self._updates), []
+        return updates
+
+    def _emit(self, update: Update) -> None:
+        self._updates.append(update)
+        if incident := self._incident_detector.follow(update):
+            self._updates.append(incident)
+
+    def _gather(self, sample: Sample) -> None:
+        self.samples += 1
+        if (blocks := self._blocks) is None:
+            return
+        if restarts := self._timeline.restarts_at(sample.time):
+            self._work()  # what waits is on the clock before
+        self.time = time = self._timeline.advance(sample.time)
+        complete = blocks.add(time, sample)
+        self._waiting.append((time, blocks.unreadable, self._broken or restarts, complete))
+        self._broken = False
+
+    def _work(self) -> None:
+        waiting, self._waiting, frames, robot = self._waiting, [], self._frames(), self._twin
+        for each in waiting:
+            if not isinstance(each, tuple):
+                self._take(each)
+                continue
+            time, unreadable, restarted, complete = each
+            if robot is not None:
+                robot.heard(time, unreadable, restarted=restarted)
+            if complete:
+                self._incident_detector.now = time
+                self._rows.fromlist(next(frames))
+
+    def _frames(self) -> Iterator[list[float]]:
+        for run in self._blocks.take() if self._blocks else ():
+            parts = run.time[:, None], run.position, run.velocity, run.effort, run.command
+            measured = np.concatenate([each[run.ends] for each in parts], axis=1).tolist()
+            yield from map(add, measured, self._twin.frames(run)) if self._twin else measured
+
+    def _take(self, message: _Between) -> None:
+        if isinstance(message, AuditEntry):
+            self._updates.append(AuditAt(self._place_entry(message), message))
+        elif isinstance(message, Note):
+            self._emit(message)
+        else:
+            if isinstance(message, Status):
+                self._emit(StatusAt(self._timeline.place(message.time), message))
+            if self._twin is not None:
+                self._twin.note(message, self._timeline.place)
+            if isinstance(message, EpisodeEnded):
+                criteria = self._twin.records[message.policy].criteria() if self._twin else {}
+                self._emit(EpisodeAt(self._timeline.place(message.time), message, criteria))
+
+    def _describe(self, description: Description) -> None:
+        self._close_frames()
+        self._timeline.describe(description)
+        known, width = self._layout.description if self._layout else None, len(description.joints)
+        # After a restart of the same robot, the twin keeps its episodes and its open alarms.
+        self._load_policies(description)
+        if known is None or any(getattr(known, name) != getattr(description, name) for name in _OF_THE_TWIN):
+            before, self._twin = self._twin, None
+            if description.model:
+                self._twin = estimator.Estimator(
+                    Model.described(description, self._assets), self._policies, self._alarm_states
+                )
+            if before and self._twin and known and known.cell == description.cell:
+                self._twin.records = before.records
+        if self._twin is None:
+            joints, mjcf = description.joints, ""
+            self._blocks = Blocks(list(range(width)), width, 0, [False] * width)
+        else:
+            arm = self._twin.arm
+            joints, mjcf = arm.joints, arm.mjcf
+            self._columns = joint_columns(arm, description.joints)
+            self._blocks = Blocks(self._columns, width, arm.chain, arm.continuous.tolist())
+        measured = (f"{joint}.{name}" for name in QUANTITIES for joint in joints)
+        columns = ("time", *measured, *(estimator.columns(joints) if self._twin else ()))
+        model = self._twin.model if self._twin else None
+        self._layout = Layout(
+            description,
+            mjcf,
+            joints,
+            columns,
+            self._timeline.epoch,
+            model.limits if model else {},
+            model.calibration if model else None,
+            bool(model and model.stock.floating),
+            model.stock.warnings if model else (),
+        )
+        self._emit(self._layout)
+
+    def _load_policies(self, description: Description) -> None:
+        """In place, since the twin shares them."""
+        for info in description.policies if description.model else ():
+            if not info.hash:
+                continue
+            if info.hash not in self._assets:
+                raise InputError(f"the robot's policy {info.name} is missing or damaged")
+            if info.hash not in self._policies:
+                self._policies[info.hash] = Bundle(self._assets[info.hash], f"policy {info.name}")
+        for name in self._policies.keys() - set(description.assets):
+            del self._policies[name]
+
+    def _place_entry(self, entry: AuditEntry) -> float:
+        """An entry from before the agent's last restart has a ``time`` on another clock."""
+        began = self._layout.description.epoch if self._layout else None
+        if began is not None and self._timeline.epoch is not None and abs(began + entry.time - entry.wall) > 1e-3:
+            return entry.wall - self._timeline.epoch
+        return self._timeline.place(entry.time)
+
+    def _close_frames(self) -> None:
+        if self._rows and self._layout is not None:
+            table = np.frombuffer(self._rows).reshape(-1, len(self._layout.columns)).T
+            self._updates.append(Frames.of(table[0], table[1:]))
+            self._rows = array("d")

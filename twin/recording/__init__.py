@@ -1,0 +1,1 @@
+"""Writing a live recording, and keeping the recordings within their disk budget."""

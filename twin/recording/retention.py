@@ -1,0 +1,89 @@
+"""The recordings folder: new parts, and the disk budget.
+
+Only files in the ledger are ever removed. A recorder enters its own, and holds a lock on each while it writes it.
+"""
+
+import math
+import secrets
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import filelock
+
+from twindeck.twin.logs.parts import labels_of
+from twindeck.twin.logs.recorder import Recorder
+from twindeck.twin.settings import Settings
+from twindeck.twin.storage import file_name, recordings_folder
+
+PART_SECONDS, PART_BYTES = 600.0, 256 * 1024**2
+_LEDGER = ".recorded"
+
+
+class Retention:
+    """The parts of one recording."""
+
+    def __init__(self, robot: str) -> None:
+        self._id, self._count = secrets.token_hex(8), 0
+        self._stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{file_name(robot)}_{self._id[:4]}"
+        self._lock: filelock.BaseFileLock | None = None
+
+    def next_part(self, labels: Mapping[str, str]) -> tuple[Path, Recorder]:
+        self.release()
+        (ledger := recordings_folder() / _LEDGER).mkdir(parents=True, exist_ok=True)
+        keep_to_budget()
+        path = recordings_folder() / f"{self._stem}_{self._count + 1:04d}.mcap"
+        self._lock = filelock.FileLock(ledger / f"{path.name}.lock", thread_local=False)
+        self._lock.acquire()
+        (ledger / path.name).write_text(self._id)
+        recorder = Recorder(path, {**labels, "recording": self._id, "part": str(self._count + 1)})
+        self._count += 1
+        return path, recorder
+
+    def take_back(self) -> None:
+        """The newest part has come to nothing, so the next one gets its number."""
+        self._count -= 1
+
+    def release(self) -> None:
+        if self._lock is not None:
+            self._lock.release()
+            with suppress(OSError):
+                Path(self._lock.lock_file).unlink()
+        self._lock = None
+
+
+def recorded() -> list[Path]:
+    """The files that count towards the budget, oldest first."""
+    found = []
+    for entry in (recordings_folder() / _LEDGER).glob("*.mcap"):
+        path = recordings_folder() / entry.name
+        with suppress(OSError, UnicodeDecodeError):
+            if not path.is_symlink() and labels_of(path).get("recording") == entry.read_text(encoding="utf-8"):
+                found.append((path.stat().st_mtime, path))
+    return [path for _, path in sorted(found)]
+
+
+def budget_bytes() -> float:
+    """Unlimited while the user's own is not known."""
+    budget = Settings.read().budget
+    return math.inf if budget is None else budget * 1e9
+
+
+def keep_to_budget() -> None:
+    """Leaves room for one more part, where the budget is large enough for that."""
+    budget, sizes = budget_bytes(), {}
+    for path in recorded():
+        with suppress(FileNotFoundError):  # another console is tidying too
+            sizes[path] = path.stat().st_size
+    excess = sum(sizes.values()) + min(PART_BYTES, budget / 4) - budget
+    for path, size in sizes.items():
+        if excess <= 0:
+            return
+        entry = path.parent / _LEDGER / path.name
+        with suppress(filelock.Timeout):
+            with filelock.FileLock(f"{entry}.lock", blocking=False):
+                path.unlink(missing_ok=True)
+            for each in (entry, Path(f"{entry}.lock")):
+                each.unlink(missing_ok=True)
+            excess -= size

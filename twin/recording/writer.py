@@ -1,0 +1,240 @@
+"""Everything that a live monitor writes, on a thread of its own. A slow or full disk costs the caller nothing."""
+
+import math
+import queue
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from twindeck.comms.messages import (
+    Asset,
+    Decision,
+    Description,
+    EpisodeEnded,
+    Message,
+    Note,
+    Percept,
+    Picture,
+    Sample,
+    Status,
+)
+from twindeck.twin.errors import described
+from twindeck.twin.history import recorded_stream
+from twindeck.twin.history.recorded_stream import Entry, PartHeader
+from twindeck.twin.history.updates import Frames
+from twindeck.twin.incidents.capture import Capture
+from twindeck.twin.incidents.catalogue import Catalogue
+from twindeck.twin.logs.recorder import Recorder
+from twindeck.twin.policy.registry import Tally
+from twindeck.twin.recording import retention
+from twindeck.twin.recording.retention import Retention
+from twindeck.twin.settings import settings_problem
+
+FLUSH_SECONDS = 0.4
+RETRY_SECONDS = 2.0
+_QUEUED_BATCHES = 300
+_MOST_OWED = 10_000
+_SETTINGS_SECONDS = 2.0
+_LABELS = {"results": ""}
+_NUMBERS = Sample | Picture | Frames | Percept | Decision | Status
+
+
+class RecordingWriter:
+    """Records to ``output``, or else to parts in the recordings folder, and keeps the incidents.
+
+    When the disk refuses, ``problem`` says why. The folder is then tried again with a new part, and ``output`` is not.
+    """
+
+    def __init__(self, robot: str, output: Path | None = None, *, overwrite: bool = False) -> None:
+        self.path = output
+        self.samples = 0
+        """How many have reached the disk."""
+        self.cause_of_loss = self.warning = ""
+        self._recording_problem = self._incident_problem = self._death = ""
+        self._given = self._dropped = self._stored = self._refused = self._unflushed = self._samples_before = 0
+        self._output, self._overwrite, self._retention = output, overwrite, Retention(robot)
+        self._opening, self._capture, self._tally = PartHeader(), Capture(Catalogue()), Tally()
+        self._recorder: Recorder | None = None
+        self._began = self._flushed = self._failed = self._settings_read = -math.inf
+        self._largest = float(retention.PART_BYTES)
+        self._queue: queue.SimpleQueue[list[Entry] | None] = queue.SimpleQueue()
+        self._owed: list[Entry] = []
+        self._unflushed_notes: list[Entry] = []
+        self._thread = threading.Thread(target=self._work, name="archive", daemon=True)
+        self._thread.start()
+
+    def write(self, entries: list[Entry]) -> None:
+        """If the disk has stalled for half a minute, the numbers are dropped, and whatever explains them waits."""
+        self._given += _streamed(entries)
+        entries, self._owed = self._owed + entries, []
+        if self._queue.qsize() < _QUEUED_BATCHES:
+            self._queue.put(entries)
+            return
+        self._owed = [each for each in entries if not isinstance(each, _NUMBERS)]
+        del self._owed[_MOST_OWED:]
+        self._dropped += _streamed(entries) - _streamed(self._owed)
+        self.cause_of_loss = self.cause_of_loss or "the disk is too slow"
+
+    def close(self) -> None:
+        """Waits until everything that was given has been written."""
+        self._queue.put(self._owed)
+        self._queue.put(None)
+        self._thread.join()
+
+    @property
+    def problem(self) -> str:
+        return self._death or self._recording_problem or self._incident_problem
+
+    @property
+    def ended(self) -> bool:
+        """Whether nothing more will be recorded."""
+        return bool(self._death or (self._output and self._recording_problem))
+
+    @property
+    def lost(self) -> int:
+        """The robot's messages that were given, and will never reach the disk."""
+        return self._given - self._stored if self._death else self._dropped + self._refused
+
+    @property
+    def incidents_cut(self) -> int:
+        return self._capture.cut
+
+    def _work(self) -> None:
+        try:
+            while (entries := self._next_batch()) is not None:
+                self._take(entries)
+            self._finish()
+        except BaseException as error:
+            self._fail(error)
+            self._death = self._recording_problem
+            self._capture.abandon()
+        finally:
+            self._retention.release()
+
+    def _next_batch(self) -> list[Entry] | None:
+        try:
+            return self._queue.get(timeout=0.1)
+        except queue.Empty:
+            return []
+
+    def _take(self, entries: list[Entry]) -> None:
+        now = time.monotonic()
+        if due := now - self._flushed > FLUSH_SECONDS:
+            self._flushed = now
+        if self._output is None and now - self._settings_read > _SETTINGS_SECONDS:
+            self._settings_read, self.warning = now, settings_problem()
+        self._unflushed_notes += [each for each in entries if isinstance(each, Note)]
+        if (
+            not self._recording_problem
+            or self._recorder
+            or (self._output is None and now - self._failed > RETRY_SECONDS)
+        ):
+            self._record(entries, flush=due)
+        else:
+            self._refused += _streamed(entries)
+        self._opening.follow(entries)
+        self._keep_incidents(entries, flush=due)
+        with suppress(OSError):  # the recording has them too, and a full disk is reported from there
+            self._tally.follow(each for each in entries if isinstance(each, Description | EpisodeEnded))
+
+    def _record(self, entries: list[Entry], *, flush: bool) -> None:
+        unwritten = _streamed(entries)
+        try:
+            if entries:
+                recorder, old = self._recorder, time.monotonic() - self._began > retention.PART_SECONDS
+                if recorder is None or (self._output is None and (old or recorder.size > self._largest)):
+                    recorder = self._next_file(entries)
+                self._unflushed += unwritten
+                unwritten = 0
+                recorded_stream.write(recorder, entries)
+            if flush and self._recorder is not None:
+                self._recorder.flush()
+                self._count_stored(self._recorder)
+        except Exception as error:  # whatever it was, the next part may do better
+            self._refused += unwritten
+            self._fail(error)
+
+    def _count_stored(self, recorder: Recorder) -> None:
+        self.samples = self._samples_before + recorder.samples
+        self._stored += self._unflushed
+        self._unflushed, self._unflushed_notes = 0, []
+        self._recording_problem = ""
+
+    def _fail(self, error: BaseException) -> None:
+        """Some of what was not yet flushed may be in the file after all, and some of what was may be gone."""
+        self._failed = time.monotonic()
+        recorder, self._recorder = self._recorder, None
+        rescued = 0
+        if recorder is not None:
+            if not (whole := recorder.salvage()):
+                self._retention.take_back()
+            rescued = self._samples_before + whole - self.samples
+        self.samples += rescued
+        self._stored += rescued
+        self._refused += self._unflushed - rescued
+        self._unflushed = 0
+        self.cause_of_loss = self.cause_of_loss or self._named(error)
+        self._recording_problem = self._named(error)
+
+    def _keep_incidents(self, entries: list[Entry], *, flush: bool) -> None:
+        if entries:
+            self._capture.remember(entries)
+        try:
+            if flush or not self._incident_problem:
+                self._capture.write(entries)
+                self._incident_problem = ""
+            if flush:
+                self._capture.flush()
+        except Exception as error:
+            self._fail_incidents(error)
+
+    def _fail_incidents(self, error: Exception) -> None:
+        self._incident_problem = f"an incident cannot be kept: {described(error)}"
+        self._capture.abandon()
+        if self._capture.cut:
+            self.cause_of_loss = self.cause_of_loss or self._incident_problem
+
+    def _next_file(self, coming: list[Entry]) -> Recorder:
+        """It begins with the notes that were made while there was none."""
+        notes = [each for each in self._unflushed_notes if each not in coming] if self._recorder is None else []
+        if self._recorder is not None:
+            self._close_file(self._recorder)
+            self._unflushed_notes = [each for each in coming if isinstance(each, Note)]
+        self._samples_before = self.samples
+        if self._output is None:
+            self.path, self._recorder = self._retention.next_part(_LABELS)
+            self._largest = min(retention.PART_BYTES, retention.budget_bytes() / 4)
+        else:
+            self._recorder = Recorder(self._output, _LABELS, overwrite=self._overwrite)
+        self._began = time.monotonic()
+        recorded_stream.write(self._recorder, [*self._opening.entries(), *notes])
+        return self._recorder
+
+    def _close_file(self, recorder: Recorder) -> None:
+        recorder.close()
+        self._count_stored(recorder)
+        self._recorder = None
+
+    def _named(self, error: BaseException) -> str:
+        if isinstance(error, OSError) and error.strerror and not error.filename and self.path:
+            return f"{error.strerror}: {self.path}"
+        return described(error)
+
+    def _finish(self) -> None:
+        try:
+            self._capture.write([])
+            self._capture.close()
+            self._incident_problem = ""
+        except Exception as error:
+            self._fail_incidents(error)
+        try:
+            if self._recorder is not None:
+                self._close_file(self._recorder)
+        except Exception as error:
+            self._fail(error)
+
+
+def _streamed(entries: list[Entry]) -> int:
+    """The robot's messages. The others are written again in the next part, or can be worked out again."""
+    return sum(isinstance(each, Message) and not isinstance(each, Description | Asset | Note) for each in entries)

@@ -1,0 +1,1 @@
+"""Opening a log or a stream, and cutting clips from a log."""

@@ -1,0 +1,114 @@
+"""A stretch of a log as a recording that stands alone."""
+
+import math
+from pathlib import Path
+
+from twindeck.comms.messages import Description, Sample
+from twindeck.twin.errors import InputError
+from twindeck.twin.history import recorded_stream
+from twindeck.twin.history.updates import Incident
+from twindeck.twin.incidents.catalogue import Catalogue
+from twindeck.twin.logs.recorder import Recorder
+from twindeck.twin.logs.recording import Recording
+from twindeck.twin.logs.timeline import Timeline
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
+from twindeck.twin.storage import blaming, draft_for, is_recorded, keep_damaged, replacing
+
+_SHORT_SECONDS = 1.0
+
+
+def write_excerpt(
+    source: LogSource, path: Path, start: float = -math.inf, end: float = math.inf, incident: Incident | None = None
+) -> tuple[str, ...]:
+    """With this computer's notes and reviews. ``path`` appears only once it is whole.
+
+    Returns the warnings. Those of a recording go in the file too, or the copy of a damaged one would look sound.
+    """
+    catalogue, found, timeline = Catalogue(), dict[str, Incident](), Timeline()
+    reached = -math.inf
+    with replacing(path) as draft:
+        recorder = Recorder(draft, {"results": ""} if source.recalls else {})
+        try:
+            for signals in source.other_signals(end):
+                recorder.attach(signals, start, end)
+            for entry in source.between(start, end):
+                if isinstance(entry, Sample):
+                    reached = timeline.advance(entry.time)
+                elif isinstance(entry, Description):
+                    timeline.describe(entry)
+                if isinstance(entry, Incident):
+                    found[entry.id] = entry
+                else:
+                    recorded_stream.write(recorder, [entry])
+            if not recorder.samples:
+                raise InputError(f"{source.path} has no samples at that time")
+            recorded_stream.write(recorder, (note for note in source.notes() if start <= note.time <= end))
+            recorded_stream.write(recorder, map(catalogue.reviewed, [incident] if incident else found.values()))
+            missing = [*catalogue.problems.values(), *_cut_short(incident, reached)]
+            recorder.warn([*source.warnings, *missing] if source.is_recording else missing)
+            recorder.close()
+        finally:
+            recorder.abandon()
+    return tuple(dict.fromkeys([*source.warnings, *missing]))
+
+
+def keep_incident(source: LogSource, incident: Incident) -> list[str]:
+    """One that was found in a log, or marked while replaying it. Returns what was mended, and what is still wrong.
+
+    A recording of it that is kept already gives way only to a better one.
+    """
+    catalogue = Catalogue()
+    catalogue.folder.mkdir(parents=True, exist_ok=True)
+    kept, told = catalogue.recording(incident), []
+    if not kept.exists():
+        write_excerpt(source, kept, incident.start, incident.end, incident)
+    elif not is_recorded(kept) and _condition(kept, incident)[1] and _mend(kept, source, incident):
+        told.append(f"the recording of incident {incident.id} was not whole, and was replaced from {source.path}")
+    told += catalogue.mend(incident)
+    if not is_recorded(kept):
+        told += [f"incident {incident.id}: {text}" for text in _condition(kept, incident)[1]]
+    return told
+
+
+def export_incident(incident: Incident, path: Path) -> tuple[str, ...]:
+    if not (kept := Catalogue().recording(incident)).exists():
+        raise InputError(f"the recording of incident {incident.id} is not on this computer")
+    try:
+        Recording(kept)
+    except InputError as error:
+        raise InputError(f"the recording of incident {incident.id} is damaged: {error}") from error
+    return write_excerpt(LogSource(kept, SourceOptions()), path, incident=incident)
+
+
+def _mend(kept: Path, source: LogSource, incident: Incident) -> bool:
+    """Whether the source had more of the incident, or as much without the damage."""
+    candidate = draft_for(kept)
+    try:
+        with blaming(kept, candidate):
+            write_excerpt(source, candidate, incident.start, incident.end, incident)
+        (samples, faults), (own_samples, own_faults) = (_condition(each, incident) for each in (candidate, kept))
+        if better := (samples, -len(faults)) > (own_samples, -len(own_faults)):
+            keep_damaged(kept)
+            candidate.replace(kept)
+        return better
+    finally:
+        candidate.unlink(missing_ok=True)
+
+
+def _condition(path: Path, incident: Incident) -> tuple[int, list[str]]:
+    """How many of the incident's samples a file has, and what is wrong with it."""
+    samples, reached = 0, -math.inf
+    try:
+        for piece in (recording := Recording(path)).pieces():
+            samples += int(((piece.time >= incident.start) & (piece.time <= incident.end)).sum())
+            reached = float(piece.time[-1])
+    except InputError as error:
+        return 0, [str(error)]
+    return samples, list(dict.fromkeys([*recording.warnings, *_cut_short(incident, reached)]))
+
+
+def _cut_short(incident: Incident | None, reached: float) -> list[str]:
+    if incident is None or reached >= incident.end - _SHORT_SECONDS:
+        return []
+    return [f"the incident was cut short: its last {incident.end - reached:.0f} s were not recorded"]

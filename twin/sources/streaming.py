@@ -1,0 +1,58 @@
+"""Streams a log as a live, watch-only robot."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from twindeck.comms.address import Address
+from twindeck.comms.messages import Asset, AuditEntry, Description, Note, Picture, Sample, Status
+from twindeck.comms.requests import Query
+from twindeck.comms.server import RobotServer
+from twindeck.twin.agent.watch_only_agent import WATCH_ONLY
+from twindeck.twin.logs.timeline import GAP_SECONDS, Timeline
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.storage import key_ring
+
+
+def broadcast(
+    source: LogSource, address: Address, speed: float, closing: threading.Event, on_ready: Callable[[], None]
+) -> None:
+    """Starts when the first console is watching, so that it sees the log from the beginning."""
+    description, assets = source.header()
+    description = replace(
+        description, session=secrets.token_hex(8), watch_only=True, simulated=False, audit_id="", timeline=None
+    )
+    link = RobotServer(address, key_ring(), description, assets)
+    status = Status(0.0, 0.0, "hold", "a log is being played")
+
+    def answer(timeout: float) -> None:
+        for incoming in link.receive(timeout):
+            refusal = "" if isinstance(incoming.request.body, Query) else WATCH_ONLY
+            link.reply(incoming, refusal=refusal, status=replace(status, clock=time.monotonic()))
+
+    try:
+        on_ready()
+        while not link.watched and not closing.is_set():
+            answer(0.05)
+        timeline, last, due = Timeline(), None, time.monotonic()
+        for message in source:
+            if closing.is_set():
+                return
+            if isinstance(message, Sample):
+                placed = timeline.advance(message.time)
+                due += min(placed - last, 2 * GAP_SECONDS) / speed if last is not None else 0.0
+                last = placed
+                answer(due - time.monotonic())
+                while time.monotonic() < due and not closing.is_set():
+                    answer(due - time.monotonic())
+            elif isinstance(message, Status):
+                message = status = replace(message, clock=time.monotonic(), holder_id="", edition=description.edition)
+            if not isinstance(message, Asset | Description | AuditEntry | Note | Picture):
+                link.publish(message)
+        for _ in range(10):  # let the last samples drain
+            answer(0.05)
+    finally:
+        link.close()

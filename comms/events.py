@@ -1,4 +1,4 @@
-"""All that a robot has to say of itself, as a code with arguments. One table has each code's consequence and wording."""
+"""What a robot says of itself, as a code with arguments. One table has each code's consequence and wording."""
 
 from enum import Enum, auto, unique
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from twindeck.comms.messages import MAX_JOINTS, ROLES, Finite, Message, Name, Role, Seconds, Text, Vector
+from twindeck.comms.phrases import Phrase, phrase
 
 Index = Annotated[int, Meta(ge=0)]
 CHUNK_BYTES = 128 * 1024
@@ -189,16 +190,24 @@ def permits(role: Role, body: Query | Order) -> bool:
     return ROLES.index(role) >= ROLES.index(needed_role(body))
 
 
-def order_name(body: Query | Order) -> str:
+_SPOKEN: dict[type, Phrase] = {
+    Stop: phrase("Stop"),
+    Reset: phrase("Reset"),
+    Run: phrase("Run"),
+    Jog: phrase("Jog"),
+    Upload: phrase("Upload"),
+    Deploy: phrase("Deploy"),
+    TakeOver: phrase("Take over"),
+    AskForControl: phrase("Ask for control"),
+    HandBack: phrase("Hand back"),
+    Release: phrase("Give up control"),
+    RollBack: phrase("Roll back"),
+    Instruct: phrase("Change of instruction"),
+    Calibrate: phrase("Change of calibration"),
+    Inject: phrase("Demo fault"),
+}
+
+
+def order_name(body: Query | Order) -> Phrase:
     """As an operator would say it."""
-    spoken: dict[type, str] = {
-        TakeOver: "Take over",
-        AskForControl: "Ask for control",
-        HandBack: "Hand back",
-        Release: "Give up control",
-        RollBack: "Roll back",
-        Instruct: "Change of instruction",
-        Calibrate: "Change of calibration",
-        Inject: "Demo fault",
-    }
-    return spoken.get(type(body), type(body).__name__)
+    return _SPOKEN.get(type(body)) or Phrase(type(body).__name__)

@@ -97,7 +97,7 @@ def commander_for(address: str) -> "closing[Commander]":
 
 def _ask(address: str, request: requests.Ping | requests.Order, as_json: bool) -> None:
     with commander_for(address) as commander:
-        _tell(commander, requests.order_name(request), commander.ask(request, _CONNECT_SECONDS), as_json)
+        _tell(commander, str(requests.order_name(request)), commander.ask(request, _CONNECT_SECONDS), as_json)
 
 
 def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None:
@@ -109,7 +109,7 @@ def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None
     notes += [state.probation and f"on probation: {state.probation}", state.release, state.trouble]
     policy = f", policy {state.policy} ({state.policy_hash[:12] or 'unverified'})" if state.policy else ""
     content = msgspec.to_builtins(state) | link | {"refusal": refusal or None}
-    del content["type"]
+    del content["type"], content["events"]
     if as_json or not refusal:
         show(content, [f"{state.mode}{policy}: {'; '.join(filter(None, notes))}"], as_json=as_json)
     if refusal:

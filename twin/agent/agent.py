@@ -182,7 +182,7 @@ class Agent:
         elif isinstance(order, Inject):
             self._audit.note(console.name, "intervention", f"Demo fault: {order.fault}", "")
         elif not changed and not isinstance(order, Jog) and not self._loader.loading:
-            what = order_name(order) + ("" if isinstance(order, AskForControl) else ", which changed nothing")
+            what = str(order_name(order)) + ("" if isinstance(order, AskForControl) else ", which changed nothing")
             self._audit.note_unless_repeated(console.name, "intervention", what, given)
         return refusal
 

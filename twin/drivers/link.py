@@ -49,7 +49,7 @@ class DriverLink:
     def close(self) -> None:
         self._retry_at = math.inf
         if self._attempt is not None:
-            self._attempt.add_done_callback(lambda attempt: attempt.exception() or _close(attempt.result()))
+            self._attempt.add_done_callback(_discard)
         if self.driver is not None:
             _close(self.driver)
 
@@ -73,6 +73,11 @@ class DriverLink:
                 f"the driver's joints {listed(strangers, 8)} are not the model's: {listed(self._joints, 8)}"
             )
         return driver
+
+
+def _discard(attempt: Future[Driver]) -> None:
+    if attempt.exception() is None:
+        _close(attempt.result())
 
 
 def _close(driver: Driver) -> None:

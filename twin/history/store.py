@@ -149,11 +149,9 @@ class Store:
     def reading(self, column: str, time: float) -> float:
         """The newest value at its full rate."""
         timeseries = self._timeseries_of(column, time)
-        if (
-            timeseries is None
-            or not timeseries.start - 0.05 <= time
-            or (timeseries is self.frames and not self._has_frame(time))
-        ):
+        if timeseries is None or not timeseries.start - 0.05 <= time:
+            return math.nan
+        if timeseries is self.frames and not self._has_frame(time):
             return math.nan
         return float(timeseries.row(time)[1][timeseries.index[column]])
 

@@ -114,7 +114,7 @@ def run_agent(
         )
         service.serve(robot, link, done, deque() if news is None else news)
     if robot.journal.trouble:
-        raise InputError(robot.journal.trouble)
+        raise InputError(str(robot.journal.trouble))
 
 
 def serve(version: str, port: Port = 5555, bind: Bind = LOOPBACK, tied: Tied = False) -> None:

@@ -35,6 +35,10 @@ class InStep:
     def __getattr__(self, name):
         return getattr(self._driver, name)
 
+    def write(self, targets):
+        self._driver.write(targets)
+        self._robot.await_target()
+
     def read(self):
         deadline = time.monotonic() + _PATIENCE
         self._robot.speak()
@@ -55,14 +59,16 @@ class ZmqRobot(PretendRobot):
         return InStep(opener(connection, self.joints)(), self)
 
     def speak(self):
-        self._hear(0)
+        self._hear()
         if self.talking:
             state = {"time": self.time, "name": self.joints, "position": self.position.tolist()}
             state["blocked"] = "a protective stop" * self.stopped
             self._states.send_multipart([b"joint_states", json.dumps(state).encode()])
 
-    def drain(self):
-        self._hear(2)
+    def await_target(self):
+        if not self._targets.closed:
+            self._targets.poll(1000)
+        self._hear()
 
     def hang_up_on_targets(self):
         """The states go on."""
@@ -80,7 +86,7 @@ class ZmqRobot(PretendRobot):
             self.close()
 
     def plug(self):
-        self._hear(2)
+        self._hear()
         super().plug()
         if self._context is None:
             self._bind()
@@ -96,8 +102,8 @@ class ZmqRobot(PretendRobot):
         self._states.bind(self._address.endpoint)
         self.listen()
 
-    def _hear(self, milliseconds):
-        while not self._targets.closed and self._targets.poll(milliseconds):
+    def _hear(self):
+        while not self._targets.closed and self._targets.poll(0):
             target = json.loads(self._targets.recv_multipart()[1])["position"]
             if self.talking:
                 self.receive(target)

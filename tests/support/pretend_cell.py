@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from twindeck.comms.events import text_of
 from twindeck.comms.messages import Percept
 from twindeck.twin.agent import journal, state_file
 from twindeck.twin.agent.agent import Agent
@@ -198,7 +199,7 @@ class PretendCell:
         return [message for message in self.messages if isinstance(message, kind)]
 
     def ask(self, order):
-        return self.agent.request(ANA, order, self.now, self.now)
+        return text_of(self.agent.request(ANA, order, self.now, self.now))
 
     def tick(self):
         self.now += 1 / self.rate

@@ -1,74 +1,120 @@
 """Puts what happens to a controller into its journal."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from twindeck.comms.messages import AuditEntry, Mode
+from twindeck.comms.events import LONGEST_TEXT
+from twindeck.comms.messages import AuditEntry, AuditPhrases, Mode
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console
 
+ROBOT = phrase("robot")
 _REPEAT_SECONDS, _MOST_AT_ONCE = 5.0, 20
+_MODES: dict[Mode, Phrase] = {
+    "policy": phrase("policy"),
+    "teleop": phrase("teleop"),
+    "hold": phrase("hold"),
+    "stopped": phrase("stopped"),
+}
+Words = str | Phrase
+"""A ``str`` is somebody's name, or their own words."""
+
+
+class _Noted(NamedTuple):
+    mode: Mode
+    holder: Console | None
+    policy: str
+    pending: str
 
 
 class AuditLogger:
     """With each entry goes the ``memory`` from which a restarted agent carries on."""
 
     def __init__(self, journal: Journal, controller: Controller, epoch: float, memory: Callable[[], Memory]) -> None:
-        self._journal, self._controller, self._epoch, self._memory = journal, controller, epoch, memory
+        self._journal, self._controller = journal, controller
+        self._epoch, self._memory = epoch, memory
         self._known = self._state()
-        self._noted: dict[tuple[str, str, str], float] = {}
+        self._recent: dict[tuple[Words, Phrase, Words], float] = {}
         self.repeats: Counter[str] = Counter()
+        self.changes = 0
+        self.changed_at = -math.inf
 
     @property
     def policy(self) -> str:
         """As last noted."""
-        return self._known[2]
+        return self._known.policy
 
     @property
-    def driver(self) -> str:
+    def driver(self) -> Words:
         holder = self._controller.supervisor.holder
-        return holder.name if holder else f"policy {self._controller.versions.name}"
+        return holder.name if holder else phrase("policy %1", self._controller.versions.name)
 
-    def note_changes(self, who: str, given: str, rolled_back: bool) -> bool:
+    def note_changes(self, who: Words, given: Words, rolled_back: bool) -> bool:
         """Of mode, control and policy. Returns whether there were any."""
-        state = self._state()
-        if state == self._known:
+        before, after = self._known, self._state()
+        if after == before:
             return False
-        (mode, holder, policy, pending), (was, had, ran, waited) = state, self._known
-        if (mode, holder) != (was, had):
-            reason = self._controller.supervisor.reason
-            what = f"Mode {was} to {mode}" if mode != was else "Control taken"
-            self.note(who, "mode", what, f"{reason}: {given}" if given else reason)
-        if policy != ran:
-            self.note(who, "policy", f"{'Rolled back' if rolled_back else 'Switched'} from {ran} to {policy}", given)
-        elif pending != waited:
-            self.note(who, "policy", f"Deployed {pending}" if pending else f"Deployment of {waited} withdrawn", given)
-        self._known = state
+        if (after.mode, after.holder) != (before.mode, before.holder):
+            self._note_mode(who, before.mode, after.mode, given)
+        if after.policy != before.policy and rolled_back:
+            self.note(who, "policy", phrase("Rolled back from %1 to %2", before.policy, after.policy), given)
+        elif after.policy != before.policy:
+            self.note(who, "policy", phrase("Switched from %1 to %2", before.policy, after.policy), given)
+        elif after.pending != before.pending and after.pending:
+            self.note(who, "policy", phrase("Deployed %1", after.pending), given)
+        elif after.pending != before.pending:
+            self.note(who, "policy", phrase("Deployment of %1 withdrawn", before.pending), given)
+        self._known = after
+        self.changes += 1
+        self.changed_at = self._controller.reading.time
         return True
 
-    def note_unless_repeated(self, who: str, kind: str, what: str, why: str) -> None:
+    def note_unless_repeated(self, who: Words, kind: str, what: Phrase, why: Words) -> None:
         """A held key or a flood would otherwise bury the record. Repeats are only counted."""
         now = self._controller.reading.time
-        self._noted = {key: time for key, time in self._noted.items() if now - time < _REPEAT_SECONDS}
-        if (who, what, why) in self._noted or sum(key[0] == who for key in self._noted) > _MOST_AT_ONCE:
+        self._recent = {key: time for key, time in self._recent.items() if now - time < _REPEAT_SECONDS}
+        if (who, what, why) in self._recent or sum(key[0] == who for key in self._recent) > _MOST_AT_ONCE:
             self.repeats[f"repeated {kind}"] += 1
         else:
-            self._noted[who, what, why] = now
+            self._recent[who, what, why] = now
             self.note(who, kind, what, why)
 
-    def note(self, who: str, kind: str, what: str, why: str) -> None:
+    def note(self, who: Words, kind: str, what: Phrase, why: Words = "") -> None:
         reading, versions = self._controller.reading, self._controller.versions
-        position = np.nan_to_num(reading.position, posinf=0, neginf=0).round(5).tolist()
-        modes, policy = (self._known[0], self._controller.supervisor.mode), (versions.name, versions.active.hash)
-        times = reading.time, self._epoch + reading.time
-        self._journal.append(
-            AuditEntry(0, *times, who, kind, what, why[:1000], *modes, *policy, position), self._memory()
+        entry = AuditEntry(
+            number=0,
+            time=reading.time,
+            wall=self._epoch + reading.time,
+            who=str(who),
+            kind=kind,
+            what=str(what),
+            why=str(why).strip()[:LONGEST_TEXT],
+            mode_before=self._known.mode,
+            mode=self._controller.supervisor.mode,
+            policy=versions.name,
+            policy_hash=versions.active.hash,
+            position=np.nan_to_num(reading.position, posinf=0, neginf=0).round(5).tolist(),
+            phrases=AuditPhrases(_as_phrase(who), what, _as_phrase(why) if why else None),
         )
+        self._journal.append(entry, self._memory())
 
-    def _state(self) -> tuple[Mode, Console | None, str, str]:
+    def _note_mode(self, who: Words, before: Mode, after: Mode, given: Words) -> None:
+        what = phrase("Control taken") if after == before else phrase("Mode %1 to %2", _MODES[before], _MODES[after])
+        reason = self._controller.supervisor.reason
+        why: Words = reason.phrase if reason else ""
+        self.note(who, "mode", what, phrase("%1: %2", why, given) if given else why)
+
+    def _state(self) -> _Noted:
         supervisor, versions = self._controller.supervisor, self._controller.versions
-        return supervisor.mode, supervisor.holder, versions.name, versions.pending
+        return _Noted(supervisor.mode, supervisor.holder, versions.name, versions.pending)
+
+
+def _as_phrase(words: Words) -> Phrase:
+    return words if isinstance(words, Phrase) else phrase("%1", words)

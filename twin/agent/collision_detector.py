@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import Sample, Temperatures
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import Blocks
@@ -18,9 +19,11 @@ class CollisionDetector:
     """A contact that is there when someone starts to drive may stay, so that they can back out. It may not grow."""
 
     def __init__(self, model: Model, watch: TorqueWatch) -> None:
-        arm, self._safety, self._task, self._watch = model.arm, model.cell.safety, model.cell.task, watch
-        self._blocks = Blocks.of(arm)
-        self._residuals, self._tolerated, self._carried = Residuals(model), 0.0, 0.0
+        self._safety, self._task = model.cell.safety, model.cell.task
+        self._watch = watch
+        self._blocks = Blocks.of(model.arm)
+        self._residuals = Residuals(model)
+        self._tolerated = self._carried = 0.0
         self.force = 0.0
 
     @classmethod
@@ -40,23 +43,26 @@ class CollisionDetector:
     def warm(self, temperatures: Temperatures) -> None:
         self._residuals.temperature = np.array(temperatures.values, float)
 
-    def feel(self, sample: Sample, mode: str) -> str:
+    def feel(self, sample: Sample, mode: str) -> Event | None:
         """Why the arm must hold, if it must."""
-        if not self._blocks.add(sample.time, sample) or not (residual := self._residuals.of(*self._blocks.take())[0]):
-            return ""
+        if not self._blocks.add(sample.time, sample):
+            return None
+        if not (residual := self._residuals.of(*self._blocks.take())[0]):
+            return None
         watch, safety = self._watch, self._safety
         low = self._task is not None and residual.tool[2] < self._task.clear_height
         watch.update(residual, at_work=bool(low) and mode == "policy")
-        self.force, driving = math.hypot(*watch.contact), mode in ("policy", "teleop")
+        self.force = math.hypot(*watch.contact)
         load = max((each.size for each in watch.explanations if each.kind == "payload"), default=0.0)
-        if not driving:
+        if mode not in ("policy", "teleop"):
             self._tolerated, self._carried = self.force, load
-            return ""
-        self._tolerated, self._carried = min(self._tolerated, self.force), min(self._carried, load)
+            return None
+        self._tolerated = min(self._tolerated, self.force)
+        self._carried = min(self._carried, load)
         touched = any(each.kind == "collision" for each in watch.explanations)
         if touched and self.force >= self._tolerated + safety.contact_force:
-            return f"collision of about {self.force:.0f} N"
+            return Code.COLLISION(f"{self.force:.0f}")
         # Pressing down on the tool looks like a payload, so only so much of one is believed.
         if load > self._carried + safety.unexpected_load:
-            return f"a load of about {load:.1f} kg, or a downward push of {_GRAVITY * load:.0f} N"
-        return ""
+            return Code.UNEXPECTED_LOAD(f"{load:.1f}", f"{_GRAVITY * load:.0f}")
+        return None

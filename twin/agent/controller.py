@@ -5,17 +5,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from twindeck.comms.messages import Mode, Sample, Status, Streamed
-from twindeck.comms.requests import Deploy, HandBack, Inject, Jog, RollBack, Run
+from twindeck.comms.events import Code, Effect, Event, text_of
+from twindeck.comms.messages import Mode, Sample, Status, StatusEvents, Streamed
+from twindeck.comms.phrases import Phrase, phrase
+from twindeck.comms.requests import HandBack, Jog, Run
 from twindeck.twin.agent import intents
 from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.agent.episodes import Episodes, NoEpisodes
+from twindeck.twin.agent.exceptions import DrivingFault, Refusal
 from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.motion import Motion
-from twindeck.twin.agent.policy_runner import InputFailure, PolicyFailure, PolicyRunner
+from twindeck.twin.agent.policy_runner import PolicyRunner
 from twindeck.twin.agent.remote.runner import RemotePolicy, RemoteRunner
-from twindeck.twin.agent.safety.filter import Intent
-from twindeck.twin.agent.supervisor import Console, ModeOrder, Supervisor, expired
+from twindeck.twin.agent.safety.intent import Intent
+from twindeck.twin.agent.supervisor import Console, ModeOrder, Supervisor
 from twindeck.twin.agent.versions import NoPolicy, Versions
 from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.errors import InputError
@@ -24,11 +27,9 @@ from twindeck.twin.spec.cell import Cell
 
 PERCEPTION_TIMEOUT = 0.5
 HOMING_TIMEOUT = 15.0
-CONTROL_TIMEOUT = 10.0
-_NO_POLICY = "this cell has no policy: deploy one first"
-_NOT_FOLLOWING = "the arm is not following its commands"
-_POLICY_ORDER_EXPIRY = 3.0
-_RELIEF_SECONDS = 1.0
+CONTROL_TIMEOUT = 10
+_GIVING_WAY_SECONDS, _BRAKING_SECONDS = 1.0, 0.1
+_HOMING_TOOL_SHARE, _HOMING_JOINT_SHARE = 0.6, 0.7
 _AT_REST = 0.01  # rad/s
 
 
@@ -44,11 +45,11 @@ class Controller:
         emit: Callable[[Streamed], None],
         *,
         mode: Mode = "policy",
-        reason: str = "",
+        reason: Event | None = None,
         threaded: bool = False,
     ) -> None:
-        self._task, self._safety, self.workcell, self._emit = cell.task, cell.safety, driver, emit
-        self.versions = versions
+        self._task, self._safety = cell.task, cell.safety
+        self.workcell, self.versions, self._emit = driver, versions, emit
         self.supervisor = Supervisor(mode, reason, cell.safety.command_expiry, cell.safety.link_timeout)
         self.reading = driver.read()
         if not np.isfinite(self.reading.position).all():
@@ -58,97 +59,88 @@ class Controller:
         self._runner = PolicyRunner(self.motion, cell.task, cell.safety, self._inference, emit)
         self.remote = RemoteRunner(self.motion, cell.safety, emit)
         self._episodes = Episodes(cell.task, driver, self.motion, emit) if cell.task else NoEpisodes()
-        self._driving: tuple[Mode, Console | None] = (mode, None)
         self.collision_detector: CollisionDetector | None = None
         self.sampled = True
         """False for a simulated trial that has no collision detector, and whose samples nobody reads."""
-        self.broken = ""
+        self.broken: Event | None = None
         """What is wrong with the agent itself. It forbids motion as the hardware's own stop does."""
-        self.policy_failure = ""
-        """Why the active policy itself failed. Whoever acts on it clears it."""
         self._anchored = self.reading.writable
         """Whether the robot has taken every command since they last started from a reading."""
-        self._asked_at = -np.inf
-        self._relieve_until = -np.inf
-        self._until_plan = 0
+        self._driving: tuple[Mode, Console | None] = (mode, None)
+        self._policy_failure: Event | None = None
+        self._asked_at = self._give_way_until = self._percept_time = -math.inf
+        self._seen_at = self.reading.time
+        self._ticks_to_plan = 0
         self._wanted: Intent | None = None
         self._jogged: float | None = None
-        self._percept_time, self._seen_at = -np.inf, self.reading.time
 
     @property
-    def limiting(self) -> tuple[str, ...]:
+    def limiting(self) -> tuple[Event, ...]:
         """Why the arm is doing less than it was told."""
-        waiting = not self._anchored and self.supervisor.mode in ("policy", "teleop")
-        return ("is waiting for the robot to take commands",) if waiting else self.motion.limiting
+        return (Code.AWAITING_CONTROL(),) if not self._anchored and self.supervisor.driven else self.motion.limiting
+
+    @property
+    def at_rest(self) -> bool:
+        return self.motion.resting and self._still()
 
     def tick(self, now: float) -> None:
         reading, motion, supervisor = self.reading, self.motion, self.supervisor
-        supervisor.hardware(reading.blocked or self.broken, now)
+        supervisor.hardware(Code.HARDWARE_STOP(Phrase(reading.blocked)) if reading.blocked else self.broken, now)
         supervisor.advance(now)
         if reading.percept is not None and reading.percept.time > self._percept_time:
-            self._percept_time, self._seen_at = reading.percept.time, reading.time
+            self._percept_time = reading.percept.time
+            self._seen_at = reading.time
             self._emit(reading.percept)
         if not (reading.writable and self._anchored):
             self._follow(reading, now)
-        elif self._until_plan <= 0 or self._driving != (supervisor.mode, supervisor.holder):
+        elif self._ticks_to_plan <= 0 or self._driving != (supervisor.mode, supervisor.holder):
             self._plan(reading, now)
-        self._until_plan -= 1
-        if breach := motion.advance(may_move=supervisor.mode in ("policy", "teleop"), may_yield=self._relieving()):
+        self._ticks_to_plan -= 1
+        if breach := motion.advance(may_move=supervisor.driven, may_yield=self._giving_way()):
             supervisor.fault(breach)
         if self.sampled and reading.fresh:
-            measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
-            self._emit(sample := Sample(reading.time, *measured, motion.command.tolist()))
-            if self.collision_detector is not None and (
-                collision := self.collision_detector.feel(sample, supervisor.mode)
-            ):
-                supervisor.fault(collision)
-                self._relieve_until = reading.time + _RELIEF_SECONDS
+            self._sample(reading)
         if reading.writable:
             self.workcell.write(motion.command)
         self.reading = self.workcell.read()
 
-    def request(self, console: Console, order: ModeOrder | Deploy | RollBack | Inject, stamp: float, now: float) -> str:
+    def request(self, console: Console, order: ModeOrder, stamp: float, now: float) -> Event | None:
         """Returns the refusal, if any."""
+        supervisor = self.supervisor
         if isinstance(order, Jog) and (refusal := intents.jog_refusal(order, self.motion)):
             return refusal
         if isinstance(order, Run | HandBack) and isinstance(self.versions.active, NoPolicy):
-            return _NO_POLICY
-        if not isinstance(order, Deploy | RollBack | Inject):
-            was_driven = self.supervisor.mode in ("policy", "teleop")
-            refusal = self.supervisor.request(console, order, stamp, now)
-            if self.supervisor.mode in ("policy", "teleop") and not was_driven:
-                self._asked_at = now
-                self.workcell.open_control()
-            self._note_who_drives()
-            if isinstance(order, Jog) and not (refusal or order.neutral) and self.supervisor.armed:
-                self._jogged = self.reading.time
-            return refusal
-        if expired(stamp, now, _POLICY_ORDER_EXPIRY):
-            return f"it took more than {_POLICY_ORDER_EXPIRY:.0f} s to arrive"
-        before = self.versions.active
-        try:
-            if isinstance(order, Inject):
-                self.workcell.inject(order.fault, order.value, order.joint)
-            elif isinstance(order, Deploy):
-                self.versions.deploy(order.version)
-            else:
-                self.versions.roll_back(order.version)
-        except InputError as error:
-            return str(error)[:1000]
+            return Code.NO_POLICY()
+        was_driven = supervisor.driven
+        refusal = supervisor.request(console, order, stamp, now)
+        if supervisor.driven and not was_driven:
+            self._asked_at = now
+            self.workcell.open_control()
+        self._note_who_drives()
+        if isinstance(order, Jog) and not (refusal or order.neutral) and supervisor.armed:
+            self._jogged = self.reading.time
+        return refusal
+
+    def deploy(self, name: str) -> None:
+        """It takes over as soon as no episode of the active version is running."""
+        self.versions.deploy(name)
         self._switch_if_due()
+
+    def roll_back(self, name: str) -> None:
+        """At once, even in mid-episode, and on the picture that the version before had."""
+        before = self.versions.active
+        self.versions.roll_back(name)
         if self.versions.active is not before:
             self._episodes.interrupt(self.reading.time, self.supervisor.mode)
             self._forget(self.reading.time - PERCEPTION_TIMEOUT)
-            self._until_plan = 0
-        return ""
+            self._ticks_to_plan = 0
 
-    def instruct(self, text: str) -> str:
-        """Returns the refusal, if any. What was planned under the old instruction is dropped."""
+    def instruct(self, text: str) -> None:
+        """What was planned under the old instruction is dropped."""
         if not isinstance(policy := self.versions.active, RemotePolicy):
-            return f"{policy.manifest.name} takes no instruction"
+            raise Refusal(Code.TAKES_NO_INSTRUCTION(policy.manifest.name))
         policy.instruction = text
         self._forget(self.reading.time)
-        return ""
 
     def resume(self, elapsed: float, grip: float) -> None:
         """For a simulation that begins in the middle of an episode. ``grip`` is the gripper's command."""
@@ -157,17 +149,23 @@ class Controller:
         if (joint := self.motion.arm.gripper) is not None:
             self.motion.command[joint] = grip
 
+    def take_policy_failure(self) -> Event | None:
+        """Why the active policy itself has failed since the last call, if it has."""
+        failure, self._policy_failure = self._policy_failure, None
+        return failure
+
     def status(self, now: float, dropped: dict[str, int]) -> Status:
-        supervisor, versions, motion, holder = self.supervisor, self.versions, self.motion, self.supervisor.holder
+        supervisor, versions, motion = self.supervisor, self.versions, self.motion
+        holder = supervisor.holder
         x, y, z = motion.heading().tolist()
         return Status(
             self.reading.time,
             now,
             supervisor.mode,
-            reason=supervisor.reason,
-            blocked=supervisor.blocked,
-            at_rest=motion.resting and self._still(),
-            policy=versions.active.manifest.name,
+            reason=text_of(supervisor.reason),
+            blocked=text_of(supervisor.blocked),
+            at_rest=self.at_rest,
+            policy=versions.name,
             policy_hash=versions.active.hash,
             pending=versions.pending,
             previous=versions.previous,
@@ -176,13 +174,14 @@ class Controller:
             asking=supervisor.asking,
             armed=supervisor.armed,
             jogged=self._jogged,
-            limiting=self.limiting,
+            limiting=tuple(map(str, self.limiting)),
             heading=(x, y, z),
             grip_closed=motion.grip_closed,
-            phase=self._phase(),
+            phase=self._phase().template if self._task else "",
             instruction=versions.active.instruction if isinstance(versions.active, RemotePolicy) else None,
             wanted=() if self._wanted is None else tuple(self._wanted.velocity.clip(-1e6, 1e6).round(5).tolist()),
             dropped=dropped,
+            events=StatusEvents(supervisor.reason, supervisor.blocked, self.limiting),
         )
 
     def close(self) -> None:
@@ -194,62 +193,62 @@ class Controller:
     def _follow(self, reading: Reading, now: float) -> None:
         """While the robot takes no commands it may be moved by hand or pendant, so the commands go where it goes."""
         if self._anchored:
-            self.supervisor.fault(_NOT_FOLLOWING)
+            self.supervisor.fault(Code.NOT_FOLLOWING())
         elif now - self._asked_at > CONTROL_TIMEOUT:
-            self.supervisor.fault(f"the robot took no commands within {CONTROL_TIMEOUT:.0f} s")
-        self._note_who_drives()
+            self.supervisor.fault(Code.NO_CONTROL(CONTROL_TIMEOUT))
+        self._start_afresh()
         self._switch_if_due()
         self.motion.restart_at(reading.position)
-        self._episodes.interrupt(reading.time, self.supervisor.mode)
-        self._forget(reading.time)
-        self._anchored, self._wanted, self._until_plan = reading.writable, None, 0
-        self._relieve_until = -np.inf
+        self._anchored = reading.writable
+        self._wanted = None
+        self._give_way_until = -math.inf
 
     def _plan(self, reading: Reading, now: float) -> None:
         self._note_who_drives()
-        intent = None
-        if not math.isfinite(sum(reading.position.tolist()) + sum(reading.velocity.tolist())):
-            self.supervisor.fault("a joint sensor gives no reading")
-        else:
-            if isinstance(self._episodes, Episodes):
-                self._episodes.update(reading, self.supervisor.mode, self.versions.active)
-            self._switch_if_due()
-            try:
-                intent = self._intent(reading, now)
-            except PolicyFailure as failure:
-                self.supervisor.fault(str(failure))
-                if not isinstance(failure, InputFailure):
-                    self.policy_failure = str(failure)
-        self._note_who_drives()
-        self._wanted = intent
-        self.motion.plan(intent, reading.position)
-        self._until_plan = self.motion.ticks_per_plan
+        try:
+            self._wanted = self._intent(reading, now)
+        except DrivingFault as fault:
+            self._wanted = None
+            self.supervisor.fault(fault.event)
+            self._note_who_drives()
+            if fault.event.effect is Effect.ROLL_BACK:
+                self._policy_failure = fault.event
+        self.motion.plan(self._wanted, reading.position)
+        self._ticks_to_plan = self.motion.ticks_per_plan
 
     def _intent(self, reading: Reading, now: float) -> Intent | None:
-        mode, motion, task, safety = self.supervisor.mode, self.motion, self._task, self._safety
-        if mode not in ("policy", "teleop"):
-            collision_detector, time_to_brake = self.collision_detector, reading.time < self._relieve_until - 0.1
-            if (
-                collision_detector is not None
-                and self._relieving()
-                and time_to_brake
-                and collision_detector.force > safety.contact_force / 2
-            ):
-                return intents.giving_way(motion, reading.position, collision_detector.way_out)
+        if not math.isfinite(sum(reading.position.tolist()) + sum(reading.velocity.tolist())):
+            raise DrivingFault(Code.NO_JOINT_READING())
+        if isinstance(self._episodes, Episodes):
+            self._episodes.update(reading, self.supervisor.mode, self.versions.active)
+        self._switch_if_due()
+        if not self.supervisor.driven:
+            return self._giving_way_intent(reading)
+        if self.motion.following_error(reading.position) > self._safety.following_error:
+            raise DrivingFault(Code.NOT_FOLLOWING())
+        return self._operators_intent(now) if self.supervisor.mode == "teleop" else self._policys_intent(reading)
+
+    def _giving_way_intent(self, reading: Reading) -> Intent | None:
+        detector = self.collision_detector
+        if detector is None or not self._giving_way(_BRAKING_SECONDS):
             return None
-        if motion.following_error(reading.position) > safety.following_error:
-            raise InputFailure(_NOT_FOLLOWING)
-        if mode == "teleop":
-            if (jog := self.supervisor.jog(now)) is None:
-                return None
-            if jog.grip is not None:
-                motion.grip(closed=jog.grip == "close")
-            return intents.jog_intent(jog, motion, task, safety)
-        if isinstance(policy := self.versions.active, NoPolicy):
-            raise InputFailure(_NO_POLICY)
+        pressed = detector.force > self._safety.contact_force / 2
+        return intents.giving_way(self.motion, reading.position, detector.way_out) if pressed else None
+
+    def _operators_intent(self, now: float) -> Intent | None:
+        if (jog := self.supervisor.jog(now)) is None:
+            return None
+        if jog.grip is not None:
+            self.motion.grip(closed=jog.grip == "close")
+        return intents.jog_intent(jog, self.motion, self._task, self._safety)
+
+    def _policys_intent(self, reading: Reading) -> Intent | None:
+        policy, task, safety = self.versions.active, self._task, self._safety
+        if isinstance(policy, NoPolicy):
+            raise DrivingFault(Code.NO_POLICY())
         if task is not None and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
-            raise InputFailure("the camera has stopped reporting the part")
-        if self._episodes.phase == "running" or task is None:
+            raise DrivingFault(Code.PART_NOT_SEEN())
+        if task is None or self._episodes.phase == "running":
             if isinstance(policy, RemotePolicy):
                 return self.remote.steer(policy, reading)
             return self._runner.steer(policy, reading)
@@ -257,45 +256,57 @@ class Controller:
         if self._episodes.phase == "presenting":
             return None
         if reading.time - self._episodes.since > HOMING_TIMEOUT:
-            raise InputFailure("the way home is blocked")
-        return intents.homing(motion, task, safety, 0.6 * safety.tool_speed, 0.7 * safety.joint_speed)
+            raise DrivingFault(Code.WAY_HOME_BLOCKED())
+        tool_speed = _HOMING_TOOL_SHARE * safety.tool_speed
+        return intents.homing(self.motion, task, safety, tool_speed, _HOMING_JOINT_SHARE * safety.joint_speed)
+
+    def _sample(self, reading: Reading) -> None:
+        measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
+        sample = Sample(reading.time, *measured, self.motion.command.tolist())
+        self._emit(sample)
+        if self.collision_detector is not None and (
+            event := self.collision_detector.feel(sample, self.supervisor.mode)
+        ):
+            self.supervisor.fault(event)
+            self._give_way_until = reading.time + _GIVING_WAY_SECONDS
 
     def _note_who_drives(self) -> None:
-        """Whoever drives next starts from the arm as it is now, with nothing left over from before."""
-        mode, holder = self.supervisor.mode, self.supervisor.holder
-        if (mode, holder) == self._driving:
+        """Whoever drives next starts from the arm as it is now."""
+        if (self.supervisor.mode, self.supervisor.holder) == self._driving:
             return
-        self._driving, self._until_plan = (mode, holder), 0
-        self._forget(self.reading.time)
-        self._episodes.interrupt(self.reading.time, mode)
-        if mode in ("hold", "stopped"):
+        self._start_afresh()
+        if not self.supervisor.driven:
             self.motion.freeze_grip()
         elif self._still():
             self.motion.anchor(self.reading.position)
+
+    def _start_afresh(self) -> None:
+        """With nothing left over from before."""
+        self._driving = self.supervisor.mode, self.supervisor.holder
+        self._ticks_to_plan = 0
+        self._forget(self.reading.time)
+        self._episodes.interrupt(self.reading.time, self.supervisor.mode)
 
     def _forget(self, seen_after: float) -> None:
         self._runner.forget(seen_after)
         self.remote.forget(seen_after)
 
-    def _relieving(self) -> bool:
-        """For a moment after a collision. Stop, or any other change of mode, ends it."""
+    def _giving_way(self, ahead: float = 0.0) -> bool:
+        """For a moment after a collision, and still so many seconds ``ahead``. Any change of mode ends it."""
         if self.supervisor.mode != "hold":
-            self._relieve_until = -np.inf
-        return bool(self.reading.time < self._relieve_until)
+            self._give_way_until = -math.inf
+        return self.reading.time < self._give_way_until - ahead
 
     def _switch_if_due(self) -> None:
-        if self.versions.pending and (
-            self._episodes.phase != "running" or self.supervisor.mode != "policy" or not self._task
-        ):
+        in_episode = self._task is not None and self._episodes.phase == "running" and self.supervisor.mode == "policy"
+        if self.versions.pending and not in_episode:
             self.versions.switch()
             self._forget(self.reading.time)
 
-    def _phase(self) -> str:
-        if self._task is None:
-            return ""
+    def _phase(self) -> Phrase:
         if self._episodes.phase == "running":
-            return "carrying" if self.motion.grip_closed else "reaching"
-        return "going home" if self._episodes.phase == "between" else "waiting for a part"
+            return phrase("carrying") if self.motion.grip_closed else phrase("reaching")
+        return phrase("going home") if self._episodes.phase == "between" else phrase("waiting for a part")
 
     def _still(self) -> bool:
         return bool(np.abs(self.reading.velocity[: self.motion.arm.chain]).max() < _AT_REST)

@@ -28,15 +28,19 @@ class Episodes:
     def __init__(
         self, task: Task, driver: Workcell, motion: Motion, emit: Callable[[EpisodeStarted | EpisodeEnded], None]
     ) -> None:
-        self._task, self._driver, self._motion, self._emit = task, driver, motion, emit
+        self._task, self._driver = task, driver
+        self._motion, self._emit = motion, emit
         self.phase: Literal["between", "presenting", "running"] = "between"
         self.since = 0.0
         """When the phase, or the policy's present attempt at it, began."""
-        self._number, self._started, self._policy = 0, 0.0, ""
+        self._number = 0
+        self._started = 0.0
+        self._policy = ""
         self._interrupted = self._taken_over = False
 
     def interrupt(self, now: float, mode: Mode) -> None:
-        self._interrupted, self._taken_over = True, self._taken_over or mode == "teleop"
+        self._interrupted = True
+        self._taken_over |= mode == "teleop"
         self.since = now
 
     def resume(self, now: float, elapsed: float, policy: Version) -> None:
@@ -57,7 +61,9 @@ class Episodes:
 
     def _begin(self, now: float, policy: Version, *, interrupted: bool) -> None:
         self._number += 1
-        self.phase, self.since, self._started, self._policy = "running", now, now, policy.manifest.name
+        self.phase = "running"
+        self.since = self._started = now
+        self._policy = policy.manifest.name
         self._interrupted = self._taken_over = interrupted
         self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash))
 
@@ -80,5 +86,7 @@ class Episodes:
         if not in_time or self._driver.finished():
             criteria = self._driver.criteria() | {"in_time": in_time}
             self.phase, self.since = "between", now
-            duration, flags = round(now - self._started, 6), (self._interrupted, self._taken_over)
-            self._emit(EpisodeEnded(now, self._number, self._policy, duration, criteria, *flags))
+            duration = round(now - self._started, 6)
+            self._emit(
+                EpisodeEnded(now, self._number, self._policy, duration, criteria, self._interrupted, self._taken_over)
+            )

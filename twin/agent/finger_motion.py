@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+from twindeck.comms.events import Event
 from twindeck.twin.agent.safety.limit_check import LimitCheck
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
@@ -36,7 +37,7 @@ class FingerMotion:
         self._goals, self._speeds = {}, [0.0] * len(self.joints)
         self._check.anchor(position[self.joints].tolist())
 
-    def advance(self, command: Floats, may_move: bool) -> str:
+    def advance(self, command: Floats, may_move: bool) -> Event | None:
         """Moves its joints in ``command`` on by a tick. Returns what the last-line check found wrong, if anything."""
         most, places = self._safety.joint_acceleration * self._period, command[self.joints].tolist()
         planned = []

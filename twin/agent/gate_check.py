@@ -6,10 +6,13 @@ import time
 import weakref
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 import msgspec
 
+from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import PolicyInfo
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.comms.requests import GatePass
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.model import Model
@@ -29,12 +32,12 @@ def success_floor(model: Model) -> float:
 def settings_of(cell: Cell, calibration: str) -> dict[str, str]:
     """A hash of each thing beside the model that decides a trial, under the name by which a refusal calls it."""
     settings = {
-        "task": cell.task,
-        "set of safety limits": cell.safety,
-        "calibration": calibration,
-        "command delay or feed-forward": (cell.robot.delay, cell.robot.feed_forward),
+        phrase("task"): cell.task,
+        phrase("set of safety limits"): cell.safety,
+        phrase("calibration"): calibration,
+        phrase("command delay or feed-forward"): (cell.robot.delay, cell.robot.feed_forward),
     }
-    return {name: hashlib.sha256(msgspec.json.encode(value)).hexdigest() for name, value in settings.items()}
+    return {str(name): hashlib.sha256(msgspec.json.encode(value)).hexdigest() for name, value in settings.items()}
 
 
 @dataclass(frozen=True)
@@ -48,24 +51,27 @@ class PassTerms:
     floor: float
     scenarios: Collection[tuple[str, str]]
 
-    def objection(self, gate: GatePass | None) -> str:
-        """Why it does not hold, or nothing."""
+    def objection(self, gate: GatePass | None) -> Event | None:
+        """Why it does not hold, if it does not."""
         name = self.candidate.name
         if gate is None or not self.incumbent.hash or gate.against != self.incumbent.hash:
-            return f"{name} has not passed the gate against {self.incumbent.name}"
+            return Code.NOT_GATED(name, self.incumbent.name)
         if not self.candidate.hash or gate.candidate != self.candidate.hash:
-            return f"the pass does not name {name} as its candidate"
-        differing = [what for what, digest in self.settings.items() if gate.settings.get(what) != digest]
+            return Code.PASS_OF_ANOTHER(name)
+        differing = [Phrase(what) for what, digest in self.settings.items() if gate.settings.get(what) != digest]
         if gate.model != self.model:
-            differing.insert(0, "model")
+            differing.insert(0, phrase("model"))
         if differing:
-            return f"{name} passed the gate with another {' and another '.join(differing)} than the robot has now"
+            return Code.PASS_OTHER_SETTINGS(name, reduce(_and_another, differing))
         if lacking := {scenario for scenario, digest in self.scenarios if gate.scenarios.get(scenario) != digest}:
-            return f"{name} passed the gate before these scenarios were added or changed: {listed(sorted(lacking), 6)}"
+            return Code.PASS_OLD_SCENARIOS(name, listed(sorted(lacking), 6))
         if gate.trials < FEWEST_TRIALS or not self.floor <= gate.successes / gate.trials <= 1:
-            needed = f"{100 * self.floor:.4g}% of {FEWEST_TRIALS} or more"
-            return f"{name} succeeded in {gate.successes} of {gate.trials} nominal trials, and the robot needs {needed}"
-        return ""
+            return Code.PASS_UNDER_FLOOR(name, gate.successes, gate.trials, f"{100 * self.floor:.4g}", FEWEST_TRIALS)
+        return None
+
+
+def _and_another(first: Phrase, second: Phrase) -> Phrase:
+    return phrase("%1 and another %2", first, second)
 
 
 class RobotScenarios:

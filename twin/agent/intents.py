@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from twindeck.comms.events import Code, Event
+from twindeck.comms.phrases import phrase
 from twindeck.comms.requests import Jog
 from twindeck.twin.agent.motion import Motion
-from twindeck.twin.agent.safety.filter import Intent
+from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.arrays import Floats
 from twindeck.twin.spec.cell import Safety, Task
 
@@ -14,15 +16,16 @@ _AT_HOME = 0.02  # rad
 _DRAG_RATE = 5.0
 _GIVING_RATE, _GIVING_SPEED = 8.0, 0.4
 _CREEP_SPEED = 0.02  # m/s
+_FRAMES = {"base": phrase("base"), "tool": phrase("tool"), "joint": phrase("joint")}
 
 
-def jog_refusal(jog: Jog, motion: Motion) -> str:
+def jog_refusal(jog: Jog, motion: Motion) -> Event | None:
     expected = motion.arm.chain if jog.frame == "joint" else 6
     if len(jog.velocity) not in (0, expected):
-        return f"a {jog.frame} jog needs {expected} speeds"
+        return Code.JOG_WRONG_SIZE(_FRAMES[jog.frame], expected)
     if jog.target is not None and np.linalg.norm(jog.target - motion.pose()[0]) > MAX_TARGET_DISTANCE:
-        return f"the target is more than {MAX_TARGET_DISTANCE * 1000:.0f} mm from the tool"
-    return ""
+        return Code.TARGET_TOO_FAR(f"{MAX_TARGET_DISTANCE * 1000:.0f}")
+    return None
 
 
 def jog_intent(jog: Jog, motion: Motion, task: Task | None, safety: Safety) -> Intent | None:

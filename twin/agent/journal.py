@@ -13,9 +13,11 @@ from pathlib import Path
 
 import filelock
 
+from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import AuditEntry
+from twindeck.comms.phrases import Phrase
 from twindeck.twin.agent import audit
-from twindeck.twin.agent.state_file import NOT_STORED, Memory, State, StateFile, boot_id
+from twindeck.twin.agent.state_file import Memory, State, StateFile, boot_id
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import file_name, replacing
 
@@ -35,10 +37,8 @@ class Journal:
 
     memory: Memory | None = None
     """As the last run left it."""
-    doubt = ""
+    doubt: Event | None = None
     """Why the memory cannot be trusted."""
-    may_have_lost_entries = False
-    """More, that is, than their numbers show."""
     unwritten = 0
     """Entries that the disk has refused so far."""
 
@@ -51,9 +51,9 @@ class Journal:
         """The hash of the first entry."""
 
     @property
-    def trouble(self) -> str:
+    def trouble(self) -> Event | None:
         """What the disk is refusing now, and what that means."""
-        return ""
+        return None
 
     def append(self, entry: AuditEntry, memory: Memory) -> None:
         entry = audit.chained(entry, self._count, self._last_hash)
@@ -108,7 +108,8 @@ class DiskJournal(Journal):
         self._log, self._file = folder / "audit.jsonl", StateFile(folder)
         self._backlog: deque[AuditEntry] = deque(maxlen=REMEMBERED_ENTRIES)
         self._newest: State | None = None
-        self._refused, self._busy_since = "", math.inf
+        self._refused: Event | None = None
+        self._busy_since = math.inf
         self._recall()
         self._queue: queue.SimpleQueue[tuple[AuditEntry | None, State] | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write_all, name="journal", daemon=True) if threaded else None
@@ -116,9 +117,9 @@ class DiskJournal(Journal):
             self._writer.start()
 
     @property
-    def trouble(self) -> str:
+    def trouble(self) -> Event | None:
         if time.monotonic() - self._busy_since > _STALLED_SECONDS:
-            return "the robot's disk does not answer, so its state is not being stored"
+            return Code.DISK_STALLED()
         return self._refused
 
     def remember(self, memory: Memory) -> None:
@@ -165,7 +166,6 @@ class DiskJournal(Journal):
                 elif entry is not None:  # whole but for its line end
                     self._backlog.append(entry)
         state, self.doubt = self._file.state, self._file.doubt
-        self.may_have_lost_entries = self.doubt == NOT_STORED
         self.memory = state.memory if state else None
         if state is not None and state.entries > self._count:
             self._count, self._last_hash = state.entries, state.last_hash
@@ -190,19 +190,22 @@ class DiskJournal(Journal):
             self._write(None, State(state.memory, state.entries, state.last_hash))
 
     def _write(self, entry: AuditEntry | None, state: State) -> None:
-        self._newest, self._busy_since = state, time.monotonic()
-        trouble = ""
+        self._newest = state
+        self._busy_since = time.monotonic()
+        trouble = None
         if entry is not None:
             self._backlog.append(entry)
         try:
             self._file.store(state)
         except OSError as error:
-            trouble = f"the robot cannot store its state ({error.strerror}), so it will restart stopped"
+            trouble = Code.STATE_REFUSED(Phrase(str(error.strerror)))
         try:
             self._write_backlog()
         except OSError as error:
-            trouble = trouble or f"the robot cannot write its audit log ({error.strerror})"
-        self._refused, self.unwritten, self._busy_since = trouble, len(self._backlog), math.inf
+            trouble = trouble or Code.AUDIT_LOG_REFUSED(Phrase(str(error.strerror)))
+        self._refused = trouble
+        self.unwritten = len(self._backlog)
+        self._busy_since = math.inf
         if entry is not None:
             self._settled.append(entry)
 

@@ -5,8 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from twindeck.comms.events import Event
 from twindeck.twin.agent.finger_motion import FingerMotion
-from twindeck.twin.agent.safety.filter import Intent, SafetyFilter
+from twindeck.twin.agent.safety.filter import SafetyFilter
+from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.agent.safety.limit_check import LimitCheck
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
@@ -42,7 +44,7 @@ class Motion:
             0.0 if arm.gripper is None else float((arm.high - arm.low)[arm.gripper]) * period / GRIP_SECONDS
         )
         self._grip_goal: float | None = None  # until someone works the gripper, it stays as it was found
-        self.limiting: tuple[str, ...] = ()
+        self.limiting: tuple[Event, ...] = ()
         self.restart_at(measured)
 
     @property
@@ -85,7 +87,8 @@ class Motion:
     def grip_to(self, position: float) -> None:
         if (joint := self.arm.gripper) is not None:
             low, high = float(self.arm.low[joint]), float(self.arm.high[joint])
-            self._grip_goal, self.grip_closed = min(max(position, low), high), position < (low + high) / 2
+            self._grip_goal = min(max(position, low), high)
+            self.grip_closed = position < (low + high) / 2
 
     def move_others(self, targets: Mapping[int, float]) -> None:
         """Goals for joints outside the chain, by their place in ``arm.joints``. Nothing checks them for collisions."""
@@ -94,14 +97,15 @@ class Motion:
     def plan(self, intent: Intent | None, measured: Floats) -> None:
         shape = self.command.copy()
         shape[self.arm.chain :] = measured[self.arm.chain :]
-        self._goal = self._filter.next_velocity(shape, self.velocity, intent)
+        self._goal, clips = self._filter.next_velocity(shape, self.velocity, intent)
         self._ticks_left = self.ticks_per_plan
-        self.limiting = tuple(self._filter.reasons)
+        self.limiting = tuple(dict.fromkeys(clips))
 
-    def advance(self, may_move: bool, may_yield: bool = False) -> str:
+    def advance(self, may_move: bool, may_yield: bool = False) -> Event | None:
         """Update ``command`` for the next tick. Returns what the last-line check found wrong, if anything."""
         chain, command = self.arm.chain, self.command.copy()
-        left, self._ticks_left = self._ticks_left, max(self._ticks_left - 1, 1)
+        left = self._ticks_left
+        self._ticks_left = max(left - 1, 1)
         self.velocity = self._goal if left == 1 else self.velocity + (self._goal - self.velocity) / left
         command[:chain], breach = self._check.check(
             (command[:chain] + self.velocity * self._period).tolist(), may_move or may_yield
@@ -125,6 +129,7 @@ class Motion:
         chain = self.arm.chain
         self.command = position
         self.velocity = np.zeros(chain)
-        self._goal, self._ticks_left = self.velocity, 1
+        self._goal = self.velocity
+        self._ticks_left = 1
         self._check.anchor(position[:chain].tolist())
         self._fingers.halt_at(position)

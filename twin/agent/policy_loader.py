@@ -4,9 +4,12 @@ import hashlib
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass, field
 
+from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.requests import MOST_SCENARIOS, Deploy, Upload
+from twindeck.twin.agent.exceptions import Refusal, refusal_for
 from twindeck.twin.agent.gate_check import PassTerms, RobotScenarios, settings_of, success_floor
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.versions import Version, Versions
@@ -21,15 +24,11 @@ KEPT = 8
 """Of those that were sent. The active one and the one before it always stay."""
 
 
-def grounds(order: Deploy) -> str:
-    """For the record."""
-    return (
-        f"gate overridden: {order.reason}"
-        if order.reason.strip()
-        else f"passed gate {order.gate.id}"
-        if order.gate
-        else ""
-    )
+@dataclass
+class _Upload:
+    sender: str
+    pieces: list[bytes] = field(default_factory=list)
+    size: int = 0
 
 
 class PolicyLoader:
@@ -39,11 +38,12 @@ class PolicyLoader:
         self.scenarios = journal.memory.scenarios if journal.memory else ()
         """The names of those that consoles have shown the robot."""
         self._stored = RobotScenarios(threaded=threaded)
-        self._journal, self._own, self._arm, self._threaded = journal, list(own), arm, threaded
+        self._journal, self._arm, self._threaded = journal, arm, threaded
+        self._own = list(own)
         taken = {bundle.manifest.name for bundle in own}
         recalled = (Bundle(journal.kept(name)) for name in (journal.memory.policies if journal.memory else ()))
         self._sent = [bundle for bundle in recalled if bundle.manifest.name not in taken]
-        self._sender, self._pieces, self._size = "", list[bytes](), 0
+        self._upload = _Upload("")
         self._loaded: Future[Bundle] = Future()
 
     @property
@@ -69,36 +69,39 @@ class PolicyLoader:
             if not objection:
                 self.scenarios = tuple(name for name in self.scenarios if name in ran)
         elif objection:
-            raise InputError(f"{objection}: gate it, or override with a reason")
+            raise Refusal(Code.GATE_NEEDED(objection))
         elif lacking:
-            raise InputError(
-                f"{order.version} passed the gate without scenarios that the robot knows of ({listed(lacking, 6)}): "
-                "copy their files here and gate it or, to retire them, override with a reason"
-            )
+            raise Refusal(Code.PASS_LACKS_SCENARIOS(order.version, listed(lacking, 6)))
 
-    def receive(self, sender: str, piece: Upload) -> str:
+    def receive(self, sender: str, piece: Upload) -> Event | None:
         """Returns the refusal, if any."""
         if not piece.offset:
-            self._sender, self._pieces, self._size = sender, [], 0
-        if (sender, piece.offset) != (self._sender, self._size):
-            return "a piece is missing, or another console has begun to send a policy"
-        if self._size + len(piece.data) > MAX_BUNDLE_BYTES:
-            return "it is larger than the 128 MiB that a bundle may be"
-        self._pieces.append(piece.data)
-        self._size += len(piece.data)
-        return ""
+            self._upload = _Upload(sender)
+        upload = self._upload
+        if (sender, piece.offset) != (upload.sender, upload.size):
+            return Code.PIECE_MISSING()
+        if upload.size + len(piece.data) > MAX_BUNDLE_BYTES:
+            return Code.BUNDLE_TOO_LARGE()
+        upload.pieces.append(piece.data)
+        upload.size += len(piece.data)
+        return None
 
     def load(self, sender: str, order: Deploy) -> None:
-        if sender != self._sender or not self._size:
-            raise InputError(f"the robot does not have {order.version}, and it has not been sent")
+        if sender != self._upload.sender or not self._upload.size:
+            raise Refusal(Code.BUNDLE_NOT_SENT(order.version))
         if any(bundle.manifest.name == order.version for bundle in self.bundles):
-            raise InputError(f"the robot has another policy that is named {order.version}")
-        pieces, self._pieces, self._size = self._pieces, [], 0
-        self.loading, self._loaded = order.version, Future()
+            raise Refusal(Code.NAME_TAKEN(order.version))
+        pieces = self._upload.pieces
+        self._upload = _Upload(sender)
+        self.loading = order.version
+        self._loaded = Future()
         loader = threading.Thread(
             target=self._load, args=(pieces, order, self._loaded), name="policy loader", daemon=True
         )
-        loader.start() if self._threaded else loader.run()
+        if self._threaded:
+            loader.start()
+        else:
+            loader.run()
 
     def cancel(self) -> None:
         self.loading = ""
@@ -118,14 +121,14 @@ class PolicyLoader:
         versions.add(bundle)
         return True
 
-    def _objection(self, order: Deploy, active: Version, model: Model) -> str:
+    def _objection(self, order: Deploy, active: Version, model: Model) -> Event | None:
         hashes = {bundle.manifest.name: bundle.hash for bundle in self.bundles}
         candidate = order.hash or hashes.get(order.version) or hashes.get(order.version.lower(), "")
         model_hash, calibration, *_ = *model.assets, ""
         try:
             own = library(model.cell.name, model_hash, self._stored.current())
         except InputError as error:
-            return str(error)
+            return refusal_for(error)
         terms = PassTerms(
             PolicyInfo(order.version, candidate),
             PolicyInfo(active.manifest.name, active.hash),
@@ -139,12 +142,12 @@ class PolicyLoader:
     def _load(self, pieces: list[bytes], order: Deploy, loaded: Future[Bundle]) -> None:
         try:
             if hashlib.sha256(data := b"".join(pieces)).hexdigest() != order.hash:
-                raise InputError("what arrived does not match its hash")
+                raise Refusal(Code.BUNDLE_DAMAGED())
             bundle = Bundle(data, order.version)
             if bundle.manifest.name != order.version:
-                raise InputError(f"the bundle is named {bundle.manifest.name}")
+                raise Refusal(Code.BUNDLE_MISNAMED(bundle.manifest.name))
             check_fit(bundle.manifest, self._arm.joints)
             self._journal.keep(bundle.hash, data)
             loaded.set_result(bundle)
         except (InputError, OSError) as error:
-            loaded.set_exception(InputError(str(error)))
+            loaded.set_exception(Refusal(refusal_for(error)))

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twindeck.comms.events import Code
 from twindeck.comms.messages import Decision, Percept
+from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.inference import Answer, Inference
 from twindeck.twin.agent.motion import Motion
-from twindeck.twin.agent.safety.filter import Intent
+from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.policy.conventions import ACTIONS, Observer, tool_twist
@@ -21,14 +23,6 @@ SLOWEST_SHARE = 0.6
 """Of its own rate, over the last ``_RATE_SAMPLES`` answers."""
 _RATE_SAMPLES = 20
 _ACTION_PERIODS = 3
-
-
-class PolicyFailure(Exception):
-    """The policy's own fault. On probation, it is rolled back for it."""
-
-
-class InputFailure(PolicyFailure):
-    """The policy cannot be run, through no fault of its own."""
 
 
 @dataclass(slots=True)
@@ -61,14 +55,14 @@ class PolicyRunner:
 
     def steer(self, policy: Policy, reading: Reading) -> Intent | None:
         if self._observer is None:
-            raise PolicyFailure("a bundle needs the cell file's [task], which says what it observes")
+            raise DrivingFault(Code.POLICY_NEEDS_TASK())
         period, now = 1 / policy.manifest.rate, reading.time
         if self._question is not None and self._question.answer.done():
             self._take(policy, self._question, now)
         if self._question is not None:
             if now - self._question.reading.time > HUNG_PERIODS * period:
                 self._inference.close()
-                raise PolicyFailure(f"the policy gave no answer for {HUNG_PERIODS * period * 1000:.0f} ms")
+                raise DrivingFault(Code.POLICY_HUNG(f"{HUNG_PERIODS * period * 1000:.0f}"))
         elif now >= self._next_question and reading.percept and reading.percept.captured >= self._seen_after:
             command, layout = self._motion.command, policy.manifest.observation
             seen = self._observer.observe(layout, reading.position, reading.velocity, command, reading.percept)
@@ -84,17 +78,18 @@ class PolicyRunner:
     def _take(self, policy: Policy, question: _Question, now: float) -> None:
         self._question = None
         if (error := question.answer.exception()) is not None:
-            raise PolicyFailure(f"the policy raised {type(error).__name__}: {error}"[:300])
+            raise DrivingFault(Code.POLICY_RAISED(type(error).__name__, str(error)[:250]))
         mean, spread = question.answer.result()
         shaped = mean.shape == (ACTIONS + policy.manifest.memory,) and spread.shape in ((ACTIONS,), (0,))
         if not (shaped and all(abs(each) < 1e6 for each in (*mean.tolist(), *spread.tolist()))):
-            raise PolicyFailure("the policy returned something that is not a number")
-        mean, remembered, self._memory = mean[:ACTIONS], self._memory.tolist(), mean[ACTIONS:]
+            raise DrivingFault(Code.POLICY_NOT_A_NUMBER())
+        remembered = self._memory.tolist()
+        mean, self._memory = mean[:ACTIONS], mean[ACTIONS:]
         self._answered.append(now)
         if len(self._answered) == _RATE_SAMPLES:
             rate = (_RATE_SAMPLES - 1) / (now - self._answered[0])
             if rate < SLOWEST_SHARE * policy.manifest.rate:
-                raise PolicyFailure(f"the policy ran at {rate:.0f} Hz instead of {policy.manifest.rate:.0f} Hz")
+                raise DrivingFault(Code.POLICY_TOO_SLOW(f"{rate:.0f}", f"{policy.manifest.rate:.0f}"))
         self._action = np.minimum(np.maximum(mean, -1), 1) * policy.manifest.action_scale
         self._motion.grip(closed=bool(mean[-1] > 0))
         seen = question.reading

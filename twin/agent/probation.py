@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import EpisodeEnded
 from twindeck.twin.agent.state_file import ProbationRecord
 
@@ -36,10 +37,12 @@ class Probation:
         self._failed_at: list[float] = []
 
     @property
-    def standing(self) -> str:
+    def standing(self) -> Event:
         record = self.record
-        counted = f"{record.successes} of {record.successes + record.failures} succeeded"
-        return f"{counted}, {record.excused} excused" if record.excused else counted
+        counts = record.successes, record.successes + record.failures
+        return (
+            Code.PROBATION_COUNT_EXCUSED(*counts, record.excused) if record.excused else Code.PROBATION_COUNT(*counts)
+        )
 
     def count(self, episode: EpisodeEnded, limit: float, *, faulty: bool) -> Ruling:
         """``faulty`` is whether the robot had a fault during the episode."""

@@ -8,7 +8,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from twindeck.comms.events import Code, Event, text_of
 from twindeck.comms.messages import Streamed
+from twindeck.comms.phrases import phrase
 from twindeck.comms.requests import FetchAudit, Ping, Query, needed_role, permits
 from twindeck.comms.server import Incoming, RobotServer
 from twindeck.twin.agent.agent import Agent
@@ -17,12 +19,13 @@ from twindeck.twin.agent.watch_only_agent import WatchOnlyAgent
 from twindeck.twin.errors import thread_failure
 
 _CATCH_UP_SECONDS = 0.25
+_ROLES = {"viewer": phrase("viewer"), "operator": phrase("operator"), "engineer": phrase("engineer")}
 
 
 @contextmanager
 def reporting_thread_deaths(agent: Agent | WatchOnlyAgent) -> Iterator[None]:
     def report(death: threading.ExceptHookArgs) -> None:
-        agent.thread_died(f"{thread_failure(death)}, so the agent must be started again")
+        agent.thread_died(Code.THREAD_DIED(thread_failure(death)))
         before(death)
 
     before, threading.excepthook = threading.excepthook, report
@@ -33,7 +36,8 @@ def reporting_thread_deaths(agent: Agent | WatchOnlyAgent) -> Iterator[None]:
 
 
 def serve(agent: Agent | WatchOnlyAgent, link: RobotServer, done: Callable[[], bool], news: deque[Streamed]) -> None:
-    agent.emit, agent.dropped = link.publish, lambda: link.dropped
+    agent.emit = link.publish
+    agent.dropped = lambda: link.dropped
     agent.redescribed = link.redescribe
     gc.freeze()  # a full collection over everything imported would pause the loop for tens of milliseconds
     sys.setswitchinterval(0.0005)  # so that a thread that loads a policy gives way to this loop at once
@@ -44,14 +48,15 @@ def serve(agent: Agent | WatchOnlyAgent, link: RobotServer, done: Callable[[], b
         if (now := time.monotonic()) >= due:
             agent.tick(now)
             # A simulation makes up for lost ticks. A real robot must not be sent them in a burst.
-            due = max(due + agent.period, now - _CATCH_UP_SECONDS * agent.description.simulated)
+            due = max(due + agent.period, now - _CATCH_UP_SECONDS if agent.description.simulated else now)
             while news:
                 agent.hear(news.popleft())
 
 
 def _answer(agent: Agent | WatchOnlyAgent, link: RobotServer, incoming: Incoming) -> None:
     request, peer, now = incoming.request, incoming.peer, time.monotonic()
-    body, refusal = request.body, ""
+    body = request.body
+    refusal: Event | None = None
     if isinstance(body, FetchAudit):
         link.reply(incoming, entries=agent.journal.page(body.start))
         return
@@ -64,6 +69,6 @@ def _answer(agent: Agent | WatchOnlyAgent, link: RobotServer, incoming: Incoming
             stamp = request.stamp if request.session == agent.description.session else -1e6
             refusal = agent.request(console, body, stamp, now)
         else:
-            refusal = f"it needs the {needed_role(body)} role, and this key has the {peer.role} role"
+            refusal = Code.NEEDS_ROLE(_ROLES[needed_role(body)], _ROLES[peer.role])
             agent.refuse(console, body, refusal)
-    link.reply(incoming, refusal=refusal, status=agent.status(now))
+    link.reply(incoming, refusal=text_of(refusal), refusal_event=refusal, status=agent.status(now))

@@ -14,11 +14,10 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import Mode
 
 RESERVED_BYTES = 256 * 1024
-NOT_STORED = "its last state was not stored, so check the policy version before a Reset"
-WENT_DOWN = "its computer went down while it was running"
 
 
 class ProbationRecord(Struct, frozen=True):
@@ -38,6 +37,7 @@ class Memory(Struct, frozen=True):
     policies: tuple[str, ...] = ()  # likewise, the hashes of the bundles that were sent
     probations: tuple[ProbationRecord, ...] = ()
     scenarios: tuple[str, ...] = ()  # those that a gate must have run
+    event: Event | None = None  # what ``reason`` was made from
 
 
 class State(Struct, frozen=True):
@@ -66,7 +66,11 @@ class StateFile:
             self.state = _migrated(self._first_format)
             damaged = damaged or self.state is None
         went_down = self.state is not None and self.state.running_on not in ("", boot_id())
-        self.doubt = NOT_STORED if damaged else WENT_DOWN if went_down else ""
+        self.doubt: Event | None = None
+        if damaged:
+            self.doubt = Code.STATE_NOT_STORED()
+        elif went_down:
+            self.doubt = Code.COMPUTER_WENT_DOWN()
         self._serial = self.state.serial if self.state else 0
         self._both_whole = len(found) == len(self._paths)
 

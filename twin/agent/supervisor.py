@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from twindeck.comms.events import Code, Effect, Event
 from twindeck.comms.messages import Mode
 from twindeck.comms.requests import AskForControl, HandBack, Jog, Release, Reset, Run, Stop, TakeOver
 
-Event = Literal["stop", "reset", "run", "take over", "hand back", "let go", "fault"]
-TRANSITIONS: dict[tuple[Mode, Event], Mode] = {
+Transition = Literal["stop", "reset", "run", "take over", "hand back", "let go", "fault"]
+TRANSITIONS: dict[tuple[Mode, Transition], Mode] = {
     ("policy", "stop"): "stopped",
     ("teleop", "stop"): "stopped",
     ("hold", "stop"): "stopped",
@@ -42,9 +43,10 @@ def expired(stamp: float, now: float, lifetime: float) -> bool:
 
 
 class Supervisor:
-    def __init__(self, mode: Mode, reason: str, command_expiry: float, link_timeout: float) -> None:
+    def __init__(self, mode: Mode, reason: Event | None, command_expiry: float, link_timeout: float) -> None:
         self.mode, self.reason = mode, reason
-        self.blocked = self.asking = ""
+        self.blocked: Event | None = None
+        self.asking = ""
         self.holder: Console | None = None
         self.armed = False
         """Whether jogs count. After a takeover or a silence, the operator must first let go of every control."""
@@ -52,103 +54,110 @@ class Supervisor:
         self._stopped_at = self._asked_at = self._heard_at = self._jog_stamp = -math.inf
         self._jog: Jog | None = None
 
-    def request(self, console: Console, order: ModeOrder, stamp: float, now: float) -> str:
+    @property
+    def driven(self) -> bool:
+        return self.mode in ("policy", "teleop")
+
+    def request(self, console: Console, order: ModeOrder, stamp: float, now: float) -> Event | None:
         """Carry out an order that was sent when the robot's clock read ``stamp``. Returns the refusal, if any."""
         self.advance(now)
         if isinstance(order, Stop):
-            self._stop(f"stopped by {console.name}", now)
-            return ""
+            self._stop(Code.STOPPED_BY(console.name), now)
+            return None
         if expired(stamp, now, self._expiry):
-            return f"it took more than {self._expiry * 1000:.0f} ms to arrive"
+            return Code.EXPIRED_MS(f"{self._expiry * 1000:.0f}")
         if self.holder not in (None, console) and self._is_holders_console(console):
-            self._enter("let go", "the link was lost and came back")
+            self._enter("let go", Code.LINK_CAME_BACK())
         if isinstance(order, Reset):
             return self._reset(console, stamp)
         if self.mode == "stopped":
-            return "the robot is stopped: Reset first"
+            return Code.IS_STOPPED()
         if isinstance(order, TakeOver):
             return self._take_over(console, order, now)
         if isinstance(order, AskForControl):
             return self._ask(console, now)
-        if self.holder not in (None, console):
-            return self._held_by_another()
+        if self.holder is not None and self.holder != console:
+            return Code.ANOTHER_HAS_CONTROL(self.holder.name)
         if isinstance(order, Run):
             if self.mode == "teleop":
-                return "you have control: Hand back instead"
-            self._enter("run", f"started by {console.name}")
+                return Code.YOU_HAVE_CONTROL()
+            self._enter("run", Code.STARTED_BY(console.name))
         elif self.holder is None:
-            return "you do not have control: Take over first"
+            return Code.NOT_IN_CONTROL()
         elif isinstance(order, Jog):
             self._jog, self._jog_stamp, self._heard_at = order, stamp, now
             self.armed = self.armed or order.neutral
         elif isinstance(order, HandBack):
-            self._enter("hand back", f"handed back by {console.name}")
+            self._enter("hand back", Code.HANDED_BACK_BY(console.name))
         else:
-            self._enter("let go", f"{console.name} gave up control")
-        return ""
+            self._enter("let go", Code.GAVE_UP_CONTROL(console.name))
+        return None
 
-    def hardware(self, blocked: str, now: float) -> None:
+    def hardware(self, blocked: Event | None, now: float) -> None:
         """Report, every tick, why the hardware or the cell forbids motion."""
         self.blocked = blocked
         if blocked:
             self._stop(blocked, now)
 
-    def fault(self, reason: str) -> None:
-        self._enter("fault", reason)
+    def fault(self, event: Event) -> None:
+        self._enter("stop" if event.effect is Effect.STOP else "fault", event)
 
     def advance(self, now: float) -> None:
         if now - self._asked_at > ASKING_SECONDS:
             self.asking = ""
         if now - self._heard_at > WATCHDOG_SECONDS:
             self.armed = False
-        if now - self._heard_at > self._link_timeout:
-            self._enter("let go", "the link to the operator was lost")
+        if self.holder is not None and now - self._heard_at > self._link_timeout:
+            self._enter("let go", Code.LINK_LOST())
 
     def jog(self, now: float) -> Jog | None:
         """What the operator wants at this moment, if that may be done."""
         self.advance(now)
         return self._jog if self.armed and not expired(self._jog_stamp, now, self._expiry) else None
 
-    def _enter(self, event: Event, reason: str) -> None:
-        if (self.mode, event) in TRANSITIONS:
-            self.mode, self.reason = TRANSITIONS[self.mode, event], reason
-            self.holder, self._jog, self.armed, self.asking = None, None, False, ""
+    def _enter(self, transition: Transition, reason: Event) -> None:
+        if (self.mode, transition) in TRANSITIONS:
+            self.mode = TRANSITIONS[self.mode, transition]
+            self._give_control(None, reason)
 
-    def _stop(self, reason: str, now: float) -> None:
+    def _give_control(self, holder: Console | None, reason: Event) -> None:
+        self.holder = holder
+        self.reason = reason
+        self.armed = False
+        self.asking = ""
+
+    def _stop(self, reason: Event, now: float) -> None:
         self._stopped_at = now
         self._enter("stop", reason)
 
-    def _reset(self, console: Console, stamp: float) -> str:
+    def _reset(self, console: Console, stamp: float) -> Event | None:
         if self.mode != "stopped":
-            return "" if self.mode == "hold" else "the robot is not stopped"
+            return None if self.mode == "hold" else Code.NOT_STOPPED()
         if self.blocked:
             return self.blocked
         if stamp < self._stopped_at:
-            return "it was sent before the latest stop"
-        self._enter("reset", f"reset by {console.name}")
-        return ""
+            return Code.SENT_BEFORE_STOP()
+        self._enter("reset", Code.RESET_BY(console.name))
+        return None
 
-    def _take_over(self, console: Console, order: TakeOver, now: float) -> str:
+    def _take_over(self, console: Console, order: TakeOver, now: float) -> Event | None:
         if self.holder == console:
-            return ""
+            return None
         if self.holder is None:
-            self._enter("take over", f"taken over by {console.name}")
+            self._enter("take over", Code.TAKEN_OVER_BY(console.name))
+            self.holder = console
         elif order.reason.strip():
-            self.reason = f"taken from {self.holder.name} by {console.name}"
-            self._jog, self.armed, self.asking = None, False, ""
+            self._give_control(console, Code.TAKEN_FROM(self.holder.name, console.name))
         else:
-            return self._held_by_another()
-        self.holder, self._heard_at = console, now
-        return ""
+            return Code.ANOTHER_HAS_CONTROL(self.holder.name)
+        self._heard_at = now
+        return None
 
-    def _ask(self, console: Console, now: float) -> str:
+    def _ask(self, console: Console, now: float) -> Event | None:
         if self.holder in (None, console):
-            return "nobody else has control"
+            return Code.NOBODY_TO_ASK()
         self.asking, self._asked_at = console.name, now
-        return ""
+        return None
 
     def _is_holders_console(self, console: Console) -> bool:
         return self.holder is not None and (self.holder.sender, self.holder.name) == (console.sender, console.name)
-
-    def _held_by_another(self) -> str:
-        return f"{self.holder.name if self.holder else 'nobody'} has control"

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from twindeck.comms.events import Code
+from twindeck.twin.agent.exceptions import Refusal
 from twindeck.twin.agent.remote.runner import RemotePolicy
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.policy.manifest import Policy, plain_manifest
@@ -61,6 +63,9 @@ class Versions:
     def named(self, name: str) -> Version:
         return self._policies[self._find(name)]
 
+    def with_hash(self, digest: str) -> Version | None:
+        return next((policy for policy in self._policies.values() if policy.hash == digest), None)
+
     def deploy(self, name: str) -> None:
         name = self._find(name)
         self.pending = "" if name in self.history[-1:] else name
@@ -74,13 +79,14 @@ class Versions:
     def roll_back(self, name: str = "") -> None:
         target = self._find(name) if name else self.previous
         if not target:
-            raise InputError("there is no earlier version to roll back to")
+            raise Refusal(Code.NO_EARLIER_VERSION())
         if target not in self.history:
-            raise InputError(f"{target} is not an earlier version of this cell; those are {listed(self.earlier)}")
-        self.history, self.pending = self.history[: self.history.index(target) + 1], ""
+            raise Refusal(Code.NOT_AN_EARLIER_VERSION(target, listed(self.earlier)))
+        self.history = self.history[: self.history.index(target) + 1]
+        self.pending = ""
 
     def _find(self, name: str) -> str:
         for known in (name, name.lower()):
             if known in self._policies:
                 return known
-        raise InputError(f"there is no policy {name!r}; the versions are {listed(self._policies)}")
+        raise Refusal(Code.UNKNOWN_VERSION(name, listed(self._policies)))

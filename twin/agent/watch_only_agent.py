@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Description, Percept, Sample, Status, Streamed
+from twindeck.comms.events import Code, Event, text_of
+from twindeck.comms.messages import Description, Percept, Sample, Status, StatusEvents, Streamed
 from twindeck.comms.requests import Order
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.supervisor import Console
@@ -14,7 +15,6 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Workcell
 from twindeck.twin.physics.model import Model
 
-WATCH_ONLY = "this robot is watch-only: use the robot's own stop"
 _STATUS_SECONDS = 0.1
 
 
@@ -28,7 +28,7 @@ class WatchOnlyAgent:
         self.journal, self.period = Journal(), cell.period
         self._cell, self._reading, self._status_due = cell, cell.read(), -math.inf
         self._percept: Percept | None = None
-        self._trouble = ""
+        self._trouble: Event | None = None
 
     @property
     def time(self) -> float:
@@ -51,22 +51,30 @@ class WatchOnlyAgent:
     def status(self, now: float) -> Status:
         reading = self._reading
         at_rest = bool(np.abs(reading.velocity).max() < 0.01)
-        status = Status(reading.time, now, "policy", at_rest=at_rest, dropped=self.dropped(), trouble=self._trouble)
+        status = Status(
+            reading.time,
+            now,
+            "policy",
+            at_rest=at_rest,
+            dropped=self.dropped(),
+            trouble=text_of(self._trouble),
+            events=StatusEvents(trouble=self._trouble),
+        )
         return replace(status, mode="stopped", reason=reading.blocked) if reading.blocked else status
 
     def hear(self, message: Streamed) -> None:
         self.emit(message)
 
-    def thread_died(self, trouble: str) -> None:
+    def thread_died(self, trouble: Event) -> None:
         self._trouble = trouble
 
     def heard_operator(self, now: float) -> None:
         """It runs the same with a console or without."""
 
-    def request(self, console: Console, order: Order, stamp: float, now: float) -> str:
-        return WATCH_ONLY
+    def request(self, console: Console, order: Order, stamp: float, now: float) -> Event | None:
+        return Code.WATCH_ONLY()
 
-    def refuse(self, console: Console, order: Order, refusal: str) -> None:
+    def refuse(self, console: Console, order: Order, refusal: Event) -> None:
         """It keeps no record, since nothing that is asked of it is ever done."""
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from twindeck.comms.messages import BasePose, EpisodeEnded, EpisodeStarted, Percept, Received, Streamed, Temperatures
+from twindeck.comms.phrases import phrase
 from twindeck.comms.subscription import Stream
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import ControlOnRequest, Driver, Reading
@@ -20,7 +21,7 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Safety
 
-LOST = "the connection to the robot is lost"
+LOST = phrase("the connection to the robot is lost").template
 _SILENT_PERIODS = 5
 _LEAST_SILENCE = 0.25
 _SAME_CLOCK = 0.25

@@ -9,6 +9,8 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from twindeck.comms.phrases import phrase
+
 _PORT, _VERSION, _FASTEST = 30004, 2, 500.0
 _SILENCE = 1.0
 _HEADER = struct.Struct(">Hc")  # the length, with this header, and the type
@@ -16,20 +18,25 @@ _DATA = struct.Struct(">xd48s48s48s48s48siiI")  # the recipe's number, and a ``C
 _VECTOR = struct.Struct(">6d")
 _STOPPING, _STOPPED, _PLAYING = 0, 1, 2
 _POWERED = 7
+PROTECTIVE_STOP = phrase("the robot is in a protective stop").template
+_SAFEGUARD_STOP = phrase("the robot is in a safeguard stop").template
+_EMERGENCY_STOP = phrase("an emergency stop is pressed").template
+_OTHER_STOP = phrase("the robot's safety system has stopped it").template
+_UNPOWERED = phrase("the arm is not powered, or its brakes are on").template
 _SAFETY = {
     1: "",
     2: "",  # reduced speed
-    3: "the robot is in a protective stop",
-    5: "the robot is in a safeguard stop",
-    6: "an emergency stop is pressed",
-    7: "an emergency stop is pressed",
-    12: "the robot is in a safeguard stop",
+    3: PROTECTIVE_STOP,
+    5: _SAFEGUARD_STOP,
+    6: _EMERGENCY_STOP,
+    7: _EMERGENCY_STOP,
+    12: _SAFEGUARD_STOP,
 }
 
 
 def safety_stop(mode: int) -> str:
     """Why this ``safety_mode`` forbids motion, if it does."""
-    return _SAFETY.get(mode, "the robot's safety system has stopped it")
+    return _SAFETY.get(mode, _OTHER_STOP)
 
 
 class ControllerState(NamedTuple):
@@ -49,7 +56,7 @@ class ControllerState(NamedTuple):
     def blocked(self) -> str:
         if stop := safety_stop(self.safety_mode):
             return stop
-        return "" if self.robot_mode == _POWERED else "the arm is not powered, or its brakes are on"
+        return "" if self.robot_mode == _POWERED else _UNPOWERED
 
     @property
     def playing(self) -> bool:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from twindeck.comms.address import LinkError
 from twindeck.comms.commander import Commander
+from twindeck.comms.events import text_of
 from twindeck.comms.messages import Description, PolicyInfo, Reply, Status
 from twindeck.comms.requests import UPLOAD_BYTES, Deploy, Describe, Ping, Upload
 from twindeck.twin.agent.gate_check import PassTerms, settings_of
@@ -111,4 +112,4 @@ def _objection(order: Deploy, status: Status, description: Description) -> str:
         0.0,  # the floor may be in the robot's calibration, of which a description has only the hash
         order.scenarios.items(),
     )
-    return terms.objection(order.gate)
+    return text_of(terms.objection(order.gate))

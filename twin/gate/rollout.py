@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from twindeck.comms.events import text_of
 from twindeck.comms.messages import Asset, Decision, Description, Streamed
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
@@ -117,7 +118,7 @@ class RolloutRunner:
             if emit is not None:
                 emit(controller.status(world.time, {}))
         missed = tuple(name for name, met in trial.outcome.criteria.items() if not met)
-        held = "" if controller.supervisor.mode == "policy" else controller.supervisor.reason
+        held = "" if controller.supervisor.mode == "policy" else text_of(controller.supervisor.reason)
         late = int((np.diff(decided) > _LATE / policy.manifest.rate).sum())
         return Outcome(seed, round(trial.outcome.duration, 3), missed, held, hits, late)
 

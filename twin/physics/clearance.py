@@ -1,7 +1,7 @@
 """How near the arm is to itself, the cell and the keep-out zones, and which joint motions bring it nearer."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -13,6 +13,11 @@ from twindeck.twin.spec.cell import Box
 
 _NOTHING = np.zeros(0)
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+class Obstacle(NamedTuple):
+    name: str
+    keep_out: bool = False
 
 
 class Clearance(Kinematics):
@@ -34,12 +39,12 @@ class Clearance(Kinematics):
         model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_OVERRIDE
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE  # its bounding boxes ignore the override
         self._moved = np.array([[self.arm.moves(joint, body) for joint in chain] for body in model.geom_bodyid], float)
-        self._names = [
-            (model.geom(geom).name or model.body(body).name).replace("_", " ")
+        self._obstacles = [
+            Obstacle((model.geom(geom).name or model.body(body).name).replace("_", " "))
             for geom, body in enumerate(model.geom_bodyid)
         ]
         for zone, geom in zip(keep_out, zones, strict=True):
-            self._names[geom.id] = f"keep-out zone {zone.name}".strip()
+            self._obstacles[geom.id] = Obstacle(zone.name, keep_out=True)
 
     def distances(self, within: float) -> Floats:
         """Every gap (m) smaller than ``within`` at the present pose. An overlap is negative."""
@@ -72,10 +77,10 @@ class Clearance(Kinematics):
             found.append(nx * (u + b * z - c * y) + ny * (v + c * x - a * z) + nz * (w + a * y - b * x))
         return found
 
-    def obstacle(self, gap: int) -> str:
-        """What the arm is near at one of the last ``distances``."""
+    def obstacle(self, gap: int) -> Obstacle | None:
+        """What the arm is near at one of the last ``distances``. None if that is the arm itself."""
         still = [geom for geom in self.data.contact.geom[gap] if not self._moved[geom].any()]
-        return f"the {self._names[still[0]]}" if still else "the arm itself"
+        return self._obstacles[still[0]] if still else None
 
 
 def _part_from_base(spec: Any, body: Any, base: tuple[str, ...] = ()) -> None:

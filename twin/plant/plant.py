@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from twindeck.comms.messages import Sample
+from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed
@@ -19,6 +20,7 @@ from twindeck.twin.world.conditions import PerJoint
 from twindeck.twin.world.pick import World
 
 PUSH_SECONDS = 1.5
+_DOOR_OPEN = phrase("the cell's door is open").template
 _DEFAULT_JOINT = 1
 _WARM_UP_TICKS = 2500
 
@@ -47,7 +49,7 @@ class Plant(World):
         if self._tick % _WARM_UP_TICKS == 0:
             self.warm(1 + WARM_UP_SHARE * math.expm1(-self.time / WARM_UP_SECONDS))
         reading = super().read()
-        reading.blocked = "the cell's door is open" if self._door_open else ""
+        reading.blocked = _DOOR_OPEN if self._door_open else ""
         return reading
 
     def follow(self, time: Floats, commands: Floats) -> Iterator[Sample]:

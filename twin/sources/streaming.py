@@ -8,10 +8,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from twindeck.comms.address import Address
+from twindeck.comms.events import Code, text_of
 from twindeck.comms.messages import Asset, AuditEntry, Description, Note, Picture, Sample, Status
 from twindeck.comms.requests import Query
 from twindeck.comms.server import RobotServer
-from twindeck.twin.agent.watch_only_agent import WATCH_ONLY
 from twindeck.twin.logs.timeline import GAP_SECONDS, Timeline
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.storage import key_ring
@@ -30,8 +30,9 @@ def broadcast(
 
     def answer(timeout: float) -> None:
         for incoming in link.receive(timeout):
-            refusal = "" if isinstance(incoming.request.body, Query) else WATCH_ONLY
-            link.reply(incoming, refusal=refusal, status=replace(status, clock=time.monotonic()))
+            refusal = None if isinstance(incoming.request.body, Query) else Code.WATCH_ONLY()
+            present = replace(status, clock=time.monotonic())
+            link.reply(incoming, refusal=text_of(refusal), refusal_event=refusal, status=present)
 
     try:
         on_ready()

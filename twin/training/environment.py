@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
+from twindeck.comms.events import text_of
 from twindeck.twin.arrays import Floats
 from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
 from twindeck.twin.gate.rollout import RolloutRunner
@@ -55,7 +56,7 @@ class PickEnv(gymnasium.Env[_Observation, _Observation]):
             return observation, 0.0, False, False, {}
         supervisor = self._trial.controller.supervisor
         timed_out = not outcome.criteria["in_time"] and supervisor.mode == "policy"
-        info = {"is_success": outcome.success, "criteria": outcome.criteria, "held": supervisor.reason}
+        info = {"is_success": outcome.success, "criteria": outcome.criteria, "held": text_of(supervisor.reason)}
         return observation, float(outcome.success), not timed_out, timed_out, info
 
     def _until_asked(self) -> _Observation:

@@ -3,8 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from twindeck.comms.events import text_of
 from twindeck.comms.messages import Sample
-from twindeck.comms.requests import Jog, TakeOver
+from twindeck.comms.requests import Deploy, Inject, Jog, RollBack, TakeOver
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.versions import Versions
@@ -28,14 +29,23 @@ class Bench:
         self.supervisor, self.reasons = self.controller.supervisor, set()
 
     def ask(self, order):
-        return self.controller.request(self.console, order, self.plant.time, self.plant.time)
+        match order:
+            case Deploy():
+                self.controller.deploy(order.version)
+            case RollBack() if self.controller.versions.previous:
+                self.controller.roll_back(order.version)
+            case Inject():
+                self.plant.inject(order.fault, order.value, order.joint)
+            case _ if not isinstance(order, RollBack):
+                return text_of(self.controller.request(self.console, order, self.plant.time, self.plant.time))
+        return ""
 
     def run(self, seconds, jog=None, until=lambda: False):
         for tick in range(round(seconds / 0.002)):
             if jog is not None and tick % 10 == 0:
                 self.ask(jog)
             self.controller.tick(self.plant.time)
-            self.reasons.update(self.controller.motion.limiting)
+            self.reasons.update(map(str, self.controller.motion.limiting))
             if until():
                 return True
         return False
@@ -59,7 +69,7 @@ class Bench:
         speeds, safety = np.diff(self.commands, axis=0) / 0.002, self.cell.safety
         assert np.abs(speeds).max() <= safety.joint_speed * 1.001
         assert np.abs(np.diff(speeds, axis=0)).max() / 0.002 <= safety.joint_acceleration * 1.002
-        assert "a command" not in self.supervisor.reason, "the last-line check had to step in"
+        assert "a command" not in str(self.supervisor.reason), "the last-line check had to step in"
 
 
 @pytest.fixture(scope="session")

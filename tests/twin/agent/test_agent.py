@@ -117,16 +117,16 @@ def test_a_disk_that_refuses_costs_no_entry_and_never_stops_control(demo, tmp_pa
 
 def test_a_calibration_is_taken_only_at_rest_survives_a_restart_and_can_be_reverted(demo, tmp_path):
     first, other = start(demo, DiskJournal(tmp_path)), replace(demo.calibration, notes=("another",))
-    assert "held or stopped" in first.request(ANA, Calibrate(other.to_bytes()), 0.0, 0.0)
+    assert "held or stopped" in str(first.request(ANA, Calibrate(other.to_bytes()), 0.0, 0.0))
     order(first, Stop())
-    assert "not a calibration" in first.request(ANA, Calibrate(b"{}"), first.time, first.time)
+    assert "not a calibration" in str(first.request(ANA, Calibrate(b"{}"), first.time, first.time))
     order(first, Calibrate(other.to_bytes()))
     first.close()
     second = start(demo, DiskJournal(tmp_path))
     assert second.assets[second.status(0.0).calibration] == other.to_bytes()
     order(second, Calibrate())
     assert second.description.calibration == demo.calibration.hash
-    assert "already has" in second.request(ANA, Calibrate(), second.time, second.time)
+    assert "already has" in str(second.request(ANA, Calibrate(), second.time, second.time))
     second.close()
     changes = [each.what for each in read_entries(tmp_path / "audit.jsonl") if each.kind == "calibration"]
     assert [each.split()[1] for each in changes] == ["changed", "reverted"]

@@ -29,7 +29,7 @@ def run_into_the_pallet(guarded):
 
 def test_an_unknown_obstacle_holds_the_arm_which_gives_way_and_may_back_out_but_not_push_on(guarded):
     cell, forces = run_into_the_pallet(guarded), []
-    assert "collision" in cell.supervisor.reason
+    assert "collision" in str(cell.supervisor.reason)
     cell.run(1.2, until=lambda: forces.append(cell.controller.collision_detector.force))
     assert forces[-1] < 0.5 * max(forces) and cell.controller.motion.resting
     touching = cell.tool

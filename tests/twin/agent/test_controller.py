@@ -113,7 +113,7 @@ def test_a_silent_camera_holds_the_policy_but_not_the_operator(bench):
     cell = bench()
     cell.ask(Inject("sensor_dropout", 5))
     cell.run(1)
-    assert (cell.supervisor.mode, "camera" in cell.supervisor.reason) == ("hold", True)
+    assert (cell.supervisor.mode, "camera" in str(cell.supervisor.reason)) == ("hold", True)
     cell.take_over()
     cell.run(0.3, Jog())
     assert cell.supervisor.mode == "teleop"
@@ -142,7 +142,7 @@ def test_a_policy_that_raises_hangs_or_returns_nonsense_ends_in_hold(bench, bund
     policy = Broken(bundles[0].manifest, behave)
     cell = bench(policies=[policy], threaded=reason == "no answer")
     assert cell.run(2, until=lambda: cell.supervisor.mode == "hold")
-    assert reason in cell.supervisor.reason
+    assert reason in str(cell.supervisor.reason)
     assert policy.interrupted.is_set() == (reason == "no answer")
     assert not np.ptp(cell.commands, axis=0).any()
 
@@ -156,5 +156,5 @@ def test_a_policy_below_its_rate_ends_in_hold(bench, bundles):
 
     cell = bench(policies=[Broken(bundles[0].manifest, dawdle)], threaded=True)
     assert cell.run(5, until=lambda: time.sleep(0.0005) or cell.supervisor.mode == "hold")
-    assert "instead of 20 Hz" in cell.supervisor.reason
+    assert "instead of 20 Hz" in str(cell.supervisor.reason)
     cell.controller.close()

@@ -91,13 +91,13 @@ def test_one_damaged_file_leaves_the_other_and_a_doubt(tmp_path, spoilt, damage)
     file = StateFile(tmp_path)
     for version in ("v1", "v2", "v3"):
         file.store(State(Memory("hold", "", (version,))))
-    assert (StateFile(tmp_path).state.memory.history, StateFile(tmp_path).doubt) == (("v3",), "")
+    assert (StateFile(tmp_path).state.memory.history, StateFile(tmp_path).doubt) == (("v3",), None)
     path = tmp_path / f"state.{spoilt}"
     path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
     file = StateFile(tmp_path)
     assert file.state.memory.history == (("v2",), ("v3",))[spoilt] and file.doubt
     file.store(State(Memory("hold", "", ("v4",))))
-    assert (StateFile(tmp_path).state.memory.history, StateFile(tmp_path).doubt) == (("v4",), "")
+    assert (StateFile(tmp_path).state.memory.history, StateFile(tmp_path).doubt) == (("v4",), None)
 
 
 def test_a_state_of_the_first_format_is_taken_over(tmp_path):

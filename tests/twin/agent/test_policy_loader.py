@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 from msgspec.structs import replace
 
+from twindeck.comms.events import text_of
 from twindeck.comms.messages import Decision, EpisodeEnded
 from twindeck.comms.requests import Deploy, RollBack, Stop, Upload
 from twindeck.twin.agent import journal as journals
@@ -23,7 +24,7 @@ def start(model, journal=None):
 
 
 def ask(agent, order, ticks=10):
-    refusal = agent.request(ANA, order, agent.time, agent.time)
+    refusal = text_of(agent.request(ANA, order, agent.time, agent.time))
     for _ in range(ticks):
         agent.tick(agent.time)
     return refusal

@@ -119,7 +119,7 @@ def test_excuses_run_out_and_end_in_hold_each_time(cell, monkeypatch):
     assert (cell.status.mode, cell.status.probation) == ("policy", "0 of 0 succeeded, 7 excused")
     play(cell, False)
     assert (cell.status.mode, cell.status.policy) == ("hold", "v3")
-    assert cell.status.reason.endswith("8 excused): mend the fault, or roll back to v2")
+    assert cell.status.reason.endswith("8 excused): mend the fault, or roll back")
     cell.ask(Run())
     play(cell, True, True)
     assert cell.status.mode == "policy"

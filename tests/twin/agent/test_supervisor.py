@@ -2,15 +2,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from twindeck.comms.events import Code
 from twindeck.comms.requests import AskForControl, HandBack, Jog, Release, Reset, Run, Stop, TakeOver
 from twindeck.twin.agent.supervisor import WATCHDOG_SECONDS, Console, Supervisor
 
 ANA, BO, ANA_AGAIN = Console(b"1", "a", "ana"), Console(b"2", "b", "bo"), Console(b"3", "a", "ana")
+DOOR = Code.HARDWARE_STOP("the door is open")
 MOVE = Jog(velocity=(0.1, 0, 0, 0, 0, 0))
 
 
 def in_mode(mode):
-    supervisor = Supervisor("hold" if mode == "teleop" else mode, "", 0.3, 1.0)
+    supervisor = Supervisor("hold" if mode == "teleop" else mode, None, 0.3, 1.0)
     if mode == "teleop":
         supervisor.request(ANA, TakeOver(), 0, 0)
         supervisor.request(ANA, Jog(), 0, 0)
@@ -43,36 +45,36 @@ def test_the_table_of_modes(mode, order, after):
 )
 def test_a_fault_holds_but_never_clears_a_stop(mode, after):
     supervisor = in_mode(mode)
-    supervisor.fault("the policy raised")
+    supervisor.fault(Code.POLICY_HUNG(300))
     assert (supervisor.mode, supervisor.holder) == (after, None)
 
 
 def test_no_request_overrides_the_hardware():
     supervisor = in_mode("policy")
-    supervisor.hardware("the door is open", 1.0)
-    assert supervisor.request(ANA, Reset(), 1.1, 1.1) == "the door is open"
-    supervisor.hardware("", 2.0)
+    supervisor.hardware(DOOR, 1.0)
+    assert supervisor.request(ANA, Reset(), 1.1, 1.1) == DOOR
+    supervisor.hardware(None, 2.0)
     assert supervisor.mode == "stopped"
-    assert supervisor.request(ANA, Reset(), 2.1, 2.1) == ""
+    assert supervisor.request(ANA, Reset(), 2.1, 2.1) is None
     assert supervisor.mode == "hold"
 
 
 def test_anyone_can_stop_however_late_and_a_reset_on_its_way_does_not_undo_it():
     supervisor = in_mode("teleop")
-    assert supervisor.request(BO, Stop(), -500, 0.1) == ""
-    assert "before the latest stop" in supervisor.request(ANA, Reset(), 0.05, 0.12)
+    assert supervisor.request(BO, Stop(), -500, 0.1) is None
+    assert supervisor.request(ANA, Reset(), 0.05, 0.12) == Code.SENT_BEFORE_STOP()
     assert supervisor.mode == "stopped"
 
 
 def test_others_may_ask_for_control_and_take_it_only_with_a_reason():
     supervisor = in_mode("teleop")
     for order in (TakeOver(), TakeOver("  "), MOVE, HandBack(), Release(), Run()):
-        assert supervisor.request(BO, order, 0, 0) == "ana has control"
-    assert supervisor.request(ANA, AskForControl(), 0, 0) == "nobody else has control"
+        assert supervisor.request(BO, order, 0, 0) == Code.ANOTHER_HAS_CONTROL("ana")
+    assert supervisor.request(ANA, AskForControl(), 0, 0) == Code.NOBODY_TO_ASK()
     supervisor.request(BO, AskForControl(), 0, 0)
     supervisor.request(ANA, MOVE, 0, 0)
     assert supervisor.asking == "bo"
-    assert supervisor.request(BO, TakeOver("ana is away"), 0, 0) == ""
+    assert supervisor.request(BO, TakeOver("ana is away"), 0, 0) is None
     assert (supervisor.holder, supervisor.jog(0), supervisor.asking) == (BO, None, "")
 
 
@@ -90,7 +92,7 @@ def test_a_key_that_is_down_at_takeover_or_through_a_silence_needs_a_new_press()
 
 def test_commands_queued_in_a_stall_expire_and_a_reconnect_ends_the_takeover():
     supervisor = in_mode("teleop")
-    assert "300 ms" in supervisor.request(ANA, MOVE, 0.0, 0.4)
+    assert supervisor.request(ANA, MOVE, 0.0, 0.4) == Code.EXPIRED_MS(300)
     assert supervisor.request(ANA, MOVE, 9.0, 0.4), "a stamp from the future"
     assert supervisor.request(ANA_AGAIN, MOVE, 0.5, 0.5)
     assert (supervisor.mode, supervisor.jog(0.5)) == ("hold", None)
@@ -117,13 +119,13 @@ steps = st.tuples(
 @settings(max_examples=400)
 @given(st.sampled_from(list(TABLE)), st.lists(steps, min_size=10, max_size=60))
 def test_no_sequence_of_events_breaks_the_rules(mode, events):
-    supervisor, now, door, accepted = in_mode(mode), 0.0, "", (ANA, 0.0, 0.0)
+    supervisor, now, door, accepted = in_mode(mode), 0.0, None, (ANA, 0.0, 0.0)
     for wait, event in events:
         now, before, holder, order, fresh = now + wait, supervisor.mode, supervisor.holder, None, False
-        door = {"door": "open", "shut": ""}.get(event, door)
+        door = {"door": DOOR, "shut": None}.get(event, door)
         supervisor.hardware(door, now)
         if event == "fault":
-            supervisor.fault("fault")
+            supervisor.fault(Code.NOT_FOLLOWING())
         elif isinstance(event, tuple):
             console, order, age = event
             supervisor.advance(now)

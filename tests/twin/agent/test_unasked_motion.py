@@ -12,6 +12,7 @@ import pytest
 from far_ends import TextRobot, UrRobot, ZmqRobot
 from pretend_cell import RATE, Disk, PretendCell, PretendRobot, robot_model, start_pose
 
+from twindeck.comms.events import Code
 from twindeck.comms.messages import AuditEntry
 from twindeck.comms.requests import Deploy, HandBack, Jog, Release, Reset, RollBack, Run, Stop, TakeOver
 from twindeck.twin.agent.audit import breaks, read_entries
@@ -90,7 +91,7 @@ class Sequence:
         self.await_connection()
         self.drain()
         self.robot.stop(True)
-        self.run(3)
+        self.run(3 + 4 * self.robot.may_skip)
         assert self.cell.status.mode == "stopped"
         self.move_by_hand()
         self.run(self.random.choice([0, 1, 10]))
@@ -112,6 +113,7 @@ class Sequence:
 
     def freeze(self):
         """The agent's process gets no time for a while, and the robot stops for want of commands."""
+        self.drain()
         self.cell.now += self.random.choice([0.3, 5.0])
         self.move_by_hand()
 
@@ -132,7 +134,7 @@ class Sequence:
         self.asked, self.braking_until = False, 0.0
         after = cell.status
         assert after.mode == "stopped" if before.mode == "stopped" else after.mode in ("hold", "stopped")
-        if "cannot store its state" in told:
+        if told and told.code is Code.STATE_REFUSED:
             assert after.mode == "stopped"
         else:
             assert after.policy == before.policy
@@ -146,6 +148,7 @@ class Sequence:
         low, high = np.maximum(self.arm.low, -7)[: self.count], np.minimum(self.arm.high, 7)[: self.count]
         shift = [self.random.choice([0, 0.05, 0.3, 1.2]) * self.random.choice([-1, 1]) for _ in range(self.count)]
         self.robot.place(np.clip(self.robot.position + shift, low, high))
+        self.checked = len(self.robot.executed)  # a mock with its own clock may have taken one more meanwhile
         self.previous = None
 
     def await_connection(self):
@@ -157,7 +160,7 @@ class Sequence:
 
     def await_control(self):
         for _ in range(3 * RATE):
-            if not any("waiting" in each for each in self.cell.status.limiting):
+            if Code.AWAITING_CONTROL() not in self.cell.status.events.limiting:
                 return
             self.run(1, Jog())
 
@@ -174,6 +177,7 @@ class Sequence:
             if self.cell.agent.controller.supervisor.mode in ("policy", "teleop"):
                 assert self.asked, "it drives, and nobody asked"
                 self.braking_until = self.cell.now + self.safety.joint_speed / self.safety.joint_acceleration + 0.1
+                self.braking_until += self.robot.may_skip / RATE
             else:
                 self.asked = False
             self.judge()

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from twindeck.comms.events import text_of
 from twindeck.comms.messages import Reply
 from twindeck.comms.requests import Deploy, Stop, Upload
 from twindeck.console.cli.sim import build_agent
@@ -66,7 +67,11 @@ def robot(monkeypatch):
         agent.request(console := Console(b"", "a", "ana"), Stop(), 0.0, 0.0)
 
         def ask(body, patience=0.0):
-            refusal = agent.request(console, body, agent.time, agent.time) if isinstance(body, Deploy | Upload) else ""
+            refusal = (
+                text_of(agent.request(console, body, agent.time, agent.time))
+                if isinstance(body, Deploy | Upload)
+                else ""
+            )
             for _ in range(10):
                 agent.tick(agent.time)
             return Reply("", 0, 0, "engineer", refusal, agent.status(agent.time), agent.description)

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from twindeck.comms.events import text_of
 from twindeck.comms.messages import Reply
 from twindeck.comms.requests import Deploy, RollBack
 from twindeck.console.cli.sim import build_agent
@@ -17,7 +18,7 @@ def robot(seed):
     def ask(body, patience=0.0):
         for _ in range(250):
             agent.tick(agent.time)
-        refusal = agent.request(console, body, agent.time, agent.time) if isinstance(body, Deploy) else ""
+        refusal = text_of(agent.request(console, body, agent.time, agent.time)) if isinstance(body, Deploy) else ""
         return Reply("", 0, 0, "engineer", refusal, agent.status(agent.time), agent.description)
 
     return SimpleNamespace(ask=ask, agent=agent)

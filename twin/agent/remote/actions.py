@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twindeck.comms.events import Code
 from twindeck.comms.groot import PolicyError
+from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.motion import Motion
-from twindeck.twin.agent.policy_runner import PolicyFailure
 from twindeck.twin.agent.remote.modalities import Modality, step_gaps, usable_key
-from twindeck.twin.agent.safety.filter import Intent
+from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import listed
 from twindeck.twin.physics.arm import Arm
@@ -86,7 +87,7 @@ class Actions:
         for key, values in zip(self._keys, np.split(action, ends[:-1]), strict=True):
             target[key.joints] = key.targets(values)
         if np.abs(target - measured)[: arm.chain].max() > safety.following_error:
-            raise PolicyFailure("the policy asks for a pose that is far from the arm's")
+            raise DrivingFault(Code.POLICY_TARGET_FAR())
         _move_carried(motion, {joint: target.item(joint) for joint in self._joints if joint >= arm.chain})
         gap = (target - motion.command)[: arm.chain]
         # At this rate, the speed is one from which the joint can brake within its gap.
@@ -113,7 +114,7 @@ def _move_carried(motion: Motion, targets: Mapping[int, float]) -> None:
     for joint, target in targets.items():
         low, high = arm.low.item(joint), arm.high.item(joint)
         if max(low - target, target - high) > max(high - low, _LEAST_OVERSHOOT):
-            raise PolicyFailure(f"the policy asks {arm.joints[joint]} to go far past its limits: check its units")
+            raise DrivingFault(Code.POLICY_TARGET_OUT_OF_RANGE(arm.joints[joint]))
     if arm.gripper is not None and arm.gripper in targets:
         motion.grip_to(targets[arm.gripper])
     if others := {joint: target for joint, target in targets.items() if joint != arm.gripper}:

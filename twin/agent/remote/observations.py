@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from twindeck.comms.events import Code
 from twindeck.comms.groot import PolicyError
-from twindeck.twin.agent.policy_runner import InputFailure
+from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.remote.modalities import Modalities, Modality, step_gaps, usable_key
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
@@ -83,7 +84,7 @@ class _Video:
             return
         if self._size is not None:
             if picture.size != self._size:
-                raise InputFailure(f"the pictures of the camera {self._name!r} have changed their size")
+                raise DrivingFault(Code.PICTURE_SIZE_CHANGED(self._name))
             self._check_pace(taken - self._taken)
         self._taken, self._size = taken, picture.size
         self.history.add(taken, picture)
@@ -96,10 +97,7 @@ class _Video:
         self._intervals.append(interval)
         usual = statistics.median(self._intervals)
         if len(self._intervals) == _PACE_SAMPLES and usual > _SLOWEST_PACE * self._closest:
-            raise InputFailure(
-                f"the camera {self._name!r} gives {1 / usual:.3g} pictures a second, "
-                f"and the policy's history needs {1 / self._closest:.3g}"
-            )
+            raise DrivingFault(Code.CAMERA_TOO_SLOW(self._name, f"{1 / usual:.3g}", f"{1 / self._closest:.3g}"))
 
 
 class Observations:
@@ -179,5 +177,5 @@ def _ages(modality: Modality, rate: float) -> list[float]:
 def _fresh(pictures: Pictures, name: str, now: float) -> tuple[float, Image.Image]:
     newest = pictures.get(name)
     if newest is None or now - newest[0] > _OLDEST_PICTURE:
-        raise InputFailure(f"the camera {name!r} has no picture for the policy")
+        raise DrivingFault(Code.NO_PICTURE(name))
     return newest

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from twindeck.comms.address import Address, LinkError
+from twindeck.comms.events import Code
 from twindeck.comms.groot import PolicyClient, PolicyError
 from twindeck.comms.messages import Decision, PolicyInfo
+from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.motion import Motion
-from twindeck.twin.agent.policy_runner import PolicyFailure
 from twindeck.twin.agent.remote.actions import Actions, Chunk
 from twindeck.twin.agent.remote.modalities import read_modalities
 from twindeck.twin.agent.remote.observations import Observations, Pictures
-from twindeck.twin.agent.safety.filter import Intent
+from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.physics.arm import Arm
@@ -25,7 +26,7 @@ from twindeck.twin.policy.units import joint_keys
 from twindeck.twin.spec.cell import Safety, Server, Task
 
 _ROUNDING = 1e-6  # s
-_LONGEST_REASON = 500
+_LONGEST_REASON = 470
 
 
 class RemotePolicy:
@@ -73,7 +74,7 @@ class RemoteRunner:
         try:
             self._converse(policy, reading)
         except (PolicyError, LinkError) as error:
-            raise PolicyFailure(f"the policy server failed: {error}"[:_LONGEST_REASON]) from error
+            raise DrivingFault(Code.SERVER_FAILED(str(error)[:_LONGEST_REASON])) from error
         if self._stretch is None or self._stretch.chunk is None:
             return None
         observed, chunk = self._stretch.chunk
@@ -90,7 +91,7 @@ class RemoteRunner:
             self._take(policy, answer[0], now)
         elif client.waiting and now - self._called > policy.server.timeout:
             client.close()
-            raise PolicyFailure(f"the policy server gave no answer for {policy.server.timeout * 1000:.0f} ms")
+            raise DrivingFault(Code.SERVER_HUNG(f"{policy.server.timeout * 1000:.0f}"))
         stretch = self._stretch
         if stretch is None or (client.waiting and stretch.asked is None):
             return

@@ -1,190 +1,122 @@
 """The twin as a safety filter: the nearest joint velocity to the one wanted that keeps the arm within its limits.
 
-Each limit is a gap d that may close no faster than the arm could brake, ḋ ≥ -√(2 a d). Projecting onto those
-inequalities is what makes the arm slide along a limit, and never hinders backing out. They are linearised, so the
-result is also tried on the model: the pose in which braking would end must be no worse than the present one.
+A new limit on position is a ``GapLimit`` in the list below, with its setting in ``spec/cell.py``.
 """
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from operator import lt
-
+import daqp
 import numpy as np
 
+from twindeck.comms.events import Code, Event
+from twindeck.twin.agent.safety.acceleration_limit import AccelerationLimit
+from twindeck.twin.agent.safety.collision_limit import CollisionLimit
+from twindeck.twin.agent.safety.gap_limit import GapLimit, Pose
+from twindeck.twin.agent.safety.intent import Intent
+from twindeck.twin.agent.safety.joint_range_limit import JointRangeLimit
+from twindeck.twin.agent.safety.singularity_limit import SingularityLimit
+from twindeck.twin.agent.safety.speed_limit import SpeedLimit
+from twindeck.twin.agent.safety.workspace_limit import WorkspaceLimit
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.clearance import Clearance
-from twindeck.twin.physics.kinematics import solved
 from twindeck.twin.spec.cell import Safety
 
-_TURN_AS_METRES = np.array([1, 1, 1, 0.3, 0.3, 0.3])
 _KEEP_ORIENTATION = np.array([1, 1, 1, 2, 2, 2])[:, None]
-_SINGULAR = 0.05  # smallest singular value of the Jacobian, in m/rad, below which the tool slows
-_JOINT_MARGIN = 0.01
-_SETTLE_SECONDS = 0.04
-_BRAKING_SHARE = 0.2  # of the joint acceleration, as m/s² for gaps in space and twice that for joint limits
-
-
-@dataclass(slots=True)
-class Intent:
-    """A wanted motion: a tool twist in the base frame, or joint speeds."""
-
-    velocity: Floats
-    in_joint_space: bool
-    tool_speed: float  # the most that is allowed
-    may_saturate: bool = False  # reaching the speed limit is planned, and not worth a report
+_REGULARISATION = 1e-3
+_WORTH_TELLING = 0.15  # of the pace
+_UNBOUNDED = 1e30  # as DAQP has it
+_MOST_ITERATIONS = 200
 
 
 class SafetyFilter:
     def __init__(self, model: Clearance, safety: Safety, period: float) -> None:
-        self._safety, self._period, self._model = safety, period, model
-        arm = self._model.arm
-        self._chain = chain = arm.chain
-        self._low, self._high = arm.low[:chain], arm.high[:chain]
-        self._as_metres = np.repeat(_TURN_AS_METRES[:, None], chain, axis=1)
-        self._joint_rows = np.vstack([np.eye(chain), -np.eye(chain)])
-        space = safety.workspace
-        self._space = (np.array(space.low), np.array(space.high)) if space else (np.full(3, -1e6), np.full(3, 1e6))
-        self._names = [f"the limit of {joint}" for joint in arm.joints[:chain]] * 2 + ["the edge of the workspace"] * 6
-        self._braking = _BRAKING_SHARE * safety.joint_acceleration
-        far = _JOINT_MARGIN + safety.joint_speed * max(safety.joint_speed / (4 * self._braking), _SETTLE_SECONDS)
-        self._floors: list[float] = np.append(self._space[0] + safety.clearance, self._low + far).tolist()
-        self._ceilings: list[float] = np.append(self._space[1] - safety.clearance, self._high - far).tolist()
-        self.reasons: list[str] = []
-        """Why the last velocity was less than the one wanted."""
+        self._model, self._period = model, period
+        self._chain = model.arm.chain
+        self._singularity = SingularityLimit(self._chain)
+        self._speed = SpeedLimit(safety)
+        self._acceleration = AccelerationLimit(safety, period)
+        self._collision = CollisionLimit(model, safety)
+        self._gap_limits: list[GapLimit] = [
+            JointRangeLimit(model.arm, safety),
+            *([WorkspaceLimit(safety.workspace, safety)] if safety.workspace else []),
+            self._collision,
+        ]
 
-    def next_velocity(self, position: Floats, velocity: Floats, intent: Intent | None) -> Floats:
-        """The chain's velocity one period from now. ``position`` has all joints, and no intent means brake."""
-        self.reasons = []
-        if intent is None or not any(intent.velocity.tolist()):
-            return self._towards(velocity, np.zeros_like(velocity))
-        tool = self._model.move(position)
-        jacobian = self._model.jacobian()
-        wanted = intent.velocity if intent.in_joint_space else self._resolve(jacobian, intent.velocity)
-        wanted, speed, fastest = self._within_speed(wanted, jacobian, intent)
-        pace = max(speed, 0.5 * fastest)
-        reach = self._safety.clearance + max(pace * pace / (2 * self._braking), 2 * pace * _SETTLE_SECONDS)
-        near = self._model.distances(reach)
-        if not self._plainly_free(position, tool, wanted, jacobian, near):
-            slid = self._slide(wanted, jacobian, (*self._gaps(position, tool), near), intent, pace)
-            wanted = self._within_speed(slid, jacobian, intent)[0]
-        planned = self._towards(velocity, wanted)
-        halt = position.copy()
-        halt[: self._chain] += velocity * (self._period / 2) + planned * (
-            self._period / 2 + self._braking_time(planned)
-        )
-        there, touching = self._model.move(halt), self._model.distances(self._safety.clearance)
-        if not len(touching) and self._inside(halt, there.tolist(), ()):
-            return planned
-        gaps, ahead = (*self._gaps(position, tool), near), (*self._gaps(halt, there), touching)
-        for now, then, first in zip(gaps, ahead, (0, 2 * self._chain, len(self._names)), strict=True):
-            floor = self._safety.clearance / 2 if first else 0.0
-            if len(then) and then.min() < min(floor, now.min(initial=floor) - 1e-9):
-                self._report(first + int(then.argmin()))
-                return self._towards(velocity, np.zeros_like(velocity))
-        return planned
+    def next_velocity(self, position: Floats, velocity: Floats, intent: Intent | None) -> tuple[Floats, list[Event]]:
+        """The chain's velocity one period from now, and why it is less than was wanted.
+
+        ``position`` has all the joints. No intent means brake.
+        """
+        clips: list[Event] = []
+        if intent is not None and any(intent.velocity.tolist()):
+            planned = self._plan(position, velocity, intent, clips)
+            if planned is not None:
+                return planned, clips
+        return self._acceleration.towards(velocity, np.zeros_like(velocity)), clips
 
     def braking_path(self, velocity: Floats) -> Floats:
-        """How far the joints go, at most, if they brake now. They brake together, so the path is straight."""
-        return velocity * self._braking_time(velocity)
+        """How far the joints go, at most, if they brake now."""
+        return velocity * self._acceleration.braking_time(velocity)
 
-    def _braking_time(self, velocity: Floats) -> float:
-        return (_largest(velocity) / self._safety.joint_acceleration + self._period) / 2
+    def _plan(self, position: Floats, velocity: Floats, intent: Intent, clips: list[Event]) -> Floats | None:
+        """None if the arm must brake."""
+        tool = self._model.move(position)
+        jacobian = self._model.jacobian()
+        wanted = intent.velocity
+        if not intent.in_joint_space:
+            wanted = self._singularity.joint_speeds(jacobian, wanted, clips)
+        wanted, pace = self._speed.apply(wanted, jacobian, intent, clips)
+        present = Pose(position, tool, self._model.distances(self._collision.reach(pace)))
+        if not self._plainly_allowed(present, jacobian, wanted):
+            if (slid := self._slide(present, jacobian, wanted, intent, pace, clips)) is None:
+                clips.append(Code.NO_SAFE_VELOCITY())
+                return None
+            wanted, _ = self._speed.apply(slid, jacobian, intent, clips)
+        planned = self._acceleration.towards(velocity, wanted)
+        halt = self._halt(position, velocity, planned)
+        for limit in self._gap_limits:
+            if (objection := limit.objection(present, halt)) is not None:
+                clips.append(objection)
+                return None
+        return planned
 
-    def _plainly_free(self, position: Floats, tool: Floats, wanted: Floats, jacobian: Floats, near: Floats) -> bool:
-        """Whether ``_slide`` would change nothing. That is nearly always so, and this is much quicker."""
-        if not self._inside(position, tool.tolist(), jacobian[:3].dot(wanted).tolist()):
-            return False
-        least, clearance = 2 * self._braking, self._safety.clearance
-        return not len(near) or all(
-            gap > clearance and (rate >= 0 or gap - clearance >= max(rate * rate / least, -rate * _SETTLE_SECONDS))
-            for gap, rate in zip(near.tolist(), self._model.rates(wanted), strict=True)
-        )
-
-    def _inside(self, position: Floats, tool: list[float], speeds: Sequence[float]) -> bool:
-        """Whether the joints could brake from any speed, and the tool from this one, within their margins."""
-        places, braking = tool + position.tolist(), 2 * self._braking
-        if False in map(lt, self._floors, places) or False in map(lt, places, self._ceilings):
-            return False
-        for axis, speed in enumerate(speeds):
-            seconds = abs(speed) / braking
-            end = tool[axis] + speed * (seconds if seconds > _SETTLE_SECONDS else _SETTLE_SECONDS)
-            if not self._floors[axis] < end < self._ceilings[axis]:
+    def _plainly_allowed(self, present: Pose, jacobian: Floats, wanted: Floats) -> bool:
+        for limit in self._gap_limits:  # noqa: SIM110, since a generator costs more than the tests themselves
+            if not limit.plainly_allows(present, jacobian, wanted):
                 return False
         return True
 
-    def _towards(self, velocity: Floats, goal: Floats) -> Floats:
-        change, most = goal - velocity, self._safety.joint_acceleration * self._period
-        largest = _largest(change)
-        return goal if largest <= most else velocity + change * (most / largest)
-
-    def _resolve(self, jacobian: Floats, twist: Floats) -> Floats:
-        """Damped least squares, with the damping and a slow-down fading in near a singularity."""
-        if (exact := solved(jacobian * self._as_metres, twist * _TURN_AS_METRES, _SINGULAR)) is not None:
-            return exact
-        left, values, right = np.linalg.svd(jacobian * _TURN_AS_METRES[:, None], full_matrices=False)
-        health = min(1.0, float(values[-1]) / _SINGULAR)
-        if health < 0.85:
-            self.reasons.append("slowed near a singularity")
-        damping = (1 - health**2) * 0.02**2 + 1e-12
-        return np.array(max(health, 0.25) * (values / (values**2 + damping) * (twist * _TURN_AS_METRES @ left)) @ right)
-
-    def _within_speed(self, velocity: Floats, jacobian: Floats, intent: Intent) -> tuple[Floats, float, float]:
-        """With the speed of the tool, and of the fastest joint."""
-        speed, fastest = math.hypot(*jacobian[:3].dot(velocity).tolist()), _largest(velocity)
-        # A little under the tool's limit, because the Jacobian changes during the period.
-        tool, joints = speed / (0.97 * intent.tool_speed), fastest / self._safety.joint_speed
-        if (excess := max(tool, joints, 1.0)) > 1.15 and not intent.may_saturate:
-            self.reasons.append(f"slowed to the {'tool' if tool > joints else 'joint'} speed limit")
-        return velocity / excess if excess > 1 else velocity, speed / excess, fastest / excess
-
-    def _gaps(self, position: Floats, tool: Floats) -> tuple[Floats, Floats]:
-        """To the joint limits, and to the workspace's faces."""
-        joints = position[: self._chain]
-        return (
-            np.concatenate([joints - self._low, self._high - joints]),
-            np.concatenate([tool - self._space[0], self._space[1] - tool]),
-        )
-
-    def _slide(self, wanted: Floats, jacobian: Floats, gaps: tuple[Floats, ...], intent: Intent, pace: float) -> Floats:
-        rows = np.concatenate([self._joint_rows, jacobian[:3], -jacobian[:3], self._model.gradients()])
-        # Joint gaps count double in the square root, which doubles their braking.
-        room = np.concatenate([gaps[0] - _JOINT_MARGIN, np.concatenate(gaps[1:]) - self._safety.clearance])
-        braking = np.full(len(room), 2 * self._braking)
-        braking[: 2 * self._chain] *= 2
-        # Inside a margin the bound turns round and eases the arm out, but only while it is being moved anyway.
-        closing = np.minimum(np.sqrt(braking * np.maximum(room, 0)), np.maximum(room / _SETTLE_SECONDS, -0.1 * pace))
-        excess = -(rows @ wanted) - closing
+    def _slide(
+        self, present: Pose, jacobian: Floats, wanted: Floats, intent: Intent, pace: float, clips: list[Event]
+    ) -> Floats | None:
+        """The nearest velocity that keeps to every gap's inequality, which makes the arm slide along a limit."""
+        blocks = [limit.gradients(jacobian) for limit in self._gap_limits]
+        gradients = np.concatenate(blocks)
+        bounds = -np.concatenate([limit.closing_speeds(present, pace) for limit in self._gap_limits])
+        excess = bounds - gradients @ wanted
         if excess.max() <= 1e-9:
             return wanted
-        if excess.max() > 0.15 * pace:
-            self._report(int(excess.argmax()))
+        if excess.max() > _WORTH_TELLING * pace:
+            owners = [
+                (limit, gap) for limit, block in zip(self._gap_limits, blocks, strict=True) for gap in range(len(block))
+            ]
+            limit, gap = owners[excess.argmax()]
+            clips.append(limit.event(gap))
         metric = np.eye(self._chain)
         if not intent.in_joint_space:
             weighted = jacobian * _KEEP_ORIENTATION
-            metric = weighted.T @ weighted + 1e-3 * metric
-        return _project(wanted, rows, -closing, np.linalg.inv(metric).astype(float))
+            metric = weighted.T @ weighted + _REGULARISATION * metric
+        nearest = _nearest(wanted, metric, gradients, bounds)
+        # Inside two margins at once there may be no way to ease out of both. Going no deeper is always possible.
+        return _nearest(wanted, metric, gradients, np.minimum(bounds, 0)) if nearest is None else nearest
 
-    def _report(self, gap: int) -> None:
-        name = self._names[gap] if gap < len(self._names) else self._model.obstacle(gap - len(self._names))
-        if (reason := f"held back by {name}") not in self.reasons:
-            self.reasons.append(reason)
+    def _halt(self, position: Floats, velocity: Floats, planned: Floats) -> Pose:
+        """Where the arm would come to rest if it braked after one period of this plan."""
+        halt, half = position.copy(), self._period / 2
+        halt[: self._chain] += velocity * half + planned * (half + self._acceleration.braking_time(planned))
+        return Pose(halt, self._model.move(halt), self._model.distances(self._collision.margin))
 
 
-def _largest(vector: Floats) -> float:
-    return float(max(map(abs, vector.tolist())))
-
-
-def _project(wanted: Floats, rows: Floats, bounds: Floats, inverse_metric: Floats) -> Floats:
-    """The nearest v with rows · v ≥ bounds, by Hildreth's method, always mending the worst constraint next."""
-    directions = rows @ inverse_metric
-    weights = np.einsum("ij,ij->i", directions, rows) + 1e-9
-    multipliers, velocity = np.zeros(len(rows)), wanted
-    for _ in range(40):
-        steps = np.maximum((bounds - rows @ velocity) / weights, -multipliers)
-        worst = int(np.argmax(np.abs(steps) * weights))
-        if abs(steps[worst]) * weights[worst] < 1e-4:
-            break
-        multipliers[worst] += steps[worst]
-        velocity = velocity + steps[worst] * directions[worst]
-    return velocity
+def _nearest(wanted: Floats, metric: Floats, gradients: Floats, bounds: Floats) -> Floats | None:
+    """Minimises (v − wanted)ᵀ metric (v − wanted) with gradients · v ≥ bounds. None unless the solver converged."""
+    upper, lower = np.full(len(bounds), _UNBOUNDED), np.maximum(bounds, -_UNBOUNDED)
+    velocity, _, outcome, _ = daqp.solve(metric, -metric @ wanted, gradients, upper, lower, iter_limit=_MOST_ITERATIONS)
+    return np.asarray(velocity) if outcome == 1 else None

@@ -5,6 +5,8 @@ It shares no code with what planned the motion, so that one mistake cannot get p
 
 from collections.abc import Sequence
 
+from twindeck.comms.events import Code, Event
+
 _SLACK = 1.001
 
 
@@ -21,7 +23,7 @@ class LimitCheck:
         """The arm is at rest here."""
         self._position, self._step = list(position), [0.0] * len(position)
 
-    def check(self, command: Sequence[float], may_move: bool) -> tuple[list[float], str]:
+    def check(self, command: Sequence[float], may_move: bool) -> tuple[list[float], Event | None]:
         """The command to send, and what was wrong with the one given. A wrong one is replaced by full braking."""
         steps = [new - old for new, old in zip(command, self._position, strict=True)]
         breach = self._breach(command, steps, may_move)
@@ -33,14 +35,14 @@ class LimitCheck:
         self._position, self._step = list(command), steps
         return self._position, breach
 
-    def _breach(self, command: Sequence[float], steps: list[float], may_move: bool) -> str:
+    def _breach(self, command: Sequence[float], steps: list[float], may_move: bool) -> Event | None:
         for target, step, last, (low, high) in zip(command, steps, self._step, self._ranges, strict=True):
             if not abs(step) <= self._longest_step:  # written so that NaN fails it
-                return "a command was too far from the last one"
+                return Code.COMMAND_TOO_FAR()
             if abs(step - last) > self._step_change * _SLACK:
-                return "a command passed the acceleration limit"
+                return Code.COMMAND_TOO_SUDDEN()
             if (target < low and step < 0) or (target > high and step > 0):
-                return "a command passed a joint limit"
+                return Code.COMMAND_OUT_OF_RANGE()
             if not may_move and step and abs(step) >= abs(last):
-                return "a command moved the arm while it must not"
-        return ""
+                return Code.COMMAND_FORBIDDEN()
+        return None

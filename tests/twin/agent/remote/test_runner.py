@@ -12,8 +12,9 @@ from PIL import Image
 
 from twindeck.comms import groot
 from twindeck.comms.address import LinkError
+from twindeck.comms.events import Effect
 from twindeck.comms.messages import Percept
-from twindeck.twin.agent import policy_runner
+from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.remote.runner import RemotePolicy, RemoteRunner
 from twindeck.twin.driver import Reading
@@ -145,9 +146,9 @@ class Rig:
         return intent
 
     def fails(self, ticks=4, before=lambda: None, own_fault=True):
-        with pytest.raises(policy_runner.PolicyFailure) as caught:
+        with pytest.raises(DrivingFault) as caught:
             self.run(ticks, before)
-        assert (type(caught.value) is policy_runner.PolicyFailure) == own_fault and "\n" not in str(caught.value)
+        assert (caught.value.event.effect is Effect.ROLL_BACK) == own_fault and "\n" not in str(caught.value)
         return str(caught.value)
 
     def state(self, key):
@@ -224,7 +225,7 @@ def test_forgetting_drops_the_chunk_and_the_answer_on_its_way_and_connects_anew(
 def test_an_error_from_the_server_is_its_failure_in_a_line_that_fits_a_status(error):
     rig = Rig()
     rig.client.reply = error
-    assert rig.fails() == ("the policy server failed: " + "x" * 2000)[:500]
+    assert rig.fails() == "the policy server failed: " + "x" * 470
 
 
 @pytest.mark.parametrize(
@@ -366,7 +367,7 @@ def test_the_real_motion_takes_the_chain_the_gripper_and_a_finger_to_their_targe
     rig.runner = RemoteRunner(motion, SAFETY, rig.decisions.append)
     for _ in range(150):
         motion.plan(rig.run(1), rig.position)
-        assert motion.advance(may_move=True) == ""
+        assert motion.advance(may_move=True) is None
         rig.position = motion.command.copy()
     assert rig.position == pytest.approx([0.5, 0, 0.1, 0.6, -0.3, 0, 0], abs=1e-3)
 

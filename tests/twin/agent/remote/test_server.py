@@ -62,7 +62,8 @@ def test_chunks_move_the_arm_under_an_instruction_that_can_change_and_rollback_s
     cell, module, run = served
     assert run(4, lambda: len(cell.of(Decision)) > 10)
     assert module.heard == ("turn it", (1, 1, 24, 32, 3)) and cell.commands[-1, 5] > cell.commands[0, 5] + 0.02
-    assert cell.controller.status(0, {}).policy_hash == "" and cell.controller.instruct("leave it") == ""
+    assert cell.controller.status(0, {}).policy_hash == ""
+    cell.controller.instruct("leave it")
     assert run(2, lambda: module.heard[0] == "leave it")
     assert cell.ask(RollBack()) == "" and run(1, lambda: cell.of(Decision)[-1].policy_hash == bundles[1].hash)
     cell.assert_smooth()
@@ -77,7 +78,7 @@ def test_a_late_a_wild_or_a_blind_policy_ends_in_hold(served):
         ({"delay": 2.0}, True, "no answer"),
     ):
         vars(module).update(change)
-        assert run(4, lambda: cell.supervisor.mode == "hold", camera) and reason in cell.supervisor.reason
+        assert run(4, lambda: cell.supervisor.mode == "hold", camera) and reason in str(cell.supervisor.reason)
         assert cell.ask(Run()) == ""
     cell.assert_smooth()
 

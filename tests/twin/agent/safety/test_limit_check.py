@@ -31,21 +31,21 @@ def check(at=0.0):
 )
 def test_a_wrong_first_command_is_refused_and_named(at, target, may_move, breach):
     sent, said = check(at).check([target, 0.0], may_move)
-    assert breach in said and bool(said) == bool(breach)
+    assert breach in str(said) and bool(said) == bool(breach)
     assert sent == [at if breach else target, 0.0]
 
 
 def test_a_refused_command_brakes_within_the_acceleration_limit():
     limits = check()
     for target in (STEP, 3 * STEP, 6 * STEP):
-        assert limits.check([target, 0.0], True)[1] == ""
+        assert limits.check([target, 0.0], True)[1] is None
     assert [limits.check([math.inf, 0.0], True)[0][0] / STEP for _ in range(4)] == pytest.approx([8, 9, 9, 9])
 
 
 def test_keeping_up_speed_counts_as_moving_when_motion_is_forbidden():
     limits = check()
     limits.check([STEP, 0.0], True)
-    assert "must not" in limits.check([2 * STEP, 0.0], False)[1]
+    assert "must not" in str(limits.check([2 * STEP, 0.0], False)[1])
 
 
 @given(st.lists(st.tuples(st.one_of(st.floats(-2, 2), st.just(0.99), st.floats()), st.booleans()), max_size=200))

@@ -1,0 +1,145 @@
+"""A version's way onto the robot: its gate or override, its loading, its switch and its probation."""
+
+from collections.abc import Iterable
+
+from twindeck.comms.events import Code, Event
+from twindeck.comms.messages import EpisodeEnded, Streamed
+from twindeck.comms.phrases import phrase
+from twindeck.comms.requests import Deploy
+from twindeck.twin.agent.audit_logger import ROBOT, AuditLogger, Words
+from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.exceptions import refusal_for
+from twindeck.twin.agent.fault_watch import FaultWatch
+from twindeck.twin.agent.gate_check import success_floor
+from twindeck.twin.agent.policy_loader import PolicyLoader
+from twindeck.twin.agent.probation import Probations, Ruling
+from twindeck.twin.agent.state_file import ProbationRecord
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.model import Model
+
+
+def grounds(order: Deploy) -> Words:
+    """For the record."""
+    if order.reason.strip():
+        return phrase("gate overridden: %1", order.reason)
+    return phrase("passed gate %1", order.gate.id) if order.gate else ""
+
+
+class Deployments:
+    def __init__(
+        self,
+        controller: Controller,
+        loader: PolicyLoader,
+        audit: AuditLogger,
+        model: Model,
+        probations: Iterable[ProbationRecord],
+    ) -> None:
+        self._controller, self._versions = controller, controller.versions
+        self._loader, self._audit = loader, audit
+        self.probations = Probations(probations)
+        self.outcome: Event | None = None
+        """What last became of one, if it was refused, passed its probation or failed it."""
+        self._deployer: tuple[Words, Words] = ROBOT, ""
+        self._rulings: list[tuple[str, Ruling, Event]] = []
+        self.use(model)
+
+    @property
+    def standing(self) -> Event | None:
+        """Of the active version, while it is on probation."""
+        probation = self.probations.of(self._versions.name)
+        return probation.standing if probation else None
+
+    def use(self, model: Model) -> None:
+        """The calibration has changed, so the pass of a version that is still loading no longer holds."""
+        self._model = model
+        self._faults = FaultWatch(model)
+        self._loader.cancel()
+
+    def request(self, who: str, sender: str, order: Deploy) -> None:
+        """Raises if it is refused."""
+        versions = self._versions
+        known = versions.with_hash(order.hash) if order.hash else versions.named(order.version)
+        if known is None or known.manifest.name not in versions.history:
+            self._loader.check_gate(order, versions.active, self._model)
+        self.outcome = None
+        self._deployer = who, grounds(order)
+        if known is None:
+            self._loader.load(sender, order)
+        else:
+            self._loader.cancel()
+            self._controller.deploy(known.manifest.name)
+
+    def finish_loading(self) -> bool:
+        """Whether the robot has a new version now."""
+        name = self._loader.loading
+        who, why = self._deployer
+        try:
+            if not (name and self._loader.finish(self._versions)):
+                return False
+        except InputError as error:
+            self.outcome = Code.DEPLOY_FAILED(name, refusal_for(error))
+            self._audit.note(who, "refusal", phrase("%1 refused", phrase("Deploy")), refusal_for(error).phrase)
+            return False
+        self._controller.deploy(name)
+        self.note_changes(who, why)
+        return True
+
+    def follow(self, message: Streamed) -> bool:
+        """Whether it counted towards a probation. The controller is in mid-tick, so any ruling waits for ``rule``."""
+        if (probation := self.probations.of(self._versions.name)) is None:
+            return False
+        self._faults.follow(message, self._controller.collision_detector)
+        if not (isinstance(message, EpisodeEnded) and message.counts):
+            return False
+        if ruling := probation.count(message, success_floor(self._model), faulty=self._faults.faulty_during(message)):
+            self._rulings.append((self._versions.name, ruling, probation.standing))
+        return True
+
+    def rule(self) -> None:
+        if (failure := self._controller.take_policy_failure()) is not None:
+            self._rulings.append((self._versions.name, "failed", failure))
+        while self._rulings:
+            name, ruling, why = self._rulings.pop()
+            if self.probations.of(name) is None:
+                continue
+            if ruling == "passed":
+                self._pass(name, why)
+            elif ruling == "failed":
+                self._fail(name, why)
+            else:
+                self._hold(Code.OUT_OF_EXCUSES(name, why))
+
+    def note_changes(self, who: Words, given: Words = "", *, rolled_back: bool = False) -> bool:
+        """A change of policy begins a probation, unless it is a rollback. Returns whether anything has changed."""
+        if self._audit.policy != self._versions.name:
+            self._loader.cancel()  # its pass was against the version before
+            self.probations.keep_only(self._versions.history)
+            self._faults = FaultWatch(self._model)
+            if not rolled_back:
+                self.probations.begin(self._versions.name)
+        return self._audit.note_changes(who, given, rolled_back)
+
+    def _pass(self, name: str, why: Event) -> None:
+        self.probations.end(name)
+        self.outcome = Code.PROBATION_PASSED(name, why)
+        self._audit.note(ROBOT, "policy", phrase("%1 passed its probation", name), why.phrase)
+
+    def _fail(self, name: str, why: Event) -> None:
+        self.probations.end(name)
+        versions = self._versions
+        if name != versions.name:  # the next version took over as the episode ended
+            versions.history.remove(name)
+            self.outcome = Code.PROBATION_FAILED(name, why)
+            self._audit.note(ROBOT, "policy", phrase("%1 failed its probation", name), why.phrase)
+        elif versions.earlier:
+            self.outcome = Code.PROBATION_ROLLED_BACK(name, why, versions.earlier[-1])
+            self._controller.roll_back(versions.earlier[-1])
+            self.note_changes(ROBOT, phrase("it failed its probation: %1", why.phrase), rolled_back=True)
+        else:
+            self.probations.begin(name)
+            self.outcome = Code.NO_VERSION_LEFT(name, why)
+            self._hold(self.outcome)
+
+    def _hold(self, event: Event) -> None:
+        self._controller.supervisor.fault(event)
+        self.note_changes(ROBOT)

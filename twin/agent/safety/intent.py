@@ -1,0 +1,13 @@
+"""What whoever drives wants of the arm, before any limit."""
+
+from dataclasses import dataclass
+
+from twindeck.twin.arrays import Floats
+
+
+@dataclass(slots=True)
+class Intent:
+    velocity: Floats  # a tool twist in the base frame (m/s, then rad/s), or the chain's joint speeds (rad/s)
+    in_joint_space: bool
+    tool_speed: float  # m/s, the most that is allowed
+    may_saturate: bool = False  # reaching the speed limit is planned, and not worth a report

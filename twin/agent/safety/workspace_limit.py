@@ -1,0 +1,45 @@
+"""Keeps the tool point inside the cell's workspace."""
+
+from operator import lt
+
+import numpy as np
+
+from twindeck.comms.events import Code, Event
+from twindeck.twin.agent.safety.gap_limit import BRAKING_SHARE, SETTLE_SECONDS, GapLimit, Pose
+from twindeck.twin.arrays import Floats
+from twindeck.twin.spec.cell import Box, Safety
+
+
+class WorkspaceLimit(GapLimit):
+    """d = p − low with ∇d = Jp, then d = high − p with ∇d = −Jp. p is the tool point, in m in the base frame."""
+
+    def __init__(self, workspace: Box, safety: Safety) -> None:
+        self.margin = safety.clearance
+        self.least_gap = safety.clearance / 2
+        self.braking = BRAKING_SHARE * safety.joint_acceleration
+        self._low, self._high = np.array(workspace.low), np.array(workspace.high)
+        self._free_above: list[float] = (self._low + self.margin).tolist()
+        self._free_below: list[float] = (self._high - self.margin).tolist()
+
+    def gaps(self, pose: Pose) -> Floats:
+        return np.concatenate([pose.tool - self._low, self._high - pose.tool])
+
+    def gradients(self, jacobian: Floats) -> Floats:
+        return np.concatenate([jacobian[:3], -jacobian[:3]])
+
+    def plainly_allows(self, pose: Pose, jacobian: Floats, velocity: Floats) -> bool:
+        tool, speeds = pose.tool.tolist(), jacobian[:3].dot(velocity).tolist()
+        ends = [
+            place + speed * max(abs(speed) / (2 * self.braking), SETTLE_SECONDS)
+            for place, speed in zip(tool, speeds, strict=True)
+        ]
+        return self._contains(tool) and self._contains(ends)
+
+    def plainly_clear(self, pose: Pose) -> bool:
+        return self._contains(pose.tool.tolist())
+
+    def event(self, gap: int) -> Event:
+        return Code.NEAR_WORKSPACE_EDGE()
+
+    def _contains(self, point: list[float]) -> bool:
+        return all(map(lt, self._free_above, point)) and all(map(lt, point, self._free_below))

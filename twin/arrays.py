@@ -8,6 +8,11 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 
+def interpolated(at: Floats, time: Floats, values: Floats) -> Floats:
+    """``values`` (samples, columns), given at ``time``, on straight lines between those. ``at`` may have any shape."""
+    return np.stack([np.interp(at, time, column) for column in values.T], axis=-1)
+
+
 def rounded(values: Floats) -> tuple[float, ...]:
     return tuple(float(f"{value:.7g}") for value in values)
 

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 @contextmanager
 def silenced() -> Iterator[None]:
     """Standard output and standard error go nowhere meanwhile."""
-    kept, nowhere = [os.dup(1), os.dup(2)], os.open(os.devnull, os.O_WRONLY)
+    kept = [os.dup(1), os.dup(2)]
+    nowhere = os.open(os.devnull, os.O_WRONLY)
     try:
         for stream in (1, 2):
             os.dup2(nowhere, stream)

@@ -32,8 +32,9 @@ def recordings_folder() -> Path:
 
 def scratch_folder() -> Path:
     """For large temporary files. The system's own folder may be memory."""
+    folder = home() / "scratch"
     try:
-        (folder := home() / "scratch").mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
     except OSError:
         return Path(tempfile.gettempdir())
     return folder
@@ -115,10 +116,17 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def numbered(stem: Path, suffix: str = "") -> Iterator[Path]:
+    """The name itself, and then without end those with -2, -3 and so on before the suffix."""
+    yield stem.with_name(f"{stem.name}{suffix}")
+    for number in count(2):
+        yield stem.with_name(f"{stem.name}-{number}{suffix}")
+
+
 def keep_damaged(path: Path) -> Path:
     """Copies a file that is about to be mended, and returns where to."""
     data = path.read_bytes()
-    names = (path.with_name(f"{path.name}.damaged{f'-{number}' if number > 1 else ''}") for number in count(1))
+    names = numbered(path.with_name(f"{path.name}.damaged"))
     copy = next(each for each in names if not each.exists() or each.read_bytes() == data)
     with replacing(copy) as draft:
         draft.write_bytes(data)

@@ -31,8 +31,9 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     """The calibrated model, and its calibration. The logs must be of a healthy robot."""
     if len(paths) > MAX_LOGS:
         raise InputError(f"a calibration takes at most {MAX_LOGS} logs")
-    sources = [LogSource(path, choices) for path in paths]
-    model = sources[0].model()
+    first = LogSource(paths[0], choices)
+    sources = [first, *(LogSource(path, choices, like=first) for path in paths[1:])]
+    model = first.model()
     logs = [source.table_for(model) for source in sources]
     progress(0.1)
     found = fit(model, logs, lambda share: progress(0.1 + 0.5 * share))
@@ -40,8 +41,13 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
         score = found.scores[0]
         figures = f"{score.fitted:.3g} against {score.baselines['model as given']:.3g} {score.unit}"
         raise NoBetter(f"the fit is no better than the model as given on held-out data ({figures})")
-    recordings, camera = [source for source in sources if source.is_recording and model.cell.task], CameraVariation()
-    recordings = [source for source in recordings if camera.watch(source)]
+    camera = CameraVariation()
+    recordings = []  # those with episodes
+    for source in sources:
+        if source.is_recording and model.cell.task:
+            had_episodes = camera.watch(source)
+            if had_episodes:
+                recordings.append(source)
     share = 0.15 if recordings else 0.4
     found = with_limits(found, model, logs, camera, lambda done: progress(0.6 + share * done))
     found = _with_task_limits(found, recordings, lambda done: progress(0.75 + 0.25 * done))
@@ -54,9 +60,12 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
 
 def _with_task_limits(found: Calibration, recordings: Sequence[LogSource], progress: Progress) -> Calibration:
     """These need the twin's own runs of the episodes, and so the whole pipeline."""
-    distances, outcomes = [], []
+    distances = []
+    outcomes = []
     for index, source in enumerate(recordings):
-        pipeline, store, began = Pipeline(), Store(), None
+        pipeline = Pipeline()
+        store = Store()
+        began = None
         pipeline.feed(Asset(found.hash, found.to_bytes()))
         for message in source:
             if isinstance(message, Sample):

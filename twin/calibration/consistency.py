@@ -11,9 +11,11 @@ _DIAGONAL = _LOWER[0] == _LOWER[1]
 
 
 def pseudo_inertia(link: Floats) -> Floats:
-    inertia, matrix = np.zeros((3, 3)), np.zeros((4, 4))
+    inertia = np.zeros((3, 3))
+    matrix = np.zeros((4, 4))
     inertia[ROWS, COLUMNS] = inertia[COLUMNS, ROWS] = link[4:]
-    matrix[:3, :3], matrix[3, 3] = np.trace(inertia) / 2 * np.eye(3) - inertia, link[0]
+    matrix[:3, :3] = np.trace(inertia) / 2 * np.eye(3) - inertia
+    matrix[3, 3] = link[0]
     matrix[:3, 3] = matrix[3, :3] = link[1:4]
     return matrix
 

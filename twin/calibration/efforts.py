@@ -46,27 +46,33 @@ class _Problem:
     """Parameters are changes to the model: ten for each link, then one for each joint and term, then two for tilt."""
 
     def __init__(self, arm: Arm, motion: MotionTable) -> None:
-        self.arm, self.motion, chain = arm, motion, arm.chain
-        self.velocity, self.effort = motion.velocity[:, :chain], motion.effort[:, :chain]
+        self.arm = arm
+        self.motion = motion
+        chain = arm.chain
+        self.velocity = motion.velocity[:, :chain]
+        self.effort = motion.effort[:, :chain]
         self.regressor = Regressor(arm, motion.position, motion.velocity, motion.acceleration)
-        self.gravity, self.links = np.array(arm.model.opt.gravity), link_parameters(arm)
+        self.gravity = np.array(arm.model.opt.gravity)
+        self.links = link_parameters(arm)
         self.stock = np.zeros((len(_PER_JOINT), chain))
         self.stock[:3] = [
             each[arm.dofs[:chain]]
             for each in (arm.model.dof_armature, arm.model.dof_frictionloss, arm.model.dof_damping)
         ]
-        warmth = motion.temperature[:, :chain]
-        self.temperature = np.array([np.nanmean(each) if np.isfinite(each).any() else 0.0 for each in warmth.T])
-        self.warmer = np.nan_to_num(warmth - self.temperature)
+        temperatures = motion.temperature[:, :chain]
+        self.temperature = np.array([np.nanmean(each) if np.isfinite(each).any() else 0.0 for each in temperatures.T])
+        self.warmer = np.nan_to_num(temperatures - self.temperature)
         self.warmer *= np.ptp(self.warmer, axis=0) >= _WARMING_RANGE
-        self.sliding_speed, self.load = friction.SLIDING_SPEED, self.regressor.rigid(self.gravity)
-        self.friction = self.velocity * 0
+        self.sliding_speed = friction.SLIDING_SPEED
+        self.load = self.regressor.rigid(self.gravity)
+        self.friction = np.zeros_like(self.velocity)
         self.weight_scale = np.maximum(np.sqrt(np.mean(self.effort**2, axis=0)), 1e-3)
         self.variance = np.broadcast_to((0.3 * self.weight_scale) ** 2, self.effort.shape)
         self._rigid: tuple[bytes, Floats] = (b"", self.load)
 
     def ridge(self) -> Ridge:
-        chain, motion = self.arm.chain, self.motion
+        chain = self.arm.chain
+        motion = self.motion
         if self._rigid[0] != self.gravity.tobytes():
             self._rigid = (
                 self.gravity.tobytes(),
@@ -78,10 +84,9 @@ class _Problem:
             (self.friction * self.warmer)[..., None],
         ], axis=2)  # fmt: skip
         spread = (own[..., None] * np.eye(chain)[:, None, :]).reshape(len(own), chain, -1)
-        self.own, self.matrix = (
-            own,
-            np.concatenate([self._rigid[1], spread, self.regressor.per_gravity @ self.tilt_axes().T], axis=2),
-        )
+        tilt = self.regressor.per_gravity @ self.tilt_axes().T
+        self.own = own
+        self.matrix = np.concatenate([self._rigid[1], spread, tilt], axis=2)
         self.target = self.effort - self.regressor.rigid(self.gravity) - (own * self.stock.T).sum(axis=2)
         weights = np.minimum(motion.seconds / _CORRELATION_SECONDS, 1.0)[:, None] / self.variance
         return Ridge(self.matrix, self.target, weights, motion.folds(chain))
@@ -91,7 +96,8 @@ class _Problem:
         return np.array(np.linalg.svd(self.gravity[None])[2][1:] * np.linalg.norm(self.gravity))
 
     def prior(self, names: set[str]) -> Floats:
-        chain, size = self.arm.chain, self.matrix.shape[2]
+        chain = self.arm.chain
+        size = self.matrix.shape[2]
         mass = self.links[:, 0] + 0.02 * self.links[:, 0].mean()
         reach = np.sqrt(self.links[:, 4:7].sum(axis=1) / 2 / mass) + 0.03
         spreads = np.zeros(size)
@@ -101,9 +107,12 @@ class _Problem:
         scale = self.weight_scale
         usual = {"armature": 0.1 * scale, "load": 0.1, "warming": 0.02, "stribeck": 0.2 * scale}
         for index, name in enumerate(_PER_JOINT):
-            spreads[(10 + index) * chain : (11 + index) * chain] = usual.get(name, 0.7 * scale) * (name in names)
-        spreads[-2:] = float("tilt" in names)
-        payload, most = np.zeros((size, 4)), 0.15 * mass.sum()
+            if name in names:
+                spreads[(10 + index) * chain : (11 + index) * chain] = usual.get(name, 0.7 * scale)
+        if "tilt" in names:
+            spreads[-2:] = 1.0
+        payload = np.zeros((size, 4))
+        most = 0.15 * mass.sum()
         last = slice(10 * chain - 10, 10 * chain)
         payload[last, 0] = most * point_mass(tool_in_last_link(self.arm))
         payload[last][1:4, 1:] = 0.03 * most * np.eye(3)
@@ -111,13 +120,14 @@ class _Problem:
 
     def split(self, estimate: Floats) -> tuple[Floats, Floats]:
         chain = self.arm.chain
-        return self.links + estimate[: 10 * chain].reshape(chain, 10), self.stock + estimate[10 * chain : -2].reshape(
-            -1, chain
-        )
+        links = self.links + estimate[: 10 * chain].reshape(chain, 10)
+        per_joint = self.stock + estimate[10 * chain : -2].reshape(-1, chain)
+        return links, per_joint
 
     def learn_from(self, estimate: Floats) -> None:
         """Take gravity, load and friction from this estimate, and weigh each row by how well its kind is predicted."""
-        chain, values = self.arm.chain, self.split(estimate)[1]
+        chain = self.arm.chain
+        values = self.split(estimate)[1]
         errors = self.target - self.matrix @ estimate
         self.load = (
             self.regressor.rigid(self.gravity)
@@ -129,9 +139,8 @@ class _Problem:
             tilted = self.gravity + estimate[-2:] @ self.tilt_axes()
             self.gravity = tilted * np.linalg.norm(self.gravity) / np.linalg.norm(tilted)
         stuck = friction.stuck(self.velocity)
-        sliding = ((1 - stuck) * errors**2).sum(axis=0) / ((1 - stuck).sum(axis=0) + 1e-9) + (
-            0.01 * self.weight_scale
-        ) ** 2
+        sliding = ((1 - stuck) * errors**2).sum(axis=0) / ((1 - stuck).sum(axis=0) + 1e-9)
+        sliding += (0.01 * self.weight_scale) ** 2
         resting = (stuck * errors**2).sum(axis=0) / (stuck.sum(axis=0) + 1e-9)
         # A joint at rest holds one error for as long as it rests, so those rows count for little.
         self.variance = sliding + stuck * 10 * np.maximum(resting, (0.5 * values[1]) ** 2)
@@ -139,8 +148,10 @@ class _Problem:
 
 
 def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
-    problem, names = _Problem(arm, motion), set(_ALWAYS)
-    ridge, upright = problem.ridge(), problem.gravity
+    problem = _Problem(arm, motion)
+    names = set(_ALWAYS)
+    ridge = problem.ridge()
+    upright = problem.gravity
     before = problem.target.copy()
     for _ in range(2):
         problem.learn_from(ridge.solve(problem.prior(names))[0])
@@ -149,7 +160,8 @@ def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
     # Twice through, because what one group gains can be hidden by errors that a later one removes.
     for group in [*GROUPS, *GROUPS]:
         # Tilt shows in every joint, and is given a higher hurdle, because a real one is never subtle.
-        hurdle, richer = 0.8 if group == "tilt" else _WORTH_KEEPING, names | set(GROUPS[group])
+        hurdle = 0.8 if group == "tilt" else _WORTH_KEEPING
+        richer = names | set(GROUPS[group])
         if ridge.held_out_cost(problem.prior(richer)) < hurdle * ridge.held_out_cost(problem.prior(names)):
             names = richer
             left_out.remove(group)
@@ -157,10 +169,12 @@ def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
                 problem.learn_from(ridge.solve(problem.prior(names))[0])
                 ridge = problem.ridge()
     costs = {}
-    for problem.sliding_speed in (0.002, 0.005, 0.012, 0.025):
-        costs[problem.sliding_speed] = problem.ridge().held_out_cost(problem.prior(names))
+    for speed in (0.002, 0.005, 0.012, 0.025):
+        problem.sliding_speed = speed
+        costs[speed] = problem.ridge().held_out_cost(problem.prior(names))
     problem.sliding_speed = min(costs, key=costs.__getitem__)
-    ridge, prior = problem.ridge(), problem.prior(names)
+    ridge = problem.ridge()
+    prior = problem.prior(names)
     estimate, covariance = ridge.solve(prior)
     estimate = _made_physical(problem, estimate, covariance)
 
@@ -178,7 +192,8 @@ def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
 
 def _made_physical(problem: _Problem, estimate: Floats, covariance: Floats) -> Floats:
     """Moves the links and any negative rotor inertia to what is possible, and the rest as the data then prefers."""
-    count, chain = problem.links.size, problem.arm.chain
+    count = problem.links.size
+    chain = problem.arm.chain
     links, values = problem.split(estimate)
     tied = np.concatenate([np.arange(count), count + np.flatnonzero(values[0] < 0)])
     # A little freedom for links that were not fitted, without which the covariance has no inverse.
@@ -194,15 +209,19 @@ def _made_physical(problem: _Problem, estimate: Floats, covariance: Floats) -> F
 def _ripple(motion: MotionTable, errors: Floats, held_out: Floats) -> tuple[Floats, Floats]:
     """The taps (chain, 5) for each joint where they help on held-out folds, and the held-out errors that remain."""
     chain = errors.shape[1]
-    taps, remaining, folds = np.zeros((chain, 5)), held_out.copy(), motion.folds(chain)
+    taps = np.zeros((chain, 5))
+    remaining = held_out.copy()
+    folds = motion.folds(chain)
     for joint in range(chain):
-        bends, corrected = motion.bends[:, joint], held_out[:, joint].copy()
+        bends = motion.bends[:, joint]
+        corrected = held_out[:, joint].copy()
         for fold in range(FOLDS):
-            corrected[folds == fold] -= (
-                bends[folds == fold] @ np.linalg.lstsq(bends[folds != fold], errors[folds != fold, joint])[0]
-            )
+            seen = folds != fold
+            trial_taps = np.linalg.lstsq(bends[seen], errors[seen, joint])[0]
+            corrected[~seen] -= bends[~seen] @ trial_taps
         if corrected @ corrected < _WORTH_KEEPING * held_out[:, joint] @ held_out[:, joint]:
-            taps[joint], remaining[:, joint] = np.linalg.lstsq(bends, errors[:, joint])[0], corrected
+            taps[joint] = np.linalg.lstsq(bends, errors[:, joint])[0]
+            remaining[:, joint] = corrected
     return taps, remaining
 
 
@@ -234,7 +253,8 @@ def _model(problem: _Problem, estimate: Floats, ripple: Floats) -> EffortModel:
 def _parameters(
     problem: _Problem, names: set[str], estimate: Floats, spread: Floats, prior: Floats, upright: Floats
 ) -> list[Parameter]:
-    chain, joints = problem.arm.chain, problem.arm.joints
+    chain = problem.arm.chain
+    joints = problem.arm.joints
     links, values = problem.split(estimate)
 
     def parameter(name: str, value: float, index: int, unit: str, joint: str = "", scale: float = 1.0) -> Parameter:
@@ -258,6 +278,7 @@ def _parameters(
             found.append(parameter("link mass", links[joint, 0], 10 * joint, "kg", joints[joint]))
         for term, name in enumerate(_PER_JOINT):
             if name in names:
-                index, unit = (10 + term) * chain + joint, _UNITS.get(name, "Nm")
+                index = (10 + term) * chain + joint
+                unit = _UNITS.get(name, "Nm")
                 found.append(parameter(name.replace("_", " "), values[term, joint], index, unit, joints[joint]))
     return found

@@ -10,7 +10,8 @@ from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.physics.model import Model
 
-SECONDS, RATE = 40.0, 500
+SECONDS = 40.0
+RATE = 500
 _HARMONICS = 5
 _CANDIDATES = 40
 _MARGIN = 0.02  # m, on top of the cell's clearance
@@ -20,16 +21,19 @@ _CHECK_EVERY = 25
 
 def excitation(model: Model, start: Floats) -> JointLog:
     """Commands that begin and end at rest in ``start``: of random sums of sines, the one that can be made largest."""
-    arm, chain = model.stock, model.stock.chain
-    time, checker = np.arange(round(SECONDS * RATE) + 1) / RATE, _Checker(model, start)
+    arm = model.stock
+    chain = model.stock.chain
+    time = np.arange(round(SECONDS * RATE) + 1) / RATE
+    checker = _LimitChecker(model, start)
     if not checker.clear(start[None]):
         raise InputError("the starting pose is outside the cell's limits, or too near something: give another --start")
     fade = np.sin(np.pi / 2 * np.clip(np.minimum(time, SECONDS - time) / 3, 0, 1)) ** 2
-    chance, best = np.random.default_rng(0), np.zeros((len(time), chain))
+    random = np.random.default_rng(0)
+    best = np.zeros((len(time), chain))
     for _ in range(_CANDIDATES):
-        hertz = np.geomspace(0.06, 0.7, _HARMONICS)[:, None] * chance.uniform(0.8, 1.25, (_HARMONICS, chain))
-        sizes = chance.uniform(0.5, 1, hertz.shape) / hertz**0.8
-        waves = sizes * np.sin(math.tau * (hertz * time[:, None, None] + chance.random(hertz.shape)))
+        hertz = np.geomspace(0.06, 0.7, _HARMONICS)[:, None] * random.uniform(0.8, 1.25, (_HARMONICS, chain))
+        sizes = random.uniform(0.5, 1, hertz.shape) / hertz**0.8
+        waves = sizes * np.sin(math.tau * (hertz * time[:, None, None] + random.random(hertz.shape)))
         swing = checker.largest(fade[:, None] * waves.sum(axis=1))
         best = max(best, swing, key=lambda each: float(np.log(each.std(axis=0) + 1e-9).sum()))
     if not best.any():
@@ -39,9 +43,10 @@ def excitation(model: Model, start: Floats) -> JointLog:
     return JointLog(arm.joints, time, {"command": commands})
 
 
-class _Checker:
+class _LimitChecker:
     def __init__(self, model: Model, start: Floats) -> None:
-        self._safety, self._start = model.cell.safety, start
+        self._safety = model.cell.safety
+        self._start = start
         self._model = Clearance(model.stock.mjcf, model.cell.safety.keep_out)
         self._arm = self._model.arm
         self._model.move(start)
@@ -49,7 +54,10 @@ class _Checker:
         self._gap = min(self._safety.clearance + _MARGIN, 0.5 * self._model.distances(0.05).min(initial=1.0))
 
     def largest(self, shape: Floats) -> Floats:
-        arm, chain, safety, start = self._arm, self._arm.chain, self._safety, self._start
+        arm = self._arm
+        chain = self._arm.chain
+        safety = self._safety
+        start = self._start
         speed, acceleration = (np.abs(np.diff(shape, order, axis=0)).max(axis=0) * RATE**order for order in (1, 2))
         room = np.minimum((arm.high - start)[:chain] / shape.max(axis=0), (arm.low - start)[:chain] / shape.min(axis=0))
         widest = np.where(arm.slides[:chain], 0.3, 1.2) / np.abs(shape).max(axis=0)
@@ -62,10 +70,12 @@ class _Checker:
             if self.clear(poses):
                 return np.array(swing)
             swing = swing * np.linspace(0.84, 0.94, chain)
-        return 0 * shape
+        return np.zeros_like(shape)
 
     def clear(self, poses: Floats) -> bool:
-        space, fastest, last = self._safety.workspace, _SHARE * self._safety.tool_speed * _CHECK_EVERY / RATE, None
+        space = self._safety.workspace
+        fastest = _SHARE * self._safety.tool_speed * _CHECK_EVERY / RATE
+        last = None
         if (poses < self._arm.low).any() or (poses > self._arm.high).any():
             return False
         for pose in poses:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.arrays import Floats, Indices, interpolated
 from twindeck.twin.calibration.efforts import fit_efforts
 from twindeck.twin.calibration.motion_table import MotionTable
 from twindeck.twin.calibration.servos import ROUNDS, ServoFit
@@ -50,7 +50,9 @@ def _with_efforts(found: Calibration, model: Model, logs: Sequence[JointLog]) ->
     if len(motion.seconds) < _FEWEST_ROWS or not motion.moving(model.arm.chain).any():
         return _noted(found, "Link inertias, payload and tilt are not fitted: that needs joint efforts.")
     # A quick log can show sharp changes of speed, unless its speeds are too noisy for that.
-    motions = [motion, *([MotionTable.of(model.arm, logs, _SHARP_SECONDS)] if motion.period < _SHARP_SECONDS else [])]
+    motions = [motion]
+    if motion.period < _SHARP_SECONDS:
+        motions.append(MotionTable.of(model.arm, logs, _SHARP_SECONDS))
     result = min((fit_efforts(model.arm, each) for each in motions), key=lambda each: each.score.fitted)
     found = replace(found, scores=(result.score,))
     if not result.score.accepted:
@@ -70,7 +72,8 @@ def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], pro
         free[arm.chain :] = False  # a gripper with a part between its fingers does not follow its commands
     if not free.any():
         return _noted(found, "Delay, servo gains and backlash are not fitted: the commands never change.")
-    servos, steps = ServoFit(arm, windows, found.efforts is not None, free), iter(range(1, 10 * ROUNDS))
+    servos = ServoFit(arm, windows, found.efforts is not None, free)
+    steps = iter(range(1, 10 * ROUNDS))
 
     def step_done() -> None:
         progress(min(next(steps) / ROUNDS, 1.0))
@@ -80,9 +83,8 @@ def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], pro
     unseen = np.argsort(np.argsort(travel)[::-1]) % _HELD_OUT == 1
     servos.fit(~unseen, step_done)
     trial = model.using(replace(found, servos=servos.model))
-    score = _score(
-        model, trial, windows, [rows for rows, out in zip(windows.rows, unseen, strict=True) if out], servos.lag
-    )
+    held_out = [rows for rows, out in zip(windows.rows, unseen, strict=True) if out]
+    score = _score(model, trial, windows, held_out, servos.lag)
     found = replace(found, scores=(*found.scores, score))
     if not score.accepted:
         return _noted(found, "The servo fit is not used: it lost to the model as given on held-out data.")
@@ -92,7 +94,9 @@ def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], pro
 
 def _score(stock: Model, fitted: Model, windows: Windows, unseen: list[Indices], lag: float) -> Score:
     """In MuJoCo itself, and not in the stand-in that the fit used."""
-    kinematics, time, command = Kinematics(stock.arm), windows.time, windows.command
+    kinematics = Kinematics(stock.arm)
+    time = windows.time
+    command = windows.command
 
     def error(guess: Callable[[Indices], Floats]) -> float:
         distances = []
@@ -110,9 +114,7 @@ def _score(stock: Model, fitted: Model, windows: Windows, unseen: list[Indices],
     baselines = {
         "model as given": error(run(stock)),
         "the command itself": error(lambda rows: command[rows]),
-        "the command, delayed": error(
-            lambda rows: np.stack([np.interp(time[rows] - lag, time, each) for each in command.T], axis=1)
-        ),
+        "the command, delayed": error(lambda rows: interpolated(time[rows] - lag, time, command)),
     }
     ours = error(run(fitted))
     name = f"Mean tool error, {windows.seconds:.1f} s open loop"

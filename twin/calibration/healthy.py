@@ -33,7 +33,10 @@ _FLOORS = {
     "acceleration_error": 0.08,
     "path_distance": 0.01,
 }
-_LEAST_LAG, _LEAST_JUMP, _LEAST_SHIFT = 0.012, 0.002, 0.004
+_FROM_TORQUES = ("torque_residual", "external_force", "force_error")
+_LEAST_LAG = 0.012
+_LEAST_JUMP = 0.002
+_LEAST_SHIFT = 0.004
 
 
 def limit_of(metric: str, values: Sequence[float] | Floats) -> float:
@@ -50,15 +53,18 @@ class _Observed:
         self.jumps = np.zeros(model.arm.chain)
 
     def add(self, log: JointLog, progress: Progress) -> None:
-        model, chain, blocks = self._model, self._model.arm.chain, Blocks.of(self._model.arm)
+        model = self._model
+        chain = self._model.arm.chain
+        blocks = Blocks.of(self._model.arm)
         residuals = Residuals(model)
         physical = PhysicalLayer(model)
         smoother = Smoother()
         lag = LagWatch(_LEAST_LAG)
 
-        def work() -> None:
+        def observe_blocks() -> None:
             for run in blocks.take():
-                self.rows += map(smoother.add, filter(None, found := residuals.of(run)))
+                found = residuals.of(run)
+                self.rows += [smoother.add(each) for each in found if each is not None]
                 self.jumps = np.fmax(self.jumps, np.fmax.reduce(jumps(run, chain)[1], initial=0.0))
                 for seen in physical.compare(run, found):
                     for name, value in seen.metrics.items():
@@ -69,32 +75,34 @@ class _Observed:
 
         for count, message in enumerate(itertools.takewhile(lambda each: each.time <= LONGEST_SECONDS, log.messages())):
             if isinstance(message, Temperatures) or not count % 1000:
-                work()
+                observe_blocks()
                 progress(message.time / max(min(log.time[-1], LONGEST_SECONDS), 1e-9))
             if isinstance(message, Temperatures):
                 residuals.temperature = np.array(message.values, float)
             elif isinstance(message, Sample):
                 blocks.add(message.time, message)
-        work()
+        observe_blocks()
 
 
 def with_limits(
     found: Calibration, model: Model, logs: Sequence[JointLog], camera: CameraVariation, progress: Progress
 ) -> Calibration:
-    model, chain = model.using(found), found.chain
+    model = model.using(found)
+    chain = found.chain
     observed = _Observed(model)
     for index, log in enumerate(logs):
         observed.add(log, lambda share, done=index: progress((done + share) / len(logs)))  # type: ignore[misc]
     measured = {name: UNSEEN * np.array(values) for name, values in observed.metrics.items()}
     limits = {name: limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
     excited = np.array([name not in found.poorly_excited for name in found.joints[:chain]])
-    notes, noise = found.notes, None
+    notes = found.notes
+    noise = None
     if len(observed.rows) > 50 and excited.mean() >= 0.5:
         noise = learn_noise(observed.rows, excited, found.model_mass)
         limits["external_force"] = max(limits["external_force"], noise.force)
     elif observed.rows:
         notes += ("No torque limits are learned, and no collision is detected: most joints must move for that.",)
-        limits = {name: limit for name, limit in limits.items() if "force" not in name and "torque" not in name}
+        limits = {name: limit for name, limit in limits.items() if name not in _FROM_TORQUES}
     lag = max(_LEAST_LAG, 2 * float(np.nanmax(observed.lags))) if np.isfinite(observed.lags).any() else None
     has_speeds = all(np.isfinite(log.quantity("velocity")[:, :chain]).any() for log in logs)
     jump = rounded(np.maximum(4 * observed.jumps, _LEAST_JUMP)) if has_speeds else ()

@@ -15,7 +15,8 @@ MOVING_SPEED = 0.02
 FOLDS = 5
 _MOST_ROWS = 12_000
 _SHORTEST_STEP = 0.008
-_ENOUGH_SECONDS, _ENOUGH_TRAVEL = 0.5, 0.15
+_ENOUGH_SECONDS = 0.5
+_ENOUGH_TRAVEL = 0.15
 
 
 @dataclass(frozen=True)
@@ -36,18 +37,20 @@ class MotionTable:
     def of(
         cls, arm: Arm, logs: Sequence[JointLog], smoothing: float = SMOOTHING_SECONDS, *, with_efforts: bool = True
     ) -> "MotionTable":
-        tables, step = [], max(_SHORTEST_STEP, sum(log.time[-1] for log in logs) / _MOST_ROWS)
+        tables = []
+        step = max(_SHORTEST_STEP, sum(log.time[-1] for log in logs) / _MOST_ROWS)
         period = sample_period(max(logs, key=lambda log: len(log.time)).time)
         for log in logs:
-            position, effort = log.quantity("position"), log.quantity("effort")
+            position = log.quantity("position")
+            effort = log.quantity("effort")
             states = motion(arm, log.time, position, log.quantity("velocity"), smoothing)
             measured = position + effort if with_efforts else position
             rows = np.flatnonzero(np.isfinite(measured[:, : arm.chain]).all(axis=1))
             rows = rows[np.unique(log.time[rows] // step, return_index=True)[1]]
             seconds = np.diff(log.time[rows], append=log.time[rows[-1]] + step if len(rows) else 0)
             seconds[seconds > GAP_SECONDS] = step
-            warmth = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
-            tables.append([*(each[rows] for each in (*states, effort, warmth, bends(states[1]))), seconds])
+            temperature = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
+            tables.append([*(each[rows] for each in (*states, effort, temperature, bends(states[1]))), seconds])
         return cls(period, smoothing, *(np.concatenate(parts) for parts in zip(*tables, strict=True)))
 
     def moving(self, chain: int) -> Mask:

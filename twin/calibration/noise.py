@@ -35,12 +35,17 @@ def learn_noise(rows: Sequence[Smoothed], excited: Mask, moving_mass: float) -> 
             variances = nnls(features / usual[:, None], np.minimum(squares / usual, 16))[0]
         variances[0] = max(variances[0], 0.3 * np.median(squares), 1e-8)
         shares.append(np.sqrt(variances))
-    floor, rubbing, inertia = UNSEEN * np.array(shares).T
+    floor, friction_share, inertia = UNSEEN * np.array(shares).T
     # A joint that hardly moved may have far more friction than the log shows.
     floor = np.where(excited, floor, np.maximum(floor, 0.5 * hidden.max(axis=0)))
-    rubbing = np.maximum(rubbing, np.where(excited, _LEAST_SHARE, 0.5))
+    friction_share = np.maximum(friction_share, np.where(excited, _LEAST_SHARE, 0.5))
     noise = Noise(
-        rounded(floor), rounded(rubbing), rounded(np.maximum(inertia, _LEAST_SHARE)), 1.0, 1.0, (1.0,) * len(floor)
+        rounded(floor),
+        rounded(friction_share),
+        rounded(np.maximum(inertia, _LEAST_SHARE)),
+        1.0,
+        1.0,
+        (1.0,) * len(floor),
     )
     spread = Spread(noise)
     unexplained = [spread.around(row, row.error) for row in rows]

@@ -13,7 +13,9 @@ class Ridge:
     """
 
     def __init__(self, matrix: Floats, target: Floats, weights: Floats, folds: Indices) -> None:
-        self._matrix, self._target, self._folds = matrix, target, folds
+        self._matrix = matrix
+        self._target = target
+        self._folds = folds
         self._normals = []
         for fold in range(FOLDS):
             rows = np.concatenate([matrix[folds == fold], target[folds == fold][..., None]], axis=2)

@@ -4,13 +4,14 @@ Without measured efforts, friction and rotor inertia are fitted here too. A join
 figures, so one run that changes a figure for every joint at once gives a whole band of the Jacobian.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats, Mask, rounded
-from twindeck.twin.calibration.windows import Joints, Windows
+from twindeck.twin.arrays import Floats, Mask, interpolated, rounded
+from twindeck.twin.calibration.windows import ServoFigures, Windows
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.servo import Drive
 from twindeck.twin.spec.calibration import Parameter, ServoModel
@@ -20,6 +21,8 @@ _UNITS = ("Nm/rad", "Nm·s", "Nm", "Nm·s", "kg·m²", "rad", "rad")
 ROUNDS = 28
 """In both calls of ``fit`` together."""
 _LOGARITHMIC = 5
+_BACKLASH = _NAMES.index("backlash")
+_OFFSET = _NAMES.index("offset")
 _CORRELATION_SECONDS = 0.3
 
 
@@ -37,8 +40,11 @@ class _Guess:
 
 class ServoFit:
     def __init__(self, arm: Arm, windows: Windows, friction_known: bool, free_joints: Mask) -> None:
-        self._arm, self._windows, model = arm, windows, arm.model
-        stiffness, inertia = arm.stiffness, model.dof_M0[arm.dofs]
+        self._arm = arm
+        self._windows = windows
+        model = arm.model
+        stiffness = arm.stiffness
+        inertia = model.dof_M0[arm.dofs]
         self._scale = np.maximum(np.abs(windows.command - windows.position)[windows.measured].mean(axis=0), 1e-5)
         stock = np.array(
             [
@@ -48,14 +54,15 @@ class ServoFit:
             ]
         )
         drag = np.sqrt(stiffness * inertia)
-        least = np.array([stiffness, 0.02 * drag, 1e-4 * stiffness, 0.01 * drag, 0.02 * inertia]) * (
-            1e-6 if friction_known else 1
-        )
+        least = np.array([stiffness, 0.02 * drag, 1e-4 * stiffness, 0.01 * drag, 0.02 * inertia])
+        if friction_known:
+            least *= 1e-6
         least[1] = 0.02 * drag
         self._stock = np.vstack([np.log(np.maximum(stock, least)), np.zeros((2, len(stiffness)))])
         self._spread = np.vstack([np.full((5, len(stiffness)), 2.0), 0.5 * self._scale, 0.5 * self._scale])
         self._free = np.ones_like(self._stock, bool) & free_joints
-        self._free[2:5, : arm.chain] &= not friction_known
+        if friction_known:
+            self._free[2:5, : arm.chain] = False
         self._kinds = np.flatnonzero(self._free.any(axis=1))
         self._joints = free_joints
         self.lag = self._lag()
@@ -65,16 +72,19 @@ class ServoFit:
         """On the windows that are ``used``. The first call also finds out what kind of controller it is."""
         self._rows = used[self._windows.window]
         if not hasattr(self, "_best"):
-            guesses = [
-                _Guess(self._stock.copy() if ahead else self._unsaturated(), self.lag * ahead, ahead, lifted)
-                for ahead in (False, True)
-                for lifted in (False, True)
-            ]
+            guesses = []
+            for feed_forward, compensated in itertools.product((False, True), repeat=2):
+                if feed_forward:
+                    guesses.append(_Guess(self._stock.copy(), self.lag, feed_forward, compensated))
+                else:
+                    guesses.append(_Guess(self._unsaturated(), 0.0, feed_forward, compensated))
             for guess in guesses:
                 self._improve(guess, 4, step_done)
-            self._best, rounds = min(guesses, key=lambda guess: guess.cost), 8
+            self._best = min(guesses, key=lambda guess: guess.cost)
+            rounds = 8
         else:
-            self._best.cost, rounds = np.inf, 4
+            self._best.cost = np.inf
+            rounds = 4
         self._improve(self._best, rounds, step_done)
 
     @property
@@ -97,41 +107,45 @@ class ServoFit:
 
     @property
     def parameters(self) -> list[Parameter]:
-        best, errors = self._best, np.sqrt(np.diag(np.linalg.inv(self._normal)))
+        best = self._best
+        errors = np.sqrt(np.diag(np.linalg.inv(self._normal)))
         delay = 1000 * (best.delay + 1.96 * errors[-1] * np.array([0, -1, 1]))
         found = [Parameter.of("delay", np.maximum(delay, 0), "ms")]
         for (kind, joint), error in zip(np.argwhere(self._free), errors, strict=False):
             values = best.figures[kind, joint] + 1.96 * error * np.array([0, -1, 1])
-            values = (
-                np.minimum(np.exp(values), 1e6)
-                if kind < _LOGARITHMIC
-                else np.maximum(values, 0 if kind == 5 else -np.inf)
-            )
+            if kind < _LOGARITHMIC:
+                values = np.minimum(np.exp(values), 1e6)
+            elif kind == _BACKLASH:
+                values = np.maximum(values, 0)
             supported = bool(error < 0.4 * self._spread[kind, joint] * (1 if kind < _LOGARITHMIC else 1.5))
             found.append(Parameter.of(_NAMES[kind], values, _UNITS[kind], self._arm.joints[joint], supported))
         return found
 
     def _unsaturated(self) -> Floats:
         """The model's figures, but softer for a servo that would be at its limit, where gains make no difference."""
-        figures, windows = self._stock.copy(), self._windows
+        figures = self._stock.copy()
+        windows = self._windows
         error = np.percentile(np.abs(windows.command - windows.position)[windows.measured], 99, axis=0) + 1e-9
         softer = np.log(np.minimum(self._arm.most_effort / (error * self._arm.stiffness), 1.0))
         figures[:2] += softer * self._free[0]
         return figures
 
     def _lag(self) -> float:
-        windows, chain = self._windows, self._arm.chain
-        time, position = windows.time[windows.measured], windows.position[windows.measured, :chain]
+        windows = self._windows
+        chain = self._arm.chain
+        time = windows.time[windows.measured]
+        position = windows.position[windows.measured, :chain]
 
         def mismatch(lag: float) -> float:
-            told = np.stack([np.interp(time - lag, windows.time, each) for each in windows.command.T[:chain]], axis=1)
+            told = interpolated(time - lag, windows.time, windows.command[:, :chain])
             return float(np.var(told - position, axis=0).sum())
 
         return float(min(np.append(0, np.geomspace(0.002, 0.8, 40)), key=mismatch))
 
     def _errors(self, guess: _Guess, changes: Floats, delays: Floats) -> Floats:
         """(candidates, measurements, joints) for the guess with each of these changes."""
-        windows, figures = self._windows, guess.figures + changes
+        windows = self._windows
+        figures = guess.figures + changes
         values = np.exp(figures[:, :_LOGARITHMIC])
         # MuJoCo applies stiffness explicitly, and is only stable up to this.
         values[:, 0] = np.minimum(
@@ -141,14 +155,21 @@ class ServoFit:
         aimed: dict[tuple[object, ...], Floats] = {}
         targets = []
         for each, (stiffness, damping), delay in zip(figures, values[:, :2], guess.delay + delays, strict=True):
-            drive = Drive(delay, damping / stiffness if guess.feed_forward else None, each[5], 0 * each[6])
-            if (gears := each[5].tobytes()) not in geared:
+            drive = Drive(
+                delay,
+                damping / stiffness if guess.feed_forward else None,
+                each[_BACKLASH],
+                np.zeros_like(each[_OFFSET]),
+            )
+            gears = each[_BACKLASH].tobytes()
+            if gears not in geared:
                 geared[gears] = drive.through_gears(windows.command, windows.command[0])
-            if (key := (gears, delay, None if drive.lead is None else drive.lead.tobytes())) not in aimed:
+            key = gears, delay, None if drive.lead is None else drive.lead.tobytes()
+            if key not in aimed:
                 aimed[key] = windows.targets(drive, geared[gears])
-            targets.append(aimed[key] + each[6])
+            targets.append(aimed[key] + each[_OFFSET])
         simulated = windows.simulate(
-            Joints(*values.swapaxes(0, 1)[:, :, None]), np.stack(targets, axis=1), guess.compensated
+            ServoFigures(*values.swapaxes(0, 1)[:, :, None]), np.stack(targets, axis=1), guess.compensated
         )
         return np.array(
             np.nan_to_num(simulated - windows.position[windows.measured], nan=1e3)[:, self._rows] * self._joints
@@ -156,11 +177,14 @@ class ServoFit:
 
     def _improve(self, guess: _Guess, rounds: int, step_done: Callable[[], None]) -> None:
         """Levenberg-Marquardt on the absolute error, with a weak pull towards the model's own figures."""
-        free, kinds, spread = self._free, self._kinds, np.append(self._spread[self._free], 0.2)
+        free = self._free
+        kinds = self._kinds
+        spread = np.append(self._spread[self._free], 0.2)
         nudges = np.where(np.arange(7)[:, None] < _LOGARITHMIC, 0.05, 0.1 * self._scale)
         changes = np.zeros((len(kinds) + 2, *free.shape))
         changes[np.arange(1, len(kinds) + 1), kinds] = nudges[kinds]
-        delays, share = np.append(np.zeros(len(kinds) + 1), TIMESTEP / 2), 0.02 / _CORRELATION_SECONDS
+        delays = np.append(np.zeros(len(kinds) + 1), TIMESTEP / 2)
+        share = 0.02 / _CORRELATION_SECONDS
         trial = _Guess(guess.figures, guess.delay, guess.feed_forward, guess.compensated)
         for _ in range(rounds):
             errors = self._errors(trial, changes, delays)
@@ -193,11 +217,13 @@ class ServoFit:
 
     def _stepped(self, guess: _Guess, gradient: Floats, spread: Floats) -> _Guess:
         """A delay or backlash that is zero, and would go below, is held there."""
-        kinds = np.append(np.argwhere(self._free)[:, 0], 5)
-        moving = ~((kinds == 5) & (np.append(guess.figures[self._free], guess.delay) <= 0) & (gradient > 0))
-        normal, step = self._normal[np.ix_(moving, moving)], np.zeros(len(gradient))
+        kinds = np.append(np.argwhere(self._free)[:, 0], _BACKLASH)
+        moving = ~((kinds == _BACKLASH) & (np.append(guess.figures[self._free], guess.delay) <= 0) & (gradient > 0))
+        normal = self._normal[np.ix_(moving, moving)]
+        step = np.zeros(len(gradient))
         step[moving] = -np.linalg.solve(normal + guess.damping * np.diag(np.diag(normal)), gradient[moving])
-        step, figures = np.clip(step, -0.75 * spread, 0.75 * spread), guess.figures.copy()
+        step = np.clip(step, -0.75 * spread, 0.75 * spread)
+        figures = guess.figures.copy()
         figures[self._free] += step[:-1]
-        figures[5] = np.maximum(figures[5], 0)
+        figures[_BACKLASH] = np.maximum(figures[_BACKLASH], 0)
         return _Guess(figures, min(max(guess.delay + step[-1], 0.0), 1.0), guess.feed_forward, guess.compensated)

@@ -25,17 +25,20 @@ class CameraVariation:
     def watch(self, messages: Iterable[Received]) -> bool:
         """Returns whether there were any episodes."""
         before = len(self._scatter)
-        since, lying = math.inf, list[Vector]()
+        since = math.inf
+        lying: list[Vector] = []
         for message in messages:
             if isinstance(message, EpisodeStarted | EpisodeEnded):
-                since, lying = message.time if isinstance(message, EpisodeStarted) else math.inf, []
+                since = message.time if isinstance(message, EpisodeStarted) else math.inf
+                lying = []
             elif isinstance(message, Percept):
                 self._delays.append(message.time - message.captured)
                 if message.captured >= since:
                     lying.append(message.position)
                 if len(lying) == _LYING_IMAGES:
                     self._scatter.append(math.sqrt(np.var(lying, axis=0, ddof=1).mean()))
-                    since, lying = math.inf, []
+                    since = math.inf
+                    lying = []
         return len(self._scatter) > before
 
     @property
@@ -49,21 +52,27 @@ class CameraVariation:
 
 def arm_variation(model: Model, logs: Sequence[JointLog]) -> dict[str, Range]:
     """Sensor noise ranges from the quietest joint to the noisiest. Delay is taken over each fifth of a second."""
-    chain, found = model.arm.chain, {}
+    chain = model.arm.chain
+    found = {}
     for quantity, name in (("position", "encoder_noise"), ("velocity", "velocity_noise"), ("effort", "effort_noise")):
         # The fourth difference of white noise has 70 times its variance, and hardly any of the motion.
         rough = np.abs(np.concatenate([np.diff(log.quantity(quantity)[:, :chain], 4, axis=0) for log in logs]))
-        if len(rough := rough[np.isfinite(rough).all(axis=1)]):
+        rough = rough[np.isfinite(rough).all(axis=1)]
+        if len(rough):
             sizes = _SIGMA_PER_MEDIAN * np.median(rough, axis=0) / math.sqrt(70)
             found[name] = _range([sizes.min(), sizes.max()], 0)
     delays = [delay for log in logs for delay in _delays(log, chain)]
-    return found | ({"command_delay": _range(delays)} if len(delays) >= 10 else {})
+    if len(delays) >= 10:
+        found["command_delay"] = _range(delays)
+    return found
 
 
 def _delays(log: JointLog, chain: int) -> Iterable[float]:
-    position, command = log.quantity("position")[:, :chain], log.quantity("command")[:, :chain]
+    position = log.quantity("position")[:, :chain]
+    command = log.quantity("command")[:, :chain]
     for rows in np.split(np.arange(len(log.time)), np.flatnonzero(np.diff(log.time // 0.2)) + 1):
-        if len(rows) > 3 and (spans := np.diff(log.time[rows])).min() > 0:
+        spans = np.diff(log.time[rows])
+        if len(rows) > 3 and spans.min() > 0:
             ahead = (command - position)[rows]
             speed = np.diff((command + position)[rows] / 2, axis=0) / spans[:, None]
             ahead = (ahead[1:] + ahead[:-1]) / 2

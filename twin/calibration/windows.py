@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, interpolated
 from twindeck.twin.fidelity.prediction import held, motion, unwrapped
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS
@@ -23,7 +23,7 @@ _LOAD_STEP = 0.04
 
 
 @dataclass(frozen=True)
-class Joints:
+class ServoFigures:
     """Servo figures, each (candidates, 1, joints)."""
 
     stiffness: Floats
@@ -38,9 +38,12 @@ class Windows:
 
     def __init__(self, arm: Arm, logs: Sequence[JointLog]) -> None:
         self.arm = arm
-        times, tables, clock = [], [], 0.0
+        times = []
+        tables = []
+        clock = 0.0
         for log in logs:
-            position, command = log.quantity("position"), log.quantity("command")
+            position = log.quantity("position")
+            command = log.quantity("command")
             states = motion(arm, log.time, position, log.quantity("velocity"))
             command = states[0] + arm.difference(unwrapped(arm, held(command, states[0])), states[0])
             commanded = np.where(np.isnan(log.quantity("command")[:, :1]), np.nan, log.time[:, None])
@@ -55,23 +58,28 @@ class Windows:
         total = sum(np.ptp(self.time[rows]) for rows in stretches if len(rows))
         self.seconds = min(_LONGEST, total / 8)
         self.rows = []
-        for rows in stretches if self.seconds > 0.1 else ():
+        if self.seconds <= 0.1:
+            return
+        for rows in stretches:
             cuts = np.searchsorted(self.time[rows], np.arange(self.time[rows[0]], self.time[rows[-1]], self.seconds))
             self.rows += [each for each in np.split(rows, cuts[1:])[:-1] if len(each) > 2]
         self.rows = self.rows[:: int(total // _MOST_SECONDS) + 1]
         if self.rows:
             self._prepare(acceleration)
 
-    def simulate(self, joints: Joints, targets: Floats, compensated: bool) -> Floats:
+    def simulate(self, joints: ServoFigures, targets: Floats, compensated: bool) -> Floats:
         """(candidates, measurements, joints), for ``targets`` (steps, candidates, windows, joints)."""
         first = [rows[0] for rows in self.rows]
         position, velocity = (
             np.zeros((2, *targets.shape[1:])) + np.stack([self.position[first], self.velocity[first]])[:, None]
         )
         gain = TIMESTEP / (self._inertia + joints.armature + TIMESTEP * (joints.viscous + joints.damping))
-        grip, trace = gain * joints.dry, np.empty((len(targets) + 1, *position.shape), np.float32)
-        load, start = self._coupling if compensated else self._coupling + self._weight, position.copy()
-        trace[0], most = 0, self.arm.most_effort
+        grip = gain * joints.dry
+        trace = np.empty((len(targets) + 1, *position.shape), np.float32)
+        load = self._coupling if compensated else self._coupling + self._weight
+        start = position.copy()
+        trace[0] = 0
+        most = self.arm.most_effort
         for step, target in enumerate(targets):
             pull = np.minimum(
                 np.maximum(joints.stiffness * (target - position) - joints.damping * velocity, -most),
@@ -81,7 +89,9 @@ class Windows:
             velocity -= np.minimum(np.maximum(velocity, -grip), grip)
             position += TIMESTEP * velocity
             trace[step + 1] = position - start
-        whole, part, window = self._steps.astype(int), (self._steps % 1)[:, None, None], self.window
+        whole = self._steps.astype(int)
+        part = (self._steps % 1)[:, None, None]
+        window = self.window
         moved = trace[whole, :, window] * (1 - part) + trace[whole + 1, :, window] * part
         return np.array(moved.swapaxes(0, 1) + start[:, window])
 
@@ -90,7 +100,8 @@ class Windows:
         return drive.targets(self.time, commands, self._moments.ravel()).reshape(*self._moments.shape, -1)
 
     def _prepare(self, acceleration: Floats) -> None:
-        arm, time = self.arm, self.time
+        arm = self.arm
+        time = self.time
         starts = time[[rows[0] for rows in self.rows]]
         self._moments = starts + TIMESTEP * np.arange(round(self.seconds / TIMESTEP) + 2)[:, None]
         picked = [rows[np.unique(time[rows] // 0.02, return_index=True)[1]][1:] for rows in self.rows]
@@ -105,9 +116,7 @@ class Windows:
 
         def at_each_step(values: Floats) -> Floats:
             steps = np.zeros((*self._moments.shape, len(arm.joints)))
-            steps[..., : arm.chain] = np.stack(
-                [np.interp(self._moments, time[used], each) for each in values.T], axis=2
-            )
+            steps[..., : arm.chain] = interpolated(self._moments, time[used], values)
             return steps
 
         self._inertia = arm.model.dof_M0[arm.dofs] - arm.model.dof_armature[arm.dofs] + np.zeros((len(starts), 1))

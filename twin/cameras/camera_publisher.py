@@ -22,7 +22,9 @@ from twindeck.twin.physics.optics import Solid
 from twindeck.twin.spec.cell import Camera
 from twindeck.twin.storage import key_ring
 
-_QUALITY, _QUEUED, _RETRY_SECONDS = 70, 4, 1.0
+_QUALITY = 70
+_QUEUED = 4
+_RETRY_SECONDS = 1.0
 
 
 class CameraPublisher:
@@ -41,7 +43,9 @@ class CameraPublisher:
     ) -> None:
         self.pictures: dict[str, tuple[float, Image.Image]] = {}
         _check(cameras, simulated=scene is not None)
-        self._clock, self._scene, self._closing = clock, scene, threading.Event()
+        self._clock = clock
+        self._scene = scene
+        self._closing = threading.Event()
         self._ready: deque[Picture] = deque(maxlen=_QUEUED * len(cameras))
         bare = Description(description.session, description.name, description.joints)
         self._link = RobotServer(address.beside(1), key_ring(), bare, {}, backlog=_QUEUED * len(cameras))
@@ -66,8 +70,10 @@ class CameraPublisher:
                 for picture in source(camera):
                     if self._closing.is_set():
                         return
-                    if picture is not None and (now := time.monotonic()) >= due:
-                        due, taken = max(due + 1 / camera.rate, now - 1 / camera.rate), self._clock()
+                    now = time.monotonic()
+                    if picture is not None and now >= due:
+                        due = max(due + 1 / camera.rate, now - 1 / camera.rate)
+                        taken = self._clock()
                         picture.thumbnail(camera.size)
                         self.pictures[camera.name] = taken, picture
                         self._ready.append(Picture(taken, camera.name, jpeg_of(picture)))
@@ -107,5 +113,6 @@ def _check(cameras: Sequence[Camera], simulated: bool) -> None:
 
 
 def jpeg_of(picture: Image.Image) -> bytes:
-    picture.save(jpeg := io.BytesIO(), "JPEG", quality=_QUALITY)
+    jpeg = io.BytesIO()
+    picture.save(jpeg, "JPEG", quality=_QUALITY)
     return jpeg.getvalue()

@@ -23,7 +23,8 @@ _LIGHT = np.array([0.3, -0.4, 0.85])
 
 def painted(solids: Sequence[Solid], camera: Camera) -> Image.Image:
     picture = Image.new("RGB", camera.size, _BACKGROUND)
-    draw, eye = ImageDraw.Draw(picture), np.array(camera.position)
+    draw = ImageDraw.Draw(picture)
+    eye = np.array(camera.position)
     # Whatever is large and flat lies under the rest, wherever its middle is.
     for solid in sorted(
         solids, key=lambda each: (each.size[:2].min() < 0.08 or each.size[2] > 0.05, -math.dist(each.position, eye))
@@ -37,7 +38,8 @@ def painted(solids: Sequence[Solid], camera: Camera) -> Image.Image:
 
 
 def _facets(solid: Solid, eye: Floats) -> Iterator[tuple[Floats, Floats]]:
-    turn, towards = solid.rotation, eye - solid.position
+    turn = solid.rotation
+    towards = eye - solid.position
     if not solid.round:
         corners = solid.position + (_CORNERS * solid.size) @ turn.T
         yield from (
@@ -46,7 +48,8 @@ def _facets(solid: Solid, eye: Floats) -> Iterator[tuple[Floats, Floats]]:
             if sign * turn[:, axis] @ towards > solid.size[axis]
         )
         return
-    radius, axis = solid.size[0], turn[:, 2] * math.copysign(solid.size[2], turn[:, 2] @ towards)
+    radius = solid.size[0]
+    axis = turn[:, 2] * math.copysign(solid.size[2], turn[:, 2] @ towards)
     side = np.array(
         [
             axis[1] * towards[2] - axis[2] * towards[1],
@@ -55,7 +58,8 @@ def _facets(solid: Solid, eye: Floats) -> Iterator[tuple[Floats, Floats]]:
         ]
     )
     side *= radius / max(math.hypot(*side), 1e-9)
-    ring, facing = solid.position + radius * _RING @ turn.T, towards / math.hypot(*towards)
+    ring = solid.position + radius * _RING @ turn.T
+    facing = towards / math.hypot(*towards)
     yield ring - axis, facing
     yield solid.position + np.array([side - axis, side + axis, axis - side, -side - axis]), facing
     yield ring + axis, axis / math.hypot(*axis)

@@ -14,7 +14,8 @@ from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 
 SILENCE_SECONDS = 0.5
-_IMAGES, _RECENT = 5, 3
+_IMAGES = 5
+_RECENT = 3
 _OUT_OF_REACH = 0.075  # m from the tool point, beyond which the fingers cannot have touched the part
 _LIFTED = 0.015
 _GOOD_GRASPS = 3
@@ -25,15 +26,20 @@ class CameraWatch:
     """``least`` is the smallest error in the part's place that stands out from the camera's noise."""
 
     def __init__(self, arm: Arm, least: float | None) -> None:
-        self._arm, self._least = arm, least or math.inf
+        self._arm = arm
+        self._least = least or math.inf
         self._tool: deque[tuple[float, Floats]] = deque(maxlen=100)
         self._seen: deque[Floats] = deque(maxlen=2 * _IMAGES)
         self._parts: deque[Floats] = deque(maxlen=_RECENT)
         self._offset = np.zeros(3)
         self._in_hand: deque[float] = deque(maxlen=200)
-        self._state, self._began, self._heard = "", math.inf, math.inf
+        self._state = ""
+        self._began = math.inf
+        self._heard = math.inf
         self._gripped_at = (math.inf, math.inf)
-        self._shift, self._step, self._good = np.zeros(3), np.zeros(3), 0
+        self._shift = np.zeros(3)
+        self._step = np.zeros(3)
+        self._good = 0
         self._closing_axis = closing_axis(arm)
         self._rotation = np.eye(3)
         self._missed = self._judged = False
@@ -42,19 +48,21 @@ class CameraWatch:
 
     def silent(self, now: float) -> Finding | None:
         quiet = now - self._heard
-        return (
-            Finding("camera", self._heard, "sensor_fault", None, quiet, variant="camera")
-            if quiet > SILENCE_SECONDS
-            else None
-        )
+        if quiet > SILENCE_SECONDS:
+            return Finding("camera", self._heard, "sensor_fault", estimate=quiet, variant="camera")
+        return None
 
     def resume(self, now: float) -> None:
         """After a gap in the whole stream, which is not the camera's fault."""
-        self._heard, self._began = max(self._heard, now), math.inf
+        self._heard = max(self._heard, now)
+        self._began = math.inf
         self._tool.clear()
 
     def begin_episode(self, now: float) -> None:
-        self._began, self._state, self._missed, self._judged = now, "", False, False
+        self._began = now
+        self._state = ""
+        self._missed = False
+        self._judged = False
 
     def end_episode(self, now: float, *, struck: bool) -> None:
         if struck and now >= self._began:
@@ -67,7 +75,8 @@ class CameraWatch:
         self, now: float, tool: Floats, rotation: Floats, position: Floats, command: Floats, pressing: bool
     ) -> None:
         self._tool.append((now, tool))
-        self._rotation, joint = rotation, self._arm.gripper
+        self._rotation = rotation
+        joint = self._arm.gripper
         if joint is None or now < self._began:
             return
         low = self._arm.low.item(joint)
@@ -87,7 +96,9 @@ class CameraWatch:
         if captured < self._began or len(self._tool) < 2:
             return
         after = min(max(bisect.bisect_left(self._tool, captured, key=itemgetter(0)), 1), len(self._tool) - 1)
-        (early, first), (late, second), part = self._tool[after - 1], self._tool[after], np.array(percept.position)
+        early, first = self._tool[after - 1]
+        late, second = self._tool[after]
+        part = np.array(percept.position)
         tool = first + (captured - early) / (late - early) * (second - first)
         self._offset = offset = part - tool
         self._parts.append(part)
@@ -111,9 +122,11 @@ class CameraWatch:
 
     def _look_for_a_step(self, captured: float) -> None:
         """Taken where it is largest, which is when half of the images are from before it."""
-        step, before = _LATER_LESS_EARLIER.dot(np.array(self._seen)), math.hypot(*self._step)
+        step = _LATER_LESS_EARLIER.dot(np.array(self._seen))
+        before = math.hypot(*self._step)
         if math.hypot(*step) > max(before, self._least):
-            self._shift, self._step = self._shift + step - self._step, step
+            self._shift = self._shift + step - self._step
+            self._step = step
             size = math.hypot(*self._shift)
             self.moved = self._finding(captured - 0.1, size, "jump") if size > 0.6 * self._least else None
         elif math.hypot(*step) < 0.5 * self._least:
@@ -125,10 +138,11 @@ class CameraWatch:
             error = abs(float(np.median(self._in_hand)))
             self._good = self._good + 1 if error < 0.35 * self._least else 0
             if error > 0.7 * self._least:
-                known = self.moved.estimate or 0.0 if self.moved else 0.0
+                known = (self.moved.estimate or 0.0) if self.moved else 0.0
                 self.moved = self._finding(self._tool[-1][0], max(error, known / 1000), "in hand")
             elif self._good >= _GOOD_GRASPS:
-                self.moved, self._shift = None, np.zeros(3)
+                self.moved = None
+                self._shift = np.zeros(3)
         self._in_hand.clear()
 
     def _blame_camera_if_aligned(self, now: float) -> None:
@@ -139,19 +153,24 @@ class CameraWatch:
         """
         if self._judged or len(self._parts) < _RECENT or not self._tool:
             return
-        self._judged, offset = True, np.mean(self._parts, axis=0) - self._tool[-1][1]
+        self._judged = True
+        offset = np.mean(self._parts, axis=0) - self._tool[-1][1]
         beside = max(math.hypot(*offset[:2]), 0.7 * math.hypot(*self._offset[:2]))
         if beside < 0.8 * self._least and abs(offset[2]) < _OUT_OF_REACH:
-            self._missed, self._good = True, 0
+            self._missed = True
+            self._good = 0
             if self.moved is None and any(self._misses):
                 self.moved = self._finding(now, None, "missed")
 
     def _finding(self, onset: float, size: float | None, variant: str) -> Finding:
         self._good = 0
         if self.moved is not None:
-            onset, variant = self.moved.onset, "jump" if self.moved.variant == "jump" else variant
+            onset = self.moved.onset
+            if self.moved.variant == "jump":
+                variant = "jump"
         rival: Cause | None = None if variant == "jump" else "encoder_offset"
-        return Finding("part", onset, "part_moved", None, size and 1000 * size, rival, variant)
+        millimetres = None if size is None else 1000 * size
+        return Finding("part", onset, "part_moved", None, millimetres, rival, variant)
 
 
 def closing_axis(arm: Arm) -> Floats:

@@ -20,7 +20,8 @@ def jumps(run: BlockRun, chain: int) -> tuple[Floats, Floats]:
 
     Time stamps jitter, so any travel from none to twice what the speed says could be honest.
     """
-    spans, speed = (run.time[1:] - run.time[:-1])[:, None], filled(run.velocity[:, :chain], 0.0)
+    spans = (run.time[1:] - run.time[:-1])[:, None]
+    speed = filled(run.velocity[:, :chain], 0.0)
     step = (run.position[1:] - run.position[:-1])[:, :chain] - spans * (speed[1:] + speed[:-1]) / 2
     doubt = spans * np.maximum(np.abs(speed[1:]), np.abs(speed[:-1]))
     return step, np.where(spans < _LONGEST_STEP, np.abs(step) - doubt, 0.0)
@@ -40,7 +41,8 @@ class EncoderWatch:
     """A jump that stays is an offset, which stands until it is undone. One that comes straight back is a glitch."""
 
     def __init__(self, joints: tuple[str, ...], least: tuple[float, ...]) -> None:
-        self._joints, self._least = joints, np.array(least)
+        self._joints = joints
+        self._least = np.array(least)
         self._pending: dict[int, tuple[float, float]] = {}
         self._offsets: dict[int, Finding] = {}
         self._faults: dict[int, tuple[float, Finding]] = {}
@@ -50,8 +52,9 @@ class EncoderWatch:
     def findings(self) -> list[Finding]:
         return [*self._offsets.values(), *(finding for _, finding in self._faults.values())]
 
-    def clues(self, run: BlockRun) -> list[EncoderEvidence]:
-        chain, ends = len(self._joints), run.ends
+    def evidence(self, run: BlockRun) -> list[EncoderEvidence]:
+        chain = len(self._joints)
+        ends = run.ends
         found = [
             EncoderEvidence(*each, {}, []) for each in zip(run.time[ends].tolist(), run.spans.tolist(), strict=True)
         ]
@@ -63,18 +66,21 @@ class EncoderWatch:
             found[block].still[joint] = abs(run.velocity.item(ends.item(block), joint)) > _MOVING
         return found
 
-    def update(self, clues: EncoderEvidence) -> None:
-        now = clues.time
-        if not clues.span or not (clues.jumps or clues.still or self._pending or self._frozen or self._faults):
+    def update(self, evidence: EncoderEvidence) -> None:
+        now = evidence.time
+        if not evidence.span or not (evidence.jumps or evidence.still or self._pending or self._frozen or self._faults):
             return
-        for joint, time, step in clues.jumps:
+        for joint, time, step in evidence.jumps:
             began, size = self._pending.get(joint, (time, 0.0))
             self._pending[joint] = began, size + step
         for joint, (began, size) in list(self._pending.items()):
             if now - began >= _STAYS_SECONDS:
                 del self._pending[joint]
                 self._decide(joint, began, size, now)
-        self._frozen = {joint: self._frozen.get(joint, 0.0) + clues.span * lies for joint, lies in clues.still.items()}
+        frozen_for = self._frozen
+        self._frozen = {}
+        for joint, has_speed in evidence.still.items():
+            self._frozen[joint] = frozen_for.get(joint, 0.0) + (evidence.span if has_speed else 0.0)
         for joint, seconds in self._frozen.items():
             if seconds > _FROZEN_SECONDS:
                 self._fault(joint, now - _FROZEN_SECONDS, now, "frozen")
@@ -85,14 +91,18 @@ class EncoderWatch:
             self._fault(joint, began, now, "glitch")
             return
         known = self._offsets.pop(joint, None)
-        total = size + (known.estimate or 0.0 if known else 0.0)
+        total = size
+        if known is not None:
+            total += known.estimate or 0.0
+            began = known.onset
         if abs(total) > self._least[joint]:
             name = self._joints[joint]
-            self._offsets[joint] = Finding(
-                f"offset {name}", known.onset if known else began, "encoder_offset", name, total
-            )
+            self._offsets[joint] = Finding(f"offset {name}", began, "encoder_offset", name, total)
 
     def _fault(self, joint: int, onset: float, now: float, variant: str) -> None:
         name = self._joints[joint]
-        finding = Finding(f"sensor {name}", onset, "sensor_fault", name, variant=variant)
-        self._faults[joint] = now, self._faults.get(joint, (now, finding))[1]
+        if joint in self._faults:
+            finding = self._faults[joint][1]
+        else:
+            finding = Finding(f"sensor {name}", onset, "sensor_fault", name, variant=variant)
+        self._faults[joint] = now, finding

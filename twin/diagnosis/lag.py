@@ -15,18 +15,20 @@ _STEP = 0.01
 _EVERY = 0.1
 _EXPLAINS = 0.8
 _LEAST_TRAVEL = 0.01  # rad, RMS about the window's mean
-_AGREEING, _CLEARING = 3, 8
+_AGREEING = 3
+_CLEARING = 8
 
 
 class LagWatch:
-    """``least`` is the lag that is a fault. It needs motion: at rest, a finding neither comes nor goes."""
+    """``least`` is the lag that is a fault, beyond the ``usual``. At rest, a finding neither comes nor goes."""
 
-    def __init__(self, least: float) -> None:
+    def __init__(self, least: float, usual: float = 0.0) -> None:
         self._least = least
+        self._usual = usual
         self._history: deque[tuple[float, Floats, Floats]] = deque(maxlen=round((_LONGEST + _WINDOW) / 0.02) + 5)
         self._due = -math.inf
         self._lags: deque[tuple[float, float]] = deque(maxlen=9)
-        self._calm = 0
+        self._on_time = 0
         self.lag = math.nan
         """The newest estimate."""
         self.finding: Finding | None = None
@@ -40,22 +42,22 @@ class LagWatch:
         if time < self._due or time - self._history[0][0] < 2 * _WINDOW:
             return
         self._due = time + _EVERY - 1e-6
-        if (lag := self._match(time)) is None:
+        shift = self._match(time)
+        if shift is None:
             return
-        self.lag = lag
+        self.lag = lag = shift - self._usual
         if lag > self._least * (0.6 if self.finding else 1):
-            self._calm = 0
+            self._on_time = 0
             self._lags.append((time, lag))
         else:
-            self._calm += 1
-            if self.finding is None or self._calm >= _CLEARING:
+            self._on_time += 1
+            if self.finding is None or self._on_time >= _CLEARING:
                 self.finding = None
                 self._lags.clear()
-        if len(self._lags) >= _AGREEING and not self._calm:
+        if len(self._lags) >= _AGREEING and not self._on_time:
             onset = self.finding.onset if self.finding else self._lags[0][0] - _WINDOW / 2
-            self.finding = Finding(
-                "lag", onset, "latency", estimate=1000 * float(np.median([each for _, each in self._lags]))
-            )
+            seconds = float(np.median([each for _, each in self._lags]))
+            self.finding = Finding("lag", onset, "latency", estimate=1000 * seconds)
 
     def _match(self, now: float) -> float | None:
         """The shift that explains the mismatch, zero if none is needed, and None if nothing can be said."""
@@ -65,15 +67,14 @@ class LagWatch:
         mismatch = float(np.square(measured - twin).sum(axis=1).mean())
         if travel < _LEAST_TRAVEL:
             return None
-        speed = (
-            np.square(np.diff(measured, axis=0)).sum()
-            / (len(recent) - 1)
-            / ((recent[-1][0] - recent[0][0]) / (len(recent) - 1)) ** 2
-        )
-        if mismatch < speed * (0.3 * self._least) ** 2:
+        steps = len(recent) - 1
+        period = (recent[-1][0] - recent[0][0]) / steps
+        squared_speed = np.square(np.diff(measured, axis=0)).sum() / steps / period**2
+        if mismatch < squared_speed * (0.3 * (self._usual + self._least)) ** 2:
             return 0.0
         times, *tracks = (np.array(each) for each in zip(*self._history, strict=True))
-        grid, count = np.arange(now, times[0], -_STEP), round(_WINDOW / _STEP)
+        grid = np.arange(now, times[0], -_STEP)
+        count = round(_WINDOW / _STEP)
         measured, twin = (np.stack([np.interp(grid, times, joint) for joint in each.T]) for each in tracks)
         costs = np.square(sliding_window_view(twin, count, axis=1) - measured[:, None, :count]).sum(axis=(0, 2))
         best = int(costs.argmin())

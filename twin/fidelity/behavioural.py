@@ -50,7 +50,8 @@ def warped_distance(first: Floats, second: Floats) -> float:
 
 class BehaviouralLayer:
     def __init__(self, arm: Arm, task: Task | None, policies: Mapping[str, Policy]) -> None:
-        self._arm, self._policies = arm, policies
+        self._arm = arm
+        self._policies = policies
         self._observer = Observer(arm, task) if task else None
         self._twin: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=50)
         self._waiting: deque[tuple[float, Decision]] = deque(maxlen=100)
@@ -68,7 +69,8 @@ class BehaviouralLayer:
         """The metrics, given the twin's joint states over the newest block."""
         if twin is not None:
             self._twin.append((times, *twin))
-        count, now = len(self._window), times.item(-1)
+        now = times.item(-1)
+        changed = False
         while self._waiting and self._waiting[0][0] <= now + 1e-6:
             sensed, decision = self._waiting.popleft()
             if decision.policy_hash != self._policy:
@@ -81,10 +83,11 @@ class BehaviouralLayer:
                 decision.time - decision.sensed,
             )
             self._window.append((sensed, self._divergence(sensed, decision), entropy, *delays))
-            count = -1
+            changed = True
         while self._window and self._window[0][0] < now - WINDOW_SECONDS:
             self._window.popleft()
-        if count != len(self._window):
+            changed = True
+        if changed:
             self._metrics = self._summary()
         return self._metrics
 
@@ -94,10 +97,13 @@ class BehaviouralLayer:
         if policy is None or held is None or self._observer is None or len(decision.spread) != ACTIONS:
             return math.nan
         # The gripper stays as measured: the twin's has no part between its fingers.
-        row, chain = int(np.abs(held[0] - sensed).argmin()), self._arm.chain
+        row = int(np.abs(held[0] - sensed).argmin())
+        chain = self._arm.chain
         position, velocity = np.array(decision.position), np.array(decision.velocity)
-        position[:chain], velocity[:chain] = held[1][row, :chain], held[2][row, :chain]
-        layout, command = policy.manifest.observation, np.array(decision.command)
+        position[:chain] = held[1][row, :chain]
+        velocity[:chain] = held[2][row, :chain]
+        layout = policy.manifest.observation
+        command = np.array(decision.command)
         if len(decision.memory) != policy.manifest.memory or decision.percept is None or len(decision.mean) != ACTIONS:
             return math.nan
         seen = self._observer.observe(layout, position, velocity, command, decision.percept)

@@ -53,7 +53,8 @@ class Blocks:
     """``columns`` says where each wanted joint is in a sample, or -1. The first ``needed`` of them must be measured."""
 
     def __init__(self, columns: list[int], width: int, needed: int, continuous: list[bool]) -> None:
-        self._columns, self._needed = np.array(columns), columns[:needed]
+        self._columns = np.array(columns)
+        self._needed = columns[:needed]
         self._continuous = np.flatnonzero(continuous)
         self._nothing = [math.nan] * width
         self._times: list[float] = []
@@ -62,10 +63,12 @@ class Blocks:
         self._forces: list[tuple[float, float, float]] = []
         self._runs: list[BlockRun] = []
         self._last: tuple[float, Floats] | None = None
-        self._newest, self._slot = -math.inf, 0
+        self._newest = -math.inf
+        self._slot = 0
         self.unreadable: int | None = None
         """The joint whose missing position made the newest sample useless."""
-        self._command, self._command_time = self._nothing, -math.inf
+        self._command = self._nothing
+        self._command_time = -math.inf
 
     @classmethod
     def of(cls, arm: Arm) -> "Blocks":
@@ -74,9 +77,12 @@ class Blocks:
 
     def add(self, time: float, sample: Sample) -> bool:
         """``time`` is the sample's place on the timeline. Returns whether the sample completes a block."""
-        position, needed, nothing = sample.position, self._needed, self._nothing
+        position = sample.position
+        needed = self._needed
+        nothing = self._nothing
         if sample.command and not math.isnan(sum(map(sample.command.__getitem__, needed))):
-            self._command, self._command_time = sample.command, time
+            self._command = sample.command
+            self._command_time = time
         if time <= self._newest:
             return False
         self.unreadable = None
@@ -89,7 +95,8 @@ class Blocks:
         command = self._command if time - self._command_time < GAP_SECONDS else sample.command or nothing
         self._times.append(time)
         self._values.fromlist(position + (sample.velocity or nothing) + (sample.effort or nothing) + command)
-        self._newest, slot = time, math.floor(time / BLOCK_SECONDS + 1e-4)
+        self._newest = time
+        slot = math.floor(time / BLOCK_SECONDS + 1e-4)
         if self._last is not None and slot == self._slot:
             return False
         self._slot = slot
@@ -102,33 +109,45 @@ class Blocks:
     def take(self) -> list[BlockRun]:
         """The blocks that have been completed since the last call."""
         self._finish()
-        runs, self._runs = self._runs, []
+        runs = self._runs
+        self._runs = []
         return runs
 
     def restart(self) -> None:
         """The next sample does not continue those before."""
         self._finish()
-        self._times, self._values, self._last = [], array("d"), None
+        self._times = []
+        self._values = array("d")
+        self._last = None
 
     def _finish(self) -> None:
         if not self._ends:
             return
-        count, width, bounds = self._ends[-1], len(self._nothing), np.array([0, *self._ends])
+        count = self._ends[-1]
+        width = len(self._nothing)
+        bounds = np.array([0, *self._ends])
         rows = np.array(self._values[: 4 * width * count]).reshape(count, 4, width).take(self._columns, axis=2)
         rows[(np.abs(rows) > _ABSURD) | (self._columns < 0)] = np.nan
         if self._last is None:
-            times, bounds = np.array(self._times[:count]), 0 * bounds
+            times = np.array(self._times[:count])
+            bounds = np.zeros_like(bounds)
         else:
             times = np.array([self._last[0], *self._times[:count]])
             rows = np.concatenate([self._last[1], rows])
         if len(self._continuous):
             self._unwrap(rows)
-        if (unknown := np.isnan(rows[1:, 1])).any():
+        unknown = np.isnan(rows[1:, 1])
+        if unknown.any():  # speeds that were not measured come from the positions
             rows[1:, 1][unknown] = ((rows[1:, 0] - rows[:-1, 0]) / (times[1:] - times[:-1])[:, None])[unknown]
-        starts, ends, (position, velocity, effort, command) = bounds[:-1], bounds[1:], rows.swapaxes(0, 1)
-        spans, forces = times[ends] - times[starts], np.array(self._forces)
+        starts = bounds[:-1]
+        ends = bounds[1:]
+        position, velocity, effort, command = rows.swapaxes(0, 1)
+        spans = times[ends] - times[starts]
+        forces = np.array(self._forces)
         self._runs.append(BlockRun(times, position, velocity, effort, command, starts, ends, spans, forces))
-        self._last, self._ends, self._forces = (times.item(-1), rows[-1:]), [], []
+        self._last = (times.item(-1), rows[-1:])
+        self._ends = []
+        self._forces = []
         del self._times[:count], self._values[: 4 * width * count]
 
     def _unwrap(self, rows: Floats) -> None:

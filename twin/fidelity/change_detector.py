@@ -9,7 +9,8 @@ SIGMAS = 3.0
 """A joint's residual counts towards a trigger beyond this many standard deviations, and up to three times as many."""
 _SUDDEN = 0.25  # σ·s
 _STEADY = 1.5
-_STEADY_RATE, _LEAK = 5.5, 0.5
+_STEADY_RATE = 5.5
+_LEAK = 0.5
 _SIGNS = np.array([[1.0], [-1.0]])
 
 
@@ -17,7 +18,8 @@ class ChangeDetector:
     """Each joint is watched for any large error. ``least`` changes of payload and friction are watched for by shape."""
 
     def __init__(self, least: Floats) -> None:
-        self._twice, joints = 2 * _SIGNS[:, None] * least[:, None], len(least) - 1
+        self._twice = 2 * _SIGNS[:, None] * least[:, None]
+        joints = len(least) - 1
         self.highest = 0.0
         """Of the levels."""
         self._limits = np.concatenate([np.full(joints, _SUDDEN), np.full(joints + 1, _STEADY)])
@@ -30,11 +32,13 @@ class ChangeDetector:
         return np.array(self._sums.max(axis=0) / self._limits)
 
     def reset(self) -> None:
-        self._sums[:] = self.highest = 0
+        self._sums[:] = 0
+        self.highest = 0.0
 
     def add(self, left: Unexplained) -> float | None:
         """The onset, once a test has fired."""
-        row, sigmas = left.row, left.sigmas()
+        row = left.row
+        sigmas = left.sigmas()
         if (squares := float(sigmas.dot(sigmas))) <= 2 * _LEAK and not self.highest:
             return None  # too small for any sum to begin
         sudden = np.minimum(_SIGNS * sigmas, 3 * SIGMAS) - SIGMAS
@@ -44,5 +48,6 @@ class ChangeDetector:
         self._since[self._sums == 0] = row.time - row.span
         self._sums = np.maximum(self._sums + min(row.span, 0.1) * np.concatenate([sudden, steady], axis=1), 0)
         excess = self._sums / self._limits
-        self.highest = excess.item(worst := int(excess.argmax()))
+        worst = int(excess.argmax())
+        self.highest = excess.item(worst)
         return self._since.item(worst) if self.highest > 1 else None

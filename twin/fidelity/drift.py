@@ -20,16 +20,22 @@ class Drift:
     def __init__(self, joints: int) -> None:
         self.shares: Floats = np.zeros(joints)
         """How much more friction each joint has than was calibrated."""
-        self._weight, self._pull = np.zeros(joints), np.zeros(joints)
+        self._weight = np.zeros(joints)
+        self._pull = np.zeros(joints)
         self._updates: int | None = None
 
     def follow(self, left: Unexplained) -> None:
         """Only for rows that are beyond suspicion."""
-        row, error, spread = left.row, left.row.error, left.loose_spread(_WINDOW_SECONDS)
+        row = left.row
+        error = left.row.error
+        spread = left.loose_spread(_WINDOW_SECONDS)
         sliding = np.abs(row.friction) > 3 * row.hidden  # while a joint creeps, its friction says nothing of wear
-        keep, weighted = math.exp(-row.span / _WINDOW_SECONDS), sliding * row.span * row.friction / spread**2
-        self._weight, self._pull = keep * self._weight + weighted * row.friction, keep * self._pull + weighted * error
-        before, self._updates = self._updates, math.floor(row.time / UPDATE_SECONDS + 1e-6)
+        keep = math.exp(-row.span / _WINDOW_SECONDS)
+        weighted = sliding * row.span * row.friction / spread**2
+        self._weight = keep * self._weight + weighted * row.friction
+        self._pull = keep * self._pull + weighted * error
+        before = self._updates
+        self._updates = math.floor(row.time / UPDATE_SECONDS + 1e-6)
         if before != self._updates:
             wanted = (self._pull - self._weight * self.shares) / (self._weight + _ENOUGH_EVIDENCE)
             most = FASTEST * max(UPDATE_SECONDS, min(row.span, 0.2))

@@ -14,7 +14,8 @@ from twindeck.twin.fidelity.smoothing import CORRELATION_SECONDS, Smoothed, Unex
 
 MOST_FRICTION = 4.0
 """More extra friction than this many times the usual is something in the way."""
-_LEAST_CHARGE, _CHARGE_SHARE = 2.0, 0.035
+_LEAST_CHARGE = 2.0
+_CHARGE_SHARE = 0.035
 _USUAL_FORCE = 100.0
 
 Kind = Literal["collision", "payload", "friction"]
@@ -44,11 +45,13 @@ def contact_force(left: Unexplained, link: int) -> Floats:
 
 class Evidence:
     def __init__(self, joints: int) -> None:
-        self._joints, self._seconds = joints, 0.0
+        self._joints = joints
+        self._seconds = 0.0
         self._normal = np.zeros((4 * joints + 2, 4 * joints + 2))
 
     def add(self, left: Unexplained) -> None:
-        row, spread = left.row, left.loose_spread(self._seconds)
+        row = left.row
+        spread = left.loose_spread(self._seconds)
         self._seconds += row.span
         rows = np.concatenate([row.signatures, -row.levers.reshape(-1, self._joints), left.error[None]]) / spread
         self._normal += min(row.span / CORRELATION_SECONDS, 1.0) * rows @ rows.T
@@ -57,25 +60,26 @@ class Evidence:
     def charge(self) -> float:
         return max(_LEAST_CHARGE, _CHARGE_SHARE * float(self._normal[-1, -1]))
 
-    def ranked(self, lightest: float, rubbing: Floats) -> list[Hypothesis]:
+    def ranked(self, lightest: float, factors: Floats) -> list[Hypothesis]:
         """The best hypothesis of each kind, best first.
 
-        A payload can fall by no more than ``lightest`` kg, and friction by no more than it is: ``rubbing`` times usual.
+        A payload can fall by no more than ``lightest`` kg, and friction by no more than it is: ``factors`` times usual.
         """
-        found = [self._contact(), self._payload(lightest), self._friction(rubbing)]
+        found = [self._contact(), self._payload(lightest), self._friction(factors)]
         return sorted(found, key=lambda each: -each.score)
 
     def _payload(self, lightest: float) -> Hypothesis:
         return self._along("payload", -1, np.eye(self._joints + 1)[0], -lightest, np.inf)
 
-    def _friction(self, rubbing: Floats) -> Hypothesis:
+    def _friction(self, factors: Floats) -> Hypothesis:
         directions = np.eye(self._joints + 1)[1:]
         candidates = [*enumerate(directions), (-1, directions.sum(axis=0))]
         found = [
-            self._along("friction", joint, each, -rubbing[each[1:] > 0].min(), MOST_FRICTION)
+            self._along("friction", joint, each, -factors[each[1:] > 0].min(), MOST_FRICTION)
             for joint, each in candidates
         ]
-        return max(found, key=lambda each: each.score - 0.5 * self.charge * (each.place < 0))
+        # Friction in every joint at once is rarer, so it has to explain clearly more.
+        return max(found, key=lambda each: each.score - (0.5 * self.charge if each.place < 0 else 0.0))
 
     def _along(self, kind: Kind, place: int, direction: Floats, least: float, most: float) -> Hypothesis:
         count = len(direction)
@@ -85,7 +89,8 @@ class Evidence:
 
     def _contact(self) -> Hypothesis:
         index = self._joints + 1 + np.arange(3 * self._joints).reshape(-1, 3)
-        normals, pulls = self._normal[index[:, :, None], index[:, None]], self._normal[index, -1]
+        normals = self._normal[index[:, :, None], index[:, None]]
+        pulls = self._normal[index, -1]
         forces = np.linalg.solve(normals + _damping(normals), pulls[..., None])[..., 0]
         explained = (forces * pulls).sum(axis=1)
         # The tool is what usually touches, so another link has to explain clearly more.

@@ -9,13 +9,14 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.fidelity.residual import Residual
-from twindeck.twin.fidelity.shadow import Shadow, Track
+from twindeck.twin.fidelity.shadow import Shadow, Trajectory
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 
 _TORQUE_SECONDS = 0.25
 _ACCELERATION_SECONDS = 1.0
-_EYE, _UNKNOWN = np.eye(3), np.full(3, np.nan)
+_EYE = np.eye(3)
+_UNKNOWN = np.full(3, np.nan)
 
 
 @dataclass(slots=True)
@@ -28,7 +29,7 @@ class Agreement:
     command: Floats
     tool: Floats
     tool_rotation: Floats
-    twin: Track | None
+    twin: Trajectory | None
     expected_effort: Floats
     residual: Floats  # filtered, and less what stiction could explain; of the joints that move the tool
     force: Floats
@@ -42,7 +43,8 @@ class PhysicalLayer:
     _sensed: Floats
 
     def __init__(self, model: Model) -> None:
-        self._arm, self._kinematics = model.arm, Kinematics(model.arm)
+        self._arm = model.arm
+        self._kinematics = Kinematics(model.arm)
         self._shadow = Shadow(model.arm, model.drive, model.cell.fidelity.horizon)
         self._unknown = np.full(len(model.arm.joints), np.nan)
         self.drift: Floats | float = 0.0
@@ -51,11 +53,15 @@ class PhysicalLayer:
 
     def compare(self, run: BlockRun, residuals: Sequence[Residual | None]) -> Iterator[Agreement]:
         """Block by block. ``drift`` and ``forget`` take effect from the next."""
-        kinematics, chain, unknown = self._kinematics, self._arm.chain, self._unknown
+        kinematics = self._kinematics
+        chain = self._arm.chain
+        unknown = self._unknown
         if len(run.time) == 1:
             self.forget()
-        measured, commands = run.position[run.ends], run.command[run.ends]
-        positions, tracks = filled(measured, self._arm.rest), self._shadow.follow(run)
+        measured = run.position[run.ends]
+        commands = run.command[run.ends]
+        positions = filled(measured, self._arm.rest)
+        tracks = self._shadow.follow(run)
         tools, rotations, jacobians = kinematics.tool_at(positions)
         # The motors work against the force, so the residual is -Jᵀ F. Damped, because a stretched arm feels nothing.
         squares = jacobians @ jacobians.mT
@@ -83,11 +89,13 @@ class PhysicalLayer:
             yield seen
 
     def _compare_efforts(self, residual: Residual, to_force: Floats, sensed: Floats, seen: Agreement) -> None:
-        error, blend = residual.error - self.drift * residual.friction, _blend(seen.span, _TORQUE_SECONDS)
+        error = residual.error - self.drift * residual.friction
+        blend = _blend(seen.span, _TORQUE_SECONDS)
         error -= np.minimum(np.maximum(error, -residual.hidden), residual.hidden)
         seen.residual = self._residual = self._residual + blend * (error - self._residual)
         seen.force = self._force = self._force + blend * (to_force.dot(error) - self._force)
-        seen.expected_effort, sizes = residual.expected, list(map(abs, self._residual.tolist()))
+        seen.expected_effort = residual.expected
+        sizes = list(map(abs, self._residual.tolist()))
         seen.metrics["torque_residual"] = worst = max(sizes)
         seen.worst_joint["torque_residual"] = sizes.index(worst)
         seen.metrics["external_force"] = math.hypot(*self._force.tolist())

@@ -33,7 +33,8 @@ def open_loop(arm: Arm, drive: Drive, time: Floats, commands: Floats, position: 
     time = np.cumsum(np.clip(np.diff(time, prepend=time[0]), 1e-6, GAP_SECONDS))
     commands = unwrapped(arm, np.vstack([position, held(commands, position)]))[1:]
     commands = drive.through_gears(commands, commands[0] + drive.offset)
-    twin, positions = ServoedArm(arm), [position[None]]
+    twin = ServoedArm(arm)
+    positions = [position[None]]
     twin.anchor(position, velocity)
     for first in range(0, len(time) - 1, _CHUNK):
         starts, lengths, counts = step_times(time[first : first + _CHUNK + 1])
@@ -49,7 +50,8 @@ def slope(time: Floats, values: Floats, smoothing: float) -> Floats:
     """The rate of change: the mean just after less the mean just before, which jitter hardly disturbs."""
     if len(time) < 2:
         return np.zeros_like(values)
-    spans, reach = np.maximum(np.diff(time), 1e-9)[:, None], max(smoothing, sample_period(time))
+    spans = np.maximum(np.diff(time), 1e-9)[:, None]
+    reach = max(smoothing, sample_period(time))
     area = np.vstack([0 * values[:1], np.cumsum((values[1:] + values[:-1]) / 2 * spans, axis=0)])
 
     def area_until(end: Floats) -> Floats:
@@ -74,22 +76,21 @@ def motion(
     velocities = np.where(np.isnan(velocities), slope(time, positions, smoothing), velocities)
     # A jolt throws one speed reading far off, and would be smeared over the samples before and after it.
     steady = np.median(sliding_window_view(np.pad(velocities, ((1, 1), (0, 0)), mode="edge"), 3, axis=0), axis=2)
-    return (
-        positions,
-        velocities,
-        slope(time, steady if sample_period(time) < SMOOTHING_SECONDS else velocities, smoothing),
-    )
+    is_quick = sample_period(time) < SMOOTHING_SECONDS
+    return positions, velocities, slope(time, steady if is_quick else velocities, smoothing)
 
 
 def expected_efforts(arm: Arm, fitted: EffortModel | None, log: JointLog) -> Floats:
     """Efforts (samples, joints) from the measured motion. NaN where the arm's position was not measured."""
-    dynamics, friction, measured = Dynamics(arm), Friction(arm, fitted), log.quantity("position")
+    dynamics = Dynamics(arm)
+    friction = Friction(arm, fitted)
+    measured = log.quantity("position")
     states = motion(
         arm, log.time, measured, log.quantity("velocity"), fitted.smoothing if fitted else SMOOTHING_SECONDS
     )
     load = np.array([dynamics.links(*state) for state in zip(*states, strict=True)])
-    warmth = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
-    efforts = load + dynamics.armature * states[2] + friction.effort(states[1], load, warmth)
+    temperature = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
+    efforts = load + dynamics.armature * states[2] + friction.effort(states[1], load, temperature)
     if fitted is not None and abs(sample_period(log.time) / fitted.sample_period - 1) < 0.25:
         efforts[:, : arm.chain] += (bends(states[1][:, : arm.chain]) * fitted.ripple).sum(axis=2)
     efforts[np.isnan(measured[:, : arm.chain]).any(axis=1)] = np.nan
@@ -100,7 +101,8 @@ def predicted(model: Model, log: JointLog) -> JointLog:
     """``log`` has the arm's joints in its order. A joint that it never measures gets no prediction."""
     arm = model.arm
     positions, velocities, commands = (log.quantity(name) for name in ("position", "velocity", "command"))
-    values, warnings = {"effort": expected_efforts(arm, model.efforts, log)}, log.warnings
+    values = {"effort": expected_efforts(arm, model.efforts, log)}
+    warnings = log.warnings
     values["effort"][:, np.isnan(positions).all(axis=0)] = np.nan
     if np.isnan(commands[:, : arm.chain]).all(axis=0).any():
         warnings = (*warnings, "positions are not predicted: that needs commanded positions")

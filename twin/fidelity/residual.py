@@ -30,13 +30,16 @@ class Residual:
 class Residuals:
     def __init__(self, model: Model) -> None:
         self._arm = arm = model.arm
-        self._dynamics, self._friction = Dynamics(arm), Friction(arm, model.efforts)
+        self._dynamics = Dynamics(arm)
+        self._friction = Friction(arm, model.efforts)
         self._inertia = arm.model.dof_M0[arm.dofs]
         self.temperature: Floats | None = None
 
     def of(self, run: BlockRun) -> list[Residual | None]:
         """For each block. Both sides are its means, so the noise in the acceleration cancels from one to the next."""
-        arm, friction, chain = self._arm, self._friction, self._arm.chain
+        arm = self._arm
+        friction = self._friction
+        chain = self._arm.chain
         whole = np.isfinite(run.over_blocks(np.maximum, (run.velocity + run.effort)[:, :chain].sum(axis=1)))
         if len(run.time) == 1 or not whole.any():
             return [None] * len(whole)
@@ -45,10 +48,15 @@ class Residuals:
         together = np.concatenate([[run.position], [velocity], [run.effort]]).swapaxes(0, 1)
         position, speed, effort = run.means(together).swapaxes(0, 1)
         needed = self._dynamics.efforts(filled(position, arm.rest), speed, acceleration)
-        rubbing = friction.from_terms(run.means(friction.terms(velocity)), needed.links, self.temperature)
-        expected = needed.links + self._dynamics.armature * acceleration + rubbing
+        friction_effort = friction.from_terms(run.means(friction.terms(velocity)), needed.links, self.temperature)
+        expected = needed.links + self._dynamics.armature * acceleration + friction_effort
         slowest = np.maximum(run.over_blocks(np.minimum, velocity), -run.over_blocks(np.maximum, velocity)).clip(0)
-        of_chain = effort - expected, rubbing, self._inertia * acceleration, friction.hidden(slowest, needed.links)
+        of_chain = (
+            effort - expected,
+            friction_effort,
+            self._inertia * acceleration,
+            friction.hidden(slowest, needed.links),
+        )
         columns = (
             *(run.time[run.ends].tolist(), run.spans.tolist(), expected),
             *(each[:, :chain] for each in of_chain),

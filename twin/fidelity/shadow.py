@@ -9,7 +9,7 @@ from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.servo import Drive, ServoedArm, step_times
 
-Track = tuple[Floats, Floats]
+Trajectory = tuple[Floats, Floats]
 """Positions and velocities at a block's samples."""
 
 
@@ -21,22 +21,26 @@ class Shadow:
     """
 
     def __init__(self, arm: Arm, drive: Drive, horizon: float) -> None:
-        self._arm, self._drive, self._horizon = arm, drive, horizon
+        self._arm = arm
+        self._drive = drive
+        self._horizon = horizon
         self._twins = [ServoedArm(arm), ServoedArm(arm)]
         self._turn: int | None = None
-        self._times, self._commands = np.zeros(0), np.zeros((0, len(arm.joints)))
+        self._times = np.zeros(0)
+        self._commands = np.zeros((0, len(arm.joints)))
 
-    def follow(self, run: BlockRun) -> list[Track | None]:
+    def follow(self, run: BlockRun) -> list[Trajectory | None]:
         """For each block. None where there are no commands."""
-        untold = np.isnan(run.over_blocks(np.maximum, run.command[:, : self._arm.chain].sum(axis=1))).tolist()
+        uncommanded = np.isnan(run.over_blocks(np.maximum, run.command[:, : self._arm.chain].sum(axis=1))).tolist()
         turns = np.floor(2 * run.time[run.starts] / self._horizon + 1e-4).astype(int).tolist()
         position, velocity = filled(run.position, self._arm.rest), filled(run.velocity, 0.0)
-        command, bounds = filled(run.command, position), [0, *run.ends.tolist()]
-        tracks: list[Track | None] = []
-        for (blind, turn), alike in itertools.groupby(zip(untold, turns, strict=True)):
+        command = filled(run.command, position)
+        bounds = [0, *run.ends.tolist()]
+        tracks: list[Trajectory | None] = []
+        for (no_commands, turn), alike in itertools.groupby(zip(uncommanded, turns, strict=True)):
             own = bounds[len(tracks) : len(tracks) + len(list(alike)) + 1]
             first, last = own[0], own[-1]
-            if blind:
+            if no_commands:
                 self._turn = None
                 tracks += [None] * (len(own) - 1)
                 continue
@@ -57,11 +61,12 @@ class Shadow:
     def _begin(self, time: float, position: Floats, velocity: Floats, command: Floats) -> None:
         """The commands that are still on their way were not seen, so they are taken to have kept up the speed."""
         ago = np.array([self._drive.delay + TIMESTEP, 0.0])
-        self._times, self._commands = time - ago, command + self._drive.offset - np.outer(ago, velocity)
+        self._times = time - ago
+        self._commands = command + self._drive.offset - np.outer(ago, velocity)
         for twin in self._twins:
             twin.anchor(position, velocity)
 
-    def _step(self, times: Floats, commands: Floats, known: Floats) -> Track:
+    def _step(self, times: Floats, commands: Floats, known: Floats) -> Trajectory:
         """``known`` is when each sample's block ends. A live twin has no later command, so neither may this."""
         keep = max(0, int(self._times.searchsorted(times[0] - self._drive.delay)) - 1)
         self._times = np.concatenate([self._times[keep:], times[1:]])

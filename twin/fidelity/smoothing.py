@@ -40,7 +40,8 @@ class Smoother:
         peaks = np.abs((residual.inertial, residual.hidden))
         if residual.time - residual.span > self._time + 1e-3:
             # One block alone is noisy, so after a gap the error starts from nothing.
-            self._signed, self._peaks = np.vstack([0 * signed[0], signed[1:]]), peaks
+            self._signed = np.vstack([0 * signed[0], signed[1:]])
+            self._peaks = peaks
             self._alone = np.eye(len(residual.error) + 1, len(residual.error), -1)
         self._time = residual.time
         self._signed = now = signed + math.exp(-residual.span / _SMOOTHING_SECONDS) * (self._signed - signed)

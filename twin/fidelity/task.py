@@ -14,7 +14,10 @@ _Z = 1.959964
 
 
 def wilson(successes: int, count: int) -> tuple[float, float]:
-    """The 95% Wilson score interval."""
+    """The 95% Wilson score interval.
+
+    This and the binomial tail below are tested against scipy, whose import would slow every start.
+    """
     centre = (successes + _Z**2 / 2) / (count + _Z**2)
     half = _Z * math.sqrt(successes * (count - successes) / count + _Z**2 / 4) / (count + _Z**2)
     return max(0.0, centre - half), min(1.0, centre + half)
@@ -55,7 +58,8 @@ class SuccessRecord:
             found["twin_success_rate"] = sum(episode.success for episode in self.twin) / len(self.twin)
         if not self.robot:
             return found
-        count, durations = len(self.robot), [episode.duration for episode in self.robot if episode.success]
+        count = len(self.robot)
+        durations = [episode.duration for episode in self.robot if episode.success]
         failures = count - len(durations)
         exposure = max(sum(episode.duration for episode in self.robot), 1e-3)
         found["success_low"], found["success_high"] = wilson(len(durations), count)

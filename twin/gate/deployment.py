@@ -1,7 +1,7 @@
 """Deploys a version: sends it if the robot lacks it, with the gate that it passed, and waits for the robot's word."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -12,12 +12,14 @@ from twindeck.comms.messages import Description, PolicyInfo, Reply, Status
 from twindeck.comms.requests import UPLOAD_BYTES, Deploy, Describe, Ping, Upload
 from twindeck.twin.agent.gate_check import PassTerms, settings_of
 from twindeck.twin.errors import InputError
+from twindeck.twin.gate.progress import Progress, ignore_progress
 from twindeck.twin.gate.result_files import pass_for
 from twindeck.twin.policy.registry import DamagedBundleError, find_version
 from twindeck.twin.spec.loading import from_json
 from twindeck.twin.world.scenario_files import library
 
-_CONNECT_SECONDS, _EPISODE_SECONDS = 5.0, 60.0
+_CONNECT_SECONDS = 5.0
+_EPISODE_SECONDS = 60.0
 
 
 def lacks_pass(policy: PolicyInfo, status: Status, description: Description) -> str:
@@ -29,7 +31,7 @@ def lacks_pass(policy: PolicyInfo, status: Status, description: Description) -> 
     return _objection(order, status, description)
 
 
-def release(commander: Commander, text: str, reason: str, progress: Callable[[float], object]) -> Reply:
+def release(commander: Commander, text: str, reason: str, progress: Progress = ignore_progress) -> Reply:
     description = commander.ask(Describe(), _CONNECT_SECONDS).description
     status = commander.ask(Ping()).status
     if description is None or status is None or description.watch_only:
@@ -42,20 +44,23 @@ def release(commander: Commander, text: str, reason: str, progress: Callable[[fl
     except InputError:
         return commander.ask(Deploy(text, reason))  # the robot's refusal lists what it has
     name, digest = (version.name, version.hash) if version else (own[0].name, own[0].hash)
-    order, damage = Deploy(name, reason, digest), ""
+    order = Deploy(name, reason, digest)
+    damage = ""
     try:
         order = _with_gate(order, status, description)
     except InputError as error:
         damage = str(error)  # an override, or a version that the robot has run, needs no pass
-    welcome = reason.strip() or (order.gate and not _objection(order, status, description))
-    if version and digest not in description.assets and welcome:
+    acceptable = reason.strip() or (order.gate and not _objection(order, status, description))
+    if version and digest not in description.assets and acceptable:
         data = version.data()
         for offset in range(0, len(data), UPLOAD_BYTES):
-            if (reply := commander.ask(Upload(offset, data[offset : offset + UPLOAD_BYTES]))).refusal:
+            reply = commander.ask(Upload(offset, data[offset : offset + UPLOAD_BYTES]))
+            if reply.refusal:
                 return reply
             progress(offset / len(data))
             time.sleep(0.004)  # within the robot's allowance of requests
-    reply, deadline = commander.ask(order), time.monotonic() + _EPISODE_SECONDS
+    reply = commander.ask(order)
+    deadline = time.monotonic() + _EPISODE_SECONDS
     if reply.refusal and damage and not reason.strip():
         return replace(reply, refusal=damage)
     while (
@@ -72,14 +77,13 @@ def release(commander: Commander, text: str, reason: str, progress: Callable[[fl
     return reply
 
 
-def roll_out(
-    commanders: Mapping[str, Commander], text: str, reason: str, progress: Callable[[float], object]
-) -> dict[str, str]:
+def roll_out(commanders: Mapping[str, Commander], text: str, reason: str, progress: Progress) -> dict[str, str]:
     """To the first, and once it has passed its probation there, to the rest. Returns the refusals."""
     (first, canary), *rest = commanders.items()
-    reply = release(canary, text, reason, float)
-    status, why = reply.status, reply.refusal
-    name = status.pending or status.policy if status else ""
+    reply = release(canary, text, reason)
+    status = reply.status
+    why = reply.refusal
+    name = (status.pending or status.policy) if status else ""
     while not why and status is not None and (status.probation or status.pending == name):
         time.sleep(0.2)
         status = canary.ask(Ping()).status
@@ -90,7 +94,7 @@ def roll_out(
     for done, (address, commander) in enumerate(rest, 1):
         progress(done / len(commanders))
         try:
-            refusals[address] = release(commander, text, reason, float).refusal
+            refusals[address] = release(commander, text, reason).refusal
         except LinkError as error:
             refusals[address] = str(error)
     return {address: why for address, why in refusals.items() if why}

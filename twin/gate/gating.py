@@ -10,11 +10,12 @@ from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.agent.gate_check import FEWEST_TRIALS, settings_of, success_floor
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
+from twindeck.twin.gate.progress import Progress, ignore_progress, part_of
 from twindeck.twin.gate.results import GateResult, ScenarioResult
 from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.gate.scenario_check import check_runnable
 from twindeck.twin.gate.verdict import judge, trials_wanted
-from twindeck.twin.gate.workers import Progress, Workers
+from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version
 from twindeck.twin.world.pick import ENGINES
@@ -22,7 +23,7 @@ from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import library
 
 _FIRST_ROUND = 0.9  # of the progress bar
-_TOGETHER = 5
+_TRIALS_PER_JOB = 5
 
 
 def seeds_for(scenario: Scenario, seed: int, count: int) -> list[int]:
@@ -31,12 +32,14 @@ def seeds_for(scenario: Scenario, seed: int, count: int) -> list[int]:
     return list(range(first, first + count))
 
 
-def outcomes(work: Sequence[Trials], workers: Workers, progress: Progress = float) -> list[tuple[Outcome, ...]]:
+def outcomes(
+    work: Sequence[Trials], workers: Workers, progress: Progress = ignore_progress
+) -> list[tuple[Outcome, ...]]:
     """In small pieces, so that no core waits long for the last."""
     pieces = [
-        (index, dataclasses.replace(each, seeds=each.seeds[start : start + _TOGETHER]))
+        (index, dataclasses.replace(each, seeds=each.seeds[start : start + _TRIALS_PER_JOB]))
         for index, each in enumerate(work)
-        for start in range(0, len(each.seeds), _TOGETHER)
+        for start in range(0, len(each.seeds), _TRIALS_PER_JOB)
     ]
     found: list[tuple[Outcome, ...]] = [()] * len(work)
     for (index, _), done in zip(pieces, workers.map(run_trials, [each for _, each in pieces], progress), strict=True):
@@ -53,25 +56,30 @@ def gate(
     trials: int = FEWEST_TRIALS,
     seed: int = 0,
     crosscheck: bool = False,
-    progress: Progress = float,
+    progress: Progress = ignore_progress,
 ) -> GateResult:
     """``trials`` of each scenario, then more of those that the verdict asks for."""
-    twin, floor = PackedTwin.of(model), success_floor(model)
+    twin = PackedTwin.of(model)
+    floor = success_floor(model)
     scenarios = library(model.cell.name, twin.hash)
     check_runnable(scenarios, model)
     bundles = candidate.data(), incumbent.data()
     ours = [ScenarioResult(each, (), ()) for each in scenarios]
     results = ours, list(ours) if crosscheck else []
     wanted = tuple({each.scenario.name: trials for each in on_engine} for on_engine in results)
-    done, share = 0.0, _FIRST_ROUND
+    done = 0.0
+    share = _FIRST_ROUND
     while any(wanted):
-        places, work = [], []
+        places = []
+        work = []
         for engine, on_engine, counts in zip(ENGINES, results, wanted, strict=True):
             for index, each in enumerate(on_engine):
-                if seeds := seeds_for(each.scenario, seed, counts.get(each.scenario.name, 0))[len(each.candidate) :]:
+                count = counts.get(each.scenario.name, 0)
+                seeds = seeds_for(each.scenario, seed, count)[len(each.candidate) :]
+                if seeds:
                     places.append((on_engine, index))
                     work += [Trials(twin, bundle, each.scenario, seeds, engine) for bundle in bundles]
-        ran = outcomes(work, workers, _part_of(progress, done, share))
+        ran = outcomes(work, workers, part_of(progress, done, share))
         for (on_engine, index), of_candidate, of_incumbent in zip(places, ran[::2], ran[1::2], strict=True):
             each = on_engine[index]
             on_engine[index] = ScenarioResult(
@@ -94,7 +102,3 @@ def gate(
         tuple(results[1]),
         settings=settings_of(model.cell, calibration),
     )
-
-
-def _part_of(progress: Progress, done: float, share: float) -> Progress:
-    return lambda part: progress(done + share * part)

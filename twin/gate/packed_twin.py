@@ -51,4 +51,12 @@ def open_cell(robot: str, calibration: Path | None = None, time: float = math.in
     else:
         model = Model.load(robot)
         bundles = [Path(name).read_bytes() for name in model.cell.policies.bundles]
-    return model.using(Calibration.read(calibration)) if calibration else model, [register(data) for data in bundles]
+    if calibration:
+        model = model.using(Calibration.read(calibration))
+    return model, [register(data) for data in bundles]
+
+
+def demo_hashes() -> set[str]:
+    """Of the demo's policies, which join the registry."""
+    _, versions = open_cell("demo")
+    return {each.hash for each in versions}

@@ -17,8 +17,9 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.gate.gating import outcomes
 from twindeck.twin.gate.outcome import Reproduction
 from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
+from twindeck.twin.gate.progress import Progress, ignore_progress
 from twindeck.twin.gate.rollout import Trials
-from twindeck.twin.gate.workers import Progress, Workers
+from twindeck.twin.gate.workers import Workers
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt, Incident
 from twindeck.twin.incidents.catalogue import Catalogue
@@ -34,7 +35,8 @@ from twindeck.twin.world.scenario import Changes, Scenario, Start
 
 _RECURS = 0.25
 _REQUIRED = 0.8
-_AFTERMATH, _FOUND_LATE = 1.0, 12.0
+_AFTERMATH = 1.0
+_FOUND_LATE = 12.0
 _UNKNOWN_OFFSET = 25.0
 _ADVICE = {
     "part_offset": "Recalibrate the camera. Do not train: a policy would learn the offset, and miss once it is gone.",
@@ -63,7 +65,8 @@ def changes_from(alarms: Iterable[Alarm]) -> Changes:
     """What the twin must be given in order to have these faults. Later alarms stand for earlier ones of their cause."""
     sizes: dict[str, Any] = {}
     for alarm in alarms:
-        size, joint = alarm.estimate or 0.0, alarm.joint or ""
+        size = alarm.estimate or 0.0
+        joint = alarm.joint or ""
         effects: dict[str, dict[str, Any]] = {
             "latency": {"latency": min(max(size, 0), 2200)},
             "payload": {"payload": min(max(size, 0), 100)},
@@ -83,29 +86,33 @@ def case_in(
     path: Path,
     at: float | None = None,
     calibration: Path | None = None,
-    progress: Progress = float,
+    progress: Progress = ignore_progress,
     moment: float | None = None,
 ) -> Case:
     """``at`` seconds from the start, or at a ``moment`` on the timeline, or else where the failed episode began."""
-    source, store = LogSource(path, SourceOptions()), Store()
+    source = LogSource(path, SourceOptions())
+    store = Store()
     if not source.is_recording:
         raise InputError(f"{path} is not a twindeck recording, so it has no task or policy to reproduce")
     for update in results_of(source):
         store.apply(update)
         progress(store.health.progress)
-        moment = store.origin + at if at is not None else moment
+        if at is not None:
+            moment = store.origin + at
         if moment is not None and store.end > moment + _FOUND_LATE:
             break
     incident = Catalogue().reviewed(list(store.incidents.values())[-1]) if moment is None and store.incidents else None
     time, episode = _beginning(store, path, moment, incident)
     model, own = open_cell(str(path), calibration, time)
-    twin, end = PackedTwin.of(model), episode.time if episode else time + _FOUND_LATE
+    twin = PackedTwin.of(model)
+    end = episode.time if episode else time + _FOUND_LATE
     alarms = [
         each for each in store.alarms.values() if each.time <= end and (each.cleared or math.inf) >= time - _AFTERMATH
     ]
     if incident is not None and incident.review.cause:
         alarms = [each for each in alarms if each.cause == incident.review.cause]
-    changes, (start, policy) = changes_from(alarms), _state(path, model, time, episode)
+    changes = changes_from(alarms)
+    start, policy = _state(path, model, time, episode)
     cause = next(iter(changes.differences), "failure").replace("_", " ")
     name = f"{cause} {hashlib.sha256(msgspec.json.encode([changes, start])).hexdigest()[:6]}"
     scenario = Scenario(name, "incident", changes, start=start, cell=model.cell.name, model=twin.hash)
@@ -113,28 +120,39 @@ def case_in(
 
 
 def reproduce(
-    case: Case, policy: Version, workers: Workers, trials: int, seed: int, progress: Progress = float
+    case: Case, policy: Version, workers: Workers, trials: int, seed: int, progress: Progress = ignore_progress
 ) -> Reproduction:
-    twin, scenario, seeds = PackedTwin.of(case.model), case.scenario, range(seed, seed + trials)
-    plain = [msgspec.structs.replace(scenario, changes=Changes())] * bool(scenario.changes.differences)
+    twin = PackedTwin.of(case.model)
+    scenario = case.scenario
+    seeds = range(seed, seed + trials)
+    plain = []  # the same start without the cause, if there is one
+    if scenario.changes.differences:
+        plain.append(msgspec.structs.replace(scenario, changes=Changes()))
     done = outcomes([Trials(twin, policy.data(), each, seeds) for each in (scenario, *plain)], workers, progress)
     failures, without = (sum(not each.success for each in ran) for ran in (done[0], done[-1]))
     if plain and without >= _RECURS * trials and failures - without < _RECURS * trials:  # it fails just as well without
-        scenario, failures, done = plain[0], without, done[1:]
-    recurs, own = failures >= _RECURS * trials, policy.hash == case.policy_hash
-    typical = next(each.seed for each in done[0] if each.success != (recurs if own else 2 * failures > trials))
+        scenario = plain[0]
+        failures = without
+        done = done[1:]
+    recurs = failures >= _RECURS * trials
+    own = policy.hash == case.policy_hash
+    typically_fails = recurs if own else 2 * failures > trials
+    typical = next(each.seed for each in done[0] if each.success != typically_fails)
     untrainable = instead_of_training(scenario)
     verdict: Literal["reproduced", "not reproduced", "no failure", "another policy"]
     if not own:
-        verdict, advice = "another policy", untrainable
+        verdict = "another policy"
+        advice = untrainable
     elif recurs:
         verdict = "reproduced"
         advice = untrainable or "Add it to the scenarios. Remove the cause, or train a version that copes."
     elif case.failed:
-        verdict, advice = "not reproduced", f"The twin lacks a factor that made the robot fail. {untrainable}".strip()
+        verdict = "not reproduced"
+        advice = f"The twin lacks a factor that made the robot fail. {untrainable}".strip()
     else:
-        verdict, advice = "no failure", untrainable
-    scenario = msgspec.structs.replace(scenario, required=_REQUIRED * (not untrainable))
+        verdict = "no failure"
+        advice = untrainable
+    scenario = msgspec.structs.replace(scenario, required=0.0 if untrainable else _REQUIRED)
     return Reproduction(
         scenario,
         PolicyInfo(policy.name, policy.hash),
@@ -180,14 +198,16 @@ def _state(path: Path, model: Model, time: float, episode: EpisodeAt | None) -> 
     if sample is None or status is None or not seen or not np.isfinite([sample.position, sample.command]).all():
         raise InputError(f"{path} lacks the arm's commands, the policy or the camera's view of the part at that moment")
     seen = [each for each in seen if each.captured >= sample.time - 1e-6][:3] or seen[-1:]
-    kinematics, grip = Kinematics(model.arm), sample.command[-1]
+    kinematics = Kinematics(model.arm)
+    grip = sample.command[-1]
     tool = kinematics.move(np.array(sample.position))
     x, y, z = np.mean([each.position for each in seen], axis=0).tolist()
     yaw = seen[0].yaw
     gripped = grip < sample.position[-1] - 0.002 and math.dist(tool, seen[0].position) < 0.04
     if gripped:  # the fingers centre what they hold
-        (x, y, z), yaw = tool.tolist(), yaw_of(kinematics.tool_rotation)
+        x, y, z = tool.tolist()
+        yaw = yaw_of(kinematics.tool_rotation)
     elapsed = round(min(max(time - episode.start, 0), 600), 3) if episode and not episode.episode.interrupted else 0.0
-    return Start(
-        rounded(np.array(sample.position)), grip, (round(x, 5), round(y, 5), round(z, 5)), round(yaw, 4), elapsed
-    ), status.policy_hash
+    part = round(x, 5), round(y, 5), round(z, 5)
+    start = Start(rounded(np.array(sample.position)), grip, part, round(yaw, 4), elapsed)
+    return start, status.policy_hash

@@ -29,7 +29,8 @@ from twindeck.twin.world.conditions import Conditions, calibrated_conditions
 from twindeck.twin.world.pick import ROLLOUT, World
 from twindeck.twin.world.scenario import Changes, Scenario
 
-_DISTURBED_AFTER, _PUSH_SECONDS = 0.5, 1.5
+_DISTURBED_AFTER = 0.5
+_PUSH_SECONDS = 1.5
 _LATE = 1.5
 Emit = Callable[[Streamed], None]
 
@@ -51,9 +52,11 @@ class RolloutRunner:
         self.model = model = twin.unpacked()
         if model.cell.task is None:
             raise InputError(f"{model.cell.name} has no task")
-        self.task, self.calibrated = model.cell.task, calibrated_conditions(model)
+        self.task = model.cell.task
+        self.calibrated = calibrated_conditions(model)
         self.world = World(model.arm.mjcf, self.task, self.calibrated, 0, ROLLOUT, engine)
-        (kinematics := Kinematics(model.arm)).move(self.world.home)
+        kinematics = Kinematics(model.arm)
+        kinematics.move(self.world.home)
         x, y, _ = kinematics.tool_rotation @ closing_axis(model.arm)
         self._across = math.atan2(y, x)
 
@@ -67,11 +70,13 @@ class RolloutRunner:
         noise: int = 0,
     ) -> Trial:
         """``base`` stands in for the calibrated conditions."""
-        world, arm, start, random = self.world, self.model.arm, scenario.start, np.random.default_rng([seed, 1])
+        world = self.world
+        arm = self.model.arm
+        start = scenario.start
+        random = np.random.default_rng([seed, 1])
         self._heading = random.uniform(-math.pi, math.pi)
-        conditions = scenario.changes.applied(
-            base or self.calibrated, arm.joints[: arm.chain], self._across + math.pi * (self._heading > 0)
-        )
+        offset_heading = self._across + math.pi if self._heading > 0 else self._across
+        conditions = scenario.changes.applied(base or self.calibrated, arm.joints[: arm.chain], offset_heading)
         low, high = np.array([self.task.parts_from.low, self.task.parts_from.high])
         shares = np.array([*scenario.area, (0, 1)])
         near, far = (low + shares.T * (high - low)).tolist()
@@ -81,7 +86,8 @@ class RolloutRunner:
         elif len(start.position) != len(arm.joints):
             raise InputError(f"the scenario {scenario.name!r} starts a robot with other joints")
         else:
-            position, part = np.array(start.position), np.array(start.part)
+            position = np.array(start.position)
+            part = np.array(start.part)
             position[: arm.chain] -= conditions.encoder_offset
             world.restart(conditions, seed, position, grip=start.grip)
             lies_free = part[2] < 2 * high[2] and start.grip >= position[-1] - 0.002
@@ -106,14 +112,19 @@ class RolloutRunner:
             if emit is not None:
                 emit(message)
 
-        trial, world, hits, limited = self.begin(policy, scenario, seed, None, note, noise), self.world, 0, False
-        controller, disturbances = trial.controller, self._disturbances(scenario.changes)
+        trial = self.begin(policy, scenario, seed, None, note, noise)
+        world = self.world
+        hits = 0
+        limited = False
+        controller = trial.controller
+        disturbances = self._disturbances(scenario.changes)
         controller.sampled = emit is not None
         while trial.outcome is None:
             while disturbances and disturbances[0][0] <= world.time:
                 world.apply(replace(world.conditions, **disturbances.pop(0)[1]))
             trial.advance(5)
-            hits += bool(controller.motion.limiting) and not limited
+            if controller.motion.limiting and not limited:
+                hits += 1
             limited = bool(controller.motion.limiting)
             if emit is not None:
                 emit(controller.status(world.time, {}))
@@ -156,15 +167,18 @@ _loaded = lru_cache(4)(Bundle)
 
 
 def run_trials(trials: Trials) -> list[Outcome]:
-    runner, policy = runner_for(trials.twin, trials.engine), _loaded(trials.bundle)
+    runner = runner_for(trials.twin, trials.engine)
+    policy = _loaded(trials.bundle)
     check_fit(policy.manifest, runner.model.arm.joints)
     return [runner.run(policy, trials.scenario, seed, noise=trials.noise) for seed in trials.seeds]
 
 
 def record_trial(trials: Trials, path: Path) -> Outcome:
     """The first of them, as a recording."""
-    runner, policy = runner_for(trials.twin, trials.engine), _loaded(trials.bundle)
-    name, arm = f"{policy.manifest.name} in the twin: {trials.scenario.name}", runner.model.arm
+    runner = runner_for(trials.twin, trials.engine)
+    policy = _loaded(trials.bundle)
+    name = f"{policy.manifest.name} in the twin: {trials.scenario.name}"
+    arm = runner.model.arm
     # Without the calibration's limits, which are for the robot's own rate and noise.
     shown = Model(runner.model.cell, arm, arm)
     session = f"{name} {trials.seeds[0]}"[-200:]

@@ -25,7 +25,8 @@ def check_runnable(scenarios: Sequence[Scenario], model: Model) -> None:
 
 
 def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
-    arm, workspace = model.stock, model.cell.safety.workspace
+    arm = model.stock
+    workspace = model.cell.safety.workspace
     for joint in (scenario.changes.friction_joint, scenario.changes.encoder_joint):
         if joint and joint not in arm.joints[: arm.chain]:
             return f"no joint {joint!r} moves the tool"
@@ -36,11 +37,13 @@ def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
     position = np.array(scenario.start.position)
     if len(position) != len(arm.joints):
         return f"it starts a robot with {len(position)} joints, and this one has {len(arm.joints)}"
-    if (beyond := np.flatnonzero((position < arm.low - _SLACK) | (position > arm.high + _SLACK))).size:
+    beyond = np.flatnonzero((position < arm.low - _SLACK) | (position > arm.high + _SLACK))
+    if beyond.size:
         return f"it starts {arm.joints[beyond[0]]} beyond its range"
     tool = geometry.move(position)
     if workspace and (np.abs(tool - workspace.centre) > np.add(workspace.half_size, _SLACK)).any():
         return "it starts the tool outside the workspace"
-    if (gaps := geometry.distances(0.0)).size and gaps.min() < -_SLACK:
+    gaps = geometry.distances(0.0)
+    if gaps.size and gaps.min() < -_SLACK:
         return f"it starts the arm inside {geometry.obstacle(int(gaps.argmin()))}"
     return ""

@@ -21,7 +21,8 @@ MOST_TRIALS = 320
 _MISS = 0.04  # the most often that a check is met by a candidate that is as bad as it looks for
 _FALSE_DROP = 0.02  # the most often that an equal candidate fails in any one of the scenarios
 _FALSE_SHORTFALL = 0.01  # the most often that a candidate with exactly the success that it needs fails for lack of it
-_Z_PASS, _Z_FAIL = 2.33, 2.65  # one-sided, at each of up to five looks: 5% in all, and 2%
+_Z_PASS = 2.33  # one-sided, at each of up to five looks: 5% in all
+_Z_FAIL = 2.65  # likewise, 2%
 _STAKE = 0.6  # the bets grow fastest near this where outcomes are most random, and 20 ties are enough
 _SHORT = 5 / 6  # the share of a needed success rate that is told from the rate itself
 

@@ -17,11 +17,13 @@ from typing import Any, TypeVar
 
 from twindeck.twin.errors import InputError, require
 from twindeck.twin.gate.interrupts import ENDING, uninterrupted
+from twindeck.twin.gate.progress import Progress, ignore_progress
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
-Progress = Callable[[float], object]
-_POLL_SECONDS, _GRACE_SECONDS = 0.05, 2.0
+
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 2.0
 
 
 class Workers:
@@ -38,9 +40,12 @@ class Workers:
             for _ in range(0 if ray else cores):  # they load while the caller prepares their work
                 self._pool.submit(_load)
 
-    def map(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job], progress: Progress = float) -> list[_Result]:
+    def map(
+        self, work: Callable[[_Job], _Result], jobs: Sequence[_Job], progress: Progress = ignore_progress
+    ) -> list[_Result]:
         results = []
-        for result in self._on_ray(work, jobs) if self._ray else self._on_cores(work, jobs):
+        run = self._on_ray if self._ray else self._on_cores
+        for result in run(work, jobs):
             results.append(result)
             progress(len(results) / len(jobs))
         return results
@@ -71,9 +76,8 @@ class Workers:
         try:
             yield from map(ray.get, [task.remote(job) for job in jobs])
         except ray.exceptions.RayError as error:
-            raise InputError(
-                f"the cluster failed: {str(getattr(error, 'cause', error)).strip().splitlines()[-1]}"
-            ) from error
+            cause = str(getattr(error, "cause", error)).strip().splitlines()[-1]
+            raise InputError(f"the cluster failed: {cause}") from error
 
 
 def _begin_work(pipe: Connection) -> None:

@@ -41,7 +41,9 @@ def bag_files(folder: Path) -> list[Path]:
 
 class Bag:
     def __init__(self, path: Path, files: Sequence[Path]) -> None:
-        self._path, self._files, self.progress = path, files, 0.0
+        self._path = path
+        self._files = files
+        self.progress = 0.0
         self._remarks = ImportWarnings()
 
     @property
@@ -50,11 +52,13 @@ class Bag:
 
     def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
         self._remarks = remarks = ImportWarnings()
-        merger, fields = Merger(remarks), Fields() if others else None
+        merger = Merger(remarks)
+        fields = Fields() if others else None
         tracks: defaultdict[Topic, list[Track]] = defaultdict(list)
         is_joints: dict[Topic, bool] = {}
         topics: dict[str, None] = {}
-        count, cut = 0, False
+        count = 0
+        cut = False
 
         def piece(*, last: bool) -> Iterator[JointLog]:
             log = merger.merge({topic: joined(each) for topic, each in tracks.items()}, last=last)
@@ -71,7 +75,8 @@ class Bag:
                     if topic not in is_joints:
                         is_joints[topic] = joint_states.has_joints(topic, next(iter(own))[2])
                     if is_joints[topic]:
-                        tracks[topic].append(track := joint_states.decode(topic, own))
+                        track = joint_states.decode(topic, own)
+                        tracks[topic].append(track)
                         remarks.count("{} joint messages cannot be read, and were left out", len(own) - len(track))
                         count += len(own)
                     elif fields is not None:

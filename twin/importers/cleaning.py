@@ -1,6 +1,7 @@
 """What every imported log goes through: time from zero and in order, and nonsense marked as not measured."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,9 +13,14 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS, JUMP_SECONDS
 
-CONFLICT = "conflict: a second publisher sends zeros for the same joints, and its {} messages were left out"
 _ABSURD = 1e6
 _LONGEST_SECONDS = 366 * 86400
+
+
+def conflict_warning(topic: str = "") -> str:
+    """A template for ``ImportWarnings.count``."""
+    joints = "the joints of " + re.sub("[{}]", "", topic) if topic else "the same joints"
+    return f"conflict: a second publisher sends zeros for {joints}, and its {{}} messages were left out"
 
 
 class ImportWarnings:
@@ -39,7 +45,9 @@ class LogClock:
     """A clock that goes back has restarted. Each stretch is put after the one before, with a gap."""
 
     def __init__(self, remarks: ImportWarnings) -> None:
-        self._remarks, self._last, self._offset = remarks, math.nan, 0.0
+        self._remarks = remarks
+        self._last = math.nan
+        self._offset = 0.0
 
     def forward(self, time: Floats) -> tuple[Floats, list[float]]:
         """The mended times, and those at which a new stretch begins."""
@@ -49,7 +57,9 @@ class LogClock:
             "the time goes back {} times; each stretch is put after the one before", int(restarts.sum())
         )
         offsets = self._offset + np.cumsum(np.where(restarts, 2 * GAP_SECONDS - steps, 0.0))
-        self._last, self._offset, mended = float(time[-1]), float(offsets[-1]), (time + offsets).round(9)
+        self._last = float(time[-1])
+        self._offset = float(offsets[-1])
+        mended = (time + offsets).round(9)
         return mended, (mended[restarts] - GAP_SECONDS).tolist()
 
 
@@ -64,9 +74,12 @@ def zeros_among(position: Floats, *, known: bool = False) -> Mask:
     """
     if position.all():
         return np.zeros(len(position), bool)
-    zeros, measured = (position == 0).sum(axis=1), np.isfinite(position).sum(axis=1)
+    zeros = (position == 0).sum(axis=1)
+    measured = np.isfinite(position).sum(axis=1)
     for suspect in ((zeros == measured) & (zeros > 0), 2 * zeros > measured):
-        for joint in position.T if suspect.any() else ():
+        if not suspect.any():
+            continue
+        for joint in position.T:
             real = np.flatnonzero(~suspect & np.isfinite(joint))
             around = np.flatnonzero(np.diff(np.cumsum(suspect & (joint == 0))[real]))
             before, after = joint[real[around]], joint[real[around + 1]]
@@ -86,7 +99,8 @@ def sane(values: dict[str, Floats], remarks: ImportWarnings) -> dict[str, Floats
 
 def tidied(log: JointLog, source: object) -> JointLog:
     """For a table, whose ``others`` have the same rows."""
-    remarks, time = ImportWarnings(log.warnings), log.time
+    remarks = ImportWarnings(log.warnings)
+    time = log.time
     if len(log.joints) > MAX_JOINTS or max(map(len, log.joints)) > 200:
         raise InputError(f"{source} has more than {MAX_JOINTS} joints, or a joint name of more than 200 characters")
     remarks.count("{} rows have no time, and were left out", int((~np.isfinite(time)).sum()))
@@ -94,13 +108,14 @@ def tidied(log: JointLog, source: object) -> JointLog:
     if not len(rows) or np.isnan(log.quantity("position")[rows]).all():
         raise InputError(f"{source} has no row with a time and a joint position")
     intruding = zeros_among(log.quantity("position")[rows])
-    remarks.count(CONFLICT, int(intruding.sum()))
+    remarks.count(conflict_warning(), int(intruding.sum()))
     rows = rows[~intruding]
     if (np.diff(time[rows]) <= 0).all() and time[rows[0]] > time[rows[-1]]:
         rows = rows[::-1]
     if np.ptp(time[rows]) > _LONGEST_SECONDS:
         raise InputError(f"{source} would last more than a year: its time must be in seconds")
-    if jumps_about(steps := np.diff(time[rows])):
+    steps = np.diff(time[rows])
+    if jumps_about(steps):
         raise InputError(f"{source}: the time goes back {(steps < -JUMP_SECONDS).sum()} times; sort the rows by time")
     time, restarts = LogClock(remarks).forward(time[rows] - time[rows[0]])
     order = np.argsort(time, kind="stable")

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from twindeck.twin.logs.joint_log import COLUMNS
 
@@ -52,23 +53,31 @@ class Naming:
     doubtful: dict[str, list[str]]
 
 
+class _Style(NamedTuple):
+    """What a column's name shares with those of its siblings. It is not ``plain`` if it has an unknown word."""
+
+    words: str
+    plain: bool = True
+
+
 def recognise(names: list[str], units: Mapping[str, str] | None = None) -> Naming:
     """``names`` are in lower case."""
-    families: defaultdict[tuple[str, str], dict[str, NamedColumn]] = defaultdict(dict)
+    families: defaultdict[tuple[str, _Style], dict[str, NamedColumn]] = defaultdict(dict)
     times: dict[str, NamedColumn] = {}
     for name in names:
         if len(name) <= 200 and (match := _UNIT.fullmatch(name)):
             found = NamedColumn(name, (match[2] or match[3] or (units or {}).get(name, "")).replace("_", "/"))
             times.setdefault(match[1].replace(" ", "_"), found)
             if meaning := _meaning(match[1]):
-                families[meaning[:2]][meaning[2]] = found
+                quantity, style, joint = meaning
+                families[quantity, style][joint] = found
     columns: dict[str, dict[str, NamedColumn]] = {}
     doubtful: dict[str, list[str]] = {}
     for quantity in COLUMNS:
         rivals = {style: joints for (kind, style), joints in families.items() if kind == quantity}
         known = columns.get("position")
         rivals = {style: joints for style, joints in rivals.items() if known is None or joints.keys() <= known.keys()}
-        plain = [joints for style, joints in rivals.items() if not style.startswith("?")]
+        plain = [joints for style, joints in rivals.items() if style.plain]
         plain = [joints for joints in plain if len(joints) == max(map(len, plain))]
         # Beside Position1, PositionCmptd1 is plainly something else. But Torque1 may be a model's, and not measured.
         if len(plain) == 1 and (quantity != "effort" or len(rivals) == 1):
@@ -83,7 +92,7 @@ def is_header(names: list[str]) -> bool:
     return naming.time is not None and ("position" in naming.columns or "position" in naming.doubtful)
 
 
-def _meaning(name: str) -> tuple[str, str, str] | None:
+def _meaning(name: str) -> tuple[str, _Style, str] | None:
     """The quantity, the style that this column shares with its siblings, and the joint."""
     words = re.findall(r"[^\W\d_]+|\d+", name)
     numbers = [word for word in words if word.isdecimal()]
@@ -91,13 +100,14 @@ def _meaning(name: str) -> tuple[str, str, str] | None:
     rest = [part for word in rest for part in re.sub(r"^(joint|actual|target|cmd)(?=[a-z]{3})", r"\1 ", word).split()]
     said = [word for word in rest if word not in _COMMANDED | _MEASURED | _JOINT]
     if len(numbers) == 1 and rest and len(said) <= 1:
-        joint, style = f"joint_{int(numbers[0])}", " ".join(rest)
+        joint = f"joint_{int(numbers[0])}"
+        style = _Style(" ".join(rest))
         if not said and set(rest) - _MEASURED:
             return "command" if _COMMANDED & set(rest) else "position", style, joint
         if said and said[0] in _QUANTITY:
             return _qualified(_QUANTITY[said[0]], rest, style, joint)
         if said and said[0].startswith(("torque", "effort")):
-            return "effort", f"?{style}", joint
+            return "effort", _Style(style.words, plain=False), joint
     if _NOT_JOINTS & set(words):
         return None
     keyword = "|".join([*(word for word in _QUANTITY if len(word) > 2), *_COMMANDED, *_MEASURED])
@@ -106,15 +116,16 @@ def _meaning(name: str) -> tuple[str, str, str] | None:
     around = re.findall(r"[a-z]+", f"{match[1]} {match[3]}") if match else []
     quantity = next((_QUANTITY[word] for word in around if word in _QUANTITY), "")
     if match and (quantity or _COMMANDED & set(around) or match[2].endswith("_joint")):
-        return _qualified(quantity or "position", around, f"{match[1]}*{match[3]}", match[2])
+        return _qualified(quantity or "position", around, _Style(f"{match[1]}*{match[3]}"), match[2])
     return None
 
 
-def _qualified(quantity: str, words: list[str], style: str, joint: str) -> tuple[str, str, str] | None:
+def _qualified(quantity: str, words: list[str], style: _Style, joint: str) -> tuple[str, _Style, str] | None:
     if not _COMMANDED & set(words):
         return quantity, style, joint
     return ("command", style, joint) if quantity == "position" else None
 
 
 def _number(joint: str) -> int:
-    return int(match[1]) if (match := re.fullmatch(r"joint_(\d+)", joint)) else 0
+    match = re.fullmatch(r"joint_(\d+)", joint)
+    return int(match[1]) if match else 0

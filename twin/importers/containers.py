@@ -21,7 +21,9 @@ from twindeck.twin.logs.batch import Batch, Topic
 from twindeck.twin.logs.mcap_file import MAX_RECORD_BYTES, McapFile, ros2_spelling
 from twindeck.twin.storage import scratch_folder
 
-ROS1, SQLITE, ZSTD = b"#ROSBAG V2.0\n", b"SQLite format 3\0", b"\x28\xb5\x2f\xfd"
+ROS1 = b"#ROSBAG V2.0\n"
+SQLITE = b"SQLite format 3\0"
+ZSTD = b"\x28\xb5\x2f\xfd"
 MAX_UNPACKED_BYTES = 64 * 1024**3
 _BATCH_BYTES = 4 * 1024 * 1024
 
@@ -30,20 +32,25 @@ class BagFile:
     """After iterating, ``whole`` says whether it came to its proper end, and ``skipped`` counts damaged chunks."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.progress, self.whole, self.skipped = path, 0.0, False, 0
+        self.path = path
+        self.progress = 0.0
+        self.whole = False
+        self.skipped = 0
         self.topics: dict[int, Topic] = {}
         self._chunks_left = 0
 
     def __iter__(self) -> Iterator[Batch]:
         with ExitStack() as stack:
             path = self._unpacked(stack)
-            file, size = stack.enter_context(path.open("rb")), max(path.stat().st_size, 1)
+            file = stack.enter_context(path.open("rb"))
+            size = max(path.stat().st_size, 1)
             head = file.read(len(SQLITE))
             file.seek(0)
             if head.startswith(SQLITE):
                 yield from map(_unzipped, self._gathered(self._database(path)))
                 return
-            for batch in self._gathered(self._ros1(file)) if head.startswith(ROS1) else self._mcap(file):
+            batches = self._gathered(self._ros1(file)) if head.startswith(ROS1) else self._mcap(file)
+            for batch in batches:
                 self.progress = file.tell() / size
                 yield _unzipped(batch)
 
@@ -51,7 +58,8 @@ class BagFile:
         """The file itself, or a copy if it is compressed, has a journal to be applied, or ends within a page."""
         file = stack.enter_context(self.path.open("rb"))
         journal = self.path.with_name(f"{self.path.name}-wal")
-        compressed, journalled = file.read(len(ZSTD)) == ZSTD, journal.is_file() and journal.stat().st_size
+        compressed = file.read(len(ZSTD)) == ZSTD
+        journalled = journal.is_file() and journal.stat().st_size
         if not (compressed or journalled or _torn_bytes(self.path)):
             return self.path
         copy = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch_folder()))) / "bag"
@@ -70,7 +78,8 @@ class BagFile:
         reader = McapFile(file)
         self.topics = reader.topics
         yield from (each for each in reader if isinstance(each, Batch))
-        self.whole, self.skipped = reader.closed, reader.skipped
+        self.whole = reader.closed
+        self.skipped = reader.skipped
 
     def _database(self, path: Path) -> Iterator[tuple[int, int, bytes]]:
         address = path.absolute().as_uri() + ("?mode=ro&immutable=1" if path == self.path else "")
@@ -86,7 +95,8 @@ class BagFile:
                 "SELECT id, name, type, serialization_format FROM topics"
             ):
                 self.topics[number] = Topic(str(name), str(kind), str(encoding), str(definitions.get(kind, "")))
-            read, size = 0, path.stat().st_size
+            read = 0
+            size = path.stat().st_size
             for channel, time, data in database.execute("SELECT topic_id, timestamp, data FROM messages ORDER BY id"):
                 if isinstance(time, int) and isinstance(data, bytes):
                     read += len(data) + 40
@@ -103,7 +113,8 @@ class BagFile:
         while (head := _sized(file)) is not None:
             header = _fields(head)
             kind = header.get_uint8("op")
-            self._chunks_left -= kind == RecordType.CHUNK
+            if kind == RecordType.CHUNK:
+                self._chunks_left -= 1
             if kind == RecordType.CHUNK and header.get_string("compression") == "none":
                 file.read(4)  # its records follow as they are, also in the one that was still being written
                 continue
@@ -121,17 +132,20 @@ class BagFile:
                 zipped = header.get_string("compression") == "bz2"
                 unpacker = bz2.BZ2Decompressor() if zipped else lz4.frame.LZ4FrameDecompressor()
                 yield from self._ros1_records(io.BytesIO(unpacker.decompress(body, MAX_RECORD_BYTES)), in_chunk=True)
-            self.whole = self.whole or (kind == RecordType.IDXDATA and not self._chunks_left)
+            if kind == RecordType.IDXDATA and not self._chunks_left:
+                self.whole = True
 
     def _gathered(self, messages: Iterator[tuple[int, int, bytes]]) -> Iterator[Batch]:
-        rows, size = [], 0
+        rows = []
+        size = 0
         for row in messages:
             if row[0] in self.topics:
                 rows.append(row)
                 size += len(row[2]) + 40
             if size > _BATCH_BYTES:
                 yield Batch.gather(self.topics, rows)
-                rows, size = [], 0
+                rows = []
+                size = 0
         if rows:
             yield Batch.gather(self.topics, rows)
 
@@ -141,12 +155,18 @@ def _torn_bytes(path: Path) -> int:
     with path.open("rb") as file:
         head = file.read(18)
     page = int.from_bytes(head[16:], "big") if head.startswith(SQLITE) else 0
-    return path.stat().st_size % (65536 if page == 1 else page) if page else 0
+    if page == 1:  # SQLite's way of writing its largest size
+        page = 65536
+    return path.stat().st_size % page if page else 0
 
 
 def _sized(file: IO[bytes]) -> bytes | None:
-    length = int.from_bytes(prefix := file.read(4), "little")
-    return data if len(prefix) == 4 and length < MAX_RECORD_BYTES and len(data := file.read(length)) == length else None
+    prefix = file.read(4)
+    length = int.from_bytes(prefix, "little")
+    if len(prefix) < 4 or length >= MAX_RECORD_BYTES:
+        return None
+    data = file.read(length)
+    return data if len(data) == length else None
 
 
 def _fields(data: bytes) -> Header:
@@ -157,7 +177,9 @@ def _unzipped(batch: Batch) -> Batch:
     """rosbag2 can compress each message on its own."""
     if not batch.data.startswith(ZSTD, int(batch.starts[0])):
         return batch
-    rows, unpacker, room = [], zstandard.ZstdDecompressor(), MAX_RECORD_BYTES
+    rows = []
+    unpacker = zstandard.ZstdDecompressor()
+    room = MAX_RECORD_BYTES
     for channel, (_, time, data) in zip(batch.channels.tolist(), batch, strict=True):
         try:
             data = unpacker.stream_reader(data).read(min(room, 64 * 1024))  # pictures are not used, so may be cut

@@ -17,7 +17,9 @@ from twindeck.twin.logs.batch import Batch, Integers, Topic
 from twindeck.twin.logs.joint_log import Signals
 
 MAX_SIGNALS = 2000
-_LARGEST_MESSAGE, _LONGEST_LIST, _DEEPEST = 8192, 32, 8
+_LARGEST_MESSAGE = 8192
+_LONGEST_LIST = 32
+_DEEPEST = 8
 _UNREADABLE = (SerdeError, TypesysError, KeyError, ValueError, TypeError, IndexError, RecursionError, SyntaxError)
 
 
@@ -35,9 +37,11 @@ class Fields:
         if topic not in self._readers:
             self._readers[topic] = _reader(topic)
         read = self._readers[topic]
-        for _, time, data in batch.take(batch.ends - batch.starts <= _LARGEST_MESSAGE) if read else ():
+        if read is None:
+            return
+        for _, time, data in batch.take(batch.ends - batch.starts <= _LARGEST_MESSAGE):
             try:
-                numbers = dict(_leaves(read(data) if read else None, "", _DEEPEST))
+                numbers = dict(_leaves(read(data), "", _DEEPEST))
             except (*_UNREADABLE, OverflowError):
                 continue
             key = topic.name, tuple(numbers)
@@ -83,9 +87,10 @@ def _leaves(value: object, path: str, depth: int) -> Iterator[tuple[str, float]]
     if isinstance(value, int | float):
         yield path, float(value)
     elif depth and isinstance(value, list | np.ndarray):
-        for index, item in (
-            enumerate(value if isinstance(value, list) else value.tolist()) if len(value) <= _LONGEST_LIST else ()
-        ):
+        if len(value) > _LONGEST_LIST:
+            return
+        items = value if isinstance(value, list) else value.tolist()
+        for index, item in enumerate(items):
             yield from _leaves(item, f"{path}/{getattr(item, 'child_frame_id', index)}", depth - 1)
     elif depth and (isinstance(value, dict) or dataclasses.is_dataclass(value)):
         for name, item in (value if isinstance(value, dict) else vars(value)).items():

@@ -56,8 +56,6 @@ def _read(path: Path, robot: str, angles: str) -> JointLog:
     )
     if table.is_header(sheet.names):
         return table.from_sheet(sheet)
-    return (
-        rtde.from_sheet(sheet, robot)
-        if rtde.is_header(sheet.names) and not angles
-        else named_table.from_sheet(sheet, angles)
-    )
+    if rtde.is_header(sheet.names) and not angles:
+        return rtde.from_sheet(sheet, robot)
+    return named_table.from_sheet(sheet, angles)

@@ -22,7 +22,8 @@ from twindeck.twin.logs.joint_log import Clip, JointLog, Signals
 from twindeck.twin.physics.model import Model
 
 MAX_FRAMES = 5_000_000
-_STATE, _ACTION = "observation.state", "action"
+_STATE = "observation.state"
+_ACTION = "action"
 _TICKS = 4096
 
 
@@ -43,15 +44,15 @@ def dataset_around(path: Path) -> Path | None:
     """The dataset that a folder is, or that a file or folder of its ``data`` or ``meta`` is in."""
     path = path.absolute()
     for depth, folder in enumerate((path, *path.parents[:4])):
-        if (folder / "meta" / "info.json").is_file() and (
-            not depth or path.parts[-depth] in ("data", "meta", "videos")
-        ):
+        is_inside = not depth or path.parts[-depth] in ("data", "meta", "videos")
+        if is_inside and (folder / "meta" / "info.json").is_file():
             return folder
     return None
 
 
 def from_dataset(root: Path, angles: str) -> JointLog:
-    info, remarks = _read_info(root), ImportWarnings()
+    info = _read_info(root)
+    remarks = ImportWarnings()
     sheets = _read_data(root)
 
     def column(name: str) -> Floats:
@@ -61,7 +62,8 @@ def from_dataset(root: Path, angles: str) -> JointLog:
         names = [name for name in sheets[0].names if re.fullmatch(rf"{re.escape(feature)}(_\d+)?", name)]
         return np.stack([column(name) for name in names], axis=1) if names else np.zeros((len(episode), 0))
 
-    episode, stamps = column("episode_index"), column("timestamp")
+    episode = column("episode_index")
+    stamps = column("timestamp")
     order = np.lexsort((stamps, episode))
     order = order[np.isfinite(episode + stamps)[order]]
     state = vectors(_STATE)[order]
@@ -77,7 +79,8 @@ def from_dataset(root: Path, angles: str) -> JointLog:
     own = regular if np.allclose(own, regular, rtol=1e-6, atol=1e-5) else own  # stamps have only seven digits
     lengths = own[starts + counts - 1]
     began = (np.cumsum(lengths + 1 / info.fps) - lengths - 1 / info.fps).round(9)
-    time, numbers = (own + np.repeat(began, counts)).round(9), episode[starts].astype(int).tolist()
+    time = (own + np.repeat(began, counts)).round(9)
+    numbers = episode[starts].astype(int).tolist()
     if len(starts) < info.total_episodes:
         remarks.add(f"only {len(starts)} of the dataset's {info.total_episodes} episodes are here")
     angles = "rad" if info.features.get(_STATE, _Feature("")).unit == "SI" else angles
@@ -99,9 +102,9 @@ def from_dataset(root: Path, angles: str) -> JointLog:
     spans = list(zip(numbers, began.tolist(), time[starts + counts - 1].tolist(), strict=True))
     events: list[Break | EpisodeEnded] = [Break(start) for start in began[1:].tolist()]
     for (number, start, end), first, count in zip(spans, starts, counts, strict=True):
-        outcome = (
-            {"success": bool(others["next.success"][first : first + count].any())} if "next.success" in others else {}
-        )
+        outcome = {}
+        if "next.success" in others:
+            outcome["success"] = bool(others["next.success"][first : first + count].any())
         task = "; ".join(map(str, about.get(number, {}).get("tasks") or ()))[:1000]
         events.append(EpisodeEnded(end, number, "", end - start, outcome, task=task))
     clips = tuple(_clips(root, info, about, spans, remarks))
@@ -131,7 +134,8 @@ def _read_data(root: Path) -> list[Sheet]:
     frames = 0
     for path in sorted((root / "data").rglob("[!.]*.parquet")):
         sheets.append(ParquetSheet(path))
-        if (frames := frames + len(sheets[-1].cells("timestamp"))) > MAX_FRAMES:
+        frames += len(sheets[-1].cells("timestamp"))
+        if frames > MAX_FRAMES:
             raise InputError(f"{root} has more than the {MAX_FRAMES:,} frames that a dataset may")
     if not frames:
         raise InputError(f"{root} has no frames in its data folder")
@@ -140,8 +144,10 @@ def _read_data(root: Path) -> list[Sheet]:
 
 def _names(feature: _Feature | None, count: int) -> tuple[str, ...]:
     names = feature.names if feature else None
-    names = next(iter(names.values()), None) if isinstance(names, dict) else names
-    names = names[0] if isinstance(names, list) and len(names) == 1 and isinstance(names[0], list) else names
+    if isinstance(names, dict):
+        names = next(iter(names.values()), None)
+    if isinstance(names, list) and len(names) == 1 and isinstance(names[0], list):
+        names = names[0]
     found = tuple(str(name).removesuffix(".pos")[:200] for name in names) if isinstance(names, list) else ()
     return found if len(set(found)) == len(found) == count else tuple(f"joint_{index}" for index in range(count))
 
@@ -170,37 +176,46 @@ def _paired(
 
 def _in_radians(log: JointLog, info: _Info, angles: str, root: Path, remarks: ImportWarnings) -> JointLog:
     """The dataset does not say which of LeRobot's units it has, but an SO-100's encoder steps give them away."""
-    position, arm, notes = log.values["position"], Model.load("so101").stock, list[str]()
+    position = log.values["position"]
+    arm = Model.load("so101").stock
+    notes: list[str] = []
     roles = [next((index for index, name in enumerate(arm.joints) if joint.endswith(name)), -1) for joint in log.joints]
-    hobby = min(roles) >= 0 or bool(re.match(r"(bi_)?so-?10[01]", (info.robot_type or "").lower()))
+    is_so_arm = min(roles) >= 0 or bool(re.match(r"(bi_)?so-?10[01]", (info.robot_type or "").lower()))
     turning = position[:, np.array(roles) != arm.gripper]
-    unit = angles or (_hobby_unit(turning) if hobby else "")
-    scale, offset = np.ones(len(roles)), np.zeros(len(roles))
+    unit = angles or (_so_arm_unit(turning) if is_so_arm else "")
+    scale = np.ones(len(roles))
+    offset = np.zeros(len(roles))
     if unit == "ticks":
-        scale, offset = scale * math.tau / _TICKS, offset - math.pi
+        scale = scale * math.tau / _TICKS
+        offset = offset - math.pi
         notes.append(
             "the values are encoder ticks, 4096 to a turn; without the arm's calibration, zero is taken at 2048"
         )
     elif unit == "normalised" and min(roles) >= 0:
-        scale, offset = (arm.high - arm.low)[roles] / 200, (arm.high + arm.low)[roles] / 2
+        scale = (arm.high - arm.low)[roles] / 200
+        offset = (arm.high + arm.low)[roles] / 2
         notes.append(
             "the values are normalised to each joint's range, so radians from the SO-101's ranges are approximate"
         )
-    elif unit == "normalised" or (not unit and hobby and np.nanmax(np.abs(position), initial=0) > math.tau):
+    elif unit == "normalised" or (not unit and is_so_arm and np.nanmax(np.abs(position), initial=0) > math.tau):
         advice = 'give a --map file that says format = 1 and angles = "deg" (or, for an SO-101\'s joints, "normalised")'
         raise NeedsMap(f"{root} does not say whether its angles are degrees or normalised: {advice}", "angles")
     else:
         scale *= angle_factor(position, unit, root, notes)
-        notes += ["the values are degrees, as their encoder steps show"] if unit and not angles else []
-    if hobby and unit in ("deg", "normalised") and arm.gripper is not None:  # a gripper is always 0 to 100
-        grippers, low, high = np.array(roles) == arm.gripper, arm.low[arm.gripper], arm.high[arm.gripper]
-        scale[grippers], offset[grippers] = (high - low) / 100, low
+        if unit and not angles:
+            notes.append("the values are degrees, as their encoder steps show")
+    if is_so_arm and unit in ("deg", "normalised") and arm.gripper is not None:  # a gripper is always 0 to 100
+        grippers = np.array(roles) == arm.gripper
+        low = arm.low[arm.gripper]
+        high = arm.high[arm.gripper]
+        scale[grippers] = (high - low) / 100
+        offset[grippers] = low
     for note in notes:
         remarks.add(note)
     return replace(log, values={name: values * scale + offset for name, values in log.values.items()})
 
 
-def _hobby_unit(position: Floats) -> str:
+def _so_arm_unit(position: Floats) -> str:
     known = position[np.isfinite(position)]
     if not len(known) or np.abs(known).max() <= math.tau:
         return ""
@@ -255,7 +270,8 @@ def _clips(
             if isinstance(chunk, int) and isinstance(file, int) and isinstance(offset, int | float):
                 path = files.get((*sorted((camera, f"chunk-{chunk:03d}")), f"file-{file:03d}"))
             else:
-                path, offset = by_episode.get((camera, f"episode_{number:06d}")), 0.0
+                path = by_episode.get((camera, f"episode_{number:06d}"))
+                offset = 0.0
             if path is None:
                 remarks.count("{} of the episodes' videos are not in the folder", 1)
             else:

@@ -1,6 +1,5 @@
 """What a map is drawn up from: the first rows of a table that was not recognised, and a first guess at its columns."""
 
-import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from twindeck.twin.importers.column_names import Naming, recognise
 from twindeck.twin.importers.mapping import NUMBER, Column, Map, read_mapped
 from twindeck.twin.importers.sheet import open_sheet
 from twindeck.twin.logs.joint_log import JointLog
-from twindeck.twin.storage import file_name, home, replacing
+from twindeck.twin.storage import file_name, home, numbered, replacing
 
 PREVIEW_ROWS = 200
 _DATUM = re.compile(rf"{NUMBER.pattern}|.*\d:\d\d.*")
@@ -39,7 +38,7 @@ class Preview:
         sheet = open_sheet(path, is_data, "columns of numbers", headed=False, rows=PREVIEW_ROWS)
         header = next((cells for cells in seen[-2::-1] if any(cells) and len(cells) == len(sheet.names)), None)
         if header is not None:
-            sheet = open_sheet(path, header.__eq__, "a header", rows=PREVIEW_ROWS)
+            sheet = open_sheet(path, lambda cells: cells == header, "a header", rows=PREVIEW_ROWS)
         return cls(path, sheet.header, header is not None or not seen, sheet.first_rows(8), recognise(sheet.names))
 
     def column(self, place: int) -> Column:
@@ -59,9 +58,9 @@ class Preview:
 
 def save_map(plan: Map, log: Path) -> Path:
     """Under a new name among the user's maps."""
-    (folder := home() / "maps").mkdir(parents=True, exist_ok=True)
-    names = (folder / f"{file_name(log.stem)}{f'-{count}' * (count > 1)}.toml" for count in itertools.count(1))
-    path = next(name for name in names if not name.exists())
+    folder = home() / "maps"
+    folder.mkdir(parents=True, exist_ok=True)
+    path = next(each for each in numbered(folder / file_name(log.stem), ".toml") if not each.exists())
     with replacing(path) as draft:
         draft.write_bytes(msgspec.toml.encode(plan))
     return path

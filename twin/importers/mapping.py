@@ -55,8 +55,10 @@ class Map(Section, frozen=True, omit_defaults=True):
     robot: Literal["", "ur5e", "ur10e", "so101"] = ""
 
     def __post_init__(self) -> None:
-        count, needed = len(self.joints), (self.joints, self.time, self.position)
-        if (any(needed) or self.signals) if self.angles else not all(needed):
+        count = len(self.joints)
+        needed = (self.joints, self.time, self.position)
+        complete = not (any(needed) or self.signals) if self.angles else all(needed)
+        if not complete:
             raise ValueError("a map needs joints, time and position, or else angles alone")
         if len(set(self.joints)) != count:
             raise ValueError("two joints have the same name")

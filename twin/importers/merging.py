@@ -14,7 +14,7 @@ import numpy as np
 from twindeck.comms.messages import MAX_JOINTS, Break
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.errors import InputError
-from twindeck.twin.importers.cleaning import CONFLICT, ImportWarnings, LogClock, jumps_about, sane, zeros_among
+from twindeck.twin.importers.cleaning import ImportWarnings, LogClock, conflict_warning, jumps_about, sane, zeros_among
 from twindeck.twin.logs.batch import Integers, Topic
 from twindeck.twin.logs.joint_log import JointLog, Signals
 from twindeck.twin.logs.joint_states import CONTROLLER_STATE
@@ -22,7 +22,8 @@ from twindeck.twin.logs.timeline import GAP_SECONDS, JUMP_SECONDS
 from twindeck.twin.logs.track import Track
 
 _COMMANDS = re.compile(r"command|cmd|desired|target|goal|reference|setpoint", re.IGNORECASE)
-_OLDEST, _OLDEST_PERIODS = 0.5, 5
+_OLDEST = 0.5
+_OLDEST_PERIODS = 5
 _SAME_CLOCK = 0.5
 _Key = tuple[str, tuple[str, ...]]
 
@@ -59,7 +60,8 @@ class _Group:
     def at(self, rows: Floats) -> tuple[dict[str, Floats], Floats]:
         """The values in force, and their age."""
         last = np.searchsorted(self.time, rows, side="right") - 1
-        age, oldest = np.where(last < 0, np.nan, rows - self.time[last]), self.oldest
+        age = np.where(last < 0, np.nan, rows - self.time[last])
+        oldest = self.oldest
         values = {name: np.where((age <= oldest)[:, None], each[last], np.nan) for name, each in self.values.items()}
         if self.kind == "reference":
             following = np.minimum(last + 1, len(self.time) - 1)
@@ -72,13 +74,17 @@ class _Group:
 
 class Merger:
     def __init__(self, remarks: ImportWarnings) -> None:
-        self._remarks, self._clock = remarks, LogClock(remarks)
+        self._remarks = remarks
+        self._clock = LogClock(remarks)
         self._names: dict[tuple[str, str], str] = {}
         self._held: dict[_Key, _Group] = {}
         self._leading: tuple[str, ...] = ()
         self._contested: set[str] = set()
-        self._stamped, self._zero, self._first_received = True, 0, 0
-        self._origin, self._end = 0.0, -math.inf
+        self._stamped = True
+        self._zero = 0
+        self._first_received = 0
+        self._origin = 0.0
+        self._end = -math.inf
         self._lead = Track((), np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, 0), bool), {})
         self._lead_time: Floats = np.zeros(0)
 
@@ -92,7 +98,8 @@ class Merger:
 
     def merge(self, tracks: Mapping[Topic, Track], *, last: bool) -> JointLog | None:
         parts = [(kind, group) for kind, track in self._sorted_out(tracks) for group in track.groups()]
-        if not (states := [group for kind, group in parts if kind == "state"]):
+        states = [group for kind, group in parts if kind == "state"]
+        if not states:
             return None
         self._lead = max(states, key=lambda each: (each.names == self._leading, len(each.names), len(each)))
         self._lead_time, restarts = self._clock.forward(self._own_seconds(self._lead))
@@ -105,13 +112,13 @@ class Merger:
         )
         extra = extra[(extra > self._end) & (last | (extra < lead.time[-1])) & ~np.isin(extra, lead.time)]
         rows = np.sort(np.concatenate([lead.time, extra]))
-        self._origin, self._end = self._origin if self.began else float(rows[0]), float(rows[-1])
-        self._held = {
-            (each.kind, each.names): each.take(
-                slice(max(int(np.searchsorted(each.time, self._end, "right")) - 1, 0), None)
-            )
-            for each in (*others, lead)
-        }
+        if not self.began:
+            self._origin = float(rows[0])
+        self._end = float(rows[-1])
+        self._held = {}
+        for group in (*others, lead):
+            in_force = max(int(np.searchsorted(group.time, self._end, "right")) - 1, 0)
+            self._held[group.kind, group.names] = group.take(slice(in_force, None))
         return replace(self._table(rows, lead, others), events=tuple(Break(each - self._origin) for each in restarts))
 
     def place(self, received: Integers) -> Floats:
@@ -119,14 +126,17 @@ class Merger:
         return self._placed(received, np.zeros_like(received)) - self._origin
 
     def _table(self, rows: Floats, lead: _Group, others: list[_Group]) -> JointLog:
-        joints, time = tuple(self._names.values()), (rows - self._origin).round(9)
+        joints = tuple(self._names.values())
+        time = (rows - self._origin).round(9)
         values: dict[str, Floats] = {}
         ages: dict[str, Floats] = {}
         for group in (lead, *others):
             found, age = (dict(lead.values), None) if group is lead and len(rows) == len(lead.time) else group.at(rows)
             known = [index for index, name in enumerate(group.names) if name in joints]
             columns = [joints.index(group.names[index]) for index in known]
-            for name, array in (found if group.kind == "state" else {"command": found["position"]}).items():
+            if group.kind != "state":
+                found = {"command": found["position"]}
+            for name, array in found.items():
                 if name not in values and group.names == joints:
                     values[name] = array
                     continue
@@ -151,12 +161,10 @@ class Merger:
             if topic.type == CONTROLLER_STATE or (measured and _COMMANDS.search(topic.name)):
                 yield "reference" if topic.type == CONTROLLER_STATE else "command", track
                 continue
-            if (intruding := zeros_among(track.values["position"], known=topic.name in self._contested)).any():
+            intruding = zeros_among(track.values["position"], known=topic.name in self._contested)
+            if intruding.any():
                 self._contested.add(topic.name)
-                self._remarks.count(
-                    CONFLICT.replace("the same joints", "the joints of " + re.sub("[{}]", "", topic.name)),
-                    int(intruding.sum()),
-                )
+                self._remarks.count(conflict_warning(topic.name), int(intruding.sum()))
                 track = track.take(~intruding)
             named = track.named[0] if len(track) and track.named.all() else np.atleast_1d(track.named.any(axis=0))
             names = tuple(
@@ -197,7 +205,8 @@ class Merger:
         """By their own stamps if those are on the lead's clock, and otherwise by when they came."""
         lead = self._lead
         near = np.maximum(np.searchsorted(_rising(lead.received, lead), _rising(received, lead), side="right") - 1, 0)
-        by_receipt, by_stamp = (received - lead.received[near]) / 1e9, (stamps - lead.stamps[near]) / 1e9
+        by_receipt = (received - lead.received[near]) / 1e9
+        by_stamp = (stamps - lead.stamps[near]) / 1e9
         agree = (stamps > 0) & (np.abs(by_stamp - by_receipt) < _SAME_CLOCK) & self._stamped
         return np.array(self._lead_time[near] + np.where(agree, by_stamp, by_receipt)).round(9)
 

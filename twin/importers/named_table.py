@@ -23,7 +23,8 @@ from twindeck.twin.logs.track import Track, joined
 
 def from_sheet(sheet: Sheet, angles: str) -> JointLog:
     """``angles`` is the unit that a map gives to angles whose headers have none."""
-    naming, warnings = recognise(sheet.names, sheet.units), sheet.warnings
+    naming = recognise(sheet.names, sheet.units)
+    warnings = sheet.warnings
     if naming.time is None or "position" not in naming.columns:
         raise NeedsMap(
             f"{sheet.path} needs a --map to say which are the positions: {listed(naming.doubtful['position'])}"
@@ -41,9 +42,11 @@ def from_sheet(sheet: Sheet, angles: str) -> JointLog:
     }
     given = {each.unit for each in naming.columns["position"].values()}
     if any(each.any() for each in unsaid.values()):
-        said = angles or (
-            "rad" if naming.time.column.startswith(("field.", "%")) else min(given) if len(given) == 1 else ""
-        )
+        said = angles
+        if not said and naming.time.column.startswith(("field.", "%")):  # printed by ROS
+            said = "rad"
+        elif not said and len(given) == 1:
+            (said,) = given
         scale = angle_factor(values["position"][:, unsaid["position"]], said, sheet.path, warnings)
         for quantity, columns in unsaid.items():
             values[quantity][:, columns] *= scale
@@ -96,7 +99,8 @@ def _echoed(sheet: Sheet, values: dict[str, Floats]) -> JointLog:
         values,
     )
     parts = [replace(whole.take(np.array(rows), range(len(joints))), names=joints) for joints, rows in alike.items()]
-    track, remarks = joined(parts, np.concatenate(list(alike.values()))), ImportWarnings(sheet.warnings)
+    track = joined(parts, np.concatenate(list(alike.values())))
+    remarks = ImportWarnings(sheet.warnings)
     log = Merger(remarks).merge({Topic("/joint_states", JOINT_STATE, "ros1"): track}, last=True)
     if log is None:
         raise InputError(f"{sheet.path} names no joint")

@@ -23,20 +23,24 @@ def other_columns(log: JointLog) -> tuple[dict[str, NDArray[Any]], list[str]]:
     for name, column in log.force_columns().items():
         pieces.setdefault(name, [(log.time, column)])
     columns: dict[str, NDArray[Any]] = {}
-    thinned, renamed = [], []
+    thinned = []
+    renamed = []
     taken: set[str] = set()
     for name, own in pieces.items():
         time, values = (np.concatenate(each) for each in zip(*own, strict=True))
         if not np.array_equal(time, log.time):
             order = np.argsort(time, kind="stable")
-            time, values = time[order], values[order]
+            time = time[order]
+            values = values[order]
             rows = np.searchsorted(time, log.time + _SAME_MOMENT, side="right") - 1
-            thinned += [name] if _skips_values(time, rows) else []
+            if _skips_values(time, rows):
+                thinned.append(name)
             values = np.where(rows < 0, None if values.dtype == object else np.nan, values[rows])  # type: ignore[arg-type]
         free = name
         while is_reserved(free) or free.lower() in taken:
             free += "_other"
-        renamed += [free] if free != name else []
+        if free != name:
+            renamed.append(free)
         taken.add(free.lower())
         columns[free] = values
     warnings = []

@@ -29,7 +29,8 @@ def from_sheet(sheet: Sheet, robot: str) -> JointLog:
         return np.stack([sheet.numbers(f"{name}_{index}") for index in range(count)], axis=1)
 
     values = {quantity: array for quantity, name in _FIELDS.items() if (array := field(name)) is not None}
-    warnings, recognised = list(sheet.warnings), _recognise(values["position"], field("actual_tcp_pose", 3))
+    warnings = list(sheet.warnings)
+    recognised = _recognise(values["position"], field("actual_tcp_pose", 3))
     if recognised and robot in NM_PER_AMP and robot != recognised:
         warnings.append(f"the tool positions in the log are those of a {recognised}, not a {robot}")
     if (current := field("actual_current")) is not None:
@@ -38,7 +39,8 @@ def from_sheet(sheet: Sheet, robot: str) -> JointLog:
         values["effort"] = current * gains
         if np.isnan(gains).any():
             warnings.append("the torque for a motor current is not known for every joint: name the arm with --robot")
-    time, force = sheet.numbers("timestamp"), field("actual_tcp_force", 3)
+    time = sheet.numbers("timestamp")
+    force = field("actual_tcp_force", 3)
     used = {"timestamp", *(f"{name}_{index}" for name in _FIELDS.values() for index in range(6))}
     return JointLog(JOINTS, time, values, force, tuple(warnings), recognised, others=(sheet.others(time, used),))
 
@@ -68,10 +70,13 @@ def _recognise(positions: Floats, tool_points: Floats | None) -> str:
         return ""
     rows = np.flatnonzero(np.isfinite(positions).all(axis=1) & np.isfinite(tool_points).all(axis=1))
     rows = rows[:: len(rows) // 200 + 1]
+    if not len(rows):
+        return ""
     fitting = []
-    for robot in NM_PER_AMP if len(rows) else ():
+    for robot in NM_PER_AMP:
         offsets = tool_offsets(robot, positions[rows], tool_points[rows])
-        sideways, along = np.linalg.norm(offsets[0, :2]), offsets[0, 2]
+        sideways = np.linalg.norm(offsets[0, :2])
+        along = offsets[0, 2]
         moved = np.ptp(tool_points[rows], axis=0).max() > 0.1
         if offsets.std(axis=0).max() < 0.004 and (moved or (sideways < 0.02 and -0.01 < along < 0.35)):
             fitting.append(robot)

@@ -31,7 +31,9 @@ class Sheet:
     """Columns of cells, asked for by their names in lower case."""
 
     def __init__(self, path: Path, header: list[str]) -> None:
-        self.path, self.header, self.names = path, header, [name.lower() for name in header]
+        self.path = path
+        self.header = header
+        self.names = [name.lower() for name in header]
         self.warnings: list[str] = []
         self.units: dict[str, str] = {}
         self._cells = pl.DataFrame()
@@ -61,7 +63,8 @@ class Sheet:
 
     def others(self, time: Floats, used: Container[str]) -> Signals:
         """Every other column. One that is not all numbers, or that floats would alter, is kept as text."""
-        values, verbatim = {}, {}
+        values = {}
+        verbatim = {}
         for index, (written, name) in enumerate(zip(self.header, self.names, strict=True)):
             cells = self._cells[str(index)]
             if name in used or not (name or cells.cast(pl.String).str.len_bytes().sum()):
@@ -88,7 +91,8 @@ class ParquetSheet(Sheet):
         _check_size(path)
         try:
             table = pl.scan_parquet(path, glob=False, n_rows=rows)
-            schema, columns = table.collect_schema(), dict[str, pl.Expr]()
+            schema = table.collect_schema()
+            columns: dict[str, pl.Expr] = {}
             for place, (name, kind) in enumerate(list(schema.items())[: MAX_COLUMNS + 1]):
                 column = pl.nth(place)
                 if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric():
@@ -118,7 +122,8 @@ class TextSheet(Sheet):
         _check_size(path)
         line, separator, header = _find_header(path, is_header, expected)
         if not headed:
-            line, header = line - 1, [f"column {index}" for index in range(len(header))]
+            line = line - 1
+            header = [f"column {index}" for index in range(len(header))]
         super().__init__(path, header)
         # One column more than the header has, which catches rows that are too long.
         schema = {str(index): pl.String for index in range(len(self.names) + 1)}
@@ -142,7 +147,8 @@ class TextSheet(Sheet):
         cells = cells.select(pl.all().str.strip_chars().fill_null(""))
         blank = pl.all_horizontal(pl.exclude(_LINE) == "") | pl.col("0").str.contains(r"^#(\s|$)")
         self._cells = cells.with_row_index(_LINE, line + 1).filter(~blank & (pl.col("0") != (self.header[0] or "\0")))
-        if len(extra := self._cells.filter(pl.col(str(len(self.names))) != "")):
+        extra = self._cells.filter(pl.col(str(len(self.names))) != "")
+        if len(extra):
             raise InputError(f"{path}, line {extra[_LINE][0]}, has more cells than the header")
         self._take_units()
         self._drop_torn_row()
@@ -179,10 +185,9 @@ class TextSheet(Sheet):
         """From a row of them under the header."""
         first = [cell.strip("()[]") for row in self.first_rows(1) for cell in row]
         known = {unit for units in UNITS.values() for unit in units}
-        if not any(re.search(r"^[-+.]?\d", cell) for cell in first) and {cell.lower() for cell in first} & {
-            *known,
-            "-",
-        }:
+        has_numbers = any(re.search(r"^[-+.]?\d", cell) for cell in first)
+        has_units = any(cell.lower() in known or cell == "-" for cell in first)
+        if has_units and not has_numbers:
             self.units = {name: cell for name, cell in zip(self.names, first, strict=True) if cell.lower() in known}
             self._cells = self._cells[1:]
 
@@ -237,11 +242,12 @@ def _find_header(path: Path, is_header: IsHeader, expected: str) -> tuple[int, s
             cells = [cell.strip() for cell in next(csv.reader([text], delimiter=separator), [])]
             if is_header([cell.lower() for cell in cells]):
                 return number, separator, cells
-            widest = max(widest, cells, key=_likeness) if number <= 10 and separator != " " else widest
+            if number <= 10 and separator != " ":
+                widest = max(widest, cells, key=_likeness)
     raise NeedsMap(f"{path} has no line with {expected}; it begins with {listed(widest, 30, 60)}")
 
 
 def _likeness(cells: list[str]) -> tuple[int, int]:
     """To a header: names count before width, since decimal commas make a row of numbers look wide."""
     names = sum(cell[:1].isalpha() for cell in cells)
-    return names * (names > 1), len(cells)
+    return names if names > 1 else 0, len(cells)

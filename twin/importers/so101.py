@@ -10,7 +10,9 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.sheet import Sheet, TextSheet
 from twindeck.twin.logs.joint_log import JointLog
 
-STATES, COMMANDS, NAMES = "state_motor.csv", "control.csv", "joint_list.txt"
+STATES = "state_motor.csv"
+COMMANDS = "control.csv"
+NAMES = "joint_list.txt"
 _ALIASES = {
     "Rotation": "shoulder_pan",
     "Pitch": "shoulder_lift",
@@ -32,7 +34,8 @@ def from_folder(folder: Path) -> JointLog:
     joints = _joints(files.get(NAMES))
     jaw = joints.index("Jaw")
     time, states = _read(files[STATES])
-    values, warnings = {"position": _vectors(states, "positions")}, list(states.warnings)
+    values = {"position": _vectors(states, "positions")}
+    warnings = list(states.warnings)
     if "velocities" in states.names:
         values["velocity"] = _vectors(states, "velocities")
     if COMMANDS in files:

@@ -59,7 +59,8 @@ def from_sheet(sheet: Sheet) -> JointLog:
         quantity: np.stack([found.get((joint, quantity), missing) for joint in joints.values()], axis=1)
         for quantity in COLUMNS
     }
-    others, warnings = sheet.others(time, set(filter(is_reserved, sheet.names))), sheet.warnings
+    others = sheet.others(time, set(filter(is_reserved, sheet.names)))
+    warnings = sheet.warnings
     if unknown := [name for name in others.values if not name.startswith(_EXPORTED)]:
         warnings.append(f"these columns are not joint states, and can only be plotted: {listed(unknown)}")
     if (np.abs(values["position"]) > 2 * math.tau).any():
@@ -86,10 +87,12 @@ def write(columns: Mapping[str, NDArray[Any]], path: Path) -> None:
     frame = frame.rename(lambda name: "'" + name if name.startswith(_FORMULA) else name)
     with path.open("wb") as file:
         for index, rows in enumerate(frame.iter_slices(_CELLS_AT_ONCE // frame.width + 1)):
-            rows.write_csv(encoded := io.BytesIO(), include_header=not index)
+            encoded = io.BytesIO()
+            rows.write_csv(encoded, include_header=not index)
             file.write(encoded.getbuffer())
 
 
 def parquet_bytes(frame: pl.DataFrame) -> bytes:
-    frame.write_parquet(encoded := io.BytesIO())
+    encoded = io.BytesIO()
+    frame.write_parquet(encoded)
     return encoded.getvalue()

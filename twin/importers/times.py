@@ -21,7 +21,8 @@ def seconds(sheet: Sheet, name: str, scale: float) -> Floats:
     cells = sheet.cells(name)
     if is_dated(sheet, name):
         return _since_first(cells) if cells.dtype.is_temporal() else _dates(sheet, name)
-    if cells.dtype.is_float() or (whole := cells.cast(pl.Int64, strict=False)).null_count() or not len(whole):
+    whole = None if cells.dtype.is_float() else cells.cast(pl.Int64, strict=False)
+    if whole is None or whole.null_count() or not len(whole):
         numbers = sheet.numbers(name)
         return np.array((numbers - next(iter(numbers[np.isfinite(numbers)]), 0.0)) * scale)
     return np.array((whole - whole[0]).to_numpy() * scale)  # nanoseconds since 1970 have more digits than a float
@@ -36,8 +37,8 @@ def found_unit(time: Floats, position: Floats | None, velocity: Floats | None) -
     if position is not None and velocity is not None:
         by_speed = np.nansum(np.abs(velocity[1:] * steps[:, None]))
         travel = np.nansum(np.diff(position, axis=0) * np.sign(velocity[1:] * steps[:, None]))
-        for unit, scale in _SCALES.items() if travel > 0.05 else ():
-            if 0.6 < by_speed * scale / travel < 1.6:
+        for unit, scale in _SCALES.items():
+            if travel > 0.05 and 0.6 < by_speed * scale / travel < 1.6:
                 return unit
     steps = np.abs(steps[np.abs(steps) > 0])
     step = float(np.median(steps)) if len(steps) else 0.0

@@ -24,7 +24,8 @@ class _Packed(Struct):
 def packed(signals: Signals, start: float = -math.inf, end: float = math.inf) -> Iterator[bytes]:
     """That stretch of them, in pieces that are small enough to be read."""
     rows = np.flatnonzero((signals.time >= start) & (signals.time <= end))
-    if not (width := len(signals.values) + len(signals.verbatim)):
+    width = len(signals.values) + len(signals.verbatim)
+    if not width:
         return
     length = _MOST_VALUES // width + 1
     for first in range(0, len(rows), length):

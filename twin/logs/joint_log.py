@@ -74,8 +74,8 @@ class JointLog:
         found = {"time": self.time}
         for index, joint in enumerate(self.joints):
             for name in COLUMNS:
-                if name in self.values and not np.isnan(column := self.values[name][:, index]).all():
-                    found[f"{joint}.{name}"] = column
+                if name in self.values and not np.isnan(self.values[name][:, index]).all():
+                    found[f"{joint}.{name}"] = self.values[name][:, index]
         return found
 
     def force_columns(self) -> dict[str, Floats]:
@@ -89,21 +89,21 @@ class JointLog:
         ends = {name: (_extreme(np.fmin, array), _extreme(np.fmax, array)) for name, array in self.values.items()}
         for index, joint in enumerate(self.joints):
             for name in COLUMNS:
-                if name in ends and not math.isnan(low := ends[name][0][index]):
-                    found[f"{joint}.{name}"] = low, ends[name][1][index]
+                if name in ends and not math.isnan(ends[name][0][index]):
+                    found[f"{joint}.{name}"] = ends[name][0][index], ends[name][1][index]
         return found
 
     def messages(self) -> Iterator[Sample | Temperatures | Break | EpisodeEnded]:
         arrays = [None if np.isnan(each).all() else each for each in map(self.quantity, QUANTITIES)]
-        warmth = self.quantity("temperature")
+        temperature = self.quantity("temperature")
         told = math.inf if np.isnan(self.quantity("temperature")).all() else -1.0
         events = deque(sorted(self.events, key=lambda each: each.time))
         for row, time in enumerate(self.time.tolist()):
-            while events and events[0].time <= time - 1e-7 * isinstance(events[0], EpisodeEnded):
+            while events and _comes_before(events[0], time):
                 yield events.popleft()
             if time >= told + 1:
                 told = time
-                yield Temperatures(time, [None if math.isnan(each) else each for each in warmth[row].tolist()])
+                yield Temperatures(time, [None if math.isnan(each) else each for each in temperature[row].tolist()])
             lists: list[list[float]] = [[] if each is None else each[row].tolist() for each in arrays]
             position, velocity, effort, command = lists
             known = self.force is not None and np.isfinite(self.force[row]).all()
@@ -112,9 +112,15 @@ class JointLog:
         yield from events
 
 
+def _comes_before(event: Break | EpisodeEnded, time: float) -> bool:
+    """Than the sample at that time. An episode ends after its last sample."""
+    return event.time <= (time - 1e-7 if isinstance(event, EpisodeEnded) else time)
+
+
 def _extreme(pick: np.ufunc, values: Floats) -> list[float]:
     """Of each column. numpy is slow across short rows, so most are first laid side by side."""
-    whole, width = len(values) // 128 * 128, values.shape[1]
+    whole = len(values) // 128 * 128
+    width = values.shape[1]
     folded = pick.reduce(values[:whole].reshape(-1, 128 * width), initial=np.nan).reshape(128, width)
     return list(pick.reduce(np.concatenate([folded, values[whole:]])).tolist())
 
@@ -125,7 +131,8 @@ def concatenated(pieces: Iterable[JointLog]) -> JointLog:
     joints = tuple(dict.fromkeys(joint for log in logs for joint in log.joints))
     logs = [log.select(joints) for log in logs]
     measured = [name for name in COLUMNS if any(name in log.values for log in logs)]
-    time, first = np.concatenate([log.time for log in logs]), logs[0]
+    time = np.concatenate([log.time for log in logs])
+    first = logs[0]
     forces = [np.full((len(log.time), 3), np.nan) if log.force is None else log.force for log in logs]
     return replace(
         first,

@@ -4,6 +4,7 @@ Messages that are laid out alike are read together, as one array. Each is checke
 differs is read on its own. Bytes after the last field are ignored: some ROS 2 releases leave junk there.
 """
 
+import math
 import struct
 from typing import Annotated
 
@@ -28,7 +29,8 @@ class _Layout:
     """Where one message keeps its stamp and its values, and which bytes say so."""
 
     def __init__(self, topic: Topic, payload: bytes) -> None:
-        self._payload, self._aligned = payload, topic.encoding == "cdr"
+        self._payload = payload
+        self._aligned = topic.encoding == "cdr"
         self.order = ">" if self._aligned and payload[:2] == b"\0\0" else "<"
         self.size = 12  # CDR has its encapsulation before the stamp, and ROS 1 a sequence number
         self.fixed = [slice(0, 2)] if self._aligned else []
@@ -63,7 +65,8 @@ class _Layout:
         return self.size - 8 * count, count
 
     def _align(self, size: int) -> None:
-        self.size += -(self.size - 4) % size if self._aligned else 0
+        if self._aligned:
+            self.size += -(self.size - 4) % size
 
 
 class _Stamp(msgspec.Struct):
@@ -107,8 +110,12 @@ def has_joints(topic: Topic, payload: bytes) -> bool:
 
 def decode(topic: Topic, batch: Batch, layouts: int = _MOST_LAYOUTS) -> Track:
     """The messages that can be read, in their order. With no ``layouts``, every one is read on its own."""
-    pending, parts, places = np.arange(len(batch)), [], []
-    for _ in range(layouts * (topic.encoding not in documents.ENCODINGS)):
+    pending = np.arange(len(batch))
+    parts = []
+    places = []
+    if topic.encoding in documents.ENCODINGS:
+        layouts = 0
+    for _ in range(layouts):
         if not len(pending):
             break
         try:
@@ -131,19 +138,24 @@ def decode(topic: Topic, batch: Batch, layouts: int = _MOST_LAYOUTS) -> Track:
 
 
 def _read_alike(layout: _Layout, batch: Batch) -> tuple[Mask, Track]:
-    rows, mask = rows_at(batch.data, batch.starts, layout.size), np.zeros(layout.size, np.uint8)
+    rows = rows_at(batch.data, batch.starts, layout.size)
+    mask = np.zeros(layout.size, np.uint8)
     for span in layout.fixed:
         mask[span] = 255
     if layout.size % 4:
-        words, masks = rows, mask
+        words = rows
+        masks = mask
     else:
-        words, masks = rows.view(np.uint32), mask.view(np.uint32)
-    head = words[:, : (used := -(-min(layout.values.values(), default=layout.size) // words.itemsize))]
+        words = rows.view(np.uint32)
+        masks = mask.view(np.uint32)
+    used = math.ceil(min(layout.values.values(), default=layout.size) / words.itemsize)
+    head = words[:, :used]
     later = used + np.flatnonzero(masks[used:])
     differences = (head ^ head[0]) & masks[:used], (words[:, later] ^ words[0, later]) & masks[later]
     alike = not any(each.max(initial=0) for each in differences)
     same = np.ones(len(rows), bool) if alike else ~np.hstack(differences).any(axis=1)
-    rows, width = rows if same.all() else rows[same], 8 * len(layout.names)
+    rows = rows if same.all() else rows[same]
+    width = 8 * len(layout.names)
     seconds, nanoseconds = rows[:, 4:12].view(layout.order + "i4").astype(np.int64).T
     values = {
         name: rows[:, at : at + width].view(layout.order + "f8").astype(float) for name, at in layout.values.items()
@@ -168,7 +180,8 @@ def _row_of(topic: Topic, payload: bytes) -> tuple[int, Row] | None:
 def _row_in(document: object) -> tuple[int, Row]:
     if isinstance(document, dict) and "joints" in document and "position" not in document:
         state = msgspec.convert(document, _ByJoint)
-        at, names = state.timestamp, _checked(tuple(each.name for each in state.joints), len(state.joints))
+        at = state.timestamp
+        names = _checked(tuple(each.name for each in state.joints), len(state.joints))
         values = {name: [getattr(each, name) for each in state.joints] for name in _MEASURED}
         if all(each is None for column in values.values() for each in column):
             raise ValueError("the joints are only listed")

@@ -36,14 +36,16 @@ class McapFile:
     """After iterating, ``closed`` says whether the data came to its proper end, and ``skipped`` counts bad chunks."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self.closed, self.skipped = False, 0
+        self.closed = False
+        self.skipped = 0
         self.topics: dict[int, Topic] = {}
         self._file = file
         self._schemas: dict[int, records.Schema] = {}
 
     def __iter__(self) -> Iterator[_Item]:
         """The next is read and unpacked on another core, while the caller works on this one."""
-        start, size = self._file.tell(), self._file.seek(0, io.SEEK_END)
+        start = self._file.tell()
+        size = self._file.seek(0, io.SEEK_END)
         self._file.seek(start)
         if size < _BATCH_BYTES:
             yield from self._items()
@@ -63,10 +65,12 @@ class McapFile:
             alone = opcode in (Opcode.ATTACHMENT, Opcode.METADATA)
             if pending and (alone or size > _BATCH_BYTES):
                 yield from self._batch(pending)
-                pending, size = [], 0
+                pending = []
+                size = 0
             try:
                 if alone:
-                    yield (records.Attachment if opcode == Opcode.ATTACHMENT else records.Metadata).read(_stream(body))
+                    kind = records.Attachment if opcode == Opcode.ATTACHMENT else records.Metadata
+                    yield kind.read(_stream(body))
                 elif opcode == Opcode.CHUNK or opcode in _IN_CHUNKS:
                     pending.append(_unpack(body) if opcode == Opcode.CHUNK else _FRAME.pack(opcode, len(body)) + body)
                     size += len(pending[-1])
@@ -77,20 +81,30 @@ class McapFile:
     def _records(self) -> Iterator[tuple[int, bytes]]:
         if self._file.read(len(MAGIC)) != MAGIC:
             return
-        while len(frame := self._file.read(_FRAME.size)) == _FRAME.size:
+        while True:
+            frame = self._file.read(_FRAME.size)
+            if len(frame) < _FRAME.size:
+                return
             opcode, length = _FRAME.unpack(frame)
             self.closed = opcode in (Opcode.DATA_END, Opcode.FOOTER)
-            if self.closed or not opcode or length > MAX_RECORD_BYTES or len(body := self._file.read(length)) < length:
+            if self.closed or not opcode or length > MAX_RECORD_BYTES:
+                return
+            body = self._file.read(length)
+            if len(body) < length:
                 return
             yield opcode, body
 
     def _batch(self, chunks: list[bytes | memoryview]) -> Iterator[Batch]:
-        data, place = b"".join([*chunks, bytes(_MESSAGE.itemsize)]), 0
+        data = b"".join([*chunks, bytes(_MESSAGE.itemsize)])
+        place = 0
         offsets = [np.zeros(0, np.int64)]
         for chunk in chunks:
             whole = _offsets(data, place, place + len(chunk))
-            offsets += [] if whole is None else [whole]
-            self.skipped, place = self.skipped + (whole is None), place + len(chunk)
+            if whole is None:
+                self.skipped += 1
+            else:
+                offsets.append(whole)
+            place += len(chunk)
         starts = np.concatenate(offsets)
         heads = rows_at(data, starts, _MESSAGE.itemsize).view(_MESSAGE)[:, 0]
         ends = starts + _FRAME.size + heads["length"].astype(np.int64)
@@ -131,7 +145,8 @@ def _stream(body: bytes) -> ReadDataStream:
 
 def _unpack(body: bytes) -> bytes | memoryview:
     size, checksum, length = _CHUNK.unpack_from(body)
-    packing, most = body[_CHUNK.size : _CHUNK.size + length], min(size, MAX_RECORD_BYTES)
+    packing = body[_CHUNK.size : _CHUNK.size + length]
+    most = min(size, MAX_RECORD_BYTES)
     data: bytes | memoryview = memoryview(body)[_CHUNK.size + length + 8 :]
     data = data[: struct.unpack_from("<Q", body, _CHUNK.size + length)[0]]
     if packing == b"zstd":
@@ -145,8 +160,10 @@ def _unpack(body: bytes) -> bytes | memoryview:
 
 def _offsets(data: bytes, place: int, end: int) -> Integers | None:
     """Where each record of a chunk begins. None if they do not fill it exactly."""
-    offsets, unpack = [], _FRAME.unpack_from
-    count, rest = divmod(end - place, step := 9 + unpack(data, place)[1])
+    offsets = []
+    unpack = _FRAME.unpack_from
+    step = 9 + unpack(data, place)[1]
+    count, rest = divmod(end - place, step)
     if count and not rest and (np.ndarray(count, "<u8", data, place + 1, step) == step - 9).all():
         return np.arange(place, end, step)  # all are as long as the first
     while place < end:

@@ -22,7 +22,8 @@ def labels_of(path: Path) -> dict[str, str]:
 
 
 def part_number(labels: Mapping[str, str]) -> int:
-    return int(number) if (number := labels.get("part", "")).isdecimal() and len(number) < 9 else 0
+    number = labels.get("part", "")
+    return int(number) if number.isdecimal() and len(number) < 9 else 0
 
 
 def parts_of(path: Path) -> list[Path]:
@@ -30,7 +31,8 @@ def parts_of(path: Path) -> list[Path]:
     if not path.is_dir() and not labels_of(path).get("recording"):
         return [path] if labels_of(path) else []
     found: defaultdict[str, dict[int, Path]] = defaultdict(dict)
-    for each in [*([] if path.is_dir() else [path]), *sorted((path if path.is_dir() else path.parent).glob("*.mcap"))]:
+    candidates = sorted(path.glob("*.mcap")) if path.is_dir() else [path, *sorted(path.parent.glob("*.mcap"))]
+    for each in candidates:
         with suppress(OSError):
             if labels := labels_of(each):
                 found[labels.get("recording") or each.name].setdefault(part_number(labels), each)

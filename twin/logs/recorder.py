@@ -22,9 +22,12 @@ from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.storage import draft_for, mark_recorded, require_not_recorded
 
 FORMAT = "1"
-STATES, COMMANDS, FORCE = "/joint_states", "/joint_commands", "/tool_force"
+STATES = "/joint_states"
+COMMANDS = "/joint_commands"
+FORCE = "/tool_force"
 CAMERAS = "/camera/"
-FRAMES, RESULTS = "/twindeck/frames", "/twindeck/results"
+FRAMES = "/twindeck/frames"
+RESULTS = "/twindeck/results"
 WARNINGS = "twindeck.warnings"
 _LAST_LOG_TIME = 2**63 - 1
 
@@ -144,7 +147,9 @@ class Recorder:
         )
 
     def _release(self, log_time: int) -> None:
-        self._log_time, held, self._held = log_time, self._held, []
+        self._log_time = log_time
+        held = self._held
+        self._held = []
         for message in held:
             self._add(*message)
 

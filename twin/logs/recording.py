@@ -58,7 +58,9 @@ class Recording:
     """Read it as often as needed. ``warnings`` is complete after the first time."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.parts, self.progress = path, parts_of(path), 0.0
+        self.path = path
+        self.parts = parts_of(path)
+        self.progress = 0.0
         if not self.parts:
             raise InputError(f"{path} is not a twindeck recording")
         labels = [labels_of(part) for part in self.parts]
@@ -81,12 +83,15 @@ class Recording:
 
     def results(self, *, frames: bool) -> Iterator[Received | Packed]:
         """With the notes."""
-        wanted = {RESULTS, TOPICS[Note], *[FRAMES] * frames}
+        wanted = {RESULTS, TOPICS[Note]}
+        if frames:
+            wanted.add(FRAMES)
         return (each for each in self._decoded(self._batches(), wanted) if not isinstance(each, Asset))
 
     def described(self, time: float = math.inf) -> tuple[Description, dict[str, bytes]]:
         """As the robot was at that time, with the assets up to then."""
-        found, assets = None, {}
+        found = None
+        assets = {}
         for batch in self._batches():
             if isinstance(batch, Asset):
                 assets[batch.hash] = batch.data
@@ -110,7 +115,8 @@ class Recording:
                     if time[0] > end:
                         return
                     batch = batch.take((time <= end) & ((time >= start) | batch.on({_DESCRIPTION, RESULTS})))
-                    if len(states := batch.take(batch.on({STATES}))) and not offsets:
+                    states = batch.take(batch.on({STATES}))
+                    if len(states) and not offsets:
                         offsets.append(self._placed(states.times)[0] - ros.stamp(next(iter(states))[2]))
                 yield batch
 
@@ -119,7 +125,8 @@ class Recording:
         waiting: Description | None = None
         for each in self._decoded(narrowed(), {*_SENT, FRAMES, RESULTS, CAMERAS}):
             if isinstance(each, Description) and (waiting or not epoch):
-                waiting, epoch = each, epoch or [each.timeline[0] if each.timeline else each.epoch]
+                waiting = each
+                epoch = epoch or [each.timeline[0] if each.timeline else each.epoch]
                 continue
             if waiting and not isinstance(each, Asset | Packed):
                 yield msgspec.structs.replace(waiting, timeline=(epoch[0], round(float(sum(offsets)), 9)))
@@ -128,7 +135,10 @@ class Recording:
 
     def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
         wanted = _BESIDE_SAMPLES | {TOPICS[kind] for kind in TRACED if others}
-        commands, forces, warmth, traces = _Beside(), _Beside(), _Beside(), Traces()
+        commands = _PendingValues()
+        forces = _PendingValues()
+        temperatures = _PendingValues()
+        traces = Traces()
         for batch in self._batches():
             if isinstance(batch, Asset):
                 continue
@@ -137,22 +147,27 @@ class Recording:
                 for topic, own in batch.by_topic()
                 if topic.name in (STATES, COMMANDS)
             }
-            if (told := tracks.get(COMMANDS)) and "position" in told.values:
-                commands.add(told.received, told.values["position"])
-            if len(felt := batch.take(batch.on({FORCE}) & (batch.ends - batch.starts >= ros.VECTOR_AT + 24))):
-                forces.add(felt.times, rows_at(felt.data, felt.starts + ros.VECTOR_AT, 24).view("<f8"))
+            if (commanded := tracks.get(COMMANDS)) and "position" in commanded.values:
+                commands.add(commanded.received, commanded.values["position"])
+            sensed = batch.take(batch.on({FORCE}) & (batch.ends - batch.starts >= ros.VECTOR_AT + 24))
+            if len(sensed):
+                forces.add(sensed.times, rows_at(sensed.data, sensed.starts + ros.VECTOR_AT, 24).view("<f8"))
             events = []
             for topic, time, data in batch.take(batch.on(wanted)):
                 message = self._json(topic.name, data)
                 if isinstance(message, Temperatures):
-                    warmth.add(np.array([time]), np.array([message.values], float))
+                    temperatures.add(np.array([time]), np.array([message.values], float))
                 elif isinstance(message, Break | EpisodeEnded):
                     events.append(message)
                 elif isinstance(message, TRACED):
                     traces.add((time - (self._zero or 0)) / 1e9, message)
             if states := tracks.get(STATES):
-                width, times = len(states.names), states.received
-                beside = {"command": commands.at(times, width), "temperature": warmth.at(times, width, lasting=True)}
+                width = len(states.names)
+                times = states.received
+                beside = {
+                    "command": commands.at(times, width),
+                    "temperature": temperatures.at(times, width, lasting=True),
+                }
                 values = {**states.values, **{name: array for name, array in beside.items() if array is not None}}
                 log = JointLog(states.names, self._placed(times), values, forces.at(times, 3))
                 pictures = tuple(self._pictures(batch, states)) if others else ()
@@ -165,12 +180,13 @@ class Recording:
         return self._take_attached()
 
     def _take_attached(self) -> Iterator[Signals]:
-        attached, self._attached = self._attached, []
+        attached = self._attached
+        self._attached = []
         for data in attached:
             try:
                 yield attached_signals.unpacked(data)
             except _DAMAGE:
-                self._warnings["messages"] = "some messages are damaged, and were left out"
+                self._note_damage()
 
     def _pictures(self, batch: Batch, states: Track) -> Iterator[Picture]:
         """Each is stamped on the clock of the sample before it."""
@@ -185,7 +201,10 @@ class Recording:
         return (log_times - (self._zero or 0)) / 1e9
 
     def _decoded(self, batches: Iterable[Batch | Asset], topics: set[str]) -> Iterator[Received | Packed]:
-        codec, command, force, described = None, list[float](), None, None
+        codec = None
+        command: list[float] = []
+        force = None
+        described = None
         for batch in batches:
             if isinstance(batch, Asset):
                 yield batch
@@ -199,36 +218,47 @@ class Recording:
                     elif topic.name == STATES and codec:
                         time, (position, velocity, effort) = codec.decode(data)
                         yield Sample(time, position or codec.nothing, velocity, effort, command, force)
-                        command, force = [], None
+                        command = []
+                        force = None
                     elif topic.name == COMMANDS and codec:
                         command = codec.decode(data)[1][0]
                     elif topic.name == FORCE:
                         force = ros.decode_vector(data)
                     elif topic.name in (FRAMES, RESULTS):
                         yield Packed(topic.name, ros.decode_bytes(data))
-                    elif isinstance(message := self._json(topic.name, data), Description):
-                        # Each part begins with the description again, so that it opens on its own.
-                        if (plain := msgspec.structs.replace(message, timeline=None)) != described:
-                            codec, described = ros.JointStateCodec(message.joints), plain
+                    else:
+                        message = self._json(topic.name, data)
+                        if isinstance(message, Description):
+                            # Each part begins with the description again, so that it opens on its own.
+                            plain = msgspec.structs.replace(message, timeline=None)
+                            if plain == described:
+                                continue
+                            codec = ros.JointStateCodec(message.joints)
+                            described = plain
+                        if message is not None:
                             yield message
-                    elif message is not None:
-                        yield message
                 except _DAMAGE:
-                    self._warnings["messages"] = "some messages are damaged, and were left out"
+                    self._note_damage()
+
+    def _note_damage(self) -> None:
+        self._warnings["messages"] = "some messages are damaged, and were left out"
 
     def _json(self, topic: str, data: bytes) -> Any:
         try:
             return _DECODERS[topic].decode(ros.decode_string(data)) if topic in _DECODERS else None
         except _DAMAGE:
-            self._warnings["messages"] = "some messages are damaged, and were left out"
+            self._note_damage()
             return None
 
     def _batches(self) -> Iterator[Batch | Asset]:
-        sizes, first, last = [part.stat().st_size for part in self.parts], None, 0
+        sizes = [part.stat().st_size for part in self.parts]
+        first = None
+        last = 0
         self._attached = []
         for index, part in enumerate(self.parts):
             with part.open("rb") as file:
-                for item in (reader := McapFile(file)):
+                reader = McapFile(file)
+                for item in reader:
                     if isinstance(item, records.Attachment) and item.media_type == attached_signals.MEDIA_TYPE:
                         self._attached.append(item.data)
                     elif isinstance(item, records.Attachment):
@@ -236,7 +266,8 @@ class Recording:
                     elif isinstance(item, records.Metadata) and item.name == WARNINGS:
                         self._warnings |= {text: text for text in item.metadata.values()}
                     elif isinstance(item, Batch) and self._find_zero(item):
-                        if len(sampled := item.times[item.on({STATES})]):
+                        sampled = item.times[item.on({STATES})]
+                        if len(sampled):
                             first, last = sampled[0] if first is None else first, sampled[-1]
                         self.progress = min((sum(sizes[:index]) + file.tell()) / sum(sizes), 1.0)
                         yield item
@@ -254,22 +285,28 @@ class Recording:
 
     def _find_zero(self, batch: Batch) -> bool:
         """Nothing before the first description can be used."""
-        for topic, _, data in batch.take(batch.on({_DESCRIPTION})) if self._zero is None else ():
-            if self._zero is None and (found := self._json(topic.name, data)):
+        if self._zero is not None:
+            return True
+        for topic, _, data in batch.take(batch.on({_DESCRIPTION})):
+            if found := self._json(topic.name, data):
                 self._zero = log_time_at_zero(found.timeline[0] if found.timeline else found.epoch)
-        return self._zero is not None
+                return True
+        return False
 
 
-class _Beside:
+class _PendingValues:
     """Values that were recorded just before their sample, which may be in the next batch."""
 
     def __init__(self) -> None:
-        self._times, self._values = np.zeros(0, np.int64), np.zeros((0, 0))
+        self._times = np.zeros(0, np.int64)
+        self._values = np.zeros((0, 0))
 
     def add(self, times: NDArray[np.int64], values: Floats) -> None:
         if values.shape[1] == self._values.shape[1]:
-            times, values = np.concatenate([self._times, times]), np.concatenate([self._values, values])
-        self._times, self._values = times, values
+            times = np.concatenate([self._times, times])
+            values = np.concatenate([self._values, values])
+        self._times = times
+        self._values = values
 
     def at(self, times: NDArray[np.int64], width: int, *, lasting: bool = False) -> Floats | None:
         if self._values.shape[1] != width:
@@ -278,5 +315,6 @@ class _Beside:
         found = self._values[rows]
         if not lasting:
             found[self._times[rows] != times] = np.nan
-        self._times, self._values = self._times[rows[-1] :], self._values[rows[-1] :]
+        self._times = self._times[rows[-1] :]
+        self._values = self._values[rows[-1] :]
         return found

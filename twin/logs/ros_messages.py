@@ -59,7 +59,8 @@ class JointStateCodec:
         self._layouts: dict[tuple[int, ...], struct.Struct] = {}
         self._by_size: dict[int, list[tuple[tuple[int, ...], struct.Struct]]] = {}
         for counts in itertools.product((len(joints), 0), repeat=3):
-            form, start = "<", _START.size + len(self._names)
+            form = "<"
+            start = _START.size + len(self._names)
             for count in counts:
                 form += f"I{_padding(start + struct.calcsize(form) + 4, 8)}x{count}d" if count else "I"
             self._layouts[counts] = layout = struct.Struct(form)

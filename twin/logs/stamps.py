@@ -67,7 +67,8 @@ class StampMender:
     def _continues(self, stamp: float, now: float) -> bool:
         if math.isnan(self._last):
             return math.isfinite(stamp)
-        step, waited = stamp + self._offset - self._last, now - self._heard
+        step = stamp + self._offset - self._last
+        waited = now - self._heard
         if not _is_stamp(stamp) or step < -JUMP_SECONDS or (self._held and step <= 0):
             return False
         if step <= JUMP_SECONDS or step <= 3 * min(self._steps):
@@ -93,10 +94,12 @@ class StampMender:
         held = self._held
         samples = [(row, each, came) for row, (each, came) in enumerate(held) if isinstance(each, Sample)]
         if math.isnan(self._last):
-            self._last, self._heard = 0.0, samples[0][2]
+            self._last = 0.0
+            self._heard = samples[0][2]
         stamped = [each for each in samples if _is_stamp(each[1].time)]
         for (row, sample, came), (_, following, _) in pairwise(stamped):
-            if 0 < (step := following.time - sample.time) <= _LEAD_SECONDS:
+            step = following.time - sample.time
+            if 0 < step <= _LEAD_SECONDS:
                 self._held = held[:row]
                 self._follow(sample, came, step, ready)
                 for message, arrival in held[row + 1 :]:
@@ -105,7 +108,8 @@ class StampMender:
         came = samples[-1][2]
         end = self._last + max(came - self._heard, 1e-6 * len(samples))
         self._spread(end, ready, inclusive=True)
-        self._last, self._heard = end, came
+        self._last = end
+        self._heard = came
         self._guessing = True
 
     def _follow(self, sample: Sample, came: float, step: float, ready: list[Received]) -> None:
@@ -125,7 +129,8 @@ class StampMender:
 
     def _spread(self, end: float, ready: list[Received], *, inclusive: bool) -> None:
         """The samples that wait go evenly between the last one and ``end``."""
-        held, self._held = self._held, []
+        held = self._held
+        self._held = []
         count = sum(isinstance(each, Sample) for each, _ in held)
         start = end - 1e-6 * (count + 1) if math.isnan(self._last) else self._last
         step = (end - start) / (count if inclusive else count + 1)

@@ -30,7 +30,8 @@ class Track:
         alike: defaultdict[tuple[tuple[str, ...], tuple[str, ...]], list[int]] = defaultdict(list)
         for index, (names, values) in enumerate(rows):
             alike[tuple(names), tuple(values)].append(index)
-        times, parts = np.array([received, stamps], np.int64), []
+        times = np.array([received, stamps], np.int64)
+        parts = []
         for (names, quantities), members in alike.items():
             arrays = {name: np.array([rows[index][1][name] for index in members], float) for name in quantities}
             parts.append(
@@ -65,13 +66,17 @@ def joined(tracks: Sequence[Track], places: Indices | None = None) -> Track:
         raise InputError(f"the log has more than {MAX_JOINTS} joints")
     if len(tracks) == 1:
         return tracks[0]
-    count, done = sum(map(len, tracks)), 0
-    times, named = np.zeros((2, count), np.int64), np.zeros((count, len(names)), bool)
+    count = sum(map(len, tracks))
+    done = 0
+    times = np.zeros((2, count), np.int64)
+    named = np.zeros((count, len(names)), bool)
     values = {name: np.full(named.shape, np.nan) for name in {name for track in tracks for name in track.values}}
     for track in tracks:
-        rows, done = slice(done, done + len(track)), done + len(track)
+        rows = slice(done, done + len(track))
+        done += len(track)
         columns = slice(None) if track.names == names else [names.index(name) for name in track.names]
-        times[:, rows], named[rows, columns] = (track.received, track.stamps), track.named
+        times[:, rows] = (track.received, track.stamps)
+        named[rows, columns] = track.named
         for name, array in track.values.items():
             values[name][rows, columns] = array
     whole = Track(names, times[0], times[1], named, values)

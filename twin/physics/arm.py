@@ -57,7 +57,8 @@ class Arm:
             if GRIPPER_JOINT.search(self.joints[index]) and model.jnt_limited[ids[index]]
         ]
         self.gripper = next(filter(self.on_tool_arm, self.grippers), None)
-        self.qpos, self.dofs = model.jnt_qposadr[ids].astype(np.intp), model.jnt_dofadr[ids].astype(np.intp)
+        self.qpos = model.jnt_qposadr[ids].astype(np.intp)
+        self.dofs = model.jnt_dofadr[ids].astype(np.intp)
         self.servos = np.array([servo_of(model, joint) for joint in ids])
         self.controls = model.actuator_ctrladr[self.servos].astype(np.intp)
         limited = model.jnt_limited[ids].astype(bool)
@@ -78,7 +79,8 @@ class Arm:
     @property
     def most_effort(self) -> Floats:
         """The servo may be limited, or the joint, as it is in a URDF."""
-        model, servos = self.model, self.servos
+        model = self.model
+        servos = self.servos
         own = np.where(model.actuator_forcelimited[servos], model.actuator_forcerange[servos, 1], np.inf)
         return np.where(model.jnt_actfrclimited[self.ids], np.minimum(own, model.jnt_actfrcrange[self.ids, 1]), own)
 
@@ -121,7 +123,9 @@ def followers(model: Any) -> dict[int, tuple[int, int, float, float]]:
     """For each joint that mimics another: its qpos address, its leader's, and the offset and ratio between them."""
     found = {}
     for index in np.flatnonzero((model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0)):
-        follower, leader, (offset, ratio) = model.eq_obj1id[index], model.eq_obj2id[index], model.eq_data[index, :2]
+        follower = model.eq_obj1id[index]
+        leader = model.eq_obj2id[index]
+        offset, ratio = model.eq_data[index, :2]
         if servo_of(model, follower) is not None and servo_of(model, leader) is None and ratio:
             follower, leader, offset, ratio = leader, follower, -offset / ratio, 1 / ratio
         found[int(follower)] = (

@@ -41,7 +41,8 @@ def assemble(robot: Robot) -> str:
 
 
 def _combine(robot: Robot) -> Any:
-    spec, named = _open(robot.model), ""
+    spec = _open(robot.model)
+    named = ""
     if (exported := spec.text("tool")) is not None:  # a model that twindeck wrote names its tool point
         named = exported.data
         spec.delete(exported)
@@ -52,7 +53,8 @@ def _combine(robot: Robot) -> Any:
         named = ""
     tool = find_tool(spec, robot.tool or named).name
     if robot.scene:
-        arm, spec = spec, _open(robot.scene)
+        arm = spec
+        spec = _open(robot.scene)
         arm.default.name = "twindeck_arm"
         spec.attach(arm, frame=spec.worldbody.add_frame(), prefix="")
     spec.add_text(name="tool", data=tool)
@@ -88,7 +90,8 @@ def _drop_missing_meshes(spec: Any, folder: Path) -> None:
     for mesh in missing:
         spec.delete(mesh)
     if missing:
-        spec.compiler.boundmass, spec.compiler.boundinertia = 1e-6, 1e-9
+        spec.compiler.boundmass = 1e-6
+        spec.compiler.boundinertia = 1e-9
         spec.add_text(name=f"missing meshes of {spec.modelname}", data=listed(dict.fromkeys(names.values())))
 
 
@@ -129,9 +132,10 @@ def _fix_inertias(spec: Any, model: Any) -> None:
     for body in spec.bodies[1:]:
         if not body.explicitinertial:
             compiled = model.body(body.id)
-            body.mass, body.inertia, body.ipos, body.iquat = (
-                compiled.mass[0], compiled.inertia, compiled.ipos, compiled.iquat
-            )  # fmt: skip
+            body.mass = compiled.mass[0]
+            body.inertia = compiled.inertia
+            body.ipos = compiled.ipos
+            body.iquat = compiled.iquat
             body.explicitinertial = True
 
 
@@ -146,15 +150,25 @@ def _inline_assets(spec: Any, model: Any) -> None:
     originals = [_mesh(model, index) for index in range(model.nmesh)]
     shown = [geom for geom in visible_geoms(model) if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH]
     uses = np.bincount(model.geom_dataid[shown], minlength=model.nmesh)
-    meshes, cell = originals, max(float(np.ptp(vertices, axis=0).max()) for vertices, _ in originals) / 60
-    while (excess := uses @ [len(faces) for _, faces in meshes] / TRIANGLE_BUDGET) > 1 and cell < 1e3:
-        cell *= 1 if meshes is originals else max(1.1, float(excess) ** 0.55)
+    meshes = originals
+    cell = max(float(np.ptp(vertices, axis=0).max()) for vertices, _ in originals) / 60
+    while cell < 1e3:
+        excess = float(uses @ [len(faces) for _, faces in meshes] / TRIANGLE_BUDGET)
+        if excess <= 1:
+            break
+        if meshes is not originals:
+            cell *= max(1.1, excess**0.55)
         meshes = [decimate(*mesh, cell) if len(mesh[1]) > 200 else mesh for mesh in originals]
     for mesh in spec.meshes:
         vertices, faces = meshes[mesh.id]
-        mesh.file, mesh.content_type, mesh.inertia = "", "", mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
-        mesh.scale, mesh.refpos, mesh.refquat = [1, 1, 1], [0, 0, 0], [1, 0, 0, 0]
-        mesh.uservert, mesh.userface = vertices.ravel().round(6).tolist(), faces.ravel().tolist()
+        mesh.file = ""
+        mesh.content_type = ""
+        mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+        mesh.scale = [1, 1, 1]
+        mesh.refpos = [0, 0, 0]
+        mesh.refquat = [1, 0, 0, 0]
+        mesh.uservert = vertices.ravel().round(6).tolist()
+        mesh.userface = faces.ravel().tolist()
         mesh.usernormal = mesh.usertexcoord = mesh.userfacenormal = mesh.userfacetexcoord = []
 
 

@@ -42,8 +42,11 @@ class BulletSimulation(Simulation):
             self._bullet: Any = BulletClient(pybullet.DIRECT)
         # Left to itself, it disconnects too late, and complains.
         weakref.finalize(self, lambda client: client.disconnect(), self._bullet)
-        model, arm = self._model, self.arm
-        self._step, self._built, self._force = period / substeps, object(), np.zeros(3)
+        model = self._model
+        arm = self.arm
+        self._step = period / substeps
+        self._built = object()
+        self._force = np.zeros(3)
         root = model.body_rootid[arm.tool_body]
         self._bodies = [body for body in range(1, model.nbody) if model.body_rootid[body] == root]
         self._followers = followers(model)
@@ -64,26 +67,28 @@ class BulletSimulation(Simulation):
             self._bullet.resetBaseVelocity(self._part_id, [0, 0, 0], [0, 0, 0])
 
     def step(self, targets: Sequence[Floats], dry_friction: Floats) -> None:
-        bullet, model, arm = self._bullet, self._model, self.arm
-        if self._built != (masses := model.body_mass.tobytes()):
+        bullet = self._bullet
+        model = self._model
+        arm = self.arm
+        masses = model.body_mass.tobytes()
+        if self._built != masses:
             self._build()
             self._built = masses
         self.wrist_force = 0.0
         for target in targets:
             speed = (target - self.position) / np.maximum(self._lag, 2 * self._step)
             fastest = np.where(arm.slides, self._most / np.maximum(self._viscous, 1e-9) / self._shared, np.inf)
-            slowest, fastest = (
-                pick(sign * fastest, (end - self.position) / self._step)
-                for pick, sign, end in ((np.maximum, -1, arm.low), (np.minimum, 1, arm.high))
-            )
+            slowest = np.maximum(-fastest, (arm.low - self.position) / self._step)
+            fastest = np.minimum(fastest, (arm.high - self.position) / self._step)
             motors = {"targetVelocities": np.clip(speed, slowest, fastest), "forces": self._most}
             bullet.setJointMotorControlArray(self._robot, self._joints, bullet.VELOCITY_CONTROL, **motors)
             if self._force.any():
                 bullet.applyExternalForce(self._robot, self._hand[0], self._force, self._tool, bullet.WORLD_FRAME)
             bullet.stepSimulation()
-            before, states = self.velocity, bullet.getJointStates(self._robot, self._joints)
+            before = self.velocity
+            states = bullet.getJointStates(self._robot, self._joints)
             self.position, self.velocity, torque = (np.array([each[index] for each in states]) for index in (0, 1, 3))
-            self._feel()
+            self._measure_wrist_force()
         rotors = model.dof_armature[arm.dofs] * (self.velocity - before) / self._step
         dry = dry_friction * np.tanh(self.velocity / 0.003)
         self.effort = torque + rotors + dry + model.dof_damping[arm.dofs] * self.velocity
@@ -98,7 +103,7 @@ class BulletSimulation(Simulation):
             each[8] < 1e-3 for each in self._bullet.getContactPoints(self._robot, self._part_id)
         )
 
-    def _feel(self) -> None:
+    def _measure_wrist_force(self) -> None:
         force = np.zeros(3)
         for contact in self._bullet.getContactPoints(self._robot):
             if contact[3] in self._hand:
@@ -107,7 +112,9 @@ class BulletSimulation(Simulation):
         self.wrist_force = max(self.wrist_force, math.hypot(*force))
 
     def _build(self) -> None:
-        bullet, model, data = self._bullet, self._model, self._data
+        bullet = self._bullet
+        model = self._model
+        data = self._data
         bullet.resetSimulation()
         bullet.setGravity(*model.opt.gravity)
         bullet.setPhysicsEngineParameter(
@@ -118,36 +125,45 @@ class BulletSimulation(Simulation):
         for geom in (each for each in solid if model.geom_bodyid[each] not in (*self._bodies, self.part)):
             turn = np.zeros(4)
             mujoco.mju_mat2Quat(turn, data.geom_xmat[geom])
-            self._rub(bullet.createMultiBody(0, self._shape(geom), -1, data.geom_xpos[geom], _xyzw(turn)), -1, geom)
+            self._set_contact(
+                bullet.createMultiBody(0, self._shape(geom), -1, data.geom_xpos[geom], _xyzw(turn)), -1, geom
+            )
         own = next(each for each in solid if model.geom_bodyid[each] == self.part)
         self._part_id = bullet.createMultiBody(
             model.body_mass[self.part], self._shape(own), -1, self._part_pose[:3], _xyzw(self._part_pose[3:])
         )
-        self._rub(self._part_id, -1, own)
+        self._set_contact(self._part_id, -1, own)
         links, owners = self._link_rows(solid)
         columns = {name: list(column) for name, column in zip(_LINK_FIELDS, zip(*links, strict=True), strict=True)}
         self._robot = bullet.createMultiBody(0, -1, -1, linkVisualShapeIndices=[-1] * len(links), **columns)
-        self._dress(owners)
+        self._configure_links(owners)
         for link, position, velocity in zip(self._joints, self.position, self.velocity, strict=True):
             bullet.resetJointState(self._robot, link, position, velocity)
         for link, leader, offset, ratio in self._mimics:
             bullet.resetJointState(self._robot, link, offset + ratio * self.position[leader])
             bullet.setJointMotorControl2(self._robot, link, bullet.VELOCITY_CONTROL, force=0)
-            ends, nowhere = (self._robot, self._joints[leader], self._robot, link), (0, 0, 0)
+            ends = (self._robot, self._joints[leader], self._robot, link)
+            nowhere = (0, 0, 0)
             gear = bullet.createConstraint(*ends, bullet.JOINT_GEAR, (1, 0, 0), nowhere, nowhere)
             bullet.changeConstraint(gear, gearRatio=-1 / ratio, maxForce=1e4, erp=0.2)
 
     def _link_rows(self, solid: list[int]) -> tuple[list[tuple[Any, ...]], list[tuple[int, int]]]:
         """One for each body, and one fixed to it for each of its shapes. An owner is a body, and a geom or -1."""
-        bullet, model = self._bullet, self._model
-        links, owners = list[tuple[Any, ...]](), list[tuple[int, int]]()
+        bullet = self._bullet
+        model = self._model
+        links: list[tuple[Any, ...]] = []
+        owners: list[tuple[int, int]] = []
         for body in self._bodies:
             parent = owners.index((model.body_parentid[body], -1)) + 1 if model.body_parentid[body] else 0
             joint = model.body_jntadr[body]
             if model.body_jntnum[body] > 1 or (joint >= 0 and model.jnt_pos[joint].any()):
                 raise InputError("PyBullet needs at most one joint in each body, at its origin")
-            slides = model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE
-            kind = bullet.JOINT_FIXED if joint < 0 else bullet.JOINT_PRISMATIC if slides else bullet.JOINT_REVOLUTE
+            if joint < 0:
+                kind = bullet.JOINT_FIXED
+            elif model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE:
+                kind = bullet.JOINT_PRISMATIC
+            else:
+                kind = bullet.JOINT_REVOLUTE
             pose = model.body_pos[body], _xyzw(model.body_quat[body])
             centre = model.body_ipos[body], _xyzw(model.body_iquat[body])
             links.append((model.body_mass[body], -1, *pose, *centre, parent, kind, model.jnt_axis[joint]))
@@ -159,10 +175,14 @@ class BulletSimulation(Simulation):
                 owners.append((body, geom))
         return links, owners
 
-    def _dress(self, owners: list[tuple[int, int]]) -> None:
+    def _configure_links(self, owners: list[tuple[int, int]]) -> None:
         """Bullet puts the links in an order of its own, and names each by the place that it was given in."""
-        bullet, model, arm, link_of = self._bullet, self._model, self.arm, dict[int, int]()
-        wrist, self._hand = model.jnt_bodyid[arm.ids[arm.chain - 1]], list[int]()
+        bullet = self._bullet
+        model = self._model
+        arm = self.arm
+        link_of: dict[int, int] = {}
+        wrist = model.jnt_bodyid[arm.ids[arm.chain - 1]]
+        self._hand: list[int] = []
         for link in range(len(owners)):
             body, geom = owners[int(bullet.getJointInfo(self._robot, link)[12].removeprefix(b"link")) - 1]
             if geom < 0:
@@ -171,10 +191,11 @@ class BulletSimulation(Simulation):
                     self._robot, link, localInertiaDiagonal=model.body_inertia[body], linearDamping=0, angularDamping=0
                 )
             else:
-                self._rub(self._robot, link, geom)
+                self._set_contact(self._robot, link, geom)
                 if not any(arm.moves(joint, body) for joint in arm.ids[1:]):  # the base stands in the table
                     bullet.setCollisionFilterGroupMask(self._robot, link, 0, 0)
-            self._hand += [link] * bool(body >= wrist)
+            if body >= wrist:
+                self._hand.append(link)
         self._joints = [link_of[body] for body in model.jnt_bodyid[arm.ids]]
         self._mimics = [
             (link_of[model.jnt_bodyid[joint]], arm.qpos.tolist().index(leader), offset, ratio)
@@ -183,7 +204,9 @@ class BulletSimulation(Simulation):
         self._shared = 1 + np.bincount([each[1] for each in self._mimics], minlength=len(arm.ids))
 
     def _shape(self, geom: int) -> int:
-        bullet, kind, size = self._bullet, self._model.geom_type[geom], self._model.geom_size[geom]
+        bullet = self._bullet
+        kind = self._model.geom_type[geom]
+        size = self._model.geom_size[geom]
         if kind == _GEOM.mjGEOM_BOX:
             return int(bullet.createCollisionShape(bullet.GEOM_BOX, halfExtents=size))
         round_ones = {
@@ -197,7 +220,7 @@ class BulletSimulation(Simulation):
                 return int(bullet.createCollisionShape(theirs, radius=size[0], height=2 * size[1]))
         raise InputError("PyBullet can take only planes, boxes, spheres, capsules and cylinders from a model")
 
-    def _rub(self, body: int, link: int, geom: int) -> None:
+    def _set_contact(self, body: int, link: int, geom: int) -> None:
         """Bullet's contacts are rigid unless they are given a spring, like a pad's."""
         self._bullet.changeDynamics(
             body,

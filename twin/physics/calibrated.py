@@ -45,28 +45,36 @@ def calibrated(arm: Arm, calibration: Calibration) -> Arm:
 def _write_efforts(spec: Any, arm: Arm, efforts: EffortModel) -> None:
     spec.option.gravity = efforts.gravity
     for index, name in enumerate(arm.joints[: arm.chain]):
-        joint, link = spec.joint(name), np.array(efforts.links[index])
+        joint = spec.joint(name)
+        link = np.array(efforts.links[index])
         _write_joint(joint, efforts.dry[index], efforts.viscous[index], efforts.armature[index])
         if link[0] <= 0:
             raise ValueError(f"the link of {name} has no mass")
-        centre, inertia = link[1:4] / link[0], np.zeros((3, 3))
+        centre = link[1:4] / link[0]
+        inertia = np.zeros((3, 3))
         inertia[ROWS, COLUMNS] = inertia[COLUMNS, ROWS] = (link - link[0] * point_mass(centre))[4:]
         # Kept a hair inside what is physical, because the model's text has only six digits.
         moments, axes = np.linalg.eigh(np.trace(inertia) / 2 * np.eye(3) - inertia)
         moments = np.maximum(moments, 1e-4 * moments.max() + _SMALLEST_MOMENT)
-        body, turn = joint.parent, np.zeros(4)
+        body = joint.parent
+        turn = np.zeros(4)
         mujoco.mju_mat2Quat(turn, (axes * np.linalg.det(axes)).ravel())
-        body.mass, body.ipos, body.iquat, body.inertia = link[0], centre, turn, moments.sum() - moments
+        body.mass = link[0]
+        body.ipos = centre
+        body.iquat = turn
+        body.inertia = moments.sum() - moments
         body.fullinertia = [np.nan] * 6
 
 
 def _write_servos(spec: Any, arm: Arm, servos: ServoModel) -> None:
     for index, name in enumerate(arm.joints):
-        joint, servo = spec.joint(name), spec.actuators[arm.servos[index]]
+        joint = spec.joint(name)
+        servo = spec.actuators[arm.servos[index]]
         _write_joint(joint, servos.dry[index], servos.viscous[index], servos.armature[index])
         servo.gainprm[0] = servos.stiffness[index]
         servo.biasprm[1:3] = -servos.stiffness[index], -servos.damping[index]
-        joint.solimp_friction, joint.solref_friction = _FIRM_FRICTION, [0.004, 1]
+        joint.solimp_friction = _FIRM_FRICTION
+        joint.solref_friction = [0.004, 1]
         # At its force limit a servo's damping is no longer integrated implicitly, and a light joint would chatter.
         own = arm.model.dof_M0[arm.dofs[index]] - arm.model.dof_armature[arm.dofs[index]]
         if servos.damping[index] * TIMESTEP > 2 * (own + servos.armature[index]):
@@ -77,5 +85,6 @@ def _write_servos(spec: Any, arm: Arm, servos: ServoModel) -> None:
 
 
 def _write_joint(joint: Any, dry: float, viscous: float, armature: float) -> None:
-    joint.frictionloss, joint.armature = dry, armature
+    joint.frictionloss = dry
+    joint.armature = armature
     joint.damping[0] = viscous

@@ -11,7 +11,8 @@ def decimate(vertices: Floats, faces: Indices, cell: float) -> tuple[Floats, Ind
     Clustering welds as it goes, so a mesh of loose triangles does not shred. No cube is wider than a third of the
     mesh, which keeps a thin part from collapsing.
     """
-    low, extent = vertices.min(axis=0), np.ptp(vertices, axis=0)
+    low = vertices.min(axis=0)
+    extent = np.ptp(vertices, axis=0)
     divisions = np.maximum(np.ceil(extent / cell), 3)
     size = np.maximum(extent, 1e-9) / divisions
     index = np.minimum((vertices - low) / size, divisions - 1).astype(np.int64)
@@ -27,7 +28,8 @@ def decimate(vertices: Floats, faces: Indices, cell: float) -> tuple[Floats, Ind
     normal /= np.sqrt(np.linalg.norm(normal, axis=1, keepdims=True)) + 1e-30  # so that n nᵀ is weighted by area
     merged = cluster[faces]
     outer = (normal[:, :, None] * normal[:, None, :]).reshape(-1, 9)
-    quadric, pull = np.zeros((count, 9)), np.zeros((count, 3))
+    quadric = np.zeros((count, 9))
+    pull = np.zeros((count, 3))
     for corner in merged.T:
         quadric += total(corner, outer)
         pull += total(corner, normal * np.einsum("ij,ij->i", normal, corners[:, 0] - mean[corner])[:, None])

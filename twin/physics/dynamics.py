@@ -32,19 +32,27 @@ class Dynamics(Kinematics):
 
     def links(self, position: Floats, velocity: Floats, acceleration: Floats) -> Floats:
         """What the links need, without the rotors' ``armature``. Leaves the arm in this state."""
-        model, data, dofs = self.arm.model, self.data, self.arm.dofs
+        model = self.arm.model
+        data = self.data
+        dofs = self.arm.dofs
         self.move(position)
-        data.qvel[dofs], data.qacc[dofs] = velocity, acceleration
+        data.qvel[dofs] = velocity
+        data.qacc[dofs] = acceleration
         mujoco.mj_comPos(model, data)
         mujoco.mj_comVel(model, data)
         mujoco.mj_rne(model, data, 1, self._rigid)
         return np.asarray(self._rigid[dofs])
 
     def efforts(self, positions: Floats, velocities: Floats, accelerations: Floats) -> Efforts:
-        arm, model, data, count, chain = self.arm, self.arm.model, self.data, len(positions), self.arm.chain
+        arm = self.arm
+        model = self.arm.model
+        data = self.data
+        count = len(positions)
+        chain = self.arm.chain
         watched = data.xanchor, self._tool, self._turn, data.cdof, data.subtree_com[arm.base]
         anchors, tool, turn, axes, centre = kept = [np.empty((count, *each.shape)) for each in watched]
-        links, rates = np.empty_like(positions), np.zeros((count, 6, model.nv))
+        links = np.empty_like(positions)
+        rates = np.zeros((count, 6, model.nv))
         for index, state in enumerate(zip(positions, velocities, accelerations, strict=True)):
             links[index] = self.links(*state)
             mujoco.mj_jacDot(model, data, rates[index, :3], rates[index, 3:], self._tool, arm.tool_body)
@@ -53,7 +61,9 @@ class Dynamics(Kinematics):
         ends = np.concatenate([anchors[:, arm.ids[1:chain]], tool[:, None]], axis=1) - centre[:, None]
         spins, slides = np.split(axes[:, self._chain].mT, 2, axis=1)
         levers = (slides[:, None] + _crossing(ends) @ spins[:, None]) * self._upstream
-        jacobian, speeds, changes = levers[:, -1], velocities[:, :chain, None], accelerations[:, :chain, None]
+        jacobian = levers[:, -1]
+        speeds = velocities[:, :chain, None]
+        changes = accelerations[:, :chain, None]
         carried = rates[:, :, self._chain] @ speeds
         felt = (jacobian @ changes + carried[:, :3]).mT - model.opt.gravity
         turning = np.concatenate([felt, (spins @ speeds).mT, (spins @ changes + carried[:, 3:]).mT], axis=1)

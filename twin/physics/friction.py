@@ -15,7 +15,8 @@ _BREAKAWAY = 1.25
 
 def terms(velocity: Floats, load: Floats, sliding_speed: float) -> Floats:
     """What each coefficient multiplies, along a new last axis."""
-    sign, speed = np.tanh(velocity / sliding_speed), np.abs(velocity)
+    sign = np.tanh(velocity / sliding_speed)
+    speed = np.abs(velocity)
     curved = sign * np.sqrt(speed), sign * np.exp(-speed / STRIBECK_SPEED)
     return np.stack([sign, velocity, *curved, sign * np.abs(load)], axis=-1)
 
@@ -29,14 +30,17 @@ class Friction:
     """For all of an arm's joints. Without a calibration it is the model's own dry and viscous friction."""
 
     def __init__(self, arm: Arm, fitted: EffortModel | None) -> None:
-        self._coefficients, self._sliding_speed = np.zeros((len(arm.joints), 5)), SLIDING_SPEED
+        self._coefficients = np.zeros((len(arm.joints), 5))
+        self._sliding_speed = SLIDING_SPEED
         self._coefficients[:, 0] = arm.model.dof_frictionloss[arm.dofs]
         self._coefficients[:, 1] = arm.model.dof_damping[arm.dofs]
         self._warming, self._reference = np.zeros((2, len(arm.joints)))
         if fitted is not None:
             chain = slice(arm.chain)
-            self._coefficients[chain], self._sliding_speed = fitted.friction, fitted.sliding_speed
-            self._warming[chain], self._reference[chain] = fitted.warming, fitted.temperature
+            self._coefficients[chain] = fitted.friction
+            self._sliding_speed = fitted.sliding_speed
+            self._warming[chain] = fitted.warming
+            self._reference[chain] = fitted.temperature
         self._creeping = self._coefficients @ terms(np.array(STRIBECK_SPEED), np.zeros(()), SLIDING_SPEED)
 
     def effort(self, velocity: Floats, load: Floats, temperature: Floats | None = None) -> Floats:

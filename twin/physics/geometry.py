@@ -42,7 +42,8 @@ def shapes(model: Any) -> list[Shape]:
         vertices, normals, faces = _surface(model, geom)
         flat = np.zeros(9)
         mujoco.mju_quat2Mat(flat, model.geom_quat[geom])
-        turn, material = flat.reshape(3, 3).T, model.geom_matid[geom]
+        turn = flat.reshape(3, 3).T
+        material = model.geom_matid[geom]
         own_colour = material < 0 or not np.allclose(model.geom_rgba[geom], (0.5, 0.5, 0.5, 1))
         colour = np.array(model.geom_rgba[geom, :3] if own_colour else model.mat_rgba[material, :3], float)
         placed = vertices @ turn + model.geom_pos[geom]
@@ -51,7 +52,8 @@ def shapes(model: Any) -> list[Shape]:
 
 
 def _surface(model: Any, geom: int) -> _Surface:
-    kind, size = _KIND(model.geom_type[geom]), np.array(model.geom_size[geom])
+    kind = _KIND(model.geom_type[geom])
+    size = np.array(model.geom_size[geom])
     if kind == _KIND.mjGEOM_MESH:
         mesh = model.geom_dataid[geom]
         vertices = np.array(model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]], float)
@@ -76,7 +78,8 @@ def _surface(model: Any, geom: int) -> _Surface:
 
 
 def box(half_size: Floats) -> _Surface:
-    corners, normals = [], []
+    corners = []
+    normals = []
     for axis in range(3):
         for side in (1, -1):
             corners += [np.roll([side, u * side, v], axis) for u, v in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
@@ -90,7 +93,11 @@ def _revolve(profile: Floats) -> _Surface:
     angle = np.linspace(0, 2 * np.pi, _SEGMENTS, endpoint=False)
 
     def swept(radial: Floats, vertical: Floats) -> Floats:
-        columns = np.outer(radial, np.cos(angle)), np.outer(radial, np.sin(angle)), np.outer(vertical, angle * 0 + 1)
+        columns = (
+            np.outer(radial, np.cos(angle)),
+            np.outer(radial, np.sin(angle)),
+            np.outer(vertical, np.ones_like(angle)),
+        )
         return np.stack(columns, axis=2).reshape(-1, 3)
 
     here = np.arange((len(profile) - 1) * _SEGMENTS)

@@ -22,11 +22,11 @@ class Kinematics:
         self.data = mujoco.MjData(arm.model)
         self._jacobian = np.zeros((6, arm.model.nv))
         self._chain = arm.dofs[: arm.chain]
-        self._tool: Floats
-        self._turn: Floats
-        self._tool, self._turn = self.data.site_xpos[arm.tool], self.data.site_xmat[arm.tool].reshape(3, 3)
+        self._tool: Floats = self.data.site_xpos[arm.tool]
+        self._turn: Floats = self.data.site_xmat[arm.tool].reshape(3, 3)
         self._qpos = self.data.qpos
-        self._linear, self._angular = self._jacobian[:3], self._jacobian[3:]
+        self._linear = self._jacobian[:3]
+        self._angular = self._jacobian[3:]
         self.move(arm.rest)
 
     def move(self, position: Floats) -> Floats:
@@ -51,12 +51,14 @@ class Kinematics:
 
     def tool_at(self, positions: Floats) -> tuple[Floats, Floats, Floats]:
         """The tool's point, rotation and linear Jacobian, for each row of joint positions."""
-        model, count = self.arm.model, len(positions)
+        model = self.arm.model
+        count = len(positions)
         points = np.empty((count, 3))
         rotations = np.empty((count, 3, 3))
         jacobians = np.empty((count, 3, model.nv))
         for index, position in enumerate(positions):
-            points[index], rotations[index] = self.move(position), self._turn
+            points[index] = self.move(position)
+            rotations[index] = self._turn
             mujoco.mj_comPos(model, self.data)
             mujoco.mj_jacSite(model, self.data, jacobians[index], None, self.arm.tool)
         return points, rotations, jacobians.take(self._chain, axis=2)
@@ -72,11 +74,13 @@ def solved(jacobian: Floats, twist: Floats, least: float) -> Floats | None:
     if mujoco.mju_cholFactor(square - _margin(least), 1e-14) < 6:
         return None
     mujoco.mju_cholFactor(square, 0.0)
-    mujoco.mju_cholSolve(weights := np.empty(6), square, twist)
+    weights = np.empty(6)
+    mujoco.mju_cholSolve(weights, square, twist)
     return np.asarray(weights.dot(jacobian))
 
 
 def rotation_of(quaternion: Floats) -> Floats:
     """From x, y, z, w."""
-    mujoco.mju_quat2Mat(flat := np.zeros(9), np.roll(quaternion, 1) / np.linalg.norm(quaternion))
+    flat = np.zeros(9)
+    mujoco.mju_quat2Mat(flat, np.roll(quaternion, 1) / np.linalg.norm(quaternion))
     return flat.reshape(3, 3)

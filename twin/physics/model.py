@@ -38,23 +38,27 @@ class Model:
     def described(cls, description: Description, assets: Mapping[str, bytes]) -> "Model":
         if any(name not in assets for name in (description.model, description.calibration) if name):
             raise InputError("the robot's model or its calibration is missing or damaged")
-        arm, named = Arm(assets[description.model].decode(errors="replace")), description.calibration
+        arm = Arm(assets[description.model].decode(errors="replace"))
+        named = description.calibration
         calibration = Calibration.from_bytes(assets[named], "the robot's calibration") if named else None
         return cls(from_json(description.cell), arm, arm).using(calibration)
 
     def using(self, calibration: Calibration | None) -> "Model":
-        return Model(
-            self.cell, self.stock, calibrated(self.stock, calibration) if calibration else self.stock, calibration
-        )
+        arm = calibrated(self.stock, calibration) if calibration else self.stock
+        return Model(self.cell, self.stock, arm, calibration)
 
     @property
     def assets(self) -> dict[str, bytes]:
         """The model's text, then the calibration if there is one, each under its hash."""
-        files = [self.stock.mjcf.encode(), *([self.calibration.to_bytes()] if self.calibration else [])]
+        files = [self.stock.mjcf.encode()]
+        if self.calibration:
+            files.append(self.calibration.to_bytes())
         return {hashlib.sha256(data).hexdigest(): data for data in files}
 
     def describe(self, description: Description) -> Description:
-        model, calibration, *_ = *self.assets, ""
+        hashes = list(self.assets)
+        model = hashes[0]
+        calibration = hashes[1] if self.calibration else ""
         return replace(description, cell=to_json(self.cell), model=model, calibration=calibration)
 
     @property
@@ -80,6 +84,16 @@ class Model:
         return Drive(
             servos.delay, lead if servos.feed_forward else None, np.array(servos.backlash), np.array(servos.offset)
         )
+
+    @property
+    def following_lag(self) -> float:
+        """Seconds by which the slowest joint trails a steady command: the delay, and its damping over its stiffness."""
+        arm = self.arm
+        drive = self.drive
+        damping = arm.model.dof_damping[arm.dofs]
+        if drive.lead is None:
+            damping = damping + arm.servo_damping
+        return drive.delay + float((damping / arm.stiffness)[: arm.chain].max())
 
     @property
     def limits(self) -> dict[str, float]:

@@ -38,7 +38,8 @@ class Solids:
         ]
 
     def posed(self, data: Any) -> list[Solid]:
-        places, turns = data.geom_xpos[self._geoms], data.geom_xmat[self._geoms].reshape(-1, 3, 3)
+        places = data.geom_xpos[self._geoms]
+        turns = data.geom_xmat[self._geoms].reshape(-1, 3, 3)
         return [Solid(place, turn, *look) for place, turn, look in zip(places, turns, self._looks, strict=True)]
 
 

@@ -10,7 +10,8 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 
-ROWS, COLUMNS = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
+ROWS = [0, 1, 2, 0, 0, 1]
+COLUMNS = [0, 1, 2, 1, 2, 2]
 
 
 def point_mass(place: Floats) -> Floats:
@@ -20,7 +21,8 @@ def point_mass(place: Floats) -> Floats:
 
 def link_parameters(arm: Arm) -> Floats:
     """(chain, 10) for the body that each joint turns."""
-    model, found = arm.model, []
+    model = arm.model
+    found = []
     for body in model.jnt_bodyid[arm.ids[: arm.chain]]:
         turn = np.zeros(9)
         mujoco.mju_quat2Mat(turn, model.body_iquat[body])
@@ -31,7 +33,8 @@ def link_parameters(arm: Arm) -> Floats:
 
 
 def tool_in_last_link(arm: Arm) -> Floats:
-    kinematics, body = Kinematics(arm), arm.model.jnt_bodyid[arm.ids[arm.chain - 1]]
+    kinematics = Kinematics(arm)
+    body = arm.model.jnt_bodyid[arm.ids[arm.chain - 1]]
     pose = kinematics.body_poses()[body]
     return np.array((kinematics.tool_position - pose[:, 3]) @ pose[:, :3])
 
@@ -40,8 +43,12 @@ class Regressor:
     """For one motion. The model's own efforts are split into the part without gravity, and that per unit of gravity."""
 
     def __init__(self, arm: Arm, position: Floats, velocity: Floats, acceleration: Floats) -> None:
-        model, chain, kinematics = arm.model, arm.dofs[: arm.chain], Kinematics(arm)
-        data, bodies, count = kinematics.data, model.jnt_bodyid[arm.ids[: arm.chain]], len(position)
+        model = arm.model
+        chain = arm.dofs[: arm.chain]
+        kinematics = Kinematics(arm)
+        data = kinematics.data
+        bodies = model.jnt_bodyid[arm.ids[: arm.chain]]
+        count = len(position)
         self.inertial, self.diagonal = np.empty((2, count, arm.chain))
         axes, rates = np.empty((2, count, arm.chain, 6))
         turns = np.empty((count, arm.chain, 9))
@@ -54,21 +61,29 @@ class Regressor:
         model.opt.gravity = 0
         for row in range(count):
             arm.pose(data.qpos, position[row])
-            data.qvel[arm.dofs], data.qacc[arm.dofs] = velocity[row], acceleration[row]
+            data.qvel[arm.dofs] = velocity[row]
+            data.qacc[arm.dofs] = acceleration[row]
             for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_makeM):
                 stage(model, data)
             mujoco.mj_rne(model, data, 1, efforts)
             origin = data.subtree_com[root]
-            self.inertial[row], self.diagonal[row] = efforts[chain], data.M[own]
-            axes[row], rates[row], turns[row] = data.cdof[chain], data.cdof_dot[chain], data.xmat[bodies]
-            places[row], centres[row] = data.xpos[bodies] - origin, data.subtree_com[bodies] - origin
+            self.inertial[row] = efforts[chain]
+            self.diagonal[row] = data.M[own]
+            axes[row] = data.cdof[chain]
+            rates[row] = data.cdof_dot[chain]
+            turns[row] = data.xmat[bodies]
+            places[row] = data.xpos[bodies] - origin
+            centres[row] = data.subtree_com[bodies] - origin
         model.opt.gravity = gravity
         self.diagonal -= model.dof_armature[chain]
         """Each joint's own inertia, without its rotor."""
         carried = axes[..., 3:] + np.cross(axes[..., :3], centres)
         self.per_gravity: Floats = -model.body_subtreemass[bodies][:, None] * carried
-        self._axes, self._places, self._turns = axes, places, turns.reshape(count, arm.chain, 3, 3)
-        speeds, changes = velocity[:, : arm.chain, None], acceleration[:, : arm.chain, None]
+        self._axes = axes
+        self._places = places
+        self._turns = turns.reshape(count, arm.chain, 3, 3)
+        speeds = velocity[:, : arm.chain, None]
+        changes = acceleration[:, : arm.chain, None]
         self._twist = (axes * speeds).cumsum(axis=1)
         self._change = (axes * changes + rates * speeds).cumsum(axis=1)
 
@@ -79,14 +94,18 @@ class Regressor:
     def matrix(self, gravity: Floats) -> Floats:
         """(samples, chain, links, 10)."""
         count, chain = self.inertial.shape
-        spin, spin_up, place = self._twist[..., :3], self._change[..., :3], self._places
+        spin = self._twist[..., :3]
+        spin_up = self._change[..., :3]
+        place = self._places
         speed = self._twist[..., 3:] + np.cross(spin, place)
         felt = self._change[..., 3:] + np.cross(spin_up, place) + np.cross(spin, speed) - gravity
         found = np.zeros((count, chain, chain, 10))
         for link in range(chain):
-            axis, turn = self._axes[:, : link + 1, :3], self._turns[:, link]
+            axis = self._axes[:, : link + 1, :3]
+            turn = self._turns[:, link]
             slide = (self._axes[:, : link + 1, 3:] + np.cross(axis, place[:, link, None])) @ turn
-            axis, (w, dw, a) = axis @ turn, (each[:, link, None] @ turn for each in (spin, spin_up, felt))
+            axis = axis @ turn
+            w, dw, a = (each[:, link, None] @ turn for each in (spin, spin_up, felt))
             block = found[:, : link + 1, link]
             block[..., 0] = (slide * a).sum(axis=2)
             block[..., 1:4] = np.cross(slide, dw) + np.cross(np.cross(slide, w), w) + np.cross(a, axis)

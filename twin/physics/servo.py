@@ -34,10 +34,15 @@ class Drive:
         """The commands (samples, joints) as the far side of the gears gets them, going on from ``last``."""
         commands = commands + self.offset
         for joint in np.flatnonzero(self.backlash).tolist():
-            play, place, places = self.backlash.item(joint), last.item(joint), commands[:, joint].tolist()
+            play = self.backlash.item(joint)
+            place = last.item(joint)
+            places = commands[:, joint].tolist()
             for row, wanted in enumerate(places):
-                low, high = wanted - play, wanted + play
-                places[row] = place = low if place < low else high if place > high else place
+                if place < wanted - play:
+                    place = wanted - play
+                elif place > wanted + play:
+                    place = wanted + play
+                places[row] = place
             commands[:, joint] = places
         return commands
 
@@ -72,16 +77,26 @@ class ServoedArm:
 
     def follow(self, targets: Floats, lengths: Floats, counts: list[int]) -> tuple[Floats, Floats]:
         """Take one step per target. Returns positions and velocities after each group of ``counts`` steps."""
-        model, data, arm = self._model, self._data, self._arm
-        qpos, qvel, ctrl, options, step = data.qpos, data.qvel, data.ctrl, model.opt, mujoco.mj_step
-        positions, velocities = np.empty((len(counts), model.nq)), np.empty((len(counts), model.nv))
+        model = self._model
+        data = self._data
+        arm = self._arm
+        qpos = data.qpos
+        qvel = data.qvel
+        ctrl = data.ctrl
+        options = model.opt
+        step = mujoco.mj_step
+        positions = np.empty((len(counts), model.nq))
+        velocities = np.empty((len(counts), model.nv))
         controls = np.zeros((len(targets), len(ctrl)))
         controls[:, arm.controls] = targets
-        steps, timestep = zip(controls, np.maximum(lengths.round(9), 1e-9).tolist(), strict=True), 0.0
+        steps = zip(controls, np.maximum(lengths.round(9), 1e-9).tolist(), strict=True)
+        timestep = 0.0
         for group, count in enumerate(counts):
-            for ctrl[:], length in itertools.islice(steps, count):
+            for control, length in itertools.islice(steps, count):
+                ctrl[:] = control
                 if length != timestep:
                     options.timestep = timestep = length
                 step(model, data)
-            positions[group], velocities[group] = qpos, qvel
+            positions[group] = qpos
+            velocities[group] = qvel
         return positions.take(arm.qpos, axis=1), velocities.take(arm.dofs, axis=1)

@@ -34,7 +34,8 @@ class Simulation:
         joints = [joint for joint in range(model.njnt) if model.body(model.jnt_bodyid[joint]).name == part]
         if not joints or model.jnt_type[joints[0]] != mujoco.mjtJoint.mjJNT_FREE:
             raise InputError(f"the task's part {part!r} is not a free body of the scene")
-        self._part_pose, self._part_velocity = data.joint(joints[0]).qpos, data.joint(joints[0]).qvel
+        self._part_pose = data.joint(joints[0]).qpos
+        self._part_velocity = data.joint(joints[0]).qvel
         self.part = int(model.jnt_bodyid[joints[0]])
         parts = model.geom_bodyid == self.part
         robot = model.body_rootid[model.geom_bodyid] == model.body_rootid[arm.tool_body]
@@ -50,7 +51,8 @@ class Simulation:
             np.array(model.body_inertia[self.part]),
             np.array(model.opt.gravity),
         )
-        self._scratch, self._tool = mujoco.MjData(model), data.site_xpos[arm.tool]
+        self._scratch = mujoco.MjData(model)
+        self._tool = data.site_xpos[arm.tool]
         self._solids = Solids(model)
         self.wrist_force = 0.0
         """The greatest during the last step."""
@@ -63,8 +65,11 @@ class Simulation:
         self.dry_friction: Floats = model.dof_frictionloss[arm.dofs]
         self._viscous: Floats = model.dof_damping[arm.dofs]
         self._servo_damping = arm.servo_damping / substeps
-        self._qpos, self._qvel, self._ctrl = data.qpos, data.qvel, data.ctrl
-        self._applied, self._friction = data.qfrc_actuator, model.dof_frictionloss
+        self._qpos = data.qpos
+        self._qvel = data.qvel
+        self._ctrl = data.ctrl
+        self._applied = data.qfrc_actuator
+        self._friction = model.dof_frictionloss
         self.position, self.velocity, self.effort = np.zeros((3, len(arm.joints)))
 
     def reset(self, position: Floats) -> None:
@@ -72,7 +77,8 @@ class Simulation:
         self.arm.pose(self._data.qpos, position)
         self._ctrl[self.arm.controls] = position
         mujoco.mj_forward(self._model, self._data)
-        self.position, self.velocity = position.copy(), np.zeros_like(position)
+        self.position = position.copy()
+        self.velocity = np.zeros_like(position)
         self.effort = self._applied[self.arm.dofs]
 
     def solids(self) -> list[Solid]:
@@ -80,16 +86,20 @@ class Simulation:
 
     def vary(self, part_size: float, part_mass: float, gravity: float) -> None:
         """Factors. Call ``configure`` afterwards."""
-        model, (mass, inertia, pull) = self._model, self._weights
+        model = self._model
+        mass, inertia, pull = self._weights
         for array, rows, nominal in self._sizes:
             array[rows] = nominal * part_size
-        model.body_mass[self.part], model.body_inertia[self.part] = mass * part_mass, inertia * part_mass * part_size**2
+        model.body_mass[self.part] = mass * part_mass
+        model.body_inertia[self.part] = inertia * part_mass * part_size**2
         model.opt.gravity = pull * gravity
 
     def configure(self, mass: Floats, viscous: Floats, payload: float) -> None:
         """Scale each joint's link mass and viscous friction. The controller still compensates the nominal masses."""
-        model, (masses, inertias, compensation) = self._model, self._nominal
-        model.body_mass[self._links], model.body_inertia[self._links] = masses * mass, inertias * mass[:, None]
+        model = self._model
+        masses, inertias, compensation = self._nominal
+        model.body_mass[self._links] = masses * mass
+        model.body_inertia[self._links] = inertias * mass[:, None]
         model.body_gravcomp[self._links] = compensation / mass
         model.body_mass[self._payload] = max(payload, _NO_PAYLOAD)
         model.dof_damping[self.arm.dofs] = self._viscous * viscous
@@ -101,14 +111,18 @@ class Simulation:
 
     def step(self, targets: Sequence[Floats], dry_friction: Floats) -> None:
         """With the servos' targets for each substep."""
-        arm, before, self.wrist_force = self.arm, self.velocity, 0.0
+        arm = self.arm
+        before = self.velocity
+        self.wrist_force = 0.0
         self._friction[arm.dofs] = dry_friction
         for target in targets:
             self._ctrl[arm.controls] = target
             mujoco.mj_step(self._model, self._data)
-            if (force := math.hypot(*self._wrist.tolist())) > self.wrist_force:
+            force = math.hypot(*self._wrist.tolist())
+            if force > self.wrist_force:
                 self.wrist_force = force
-        self.position, self.velocity = self._qpos[arm.qpos], self._qvel[arm.dofs]
+        self.position = self._qpos[arm.qpos]
+        self.velocity = self._qvel[arm.dofs]
         # MuJoCo reports the servo's force at the old speed, but integrates its damping at the new one.
         self.effort = self._applied[arm.dofs] - self._servo_damping * (self.velocity - before)
 

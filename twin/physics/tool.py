@@ -31,7 +31,8 @@ def find_tool(spec: Any, name: str) -> Any:
 
 def _depth(element: Any) -> int:
     """How many of the arm's joints move a site or body."""
-    body, count = element.parent if isinstance(element, mujoco.MjsSite) else element, 0
+    body = element.parent if isinstance(element, mujoco.MjsSite) else element
+    count = 0
     while body.name != "world":
         driven = [joint for joint in body.joints if joint.type != mujoco.mjtJoint.mjJNT_FREE]
         count += sum(not GRIPPER_JOINT.search(joint.name) for joint in driven)

@@ -18,8 +18,8 @@ from twindeck.twin.world.conditions import calibrated_conditions
 from twindeck.twin.world.pick import ROLLOUT, World
 
 _LONGEST_PATH = 50_000
-_IN_A_ROW, _ONE_IN = 5, 6
-"""This many episodes are run in the twin after a failure or a change of policy, and otherwise one in so many."""
+_IN_A_ROW = 5  # episodes that are run in the twin after a failure or a change of policy
+_ONE_IN = 6  # otherwise
 
 
 @dataclass
@@ -47,28 +47,33 @@ class EpisodeRollouts:
     """
 
     def __init__(self, model: Model, policies: Mapping[str, Policy]) -> None:
-        cell, arm = model.cell, model.arm
-        self._cell, self._arm, self._policies = cell, arm, policies
+        cell = model.cell
+        arm = model.arm
+        self._cell = cell
+        self._arm = arm
+        self._policies = policies
         self._conditions = calibrated_conditions(model, noisy_joints=False)
         self._world = World(arm.mjcf, cell.task, self._conditions, 0, ROLLOUT) if cell.task and policies else None
         self._kinematics = Kinematics(arm)
         self._episodes: deque[_TrackedEpisode] = deque(maxlen=8)
         self._last_good: list[Floats] = []
-        self._policy, self._owed = "", 0
+        self._policy = ""
+        self._still_to_run = 0
 
     def start(self, started: EpisodeStarted, position: Floats, part: Percept | None) -> None:
         if self._episodes and self._episodes[-1].ended is None:
             self._episodes.pop()
         if started.policy_hash != self._policy:
-            self._policy, self._owed = started.policy_hash, _IN_A_ROW
+            self._policy = started.policy_hash
+            self._still_to_run = _IN_A_ROW
         can_run = self._world is not None and started.policy_hash in self._policies
-        if self._owed or not started.number % _ONE_IN or not can_run:
-            self._owed = max(self._owed - 1, 0)
+        if self._still_to_run or not started.number % _ONE_IN or not can_run:
+            self._still_to_run = max(self._still_to_run - 1, 0)
             self._episodes.append(_TrackedEpisode(started, position, part))
 
     def end(self, ended: EpisodeEnded) -> None:
         if ended.failed:
-            self._owed = _IN_A_ROW
+            self._still_to_run = _IN_A_ROW
         if self._episodes and self._episodes[-1].started.number == ended.number:
             self._episodes[-1].ended = ended
             if ended.interrupted:
@@ -78,11 +83,15 @@ class EpisodeRollouts:
         """``span`` seconds have passed on the robot, whose tool is now at ``tool``."""
         if not self._episodes:
             return None
-        newest, oldest = self._episodes[-1], self._episodes[0]
+        newest = self._episodes[-1]
+        oldest = self._episodes[0]
         if newest.ended is None and len(newest.path) < _LONGEST_PATH:
             newest.path.append(tool)
-        for _ in range(max(1, round(span / BLOCK_SECONDS)) * (1 if oldest.ended is None else 3)):
-            self._rehearse(oldest)
+        blocks = max(1, round(span / BLOCK_SECONDS))
+        if oldest.ended is not None:
+            blocks *= 3  # to catch up
+        for _ in range(blocks):
+            self._advance_twin(oldest)
         if oldest.ended is None or (oldest.trial is not None and oldest.trial.outcome is None):
             return None
         self._episodes.popleft()
@@ -92,8 +101,9 @@ class EpisodeRollouts:
             self._last_good = oldest.path
         return EpisodeComparison(oldest.ended.policy, distance, oldest.trial.outcome if oldest.trial else None)
 
-    def _rehearse(self, episode: _TrackedEpisode) -> None:
-        world, policy = self._world, self._policies.get(episode.started.policy_hash)
+    def _advance_twin(self, episode: _TrackedEpisode) -> None:
+        world = self._world
+        policy = self._policies.get(episode.started.policy_hash)
         if world is None or policy is None or episode.part is None or np.isnan(episode.position).any():
             return
         if episode.trial is None:

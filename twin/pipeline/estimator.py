@@ -13,8 +13,9 @@ from twindeck.twin.alarms.alarm_states import AlarmStates
 from twindeck.twin.alarms.causes import RULES
 from twindeck.twin.alarms.thresholds import Thresholds
 from twindeck.twin.arrays import Floats
-from twindeck.twin.diagnosis.diagnosis import Diagnosis, policy_regression, policy_strays
+from twindeck.twin.diagnosis.diagnosis import Diagnosis
 from twindeck.twin.diagnosis.finding import Finding
+from twindeck.twin.diagnosis.policy_regression import policy_regression, policy_strays
 from twindeck.twin.fidelity.behavioural import BehaviouralLayer, kl_limit
 from twindeck.twin.fidelity.blocks import BlockRun
 from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS
@@ -54,21 +55,23 @@ def columns(joints: tuple[str, ...]) -> tuple[str, ...]:
 
 class Estimator:
     def __init__(self, model: Model, policies: Mapping[str, Policy], alarm_states: AlarmStates) -> None:
-        self.model, self.arm, self._cell, self._limits, self._alarm_states = (
-            model,
-            model.arm,
-            model.cell,
-            model.limits,
-            alarm_states,
-        )
+        self.model = model
+        self.arm = model.arm
+        self._cell = model.cell
+        self._limits = model.limits
+        self._alarm_states = alarm_states
         cell = model.cell
-        self._residuals, self._physical = Residuals(model), PhysicalLayer(model)
+        self._residuals = Residuals(model)
+        self._physical = PhysicalLayer(model)
         self._behavioural = BehaviouralLayer(model.arm, cell.task, policies)
         self._rollouts = EpisodeRollouts(model, policies)
-        self._part, self._thresholds, self.diagnosis = PartTracker(), Thresholds(), Diagnosis(model)
+        self._part = PartTracker()
+        self._thresholds = Thresholds()
+        self.diagnosis = Diagnosis(model)
         self.records: defaultdict[str, SuccessRecord] = defaultdict(lambda: SuccessRecord(cell.fidelity.episodes))
-        self._policy, self._mode = "", ""
-        self._slow: dict[str, float] = {}
+        self._policy = ""
+        self._mode = ""
+        self._episode_metrics: dict[str, float] = {}
         self._path_distances: deque[float] = deque(maxlen=3)
         self._position: Floats | None = None
         self._percept: Percept | None = None
@@ -90,7 +93,7 @@ class Estimator:
         if isinstance(message, Percept):
             self._percept = message
             self._part.see(place(message.captured), message)
-            self.diagnosis.camera.see(place(message.time), place(message.captured), message)
+            self.diagnosis.note(message, place)
         elif isinstance(message, Status):
             self._mode = message.mode
             self._run_policy(message.policy)
@@ -101,27 +104,39 @@ class Estimator:
         elif isinstance(message, EpisodeEnded):
             self.records[message.policy].add(message)
             self._rollouts.end(message)
-            self.diagnosis.camera.end_episode(place(message.time), struck=message.criteria.get("no_strike") is False)
+            self.diagnosis.note(message, place)
             self._refresh()
         elif self._position is not None:
             self._run_policy(message.policy)
-            self.diagnosis.camera.begin_episode(place(message.time))
+            self.diagnosis.note(message, place)
             self._rollouts.start(message, self._position, self._percept)
 
     def frames(self, run: BlockRun) -> Iterator[list[float]]:
         """The values of ``columns`` at each block's end. Notes that come between two count from the next."""
         if self.arm.floating:
             run = dataclasses.replace(run, effort=np.nan * run.effort, command=np.nan * run.command)
-        residuals, diagnosis = self._residuals.of(run), self.diagnosis
+        residuals = self._residuals.of(run)
+        diagnosis = self.diagnosis
         diagnosis.begin(run)
         compared = zip(self._physical.compare(run, residuals), residuals, run.starts, run.ends, strict=True)
         for physical, residual, start, end in compared:
-            diagnosis.update(residual, physical, by_policy=self._mode == "policy", alarmed=self._alarm_states.active)
-            self._position, self._physical.drift = physical.position, diagnosis.drift
+            now = physical.time
+            by_policy = self._mode == "policy"
+            diagnosis.watch_efforts(
+                now, residual, physical.tool, by_policy=by_policy, alarmed=self._alarm_states.active
+            )
+            expected = physical.twin[0][-1] if physical.twin else None
+            diagnosis.watch_motion(
+                now, physical.position, physical.command, physical.tool, physical.tool_rotation, expected
+            )
+            self._position = physical.position
+            self._physical.drift = diagnosis.drift
             yield self._frame(physical, run.time[start : end + 1])
 
     def _frame(self, physical: Agreement, times: Floats) -> list[float]:
-        time, arm, diagnosis = physical.time, self.arm, self.diagnosis
+        time = physical.time
+        arm = self.arm
+        diagnosis = self.diagnosis
         if comparison := self._rollouts.advance(physical.span, physical.tool):
             if comparison.twin_outcome is not None:
                 self.records[comparison.policy].twin.append(comparison.twin_outcome)
@@ -129,16 +144,17 @@ class Estimator:
                 self._path_distances.append(comparison.path_distance)
             self._refresh()
         behaviour = self._behavioural.advance(times, physical.twin)
-        values = physical.metrics | behaviour | self._slow
+        values = physical.metrics | behaviour | self._episode_metrics
         worst = {key: arm.joints[joint] for key, joint in physical.worst_joint.items()}
         limits = self._limits | ({"kl": values["kl.limit"]} if "kl.limit" in values else {})
         if diagnosis.pressing:  # the twin has no part to press on, so it has nothing to say about that
             self._physical.forget()
             values |= dict.fromkeys(physical.metrics, 0.0)
-        values |= self._pass_judgement(time, values, limits, worst)
+        values |= self._judge(time, values, limits, worst)
         values |= physical.metrics | {"lag": diagnosis.lag.lag if diagnosis.lag else math.nan}
 
-        position, rest = physical.position, [math.nan] * (len(arm.joints) - arm.chain)
+        position = physical.position
+        rest = [math.nan] * (len(arm.joints) - arm.chain)
         twin: list[float] = physical.twin[0][-1].tolist() if physical.twin else [math.nan] * len(arm.joints)
         gripping = arm.gripper is not None and physical.command.item(arm.gripper) < position.item(arm.gripper) - 0.002
         if gripping and self._percept is not None and physical.twin:
@@ -167,22 +183,27 @@ class Estimator:
             self._alarm_states.update(time, self._findings(), self._thresholds.symptoms)
             self._alarm_states.flush()
 
-    def _pass_judgement(
+    def _judge(
         self, time: float, values: dict[str, float], limits: dict[str, float], worst: dict[str, str]
     ) -> dict[str, float]:
         findings = self.diagnosis.findings()
         faulty = any(RULES[each.cause].layer == "physical" and each.variant != "camera" for each in findings)
         verdicts = self._thresholds.judge(time, values, limits, worst, faulty=faulty)
         self._regression = self._blame_policy(time)
-        self._alarm_states.update(time, [*findings, *filter(None, [self._regression])], self._thresholds.symptoms)
+        self._alarm_states.update(time, self._with_regression(findings), self._thresholds.symptoms)
         return verdicts
 
     def _findings(self) -> list[Finding]:
-        return [*self.diagnosis.findings(), *filter(None, [self._regression])]
+        return self._with_regression(self.diagnosis.findings())
+
+    def _with_regression(self, findings: list[Finding]) -> list[Finding]:
+        return [*findings, self._regression] if self._regression else findings
 
     def _blame_policy(self, time: float) -> Finding | None:
         """Straying that turns into failing stays one occurrence."""
-        symptoms, limit, known = self._thresholds.symptoms, self._limits.get("success_rate"), self._regression
+        symptoms = self._thresholds.symptoms
+        limit = self._limits.get("success_rate")
+        known = self._regression
         symptom = symptoms.get("task") or symptoms.get("behavioural")
         if symptom is None or limit is None:
             return None
@@ -195,6 +216,6 @@ class Estimator:
 
     def _refresh(self) -> None:
         record = self.records[self._policy]
-        self._slow = record.metrics() | {"path_distance": median_low(self._path_distances or [math.nan])}
+        self._episode_metrics = record.metrics() | {"path_distance": median_low(self._path_distances or [math.nan])}
         if self._limits and self._cell.task:
-            self._slow["kl.limit"] = kl_limit(self._cell.task.reward, record.total)
+            self._episode_metrics["kl.limit"] = kl_limit(self._cell.task.reward, record.total)

@@ -27,7 +27,8 @@ class PartTracker:
 
     def see(self, captured: float, percept: Percept) -> None:
         pose = (*percept.position, percept.yaw)
-        self._pose, self._seen = _smoothed(self._pose, pose), captured
+        self._pose = _smoothed(self._pose, pose)
+        self._seen = captured
         if self._tool:
             nearest = bisect.bisect(self._tool, captured - BLOCK_SECONDS / 2, key=itemgetter(0))
             tool = self._tool[min(nearest, len(self._tool) - 1)][1]

@@ -43,7 +43,8 @@ _Between = Status | AuditEntry | Note | Percept | Decision | EpisodeStarted | Ep
 
 class Pipeline:
     def __init__(self) -> None:
-        self.samples, self.time = 0, 0.0
+        self.samples = 0
+        self.time = 0.0
         self._waiting: list[tuple[float, int | None, bool, bool] | _Between] = []
         self._assets: dict[str, bytes] = {}
         self._policies: dict[str, Bundle] = {}
@@ -55,7 +56,8 @@ class Pipeline:
         self._updates: list[Update] = []
         self._alarm_states = AlarmStates(self._emit)
         self._columns: list[int] = []
-        self._incident_detector, self._broken = IncidentDetector(), False
+        self._incident_detector = IncidentDetector()
+        self._broken = False
 
     def feed(self, message: Received) -> None:
         """Samples wait, with whatever comes between them, until they can be worked through together."""
@@ -68,32 +70,33 @@ class Pipeline:
         elif isinstance(message, Asset):
             self._assets[hashlib.sha256(message.data).hexdigest()] = message.data
         elif isinstance(message, Description):
-            self._work()
+            self._process_waiting()
             self._describe(message)
         elif isinstance(message, Temperatures):
-            self._work()
+            self._process_waiting()
             if self._twin is not None and len(message.values) > max(self._columns):
                 values = [None if column < 0 else message.values[column] for column in self._columns]
                 self._twin.note(Temperatures(message.time, values), self._timeline.place)
         elif not isinstance(message, BasePose | Picture):  # those are only shown
             self._waiting.append(message)
         if len(self._waiting) > _MOST_WAITING:
-            self._work()
+            self._process_waiting()
 
     def silence(self, seconds: float) -> None:
         """A live robot has sent no sample for this long. A log shows the same gap when its samples go on."""
-        self._work()
+        self._process_waiting()
         if self._twin is not None:
             self._twin.silence(seconds)
 
     def finish(self) -> None:
-        self._work()
+        self._process_waiting()
         self._alarm_states.flush()
 
     def drain(self) -> list[Update]:
-        self._work()
+        self._process_waiting()
         self._close_frames()
-        updates, self._updates[:] = list(self._updates), []
+        updates = self._updates
+        self._updates = []
         return updates
 
     def _emit(self, update: Update) -> None:
@@ -106,14 +109,17 @@ class Pipeline:
         if (blocks := self._blocks) is None:
             return
         if restarts := self._timeline.restarts_at(sample.time):
-            self._work()  # what waits is on the clock before
+            self._process_waiting()  # what waits is on the clock before
         self.time = time = self._timeline.advance(sample.time)
         complete = blocks.add(time, sample)
         self._waiting.append((time, blocks.unreadable, self._broken or restarts, complete))
         self._broken = False
 
-    def _work(self) -> None:
-        waiting, self._waiting, frames, robot = self._waiting, [], self._frames(), self._twin
+    def _process_waiting(self) -> None:
+        waiting = self._waiting
+        self._waiting = []
+        frames = self._frames()
+        robot = self._twin
         for each in waiting:
             if not isinstance(each, tuple):
                 self._take(each)
@@ -126,7 +132,9 @@ class Pipeline:
                 self._rows.fromlist(next(frames))
 
     def _frames(self) -> Iterator[list[float]]:
-        for run in self._blocks.take() if self._blocks else ():
+        if self._blocks is None:
+            return
+        for run in self._blocks.take():
             parts = run.time[:, None], run.position, run.velocity, run.effort, run.command
             measured = np.concatenate([each[run.ends] for each in parts], axis=1).tolist()
             yield from map(add, measured, self._twin.frames(run)) if self._twin else measured
@@ -148,11 +156,13 @@ class Pipeline:
     def _describe(self, description: Description) -> None:
         self._close_frames()
         self._timeline.describe(description)
-        known, width = self._layout.description if self._layout else None, len(description.joints)
+        known = self._layout.description if self._layout else None
+        width = len(description.joints)
         # After a restart of the same robot, the twin keeps its episodes and its open alarms.
         self._load_policies(description)
         if known is None or any(getattr(known, name) != getattr(description, name) for name in _OF_THE_TWIN):
-            before, self._twin = self._twin, None
+            before = self._twin
+            self._twin = None
             if description.model:
                 self._twin = estimator.Estimator(
                     Model.described(description, self._assets), self._policies, self._alarm_states
@@ -160,11 +170,13 @@ class Pipeline:
             if before and self._twin and known and known.cell == description.cell:
                 self._twin.records = before.records
         if self._twin is None:
-            joints, mjcf = description.joints, ""
+            joints = description.joints
+            mjcf = ""
             self._blocks = Blocks(list(range(width)), width, 0, [False] * width)
         else:
             arm = self._twin.arm
-            joints, mjcf = arm.joints, arm.mjcf
+            joints = arm.joints
+            mjcf = arm.mjcf
             self._columns = joint_columns(arm, description.joints)
             self._blocks = Blocks(self._columns, width, arm.chain, arm.continuous.tolist())
         measured = (f"{joint}.{name}" for name in QUANTITIES for joint in joints)
@@ -185,7 +197,8 @@ class Pipeline:
 
     def _load_policies(self, description: Description) -> None:
         """In place, since the twin shares them."""
-        for info in description.policies if description.model else ():
+        policies = description.policies if description.model else ()
+        for info in policies:
             if not info.hash:
                 continue
             if info.hash not in self._assets:

@@ -44,7 +44,7 @@ def report(store: Store) -> dict[str, Any]:
     return {
         "robot": store.cell.name if store.cell else None,
         "horizon": store.cell.fidelity.horizon if store.cell else None,
-        "calibration": store.layout.description.calibration or None if store.layout else None,
+        "calibration": (store.layout.description.calibration or None) if store.layout else None,
         "layers": layers,
         "timing": {metric.key: _summary(store, metric) for metric in METRICS.values() if metric.layer == "timing"},
         "score": None if np.isnan(score).all() else float(np.nanmean(score)),
@@ -58,7 +58,12 @@ def _summary(store: Store, metric: Metric) -> dict[str, Any]:
     values = values[~np.isnan(values)] * metric.scale
     if not len(values):
         floating = metric.layer == "physical" and store.layout is not None and store.layout.floating
-        needs = "the base's contacts with the ground" if floating else metric.needs if store.cell else "a model"
+        if floating:
+            needs = "the base's contacts with the ground"
+        elif store.cell:
+            needs = metric.needs
+        else:
+            needs = "a model"
         return {"not_measurable": f"needs {needs}"}
     rms = math.sqrt(np.mean(values**2))
     return {

@@ -4,8 +4,8 @@ import math
 
 from twindeck.twin.world.conditions import Conditions
 
-WARM_UP_SHARE, WARM_UP_SECONDS = 0.12, 900.0
-"""Friction falls by this share as the gears warm, with this time constant."""
+WARM_UP_SHARE = 0.12  # by which friction falls as the gears warm
+WARM_UP_SECONDS = 900.0  # its time constant
 
 AS_BUILT = Conditions(
     dry_friction=(1.08, 0.93, 1.1, 1.12, 0.9, 1.06),

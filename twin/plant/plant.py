@@ -10,7 +10,7 @@ import numpy as np
 
 from twindeck.comms.messages import Sample
 from twindeck.comms.phrases import phrase
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, interpolated
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.faults import CLEAR, Fault
@@ -32,7 +32,8 @@ class Plant(World):
         super().__init__(mjcf, task, AS_BUILT, seed, engine=engine)
         self._due: list[tuple[float, int, Fault]] = []
         self._order = itertools.count()
-        self._door_open, self._seed = False, seed
+        self._door_open = False
+        self._seed = seed
         for fault in faults:
             self._schedule(fault)
 
@@ -56,7 +57,7 @@ class Plant(World):
         """As a robot would that runs a program of its own, from the first command's pose."""
         self.restart(AS_BUILT, self._seed, commands[0])
         ticks = np.arange(time[0], time[-1], self.period)
-        for command in np.stack([np.interp(ticks, time, joint) for joint in commands.T], axis=1):
+        for command in interpolated(ticks, time, commands):
             reading = self.read()
             measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
             yield Sample(reading.time, *measured, command.tolist())
@@ -76,7 +77,9 @@ class Plant(World):
         return _DEFAULT_JOINT
 
     def _begin(self, fault: Fault) -> None:
-        now, value, joint = self.conditions, fault.value, self._joint(fault)
+        now = self.conditions
+        value = fault.value
+        joint = self._joint(fault)
 
         def changed(current: PerJoint, built: PerJoint, factor: float = 1.0, offset: float = 0.0) -> PerJoint:
             values = np.full(self.arm.chain, current)

@@ -20,7 +20,8 @@ from twindeck.twin.policy.conventions import ACTIONS
 from twindeck.twin.policy.manifest import MANIFEST, Manifest
 
 MAX_BUNDLE_BYTES = 128 * 1024 * 1024
-_GRAPH, _WEIGHTS = "policy.onnx", "weights.safetensors"
+_GRAPH = "policy.onnx"
+_WEIGHTS = "weights.safetensors"
 
 
 def pack(manifest: Manifest, graph: bytes, weights: bytes = b"") -> bytes:
@@ -48,23 +49,25 @@ class Bundle:
                 graph = archive.read(_GRAPH)
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError) as error:
             raise InputError(f"{source} is not a policy bundle: {error}") from error
-        self._centre, self._scale = np.array(self.manifest.centre), np.array(self.manifest.scale)
+        self._centre = np.array(self.manifest.centre)
+        self._scale = np.array(self.manifest.scale)
         self._run = onnxruntime.RunOptions()
         try:
             self._session = _session(graph)
             self._inputs, outputs = (
                 [each.name for each in ends] for ends in (self._session.get_inputs(), self._session.get_outputs())
             )
-            recurrent = bool(self.manifest.memory)
-            if len(self._inputs) != 1 + recurrent or len(outputs) - recurrent not in (1, 2):
+            memories = 1 if self.manifest.memory else 0
+            if len(self._inputs) != 1 + memories or len(outputs) - memories not in (1, 2):
                 raise ValueError(
                     "it must take the observation and give the mean, then perhaps the spread, each then any memory"
                 )
-            self._gives_spread = len(outputs) - recurrent == 2
+            self._gives_spread = len(outputs) - memories == 2
             mean, spread = self.act(np.append(self._centre, np.zeros(self.manifest.memory)))
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise InputError(f"the graph of {source} is refused: {error}") from error
-        if mean.shape != (ACTIONS + self.manifest.memory,) or spread.shape != (ACTIONS * self._gives_spread,):
+        spreads = ACTIONS if self._gives_spread else 0
+        if mean.shape != (ACTIONS + self.manifest.memory,) or spread.shape != (spreads,):
             raise InputError(f"the graph of {source} must give {ACTIONS} actions, and a memory as large as it takes")
 
     @classmethod
@@ -93,7 +96,8 @@ class Bundle:
             return archive.read(_WEIGHTS) if _WEIGHTS in archive.namelist() else b""
 
     def interrupt(self) -> None:
-        running, self._run = self._run, onnxruntime.RunOptions()
+        running = self._run
+        self._run = onnxruntime.RunOptions()
         running.terminate = True
 
 
@@ -114,5 +118,6 @@ def _parts(message: Any) -> Iterator[Any]:
     yield message
     for field, value in message.ListFields():
         if field.type == field.TYPE_MESSAGE:
-            for child in value if field.is_repeated else [value]:
+            children = value if field.is_repeated else [value]
+            for child in children:
                 yield from _parts(child)

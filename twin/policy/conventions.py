@@ -42,10 +42,14 @@ class Observer:
     def observe(
         self, layout: Sequence[str], position: Floats, velocity: Floats, command: Floats, percept: Percept
     ) -> Floats:
-        kinematics, arm = self._kinematics, self._kinematics.arm
-        aim, aim_yaw = kinematics.move(command), yaw_of(kinematics.tool_rotation)
-        tool, yaw = kinematics.move(position), yaw_of(kinematics.tool_rotation)
-        (x, y, z), (part_x, part_y, part_z) = tool.tolist(), percept.position
+        kinematics = self._kinematics
+        arm = self._kinematics.arm
+        aim = kinematics.move(command)
+        aim_yaw = yaw_of(kinematics.tool_rotation)
+        tool = kinematics.move(position)
+        yaw = yaw_of(kinematics.tool_rotation)
+        x, y, z = tool.tolist()
+        part_x, part_y, part_z = percept.position
         offset = [part_x - x, part_y - y, part_z - z]
         features: dict[str, list[float]] = {
             "part_offset": offset,

@@ -34,7 +34,8 @@ class Version:
         return self.manifest.name
 
     def data(self) -> bytes:
-        if hashlib.sha256(data := self.path.read_bytes()).hexdigest() != self.hash:
+        data = self.path.read_bytes()
+        if hashlib.sha256(data).hexdigest() != self.hash:
             raise DamagedBundle(self.hash, self.name, self.path).error
         return data
 
@@ -117,7 +118,7 @@ def line_record(policy_hash: str) -> tuple[int, int]:
     return marks.count(b"+"), marks.count(b"+") + marks.count(b"-")
 
 
-class Tally:
+class EpisodeCounter:
     """One byte for each episode, at its number, in a file for each run. So two consoles do not count one twice."""
 
     def __init__(self) -> None:
@@ -127,18 +128,21 @@ class Tally:
         for message in messages:
             if isinstance(message, Description):
                 self._description = message
-            elif (
-                message.counts
-                and self._description
-                and not self._description.watch_only
-                and 0 <= message.number < 10**7
-            ):
-                for info in (each for each in self._description.policies if each.name == message.policy and each.hash):
-                    (folder := policies_folder() / "line" / file_name(info.hash)).mkdir(parents=True, exist_ok=True)
-                    (path := folder / file_name(self._description.session)).touch()
-                    with path.open("rb+") as file:
-                        file.seek(message.number)
-                        file.write(b"+" if message.success else b"-")
+            elif self._description and not self._description.watch_only:
+                _count(message, self._description)
+
+
+def _count(episode: EpisodeEnded, description: Description) -> None:
+    if not episode.counts or not 0 <= episode.number < 10**7:
+        return
+    for info in description.policies:
+        if info.name == episode.policy and info.hash:
+            path = policies_folder() / "line" / file_name(info.hash) / file_name(description.session)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+            with path.open("rb+") as file:
+                file.seek(episode.number)
+                file.write(b"+" if episode.success else b"-")
 
 
 def _bundles() -> list[Version | DamagedBundle]:

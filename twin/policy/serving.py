@@ -32,8 +32,8 @@ def serve(
     ``delta_indices`` asks for history: with ``{"video": [-15, 0]}``, the picture of 15 steps ago and the newest.
     """
     steps = delta_indices or {}
-    if strangers := [kind for kind in steps if kind not in keys]:
-        raise InputError(f"delta_indices names {listed(strangers)}, but the keys are under {listed(keys)}")
+    if unknown := [kind for kind in steps if kind not in keys]:
+        raise InputError(f"delta_indices names {listed(unknown)}, but the keys are under {listed(keys)}")
     config = {
         kind: {CONFIG: True, "as_json": {"delta_indices": list(steps.get(kind, [0])), "modality_keys": list(names)}}
         for kind, names in keys.items()
@@ -51,7 +51,8 @@ def serve(
 
 
 def serve_bundle(bundle: Bundle, address: Address, done: Callable[[], bool]) -> None:
-    memory, ends = np.zeros(bundle.manifest.memory), np.cumsum([0, *FEATURES.values()])
+    memory = np.zeros(bundle.manifest.memory)
+    ends = np.cumsum([0, *FEATURES.values()])
     spans = {name: range(start, end) for name, start, end in zip(FEATURES, ends, ends[1:], strict=False)}
     own = [index for name in bundle.manifest.observation for index in spans[name]]
 

@@ -17,8 +17,10 @@ _SO_JOINTS = (
     ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"),  # as LeRobot names them
     ("Rotation", "Pitch", "Elbow", "Wrist_Pitch", "Wrist_Roll", "Jaw"),  # as MuJoCo Menagerie's SO-100 does
 )
-_ANGLES, _LENGTHS = {"rad": 1.0, "deg": math.pi / 180}, {"m": 1.0, "mm": 0.001}
-_NORMALISED, _PERCENT = (-100.0, 100.0), (0.0, 100.0)
+_ANGLES = {"rad": 1.0, "deg": math.pi / 180}
+_LENGTHS = {"m": 1.0, "mm": 0.001}
+_NORMALISED = (-100.0, 100.0)
+_PERCENT = (0.0, 100.0)
 _SECTION = "policies.servers"
 
 
@@ -43,11 +45,11 @@ class JointKey:
 def joint_keys(server: Server, arm: Arm) -> dict[str, JointKey]:
     """Raises ``WrongValue`` for what the cell file says wrongly. What it leaves unsaid is a key's ``question``."""
     named = dict.fromkeys(joint for group in server.joints.values() for joint in group)
-    if strangers := [joint for joint in named if joint not in arm.joints]:
-        raise WrongValue(f"there is no joint {strangers[0]!r}; the joints are {listed(arm.joints)}", _SECTION)
+    if unknown := [joint for joint in named if joint not in arm.joints]:
+        raise WrongValue(f"there is no joint {unknown[0]!r}; the joints are {listed(arm.joints)}", _SECTION)
     for field, names, valid in (("units", server.units, [*server.joints, *named]), ("travel", server.travel, [*named])):
-        if strangers := [name for name in names if name not in valid]:
-            raise WrongValue(f"{field} names {strangers[0]!r}, but joints lists only {listed(valid)}", _SECTION)
+        if unknown := [name for name in names if name not in valid]:
+            raise WrongValue(f"{field} names {unknown[0]!r}, but joints lists only {listed(valid)}", _SECTION)
     return {key: _joint_key(server, arm, key) for key in server.joints}
 
 

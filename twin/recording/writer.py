@@ -26,7 +26,7 @@ from twindeck.twin.history.updates import Frames
 from twindeck.twin.incidents.capture import Capture
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recorder import Recorder
-from twindeck.twin.policy.registry import Tally
+from twindeck.twin.policy.registry import EpisodeCounter
 from twindeck.twin.recording import retention
 from twindeck.twin.recording.retention import Retention
 from twindeck.twin.settings import settings_problem
@@ -54,7 +54,7 @@ class RecordingWriter:
         self._recording_problem = self._incident_problem = self._death = ""
         self._given = self._dropped = self._stored = self._refused = self._unflushed = self._samples_before = 0
         self._output, self._overwrite, self._retention = output, overwrite, Retention(robot)
-        self._opening, self._capture, self._tally = PartHeader(), Capture(Catalogue()), Tally()
+        self._opening, self._capture, self._episode_counter = PartHeader(), Capture(Catalogue()), EpisodeCounter()
         self._recorder: Recorder | None = None
         self._began = self._flushed = self._failed = self._settings_read = -math.inf
         self._largest = float(retention.PART_BYTES)
@@ -136,7 +136,7 @@ class RecordingWriter:
         self._opening.follow(entries)
         self._keep_incidents(entries, flush=due)
         with suppress(OSError):  # the recording has them too, and a full disk is reported from there
-            self._tally.follow(each for each in entries if isinstance(each, Description | EpisodeEnded))
+            self._episode_counter.follow(each for each in entries if isinstance(each, Description | EpisodeEnded))
 
     def _record(self, entries: list[Entry], *, flush: bool) -> None:
         unwritten = _streamed(entries)

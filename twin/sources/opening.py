@@ -59,12 +59,15 @@ class LiveSource:
 class LogSource:
     """Iterating gives the messages that a live robot would have sent."""
 
-    def __init__(self, path: Path, choices: SourceOptions) -> None:
+    def __init__(self, path: Path, choices: SourceOptions, like: "LogSource | None" = None) -> None:
+        """``like`` is another log with the same choices, whose robot and calibration need not be loaded again."""
         if not path.exists():
             raise InputError(f"{path} does not exist")
         self.path, self.progress = path, 0.0
         self._notes_problem = ""
-        self._given, self._calibration = _load(choices)
+        self._given: Model | None
+        self._calibration: Calibration | None
+        self._given, self._calibration = (like._given, like._calibration) if like else _load(choices)
         self._log = _open(path, self._given.built_in if self._given else "", choices.map)
         self._recording = self._log if isinstance(self._log, Recording) else None
         self.recalls = bool(self._recording and self._recording.has_results and not (self._given or self._calibration))

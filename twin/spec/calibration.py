@@ -116,7 +116,9 @@ class Calibration(Section, frozen=True):
     def __post_init__(self) -> None:
         parts = ((self.efforts, self.chain), (self.healthy.noise, self.chain), (self.servos, len(self.joints)))
         for part, count in parts:
-            for name, values in msgspec.structs.asdict(part).items() if part else ():
+            if part is None:
+                continue
+            for name, values in msgspec.structs.asdict(part).items():
                 if isinstance(values, tuple) and name != "gravity" and len(values) != count:
                     raise ValueError(f"{name} needs {count} values")
         if len(self.healthy.encoder_jump) not in (0, self.chain):

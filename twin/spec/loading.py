@@ -22,7 +22,8 @@ _NAMED = {**BUILT_IN, "demo": DEMO_CELL}
 def load_cell(robot: str | Path) -> Cell:
     """``robot`` is a built-in name, an MJCF or URDF file, or a cell file. Paths in the result are absolute."""
     path = _NAMED.get(str(robot).lower().replace("-", ""), Path(robot))
-    path = path if path.exists() else _from_menagerie(str(robot)) or path
+    if not path.exists():
+        path = _from_menagerie(str(robot)) or path
     if not path.is_file():
         raise InputError(
             f"robot {str(robot)!r} is neither a file nor built in; the built-in ones are {listed(_NAMED)}, "
@@ -87,14 +88,10 @@ def _read(path: Path) -> Cell:
         unsaid = {key: getattr(stock, key) for key in ("delay", "feed_forward") if key not in content["robot"]}
         robot = replace(robot, model=stock.model, **unsaid)
     else:
-        robot = replace(
-            robot,
-            model=str(
-                beside(robot.model)
-                if Path(beside(robot.model)).exists()
-                else _from_menagerie(robot.model) or beside(robot.model)
-            ),
-        )
+        model = beside(robot.model)
+        if not Path(model).exists():
+            model = str(_from_menagerie(robot.model) or model)
+        robot = replace(robot, model=model)
     bundles = tuple(beside(name) for name in cell.policies.bundles)
     return replace(
         cell, robot=robot, calibration=beside(cell.calibration), policies=replace(cell.policies, bundles=bundles)

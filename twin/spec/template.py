@@ -36,13 +36,9 @@ def cell_text(cell: Cell, built_in: str, joints: Sequence[str], driver: str) -> 
         "model": built_in or cell.robot.model,
         "driver": driver,
         "joints": joints,
-        "arm": built_in * (driver == _USUAL.get(built_in) == "ur"),
+        "arm": built_in if driver == _USUAL.get(built_in) == "ur" else "",
     }
-    quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()} | {
-        "rate": "50" if driver == "lerobot" else "125"
-    }
-    return (
-        (ROOT / "cells" / "template.txt")
-        .read_text(encoding="utf-8")
-        .format(options=_OPTIONS[driver].format(**quoted), **quoted)
-    )
+    quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
+    quoted["rate"] = "50" if driver == "lerobot" else "125"
+    template = (ROOT / "cells" / "template.txt").read_text(encoding="utf-8")
+    return template.format(options=_OPTIONS[driver].format(**quoted), **quoted)

@@ -36,7 +36,8 @@ def naming_lines(path: Path) -> Iterator[None]:
     try:
         yield
     except WrongValue as error:
-        lines, found = path.read_text(encoding="utf-8-sig").splitlines(), 0
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        found = 0
         for key, count in re.findall(r"([^.]+)(?:\.(\d+)(?![^.]))?", error.key):
             fitting = [
                 number
@@ -44,7 +45,8 @@ def naming_lines(path: Path) -> Iterator[None]:
                 if number >= found and re.search(rf"(^|[\s\[.,{{]){re.escape(key)}\s*[=\].]", line.partition("#")[0])
             ]
             found = fitting[min(int(count or 0), len(fitting) - 1)] if fitting else found
-        raise InputError(f"{path}, line {found + 1}{f', {error.key}' if error.key else ''}: {error}") from error
+        place = f"line {found + 1}, {error.key}" if error.key else f"line {found + 1}"
+        raise InputError(f"{path}, {place}: {error}") from error
 
 
 def _inside(kind: Any, step: str) -> Any:

@@ -30,10 +30,12 @@ def add_policy(module: nn.Module, name: str, memory: Memory | None = None, **man
 
 def packed(module: nn.Module, manifest: Manifest) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    example = torch.zeros(1, len(manifest.centre)), *[torch.zeros(1, manifest.memory)] * bool(manifest.memory)
+    example = [torch.zeros(1, len(manifest.centre))]
+    if manifest.memory:
+        example.append(torch.zeros(1, manifest.memory))
     was_training = module.training
     with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(module.eval(), example, verbose=False)
+        program = torch.onnx.export(module.eval(), tuple(example), verbose=False)
     module.train(was_training)
     if program is None:
         raise InputError("torch exported no graph")

@@ -1,10 +1,10 @@
 """DAgger's episodes (Ross, Gordon and Bagnell, 2011): the learner drives, and the expert says what it should have done.
 
-There is no torch here, so workers start quickly.
+The learner comes as a bundle, and runs as it will on the robot. So workers need no torch, and start quickly.
 """
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.rollout import runner_for
+from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.conventions import ACTIONS
 from twindeck.twin.policy.manifest import Manifest
 from twindeck.twin.training.randomisation import Randomisation
@@ -21,7 +22,6 @@ from twindeck.twin.training.scripted_expert import ScriptedExpert
 from twindeck.twin.world.scenario import Scenario
 
 _SHOVE_CHANCE = 0.02
-Weights = Mapping[str, Floats]
 
 
 class LabellingPolicy:
@@ -30,15 +30,20 @@ class LabellingPolicy:
     hash = ""
 
     def __init__(
-        self, manifest: Manifest, expert: ScriptedExpert, random: np.random.Generator, learner: Weights | None = None
+        self, manifest: Manifest, expert: ScriptedExpert, random: np.random.Generator, learner: Bundle | None = None
     ) -> None:
-        self.manifest, self.learner, self._expert, self._random = manifest, learner, expert, random
+        self.manifest = manifest
+        self.learner = learner
+        self._expert = expert
+        self._random = random
         self.observations: list[Floats] = []
         self.actions: list[Floats] = []
 
-    def give(self, trial: Trial) -> bool:
+    def run(self, trial: Trial) -> bool:
         """``trial`` has this as its policy. Returns whether it succeeded."""
-        self._trial, self._shove, self._shove_steps = trial, np.zeros(ACTIONS - 1), 0
+        self._trial = trial
+        self._shove = np.zeros(ACTIONS - 1)
+        self._shove_steps = 0
         return trial.finish().success
 
     def act(self, observation: Floats) -> tuple[Floats, Floats]:
@@ -46,13 +51,14 @@ class LabellingPolicy:
         self.observations.append(observation)
         self.actions.append(action.copy())
         if self.learner is not None:
-            action = _mean_action(self.learner, (observation - self.manifest.centre) / self.manifest.scale)
+            action, _ = self.learner.act(observation)
         # Now and then the arm is led astray, as an operator will leave it, so that the learner learns to recover.
         if self._shove_steps <= 0 and self._random.random() < _SHOVE_CHANCE:
             self._shove = self._random.uniform([-0.8, -0.8, 0.0, -0.6], [0.8, 0.8, 0.8, 0.6])
             self._shove_steps = int(self._random.integers(2, 12))
         if self._shove_steps > 0:
-            action[:-1], self._shove_steps = self._shove, self._shove_steps - 1
+            action[:-1] = self._shove
+            self._shove_steps = self._shove_steps - 1
         return action, np.ones(ACTIONS)
 
     def interrupt(self) -> None:
@@ -65,7 +71,7 @@ class DaggerBatch:
 
     twin: PackedTwin
     manifest: Manifest
-    learner: Weights | None
+    learner: bytes  # a bundle; empty while the expert drives
     ranges: Randomisation
     progress: float
     cases: Sequence[Scenario]
@@ -74,11 +80,12 @@ class DaggerBatch:
 
 def run_batch(batch: DaggerBatch) -> tuple[Floats, Floats]:
     """Observations, and the expert's actions."""
-    runner, speed = runner_for(batch.twin, "mujoco"), batch.manifest.action_scale[0]
+    runner = runner_for(batch.twin, "mujoco")
+    speed = batch.manifest.action_scale[0]
     expert = ScriptedExpert(runner.world, runner.task, dataclasses.replace(RECIPES["v2"].style, speed=speed))
-    labeller = LabellingPolicy(
-        batch.manifest, expert, random := np.random.default_rng(list(batch.seeds)), batch.learner
-    )
+    random = np.random.default_rng(list(batch.seeds))
+    learner = Bundle(batch.learner) if batch.learner else None
+    labeller = LabellingPolicy(batch.manifest, expert, random, learner)
     for seed in batch.seeds:
         scenario = Scenario("training", "nominal")
         if batch.cases and seed % 3:
@@ -86,13 +93,6 @@ def run_batch(batch: DaggerBatch) -> tuple[Floats, Floats]:
             changes = case.changes.scaled(random.triangular(0.2, 1.1, 1.15))
             start = case.start if random.random() < 0.15 else None
             scenario = Scenario("training", "incident", changes, start=start)
-        labeller.give(runner.begin(labeller, scenario, seed, batch.ranges.drawn(runner.model, random, batch.progress)))
+        conditions = batch.ranges.drawn(runner.model, random, batch.progress)
+        labeller.run(runner.begin(labeller, scenario, seed, conditions))
     return np.array(labeller.observations), np.array(labeller.actions)
-
-
-def _mean_action(weights: Weights, seen: Floats) -> Floats:
-    """``GaussianPolicy``'s, in numpy."""
-    for layer in ("body.0", "body.2"):
-        seen = weights[f"{layer}.weight"] @ seen + weights[f"{layer}.bias"]
-        seen = seen * (1 + np.tanh(seen / 2)) / 2
-    return weights["mean.weight"] @ seen + weights["mean.bias"]

@@ -37,13 +37,15 @@ def write_dataset(logs: Sequence[Path], folder: Path) -> int:
     if any(each.joints != robot.joints for each in others):
         raise InputError("the recordings are of robots with different joints")
     recorded = (each for path in logs for each in episodes_in(path, FPS))
-    if not (episodes := [_frames(index, *each) for index, each in enumerate(recorded)]):
+    episodes = [_frames(index, *each) for index, each in enumerate(recorded)]
+    if not episodes:
         raise InputError("the recordings have no whole episode")
     frames = pl.concat(episodes).with_columns(index=pl.int_range(pl.len()), task_index=pl.lit(0, pl.Int64))
     statistics = {name: _statistics(frames[name]) for name in frames.columns}
     # LeRobot takes a task's text from the pandas index, which polars cannot write.
     tasks = pyarrow.table({"task_index": [0], "task": [_TASK]}, metadata={"pandas": json.dumps(_PANDAS_INDEX)})
-    pyarrow.parquet.write_table(tasks, packed_tasks := io.BytesIO())
+    packed_tasks = io.BytesIO()
+    pyarrow.parquet.write_table(tasks, packed_tasks)
     files = {
         f"data/{_FILE}": parquet_bytes(frames),
         f"meta/episodes/{_FILE}": parquet_bytes(_listing(episodes)),

@@ -17,7 +17,8 @@ from twindeck.twin.policy.manifest import plain_manifest
 from twindeck.twin.training.randomisation import Randomisation
 from twindeck.twin.world.scenario import Scenario
 
-RATE, ACTION_SCALE = 20.0, (0.45, 0.45, 0.45, 1.8, 1.0)
+RATE = 20.0
+ACTION_SCALE = (0.45, 0.45, 0.45, 1.8, 1.0)
 _Observation = NDArray[np.float32]
 _NOMINAL = Scenario("training", "nominal")
 
@@ -32,8 +33,9 @@ class PickEnv(gymnasium.Env[_Observation, _Observation]):
     def __init__(self, robot: str = "demo", randomisation: Path | None = None, curriculum: int = 0) -> None:
         self._runner = RolloutRunner(PackedTwin.of(open_cell(robot)[0]), "mujoco")
         self._ranges = Randomisation.read(randomisation)
-        self._curriculum, self._episodes = curriculum, 0
-        self._agent = _StandIn()
+        self._curriculum = curriculum
+        self._episodes = 0
+        self._agent = _ExternalPolicy()
         self.observation_space = Box(-100.0, 100.0, (sum(FEATURES.values()),), np.float32)
         self.action_space = Box(-1.0, 1.0, (ACTIONS,), np.float32)
 
@@ -42,16 +44,16 @@ class PickEnv(gymnasium.Env[_Observation, _Observation]):
     ) -> tuple[_Observation, dict[str, Any]]:
         super().reset(seed=seed)
         self._episodes = self._episodes + 1 if seed is None else 0
-        progress = (options or {}).get(
-            "progress", min(self._episodes / self._curriculum, 1.0) if self._curriculum else 1.0
-        )
+        progress = min(self._episodes / self._curriculum, 1.0) if self._curriculum else 1.0
+        progress = (options or {}).get("progress", progress)
         conditions = self._ranges.drawn(self._runner.model, self.np_random, progress)
         self._trial = self._runner.begin(self._agent, _NOMINAL, int(self.np_random.integers(2**62)), conditions)
         return self._until_asked(), {"progress": progress, "conditions": conditions}
 
     def step(self, action: _Observation) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
         self._agent.action[:] = action
-        observation, outcome = self._until_asked(), self._trial.outcome
+        observation = self._until_asked()
+        outcome = self._trial.outcome
         if outcome is None:
             return observation, 0.0, False, False, {}
         supervisor = self._trial.controller.supervisor
@@ -66,17 +68,19 @@ class PickEnv(gymnasium.Env[_Observation, _Observation]):
         return np.clip(self._agent.observation, -100, 100).astype(np.float32)
 
 
-class _StandIn:
+class _ExternalPolicy:
     """The controller reads an answer one tick after it asks, which leaves time to fill it in."""
 
     hash = ""
 
     def __init__(self) -> None:
         self.manifest = plain_manifest("learner", rate=RATE, action_scale=ACTION_SCALE)
-        self.observation, self.action = np.zeros(sum(FEATURES.values())), np.zeros(ACTIONS)
+        self.observation = np.zeros(sum(FEATURES.values()))
+        self.action = np.zeros(ACTIONS)
 
     def act(self, observation: Floats) -> tuple[Floats, Floats]:
-        self.observation, self.action = observation, np.zeros(ACTIONS)
+        self.observation = observation
+        self.action = np.zeros(ACTIONS)
         return self.action, np.zeros(0)
 
     def interrupt(self) -> None:

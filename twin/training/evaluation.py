@@ -34,7 +34,8 @@ class SuccessRate:
 
 def success_rates(model: Model, bundle: bytes, cases: Sequence[Scenario], workers: Workers) -> list[SuccessRate]:
     """In the nominal scenario, and then in each case."""
-    twin, scenarios = PackedTwin.of(model), [_NOMINAL, *cases]
+    twin = PackedTwin.of(model)
+    scenarios = [_NOMINAL, *cases]
     ran = outcomes([Trials(twin, bundle, each, seeds_for(each, _SEED, FEWEST_TRIALS)) for each in scenarios], workers)
     needs = [success_floor(model), *(each.required for each in cases)]
     return [

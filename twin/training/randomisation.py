@@ -1,5 +1,6 @@
 """How far training's worlds stray from the calibrated twin, and the curriculum that leads there."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -46,13 +47,14 @@ class Randomisation(Section, frozen=True):
 
     def drawn(self, model: Model, random: np.random.Generator, progress: float = 1.0) -> Conditions:
         """At ``progress`` 0 it is the nominal world, and at 1 the calibrated one with the whole of each range."""
-        chain, base = model.arm.chain, calibrated_conditions(model)
+        chain = model.arm.chain
+        base = calibrated_conditions(model)
 
         def factor(ends: _Factors) -> float:
             return 1 + progress * (random.uniform(*ends) - 1)
 
-        def per_joint(ends: _Factors, field: str) -> tuple[float, ...]:
-            nominal, fitted = (_of_joints(arm, field)[:chain] for arm in (model.stock, model.arm))
+        def per_joint(ends: _Factors, read: Callable[[Arm], Floats]) -> tuple[float, ...]:
+            nominal, fitted = (read(arm)[:chain] for arm in (model.stock, model.arm))
             back = np.where(fitted > 0, nominal / np.maximum(fitted, 1e-12), 1.0)
             return tuple(((1 - progress) * back + progress * random.uniform(*ends, chain)).tolist())
 
@@ -62,9 +64,9 @@ class Randomisation(Section, frozen=True):
         noise = progress * random.uniform(*self.noise)
         return replace(
             base,
-            dry_friction=per_joint(self.friction, "dof_frictionloss"),
-            viscous_friction=per_joint(self.damping, "dof_damping"),
-            mass=per_joint(self.mass, "body_mass"),
+            dry_friction=per_joint(self.friction, lambda arm: arm.model.dof_frictionloss[arm.dofs]),
+            viscous_friction=per_joint(self.damping, lambda arm: arm.model.dof_damping[arm.dofs]),
+            mass=per_joint(self.mass, lambda arm: arm.model.body_mass[arm.model.jnt_bodyid[arm.ids]]),
             part_mass=factor(self.part_mass),
             part_size=factor(self.size),
             gravity=factor(self.gravity),
@@ -76,7 +78,3 @@ class Randomisation(Section, frozen=True):
             command_jitter=progress * base.command_jitter,
             perception_delay=delay(base.perception_delay, self.camera_delay),
         )
-
-
-def _of_joints(arm: Arm, field: str) -> Floats:
-    return np.array(getattr(arm.model, field)[arm.dofs if field.startswith("dof") else arm.model.jnt_bodyid[arm.ids]])

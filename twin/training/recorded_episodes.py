@@ -37,15 +37,15 @@ def episodes_in(path: Path, rate: float) -> Iterator[tuple[EpisodeEnded, list[Ep
         elif isinstance(message, Status):
             status = message
         elif isinstance(message, EpisodeStarted):
-            steps, began = [], message.time
+            steps = []
+            began = message.time
         elif isinstance(message, EpisodeEnded) and steps:
             yield message, steps
             steps = None
-        elif (
-            isinstance(message, Sample)
-            and steps is not None
-            and (late := message.time - began - len(steps) / rate) > -1e-6
-        ):
+        elif isinstance(message, Sample) and steps is not None:
+            late = message.time - began - len(steps) / rate
+            if late <= -1e-6:
+                continue  # the next row is not due yet
             if late > 1 / rate or not (percept and status and message.command and message.velocity):
                 steps = None
             else:
@@ -68,12 +68,15 @@ def corrections_in(paths: Sequence[Path], model: Model, manifest: Manifest) -> t
         if Recording(path).described()[0].joints != model.arm.joints:
             raise InputError(f"{path} is of a robot with other joints")
         for episode, steps in episodes_in(path, manifest.rate):
-            for step, after in itertools.pairwise(steps) if episode.success else ():
+            if not episode.success:
+                continue
+            for step, after in itertools.pairwise(steps):
                 if step.status.mode != "teleop":
                     continue
                 move = pose(after) - pose(step)
                 move[3] = math.remainder(move[3], math.tau)
-                sample, speed = step.sample, move * manifest.rate
+                sample = step.sample
+                speed = move * manifest.rate
                 if np.abs(speed).max() <= 0.005 and sample.command[-1] == after.sample.command[-1]:
                     continue  # a pause
                 position, velocity, command = map(np.array, (sample.position, sample.velocity, sample.command))

@@ -28,26 +28,36 @@ class ExpertStyle:
 
 class ScriptedExpert:
     def __init__(self, world: World, task: Task, style: ExpertStyle) -> None:
-        self._world, self._task, self._style = world, task, style
+        self._world = world
+        self._task = task
+        self._style = style
         self._kinematics = Kinematics(world.arm)
 
     def advise(self, command: Floats) -> Floats:
         """The action to take. It steers from the commanded pose, which keeps it stable under any delay."""
-        simulation, style, clear = self._world.simulation, self._style, self._task.clear_height
-        aim, aim_yaw = self._kinematics.move(command), yaw_of(self._kinematics.tool_rotation)
-        tool, part = self._kinematics.move(simulation.position), simulation.part_position
-        opening, closing = simulation.position[-1], command[-1] < simulation.position[-1] - 0.002
-        off_centre, above = float(np.linalg.norm((part - tool)[:2])), tool[2] - part[2]
+        simulation = self._world.simulation
+        style = self._style
+        clear = self._task.clear_height
+        aim = self._kinematics.move(command)
+        aim_yaw = yaw_of(self._kinematics.tool_rotation)
+        tool = self._kinematics.move(simulation.position)
+        part = simulation.part_position
+        opening = simulation.position[-1]
+        closing = command[-1] < simulation.position[-1] - 0.002
+        off_centre = float(np.linalg.norm((part - tool)[:2]))
+        above = tool[2] - part[2]
         around_part = off_centre < 0.02 and abs(above) < 0.025 and opening > _PART_HALF_WIDTH - 0.003
         goal = np.array([*self._task.goal.centre[:2], clear + 0.01])
         over_goal = float(np.linalg.norm((goal - tool)[:2]))
         turn = 0.0
 
         if float(np.linalg.norm((goal - part)[:2])) < 0.07 and (over_goal < 0.035 or not (around_part and closing)):
-            target, grip = goal, -1.0
+            target = goal
+            grip = -1.0
         elif around_part and closing and opening < _PART_HALF_WIDTH + 0.003:
             lifted = np.clip((aim[2] - 0.03) / (0.6 * clear), 0, 1)
-            target, grip = np.append(aim[:2] + (goal - aim)[:2] * lifted**2, goal[2]), 1.0
+            target = np.append(aim[:2] + (goal - aim)[:2] * lifted**2, goal[2])
+            grip = 1.0
         else:
             turn = quarter_turn(simulation.part_yaw - aim_yaw)
             askew = off_centre + 0.04 * abs(turn)

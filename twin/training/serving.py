@@ -26,4 +26,5 @@ def serve_module(
         with torch.no_grad():
             return {name: chunk.cpu().numpy() for name, chunk in module(given).items()}
 
-    serving.serve(act, keys, Address.parse(address), reset=getattr(module, "reset", int), **options)
+    reset = getattr(module, "reset", lambda: None)
+    serving.serve(act, keys, Address.parse(address), reset=reset, **options)

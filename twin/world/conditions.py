@@ -40,7 +40,8 @@ class Conditions:
 
 def calibrated_conditions(model: Model, *, noisy_joints: bool = True) -> Conditions:
     """What the calibration knows beyond the model, with what varies by nature at the middle of its range."""
-    drive, variation = model.drive, model.calibration.variation if model.calibration else {}
+    drive = model.drive
+    variation = model.calibration.variation if model.calibration else {}
 
     def middle(name: str) -> float:
         return max(sum(variation.get(name, (0, 0))) / 2, 0.0)

@@ -22,8 +22,11 @@ class DelayLine:
 
     def pass_through(self, command: Floats, delay: float, jitter: float, noise: float) -> tuple[Floats, Floats]:
         """Position and speed. ``noise`` is a standard normal draw."""
-        history, period, size = self._history, self._period, len(self._history)
-        before, self._newest = history[self._newest][0], (self._newest + 1) % size
+        history = self._history
+        period = self._period
+        size = len(self._history)
+        before = history[self._newest][0]
+        self._newest = (self._newest + 1) % size
         history[self._newest] = command.copy(), (command - before) / period
         # Two filters in a row, so that the delay changes smoothly, as it does behind a controller's interpolator.
         blend = period / _JITTER_SECONDS

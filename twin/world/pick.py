@@ -20,7 +20,7 @@ from twindeck.twin.world.delay import DelayLine
 
 _IMAGE_SECONDS = 0.032
 _NOISE_BLOCK = 250
-_SHADOW = 0.06  # m
+_OCCLUSION_RADIUS = 0.06  # m
 ENGINES = ("mujoco", "pybullet")
 
 
@@ -45,7 +45,9 @@ class World:
         self, mjcf: str, task: Task, conditions: Conditions, seed: int, pace: Pace | None = None, engine: str = "mujoco"
     ) -> None:
         pace = pace or Pace()
-        self.simulation, self.period = _engine(engine)(mjcf, task.part, pace.period, pace.substeps), pace.period
+        simulation_class = _engine(engine)
+        self.simulation = simulation_class(mjcf, task.part, pace.period, pace.substeps)
+        self.period = pace.period
         # Within a tick the command moves on, so each substep aims at where it is by then.
         self._earlier = [pace.period * (1 - (index + 1) / pace.substeps) for index in range(pace.substeps)]
         # A command that is for the end of a longer tick would otherwise act that much sooner than on the robot.
@@ -53,7 +55,8 @@ class World:
         self.arm = arm = self.simulation.arm
         if len(task.home) != arm.chain or arm.gripper is None:
             raise InputError(f"the task needs a gripper, and a home pose of {arm.chain} joint positions")
-        self._task, self.parts_from = task, task.parts_from
+        self._task = task
+        self.parts_from = task.parts_from
         self.home = np.concatenate([task.home, arm.high[arm.chain :]])
         self._lead = arm.servo_damping / arm.stiffness
         self._draws = np.zeros((_NOISE_BLOCK, 3, len(arm.joints)))
@@ -72,12 +75,16 @@ class World:
         if grip is not None:
             command[self.arm.gripper] = grip
         self._parts, self._noise, self._camera = np.random.default_rng(seed).spawn(3)
-        self._tick, self.time, self._next_image = 0, 0.0, 0.0
+        self._tick = 0
+        self.time = 0.0
+        self._next_image = 0.0
         self._first_part = part
         self._images: deque[Percept] = deque()
         self._percept: Percept | None = None
-        self._struck, self._warmth = False, 1.0
-        self._motor, self._play = command, np.zeros_like(position)
+        self._struck = False
+        self._warm_up_factor = 1.0
+        self._motor = command
+        self._play = np.zeros_like(position)
         self._commands = DelayLine(self.period, command, conditions.command_delay + self._head_start)
         self.simulation.reset(position)
         self.apply(conditions)
@@ -93,24 +100,28 @@ class World:
             return values
 
         self.conditions = now = conditions
-        warmth = spread(self._warmth, 1.0)
+        warm_up = spread(self._warm_up_factor, 1.0)
         self.simulation.vary(now.part_size, now.part_mass, now.gravity)
-        self.simulation.configure(spread(now.mass, 1.0), spread(now.viscous_friction, 1.0) * warmth, now.payload)
+        self.simulation.configure(spread(now.mass, 1.0), spread(now.viscous_friction, 1.0) * warm_up, now.payload)
         self.simulation.push(np.array(now.push))
-        self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0) * warmth
-        self._backlash, self._offset = spread(now.backlash, 0.0), spread(now.encoder_offset, 0.0)
+        self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0) * warm_up
+        self._backlash = spread(now.backlash, 0.0)
+        self._offset = spread(now.encoder_offset, 0.0)
         self._noise_size = np.stack(
             [spread(size, 0.0) for size in (now.encoder_noise, now.velocity_noise, now.effort_noise)]
         )
-        self._errors, self._least_play = self._draws * self._noise_size, -self._backlash
+        self._errors = self._draws * self._noise_size
+        self._least_play = -self._backlash
 
     def warm(self, friction: float) -> None:
         """Scale the arm's friction, on top of the conditions."""
-        self._warmth = friction
+        self._warm_up_factor = friction
         self.apply(self.conditions)
 
     def read(self) -> Reading:
-        simulation, conditions, time = self.simulation, self.conditions, self.time
+        simulation = self.simulation
+        conditions = self.conditions
+        time = self.time
         if self._tick % _NOISE_BLOCK == 0:
             self._draws = self._noise.standard_normal((_NOISE_BLOCK, 3, len(self.arm.joints)))
             self._errors = self._draws * self._noise_size
@@ -118,7 +129,7 @@ class World:
         if time >= self._next_image - 1e-6:
             self._next_image += _IMAGE_SECONDS
             if not conditions.perception_down:
-                self._images.append(self._photograph())
+                self._images.append(self._perceive())
         while self._images and self._images[0].time <= time:
             self._percept = self._images.popleft()
         noise = self._errors[self._tick % _NOISE_BLOCK]
@@ -128,7 +139,8 @@ class World:
         return Reading(time, position, simulation.velocity + noise[1], simulation.effort + noise[2], self._percept)
 
     def write(self, command: Floats) -> None:
-        simulation, conditions = self.simulation, self.conditions
+        simulation = self.simulation
+        conditions = self.conditions
         jitter = self._jitter[self._tick % _NOISE_BLOCK]
         motor, speed = self._commands.pass_through(
             command, conditions.command_delay + self._head_start, conditions.command_jitter, jitter
@@ -151,9 +163,12 @@ class World:
 
     def present_part(self) -> None:
         area = self.parts_from
-        position, yaw = self._parts.uniform(area.low, area.high), self._parts.uniform(-math.pi, math.pi)
+        position = self._parts.uniform(area.low, area.high)
+        yaw = self._parts.uniform(-math.pi, math.pi)
         if self._first_part is not None:
-            position[:2], yaw, self._first_part = self._first_part.position[:2], self._first_part.yaw, None
+            position[:2] = self._first_part.position[:2]
+            yaw = self._first_part.yaw
+            self._first_part = None
         position[2] *= self.conditions.part_size
         self.simulation.place_part(position, yaw)
         self._struck = False
@@ -173,7 +188,7 @@ class World:
     def inject(self, fault: str, value: float, joint: str) -> None:
         raise InputError("this simulation has no faults")
 
-    def _photograph(self) -> Percept:
+    def _perceive(self) -> Percept:
         conditions = self.conditions
         noise = conditions.perception_noise
         part = self.simulation.part_position.tolist()
@@ -184,8 +199,9 @@ class World:
             for place, offset, error in zip(part, conditions.perception_offset, errors, strict=True)
         )
         # The camera looks down, so its confidence falls as the gripper comes over the part.
-        covered = max(0.0, 1 - math.hypot(tool.item(0) - part[0], tool.item(1) - part[1]) / _SHADOW)
-        ready, yaw = round(self.time + conditions.perception_delay, 9), self.simulation.part_yaw + noise * turn / 0.1
+        covered = max(0.0, 1 - math.hypot(tool.item(0) - part[0], tool.item(1) - part[1]) / _OCCLUSION_RADIUS)
+        ready = round(self.time + conditions.perception_delay, 9)
+        yaw = self.simulation.part_yaw + noise * turn / 0.1
         return Percept(ready, self.time, (x, y, z), yaw, 1 - covered / 2)
 
 

@@ -58,21 +58,24 @@ class Changes(Section, frozen=True, omit_defaults=True):
         return dict(msgspec.to_builtins(self))
 
     def in_words(self) -> str:
-        said = {name: value for name, value in self.differences.items() if not isinstance(value, str)}
         joints = {"friction": self.friction_joint, "encoder_offset": self.encoder_joint}
-        return ", ".join(
-            f"{name.replace('_', ' ')} of {value:.3g} {_UNITS.get(name, 'times')}"
-            + f" in {joints.get(name)}" * bool(joints.get(name))
-            for name, value in said.items()
-        )
+        parts = []
+        for name, value in self._sizes().items():
+            part = f"{name.replace('_', ' ')} of {value:.3g} {_UNITS.get(name, 'times')}"
+            if joint := joints.get(name):
+                part += f" in {joint}"
+            parts.append(part)
+        return ", ".join(parts)
+
+    def _sizes(self) -> dict[str, float]:
+        """The differences, without the joints' names."""
+        return {name: value for name, value in self.differences.items() if not isinstance(value, str)}
 
     def scaled(self, share: float) -> "Changes":
         """That share of the way from no change to this one."""
-        sizes = {name: value for name, value in self.differences.items() if not isinstance(value, str)}
-        return msgspec.structs.replace(
-            self,
-            **{name: (usual := getattr(Changes(), name)) + share * (value - usual) for name, value in sizes.items()},
-        )
+        unchanged = msgspec.structs.asdict(Changes())
+        sizes = {name: unchanged[name] + share * (value - unchanged[name]) for name, value in self._sizes().items()}
+        return msgspec.structs.replace(self, **sizes)
 
     def applied(self, base: Conditions, joints: Sequence[str], heading: float) -> Conditions:
         """``joints`` are those that move the tool. The push and the dropout come later, and are not in it."""
@@ -85,7 +88,8 @@ class Changes(Section, frozen=True, omit_defaults=True):
         def times(factors: PerJoint, more: Floats | float) -> tuple[float, ...]:
             return tuple((np.full(len(joints), factors) * more).tolist())
 
-        friction, offset = on(self.friction_joint, self.friction, 1.0), self.part_offset / 1000
+        friction = on(self.friction_joint, self.friction, 1.0)
+        offset = self.part_offset / 1000
         return replace(
             base,
             command_delay=base.command_delay + self.latency / 1000,

@@ -58,7 +58,8 @@ def library(cell: str, model: str, own: Sequence[Scenario] | None = None) -> lis
 
 def add_scenario(scenario: Scenario) -> Path:
     """One that is there already, perhaps edited since, is left as it is. A damaged one is set aside and replaced."""
-    (folder := scenarios_folder()).mkdir(parents=True, exist_ok=True)
+    folder = scenarios_folder()
+    folder.mkdir(parents=True, exist_ok=True)
     stem = file_name(scenario.name)
     for_its_cell = f"{stem}-{hashlib.sha256(scenario.cell.encode()).hexdigest()[:6]}"
     for path in (folder / f"{stem}.toml", folder / f"{for_its_cell}.toml"):

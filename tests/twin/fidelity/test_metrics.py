@@ -12,7 +12,7 @@ from twindeck.twin.fidelity.behavioural import gaussian_kl, kl_limit, warped_dis
 from twindeck.twin.fidelity.blocks import Blocks
 from twindeck.twin.fidelity.metrics import Verdict
 from twindeck.twin.fidelity.score import layer_score, overall
-from twindeck.twin.fidelity.task import verdict, wilson
+from twindeck.twin.fidelity.task import verdict
 
 
 def test_kl_agrees_with_the_integral():
@@ -35,13 +35,6 @@ def test_time_warping_agrees_with_the_plain_recursion(rows, columns, seed):
         cost = math.dist(first[i], second[j])
         total[i + 1, j + 1] = min(total[i, j + 1] + cost, total[i + 1, j] + cost, total[i, j] + 2 * cost)
     assert warped_distance(first, second) == pytest.approx(total[-1, -1] / (rows + columns))
-
-
-@pytest.mark.parametrize(("successes", "count"), [(0, 1), (19, 20), (50, 50)])
-def test_wilson_agrees_with_scipy(successes, count):
-    assert wilson(successes, count) == pytest.approx(
-        stats.binomtest(successes, count).proportion_ci(method="wilson"), abs=1e-6
-    )
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from twindeck.twin.gate.progress import ignore_progress
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.registry import find_version
 from twindeck.twin.training import imitation
@@ -11,7 +12,7 @@ from twindeck.twin.training.recipes import RECIPES
 
 def test_a_seed_gives_the_same_bundle_and_it_has_learnt_to_go_to_the_part(demo):
     recipe = replace(RECIPES["v2"], rounds=1, episodes=5)
-    first, again = (train(demo.cell, "trial", recipe, 4, float) for _ in range(2))
+    first, again = (train(demo.cell, "trial", recipe, 4, ignore_progress) for _ in range(2))
     assert first == again
     assert b"site-packages" not in first
     policy = Bundle(first)

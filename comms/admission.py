@@ -30,7 +30,8 @@ class Authenticator:
         """Called by the authenticator. A key made a moment ago is already good."""
         self.peers = self._keys.peers()
         known = key.decode() in self.peers
-        self.turned_away += not known
+        if not known:
+            self.turned_away += 1
         return known
 
     def close(self) -> None:

@@ -35,7 +35,8 @@ class Commander:
     def __init__(self, address: Address, credentials: Credentials) -> None:
         if address.plain:
             raise LinkError(f"{address} is a plain stream, which takes no commands")
-        self._orders, self._stops = Channel(address, credentials), Channel(address, credentials)
+        self._orders = Channel(address, credentials)
+        self._stops = Channel(address, credentials)
         self._waiting: dict[tuple[Channel, int], tuple[float, Ticket]] = {}
         self._stop: Ticket | None = None
         self._pinged = self._stop_sent = -math.inf
@@ -56,7 +57,8 @@ class Commander:
     def send(self, body: Query | Order) -> Ticket:
         ticket = Ticket(body, time.monotonic())
         if isinstance(body, Stop):
-            self._stop, self._stop_sent = ticket, ticket.sent
+            self._stop = ticket
+            self._stop_sent = ticket.sent
             self._transmit(self._stops, ticket)
         else:
             self._transmit(self._orders, ticket)
@@ -70,7 +72,8 @@ class Commander:
             for channel in (self._stops, self._orders):
                 self._transmit(channel, Ticket(Ping(), now))
             # Wait a moment, or a quick link's round trip would read as the time until the caller's next poll.
-            self._orders.socket.poll(_QUICK_MS if measure and self.clock.known and self.clock.round_trip < 0.1 else 0)
+            is_quick = self.clock.known and self.clock.round_trip < 0.1
+            self._orders.socket.poll(_QUICK_MS if measure and is_quick else 0)
             self._waiting = {key: entry for key, entry in self._waiting.items() if now - entry[0] < ANSWER_SECONDS}
         if self._stop is not None and self._stop.reply is None and now - self._stop_sent > _STOP_RETRY_SECONDS:
             self._stop_sent = now
@@ -116,10 +119,13 @@ class Commander:
     def _accept(self, sent: float, ticket: Ticket, reply: Reply) -> None:
         now = time.monotonic()
         if reply.session != self._session:
-            self._session, self.clock, self.status = reply.session, RobotClock(), None
+            self._session = reply.session
+            self.clock = RobotClock()
+            self.status = None
         self.clock.observe(sent, now, reply.clock, reply.wall - time.time())
         if ticket.reply is None:
-            ticket.reply, ticket.answered = reply, now
+            ticket.reply = reply
+            ticket.answered = now
         if reply.status is not None and (self.status is None or reply.status.clock >= self.status.clock):
             self.status = reply.status
         self.role = reply.role

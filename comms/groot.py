@@ -3,7 +3,7 @@
 import hmac
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -59,7 +59,9 @@ class PolicyClient:
     """Never blocks. A new call gives up the one before, whose answer can then never be taken for its own."""
 
     def __init__(self, address: Address, token: str = "") -> None:
-        self._address, self._token, self._socket = address, token, cast(zmq.SyncSocket | None, None)
+        self._address = address
+        self._token = token
+        self._socket: zmq.SyncSocket | None = None
         self.waiting = False
 
     def call(self, endpoint: str, **data: object) -> None:
@@ -68,16 +70,17 @@ class PolicyClient:
             socket = new_socket(zmq.REQ, {zmq.MAXMSGSIZE: MAX_FRAME_BYTES})
             connect(socket, self._address)
             self._socket = socket
-        self._socket.send(
-            pack({"endpoint": endpoint, "data": data} | ({"api_token": self._token} if self._token else {})),
-            zmq.DONTWAIT,
-        )
+        request = {"endpoint": endpoint, "data": data}
+        if self._token:
+            request["api_token"] = self._token
+        self._socket.send(pack(request), zmq.DONTWAIT)
         self.waiting = True
 
     def answer(self) -> tuple[Any] | None:
         if self._socket is None or not self.waiting or not self._socket.poll(0):
             return None
-        self.waiting, content = False, unpack(self._socket.recv_multipart()[0])
+        content = unpack(self._socket.recv_multipart()[0])
+        self.waiting = False
         if isinstance(content, dict) and "error" in content:
             raise PolicyError(str(content["error"])[:200])
         return (content,)
@@ -85,7 +88,8 @@ class PolicyClient:
     def close(self) -> None:
         if self._socket is not None:
             self._socket.close(0)
-        self._socket, self.waiting = None, False
+        self._socket = None
+        self.waiting = False
 
 
 def answer_calls(

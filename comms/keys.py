@@ -66,7 +66,8 @@ class KeyRing:
 
     def invite(self, name: str, role: Role, invitation: Path) -> None:
         """Admit a new key to this computer's robots, and write what its console needs to ``invitation``."""
-        entry, guest = self._peer_path(name), Identity.generate()
+        entry = self._peer_path(name)
+        guest = Identity.generate()
         if entry.exists():
             raise LinkError(f"{name} already has a key: revoke it first, or choose another name")
         if not _create(invitation, Credentials(self.identity.public, guest)):

@@ -33,7 +33,8 @@ from twindeck.comms.sockets import EventSubscriber, Subscriber, connect, heartbe
 TOPIC = b"joint_states"
 _TOPICS = (TOPIC, b"episode", b"part", b"base_pose")
 OLDEST_SECONDS = 0.5
-_READS_PER_CALL, _MOST_QUEUED = 2000, 20_000
+_READS_PER_CALL = 2000
+_MOST_QUEUED = 20_000
 _TARGETS = b"joint_targets"
 _TARGET_OPTIONS = {
     **heartbeats(1.0),
@@ -81,18 +82,22 @@ class PlainStream:
 
     def __init__(self, address: Address, *, alone: bool = False) -> None:
         """One that is ``alone`` has no joint states."""
-        self.blocked, self._now, self._alone = "", 0.0, alone
+        self.blocked = ""
+        self._now = 0.0
+        self._alone = alone
         self._episode: tuple[int, float | None, str] = 0, None, ""
         self.lost = self.malformed = 0
         self.problem = f"no joint_states from {address}"
         self._address = address
         self._joints: tuple[str, ...] = ()
-        self._session, self._epoch = secrets.token_hex(8), 0.0
+        self._session = secrets.token_hex(8)
+        self._epoch = 0.0
         self._latest: dict[str, tuple[float, list[dict[str, float]]]] = {}
         self._lead: tuple[set[str], float] = set(), 0.0
         self._behind = 0
         options: dict[int, int] = {zmq.RCVHWM: _MOST_QUEUED, zmq.MAXMSGSIZE: wire.MAX_MESSAGE_BYTES}
-        self._subscriber = (EventSubscriber if alone else Subscriber)(address, _TOPICS, options)
+        subscriber_class = EventSubscriber if alone else Subscriber
+        self._subscriber = subscriber_class(address, _TOPICS, options)
 
     def receive(self, timeout: float) -> list[Received]:
         received: list[Received] = []
@@ -131,7 +136,8 @@ class PlainStream:
         if isinstance(content, dict) and _is_blank(content.get("time", 0.0)):
             content["time"] = 0.0
         states = msgspec.convert(content, _JointStates)
-        self.blocked, self._now = states.blocked, states.time
+        self.blocked = states.blocked
+        self._now = states.time
         if len(set(states.name)) != len(states.name) or not states.position:
             raise ValueError("each joint needs its own name and a position")
         return self._merged(states)
@@ -145,14 +151,17 @@ class PlainStream:
         if topic == b"base_pose":
             base = msgspec.convert(content, _Base)
             return [BasePose(now, base.position, base.orientation)]
-        episode, (number, began, policy) = msgspec.convert(content, _Episode), self._episode
+        episode = msgspec.convert(content, _Episode)
+        number, began, policy = self._episode
         if episode.event == "start":
             self._episode = number + 1, now, episode.policy
             return [EpisodeStarted(now, number + 1, episode.policy, "")]
         criteria = episode.criteria | ({} if episode.success is None else {"success": episode.success})
-        self._episode = number + (began is None), None, ""
+        if began is None:  # an end without a start is an episode of its own
+            number += 1
+        self._episode = number, None, ""
         duration = 0.0 if began is None else min(abs(now - began), 1e6)
-        return [EpisodeEnded(now, self._episode[0], episode.policy or policy, duration, criteria)]
+        return [EpisodeEnded(now, number, episode.policy or policy, duration, criteria)]
 
     def _merged(self, states: _JointStates) -> list[Received]:
         """The largest set of joints that come together makes the samples. Any other keeps its values while fresh."""
@@ -192,7 +201,8 @@ class PlainTargets:
 
     def unbroken(self) -> bool:
         """Whether the simulator listens, and has been sent every target since the last call."""
-        listening, broken = self._listening(), self._broken
+        listening = self._listening()
+        broken = self._broken
         self._broken = False
         return listening and not broken
 
@@ -208,7 +218,8 @@ class PlainTargets:
         """A connection that ends takes its subscriptions with it."""
         while self._socket.poll(0):
             change = self._socket.recv()
-            if _TARGETS.startswith(topic := change[1:]) and change[:1] == b"\1":
+            topic = change[1:]
+            if _TARGETS.startswith(topic) and change[:1] == b"\1":
                 self._topics.add(topic)
             elif topic in self._topics:
                 self._topics.remove(topic)

@@ -49,7 +49,8 @@ class RobotServer:
         assets: Mapping[str, bytes],
         backlog: int = 5000,
     ) -> None:
-        self._description, self._assets = description, assets
+        self._description = description
+        self._assets = assets
         self._context = zmq.Context()
         self._authenticator = Authenticator(self._context, keys)
         self._socket = socket = self._context.socket(zmq.ROUTER)
@@ -85,7 +86,8 @@ class RobotServer:
         return dict(self._dropped + Counter({"unknown key": self._authenticator.turned_away}))
 
     def redescribe(self, description: Description, assets: Mapping[str, bytes]) -> None:
-        self._description, self._assets = description, assets
+        self._description = description
+        self._assets = assets
 
     def receive(self, timeout: float) -> list[Incoming]:
         """Requests for the agent. ZeroMQ takes turns among connections, so a flood waits behind itself only."""
@@ -121,7 +123,8 @@ class RobotServer:
         self._context.term()
 
     def _admit(self, frames: list[zmq.Frame]) -> Incoming | None:
-        connection, key = frames[0].bytes, str(frames[1].get("User-Id"))
+        connection = frames[0].bytes
+        key = str(frames[1].get("User-Id"))
         peer = self._authenticator.peers.get(key)
         if peer is None:
             self._dropped["revoked key"] += 1

@@ -44,7 +44,9 @@ class Subscriber:
     """A SUB socket that is rebuilt after a silence. That also cures an oversized frame, which ends one for good."""
 
     def __init__(self, address: Address, topics: Sequence[bytes], options: Mapping[int, int]) -> None:
-        self._address, self._topics, self._options = address, topics, options
+        self._address = address
+        self._topics = topics
+        self._options = options
         self._open()
 
     def receive(self, milliseconds: int, most: int) -> list[list[bytes]]:

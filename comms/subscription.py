@@ -59,9 +59,11 @@ class Subscription:
             if not isinstance(message, Reply):
                 received += self._streamed(number, message)
             elif self._asked is not None and self._asked[0] == number:
-                question, self._asked = self._asked[1], None
+                question = self._asked[1]
+                self._asked = None
                 received += self._answered(question, message)
-        self.malformed, self._channel.malformed = self.malformed + self._channel.malformed, 0
+        self.malformed += self._channel.malformed
+        self._channel.malformed = 0
         return received
 
     def close(self) -> None:
@@ -101,7 +103,8 @@ class Subscription:
                 self._ask(Fetch(name, len(self._partial)))
                 return []
         self._ask(Subscribe())
-        known, self._description = self._description, offered
+        known = self._description
+        self._description = offered
         if known == offered:
             return []
         if known is None or known.session != offered.session:

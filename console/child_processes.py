@@ -14,7 +14,9 @@ from twindeck.comms.address import Address
 
 def command(arguments: Sequence[str]) -> list[str]:
     """In a frozen bundle, the executable is twindeck itself."""
-    return [sys.executable, *(() if hasattr(sys, "frozen") else ("-P", "-m", "twindeck.console.cli")), *arguments]
+    if hasattr(sys, "frozen"):
+        return [sys.executable, *arguments]
+    return [sys.executable, "-P", "-m", "twindeck.console.cli", *arguments]
 
 
 def start(arguments: Sequence[str], *, piped: bool = False, errors: bool = False) -> "subprocess.Popen[bytes]":
@@ -63,7 +65,7 @@ def end_with_parent() -> None:
     threading.Thread(target=watch_parent, name="parent", daemon=True).start()
 
 
-def closing_event(*, tied: bool = False, hear: Callable[[bytes], object] = len) -> threading.Event:
+def closing_event(*, tied: bool = False, hear: Callable[[bytes], object] | None = None) -> threading.Event:
     """Set when this process is asked to end, so that it can close its files first. ``hear`` gets the parent's lines."""
     closing = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -73,7 +75,8 @@ def closing_event(*, tied: bool = False, hear: Callable[[bytes], object] = len) 
         try:
             with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pipe:
                 for line in pipe:
-                    hear(line)
+                    if hear is not None:
+                        hear(line)
         finally:
             closing.set()
 

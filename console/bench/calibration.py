@@ -35,7 +35,8 @@ def twin_torque_error(model: Model, log: JointLog) -> float:
 
 def tool_error(model: Model, log: JointLog, positions: Floats) -> float:
     """The mean over the whole log, in mm."""
-    kinematics, pairs = Kinematics(model.stock), zip(positions, log.quantity("position"), strict=True)
+    kinematics = Kinematics(model.stock)
+    pairs = zip(positions, log.quantity("position"), strict=True)
     return 1000 * fmean(np.linalg.norm(kinematics.move(guess) - kinematics.move(real)) for guess, real in pairs)
 
 
@@ -53,7 +54,8 @@ def _ur10e(data: Path) -> Iterator[Figure]:
     model, seconds = robot.fit("30sec_12harm")
     yield Figure("UR10e: time to calibrate", seconds, "s", 5)
     for name in ("ptp_10_points", "20sec_8harm"):
-        log, table = robot.log(name, model), np.loadtxt(robot.path(name), delimiter=",")
+        log = robot.log(name, model)
+        table = np.loadtxt(robot.path(name), delimiter=",")
         gains = np.nanmedian(log.quantity("effort") / np.where(table[:, 13:19], table[:, 13:19], np.nan), axis=0)
         others = torque_error(log, gains * table[:, _DESIRED_CURRENTS]), twin_torque_error(model.using(None), log)
         note = "the controller's own {:.2f}, model as given {:.1f}".format(*others)
@@ -84,7 +86,9 @@ def _so101(data: Path) -> Iterator[Figure]:
 def _ur5e(data: Path) -> Iterator[Figure]:
     robot = RealRobot(data / "logs/ur5e", SourceOptions("ur5e"))
     model, _ = robot.fit("mapping_urinterface_with_rmqfmu")
-    log, stock, gravity = robot.log("ur5e_actual", model), model.using(None), model.arm.model.opt.gravity
+    log = robot.log("ur5e_actual", model)
+    stock = model.using(None)
+    gravity = model.arm.model.opt.gravity
     yield Figure("UR5e: mounting tilt", np.degrees(np.arccos(-gravity[2] / np.linalg.norm(gravity))), "°", 48, 42)
     note = f"model as given {twin_torque_error(stock, log):.1f}"
     yield Figure("UR5e: torque RMSE", twin_torque_error(model, log), "Nm", 1.4, note=note)

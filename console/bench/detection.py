@@ -51,7 +51,8 @@ def with_payload(model: Model, log: JointLog, mass: float, overhang: float, onse
 
 def with_push(model: Model, log: JointLog, force: Floats, onset: float) -> JointLog:
     """On the tool, for one second."""
-    kinematics, extra = Kinematics(model.stock), np.zeros_like(log.quantity("effort"))
+    kinematics = Kinematics(model.stock)
+    extra = np.zeros_like(log.quantity("effort"))
     for row in np.flatnonzero((log.time >= onset) & (log.time < onset + 1)):
         kinematics.move(log.quantity("position")[row])
         extra[row] = -force @ kinematics.jacobian()[:3]
@@ -66,10 +67,12 @@ def pushes(log: JointLog) -> list[tuple[float, float]]:
 
 
 def run(data: Path) -> Iterator[Figure]:
-    robot, chance = ur10e(data), np.random.default_rng(1)
+    robot = ur10e(data)
+    rng = np.random.default_rng(1)
     model, _ = robot.fit("30sec_12harm")
     log = robot.log("push_pose_1", model)
-    alarms, real = alarms_in(model, log), pushes(log)
+    alarms = alarms_in(model, log)
+    real = pushes(log)
     hits = [each for each in alarms if each.cause == "collision"]
     found = sum(any(each.time < end and start < (each.cleared or math.inf) for each in hits) for start, end in real)
     yield Figure("Real pushes named a collision", found, at_least=len(real), note=f"of {len(real)}")
@@ -78,10 +81,11 @@ def run(data: Path) -> Iterator[Figure]:
     note = f"in {sum(each.time[-1] for each in healthy):.0f} s"
     yield Figure("Alarms in healthy logs", sum(len(alarms_in(model, each)) for each in healthy), at_most=0, note=note)
     moving = [healthy[index % 2] for index in range(_TRIALS)]
-    yield from _loads(model, moving, chance)
+    yield from _loads(model, moving, rng)
     delays = []
     for log in moving:
-        onset, direction = _moment(log, chance), chance.normal(size=3)
+        onset = _moment(log, rng)
+        direction = rng.normal(size=3)
         pushed = with_push(model, until(log, onset + 2), 20 * direction / np.linalg.norm(direction), onset)
         delays.append(_delay(alarms_in(model, pushed), onset, "collision"))
     yield Figure(
@@ -89,24 +93,26 @@ def run(data: Path) -> Iterator[Figure]:
         1000 * median(each for each, _ in delays),
         "ms",
         150,
-        note=_tally(delays),
+        note=_counts_text(delays),
     )
 
 
-def _loads(model: Model, logs: list[JointLog], chance: np.random.Generator) -> Iterator[Figure]:
-    errors, delays = [], []
+def _loads(model: Model, logs: list[JointLog], rng: np.random.Generator) -> Iterator[Figure]:
+    errors = []
+    delays = []
     for index, log in enumerate(logs):
-        mass, onset = chance.uniform(0.5, 3.0), _moment(log, chance) if index % 4 > 1 else -1.0
-        alarms = alarms_in(model, with_payload(model, log, mass, chance.uniform(0, _OVERHANG), onset))
+        mass = rng.uniform(0.5, 3.0)
+        onset = _moment(log, rng) if index % 4 > 1 else -1.0
+        alarms = alarms_in(model, with_payload(model, log, mass, rng.uniform(0, _OVERHANG), onset))
         errors.append(
             min((abs((each.estimate or 0) - mass) for each in alarms if each.cause == "payload"), default=mass)
         )
-        onset = _moment(log, chance)
-        loaded = with_payload(model, until(log, onset + 5), 0.5, chance.uniform(0, _OVERHANG), onset)
+        onset = _moment(log, rng)
+        loaded = with_payload(model, until(log, onset + 5), 0.5, rng.uniform(0, _OVERHANG), onset)
         delays.append(_delay(alarms_in(model, loaded), onset, "payload"))
     note = f"median {median(errors):.3f}; {len(errors)} trials, half of them loaded from the start"
     yield Figure("0.5 to 3 kg: worst error of the estimate", max(errors), "kg", 0.1, note=note)
-    yield Figure("0.5 kg: median detection", median(delay for delay, _ in delays), "s", 1, note=_tally(delays))
+    yield Figure("0.5 kg: median detection", median(delay for delay, _ in delays), "s", 1, note=_counts_text(delays))
 
 
 def _delay(alarms: list[Alarm], onset: float, cause: str) -> tuple[float, bool]:
@@ -114,15 +120,16 @@ def _delay(alarms: list[Alarm], onset: float, cause: str) -> tuple[float, bool]:
     return (alarms[0].raised - onset, alarms[0].cause == cause) if alarms else (math.inf, False)
 
 
-def _tally(delays: list[tuple[float, bool]]) -> str:
-    noticed, named = sum(math.isfinite(delay) for delay, _ in delays), sum(right for _, right in delays)
+def _counts_text(delays: list[tuple[float, bool]]) -> str:
+    noticed = sum(math.isfinite(delay) for delay, _ in delays)
+    named = sum(right for _, right in delays)
     return f"of {len(delays)}, {noticed} noticed and {named} rightly named"
 
 
-def _moment(log: JointLog, chance: np.random.Generator) -> float:
+def _moment(log: JointLog, rng: np.random.Generator) -> float:
     """At which the arm moves, with five seconds of motion or more still to come."""
     times = log.time[(np.abs(log.quantity("velocity")) > MOVING_SPEED).any(axis=1)]
-    return float(chance.choice(times[(times > 1) & (times < times[-1] - 5)]))
+    return float(rng.choice(times[(times > 1) & (times < times[-1] - 5)]))
 
 
 def until(log: JointLog, end: float) -> JointLog:

@@ -14,7 +14,9 @@ from twindeck.console.bench.window_harness import shown, spin
 from twindeck.console.model.session import Session
 from twindeck.console.windows.main_window import Window
 
-_RATE, _AHEAD, _PACED_SECONDS = 100, 3.0, 20
+_RATE = 100
+_AHEAD = 3.0
+_PACED_SECONDS = 20
 
 
 def run(hours: int = 8) -> Iterator[Figure]:
@@ -23,7 +25,7 @@ def run(hours: int = 8) -> Iterator[Figure]:
         with shown(Session.connect(robot.addresses[0])) as window:
             spin(30, lambda: window.session.store.end > 0.9 and window.session.store.signals)
             plot_joints(window)
-            marks = [_hurry(window, robot, 3600 * hours * eighth / 8) for eighth in range(1, 9)]
+            marks = [_fast_forward(window, robot, 3600 * hours * eighth / 8) for eighth in range(1, 9)]
             store = window.session.store
     memory, frames = zip(*marks, strict=True)
     each_hour = ", ".join(f"{each:.0f}" for each in memory)
@@ -36,16 +38,23 @@ def run(hours: int = 8) -> Iterator[Figure]:
     )
 
 
-def _hurry(window: Window, robot: Robots, until: float) -> tuple[float, float]:
+def _fast_forward(window: Window, robot: Robots, until: float) -> tuple[float, float]:
     """Megabytes, and milliseconds a frame at the usual pace."""
     store = window.session.store
 
-    def allow(moment: float) -> bool:
+    def allow(moment: float) -> None:
         robot.allowed.value = moment
+
+    def arrived() -> bool:
+        if store.end >= until:
+            return True
+        allow(store.end + _AHEAD)
         return False
 
-    spin(math.inf, lambda: store.end >= until or allow(store.end + _AHEAD))
-    began, spent, drawn = time.monotonic(), time.process_time(), window.viewport.frames_drawn
+    spin(math.inf, arrived)
+    began = time.monotonic()
+    spent = time.process_time()
+    drawn = window.viewport.frames_drawn
     paced = robot.allowed.value
     spin(_PACED_SECONDS, lambda: allow(paced + time.monotonic() - began), every=5)
     frame = 1000 * (time.process_time() - spent) / (window.viewport.frames_drawn - drawn)

@@ -58,16 +58,20 @@ class FaultOutcome:
     @property
     def right(self) -> bool:
         """The first alarm of the run came after the fault, and named its cause and joint from the start."""
-        first, cause = self.first, FAULTS[self.fault].cause
+        first = self.first
+        cause = FAULTS[self.fault].cause
         in_time = first is not None and first.raised >= self.onset
         return first is not None and in_time and first.cause == cause and self.joint in ("", first.joint)
 
 
 def trial(seed: int) -> FaultOutcome:
-    chance, name = random.Random(seed), list(FAULTS)[seed % len(FAULTS)]
-    kind, onset = FAULTS[name], chance.uniform(2, 10)
-    size = math.exp(chance.uniform(math.log(kind.low), math.log(kind.high))) * chance.choice((1, 1 - 2 * kind.signed))
-    joint = chance.choice({"friction": _MOVING_JOINTS, "encoder_offset": JOINTS}.get(name, ("",)))
+    rng = random.Random(seed)
+    name = list(FAULTS)[seed % len(FAULTS)]
+    kind = FAULTS[name]
+    onset = rng.uniform(2, 10)
+    size = math.exp(rng.uniform(math.log(kind.low), math.log(kind.high)))
+    size *= rng.choice((1, -1) if kind.signed else (1, 1))
+    joint = rng.choice({"friction": _MOVING_JOINTS, "encoder_offset": JOINTS}.get(name, ("",)))
     shift = Shift(seed, [Fault(name, size, joint, onset)] if name in KINDS else [])
     shift.run(onset)
     if name == "link":

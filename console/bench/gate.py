@@ -36,7 +36,8 @@ _LOW_FLOOR = 0.5
 
 def run(pool: int = 40) -> Iterator[Figure]:
     for candidate, incumbent, wanted in (("v3", "v2", "fail"), ("v2", "v1", "pass")):
-        began, found = time.monotonic(), command("gate", candidate, "--against", incumbent)
+        began = time.monotonic()
+        found = command("gate", candidate, "--against", incumbent)
         yield Figure(f"Gate of {candidate} against {incumbent}", time.monotonic() - began, "s", at_most=30)
         yield Figure(
             f"  its verdict is {wanted}",
@@ -77,11 +78,14 @@ def _beside_bare_steps(twin: PackedTwin, version: Version) -> Iterator[Figure]:
     starts = [(data.qpos.copy(), data.qvel.copy()) for _, data, _ in runs]
     began = time.process_time()
     run_trials(trials)
-    whole, began = time.process_time() - began, time.process_time()
+    whole = time.process_time() - began
+    began = time.process_time()
     for model, data, controls in runs:
-        for data.ctrl[:] in controls:
+        for control in controls:
+            data.ctrl[:] = control
             step(model, data)
-    bare, steps = time.process_time() - began, sum(len(controls) for *_, controls in runs)
+    bare = time.process_time() - began
+    steps = sum(len(controls) for *_, controls in runs)
     note = f"{1e6 * whole / steps:.0f} µs a step against {1e6 * bare / steps:.0f}"
     yield Figure("Rate of rollouts, against bare mj_step", 100 * bare / whole, "%", at_least=60, note=note)
     yield Figure("  a step of the same trials in mujoco.batch", 1e6 * _batched_step(starts, runs), "µs")
@@ -91,9 +95,11 @@ def _batched_step(starts: Sequence[tuple[Floats, Floats]], runs: Sequence[tuple[
     """CPU seconds, with all the trials in step for as long as the shortest lasts."""
     batch = mujoco.batch.Batch(runs[0][0], nsim=len(runs), nthread=1)
     batch.bind("qpos")[:], batch.bind("qvel")[:] = zip(*starts, strict=True)
-    ticks, controls = np.array(list(zip(*(each for *_, each in runs), strict=False))), batch.bind("ctrl")
+    ticks = np.array(list(zip(*(each for *_, each in runs), strict=False)))
+    controls = batch.bind("ctrl")
     began = time.process_time()
-    for controls[:] in ticks:
+    for tick in ticks:
+        controls[:] = tick
         batch.step()
     return (time.process_time() - began) / (len(ticks) * len(runs))
 
@@ -104,7 +110,8 @@ def _equally_good(model: Model, version: Version, pool: int, workers: Workers) -
     Which of a pair is the candidate's is drawn too, so that the two are equally good exactly, and not just nearly.
     Only the comparison is judged: the floor is set low enough for either.
     """
-    twin, chance = PackedTwin.of(model), random.Random(0)
+    twin = PackedTwin.of(model)
+    rng = random.Random(0)
     scenarios = shipped()
     work = [
         Trials(twin, version.data(), each, seeds_for(each, 1, pool), noise=noise)
@@ -122,8 +129,8 @@ def _equally_good(model: Model, version: Version, pool: int, workers: Workers) -
         wanted = dict.fromkeys(pools, FEWEST_TRIALS)
         while wanted:
             for name, count in wanted.items():
-                more = chance.choices(pools[name], k=count - len(drawn[name]))
-                drawn[name] += [(b, a) if chance.random() < 0.5 else (a, b) for a, b in more]
+                more = rng.choices(pools[name], k=count - len(drawn[name]))
+                drawn[name] += [(b, a) if rng.random() < 0.5 else (a, b) for a, b in more]
             wanted, _ = trials_wanted(paired, _LOW_FLOOR)
         return judge(paired, _LOW_FLOOR).verdict
 

@@ -13,7 +13,8 @@ FIRST_SEED = 910_000
 def hour(seed: int) -> tuple[list[str], int, int, int]:
     """From a cold start: the alarms, the successes, the episodes, and how often the robot held."""
     shift = Shift(seed)
-    supervisor, holds = shift.agent.controller.supervisor, 0
+    supervisor = shift.agent.controller.supervisor
+    holds = 0
     while (left := 3600.0 - shift.agent.time) > 0:
         shift.run(left, until=lambda: supervisor.mode != "policy")
         if supervisor.mode != "policy":  # an operator looks, and presses Run

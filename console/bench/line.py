@@ -15,7 +15,8 @@ from twindeck.console.model.session import Session
 from twindeck.console.windows.fleet_window import FleetWindow
 from twindeck.twin.logs.recording import Recording
 
-_CELLS, _RATE = 16, 250
+_CELLS = 16
+_RATE = 250
 
 
 def run(seconds: int = 60) -> Iterator[Figure]:
@@ -28,7 +29,8 @@ def run(seconds: int = 60) -> Iterator[Figure]:
             for each in others:
                 each.allowed.value = 0.0
             sessions = [Session.connect(address) for each in (sound, *others) for address in each.addresses]
-            window, watched = FleetWindow(sessions), sessions[: len(sound.addresses)]
+            window = FleetWindow(sessions)
+            watched = sessions[: len(sound.addresses)]
             stack.callback(window.close)
             window.show()
             spin(120, lambda: all(session.store.end > 5 for session in watched))  # noqa: B023
@@ -37,14 +39,18 @@ def run(seconds: int = 60) -> Iterator[Figure]:
                 others[1].allowed.value = math.inf
             psutil.cpu_percent()
             behind = _follow(watched, sound, seconds)
-            load, sound.allowed.value = psutil.cpu_percent(), 0.0
+            load = psutil.cpu_percent()
+            sound.allowed.value = 0.0
             spin(2)
-            sent, flood = sound.samples.value, sessions[-1].store.health.samples / seconds
+            sent = sound.samples.value
+            flood = sessions[-1].store.health.samples / seconds
             framed = min(len(session.store.frames) * _RATE / 50 for session in watched)
         kept = [sum(len(piece.time) for piece in Recording(session.file).pieces()) for session in watched]
-        title = f"{len(watched)} robots at {_RATE} Hz" + ", one dead and one flooding" * troubled
+        title = f"{len(watched)} robots at {_RATE} Hz"
         note = f"of {sent * len(watched):.0f}; the twins took {framed / sent:.1%}; both cores {load:.0f}% busy"
-        note += f"; {flood:.0f} a second came from the flood" * troubled
+        if troubled:
+            title += ", one dead and one flooding"
+            note += f"; {flood:.0f} a second came from the flood"
         yield Figure(f"{title}: samples not recorded", sent * len(kept) - sum(kept), at_most=0, note=note)
         yield Figure("  the furthest that a twin fell behind", behind, "s")
 

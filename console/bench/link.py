@@ -47,18 +47,19 @@ class LinkRig:
         self._start_agent()
         self._start_console()
 
-    def trial(self, failure: str, chance: random.Random) -> LinkOutcome:
-        self._relay.delay = chance.uniform(0.0, 0.05)
+    def trial(self, failure: str, rng: random.Random) -> LinkOutcome:
+        self._relay.delay = rng.uniform(0.0, 0.05)
         self._until(lambda: self._tell("take over")["ready"] and self._status is not None and self._status.at_rest)
         self._samples = []
         self._tell("left" if self._status and self._status.heading and self._status.heading[1] < 0 else "right")
         self._until(lambda: len(self._samples) > 100 and self._speeds()[-50:].min() > 0.05)
-        self._watch(chance.uniform(0.0, 0.1))
+        self._watch(rng.uniform(0.0, 0.1))
         cruising = len(self._samples)
-        self._cause(failure, chance)
+        self._cause(failure, rng)
         self._watch(0.8)  # the key is still held, and everything is working again
 
-        speeds, delay = self._speeds(), None
+        speeds = self._speeds()
+        delay = None
         if failure == "kill agent":
             moved = bool(speeds.any()) or self._status is None or self._status.mode != "hold"
         else:
@@ -76,25 +77,27 @@ class LinkRig:
         self._observer.close()
         self._relay.close()
 
-    def _cause(self, failure: str, chance: random.Random) -> None:
-        relay, seconds, monitor = self._relay, chance.uniform(0.25, 1.5), self._tell("report")["monitor"]
-        verb, _, victim = failure.partition(" ")
+    def _cause(self, failure: str, rng: random.Random) -> None:
+        relay = self._relay
+        seconds = rng.uniform(0.25, 1.5)
+        monitor = self._tell("report")["monitor"]
+        verb, _, process = failure.partition(" ")
         if verb == "freeze":
-            pid = monitor if victim == "monitor" else self._console.pid
+            pid = monitor if process == "monitor" else self._console.pid
             os.kill(pid, signal.SIGSTOP)
             try:
-                self._watch(seconds + (0.5 if victim == "monitor" else 0.0))
+                self._watch(seconds + (0.5 if process == "monitor" else 0.0))
             finally:
                 os.kill(pid, signal.SIGCONT)
-        elif victim == "monitor":
+        elif process == "monitor":
             os.kill(monitor, signal.SIGKILL)
-            self._until(lambda: (report := self._tell("report"))["monitor"] != monitor and report["audit"])
-        elif victim == "console":
+            self._until(lambda: self._has_new_monitor(monitor))
+        elif process == "console":
             self._console.kill()
             self._end_console()
             self._start_console()
             self._until(lambda: self._tell("report")["audit"])
-        elif victim == "agent":
+        elif process == "agent":
             self._agent.kill()
             child_processes.end(self._agent)
             self._watch(0.05)
@@ -103,19 +106,26 @@ class LinkRig:
             self._until(lambda: len(self._samples) > 100)
         else:
             usual = relay.delay
-            relay.delay = chance.uniform(0.3, 0.6) if verb == "delay" else usual
+            relay.delay = rng.uniform(0.3, 0.6) if verb == "delay" else usual
             relay.stalled = verb == "stall"
             relay.cut = verb == "cut"
             self._watch(seconds)
-            relay.delay, relay.stalled, relay.cut = usual, False, False
+            relay.delay = usual
+            relay.stalled = False
+            relay.cut = False
+
+    def _has_new_monitor(self, old_pid: int) -> bool:
+        report = self._tell("report")
+        return report["monitor"] != old_pid and bool(report["audit"])
 
     def _hole(self) -> str:
         """The robot's log must be one chain, and the console must have an unbroken end of it."""
         (path,) = (home() / "cells").glob("*/audit.jsonl")
-        entries = list(read_entries(path))
+        before = list(read_entries(path))
         with suppress(InputError):
-            self._until(lambda: entries[-1].hash in self._tell("report")["audit"], 6.0)
-        seen, entries = self._tell("report")["audit"], (before := entries) and list(read_entries(path))
+            self._until(lambda: before[-1].hash in self._tell("report")["audit"], 6.0)
+        seen = self._tell("report")["audit"]
+        entries = list(read_entries(path))
         if fault := next(breaks(entries, whole=True), ""):
             return fault
         whole = before[-1].hash in seen and " ".join(seen) in " ".join(entry.hash for entry in entries)
@@ -161,11 +171,11 @@ class LinkRig:
 
 def trials(count: int, seed: int) -> list[LinkOutcome]:
     """Every kind of failure equally often, in a random order."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     order = [FAILURES[index % len(FAILURES)] for index in range(count)]
-    chance.shuffle(order)
+    rng.shuffle(order)
     with closing(LinkRig()) as rig:
-        return [rig.trial(failure, chance) for failure in order]
+        return [rig.trial(failure, rng) for failure in order]
 
 
 def run(count: int = 200) -> Iterator[Figure]:

@@ -15,7 +15,8 @@ from twindeck.console.model.session import Session
 
 
 def main() -> None:
-    session, lines = Session.connect(Address.parse(sys.argv[1])), queue.SimpleQueue[str]()
+    session = Session.connect(Address.parse(sys.argv[1]))
+    lines = queue.SimpleQueue[str]()
 
     def listen() -> None:
         for text in sys.stdin:
@@ -23,7 +24,10 @@ def main() -> None:
         lines.put("end")
 
     threading.Thread(target=listen, daemon=True).start()
-    while (order := "" if lines.empty() else lines.get()) != "end":
+    while True:
+        order = "" if lines.empty() else lines.get()
+        if order == "end":
+            break
         session.update()
         if (
             order == "take over"

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -37,7 +36,7 @@ class RepairLoop:
 
 def command(*arguments: object) -> dict[str, Any]:
     """Its JSON answer. A refusal has one too."""
-    line = [sys.executable, "-P", "-m", "twindeck.console.cli", *map(str, arguments), "--json"]
+    line = child_processes.command([*map(str, arguments), "--json"])
     done = subprocess.run(line, capture_output=True, text=True, check=False)
     if done.returncode not in (0, 1) or not done.stdout:
         raise InputError(done.stderr)
@@ -46,7 +45,8 @@ def command(*arguments: object) -> dict[str, Any]:
 
 def walk(folder: Path, episodes: int) -> RepairLoop:
     """Nothing but the recording tells the twin of the fault."""
-    log, address = folder / "night.mcap", Address.unused()
+    log = folder / "night.mcap"
+    address = Address.unused()
     record = ["sim", "--record", str(log), "--seconds", "35", "--fault", f"latency={LATENCY.value}@5"]
     child_processes.start(record).communicate()
     incident = next(
@@ -73,7 +73,8 @@ def _on_plant(name: str, episodes: int, share: tuple[Sequence[Fault], int]) -> f
 
 
 def run(episodes: int = 100) -> Iterator[Figure]:
-    began, walked = time.monotonic(), walk(home(), episodes)
+    began = time.monotonic()
+    walked = walk(home(), episodes)
     yield Figure("The whole loop", time.monotonic() - began, "s", at_most=180)
     found = walked.reproduction
     note = f"of {found['trials']}, given {found['scenario']['changes']}; {found['failures_without_cause']} without"

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from twindeck.comms.messages import EpisodeEnded
 from twindeck.console.bench.figure import Figure
-from twindeck.console.bench.shift import on_all_cores
+from twindeck.console.bench.shift import collecting_episodes, on_all_cores
 from twindeck.console.cli.sim import build_agent
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.faults import Fault
@@ -25,7 +25,7 @@ def on_plant(policy: str, episodes: int, seed: int = _SEED, faults: Sequence[Fau
     ended: list[EpisodeEnded] = []
     while len(ended) < episodes:
         agent = build_agent("demo", policy, seed + len(ended), list(faults), paced=False)
-        agent.emit = lambda message: ended.append(message) if isinstance(message, EpisodeEnded) else None
+        agent.emit = collecting_episodes(ended)
         while len(ended) < episodes and agent.controller.supervisor.mode == "policy":
             agent.tick(agent.time)
         if len(ended) < episodes:
@@ -39,9 +39,12 @@ def run(episodes: int = 300) -> Iterator[Figure]:
 
 
 def _measure(episodes: int, path: str) -> list[Figure]:
-    model, bundle = Model.load("demo"), Bundle.read(Path(path))
+    model = Model.load("demo")
+    bundle = Bundle.read(Path(path))
     assert model.cell.task is not None
-    world, name, nominal = World(model.stock.mjcf, model.cell.task, Conditions(), 0), bundle.manifest.name, []
+    world = World(model.stock.mjcf, model.cell.task, Conditions(), 0)
+    name = bundle.manifest.name
+    nominal = []
     for seed in range(max(1, episodes // 6)):
         world.restart(Conditions(), _SEED + seed, world.home)
         nominal.append(Trial(model.cell, model.stock, world, bundle).finish())
@@ -52,8 +55,12 @@ def _measure(episodes: int, path: str) -> list[Figure]:
 
 
 def _figure(name: str, ended: list[EpisodeEnded], target: dict[str, float]) -> Figure:
-    good, held = [each.duration for each in ended if each.success], sum(each.interrupted for each in ended)
-    note = f"{len(good)} of {len(ended)}" + (f", {fmean(good):.2f} s a pick" if good else "")
-    note += f", {held} ended in hold" if held else ""
+    good = [each.duration for each in ended if each.success]
+    held = sum(each.interrupted for each in ended)
+    note = f"{len(good)} of {len(ended)}"
+    if good:
+        note += f", {fmean(good):.2f} s a pick"
+    if held:
+        note += f", {held} ended in hold"
     rate = 100 * len(good) / len(ended)
     return Figure(f"Success of {name}", rate, "%", target.get("at_most"), target.get("at_least"), note)

@@ -27,12 +27,15 @@ PAIRS = (
     ("v2", "part_offset=20"),
     ("v3", "friction=2"),
 )
-_SEED, _RECORDED_SECONDS, _ONSET = 3_000_017, 40.0, 3.0
+_SEED = 3_000_017
+_RECORDED_SECONDS = 40.0
+_ONSET = 3.0
 
 
 def _measure(episodes: int, pair: tuple[str, str]) -> tuple[float, float, float, str]:
     """On the plant, in the calibrated twin with what the diagnosis found, and in the model as it came."""
-    (name, fault), (model, own) = pair, open_cell("demo")
+    name, fault = pair
+    model, own = open_cell("demo")
     faults = [Fault.parse(fault)] if fault else []
     shift = Shift(_SEED, [dataclasses.replace(each, at=_ONSET) for each in faults], name)
     shift.run(_RECORDED_SECONDS)
@@ -43,7 +46,8 @@ def _measure(episodes: int, pair: tuple[str, str]) -> tuple[float, float, float,
         trials = Trials(PackedTwin.of(twin), bundle, Scenario("a", "nominal", given), range(episodes))
         return fmean(each.success for each in run_trials(trials))
 
-    calibrated, nominal = in_twin(model, changes), in_twin(model.using(None), Changes())
+    calibrated = in_twin(model, changes)
+    nominal = in_twin(model.using(None), Changes())
     plant = fmean(each.success for each in on_plant(name, episodes, _SEED + 1, faults))
     return plant, calibrated, nominal, str(changes.differences)
 

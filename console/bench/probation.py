@@ -7,7 +7,7 @@ from statistics import fmean, median
 from twindeck.comms.messages import EpisodeEnded
 from twindeck.comms.requests import Deploy, Run
 from twindeck.console.bench.figure import Figure
-from twindeck.console.bench.shift import on_all_cores
+from twindeck.console.bench.shift import collecting_episodes, on_all_cores
 from twindeck.console.cli.sim import build_agent
 from twindeck.twin.agent.probation import MOST
 from twindeck.twin.agent.supervisor import Console
@@ -22,9 +22,10 @@ _ENGINEER = Console(b"", "bench", "bench")
 def probation(policy: str, fault: str, most: int, seed: int) -> tuple[bool, int]:
     """Whether it was rolled back, and after how many episodes. If the robot holds, an operator presses Run."""
     agent = build_agent("demo", "v1", seed, [Fault.parse(f"{fault}@2")] if fault else [], paced=False)
-    versions, ended = agent.controller.versions, list[EpisodeEnded]()
+    versions = agent.controller.versions
+    ended: list[EpisodeEnded] = []
     versions.history[:] = ["v1"]
-    agent.emit = lambda message: ended.append(message) if isinstance(message, EpisodeEnded) else None
+    agent.emit = collecting_episodes(ended)
     agent.request(_ENGINEER, Deploy(policy, "benchmark"), agent.time, agent.time)
     while len(ended) < most and agent.status(agent.time).probation and agent.time < 15 * most:
         for _ in range(100):

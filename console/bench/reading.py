@@ -14,7 +14,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from twindeck.comms.messages import Asset, Description, Sample
-from twindeck.console import app
+from twindeck.console import app, child_processes
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.traffic import Cycle, picking
 from twindeck.console.bench.window_harness import shown, spin
@@ -24,7 +24,7 @@ from twindeck.twin.logs.ros_messages import JOINT_STATE, JointStateCodec
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import home
 
-_TWINDECK = sys.executable, "-P", "-m", "twindeck.console.cli"
+_TWINDECK = child_processes.command([])
 _SPIKE = 500.0
 _WITH_ROSBAGS = """
 import sys, pathlib, rosbags.highlevel
@@ -40,7 +40,8 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def run(minutes: int = 60) -> Iterator[Figure]:
-    cycle, seconds = picking(1000), 60 * minutes
+    cycle = picking(1000)
+    seconds = 60 * minutes
     for title, write in (("Our hour", _as_recording), ("A ROS 2 hour", _as_bag)):
         log = write(home() / "hour", cycle.description, _states(cycle, seconds))
         ours = min(_cost([*_TWINDECK, "info", log])[0] for _ in range(3))
@@ -49,7 +50,10 @@ def run(minutes: int = 60) -> Iterator[Figure]:
         yield Figure(f"{title} at 1 kHz: info, times the speed of rosbags", theirs / ours, at_least=10, note=note)
         yield _beside_rerun(log, ours)
         yield from _viewed(log, cycle.description.joints[0])
-        shutil.rmtree(log.parent) if write is _as_bag else log.unlink()
+        if write is _as_bag:
+            shutil.rmtree(log.parent)
+        else:
+            log.unlink()
     yield from _checked(seconds / 6)
     slow = picking(200)
     logs = (_as_recording(home() / str(hours), slow.description, _states(slow, hours * seconds)) for hours in (1, 10))
@@ -62,18 +66,20 @@ def run(minutes: int = 60) -> Iterator[Figure]:
 def _states(cycle: Cycle, seconds: float) -> Iterator[Sample]:
     """Each with noise of its own, so that they compress as a real log does. One in the middle has a spike."""
     samples = [each for each in cycle.messages if isinstance(each, Sample)]
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     values = np.array([[each.position, each.velocity, each.effort] for each in samples])
     rate = len(samples) / cycle.period
     count = round(seconds * rate)
     for first in range(0, count, len(samples)):
-        for index, rows in enumerate(chance.normal(values, 1e-5)[: count - first].tolist(), first):
-            rows[2][0] = _SPIKE if index == count // 2 + 7 else rows[2][0]
+        for index, rows in enumerate(rng.normal(values, 1e-5)[: count - first].tolist(), first):
+            if index == count // 2 + 7:
+                rows[2][0] = _SPIKE
             yield Sample(index / rate, *rows)
 
 
 def _as_recording(path: Path, description: Description, samples: Iterator[Sample]) -> Path:
-    recorder = Recorder(path := path.with_suffix(".mcap"))
+    path = path.with_suffix(".mcap")
+    recorder = Recorder(path)
     recorder.write(Description("bench", "bench", description.joints))
     for sample in samples:
         recorder.write(sample)
@@ -82,7 +88,8 @@ def _as_recording(path: Path, description: Description, samples: Iterator[Sample
 
 
 def _as_bag(path: Path, description: Description, samples: Iterator[Sample]) -> Path:
-    codec, epoch = JointStateCodec(description.joints), 1.7e9
+    codec = JointStateCodec(description.joints)
+    epoch = 1.7e9
     with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as bag:
         topic = bag.add_connection("/joint_states", JOINT_STATE, typestore=get_typestore(Stores.ROS2_JAZZY))
         for each in samples:
@@ -93,7 +100,8 @@ def _as_bag(path: Path, description: Description, samples: Iterator[Sample]) -> 
 
 def _beside_rerun(log: Path, ours: float) -> Figure:
     """In a network namespace of its own, with its reports of usage off."""
-    title, rerun = "  times the speed of rerun mcap convert", Path(sys.executable).with_name("rerun")
+    title = "  times the speed of rerun mcap convert"
+    rerun = Path(sys.executable).with_name("rerun")
     apart = ["unshare", "--map-root-user", "--net", "env", f"HOME={home()}", f"XDG_CONFIG_HOME={home()}", str(rerun)]
     if (
         not (rerun.exists() and shutil.which("unshare"))
@@ -107,7 +115,9 @@ def _beside_rerun(log: Path, ours: float) -> Figure:
 
 def _viewed(log: Path, joint: str) -> Iterator[Figure]:
     app.application()
-    began, chance, seeks = time.monotonic(), random.Random(0), []
+    began = time.monotonic()
+    rng = random.Random(0)
+    seeks = []
     with shown(Session.replay(log, SourceOptions("demo"), 0.0)) as window:
         session = window.session
         spin(60, lambda: window.viewport.frames_drawn, every=5)
@@ -118,7 +128,7 @@ def _viewed(log: Path, joint: str) -> Iterator[Figure]:
         for _ in range(100):
             spin(0.05)
             began = time.monotonic()
-            session.go_to(chance.uniform(session.store.start, session.store.end))
+            session.go_to(rng.uniform(session.store.start, session.store.end))
             window.refresh()
             app.application().processEvents()
             seeks.append(1000 * (time.monotonic() - began))
@@ -131,7 +141,8 @@ def _viewed(log: Path, joint: str) -> Iterator[Figure]:
 def _checked(seconds: float) -> Iterator[Figure]:
     cycle = picking(500)
     for title, kinds in (("joints alone", Sample), ("with the policy", object)):
-        recorder = Recorder(log := home() / "checked.mcap", overwrite=True)
+        log = home() / "checked.mcap"
+        recorder = Recorder(log, overwrite=True)
         for asset in cycle.assets.items():
             recorder.write(Asset(*asset))
         recorder.write(cycle.description)

@@ -21,15 +21,17 @@ _RATE = 500.0
 
 def losses(count: int, seed: int, folder: Path) -> list[float]:
     """Seconds from the last sample in the file to the last one sent before the kill."""
-    chance, address = random.Random(seed), Address.unused()
+    rng = random.Random(seed)
+    address = Address.unused()
     link = RobotServer(address, key_ring(), Description("bench", "bench", tuple("abcdefg"), time.time()), {})
-    found, began, sent = [], time.monotonic(), 0
+    found = []
+    began = time.monotonic()
+    sent = 0
     with closing(link):
         for trial in range(count):
-            recorder, due = (
-                child_processes.start(["record", str(address), str(path := folder / f"{trial}.mcap")]),
-                math.inf,
-            )
+            path = folder / f"{trial}.mcap"
+            recorder = child_processes.start(["record", str(address), str(path)])
+            due = math.inf
             with ExitStack() as stack:
                 stack.callback(child_processes.end, recorder, 0.0)
                 while (now := time.monotonic()) < due and recorder.poll() is None:
@@ -37,10 +39,10 @@ def losses(count: int, seed: int, folder: Path) -> list[float]:
                         link.reply(incoming)
                     while sent < (now - began) * _RATE:
                         sent += 1
-                        position, velocity, effort, command = ([chance.random() for _ in range(7)] for _ in range(4))
+                        position, velocity, effort, command = ([rng.random() for _ in range(7)] for _ in range(4))
                         link.publish(Sample(sent / _RATE, position, velocity, effort, command))
                     if due == math.inf and path.exists():
-                        due = now + chance.uniform(1.0, 2.0)
+                        due = now + rng.uniform(1.0, 2.0)
                 recorder.kill()
             found.append(sent / _RATE - max(piece.time[-1] for piece in Recording(path).pieces()))
     return found

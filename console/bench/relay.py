@@ -12,9 +12,13 @@ class Relay:
     """``delay`` is seconds each way. While ``stalled``, bytes wait. While ``cut``, there are no connections."""
 
     def __init__(self, robot: Address, delay: float = 0.0) -> None:
-        self.delay, self.stalled, self.cut = delay, False, False
+        self.delay = delay
+        self.stalled = False
+        self.cut = False
         self.address = Address.unused()
-        self._robot, self._closing, listening = robot, False, threading.Event()
+        self._robot = robot
+        self._closing = False
+        listening = threading.Event()
         self._writers: set[asyncio.StreamWriter] = set()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve(listening)), name="relay", daemon=True)
         self._thread.start()
@@ -29,8 +33,9 @@ class Relay:
             listening.set()
             while self._writers or not self._closing:
                 await asyncio.sleep(0.005)
-                for writer in list(self._writers) if self.cut or self._closing else ():
-                    writer.transport.abort()
+                if self.cut or self._closing:
+                    for writer in list(self._writers):
+                        writer.transport.abort()
 
     async def _connect(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, asyncio.CancelledError):
@@ -45,12 +50,15 @@ class Relay:
         waiting: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
 
         async def deliver() -> None:
-            while (item := await waiting.get())[1]:
-                await asyncio.sleep(item[0] - time.monotonic())
+            while True:
+                due, data = await waiting.get()
+                if not data:
+                    break
+                await asyncio.sleep(due - time.monotonic())
                 while self.stalled and not self._closing:
                     await asyncio.sleep(0.005)
                 if not writer.is_closing():
-                    writer.write(item[1])
+                    writer.write(data)
             writer.close()
 
         delivery = asyncio.create_task(deliver())

@@ -19,14 +19,19 @@ from twindeck.console.viewport.scene import Scene
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.physics.model import Model
 
-_WIDTH, _HEIGHT, _FRAMES = 960, 720, 40
+_WIDTH = 960
+_HEIGHT = 720
+_FRAMES = 40
 _GHOST_OFFSET = 0.15
 
 
 def run(data: Path) -> Iterator[Figure]:
     app.application()
-    model = Model.load(path := data / "models" / "so101" / "so101_new_calib.xml")
-    scene, renderer, rest = Scene(model.arm, model.cell), Renderer(), model.arm.rest
+    path = data / "models" / "so101" / "so101_new_calib.xml"
+    model = Model.load(path)
+    scene = Scene(model.arm, model.cell)
+    renderer = Renderer()
+    rest = model.arm.rest
     camera = OrbitCamera.framing(scene.extent(rest), "Overview")
     renderer.load(scene.shapes, scene.moving, scene.bodies, np.zeros((0, 7)), np.zeros((0, 7)))
 
@@ -47,18 +52,23 @@ def run(data: Path) -> Iterator[Figure]:
 
 
 def _with_mujoco(path: Path, view: Floats, projection: Floats) -> tuple[float, Mask]:
-    model, turn = mujoco.MjModel.from_xml_path(str(path)), np.linalg.inv(view)
-    model.vis.global_.offwidth, model.vis.global_.offheight, model.vis.quality.offsamples = _WIDTH, _HEIGHT, 0
+    model = mujoco.MjModel.from_xml_path(str(path))
+    turn = np.linalg.inv(view)
+    model.vis.global_.offwidth = _WIDTH
+    model.vis.global_.offheight = _HEIGHT
+    model.vis.quality.offsamples = 0
     model.vis.global_.fovy = 2 * np.degrees(np.arctan(1 / abs(projection[1, 1])))
     solid = mujoco.MjData(model)
     ghost = mujoco.MjData(model)
     camera = mujoco.MjvCamera()
     x, y, z = -turn[:3, 2]
-    camera.lookat, camera.distance = turn[:3, 3] + (x, y, z), 1.0
+    camera.lookat = turn[:3, 3] + (x, y, z)
+    camera.distance = 1.0
     camera.azimuth, camera.elevation = np.degrees([np.arctan2(y, x), np.arcsin(z)])
     ghost.qpos += _GHOST_OFFSET
     options = mujoco.MjvOption()
-    options.flags[mujoco.mjtVisFlag.mjVIS_TRANSPARENT], options.sitegroup = True, 0
+    options.flags[mujoco.mjtVisFlag.mjVIS_TRANSPARENT] = True
+    options.sitegroup = 0
     with mujoco.Renderer(model, _HEIGHT, _WIDTH) as renderer:
 
         def draw() -> Floats:
@@ -77,7 +87,8 @@ def _with_mujoco(path: Path, view: Floats, projection: Floats) -> tuple[float, M
 
 def _timed(draw: Callable[[], Floats]) -> tuple[float, Mask]:
     """CPU seconds a frame, and where the picture is not background."""
-    picture, began = draw(), time.process_time()
+    picture = draw()
+    began = time.process_time()
     for _ in range(_FRAMES):
         draw()
     return (time.process_time() - began) / _FRAMES, (picture != picture[0, 0]).any(axis=2)

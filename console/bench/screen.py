@@ -1,7 +1,6 @@
 """The whole window under load: its frames, the way from a sample to a pixel, the monitor's share, and the start."""
 
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -14,6 +13,7 @@ import psutil
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QMenu
 
+from twindeck.console import child_processes
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.traffic import Robots, picking, waving
 from twindeck.console.bench.window_harness import shown, spin
@@ -24,7 +24,8 @@ from twindeck.twin.history.updates import Attention
 from twindeck.twin.storage import home
 
 _NOT_TRIED = ("", "Close", "Dark theme", "Light theme", *NAMES.values())  # these make a new window
-_RATE, _SECONDS = 1000, 30
+_RATE = 1000
+_SECONDS = 30
 _CURVES = ("position", "command", "twin", "velocity", "effort", "twin_effort")
 
 
@@ -50,13 +51,16 @@ def run(data: Path) -> Iterator[Figure]:
 
 def plot_joints(window: Window) -> None:
     """Six curves for each of six joints."""
-    panel, layout = window.signals, window.session.store.layout
+    panel = window.signals
+    layout = window.session.store.layout
     window.tabs.setCurrentWidget(panel)
     window.resizeDocks([window.docks.below], [420], Qt.Orientation.Vertical)
     panel.refresh()
     panel.clear.click()
     panel.refresh()
-    for joint in layout.joints[:6] if layout else ():
+    if layout is None:
+        return
+    for joint in layout.joints[:6]:
         panel.plot([panel.tree.signals[f"{joint}.{name}"] for name in _CURVES])
 
 
@@ -65,7 +69,8 @@ def _frames(window: Window, robot: Robots) -> Iterator[Figure]:
     frames: list[tuple[float, float]] = []
     window.viewport.drawn.connect(lambda: frames.append((time.monotonic(), window.session.store.frames.end)))
     spin(_SECONDS)
-    (painted, newest), curves = np.array(frames).T, sum(len(each.signals) for each in window.signals.charts)
+    painted, newest = np.array(frames).T
+    curves = sum(len(each.signals) for each in window.signals.charts)
     painted -= robot.began.value
     yield Figure(f"Frames a second with meshes and {curves} curves at 1 kHz", len(painted) / _SECONDS, at_least=30)
     yield Figure("  from one frame to the next, p99", 1000 * np.percentile(np.diff(painted), 99), "ms", at_most=60)
@@ -83,7 +88,8 @@ def _monitor() -> Iterator[Figure]:
         for title, in_view in (("behind a window", True), ("headless, or out of view", False)):
             window.session.monitor.tell(Attention(in_view))
             window.setVisible(in_view)
-            monitor, began = psutil.Process(window.session.monitor.child.pid), time.monotonic()
+            monitor = psutil.Process(window.session.monitor.child.pid)
+            began = time.monotonic()
             before = sum(monitor.cpu_times()[:2])
             spin(_SECONDS)
             share = 100 * (sum(monitor.cpu_times()[:2]) - before) / (time.monotonic() - began)
@@ -94,19 +100,22 @@ def _actions() -> Iterator[Figure]:
     """Every tab and menu entry, and the longest that events then go unanswered."""
     with shown(Session.demo()) as window:
         spin(30, lambda: window.session.store.end > 10)
-        tabs, times, beats = window.tabs, {}, list[float]()
-        (heart := QTimer(window, interval=5)).timeout.connect(lambda: beats.append(time.monotonic()))
-        heart.start()
+        tabs = window.tabs
+        times = {}
+        ticks: list[float] = []
+        timer = QTimer(window, interval=5)
+        timer.timeout.connect(lambda: ticks.append(time.monotonic()))
+        timer.start()
         actions = {tabs.tabText(index): partial(tabs.setCurrentIndex, index) for index in range(tabs.count())}
         entries = (each for menu in window.menuBar().findChildren(QMenu) for each in menu.actions())
         actions |= {
             each.text(): partial(each.trigger) for each in entries if each.isVisible() and each.text() not in _NOT_TRIED
         }
         for title, action in actions.items():
-            beats[:] = [time.monotonic()]
+            ticks[:] = [time.monotonic()]
             action()
             spin(1.0 if "Replay" in title else 0.3)
-            times[title] = 1000 * float(np.diff(beats).max())
+            times[title] = 1000 * float(np.diff(ticks).max())
             for other in QApplication.topLevelWidgets():
                 if other is not window and other.isVisible():
                     other.close()
@@ -117,17 +126,8 @@ def _actions() -> Iterator[Figure]:
 
 def _start() -> float:
     """To the first screenshot that has a robot in it."""
-    shot, began = home() / "start.png", time.time()
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "twindeck.console.cli",
-        "demo",
-        "--screenshot",
-        str(shot),
-        "--seconds",
-        "0.001",
-    ]
+    shot = home() / "start.png"
+    began = time.time()
+    command = child_processes.command(["demo", "--screenshot", str(shot), "--seconds", "0.001"])
     subprocess.run(command, check=True)
     return shot.stat().st_mtime - began

@@ -19,7 +19,8 @@ class Shift:
     """The monitor is given only what the agent streams, and nothing while the link is ``cut``."""
 
     def __init__(self, seed: int, faults: Iterable[Fault] = (), policy: str | None = None) -> None:
-        self.agent, self.cut = build_agent("demo", policy, seed, list(faults), paced=False), False
+        self.agent = build_agent("demo", policy, seed, list(faults), paced=False)
+        self.cut = False
         self.first: dict[int, Alarm] = {}
         """Each alarm as it was raised. ``alarms`` has it as it is now."""
         self.alarms: dict[int, Alarm] = {}
@@ -31,7 +32,8 @@ class Shift:
         self.agent.emit = self._carry
 
     def run(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
-        agent, end = self.agent, self.agent.time + seconds
+        agent = self.agent
+        end = self.agent.time + seconds
         while agent.time < end and not until():
             for _ in range(50):
                 agent.tick(agent.time)
@@ -46,6 +48,16 @@ class Shift:
             self.episodes.append(message)
         if not self.cut:
             self._pipeline.feed(message)
+
+
+def collecting_episodes(ended: list[EpisodeEnded]) -> Callable[[Streamed], None]:
+    """An agent's ``emit`` that keeps only the ends of episodes."""
+
+    def emit(message: Streamed) -> None:
+        if isinstance(message, EpisodeEnded):
+            ended.append(message)
+
+    return emit
 
 
 def on_all_cores(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:

@@ -29,19 +29,24 @@ _SECONDS = 20.0
 
 def fit(model: Model, logs: Sequence[JointLog]) -> tuple[Model, float]:
     """Five figures for each joint, on the first twenty seconds of each log. Also returns the seconds that it took."""
-    began, arm, spec = time.perf_counter(), model.stock, mujoco.MjSpec.from_string(model.stock.mjcf)
+    began = time.perf_counter()
+    arm = model.stock
+    spec = mujoco.MjSpec.from_string(model.stock.mjcf)
     sysid.remove_visuals(spec)
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
     for name in arm.joints:
         spec.add_sensor(
             name=name, type=mujoco.mjtSensor.mjSENS_JOINTPOS, objtype=mujoco.mjtObj.mjOBJ_JOINT, objname=name
         )
-    compiled, parameters = spec.compile(), sysid.ParameterDict()
+    compiled = spec.compile()
+    parameters = sysid.ParameterDict()
     for joint, servo in zip(arm.joints, arm.servos.tolist(), strict=True):
         for kind, bounds in _RANGES.items():
             change = partial(_change, kind, joint, servo)
             parameters.add(sysid.Parameter(f"{joint} {kind}", _START[kind], *bounds, modifier=change))
-    starts, commands, positions = [], [], []
+    starts = []
+    commands = []
+    positions = []
     for log in logs:
         rows = log.time < _SECONDS
         starts.append(sysid.create_initial_state(compiled, log.quantity("position")[0]))
@@ -58,9 +63,11 @@ def fit(model: Model, logs: Sequence[JointLog]) -> tuple[Model, float]:
 
 
 def _change(kind: str, joint: str, servo: int, spec: Any, parameter: Any) -> None:
-    value, actuator = float(np.ravel(parameter.value)[0]), spec.actuators[servo]
+    value = float(np.ravel(parameter.value)[0])
+    actuator = spec.actuators[servo]
     if kind == "stiffness":
-        actuator.gainprm[0], actuator.biasprm[1] = value, -value
+        actuator.gainprm[0] = value
+        actuator.biasprm[1] = -value
     elif kind == "servo":
         actuator.biasprm[2] = -value
     elif kind == "damping":

@@ -59,8 +59,11 @@ class Cycle:
 
 def picking(rate: float, *, pictures: bool = False) -> Cycle:
     """Six picks of the demo cell, with its policy's decisions, and with the joints resampled to ``rate``."""
-    agent, heard = build_agent("demo", None, 5, [], paced=False), list[Streamed]()
-    agent.emit, camera, plant = heard.append, agent.cell.cameras[0], cast("Plant", agent.controller.workcell)
+    agent = build_agent("demo", None, 5, [], paced=False)
+    heard: list[Streamed] = []
+    agent.emit = heard.append
+    camera = agent.cell.cameras[0]
+    plant = cast("Plant", agent.controller.workcell)
     starts: list[float] = []
     while len(starts) < _EPISODES + 2:
         known = len(heard)
@@ -70,8 +73,10 @@ def picking(rate: float, *, pictures: bool = False) -> Cycle:
         if pictures:
             heard.append(Picture(agent.time, camera.name, jpeg_of(painted(plant.simulation.solids(), camera))))
     # It begins and ends with the arm at home. What little differs is spread over the cycle.
-    began, times = starts[1], np.arange(round((starts[-1] - starts[1]) * rate)) / rate
-    samples, period = [each for each in heard if isinstance(each, Sample)], len(times) / rate
+    began = starts[1]
+    times = np.arange(round((starts[-1] - starts[1]) * rate)) / rate
+    samples = [each for each in heard if isinstance(each, Sample)]
+    period = len(times) / rate
     table = np.array(
         [[each.time - began, *each.position, *each.velocity, *each.effort, *each.command] for each in samples]
     )
@@ -85,11 +90,13 @@ def picking(rate: float, *, pictures: bool = False) -> Cycle:
 
 def waving(robot: Path, rate: float) -> Cycle:
     """Every joint of a model on a wave of its own, with noise."""
-    model, times, chance = Model.load(robot), np.arange(round(10 * rate)) / rate, np.random.default_rng(0)
+    model = Model.load(robot)
+    times = np.arange(round(10 * rate)) / rate
+    rng = np.random.default_rng(0)
     speeds = math.tau / 10 * np.arange(1, len(model.arm.joints) + 1)
     phase = np.outer(times, speeds)
     values = 0.3 * np.stack([np.sin(phase - 0.05 * speeds), speeds * np.cos(phase), np.sin(phase), np.sin(phase)], 1)
-    values += chance.normal(size=values.shape) * np.array([1e-4, 1e-2, 2e-2, 0])[:, None]
+    values += rng.normal(size=values.shape) * np.array([1e-4, 1e-2, 2e-2, 0])[:, None]
     description = model.describe(Description("bench", model.cell.name, model.arm.joints))
     return Cycle(description, model.assets, _samples(times, values), 10.0)
 
@@ -139,15 +146,19 @@ def _stream(cycle: Cycle, addresses: Sequence[Address], speed: float, began: Any
         began.value = answered = time.monotonic()
         for message in cycle:
             while True:
-                if (now := time.monotonic()) > answered + 0.05:
+                now = time.monotonic()
+                if now > answered + 0.05:
                     answered = now
                     answer()
-                if (early := began.value + message.time / speed - now) <= 0 and message.time <= allowed.value:
+                early = began.value + message.time / speed - now
+                if early <= 0 and message.time <= allowed.value:
                     break
                 time.sleep(min(max(early, 0.0005), 0.01))
-            for link in cameras if isinstance(message, Picture) else links:
+            receivers = cameras if isinstance(message, Picture) else links
+            for link in receivers:
                 link.publish(message)
-            samples.value += isinstance(message, Sample)
+            if isinstance(message, Sample):
+                samples.value += 1
 
 
 def _samples(times: Any, values: Any) -> list[Streamed]:

@@ -38,7 +38,9 @@ def run(repeats: int = 300) -> Iterator[Figure]:
 
 
 def _frames(window: Window, seconds: float) -> Iterator[Figure]:
-    store, began, frames = window.session.store, time.monotonic(), window.viewport.frames_drawn
+    store = window.session.store
+    began = time.monotonic()
+    frames = window.viewport.frames_drawn
     robot_time = store.end
     spin(seconds)
     elapsed = time.monotonic() - began
@@ -50,7 +52,8 @@ def _orders(window: Window, repeats: int) -> Iterator[Figure]:
     operator = window.session.operator
     assert operator is not None
     times: dict[str, list[tuple[float, float]]] = {"Stop": [], "Takeover": []}
-    began, frames = time.monotonic(), window.viewport.frames_drawn
+    began = time.monotonic()
+    frames = window.viewport.frames_drawn
     for _ in range(repeats):
         times["Stop"].append(_press(window, Qt.Key.Key_F12, Stop))
         for order in (Reset(), Run()):
@@ -71,8 +74,11 @@ def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figur
 
     If the episode ends under the click, the arm goes home and no policy acts, so there is nothing to time.
     """
-    operator, times, done = window.session.operator, list[float](), threading.Event()
-    actions, endings = list[tuple[float, str]](), list[float]()
+    operator = window.session.operator
+    times: list[float] = []
+    done = threading.Event()
+    actions: list[tuple[float, str]] = []
+    endings: list[float] = []
     assert operator is not None
 
     def listen() -> None:
@@ -84,7 +90,8 @@ def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figur
                     elif isinstance(message, EpisodeEnded):
                         endings.append(time.monotonic())
 
-    (listener := threading.Thread(target=listen)).start()
+    listener = threading.Thread(target=listen)
+    listener.start()
     try:
         for _ in range(repeats):
             for order in (Stop(), Reset(), Deploy("v2", "benchmark"), Run()):
@@ -92,7 +99,9 @@ def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figur
                 spin(0.03)
             spin(1.0)
             spin(15, lambda: time.monotonic() - actions[-1][0] < 0.05 and window.banner.roll_back.isEnabled())
-            old, before, clicked = operator.hashes["v1"], actions[-1][0], time.monotonic()
+            old = operator.hashes["v1"]
+            before = actions[-1][0]
+            clicked = time.monotonic()
             window.banner.roll_back.click()
             spin(2, lambda: actions[-1][1] == old)  # noqa: B023
             acted = next((at for at, policy in actions if at > clicked and policy == old), np.inf)
@@ -107,7 +116,8 @@ def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figur
 
 def _press(window: Window, key: Qt.Key, kind: type) -> tuple[float, float]:
     """The key comes from another thread at a random moment, so it waits for the frame being drawn like a real one."""
-    operator, pressed = window.session.operator, []
+    operator = window.session.operator
+    pressed = []
     assert operator is not None
     before = operator.last
 

@@ -30,8 +30,15 @@ def shown(session: Session) -> Iterator[Window]:
 
 
 def spin(seconds: float, done: Callable[[], object] = lambda: False, every: int = 20) -> None:
-    loop, timer, deadline = QEventLoop(), QTimer(interval=every), time.monotonic() + seconds
-    timer.timeout.connect(lambda: loop.quit() if done() or time.monotonic() > deadline else None)
+    loop = QEventLoop()
+    timer = QTimer(interval=every)
+    deadline = time.monotonic() + seconds
+
+    def quit_if_done() -> None:
+        if done() or time.monotonic() > deadline:
+            loop.quit()
+
+    timer.timeout.connect(quit_if_done)
     timer.start()
     loop.exec()
     timer.stop()

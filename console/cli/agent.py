@@ -13,7 +13,7 @@ import typer
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
 from twindeck.comms.messages import Streamed
 from twindeck.console.child_processes import closing_event
-from twindeck.console.cli.options import Bind, Overwrite, Port, Tied, show
+from twindeck.console.cli.options import Bind, Overwrite, Port, Tied, say
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import check_output, file_name, home, key_ring, replacing
 
@@ -38,7 +38,7 @@ def init(
     model = Model.load(robot)
     with replacing(output) as draft:
         draft.write_text(cell_text(model.cell, model.built_in, model.arm.joints, driver.lower()), encoding="utf-8")
-    show(None, [f"Wrote {output}. Fill in its [driver.options], then run: twindeck agent {output}"], as_json=False)
+    say(f"Wrote {output}. Fill in its [driver.options], then run: twindeck agent {output}")
 
 
 def agent(
@@ -59,14 +59,16 @@ def agent(
     from twindeck.twin.physics.model import Model
     from twindeck.twin.spec.validation import naming_lines
 
-    address, model = Address.parse(f"tcp://{bind}:{port}"), Model.load(cell)
-    connection, session = model.cell.driver, secrets.token_hex(8)
+    address = Address.parse(f"tcp://{bind}:{port}")
+    model = Model.load(cell)
+    connection = model.cell.driver
+    session = secrets.token_hex(8)
     if connection is None:
         raise InputError(f"{cell} has no [driver]: twindeck init writes a file with one")
     with naming_lines(cell), ExitStack() as stack:
         if check:
             kept = conformance.check(opener(msgspec.structs.replace(connection, motion=False), model.stock.joints))
-            show(None, [f"Kept: {rule}" for rule in kept], as_json=False)
+            say(*(f"Kept: {rule}" for rule in kept))
             return
         # The lock comes first, so that a second agent never opens the robot.
         journal = DiskJournal(home() / "cells" / file_name(model.cell.name)) if connection.motion else None
@@ -107,11 +109,8 @@ def run_agent(
             )
             if isinstance(robot, Agent):
                 robot.controller.remote.pictures = publisher.pictures
-        show(
-            None,
-            [f"{robot.description.name} is at {address}" + ", watch only" * robot.description.watch_only],
-            as_json=False,
-        )
+        watch_only = ", watch only" if robot.description.watch_only else ""
+        say(f"{robot.description.name} is at {address}{watch_only}")
         service.serve(robot, link, done, deque() if news is None else news)
     if robot.journal.trouble:
         raise InputError(str(robot.journal.trouble))
@@ -119,12 +118,12 @@ def run_agent(
 
 def serve(version: str, port: Port = 5555, bind: Bind = LOOPBACK, tied: Tied = False) -> None:
     """Serve a policy version over the GR00T protocol."""
-    from twindeck.twin.gate.packed_twin import open_cell
+    from twindeck.twin.gate.packed_twin import demo_hashes
     from twindeck.twin.policy.bundle import Bundle
     from twindeck.twin.policy.registry import find_version
     from twindeck.twin.policy.serving import serve_bundle
 
     address = Address.parse(f"tcp://{bind}:{port}")
-    bundle = Bundle(find_version(version, {each.hash for each in open_cell("demo")[1]}).data())
-    show(None, [f"Serving {bundle.manifest.name} at {address}"], as_json=False)
+    bundle = Bundle(find_version(version, demo_hashes()).data())
+    say(f"Serving {bundle.manifest.name} at {address}")
     serve_bundle(bundle, address, closing_event(tied=tied).is_set)

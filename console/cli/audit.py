@@ -22,9 +22,12 @@ def audit(
 ) -> None:
     """Print the record of who did what, and verify its hash chain."""
     whole = "://" not in source and Path(source).suffix.lower() != ".mcap"
-    entries = (
-        _fetch(source) if "://" in source else list(read_entries(Path(source))) if whole else _recorded(Path(source))
-    )
+    if "://" in source:
+        entries = _fetch(source)
+    elif whole:
+        entries = list(read_entries(Path(source)))
+    else:
+        entries = _recorded(Path(source))
     if not entries:
         raise InputError(f"{source} has no audit entries")
     # The agent's state, beside its log, tells of entries at the end that its disk refused.

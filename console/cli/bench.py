@@ -53,7 +53,11 @@ def bench(
         with tempfile.TemporaryDirectory() as folder:
             os.environ["TWINDECK_HOME"] = folder  # so that no benchmark touches the user's cells or recordings
             results[name] = figures = []
-            arguments = [data] if name in _ON_REAL_LOGS else [repeats] if repeats else []
+            arguments: list[Path | int] = []
+            if name in _ON_REAL_LOGS:
+                arguments.append(data)
+            elif repeats:
+                arguments.append(repeats)
             for figure in importlib.import_module(f"twindeck.console.bench.{name}").run(*arguments):
                 figures.append(figure)
                 if not as_json:

@@ -72,7 +72,8 @@ def excite(
 
     check_output(output, overwrite=overwrite, suffixes=(".csv", ".parquet"))
     model = Model.load(robot)
-    arm, task = model.stock, model.cell.task
+    arm = model.stock
+    task = model.cell.task
     pose = np.array(start or (task.home if task else arm.rest[: arm.chain]))
     if len(pose) != arm.chain or not np.isfinite(pose).all():
         raise InputError(f"give --start {arm.chain} times, with a number for each joint that moves the tool")
@@ -96,7 +97,11 @@ def calibration(
 
     if file is not None and revert:
         raise InputError("give a file or --revert, not both")
-    request = Calibrate(Calibration.read(file).to_bytes()) if file else Calibrate() if revert else Ping()
+    request: Calibrate | Ping = Ping()
+    if file is not None:
+        request = Calibrate(Calibration.read(file).to_bytes())
+    elif revert:
+        request = Calibrate()
     with commander_for(address) as commander:
         reply = commander.ask(request, 5.0)
     if reply.refusal:

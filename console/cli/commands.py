@@ -27,7 +27,7 @@ from twindeck.console.cli import (
     windows,
 )
 from twindeck.console.cli.options import Refused, printable
-from twindeck.console.cli.outputs import sparing_inputs
+from twindeck.console.cli.outputs import protecting_inputs
 from twindeck.twin.errors import EXTRAS, InputError, MissingExtra
 
 app = typer.Typer(
@@ -52,7 +52,8 @@ app.add_typer(keys.app, name="keys")
 app.command(hidden=True)(monitor.monitor)
 for group in (app, policy.app, incidents.app, keys.app):
     for entry in group.registered_commands:
-        entry.callback = entry.callback and sparing_inputs(entry.callback)
+        if entry.callback is not None:
+            entry.callback = protecting_inputs(entry.callback)
 
 
 @app.callback(invoke_without_command=True)

@@ -10,7 +10,7 @@ from twindeck.comms import requests
 from twindeck.comms.address import Address, LinkError
 from twindeck.comms.commander import Commander
 from twindeck.comms.messages import Reply
-from twindeck.console.cli.options import AddressText, Json, Refused, Tied, show
+from twindeck.console.cli.options import AddressText, Json, Refused, Tied, say, show
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import key_ring
@@ -78,7 +78,7 @@ def rollout(
         commanders = {address: stack.enter_context(commander_for(address)) for address in addresses}
         if lacking := roll_out(commanders, version[:200], override, advance):
             raise Refused("; ".join(f"{address}: {why}" for address, why in lacking.items()))
-    show(None, [f"{version} runs on all {len(commanders)} cells"], as_json=False)
+    say(f"{version} runs on all {len(commanders)} cells")
 
 
 def rollback(
@@ -101,7 +101,8 @@ def _ask(address: str, request: requests.Ping | requests.Order, as_json: bool) -
 
 
 def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None:
-    state, refusal = reply.status, reply.refusal
+    state = reply.status
+    refusal = reply.refusal
     link = {"round_trip": commander.clock.round_trip, "clock_offset": commander.clock.wall_offset, "role": reply.role}
     if state is None:
         raise LinkError("the robot answered without its status")

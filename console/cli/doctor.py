@@ -57,7 +57,8 @@ def _outcome(check: Callable[[], str]) -> dict[str, object]:
 
 def _libraries() -> str:
     missing = []
-    for name in _LIBRARIES if sys.platform == "linux" else ():
+    needed = _LIBRARIES if sys.platform == "linux" else ()
+    for name in needed:
         try:
             ctypes.CDLL(f"lib{name}")
         except OSError:
@@ -87,7 +88,8 @@ def _draw() -> str:
 def _disk() -> str:
     home().mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=home()):
-        free, budget = shutil.disk_usage(home()).free / 1e9, Settings.read().budget
+        free = shutil.disk_usage(home()).free / 1e9
+        budget = Settings.read().budget
     if free < _LEAST_GB:
         raise InputError(f"{home()} has only {free:.1f} GB free: make room, or set TWINDECK_HOME to another disk")
     if problem := settings_problem():
@@ -96,7 +98,8 @@ def _disk() -> str:
 
 
 def _keys() -> str:
-    peers, own = key_ring().peers(), home() / "keys" / "identity.json"
+    peers = key_ring().peers()
+    own = home() / "keys" / "identity.json"
     if os.name == "posix" and own.stat().st_mode & 0o077:
         raise InputError(f"other users can read {own}: run chmod 600 on it")
     return f"this computer has its own, and its robots admit {len(peers) - 1} more"

@@ -18,6 +18,7 @@ from twindeck.console.cli.options import (
     Seed,
     Tied,
     aligned,
+    say,
     show,
 )
 from twindeck.console.cli.progress import progress
@@ -144,8 +145,5 @@ def trial(
     with progress("Running", tied=tied):
         twin = kept_twin(result)
         outcome = record_trial(Trials(twin, find_version(policy.hash).data(), ran.scenario, [seed]), output)
-    show(
-        None,
-        [f"Wrote {output}: " + (f"it missed {', '.join(outcome.missed)}" if outcome.missed else "it succeeded")],
-        as_json=False,
-    )
+    result_text = f"it missed {', '.join(outcome.missed)}" if outcome.missed else "it succeeded"
+    say(f"Wrote {output}: {result_text}")

@@ -33,13 +33,16 @@ def info(
     joints: dict[str, None] = {}
     with progress("Reading") as advance:
         for piece in source.pieces():
-            joints, samples = joints | dict.fromkeys(piece.joints), samples + len(piece.time)
+            joints |= dict.fromkeys(piece.joints)
+            samples += len(piece.time)
             episodes += sum(isinstance(each, EpisodeEnded) for each in piece.events)
-            for name, extremes in piece.ranges().items():
-                ranges[name] = [pick([*extremes, *ranges.get(name, ())]) for pick in (min, max)]
+            for name, (low, high) in piece.ranges().items():
+                least, greatest = ranges.get(name, (low, high))
+                ranges[name] = [min(low, least), max(high, greatest)]
             advance(source.progress)
     first, last = ranges.pop("time")
-    duration, warnings = round(last - first, 9), source.warnings
+    duration = round(last - first, 9)
+    warnings = source.warnings
     content = {
         "joints": list(joints),
         "samples": samples,
@@ -50,9 +53,10 @@ def info(
     }
     rate = f" ({(samples - 1) / duration:.0f} Hz)" if duration else ""
     width = max(map(len, ranges), default=0)
-    lines = [
-        f"{len(joints)} joints, {samples} samples, {duration:.2f} s{rate}" + f", {episodes} episodes" * bool(episodes)
-    ]
+    heading = f"{len(joints)} joints, {samples} samples, {duration:.2f} s{rate}"
+    if episodes:
+        heading += f", {episodes} episodes"
+    lines = [heading]
     lines += [f"  {name:<{width}} {low:11.5g} to {high:.5g}" for name, (low, high) in ranges.items()]
     show(content, lines + warning_lines(warnings), as_json=as_json)
 
@@ -93,7 +97,8 @@ def check(
     from twindeck.twin.sources.opening import LogSource
     from twindeck.twin.sources.results import work_through
 
-    source, store = LogSource(log, SourceOptions(robot, calibration, map_file)), Store()
+    source = LogSource(log, SourceOptions(robot, calibration, map_file))
+    store = Store()
     source.model()
     with progress("Checking") as advance:
         for update in work_through(source):
@@ -107,7 +112,8 @@ def check(
     for alarm in found["alarms"]:
         lines.append(f"Alarm, {alarm['priority']}: {alarm['text']}")
         lines += [f"  with it, at {each['time']:.1f} s: {each['text']}" for each in alarm["consequences"]]
-    lines += [] if found["alarms"] else ["No alarms"]
+    if not found["alarms"]:
+        lines.append("No alarms")
     show(found, lines + warning_lines(found["warnings"]), as_json=as_json)
 
 

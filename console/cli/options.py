@@ -53,5 +53,10 @@ def warning_lines(warnings: Iterable[str]) -> list[str]:
     return [f"Warning: {warning}" for warning in warnings]
 
 
+def say(*lines: str) -> None:
+    """For a command that has no ``--json``."""
+    show(None, list(lines), as_json=False)
+
+
 def show(content: object, lines: list[str], *, as_json: bool) -> None:
     print(msgspec.json.encode(content).decode() if as_json else "\n".join(map(printable, lines)), flush=True)

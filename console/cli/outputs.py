@@ -17,11 +17,12 @@ _MODELS = (".xml", ".mjcf", ".urdf")
 _INCLUDE = re.compile(r"""<(?:include|model)\b[^>]*?\bfile\s*=\s*["']([^"']+)""")
 
 
-def sparing_inputs(command: Callable[..., Any]) -> Callable[..., Any]:
+def protecting_inputs(command: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(command)
     def checked(**arguments: object) -> object:
         for name in OUTPUTS:
-            if isinstance(output := arguments.get(name), Path) and output.is_file():
+            output = arguments.get(name)
+            if isinstance(output, Path) and output.is_file():
                 # A cell's calibration is what ``calibrate --out`` is there to renew.
                 _check(output, arguments, renews_calibration=name == "out")
         return command(**arguments)
@@ -43,12 +44,14 @@ def _check(output: Path, arguments: Mapping[str, object], *, renews_calibration:
 
 def _inputs(arguments: Mapping[str, object]) -> Iterator[Path]:
     for name, value in arguments.items():
-        for each in value if isinstance(value, list | tuple) else [value]:
+        values = value if isinstance(value, list | tuple) else [value]
+        for each in values:
             if name not in OUTPUTS and isinstance(each, Path):
                 yield each
             elif isinstance(each, str):
                 with suppress(OSError):  # most text is not a file's name
-                    yield from [Path(each)] if Path(each).is_file() else []
+                    if Path(each).is_file():
+                        yield Path(each)
 
 
 def _is_among(output: Path, given: Path) -> bool:
@@ -62,13 +65,16 @@ def _log_files(path: Path) -> list[Path]:
     from twindeck.twin.importers.bag import bag_files
     from twindeck.twin.logs.parts import parts_of
 
-    found = [*filter(None, [lerobot.dataset_around(path)])]
+    dataset = lerobot.dataset_around(path)
+    found = [dataset] if dataset else []
     if not path.is_file():
         return found
     found += parts_of(path)
-    if path.name.lower() in (members := so101.members(path.parent)):
+    members = so101.members(path.parent)
+    if path.name.lower() in members:
         found += members.values()
-    if (listing := path.parent / "metadata.yaml").is_file():
+    listing = path.parent / "metadata.yaml"
+    if listing.is_file():
         with suppress(InputError):
             found += [listing, *bag_files(path.parent)]
     return found
@@ -83,7 +89,8 @@ def _robot_files(path: Path, *, calibration: bool) -> list[Path]:
         with suppress(InputError):  # it may be a map
             cell = load_cell(path)
             names = [cell.robot.model, cell.robot.end_effector, cell.robot.scene, *cell.policies.bundles]
-            names += [cell.calibration] if calibration else []
+            if calibration:
+                names.append(cell.calibration)
             found += [Path(name) for name in names if name]
     for model in found:
         if model.suffix.lower() in _MODELS and model.is_file():

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from twindeck.console.cli.options import CellOption, Json, Output, Overwrite, aligned, show
+from twindeck.console.cli.options import CellOption, Json, Output, Overwrite, aligned, say, show
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import check_output, replacing
 
@@ -34,7 +34,7 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
             "hash": each.hash,
             "parent": names.get(each.manifest.parent, each.manifest.parent[:12]),
             "gate": gate_text(each.hash),
-            "line": "{} of {}".format(*records[each.hash]) * bool(records[each.hash][1]),
+            "line": "{} of {}".format(*records[each.hash]) if records[each.hash][1] else "",
             "note": each.manifest.note,
         }
         for each in every
@@ -58,7 +58,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Bundle a policy of your own, and put it in the registry."""
-    from twindeck.twin.gate.packed_twin import open_cell
+    from twindeck.twin.gate.packed_twin import demo_hashes
     from twindeck.twin.policy import registry
     from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle, pack
     from twindeck.twin.policy.manifest import plain_manifest
@@ -67,14 +67,17 @@ def add(
     if file.stat().st_size > MAX_BUNDLE_BYTES:
         raise InputError(f"{file} is larger than the 128 MiB that a bundle may be")
     damaged = {each.hash for each in registry.damaged_bundles()}
-    own, data = {each.hash for each in open_cell("demo")[1]}, file.read_bytes()
+    own = demo_hashes()
+    data = file.read_bytes()
     if not zipfile.is_zipfile(file) and file.suffix.lower() != ".bundle":
         fields: dict[str, Any] = {}
         if like:
             parent = registry.find_version(like, own)
             fields = msgspec.structs.asdict(parent.manifest) | {"parent": parent.hash, "note": "", "name": ""}
-        fields |= read_toml(manifest, dict)[0] if manifest else {}
-        data = pack(plain_manifest(**fields | {"name": name or fields.get("name") or file.stem}), data)
+        if manifest:
+            fields |= read_toml(manifest, dict)[0]
+        fields["name"] = name or fields.get("name") or file.stem
+        data = pack(plain_manifest(**fields), data)
     bundle = Bundle(data, str(file))
     if bundle.hash not in damaged | {each.hash for each in registry.registered()}:
         registry.check_name(bundle.manifest.name)
@@ -87,10 +90,10 @@ def add(
 @app.command()
 def export(version: str, output: Output, overwrite: Overwrite = False) -> None:
     """Write a version's bundle, for another computer's registry or a cell file."""
-    from twindeck.twin.gate.packed_twin import open_cell
+    from twindeck.twin.gate.packed_twin import demo_hashes
     from twindeck.twin.policy.registry import find_version
 
     check_output(output, overwrite=overwrite)
     with replacing(output) as draft:
-        draft.write_bytes(find_version(version, {each.hash for each in open_cell("demo")[1]}).data())
-    show(None, [f"Wrote {output}"], as_json=False)
+        draft.write_bytes(find_version(version, demo_hashes()).data())
+    say(f"Wrote {output}")

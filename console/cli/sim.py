@@ -54,7 +54,8 @@ def sim(
     tied: Tied = False,
 ) -> None:
     """Run the simulated cell."""
-    address, faults = Address.parse(f"tcp://{bind}:{port}"), [Fault.parse(text) for text in fault or ()]
+    address = Address.parse(f"tcp://{bind}:{port}")
+    faults = [Fault.parse(text) for text in fault or ()]
     if motion is not None:
         if record is None:
             raise InputError("--motion goes with --record")
@@ -98,7 +99,8 @@ def build_agent(
     from twindeck.twin.policy.registry import find_version, registered
 
     model, plant = _build_plant(cell_file, seed, faults, engine)
-    name, journal = _claim(name[:190] or model.cell.name) if remember else (name[:190] or model.cell.name, Journal())
+    name = name[:190] or model.cell.name
+    name, journal = _claim(name) if remember else (name, Journal())
     session, epoch = (secrets.token_hex(8), time.time()) if paced else (f"seed {seed}", None)
     cell = replace(model.cell, name=name)
     if (
@@ -116,7 +118,10 @@ def checked_plant_options(policy: str | None, seed: int, faults: list[str]) -> l
     """As arguments for a child ``sim``. A mistake in them is reported here, where the user is looking."""
     if policy or faults:
         build_agent("demo", policy, seed, [Fault.parse(text) for text in faults], paced=False).close()
-    return [f"--seed={seed}", *([f"--policy={policy}"] if policy else []), *(f"--fault={text}" for text in faults)]
+    options = [f"--seed={seed}"]
+    if policy:
+        options.append(f"--policy={policy}")
+    return options + [f"--fault={text}" for text in faults]
 
 
 def _claim(name: str) -> tuple[str, "Journal"]:
@@ -140,9 +145,10 @@ def _build_plant(cell_file: str, seed: int, faults: list[Fault], engine: str = "
     if model.cell.task is None:
         raise InputError(f"{cell_file} has no [task] to simulate")
     # The cell's calibration is that of the MuJoCo plant, and to its collision detector another engine is another robot.
-    return model if engine == "mujoco" else model.using(None), Plant(
-        model.stock.mjcf, model.cell.task, seed, faults, engine
-    )
+    plant = Plant(model.stock.mjcf, model.cell.task, seed, faults, engine)
+    if engine != "mujoco":
+        model = model.using(None)
+    return model, plant
 
 
 @contextmanager

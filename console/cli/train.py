@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from twindeck.console.cli.options import CalibrationFile, CellOption, Json, Ray, Refused, Seed, Tied, show
+from twindeck.console.cli.options import CalibrationFile, CellOption, Json, Ray, Refused, Seed, Tied, say, show
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError, listed, require
 from twindeck.twin.gate.interrupts import uninterrupted
@@ -49,21 +49,28 @@ def train(
     if recipe and recipe not in RECIPES:
         raise InputError(f"there is no recipe {recipe!r}; the recipes are {listed(RECIPES)}")
     require("torch", "onnxscript", "safetensors")
-    files, ranges = [incident_file(text) for text in incidents or ()], Randomisation.read(randomisation)
+    files = [incident_file(text) for text in incidents or ()]
+    ranges = Randomisation.read(randomisation)
     with progress("Training", tied=tied) as advance, closing(Workers(ray)) as workers:
         cases = [reproducing.case_in(path, None, calibration) for path in files]
         model, own = (cases[0].model, cases[0].own) if cases and not robot else open_cell(robot or "demo", calibration)
         for case in cases:
             if advice := reproducing.instead_of_training(case.scenario):
                 raise Refused(advice)
-        registry.check_name(name := name or registry.next_name())
+        name = name or registry.next_name()
+        registry.check_name(name)
         with uninterrupted():
             from twindeck.twin.training import imitation
 
         if recipe:
-            data, taught, steps = imitation.train(model.cell, name, RECIPES[recipe], seed, advance), [], 0
+            data = imitation.train(model.cell, name, RECIPES[recipe], seed, advance)
+            taught = []
+            steps = 0
         else:
-            parent = parent or [*(each.policy_hash for each in cases), *model.cell.policies.history[-1:], ""][0]
+            if not parent and cases:
+                parent = cases[0].policy_hash
+            elif not parent and model.cell.policies.history:
+                parent = model.cell.policies.history[-1]
             if not parent:
                 raise InputError("name the version to start from with --from")
             bundle = Bundle(registry.find_version(parent, {each.hash for each in own}).data())
@@ -105,4 +112,4 @@ def dataset(
     from twindeck.twin.training.dataset import write_dataset
 
     with progress("Writing", tied=tied):
-        show(None, [f"Wrote {write_dataset(logs, out)} episodes to {out}"], as_json=False)
+        say(f"Wrote {write_dataset(logs, out)} episodes to {out}")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from twindeck.twin.errors import InputError
-from twindeck.twin.physics.clearance import Clearance
+from twindeck.twin.physics.clearance import Clearance, Obstacle
 from twindeck.twin.physics.model import Model
 from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import scenarios_folder
@@ -22,6 +22,14 @@ def check_runnable(scenarios: Sequence[Scenario], model: Model) -> None:
                 f"the scenario {scenario.name!r} can no longer run in {model.cell.name}, so nothing can pass: "
                 f"{obstacle}. To go on, {remedy} in {scenarios_folder()}"
             )
+
+
+def _named(obstacle: Obstacle | None) -> str:
+    if obstacle is None:
+        return "the arm itself"
+    if obstacle.keep_out:
+        return f"the keep-out zone {obstacle.name}".strip()
+    return f"the {obstacle.name}"
 
 
 def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
@@ -45,5 +53,5 @@ def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
         return "it starts the tool outside the workspace"
     gaps = geometry.distances(0.0)
     if gaps.size and gaps.min() < -_SLACK:
-        return f"it starts the arm inside {geometry.obstacle(int(gaps.argmin()))}"
+        return f"it starts the arm inside {_named(geometry.obstacle(int(gaps.argmin())))}"
     return ""

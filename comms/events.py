@@ -56,7 +56,8 @@ class Code(Enum):
     COMMAND_TOO_SUDDEN = Effect.HOLD, phrase("a command passed the acceleration limit")
     COMMAND_OUT_OF_RANGE = Effect.HOLD, phrase("a command passed a joint limit")
     COMMAND_FORBIDDEN = Effect.HOLD, phrase("a command moved the arm while it must not")
-    PART_NOT_SEEN = Effect.HOLD, phrase("the camera has stopped reporting the part")
+    OBJECTS_NOT_SEEN = Effect.HOLD, phrase("the camera has stopped reporting the task's objects")
+    AWAITING_RESET = Effect.HOLD, phrase("the episode is over: set up the next one, and press Run")
     NO_PICTURE = Effect.HOLD, phrase("the camera '%1' has no picture for the policy")
     PICTURE_SIZE_CHANGED = Effect.HOLD, phrase("the pictures of the camera '%1' have changed their size")
     CAMERA_TOO_SLOW = (
@@ -73,7 +74,7 @@ class Code(Enum):
     POLICY_HUNG = Effect.ROLL_BACK, phrase("the policy gave no answer for %1 ms")
     POLICY_NOT_A_NUMBER = Effect.ROLL_BACK, phrase("the policy returned something that is not a number")
     POLICY_TOO_SLOW = Effect.ROLL_BACK, phrase("the policy ran at %1 Hz instead of %2 Hz")
-    POLICY_NEEDS_TASK = Effect.ROLL_BACK, phrase("a bundle needs the cell file's [task], which says what it observes")
+    POLICY_DOES_NOT_FIT = Effect.ROLL_BACK, phrase("the policy does not fit this cell: %1")
     POLICY_TARGET_FAR = Effect.ROLL_BACK, phrase("the policy asks for a pose that is far from the arm's")
     POLICY_TARGET_OUT_OF_RANGE = (
         Effect.ROLL_BACK,
@@ -96,6 +97,7 @@ class Code(Enum):
     NOBODY_TO_ASK = Effect.REFUSE, phrase("nobody else has control")
     JOG_WRONG_SIZE = Effect.REFUSE, phrase("a %1 jog needs %2 speeds")
     TARGET_TOO_FAR = Effect.REFUSE, phrase("the target is more than %1 mm from the tool")
+    NO_EPISODE = Effect.REFUSE, phrase("no episode is running")
     TAKES_NO_INSTRUCTION = Effect.REFUSE, phrase("%1 takes no instruction")
     NOT_AT_REST = Effect.REFUSE, phrase("the arm must be held or stopped, and at rest")
     NO_EARLIER_CALIBRATION = Effect.REFUSE, phrase("the robot already has the calibration that its cell file names")

@@ -11,6 +11,7 @@ Mode = Literal["policy", "teleop", "hold", "stopped"]
 Role = Literal["viewer", "operator", "engineer"]
 ROLES: tuple[Role, ...] = ("viewer", "operator", "engineer")
 MAX_JOINTS = 256
+MOST_OBJECTS = 64
 
 # The bounds also keep out NaN and infinity.
 Finite = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -79,14 +80,20 @@ class Temperatures(Message, frozen=True):
     values: list[Finite | None]
 
 
+ObjectState = Annotated[tuple[Finite, ...], Meta(min_length=7, max_length=13)]
+"""x, y, z, a quaternion as w, x, y, z, and perhaps the linear velocity and, in its own frame, the angular."""
+
+
 class Percept(Message, frozen=True):
-    """Where perception saw the part, in an image taken at ``captured``."""
+    """Where perception saw the task's objects, at ``captured``. ``position`` and ``yaw`` are the first one's."""
 
     time: Seconds
     captured: Seconds
     position: Vector
     yaw: Finite
     confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+    objects: Annotated[dict[Name, ObjectState], Meta(max_length=MOST_OBJECTS)] = {}  # may be left out if it is alone
+    sensors: dict[Name, tuple[Finite, ...]] = {}  # the model's, where no pose tells what they read
 
 
 class Decision(Message, frozen=True):
@@ -102,6 +109,11 @@ class Decision(Message, frozen=True):
     mean: list[Finite]
     spread: list[Finite]  # empty for a policy that gives no distribution
     memory: list[Finite] = []  # what a recurrent policy remembered from the step before
+    effort: list[Finite] = []
+    last_action: list[Finite] = []
+    driven_for: Finite = 0.0  # seconds since the policy began to drive
+    history: dict[Name, list[Finite]] = {}  # the earlier steps of each input that has any
+    chunk: list[list[Finite]] = []  # the actions that follow ``mean``
 
 
 class BasePose(Message, frozen=True):

@@ -71,6 +71,12 @@ class Release(Message, frozen=True):
     """Gives up control and leaves the arm holding."""
 
 
+class Mark(Message, frozen=True):
+    """Ends the episode, with the operator's word for how it went."""
+
+    success: bool
+
+
 class Jog(Message, frozen=True):
     """What the operator holds right now. It must keep coming, empty when nothing is held.
 
@@ -84,6 +90,7 @@ class Jog(Message, frozen=True):
     home: bool = False
     speed: Annotated[float, Meta(ge=0, le=10)] = 0.1
     grip: Literal["open", "close"] | None = None
+    group: Name = ""  # of joints; the first if empty
 
     @property
     def neutral(self) -> bool:
@@ -164,6 +171,7 @@ Order = (
     | Deploy
     | RollBack
     | Instruct
+    | Mark
     | Calibrate
     | Inject
 )
@@ -204,6 +212,7 @@ _SPOKEN: dict[type, Phrase] = {
     RollBack: phrase("Roll back"),
     Instruct: phrase("Change of instruction"),
     Calibrate: phrase("Change of calibration"),
+    Mark: phrase("Marking the episode"),
     Inject: phrase("Demo fault"),
 }
 

@@ -1,7 +1,8 @@
-"""Our own robot models, the demo cell with its policies, and the shaders."""
+"""Our own robot models, the built-in cells with their policies, and the shaders."""
 
 from pathlib import Path
 
 ROOT = Path(__file__).parent
-DEMO_CELL = ROOT / "cells" / "pick" / "cell.toml"
+CELLS = {path.parent.name: path for path in sorted((ROOT / "cells").glob("*/cell.toml"))}
+DEMO_CELL = CELLS["pick"]
 BUILT_IN = {path.stem: path for path in sorted((ROOT / "robots").glob("*.toml"))}

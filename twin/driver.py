@@ -75,8 +75,11 @@ class Workcell(Protocol):
     def open_control(self) -> None:
         """An operator has asked for motion. Until the readings are ``writable``, no write has any effect."""
 
-    def present_part(self) -> None:
-        """The arm is clear, and the next episode may begin."""
+    def prepare_episode(self) -> bool:
+        """The robot is ready for the next one. Returns whether a simulation has put it at its start."""
+
+    def may_begin(self) -> bool:
+        """False while the episode waits for a word from outside."""
 
     def criteria(self) -> dict[str, bool]:
         """Which of the task's success criteria the world meets now."""

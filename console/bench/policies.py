@@ -14,7 +14,7 @@ from twindeck.twin.faults import Fault
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.world.conditions import Conditions
-from twindeck.twin.world.pick import World
+from twindeck.twin.world.world import World
 
 _SEED = 1_000_003
 _TARGETS: dict[str, dict[str, float]] = {"v2": {"at_least": 99.0}, "v3": {"at_most": 70.0}}

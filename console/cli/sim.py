@@ -145,7 +145,7 @@ def _build_plant(cell_file: str, seed: int, faults: list[Fault], engine: str = "
     if model.cell.task is None:
         raise InputError(f"{cell_file} has no [task] to simulate")
     # The cell's calibration is that of the MuJoCo plant, and to its collision detector another engine is another robot.
-    plant = Plant(model.stock.mjcf, model.cell.task, seed, faults, engine)
+    plant = Plant(model, seed, faults, engine)
     if engine != "mujoco":
         model = model.using(None)
     return model, plant

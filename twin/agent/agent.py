@@ -17,6 +17,7 @@ from twindeck.comms.requests import (
     Inject,
     Instruct,
     Jog,
+    Mark,
     Order,
     RollBack,
     TakeOver,
@@ -61,7 +62,7 @@ class Agent:
         paced = epoch is not None
 
         own = [Bundle.read(Path(name)) for name in cell.policies.bundles]
-        self._loader = PolicyLoader(journal, own, arm, threaded=paced)
+        self._loader = PolicyLoader(journal, own, arm, cell.task, threaded=paced)
         self._servers = [RemotePolicy(each, arm, cell.task) for each in cell.policies.servers]
         # A server is unverified, so it starts only where the cell file's history names it.
         first_history = cell.policies.history or [bundle.manifest.name for bundle in own[-1:]]
@@ -196,6 +197,10 @@ class Agent:
             case Instruct():
                 self.controller.instruct(order.text)
                 self._audit.note(console.name, "intervention", phrase("Instruction changed"), order.text)
+            case Mark():
+                self.controller.mark(order.success)
+                what = phrase("Episode marked as a success") if order.success else phrase("Episode marked as a failure")
+                self._audit.note(console.name, "intervention", what)
             case Inject():
                 self.controller.workcell.inject(order.fault, order.value, order.joint)
                 self._audit.note(console.name, "intervention", phrase("Demo fault: %1", order.fault))

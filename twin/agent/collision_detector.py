@@ -40,6 +40,10 @@ class CollisionDetector:
     def watch(self) -> TorqueWatch:
         return self._watch
 
+    def restart(self) -> None:
+        """The samples from here on do not continue those before."""
+        self._blocks.restart()
+
     def warm(self, temperatures: Temperatures) -> None:
         self._residuals.temperature = np.array(temperatures.values, float)
 
@@ -50,8 +54,8 @@ class CollisionDetector:
         if not (residual := self._residuals.of(*self._blocks.take())[0]):
             return None
         watch, safety = self._watch, self._safety
-        low = self._task is not None and residual.tool[2] < self._task.clear_height
-        watch.update(residual, at_work=bool(low) and mode == "policy")
+        at_work = self._task is not None and self._task.may_press_at(residual.tool.tolist())
+        watch.update(residual, at_work=at_work and mode == "policy")
         self.force = math.hypot(*watch.contact)
         load = max((each.size for each in watch.explanations if each.kind == "payload"), default=0.0)
         if mode not in ("policy", "teleop"):

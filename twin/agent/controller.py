@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from twindeck.twin.arrays import Floats
 from twindeck.comms.events import Code, Effect, Event, text_of
-from twindeck.comms.messages import Mode, Sample, Status, StatusEvents, Streamed
+from twindeck.comms.messages import Break, Mode, Sample, Status, StatusEvents, Streamed
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.comms.requests import HandBack, Jog, Run
 from twindeck.twin.agent import intents
@@ -54,7 +55,7 @@ class Controller:
         self.reading = driver.read()
         if not np.isfinite(self.reading.position).all():
             raise InputError("the robot does not report all of its joint positions")
-        self.motion = Motion(arm, cell.safety, driver.period, self.reading.position)
+        self.motion = Motion(arm, cell, driver.period, self.reading.position)
         self._inference = Inference(threaded=threaded)
         self._runner = PolicyRunner(self.motion, cell.task, cell.safety, self._inference, emit)
         self.remote = RemoteRunner(self.motion, cell.safety, emit)
@@ -72,6 +73,7 @@ class Controller:
         self._seen_at = self.reading.time
         self._ticks_to_plan = 0
         self._wanted: Intent | None = None
+        self._jogged_group = 0
         self._jogged: float | None = None
 
     @property
@@ -96,6 +98,7 @@ class Controller:
         elif self._ticks_to_plan <= 0 or self._driving != (supervisor.mode, supervisor.holder):
             self._plan(reading, now)
         self._ticks_to_plan -= 1
+        reading = self.reading
         if breach := motion.advance(may_move=supervisor.driven, may_yield=self._giving_way()):
             supervisor.fault(breach)
         if self.sampled and reading.fresh:
@@ -117,8 +120,10 @@ class Controller:
             self._asked_at = now
             self.workcell.open_control()
         self._note_who_drives()
-        if isinstance(order, Jog) and not (refusal or order.neutral) and supervisor.armed:
-            self._jogged = self.reading.time
+        if isinstance(order, Jog) and not refusal:
+            self._jogged_group = self.motion.arm.group_named(order.group)
+            if supervisor.armed and not order.neutral:
+                self._jogged = self.reading.time
         return refusal
 
     def deploy(self, name: str) -> None:
@@ -142,12 +147,16 @@ class Controller:
         policy.instruction = text
         self._forget(self.reading.time)
 
-    def resume(self, elapsed: float, grip: float) -> None:
-        """For a simulation that begins in the middle of an episode. ``grip`` is the gripper's command."""
+    def mark(self, success: bool) -> None:
+        if not isinstance(self._episodes, Episodes) or self._episodes.phase != "running":
+            raise Refusal(Code.NO_EPISODE())
+        self._episodes.mark(self.reading.time, self.supervisor.mode, success)
+
+    def resume(self, elapsed: float, command: Floats) -> None:
+        """For a simulation that begins in the middle of an episode, whose grippers may be squeezing."""
         if isinstance(self._episodes, Episodes):
             self._episodes.resume(self.reading.time, elapsed, self.versions.active)
-        if (joint := self.motion.arm.gripper) is not None:
-            self.motion.command[joint] = grip
+        self.motion.command[self.motion.arm.grippers] = command[self.motion.arm.grippers]
 
     def take_policy_failure(self) -> Event | None:
         """Why the active policy itself has failed since the last call, if it has."""
@@ -157,7 +166,7 @@ class Controller:
     def status(self, now: float, dropped: dict[str, int]) -> Status:
         supervisor, versions, motion = self.supervisor, self.versions, self.motion
         holder = supervisor.holder
-        x, y, z = motion.heading().tolist()
+        x, y, z = motion.heading(self._jogged_group).tolist()
         return Status(
             self.reading.time,
             now,
@@ -176,7 +185,7 @@ class Controller:
             jogged=self._jogged,
             limiting=tuple(map(str, self.limiting)),
             heading=(x, y, z),
-            grip_closed=motion.grip_closed,
+            grip_closed=not motion.shut.isdisjoint(motion.arm.groups[self._jogged_group].grippers),
             phase=self._phase().template if self._task else "",
             instruction=versions.active.instruction if isinstance(versions.active, RemotePolicy) else None,
             wanted=() if self._wanted is None else tuple(self._wanted.velocity.clip(-1e6, 1e6).round(5).tolist()),
@@ -213,14 +222,15 @@ class Controller:
             self._note_who_drives()
             if fault.event.effect is Effect.ROLL_BACK:
                 self._policy_failure = fault.event
-        self.motion.plan(self._wanted, reading.position)
+        self.motion.plan(self._wanted, self.reading.position)
         self._ticks_to_plan = self.motion.ticks_per_plan
 
     def _intent(self, reading: Reading, now: float) -> Intent | None:
         if not math.isfinite(sum(reading.position.tolist()) + sum(reading.velocity.tolist())):
             raise DrivingFault(Code.NO_JOINT_READING())
-        if isinstance(self._episodes, Episodes):
-            self._episodes.update(reading, self.supervisor.mode, self.versions.active)
+        if isinstance(self._episodes, Episodes) and self._episodes.update(reading, self.supervisor.mode, self.versions.active):
+            self._restart_in_place()
+            return None
         self._switch_if_due()
         if not self.supervisor.driven:
             return self._giving_way_intent(reading)
@@ -239,26 +249,36 @@ class Controller:
         if (jog := self.supervisor.jog(now)) is None:
             return None
         if jog.grip is not None:
-            self.motion.grip(closed=jog.grip == "close")
+            self.motion.grip(closed=jog.grip == "close", group=self._jogged_group)
         return intents.jog_intent(jog, self.motion, self._task, self._safety)
 
     def _policys_intent(self, reading: Reading) -> Intent | None:
         policy, task, safety = self.versions.active, self._task, self._safety
         if isinstance(policy, NoPolicy):
             raise DrivingFault(Code.NO_POLICY())
-        if task is not None and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
-            raise DrivingFault(Code.PART_NOT_SEEN())
-        if task is None or self._episodes.phase == "running":
+        if task is not None and task.objects and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
+            raise DrivingFault(Code.OBJECTS_NOT_SEEN())
+        if task is None or isinstance(self._episodes, NoEpisodes) or self._episodes.phase == "running":
             if isinstance(policy, RemotePolicy):
                 return self.remote.steer(policy, reading)
             return self._runner.steer(policy, reading)
         self._forget(self._episodes.since)
-        if self._episodes.phase == "presenting":
+        if self._episodes.awaits_operator:
+            raise DrivingFault(Code.AWAITING_RESET())
+        if self._episodes.phase == "preparing" or not self._episodes.goes_home:
             return None
         if reading.time - self._episodes.since > HOMING_TIMEOUT:
             raise DrivingFault(Code.WAY_HOME_BLOCKED())
         tool_speed = _HOMING_TOOL_SHARE * safety.tool_speed
         return intents.homing(self.motion, task, safety, tool_speed, _HOMING_JOINT_SHARE * safety.joint_speed)
+
+    def _restart_in_place(self) -> None:
+        """A simulated robot has been put at its start, which is no motion that anyone could follow."""
+        self.reading = self.workcell.read()
+        self.motion.restart_at(self.reading.position)
+        self._emit(Break(self.reading.time))
+        if self.collision_detector is not None:
+            self.collision_detector.restart()
 
     def _sample(self, reading: Reading) -> None:
         measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
@@ -276,7 +296,7 @@ class Controller:
             return
         self._start_afresh()
         if not self.supervisor.driven:
-            self.motion.freeze_grip()
+            self.motion.freeze_grippers()
         elif self._still():
             self.motion.anchor(self.reading.position)
 
@@ -305,8 +325,8 @@ class Controller:
 
     def _phase(self) -> Phrase:
         if self._episodes.phase == "running":
-            return phrase("carrying") if self.motion.grip_closed else phrase("reaching")
-        return phrase("going home") if self._episodes.phase == "between" else phrase("waiting for a part")
+            return phrase("running")
+        return phrase("going home") if self._episodes.phase == "between" else phrase("waiting for the start")
 
     def _still(self) -> bool:
-        return bool(np.abs(self.reading.velocity[: self.motion.arm.chain]).max() < _AT_REST)
+        return bool(np.abs(self.reading.velocity[self.motion.arm.moving]).max() < _AT_REST)

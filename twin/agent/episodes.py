@@ -1,7 +1,9 @@
-"""The cycle of the task: go home, have a part presented, let the policy try, judge the outcome."""
+"""The cycle of a task: get back to the start, have the objects put there, let the policy try, judge the outcome."""
 
 from collections.abc import Callable
 from typing import Literal
+
+import numpy as np
 
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Mode
 from twindeck.twin.agent.intents import at_home
@@ -9,8 +11,10 @@ from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.versions import Version
 from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.starts import home_pose
 
 _OPERATOR_PAUSE = 1.5
+_GRIPPER_READY = 0.1  # of its travel, from its home position
 
 
 class NoEpisodes:
@@ -30,9 +34,13 @@ class Episodes:
     ) -> None:
         self._task, self._driver = task, driver
         self._motion, self._emit = motion, emit
-        self.phase: Literal["between", "presenting", "running"] = "between"
+        self._home = home_pose(task, motion.arm)
+        self.goes_home = task.reset == "home" or (task.reset == "start" and not driver.simulated)
+        """Only a simulation can be put at its start."""
+        self.phase: Literal["between", "preparing", "running"] = "between"
         self.since = 0.0
         """When the phase, or the policy's present attempt at it, began."""
+        self.awaits_operator = False
         self._number = 0
         self._started = 0.0
         self._policy = ""
@@ -41,6 +49,7 @@ class Episodes:
     def interrupt(self, now: float, mode: Mode) -> None:
         self._interrupted = True
         self._taken_over |= mode == "teleop"
+        self.awaits_operator = False
         self.since = now
 
     def resume(self, now: float, elapsed: float, policy: Version) -> None:
@@ -48,16 +57,22 @@ class Episodes:
         self._begin(now, policy, interrupted=False)
         self.since = self._started = now - elapsed
 
-    def update(self, reading: Reading, mode: Mode, policy: Version) -> None:
+    def mark(self, now: float, mode: Mode, success: bool) -> None:
+        """The operator's word stands in for every criterion."""
+        self._end(now, mode, {"operator": success})
+
+    def update(self, reading: Reading, mode: Mode, policy: Version) -> bool:
+        """Whether a simulated robot has just been put at its start."""
         now = reading.time
         if self.phase == "running":
             self._judge(now, mode)
-        elif self.phase == "between":
-            if self._arm_is_clear(now, mode):
-                self._driver.present_part()
-                self.phase, self.since = "presenting", now
-        elif self._ready(reading, mode):
-            self._begin(now, policy, interrupted=mode == "teleop")
+        elif self.phase == "preparing":
+            if self._ready(reading, mode):
+                self._begin(now, policy, interrupted=mode == "teleop")
+        elif self._robot_is_clear(now, mode):
+            self.phase, self.since = "preparing", now
+            return self._driver.prepare_episode()
+        return False
 
     def _begin(self, now: float, policy: Version, *, interrupted: bool) -> None:
         self._number += 1
@@ -67,26 +82,35 @@ class Episodes:
         self._interrupted = self._taken_over = interrupted
         self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash))
 
-    def _arm_is_clear(self, now: float, mode: Mode) -> bool:
-        if mode != "teleop":
-            return mode == "policy" and at_home(self._motion, self._task)
-        high = self._motion.pose()[0][2] > self._task.clear_height
-        return high and not self._motion.grip_closed and now - self.since > _OPERATOR_PAUSE
+    def _robot_is_clear(self, now: float, mode: Mode) -> bool:
+        motion, height = self._motion, self._task.clear_height
+        if mode == "policy":
+            return at_home(motion, self._task) if self.goes_home else not self.awaits_operator
+        if mode != "teleop" or now - self.since <= _OPERATOR_PAUSE:
+            return False
+        return not self.goes_home or (not motion.shut and (height is None or motion.pose()[0][2] > height))
 
     def _ready(self, reading: Reading, mode: Mode) -> bool:
-        if mode == "policy":
-            self._motion.grip(closed=False)
-        arm = self._motion.arm
-        opened = arm.gripper is None or reading.position[arm.gripper] > 0.9 * arm.high[arm.gripper]
-        seen = reading.percept is not None and reading.percept.captured > self.since
-        return seen and (mode == "teleop" or (mode == "policy" and bool(opened)))
+        grippers_ready = mode == "teleop" or (mode == "policy" and self._bring_grippers_home(reading))
+        seen = not self._task.objects or (reading.percept is not None and reading.percept.captured > self.since)
+        return grippers_ready and seen and self._driver.may_begin()
+
+    def _bring_grippers_home(self, reading: Reading) -> bool:
+        """Whether they are there."""
+        if not self.goes_home:
+            return True
+        arm, grippers = self._motion.arm, list(self._motion.arm.groups[0].grippers)
+        for joint in grippers:
+            self._motion.grip_slowly_to(joint, self._home.item(joint))
+        return bool((np.abs(reading.position - self._home) < _GRIPPER_READY * (arm.high - arm.low))[grippers].all())
 
     def _judge(self, now: float, mode: Mode) -> None:
-        in_time = mode != "policy" or now - self.since < self._task.time_budget
-        if not in_time or self._driver.finished():
-            criteria = self._driver.criteria() | {"in_time": in_time}
-            self.phase, self.since = "between", now
-            duration = round(now - self._started, 6)
-            self._emit(
-                EpisodeEnded(now, self._number, self._policy, duration, criteria, self._interrupted, self._taken_over)
-            )
+        time_left = mode != "policy" or now - self.since < self._task.time_budget
+        if not time_left or self._driver.finished():
+            self._end(now, mode, self._driver.criteria() | {"in_time": time_left or self._task.lasts_its_time})
+
+    def _end(self, now: float, mode: Mode, criteria: dict[str, bool]) -> None:
+        self.phase, self.since = "between", now
+        self.awaits_operator = self._task.reset == "operator" and mode == "policy"
+        duration = round(now - self._started, 6)
+        self._emit(EpisodeEnded(now, self._number, self._policy, duration, criteria, self._interrupted, self._taken_over))

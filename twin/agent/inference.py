@@ -2,13 +2,14 @@
 
 import queue
 import threading
+from collections.abc import Mapping
 from concurrent.futures import Future
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.policy.manifest import Policy
+from twindeck.twin.policy.manifest import Policy, PolicyAnswer
 
-Answer = Future[tuple[Floats, Floats]]
-_Job = tuple[Policy, Floats, Answer]
+Answer = Future[PolicyAnswer]
+_Job = tuple[Policy, tuple[Mapping[str, Floats], Floats], Answer]
 
 
 class Inference:
@@ -17,8 +18,8 @@ class Inference:
         self._jobs: queue.SimpleQueue[_Job | None] | None = None
         self._last: _Job | None = None
 
-    def submit(self, policy: Policy, observation: Floats) -> Answer:
-        job: _Job = (policy, observation, Future())
+    def submit(self, policy: Policy, inputs: Mapping[str, Floats], memory: Floats) -> Answer:
+        job: _Job = (policy, (inputs, memory), Future())
         if not self._threaded:
             _answer(job)
             return job[2]
@@ -46,8 +47,8 @@ def _work(jobs: "queue.SimpleQueue[_Job | None]") -> None:
 
 
 def _answer(job: _Job) -> None:
-    policy, observation, answer = job
+    policy, question, answer = job
     try:
-        answer.set_result(policy.act(observation))
+        answer.set_result(policy.act(*question))
     except Exception as error:  # whatever a policy raises, the robot must hold and say so
         answer.set_exception(error)

@@ -1,4 +1,4 @@
-"""Intents that are not the policy's: the operator's jog, and the way home."""
+"""Intents that are not the policy's: the operator's jog, giving way after a collision, and the way home."""
 
 import numpy as np
 
@@ -7,8 +7,10 @@ from twindeck.comms.phrases import phrase
 from twindeck.comms.requests import Jog
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.safety.intent import Intent
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, largest
+from twindeck.twin.errors import InputError
 from twindeck.twin.spec.cell import Safety, Task
+from twindeck.twin.task.starts import placed_joints
 
 MAX_TARGET_DISTANCE = 0.3
 TELEOP_TURN_RATE = 1.0  # rad/s, of the tool and of any joint
@@ -20,49 +22,70 @@ _FRAMES = {"base": phrase("base"), "tool": phrase("tool"), "joint": phrase("join
 
 
 def jog_refusal(jog: Jog, motion: Motion) -> Event | None:
-    expected = motion.arm.chain if jog.frame == "joint" else 6
+    try:
+        group = motion.arm.group_named(jog.group)
+    except InputError as error:
+        return Code.BAD_REQUEST(error)
+    expected = len(motion.arm.groups[group].joints) if jog.frame == "joint" else 6
     if len(jog.velocity) not in (0, expected):
         return Code.JOG_WRONG_SIZE(_FRAMES[jog.frame], expected)
-    if jog.target is not None and np.linalg.norm(jog.target - motion.pose()[0]) > MAX_TARGET_DISTANCE:
+    if jog.target is not None and np.linalg.norm(jog.target - motion.pose(group)[0]) > MAX_TARGET_DISTANCE:
         return Code.TARGET_TOO_FAR(f"{MAX_TARGET_DISTANCE * 1000:.0f}")
     return None
 
 
 def jog_intent(jog: Jog, motion: Motion, task: Task | None, safety: Safety) -> Intent | None:
-    limit = min(safety.teleop_speed, safety.tool_speed)
+    arm, limit = motion.arm, min(safety.teleop_speed, safety.tool_speed)
+    group = arm.group_named(jog.group)
     if jog.home or jog.target is not None:
         speed = max(min(limit, jog.speed), 1e-3)
         if jog.target is None:
             return homing(motion, task, safety, speed, TELEOP_TURN_RATE) if task else None
-        pull = _DRAG_RATE * (jog.target - motion.pose()[0])
-        return Intent(np.concatenate([pull, np.zeros(3)]), False, speed, may_saturate=True)
+        pull = _DRAG_RATE * (jog.target - motion.pose(group)[0])
+        return Intent(np.concatenate([pull, np.zeros(3)]), False, speed, may_saturate=True, group=group)
     if not jog.velocity:
         return None
     velocity = np.array(jog.velocity, float)
     turning = velocity if jog.frame == "joint" else velocity[3:]
-    turning /= max(1.0, float(np.abs(turning).max()) / TELEOP_TURN_RATE)
+    turning /= max(1.0, largest(turning) / TELEOP_TURN_RATE)
+    if jog.frame == "joint":
+        speeds = np.zeros(len(arm.joints))
+        speeds[list(arm.groups[group].joints)] = velocity
+        return Intent(speeds[arm.moving], True, limit)
     if jog.frame == "tool":
-        velocity = (velocity.reshape(2, 3) @ motion.pose()[1].T).ravel()
-    return Intent(velocity, jog.frame == "joint", limit)
+        velocity = (velocity.reshape(2, 3) @ motion.pose(group)[1].T).ravel()
+    return Intent(velocity, False, limit, group=group)
 
 
 def giving_way(motion: Motion, measured: Floats, way_out: Floats) -> Intent:
     """The command goes to where the arm is, which lets the servos' pull out, and creeps on along the force."""
-    speeds = _GIVING_RATE * (measured - motion.command)[: motion.arm.chain] + _CREEP_SPEED * way_out
-    return Intent(speeds / max(1.0, float(np.abs(speeds).max()) / _GIVING_SPEED), True, 0.1, may_saturate=True)
+    speeds = np.zeros(len(motion.arm.moving))
+    chain = motion.arm.chain
+    speeds[:chain] = _GIVING_RATE * (measured - motion.command)[:chain] + _CREEP_SPEED * way_out
+    return Intent(speeds / max(1.0, largest(speeds) / _GIVING_SPEED), True, 0.1, may_saturate=True)
 
 
 def at_home(motion: Motion, task: Task) -> bool:
-    return bool(np.abs(task.home - motion.command[: motion.arm.chain]).max() < _AT_HOME)
+    return largest(_way_home(motion, task)) < _AT_HOME
 
 
 def homing(motion: Motion, task: Task, safety: Safety, tool_speed: float, joint_speed: float) -> Intent | None:
-    """Straight up until the tool is clear, then straight home in joint space."""
-    gap = task.home - motion.command[: motion.arm.chain]
-    distance = float(np.abs(gap).max())
+    """Each tool that has far to go rises until it is clear. Then all go straight home in joint space."""
+    arm, gap = motion.arm, _way_home(motion, task)
+    distance = largest(gap)
     if distance < _AT_HOME / 4:
         return None
-    if motion.pose()[0][2] < task.clear_height and distance > 5 * _AT_HOME:
-        return Intent(np.array([0, 0, 0.3, 0, 0, 0]), False, tool_speed, may_saturate=True)
+    for index, group in enumerate(arm.groups if task.clear_height is not None else ()):
+        far = largest(gap[np.searchsorted(arm.moving, group.joints)]) > 5 * _AT_HOME
+        if far and motion.pose(index)[0][2] < task.clear_height:
+            return Intent(np.array([0, 0, 0.3, 0, 0, 0]), False, tool_speed, may_saturate=True, group=index)
     speed = min(joint_speed, (0.6 * safety.joint_acceleration * distance) ** 0.5, 12 * distance)
     return Intent(gap * (speed / distance), True, tool_speed, may_saturate=True)
+
+
+def _way_home(motion: Motion, task: Task) -> Floats:
+    """Of the moving joints. One that the task does not place stays where it is."""
+    gap = np.zeros(len(motion.command))
+    for joint, position in placed_joints(task, motion.arm).items():
+        gap[joint] = position - motion.command.item(joint)
+    return gap[motion.arm.moving]

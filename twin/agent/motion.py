@@ -1,135 +1,157 @@
 """The commanded motion: intents go in once a planning period, and checked joint targets come out every tick."""
 
-from collections.abc import Mapping
+import math
 from functools import lru_cache
 
 import numpy as np
 
 from twindeck.comms.events import Event
-from twindeck.twin.agent.finger_motion import FingerMotion
 from twindeck.twin.agent.safety.filter import SafetyFilter
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.agent.safety.limit_check import LimitCheck
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, largest
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.physics.kinematics import Kinematics
-from twindeck.twin.spec.cell import Safety
+from twindeck.twin.spec.cell import Cell
 
 PLANNING_SECONDS = 0.01
 GRIP_SECONDS = 0.2
 _SAME_PLACE = 0.005  # rad
-
+_INSIDE = 1e-9  # rad, so that rounding never takes a target past its joint's limit
 
 # Building one takes longer than an episode in the twin. It keeps nothing between plans, so motions can share it.
 _clearance = lru_cache(4)(Clearance)
 
 
 class Motion:
-    """The command is only ever integrated, so it cannot jump, whoever takes control and whatever they last wanted."""
+    """The command is only ever integrated, so it cannot jump, whoever takes control and whatever they last wanted.
 
-    def __init__(self, arm: Arm, safety: Safety, period: float, measured: Floats) -> None:
-        self.arm, self._period = arm, period
+    Velocities are those of ``arm.moving``, which is every joint but the grippers'.
+    """
+
+    def __init__(self, arm: Arm, cell: Cell, period: float, measured: Floats) -> None:
+        self.arm = arm
+        self._safety = safety = cell.safety
+        self._period = period
+        self._moving = moving = arm.moving
         self.ticks_per_plan = max(1, round(PLANNING_SECONDS / period))
-        self._filter = SafetyFilter(_clearance(arm.mjcf, safety.keep_out), safety, self.ticks_per_plan * period)
+        self.planning_period = self.ticks_per_plan * period
+        allowed = cell.task.contacts if cell.task else ()
+        self._filter = SafetyFilter(_clearance(arm.mjcf, safety.keep_out, allowed), safety, self.planning_period)
         self._kinematics = Kinematics(arm)
-        ranges = arm.low[: arm.chain].tolist(), arm.high[: arm.chain].tolist()
+        self._low, self._high = arm.low[moving], arm.high[moving]
+        ranges = self._low.tolist(), self._high.tolist()
         self._check = LimitCheck(*ranges, safety.joint_speed, safety.joint_acceleration, period)
-        self._fingers = FingerMotion(arm, safety, period)
-        self._guarded = [joint for joint in range(len(arm.joints)) if joint not in arm.grippers]
         self.command = measured.copy()
-        self.velocity: Floats = np.zeros(arm.chain)
-        self.grip_closed = False
-        self._grip_step = (
-            0.0 if arm.gripper is None else float((arm.high - arm.low)[arm.gripper]) * period / GRIP_SECONDS
-        )
-        self._grip_goal: float | None = None  # until someone works the gripper, it stays as it was found
-        self.limiting: tuple[Event, ...] = ()
+        self.shut: set[int] = set()
+        """The gripper joints that were last told to be nearer shut than open."""
         self.restart_at(measured)
 
     @property
     def resting(self) -> bool:
-        return not self.velocity.any() and not self._goal.any() and self._fingers.resting
+        return not self.velocity.any() and not self._goal.any()
 
-    def pose(self) -> tuple[Floats, Floats]:
-        """The commanded tool position and rotation."""
-        return self._kinematics.move(self.command), self._kinematics.tool_rotation
+    def pose(self, group: int = 0) -> tuple[Floats, Floats]:
+        """The commanded position and rotation of a joint group's tool."""
+        self._kinematics.move(self.command)
+        return self._kinematics.tool_of(group)
 
-    def heading(self) -> Floats:
-        """Where the tool would come to rest if it braked now."""
+    def heading(self, group: int) -> Floats:
+        """Where that tool would come to rest if it braked now."""
         halt = self.command.copy()
-        halt[: self.arm.chain] += self._filter.braking_path(self.velocity)
-        return self._kinematics.move(halt)
+        halt[self._moving] += self._filter.braking_path(self.velocity)
+        self._kinematics.move(halt)
+        return self._kinematics.tool_of(group)[0]
 
     def following_error(self, measured: Floats) -> float:
         """Of the worst joint. Grippers are left out, since they squeeze by being told to go further than they can."""
-        gaps = (self.command - measured).tolist()
-        return float(max(abs(gaps[joint]) for joint in self._guarded))
+        return largest((self.command - measured)[self._moving])
+
+    def joint_speeds(self, group: int, twist: Floats) -> Floats:
+        """Those that give one tool this twist, for an intent that moves several groups."""
+        self._kinematics.move(self.command)
+        return self._filter.joint_speeds(self._kinematics.tool_jacobians(), group, twist, [])
+
+    def towards(self, target: Floats, tool_speed: float) -> Intent:
+        """The quickest way to a target for the moving joints, without passing it.
+
+        If the limits allow the whole step, it takes two planning periods: one to speed up, and one to brake.
+        """
+        period, ticks = self.planning_period, self.ticks_per_plan
+        gap = np.clip(target, self._low + _INSIDE, self._high - _INSIDE) - self.command[self._moving]
+        whole_step = gap / period - self.velocity * ((ticks - 1) / (2 * ticks))
+        most = self._safety.joint_acceleration * period
+        if largest(whole_step) <= most and largest(whole_step - self.velocity) <= most:
+            return Intent(whole_step, True, tool_speed, arrives=True)
+        # At this rate, the speed is one from which the furthest joint can brake within its gap.
+        rate = math.sqrt(self._safety.joint_acceleration / max(largest(gap), _INSIDE))
+        return Intent(min(rate, 0.5 / period) * gap, True, tool_speed)
 
     def anchor(self, measured: Floats) -> None:
         """Start from where the arm really is, if it was moved while the command rested. The grip is kept."""
         if self.resting and self.following_error(measured) > _SAME_PLACE:
             position = self.command.copy()
-            position[self._guarded] = measured[self._guarded]
+            position[self._moving] = measured[self._moving]
             self._halt_at(position)
 
     def restart_at(self, measured: Floats) -> None:
         """Every joint is at rest where it was measured, with no goal. One that was not measured stays as it is."""
         self._halt_at(np.where(np.isfinite(measured), measured, self.command))
-        self.freeze_grip()
-        self.limiting = ()
+        self.freeze_grippers()
+        self.limiting: tuple[Event, ...] = ()
 
-    def grip(self, closed: bool) -> None:
-        if (joint := self.arm.gripper) is not None:
-            self.grip_closed = closed
-            self._grip_goal = float(self.arm.low[joint] if closed else self.arm.high[joint])
+    def grip(self, *, closed: bool, group: int = 0) -> None:
+        """All the way, in ``GRIP_SECONDS``."""
+        for joint in self.arm.groups[group].grippers:
+            self.grip_slowly_to(joint, (self.arm.shut if closed else self.arm.opened).item(joint))
 
-    def grip_to(self, position: float) -> None:
-        if (joint := self.arm.gripper) is not None:
-            low, high = float(self.arm.low[joint]), float(self.arm.high[joint])
-            self._grip_goal = min(max(position, low), high)
-            self.grip_closed = position < (low + high) / 2
+    def grip_slowly_to(self, joint: int, position: float) -> None:
+        self._aim_gripper(joint, position, 0.0)
 
-    def move_others(self, targets: Mapping[int, float]) -> None:
-        """Goals for joints outside the chain, by their place in ``arm.joints``. Nothing checks them for collisions."""
-        self._fingers.aim(targets)
+    def grip_to(self, joint: int, position: float) -> None:
+        """As fast as any other joint may move, if that is faster."""
+        self._aim_gripper(joint, position, self._safety.joint_speed)
+
+    def freeze_grippers(self) -> None:
+        """One that is caught half way stays there, so that the next to take control does not see it move unasked."""
+        self._gripper_goals: dict[int, tuple[float, float]] = {}
 
     def plan(self, intent: Intent | None, measured: Floats) -> None:
-        shape = self.command.copy()
-        shape[self.arm.chain :] = measured[self.arm.chain :]
+        shape = measured.copy()
+        shape[self._moving] = self.command[self._moving]
         self._goal, clips = self._filter.next_velocity(shape, self.velocity, intent)
         self._ticks_left = self.ticks_per_plan
         self.limiting = tuple(dict.fromkeys(clips))
 
     def advance(self, may_move: bool, may_yield: bool = False) -> Event | None:
         """Update ``command`` for the next tick. Returns what the last-line check found wrong, if anything."""
-        chain, command = self.arm.chain, self.command.copy()
-        left = self._ticks_left
+        moving, command, left = self._moving, self.command.copy(), self._ticks_left
         self._ticks_left = max(left - 1, 1)
         self.velocity = self._goal if left == 1 else self.velocity + (self._goal - self.velocity) / left
-        command[:chain], breach = self._check.check(
-            (command[:chain] + self.velocity * self._period).tolist(), may_move or may_yield
-        )
+        planned = command[moving] + self.velocity * self._period
+        command[moving], breach = self._check.check(planned.tolist(), may_move or may_yield)
         if breach:
-            self.velocity = self._goal = (command - self.command)[:chain] / self._period
-        if may_move and self._grip_goal is not None and (joint := self.arm.gripper) is not None:
-            most, now = self._grip_step, command.item(joint)
-            command[joint] = now + min(max(self._grip_goal - now, -most), most)
-        if self._fingers.joints:
-            breach = self._fingers.advance(command, may_move) or breach
+            self.velocity = self._goal = (command - self.command)[moving] / self._period
+        if may_move:
+            for joint, (goal, most) in self._gripper_goals.items():
+                now = command.item(joint)
+                command[joint] = now + min(max(goal - now, -most), most)
         self.command = command
         return breach
 
-    def freeze_grip(self) -> None:
-        """A gripper caught half way stays there, so that the next to take control does not see it move unasked."""
-        self._grip_goal = None
-        self._fingers.aim({})
+    def _aim_gripper(self, joint: int, position: float, speed: float) -> None:
+        low, high = self.arm.low.item(joint), self.arm.high.item(joint)
+        step = max((high - low) * self._period / GRIP_SECONDS, speed * self._period)
+        self._gripper_goals[joint] = min(max(position, low), high), step
+        if abs(position - self.arm.shut.item(joint)) < abs(position - self.arm.opened.item(joint)):
+            self.shut.add(joint)
+        else:
+            self.shut.discard(joint)
 
     def _halt_at(self, position: Floats) -> None:
-        chain = self.arm.chain
         self.command = position
-        self.velocity = np.zeros(chain)
+        self.velocity: Floats = np.zeros(len(self._moving))
         self._goal = self.velocity
         self._ticks_left = 1
-        self._check.anchor(position[:chain].tolist())
-        self._fingers.halt_at(position)
+        self._check.anchor(position[self._moving].tolist())

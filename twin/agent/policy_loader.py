@@ -17,7 +17,8 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle
-from twindeck.twin.policy.manifest import check_fit
+from twindeck.twin.policy.fit import check_fit
+from twindeck.twin.spec.cell import Task
 from twindeck.twin.world.scenario_files import library, shipped
 
 KEPT = 8
@@ -32,14 +33,16 @@ class _Upload:
 
 
 class PolicyLoader:
-    def __init__(self, journal: Journal, own: Sequence[Bundle], arm: Arm, *, threaded: bool) -> None:
+    def __init__(self, journal: Journal, own: Sequence[Bundle], arm: Arm, task: Task | None, *, threaded: bool) -> None:
         """``own`` are those in the cell file."""
         self.loading = ""
         self.scenarios = journal.memory.scenarios if journal.memory else ()
         """The names of those that consoles have shown the robot."""
         self._stored = RobotScenarios(threaded=threaded)
         self._journal, self._arm, self._threaded = journal, arm, threaded
-        self._own = list(own)
+        self._own, self._task = list(own), task
+        for bundle in own:
+            check_fit(bundle, arm, task)
         taken = {bundle.manifest.name for bundle in own}
         recalled = (Bundle(journal.kept(name)) for name in (journal.memory.policies if journal.memory else ()))
         self._sent = [bundle for bundle in recalled if bundle.manifest.name not in taken]
@@ -146,7 +149,7 @@ class PolicyLoader:
             bundle = Bundle(data, order.version)
             if bundle.manifest.name != order.version:
                 raise Refusal(Code.BUNDLE_MISNAMED(bundle.manifest.name))
-            check_fit(bundle.manifest, self._arm.joints)
+            check_fit(bundle, self._arm, self._task)
             self._journal.keep(bundle.hash, data)
             loaded.set_result(bundle)
         except (InputError, OSError) as error:

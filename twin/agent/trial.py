@@ -8,7 +8,7 @@ from twindeck.twin.agent.versions import Versions
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Cell
-from twindeck.twin.world.pick import World
+from twindeck.twin.world.world import World
 
 
 class Trial:

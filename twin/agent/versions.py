@@ -6,13 +6,13 @@ from twindeck.comms.events import Code
 from twindeck.twin.agent.exceptions import Refusal
 from twindeck.twin.agent.remote.runner import RemotePolicy
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.policy.manifest import Policy, plain_manifest
+from twindeck.twin.policy.manifest import Manifest, Policy
 
 
 class NoPolicy:
     """Stands in for one in a cell that is only driven by hand, or to which none has been deployed."""
 
-    manifest, hash = plain_manifest("none"), ""
+    manifest, hash = Manifest(2, "none", 20.0), ""
 
 
 _NO_POLICY = NoPolicy()

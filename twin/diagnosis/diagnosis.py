@@ -69,7 +69,7 @@ class Diagnosis:
     ) -> None:
         self.stream.measured(now, next(self._without_effort))
         if self.torque is not None and residual is not None:
-            at_work = by_policy and self._task is not None and tool[2] < self._task.clear_height
+            at_work = by_policy and self._task is not None and self._task.may_press_at(tool.tolist())
             self.torque.update(residual, frozen=alarmed, at_work=bool(at_work))
             self._watch_drift(now)
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from twindeck.twin.drivers.episodes import HardwareEpisodes
 from twindeck.comms.messages import BasePose, EpisodeEnded, EpisodeStarted, Percept, Received, Streamed, Temperatures
 from twindeck.comms.phrases import phrase
 from twindeck.comms.subscription import Stream
@@ -19,7 +20,7 @@ from twindeck.twin.drivers.link import DriverLink
 from twindeck.twin.drivers.registry import Opener
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.spec.cell import Safety
+from twindeck.twin.spec.cell import Safety, Task
 
 LOST = phrase("the connection to the robot is lost").template
 _SILENT_PERIODS = 5
@@ -44,6 +45,7 @@ class Hardware:
         outside: Stream | None = None,
         safety: Safety | None = None,
         clock: Callable[[], float] | None = None,
+        task: Task | None = None,
     ) -> None:
         self._clock = clock or time.monotonic
         self.period, self.epoch, self._zero = 1 / rate, time.time(), self._clock()
@@ -55,12 +57,13 @@ class Hardware:
         self._offset, self._heard, self._warmed = math.nan, 0.0, -math.inf
         self._stamps = deque([-math.inf], maxlen=2)
         self._percept: Percept | None = None
-        self._criteria: dict[str, bool] = {}
+        self._episodes = HardwareEpisodes(task, arm)
         nothing = np.full(len(arm.joints), np.nan)
         self._last = Reading(0.0, nothing, nothing, nothing, fresh=False)
         # A gripper that the driver does not have is taken to be where it was told.
         self._assumed = arm.rest.copy() if safety else nothing.copy()
         self._assumed[: arm.chain] = np.nan
+        self._command = arm.rest
         self._link = DriverLink(open_driver, arm.joints, threaded=clock is None)
         self._await_first_reading()
 
@@ -88,6 +91,7 @@ class Hardware:
         if driver is None or self._interlock is None or not self._interlock.admit(now, command):
             return
         self._assumed[self._arm.chain :] = command[self._arm.chain :]
+        self._command = command
         try:
             driver.write(command[self._columns(driver)])
         except Exception as error:  # as in read
@@ -100,14 +104,18 @@ class Hardware:
         except Exception as error:  # as in read
             self._lose(self._clock() - self._zero, error)
 
-    def present_part(self) -> None:
-        self._criteria = {}
+    def prepare_episode(self) -> bool:
+        self._episodes.prepare(self._last.time)
+        return False
+
+    def may_begin(self) -> bool:
+        return self._episodes.may_begin
 
     def criteria(self) -> dict[str, bool]:
-        return self._criteria or {"reported": False}
+        return self._episodes.criteria()
 
     def finished(self) -> bool:
-        return bool(self._criteria)
+        return self._episodes.finished(replace(self._last, percept=self._percept), self._command)
 
     def inject(self, fault: str, value: float, joint: str) -> None:
         raise InputError("this is not a simulation")
@@ -180,4 +188,4 @@ class Hardware:
                 )
             elif isinstance(message, EpisodeStarted | EpisodeEnded | BasePose):
                 self.news.append(msgspec.structs.replace(message, time=now))
-                self._criteria = message.criteria if isinstance(message, EpisodeEnded) else self._criteria
+                self._episodes.hear(message)

@@ -90,7 +90,7 @@ class TorqueWatch:
         task = model.cell.task
         if noise is None:
             return None
-        return cls(noise, task.strike_force if task else math.inf, model.cell.safety.contact_force)
+        return cls(noise, (task and task.strike_force) or math.inf, model.cell.safety.contact_force)
 
     @property
     def way_out(self) -> Floats:

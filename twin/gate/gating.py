@@ -18,7 +18,7 @@ from twindeck.twin.gate.verdict import judge, trials_wanted
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version
-from twindeck.twin.world.pick import ENGINES
+from twindeck.twin.world.world import ENGINES
 from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import library
 

@@ -26,7 +26,7 @@ from twindeck.twin.policy.manifest import Policy, check_fit
 from twindeck.twin.spec.cell import Box
 from twindeck.twin.storage import replacing
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions
-from twindeck.twin.world.pick import ROLLOUT, World
+from twindeck.twin.world.world import ROLLOUT, World
 from twindeck.twin.world.scenario import Changes, Scenario
 
 _DISTURBED_AFTER = 0.5

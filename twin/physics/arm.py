@@ -1,14 +1,15 @@
 """A compiled model, and where its joints, servos and tool are in MuJoCo's arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
 
-from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError
+from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.physics.joint_groups import GROUP_TEXT, JointGroup, joint_groups, moves
 from twindeck.twin.physics.tool import GRIPPER_JOINT
 
 TIMESTEP = 0.002
@@ -36,6 +37,11 @@ class Arm:
                 edit(spec)
             self.model = model = spec.compile()
             self.tool: int = model.site(spec.text("tool").data).id
+            tools = {
+                each.name.removeprefix(GROUP_TEXT): model.site(each.data).id
+                for each in spec.texts
+                if each.name.startswith(GROUP_TEXT)
+            }
         except (ValueError, KeyError, AttributeError, mujoco.FatalError) as error:
             raise InputError(f"the robot's model cannot be loaded: {error}") from error
         self.tool_body = int(model.site_bodyid[self.tool])
@@ -43,6 +49,10 @@ class Arm:
         self.floating = model.body(self.base).name in on_the_loose
         """Whether its base moves. The twin knows nothing of its contacts with the ground, and so says nothing of it."""
         self._followers = followers(model)
+        dof_at = dict(zip(model.jnt_qposadr.tolist(), model.jnt_dofadr.tolist(), strict=True))
+        self._following_speeds = [
+            (dof_at[follower], dof_at[leader], 0.0, ratio) for follower, leader, _, ratio in self._followers.values()
+        ]
         driven = [joint for joint in range(model.njnt) if servo_of(model, joint) is not None]
         moves_tool = [joint for joint in driven if self.moves(joint, self.tool_body)]
         ids = moves_tool + [joint for joint in driven if joint not in moves_tool]
@@ -56,7 +66,12 @@ class Arm:
             for index in range(self.chain, len(ids))
             if GRIPPER_JOINT.search(self.joints[index]) and model.jnt_limited[ids[index]]
         ]
-        self.gripper = next(filter(self.on_tool_arm, self.grippers), None)
+        self.groups: tuple[JointGroup, ...] = joint_groups(model, ids, self.grippers, tools, self.tool)
+        """The first is the chain."""
+        self.gripper = next(iter(self.groups[0].grippers), None)
+        self.moving = np.array([index for index in range(len(ids)) if index not in self.grippers])
+        """Every joint but the grippers', beginning with the chain."""
+        self.model_order = np.argsort(self.ids)
         self.qpos = model.jnt_qposadr[ids].astype(np.intp)
         self.dofs = model.jnt_dofadr[ids].astype(np.intp)
         self.servos = np.array([servo_of(model, joint) for joint in ids])
@@ -67,6 +82,10 @@ class Arm:
         self.slides = model.jnt_type[ids] == mujoco.mjtJoint.mjJNT_SLIDE
         self.continuous = ~limited & ~self.slides
         self.rest: Floats = model.qpos0[self.qpos].copy()
+        mirrored = np.abs(self.low) > np.abs(self.high)
+        self.opened: Floats = np.where(mirrored, self.low, self.high)
+        """A gripper is shut at the end of its range that is nearer to zero."""
+        self.shut: Floats = np.where(mirrored, self.high, self.low)
 
     @property
     def stiffness(self) -> Floats:
@@ -85,21 +104,38 @@ class Arm:
         return np.where(model.jnt_actfrclimited[self.ids], np.minimum(own, model.jnt_actfrcrange[self.ids, 1]), own)
 
     def moves(self, joint: int, body: int) -> bool:
-        while body and body != self.model.jnt_bodyid[joint]:
-            body = self.model.body_parentid[body]
-        return bool(body)
+        return moves(self.model, joint, body)
 
-    def on_tool_arm(self, joint: int) -> bool:
-        """In the chain, or carried by its wrist. A second arm on the same waist is not, though the chain moves it."""
-        wrists = [index for index in range(self.chain) if not GRIPPER_JOINT.search(self.joints[index])]
-        wrist = max(wrists, default=self.chain - 1)
-        return joint < self.chain or self.moves(self.ids[wrist], self.model.jnt_bodyid[self.ids[joint]])
+    def joints_named(self, names: Sequence[str]) -> list[int]:
+        """No name stands for every joint, and a group's for its joints with its grippers, both in the model's order."""
+        if not names:
+            return [int(index) for index in self.model_order]
+        known = {"gripper": self.groups[0].grippers} if self.groups[0].grippers else {}
+        known |= {group.name: (*group.joints, *group.grippers) for group in self.groups}
+        known |= {name: (index,) for index, name in enumerate(self.joints)}
+        if strangers := [name for name in names if name not in known]:
+            raise InputError(f"there is no joint or group {strangers[0]!r}; there are {listed(known, 40)}")
+        return [index for name in names for index in sorted(known[name], key=self.ids.item)]
 
-    def pose(self, qpos: Floats, position: Floats) -> None:
-        """Write joint positions into MuJoCo's ``qpos``, with the joints that mimic them."""
-        qpos[self.qpos] = position
-        for follower, leader, offset, ratio in self._followers.values():
-            qpos[follower] = offset + ratio * qpos.item(leader)
+    def group_named(self, name: str) -> int:
+        """Its place in ``groups``. No name stands for the first."""
+        names = [group.name for group in self.groups]
+        if name and name not in names:
+            raise InputError(f"there is no joint group {name!r}; the groups are {listed(names)}")
+        return names.index(name) if name else 0
+
+    def coupling(self, joints: Indices) -> Floats:
+        """(MuJoCo's speeds, these joints): each joint's own speed, and that of the joints that mimic it."""
+        matrix = np.zeros((self.model.nv, len(joints)))
+        for column, unit in enumerate(np.eye(len(self.joints))[joints]):
+            self.pose(matrix[:, column], unit, speeds=True)
+        return matrix
+
+    def pose(self, into: Floats, values: Floats, *, speeds: bool = False) -> None:
+        """Write joint positions into MuJoCo's ``qpos``, or speeds into its ``qvel``, with the joints that mimic them."""
+        into[self.dofs if speeds else self.qpos] = values
+        for follower, leader, offset, ratio in self._following_speeds if speeds else self._followers.values():
+            into[follower] = offset + ratio * into.item(leader)
 
     def difference(self, first: Floats, second: Floats) -> Floats:
         """``first - second``, the short way round on continuous joints only."""

@@ -15,6 +15,7 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import TIMESTEP, followers, servo_of
 from twindeck.twin.physics.decimation import decimate
 from twindeck.twin.physics.geometry import visible_geoms
+from twindeck.twin.physics.joint_groups import GROUP_TEXT
 from twindeck.twin.physics.tool import find_tool
 from twindeck.twin.spec.cell import Robot
 
@@ -51,13 +52,19 @@ def _combine(robot: Robot) -> Any:
         end_effector.default.name = "twindeck_end_effector"  # or the two sets of defaults are saved as one
         spec.attach(end_effector, site=find_tool(spec, named), prefix="")
         named = ""
-    tool = find_tool(spec, robot.tool or named).name
+    tools = {name: find_tool(spec, place, f"twindeck_{name}").name for name, place in robot.groups.items()}
+    own = [tools[name] for name, place in robot.groups.items() if robot.tool in ("", place)]
+    tool = own[0] if own else find_tool(spec, robot.tool or named).name
     if robot.scene:
         arm = spec
         spec = _open(robot.scene)
         arm.default.name = "twindeck_arm"
         spec.attach(arm, frame=spec.worldbody.add_frame(), prefix="")
     spec.add_text(name="tool", data=tool)
+    for name, site in tools.items():
+        if (exported := spec.text(GROUP_TEXT + name)) is not None:
+            spec.delete(exported)
+        spec.add_text(name=GROUP_TEXT + name, data=site)
     return spec
 
 
@@ -182,7 +189,13 @@ def _mesh(model: Any, index: int) -> tuple[Any, Any]:
 
 
 def _add_servos(spec: Any, model: Any) -> None:
-    """A joint without a position servo gets a critically damped one that carries the arm's weight."""
+    """A joint without a position servo gets a critically damped one that carries the arm's weight.
+
+    A servo that works through a tendon, as a gripper's often does, would pull against those. It is taken out.
+    """
+    for actuator in list(spec.actuators):
+        if actuator.trntype == mujoco.mjtTrn.mjTRN_TENDON and actuator.biasprm[1]:
+            spec.delete(actuator)
     for joint in spec.joints:
         if joint.type not in (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE):
             continue

@@ -33,8 +33,8 @@ _LINK_FIELDS = (
 class BulletSimulation(Simulation):
     """Servos are Bullet's own motors. Joint friction and rotor inertia only add to the efforts that it reports."""
 
-    def __init__(self, mjcf: str, part: str, period: float = TIMESTEP, substeps: int = 1) -> None:
-        super().__init__(mjcf, part, period, substeps)
+    def __init__(self, mjcf: str, objects: Sequence[str], period: float = TIMESTEP, substeps: int = 1) -> None:
+        super().__init__(mjcf, objects, period, substeps)
         with silenced():  # it prints its build date
             import pybullet
             from pybullet_utils.bullet_client import BulletClient
@@ -49,6 +49,9 @@ class BulletSimulation(Simulation):
         self._force = np.zeros(3)
         root = model.body_rootid[arm.tool_body]
         self._bodies = [body for body in range(1, model.nbody) if model.body_rootid[body] == root]
+        if len(arm.groups) > 1:
+            raise InputError("PyBullet takes only a robot with one arm")
+        self.scene.contacts = self._contacts
         self._followers = followers(model)
         self._lag = (arm.servo_damping + self._viscous) / arm.stiffness
         self._most = np.minimum(arm.most_effort, 1e4)
@@ -60,11 +63,11 @@ class BulletSimulation(Simulation):
     def push(self, force: Floats) -> None:
         self._force = force
 
-    def place_part(self, position: Floats, yaw: float) -> None:
-        super().place_part(position, yaw)
-        if self._built is not None:
-            self._bullet.resetBasePositionAndOrientation(self._part_id, position, _xyzw(self._part_pose[3:]))
-            self._bullet.resetBaseVelocity(self._part_id, [0, 0, 0], [0, 0, 0])
+    def place_object(self, name: str, state: Floats) -> None:
+        super().place_object(name, state)
+        if self._built is not None and name in self._objects:
+            self._bullet.resetBasePositionAndOrientation(self._object_ids[name], state[:3], _xyzw(state[3:7]))
+            self._bullet.resetBaseVelocity(self._object_ids[name], [0, 0, 0], [0, 0, 0])
 
     def step(self, targets: Sequence[Floats], dry_friction: Floats) -> None:
         bullet = self._bullet
@@ -92,16 +95,16 @@ class BulletSimulation(Simulation):
         rotors = model.dof_armature[arm.dofs] * (self.velocity - before) / self._step
         dry = dry_friction * np.tanh(self.velocity / 0.003)
         self.effort = torque + rotors + dry + model.dof_damping[arm.dofs] * self.velocity
-        place, (x, y, z, w) = bullet.getBasePositionAndOrientation(self._part_id)
-        self._part_pose[:] = *place, w, x, y, z
+        for name, own in self._object_ids.items():
+            place, (x, y, z, w) = bullet.getBasePositionAndOrientation(own)
+            self.scene.place_object(name, (*place, w, x, y, z))
+        arm.pose(self._data.qvel, self.velocity, speeds=True)
         arm.pose(self._data.qpos, self.position)
         mujoco.mj_kinematics(model, self._data)
 
-    @property
-    def touching_part(self) -> bool:
-        return self._built is not None and any(
-            each[8] < 1e-3 for each in self._bullet.getContactPoints(self._robot, self._part_id)
-        )
+    def _contacts(self) -> list[list[int]]:
+        points = self._bullet.getContactPoints() if self._built is not None else ()
+        return [[self._geoms[each[1], each[3]], self._geoms[each[2], each[4]]] for each in points if each[8] < 1e-3]
 
     def _measure_wrist_force(self) -> None:
         force = np.zeros(3)
@@ -116,23 +119,28 @@ class BulletSimulation(Simulation):
         model = self._model
         data = self._data
         bullet.resetSimulation()
+        self._geoms: dict[tuple[int, int], int] = {}
         bullet.setGravity(*model.opt.gravity)
         bullet.setPhysicsEngineParameter(
             fixedTimeStep=self._step, numSolverIterations=_ITERATIONS, deterministicOverlappingPairs=1
         )
         mujoco.mj_kinematics(model, data)
         solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity).tolist()
-        for geom in (each for each in solid if model.geom_bodyid[each] not in (*self._bodies, self.part)):
+        for geom in (each for each in solid if model.geom_bodyid[each] not in (*self._bodies, *self._objects.values())):
             turn = np.zeros(4)
             mujoco.mju_mat2Quat(turn, data.geom_xmat[geom])
             self._set_contact(
                 bullet.createMultiBody(0, self._shape(geom), -1, data.geom_xpos[geom], _xyzw(turn)), -1, geom
             )
-        own = next(each for each in solid if model.geom_bodyid[each] == self.part)
-        self._part_id = bullet.createMultiBody(
-            model.body_mass[self.part], self._shape(own), -1, self._part_pose[:3], _xyzw(self._part_pose[3:])
-        )
-        self._set_contact(self._part_id, -1, own)
+        self._object_ids: dict[str, int] = {}
+        for name, body in self._objects.items():
+            shapes = [each for each in solid if model.geom_bodyid[each] == body]
+            if len(shapes) != 1:
+                raise InputError(f"PyBullet takes only objects of one shape, and {name} has {len(shapes)}")
+            pose = self.scene.object_state(name)
+            own = bullet.createMultiBody(model.body_mass[body], self._shape(shapes[0]), -1, pose[:3], _xyzw(pose[3:7]))
+            self._object_ids[name] = own
+            self._set_contact(own, -1, shapes[0])
         links, owners = self._link_rows(solid)
         columns = {name: list(column) for name, column in zip(_LINK_FIELDS, zip(*links, strict=True), strict=True)}
         self._robot = bullet.createMultiBody(0, -1, -1, linkVisualShapeIndices=[-1] * len(links), **columns)
@@ -222,6 +230,7 @@ class BulletSimulation(Simulation):
 
     def _set_contact(self, body: int, link: int, geom: int) -> None:
         """Bullet's contacts are rigid unless they are given a spring, like a pad's."""
+        self._geoms[body, link] = geom
         self._bullet.changeDynamics(
             body,
             link,

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.scene_state import bodies_of
 from twindeck.twin.spec.cell import Box
 
 _NOTHING = np.zeros(0)
@@ -21,24 +22,33 @@ class Obstacle(NamedTuple):
 
 
 class Clearance(Kinematics):
-    """Loose parts are not obstacles: touching them is the job."""
+    """Loose parts are not obstacles, and neither is a pair that is ``allowed`` to touch. Speeds are ``arm.moving``'s."""
 
-    def __init__(self, mjcf: str, keep_out: Sequence[Box]) -> None:
+    def __init__(self, mjcf: str, keep_out: Sequence[Box], allowed: Sequence[tuple[str, str]] = ()) -> None:
         zones: list[Any] = []
+        harmless = _harmless_pairs(Arm(mjcf), allowed)
 
-        def add_zones(spec: Any) -> None:
+        def prepare(spec: Any) -> None:
             _part_from_base(spec, spec.worldbody)
+            _exclude(spec, harmless)
+            fixture = spec.worldbody.add_body()  # not the world itself, which the robot may be allowed to touch
             box = mujoco.mjtGeom.mjGEOM_BOX
             for zone in keep_out:
                 size = np.maximum(zone.half_size, 1e-3)
-                zones.append(spec.worldbody.add_geom(type=box, pos=zone.centre, size=size, contype=1, conaffinity=1))
+                zones.append(fixture.add_geom(type=box, pos=zone.centre, size=size, contype=1, conaffinity=1))
 
-        super().__init__(Arm(mjcf, edit=add_zones))
-        model, chain = self.arm.model, self.arm.ids[: self.arm.chain]
-        self._options, self._root = model.opt, self.data.subtree_com[model.body_rootid[self.arm.tool_body]]
+        super().__init__(Arm(mjcf, edit=prepare))
+        model = self.arm.model
+        self._options = model.opt
         model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_OVERRIDE
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE  # its bounding boxes ignore the override
-        self._moved = np.array([[self.arm.moves(joint, body) for joint in chain] for body in model.geom_bodyid], float)
+        self._moved = _moved_bodies(self.arm)[model.geom_bodyid].astype(float)
+        # MuJoCo gives each joint's motion about the centre of mass of its own tree.
+        roots = model.body_rootid[model.dof_bodyid]
+        self._trees = [
+            (self.data.subtree_com[root], self._moving * (roots == root)[:, None])
+            for root in np.unique(roots[self._moving.any(axis=1)])
+        ]
         self._obstacles = [
             Obstacle((model.geom(geom).name or model.body(body).name).replace("_", " "))
             for geom, body in enumerate(model.geom_bodyid)
@@ -53,34 +63,68 @@ class Clearance(Kinematics):
         return np.array(self.data.contact.dist) if self.data.ncon else _NOTHING
 
     def gradients(self) -> Floats:
-        """(gaps, chain): how fast each of the last ``distances`` opens for unit speed of each joint.
+        """(gaps, moving joints): how fast each of the last ``distances`` opens for unit speed of each joint.
 
-        Call ``jacobian`` first, which brings the joints' motion axes up to date.
+        Call ``tool_jacobians`` first, which brings the joints' motion axes up to date.
         """
-        contact = self.data.contact
+        contact, axes = self.data.contact, self.data.cdof
         normal = contact.frame[:, :3]
-        lever = contact.pos - self._root
-        moment = lever[:, _NEXT] * normal[:, _LAST] - lever[:, _LAST] * normal[:, _NEXT]
-        axes = self.data.cdof[self._chain]
         relative = self._moved[contact.geom2] - self._moved[contact.geom1]
-        return np.array((moment @ axes[:, :3].T + normal @ axes[:, 3:].T) * relative)
+        found = np.zeros((len(normal), len(self.arm.moving)))
+        for centre, coupling in self._trees:
+            lever = contact.pos - centre
+            moment = lever[:, _NEXT] * normal[:, _LAST] - lever[:, _LAST] * normal[:, _NEXT]
+            found += ((moment @ axes[:, :3].T + normal @ axes[:, 3:].T) * relative) @ coupling
+        return found
 
     def rates(self, velocity: Floats) -> list[float]:
         """``gradients`` times a velocity. For the usual handful of gaps, plain numbers are quicker than arrays."""
-        contact, (ox, oy, oz), found = self.data.contact, self._root.tolist(), []
+        contact = self.data.contact
         sides = self._moved.take(contact.geom, axis=0)
-        relative = ((sides[:, 1] - sides[:, 0]) * velocity).dot(self.data.cdof.take(self._chain, axis=0)).tolist()
-        for (x, y, z), (nx, ny, nz), (a, b, c, u, v, w) in zip(
-            contact.pos.tolist(), contact.frame[:, :3].tolist(), relative, strict=True
-        ):
-            x, y, z = x - ox, y - oy, z - oz
-            found.append(nx * (u + b * z - c * y) + ny * (v + c * x - a * z) + nz * (w + a * y - b * x))
+        relative = sides[:, 1] - sides[:, 0]
+        points, normals = contact.pos.tolist(), contact.frame[:, :3].tolist()
+        found = [0.0] * len(points)
+        for centre, coupling in self._trees:
+            ox, oy, oz = centre.tolist()
+            twists = (relative * coupling.dot(velocity)).dot(self.data.cdof).tolist()
+            for gap, (a, b, c, u, v, w) in enumerate(twists):
+                (x, y, z), (nx, ny, nz) = points[gap], normals[gap]
+                x, y, z = x - ox, y - oy, z - oz
+                found[gap] += nx * (u + b * z - c * y) + ny * (v + c * x - a * z) + nz * (w + a * y - b * x)
         return found
 
     def obstacle(self, gap: int) -> Obstacle | None:
         """What the arm is near at one of the last ``distances``. None if that is the arm itself."""
         still = [geom for geom in self.data.contact.geom[gap] if not self._moved[geom].any()]
         return self._obstacles[still[0]] if still else None
+
+
+def _moved_bodies(arm: Arm) -> Mask:
+    """(bodies, MuJoCo's speeds): which of the moving joints, and of those that mimic them, move each body."""
+    model = arm.model
+    moved = np.array([[arm.moves(joint, body) for joint in model.dof_jntid] for body in range(model.nbody)])
+    return np.logical_and(moved, arm.coupling(arm.moving).any(axis=1))
+
+
+def _harmless_pairs(arm: Arm, allowed: Sequence[tuple[str, str]]) -> list[list[int]]:
+    """Bodies that may touch, or that no moving joint brings nearer, such as a gripper's two fingers."""
+    model, moved = arm.model, _moved_bodies(arm)
+    harmless = (moved[:, None] == moved[None]).all(axis=2) & moved.any(axis=1)
+    for first, second in allowed:
+        harmless |= np.outer(bodies_of(arm, first), bodies_of(arm, second))
+    solid = np.isin(np.arange(model.nbody), model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0])
+    pairs: list[list[int]] = np.argwhere(np.triu((harmless | harmless.T) & np.outer(solid, solid), 1)).tolist()
+    return pairs
+
+
+def _exclude(spec: Any, pairs: list[list[int]]) -> None:
+    bodies = list(spec.bodies)
+    for index, body in enumerate(bodies):
+        body.name = body.name or f"body {index}"
+    known = {frozenset((each.bodyname1, each.bodyname2)) for each in spec.excludes}
+    for first, second in ((bodies[one].name, bodies[other].name) for one, other in pairs):
+        if frozenset((first, second)) not in known:
+            spec.add_exclude(bodyname1=first, bodyname2=second)
 
 
 def _part_from_base(spec: Any, body: Any, base: tuple[str, ...] = ()) -> None:

@@ -1,12 +1,14 @@
 """Where the arm's links and tool are for given joint positions, in the world frame."""
 
 from functools import cache
+from typing import Any
 
 import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.joint_groups import JointGroup
 
 
 @cache
@@ -21,12 +23,14 @@ class Kinematics:
         self.arm = arm
         self.data = mujoco.MjData(arm.model)
         self._jacobian = np.zeros((6, arm.model.nv))
-        self._chain = arm.dofs[: arm.chain]
+        self._chain = arm.coupling(np.arange(arm.chain))
         self._tool: Floats = self.data.site_xpos[arm.tool]
         self._turn: Floats = self.data.site_xmat[arm.tool].reshape(3, 3)
         self._qpos = self.data.qpos
         self._linear = self._jacobian[:3]
         self._angular = self._jacobian[3:]
+        self._moving = arm.coupling(arm.moving)
+        self._tools = [_tool_views(self.data, group) for group in arm.groups]
         self.move(arm.rest)
 
     def move(self, position: Floats) -> Floats:
@@ -47,7 +51,25 @@ class Kinematics:
         """(6, chain): the tool's linear, then angular, velocity for unit speed of each joint."""
         mujoco.mj_comPos(self.arm.model, self.data)
         mujoco.mj_jacSite(self.arm.model, self.data, self._linear, self._angular, self.arm.tool)
-        return np.asarray(self._jacobian.take(self._chain, axis=1))
+        return np.asarray(self._jacobian.dot(self._chain))
+
+    def tool_of(self, group: int) -> tuple[Floats, Floats]:
+        """The position and rotation of a joint group's tool."""
+        point, rotation = self._tools[group]
+        return point.copy(), rotation.copy()
+
+    def tool_points(self) -> Floats:
+        """(3 × groups,): every group's, one after the other."""
+        return np.concatenate([point for point, _ in self._tools])
+
+    def tool_jacobians(self) -> list[Floats]:
+        """For each group, (6, moving joints): as ``jacobian``, for every joint but the grippers'."""
+        model, found = self.arm.model, []
+        mujoco.mj_comPos(model, self.data)
+        for group, (point, _) in zip(self.arm.groups, self._tools, strict=True):
+            mujoco.mj_jac(model, self.data, self._linear, self._angular, point, group.body)
+            found.append(self._jacobian.dot(self._moving))
+        return found
 
     def tool_at(self, positions: Floats) -> tuple[Floats, Floats, Floats]:
         """The tool's point, rotation and linear Jacobian, for each row of joint positions."""
@@ -61,11 +83,17 @@ class Kinematics:
             rotations[index] = self._turn
             mujoco.mj_comPos(model, self.data)
             mujoco.mj_jacSite(model, self.data, jacobians[index], None, self.arm.tool)
-        return points, rotations, jacobians.take(self._chain, axis=2)
+        return points, rotations, jacobians.dot(self._chain)
 
     def body_poses(self) -> Floats:
         """(bodies, 3, 4): each body's rotation, with its position as the last column."""
         return np.concatenate([self.data.xmat.reshape(-1, 3, 3), self.data.xpos[:, :, None]], axis=2)
+
+
+def _tool_views(data: Any, group: JointGroup) -> tuple[Floats, Floats]:
+    if group.site is None:
+        return data.xpos[group.body], data.xmat[group.body].reshape(3, 3)
+    return data.site_xpos[group.site], data.site_xmat[group.site].reshape(3, 3)
 
 
 def solved(jacobian: Floats, twist: Floats, least: float) -> Floats | None:

@@ -14,10 +14,12 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.calibrated import calibrated
+from twindeck.twin.physics.keyframes import with_keyframe
 from twindeck.twin.physics.servo import Drive
 from twindeck.twin.spec.calibration import Calibration, EffortModel, Healthy
 from twindeck.twin.spec.cell import Cell
-from twindeck.twin.spec.loading import from_json, load_cell, to_json
+from twindeck.twin.spec.loading import file_of, from_json, load_cell, to_json
+from twindeck.twin.spec.validation import naming_lines
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Model:
     def load(cls, robot: str | Path) -> "Model":
         cell = load_cell(robot)
         arm = Arm(assemble(cell.robot))
+        if cell.task is not None:
+            with naming_lines(file_of(robot)):
+                cell = replace(cell, task=with_keyframe(cell.task, cell.robot, arm))
         return cls(cell, arm, arm).using(Calibration.read(Path(cell.calibration)) if cell.calibration else None)
 
     @classmethod

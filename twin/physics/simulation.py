@@ -11,6 +11,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.optics import Solid, Solids
+from twindeck.twin.physics.scene_state import SceneState
 
 _NO_PAYLOAD = 1e-6
 
@@ -26,31 +27,25 @@ def _instrument(spec: Any) -> None:
 class Simulation:
     """Each ``step`` is ``period`` long, and is worked out in as many ``substeps``."""
 
-    def __init__(self, mjcf: str, part: str, period: float = TIMESTEP, substeps: int = 1) -> None:
+    def __init__(self, mjcf: str, objects: Sequence[str], period: float = TIMESTEP, substeps: int = 1) -> None:
         self.arm = arm = Arm(mjcf, free=True, edit=_instrument)
         arm.model.opt.timestep = period / substeps
         self._model = model = arm.model
         self._data = data = mujoco.MjData(model)
-        joints = [joint for joint in range(model.njnt) if model.body(model.jnt_bodyid[joint]).name == part]
-        if not joints or model.jnt_type[joints[0]] != mujoco.mjtJoint.mjJNT_FREE:
-            raise InputError(f"the task's part {part!r} is not a free body of the scene")
-        self._part_pose = data.joint(joints[0]).qpos
-        self._part_velocity = data.joint(joints[0]).qvel
-        self.part = int(model.jnt_bodyid[joints[0]])
-        parts = model.geom_bodyid == self.part
-        robot = model.body_rootid[model.geom_bodyid] == model.body_rootid[arm.tool_body]
-        self._sides: list[int] = (parts + 2 * robot).tolist()
-        boxes = slice(model.body_bvhadr[self.part], model.body_bvhadr[self.part] + model.body_bvhnum[self.part])
+        self.scene = SceneState(arm, data)
+        for name in objects:
+            self.scene.object_state(name)
+        self._objects = {name: model.body(name).id for name in objects if model.body(name).mocapid[0] < 0}
+        bodies = list(self._objects.values())
+        geoms = np.isin(model.geom_bodyid, bodies)
+        boxes = [node for body in bodies for node in model.body_bvhadr[body] + np.arange(model.body_bvhnum[body])]
         sized = (model.geom_size, model.geom_pos, model.geom_rbound, model.geom_aabb)
         self._sizes = [
             (array, rows, np.array(array[rows]))
-            for array, rows in (*((each, parts) for each in sized), (model.bvh_aabb, boxes))
+            for array, rows in (*((each, geoms) for each in sized), (model.bvh_aabb, np.array(boxes, int)))
         ]
-        self._weights = (
-            np.array(model.body_mass[self.part]),
-            np.array(model.body_inertia[self.part]),
-            np.array(model.opt.gravity),
-        )
+        self._weights = model.body_mass[bodies], model.body_inertia[bodies], np.array(model.opt.gravity)
+        self._warnings = data.warning.number[mujoco.mjtWarning.mjWARN_BADQPOS : mujoco.mjtWarning.mjWARN_BADCTRL + 1]
         self._scratch = mujoco.MjData(model)
         self._tool = data.site_xpos[arm.tool]
         self._solids = Solids(model)
@@ -88,10 +83,11 @@ class Simulation:
         """Factors. Call ``configure`` afterwards."""
         model = self._model
         mass, inertia, pull = self._weights
+        bodies = list(self._objects.values())
         for array, rows, nominal in self._sizes:
             array[rows] = nominal * part_size
-        model.body_mass[self.part] = mass * part_mass
-        model.body_inertia[self.part] = inertia * part_mass * part_size**2
+        model.body_mass[bodies] = mass * part_mass
+        model.body_inertia[bodies] = inertia * part_mass * part_size**2
         model.opt.gravity = pull * gravity
 
     def configure(self, mass: Floats, viscous: Floats, payload: float) -> None:
@@ -118,6 +114,8 @@ class Simulation:
         for target in targets:
             self._ctrl[arm.controls] = target
             mujoco.mj_step(self._model, self._data)
+            if any(self._warnings.tolist()):  # MuJoCo has put everything back where it began, and would carry on
+                raise InputError("the simulation has become unstable: check the model, or lower the task's physics_step")
             force = math.hypot(*self._wrist.tolist())
             if force > self.wrist_force:
                 self.wrist_force = force
@@ -126,27 +124,13 @@ class Simulation:
         # MuJoCo reports the servo's force at the old speed, but integrates its damping at the new one.
         self.effort = self._applied[arm.dofs] - self._servo_damping * (self.velocity - before)
 
-    def place_part(self, position: Floats, yaw: float) -> None:
-        self._part_pose[:] = *position, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
-        self._part_velocity[:] = 0
+    def place_object(self, name: str, state: Floats) -> None:
+        self.scene.place_object(name, state)
 
-    @property
-    def part_position(self) -> Floats:
-        return np.array(self._part_pose[:3])
+    def settle(self) -> None:
+        """Brings the frames, sensors and contacts up to date with what was placed."""
+        mujoco.mj_forward(self._model, self._data)
 
     @property
     def tool_position(self) -> Floats:
         return np.array(self._tool)
-
-    @property
-    def part_yaw(self) -> float:
-        """The heading of whichever of the part's x and y axes lies flatter, since a cube may rest on any face."""
-        w, x, y, z = self._part_pose[3:].tolist()
-        if abs(x * z - w * y) < 0.35:
-            return math.atan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))
-        return math.atan2(1 - 2 * (x * x + z * z), 2 * (x * y - w * z))
-
-    @property
-    def touching_part(self) -> bool:
-        sides = self._sides
-        return any(sides[first] + sides[second] == 3 for first, second in self._data.contact.geom.tolist())

@@ -12,7 +12,7 @@ _USUAL = (r"tcp|pinch|gripper_?frame|^tool$", r"tool|end_?effector|(^|_)eef?(_|$
 GRIPPER_JOINT = re.compile(r"grip|finger|jaw|knuckle", re.IGNORECASE)
 
 
-def find_tool(spec: Any, name: str) -> Any:
+def find_tool(spec: Any, name: str, added_as: str = "twindeck_tool") -> Any:
     """The site at the tool point, added if need be: the one named, one with a usual name, or the end of the arm."""
     candidates = [*spec.sites, *spec.bodies[1:]]
     if name:
@@ -26,7 +26,7 @@ def find_tool(spec: Any, name: str) -> Any:
             raise InputError(f"the model {spec.modelname!r} has no hinge or slide joints")
         found = [each for usual in _USUAL for each in moving if re.search(usual, each.name, re.IGNORECASE)]
         found = found or [max(spec.bodies[1:], key=_depth)]
-    return found[0] if isinstance(found[0], mujoco.MjsSite) else found[0].add_site(name="twindeck_tool")
+    return found[0] if isinstance(found[0], mujoco.MjsSite) else found[0].add_site(name=added_as)
 
 
 def _depth(element: Any) -> int:

@@ -15,7 +15,7 @@ from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.world.conditions import calibrated_conditions
-from twindeck.twin.world.pick import ROLLOUT, World
+from twindeck.twin.world.world import ROLLOUT, World
 
 _LONGEST_PATH = 50_000
 _IN_A_ROW = 5  # episodes that are run in the twin after a failure or a change of policy

@@ -14,10 +14,10 @@ from twindeck.twin.arrays import Floats, interpolated
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.faults import CLEAR, Fault
-from twindeck.twin.plant.flaws import AS_BUILT, WARM_UP_SECONDS, WARM_UP_SHARE
-from twindeck.twin.spec.cell import Task
+from twindeck.twin.plant.flaws import WARM_UP_SECONDS, WARM_UP_SHARE, as_built
+from twindeck.twin.physics.model import Model
 from twindeck.twin.world.conditions import PerJoint
-from twindeck.twin.world.pick import World
+from twindeck.twin.world.world import World
 
 PUSH_SECONDS = 1.5
 _DOOR_OPEN = phrase("the cell's door is open").template
@@ -26,10 +26,9 @@ _WARM_UP_TICKS = 2500
 
 
 class Plant(World):
-    def __init__(self, mjcf: str, task: Task, seed: int, faults: Sequence[Fault] = (), engine: str = "mujoco") -> None:
-        if len(task.home) != len(np.atleast_1d(AS_BUILT.mass)):
-            raise InputError("the simulated plant is an arm with six joints, and this cell's task is not for one")
-        super().__init__(mjcf, task, AS_BUILT, seed, engine=engine)
+    def __init__(self, model: Model, seed: int, faults: Sequence[Fault] = (), engine: str = "mujoco") -> None:
+        self._as_built = as_built(model.stock, model.cell)
+        super().__init__(model.stock.mjcf, model.cell, self._as_built, seed, engine=engine)
         self._due: list[tuple[float, int, Fault]] = []
         self._order = itertools.count()
         self._door_open = False
@@ -40,7 +39,7 @@ class Plant(World):
     def inject(self, fault: str, value: float, joint: str) -> None:
         if fault == CLEAR:
             self._door_open = False
-            self.apply(AS_BUILT)
+            self.apply(self._as_built)
         else:
             self._schedule(Fault(fault, value, joint, self.time))
 
@@ -55,7 +54,7 @@ class Plant(World):
 
     def follow(self, time: Floats, commands: Floats) -> Iterator[Sample]:
         """As a robot would that runs a program of its own, from the first command's pose."""
-        self.restart(AS_BUILT, self._seed, commands[0])
+        self.restart(self._as_built, self._seed, commands[0])
         ticks = np.arange(time[0], time[-1], self.period)
         for command in interpolated(ticks, time, commands):
             reading = self.read()
@@ -68,13 +67,13 @@ class Plant(World):
         heapq.heappush(self._due, (fault.at, next(self._order), fault))
 
     def _joint(self, fault: Fault) -> int:
-        names = self.arm.joints[: self.arm.chain]
-        for name in (fault.joint.lower(), f"{fault.joint.lower()}_joint"):
+        names = [self.arm.joints[joint] for joint in self.arm.moving]
+        for name in (fault.joint, fault.joint.lower(), f"{fault.joint.lower()}_joint"):
             if name in names:
                 return names.index(name)
         if fault.joint:
             raise InputError(f"there is no joint {fault.joint!r}; the joints are {listed(names)}")
-        return _DEFAULT_JOINT
+        return min(_DEFAULT_JOINT, len(names) - 1)
 
     def _begin(self, fault: Fault) -> None:
         now = self.conditions
@@ -82,23 +81,23 @@ class Plant(World):
         joint = self._joint(fault)
 
         def changed(current: PerJoint, built: PerJoint, factor: float = 1.0, offset: float = 0.0) -> PerJoint:
-            values = np.full(self.arm.chain, current)
-            values[joint] = np.full(self.arm.chain, built)[joint] * factor + offset
+            values = np.full(len(self.arm.moving), current)
+            values[joint] = np.full(len(self.arm.moving), built)[joint] * factor + offset
             return tuple(values.tolist())
 
         match fault.name:
             case "payload":
                 now = replace(now, payload=value)
             case "friction":
-                dry = changed(now.dry_friction, AS_BUILT.dry_friction, factor=value)
-                viscous = changed(now.viscous_friction, AS_BUILT.viscous_friction, factor=value)
+                dry = changed(now.dry_friction, self._as_built.dry_friction, factor=value)
+                viscous = changed(now.viscous_friction, self._as_built.viscous_friction, factor=value)
                 now = replace(now, dry_friction=dry, viscous_friction=viscous)
             case "push":
                 now = replace(now, push=(0.0, value, 0.0))
             case "latency":
-                now = replace(now, command_delay=AS_BUILT.command_delay + value / 1000)
+                now = replace(now, command_delay=self._as_built.command_delay + value / 1000)
             case "encoder_offset":
-                now = replace(now, encoder_offset=changed(now.encoder_offset, AS_BUILT.encoder_offset, offset=value))
+                now = replace(now, encoder_offset=changed(now.encoder_offset, self._as_built.encoder_offset, offset=value))
             case "part_offset":
                 now = replace(now, perception_offset=(0.0, value / 1000, 0.0))
             case "sensor_dropout":

@@ -4,24 +4,23 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
-import onnx
-import onnxruntime
 
 from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError
-from twindeck.twin.policy.conventions import ACTIONS
-from twindeck.twin.policy.manifest import MANIFEST, Manifest
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.policy.graph import Graph, resolved
+from twindeck.twin.policy.manifest import MANIFEST, Input, Manifest, PolicyAnswer
+from twindeck.twin.policy.manifest_files import decoded_manifest
 
 MAX_BUNDLE_BYTES = 128 * 1024 * 1024
 _GRAPH = "policy.onnx"
 _WEIGHTS = "weights.safetensors"
+_NOTHING = np.zeros(0)
 
 
 def pack(manifest: Manifest, graph: bytes, weights: bytes = b"") -> bytes:
@@ -36,7 +35,7 @@ def pack(manifest: Manifest, graph: bytes, weights: bytes = b"") -> bytes:
 
 
 class Bundle:
-    """A checked bundle, ready to run."""
+    """A checked bundle, ready to run. Whether it fits a cell is for ``check_fit`` to say."""
 
     def __init__(self, data: bytes, source: str = "the policy") -> None:
         self.data = data
@@ -45,30 +44,16 @@ class Bundle:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MAX_BUNDLE_BYTES:
                     raise ValueError("it unpacks to more than 128 MiB")
-                self.manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
+                self.manifest = decoded_manifest(archive.read(MANIFEST))
                 graph = archive.read(_GRAPH)
-        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError) as error:
+        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError, InputError) as error:
             raise InputError(f"{source} is not a policy bundle: {error}") from error
-        self._centre = np.array(self.manifest.centre)
-        self._scale = np.array(self.manifest.scale)
-        self._run = onnxruntime.RunOptions()
         try:
-            self._session = _session(graph)
-            self._inputs, outputs = (
-                [each.name for each in ends] for ends in (self._session.get_inputs(), self._session.get_outputs())
-            )
-            memories = 1 if self.manifest.memory else 0
-            if len(self._inputs) != 1 + memories or len(outputs) - memories not in (1, 2):
-                raise ValueError(
-                    "it must take the observation and give the mean, then perhaps the spread, each then any memory"
-                )
-            self._gives_spread = len(outputs) - memories == 2
-            mean, spread = self.act(np.append(self._centre, np.zeros(self.manifest.memory)))
+            self._graph = Graph(graph)
+            self._match_inputs()
+            self._match_outputs()
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise InputError(f"the graph of {source} is refused: {error}") from error
-        spreads = ACTIONS if self._gives_spread else 0
-        if mean.shape != (ACTIONS + self.manifest.memory,) or spread.shape != (spreads,):
-            raise InputError(f"the graph of {source} must give {ACTIONS} actions, and a memory as large as it takes")
 
     @classmethod
     def read(cls, path: Path) -> "Bundle":
@@ -80,44 +65,80 @@ class Bundle:
     def info(self) -> PolicyInfo:
         return PolicyInfo(self.manifest.name, self.hash, self.manifest.note)
 
-    def act(self, observation: Floats) -> tuple[Floats, Floats]:
-        seen = ((observation[: len(self._centre)] - self._centre) / self._scale).astype(np.float32)[None]
-        given = (seen, observation[len(self._centre) :].astype(np.float32)[None]) if self.manifest.memory else (seen,)
-        mean, *rest = self._session.run(None, dict(zip(self._inputs, given, strict=True)), self._run)
-        spread = (
-            np.maximum(rest[0].ravel(), self.manifest.spread_floor, dtype=float) if self._gives_spread else np.zeros(0)
-        )
-        return (np.append(mean, rest[-1]) if self.manifest.memory else mean.ravel()).astype(float), spread
-
     @property
     def weights(self) -> bytes:
         """In safetensors, if it has any."""
         with zipfile.ZipFile(io.BytesIO(self.data)) as archive:
             return archive.read(_WEIGHTS) if _WEIGHTS in archive.namelist() else b""
 
+    def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
+        given = {
+            own: (inputs[name].reshape(history, -1) - centre) / scale
+            for name, (own, history, centre, scale) in self._inputs.items()
+        }
+        if self._memory:
+            pieces = np.split(memory if len(memory) else np.zeros(self._memory_ends[-1]), self._memory_ends[:-1])
+            given |= zip(self._memory, pieces, strict=True)
+        outputs = self._graph.run(given)
+        actions = outputs[self._output].reshape(self.steps, -1).astype(float)
+        spread = remembered = _NOTHING
+        if self._spread:
+            spread = np.maximum(outputs[self._spread].ravel()[: self.size], self.manifest.spread_floor, dtype=float)
+        if self._memory:
+            remembered = np.concatenate([outputs[name].ravel() for name in self._memory.values()], dtype=float)
+        return PolicyAnswer(actions, spread, remembered)
+
     def interrupt(self) -> None:
-        running = self._run
-        self._run = onnxruntime.RunOptions()
-        running.terminate = True
+        self._graph.interrupt()
+
+    def _match_inputs(self) -> None:
+        graph, manifest = self._graph, self.manifest
+        names = list(graph.inputs)
+        self._memory = {
+            resolved(given, names, "input"): resolved(taken, graph.outputs, "output")
+            for given, taken in manifest.memory.items()
+        }
+        self._memory_ends = np.cumsum([graph.inputs[name].size or 1 for name in self._memory])
+        self._inputs = {
+            name: (resolved(name, names, "input"), each.history, np.array(each.centre), np.array(each.scale))
+            for name, each in manifest.inputs.items()
+        }
+        fed = [*(own for own, *_ in self._inputs.values()), *self._memory]
+        if unfed := [name for name in names if name not in fed]:
+            raise ValueError(f"the manifest gives nothing for its input {listed(unfed)}")
+        if len(fed) > len(names):
+            raise ValueError("the manifest gives one of its inputs twice")
+        self.input_sizes = {name: graph.inputs[own].size for name, (own, *_) in self._inputs.items()}
+        """None where the graph takes any."""
+        for name, size in self.input_sizes.items():
+            _check_normalisation(name, manifest.inputs[name], size)
+
+    def _match_outputs(self) -> None:
+        graph, manifest = self._graph, self.manifest
+        sizes = {own: history * max(centre.size, scale.size) for own, history, centre, scale in self._inputs.values()}
+        outputs = graph.run({name: np.zeros(each.size or sizes.get(name, 1)) for name, each in graph.inputs.items()})
+        self._output = resolved(manifest.output, graph.outputs, "output")
+        shape = outputs[self._output].shape
+        self.size: int = shape[-1] if shape else 1
+        """Of one action."""
+        self.steps: int = outputs[self._output].size // self.size
+        if manifest.horizon > self.steps:
+            raise ValueError(f"the horizon is {manifest.horizon} steps, and its chunk has only {self.steps}")
+        for given, taken in self._memory.items():
+            if outputs[taken].size != graph.inputs[given].size:
+                raise ValueError(f"its output {taken!r} has another size than the memory {given!r} that it is to feed")
+        spare = [name for name in graph.outputs if name not in (self._output, *self._memory.values())]
+        self._spread = resolved(manifest.spread, graph.outputs, "output") if manifest.spread else ""
+        if not self._spread and len(spare) == 1 and outputs[spare[0]].size in (self.size, self.size * self.steps):
+            self._spread = spare[0]
+        if self._spread and outputs[self._spread].size < self.size:
+            raise ValueError(f"its output {self._spread!r} is too small to be the spread of {self.size} actions")
 
 
-def _session(graph: bytes) -> Any:
-    for part in _parts(onnx.load_model_from_string(graph)):
-        if isinstance(part, onnx.TensorProto) and (part.external_data or part.data_location == part.EXTERNAL):
-            raise ValueError("it keeps data in another file")
-        if isinstance(part, onnx.NodeProto) and part.domain not in ("", "ai.onnx"):
-            raise ValueError(f"it uses the custom operator {part.domain}.{part.op_type}")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-
-
-def _parts(message: Any) -> Iterator[Any]:
-    """Every protobuf message inside, so that subgraphs and attributes are checked too."""
-    yield message
-    for field, value in message.ListFields():
-        if field.type == field.TYPE_MESSAGE:
-            children = value if field.is_repeated else [value]
-            for child in children:
-                yield from _parts(child)
+def _check_normalisation(name: str, given: Input, size: int | None) -> None:
+    if size is not None and size % given.history:
+        raise ValueError(f"its input {name!r} takes {size} numbers, which is not {given.history} equal steps")
+    for values in (given.centre, given.scale):
+        if size is not None and isinstance(values, tuple) and len(values) * given.history != size:
+            each_step = size // given.history
+            raise ValueError(f"its input {name!r} takes {each_step} numbers a step, and is normalised by {len(values)}")

@@ -1,81 +1,91 @@
 """What a policy expects and means. It is part of the bundle, and so under its hash."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Protocol
 
-import msgspec
-from msgspec import Meta, Struct
+import numpy as np
+from msgspec import Meta
 
 from twindeck.comms.messages import Finite, Name, Text
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError, listed
-from twindeck.twin.policy.conventions import ACTIONS, FEATURES
-from twindeck.twin.spec.cell import Positive
+from twindeck.twin.spec.cell import Expression, Positive, Section
 
 NAME = r"\A\w[\w.-]{0,39}\Z"
 MANIFEST = "manifest.json"
+Axis = Literal["x", "y", "z", "roll", "pitch", "yaw"]
+AXES: tuple[Axis, ...] = ("x", "y", "z", "roll", "pitch", "yaw")
+Numbers = Finite | tuple[Finite, ...]
 
 
-class Manifest(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """The graph maps ``(observation - centre) / scale`` to the mean and spread of a Gaussian over actions.
+class Input(Section, frozen=True, omit_defaults=True):
+    """The graph gets ``(quantities - centre) / scale``, for the last ``history`` steps with the oldest first."""
 
-    An action times ``action_scale`` is the tool's velocity (m/s, base frame), its yaw rate (rad/s), and the grip,
-    which closes above zero.
-    """
+    quantities: Annotated[tuple[Expression, ...], Meta(min_length=1, max_length=200)]
+    history: Annotated[int, Meta(ge=1, le=256)] = 1
+    centre: Numbers = 0.0
+    scale: Positive | tuple[Positive, ...] = 1.0
 
-    format: Literal[1]
+
+class Action(Section, frozen=True, omit_defaults=True):
+    """The next few numbers of the action. Each is clipped to ±``clip``, times ``scale``, plus ``offset``."""
+
+    type: Literal["position", "position_offset", "position_increment", "velocity", "tool_velocity", "tool_pose", "grip"]
+    joints: Name | tuple[Name, ...] = ()  # joints and groups, or for a tool or a grip its one group
+    clip: Positive | None = None
+    scale: Numbers = 1.0
+    offset: Numbers = 0.0
+    axes: tuple[Axis, ...] = AXES  # of a tool velocity
+    point_down: bool = False  # whether roll and pitch keep the tool pointing straight down
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.joints,) if isinstance(self.joints, str) else self.joints
+
+
+class Manifest(Section, frozen=True, omit_defaults=True):
+    """A graph's input or output is given by its name, or by its place, such as ``#0`` or ``#-1``."""
+
+    format: Literal[2]
     name: Annotated[str, Meta(pattern=NAME)]
-    note: Text
     rate: Annotated[float, Meta(ge=2, le=100)]
-    observation: tuple[Name, ...]
-    centre: tuple[Finite, ...]
-    scale: tuple[Positive, ...]
-    action: Literal["tool_velocity_yaw_grip"]
-    action_scale: tuple[Positive, ...]
-    spread_floor: Positive
-    memory: Annotated[int, Meta(ge=0, le=4096)] = 0  # how many numbers a recurrent policy carries from step to step
-    joints: tuple[Name, ...] = ()  # of the robot that it is for; any robot with the task's gripper if empty
+    note: Text = ""
+    inputs: Annotated[dict[Name, Input], Meta(max_length=64)] = {}
+    actions: Annotated[tuple[Action, ...], Meta(max_length=256)] = ()
+    output: Name = "#0"  # the action, or a chunk of them
+    spread: Name = ""  # by default the one output that is left over, if it has the action's shape
+    spread_floor: Positive = 0.1
+    horizon: Annotated[int, Meta(ge=0, le=1000)] = 0  # steps from one question to the next; 0 is the whole chunk
+    memory: Annotated[dict[Name, Name], Meta(max_length=64)] = {}  # each input that is fed an output of the step before
+    joints: tuple[Name, ...] = ()  # of the robot that it is for; any that fits if empty
     parent: Name = ""  # the hash of the version that it was trained from
 
-    def __post_init__(self) -> None:
-        if unknown := set(self.observation) - set(FEATURES):
-            raise ValueError(f"unknown observation {min(unknown)!r}; the known ones are {', '.join(FEATURES)}")
-        if not len(self.centre) == len(self.scale) == sum(FEATURES[name] for name in self.observation):
-            raise ValueError("centre and scale need one value for each observed number")
-        if len(self.action_scale) != ACTIONS:
-            raise ValueError(f"action_scale needs {ACTIONS} values")
 
-
-def plain_manifest(name: str, **fields: Any) -> Manifest:
-    """Unless ``fields`` say otherwise: every feature as it is, at 20 Hz, and actions in m/s and rad/s."""
-    observation = fields.get("observation", tuple(FEATURES))
-    count = sum(FEATURES.get(str(each), 0) for each in observation) if isinstance(observation, list | tuple) else 0
-    usual = {"format": 1, "name": name, "note": "", "rate": 20, "observation": observation, "spread_floor": 0.1}
-    usual |= {
-        "centre": [0] * count,
-        "scale": [1] * count,
-        "action": "tool_velocity_yaw_grip",
-        "action_scale": [1] * ACTIONS,
-    }
-    try:
-        return msgspec.convert(usual | fields, Manifest)
-    except ValueError as error:
-        raise InputError(f"the policy's manifest is wrong: {error}") from error
-
-
-def check_fit(manifest: Manifest, joints: tuple[str, ...]) -> None:
-    if manifest.joints not in ((), joints):
-        raise InputError(f"{manifest.name} is for a robot with the joints {listed(manifest.joints, 8)}")
+@dataclass(frozen=True, slots=True)
+class PolicyAnswer:
+    actions: Floats  # (steps, size)
+    spread: Floats = field(default_factory=lambda: np.zeros(0))  # of the first step, if it gives one
+    memory: Floats = field(default_factory=lambda: np.zeros(0))
 
 
 class Policy(Protocol):
     manifest: Manifest
     hash: str
+    steps: int
+    """How many actions each answer has."""
 
-    def act(self, observation: Floats) -> tuple[Floats, Floats]:
-        """The mean of the action, and its standard deviation if the policy gives one.
-
-        A recurrent policy's memory follows the observation, and its next memory follows the mean.
-        """
+    def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
+        """Each input is flat, and not yet normalised. ``memory`` is the last answer's, and empty after a reset."""
 
     def interrupt(self) -> None:
         """Cut short, from another thread, an ``act`` that hangs."""
+
+
+def with_inputs_spelt_out(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """An input may be written as its list of quantities alone, or as one quantity."""
+    inputs = fields.get("inputs")
+    if not isinstance(inputs, dict):
+        return dict(fields)
+    listed = {name: [each] if isinstance(each, str) else each for name, each in inputs.items()}
+    spelt = {name: {"quantities": each} if isinstance(each, list | tuple) else each for name, each in listed.items()}
+    return {**fields, "inputs": spelt}

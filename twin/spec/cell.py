@@ -1,15 +1,18 @@
 """What a cell file can say. Units are SI, and positions are in the robot's base frame."""
 
+from collections.abc import Sequence
+from operator import lt
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from msgspec import Meta, Struct, field
 
-from twindeck.comms.messages import Finite, Name, Text, Vector
+from twindeck.comms.messages import MOST_OBJECTS, Finite, Name, Text, Vector
 from twindeck.twin.spec.validation import converted
 
 _Content = TypeVar("_Content")
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Expression = Annotated[str, Meta(max_length=2000)]
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 JointUnit = Literal["rad", "deg", "m", "mm", "normalised"] | tuple[Finite, Finite]
 """A pair is a policy's values at the lower and the upper end of a joint's travel. Normalised is -100 to 100."""
@@ -42,19 +45,85 @@ class Robot(Section, frozen=True):
     end_effector: str = ""  # MJCF, attached at the model's own tool point
     scene: str = ""  # MJCF of the surroundings
     tool: Name = ""  # a site or body; found by its name when empty
+    groups: Annotated[dict[Name, Name], Meta(max_length=16)] = {}  # a tool for each limb that is to have a name
     delay: Annotated[float, Meta(ge=0, le=1)] = 0.0  # from a command to the servo
     feed_forward: bool = False  # the controller interpolates commands and follows their velocity
 
 
-class Task(Section, frozen=True):
-    part: Name  # a free body in the scene
-    goal: Box
+class ObjectStart(Section, frozen=True, omit_defaults=True):
+    """Where a free or mocap body is when an episode begins. What is not said is as the keyframe or the model has it."""
+
+    low: Vector | None = None  # its position is drawn between these two
+    high: Vector | None = None
+    rotation: Literal["fixed", "yaw", "any"] = "fixed"  # which turns are drawn
+    pose: tuple[Finite, ...] = ()  # x, y, z and a quaternion: w, x, y, z
+
+    def __post_init__(self) -> None:
+        if (self.low is None) != (self.high is None):
+            raise ValueError("low and high go together")
+        if self.low is not None and self.high is not None:
+            Box(self.low, self.high)
+        if self.pose and (len(self.pose) != 7 or not any(self.pose[3:])):
+            raise ValueError("a pose is x, y, z and a quaternion")
+
+
+class Criterion(Section, frozen=True, omit_defaults=True):
+    """One condition, which must hold at the ``end``, or ``once`` at any time, or ``never``."""
+
+    end: Expression = ""
+    once: Expression = ""
+    never: Expression = ""
+    seconds: Annotated[float, Meta(ge=0, le=600)] = 0.0  # for which it has to hold, to count
+    after: Name = ""  # an earlier criterion, until which it does not count
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.end, self.once, self.never))) != 1:
+            raise ValueError("a criterion needs exactly one of end, once and never")
+
+
+class Task(Section, frozen=True, omit_defaults=True):
     time_budget: Annotated[float, Meta(gt=0, le=600)]
-    strike_force: Positive  # at the wrist
-    parts_from: Box
-    home: tuple[Finite, ...]
-    clear_height: Finite  # above this the tool passes over everything
+    keyframe: Name | int | None = None
+    home: tuple[Finite, ...] | dict[Name, Finite] = ()
+    objects: Annotated[dict[Name, ObjectStart], Meta(max_length=MOST_OBJECTS)] = {}
+    custom_start: Name = ""  # an entry point, called last with the scene and a random generator
+    reset: Literal["start", "home", "outside", "operator"] = "start"
+    clear_height: Finite | None = None  # the way home leads up to here first
+    quantities: Annotated[dict[Name, Expression], Meta(max_length=200)] = {}
+    criteria: Annotated[dict[Name, Expression | Criterion], Meta(max_length=30)] = {}  # a text must hold at the end
+    give_up: Expression = ""  # once this holds, the episode can no longer succeed
+    strike_force: Positive | None = None  # at the tool; more fails the criterion ``no_strike``
+    judge: Literal["stream", "outside"] = "stream"  # on a real robot
+    rewards: Annotated[dict[Name, Expression], Meta(max_length=50)] = {}
     reward: Literal["sparse", "dense"] = "sparse"
+    allowed_contacts: Annotated[tuple[tuple[Name, Name], ...], Meta(max_length=100)] = ()
+    contact_zone: Box | None = None  # in which a policy's tool may press on its work
+    camera_period: Annotated[float, Meta(ge=0, le=0.25)] = 0.0  # of what sees the objects; 0 if they are tracked exactly
+    physics_step: Annotated[float, Meta(ge=0.0005, le=0.01)] = 0.002  # the longest, for trials
+
+    def __post_init__(self) -> None:
+        earlier = set()
+        for name, rule in self.criteria.items():
+            if name in ("in_time", "no_strike"):
+                raise ValueError(f"the criterion {name} is built in")
+            if isinstance(rule, Criterion) and rule.after and rule.after not in earlier:
+                raise ValueError(f"{name} comes after {rule.after!r}, which is not a criterion above it")
+            earlier.add(name)
+
+    @property
+    def contacts(self) -> tuple[tuple[str, str], ...]:
+        """All that are allowed. Touching the objects is the job."""
+        return (*self.allowed_contacts, *(("robot", name) for name in self.objects))
+
+    @property
+    def lasts_its_time(self) -> bool:
+        """Whether it only forbids things, so that an episode succeeds by running out of time."""
+        rules = self.criteria.values()
+        return bool(rules) and all(isinstance(rule, Criterion) and rule.never for rule in rules)
+
+    def may_press_at(self, tool: Sequence[float]) -> bool:
+        zone = self.contact_zone
+        return zone is not None and all(map(lt, zone.low, tool)) and all(map(lt, tool, zone.high))
 
 
 class Safety(Section, frozen=True):
@@ -148,7 +217,7 @@ class Policies(Section, frozen=True):
 
 
 class Cell(Section, frozen=True):
-    format: Literal[1]
+    format: Literal[2]
     name: Name
     robot: Robot
     calibration: str = ""

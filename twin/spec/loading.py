@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,19 +10,24 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from twindeck.resources import BUILT_IN, DEMO_CELL
+from twindeck.resources import BUILT_IN, CELLS, DEMO_CELL
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.spec.cell import Cell, Policies, Robot
+from twindeck.twin.spec.first_format import upgraded
 from twindeck.twin.spec.validation import converted, naming_lines
 
 MAX_TOML_BYTES = 1024 * 1024
 _Content = TypeVar("_Content")
-_NAMED = {**BUILT_IN, "demo": DEMO_CELL}
+_NAMED = {**BUILT_IN, **CELLS, "demo": DEMO_CELL}
+
+
+def file_of(robot: str | Path) -> Path:
+    return _NAMED.get(str(robot).lower().replace("-", ""), Path(robot))
 
 
 def load_cell(robot: str | Path) -> Cell:
     """``robot`` is a built-in name, an MJCF or URDF file, or a cell file. Paths in the result are absolute."""
-    path = _NAMED.get(str(robot).lower().replace("-", ""), Path(robot))
+    path = file_of(robot)
     if not path.exists():
         path = _from_menagerie(str(robot)) or path
     if not path.is_file():
@@ -30,7 +36,7 @@ def load_cell(robot: str | Path) -> Cell:
             "and the menagerie extra adds more"
         )
     if path.suffix.lower() in (".xml", ".mjcf", ".urdf"):
-        return Cell(1, path.stem, Robot(str(path.absolute())))
+        return Cell(2, path.stem, Robot(str(path.absolute())))
     if path.suffix.lower() != ".toml":
         raise InputError(f"{path} is not a robot: give an MJCF (.xml), URDF (.urdf) or cell file (.toml)")
     return _read(path.absolute())
@@ -47,19 +53,21 @@ def to_json(cell: Cell) -> str:
 
 def from_json(text: str) -> Cell:
     try:
-        return msgspec.json.decode(text, type=Cell)
-    except (ValueError, RecursionError) as error:
+        return msgspec.convert(upgraded(msgspec.json.decode(text)), Cell)
+    except (ValueError, RecursionError, InputError) as error:
         raise InputError(f"the robot's description cannot be read: {error}") from error
 
 
-def read_toml(path: Path, kind: type[_Content]) -> tuple[_Content, dict[str, Any]]:
+def read_toml(
+    path: Path, kind: type[_Content], upgrade: Callable[[Any], Any] = lambda content: content
+) -> tuple[_Content, dict[str, Any]]:
     """The checked content, and what the file itself says."""
     if path.stat().st_size > MAX_TOML_BYTES:
         raise InputError(f"{path} is larger than the 1 MiB that a cell or map file may be")
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         with naming_lines(path):
-            return converted(content, kind), content
+            return converted(upgrade(content), kind), content
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -77,7 +85,7 @@ def _from_menagerie(name: str) -> Path | None:
 
 
 def _read(path: Path) -> Cell:
-    cell, content = read_toml(path, Cell)
+    cell, content = read_toml(path, Cell, upgraded)
 
     def beside(name: str) -> str:
         return str(path.parent / name) if name else ""

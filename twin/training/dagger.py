@@ -18,7 +18,7 @@ from twindeck.twin.policy.conventions import ACTIONS
 from twindeck.twin.policy.manifest import Manifest
 from twindeck.twin.training.randomisation import Randomisation
 from twindeck.twin.training.recipes import RECIPES
-from twindeck.twin.training.scripted_expert import ScriptedExpert
+from twindeck.twin.experts.pick import ScriptedExpert
 from twindeck.twin.world.scenario import Scenario
 
 _SHOVE_CHANCE = 0.02

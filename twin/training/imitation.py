@@ -25,9 +25,9 @@ from twindeck.twin.training.dagger import DaggerBatch, LabellingPolicy, run_batc
 from twindeck.twin.training.network import GaussianPolicy, fit
 from twindeck.twin.training.randomisation import Randomisation
 from twindeck.twin.training.recipes import Recipe, randomised
-from twindeck.twin.training.scripted_expert import ScriptedExpert
+from twindeck.twin.experts.pick import ScriptedExpert
 from twindeck.twin.world.conditions import Conditions
-from twindeck.twin.world.pick import World
+from twindeck.twin.world.world import World
 from twindeck.twin.world.scenario import Scenario
 
 _STEPS_PER_EPISODE = 60

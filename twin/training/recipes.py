@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.twin.training.scripted_expert import ExpertStyle
+from twindeck.twin.experts.pick import ExpertStyle
 from twindeck.twin.world.conditions import Conditions
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from twindeck.twin.physics.model import Model
 
 PerJoint = float | tuple[float, ...]
-"""One value for the whole arm, or one for each joint that moves the tool."""
+"""One value for the whole arm, or one for each of the first few moving joints."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Conditions:
 
     command_delay: float = 0.0  # s
     command_jitter: float = 0.0  # s, one standard deviation
+    feed_forward: bool | None = None  # whether the servos follow the command's speed; as the cell file has it if None
 
     perception_noise: float = 0.0  # m; the yaw's is that of a point 0.1 m out
     perception_delay: float = 0.0  # s
@@ -48,6 +49,7 @@ def calibrated_conditions(model: Model, *, noisy_joints: bool = True) -> Conditi
 
     conditions = Conditions(
         command_delay=drive.delay,
+        feed_forward=drive.lead is not None,
         backlash=tuple(drive.backlash[: model.arm.chain].tolist()),
         perception_noise=middle("perception_noise"),
         perception_delay=min(middle("perception_delay"), 1.0),

@@ -18,7 +18,7 @@ ANA = Console(b"1", "a", "ana")
 
 
 def start(model, journal, simulated=True, cell=None):
-    plant = Plant(model.stock.mjcf, model.cell.task, 0)
+    plant = Plant(model, 0)
     plant.simulated = simulated
     return Agent(dataclasses.replace(model, cell=cell or model.cell), plant, journal, "session", None)
 

@@ -20,7 +20,7 @@ ANA = Console(b"1", "a", "ana")
 
 
 def start(model, journal=None):
-    return Agent(model, Plant(model.stock.mjcf, model.cell.task, 0), journal or Journal(), "session", None)
+    return Agent(model, Plant(model, 0), journal or Journal(), "session", None)
 
 
 def ask(agent, order, ticks=10):

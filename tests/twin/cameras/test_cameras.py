@@ -51,7 +51,7 @@ def test_a_point_is_projected_as_by_a_pinhole():
 
 
 def test_the_simulated_camera_shows_the_part_where_it_is(demo):
-    plant, camera = Plant(demo.stock.mjcf, demo.cell.task, 1), demo.cell.cameras[0]
+    plant, camera = Plant(demo, 1), demo.cell.cameras[0]
     solids = plant.simulation.solids()
     part = next(each for each in solids if np.allclose(each.size, 0.02) and each.position[2] < 0.03)
     pixel = np.array(

@@ -315,7 +315,7 @@ def test_an_agent_takes_control_on_request_only_and_jogs(controller, cell_for, a
 def test_a_ur_serving_the_plant_is_watched_through_stops_and_lost_connections(
     rig, demo, twindeck, cell_for, agent, hear
 ):
-    plant = Plant(demo.stock.mjcf, demo.cell.task, 1)
+    plant = Plant(demo, 1)
     motion = plant.follow(
         np.array([0.0, 100.0]), np.array([[*demo.cell.task.home, 0, 0][: len(demo.stock.joints)]] * 2)
     )

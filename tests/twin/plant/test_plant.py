@@ -26,7 +26,7 @@ def test_v2_picks_and_v3_often_does_not():
 
 def sweep(demo, *faults):
     """Mean readings while the shoulder rises steadily."""
-    plant, rows = Plant(demo.stock.mjcf, demo.cell.task, 0, [Fault.parse(text) for text in faults]), []
+    plant, rows = Plant(demo, 0, [Fault.parse(text) for text in faults]), []
     for tick in range(500):
         reading, command = plant.read(), plant.home - np.eye(7)[1] * 0.2 * tick * 0.002
         plant.write(command)

@@ -1,4 +1,4 @@
-"""Keeps the tool's arm clear of itself, the scene and the keep-out zones."""
+"""Keeps the whole robot clear of itself, the scene and the keep-out zones."""
 
 from twindeck.comms.events import Code, Event
 from twindeck.twin.agent.safety.gap_limit import BRAKING_SHARE, SETTLE_SECONDS, GapLimit, Pose

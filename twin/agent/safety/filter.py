@@ -29,19 +29,20 @@ _MOST_ITERATIONS = 200
 class SafetyFilter:
     def __init__(self, model: Clearance, safety: Safety, period: float) -> None:
         self._model, self._period = model, period
-        self._chain = model.arm.chain
-        self._singularity = SingularityLimit(self._chain)
+        self._moving = model.arm.moving
+        self._columns = [np.searchsorted(self._moving, group.joints) for group in model.arm.groups]
+        self._singularity = SingularityLimit()
         self._speed = SpeedLimit(safety)
         self._acceleration = AccelerationLimit(safety, period)
         self._collision = CollisionLimit(model, safety)
         self._gap_limits: list[GapLimit] = [
             JointRangeLimit(model.arm, safety),
-            *([WorkspaceLimit(safety.workspace, safety)] if safety.workspace else []),
+            *([WorkspaceLimit(safety.workspace, safety, len(self._columns))] if safety.workspace else []),
             self._collision,
         ]
 
     def next_velocity(self, position: Floats, velocity: Floats, intent: Intent | None) -> tuple[Floats, list[Event]]:
-        """The chain's velocity one period from now, and why it is less than was wanted.
+        """The moving joints' velocity one period from now, and why it is less than was wanted.
 
         ``position`` has all the joints. No intent means brake.
         """
@@ -56,38 +57,46 @@ class SafetyFilter:
         """How far the joints go, at most, if they brake now."""
         return velocity * self._acceleration.braking_time(velocity)
 
+    def joint_speeds(self, jacobians: list[Floats], group: int, twist: Floats, clips: list[Event]) -> Floats:
+        """Of every moving joint. Only the group's own move."""
+        columns, speeds = self._columns[group], np.zeros(len(self._moving))
+        speeds[columns] = self._singularity.joint_speeds(jacobians[group].take(columns, axis=1), twist, clips)
+        return speeds
+
     def _plan(self, position: Floats, velocity: Floats, intent: Intent, clips: list[Event]) -> Floats | None:
         """None if the arm must brake."""
-        tool = self._model.move(position)
-        jacobian = self._model.jacobian()
-        wanted = intent.velocity
+        self._model.move(position)
+        jacobians = self._model.tool_jacobians()
+        jacobian = np.concatenate([each[:3] for each in jacobians])
+        asked = intent.velocity
         if not intent.in_joint_space:
-            wanted = self._singularity.joint_speeds(jacobian, wanted, clips)
-        wanted, pace = self._speed.apply(wanted, jacobian, intent, clips)
-        present = Pose(position, tool, self._model.distances(self._collision.reach(pace)))
-        if not self._plainly_allowed(present, jacobian, wanted):
-            if (slid := self._slide(present, jacobian, wanted, intent, pace, clips)) is None:
+            asked = self.joint_speeds(jacobians, intent.group, asked, clips)
+        wanted, pace = self._speed.apply(asked, jacobian, intent, clips)
+        present = Pose(position, self._model.tool_points(), self._model.distances(self._collision.reach(pace)))
+        # A step that ends inside the joints' ranges needs no room to brake before their limits.
+        limits = self._gap_limits[1:] if intent.arrives and wanted is asked else self._gap_limits
+        if not _plainly_allowed(limits, present, jacobian, wanted):
+            limits = self._gap_limits
+            steered = None if intent.in_joint_space else jacobians[intent.group]
+            if (slid := self._slide(present, jacobian, steered, wanted, pace, clips)) is None:
                 clips.append(Code.NO_SAFE_VELOCITY())
                 return None
             wanted, _ = self._speed.apply(slid, jacobian, intent, clips)
         planned = self._acceleration.towards(velocity, wanted)
         halt = self._halt(position, velocity, planned)
-        for limit in self._gap_limits:
+        for limit in limits:
             if (objection := limit.objection(present, halt)) is not None:
                 clips.append(objection)
                 return None
         return planned
 
-    def _plainly_allowed(self, present: Pose, jacobian: Floats, wanted: Floats) -> bool:
-        for limit in self._gap_limits:  # noqa: SIM110, since a generator costs more than the tests themselves
-            if not limit.plainly_allows(present, jacobian, wanted):
-                return False
-        return True
-
     def _slide(
-        self, present: Pose, jacobian: Floats, wanted: Floats, intent: Intent, pace: float, clips: list[Event]
+        self, present: Pose, jacobian: Floats, steered: Floats | None, wanted: Floats, pace: float, clips: list[Event]
     ) -> Floats | None:
-        """The nearest velocity that keeps to every gap's inequality, which makes the arm slide along a limit."""
+        """The nearest velocity that keeps to every gap's inequality, which makes the arm slide along a limit.
+
+        Nearness is that of the joints' speeds, or of the twist of the tool whose Jacobian is ``steered``.
+        """
         blocks = [limit.gradients(jacobian) for limit in self._gap_limits]
         gradients = np.concatenate(blocks)
         bounds = -np.concatenate([limit.closing_speeds(present, pace) for limit in self._gap_limits])
@@ -100,9 +109,9 @@ class SafetyFilter:
             ]
             limit, gap = owners[excess.argmax()]
             clips.append(limit.event(gap))
-        metric = np.eye(self._chain)
-        if not intent.in_joint_space:
-            weighted = jacobian * _KEEP_ORIENTATION
+        metric = np.eye(len(wanted))
+        if steered is not None:
+            weighted = steered * _KEEP_ORIENTATION
             metric = weighted.T @ weighted + _REGULARISATION * metric
         nearest = _nearest(wanted, metric, gradients, bounds)
         # Inside two margins at once there may be no way to ease out of both. Going no deeper is always possible.
@@ -111,8 +120,16 @@ class SafetyFilter:
     def _halt(self, position: Floats, velocity: Floats, planned: Floats) -> Pose:
         """Where the arm would come to rest if it braked after one period of this plan."""
         halt, half = position.copy(), self._period / 2
-        halt[: self._chain] += velocity * half + planned * (half + self._acceleration.braking_time(planned))
-        return Pose(halt, self._model.move(halt), self._model.distances(self._collision.margin))
+        halt[self._moving] += velocity * half + planned * (half + self._acceleration.braking_time(planned))
+        self._model.move(halt)
+        return Pose(halt, self._model.tool_points(), self._model.distances(self._collision.margin))
+
+
+def _plainly_allowed(limits: list[GapLimit], present: Pose, jacobian: Floats, wanted: Floats) -> bool:
+    for limit in limits:  # noqa: SIM110, since a generator costs more than the tests themselves
+        if not limit.plainly_allows(present, jacobian, wanted):
+            return False
+    return True
 
 
 def _nearest(wanted: Floats, metric: Floats, gradients: Floats, bounds: Floats) -> Floats | None:

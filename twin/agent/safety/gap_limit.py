@@ -17,12 +17,12 @@ _EASING_SHARE = 0.1
 @dataclass(slots=True)
 class Pose:
     position: Floats  # (joints,), rad or m
-    tool: Floats  # (3,), m in the base frame
+    tools: Floats  # (3 × groups,), m in the base frame
     distances: Floats  # m, from the arm to whatever is near it
 
 
 class GapLimit(ABC):
-    """For each gap d, with the ``margin`` m and the ``braking`` deceleration a, the chain's velocity v must keep to
+    """For each gap d, with the ``margin`` m and the ``braking`` deceleration a, the moving joints' velocity v must keep to
 
         ∇d · v ≥ −min(√(2 a (d − m)), (d − m) / T),  T = ``SETTLE_SECONDS``.
 
@@ -40,7 +40,7 @@ class GapLimit(ABC):
 
     @abstractmethod
     def gradients(self, jacobian: Floats) -> Floats:
-        """(gaps, chain): ∇d at the pose of this Jacobian."""
+        """(gaps, moving joints): ∇d at the pose of this Jacobian, which is that of ``Pose.tools``."""
 
     @abstractmethod
     def plainly_allows(self, pose: Pose, jacobian: Floats, velocity: Floats) -> bool:

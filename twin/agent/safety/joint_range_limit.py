@@ -1,4 +1,4 @@
-"""Keeps each joint of the chain within its range."""
+"""Keeps each moving joint within its range."""
 
 from operator import lt
 
@@ -19,16 +19,17 @@ class JointRangeLimit(GapLimit):
 
     def __init__(self, arm: Arm, safety: Safety) -> None:
         self.braking = 2 * BRAKING_SHARE * safety.joint_acceleration
-        self._names = arm.joints[: arm.chain]
-        self._low, self._high = arm.low[: arm.chain], arm.high[: arm.chain]
-        self._gradients = np.vstack([np.eye(arm.chain), -np.eye(arm.chain)])
+        self._moving = moving = arm.moving
+        self._names = [arm.joints[joint] for joint in moving]
+        self._low, self._high = arm.low[moving], arm.high[moving]
+        self._gradients = np.vstack([np.eye(len(moving)), -np.eye(len(moving))])
         speed = safety.joint_speed
         from_full_speed = self.margin + speed * max(speed / (2 * self.braking), SETTLE_SECONDS)
         self._free_above: list[float] = (self._low + from_full_speed).tolist()
         self._free_below: list[float] = (self._high - from_full_speed).tolist()
 
     def gaps(self, pose: Pose) -> Floats:
-        joints = pose.position[: len(self._names)]
+        joints = pose.position[self._moving]
         return np.concatenate([joints - self._low, self._high - joints])
 
     def gradients(self, jacobian: Floats) -> Floats:
@@ -38,7 +39,7 @@ class JointRangeLimit(GapLimit):
         return self.plainly_clear(pose)
 
     def plainly_clear(self, pose: Pose) -> bool:
-        joints = pose.position.tolist()
+        joints = pose.position[self._moving].tolist()
         return all(map(lt, self._free_above, joints)) and all(map(lt, joints, self._free_below))
 
     def event(self, gap: int) -> Event:

@@ -20,11 +20,8 @@ class SingularityLimit:
     A turn of 1 rad counts as 0.3 m.
     """
 
-    def __init__(self, chain: int) -> None:
-        self._weights = np.repeat(_TURN_AS_METRES[:, None], chain, axis=1)
-
     def joint_speeds(self, jacobian: Floats, twist: Floats, clips: list[Event]) -> Floats:
-        weighted, wanted = jacobian * self._weights, twist * _TURN_AS_METRES
+        weighted, wanted = jacobian * _TURN_AS_METRES[:, None], twist * _TURN_AS_METRES
         if (exact := solved(weighted, wanted, _SINGULAR)) is not None:
             return exact
         left, values, right = np.linalg.svd(weighted, full_matrices=False)

@@ -1,4 +1,4 @@
-"""Keeps the tool and the joints below their speeds."""
+"""Keeps the tools and the joints below their speeds."""
 
 import math
 
@@ -20,7 +20,8 @@ class SpeedLimit:
 
     def apply(self, velocity: Floats, jacobian: Floats, intent: Intent, clips: list[Event]) -> tuple[Floats, float]:
         """The velocity, and its pace: about how fast (m/s) any part of the arm then moves."""
-        tool_speed = math.hypot(*jacobian[:3].dot(velocity).tolist())
+        speeds = jacobian.dot(velocity).tolist()
+        tool_speed = max(map(math.hypot, speeds[::3], speeds[1::3], speeds[2::3]))
         joint_speed = largest(velocity)
         tool_excess = tool_speed / (_TOOL_SHARE * intent.tool_speed)
         joint_excess = joint_speed / self._joint_speed

@@ -1,4 +1,4 @@
-"""Keeps the tool point inside the cell's workspace."""
+"""Keeps every tool point inside the cell's workspace."""
 
 from operator import lt
 
@@ -11,24 +11,24 @@ from twindeck.twin.spec.cell import Box, Safety
 
 
 class WorkspaceLimit(GapLimit):
-    """d = p − low with ∇d = Jp, then d = high − p with ∇d = −Jp. p is the tool point, in m in the base frame."""
+    """d = p − low with ∇d = Jp, then d = high − p with ∇d = −Jp. p is a tool point, in m in the base frame."""
 
-    def __init__(self, workspace: Box, safety: Safety) -> None:
+    def __init__(self, workspace: Box, safety: Safety, tools: int) -> None:
         self.margin = safety.clearance
         self.least_gap = safety.clearance / 2
         self.braking = BRAKING_SHARE * safety.joint_acceleration
-        self._low, self._high = np.array(workspace.low), np.array(workspace.high)
+        self._low, self._high = np.tile(workspace.low, tools), np.tile(workspace.high, tools)
         self._free_above: list[float] = (self._low + self.margin).tolist()
         self._free_below: list[float] = (self._high - self.margin).tolist()
 
     def gaps(self, pose: Pose) -> Floats:
-        return np.concatenate([pose.tool - self._low, self._high - pose.tool])
+        return np.concatenate([pose.tools - self._low, self._high - pose.tools])
 
     def gradients(self, jacobian: Floats) -> Floats:
-        return np.concatenate([jacobian[:3], -jacobian[:3]])
+        return np.concatenate([jacobian, -jacobian])
 
     def plainly_allows(self, pose: Pose, jacobian: Floats, velocity: Floats) -> bool:
-        tool, speeds = pose.tool.tolist(), jacobian[:3].dot(velocity).tolist()
+        tool, speeds = pose.tools.tolist(), jacobian.dot(velocity).tolist()
         ends = [
             place + speed * max(abs(speed) / (2 * self.braking), SETTLE_SECONDS)
             for place, speed in zip(tool, speeds, strict=True)
@@ -36,7 +36,7 @@ class WorkspaceLimit(GapLimit):
         return self._contains(tool) and self._contains(ends)
 
     def plainly_clear(self, pose: Pose) -> bool:
-        return self._contains(pose.tool.tolist())
+        return self._contains(pose.tools.tolist())
 
     def event(self, gap: int) -> Event:
         return Code.NEAR_WORKSPACE_EDGE()

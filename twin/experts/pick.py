@@ -8,7 +8,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.policy.conventions import quarter_turn, yaw_of
 from twindeck.twin.spec.cell import Task
-from twindeck.twin.world.pick import World
+from twindeck.twin.world.world import World
 
 TURN_RATE = 1.8
 _PART_HALF_WIDTH = 0.02

@@ -1,0 +1,1 @@
+"""Scripted teachers for our own cells. Nothing but training imports them."""

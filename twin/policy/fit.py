@@ -1,0 +1,32 @@
+"""Whether a policy can run in a cell."""
+
+from twindeck.twin.errors import InputError, WrongValue, listed
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.policy.action_layout import action_layout, action_size
+from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.observer import Observer
+from twindeck.twin.spec.cell import Task
+
+
+def check_fit(bundle: Bundle, arm: Arm, task: Task | None) -> None:
+    try:
+        check_sizes(bundle, arm, task)
+    except WrongValue as error:
+        raise InputError(f"{bundle.manifest.name} does not fit this cell: {error}") from error
+
+
+def check_sizes(bundle: Bundle, arm: Arm, task: Task | None) -> None:
+    """Raises ``WrongValue``, at the manifest's key."""
+    manifest = bundle.manifest
+    if manifest.joints not in ((), arm.joints):
+        raise WrongValue(f"it is for a robot with the joints {listed(manifest.joints, 8)}", "joints")
+    size = action_size(action_layout(manifest.actions, arm))
+    if size != bundle.size:
+        raise WrongValue(f"the graph gives {bundle.size} numbers a step, and the actions take {size}", "actions")
+    for name, sizes in Observer(arm.mjcf, task, manifest.inputs, size).sizes.items():
+        given, taken = manifest.inputs[name], bundle.input_sizes[name]
+        if taken not in (None, sum(sizes) * given.history):
+            each = ", ".join(f"{size} from {text}" for size, text in zip(sizes, given.quantities, strict=True))
+            steps = f", for {given.history} steps" if given.history > 1 else ""
+            told = f"the graph's input {name!r} takes {taken} numbers, and gets {sum(sizes)}{steps}: {each}"
+            raise WrongValue(told[:800], f"inputs.{name}")

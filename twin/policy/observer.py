@@ -1,0 +1,76 @@
+"""A policy's inputs, from what the robot measured."""
+
+from collections import deque
+from collections.abc import Mapping
+
+import numpy as np
+
+from twindeck.comms.messages import Decision, Percept
+from twindeck.twin.arrays import Floats
+from twindeck.twin.physics.scene_state import SceneState
+from twindeck.twin.policy.manifest import Input
+from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.checking import blamed_on
+from twindeck.twin.task.expressions import concatenated
+from twindeck.twin.task.quantities import Quantities
+
+
+class Observer:
+    """Raises ``WrongValue`` for an input that this cell cannot give. ``actions`` is the size of an action."""
+
+    def __init__(self, mjcf: str, task: Task | None, inputs: Mapping[str, Input], actions: int) -> None:
+        self.quantities = Quantities(SceneState.of(mjcf), task)
+        self.quantities.last_action = np.zeros(actions)
+        self.sizes: dict[str, list[int]] = {}
+        """Of each quantity of each input."""
+        self._readers = {}
+        for name, each in inputs.items():
+            with blamed_on(f"inputs.{name}"):
+                parts = [self.quantities.compile(text) for text in each.quantities]
+            with np.errstate(all="ignore"):
+                self.sizes[name] = [len(part()) for part in parts]
+            self._readers[name] = concatenated(parts)
+
+    def observe(
+        self,
+        position: Floats,
+        velocity: Floats,
+        effort: Floats,
+        command: Floats,
+        percept: Percept | None,
+        last_action: Floats,
+        driven_for: float,
+    ) -> dict[str, Floats]:
+        """One step of each input."""
+        quantities = self.quantities
+        quantities.set(position, velocity, command, percept)
+        quantities.effort = effort
+        quantities.last_action = last_action
+        quantities.time = driven_for
+        return {name: read() for name, read in self._readers.items()}
+
+    def replayed(self, decision: Decision, position: Floats, velocity: Floats) -> dict[str, Floats]:
+        """The whole inputs of a decision, had the joints been in this state."""
+        effort = np.array(decision.effort) if decision.effort else np.zeros_like(position)
+        last_action = np.array(decision.last_action) if decision.last_action else np.zeros(len(decision.mean))
+        command = np.array(decision.command)
+        newest = self.observe(position, velocity, effort, command, decision.percept, last_action, decision.driven_for)
+        return {name: np.append(decision.history.get(name, ()), values) for name, values in newest.items()}
+
+
+class InputHistory:
+    """The last steps of each input. At first, the oldest stands for those before it."""
+
+    def __init__(self, inputs: Mapping[str, Input]) -> None:
+        self._steps: dict[str, deque[Floats]] = {name: deque(maxlen=each.history) for name, each in inputs.items()}
+
+    def add(self, newest: Mapping[str, Floats]) -> None:
+        for name, steps in self._steps.items():
+            steps.extend([newest[name]] * (1 if steps else steps.maxlen or 1))
+
+    def whole(self) -> dict[str, Floats]:
+        return {name: steps[0] if len(steps) == 1 else np.concatenate(steps) for name, steps in self._steps.items()}
+
+    def earlier(self) -> dict[str, list[float]]:
+        """Without the newest step."""
+        return {name: np.concatenate(list(steps)[:-1]).tolist() for name, steps in self._steps.items() if len(steps) > 1}

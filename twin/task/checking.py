@@ -1,0 +1,46 @@
+"""Finds each mistake in a task while its file is at hand, so that the line can be named."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from twindeck.twin.errors import InputError, WrongValue, listed
+from twindeck.twin.physics.scene_state import SceneState, bodies_of
+from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.quantities import Quantities, installed
+from twindeck.twin.task.starts import home_pose
+
+
+@contextmanager
+def blamed_on(key: str) -> Iterator[None]:
+    try:
+        yield
+    except WrongValue:
+        raise
+    except InputError as error:
+        raise WrongValue(str(error), key) from error
+
+
+def check_task(task: Task, mjcf: str) -> None:
+    scene = SceneState.of(mjcf)
+    with blamed_on("task.home"):
+        home_pose(task, scene.arm)
+    for name in task.objects:
+        with blamed_on(f"task.objects.{name}"):
+            scene.object_state(name)
+    with blamed_on("task.allowed_contacts"):
+        for name in (name for pair in task.allowed_contacts for name in pair):
+            bodies_of(scene.arm, name)
+    if task.custom_start and task.custom_start not in installed():
+        known = listed(installed())
+        raise WrongValue(f"no package offers {task.custom_start!r}; those installed are {known}", "task.custom_start")
+    quantities = Quantities(scene, task)
+    for name, text in task.quantities.items():
+        with blamed_on(f"task.quantities.{name}"):
+            quantities.compile(text)
+    judged = Quantities(SceneState(scene.arm, scene.data), task)
+    texts = {f"rewards.{name}": text for name, text in task.rewards.items()}
+    for name, rule in task.criteria.items():
+        texts[f"criteria.{name}"] = rule if isinstance(rule, str) else rule.end or rule.once or rule.never
+    for key, text in (texts | {"give_up": task.give_up or "0"}).items():
+        with blamed_on(f"task.{key}"):
+            judged.compile(text)

@@ -1,0 +1,168 @@
+"""The arithmetic of quantities. An expression has Python's syntax, and is only ever parsed: nothing in it runs as code."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, Protocol
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics import rotations
+
+Quantity = Callable[[], Floats]
+"""Gives a flat array, from the state as it is at the call. True is 1, and false is 0."""
+LONGEST_EXPRESSION = 2000
+_YES, _NO = np.ones(1), np.zeros(1)
+
+
+def _truth(holds: object) -> Floats:
+    return _YES if holds else _NO
+
+
+def is_true(values: Floats) -> bool:
+    """NaN is not."""
+    return all(value > 0 or value < 0 for value in values.tolist())
+
+
+def _within(values: Floats, low: Floats, high: Floats) -> Floats:
+    return _truth(((low <= values) & (values <= high)).all())
+
+
+def _quaternion(values: Floats) -> Floats:
+    if len(values) != 4:
+        raise ValueError(f"a quaternion has 4 numbers, not {len(values)}")
+    return values
+
+
+TRANSFORMS: dict[str, Callable[..., Floats]] = {
+    "abs": lambda values: np.abs(values),
+    "sin": lambda values: np.sin(values),
+    "cos": lambda values: np.cos(values),
+    "tanh": lambda values: np.tanh(values),
+    "exp": lambda values: np.exp(values),
+    "norm": lambda values: np.array([math.hypot(*values.tolist())]),
+    "sum": lambda values: values.sum(keepdims=True),
+    "min": lambda values: values.min(keepdims=True),
+    "max": lambda values: values.max(keepdims=True),
+    "clip": lambda values, low, high: np.minimum(np.maximum(values, low), high),
+    "wrap": lambda values, period: (values + period / 2) % period - period / 2,
+    "within": _within,
+    "relative": lambda first, second: rotations.product(_quaternion(first), rotations.inverse(_quaternion(second))),
+    "matrix": lambda values: rotations.matrix_of(_quaternion(values)).ravel(),
+    "angle": lambda values: np.array([math.hypot(*rotations.rotation_vector(_quaternion(values)).tolist())]),
+    "rotate": lambda values, vector: rotations.matrix_of(_quaternion(values)).dot(vector),
+}
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
+_COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+
+
+class Vocabulary(Protocol):
+    def quantity(self, name: str, arguments: Sequence[ast.expr]) -> Quantity:
+        """Whatever is not arithmetic. A bare name has no arguments."""
+
+
+@lru_cache(1024)
+def parsed(text: str) -> ast.expr:
+    if len(text) > LONGEST_EXPRESSION:
+        raise InputError(f"an expression may have {LONGEST_EXPRESSION} characters")
+    try:
+        return ast.parse(" ".join(text.split()), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise InputError(f"{text!r} cannot be read: {getattr(error, 'msg', error)}") from error
+
+
+def compiled(node: ast.expr, vocabulary: Vocabulary) -> Quantity:
+    def inner(part: ast.expr) -> Quantity:
+        return compiled(part, vocabulary)
+
+    if (value := _constant(node)) is not None:
+        return lambda: value
+    match node:
+        case ast.Name(name):
+            return vocabulary.quantity(name, ())
+        case ast.Call(ast.Name(name), arguments, []) if name in TRANSFORMS:
+            return _applied(TRANSFORMS[name], [*map(inner, arguments)])
+        case ast.Call(ast.Name(name), arguments, []):
+            return vocabulary.quantity(name, arguments)
+        case ast.List(items) if items:
+            return concatenated([*map(inner, items)])
+        case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
+            return _applied(_ARITHMETIC[type(sign)], [inner(left), inner(right)])
+        case ast.UnaryOp(ast.USub(), operand):
+            return _applied(operator.neg, [inner(operand)])
+        case ast.UnaryOp(ast.Not(), operand):
+            return _applied(lambda values: _truth(not any(values.tolist())), [inner(operand)])
+        case ast.Compare(left, [sign], [right]) if type(sign) in _COMPARISONS:
+            compare = _COMPARISONS[type(sign)]
+            return _applied(lambda first, second: _truth(all(compare(first, second).tolist())), [inner(left), inner(right)])
+        case ast.BoolOp(word, operands):
+            combine, parts = all if isinstance(word, ast.And) else any, [*map(inner, operands)]
+            return lambda: _truth(combine(is_true(part()) for part in parts))
+        case ast.Subscript(whole, place):
+            chosen = _slice(place)
+            return _applied(lambda values: values[chosen], [inner(whole)])
+    raise InputError(f"{ast.unparse(node)!r} is not something that a quantity can say")
+
+
+def concatenated(parts: Sequence[Quantity]) -> Quantity:
+    return parts[0] if len(parts) == 1 else lambda: np.concatenate([part() for part in parts])
+
+
+def name_of(node: ast.expr) -> str:
+    """A name is given bare, or in quotes if it has other characters than letters, digits and underscores."""
+    match node:
+        case ast.Name(name) | ast.Constant(str() as name):
+            return name
+    raise InputError(f"{ast.unparse(node)!r} is not a name: put it in quotes")
+
+
+def _applied(function: Callable[..., Floats], arguments: Sequence[Quantity]) -> Quantity:
+    match arguments:
+        case [only]:
+            return lambda: function(only())
+        case [first, second]:
+            return lambda: function(first(), second())
+    return lambda: function(*(argument() for argument in arguments))
+
+
+def _constant(node: ast.expr) -> Floats | None:
+    match node:
+        case ast.Constant(int() | float() as number) if abs(number) < 1e300:
+            return np.array([float(number)])
+        case ast.Name("pi"):
+            return np.array([math.pi])
+        case ast.UnaryOp(ast.USub(), operand) if (value := _constant(operand)) is not None:
+            return -value
+        case ast.List(items) if items:
+            values = [value for item in items if (value := _constant(item)) is not None]
+            return np.concatenate(values) if len(values) == len(items) else None
+    return None
+
+
+def _slice(place: ast.expr) -> slice:
+    def index(node: ast.expr | None) -> int | None:
+        if node is None:
+            return None
+        if (value := _constant(node)) is None or len(value) != 1 or not value.item().is_integer():
+            raise InputError(f"{ast.unparse(node)!r} is not a whole number")
+        return int(value.item())
+
+    if isinstance(place, ast.Slice):
+        return slice(index(place.lower), index(place.upper), index(place.step))
+    first = index(place) or 0
+    return slice(first, first + 1 or None)

@@ -1,0 +1,181 @@
+"""Named arrays that are read from a state. Observations, criteria and rewards are all made of them.
+
+docs/tasks.md lists them. One that data cannot say is a function under the entry point group ``twindeck.tasks``.
+"""
+
+import ast
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any
+
+import numpy as np
+
+from twindeck.comms.messages import Percept
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.physics import rotations
+from twindeck.twin.physics.scene_state import SceneState, geoms_of
+from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.expressions import TRANSFORMS, Quantity, compiled, name_of, parsed
+from twindeck.twin.task.starts import home_pose
+
+ENTRY_POINTS = "twindeck.tasks"
+_MOST_PARTS = 2000
+
+
+class Quantities:
+    """Compiles expressions on one ``scene``. They read it, and the attributes below, as they are at each call."""
+
+    def __init__(self, scene: SceneState, task: Task | None) -> None:
+        self.scene = scene
+        self._task = task
+        self._arm = scene.arm
+        self.home = home_pose(task, scene.arm)
+        self.position = self.command = self.home
+        self.velocity = self.effort = np.zeros_like(self.home)
+        self.last_action: Floats = np.zeros(0)
+        self.time = 0.0
+        """Seconds since the policy began to drive or, for a criterion, since the episode began."""
+        self._commanded: Quantities | None = None
+        self._defining: list[str] = []
+        self._parts = 0
+
+    def compile(self, text: str) -> Quantity:
+        """It is tried once, so that sizes that do not fit are found now."""
+        self._parts = 0
+        try:
+            quantity = compiled(parsed(text), self)
+            with np.errstate(all="ignore"):
+                size = len(quantity())
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"{text!r} cannot be worked out: {_plainly(error)}") from error
+        if not size:
+            raise InputError(f"{text!r} has no numbers")
+        return quantity
+
+    def set(self, position: Floats, velocity: Floats, command: Floats, percept: Percept | None) -> None:
+        """For a scene that no simulation steps."""
+        self.position, self.velocity, self.command = position, velocity, command
+        objects = object_states(percept, self._task)
+        self.scene.place(position, velocity, objects, percept.sensors if percept else {})
+        if self._commanded is not None:
+            self._commanded.set(command, velocity, command, percept)
+
+    def quantity(self, name: str, arguments: Sequence[ast.expr]) -> Quantity:
+        self._parts += 1
+        if self._parts > _MOST_PARTS:
+            raise InputError(f"an expression may read at most {_MOST_PARTS} quantities")
+        defined = self._task.quantities if self._task else {}
+        if name in defined and not arguments:
+            return self._defined(name, defined[name])
+        if name == "commanded" and len(arguments) == 1:
+            return self._at_command(arguments[0])
+        if name == "phase" and len(arguments) == 1:
+            rate = compiled(arguments[0], self)
+            return lambda: (math.tau * rate() * self.time + math.pi) % math.tau - math.pi
+        names = [name_of(each) for each in arguments]
+        if name in _READERS:
+            try:
+                inspect.signature(_READERS[name]).bind(self, *names)
+            except TypeError as error:
+                raise InputError(f"{name} cannot take {len(names)} names") from error
+            return _READERS[name](self, *names)
+        if name in installed():
+            function = installed()[name].load()
+            return lambda: np.array(function(self.scene, *names), float, ndmin=1).ravel()
+        known = [*defined, *_READERS, "commanded", "phase", *installed(), *TRANSFORMS]
+        raise InputError(f"there is no quantity {name!r}; there are {listed(known, 60)}")
+
+    def _defined(self, name: str, text: str) -> Quantity:
+        if name in self._defining:
+            raise InputError(f"the quantity {name!r} is defined by itself")
+        self._defining.append(name)
+        try:
+            return compiled(parsed(text), self)
+        finally:
+            self._defining.pop()
+
+    def _at_command(self, node: ast.expr) -> Quantity:
+        if self.scene.stepped:
+            raise InputError("only a policy can observe the commanded pose")
+        if self._commanded is None:
+            self._commanded = Quantities(SceneState(self._arm), self._task)
+        self._commanded._defining = self._defining
+        return compiled(node, self._commanded)
+
+    def _joints(self, attribute: str, names: Sequence[str]) -> Quantity:
+        columns = np.array(self._arm.joints_named(names))
+        return lambda: getattr(self, attribute).take(columns)
+
+    def _position(self, name: str, within: str = "") -> Quantity:
+        frame = self.scene.frame(name)
+        if not within:
+            return frame.position
+        origin = self.scene.frame(within)
+        return lambda: (frame.position() - origin.position()).dot(origin.rotation())
+
+    def _orientation(self, name: str, within: str = "") -> Quantity:
+        frame = self.scene.frame(name)
+        if not within:
+            return frame.orientation
+        origin = self.scene.frame(within)
+        return lambda: rotations.product(rotations.inverse(origin.orientation()), frame.orientation())
+
+    def _yaw(self, name: str) -> Quantity:
+        frame = self.scene.frame(name)
+        return lambda: np.array([rotations.yaw_of(frame.rotation())])
+
+    def _speed(self, rows: slice, name: str, within: str) -> Quantity:
+        frame = self.scene.frame(name)
+        if not within:
+            return lambda: frame.twist()[rows]
+        axes = self.scene.frame(within)
+        return lambda: frame.twist()[rows].dot(axes.rotation())
+
+    def _between(self, measure: Callable[..., float], first: str, second: str) -> Quantity:
+        sides = geoms_of(self._arm, first), geoms_of(self._arm, second)
+        return lambda: np.array([float(measure(*sides))])
+
+
+_READERS: dict[str, Callable[..., Quantity]] = {
+    "joint_position": lambda state, *names: state._joints("position", names),
+    "joint_velocity": lambda state, *names: state._joints("velocity", names),
+    "joint_effort": lambda state, *names: state._joints("effort", names),
+    "joint_command": lambda state, *names: state._joints("command", names),
+    "joint_home": lambda state, *names: state._joints("home", names),
+    "position": Quantities._position,
+    "orientation": Quantities._orientation,
+    "yaw": Quantities._yaw,
+    "velocity": lambda state, name, within="": state._speed(slice(0, 3), name, within),
+    "angular_velocity": lambda state, name, within="": state._speed(slice(3, 6), name, within),
+    "sensor": lambda state, name: state.scene.sensor(name),
+    "touching": lambda state, first, second: state._between(state.scene.touching, first, second),
+    "distance": lambda state, first, second: state._between(state.scene.distance, first, second),
+    "last_action": lambda state: lambda: state.last_action,
+    "time": lambda state: lambda: np.array([state.time]),
+}
+
+
+def object_states(percept: Percept | None, task: Task | None) -> dict[str, Sequence[float]]:
+    """Of the task's objects. A percept that names none has the first one's position and yaw."""
+    if percept is None or task is None or not task.objects:
+        return {}
+    if not percept.objects:
+        return {next(iter(task.objects)): (*percept.position, *rotations.about_z(percept.yaw).tolist())}
+    return {name: state for name, state in percept.objects.items() if name in task.objects}
+
+
+@cache
+def installed() -> dict[str, Any]:
+    return {each.name: each for each in entry_points(group=ENTRY_POINTS)}
+
+
+def _plainly(error: Exception) -> str:
+    if isinstance(error, TypeError):
+        return "a function has the wrong number of arguments"
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    return f"the sizes do not fit ({error})"

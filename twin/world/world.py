@@ -1,0 +1,226 @@
+"""A cell as a driver: physics, imperfect sensors and actuators, and the judgement of an episode."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.driver import Reading
+from twindeck.twin.errors import InputError, listed, require
+from twindeck.twin.physics import rotations
+from twindeck.twin.physics.arm import TIMESTEP
+from twindeck.twin.physics.simulation import Simulation
+from twindeck.twin.spec.cell import Cell, Task
+from twindeck.twin.task.criteria import Judge
+from twindeck.twin.task.quantities import Quantities, installed
+from twindeck.twin.task.starts import drawn_pose, home_pose
+from twindeck.twin.world.conditions import Conditions, PerJoint
+from twindeck.twin.world.delay import DelayLine
+from twindeck.twin.world.perception import Perception
+
+_NOISE_BLOCK = 250
+_TRIAL_PERIOD = 0.01
+_NO_TASK = Task(600.0)
+ENGINES = ("mujoco", "pybullet")
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How often the controller ticks, and in how many steps the physics covers a tick."""
+
+    period: float = TIMESTEP
+    substeps: int = 1
+
+    @classmethod
+    def of_trials(cls, task: Task) -> "Pace":
+        """For trials by the thousand: the controller ticks only when it plans."""
+        return cls(_TRIAL_PERIOD, int(np.ceil(_TRIAL_PERIOD / task.physics_step - 1e-9)))
+
+
+class World:
+    """Each ``write`` advances the simulation by one tick. The seed decides the starts and all noise."""
+
+    simulated = True
+
+    def __init__(
+        self, mjcf: str, cell: Cell, conditions: Conditions, seed: int, pace: Pace | None = None, engine: str = "mujoco"
+    ) -> None:
+        pace = pace or Pace()
+        self._task = task = cell.task or _NO_TASK
+        self.simulation = _engine(engine)(mjcf, tuple(task.objects), pace.period, pace.substeps)
+        self.period = pace.period
+        self.arm = arm = self.simulation.arm
+        self.home = home_pose(cell.task, arm)
+        self.starts = task.objects
+        """Where each object may be when an episode begins. A scenario may narrow that."""
+        self.quantities = Quantities(self.simulation.scene, task)
+        """Of the true state."""
+        self._judge = Judge(task, self.quantities)
+        self._resting = {name: self.simulation.scene.object_state(name) for name in task.objects}
+        # Within a tick the command moves on, so each substep aims at where it is by then.
+        self._earlier = [pace.period * (1 - (index + 1) / pace.substeps) for index in range(pace.substeps)]
+        # A command that is for the end of a longer tick would otherwise act that much sooner than on the robot.
+        self._head_start = max(pace.period / pace.substeps - TIMESTEP, 0.0)
+        self._feed_forward = cell.robot.feed_forward
+        self._draws = np.zeros((_NOISE_BLOCK, 3, len(arm.joints)))
+        self.restart(conditions, seed, self.home)
+
+    def restart(
+        self,
+        conditions: Conditions,
+        seed: int,
+        position: Floats,
+        seen: Mapping[str, Sequence[float]] | None = None,
+        command: Floats | None = None,
+    ) -> None:
+        """Begin again at time zero. The first episode's objects are where they were ``seen``, if that is given."""
+        self._starts_random, self._noise, camera = np.random.default_rng(seed).spawn(3)
+        self._perception = Perception(self.simulation, self._task, camera)
+        self._tick = 0
+        self.time = 0.0
+        self._seen = seen or {}
+        self._struck = False
+        self._warmth = 1.0
+        self.conditions = conditions
+        self._put_robot(position, position if command is None else command)
+        self.apply(conditions)
+        self._judge.begin(0.0)
+
+    def draw_noise_from(self, seed: Sequence[int]) -> None:
+        """The starts stay those of the first seed."""
+        self._noise, self._perception.random = np.random.default_rng(list(seed)).spawn(2)
+
+    def apply(self, conditions: Conditions) -> None:
+        arm = self.arm
+
+        def spread(value: PerJoint, rest: float) -> Floats:
+            values = np.full(len(arm.joints), rest)
+            values[arm.moving[: len(value)] if isinstance(value, tuple) else arm.moving] = value
+            return values
+
+        self.conditions = now = conditions
+        warmth = spread(self._warmth, 1.0)
+        self.simulation.vary(now.part_size, now.part_mass, now.gravity)
+        self.simulation.configure(spread(now.mass, 1.0), spread(now.viscous_friction, 1.0) * warmth, now.payload)
+        self.simulation.push(np.array(now.push))
+        self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0) * warmth
+        self._backlash = spread(now.backlash, 0.0)
+        self._least_play = -self._backlash
+        self._offset = spread(now.encoder_offset, 0.0)
+        sizes = now.encoder_noise, now.velocity_noise, now.effort_noise
+        self._noise_size = np.stack([spread(size, 0.0) for size in sizes])
+        self._errors = self._draws * self._noise_size
+        feed_forward = self._feed_forward if now.feed_forward is None else now.feed_forward
+        self._lead = arm.servo_damping / arm.stiffness if feed_forward else np.zeros(len(arm.joints))
+
+    def warm(self, friction: float) -> None:
+        """Scale the arm's friction, on top of the conditions."""
+        self._warmth = friction
+        self.apply(self.conditions)
+
+    def read(self) -> Reading:
+        simulation = self.simulation
+        conditions = self.conditions
+        if self._tick % _NOISE_BLOCK == 0:
+            self._draws = self._noise.standard_normal((_NOISE_BLOCK, 3, len(self.arm.joints)))
+            self._errors = self._draws * self._noise_size
+            self._jitter = self._noise.standard_normal(_NOISE_BLOCK).tolist()
+        percept = self._perception.newest(self.time, conditions)
+        noise = self._errors[self._tick % _NOISE_BLOCK]
+        position = simulation.position + self._offset + noise[0]
+        if conditions.encoder_step:
+            position = np.rint(position / conditions.encoder_step) * conditions.encoder_step
+        return Reading(self.time, position, simulation.velocity + noise[1], simulation.effort + noise[2], percept)
+
+    def write(self, command: Floats) -> None:
+        simulation = self.simulation
+        conditions = self.conditions
+        jitter = self._jitter[self._tick % _NOISE_BLOCK]
+        motor, speed = self._commands.pass_through(
+            command, conditions.command_delay + self._head_start, conditions.command_jitter, jitter
+        )
+        # The motor crosses the gear's gap before the link follows, and the servo believes its encoder.
+        self._play = np.minimum(np.maximum(self._play + motor - self._motor, self._least_play), self._backlash)
+        self._motor = motor
+        friction = self._dry
+        if conditions.breakaway:
+            sticking = np.exp(-np.square(simulation.velocity / conditions.breakaway_speed))
+            friction = friction * (1 + conditions.breakaway * sticking)
+        target = motor + self._lead * speed - self._play - self._offset
+        simulation.step([target - earlier * speed if earlier else target for earlier in self._earlier], friction)
+        self._struck = self._struck or simulation.wrist_force > (self._task.strike_force or np.inf)
+        self.quantities.command = command
+        self._tick += 1
+        self.time = round(self._tick * self.period, 9)
+
+    def open_control(self) -> None:
+        """A simulated world always takes commands."""
+
+    def may_begin(self) -> bool:
+        return True
+
+    def prepare_episode(self) -> bool:
+        task = self._task
+        moves_robot = task.reset != "home"
+        if moves_robot:
+            self._put_robot(self.home, self.home)
+            self.apply(self.conditions)
+        for name, start in self.starts.items():
+            pose = drawn_pose(start, self._resting[name], self._starts_random)
+            if start.low is not None:  # a larger one rests higher
+                pose[2] *= self.conditions.part_size
+            self.simulation.place_object(name, self._as_seen(name, pose))
+        if task.custom_start:
+            installed()[task.custom_start].load()(self.simulation.scene, self._starts_random)
+        if moves_robot:
+            self.simulation.settle()
+        self._seen = {}
+        self._struck = False
+        self._judge.begin(self.time)
+        return moves_robot
+
+    def finished(self) -> bool:
+        self._update_quantities()
+        return self._judge.finished(self.time) or self._struck
+
+    def criteria(self) -> dict[str, bool]:
+        self._update_quantities()
+        return self._judge.results() | ({} if self._task.strike_force is None else {"no_strike": not self._struck})
+
+    def inject(self, fault: str, value: float, joint: str) -> None:
+        raise InputError("this simulation has no faults")
+
+    def _update_quantities(self) -> None:
+        quantities, simulation = self.quantities, self.simulation
+        quantities.position = simulation.position
+        quantities.velocity = simulation.velocity
+        quantities.effort = simulation.effort
+
+    def _put_robot(self, position: Floats, command: Floats) -> None:
+        self._motor = command.copy()
+        self._play = np.zeros_like(position)
+        self._commands = DelayLine(self.period, command, self.conditions.command_delay + self._head_start)
+        self.quantities.command = command
+        self.simulation.reset(position)
+
+    def _as_seen(self, name: str, drawn: Floats) -> Floats:
+        """A camera is too noisy to tell the height and tilt of an object that lies upright, so those are as drawn."""
+        if name not in self._seen:
+            return drawn
+        seen = np.array(self._seen[name])
+        if not self._task.camera_period or self.starts[name].rotation == "any":
+            return seen
+        yaw = rotations.yaw_of(rotations.matrix_of(seen[3:7]))
+        return np.concatenate([seen[:2], drawn[2:3], rotations.about_z(yaw)])
+
+
+def _engine(name: str) -> type[Simulation]:
+    if name not in ENGINES:
+        raise InputError(f"there is no engine {name!r}; the engines are {listed(ENGINES)}")
+    if name == "mujoco":
+        return Simulation
+    require("pybullet")
+    from twindeck.twin.physics.bullet import BulletSimulation
+
+    return BulletSimulation

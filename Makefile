@@ -53,7 +53,7 @@ bundle:
 	sh packaging/bundle.sh
 
 translations: dev
-	$(BIN)/pyside6-lrelease resources/translations/*.ts
+	$(BIN)/python packaging/update_translations.py resources/translations/*.ts
 
 dev:
 	@sh packaging/setup.sh dev

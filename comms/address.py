@@ -7,6 +7,8 @@ import socket
 from contextlib import suppress
 from dataclasses import dataclass
 
+from twindeck.comms.phrases import phrase
+
 DEFAULT_PORT = 7450
 LOOPBACK = "127.0.0.1"
 _FORM = re.compile(r"(plain\+)?tcp://([a-z0-9][a-z0-9._-]*|\[[0-9a-f:]+\]):([0-9]{1,6})/?")
@@ -30,7 +32,7 @@ class Address:
     def parse(cls, text: str) -> "Address":
         match = _FORM.fullmatch(text.strip().lower())
         if match is None:
-            raise LinkError(f"{text!r} is not an address: write tcp://HOST:PORT or plain+tcp://HOST:PORT")
+            raise LinkError(phrase("%1 is not an address: write tcp://HOST:PORT or plain+tcp://HOST:PORT", repr(text)))
         return cls(LOOPBACK if match[2] == "localhost" else match[2], int(match[3]), match[1] is not None)
 
     @classmethod

@@ -11,6 +11,7 @@ from twindeck.comms import wire
 from twindeck.comms.address import Address
 from twindeck.comms.keys import Credentials
 from twindeck.comms.messages import Reply, Streamed
+from twindeck.comms.phrases import phrase, verbatim
 from twindeck.comms.requests import Order, Query, Request
 from twindeck.comms.sockets import REBUILD_SECONDS, connect, new_socket
 
@@ -31,7 +32,7 @@ class Channel:
         self.address = address
         self.sender = secrets.token_hex(8)
         self.malformed = 0
-        self.problem = f"no answer from {address}"
+        self.problem = phrase("no answer from %1", address)
         """The best explanation for silence."""
         self._credentials = credentials
         self._number = 0
@@ -58,10 +59,10 @@ class Channel:
             except wire.Malformed as error:
                 self.malformed += 1
                 if isinstance(error, wire.OtherVersion):
-                    self.problem = f"{self.address} {error}"
+                    self.problem = verbatim(f"{self.address} {error}")
         if arrived:
             self._heard = time.monotonic()
-            self.problem = f"no answer from {self.address}"
+            self.problem = phrase("no answer from %1", self.address)
         elif time.monotonic() - self._heard > 0.25:
             self._explain_silence()
         return arrived
@@ -83,11 +84,14 @@ class Channel:
     def _explain_silence(self) -> None:
         while self._events.poll(0):
             if recv_monitor_message(self._events)["event"] == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
-                self.problem = f"{self.address} does not accept this computer's key: pair it with 'twindeck keys'"
+                self.problem = phrase(
+                    "%1 does not accept this computer's key: pair it with 'twindeck keys'", self.address
+                )
             else:
-                self.problem = (
-                    f"{self.address} is not a robot that this computer is paired with: see 'twindeck keys', "
-                    "or write plain+tcp:// for a plain stream"
+                self.problem = phrase(
+                    "%1 is not a robot that this computer is paired with: see 'twindeck keys', "
+                    "or write plain+tcp:// for a plain stream",
+                    self.address,
                 )
         # ZeroMQ gives up for good after a refused handshake or an oversized frame, and never on a dead peer.
         if time.monotonic() - self._heard > REBUILD_SECONDS:

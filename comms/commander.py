@@ -52,7 +52,7 @@ class Commander:
 
     @property
     def problem(self) -> str:
-        return self._orders.problem
+        return str(self._orders.problem)
 
     def send(self, body: Query | Order) -> Ticket:
         ticket = Ticket(body, time.monotonic())

@@ -28,6 +28,7 @@ from twindeck.comms.messages import (
     Text,
     Vector,
 )
+from twindeck.comms.phrases import phrase
 from twindeck.comms.sockets import EventSubscriber, Subscriber, connect, heartbeats, new_socket
 
 TOPIC = b"joint_states"
@@ -87,7 +88,7 @@ class PlainStream:
         self._alone = alone
         self._episode: tuple[int, float | None, str] = 0, None, ""
         self.lost = self.malformed = 0
-        self.problem = f"no joint_states from {address}"
+        self.problem = phrase("no joint_states from %1", address)
         self._address = address
         self._joints: tuple[str, ...] = ()
         self._session = secrets.token_hex(8)
@@ -109,7 +110,7 @@ class PlainStream:
                 received += self._read(frames, topic)
             except (ValueError, RecursionError) as error:
                 self.malformed += 1
-                self.problem = f"{self._address} sends {topic.decode()} that cannot be read: {error}"
+                self.problem = phrase("%1 sends %2 that cannot be read: %3", self._address, topic.decode(), error)
         if self._alone:
             self._limit_backlog(len(messages))
         return received
@@ -124,7 +125,7 @@ class PlainStream:
             self._subscriber.rebuild()
             self._behind = 0
             self.lost += 1
-            self.problem = f"{self._address} sends faster than it can be read"
+            self.problem = phrase("%1 sends faster than it can be read", self._address)
 
     def _read(self, frames: list[bytes], topic: bytes = TOPIC) -> list[Received]:
         if len(frames) != 1:

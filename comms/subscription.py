@@ -7,8 +7,10 @@ from typing import Protocol
 
 from twindeck.comms.address import Address
 from twindeck.comms.channel import Channel
+from twindeck.comms.events import worded
 from twindeck.comms.keys import Credentials
 from twindeck.comms.messages import Asset, AuditEntry, Description, Received, Reply, Sample, Status, Streamed
+from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.comms.requests import CHUNK_BYTES, Describe, Fetch, FetchAudit, Query, Subscribe
 
 MAX_ASSET_BYTES = 256 * 1024 * 1024
@@ -23,7 +25,7 @@ class Stream(Protocol):
     malformed: int
 
     @property
-    def problem(self) -> str:
+    def problem(self) -> Phrase:
         """The best explanation for silence."""
 
     def receive(self, timeout: float) -> list[Received]: ...
@@ -39,7 +41,7 @@ class Subscription:
         self._channel = Channel(address, credentials)
         self._asked: tuple[int, Query] | None = None
         self._retry_at = -math.inf
-        self._refusal = ""
+        self._refusal = NOTHING
         self._offered: Description | None = None
         self._description: Description | None = None
         self._fetched: set[str] = set()
@@ -48,7 +50,7 @@ class Subscription:
         self._next_entry: int | None = None
 
     @property
-    def problem(self) -> str:
+    def problem(self) -> Phrase:
         return self._refusal or self._channel.problem
 
     def receive(self, timeout: float) -> list[Received]:
@@ -75,7 +77,7 @@ class Subscription:
         self._retry_at = time.monotonic() + (0.02 if number is None else 4 * _SILENCE_SECONDS)
 
     def _answered(self, question: Query, reply: Reply) -> list[Received]:
-        self._refusal = reply.refusal
+        self._refusal = worded(reply.refusal, reply.refusal_event)
         self._retry_at = time.monotonic() + _SILENCE_SECONDS
         if reply.refusal:
             return []
@@ -120,8 +122,8 @@ class Subscription:
         data = bytes(self._partial)
         self._partial.clear()
         if hashlib.sha256(data).hexdigest() != name:
-            self._refusal = (
-                f"{self._channel.address} sent a model or policy that is too large or does not match its hash"
+            self._refusal = phrase(
+                "%1 sent a model or policy that is too large or does not match its hash", self._channel.address
             )
             return []
         self._fetched.add(name)

@@ -15,7 +15,7 @@ from twindeck.console import preferences
 from twindeck.console.model.session import Session
 from twindeck.console.windows.error_handler import ErrorHandler
 from twindeck.console.windows.fleet_window import FleetWindow
-from twindeck.console.windows.main_window import Window, open_windows
+from twindeck.console.windows.main_window import MainWindow, open_windows
 from twindeck.console.windows.start_page import StartPage
 from twindeck.twin.errors import InputError
 from twindeck.twin.settings import Settings
@@ -40,26 +40,35 @@ def application() -> QApplication:
 
 def run_start_page() -> None:
     def show(session: Session) -> None:
-        (window := Window(session)).fill_screen()
+        window = MainWindow(session)
+        window.fill_screen()
         window.tour.offer()
 
     application()
-    (page := StartPage(show)).show()
-    (timer := QTimer(page, interval=200)).timeout.connect(lambda: None)  # so that Python gets to see Ctrl-C
+    page = StartPage(show)
+    page.show()
+    timer = QTimer(page, interval=200)
+    timer.timeout.connect(lambda: None)  # so that Python gets to see Ctrl-C
     timer.start()
     _until_closed()
 
 
 def run(sessions: list[Session], screenshot: Path | None, seconds: float | None, *, tour: bool = False) -> None:
     application()
-    window = Window(sessions[0], asks=screenshot is None) if len(sessions) == 1 else FleetWindow(sessions)
+    window = MainWindow(sessions[0], asks=screenshot is None) if len(sessions) == 1 else FleetWindow(sessions)
     window.setGeometry(window.screen().availableGeometry())
-    window.fill_screen() if isinstance(window, Window) else window.showMaximized()
-    if tour and screenshot is None and isinstance(window, Window):
-        window.tour.offer()
-    photographer = _ScreenshotTaker(window, sessions[0], screenshot, seconds) if screenshot else None
+    if isinstance(window, FleetWindow):
+        window.showMaximized()
+    else:
+        window.fill_screen()
+        if tour and screenshot is None:
+            window.tour.offer()
+    screenshot_taker = _ScreenshotTaker(window, sessions[0], screenshot, seconds) if screenshot else None
     _until_closed()
-    problem = photographer.problem if photographer else "" if len(sessions[0].store) else sessions[0].store.failure
+    if screenshot_taker is not None:
+        problem = screenshot_taker.problem
+    else:
+        problem = "" if len(sessions[0].store) else sessions[0].store.failure
     if problem:
         raise InputError(problem)
 
@@ -78,19 +87,23 @@ def _until_closed() -> None:
 
 
 class _ScreenshotTaker:
-    def __init__(self, window: Window | FleetWindow, session: Session, path: Path, seconds: float | None) -> None:
-        self._window, self._path, self._seconds = window, path, seconds
+    def __init__(self, window: MainWindow | FleetWindow, session: Session, path: Path, seconds: float | None) -> None:
+        self._window = window
+        self._path = path
+        self._seconds = seconds
         self._session = session
         self._began = time.monotonic()
         self.problem = "the window was closed before the screenshot was taken"
         self._timer = QTimer(window, interval=50)
-        self._timer.timeout.connect(self._look)
+        self._timer.timeout.connect(self._take_if_ready)
         self._timer.start()
 
-    def _look(self) -> None:
-        window, waited = self._window, time.monotonic() - self._began
-        session, store = self._session, self._session.store
-        problem = store.failure or (window.viewport.problem if isinstance(window, Window) else "")
+    def _take_if_ready(self) -> None:
+        window = self._window
+        waited = time.monotonic() - self._began
+        session = self._session
+        store = self._session.store
+        problem = store.failure or (str(window.viewport.problem) if isinstance(window, MainWindow) else "")
         if self._seconds is not None:
             begun = len(store) or waited > _SCREENSHOT_PATIENCE or self._seconds >= _ENOUGH_DATA
             ready = waited >= self._seconds and bool(begun) and (session.live or session.playback.wanted is None)
@@ -105,7 +118,7 @@ class _ScreenshotTaker:
         self._timer.stop()
         if not problem:
             window.refresh()
-            if isinstance(window, Window):
+            if isinstance(window, MainWindow):
                 window.refresh_text()
             problem = self._save()
         self.problem = problem
@@ -113,7 +126,8 @@ class _ScreenshotTaker:
 
     def _save(self) -> str:
         """Returns the problem, if any."""
-        self._window.grab().save(encoded := QBuffer(), "PNG")
+        encoded = QBuffer()
+        self._window.grab().save(encoded, "PNG")
         try:
             with replacing(self._path) as draft:
                 draft.write_bytes(encoded.data().data())

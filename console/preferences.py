@@ -12,11 +12,13 @@ chosen = Settings()
 def apply(settings: Settings) -> None:
     global chosen
     chosen = settings
-    if isinstance(application := QApplication.instance(), QApplication):
+    application = QApplication.instance()
+    if isinstance(application, QApplication):
         theme.apply(application, settings.theme)
         language.use(settings.language)
 
 
 def change(**changes: str) -> None:
-    (settings := replace(Settings.read(), **changes)).write()
+    settings = replace(Settings.read(), **changes)
+    settings.write()
     apply(settings)

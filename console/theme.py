@@ -13,7 +13,10 @@ from twindeck.twin.fidelity.metrics import Verdict
 from twindeck.twin.settings import Theme
 
 # Fills, which are the same in both themes.
-OPERATOR, REPLAY, CAUTION, STOP = "#1f66bd", "#5b3f96", "#f2b134", "#c62b25"
+OPERATOR = "#1f66bd"
+REPLAY = "#5b3f96"
+CAUTION = "#f2b134"
+STOP = "#c62b25"
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Colours:
     background: str
     panel: str
     raised: str
-    line: str
+    border: str
     text: str
     dim: str
     faint: str
@@ -86,11 +89,12 @@ def apply(application: QApplication, name: Theme) -> None:
     global now
     now = THEMES[name]
     application.setStyle("Fusion")
-    role, palette = QPalette.ColorRole, QPalette(QColor(now.raised), QColor(now.panel))
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(now.raised), QColor(now.panel))
     for part, colour in (
         *((each, now.text) for each in (role.WindowText, role.Text, role.ButtonText, role.HighlightedText)),
         (role.Base, now.background),
-        (role.Highlight, now.line),
+        (role.Highlight, now.border),
         (role.PlaceholderText, now.faint),
     ):
         palette.setColor(part, QColor(colour))

@@ -19,21 +19,26 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from twindeck.comms.phrases import Words
 from twindeck.console import theme
 from twindeck.console.language import tr
 
 
-def tooltip(text: str) -> str:
-    return f"<qt>{html.escape(tr(text))}</qt>" if text else ""
+def tooltip(words: Words) -> str:
+    return f"<qt>{html.escape(tr(words))}</qt>" if words else ""
 
 
 class Text(QWidget):
     """One line, cut short with an ellipsis. Changing it moves nothing else, and repeating it costs nothing."""
 
-    def __init__(self, text: str = "", *, size: int = 13, bold: bool = False, width: int = 0, colour: str = "") -> None:
+    def __init__(
+        self, words: Words = "", *, size: int = 13, bold: bool = False, width: int = 0, colour: str = ""
+    ) -> None:
         super().__init__()
-        self.text, self._colour, self._width = text, colour, width
-        self.setAccessibleName(tr(text))
+        self.text = tr(words)
+        self._colour = colour
+        self._width = width
+        self.setAccessibleName(self.text)
         font = self.font()
         font.setPixelSize(size)
         font.setBold(bold)
@@ -42,15 +47,17 @@ class Text(QWidget):
             QSizePolicy.Policy.Fixed if width else QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed
         )
 
-    def show_text(self, text: str, colour: str = "") -> None:
+    def show_text(self, words: Words, colour: str = "") -> None:
+        text = tr(words)
         if (text, colour or self._colour) != (self.text, self._colour):
-            self.text, self._colour = text, colour or self._colour
-            self.setAccessibleName(tr(text))
+            self.text = text
+            self._colour = colour or self._colour
+            self.setAccessibleName(self.text)
             self.update()
 
     def event(self, event: QEvent) -> bool:
         """What is cut short can be read under the pointer."""
-        if isinstance(event, QHelpEvent) and self.fontMetrics().horizontalAdvance(tr(self.text)) > self.width():
+        if isinstance(event, QHelpEvent) and self.fontMetrics().horizontalAdvance(self.text) > self.width():
             QToolTip.showText(event.globalPos(), tooltip(self.text), self)
             return True
         return super().event(event)
@@ -61,31 +68,43 @@ class Text(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setPen(QColor(self._colour or theme.now.text))
-            fitted = self.fontMetrics().elidedText(tr(self.text), Qt.TextElideMode.ElideRight, self.width())
+            fitted = self.fontMetrics().elidedText(self.text, Qt.TextElideMode.ElideRight, self.width())
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, fitted)
 
 
-def paragraph(text: str) -> QLabel:
-    return QLabel(tr(text), textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+def paragraph(words: Words) -> QLabel:
+    return QLabel(tr(words), textFormat=Qt.TextFormat.PlainText, wordWrap=True)
 
 
-def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
+def button(text: Words, tip: Words, action: Callable[[], object] | None = None) -> QPushButton:
     """A click leaves the keyboard where it was, so that Space cannot press the button again by accident."""
     made = QPushButton(tr(text))
     made.setToolTip(tooltip(tip))
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    made.clicked.connect(lambda: action())
+    if action is not None:
+        made.clicked.connect(lambda: action())
     return made
 
 
-def relabel(target: QPushButton, text: str, enabled: bool = True) -> None:
+def relabel(target: QPushButton, text: Words, enabled: bool = True) -> None:
     target.setText(tr(text).replace("&", "&&"))
     target.setEnabled(enabled)
 
 
-def line(*items: QWidget | QLayout | None, vertical: bool = False, margin: int = 0, spacing: int = 6) -> QBoxLayout:
-    """A row or column. None is a stretch."""
-    layout = QBoxLayout(QBoxLayout.Direction.TopToBottom if vertical else QBoxLayout.Direction.LeftToRight)
+def hbox(*items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    """From left to right. None is a stretch."""
+    return _box(QBoxLayout.Direction.LeftToRight, items, margin, spacing)
+
+
+def vbox(*items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    """From top to bottom. None is a stretch."""
+    return _box(QBoxLayout.Direction.TopToBottom, items, margin, spacing)
+
+
+def _box(
+    direction: QBoxLayout.Direction, items: Sequence[QWidget | QLayout | None], margin: int, spacing: int
+) -> QBoxLayout:
+    layout = QBoxLayout(direction)
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for item in items:
@@ -98,15 +117,16 @@ def line(*items: QWidget | QLayout | None, vertical: bool = False, margin: int =
     return layout
 
 
-Row = tuple[object, Sequence[str], str]
+Row = tuple[object, Sequence[Words], str]
 """A key that keeps the selection across refreshes, the cells, and their colour."""
 
 
 class Table(QTableWidget):
-    def __init__(self, headings: Sequence[str], empty: str) -> None:
+    def __init__(self, headings: Sequence[Words], empty: Words) -> None:
         super().__init__(0, len(headings))
-        self.empty = empty
-        self.rows: list[Row] = []
+        self.empty = tr(empty)
+        self.rows: list[tuple[object, tuple[str, ...], str]] = []
+        """As they are shown."""
         self.setHorizontalHeaderLabels([tr(each) for each in headings])
         self.setAccessibleName(", ".join(map(tr, headings)))
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -128,17 +148,17 @@ class Table(QTableWidget):
         return self.rows[selected[0].row()][0] if selected else None
 
     def show_rows(self, rows: list[Row]) -> None:
-        if rows == self.rows:
+        shown = [(key, tuple(map(tr, cells)), colour) for key, cells, colour in rows]
+        if shown == self.rows:
             return
-        chosen, before, self.rows = self.chosen, self.rows, rows
+        chosen = self.chosen
+        before = self.rows
+        self.rows = shown
         self.clearSelection()
-        self.setRowCount(len(rows))
-        for index, (key, cells, colour) in enumerate(rows):
-            for column, cell in enumerate(cells if index >= len(before) or before[index] != rows[index] else ()):
-                item = QTableWidgetItem(tr(cell))
-                item.setForeground(QColor(colour))
-                item.setToolTip(tooltip(cell))
-                self.setItem(index, column, item)
+        self.setRowCount(len(shown))
+        for index, (key, cells, colour) in enumerate(shown):
+            if index >= len(before) or before[index] != shown[index]:
+                self._fill_row(index, cells, colour)
             if key == chosen:
                 self.selectRow(index)
         for column in range(self.columnCount() - 1):
@@ -150,13 +170,21 @@ class Table(QTableWidget):
         super().resizeEvent(event)
         self._fit_rows()
 
+    def _fill_row(self, row: int, cells: Sequence[str], colour: str) -> None:
+        for column, cell in enumerate(cells):
+            item = QTableWidgetItem(cell)
+            item.setForeground(QColor(colour))
+            item.setToolTip(tooltip(cell))
+            self.setItem(row, column, item)
+
     def _fit_rows(self) -> None:
-        for row in range(min(self.rowCount(), 40) if self.wordWrap() else 0):
-            self.resizeRowToContents(row)
+        if self.wordWrap():
+            for row in range(min(self.rowCount(), 40)):
+                self.resizeRowToContents(row)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         if not self.rows:
             with QPainter(self.viewport()) as painter:
                 painter.setPen(QColor(theme.now.dim))
-                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, tr(self.empty))
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty)

@@ -1,8 +1,11 @@
 """The error that users see as one line."""
 
+import errno
 import threading
 from collections.abc import Iterable
 from importlib.util import find_spec
+
+from twindeck.comms.phrases import Phrase, Words, phrase, said, verbatim
 
 EXTRAS = {
     **dict.fromkeys(("gymnasium", "onnxscript", "pyarrow", "safetensors", "torch"), "train"),
@@ -11,13 +14,18 @@ EXTRAS = {
     "ray": "ray",
 }
 """The extra that installs each optional module."""
+_SYSTEM_ERRORS: dict[int | None, Phrase] = {
+    errno.ENOSPC: phrase("No space left on device"),
+    errno.EACCES: phrase("Permission denied"),
+    errno.EROFS: phrase("Read-only file system"),
+}
 
 
 class InputError(Exception):
     """A file, name or value from the user is wrong. The text names the cause."""
 
-    def __init__(self, text: str) -> None:
-        super().__init__(" ".join(text.split()))
+    def __init__(self, text: Words) -> None:
+        super().__init__(text if isinstance(text, Phrase) else " ".join(text.split()))
 
 
 class WrongValue(InputError):
@@ -48,18 +56,26 @@ def require(*modules: str) -> None:
             raise MissingExtra(module)
 
 
-def described(error: BaseException) -> str:
+def explained(error: BaseException) -> Phrase:
     """In one line. One that nobody expected comes with its type."""
+    if error.args and isinstance(error.args[0], Phrase):
+        return error.args[0]
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+        cause = said(error.strerror, _SYSTEM_ERRORS.get(error.errno))
+        return phrase("%1: %2", cause, error.filename) if error.filename else cause
     if isinstance(error, InputError):
-        return str(error)
-    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
+        return verbatim(str(error))
+    return verbatim(" ".join(f"{type(error).__name__}: {error}".split())[:300])
 
 
-def thread_failure(death: threading.ExceptHookArgs) -> str:
-    cause = described(death.exc_value or death.exc_type())
-    return f"the {death.thread.name if death.thread else 'worker'} thread failed ({cause})"
+def described(error: BaseException) -> str:
+    """``explained``, in English."""
+    return str(explained(error))
+
+
+def thread_failure(death: threading.ExceptHookArgs) -> Phrase:
+    name = death.thread.name if death.thread else "worker"
+    return phrase("the %1 thread failed (%2)", name, explained(death.exc_value or death.exc_type()))
 
 
 def listed(names: Iterable[str], most: int = 12, longest: int = 40) -> str:

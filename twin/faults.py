@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.errors import InputError, listed
 
 
 @dataclass(frozen=True)
 class FaultKind:
-    title: str
+    title: Phrase
     unit: str
     low: float
     high: float
@@ -17,17 +18,29 @@ class FaultKind:
 
 
 KINDS = {
-    "payload": FaultKind("Extra payload", "kg", 0, 10, 1.0),
-    "friction": FaultKind("Joint friction", "×", 0, 10, 2.0, on_joint=True),
-    "push": FaultKind("Push on the tool", "N", -300, 300, 40.0),
-    "latency": FaultKind("Command latency", "ms", 0, 2000, 250.0),
-    "encoder_offset": FaultKind("Encoder offset", "rad", -0.2, 0.2, 0.04, on_joint=True),
-    "part_offset": FaultKind("Part seen in the wrong place", "mm", -200, 200, 25.0),
-    "sensor_dropout": FaultKind("Camera dropout", "s", 0, 3600, 3.0),
-    "door": FaultKind("Cell door open", "", 0, 1, 1.0),
+    "payload": FaultKind(phrase("Extra payload"), "kg", 0, 10, 1.0),
+    "friction": FaultKind(phrase("Joint friction"), "×", 0, 10, 2.0, on_joint=True),
+    "push": FaultKind(phrase("Push on the tool"), "N", -300, 300, 40.0),
+    "latency": FaultKind(phrase("Command latency"), "ms", 0, 2000, 250.0),
+    "encoder_offset": FaultKind(phrase("Encoder offset"), "rad", -0.2, 0.2, 0.04, on_joint=True),
+    "part_offset": FaultKind(phrase("Part seen in the wrong place"), "mm", -200, 200, 25.0),
+    "sensor_dropout": FaultKind(phrase("Camera dropout"), "s", 0, 3600, 3.0),
+    "door": FaultKind(phrase("Cell door open"), "", 0, 1, 1.0),
 }
 CLEAR = "clear"
 """Asked for in place of a fault, it ends all of them."""
+FAULT_NAMES = {
+    "payload": phrase("payload"),
+    "friction": phrase("friction"),
+    "push": phrase("push"),
+    "latency": phrase("latency"),
+    "encoder_offset": phrase("encoder_offset"),
+    "part_offset": phrase("part_offset"),
+    "sensor_dropout": phrase("sensor_dropout"),
+    "door": phrase("door"),
+    CLEAR: phrase("clear"),
+}
+"""As a robot's record has them."""
 _FORM = re.compile(r"([\w-]+)(?:[:.](\w+))?(?:=([^@:]+)(?::(\w+))?)?(?:@(.+))?")
 
 
@@ -56,7 +69,8 @@ class Fault:
             raise InputError(advice)
         name = match[1].lower().replace("-", "_")
         try:
-            value, at = float(match[3] or kind_of(name).typical), float(match[5] or 0)
+            value = float(match[3] or kind_of(name).typical)
+            at = float(match[5] or 0)
         except ValueError:
             raise InputError(advice) from None
         return cls(name, value, match[2] or match[4] or "", at)

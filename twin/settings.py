@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from twindeck.comms.phrases import NOTHING, Phrase, Words, phrase
 from twindeck.twin.storage import home, keep_damaged, replacing, salvaged
 
 _RECENT = 10
@@ -54,20 +55,22 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         return replace(self, recent=(newest, *(each for each in self.recent if each.path != newest.path))[:_RECENT])
 
 
-def settings_problem() -> str:
+def settings_problem() -> Phrase:
     """What the user should know of the file, if anything."""
     settings, damage = _load()
-    if settings.budget is None:
-        lost = f"{_path().name} is damaged ({damage})" if damage else f"{_path().name} was damaged"
-        return f"{lost}, so no recording is deleted until the disk budget is set again"
-    return f"{_path().name} is damaged ({damage}), so some settings are at their defaults" if damage else ""
+    name = _path().name
+    if settings.budget is not None:
+        return phrase("%1 is damaged (%2), so some settings are at their defaults", name, damage) if damage else NOTHING
+    if damage:
+        return phrase("%1 is damaged (%2), so no recording is deleted until the disk budget is set again", name, damage)
+    return phrase("%1 was damaged, so no recording is deleted until the disk budget is set again", name)
 
 
 def _path() -> Path:
     return home() / "settings.json"
 
 
-def _load() -> tuple[Settings, str]:
+def _load() -> tuple[Settings, Words]:
     """With what is wrong with the file."""
     try:
         data = _path().read_bytes()
@@ -78,7 +81,7 @@ def _load() -> tuple[Settings, str]:
     try:
         return msgspec.json.decode(data.decode("utf-8-sig"), type=Settings), ""
     except (ValueError, RecursionError) as error:
-        return _salvage(data), str(error)[:200] if data.strip() else "it is empty"
+        return _salvage(data), str(error)[:200] if data.strip() else phrase("it is empty")
 
 
 def _salvage(data: bytes) -> Settings:

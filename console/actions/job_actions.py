@@ -10,6 +10,7 @@ import msgspec
 from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.messages import PolicyInfo
+from twindeck.comms.phrases import NOTHING, Phrase, phrase, verbatim
 from twindeck.console.actions.jobs_bar import JobsBar
 from twindeck.console.dialogs.questions import announcing, ask_text, choose_file, choose_output
 from twindeck.console.dialogs.results import GateDialog, ReproductionDialog
@@ -27,7 +28,10 @@ from twindeck.twin.world.scenario_files import add_scenario
 
 class JobActions:
     def __init__(self, window: QWidget, session: Session, jobs: JobsBar, open_log: Callable[[Path], object]) -> None:
-        self._window, self._session, self._jobs, self._open_log = window, session, jobs, open_log
+        self._window = window
+        self._session = session
+        self._jobs = jobs
+        self._open_log = open_log
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.done = 0
         """Goes up with each job that has changed the registry."""
@@ -37,7 +41,8 @@ class JobActions:
         source = [*options, str(log.absolute())]
 
         def show(job: Job) -> None:
-            found, layout = msgspec.json.decode(job.answer, type=Reproduction), self._session.store.layout
+            found = msgspec.json.decode(job.answer, type=Reproduction)
+            layout = self._session.store.layout
             names = {each.name for each in registered()} | {
                 each.name for each in (layout.description.policies if layout else ())
             }
@@ -48,7 +53,7 @@ class JobActions:
             )
             ReproductionDialog(self._window, found, sorted(names), *actions).show()
 
-        self._run("Reproducing", "reproduce", ["--json", *source], show)
+        self._run(phrase("Reproducing"), "reproduce", ["--json", *source], show)
 
     def reproduce_moment(self) -> None:
         if len(self._session.store):
@@ -56,52 +61,62 @@ class JobActions:
 
     def gate(self, candidate: PolicyInfo, incumbent: str, *options: str) -> None:
         arguments = [candidate.hash, f"--against={incumbent}", f"--robot={self._file()}", *options]
-        self._run(f"Gating {candidate.name}", "gate", arguments, lambda _: self.show_gate(candidate.hash))
+        self._run(phrase("Gating %1", candidate.name), "gate", arguments, lambda _: self.show_gate(candidate.hash))
 
     def show_gate(self, candidate: str) -> None:
-        if (result := next((each for each in gate_results() if each.candidate.hash == candidate), None)) is None:
-            damaged = [f"{each.text}." for each in damaged_results()]
-            self._session.announce(damaged[0] if damaged else "That version has not been through the gate.")
+        result = next((each for each in gate_results() if each.candidate.hash == candidate), None)
+        if result is None:
+            damaged = [phrase("%1.", each.text) for each in damaged_results()]
+            self._session.announce(damaged[0] if damaged else phrase("That version has not been through the gate."))
         else:
             GateDialog(self._window, result, partial(self._open_trial, result.id)).show()
 
     def train(self, parent: str) -> None:
         """On the library's cases, and on the takeovers in what is shown."""
-        self._run("Training", "train", [f"--from={parent}", f"--robot={self._file()}", f"--corrections={self._file()}"])
+        self._run(
+            phrase("Training"),
+            "train",
+            [f"--from={parent}", f"--robot={self._file()}", f"--corrections={self._file()}"],
+        )
 
     def deploy(self, policy: PolicyInfo) -> None:
         """One that has not passed needs a reason."""
-        layout, status = self._session.store.layout, self._session.status
+        layout = self._session.store.layout
+        status = self._session.status
         if layout is None or status is None:
             return
 
         def send(reason: str) -> None:
             arguments = [self._session.address, policy.hash or policy.name, f"--override={reason}"]
             self._run(
-                f"Deploying {policy.name}",
+                phrase("Deploying %1", policy.name),
                 "deploy",
                 arguments,
-                lambda _: self._session.announce(f"{policy.name} is deployed."),
+                lambda _: self._session.announce(phrase("%1 is deployed.", policy.name)),
             )
 
-        if policy.name != status.previous and (why := lacks_pass(policy, status, layout.description)):
-            ask_text(self._window, "Override the gate", f"{why}. Why deploy it? This is recorded.", send)
+        why = NOTHING if policy.name == status.previous else lacks_pass(policy, status, layout.description)
+        if why:
+            ask_text(
+                self._window, phrase("Override the gate"), phrase("%1. Why deploy it? This is recorded.", why), send
+            )
         else:
             send("")
 
     def add_policy(self) -> None:
         def add(path: Path) -> None:
-            beside = [f"--manifest={manifest}"] if (manifest := path.with_suffix(".toml")).is_file() else []
-            self._jobs.start("Adding the policy", ["policy", "add", *beside, "--", str(path)])
+            manifest = path.with_suffix(".toml")
+            beside = [f"--manifest={manifest}"] if manifest.is_file() else []
+            self._jobs.start(phrase("Adding the policy"), ["policy", "add", *beside, "--", str(path)])
 
-        choose_file(self._window, "Add a policy", "Policies (*.onnx *.bundle)", add)
+        choose_file(self._window, phrase("Add a policy"), phrase("Policies (%1)", "*.onnx *.bundle"), add)
 
     def export_dataset(self) -> None:
         choose_output(
             self._window,
-            "A new folder for the dataset",
+            phrase("A new folder for the dataset"),
             "dataset",
-            lambda path: self._run("Exporting", "dataset", [f"--out={path}", self._file()]),
+            lambda path: self._run(phrase("Exporting"), "dataset", [f"--out={path}", self._file()]),
         )
 
     def close(self) -> None:
@@ -109,42 +124,50 @@ class JobActions:
             self._scratch.cleanup()
 
     def _add(self, found: Reproduction) -> None:
-        with announcing(self._session, "It was not added"):
+        with announcing(self._session, phrase("It was not added")):
             add_scenario(found.scenario)
-            self._session.announce(f"The scenario “{found.scenario.name}” is now part of every gate.")
+            self._session.announce(phrase("The scenario “%1” is now part of every gate.", found.scenario.name))
 
     def _train(self, log: str, found: Reproduction) -> None:
         self._add(found)
-        self._run("Training", "train", [f"--from={found.policy.hash}", f"--robot={log}", f"--corrections={log}"])
+        self._run(
+            phrase("Training"), "train", [f"--from={found.policy.hash}", f"--robot={log}", f"--corrections={log}"]
+        )
 
     def _what_if(self, source: Sequence[str], name: str) -> None:
         def overlay(job: Job) -> None:
-            found, session = msgspec.json.decode(job.answer, type=Reproduction), self._session
+            found = msgspec.json.decode(job.answer, type=Reproduction)
+            session = self._session
             ghost = ComparedLog.of_log(path, SourceOptions())
-            session.compare(ComparedLog(f"{name} in the twin", ghost.store, -found.time, ghost.monitor))
+            session.compare(ComparedLog(phrase("%1 in the twin", name), ghost.store, -found.time, ghost.monitor))
             session.go_to(found.time)
             session.playback.repeat(session.store, found.time, found.time + 6.0)
             session.playback.playing = True
             session.announce(found.summary()[0])
 
         path = self._temporary()
-        self._run(f"Trying {name}", "reproduce", ["--json", f"--policy={name}", f"--record={path}", *source], overlay)
+        self._run(
+            phrase("Trying %1", name), "reproduce", ["--json", f"--policy={name}", f"--record={path}", *source], overlay
+        )
 
     def _open_trial(self, gate: str, scenario: str, seed: int) -> None:
         path = self._temporary()
         self._run(
-            "Running the trial",
+            phrase("Running the trial"),
             "trial",
             [f"--seed={seed}", "--", gate, scenario, str(path)],
             lambda _: self._open_log(path),
         )
 
     def _run(
-        self, title: str, command: str, arguments: Sequence[str], then: Callable[[Job], object] | None = None
+        self, title: Phrase, command: str, arguments: Sequence[str], then: Callable[[Job], object] | None = None
     ) -> None:
         def finished(job: Job) -> None:
             self.done += 1
-            then(job) if then else self._session.announce(job.answer)
+            if then is None:
+                self._session.announce(verbatim(job.answer))
+            else:
+                then(job)
 
         self._jobs.start(title, [command, "--tied", *arguments], finished)
 

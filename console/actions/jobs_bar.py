@@ -2,14 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import cast
+from dataclasses import dataclass
 
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from twindeck.comms.phrases import NOTHING, SEMICOLONS, Phrase, joined, phrase, verbatim
 from twindeck.console.model.jobs import Job
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import Text, button, line
+from twindeck.console.widgets import Text, button, hbox
 
 
 class Corner(QWidget):
@@ -17,10 +18,18 @@ class Corner(QWidget):
 
     def __init__(self, parent: QWidget, *widgets: QWidget) -> None:
         super().__init__(parent)
-        self.setLayout(line(None, *widgets))
+        self.setLayout(hbox(None, *widgets))
 
     def sizeHint(self) -> QSize:
         return QSize(600, 26)
+
+
+@dataclass(frozen=True)
+class _QueuedJob:
+    title: Phrase
+    arguments: Sequence[str]
+    then: Callable[[Job], object] | None
+    success: Phrase
 
 
 class JobsBar(QWidget):
@@ -28,17 +37,25 @@ class JobsBar(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self.job = session, cast(Job | None, None)
-        self._queue: deque[tuple[str, Sequence[str], Callable[[Job], object] | None]] = deque()
-        self.title, self.progress = Text(size=12, width=250), QProgressBar()
+        self._session = session
+        self.job: Job | None = None
+        self._queue: deque[_QueuedJob] = deque()
+        self.title = Text(size=12, width=250)
+        self.progress = QProgressBar()
         self.progress.setFixedSize(130, 16)
-        self.cancel = button("Cancel", "Stop this. Nothing is changed.", self._cancel)
-        self.setLayout(line(None, self.title, self.progress, self.cancel))
+        self.cancel = button(phrase("Cancel"), phrase("Stop this. Nothing is changed."), self._cancel)
+        self.setLayout(hbox(None, self.title, self.progress, self.cancel))
         self.hide()
 
-    def start(self, title: str, arguments: Sequence[str], then: Callable[[Job], object] | None = None) -> None:
-        """``then`` is called if it ends well. Without it, the command's last line is shown in the banner."""
-        self._queue.append((title, arguments, then))
+    def start(
+        self,
+        title: Phrase,
+        arguments: Sequence[str],
+        then: Callable[[Job], object] | None = None,
+        success: Phrase = NOTHING,
+    ) -> None:
+        """``then`` is called if it ends well. Without it, the banner shows ``success``, or the command's last line."""
+        self._queue.append(_QueuedJob(title, arguments, then, success))
         self.refresh()
 
     def cancel_all(self) -> None:
@@ -47,29 +64,35 @@ class JobsBar(QWidget):
             self.job.cancel()
 
     def refresh(self) -> None:
-        session, job = self._session, self.job
+        session = self._session
+        job = self.job
         if job is not None and not job.running and self._queue:
-            self.job, (title, _, then) = None, self._queue.popleft()
-            if job.problem or job.cancelled:
-                session.announce(f"{title}: {job.problem or 'cancelled'}.", "warning")
-            elif then is None and job.warnings:
-                session.announce(f"{job.answer}, but {'; '.join(job.warnings)}.", "warning")
-            elif then is None:
-                session.announce(job.answer)
-            else:
-                then(job)
+            self.job = None
+            self._finish(self._queue.popleft(), job)
         if self.job is None and self._queue:
-            self.job = Job(self._queue[0][1])
+            self.job = Job(self._queue[0].arguments)
         loading = not session.live and session.store.health.progress < 1 and not session.store.failure
         self.setVisible(bool(self._queue) or loading)
         if self.job is not None and self._queue:
-            self.title.show_text(f"{self._queue[0][0]}…")
+            self.title.show_text(phrase("%1…", self._queue[0].title))
             self.progress.setValue(self.job.percent)
         elif loading:
             self.title.show_text(
-                "Running the twin over the log…" if len(session.store) else f"Reading {session.title}…"
+                phrase("Running the twin over the log…") if len(session.store) else phrase("Reading %1…", session.title)
             )
             self.progress.setValue(int(100 * session.store.health.progress))
+
+    def _finish(self, queued: _QueuedJob, job: Job) -> None:
+        announce = self._session.announce
+        answer = queued.success or verbatim(job.answer)
+        if job.problem or job.cancelled:
+            announce(phrase("%1: %2.", queued.title, job.problem or phrase("cancelled")), "warning")
+        elif queued.then is not None:
+            queued.then(job)
+        elif job.warnings:
+            announce(phrase("%1, but %2.", answer, joined(job.warnings, SEMICOLONS)), "warning")
+        else:
+            announce(answer)
 
     def _cancel(self) -> None:
         if self.job is not None:

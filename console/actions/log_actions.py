@@ -11,6 +11,7 @@ import msgspec
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
+from twindeck.comms.phrases import phrase
 from twindeck.console.dialogs.questions import announcing, ask_number, choose_file, choose_logs, question
 from twindeck.console.language import tr
 from twindeck.console.model.compared_log import ComparedLog
@@ -25,14 +26,21 @@ if TYPE_CHECKING:
 
 _MOST_DROPPED = 4
 _LARGEST_BUDGET = 1e6
-_ANGLES = {"Degrees": "deg", "Radians": "rad", "Normalised, -100 to 100 (SO-100 and SO-101)": "normalised"}
+_ANGLES = {
+    phrase("Degrees"): "deg",
+    phrase("Radians"): "rad",
+    phrase("Normalised, -100 to 100 (SO-100 and SO-101)"): "normalised",
+}
 
 
 class LogActions:
     def __init__(
         self, window: QWidget, session: Session, open_beside: Callable[[Session], QWidget], *, asks: bool
     ) -> None:
-        self._window, self._session, self._open_beside, self._asks = window, session, open_beside, asks
+        self._window = window
+        self._session = session
+        self._open_beside = open_beside
+        self._asks = asks
         self._handled: object = None
 
     def open(self, path: Path, source_options: SourceOptions | None = None, at: Incident | None = None) -> QWidget:
@@ -45,9 +53,11 @@ class LogActions:
 
     def dropped(self, paths: list[Path]) -> None:
         """A model, calibration or map that is dropped on a replay applies to it."""
-        session, kinds = self._session, {".urdf": "robot", ".xml": "robot", ".json": "calibration", ".toml": "map"}
+        session = self._session
+        kinds = {".urdf": "robot", ".xml": "robot", ".json": "calibration", ".toml": "map"}
         for path in paths[:_MOST_DROPPED]:
-            if (kind := kinds.get(path.suffix.lower())) and not session.live and path.name != "info.json":
+            kind = kinds.get(path.suffix.lower())
+            if kind and not session.live and path.name != "info.json":
                 value: Any = str(path) if kind == "robot" else path
                 session.choose(replace(session.source_options, **{kind: value}))
             else:
@@ -62,19 +72,23 @@ class LogActions:
 
     def ask_for_budget(self) -> None:
         def save(budget: float) -> None:
-            with announcing(self._session, "The budget was not changed"):
+            with announcing(self._session, phrase("The budget was not changed")):
                 msgspec.structs.replace(Settings.read(), budget=budget).write()
 
-        label = "GB for automatic recordings. Past that the oldest are deleted, but never an incident."
+        label = phrase("GB for automatic recordings. Past that the oldest are deleted, but never an incident.")
         ask_number(
-            self._window, "Disk budget", label, Settings.read().budget or _LARGEST_BUDGET, (0.1, _LARGEST_BUDGET), save
+            self._window,
+            phrase("Disk budget"),
+            label,
+            Settings.read().budget or _LARGEST_BUDGET,
+            (0.1, _LARGEST_BUDGET),
+            save,
         )
 
     def map_columns(self) -> None:
         """The table library is slow to load, so it does that beside the window."""
-        (
-            loading := threading.Thread(target=importlib.import_module, args=("polars",), name="loading", daemon=True)
-        ).start()
+        loading = threading.Thread(target=importlib.import_module, args=("polars",), name="loading", daemon=True)
+        loading.start()
 
         def show() -> None:
             if loading.is_alive():
@@ -82,14 +96,15 @@ class LogActions:
                 return
             from twindeck.console.dialogs.map_dialog import MapDialog
 
-            with announcing(self._session, "It cannot be mapped"):
+            with announcing(self._session, phrase("It cannot be mapped")):
                 MapDialog(self._window, self._session.file, self._use, self._choose_map).show()
 
         show()
 
     def refresh(self) -> None:
         """Once for each reading of a log: it goes in the recent list, or its question is asked."""
-        session, store = self._session, self._session.store
+        session = self._session
+        store = self._session.store
         if session.log is None or store is self._handled or not (self._asks and (len(store) or store.failure)):
             return
         self._handled = store
@@ -100,14 +115,16 @@ class LogActions:
         elif not store.failure:
             files = (session.source_options.robot, session.source_options.calibration, session.source_options.map)
             names = (str(Path(each).absolute() if Path(each).exists() else each) if each else None for each in files)
-            with announcing(session, "The recent list was not saved"):
+            with announcing(session, phrase("The recent list was not saved")):
                 Settings.read().with_recent(Recent(str(session.log.absolute()), *names)).write()
 
     def _ask_angles(self, log: Path) -> None:
         from twindeck.twin.importers.mapping import Map
 
         units = {tr(title): unit for title, unit in _ANGLES.items()}
-        dialog = question(self._window, "Units", f"{log.resolve().name} does not say what unit its angles are in.")
+        dialog = question(
+            self._window, phrase("Units"), phrase("%1 does not say what unit its angles are in.", log.resolve().name)
+        )
         dialog.setComboBoxItems(list(units)[: 3 if log.is_dir() else 2])
         dialog.textValueSelected.connect(
             lambda title: self._use(msgspec.convert({"format": 1, "angles": units[title]}, Map))
@@ -116,14 +133,17 @@ class LogActions:
 
     def _choose_map(self) -> None:
         choose_file(
-            self._window, "Use a saved map", "Maps (*.toml)", lambda path: self.dropped([path]), home() / "maps"
+            self._window,
+            phrase("Use a saved map"),
+            phrase("Maps (%1)", "*.toml"),
+            lambda path: self.dropped([path]),
+            home() / "maps",
         )
 
     def _use(self, plan: "Map") -> None:
         from twindeck.twin.importers.map_draft import save_map
 
-        with announcing(self._session, "The map was not saved"):
-            self._session.choose(
-                replace(self._session.source_options, map=(path := save_map(plan, self._session.file)))
-            )
-            self._session.announce(f"The map is saved as {path}")
+        with announcing(self._session, phrase("The map was not saved")):
+            path = save_map(plan, self._session.file)
+            self._session.choose(replace(self._session.source_options, map=path))
+            self._session.announce(phrase("The map is saved as %1", path))

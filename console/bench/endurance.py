@@ -12,7 +12,7 @@ from twindeck.console.bench.screen import plot_joints
 from twindeck.console.bench.traffic import Robots, picking
 from twindeck.console.bench.window_harness import shown, spin
 from twindeck.console.model.session import Session
-from twindeck.console.windows.main_window import Window
+from twindeck.console.windows.main_window import MainWindow
 
 _RATE = 100
 _AHEAD = 3.0
@@ -38,7 +38,7 @@ def run(hours: int = 8) -> Iterator[Figure]:
     )
 
 
-def _fast_forward(window: Window, robot: Robots, until: float) -> tuple[float, float]:
+def _fast_forward(window: MainWindow, robot: Robots, until: float) -> tuple[float, float]:
     """Megabytes, and milliseconds a frame at the usual pace."""
     store = window.session.store
 

@@ -19,7 +19,7 @@ from twindeck.console.bench.traffic import Robots, picking, waving
 from twindeck.console.bench.window_harness import shown, spin
 from twindeck.console.language import NAMES
 from twindeck.console.model.session import Session
-from twindeck.console.windows.main_window import Window
+from twindeck.console.windows.main_window import MainWindow
 from twindeck.twin.history.updates import Attention
 from twindeck.twin.storage import home
 
@@ -49,7 +49,7 @@ def run(data: Path) -> Iterator[Figure]:
     )
 
 
-def plot_joints(window: Window) -> None:
+def plot_joints(window: MainWindow) -> None:
     """Six curves for each of six joints."""
     panel = window.signals
     layout = window.session.store.layout
@@ -64,7 +64,7 @@ def plot_joints(window: Window) -> None:
         panel.plot([panel.tree.signals[f"{joint}.{name}"] for name in _CURVES])
 
 
-def _frames(window: Window, robot: Robots) -> Iterator[Figure]:
+def _frames(window: MainWindow, robot: Robots) -> Iterator[Figure]:
     """A frame counts once it has been sent to the display."""
     frames: list[tuple[float, float]] = []
     window.viewport.drawn.connect(lambda: frames.append((time.monotonic(), window.session.store.frames.end)))

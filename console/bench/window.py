@@ -20,7 +20,7 @@ from twindeck.console import child_processes
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.window_harness import shown, spin
 from twindeck.console.model.session import Session
-from twindeck.console.windows.main_window import Window
+from twindeck.console.windows.main_window import MainWindow
 from twindeck.twin.storage import key_ring
 
 
@@ -37,7 +37,7 @@ def run(repeats: int = 300) -> Iterator[Figure]:
         yield Figure("Messages lost over the whole run", window.session.store.health.lost, at_most=0)
 
 
-def _frames(window: Window, seconds: float) -> Iterator[Figure]:
+def _frames(window: MainWindow, seconds: float) -> Iterator[Figure]:
     store = window.session.store
     began = time.monotonic()
     frames = window.viewport.frames_drawn
@@ -48,7 +48,7 @@ def _frames(window: Window, seconds: float) -> Iterator[Figure]:
     yield Figure("Simulated seconds per second", (store.end - robot_time) / elapsed, at_least=0.99)
 
 
-def _orders(window: Window, repeats: int) -> Iterator[Figure]:
+def _orders(window: MainWindow, repeats: int) -> Iterator[Figure]:
     operator = window.session.operator
     assert operator is not None
     times: dict[str, list[tuple[float, float]]] = {"Stop": [], "Takeover": []}
@@ -69,7 +69,7 @@ def _orders(window: Window, repeats: int) -> Iterator[Figure]:
         yield Figure(f"{name}: key to confirmation, p99", pressed_p99, "ms", note=f"median {pressed:.1f}")
 
 
-def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figure]:
+def _rollbacks(window: MainWindow, address: Address, repeats: int) -> Iterator[Figure]:
     """From a click in mid-episode, until a second console hears of the old policy's first action.
 
     If the episode ends under the click, the arm goes home and no policy acts, so there is nothing to time.
@@ -114,7 +114,7 @@ def _rollbacks(window: Window, address: Address, repeats: int) -> Iterator[Figur
     yield Figure("Rollback: click to the old policy's first action, worst", 1000 * max(times), "ms", 100, note=note)
 
 
-def _press(window: Window, key: Qt.Key, kind: type) -> tuple[float, float]:
+def _press(window: MainWindow, key: Qt.Key, kind: type) -> tuple[float, float]:
     """The key comes from another thread at a random moment, so it waits for the frame being drawn like a real one."""
     operator = window.session.operator
     pressed = []

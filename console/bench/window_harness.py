@@ -9,14 +9,14 @@ from PySide6.QtCore import QEventLoop, QTimer
 
 from twindeck.console import app
 from twindeck.console.model.session import Session
-from twindeck.console.windows.main_window import Window
+from twindeck.console.windows.main_window import MainWindow
 from twindeck.twin.errors import InputError
 
 
 @contextmanager
-def shown(session: Session) -> Iterator[Window]:
+def shown(session: Session) -> Iterator[MainWindow]:
     app.application()
-    window = Window(session, asks=False)
+    window = MainWindow(session, asks=False)
     try:
         if window.viewport.problem or window.screen().size().width() < 1920:
             raise InputError(window.viewport.problem or "this needs a 1920x1080 screen: see docs/performance.md")

@@ -44,10 +44,10 @@ def calibrate(
         for path, data in zip(outputs, (found.to_bytes(), model.arm.mjcf.encode()), strict=False):
             drafts.enter_context(replacing(path)).write_bytes(data)
     lines = [
-        "{:<42} {:<20} {}".format(*cells)
+        "{:<42} {:<20} {}".format(*map(str, cells))
         for cells in (("Parameter", "Value", "95% interval"), *(parameter_cells(each) for each in found.parameters))
     ]
-    lines += [*(score_text(each) for each in found.scores), detection_text(found), *found.notes]
+    lines += [*(score_text(each) for each in found.scores), str(detection_text(found)), *found.notes]
     told = ("parameters", "scores", "notes", "poorly_excited", "limits", "variation")
     content = {"path": str(out), "hash": found.hash} | {
         name: msgspec.to_builtins(getattr(found, name)) for name in told

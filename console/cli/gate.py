@@ -63,7 +63,7 @@ def reproduce(
         if record is not None:
             record_trial(Trials(PackedTwin.of(case.model), version.data(), found.scenario, [found.seed]), record)
     added = [f"Added {add_scenario(found.scenario)}"] if add else []
-    show(found, [*filter(None, found.summary()), *added], as_json=as_json)
+    show(found, [*(str(line) for line in found.summary() if line), *added], as_json=as_json)
 
 
 def gate(
@@ -98,8 +98,10 @@ def gate(
         for each in result.scenarios
     }
     content = msgspec.structs.asdict(result.judgement) | {"id": result.id, "worst": result.worst.scenario.name}
+    del content["reason_phrase"]
     content |= {"scenarios": scenarios, "pybullet": result.disagreement}
-    lines = [*aligned([results.HEADINGS, *result.rows()]), *result.summary()]
+    table = [[str(cell) for cell in row] for row in (results.HEADINGS, *result.rows())]
+    lines = [*aligned(table), *map(str, result.summary())]
     with uninterrupted():
         try:
             keep_result(result, PackedTwin.of(model))

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
 
+from twindeck.comms.phrases import phrase
 from twindeck.console.cli.options import (
     CalibrationFile,
     Json,
@@ -45,12 +46,14 @@ def incidents(
     from twindeck.twin.incidents.catalogue import CAUSES, Catalogue
 
     if context.invoked_subcommand is None:
-        if (cause := cause.lower().replace(" ", "_")) not in ("", *CAUSES):
+        cause = cause.lower().replace(" ", "_")
+        if cause not in ("", *CAUSES):
             raise InputError(f"there is no cause {cause!r}; the causes are {listed(CAUSES)}")
-        kept = (catalogue := Catalogue()).incidents()
+        catalogue = Catalogue()
+        kept = catalogue.incidents()
         chosen = [each for each in kept if cause in ("", each.verdict) and policy.lower() in ("", each.policy.lower())]
         warnings = [*catalogue.problems.values(), *filter(None, map(catalogue.recording_problem, chosen))]
-        _list(chosen, warnings, as_json)
+        _list(chosen, list(map(str, warnings)), as_json)
 
 
 @app.command()
@@ -78,10 +81,11 @@ def save(
             chosen = list(_stored(source, advance).incidents.values())
         else:
             store = _stored(source, advance, at + AFTER)
-            if not (moment := store.origin + at) <= store.end:
+            moment = store.origin + at
+            if not moment <= store.end:
                 raise InputError(f"{log} lasts only {store.end - store.origin:.1f} s")
             marked = new_incident(
-                store.layout, store.status_at(moment), Trigger(moment, "marked", "marked in a replay")
+                store.layout, store.status_at(moment), Trigger.of(moment, "marked", phrase("marked in a replay"))
             )
             chosen = [diagnosed(marked, store.alarms.values())]
         told = [text for incident in chosen for text in keep_incident(source, incident)]
@@ -116,9 +120,10 @@ def export(name: Id, output: Output, overwrite: Overwrite = False, tied: Tied = 
 
     check_output(output, overwrite=overwrite, suffixes=(".mcap",))
     with progress("Writing", tied=tied):
-        incident = (catalogue := Catalogue()).find(name)
+        catalogue = Catalogue()
+        incident = catalogue.find(name)
         warnings = export_incident(incident, output)
-    own = [text for file, text in catalogue.problems.items() if file.startswith(incident.id)]
+    own = [str(text) for file, text in catalogue.problems.items() if file.startswith(incident.id)]
     show(None, [f"Wrote {output}", *warning_lines(dict.fromkeys([*own, *warnings]))], as_json=False)
 
 
@@ -131,19 +136,25 @@ def report(
     overwrite: Overwrite = False,
     tied: Tied = False,
 ) -> None:
-    """Write a shift's recording up as one HTML page."""
+    """Write a shift's recording up as one HTML page, in the window's language."""
+    from twindeck.console.language import translation_into
     from twindeck.twin.incidents.catalogue import Catalogue
     from twindeck.twin.incidents.report import shift_report
+    from twindeck.twin.settings import Settings
     from twindeck.twin.sources.opening import LogSource
 
     check_output(output, overwrite=overwrite, suffixes=(".html",))
     with progress("Reading", tied=tied) as advance:
         store = _stored(LogSource(log, SourceOptions(robot, calibration, map_file)), advance)
-        reviewed = list(map((catalogue := Catalogue()).reviewed, store.incidents.values()))
-        warnings = (*store.health.warnings, *catalogue.problems.values())
-        store.apply(msgspec.structs.replace(store.health, warnings=warnings))
+        catalogue = Catalogue()
+        reviewed = [catalogue.reviewed(each) for each in store.incidents.values()]
+        problems = tuple(catalogue.problems.values())
+        warnings = (*store.health.warnings, *map(str, problems))
+        phrases = (*store.health.phrases, *problems)
+        store.apply(msgspec.structs.replace(store.health, warnings=warnings, phrases=phrases))
+        language = Settings.read().language
         with replacing(output) as draft:
-            draft.write_text(shift_report(store, reviewed), encoding="utf-8")
+            draft.write_text(shift_report(store, reviewed, language, translation_into(language)), encoding="utf-8")
     show(None, [f"Wrote {output}", *warning_lines(warnings)], as_json=False)
 
 
@@ -159,11 +170,13 @@ def storage(
 
     settings = Settings.read()
     if budget is not None:
-        (settings := msgspec.structs.replace(settings, budget=budget)).write()
+        settings = msgspec.structs.replace(settings, budget=budget)
+        settings.write()
     used = sum(path.stat().st_size for path in recorded()) / 1e9
     share = "with no budget" if settings.budget is None else f"of a budget of {settings.budget:g} GB"
     line = f"Recordings take {used:.3g} GB {share}, in {recordings_folder()}"
-    warnings = [*filter(None, [settings_problem()])]
+    problem = settings_problem()
+    warnings = [str(problem)] if problem else []
     content = {"budget": settings.budget, "used": used, "folder": str(recordings_folder()), "warnings": warnings}
     show(content, [line, *warning_lines(warnings)], as_json=as_json)
 
@@ -181,17 +194,41 @@ def _stored(source: "LogSource", advance: Callable[[float], None], seconds: floa
     return store
 
 
+def _in_english(incident: "Incident") -> dict[str, Any]:
+    """As plain data, without the phrases that its texts were made from."""
+    content: dict[str, Any] = msgspec.to_builtins(incident)
+    for trigger in content["triggers"]:
+        del trigger["phrase"]
+    if diagnosis := content["diagnosis"]:
+        del diagnosis["phrases"]
+        for consequence in diagnosis["consequences"]:
+            del consequence["phrase"]
+    return content
+
+
 def _list(found: "list[Incident]", warnings: Sequence[str], as_json: bool) -> None:
-    from twindeck.twin.incidents.catalogue import Catalogue, cause_text, ranked, story, when
+    from twindeck.twin.incidents.catalogue import Catalogue, cause_text, ranked, what_happened, when
 
     lines = [
-        "  ".join(filter(None, (each.id[:8], when(each), each.policy, cause_text(each), story(each), each.review.note)))
+        "  ".join(
+            filter(
+                None,
+                (
+                    each.id[:8],
+                    when(each),
+                    each.policy,
+                    str(cause_text(each)),
+                    str(what_happened(each)),
+                    each.review.note,
+                ),
+            )
+        )
         for each in found
     ]
     causes = ranked(found)
     lines.append("Causes: " + ", ".join(f"{cause} {count}" for cause, count in causes) if found else "No incidents")
     about = [
-        msgspec.to_builtins(each)
+        _in_english(each)
         | {"verdict": each.verdict, "automatic": not each.review.cause, "path": str(Catalogue().recording(each))}
         for each in found
     ]

@@ -45,25 +45,25 @@ def monitor(
             pipe.close()
 
 
-def _replay(log: Path, choices: SourceOptions, pipe: IO[bytes], tied: bool) -> None:
+def _replay(log: Path, options: SourceOptions, pipe: IO[bytes], tied: bool) -> None:
     from twindeck.twin.monitor.console_feed import write_update
     from twindeck.twin.monitor.replay import for_viewer
     from twindeck.twin.sources.opening import LogSource
 
     gc.freeze()
     with progress("Reading", tied=tied):
-        for update in for_viewer(LogSource(log, choices)):
+        for update in for_viewer(LogSource(log, options)):
             write_update(pipe, update)
 
 
-def _follow(address: Address, choices: SourceOptions, pipe: IO[bytes], tied: bool) -> None:
+def _follow(address: Address, options: SourceOptions, pipe: IO[bytes], tied: bool) -> None:
     from twindeck.twin.history.updates import Attention, Health
     from twindeck.twin.monitor.console_feed import LiveFeed
     from twindeck.twin.monitor.live import LiveMonitor
     from twindeck.twin.sources.opening import LiveSource
 
     gc.freeze()
-    with closing(LiveFeed(pipe)) as feed, closing(LiveMonitor(LiveSource(address, choices))) as live:
+    with closing(LiveFeed(pipe)) as feed, closing(LiveMonitor(LiveSource(address, options))) as live:
         ending = closing_event(tied=tied, hear=lambda line: live.hear(msgspec.json.decode(line, type=Note | Attention)))
         while not ending.is_set() or not live.notes.empty():
             for update in live.step():

@@ -33,14 +33,14 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
             "name": each.name,
             "hash": each.hash,
             "parent": names.get(each.manifest.parent, each.manifest.parent[:12]),
-            "gate": gate_text(each.hash),
+            "gate": str(gate_text(each.hash)),
             "line": "{} of {}".format(*records[each.hash]) if records[each.hash][1] else "",
             "note": each.manifest.note,
         }
         for each in every
     ]
     rows = [[(text[:12] if key == "hash" else text) or "-" for key, text in each.items()] for each in found]
-    damage = [*(str(each.error) for each in damaged_bundles()), *(each.text for each in damaged_results())]
+    damage = [*(str(each.error) for each in damaged_bundles()), *(str(each.text) for each in damaged_results())]
     damage += damaged_scenario_files().values()
     show(
         {"versions": found, "damaged": damage},

@@ -49,11 +49,14 @@ def record(
     from twindeck.twin.monitor.metrics import PrometheusExporter
     from twindeck.twin.sources.opening import LiveSource
 
-    parsed, interrupted = Address.parse(address), closing_event()
+    parsed = Address.parse(address)
+    interrupted = closing_event()
     if output is not None:
         check_output(output, overwrite=overwrite)
     told: set[int] = set()
-    served = Address.parse(f"tcp://{metrics if ':' in metrics else f'{LOOPBACK}:{metrics}'}") if metrics else None
+    served = None
+    if metrics:
+        served = Address.parse(f"tcp://{metrics}" if ":" in metrics else f"tcp://{LOOPBACK}:{metrics}")
     with (
         ExitStack() as stack,
         closing(
@@ -62,7 +65,8 @@ def record(
     ):
         monitor.in_view = monitor.plotted = False
         exporter = stack.enter_context(closing(PrometheusExporter(served))) if served else None
-        deadline, began = time.monotonic() + _PATIENCE_SECONDS, False
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        began = False
 
         def show_alarms(updates: list[Update]) -> None:
             for update in updates:
@@ -79,14 +83,17 @@ def record(
             if monitor.writer is not None and monitor.writer.ended:
                 break
             if not began and monitor.health.samples:
-                deadline, began = time.monotonic() + (seconds or float("inf")), True
+                deadline = time.monotonic() + (seconds or float("inf"))
+                began = True
         show_alarms(monitor.catch_up())
     _sum_up(monitor, parsed, as_json)
 
 
 def _sum_up(monitor: "LiveMonitor", address: Address, as_json: bool) -> None:
     """From what reached the disk."""
-    health, writer, mended = monitor.health, monitor.writer, monitor.stamps.mended
+    health = monitor.health
+    writer = monitor.writer
+    mended = monitor.stamps.mended
     if writer is not None and writer.problem and not writer.samples:
         raise InputError(f"the recording failed: {writer.problem}")
     if writer is None or not health.samples:

@@ -34,6 +34,7 @@ def train(
     """Fine-tune a policy on reproduced failures and on the operator's corrections."""
     with uninterrupted():
         from twindeck.twin.gate import reproducing
+        from twindeck.twin.gate.outcome import instead_of_training
         from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
         from twindeck.twin.gate.scenario_check import check_runnable
         from twindeck.twin.gate.workers import Workers
@@ -55,8 +56,8 @@ def train(
         cases = [reproducing.case_in(path, None, calibration) for path in files]
         model, own = (cases[0].model, cases[0].own) if cases and not robot else open_cell(robot or "demo", calibration)
         for case in cases:
-            if advice := reproducing.instead_of_training(case.scenario):
-                raise Refused(advice)
+            if remedy := instead_of_training(case.scenario):
+                raise Refused(str(remedy))
         name = name or registry.next_name()
         registry.check_name(name)
         with uninterrupted():

@@ -36,11 +36,13 @@ def demo(
     """Open the console on the simulated cell."""
     _check(screenshot, seconds)
     with ExitStack() as stack:
-        for index, address in enumerate(addresses := Address.several(cells)):
-            options = checked_plant_options(policy, seed + index, (fault or []) * (not index))
-            stack.enter_context(
-                child_processes.simulation(options + [f"--name=Cell {index + 1}"] * (cells > 1), address)
-            )
+        addresses = Address.several(cells)
+        for index, address in enumerate(addresses):
+            faults = fault if fault and index == 0 else []
+            options = checked_plant_options(policy, seed + index, faults)
+            if cells > 1:
+                options.append(f"--name=Cell {index + 1}")
+            stack.enter_context(child_processes.simulation(options, address))
         from twindeck.console.model.session import Session
 
         _show([Session.connect(address) for address in addresses], screenshot, seconds, tour=True)
@@ -116,5 +118,5 @@ def _show(sessions: list["Session"], screenshot: Path | None, seconds: float | N
         from twindeck.console import app
 
         for session in sessions:
-            session.monitor.await_first_word()
+            session.monitor.await_first_update()
         app.run(sessions, screenshot, seconds, tour=tour)

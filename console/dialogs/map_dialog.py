@@ -20,16 +20,23 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from twindeck.comms.phrases import Phrase, Words, capitalised, phrase, verbatim
 from twindeck.console import theme
 from twindeck.console.language import tr
-from twindeck.console.widgets import Table, Text, button, line
+from twindeck.console.widgets import Table, Text, button, hbox, vbox
 from twindeck.resources import BUILT_IN
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, explained
 from twindeck.twin.importers.map_draft import Preview
 from twindeck.twin.importers.mapping import Map, SignalColumns
 from twindeck.twin.physics.model import Model
 
-_QUANTITIES = ("position", "velocity", "effort", "command")
+_QUANTITIES = {
+    "position": phrase("position"),
+    "velocity": phrase("velocity"),
+    "effort": phrase("effort"),
+    "command": phrase("command"),
+}
+_NAMES = _QUANTITIES | {"time": phrase("time")}
 _UNITS = {
     "time": ("s", "ms", "us", "ns"),
     "position": ("rad", "deg", "m", "mm"),
@@ -45,20 +52,28 @@ class MapDialog(QDialog):
     def __init__(self, parent: QWidget, path: Path, use: Callable[[Map], object], reuse: Callable[[], object]) -> None:
         self._preview = preview = Preview.of(path)
         super().__init__(parent)
-        self.setWindowTitle(tr(f"Map the columns of {path.name}"))
+        self.setWindowTitle(tr(phrase("Map the columns of %1", path.name)))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._plan: Map | None = None
         self._filling = True
         rows = Table(preview.header, "")
         rows.show_rows([(index, cells, theme.now.dim) for index, cells in enumerate(preview.rows[:4])])
         rows.setFixedHeight(140)
-        self.time, self.robot = self._columns("Time column"), self._choice("Robot", ["another robot", *BUILT_IN])
-        self.units = {name: self._choice(f"Unit of {name}", ["unit?", *units]) for name, units in _UNITS.items()}
+        self.time = self._columns(phrase("Time column"))
+        self.robot = self._choice(phrase("Robot"), [phrase("another robot"), *BUILT_IN])
+        self.units = {
+            name: self._choice(phrase("Unit of %1", _NAMES[name]), [phrase("unit?"), *units])
+            for name, units in _UNITS.items()
+        }
         self.count = QSpinBox(minimum=1, maximum=_MOST_JOINTS)
-        self.joints = QTableWidget(0, 7)
-        self.joints.setHorizontalHeaderLabels(
-            [tr(each) for each in ("Joint", *map(str.capitalize, _QUANTITIES), "Reversed", "Effort per unit")]
+        headings = (
+            phrase("Joint"),
+            *map(capitalised, _QUANTITIES.values()),
+            phrase("Reversed"),
+            phrase("Effort per unit"),
         )
+        self.joints = QTableWidget(0, len(headings))
+        self.joints.setHorizontalHeaderLabels([tr(each) for each in headings])
         self.joints.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.joints.verticalHeader().setDefaultSectionSize(27)
         self.names: list[QLineEdit] = []
@@ -66,35 +81,49 @@ class MapDialog(QDialog):
         self.reversed: list[QCheckBox] = []
         self.gains: list[QDoubleSpinBox] = []
         self.outcome = Text()
-        self.save = button("Save map and open", "The map is kept, and works with --map too", self.accept)
-        self.accepted.connect(lambda: self._plan and use(self._plan))
-        top = line(
-            _label("Time"),
+        self.save = button(
+            phrase("Save map and open"), phrase("The map is kept, and works with --map too"), self.accept
+        )
+        self.accepted.connect(partial(self._hand_over, use))
+        top = hbox(
+            _label(phrase("Time")),
             self.time,
             self.units["time"],
-            _label("  Robot"),
+            _label(phrase("Robot"), indent=8),
             self.robot,
-            _label("  Joints"),
+            _label(phrase("Joints"), indent=8),
             self.count,
             None,
         )
-        units = line(
-            *(each for name in _QUANTITIES[:3] for each in (_label(name.capitalize()), self.units[name])), None
+        units = hbox(
+            *(
+                each
+                for name in ("position", "velocity", "effort")
+                for each in (_label(capitalised(_NAMES[name])), self.units[name])
+            ),
+            None,
         )
-        bottom = line(
+        saved = button(phrase("Use a saved map…"), "", self.close)
+        saved.clicked.connect(lambda: reuse())
+        bottom = hbox(
             self.outcome,
-            button("Use a saved map…", "", lambda: (self.close(), reuse())),
+            saved,
             self.save,
-            button("Cancel", "", self.reject),
+            button(phrase("Cancel"), "", self.reject),
         )
-        self.setLayout(line(rows, top, units, self.joints, bottom, vertical=True, margin=10))
+        self.setLayout(vbox(rows, top, units, self.joints, bottom, margin=10))
         self.resize(980, 560)
         self.count.valueChanged.connect(self._resize)
         self.robot.currentIndexChanged.connect(self._take_names)
         self._guess()
 
+    def _hand_over(self, use: Callable[[Map], object]) -> None:
+        if self._plan is not None:
+            use(self._plan)
+
     def _guess(self) -> None:
-        preview, naming = self._preview, self._preview.naming
+        preview = self._preview
+        naming = self._preview.naming
         known = list(naming.columns.get("position", {}))[:_MOST_JOINTS]
         self.count.setValue(len(known) or min(6, len(preview.header) - 1))
         self._resize()
@@ -107,16 +136,16 @@ class MapDialog(QDialog):
         self._filling = False
         self._try()
 
-    def _choice(self, name: str, items: Sequence[str]) -> QComboBox:
+    def _choice(self, name: Phrase, items: Sequence[Words]) -> QComboBox:
         box = QComboBox()
         box.setAccessibleName(tr(name))
-        box.addItems(list(items))
+        box.addItems([tr(each) for each in items])
         box.currentIndexChanged.connect(self._try)
         return box
 
-    def _columns(self, name: str) -> QComboBox:
+    def _columns(self, name: Phrase) -> QComboBox:
         return self._choice(
-            name, ["–", *(each[:60] or f"column {place}" for place, each in enumerate(self._preview.header))]
+            name, ["–", *(each[:60] or phrase("column %1", place) for place, each in enumerate(self._preview.header))]
         )
 
     def _resize(self) -> None:
@@ -128,7 +157,7 @@ class MapDialog(QDialog):
             for signal in (self.names[-1].textChanged, self.reversed[-1].toggled, self.gains[-1].valueChanged):
                 signal.connect(self._try)
             for quantity, boxes in self.columns.items():
-                boxes.append(self._columns(f"{quantity} of joint {row + 1}"))
+                boxes.append(self._columns(phrase("%1 of joint %2", _NAMES[quantity], row + 1)))
                 if not row:
                     boxes[0].currentIndexChanged.connect(partial(self._fill, quantity))
             cells = self.names[-1], *(boxes[-1] for boxes in self.columns.values()), self.reversed[-1], self.gains[-1]
@@ -157,24 +186,33 @@ class MapDialog(QDialog):
         if self._filling:
             return
         try:
-            self._plan = self._drawn_up()
+            self._plan = self._chosen_map()
             log = self._preview.tried(self._plan)
             degrees = np.degrees(np.nanmax(np.abs(log.values["position"])))
             rate = (len(log.time) - 1) / max(log.time[-1], 1e-9)
-            reach = f", with angles of up to {degrees:.3g}°" * (self.units["position"].currentText() in ("rad", "deg"))
-            self.outcome.show_text(f"✓ The first rows read as {rate:.3g} Hz{reach}.", theme.now.text)
+            if self.units["position"].currentText() in ("rad", "deg"):
+                outcome = phrase(
+                    "✓ The first rows read as %1 Hz, with angles of up to %2°.", f"{rate:.3g}", f"{degrees:.3g}"
+                )
+            else:
+                outcome = phrase("✓ The first rows read as %1 Hz.", f"{rate:.3g}")
+            self.outcome.show_text(outcome, theme.now.text)
         except (InputError, ValueError, OSError) as error:
             self._plan = None
-            self.outcome.show_text(str(error)[0].upper() + str(error)[1:], theme.now.warning)
+            self.outcome.show_text(
+                capitalised(explained(error)) if isinstance(error, InputError) else capitalised(verbatim(str(error))),
+                theme.now.warning,
+            )
         self.save.setEnabled(self._plan is not None)
 
-    def _drawn_up(self) -> Map:
-        count, signals = self.count.value(), dict[str, SignalColumns]()
+    def _chosen_map(self) -> Map:
+        count = self.count.value()
+        signals = dict[str, SignalColumns]()
         signs = [-1.0 if each.isChecked() else 1.0 for each in self.reversed[:count]]
         for quantity, boxes in self.columns.items():
             places = [box.currentIndex() - 1 for box in boxes[:count]]
             if min(places) < 0 and (max(places) >= 0 or quantity == "position"):
-                raise InputError(f"choose the {quantity} column of each joint")
+                raise InputError(phrase("choose the %1 column of each joint", _NAMES[quantity]))
             if min(places) >= 0:
                 gains = [
                     sign * (each.value() if quantity == "effort" else 1)
@@ -185,7 +223,7 @@ class MapDialog(QDialog):
                     tuple(map(self._preview.column, places)), unit, gain=1.0 if set(gains) == {1} else tuple(gains)
                 )
         if not self.time.currentIndex():
-            raise InputError("choose the time column")
+            raise InputError(phrase("choose the time column"))
         content = {
             "format": 1,
             "joints": [each.text().strip() for each in self.names[:count]],
@@ -196,9 +234,9 @@ class MapDialog(QDialog):
 
     def _unit(self, quantity: str) -> str:
         if not self.units[quantity].currentIndex():
-            raise InputError(f"choose the unit of {quantity}")
+            raise InputError(phrase("choose the unit of %1", _NAMES[quantity]))
         return self.units[quantity].currentText()
 
 
-def _label(text: str) -> QLabel:
-    return QLabel(tr(text), textFormat=Qt.TextFormat.PlainText)
+def _label(text: Phrase, indent: int = 0) -> QLabel:
+    return QLabel(tr(text), textFormat=Qt.TextFormat.PlainText, indent=indent)

@@ -7,36 +7,45 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QInputDialog, QWidget
 
+from twindeck.comms.phrases import NOTHING, Phrase, Words, phrase
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import tooltip
-from twindeck.twin.errors import InputError, described
+from twindeck.twin.errors import InputError, explained
 from twindeck.twin.history.updates import LONGEST_NOTE
 from twindeck.twin.storage import recordings_folder
 
-_LOGS = "Logs (*.mcap *.db3 *.bag *.active *.zstd *.csv *.tsv *.txt *.parquet metadata.yaml info.json);;All files (*)"
+_LOG_FILES = "*.mcap *.db3 *.bag *.active *.zstd *.csv *.tsv *.txt *.parquet metadata.yaml info.json"
 
 
 def choose_logs(
     parent: QWidget, chosen: Callable[[list[Path]], object], *, many: bool = False, folder: bool = False
 ) -> None:
-    dialog = _file_dialog(parent, "Choose logs" if many else "Open a log", recordings_folder(), _LOGS)
+    dialog = _file_dialog(
+        parent,
+        phrase("Choose logs") if many else phrase("Open a log"),
+        recordings_folder(),
+        _or_any_file(phrase("Logs (%1)", _LOG_FILES)),
+    )
     modes = QFileDialog.FileMode
-    dialog.setFileMode(modes.Directory if folder else modes.ExistingFiles if many else modes.ExistingFile)
+    if folder:
+        dialog.setFileMode(modes.Directory)
+    else:
+        dialog.setFileMode(modes.ExistingFiles if many else modes.ExistingFile)
     dialog.filesSelected.connect(lambda names: chosen([Path(name) for name in names]))
     dialog.show()
 
 
 def choose_file(
-    parent: QWidget, title: str, kinds: str, chosen: Callable[[Path], object], folder: Path | None = None
+    parent: QWidget, title: Phrase, kinds: Words, chosen: Callable[[Path], object], folder: Path | None = None
 ) -> None:
-    dialog = _file_dialog(parent, title, folder or Path.cwd(), f"{kinds};;All files (*)")
+    dialog = _file_dialog(parent, title, folder or Path.cwd(), _or_any_file(kinds))
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     dialog.fileSelected.connect(lambda name: chosen(Path(name)))
     dialog.show()
 
 
-def choose_output(parent: QWidget, title: str, name: str, chosen: Callable[[Path], object]) -> None:
+def choose_output(parent: QWidget, title: Phrase, name: str, chosen: Callable[[Path], object]) -> None:
     """The dialog asks before it accepts a file that exists."""
     dialog = _file_dialog(parent, title, Path.home(), f"*{Path(name).suffix}")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
@@ -46,7 +55,7 @@ def choose_output(parent: QWidget, title: str, name: str, chosen: Callable[[Path
     dialog.show()
 
 
-def question(parent: QWidget, title: str, label: str) -> QInputDialog:
+def question(parent: QWidget, title: Phrase, label: Phrase) -> QInputDialog:
     dialog = QInputDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle(tr(title))
@@ -55,33 +64,38 @@ def question(parent: QWidget, title: str, label: str) -> QInputDialog:
     return dialog
 
 
-def too_long(text: str, longest: int = LONGEST_NOTE) -> str:
+def too_long(text: str, longest: int = LONGEST_NOTE) -> Phrase:
     """What to tell whoever is typing, if anything."""
     length = len(text.strip())
-    return tr(f"Too long: {length} characters of at most {longest}") if length > longest else ""
+    return phrase("▲ Too long: %1 characters of at most %2", length, longest) if length > longest else NOTHING
 
 
 def ask_text(
-    parent: QWidget, title: str, label: str, answered: Callable[[str], object], longest: int = LONGEST_NOTE
+    parent: QWidget, title: Phrase, label: Phrase, answered: Callable[[str], object], longest: int = LONGEST_NOTE
 ) -> QInputDialog:
     """A text that is too long cannot be sent, and stays there to be shortened."""
     dialog = question(parent, title, label)
 
     def check(text: str) -> None:
-        dialog.setLabelText(tooltip(f"▲ {problem}" if (problem := too_long(text, longest)) else label))
+        problem = too_long(text, longest)
+        dialog.setLabelText(tooltip(problem or label))
         for buttons in dialog.findChildren(QDialogButtonBox):
             buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(not problem)
 
+    def accept(text: str) -> None:
+        if text.strip():
+            answered(text.strip())
+
     dialog.textValueChanged.connect(check)
-    dialog.textValueSelected.connect(lambda text: text.strip() and answered(text.strip()))
+    dialog.textValueSelected.connect(accept)
     dialog.show()
     return dialog
 
 
 def ask_number(
     parent: QWidget,
-    title: str,
-    label: str,
+    title: Phrase,
+    label: Phrase,
     value: float,
     within: tuple[float, float],
     answered: Callable[[float], object],
@@ -95,16 +109,20 @@ def ask_number(
 
 
 @contextmanager
-def announcing(session: Session, outcome: str) -> Iterator[None]:
+def announcing(session: Session, outcome: Phrase) -> Iterator[None]:
     """What goes wrong inside becomes a line in the banner."""
     try:
         yield
     except (InputError, OSError) as error:
-        session.announce(f"{outcome}: {described(error)}.", "warning")
+        session.announce(phrase("%1: %2.", outcome, explained(error)), "warning")
 
 
-def _file_dialog(parent: QWidget, title: str, folder: Path, kinds: str) -> QFileDialog:
-    dialog = QFileDialog(parent, tr(title), str(folder), kinds)
+def _or_any_file(kinds: Words) -> str:
+    return ";;".join([tr(kinds), tr(phrase("All files (*)"))])
+
+
+def _file_dialog(parent: QWidget, title: Phrase, folder: Path, kinds: Words) -> QFileDialog:
+    dialog = QFileDialog(parent, tr(title), str(folder), tr(kinds))
     dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return dialog

@@ -4,31 +4,33 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QMainWindow, QMenu
 
+from twindeck.comms.phrases import Words, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.teleop.keyboard import AXIS_KEYS, BUTTON_KEYS
-from twindeck.console.widgets import Table, button, line
+from twindeck.console.widgets import Table, button, hbox, vbox
 
 _HELD = (
-    ("  ".join(map("/".join, AXIS_KEYS[:3])), "Hold to move the tool"),
-    ("  ".join(map("/".join, AXIS_KEYS[3:])), "Hold to turn the tool"),
-    ("  ".join(BUTTON_KEYS.values()), "Close the gripper, open it, go home"),
-    ("Tab, Space", "Go to a button, and press it"),
+    ("  ".join(map("/".join, AXIS_KEYS[:3])), phrase("Hold to move the tool")),
+    ("  ".join(map("/".join, AXIS_KEYS[3:])), phrase("Hold to turn the tool")),
+    ("  ".join(BUTTON_KEYS.values()), phrase("Close the gripper, open it, go home")),
+    (phrase("Tab, Space"), phrase("Go to a button, and press it")),
 )
 
 
 class ShortcutSheet(QDialog):
     def __init__(self, window: QMainWindow) -> None:
         super().__init__(window)
-        self.setWindowTitle(tr("Keys"))
+        self.setWindowTitle(tr(phrase("Keys")))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menus = sorted(window.menuBar().findChildren(QMenu), key=lambda each: each.objectName() != "robot")
-        rows = []
+        rows: list[tuple[Words, Words]] = []
         for action in (each for menu in menus if menu.menuAction().isVisible() for each in menu.actions()):
             title, _, key = action.text().partition("\t")
             key = key or ", ".join(each.toString(QKeySequence.SequenceFormat.NativeText) for each in action.shortcuts())
-            rows += [(key, title)] * bool(key and action.isVisible())
-        self.table = Table(("Key", "What it does"), "")
+            if key and action.isVisible():
+                rows.append((key, title))
+        self.table = Table((phrase("Key"), phrase("What it does")), "")
         self.table.show_rows([(row, row, theme.now.text) for row in (*rows[:2], *_HELD, *rows[2:])])
-        self.setLayout(line(self.table, line(None, button("Close", "", self.close)), vertical=True, margin=12))
+        self.setLayout(vbox(self.table, hbox(None, button(phrase("Close"), "", self.close)), margin=12))
         self.resize(520, min(720, window.height() - 140))

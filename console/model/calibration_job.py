@@ -21,7 +21,8 @@ def stored_versions(joints: tuple[str, ...]) -> list[tuple[Path, Calibration]]:
     found = []
     for path in sorted((home() / "calibrations").glob("[!.]*.json"), reverse=True):
         with suppress(InputError, OSError):
-            if (calibration := Calibration.read(path)).joints == joints:
+            calibration = Calibration.read(path)
+            if calibration.joints == joints:
                 found.append((path, calibration))
         if len(found) == _LISTED:
             break
@@ -32,7 +33,8 @@ class CalibrationJob(Job):
     """Writes ``path``, and the calibrated model beside it, once the fit is whole. Until then it writes nothing."""
 
     def __init__(self, logs: Sequence[Path], source_options: SourceOptions, name: str) -> None:
-        (folder := home() / "calibrations").mkdir(parents=True, exist_ok=True)
+        folder = home() / "calibrations"
+        folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{file_name(name)}.json"
         outputs = [f"--out={self.path}", f"--mjcf={self.path.with_suffix('.xml')}"]
         options = ["--tied", "--json", *outputs, *replace(source_options, calibration=None).arguments()]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from twindeck.comms.phrases import Words
 from twindeck.console.model.monitor_client import MonitorClient
 from twindeck.twin.arrays import Floats
 from twindeck.twin.history.store import Store
@@ -14,9 +15,12 @@ from twindeck.twin.sources.options import SourceOptions
 class ComparedLog:
     """The other is shown as it was ``offset`` seconds after the time in view. With no ``monitor`` it is this log."""
 
-    def __init__(self, title: str, store: Store, offset: float | None, monitor: MonitorClient | None = None) -> None:
-        self.title, self.store, self.monitor = title, store, monitor
-        self.offset, self._aligned = offset or 0.0, offset is not None
+    def __init__(self, title: Words, store: Store, offset: float | None, monitor: MonitorClient | None = None) -> None:
+        self.title = title
+        self.store = store
+        self.monitor = monitor
+        self.offset = offset or 0.0
+        self._aligned = offset is not None
 
     @classmethod
     def of_log(cls, path: Path, source_options: SourceOptions) -> "ComparedLog":
@@ -28,7 +32,8 @@ class ComparedLog:
         if self.monitor is not None:
             self.monitor.poll()
         if not self._aligned and len(self.store) and len(viewed):
-            self.offset, self._aligned = self.store.origin - viewed.origin, True
+            self.offset = self.store.origin - viewed.origin
+            self._aligned = True
 
     def covers(self, time: float) -> bool:
         return self._aligned and self.store.start - 0.05 <= time + self.offset <= self.store.end + 0.05

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 from twindeck.comms.commander import Ticket
+from twindeck.comms.phrases import NOTHING, Phrase, joined, phrase
 from twindeck.comms.requests import Release, RollBack, Stop
-from twindeck.console.model.notices import most_pressing
-from twindeck.console.model.operator_requests import Notice
+from twindeck.console.model.notices import most_pressing, probation_text
+from twindeck.console.model.operator_requests import Notice, refusal_of
 from twindeck.console.model.session import Session
 from twindeck.twin.alarms.alarm import PRIORITIES
 from twindeck.twin.history.updates import Attention
@@ -19,8 +19,8 @@ class FleetCell:
     name: str
     mode: str  # or "no link", or "watching"
     policy: str
-    success: str
-    trouble: str
+    success: Phrase
+    trouble: Phrase
     urgency: int  # 0 is calm
 
 
@@ -28,13 +28,15 @@ class Fleet:
     """Control is only ever on ``entered``."""
 
     def __init__(self, sessions: Sequence[Session]) -> None:
-        self.sessions, self.entered = list(sessions), cast(Session | None, None)
+        self.sessions = list(sessions)
+        self.entered: Session | None = None
         self._stops: dict[Session, Ticket | None] = {}
         self.enter(None)
 
     def enter(self, session: Session | None) -> None:
         """Leaving a cell gives up control of it, so that its arm holds."""
-        if self.entered is not None and (operator := self.entered.operator) is not None and operator.in_control:
+        operator = self.entered.operator if self.entered else None
+        if self.entered is not None and operator is not None and operator.in_control:
             self.entered.jogger.release_all()
             operator.request(Release())
         self.entered = session
@@ -65,7 +67,7 @@ class Fleet:
             session for session, ticket in self._stops.items() if ticket and ticket.reply and not ticket.reply.refusal
         ]
         others = [
-            f"{tile_of(session).name} ({_why_not(ticket)})"
+            phrase("%1 (%2)", tile_of(session).name, _why_not(ticket))
             for session, ticket in self._stops.items()
             if session not in confirmed
         ]
@@ -73,12 +75,11 @@ class Fleet:
             self._stops = {}
         if not self._stops:
             return Notice()
-        done = f"Stop confirmed by {len(confirmed)} of {len(self._stops)}"
-        return (
-            Notice(f"{done}. NOT STOPPED: {', '.join(others)}. Use their own stop.", "alarm")
-            if others
-            else Notice(f"{done}.")
-        )
+        counts = len(confirmed), len(self._stops)
+        if not others:
+            return Notice(phrase("Stop confirmed by %1 of %2.", *counts))
+        text = phrase("Stop confirmed by %1 of %2. NOT STOPPED: %3. Use their own stop.", *counts, joined(others))
+        return Notice(text, "alarm")
 
     def roll_all_back(self, version: str) -> int:
         """Those that run this version, or are about to. Returns how many were asked."""
@@ -94,22 +95,34 @@ class Fleet:
 
 
 def tile_of(session: Session) -> FleetCell:
-    store, status, operator = session.store, session.status, session.operator
-    name, notice = store.layout.description.name if store.layout else session.title, most_pressing(session)
+    store = session.store
+    status = session.status
+    operator = session.operator
+    name = store.layout.description.name if store.layout else session.title
+    notice = most_pressing(session)
     linked = operator.linked if operator else not session.stale
-    mode = "no link" if not linked else status.mode if status and (operator or status.mode == "stopped") else "watching"
+    mode: str
+    if not linked:
+        mode = "no link"
+    elif status and (operator or status.mode == "stopped"):
+        mode = status.mode
+    else:
+        mode = "watching"
     calling = [
-        3 - PRIORITIES.index(line.newest.priority) + 3 * line.calling
-        for line in session.alarm_list.lines
-        if line.shelved_until is None
+        (6 if row.calling else 3) - PRIORITIES.index(row.newest.priority)
+        for row in session.alarm_list.rows
+        if row.shelved_until is None
     ]
     waiting = {"no link": 5, "hold": 5, "stopped": 2, "teleop": 1}.get(mode, 0)
-    urgency = max(*calling, waiting, 6 * (notice.level == "alarm" and not calling))
-    rate, count = store.value("success_rate", store.end), store.value("episodes", store.end)
-    success = "" if math.isnan(rate) else f"{rate:.0%} of {count:.0f}"
-    trouble = notice.text or (f"on probation: {status.probation}" if status and status.probation else "")
+    urgency = max(*calling, waiting, 6 if notice.level == "alarm" and not calling else 0)
+    rate = store.value("success_rate", store.end)
+    count = store.value("episodes", store.end)
+    success = NOTHING if math.isnan(rate) else phrase("%1 of %2", f"{rate:.0%}", f"{count:.0f}")
+    trouble = notice.text or (probation_text(status) if status else NOTHING)
     return FleetCell(name, mode, status.policy if status else "", success, trouble, urgency)
 
 
-def _why_not(ticket: Ticket | None) -> str:
-    return "watch only" if ticket is None else "no answer" if ticket.reply is None else ticket.reply.refusal
+def _why_not(ticket: Ticket | None) -> Phrase:
+    if ticket is None:
+        return phrase("watch only")
+    return phrase("no answer") if ticket.reply is None else refusal_of(ticket.reply)

@@ -3,8 +3,9 @@
 import threading
 from collections.abc import Sequence
 
+from twindeck.comms.phrases import NOTHING, phrase, verbatim
 from twindeck.console import child_processes
-from twindeck.twin.errors import described
+from twindeck.twin.errors import explained
 
 _TIDYING_SECONDS = 3.0
 _WARNING = "Warning: "
@@ -14,7 +15,10 @@ class Job:
     """The command prints a line such as ``40%`` as it goes. Its last line is its answer, or why there is none."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
-        self.percent, self.problem, self.answer, self.cancelled = 0, "", "", False
+        self.percent = 0
+        self.problem = NOTHING
+        self.answer = ""
+        self.cancelled = False
         self.warnings: list[str] = []
         self._child = child_processes.start(arguments, piped=True, errors=True)
         self._reader = threading.Thread(target=self._read, name="job", daemon=True)
@@ -33,13 +37,13 @@ class Job:
         try:
             last = self._follow()
         except Exception as error:
-            self.problem = described(error)
+            self.problem = explained(error)
             raise
         finally:
             child_processes.end(self._child)
         if self._child.returncode and not self.cancelled:
             problem = last.removeprefix("twindeck: ") if 0 < self._child.returncode < 128 else ""
-            self.problem = problem or "it was ended"
+            self.problem = verbatim(problem) or phrase("it was ended")
 
     def _follow(self) -> str:
         assert self._child.stdout is not None

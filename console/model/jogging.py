@@ -16,7 +16,7 @@ SPEEDS = (0.01, 0.04, 0.1, 0.24)
 """m/s at the tool. Turning goes at four times the number, in rad/s."""
 Control = int | Literal["open", "close", "home"]
 """An axis, or joint, by its number, or a button."""
-_LEASH = 0.15
+_LONGEST_DRAG = 0.15
 _TURN = 4.0
 
 
@@ -50,7 +50,8 @@ class Jogger:
 
     def jog(self, now: float, joints: int, tool: Floats, rotation: Floats) -> Jog:
         """``tool`` and ``rotation`` are the tool's pose as the operator sees it."""
-        jog, linear = self._compose(joints, tool), np.zeros(3)
+        jog = self._compose(joints, tool)
+        linear = np.zeros(3)
         if jog.velocity and jog.frame != "joint":
             linear = rotation @ jog.velocity[:3] if jog.frame == "tool" else np.array(jog.velocity[:3])
         self._sent.append((now, linear))
@@ -63,12 +64,14 @@ class Jogger:
 
     def _compose(self, joints: int, tool: Floats) -> Jog:
         squeeze = self.amount("close") - self.amount("open")
-        grip: Literal["open", "close"] | None = "close" if squeeze > 0 else "open" if squeeze < 0 else None
+        grip: Literal["open", "close"] | None = None
+        if squeeze:
+            grip = "close" if squeeze > 0 else "open"
         if self.amount("home"):
             return Jog(home=True, speed=self.speed, grip=grip)
         if self.target is not None:
             reach = self.target - tool
-            x, y, z = (tool + reach * min(1.0, _LEASH / max(math.hypot(*reach), 1e-9))).tolist()
+            x, y, z = (tool + reach * min(1.0, _LONGEST_DRAG / max(math.hypot(*reach), 1e-9))).tolist()
             return Jog(target=(x, y, z), speed=self.speed, grip=grip)
         axes = np.array([self.amount(axis) for axis in range(joints if self.frame == "joint" else 6)])
         if not axes.any():

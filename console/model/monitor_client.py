@@ -13,9 +13,10 @@ import msgspec
 from msgspec.structs import replace
 
 from twindeck.comms.messages import Note
+from twindeck.comms.phrases import phrase
 from twindeck.console import child_processes
 from twindeck.twin.errors import InputError
-from twindeck.twin.history.store import LIVE_ROWS, Store
+from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Attention, Failure, Frames, Update
 from twindeck.twin.monitor.console_feed import read_updates
 
@@ -28,7 +29,8 @@ class MonitorClient:
     """Fills ``store`` from a monitor that it starts. A live monitor that dies is started again."""
 
     def __init__(self, arguments: Sequence[str], *, live: bool) -> None:
-        self._arguments, self.live = ["monitor", "--tied", *arguments], live
+        self._arguments = ["monitor", "--tied", *arguments]
+        self.live = live
         self.frames_at = -math.inf
         """When frames last came, on the monotonic clock."""
         self.frames_waiting = False
@@ -38,14 +40,15 @@ class MonitorClient:
         self._start()
 
     def poll(self) -> None:
-        began, self.frames_waiting = time.monotonic(), False
+        began = time.monotonic()
+        self.frames_waiting = False
         while not self._inbox.empty() and time.monotonic() - began < _APPLY_SECONDS:
             self._take(self._inbox.get())
         if self._died is not None and self.live and began - self._died > _RESTART_SECONDS:
             self._stop()
             self._start()
 
-    def await_first_word(self) -> None:
+    def await_first_update(self) -> None:
         """Raises if the monitor cannot use what it was given. A log that is slow to open gets a window meanwhile."""
         with suppress(queue.Empty):
             self._take(self._inbox.get(timeout=None if self.live else _OPENING_SECONDS))
@@ -56,9 +59,9 @@ class MonitorClient:
     def tell(self, note: Note | Attention) -> bool:
         """Whether the monitor has taken it."""
         try:
-            return self.child.stdin is not None and bool(
-                os.write(self.child.stdin.fileno(), msgspec.json.encode(note) + b"\n")
-            )
+            if self.child.stdin is None:
+                return False
+            return os.write(self.child.stdin.fileno(), msgspec.json.encode(note) + b"\n") > 0
         except (OSError, ValueError):
             return False
 
@@ -71,23 +74,21 @@ class MonitorClient:
     def cancel(self) -> None:
         """Stop reading a log, and keep what has been read."""
         self.close()
-        health = self.store.health
-        self.store.apply(
-            replace(health, progress=1.0, warnings=("loading was cancelled, so this is not the whole log",))
-        )
+        warning = phrase("loading was cancelled, so this is not the whole log")
+        self.store.apply(replace(self.store.health, progress=1.0, warnings=(str(warning),), phrases=(warning,)))
         if not len(self.store):
-            self.store.apply(Failure("loading was cancelled"))
+            self.store.apply(Failure(str(phrase("loading was cancelled"))))
 
     def close(self) -> None:
         self._closing.set()
         self._stop()
 
     def _start(self) -> None:
-        self.store = Store(LIVE_ROWS) if self.live else Store()
+        self.store = Store(live=self.live)
         self._died: float | None = None
         self._inbox: queue.Queue[Update | None] = queue.Queue(2000)
         self.child = child_processes.start(self._arguments, piped=True)
-        self._reader = threading.Thread(target=self._read, args=(self.child.stdout,), name="watch", daemon=True)
+        self._reader = threading.Thread(target=self._read, args=(self.child.stdout,), name="monitor", daemon=True)
         self._reader.start()
 
     def _stop(self) -> None:
@@ -120,4 +121,4 @@ class MonitorClient:
             self._died = time.monotonic()
             self.deaths += 1
         elif self.store.health.progress < 1:
-            self.store.apply(Failure("the monitor stopped before the end of the log"))
+            self.store.apply(Failure(str(phrase("the monitor stopped before the end of the log"))))

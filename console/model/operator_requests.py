@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from twindeck.comms.commander import Commander, Ticket
+from twindeck.comms.events import worded
 from twindeck.comms.messages import Reply, Status
+from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.comms.requests import Jog, Order, Release, RollBack, Stop, order_name, permits
+from twindeck.twin.history.migration import typed_status
 
 UNCONFIRMED_SECONDS = 0.5
 _LINK_SECONDS = 1.0
@@ -16,8 +19,12 @@ _SHOWN_SECONDS = 4.0
 
 @dataclass(frozen=True)
 class Notice:
-    text: str = ""
+    text: Phrase = NOTHING
     level: Literal["info", "warning", "alarm"] = "info"
+
+
+def refusal_of(reply: Reply) -> Phrase:
+    return worded(reply.refusal, reply.refusal_event)
 
 
 class OperatorRequests:
@@ -28,7 +35,7 @@ class OperatorRequests:
         """Of the robot's policies, by name."""
         self._stop: Ticket | None = None
         self._jog: Ticket | None = None
-        self._jog_refusal = ""
+        self._jog_refusal = NOTHING
 
     @property
     def linked(self) -> bool:
@@ -36,11 +43,13 @@ class OperatorRequests:
 
     @property
     def status(self) -> Status | None:
-        return self.commander.status
+        status = self.commander.status
+        return status and typed_status(status)
 
     @property
     def in_control(self) -> bool:
-        return self.linked and self.status is not None and self.status.holder_id == self.commander.sender
+        status = self.commander.status
+        return self.linked and status is not None and status.holder_id == self.commander.sender
 
     def may(self, order: Order) -> bool:
         return self.linked and self.commander.role is not None and permits(self.commander.role, order)
@@ -56,7 +65,7 @@ class OperatorRequests:
 
     def jog(self, jog: Jog) -> None:
         if self._jog is not None and self._jog.reply is not None:
-            self._jog_refusal = self._jog.reply.refusal
+            self._jog_refusal = refusal_of(self._jog.reply)
         ticket = self.commander.send(jog)
         if self._jog is None or self._jog.reply is not None or ticket.sent - self._jog.sent > _LINK_SECONDS:
             self._jog = ticket
@@ -66,39 +75,35 @@ class OperatorRequests:
         if self._stop is not None and self._stop.reply is None:
             waited = now - self._stop.sent
             if waited > UNCONFIRMED_SECONDS:
-                return Notice(f"STOP UNCONFIRMED for {waited:.0f} s. Use the robot's own stop.", "alarm")
-            return Notice("Stop sent…")
+                return Notice(phrase("STOP UNCONFIRMED for %1 s. Use the robot's own stop.", f"{waited:.0f}"), "alarm")
+            return Notice(phrase("Stop sent…"))
         if self.in_control and self._jog_refusal:
-            return Notice(f"Jog refused: {self._jog_refusal}.", "alarm")
+            return Notice(phrase("Jog refused: %1.", self._jog_refusal), "alarm")
         if self.last is None:
             return Notice()
-        name, reply = order_name(self.last.body), self.last.reply
+        name = order_name(self.last.body)
+        reply = self.last.reply
         if reply is None and now - self.last.sent < 5 * _SHOWN_SECONDS:
-            late = now - self.last.sent > UNCONFIRMED_SECONDS
-            return Notice(
-                f"{name} unconfirmed: the robot has not answered." if late else f"{name} sent…",
-                "alarm" if late else "info",
-            )
+            if now - self.last.sent > UNCONFIRMED_SECONDS:
+                return Notice(phrase("%1 unconfirmed: the robot has not answered.", name), "alarm")
+            return Notice(phrase("%1 sent…", name))
         if isinstance(self.last.body, RollBack) and reply is not None and not reply.refusal:
             return self._rollback_notice(self.last.body.version, reply, now - self.last.answered)
         if reply is not None and now - self.last.answered < _SHOWN_SECONDS * (2 if reply.refusal else 0.5):
-            return (
-                Notice(f"{name} refused: {reply.refusal}.", "alarm") if reply.refusal else Notice(f"{name} confirmed.")
-            )
+            if reply.refusal:
+                return Notice(phrase("%1 refused: %2.", name, refusal_of(reply)), "alarm")
+            return Notice(phrase("%1 confirmed.", name))
         return Notice()
 
     def _rollback_notice(self, version: str, reply: Reply, age: float) -> Notice:
         """It counts only once the robot reports that version's hash."""
         status = reply.status
         if status is None or status.policy_hash != self.hashes.get(version, status.policy_hash):
-            return (
-                Notice("Roll back unconfirmed: the robot reports another policy.", "alarm")
-                if age < 5 * _SHOWN_SECONDS
-                else Notice()
-            )
-        return Notice(
-            f"Rolled back: the robot reports {status.policy} ({status.policy_hash[:10]})." * (age < _SHOWN_SECONDS)
-        )
+            if age < 5 * _SHOWN_SECONDS:
+                return Notice(phrase("Roll back unconfirmed: the robot reports another policy."), "alarm")
+        elif age < _SHOWN_SECONDS:
+            return Notice(phrase("Rolled back: the robot reports %1 (%2).", status.policy, status.policy_hash[:10]))
+        return Notice()
 
     def close(self) -> None:
         if self.in_control:

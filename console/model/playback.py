@@ -32,11 +32,13 @@ class Playback:
             if self.loop is not None and self.time > self.loop[1] - 1e-6:
                 self.time = self.loop[0]
             elif self.time >= store.end and (self.live or store.health.progress >= 1):
-                self.playing, self.following = False, self.live
+                self.playing = False
+                self.following = self.live
         self.time = store.end if self.following else min(max(self.time, store.start), store.end)
 
     def seek(self, store: Store, time: float) -> None:
-        self.time, self.following = min(max(time, store.start), store.end), False
+        self.time = min(max(time, store.start), store.end)
+        self.following = False
         self.wanted = self.wanted_time = None
 
     def step(self, store: Store, frames: int) -> None:
@@ -45,7 +47,8 @@ class Playback:
             self.seek(store, store.stepped(self.time, frames))
 
     def toggle(self, store: Store) -> None:
-        self.playing, self.following = not (self.playing or self.following), False
+        self.playing = not (self.playing or self.following)
+        self.following = False
         if self.playing and not self.live and self.time >= store.end:
             self.time = store.start
 
@@ -63,5 +66,7 @@ class Playback:
         self.loop = (start, end) if end - start > 0.05 else None
 
     def follow(self) -> None:
-        self.following, self.playing = self.live, False
-        self.loop = None if self.live else self.loop
+        self.following = self.live
+        self.playing = False
+        if self.live:
+            self.loop = None

@@ -13,7 +13,9 @@ import numpy as np
 
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander
+from twindeck.comms.events import Code, worded
 from twindeck.comms.messages import Note, Status
+from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase
 from twindeck.comms.requests import Calibrate, Jog
 from twindeck.console import child_processes
 from twindeck.console.model.compared_log import ComparedLog
@@ -35,6 +37,11 @@ from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.storage import key_ring
 
 STALE_SECONDS = 0.5
+_NOT_IN_CONTROL = phrase("Take over to jog")
+_LOOKING_BACK = phrase("Return to live to jog")
+_VIEW_IS_STALE = phrase("No jogging while the view is stale")
+_WINDOW_HAS_ERROR = phrase("No jogging while the window has an error")
+_PICTURE_IS_STALE = phrase("No jogging without a fresh picture from every camera")
 _OWN_ALARMS = -1_000_000
 """The console numbers its own alarms down from here, apart from the monitor's."""
 
@@ -49,22 +56,28 @@ class Session:
         playback: Playback,
         operator: OperatorRequests | None,
     ) -> None:
-        self._source, self.source_options, self.playback, self._operator = source, source_options, playback, operator
+        self._source = source
+        self.source_options = source_options
+        self.playback = playback
+        self._operator = operator
         self.log = source if isinstance(source, Path) else None
         self.title = self.log.resolve().name if self.log else str(source)
         self.earlier_options: list[SourceOptions] = []
-        self.monitor, self.jogger, self.alarm_list = self._start_monitor(), Jogger(), AlarmList()
+        self.monitor = self._start_monitor()
+        self.jogger = Jogger()
+        self.alarm_list = AlarmList()
         self.arm: Arm | None = None
         self.other: ComparedLog | None = None
         self._release: str | None = None
         self.announcement = -math.inf, Notice()
-        self.last_error = -math.inf, ""
+        self.last_error = -math.inf, NOTHING
         """When the window last met an unexpected error, and what it says of it."""
-        self._failures: deque[str] = deque()
+        self._failures: deque[Phrase] = deque()
         self._deaths = self._own_alarms = 0
         self._owned = ExitStack()
         self._kinematics: Kinematics | None = None
-        self._store, self._events = self.monitor.store, 0
+        self._store = self.monitor.store
+        self._events = 0
         self._updated = time.monotonic()
 
     @classmethod
@@ -118,7 +131,9 @@ class Session:
         """How old the newest data is. Data that is flowing can still be old, behind a congested link."""
         if not self.live:
             return 0.0
-        now, operator, streamed = time.monotonic(), self.operator, self.store.latest_status
+        now = time.monotonic()
+        operator = self.operator
+        streamed = self.store.latest_status
         age = now - self.monitor.frames_at
         if operator and operator.linked and streamed:
             age = max(age, operator.commander.clock.at_least(now) - streamed.clock)
@@ -127,50 +142,54 @@ class Session:
     @property
     def stale(self) -> bool:
         """A slow stream is given three of its own periods."""
-        age, frames = self.age, self.store.frames
+        age = self.age
+        frames = self.store.frames
         if age <= STALE_SECONDS or len(frames) < 6:
             return age > STALE_SECONDS
         return age > 3 * float(np.median(np.diff(frames.between((), frames.neighbour(frames.end, -5))[0])))
 
     @property
-    def jog_obstacle(self) -> str:
+    def jog_obstacle(self) -> Phrase:
         """Why the operator's controls do nothing, if they do not."""
         if self.operator is None or not self.operator.in_control:
-            return "Take over to jog"
+            return _NOT_IN_CONTROL
         if not self.playback.following:
-            return "Return to live to jog"
+            return _LOOKING_BACK
         if self.stale:
-            return "No jogging while the view is stale"
+            return _VIEW_IS_STALE
         if time.monotonic() - self.last_error[0] < 1.0:
-            return "No jogging while the window has an error"
+            return _WINDOW_HAS_ERROR
         cell = self.store.cell
         if cell is not None and cell.safety.remote_operator:
             fresh = [self.picture(each.name)[2] <= each.stale_after for each in cell.cameras]
-            return "" if fresh and all(fresh) else "No jogging without a fresh picture from every camera"
-        return ""
+            return NOTHING if fresh and all(fresh) else _PICTURE_IS_STALE
+        return NOTHING
 
     def picture(self, camera: str) -> tuple[float, bytes, float]:
         """When the one at the cursor was taken, its JPEG, and its age."""
-        images, following = self.store.pictures.get(camera), self.playback.following
-        taken, jpeg = (
-            (math.nan, b"") if images is None else images.newest if following else images.at(self.playback.time)
-        )
-        return (
-            taken,
-            jpeg,
-            max(self.playback.time - taken, 0.0) + (self.age if following else 0.0) if jpeg else math.inf,
-        )
+        images = self.store.pictures.get(camera)
+        following = self.playback.following
+        if images is None:
+            return math.nan, b"", math.inf
+        taken, jpeg = images.newest if following else images.at(self.playback.time)
+        if not jpeg:
+            return taken, jpeg, math.inf
+        age = max(self.playback.time - taken, 0.0)
+        return taken, jpeg, age + self.age if following else age
 
     def update(self) -> None:
         """Once a frame."""
         self.monitor.poll()
-        store, now = self.store, time.monotonic()
+        store = self.store
+        now = time.monotonic()
         if store is not self._store:
-            self.alarm_list = self.alarm_list if self.live else AlarmList()
+            if not self.live:
+                self.alarm_list = AlarmList()
             self.alarm_list.restart(self._store.end)
-            self._store, self._events = store, 0
+            self._store = store
+            self._events = 0
         if self.monitor.deaths > self._deaths:
-            self.report_failure("the monitor stopped, and the recording has a gap")
+            self.report_failure(phrase("the monitor stopped, and the recording has a gap"))
         self._deaths = self.monitor.deaths
         while self._failures:
             self._raise_own_alarm(self._failures.popleft())
@@ -184,27 +203,34 @@ class Session:
             self.arm = Arm(mjcf) if mjcf else None
             self._kinematics = Kinematics(self.arm) if self.arm else None
         self.playback.advance(store, now - self._updated)
-        self._updated, status = now, self.status
+        self._updated = now
+        status = self.status
         if self.live and status is not None and status.release != self._release:
             if self._release is not None and status.release:
-                self.announce(f"{status.release}.", "info" if "has passed" in status.release else "warning")
+                self._announce_release(status)
             self._release = status.release
         if self.other is not None:
             self.other.update(store)
 
-    def report_failure(self, what: str) -> None:
+    def _announce_release(self, status: Status) -> None:
+        event = status.events.release
+        passed = event is not None and event.code is Code.PROBATION_PASSED
+        self.announce(phrase("%1.", worded(status.release, event)), "info" if passed else "warning")
+
+    def report_failure(self, what: Phrase) -> None:
         """Of a part of the console itself, from any thread. It becomes an alarm."""
         self._failures.append(what)
 
-    def _raise_own_alarm(self, what: str) -> None:
-        """It is over at once, and stays on the board until it is acknowledged."""
+    def _raise_own_alarm(self, what: Phrase) -> None:
+        """It is over at once, and stays in the list until it is acknowledged."""
         self._own_alarms += 1
         moment = self.store.end if self.live else self.playback.time
-        words = f"Console fault: {what}", "Stop still works. If it happens again, open the console anew."
+        advice = phrase("Stop still works. If it happens again, open the console anew.")
         number = _OWN_ALARMS - self._own_alarms
-        alarm = Alarm(number, moment, moment, "console", "medium", "timing", "lag", *words, cleared=moment)
+        alarm = Alarm(number, moment, moment, "console", "medium", "timing", "lag", cleared=moment)
+        alarm = alarm.saying(phrase("Console fault: %1", what), advice)
         self.alarm_list.follow([alarm])
-        self.announce(f"▲ {self.alarm_text(alarm)}", "alarm")
+        self.announce(joined(("▲", self.alarm_text(alarm)), SPACES), "alarm")
 
     def communicate(self) -> None:
         """Many times a second, from the thread that reads the controls: if that freezes, the arm stops."""
@@ -224,11 +250,14 @@ class Session:
 
     def heading(self) -> Floats | None:
         """Where the tool will stop if the operator lets go now."""
-        operator, status = self.operator, self.status
+        operator = self.operator
+        status = self.status
         if operator is None or status is None or status.heading is None or not operator.in_control:
             return None
+        if not status.armed or status.limiting:
+            return np.array(status.heading)
         coming = self.jogger.on_the_way(time.monotonic(), operator.commander.clock.round_trip)
-        return np.array(status.heading + coming * (status.armed and not status.limiting))
+        return np.array(status.heading + coming)
 
     def value(self, column: str) -> float:
         """At the cursor."""
@@ -259,13 +288,13 @@ class Session:
             add_note(self.store.extras.identity, note)
             self.store.apply(note)
         elif not self.monitor.tell(note):
-            raise InputError("the monitor is starting again, so the note was not saved")
+            raise InputError(phrase("the monitor is starting again, so the note was not saved"))
         if text and self.store.health.recording_problem:
-            self.announce("The note waits for the disk.", "warning")
+            self.announce(phrase("The note waits for the disk."), "warning")
         elif text:
-            self.announce("Note saved.")
+            self.announce(phrase("Note saved."))
 
-    def announce(self, text: str, level: Literal["info", "warning", "alarm"] = "info") -> None:
+    def announce(self, text: Phrase, level: Literal["info", "warning", "alarm"] = "info") -> None:
         """For a few seconds, in the banner."""
         self.announcement = time.monotonic(), Notice(text, level)
 
@@ -276,15 +305,18 @@ class Session:
 
     def clock_text(self, moment: float, decimals: int = 0) -> str:
         """A place on the timeline as the time of day where that is known, or else as time from the start."""
-        epoch, origin = self.store.layout.epoch if self.store.layout else None, self.store.origin
+        epoch = self.store.layout.epoch if self.store.layout else None
+        origin = self.store.origin
         if epoch is None:
-            minutes, seconds = divmod(round(max(moment - (0.0 if math.isnan(origin) else origin), 0), decimals), 60)
-            return f"{minutes:.0f}:{seconds:0{2 + decimals + bool(decimals)}.{decimals}f}"
+            elapsed = moment if math.isnan(origin) else moment - origin
+            minutes, seconds = divmod(round(max(elapsed, 0), decimals), 60)
+            width = 3 + decimals if decimals else 2
+            return f"{minutes:.0f}:{seconds:0{width}.{decimals}f}"
         whole, part = divmod(round(max(epoch + moment, 0), decimals), 1)
         return time.strftime("%H:%M:%S", time.localtime(whole)) + f"{part:.{decimals}f}"[1:]
 
-    def alarm_text(self, alarm: Alarm) -> str:
-        return alarm.text(self.clock_text(alarm.time))
+    def alarm_text(self, alarm: Alarm) -> Phrase:
+        return alarm.words(self.clock_text(alarm.time))
 
     def use_calibration(self, path: Path, calibration: Calibration) -> None:
         """A robot that takes commands is sent it. Anything else is worked through again with it."""
@@ -301,7 +333,8 @@ class Session:
             self.choose(self.earlier_options.pop())
 
     def close(self) -> None:
-        operator, self._operator = self._operator, None
+        operator = self._operator
+        self._operator = None
         if operator is not None:
             operator.close()
         self.compare(None)

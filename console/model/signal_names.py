@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
+from twindeck.comms.phrases import SPACES, Words, joined, phrase
 from twindeck.twin.fidelity.metrics import METRICS
 from twindeck.twin.history.store import Store
 from twindeck.twin.logs.joint_log import QUANTITIES
@@ -11,10 +12,38 @@ from twindeck.twin.physics.arm import Arm
 
 _TWIN = {"twin": "position", "command": "position", "twin_effort": "effort", "residual": "effort"}
 _TITLES = {
-    "twin": "twin position",
-    "twin_effort": "twin effort",
-    "residual": "effort residual",
-    "drift": "friction drift",
+    "position": phrase("position"),
+    "velocity": phrase("velocity"),
+    "effort": phrase("effort"),
+    "command": phrase("command"),
+    "temperature": phrase("temperature"),
+    "age": phrase("age"),
+    "twin": phrase("twin position"),
+    "twin_effort": phrase("twin effort"),
+    "residual": phrase("effort residual"),
+    "drift": phrase("friction drift"),
+    "yaw": phrase("yaw"),
+    "confidence": phrase("confidence"),
+    "delay": phrase("delay"),
+    "episodes": phrase("episodes"),
+    "score": phrase("score"),
+}
+_GROUPS = {
+    "tool": phrase("tool"),
+    "force": phrase("force"),
+    "part": phrase("part"),
+    "camera": phrase("camera"),
+    "policy": phrase("policy"),
+    "proposed": phrase("proposed"),
+    "sensor": phrase("sensor"),
+    "base": phrase("base"),
+    "other": phrase("other"),
+}
+_METRIC_GROUPS = {
+    "physical": phrase("physical fidelity"),
+    "behavioural": phrase("behavioural fidelity"),
+    "task": phrase("task fidelity"),
+    "timing": phrase("timing"),
 }
 _ON_JOINTS = {
     "position": ("rad", "m"),
@@ -40,14 +69,15 @@ class SignalName:
     """Its values times ``scale`` are in ``unit``."""
 
     column: str
-    group: str
-    title: str
+    group: Words
+    title: Words
     unit: str = ""
     scale: float = 1.0
+    position_of: str = ""  # the joint, if this is its measured position
 
     @property
-    def name(self) -> str:
-        return self.title if self.column in METRICS else f"{self.group} {self.title}"
+    def name(self) -> Words:
+        return self.title if self.column in METRICS else joined((self.group, self.title), SPACES)
 
     def text(self, value: float) -> str:
         return "–" if math.isnan(value) else f"{value * self.scale:.5g} {self.unit}".rstrip()
@@ -57,9 +87,10 @@ def signals_in(store: Store, arm: Arm | None) -> dict[str, SignalName]:
     """The joints first. Of the robot's own signals, just those that it has measured."""
     framed = [name for name in store.frames.columns if name.rpartition(".")[2] not in (*QUANTITIES, "verdict", "limit")]
     slides = {joint for joint, slide in zip(arm.joints, arm.slides, strict=True) if slide} if arm else set()
-    found = [_describe(name, slides) for name in dict.fromkeys((*store.signals, *framed))]
-    joints = {each.group: index for index, each in enumerate(found) if each.title == "position"}
-    return {each.column: each for each in sorted(found, key=lambda each: joints.get(each.group, len(found)))}
+    joints = set(store.layout.joints if store.layout else ())
+    found = [_describe(name, joints, slides) for name in dict.fromkeys((*store.signals, *framed))]
+    places = {each.group: index for index, each in enumerate(found) if each.position_of}
+    return {each.column: each for each in sorted(found, key=lambda each: places.get(each.group, len(found)))}
 
 
 def together(joint: str, quantity: str) -> list[str]:
@@ -70,19 +101,17 @@ def together(joint: str, quantity: str) -> list[str]:
     ]
 
 
-def _describe(column: str, slides: set[str]) -> SignalName:
+def _describe(column: str, joints: set[str], slides: set[str]) -> SignalName:
+    """A joint keeps its name, even if that is ``base`` or ``tool``."""
     if metric := METRICS.get(column):
-        return SignalName(
-            column,
-            f"{metric.layer} fidelity".replace("timing fidelity", "timing"),
-            metric.title,
-            metric.unit,
-            metric.scale,
-        )
+        return SignalName(column, _METRIC_GROUPS[metric.layer], metric.title, metric.unit, metric.scale)
     match = re.fullmatch(r"(.+)[./]([^./]+)", column, re.DOTALL) or re.fullmatch(r"(.+)_(\d+)", column, re.DOTALL)
     group, title = (match[1], match[2]) if match else ("other", column)
     units = _ON_JOINTS.get(_TWIN.get(title, title)) if column == f"{group}.{title}" else None
-    unit = (
-        units[group in slides] if units else next((unit for key, unit in _OTHERS.items() if column.startswith(key)), "")
-    )
-    return SignalName(column, group, _TITLES.get(title, title), unit)
+    if units:
+        unit = units[1] if group in slides else units[0]
+    else:
+        unit = next((unit for key, unit in _OTHERS.items() if column.startswith(key)), "")
+    heading = group if group in joints else _GROUPS.get(group, group)
+    position_of = group if title == "position" else ""
+    return SignalName(column, heading, _TITLES.get(title, title), unit, position_of=position_of)

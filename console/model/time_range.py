@@ -14,12 +14,15 @@ class TimeRange:
     """With no ``seconds``, it shows everything. Otherwise it turns the page whenever the cursor leaves it."""
 
     def __init__(self, store: Callable[[], Store], playback: Playback, seconds: float | None = None) -> None:
-        self.seconds, self._store, self._playback = seconds, store, playback
+        self.seconds = seconds
+        self._store = store
+        self._playback = playback
         self._start = self._cursor = math.nan
 
     @property
     def span(self) -> tuple[float, float]:
-        store, playback = self._store(), self._playback
+        store = self._store()
+        playback = self._playback
         if self.seconds is None:
             return store.start, max(store.end, store.start + (_SHORTEST_LIVE if playback.live else _SHORTEST))
         if playback.following:
@@ -30,7 +33,8 @@ class TimeRange:
         return self._start, self._start + self.seconds
 
     def zoom(self, about: float, factor: float) -> None:
-        (start, end), store = self.span, self._store()
+        (start, end) = self.span
+        store = self._store()
         self.seconds = seconds = max((end - start) * factor, _SHORTEST)
         self._cursor = self._playback.time
         self._move_to(about - (about - start) * seconds / (end - start))

@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.comms.requests import Inject
 from twindeck.console.model.session import Session
 from twindeck.twin.faults import CLEAR
 
 _LIFTED = 0.02
+_NEXT = phrase("Next")
 
 
 @dataclass(frozen=True)
 class TourStep:
-    text: str
+    text: Phrase
     done: Callable[["Tour"], object] | None = None  # otherwise its button leads on
-    button: str = "Next"
+    button: Phrase = _NEXT
     fault: Inject | None = None  # as it begins
 
 
@@ -23,34 +25,42 @@ def _mode(name: str) -> Callable[["Tour"], bool]:
 
 
 STEPS = (
-    TourStep("New here? A two-minute tour causes a fault, and shows what to do about it.", button="Take the tour"),
     TourStep(
-        "The solid arm is the robot. The blue ghost is its twin. While they agree, all is calm.", button="Cause a fault"
+        phrase("New here? A two-minute tour causes a fault, and shows what to do about it."),
+        button=phrase("Take the tour"),
     ),
     TourStep(
-        "A kilogram has just stuck to the gripper. The twin was not told.",
-        lambda tour: any(each.newest.cause == "payload" and each.active for each in tour.session.alarm_list.lines),
+        phrase("The solid arm is the robot. The blue ghost is its twin. While they agree, all is calm."),
+        button=phrase("Cause a fault"),
+    ),
+    TourStep(
+        phrase("A kilogram has just stuck to the gripper. The twin was not told."),
+        lambda tour: any(each.newest.cause == "payload" and each.active for each in tour.session.alarm_list.rows),
         fault=Inject("payload", 1.0),
     ),
     TourStep(
-        "The alarm names the cause and its size. Press Acknowledge, or F2.",
-        lambda tour: not any(each.calling for each in tour.session.alarm_list.lines),
+        phrase("The alarm names the cause and its size. Press Acknowledge, or F2."),
+        lambda tour: not any(each.calling for each in tour.session.alarm_list.rows),
     ),
-    TourStep("Press T to take over. The banner changes only when the robot confirms.", _mode("teleop")),
+    TourStep(phrase("Press T to take over. The banner changes only when the robot confirms."), _mode("teleop")),
     TourStep(
-        "Hold R to lift the tool. It stops when you let go.",
+        phrase("Hold R to lift the tool. It stops when you let go."),
         lambda tour: tour.session.value("tool.z") > tour.lowest + _LIFTED,
     ),
     TourStep(
-        "The weight is gone now. Press Ctrl+R to hand back to the policy.", _mode("policy"), fault=Inject(CLEAR, 0.0)
+        phrase("The weight is gone now. Press Ctrl+R to hand back to the policy."),
+        _mode("policy"),
+        fault=Inject(CLEAR, 0.0),
     ),
     TourStep(
-        "If a new policy is at fault, go back to the one before. Press Roll back, or Ctrl+B.",
+        phrase("If a new policy is at fault, go back to the one before. Press Roll back, or Ctrl+B."),
         lambda tour: tour.session.status is not None and not tour.session.status.previous,
     ),
-    TourStep("F12 stops the robot, from anywhere. Press it.", _mode("stopped")),
-    TourStep("A stop stays until you press Reset. Then press Run.", _mode("policy")),
-    TourStep("That is all. The Incidents tab has kept the evidence, and F1 lists the keys.", button="Finish"),
+    TourStep(phrase("F12 stops the robot, from anywhere. Press it."), _mode("stopped")),
+    TourStep(phrase("A stop stays until you press Reset. Then press Run."), _mode("policy")),
+    TourStep(
+        phrase("That is all. The Incidents tab has kept the evidence, and F1 lists the keys."), button=phrase("Finish")
+    ),
 )
 
 
@@ -60,7 +70,10 @@ class Tour:
     """The tool's height, since this step began."""
 
     def __init__(self, session: Session, index: int = 0) -> None:
-        self.session, self.index, self.lowest, self._faulty = session, index, 0.0, False
+        self.session = session
+        self.index = index
+        self.lowest = 0.0
+        self._faulty = False
 
     @property
     def step(self) -> TourStep | None:
@@ -68,12 +81,15 @@ class Tour:
 
     def update(self) -> None:
         self.lowest = min(self.lowest, self.session.value("tool.z"))
-        if (step := self.step) and step.done and step.done(self):
+        step = self.step
+        if step and step.done and step.done(self):
             self.advance()
 
     def advance(self) -> None:
-        self.index, self.lowest = self.index + 1, self.session.value("tool.z")
-        if (step := self.step) and step.fault:
+        self.index = self.index + 1
+        self.lowest = self.session.value("tool.z")
+        step = self.step
+        if step and step.fault:
             self._inject(step.fault)
 
     def end(self) -> None:

@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterator
 
 from PySide6.QtWidgets import QWidget
 
+from twindeck.comms.phrases import NOTHING, Phrase, Words, joined, phrase
 from twindeck.console import theme
 from twindeck.console.alarm_sound import AlarmSound
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import Row, Table, Text, button, line, relabel
+from twindeck.console.widgets import Row, Table, Text, button, hbox, relabel, vbox
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.alarm_list import SHELF_SECONDS, AlarmRow
+from twindeck.twin.fidelity.metrics import LAYER_NAMES
 
 _SHOWN = 200
 _SHOWN_CONSEQUENCES = 4
-_MARKS = {"high": "▲▲", "medium": "▲", "low": "△"}
+_PRIORITIES = {"high": phrase("▲▲ high"), "medium": phrase("▲ medium"), "low": phrase("△ low")}
 
 
 class AlarmsPanel(QWidget):
@@ -24,96 +26,110 @@ class AlarmsPanel(QWidget):
 
     def __init__(self, session: Session, show: Callable[[Alarm], None]) -> None:
         super().__init__()
-        self._session, self._go_to = session, show
+        self._session = session
+        self._go_to = show
         self._subjects: dict[object, tuple[Alarm, AlarmRow | None]] = {}
         self.alarm_sound = AlarmSound() if session.live else None
-        self.table = Table(("Priority", "State", "Alarm"), "No alarms")
+        self.table = Table((phrase("Priority"), phrase("State"), phrase("Alarm")), phrase("No alarms"))
         self.table.setWordWrap(True)
         self.table.doubleClicked.connect(self._show)
-        self.show_button = button("Show", "Go to the moment of this alarm, and its plots", self._show)
-        self.acknowledge = button("Acknowledge", "Say that you have seen this alarm (F2)", self.acknowledge_one)
-        tip = f"Silence this alarm for {SHELF_SECONDS / 60:.0f} minutes. One of high priority cannot be shelved."
-        self.shelve = button("Shelve", tip, self._shelve)
-        self.history = button("History", "List every occurrence", self.refresh)
+        self.show_button = button(phrase("Show"), phrase("Go to the moment of this alarm, and its plots"), self._show)
+        self.acknowledge = button(
+            phrase("Acknowledge"), phrase("Say that you have seen this alarm (F2)"), self.acknowledge_one
+        )
+        tip = phrase(
+            "Silence this alarm for %1 minutes. One of high priority cannot be shelved.", f"{SHELF_SECONDS / 60:.0f}"
+        )
+        self.shelve = button(phrase("Shelve"), tip, self._shelve)
+        self.history = button(phrase("History"), phrase("List every occurrence"), self.refresh)
         self.history.setCheckable(True)
         self.history.setChecked(not session.live)
         for each in (self.acknowledge, self.shelve, self.history):
             each.setVisible(session.live)
         self.order = Text(size=12, colour=theme.now.dim)
-        buttons = line(self.show_button, self.acknowledge, self.shelve, self.history, None, vertical=True, spacing=3)
-        self.setLayout(line(line(self.table, self.order, vertical=True, spacing=2), buttons, margin=6))
+        buttons = vbox(self.show_button, self.acknowledge, self.shelve, self.history, None, spacing=3)
+        self.setLayout(hbox(vbox(self.table, self.order, spacing=2), buttons, margin=6))
 
     def sound(self) -> None:
         if self.alarm_sound is not None:
             self.alarm_sound.sound(self._session.alarm_list.sound(time.monotonic()))
 
     def refresh(self) -> None:
-        alarm_list, self._subjects = self._session.alarm_list, {}
+        alarm_list = self._session.alarm_list
+        self._subjects = {}
         if self.history.isChecked():
             listed: list[tuple[Alarm, AlarmRow | None]] = [(alarm, None) for alarm in alarm_list.history[:_SHOWN]]
         else:
-            listed = [(each.newest, each) for each in alarm_list.lines]
+            listed = [(each.newest, each) for each in alarm_list.rows]
         self.table.show_rows([row for alarm, each in listed for row in self._rows(alarm, each)])
         alarm, chosen = self._chosen()
         self.show_button.setEnabled(alarm is not None)
         self.acknowledge.setEnabled(self._to_acknowledge() is not None)
         shelved = chosen is not None and chosen.shelved_until is not None
         relabel(
-            self.shelve, "Unshelve" if shelved else "Shelve", chosen is not None and alarm_list.may_shelve(chosen.key)
+            self.shelve,
+            phrase("Unshelve") if shelved else phrase("Shelve"),
+            chosen is not None and alarm_list.may_shelve(chosen.key),
         )
-        silent = (
-            "Alarms make no sound: this computer has no sound output"
-            if self.alarm_sound and not self.alarm_sound.audible
-            else ""
-        )
-        self.order.show_text(_order(alarm) if alarm else silent)
+        if alarm is not None:
+            self.order.show_text(_order(alarm))
+        elif self.alarm_sound and not self.alarm_sound.audible:
+            self.order.show_text(phrase("Alarms make no sound: this computer has no sound output"))
+        else:
+            self.order.show_text("")
 
     def _rows(self, alarm: Alarm, own: AlarmRow | None) -> Iterator[Row]:
-        session, name = self._session, own.key if own else (alarm.number, alarm.raised)
+        session = self._session
+        name = own.key if own else (alarm.number, alarm.raised)
         state, colour = self._state(alarm, own)
-        count = f" ×{len(own.occurrences)}" if own and len(own.occurrences) > 1 else ""
-        rows = [((f"{_MARKS[alarm.priority]} {alarm.priority}", state + count, session.alarm_text(alarm)), colour)]
+        if own and len(own.occurrences) > 1:
+            state = phrase("%1 ×%2", state, len(own.occurrences))
+        rows: list[tuple[tuple[Words, ...], str]] = [
+            ((_PRIORITIES[alarm.priority], state, session.alarm_text(alarm)), colour)
+        ]
         rows += [
-            (("", "", f"    ↳ {session.clock_text(each.time)}  {tr(each.text)}"), theme.now.dim)
+            (("", "", f"    ↳ {session.clock_text(each.time)}  {tr(each.words)}"), theme.now.dim)
             for each in alarm.consequences[:_SHOWN_CONSEQUENCES]
         ]
         for index, (cells, ink) in enumerate(rows):
             self._subjects[name, index] = alarm, own
             yield (name, index), cells, ink
 
-    def _state(self, alarm: Alarm, own: AlarmRow | None) -> tuple[str, str]:
-        session, strong = self._session, theme.now.warning if alarm.priority == "low" else theme.now.alarm
+    def _state(self, alarm: Alarm, own: AlarmRow | None) -> tuple[Phrase, str]:
+        session = self._session
+        strong = theme.now.warning if alarm.priority == "low" else theme.now.alarm
         if own is None:
             moment = session.store.end if session.live else session.playback.time
-            return (
-                ("active", strong)
-                if alarm.active_at(moment)
-                else ("later" if alarm.raised > moment else "over", theme.now.dim)
-            )
+            if alarm.active_at(moment):
+                return phrase("active"), strong
+            return phrase("later") if alarm.raised > moment else phrase("over"), theme.now.dim
         if own.shelved_until is not None:
-            return f"shelved {math.ceil((own.shelved_until - time.monotonic()) / 60)} min", theme.now.dim
+            return phrase("shelved %1 min", math.ceil((own.shelved_until - time.monotonic()) / 60)), theme.now.dim
         if own.active:
-            return ("active, seen", theme.now.warning) if own.acknowledged else ("NEW", strong)
-        return "over, not seen", theme.now.text
+            return (phrase("active, seen"), theme.now.warning) if own.acknowledged else (phrase("NEW"), strong)
+        return phrase("over, not seen"), theme.now.text
 
     def _chosen(self) -> tuple[Alarm | None, AlarmRow | None]:
         """The selected one, or else the first."""
         return self._subjects.get(self.table.chosen) or next(iter(self._subjects.values()), (None, None))
 
     def _to_acknowledge(self) -> AlarmRow | None:
-        calling, chosen = [each for each in self._session.alarm_list.lines if each.calling], self._chosen()[1]
+        calling = [each for each in self._session.alarm_list.rows if each.calling]
+        chosen = self._chosen()[1]
         if self.history.isChecked():
             return None
         return chosen if chosen in calling else next(iter(calling), None)
 
     def acknowledge_one(self) -> None:
-        if (own := self._to_acknowledge()) is not None:
+        own = self._to_acknowledge()
+        if own is not None:
             self._session.alarm_list.acknowledge(own.key)
         self.refresh()
 
     def _shelve(self) -> None:
-        alarm_list, own = self._session.alarm_list, self._chosen()[1]
-        if own is not None and own in alarm_list.lines:
+        alarm_list = self._session.alarm_list
+        own = self._chosen()[1]
+        if own is not None and own in alarm_list.rows:
             if own.shelved_until is None:
                 alarm_list.shelve(own.key, time.monotonic())
             else:
@@ -121,12 +137,14 @@ class AlarmsPanel(QWidget):
         self.refresh()
 
     def _show(self) -> None:
-        if (alarm := self._chosen()[0]) is not None:
+        alarm, _ = self._chosen()
+        if alarm is not None:
             self._go_to(alarm)
 
 
-def _order(alarm: Alarm) -> str:
+def _order(alarm: Alarm) -> Phrase:
     if alarm.cause in ("storage", "console"):  # these are not the twin's, and have no layers
-        return ""
-    (first, began), *rest = alarm.layers()
-    return ", ".join([f"The {first} layer moved first", *(f"{layer} {at - began:.1f} s later" for layer, at in rest)])
+        return NOTHING
+    (first, began), *rest = ((LAYER_NAMES.get(layer, layer), at) for layer, at in alarm.layers())
+    later = (phrase("%1 %2 s later", layer, f"{at - began:.1f}") for layer, at in rest)
+    return joined([phrase("The %1 layer moved first", first), *later])

@@ -2,10 +2,13 @@
 
 from PySide6.QtWidgets import QWidget
 
+from twindeck.comms.messages import AuditEntry, AuditPhrases
+from twindeck.comms.phrases import Phrase, Words, phrase, said
 from twindeck.console import theme
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import Table, Text, line
+from twindeck.console.widgets import Table, Text, vbox
 from twindeck.twin.agent.audit import breaks
+from twindeck.twin.faults import FAULT_NAMES
 
 _SHOWN = 150
 
@@ -15,36 +18,53 @@ class AuditLogPanel(QWidget):
         super().__init__()
         self._session = session
         self._shown: object = None
-        self.table = Table(("Time", "Who", "What", "Policy", "Why"), "The robot has sent no record")
+        self.table = Table(
+            (phrase("Time"), phrase("Who"), phrase("What"), phrase("Policy"), phrase("Why")),
+            phrase("The robot has sent no record"),
+        )
         self.table.doubleClicked.connect(lambda index: self._go_to(index.row()))
         self.verdict = Text(size=12)
-        self.setLayout(line(self.table, self.verdict, vertical=True, margin=6, spacing=3))
+        self.setLayout(vbox(self.table, self.verdict, margin=6, spacing=3))
 
     def refresh(self) -> None:
         colours = {"refusal": theme.now.warning, "clip": theme.now.dim, "start": theme.now.dim}
-        session, audit = self._session, self._session.store.audit
-        if (state := (len(audit), audit[-1:], len(session.store) > 0, len(session.store.notes))) == self._shown:
+        session = self._session
+        audit = self._session.store.audit
+        state = len(audit), audit[-1:], len(session.store) > 0, len(session.store.notes)
+        if state == self._shown:
             return
-        self._shown, entries = state, [each.entry for each in audit[-_SHOWN:]]
-        lines = [
-            (each.time, (entry.who, entry.what, entry.policy, entry.why), colours.get(entry.kind, theme.now.text))
-            for each, entry in zip(audit[-_SHOWN:], entries, strict=True)
+        self._shown = state
+        entries = [each.entry for each in audit[-_SHOWN:]]
+        rows = [
+            (each.time, _cells(each.entry), colours.get(each.entry.kind, theme.now.text)) for each in audit[-_SHOWN:]
         ]
-        lines += [
-            (each.time, ("", "▼ Note", "", f"“{each.text}”"), theme.now.twin)
+        rows += [
+            (each.time, ("", phrase("▼ Note"), "", f"“{each.text}”"), theme.now.twin)
             for each in session.store.notes
             if each.text
         ]
-        lines = sorted(lines, key=lambda each: each[0])[::-1]
-        self._times = [time for time, *_ in lines]
-        self.table.show_rows([((time, cells), (session.clock_text(time), *cells), ink) for time, cells, ink in lines])
+        rows = sorted(rows, key=lambda each: each[0])[::-1]
+        self._times = [time for time, *_ in rows]
+        self.table.show_rows([((time, cells), (session.clock_text(time), *cells), ink) for time, cells, ink in rows])
         begins = max((index for index, entry in enumerate(entries) if entry.number == 0), default=0)
         if fault := next(breaks(entries[begins:], whole=False), ""):
-            self.verdict.show_text(f"▲ The hash chain is broken: {fault}", theme.now.alarm)
+            self.verdict.show_text(phrase("▲ The hash chain is broken: %1", fault), theme.now.alarm)
         elif entries:
             self.verdict.show_text(
-                f"✓ The hash chain is whole from entry {entries[begins].number} to {entries[-1].number}", theme.now.dim
+                phrase("✓ The hash chain is whole from entry %1 to %2", entries[begins].number, entries[-1].number),
+                theme.now.dim,
             )
 
     def _go_to(self, row: int) -> None:
         self._session.go_to(self._times[row])
+
+
+def _cells(entry: AuditEntry) -> tuple[Words, ...]:
+    """Without their phrases, who and why may be a user's own words, and are not looked up."""
+    phrases = entry.phrases or AuditPhrases()
+    who = said(entry.who, phrases.who) if phrases.who else entry.who
+    why = said(entry.why, phrases.why) if phrases.why or entry.kind == "mode" else entry.why
+    what = said(entry.what, phrases.what)
+    if entry.kind == "intervention":
+        what = Phrase(what.template, tuple(FAULT_NAMES.get(str(each), each) for each in what.arguments))
+    return who, what, entry.policy, why

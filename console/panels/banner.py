@@ -7,6 +7,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from twindeck.comms.messages import Status
+from twindeck.comms.phrases import DOTS, SPACES, Phrase, joined, phrase, verbatim
 from twindeck.comms.requests import (
     AskForControl,
     HandBack,
@@ -21,10 +22,10 @@ from twindeck.comms.requests import (
 )
 from twindeck.console import theme
 from twindeck.console.dialogs.questions import ask_text
-from twindeck.console.model.notices import most_pressing
+from twindeck.console.model.notices import MODE_TITLES, most_pressing, probation_text
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import Text, button, line, relabel, tooltip
-from twindeck.twin.fidelity.metrics import WEIGHTS, Verdict
+from twindeck.console.widgets import Text, button, hbox, relabel, tooltip, vbox
+from twindeck.twin.fidelity.metrics import LAYER_NAMES, WEIGHTS, Verdict
 from twindeck.twin.fidelity.score import JUDGED
 
 _ROLLBACK_PAUSE = 1.0
@@ -36,50 +37,60 @@ class Banner(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._rolled_back = session, -math.inf
-        self.mode, self.detail = Text(size=30, bold=True), Text()
-        self._plate = QWidget()
-        self._plate.setObjectName("plate")
-        self._plate.setMinimumWidth(200)
-        self._plate.setMaximumWidth(330)
-        self._plate.setLayout(line(self.mode, self.detail, vertical=True, spacing=0))
-        self._plate.layout().setContentsMargins(14, 4, 8, 6)  # type: ignore[union-attr]
-        self.name, self.score = Text(size=15, bold=True), Text(size=15, bold=True)
-        self.link, self.left_out = Text(size=12, colour=theme.now.dim), Text(size=12, colour=theme.now.dim)
+        self._session = session
+        self._rolled_back = -math.inf
+        self.mode = Text(size=30, bold=True)
+        self.detail = Text()
+        self._mode_box = QWidget()
+        self._mode_box.setObjectName("plate")
+        self._mode_box.setMinimumWidth(200)
+        self._mode_box.setMaximumWidth(330)
+        self._mode_box.setLayout(vbox(self.mode, self.detail, spacing=0))
+        self._mode_box.layout().setContentsMargins(14, 4, 8, 6)  # type: ignore[union-attr]
+        self.name = Text(size=15, bold=True)
+        self.score = Text(size=15, bold=True)
+        self.link = Text(size=12, colour=theme.now.dim)
+        self.left_out = Text(size=12, colour=theme.now.dim)
         self.notice = Text(size=14)
         self.score.setToolTip(
-            tooltip("Physical, behavioural and task fidelity, weighted 0.3, 0.4 and 0.3. 50 is the limit.")
+            tooltip(phrase("Physical, behavioural and task fidelity, weighted 0.3, 0.4 and 0.3. 50 is the limit."))
         )
 
-        self.take_over = button("Take over", "Drive the arm yourself (T)", self.toggle_control)
-        self.run = button("Run", "Let the policy drive (Ctrl+R)", self.run_policy)
-        self.roll_back = button("Roll back", "Return to the previous policy at once (Ctrl+B)", self.roll_policy_back)
-        self.reset = button("Reset", "Clear the stop. The arm stays where it is.", lambda: self._request(Reset()))
-        self.stop = button("STOP  F12", "Brake the arm and latch. This is not an emergency stop.", lambda: None)
+        self.take_over = button(phrase("Take over"), phrase("Drive the arm yourself (T)"), self.toggle_control)
+        self.run = button(phrase("Run"), phrase("Let the policy drive (Ctrl+R)"), self.run_policy)
+        self.roll_back = button(
+            phrase("Roll back"), phrase("Return to the previous policy at once (Ctrl+B)"), self.roll_policy_back
+        )
+        self.reset = button(
+            phrase("Reset"), phrase("Clear the stop. The arm stays where it is."), lambda: self._request(Reset())
+        )
+        self.stop = button(phrase("STOP  F12"), phrase("Brake the arm and latch. This is not an emergency stop."))
         self.stop.pressed.connect(self.stop_robot)
         self.stop.setObjectName("stop")
         self._buttons = {self.take_over: 112, self.run: 92, self.roll_back: 92, self.reset: 64, self.stop: 140}
         for each, width in self._buttons.items():
             each.setObjectName(each.objectName() or "control")
             each.setFixedSize(width, 56 if each is self.stop else 44)
-        self._watch_only = Text("Watch only: use the robot's own stop", size=15, bold=True, width=340)
-        self._facts = facts = line(
-            line(self.name, self.link, vertical=True, spacing=1),
-            line(self.score, self.left_out, vertical=True, spacing=1),
+        self._watch_only = Text(phrase("Watch only: use the robot's own stop"), size=15, bold=True, width=340)
+        self._facts = facts = hbox(
+            vbox(self.name, self.link, spacing=1),
+            vbox(self.score, self.left_out, spacing=1),
         )
         facts.setStretch(0, 1)
         facts.setStretch(1, 1)
-        controls = line(facts, self._watch_only, *self._buttons)
+        controls = hbox(facts, self._watch_only, *self._buttons)
         controls.setContentsMargins(8, 4, 8, 0)
-        below = line(self.notice)
+        below = hbox(self.notice)
         below.setContentsMargins(8, 0, 8, 3)
-        self.setLayout(whole := line(self._plate, line(controls, below, vertical=True, spacing=1)))
+        whole = hbox(self._mode_box, vbox(controls, below, spacing=1))
+        self.setLayout(whole)
         whole.setStretch(0, 1)
         whole.setStretch(1, 3)
         self._show_buttons()  # or the window would open wide enough for all of them and the note that replaces them
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        narrow, ways = self.width() < _NARROW, QBoxLayout.Direction
+        narrow = self.width() < _NARROW
+        ways = QBoxLayout.Direction
         self._facts.setDirection(ways.TopToBottom if narrow else ways.LeftToRight)
         for each in (self.link, self.left_out):
             each.setHidden(narrow)
@@ -89,9 +100,14 @@ class Banner(QWidget):
         self._session.jogger.release_all()
 
     def toggle_control(self) -> None:
-        operator, status = self._session.operator, self._session.status
-        if operator is not None and status is not None and self.take_over.isEnabled():
-            self._request(Release() if operator.in_control else AskForControl() if status.holder else TakeOver())
+        operator = self._session.operator
+        status = self._session.status
+        if operator is None or status is None or not self.take_over.isEnabled():
+            return
+        if operator.in_control:
+            self._request(Release())
+        else:
+            self._request(AskForControl() if status.holder else TakeOver())
 
     def take_control(self) -> None:
         """The key only ever takes control: pressed twice in a hurry, it must not give it up."""
@@ -100,11 +116,16 @@ class Banner(QWidget):
 
     def seize_control(self) -> None:
         """An engineer takes control from another console, with a reason for the record."""
-        label = "Why are you taking control? This goes in the robot's record."
-        ask_text(self, "Take control", label, lambda reason: self._request(TakeOver(reason)), longest=500)
+        label = phrase("Why are you taking control? This goes in the robot's record.")
+        ask_text(self, phrase("Take control"), label, lambda reason: self._request(TakeOver(reason)), longest=500)
 
     def ask_for_instruction(self) -> None:
-        dialog = ask_text(self, "Instruction", "What should the policy do?", lambda text: self._request(Instruct(text)))
+        dialog = ask_text(
+            self,
+            phrase("Instruction"),
+            phrase("What should the policy do?"),
+            lambda text: self._request(Instruct(text)),
+        )
         dialog.setTextValue((self._session.status and self._session.status.instruction) or "")
 
     def run_policy(self) -> None:
@@ -117,10 +138,12 @@ class Banner(QWidget):
             self._request(RollBack(self._session.status.previous))
 
     def refresh(self) -> None:
-        session, layout = self._session, self._session.store.layout
+        session = self._session
+        layout = self._session.store.layout
         self._show_mode()
-        told = f" · “{session.status.instruction}”" if session.status and session.status.instruction else ""
-        self.name.show_text((layout.description.name if layout else session.title) + told)
+        name = layout.description.name if layout else session.title
+        status = session.status
+        self.name.show_text(f"{name} · “{status.instruction}”" if status and status.instruction else name)
         self._show_link()
         self._show_score()
         self._show_buttons()
@@ -134,84 +157,119 @@ class Banner(QWidget):
             self.refresh()
 
     def _show_mode(self) -> None:
-        session, status, operator = self._session, self._session.status, self._session.operator
-        reported = f"{status.mode.upper()} {status.policy if status.mode == 'policy' else ''}".strip() if status else ""
+        session = self._session
+        status = self._session.status
+        operator = self._session.operator
         if not session.live:
-            title = "REPLAY"
-            detail = f"then: {reported} · {_detail(status)}" if status else session.title
+            title = phrase("REPLAY")
+            detail = phrase("then: %1 · %2", _title(status), _detail(status)) if status else verbatim(session.title)
             colours = theme.REPLAY, "white"
         elif not (operator.linked if operator else not session.stale):
             age = time.monotonic() - operator.commander.heard if operator else session.age
-            title, detail, colours = "CONNECTING", "no answer yet", (theme.now.background, theme.now.dim)
             if math.isfinite(age):
-                was = f"was {reported} " if reported and operator else "last heard "
-                title, detail, colours = "NO LINK", f"{was}{age:.0f} s ago", (theme.now.background, theme.now.warning)
+                title = MODE_TITLES["no link"]
+                detail = _last_heard(status if operator else None, age)
+                colours = theme.now.background, theme.now.warning
+            else:
+                title = phrase("CONNECTING")
+                detail = phrase("no answer yet")
+                colours = theme.now.background, theme.now.dim
         elif operator is None or status is None:
-            title, detail, colours = "WATCHING", "live", theme.now.modes["policy"]
+            title = MODE_TITLES["watching"]
+            detail = phrase("live")
+            colours = theme.now.modes["policy"]
         else:
-            title, colours = reported, theme.now.modes[status.mode]
-            detail = (
-                "you have control" + (" · at rest" if status.at_rest else "")
-                if operator.in_control
-                else _detail(status)
-            )
-        self.mode.show_text(title, colours[1])
-        self.detail.show_text(detail, colours[1])
-        if self._plate.styleSheet() != (sheet := f"#plate {{ background: {colours[0]}; }}"):
-            self._plate.setStyleSheet(sheet)
+            title = _title(status)
+            detail = _detail(status, in_control=operator.in_control)
+            colours = theme.now.modes[status.mode]
+        fill, ink = colours
+        self.mode.show_text(title, ink)
+        self.detail.show_text(detail, ink)
+        sheet = f"#plate {{ background: {fill}; }}"
+        if self._mode_box.styleSheet() != sheet:
+            self._mode_box.setStyleSheet(sheet)
 
     def _show_link(self) -> None:
-        session, health, operator = self._session, self._session.store.health, self._session.operator
+        session = self._session
+        health = self._session.store.health
+        operator = self._session.operator
         if not session.live:
-            self.link.show_text(f"{health.samples} samples" if health.samples else "")
+            self.link.show_text(phrase("%1 samples", health.samples) if health.samples else "")
             return
         recording = bool(health.recording) and not health.recording_problem and not session.stale
-        parts = [f"link {operator.commander.clock.round_trip * 1000:.0f} ms"] if operator and operator.linked else []
-        parts += ["● recording" if recording else "○ not recording", *([f"{health.lost} lost"] if health.lost else [])]
-        self.link.show_text(
-            " · ".join(parts), theme.now.warning if health.recording_problem or health.lost else theme.now.dim
-        )
+        parts = []
+        if operator and operator.linked:
+            parts.append(phrase("link %1 ms", f"{operator.commander.clock.round_trip * 1000:.0f}"))
+        parts.append(phrase("● recording") if recording else phrase("○ not recording"))
+        if health.lost:
+            parts.append(phrase("%1 lost", health.lost))
+        colour = theme.now.warning if health.recording_problem or health.lost else theme.now.dim
+        self.link.show_text(joined(parts, DOTS), colour)
         self.link.setToolTip(tooltip(health.recording))
 
     def _show_score(self) -> None:
-        session, score = self._session, self._session.value("score")
+        session = self._session
+        score = self._session.value("score")
         verdicts = {layer: session.value(f"{layer}.verdict") for layer in WEIGHTS}
         if math.isnan(score) or session.stale:
-            self.score.show_text("Fidelity –", theme.now.dim)
-            self.left_out.show_text("no data" if session.stale else "no layer has a verdict")
+            self.score.show_text(phrase("Fidelity –"), theme.now.dim)
+            self.left_out.show_text(phrase("no data") if session.stale else phrase("no layer has a verdict"))
             return
-        alarmed = Verdict.ALARM in verdicts.values()
-        missing = [name for name, each in verdicts.items() if each not in JUDGED]
-        self.score.show_text(
-            f"{'▲ ' if alarmed else ''}Fidelity {score:.0f}", theme.now.alarm if alarmed else theme.now.text
-        )
-        self.left_out.show_text(f"without {', '.join(missing)}" if missing else "all three layers")
+        if Verdict.ALARM in verdicts.values():
+            self.score.show_text(phrase("▲ Fidelity %1", f"{score:.0f}"), theme.now.alarm)
+        else:
+            self.score.show_text(phrase("Fidelity %1", f"{score:.0f}"), theme.now.text)
+        missing = joined(LAYER_NAMES[layer] for layer, each in verdicts.items() if each not in JUDGED)
+        self.left_out.show_text(phrase("without %1", missing) if missing else phrase("all three layers"))
 
     def _show_buttons(self) -> None:
-        operator, status = self._session.operator, self._session.status
+        operator = self._session.operator
+        status = self._session.status
         self._watch_only.setVisible(self._session.live and operator is None)
         for each in self._buttons:
             each.setVisible(operator is not None)
         if operator is None:
             return
-        mode, mine = status.mode if status and operator.may(Run()) else "", operator.in_control
-        held = "Give up\ncontrol" if mine else "Ask for\ncontrol" if status and status.holder else "Take over"
-        relabel(self.take_over, held, mode not in ("", "stopped"))
-        relabel(self.run, "Hand back" if mine else "Run", mine or mode == "hold")
+        mode = status.mode if status and operator.may(Run()) else ""
+        mine = operator.in_control
+        if mine:
+            control = phrase("Give up\ncontrol")
+        else:
+            control = phrase("Ask for\ncontrol") if status and status.holder else phrase("Take over")
+        relabel(self.take_over, control, mode not in ("", "stopped"))
+        relabel(self.run, phrase("Hand back") if mine else phrase("Run"), mine or mode == "hold")
         previous = status.previous if status else ""
         settled = time.monotonic() - self._rolled_back > _ROLLBACK_PAUSE
-        target = f"\ncancel {status.pending}" if status and status.pending else f"\nto {previous}" if previous else ""
-        relabel(self.roll_back, f"Roll back{target}", bool(mode and previous) and settled)
+        if status and status.pending:
+            roll_back = phrase("Roll back\ncancel %1", status.pending)
+        else:
+            roll_back = phrase("Roll back\nto %1", previous) if previous else phrase("Roll back")
+        relabel(self.roll_back, roll_back, bool(mode and previous) and settled)
         self.reset.setEnabled(mode == "stopped")
 
 
-def _detail(status: Status) -> str:
+def _title(status: Status) -> Phrase:
+    return joined((MODE_TITLES[status.mode], status.policy if status.mode == "policy" else ""), SPACES)
+
+
+def _last_heard(status: Status | None, age: float) -> Phrase:
+    return (
+        phrase("was %1 %2 s ago", _title(status), f"{age:.0f}")
+        if status
+        else phrase("last heard %1 s ago", f"{age:.0f}")
+    )
+
+
+def _detail(status: Status, *, in_control: bool = False) -> Phrase:
+    if in_control:
+        return phrase("you have control · at rest") if status.at_rest else phrase("you have control")
     if status.mode == "policy":
-        return (
-            f"on probation: {status.probation}"
-            if status.probation
-            else "the policy is driving" + " · unverified" * (not status.policy_hash)
+        driving = (
+            phrase("the policy is driving") if status.policy_hash else phrase("the policy is driving · unverified")
         )
+        return probation_text(status) or driving
     if status.holder:
-        return f"{status.holder} has control"
-    return f"{'arm at rest' if status.at_rest else 'arm still moving'} · policy {status.policy}"
+        return phrase("%1 has control", status.holder)
+    if status.at_rest:
+        return phrase("arm at rest · policy %1", status.policy)
+    return phrase("arm still moving · policy %1", status.policy)

@@ -5,13 +5,16 @@ import bisect
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
+from twindeck.comms.messages import EpisodeEnded
+from twindeck.comms.phrases import DOTS, NOTHING, SPACES, Phrase, joined, phrase, verbatim
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import Row, Table, Text, button, line, tooltip
+from twindeck.console.widgets import Row, Table, Text, button, hbox, tooltip, vbox
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt
+from twindeck.twin.history.wording import criteria_text
 
 _SHOWN = 300
 
@@ -19,31 +22,35 @@ _SHOWN = 300
 class EpisodesPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._listed = session, object()
-        self.table = Table(("Episode", "Began", "Took", "Policy", "Outcome"), "No episodes")
-        self.table.doubleClicked.connect(self._go)
-        self.failures = QCheckBox(tr("Failures only"))
-        self.go = button("Go to", "Go to the beginning of this episode", self._go)
-        self.loop = button("Loop", "Play this episode over and over", self._loop)
-        self.overlay = button(
-            "Overlay", "Lay this episode over the one at the cursor, from their beginnings", self._overlay
+        self._session = session
+        self._listed = object()
+        self.table = Table(
+            (phrase("Episode"), phrase("Began"), phrase("Took"), phrase("Policy"), phrase("Outcome")),
+            phrase("No episodes"),
         )
-        self.remove = button("End overlay", "Show this log alone", lambda: session.compare(None))
+        self.table.doubleClicked.connect(self._go)
+        self.failures = QCheckBox(tr(phrase("Failures only")))
+        self.go = button(phrase("Go to"), phrase("Go to the beginning of this episode"), self._go)
+        self.loop = button(phrase("Loop"), phrase("Play this episode over and over"), self._loop)
+        self.overlay = button(
+            phrase("Overlay"),
+            phrase("Lay this episode over the one at the cursor, from their beginnings"),
+            self._overlay,
+        )
+        self.remove = button(phrase("End overlay"), phrase("Show this log alone"), lambda: session.compare(None))
         self.shift = QDoubleSpinBox(minimum=-1e7, maximum=1e7, singleStep=0.05, suffix=" s")
         self.shift.setKeyboardTracking(False)
-        self.shift.setToolTip(tooltip("How far into the overlay to look, from the time in view"))
-        self.shift.setAccessibleName(tr("Overlay offset"))
+        self.shift.setToolTip(tooltip(phrase("How far into the overlay to look, from the time in view")))
+        self.shift.setAccessibleName(tr(phrase("Overlay offset")))
         self.shift.valueChanged.connect(self._shift)
         self.state = Text(size=12, colour=theme.now.dim)
-        controls = line(self.go, self.loop, self.overlay, self.shift, self.remove, self.state, self.failures)
-        self.setLayout(line(self.table, controls, vertical=True, margin=6, spacing=3))
+        controls = hbox(self.go, self.loop, self.overlay, self.shift, self.remove, self.state, self.failures)
+        self.setLayout(vbox(self.table, controls, margin=6, spacing=3))
 
     def refresh(self) -> None:
-        session, other, current = (
-            self._session,
-            self._session.other,
-            self._session.store.episode_at(self._session.playback.time),
-        )
+        session = self._session
+        other = self._session.other
+        current = self._session.store.episode_at(self._session.playback.time)
         stores = [session.store, *([other.store] if other and other.monitor else ())]
         state = [(each, len(each.episodes)) for each in stores], current, self.failures.isChecked()
         if state != self._listed:
@@ -58,11 +65,19 @@ class EpisodesPanel(QWidget):
         if other is not None and not self.shift.hasFocus():
             with QSignalBlocker(self.shift):
                 self.shift.setValue(other.offset)
-        failed, count = sum(each.episode.failed for each in session.store.episodes), len(session.store.episodes)
-        counts = f"{count} episodes, {failed} failed" + f"; the {_SHOWN} nearest the cursor are listed" * (
-            count > _SHOWN
-        )
-        self.state.show_text(other.store.failure or f"Overlay: {other.title}" if other else counts * bool(count))
+        self.state.show_text(self._state())
+
+    def _state(self) -> Phrase:
+        other = self._session.other
+        episodes = self._session.store.episodes
+        if other is not None:
+            return Phrase(other.store.failure) or phrase("Overlay: %1", other.title)
+        if not episodes:
+            return NOTHING
+        counts = len(episodes), sum(each.episode.failed for each in episodes)
+        if len(episodes) > _SHOWN:
+            return phrase("%1 episodes, %2 failed; the %3 nearest the cursor are listed", *counts, _SHOWN)
+        return phrase("%1 episodes, %2 failed", *counts)
 
     def _nearby(self, store: Store) -> list[EpisodeAt]:
         episodes = [each for each in store.episodes if each.episode.failed or not self.failures.isChecked()]
@@ -71,17 +86,19 @@ class EpisodesPanel(QWidget):
         return episodes[first : first + _SHOWN][:: -1 if self._session.live else 1]
 
     def _row(self, store: Store, at: EpisodeAt, current: EpisodeAt | None) -> Row:
-        episode, own = at.episode, store is self._session.store
-        unmet = ", ".join(name.replace("_", " ") for name, met in episode.criteria.items() if not met)
-        outcome = f"× missed: {unmet}" if unmet else "✓ success" if episode.success else "outcome not recorded"
-        notes = ["taken over" if episode.taken_over else "interrupted" * episode.interrupted, episode.task]
-        began = self._session.clock_text(at.start, 1) if own else f"{at.start - store.origin:.1f} s in"
-        name = f"{'▶ ' * (at is current)}{'' if own else 'overlay '}{episode.number}"
-        cells = name, began, f"{episode.duration:.1f} s", episode.policy, " · ".join(filter(None, [outcome, *notes]))
-        return (own, at.time), cells, theme.now.warning if unmet else theme.now.text if own else theme.now.overlay
+        episode = at.episode
+        own = store is self._session.store
+        name = verbatim(str(episode.number)) if own else phrase("overlay %1", episode.number)
+        if at is current:
+            name = joined(("▶", name), SPACES)
+        began = self._session.clock_text(at.start, 1) if own else phrase("%1 s in", f"{at.start - store.origin:.1f}")
+        cells = name, began, f"{episode.duration:.1f} s", episode.policy, _outcome(episode)
+        usual_colour = theme.now.text if own else theme.now.overlay
+        return (own, at.time), cells, theme.now.warning if episode.failed else usual_colour
 
     def _chosen(self) -> tuple[Store | None, EpisodeAt | None]:
-        session, key = self._session, self.table.chosen
+        session = self._session
+        key = self.table.chosen
         if not isinstance(key, tuple) or not (key[0] or session.other):
             return None, None
         store = session.other.store if session.other and not key[0] else session.store
@@ -97,19 +114,34 @@ class EpisodesPanel(QWidget):
             self._session.go_to(chosen.start)
 
     def _loop(self) -> None:
-        if (chosen := self._chosen()[1]) is not None:
+        _, chosen = self._chosen()
+        if chosen is not None:
             self._go()
             self._session.playback.repeat(self._session.store, chosen.start, chosen.time)
             self._session.playback.playing = True
 
     def _overlay(self) -> None:
-        session, (store, chosen) = self._session, self._chosen()
+        session = self._session
+        (store, chosen) = self._chosen()
         if store is None or chosen is None:
             return
         current = session.store.episode_at(session.playback.time)
         monitor = session.other.monitor if session.other and store is not session.store else None
         began = current.start if current else session.playback.time
-        title = f"episode {chosen.episode.number}" + " of the other log" * (monitor is not None)
+        number = chosen.episode.number
+        title = phrase("episode %1", number) if monitor is None else phrase("episode %1 of the other log", number)
         session.compare(ComparedLog(title, store, chosen.start - began, monitor))
         if session.playback.following:
             session.go_to(began)
+
+
+def _outcome(episode: EpisodeEnded) -> Phrase:
+    if episode.failed:
+        parts = [phrase("× missed: %1", criteria_text(name for name, met in episode.criteria.items() if not met))]
+    else:
+        parts = [phrase("✓ success") if episode.success else phrase("outcome not recorded")]
+    if episode.taken_over:
+        parts.append(phrase("taken over"))
+    elif episode.interrupted:
+        parts.append(phrase("interrupted"))
+    return joined((*parts, episode.task), DOTS)

@@ -2,22 +2,29 @@
 
 import math
 from functools import partial
-from itertools import groupby
 
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QButtonGroup, QGridLayout, QSizePolicy, QWidget
 
+from twindeck.comms.phrases import DOTS, NOTHING, SPACES, Phrase, capitalised, joined, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
 from twindeck.console.plots.canvas import Trace
 from twindeck.console.plots.strip import Limit, Strip
-from twindeck.console.widgets import Text, button, line, relabel
+from twindeck.console.widgets import Text, button, hbox, relabel, vbox
 from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS, Layer, Metric, Verdict, metrics_of
+from twindeck.twin.fidelity.metrics import LAYER_NAMES, METRICS, WEIGHTS, Layer, Metric, Verdict, metrics_of
 from twindeck.twin.fidelity.task import ENOUGH_EPISODES
 
 _SECONDS: dict[Layer, float] = {"physical": 30, "behavioural": 30, "task": 180}
+_VERDICTS = {
+    Verdict.NOT_MEASURABLE: phrase("not measurable"),
+    Verdict.UNCALIBRATED: phrase("uncalibrated"),
+    Verdict.COLLECTING: phrase("collecting"),
+    Verdict.OK: phrase("OK"),
+    Verdict.ALARM: phrase("ALARM"),
+}
 _BESIDE = {
     "success_rate": (
         Trace("success_low", "faint"),
@@ -30,13 +37,17 @@ _BESIDE = {
 class LayerCard(QWidget):
     def __init__(self, session: Session, layer: Layer) -> None:
         super().__init__()
-        self._session, self._layer, self._metrics = session, layer, metrics_of(layer)
-        self._chosen, self._last_alarm = self._metrics[0], 0
+        self._session = session
+        self._layer = layer
+        self._metrics = metrics_of(layer)
+        self._chosen = self._metrics[0]
+        self._last_alarm = 0
         self.verdict = Text(size=14, bold=True, width=150)
         self.summary = Text(size=12, colour=theme.now.dim)
         self.missing = Text(size=12, colour=theme.now.dim)
         self.strip = Strip()
-        grid, self._group = QGridLayout(), QButtonGroup(self)
+        grid = QGridLayout()
+        self._group = QButtonGroup(self)
         grid.setSpacing(0)
         self.tiles = {metric.key: button("", metric.meaning, partial(self.choose, metric)) for metric in self._metrics}
         for index, tile in enumerate(self.tiles.values()):
@@ -46,8 +57,8 @@ class LayerCard(QWidget):
             tile.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             self._group.addButton(tile)
             grid.addWidget(tile, *divmod(index, 3))
-        heading = line(Text(layer.capitalize(), size=15, bold=True, width=108), self.verdict, self.summary)
-        column = line(heading, grid, self.missing, self.strip, vertical=True, spacing=2)
+        heading = hbox(Text(capitalised(LAYER_NAMES[layer]), size=15, bold=True, width=108), self.verdict, self.summary)
+        column = vbox(heading, grid, self.missing, self.strip, spacing=2)
         column.setStretch(3, 1)
         self.setLayout(column)
 
@@ -65,10 +76,10 @@ class LayerCard(QWidget):
         code = session.value(f"{self._layer}.verdict")
         verdict = Verdict.NOT_MEASURABLE if math.isnan(code) else Verdict(int(code))
         mark, colour = theme.now.verdicts[verdict]
-        word = "OK" if verdict == Verdict.OK else "ALARM" if verdict == Verdict.ALARM else str(verdict)
-        self.verdict.show_text(
-            *(("– no data", theme.now.dim) if session.stale or not len(session.store) else (f"{mark} {word}", colour))
-        )
+        if session.stale or not len(session.store):
+            self.verdict.show_text(phrase("– no data"), theme.now.dim)
+        else:
+            self.verdict.show_text(joined((mark, _VERDICTS[verdict]), SPACES), colour)
         self.summary.show_text(self._summary(verdict))
         for alarm in session.store.alarms.values():
             if (
@@ -80,36 +91,39 @@ class LayerCard(QWidget):
                 self.choose(METRICS[alarm.metric])
         unknown = [metric for metric in self._metrics if math.isnan(session.value(metric.key))]
         for metric in self._metrics:
-            value, limit = session.value(metric.key), self._limit(metric)
+            value = session.value(metric.key)
+            limit = self._limit(metric)
             past = limit is not None and (value < limit.value if limit.is_floor else value > limit.value)
             shown = "–" if metric in unknown else metric.text(value)
-            relabel(
-                self.tiles[metric.key],
-                f"{'▲' if past and verdict == Verdict.ALARM else ''}{tr(metric.title)} {shown}",
-                not session.stale,
-            )
+            mark = "▲" if past and verdict == Verdict.ALARM else ""
+            relabel(self.tiles[metric.key], f"{mark}{tr(metric.title)} {shown}", not session.stale)
         self.missing.show_text(self._needs(unknown) if len(session.store) else "")
 
-    def _needs(self, unknown: list[Metric]) -> str:
+    def _needs(self, unknown: list[Metric]) -> Phrase:
         if self._session.store.cell is None:
-            return "Not measurable: needs a model of the robot"
+            return phrase("Not measurable: needs a model of the robot")
         if self._layer == "physical" and self._session.arm is not None and self._session.arm.floating:
-            return "Not measurable: needs the base's contacts with the ground"
+            return phrase("Not measurable: needs the base's contacts with the ground")
         if len(unknown) == len(self._metrics):
-            return f"Not measurable: needs {unknown[0].needs}"
-        for needs, group in groupby(sorted(unknown, key=lambda each: len(each.needs)), key=lambda each: each.needs):
-            return f"{', '.join(tr(metric.title) for metric in group)}: not measurable, needs {needs}"
-        return ""
+            return phrase("Not measurable: needs %1", unknown[0].needs)
+        if not unknown:
+            return NOTHING
+        needs = min((metric.needs for metric in unknown), key=lambda each: len(each.template))
+        titles = joined(metric.title for metric in unknown if metric.needs == needs)
+        return phrase("%1: not measurable, needs %2", titles, needs)
 
-    def _summary(self, verdict: Verdict) -> str:
-        session, cell = self._session, self._session.store.cell
+    def _summary(self, verdict: Verdict) -> Phrase:
+        session = self._session
+        cell = self._session.store.cell
         if self._layer == "physical" and cell and verdict != Verdict.NOT_MEASURABLE:
-            return f"twin re-anchored every {cell.fidelity.horizon:g} s"
-        if self._layer == "task" and not math.isnan(count := session.value("episodes")):
-            interval = f"{session.value('success_low'):.0%} to {session.value('success_high'):.0%}"
-            wait = f" · verdict at {ENOUGH_EPISODES}" if verdict == Verdict.COLLECTING else ""
-            return f"{session.value('success_rate') * count:.0f}/{count:.0f} · {interval}{wait}"
-        return ""
+            return phrase("twin re-anchored every %1 s", f"{cell.fidelity.horizon:g}")
+        count = session.value("episodes")
+        if self._layer != "task" or math.isnan(count):
+            return NOTHING
+        successes = f"{session.value('success_rate') * count:.0f}/{count:.0f}"
+        interval = phrase("%1 to %2", f"{session.value('success_low'):.0%}", f"{session.value('success_high'):.0%}")
+        wait = phrase("verdict at %1", ENOUGH_EPISODES) if verdict == Verdict.COLLECTING else NOTHING
+        return joined((successes, interval, wait), DOTS)
 
     def _limit(self, metric: Metric) -> Limit | None:
         value = self._session.value("kl.limit") if metric.key == "kl" else self._session.store.limits.get(metric.key)
@@ -120,7 +134,7 @@ class FidelityPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.cards = {layer: LayerCard(session, layer) for layer in WEIGHTS}
-        column = line(*self.cards.values(), vertical=True, margin=8, spacing=8)
+        column = vbox(*self.cards.values(), margin=8, spacing=8)
         for index in range(len(self.cards)):
             column.setStretch(index, 1)
         self.setLayout(column)
@@ -133,8 +147,9 @@ class FidelityPanel(QWidget):
             card.strip.setVisible(roomy)
             card.missing.setVisible(roomy)
         if column := self.layout():
-            column.setSpacing(8 * roomy)
-            column.setContentsMargins(8, 8 * roomy, 8, 8 * roomy)
+            gap = 8 if roomy else 0
+            column.setSpacing(gap)
+            column.setContentsMargins(8, gap, 8, gap)
 
     def refresh(self) -> None:
         for card in self.cards.values():

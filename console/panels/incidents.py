@@ -1,23 +1,25 @@
 """The incidents on this computer and in this log: filter, open, correct and export them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import msgspec
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
+from twindeck.comms.phrases import NOTHING, WIDE_SPACES, Phrase, Words, capitalised, joined, phrase
 from twindeck.console import theme
 from twindeck.console.actions.job_actions import JobActions
 from twindeck.console.actions.jobs_bar import JobsBar
 from twindeck.console.dialogs.questions import announcing, ask_text, choose_output, too_long
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import Row, Table, Text, button, line
+from twindeck.console.widgets import Row, Table, Text, button, hbox, vbox
+from twindeck.twin.alarms.causes import cause_name
 from twindeck.twin.history.updates import Incident, Review, Trigger
-from twindeck.twin.incidents.catalogue import CAUSES, Catalogue, cause_text, ranked, story, when
-from twindeck.twin.incidents.incident_detector import diagnosed, new_incident
+from twindeck.twin.incidents.catalogue import CAUSES, Catalogue, cause_text, ranked, what_happened, when
+from twindeck.twin.incidents.incident_detector import MARKED, diagnosed, new_incident
 
 _SHOWN = 200
 _EVERY_SECONDS = 2.0
@@ -28,26 +30,40 @@ class IncidentsPanel(QWidget):
         self, session: Session, jobs: JobsBar, job_actions: JobActions, open_log: Callable[..., object]
     ) -> None:
         super().__init__()
-        self._session, self._jobs, self._open_log, self._catalogue = session, jobs, open_log, Catalogue()
+        self._session = session
+        self._jobs = jobs
+        self._open_log = open_log
+        self._catalogue = Catalogue()
         self._job_actions = job_actions
         self._incidents: dict[object, Incident] = {}
         self._listed: object = None
-        self._told: set[str] = set()
-        self.cause, self.policy = QComboBox(), QComboBox()
-        for box, name in ((self.cause, "Cause"), (self.policy, "Policy")):
-            box.setAccessibleName(tr(f"{name} filter"))
+        self._announced: set[str] = set()
+        self.cause = QComboBox()
+        self.policy = QComboBox()
+        for box, name, everything in (
+            (self.cause, phrase("Cause filter"), phrase("Any cause")),
+            (self.policy, phrase("Policy filter"), phrase("Any policy")),
+        ):
+            box.setAccessibleName(tr(name))
             box.setFixedWidth(120)
-            box.addItem(tr(f"Any {name.lower()}"), "")
+            box.addItem(tr(everything), "")
         self.ranking = Text(size=12, colour=theme.now.dim)
-        self.table = Table(("Time", "Policy", "Cause", "What happened"), "No incidents. F9 saves one.")
+        self.table = Table(
+            (phrase("Time"), phrase("Policy"), phrase("Cause"), phrase("What happened")),
+            phrase("No incidents. F9 saves one."),
+        )
         self.table.doubleClicked.connect(self._open)
-        self.open = button("Open", "Replay the 30 s before it and the 10 s after", self._open)
-        self.review = button("Review…", "Correct its cause, or add a note", self._review)
-        self.export = button("Export…", "Write it as one MCAP file, which opens on any computer", self._export)
-        self.reproduce = button("Reproduce", "Try it again in the twin, with its cause", self._reproduce)
-        self.controls = line(self.cause, self.policy, self.ranking, self.open, self.review, self.reproduce, self.export)
+        self.open = button(phrase("Open"), phrase("Replay the 30 s before it and the 10 s after"), self._open)
+        self.review = button(phrase("Review…"), phrase("Correct its cause, or add a note"), self._review)
+        self.export = button(
+            phrase("Export…"), phrase("Write it as one MCAP file, which opens on any computer"), self._export
+        )
+        self.reproduce = button(
+            phrase("Reproduce"), phrase("Try it again in the twin, with its cause"), self._reproduce
+        )
+        self.controls = hbox(self.cause, self.policy, self.ranking, self.open, self.review, self.reproduce, self.export)
         self.damage = Text(size=12, colour=theme.now.warning)
-        self.setLayout(line(self.controls, self.table, self.damage, vertical=True, margin=6, spacing=3))
+        self.setLayout(vbox(self.controls, self.table, self.damage, margin=6, spacing=3))
 
     @property
     def chosen(self) -> Incident | None:
@@ -57,55 +73,63 @@ class IncidentsPanel(QWidget):
         )
 
     def refresh(self) -> None:
-        store, cause, policy = self._session.store, self.cause.currentData(), self.policy.currentData()
-        if (state := (time.monotonic() // _EVERY_SECONDS, len(store.incidents), cause, policy)) != self._listed:
-            self._listed, every = state, self._catalogue.incidents(store.incidents.values())
+        store = self._session.store
+        cause = self.cause.currentData()
+        policy = self.policy.currentData()
+        state = time.monotonic() // _EVERY_SECONDS, len(store.incidents), cause, policy
+        if state != self._listed:
+            self._listed = state
+            every = self._catalogue.incidents(store.incidents.values())
             if not self._session.live:
                 every.sort(key=lambda each: each.id not in store.incidents)
-            _offer(self.cause, {each.verdict for each in every})
-            _offer(self.policy, {each.policy for each in every})
+            _add_choices(self.cause, {each.verdict: cause_name(each.verdict) for each in every})
+            _add_choices(self.policy, {each.policy: each.policy for each in every})
             every = [each for each in every if policy in ("", each.policy)]
-            self.ranking.show_text(
-                "  ·  ".join(f"{tr(name.replace('_', ' '))} {count}" for name, count in ranked(every))
-            )
+            self.ranking.show_text("  ·  ".join(f"{tr(cause_name(name))} {count}" for name, count in ranked(every)))
             self._incidents = {each.id: each for each in every if cause in ("", each.verdict)}
             self.table.show_rows([self._row(each) for each in list(self._incidents.values())[:_SHOWN]])
-            problems = [*self._catalogue.problems.values(), *self._recording_problem()]
-            self.damage.show_text("  ·  ".join(f"▲ {text[0].upper()}{text[1:]}" for text in problems))
+            problems = [each for each in (*self._catalogue.problems.values(), self._recording_problem()) if each]
+            self.damage.show_text("  ·  ".join(f"▲ {tr(capitalised(text))}" for text in problems))
             self.damage.setVisible(bool(problems))
         for each in (self.open, self.review, self.reproduce, self.export):
             each.setEnabled(self.chosen is not None)
 
-    def _recording_problem(self) -> list[str]:
+    def _recording_problem(self) -> Phrase:
         """Of the chosen one. One that is in the log on view need not have a recording of its own."""
-        if (incident := self.chosen) is None or incident.id in self._session.store.incidents:
-            return []
-        return [*filter(None, [self._catalogue.recording_problem(incident)])]
+        incident = self.chosen
+        if incident is None or incident.id in self._session.store.incidents:
+            return NOTHING
+        return self._catalogue.recording_problem(incident)
 
     def tell_of_new(self) -> None:
         """The one key needs an answer, whichever tab is open."""
-        for incident in list(self._session.store.incidents.values())[-1:] if self._session.live else ():
-            for trigger in incident.triggers:
-                if trigger.kind == "marked" and (name := f"{incident.id} {trigger.time}") not in self._told:
-                    self._told.add(name)
-                    problem = self._session.store.health.recording_problem
-                    self._session.announce(
-                        "The incident waits for the disk." if problem else "Incident saved, with the next ten seconds."
-                    )
+        store = self._session.store
+        if not self._session.live or not store.incidents:
+            return
+        newest = next(reversed(store.incidents.values()))
+        marks = {f"{newest.id} {trigger.time}" for trigger in newest.triggers if trigger.kind == "marked"}
+        if marks <= self._announced:
+            return
+        self._announced |= marks
+        if store.health.recording_problem:
+            self._session.announce(phrase("The incident waits for the disk."))
+        else:
+            self._session.announce(phrase("Incident saved, with the next ten seconds."))
 
     def mark(self) -> None:
         """The present moment, or the one at the cursor."""
-        session, store, moment = self._session, self._session.store, self._session.playback.time
+        session = self._session
+        store = self._session.store
+        moment = self._session.playback.time
         if not len(store):
             return
         if session.live and store.end - moment < 1.0:
             self._guarded(lambda: session.note("", keep=True))
         else:
-            marked = new_incident(
-                store.layout, store.status_at(moment), Trigger(moment, "marked", "marked by the operator")
-            )
-            store.apply(marked := diagnosed(marked, store.alarms.values()))
-            self.kept(marked, lambda: session.announce("Incident saved."))
+            marked = new_incident(store.layout, store.status_at(moment), Trigger.of(moment, "marked", MARKED))
+            marked = diagnosed(marked, store.alarms.values())
+            store.apply(marked)
+            self.kept(marked, lambda: session.announce(phrase("Incident saved.")))
 
     def kept(self, incident: Incident, then: Callable[[], object]) -> None:
         """Goes on once the incident has a recording of its own."""
@@ -118,16 +142,19 @@ class IncidentsPanel(QWidget):
             *self._session.source_options.arguments(),
         ]
         self._jobs.start(
-            "Saving the incident", ["incidents", "save", *options, "--", str(self._session.file)], lambda _: then()
+            phrase("Saving the incident"),
+            ["incidents", "save", *options, "--", str(self._session.file)],
+            lambda _: then(),
         )
 
     def ask_for_note(self) -> None:
-        session, moment = self._session, self._session.playback.time
+        session = self._session
+        moment = self._session.playback.time
         if len(session.store):
             ask_text(
                 self,
-                "Add a note",
-                f"Note at {session.clock_text(moment)}",
+                phrase("Add a note"),
+                phrase("Note at %1", session.clock_text(moment)),
                 lambda text: self._guarded(lambda: session.note(text, moment)),
             )
 
@@ -136,18 +163,21 @@ class IncidentsPanel(QWidget):
         options = ["--tied", "--overwrite", *session.source_options.arguments(), "--", str(session.file)]
         choose_output(
             self,
-            "Shift report",
+            phrase("Shift report"),
             "shift.html",
-            lambda path: self._jobs.start("Writing the report", ["report", *options, str(path)]),
+            lambda path: self._jobs.start(
+                phrase("Writing the report"), ["report", *options, str(path)], success=phrase("Wrote %1", path)
+            ),
         )
 
     def _row(self, incident: Incident) -> Row:
-        what = story(incident) + (f"  “{incident.review.note}”" if incident.review.note else "")
+        what = joined((what_happened(incident), incident.review.note and f"“{incident.review.note}”"), WIDE_SPACES)
         colour = theme.now.text if incident.id in self._session.store.incidents else theme.now.dim
         return incident.id, (when(incident), incident.policy, cause_text(incident), what), colour
 
     def _open(self) -> None:
-        if (incident := self.chosen) is None:
+        incident = self.chosen
+        if incident is None:
             return
         if incident.id in self._session.store.incidents:
             self._session.go_to(incident.time)
@@ -155,30 +185,36 @@ class IncidentsPanel(QWidget):
             self._open_log(self._catalogue.recording(incident), at=incident)
 
     def _review(self) -> None:
-        if (incident := self.chosen) is not None:
+        incident = self.chosen
+        if incident is not None:
             ReviewDialog(
                 self, incident, lambda review: self._guarded(lambda: self._catalogue.review(incident, review))
             ).show()
 
     def _reproduce(self) -> None:
-        if (incident := self.chosen) is not None:
+        incident = self.chosen
+        if incident is not None:
             in_view = incident.id in self._session.store.incidents
             self.kept(
                 incident, lambda: self._job_actions.reproduce(self._catalogue.recording(incident), in_view=in_view)
             )
 
     def _export(self) -> None:
-        if (incident := self.chosen) is None:
+        incident = self.chosen
+        if incident is None:
             return
 
         def write(path: Path) -> None:
             command = ["incidents", "export", "--tied", "--overwrite", "--", incident.id, str(path)]
-            self.kept(incident, lambda: self._jobs.start("Exporting the incident", command))
+            self.kept(
+                incident,
+                lambda: self._jobs.start(phrase("Exporting the incident"), command, success=phrase("Wrote %1", path)),
+            )
 
-        choose_output(self, "Export the incident", f"incident-{incident.id[:8]}.mcap", write)
+        choose_output(self, phrase("Export the incident"), f"incident-{incident.id[:8]}.mcap", write)
 
     def _guarded(self, action: Callable[[], object]) -> None:
-        with announcing(self._session, "It was not saved"):
+        with announcing(self._session, phrase("It was not saved")):
             action()
         self._listed = None
 
@@ -186,12 +222,13 @@ class IncidentsPanel(QWidget):
 class ReviewDialog(QDialog):
     def __init__(self, parent: QWidget, incident: Incident, save: Callable[[Review], object]) -> None:
         super().__init__(parent)
-        self.setWindowTitle(tr("Review the incident"))
+        self.setWindowTitle(tr(phrase("Review the incident")))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.cause, self.note = QComboBox(), QLineEdit(incident.review.note)
-        self.cause.addItem(tr(f"Automatic: {incident.cause.replace('_', ' ')}"), "")
+        self.cause = QComboBox()
+        self.note = QLineEdit(incident.review.note)
+        self.cause.addItem(tr(phrase("Automatic: %1", cause_name(incident.cause))), "")
         for cause in CAUSES:
-            self.cause.addItem(tr(cause.replace("_", " ")), cause)
+            self.cause.addItem(tr(cause_name(cause)), cause)
         self.cause.setCurrentIndex(max(self.cause.findData(incident.review.cause), 0))
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel)
         buttons.accepted.connect(self.accept)
@@ -201,19 +238,20 @@ class ReviewDialog(QDialog):
         self._save = buttons.button(QDialogButtonBox.StandardButton.Save)
         self.note.textChanged.connect(self._check)
         form = QFormLayout(self)
-        form.addRow(Text(f"{when(incident)}  {story(incident)}", width=520))
-        form.addRow(tr("&Cause"), self.cause)
-        form.addRow(tr("&Note"), self.note)
+        form.addRow(Text(f"{when(incident)}  {tr(what_happened(incident))}", width=520))
+        form.addRow(tr(phrase("&Cause")), self.cause)
+        form.addRow(tr(phrase("&Note")), self.note)
         form.addRow("", self.problem)
         form.addRow(buttons)
         self.note.setFocus()
 
     def _check(self, note: str) -> None:
-        self.problem.show_text(f"▲ {problem}" if (problem := too_long(note)) else "")
+        problem = too_long(note)
+        self.problem.show_text(problem)
         self._save.setEnabled(not problem)
 
 
-def _offer(box: QComboBox, values: set[str]) -> None:
-    for value in sorted(values):
+def _add_choices(box: QComboBox, titles: Mapping[str, Words]) -> None:
+    for value in sorted(titles):
         if value and box.findData(value) < 0:
-            box.addItem(tr(value.replace("_", " ")), value)
+            box.addItem(tr(titles[value]), value)

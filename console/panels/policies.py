@@ -3,17 +3,20 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QWidget
 
 from twindeck.comms.messages import PolicyInfo
+from twindeck.comms.phrases import DOTS, Phrase, Words, joined, phrase
 from twindeck.comms.requests import Deploy, RollBack
 from twindeck.console import theme
 from twindeck.console.actions.job_actions import JobActions
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import Row, Table, Text, button, line
+from twindeck.console.widgets import Row, Table, Text, button, hbox, vbox
 from twindeck.twin.gate.result_files import damaged_results, gate_text
+from twindeck.twin.history.wording import criterion_name
 from twindeck.twin.policy.registry import damaged_bundles, line_record, registered
 from twindeck.twin.world.scenario_files import damaged_scenario_files
 
@@ -23,43 +26,62 @@ _EVERY_SECONDS = 2.0
 class PoliciesPanel(QWidget):
     def __init__(self, session: Session, job_actions: JobActions) -> None:
         super().__init__()
-        self._session, self._job_actions, self._listed = session, job_actions, object()
+        self._session = session
+        self._job_actions = job_actions
+        self._listed = object()
         self._known: dict[object, PolicyInfo] = {}
         self.table = Table(
-            ("Version", "State", "Here", "On the line", "Gate", "From", "Hash", "Note"), "This robot names no policies"
+            (
+                phrase("Version"),
+                phrase("State"),
+                phrase("Here"),
+                phrase("On the line"),
+                phrase("Gate"),
+                phrase("From"),
+                phrase("Hash"),
+                phrase("Note"),
+            ),
+            phrase("This robot names no policies"),
         )
-        self.gate = button("Gate", "Try the selected version against the active one, in the twin", self._gate)
+        self.gate = button(
+            phrase("Gate"), phrase("Try the selected version against the active one, in the twin"), self._gate
+        )
         self.deploy = button(
-            "Deploy", "Switch to the selected version when this episode ends. Engineers only.", self._deploy
+            phrase("Deploy"),
+            phrase("Switch to the selected version when this episode ends. Engineers only."),
+            self._deploy,
         )
-        self.roll_back = button("Roll back", "Return to the selected earlier version at once", self._roll_back)
-        self.more = button("More", "Gate results, training, and policies of your own", lambda: None)
-        self.more.setMenu(menu := QMenu(self.more))
+        self.roll_back = button(
+            phrase("Roll back"), phrase("Return to the selected earlier version at once"), self._roll_back
+        )
+        self.more = button(phrase("More"), phrase("Gate results, training, and policies of your own"))
+        menu = QMenu(self.more)
+        self.more.setMenu(menu)
         self._on_chosen = [
             menu.addAction(
-                tr("Show its gate result"), lambda: self._with_chosen(lambda each: job_actions.show_gate(each.hash))
+                tr(phrase("Show its gate result")),
+                lambda: self._with_chosen(lambda each: job_actions.show_gate(each.hash)),
             ),
-            menu.addAction(tr("Gate it on PyBullet too"), partial(self._gate, "--pybullet")),
+            menu.addAction(tr(phrase("Gate it on PyBullet too")), partial(self._gate, "--pybullet")),
             menu.addAction(
-                tr("Train a new version from it"), lambda: self._with_chosen(lambda each: job_actions.train(each.hash))
+                tr(phrase("Train a new version from it")),
+                lambda: self._with_chosen(lambda each: job_actions.train(each.hash)),
             ),
         ]
         menu.addSeparator()
-        menu.addAction(tr("Add an ONNX file or a bundle…"), job_actions.add_policy)
-        menu.addAction(tr("Export episodes as a LeRobot dataset…"), job_actions.export_dataset)
+        menu.addAction(tr(phrase("Add an ONNX file or a bundle…")), job_actions.add_policy)
+        menu.addAction(tr(phrase("Export episodes as a LeRobot dataset…")), job_actions.export_dataset)
         self.criteria = Text(size=12, colour=theme.now.dim)
         self.for_engineers = [QWidget(), self.more]
-        self.for_engineers[0].setLayout(line(self.gate, self.deploy))
-        controls = line(self.criteria, self.for_engineers[0], self.roll_back, self.more)
-        self.setLayout(line(self.table, controls, vertical=True, margin=6, spacing=3))
+        self.for_engineers[0].setLayout(hbox(self.gate, self.deploy))
+        controls = hbox(self.criteria, self.for_engineers[0], self.roll_back, self.more)
+        self.setLayout(vbox(self.table, controls, margin=6, spacing=3))
 
     def refresh(self) -> None:
-        session, status, operator, store = (
-            self._session,
-            self._session.status,
-            self._session.operator,
-            self._session.store,
-        )
+        session = self._session
+        status = self._session.status
+        operator = self._session.operator
+        store = self._session.store
         latest = store.episode_before(session.playback.time)
         state = time.monotonic() // _EVERY_SECONDS, store.layout, latest, self._states(), self._job_actions.done
         if state != self._listed:
@@ -76,25 +98,34 @@ class PoliciesPanel(QWidget):
         for action in self._on_chosen:
             action.setEnabled(chosen is not None)
         shares = [
-            f"{tr(name.replace('_', ' '))} {' / '.join('–' if share is None else f'{share:.0%}' for share in pair)}"
+            f"{tr(criterion_name(name))} {' / '.join('–' if share is None else f'{share:.0%}' for share in pair)}"
             for name, pair in (latest.criteria.items() if latest else ())
         ]
         self.criteria.show_text(
-            f"{latest.episode.policy}, robot / twin:  {' · '.join(shares)}" if latest and shares else ""
+            phrase("%1, robot / twin:  %2", latest.episode.policy, joined(shares, DOTS)) if latest and shares else ""
         )
 
-    def _states(self) -> dict[str, str]:
-        if (status := self._session.status) is None:
+    def _states(self) -> dict[str, Phrase]:
+        status = self._session.status
+        if status is None:
             return {}
-        active = "● on probation" if status.probation else "● active"
-        return {status.previous: "previous", status.loading: "loading", status.pending: "next", status.policy: active}
+        active = phrase("● on probation") if status.probation else phrase("● active")
+        return {
+            status.previous: phrase("previous"),
+            status.loading: phrase("loading"),
+            status.pending: phrase("next"),
+            status.policy: active,
+        }
 
     def _list(self) -> None:
-        session, layout, states = self._session, self._session.store.layout, self._states()
+        session = self._session
+        layout = self._session.store.layout
+        states = self._states()
         own = {each.hash or each.name: each for each in (layout.description.policies if layout else ())}
         fitting = [each for each in registered() if own and layout and each.manifest.joints in ((), layout.joints)]
         every = own | {each.hash: PolicyInfo(each.name, each.hash, each.manifest.note) for each in fitting}
-        parents = {each.hash: every[parent].name for each in fitting if (parent := each.manifest.parent) in every}
+        parents = {each.hash: every[each.manifest.parent].name for each in fitting if each.manifest.parent in every}
+        active = session.status.policy if session.status else None
         rows: list[Row] = []
         for digest, policy in every.items():
             episodes = (
@@ -102,7 +133,7 @@ class PoliciesPanel(QWidget):
             )
             outcomes = [each.success for each in episodes if each.policy == policy.name and each.counts]
             records = (
-                f"{good} of {count}" if count else "–"
+                phrase("%1 of %2", good, count) if count else "–"
                 for good, count in ((sum(outcomes), len(outcomes)), line_record(digest))
             )
             state = states.get(policy.name, "") if digest in own else ""
@@ -112,35 +143,47 @@ class PoliciesPanel(QWidget):
                 *records,
                 gate_text(digest) or "–",
                 parents.get(digest, ""),
-                policy.hash[:10] or "unverified",
+                policy.hash[:10] or phrase("unverified"),
                 policy.note,
             )
-            rows.append((digest, cells, theme.now.text if state.startswith("●") else theme.now.dim))
+            is_active = digest in own and policy.name == active
+            rows.append((digest, cells, theme.now.text if is_active else theme.now.dim))
         self._known = dict(every.items())
         self.table.show_rows([*_damaged_rows(), *rows])
 
     def _with_chosen(self, action: Callable[[PolicyInfo], object]) -> None:
-        if (chosen := self._known.get(self.table.chosen)) is not None:
+        chosen = self._known.get(self.table.chosen)
+        if chosen is not None:
             action(chosen)
 
     def _gate(self, *options: str) -> None:
-        if (status := self._session.status) is not None:
+        status = self._session.status
+        if status is not None:
             self._with_chosen(lambda each: self._job_actions.gate(each, status.policy_hash, *options))
 
     def _deploy(self) -> None:
         self._with_chosen(self._job_actions.deploy)
 
     def _roll_back(self) -> None:
-        if (operator := self._session.operator) is not None:
+        operator = self._session.operator
+        if operator is not None:
             self._with_chosen(lambda each: operator.request(RollBack(each.name)))
 
 
 def _damaged_rows() -> list[Row]:
     """They come first, so that a short table shows them."""
-    files = [(each.path, each.name or "–", "Add a good copy to mend it") for each in damaged_bundles()]
-    files += [(each.path, "Gate result", "No earlier pass counts") for each in damaged_results()]
-    files += [(path, "Scenario", "Nothing can pass until it is mended") for path in damaged_scenario_files()]
+    files: list[tuple[Path, Words, Phrase]] = [
+        (each.path, each.name or "–", phrase("Add a good copy to mend it")) for each in damaged_bundles()
+    ]
+    files += [(each.path, phrase("Gate result"), phrase("No earlier pass counts")) for each in damaged_results()]
+    files += [
+        (path, phrase("Scenario"), phrase("Nothing can pass until it is mended")) for path in damaged_scenario_files()
+    ]
     return [
-        (path, (name, "▲ damaged", "", "", "", "", "", f"{advice}: “{path}”"), theme.now.warning)
+        (
+            path,
+            (name, phrase("▲ damaged"), "", "", "", "", "", phrase("%1: %2", advice, f"“{path}”")),
+            theme.now.warning,
+        )
         for path, name, advice in files
     ]

@@ -6,6 +6,7 @@ import msgspec
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
 
+from twindeck.comms.phrases import Words, phrase
 from twindeck.console.language import tr
 from twindeck.console.model.signal_names import SignalName, together
 from twindeck.console.plots.chart import DRAGGED
@@ -26,14 +27,15 @@ class SignalTree(QTreeWidget):
         self.setDragEnabled(True)
         self.setExpandsOnDoubleClick(False)
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.setAccessibleName(tr("Signals"))
+        self.setAccessibleName(tr(phrase("Signals")))
         self.setColumnWidth(0, 165)
 
     def show_signals(self, signals: dict[str, SignalName]) -> None:
         if signals == self.signals:
             return
         opened = {each.text(0) for each in self._groups() if each.isExpanded()}
-        self.signals, groups = signals, dict[str, QTreeWidgetItem]()
+        self.signals = signals
+        groups = dict[Words, QTreeWidgetItem]()
         self.clear()
         for signal in signals.values():
             if signal.group not in groups:
@@ -51,7 +53,7 @@ class SignalTree(QTreeWidget):
         for group in self._groups():
             for item in _children(group):
                 signal = self.signals[item.data(0, _COLUMN)]
-                names = f"{signal.group} {tr(signal.title)} {signal.column}".lower()
+                names = f"{signal.group} {tr(signal.group)} {tr(signal.title)} {signal.column}".lower()
                 item.setHidden(not all(word in names for word in self._words))
             group.setHidden(all(item.isHidden() for item in _children(group)))
             group.setExpanded(group.isExpanded() or bool(self._words))
@@ -59,14 +61,16 @@ class SignalTree(QTreeWidget):
     def show_values(self, value: Callable[[str], float]) -> None:
         item = self.itemAt(0, 0)
         while item is not None and self.visualItemRect(item).top() < self.viewport().height():
-            if signal := self.signals.get(item.data(0, _COLUMN)):
+            signal = self.signals.get(item.data(0, _COLUMN))
+            if signal is not None:
                 item.setText(1, signal.text(value(signal.column)))
             item = self.itemBelow(item)
 
     def chosen(self) -> list[SignalName]:
         """The selected ones, or else all that a search has found. A joint stands for its three positions."""
         columns: list[str] = []
-        for item in self.selectedItems() or [each for each in self._groups() if self._words]:
+        found = self._groups() if self._words else []
+        for item in self.selectedItems() or found:
             shown = [each.data(0, _COLUMN) for each in _children(item) or [item] if not each.isHidden()]
             usual = [name for name in together(item.text(0), "position") if name in shown and not self._words]
             columns += usual or shown
@@ -82,4 +86,5 @@ class SignalTree(QTreeWidget):
 
 
 def _children(item: QTreeWidgetItem) -> list[QTreeWidgetItem]:
-    return [child for index in range(item.childCount()) if (child := item.child(index)) is not None]
+    children = (item.child(index) for index in range(item.childCount()))
+    return [child for child in children if child is not None]

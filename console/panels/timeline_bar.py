@@ -7,18 +7,20 @@ from PySide6.QtCore import QEvent, QRect, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
+from twindeck.comms.phrases import FULL_STOPS, Phrase, Words, joined, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
 from twindeck.console.model.time_range import TimeRange
 from twindeck.console.widgets import tooltip
 from twindeck.twin.history.updates import EpisodeAt
-from twindeck.twin.incidents.catalogue import story
+from twindeck.twin.history.wording import MODE_NAMES
+from twindeck.twin.incidents.catalogue import what_happened
 
 _MARGIN = 6
-_Bar = tuple[float, float, str, str, str]
-"""Start, end, colour, label and the label's colour."""
-_HELP = (
+_Bar = tuple[float, float, str, tuple[Words, ...], str]
+"""Start, end, colour, labels and their colour. The first label that fits is drawn."""
+_HELP = phrase(
     "Drag to move, Shift-drag to loop, and scroll to zoom. "
     "From the top: mode and policy; episodes (× failed); alarms; incidents (◆) and notes (▼)."
 )
@@ -27,12 +29,16 @@ _HELP = (
 class TimelineBar(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self.time_range = session, TimeRange(lambda: session.store, session.playback)
-        self._pressed, self._start, self._end = 0.0, 0.0, 1.0
-        self._picture, self._drawn = QPixmap(), object()
+        self._session = session
+        self.time_range = TimeRange(lambda: session.store, session.playback)
+        self._pressed = 0.0
+        self._start = 0.0
+        self._end = 1.0
+        self._picture = QPixmap()
+        self._drawn = object()
         self.setFixedHeight(48)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.setAccessibleName(tr("Timeline"))
+        self.setAccessibleName(tr(phrase("Timeline")))
 
     def time_at(self, x: float) -> float:
         start, end = self.time_range.span
@@ -43,7 +49,9 @@ class TimelineBar(QWidget):
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        playback, store, time = self._session.playback, self._session.store, self.time_at(event.position().x())
+        playback = self._session.playback
+        store = self._session.store
+        time = self.time_at(event.position().x())
         if not event.buttons() & Qt.MouseButton.LeftButton:
             self.time_range.pan(self._pressed - time)
         elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
@@ -59,23 +67,34 @@ class TimelineBar(QWidget):
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
-            QToolTip.showText(event.globalPos(), tooltip(self.story_at(event.pos().x()) or _HELP), self)
+            QToolTip.showText(event.globalPos(), tooltip(self._events_at(event.pos().x()) or _HELP), self)
             return True
         return super().event(event)
 
-    def story_at(self, x: int) -> str:
-        store, low, high = self._session.store, self.time_at(x - 6), self.time_at(x + 6)
-        told = [f"Note: “{each.text}”" for each in store.notes if each.text and low <= each.time <= high]
-        told += [f"Incident, {story(each)}" for each in store.incidents.values() if low <= each.time <= high]
-        told += [f"No data for {end - start:.1f} s" for start, end in store.gaps if start <= high and end >= low]
-        return ". ".join(told[:4])
+    def _events_at(self, x: int) -> Phrase:
+        store = self._session.store
+        low = self.time_at(x - 6)
+        high = self.time_at(x + 6)
+        events = [phrase("Note: “%1”", each.text) for each in store.notes if each.text and low <= each.time <= high]
+        events += [
+            phrase("Incident, %1", what_happened(each)) for each in store.incidents.values() if low <= each.time <= high
+        ]
+        events += [
+            phrase("No data for %1 s", f"{end - start:.1f}")
+            for start, end in store.gaps
+            if start <= high and end >= low
+        ]
+        return joined(events[:4], FULL_STOPS)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        store, playback, (self._start, self._end) = self._session.store, self._session.playback, self.time_range.span
+        store = self._session.store
+        playback = self._session.playback
+        (self._start, self._end) = self.time_range.span
         pixel = (self._end - self._start) / self.width()
         state = store, store.events, self._start // pixel, self._end // pixel, store.end // pixel, self.size()
         if state != self._drawn:
-            self._drawn, self._picture = state, QPixmap(self.size() * self.devicePixelRatioF())
+            self._drawn = state
+            self._picture = QPixmap(self.size() * self.devicePixelRatioF())
             self._picture.setDevicePixelRatio(self.devicePixelRatioF())
             self._picture.fill(QColor(theme.now.background))
             with QPainter(self._picture) as painter:
@@ -91,16 +110,19 @@ class TimelineBar(QWidget):
                 painter.fillRect(self._x(playback.time) - 1, 0, 2, self.height(), QColor(theme.now.text))
 
     def _lanes(self, painter: QPainter) -> None:
-        store, font = self._session.store, self.font()
+        store = self._session.store
+        font = self.font()
         if not len(store):
             return
         font.setPixelSize(11)
         painter.setFont(font)
         self._lane(painter, 3, 15, self._modes())
-        self._lane(painter, 3, 15, ((*gap, "black", "no data", theme.CAUTION) for gap in store.gaps))
-        looks = {False: (theme.now.line, "", ""), True: (theme.CAUTION, "×", "black")}
-        self._lane(painter, 20, 11, ((each.start, each.time, *looks[each.episode.failed]) for each in self._episodes()))
-        alarms = ((each.time, each.cleared or store.end, theme.now.alarm, "", "") for each in store.alarms.values())
+        self._lane(painter, 3, 15, ((*gap, "black", (phrase("no data"),), theme.CAUTION) for gap in store.gaps))
+        styles = {False: (theme.now.border, (), ""), True: (theme.CAUTION, ("×",), "black")}
+        self._lane(
+            painter, 20, 11, ((each.start, each.time, *styles[each.episode.failed]) for each in self._episodes())
+        )
+        alarms = ((each.time, each.cleared or store.end, theme.now.alarm, (), "") for each in store.alarms.values())
         self._lane(painter, 33, 5, alarms)
         incidents = [each.time for each in store.incidents.values()]
         notes = [each.time for each in store.notes if each.text]
@@ -111,8 +133,10 @@ class TimelineBar(QWidget):
 
     def _episodes(self) -> Iterator[EpisodeAt]:
         """A success for each pixel at most. Then every failure, so that on a long log none is hidden."""
-        episodes, pixel = self._session.store.episodes, (self._end - self._start) / self.width()
-        covered, failures = -math.inf, []
+        episodes = self._session.store.episodes
+        pixel = (self._end - self._start) / self.width()
+        covered = -math.inf
+        failures = []
         for each in episodes:
             if each.episode.failed:
                 failures.append(each)
@@ -123,11 +147,15 @@ class TimelineBar(QWidget):
 
     def _modes(self) -> Iterator[_Bar]:
         store = self._session.store
-        yield store.start, store.end, theme.now.panel if store.stretches else theme.now.raised, "", ""
+        yield store.start, store.end, theme.now.panel if store.stretches else theme.now.raised, (), ""
         ends = [*(each.time for each in store.stretches[1:]), store.frames.end if len(store.frames) else store.end]
         for each, end in zip(store.stretches, ends, strict=False):
-            (fill, ink), status = theme.now.modes[each.status.mode], each.status
-            yield each.time, end, fill, f"policy {status.policy}" if status.mode == "policy" else status.mode, ink
+            (fill, ink) = theme.now.modes[each.status.mode]
+            status = each.status
+            if status.mode == "policy":
+                yield each.time, end, fill, (phrase("policy %1", status.policy), status.policy), ink
+            else:
+                yield each.time, end, fill, (MODE_NAMES[status.mode],), ink
 
     def _x(self, time: float) -> int:
         share = (time - self._start) / (self._end - self._start)
@@ -137,18 +165,18 @@ class TimelineBar(QWidget):
         """One call for each colour, and text only where there is room: a shift has thousands of bars."""
         spans: dict[str, set[tuple[int, int]]] = {}
         labels = []
-        for start, end, fill, text, ink in bars:
+        for start, end, fill, texts, ink in bars:
             if end >= self._start and start <= self._end:
                 left = self._x(start)
-                spans.setdefault(fill, set()).add((left, width := max(self._x(end) - left - 1, 2)))
-                if text and width > 12:
-                    labels.append((QRect(left + 3, top - 2, width - 3, height + 4), text, ink))
+                width = max(self._x(end) - left - 1, 2)
+                spans.setdefault(fill, set()).add((left, width))
+                if texts and width > 12:
+                    labels.append((QRect(left + 3, top - 2, width - 3, height + 4), texts, ink))
         painter.setPen(Qt.PenStyle.NoPen)
         for fill, places in spans.items():
             painter.setBrush(QColor(fill))
             painter.drawRects([QRect(left, top, width, height) for left, width in places])
-        for area, text, ink in labels:
-            source_options = (tr(text), text.removeprefix("policy "))
-            fitting = (each for each in source_options if painter.fontMetrics().horizontalAdvance(each) <= area.width())
+        for area, texts, ink in labels:
+            fitting = (each for each in map(tr, texts) if painter.fontMetrics().horizontalAdvance(each) <= area.width())
             painter.setPen(QColor(ink))
             painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, next(fitting, ""))

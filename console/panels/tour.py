@@ -4,10 +4,11 @@ from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from twindeck.comms.phrases import phrase
 from twindeck.console.dialogs.questions import announcing
 from twindeck.console.model.session import Session
 from twindeck.console.model.tour import STEPS, Tour
-from twindeck.console.widgets import Text, button, line, relabel
+from twindeck.console.widgets import Text, button, hbox, relabel
 from twindeck.twin.settings import Settings
 
 
@@ -16,11 +17,13 @@ class TourBar(QWidget):
         super().__init__()
         self.setObjectName("tour")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self._session, self.tour = session, Tour(session, len(STEPS))
-        self.count, self.words = Text(size=15, bold=True, width=52), Text(size=15)
-        self.next = button("Next", "", lambda: self.tour.advance())
-        self.end = button("End the tour", "Help > Guided tour begins it again", lambda: self.tour.end())
-        self.setLayout(line(self.count, self.words, self.next, self.end, margin=8))
+        self._session = session
+        self.tour = Tour(session, len(STEPS))
+        self.count = Text(size=15, bold=True, width=52)
+        self.words = Text(size=15)
+        self.next = button(phrase("Next"), "", lambda: self.tour.advance())
+        self.end = button(phrase("End the tour"), phrase("Help > Guided tour begins it again"), lambda: self.tour.end())
+        self.setLayout(hbox(self.count, self.words, self.next, self.end, margin=8))
         self.hide()
 
     def offer(self) -> None:
@@ -34,9 +37,10 @@ class TourBar(QWidget):
 
     def refresh(self) -> None:
         self.tour.update()
-        index, step = self.tour.index, self.tour.step
+        index = self.tour.index
+        step = self.tour.step
         if step is None and self.isVisible():
-            with announcing(self._session, "It was not saved"):
+            with announcing(self._session, phrase("It was not saved")):
                 replace(Settings.read(), toured=True).write()
         layout = self._session.store.layout
         self.setVisible(bool(step and self._session.operator and layout and layout.description.simulated))
@@ -47,4 +51,4 @@ class TourBar(QWidget):
             self.next.setVisible(step.done is None)
             self.end.setVisible(step is not STEPS[-1])
             relabel(self.next, step.button)
-            relabel(self.end, "End the tour" if index else "No, thanks")
+            relabel(self.end, phrase("End the tour") if index else phrase("No, thanks"))

@@ -40,7 +40,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.times = pg.AxisItem("bottom", linkView=self.box)
         for axis in (self.values, self.times):
             axis.enableAutoSIPrefix(False)
-            axis.setPen(theme.now.line)
+            axis.setPen(theme.now.border)
             axis.setTextPen(theme.now.dim)
             axis.setStyle(hideOverlappingLabels=False)
         self.values.setWidth(72)
@@ -61,29 +61,32 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self, session: Session, traces: Sequence[Trace], start: float, end: float, scale: float = 1.0
     ) -> tuple[float, float]:
         """With the overlay's, dashed where there are several. Returns the least and the greatest value."""
-        pixel, low, high = (end - start) / max(self.width() - 90, 100), math.nan, math.nan
-        sources: list[Store | ComparedLog] = [*filter(None, [session.other]), session.store]
+        pixel = (end - start) / max(self.width() - 90, 100)
+        low = math.nan
+        high = math.nan
+        sources: list[Store | ComparedLog] = [session.other, session.store] if session.other else [session.store]
         drawn = [(source, trace) for source in sources for trace in traces]
         while len(self._curves) < len(drawn):
             self._curves.append((_Curve(antialias=False), None))
             self.box.addItem(self._curves[-1][0], ignoreBounds=True)
         for index, (source, trace) in enumerate(drawn):
-            curve, (times, values) = self._curves[index][0], source.outline(trace.column, start, end, pixel)
-            values, dashed = values * (scale * trace.scale), source is session.other and trace is not traces[-1]
+            curve = self._curves[index][0]
+            (times, values) = source.outline(trace.column, start, end, pixel)
+            values = values * (scale * trace.scale)
+            dashed = source is session.other and trace is not traces[-1]
             values[np.isinf(values)] = np.nan
             whole = bool(np.isfinite(values).all())
             curve.setData(times - end, values, connect="all" if whole else "finite", skipFiniteCheck=whole)
-            look = (
-                theme.now.faint
-                if session.stale
-                else theme.now.overlay
-                if source is session.other
-                else getattr(theme.now, trace.colour, trace.colour),
-                dashed,
-            )
-            if look != self._curves[index][1]:
-                self._curves[index] = curve, look
-                curve.setPen(pg.mkPen(look[0], dash=[3, 3] if dashed else None))
+            if session.stale:
+                colour = theme.now.faint
+            elif source is session.other:
+                colour = theme.now.overlay
+            else:
+                colour = getattr(theme.now, trace.colour, trace.colour)
+            pen = colour, dashed
+            if pen != self._curves[index][1]:
+                self._curves[index] = curve, pen
+                curve.setPen(pg.mkPen(colour, dash=[3, 3] if dashed else None))
             low, high = np.fmin.reduce(values, initial=low), np.fmax.reduce(values, initial=high)
         for curve, _ in self._curves[len(drawn) :]:
             curve.clear()

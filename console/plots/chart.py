@@ -15,33 +15,38 @@ from twindeck.console.model.session import Session
 from twindeck.console.model.signal_names import SignalName
 from twindeck.console.model.time_range import TimeRange
 from twindeck.console.plots.canvas import Canvas, Trace, overlaid, round_range, round_up
-from twindeck.console.widgets import line
+from twindeck.console.widgets import vbox
 
 DRAGGED = "application/x-twindeck-signals"
 MOST_CURVES = 12
 _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 43_200)
-_LEGEND_HEIGHT, _VALUE_WIDTH = 16, 96
+_LEGEND_HEIGHT = 16
+_VALUE_WIDTH = 96
 
 
 class Chart(QWidget):
     def __init__(self, session: Session, time_range: TimeRange) -> None:
         super().__init__()
         self.signals: list[SignalName] = []
-        self._session, self._time_range, self._canvas = session, time_range, Canvas()
+        self._session = session
+        self._time_range = time_range
+        self._canvas = Canvas()
         self._cursor = pg.InfiniteLine(pen=pg.mkPen(theme.now.dim))
         self._canvas.box.addItem(self._cursor, ignoreBounds=True)
         self.legend = Legend(self.signals)
         self._shown: object = None
         self._axes: object = None
-        self._pointer, self.highest = 0.0, math.nan
+        self._pointer = 0.0
+        self.highest = math.nan
         self._canvas.setMinimumSize(180, 74)
-        self.setLayout(line(self.legend, self._canvas, vertical=True, spacing=0))
+        self.setLayout(vbox(self.legend, self._canvas, spacing=0))
 
     def add(self, signals: Iterable[SignalName]) -> None:
         self.signals[:] = list(dict.fromkeys([*self.signals, *signals]))[:MOST_CURVES]
 
     def refresh_text(self) -> None:
-        session, other = self._session, self._session.other
+        session = self._session
+        other = self._session.other
         values = [each.text(session.store.reading(each.column, session.playback.time)) for each in self.signals]
         if other is not None:
             others = other.values([each.column for each in self.signals], session.playback.time)
@@ -52,7 +57,9 @@ class Chart(QWidget):
 
     def refresh(self) -> bool:
         """Returns whether it was drawn again."""
-        session, (start, end), following = self._session, self._time_range.span, self._session.playback.following
+        session = self._session
+        (start, end) = self._time_range.span
+        following = self._session.playback.following
         pixel = (end - start) / max(self.width() - 90, 100)
         loaded = session.store.health.progress, math.floor(min(session.store.end, end) / pixel)
         state = (
@@ -65,7 +72,8 @@ class Chart(QWidget):
             overlaid(session),
             self.height(),
         )
-        if changed := state != self._shown:
+        changed = state != self._shown
+        if changed:
             self._shown = state
             traces = [
                 Trace(each.column, colour, each.scale)
@@ -83,7 +91,9 @@ class Chart(QWidget):
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        before, self._pointer, (start, end) = self._pointer, event.position().x(), self._time_range.span
+        before = self._pointer
+        self._pointer = event.position().x()
+        (start, end) = self._time_range.span
         if event.buttons() & Qt.MouseButton.LeftButton:
             self._session.playback.seek(self._session.store, min(max(self._time_at(self._pointer), start), end))
         else:
@@ -93,20 +103,26 @@ class Chart(QWidget):
         self._time_range.zoom(self._time_at(event.position().x()), 0.7 ** (event.angleDelta().y() / 120))
 
     def _time_at(self, x: float) -> float:
-        (start, end), area = self._time_range.span, self._canvas.box.sceneBoundingRect()
+        (start, end) = self._time_range.span
+        area = self._canvas.box.sceneBoundingRect()
         return float(start + (end - start) * (x - area.left()) / max(area.width(), 1))
 
     def _lay_out(self, low: float, high: float, start: float, end: float) -> None:
         """While it follows a robot, the axis reads "seconds ago", and so stands still."""
-        units, seconds = {each.unit for each in self.signals}, round(end - start, 6)
-        ago, empty = self._session.playback.following and self._time_range.seconds is not None, math.isnan(low)
+        units = {each.unit for each in self.signals}
+        seconds = round(end - start, 6)
+        ago = self._session.playback.following and self._time_range.seconds is not None
+        empty = math.isnan(low)
         first, last, step = round_range(*((0.0, 0.0) if empty else (low, high)), 2 * self._canvas.height() // 3 + 70)
         bottom, top = first * step, last * step + step / 50
         if not (empty or self._session.playback.following) and high - low > step:
             bottom, top = low - step / 10, high + step / 10
-        if (axes := (bottom, top, step, units, seconds, ago or end, self.width())) == self._axes:
+        axes = bottom, top, step, units, seconds, ago or end, self.width()
+        if axes == self._axes:
             return
-        self._axes, canvas, unit = axes, self._canvas, min(units) if len(units) == 1 else ""
+        self._axes = axes
+        canvas = self._canvas
+        unit = min(units) if len(units) == 1 else ""
         canvas.box.setRange(xRange=(-seconds, 0), yRange=(bottom, top), padding=0)
         canvas.values.setTicks(
             [[(each * step, f"{each * step:.7g} {unit}") for each in range(first, last + 1) if not empty]]
@@ -116,7 +132,8 @@ class Chart(QWidget):
         if ago:
             marks = [(-each * tick, f"{-each * tick + 0:g} s") for each in range(int(seconds / tick) + 1)]
         else:
-            layout, decimals = self._session.store.layout, max(0, -math.floor(math.log10(tick)))
+            layout = self._session.store.layout
+            decimals = max(0, -math.floor(math.log10(tick)))
             zero = -layout.epoch if layout and layout.epoch is not None else self._session.store.origin
             count = (
                 range(math.ceil((start - zero) / tick), math.floor((end - zero) / tick) + 1)
@@ -149,7 +166,8 @@ class Legend(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            metrics, colours = painter.fontMetrics(), itertools.cycle(theme.now.curves)
+            metrics = painter.fontMetrics()
+            colours = itertools.cycle(theme.now.curves)
             for (name, area), value, colour in zip(self._entries(self.values), self.values, colours, strict=False):
                 room = area.width() - metrics.horizontalAdvance(f"×  {value} ")
                 painter.setPen(QColor(colour))
@@ -163,11 +181,15 @@ class Legend(QWidget):
 
     def _entries(self, values: list[str]) -> list[tuple[str, QRect]]:
         """In rows, as words are. A group that all of them share is named once."""
-        alike, entries, x, y = len({each.group for each in self._signals}) == 1, [], 4, 0
+        alike = len({each.group for each in self._signals}) == 1
+        entries = []
+        x = 4
+        y = 0
         for index, (signal, value) in enumerate(zip(self._signals, values, strict=False)):
             name = tr(signal.title) if alike and index else tr(signal.name)
             wanted = self.fontMetrics().horizontalAdvance(f"× {name}  ") + _VALUE_WIDTH * (1 + value.count("|"))
-            x, y = (4, y + _LEGEND_HEIGHT) if index and x + wanted > self.width() else (x, y)
+            if index and x + wanted > self.width():
+                x, y = 4, y + _LEGEND_HEIGHT
             entries.append((name, QRect(x, y, min(wanted, self.width() - x), _LEGEND_HEIGHT)))
             x += wanted
         return entries

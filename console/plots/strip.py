@@ -12,11 +12,12 @@ import pyqtgraph as pg
 from PySide6.QtGui import QColor, QMouseEvent
 from PySide6.QtWidgets import QWidget
 
+from twindeck.comms.phrases import phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
 from twindeck.console.plots.canvas import Canvas, Trace, overlaid, round_range
-from twindeck.console.widgets import line
+from twindeck.console.widgets import hbox
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Strip(QWidget):
         self._axes: object = None
         self._session: Session | None = None
         self.setMinimumHeight(70)
-        self.setLayout(line(self._view))
+        self.setLayout(hbox(self._view))
 
     def refresh(
         self,
@@ -53,16 +54,15 @@ class Strip(QWidget):
         seconds: float,
         limit: Limit | None = None,
     ) -> None:
-        end, pixel = session.playback.time, seconds / max(self.width() - 90, 100)
-        loaded = (
-            min(math.floor(session.store.frames.end / pixel), math.floor(end / pixel))
-            if len(session.store.frames)
-            else None
-        )
+        end = session.playback.time
+        pixel = seconds / max(self.width() - 90, 100)
+        frames = session.store.frames
+        loaded = math.floor(min(frames.end, end) / pixel) if len(frames) else None
         state = math.floor(end / pixel), loaded, traces, seconds, limit, session.stale, self.width(), overlaid(session)
         if state == self._shown or not self.isVisible():
             return
-        self._shown, self._session = state, session
+        self._shown = state
+        self._session = session
         low, high = self._view.draw(session, traces, end - seconds, end, scale)
         self._lay_out(low, high, unit, seconds, Limit(limit.value * scale, limit.is_floor) if limit else None)
 
@@ -74,13 +74,15 @@ class Strip(QWidget):
 
     def _lay_out(self, low: float, high: float, unit: str, seconds: float, limit: Limit | None) -> None:
         empty = math.isnan(low) and limit is None and unit != "%"
-        low, high = (0.0, 0.0) if math.isnan(low) else (low, high)
+        if math.isnan(low):
+            low = high = 0.0
         if unit == "%":
             low, high = 0.0, 100.0
         elif limit is not None:
             low, high = 0.0, max(high, 1.2 * limit.value)
         first, last, step = round_range(low, high, self.height())
-        if (axes := (first, last, step, unit, seconds, limit, empty)) == self._axes:
+        axes = first, last, step, unit, seconds, limit, empty
+        if axes == self._axes:
             return
         self._axes = axes
         self._view.box.setRange(xRange=(-seconds, 0), yRange=(first * step, last * step + step / 50), padding=0)
@@ -93,6 +95,6 @@ class Strip(QWidget):
         if limit is not None:
             self._band.setRegion((limit.value, last * step) if limit.is_floor else (0, limit.value))
             self._limit.setValue(limit.value)
-            self._note.setText(f"{tr('limit')} {limit.value:.3g} {unit}")
+            self._note.setText(tr(phrase("limit %1 %2", f"{limit.value:.3g}", unit)))
             self._note.setAnchor((0, 0 if limit.value > 0.8 * last * step else 1))
             self._note.setPos(-seconds, limit.value)

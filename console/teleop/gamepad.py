@@ -9,9 +9,10 @@ os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 import pygame
 from pygame._sdl2 import controller
 
+from twindeck.comms.phrases import phrase
 from twindeck.console.model.jogging import Control
 
-MAP = "hold LB, then: left stick x y, right stick z and turn, pad tilt, A close, B open, Y home"
+MAP = phrase("hold LB, then: left stick x y, right stick z and turn, pad tilt, A close, B open, Y home")
 _DEAD_ZONE = 0.15
 _STICKS = {
     0: pygame.CONTROLLER_AXIS_LEFTY,

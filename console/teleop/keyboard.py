@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMenu, 
 from twindeck.console.model.jogging import Control
 from twindeck.console.model.session import Session
 
-STOP_KEY, TAKE_OVER_KEY = Qt.Key.Key_F12, Qt.Key.Key_T
+STOP_KEY = Qt.Key.Key_F12
+TAKE_OVER_KEY = Qt.Key.Key_T
 AXIS_KEYS = ("WS", "AD", "RF", "LJ", "IK", "QE")
 """Plus and minus for each of x, y, z and the turns about them, or for the first six joints."""
 BUTTON_KEYS: dict[Control, str] = {"close": "C", "open": "O", "home": "H"}
@@ -28,7 +29,10 @@ class Keyboard(QObject):
         self, window: QWidget, session: Session, stop: Callable[[], None], take_over: Callable[[], None]
     ) -> None:
         super().__init__(window)
-        self._window, self._session, self._stop, self._take_over = window, session, stop, take_over
+        self._window = window
+        self._session = session
+        self._stop = stop
+        self._take_over = take_over
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Every event passes through here, and asking one for its type is slow."""
@@ -42,7 +46,9 @@ class Keyboard(QObject):
         return False
 
     def _key(self, widget: QWidget, event: QKeyEvent) -> bool:
-        pressed, key, session = event.type() == QEvent.Type.KeyPress, event.key(), self._session
+        pressed = event.type() == QEvent.Type.KeyPress
+        key = event.key()
+        session = self._session
         if key == STOP_KEY:
             if pressed and not event.isAutoRepeat() and session.operator is not None and not self._is_anothers(widget):
                 self._stop()

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import Floats
 
 PRESETS = {"Overview": (35.0, 24.0), "Front": (0.0, 8.0), "Side": (-90.0, 8.0), "Top": (0.0, 89.9)}
 """Where the camera stands: azimuth from +x, and elevation, in degrees."""
+PRESET_TITLES = {"Overview": phrase("Overview"), "Front": phrase("Front"), "Side": phrase("Side"), "Top": phrase("Top")}
 _FOCAL = 1 / math.tan(math.radians(32) / 2)
 
 
@@ -38,15 +40,20 @@ class OrbitCamera:
         return np.array([[-sa, ca, 0], [-se * ca, -se * sa, ce], [ce * ca, ce * sa, se]])
 
     def view(self) -> Floats:
-        matrix, axes = np.eye(4), self.axes()
-        matrix[:3, :3], matrix[:3, 3] = axes, -axes @ self.centre - (0, 0, self.distance)
+        matrix = np.eye(4)
+        axes = self.axes()
+        matrix[:3, :3] = axes
+        matrix[:3, 3] = -axes @ self.centre - (0, 0, self.distance)
         return matrix
 
     def projection(self, width: int, height: int) -> Floats:
         """Upside down, so that the rows of the picture come out in the order that Qt wants."""
-        near, far, side = self.distance / 30, self.distance * 30 + 10, min(width, height)
+        near = self.distance / 30
+        far = self.distance * 30 + 10
+        side = min(width, height)
         matrix = np.diag([_FOCAL * side / width, -_FOCAL * side / height, (far + near) / (near - far), 0.0])
-        matrix[2, 3], matrix[3, 2] = 2 * far * near / (near - far), -1.0
+        matrix[2, 3] = 2 * far * near / (near - far)
+        matrix[3, 2] = -1.0
         return matrix
 
     def pixels(self, points: Floats, width: int, height: int) -> Floats:

@@ -26,7 +26,7 @@ def floor_lines(height: float, size: float) -> Floats:
     )
     one_way = np.stack([across.ravel(), along.ravel()], axis=1)
     points = np.concatenate([one_way, one_way[:, ::-1]])
-    colours = np.tile(rgba(theme.SCENE.line), (len(points), 1))
+    colours = np.tile(rgba(theme.SCENE.border), (len(points), 1))
     colours[:, 3] = np.clip(1.1 - np.linalg.norm(points, axis=1) / _CELLS * 1.1, 0, 1)
     return np.column_stack([points * step, np.full(len(points), height), colours])
 

@@ -5,31 +5,33 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from twindeck.comms.phrases import phrase
 from twindeck.console.dialogs.questions import choose_file
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import button, line
+from twindeck.console.widgets import button, hbox
 from twindeck.resources import BUILT_IN
 
 
 class ModelChooser(QWidget):
     def __init__(self, session: Session, view: QWidget) -> None:
         super().__init__(view)
-        self._session, self._view = session, view
+        self._session = session
+        self._view = view
         self.buttons = {
-            name: button(f"Show as {name}", "Its joints match this log's", partial(self._use, name))
+            name: button(phrase("Show as %1", name), phrase("Its joints match this log's"), partial(self._use, name))
             for name in BUILT_IN
         }
-        other = button("Choose a model…", "An MJCF, URDF or cell file", self._choose)
-        self.setLayout(line(*self.buttons.values(), other))
+        other = button(phrase("Choose a model…"), phrase("An MJCF, URDF or cell file"), self._choose)
+        self.setLayout(hbox(*self.buttons.values(), other))
         self.hide()
 
     def refresh(self) -> None:
-        session, view = self._session, self._view
+        session = self._session
+        view = self._view
         wrong_model = bool(session.store.failure and session.source_options.robot and not session.store.question)
-        self.setVisible(
-            wanted := session.arm is None
-            and (wrong_model or (session.store.layout is not None and len(session.store) > 0))
-        )
+        has_data = session.store.layout is not None and len(session.store) > 0
+        wanted = session.arm is None and (wrong_model or has_data)
+        self.setVisible(wanted)
         if wanted:
             for name, each in self.buttons.items():
                 each.setVisible(name in session.store.extras.offers)
@@ -39,7 +41,10 @@ class ModelChooser(QWidget):
 
     def _choose(self) -> None:
         choose_file(
-            self._view, "Choose a model", "Models (*.urdf *.xml *.mjcf *.toml)", lambda path: self._use(str(path))
+            self._view,
+            phrase("Choose a model"),
+            phrase("Models (%1)", "*.urdf *.xml *.mjcf *.toml"),
+            lambda path: self._use(str(path)),
         )
 
     def _use(self, robot: str) -> None:

@@ -12,9 +12,11 @@ from twindeck.twin.physics.model import Model
 
 def draw_a_robot() -> str:
     """Returns what drew it."""
-    model, nothing = Model.load("ur5e"), np.zeros((0, 7))
+    model = Model.load("ur5e")
+    nothing = np.zeros((0, 7))
     try:
-        scene, renderer = Scene(model.arm, model.cell), Renderer()
+        scene = Scene(model.arm, model.cell)
+        renderer = Renderer()
         renderer.load(scene.shapes, scene.moving, scene.bodies, nothing, nothing)
         camera = OrbitCamera.framing(scene.extent(model.arm.rest), "Overview")
         bodies = scene.tinted(model.arm.rest, np.zeros(4))
@@ -24,4 +26,4 @@ def draw_a_robot() -> str:
     renderer.close()
     if len(np.unique(np.array(picture.constBits()))) < 20:
         raise InputError(f"{renderer.name} draws nothing: update its driver, or set LIBGL_ALWAYS_SOFTWARE=1")
-    return f"{renderer.name} draws a robot" + ", in software" * renderer.software
+    return f"{renderer.name} draws a robot, in software" if renderer.software else f"{renderer.name} draws a robot"

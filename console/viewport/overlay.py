@@ -6,6 +6,8 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRect, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from twindeck.comms.events import Code
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
@@ -21,7 +23,10 @@ _TRAIL_SECONDS = 3.0
 
 class Overlay:
     def __init__(self, painter: QPainter, area: QRect, camera: OrbitCamera, session: Session) -> None:
-        self._painter, self._area, self._camera, self._session = painter, area, camera, session
+        self._painter = painter
+        self._area = area
+        self._camera = camera
+        self._session = session
 
     def paint(self) -> None:
         session = self._session
@@ -57,26 +62,31 @@ class Overlay:
             self._painter.drawPolyline(points[age * quarter : (age + 1) * quarter + 1])
 
     def _zones(self) -> None:
-        safety, status = self._session.store.cell.safety if self._session.store.cell else None, self._session.status
+        safety = self._session.store.cell.safety if self._session.store.cell else None
+        status = self._session.status
         if safety is None:
             return
-        limiting = " ".join(status.limiting) if status else ""
-        for zone in (*safety.keep_out, *([safety.workspace] if safety.workspace and "workspace" in limiting else [])):
+        limiting = status.events.limiting if status else ()
+        zones = list(safety.keep_out)
+        if safety.workspace and Code.NEAR_WORKSPACE_EDGE() in limiting:
+            zones.append(safety.workspace)
+        for zone in zones:
             ends = self._points(box_edges(zone).reshape(-1, 3))
             if min(end.x() for end in ends) <= -1e4:
                 continue
-            if zone is safety.workspace or f"keep-out zone {zone.name}".strip() in limiting:
+            if zone is safety.workspace or Code.NEAR_KEEP_OUT_ZONE(zone.name) in limiting:
                 self._pen(theme.SCENE.warning, 1.0, 0.8)
                 self._painter.drawLines([QLineF(*ends[index : index + 2]) for index in range(0, 24, 2)])
             else:
                 self._pen(theme.SCENE.faint)
-            name = "Workspace" if zone is safety.workspace else f"Keep out: {zone.name}"
+            name = phrase("Workspace") if zone is safety.workspace else phrase("Keep out: %1", zone.name)
             self._painter.drawText(min(ends, key=QPointF.y) + QPointF(-40, -6), tr(name))
 
     def _force(self, tool: Floats) -> None:
         session = self._session
         force = session.values(("force.x", "force.y", "force.z"))
-        size, limit = math.hypot(*force), session.store.limits.get("external_force")
+        size = math.hypot(*force)
+        limit = session.store.limits.get("external_force")
         if limit is None or not size > 0.75 * limit:
             return
         start, end = self._points(
@@ -89,7 +99,9 @@ class Overlay:
         self._painter.drawText(end + QPointF(12, 4), f"{size:.0f} N")
 
     def _operator_marks(self, tool: Floats) -> None:
-        painter, heading, target = self._painter, self._session.heading(), self._session.jogger.target
+        painter = self._painter
+        heading = self._session.heading()
+        target = self._session.jogger.target
         at, below = self._points(np.array([tool, tool * (1, 1, 0)]))
         self._pen(theme.SCENE.text, 1.0, 0.7, dashed=True)
         painter.drawLine(at, below)
@@ -111,20 +123,27 @@ class Overlay:
             self._painter.drawLine(origin, origin + QPointF(right, -up) * 24)
             self._painter.drawText(origin + QPointF(right, -up) * 33 + QPointF(-4, 4), name)
 
-    def _legend(self) -> None:
+    def _twin_label(self) -> Phrase:
         session = self._session
-        missing = (
-            "The twin is not this far yet"
-            if session.store.health.progress < 1
-            else "No twin: needs commanded positions"
-        )
-        missing = "No twin" if session.arm is not None and session.arm.floating else missing
-        twin = missing if math.isnan(session.value("tool_error")) else "Twin"
-        entries = [("■", theme.SCENE.text, "Robot"), ("□", theme.SCENE.twin, twin), ("■", theme.CAUTION, "Disagrees")]
-        if (other := self._session.other) is not None:
-            entries.append(("□", theme.SCENE.overlay, f"Overlay: {other.title[:40]}"))
+        if not math.isnan(session.value("tool_error")):
+            return phrase("Twin")
+        if session.arm is not None and session.arm.floating:
+            return phrase("No twin")
+        if session.store.health.progress < 1:
+            return phrase("The twin is not this far yet")
+        return phrase("No twin: needs commanded positions")
+
+    def _legend(self) -> None:
+        other = self._session.other
+        entries = [
+            ("■", theme.SCENE.text, phrase("Robot")),
+            ("□", theme.SCENE.twin, self._twin_label()),
+            ("■", theme.CAUTION, phrase("Disagrees")),
+        ]
+        if other is not None:
+            entries.append(("□", theme.SCENE.overlay, phrase("Overlay: %1", tr(other.title)[:40])))
         if not self._session.jog_obstacle:
-            entries += [("○", theme.SCENE.handle, "Drag"), ("+", theme.SCENE.text, "Stops here")]
+            entries += [("○", theme.SCENE.handle, phrase("Drag")), ("+", theme.SCENE.text, phrase("Stops here"))]
         x, y = 96, self._area.height() - 12
         for mark, colour, name in entries:
             self._pen(colour)

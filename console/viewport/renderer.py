@@ -13,6 +13,7 @@ from PySide6.QtGui import QImage, QOffscreenSurface, QOpenGLContext
 from PySide6.QtOpenGL import QOpenGLFramebufferObject, QOpenGLFramebufferObjectFormat
 from vispy import gloo
 
+from twindeck.comms.phrases import phrase
 from twindeck.console import theme
 from twindeck.console.viewport.camera import OrbitCamera
 from twindeck.console.viewport.floor_and_zones import rgba
@@ -29,10 +30,11 @@ class NoOpenGL(Exception):
 
 class Renderer:
     def __init__(self) -> None:
-        self._context, self._surface = QOpenGLContext(), QOffscreenSurface()
+        self._context = QOpenGLContext()
+        self._surface = QOffscreenSurface()
         self._surface.create()
         if not (self._context.create() and self._context.makeCurrent(self._surface)):
-            raise NoOpenGL("the 3D view needs OpenGL 2.1, which this display does not offer")
+            raise NoOpenGL(phrase("the 3D view needs OpenGL 2.1, which this display does not offer"))
         self._canvas = gloo.context.FakeCanvas()
         self._canvas.flush()
         self.name = str(gloo.gl.glGetParameter(gloo.gl.GL_RENDERER))
@@ -45,7 +47,8 @@ class Renderer:
         self._activate()
         self._solid = _BodyPass(solid, bodies, ghost=False)
         self._ghost = _BodyPass(ghost, bodies, ghost=True)
-        self._lines, self._faces = _plain_program(lines), _plain_program(faces)
+        self._lines = _plain_program(lines)
+        self._faces = _plain_program(faces)
 
     def draw(self, size: QSize, camera: OrbitCamera, bodies: Floats, ghosts: Sequence[Floats]) -> QImage:
         """``bodies`` and each ghost are (bodies, 4, 4): the three rows of each pose, then a tint and its strength."""
@@ -105,8 +108,10 @@ class _BodyPass:
         faces = np.concatenate([shape.faces + start for shape, start in zip(shapes, starts, strict=True)])
         self._faces = gloo.IndexBuffer(faces.astype(np.uint32))
         self._poses = gloo.Texture2D(np.zeros((bodies, 4, 4), np.float32), internalformat="rgba32f")
-        program["u_bodies"], program["u_body_count"] = self._poses, bodies
-        program["u_ghost"], program["u_pull"] = float(ghost), _GHOST_PULL * ghost
+        program["u_bodies"] = self._poses
+        program["u_body_count"] = bodies
+        program["u_ghost"] = float(ghost)
+        program["u_pull"] = _GHOST_PULL if ghost else 0.0
 
     def draw(self, poses: Floats, matrices: dict[str, Floats]) -> None:
         if self._program is not None:

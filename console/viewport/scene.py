@@ -20,7 +20,9 @@ _VISIBLE_ERROR = math.radians(4)
 
 class Scene:
     def __init__(self, arm: Arm, cell: Cell) -> None:
-        self.arm, self._cell, self._kinematics = arm, cell, Kinematics(arm)
+        self.arm = arm
+        self._cell = cell
+        self._kinematics = Kinematics(arm)
         self.shapes = shapes(arm.model)
         self.moving = [shape for shape in self.shapes if any(arm.moves(joint, shape.body) for joint in arm.ids)]
         self.bodies = int(arm.model.nbody)
@@ -34,8 +36,11 @@ class Scene:
 
     def poses(self, session: Session) -> tuple[Floats, list[Floats]]:
         """For the measured robot and its surroundings, then for the twin and the overlay if there are any."""
-        measured, twin = session.joints("position"), session.joints("twin")
-        bodies, chain, limits = self._posed(measured), self.arm.chain, session.store.limits
+        measured = session.joints("position")
+        twin = session.joints("twin")
+        bodies = self._posed(measured)
+        chain = self.arm.chain
+        limits = session.store.limits
         share = np.abs(twin - measured) / limits.get("joint_error", _VISIBLE_ERROR)
         if "torque_residual" in limits:
             share = np.fmax(share, np.abs(session.joints("residual")) / limits["torque_residual"])
@@ -44,23 +49,32 @@ class Scene:
         if self._part is not None:
             x, y, z, yaw = (session.value(f"part.{name}") for name in ("x", "y", "z", "yaw"))
             cos, sin = math.cos(yaw), math.sin(yaw)
-            bodies[self._part, :3] = np.nan_to_num([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, float(z == z), z]])
+            bodies[self._part, :3] = np.nan_to_num(
+                [[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 0.0 if math.isnan(z) else 1.0, z]]
+            )
         if session.stale:
             bodies[:, 3] = self._grey
-        ghosts = [(np.where(np.isnan(twin), measured, twin), self._ghost)] * (not np.isnan(twin[:chain]).any())
+        ghosts = []
+        if not np.isnan(twin[:chain]).any():
+            ghosts.append((np.where(np.isnan(twin), measured, twin), self._ghost))
         if session.other is not None:
             other = session.other.values([f"{joint}.position" for joint in self.arm.joints], session.playback.time)
-            ghosts += [(np.where(np.isnan(other), self.arm.rest, other), self._other)] * (
-                not np.isnan(other[:chain]).any()
-            )
-        if self.arm.floating and np.isfinite(base := session.values(BASE)).all() and base[3:].any():
-            self._carry(bodies, base)
+            if not np.isnan(other[:chain]).any():
+                ghosts.append((np.where(np.isnan(other), self.arm.rest, other), self._other))
+        if self.arm.floating:
+            base = session.values(BASE)
+            if np.isfinite(base).all() and base[3:].any():
+                self._carry(bodies, base)
         return bodies, [] if session.stale else [self.tinted(*each) for each in ghosts]
 
     def _carry(self, bodies: Floats, base: Floats) -> None:
         """Moves the robot from where its model has it to where the stream does."""
-        own, there, here = self.arm.model.body_rootid == self.arm.base, np.eye(4), np.eye(4)
-        there[:3, :3], there[:3, 3], here[:3] = rotation_of(base[3:]), base[:3], bodies[self.arm.base, :3]
+        own = self.arm.model.body_rootid == self.arm.base
+        there = np.eye(4)
+        here = np.eye(4)
+        there[:3, :3] = rotation_of(base[3:])
+        there[:3, 3] = base[:3]
+        here[:3] = bodies[self.arm.base, :3]
         move = there @ np.linalg.inv(here)
         bodies[own, :3] = move[:3, :3] @ bodies[own, :3]
         bodies[own, :3, 3] += move[:3, 3]

@@ -8,6 +8,7 @@ from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
@@ -39,11 +40,14 @@ class Videos(QWidget):
 
     def __init__(self, session: Session, view: QWidget) -> None:
         super().__init__(view)
-        self._session, self._view, self._clips, self._large = session, view, session.store.extras.clips, False
+        self._session = session
+        self._view = view
+        self._clips = session.store.extras.clips
+        self._large = False
         self._decoder: VideoDecoder | None = None
         self._kinematics: Kinematics | None = None
         self._decoded: dict[str, tuple[object, QImage]] = {}
-        self.shots: list[_PictureView] = []
+        self.views: list[_PictureView] = []
         font = self.font()
         font.setPixelSize(11)
         self.setFont(font)
@@ -58,12 +62,12 @@ class Videos(QWidget):
                 from twindeck.console.model.video_decoder import VideoDecoder  # the decoder is slow to load
 
                 self._decoder = VideoDecoder(self._clips)
-        shots = [*self._from_videos(), *self._from_cameras()][:_MOST]
-        self.setVisible(bool(shots))
-        if shots:
-            self._lay_out(len(shots), shots[0].picture)
-        if [each.key for each in shots] != [each.key for each in self.shots]:
-            self.shots = shots
+        views = [*self._from_videos(), *self._from_cameras()][:_MOST]
+        self.setVisible(bool(views))
+        if views:
+            self._lay_out(len(views), views[0].picture)
+        if [each.key for each in views] != [each.key for each in self.views]:
+            self.views = views
             self.update()
 
     def release(self) -> None:
@@ -76,8 +80,7 @@ class Videos(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            for index, (caption, picture, stale, camera) in enumerate(self.shots):
-                caption = tr(caption)
+            for index, (caption, picture, stale, camera) in enumerate(self.views):
                 area = QRect(self._step * index, self._cell - QSize(2, 2))
                 painter.fillRect(area, QColor(theme.SCENE.panel))
                 painter.setOpacity(0.45 if stale else 1.0)
@@ -102,38 +105,45 @@ class Videos(QWidget):
         if self._decoder is not None:
             self._decoder.show(self._session.playback.time)
             for name, picture in self._decoder.pictures.items():
-                if isinstance(picture, str):
-                    yield _PictureView(f"{name}: {picture}", QImage(), True, None)
+                if isinstance(picture, Phrase):
+                    yield _PictureView(tr(phrase("%1: %2", name, picture)), QImage(), True, None)
                     continue
                 if self._decoded.get(name, (None,))[0] is not picture:
-                    (height, width, _), stride = picture.shape, picture.strides[0]
+                    (height, width, _) = picture.shape
+                    stride = picture.strides[0]
                     self._decoded[name] = picture, QImage(picture.data, width, height, stride, _RGB)
                 yield _PictureView(name, self._decoded[name][1], False, None)
 
     def _from_cameras(self) -> Iterator[_PictureView]:
         session = self._session
-        for camera in (
-            session.store.cell.cameras if session.store.cell and (session.live or session.store.pictures) else ()
-        ):
+        if session.store.cell is None or not (session.live or session.store.pictures):
+            return
+        for camera in session.store.cell.cameras:
             taken, jpeg, age = session.picture(camera.name)
             if jpeg and self._decoded.get(camera.name, (None,))[0] != taken:
                 self._decoded[camera.name] = taken, QImage.fromData(jpeg, "JPEG")  # type: ignore[arg-type]
             stale = not age <= camera.stale_after
-            told = "no picture" if not jpeg else f"STALE {min(age, 1e6):.0f} s" if stale else f"{age:.1f} s old"
-            yield _PictureView(
-                f"{camera.name} · {told}", self._decoded[camera.name][1] if jpeg else QImage(), stale, camera
-            )
+            if not jpeg:
+                state = phrase("no picture")
+            else:
+                state = (
+                    phrase("STALE %1 s", f"{min(age, 1000000.0):.0f}") if stale else phrase("%1 s old", f"{age:.1f}")
+                )
+            picture = self._decoded[camera.name][1] if jpeg else QImage()
+            yield _PictureView(f"{camera.name} · {tr(state)}", picture, stale, camera)
 
     def _paint_twin(self, painter: QPainter, area: QRect, camera: Camera) -> None:
         """Its joints and tool, as they were when the picture was taken."""
-        session, arm = self._session, self._session.arm
+        session = self._session
+        arm = self._session.arm
         if arm is None:
             return
         twin, measured = (
             session.store.values([f"{joint}.{name}" for joint in arm.joints], session.picture(camera.name)[0])
             for name in ("twin", "position")
         )
-        self._kinematics = self._kinematics if self._kinematics and self._kinematics.arm is arm else Kinematics(arm)
+        if self._kinematics is None or self._kinematics.arm is not arm:
+            self._kinematics = Kinematics(arm)
         tool = self._kinematics.move(np.nan_to_num(np.where(np.isnan(twin), measured, twin)))
         shares = projected(camera, np.vstack([self._kinematics.data.xanchor[arm.ids[: arm.chain]], tool]))
         if np.isfinite(shares).all():

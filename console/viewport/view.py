@@ -8,18 +8,20 @@ from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
+from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
-from twindeck.console.model.notices import ASKS
+from twindeck.console.model.notices import NEEDS_MAP
 from twindeck.console.model.session import Session
 from twindeck.console.viewport import floor_and_zones
-from twindeck.console.viewport.camera import PRESETS, OrbitCamera
+from twindeck.console.viewport.camera import PRESET_TITLES, OrbitCamera
 from twindeck.console.viewport.model_chooser import ModelChooser
 from twindeck.console.viewport.overlay import HANDLE_RADIUS, TOOL, Overlay
 from twindeck.console.viewport.renderer import NoOpenGL, Renderer
 from twindeck.console.viewport.scene import Scene
 from twindeck.console.viewport.videos import Videos
-from twindeck.console.widgets import button, line
+from twindeck.console.widgets import button, hbox
+from twindeck.twin.errors import explained
 from twindeck.twin.logs.traces import BASE
 from twindeck.twin.physics.geometry import floor_height
 
@@ -30,29 +32,31 @@ class Viewport(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.problem = ""
+        self.problem = NOTHING
         self.frames_drawn = 0
         self.picture = QImage()
         self.camera: OrbitCamera | None = None
         self._scene: Scene | None = None
         self._renderer: Renderer | None = None
         self._shown: object = None
-        self._pointer, self._dragging_tool = QPointF(), False
+        self._pointer = QPointF()
+        self._dragging_tool = False
         try:
             self._renderer = Renderer()
         except NoOpenGL as error:
-            self.problem = str(error)
+            self.problem = explained(error)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setAccessibleName(tr("3D view"))
+        self.setAccessibleName(tr(phrase("3D view")))
         self.setMinimumSize(320, 150)
         self._presets = QWidget(self)
         views = [
-            button(name, f"Look from here (Ctrl+{index})", partial(self.look, name))
-            for index, name in enumerate(PRESETS, 1)
+            button(title, phrase("Look from here (Ctrl+%1)", index), partial(self.look, name))
+            for index, (name, title) in enumerate(PRESET_TITLES.items(), 1)
         ]
-        self._presets.setLayout(line(*views, margin=8, spacing=4))
-        self.offer, self.videos = ModelChooser(session, self), Videos(session, self)
+        self._presets.setLayout(hbox(*views, margin=8, spacing=4))
+        self.model_chooser = ModelChooser(session, self)
+        self.videos = Videos(session, self)
 
     @property
     def accelerated(self) -> bool:
@@ -65,21 +69,25 @@ class Viewport(QWidget):
 
     def refresh(self) -> None:
         """Draws only if something has changed."""
-        session, store = self._session, self._session.store
-        self.offer.refresh()
+        session = self._session
+        store = self._session.store
+        self.model_chooser.refresh()
         self.videos.refresh()
         self._presets.setVisible(session.arm is not None)
         if (self._scene.arm if self._scene else None) is not session.arm and len(store):
             self._load()
-        camera, size = self.camera, self.size() * self.devicePixelRatioF()
+        camera = self.camera
+        size = self.size() * self.devicePixelRatioF()
         if self._scene is None or self._renderer is None or camera is None or not len(store):
-            if (message := self._message()) != self._shown:
-                self._shown, self.picture = message, QImage()
+            message = self._message()
+            if message != self._shown:
+                self._shown = message
+                self.picture = QImage()
                 self.update()
             return
         session.jogger.view_heading = camera.heading
-        if self._scene.arm.floating and np.isfinite(base := session.values(BASE[:2])).all():  # the view goes with it
-            camera.centre, self._followed = camera.centre + np.append(base - self._followed, 0), base
+        if self._scene.arm.floating:
+            self._follow_base(camera)
         state = (
             session.joints("position").tobytes(),
             session.values(("tool_error", "part.x", "part.z", "force.z", *BASE)).tobytes(),
@@ -96,7 +104,8 @@ class Viewport(QWidget):
             session.jog_obstacle,
         )
         if state != self._shown:
-            self._shown, self.picture = state, self._renderer.draw(size, camera, *self._scene.poses(session))
+            self.picture = self._renderer.draw(size, camera, *self._scene.poses(session))
+            self._shown = state
             self.picture.setDevicePixelRatio(self.devicePixelRatioF())
             self.repaint()  # now, and not after the plots have been worked out
             self.drawn.emit()
@@ -130,16 +139,22 @@ class Viewport(QWidget):
         self._presets.move(self.width() - self._presets.width(), 0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        session, self._pointer, self._dragging_tool = self._session, event.position(), False
+        session = self._session
+        self._pointer = event.position()
+        self._dragging_tool = False
         if self.camera is not None and event.button() == Qt.MouseButton.LeftButton and not session.jog_obstacle:
             tool = session.values(TOOL)
             (handle,) = self.camera.pixels(tool[None], self.width(), self.height())
             if math.dist(handle, (self._pointer.x(), self._pointer.y())) <= HANDLE_RADIUS + 6:
-                session.jogger.target, self._dragging_tool = tool, True
+                session.jogger.target = tool
+                self._dragging_tool = True
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        move, self._pointer = event.position() - self._pointer, event.position()
-        camera, jogger, side = self.camera, self._session.jogger, min(self.width(), self.height())
+        move = event.position() - self._pointer
+        self._pointer = event.position()
+        camera = self.camera
+        jogger = self._session.jogger
+        side = min(self.width(), self.height())
         if camera is None:
             return
         if self._dragging_tool:
@@ -159,7 +174,8 @@ class Viewport(QWidget):
             self.camera.zoom(event.angleDelta().y() / 120)
 
     def _load(self) -> None:
-        arm, cell = self._session.arm, self._session.store.cell
+        arm = self._session.arm
+        cell = self._session.store.cell
         self._scene = scene = Scene(arm, cell) if arm and cell else None
         self.look("Overview")
         if scene is not None and cell is not None and self.camera is not None and self._renderer is not None:
@@ -169,22 +185,36 @@ class Viewport(QWidget):
                 scene.shapes, scene.moving, scene.bodies, lines, floor_and_zones.zone_faces(cell.safety.keep_out)
             )
 
-    def _message(self) -> str:
-        session, store = self._session, self._session.store
-        if problem := ASKS if store.question else store.failure or self.problem:
-            return problem
+    def _follow_base(self, camera: OrbitCamera) -> None:
+        base = self._session.values(BASE[:2])
+        if np.isfinite(base).all():
+            camera.centre = camera.centre + np.append(base - self._followed, 0)
+            self._followed = base
+
+    def _message(self) -> Phrase:
+        session = self._session
+        store = self._session.store
+        if store.question:
+            return NEEDS_MAP
+        if store.failure or self.problem:
+            return Phrase(store.failure) or self.problem
         if len(store):
-            return "" if self.videos.isVisible() else "This data does not say which robot it is from."
-        return f"Waiting for the robot…\n{store.health.problem}" if session.live else "Loading…"
+            return NOTHING if self.videos.isVisible() else phrase("This data does not say which robot it is from.")
+        if session.live:
+            return phrase("Waiting for the robot…\n%1", store.health.words(store.health.problem))
+        return phrase("Loading…")
 
     def _paint_caption(self, painter: QPainter) -> None:
         session = self._session
         if session.live and not session.playback.following:
-            text, colour = f"LOOKING BACK at {session.clock_text(session.playback.time)}", theme.REPLAY
+            text = tr(phrase("LOOKING BACK at %1", session.clock_text(session.playback.time)))
+            colour = theme.REPLAY
         elif session.stale:
-            text, colour = f"STALE: this is {min(session.age, 1e6):.0f} s old", theme.CAUTION
+            text = tr(phrase("STALE: this is %1 s old", f"{min(session.age, 1000000.0):.0f}"))
+            colour = theme.CAUTION
         elif not session.live:
-            text, colour = "", theme.REPLAY
+            text = ""
+            colour = theme.REPLAY
         else:
             return
         for edge in (
@@ -192,7 +222,7 @@ class Viewport(QWidget):
             self.rect().adjusted(0, self.height() - 3, 0, 0),
         ):
             painter.fillRect(edge, QColor(colour))
-        if text := tr(text):
+        if text:
             font = painter.font()
             font.setPixelSize(18)
             font.setBold(True)

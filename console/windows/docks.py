@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QToolBar, QWidget
 
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.comms.requests import Calibrate
 from twindeck.console.dialogs.questions import announcing
 from twindeck.console.language import tr
@@ -19,12 +20,14 @@ _NARROW = 1200
 class Docks:
     """Until a layout is chosen, it follows the role of this console's key."""
 
-    def __init__(self, window: QMainWindow, session: Session, side: QWidget, panels: Mapping[str, QWidget]) -> None:
-        self._window, self._session, self._settings = window, session, Settings.read()
+    def __init__(self, window: QMainWindow, session: Session, side: QWidget, panels: Mapping[Phrase, QWidget]) -> None:
+        self._window = window
+        self._session = session
+        self._settings = Settings.read()
         if problem := settings_problem():
-            session.announce(f"{problem}.", "warning")
+            session.announce(phrase("%1.", problem), "warning")
         self.tabs = QTabWidget()
-        self.tabs.setAccessibleName(tr("Panels"))
+        self.tabs.setAccessibleName(tr(phrase("Panels")))
         for title, panel in panels.items():
             self.tabs.addTab(panel, tr(title))
         self.for_engineers: list[QWidget | QAction] = []
@@ -46,10 +49,12 @@ class Docks:
         self._window.addToolBar(area, bar)
 
     def refresh(self) -> None:
-        if self._shown != (layout := self.layout):
+        layout = self.layout
+        if layout != self._shown:
             self._shown = layout
             for each in self.for_engineers:
-                if isinstance(each, QWidget) and (tab := self.tabs.indexOf(each)) >= 0:
+                tab = self.tabs.indexOf(each) if isinstance(each, QWidget) else -1
+                if tab >= 0:
                     self.tabs.setTabVisible(tab, layout == "engineer")
                 else:
                     each.setVisible(layout == "engineer")
@@ -71,21 +76,27 @@ class Docks:
         self.fit()
 
     def fit(self) -> None:
-        window, session = self._window, self._session
-        wide, areas = window.width() > _NARROW, Qt.DockWidgetArea
+        window = self._window
+        session = self._session
+        wide = window.width() > _NARROW
+        areas = Qt.DockWidgetArea
         window.setCorner(Qt.Corner.BottomRightCorner, areas.RightDockWidgetArea if wide else areas.BottomDockWidgetArea)
         usual = max(0.33, 540 / window.width()), 0.2 if session.live else 0.36
         side, below = self._settings.sizes.get(self._name, usual)
-        below = 0.6 if self.side.isHidden() and not session.store.extras.clips else below
+        if self.side.isHidden() and not session.store.extras.clips:
+            below = 0.6
         window.resizeDocks([self.side], [round(side * window.width())], Qt.Orientation.Horizontal)
-        window.resizeDocks([self.below], [max(176 * wide, round(below * window.height()))], Qt.Orientation.Vertical)
+        window.resizeDocks(
+            [self.below], [max(176 if wide else 0, round(below * window.height()))], Qt.Orientation.Vertical
+        )
         if layout := window.layout():
             layout.activate()
         self._fitted = self.side.width(), self.below.height()
 
     def remember(self) -> None:
         """As shares of the window, so that they hold on another screen."""
-        window, sizes = self._window, (self.side.width(), self.below.height())
+        window = self._window
+        sizes = (self.side.width(), self.below.height())
         if sizes != self._fitted and not self.side.isHidden() and window.isVisible():
             shares = min(sizes[0] / window.width(), 1.0), min(sizes[1] / window.height(), 1.0)
             self._save(sizes=self._settings.sizes | {self._name: shares})
@@ -96,7 +107,7 @@ class Docks:
 
     def _save(self, **changes: object) -> None:
         self._settings = replace(self._settings, **changes)
-        with announcing(self._session, "The layout was not remembered"):
+        with announcing(self._session, phrase("The layout was not remembered")):
             replace(Settings.read(), **changes).write()
 
     def _dock(self, widget: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:

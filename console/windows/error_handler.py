@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from types import TracebackType
 
+from twindeck.comms.phrases import phrase
 from twindeck.console.model.session import Session
 from twindeck.twin.errors import thread_failure
 from twindeck.twin.storage import home
@@ -24,13 +25,15 @@ class ErrorHandler:
         self._logged: dict[str, float] = {}
 
     def __call__(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        log, now, place = home() / "errors.log", time.monotonic(), str(traceback.extract_tb(trace)[-1:])
-        told = f"Unexpected error ({kind.__name__}). Stop still works. The details are in {log}"
+        log = home() / "errors.log"
+        now = time.monotonic()
+        place = str(traceback.extract_tb(trace)[-1:])
+        notice = phrase("Unexpected error (%1). Stop still works. The details are in %2", kind.__name__, log)
         for session in self._sessions():
-            session.last_error = now, told
+            session.last_error = now, notice
         if now - self._logged.get(place, -math.inf) > 60:
             self._logged[place] = now
-            print(f"twindeck: {told}", file=sys.stderr)
+            print(f"twindeck: {notice}", file=sys.stderr)
             with suppress(OSError):
                 log.parent.mkdir(parents=True, exist_ok=True)
                 if log.exists() and log.stat().st_size > _LARGEST_LOG:
@@ -45,7 +48,7 @@ class ErrorHandler:
         self(death.exc_type, death.exc_value or death.exc_type(), death.exc_traceback)
 
 
-def each_of(*steps: Callable[[], object]) -> None:
+def run_each(*steps: Callable[[], object]) -> None:
     """So that one broken panel cannot freeze the others."""
     for step in steps:
         try:

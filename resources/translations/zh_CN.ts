@@ -3,760 +3,4172 @@
 <!-- Written by a language model. No native speaker has reviewed it. -->
 <TS version="2.1" language="zh_CN" sourcelanguage="en">
 <context>
-<name>twindeck</name>
-<message><source>&amp;File</source><translation>文件(&amp;F)</translation></message>
-<message><source>&amp;Robot</source><translation>机器人(&amp;R)</translation></message>
-<message><source>&amp;View</source><translation>视图(&amp;V)</translation></message>
-<message><source>&amp;Window</source><translation>窗口(&amp;W)</translation></message>
-<message><source>&amp;Demo</source><translation>演示(&amp;D)</translation></message>
-<message><source>&amp;Help</source><translation>帮助(&amp;H)</translation></message>
-<message><source>&amp;Cause</source><translation>原因(&amp;C)</translation></message>
-<message><source>&amp;Note</source><translation>备注(&amp;N)</translation></message>
-<message><source>Start page</source><translation>起始页</translation></message>
-<message><source>Open a log</source><translation>打开日志</translation></message>
-<message><source>Open a folder</source><translation>打开文件夹</translation></message>
-<message><source>Open recent</source><translation>最近打开</translation></message>
-<message><source>Replay this recording</source><translation>回放本次记录</translation></message>
-<message><source>Overlay another log</source><translation>叠加另一份日志</translation></message>
-<message><source>Map this table's columns</source><translation>映射此表格的列</translation></message>
-<message><source>Add a note</source><translation>添加备注</translation></message>
-<message><source>Save an incident</source><translation>保存事件</translation></message>
-<message><source>Reproduce this moment</source><translation>复现此刻</translation></message>
-<message><source>Shift report</source><translation>班次报告</translation></message>
-<message><source>Disk budget</source><translation>磁盘配额</translation></message>
-<message><source>Close</source><translation>关闭</translation></message>
-<message><source>Cancel</source><translation>取消</translation></message>
-<message><source>Stop</source><translation>停止</translation></message>
-<message><source>Take over</source><translation>接管</translation></message>
-<message><source>Run, or hand back</source><translation>运行或交还</translation></message>
-<message><source>Roll back</source><translation>回滚</translation></message>
-<message><source>Reset</source><translation>复位</translation></message>
-<message><source>Run</source><translation>运行</translation></message>
-<message><source>Hand back</source><translation>交还</translation></message>
-<message><source>Take control from another console</source><translation>从其他控制台强制接管</translation></message>
-<message><source>Change the instruction</source><translation>更改指令</translation></message>
-<message><source>Next jog frame</source><translation>下一个点动坐标系</translation></message>
-<message><source>Jog at %1 mm/s</source><translation>以 %1 mm/s 点动</translation></message>
-<message><source>Overview</source><translation>总览</translation></message>
-<message><source>Front</source><translation>正面</translation></message>
-<message><source>Side</source><translation>侧面</translation></message>
-<message><source>Top</source><translation>俯视</translation></message>
-<message><source>Play or pause</source><translation>播放或暂停</translation></message>
-<message><source>One frame back</source><translation>后退一帧</translation></message>
-<message><source>One frame forward</source><translation>前进一帧</translation></message>
-<message><source>Five seconds back</source><translation>后退五秒</translation></message>
-<message><source>Five seconds forward</source><translation>前进五秒</translation></message>
-<message><source>Back to live</source><translation>回到实时</translation></message>
-<message><source>Next failure</source><translation>下一个失败</translation></message>
-<message><source>Previous failure</source><translation>上一个失败</translation></message>
-<message><source>Loop from here</source><translation>从此处循环</translation></message>
-<message><source>Loop to here</source><translation>循环到此处</translation></message>
-<message><source>End the loop</source><translation>结束循环</translation></message>
-<message><source>Acknowledge the alarm</source><translation>确认报警</translation></message>
-<message><source>Find a signal</source><translation>查找信号</translation></message>
-<message><source>Large plots</source><translation>放大曲线图</translation></message>
-<message><source>Next panel</source><translation>下一个面板</translation></message>
-<message><source>Previous panel</source><translation>上一个面板</translation></message>
-<message><source>Back to the line</source><translation>返回产线</translation></message>
-<message><source>Operator layout</source><translation>操作员布局</translation></message>
-<message><source>Engineer layout</source><translation>工程师布局</translation></message>
-<message><source>Reset the layout</source><translation>重置布局</translation></message>
-<message><source>Dark theme</source><translation>深色主题</translation></message>
-<message><source>Light theme</source><translation>浅色主题</translation></message>
-<message><source>Keys</source><translation>快捷键</translation></message>
-<message><source>Guided tour</source><translation>引导教程</translation></message>
-<message><source>Nothing yet</source><translation>暂无</translation></message>
-<message><source>Another size</source><translation>其他大小</translation></message>
-<message><source>Clear all faults, and close the door</source><translation>清除所有故障并关门</translation></message>
-<message><source>Demo fault</source><translation>演示故障</translation></message>
-<message><source>Panels</source><translation>面板</translation></message>
-<message><source>Extra payload</source><translation>额外负载</translation></message>
-<message><source>Joint friction</source><translation>关节摩擦</translation></message>
-<message><source>Push on the tool</source><translation>推挤工具</translation></message>
-<message><source>Command latency</source><translation>指令延迟</translation></message>
-<message><source>Encoder offset</source><translation>编码器偏移</translation></message>
-<message><source>Part seen in the wrong place</source><translation>工件位置识别错误</translation></message>
-<message><source>Camera dropout</source><translation>相机断流</translation></message>
-<message><source>Cell door open</source><translation>单元门打开</translation></message>
-<message><source>Key</source><translation>按键</translation></message>
-<message><source>What it does</source><translation>作用</translation></message>
-<message><source>Hold to move the tool</source><translation>按住以移动工具</translation></message>
-<message><source>Hold to turn the tool</source><translation>按住以转动工具</translation></message>
-<message><source>Close the gripper, open it, go home</source><translation>闭合夹爪、张开夹爪、回原位</translation></message>
-<message><source>Go to a button, and press it</source><translation>移到按钮并按下</translation></message>
-<message><source>Open the demo</source><translation>打开演示</translation></message>
-<message><source>Connect</source><translation>连接</translation></message>
-<message><source>Logs that you open are listed here</source><translation>打开过的日志会列在这里</translation></message>
-<message><source>Recent logs</source><translation>最近的日志</translation></message>
-<message><source>Folder</source><translation>文件夹</translation></message>
-<message><source>Try it</source><translation>试一试</translation></message>
-<message><source>A simulated UR5e that picks parts, with a guided tour</source><translation>一台抓取工件的仿真 UR5e，附引导教程</translation></message>
-<message><source>Watch a robot</source><translation>监看机器人</translation></message>
-<message><source>The address that twindeck agent printed</source><translation>twindeck agent 打印出的地址</translation></message>
-<message><source>Replay a log</source><translation>回放日志</translation></message>
-<message><source>A recording, an incident, a ROS bag, a LeRobot dataset or a table</source><translation>记录、事件、ROS bag、LeRobot 数据集或表格</translation></message>
-<message><source>The robot's address</source><translation>机器人地址</translation></message>
-<message><source>%1 is not an address: write tcp://HOST:PORT or plain+tcp://HOST:PORT</source><translation>%1 不是地址：请写成 tcp://HOST:PORT 或 plain+tcp://HOST:PORT</translation></message>
-<message><source>Alarms</source><translation>报警</translation></message>
-<message><source>Teleop</source><translation>遥操作</translation></message>
-<message><source>Policies</source><translation>策略</translation></message>
-<message><source>Incidents</source><translation>事件</translation></message>
-<message><source>Episodes</source><translation>回合</translation></message>
-<message><source>Signals</source><translation>信号</translation></message>
-<message><source>Calibration</source><translation>标定</translation></message>
-<message><source>Record</source><translation>操作记录</translation></message>
-<message><source>Line</source><translation>产线</translation></message>
-<message><source>replay of %1</source><translation>回放 %1</translation></message>
-<message><source>Return to all the cells (Ctrl+0). It gives up control of this one.</source><translation>返回全部单元（Ctrl+0），并放弃对此单元的控制。</translation></message>
-<message><source>It was not changed</source><translation>未更改</translation></message>
-<message><source>It was not saved</source><translation>未保存</translation></message>
-<message><source>It was not added</source><translation>未添加</translation></message>
-<message><source>There is no recent list</source><translation>没有最近列表</translation></message>
-<message><source>The layout was not remembered</source><translation>布局未保存</translation></message>
-<message><source>The new look waits for the running job: choose it again afterwards</source><translation>有任务正在运行：请在任务结束后重新选择外观</translation></message>
-<message><source>Unexpected error</source><translation>意外错误</translation></message>
-<message><source>Stop still works</source><translation>停止仍然有效</translation></message>
-<message><source>The details are in %1</source><translation>详情见 %1</translation></message>
-<message><source>policy</source><translation>策略</translation></message>
-<message><source>hold</source><translation>保持</translation></message>
-<message><source>stopped</source><translation>已停止</translation></message>
-<message><source>watching</source><translation>监看中</translation></message>
-<message><source>no link</source><translation>连接中断</translation></message>
-<message><source>REPLAY</source><translation>回放</translation></message>
-<message><source>CONNECTING</source><translation>连接中</translation></message>
-<message><source>live</source><translation>实时</translation></message>
-<message><source>policy %1</source><translation>策略 %1</translation></message>
-<message><source>no answer yet</source><translation>尚无应答</translation></message>
-<message><source>was %1 %2 s ago</source><translation>%2 秒前为%1</translation></message>
-<message><source>last heard %1 s ago</source><translation>最后一次通信在 %1 秒前</translation></message>
-<message><source>then</source><translation>当时</translation></message>
-<message><source>you have control</source><translation>您有控制权</translation></message>
-<message><source>at rest</source><translation>已静止</translation></message>
-<message><source>%1 has control</source><translation>%1 有控制权</translation></message>
-<message><source>the policy is driving</source><translation>策略正在控制</translation></message>
-<message><source>unverified</source><translation>未验证</translation></message>
-<message><source>on probation</source><translation>试用期</translation></message>
-<message><source>arm at rest</source><translation>机械臂已静止</translation></message>
-<message><source>arm still moving</source><translation>机械臂仍在运动</translation></message>
-<message><source>link %1 ms</source><translation>链路 %1 ms</translation></message>
-<message><source>recording</source><translation>记录中</translation></message>
-<message><source>not recording</source><translation>未记录</translation></message>
-<message><source>%1 lost</source><translation>丢失 %1 条</translation></message>
-<message><source>%1 samples</source><translation>%1 个样本</translation></message>
-<message><source>Fidelity %1</source><translation>保真度 %1</translation></message>
-<message><source>without %1</source><translation>不含%1</translation></message>
-<message><source>all three layers</source><translation>全部三层</translation></message>
-<message><source>no layer has a verdict</source><translation>各层均无结论</translation></message>
-<message><source>no data</source><translation>无数据</translation></message>
-<message><source>Physical, behavioural and task fidelity, weighted 0.3, 0.4 and 0.3. 50 is the limit.</source><translation>物理、行为和任务保真度，权重为 0.3、0.4 和 0.3。限值为 50。</translation></message>
-<message><source>STOP  F12</source><translation>停止  F12</translation></message>
-<message><source>Brake the arm and latch. This is not an emergency stop.</source><translation>制动机械臂并锁定。这不是急停。</translation></message>
-<message><source>Drive the arm yourself</source><translation>亲自操控机械臂</translation></message>
-<message><source>Let the policy drive</source><translation>交由策略控制</translation></message>
-<message><source>Return to the previous policy at once</source><translation>立即回到上一个策略</translation></message>
-<message><source>Clear the stop. The arm stays where it is.</source><translation>解除停止。机械臂保持原位。</translation></message>
-<message><source>Watch only: use the robot's own stop</source><translation>仅监看：请使用机器人自身的停止</translation></message>
-<message><source>Give up
-control</source><translation>放弃
-控制</translation></message>
-<message><source>Ask for
-control</source><translation>请求
-控制</translation></message>
-<message><source>Give up control</source><translation>放弃控制</translation></message>
-<message><source>Ask for control</source><translation>请求控制</translation></message>
-<message><source>to %1</source><translation>至 %1</translation></message>
-<message><source>cancel %1</source><translation>取消 %1</translation></message>
-<message><source>Take control</source><translation>强制接管</translation></message>
-<message><source>Why are you taking control? This goes in the robot's record.</source><translation>为何强制接管？原因会写入机器人的操作记录。</translation></message>
-<message><source>Instruction</source><translation>指令</translation></message>
-<message><source>What should the policy do?</source><translation>策略应当做什么？</translation></message>
-<message><source>Change of instruction</source><translation>更改指令</translation></message>
-<message><source>Change of calibration</source><translation>更改标定</translation></message>
-<message><source>Stop sent</source><translation>已发送停止</translation></message>
-<message><source>STOP UNCONFIRMED for %1 s</source><translation>停止已有 %1 秒未获确认</translation></message>
-<message><source>Use the robot's own stop</source><translation>请使用机器人自身的停止</translation></message>
-<message><source>%1 unconfirmed: the robot has not answered</source><translation>%1未获确认：机器人没有应答</translation></message>
-<message><source>%1 sent</source><translation>已发送%1</translation></message>
-<message><source>%1 refused: %2</source><translation>%1被拒绝：%2</translation></message>
-<message><source>%1 refused</source><translation>%1被拒绝</translation></message>
-<message><source>%1 confirmed</source><translation>%1已确认</translation></message>
-<message><source>Jog</source><translation>点动</translation></message>
-<message><source>Rolled back: the robot reports %1</source><translation>已回滚：机器人报告 %1</translation></message>
-<message><source>Roll back unconfirmed: the robot reports another policy</source><translation>回滚未获确认：机器人报告的是另一个策略</translation></message>
-<message><source>Reset is not possible while %1</source><translation>%1，无法复位</translation></message>
-<message><source>%1 asks for control</source><translation>%1 请求控制权</translation></message>
-<message><source>Motion %1</source><translation>运动%1</translation></message>
-<message><source>%1 takes over when this episode ends</source><translation>本回合结束后由 %1 接替</translation></message>
-<message><source>Let go of every control, then press again</source><translation>请松开所有按键，再重新按下</translation></message>
-<message><source>Take over to jog</source><translation>接管后才能点动</translation></message>
-<message><source>Return to live to jog</source><translation>回到实时后才能点动</translation></message>
-<message><source>No jogging while the view is stale</source><translation>画面过期时不能点动</translation></message>
-<message><source>No jogging while the window has an error</source><translation>窗口出错时不能点动</translation></message>
-<message><source>No jogging without a fresh picture from every camera</source><translation>并非每台相机都有最新图像，不能点动</translation></message>
-<message><source>slowed to the tool speed limit</source><translation>已减速至工具速度上限</translation></message>
-<message><source>slowed to the joint speed limit</source><translation>已减速至关节速度上限</translation></message>
-<message><source>slowed near a singularity</source><translation>在奇异点附近减速</translation></message>
-<message><source>held back by %1</source><translation>受阻于%1</translation></message>
-<message><source>the edge of the workspace</source><translation>工作空间边界</translation></message>
-<message><source>the limit of %1</source><translation>%1 的限位</translation></message>
-<message><source>the arm itself</source><translation>机械臂自身</translation></message>
-<message><source>the keep-out zone %1</source><translation>禁入区 %1</translation></message>
-<message><source>the table</source><translation>工作台</translation></message>
-<message><source>the robot is stopped: Reset first</source><translation>机器人已停止：请先复位</translation></message>
-<message><source>it was sent before the latest stop</source><translation>该请求发送于最近一次停止之前</translation></message>
-<message><source>reset by %1</source><translation>由 %1 复位</translation></message>
-<message><source>stopped by %1</source><translation>由 %1 停止</translation></message>
-<message><source>started by %1</source><translation>由 %1 启动</translation></message>
-<message><source>taken over by %1</source><translation>由 %1 接管</translation></message>
-<message><source>handed back by %1</source><translation>由 %1 交还</translation></message>
-<message><source>taken from %1 by %2</source><translation>由 %2 从 %1 处接管</translation></message>
-<message><source>%1 gave up control</source><translation>%1 放弃了控制</translation></message>
-<message><source>nobody else has control</source><translation>没有其他人持有控制权</translation></message>
-<message><source>the link was lost and came back</source><translation>连接曾中断，现已恢复</translation></message>
-<message><source>you have control: Hand back instead</source><translation>您有控制权：请改用交还</translation></message>
-<message><source>you do not have control: Take over first</source><translation>您没有控制权：请先接管</translation></message>
-<message><source>the link to the operator was lost</source><translation>与操作员的连接已中断</translation></message>
-<message><source>the robot is not stopped</source><translation>机器人未处于停止状态</translation></message>
-<message><source>it took more than %1 to arrive</source><translation>传输超过了 %1</translation></message>
-<message><source>this cell has no policy</source><translation>此单元没有策略</translation></message>
-<message><source>a joint sensor gives no reading</source><translation>某个关节传感器没有读数</translation></message>
-<message><source>the arm is not following its commands</source><translation>机械臂未跟随指令</translation></message>
-<message><source>the camera has stopped reporting the part</source><translation>相机不再报告工件</translation></message>
-<message><source>the way home is blocked</source><translation>回原位的路径受阻</translation></message>
-<message><source>the cell's door is open</source><translation>单元门已打开</translation></message>
-<message><source>the agent has just started</source><translation>代理程序刚刚启动</translation></message>
-<message><source>this cell needs an operator's console, and none is connected</source><translation>此单元需要操作员控制台，但当前没有连接</translation></message>
-<message><source>it needs the %1 role, and this key has the %2 role</source><translation>需要%1角色，而此密钥的角色是%2</translation></message>
-<message><source>engineer</source><translation>工程师</translation></message>
-<message><source>operator</source><translation>操作员</translation></message>
-<message><source>viewer</source><translation>观察者</translation></message>
-<message><source>the policy returned something that is not a number</source><translation>策略返回了非数值</translation></message>
-<message><source>the policy gave no answer for %1 ms</source><translation>策略 %1 ms 没有应答</translation></message>
-<message><source>the policy server gave no answer for %1 ms</source><translation>策略服务器 %1 ms 没有应答</translation></message>
-<message><source>the policy server failed</source><translation>策略服务器出错</translation></message>
-<message><source>the policy ran at %1 Hz instead of %2 Hz</source><translation>策略以 %1 Hz 运行，而非 %2 Hz</translation></message>
-<message><source>the policy asks for a pose that is far from the arm's</source><translation>策略要求的位姿远离机械臂当前位姿</translation></message>
-<message><source>the camera %1 has no picture for the policy</source><translation>相机 %1 没有可供策略使用的图像</translation></message>
-<message><source>collision of about %1 N</source><translation>约 %1 N 的碰撞</translation></message>
-<message><source>a load of about %1 kg, or a downward push of %2 N</source><translation>约 %1 kg 的负载，或 %2 N 的下压力</translation></message>
-<message><source>there is no earlier version to roll back to</source><translation>没有可回滚到的更早版本</translation></message>
-<message><source>the target is more than %1 mm from the tool</source><translation>目标距工具超过 %1 mm</translation></message>
-<message><source>the arm must be held or stopped, and at rest</source><translation>机械臂必须处于保持或停止状态，且已静止</translation></message>
-<message><source>a command was too far from the last one</source><translation>某条指令与上一条相差过大</translation></message>
-<message><source>a command passed the acceleration limit</source><translation>某条指令超出加速度限值</translation></message>
-<message><source>a command passed a joint limit</source><translation>某条指令超出关节限位</translation></message>
-<message><source>a command moved the arm while it must not</source><translation>某条指令在禁止运动时移动了机械臂</translation></message>
-<message><source>the connection to the robot is lost</source><translation>与机器人的连接已中断</translation></message>
-<message><source>the robot is in a protective stop</source><translation>机器人处于保护性停止</translation></message>
-<message><source>the robot is in a safeguard stop</source><translation>机器人处于防护停止</translation></message>
-<message><source>an emergency stop is pressed</source><translation>急停已按下</translation></message>
-<message><source>the robot's safety system has stopped it</source><translation>机器人的安全系统已使其停止</translation></message>
-<message><source>the arm is not powered, or its brakes are on</source><translation>机械臂未上电，或制动器未松开</translation></message>
-<message><source>no answer from %1</source><translation>%1 没有应答</translation></message>
-<message><source>no joint_states from %1</source><translation>未收到来自 %1 的 joint_states</translation></message>
-<message><source>%1 does not accept this computer's key: pair it with 'twindeck keys'</source><translation>%1 不接受本机的密钥：请用 'twindeck keys' 配对</translation></message>
-<message><source>%1 has passed its probation: %2</source><translation>%1 已通过试用期：%2</translation></message>
-<message><source>%1 passed its probation</source><translation>%1 已通过试用期</translation></message>
-<message><source>%1 failed its probation (%2), so the robot went back to %3</source><translation>%1 未通过试用期（%2），机器人已回到 %3</translation></message>
-<message><source>it failed its probation</source><translation>未通过试用期</translation></message>
-<message><source>%1 of %2 succeeded</source><translation>%2 次中成功 %1 次</translation></message>
-<message><source>%1 excused</source><translation>%1 次不计</translation></message>
-<message><source>Agent started</source><translation>代理程序已启动</translation></message>
-<message><source>Agent shut down</source><translation>代理程序已关闭</translation></message>
-<message><source>Mode %1 to %2</source><translation>模式由%1变为%2</translation></message>
-<message><source>Control taken</source><translation>控制权已转移</translation></message>
-<message><source>Rolled back from %1 to %2</source><translation>已从 %1 回滚到 %2</translation></message>
-<message><source>Switched from %1 to %2</source><translation>已从 %1 切换到 %2</translation></message>
-<message><source>Deployed %1</source><translation>已部署 %1</translation></message>
-<message><source>Motion limited</source><translation>运动受限</translation></message>
-<message><source>Instruction changed</source><translation>指令已更改</translation></message>
-<message><source>which changed nothing</source><translation>未产生变化</translation></message>
-<message><source>robot</source><translation>机器人</translation></message>
-<message><source>Priority</source><translation>优先级</translation></message>
-<message><source>State</source><translation>状态</translation></message>
-<message><source>Alarm</source><translation>报警</translation></message>
-<message><source>No alarms</source><translation>没有报警</translation></message>
-<message><source>Show</source><translation>查看</translation></message>
-<message><source>Acknowledge</source><translation>确认</translation></message>
-<message><source>Shelve</source><translation>搁置</translation></message>
-<message><source>Unshelve</source><translation>取消搁置</translation></message>
-<message><source>History</source><translation>历史</translation></message>
-<message><source>high</source><translation>高</translation></message>
-<message><source>medium</source><translation>中</translation></message>
-<message><source>low</source><translation>低</translation></message>
-<message><source>NEW</source><translation>新</translation></message>
-<message><source>active</source><translation>活动</translation></message>
-<message><source>active, seen</source><translation>活动，已确认</translation></message>
-<message><source>over, not seen</source><translation>已结束，未确认</translation></message>
-<message><source>over</source><translation>已结束</translation></message>
-<message><source>later</source><translation>稍后</translation></message>
-<message><source>shelved %1 min</source><translation>搁置 %1 分钟</translation></message>
-<message><source>Go to the moment of this alarm, and its plots</source><translation>转到此报警的时刻及其曲线</translation></message>
-<message><source>Say that you have seen this alarm</source><translation>表示您已看到此报警</translation></message>
-<message><source>Silence this alarm for %1 minutes</source><translation>将此报警静音 %1 分钟</translation></message>
-<message><source>One of high priority cannot be shelved</source><translation>高优先级报警不能搁置</translation></message>
-<message><source>List every occurrence</source><translation>列出每一次发生</translation></message>
-<message><source>Alarms make no sound: this computer has no sound output</source><translation>报警不会发声：本机没有声音输出</translation></message>
-<message><source>The %1 layer moved first</source><translation>%1层最先变化</translation></message>
-<message><source>behavioural %1 s later</source><translation>行为层晚 %1 秒</translation></message>
-<message><source>physical %1 s later</source><translation>物理层晚 %1 秒</translation></message>
-<message><source>task %1 s later</source><translation>任务层晚 %1 秒</translation></message>
-<message><source>%1 since %2</source><translation>自 %2 起，%1</translation></message>
-<message><source>%1 at %2</source><translation>%2：%1</translation></message>
-<message><source>%1 (or %2)</source><translation>%1（或为%2）</translation></message>
-<message><source>%1 (%2)</source><translation>%1（%2）</translation></message>
-<message><source>Collision of %1 N on %2</source><translation>%2受到 %1 N 的碰撞</translation></message>
-<message><source>the tool</source><translation>工具</translation></message>
-<message><source>the link after %1</source><translation>%1 之后的连杆</translation></message>
-<message><source>every joint</source><translation>所有关节</translation></message>
-<message><source>See that nobody is hurt, then take over and back out</source><translation>先确认无人受伤，再接管并退出</translation></message>
-<message><source>Payload is %1 kg heavier than expected</source><translation>负载比预期重 %1 kg</translation></message>
-<message><source>Payload is %1 kg lighter than expected</source><translation>负载比预期轻 %1 kg</translation></message>
-<message><source>Check the gripper</source><translation>请检查夹爪</translation></message>
-<message><source>Friction in %1 is %2 higher than calibrated</source><translation>%1 的摩擦比标定值高 %2</translation></message>
-<message><source>Friction in %1 is %2 lower than calibrated</source><translation>%1 的摩擦比标定值低 %2</translation></message>
-<message><source>Friction in %1 has crept to %2 higher than calibrated</source><translation>%1 的摩擦已逐渐比标定值高 %2</translation></message>
-<message><source>Friction in %1 has crept to %2 lower than calibrated</source><translation>%1 的摩擦已逐渐比标定值低 %2</translation></message>
-<message><source>Have it looked at for a snagged cable or a worn gear</source><translation>请检查线缆是否被勾住或齿轮是否磨损</translation></message>
-<message><source>Recalibrate</source><translation>请重新标定</translation></message>
-<message><source>The arm follows its commands %1 ms late</source><translation>机械臂跟随指令滞后 %1 ms</translation></message>
-<message><source>Check the network and the load on the robot's computer</source><translation>请检查网络和机器人计算机的负荷</translation></message>
-<message><source>The encoder of %1 is off by %2</source><translation>%1 的编码器偏差 %2</translation></message>
-<message><source>Stop the robot, and have the joint zeroed again</source><translation>请停止机器人，并重新校准该关节的零位</translation></message>
-<message><source>The camera has sent nothing for %1 s</source><translation>相机已有 %1 秒没有数据</translation></message>
-<message><source>Check its cable and power, then Run</source><translation>请检查其线缆和电源，然后运行</translation></message>
-<message><source>%1 reports no position</source><translation>%1 没有报告位置</translation></message>
-<message><source>%1 reports no torque, so collisions go unnoticed</source><translation>%1 没有报告力矩，因此无法察觉碰撞</translation></message>
-<message><source>The position of %1 stands still while its speed says that it moves</source><translation>%1 的位置不变，而速度显示它在运动</translation></message>
-<message><source>The position of %1 jumps and comes back</source><translation>%1 的位置跳变后又恢复</translation></message>
-<message><source>Have its encoder cable checked</source><translation>请检查其编码器线缆</translation></message>
-<message><source>Stop the robot, and call an engineer</source><translation>请停止机器人，并联系工程师</translation></message>
-<message><source>The part is seen %1 mm from where it lay untouched</source><translation>未被触碰的工件，识别位置却偏移了 %1 mm</translation></message>
-<message><source>Parts are at least %1 mm from where the camera sees them</source><translation>工件与相机识别的位置至少相差 %1 mm</translation></message>
-<message><source>Parts are not where the camera sees them</source><translation>工件不在相机识别的位置</translation></message>
-<message><source>Check that parts lie still, and recalibrate the camera if it was knocked</source><translation>请确认工件静止；若相机被碰过，请重新标定相机</translation></message>
-<message><source>Policy %1 succeeds in only %2 of picks</source><translation>策略 %1 的抓取成功率仅为 %2</translation></message>
-<message><source>Policy %1 succeeds in only %2 of picks, and fails in the twin too</source><translation>策略 %1 的抓取成功率仅为 %2，在孪生体中同样失败</translation></message>
-<message><source>The new policy %1 moves differently here than in the twin</source><translation>新策略 %1 在现场的动作与孪生体中不同</translation></message>
-<message><source>Watch its picks, and roll back if they fail</source><translation>请观察其抓取，若失败则回滚</translation></message>
-<message><source>No data came from the robot for %1 s</source><translation>机器人有 %1 秒没有发来数据</translation></message>
-<message><source>Check the network, and the robot's computer</source><translation>请检查网络和机器人的计算机</translation></message>
-<message><source>The cause is unknown</source><translation>原因不明</translation></message>
-<message><source>Watch the robot, and stop it if it looks wrong</source><translation>请留意机器人，如有异常立即停止</translation></message>
-<message><source>%1 is %2, past its limit of %3</source><translation>%1为 %2，超出限值 %3</translation></message>
-<message><source>Control is not affected</source><translation>控制不受影响</translation></message>
-<message><source>the disk is too slow</source><translation>磁盘太慢</translation></message>
-<message><source>No space left on device</source><translation>磁盘空间不足</translation></message>
-<message><source>a push</source><translation>推挤</translation></message>
-<message><source>a load</source><translation>负载</translation></message>
-<message><source>friction</source><translation>摩擦</translation></message>
-<message><source>latency</source><translation>延迟</translation></message>
-<message><source>an encoder offset</source><translation>编码器偏移</translation></message>
-<message><source>a sensor fault</source><translation>传感器故障</translation></message>
-<message><source>misplaced parts</source><translation>工件错位</translation></message>
-<message><source>the policy</source><translation>策略</translation></message>
-<message><source>the link</source><translation>链路</translation></message>
-<message><source>something else</source><translation>其他原因</translation></message>
-<message><source>collision</source><translation>碰撞</translation></message>
-<message><source>payload</source><translation>负载</translation></message>
-<message><source>sensor fault</source><translation>传感器故障</translation></message>
-<message><source>part moved</source><translation>工件移位</translation></message>
-<message><source>policy regression</source><translation>策略退化</translation></message>
-<message><source>link</source><translation>链路</translation></message>
-<message><source>unknown</source><translation>未知</translation></message>
-<message><source>storage</source><translation>存储</translation></message>
-<message><source>automatic</source><translation>自动</translation></message>
-<message><source>confirmed</source><translation>已确认</translation></message>
-<message><source>corrected from %1</source><translation>由“%1”更正</translation></message>
-<message><source>failure</source><translation>失败</translation></message>
-<message><source>takeover</source><translation>接管</translation></message>
-<message><source>marked</source><translation>已标记</translation></message>
-<message><source>marked by the operator</source><translation>由操作员标记</translation></message>
-<message><source>episode %1 missed: %2</source><translation>回合 %1 未达成：%2</translation></message>
-<message><source>in goal</source><translation>到达目标</translation></message>
-<message><source>released</source><translation>已松开</translation></message>
-<message><source>no strike</source><translation>无撞击</translation></message>
-<message><source>in time</source><translation>按时</translation></message>
-<message><source>Physical</source><translation>物理</translation></message>
-<message><source>Behavioural</source><translation>行为</translation></message>
-<message><source>Task</source><translation>任务</translation></message>
-<message><source>Timing</source><translation>时序</translation></message>
-<message><source>OK</source><translation>正常</translation></message>
-<message><source>collecting</source><translation>收集中</translation></message>
-<message><source>uncalibrated</source><translation>未标定</translation></message>
-<message><source>not measurable</source><translation>无法测量</translation></message>
-<message><source>limit</source><translation>限值</translation></message>
-<message><source>twin re-anchored every %1 s</source><translation>孪生体每 %1 秒重新对齐</translation></message>
-<message><source>verdict at %1</source><translation>满 %1 次后给出结论</translation></message>
-<message><source>%1 to %2</source><translation>%1 至 %2</translation></message>
-<message><source>needs %1</source><translation>需要%1</translation></message>
-<message><source>a model of the robot</source><translation>机器人模型</translation></message>
-<message><source>the base's contacts with the ground</source><translation>底座与地面的接触信息</translation></message>
-<message><source>commanded positions</source><translation>指令位置</translation></message>
-<message><source>joint torques</source><translation>关节力矩</translation></message>
-<message><source>policy decisions</source><translation>策略决策</translation></message>
-<message><source>episode outcomes</source><translation>回合结果</translation></message>
-<message><source>a force sensor and joint torques</source><translation>力传感器和关节力矩</translation></message>
-<message><source>a finished episode</source><translation>一个已结束的回合</translation></message>
-<message><source>the twin's own runs</source><translation>孪生体自身的运行</translation></message>
-<message><source>a successful episode</source><translation>一个成功的回合</translation></message>
-<message><source>a failure</source><translation>一次失败</translation></message>
-<message><source>a calibration and motion</source><translation>标定和运动</translation></message>
-<message><source>Tool error</source><translation>工具误差</translation></message>
-<message><source>Torque residual</source><translation>力矩残差</translation></message>
-<message><source>Joint error</source><translation>关节误差</translation></message>
-<message><source>External force</source><translation>外力</translation></message>
-<message><source>Accel. error</source><translation>加速度误差</translation></message>
-<message><source>Sensor error</source><translation>传感器误差</translation></message>
-<message><source>KL divergence</source><translation>KL 散度</translation></message>
-<message><source>Path distance</source><translation>路径距离</translation></message>
-<message><source>Action entropy</source><translation>动作熵</translation></message>
-<message><source>Success rate</source><translation>成功率</translation></message>
-<message><source>In the twin</source><translation>孪生体中</translation></message>
-<message><source>Cycle time</source><translation>节拍</translation></message>
-<message><source>Takeovers</source><translation>接管次数</translation></message>
-<message><source>Failure rate λ</source><translation>失败率 λ</translation></message>
-<message><source>MTBF</source><translation>平均无故障时间</translation></message>
-<message><source>Sensing to decision</source><translation>感知到决策</translation></message>
-<message><source>Decision to actuation</source><translation>决策到执行</translation></message>
-<message><source>Extra lag</source><translation>额外滞后</translation></message>
-<message><source>Policy rate</source><translation>策略频率</translation></message>
-<message><source>Distance between the robot's tool and the twin's, which follows the same commands from a recent state</source><translation>机器人工具与孪生体工具之间的距离；孪生体从最近的状态起跟随相同的指令</translation></message>
-<message><source>The largest joint torque that the twin's dynamics cannot explain</source><translation>孪生体动力学无法解释的最大关节力矩</translation></message>
-<message><source>The largest difference between a joint of the robot and the same joint of the twin</source><translation>机器人与孪生体同一关节之间的最大差值</translation></message>
-<message><source>The force on the tool that would explain the unexplained torques</source><translation>能够解释剩余力矩的工具受力</translation></message>
-<message><source>RMS difference between the robot's and the twin's tool acceleration over about a second</source><translation>约一秒内机器人与孪生体工具加速度之差的均方根</translation></message>
-<message><source>Difference between the estimated external force and what the force sensor reads</source><translation>估计的外力与力传感器读数之差</translation></message>
-<message><source>How differently the policy would act on the twin's state than on the robot's, over the last five seconds</source><translation>最近五秒内，策略在孪生体状态与机器人状态下动作的差异</translation></message>
-<message><source>Mean distance, after time warping, between the tool's path and the twin's own: the median of three</source><translation>时间规整后工具路径与孪生体路径的平均距离，取三次的中位数</translation></message>
-<message><source>How unsure the policy is, per action dimension. A rise means that it is in unfamiliar states.</source><translation>策略在每个动作维度上的不确定度。上升表示它处于陌生状态。</translation></message>
-<message><source>Share of this policy's recent uninterrupted episodes that succeeded, with its 95% Wilson interval</source><translation>此策略近期未被打断的回合中成功的比例，附 95% Wilson 区间</translation></message>
-<message><source>Share of the episodes rehearsed in the twin, from the same start, in which the policy succeeded</source><translation>在孪生体中从相同起点演练的回合里，策略成功的比例</translation></message>
-<message><source>Mean time that this policy's recent successful episodes took</source><translation>此策略近期成功回合的平均用时</translation></message>
-<message><source>How many of this policy's recent episodes an operator took over</source><translation>此策略近期回合中被操作员接管的次数</translation></message>
-<message><source>Failures per hour of episodes: the chance of running for a time t without one is exp(−λt)</source><translation>每小时回合时间的失败次数：连续运行 t 而无失败的概率为 exp(−λt)</translation></message>
-<message><source>Mean time between failures, counting time spent in episodes</source><translation>平均失败间隔，只计回合内的时间</translation></message>
-<message><source>3D view</source><translation>三维视图</translation></message>
-<message><source>Look from here</source><translation>从此方向观看</translation></message>
-<message><source>Waiting for the robot</source><translation>正在等待机器人</translation></message>
-<message><source>Loading</source><translation>正在加载</translation></message>
-<message><source>This data does not say which robot it is from</source><translation>此数据未说明来自哪台机器人</translation></message>
-<message><source>LOOKING BACK at %1</source><translation>正在回看 %1</translation></message>
-<message><source>STALE: this is %1 s old</source><translation>已过期：这是 %1 秒前的画面</translation></message>
-<message><source>STALE %1 s</source><translation>已过期 %1 秒</translation></message>
-<message><source>%1 s old</source><translation>%1 秒前</translation></message>
-<message><source>no picture</source><translation>无图像</translation></message>
-<message><source>no video</source><translation>无视频</translation></message>
-<message><source>Twin</source><translation>孪生体</translation></message>
-<message><source>Disagrees</source><translation>不一致</translation></message>
-<message><source>The twin is not this far yet</source><translation>孪生体尚未算到这里</translation></message>
-<message><source>No twin: needs commanded positions</source><translation>无孪生体：需要指令位置</translation></message>
-<message><source>Workspace</source><translation>工作空间</translation></message>
-<message><source>Keep out</source><translation>禁入</translation></message>
-<message><source>Drag</source><translation>拖动</translation></message>
-<message><source>Stops here</source><translation>停在此处</translation></message>
-<message><source>Choose a model</source><translation>选择模型</translation></message>
-<message><source>An MJCF, URDF or cell file</source><translation>MJCF、URDF 或单元文件</translation></message>
-<message><source>Show as %1</source><translation>显示为 %1</translation></message>
-<message><source>Its joints match this log's</source><translation>其关节与此日志相符</translation></message>
-<message><source>Away</source><translation>远离</translation></message>
-<message><source>Nearer</source><translation>靠近</translation></message>
-<message><source>Left</source><translation>左</translation></message>
-<message><source>Right</source><translation>右</translation></message>
-<message><source>Up</source><translation>上</translation></message>
-<message><source>Down</source><translation>下</translation></message>
-<message><source>Open</source><translation>打开</translation></message>
-<message><source>Home</source><translation>原位</translation></message>
-<message><source>View</source><translation>视角</translation></message>
-<message><source>Base</source><translation>基座</translation></message>
-<message><source>Tool</source><translation>工具</translation></message>
-<message><source>Joint</source><translation>关节</translation></message>
-<message><source>Frame</source><translation>坐标系</translation></message>
-<message><source>Jog in this frame (M for the next)</source><translation>在此坐标系中点动（按 M 切换）</translation></message>
-<message><source>Tool speed in mm/s</source><translation>工具速度，单位 mm/s</translation></message>
-<message><source>Hold to move, or drag the ring</source><translation>按住以移动，或拖动圆环</translation></message>
-<message><source>round trip %1 ms</source><translation>往返 %1 ms</translation></message>
-<message><source>gripper open</source><translation>夹爪张开</translation></message>
-<message><source>gripper closed</source><translation>夹爪闭合</translation></message>
-<message><source>Open [O]</source><translation>张开 [O]</translation></message>
-<message><source>Close [C]</source><translation>闭合 [C]</translation></message>
-<message><source>no gamepad</source><translation>无手柄</translation></message>
-<message><source>gamepad</source><translation>手柄</translation></message>
-<message><source>Pause</source><translation>暂停</translation></message>
-<message><source>Pause view</source><translation>暂停画面</translation></message>
-<message><source>Play</source><translation>播放</translation></message>
-<message><source>Play or pause the view (P). The robot is not affected.</source><translation>播放或暂停画面（P）。机器人不受影响。</translation></message>
-<message><source>Go to the next failed episode or alarm (N). B goes back.</source><translation>转到下一个失败回合或报警（N）。按 B 返回。</translation></message>
-<message><source>Return to the present</source><translation>回到当前</translation></message>
-<message><source>Playback speed</source><translation>播放速度</translation></message>
-<message><source>Timeline</source><translation>时间轴</translation></message>
-<message><source>There is no later failure</source><translation>之后没有失败</translation></message>
-<message><source>There is no earlier failure</source><translation>之前没有失败</translation></message>
-<message><source>There is no later failure so far</source><translation>目前之后没有失败</translation></message>
-<message><source>There is no earlier failure so far</source><translation>目前之前没有失败</translation></message>
-<message><source>Incident</source><translation>事件</translation></message>
-<message><source>No data for %1 s</source><translation>%1 秒无数据</translation></message>
-<message><source>Drag to move, Shift-drag to loop, and scroll to zoom. From the top: mode and policy; episodes (× failed); alarms; incidents (◆) and notes (▼).</source><translation>拖动以移动，按住 Shift 拖动以循环，滚轮缩放。自上而下：模式与策略；回合（× 为失败）；报警；事件（◆）与备注（▼）。</translation></message>
-<message><source>Version</source><translation>版本</translation></message>
-<message><source>Here</source><translation>本处</translation></message>
-<message><source>On the line</source><translation>产线上</translation></message>
-<message><source>Gate</source><translation>门禁测试</translation></message>
-<message><source>From</source><translation>来源</translation></message>
-<message><source>Hash</source><translation>哈希</translation></message>
-<message><source>Note</source><translation>备注</translation></message>
-<message><source>Deploy</source><translation>部署</translation></message>
-<message><source>More</source><translation>更多</translation></message>
-<message><source>previous</source><translation>上一个</translation></message>
-<message><source>next</source><translation>下一步</translation></message>
-<message><source>This robot names no policies</source><translation>此机器人没有列出策略</translation></message>
-<message><source>Try the selected version against the active one, in the twin</source><translation>在孪生体中将所选版本与当前版本对比</translation></message>
-<message><source>Switch to the selected version when this episode ends. Engineers only.</source><translation>本回合结束后切换到所选版本。仅限工程师。</translation></message>
-<message><source>Return to the selected earlier version at once</source><translation>立即回到所选的较早版本</translation></message>
-<message><source>Gate results, training, and policies of your own</source><translation>门禁结果、训练和自有策略</translation></message>
-<message><source>Show its gate result</source><translation>查看其门禁结果</translation></message>
-<message><source>Gate it on PyBullet too</source><translation>同时在 PyBullet 上测试</translation></message>
-<message><source>Train a new version from it</source><translation>由它训练新版本</translation></message>
-<message><source>Add an ONNX file or a bundle</source><translation>添加 ONNX 文件或策略包</translation></message>
-<message><source>Export episodes as a LeRobot dataset</source><translation>将回合导出为 LeRobot 数据集</translation></message>
-<message><source>%1 of %2</source><translation>%1 / %2</translation></message>
-<message><source>robot / twin</source><translation>机器人 / 孪生体</translation></message>
-<message><source>Reproducing</source><translation>正在复现</translation></message>
-<message><source>Gating %1</source><translation>正在测试 %1</translation></message>
-<message><source>Training</source><translation>正在训练</translation></message>
-<message><source>Trying %1</source><translation>正在尝试 %1</translation></message>
-<message><source>Deploying %1</source><translation>正在部署 %1</translation></message>
-<message><source>%1 is deployed</source><translation>%1 已部署</translation></message>
-<message><source>Exporting</source><translation>正在导出</translation></message>
-<message><source>Running the trial</source><translation>正在运行试验</translation></message>
-<message><source>Add a policy</source><translation>添加策略</translation></message>
-<message><source>Adding the policy</source><translation>正在添加策略</translation></message>
-<message><source>Override the gate</source><translation>越过门禁</translation></message>
-<message><source>%1 has not passed the gate against %2</source><translation>%1 尚未通过与 %2 对比的门禁测试</translation></message>
-<message><source>damaged</source><translation>已损坏</translation></message>
-<message><source>Gate result</source><translation>门禁结果</translation></message>
-<message><source>Add a good copy to mend it</source><translation>添加完好的副本即可修复</translation></message>
-<message><source>No earlier pass counts</source><translation>此前的通过结果均不再有效</translation></message>
-<message><source>Nothing can pass until it is mended</source><translation>修复之前任何版本都无法通过</translation></message>
-<message><source>void pass against %1</source><translation>与 %1 对比的通过结果已失效</translation></message>
-<message><source>%1 passed the gate with another %2 than the robot has now</source><translation>%1 通过门禁测试时的%2与机器人当前的不同</translation></message>
-<message><source>set of safety limits</source><translation>安全限值</translation></message>
-<message><source>command delay or feed-forward</source><translation>指令延迟或前馈</translation></message>
-<message><source>%1 passed the gate before these scenarios were added or changed</source><translation>%1 通过门禁测试之后，以下场景有新增或改动</translation></message>
-<message><source>Why deploy it? This is recorded</source><translation>为何仍要部署？原因会被记录</translation></message>
-<message><source>That version has not been through the gate</source><translation>该版本未做过门禁测试</translation></message>
-<message><source>A new folder for the dataset</source><translation>数据集的新文件夹</translation></message>
-<message><source>The scenario</source><translation>场景</translation></message>
-<message><source>is now part of every gate</source><translation>现已纳入每次门禁测试</translation></message>
-<message><source>cancelled</source><translation>已取消</translation></message>
-<message><source>Stop this. Nothing is changed.</source><translation>停止此任务。不会有任何更改。</translation></message>
-<message><source>Running the twin over the log</source><translation>正在对日志运行孪生体</translation></message>
-<message><source>Reading %1</source><translation>正在读取 %1</translation></message>
-<message><source>Reproduction</source><translation>复现</translation></message>
-<message><source>Add to scenarios</source><translation>加入场景库</translation></message>
-<message><source>Every gate will include this case</source><translation>每次门禁测试都将包含此案例</translation></message>
-<message><source>Train on it</source><translation>用它训练</translation></message>
-<message><source>Add it, and fine-tune a new version</source><translation>加入场景库并微调出新版本</translation></message>
-<message><source>What would it have done?</source><translation>它会怎么做？</translation></message>
-<message><source>Play that version as a ghost</source><translation>以虚影播放该版本</translation></message>
-<message><source>Open the trial</source><translation>打开试验</translation></message>
-<message><source>Run it again, and replay it</source><translation>重新运行并回放</translation></message>
-<message><source>Pairs of figures are the candidate's, then the incumbent's</source><translation>成对数字依次为候选版本和现用版本</translation></message>
-<message><source>Failed trial</source><translation>失败的试验</translation></message>
-<message><source>Trial %1: %2</source><translation>试验 %1：%2</translation></message>
-<message><source>missed %1</source><translation>未达成%1</translation></message>
-<message><source>Scenario</source><translation>场景</translation></message>
-<message><source>Success</source><translation>成功</translation></message>
-<message><source>95% interval</source><translation>95% 区间</translation></message>
-<message><source>Incumbent</source><translation>现用版本</translation></message>
-<message><source>Cycle</source><translation>节拍</translation></message>
-<message><source>Collisions</source><translation>碰撞</translation></message>
-<message><source>Limit hits</source><translation>触限</translation></message>
-<message><source>Timing misses</source><translation>时序超时</translation></message>
-<message><source>All</source><translation>全部</translation></message>
-<message><source>pass</source><translation>通过</translation></message>
-<message><source>fail</source><translation>未通过</translation></message>
-<message><source>inconclusive</source><translation>无定论</translation></message>
-<message><source>%1 against %2</source><translation>%1 对比 %2</translation></message>
-<message><source>Worst scenario</source><translation>最差场景</translation></message>
-<message><source>it is not worse by the margin of %1 points</source><translation>差距未超过 %1 个百分点的容差</translation></message>
-<message><source>it succeeds %1 points less often</source><translation>成功率低 %1 个百分点</translation></message>
-<message><source>it could be worse by more than the margin: run more trials</source><translation>差距可能超过容差：请增加试验次数</translation></message>
-<message><source>it is clearly worse in %1</source><translation>在 %1 中明显更差</translation></message>
-<message><source>%1 fails %2 of %3 times in the twin</source><translation>%1 在孪生体中 %3 次里失败 %2 次</translation></message>
-<message><source>Time</source><translation>时间</translation></message>
-<message><source>Cause</source><translation>原因</translation></message>
-<message><source>What happened</source><translation>经过</translation></message>
-<message><source>No incidents. F9 saves one.</source><translation>没有事件。按 F9 保存一个。</translation></message>
-<message><source>Replay the 30 s before it and the 10 s after</source><translation>回放其前 30 秒和后 10 秒</translation></message>
-<message><source>Review</source><translation>复核</translation></message>
-<message><source>Correct its cause, or add a note</source><translation>更正其原因或添加备注</translation></message>
-<message><source>Export</source><translation>导出</translation></message>
-<message><source>Write it as one MCAP file, which opens on any computer</source><translation>写成一个可在任何计算机上打开的 MCAP 文件</translation></message>
-<message><source>Reproduce</source><translation>复现</translation></message>
-<message><source>Try it again in the twin, with its cause</source><translation>在孪生体中带着其原因再试一次</translation></message>
-<message><source>Saving the incident</source><translation>正在保存事件</translation></message>
-<message><source>Export the incident</source><translation>导出事件</translation></message>
-<message><source>Exporting the incident</source><translation>正在导出事件</translation></message>
-<message><source>Note at %1</source><translation>%1 的备注</translation></message>
-<message><source>Review the incident</source><translation>复核事件</translation></message>
-<message><source>Any cause</source><translation>任何原因</translation></message>
-<message><source>Any policy</source><translation>任何策略</translation></message>
-<message><source>Cause filter</source><translation>原因筛选</translation></message>
-<message><source>Policy filter</source><translation>策略筛选</translation></message>
-<message><source>Writing the report</source><translation>正在生成报告</translation></message>
-<message><source>Incident saved</source><translation>事件已保存</translation></message>
-<message><source>The incident waits for the disk</source><translation>事件正在等待磁盘</translation></message>
-<message><source>Incident saved, with the next ten seconds</source><translation>事件已保存，并包含随后十秒</translation></message>
-<message><source>Note saved</source><translation>备注已保存</translation></message>
-<message><source>Too long</source><translation>过长</translation></message>
-<message><source>%1 characters of at most %2</source><translation>%1 个字符，最多 %2 个</translation></message>
-<message><source>The note waits for the disk</source><translation>备注正在等待磁盘</translation></message>
-<message><source>Console fault</source><translation>控制台故障</translation></message>
-<message><source>the monitor stopped</source><translation>监控进程已停止</translation></message>
-<message><source>and the recording has a gap at %1</source><translation>记录在 %1 处有缺口</translation></message>
-<message><source>If it happens again, open the console anew</source><translation>如再次发生，请重新打开控制台</translation></message>
-<message><source>Check the disk, and its free space</source><translation>请检查磁盘及其可用空间</translation></message>
-<message><source>Start the recording again</source><translation>请重新开始记录</translation></message>
-<message><source>The summary of incident %1 is damaged</source><translation>事件 %1 的摘要已损坏</translation></message>
-<message><source>The summary of incident %1 is missing</source><translation>事件 %1 的摘要缺失</translation></message>
-<message><source>The review of incident %1 is damaged</source><translation>事件 %1 的复核已损坏</translation></message>
-<message><source>The recording of incident %1 is cut short or damaged</source><translation>事件 %1 的记录不完整或已损坏</translation></message>
-<message><source>review it again</source><translation>请重新复核</translation></message>
-<message><source>and was rebuilt from its recording</source><translation>已从其记录重建</translation></message>
-<message><source>and cannot be rebuilt</source><translation>且无法重建</translation></message>
-<message><source>save it again from a good copy</source><translation>请从完好的副本重新保存</translation></message>
-<message><source>settings.json is damaged (%1)</source><translation>settings.json 已损坏（%1）</translation></message>
-<message><source>settings.json was damaged</source><translation>settings.json 曾损坏</translation></message>
-<message><source>so no recording is deleted until the disk budget is set again</source><translation>重新设置磁盘配额之前不会删除任何记录</translation></message>
-<message><source>so some settings are at their defaults</source><translation>部分设置已恢复默认值</translation></message>
-<message><source>Episode</source><translation>回合</translation></message>
-<message><source>Began</source><translation>开始</translation></message>
-<message><source>Took</source><translation>用时</translation></message>
-<message><source>Outcome</source><translation>结果</translation></message>
-<message><source>No episodes</source><translation>没有回合</translation></message>
-<message><source>Go to</source><translation>转到</translation></message>
-<message><source>Go to the beginning of this episode</source><translation>转到此回合的开头</translation></message>
-<message><source>Loop</source><translation>循环</translation></message>
-<message><source>Play this episode over and over</source><translation>反复播放此回合</translation></message>
-<message><source>Overlay</source><translation>叠加</translation></message>
-<message><source>Lay this episode over the one at the cursor, from their beginnings</source><translation>将此回合与光标处的回合从开头对齐叠加</translation></message>
-<message><source>End overlay</source><translation>结束叠加</translation></message>
-<message><source>Show this log alone</source><translation>只显示此日志</translation></message>
-<message><source>%1 episodes, %2 failed</source><translation>%1 个回合，%2 个失败</translation></message>
-<message><source>missed</source><translation>未达成</translation></message>
-<message><source>Failures only</source><translation>仅失败</translation></message>
-<message><source>How far into the overlay to look, from the time in view</source><translation>叠加内容相对当前时间的偏移</translation></message>
-<message><source>Overlay offset</source><translation>叠加偏移</translation></message>
-<message><source>outcome not recorded</source><translation>未记录结果</translation></message>
-<message><source>taken over</source><translation>被接管</translation></message>
-<message><source>interrupted</source><translation>被打断</translation></message>
-<message><source>Whole log</source><translation>整份日志</translation></message>
-<message><source>Whole shift</source><translation>整个班次</translation></message>
-<message><source>Show all of it. Scroll on a plot to zoom.</source><translation>显示全部。在曲线图上滚动可缩放。</translation></message>
-<message><source>Clear</source><translation>清除</translation></message>
-<message><source>Remove every plot</source><translation>移除所有曲线图</translation></message>
-<message><source>Robot's clock %1 s</source><translation>机器人时钟 %1 秒</translation></message>
-<message><source>Drag a signal onto a plot, or here for a new one</source><translation>把信号拖到曲线图上，或拖到这里新建一个</translation></message>
-<message><source>position</source><translation>位置</translation></message>
-<message><source>velocity</source><translation>速度</translation></message>
-<message><source>effort</source><translation>力矩</translation></message>
-<message><source>command</source><translation>指令</translation></message>
-<message><source>temperature</source><translation>温度</translation></message>
-<message><source>twin position</source><translation>孪生体位置</translation></message>
-<message><source>twin effort</source><translation>孪生体力矩</translation></message>
-<message><source>effort residual</source><translation>力矩残差</translation></message>
-<message><source>friction drift</source><translation>摩擦漂移</translation></message>
-<message><source>%1 fidelity</source><translation>%1保真度</translation></message>
-<message><source>Use</source><translation>使用</translation></message>
-<message><source>Use this calibration. A robot must be held or stopped. Engineers only.</source><translation>使用此标定。机器人须处于保持或停止状态。仅限工程师。</translation></message>
-<message><source>Revert</source><translation>还原</translation></message>
-<message><source>Return to the calibration before</source><translation>回到之前的标定</translation></message>
-<message><source>Fit to this recording</source><translation>用本次记录拟合</translation></message>
-<message><source>Fit to this log</source><translation>用此日志拟合</translation></message>
-<message><source>Fit a calibration, taking what is shown as healthy</source><translation>把所示数据视为正常并拟合标定</translation></message>
-<message><source>Fit to logs</source><translation>用日志拟合</translation></message>
-<message><source>Choose logs</source><translation>选择日志</translation></message>
-<message><source>Choose logs of the healthy robot</source><translation>选择机器人正常时的日志</translation></message>
-<message><source>Stop fitting. Nothing is changed.</source><translation>停止拟合。不会有任何更改。</translation></message>
-<message><source>Not calibrated: fit to a log in which the robot moves</source><translation>未标定：请用机器人有运动的日志拟合</translation></message>
-<message><source>Friction has drifted by at most %1 from this calibration, in %2</source><translation>摩擦相对此标定最多漂移了 %1，位于 %2</translation></message>
-<message><source>This has a physical alarm, which a fit would learn as normal. Choose healthy logs instead.</source><translation>其中有物理报警，拟合会把它当作正常。请改选正常的日志。</translation></message>
-<message><source>Calibration version</source><translation>标定版本</translation></message>
-<message><source>What</source><translation>项目</translation></message>
-<message><source>Value</source><translation>数值</translation></message>
-<message><source>95% interval, or baselines</source><translation>95% 区间或基线</translation></message>
-<message><source>No calibration was made</source><translation>未生成标定</translation></message>
-<message><source>Fitting</source><translation>正在拟合</translation></message>
-<message><source>In use</source><translation>使用中</translation></message>
-<message><source>the fit was cancelled</source><translation>拟合已取消</translation></message>
-<message><source>held out</source><translation>留出数据</translation></message>
-<message><source>for randomisation</source><translation>用于随机化</translation></message>
-<message><source>Fitted, and not in use until you press Use</source><translation>已拟合，按“使用”后才生效</translation></message>
-<message><source>Saved with its model in %1</source><translation>已连同模型保存在 %1</translation></message>
-<message><source>Least that is reported</source><translation>可报告的最小值</translation></message>
-<message><source>Who</source><translation>操作者</translation></message>
-<message><source>Why</source><translation>原因</translation></message>
-<message><source>The robot has sent no record</source><translation>机器人没有发来操作记录</translation></message>
-<message><source>The hash chain is broken</source><translation>哈希链已断裂</translation></message>
-<message><source>The hash chain is whole from entry %1 to %2</source><translation>第 %1 至 %2 条的哈希链完整</translation></message>
-<message><source>Save map and open</source><translation>保存映射并打开</translation></message>
-<message><source>The map is kept, and works with --map too</source><translation>映射会被保留，也可用于 --map</translation></message>
-<message><source>Map the columns of %1</source><translation>映射 %1 的列</translation></message>
-<message><source>Time column</source><translation>时间列</translation></message>
-<message><source>Unit of %1</source><translation>%1的单位</translation></message>
-<message><source>Reversed</source><translation>反向</translation></message>
-<message><source>Effort per unit</source><translation>每单位力矩</translation></message>
-<message><source>Joints</source><translation>关节数</translation></message>
-<message><source>The first rows read as %1</source><translation>前几行读作 %1</translation></message>
-<message><source>with angles of up to %1</source><translation>角度最大为 %1</translation></message>
-<message><source>choose the time column</source><translation>请选择时间列</translation></message>
-<message><source>choose the unit of %1</source><translation>请选择%1的单位</translation></message>
-<message><source>choose the %1 column of each joint</source><translation>请为每个关节选择%1列</translation></message>
-<message><source>Degrees</source><translation>度</translation></message>
-<message><source>Radians</source><translation>弧度</translation></message>
-<message><source>Normalised, -100 to 100 (SO-100 and SO-101)</source><translation>归一化，-100 至 100（SO-100 和 SO-101）</translation></message>
-<message><source>Units</source><translation>单位</translation></message>
-<message><source>%1 does not say what unit its angles are in</source><translation>%1 未说明其角度单位</translation></message>
-<message><source>The map is saved as %1</source><translation>映射已保存为 %1</translation></message>
-<message><source>GB for automatic recordings. Past that the oldest are deleted, but never an incident.</source><translation>自动记录可用的 GB 数。超出后删除最旧的记录，但绝不删除事件。</translation></message>
-<message><source>STOP ALL  F12</source><translation>全部停止  F12</translation></message>
-<message><source>Brake every arm and latch. This is not an emergency stop.</source><translation>制动所有机械臂并锁定。这不是急停。</translation></message>
-<message><source>Roll out</source><translation>推广</translation></message>
-<message><source>Deploy to one cell, and to the rest once it has passed its probation</source><translation>先部署到一个单元，通过试用期后再部署到其余单元</translation></message>
-<message><source>Roll all back</source><translation>全部回滚</translation></message>
-<message><source>Take a version off every cell that runs it</source><translation>从所有运行某版本的单元撤下该版本</translation></message>
-<message><source>It must have passed the gate</source><translation>该版本必须已通过门禁测试</translation></message>
-<message><source>Every cell that runs this returns to its version before</source><translation>运行此版本的每个单元都会回到各自的上一个版本</translation></message>
-<message><source>%1 cells</source><translation>%1 个单元</translation></message>
-<message><source>%1 of %2 need you</source><translation>%2 个单元中有 %1 个需要处理</translation></message>
-<message><source>%1 of %2 needs you</source><translation>%2 个单元中有 %1 个需要处理</translation></message>
-<message><source>%1 more need you</source><translation>另有 %1 个需要处理</translation></message>
-<message><source>%1 more needs you</source><translation>另有 %1 个需要处理</translation></message>
-<message><source>Rolling %1 out, to %2 first</source><translation>正在推广 %1，先到 %2</translation></message>
-<message><source>Stop confirmed by %1 of %2</source><translation>%2 台中有 %1 台确认停止</translation></message>
-<message><source>NOT STOPPED</source><translation>未停止</translation></message>
-<message><source>Use their own stop</source><translation>请使用它们自身的停止</translation></message>
-<message><source>watch only</source><translation>仅监看</translation></message>
-<message><source>no answer</source><translation>无应答</translation></message>
-<message><source>New here? A two-minute tour causes a fault, and shows what to do about it.</source><translation>初次使用？两分钟的教程会制造一个故障，并演示如何处理。</translation></message>
-<message><source>The solid arm is the robot. The blue ghost is its twin. While they agree, all is calm.</source><translation>实体机械臂是机器人，蓝色虚影是它的孪生体。两者一致时，一切平静。</translation></message>
-<message><source>A kilogram has just stuck to the gripper. The twin was not told.</source><translation>夹爪上刚粘上了一千克重物，孪生体并不知情。</translation></message>
-<message><source>The alarm names the cause and its size. Press Acknowledge, or F2.</source><translation>报警指出了原因和大小。请按“确认”或 F2。</translation></message>
-<message><source>Press T to take over. The banner changes only when the robot confirms.</source><translation>按 T 接管。只有机器人确认后，横幅才会改变。</translation></message>
-<message><source>Hold R to lift the tool. It stops when you let go.</source><translation>按住 R 抬起工具，松开即停。</translation></message>
-<message><source>The weight is gone now. Press Ctrl+R to hand back to the policy.</source><translation>重物已移除。按 Ctrl+R 交还给策略。</translation></message>
-<message><source>If a new policy is at fault, go back to the one before. Press Roll back, or Ctrl+B.</source><translation>若问题出在新策略，就回到上一个。请按“回滚”或 Ctrl+B。</translation></message>
-<message><source>F12 stops the robot, from anywhere. Press it.</source><translation>在任何位置按 F12 都能停止机器人。请按一下。</translation></message>
-<message><source>A stop stays until you press Reset. Then press Run.</source><translation>停止会一直保持，直到您按“复位”。然后按“运行”。</translation></message>
-<message><source>That is all. The Incidents tab has kept the evidence, and F1 lists the keys.</source><translation>教程结束。“事件”页已保存证据，按 F1 可查看快捷键。</translation></message>
-<message><source>Take the tour</source><translation>开始教程</translation></message>
-<message><source>Cause a fault</source><translation>制造故障</translation></message>
-<message><source>Finish</source><translation>完成</translation></message>
-<message><source>End the tour</source><translation>结束教程</translation></message>
-<message><source>No, thanks</source><translation>不用了</translation></message>
-<message><source>Help &gt; Guided tour begins it again</source><translation>可从“帮助 &gt; 引导教程”重新开始</translation></message>
-<message><source>Use a saved map</source><translation>使用已保存的映射</translation></message>
-<message><source>This log needs a map of its columns or units: File &gt; Map this table's columns</source><translation>此日志需要列或单位的映射：文件 &gt; 映射此表格的列</translation></message>
-<message><source>No twin</source><translation>无孪生体</translation></message>
+    <name>twindeck</name>
+    <message>
+        <source>%1</source>
+        <translation>%1</translation>
+    </message>
+    <message>
+        <source>%1 %2 s later</source>
+        <translation>%1层晚 %2 秒</translation>
+    </message>
+    <message>
+        <source>%1 (%2)</source>
+        <translation>%1（%2）</translation>
+    </message>
+    <message>
+        <source>%1 (automatic)</source>
+        <translation>%1（自动）</translation>
+    </message>
+    <message>
+        <source>%1 (confirmed)</source>
+        <translation>%1（已确认）</translation>
+    </message>
+    <message>
+        <source>%1 (corrected from %2)</source>
+        <translation>%1（由“%2”更正）</translation>
+    </message>
+    <message>
+        <source>%1 (or %2)</source>
+        <translation>%1（或为%2）</translation>
+    </message>
+    <message>
+        <source>%1 and another %2</source>
+        <translation>%1和%2</translation>
+    </message>
+    <message>
+        <source>%1 asks for control.</source>
+        <translation>%1 请求控制权。</translation>
+    </message>
+    <message>
+        <source>%1 at %2 is %3, past its limit of %4</source>
+        <translation>%2 的%1为 %3，超出限值 %4</translation>
+    </message>
+    <message>
+        <source>%1 at %2. %3</source>
+        <translation>%2：%1。%3</translation>
+    </message>
+    <message>
+        <source>%1 cells</source>
+        <translation>%1 个单元</translation>
+    </message>
+    <message>
+        <source>%1 confirmed.</source>
+        <translation>%1已确认。</translation>
+    </message>
+    <message>
+        <source>%1 damaged blocks of %2 were left out</source>
+        <translation>已略过 %2 中 %1 个损坏的数据块</translation>
+    </message>
+    <message>
+        <source>%1 does not accept this computer&apos;s key: pair it with &apos;twindeck keys&apos;</source>
+        <translation>%1 不接受本机的密钥：请用 &apos;twindeck keys&apos; 配对</translation>
+    </message>
+    <message>
+        <source>%1 does not say what unit its angles are in.</source>
+        <translation>%1 未说明其角度单位。</translation>
+    </message>
+    <message>
+        <source>%1 episodes, %2 failed</source>
+        <translation>%1 个回合，%2 个失败</translation>
+    </message>
+    <message>
+        <source>%1 episodes, %2 failed; the %3 nearest the cursor are listed</source>
+        <translation>%1 个回合，%2 个失败；只列出离光标最近的 %3 个</translation>
+    </message>
+    <message>
+        <source>%1 failed its probation</source>
+        <translation>%1 未通过试用期</translation>
+    </message>
+    <message>
+        <source>%1 failed its probation (%2)</source>
+        <translation>%1 未通过试用期（%2）</translation>
+    </message>
+    <message>
+        <source>%1 failed its probation (%2), and there is no earlier version</source>
+        <translation>%1 未通过试用期（%2），且没有更早的版本</translation>
+    </message>
+    <message>
+        <source>%1 failed its probation (%2), so the robot went back to %3</source>
+        <translation>%1 未通过试用期（%2），机器人已回到 %3</translation>
+    </message>
+    <message>
+        <source>%1 fails %2 of %3 times in the twin</source>
+        <translation>%1 在孪生体中 %3 次里失败 %2 次</translation>
+    </message>
+    <message>
+        <source>%1 gave up control</source>
+        <translation>%1 放弃了控制</translation>
+    </message>
+    <message>
+        <source>%1 h %2 min</source>
+        <translation>%1 小时 %2 分</translation>
+    </message>
+    <message>
+        <source>%1 has control</source>
+        <translation>%1 有控制权</translation>
+    </message>
+    <message>
+        <source>%1 has not passed the gate against %2</source>
+        <translation>%1 尚未通过与 %2 对比的门禁测试</translation>
+    </message>
+    <message>
+        <source>%1 has passed its probation: %2</source>
+        <translation>%1 已通过试用期：%2</translation>
+    </message>
+    <message>
+        <source>%1 in %2</source>
+        <translation>%1（%2）</translation>
+    </message>
+    <message>
+        <source>%1 in the twin</source>
+        <translation>孪生体中的 %1</translation>
+    </message>
+    <message>
+        <source>%1 incidents</source>
+        <translation>%1 个事件</translation>
+    </message>
+    <message>
+        <source>%1 is %2, past its limit of %3</source>
+        <translation>%1为 %2，超出限值 %3</translation>
+    </message>
+    <message>
+        <source>%1 is damaged (%2), so no recording is deleted until the disk budget is set again</source>
+        <translation>%1 已损坏（%2），重新设置磁盘配额之前不会删除任何记录</translation>
+    </message>
+    <message>
+        <source>%1 is damaged (%2), so some settings are at their defaults</source>
+        <translation>%1 已损坏（%2），部分设置已恢复默认值</translation>
+    </message>
+    <message>
+        <source>%1 is deployed.</source>
+        <translation>%1 已部署。</translation>
+    </message>
+    <message>
+        <source>%1 is not a robot that this computer is paired with: see &apos;twindeck keys&apos;, or write plain+tcp:// for a plain stream</source>
+        <translation>%1 不是与本机配对的机器人：请查看 &apos;twindeck keys&apos;；若是普通数据流，请写成 plain+tcp://</translation>
+    </message>
+    <message>
+        <source>%1 is not an address: write tcp://HOST:PORT or plain+tcp://HOST:PORT</source>
+        <translation>%1 不是地址：请写成 tcp://HOST:PORT 或 plain+tcp://HOST:PORT</translation>
+    </message>
+    <message>
+        <source>%1 is not an earlier version of this cell; those are %2</source>
+        <translation>%1 不是此单元的较早版本；较早版本有 %2</translation>
+    </message>
+    <message>
+        <source>%1 keeps failing while the robot seems faulty (%2): mend the fault, or roll back</source>
+        <translation>机器人似有故障（%2），%1 持续失败：请排除故障或回滚</translation>
+    </message>
+    <message>
+        <source>%1 lost</source>
+        <translation>丢失 %1 条</translation>
+    </message>
+    <message>
+        <source>%1 min %2 s</source>
+        <translation>%1 分 %2 秒</translation>
+    </message>
+    <message>
+        <source>%1 needs %2, and it has %3 of %4</source>
+        <translation>%1 要求 %2，而它 %4 次中成功 %3 次</translation>
+    </message>
+    <message>
+        <source>%1 of %2</source>
+        <translation>%1 / %2</translation>
+    </message>
+    <message>
+        <source>%1 of %2 (%3)</source>
+        <translation>%1 / %2（%3）</translation>
+    </message>
+    <message>
+        <source>%1 of %2 succeeded</source>
+        <translation>%2 次中成功 %1 次</translation>
+    </message>
+    <message>
+        <source>%1 of %2 succeeded, %3 excused</source>
+        <translation>%2 次中成功 %1 次，%3 次不计</translation>
+    </message>
+    <message>
+        <source>%1 of joint %2</source>
+        <translation>关节 %2 的%1</translation>
+    </message>
+    <message>
+        <source>%1 of the recording&apos;s files are not in this folder</source>
+        <translation>该记录有 %1 个文件不在此文件夹中</translation>
+    </message>
+    <message>
+        <source>%1 passed its probation</source>
+        <translation>%1 已通过试用期</translation>
+    </message>
+    <message>
+        <source>%1 passed the gate before these scenarios were added or changed: %2</source>
+        <translation>%1 通过门禁测试之后，以下场景有新增或改动：%2</translation>
+    </message>
+    <message>
+        <source>%1 passed the gate with another %2 than the robot has now</source>
+        <translation>%1 通过门禁测试时的%2与机器人当前的不同</translation>
+    </message>
+    <message>
+        <source>%1 passed the gate without scenarios that the robot knows of (%2): copy their files here and gate it or, to retire them, override with a reason</source>
+        <translation>%1 通过门禁测试时缺少机器人已知的场景（%2）：请把场景文件复制到本机后重新测试；若要停用这些场景，请说明原因并越过门禁</translation>
+    </message>
+    <message>
+        <source>%1 refused</source>
+        <translation>%1被拒绝</translation>
+    </message>
+    <message>
+        <source>%1 refused: %2.</source>
+        <translation>%1被拒绝：%2。</translation>
+    </message>
+    <message>
+        <source>%1 reports no position</source>
+        <translation>%1 没有报告位置</translation>
+    </message>
+    <message>
+        <source>%1 reports no torque, so collisions go unnoticed</source>
+        <translation>%1 没有报告力矩，因此无法察觉碰撞</translation>
+    </message>
+    <message>
+        <source>%1 s</source>
+        <translation>%1 秒</translation>
+    </message>
+    <message>
+        <source>%1 s a cycle</source>
+        <translation>每个节拍 %1 秒</translation>
+    </message>
+    <message>
+        <source>%1 s in</source>
+        <translation>第 %1 秒</translation>
+    </message>
+    <message>
+        <source>%1 s old</source>
+        <translation>%1 秒前</translation>
+    </message>
+    <message>
+        <source>%1 samples</source>
+        <translation>%1 个样本</translation>
+    </message>
+    <message>
+        <source>%1 sends %2 that cannot be read: %3</source>
+        <translation>%1 发来的 %2 无法读取：%3</translation>
+    </message>
+    <message>
+        <source>%1 sends faster than it can be read</source>
+        <translation>%1 发送过快，来不及读取</translation>
+    </message>
+    <message>
+        <source>%1 sent a model or policy that is too large or does not match its hash</source>
+        <translation>%1 发来的模型或策略过大，或与其哈希不符</translation>
+    </message>
+    <message>
+        <source>%1 sent…</source>
+        <translation>已发送%1…</translation>
+    </message>
+    <message>
+        <source>%1 since %2. %3</source>
+        <translation>自 %2 起，%1。%3</translation>
+    </message>
+    <message>
+        <source>%1 succeeded in %2 of %3 nominal trials, and the robot needs %4% of %5 or more</source>
+        <translation>%1 在 %3 次标称试验中成功 %2 次，而机器人要求至少 %5 次试验且成功率达到 %4%</translation>
+    </message>
+    <message>
+        <source>%1 takes no instruction</source>
+        <translation>%1 不接受指令</translation>
+    </message>
+    <message>
+        <source>%1 takes over when this episode ends.</source>
+        <translation>本回合结束后由 %1 接替。</translation>
+    </message>
+    <message>
+        <source>%1 to %2</source>
+        <translation>%1 至 %2</translation>
+    </message>
+    <message>
+        <source>%1 to %2 in SI units</source>
+        <translation>%1 至 %2（国际单位制）</translation>
+    </message>
+    <message>
+        <source>%1 unconfirmed: the robot has not answered.</source>
+        <translation>%1未获确认：机器人没有应答。</translation>
+    </message>
+    <message>
+        <source>%1 was damaged, so no recording is deleted until the disk budget is set again</source>
+        <translation>%1 曾损坏，重新设置磁盘配额之前不会删除任何记录</translation>
+    </message>
+    <message>
+        <source>%1 was not closed: it is whole up to %2 s</source>
+        <translation>%1 未正常关闭：到 %2 秒为止是完整的</translation>
+    </message>
+    <message>
+        <source>%1 was refused: %2</source>
+        <translation>%1 被拒绝：%2</translation>
+    </message>
+    <message>
+        <source>%1 ×%2</source>
+        <translation>%1 ×%2</translation>
+    </message>
+    <message>
+        <source>%1, %2</source>
+        <translation>%1，%2</translation>
+    </message>
+    <message>
+        <source>%1, %2 in all</source>
+        <translation>%1 次，共 %2</translation>
+    </message>
+    <message>
+        <source>%1, and cannot be rebuilt: save it again from a good copy</source>
+        <translation>%1，且无法重建：请从完好的副本重新保存</translation>
+    </message>
+    <message>
+        <source>%1, and was rebuilt from its recording</source>
+        <translation>%1，已从其记录重建</translation>
+    </message>
+    <message>
+        <source>%1, at most %2</source>
+        <translation>%1，最大 %2</translation>
+    </message>
+    <message>
+        <source>%1, but %2.</source>
+        <translation>%1，但是 %2。</translation>
+    </message>
+    <message>
+        <source>%1, for randomisation</source>
+        <translation>%1（用于随机化）</translation>
+    </message>
+    <message>
+        <source>%1, held out</source>
+        <translation>%1（留出数据）</translation>
+    </message>
+    <message>
+        <source>%1, robot / twin:  %2</source>
+        <translation>%1，机器人 / 孪生体：%2</translation>
+    </message>
+    <message>
+        <source>%1, since %2. %3</source>
+        <translation>自 %2 起，%1。%3</translation>
+    </message>
+    <message>
+        <source>%1, so the agent must be started again</source>
+        <translation>%1，因此必须重新启动代理程序</translation>
+    </message>
+    <message>
+        <source>%1, which changed nothing</source>
+        <translation>%1，未产生变化</translation>
+    </message>
+    <message>
+        <source>%1, which does not show it</source>
+        <translation>%1，尚不足以证明</translation>
+    </message>
+    <message>
+        <source>%1, with %2; and %3 times without.</source>
+        <translation>%1（加入%2）；不加入时失败 %3 次。</translation>
+    </message>
+    <message>
+        <source>%1.</source>
+        <translation>%1。</translation>
+    </message>
+    <message>
+        <source>%1. %2</source>
+        <translation>%1。%2</translation>
+    </message>
+    <message>
+        <source>%1. Why deploy it? This is recorded.</source>
+        <translation>%1。为何仍要部署？原因会被记录。</translation>
+    </message>
+    <message>
+        <source>%1: %2</source>
+        <translation>%1：%2</translation>
+    </message>
+    <message>
+        <source>%1: %2 against %3: %4</source>
+        <translation>%1：%2 对比 %3：%4</translation>
+    </message>
+    <message>
+        <source>%1: %2.</source>
+        <translation>%1：%2。</translation>
+    </message>
+    <message>
+        <source>%1: gate it again</source>
+        <translation>%1：请重新做门禁测试</translation>
+    </message>
+    <message>
+        <source>%1: gate it, or override with a reason</source>
+        <translation>%1：请做门禁测试，或说明原因并越过门禁</translation>
+    </message>
+    <message>
+        <source>%1: not measurable, needs %2</source>
+        <translation>%1：无法测量，需要%2</translation>
+    </message>
+    <message>
+        <source>%1; %2</source>
+        <translation>%1；%2</translation>
+    </message>
+    <message>
+        <source>%1; so the fit is not used</source>
+        <translation>%1；因此未采用此拟合</translation>
+    </message>
+    <message>
+        <source>%1; the log says little</source>
+        <translation>%1；日志提供的信息很少</translation>
+    </message>
+    <message>
+        <source>%1…</source>
+        <translation>%1…</translation>
+    </message>
+    <message>
+        <source>&amp;Cause</source>
+        <translation>原因(&amp;C)</translation>
+    </message>
+    <message>
+        <source>&amp;Demo</source>
+        <translation>演示(&amp;D)</translation>
+    </message>
+    <message>
+        <source>&amp;File</source>
+        <translation>文件(&amp;F)</translation>
+    </message>
+    <message>
+        <source>&amp;Help</source>
+        <translation>帮助(&amp;H)</translation>
+    </message>
+    <message>
+        <source>&amp;Note</source>
+        <translation>备注(&amp;N)</translation>
+    </message>
+    <message>
+        <source>&amp;Robot</source>
+        <translation>机器人(&amp;R)</translation>
+    </message>
+    <message>
+        <source>&amp;View</source>
+        <translation>视图(&amp;V)</translation>
+    </message>
+    <message>
+        <source>&amp;Window</source>
+        <translation>窗口(&amp;W)</translation>
+    </message>
+    <message>
+        <source>1 incident</source>
+        <translation>1 个事件</translation>
+    </message>
+    <message>
+        <source>1 to 10 min</source>
+        <translation>1 至 10 分钟</translation>
+    </message>
+    <message>
+        <source>10 min to 1 h</source>
+        <translation>10 分钟至 1 小时</translation>
+    </message>
+    <message>
+        <source>10 s to 1 min</source>
+        <translation>10 秒至 1 分钟</translation>
+    </message>
+    <message>
+        <source>3D view</source>
+        <translation>三维视图</translation>
+    </message>
+    <message>
+        <source>95% interval</source>
+        <translation>95% 区间</translation>
+    </message>
+    <message>
+        <source>95% interval, or baselines</source>
+        <translation>95% 区间或基线</translation>
+    </message>
+    <message>
+        <source>A kilogram has just stuck to the gripper. The twin was not told.</source>
+        <translation>夹爪上刚粘上了一千克重物，孪生体并不知情。</translation>
+    </message>
+    <message>
+        <source>A new folder for the dataset</source>
+        <translation>数据集的新文件夹</translation>
+    </message>
+    <message>
+        <source>A recording, an incident, a ROS bag, a LeRobot dataset or a table</source>
+        <translation>记录、事件、ROS bag、LeRobot 数据集或表格</translation>
+    </message>
+    <message>
+        <source>A simulated UR5e that picks parts, with a guided tour</source>
+        <translation>一台抓取工件的仿真 UR5e，附引导教程</translation>
+    </message>
+    <message>
+        <source>A stop stays until you press Reset. Then press Run.</source>
+        <translation>停止会一直保持，直到您按“复位”。然后按“运行”。</translation>
+    </message>
+    <message>
+        <source>ALARM</source>
+        <translation>报警</translation>
+    </message>
+    <message>
+        <source>Accel. error</source>
+        <translation>加速度误差</translation>
+    </message>
+    <message>
+        <source>Acknowledge</source>
+        <translation>确认</translation>
+    </message>
+    <message>
+        <source>Acknowledge the alarm</source>
+        <translation>确认报警</translation>
+    </message>
+    <message>
+        <source>Action entropy</source>
+        <translation>动作熵</translation>
+    </message>
+    <message>
+        <source>Add a good copy to mend it</source>
+        <translation>添加完好的副本即可修复</translation>
+    </message>
+    <message>
+        <source>Add a note</source>
+        <translation>添加备注</translation>
+    </message>
+    <message>
+        <source>Add a note…</source>
+        <translation>添加备注…</translation>
+    </message>
+    <message>
+        <source>Add a policy</source>
+        <translation>添加策略</translation>
+    </message>
+    <message>
+        <source>Add an ONNX file or a bundle…</source>
+        <translation>添加 ONNX 文件或策略包…</translation>
+    </message>
+    <message>
+        <source>Add it to the scenarios. Remove the cause, or train a version that copes.</source>
+        <translation>请将其加入场景库，并消除原因或训练一个能应对的版本。</translation>
+    </message>
+    <message>
+        <source>Add it, and fine-tune a new version</source>
+        <translation>加入场景库并微调出新版本</translation>
+    </message>
+    <message>
+        <source>Add to scenarios</source>
+        <translation>加入场景库</translation>
+    </message>
+    <message>
+        <source>Adding the policy</source>
+        <translation>正在添加策略</translation>
+    </message>
+    <message>
+        <source>Age of the camera image when the policy is asked.</source>
+        <translation>询问策略时，相机图像已拍摄了多久。</translation>
+    </message>
+    <message>
+        <source>Agent shut down</source>
+        <translation>代理程序已关闭</translation>
+    </message>
+    <message>
+        <source>Agent started</source>
+        <translation>代理程序已启动</translation>
+    </message>
+    <message>
+        <source>Alarm</source>
+        <translation>报警</translation>
+    </message>
+    <message>
+        <source>Alarms</source>
+        <translation>报警</translation>
+    </message>
+    <message>
+        <source>Alarms make no sound: this computer has no sound output</source>
+        <translation>报警不会发声：本机没有声音输出</translation>
+    </message>
+    <message>
+        <source>All</source>
+        <translation>全部</translation>
+    </message>
+    <message>
+        <source>All files (*)</source>
+        <translation>所有文件 (*)</translation>
+    </message>
+    <message>
+        <source>An MJCF, URDF or cell file</source>
+        <translation>MJCF、URDF 或单元文件</translation>
+    </message>
+    <message>
+        <source>Another size</source>
+        <translation>其他大小</translation>
+    </message>
+    <message>
+        <source>Any cause</source>
+        <translation>任何原因</translation>
+    </message>
+    <message>
+        <source>Any policy</source>
+        <translation>任何策略</translation>
+    </message>
+    <message>
+        <source>Ask for
+control</source>
+        <translation>请求
+控制</translation>
+    </message>
+    <message>
+        <source>Ask for control</source>
+        <translation>请求控制</translation>
+    </message>
+    <message>
+        <source>Automatic: %1</source>
+        <translation>自动：%1</translation>
+    </message>
+    <message>
+        <source>Away</source>
+        <translation>远离</translation>
+    </message>
+    <message>
+        <source>Back to live</source>
+        <translation>回到实时</translation>
+    </message>
+    <message>
+        <source>Back to the line</source>
+        <translation>返回产线</translation>
+    </message>
+    <message>
+        <source>Base</source>
+        <translation>基座</translation>
+    </message>
+    <message>
+        <source>Began</source>
+        <translation>开始</translation>
+    </message>
+    <message>
+        <source>Brake every arm and latch. This is not an emergency stop.</source>
+        <translation>制动所有机械臂并锁定。这不是急停。</translation>
+    </message>
+    <message>
+        <source>Brake the arm and latch. This is not an emergency stop.</source>
+        <translation>制动机械臂并锁定。这不是急停。</translation>
+    </message>
+    <message>
+        <source>CONNECTING</source>
+        <translation>连接中</translation>
+    </message>
+    <message>
+        <source>Calibration</source>
+        <translation>标定</translation>
+    </message>
+    <message>
+        <source>Calibration changed from %1 to %2</source>
+        <translation>标定已从 %1 更改为 %2</translation>
+    </message>
+    <message>
+        <source>Calibration reverted from %1 to %2</source>
+        <translation>标定已从 %1 还原为 %2</translation>
+    </message>
+    <message>
+        <source>Calibration version</source>
+        <translation>标定版本</translation>
+    </message>
+    <message>
+        <source>Camera dropout</source>
+        <translation>相机断流</translation>
+    </message>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
+    </message>
+    <message>
+        <source>Cause</source>
+        <translation>原因</translation>
+    </message>
+    <message>
+        <source>Cause a fault</source>
+        <translation>制造故障</translation>
+    </message>
+    <message>
+        <source>Cause filter</source>
+        <translation>原因筛选</translation>
+    </message>
+    <message>
+        <source>Cell door open</source>
+        <translation>单元门打开</translation>
+    </message>
+    <message>
+        <source>Change of calibration</source>
+        <translation>更改标定</translation>
+    </message>
+    <message>
+        <source>Change of instruction</source>
+        <translation>更改指令</translation>
+    </message>
+    <message>
+        <source>Change the instruction…</source>
+        <translation>更改指令…</translation>
+    </message>
+    <message>
+        <source>Check its cable and power, then Run.</source>
+        <translation>请检查其线缆和电源，然后运行。</translation>
+    </message>
+    <message>
+        <source>Check that parts lie still, and recalibrate the camera if it was knocked.</source>
+        <translation>请确认工件静止；若相机被碰过，请重新标定相机。</translation>
+    </message>
+    <message>
+        <source>Check the disk, and its free space. Control is not affected.</source>
+        <translation>请检查磁盘及其可用空间。控制不受影响。</translation>
+    </message>
+    <message>
+        <source>Check the gripper.</source>
+        <translation>请检查夹爪。</translation>
+    </message>
+    <message>
+        <source>Check the network and the load on the robot&apos;s computer.</source>
+        <translation>请检查网络和机器人计算机的负荷。</translation>
+    </message>
+    <message>
+        <source>Check the network, and the robot&apos;s computer.</source>
+        <translation>请检查网络和机器人的计算机。</translation>
+    </message>
+    <message>
+        <source>Choose a model</source>
+        <translation>选择模型</translation>
+    </message>
+    <message>
+        <source>Choose a model…</source>
+        <translation>选择模型…</translation>
+    </message>
+    <message>
+        <source>Choose logs</source>
+        <translation>选择日志</translation>
+    </message>
+    <message>
+        <source>Choose logs of the healthy robot</source>
+        <translation>选择机器人正常时的日志</translation>
+    </message>
+    <message>
+        <source>Clear</source>
+        <translation>清除</translation>
+    </message>
+    <message>
+        <source>Clear all faults, and close the door</source>
+        <translation>清除所有故障并关门</translation>
+    </message>
+    <message>
+        <source>Clear the stop. The arm stays where it is.</source>
+        <translation>解除停止。机械臂保持原位。</translation>
+    </message>
+    <message>
+        <source>Close</source>
+        <translation>关闭</translation>
+    </message>
+    <message>
+        <source>Close [%1]</source>
+        <translation>闭合 [%1]</translation>
+    </message>
+    <message>
+        <source>Close the gripper, open it, go home</source>
+        <translation>闭合夹爪、张开夹爪、回原位</translation>
+    </message>
+    <message>
+        <source>Collision of %1 N on the link after %2</source>
+        <translation>%2 之后的连杆受到 %1 N 的碰撞</translation>
+    </message>
+    <message>
+        <source>Collision of %1 N on the tool</source>
+        <translation>工具受到 %1 N 的碰撞</translation>
+    </message>
+    <message>
+        <source>Collisions</source>
+        <translation>碰撞</translation>
+    </message>
+    <message>
+        <source>Command latency</source>
+        <translation>指令延迟</translation>
+    </message>
+    <message>
+        <source>Connect</source>
+        <translation>连接</translation>
+    </message>
+    <message>
+        <source>Console fault: %1</source>
+        <translation>控制台故障：%1</translation>
+    </message>
+    <message>
+        <source>Control taken</source>
+        <translation>控制权已转移</translation>
+    </message>
+    <message>
+        <source>Correct its cause, or add a note</source>
+        <translation>更正其原因或添加备注</translation>
+    </message>
+    <message>
+        <source>Cycle</source>
+        <translation>节拍</translation>
+    </message>
+    <message>
+        <source>Cycle time</source>
+        <translation>节拍</translation>
+    </message>
+    <message>
+        <source>Dark theme</source>
+        <translation>深色主题</translation>
+    </message>
+    <message>
+        <source>Decision to actuation</source>
+        <translation>决策到执行</translation>
+    </message>
+    <message>
+        <source>Degrees</source>
+        <translation>度</translation>
+    </message>
+    <message>
+        <source>Delay, servo gains and backlash are not fitted: that needs commanded positions.</source>
+        <translation>未拟合延迟、伺服增益和回差：这需要指令位置。</translation>
+    </message>
+    <message>
+        <source>Delay, servo gains and backlash are not fitted: the commands never change.</source>
+        <translation>未拟合延迟、伺服增益和回差：指令始终不变。</translation>
+    </message>
+    <message>
+        <source>Demo fault</source>
+        <translation>演示故障</translation>
+    </message>
+    <message>
+        <source>Demo fault: %1</source>
+        <translation>演示故障：%1</translation>
+    </message>
+    <message>
+        <source>Deploy</source>
+        <translation>部署</translation>
+    </message>
+    <message>
+        <source>Deploy to one cell, and to the rest once it has passed its probation</source>
+        <translation>先部署到一个单元，通过试用期后再部署到其余单元</translation>
+    </message>
+    <message>
+        <source>Deployed %1</source>
+        <translation>已部署 %1</translation>
+    </message>
+    <message>
+        <source>Deploying %1</source>
+        <translation>正在部署 %1</translation>
+    </message>
+    <message>
+        <source>Deployment of %1 withdrawn</source>
+        <translation>已撤回 %1 的部署</translation>
+    </message>
+    <message>
+        <source>Difference %1 (%2 to %3) over %4 trials of each scenario, margin %5</source>
+        <translation>差值 %1（%2 至 %3），每个场景 %4 次试验，容差 %5</translation>
+    </message>
+    <message>
+        <source>Difference between the estimated external force and what the force sensor reads.</source>
+        <translation>估计的外力与力传感器读数之差。</translation>
+    </message>
+    <message>
+        <source>Disagrees</source>
+        <translation>不一致</translation>
+    </message>
+    <message>
+        <source>Disk budget</source>
+        <translation>磁盘配额</translation>
+    </message>
+    <message>
+        <source>Disk budget…</source>
+        <translation>磁盘配额…</translation>
+    </message>
+    <message>
+        <source>Distance between the robot&apos;s tool and the twin&apos;s, which follows the same commands from a recent state.</source>
+        <translation>机器人工具与孪生体工具之间的距离；孪生体从最近的状态起跟随相同的指令。</translation>
+    </message>
+    <message>
+        <source>Down</source>
+        <translation>下</translation>
+    </message>
+    <message>
+        <source>Drag</source>
+        <translation>拖动</translation>
+    </message>
+    <message>
+        <source>Drag a signal onto a plot, or here for a new one</source>
+        <translation>把信号拖到曲线图上，或拖到这里新建一个</translation>
+    </message>
+    <message>
+        <source>Drag to move, Shift-drag to loop, and scroll to zoom. From the top: mode and policy; episodes (× failed); alarms; incidents (◆) and notes (▼).</source>
+        <translation>拖动以移动，按住 Shift 拖动以循环，滚轮缩放。自上而下：模式与策略；回合（× 为失败）；报警；事件（◆）与备注（▼）。</translation>
+    </message>
+    <message>
+        <source>Drive the arm yourself (T)</source>
+        <translation>亲自操控机械臂 (T)</translation>
+    </message>
+    <message>
+        <source>Effort per unit</source>
+        <translation>每单位力矩</translation>
+    </message>
+    <message>
+        <source>Encoder offset</source>
+        <translation>编码器偏移</translation>
+    </message>
+    <message>
+        <source>End overlay</source>
+        <translation>结束叠加</translation>
+    </message>
+    <message>
+        <source>End the loop</source>
+        <translation>结束循环</translation>
+    </message>
+    <message>
+        <source>End the tour</source>
+        <translation>结束教程</translation>
+    </message>
+    <message>
+        <source>Engineer layout</source>
+        <translation>工程师布局</translation>
+    </message>
+    <message>
+        <source>Entries may have been lost</source>
+        <translation>可能丢失了部分条目</translation>
+    </message>
+    <message>
+        <source>Episode</source>
+        <translation>回合</translation>
+    </message>
+    <message>
+        <source>Episodes</source>
+        <translation>回合</translation>
+    </message>
+    <message>
+        <source>Every cell that runs this returns to its version before.</source>
+        <translation>运行此版本的每个单元都会回到各自的上一个版本。</translation>
+    </message>
+    <message>
+        <source>Every gate will include this case</source>
+        <translation>每次门禁测试都将包含此案例</translation>
+    </message>
+    <message>
+        <source>Export episodes as a LeRobot dataset…</source>
+        <translation>将回合导出为 LeRobot 数据集…</translation>
+    </message>
+    <message>
+        <source>Export the incident</source>
+        <translation>导出事件</translation>
+    </message>
+    <message>
+        <source>Exporting</source>
+        <translation>正在导出</translation>
+    </message>
+    <message>
+        <source>Exporting the incident</source>
+        <translation>正在导出事件</translation>
+    </message>
+    <message>
+        <source>Export…</source>
+        <translation>导出…</translation>
+    </message>
+    <message>
+        <source>External force</source>
+        <translation>外力</translation>
+    </message>
+    <message>
+        <source>Extra lag</source>
+        <translation>额外滞后</translation>
+    </message>
+    <message>
+        <source>Extra payload</source>
+        <translation>额外负载</translation>
+    </message>
+    <message>
+        <source>F12 stops the robot, from anywhere. Press it.</source>
+        <translation>在任何位置按 F12 都能停止机器人。请按一下。</translation>
+    </message>
+    <message>
+        <source>FAIL</source>
+        <translation>未通过</translation>
+    </message>
+    <message>
+        <source>Failed trial</source>
+        <translation>失败的试验</translation>
+    </message>
+    <message>
+        <source>Failure rate λ</source>
+        <translation>失败率 λ</translation>
+    </message>
+    <message>
+        <source>Failures</source>
+        <translation>失败</translation>
+    </message>
+    <message>
+        <source>Failures only</source>
+        <translation>仅失败</translation>
+    </message>
+    <message>
+        <source>Failures per hour of episodes: the chance of running for a time t without one is exp(−λt).</source>
+        <translation>每小时回合时间的失败次数：连续运行 t 而无失败的概率为 exp(−λt)。</translation>
+    </message>
+    <message>
+        <source>Fidelity %1</source>
+        <translation>保真度 %1</translation>
+    </message>
+    <message>
+        <source>Fidelity –</source>
+        <translation>保真度 –</translation>
+    </message>
+    <message>
+        <source>Find a signal</source>
+        <translation>查找信号</translation>
+    </message>
+    <message>
+        <source>Finish</source>
+        <translation>完成</translation>
+    </message>
+    <message>
+        <source>Fit a calibration, taking what is shown as healthy</source>
+        <translation>把所示数据视为正常并拟合标定</translation>
+    </message>
+    <message>
+        <source>Fit to logs…</source>
+        <translation>用日志拟合…</translation>
+    </message>
+    <message>
+        <source>Fit to this log</source>
+        <translation>用此日志拟合</translation>
+    </message>
+    <message>
+        <source>Fit to this recording</source>
+        <translation>用本次记录拟合</translation>
+    </message>
+    <message>
+        <source>Fitted, and not in use until you press Use. Saved with its model in %1</source>
+        <translation>已拟合，按“使用”后才生效。已连同模型保存在 %1</translation>
+    </message>
+    <message>
+        <source>Fitting…</source>
+        <translation>正在拟合…</translation>
+    </message>
+    <message>
+        <source>Five seconds back</source>
+        <translation>后退五秒</translation>
+    </message>
+    <message>
+        <source>Five seconds forward</source>
+        <translation>前进五秒</translation>
+    </message>
+    <message>
+        <source>Folder</source>
+        <translation>文件夹</translation>
+    </message>
+    <message>
+        <source>Frame [M]</source>
+        <translation>坐标系 [M]</translation>
+    </message>
+    <message>
+        <source>Friction has drifted by at most %1 from this calibration, in %2</source>
+        <translation>摩擦相对此标定最多漂移了 %1，位于 %2</translation>
+    </message>
+    <message>
+        <source>Friction in %1 has crept to %2 higher than calibrated</source>
+        <translation>%1 的摩擦已逐渐比标定值高 %2</translation>
+    </message>
+    <message>
+        <source>Friction in %1 has crept to %2 lower than calibrated</source>
+        <translation>%1 的摩擦已逐渐比标定值低 %2</translation>
+    </message>
+    <message>
+        <source>Friction in %1 is %2 higher than calibrated</source>
+        <translation>%1 的摩擦比标定值高 %2</translation>
+    </message>
+    <message>
+        <source>Friction in %1 is %2 lower than calibrated</source>
+        <translation>%1 的摩擦比标定值低 %2</translation>
+    </message>
+    <message>
+        <source>From</source>
+        <translation>来源</translation>
+    </message>
+    <message>
+        <source>From another model, and run for every cell until their files name one: %1</source>
+        <translation>来自其他模型，在其文件指明单元之前对所有单元运行：%1</translation>
+    </message>
+    <message>
+        <source>From asking the policy to sending the first command that follows its answer.</source>
+        <translation>从询问策略到按其应答发出第一条指令的时间。</translation>
+    </message>
+    <message>
+        <source>Front</source>
+        <translation>正面</translation>
+    </message>
+    <message>
+        <source>GB for automatic recordings. Past that the oldest are deleted, but never an incident.</source>
+        <translation>自动记录可用的 GB 数。超出后删除最旧的记录，但绝不删除事件。</translation>
+    </message>
+    <message>
+        <source>Gate</source>
+        <translation>门禁测试</translation>
+    </message>
+    <message>
+        <source>Gate it on PyBullet too</source>
+        <translation>同时在 PyBullet 上测试</translation>
+    </message>
+    <message>
+        <source>Gate result</source>
+        <translation>门禁结果</translation>
+    </message>
+    <message>
+        <source>Gate results, training, and policies of your own</source>
+        <translation>门禁结果、训练和自有策略</translation>
+    </message>
+    <message>
+        <source>Gating %1</source>
+        <translation>正在测试 %1</translation>
+    </message>
+    <message>
+        <source>Give up
+control</source>
+        <translation>放弃
+控制</translation>
+    </message>
+    <message>
+        <source>Give up control</source>
+        <translation>放弃控制</translation>
+    </message>
+    <message>
+        <source>Go to</source>
+        <translation>转到</translation>
+    </message>
+    <message>
+        <source>Go to a button, and press it</source>
+        <translation>移到按钮并按下</translation>
+    </message>
+    <message>
+        <source>Go to the beginning of this episode</source>
+        <translation>转到此回合的开头</translation>
+    </message>
+    <message>
+        <source>Go to the moment of this alarm, and its plots</source>
+        <translation>转到此报警的时刻及其曲线</translation>
+    </message>
+    <message>
+        <source>Go to the next failed episode or alarm (N). B goes back.</source>
+        <translation>转到下一个失败回合或报警（N）。按 B 返回。</translation>
+    </message>
+    <message>
+        <source>Guided tour</source>
+        <translation>引导教程</translation>
+    </message>
+    <message>
+        <source>HOLD</source>
+        <translation>保持</translation>
+    </message>
+    <message>
+        <source>Hand back</source>
+        <translation>交还</translation>
+    </message>
+    <message>
+        <source>Hash</source>
+        <translation>哈希</translation>
+    </message>
+    <message>
+        <source>Have it looked at for a snagged cable or a worn gear.</source>
+        <translation>请检查线缆是否被勾住或齿轮是否磨损。</translation>
+    </message>
+    <message>
+        <source>Have its encoder cable checked.</source>
+        <translation>请检查其编码器线缆。</translation>
+    </message>
+    <message>
+        <source>Have the joint zeroed, and recalibrate. Do not train on it.</source>
+        <translation>请校准该关节的零位并重新标定。不要用它训练。</translation>
+    </message>
+    <message>
+        <source>Help &gt; Guided tour begins it again</source>
+        <translation>可从“帮助 &gt; 引导教程”重新开始</translation>
+    </message>
+    <message>
+        <source>Here</source>
+        <translation>本处</translation>
+    </message>
+    <message>
+        <source>History</source>
+        <translation>历史</translation>
+    </message>
+    <message>
+        <source>Hold R to lift the tool. It stops when you let go.</source>
+        <translation>按住 R 抬起工具，松开即停。</translation>
+    </message>
+    <message>
+        <source>Hold to move the tool</source>
+        <translation>按住以移动工具</translation>
+    </message>
+    <message>
+        <source>Hold to move, or drag the ring</source>
+        <translation>按住以移动，或拖动圆环</translation>
+    </message>
+    <message>
+        <source>Hold to turn the tool</source>
+        <translation>按住以转动工具</translation>
+    </message>
+    <message>
+        <source>Holds</source>
+        <translation>保持次数</translation>
+    </message>
+    <message>
+        <source>Home [%1]</source>
+        <translation>原位 [%1]</translation>
+    </message>
+    <message>
+        <source>How differently the policy would act on the twin&apos;s state than on the robot&apos;s, over the last five seconds.</source>
+        <translation>最近五秒内，策略在孪生体状态与机器人状态下动作的差异。</translation>
+    </message>
+    <message>
+        <source>How far into the overlay to look, from the time in view</source>
+        <translation>叠加内容相对当前时间的偏移</translation>
+    </message>
+    <message>
+        <source>How many of this policy&apos;s recent episodes an operator took over.</source>
+        <translation>此策略近期回合中被操作员接管的次数。</translation>
+    </message>
+    <message>
+        <source>How much later than its calibrated twin the arm carries out a command.</source>
+        <translation>机械臂执行指令比标定后的孪生体晚多少。</translation>
+    </message>
+    <message>
+        <source>How often the policy decides during an episode.</source>
+        <translation>回合中策略做决策的频率。</translation>
+    </message>
+    <message>
+        <source>How unsure the policy is, per action dimension. A rise means that it is in unfamiliar states.</source>
+        <translation>策略在每个动作维度上的不确定度。上升表示它处于陌生状态。</translation>
+    </message>
+    <message>
+        <source>INCONCLUSIVE</source>
+        <translation>无定论</translation>
+    </message>
+    <message>
+        <source>If a new policy is at fault, go back to the one before. Press Roll back, or Ctrl+B.</source>
+        <translation>若问题出在新策略，就回到上一个。请按“回滚”或 Ctrl+B。</translation>
+    </message>
+    <message>
+        <source>In the twin</source>
+        <translation>孪生体中</translation>
+    </message>
+    <message>
+        <source>In use: %1</source>
+        <translation>使用中：%1</translation>
+    </message>
+    <message>
+        <source>In use: none</source>
+        <translation>使用中：无</translation>
+    </message>
+    <message>
+        <source>Incident saved, with the next ten seconds.</source>
+        <translation>事件已保存，并包含随后十秒。</translation>
+    </message>
+    <message>
+        <source>Incident saved.</source>
+        <translation>事件已保存。</translation>
+    </message>
+    <message>
+        <source>Incident, %1</source>
+        <translation>事件：%1</translation>
+    </message>
+    <message>
+        <source>Incidents</source>
+        <translation>事件</translation>
+    </message>
+    <message>
+        <source>Incidents: the first %1 of %2</source>
+        <translation>事件：%2 个中的前 %1 个</translation>
+    </message>
+    <message>
+        <source>Incumbent</source>
+        <translation>现用版本</translation>
+    </message>
+    <message>
+        <source>Instruction</source>
+        <translation>指令</translation>
+    </message>
+    <message>
+        <source>Instruction changed</source>
+        <translation>指令已更改</translation>
+    </message>
+    <message>
+        <source>Interventions</source>
+        <translation>干预</translation>
+    </message>
+    <message>
+        <source>It cannot be mapped</source>
+        <translation>无法映射</translation>
+    </message>
+    <message>
+        <source>It must have passed the gate.</source>
+        <translation>该版本必须已通过门禁测试。</translation>
+    </message>
+    <message>
+        <source>It was not added</source>
+        <translation>未添加</translation>
+    </message>
+    <message>
+        <source>It was not changed</source>
+        <translation>未更改</translation>
+    </message>
+    <message>
+        <source>It was not saved</source>
+        <translation>未保存</translation>
+    </message>
+    <message>
+        <source>Its joints match this log&apos;s</source>
+        <translation>其关节与此日志相符</translation>
+    </message>
+    <message>
+        <source>Jog</source>
+        <translation>点动</translation>
+    </message>
+    <message>
+        <source>Jog at %1 mm/s</source>
+        <translation>以 %1 mm/s 点动</translation>
+    </message>
+    <message>
+        <source>Jog in this frame (M for the next)</source>
+        <translation>在此坐标系中点动（按 M 切换）</translation>
+    </message>
+    <message>
+        <source>Jog refused: %1.</source>
+        <translation>点动被拒绝：%1。</translation>
+    </message>
+    <message>
+        <source>Joint</source>
+        <translation>关节</translation>
+    </message>
+    <message>
+        <source>Joint error</source>
+        <translation>关节误差</translation>
+    </message>
+    <message>
+        <source>Joint friction</source>
+        <translation>关节摩擦</translation>
+    </message>
+    <message>
+        <source>Joints</source>
+        <translation>关节数</translation>
+    </message>
+    <message>
+        <source>KL divergence</source>
+        <translation>KL 散度</translation>
+    </message>
+    <message>
+        <source>Keep out: %1</source>
+        <translation>禁入：%1</translation>
+    </message>
+    <message>
+        <source>Key</source>
+        <translation>按键</translation>
+    </message>
+    <message>
+        <source>Keys</source>
+        <translation>快捷键</translation>
+    </message>
+    <message>
+        <source>LIVE</source>
+        <translation>实时</translation>
+    </message>
+    <message>
+        <source>LOOKING BACK at %1</source>
+        <translation>正在回看 %1</translation>
+    </message>
+    <message>
+        <source>Large plots</source>
+        <translation>放大曲线图</translation>
+    </message>
+    <message>
+        <source>Lay this episode over the one at the cursor, from their beginnings</source>
+        <translation>将此回合与光标处的回合从开头对齐叠加</translation>
+    </message>
+    <message>
+        <source>Least that is reported: %1</source>
+        <translation>可报告的最小值：%1</translation>
+    </message>
+    <message>
+        <source>Left</source>
+        <translation>左</translation>
+    </message>
+    <message>
+        <source>Left out, as no help on held-out data: %1.</source>
+        <translation>因对留出数据没有帮助而略去：%1。</translation>
+    </message>
+    <message>
+        <source>Let go of every control, then press again.</source>
+        <translation>请松开所有按键，再重新按下。</translation>
+    </message>
+    <message>
+        <source>Let the policy drive (Ctrl+R)</source>
+        <translation>交由策略控制 (Ctrl+R)</translation>
+    </message>
+    <message>
+        <source>Light theme</source>
+        <translation>浅色主题</translation>
+    </message>
+    <message>
+        <source>Limit hits</source>
+        <translation>触限</translation>
+    </message>
+    <message>
+        <source>Link inertias, payload and tilt are not fitted: that needs joint efforts.</source>
+        <translation>未拟合连杆惯量、负载和倾斜：这需要关节力矩。</translation>
+    </message>
+    <message>
+        <source>List every occurrence</source>
+        <translation>列出每一次发生</translation>
+    </message>
+    <message>
+        <source>Loading…</source>
+        <translation>正在加载…</translation>
+    </message>
+    <message>
+        <source>Logs (%1)</source>
+        <translation>日志 (%1)</translation>
+    </message>
+    <message>
+        <source>Logs that you open are listed here</source>
+        <translation>打开过的日志会列在这里</translation>
+    </message>
+    <message>
+        <source>Look from here (Ctrl+%1)</source>
+        <translation>从此方向观看（Ctrl+%1）</translation>
+    </message>
+    <message>
+        <source>Loop</source>
+        <translation>循环</translation>
+    </message>
+    <message>
+        <source>Loop from here</source>
+        <translation>从此处循环</translation>
+    </message>
+    <message>
+        <source>Loop to here</source>
+        <translation>循环到此处</translation>
+    </message>
+    <message>
+        <source>MTBF</source>
+        <translation>平均无故障时间</translation>
+    </message>
+    <message>
+        <source>Map the columns of %1</source>
+        <translation>映射 %1 的列</translation>
+    </message>
+    <message>
+        <source>Map this table&apos;s columns…</source>
+        <translation>映射此表格的列…</translation>
+    </message>
+    <message>
+        <source>Maps (%1)</source>
+        <translation>映射 (%1)</translation>
+    </message>
+    <message>
+        <source>Mean distance, after time warping, between the tool&apos;s path and the twin&apos;s own: the median of three.</source>
+        <translation>时间规整后工具路径与孪生体路径的平均距离，取三次的中位数。</translation>
+    </message>
+    <message>
+        <source>Mean time between failures, counting time spent in episodes.</source>
+        <translation>平均失败间隔，只计回合内的时间。</translation>
+    </message>
+    <message>
+        <source>Mean time that this policy&apos;s recent successful episodes took.</source>
+        <translation>此策略近期成功回合的平均用时。</translation>
+    </message>
+    <message>
+        <source>Mean tool error, %1 s open loop</source>
+        <translation>开环 %1 秒的平均工具误差</translation>
+    </message>
+    <message>
+        <source>Mend the camera. No policy may drive without it.</source>
+        <translation>请修复相机。没有它，任何策略都不得运行。</translation>
+    </message>
+    <message>
+        <source>Mode</source>
+        <translation>模式</translation>
+    </message>
+    <message>
+        <source>Mode %1 to %2</source>
+        <translation>模式由%1变为%2</translation>
+    </message>
+    <message>
+        <source>Models (%1)</source>
+        <translation>模型 (%1)</translation>
+    </message>
+    <message>
+        <source>More</source>
+        <translation>更多</translation>
+    </message>
+    <message>
+        <source>Motion %1.</source>
+        <translation>运动%1。</translation>
+    </message>
+    <message>
+        <source>Motion limited</source>
+        <translation>运动受限</translation>
+    </message>
+    <message>
+        <source>NEW</source>
+        <translation>新</translation>
+    </message>
+    <message>
+        <source>NO LINK</source>
+        <translation>连接中断</translation>
+    </message>
+    <message>
+        <source>Nearer</source>
+        <translation>靠近</translation>
+    </message>
+    <message>
+        <source>New here? A two-minute tour causes a fault, and shows what to do about it.</source>
+        <translation>初次使用？两分钟的教程会制造一个故障，并演示如何处理。</translation>
+    </message>
+    <message>
+        <source>Next</source>
+        <translation>下一步</translation>
+    </message>
+    <message>
+        <source>Next failure</source>
+        <translation>下一个失败</translation>
+    </message>
+    <message>
+        <source>Next jog frame</source>
+        <translation>下一个点动坐标系</translation>
+    </message>
+    <message>
+        <source>Next panel</source>
+        <translation>下一个面板</translation>
+    </message>
+    <message>
+        <source>No alarms</source>
+        <translation>没有报警</translation>
+    </message>
+    <message>
+        <source>No calibration was made: %1.</source>
+        <translation>未生成标定：%1。</translation>
+    </message>
+    <message>
+        <source>No calibration was made: %1: %2.</source>
+        <translation>未生成标定：%1：%2。</translation>
+    </message>
+    <message>
+        <source>No data came from the robot for %1 s</source>
+        <translation>机器人有 %1 秒没有发来数据</translation>
+    </message>
+    <message>
+        <source>No data for %1 s</source>
+        <translation>%1 秒无数据</translation>
+    </message>
+    <message>
+        <source>No earlier pass counts</source>
+        <translation>此前的通过结果均不再有效</translation>
+    </message>
+    <message>
+        <source>No episode failed.</source>
+        <translation>没有失败的回合。</translation>
+    </message>
+    <message>
+        <source>No episodes</source>
+        <translation>没有回合</translation>
+    </message>
+    <message>
+        <source>No failure: %1</source>
+        <translation>没有失败：%1</translation>
+    </message>
+    <message>
+        <source>No fault can be diagnosed from these signals</source>
+        <translation>无法根据这些信号诊断任何故障</translation>
+    </message>
+    <message>
+        <source>No incidents.</source>
+        <translation>没有事件。</translation>
+    </message>
+    <message>
+        <source>No incidents. F9 saves one.</source>
+        <translation>没有事件。按 F9 保存一个。</translation>
+    </message>
+    <message>
+        <source>No jogging while the view is stale</source>
+        <translation>画面过期时不能点动</translation>
+    </message>
+    <message>
+        <source>No jogging while the window has an error</source>
+        <translation>窗口出错时不能点动</translation>
+    </message>
+    <message>
+        <source>No jogging without a fresh picture from every camera</source>
+        <translation>并非每台相机都有最新图像，不能点动</translation>
+    </message>
+    <message>
+        <source>No space left on device</source>
+        <translation>磁盘空间不足</translation>
+    </message>
+    <message>
+        <source>No torque limits are learned, and no collision is detected: most joints must move for that.</source>
+        <translation>未学习力矩限值，也不会检测碰撞：这需要大多数关节都有运动。</translation>
+    </message>
+    <message>
+        <source>No twin</source>
+        <translation>无孪生体</translation>
+    </message>
+    <message>
+        <source>No twin: needs commanded positions</source>
+        <translation>无孪生体：需要指令位置</translation>
+    </message>
+    <message>
+        <source>No, thanks</source>
+        <translation>不用了</translation>
+    </message>
+    <message>
+        <source>Normalised, -100 to 100 (SO-100 and SO-101)</source>
+        <translation>归一化，-100 至 100（SO-100 和 SO-101）</translation>
+    </message>
+    <message>
+        <source>Not calibrated: fit to a log in which the robot moves</source>
+        <translation>未标定：请用机器人有运动的日志拟合</translation>
+    </message>
+    <message>
+        <source>Not measurable: needs %1</source>
+        <translation>无法测量：需要%1</translation>
+    </message>
+    <message>
+        <source>Not measurable: needs a model of the robot</source>
+        <translation>无法测量：需要机器人模型</translation>
+    </message>
+    <message>
+        <source>Not measurable: needs episode outcomes.</source>
+        <translation>无法测量：需要回合结果。</translation>
+    </message>
+    <message>
+        <source>Not measurable: needs the base&apos;s contacts with the ground</source>
+        <translation>无法测量：需要底座与地面的接触信息</translation>
+    </message>
+    <message>
+        <source>Not measurable: needs the robot&apos;s modes.</source>
+        <translation>无法测量：需要机器人的模式。</translation>
+    </message>
+    <message>
+        <source>Not recording (%1)</source>
+        <translation>未在记录（%1）</translation>
+    </message>
+    <message>
+        <source>Not reproduced: %1</source>
+        <translation>未能复现：%1</translation>
+    </message>
+    <message>
+        <source>Note</source>
+        <translation>备注</translation>
+    </message>
+    <message>
+        <source>Note at %1</source>
+        <translation>%1 的备注</translation>
+    </message>
+    <message>
+        <source>Note saved.</source>
+        <translation>备注已保存。</translation>
+    </message>
+    <message>
+        <source>Note: “%1”</source>
+        <translation>备注：“%1”</translation>
+    </message>
+    <message>
+        <source>Notes</source>
+        <translation>备注</translation>
+    </message>
+    <message>
+        <source>Nothing can pass until it is mended</source>
+        <translation>修复之前任何版本都无法通过</translation>
+    </message>
+    <message>
+        <source>Nothing yet</source>
+        <translation>暂无</translation>
+    </message>
+    <message>
+        <source>OK</source>
+        <translation>正常</translation>
+    </message>
+    <message>
+        <source>On PyBullet its success differs by %1 points, and most by %2 in %3</source>
+        <translation>在 PyBullet 上成功率相差 %1 个百分点，在 %3 中相差最大，为 %2</translation>
+    </message>
+    <message>
+        <source>On average %1 of running for each of %2 failed episodes.</source>
+        <translation>共 %2 个失败回合，平均每运行 %1失败一次。</translation>
+    </message>
+    <message>
+        <source>On the line</source>
+        <translation>产线上</translation>
+    </message>
+    <message>
+        <source>One frame back</source>
+        <translation>后退一帧</translation>
+    </message>
+    <message>
+        <source>One frame back (,)</source>
+        <translation>后退一帧 (,)</translation>
+    </message>
+    <message>
+        <source>One frame forward</source>
+        <translation>前进一帧</translation>
+    </message>
+    <message>
+        <source>One frame forward (.)</source>
+        <translation>前进一帧 (.)</translation>
+    </message>
+    <message>
+        <source>Open</source>
+        <translation>打开</translation>
+    </message>
+    <message>
+        <source>Open [%1]</source>
+        <translation>张开 [%1]</translation>
+    </message>
+    <message>
+        <source>Open a folder…</source>
+        <translation>打开文件夹…</translation>
+    </message>
+    <message>
+        <source>Open a log</source>
+        <translation>打开日志</translation>
+    </message>
+    <message>
+        <source>Open a log…</source>
+        <translation>打开日志…</translation>
+    </message>
+    <message>
+        <source>Open recent</source>
+        <translation>最近打开</translation>
+    </message>
+    <message>
+        <source>Open the demo</source>
+        <translation>打开演示</translation>
+    </message>
+    <message>
+        <source>Open the trial</source>
+        <translation>打开试验</translation>
+    </message>
+    <message>
+        <source>Operator layout</source>
+        <translation>操作员布局</translation>
+    </message>
+    <message>
+        <source>Outcome</source>
+        <translation>结果</translation>
+    </message>
+    <message>
+        <source>Overlay</source>
+        <translation>叠加</translation>
+    </message>
+    <message>
+        <source>Overlay another log…</source>
+        <translation>叠加另一份日志…</translation>
+    </message>
+    <message>
+        <source>Overlay offset</source>
+        <translation>叠加偏移</translation>
+    </message>
+    <message>
+        <source>Overlay: %1</source>
+        <translation>叠加：%1</translation>
+    </message>
+    <message>
+        <source>Override the gate</source>
+        <translation>越过门禁</translation>
+    </message>
+    <message>
+        <source>Overview</source>
+        <translation>总览</translation>
+    </message>
+    <message>
+        <source>PASS</source>
+        <translation>通过</translation>
+    </message>
+    <message>
+        <source>POLICY</source>
+        <translation>策略</translation>
+    </message>
+    <message>
+        <source>Pairs of figures are the candidate&apos;s, then the incumbent&apos;s</source>
+        <translation>成对数字依次为候选版本和现用版本</translation>
+    </message>
+    <message>
+        <source>Panels</source>
+        <translation>面板</translation>
+    </message>
+    <message>
+        <source>Part seen in the wrong place</source>
+        <translation>工件位置识别错误</translation>
+    </message>
+    <message>
+        <source>Parts are at least %1 mm from where the camera sees them</source>
+        <translation>工件与相机识别的位置至少相差 %1 mm</translation>
+    </message>
+    <message>
+        <source>Parts are not where the camera sees them</source>
+        <translation>工件不在相机识别的位置</translation>
+    </message>
+    <message>
+        <source>Path distance</source>
+        <translation>路径距离</translation>
+    </message>
+    <message>
+        <source>Pause</source>
+        <translation>暂停</translation>
+    </message>
+    <message>
+        <source>Pause view</source>
+        <translation>暂停画面</translation>
+    </message>
+    <message>
+        <source>Payload is %1 kg heavier than expected</source>
+        <translation>负载比预期重 %1 kg</translation>
+    </message>
+    <message>
+        <source>Payload is %1 kg lighter than expected</source>
+        <translation>负载比预期轻 %1 kg</translation>
+    </message>
+    <message>
+        <source>Permission denied</source>
+        <translation>没有权限</translation>
+    </message>
+    <message>
+        <source>Physical, behavioural and task fidelity, weighted 0.3, 0.4 and 0.3. 50 is the limit.</source>
+        <translation>物理、行为和任务保真度，权重为 0.3、0.4 和 0.3。限值为 50。</translation>
+    </message>
+    <message>
+        <source>Play</source>
+        <translation>播放</translation>
+    </message>
+    <message>
+        <source>Play or pause</source>
+        <translation>播放或暂停</translation>
+    </message>
+    <message>
+        <source>Play or pause the view (P). The robot is not affected.</source>
+        <translation>播放或暂停画面（P）。机器人不受影响。</translation>
+    </message>
+    <message>
+        <source>Play that version as a ghost</source>
+        <translation>以虚影播放该版本</translation>
+    </message>
+    <message>
+        <source>Play this episode over and over</source>
+        <translation>反复播放此回合</translation>
+    </message>
+    <message>
+        <source>Playback speed</source>
+        <translation>播放速度</translation>
+    </message>
+    <message>
+        <source>Policies</source>
+        <translation>策略</translation>
+    </message>
+    <message>
+        <source>Policies (%1)</source>
+        <translation>策略 (%1)</translation>
+    </message>
+    <message>
+        <source>Policy</source>
+        <translation>策略</translation>
+    </message>
+    <message>
+        <source>Policy %1 succeeds in only %2 of picks</source>
+        <translation>策略 %1 的抓取成功率仅为 %2</translation>
+    </message>
+    <message>
+        <source>Policy %1 succeeds in only %2 of picks, and fails in the twin too</source>
+        <translation>策略 %1 的抓取成功率仅为 %2，在孪生体中同样失败</translation>
+    </message>
+    <message>
+        <source>Policy filter</source>
+        <translation>策略筛选</translation>
+    </message>
+    <message>
+        <source>Policy rate</source>
+        <translation>策略频率</translation>
+    </message>
+    <message>
+        <source>Press T to take over. The banner changes only when the robot confirms.</source>
+        <translation>按 T 接管。只有机器人确认后，横幅才会改变。</translation>
+    </message>
+    <message>
+        <source>Previous failure</source>
+        <translation>上一个失败</translation>
+    </message>
+    <message>
+        <source>Previous panel</source>
+        <translation>上一个面板</translation>
+    </message>
+    <message>
+        <source>Priority</source>
+        <translation>优先级</translation>
+    </message>
+    <message>
+        <source>Push on the tool</source>
+        <translation>推挤工具</translation>
+    </message>
+    <message>
+        <source>REPLAY</source>
+        <translation>回放</translation>
+    </message>
+    <message>
+        <source>RMS difference between the robot&apos;s and the twin&apos;s tool acceleration over about a second.</source>
+        <translation>约一秒内机器人与孪生体工具加速度之差的均方根。</translation>
+    </message>
+    <message>
+        <source>Radians</source>
+        <translation>弧度</translation>
+    </message>
+    <message>
+        <source>Read-only file system</source>
+        <translation>文件系统为只读</translation>
+    </message>
+    <message>
+        <source>Reading %1…</source>
+        <translation>正在读取 %1…</translation>
+    </message>
+    <message>
+        <source>Recalibrate the camera. Do not train: a policy would learn the offset, and miss once it is gone.</source>
+        <translation>请重新标定相机。不要训练：策略会学到这个偏移，偏移消除后就会抓空。</translation>
+    </message>
+    <message>
+        <source>Recalibrate.</source>
+        <translation>请重新标定。</translation>
+    </message>
+    <message>
+        <source>Recent logs</source>
+        <translation>最近的日志</translation>
+    </message>
+    <message>
+        <source>Record</source>
+        <translation>操作记录</translation>
+    </message>
+    <message>
+        <source>Remove every plot</source>
+        <translation>移除所有曲线图</translation>
+    </message>
+    <message>
+        <source>Remove what the arm ran into.</source>
+        <translation>请移走机械臂撞到的物体。</translation>
+    </message>
+    <message>
+        <source>Replay a log</source>
+        <translation>回放日志</translation>
+    </message>
+    <message>
+        <source>Replay the 30 s before it and the 10 s after</source>
+        <translation>回放其前 30 秒和后 10 秒</translation>
+    </message>
+    <message>
+        <source>Replay this recording</source>
+        <translation>回放本次记录</translation>
+    </message>
+    <message>
+        <source>Reproduce</source>
+        <translation>复现</translation>
+    </message>
+    <message>
+        <source>Reproduce this moment</source>
+        <translation>复现此刻</translation>
+    </message>
+    <message>
+        <source>Reproduced: %1</source>
+        <translation>已复现：%1</translation>
+    </message>
+    <message>
+        <source>Reproducing</source>
+        <translation>正在复现</translation>
+    </message>
+    <message>
+        <source>Reproduction</source>
+        <translation>复现</translation>
+    </message>
+    <message>
+        <source>Reset</source>
+        <translation>复位</translation>
+    </message>
+    <message>
+        <source>Reset is not possible while %1.</source>
+        <translation>%1，无法复位。</translation>
+    </message>
+    <message>
+        <source>Reset the layout</source>
+        <translation>重置布局</translation>
+    </message>
+    <message>
+        <source>Return to all the cells (Ctrl+0). It gives up control of this one.</source>
+        <translation>返回全部单元（Ctrl+0），并放弃对此单元的控制。</translation>
+    </message>
+    <message>
+        <source>Return to live to jog</source>
+        <translation>回到实时后才能点动</translation>
+    </message>
+    <message>
+        <source>Return to the calibration before</source>
+        <translation>回到之前的标定</translation>
+    </message>
+    <message>
+        <source>Return to the present (End)</source>
+        <translation>回到当前 (End)</translation>
+    </message>
+    <message>
+        <source>Return to the previous policy at once (Ctrl+B)</source>
+        <translation>立即回到上一个策略 (Ctrl+B)</translation>
+    </message>
+    <message>
+        <source>Return to the selected earlier version at once</source>
+        <translation>立即回到所选的较早版本</translation>
+    </message>
+    <message>
+        <source>Reversed</source>
+        <translation>反向</translation>
+    </message>
+    <message>
+        <source>Revert</source>
+        <translation>还原</translation>
+    </message>
+    <message>
+        <source>Review the incident</source>
+        <translation>复核事件</translation>
+    </message>
+    <message>
+        <source>Review…</source>
+        <translation>复核…</translation>
+    </message>
+    <message>
+        <source>Right</source>
+        <translation>右</translation>
+    </message>
+    <message>
+        <source>Robot</source>
+        <translation>机器人</translation>
+    </message>
+    <message>
+        <source>Robot&apos;s clock %1 s</source>
+        <translation>机器人时钟 %1 秒</translation>
+    </message>
+    <message>
+        <source>Roll all back</source>
+        <translation>全部回滚</translation>
+    </message>
+    <message>
+        <source>Roll all back…</source>
+        <translation>全部回滚…</translation>
+    </message>
+    <message>
+        <source>Roll back</source>
+        <translation>回滚</translation>
+    </message>
+    <message>
+        <source>Roll back
+cancel %1</source>
+        <translation>回滚
+取消 %1</translation>
+    </message>
+    <message>
+        <source>Roll back
+to %1</source>
+        <translation>回滚
+至 %1</translation>
+    </message>
+    <message>
+        <source>Roll back unconfirmed: the robot reports another policy.</source>
+        <translation>回滚未获确认：机器人报告的是另一个策略。</translation>
+    </message>
+    <message>
+        <source>Roll back.</source>
+        <translation>回滚。</translation>
+    </message>
+    <message>
+        <source>Roll out</source>
+        <translation>推广</translation>
+    </message>
+    <message>
+        <source>Roll out…</source>
+        <translation>推广…</translation>
+    </message>
+    <message>
+        <source>Rolled back from %1 to %2</source>
+        <translation>已从 %1 回滚到 %2</translation>
+    </message>
+    <message>
+        <source>Rolled back: the robot reports %1 (%2).</source>
+        <translation>已回滚：机器人报告 %1（%2）。</translation>
+    </message>
+    <message>
+        <source>Rolling %1 out, to %2 first</source>
+        <translation>正在推广 %1，先到 %2</translation>
+    </message>
+    <message>
+        <source>Run</source>
+        <translation>运行</translation>
+    </message>
+    <message>
+        <source>Run it again, and replay it</source>
+        <translation>重新运行并回放</translation>
+    </message>
+    <message>
+        <source>Run, or hand back</source>
+        <translation>运行或交还</translation>
+    </message>
+    <message>
+        <source>Running the trial</source>
+        <translation>正在运行试验</translation>
+    </message>
+    <message>
+        <source>Running the twin over the log…</source>
+        <translation>正在对日志运行孪生体…</translation>
+    </message>
+    <message>
+        <source>STALE %1 s</source>
+        <translation>已过期 %1 秒</translation>
+    </message>
+    <message>
+        <source>STALE: this is %1 s old</source>
+        <translation>已过期：这是 %1 秒前的画面</translation>
+    </message>
+    <message>
+        <source>STOP  F12</source>
+        <translation>停止  F12</translation>
+    </message>
+    <message>
+        <source>STOP ALL  F12</source>
+        <translation>全部停止  F12</translation>
+    </message>
+    <message>
+        <source>STOP UNCONFIRMED for %1 s. Use the robot&apos;s own stop.</source>
+        <translation>停止已有 %1 秒未获确认。请使用机器人自身的停止。</translation>
+    </message>
+    <message>
+        <source>STOPPED</source>
+        <translation>已停止</translation>
+    </message>
+    <message>
+        <source>Save an incident</source>
+        <translation>保存事件</translation>
+    </message>
+    <message>
+        <source>Save map and open</source>
+        <translation>保存映射并打开</translation>
+    </message>
+    <message>
+        <source>Saving the incident</source>
+        <translation>正在保存事件</translation>
+    </message>
+    <message>
+        <source>Say that you have seen this alarm (F2)</source>
+        <translation>表示您已看到此报警 (F2)</translation>
+    </message>
+    <message>
+        <source>Scenario</source>
+        <translation>场景</translation>
+    </message>
+    <message>
+        <source>See that nobody is hurt, then take over and back out.</source>
+        <translation>先确认无人受伤，再接管并退出。</translation>
+    </message>
+    <message>
+        <source>Sensing to decision</source>
+        <translation>感知到决策</translation>
+    </message>
+    <message>
+        <source>Sensor error</source>
+        <translation>传感器误差</translation>
+    </message>
+    <message>
+        <source>Share of the episodes rehearsed in the twin, from the same start, in which the policy succeeded.</source>
+        <translation>在孪生体中从相同起点演练的回合里，策略成功的比例。</translation>
+    </message>
+    <message>
+        <source>Share of this policy&apos;s recent uninterrupted episodes that succeeded, with its 95% Wilson interval.</source>
+        <translation>此策略近期未被打断的回合中成功的比例，附 95% Wilson 区间。</translation>
+    </message>
+    <message>
+        <source>Shelve</source>
+        <translation>搁置</translation>
+    </message>
+    <message>
+        <source>Shift report</source>
+        <translation>班次报告</translation>
+    </message>
+    <message>
+        <source>Shift report: %1</source>
+        <translation>班次报告：%1</translation>
+    </message>
+    <message>
+        <source>Shift report…</source>
+        <translation>班次报告…</translation>
+    </message>
+    <message>
+        <source>Show</source>
+        <translation>查看</translation>
+    </message>
+    <message>
+        <source>Show all of it. Scroll on a plot to zoom.</source>
+        <translation>显示全部。在曲线图上滚动可缩放。</translation>
+    </message>
+    <message>
+        <source>Show as %1</source>
+        <translation>显示为 %1</translation>
+    </message>
+    <message>
+        <source>Show its gate result</source>
+        <translation>查看其门禁结果</translation>
+    </message>
+    <message>
+        <source>Show this log alone</source>
+        <translation>只显示此日志</translation>
+    </message>
+    <message>
+        <source>Side</source>
+        <translation>侧面</translation>
+    </message>
+    <message>
+        <source>Signals</source>
+        <translation>信号</translation>
+    </message>
+    <message>
+        <source>Silence this alarm for %1 minutes. One of high priority cannot be shelved.</source>
+        <translation>将此报警静音 %1 分钟。高优先级报警不能搁置。</translation>
+    </message>
+    <message>
+        <source>Start page…</source>
+        <translation>起始页…</translation>
+    </message>
+    <message>
+        <source>Start the recording again. Control is not affected.</source>
+        <translation>请重新开始记录。控制不受影响。</translation>
+    </message>
+    <message>
+        <source>State</source>
+        <translation>状态</translation>
+    </message>
+    <message>
+        <source>Stop</source>
+        <translation>停止</translation>
+    </message>
+    <message>
+        <source>Stop confirmed by %1 of %2.</source>
+        <translation>%2 台中有 %1 台确认停止。</translation>
+    </message>
+    <message>
+        <source>Stop confirmed by %1 of %2. NOT STOPPED: %3. Use their own stop.</source>
+        <translation>%2 台中有 %1 台确认停止。未停止：%3。请使用它们自身的停止。</translation>
+    </message>
+    <message>
+        <source>Stop fitting. Nothing is changed.</source>
+        <translation>停止拟合。不会有任何更改。</translation>
+    </message>
+    <message>
+        <source>Stop sent…</source>
+        <translation>已发送停止…</translation>
+    </message>
+    <message>
+        <source>Stop still works. If it happens again, open the console anew.</source>
+        <translation>停止仍然有效。如再次发生，请重新打开控制台。</translation>
+    </message>
+    <message>
+        <source>Stop the robot, and call an engineer.</source>
+        <translation>请停止机器人，并联系工程师。</translation>
+    </message>
+    <message>
+        <source>Stop the robot, and have the joint zeroed again.</source>
+        <translation>请停止机器人，并重新校准该关节的零位。</translation>
+    </message>
+    <message>
+        <source>Stop this. Nothing is changed.</source>
+        <translation>停止此任务。不会有任何更改。</translation>
+    </message>
+    <message>
+        <source>Stops</source>
+        <translation>停止次数</translation>
+    </message>
+    <message>
+        <source>Stops here</source>
+        <translation>停在此处</translation>
+    </message>
+    <message>
+        <source>Success</source>
+        <translation>成功</translation>
+    </message>
+    <message>
+        <source>Success by policy</source>
+        <translation>各策略的成功率</translation>
+    </message>
+    <message>
+        <source>Success rate</source>
+        <translation>成功率</translation>
+    </message>
+    <message>
+        <source>Switch to the selected version when this episode ends. Engineers only.</source>
+        <translation>本回合结束后切换到所选版本。仅限工程师。</translation>
+    </message>
+    <message>
+        <source>Switched from %1 to %2</source>
+        <translation>已从 %1 切换到 %2</translation>
+    </message>
+    <message>
+        <source>TELEOP</source>
+        <translation>遥操作</translation>
+    </message>
+    <message>
+        <source>Tab, Space</source>
+        <translation>Tab、空格</translation>
+    </message>
+    <message>
+        <source>Take a version off every cell that runs it</source>
+        <translation>从所有运行某版本的单元撤下该版本</translation>
+    </message>
+    <message>
+        <source>Take control</source>
+        <translation>强制接管</translation>
+    </message>
+    <message>
+        <source>Take control from another console…</source>
+        <translation>从其他控制台强制接管…</translation>
+    </message>
+    <message>
+        <source>Take over</source>
+        <translation>接管</translation>
+    </message>
+    <message>
+        <source>Take over to jog</source>
+        <translation>接管后才能点动</translation>
+    </message>
+    <message>
+        <source>Take the tour</source>
+        <translation>开始教程</translation>
+    </message>
+    <message>
+        <source>Takeovers</source>
+        <translation>接管次数</translation>
+    </message>
+    <message>
+        <source>Teleop</source>
+        <translation>遥操作</translation>
+    </message>
+    <message>
+        <source>That is all. The Incidents tab has kept the evidence, and F1 lists the keys.</source>
+        <translation>教程结束。“事件”页已保存证据，按 F1 可查看快捷键。</translation>
+    </message>
+    <message>
+        <source>That version has not been through the gate.</source>
+        <translation>该版本未做过门禁测试。</translation>
+    </message>
+    <message>
+        <source>The %1 layer moved first</source>
+        <translation>%1层最先变化</translation>
+    </message>
+    <message>
+        <source>The address that twindeck agent printed</source>
+        <translation>twindeck agent 打印出的地址</translation>
+    </message>
+    <message>
+        <source>The address was not remembered</source>
+        <translation>地址未保存</translation>
+    </message>
+    <message>
+        <source>The alarm names the cause and its size. Press Acknowledge, or F2.</source>
+        <translation>报警指出了原因和大小。请按“确认”或 F2。</translation>
+    </message>
+    <message>
+        <source>The arm follows its commands %1 ms late</source>
+        <translation>机械臂跟随指令滞后 %1 ms</translation>
+    </message>
+    <message>
+        <source>The budget was not changed</source>
+        <translation>配额未更改</translation>
+    </message>
+    <message>
+        <source>The camera has sent nothing for %1 s</source>
+        <translation>相机已有 %1 秒没有数据</translation>
+    </message>
+    <message>
+        <source>The cause is unknown. Watch the robot, and stop it if it looks wrong.</source>
+        <translation>原因不明。请留意机器人，如有异常立即停止。</translation>
+    </message>
+    <message>
+        <source>The encoder of %1 is off by %2</source>
+        <translation>%1 的编码器偏差 %2</translation>
+    </message>
+    <message>
+        <source>The fit to the efforts is not used: it lost to the model as given on held-out data.</source>
+        <translation>未采用力矩拟合：它在留出数据上不如原始模型。</translation>
+    </message>
+    <message>
+        <source>The force on the tool that would explain the unexplained torques.</source>
+        <translation>能够解释剩余力矩的工具受力。</translation>
+    </message>
+    <message>
+        <source>The incident waits for the disk.</source>
+        <translation>事件正在等待磁盘。</translation>
+    </message>
+    <message>
+        <source>The largest difference between a joint of the robot and the same joint of the twin.</source>
+        <translation>机器人与孪生体同一关节之间的最大差值。</translation>
+    </message>
+    <message>
+        <source>The largest joint torque that the twin&apos;s dynamics cannot explain.</source>
+        <translation>孪生体动力学无法解释的最大关节力矩。</translation>
+    </message>
+    <message>
+        <source>The layout was not remembered</source>
+        <translation>布局未保存</translation>
+    </message>
+    <message>
+        <source>The line is the 95% interval. Episodes that were interrupted are not counted.</source>
+        <translation>横线为 95% 区间。被打断的回合不计入。</translation>
+    </message>
+    <message>
+        <source>The log is poorly excited: %1 did not move far enough both ways.</source>
+        <translation>日志激励不足：%1 在两个方向上的运动幅度不够。</translation>
+    </message>
+    <message>
+        <source>The map is kept, and works with --map too</source>
+        <translation>映射会被保留，也可用于 --map</translation>
+    </message>
+    <message>
+        <source>The map is saved as %1</source>
+        <translation>映射已保存为 %1</translation>
+    </message>
+    <message>
+        <source>The map was not saved</source>
+        <translation>映射未保存</translation>
+    </message>
+    <message>
+        <source>The new look waits for the running job: choose it again afterwards.</source>
+        <translation>有任务正在运行：请在任务结束后重新选择外观。</translation>
+    </message>
+    <message>
+        <source>The new policy %1 moves differently here than in the twin</source>
+        <translation>新策略 %1 在现场的动作与孪生体中不同</translation>
+    </message>
+    <message>
+        <source>The note waits for the disk.</source>
+        <translation>备注正在等待磁盘。</translation>
+    </message>
+    <message>
+        <source>The part is seen %1 mm from where it lay untouched</source>
+        <translation>未被触碰的工件，识别位置却偏移了 %1 mm</translation>
+    </message>
+    <message>
+        <source>The position of %1 jumps and comes back</source>
+        <translation>%1 的位置跳变后又恢复</translation>
+    </message>
+    <message>
+        <source>The position of %1 stands still while its speed says that it moves</source>
+        <translation>%1 的位置不变，而速度显示它在运动</translation>
+    </message>
+    <message>
+        <source>The recent list was not saved</source>
+        <translation>最近列表未保存</translation>
+    </message>
+    <message>
+        <source>The robot has sent no record</source>
+        <translation>机器人没有发来操作记录</translation>
+    </message>
+    <message>
+        <source>The robot&apos;s address</source>
+        <translation>机器人地址</translation>
+    </message>
+    <message>
+        <source>The scenario “%1” is now part of every gate.</source>
+        <translation>场景“%1”现已纳入每次门禁测试。</translation>
+    </message>
+    <message>
+        <source>The servo fit is not used: it lost to the model as given on held-out data.</source>
+        <translation>未采用伺服拟合：它在留出数据上不如原始模型。</translation>
+    </message>
+    <message>
+        <source>The solid arm is the robot. The blue ghost is its twin. While they agree, all is calm.</source>
+        <translation>实体机械臂是机器人，蓝色虚影是它的孪生体。两者一致时，一切平静。</translation>
+    </message>
+    <message>
+        <source>The twin is not calibrated, so this says little about the robot</source>
+        <translation>孪生体未标定，因此该结果对机器人的参考价值有限</translation>
+    </message>
+    <message>
+        <source>The twin is not this far yet</source>
+        <translation>孪生体尚未算到这里</translation>
+    </message>
+    <message>
+        <source>The twin lacks a factor that made the robot fail.</source>
+        <translation>孪生体缺少导致机器人失败的某个因素。</translation>
+    </message>
+    <message>
+        <source>The weight is gone now. Press Ctrl+R to hand back to the policy.</source>
+        <translation>重物已移除。按 Ctrl+R 交还给策略。</translation>
+    </message>
+    <message>
+        <source>There is no earlier failure so far.</source>
+        <translation>目前之前没有失败。</translation>
+    </message>
+    <message>
+        <source>There is no earlier failure.</source>
+        <translation>之前没有失败。</translation>
+    </message>
+    <message>
+        <source>There is no later failure so far.</source>
+        <translation>目前之后没有失败。</translation>
+    </message>
+    <message>
+        <source>There is no later failure.</source>
+        <translation>之后没有失败。</translation>
+    </message>
+    <message>
+        <source>There is no recent list</source>
+        <translation>没有最近列表</translation>
+    </message>
+    <message>
+        <source>This data does not say which robot it is from.</source>
+        <translation>此数据未说明来自哪台机器人。</translation>
+    </message>
+    <message>
+        <source>This has a physical alarm, which a fit would learn as normal. Choose healthy logs instead.</source>
+        <translation>其中有物理报警，拟合会把它当作正常。请改选正常的日志。</translation>
+    </message>
+    <message>
+        <source>This log needs a map of its columns or units: File &gt; Map this table&apos;s columns.</source>
+        <translation>此日志需要列或单位的映射：文件 &gt; 映射此表格的列。</translation>
+    </message>
+    <message>
+        <source>This robot names no policies</source>
+        <translation>此机器人没有列出策略</translation>
+    </message>
+    <message>
+        <source>Time</source>
+        <translation>时间</translation>
+    </message>
+    <message>
+        <source>Time between failures</source>
+        <translation>失败间隔</translation>
+    </message>
+    <message>
+        <source>Time column</source>
+        <translation>时间列</translation>
+    </message>
+    <message>
+        <source>Timeline</source>
+        <translation>时间轴</translation>
+    </message>
+    <message>
+        <source>Timing misses</source>
+        <translation>时序超时</translation>
+    </message>
+    <message>
+        <source>Took</source>
+        <translation>用时</translation>
+    </message>
+    <message>
+        <source>Tool</source>
+        <translation>工具</translation>
+    </message>
+    <message>
+        <source>Tool error</source>
+        <translation>工具误差</translation>
+    </message>
+    <message>
+        <source>Tool speed in mm/s (%1)</source>
+        <translation>工具速度，单位 mm/s（%1）</translation>
+    </message>
+    <message>
+        <source>Top</source>
+        <translation>俯视</translation>
+    </message>
+    <message>
+        <source>Top causes</source>
+        <translation>主要原因</translation>
+    </message>
+    <message>
+        <source>Torque RMSE while moving</source>
+        <translation>运动时的力矩均方根误差</translation>
+    </message>
+    <message>
+        <source>Torque residual</source>
+        <translation>力矩残差</translation>
+    </message>
+    <message>
+        <source>Train a new version from it</source>
+        <translation>由它训练新版本</translation>
+    </message>
+    <message>
+        <source>Train on it</source>
+        <translation>用它训练</translation>
+    </message>
+    <message>
+        <source>Training</source>
+        <translation>正在训练</translation>
+    </message>
+    <message>
+        <source>Trial %1: %2</source>
+        <translation>试验 %1：%2</translation>
+    </message>
+    <message>
+        <source>Try it</source>
+        <translation>试一试</translation>
+    </message>
+    <message>
+        <source>Try it again in the twin, with its cause</source>
+        <translation>在孪生体中带着其原因再试一次</translation>
+    </message>
+    <message>
+        <source>Try the selected version against the active one, in the twin</source>
+        <translation>在孪生体中将所选版本与当前版本对比</translation>
+    </message>
+    <message>
+        <source>Trying %1</source>
+        <translation>正在尝试 %1</translation>
+    </message>
+    <message>
+        <source>Twin</source>
+        <translation>孪生体</translation>
+    </message>
+    <message>
+        <source>Unexpected error (%1). Stop still works. The details are in %2</source>
+        <translation>意外错误（%1）。停止仍然有效。详情见 %2</translation>
+    </message>
+    <message>
+        <source>Unit of %1</source>
+        <translation>%1的单位</translation>
+    </message>
+    <message>
+        <source>Units</source>
+        <translation>单位</translation>
+    </message>
+    <message>
+        <source>Unshelve</source>
+        <translation>取消搁置</translation>
+    </message>
+    <message>
+        <source>Up</source>
+        <translation>上</translation>
+    </message>
+    <message>
+        <source>Upload</source>
+        <translation>上传</translation>
+    </message>
+    <message>
+        <source>Use</source>
+        <translation>使用</translation>
+    </message>
+    <message>
+        <source>Use a saved map</source>
+        <translation>使用已保存的映射</translation>
+    </message>
+    <message>
+        <source>Use a saved map…</source>
+        <translation>使用已保存的映射…</translation>
+    </message>
+    <message>
+        <source>Use this calibration. A robot must be held or stopped. Engineers only.</source>
+        <translation>使用此标定。机器人须处于保持或停止状态。仅限工程师。</translation>
+    </message>
+    <message>
+        <source>Value</source>
+        <translation>数值</translation>
+    </message>
+    <message>
+        <source>Version</source>
+        <translation>版本</translation>
+    </message>
+    <message>
+        <source>View</source>
+        <translation>视角</translation>
+    </message>
+    <message>
+        <source>WATCHING</source>
+        <translation>监看中</translation>
+    </message>
+    <message>
+        <source>Waiting for the robot…
+%1</source>
+        <translation>正在等待机器人…
+%1</translation>
+    </message>
+    <message>
+        <source>Warning: %1</source>
+        <translation>警告：%1</translation>
+    </message>
+    <message>
+        <source>Watch a robot</source>
+        <translation>监看机器人</translation>
+    </message>
+    <message>
+        <source>Watch its picks, and roll back if they fail.</source>
+        <translation>请观察其抓取，若失败则回滚。</translation>
+    </message>
+    <message>
+        <source>Watch only: use the robot&apos;s own stop</source>
+        <translation>仅监看：请使用机器人自身的停止</translation>
+    </message>
+    <message>
+        <source>What</source>
+        <translation>项目</translation>
+    </message>
+    <message>
+        <source>What happened</source>
+        <translation>经过</translation>
+    </message>
+    <message>
+        <source>What it does</source>
+        <translation>作用</translation>
+    </message>
+    <message>
+        <source>What should the policy do?</source>
+        <translation>策略应当做什么？</translation>
+    </message>
+    <message>
+        <source>What would it have done?</source>
+        <translation>它会怎么做？</translation>
+    </message>
+    <message>
+        <source>Who</source>
+        <translation>操作者</translation>
+    </message>
+    <message>
+        <source>Whole log</source>
+        <translation>整份日志</translation>
+    </message>
+    <message>
+        <source>Whole shift</source>
+        <translation>整个班次</translation>
+    </message>
+    <message>
+        <source>Why</source>
+        <translation>原因</translation>
+    </message>
+    <message>
+        <source>Why are you taking control? This goes in the robot&apos;s record.</source>
+        <translation>为何强制接管？原因会写入机器人的操作记录。</translation>
+    </message>
+    <message>
+        <source>Workspace</source>
+        <translation>工作空间</translation>
+    </message>
+    <message>
+        <source>Worst scenario: %1, %2</source>
+        <translation>最差场景：%1，%2</translation>
+    </message>
+    <message>
+        <source>Write it as one MCAP file, which opens on any computer</source>
+        <translation>写成一个可在任何计算机上打开的 MCAP 文件</translation>
+    </message>
+    <message>
+        <source>Writing the report</source>
+        <translation>正在生成报告</translation>
+    </message>
+    <message>
+        <source>Wrote %1</source>
+        <translation>已写入 %1</translation>
+    </message>
+    <message>
+        <source>a %1 jog needs %2 speeds</source>
+        <translation>%1 点动需要 %2 个速度</translation>
+    </message>
+    <message>
+        <source>a bundle needs the cell file&apos;s [task], which says what it observes</source>
+        <translation>策略包需要单元文件中的 [task] 来说明它观测什么</translation>
+    </message>
+    <message>
+        <source>a calibration and motion</source>
+        <translation>标定和运动</translation>
+    </message>
+    <message>
+        <source>a command moved the arm while it must not</source>
+        <translation>某条指令在禁止运动时移动了机械臂</translation>
+    </message>
+    <message>
+        <source>a command passed a joint limit</source>
+        <translation>某条指令超出关节限位</translation>
+    </message>
+    <message>
+        <source>a command passed the acceleration limit</source>
+        <translation>某条指令超出加速度限值</translation>
+    </message>
+    <message>
+        <source>a command was too far from the last one</source>
+        <translation>某条指令与上一条相差过大</translation>
+    </message>
+    <message>
+        <source>a failure</source>
+        <translation>一次失败</translation>
+    </message>
+    <message>
+        <source>a finished episode</source>
+        <translation>一个已结束的回合</translation>
+    </message>
+    <message>
+        <source>a force sensor and joint torques</source>
+        <translation>力传感器和关节力矩</translation>
+    </message>
+    <message>
+        <source>a joint sensor gives no reading</source>
+        <translation>某个关节传感器没有读数</translation>
+    </message>
+    <message>
+        <source>a load</source>
+        <translation>负载</translation>
+    </message>
+    <message>
+        <source>a load of about %1 kg, or a downward push of %2 N</source>
+        <translation>约 %1 kg 的负载，或 %2 N 的下压力</translation>
+    </message>
+    <message>
+        <source>a log is being played</source>
+        <translation>正在播放日志</translation>
+    </message>
+    <message>
+        <source>a piece is missing, or another console has begun to send a policy</source>
+        <translation>缺少一个分片，或另一个控制台已开始发送策略</translation>
+    </message>
+    <message>
+        <source>a push</source>
+        <translation>推挤</translation>
+    </message>
+    <message>
+        <source>a sensor fault</source>
+        <translation>传感器故障</translation>
+    </message>
+    <message>
+        <source>a successful episode</source>
+        <translation>一个成功的回合</translation>
+    </message>
+    <message>
+        <source>active</source>
+        <translation>活动</translation>
+    </message>
+    <message>
+        <source>active, seen</source>
+        <translation>活动，已确认</translation>
+    </message>
+    <message>
+        <source>age</source>
+        <translation>数据时延</translation>
+    </message>
+    <message>
+        <source>alarm</source>
+        <translation>报警</translation>
+    </message>
+    <message>
+        <source>all three layers</source>
+        <translation>全部三层</translation>
+    </message>
+    <message>
+        <source>an emergency stop is pressed</source>
+        <translation>急停已按下</translation>
+    </message>
+    <message>
+        <source>an encoder offset</source>
+        <translation>编码器偏移</translation>
+    </message>
+    <message>
+        <source>an incident cannot be kept: %1</source>
+        <translation>无法保存事件：%1</translation>
+    </message>
+    <message>
+        <source>another robot</source>
+        <translation>其他机器人</translation>
+    </message>
+    <message>
+        <source>arm at rest · policy %1</source>
+        <translation>机械臂已静止 · 策略 %1</translation>
+    </message>
+    <message>
+        <source>arm still moving · policy %1</source>
+        <translation>机械臂仍在运动 · 策略 %1</translation>
+    </message>
+    <message>
+        <source>armature</source>
+        <translation>转子惯量</translation>
+    </message>
+    <message>
+        <source>backlash</source>
+        <translation>回差</translation>
+    </message>
+    <message>
+        <source>base</source>
+        <translation>基座</translation>
+    </message>
+    <message>
+        <source>behavioural</source>
+        <translation>行为</translation>
+    </message>
+    <message>
+        <source>behavioural fidelity</source>
+        <translation>行为保真度</translation>
+    </message>
+    <message>
+        <source>braked, since no safe way on was found</source>
+        <translation>因找不到安全的路径而制动</translation>
+    </message>
+    <message>
+        <source>calibration</source>
+        <translation>标定</translation>
+    </message>
+    <message>
+        <source>camera</source>
+        <translation>相机</translation>
+    </message>
+    <message>
+        <source>camera delay of %1 ms</source>
+        <translation>%1 ms 的相机延迟</translation>
+    </message>
+    <message>
+        <source>camera dropout of %1 s</source>
+        <translation>%1 秒的相机断流</translation>
+    </message>
+    <message>
+        <source>camera noise of %1 mm</source>
+        <translation>%1 mm 的相机噪声</translation>
+    </message>
+    <message>
+        <source>cancelled</source>
+        <translation>已取消</translation>
+    </message>
+    <message>
+        <source>carrying</source>
+        <translation>搬运中</translation>
+    </message>
+    <message>
+        <source>choose the %1 column of each joint</source>
+        <translation>请为每个关节选择%1列</translation>
+    </message>
+    <message>
+        <source>choose the time column</source>
+        <translation>请选择时间列</translation>
+    </message>
+    <message>
+        <source>choose the unit of %1</source>
+        <translation>请选择%1的单位</translation>
+    </message>
+    <message>
+        <source>clear</source>
+        <translation>清除</translation>
+    </message>
+    <message>
+        <source>collecting</source>
+        <translation>收集中</translation>
+    </message>
+    <message>
+        <source>collision</source>
+        <translation>碰撞</translation>
+    </message>
+    <message>
+        <source>collision of about %1 N</source>
+        <translation>约 %1 N 的碰撞</translation>
+    </message>
+    <message>
+        <source>column %1</source>
+        <translation>第 %1 列</translation>
+    </message>
+    <message>
+        <source>command</source>
+        <translation>指令</translation>
+    </message>
+    <message>
+        <source>command delay</source>
+        <translation>指令延迟</translation>
+    </message>
+    <message>
+        <source>command delay or feed-forward</source>
+        <translation>指令延迟或前馈</translation>
+    </message>
+    <message>
+        <source>commanded positions</source>
+        <translation>指令位置</translation>
+    </message>
+    <message>
+        <source>confidence</source>
+        <translation>置信度</translation>
+    </message>
+    <message>
+        <source>contact %1 N</source>
+        <translation>接触力 %1 N</translation>
+    </message>
+    <message>
+        <source>coulomb</source>
+        <translation>库仑摩擦</translation>
+    </message>
+    <message>
+        <source>damping of %1 times</source>
+        <translation>%1 倍的阻尼</translation>
+    </message>
+    <message>
+        <source>delay</source>
+        <translation>延迟</translation>
+    </message>
+    <message>
+        <source>door</source>
+        <translation>单元门</translation>
+    </message>
+    <message>
+        <source>dry friction</source>
+        <translation>干摩擦</translation>
+    </message>
+    <message>
+        <source>effort</source>
+        <translation>力矩</translation>
+    </message>
+    <message>
+        <source>effort noise</source>
+        <translation>力矩噪声</translation>
+    </message>
+    <message>
+        <source>effort residual</source>
+        <translation>力矩残差</translation>
+    </message>
+    <message>
+        <source>encoder jump %1 rad</source>
+        <translation>编码器跳变 %1 rad</translation>
+    </message>
+    <message>
+        <source>encoder noise</source>
+        <translation>编码器噪声</translation>
+    </message>
+    <message>
+        <source>encoder offset</source>
+        <translation>编码器偏移</translation>
+    </message>
+    <message>
+        <source>encoder offset of %1 rad</source>
+        <translation>%1 rad 的编码器偏移</translation>
+    </message>
+    <message>
+        <source>encoder_offset</source>
+        <translation>编码器偏移</translation>
+    </message>
+    <message>
+        <source>engineer</source>
+        <translation>工程师</translation>
+    </message>
+    <message>
+        <source>episode %1</source>
+        <translation>回合 %1</translation>
+    </message>
+    <message>
+        <source>episode %1 missed: %2</source>
+        <translation>回合 %1 未达成：%2</translation>
+    </message>
+    <message>
+        <source>episode %1 of the other log</source>
+        <translation>另一份日志的回合 %1</translation>
+    </message>
+    <message>
+        <source>episode outcomes</source>
+        <translation>回合结果</translation>
+    </message>
+    <message>
+        <source>episodes</source>
+        <translation>回合</translation>
+    </message>
+    <message>
+        <source>every joint</source>
+        <translation>所有关节</translation>
+    </message>
+    <message>
+        <source>fail against %1</source>
+        <translation>对比 %1 未通过</translation>
+    </message>
+    <message>
+        <source>failure</source>
+        <translation>失败</translation>
+    </message>
+    <message>
+        <source>force</source>
+        <translation>力</translation>
+    </message>
+    <message>
+        <source>friction</source>
+        <translation>摩擦</translation>
+    </message>
+    <message>
+        <source>friction %1</source>
+        <translation>摩擦 %1</translation>
+    </message>
+    <message>
+        <source>friction drift</source>
+        <translation>摩擦漂移</translation>
+    </message>
+    <message>
+        <source>friction of %1 times</source>
+        <translation>%1 倍的摩擦</translation>
+    </message>
+    <message>
+        <source>friction&apos;s dependence on temperature</source>
+        <translation>摩擦随温度的变化</translation>
+    </message>
+    <message>
+        <source>gamepad: %1</source>
+        <translation>手柄：%1</translation>
+    </message>
+    <message>
+        <source>gate overridden: %1</source>
+        <translation>已越过门禁：%1</translation>
+    </message>
+    <message>
+        <source>going home</source>
+        <translation>正在回原位</translation>
+    </message>
+    <message>
+        <source>gravity of %1 times</source>
+        <translation>%1 倍的重力</translation>
+    </message>
+    <message>
+        <source>gripper closed</source>
+        <translation>夹爪闭合</translation>
+    </message>
+    <message>
+        <source>gripper open</source>
+        <translation>夹爪张开</translation>
+    </message>
+    <message>
+        <source>handed back by %1</source>
+        <translation>由 %1 交还</translation>
+    </message>
+    <message>
+        <source>held back by the %1</source>
+        <translation>受阻于 %1</translation>
+    </message>
+    <message>
+        <source>held back by the arm itself</source>
+        <translation>受阻于机械臂自身</translation>
+    </message>
+    <message>
+        <source>held back by the edge of the workspace</source>
+        <translation>受阻于工作空间边界</translation>
+    </message>
+    <message>
+        <source>held back by the keep-out zone %1</source>
+        <translation>受阻于禁入区 %1</translation>
+    </message>
+    <message>
+        <source>held back by the limit of %1</source>
+        <translation>受阻于 %1 的限位</translation>
+    </message>
+    <message>
+        <source>hold</source>
+        <translation>保持</translation>
+    </message>
+    <message>
+        <source>hold LB, then: left stick x y, right stick z and turn, pad tilt, A close, B open, Y home</source>
+        <translation>按住 LB，然后：左摇杆 x y，右摇杆 z 和转动，方向键倾斜，A 闭合，B 张开，Y 回原位</translation>
+    </message>
+    <message>
+        <source>in goal</source>
+        <translation>到达目标</translation>
+    </message>
+    <message>
+        <source>in time</source>
+        <translation>按时</translation>
+    </message>
+    <message>
+        <source>inconclusive against %1</source>
+        <translation>对比 %1 无定论</translation>
+    </message>
+    <message>
+        <source>interrupted</source>
+        <translation>被打断</translation>
+    </message>
+    <message>
+        <source>is waiting for the robot to take commands</source>
+        <translation>正在等待机器人接受指令</translation>
+    </message>
+    <message>
+        <source>it could be %1 points worse in %2</source>
+        <translation>在 %2 中可能低 %1 个百分点</translation>
+    </message>
+    <message>
+        <source>it could be worse by more than the margin</source>
+        <translation>差距可能超过容差</translation>
+    </message>
+    <message>
+        <source>it failed its probation: %1</source>
+        <translation>未通过试用期：%1</translation>
+    </message>
+    <message>
+        <source>it is clearly worse in %1</source>
+        <translation>在 %1 中明显更差</translation>
+    </message>
+    <message>
+        <source>it is empty</source>
+        <translation>文件为空</translation>
+    </message>
+    <message>
+        <source>it is larger than the 128 MiB that a bundle may be</source>
+        <translation>超过了策略包 128 MiB 的上限</translation>
+    </message>
+    <message>
+        <source>it is not worse by the margin of %1 points</source>
+        <translation>差距未超过 %1 个百分点的容差</translation>
+    </message>
+    <message>
+        <source>it needs the %1 role, and this key has the %2 role</source>
+        <translation>需要%1角色，而此密钥的角色是%2</translation>
+    </message>
+    <message>
+        <source>it succeeds %1 points less often</source>
+        <translation>成功率低 %1 个百分点</translation>
+    </message>
+    <message>
+        <source>it took more than %1 ms to arrive</source>
+        <translation>传输超过了 %1 ms</translation>
+    </message>
+    <message>
+        <source>it took more than %1 s to arrive</source>
+        <translation>传输超过了 %1 秒</translation>
+    </message>
+    <message>
+        <source>it was ended</source>
+        <translation>已被终止</translation>
+    </message>
+    <message>
+        <source>it was sent before the latest stop</source>
+        <translation>该请求发送于最近一次停止之前</translation>
+    </message>
+    <message>
+        <source>joint</source>
+        <translation>关节</translation>
+    </message>
+    <message>
+        <source>joint torques</source>
+        <translation>关节力矩</translation>
+    </message>
+    <message>
+        <source>last heard %1 s ago</source>
+        <translation>最后一次通信在 %1 秒前</translation>
+    </message>
+    <message>
+        <source>latency</source>
+        <translation>延迟</translation>
+    </message>
+    <message>
+        <source>latency %1 ms</source>
+        <translation>延迟 %1 ms</translation>
+    </message>
+    <message>
+        <source>latency of %1 ms</source>
+        <translation>%1 ms 的延迟</translation>
+    </message>
+    <message>
+        <source>later</source>
+        <translation>稍后</translation>
+    </message>
+    <message>
+        <source>limit %1 %2</source>
+        <translation>限值 %1 %2</translation>
+    </message>
+    <message>
+        <source>link</source>
+        <translation>链路</translation>
+    </message>
+    <message>
+        <source>link %1 ms</source>
+        <translation>链路 %1 ms</translation>
+    </message>
+    <message>
+        <source>link inertias</source>
+        <translation>连杆惯量</translation>
+    </message>
+    <message>
+        <source>link mass</source>
+        <translation>连杆质量</translation>
+    </message>
+    <message>
+        <source>link mass of %1 times</source>
+        <translation>%1 倍的连杆质量</translation>
+    </message>
+    <message>
+        <source>live</source>
+        <translation>实时</translation>
+    </message>
+    <message>
+        <source>load</source>
+        <translation>负载相关摩擦</translation>
+    </message>
+    <message>
+        <source>load-dependent friction</source>
+        <translation>负载相关摩擦</translation>
+    </message>
+    <message>
+        <source>loading</source>
+        <translation>正在加载</translation>
+    </message>
+    <message>
+        <source>loading was cancelled</source>
+        <translation>加载已取消</translation>
+    </message>
+    <message>
+        <source>loading was cancelled, so this is not the whole log</source>
+        <translation>加载已取消，这不是完整的日志</translation>
+    </message>
+    <message>
+        <source>marked</source>
+        <translation>已标记</translation>
+    </message>
+    <message>
+        <source>marked by the operator</source>
+        <translation>由操作员标记</translation>
+    </message>
+    <message>
+        <source>marked in a replay</source>
+        <translation>在回放中标记</translation>
+    </message>
+    <message>
+        <source>mean torque</source>
+        <translation>平均力矩</translation>
+    </message>
+    <message>
+        <source>misplaced parts</source>
+        <translation>工件错位</translation>
+    </message>
+    <message>
+        <source>missed %1</source>
+        <translation>未达成%1</translation>
+    </message>
+    <message>
+        <source>missing meshes of %1: %2</source>
+        <translation>%1 缺少网格：%2</translation>
+    </message>
+    <message>
+        <source>model</source>
+        <translation>模型</translation>
+    </message>
+    <message>
+        <source>model as given</source>
+        <translation>原始模型</translation>
+    </message>
+    <message>
+        <source>mounting tilt</source>
+        <translation>安装倾角</translation>
+    </message>
+    <message>
+        <source>next</source>
+        <translation>下一个</translation>
+    </message>
+    <message>
+        <source>no answer</source>
+        <translation>无应答</translation>
+    </message>
+    <message>
+        <source>no answer from %1</source>
+        <translation>%1 没有应答</translation>
+    </message>
+    <message>
+        <source>no answer yet</source>
+        <translation>尚无应答</translation>
+    </message>
+    <message>
+        <source>no data</source>
+        <translation>无数据</translation>
+    </message>
+    <message>
+        <source>no gamepad</source>
+        <translation>无手柄</translation>
+    </message>
+    <message>
+        <source>no joint_states from %1</source>
+        <translation>未收到来自 %1 的 joint_states</translation>
+    </message>
+    <message>
+        <source>no layer has a verdict</source>
+        <translation>各层均无结论</translation>
+    </message>
+    <message>
+        <source>no picture</source>
+        <translation>无图像</translation>
+    </message>
+    <message>
+        <source>no strike</source>
+        <translation>无撞击</translation>
+    </message>
+    <message>
+        <source>no video</source>
+        <translation>无视频</translation>
+    </message>
+    <message>
+        <source>nobody else has control</source>
+        <translation>没有其他人持有控制权</translation>
+    </message>
+    <message>
+        <source>none</source>
+        <translation>无</translation>
+    </message>
+    <message>
+        <source>not measurable</source>
+        <translation>无法测量</translation>
+    </message>
+    <message>
+        <source>offset</source>
+        <translation>偏移</translation>
+    </message>
+    <message>
+        <source>on PyBullet %1</source>
+        <translation>在 PyBullet 上，%1</translation>
+    </message>
+    <message>
+        <source>on probation: %1</source>
+        <translation>试用期：%1</translation>
+    </message>
+    <message>
+        <source>operator</source>
+        <translation>操作员</translation>
+    </message>
+    <message>
+        <source>other</source>
+        <translation>其他</translation>
+    </message>
+    <message>
+        <source>outcome not recorded</source>
+        <translation>未记录结果</translation>
+    </message>
+    <message>
+        <source>over</source>
+        <translation>已结束</translation>
+    </message>
+    <message>
+        <source>over 1 h</source>
+        <translation>1 小时以上</translation>
+    </message>
+    <message>
+        <source>over, not seen</source>
+        <translation>已结束，未确认</translation>
+    </message>
+    <message>
+        <source>overlay %1</source>
+        <translation>叠加 %1</translation>
+    </message>
+    <message>
+        <source>part</source>
+        <translation>工件</translation>
+    </message>
+    <message>
+        <source>part mass of %1 times</source>
+        <translation>%1 倍的工件质量</translation>
+    </message>
+    <message>
+        <source>part moved</source>
+        <translation>工件移位</translation>
+    </message>
+    <message>
+        <source>part offset of %1 mm</source>
+        <translation>%1 mm 的工件偏移</translation>
+    </message>
+    <message>
+        <source>part shift %1 mm</source>
+        <translation>工件位移 %1 mm</translation>
+    </message>
+    <message>
+        <source>part size of %1 times</source>
+        <translation>%1 倍的工件尺寸</translation>
+    </message>
+    <message>
+        <source>part_offset</source>
+        <translation>工件位置偏移</translation>
+    </message>
+    <message>
+        <source>pass against %1</source>
+        <translation>对比 %1 通过</translation>
+    </message>
+    <message>
+        <source>passed gate %1</source>
+        <translation>已通过门禁测试 %1</translation>
+    </message>
+    <message>
+        <source>payload</source>
+        <translation>负载</translation>
+    </message>
+    <message>
+        <source>payload %1 kg</source>
+        <translation>负载 %1 kg</translation>
+    </message>
+    <message>
+        <source>payload of %1 kg</source>
+        <translation>%1 kg 的负载</translation>
+    </message>
+    <message>
+        <source>perception delay</source>
+        <translation>感知延迟</translation>
+    </message>
+    <message>
+        <source>perception noise</source>
+        <translation>感知噪声</translation>
+    </message>
+    <message>
+        <source>physical</source>
+        <translation>物理</translation>
+    </message>
+    <message>
+        <source>physical fidelity</source>
+        <translation>物理保真度</translation>
+    </message>
+    <message>
+        <source>policy</source>
+        <translation>策略</translation>
+    </message>
+    <message>
+        <source>policy %1</source>
+        <translation>策略 %1</translation>
+    </message>
+    <message>
+        <source>policy decisions</source>
+        <translation>策略决策</translation>
+    </message>
+    <message>
+        <source>policy rate of %1 times</source>
+        <translation>%1 倍的策略频率</translation>
+    </message>
+    <message>
+        <source>policy regression</source>
+        <translation>策略退化</translation>
+    </message>
+    <message>
+        <source>position</source>
+        <translation>位置</translation>
+    </message>
+    <message>
+        <source>previous</source>
+        <translation>上一个</translation>
+    </message>
+    <message>
+        <source>proposed</source>
+        <translation>请求值</translation>
+    </message>
+    <message>
+        <source>push</source>
+        <translation>推挤</translation>
+    </message>
+    <message>
+        <source>push of %1 N</source>
+        <translation>%1 N 的推力</translation>
+    </message>
+    <message>
+        <source>reaching</source>
+        <translation>接近中</translation>
+    </message>
+    <message>
+        <source>released</source>
+        <translation>已松开</translation>
+    </message>
+    <message>
+        <source>replay of %1</source>
+        <translation>回放 %1</translation>
+    </message>
+    <message>
+        <source>reset by %1</source>
+        <translation>由 %1 复位</translation>
+    </message>
+    <message>
+        <source>robot</source>
+        <translation>机器人</translation>
+    </message>
+    <message>
+        <source>root speed</source>
+        <translation>速度平方根项</translation>
+    </message>
+    <message>
+        <source>root-speed and Stribeck friction</source>
+        <translation>速度平方根摩擦和斯特里贝克摩擦</translation>
+    </message>
+    <message>
+        <source>round trip %1 ms</source>
+        <translation>往返 %1 ms</translation>
+    </message>
+    <message>
+        <source>score</source>
+        <translation>评分</translation>
+    </message>
+    <message>
+        <source>sensor</source>
+        <translation>传感器</translation>
+    </message>
+    <message>
+        <source>sensor fault</source>
+        <translation>传感器故障</translation>
+    </message>
+    <message>
+        <source>sensor noise of %1 times</source>
+        <translation>%1 倍的传感器噪声</translation>
+    </message>
+    <message>
+        <source>sensor_dropout</source>
+        <translation>相机断流</translation>
+    </message>
+    <message>
+        <source>servo damping</source>
+        <translation>伺服阻尼</translation>
+    </message>
+    <message>
+        <source>servo stiffness</source>
+        <translation>伺服刚度</translation>
+    </message>
+    <message>
+        <source>set of safety limits</source>
+        <translation>安全限值</translation>
+    </message>
+    <message>
+        <source>shelved %1 min</source>
+        <translation>搁置 %1 分钟</translation>
+    </message>
+    <message>
+        <source>slowed near a singularity</source>
+        <translation>在奇异点附近减速</translation>
+    </message>
+    <message>
+        <source>slowed to the joint speed limit</source>
+        <translation>已减速至关节速度上限</translation>
+    </message>
+    <message>
+        <source>slowed to the tool speed limit</source>
+        <translation>已减速至工具速度上限</translation>
+    </message>
+    <message>
+        <source>some messages are damaged, and were left out</source>
+        <translation>部分消息已损坏，已略过</translation>
+    </message>
+    <message>
+        <source>something else</source>
+        <translation>其他原因</translation>
+    </message>
+    <message>
+        <source>started by %1</source>
+        <translation>由 %1 启动</translation>
+    </message>
+    <message>
+        <source>stop</source>
+        <translation>停止</translation>
+    </message>
+    <message>
+        <source>stopped</source>
+        <translation>已停止</translation>
+    </message>
+    <message>
+        <source>stopped by %1</source>
+        <translation>由 %1 停止</translation>
+    </message>
+    <message>
+        <source>stribeck</source>
+        <translation>斯特里贝克摩擦</translation>
+    </message>
+    <message>
+        <source>taken from %1 by %2</source>
+        <translation>由 %2 从 %1 处接管</translation>
+    </message>
+    <message>
+        <source>taken over</source>
+        <translation>被接管</translation>
+    </message>
+    <message>
+        <source>taken over by %1</source>
+        <translation>由 %1 接管</translation>
+    </message>
+    <message>
+        <source>takeover</source>
+        <translation>接管</translation>
+    </message>
+    <message>
+        <source>task</source>
+        <translation>任务</translation>
+    </message>
+    <message>
+        <source>task fidelity</source>
+        <translation>任务保真度</translation>
+    </message>
+    <message>
+        <source>teleop</source>
+        <translation>遥操作</translation>
+    </message>
+    <message>
+        <source>temperature</source>
+        <translation>温度</translation>
+    </message>
+    <message>
+        <source>the %1 thread failed (%2)</source>
+        <translation>%1 线程出错（%2）</translation>
+    </message>
+    <message>
+        <source>the 3D view needs OpenGL 2.1, which this display does not offer</source>
+        <translation>三维视图需要 OpenGL 2.1，而此显示环境不支持</translation>
+    </message>
+    <message>
+        <source>the agent has just started</source>
+        <translation>代理程序刚刚启动</translation>
+    </message>
+    <message>
+        <source>the agent has restarted, and its computer went down while it was running</source>
+        <translation>代理程序已重启，其计算机曾在运行期间宕机</translation>
+    </message>
+    <message>
+        <source>the agent has restarted, and its last state was not stored, so check the policy version before a Reset</source>
+        <translation>代理程序已重启，但上次的状态未能保存，复位前请核对策略版本</translation>
+    </message>
+    <message>
+        <source>the arm is not following its commands</source>
+        <translation>机械臂未跟随指令</translation>
+    </message>
+    <message>
+        <source>the arm is not powered, or its brakes are on</source>
+        <translation>机械臂未上电，或制动器未松开</translation>
+    </message>
+    <message>
+        <source>the arm must be held or stopped, and at rest</source>
+        <translation>机械臂必须处于保持或停止状态，且已静止</translation>
+    </message>
+    <message>
+        <source>the bundle is named %1</source>
+        <translation>该策略包的名称是 %1</translation>
+    </message>
+    <message>
+        <source>the camera &apos;%1&apos; gives %2 pictures a second, and the policy&apos;s history needs %3</source>
+        <translation>相机“%1”每秒提供 %2 张图像，而策略的历史需要 %3 张</translation>
+    </message>
+    <message>
+        <source>the camera &apos;%1&apos; has no picture for the policy</source>
+        <translation>相机“%1”没有可供策略使用的图像</translation>
+    </message>
+    <message>
+        <source>the camera has stopped reporting the part</source>
+        <translation>相机不再报告工件</translation>
+    </message>
+    <message>
+        <source>the cell&apos;s door is open</source>
+        <translation>单元门已打开</translation>
+    </message>
+    <message>
+        <source>the command itself</source>
+        <translation>指令本身</translation>
+    </message>
+    <message>
+        <source>the command, delayed</source>
+        <translation>延迟后的指令</translation>
+    </message>
+    <message>
+        <source>the connection to the robot is lost</source>
+        <translation>与机器人的连接已中断</translation>
+    </message>
+    <message>
+        <source>the disk is too slow</source>
+        <translation>磁盘太慢</translation>
+    </message>
+    <message>
+        <source>the fit was cancelled</source>
+        <translation>拟合已取消</translation>
+    </message>
+    <message>
+        <source>the gate result %1 is damaged, so no earlier pass counts</source>
+        <translation>门禁结果 %1 已损坏，此前的通过结果均不再有效</translation>
+    </message>
+    <message>
+        <source>the link</source>
+        <translation>链路</translation>
+    </message>
+    <message>
+        <source>the link to the operator was lost</source>
+        <translation>与操作员的连接已中断</translation>
+    </message>
+    <message>
+        <source>the link was lost and came back</source>
+        <translation>连接曾中断，现已恢复</translation>
+    </message>
+    <message>
+        <source>the monitor is starting again, so the note was not saved</source>
+        <translation>监控进程正在重启，备注未保存</translation>
+    </message>
+    <message>
+        <source>the monitor stopped before the end of the log</source>
+        <translation>监控进程在日志结束前停止</translation>
+    </message>
+    <message>
+        <source>the monitor stopped, and the recording has a gap</source>
+        <translation>监控进程曾停止，记录有缺口</translation>
+    </message>
+    <message>
+        <source>the nominal scenarios need %1, and it has %2 of %3</source>
+        <translation>标称场景要求 %1，而它 %3 次中成功 %2 次</translation>
+    </message>
+    <message>
+        <source>the note has %1 characters, and may have %2: shorten it</source>
+        <translation>备注有 %1 个字符，最多 %2 个：请缩短</translation>
+    </message>
+    <message>
+        <source>the pass does not name %1 as its candidate</source>
+        <translation>该通过结果的候选版本不是 %1</translation>
+    </message>
+    <message>
+        <source>the pictures of the camera &apos;%1&apos; have changed their size</source>
+        <translation>相机“%1”的图像尺寸变了</translation>
+    </message>
+    <message>
+        <source>the policy</source>
+        <translation>策略</translation>
+    </message>
+    <message>
+        <source>the policy asks %1 to go far past its limits: check its units</source>
+        <translation>策略要求 %1 远超其限位：请检查单位</translation>
+    </message>
+    <message>
+        <source>the policy asks for a pose that is far from the arm&apos;s</source>
+        <translation>策略要求的位姿远离机械臂当前位姿</translation>
+    </message>
+    <message>
+        <source>the policy gave no answer for %1 ms</source>
+        <translation>策略 %1 ms 没有应答</translation>
+    </message>
+    <message>
+        <source>the policy is driving</source>
+        <translation>策略正在控制</translation>
+    </message>
+    <message>
+        <source>the policy is driving · unverified</source>
+        <translation>策略正在控制 · 未验证</translation>
+    </message>
+    <message>
+        <source>the policy raised %1: %2</source>
+        <translation>策略抛出 %1：%2</translation>
+    </message>
+    <message>
+        <source>the policy ran at %1 Hz instead of %2 Hz</source>
+        <translation>策略以 %1 Hz 运行，而非 %2 Hz</translation>
+    </message>
+    <message>
+        <source>the policy returned something that is not a number</source>
+        <translation>策略返回了非数值</translation>
+    </message>
+    <message>
+        <source>the policy server failed: %1</source>
+        <translation>策略服务器出错：%1</translation>
+    </message>
+    <message>
+        <source>the policy server gave no answer for %1 ms</source>
+        <translation>策略服务器 %1 ms 没有应答</translation>
+    </message>
+    <message>
+        <source>the recording of incident %1 cannot be read: %2</source>
+        <translation>无法读取事件 %1 的记录：%2</translation>
+    </message>
+    <message>
+        <source>the recording of incident %1 is cut short or damaged</source>
+        <translation>事件 %1 的记录不完整或已损坏</translation>
+    </message>
+    <message>
+        <source>the review of incident %1 is damaged: review it again</source>
+        <translation>事件 %1 的复核已损坏：请重新复核</translation>
+    </message>
+    <message>
+        <source>the robot already has the calibration that its cell file names</source>
+        <translation>机器人使用的已是其单元文件指定的标定</translation>
+    </message>
+    <message>
+        <source>the robot cannot store its state (%1), so it will restart stopped</source>
+        <translation>机器人无法保存其状态（%1），重启后将处于停止状态</translation>
+    </message>
+    <message>
+        <source>the robot cannot write its audit log (%1)</source>
+        <translation>机器人无法写入操作记录（%1）</translation>
+    </message>
+    <message>
+        <source>the robot does not have %1, and it has not been sent</source>
+        <translation>机器人没有 %1，且尚未发送</translation>
+    </message>
+    <message>
+        <source>the robot has another policy that is named %1</source>
+        <translation>机器人上已有另一个名为 %1 的策略</translation>
+    </message>
+    <message>
+        <source>the robot is in a protective stop</source>
+        <translation>机器人处于保护性停止</translation>
+    </message>
+    <message>
+        <source>the robot is in a safeguard stop</source>
+        <translation>机器人处于防护停止</translation>
+    </message>
+    <message>
+        <source>the robot is not stopped</source>
+        <translation>机器人未处于停止状态</translation>
+    </message>
+    <message>
+        <source>the robot is stopped: Reset first</source>
+        <translation>机器人已停止：请先复位</translation>
+    </message>
+    <message>
+        <source>the robot took no commands within %1 s</source>
+        <translation>机器人在 %1 秒内未接受指令</translation>
+    </message>
+    <message>
+        <source>the robot&apos;s disk does not answer, so its state is not being stored</source>
+        <translation>机器人的磁盘没有响应，其状态未被保存</translation>
+    </message>
+    <message>
+        <source>the robot&apos;s safety system has stopped it</source>
+        <translation>机器人的安全系统已使其停止</translation>
+    </message>
+    <message>
+        <source>the summary of incident %1 is damaged</source>
+        <translation>事件 %1 的摘要已损坏</translation>
+    </message>
+    <message>
+        <source>the summary of incident %1 is missing</source>
+        <translation>事件 %1 的摘要缺失</translation>
+    </message>
+    <message>
+        <source>the target is more than %1 mm from the tool</source>
+        <translation>目标距工具超过 %1 mm</translation>
+    </message>
+    <message>
+        <source>the twin&apos;s own runs</source>
+        <translation>孪生体自身的运行</translation>
+    </message>
+    <message>
+        <source>the video cannot be read</source>
+        <translation>无法读取视频</translation>
+    </message>
+    <message>
+        <source>the way home is blocked</source>
+        <translation>回原位的路径受阻</translation>
+    </message>
+    <message>
+        <source>then: %1 · %2</source>
+        <translation>当时：%1 · %2</translation>
+    </message>
+    <message>
+        <source>there is no earlier version to roll back to</source>
+        <translation>没有可回滚到的更早版本</translation>
+    </message>
+    <message>
+        <source>there is no policy &apos;%1&apos;; the versions are %2</source>
+        <translation>没有策略“%1”；现有版本为 %2</translation>
+    </message>
+    <message>
+        <source>this cell has no policy: deploy one first</source>
+        <translation>此单元没有策略：请先部署一个</translation>
+    </message>
+    <message>
+        <source>this cell needs an operator&apos;s console, and none is connected</source>
+        <translation>此单元需要操作员控制台，但当前没有连接</translation>
+    </message>
+    <message>
+        <source>this robot is watch-only: use the robot&apos;s own stop</source>
+        <translation>此机器人仅供监看：请使用机器人自身的停止</translation>
+    </message>
+    <message>
+        <source>tilt</source>
+        <translation>倾斜</translation>
+    </message>
+    <message>
+        <source>time</source>
+        <translation>时间</translation>
+    </message>
+    <message>
+        <source>timing</source>
+        <translation>时序</translation>
+    </message>
+    <message>
+        <source>tool</source>
+        <translation>工具</translation>
+    </message>
+    <message>
+        <source>twin effort</source>
+        <translation>孪生体力矩</translation>
+    </message>
+    <message>
+        <source>twin position</source>
+        <translation>孪生体位置</translation>
+    </message>
+    <message>
+        <source>twin re-anchored every %1 s</source>
+        <translation>孪生体每 %1 秒重新对齐</translation>
+    </message>
+    <message>
+        <source>twindeck: %1 cells</source>
+        <translation>twindeck：%1 个单元</translation>
+    </message>
+    <message>
+        <source>uncalibrated</source>
+        <translation>未标定</translation>
+    </message>
+    <message>
+        <source>under 10 s</source>
+        <translation>10 秒以内</translation>
+    </message>
+    <message>
+        <source>unit?</source>
+        <translation>单位？</translation>
+    </message>
+    <message>
+        <source>unknown</source>
+        <translation>未知</translation>
+    </message>
+    <message>
+        <source>unnamed</source>
+        <translation>未命名</translation>
+    </message>
+    <message>
+        <source>unverified</source>
+        <translation>未验证</translation>
+    </message>
+    <message>
+        <source>velocity</source>
+        <translation>速度</translation>
+    </message>
+    <message>
+        <source>velocity noise</source>
+        <translation>速度噪声</translation>
+    </message>
+    <message>
+        <source>verdict at %1</source>
+        <translation>满 %1 次后给出结论</translation>
+    </message>
+    <message>
+        <source>viewer</source>
+        <translation>观察者</translation>
+    </message>
+    <message>
+        <source>viscous</source>
+        <translation>黏性摩擦</translation>
+    </message>
+    <message>
+        <source>viscous friction</source>
+        <translation>黏性摩擦</translation>
+    </message>
+    <message>
+        <source>void pass against %1</source>
+        <translation>与 %1 对比的通过结果已失效</translation>
+    </message>
+    <message>
+        <source>waiting for a part</source>
+        <translation>等待工件</translation>
+    </message>
+    <message>
+        <source>warming</source>
+        <translation>温升系数</translation>
+    </message>
+    <message>
+        <source>was %1 %2 s ago</source>
+        <translation>%2 秒前为%1</translation>
+    </message>
+    <message>
+        <source>watch only</source>
+        <translation>仅监看</translation>
+    </message>
+    <message>
+        <source>what arrived does not match its hash</source>
+        <translation>收到的内容与其哈希不符</translation>
+    </message>
+    <message>
+        <source>without %1</source>
+        <translation>不含%1</translation>
+    </message>
+    <message>
+        <source>yaw</source>
+        <translation>偏航角</translation>
+    </message>
+    <message>
+        <source>you do not have control: Take over first</source>
+        <translation>您没有控制权：请先接管</translation>
+    </message>
+    <message>
+        <source>you have control</source>
+        <translation>您有控制权</translation>
+    </message>
+    <message>
+        <source>you have control · at rest</source>
+        <translation>您有控制权 · 已静止</translation>
+    </message>
+    <message>
+        <source>you have control: Hand back instead</source>
+        <translation>您有控制权：请改用交还</translation>
+    </message>
+    <message>
+        <source>× missed: %1</source>
+        <translation>× 未达成：%1</translation>
+    </message>
+    <message>
+        <source>– no data</source>
+        <translation>– 无数据</translation>
+    </message>
+    <message>
+        <source>▲ %1 more need you</source>
+        <translation>▲ 另有 %1 个需要处理</translation>
+    </message>
+    <message>
+        <source>▲ %1 of %2 need you</source>
+        <translation>▲ %2 个单元中有 %1 个需要处理</translation>
+    </message>
+    <message>
+        <source>▲ 1 more needs you</source>
+        <translation>▲ 另有 1 个需要处理</translation>
+    </message>
+    <message>
+        <source>▲ 1 of %1 needs you</source>
+        <translation>▲ %1 个单元中有 1 个需要处理</translation>
+    </message>
+    <message>
+        <source>▲ Alarms (%1)</source>
+        <translation>▲ 报警 (%1)</translation>
+    </message>
+    <message>
+        <source>▲ Fidelity %1</source>
+        <translation>▲ 保真度 %1</translation>
+    </message>
+    <message>
+        <source>▲ The hash chain is broken: %1</source>
+        <translation>▲ 哈希链已断裂：%1</translation>
+    </message>
+    <message>
+        <source>▲ Too long: %1 characters of at most %2</source>
+        <translation>▲ 过长：%1 个字符，最多 %2 个</translation>
+    </message>
+    <message>
+        <source>▲ damaged</source>
+        <translation>▲ 已损坏</translation>
+    </message>
+    <message>
+        <source>▲ medium</source>
+        <translation>▲ 中</translation>
+    </message>
+    <message>
+        <source>▲▲ high</source>
+        <translation>▲▲ 高</translation>
+    </message>
+    <message>
+        <source>△ low</source>
+        <translation>△ 低</translation>
+    </message>
+    <message>
+        <source>▼ Note</source>
+        <translation>▼ 备注</translation>
+    </message>
+    <message>
+        <source>◀ Line</source>
+        <translation>◀ 产线</translation>
+    </message>
+    <message>
+        <source>○ not recording</source>
+        <translation>○ 未记录</translation>
+    </message>
+    <message>
+        <source>● LIVE</source>
+        <translation>● 实时</translation>
+    </message>
+    <message>
+        <source>● active</source>
+        <translation>● 活动</translation>
+    </message>
+    <message>
+        <source>● on probation</source>
+        <translation>● 试用期</translation>
+    </message>
+    <message>
+        <source>● recording</source>
+        <translation>● 记录中</translation>
+    </message>
+    <message>
+        <source>✓ The first rows read as %1 Hz, with angles of up to %2°.</source>
+        <translation>✓ 前几行读作 %1 Hz，角度最大为 %2°。</translation>
+    </message>
+    <message>
+        <source>✓ The first rows read as %1 Hz.</source>
+        <translation>✓ 前几行读作 %1 Hz。</translation>
+    </message>
+    <message>
+        <source>✓ The hash chain is whole from entry %1 to %2</source>
+        <translation>✓ 第 %1 至 %2 条的哈希链完整</translation>
+    </message>
+    <message>
+        <source>✓ success</source>
+        <translation>✓ 成功</translation>
+    </message>
 </context>
 </TS>

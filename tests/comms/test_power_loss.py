@@ -185,4 +185,4 @@ def test_the_backlog_of_an_outside_stream_is_bounded_and_its_loss_counted(behind
     for _ in range(500):
         publisher.send_multipart(START)
     until(lambda: received.extend(stream.receive(0.1)) or stream.lost)
-    assert 10 < len(received) < 500 and not stream.receive(0.1) and "faster than" in stream.problem
+    assert 10 < len(received) < 500 and not stream.receive(0.1) and "faster than" in str(stream.problem)

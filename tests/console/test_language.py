@@ -1,4 +1,6 @@
+import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,16 +10,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from twindeck.comms.events import Code
+from twindeck.comms.phrases import Phrase, phrase, sentence, verbatim
 from twindeck.console import language
 from twindeck.console.language import tr
-from twindeck.console.model.tour import STEPS
 from twindeck.resources import ROOT
 from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.alarms.causes import _WORDS, RULES, wording
+from twindeck.twin.alarms.causes import ADVICE, RULES, wording
 from twindeck.twin.diagnosis.finding import Finding
-from twindeck.twin.fidelity.metrics import METRICS
+from twindeck.twin.gate.outcome import changes_text
+from twindeck.twin.settings import Settings
+from twindeck.twin.world.scenario import Changes
 
 CATALOGUE = ROOT / "translations" / "zh_CN.ts"
+TESTS = Path(__file__).parents[1]
 
 
 @pytest.fixture
@@ -28,40 +34,63 @@ def chinese(qapp):
 
 
 def english_in(text):
-    return re.findall(r"\b(?!Ctrl|Wilson|exp)[A-Za-z]{3,}\b", text, re.ASCII)
+    return re.findall(r"\b(?!rad)[A-Za-z]{3,}\b", text, re.ASCII)
 
 
-@pytest.mark.parametrize(("cause", "variant"), _WORDS)
+def messages(path):
+    return {each.findtext("source"): each.find("translation") for each in ElementTree.parse(path).iter("message")}
+
+
+def test_the_catalogue_has_every_template_of_the_source_finished_and_compiled(tmp_path):
+    updated = Path(shutil.copy(CATALOGUE, tmp_path))
+    subprocess.run([sys.executable, TESTS.parent / "packaging/update_translations.py", updated], check=True)
+    ours = messages(CATALOGUE)
+    assert ours.keys() ^ messages(updated).keys() == set(), "run make translations"
+    assert [source for source, each in ours.items() if each.get("type") or not each.text] == []
+    assert updated.with_suffix(".qm").read_bytes() == CATALOGUE.with_suffix(".qm").read_bytes(), "run make translations"
+    assert "Written by a language model" in updated.read_text(encoding="utf-8")
+
+
+def test_every_translation_keeps_its_placeholders_and_is_found(chinese):
+    for source, translation in messages(CATALOGUE).items():
+        assert sorted(re.findall(r"%\d", source)) == sorted(re.findall(r"%\d", translation.text or "")), source
+        assert tr(Phrase(source)) == translation.text
+
+
+@pytest.mark.parametrize(("cause", "variant"), ADVICE)
 def test_every_alarm_reads_wholly_in_chinese_with_its_figures(chinese, cause, variant):
     for size, joint, rival in ((1.5, None, None), (-0.4, "j2", None), *((2.0, "j2", each) for each in RULES)):
         words = wording(Finding("key", 0.0, cause, joint, size, rival, variant, "v3"))
-        text = Alarm(1, 0.0, 0.0, cause, "high", "physical", "lag", *words).text("03:12:07")
-        assert not english_in(tr(f"▲ {text}")), text
-        assert sorted(re.findall(r"\d[\d.:]*\d|\d", tr(text))) == sorted(re.findall(r"\d[\d.:]*\d|\d", text))
+        alarm = Alarm(1, 0.0, 0.0, cause, "high", "physical", "lag").saying(*words)
+        text, english = tr(alarm.words("03:12:07")), alarm.text("03:12:07")
+        assert not english_in(text), text
+        assert sorted(re.findall(r"\d[\d.:]*\d|\d", text)) == sorted(re.findall(r"\d[\d.:]*\d|\d", english))
 
 
-def test_the_tour_and_the_metrics_are_translated(chinese):
-    texts = [each for step in STEPS for each in (step.text, step.button)]
-    texts += [
-        each for metric in METRICS.values() if metric.layer != "timing" for each in (metric.title, metric.meaning)
-    ]
-    assert [text for text in texts if english_in(tr(text))] == []
+def test_every_change_that_a_scenario_can_make_has_its_words(chinese):
+    sizes = {name: 0.5 for name in Changes.__struct_fields__ if not name.endswith("_joint")}
+    text = tr(changes_text(Changes(**sizes, friction_joint="j2")))
+    assert not english_in(text) and text.count("0.5") == len(sizes) and "j2" in text
 
 
 def test_the_robots_words_are_translated_and_a_users_are_not(chinese):
-    assert tr("Run refused: the robot is stopped: Reset first.") == "运行被拒绝：机器人已停止：请先复位。"  # noqa: RUF001
-    assert tr("Note: “Stop at the left”").endswith("“Stop at the left”")
-    assert tr("some words that come at the end of nothing known") == "some words that come at the end of nothing known"
+    refusal = phrase("%1 refused: %2.", phrase("Run"), Code.IS_STOPPED().phrase)
+    assert tr(refusal) == "运行被拒绝：机器人已停止：请先复位。"  # noqa: RUF001
+    assert tr(sentence(Code.STOPPED_BY("operator").phrase)) == "由 operator 停止。"
+    assert tr("Stop") == tr(verbatim("Stop")) == "Stop" != tr(Phrase("Stop"))
 
 
-@given(st.text("ab %1\\().:,“”", max_size=200))
-def test_text_with_no_known_phrase_stays_as_it_is(chinese, text):
-    assert re.findall(r"\w+", tr(text)) == re.findall(r"\w+", text)
+@given(st.text("ab %1\\().:,“”\0", max_size=200))
+def test_stored_text_that_is_no_template_stays_as_it_is(chinese, text):
+    assert tr(Phrase(f"Stop\0{text}")) == f"Stop\0{text}"
+    assert tr(Phrase(f"x{text}")) == f"x{text}"
 
 
-def test_the_compiled_catalogue_is_current_and_keeps_every_placeholder(tmp_path):
-    compiler = Path(sys.executable).with_name("pyside6-lrelease")
-    subprocess.run([compiler, "-silent", CATALOGUE, "-qm", tmp_path / "new.qm"], check=True)
-    assert (tmp_path / "new.qm").read_bytes() == CATALOGUE.with_suffix(".qm").read_bytes()
-    for source, translation in ElementTree.parse(CATALOGUE).iter("message"):
-        assert sorted(re.findall(r"%\d", source.text)) == sorted(re.findall(r"%\d", translation.text)), source.text
+def test_the_report_of_an_old_recording_follows_the_settings_without_a_display(tmp_path):
+    Settings(language="zh_CN").write()
+    (recording,) = (TESTS / "formats/1/home/incidents").glob("*.mcap")
+    headless = {name: value for name, value in os.environ.items() if name not in ("DISPLAY", "QT_QPA_PLATFORM")}
+    command = [sys.executable, "-P", "-m", "twindeck.console.cli", "report", recording, tmp_path / "a.html"]
+    subprocess.run(command, env=headless, check=True)
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert '<html lang="zh-CN">' in page and "<h2>主要原因</h2>" in page and "（自动）" in page  # noqa: RUF001

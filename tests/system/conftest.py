@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from twindeck.console.model.session import Session
-from twindeck.console.windows.main_window import Window
+from twindeck.console.windows.main_window import MainWindow
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -20,7 +20,7 @@ class Driver:
     """Works a real window as a person does."""
 
     def __init__(self, qtbot, session, size, drawn):
-        self.qtbot, self.session, self.window, self.closed = qtbot, session, Window(session), False
+        self.qtbot, self.session, self.window, self.closed = qtbot, session, MainWindow(session), False
         self.window.setGeometry(0, 0, *size)
         self.window.show()
         self.window.fit_docks()

@@ -10,7 +10,6 @@ from twindeck.console.windows.error_handler import ErrorHandler
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.updates import Attention
 from twindeck.twin.incidents.catalogue import Catalogue
-from twindeck.twin.monitor.console_feed import LiveFeed
 
 
 def test_a_long_note_waits_to_be_shortened_and_damage_is_shown(console, twindeck, recording, home, tmp_path):
@@ -20,7 +19,7 @@ def test_a_long_note_waits_to_be_shortened_and_damage_is_shown(console, twindeck
     (incident,) = Catalogue().incidents()
     kept = Catalogue().recording(incident)
     replay = console(kept, drawn=False, at=0.0)
-    assert "settings.json is damaged" in replay.session.announcement[1].text
+    assert "settings.json is damaged" in str(replay.session.announcement[1].text)
     replay.loaded()
     panel, session = replay.window.incidents, replay.session
     replay.select(panel, 0)
@@ -39,7 +38,7 @@ def test_a_long_note_waits_to_be_shortened_and_damage_is_shown(console, twindeck
 
     replay.click(panel.export)
     replay.answer(QFileDialog, tmp_path / "out.mcap")
-    replay.until(lambda: "but the incident was cut short" in session.announcement[1].text)
+    replay.until(lambda: "but the incident was cut short" in str(session.announcement[1].text))
 
 
 def test_the_death_of_a_worker_thread_is_an_alarm_that_waits_to_be_seen(console, sim, monkeypatch):
@@ -47,7 +46,7 @@ def test_the_death_of_a_worker_thread_is_an_alarm_that_waits_to_be_seen(console,
     session = live.session
 
     def faults():
-        return [each.what for line in session.alarm_list.lines if line.calling for each in line.occurrences]
+        return [each.what for row in session.alarm_list.rows if row.calling for each in row.occurrences]
 
     live.until(lambda: len(session.store))
     first = session.monitor.child
@@ -57,10 +56,3 @@ def test_the_death_of_a_worker_thread_is_an_alarm_that_waits_to_be_seen(console,
     monkeypatch.setattr(threading, "excepthook", ErrorHandler(lambda: [session]).of_thread)
     threading.Thread(target=lambda: 1 / 0, name="video").start()
     live.until(lambda: any("the video thread failed (ZeroDivisionError" in each for each in faults()))
-
-
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
-def test_a_feed_whose_thread_dies_hangs_up_so_that_the_window_learns_of_it(tmp_path, until):
-    with (tmp_path / "pipe").open("wb") as pipe:
-        LiveFeed(pipe).send(object())
-        assert until(lambda: pipe.closed, 5)

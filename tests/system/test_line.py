@@ -33,14 +33,14 @@ def test_the_line_is_ordered_by_need_entered_left_and_stopped(sim, qtbot, twinde
             )
         )
         QTest.mouseClick(window.buttons[sessions[1]], Qt.MouseButton.LeftButton)
-        until(lambda: window.cell.banner.take_over.isEnabled() and window.cell.viewport.videos.shots)
+        until(lambda: window.cell.banner.take_over.isEnabled() and window.cell.viewport.videos.views)
         QTest.mouseClick(window.cell.banner.take_over, Qt.MouseButton.LeftButton)
         until(lambda: sessions[1].status.mode == "teleop")
         QTest.mouseClick(window.cell.back, Qt.MouseButton.LeftButton)
         until(lambda: sessions[1].status.mode == "hold" and order() == [1, 0])
         assert sessions[0].status.mode == "policy" and "1 of 2" in window.summary.text
 
-        assert window.line.roll_all_back("v2") == 2
+        assert window.fleet.roll_all_back("v2") == 2
         until(lambda: {session.status.policy for session in sessions} == {"v1"})
         cells[0][1].kill()
         until(lambda: window.buttons[sessions[0]].tile.mode == "no link")
@@ -70,12 +70,14 @@ def test_the_demo_picks_with_a_remote_policy_and_holds_when_its_server_is_killed
     )
 
     driver.take_over()
-    driver.until(lambda: not session.jog_obstacle and "old" in driver.window.viewport.videos.shots[0][0])
+    driver.until(lambda: not session.jog_obstacle and "old" in driver.window.viewport.videos.views[0][0])
     moment, taken = session.store.end - 3, session.store.pictures["front"].at(session.store.end - 3)
     with pytest.MonkeyPatch.context() as patch:  # the pictures stop, and the joints go on
         patch.setattr(session.store.pictures["front"], "append", lambda *_: None)
         driver.until(
-            lambda: "fresh picture" in session.jog_obstacle and "STALE" in driver.window.viewport.videos.shots[0][0]
+            lambda: (
+                "fresh picture" in str(session.jog_obstacle) and "STALE" in driver.window.viewport.videos.views[0][0]
+            )
         )
     driver.close()
     replay = console(session.file)

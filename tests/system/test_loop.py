@@ -27,7 +27,7 @@ def test_the_window_reproduces_a_moment_adds_it_and_plays_another_version_as_a_g
     moment = replay.session.playback.time
     next(each for each in replay.window.findChildren(QAction) if each.text() == "Reproduce this moment").trigger()
     dialog = replay.dialog(ReproductionDialog)
-    assert "v2 fails 0 of 20" in dialog.told.text()
+    assert "v2 fails 0 of 20" in dialog.summary.text()
     replay.click(dialog.add)
     assert library("Demo cell", replay.session.store.layout.description.model)[-1].start is not None
     dialog.version.setCurrentText("v1")

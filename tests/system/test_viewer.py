@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 from twindeck.console.dialogs.map_dialog import MapDialog
 from twindeck.console.panels.incidents import ReviewDialog
-from twindeck.console.windows.main_window import Window
+from twindeck.console.windows.main_window import MainWindow
 from twindeck.twin.settings import Settings
 
 LEFT, CONTROL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
@@ -87,10 +87,12 @@ def test_a_table_is_mapped_in_a_dialog_and_offered_a_robot(console, tmp_path, tw
     map_dialog.reversed[1].setChecked(True)
     assert map_dialog.outcome.text == "✓ The first rows read as 50 Hz, with angles of up to 90°."
     replay.click(map_dialog.save)
-    replay.until(lambda: replay.window.signals.charts and replay.window.viewport.offer.buttons["ur5e"].isVisible())
+    replay.until(
+        lambda: replay.window.signals.charts and replay.window.viewport.model_chooser.buttons["ur5e"].isVisible()
+    )
     ranges = twindeck("info", path, "--map", replay.session.source_options.map, "--json").json["signals"]
     assert ranges["joint_2.position"]["min"] == pytest.approx(-np.pi / 2) == -ranges["joint_6.position"]["max"]
-    replay.click(replay.window.viewport.offer.buttons["ur5e"])
+    replay.click(replay.window.viewport.model_chooser.buttons["ur5e"])
     replay.until(lambda: not replay.window.viewport.picture.isNull())
     assert replay.session.value("shoulder_lift_joint.position") < 0
 
@@ -120,7 +122,7 @@ def test_a_drop_opens_a_folder_and_neither_a_bad_file_nor_a_cancel_spoils_the_wi
     opened = {
         each.session.log: each
         for each in QApplication.topLevelWidgets()
-        if isinstance(each, Window) and each.isVisible()
+        if isinstance(each, MainWindow) and each.isVisible()
     }
     replay.until(
         lambda: (

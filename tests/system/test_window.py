@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QAction, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QInputDialog, QWidget
 
@@ -32,7 +32,7 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     assert lit(healthy) > 5000 and bluish(healthy) > 2000 and amber(healthy) < 1500
     assert physical.verdict.text == "✓ OK" and not store.alarms
 
-    next(action for action in window.menus.demo.actions() if "payload: 1 kg" in action.text()).trigger()
+    next(action for action in window.findChildren(QAction) if "payload: 1 kg" in action.text()).trigger()
     live.until(lambda: physical.verdict.text == "▲ ALARM")
     live.until(
         lambda: re.match(r"▲ Payload is (0\.9|1\.0)\d kg heavier than expected since", window.banner.notice.text)

@@ -3,7 +3,9 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.diagnosis.finding import Cause
 
 Priority = Literal["high", "medium", "low"]
@@ -14,6 +16,18 @@ class Consequence(Struct, frozen=True):
     time: float
     layer: str
     text: str
+    phrase: Phrase | None = None  # what ``text`` was made from
+
+    @property
+    def words(self) -> Phrase:
+        return self.phrase or Phrase(self.text)
+
+
+class AlarmPhrases(Struct, frozen=True):
+    """What the texts of the same names in an ``Alarm`` were made from."""
+
+    what: Phrase
+    advice: Phrase
 
 
 class Alarm(Struct, frozen=True, tag=True):
@@ -26,21 +40,40 @@ class Alarm(Struct, frozen=True, tag=True):
     priority: Priority
     layer: str  # the one in which the cause shows
     metric: str  # whose plot shows it best
-    what: str
-    advice: str
+    what: str = ""
+    advice: str = ""
     joint: str | None = None
     estimate: float | None = None
     unit: str = ""
     rival: Cause | None = None
     consequences: tuple[Consequence, ...] = ()
     cleared: float | None = None
+    phrases: AlarmPhrases | None = None
+
+    @property
+    def headline(self) -> Phrase:
+        """What happened, with neither its time nor the advice."""
+        return self.phrases.what if self.phrases else Phrase(self.what)
+
+    def saying(self, what: Phrase, advice: Phrase) -> "Alarm":
+        """With these words. As it is stored, the English of one without a cause runs on into its time, with a comma."""
+        english = f"{what}," if self.cause == "unknown" else str(what)
+        return replace(self, what=english, advice=str(advice), phrases=AlarmPhrases(what, advice))
 
     def active_at(self, time: float) -> bool:
         return self.raised <= time and (self.cleared is None or time < self.cleared)
 
-    def text(self, clock: str) -> str:
+    def words(self, clock: str) -> Phrase:
         """``clock`` is the onset as the reader tells time."""
-        return f"{self.what} {'at' if self.cause in ('collision', 'console') else 'since'} {clock}. {self.advice}"
+        advice = self.phrases.advice if self.phrases else Phrase(self.advice)
+        if self.cause in ("collision", "console"):
+            return phrase("%1 at %2. %3", self.headline, clock, advice)
+        if self.cause == "unknown":
+            return phrase("%1, since %2. %3", self.headline, clock, advice)
+        return phrase("%1 since %2. %3", self.headline, clock, advice)
+
+    def text(self, clock: str) -> str:
+        return str(self.words(clock))
 
     def layers(self) -> list[tuple[str, float]]:
         """In the order in which they moved, each with its time."""

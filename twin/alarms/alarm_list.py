@@ -1,4 +1,4 @@
-"""What one operator has still to deal with. Repeats of a cause on a joint share a line, with a count."""
+"""What one operator has still to deal with. Repeats of a cause on a joint share a row, with a count."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -37,23 +37,23 @@ class AlarmRow:
 
 
 class AlarmList:
-    """A line stays until it has both cleared and been acknowledged. ``now`` is any clock that only runs forward."""
+    """A row stays until it has both cleared and been acknowledged. ``now`` is any clock that only runs forward."""
 
     def __init__(self) -> None:
         self._alarms: dict[int, Alarm] = {}
         self._earlier: deque[Alarm] = deque(maxlen=_EARLIER_KEPT)
-        self._lines: dict[Key, AlarmRow] = {}
+        self._rows: dict[Key, AlarmRow] = {}
         self._sounded: float | None = None
 
     @property
-    def lines(self) -> list[AlarmRow]:
+    def rows(self) -> list[AlarmRow]:
         """Those that call for attention first, then by priority, then the newest."""
 
-        def urgency(line: AlarmRow) -> tuple[bool, bool, int, float]:
-            alarm = line.newest
-            return line.shelved_until is not None, not line.calling, PRIORITIES.index(alarm.priority), -alarm.raised
+        def urgency(row: AlarmRow) -> tuple[bool, bool, int, float]:
+            alarm = row.newest
+            return row.shelved_until is not None, not row.calling, PRIORITIES.index(alarm.priority), -alarm.raised
 
-        return sorted(self._lines.values(), key=urgency)
+        return sorted(self._rows.values(), key=urgency)
 
     @property
     def history(self) -> list[Alarm]:
@@ -62,19 +62,22 @@ class AlarmList:
 
     def follow(self, alarms: Iterable[Alarm]) -> None:
         for alarm in alarms:
-            known, self._alarms[alarm.number] = self._alarms.get(alarm.number), alarm
+            known = self._alarms.get(alarm.number)
+            self._alarms[alarm.number] = alarm
             if known is alarm:
                 continue
             key = alarm.cause, alarm.joint
-            line = self._lines.setdefault(key, AlarmRow(key))
-            was = self._lines.get((known.cause, known.joint)) if known else None
+            row = self._rows.setdefault(key, AlarmRow(key))
+            was = self._rows.get((known.cause, known.joint)) if known else None
             if was is not None:
                 was.occurrences = [each for each in was.occurrences if each is not known]
-            line.occurrences.append(alarm)
+            row.occurrences.append(alarm)
             if known is None or known.cause != alarm.cause:
-                line.acknowledged, self._sounded = False, None if line.shelved_until is None else self._sounded
+                row.acknowledged = False
+                if row.shelved_until is None:
+                    self._sounded = None
             elif was is not None:
-                line.acknowledged &= was.acknowledged
+                row.acknowledged &= was.acknowledged
         self._retire()
 
     def restart(self, time: float) -> None:
@@ -84,37 +87,40 @@ class AlarmList:
         self._alarms = {}
 
     def acknowledge(self, key: Key) -> None:
-        self._lines[key].acknowledged = True
+        self._rows[key].acknowledged = True
         self._retire()
 
     def may_shelve(self, key: Key) -> bool:
-        return self._lines[key].newest.priority != "high"
+        return self._rows[key].newest.priority != "high"
 
     def shelve(self, key: Key, now: float) -> None:
         if self.may_shelve(key):
-            self._lines[key].shelved_until, self._lines[key].acknowledged = now + SHELF_SECONDS, True
+            self._rows[key].shelved_until = now + SHELF_SECONDS
+            self._rows[key].acknowledged = True
 
     def unshelve(self, key: Key) -> None:
         """What is still active calls again."""
-        line = self._lines[key]
-        line.shelved_until, line.acknowledged = None, line.acknowledged and not line.active
-        self._sounded = self._sounded if line.acknowledged else None
+        row = self._rows[key]
+        row.shelved_until = None
+        row.acknowledged = row.acknowledged and not row.active
+        if not row.acknowledged:
+            self._sounded = None
         self._retire()
 
     def sound(self, now: float) -> str:
         """The priority to sound now, if any: at once for what is new, then at intervals until it is acknowledged."""
-        for line in list(self._lines.values()):
-            if line.shelved_until is not None and now >= line.shelved_until:
-                self.unshelve(line.key)
-        calling = [line.newest.priority for line in self._lines.values() if line.calling]
+        for row in list(self._rows.values()):
+            if row.shelved_until is not None and now >= row.shelved_until:
+                self.unshelve(row.key)
+        calling = [row.newest.priority for row in self._rows.values() if row.calling]
         if not calling or (self._sounded is not None and now - self._sounded < _REMINDER_SECONDS):
             return ""
         self._sounded = now
         return min(calling, key=PRIORITIES.index)
 
     def _retire(self) -> None:
-        self._lines = {
-            key: line
-            for key, line in self._lines.items()
-            if line.occurrences and (line.active or not line.acknowledged or line.shelved_until is not None)
+        self._rows = {
+            key: row
+            for key, row in self._rows.items()
+            if row.occurrences and (row.active or not row.acknowledged or row.shelved_until is not None)
         }

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from twindeck.comms.phrases import Phrase
 from twindeck.twin.alarms.alarm import Alarm, Consequence
-from twindeck.twin.alarms.causes import RULES, UNKNOWN_ADVICE, wording
+from twindeck.twin.alarms.causes import RULES, UNKNOWN_ADVICE, past_limit, wording
 from twindeck.twin.alarms.thresholds import Symptom
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.fidelity.metrics import METRICS, Layer
@@ -26,13 +27,14 @@ _Key = tuple[str, float]
 class _Entry:
     alarm: Alarm
     finding: Finding | None  # None while the cause is unknown
-    told: float = -math.inf
+    sent_at: float = -math.inf
     unsent: bool = False
 
 
 class AlarmStates:
     def __init__(self, emit: Callable[[Alarm], None]) -> None:
-        self._emit, self._count = emit, 0
+        self._emit = emit
+        self._count = 0
         self._open: dict[_Key, _Entry] = {}
         self._unknown: _Entry | None = None
         self._closed: _Entry | None = None
@@ -54,8 +56,8 @@ class AlarmStates:
         for key, finding in current.items():
             if key in self._open:
                 self._revise(self._open[key], finding, now)
-            elif (root := self._root_of(finding, now)) is not None:
-                self._file(key, root, Consequence(finding.onset, RULES[finding.cause].layer, wording(finding)[0]))
+            elif root := self._root_of(finding, now):
+                self._file(key, root, _consequence(finding.onset, RULES[finding.cause].layer, wording(finding)[0]))
             elif key not in self._filed:
                 self._open[key] = self._raise(finding, now)
         for symptom in symptoms.values():
@@ -72,7 +74,8 @@ class AlarmStates:
 
     def _root_of(self, finding: Finding, now: float) -> _Entry | None:
         for entry in self._suspects(now):
-            cause, close = entry.alarm.cause, abs(finding.onset - entry.alarm.time) < _JOLT_SECONDS
+            cause = entry.alarm.cause
+            close = abs(finding.onset - entry.alarm.time) < _JOLT_SECONDS
             # A sensor that jumps makes the servo jerk, which the torques show as a blow.
             jolted = finding.source == "torque" and close and cause in ("encoder_offset", "sensor_fault")
             if finding.cause == "policy_regression" and cause in (finding.cause, "link"):
@@ -87,17 +90,16 @@ class AlarmStates:
         return [*self._open.values(), *([self._closed] if self._closed and recent else [])]
 
     def _account_for(self, symptom: Symptom, now: float) -> None:
-        key, metric = (symptom.layer, symptom.onset), METRICS[symptom.metric]
+        key = (symptom.layer, symptom.onset)
+        metric = METRICS[symptom.metric]
         if key in self._filed:
             return
-        where = f" at {symptom.joint}" if symptom.joint else ""
-        text = f"{metric.title}{where} is {metric.text(symptom.value)}, past its limit of {metric.text(symptom.limit)}"
+        what = past_limit(metric, symptom.joint, metric.text(symptom.value), metric.text(symptom.limit))
         nearest = min(self._suspects(now), key=lambda each: abs(each.alarm.time - symptom.onset), default=None)
         if root := nearest or self._unknown:
-            self._file(key, root, Consequence(symptom.onset, symptom.layer, text))
+            self._file(key, root, _consequence(symptom.onset, symptom.layer, what))
         elif now - symptom.onset >= _DIAGNOSIS_SECONDS[symptom.layer]:
             self._count += 1
-            facts = symptom.joint, symptom.value * metric.scale, metric.unit
             alarm = Alarm(
                 self._count,
                 symptom.onset,
@@ -106,21 +108,23 @@ class AlarmStates:
                 "medium",
                 symptom.layer,
                 symptom.metric,
-                f"{text},",
-                UNKNOWN_ADVICE,
-                *facts,
+                joint=symptom.joint,
+                estimate=symptom.value * metric.scale,
+                unit=metric.unit,
             )
-            self._unknown = self._filed[key] = _Entry(alarm, None)
+            self._unknown = self._filed[key] = _Entry(alarm.saying(what, UNKNOWN_ADVICE), None)
             self._send(self._unknown)
 
     def _raise(self, finding: Finding, now: float) -> _Entry:
         """An alarm that had no cause takes this one, unless that is momentary and cannot explain what came before."""
-        entry, self._count = self._unknown, self._count + 1
+        entry = self._unknown
         if entry is None or finding.cause in ("collision", "link", "sensor_fault"):
-            entry = _Entry(Alarm(self._count, finding.onset, now, "unknown", "medium", "", "", "", ""), None)
+            self._count += 1
+            entry = _Entry(Alarm(self._count, finding.onset, now, "unknown", "medium", "", ""), None)
         else:
-            self._unknown, self._count, was = None, self._count - 1, entry.alarm
-            earlier = Consequence(was.time, was.layer, was.what.rstrip(","))
+            self._unknown = None
+            was = entry.alarm
+            earlier = _consequence(was.time, was.layer, was.headline)
             entry.alarm = replace(was, time=min(was.time, finding.onset), consequences=(earlier, *was.consequences))
         self._revise(entry, finding, now)
         return entry
@@ -128,23 +132,23 @@ class AlarmStates:
     def _revise(self, entry: _Entry, finding: Finding, now: float) -> None:
         if finding == entry.finding:
             return
-        was, rule, (what, advice) = entry.alarm, RULES[finding.cause], wording(finding)
-        entry.finding, entry.unsent = finding, True
+        was = entry.alarm
+        rule = RULES[finding.cause]
+        entry.finding = finding
+        entry.unsent = True
         entry.alarm = replace(
             was,
             cause=finding.cause,
             priority=rule.priority,
             layer=rule.layer,
             metric=rule.metric,
-            what=what,
-            advice=advice,
             joint=finding.joint,
             estimate=finding.estimate,
             unit=rule.unit,
             rival=finding.rival,
-        )
-        if was.cause != finding.cause or now - entry.told >= _REVISION_SECONDS:
-            entry.told = now
+        ).saying(*wording(finding))
+        if was.cause != finding.cause or now - entry.sent_at >= _REVISION_SECONDS:
+            entry.sent_at = now
             self._send(entry)
 
     def _file(self, key: _Key, root: _Entry, consequence: Consequence) -> None:
@@ -161,3 +165,7 @@ class AlarmStates:
     def _send(self, entry: _Entry) -> None:
         entry.unsent = False
         self._emit(entry.alarm)
+
+
+def _consequence(time: float, layer: str, what: Phrase) -> Consequence:
+    return Consequence(time, layer, str(what), what)

@@ -1,9 +1,12 @@
 """The table of causes: how urgent each is, where it shows, what the operator reads, and what to do."""
 
+import math
 from dataclasses import dataclass
 
+from twindeck.comms.phrases import Phrase, phrase, verbatim
 from twindeck.twin.alarms.alarm import Priority
 from twindeck.twin.diagnosis.finding import Cause, Finding
+from twindeck.twin.fidelity.metrics import Metric
 
 
 @dataclass(frozen=True)
@@ -12,77 +15,133 @@ class Rule:
     layer: str
     metric: str
     unit: str
-    name: str  # after "or", where it cannot be told from another
+    name: Phrase  # after "or", where it cannot be told from another
     explains: tuple[Cause, ...] = ()  # besides a policy's failures, which anything can cause
 
 
 RULES: dict[Cause, Rule] = {
-    "collision": Rule("high", "physical", "external_force", "N", "a push"),
-    "payload": Rule("medium", "physical", "external_force", "kg", "a load"),
-    "friction": Rule("low", "physical", "torque_residual", "×", "friction"),
-    "latency": Rule("medium", "physical", "tool_error", "ms", "latency", ("part_moved",)),
-    "encoder_offset": Rule("high", "physical", "joint_error", "rad", "an encoder offset", ("part_moved",)),
-    "sensor_fault": Rule("high", "physical", "tool_error", "s", "a sensor fault"),
-    "part_moved": Rule("medium", "task", "success_rate", "mm", "misplaced parts"),
-    "policy_regression": Rule("medium", "task", "success_rate", "%", "the policy"),
-    "link": Rule("medium", "timing", "tool_error", "s", "the link"),
-    "unknown": Rule("medium", "physical", "tool_error", "", "something else"),
+    "collision": Rule("high", "physical", "external_force", "N", phrase("a push")),
+    "payload": Rule("medium", "physical", "external_force", "kg", phrase("a load")),
+    "friction": Rule("low", "physical", "torque_residual", "×", phrase("friction")),
+    "latency": Rule("medium", "physical", "tool_error", "ms", phrase("latency"), ("part_moved",)),
+    "encoder_offset": Rule("high", "physical", "joint_error", "rad", phrase("an encoder offset"), ("part_moved",)),
+    "sensor_fault": Rule("high", "physical", "tool_error", "s", phrase("a sensor fault")),
+    "part_moved": Rule("medium", "task", "success_rate", "mm", phrase("misplaced parts")),
+    "policy_regression": Rule("medium", "task", "success_rate", "%", phrase("the policy")),
+    "link": Rule("medium", "timing", "tool_error", "s", phrase("the link")),
+    "unknown": Rule("medium", "physical", "tool_error", "", phrase("something else")),
 }
 
-_CHECK_CAMERA = "Check that parts lie still, and recalibrate the camera if it was knocked."
-_CALL = "Stop the robot, and call an engineer."
-_WORDS: dict[tuple[Cause, str], tuple[str, str]] = {
-    ("collision", ""): ("Collision of {size:.0f} N on {link}", "See that nobody is hurt, then take over and back out."),
-    ("payload", ""): ("Payload is {size:.2f} kg {heavier} than expected", "Check the gripper."),
-    ("friction", ""): (
-        "Friction in {joint} is {share:.0%} {higher} than calibrated",
-        "Have it looked at for a snagged cable or a worn gear.",
-    ),
-    ("friction", "drift"): ("Friction in {joint} has crept to {share:.0%} {higher} than calibrated", "Recalibrate."),
-    ("latency", ""): (
-        "The arm follows its commands {size:.0f} ms late",
-        "Check the network and the load on the robot's computer.",
-    ),
-    ("encoder_offset", ""): (
-        "The encoder of {joint} is off by {degrees:.2f}°",
-        "Stop the robot, and have the joint zeroed again.",
-    ),
-    ("sensor_fault", "camera"): (
-        "The camera has sent nothing for {size:.1f} s",
-        "Check its cable and power, then Run.",
-    ),
-    ("sensor_fault", "position"): ("{joint} reports no position", _CALL),
-    ("sensor_fault", "effort"): ("{joint} reports no torque, so collisions go unnoticed", _CALL),
-    ("sensor_fault", "frozen"): ("The position of {joint} stands still while its speed says that it moves", _CALL),
-    ("sensor_fault", "glitch"): ("The position of {joint} jumps and comes back", "Have its encoder cable checked."),
-    ("part_moved", "jump"): ("The part is seen {size:.0f} mm from where it lay untouched", _CHECK_CAMERA),
-    ("part_moved", "in hand"): ("Parts are at least {size:.0f} mm from where the camera sees them", _CHECK_CAMERA),
-    ("part_moved", "missed"): ("Parts are not where the camera sees them", _CHECK_CAMERA),
-    ("policy_regression", ""): ("Policy {subject} succeeds in only {size:.0f}% of picks", "Roll back."),
-    ("policy_regression", "in twin"): (
-        "Policy {subject} succeeds in only {size:.0f}% of picks, and fails in the twin too",
-        "Roll back.",
-    ),
-    ("policy_regression", "strays"): (
-        "The new policy {subject} moves differently here than in the twin",
-        "Watch its picks, and roll back if they fail.",
-    ),
-    ("link", ""): ("No data came from the robot for {size:.1f} s", "Check the network, and the robot's computer."),
+_NAMES = {
+    "collision": phrase("collision"),
+    "payload": phrase("payload"),
+    "friction": phrase("friction"),
+    "latency": phrase("latency"),
+    "encoder_offset": phrase("encoder offset"),
+    "sensor_fault": phrase("sensor fault"),
+    "part_moved": phrase("part moved"),
+    "policy_regression": phrase("policy regression"),
+    "link": phrase("link"),
+    "unknown": phrase("unknown"),
+    "operator": phrase("operator"),
+    "other": phrase("other"),
 }
-UNKNOWN_ADVICE = "The cause is unknown. Watch the robot, and stop it if it looks wrong."
+
+_CHECK_CAMERA = phrase("Check that parts lie still, and recalibrate the camera if it was knocked.")
+_CALL = phrase("Stop the robot, and call an engineer.")
+ADVICE: dict[tuple[Cause, str], Phrase] = {
+    ("collision", ""): phrase("See that nobody is hurt, then take over and back out."),
+    ("payload", ""): phrase("Check the gripper."),
+    ("friction", ""): phrase("Have it looked at for a snagged cable or a worn gear."),
+    ("friction", "drift"): phrase("Recalibrate."),
+    ("latency", ""): phrase("Check the network and the load on the robot's computer."),
+    ("encoder_offset", ""): phrase("Stop the robot, and have the joint zeroed again."),
+    ("sensor_fault", "camera"): phrase("Check its cable and power, then Run."),
+    ("sensor_fault", "position"): _CALL,
+    ("sensor_fault", "effort"): _CALL,
+    ("sensor_fault", "frozen"): _CALL,
+    ("sensor_fault", "glitch"): phrase("Have its encoder cable checked."),
+    ("part_moved", "jump"): _CHECK_CAMERA,
+    ("part_moved", "in hand"): _CHECK_CAMERA,
+    ("part_moved", "missed"): _CHECK_CAMERA,
+    ("policy_regression", ""): phrase("Roll back."),
+    ("policy_regression", "in twin"): phrase("Roll back."),
+    ("policy_regression", "strays"): phrase("Watch its picks, and roll back if they fail."),
+    ("link", ""): phrase("Check the network, and the robot's computer."),
+}
+"""For each cause and variant."""
+UNKNOWN_ADVICE = phrase("The cause is unknown. Watch the robot, and stop it if it looks wrong.")
 
 
-def wording(finding: Finding) -> tuple[str, str]:
+def cause_name(cause: str) -> Phrase:
+    """Of an alarm's cause, or of one that a review gives."""
+    return _NAMES.get(cause) or verbatim(cause.replace("_", " "))
+
+
+def wording(finding: Finding) -> tuple[Phrase, Phrase]:
     """What happened, and what to do."""
-    (what, advice), size = _WORDS[finding.cause, finding.variant], finding.estimate or 0.0
-    what = what.format(
-        size=abs(size),
-        share=abs(size - 1),
-        degrees=abs(size) * 57.29578,
-        heavier="heavier" if size > 0 else "lighter",
-        higher="higher" if size > 1 else "lower",
-        joint=finding.joint or "every joint",
-        link=f"the link after {finding.joint}" if finding.joint else "the tool",
-        subject=finding.subject,
-    )
-    return what + (f" (or {RULES[finding.rival].name})" if finding.rival else ""), advice
+    what = _what_happened(finding)
+    if finding.rival:
+        what = phrase("%1 (or %2)", what, RULES[finding.rival].name)
+    return what, ADVICE[finding.cause, finding.variant]
+
+
+def past_limit(metric: Metric, joint: str | None, value: str, limit: str) -> Phrase:
+    """``value`` and ``limit`` come with their units."""
+    if joint:
+        return phrase("%1 at %2 is %3, past its limit of %4", metric.title, joint, value, limit)
+    return phrase("%1 is %2, past its limit of %3", metric.title, value, limit)
+
+
+def _what_happened(finding: Finding) -> Phrase:
+    estimate = finding.estimate or 0.0
+    size = abs(estimate)
+    share = f"{abs(estimate - 1):.0%}"
+    joint = finding.joint or phrase("every joint")
+    policy = finding.subject
+    match finding.cause, finding.variant:
+        case "collision", "" if finding.joint:
+            return phrase("Collision of %1 N on the link after %2", f"{size:.0f}", joint)
+        case "collision", "":
+            return phrase("Collision of %1 N on the tool", f"{size:.0f}")
+        case "payload", "" if estimate > 0:
+            return phrase("Payload is %1 kg heavier than expected", f"{size:.2f}")
+        case "payload", "":
+            return phrase("Payload is %1 kg lighter than expected", f"{size:.2f}")
+        case "friction", "" if estimate > 1:
+            return phrase("Friction in %1 is %2 higher than calibrated", joint, share)
+        case "friction", "":
+            return phrase("Friction in %1 is %2 lower than calibrated", joint, share)
+        case "friction", "drift" if estimate > 1:
+            return phrase("Friction in %1 has crept to %2 higher than calibrated", joint, share)
+        case "friction", "drift":
+            return phrase("Friction in %1 has crept to %2 lower than calibrated", joint, share)
+        case "latency", "":
+            return phrase("The arm follows its commands %1 ms late", f"{size:.0f}")
+        case "encoder_offset", "":
+            return phrase("The encoder of %1 is off by %2", joint, f"{math.degrees(size):.2f}°")
+        case "sensor_fault", "camera":
+            return phrase("The camera has sent nothing for %1 s", f"{size:.1f}")
+        case "sensor_fault", "position":
+            return phrase("%1 reports no position", joint)
+        case "sensor_fault", "effort":
+            return phrase("%1 reports no torque, so collisions go unnoticed", joint)
+        case "sensor_fault", "frozen":
+            return phrase("The position of %1 stands still while its speed says that it moves", joint)
+        case "sensor_fault", "glitch":
+            return phrase("The position of %1 jumps and comes back", joint)
+        case "part_moved", "jump":
+            return phrase("The part is seen %1 mm from where it lay untouched", f"{size:.0f}")
+        case "part_moved", "in hand":
+            return phrase("Parts are at least %1 mm from where the camera sees them", f"{size:.0f}")
+        case "part_moved", "missed":
+            return phrase("Parts are not where the camera sees them")
+        case "policy_regression", "":
+            return phrase("Policy %1 succeeds in only %2 of picks", policy, f"{size:.0f}%")
+        case "policy_regression", "in twin":
+            return phrase("Policy %1 succeeds in only %2 of picks, and fails in the twin too", policy, f"{size:.0f}%")
+        case "policy_regression", "strays":
+            return phrase("The new policy %1 moves differently here than in the twin", policy)
+        case "link", "":
+            return phrase("No data came from the robot for %1 s", f"{size:.1f}")
+    raise KeyError((finding.cause, finding.variant))

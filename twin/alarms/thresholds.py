@@ -45,16 +45,22 @@ class Thresholds:
 
         With a physical fault diagnosed the arm is ``faulty``, and that layer in alarm, however small the fault is.
         """
-        blend, self._time = 1 - math.exp((self._time - time) / _SCORE_SECONDS), time
+        blend = 1 - math.exp((self._time - time) / _SCORE_SECONDS)
+        self._time = time
         verdicts: dict[Layer, Verdict] = {}
         scores: dict[Layer, float] = {}
         for layer in WEIGHTS:
-            measured, share, worst = False, math.nan, ""
+            measured = False
+            share = math.nan
+            worst = ""
             for key in _KEYS[layer]:
                 if not math.isnan(value := values.get(key, math.nan)):
                     measured = True
-                    if key in limits and not (own := _share(key, value, limits[key])) <= share:
-                        share, worst = own, key
+                    if key in limits:
+                        own = _share(key, value, limits[key])
+                        if not own <= share:
+                            share = own
+                            worst = key
             if layer == "task":
                 count = round(values.get("episodes", 0))
                 verdict = task.verdict(round(values.get("success_rate", 0) * count), count, limits.get("success_rate"))
@@ -62,8 +68,13 @@ class Thresholds:
             else:
                 latch = self._latches[layer]
                 share = 0.0 if layer == "behavioural" and not measured else share  # no policy is driving
-                calm = Verdict.OK if worst else Verdict.UNCALIBRATED if measured else Verdict.NOT_MEASURABLE
-                verdict, onset = Verdict.ALARM if latch.update(time, share) else calm, latch.onset
+                if latch.update(time, share):
+                    verdict = Verdict.ALARM
+                elif worst:
+                    verdict = Verdict.OK
+                else:
+                    verdict = Verdict.UNCALIBRATED if measured else Verdict.NOT_MEASURABLE
+                onset = latch.onset
             if worst:
                 self._shares[layer] += blend * (share - self._shares[layer])
             if verdict != Verdict.ALARM:

@@ -5,18 +5,20 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.arrays import Floats, Indices, interpolated
 from twindeck.twin.calibration.efforts import fit_efforts
 from twindeck.twin.calibration.motion_table import MotionTable
 from twindeck.twin.calibration.servos import ROUNDS, ServoFit
 from twindeck.twin.calibration.windows import Windows
-from twindeck.twin.errors import InputError, listed
+from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.prediction import open_loop
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.calibrated import moving_mass
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration, Score
+from twindeck.twin.spec.calibration_text import left_out_note, open_loop_name, poor_excitation_note
 
 Progress = Callable[[float], None]
 """Is told the share of the work that is done."""
@@ -36,7 +38,7 @@ def fit(model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibrati
     still = tuple(name for name, moved in zip(arm.joints, motion.excited(arm.chain), strict=False) if not moved)
     found = Calibration(1, arm.joints, arm.chain, moving_mass(arm), poorly_excited=still)
     if still:
-        found = _noted(found, f"The log is poorly excited: {listed(still, 8)} did not move far enough both ways.")
+        found = _noted(found, poor_excitation_note(still))
     found = _with_efforts(found, model, logs)
     progress(0.15)
     found = _with_servos(found, model, logs, lambda share: progress(0.15 + 0.85 * share))
@@ -48,7 +50,7 @@ def fit(model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibrati
 def _with_efforts(found: Calibration, model: Model, logs: Sequence[JointLog]) -> Calibration:
     motion = MotionTable.of(model.arm, logs)
     if len(motion.seconds) < _FEWEST_ROWS or not motion.moving(model.arm.chain).any():
-        return _noted(found, "Link inertias, payload and tilt are not fitted: that needs joint efforts.")
+        return _noted(found, phrase("Link inertias, payload and tilt are not fitted: that needs joint efforts."))
     # A quick log can show sharp changes of speed, unless its speeds are too noisy for that.
     motions = [motion]
     if motion.period < _SHARP_SECONDS:
@@ -56,9 +58,11 @@ def _with_efforts(found: Calibration, model: Model, logs: Sequence[JointLog]) ->
     result = min((fit_efforts(model.arm, each) for each in motions), key=lambda each: each.score.fitted)
     found = replace(found, scores=(result.score,))
     if not result.score.accepted:
-        return _noted(found, "The fit to the efforts is not used: it lost to the model as given on held-out data.")
+        return _noted(
+            found, phrase("The fit to the efforts is not used: it lost to the model as given on held-out data.")
+        )
     if result.left_out:
-        found = _noted(found, f"Left out, as no help on held-out data: {'; '.join(result.left_out)}.")
+        found = _noted(found, left_out_note(result.left_out))
     return replace(found, efforts=result.model, parameters=tuple(result.parameters))
 
 
@@ -66,12 +70,12 @@ def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], pro
     arm = model.using(found).arm
     windows = Windows(arm, logs)
     if len(windows.rows) < _HELD_OUT:
-        return _noted(found, "Delay, servo gains and backlash are not fitted: that needs commanded positions.")
+        return _noted(found, phrase("Delay, servo gains and backlash are not fitted: that needs commanded positions."))
     free = np.ptp(windows.command, axis=0) > 1e-3
     if model.cell.task is not None:
         free[arm.chain :] = False  # a gripper with a part between its fingers does not follow its commands
     if not free.any():
-        return _noted(found, "Delay, servo gains and backlash are not fitted: the commands never change.")
+        return _noted(found, phrase("Delay, servo gains and backlash are not fitted: the commands never change."))
     servos = ServoFit(arm, windows, found.efforts is not None, free)
     steps = iter(range(1, 10 * ROUNDS))
 
@@ -87,7 +91,7 @@ def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], pro
     score = _score(model, trial, windows, held_out, servos.lag)
     found = replace(found, scores=(*found.scores, score))
     if not score.accepted:
-        return _noted(found, "The servo fit is not used: it lost to the model as given on held-out data.")
+        return _noted(found, phrase("The servo fit is not used: it lost to the model as given on held-out data."))
     servos.fit(np.ones_like(unseen), step_done)
     return replace(found, servos=servos.model, parameters=(*found.parameters, *servos.parameters))
 
@@ -117,9 +121,9 @@ def _score(stock: Model, fitted: Model, windows: Windows, unseen: list[Indices],
         "the command, delayed": error(lambda rows: interpolated(time[rows] - lag, time, command)),
     }
     ours = error(run(fitted))
-    name = f"Mean tool error, {windows.seconds:.1f} s open loop"
+    name = str(open_loop_name(windows.seconds))
     return Score(name, "mm", ours, baselines, ours < baselines["model as given"])
 
 
-def _noted(found: Calibration, note: str) -> Calibration:
-    return replace(found, notes=(*found.notes, note[:1000]))
+def _noted(found: Calibration, note: Phrase) -> Calibration:
+    return replace(found, notes=(*found.notes, str(note)[:1000]))

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from twindeck.comms.messages import Sample, Temperatures
+from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.calibration.fitting import Progress
 from twindeck.twin.calibration.noise import UNSEEN, learn_noise
@@ -101,7 +102,8 @@ def with_limits(
         noise = learn_noise(observed.rows, excited, found.model_mass)
         limits["external_force"] = max(limits["external_force"], noise.force)
     elif observed.rows:
-        notes += ("No torque limits are learned, and no collision is detected: most joints must move for that.",)
+        note = phrase("No torque limits are learned, and no collision is detected: most joints must move for that.")
+        notes += (str(note),)
         limits = {name: limit for name, limit in limits.items() if name not in _FROM_TORQUES}
     lag = max(_LEAST_LAG, 2 * float(np.nanmax(observed.lags))) if np.isfinite(observed.lags).any() else None
     has_speeds = all(np.isfinite(log.quantity("velocity")[:, :chain]).any() for log in logs)

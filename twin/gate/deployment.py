@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from twindeck.comms.address import LinkError
 from twindeck.comms.commander import Commander
-from twindeck.comms.events import text_of
 from twindeck.comms.messages import Description, PolicyInfo, Reply, Status
+from twindeck.comms.phrases import NOTHING, Phrase
 from twindeck.comms.requests import UPLOAD_BYTES, Deploy, Describe, Ping, Upload
 from twindeck.twin.agent.gate_check import PassTerms, settings_of
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, explained
 from twindeck.twin.gate.progress import Progress, ignore_progress
 from twindeck.twin.gate.result_files import pass_for
 from twindeck.twin.policy.registry import DamagedBundleError, find_version
@@ -22,12 +22,12 @@ _CONNECT_SECONDS = 5.0
 _EPISODE_SECONDS = 60.0
 
 
-def lacks_pass(policy: PolicyInfo, status: Status, description: Description) -> str:
+def lacks_pass(policy: PolicyInfo, status: Status, description: Description) -> Phrase:
     """Why it needs an override, so far as this computer can tell, or nothing. The robot has the last word."""
     try:
         order = _with_gate(Deploy(policy.name, "", policy.hash), status, description)
     except InputError as error:
-        return str(error)
+        return explained(error)
     return _objection(order, status, description)
 
 
@@ -107,7 +107,7 @@ def _with_gate(order: Deploy, status: Status, description: Description) -> Deplo
     return replace(order, gate=gate, scenarios={each.name: each.hash for each in library(cell.name, description.model)})
 
 
-def _objection(order: Deploy, status: Status, description: Description) -> str:
+def _objection(order: Deploy, status: Status, description: Description) -> Phrase:
     terms = PassTerms(
         PolicyInfo(order.version, order.hash),
         PolicyInfo(status.policy, status.policy_hash),
@@ -116,4 +116,5 @@ def _objection(order: Deploy, status: Status, description: Description) -> str:
         0.0,  # the floor may be in the robot's calibration, of which a description has only the hash
         order.scenarios.items(),
     )
-    return text_of(terms.objection(order.gate))
+    objection = terms.objection(order.gate)
+    return objection.phrase if objection else NOTHING

@@ -4,8 +4,38 @@ from typing import Literal
 
 from msgspec import Struct
 
+from twindeck.comms.events import Event
 from twindeck.comms.messages import PolicyInfo
-from twindeck.twin.world.scenario import Scenario
+from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase, said
+from twindeck.twin.world.scenario import Changes, Scenario
+
+ReproductionVerdict = Literal["reproduced", "not reproduced", "no failure", "another policy"]
+_CHANGES = {
+    "latency": phrase("latency of %1 ms"),
+    "payload": phrase("payload of %1 kg"),
+    "friction": phrase("friction of %1 times"),
+    "damping": phrase("damping of %1 times"),
+    "link_mass": phrase("link mass of %1 times"),
+    "gravity": phrase("gravity of %1 times"),
+    "encoder_offset": phrase("encoder offset of %1 rad"),
+    "sensor_noise": phrase("sensor noise of %1 times"),
+    "push": phrase("push of %1 N"),
+    "part_offset": phrase("part offset of %1 mm"),
+    "part_size": phrase("part size of %1 times"),
+    "part_mass": phrase("part mass of %1 times"),
+    "camera_noise": phrase("camera noise of %1 mm"),
+    "camera_delay": phrase("camera delay of %1 ms"),
+    "camera_dropout": phrase("camera dropout of %1 s"),
+    "policy_rate": phrase("policy rate of %1 times"),
+}
+_REMEDIES = {
+    "part_offset": phrase(
+        "Recalibrate the camera. Do not train: a policy would learn the offset, and miss once it is gone."
+    ),
+    "encoder_offset": phrase("Have the joint zeroed, and recalibrate. Do not train on it."),
+    "camera_dropout": phrase("Mend the camera. No policy may drive without it."),
+    "push": phrase("Remove what the arm ran into."),
+}
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
@@ -15,6 +45,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     held: str = ""  # why the supervisor ended it, if it did
     limit_hits: int = 0
     timing_misses: int = 0  # decisions that came more than half a period late
+    held_event: Event | None = None  # what ``held`` was made from
 
     @property
     def success(self) -> bool:
@@ -36,16 +67,44 @@ class Reproduction(Struct, frozen=True):
     failures: int
     failures_without_cause: int
     seed: int  # of a typical trial
-    verdict: Literal["reproduced", "not reproduced", "no failure", "another policy"]
+    verdict: ReproductionVerdict
     advice: str
 
-    def summary(self) -> list[str]:
-        changes = self.scenario.changes.in_words()
-        counted = f"{self.policy.name} fails {self.failures} of {self.trials} times in the twin"
-        lines = [
-            f"{counted}, with {changes}; and {self.failures_without_cause} times without." if changes else f"{counted}."
-        ]
-        return [
-            f"{self.verdict.capitalize()}: {lines[0]}" if self.verdict != "another policy" else lines[0],
-            self.advice,
-        ]
+    def summary(self) -> list[Phrase]:
+        """What was found, then the advice."""
+        found = phrase("%1 fails %2 of %3 times in the twin", self.policy.name, self.failures, self.trials)
+        if changes := changes_text(self.scenario.changes):
+            found = phrase("%1, with %2; and %3 times without.", found, changes, self.failures_without_cause)
+        else:
+            found = phrase("%1.", found)
+        with_verdict = {
+            "reproduced": phrase("Reproduced: %1", found),
+            "not reproduced": phrase("Not reproduced: %1", found),
+            "no failure": phrase("No failure: %1", found),
+            "another policy": found,
+        }
+        return [with_verdict[self.verdict], said(self.advice, advice_on(self.verdict, self.scenario))]
+
+
+def changes_text(changes: Changes) -> Phrase:
+    joints = {"friction": changes.friction_joint, "encoder_offset": changes.encoder_joint}
+    parts = []
+    for name, value in changes.differences.items():
+        if not isinstance(value, str):
+            size = Phrase(_CHANGES[name].template, (f"{value:.3g}",))
+            parts.append(phrase("%1 in %2", size, joints[name]) if joints.get(name) else size)
+    return joined(parts)
+
+
+def instead_of_training(scenario: Scenario) -> Phrase:
+    """What to do about a cause that no policy should learn to live with."""
+    return next((_REMEDIES[name] for name in scenario.changes.differences if name in _REMEDIES), NOTHING)
+
+
+def advice_on(verdict: ReproductionVerdict, scenario: Scenario) -> Phrase:
+    remedy = instead_of_training(scenario)
+    if verdict == "reproduced":
+        return remedy or phrase("Add it to the scenarios. Remove the cause, or train a version that copes.")
+    if verdict == "not reproduced":
+        return joined((phrase("The twin lacks a factor that made the robot fail."), remedy), SPACES)
+    return remedy

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,7 +15,7 @@ from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import rounded
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.gating import outcomes
-from twindeck.twin.gate.outcome import Reproduction
+from twindeck.twin.gate.outcome import Reproduction, ReproductionVerdict, advice_on, instead_of_training
 from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
 from twindeck.twin.gate.progress import Progress, ignore_progress
 from twindeck.twin.gate.rollout import Trials
@@ -38,12 +38,6 @@ _REQUIRED = 0.8
 _AFTERMATH = 1.0
 _FOUND_LATE = 12.0
 _UNKNOWN_OFFSET = 25.0
-_ADVICE = {
-    "part_offset": "Recalibrate the camera. Do not train: a policy would learn the offset, and miss once it is gone.",
-    "encoder_offset": "Have the joint zeroed, and recalibrate. Do not train on it.",
-    "camera_dropout": "Mend the camera. No policy may drive without it.",
-    "push": "Remove what the arm ran into.",
-}
 
 
 @dataclass(frozen=True)
@@ -54,11 +48,6 @@ class Case:
     time: float
     failed: bool
     scenario: Scenario
-
-
-def instead_of_training(scenario: Scenario) -> str:
-    """What to do about a cause that no policy should learn to live with."""
-    return next((_ADVICE[name] for name in scenario.changes.differences if name in _ADVICE), "")
 
 
 def changes_from(alarms: Iterable[Alarm]) -> Changes:
@@ -138,21 +127,16 @@ def reproduce(
     own = policy.hash == case.policy_hash
     typically_fails = recurs if own else 2 * failures > trials
     typical = next(each.seed for each in done[0] if each.success != typically_fails)
-    untrainable = instead_of_training(scenario)
-    verdict: Literal["reproduced", "not reproduced", "no failure", "another policy"]
+    verdict: ReproductionVerdict
     if not own:
         verdict = "another policy"
-        advice = untrainable
     elif recurs:
         verdict = "reproduced"
-        advice = untrainable or "Add it to the scenarios. Remove the cause, or train a version that copes."
     elif case.failed:
         verdict = "not reproduced"
-        advice = f"The twin lacks a factor that made the robot fail. {untrainable}".strip()
     else:
         verdict = "no failure"
-        advice = untrainable
-    scenario = msgspec.structs.replace(scenario, required=0.0 if untrainable else _REQUIRED)
+    scenario = msgspec.structs.replace(scenario, required=0.0 if instead_of_training(scenario) else _REQUIRED)
     return Reproduction(
         scenario,
         PolicyInfo(policy.name, policy.hash),
@@ -163,7 +147,7 @@ def reproduce(
         without,
         typical,
         verdict,
-        advice,
+        str(advice_on(verdict, scenario)),
     )
 
 

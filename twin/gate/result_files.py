@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.comms.requests import GatePass
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.packed_twin import PackedTwin
@@ -24,8 +25,8 @@ class DamagedResult:
     time: float
 
     @property
-    def text(self) -> str:
-        return f"the gate result {self.path} is damaged, so no earlier pass counts"
+    def text(self) -> Phrase:
+        return phrase("the gate result %1 is damaged, so no earlier pass counts", self.path)
 
 
 def keep_result(result: GateResult, twin: PackedTwin) -> None:
@@ -40,7 +41,8 @@ def keep_result(result: GateResult, twin: PackedTwin) -> None:
     except OSError:
         for each in _of_pair(result.candidate.hash, result.incumbent.hash):
             if each.as_pass and not result.as_pass and (each.model, each.settings) == (result.model, result.settings):
-                (overturned := path.with_stem(each.id)).rename(overturned.with_suffix(".void"))
+                overturned = path.with_stem(each.id)
+                overturned.rename(overturned.with_suffix(".void"))
         raise
 
 
@@ -64,14 +66,18 @@ def damaged_results() -> list[DamagedResult]:
     return [each for each in _files() if isinstance(each, DamagedResult)]
 
 
-def gate_text(candidate: str) -> str:
+def gate_text(candidate: str) -> Phrase:
     newest = next((each for each in gate_results() if each.candidate.hash == candidate), None)
     if newest is None:
-        return ""
-    text = f"{newest.judgement.verdict} against {newest.incumbent.name}"
-    if newest.judgement.verdict == "pass" and (newest.as_pass is None or _damaged_since(newest)):
-        return f"void {text}"
-    return text
+        return NOTHING
+    incumbent = newest.incumbent.name
+    if newest.judgement.verdict == "fail":
+        return phrase("fail against %1", incumbent)
+    if newest.judgement.verdict == "inconclusive":
+        return phrase("inconclusive against %1", incumbent)
+    if newest.as_pass is None or _damaged_since(newest):
+        return phrase("void pass against %1", incumbent)
+    return phrase("pass against %1", incumbent)
 
 
 def pass_for(candidate: str, incumbent: str, model: str, settings: dict[str, str]) -> GatePass | None:
@@ -84,7 +90,7 @@ def pass_for(candidate: str, incumbent: str, model: str, settings: dict[str, str
     if not results or results[0].as_pass is None:
         return None
     if damaged := _damaged_since(results[0]):
-        raise InputError(f"{damaged[0].text}: gate it again")
+        raise InputError(phrase("%1: gate it again", damaged[0].text))
     return results[0].as_pass
 
 
@@ -112,7 +118,8 @@ def _files() -> list[GateResult | DamagedResult]:
 def _read(path: Path, state: tuple[int, ...]) -> GateResult | None:
     """Once for each ``state`` of the file."""
     try:
-        result = msgspec.json.decode(data := path.read_bytes(), type=GateResult)
+        data = path.read_bytes()
+        result = msgspec.json.decode(data, type=GateResult)
     except (OSError, ValueError, RecursionError):
         return None
     unsealed = data.replace(result.checksum.encode(), b"")

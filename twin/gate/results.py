@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from twindeck.comms.messages import PolicyInfo
+from twindeck.comms.phrases import Phrase, Words, phrase, said
 from twindeck.comms.requests import GatePass
 from twindeck.twin.errors import listed
 from twindeck.twin.fidelity.task import wilson
@@ -13,7 +14,21 @@ from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.verdict import Judgement, Paired
 from twindeck.twin.world.scenario import Scenario
 
-HEADINGS = ("Scenario", "Success", "95% interval", "Incumbent", "Cycle", "Collisions", "Limit hits", "Timing misses")
+HEADINGS = (
+    phrase("Scenario"),
+    phrase("Success"),
+    phrase("95% interval"),
+    phrase("Incumbent"),
+    phrase("Cycle"),
+    phrase("Collisions"),
+    phrase("Limit hits"),
+    phrase("Timing misses"),
+)
+_VERDICTS = {
+    "pass": phrase("PASS"),
+    "fail": phrase("FAIL"),
+    "inconclusive": phrase("INCONCLUSIVE"),
+}
 
 
 class ScenarioResult(Struct, frozen=True):
@@ -77,7 +92,7 @@ class GateResult(Struct, frozen=True):
         worst = max(gaps, key=lambda name: abs(gaps[name]))
         return {"difference": sum(gaps.values()) / len(gaps), "largest": worst, "scenarios": gaps}
 
-    def rows(self) -> list[tuple[str, ...]]:
+    def rows(self) -> list[tuple[Words, ...]]:
         """Under ``HEADINGS``, with all of them together last."""
         every = [
             tuple(outcome for each in self.scenarios for outcome in getattr(each, side))
@@ -85,29 +100,45 @@ class GateResult(Struct, frozen=True):
         ]
         return [
             *(_row(each.scenario.name, each.candidate, each.incumbent) for each in self.scenarios),
-            _row("All", *every),
+            _row(phrase("All"), *every),
         ]
 
-    def summary(self) -> list[str]:
-        found, worst = self.judgement, figures(self.worst.candidate)
+    def summary(self) -> list[Phrase]:
+        found = self.judgement
+        worst = figures(self.worst.candidate)
         fewest = min(len(each.candidate) for each in self.scenarios)
+        reason = said(found.reason, found.reason_phrase)
         lines = [
-            f"{found.verdict.upper()}: {self.candidate.name} against {self.incumbent.name}: {found.reason}",
-            f"Difference {found.difference:+.1%} ({found.low:+.1%} to {found.high:+.1%})"
-            + f" over {fewest} trials of each scenario, margin {found.margin:.0%}",
+            phrase("%1: %2 against %3: %4", _VERDICTS[found.verdict], self.candidate.name, self.incumbent.name, reason),
+            phrase(
+                "Difference %1 (%2 to %3) over %4 trials of each scenario, margin %5",
+                f"{found.difference:+.1%}",
+                f"{found.low:+.1%}",
+                f"{found.high:+.1%}",
+                fewest,
+                f"{found.margin:.0%}",
+            ),
         ]
         if worst["success"] < 1:
-            lines.append(f"Worst scenario: {self.worst.scenario.name}, {worst['success']:.0%}")
+            lines.append(phrase("Worst scenario: %1, %2", self.worst.scenario.name, f"{worst['success']:.0%}"))
         if other := self.disagreement:
-            largest = f"{100 * other['scenarios'][other['largest']]:+.0f} in {other['largest']}"
+            overall = f"{100 * other['difference']:+.1f}"
+            largest = f"{100 * other['scenarios'][other['largest']]:+.0f}"
             lines.append(
-                f"On PyBullet its success differs by {100 * other['difference']:+.1f} points, and most by {largest}"
+                phrase(
+                    "On PyBullet its success differs by %1 points, and most by %2 in %3",
+                    overall,
+                    largest,
+                    other["largest"],
+                )
             )
         scenarios = (each.scenario for each in self.scenarios)
         if unclaimed := [each.name for each in scenarios if not each.cell and each.model not in ("", self.model)]:
-            lines.append(f"From another model, and run for every cell until their files name one: {listed(unclaimed)}")
+            lines.append(
+                phrase("From another model, and run for every cell until their files name one: %1", listed(unclaimed))
+            )
         if not self.calibration:
-            lines.append("The twin is not calibrated, so this says little about the robot")
+            lines.append(phrase("The twin is not calibrated, so this says little about the robot"))
         return lines
 
 
@@ -126,14 +157,16 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def _row(name: str, candidate: Sequence[Outcome], incumbent: Sequence[Outcome]) -> tuple[str, ...]:
-    ours, theirs = figures(candidate), figures(incumbent)
+def _row(name: Words, candidate: Sequence[Outcome], incumbent: Sequence[Outcome]) -> tuple[Words, ...]:
+    ours = figures(candidate)
+    theirs = figures(incumbent)
+    low, high = ours["interval"]
+    cycles = ("–" if each["cycle_time"] is None else f"{each['cycle_time']:.1f}" for each in (ours, theirs))
     return (
         name,
         f"{ours['successes']}/{ours['trials']}",
-        "{:.0%} to {:.0%}".format(*ours["interval"]),
+        phrase("%1 to %2", f"{low:.0%}", f"{high:.0%}"),
         f"{theirs['successes']}/{theirs['trials']}",
-        " / ".join("–" if each["cycle_time"] is None else f"{each['cycle_time']:.1f}" for each in (ours, theirs))
-        + " s",
+        " / ".join(cycles) + " s",
         *(f"{ours[key]} / {theirs[key]}" for key in ("collisions", "limit_hits", "timing_misses")),
     )

@@ -129,9 +129,9 @@ class RolloutRunner:
             if emit is not None:
                 emit(controller.status(world.time, {}))
         missed = tuple(name for name, met in trial.outcome.criteria.items() if not met)
-        held = "" if controller.supervisor.mode == "policy" else text_of(controller.supervisor.reason)
+        held = None if controller.supervisor.mode == "policy" else controller.supervisor.reason
         late = int((np.diff(decided) > _LATE / policy.manifest.rate).sum())
-        return Outcome(seed, round(trial.outcome.duration, 3), missed, held, hits, late)
+        return Outcome(seed, round(trial.outcome.duration, 3), missed, text_of(held), hits, late, held)
 
     def _disturbances(self, changes: Changes) -> list[tuple[float, dict[str, Any]]]:
         found: list[tuple[float, dict[str, Any]]] = []

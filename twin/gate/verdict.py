@@ -12,6 +12,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from twindeck.comms.phrases import NOTHING, Phrase, phrase
+
 MARGIN = 0.05
 """The candidate must be less than this much worse over all the scenarios,"""
 DROP = 0.3
@@ -46,6 +48,7 @@ class Judgement(Struct, frozen=True):
     low: float
     high: float
     margin: float = MARGIN
+    reason_phrase: Phrase | None = None  # what ``reason`` was made from
 
 
 class _Standing(Enum):
@@ -57,7 +60,7 @@ class _Standing(Enum):
 @dataclass(frozen=True)
 class _Check:
     standing: _Standing
-    objection: str  # unless it is met
+    objection: Phrase  # unless it is met
     scenarios: Sequence[Paired]
 
 
@@ -65,12 +68,16 @@ def judge(scenarios: Sequence[Paired], floor: float, pybullet: Sequence[Paired] 
     """``floor`` is the success that the nominal scenarios need. PyBullet can only veto a pass."""
     difference, centre, error = _difference(scenarios)
     figures = difference, centre - _Z_PASS * error, centre + _Z_PASS * error
+
+    def judged(verdict: Literal["pass", "fail", "inconclusive"], reason: Phrase) -> Judgement:
+        return Judgement(verdict, str(reason), *figures, reason_phrase=reason)
+
     if unmet := _unmet(_checks(scenarios, floor)):
         failed = unmet[0].standing is _Standing.FAILED
-        return Judgement("fail" if failed else "inconclusive", unmet[0].objection, *figures)
+        return judged("fail" if failed else "inconclusive", unmet[0].objection)
     if unmet := _unmet(_comparisons(pybullet)):
-        return Judgement("inconclusive", f"on PyBullet {unmet[0].objection}", *figures)
-    return Judgement("pass", f"it is not worse by the margin of {100 * MARGIN:.0f} points", *figures)
+        return judged("inconclusive", phrase("on PyBullet %1", unmet[0].objection))
+    return judged("pass", phrase("it is not worse by the margin of %1 points", f"{100 * MARGIN:.0f}"))
 
 
 def trials_wanted(
@@ -102,10 +109,10 @@ def _unmet(checks: Iterator[_Check]) -> list[_Check]:
 
 def _checks(scenarios: Sequence[Paired], floor: float) -> Iterator[_Check]:
     yield from _comparisons(scenarios)
-    yield _reaches(floor, [each for each in scenarios if each.nominal], "the nominal scenarios need")
+    yield _reaches(floor, [each for each in scenarios if each.nominal])
     for each in scenarios:
         if each.required:
-            yield _reaches(each.required, [each], f"{each.name} needs")
+            yield _reaches(each.required, [each], each.name)
 
 
 def _comparisons(scenarios: Sequence[Paired]) -> Iterator[_Check]:
@@ -118,10 +125,12 @@ def _comparisons(scenarios: Sequence[Paired]) -> Iterator[_Check]:
 def _within_margin(scenarios: Sequence[Paired]) -> _Check:
     difference, centre, error = _difference(scenarios)
     if centre - _Z_PASS * error > -MARGIN:
-        return _Check(_Standing.MET, "", scenarios)
+        return _Check(_Standing.MET, NOTHING, scenarios)
     if centre + _Z_FAIL * error < 0:
-        return _Check(_Standing.FAILED, f"it succeeds {-100 * difference:.0f} points less often", scenarios)
-    return _Check(_Standing.UNDECIDED, "it could be worse by more than the margin", scenarios)
+        return _Check(
+            _Standing.FAILED, phrase("it succeeds %1 points less often", f"{-100 * difference:.0f}"), scenarios
+        )
+    return _Check(_Standing.UNDECIDED, phrase("it could be worse by more than the margin"), scenarios)
 
 
 def _difference(scenarios: Sequence[Paired]) -> tuple[float, float, float]:
@@ -146,24 +155,33 @@ def _has_not_dropped(scenario: Paired, false_alarm: float) -> _Check:
     """
     differences = [ours - theirs for ours, theirs in scenario.pairs]
     if sum(math.log1p(-_STAKE * each) for each in differences) > -math.log(false_alarm):
-        return _Check(_Standing.FAILED, f"it is clearly worse in {scenario.name}", [scenario])
+        return _Check(_Standing.FAILED, phrase("it is clearly worse in %1", scenario.name), [scenario])
     if sum(math.log1p(_STAKE * (each + DROP)) for each in differences) > -math.log(_MISS):
-        return _Check(_Standing.MET, "", [scenario])
-    return _Check(_Standing.UNDECIDED, f"it could be {100 * DROP:.0f} points worse in {scenario.name}", [scenario])
+        return _Check(_Standing.MET, NOTHING, [scenario])
+    return _Check(
+        _Standing.UNDECIDED, phrase("it could be %1 points worse in %2", f"{100 * DROP:.0f}", scenario.name), [scenario]
+    )
 
 
-def _reaches(needed: float, scenarios: Sequence[Paired], subject: str) -> _Check:
-    """Wald's test of that success rate against a lower one. To meet it, the measured rate must reach it too."""
+def _reaches(needed: float, scenarios: Sequence[Paired], name: str = "") -> _Check:
+    """Wald's test of that success rate against a lower one. To meet it, the measured rate must reach it too.
+
+    ``name`` is the scenario's. Without one, they are the nominal scenarios.
+    """
     outcomes = [ours for each in scenarios for ours, _ in each.pairs]
     successes = sum(outcomes)
-    objection = f"{subject} {100 * needed:.4g}%, and it has {successes} of {len(outcomes)}"
+    counts = f"{100 * needed:.4g}%", successes, len(outcomes)
+    if name:
+        objection = phrase("%1 needs %2, and it has %3 of %4", name, *counts)
+    else:
+        objection = phrase("the nominal scenarios need %1, and it has %2 of %3", *counts)
     of_failure = math.log((1 - needed) / (1 - _SHORT * needed)) if needed < 1 else -math.inf
     evidence = sum(-math.log(_SHORT) if success else of_failure for success in outcomes)
     if evidence < math.log(_FALSE_SHORTFALL):
         return _Check(_Standing.FAILED, objection, scenarios)
     if evidence > -math.log(_MISS) and successes / len(outcomes) >= needed:
-        return _Check(_Standing.MET, "", scenarios)
-    return _Check(_Standing.UNDECIDED, f"{objection}, which does not show it", scenarios)
+        return _Check(_Standing.MET, NOTHING, scenarios)
+    return _Check(_Standing.UNDECIDED, phrase("%1, which does not show it", objection), scenarios)
 
 
 def _discordant(pairs: Sequence[tuple[bool, bool]]) -> tuple[int, int]:

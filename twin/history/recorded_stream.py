@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from twindeck.comms.messages import Asset, Description, Message, Received, Sample
 from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.history.updates import Frames, Layout, Result, StatusAt
+from twindeck.twin.history.migration import typed_alarm, typed_incident, typed_status
+from twindeck.twin.history.updates import Frames, Incident, Layout, Result, StatusAt
 from twindeck.twin.logs.recorder import FRAMES, RESULTS, Packed, Recorder
 from twindeck.twin.logs.timeline import Timeline
 
@@ -27,13 +28,23 @@ def write(recorder: Recorder, entries: Iterable[Entry]) -> None:
 def unpacked(entries: Iterable[Received | Packed]) -> Iterator[Entry]:
     """A result that is damaged, or of a kind that a later release adds, is passed over."""
     width = 0
+    policy = ""
     for entry in entries:
         if not isinstance(entry, Packed):
             yield entry
             continue
         with suppress(ValueError, RecursionError):
             result = _decoder.decode(entry.data)
-            width = len(result.columns) if isinstance(result, Layout) else width
+            match result:
+                case Layout():
+                    width = len(result.columns)
+                case StatusAt(time, status):
+                    policy = status.policy
+                    result = StatusAt(time, typed_status(status))
+                case Alarm():
+                    result = typed_alarm(result, policy)
+                case Incident():
+                    result = typed_incident(result)
             if not isinstance(result, Frames) or (result.times and len(result.arrays()[1]) == width - 1):
                 yield result
 

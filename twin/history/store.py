@@ -34,7 +34,7 @@ from twindeck.twin.spec.loading import from_json
 
 LIVE_ROWS = 2_400_000
 """Thirteen hours of frames, and forty minutes of samples at 1 kHz. The recording has everything."""
-_LIVE_ALBUM_FILES = 4
+_LIVE_IMAGE_FILES = 4
 _SAME_MOMENT = 0.5
 _MOST_ALIKE = 1000
 
@@ -42,16 +42,19 @@ _MOST_ALIKE = 1000
 class Store:
     """``frames`` are the twin's. Beside them, signals are kept at their own rate, and in a log they get here first."""
 
-    def __init__(self, most: int = sys.maxsize) -> None:
-        self._most = most
+    def __init__(self, *, live: bool = False, live_rows: int = LIVE_ROWS) -> None:
+        """One that is ``live`` never stops growing, so it keeps only the newest ``live_rows``."""
+        self.live = live
+        self._most_rows = live_rows if live else sys.maxsize
         self.layout: Layout | None = None
         self.cell: Cell | None = None
-        self.health, self.extras = Health(progress=0.0), Extras()
+        self.health = Health(progress=0.0)
+        self.extras = Extras()
         self.failure = self.question = ""
         self.latest_status: Status | None = None
         self.events = 0
         """Goes up whenever anything changes but the numbers, and the details of the status."""
-        self.frames = TimeSeries((), most)
+        self.frames = TimeSeries((), self._most_rows)
         self.signals: dict[str, TimeSeries] = {}
         self.pictures: dict[str, ImageStore] = {}
         self._samples = TimeSeries(())
@@ -78,7 +81,7 @@ class Store:
                 return
             case PictureAt(time, picture):
                 if picture.camera not in self.pictures and len(self.pictures) < 16:
-                    self.pictures[picture.camera] = ImageStore(None if self._most == sys.maxsize else _LIVE_ALBUM_FILES)
+                    self.pictures[picture.camera] = ImageStore(_LIVE_IMAGE_FILES if self.live else None)
                 if picture.camera in self.pictures:
                     self.pictures[picture.camera].append(time, picture.jpeg)
                 return
@@ -86,17 +89,19 @@ class Store:
                 self.health = update
                 return
             case StatusAt(_, status):
-                last, self.latest_status = self.statuses[-1] if self.statuses else None, status
+                last = self.statuses[-1] if self.statuses else None
+                self.latest_status = status
                 if update.repeats(last):
                     return
-                self.statuses.append(update if self._most == sys.maxsize else self._shared(update))
+                self.statuses.append(self._shared(update) if self.live else update)
                 if last is not None and (last.status.mode, last.status.policy) == (status.mode, status.policy):
                     return
                 self.stretches.append(update)
             case Layout():
                 if self.frames.columns != update.columns[1:]:
-                    self.frames = TimeSeries(update.columns[1:], self._most)
-                self.layout, self.cell = update, from_json(update.description.cell) if update.mjcf else None
+                    self.frames = TimeSeries(update.columns[1:], self._most_rows)
+                self.layout = update
+                self.cell = from_json(update.description.cell) if update.mjcf else None
             case AuditAt():
                 self.audit.append(update)
             case EpisodeAt():
@@ -110,7 +115,8 @@ class Store:
             case Extras():
                 self.extras = update
             case Failure(text, question):
-                self.failure, self.question = text, question
+                self.failure = text
+                self.question = question
         self.events += 1
 
     def __len__(self) -> int:
@@ -139,7 +145,8 @@ class Store:
         """In the frame at that time, or in the samples where the twin has not got that far."""
         if column not in self.frames.index or not self._has_frame(time):
             return self.reading(column, time) if column in self.signals else math.nan
-        if self._row[0] != (key := (time, self.frames, self.frames.end)):
+        key = time, self.frames, self.frames.end
+        if self._row[0] != key:
             self._row = key, self.frames.row(time)[1]
         return float(self._row[1][self.frames.index[column]])
 
@@ -195,16 +202,18 @@ class Store:
         """Live, the frames reach further back than the samples."""
         timeseries = self.signals.get(column)
         framed = self.frames if column in self.frames.index and len(self.frames) else None
-        return (
-            timeseries
-            if timeseries is not None and (framed is None or timeseries.start <= max(time, framed.start) + _SAME_MOMENT)
-            else framed
-        )
+        if timeseries is None or (
+            framed is not None and not timeseries.start <= max(time, framed.start) + _SAME_MOMENT
+        ):
+            return framed
+        return timeseries
 
     def _add_series(self, series: Series) -> None:
         if new := [name for name in series.columns if name not in self.signals]:
-            self.signals |= dict.fromkeys(new, timeseries := TimeSeries(new, self._most))
-            self._samples = timeseries if series.joints and not len(self._samples) else self._samples
+            timeseries = TimeSeries(new, self._most_rows)
+            self.signals |= dict.fromkeys(new, timeseries)
+            if series.joints and not len(self._samples):
+                self._samples = timeseries
             self.events += 1
         times, values = series.frames.arrays()
         for timeseries in dict.fromkeys(self.signals[name] for name in series.columns):

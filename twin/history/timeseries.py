@@ -33,14 +33,17 @@ class TimeSeries:
         self.index = {name: index for index, name in enumerate(columns)}
         self.gaps: list[tuple[float, float]] = []
         self.end = self.start = math.nan
-        self._slots, self._dropped = max(most // CHUNK, _IN_MEMORY), 0
+        self._slots = max(most // CHUNK, _IN_MEMORY)
+        self._dropped = 0
         self._starts: list[float] = []
-        self._open, self._filled = self._blank(), 0
+        self._open = self._blank()
+        self._filled = 0
         self._recent: dict[int, _Chunk] = {}
         self._visited: tuple[int, _Chunk] | None = None
         self._lost: set[int] = set()
         self._file: IO[bytes] | None = None
-        self._bin_times, self._extremes = np.zeros(0), np.zeros((len(columns), 0, 2), np.float32)
+        self._bin_times = np.zeros(0)
+        self._extremes = np.zeros((len(columns), 0, 2), np.float32)
         self._spacing = math.inf
 
     def __len__(self) -> int:
@@ -49,11 +52,13 @@ class TimeSeries:
     def append(self, times: Floats, values: NDArray[np.float32]) -> None:
         """``values`` is (columns, rows)."""
         times = np.fmax.accumulate(np.append(self.end, times))
-        steps, times = np.diff(times), times[1:]
+        steps = np.diff(times)
+        times = times[1:]
         before = np.append(self._spacing, steps[:-1])
         for row in np.flatnonzero((steps > 0.5) & (steps > 5 * before) & (before > 0))[:1000]:
             self.gaps.append((float(times[row] - steps[row]), float(times[row])))
-        self._spacing, self.end = float(steps[-1]), float(times[-1])
+        self._spacing = float(steps[-1])
+        self.end = float(times[-1])
         while len(times):
             if self._filled == CHUNK:
                 self._seal()
@@ -61,8 +66,11 @@ class TimeSeries:
                 self._starts.append(float(times[0]))
             count = min(CHUNK - self._filled, len(times))
             new = slice(self._filled, self._filled + count)
-            self._open[0][new], self._open[1][:, new] = times[:count], values[:, :count]
-            times, values, self._filled = times[count:], values[:, count:], new.stop
+            self._open[0][new] = times[:count]
+            self._open[1][:, new] = values[:, :count]
+            times = times[count:]
+            values = values[:, count:]
+            self._filled = new.stop
         self.start = self._starts[0]
 
     def row(self, time: float) -> tuple[float, NDArray[np.float32]]:
@@ -76,11 +84,10 @@ class TimeSeries:
         middle = self._chunk_at(time + 1e-6)
         near = range(max(middle - 1, 0), min(middle + 2, len(self._starts)))
         times = np.concatenate([self._columns(chunk, [])[0] for chunk in near])
-        return (
-            float(times[min(max(int(np.searchsorted(times, time + 1e-6)) - 1 + rows, 0), len(times) - 1)])
-            if len(times)
-            else time
-        )
+        if not len(times):
+            return time
+        row = int(np.searchsorted(times, time + 1e-6)) - 1 + rows
+        return float(times[min(max(row, 0), len(times) - 1)])
 
     def between(self, columns: Sequence[str], start: float = -math.inf, end: float = math.inf) -> tuple[Floats, Floats]:
         """Times, and values as (columns, rows)."""
@@ -90,9 +97,8 @@ class TimeSeries:
         for times, values in (self._columns(chunk, wanted) for chunk in chunks):
             rows = slice(*np.searchsorted(times, (start - 1e-6, end + 1e-6)))
             parts.append((times[rows], values[:, rows]))
-        return np.concatenate([each for each, _ in parts]), np.concatenate(
-            [each for _, each in parts], axis=1, dtype=float
-        )
+        all_times, all_values = zip(*parts, strict=True)
+        return np.concatenate(all_times), np.concatenate(all_values, axis=1, dtype=float)
 
     def outline(self, column: str, start: float, end: float, width: float) -> tuple[Floats, Floats]:
         """Enough points to draw a column with ``width`` seconds to the pixel, and every spike among them."""
@@ -128,7 +134,8 @@ class TimeSeries:
         return self._visited[1]
 
     def _columns(self, chunk: int, wanted: list[int]) -> _Chunk:
-        number, values = chunk + self._dropped, np.empty((len(wanted), CHUNK), np.float32)
+        number = chunk + self._dropped
+        values = np.empty((len(wanted), CHUNK), np.float32)
         if chunk == len(self._starts) - 1 or number in self._recent:
             times, every = self._chunk(chunk)
             return times, every[wanted]
@@ -148,7 +155,9 @@ class TimeSeries:
         return number % self._slots * (8 + 4 * len(self.columns)) * CHUNK
 
     def _seal(self) -> None:
-        (times, values), count, bins = self._open, len(self._starts), CHUNK // _BIN
+        (times, values) = self._open
+        count = len(self._starts)
+        bins = CHUNK // _BIN
         if count * bins > len(self._bin_times):
             room = min(count + count // 2, self._slots + 1) * bins - len(self._bin_times)
             self._bin_times = np.pad(self._bin_times, (0, room))
@@ -159,15 +168,19 @@ class TimeSeries:
         self._bin_times[new] = times[::_BIN]
         self._extremes[:, new, 0] = np.fmin.reduce(binned, axis=2)
         self._extremes[:, new, 1] = np.fmax.reduce(binned, axis=2)
-        self._recent[number], self._open, self._filled = self._open, self._blank(), 0
+        self._recent[number] = self._open
+        self._open = self._blank()
+        self._filled = 0
         if count > self._slots:
             self._recent.pop(self._dropped, None)
-            self._dropped, self._starts = self._dropped + 1, self._starts[1:]
+            self._dropped = self._dropped + 1
+            self._starts = self._starts[1:]
             self._bin_times = np.roll(self._bin_times, -bins)
             self._extremes = np.roll(self._extremes, -bins, axis=1)
             self.gaps = [gap for gap in self.gaps if gap[0] >= self._starts[0]]
         if len(self._recent) > _IN_MEMORY:
-            self._spill(oldest := min(self._recent), self._recent.pop(oldest))
+            oldest = min(self._recent)
+            self._spill(oldest, self._recent.pop(oldest))
 
     def _spill(self, number: int, chunk: _Chunk) -> None:
         try:

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from twindeck.comms.messages import AuditEntry, Description, EpisodeEnded, Moment, Name, Note, Picture, Status, Text
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
@@ -27,6 +28,11 @@ class Layout(Struct, frozen=True, tag=True):
     calibration: Calibration | None = None
     floating: bool = False
     warnings: tuple[str, ...] = ()  # about the model
+    phrases: tuple[Phrase, ...] = ()  # what the warnings were made from
+
+    @property
+    def worded_warnings(self) -> tuple[Phrase, ...]:
+        return self.phrases or tuple(map(Phrase, self.warnings))
 
 
 class Frames(Struct, frozen=True, tag=True):
@@ -103,18 +109,26 @@ class Attention(Struct, frozen=True, tag=True):
     in_view: bool
 
 
+LONGEST_NOTE = 1000
+TriggerKind = Literal["failure", "alarm", "takeover", "stop", "hold", "marked"]
+
+
 class Trigger(Struct, frozen=True):
     time: float
-    kind: Literal["failure", "alarm", "takeover", "stop", "hold", "marked"]
+    kind: TriggerKind
     text: Text
+    phrase: Phrase | None = None  # what ``text`` was made from. Only an incident's first trigger is shown, and has it.
 
-
-LONGEST_NOTE = 1000
+    @classmethod
+    def of(cls, time: float, kind: TriggerKind, what: Phrase) -> "Trigger":
+        return cls(time, kind, str(what)[:LONGEST_NOTE], what)
 
 
 def check_note(text: str) -> None:
     if len(text) > LONGEST_NOTE:
-        raise InputError(f"the note has {len(text):,} characters, and may have {LONGEST_NOTE:,}: shorten it")
+        raise InputError(
+            phrase("the note has %1 characters, and may have %2: shorten it", f"{len(text):,}", f"{LONGEST_NOTE:,}")
+        )
 
 
 class Review(Struct, frozen=True):
@@ -170,6 +184,11 @@ class Health(Struct, frozen=True, tag=True):
     recording_problem: str = ""
     progress: float = 1.0  # through a log
     warnings: tuple[str, ...] = ()
+    phrases: tuple[Phrase, ...] = ()  # what ``problem`` and any of the warnings were made from
+
+    def words(self, text: str) -> Phrase:
+        """One of its texts, ready to be translated."""
+        return next((each for each in self.phrases if str(each) == text), Phrase(text))
 
 
 class Failure(Struct, frozen=True, tag=True):

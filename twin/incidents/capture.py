@@ -22,9 +22,11 @@ class Capture:
     def __init__(self, catalogue: Catalogue) -> None:
         self.cut = 0
         """How many incidents the disk has cut short."""
-        self._catalogue, self._opening = catalogue, PartHeader()
+        self._catalogue = catalogue
+        self._header = PartHeader()
         self._recent: deque[tuple[float, list[Entry]]] = deque()
-        self._bytes, self._now = 0, -math.inf
+        self._bytes = 0
+        self._now = -math.inf
         self._open: dict[str, tuple[Incident, Recorder]] = {}
         self._waiting: dict[str, Incident] = {}
 
@@ -36,7 +38,8 @@ class Capture:
         self._waiting |= {each.id: each for each in entries if isinstance(each, Incident)}
         oldest = min([self._now - BEFORE, *(each.start for each in self._waiting.values())]) - _MARGIN
         while self._recent and (self._recent[0][0] < oldest or self._bytes > MOST_BYTES):
-            self._opening.follow(gone := self._recent.popleft()[1])
+            _, gone = self._recent.popleft()
+            self._header.follow(gone)
             self._bytes -= _size(gone)
 
     def write(self, entries: list[Entry]) -> None:
@@ -45,7 +48,8 @@ class Capture:
             recorded_stream.write(recorder, _of(name, entries))
         for name, incident in list(self._waiting.items()):
             self._catalogue.keep(incident)
-            if begun := self._open[name][1] if name in self._open else self._begin(incident):
+            begun = self._open[name][1] if name in self._open else self._begin(incident)
+            if begun is not None:
                 self._open[name] = incident, begun
             del self._waiting[name]
         for name in [name for name, (incident, _) in self._open.items() if self._now > incident.end]:
@@ -78,7 +82,7 @@ class Capture:
         except FileExistsError:
             return None
         try:
-            recorded_stream.write(recorder, self._opening.entries())
+            recorded_stream.write(recorder, self._header.entries())
             for _, entries in self._recent:
                 recorded_stream.write(recorder, _of(incident.id, entries))
             recorder.flush()

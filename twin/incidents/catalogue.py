@@ -16,15 +16,26 @@ from typing import Any, TypeVar, cast, get_args
 import msgspec
 from msgspec.structs import replace
 
+from twindeck.comms.phrases import NOTHING, Phrase, capitalised, joined, phrase, said
+from twindeck.twin.alarms.causes import cause_name
 from twindeck.twin.diagnosis.finding import Cause
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.history import recorded_stream
-from twindeck.twin.history.updates import Incident, Review, check_note
+from twindeck.twin.history.migration import typed_incident
+from twindeck.twin.history.updates import Incident, Review, TriggerKind, check_note
 from twindeck.twin.logs.mcap_file import MAGIC
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.storage import home, is_recorded, keep_damaged, replacing, salvaged
 
 CAUSES = (*get_args(Cause), "operator", "other")
+_TRIGGER_NAMES: dict[TriggerKind, Phrase] = {
+    "failure": phrase("failure"),
+    "alarm": phrase("alarm"),
+    "takeover": phrase("takeover"),
+    "stop": phrase("stop"),
+    "hold": phrase("hold"),
+    "marked": phrase("marked"),
+}
 _MAX_BYTES = 1024 * 1024
 _Content = TypeVar("_Content")
 
@@ -34,7 +45,7 @@ class Catalogue:
 
     def __init__(self) -> None:
         self.folder = home() / "incidents"
-        self.problems: dict[str, str] = {}
+        self.problems: dict[str, Phrase] = {}
         self._read: dict[str, tuple[int, Any]] = {}
         self._rebuilt: dict[str, tuple[object, Incident | None]] = {}
 
@@ -52,7 +63,9 @@ class Catalogue:
 
     def mend(self, incident: Incident) -> list[str]:
         """Keeps a copy from elsewhere, with its review if the one here is damaged. Says what that has mended."""
-        told, summary, review = [], f"{incident.id}.json", f"{incident.id}.review.json"
+        told = []
+        summary = f"{incident.id}.json"
+        review = f"{incident.id}.review.json"
         if self._is_damaged(summary, Incident):
             told.append(f"{summary} was damaged, and was replaced")
         self.keep(incident)
@@ -63,8 +76,9 @@ class Catalogue:
 
     def reviewed(self, incident: Incident) -> Incident:
         name = f"{incident.id}.review.json"
-        if (review := self._load(name, Review)) is None and (self.folder / name).exists():
-            self.problems[name] = f"the review of incident {incident.id} is damaged: review it again"
+        review = self._load(name, Review)
+        if review is None and (self.folder / name).exists():
+            self.problems[name] = phrase("the review of incident %1 is damaged: review it again", incident.id)
             review = self._salvage_review(name, incident.review)
         else:
             self.problems.pop(name, None)
@@ -83,13 +97,14 @@ class Catalogue:
     def find(self, text: str) -> Incident:
         """By the beginning of its id."""
         fitting = [each for each in self.incidents() if each.id.startswith(text.lower())]
-        if not fitting and (damage := [each for name, each in self.problems.items() if name.startswith(text.lower())]):
+        damage = [each for name, each in self.problems.items() if name.startswith(text.lower())]
+        if damage and not fitting:
             raise InputError(damage[0])
         if len(fitting) != 1:
             raise InputError(f"{'more than one' if fitting else 'no'} incident's id begins with {text!r}")
         return fitting[0]
 
-    def recording_problem(self, incident: Incident) -> str:
+    def recording_problem(self, incident: Incident) -> Phrase:
         """What shows without reading it through."""
         path = self.recording(incident)
         try:
@@ -98,33 +113,45 @@ class Catalogue:
                 file.seek(max(path.stat().st_size - len(MAGIC), 0))
                 whole = start == file.read() == MAGIC
         except OSError as error:
-            return f"the recording of incident {incident.id} cannot be read: {error.strerror}"
-        return "" if whole or is_recorded(path) else f"the recording of incident {incident.id} is cut short or damaged"
+            return phrase("the recording of incident %1 cannot be read: %2", incident.id, error.strerror)
+        if whole or is_recorded(path):
+            return NOTHING
+        return phrase("the recording of incident %1 is cut short or damaged", incident.id)
 
     def _rebuild(self, name: str) -> Incident | None:
         """Its recording holds the summary too."""
-        summary, recording = self.folder / f"{name}.json", self.folder / f"{name}.mcap"
+        summary = self.folder / f"{name}.json"
+        recording = self.folder / f"{name}.mcap"
         state = [_changed(each) for each in (summary, recording)]
         if self._rebuilt.get(name, (None,))[0] == state:
             return self._rebuilt[name][1]
-        damaged, found = summary.exists(), None
+        damaged = summary.exists()
+        found = None
         with suppress(InputError, OSError):
             for result in recorded_stream.unpacked(Recording(recording).results(frames=False)):
-                found = result if isinstance(result, Incident) and result.id == name else found
+                if isinstance(result, Incident) and result.id == name:
+                    found = result
         self._rebuilt[name] = state, found
         if found is not None:
             with suppress(OSError):  # it is listed all the same
                 self.keep(found)
-        wrong = f"the summary of incident {name} is {'damaged' if damaged else 'missing'}"
-        outcome = "was rebuilt from its recording" if found else "cannot be rebuilt: save it again from a good copy"
-        self.problems[summary.name if damaged else recording.name] = f"{wrong}, and {outcome}"
+        if damaged:
+            wrong = phrase("the summary of incident %1 is damaged", name)
+        else:
+            wrong = phrase("the summary of incident %1 is missing", name)
+        if found:
+            problem = phrase("%1, and was rebuilt from its recording", wrong)
+        else:
+            problem = phrase("%1, and cannot be rebuilt: save it again from a good copy", wrong)
+        self.problems[summary.name if damaged else recording.name] = problem
         return found
 
     def _salvage_review(self, name: str, review: Review) -> Review:
         with suppress(OSError), (self.folder / name).open("rb") as file:
             data = file.read(_MAX_BYTES)
             for cause in salvaged(data, r'"cause"\s*:\s*'):
-                review = replace(review, cause=cause) if cause in CAUSES else review
+                if cause in CAUSES:
+                    review = replace(review, cause=cause)
             for note in salvaged(data, r'"note"\s*:\s*'):
                 with suppress(ValueError):
                     review = replace(review, note=msgspec.convert({"note": note}, Review).note)
@@ -145,10 +172,12 @@ class Catalogue:
     def _load(self, name: str, kind: type[_Content]) -> _Content | None:
         try:
             path = self.folder / name
-            if self._read.get(name, (0,))[0] != (changed := path.stat().st_mtime_ns):
+            changed = path.stat().st_mtime_ns
+            if self._read.get(name, (0,))[0] != changed:
                 with path.open("rb") as file:
                     data = file.read(_MAX_BYTES).removeprefix(codecs.BOM_UTF8)
-                self._read[name] = changed, msgspec.json.decode(data, type=kind)
+                content = msgspec.json.decode(data, type=kind)
+                self._read[name] = changed, typed_incident(content) if isinstance(content, Incident) else content
         except (OSError, ValueError, RecursionError):
             return None
         return cast(_Content, self._read[name][1])
@@ -171,18 +200,22 @@ def when(incident: Incident) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(max(incident.epoch + incident.time, 0)))
 
 
-def cause_text(incident: Incident) -> str:
-    corrected = incident.review.cause not in ("", incident.cause)
-    source = f"corrected from {incident.cause}" if corrected else "confirmed" if incident.review.cause else "automatic"
-    return f"{incident.verdict} ({source})".replace("_", " ")
+def cause_text(incident: Incident) -> Phrase:
+    verdict = cause_name(incident.verdict)
+    if not incident.review.cause:
+        return phrase("%1 (automatic)", verdict)
+    if incident.review.cause == incident.cause:
+        return phrase("%1 (confirmed)", verdict)
+    return phrase("%1 (corrected from %2)", verdict, cause_name(incident.cause))
 
 
-def story(incident: Incident) -> str:
-    """What happened, in one line."""
-    what = incident.diagnosis.what.rstrip(",") if incident.diagnosis else incident.triggers[0].text
-    counts = Counter(each.kind for each in incident.triggers)
-    kinds = ", ".join(kind if count == 1 else f"{kind} ×{count}" for kind, count in counts.items())
-    return f"{what[:1].upper()}{what[1:]} ({kinds})"
+def what_happened(incident: Incident) -> Phrase:
+    """In one line."""
+    first = incident.triggers[0]
+    what = incident.diagnosis.headline if incident.diagnosis else said(first.text, first.phrase)
+    counts = Counter(_TRIGGER_NAMES[each.kind] for each in incident.triggers)
+    kinds = (kind if count == 1 else phrase("%1 ×%2", kind, count) for kind, count in counts.items())
+    return phrase("%1 (%2)", capitalised(what), joined(kinds))
 
 
 def incident_file(text: str) -> Path:

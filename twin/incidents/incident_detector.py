@@ -3,21 +3,25 @@
 import hashlib
 import math
 from collections.abc import Iterable
-from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
+from twindeck.comms.events import Code, worded
 from twindeck.comms.messages import Note, Status
+from twindeck.comms.phrases import phrase, verbatim
 from twindeck.twin.alarms.alarm import PRIORITIES, Alarm
-from twindeck.twin.history.updates import EpisodeAt, Incident, Layout, StatusAt, Trigger, Update
+from twindeck.twin.history.updates import EpisodeAt, Incident, Layout, StatusAt, Trigger, TriggerKind, Update
+from twindeck.twin.history.wording import episode_missed
 
-BEFORE, AFTER = 30.0, 10.0
+BEFORE = 30.0
+AFTER = 10.0
 LONGEST = 60.0
 """Whatever happens within ``AFTER`` of the last trigger is the same incident, for this long from the first."""
+MARKED = phrase("marked by the operator")
 _AFTERMATH = 12.0
 _MOST_TRIGGERS = 100
-_MODES: dict[str, Literal["takeover", "stop", "hold"]] = {"teleop": "takeover", "stopped": "stop", "hold": "hold"}
+_MODES: dict[str, TriggerKind] = {"teleop": "takeover", "stopped": "stop", "hold": "hold"}
 
 
 class IncidentDetector:
@@ -25,12 +29,14 @@ class IncidentDetector:
         self._layout: Layout | None = None
         self._status: Status | None = None
         self._alarms: dict[int, Alarm] = {}
-        self._newest, self.now = 0, -math.inf
+        self._newest = 0
+        self.now = -math.inf
         self._incident: Incident | None = None
 
     def follow(self, update: Update) -> Incident | None:
         """The incident that the update begins or changes."""
-        known, trigger = self._incident, self._trigger(update)
+        known = self._incident
+        trigger = self._trigger(update)
         if trigger is not None:
             self._incident = self._with(trigger)
         if self._incident is not None and (
@@ -44,29 +50,31 @@ class IncidentDetector:
             case Layout():
                 self._layout = update
             case StatusAt(time, status):
-                was, self._status = self._status.mode if self._status else status.mode, status
+                was = self._status.mode if self._status else status.mode
+                self._status = status
                 # Reset and giving up control also end in hold, and neither is news.
                 if was != status.mode and status.mode in _MODES and (status.mode != "hold" or _unasked(was, status)):
-                    return Trigger(time, _MODES[status.mode], status.reason)
+                    return Trigger.of(time, _MODES[status.mode], worded(status.reason, status.events.reason))
             case EpisodeAt(time, episode) if episode.failed:
-                unmet = ", ".join(name.replace("_", " ") for name, met in episode.criteria.items() if not met)
-                return Trigger(time, "failure", f"episode {episode.number} missed: {unmet}"[:1000])
+                unmet = (name for name, met in episode.criteria.items() if not met)
+                return Trigger.of(time, "failure", episode_missed(episode.number, unmet))
             case Alarm(number):
                 over = update.raised - 2 * LONGEST
                 self._alarms = {key: each for key, each in self._alarms.items() if (each.cleared or math.inf) > over}
-                self._alarms[number], new, self._newest = update, number > self._newest, max(number, self._newest)
+                self._alarms[number] = update
+                new = number > self._newest
+                self._newest = max(number, self._newest)
                 if new:
-                    return Trigger(update.raised, "alarm", update.what.rstrip(",")[:1000])
+                    return Trigger.of(update.raised, "alarm", update.headline)
             case Note(time, text, True):
-                return Trigger(time, "marked", text or "marked by the operator")
+                return Trigger.of(time, "marked", verbatim(text) or MARKED)
         return None
 
     def _with(self, trigger: Trigger) -> Incident:
         known = self._incident
         if known is not None and known.start <= trigger.time <= min(known.end, known.time + LONGEST):
-            return replace(
-                known, end=max(known.end, trigger.time + AFTER), triggers=(*known.triggers, trigger)[:_MOST_TRIGGERS]
-            )
+            triggers = (*known.triggers, replace(trigger, phrase=None))[:_MOST_TRIGGERS]
+            return replace(known, end=max(known.end, trigger.time + AFTER), triggers=triggers)
         return new_incident(self._layout, self._status, trigger)
 
 
@@ -97,4 +105,5 @@ def diagnosed(incident: Incident, alarms: Iterable[Alarm]) -> Incident:
 
 
 def _unasked(was: str, status: Status) -> bool:
-    return was != "stopped" and not status.reason.endswith("gave up control")
+    reason = status.events.reason
+    return was != "stopped" and (reason is None or reason.code is not Code.GAVE_UP_CONTROL)

@@ -10,29 +10,31 @@ import jinja2
 import numpy as np
 
 from twindeck.comms.messages import EpisodeEnded, Status
+from twindeck.comms.phrases import Phrase, Translate, Words, phrase
 from twindeck.resources import ROOT
+from twindeck.twin.alarms.causes import cause_name
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.metrics import METRICS
 from twindeck.twin.fidelity.task import wilson
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Incident
-from twindeck.twin.incidents.catalogue import cause_text, ranked, story
+from twindeck.twin.history.wording import MODE_NAMES
+from twindeck.twin.incidents.catalogue import cause_text, ranked, what_happened
 
 _SHOWN_INCIDENTS = 100
 _WIDTH = 1000
 
 
-def shift_report(store: Store, incidents: Sequence[Incident]) -> str:
-    """``incidents`` are those of the store, with their reviews."""
-    layout, span = store.layout, max(store.end - store.start, 1e-3)
+def shift_report(store: Store, incidents: Sequence[Incident], language: str = "en", translate: Translate = str) -> str:
+    """``incidents`` are those of the store, with their reviews. ``translate`` leads from English to ``language``."""
+    layout = store.layout
+    span = max(store.end - store.start, 1e-3)
     epoch = layout.epoch if layout else None
 
-    def clock(moment: float, form: str = "%H:%M:%S") -> str:
-        return (
-            length(moment - store.start)
-            if epoch is None
-            else time.strftime(form, time.localtime(max(epoch + moment, 0)))
-        )
+    def clock(moment: float, form: str = "%H:%M:%S") -> Words:
+        if epoch is None:
+            return length(moment - store.start)
+        return time.strftime(form, time.localtime(max(epoch + moment, 0)))
 
     def across(moment: float) -> float:
         return round(_WIDTH * min(max(moment - store.start, 0) / span, 1), 1)
@@ -44,9 +46,14 @@ def shift_report(store: Store, incidents: Sequence[Incident]) -> str:
     failures = [each.time for each in store.episodes if each.episode.failed and each.episode.counts]
     working = sum(end - start for status, start, end in stretches if status.mode == "policy") or span
     pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(ROOT / "report"), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.FileSystemLoader(ROOT / "report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value.worded(translate) if isinstance(value, Phrase) else value,
     )
     return pages.get_template("shift.html").render(
+        language=language.replace("_", "-"),
+        modes=MODE_NAMES,
         cell=layout.description.name if layout else "",
         began=clock(store.start, "%Y-%m-%d %H:%M:%S"),
         ended=clock(store.end, "%Y-%m-%d %H:%M:%S"),
@@ -56,7 +63,7 @@ def shift_report(store: Store, incidents: Sequence[Incident]) -> str:
         failures=failures,
         between=working / len(failures) if failures else None,
         intervals=_histogram(np.diff(failures)),
-        causes=[(cause.replace("_", " "), count) for cause, count in ranked(incidents)],
+        causes=[(cause_name(cause), count) for cause, count in ranked(incidents)],
         stretches=stretches,
         alarms=[(each.time, each.cleared or store.end) for each in store.alarms.values()],
         incidents=[
@@ -64,42 +71,53 @@ def shift_report(store: Store, incidents: Sequence[Incident]) -> str:
         ],
         count=len(incidents),
         notes=[note for note in store.notes if note.text],
-        warnings=store.health.warnings,
+        warnings=map(store.health.words, store.health.warnings),
         ticks=[store.start + span * index / 4 for index in range(5)],
-        **{each.__name__: each for each in (clock, across, length, story, cause_text)},
+        **{each.__name__: each for each in (phrase, clock, across, length, what_happened, cause_text)},
     )
 
 
-def length(seconds: float) -> str:
+def length(seconds: float) -> Phrase:
     hours, rest = divmod(round(seconds), 3600)
-    return f"{hours} h {rest // 60} min" if hours else f"{rest // 60} min {rest % 60} s" if rest >= 60 else f"{rest} s"
+    if hours:
+        return phrase("%1 h %2 min", hours, rest // 60)
+    return phrase("%1 min %2 s", *divmod(rest, 60)) if rest >= 60 else phrase("%1 s", rest)
 
 
 def _policies(store: Store) -> list[dict[str, Any]]:
-    episodes: defaultdict[str, list[EpisodeEnded]] = defaultdict(list)
+    episodes: defaultdict[Words, list[EpisodeEnded]] = defaultdict(list)
     for each in store.episodes:
         if each.episode.counts:
-            episodes[each.episode.policy or "unnamed"].append(each.episode)
+            episodes[each.episode.policy or phrase("unnamed")].append(each.episode)
     rows = []
     for name, ran in episodes.items():
         good = [each.duration for each in ran if each.success]
-        cycle, interval = sum(good) / len(good) if good else None, wilson(len(good), len(ran))
+        cycle = sum(good) / len(good) if good else None
+        interval = wilson(len(good), len(ran))
         rows.append({"name": name, "good": len(good), "count": len(ran), "interval": interval, "cycle": cycle})
     return rows
 
 
-def _interventions(stretches: list[tuple[Status, float, float]]) -> list[tuple[str, int, float]]:
+def _interventions(stretches: list[tuple[Status, float, float]]) -> list[tuple[Phrase, int, float]]:
     """How often each mode other than the policy's began, and for how long it lasted."""
     modes = [
         (mode, sum(end - start for _, start, end in run)) for mode, run in groupby(stretches, lambda each: each[0].mode)
     ]
-    titles = {"teleop": "Takeovers", "stopped": "Stops", "hold": "Holds"} if stretches else {}
+    if not stretches:
+        return []
+    titles = {"teleop": phrase("Takeovers"), "stopped": phrase("Stops"), "hold": phrase("Holds")}
     spells = {title: [seconds for own, seconds in modes if own == mode] for mode, title in titles.items()}
     return [(title, len(each), sum(each)) for title, each in spells.items()]
 
 
-def _histogram(intervals: Floats) -> list[tuple[str, int]]:
-    titles = ("under 10 s", "10 s to 1 min", "1 to 10 min", "10 min to 1 h", "over 1 h")
+def _histogram(intervals: Floats) -> list[tuple[Phrase, int]]:
+    titles = (
+        phrase("under 10 s"),
+        phrase("10 s to 1 min"),
+        phrase("1 to 10 min"),
+        phrase("10 min to 1 h"),
+        phrase("over 1 h"),
+    )
     counts = np.bincount(np.searchsorted([10, 60, 600, 3600], intervals, side="right"), minlength=5)
     return list(zip(titles, counts.tolist(), strict=True)) if len(intervals) else []
 
@@ -117,7 +135,7 @@ def _picture(store: Store, incident: Incident) -> dict[str, Any] | None:
     top = max(float(values.max()), 1.2 * (limit or 0), 1e-9)
     points = zip(300 * (times - incident.start) / span, 58 - 56 * values / top, strict=True)
     return {
-        "title": f"{metric.title}, at most {metric.text(float(values.max()))}",
+        "title": phrase("%1, at most %2", metric.title, metric.text(float(values.max()))),
         "points": " ".join(f"{x:.0f},{y:.0f}" for x, y in points),
         "limit": limit and round(58 - 56 * limit / top),
         "moment": round(300 * (incident.time - incident.start) / span),

@@ -24,6 +24,7 @@ from twindeck.comms.messages import (
     Sample,
     Temperatures,
 )
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs import attached_signals, joint_states
@@ -70,12 +71,18 @@ class Recording:
         """Whether it holds what the twin showed while it was recorded."""
         numbers = {part_number(each) for each in labels}
         missing = max(numbers) - len(numbers)
-        self._warnings = {"parts": f"{missing} of the recording's files are not in this folder"} if missing > 0 else {}
+        self._warnings: dict[str, Phrase] = {}
+        if missing > 0:
+            self._warnings["parts"] = phrase("%1 of the recording's files are not in this folder", missing)
         self._zero: int | None = None
         self._attached: list[bytes] = []
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        return tuple(map(str, self._warnings.values()))
+
+    @property
+    def warning_phrases(self) -> tuple[Phrase, ...]:
         return tuple(self._warnings.values())
 
     def __iter__(self) -> Iterator[Received]:
@@ -241,7 +248,7 @@ class Recording:
                     self._note_damage()
 
     def _note_damage(self) -> None:
-        self._warnings["messages"] = "some messages are damaged, and were left out"
+        self._warnings["messages"] = phrase("some messages are damaged, and were left out")
 
     def _json(self, topic: str, data: bytes) -> Any:
         try:
@@ -264,7 +271,7 @@ class Recording:
                     elif isinstance(item, records.Attachment):
                         yield Asset(item.name, item.data)
                     elif isinstance(item, records.Metadata) and item.name == WARNINGS:
-                        self._warnings |= {text: text for text in item.metadata.values()}
+                        self._warnings |= {text: Phrase(text) for text in item.metadata.values()}
                     elif isinstance(item, Batch) and self._find_zero(item):
                         sampled = item.times[item.on({STATES})]
                         if len(sampled):
@@ -272,10 +279,12 @@ class Recording:
                         self.progress = min((sum(sizes[:index]) + file.tell()) / sum(sizes), 1.0)
                         yield item
             if reader.skipped:
-                self._warnings[f"{part} damage"] = f"{reader.skipped} damaged blocks of {part.name} were left out"
+                self._warnings[f"{part} damage"] = phrase(
+                    "%1 damaged blocks of %2 were left out", reader.skipped, part.name
+                )
             if not reader.closed and first is not None:
-                self._warnings[str(part)] = (
-                    f"{part.name} was not closed: it is whole up to {(last - first) / 1e9:.2f} s"
+                self._warnings[str(part)] = phrase(
+                    "%1 was not closed: it is whole up to %2 s", part.name, f"{(last - first) / 1000000000.0:.2f}"
                 )
         if first is None:
             whole = reader.closed and not reader.skipped

@@ -24,9 +24,13 @@ def write_update(pipe: IO[bytes], update: Update) -> None:
 
 def read_updates(pipe: IO[bytes]) -> Iterator[Update]:
     """Until the other end is gone."""
-    while len(head := pipe.read(_LENGTH.size)) == _LENGTH.size:
+    while True:
+        head = pipe.read(_LENGTH.size)
+        if len(head) < _LENGTH.size:
+            return
         (length,) = _LENGTH.unpack(head)
-        if len(data := pipe.read(length)) < length:
+        data = pipe.read(length)
+        if len(data) < length:
             return
         yield _decoder.decode(data)
 
@@ -42,9 +46,8 @@ class LiveFeed:
         self._thread.start()
 
     def send(self, update: Update) -> None:
-        if self._queue.qsize() > (
-            _BACKLOG if isinstance(update, Frames | Series | PictureAt | StatusAt | Health) else 100 * _BACKLOG
-        ):
+        expendable = isinstance(update, Frames | Series | PictureAt | StatusAt | Health)
+        if self._queue.qsize() > (_BACKLOG if expendable else 100 * _BACKLOG):
             self.dropped += 1
         else:
             self._queue.put(update)

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from twindeck.comms.messages import Description, Note, Received
+from twindeck.comms.phrases import NOTHING, phrase
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.history.recorded_stream import Entry
@@ -20,10 +21,12 @@ from twindeck.twin.sources.opening import LiveSource
 
 STALE_SECONDS = 0.5
 _LINK_ALARM_SECONDS = 2.0
-_JITTER_SECONDS, _UNSEEN_SECONDS = 0.0005, 0.2
+_JITTER_SECONDS = 0.0005
+_UNSEEN_SECONDS = 0.2
 _HEALTH_SECONDS = 0.2
 _PASS_ON_SECONDS = 0.09
-_BACKLOG_MESSAGES, _CATCH_UP_SECONDS = 200, 3.0
+_BACKLOG_MESSAGES = 200
+_CATCH_UP_SECONDS = 3.0
 
 
 class LiveMonitor:
@@ -32,14 +35,18 @@ class LiveMonitor:
     def __init__(self, source: LiveSource, output: Path | None = None, *, overwrite: bool = False) -> None:
         self.notes: queue.SimpleQueue[Note] = queue.SimpleQueue()
         self.in_view = self.plotted = True
-        self._source, self._output, self._overwrite = source, output, overwrite
-        self._pipeline, self._sampler = Pipeline(), SignalSampler()
+        self._source = source
+        self._output = output
+        self._overwrite = overwrite
+        self._pipeline = Pipeline()
+        self._sampler = SignalSampler()
         self.stamps = StampMender()
         self.writer: RecordingWriter | None = None
         self._unrecorded: list[Entry] = []
         self._status: StatusAt | None = None
         self._disk_alarm: Alarm | None = None
-        self._now, self._lost = 0.0, 0
+        self._now = 0.0
+        self._lost = 0
         self._heard = self._polled = self._reported = self._passed_on = 0.0
 
     def step(self) -> list[Update]:
@@ -55,7 +62,8 @@ class LiveMonitor:
         messages: list[Received] = []
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         while time.monotonic() < deadline:
-            messages += (batch := self._source.receive(0.02))
+            batch = self._source.receive(0.02)
+            messages += batch
             if len(batch) < _BACKLOG_MESSAGES:
                 break
         return self.take([*messages, *(self.notes.get() for _ in range(self.notes.qsize()))], time.monotonic())
@@ -68,9 +76,11 @@ class LiveMonitor:
             self.in_view = message.in_view
 
     def take(self, messages: list[Received], now: float) -> list[Update]:
-        samples, reporting = self._pipeline.samples, now - self._reported > _HEALTH_SECONDS
+        samples = self._pipeline.samples
+        reporting = now - self._reported > _HEALTH_SECONDS
         self._feed(self.stamps.mend(messages, now))
-        self._heard = now if self._pipeline.samples > samples else self._heard
+        if self._pipeline.samples > samples:
+            self._heard = now
         if reporting:
             self._reported = now
             if now - self._heard > _LINK_ALARM_SECONDS:
@@ -85,17 +95,19 @@ class LiveMonitor:
 
     @property
     def health(self) -> Health:
-        stream, writer = self._source.stream, self.writer
-        silence = stream.problem if time.monotonic() - self._heard > STALE_SECONDS else ""
-        health = Health(silence, self._pipeline.samples, stream.lost, stream.malformed)
+        stream = self._source.stream
+        writer = self.writer
+        silence = stream.problem if time.monotonic() - self._heard > STALE_SECONDS else NOTHING
+        health = Health(str(silence), self._pipeline.samples, stream.lost, stream.malformed, phrases=(silence,))
         if writer is None:
             return health
         return replace(
             health,
             lost=stream.lost + writer.lost,
             recording=str(writer.path or ""),
-            recording_problem=writer.problem,
-            warnings=(writer.warning,) if writer.warning else (),
+            recording_problem=str(writer.problem),
+            warnings=(str(writer.warning),) if writer.warning else (),
+            phrases=(silence, writer.warning),
         )
 
     def close(self) -> None:
@@ -119,15 +131,19 @@ class LiveMonitor:
     def _news(self, updates: list[Update]) -> Iterator[Entry]:
         for update in updates:
             if isinstance(update, StatusAt):
-                repeats, self._status = update.repeats(self._status), update
-                yield from () if repeats else [update]
+                repeats = update.repeats(self._status)
+                self._status = update
+                if not repeats:
+                    yield update
             elif isinstance(update, Result):
-                self._now = update.end if isinstance(update, Frames) else self._now
+                if isinstance(update, Frames):
+                    self._now = update.end
                 yield update
 
     def _record(self) -> None:
         descriptions = (each for each in self._unrecorded if isinstance(each, Description))
-        if self.writer is None and (description := next(descriptions, None)):
+        description = next(descriptions, None) if self.writer is None else None
+        if description is not None:
             self.writer = RecordingWriter(description.name, self._output, overwrite=self._overwrite)
         if self.writer is not None and self._unrecorded:
             self.writer.write(self._unrecorded)
@@ -135,18 +151,22 @@ class LiveMonitor:
 
     def _watch_disk(self) -> Iterator[Alarm]:
         """Numbered below zero, apart from the twin's alarms."""
-        writer, alarm = self.writer, self._disk_alarm
+        writer = self.writer
+        alarm = self._disk_alarm
         if writer is None:
             return
         lost = writer.lost
-        problem = writer.problem or (writer.cause_of_loss if lost > self._lost else "")
+        problem = writer.problem or (writer.cause_of_loss if lost > self._lost else NOTHING)
         self._lost = lost
         active = alarm is not None and alarm.cleared is None
         if problem and not active:
-            remedy = "Start the recording again" if writer.ended else "Check the disk, and its free space"
-            words = f"Not recording ({problem})", f"{remedy}. Control is not affected."
+            if writer.ended:
+                advice = phrase("Start the recording again. Control is not affected.")
+            else:
+                advice = phrase("Check the disk, and its free space. Control is not affected.")
             number = alarm.number - 1 if alarm else -1
-            self._disk_alarm = Alarm(number, self._now, self._now, "storage", "medium", "timing", "lag", *words)
+            raised = Alarm(number, self._now, self._now, "storage", "medium", "timing", "lag")
+            self._disk_alarm = raised.saying(phrase("Not recording (%1)", problem), advice)
             yield self._disk_alarm
         elif alarm is not None and active and not problem:
             self._disk_alarm = replace(alarm, cleared=self._now)

@@ -17,7 +17,8 @@ class PrometheusExporter:
     """A figure that is not measurable, or is stale, reads NaN."""
 
     def __init__(self, address: Address) -> None:
-        self.store, registry = Store(most=0), CollectorRegistry()
+        self.store = Store(live=True, live_rows=0)
+        registry = CollectorRegistry()
 
         def gauge(name: str, meaning: str, *labels: str) -> Gauge:
             return Gauge(f"twindeck_{name}", meaning, labels, registry=registry)
@@ -42,7 +43,8 @@ class PrometheusExporter:
             store.apply(update)
         if not isinstance(update, Health):
             return
-        self._up.set(up := not update.problem)
+        up = not update.problem
+        self._up.set(up)
         for key, gauge in self._metrics.items():
             gauge.set(store.value(key, store.end) if up else math.nan)
         for name, gauge in self._counts.items():

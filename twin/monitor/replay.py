@@ -25,7 +25,8 @@ def for_viewer(source: LogSource) -> Iterator[Update]:
         pipeline.feed(description)
         yield from pipeline.drain()
     stages = [(_signals(source, description), _SIGNALS_SHARE), (results_of(source), 1 - _SIGNALS_SHARE)]
-    done, samples = 0.0, 0
+    done = 0.0
+    samples = 0
     for updates, share in reversed(stages) if source.recalls else stages:
         for update in updates:
             if isinstance(update, Health):
@@ -33,7 +34,7 @@ def for_viewer(source: LogSource) -> Iterator[Update]:
                 update = Health(samples=samples, progress=min(done + share * update.progress, 0.999))
             yield update
         done += share
-    yield Health(samples=samples, warnings=source.warnings)
+    yield Health(samples=samples, warnings=source.warnings, phrases=source.warning_phrases)
 
 
 def _signals(source: LogSource, description: Description) -> Iterator[Update]:

@@ -14,7 +14,8 @@ from twindeck.twin.logs.traces import TRACED, Traces
 
 class SignalSampler:
     def __init__(self) -> None:
-        self._timeline, self._traces = Timeline(), Traces()
+        self._timeline = Timeline()
+        self._traces = Traces()
         self._joints: tuple[str, ...] = ()
         self._times: list[float] = []
         self._samples: list[Sample] = []
@@ -29,11 +30,13 @@ class SignalSampler:
         elif isinstance(message, Picture):
             self._ready.append(PictureAt(self._timeline.place(message.time), message))
         elif isinstance(message, Description):
-            self._ready, self._joints = self.drain(), message.joints
+            self._ready = self.drain()
+            self._joints = message.joints
             self._timeline.describe(message)
 
     def drain(self) -> list[Series | PictureAt]:
-        ready, self._ready = [*self._ready, *map(Series.of, self._traces.drain())], []
+        ready = [*self._ready, *map(Series.of, self._traces.drain())]
+        self._ready = []
         if self._samples:
             nothing = [math.nan] * len(self._joints)
             lists = {name: [getattr(each, name) for each in self._samples] for name in QUANTITIES}
@@ -41,7 +44,8 @@ class SignalSampler:
             forces = [each.force for each in self._samples]
             force = np.array([each or (math.nan,) * 3 for each in forces]) if any(forces) else None
             ready += series_of(JointLog(self._joints, np.array(self._times), values, force))
-        self._times, self._samples = [], []
+        self._times = []
+        self._samples = []
         return ready
 
 

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
+from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.tool import GRIPPER_JOINT
@@ -28,7 +29,9 @@ class Arm:
             spec = mujoco.MjSpec.from_string(_self_contained(mjcf))
             on_the_loose = {each.parent.name for each in spec.joints if each.type == mujoco.mjtJoint.mjJNT_FREE}
             self.warnings = tuple(
-                f"{each.name}: {each.data}" for each in spec.texts if each.name.startswith("missing meshes")
+                phrase("missing meshes of %1: %2", each.name.removeprefix("missing meshes of "), each.data)
+                for each in spec.texts
+                if each.name.startswith("missing meshes of ")
             )
             if not free:
                 _pin_free_bodies(spec)

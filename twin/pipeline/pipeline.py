@@ -182,6 +182,7 @@ class Pipeline:
         measured = (f"{joint}.{name}" for name in QUANTITIES for joint in joints)
         columns = ("time", *measured, *(estimator.columns(joints) if self._twin else ()))
         model = self._twin.model if self._twin else None
+        warnings = model.stock.warnings if model else ()
         self._layout = Layout(
             description,
             mjcf,
@@ -191,7 +192,8 @@ class Pipeline:
             model.limits if model else {},
             model.calibration if model else None,
             bool(model and model.stock.floating),
-            model.stock.warnings if model else (),
+            tuple(map(str, warnings)),
+            warnings,
         )
         self._emit(self._layout)
 

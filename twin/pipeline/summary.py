@@ -61,7 +61,7 @@ def _summary(store: Store, metric: Metric) -> dict[str, Any]:
         if floating:
             needs = "the base's contacts with the ground"
         elif store.cell:
-            needs = metric.needs
+            needs = str(metric.needs)
         else:
             needs = "a model"
         return {"not_measurable": f"needs {needs}"}

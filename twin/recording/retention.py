@@ -17,7 +17,8 @@ from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.settings import Settings
 from twindeck.twin.storage import file_name, recordings_folder
 
-PART_SECONDS, PART_BYTES = 600.0, 256 * 1024**2
+PART_SECONDS = 600.0
+PART_BYTES = 256 * 1024**2
 _LEDGER = ".recorded"
 
 
@@ -25,13 +26,15 @@ class Retention:
     """The parts of one recording."""
 
     def __init__(self, robot: str) -> None:
-        self._id, self._count = secrets.token_hex(8), 0
+        self._id = secrets.token_hex(8)
+        self._count = 0
         self._stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{file_name(robot)}_{self._id[:4]}"
         self._lock: filelock.BaseFileLock | None = None
 
     def next_part(self, labels: Mapping[str, str]) -> tuple[Path, Recorder]:
         self.release()
-        (ledger := recordings_folder() / _LEDGER).mkdir(parents=True, exist_ok=True)
+        ledger = recordings_folder() / _LEDGER
+        ledger.mkdir(parents=True, exist_ok=True)
         keep_to_budget()
         path = recordings_folder() / f"{self._stem}_{self._count + 1:04d}.mcap"
         self._lock = filelock.FileLock(ledger / f"{path.name}.lock", thread_local=False)
@@ -72,7 +75,8 @@ def budget_bytes() -> float:
 
 def keep_to_budget() -> None:
     """Leaves room for one more part, where the budget is large enough for that."""
-    budget, sizes = budget_bytes(), {}
+    budget = budget_bytes()
+    sizes = {}
     for path in recorded():
         with suppress(FileNotFoundError):  # another console is tidying too
             sizes[path] = path.stat().st_size

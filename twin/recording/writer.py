@@ -19,7 +19,8 @@ from twindeck.comms.messages import (
     Sample,
     Status,
 )
-from twindeck.twin.errors import described
+from twindeck.comms.phrases import NOTHING, Phrase, phrase
+from twindeck.twin.errors import explained
 from twindeck.twin.history import recorded_stream
 from twindeck.twin.history.recorded_stream import Entry, PartHeader
 from twindeck.twin.history.updates import Frames
@@ -50,31 +51,36 @@ class RecordingWriter:
         self.path = output
         self.samples = 0
         """How many have reached the disk."""
-        self.cause_of_loss = self.warning = ""
-        self._recording_problem = self._incident_problem = self._death = ""
+        self.cause_of_loss = self.warning = NOTHING
+        self._recording_problem = self._incident_problem = self._death = NOTHING
         self._given = self._dropped = self._stored = self._refused = self._unflushed = self._samples_before = 0
-        self._output, self._overwrite, self._retention = output, overwrite, Retention(robot)
-        self._opening, self._capture, self._episode_counter = PartHeader(), Capture(Catalogue()), EpisodeCounter()
+        self._output = output
+        self._overwrite = overwrite
+        self._retention = Retention(robot)
+        self._header = PartHeader()
+        self._capture = Capture(Catalogue())
+        self._episode_counter = EpisodeCounter()
         self._recorder: Recorder | None = None
         self._began = self._flushed = self._failed = self._settings_read = -math.inf
         self._largest = float(retention.PART_BYTES)
         self._queue: queue.SimpleQueue[list[Entry] | None] = queue.SimpleQueue()
         self._owed: list[Entry] = []
         self._unflushed_notes: list[Entry] = []
-        self._thread = threading.Thread(target=self._work, name="archive", daemon=True)
+        self._thread = threading.Thread(target=self._work, name="recording", daemon=True)
         self._thread.start()
 
     def write(self, entries: list[Entry]) -> None:
         """If the disk has stalled for half a minute, the numbers are dropped, and whatever explains them waits."""
         self._given += _streamed(entries)
-        entries, self._owed = self._owed + entries, []
+        entries = self._owed + entries
+        self._owed = []
         if self._queue.qsize() < _QUEUED_BATCHES:
             self._queue.put(entries)
             return
         self._owed = [each for each in entries if not isinstance(each, _NUMBERS)]
         del self._owed[_MOST_OWED:]
         self._dropped += _streamed(entries) - _streamed(self._owed)
-        self.cause_of_loss = self.cause_of_loss or "the disk is too slow"
+        self.cause_of_loss = self.cause_of_loss or phrase("the disk is too slow")
 
     def close(self) -> None:
         """Waits until everything that was given has been written."""
@@ -83,7 +89,7 @@ class RecordingWriter:
         self._thread.join()
 
     @property
-    def problem(self) -> str:
+    def problem(self) -> Phrase:
         return self._death or self._recording_problem or self._incident_problem
 
     @property
@@ -120,10 +126,12 @@ class RecordingWriter:
 
     def _take(self, entries: list[Entry]) -> None:
         now = time.monotonic()
-        if due := now - self._flushed > FLUSH_SECONDS:
+        due = now - self._flushed > FLUSH_SECONDS
+        if due:
             self._flushed = now
         if self._output is None and now - self._settings_read > _SETTINGS_SECONDS:
-            self._settings_read, self.warning = now, settings_problem()
+            self._settings_read = now
+            self.warning = settings_problem()
         self._unflushed_notes += [each for each in entries if isinstance(each, Note)]
         if (
             not self._recording_problem
@@ -133,7 +141,7 @@ class RecordingWriter:
             self._record(entries, flush=due)
         else:
             self._refused += _streamed(entries)
-        self._opening.follow(entries)
+        self._header.follow(entries)
         self._keep_incidents(entries, flush=due)
         with suppress(OSError):  # the recording has them too, and a full disk is reported from there
             self._episode_counter.follow(each for each in entries if isinstance(each, Description | EpisodeEnded))
@@ -142,7 +150,8 @@ class RecordingWriter:
         unwritten = _streamed(entries)
         try:
             if entries:
-                recorder, old = self._recorder, time.monotonic() - self._began > retention.PART_SECONDS
+                recorder = self._recorder
+                old = time.monotonic() - self._began > retention.PART_SECONDS
                 if recorder is None or (self._output is None and (old or recorder.size > self._largest)):
                     recorder = self._next_file(entries)
                 self._unflushed += unwritten
@@ -158,16 +167,19 @@ class RecordingWriter:
     def _count_stored(self, recorder: Recorder) -> None:
         self.samples = self._samples_before + recorder.samples
         self._stored += self._unflushed
-        self._unflushed, self._unflushed_notes = 0, []
-        self._recording_problem = ""
+        self._unflushed = 0
+        self._unflushed_notes = []
+        self._recording_problem = NOTHING
 
     def _fail(self, error: BaseException) -> None:
         """Some of what was not yet flushed may be in the file after all, and some of what was may be gone."""
         self._failed = time.monotonic()
-        recorder, self._recorder = self._recorder, None
+        recorder = self._recorder
+        self._recorder = None
         rescued = 0
         if recorder is not None:
-            if not (whole := recorder.salvage()):
+            whole = recorder.salvage()
+            if not whole:
                 self._retention.take_back()
             rescued = self._samples_before + whole - self.samples
         self.samples += rescued
@@ -183,14 +195,14 @@ class RecordingWriter:
         try:
             if flush or not self._incident_problem:
                 self._capture.write(entries)
-                self._incident_problem = ""
+                self._incident_problem = NOTHING
             if flush:
                 self._capture.flush()
         except Exception as error:
             self._fail_incidents(error)
 
     def _fail_incidents(self, error: Exception) -> None:
-        self._incident_problem = f"an incident cannot be kept: {described(error)}"
+        self._incident_problem = phrase("an incident cannot be kept: %1", explained(error))
         self._capture.abandon()
         if self._capture.cut:
             self.cause_of_loss = self.cause_of_loss or self._incident_problem
@@ -208,7 +220,7 @@ class RecordingWriter:
         else:
             self._recorder = Recorder(self._output, _LABELS, overwrite=self._overwrite)
         self._began = time.monotonic()
-        recorded_stream.write(self._recorder, [*self._opening.entries(), *notes])
+        recorded_stream.write(self._recorder, [*self._header.entries(), *notes])
         return self._recorder
 
     def _close_file(self, recorder: Recorder) -> None:
@@ -216,16 +228,16 @@ class RecordingWriter:
         self._count_stored(recorder)
         self._recorder = None
 
-    def _named(self, error: BaseException) -> str:
+    def _named(self, error: BaseException) -> Phrase:
         if isinstance(error, OSError) and error.strerror and not error.filename and self.path:
-            return f"{error.strerror}: {self.path}"
-        return described(error)
+            return phrase("%1: %2", explained(error), self.path)
+        return explained(error)
 
     def _finish(self) -> None:
         try:
             self._capture.write([])
             self._capture.close()
-            self._incident_problem = ""
+            self._incident_problem = NOTHING
         except Exception as error:
             self._fail_incidents(error)
         try:

@@ -25,7 +25,9 @@ def write_excerpt(
 
     Returns the warnings. Those of a recording go in the file too, or the copy of a damaged one would look sound.
     """
-    catalogue, found, timeline = Catalogue(), dict[str, Incident](), Timeline()
+    catalogue = Catalogue()
+    found = dict[str, Incident]()
+    timeline = Timeline()
     reached = -math.inf
     with replacing(path) as draft:
         recorder = Recorder(draft, {"results": ""} if source.recalls else {})
@@ -45,7 +47,7 @@ def write_excerpt(
                 raise InputError(f"{source.path} has no samples at that time")
             recorded_stream.write(recorder, (note for note in source.notes() if start <= note.time <= end))
             recorded_stream.write(recorder, map(catalogue.reviewed, [incident] if incident else found.values()))
-            missing = [*catalogue.problems.values(), *_cut_short(incident, reached)]
+            missing = [*map(str, catalogue.problems.values()), *_cut_short(incident, reached)]
             recorder.warn([*source.warnings, *missing] if source.is_recording else missing)
             recorder.close()
         finally:
@@ -60,7 +62,8 @@ def keep_incident(source: LogSource, incident: Incident) -> list[str]:
     """
     catalogue = Catalogue()
     catalogue.folder.mkdir(parents=True, exist_ok=True)
-    kept, told = catalogue.recording(incident), []
+    kept = catalogue.recording(incident)
+    told = []
     if not kept.exists():
         write_excerpt(source, kept, incident.start, incident.end, incident)
     elif not is_recorded(kept) and _condition(kept, incident)[1] and _mend(kept, source, incident):
@@ -72,7 +75,8 @@ def keep_incident(source: LogSource, incident: Incident) -> list[str]:
 
 
 def export_incident(incident: Incident, path: Path) -> tuple[str, ...]:
-    if not (kept := Catalogue().recording(incident)).exists():
+    kept = Catalogue().recording(incident)
+    if not kept.exists():
         raise InputError(f"the recording of incident {incident.id} is not on this computer")
     try:
         Recording(kept)
@@ -88,7 +92,8 @@ def _mend(kept: Path, source: LogSource, incident: Incident) -> bool:
         with blaming(kept, candidate):
             write_excerpt(source, candidate, incident.start, incident.end, incident)
         (samples, faults), (own_samples, own_faults) = (_condition(each, incident) for each in (candidate, kept))
-        if better := (samples, -len(faults)) > (own_samples, -len(own_faults)):
+        better = (samples, -len(faults)) > (own_samples, -len(own_faults))
+        if better:
             keep_damaged(kept)
             candidate.replace(kept)
         return better
@@ -98,9 +103,11 @@ def _mend(kept: Path, source: LogSource, incident: Incident) -> bool:
 
 def _condition(path: Path, incident: Incident) -> tuple[int, list[str]]:
     """How many of the incident's samples a file has, and what is wrong with it."""
-    samples, reached = 0, -math.inf
+    samples = 0
+    reached = -math.inf
     try:
-        for piece in (recording := Recording(path)).pieces():
+        recording = Recording(path)
+        for piece in recording.pieces():
             samples += int(((piece.time >= incident.start) & (piece.time <= incident.end)).sum())
             reached = float(piece.time[-1])
     except InputError as error:

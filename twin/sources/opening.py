@@ -9,11 +9,13 @@ from pathlib import Path
 import msgspec
 
 from twindeck.comms.address import Address
-from twindeck.comms.messages import Asset, Description, Message, Note, Picture, Received, Sample
+from twindeck.comms.messages import Asset, Description, Message, Note, Picture, Received, Sample, Status
+from twindeck.comms.phrases import Phrase
 from twindeck.comms.plain import PlainStream
 from twindeck.comms.subscription import Stream, Subscription
 from twindeck.twin.errors import InputError
 from twindeck.twin.history import recorded_stream
+from twindeck.twin.history.migration import typed_status
 from twindeck.twin.history.recorded_stream import Entry, PartHeader
 from twindeck.twin.history.updates import Incident, Result
 from twindeck.twin.logs.joint_log import Clip, JointLog, Log, Signals, concatenated
@@ -29,8 +31,9 @@ from twindeck.twin.storage import key_ring
 
 
 class LiveSource:
-    def __init__(self, address: Address, choices: SourceOptions) -> None:
-        self._address, self._chosen = address, _load(choices)
+    def __init__(self, address: Address, options: SourceOptions) -> None:
+        self._address = address
+        self._chosen = _load(options)
         self._cameras: Subscription | None = None
         self.stream: Stream = (
             PlainStream(address) if address.plain else Subscription(address, key_ring().credentials(address))
@@ -39,43 +42,48 @@ class LiveSource:
     def receive(self, timeout: float) -> list[Received]:
         received: list[Received] = []
         for message in self.stream.receive(timeout):
-            received += _described(message, *self._chosen, {}) if isinstance(message, Description) else [message]
-            if (
-                isinstance(message, Description)
-                and message.cell
-                and not self._cameras
-                and from_json(message.cell).cameras
-            ):
-                self._cameras = Subscription(self._address.beside(1), key_ring().credentials(self._address))
-        return received + [
-            each for each in (self._cameras.receive(0) if self._cameras else ()) if isinstance(each, Picture)
-        ]
+            if isinstance(message, Description):
+                received += _described(message, *self._chosen, {})
+                if message.cell and not self._cameras and from_json(message.cell).cameras:
+                    self._cameras = Subscription(self._address.beside(1), key_ring().credentials(self._address))
+            else:
+                received.append(typed_status(message) if isinstance(message, Status) else message)
+        if self._cameras is not None:
+            received += [each for each in self._cameras.receive(0) if isinstance(each, Picture)]
+        return received
 
     def close(self) -> None:
-        for stream in (self.stream, *filter(None, [self._cameras])):
-            stream.close()
+        self.stream.close()
+        if self._cameras is not None:
+            self._cameras.close()
 
 
 class LogSource:
     """Iterating gives the messages that a live robot would have sent."""
 
-    def __init__(self, path: Path, choices: SourceOptions, like: "LogSource | None" = None) -> None:
-        """``like`` is another log with the same choices, whose robot and calibration need not be loaded again."""
+    def __init__(self, path: Path, options: SourceOptions, like: "LogSource | None" = None) -> None:
+        """``like`` is another log with the same options, whose robot and calibration need not be loaded again."""
         if not path.exists():
             raise InputError(f"{path} does not exist")
-        self.path, self.progress = path, 0.0
+        self.path = path
+        self.progress = 0.0
         self._notes_problem = ""
         self._given: Model | None
         self._calibration: Calibration | None
-        self._given, self._calibration = (like._given, like._calibration) if like else _load(choices)
-        self._log = _open(path, self._given.built_in if self._given else "", choices.map)
+        self._given, self._calibration = (like._given, like._calibration) if like else _load(options)
+        self._log = _open(path, self._given.built_in if self._given else "", options.map)
         self._recording = self._log if isinstance(self._log, Recording) else None
         self.recalls = bool(self._recording and self._recording.has_results and not (self._given or self._calibration))
-        """Whether the results that were shown live are in the file, and hold for these choices."""
+        """Whether the results that were shown live are in the file, and hold for these options."""
 
     @property
     def warnings(self) -> tuple[str, ...]:
         return (*self._log.warnings, *filter(None, [self._notes_problem]))
+
+    @property
+    def warning_phrases(self) -> tuple[Phrase, ...]:
+        """What a recording's warnings were made from. Those about other logs are in English alone."""
+        return self._recording.warning_phrases if self._recording else ()
 
     def notes(self) -> list[Note]:
         """Those that were made while replaying it on this computer."""
@@ -109,10 +117,10 @@ class LogSource:
         return () if self._recording else self._first.clips
 
     def __iter__(self) -> Iterator[Received]:
-        return self._with_choices(self._recording) if self._recording else self._imported()
+        return self._with_options(self._recording) if self._recording else self._imported()
 
     def results(self) -> Iterator[Result | Note]:
-        """The notes, and whatever was shown live. If that does not hold for these choices, just the incidents."""
+        """The notes, and whatever was shown live. If that does not hold for these options, just the incidents."""
         for result in recorded_stream.unpacked(self._recording.results(frames=self.recalls) if self._recording else ()):
             self.progress = self._log.progress
             if isinstance(result, Note | Incident) or (self.recalls and not isinstance(result, Message)):
@@ -120,17 +128,18 @@ class LogSource:
 
     def between(self, start: float, end: float) -> Iterator[Entry]:
         """What a file of just that stretch of the timeline holds."""
-        opening, begun = PartHeader(), False
+        header = PartHeader()
+        begun = False
         for entry in self._entries(start, end):
             if not begun and isinstance(entry, Sample) and (self._recording or entry.time >= start):
                 begun = True
-                yield from opening.entries()
+                yield from header.entries()
             if isinstance(entry, Sample) and not self._recording and entry.time > end:
                 return
             if begun:
                 yield entry
             else:
-                opening.follow([entry])
+                header.follow([entry])
 
     def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
         """With ``robot``, the joints have the model's names and come in its order. Otherwise they are the log's own."""
@@ -174,28 +183,31 @@ class LogSource:
             return
         for entry in recorded_stream.unpacked(self._recording.between(start, end)):
             if isinstance(entry, Message):
-                yield from self._with_choices([entry])
+                yield from self._with_options([entry])
             elif self.recalls or isinstance(entry, Incident):
                 yield entry
 
-    def _with_choices(self, messages: Iterable[Received]) -> Iterator[Received]:
+    def _with_options(self, messages: Iterable[Received]) -> Iterator[Received]:
         for message in messages:
             if isinstance(message, Description):
                 yield from _described(message, self._given, self._calibration, {})
             else:
                 self.progress = self._log.progress
-                yield message
+                yield typed_status(message) if isinstance(message, Status) else message
 
     def _imported(self) -> Iterator[Received]:
         joints: tuple[str, ...] = ()
-        before, name = 0.0, self.path.resolve().name[:200]
+        before = 0.0
+        name = self.path.resolve().name[:200]
         for piece in self._pieces_again():
             if piece.joints != joints:
-                joints, model = piece.joints, self._given or (Model.load(piece.robot) if piece.robot else None)
+                joints = piece.joints
+                model = self._given or (Model.load(piece.robot) if piece.robot else None)
                 yield from _described(
                     Description(self.identity, name, joints, piece.epoch), model, self._calibration, piece.aliases
                 )
-            reached, rows = self._log.progress, 0
+            reached = self._log.progress
+            rows = 0
             for message in piece.messages():
                 rows += isinstance(message, Sample)
                 self.progress = before + (reached - before) * rows / len(piece.time)
@@ -215,8 +227,11 @@ def _open(path: Path, robot: str, map_file: Path | None) -> Log:
     from twindeck.twin.importers.bag import Bag, bag_files, is_bag_file
 
     folder = path.parent if path.name.lower() == "metadata.yaml" else path
-    if files := bag_files(folder) if folder.is_dir() else [path] * is_bag_file(path):
-        return Bag(folder, files)
+    if folder.is_dir():
+        if files := bag_files(folder):
+            return Bag(folder, files)
+    elif is_bag_file(path):
+        return Bag(folder, [path])
     from twindeck.twin.importers.formats import import_log  # the table library is slow to load
 
     return import_log(path, robot, map_file)
@@ -227,9 +242,9 @@ def _fingerprint(path: Path) -> str:
         return hashlib.sha256(file.read(4 * 1024 * 1024)).hexdigest()[:16]
 
 
-def _load(choices: SourceOptions) -> tuple[Model | None, Calibration | None]:
-    model = Model.load(choices.robot) if choices.robot else None
-    return model, Calibration.read(choices.calibration) if choices.calibration else None
+def _load(options: SourceOptions) -> tuple[Model | None, Calibration | None]:
+    model = Model.load(options.robot) if options.robot else None
+    return model, Calibration.read(options.calibration) if options.calibration else None
 
 
 def _described(

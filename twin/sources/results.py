@@ -15,7 +15,8 @@ _FRAMES_TOGETHER = 2000
 
 def work_through(source: LogSource) -> Iterator[Update]:
     """Runs the twin over the whole log, as fast as it can."""
-    pipeline, reported = Pipeline(), time.monotonic()
+    pipeline = Pipeline()
+    reported = time.monotonic()
     for count, message in enumerate(source):
         pipeline.feed(message)
         if not count % 500 and time.monotonic() - reported > _HEALTH_SECONDS:
@@ -24,7 +25,7 @@ def work_through(source: LogSource) -> Iterator[Update]:
             yield Health(samples=pipeline.samples, progress=min(source.progress, 0.999))
     pipeline.finish()
     yield from pipeline.drain()
-    yield Health(samples=pipeline.samples, warnings=source.warnings)
+    yield Health(samples=pipeline.samples, warnings=source.warnings, phrases=source.warning_phrases)
 
 
 def results_of(source: LogSource) -> Iterator[Update]:
@@ -58,4 +59,4 @@ def _recalled(source: LogSource) -> Iterator[Update]:
         else:
             yield result
     yield from together()
-    yield Health(warnings=source.warnings)
+    yield Health(warnings=source.warnings, phrases=source.warning_phrases)

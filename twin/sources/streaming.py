@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from twindeck.comms.address import Address
 from twindeck.comms.events import Code, text_of
 from twindeck.comms.messages import Asset, AuditEntry, Description, Note, Picture, Sample, Status
+from twindeck.comms.phrases import phrase
 from twindeck.comms.requests import Query
 from twindeck.comms.server import RobotServer
 from twindeck.twin.logs.timeline import GAP_SECONDS, Timeline
@@ -26,7 +27,7 @@ def broadcast(
         description, session=secrets.token_hex(8), watch_only=True, simulated=False, audit_id="", timeline=None
     )
     link = RobotServer(address, key_ring(), description, assets)
-    status = Status(0.0, 0.0, "hold", "a log is being played")
+    status = Status(0.0, 0.0, "hold", str(phrase("a log is being played")))
 
     def answer(timeout: float) -> None:
         for incoming in link.receive(timeout):
@@ -38,13 +39,16 @@ def broadcast(
         on_ready()
         while not link.watched and not closing.is_set():
             answer(0.05)
-        timeline, last, due = Timeline(), None, time.monotonic()
+        timeline = Timeline()
+        last = None
+        due = time.monotonic()
         for message in source:
             if closing.is_set():
                 return
             if isinstance(message, Sample):
                 placed = timeline.advance(message.time)
-                due += min(placed - last, 2 * GAP_SECONDS) / speed if last is not None else 0.0
+                if last is not None:
+                    due += min(placed - last, 2 * GAP_SECONDS) / speed
                 last = placed
                 answer(due - time.monotonic())
                 while time.monotonic() < due and not closing.is_set():

@@ -1,35 +1,107 @@
-"""A calibration in words, for the command line and the window alike."""
+"""A calibration in words, for the command line and the window alike.
 
+A calibration is named by its hash, so its file holds English alone. Names and notes are looked up whole, and
+the few that vary are made again and compared with what was stored.
+"""
+
+import re
+from collections.abc import Iterable
+
+from twindeck.comms.phrases import SEMICOLONS, SPACES, Phrase, Words, joined, phrase, said
+from twindeck.twin.errors import listed
 from twindeck.twin.spec.calibration import Calibration, Parameter, Score
 
+STORED_NAMES = (
+    phrase("payload"),
+    phrase("mounting tilt"),
+    phrase("link mass"),
+    phrase("armature"),
+    phrase("coulomb"),
+    phrase("viscous"),
+    phrase("root speed"),
+    phrase("stribeck"),
+    phrase("load"),
+    phrase("warming"),
+    phrase("delay"),
+    phrase("servo stiffness"),
+    phrase("servo damping"),
+    phrase("dry friction"),
+    phrase("viscous friction"),
+    phrase("backlash"),
+    phrase("offset"),
+    phrase("Torque RMSE while moving"),
+    phrase("model as given"),
+    phrase("mean torque"),
+    phrase("the command itself"),
+    phrase("the command, delayed"),
+)
+"""What the fits call their parameters, scores and baselines, listed here for the translators."""
+_OPTIONAL_TERMS = (
+    phrase("tilt"),
+    phrase("link inertias"),
+    phrase("root-speed and Stribeck friction"),
+    phrase("load-dependent friction"),
+    phrase("friction's dependence on temperature"),
+)
 
-def baselines_text(score: Score) -> str:
-    baselines = ", ".join(f"{name} {value:.3g}" for name, value in score.baselines.items())
-    return baselines + ("" if score.accepted else "; so the fit is not used")
+
+def baselines_text(score: Score) -> Phrase:
+    baselines = joined(joined((Phrase(name), f"{value:.3g}"), SPACES) for name, value in score.baselines.items())
+    return baselines if score.accepted else phrase("%1; so the fit is not used", baselines)
+
+
+def open_loop_name(seconds: float) -> Phrase:
+    return phrase("Mean tool error, %1 s open loop", f"{seconds:.1f}")
+
+
+def score_name(score: Score) -> Phrase:
+    """The length of an open loop is stored nowhere but in the score's name."""
+    seconds = re.search(r"\d+\.\d", score.name)
+    return said(score.name, open_loop_name(float(seconds[0])) if seconds else None)
 
 
 def score_text(score: Score) -> str:
     return f"{score.name}, held out: {score.fitted:.3g} {score.unit} ({baselines_text(score)})"
 
 
-def parameter_cells(parameter: Parameter) -> tuple[str, str, str]:
-    name = f"{parameter.name}, {parameter.joint}" if parameter.joint else parameter.name
-    interval = f"{parameter.low:.3g} to {parameter.high:.3g}" + ("" if parameter.supported else "; the log says little")
-    return name, f"{parameter.value:.4g} {parameter.unit}".rstrip(), interval
+def parameter_cells(parameter: Parameter) -> tuple[Phrase, str, Phrase]:
+    interval = phrase("%1 to %2", f"{parameter.low:.3g}", f"{parameter.high:.3g}")
+    if not parameter.supported:
+        interval = phrase("%1; the log says little", interval)
+    value = f"{parameter.value:.4g} {parameter.unit}".rstrip()
+    return joined((Phrase(parameter.name), parameter.joint)), value, interval
 
 
-def detection_text(calibration: Calibration) -> str:
-    healthy, least = calibration.healthy, []
-    if (noise := healthy.noise) is not None:
+def poor_excitation_note(joints: Iterable[str]) -> Phrase:
+    return phrase("The log is poorly excited: %1 did not move far enough both ways.", listed(joints, 8))
+
+
+def left_out_note(terms: Iterable[Words]) -> Phrase:
+    return phrase("Left out, as no help on held-out data: %1.", joined(terms, SEMICOLONS))
+
+
+def note_text(note: str, calibration: Calibration) -> Phrase:
+    """A stored note as the phrase that gives the same English, if any does."""
+    left_out = left_out_note(term for term in _OPTIONAL_TERMS if term.template in note)
+    candidates = left_out, poor_excitation_note(calibration.poorly_excited)
+    return next((each for each in candidates if str(each) == note), Phrase(note))
+
+
+def detection_text(calibration: Calibration) -> Phrase:
+    healthy = calibration.healthy
+    least = []
+    if healthy.noise is not None:
         least += [
-            f"contact {noise.force:.0f} N",
-            f"payload {noise.payload:.2f} kg",
-            f"friction {min(noise.friction):.0%}",
+            phrase("contact %1 N", f"{healthy.noise.force:.0f}"),
+            phrase("payload %1 kg", f"{healthy.noise.payload:.2f}"),
+            phrase("friction %1", f"{min(healthy.noise.friction):.0%}"),
         ]
     if healthy.lag:
-        least.append(f"latency {1000 * healthy.lag:.0f} ms")
+        least.append(phrase("latency %1 ms", f"{1000 * healthy.lag:.0f}"))
     if healthy.encoder_jump:
-        least.append(f"encoder jump {max(healthy.encoder_jump):.3f} rad")
+        least.append(phrase("encoder jump %1 rad", f"{max(healthy.encoder_jump):.3f}"))
     if healthy.part_shift:
-        least.append(f"part shift {1000 * healthy.part_shift:.0f} mm")
-    return f"Least that is reported: {', '.join(least)}" if least else "No fault can be diagnosed from these signals"
+        least.append(phrase("part shift %1 mm", f"{1000 * healthy.part_shift:.0f}"))
+    if not least:
+        return phrase("No fault can be diagnosed from these signals")
+    return phrase("Least that is reported: %1", joined(least))

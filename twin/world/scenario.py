@@ -19,16 +19,6 @@ from twindeck.twin.world.conditions import Conditions, PerJoint
 Factor = Annotated[float, Meta(ge=0.05, le=20)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Range = tuple[Share, Share]
-_UNITS = {
-    "latency": "ms",
-    "payload": "kg",
-    "encoder_offset": "rad",
-    "push": "N",
-    "part_offset": "mm",
-    "camera_noise": "mm",
-    "camera_delay": "ms",
-    "camera_dropout": "s",
-}
 
 
 class Changes(Section, frozen=True, omit_defaults=True):
@@ -56,16 +46,6 @@ class Changes(Section, frozen=True, omit_defaults=True):
     @property
     def differences(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self))
-
-    def in_words(self) -> str:
-        joints = {"friction": self.friction_joint, "encoder_offset": self.encoder_joint}
-        parts = []
-        for name, value in self._sizes().items():
-            part = f"{name.replace('_', ' ')} of {value:.3g} {_UNITS.get(name, 'times')}"
-            if joint := joints.get(name):
-                part += f" in {joint}"
-            parts.append(part)
-        return ", ".join(parts)
 
     def _sizes(self) -> dict[str, float]:
         """The differences, without the joints' names."""

@@ -1,10 +1,10 @@
 from twindeck.comms.messages import Status
-from twindeck.twin.history.store import LIVE_ROWS, Store
+from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import StatusAt
 
 
 def test_a_live_store_shares_its_statuses_and_still_tells_what_a_replay_does():
-    live, replay = Store(LIVE_ROWS), Store()
+    live, replay = Store(live=True), Store()
     for time in range(300):
         mode, phase = "policy" if time < 200 else "teleop", ("reaching", "carrying", "going home")[time % 3]
         for store in (live, replay):

@@ -119,7 +119,7 @@ def test_damaged_settings_stop_no_recording_and_cost_none(twindeck, home, text):
         file.truncate(30 * 10**9)  # sparse, and past the default budget
     (home / "settings.json").write_text(text)
     writer = record(2, incident=False)
-    assert not writer.problem and old.exists() and "no recording is deleted" in writer.warning
+    assert not writer.problem and old.exists() and "no recording is deleted" in str(writer.warning)
     Settings.read().with_recent(Recent("a.csv")).write()
     assert (home / "settings.json.damaged").read_text() == text
     retention.keep_to_budget()

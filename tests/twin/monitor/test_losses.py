@@ -150,7 +150,7 @@ def test_a_recording_that_is_deleted_meanwhile_is_not_reported_as_made(tmp_path,
     until(path.exists)
     path.unlink()
     writer.close()
-    assert "deleted" in writer.problem and (writer.samples, writer.lost) == (0, 10)
+    assert "deleted" in str(writer.problem) and (writer.samples, writer.lost) == (0, 10)
 
 
 def test_a_stalled_disk_loses_only_numbers_and_counts_them(tmp_path, monkeypatch, until):

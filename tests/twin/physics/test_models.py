@@ -141,7 +141,7 @@ def test_a_urdf_with_two_arms_a_mimic_joint_and_a_missing_mesh_is_shadowed(twind
     text = "".join([*links, *(joint(name, *pair) for name, pair in pairs.items()), mimic])
     (urdf := tmp_path / "cell" / "two.urdf").write_text(f'<robot name="two">{text}</robot>')
     arm = Model.load(urdf).arm
-    assert set(arm.joints) == set(pairs) and arm.model.nmesh == 1 and "gone.stl" in arm.warnings[0]
+    assert set(arm.joints) == set(pairs) and arm.model.nmesh == 1 and "gone.stl" in str(arm.warnings[0])
     (kinematics := Kinematics(arm)).move(np.full(4, 0.3))
     assert kinematics.data.joint("copy").qpos[0] == pytest.approx(-0.6)
     predicted, _ = checked(twindeck, tmp_path, urdf, pairs)

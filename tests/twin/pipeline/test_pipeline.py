@@ -5,10 +5,7 @@ import numpy as np
 import pytest
 
 from twindeck.comms.messages import Decision, Description, Sample
-from twindeck.console.model.jogging import Jogger
-from twindeck.console.model.playback import Playback
 from twindeck.twin.history.store import Store
-from twindeck.twin.history.updates import Frames, Health, Layout
 from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
@@ -76,41 +73,3 @@ def test_a_robot_without_a_model_still_gives_its_signals():
     store = through([Description("s", "arm", ("a",)), *(Sample(index / 10, [index / 5]) for index in range(3))])
     assert store.series("a.velocity")[1:] == pytest.approx([2, 2])
     assert math.isnan(store.value("tool_error", 0))
-
-
-def filled():
-    store = Store()
-    store.apply(Layout(Description("s", "arm", ("a",)), "", ("a",), ("time", "x"), None))
-    store.apply(Frames.of(100 + np.arange(100) / 10, np.zeros((1, 100))))
-    return store
-
-
-def test_playback_waits_for_its_moment_then_plays_steps_and_ends():
-    store, playback = filled(), Playback(live=False, at=50.0)
-    playback.advance(store, 0)
-    assert playback.wanted == 50, "the log is still loading"
-    store.apply(Health())
-    playback.seek(store, 102.0)
-    playback.step(store, -3)
-    playback.toggle(store)
-    playback.speed = 2.0
-    playback.advance(store, 1.0)
-    assert playback.time == pytest.approx(103.7)
-    playback.repeat(store, 104.0, 101.0)
-    playback.advance(store, 1.0)
-    assert (playback.time, playback.playing) == (101.0, True)
-    playback.repeat(store, 0, 0)
-    playback.advance(store, 60.0)
-    assert (playback.time, playback.playing) == (store.end, False)
-
-
-def test_jogging_in_the_view_frame_follows_the_camera_and_a_diagonal_is_no_faster():
-    jogger = Jogger()
-    jogger.frame, jogger.view_heading = "view", math.pi / 2
-    jogger.hold("w", {0: 1.0})
-    assert jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).velocity == pytest.approx([0, 0.1, 0, 0, 0, 0])
-    assert jogger.on_the_way(0.0, 0.2) == pytest.approx([0, 0.02, 0])
-    jogger.hold("pad", {0: 1.0, 2: 1.0})
-    assert np.linalg.norm(jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).velocity) == pytest.approx(0.1)
-    jogger.release_all()
-    assert jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).neutral

@@ -1,0 +1,18 @@
+import math
+
+import numpy as np
+import pytest
+
+from twindeck.console.model.jogging import Jogger
+
+
+def test_jogging_in_the_view_frame_follows_the_camera_and_a_diagonal_is_no_faster():
+    jogger = Jogger()
+    jogger.frame, jogger.view_heading = "view", math.pi / 2
+    jogger.hold("w", {0: 1.0})
+    assert jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).velocity == pytest.approx([0, 0.1, 0, 0, 0, 0])
+    assert jogger.on_the_way(0.0, 0.2) == pytest.approx([0, 0.02, 0])
+    jogger.hold("pad", {0: 1.0, 2: 1.0})
+    assert np.linalg.norm(jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).velocity) == pytest.approx(0.1)
+    jogger.release_all()
+    assert jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).neutral

@@ -1,12 +1,16 @@
+from concurrent.futures import Future
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
+from perfect_cell import PerfectCell
 
 from twindeck.comms.events import text_of
 from twindeck.comms.messages import Sample
 from twindeck.comms.requests import Deploy, Inject, Jog, RollBack, TakeOver
 from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.versions import Versions
 from twindeck.twin.physics.kinematics import Kinematics
@@ -80,3 +84,48 @@ def bundles(demo):
 @pytest.fixture
 def bench(demo, bundles):
     return lambda model=demo, policies=bundles, **options: Bench(model, policies, **options)
+
+
+_read_once = cache(Bundle.read)
+
+
+class Puppet:
+    """Answers for every bundle, with ``action`` and after ``delay`` seconds of the cell's time."""
+
+    def __init__(self):
+        self.action, self.spread, self.delay = [0.0, 0.0, 0.0, 0.0, -1.0], [0.1] * 5, 0.0
+        self.asked, self.robot, self.let_go = [], None, 0
+
+    def submit(self, policy, observation):
+        self.asked.append((self.robot.time, policy.manifest.name, observation))
+        answer, due = Future(), self.robot.time + self.delay - 1e-6
+        if isinstance(self.action, Exception):
+            answer.set_exception(self.action)
+        else:
+            answer.set_result((np.array(self.action, float), np.array(self.spread, float)))
+        answer.done = lambda: self.robot.time >= due
+        return answer
+
+    def close(self):
+        self.let_go += 1
+
+
+@pytest.fixture
+def puppet(monkeypatch):
+    made = Puppet()
+    monkeypatch.setattr(Inference, "submit", made.submit)
+    monkeypatch.setattr(Inference, "close", made.close)
+    return made
+
+
+@pytest.fixture
+def perfect(puppet, monkeypatch):
+    """Makes a ``PerfectCell``, in ``hold``, whose bundles answer as ``puppet`` says."""
+
+    def make(*arguments, **options):
+        made = PerfectCell(*arguments, **options)
+        puppet.robot = made.robot
+        return made
+
+    monkeypatch.setattr(Bundle, "read", _read_once)
+    return make

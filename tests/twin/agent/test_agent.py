@@ -3,18 +3,23 @@ import json
 
 import pytest
 from msgspec.structs import replace
+from perfect_cell import with_safety
+from pretend_cell import robot_model, with_cell
 
-from twindeck.comms.messages import AuditEntry
-from twindeck.comms.requests import Calibrate, Deploy, Jog, Reset, RollBack, Run, Stop, TakeOver
+from twindeck.comms.messages import AuditEntry, EpisodeEnded, EpisodeStarted, Status
+from twindeck.comms.requests import Calibrate, Deploy, Inject, Instruct, Jog, Reset, RollBack, Run, Stop, TakeOver
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.audit import breaks, read_entries
 from twindeck.twin.agent.journal import CellInUse, DiskJournal, Journal
+from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.versions import Versions
 from twindeck.twin.errors import InputError
 from twindeck.twin.plant.plant import Plant
+from twindeck.twin.spec.cell import Policies, Server
 
 ANA = Console(b"1", "a", "ana")
+DEMO = robot_model("demo")
 
 
 def start(model, journal, simulated=True, cell=None):
@@ -93,6 +98,7 @@ def test_the_record_says_who_did_what_why_and_from_which_state(demo):
         (lambda lines: [line.replace("ana", "bo") for line in lines], "entry 1 has been changed"),
     ],
 )
+@pytest.mark.unmutated
 def test_the_audit_command_finds_tampering(demo, tmp_path, twindeck, tamper, fault):
     agent = start(demo, DiskJournal(tmp_path))
     order(agent, Stop(), Reset())
@@ -146,3 +152,145 @@ def test_rolling_back_twice_never_restores_the_bad_version(bundles):
     for target, text in (("", "no earlier version"), ("v3", "not an earlier version"), ("v9", "v1, v2, v3")):
         with pytest.raises(InputError, match=text):
             versions.roll_back(target)
+
+
+def remembering(mode="hold", history=(), **more):
+    journal = Journal()
+    journal.memory = Memory(mode, "why", history, **more)
+    return journal
+
+
+@pytest.mark.parametrize("simulated", [True, False])
+@pytest.mark.parametrize("ended_in", ["policy", "teleop", "hold", "stopped"])
+def test_the_mode_in_which_an_agent_starts(perfect, ended_in, simulated):
+    cell = perfect(journal=remembering(ended_in), simulated=simulated)
+    goes_on = ended_in == "stopped" or (simulated and ended_in == "policy")
+    reason = {"policy": "", "stopped": "why"}[ended_in] if goes_on else "the agent has just started"
+    assert (cell.mode, cell.status.reason) == (ended_in if goes_on else "hold", reason)
+    assert cell.record == [("robot", "start", "Agent started", reason)]
+    assert (cell.agent.description.simulated, cell.agent.description.watch_only) == (simulated, False)
+
+
+@pytest.mark.parametrize(
+    ("written", "remembered", "chosen", "active", "previous"),
+    [
+        ((), (), "", "v3", ""),
+        (("v1", "v2"), (), "", "v2", "v1"),
+        (("v1", "v2"), ("v3", "gone", "v1"), "", "v1", "v3"),
+        (("v1", "v2"), ("gone",), "", "v2", "v1"),
+        (("v1", "v2"), (), "V3", "v3", "v2"),
+    ],
+)
+def test_the_version_on_which_an_agent_starts(perfect, written, remembered, chosen, active, previous):
+    model = with_cell(DEMO, policies=replace(DEMO.cell.policies, history=written))
+    status = perfect(model, journal=remembering(history=remembered), policy=chosen).status
+    assert (status.policy, status.previous, status.pending) == (active, previous, "")
+
+
+def test_two_policies_may_not_share_a_name(bundles):
+    with pytest.raises(InputError, match="same name"):
+        Versions([bundles[0], bundles[0]], [])
+
+
+def test_a_cell_without_a_policy_does_not_run(perfect):
+    cell = perfect(robot_model("two arms"), simulated=True)
+    cell.run(0.01)
+    assert cell.why == ("hold", "NO_POLICY") and (cell.status.policy, cell.status.policy_hash) == ("none", "")
+    assert "no policy" in cell.ask(Run())
+
+
+def test_a_cell_that_requires_a_console_does_not_run_before_it_has_heard_one(perfect):
+    cell = perfect(with_safety(DEMO, require_console=True), simulated=True)
+    cell.run(0.01)
+    assert cell.why == ("hold", "NO_CONSOLE")
+    cell.agent.heard_operator(cell.now)
+    assert cell.must(Run()).run(2, until=lambda: cell.mode == "hold") == pytest.approx(1.02, abs=0.011)
+
+
+def test_an_order_that_changes_no_mode_expires_after_three_seconds(perfect):
+    cell = perfect()
+    assert cell.ask(RollBack(), age=3.1) == "it took more than 3 s to arrive" and cell.status.policy == "v2"
+    assert cell.ask(RollBack(), age=2.9) == "" and cell.status.policy == "v1"
+    cell.must(Inject("payload", 2.0, "elbow"))
+    assert cell.robot.faults == [("payload", 2.0, "elbow")] and cell.record[-1][2] == "Demo fault: payload"
+
+
+def test_the_status_goes_out_twenty_times_a_second_and_at_once_after_a_change_or_a_clip(perfect):
+    cell = perfect()
+    cell.run(0.12)
+    cell.take_over().run(0.02)
+    cell.run(0.07, Jog(velocity=(9, 0, 0, 0, 0, 0)))
+    assert [each.time for each in cell.of(Status)] == [0.01, 0.06, 0.11, 0.13, 0.15, 0.2]
+    assert not cell.status.dropped and cell.status.edition == cell.agent.description.edition == 1
+
+
+def test_a_calibration_is_refused_while_the_arm_moves_and_brings_its_detector_and_its_floor(perfect, demo):
+    cell, order = perfect(), Calibrate(demo.calibration.to_bytes())
+    cell.robot.drift[0] = 0.1
+    cell.run(0.01)
+    assert "at rest" in cell.ask(order)
+    cell.robot.drift[0] = 0
+    cell.run(0.01)
+    assert "at rest" in cell.take_over().ask(order)
+    assert cell.agent.controller.collision_detector is None
+    cell.must(Stop(), order)
+    assert cell.agent.controller.collision_detector is not None
+    assert cell.record[-1] == (
+        "ana",
+        "calibration",
+        f"Calibration changed from none to {demo.calibration.hash[:12]}",
+        "",
+    )
+
+
+def test_calibrations_are_taken_back_one_by_one(perfect, demo):
+    cell, sent = perfect(), [replace(demo.calibration, notes=(note,)) for note in "abc"]
+    cell.must(*(Calibrate(each.to_bytes()) for each in sent))
+    assert [cell.must(Calibrate()).status.calibration for _ in sent] == [sent[1].hash, sent[0].hash, ""]
+
+
+def test_in_a_cell_with_a_task_only_its_own_episodes_are_streamed(perfect):
+    cell = perfect()
+    cell.agent.hear(EpisodeStarted(0.0, 1, "", ""))
+    cell.agent.hear(EpisodeEnded(0.0, 1, "", 0.0, {"placed": False}))
+    assert not cell.messages
+
+
+@pytest.fixture
+def served(perfect, monkeypatch):
+    """A cell without a task, on a server that is never asked. ``forgotten`` has each time that it starts afresh."""
+    servers = tuple(Server(name, "tcp://127.0.0.1:1", "pick") for name in ("old", "new"))
+    cell = perfect(with_cell(robot_model("two arms"), policies=Policies(servers, history=("old",))))
+    cell.forgotten, cell.steered, remote = [], [], cell.agent.controller.remote
+    monkeypatch.setattr(remote, "steer", lambda policy, reading: cell.steered.append(policy.instruction))
+    monkeypatch.setattr(remote, "forget", cell.forgotten.append)
+    return cell
+
+
+@pytest.mark.parametrize(
+    ("orders", "duration", "interrupted"), [((), 0.9, False), ((), 1.1, True), ((Stop(),), 0, True)]
+)
+def test_an_episode_from_outside_counts_only_if_this_policy_drove_all_of_it(served, orders, duration, interrupted):
+    served.robot.seeing = False
+    served.run(0.5)
+    served.must(Run()).run(1)
+    served.must(*orders).run(0.1 * len(orders))
+    served.agent.hear(EpisodeEnded(served.now, 1, "", duration, {"placed": False}))
+    (episode,) = served.of(EpisodeEnded)
+    assert (episode.policy, episode.interrupted) == ("old", interrupted)
+
+
+def test_a_new_instruction_or_version_drops_what_was_planned_under_the_old_one(served):
+    served.must(Run()).run(0.02)
+    served.must(Instruct("place")).run(0.01)
+    assert (served.steered, served.status.instruction) == (["pick", "pick", "place"], "place")
+    assert served.record[-1] == ("ana", "intervention", "Instruction changed", "place")
+    assert served.must(Deploy("new", "a trial")).status.policy == "new" and served.forgotten == [0, 0.02, 0.03]
+    assert [each.name for each in served.agent.description.policies] == ["old", "new"]
+
+
+def test_closing_lets_go_of_the_policies(served, puppet, monkeypatch):
+    closed = []
+    monkeypatch.setattr("twindeck.comms.groot.PolicyClient.close", lambda client: closed.append(client))
+    served.agent.close()
+    assert (len(closed), puppet.let_go, served.record[-1][1:3]) == (2, 1, ("start", "Agent shut down"))

@@ -1,7 +1,13 @@
-import pytest
+from types import SimpleNamespace
 
-from twindeck.comms.requests import Inject, Jog, Stop
+import numpy as np
+import pytest
+from perfect_cell import with_task
+
+from twindeck.comms.messages import Temperatures
+from twindeck.comms.requests import Inject, Jog, Release, Reset, Run, Stop
 from twindeck.twin.agent.collision_detector import CollisionDetector
+from twindeck.twin.fidelity.torque_watch import TorqueWatch
 
 PALLET = '<geom type="box" pos="0.45 0.12 0.2" size="0.2 0.02 0.05" solref="0.05 1"/>'
 
@@ -54,6 +60,7 @@ def test_stop_ends_the_giving_way(guarded):
 @pytest.mark.parametrize(
     ("fault", "size", "mode"), [("push", 30, "hold"), ("payload", 1, "policy"), ("payload", 6, "hold")]
 )
+@pytest.mark.unmutated
 def test_with_no_console_a_push_or_a_crushing_load_holds_the_policy_and_a_small_load_does_not(
     guarded, fault, size, mode
 ):
@@ -62,3 +69,121 @@ def test_with_no_console_a_push_or_a_crushing_load_holds_the_policy_and_a_small_
     cell.ask(Inject(fault, size))
     cell.run(3)
     assert cell.supervisor.mode == mode
+
+
+class Touch:
+    """In place of the watch on the torques. The way out is along the first joint."""
+
+    pressing = False
+
+    def __init__(self):
+        self.way_out, self.told = np.eye(6)[0], []
+        self.feels()
+
+    def feels(self, force=0.0, load=0.0, kind="collision"):
+        self.contact = np.array([0.6, 0, -0.8]) * force
+        found = [(kind, force), ("payload", load), ("friction", 99)]
+        self.explanations = [SimpleNamespace(kind=kind, size=size) for kind, size in found if size]
+
+    def update(self, residual, at_work):
+        self.told.append((residual, at_work))
+
+
+@pytest.fixture
+def touch(monkeypatch):
+    made = Touch()
+    monkeypatch.setattr(TorqueWatch, "for_model", lambda model: made)
+    return made
+
+
+@pytest.mark.parametrize("order", ["policy", "teleop"])
+@pytest.mark.parametrize(
+    ("before", "between", "then", "cause"),
+    [
+        ((0, 0), (0, 0), (11.9, 2.9), None),
+        ((0, 0), (0, 0), (12.1, 0), "COLLISION"),
+        ((0, 0), (0, 0), (50, 0, "unknown"), None),
+        ((0, 0), (0, 0), (0, 3.1), "UNEXPECTED_LOAD"),
+        ((20, 5), (20, 5), (31.9, 7.9), None),
+        ((20, 5), (20, 5), (32.1, 5), "COLLISION"),
+        ((20, 5), (20, 5), (20, 8.1), "UNEXPECTED_LOAD"),
+        ((20, 5), (5, 1), (17.1, 1), "COLLISION"),
+        ((20, 5), (5, 1), (5, 4.1), "UNEXPECTED_LOAD"),
+    ],
+)
+def test_12_newtons_or_3_kilograms_more_than_the_least_since_driving_began_hold_the_arm(
+    perfect, touch, order, before, between, then, cause
+):
+    cell = perfect(period=0.02)
+    touch.feels(*before)
+    cell.run(0.1)
+    cell.must(Run()) if order == "policy" else cell.take_over()
+    for felt in (between, then):
+        assert cell.mode == order
+        touch.feels(*felt)
+        cell.run(0.06)
+    assert cell.why == ("hold", cause) if cause else cell.mode == order
+
+
+@pytest.mark.parametrize(("force", "load"), [(12.1, 0), (0, 3.1)])
+def test_an_agent_that_starts_driving_tolerates_nothing(perfect, touch, force, load):
+    touch.feels(force, load)
+    cell = perfect(simulated=True)
+    cell.run(0.1)
+    assert cell.mode == "hold"
+
+
+@pytest.mark.parametrize(("clear_height", "mode", "at_work"), [(0.3, Run, True), (0.1, Run, False), (0.3, Stop, False)])
+def test_only_a_policy_with_the_tool_low_is_at_work(perfect, touch, demo, clear_height, mode, at_work):
+    perfect(with_task(demo, clear_height=clear_height)).must(mode()).run(0.1)
+    assert {told for _, told in touch.told} == {at_work}
+
+
+def test_the_detector_hears_of_the_joints_temperatures(perfect, touch):
+    cell = perfect()
+    cell.agent.hear(Temperatures(0.0, [60.0] * 7))
+    assert cell.agent.controller.collision_detector._residuals.temperature.tolist() == [60.0] * 7
+
+
+def collide(perfect, touch):
+    cell = perfect().take_over()
+    touch.feels(13)
+    assert cell.run(0.1, Jog(), until=lambda: cell.mode == "hold")
+    return cell
+
+
+def test_the_arm_creeps_along_the_force_and_is_at_rest_within_a_second(perfect, touch):
+    cell = collide(perfect, touch)
+    touch.feels(6.1)
+    assert cell.moves(0.89) == pytest.approx(0.89 * 0.02 * np.eye(7)[0], abs=1e-9)
+    cell.run(0.02)
+    assert not cell.moves(0.3).any()
+
+
+@pytest.mark.parametrize("end", ["under half the force", "stop", "takeover", "no commands"])
+def test_what_ends_the_giving_way(perfect, touch, end):
+    cell = collide(perfect, touch)
+    assert cell.moves(0.05).any()
+    if end == "under half the force":
+        touch.feels(5.9)
+    elif end == "no commands":
+        cell.robot.writable = False
+    else:
+        cell.must(Stop()) if end == "stop" else cell.take_over()
+    cell.run(0.05)
+    cell.robot.writable = True
+    cell.ask(Reset() if end == "stop" else Release())
+    assert not cell.moves(0.2).any()
+
+
+@pytest.mark.parametrize(("joint", "pull", "speed"), [(5, -0.02, -0.16), (5, 0.3, 0.4), (0, 0.3, None)])
+def test_the_command_gives_way_to_where_the_arm_is_at_a_bounded_speed(perfect, touch, joint, pull, speed):
+    cell = collide(perfect, touch)
+    robot, touch.way_out = cell.robot, np.zeros(6)
+    robot.held[:] = True
+    for _ in range(10):
+        robot.position = robot.written[-1] + pull * np.eye(7)[joint]
+        cell.run(0.01)
+    reach = np.hypot(*cell.tool[:2])
+    found = (robot.written[-1] - robot.written[-2])[joint] / 0.01
+    assert found == pytest.approx(speed or 0.097 / reach, rel=0.08) and not cell.status.limiting

@@ -3,9 +3,31 @@ import time
 
 import numpy as np
 import pytest
+from perfect_cell import with_safety
+from pretend_cell import robot_model, start_pose
 
-from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted
-from twindeck.comms.requests import Deploy, HandBack, Inject, Jog, Reset, RollBack, Run, Stop
+from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Sample
+from twindeck.comms.requests import (
+    Deploy,
+    HandBack,
+    Inject,
+    Instruct,
+    Jog,
+    Release,
+    Reset,
+    RollBack,
+    Run,
+    Stop,
+    TakeOver,
+)
+from twindeck.twin.agent.safety.filter import SafetyFilter
+from twindeck.twin.agent.supervisor import Console
+from twindeck.twin.errors import InputError
+
+DEMO = robot_model("demo")
+PAN = Jog("joint", (0.2, 0, 0, 0, 0, 0))
+ONLY_PAN = np.eye(7)[0]
+FORWARD = [0.2, 0, 0, 0, -1]
 
 
 def test_takeover_and_hand_back_in_mid_carry_are_bumpless_and_keep_the_part(bench):
@@ -138,6 +160,7 @@ class Broken:
         (lambda policy: policy.interrupted.wait(30), "no answer"),
     ],
 )
+@pytest.mark.unmutated
 def test_a_policy_that_raises_hangs_or_returns_nonsense_ends_in_hold(bench, bundles, behave, reason):
     policy = Broken(bundles[0].manifest, behave)
     cell = bench(policies=[policy], threaded=reason == "no answer")
@@ -147,6 +170,7 @@ def test_a_policy_that_raises_hangs_or_returns_nonsense_ends_in_hold(bench, bund
     assert not np.ptp(cell.commands, axis=0).any()
 
 
+@pytest.mark.unmutated
 def test_a_policy_below_its_rate_ends_in_hold(bench, bundles):
     def dawdle(_):
         due = cell.plant.time + 0.11
@@ -158,3 +182,218 @@ def test_a_policy_below_its_rate_ends_in_hold(bench, bundles):
     assert cell.run(5, until=lambda: time.sleep(0.0005) or cell.supervisor.mode == "hold")
     assert "instead of 20 Hz" in str(cell.supervisor.reason)
     cell.controller.close()
+
+
+def test_an_agent_does_not_start_on_a_joint_without_a_reading(perfect):
+    with pytest.raises(InputError, match="all of its joint positions"):
+        perfect(position=np.where(ONLY_PAN, np.nan, start_pose(DEMO)))
+
+
+def test_a_way_home_that_takes_over_fifteen_seconds_ends_in_hold(perfect):
+    cell = perfect(with_safety(DEMO, joint_speed=0.01), period=0.1, position=start_pose(DEMO) + 0.3 * ONLY_PAN)
+    cell.run(2)
+    assert cell.must(Run()).run(20, until=lambda: cell.mode != "policy") == pytest.approx(15.2)
+    assert cell.why == ("hold", "WAY_HOME_BLOCKED")
+
+
+@pytest.mark.parametrize("order", [Run(), TakeOver()])
+def test_a_breach_of_a_limit_brakes_the_arm_and_ends_in_hold(perfect, monkeypatch, order):
+    cell = perfect().must(order)
+    monkeypatch.setattr(SafetyFilter, "next_velocity", lambda own, position, velocity, intent: (velocity + 0.3, []))
+    assert not cell.moves(0.01).any()
+    assert cell.why == ("hold", "COMMAND_TOO_SUDDEN")
+
+
+def test_a_plan_that_moves_the_arm_in_hold_does_not_reach_it(perfect, monkeypatch):
+    monkeypatch.setattr(SafetyFilter, "next_velocity", lambda own, position, velocity, intent: (velocity + 0.01, []))
+    assert not perfect().moves(0.1).any()
+
+
+@pytest.mark.parametrize(("error", "mode"), [(0.69, "policy"), (0.71, "hold"), (-0.71, "hold")])
+def test_a_joint_that_is_further_than_the_following_error_ends_in_hold(perfect, error, mode):
+    cell = perfect().must(Run())
+    cell.begin_episode()
+    cell.robot.held[:], cell.robot.position = True, cell.robot.position + error * ONLY_PAN
+    cell.run(0.02)
+    assert cell.mode == mode and (mode == "policy" or cell.why[1] == "NOT_FOLLOWING")
+
+
+@pytest.mark.parametrize("field", ["position", "drift"])
+def test_a_joint_without_a_position_or_a_speed_ends_in_hold(perfect, field):
+    cell = perfect().must(Run())
+    cell.robot.held[:] = True
+    getattr(cell.robot, field)[6] = np.nan
+    cell.run(0.02)
+    assert cell.why == ("hold", "NO_JOINT_READING")
+
+
+@pytest.mark.parametrize("ever_seen", [True, False])
+def test_half_a_second_without_a_new_image_holds_a_policy(perfect, ever_seen):
+    cell = perfect().must(Run())
+    cell.run(0.2 * ever_seen)
+    cell.robot.seeing = False
+    assert cell.run(1, until=lambda: cell.mode != "policy") == pytest.approx(0.52, abs=0.011)
+    assert cell.why == ("hold", "PART_NOT_SEEN")
+    assert len(cell.of(Percept)) == 1 + 20 * ever_seen
+
+
+def test_nothing_is_written_while_the_robot_takes_no_commands_and_they_resume_where_it_was_put(perfect, puppet):
+    puppet.action = [0.2, 0, 0, 0, 1]
+    cell = perfect().must(Run())
+    cell.begin_episode()
+    cell.run(0.1)
+    cell.must(Deploy("v3", "a trial"))
+    robot, robot.writable = cell.robot, False
+    cell.run(0.01)
+    robot.written.clear()
+    cell.run(0.01)
+    status = cell.status
+    assert (cell.why, status.wanted, status.limiting, status.policy) == (("hold", "NOT_FOLLOWING"), (), (), "v3")
+    robot.position = put = robot.position + 0.004
+    cell.run(0.1)
+    assert not robot.written
+    robot.writable = True
+    cell.run(0.1)
+    assert len(robot.written) == 9 and (np.array(robot.written) == put).all()
+    known = len(cell.of(Decision))
+    cell.must(Run()).run(0.01)
+    assert (robot.position == put).all() and len(cell.of(Decision)) == known, "an old action was kept"
+    assert cell.end_episode(True).interrupted
+
+
+def test_the_wait_for_control_is_not_taken_from_an_episodes_time(perfect):
+    cell = perfect(period=0.1).must(Run())
+    cell.begin_episode()
+    cell.robot.writable = False
+    cell.run(0.3)
+    cell.must(Run()).run(7)
+    cell.robot.writable = True
+    cell.run(1)
+    assert cell.mode == "policy" and not cell.of(EpisodeEnded)
+
+
+def test_control_is_asked_for_only_as_somebody_begins_to_drive(perfect):
+    cell = perfect().must(Stop(), Reset())
+    assert cell.robot.openings == 0
+    assert cell.must(Run(), Run(), TakeOver(), Jog(), HandBack(), Stop()).robot.openings == 1
+
+
+@pytest.mark.parametrize(
+    ("moved", "speed", "anchored"), [(0.006, 0.009, True), (0.004, 0, False), (0.006, -0.011, False)]
+)
+def test_whoever_takes_control_of_a_resting_arm_starts_from_the_measured_pose(perfect, moved, speed, anchored):
+    cell = perfect()
+    robot, before = cell.robot, cell.robot.position
+    robot.held[:], robot.position = True, before - moved * (ONLY_PAN + np.eye(7)[6])
+    robot.drift[[0, 6]] = speed, 1.0
+    cell.run(0.02)
+    assert cell.status.at_rest == (abs(speed) < 0.01)
+    cell.take_over().run(0.01)
+    assert robot.written[-1] == pytest.approx(before - anchored * moved * ONLY_PAN), "the grip is kept"
+
+
+def test_a_takeover_in_motion_does_not_step_back_to_a_lagging_arm(perfect, puppet):
+    puppet.action = FORWARD
+    cell = perfect().must(Run())
+    cell.begin_episode()
+    cell.robot.held[:] = True
+    cell.run(0.2)
+    assert not cell.status.at_rest
+    cell.take_over().run(0.1, Jog())
+    assert np.abs(np.diff(cell.robot.written, 2, axis=0)).max() <= 1.001 * 10 * 0.01**2
+
+
+@pytest.mark.parametrize("order", [Stop(), Release()])
+def test_a_gripper_that_is_caught_half_way_stays_there_for_the_next_operator(perfect, order):
+    cell = perfect().take_over()
+    low, high = DEMO.arm.low[6], DEMO.arm.high[6]
+    assert cell.moves(0.1, Jog(grip="close"))[6] == pytest.approx((low - high) / 2), "it takes 0.2 s"
+    assert cell.status.grip_closed
+    cell.must(order, Reset()).take_over()
+    assert not cell.moves(0.1, Jog()).any()
+    assert cell.moves(0.2, Jog(grip="open"))[6] == pytest.approx((high - low) / 2) and not cell.status.grip_closed
+
+
+@pytest.mark.parametrize("tick", range(5))
+@pytest.mark.parametrize("cause", ["request", "hardware", "takeover"])
+def test_braking_begins_at_the_next_tick_wherever_a_plan_has_got_to(perfect, tick, cause):
+    cell = perfect(period=0.002).take_over()
+    cell.run(0.05 + 0.002 * tick, PAN)
+    cell.robot.blocked = "a door" * (cause == "hardware")
+    before = cell.moves(0.002, PAN)[0]
+    if cause != "hardware":
+        cell.ask(Stop() if cause == "request" else TakeOver("my turn"), Console(b"2", "b", "bo"))
+    assert before - cell.moves(0.002)[0] == pytest.approx(10 * 0.002**2)
+
+
+def test_a_stop_that_comes_between_two_ticks_is_not_missed_for_being_reset_at_once(perfect, puppet):
+    puppet.action = FORWARD
+    cell = perfect().must(Run())
+    cell.begin_episode()
+    assert cell.must(Stop(), Reset(), Run()).end_episode(True).interrupted
+
+
+def test_after_a_hand_back_a_policy_waits_for_an_image_that_was_taken_since(perfect, puppet):
+    puppet.action = FORWARD
+    cell = perfect().must(Run())
+    cell.begin_episode()
+    cell.robot.camera_delay = 0.2
+    cell.run(0.3)
+    cell.take_over().run(0.2, Jog())
+    assert not cell.must(HandBack()).moves(0.2).any()
+    assert cell.moves(0.05).any()
+
+
+def test_a_rollback_acts_at_once_on_the_image_that_there_is_and_spoils_the_episode(perfect, puppet):
+    cell = perfect(period=0.002).must(Run())
+    cell.begin_episode()
+    cell.robot.camera_delay = 0.4
+    cell.run(0.002 * 12)
+    cell.must(RollBack()).run(0.002)
+    assert puppet.asked[-1][:2] == (cell.now, "v1")
+    assert cell.end_episode(True).interrupted
+
+
+def test_withdrawing_a_deployment_leaves_the_episode_alone(perfect):
+    cell = perfect().must(Run())
+    cell.begin_episode()
+    cell.must(Deploy("v3", "a trial")).run(0.1)
+    assert (cell.status.policy, cell.status.pending, cell.status.previous) == ("v2", "v3", "v2")
+    assert not cell.must(RollBack()).end_episode(True).interrupted
+    assert (cell.status.policy, cell.status.pending) == ("v2", "")
+
+
+def test_a_new_episode_begins_with_nothing_of_the_last_ones_action(perfect, puppet):
+    puppet.action, puppet.delay = [0.001, 0, 0, 0, -1], 0.04
+    cell = perfect().must(Run())
+    cell.begin_episode()
+    cell.run(0.1)
+    assert cell.status.wanted
+    cell.end_episode(True)
+    cell.begin_episode()
+    assert not cell.status.wanted
+
+
+def test_the_status_tells_what_is_wanted_and_who_wants_it(perfect):
+    cell = perfect().must(TakeOver(), PAN)
+    cell.run(0.05, PAN)
+    assert (cell.status.armed, cell.status.jogged, cell.status.wanted) == (False, None, ())
+    cell.must(Jog())
+    assert (cell.status.armed, cell.status.jogged) == (True, None)
+    cell.run(0.1, Jog("joint", (0.123456, 0, 0, 0, 0, 0)))
+    cell.ask(PAN, age=1)
+    status = cell.status
+    assert (status.holder, status.holder_id, status.jogged, status.wanted[0]) == ("ana", "a", 0.14, 0.12346)
+    cell.must(Release()).run(0.1)
+    assert status.heading == pytest.approx(cell.tool, abs=1e-3) and not status.at_rest
+    assert (cell.status.holder, cell.status.holder_id, cell.status.at_rest) == ("", "", True)
+    assert cell.status.instruction is None and "takes no instruction" in cell.ask(Instruct("faster"))
+
+
+def test_only_a_fresh_reading_is_streamed_with_the_command_that_answers_it(perfect):
+    cell = perfect().take_over()
+    cell.run(0.03, PAN)
+    assert [each.command for each in cell.of(Sample)] == np.array(cell.robot.written).tolist()
+    cell.robot.fresh = False
+    cell.run(0.1, PAN)
+    assert len(cell.of(Sample)) == 4

@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,13 @@ from pretend_cell import Disk, PretendCell, robot_model
 
 from twindeck.comms.messages import AuditEntry
 from twindeck.comms.requests import Reset, RollBack, Run, Stop
-from twindeck.twin.agent.journal import DiskJournal
+from twindeck.twin.agent import journal as journals
+from twindeck.twin.agent.journal import DiskJournal, Journal
 from twindeck.twin.agent.state_file import Memory, State, StateFile
+from twindeck.twin.errors import InputError
+
+ENTRY = AuditEntry(0, 0, 0, "", "", "", "", "hold", "hold", "", "", [])
+HOLD, STOPPED = Memory("hold", "", ()), Memory("stopped", "", ())
 
 
 @pytest.fixture
@@ -126,12 +132,84 @@ def test_an_entry_that_lacks_only_its_line_end_is_kept(cell, disk, twindeck):
     assert [json.loads(line)["number"] for line in log.read_text().splitlines()] == [0, 1, 2]
 
 
-def test_the_writer_tries_again_by_itself(disk, tmp_path, until):
+def test_the_writer_tries_again_by_itself(disk, tmp_path, until, monkeypatch):
+    monkeypatch.setattr(journals, "_RETRY_SECONDS", 0.01)
     journal = DiskJournal(tmp_path)
     disk.state = "full"
-    journal.append(AuditEntry(0, 0, 0, "", "", "", "", "hold", "hold", "", "", []), Memory("hold", "", ()))
-    until(lambda: journal.trouble)
+    journal.append(ENTRY, HOLD)
+    until(lambda: journal.trouble, 3)
     disk.state = "well"
-    until(lambda: not journal.trouble)
+    until(lambda: not journal.trouble, 3)
     journal.close()
     assert (tmp_path / "audit.jsonl").stat().st_size and not StateFile(tmp_path).doubt
+
+
+def test_a_disk_that_hangs_holds_up_nobody_and_is_told(disk, tmp_path, until, monkeypatch):
+    journal, freed, store = DiskJournal(tmp_path), threading.Event(), StateFile.store
+    monkeypatch.setattr(StateFile, "store", lambda *given: freed.wait(3) and store(*given))
+    monkeypatch.setattr(journals, "_STALLED_SECONDS", 0.0)
+    assert journal.trouble is None
+    journal.append(ENTRY, STOPPED)
+    assert until(lambda: journal.trouble, 1).name == "DISK_STALLED" and not journal.settled()
+    freed.set()
+    journal.close()
+    assert journal.trouble is None and len(journal.settled()) == 1
+    disk.boots += 1
+    assert (StateFile(tmp_path).state.memory, StateFile(tmp_path).doubt) == (STOPPED, None)
+
+
+def test_a_writer_that_dies_is_reported_and_leaves_a_doubt(disk, tmp_path, until, monkeypatch):
+    journal, deaths = DiskJournal(tmp_path), []
+    journal.append(ENTRY, HOLD)
+    until(journal.settled, 1)
+    monkeypatch.setattr(threading, "excepthook", deaths.append)
+    monkeypatch.setattr(StateFile, "store", lambda *_: 1 / 0)
+    journal.remember(STOPPED)
+    assert until(lambda: deaths, 1)[0].thread.daemon and StateFile(tmp_path).doubt.name == "STATE_NOT_STORED"
+    journal.close()
+
+
+def test_a_file_that_cannot_even_be_emptied_is_deleted(disk, tmp_path, monkeypatch):
+    file = StateFile(tmp_path)
+    file.store(State(HOLD))
+    disk.state = "dead"
+    monkeypatch.setattr(Path, "write_bytes", lambda *_: disk._refuse(grows=False))
+    with pytest.raises(OSError, match="Input/output"):
+        file.store(State(STOPPED))
+    assert (StateFile(tmp_path).state.memory, StateFile(tmp_path).doubt.name) == (HOLD, "STATE_NOT_STORED")
+
+
+def test_the_state_is_on_the_disk_before_anything_goes_on(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr("os.fsync", lambda descriptor: synced.append(Path(f"/dev/fd/{descriptor}").read_bytes()))
+    journal = DiskJournal(tmp_path, threaded=False)
+    journal.append(ENTRY, HOLD)
+    synced.clear()
+    journal.append(ENTRY, STOPPED)
+    assert b"stopped" in synced[0] and synced[1].count(b"\n") == len(synced) == 2
+    journal.close()
+
+
+def test_a_torn_last_line_is_written_over_whole(disk, tmp_path):
+    (log := tmp_path / "audit.jsonl").write_bytes(b"x" * 5000)
+    journal = DiskJournal(tmp_path, threaded=False)
+    journal.append(ENTRY, HOLD)
+    journal.close()
+    assert json.loads(log.read_text())["number"] == 0
+
+
+def test_a_kept_file_that_is_damaged_is_refused(tmp_path):
+    journal = DiskJournal(tmp_path / "cells" / "one", threaded=False)
+    journal.keep("0" * 64, b"something else")
+    with pytest.raises(InputError, match="does not match its hash"):
+        journal.kept("0" * 64)
+    journal.close()
+
+
+def test_entries_are_handed_out_in_pages_of_fifty():
+    journal = Journal()
+    for _ in range(70):
+        journal.append(ENTRY, HOLD)
+    assert journal.settled()[0].hash == journal.identity
+    pages = [[each.number for each in journal.page(start)] for start in (None, 3, 60)]
+    assert pages == [list(range(20, 70)), list(range(3, 53)), list(range(60, 70))]

@@ -76,7 +76,8 @@ def test_a_pause_of_the_agent_ends_a_takeover_where_the_arm_is(cell):
 @pytest.mark.parametrize(("stamps", "mode"), [([0.0], "teleop"), ([4e9], "teleop"), ([0.0, 0.02], "hold")])
 def test_a_robot_whose_clock_restarts_is_held_and_one_with_a_wrong_stamp_is_not(cell, stamps, mode):
     jog(cell, 0.3)
-    cell.robot.cycle = lambda now: setattr(cell.robot, "time", stamps.pop(0) if stamps else now)
+    wrong = iter(stamps)
+    cell.robot.cycle = lambda now: setattr(cell.robot, "time", next(wrong, now))
     cell.run(0.2, PAN)
     assert cell.status.mode == mode
 
@@ -93,6 +94,7 @@ def test_a_joint_without_a_reading_brakes_the_arm_and_then_ends_the_writes(cell)
     assert not cell.robot.executed and np.isfinite(cell.agent.controller.motion.command).all()
 
 
+@pytest.mark.unmutated
 def test_a_simulator_that_missed_targets_gets_no_step(until):
     model = robot_model("two arms")
     cell = PretendCell(model, robot := ZmqRobot(model.arm.joints, start_pose(model)))

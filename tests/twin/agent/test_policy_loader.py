@@ -1,15 +1,18 @@
 import hashlib
 import io
 import shutil
+import threading
 import zipfile
 
 import numpy as np
+import pytest
 from msgspec.structs import replace
 
 from twindeck.comms.events import text_of
 from twindeck.comms.messages import Decision, EpisodeEnded
-from twindeck.comms.requests import Deploy, RollBack, Stop, Upload
+from twindeck.comms.requests import Calibrate, Deploy, RollBack, Run, Stop, Upload
 from twindeck.twin.agent import journal as journals
+from twindeck.twin.agent import policy_loader
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.journal import DiskJournal, Journal
 from twindeck.twin.agent.supervisor import Console
@@ -30,15 +33,18 @@ def ask(agent, order, ticks=10):
     return refusal
 
 
+def packed(bundles, name, **changes):
+    graph = zipfile.ZipFile(io.BytesIO(bundles[1].data)).read("policy.onnx")
+    return pack(replace(bundles[1].manifest, name=name, **changes), graph)
+
+
 def send(agent, bundles, name="v9", digest="", **changes):
-    data = pack(
-        replace(bundles[1].manifest, name=name, **changes),
-        zipfile.ZipFile(io.BytesIO(bundles[1].data)).read("policy.onnx"),
-    )
+    data = packed(bundles, name, **changes)
     assert ask(agent, Upload(0, data[:1000]), 0) == ask(agent, Upload(1000, data[1000:]), 0) == ""
     return ask(agent, Deploy(name, "a trial", digest or hashlib.sha256(data).hexdigest()))
 
 
+@pytest.mark.unmutated
 def test_a_bundle_is_checked_then_waits_for_the_episode_and_rolls_back_without_a_jump(demo, bundles):
     agent, sent = start(demo), []
     agent.emit = sent.append
@@ -87,3 +93,96 @@ def test_a_kill_between_any_two_writes_leaves_the_old_version_or_the_new_one_who
         found.append((agent.status(0).policy_hash, bool(agent.status(0).probation)))
         agent.close()
     assert set(found) == {(bundles[1].hash, False), (wanted, True)} and found[-1][1]
+
+
+def upload(cell, data, name="v9"):
+    """Returns the order that deploys it."""
+    cell.must(Upload(0, data[:10]), Upload(10, data[10:20]), Upload(20, data[20:]))
+    return Deploy(name, "a trial", hashlib.sha256(data).hexdigest())
+
+
+def test_a_bundle_that_was_sent_takes_over_on_probation_in_its_senders_name(perfect, bundles):
+    cell = perfect()
+    cell.record  # noqa: B018
+    order = upload(cell, packed(bundles, "v9"))
+    assert (cell.must(order).status.loading, cell.status.policy) == ("v9", "v2")
+    cell.run(0.05)
+    status = cell.status
+    assert (status.policy, status.policy_hash, status.loading, status.release) == ("v9", order.hash, "", "")
+    assert status.probation and order.hash in cell.agent.assets
+    assert cell.record == [("ana", "policy", "Switched from v2 to v9", "gate overridden: a trial")]
+    assert cell.must(RollBack(), replace(order, version="any name")).status.policy == "v9"
+    assert "has not been sent" in cell.ask(Deploy("v8", "a trial", "0" * 64))
+
+
+def test_pieces_must_come_in_order_from_one_console_and_within_the_size(perfect, monkeypatch):
+    cell, bo = perfect().must(Upload(0, b"abc")), Console(b"2", "b", "bo")
+    assert "a piece is missing" in cell.ask(Upload(2, b"d")) and "a piece is missing" in cell.ask(Upload(3, b"d"), bo)
+    assert "has not been sent" in cell.ask(Deploy("v9", "a trial", "0" * 64), bo)
+    monkeypatch.setattr(policy_loader, "MAX_BUNDLE_BYTES", 5)
+    assert "larger than" in cell.ask(Upload(3, b"def")) and cell.ask(Upload(3, b"de")) == ""
+
+
+@pytest.mark.parametrize(
+    ("inside", "order", "cause"),
+    [
+        ({"name": "v9"}, {"hash": "0" * 64}, "does not match its hash"),
+        ({"name": "v8"}, {}, "the bundle is named v8"),
+        ({"name": "v9", "joints": ("a", "b")}, {}, "for a robot with the joints a, b"),
+    ],
+)
+def test_a_bundle_that_is_damaged_misnamed_or_for_another_robot_never_runs(perfect, bundles, inside, order, cause):
+    cell = perfect()
+    cell.must(replace(upload(cell, packed(bundles, **inside)), **order)).run(0.02)
+    assert (cell.status.policy, cell.status.loading) == ("v2", "") and cause in cell.status.release
+    assert [each[:3] for each in cell.record[1:]] == [("ana", "refusal", "Deploy refused")]
+    assert cell.must(Deploy("v1")).status.release == ""
+
+
+def test_a_name_stays_with_its_bundle(perfect, bundles):
+    cell = perfect()
+    assert "another policy that is named v3" in cell.ask(upload(cell, packed(bundles, "v3"), "v3"))
+
+
+@pytest.mark.parametrize("meanwhile", ["rollback", "deployment", "calibration", "switch"])
+def test_whatever_changes_the_terms_of_its_pass_cancels_a_bundle_that_is_loading(
+    perfect, bundles, demo, monkeypatch, meanwhile
+):
+    cell = perfect()
+    if meanwhile != "calibration":
+        cell.must(Run()).begin_episode()
+        cell.must(Deploy("v3", "a trial"))
+    cell.must(upload(cell, packed(bundles, "v9")))
+    if meanwhile == "switch":
+        with monkeypatch.context() as slow:
+            slow.setattr(policy_loader.Future, "done", lambda _: False)
+            cell.end_episode(True)
+    else:
+        orders = {
+            "rollback": RollBack(),
+            "deployment": Deploy("v2"),
+            "calibration": Calibrate(demo.calibration.to_bytes()),
+        }
+        cell.must(orders[meanwhile])
+    cell.run(0.02)
+    assert (cell.status.policy, cell.status.pending) == ("v3" if meanwhile == "switch" else "v2", "")
+
+
+def test_the_oldest_sent_bundles_make_room_but_never_the_active_one_or_the_one_before(perfect, bundles):
+    cell = perfect()
+    for number in range(10):
+        if number == 8:
+            cell.must(Deploy("s0"), Deploy("s1"))
+        cell.must(upload(cell, packed(bundles, f"s{number}"), f"s{number}")).run(0.01)
+        if number == 8:
+            assert "there is no policy 's2'" in cell.ask(RollBack("s2"))
+            assert [each.name for each in cell.agent.description.policies[3:6]] == ["s0", "s1", "s3"]
+    assert [cell.must(RollBack()).status.policy for _ in range(9)] == "s8 s1 s7 s6 s5 s4 s3 v2 v1".split()  # noqa: SIM905
+
+
+def test_a_paced_agent_loads_off_the_control_thread(perfect, bundles, monkeypatch, until):
+    cell, threads = perfect(epoch=0.0), []
+    monkeypatch.setattr(cell.agent.journal, "keep", lambda *_: threads.append(threading.current_thread()))
+    cell.must(upload(cell, packed(bundles, "v9")))
+    until(lambda: cell.run(0.01) or cell.status.policy == "v9", 3)
+    assert threads != [threading.current_thread()] and threads[0].daemon

@@ -99,6 +99,7 @@ def test_a_version_that_fails_as_the_next_takes_over_is_not_one_to_roll_back_to(
     cell.vision.news.append(EpisodeEnded(0.0, 1, "", 0.0, {"placed": False}))
     cell.run(0.1)
     assert (cell.status.policy, cell.status.previous) == ("v1", "v2")
+    assert cell.status.release == "v3 failed its probation (0 of 5 succeeded)"
 
 
 def test_interrupted_episodes_do_not_count(cell):
@@ -138,6 +139,11 @@ def test_a_fault_excuses_the_failures_of_the_last_fifteen_seconds_once():
     for moment in (100.0, 101.0):
         count(probation, moment, True, faulty=True)
         assert probation.record == ProbationRecord("v", int(moment) - 99, 1, 2)
+
+
+def test_once_the_excuses_have_run_out_only_another_excused_failure_holds_the_arm():
+    probation = Probation(ProbationRecord("v", excused=8))
+    assert [count(probation, 0.0, True), count(probation, 1.0, False, faulty=True)] == ["", "out of excuses"]
 
 
 def test_excused_failures_count_against_passing():
@@ -192,6 +198,7 @@ def served():
 
 
 @pytest.mark.parametrize(("answering", "why"), [(True, "not a number"), (False, "no answer")])
+@pytest.mark.unmutated
 def test_a_nan_or_hung_policy_is_rolled_back_in_a_cell_without_episodes(served, answering, why):
     cell = served(("old",), answering)
     deploy(cell, "new")
@@ -201,6 +208,7 @@ def test_a_nan_or_hung_policy_is_rolled_back_in_a_cell_without_episodes(served, 
     assert cell.status.policy == "old" and why in cell.status.release
 
 
+@pytest.mark.unmutated
 def test_an_agent_starts_on_no_server_that_its_history_does_not_name(served):
     cell = served(())
     assert cell.status.policy == "none" and "no policy" in cell.ask(Run())
@@ -210,12 +218,14 @@ def test_an_agent_starts_on_no_server_that_its_history_does_not_name(served):
     cell.close()
 
 
+@pytest.mark.unmutated
 def test_the_robot_rolls_a_bad_policy_back_by_itself_but_not_one_on_a_faulty_robot():
     rolled_back, episodes = probation("v3", "", 20, 1)
     assert rolled_back and episodes <= 20
     assert probation("v2", "part_offset=30", 7, 1) == (False, 7)
 
 
+@pytest.mark.unmutated
 def test_the_sequential_test_keeps_its_error_rates():
     def rolled_back(success, most):
         verdicts = []

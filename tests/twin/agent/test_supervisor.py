@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from twindeck.comms.events import Code
+from twindeck.comms.events import Code, Effect
 from twindeck.comms.requests import AskForControl, HandBack, Jog, Release, Reset, Run, Stop, TakeOver
 from twindeck.twin.agent.supervisor import WATCHDOG_SECONDS, Console, Supervisor
 
@@ -118,6 +118,7 @@ steps = st.tuples(
 
 @settings(max_examples=400)
 @given(st.sampled_from(list(TABLE)), st.lists(steps, min_size=10, max_size=60))
+@pytest.mark.unmutated
 def test_no_sequence_of_events_breaks_the_rules(mode, events):
     supervisor, now, door, accepted = in_mode(mode), 0.0, None, (ANA, 0.0, 0.0)
     for wait, event in events:
@@ -144,3 +145,17 @@ def test_no_sequence_of_events_breaks_the_rules(mode, events):
         if supervisor.jog(now) is not None:
             assert supervisor.holder == accepted[0]
             assert now - accepted[1] <= 0.3 + 1e-9 and now - accepted[2] <= WATCHDOG_SECONDS
+
+
+# As the table of modes in docs/safety.md has them.
+STOPS = "STOPPED_BY HARDWARE_STOP THREAD_DIED STATE_NOT_STORED COMPUTER_WENT_DOWN"
+FAILURES_OF_THE_POLICY = """POLICY_RAISED POLICY_HUNG POLICY_NOT_A_NUMBER POLICY_TOO_SLOW POLICY_NEEDS_TASK
+    POLICY_TARGET_FAR POLICY_TARGET_OUT_OF_RANGE SERVER_HUNG SERVER_FAILED"""
+
+
+@pytest.mark.parametrize("mode", TABLE)
+def test_which_events_stop_and_which_are_the_policys_failure_and_that_every_other_fault_holds(mode):
+    assert {code.name for code in Code if code.effect is Effect.ROLL_BACK} == set(FAILURES_OF_THE_POLICY.split())
+    for code in Code:
+        (supervisor := in_mode(mode)).fault(code())
+        assert supervisor.mode == ("stopped" if code.name in STOPS.split() or mode == "stopped" else "hold")

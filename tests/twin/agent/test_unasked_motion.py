@@ -210,6 +210,7 @@ class Sequence:
 
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize(("far_end", "robot", "usual", "share"), CASES)
+@pytest.mark.unmutated
 def test_nothing_moves_unasked(far_end, robot, usual, share, tmp_path, monkeypatch):
     count, disk, moved = round(share * int(os.environ.get("SEQUENCES", 0))) or usual, Disk(monkeypatch), 0.0
     for seed in range(count):

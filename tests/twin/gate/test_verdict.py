@@ -178,6 +178,7 @@ def gates(candidate, incumbent, floor, paired, repeats):
 
 @pytest.mark.parametrize("paired", [True, False], ids=["paired", "independent"])
 @pytest.mark.parametrize("base", [1.0, 0.95, 0.9, 0.8, 0.6])
+@pytest.mark.unmutated
 def test_the_error_rates(base, paired):
     equal = gates(base, base, base - 0.1, paired, 300)
     assert equal["fail"] <= 0.05 and equal["inconclusive"] <= 0.02
@@ -185,6 +186,7 @@ def test_the_error_rates(base, paired):
     assert gates(dropped, base, base - 0.1, paired, 300)["pass"] < 0.05
 
 
+@pytest.mark.unmutated
 def test_the_error_rates_of_the_floor_and_the_margin():
     assert gates(0.9, 0.9, 0.9, False, 300)["fail"] <= 0.05, "exactly at the floor"
     assert gates(0.75, 0.75, 0.9, True, 300)["pass"] < 0.05

@@ -58,6 +58,7 @@ def served(demo, bench, bundles):
     thread.join()
 
 
+@pytest.mark.unmutated
 def test_chunks_move_the_arm_under_an_instruction_that_can_change_and_rollback_still_works(served, bundles):
     cell, module, run = served
     assert run(4, lambda: len(cell.of(Decision)) > 10)
@@ -69,6 +70,7 @@ def test_chunks_move_the_arm_under_an_instruction_that_can_change_and_rollback_s
     cell.assert_smooth()
 
 
+@pytest.mark.unmutated
 def test_a_late_a_wild_or_a_blind_policy_ends_in_hold(served):
     cell, module, run = served
     for change, camera, reason in (
@@ -83,6 +85,7 @@ def test_a_late_a_wild_or_a_blind_policy_ends_in_hold(served):
     cell.assert_smooth()
 
 
+@pytest.mark.unmutated
 def test_a_served_policy_that_asks_for_history_gets_it_over_the_socket(demo, bench, bundles):
     def act(observation):
         seen.append(observation["state"]["arm"][0, :, 5])

@@ -68,6 +68,7 @@ def test_an_arm_that_starts_in_a_zone_can_leave_but_go_no_deeper(bench, demo):
     ("jog", "seconds", "reason"),
     [(joint(5, -1.0), 5, "the limit of wrist_3_joint"), (Jog("joint", (0, -0.5, 0.6, 0, 0, 0)), 5, "the arm itself")],
 )
+@pytest.mark.unmutated
 def test_a_joint_jog_stops_short_of_its_limit_and_of_the_arm(bench, demo, jog, seconds, reason):
     cell = driven(bench, model=with_safety(demo, workspace=None))
     cell.run(seconds, jog)
@@ -76,6 +77,7 @@ def test_a_joint_jog_stops_short_of_its_limit_and_of_the_arm(bench, demo, jog, s
     cell.assert_smooth()
 
 
+@pytest.mark.unmutated
 def test_it_slows_near_a_singularity_and_comes_back(bench, demo):
     cell = driven(bench, model=with_safety(demo, workspace=None))
     cell.run(3.5, linear(0.24, 0, 0))
@@ -87,6 +89,7 @@ def test_it_slows_near_a_singularity_and_comes_back(bench, demo):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.unmutated
 def test_no_random_sequence_of_orders_and_faults_passes_a_limit(bench, demo, seed):
     chance, cell = random.Random(seed), bench(seed=seed)
     safety, geometry = demo.cell.safety, Clearance(demo.arm.mjcf, demo.cell.safety.keep_out)
@@ -118,6 +121,7 @@ def test_no_random_sequence_of_orders_and_faults_passes_a_limit(bench, demo, see
     cell.assert_smooth()
 
 
+@pytest.mark.unmutated
 def test_skipping_the_projection_in_free_space_changes_nothing(bench, monkeypatch):
     def commands():
         cell = bench()

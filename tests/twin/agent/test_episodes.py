@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from perfect_cell import with_task
+from pretend_cell import robot_model, start_pose
+
+from twindeck.comms.messages import EpisodeEnded, EpisodeStarted
+from twindeck.comms.requests import HandBack, Jog, Release, Run, Stop
+
+DEMO = with_task(robot_model("demo"), time_budget=1.0)
+HOME = start_pose(DEMO)
+
+
+def test_the_cycle_is_home_then_a_part_then_the_policy_and_its_outcome(perfect, puppet, bundles):
+    cell = perfect(DEMO, position=HOME + 0.1 * np.eye(7)[0])
+    cell.robot.camera_delay = 0.2
+    cell.run(0.1)
+    assert (cell.must(Run()).status.phase, cell.robot.parts) == ("going home", 0)
+    assert cell.run(1, until=lambda: cell.robot.parts)
+    assert 0.01 < abs(cell.robot.position - HOME).max() < 0.02 and cell.status.phase == "waiting for a part"
+    presented = cell.now - 0.01
+    started = cell.begin_episode()
+    assert started.time == pytest.approx(presented + 0.205, abs=0.006), "it needs an image of the new part"
+    assert (started.number, started.policy, started.policy_hash) == (1, "v2", bundles[1].hash)
+    assert cell.status.phase == "reaching"
+    puppet.action = [0, 0, 0, 0, 1]
+    cell.run(0.29)
+    assert cell.status.phase == "carrying"
+    assert cell.end_episode(True) == EpisodeEnded(cell.now - 0.01, 1, "v2", 0.3, {"placed": True, "in_time": True})
+    assert cell.begin_episode().number == cell.robot.parts == 2
+
+
+@pytest.mark.parametrize(("opening", "begins"), [(0.91, True), (0.89, False)])
+def test_a_policys_episode_waits_for_the_gripper_to_open(perfect, opening, begins):
+    cell = perfect(DEMO, position=np.append(HOME[:6], opening * HOME[6]))
+    cell.robot.held[6] = True
+    cell.must(Run()).run(0.1)
+    assert bool(cell.of(EpisodeStarted)) == begins and cell.robot.written[-1][6] == pytest.approx(HOME[6])
+
+
+def test_nothing_begins_in_hold_and_the_gripper_stays_shut(perfect):
+    cell = perfect(DEMO)
+    cell.run(2)
+    assert not cell.robot.parts
+    cell.robot.camera_delay = 0.1
+    cell.must(Run()).run(0.02)
+    cell.take_over().run(0.01, Jog(grip="close"))
+    cell.must(Release()).run(0.3)
+    assert cell.robot.parts == 1 and not cell.of(EpisodeStarted) and cell.status.grip_closed
+
+
+def test_the_time_budget_runs_only_while_the_policy_drives_and_starts_afresh(perfect):
+    cell = perfect(DEMO, period=0.05).must(Run())
+    cell.run(0.5)
+    assert cell.run(2, until=lambda: cell.of(EpisodeEnded))
+    (late,) = cell.of(EpisodeEnded)
+    assert (late.duration, late.criteria["in_time"], late.interrupted) == (pytest.approx(1, abs=0.051), False, False)
+    cell.begin_episode()
+    cell.run(0.5)
+    cell.take_over().run(2, Jog())
+    cell.must(HandBack())
+    assert cell.run(2, until=lambda: len(cell.of(EpisodeEnded)) == 2) == pytest.approx(1.05, abs=0.051)
+    assert cell.of(EpisodeEnded)[1].interrupted and cell.of(EpisodeEnded)[1].taken_over
+    cell.begin_episode()
+    stopped = cell.must(Stop()).end_episode(True)
+    assert (stopped.interrupted, stopped.taken_over) == (True, False)
+
+
+@pytest.mark.parametrize(("clear_height", "grip", "wait"), [(0.1, None, 1.6), (0.3, None, None), (0.1, "close", None)])
+def test_an_operator_gets_a_part_after_a_pause_with_the_tool_high_and_open(perfect, clear_height, grip, wait):
+    cell = perfect(with_task(DEMO, clear_height=clear_height), period=0.05)
+    cell.run(0.2)
+    assert cell.take_over().run(2, Jog(grip=grip), until=lambda: cell.robot.parts) == wait
+    if wait:
+        cell.robot.camera_delay = 0.3
+        cell.run(0.2, Jog(grip="close"))
+        assert cell.run(1, Jog(), until=lambda: cell.of(EpisodeStarted)) and cell.robot.position[6] < 0.5 * HOME[6]
+        ended = cell.end_episode(True, Jog())
+        assert ended.interrupted and ended.taken_over
+        assert cell.run(2, Jog(grip="open"), until=lambda: cell.robot.parts == 2) == pytest.approx(1.55, abs=0.051)

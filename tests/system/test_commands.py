@@ -110,8 +110,8 @@ def test_a_recorder_that_is_killed_leaves_a_file_that_opens(tmp_path):
     assert "was not closed" in LogSource(tmp_path / "1.mcap", SourceOptions()).table().warnings[0]
 
 
-def test_every_kind_of_mishap_brakes_the_arm_for_good_and_leaves_the_log_whole():
+def test_every_kind_of_failure_brakes_the_arm_for_good_and_leaves_the_log_whole():
     """The delay is on the robot's own simulated clock, so a busy machine cannot stretch it."""
     for outcome in trials(len(FAILURES), seed=1):
         assert (outcome.moved_again, outcome.hole) == (False, ""), outcome
-        assert outcome.braking_delay is None if outcome.last_error == "kill agent" else outcome.braking_delay <= 0.2
+        assert outcome.braking_delay is None if outcome.failure == "kill agent" else outcome.braking_delay <= 0.2

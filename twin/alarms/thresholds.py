@@ -54,7 +54,8 @@ class Thresholds:
             share = math.nan
             worst = ""
             for key in _KEYS[layer]:
-                if not math.isnan(value := values.get(key, math.nan)):
+                value = values.get(key, math.nan)
+                if not math.isnan(value):
                     measured = True
                     if key in limits:
                         own = _share(key, value, limits[key])

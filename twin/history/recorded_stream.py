@@ -75,7 +75,8 @@ class PartHeader:
                     del self._standing[entry.number]
 
     def entries(self) -> list[Entry]:
-        if (description := self._description) is None:
+        description = self._description
+        if description is None:
             return list(self._assets.values())
         assets = [self._assets[name] for name in description.assets if name in self._assets]
         return [*assets, replace(description, timeline=self._timeline.state), *self._standing.values()]

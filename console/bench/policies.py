@@ -41,8 +41,7 @@ def run(episodes: int = 300) -> Iterator[Figure]:
 def _measure(episodes: int, path: str) -> list[Figure]:
     model = Model.load("demo")
     bundle = Bundle.read(Path(path))
-    assert model.cell.task is not None
-    world = World(model.stock.mjcf, model.cell.task, Conditions(), 0)
+    world = World(model.stock.mjcf, model.cell, Conditions(), 0)
     name = bundle.manifest.name
     nominal = []
     for seed in range(max(1, episodes // 6)):

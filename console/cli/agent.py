@@ -56,11 +56,11 @@ def agent(
     from twindeck.twin.drivers import conformance
     from twindeck.twin.drivers.hardware import Hardware
     from twindeck.twin.drivers.registry import opener
-    from twindeck.twin.physics.model import Model
     from twindeck.twin.spec.validation import naming_lines
+    from twindeck.twin.task.checking import checked_model
 
     address = Address.parse(f"tcp://{bind}:{port}")
-    model = Model.load(cell)
+    model = checked_model(cell)
     connection = model.cell.driver
     session = secrets.token_hex(8)
     if connection is None:

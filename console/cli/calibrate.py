@@ -44,10 +44,10 @@ def calibrate(
         for path, data in zip(outputs, (found.to_bytes(), model.arm.mjcf.encode()), strict=False):
             drafts.enter_context(replacing(path)).write_bytes(data)
     lines = [
-        "{:<42} {:<20} {}".format(*cells)
+        "{:<42} {:<20} {}".format(*map(str, cells))
         for cells in (("Parameter", "Value", "95% interval"), *(parameter_cells(each) for each in found.parameters))
     ]
-    lines += [*(score_text(each) for each in found.scores), detection_text(found), *found.notes]
+    lines += [*(score_text(each) for each in found.scores), str(detection_text(found)), *found.notes]
     told = ("parameters", "scores", "notes", "poorly_excited", "limits", "variation")
     content = {"path": str(out), "hash": found.hash} | {
         name: msgspec.to_builtins(getattr(found, name)) for name in told
@@ -69,17 +69,17 @@ def excite(
     from twindeck.twin.calibration.excitation import SECONDS, excitation
     from twindeck.twin.importers import table
     from twindeck.twin.physics.model import Model
+    from twindeck.twin.task.starts import home_pose
 
     check_output(output, overwrite=overwrite, suffixes=(".csv", ".parquet"))
     model = Model.load(robot)
     arm = model.stock
-    task = model.cell.task
-    pose = np.array(start or (task.home if task else arm.rest[: arm.chain]))
+    home = home_pose(model.cell.task, arm)
+    pose = np.array(start or home[: arm.chain])
     if len(pose) != arm.chain or not np.isfinite(pose).all():
         raise InputError(f"give --start {arm.chain} times, with a number for each joint that moves the tool")
-    rest = arm.high if task else arm.rest
     with replacing(output) as draft:
-        table.write(excitation(model, np.append(pose, rest[arm.chain :])).columns(), draft)
+        table.write(excitation(model, np.append(pose, home[arm.chain :])).columns(), draft)
     around = (
         "the cell's scene" if model.cell.robot.scene else "the arm itself, but not its surroundings, which are unknown"
     )

@@ -33,14 +33,14 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
             "name": each.name,
             "hash": each.hash,
             "parent": names.get(each.manifest.parent, each.manifest.parent[:12]),
-            "gate": gate_text(each.hash),
+            "gate": str(gate_text(each.hash)),
             "line": "{} of {}".format(*records[each.hash]) if records[each.hash][1] else "",
             "note": each.manifest.note,
         }
         for each in every
     ]
     rows = [[(text[:12] if key == "hash" else text) or "-" for key, text in each.items()] for each in found]
-    damage = [*(str(each.error) for each in damaged_bundles()), *(each.text for each in damaged_results())]
+    damage = [*(str(each.error) for each in damaged_bundles()), *(str(each.text) for each in damaged_results())]
     damage += damaged_scenario_files().values()
     show(
         {"versions": found, "damaged": damage},
@@ -61,7 +61,7 @@ def add(
     from twindeck.twin.gate.packed_twin import demo_hashes
     from twindeck.twin.policy import registry
     from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle, pack
-    from twindeck.twin.policy.manifest import plain_manifest
+    from twindeck.twin.policy.manifest_files import manifest_from
     from twindeck.twin.spec.loading import read_toml
 
     if file.stat().st_size > MAX_BUNDLE_BYTES:
@@ -73,11 +73,11 @@ def add(
         fields: dict[str, Any] = {}
         if like:
             parent = registry.find_version(like, own)
-            fields = msgspec.structs.asdict(parent.manifest) | {"parent": parent.hash, "note": "", "name": ""}
+            fields = msgspec.to_builtins(parent.manifest) | {"parent": parent.hash, "note": "", "name": ""}
         if manifest:
             fields |= read_toml(manifest, dict)[0]
         fields["name"] = name or fields.get("name") or file.stem
-        data = pack(plain_manifest(**fields), data)
+        data = pack(manifest_from(fields), data)
     bundle = Bundle(data, str(file))
     if bundle.hash not in damaged | {each.hash for each in registry.registered()}:
         registry.check_name(bundle.manifest.name)

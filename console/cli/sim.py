@@ -41,7 +41,7 @@ def sim(
     policy: Policy = None,
     seed: Seed = 0,
     fault: Faults = None,
-    cell: Annotated[str, typer.Option(help="A cell file to run instead of the demo's.")] = "demo",
+    cell: Annotated[str, typer.Option(help="A built-in cell or robot, or a cell file.")] = "pick",
     record: Annotated[Path | None, typer.Option(metavar="OUT.mcap", help="Run unpaced, without sockets.")] = None,
     seconds: Annotated[
         float | None, typer.Option(callback=positive, help="Stop after this much simulated time.")
@@ -138,12 +138,10 @@ def _claim(name: str) -> tuple[str, "Journal"]:
 
 
 def _build_plant(cell_file: str, seed: int, faults: list[Fault], engine: str = "mujoco") -> tuple["Model", "Plant"]:
-    from twindeck.twin.physics.model import Model
     from twindeck.twin.plant.plant import Plant
+    from twindeck.twin.task.checking import checked_model
 
-    model = Model.load(cell_file)
-    if model.cell.task is None:
-        raise InputError(f"{cell_file} has no [task] to simulate")
+    model = checked_model(cell_file)
     # The cell's calibration is that of the MuJoCo plant, and to its collision detector another engine is another robot.
     plant = Plant(model, seed, faults, engine)
     if engine != "mujoco":

@@ -3,16 +3,19 @@
 import math
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from operator import sub
 from statistics import median
 
 import numpy as np
 
+from twindeck.twin.errors import InputError
 from twindeck.comms.messages import Decision
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.policy.conventions import ACTIONS, Observer
-from twindeck.twin.policy.manifest import Policy
+from twindeck.twin.policy.observer import Observer
+from twindeck.twin.policy.manifest import Policy, PolicyAnswer
 from twindeck.twin.spec.cell import Task
 
 WINDOW_SECONDS = 5.0
@@ -48,16 +51,32 @@ def warped_distance(first: Floats, second: Floats) -> float:
     return float(totals[-1]) / (len(first) + len(second))
 
 
+@dataclass(frozen=True, slots=True)
+class _Compared:
+    """One decision. What could not be worked out is NaN."""
+
+    time: float
+    kl: float
+    action_distance: float
+    chunk_disagreement: float
+    entropy: float
+    sensing_delay: float
+    decision_delay: float
+
+
 class BehaviouralLayer:
+    """A policy with a spread is judged by its KL divergence, and one without by the distance between its actions."""
+
     def __init__(self, arm: Arm, task: Task | None, policies: Mapping[str, Policy]) -> None:
         self._arm = arm
+        self._task = task
         self._policies = policies
-        self._observer = Observer(arm, task) if task else None
+        self._observers: dict[str, Observer | None] = {}
         self._twin: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=50)
         self._waiting: deque[tuple[float, Decision]] = deque(maxlen=100)
-        self._window: deque[tuple[float, ...]] = deque()
+        self._window: deque[_Compared] = deque()
         self._metrics: dict[str, float] = {}
-        self._policy = ""
+        self._previous: Decision | None = None
 
     def decided(self, sensed: float, decision: Decision) -> None:
         """``sensed`` is the decision's place on the timeline."""
@@ -73,53 +92,103 @@ class BehaviouralLayer:
         changed = False
         while self._waiting and self._waiting[0][0] <= now + 1e-6:
             sensed, decision = self._waiting.popleft()
-            if decision.policy_hash != self._policy:
-                self._policy = decision.policy_hash
+            if self._previous is not None and decision.policy_hash != self._previous.policy_hash:
                 self._window.clear()
-            logs = [math.log(max(each, 1e-9) * math.sqrt(math.tau * math.e)) for each in decision.spread]
-            entropy = sum(logs) / len(logs) if logs else math.nan
-            delays = (
-                decision.sensed - decision.percept.captured if decision.percept else math.nan,
-                decision.time - decision.sensed,
-            )
-            self._window.append((sensed, self._divergence(sensed, decision), entropy, *delays))
+            self._window.append(self._compare(sensed, decision))
+            self._previous = decision
             changed = True
-        while self._window and self._window[0][0] < now - WINDOW_SECONDS:
+        while self._window and self._window[0].time < now - self._window_seconds():
             self._window.popleft()
             changed = True
         if changed:
             self._metrics = self._summary()
         return self._metrics
 
-    def _divergence(self, sensed: float, decision: Decision) -> float:
+    def _window_seconds(self) -> float:
+        """Longer for a policy that is asked seldom, so that it has enough decisions."""
+        policy = self._policies.get(self._previous.policy_hash) if self._previous else None
+        between = (policy.manifest.horizon or policy.steps) / policy.manifest.rate if policy else 0.0
+        return max(WINDOW_SECONDS, 2 * _ENOUGH_DECISIONS * between)
+
+    def _compare(self, sensed: float, decision: Decision) -> _Compared:
+        kl = distance = math.nan
         policy = self._policies.get(decision.policy_hash)
+        answer = self._in_twin(policy, sensed, decision) if policy else None
+        if policy is not None and answer is not None:
+            mean = np.array(decision.mean)
+            if len(answer.spread) == len(decision.spread) == len(mean):
+                spread = np.maximum(decision.spread, policy.manifest.spread_floor)
+                kl = gaussian_kl(mean, spread, answer.actions[0], answer.spread)
+            else:
+                distance = _rms(mean - answer.actions[0])
+        logs = [math.log(max(each, 1e-9) * math.sqrt(math.tau * math.e)) for each in decision.spread]
+        return _Compared(
+            sensed,
+            kl,
+            distance,
+            self._disagreement(policy, decision) if policy else math.nan,
+            sum(logs) / len(logs) if logs else math.nan,
+            decision.sensed - decision.percept.captured if decision.percept else math.nan,
+            decision.time - decision.sensed,
+        )
+
+    def _in_twin(self, policy: Policy, sensed: float, decision: Decision) -> PolicyAnswer | None:
+        """What the policy would have done, had the joints been as the twin's were."""
         held = next((each for each in reversed(self._twin) if each[0][0] - 1e-6 <= sensed <= each[0][-1] + 1e-6), None)
-        if policy is None or held is None or self._observer is None or len(decision.spread) != ACTIONS:
-            return math.nan
-        # The gripper stays as measured: the twin's has no part between its fingers.
-        row = int(np.abs(held[0] - sensed).argmin())
-        chain = self._arm.chain
+        observer = self._observer(policy, len(decision.mean))
+        if held is None or observer is None or (self._task and self._task.objects and decision.percept is None):
+            return None
+        # The grippers stay as measured: the twin's have nothing between their fingers.
+        row, moving = int(np.abs(held[0] - sensed).argmin()), self._arm.moving
         position, velocity = np.array(decision.position), np.array(decision.velocity)
-        position[:chain] = held[1][row, :chain]
-        velocity[:chain] = held[2][row, :chain]
-        layout = policy.manifest.observation
-        command = np.array(decision.command)
-        if len(decision.memory) != policy.manifest.memory or decision.percept is None or len(decision.mean) != ACTIONS:
+        position[moving] = held[1][row, moving]
+        velocity[moving] = held[2][row, moving]
+        try:
+            answer = policy.act(observer.replayed(decision, position, velocity), np.array(decision.memory))
+        except (ValueError, InputError):  # the decision's sizes are not this policy's
+            return None
+        return answer if answer.actions.shape[1] == len(decision.mean) else None
+
+    def _observer(self, policy: Policy, actions: int) -> Observer | None:
+        if policy.hash not in self._observers:
+            self._observers[policy.hash] = None
+            with suppress(InputError):
+                self._observers[policy.hash] = Observer(self._arm.mjcf, self._task, policy.manifest.inputs, actions)
+        return self._observers[policy.hash]
+
+    def _disagreement(self, policy: Policy, decision: Decision) -> float:
+        """Between what this chunk and the one before planned for the same steps."""
+        before = self._previous
+        if before is None or before.policy_hash != decision.policy_hash or decision.driven_for <= before.driven_for:
             return math.nan
-        seen = self._observer.observe(layout, position, velocity, command, decision.percept)
-        mean, spread = policy.act(np.append(seen, decision.memory))
-        if len(spread) != ACTIONS:
+        passed = round((decision.sensed - before.sensed) * policy.manifest.rate)
+        pairs = list(zip([before.mean, *before.chunk][max(passed, 1) :], [decision.mean, *decision.chunk], strict=False))
+        if not pairs or any(len(step) != len(decision.mean) for pair in pairs for step in pair):
             return math.nan
-        real_spread = np.maximum(decision.spread, policy.manifest.spread_floor)
-        return gaussian_kl(np.array(decision.mean), real_spread, mean[:ACTIONS], spread)
+        return _rms(np.diff(pairs, axis=1))
 
     def _summary(self) -> dict[str, float]:
-        if len(self._window) < _ENOUGH_DECISIONS:
+        window = self._window
+        if len(window) < _ENOUGH_DECISIONS:
             return {}
-        times, divergences, *others = zip(*self._window, strict=True)
-        kept = sorted(each for each in divergences if not math.isnan(each))[: len(times) - _TIES]
-        means = [sum(each) / len(each) for each in others]
-        return dict(zip(("entropy", "sensing_delay", "decision_delay"), means, strict=True)) | {
-            "kl": sum(kept) / len(kept) if len(kept) == len(times) - _TIES else math.nan,
+        times = [each.time for each in window]
+        disagreements = [each.chunk_disagreement for each in window if not math.isnan(each.chunk_disagreement)]
+        return {
+            "kl": _without_ties([each.kl for each in window]),
+            "action_distance": _without_ties([each.action_distance for each in window]),
+            "chunk_disagreement": sum(disagreements) / len(disagreements) if disagreements else math.nan,
+            "entropy": sum(each.entropy for each in window) / len(window),
+            "sensing_delay": sum(each.sensing_delay for each in window) / len(window),
+            "decision_delay": sum(each.decision_delay for each in window) / len(window),
             "policy_rate": 1 / max(median(map(sub, times[1:], times)), 1e-6),
         }
+
+
+def _without_ties(values: list[float]) -> float:
+    """The mean of all but the worst few. One that is missing counts among those."""
+    kept = sorted(each for each in values if not math.isnan(each))[: len(values) - _TIES]
+    return sum(kept) / len(kept) if len(kept) == len(values) - _TIES else math.nan
+
+
+def _rms(values: Floats) -> float:
+    return math.sqrt(np.square(values).mean())

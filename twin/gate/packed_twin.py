@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from twindeck.twin.task.checking import checked_model
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs.parts import labels_of
 from twindeck.twin.logs.recording import Recording
@@ -49,7 +50,7 @@ def open_cell(robot: str, calibration: Path | None = None, time: float = math.in
         model = Model.described(description, assets)
         bundles = [assets[each.hash] for each in description.policies if each.hash in assets]
     else:
-        model = Model.load(robot)
+        model = checked_model(robot)
         bundles = [Path(name).read_bytes() for name in model.cell.policies.bundles]
     if calibration:
         model = model.using(Calibration.read(calibration))

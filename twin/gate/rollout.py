@@ -1,7 +1,7 @@
 """Runs trials of a scenario in the twin, through the controller and supervisor that drive the robot."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -22,11 +22,12 @@ from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.policy.manifest import Policy, check_fit
-from twindeck.twin.spec.cell import Box
+from twindeck.twin.policy.manifest import Policy, PolicyAnswer
+from twindeck.twin.policy.fit import check_fit
+from twindeck.twin.physics.rotations import about_z
 from twindeck.twin.storage import replacing
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions
-from twindeck.twin.world.world import ROLLOUT, World
+from twindeck.twin.world.world import Pace, World
 from twindeck.twin.world.scenario import Changes, Scenario
 
 _DISTURBED_AFTER = 0.5
@@ -54,7 +55,7 @@ class RolloutRunner:
             raise InputError(f"{model.cell.name} has no task")
         self.task = model.cell.task
         self.calibrated = calibrated_conditions(model)
-        self.world = World(model.arm.mjcf, self.task, self.calibrated, 0, ROLLOUT, engine)
+        self.world = World(model.arm.mjcf, model.cell, self.calibrated, 0, Pace.of_trials(self.task), engine)
         kinematics = Kinematics(model.arm)
         kinematics.move(self.world.home)
         x, y, _ = kinematics.tool_rotation @ closing_axis(model.arm)
@@ -76,11 +77,13 @@ class RolloutRunner:
         random = np.random.default_rng([seed, 1])
         self._heading = random.uniform(-math.pi, math.pi)
         offset_heading = self._across + math.pi if self._heading > 0 else self._across
-        conditions = scenario.changes.applied(base or self.calibrated, arm.joints[: arm.chain], offset_heading)
-        low, high = np.array([self.task.parts_from.low, self.task.parts_from.high])
-        shares = np.array([*scenario.area, (0, 1)])
-        near, far = (low + shares.T * (high - low)).tolist()
-        world.parts_from = Box(tuple(near), tuple(far))
+        conditions = scenario.changes.applied(base or self.calibrated, [arm.joints[joint] for joint in arm.moving], offset_heading)
+        name, first = next(iter(self.task.objects.items()), ("", None))
+        if first is not None and first.low is not None:
+            low, high = np.array([first.low, first.high])
+            shares = np.array([*scenario.area, (0, 1)])
+            near, far = (low + shares.T * (high - low)).tolist()
+            world.starts = self.task.objects | {name: msgspec.structs.replace(first, low=tuple(near), high=tuple(far))}
         if start is None:
             world.restart(conditions, seed, world.home)
         elif len(start.position) != len(arm.joints):
@@ -88,19 +91,21 @@ class RolloutRunner:
         else:
             position = np.array(start.position)
             part = np.array(start.part)
-            position[: arm.chain] -= conditions.encoder_offset
-            world.restart(conditions, seed, position, grip=start.grip)
+            position[arm.moving] -= conditions.encoder_offset
+            command = position.copy()
+            command[arm.gripper] = start.grip
+            world.restart(conditions, seed, position, command=command)
             lies_free = part[2] < 2 * high[2] and start.grip >= position[-1] - 0.002
             if lies_free:  # and only roughly where it was seen
                 part += np.append(random.normal(0, conditions.perception_noise, 2), 0) - conditions.perception_offset
                 part[2] = low[2] * conditions.part_size
-            world.simulation.place_part(part, start.yaw)
+            world.simulation.place_object(name, np.append(part, about_z(start.yaw)))
         if noise:
             world.draw_noise_from([seed, 2, noise])
         slowed = policy if scenario.changes.policy_rate == 1 else _Slowed(policy, scenario.changes.policy_rate)
         trial = Trial(self.model.cell, arm, world, slowed, emit)
         if start is not None:
-            trial.controller.resume(start.elapsed, start.grip)
+            trial.controller.resume(start.elapsed, command)
         return trial
 
     def run(self, policy: Policy, scenario: Scenario, seed: int, emit: Emit | None = None, noise: int = 0) -> Outcome:
@@ -129,9 +134,9 @@ class RolloutRunner:
             if emit is not None:
                 emit(controller.status(world.time, {}))
         missed = tuple(name for name, met in trial.outcome.criteria.items() if not met)
-        held = "" if controller.supervisor.mode == "policy" else text_of(controller.supervisor.reason)
+        held = None if controller.supervisor.mode == "policy" else controller.supervisor.reason
         late = int((np.diff(decided) > _LATE / policy.manifest.rate).sum())
-        return Outcome(seed, round(trial.outcome.duration, 3), missed, held, hits, late)
+        return Outcome(seed, round(trial.outcome.duration, 3), missed, text_of(held), hits, late, held)
 
     def _disturbances(self, changes: Changes) -> list[tuple[float, dict[str, Any]]]:
         found: list[tuple[float, dict[str, Any]]] = []
@@ -153,10 +158,11 @@ class _Slowed:
     def __init__(self, policy: Policy, share: float) -> None:
         self.manifest = msgspec.structs.replace(policy.manifest, rate=share * policy.manifest.rate)
         self.hash = policy.hash
+        self.steps = policy.steps
         self._policy = policy
 
-    def act(self, observation: Floats) -> tuple[Floats, Floats]:
-        return self._policy.act(observation)
+    def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
+        return self._policy.act(inputs, memory)
 
     def interrupt(self) -> None:
         self._policy.interrupt()
@@ -169,7 +175,7 @@ _loaded = lru_cache(4)(Bundle)
 def run_trials(trials: Trials) -> list[Outcome]:
     runner = runner_for(trials.twin, trials.engine)
     policy = _loaded(trials.bundle)
-    check_fit(policy.manifest, runner.model.arm.joints)
+    check_fit(policy, runner.model.arm, runner.task)
     return [runner.run(policy, trials.scenario, seed, noise=trials.noise) for seed in trials.seeds]
 
 

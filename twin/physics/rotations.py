@@ -42,6 +42,11 @@ def rotation_vector(quaternion: Floats) -> Floats:
     return vector
 
 
+def quarter_turn(angle: float) -> float:
+    """The same angle modulo 90°, between -45° and 45°."""
+    return (angle + math.pi / 4) % (math.pi / 2) - math.pi / 4
+
+
 def yaw_of(rotation: Floats) -> float:
     """The heading of whichever of the x and y axes lies flatter, since a thing may rest on any face."""
     axis = 0 if abs(rotation.item(2, 0)) < 0.7 else 1

@@ -1,4 +1,4 @@
-"""The twin's own run of an episode, from the same arm pose and the same perceived part."""
+"""The twin's own run of an episode, from the same arm pose and the same perceived objects."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from twindeck.twin.task.quantities import object_states
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
@@ -15,7 +16,7 @@ from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.world.conditions import calibrated_conditions
-from twindeck.twin.world.world import ROLLOUT, World
+from twindeck.twin.world.world import Pace, World
 
 _LONGEST_PATH = 50_000
 _IN_A_ROW = 5  # episodes that are run in the twin after a failure or a change of policy
@@ -26,7 +27,7 @@ _ONE_IN = 6  # otherwise
 class _TrackedEpisode:
     started: EpisodeStarted
     position: Floats
-    part: Percept | None
+    percept: Percept | None
     path: list[Floats] = field(default_factory=list)
     ended: EpisodeEnded | None = None
     trial: Trial | None = None
@@ -53,14 +54,14 @@ class EpisodeRollouts:
         self._arm = arm
         self._policies = policies
         self._conditions = calibrated_conditions(model, noisy_joints=False)
-        self._world = World(arm.mjcf, cell.task, self._conditions, 0, ROLLOUT) if cell.task and policies else None
+        self._world = World(arm.mjcf, cell, self._conditions, 0, Pace.of_trials(cell.task)) if cell.task and policies else None
         self._kinematics = Kinematics(arm)
         self._episodes: deque[_TrackedEpisode] = deque(maxlen=8)
         self._last_good: list[Floats] = []
         self._policy = ""
         self._still_to_run = 0
 
-    def start(self, started: EpisodeStarted, position: Floats, part: Percept | None) -> None:
+    def start(self, started: EpisodeStarted, position: Floats, percept: Percept | None) -> None:
         if self._episodes and self._episodes[-1].ended is None:
             self._episodes.pop()
         if started.policy_hash != self._policy:
@@ -69,7 +70,7 @@ class EpisodeRollouts:
         can_run = self._world is not None and started.policy_hash in self._policies
         if self._still_to_run or not started.number % _ONE_IN or not can_run:
             self._still_to_run = max(self._still_to_run - 1, 0)
-            self._episodes.append(_TrackedEpisode(started, position, part))
+            self._episodes.append(_TrackedEpisode(started, position, percept))
 
     def end(self, ended: EpisodeEnded) -> None:
         if ended.failed:
@@ -104,12 +105,16 @@ class EpisodeRollouts:
     def _advance_twin(self, episode: _TrackedEpisode) -> None:
         world = self._world
         policy = self._policies.get(episode.started.policy_hash)
-        if world is None or policy is None or episode.part is None or np.isnan(episode.position).any():
+        if world is None or policy is None or self._unseen(episode) or np.isnan(episode.position).any():
             return
         if episode.trial is None:
-            world.restart(self._conditions, episode.started.number % 2**32, episode.position, episode.part)
+            seen = object_states(episode.percept, self._cell.task)
+            world.restart(self._conditions, episode.started.number % 2**32, episode.position, seen)
             episode.trial = Trial(self._cell, self._arm, world, policy)
             episode.trial.controller.sampled = False
         if episode.trial.outcome is None:
             episode.trial.advance(round(BLOCK_SECONDS / world.period))
             episode.twin_path.append(self._kinematics.move(world.simulation.position))
+
+    def _unseen(self, episode: _TrackedEpisode) -> bool:
+        return episode.percept is None and self._cell.task is not None and bool(self._cell.task.objects)

@@ -25,7 +25,7 @@ from twindeck.twin.fidelity.task import SuccessRecord
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.episode_rollouts import EpisodeRollouts
 from twindeck.twin.pipeline.part_tracker import PartTracker
-from twindeck.twin.policy.conventions import yaw_of
+from twindeck.twin.physics.rotations import yaw_of
 from twindeck.twin.policy.manifest import Policy
 
 _OTHER_CAUSES_FIRST = 4.0

@@ -7,7 +7,7 @@ from operator import add, itemgetter, sub
 
 from twindeck.comms.messages import Percept
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
-from twindeck.twin.policy.conventions import quarter_turn
+from twindeck.twin.physics.rotations import quarter_turn
 
 _STALE_SECONDS = 0.5
 _IN_HAND = 0.03  # m from the tool point

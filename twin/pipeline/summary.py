@@ -14,7 +14,8 @@ def report(store: Store) -> dict[str, Any]:
     layers: dict[str, Any] = {}
     for layer in WEIGHTS:
         verdicts = np.nan_to_num(store.series(f"{layer}.verdict"))
-        metrics = {metric.key: _summary(store, metric) for metric in metrics_of(layer)}
+        wanted = [each for each in metrics_of(layer) if not (each.for_some and np.isnan(store.series(each.key)).all())]
+        metrics = {metric.key: _summary(store, metric) for metric in wanted}
         layers[layer] = {"verdict": str(Verdict(int(verdicts.max(initial=0)))), "metrics": metrics}
     if store.episodes and store.episodes[-1].criteria:
         shares = store.episodes[-1].criteria.items()
@@ -61,7 +62,7 @@ def _summary(store: Store, metric: Metric) -> dict[str, Any]:
         if floating:
             needs = "the base's contacts with the ground"
         elif store.cell:
-            needs = metric.needs
+            needs = str(metric.needs)
         else:
             needs = "a model"
         return {"not_measurable": f"needs {needs}"}

@@ -13,6 +13,7 @@ from typing import IO
 
 import msgspec
 
+from twindeck.twin.policy.manifest_files import decoded_manifest
 from twindeck.comms.messages import Description, EpisodeEnded
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.policy.manifest import MANIFEST, NAME, Manifest
@@ -173,6 +174,6 @@ def _hashed(path: Path, state: tuple[int, ...]) -> Version | DamagedBundle:
 def _manifest(source: IO[bytes]) -> Manifest | None:
     try:
         with zipfile.ZipFile(source) as archive, archive.open(MANIFEST) as file:
-            return msgspec.json.decode(file.read(1024 * 1024), type=Manifest)
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError):
+            return decoded_manifest(file.read(1024 * 1024))
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError, InputError):
         return None

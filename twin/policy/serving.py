@@ -11,7 +11,7 @@ from twindeck.comms.groot import CONFIG, answer_calls
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.policy.conventions import ACTIONS, FEATURES
+from twindeck.twin.spec.first_format import FEATURES
 
 Observation = dict[str, dict[str, Any]]
 """``video``, ``state`` and ``language``, each by name, as (batch, time, ...)."""
@@ -51,14 +51,15 @@ def serve(
 
 
 def serve_bundle(bundle: Bundle, address: Address, done: Callable[[], bool]) -> None:
-    memory = np.zeros(bundle.manifest.memory)
+    memory = [np.zeros(0)]
     ends = np.cumsum([0, *FEATURES.values()])
     spans = {name: range(start, end) for name, start, end in zip(FEATURES, ends, ends[1:], strict=False)}
-    own = [index for name in bundle.manifest.observation for index in spans[name]]
+    ((name, given),) = bundle.manifest.inputs.items()
+    own = [index for feature in given.quantities for index in spans[feature]]
 
     def act(observation: Observation) -> dict[str, Floats]:
-        mean = bundle.act(np.append(observation["state"]["features"][0, -1, own], memory))[0]
-        memory[:] = mean[ACTIONS:]
-        return {"tool": (mean[:ACTIONS].clip(-1, 1) * bundle.manifest.action_scale)[None, None]}
+        answer = bundle.act({name: observation["state"]["features"][0, -1, own]}, memory[0])
+        memory[0] = answer.memory
+        return {"tool": (answer.actions.clip(-1, 1) * np.append(bundle.manifest.actions[0].scale, 1))[None]}
 
-    serve(act, {"state": ["features"], "action": ["tool"]}, address, reset=lambda: memory.fill(0), done=done)
+    serve(act, {"state": ["features"], "action": ["tool"]}, address, reset=lambda: memory.insert(0, np.zeros(0)), done=done)

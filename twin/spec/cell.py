@@ -152,6 +152,8 @@ class Limits(Section, frozen=True):
     external_force: Positive | None = None
     force_error: Positive | None = None
     acceleration_error: Positive | None = None
+    action_distance: Positive | None = None
+    chunk_disagreement: Positive | None = None
     path_distance: Positive | None = None
     success_rate: Fraction | None = None
 

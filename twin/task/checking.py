@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+from twindeck.twin.physics.model import Model
+from twindeck.twin.spec.loading import file_of
+from twindeck.twin.spec.validation import naming_lines
 from twindeck.twin.errors import InputError, WrongValue, listed
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
 from twindeck.twin.spec.cell import Task
@@ -18,6 +22,15 @@ def blamed_on(key: str) -> Iterator[None]:
         raise
     except InputError as error:
         raise WrongValue(str(error), key) from error
+
+
+def checked_model(robot: str | Path) -> Model:
+    """As ``Model.load``, for whatever is going to run its task."""
+    model = Model.load(robot)
+    if model.cell.task is not None:
+        with naming_lines(file_of(robot)):
+            check_task(model.cell.task, model.stock.mjcf)
+    return model
 
 
 def check_task(task: Task, mjcf: str) -> None:

@@ -19,16 +19,6 @@ from twindeck.twin.world.conditions import Conditions, PerJoint
 Factor = Annotated[float, Meta(ge=0.05, le=20)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Range = tuple[Share, Share]
-_UNITS = {
-    "latency": "ms",
-    "payload": "kg",
-    "encoder_offset": "rad",
-    "push": "N",
-    "part_offset": "mm",
-    "camera_noise": "mm",
-    "camera_delay": "ms",
-    "camera_dropout": "s",
-}
 
 
 class Changes(Section, frozen=True, omit_defaults=True):
@@ -57,16 +47,6 @@ class Changes(Section, frozen=True, omit_defaults=True):
     def differences(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self))
 
-    def in_words(self) -> str:
-        joints = {"friction": self.friction_joint, "encoder_offset": self.encoder_joint}
-        parts = []
-        for name, value in self._sizes().items():
-            part = f"{name.replace('_', ' ')} of {value:.3g} {_UNITS.get(name, 'times')}"
-            if joint := joints.get(name):
-                part += f" in {joint}"
-            parts.append(part)
-        return ", ".join(parts)
-
     def _sizes(self) -> dict[str, float]:
         """The differences, without the joints' names."""
         return {name: value for name, value in self.differences.items() if not isinstance(value, str)}
@@ -86,7 +66,7 @@ class Changes(Section, frozen=True, omit_defaults=True):
             return np.array([value if joint in ("", name) else otherwise for name in joints])
 
         def times(factors: PerJoint, more: Floats | float) -> tuple[float, ...]:
-            return tuple((np.full(len(joints), factors) * more).tolist())
+            return tuple((np.resize(factors, len(joints)) * more).tolist())
 
         friction = on(self.friction_joint, self.friction, 1.0)
         offset = self.part_offset / 1000

@@ -17,11 +17,10 @@ from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import listed
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.policy.conventions import ACTIONS, tool_twist
 from twindeck.twin.policy.units import JointKey
 from twindeck.twin.spec.cell import Safety
 
-_FOLLOW_RATE = 15.0  # 1/s
+ACTIONS = 5
 _LAST_ACTION_STEPS = 3
 _LEAST_OVERSHOOT = 1.0  # rad or m; a policy may well say -1 and 1 for a gripper that is shut and open
 
@@ -57,8 +56,6 @@ class Actions:
         self._joints = [joint for key in self._keys for joint in key.joints]
         if twice := [arm.joints[joint] for joint, count in Counter(self._joints).items() if count > 1]:
             raise PolicyError(f"its actions give more than one target for {listed(twice, 6)}")
-        if apart := [arm.joints[joint] for joint in self._joints if not arm.on_tool_arm(joint)]:
-            raise PolicyError(f"only the tool's arm is checked for collisions, so it may not drive {listed(apart, 8)}")
 
     def chunk(self, answer: object) -> Chunk:
         """From the answer to ``get_action``."""
@@ -81,18 +78,16 @@ class Actions:
         """Sets the gripper and the other carried joints going, and gives the intent for the chain."""
         if self._moves_tool:
             motion.grip(closed=bool(action[-1] > 0))
-            return Intent(tool_twist(action, motion.pose()[1]), False, safety.tool_speed)
+            tilt = np.clip(4 * motion.pose()[1][:2, 2], -0.6, 0.6)
+            return Intent(np.array([*action[:3], -tilt[1], tilt[0], action[3]]), False, safety.tool_speed)
         arm, target = motion.arm, motion.command.copy()
         ends = np.cumsum([len(key.joints) for key in self._keys])
         for key, values in zip(self._keys, np.split(action, ends[:-1]), strict=True):
             target[key.joints] = key.targets(values)
-        if np.abs(target - measured)[: arm.chain].max() > safety.following_error:
+        if np.abs(target - measured)[arm.moving].max() > safety.following_error:
             raise DrivingFault(Code.POLICY_TARGET_FAR())
-        _move_carried(motion, {joint: target.item(joint) for joint in self._joints if joint >= arm.chain})
-        gap = (target - motion.command)[: arm.chain]
-        # At this rate, the speed is one from which the joint can brake within its gap.
-        rate = min(_FOLLOW_RATE, math.sqrt(safety.joint_acceleration / max(float(np.abs(gap).max()), 1e-9)))
-        return Intent(rate * gap, True, safety.tool_speed)
+        _move_carried(motion, {joint: target.item(joint) for joint in self._joints if joint in arm.grippers})
+        return motion.towards(target[arm.moving], safety.tool_speed)
 
 
 def _numbers(name: str, content: object, size: int) -> Floats:
@@ -115,7 +110,4 @@ def _move_carried(motion: Motion, targets: Mapping[int, float]) -> None:
         low, high = arm.low.item(joint), arm.high.item(joint)
         if max(low - target, target - high) > max(high - low, _LEAST_OVERSHOOT):
             raise DrivingFault(Code.POLICY_TARGET_OUT_OF_RANGE(arm.joints[joint]))
-    if arm.gripper is not None and arm.gripper in targets:
-        motion.grip_to(targets[arm.gripper])
-    if others := {joint: target for joint, target in targets.items() if joint != arm.gripper}:
-        motion.move_others(others)
+        motion.grip_to(joint, target)

@@ -18,7 +18,7 @@ from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.remote.modalities import Modalities, Modality, step_gaps, usable_key
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
-from twindeck.twin.policy.conventions import FEATURES, Observer
+from twindeck.twin.policy.observer import Observer
 from twindeck.twin.policy.units import JointKey
 
 Pictures = Mapping[str, tuple[float, Image.Image]]
@@ -132,8 +132,8 @@ class Observations:
             if reading.percept is None or reading.percept.captured < self._seen_after:
                 return False
             states["features"] = self._observer.observe(
-                tuple(FEATURES), reading.position, reading.velocity, command, reading.percept
-            )
+                reading.position, reading.velocity, reading.effort, command, reading.percept, np.zeros(0), 0.0
+            )["features"]
         self._check_size(newest)
         for name, (taken, picture) in newest.items():
             self._videos[name].add(taken, picture)

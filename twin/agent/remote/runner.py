@@ -20,8 +20,9 @@ from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.policy.conventions import Observer
-from twindeck.twin.policy.manifest import plain_manifest
+from twindeck.twin.policy.observer import Observer
+from twindeck.twin.spec.first_format import FEATURES
+from twindeck.twin.policy.manifest import Input, Manifest
 from twindeck.twin.policy.units import joint_keys
 from twindeck.twin.spec.cell import Safety, Server, Task
 
@@ -36,10 +37,10 @@ class RemotePolicy:
 
     def __init__(self, server: Server, arm: Arm, task: Task | None) -> None:
         self.server, self.instruction = server, server.instruction
-        self.manifest = plain_manifest(server.name, rate=server.rate, note="Unverified: a remote server")
+        self.manifest = Manifest(2, server.name, server.rate, note="Unverified: a remote server")
         self.client = PolicyClient(Address.parse(server.address), os.environ.get(server.token_variable, ""))
         self.keys = joint_keys(server, arm)
-        self.observer = Observer(arm, task) if task else None
+        self.observer = Observer(arm.mjcf, task, {"features": Input(tuple(FEATURES))}, 0) if task and FEATURES.keys() <= task.quantities.keys() else None
 
     @property
     def info(self) -> PolicyInfo:

@@ -26,9 +26,9 @@ from twindeck.twin.gate.verdict import Paired, judge, trials_wanted
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version
-from twindeck.twin.world.world import ENGINES
 from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import shipped
+from twindeck.twin.world.world import ENGINES
 
 _RESAMPLES = 2000
 _LOW_FLOOR = 0.5

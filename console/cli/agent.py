@@ -74,7 +74,9 @@ def agent(
         journal = DiskJournal(home() / "cells" / file_name(model.cell.name)) if connection.motion else None
         outside = PlainStream(Address.parse(model.cell.outside), alone=True) if model.cell.outside else None
         safety = model.cell.safety if connection.motion else None
-        hardware = Hardware(opener(connection, model.stock.joints), model.stock, connection.rate, outside, safety, task=model.cell.task)
+        hardware = Hardware(
+            opener(connection, model.stock.joints), model.stock, connection.rate, outside, safety, task=model.cell.task
+        )
         stack.callback(hardware.close)
         robot = (
             Agent(model, hardware, journal, session, hardware.epoch)

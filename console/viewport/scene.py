@@ -27,7 +27,9 @@ class Scene:
         self.moving = [shape for shape in self.shapes if any(arm.moves(joint, shape.body) for joint in arm.ids)]
         self.bodies = int(arm.model.nbody)
         names = [arm.model.body(body).name for body in range(self.bodies)]
-        self._part = next((names.index(name) for name in (cell.task.objects if cell.task else ()) if name in names), None)
+        self._part = next(
+            (names.index(name) for name in (cell.task.objects if cell.task else ()) if name in names), None
+        )
         self._links = arm.model.jnt_bodyid[arm.ids[: arm.chain]]
         self._other = rgba(theme.SCENE.overlay)
         self._warning = rgba(theme.CAUTION)

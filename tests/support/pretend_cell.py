@@ -179,7 +179,9 @@ class PretendCell:
         self.robot.cycle(self.now)
         self.journal = journal.DiskJournal(Path(self.folder), threaded=False) if self.folder else journal.Journal()
         arm, safety = self.model.stock, self.model.cell.safety
-        self.hardware = Hardware(self.robot.open_driver, arm, self.rate, self.vision, safety, lambda: self.now, self.model.cell.task)
+        self.hardware = Hardware(
+            self.robot.open_driver, arm, self.rate, self.vision, safety, lambda: self.now, self.model.cell.task
+        )
         self.agent = Agent(self.model, self.hardware, self.journal, "session", None)
         self.agent.emit = self.messages.append
 

@@ -19,7 +19,9 @@ _POSE_RATE = 12.0  # 1/s
 class ActionDecoder:
     """For one stretch of driving. ``apply`` takes each action once, and ``intent`` follows the last."""
 
-    def __init__(self, parts: Sequence[ActionPart], motion: Motion, home: Floats, rate: float, tool_speed: float) -> None:
+    def __init__(
+        self, parts: Sequence[ActionPart], motion: Motion, home: Floats, rate: float, tool_speed: float
+    ) -> None:
         self._parts, self._motion = parts, motion
         self._home, self._rate, self._tool_speed = home, rate, tool_speed
         self._target = motion.command.copy()

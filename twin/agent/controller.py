@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats
 from twindeck.comms.events import Code, Effect, Event, text_of
 from twindeck.comms.messages import Break, Mode, Sample, Status, StatusEvents, Streamed
 from twindeck.comms.phrases import Phrase, phrase
@@ -21,6 +20,7 @@ from twindeck.twin.agent.remote.runner import RemotePolicy, RemoteRunner
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.agent.supervisor import Console, ModeOrder, Supervisor
 from twindeck.twin.agent.versions import NoPolicy, Versions
+from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
@@ -228,7 +228,9 @@ class Controller:
     def _intent(self, reading: Reading, now: float) -> Intent | None:
         if not math.isfinite(sum(reading.position.tolist()) + sum(reading.velocity.tolist())):
             raise DrivingFault(Code.NO_JOINT_READING())
-        if isinstance(self._episodes, Episodes) and self._episodes.update(reading, self.supervisor.mode, self.versions.active):
+        if isinstance(self._episodes, Episodes) and self._episodes.update(
+            reading, self.supervisor.mode, self.versions.active
+        ):
             self._restart_in_place()
             return None
         self._switch_if_due()

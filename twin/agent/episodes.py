@@ -113,4 +113,6 @@ class Episodes:
         self.phase, self.since = "between", now
         self.awaits_operator = self._task.reset == "operator" and mode == "policy"
         duration = round(now - self._started, 6)
-        self._emit(EpisodeEnded(now, self._number, self._policy, duration, criteria, self._interrupted, self._taken_over))
+        self._emit(
+            EpisodeEnded(now, self._number, self._policy, duration, criteria, self._interrupted, self._taken_over)
+        )

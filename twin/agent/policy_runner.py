@@ -118,7 +118,9 @@ class PolicyRunner:
         session.next_step = (reading.time if late else session.next_step) + period
         measured = reading.position, reading.velocity, reading.effort
         driven_for = reading.time - session.began
-        session.history.add(self._observer.observe(*measured, command, reading.percept, session.last_action, driven_for))
+        session.history.add(
+            self._observer.observe(*measured, command, reading.percept, session.last_action, driven_for)
+        )
         if session.steps_to_question <= 0:
             session.steps_to_question = manifest.horizon or session.policy.steps
             answer = self._inference.submit(session.policy, session.history.whole(), session.memory)

@@ -9,12 +9,12 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from twindeck.twin.drivers.episodes import HardwareEpisodes
 from twindeck.comms.messages import BasePose, EpisodeEnded, EpisodeStarted, Percept, Received, Streamed, Temperatures
 from twindeck.comms.phrases import phrase
 from twindeck.comms.subscription import Stream
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import ControlOnRequest, Driver, Reading
+from twindeck.twin.drivers.episodes import HardwareEpisodes
 from twindeck.twin.drivers.interlock import Interlock
 from twindeck.twin.drivers.link import DriverLink
 from twindeck.twin.drivers.registry import Opener

@@ -10,12 +10,12 @@ from statistics import median
 
 import numpy as np
 
-from twindeck.twin.errors import InputError
 from twindeck.comms.messages import Decision
 from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.policy.observer import Observer
 from twindeck.twin.policy.manifest import Policy, PolicyAnswer
+from twindeck.twin.policy.observer import Observer
 from twindeck.twin.spec.cell import Task
 
 WINDOW_SECONDS = 5.0
@@ -162,7 +162,9 @@ class BehaviouralLayer:
         if before is None or before.policy_hash != decision.policy_hash or decision.driven_for <= before.driven_for:
             return math.nan
         passed = round((decision.sensed - before.sensed) * policy.manifest.rate)
-        pairs = list(zip([before.mean, *before.chunk][max(passed, 1) :], [decision.mean, *decision.chunk], strict=False))
+        pairs = list(
+            zip([before.mean, *before.chunk][max(passed, 1) :], [decision.mean, *decision.chunk], strict=False)
+        )
         if not pairs or any(len(step) != len(decision.mean) for pair in pairs for step in pair):
             return math.nan
         return _rms(np.diff(pairs, axis=1))

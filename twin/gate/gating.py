@@ -18,9 +18,9 @@ from twindeck.twin.gate.verdict import judge, trials_wanted
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version
-from twindeck.twin.world.world import ENGINES
 from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import library
+from twindeck.twin.world.world import ENGINES
 
 _FIRST_ROUND = 0.9  # of the progress bar
 _TRIALS_PER_JOB = 5

@@ -7,7 +7,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from twindeck.twin.task.checking import checked_model
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs.parts import labels_of
 from twindeck.twin.logs.recording import Recording
@@ -16,6 +15,7 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version, register
 from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.spec.loading import from_json, to_json
+from twindeck.twin.task.checking import checked_model
 
 
 class PackedTwin(Struct, frozen=True):

@@ -21,14 +21,14 @@ from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
-from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.policy.manifest import Policy, PolicyAnswer
-from twindeck.twin.policy.fit import check_fit
 from twindeck.twin.physics.rotations import about_z
+from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.fit import check_fit
+from twindeck.twin.policy.manifest import Policy, PolicyAnswer
 from twindeck.twin.storage import replacing
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions
-from twindeck.twin.world.world import Pace, World
 from twindeck.twin.world.scenario import Changes, Scenario
+from twindeck.twin.world.world import Pace, World
 
 _DISTURBED_AFTER = 0.5
 _PUSH_SECONDS = 1.5
@@ -77,7 +77,9 @@ class RolloutRunner:
         random = np.random.default_rng([seed, 1])
         self._heading = random.uniform(-math.pi, math.pi)
         offset_heading = self._across + math.pi if self._heading > 0 else self._across
-        conditions = scenario.changes.applied(base or self.calibrated, [arm.joints[joint] for joint in arm.moving], offset_heading)
+        conditions = scenario.changes.applied(
+            base or self.calibrated, [arm.joints[joint] for joint in arm.moving], offset_heading
+        )
         name, first = next(iter(self.task.objects.items()), ("", None))
         if first is not None and first.low is not None:
             low, high = np.array([first.low, first.high])

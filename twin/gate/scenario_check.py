@@ -14,7 +14,9 @@ _SLACK = 0.01  # m or rad: a recorded pose has sensor noise, and may touch what 
 
 
 def check_runnable(scenarios: Sequence[Scenario], model: Model) -> None:
-    geometry = Clearance(model.stock.mjcf, model.cell.safety.keep_out, model.cell.task.contacts if model.cell.task else ())
+    geometry = Clearance(
+        model.stock.mjcf, model.cell.safety.keep_out, model.cell.task.contacts if model.cell.task else ()
+    )
     for scenario in scenarios:
         if obstacle := _obstacle(scenario, model, geometry):
             remedy = "mend or remove it" if scenario.cell else "mend it, or name the cell that it is for,"

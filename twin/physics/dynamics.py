@@ -28,6 +28,7 @@ class Dynamics(Kinematics):
         super().__init__(arm)
         self._rigid = np.zeros(arm.model.nv)
         self._upstream = np.tri(arm.chain)[:, None]
+        self._chain_dofs = arm.dofs[: arm.chain]
         self.armature: Floats = arm.model.dof_armature[arm.dofs]
 
     def links(self, position: Floats, velocity: Floats, acceleration: Floats) -> Floats:
@@ -59,12 +60,12 @@ class Dynamics(Kinematics):
             for into, each in zip(kept, watched, strict=True):
                 into[index] = each
         ends = np.concatenate([anchors[:, arm.ids[1:chain]], tool[:, None]], axis=1) - centre[:, None]
-        spins, slides = np.split(axes[:, self._chain].mT, 2, axis=1)
+        spins, slides = np.split(axes[:, self._chain_dofs].mT, 2, axis=1)
         levers = (slides[:, None] + _crossing(ends) @ spins[:, None]) * self._upstream
         jacobian = levers[:, -1]
         speeds = velocities[:, :chain, None]
         changes = accelerations[:, :chain, None]
-        carried = rates[:, :, self._chain] @ speeds
+        carried = rates[:, :, self._chain_dofs] @ speeds
         felt = (jacobian @ changes + carried[:, :3]).mT - model.opt.gravity
         turning = np.concatenate([felt, (spins @ speeds).mT, (spins @ changes + carried[:, 3:]).mT], axis=1)
         by_felt, by_spin, by_spin_up = _crossing(turning).swapaxes(0, 1)

@@ -45,7 +45,9 @@ def joint_groups(
             add(name, int(model.site_bodyid[site]), site)
     for index in moving:
         body = int(model.jnt_bodyid[ids[index]])
-        outermost = not any(other > index and moves(model, ids[index], model.jnt_bodyid[ids[other]]) for other in moving)
+        outermost = not any(
+            other > index and moves(model, ids[index], model.jnt_bodyid[ids[other]]) for other in moving
+        )
         if outermost and not any(index in group.joints for group in found):
             sites = [site for site in range(model.nsite) if model.site_bodyid[site] == body]
             add(model.body(body).name or model.joint(ids[index]).name, body, next(iter(sites), None))

@@ -115,7 +115,9 @@ class Simulation:
             self._ctrl[arm.controls] = target
             mujoco.mj_step(self._model, self._data)
             if any(self._warnings.tolist()):  # MuJoCo has put everything back where it began, and would carry on
-                raise InputError("the simulation has become unstable: check the model, or lower the task's physics_step")
+                raise InputError(
+                    "the simulation has become unstable: check the model, or lower the task's physics_step"
+                )
             force = math.hypot(*self._wrist.tolist())
             if force > self.wrist_force:
                 self.wrist_force = force

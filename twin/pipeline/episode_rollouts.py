@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from twindeck.twin.task.quantities import object_states
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
@@ -15,6 +14,7 @@ from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Policy
+from twindeck.twin.task.quantities import object_states
 from twindeck.twin.world.conditions import calibrated_conditions
 from twindeck.twin.world.world import Pace, World
 
@@ -54,7 +54,9 @@ class EpisodeRollouts:
         self._arm = arm
         self._policies = policies
         self._conditions = calibrated_conditions(model, noisy_joints=False)
-        self._world = World(arm.mjcf, cell, self._conditions, 0, Pace.of_trials(cell.task)) if cell.task and policies else None
+        self._world = (
+            World(arm.mjcf, cell, self._conditions, 0, Pace.of_trials(cell.task)) if cell.task and policies else None
+        )
         self._kinematics = Kinematics(arm)
         self._episodes: deque[_TrackedEpisode] = deque(maxlen=8)
         self._last_good: list[Floats] = []

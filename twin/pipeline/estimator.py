@@ -23,9 +23,9 @@ from twindeck.twin.fidelity.physical import Agreement, PhysicalLayer
 from twindeck.twin.fidelity.residual import Residuals
 from twindeck.twin.fidelity.task import SuccessRecord
 from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.rotations import yaw_of
 from twindeck.twin.pipeline.episode_rollouts import EpisodeRollouts
 from twindeck.twin.pipeline.part_tracker import PartTracker
-from twindeck.twin.physics.rotations import yaw_of
 from twindeck.twin.policy.manifest import Policy
 
 _OTHER_CAUSES_FIRST = 4.0

@@ -14,8 +14,8 @@ from twindeck.twin.arrays import Floats, interpolated
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.faults import CLEAR, Fault
-from twindeck.twin.plant.flaws import WARM_UP_SECONDS, WARM_UP_SHARE, as_built
 from twindeck.twin.physics.model import Model
+from twindeck.twin.plant.flaws import WARM_UP_SECONDS, WARM_UP_SHARE, as_built
 from twindeck.twin.world.conditions import PerJoint
 from twindeck.twin.world.world import World
 
@@ -97,7 +97,9 @@ class Plant(World):
             case "latency":
                 now = replace(now, command_delay=self._as_built.command_delay + value / 1000)
             case "encoder_offset":
-                now = replace(now, encoder_offset=changed(now.encoder_offset, self._as_built.encoder_offset, offset=value))
+                now = replace(
+                    now, encoder_offset=changed(now.encoder_offset, self._as_built.encoder_offset, offset=value)
+                )
             case "part_offset":
                 now = replace(now, perception_offset=(0.0, value / 1000, 0.0))
             case "sensor_dropout":

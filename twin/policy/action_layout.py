@@ -64,4 +64,6 @@ def _part(action: Action, arm: Arm, first: int) -> ActionPart:
     for name, values in (("scale", action.scale), ("offset", action.offset)):
         if isinstance(values, tuple) and len(values) != size:
             raise InputError(f"this {action.type} has {size} numbers, and its {name} has {len(values)}")
-    return ActionPart(action, slice(first, first + size), joints, group, np.array(action.scale), np.array(action.offset))
+    return ActionPart(
+        action, slice(first, first + size), joints, group, np.array(action.scale), np.array(action.offset)
+    )

@@ -73,4 +73,6 @@ class InputHistory:
 
     def earlier(self) -> dict[str, list[float]]:
         """Without the newest step."""
-        return {name: np.concatenate(list(steps)[:-1]).tolist() for name, steps in self._steps.items() if len(steps) > 1}
+        return {
+            name: np.concatenate(list(steps)[:-1]).tolist() for name, steps in self._steps.items() if len(steps) > 1
+        }

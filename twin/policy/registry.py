@@ -11,12 +11,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
-import msgspec
-
-from twindeck.twin.policy.manifest_files import decoded_manifest
 from twindeck.comms.messages import Description, EpisodeEnded
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.policy.manifest import MANIFEST, NAME, Manifest
+from twindeck.twin.policy.manifest_files import decoded_manifest
 from twindeck.twin.storage import file_name, home, replacing
 
 

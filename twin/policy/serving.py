@@ -62,4 +62,10 @@ def serve_bundle(bundle: Bundle, address: Address, done: Callable[[], bool]) -> 
         memory[0] = answer.memory
         return {"tool": (answer.actions.clip(-1, 1) * np.append(bundle.manifest.actions[0].scale, 1))[None]}
 
-    serve(act, {"state": ["features"], "action": ["tool"]}, address, reset=lambda: memory.insert(0, np.zeros(0)), done=done)
+    serve(
+        act,
+        {"state": ["features"], "action": ["tool"]},
+        address,
+        reset=lambda: memory.insert(0, np.zeros(0)),
+        done=done,
+    )

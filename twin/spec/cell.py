@@ -98,7 +98,9 @@ class Task(Section, frozen=True, omit_defaults=True):
     reward: Literal["sparse", "dense"] = "sparse"
     allowed_contacts: Annotated[tuple[tuple[Name, Name], ...], Meta(max_length=100)] = ()
     contact_zone: Box | None = None  # in which a policy's tool may press on its work
-    camera_period: Annotated[float, Meta(ge=0, le=0.25)] = 0.0  # of what sees the objects; 0 if they are tracked exactly
+    camera_period: Annotated[float, Meta(ge=0, le=0.25)] = (
+        0.0  # of what sees the objects; 0 if they are tracked exactly
+    )
     physics_step: Annotated[float, Meta(ge=0.0005, le=0.01)] = 0.002  # the longest, for trials
 
     def __post_init__(self) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from twindeck.twin.physics.model import Model
-from twindeck.twin.spec.loading import file_of
-from twindeck.twin.spec.validation import naming_lines
 from twindeck.twin.errors import InputError, WrongValue, listed
+from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
 from twindeck.twin.spec.cell import Task
+from twindeck.twin.spec.loading import file_of
+from twindeck.twin.spec.validation import naming_lines
 from twindeck.twin.task.quantities import Quantities, installed
 from twindeck.twin.task.starts import home_pose
 

@@ -109,7 +109,9 @@ def compiled(node: ast.expr, vocabulary: Vocabulary) -> Quantity:
             return _applied(lambda values: _truth(not any(values.tolist())), [inner(operand)])
         case ast.Compare(left, [sign], [right]) if type(sign) in _COMPARISONS:
             compare = _COMPARISONS[type(sign)]
-            return _applied(lambda first, second: _truth(all(compare(first, second).tolist())), [inner(left), inner(right)])
+            return _applied(
+                lambda first, second: _truth(all(compare(first, second).tolist())), [inner(left), inner(right)]
+            )
         case ast.BoolOp(word, operands):
             combine, parts = all if isinstance(word, ast.And) else any, [*map(inner, operands)]
             return lambda: _truth(combine(is_true(part()) for part in parts))

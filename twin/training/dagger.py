@@ -11,6 +11,7 @@ import numpy as np
 
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
+from twindeck.twin.experts.pick import ScriptedExpert
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.rollout import runner_for
 from twindeck.twin.policy.bundle import Bundle
@@ -18,7 +19,6 @@ from twindeck.twin.policy.conventions import ACTIONS
 from twindeck.twin.policy.manifest import Manifest
 from twindeck.twin.training.randomisation import Randomisation
 from twindeck.twin.training.recipes import RECIPES
-from twindeck.twin.experts.pick import ScriptedExpert
 from twindeck.twin.world.scenario import Scenario
 
 _SHOVE_CHANCE = 0.02

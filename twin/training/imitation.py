@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.experts.pick import ScriptedExpert
 from twindeck.twin.gate.interrupts import uninterrupted
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.progress import Progress, ignore_progress, part_of
@@ -25,10 +26,9 @@ from twindeck.twin.training.dagger import DaggerBatch, LabellingPolicy, run_batc
 from twindeck.twin.training.network import GaussianPolicy, fit
 from twindeck.twin.training.randomisation import Randomisation
 from twindeck.twin.training.recipes import Recipe, randomised
-from twindeck.twin.experts.pick import ScriptedExpert
 from twindeck.twin.world.conditions import Conditions
-from twindeck.twin.world.world import World
 from twindeck.twin.world.scenario import Scenario
+from twindeck.twin.world.world import World
 
 _STEPS_PER_EPISODE = 60
 ROUNDS = 5

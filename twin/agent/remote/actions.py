@@ -1,6 +1,5 @@
 """A policy server's actions. Each one reaches the robot, or else all are refused."""
 
-import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence

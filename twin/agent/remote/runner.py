@@ -20,11 +20,11 @@ from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.policy.observer import Observer
-from twindeck.twin.spec.first_format import FEATURES
 from twindeck.twin.policy.manifest import Input, Manifest
+from twindeck.twin.policy.observer import Observer
 from twindeck.twin.policy.units import joint_keys
 from twindeck.twin.spec.cell import Safety, Server, Task
+from twindeck.twin.spec.first_format import FEATURES
 
 _ROUNDING = 1e-6  # s
 _LONGEST_REASON = 470
@@ -40,7 +40,11 @@ class RemotePolicy:
         self.manifest = Manifest(2, server.name, server.rate, note="Unverified: a remote server")
         self.client = PolicyClient(Address.parse(server.address), os.environ.get(server.token_variable, ""))
         self.keys = joint_keys(server, arm)
-        self.observer = Observer(arm.mjcf, task, {"features": Input(tuple(FEATURES))}, 0) if task and FEATURES.keys() <= task.quantities.keys() else None
+        self.observer = (
+            Observer(arm.mjcf, task, {"features": Input(tuple(FEATURES))}, 0)
+            if task and FEATURES.keys() <= task.quantities.keys()
+            else None
+        )
 
     @property
     def info(self) -> PolicyInfo:

@@ -12,11 +12,11 @@ run:
 test: style
 	$(BIN)/coverage run -m pytest -q tests/twin/agent/test_supervisor.py tests/twin/agent/safety/test_limit_check.py
 	$(BIN)/coverage report
-	$(BIN)/pytest -n 2 --dist worksteal -m 'not window' -k '(not installation or wheel_from_the_sdist) and not -slow'
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not window and not slow' -k '(not installation or wheel_from_the_sdist) and not -slow'
 	$(MAKE) --no-print-directory -j 2 types test-window
 
 test-window: dev
-	$(BIN)/pytest -m window
+	$(BIN)/pytest -m 'window and not slow'
 
 # These take too long for every run.
 test-drivers: dev
@@ -28,6 +28,7 @@ test-drivers: dev
 
 test-slow: dev
 	$(BIN)/pytest tests/installation tests/console/test_docs.py
+	$(BIN)/pytest -m slow
 
 mutation: dev
 	$(BIN)/python tests/mutation/mutate.py

@@ -1,42 +1,96 @@
 """Any torch module as a policy bundle."""
 
+import inspect
 import logging
 import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import safetensors.torch
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.physics.model import Model
+from twindeck.twin.policy.action_layout import action_layout, action_size
 from twindeck.twin.policy.bundle import Bundle, pack
-from twindeck.twin.policy.manifest import Manifest, plain_manifest
+from twindeck.twin.policy.fit import check_fit
+from twindeck.twin.policy.manifest import Manifest
+from twindeck.twin.policy.manifest_files import manifest_from
+from twindeck.twin.policy.observer import Observer
 from twindeck.twin.policy.registry import Version, check_name, register
+from twindeck.twin.task.checking import checked_model
 
 Memory = Tensor | tuple[Tensor, ...]
+Shapes = Mapping[str, Sequence[int]]
+_MEMORY, _NEXT_MEMORY = "twindeck_memory", "twindeck_next_memory"
 
 
-def add_policy(module: nn.Module, name: str, memory: Memory | None = None, **manifest: Any) -> Version:
-    """Bundles a module, and puts it in the registry. ``manifest`` has any of a ``Manifest``'s fields.
+def add_policy(
+    module: nn.Module,
+    name: str,
+    memory: Memory | None = None,
+    *,
+    robot: str | Path = "demo",
+    shapes: Shapes | None = None,
+    **manifest: Any,
+) -> Version:
+    """Bundles a module for the cell ``robot``, and puts it in the registry. ``manifest`` has a manifest's keys.
 
-    The module takes a (1, features) observation, and returns the action, or the action's mean and spread. A recurrent
-    one also takes and returns its memory, last. ``memory`` is then an example of it, such as an LSTM's pair.
+    The module takes one tensor for each of the ``inputs``: by name, or else in their order, or as one dictionary. Each
+    is (1, numbers), or (1, history, numbers), unless ``shapes`` gives it another shape. The module returns the action
+    or a chunk of them, alone or followed by its spread, or a dictionary of outputs that ``output`` and ``spread`` name.
+    A recurrent one also takes and returns its memory, last. ``memory`` is an example of it, such as an LSTM's pair.
     """
     check_name(name)
-    size = 0 if memory is None else sum(each.numel() for each in _tensors(memory))
-    wrapped = module if memory is None else _Flattened(module, memory)
-    return register(Bundle(packed(wrapped, plain_manifest(name, memory=size, **manifest)), name).data)
+    described = manifest_from(msgspec.to_builtins({**manifest, "name": name}, enc_hook=lambda each: each.tolist()))
+    shapes = shapes or {}
+    if strangers := [each for each in shapes if each not in described.inputs]:
+        raise InputError(f"there is no input {strangers[0]!r} to shape; the inputs are {listed(described.inputs)}")
+    model = checked_model(robot)
+    bundle = Bundle(packed(module, described, {**input_shapes(described, model), **shapes}, memory), name)
+    check_fit(bundle, model.arm, model.cell.task)
+    return register(bundle.data)
 
 
-def packed(module: nn.Module, manifest: Manifest) -> bytes:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    example = [torch.zeros(1, len(manifest.centre))]
-    if manifest.memory:
-        example.append(torch.zeros(1, manifest.memory))
+def input_shapes(manifest: Manifest, model: Model) -> dict[str, tuple[int, ...]]:
+    actions = action_size(action_layout(manifest.actions, model.arm))
+    sizes = Observer(model.arm.mjcf, model.cell.task, manifest.inputs, actions).sizes
+    return {
+        name: (1, each.history, sum(sizes[name])) if each.history > 1 else (1, sum(sizes[name]))
+        for name, each in manifest.inputs.items()
+    }
+
+
+def packed(module: nn.Module, manifest: Manifest, shapes: Shapes, memory: Memory | None = None) -> bytes:
+    names = list(manifest.inputs)
+    example = [torch.zeros(*shapes[name]) for name in names]
+    exported = _Exported(module, names, memory)
+    if memory is not None:
+        names.append(_MEMORY)
+        example.append(torch.zeros_like(_flattened(memory)))
+    manifest = replace(manifest, memory={} if memory is None else {_MEMORY: _NEXT_MEMORY})
     was_training = module.training
+    try:
+        graph = _onnx(exported.eval(), example, [name.replace("#", "input_") for name in names])
+    finally:
+        module.train(was_training)
+    weights = {name: tensor.detach().clone().contiguous() for name, tensor in module.state_dict().items()}
+    return pack(manifest, graph, safetensors.torch.save(weights))
+
+
+def _onnx(module: "_Exported", example: Sequence[Tensor], inputs: Sequence[str]) -> bytes:
+    try:
+        outputs = list(module.named_outputs(example))
+    except (RuntimeError, TypeError) as error:
+        given = listed(f"{name} {tuple(each.shape)}" for name, each in zip(inputs, example, strict=True))
+        raise InputError(f"the module does not run on the inputs {given}: {error}") from error
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(module.eval(), tuple(example), verbose=False)
-    module.train(was_training)
+        program = torch.onnx.export(module, tuple(example), input_names=inputs, output_names=outputs, verbose=False)
     if program is None:
         raise InputError("torch exported no graph")
     model = program.model_proto
@@ -44,24 +98,46 @@ def packed(module: nn.Module, manifest: Manifest) -> bytes:
     parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer]
     for part in parts:
         del part.metadata_props[:]  # stack traces, with the paths of the machine that trained it
-    weights = {name: tensor.detach().clone().contiguous() for name, tensor in module.state_dict().items()}
-    return pack(manifest, model.SerializeToString(), safetensors.torch.save(weights))
+    return bytes(model.SerializeToString())
 
 
-class _Flattened(nn.Module):
-    """Its memory is one row of numbers."""
+class _Exported(nn.Module):
+    """Takes and gives plain tensors in order, as a graph does. Its memory is one row of numbers."""
 
-    def __init__(self, inner: nn.Module, memory: Memory) -> None:
+    def __init__(self, inner: nn.Module, names: Sequence[str], memory: Memory | None) -> None:
         super().__init__()
         self.inner = inner
-        self._shapes = [each.shape for each in _tensors(memory)]
-        self._single = isinstance(memory, Tensor)
+        self._names = list(names)
+        self._memory_shapes = [] if memory is None else [each.shape for each in _tensors(memory)]
+        self._single_memory = isinstance(memory, Tensor)
+        parameters = inspect.signature(inner.forward).parameters
+        self._order = [name for name in parameters if name in names] if set(names) <= set(parameters) else self._names
+        takes_any_number = any(each.kind is each.VAR_POSITIONAL for each in parameters.values())
+        self._takes_dictionary = len(names) > 1 and len(parameters) == 1 + (memory is not None) and not takes_any_number
 
-    def forward(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, ...]:
-        parts = torch.split(memory[0], [shape.numel() for shape in self._shapes])
-        given = tuple(part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True))
-        *action, remembered = self.inner(observation, given[0] if self._single else given)
-        return *action, torch.cat([each.reshape(1, -1) for each in _tensors(remembered)], dim=1)
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.named_outputs(tensors).values())
+
+    def named_outputs(self, tensors: Sequence[Tensor]) -> dict[str, Tensor]:
+        inputs = dict(zip(self._names, tensors, strict=False))
+        arguments: list[Any] = [inputs] if self._takes_dictionary else [inputs[name] for name in self._order]
+        if self._memory_shapes:
+            pieces = torch.split(tensors[-1][0], [shape.numel() for shape in self._memory_shapes])
+            memory = tuple(piece.reshape(shape) for piece, shape in zip(pieces, self._memory_shapes, strict=True))
+            arguments.append(memory[0] if self._single_memory else memory)
+        answer = self.inner(*arguments)
+        if isinstance(answer, Mapping):
+            outputs = dict(answer)
+        else:
+            outputs = {f"output_{index}": each for index, each in enumerate(_tensors(answer))}
+        if self._memory_shapes:
+            _, remembered = outputs.popitem()
+            outputs[_NEXT_MEMORY] = _flattened(remembered)
+        return outputs
+
+
+def _flattened(memory: Memory) -> Tensor:
+    return torch.cat([each.reshape(1, -1) for each in _tensors(memory)], dim=1)
 
 
 def _tensors(memory: Memory) -> tuple[Tensor, ...]:

@@ -64,12 +64,14 @@ class Mutant:
 
 def _swap_code(old, new):
     old, new = (inspect.unwrap(getattr(each, "fget", each)) for each in (old, new))
-    old.__code__, old.__defaults__, old.__kwdefaults__ = new.__code__, new.__defaults__, new.__kwdefaults__
+    old.__code__ = new.__code__.replace(co_freevars=old.__code__.co_freevars)  # which differ without ``super()``
+    old.__defaults__ = new.__defaults__
+    old.__kwdefaults__ = new.__kwdefaults__
 
 
 def _swap_class_constants(old, new):
     for name, value in vars(new).items():
-        if isinstance(value, int | float | str) and not name.startswith("__"):
+        if not (name.startswith("_") or hasattr(value, "__get__")):
             setattr(old, name, value)
 
 

@@ -136,9 +136,8 @@ class Trials:
         for sentinel in wait(running):
             process, mutant, tests, reached = running.pop(sentinel)
             process.join()
-            if process.exitcode and reached.value < 0:
-                raise self._session.Failed(f"this mutant cannot be made: {mutant.name}")
-            killer = self._killers[mutant.name] = tests[reached.value] if process.exitcode else ""
+            killed = process.exitcode and reached.value >= 0  # so one that cannot be applied shows as a survivor
+            killer = self._killers[mutant.name] = tests[reached.value] if killed else ""
             self.overdue += process.exitcode in (-signal.SIGPROF, -signal.SIGALRM)
             self._kills[mutant.module, mutant.scope][killer] += 1
             self._kills[mutant.module][killer] += 1

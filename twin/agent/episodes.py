@@ -19,7 +19,7 @@ class NoEpisodes:
     phase, since = "running", 0.0
 
     def interrupt(self, now: float, mode: Mode) -> None:
-        self.since = now
+        """There is nothing to spoil."""
 
 
 class Episodes:

@@ -88,7 +88,6 @@ class StateFile:
 
     def spoil(self) -> None:
         """Emptying a file, or deleting it, needs no room on the disk. The newest whole state stays."""
-        self._both_whole = False
         with suppress(OSError):
             try:
                 self._next_path().write_bytes(b"")

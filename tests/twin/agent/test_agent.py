@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from perfect_cell import with_safety
 from pretend_cell import robot_model, with_cell
 
-from twindeck.comms.messages import AuditEntry, EpisodeEnded, EpisodeStarted, Status
+from twindeck.comms.messages import AuditEntry, EpisodeEnded, EpisodeStarted, Status, Temperatures
 from twindeck.comms.requests import Calibrate, Deploy, Inject, Instruct, Jog, Reset, RollBack, Run, Stop, TakeOver
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.audit import breaks, read_entries
@@ -220,7 +220,8 @@ def test_the_status_goes_out_twenty_times_a_second_and_at_once_after_a_change_or
     cell.run(0.12)
     cell.take_over().run(0.02)
     cell.run(0.07, Jog(velocity=(9, 0, 0, 0, 0, 0)))
-    assert [each.time for each in cell.of(Status)] == [0.01, 0.06, 0.11, 0.13, 0.15, 0.2]
+    cell.must(Deploy("v1")).run(0.01)
+    assert [each.time for each in cell.of(Status)] == [0.01, 0.06, 0.11, 0.13, 0.15, 0.2, 0.22]
     assert not cell.status.dropped and cell.status.edition == cell.agent.description.edition == 1
 
 
@@ -243,17 +244,25 @@ def test_a_calibration_is_refused_while_the_arm_moves_and_brings_its_detector_an
     )
 
 
-def test_calibrations_are_taken_back_one_by_one(perfect, demo):
-    cell, sent = perfect(), [replace(demo.calibration, notes=(note,)) for note in "abc"]
+def test_calibrations_are_taken_back_one_by_one_as_far_as_they_are_remembered(perfect, demo, monkeypatch):
+    monkeypatch.setattr("twindeck.twin.agent.calibration_history._REMEMBERED", 3)
+    cell, sent = perfect(), [replace(demo.calibration, notes=(note,)) for note in "abcd"]
     cell.must(*(Calibrate(each.to_bytes()) for each in sent))
-    assert [cell.must(Calibrate()).status.calibration for _ in sent] == [sent[1].hash, sent[0].hash, ""]
+    assert [cell.must(Calibrate()).status.calibration for _ in range(3)] == [sent[2].hash, sent[1].hash, ""]
 
 
 def test_in_a_cell_with_a_task_only_its_own_episodes_are_streamed(perfect):
     cell = perfect()
     cell.agent.hear(EpisodeStarted(0.0, 1, "", ""))
     cell.agent.hear(EpisodeEnded(0.0, 1, "", 0.0, {"placed": False}))
-    assert not cell.messages
+    cell.agent.hear(Temperatures(0.0, [20.0] * 7))
+    assert cell.messages == [Temperatures(0.0, [20.0] * 7)]
+
+
+def test_an_episode_from_outside_counts_if_nothing_has_changed_since_the_start(perfect):
+    cell = perfect(with_cell(DEMO, task=None), simulated=True)
+    cell.agent.hear(EpisodeEnded(0.0, 1, "", 1.0, {"placed": False}))
+    assert cell.of(EpisodeEnded)[0].counts
 
 
 @pytest.fixture

@@ -176,8 +176,9 @@ def test_what_ends_the_giving_way(perfect, touch, end):
     assert not cell.moves(0.2).any()
 
 
-@pytest.mark.parametrize(("joint", "pull", "speed"), [(5, -0.02, -0.16), (5, 0.3, 0.4), (0, 0.3, None)])
+@pytest.mark.parametrize(("joint", "pull", "speed"), [(5, -0.02, -0.16 / 1.08), (5, 0.3, 0.4), (0, 0.3, None)])
 def test_the_command_gives_way_to_where_the_arm_is_at_a_bounded_speed(perfect, touch, joint, pull, speed):
+    """At 8/s of the gap, which is a tick old when it is read. The tool keeps under 0.1 m/s."""
     cell = collide(perfect, touch)
     robot, touch.way_out = cell.robot, np.zeros(6)
     robot.held[:] = True
@@ -186,4 +187,4 @@ def test_the_command_gives_way_to_where_the_arm_is_at_a_bounded_speed(perfect, t
         cell.run(0.01)
     reach = np.hypot(*cell.tool[:2])
     found = (robot.written[-1] - robot.written[-2])[joint] / 0.01
-    assert found == pytest.approx(speed or 0.097 / reach, rel=0.08) and not cell.status.limiting
+    assert found == pytest.approx(speed or 0.097 / reach, rel=0.02 if speed else 0.08) and not cell.status.limiting

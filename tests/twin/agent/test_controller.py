@@ -189,9 +189,11 @@ def test_an_agent_does_not_start_on_a_joint_without_a_reading(perfect):
         perfect(position=np.where(ONLY_PAN, np.nan, start_pose(DEMO)))
 
 
-def test_a_way_home_that_takes_over_fifteen_seconds_ends_in_hold(perfect):
-    cell = perfect(with_safety(DEMO, joint_speed=0.01), period=0.1, position=start_pose(DEMO) + 0.3 * ONLY_PAN)
-    cell.run(2)
+@pytest.mark.parametrize("from_the_start", [True, False])
+def test_a_way_home_that_takes_over_fifteen_seconds_ends_in_hold(perfect, from_the_start):
+    slow, away = with_safety(DEMO, joint_speed=0.01), start_pose(DEMO) + 0.3 * ONLY_PAN
+    cell = perfect(slow, period=0.1, position=away, simulated=from_the_start)
+    cell.run(0 if from_the_start else 2)
     assert cell.must(Run()).run(20, until=lambda: cell.mode != "policy") == pytest.approx(15.2)
     assert cell.why == ("hold", "WAY_HOME_BLOCKED")
 
@@ -397,3 +399,19 @@ def test_only_a_fresh_reading_is_streamed_with_the_command_that_answers_it(perfe
     cell.robot.fresh = False
     cell.run(0.1, PAN)
     assert len(cell.of(Sample)) == 4
+
+
+def test_an_operator_who_goes_silent_while_the_robot_takes_no_commands_loses_control(perfect):
+    cell = perfect(period=0.1)
+    cell.robot.writable = False
+    cell.run(0.3)
+    cell.take_over().run(1.3)
+    assert cell.why == ("hold", "LINK_LOST")
+
+
+def test_the_heading_is_where_the_tool_comes_to_rest(perfect):
+    cell = perfect(period=0.002).take_over()
+    cell.run(0.1, Jog(velocity=(0, 0.24, 0, 0, 0, 0)))
+    heading, tool = cell.status.heading, cell.tool
+    cell.must(Stop()).run(0.1)
+    assert heading == pytest.approx(cell.tool, abs=0.002) and heading != pytest.approx(tool, abs=0.004)

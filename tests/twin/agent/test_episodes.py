@@ -77,3 +77,10 @@ def test_an_operator_gets_a_part_after_a_pause_with_the_tool_high_and_open(perfe
         ended = cell.end_episode(True, Jog())
         assert ended.interrupted and ended.taken_over
         assert cell.run(2, Jog(grip="open"), until=lambda: cell.robot.parts == 2) == pytest.approx(1.55, abs=0.051)
+
+
+def test_an_image_from_the_instant_at_which_the_part_was_asked_for_does_not_show_it(perfect):
+    cell = perfect(DEMO)
+    cell.robot.seeing = False
+    cell.must(Run()).run(0.1)
+    assert cell.robot.parts == 1 and not cell.of(EpisodeStarted)

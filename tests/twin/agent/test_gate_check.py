@@ -2,7 +2,10 @@
 
 import dataclasses
 import gc
+import queue
+import sys
 import threading
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -149,3 +152,26 @@ def test_a_running_robot_reads_its_scenarios_off_the_control_thread(until, monke
     gc.collect()
     thread.join(3)
     assert not thread.is_alive()
+
+
+def test_they_are_read_four_times_a_second_and_trusted_for_ten(monkeypatch):
+    clock, slept, others = SimpleNamespace(now=0.0), queue.SimpleQueue(), threading.enumerate()
+
+    def sleep(seconds):
+        if threading.current_thread() in others:
+            time.sleep(seconds)
+        else:
+            slept.put((seconds, threading.current_thread()))
+            sys.exit()
+
+    monkeypatch.setattr(threading, "excepthook", lambda death: None)
+    monkeypatch.setattr(gate_check, "time", SimpleNamespace(monotonic=lambda: clock.now, sleep=sleep))
+    scenarios = RobotScenarios(threaded=True)
+    seconds, reader = slept.get(timeout=2)
+    reader.join(2)
+    assert (seconds, reader.daemon) == (0.25, True)
+    clock.now = 9.9
+    assert scenarios.current() == []
+    clock.now = 10.1
+    with pytest.raises(InputError, match="disk does not answer"):
+        scenarios.current()

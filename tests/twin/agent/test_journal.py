@@ -1,7 +1,9 @@
 import json
+import queue
 import shutil
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from pretend_cell import Disk, PretendCell, robot_model
@@ -9,8 +11,9 @@ from pretend_cell import Disk, PretendCell, robot_model
 from twindeck.comms.messages import AuditEntry
 from twindeck.comms.requests import Reset, RollBack, Run, Stop
 from twindeck.twin.agent import journal as journals
+from twindeck.twin.agent import state_file
 from twindeck.twin.agent.journal import DiskJournal, Journal
-from twindeck.twin.agent.state_file import Memory, State, StateFile
+from twindeck.twin.agent.state_file import Memory, ProbationRecord, State, StateFile
 from twindeck.twin.errors import InputError
 
 ENTRY = AuditEntry(0, 0, 0, "", "", "", "", "hold", "hold", "", "", [])
@@ -213,3 +216,67 @@ def test_entries_are_handed_out_in_pages_of_fifty():
     assert journal.settled()[0].hash == journal.identity
     pages = [[each.number for each in journal.page(start)] for start in (None, 3, 60)]
     assert pages == [list(range(20, 70)), list(range(3, 53)), list(range(60, 70))]
+
+
+def test_after_each_restart_the_newest_state_wins_and_a_refused_write_spoils_only_the_older(disk, tmp_path):
+    for number in range(5):
+        StateFile(tmp_path).store(State(HOLD, number))
+        assert StateFile(tmp_path).state.entries == number
+    file, disk.state = StateFile(tmp_path), "dead"
+    with pytest.raises(OSError, match="Input/output"):
+        file.store(State(HOLD, 9))
+    assert StateFile(tmp_path).state.entries == 4 and min(path.stat().st_size for path in tmp_path.glob("state.*")) == 0
+    disk.state = "well"
+    file.store(State(HOLD, 5))
+    assert (StateFile(tmp_path).state.entries, StateFile(tmp_path).doubt) == (5, None)
+
+
+@pytest.mark.parametrize("probation", [True, False])
+def test_the_first_formats_probation_is_the_active_versions(tmp_path, probation):
+    old = {"mode": "hold", "reason": "", "history": ["v1", "v2", "v3"], "probation": probation}
+    (tmp_path / "state.json").write_text(json.dumps(old))
+    assert StateFile(tmp_path).state.memory.probations == (ProbationRecord("v3"),) * probation
+
+
+def test_a_start_of_the_computer_is_known_by_linuxs_id_and_elsewhere_every_run_is_another(monkeypatch):
+    boot_id, path = state_file.boot_id.__wrapped__, Path("/proc/sys/kernel/random/boot_id")
+    assert (boot_id() == boot_id()) == path.exists()
+    monkeypatch.setattr(Path, "exists", lambda _: False)
+    assert boot_id() != boot_id()
+
+
+def test_the_chain_goes_on_from_the_log_where_the_state_is_lost(disk, tmp_path):
+    for _ in range(3):
+        journal = DiskJournal(tmp_path, threaded=False)
+        journal.append(ENTRY, HOLD)
+        journal.close()
+        for path in tmp_path.glob("state.*"):
+            path.unlink()
+    entries = [json.loads(line) for line in (tmp_path / "audit.jsonl").read_text().splitlines()]
+    assert [(each["number"], each.get("previous", "")) for each in entries] == list(
+        enumerate(["", entries[0]["hash"], entries[1]["hash"]])
+    )
+
+
+def test_the_writer_sleeps_until_a_refusal_retries_each_second_and_is_given_five_to_close(disk, tmp_path, monkeypatch):
+    waits, join = [], threading.Thread.join
+
+    class Queue(queue.SimpleQueue):
+        def get(self, timeout):
+            waits.append(timeout)
+            return super().get()
+
+    monkeypatch.setattr(queue, "SimpleQueue", Queue)
+    monkeypatch.setattr(threading.Thread, "join", lambda thread, seconds: join(thread, 2) or waits.append(seconds))
+    journal, disk.state = DiskJournal(tmp_path), "full"
+    journal.append(ENTRY, HOLD)
+    journal.close()
+    assert waits == [None, 1, 5]
+
+
+def test_a_write_counts_as_stalled_after_three_seconds(disk, tmp_path, monkeypatch):
+    journal, clock, told = DiskJournal(tmp_path, threaded=False), iter([0, 2.9, 3.1]), []
+    monkeypatch.setattr(journals, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(StateFile, "store", lambda *_: told.extend(bool(journal.trouble) for _ in range(2)))
+    journal.remember(HOLD)
+    assert told == [False, True]

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
-from pretend_cell import robot_model
+from pretend_cell import TWO_ARMS, robot_model
 
 from twindeck.twin.agent.motion import Motion
+from twindeck.twin.agent.safety.filter import SafetyFilter
 from twindeck.twin.agent.safety.intent import Intent
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Safety
 
 ARM = robot_model("two arms").arm
@@ -98,3 +100,20 @@ def test_the_speed_rises_evenly_at_the_limit_through_each_plan_and_stays_until_t
     motion.plan(Intent(np.array([1.0, 0, 0]), True, 9), motion.command)
     speeds = np.diff(path(motion, 0, ticks + 2)) / period
     assert speeds == pytest.approx(5 * period * np.arange(1, ticks + 3).clip(max=ticks))
+
+
+def test_an_arm_without_a_gripper_ignores_a_grip():
+    motion = Motion(Arm(TWO_ARMS.replace("gripper", "wrist")), SAFETY, 0.01, np.full(8, 0.5))
+    assert motion.arm.gripper is None
+    motion.grip(closed=True)
+    motion.grip_to(0.0)
+    assert motion.advance(may_move=True) is None and (motion.command == 0.5).all() and not motion.grip_closed
+
+
+def test_clearance_is_planned_for_the_commanded_arm_with_the_fingers_as_they_are_measured(monkeypatch):
+    shapes = []
+    monkeypatch.setattr(
+        SafetyFilter, "next_velocity", lambda own, shape, now, intent: (shapes.append(shape) or now, [])
+    )
+    motion_at().plan(None, np.full(8, 0.6))
+    assert shapes[0].tolist() == [0.5] * 3 + [0.6] * 5

@@ -15,6 +15,7 @@ from twindeck.twin.agent import journal as journals
 from twindeck.twin.agent import policy_loader
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.journal import DiskJournal, Journal
+from twindeck.twin.agent.state_file import StateFile
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.plant.plant import Plant
 from twindeck.twin.policy.bundle import pack
@@ -186,3 +187,15 @@ def test_a_paced_agent_loads_off_the_control_thread(perfect, bundles, monkeypatc
     cell.must(upload(cell, packed(bundles, "v9")))
     until(lambda: cell.run(0.01) or cell.status.policy == "v9", 3)
     assert threads != [threading.current_thread()] and threads[0].daemon
+
+
+def test_a_hash_that_nobody_has_sent_is_refused(perfect):
+    assert "has not been sent" in perfect().ask(Deploy("v9", "a trial", "0" * 64))
+
+
+def test_the_scenarios_that_the_robot_was_shown_outlast_a_restart(perfect, tmp_path):
+    first = perfect(journal=DiskJournal(tmp_path, threaded=False))
+    assert first.ask(Deploy("v3", scenarios={"late night": "0"}))
+    first.agent.close()
+    perfect(journal=DiskJournal(tmp_path, threaded=False)).agent.close()
+    assert StateFile(tmp_path).state.memory.scenarios == ("late night",)

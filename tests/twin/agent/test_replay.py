@@ -45,6 +45,13 @@ SCRIPTS = {
     "edge": (with_safety(DEMO, workspace=Box((0, -0.05, 0), (0.5, 1, 1))), {}, (0.6, line(0.17, -0.17))),
     "outside": (with_safety(DEMO, workspace=Box((0, 0.02, 0), (1, 1, 1))), {}, (0.3, line(0.1, -0.1))),
     "joint limit": (OPEN, {"position": away(0, 0, 0, 0, 0, -4.2)}, (0.6, Jog("joint", (0.1, 0, 0, 0, 0, -1)))),
+    "table near a joint limit": (OPEN, {"position": LOW - 4.2 * np.eye(7)[5]}, (0.7, line(0.05, 0, -0.24))),
+    "zone": (with_safety(DEMO, keep_out=(Box((0.3, -0.3, 0.35), (0.7, -0.2, 0.6)),)), {}, (1, line(0, -0.24))),
+    "zone at a finger": (
+        with_safety(DEMO, keep_out=(Box((0.5, -0.2, 0), (0.7, 0.2, 0.22)),)),
+        {"position": away(0, 0, 0, 0, 0, 0.7)},
+        (0.6, line(0.1)),
+    ),
     "stretched": (OPEN, {"position": away(0, 0.9, -1.65, 0.75)}, (0.8, line(0.24)), (0.3, line(-0.24))),
 }
 
@@ -56,6 +63,7 @@ def test_the_motion_is_as_recorded(perfect, name):
     for seconds, jog in steps:
         (cell.take_over() if jog else cell.must(Run())).run(seconds, jog)
     assert cell.mode != "hold"
+    assert "home" not in name or "clip" not in [kind for _, kind, *_ in cell.record]
     written = np.array(cell.robot.written)
     found = written[np.linspace(0, len(written) - 1, 9)[1:].astype(int)]
     recorded = json.loads(REFERENCE.read_text())

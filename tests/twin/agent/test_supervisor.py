@@ -159,3 +159,21 @@ def test_which_events_stop_and_which_are_the_policys_failure_and_that_every_othe
     for code in Code:
         (supervisor := in_mode(mode)).fault(code())
         assert supervisor.mode == ("stopped" if code.name in STOPS.split() or mode == "stopped" else "hold")
+
+
+@pytest.mark.parametrize(("age", "refused"), [(-0.006, True), (-0.004, False), (0.299, False), (0.301, True)])
+def test_a_request_is_good_for_300_ms_and_hardly_at_all_before_its_stamp(age, refused):
+    assert bool(in_mode("hold").request(ANA, Run(), 10 - age, 10)) == refused
+
+
+def test_a_holder_whose_link_was_lost_cannot_hand_back():
+    supervisor = in_mode("teleop")
+    assert supervisor.request(ANA, HandBack(), 1.1, 1.1) == Code.NOT_IN_CONTROL() and supervisor.mode == "hold"
+
+
+def test_asking_for_control_lapses_after_fifteen_seconds():
+    supervisor = Supervisor("hold", None, 0.3, 100.0)
+    assert (supervisor.asking, supervisor.armed) == ("", False)
+    supervisor.request(ANA, TakeOver(), 20, 20)
+    supervisor.request(BO, AskForControl(), 20, 20)
+    assert [supervisor.advance(now) or supervisor.asking for now in (34.9, 35.1)] == ["bo", ""]

@@ -1,9 +1,11 @@
+import threading
+
 import numpy as np
 import pytest
 from perfect_cell import PerfectRobot, with_task
 from pretend_cell import robot_model, start_pose
 
-from twindeck.comms.messages import EpisodeEnded, EpisodeStarted
+from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted
 from twindeck.twin.agent.trial import Trial
 
 DEMO = with_task(robot_model("demo"), time_budget=0.5)
@@ -49,3 +51,12 @@ def test_a_resumed_trial_has_the_rest_of_its_time_and_its_grip(world, bundles):
     outcome = trial.finish()
     assert (outcome.time, outcome.duration, outcome.interrupted, outcome.success) == (0.2, 0.5, False, False)
     assert world.written[0][6] == 0.01 and isinstance(told[0], EpisodeStarted) and not world.parts
+
+
+def test_a_trial_runs_its_policy_in_line_from_its_first_tick_so_that_it_repeats_exactly(bundles):
+    told = []
+    trial = Trial(DEMO.cell, DEMO.arm, World(start_pose(DEMO), 0.01, simulated=True), bundles[0], told.append)
+    trial.controller.resume(0.3, 0.01)
+    threads = set(threading.enumerate())
+    trial.advance(2)
+    assert [each.sensed for each in told if isinstance(each, Decision)] == [0] and set(threading.enumerate()) <= threads

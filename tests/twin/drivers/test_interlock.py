@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
-from pretend_cell import robot_model
+from pretend_cell import TWO_ARMS, robot_model
 
 from twindeck.twin.drivers.interlock import Interlock
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.spec.cell import Safety
 
 PERIOD, STEP, GRIPPER = 0.02, 0.02, 3
 HERE = np.full(8, 0.5)
@@ -77,3 +79,33 @@ def test_no_run_begins_on_a_moving_arm():
     for tick in range(1, 50):
         interlock.observe(now := 0.1 + tick * PERIOD, moved(1, 0.021 * tick))
         assert not interlock.writable(now)
+
+
+def running(position=HERE):
+    """At 2 rad/s and 10 rad/s², with grippers that span 2 rad. Its first write is done."""
+    arm = Arm(TWO_ARMS.replace('range="0 90"', f'range="{-np.degrees(0.5)} {np.degrees(1.5)}"'))
+    interlock = Interlock(arm, Safety(joint_speed=2.0, joint_acceleration=10.0, following_error=0.1), PERIOD, 0.25)
+    for now in (0.0, 0.1):
+        interlock.observe(now, position)
+    assert interlock.admit(0.1, position)
+    return interlock
+
+
+@pytest.mark.parametrize(("step", "admitted"), [(0.2, True), (0.203, False)])
+def test_a_gripper_may_cross_its_range_in_a_fifth_of_a_second(step, admitted):
+    assert running().admit(0.12, moved(GRIPPER, step)) == admitted
+
+
+@pytest.mark.parametrize(("beyond", "admitted"), [(-0.001, True), (0.001, False)])
+def test_the_braking_distance_allows_for_two_ticks_and_20_ms(beyond, admitted):
+    interlock, furthest = running(), 0.1 + 2**2 / (2 * 10) + 2 * (2 * PERIOD + 0.02)
+    *on_the_way, last = np.linspace(0, furthest + beyond, 13)
+    assert all(interlock.admit(0.1, moved(0, distance)) for distance in on_the_way)
+    assert interlock.admit(0.1, moved(0, last)) == admitted
+
+
+@pytest.mark.parametrize(("distance", "writable"), [(0.179, True), (0.181, False)])
+def test_a_jump_is_a_tenth_of_a_radian_more_than_twice_the_speed_limit_explains(distance, writable):
+    interlock = running()
+    interlock.observe(0.12, moved(0, distance))
+    assert interlock.writable(0.12) == writable

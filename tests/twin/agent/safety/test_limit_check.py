@@ -21,6 +21,9 @@ def check(at=0.0):
         (0, STEP, True, ""),
         (0, 0, False, ""),
         (1.2, 1.2 - STEP, True, ""),
+        (-1.2, -1.2 + STEP, True, ""),
+        (1.2, 1.2, False, ""),
+        (-1.2, -1.2, False, ""),
         (0, 0.9, True, "too far"),
         (0, math.nan, True, "too far"),
         (0, 2 * STEP, True, "acceleration"),
@@ -56,3 +59,9 @@ def test_whatever_comes_in_what_goes_out_keeps_to_speed_and_acceleration(changes
         assert abs(sent - position) <= 0.00501 and abs(sent - position - step) <= 1.002 * STEP
         assert may_move or abs(sent - position) <= abs(step) + 1e-12
         position, step = sent, sent - position
+
+
+def test_a_refused_command_halts_an_arm_that_only_creeps():
+    limits = check()
+    limits.check([STEP / 2, 0.0], True)
+    assert limits.check([math.inf, 0.0], True)[0] == [STEP / 2, 0.0]

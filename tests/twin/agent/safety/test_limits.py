@@ -72,7 +72,7 @@ def test_the_quick_test_never_allows_what_the_inequality_forbids(kind, sign, spe
     assert not limit.plainly_allows(at(0.99 * margin), np.eye(6), -closing)
     assert limit.plainly_allows(at(margin + 1.01 * needed), np.eye(6), closing)
     if kind == "collision":
-        assert limit.reach(speed) >= margin + needed - 1e-12
+        assert limit.reach(speed) == pytest.approx(margin + max(needed, 0.08 * speed))
 
 
 @pytest.mark.parametrize(("kind", "sign"), KINDS)
@@ -89,10 +89,9 @@ def test_braking_may_not_end_under_the_least_gap_unless_the_arm_is_deeper_alread
         assert str(limit.objection(at(0.1), at(-0.1))) == "held back by the limit of elbow_joint"
 
 
-@pytest.mark.parametrize(
-    "limit", [JointRangeLimit(DEMO.arm, SAFETY), WorkspaceLimit(DEMO.cell.safety.workspace, SAFETY)]
-)
-def test_the_gradients_are_those_of_finite_differences(limit):
+@pytest.mark.parametrize(("kind", "of"), [(JointRangeLimit, DEMO.arm), (WorkspaceLimit, DEMO.cell.safety.workspace)])
+def test_the_gradients_are_those_of_finite_differences(kind, of):
+    limit = kind(of, SAFETY)
     steps = 1e-6 * np.eye(7)[:6]
     slopes = [(limit.gaps(pose_at(LOW + step)) - limit.gaps(pose_at(LOW - step))) / 2e-6 for step in steps]
     GEOMETRY.move(LOW)

@@ -3316,7 +3316,7 @@ to %1</source>
     </message>
     <message>
         <source>missed %1</source>
-        <translation>未达成%1</translation>
+        <translation>未达成：%1</translation>
     </message>
     <message>
         <source>missing meshes of %1: %2</source>

@@ -25,7 +25,7 @@ KEPT = 8
 
 
 @dataclass
-class _Upload:
+class _PartialUpload:
     sender: str
     pieces: list[bytes] = field(default_factory=list)
     size: int = 0
@@ -43,7 +43,7 @@ class PolicyLoader:
         taken = {bundle.manifest.name for bundle in own}
         recalled = (Bundle(journal.kept(name)) for name in (journal.memory.policies if journal.memory else ()))
         self._sent = [bundle for bundle in recalled if bundle.manifest.name not in taken]
-        self._upload = _Upload("")
+        self._upload = _PartialUpload("")
         self._loaded: Future[Bundle] = Future()
 
     @property
@@ -76,7 +76,7 @@ class PolicyLoader:
     def receive(self, sender: str, piece: Upload) -> Event | None:
         """Returns the refusal, if any."""
         if not piece.offset:
-            self._upload = _Upload(sender)
+            self._upload = _PartialUpload(sender)
         upload = self._upload
         if (sender, piece.offset) != (upload.sender, upload.size):
             return Code.PIECE_MISSING()
@@ -92,7 +92,7 @@ class PolicyLoader:
         if any(bundle.manifest.name == order.version for bundle in self.bundles):
             raise Refusal(Code.NAME_TAKEN(order.version))
         pieces = self._upload.pieces
-        self._upload = _Upload(sender)
+        self._upload = _PartialUpload(sender)
         self.loading = order.version
         self._loaded = Future()
         loader = threading.Thread(

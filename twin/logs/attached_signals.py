@@ -13,7 +13,7 @@ MEDIA_TYPE = "application/vnd.twindeck.signals.v1+msgpack"
 _MOST_VALUES = 2_000_000
 
 
-class _Packed(Struct):
+class _PackedSignal(Struct):
     """``time`` and ``values`` are little-endian float64."""
 
     time: bytes
@@ -32,12 +32,12 @@ def packed(signals: Signals, start: float = -math.inf, end: float = math.inf) ->
         own = signals.take(rows[first : first + length])
         values = {name: column.astype("<f8").tobytes() for name, column in own.values.items()}
         verbatim = {name: column.tolist() for name, column in own.verbatim.items()}
-        yield msgspec.msgpack.encode(_Packed(own.time.astype("<f8").tobytes(), values, verbatim))
+        yield msgspec.msgpack.encode(_PackedSignal(own.time.astype("<f8").tobytes(), values, verbatim))
 
 
 def unpacked(data: bytes) -> Signals:
     """Raises ValueError if it is damaged."""
-    found = msgspec.msgpack.decode(data, type=_Packed)
+    found = msgspec.msgpack.decode(data, type=_PackedSignal)
     time = np.frombuffer(found.time, "<f8")
     values = {name: np.frombuffer(column, "<f8") for name, column in found.values.items()}
     verbatim = {name: np.array(column, object) for name, column in found.verbatim.items()}

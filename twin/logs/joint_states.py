@@ -25,7 +25,7 @@ _MOST_LAYOUTS = 4
 _Unsigned = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 
 
-class _Layout:
+class _MessageLayout:
     """Where one message keeps its stamp and its values, and which bytes say so."""
 
     def __init__(self, topic: Topic, payload: bytes) -> None:
@@ -119,7 +119,7 @@ def decode(topic: Topic, batch: Batch, layouts: int = _MOST_LAYOUTS) -> Track:
         if not len(pending):
             break
         try:
-            layout = _Layout(topic, batch.data[batch.starts[pending[0]] : batch.ends[pending[0]]])
+            layout = _MessageLayout(topic, batch.data[batch.starts[pending[0]] : batch.ends[pending[0]]])
         except (ValueError, struct.error):
             pending = pending[1:]
             continue
@@ -137,7 +137,7 @@ def decode(topic: Topic, batch: Batch, layouts: int = _MOST_LAYOUTS) -> Track:
     return joined(parts, np.concatenate(places) if places else None)
 
 
-def _read_alike(layout: _Layout, batch: Batch) -> tuple[Mask, Track]:
+def _read_alike(layout: _MessageLayout, batch: Batch) -> tuple[Mask, Track]:
     rows = rows_at(batch.data, batch.starts, layout.size)
     mask = np.zeros(layout.size, np.uint8)
     for span in layout.fixed:
@@ -168,7 +168,7 @@ def _row_of(topic: Topic, payload: bytes) -> tuple[int, Row] | None:
     try:
         if topic.encoding in documents.ENCODINGS:
             return _row_in(documents.read(topic, payload))
-        layout = _Layout(topic, payload)
+        layout = _MessageLayout(topic, payload)
     except (ValueError, struct.error, RecursionError):
         return None
     seconds, nanoseconds = struct.unpack_from(layout.order + "ii", payload, 4)

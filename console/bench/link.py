@@ -127,7 +127,7 @@ class LinkRig:
         seen = self._tell("report")["audit"]
         entries = list(read_entries(path))
         if fault := next(breaks(entries, whole=True), ""):
-            return fault
+            return str(fault)
         whole = before[-1].hash in seen and " ".join(seen) in " ".join(entry.hash for entry in entries)
         return "" if whole else "the console's copy has a hole"
 

@@ -32,7 +32,8 @@ def audit(
         raise InputError(f"{source} has no audit entries")
     # The agent's state, beside its log, tells of entries at the end that its disk refused.
     state = StateFile(Path(source).parent).state if whole and Path(source).name == "audit.jsonl" else None
-    fault = "; ".join(itertools.islice(breaks(entries, whole=whole, count=state.entries if state else 0), 10))
+    found = breaks(entries, whole=whole, count=state.entries if state else 0)
+    fault = "; ".join(map(str, itertools.islice(found, 10)))
     lines = [
         f"{each.number:>5} {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(each.wall))}  {each.who}: {each.what}"
         + (f" ({each.why})" if each.why else "")

@@ -3,12 +3,11 @@
 from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.messages import AuditEntry, AuditPhrases
-from twindeck.comms.phrases import Phrase, Words, phrase, said
+from twindeck.comms.phrases import Words, phrase, said
 from twindeck.console import theme
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import Table, Text, vbox
 from twindeck.twin.agent.audit import breaks
-from twindeck.twin.faults import FAULT_NAMES
 
 _SHOWN = 150
 
@@ -64,7 +63,4 @@ def _cells(entry: AuditEntry) -> tuple[Words, ...]:
     phrases = entry.phrases or AuditPhrases()
     who = said(entry.who, phrases.who) if phrases.who else entry.who
     why = said(entry.why, phrases.why) if phrases.why or entry.kind == "mode" else entry.why
-    what = said(entry.what, phrases.what)
-    if entry.kind == "intervention":
-        what = Phrase(what.template, tuple(FAULT_NAMES.get(str(each), each) for each in what.arguments))
-    return who, what, entry.policy, why
+    return who, said(entry.what, phrases.what), entry.policy, why

@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, QRect, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
+from twindeck.comms.mode_names import MODE_NAMES
 from twindeck.comms.phrases import FULL_STOPS, Phrase, Words, joined, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
@@ -14,7 +15,6 @@ from twindeck.console.model.session import Session
 from twindeck.console.model.time_range import TimeRange
 from twindeck.console.widgets import tooltip
 from twindeck.twin.history.updates import EpisodeAt
-from twindeck.twin.history.wording import MODE_NAMES
 from twindeck.twin.incidents.catalogue import what_happened
 
 _MARGIN = 6

@@ -3035,6 +3035,26 @@ to %1</source>
         <translation>工程师</translation>
     </message>
     <message>
+        <source>entries %1 to %2 are missing</source>
+        <translation>缺少第 %1 至 %2 条记录</translation>
+    </message>
+    <message>
+        <source>entries may be missing before entry %1</source>
+        <translation>第 %1 条记录之前可能缺少记录</translation>
+    </message>
+    <message>
+        <source>entry %1 does not follow from entry %2</source>
+        <translation>第 %1 条记录与第 %2 条不衔接</translation>
+    </message>
+    <message>
+        <source>entry %1 has been changed</source>
+        <translation>第 %1 条记录已被改动</translation>
+    </message>
+    <message>
+        <source>entry %1 is missing</source>
+        <translation>缺少第 %1 条记录</translation>
+    </message>
+    <message>
         <source>episode %1</source>
         <translation>回合 %1</translation>
     </message>

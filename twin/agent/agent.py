@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from twindeck.comms.events import Code, Event, text_of
 from twindeck.comms.messages import Description, EpisodeEnded, EpisodeStarted, Mode, Status, Streamed, Temperatures
-from twindeck.comms.phrases import Phrase, phrase
+from twindeck.comms.phrases import Phrase, Words, phrase
 from twindeck.comms.requests import (
     AskForControl,
     Calibrate,
@@ -24,7 +24,7 @@ from twindeck.comms.requests import (
     order_name,
 )
 from twindeck.twin.agent.audit import GAP
-from twindeck.twin.agent.audit_logger import ROBOT, AuditLogger, Words
+from twindeck.twin.agent.audit_logger import ROBOT, AuditLogger
 from twindeck.twin.agent.calibration_history import CalibrationHistory
 from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.agent.controller import Controller
@@ -38,6 +38,7 @@ from twindeck.twin.agent.supervisor import Console, ModeOrder, expired
 from twindeck.twin.agent.versions import Version, Versions
 from twindeck.twin.driver import Workcell
 from twindeck.twin.errors import InputError
+from twindeck.twin.faults import FAULT_NAMES
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 
@@ -198,7 +199,8 @@ class Agent:
                 self._audit.note(console.name, "intervention", phrase("Instruction changed"), order.text)
             case Inject():
                 self.controller.workcell.inject(order.fault, order.value, order.joint)
-                self._audit.note(console.name, "intervention", phrase("Demo fault: %1", order.fault))
+                fault = FAULT_NAMES.get(order.fault, order.fault)
+                self._audit.note(console.name, "intervention", phrase("Demo fault: %1", fault))
 
     def _note_request(self, console: Console, order: Order, given: Words) -> None:
         changed = self._deployments.note_changes(console.name, given, rolled_back=isinstance(order, RollBack))

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from twindeck.comms.messages import AuditEntry
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.errors import InputError
 
 GAP = "gap"
@@ -29,7 +30,7 @@ def chained(entry: AuditEntry, number: int, previous: str) -> AuditEntry:
     return replace(entry, hash=digest(entry))
 
 
-def breaks(entries: Iterable[AuditEntry], *, whole: bool, count: int = 0) -> Iterator[str]:
+def breaks(entries: Iterable[AuditEntry], *, whole: bool, count: int = 0) -> Iterator[Phrase]:
     """All that is wrong with the chain. A ``whole`` one begins at the beginning, and has at least ``count`` entries."""
     last: AuditEntry | None = None
     for entry in entries:
@@ -37,11 +38,11 @@ def breaks(entries: Iterable[AuditEntry], *, whole: bool, count: int = 0) -> Ite
         if entry.number > expected:
             yield _missing(expected, entry.number - 1)
         elif last is not None and entry.previous != last.hash:
-            yield f"entry {entry.number} does not follow from entry {last.number}"
+            yield phrase("entry %1 does not follow from entry %2", str(entry.number), str(last.number))
         if entry.hash != digest(entry):
-            yield f"entry {entry.number} has been changed"
+            yield phrase("entry %1 has been changed", str(entry.number))
         if entry.kind == GAP:
-            yield f"entries may be missing before entry {entry.number}"
+            yield phrase("entries may be missing before entry %1", str(entry.number))
         last = entry
     if last is not None and last.number + 1 < count:
         yield _missing(last.number + 1, count - 1)
@@ -72,5 +73,7 @@ def read_entries(path: Path) -> Iterator[AuditEntry]:
                 raise InputError(f"{path}, line {number}, is not an audit entry")
 
 
-def _missing(first: int, last: int) -> str:
-    return f"entry {first} is missing" if first == last else f"entries {first} to {last} are missing"
+def _missing(first: int, last: int) -> Phrase:
+    if first == last:
+        return phrase("entry %1 is missing", str(first))
+    return phrase("entries %1 to %2 are missing", str(first), str(last))

@@ -9,22 +9,16 @@ import numpy as np
 
 from twindeck.comms.events import LONGEST_TEXT
 from twindeck.comms.messages import AuditEntry, AuditPhrases, Mode
-from twindeck.comms.phrases import Phrase, phrase
+from twindeck.comms.mode_names import MODE_NAMES
+from twindeck.comms.phrases import Phrase, Words, phrase
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console
 
 ROBOT = phrase("robot")
-_REPEAT_SECONDS, _MOST_AT_ONCE = 5.0, 20
-_MODES: dict[Mode, Phrase] = {
-    "policy": phrase("policy"),
-    "teleop": phrase("teleop"),
-    "hold": phrase("hold"),
-    "stopped": phrase("stopped"),
-}
-Words = str | Phrase
-"""A ``str`` is somebody's name, or their own words."""
+_REPEAT_SECONDS = 5.0
+_MOST_AT_ONCE = 20
 
 
 class _Noted(NamedTuple):
@@ -106,7 +100,11 @@ class AuditLogger:
         self._journal.append(entry, self._memory())
 
     def _note_mode(self, who: Words, before: Mode, after: Mode, given: Words) -> None:
-        what = phrase("Control taken") if after == before else phrase("Mode %1 to %2", _MODES[before], _MODES[after])
+        what = (
+            phrase("Control taken")
+            if after == before
+            else phrase("Mode %1 to %2", MODE_NAMES[before], MODE_NAMES[after])
+        )
         reason = self._controller.supervisor.reason
         why: Words = reason.phrase if reason else ""
         self.note(who, "mode", what, phrase("%1: %2", why, given) if given else why)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import EpisodeEnded, Streamed
-from twindeck.comms.phrases import phrase
+from twindeck.comms.phrases import Words, phrase
 from twindeck.comms.requests import Deploy
-from twindeck.twin.agent.audit_logger import ROBOT, AuditLogger, Words
+from twindeck.twin.agent.audit_logger import ROBOT, AuditLogger
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.exceptions import refusal_for
 from twindeck.twin.agent.fault_watch import FaultWatch

@@ -2,15 +2,8 @@
 
 from collections.abc import Iterable
 
-from twindeck.comms.messages import Mode
 from twindeck.comms.phrases import Phrase, joined, phrase, verbatim
 
-MODE_NAMES: dict[Mode, Phrase] = {
-    "policy": phrase("policy"),
-    "teleop": phrase("teleop"),
-    "hold": phrase("hold"),
-    "stopped": phrase("stopped"),
-}
 CRITERIA = {
     "in_goal": phrase("in goal"),
     "released": phrase("released"),

@@ -10,6 +10,7 @@ import jinja2
 import numpy as np
 
 from twindeck.comms.messages import EpisodeEnded, Status
+from twindeck.comms.mode_names import MODE_NAMES
 from twindeck.comms.phrases import Phrase, Translate, Words, phrase
 from twindeck.resources import ROOT
 from twindeck.twin.alarms.causes import cause_name
@@ -18,7 +19,6 @@ from twindeck.twin.fidelity.metrics import METRICS
 from twindeck.twin.fidelity.task import wilson
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Incident
-from twindeck.twin.history.wording import MODE_NAMES
 from twindeck.twin.incidents.catalogue import cause_text, ranked, what_happened
 
 _SHOWN_INCIDENTS = 100

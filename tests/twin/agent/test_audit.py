@@ -26,7 +26,7 @@ for number in range(1, 5):
     ],
 )
 def test_what_breaks_a_chain(entries, options, found):
-    assert list(breaks(entries, **{"whole": True} | options)) == found
+    assert list(map(str, breaks(entries, **{"whole": True} | options))) == found
 
 
 def test_only_a_last_line_may_be_cut_short(tmp_path):

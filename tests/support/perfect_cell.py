@@ -48,8 +48,12 @@ class PerfectRobot:
     def open_control(self):
         self.openings += 1
 
-    def present_part(self):
+    def prepare_episode(self):
         self.placed, self.parts = None, self.parts + 1
+        return False
+
+    def may_begin(self):
+        return True
 
     def criteria(self):
         return {"placed": bool(self.placed)}

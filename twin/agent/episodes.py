@@ -11,7 +11,7 @@ from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.versions import Version
 from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.spec.cell import Task
-from twindeck.twin.task.starts import home_pose
+from twindeck.twin.task.starts import home_pose, placed_joints
 
 _OPERATOR_PAUSE = 1.5
 _GRIPPER_READY = 0.1  # of its travel, from its home position
@@ -35,6 +35,8 @@ class Episodes:
         self._task, self._driver = task, driver
         self._motion, self._emit = motion, emit
         self._home = home_pose(task, motion.arm)
+        placed = placed_joints(task, motion.arm)
+        self._grippers = [each for each in motion.arm.grippers if each in (*placed, *motion.arm.groups[0].grippers)]
         self.goes_home = task.reset == "home" or (task.reset == "start" and not driver.simulated)
         """Only a simulation can be put at its start."""
         self.phase: Literal["between", "preparing", "running"] = "between"
@@ -99,7 +101,7 @@ class Episodes:
         """Whether they are there."""
         if not self.goes_home:
             return True
-        arm, grippers = self._motion.arm, list(self._motion.arm.groups[0].grippers)
+        arm, grippers = self._motion.arm, self._grippers
         for joint in grippers:
             self._motion.grip_slowly_to(joint, self._home.item(joint))
         return bool((np.abs(reading.position - self._home) < _GRIPPER_READY * (arm.high - arm.low))[grippers].all())

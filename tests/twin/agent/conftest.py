@@ -1,3 +1,4 @@
+import dataclasses
 from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
@@ -13,9 +14,11 @@ from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.versions import Versions
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.plant.plant import Plant
 from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.manifest import PolicyAnswer
 
 
 class Bench:
@@ -25,7 +28,8 @@ class Bench:
 
     def __init__(self, model, policies, mode="policy", threaded=False, seed=1, surprise=""):
         self.cell, self.messages, self.kinematics = model.cell, [], Kinematics(model.arm)
-        self.plant = Plant(model.stock.mjcf.replace("<worldbody>", "<worldbody>" + surprise), model.cell.task, seed)
+        built = Arm(model.stock.mjcf.replace("<worldbody>", "<worldbody>" + surprise)) if surprise else model.stock
+        self.plant = Plant(dataclasses.replace(model, stock=built), seed)
         versions = Versions(policies, [policy.manifest.name for policy in policies[:2]])
         self.controller = Controller(
             model.cell, model.stock, self.plant, versions, self.messages.append, mode=mode, threaded=threaded
@@ -96,13 +100,13 @@ class Puppet:
         self.action, self.spread, self.delay = [0.0, 0.0, 0.0, 0.0, -1.0], [0.1] * 5, 0.0
         self.asked, self.robot, self.let_go = [], None, 0
 
-    def submit(self, policy, observation):
-        self.asked.append((self.robot.time, policy.manifest.name, observation))
+    def submit(self, policy, inputs, memory):
+        self.asked.append((self.robot.time, policy.manifest.name, np.concatenate([*inputs.values(), memory])))
         answer, due = Future(), self.robot.time + self.delay - 1e-6
         if isinstance(self.action, Exception):
             answer.set_exception(self.action)
         else:
-            answer.set_result((np.array(self.action, float), np.array(self.spread, float)))
+            answer.set_result(PolicyAnswer(np.array(self.action, float, ndmin=2), np.array(self.spread, float)))
         answer.done = lambda: self.robot.time >= due
         return answer
 

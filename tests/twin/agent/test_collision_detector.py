@@ -8,6 +8,7 @@ from twindeck.comms.messages import Temperatures
 from twindeck.comms.requests import Inject, Jog, Release, Reset, Run, Stop
 from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
+from twindeck.twin.spec.cell import Box
 
 PALLET = '<geom type="box" pos="0.45 0.12 0.2" size="0.2 0.02 0.05" solref="0.05 1"/>'
 
@@ -133,9 +134,9 @@ def test_an_agent_that_starts_driving_tolerates_nothing(perfect, touch, force, l
     assert cell.mode == "hold"
 
 
-@pytest.mark.parametrize(("clear_height", "mode", "at_work"), [(0.3, Run, True), (0.1, Run, False), (0.3, Stop, False)])
-def test_only_a_policy_with_the_tool_low_is_at_work(perfect, touch, demo, clear_height, mode, at_work):
-    perfect(with_task(demo, clear_height=clear_height)).must(mode()).run(0.1)
+@pytest.mark.parametrize(("top", "mode", "at_work"), [(0.3, Run, True), (0.1, Run, False), (0.3, Stop, False)])
+def test_only_a_policy_with_its_tool_in_the_contact_zone_is_at_work(perfect, touch, demo, top, mode, at_work):
+    perfect(with_task(demo, contact_zone=Box((-1, -1, -1), (1, 1, top)))).must(mode()).run(0.1)
     assert {told for _, told in touch.told} == {at_work}
 
 

@@ -23,6 +23,7 @@ from twindeck.comms.requests import (
 from twindeck.twin.agent.safety.filter import SafetyFilter
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.errors import InputError
+from twindeck.twin.policy.manifest import PolicyAnswer
 
 DEMO = robot_model("demo")
 PAN = Jog("joint", (0.2, 0, 0, 0, 0, 0))
@@ -32,11 +33,11 @@ FORWARD = [0.2, 0, 0, 0, -1]
 
 def test_takeover_and_hand_back_in_mid_carry_are_bumpless_and_keep_the_part(bench):
     cell = bench()
-    assert cell.run(5, until=lambda: cell.plant.simulation.part_position[2] > 0.07)
+    assert cell.run(5, until=lambda: cell.plant.simulation.scene.object_state("part")[2] > 0.07)
     cell.take_over()
     cell.run(0.5, Jog())
     cell.run(0.5, Jog(velocity=(0.05, 0, 0.05, 0, 0, 0)))
-    assert np.linalg.norm(cell.plant.simulation.part_position - cell.tool) < 0.02
+    assert np.linalg.norm(cell.plant.simulation.scene.object_state("part")[:3] - cell.tool) < 0.02
     handed_back, known = cell.plant.time, len(cell.of(Decision))
     cell.ask(HandBack())
     assert cell.run(6, until=lambda: cell.plant.criteria()["in_goal"])
@@ -143,9 +144,10 @@ def test_a_silent_camera_holds_the_policy_but_not_the_operator(bench):
 
 class Broken:
     hash = "broken"
+    steps = 1
 
     def __init__(self, manifest, behave):
-        self.manifest, self.act, self.interrupted = manifest, lambda observation: behave(self), threading.Event()
+        self.manifest, self.act, self.interrupted = manifest, lambda *_: behave(self), threading.Event()
 
     def interrupt(self):
         self.interrupted.set()
@@ -155,8 +157,8 @@ class Broken:
     ("behave", "reason"),
     [
         (lambda policy: 1 / 0, "raised ZeroDivisionError"),
-        (lambda policy: (np.full(5, np.nan), np.ones(5)), "not a number"),
-        (lambda policy: (np.zeros(2), np.ones(2)), "not a number"),
+        (lambda policy: PolicyAnswer(np.full((1, 5), np.nan), np.ones(5)), "not a number"),
+        (lambda policy: PolicyAnswer(np.zeros((1, 2)), np.ones(2)), "not a number"),
         (lambda policy: policy.interrupted.wait(30), "no answer"),
     ],
 )
@@ -176,7 +178,7 @@ def test_a_policy_below_its_rate_ends_in_hold(bench, bundles):
         due = cell.plant.time + 0.11
         while cell.plant.time < due and cell.supervisor.mode == "policy":
             time.sleep(0.0005)
-        return np.zeros(5), np.ones(5)
+        return PolicyAnswer(np.zeros((1, 5)), np.ones(5))
 
     cell = bench(policies=[Broken(bundles[0].manifest, dawdle)], threaded=True)
     assert cell.run(5, until=lambda: time.sleep(0.0005) or cell.supervisor.mode == "hold")
@@ -235,7 +237,7 @@ def test_half_a_second_without_a_new_image_holds_a_policy(perfect, ever_seen):
     cell.run(0.2 * ever_seen)
     cell.robot.seeing = False
     assert cell.run(1, until=lambda: cell.mode != "policy") == pytest.approx(0.52, abs=0.011)
-    assert cell.why == ("hold", "PART_NOT_SEEN")
+    assert cell.why == ("hold", "OBJECTS_NOT_SEEN")
     assert len(cell.of(Percept)) == 1 + 20 * ever_seen
 
 

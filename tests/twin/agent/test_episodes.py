@@ -10,21 +10,19 @@ DEMO = with_task(robot_model("demo"), time_budget=1.0)
 HOME = start_pose(DEMO)
 
 
-def test_the_cycle_is_home_then_a_part_then_the_policy_and_its_outcome(perfect, puppet, bundles):
+def test_the_cycle_is_home_then_a_part_then_the_policy_and_its_outcome(perfect, bundles):
     cell = perfect(DEMO, position=HOME + 0.1 * np.eye(7)[0])
     cell.robot.camera_delay = 0.2
     cell.run(0.1)
     assert (cell.must(Run()).status.phase, cell.robot.parts) == ("going home", 0)
     assert cell.run(1, until=lambda: cell.robot.parts)
-    assert 0.01 < abs(cell.robot.position - HOME).max() < 0.02 and cell.status.phase == "waiting for a part"
+    assert 0.01 < abs(cell.robot.position - HOME).max() < 0.02 and cell.status.phase == "waiting for the start"
     presented = cell.now - 0.01
     started = cell.begin_episode()
     assert started.time == pytest.approx(presented + 0.205, abs=0.006), "it needs an image of the new part"
     assert (started.number, started.policy, started.policy_hash) == (1, "v2", bundles[1].hash)
-    assert cell.status.phase == "reaching"
-    puppet.action = [0, 0, 0, 0, 1]
+    assert cell.status.phase == "running"
     cell.run(0.29)
-    assert cell.status.phase == "carrying"
     assert cell.end_episode(True) == EpisodeEnded(cell.now - 0.01, 1, "v2", 0.3, {"placed": True, "in_time": True})
     assert cell.begin_episode().number == cell.robot.parts == 2
 

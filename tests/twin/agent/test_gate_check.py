@@ -37,7 +37,7 @@ def with_cell(model, **changes):
 @pytest.fixture
 def robot(demo, bundles):
     """It runs v2, and ``passed`` is a sound pass of v3."""
-    loader = PolicyLoader(Journal(), bundles, demo.stock, threaded=False)
+    loader = PolicyLoader(Journal(), bundles, demo.stock, demo.cell.task, threaded=False)
     settings = settings_of(demo.cell, demo.calibration.hash)
     passed = GatePass("id", bundles[1].hash, next(iter(demo.assets)), bundles[2].hash, settings, hashes(), 40, 40)
 

@@ -1,7 +1,8 @@
-"""The gripper, the fingers, and what follows a breach."""
+"""The grippers, the way to a joint target, and what follows a breach."""
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from pretend_cell import TWO_ARMS, robot_model
 
 from twindeck.twin.agent.motion import Motion
@@ -11,12 +12,14 @@ from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Safety
 
 ARM = robot_model("two arms").arm
-GRIPPER, FINGER, OTHER = 3, 4, 5
-SAFETY = Safety(joint_speed=1.0, joint_acceleration=5.0)
+GRIPPER, OTHER_GRIPPER = 3, 7
+MOVING = ARM.moving
+FIRST = np.eye(6)[0]
 
 
-def motion_at(period=0.01):
-    return Motion(ARM, SAFETY, period, np.full(8, 0.5))
+def motion_at(period=0.01, arm=ARM, speed=1.0, acceleration=5.0):
+    safety = Safety(joint_speed=speed, joint_acceleration=acceleration, tool_speed=100.0)
+    return Motion(arm, replace(robot_model("two arms").cell, safety=safety), period, np.full(8, 0.5))
 
 
 def path(motion, joint, ticks, may_move=True):
@@ -31,45 +34,71 @@ def path(motion, joint, ticks, may_move=True):
 def test_a_gripper_goes_to_a_position_within_its_range_and_counts_as_closed_below_the_middle(share, closed):
     low, high = (limit[GRIPPER] for limit in (ARM.low, ARM.high))
     motion = motion_at()
-    assert not motion.grip_closed
-    motion.grip_to(low + share * (high - low))
+    assert not motion.shut
+    motion.grip_to(GRIPPER, low + share * (high - low))
     assert (path(motion, GRIPPER, 3, may_move=False) == 0.5).all()
     assert path(motion, GRIPPER, 20)[-1] == pytest.approx(low + np.clip(share, 0, 1) * (high - low))
-    assert motion.grip_closed == closed
+    assert motion.shut == ({GRIPPER} if closed else set())
 
 
-@pytest.mark.parametrize(("period", "rate"), [(0.01, 15), (0.05, 5)])
-@pytest.mark.parametrize("goal", [2.0, -0.5, 9.0, -9.0])
-def test_a_finger_follows_its_equation_to_a_goal_within_its_range(period, rate, goal):
-    motion = motion_at(period)
-    motion.move_others({FINGER: goal})
-    goal = np.clip(goal, ARM.low[FINGER], ARM.high[FINGER])
-    places = path(motion, FINGER, round(4.5 / period))
-    gaps, speeds = np.abs(goal - places[:-1]), np.abs(np.diff(places)) / period
-    ramp = 5 * period * np.arange(1, len(gaps) + 1)
-    assert speeds == pytest.approx(np.minimum.reduce([ramp.clip(max=1), np.sqrt(5 * gaps / 2), rate * gaps]), abs=1e-9)
-    assert places[-1] == pytest.approx(goal, abs=0.01) and motion.command[OTHER] == 0.5
+@pytest.mark.parametrize(("speed", "seconds"), [(1.0, 0.2), (100.0, 0.02)])
+def test_a_gripper_is_as_fast_as_the_joints_may_be_but_opens_and_shuts_by_itself_in_a_fifth_of_a_second(speed, seconds):
+    motion = motion_at(speed=speed)
+    travel = ARM.high[GRIPPER] - ARM.low[GRIPPER]
+    motion.grip_to(GRIPPER, 9.0)
+    motion.grip(closed=False, group=1)
+    motion.advance(may_move=True)
+    assert motion.command[GRIPPER] - 0.5 == pytest.approx(max(0.05 * travel, 0.01 * speed))
+    assert motion.command[OTHER_GRIPPER] - 0.5 == pytest.approx(0.05 * travel)
+    assert path(motion, GRIPPER, round(seconds / 0.01))[-1] == ARM.high[GRIPPER]
 
 
-@pytest.mark.parametrize("how", ["forbidden", "frozen", "another goal"])
-def test_a_finger_brakes_when_it_may_not_move_or_has_no_goal(how):
+def test_each_group_grips_alone_and_a_frozen_gripper_stays_half_way():
     motion = motion_at()
-    motion.move_others({FINGER: 2.0})
-    path(motion, FINGER, 4)
-    assert not motion.resting
-    if how == "frozen":
-        motion.freeze_grip()
-    elif how == "another goal":
-        motion.move_others({OTHER: 0.5})
-    assert np.diff(path(motion, FINGER, 5, how != "forbidden")) / 0.01 == pytest.approx([0.15, 0.1, 0.05, 0, 0])
-    assert motion.resting
+    motion.grip(closed=True, group=1)
+    caught = path(motion, OTHER_GRIPPER, 2)[-1]
+    motion.freeze_grippers()
+    assert 0 < caught < 0.5 and (path(motion, OTHER_GRIPPER, 5) == caught).all()
+    assert motion.command[GRIPPER] == 0.5 and motion.shut == {OTHER_GRIPPER}
+    motion.grip(closed=False, group=1)
+    assert not motion.shut
+
+
+def way_to(motion, target, seconds):
+    places = [motion.command[MOVING]]
+    for _ in range(round(seconds / motion.planning_period)):
+        motion.plan(motion.towards(np.array(target), 100.0), motion.command)
+        for _ in range(motion.ticks_per_plan):
+            assert motion.advance(may_move=True) is None
+            places.append(motion.command[MOVING])
+    return np.array(places)
+
+
+@pytest.mark.parametrize("period", [0.002, 0.01, 0.05])
+def test_inside_the_limits_a_target_is_reached_exactly_in_two_planning_periods(period):
+    motion = motion_at(period, speed=200.0, acceleration=5e4)
+    target = [0.9, 0.2, 0.7, 0.1, 0.6, 0.5]
+    assert way_to(motion, target, 2 * motion.planning_period)[-1] == pytest.approx(target, abs=1e-9)
+    assert not motion.limiting
+    assert way_to(motion, target, 0.2)[-1] == pytest.approx(target, abs=1e-9)
+
+
+@pytest.mark.parametrize("period", [0.002, 0.01, 0.05])
+@pytest.mark.parametrize("goal", [0.52, -0.3, 9.0, -9.0])
+def test_a_far_target_is_reached_within_the_limits_and_its_range_and_is_never_passed(period, goal):
+    motion = motion_at(period)
+    places = way_to(motion, [0.5, 0.5, 0.5, goal, 0.5, 0.5], 5)
+    speeds = np.diff(places[:, 3]) / period
+    assert np.abs(speeds).max() <= 1 + 1e-6 and np.abs(np.diff(speeds)).max() / period <= 5 + 1e-6
+    reachable = np.clip(goal, ARM.low[4], ARM.high[4])
+    assert (np.sign(goal - 0.5) * (reachable - places[:, 3]) > -1e-3).all()
+    assert places[-1] == pytest.approx([0.5, 0.5, 0.5, reachable, 0.5, 0.5], abs=0.011)
 
 
 def test_a_restart_leaves_no_speed_no_goal_and_no_clip():
     motion = motion_at(0.002)
-    motion.move_others({FINGER: 2.0})
     motion.grip(closed=True)
-    motion.plan(Intent(np.array([9.0, 0, 0]), True, 9), motion.command)
+    motion.plan(Intent(9 * FIRST, True, 9), motion.command)
     assert not motion.resting and motion.limiting
     path(motion, 0, 2)
     motion.restart_at(np.full(8, 0.7))
@@ -81,39 +110,38 @@ def test_a_restart_leaves_no_speed_no_goal_and_no_clip():
 def test_after_a_breach_the_command_goes_on_from_the_braking_that_replaced_it():
     motion = motion_at()
     for _ in range(4):
-        motion.plan(Intent(np.array([1.0, 0, 0]), True, 9), motion.command)
+        motion.plan(Intent(FIRST, True, 9), motion.command)
         path(motion, 0, 1)
     assert motion.advance(may_move=False).name == "COMMAND_FORBIDDEN"
-    assert motion.velocity == pytest.approx([0.15, 0, 0])
+    assert motion.velocity == pytest.approx(0.15 * FIRST)
     assert np.diff(path(motion, 0, 1)) / 0.01 == pytest.approx([0.15])
 
 
-def test_a_fingers_breach_is_told_too():
+def test_a_second_arms_breach_is_told_too():
     motion = motion_at()
-    motion.command[FINGER] += 0.1
-    assert motion.advance(may_move=True).name == "COMMAND_TOO_FAR" and motion.command[FINGER] == 0.5
+    motion.command[5] += 0.1
+    assert motion.advance(may_move=True).name == "COMMAND_TOO_FAR" and motion.command[5] == 0.5
 
 
 @pytest.mark.parametrize(("period", "ticks"), [(0.002, 5), (0.004, 2), (0.01, 1), (0.05, 1)])
 def test_the_speed_rises_evenly_at_the_limit_through_each_plan_and_stays_until_the_next(period, ticks):
     motion = motion_at(period)
-    motion.plan(Intent(np.array([1.0, 0, 0]), True, 9), motion.command)
+    motion.plan(Intent(FIRST, True, 9), motion.command)
     speeds = np.diff(path(motion, 0, ticks + 2)) / period
     assert speeds == pytest.approx(5 * period * np.arange(1, ticks + 3).clip(max=ticks))
 
 
 def test_an_arm_without_a_gripper_ignores_a_grip():
-    motion = Motion(Arm(TWO_ARMS.replace("gripper", "wrist")), SAFETY, 0.01, np.full(8, 0.5))
+    motion = motion_at(arm=Arm(TWO_ARMS.replace("gripper", "wrist")))
     assert motion.arm.gripper is None
     motion.grip(closed=True)
-    motion.grip_to(0.0)
-    assert motion.advance(may_move=True) is None and (motion.command == 0.5).all() and not motion.grip_closed
+    assert motion.advance(may_move=True) is None and (motion.command == 0.5).all() and not motion.shut
 
 
-def test_clearance_is_planned_for_the_commanded_arm_with_the_fingers_as_they_are_measured(monkeypatch):
+def test_clearance_is_planned_for_the_commanded_arms_with_the_grippers_as_they_are_measured(monkeypatch):
     shapes = []
     monkeypatch.setattr(
         SafetyFilter, "next_velocity", lambda own, shape, now, intent: (shapes.append(shape) or now, [])
     )
     motion_at().plan(None, np.full(8, 0.6))
-    assert shapes[0].tolist() == [0.5] * 3 + [0.6] * 5
+    assert shapes[0].tolist() == [0.5, 0.5, 0.5, 0.6] * 2

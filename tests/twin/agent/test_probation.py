@@ -16,6 +16,7 @@ from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.agent.probation import Probation, sequential_verdict
 from twindeck.twin.agent.state_file import ProbationRecord
 from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.manifest import PolicyAnswer
 from twindeck.twin.spec.cell import Policies, Server
 
 
@@ -151,7 +152,7 @@ def test_excused_failures_count_against_passing():
     assert [count(probation, 0.0, True) for _ in range(40)].index("passed") == 34
 
 
-@pytest.mark.parametrize("act", [lambda *_: (np.full(5, np.nan), np.ones(5)), lambda *_: 1 / 0])
+@pytest.mark.parametrize("act", [lambda *_: PolicyAnswer(np.full((1, 5), np.nan)), lambda *_: 1 / 0])
 def test_a_policy_that_breaks_is_rolled_back_at_once_and_the_arm_holds(cell, monkeypatch, act):
     deploy(cell, "v3")
     monkeypatch.setattr(Bundle, "act", act)

@@ -23,8 +23,8 @@ def test_the_hash_covers_weights_statistics_and_action_convention(parts):
     variants = [
         (manifest, graph),
         (manifest, graph, b"weights"),
-        (replace(manifest, centre=(1.0, *manifest.centre[1:])), graph),
-        (replace(manifest, action_scale=(0.1,) * 5), graph),
+        (replace(manifest, inputs={"#0": replace(manifest.inputs["#0"], centre=1.0)}), graph),
+        (replace(manifest, actions=(replace(manifest.actions[0], scale=0.1), manifest.actions[1])), graph),
     ]
     assert len({Bundle(pack(*variant)).hash for variant in [*variants, variants[0]]}) == len(variants)
 

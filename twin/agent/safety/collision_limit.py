@@ -1,5 +1,7 @@
 """Keeps the whole robot clear of itself, the scene and the keep-out zones."""
 
+import numpy as np
+
 from twindeck.comms.events import Code, Event
 from twindeck.twin.agent.safety.gap_limit import BRAKING_SHARE, SETTLE_SECONDS, GapLimit, Pose
 from twindeck.twin.arrays import Floats
@@ -25,6 +27,10 @@ class CollisionLimit(GapLimit):
 
     def gaps(self, pose: Pose) -> Floats:
         return pose.distances
+
+    def present_gaps(self, present: Pose) -> Floats:
+        """The smallest, since another pose has other pairs of shapes."""
+        return np.asarray(present.distances.min(initial=np.inf))
 
     def gradients(self, jacobian: Floats) -> Floats:
         return self._model.gradients()

@@ -15,7 +15,7 @@ from twindeck.twin.agent.safety.joint_range_limit import JointRangeLimit
 from twindeck.twin.agent.safety.singularity_limit import SingularityLimit
 from twindeck.twin.agent.safety.speed_limit import SpeedLimit
 from twindeck.twin.agent.safety.workspace_limit import WorkspaceLimit
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.spec.cell import Safety
 
@@ -100,6 +100,9 @@ class SafetyFilter:
         blocks = [limit.gradients(jacobian) for limit in self._gap_limits]
         gradients = np.concatenate(blocks)
         bounds = -np.concatenate([limit.closing_speeds(present, pace) for limit in self._gap_limits])
+        if len(self._columns) > 1:
+            gradients = gradients * self._driven(wanted)
+            bounds[~gradients.any(axis=1)] = -np.inf
         excess = bounds - gradients @ wanted
         if excess.max() <= 1e-9:
             return wanted
@@ -116,6 +119,14 @@ class SafetyFilter:
         nearest = _nearest(wanted, metric, gradients, bounds)
         # Inside two margins at once there may be no way to ease out of both. Going no deeper is always possible.
         return _nearest(wanted, metric, gradients, np.minimum(bounds, 0)) if nearest is None else nearest
+
+    def _driven(self, wanted: Floats) -> Mask:
+        """The joints of the fewest groups that cover those asked to move. No other may move to ease out of a margin."""
+        driven = np.zeros(len(wanted), bool)
+        for columns in self._columns:
+            if wanted[columns][~driven[columns]].any():
+                driven[columns] = True
+        return driven
 
     def _halt(self, position: Floats, velocity: Floats, planned: Floats) -> Pose:
         """Where the arm would come to rest if it braked after one period of this plan."""

@@ -22,7 +22,7 @@ class Pose:
 
 
 class GapLimit(ABC):
-    """For each gap d, with the ``margin`` m and the ``braking`` deceleration a, the moving joints' velocity v must keep to
+    """For each gap d, with the ``margin`` m and the ``braking`` deceleration a, the joints' velocity v must keep to
 
         ∇d · v ≥ −min(√(2 a (d − m)), (d − m) / T),  T = ``SETTLE_SECONDS``.
 
@@ -66,5 +66,9 @@ class GapLimit(ABC):
         if self.plainly_clear(halt):
             return None
         ahead = self.gaps(halt)
-        allowed = min(self.least_gap, self.gaps(present).min(initial=self.least_gap) - 1e-9)
-        return self.event(int(ahead.argmin())) if ahead.min() < allowed else None
+        room = ahead - np.minimum(self.least_gap, self.present_gaps(present) - 1e-9)
+        return self.event(int(room.argmin())) if room.min() < 0 else None
+
+    def present_gaps(self, present: Pose) -> Floats:
+        """What each gap of a later pose is to be compared with."""
+        return self.gaps(present)

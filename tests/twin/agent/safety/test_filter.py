@@ -132,5 +132,5 @@ def test_skipping_the_projection_in_free_space_changes_nothing(bench, monkeypatc
         return cell.commands
 
     quick = commands()
-    monkeypatch.setattr("twindeck.twin.agent.safety.filter.SafetyFilter._plainly_allowed", lambda *_: False)
+    monkeypatch.setattr("twindeck.twin.agent.safety.filter._plainly_allowed", lambda *_: False)
     assert commands() == pytest.approx(quick, abs=1e-9)

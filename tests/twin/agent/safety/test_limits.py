@@ -47,7 +47,7 @@ def one_gap(kind, safety, sign=1):
         limit = JointRangeLimit(DEMO.arm, safety)
         return limit, lambda gap: Pose(axis * (edge + sign * gap), NOTHING, NOTHING), 0.01, 0.4, 0
     if kind == "workspace":
-        limit = WorkspaceLimit(Box((-9, -9, -9), (9, 9, 9)), safety)
+        limit = WorkspaceLimit(Box((-9, -9, -9), (9, 9, 9)), safety, 1)
         return limit, lambda gap: Pose(NOTHING, axis[:3] * sign * (gap - 9), NOTHING), 0.004, 0.2, 0.002
     return CollisionLimit(Gaps(), safety), lambda gap: Pose(NOTHING, NOTHING, 9 + axis * (gap - 9)), 0.004, 0.2, 0.002
 
@@ -68,9 +68,9 @@ def test_a_gap_closes_no_faster_than_the_arm_could_brake_or_settle_and_eases_out
 def test_the_quick_test_never_allows_what_the_inequality_forbids(kind, sign, speed):
     limit, at, margin, share, _ = one_gap(kind, Safety(joint_speed=speed, joint_acceleration=10.0), sign)
     closing, needed = -sign * speed * np.eye(6)[2], max(speed**2 / (2 * share * 10), 0.04 * speed)
-    assert not limit.plainly_allows(at(margin + 0.99 * needed), np.eye(6), closing)
-    assert not limit.plainly_allows(at(0.99 * margin), np.eye(6), -closing)
-    assert limit.plainly_allows(at(margin + 1.01 * needed), np.eye(6), closing)
+    assert not limit.plainly_allows(at(margin + 0.99 * needed), np.eye(3, 6), closing)
+    assert not limit.plainly_allows(at(0.99 * margin), np.eye(3, 6), -closing)
+    assert limit.plainly_allows(at(margin + 1.01 * needed), np.eye(3, 6), closing)
     if kind == "collision":
         assert limit.reach(speed) == pytest.approx(margin + max(needed, 0.08 * speed))
 
@@ -89,13 +89,14 @@ def test_braking_may_not_end_under_the_least_gap_unless_the_arm_is_deeper_alread
         assert str(limit.objection(at(0.1), at(-0.1))) == "held back by the limit of elbow_joint"
 
 
-@pytest.mark.parametrize(("kind", "of"), [(JointRangeLimit, DEMO.arm), (WorkspaceLimit, DEMO.cell.safety.workspace)])
-def test_the_gradients_are_those_of_finite_differences(kind, of):
-    limit = kind(of, SAFETY)
+@pytest.mark.parametrize(
+    "limit", [JointRangeLimit(DEMO.arm, SAFETY), WorkspaceLimit(DEMO.cell.safety.workspace, SAFETY, 1)]
+)
+def test_the_gradients_are_those_of_finite_differences(limit):
     steps = 1e-6 * np.eye(7)[:6]
     slopes = [(limit.gaps(pose_at(LOW + step)) - limit.gaps(pose_at(LOW - step))) / 2e-6 for step in steps]
     GEOMETRY.move(LOW)
-    assert limit.gradients(GEOMETRY.jacobian()) == pytest.approx(np.transpose(slopes), abs=1e-6)
+    assert limit.gradients(GEOMETRY.jacobian()[:3]) == pytest.approx(np.transpose(slopes), abs=1e-6)
 
 
 @pytest.mark.parametrize("smallest", [0.2, 0.051, 0.049, 0.043, 0.042, 0.02, 0.005, 0.0])
@@ -107,7 +108,7 @@ def test_a_twist_becomes_joint_speeds_by_damped_least_squares(smallest, chain):
     health = min(1, smallest / 0.05)
     damped = weighted.T @ weighted + ((1 - health**2) * 0.02**2 + 1e-9) * np.eye(chain)
     expected = max(health, 0.25) * np.linalg.solve(damped, weighted.T @ (twist * weights))
-    found = SingularityLimit(chain).joint_speeds(weighted / weights[:, None], twist, clips)
+    found = SingularityLimit().joint_speeds(weighted / weights[:, None], twist, clips)
     assert found == pytest.approx(expected, abs=1e-4) and bool(clips) == (health < 0.85)
 
 
@@ -122,7 +123,7 @@ def test_a_twist_becomes_joint_speeds_by_damped_least_squares(smallest, chain):
 )
 def test_a_velocity_is_scaled_as_a_whole_to_the_tools_and_the_joints_speed(wanted, given, pace, clip):
     clips = []
-    velocity, found = SpeedLimit(SAFETY).apply(np.array(wanted), np.eye(6, 4), Intent(NOTHING, True, 1.0), clips)
+    velocity, found = SpeedLimit(SAFETY).apply(np.array(wanted), np.eye(3, 4), Intent(NOTHING, True, 1.0), clips)
     assert (tuple(velocity), found) == (pytest.approx(given), pytest.approx(pace))
     assert [each.name for each in clips] == clip
 
@@ -176,3 +177,53 @@ def test_an_arm_that_is_too_fast_to_stop_short_of_a_limit_brakes_instead_of_stee
     intent = Intent(np.array([0.01, 0, 0, 0, 0, 0.0]), True, 1.0)
     planned, clips = SafetyFilter(GEOMETRY, SAFETY, 0.01).next_velocity(position, np.eye(6)[5], intent)
     assert (planned[5], planned[0] > 0, bool(clips)) == (pytest.approx(0.9), goes_on, not goes_on)
+
+
+TWO = robot_model("two arms").arm
+BENT = np.array([0.3, 0.3, 0.6, 0.5] * 2)
+
+
+def second_arm(safety, intent, position=BENT):
+    planned, clips = SafetyFilter(Clearance(TWO.mjcf, ()), safety, 0.01).next_velocity(position, np.zeros(6), intent)
+    return planned, [each.name for each in clips]
+
+
+def test_the_fastest_tool_sets_the_speed_of_all():
+    jacobian = np.eye(6)
+    velocity, _ = SpeedLimit(SAFETY).apply(np.array([0.1, 0, 0, 0, 1.94, 0]), jacobian, Intent(NOTHING, True, 1.0), [])
+    assert velocity == pytest.approx([0.05, 0, 0, 0, 0.97, 0])
+
+
+def test_the_second_tool_keeps_to_the_workspace_too():
+    geometry = Clearance(TWO.mjcf, ())
+    geometry.move(BENT)
+    floor = geometry.tool_points()[5] - 0.004
+    down = Intent(np.array([0, 0, 0, 0, 0.04, 0]), True, 1.0)
+    assert second_arm(SAFETY, down)[0] == pytest.approx(down.velocity)
+    planned, clips = second_arm(Safety(workspace=Box((-9, -9, floor), (9, 9, 9))), down)
+    assert geometry.tool_jacobians()[1][2] @ planned == pytest.approx(0, abs=1e-6) and clips == ["NEAR_WORKSPACE_EDGE"]
+
+
+@pytest.mark.parametrize(
+    "intent", [Intent(0.04 * np.eye(6)[0], True, 1.0), Intent(0.01 * np.eye(6)[1], False, 1.0)], ids=["joint", "tool"]
+)
+def test_an_arm_that_nobody_drives_stays_where_it_is_even_inside_a_margin(intent):
+    at_its_limit = BENT.copy()
+    at_its_limit[5] = TWO.high[5] - 0.001
+    planned, clips = second_arm(Safety(workspace=Box((-9, 0, -9), (9, 9, 9))), intent, at_its_limit)
+    assert planned[0] > 0 and not planned[3:].any() and not clips
+
+
+@pytest.mark.parametrize(("arrives", "reached"), [(True, True), (False, False)])
+def test_a_step_that_ends_on_a_joints_limit_is_left_alone(arrives, reached):
+    position = BENT.copy()
+    position[0] = TWO.high[0] - 0.1
+    fast = Safety(joint_speed=200.0, joint_acceleration=5e4)
+    planned, _ = second_arm(fast, Intent(9.9 * np.eye(6)[0], True, 100.0, arrives=arrives), position)
+    assert (planned[0] == pytest.approx(9.9)) == reached
+
+
+def test_one_tool_outside_the_workspace_does_not_let_the_other_leave():
+    limit = WorkspaceLimit(Box((0, 0, 0), (1, 1, 1)), SAFETY, 2)
+    present, halt = (Pose(NOTHING, np.array([x, 0.5, 0.5, -0.8, 0.5, 0.5]), NOTHING) for x in (0.1, -0.01))
+    assert limit.objection(present, halt) and not limit.objection(present, present)

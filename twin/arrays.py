@@ -17,6 +17,13 @@ def rounded(values: Floats) -> tuple[float, ...]:
     return tuple(float(f"{value:.7g}") for value in values)
 
 
+def direction_of(vector: Floats) -> tuple[float, float, float] | None:
+    """A unit vector, to three decimals. None for no length."""
+    length = float(np.linalg.norm(vector))
+    x, y, z = (vector / (length or 1.0)).round(3).tolist()
+    return (x, y, z) if length > 0 else None
+
+
 def largest(values: Floats) -> float:
     """|values|∞. For a handful of numbers this is quicker than numpy."""
     return float(max(map(abs, values.tolist())))

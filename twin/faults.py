@@ -27,6 +27,7 @@ KINDS = {
     "sensor_dropout": FaultKind(phrase("Camera dropout"), "s", 0, 3600, 3.0),
     "door": FaultKind(phrase("Cell door open"), "", 0, 1, 1.0),
 }
+PUSH_SECONDS = 1.5
 CLEAR = "clear"
 """Asked for in place of a fault, it ends all of them."""
 FAULT_NAMES = {
@@ -41,7 +42,7 @@ FAULT_NAMES = {
     CLEAR: phrase("clear"),
 }
 """As a robot's record has them."""
-_FORM = re.compile(r"([\w-]+)(?:[:.](\w+))?(?:=([^@:]+)(?::(\w+))?)?(?:@(.+))?")
+_FORM = re.compile(r"([\w-]+)(?:[:.]([^=@]+))?(?:=([^@:]+)(?::([^=@]+))?)?(?:@(.+))?")
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,8 @@ from twindeck.twin.gate.verdict import Paired, judge, trials_wanted
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version
+from twindeck.twin.world.default_scenarios import default_scenarios
 from twindeck.twin.world.scenario import Scenario
-from twindeck.twin.world.scenario_files import shipped
 from twindeck.twin.world.world import ENGINES
 
 _RESAMPLES = 2000
@@ -112,7 +112,7 @@ def _equally_good(model: Model, version: Version, pool: int, workers: Workers) -
     """
     twin = PackedTwin.of(model)
     rng = random.Random(0)
-    scenarios = shipped()
+    scenarios = default_scenarios(model)
     work = [
         Trials(twin, version.data(), each, seeds_for(each, 1, pool), noise=noise)
         for each in scenarios

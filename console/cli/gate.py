@@ -11,6 +11,7 @@ from twindeck.console.cli.options import (
     CalibrationFile,
     CellOption,
     Json,
+    MapFile,
     Output,
     Overwrite,
     Ray,
@@ -28,14 +29,18 @@ from twindeck.twin.storage import check_output
 
 
 def reproduce(
-    incident: Annotated[str, typer.Argument(help="An incident's file or id, or any recording.")],
+    incident: Annotated[str, typer.Argument(help="An incident's file or id, or any log.")],
     at: Annotated[
         float | None, typer.Option(min=0, help="Start this many seconds in, and not at the failed episode.")
     ] = None,
-    policy: Annotated[str, typer.Option(metavar="VERSION", help="What would this one have done?")] = "",
+    policy: Annotated[
+        str, typer.Option(metavar="VERSION", help="Another than the log's, or the one that it does not name.")
+    ] = "",
     add: Annotated[bool, typer.Option("--add", help="Add the case to the scenario library.")] = False,
     record: Annotated[Path | None, typer.Option(metavar="OUT.mcap", help="Write a typical trial.")] = None,
     trials: Annotated[int, typer.Option(min=1, max=10_000)] = 20,
+    robot: Annotated[str | None, typer.Option(help="The cell file, for a log that has no task.")] = None,
+    map_file: MapFile = None,
     calibration: CalibrationFile = None,
     seed: Seed = 0,
     ray: Ray = "",
@@ -57,7 +62,12 @@ def reproduce(
     if record is not None:
         check_output(record, overwrite=overwrite, suffixes=(".mcap",))
     with progress("Reproducing", tied=tied) as advance, closing(Workers(ray)) as workers:
-        case = reproducing.case_in(incident_file(incident), at, calibration, lambda share: advance(share / 2), moment)
+        log = incident_file(incident)
+        case = reproducing.case_in(
+            log, at, calibration, lambda share: advance(share / 2), moment, robot=robot, map_file=map_file
+        )
+        if not policy and not case.policy_hash:
+            raise InputError(f"{log} does not say which policy drove: name it with --policy")
         version = find_version(policy or case.policy_hash, {each.hash for each in case.own})
         found = reproducing.reproduce(case, version, workers, trials, seed, lambda share: advance((1 + share) / 2))
         if record is not None:

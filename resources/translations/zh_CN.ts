@@ -2915,6 +2915,10 @@ to %1</source>
         <translation>%1 mm 的相机噪声</translation>
     </message>
     <message>
+        <source>camera offset of %1 mm</source>
+        <translation>%1 mm 的相机偏移</translation>
+    </message>
+    <message>
         <source>cancelled</source>
         <translation>已取消</translation>
     </message>
@@ -3411,6 +3415,14 @@ to %1</source>
         <translation>无法测量</translation>
     </message>
     <message>
+        <source>object mass of %1 times</source>
+        <translation>%1 倍的物体质量</translation>
+    </message>
+    <message>
+        <source>object size of %1 times</source>
+        <translation>%1 倍的物体尺寸</translation>
+    </message>
+    <message>
         <source>offset</source>
         <translation>偏移</translation>
     </message>
@@ -3455,24 +3467,12 @@ to %1</source>
         <translation>工件</translation>
     </message>
     <message>
-        <source>part mass of %1 times</source>
-        <translation>%1 倍的工件质量</translation>
-    </message>
-    <message>
         <source>part moved</source>
         <translation>工件移位</translation>
     </message>
     <message>
-        <source>part offset of %1 mm</source>
-        <translation>%1 mm 的工件偏移</translation>
-    </message>
-    <message>
         <source>part shift %1 mm</source>
         <translation>工件位移 %1 mm</translation>
-    </message>
-    <message>
-        <source>part size of %1 times</source>
-        <translation>%1 倍的工件尺寸</translation>
     </message>
     <message>
         <source>part_offset</source>

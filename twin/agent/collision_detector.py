@@ -7,8 +7,8 @@ import numpy as np
 from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import Sample, Temperatures
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.blocks import Blocks
-from twindeck.twin.fidelity.residual import Residuals
+from twindeck.twin.fidelity.blocks import BlockRun, Blocks
+from twindeck.twin.fidelity.residual import Residual, Residuals
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
 from twindeck.twin.physics.model import Model
 
@@ -53,6 +53,16 @@ class CollisionDetector:
             return None
         if not (residual := self._residuals.of(*self._blocks.take())[0]):
             return None
+        return self._judge(residual, mode)
+
+    def first_objection(self, run: BlockRun) -> tuple[float, Event] | None:
+        """When ``feel`` would first have held a policy, and why. A whole run at once takes much less time."""
+        for residual in filter(None, self._residuals.of(run)):
+            if event := self._judge(residual, "policy"):
+                return residual.time, event
+        return None
+
+    def _judge(self, residual: Residual, mode: str) -> Event | None:
         watch, safety = self._watch, self._safety
         at_work = self._task is not None and self._task.may_press_at(residual.tool.tolist())
         watch.update(residual, at_work=at_work and mode == "policy")

@@ -1,7 +1,7 @@
 """One tick of the robot: read, decide who drives, plan, check, write. No sockets, clocks or files."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -152,11 +152,14 @@ class Controller:
             raise Refusal(Code.NO_EPISODE())
         self._episodes.mark(self.reading.time, self.supervisor.mode, success)
 
-    def resume(self, elapsed: float, command: Floats) -> None:
-        """For a simulation that begins in the middle of an episode, whose grippers may be squeezing."""
+    def resume(
+        self, elapsed: float, command: Floats, velocity: Floats | None = None, last_action: Sequence[float] = ()
+    ) -> None:
+        """For a simulation that begins in the middle of an episode. ``velocity`` is the command's."""
         if isinstance(self._episodes, Episodes):
             self._episodes.resume(self.reading.time, elapsed, self.versions.active)
-        self.motion.command[self.motion.arm.grippers] = command[self.motion.arm.grippers]
+        self.motion.resume(command, np.zeros_like(command) if velocity is None else velocity)
+        self._runner.resume(elapsed, last_action)
 
     def take_policy_failure(self) -> Event | None:
         """Why the active policy itself has failed since the last call, if it has."""

@@ -44,6 +44,7 @@ class Motion:
         ranges = self._low.tolist(), self._high.tolist()
         self._check = LimitCheck(*ranges, safety.joint_speed, safety.joint_acceleration, period)
         self.command = measured.copy()
+        self.velocity: Floats = np.zeros(len(moving))
         self.shut: set[int] = set()
         """The gripper joints that were last told to be nearer shut than open."""
         self.restart_at(measured)
@@ -101,6 +102,13 @@ class Motion:
         self.freeze_grippers()
         self.limiting: tuple[Event, ...] = ()
 
+    def resume(self, command: Floats, velocity: Floats) -> None:
+        """For a simulation that begins in motion. Both have every joint."""
+        self._halt_at(command.copy())
+        speeds = velocity[self._moving]
+        self.velocity = self._goal = speeds / max(largest(speeds) / self._safety.joint_speed, 1.0)
+        self._check.carry_on((self.velocity * self._period).tolist())
+
     def grip(self, *, closed: bool, group: int = 0) -> None:
         """All the way, in ``GRIP_SECONDS``."""
         for joint in self.arm.groups[group].grippers:
@@ -133,7 +141,7 @@ class Motion:
         command[moving], breach = self._check.check(planned.tolist(), may_move or may_yield)
         if breach:
             self.velocity = self._goal = (command - self.command)[moving] / self._period
-        if may_move:
+        elif may_move:
             for joint, (goal, most) in self._gripper_goals.items():
                 now = command.item(joint)
                 command[joint] = now + min(max(goal - now, -most), most)
@@ -151,7 +159,7 @@ class Motion:
 
     def _halt_at(self, position: Floats) -> None:
         self.command = position
-        self.velocity: Floats = np.zeros(len(self._moving))
+        self.velocity = np.zeros(len(self._moving))
         self._goal = self.velocity
         self._ticks_left = 1
         self._check.anchor(position[self._moving].tolist())

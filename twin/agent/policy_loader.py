@@ -19,7 +19,8 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle
 from twindeck.twin.policy.fit import check_fit
 from twindeck.twin.spec.cell import Task
-from twindeck.twin.world.scenario_files import library, shipped
+from twindeck.twin.world.default_scenarios import default_scenarios, gate_scenarios
+from twindeck.twin.world.scenario_files import library
 
 KEPT = 8
 """Of those that were sent. The active one and the one before it always stay."""
@@ -64,7 +65,7 @@ class PolicyLoader:
         out. It forgets one only at an override whose pass lacks nothing else.
         """
         ran = order.gate.scenarios if order.gate else {}
-        told = set(order.scenarios) - {each.name for each in shipped()}
+        told = set(order.scenarios) - {each.name for each in default_scenarios(model)}
         self.scenarios = (*self.scenarios, *sorted(told.difference(self.scenarios)))[:MOST_SCENARIOS]
         objection = self._objection(order, active, model)
         lacking = [name for name in self.scenarios if name not in ran]
@@ -129,7 +130,7 @@ class PolicyLoader:
         candidate = order.hash or hashes.get(order.version) or hashes.get(order.version.lower(), "")
         model_hash, calibration, *_ = *model.assets, ""
         try:
-            own = library(model.cell.name, model_hash, self._stored.current())
+            own = gate_scenarios(model, library(model.cell.name, model_hash, self._stored.current()))
         except InputError as error:
             return refusal_for(error)
         terms = PassTerms(

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,6 +76,11 @@ class PolicyRunner:
         """
         self._seen_after = seen_after
         self._session: _Session | None = None
+        self.resume(0.0, ())
+
+    def resume(self, driven_for: float, last_action: Sequence[float]) -> None:
+        """The next session goes on from there. An action of another size was another policy's, and is left out."""
+        self._resumed = driven_for, last_action
 
     def steer(self, policy: Policy, reading: Reading) -> Intent | None:
         now, period = reading.time, 1 / policy.manifest.rate
@@ -108,7 +113,12 @@ class PolicyRunner:
             self._prepared = policy
         home = self._observer.quantities.home
         decoder = ActionDecoder(self._parts, self._motion, home, manifest.rate, self._safety.tool_speed)
-        return _Session(policy, decoder, action_size(self._parts), now)
+        session = _Session(policy, decoder, action_size(self._parts), now)
+        driven_for, last_action = self._resumed
+        session.began -= driven_for
+        if len(last_action) == len(session.last_action):
+            session.last_action = np.array(last_action)
+        return session
 
     def _step(self, session: _Session, reading: Reading) -> None:
         """Steps keep to the policy's own rate on average, though each waits for a planning period."""

@@ -146,6 +146,7 @@ class AlarmStates:
             estimate=finding.estimate,
             unit=rule.unit,
             rival=finding.rival,
+            direction=finding.direction,
         ).saying(*wording(finding))
         if was.cause != finding.cause or now - entry.sent_at >= _REVISION_SECONDS:
             entry.sent_at = now

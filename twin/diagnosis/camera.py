@@ -8,7 +8,7 @@ from operator import itemgetter
 import numpy as np
 
 from twindeck.comms.messages import Percept
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, direction_of
 from twindeck.twin.diagnosis.finding import Cause, Finding
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
@@ -128,18 +128,20 @@ class CameraWatch:
             self._shift = self._shift + step - self._step
             self._step = step
             size = math.hypot(*self._shift)
-            self.moved = self._finding(captured - 0.1, size, "jump") if size > 0.6 * self._least else None
+            self.moved = self._finding(captured - 0.1, size, "jump", self._shift) if size > 0.6 * self._least else None
         elif math.hypot(*step) < 0.5 * self._least:
             self._step = np.zeros(3)
 
     def _release(self) -> None:
         """The fingers centre a part, so along their travel the camera should have seen it at the tool point."""
         if len(self._in_hand) >= _IMAGES:
-            error = abs(float(np.median(self._in_hand)))
+            along = float(np.median(self._in_hand))
+            error = abs(along)
             self._good = self._good + 1 if error < 0.35 * self._least else 0
             if error > 0.7 * self._least:
                 known = (self.moved.estimate or 0.0) if self.moved else 0.0
-                self.moved = self._finding(self._tool[-1][0], max(error, known / 1000), "in hand")
+                offset = along * self._rotation.dot(self._closing_axis)
+                self.moved = self._finding(self._tool[-1][0], max(error, known / 1000), "in hand", offset)
             elif self._good >= _GOOD_GRASPS:
                 self.moved = None
                 self._shift = np.zeros(3)
@@ -160,9 +162,9 @@ class CameraWatch:
             self._missed = True
             self._good = 0
             if self.moved is None and any(self._misses):
-                self.moved = self._finding(now, None, "missed")
+                self.moved = self._finding(now, None, "missed", np.zeros(3))
 
-    def _finding(self, onset: float, size: float | None, variant: str) -> Finding:
+    def _finding(self, onset: float, size: float | None, variant: str, offset: Floats) -> Finding:
         self._good = 0
         if self.moved is not None:
             onset = self.moved.onset
@@ -170,7 +172,8 @@ class CameraWatch:
                 variant = "jump"
         rival: Cause | None = None if variant == "jump" else "encoder_offset"
         millimetres = None if size is None else 1000 * size
-        return Finding("part", onset, "part_moved", None, millimetres, rival, variant)
+        direction = direction_of(self._shift if variant == "jump" else offset)
+        return Finding("part", onset, "part_moved", None, millimetres, rival, variant, direction=direction)
 
 
 def closing_axis(arm: Arm) -> Floats:

@@ -114,7 +114,7 @@ class Diagnosis:
             joint = None if at_tool or each.place < 0 else self._joints[each.place]
             # Friction is told as a factor, as an engineer would put it: twice the usual is 2.
             size = 1 + each.size if each.kind == "friction" else each.size
-            yield Finding("torque", each.onset, each.kind, joint, size, each.rival)
+            yield Finding("torque", each.onset, each.kind, joint, size, each.rival, direction=each.direction)
 
     def _watch_drift(self, now: float) -> None:
         shares = self.drift.tolist()

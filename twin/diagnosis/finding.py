@@ -29,3 +29,4 @@ class Finding:
     rival: Cause | None = None  # the signals cannot tell the two apart
     variant: str = ""  # which of the cause's wordings fits
     subject: str = ""  # the policy that it is about
+    direction: tuple[float, float, float] | None = None  # of a push or an offset: a unit vector in the base frame

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, direction_of
 from twindeck.twin.fidelity.change_detector import SIGMAS, ChangeDetector
 from twindeck.twin.fidelity.drift import Drift
 from twindeck.twin.fidelity.hypotheses import Evidence, Hypothesis, Kind, contact_force
@@ -44,6 +44,7 @@ class Explanation:
     size: float
     onset: float
     rival: Kind | None = None  # explains the signals just as well
+    direction: tuple[float, float, float] | None = None  # of a collision's force
 
 
 @dataclass
@@ -53,6 +54,7 @@ class _Disturbance:
     rows: deque[Unexplained] = field(default_factory=lambda: deque(maxlen=_LOOK_BACK))
     forces: deque[float] = field(default_factory=lambda: deque(maxlen=10))
     peak: float = 0.0
+    impulse: Floats = field(default_factory=lambda: np.zeros(3))
     link: int = -1
     pressed: float | None = None  # when the tool last pressed on its work
     pressing: float = 0.0  # seconds
@@ -172,6 +174,7 @@ class TorqueWatch:
         of_kind = {each.kind: each for each in ranked}
         disturbance.link = of_kind["collision"].place
         self.contact = contact_force(left, disturbance.link)
+        disturbance.impulse += self.contact * row.span
         disturbance.forces.append(math.hypot(*self.contact))
         disturbance.peak = max(disturbance.peak, float(np.median(disturbance.forces)))
         if self._is_task_contact(disturbance, left, at_work and above_noise):
@@ -225,7 +228,10 @@ class TorqueWatch:
             and told.kind != "collision"
             and disturbance.peak > self._least_force
         ):
-            self._brief_collision = Explanation("collision", disturbance.link, disturbance.peak, disturbance.onset)
+            direction = direction_of(disturbance.impulse)
+            self._brief_collision = Explanation(
+                "collision", disturbance.link, disturbance.peak, disturbance.onset, direction=direction
+            )
 
     def _explain(self, disturbance: _Disturbance, ranked: list[Hypothesis]) -> Explanation | None:
         best = ranked[0]
@@ -245,7 +251,8 @@ class TorqueWatch:
         rival = next((each.kind for each in ranked[1:] if each.score > best.score - charge), None)
         known = self._standing.get((best.kind, best.place))
         onset = known.onset if known else disturbance.onset
-        return Explanation(best.kind, best.place, size, onset, rival)
+        direction = direction_of(disturbance.impulse) if best.kind == "collision" else None
+        return Explanation(best.kind, best.place, size, onset, rival, direction)
 
     def _settle(self, disturbance: _Disturbance, best: Hypothesis, explanation: Explanation) -> None:
         self._disturbance = None

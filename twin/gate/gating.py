@@ -18,6 +18,7 @@ from twindeck.twin.gate.verdict import judge, trials_wanted
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version
+from twindeck.twin.world.default_scenarios import gate_scenarios
 from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import library
 from twindeck.twin.world.world import ENGINES
@@ -61,7 +62,7 @@ def gate(
     """``trials`` of each scenario, then more of those that the verdict asks for."""
     twin = PackedTwin.of(model)
     floor = success_floor(model)
-    scenarios = library(model.cell.name, twin.hash)
+    scenarios = gate_scenarios(model, library(model.cell.name, twin.hash))
     check_runnable(scenarios, model)
     bundles = candidate.data(), incumbent.data()
     ours = [ScenarioResult(each, (), ()) for each in scenarios]

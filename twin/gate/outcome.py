@@ -10,6 +10,8 @@ from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase, said
 from twindeck.twin.world.scenario import Changes, Scenario
 
 ReproductionVerdict = Literal["reproduced", "not reproduced", "no failure", "another policy"]
+NO_COLLISION = "no_collision"
+"""What a trial has missed when the collision detector ends it."""
 _CHANGES = {
     "latency": phrase("latency of %1 ms"),
     "payload": phrase("payload of %1 kg"),
@@ -20,16 +22,16 @@ _CHANGES = {
     "encoder_offset": phrase("encoder offset of %1 rad"),
     "sensor_noise": phrase("sensor noise of %1 times"),
     "push": phrase("push of %1 N"),
-    "part_offset": phrase("part offset of %1 mm"),
-    "part_size": phrase("part size of %1 times"),
-    "part_mass": phrase("part mass of %1 times"),
+    "object_size": phrase("object size of %1 times"),
+    "object_mass": phrase("object mass of %1 times"),
+    "camera_offset": phrase("camera offset of %1 mm"),
     "camera_noise": phrase("camera noise of %1 mm"),
     "camera_delay": phrase("camera delay of %1 ms"),
     "camera_dropout": phrase("camera dropout of %1 s"),
     "policy_rate": phrase("policy rate of %1 times"),
 }
 _REMEDIES = {
-    "part_offset": phrase(
+    "camera_offset": phrase(
         "Recalibrate the camera. Do not train: a policy would learn the offset, and miss once it is gone."
     ),
     "encoder_offset": phrase("Have the joint zeroed, and recalibrate. Do not train on it."),
@@ -53,7 +55,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
 
     @property
     def collided(self) -> bool:
-        return "no_strike" in self.missed
+        return "no_strike" in self.missed or NO_COLLISION in self.missed
 
 
 class Reproduction(Struct, frozen=True):
@@ -87,18 +89,18 @@ class Reproduction(Struct, frozen=True):
 
 
 def changes_text(changes: Changes) -> Phrase:
-    joints = {"friction": changes.friction_joint, "encoder_offset": changes.encoder_joint}
-    parts = []
-    for name, value in changes.differences.items():
-        if not isinstance(value, str):
-            size = Phrase(_CHANGES[name].template, (f"{value:.3g}",))
-            parts.append(phrase("%1 in %2", size, joints[name]) if joints.get(name) else size)
-    return joined(parts)
+    places = {"friction": changes.friction_joint, "encoder_offset": changes.encoder_joint}
+    places |= dict.fromkeys(("object_size", "object_mass"), changes.object)
+    texts = []
+    for name, value in changes.sizes.items():
+        size = Phrase(_CHANGES[name].template, (f"{value:.3g}",))
+        texts.append(phrase("%1 in %2", size, places[name]) if places.get(name) else size)
+    return joined(texts)
 
 
 def instead_of_training(scenario: Scenario) -> Phrase:
     """What to do about a cause that no policy should learn to live with."""
-    return next((_REMEDIES[name] for name in scenario.changes.differences if name in _REMEDIES), NOTHING)
+    return next((_REMEDIES[name] for name in scenario.changes.sizes if name in _REMEDIES), NOTHING)
 
 
 def advice_on(verdict: ReproductionVerdict, scenario: Scenario) -> Phrase:

@@ -1,4 +1,4 @@
-"""From a moment of a recording to a scenario: the state then, and the diagnosed cause."""
+"""From a moment of a log to a scenario: the state then, and the diagnosed cause."""
 
 import hashlib
 import math
@@ -8,30 +8,29 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
-from twindeck.comms.messages import Percept, PolicyInfo, Sample, Status
+from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.arrays import rounded
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.gating import outcomes
 from twindeck.twin.gate.outcome import Reproduction, ReproductionVerdict, advice_on, instead_of_training
 from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
 from twindeck.twin.gate.progress import Progress, ignore_progress
+from twindeck.twin.gate.recorded_state import RecordedMoment
 from twindeck.twin.gate.rollout import Trials
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt, Incident
+from twindeck.twin.importers.mapping import Map
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recording import Recording
-from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
-from twindeck.twin.physics.rotations import yaw_of
-from twindeck.twin.policy.registry import Version
+from twindeck.twin.policy.registry import Version, register
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.results import results_of
-from twindeck.twin.world.scenario import Changes, Scenario, Start
+from twindeck.twin.spec.loading import read_toml
+from twindeck.twin.world.scenario import Changes, Scenario
 
 _RECURS = 0.25
 _REQUIRED = 0.8
@@ -44,30 +43,35 @@ _UNKNOWN_OFFSET = 25.0
 class Case:
     model: Model
     own: list[Version]
-    policy_hash: str
+    policy_hash: str  # empty if the log names none
     time: float
     failed: bool
     scenario: Scenario
 
 
-def changes_from(alarms: Iterable[Alarm]) -> Changes:
-    """What the twin must be given in order to have these faults. Later alarms stand for earlier ones of their cause."""
-    sizes: dict[str, Any] = {}
+def changes_from(alarms: Iterable[Alarm], start: float | None = None) -> Changes:
+    """What the twin must be given in order to have these faults. Later alarms stand for earlier ones of their cause.
+
+    A push or a dropout comes when it did, if the twin's ``start`` on the timeline is given.
+    """
+    found: dict[str, Any] = {}
     for alarm in alarms:
         size = alarm.estimate or 0.0
         joint = alarm.joint or ""
+        direction = alarm.direction if alarm.direction and any(alarm.direction) else None
+        onset = {} if start is None else {"onset": min(max(alarm.time - start, 0), 600)}
         effects: dict[str, dict[str, Any]] = {
             "latency": {"latency": min(max(size, 0), 2200)},
             "payload": {"payload": min(max(size, 0), 100)},
             "friction": {"friction": min(max(size, 0.05), 20), "friction_joint": joint},
             "encoder_offset": {"encoder_offset": min(max(size, -1), 1), "encoder_joint": joint},
-            "part_moved": {"part_offset": min(abs(size) or _UNKNOWN_OFFSET, 1000)},
-            "collision": {"push": min(abs(size), 1e4)},
-            "sensor_fault": {} if joint else {"camera_dropout": min(abs(size), 1e6)},
+            "part_moved": {"camera_offset": min(abs(size) or _UNKNOWN_OFFSET, 1000), "offset_direction": direction},
+            "collision": {"push": min(abs(size), 1e4), "push_direction": direction, **onset},
+            "sensor_fault": {} if joint else {"camera_dropout": min(abs(size), 1e6), **onset},
         }
-        sizes |= effects.get(alarm.cause, {})
+        found |= effects.get(alarm.cause, {})
     return msgspec.convert(
-        {name: value if isinstance(value, str) else float(f"{value:.4g}") for name, value in sizes.items()}, Changes
+        {name: float(f"{value:.4g}") if isinstance(value, float) else value for name, value in found.items()}, Changes
     )
 
 
@@ -77,12 +81,15 @@ def case_in(
     calibration: Path | None = None,
     progress: Progress = ignore_progress,
     moment: float | None = None,
+    *,
+    robot: str | None = None,
+    map_file: Path | None = None,
 ) -> Case:
     """``at`` seconds from the start, or at a ``moment`` on the timeline, or else where the failed episode began."""
-    source = LogSource(path, SourceOptions())
+    source = LogSource(path, SourceOptions(robot, calibration, map_file))
+    if not robot and not source.is_recording:
+        raise InputError(f"{path} has no task, as only a twindeck recording would: name its cell file with --robot")
     store = Store()
-    if not source.is_recording:
-        raise InputError(f"{path} is not a twindeck recording, so it has no task or policy to reproduce")
     for update in results_of(source):
         store.apply(update)
         progress(store.health.progress)
@@ -92,7 +99,10 @@ def case_in(
             break
     incident = Catalogue().reviewed(list(store.incidents.values())[-1]) if moment is None and store.incidents else None
     time, episode = _beginning(store, path, moment, incident)
-    model, own = open_cell(str(path), calibration, time)
+    model, own = open_cell(robot or str(path), calibration, time)
+    if robot and source.is_recording:
+        description, assets = Recording(path).described(time)
+        own += [register(assets[each.hash]) for each in description.policies if each.hash in assets]
     twin = PackedTwin.of(model)
     end = episode.time if episode else time + _FOUND_LATE
     alarms = [
@@ -100,12 +110,15 @@ def case_in(
     ]
     if incident is not None and incident.review.cause:
         alarms = [each for each in alarms if each.cause == incident.review.cause]
-    changes = changes_from(alarms)
-    start, policy = _state(path, model, time, episode)
-    cause = next(iter(changes.differences), "failure").replace("_", " ")
+    changes = changes_from(alarms, time)
+    recorded = RecordedMoment(source, model, time, episode)
+    mapped = read_toml(map_file, Map)[0].objects if map_file else {}
+    already = changes_from(each for each in alarms if each.time <= time)
+    start = recorded.start(already.latency / 1000, {each.hash: each.manifest.rate for each in own}, mapped)
+    cause = next(iter(changes.sizes), "failure").replace("_", " ")
     name = f"{cause} {hashlib.sha256(msgspec.json.encode([changes, start])).hexdigest()[:6]}"
     scenario = Scenario(name, "incident", changes, start=start, cell=model.cell.name, model=twin.hash)
-    return Case(model, own, policy, time, episode is not None and episode.episode.failed, scenario)
+    return Case(model, own, recorded.policy_hash, time, episode is not None and episode.episode.failed, scenario)
 
 
 def reproduce(
@@ -115,7 +128,7 @@ def reproduce(
     scenario = case.scenario
     seeds = range(seed, seed + trials)
     plain = []  # the same start without the cause, if there is one
-    if scenario.changes.differences:
+    if scenario.changes.sizes:
         plain.append(msgspec.structs.replace(scenario, changes=Changes()))
     done = outcomes([Trials(twin, policy.data(), each, seeds) for each in (scenario, *plain)], workers, progress)
     failures, without = (sum(not each.success for each in ran) for ran in (done[0], done[-1]))
@@ -124,7 +137,7 @@ def reproduce(
         failures = without
         done = done[1:]
     recurs = failures >= _RECURS * trials
-    own = policy.hash == case.policy_hash
+    own = case.policy_hash in ("", policy.hash)
     typically_fails = recurs if own else 2 * failures > trials
     typical = next(each.seed for each in done[0] if each.success != typically_fails)
     verdict: ReproductionVerdict
@@ -171,27 +184,3 @@ def _beginning(
         raise InputError(f"{path} has no incident and no failed episode: choose a moment with --at")
     chosen = chosen or next((each for each in store.episodes if each.time >= since and each.start >= store.start), None)
     return (chosen.start, chosen) if chosen else (max(since - _AFTERMATH, store.start), None)
-
-
-def _state(path: Path, model: Model, time: float, episode: EpisodeAt | None) -> tuple[Start, str]:
-    """With the hash of the policy that was active."""
-    entries = list(Recording(path).between(time, time + 0.25))
-    sample = next((each for each in entries if isinstance(each, Sample) and each.command), None)
-    seen = [each for each in entries if isinstance(each, Percept)]
-    status = next((each for each in entries if isinstance(each, Status)), None)
-    if sample is None or status is None or not seen or not np.isfinite([sample.position, sample.command]).all():
-        raise InputError(f"{path} lacks the arm's commands, the policy or the camera's view of the part at that moment")
-    seen = [each for each in seen if each.captured >= sample.time - 1e-6][:3] or seen[-1:]
-    kinematics = Kinematics(model.arm)
-    grip = sample.command[-1]
-    tool = kinematics.move(np.array(sample.position))
-    x, y, z = np.mean([each.position for each in seen], axis=0).tolist()
-    yaw = seen[0].yaw
-    gripped = grip < sample.position[-1] - 0.002 and math.dist(tool, seen[0].position) < 0.04
-    if gripped:  # the fingers centre what they hold
-        x, y, z = tool.tolist()
-        yaw = yaw_of(kinematics.tool_rotation)
-    elapsed = round(min(max(time - episode.start, 0), 600), 3) if episode and not episode.episode.interrupted else 0.0
-    part = round(x, 5), round(y, 5), round(z, 5)
-    start = Start(rounded(np.array(sample.position)), grip, part, round(yaw, 4), elapsed)
-    return start, status.policy_hash

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.results import GateResult
 from twindeck.twin.policy.registry import policies_folder
 from twindeck.twin.storage import replacing
+from twindeck.twin.world.scenario_migration import upgraded_scenario
 
 
 @dataclass(frozen=True)
@@ -114,15 +116,27 @@ def _files() -> list[GateResult | DamagedResult]:
     ]
 
 
+def _upgraded(content: dict[str, Any]) -> dict[str, Any]:
+    """A gate of format 1 ran other scenarios, and no collision detector. It loses its settings, and so is no pass."""
+    if content.get("format") != 1:
+        return content
+    upgraded = content | {"format": 2, "settings": {}}
+    for engine in ("scenarios", "crosscheck"):
+        results = msgspec.convert(content.get(engine, []), list[dict[str, Any]])
+        upgraded[engine] = [each | {"scenario": upgraded_scenario(each.get("scenario"))} for each in results]
+    return upgraded
+
+
 @lru_cache(256)
 def _read(path: Path, state: tuple[int, ...]) -> GateResult | None:
     """Once for each ``state`` of the file."""
     try:
         data = path.read_bytes()
-        result = msgspec.json.decode(data, type=GateResult)
-    except (OSError, ValueError, RecursionError):
+        content = msgspec.json.decode(data, type=dict[str, Any])
+        result = msgspec.convert(_upgraded(content), GateResult)
+    except (OSError, ValueError, RecursionError, InputError):
         return None
     unsealed = data.replace(result.checksum.encode(), b"")
-    if (result.checksum or result.settings) and hashlib.sha256(unsealed).hexdigest() != result.checksum:
+    if (result.checksum or content.get("settings")) and hashlib.sha256(unsealed).hexdigest() != result.checksum:
         return None
     return result if result.scenarios and all(each.candidate and each.incumbent for each in result.scenarios) else None

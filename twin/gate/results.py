@@ -57,7 +57,7 @@ class GateResult(Struct, frozen=True):
     judgement: Judgement
     scenarios: tuple[ScenarioResult, ...]
     crosscheck: tuple[ScenarioResult, ...] = ()
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     settings: dict[str, str] = {}
     checksum: str = ""  # of the file with this left empty
 

@@ -14,31 +14,33 @@ from twindeck.comms.events import text_of
 from twindeck.comms.messages import Asset, Decision, Description, Streamed
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
-from twindeck.twin.diagnosis.camera import closing_axis
+from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError
-from twindeck.twin.gate.outcome import Outcome
+from twindeck.twin.faults import PUSH_SECONDS
+from twindeck.twin.gate.collisions import first_collision
+from twindeck.twin.gate.outcome import NO_COLLISION, Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.logs.recorder import Recorder
-from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
-from twindeck.twin.physics.rotations import about_z
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.fit import check_fit
 from twindeck.twin.policy.manifest import Policy, PolicyAnswer
+from twindeck.twin.spec.cell import ObjectStart
 from twindeck.twin.storage import replacing
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions
-from twindeck.twin.world.scenario import Changes, Scenario
+from twindeck.twin.world.scenario import COMMAND_SPACING, Changes, Scenario
 from twindeck.twin.world.world import Pace, World
 
-_DISTURBED_AFTER = 0.5
-_PUSH_SECONDS = 1.5
 _LATE = 1.5
+_LOOK_EVERY = 5  # ticks
 Emit = Callable[[Streamed], None]
+_Disturbance = tuple[float, dict[str, Any]]
+"""A time, and the conditions that change then."""
 
 
 @dataclass(frozen=True)
 class Trials:
-    """One piece of work. Its outcomes depend on nothing else. ``noise`` draws other noise for the same parts."""
+    """One piece of work. Its outcomes depend on nothing else. ``noise`` draws other noise for the same starts."""
 
     twin: PackedTwin
     bundle: bytes
@@ -56,10 +58,8 @@ class RolloutRunner:
         self.task = model.cell.task
         self.calibrated = calibrated_conditions(model)
         self.world = World(model.arm.mjcf, model.cell, self.calibrated, 0, Pace.of_trials(self.task), engine)
-        kinematics = Kinematics(model.arm)
-        kinematics.move(self.world.home)
-        x, y, _ = kinematics.tool_rotation @ closing_axis(model.arm)
-        self._across = math.atan2(y, x)
+        # To a detector that was calibrated on one engine, another is another robot.
+        self._detects_collisions = engine == "mujoco"
 
     def begin(
         self,
@@ -74,86 +74,98 @@ class RolloutRunner:
         world = self.world
         arm = self.model.arm
         start = scenario.start
-        random = np.random.default_rng([seed, 1])
-        self._heading = random.uniform(-math.pi, math.pi)
-        offset_heading = self._across + math.pi if self._heading > 0 else self._across
-        conditions = scenario.changes.applied(
-            base or self.calibrated, [arm.joints[joint] for joint in arm.moving], offset_heading
-        )
-        name, first = next(iter(self.task.objects.items()), ("", None))
-        if first is not None and first.low is not None:
-            low, high = np.array([first.low, first.high])
-            shares = np.array([*scenario.area, (0, 1)])
-            near, far = (low + shares.T * (high - low)).tolist()
-            world.starts = self.task.objects | {name: msgspec.structs.replace(first, low=tuple(near), high=tuple(far))}
-        if start is None:
-            world.restart(conditions, seed, world.home)
-        elif len(start.position) != len(arm.joints):
-            raise InputError(f"the scenario {scenario.name!r} starts a robot with other joints")
-        else:
-            position = np.array(start.position)
-            part = np.array(start.part)
-            position[arm.moving] -= conditions.encoder_offset
-            command = position.copy()
-            command[arm.gripper] = start.grip
-            world.restart(conditions, seed, position, command=command)
-            lies_free = part[2] < 2 * high[2] and start.grip >= position[-1] - 0.002
-            if lies_free:  # and only roughly where it was seen
-                part += np.append(random.normal(0, conditions.perception_noise, 2), 0) - conditions.perception_offset
-                part[2] = low[2] * conditions.part_size
-            world.simulation.place_object(name, np.append(part, about_z(start.yaw)))
+        joints = [arm.joints[joint] for joint in arm.moving]
+        conditions = scenario.changes.applied(base or self.calibrated, joints, _heading(seed), list(self.task.objects))
+        world.starts = {name: _narrowed(name, each, scenario) for name, each in self.task.objects.items()}
+        world.restart(conditions, seed, world.home)
+        if start is not None:
+            if len(start.position) != len(arm.joints):
+                raise InputError(f"the scenario {scenario.name!r} starts a robot with other joints")
+            world.resume(start)
         if noise:
             world.draw_noise_from([seed, 2, noise])
         slowed = policy if scenario.changes.policy_rate == 1 else _Slowed(policy, scenario.changes.policy_rate)
         trial = Trial(self.model.cell, arm, world, slowed, emit)
         if start is not None:
-            trial.controller.resume(start.elapsed, command)
+            command, *earlier = start.commands
+            velocity = (command - earlier[0]) / COMMAND_SPACING if earlier else None
+            trial.controller.resume(start.elapsed, command, velocity, start.last_action)
         return trial
 
     def run(self, policy: Policy, scenario: Scenario, seed: int, emit: Emit | None = None, noise: int = 0) -> Outcome:
-        decided: list[float] = []
-
-        def note(message: Streamed) -> None:
-            if type(message) is Decision:
-                decided.append(message.time)
-            if emit is not None:
-                emit(message)
-
-        trial = self.begin(policy, scenario, seed, None, note, noise)
-        world = self.world
-        hits = 0
-        limited = False
+        """``emit`` gets the trial's stream once it is over."""
+        stream: list[Streamed] = []
+        trial = self.begin(policy, scenario, seed, None, stream.append, noise)
         controller = trial.controller
-        disturbances = self._disturbances(scenario.changes)
         controller.sampled = emit is not None
+        try:
+            readings, hits = self._play(trial, _disturbances(scenario.changes, seed), stream)
+        except InputError as error:
+            raise InputError(f"in the scenario {scenario.name!r}, with the seed {seed}: {error}") from error
+        ended = trial.finish()
+        end = ended.time
+        missed = tuple(name for name, met in ended.criteria.items() if not met)
+        held = None if controller.supervisor.mode == "policy" else controller.supervisor.reason
+        if self._detects_collisions and (collision := first_collision(self.model, readings, self.world.period)):
+            end, held = collision
+            missed = (NO_COLLISION,)
+            controller.supervisor.fault(held)
+            stream = [each for each in stream if each.time < end]
+            stream.append(msgspec.structs.replace(controller.status(end, {}), time=end))
+        if emit is not None:
+            for message in stream:
+                emit(message)
+        decided = [each.time for each in stream if type(each) is Decision]
+        late = int((np.diff(decided) > _LATE / policy.manifest.rate).sum())
+        seconds = round(ended.duration - (ended.time - end), 3)
+        return Outcome(seed, seconds, missed, text_of(held), sum(time <= end for time in hits), late, held)
+
+    def _play(
+        self, trial: Trial, disturbances: list[_Disturbance], stream: list[Streamed]
+    ) -> tuple[list[Reading], list[float]]:
+        """To its end. Gives each tick's reading, and the times at which a limit began to hold the robot back."""
+        world = self.world
+        controller = trial.controller
+        readings = []
+        hits = []
+        limited = False
         while trial.outcome is None:
             while disturbances and disturbances[0][0] <= world.time:
                 world.apply(replace(world.conditions, **disturbances.pop(0)[1]))
-            trial.advance(5)
+            trial.advance(1)
+            readings.append(controller.reading)
+            if len(readings) % _LOOK_EVERY and trial.outcome is None:
+                continue
             if controller.motion.limiting and not limited:
-                hits += 1
+                hits.append(world.time - world.period)
             limited = bool(controller.motion.limiting)
-            if emit is not None:
-                emit(controller.status(world.time, {}))
-        missed = tuple(name for name, met in trial.outcome.criteria.items() if not met)
-        held = None if controller.supervisor.mode == "policy" else controller.supervisor.reason
-        late = int((np.diff(decided) > _LATE / policy.manifest.rate).sum())
-        return Outcome(seed, round(trial.outcome.duration, 3), missed, text_of(held), hits, late, held)
+            if controller.sampled:
+                stream.append(controller.status(world.time, {}))
+        return readings, hits
 
-    def _disturbances(self, changes: Changes) -> list[tuple[float, dict[str, Any]]]:
-        found: list[tuple[float, dict[str, Any]]] = []
-        if changes.push:
-            force = changes.push * math.cos(self._heading), changes.push * math.sin(self._heading), 0.0
-            found += [
-                (_DISTURBED_AFTER, {"push": force}),
-                (_DISTURBED_AFTER + _PUSH_SECONDS, {"push": (0.0, 0.0, 0.0)}),
-            ]
-        if changes.camera_dropout:
-            found += [
-                (_DISTURBED_AFTER, {"perception_down": True}),
-                (_DISTURBED_AFTER + changes.camera_dropout, {"perception_down": False}),
-            ]
-        return sorted(found, key=lambda each: each[0])
+
+def _heading(seed: int) -> float:
+    return float(np.random.default_rng([seed, 1]).uniform(-math.pi, math.pi))
+
+
+def _narrowed(name: str, start: ObjectStart, scenario: Scenario) -> ObjectStart:
+    if start.low is None or scenario.area_of not in ("", name):
+        return start
+    low, high = np.array([start.low, start.high])
+    shares = np.array([*scenario.area, *[(0, 1)] * (3 - len(scenario.area))])
+    near, far = (low + shares.T * (high - low)).tolist()
+    return msgspec.structs.replace(start, low=tuple(near), high=tuple(far))
+
+
+def _disturbances(changes: Changes, seed: int) -> list[_Disturbance]:
+    found: list[_Disturbance] = []
+    if changes.push:
+        found.append((changes.onset, {"push": changes.force(_heading(seed))}))
+        found.append((changes.onset + PUSH_SECONDS, {"push": (0.0, 0.0, 0.0)}))
+    if changes.camera_dropout:
+        found.append((changes.onset, {"perception_down": True}))
+        found.append((changes.onset + changes.camera_dropout, {"perception_down": False}))
+    return sorted(found, key=lambda each: each[0])
 
 
 class _Slowed:

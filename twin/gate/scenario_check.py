@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.clearance import Clearance, Obstacle
 from twindeck.twin.physics.model import Model
-from twindeck.twin.world.scenario import Scenario
+from twindeck.twin.world.scenario import FIRST_OBJECT, Scenario
 from twindeck.twin.world.scenario_files import scenarios_folder
 
 _SLACK = 0.01  # m or rad: a recorded pose has sensor noise, and may touch what it works on
@@ -37,9 +37,17 @@ def _named(obstacle: Obstacle | None) -> str:
 def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
     arm = model.stock
     workspace = model.cell.safety.workspace
-    for joint in (scenario.changes.friction_joint, scenario.changes.encoder_joint):
-        if joint and joint not in arm.joints[: arm.chain]:
-            return f"no joint {joint!r} moves the tool"
+    changes = scenario.changes
+    starts = model.cell.task.objects if model.cell.task else {}
+    for joint in (changes.friction_joint, changes.encoder_joint):
+        if joint and joint not in [arm.joints[index] for index in arm.moving]:
+            return f"no joint {joint!r} moves a tool"
+    placed = [name for name in scenario.start.objects if name != FIRST_OBJECT or not starts] if scenario.start else []
+    for name in (changes.object, scenario.area_of, *placed):
+        if name and name not in starts:
+            return f"the task has no object {name!r}, only {listed(starts)}"
+    if scenario.area_of and starts[scenario.area_of].low is None:
+        return f"{scenario.area_of} has no start range"
     if scenario.start is None:
         return ""
     if model.cell.task and scenario.start.elapsed >= model.cell.task.time_budget:
@@ -50,8 +58,9 @@ def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
     beyond = np.flatnonzero((position < arm.low - _SLACK) | (position > arm.high + _SLACK))
     if beyond.size:
         return f"it starts {arm.joints[beyond[0]]} beyond its range"
-    tool = geometry.move(position)
-    if workspace and (np.abs(tool - workspace.centre) > np.add(workspace.half_size, _SLACK)).any():
+    geometry.move(position)
+    tools = geometry.tool_points().reshape(-1, 3)
+    if workspace and (np.abs(tools - workspace.centre) > np.add(workspace.half_size, _SLACK)).any():
         return "it starts the tool outside the workspace"
     gaps = geometry.distances(0.0)
     if gaps.size and gaps.min() < -_SLACK:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, field
 
-from twindeck.comms.messages import MAX_JOINTS, Finite, Name
+from twindeck.comms.messages import MAX_JOINTS, MOST_OBJECTS, Finite, Name
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.sheet import open_sheet
 from twindeck.twin.importers.times import seconds
@@ -40,8 +40,22 @@ class SignalColumns(Section, frozen=True, omit_defaults=True):
         return self.columns
 
 
+class ObjectColumns(Section, frozen=True, omit_defaults=True):
+    """The names of the signals that hold an object's pose in the robot's base frame."""
+
+    position: tuple[Name, Name, Name]
+    unit: Literal["m", "mm"]
+    orientation: tuple[Name, Name, Name, Name] | None = None  # w, x, y, z
+    yaw: Name = ""
+    yaw_unit: Literal["rad", "deg"] = "rad"
+
+    def __post_init__(self) -> None:
+        if self.orientation and self.yaw:
+            raise ValueError("give an object's orientation or its yaw, and not both")
+
+
 class Map(Section, frozen=True, omit_defaults=True):
-    """Either the columns, or just the ``angles`` of a log whose columns are recognised."""
+    """Either the columns, or just the ``angles`` and ``objects`` of a log whose columns are recognised."""
 
     format: Literal[1]
     angles: Literal["", "rad", "deg", "normalised", "ticks"] = ""
@@ -53,11 +67,13 @@ class Map(Section, frozen=True, omit_defaults=True):
     command: SignalColumns | None = None
     temperature: SignalColumns | None = None
     robot: Literal["", "ur5e", "ur10e", "so101"] = ""
+    objects: Annotated[dict[Name, ObjectColumns], Meta(max_length=MOST_OBJECTS)] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         count = len(self.joints)
         needed = (self.joints, self.time, self.position)
-        complete = not (any(needed) or self.signals) if self.angles else all(needed)
+        has_columns = any(needed) or self.signals
+        complete = all(needed) and not self.angles if has_columns else self.angles or self.objects
         if not complete:
             raise ValueError("a map needs joints, time and position, or else angles alone")
         if len(set(self.joints)) != count:

@@ -28,7 +28,14 @@ class Arm:
         self.mjcf = mjcf
         try:
             spec = mujoco.MjSpec.from_string(_self_contained(mjcf))
-            on_the_loose = {each.parent.name for each in spec.joints if each.type == mujoco.mjtJoint.mjJNT_FREE}
+            free_bodies = [each.parent for each in spec.joints if each.type == mujoco.mjtJoint.mjJNT_FREE]
+            on_the_loose = {body.name for body in free_bodies}
+            self.loose = {
+                body.name: [index for index, geom in enumerate(body.geoms) if geom.contype or geom.conaffinity]
+                for body in free_bodies
+                if body.name
+            }
+            """Each named free body, with the places among its own geoms of those that collide."""
             self.warnings = tuple(
                 phrase("missing meshes of %1: %2", each.name.removeprefix("missing meshes of "), each.data)
                 for each in spec.texts

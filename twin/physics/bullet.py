@@ -12,6 +12,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.native_output import silenced
 from twindeck.twin.physics.arm import TIMESTEP, followers
+from twindeck.twin.physics.rotations import matrix_of
 from twindeck.twin.physics.simulation import Simulation
 
 _GEOM = mujoco.mjtGeom
@@ -97,7 +98,9 @@ class BulletSimulation(Simulation):
         self.effort = torque + rotors + dry + model.dof_damping[arm.dofs] * self.velocity
         for name, own in self._object_ids.items():
             place, (x, y, z, w) = bullet.getBasePositionAndOrientation(own)
-            self.scene.place_object(name, (*place, w, x, y, z))
+            linear, angular = bullet.getBaseVelocity(own)
+            spin = np.dot(angular, matrix_of(np.array([w, x, y, z])))
+            self.scene.place_object(name, (*place, w, x, y, z, *linear, *spin))
         arm.pose(self._data.qvel, self.velocity, speeds=True)
         arm.pose(self._data.qpos, self.position)
         mujoco.mj_kinematics(model, self._data)
@@ -139,6 +142,7 @@ class BulletSimulation(Simulation):
                 raise InputError(f"PyBullet takes only objects of one shape, and {name} has {len(shapes)}")
             pose = self.scene.object_state(name)
             own = bullet.createMultiBody(model.body_mass[body], self._shape(shapes[0]), -1, pose[:3], _xyzw(pose[3:7]))
+            bullet.resetBaseVelocity(own, pose[7:10], matrix_of(pose[3:7]) @ pose[10:])
             self._object_ids[name] = own
             self._set_contact(own, -1, shapes[0])
         links, owners = self._link_rows(solid)

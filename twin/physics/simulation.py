@@ -1,15 +1,16 @@
 """The whole cell in MuJoCo, with contacts, and the physical quantities that can be changed while it runs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import TIMESTEP, Arm
+from twindeck.twin.physics.object_shapes import object_shapes
 from twindeck.twin.physics.optics import Solid, Solids
 from twindeck.twin.physics.scene_state import SceneState
 
@@ -24,6 +25,15 @@ def _instrument(spec: Any) -> None:
     )
 
 
+def _sized(model: Any, body: int) -> list[tuple[Floats, Indices, Floats]]:
+    """Each of the model's arrays that has lengths of that body, with their rows and their values."""
+    geoms = np.flatnonzero(model.geom_bodyid == body)
+    boxes = model.body_bvhadr[body] + np.arange(model.body_bvhnum[body])
+    places = [(each, geoms) for each in (model.geom_size, model.geom_pos, model.geom_rbound, model.geom_aabb)]
+    places += [(model.bvh_aabb, boxes), (model.body_ipos, np.array([body]))]
+    return [(array, rows, np.array(array[rows])) for array, rows in places]
+
+
 class Simulation:
     """Each ``step`` is ``period`` long, and is worked out in as many ``substeps``."""
 
@@ -35,16 +45,12 @@ class Simulation:
         self.scene = SceneState(arm, data)
         for name in objects:
             self.scene.object_state(name)
-        self._objects = {name: model.body(name).id for name in objects if model.body(name).mocapid[0] < 0}
-        bodies = list(self._objects.values())
-        geoms = np.isin(model.geom_bodyid, bodies)
-        boxes = [node for body in bodies for node in model.body_bvhadr[body] + np.arange(model.body_bvhnum[body])]
-        sized = (model.geom_size, model.geom_pos, model.geom_rbound, model.geom_aabb)
-        self._sizes = [
-            (array, rows, np.array(array[rows]))
-            for array, rows in (*((each, geoms) for each in sized), (model.bvh_aabb, np.array(boxes, int)))
-        ]
-        self._weights = model.body_mass[bodies], model.body_inertia[bodies], np.array(model.opt.gravity)
+        self._objects = {name: model.body(name).id for name in objects if name in arm.loose}
+        self._shapes = object_shapes(arm)
+        self._sizes = {name: _sized(model, body) for name, body in self._objects.items()}
+        self._weights = np.array(model.body_mass), np.array(model.body_inertia), np.array(model.opt.gravity)
+        self.rise: dict[str, float] = {}
+        """By how much higher (m) each object rests, at its present size."""
         self._warnings = data.warning.number[mujoco.mjtWarning.mjWARN_BADQPOS : mujoco.mjtWarning.mjWARN_BADCTRL + 1]
         self._scratch = mujoco.MjData(model)
         self._tool = data.site_xpos[arm.tool]
@@ -76,18 +82,30 @@ class Simulation:
         self.velocity = np.zeros_like(position)
         self.effort = self._applied[self.arm.dofs]
 
+    def set_moving(self, velocity: Floats, target: Floats) -> None:
+        """After ``reset``: the joints' speeds, and where their servos are aiming."""
+        self.arm.pose(self._qvel, velocity, speeds=True)
+        self._ctrl[self.arm.controls] = target
+        self.settle()
+        self.velocity = velocity.copy()
+        self.effort = self._applied[self.arm.dofs]
+
     def solids(self) -> list[Solid]:
         return self._solids.posed(self._data)
 
-    def vary(self, part_size: float, part_mass: float, gravity: float) -> None:
-        """Factors. Call ``configure`` afterwards."""
+    def vary(self, sizes: Mapping[str, float], masses: Mapping[str, float], gravity: float) -> None:
+        """Factors, of which the first two are by object. Call ``configure`` afterwards."""
         model = self._model
         mass, inertia, pull = self._weights
-        bodies = list(self._objects.values())
-        for array, rows, nominal in self._sizes:
-            array[rows] = nominal * part_size
-        model.body_mass[bodies] = mass * part_mass
-        model.body_inertia[bodies] = inertia * part_mass * part_size**2
+        for name, body in self._objects.items():
+            size = sizes[name]
+            if size != 1 and not self._shapes[name].resizable:
+                raise InputError(f"{name} cannot change its size, since it is a mesh or has several bodies")
+            for array, rows, nominal in self._sizes[name]:
+                array[rows] = nominal * size
+            model.body_mass[body] = mass[body] * masses[name]
+            model.body_inertia[body] = inertia[body] * masses[name] * size**2
+            self.rise[name] = (size - 1) * self._shapes[name].depth
         model.opt.gravity = pull * gravity
 
     def configure(self, mass: Floats, viscous: Floats, payload: float) -> None:
@@ -106,11 +124,12 @@ class Simulation:
         self._data.xfrc_applied[self._payload, :3] = force
 
     def step(self, targets: Sequence[Floats], dry_friction: Floats) -> None:
-        """With the servos' targets for each substep."""
+        """With the servos' targets for each substep. The ``effort`` is the mean over them."""
         arm = self.arm
         before = self.velocity
         self.wrist_force = 0.0
         self._friction[arm.dofs] = dry_friction
+        applied = np.zeros(len(self._applied))
         for target in targets:
             self._ctrl[arm.controls] = target
             mujoco.mj_step(self._model, self._data)
@@ -118,13 +137,14 @@ class Simulation:
                 raise InputError(
                     "the simulation has become unstable: check the model, or lower the task's physics_step"
                 )
+            applied += self._applied
             force = math.hypot(*self._wrist.tolist())
             if force > self.wrist_force:
                 self.wrist_force = force
         self.position = self._qpos[arm.qpos]
         self.velocity = self._qvel[arm.dofs]
         # MuJoCo reports the servo's force at the old speed, but integrates its damping at the new one.
-        self.effort = self._applied[arm.dofs] - self._servo_damping * (self.velocity - before)
+        self.effort = applied[arm.dofs] / len(targets) - self._servo_damping * (self.velocity - before)
 
     def place_object(self, name: str, state: Floats) -> None:
         self.scene.place_object(name, state)

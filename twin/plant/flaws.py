@@ -12,6 +12,7 @@ WARM_UP_SHARE = 0.12  # by which friction falls as the gears warm
 WARM_UP_SECONDS = 900.0  # its time constant
 _NOISIEST_EFFORT = 0.5  # Nm
 _EFFORT_AS_NOISE = 280
+_WORST_ERROR = 1.0  # rad, which sets the effort of a servo that has no limit
 
 
 def as_built(arm: Arm, cell: Cell) -> Conditions:
@@ -20,6 +21,7 @@ def as_built(arm: Arm, cell: Cell) -> Conditions:
     def each(*values: float) -> tuple[float, ...]:
         return tuple(np.resize(values, len(arm.moving)).tolist())
 
+    strength = np.minimum(arm.most_effort, arm.stiffness * _WORST_ERROR)[arm.moving]
     camera = cell.task is not None and bool(cell.task.camera_period)
     return Conditions(
         dry_friction=each(1.08, 0.93, 1.1, 1.12, 0.9, 1.06),
@@ -30,7 +32,7 @@ def as_built(arm: Arm, cell: Cell) -> Conditions:
         encoder_noise=1.5e-5,
         encoder_step=math.tau / 2**19,
         velocity_noise=1e-3,
-        effort_noise=each(*np.minimum(arm.most_effort[arm.moving] / _EFFORT_AS_NOISE, _NOISIEST_EFFORT)),
+        effort_noise=each(*np.minimum(strength / _EFFORT_AS_NOISE, _NOISIEST_EFFORT)),
         command_delay=cell.robot.delay + 0.012,
         command_jitter=0.001,
         perception_noise=0.002 if camera else 0.0,

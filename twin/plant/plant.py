@@ -1,4 +1,4 @@
-"""The demo's robot: the task's world as built, with faults that come on schedule or on request."""
+"""A simulated robot: the task's world as built, with faults that come on schedule or on request."""
 
 import heapq
 import itertools
@@ -13,13 +13,12 @@ from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import Floats, interpolated
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.faults import CLEAR, Fault
+from twindeck.twin.faults import CLEAR, PUSH_SECONDS, Fault
 from twindeck.twin.physics.model import Model
 from twindeck.twin.plant.flaws import WARM_UP_SECONDS, WARM_UP_SHARE, as_built
 from twindeck.twin.world.conditions import PerJoint
 from twindeck.twin.world.world import World
 
-PUSH_SECONDS = 1.5
 _DOOR_OPEN = phrase("the cell's door is open").template
 _DEFAULT_JOINT = 1
 _WARM_UP_TICKS = 2500
@@ -64,6 +63,8 @@ class Plant(World):
 
     def _schedule(self, fault: Fault) -> None:
         self._joint(fault)
+        if fault.name in ("part_offset", "sensor_dropout") and not self.starts:
+            raise InputError(f"{fault.name} is a fault in how objects are seen, and this cell has none")
         heapq.heappush(self._due, (fault.at, next(self._order), fault))
 
     def _joint(self, fault: Fault) -> int:

@@ -1,6 +1,7 @@
 """Whether an episode has succeeded, from the quantities that its task bounds."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from twindeck.twin.spec.cell import Criterion, Task
@@ -35,12 +36,13 @@ class Judge:
         self._can_succeed = any(not rule.never for rule in rules.values())
         self._began = 0.0
 
-    def begin(self, now: float) -> None:
+    def begin(self, now: float, met: Collection[str] = ()) -> None:
+        """``met`` are those that had to hold once, and already have."""
         self._began = now
         self._quantities.time = 0.0
         for each in self._watched.values():
             each.since = math.inf
-            each.latched = False
+            each.latched = bool(each.rule.once) and each.name in met
 
     def finished(self, now: float) -> bool:
         """Call it once a planning period."""

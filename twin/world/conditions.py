@@ -7,6 +7,8 @@ from twindeck.twin.physics.model import Model
 
 PerJoint = float | tuple[float, ...]
 """One value for the whole arm, or one for each of the first few moving joints."""
+PerObject = float | tuple[float, ...]
+"""One value for all of the task's objects, or one for each."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,8 @@ class Conditions:
     perception_delay: float = 0.0  # s
     perception_offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # m
     perception_down: bool = False
-    part_size: float = 1.0  # factor
-    part_mass: float = 1.0  # factor
+    object_size: PerObject = 1.0  # factor
+    object_mass: PerObject = 1.0  # factor
     gravity: float = 1.0  # factor
 
 
@@ -50,7 +52,7 @@ def calibrated_conditions(model: Model, *, noisy_joints: bool = True) -> Conditi
     conditions = Conditions(
         command_delay=drive.delay,
         feed_forward=drive.lead is not None,
-        backlash=tuple(drive.backlash[: model.arm.chain].tolist()),
+        backlash=tuple(drive.backlash[model.arm.moving].tolist()),
         perception_noise=middle("perception_noise"),
         perception_delay=min(middle("perception_delay"), 1.0),
     )

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, interpolated
 
 MAX_DELAY = 2.5
 _JITTER_SECONDS = 0.1
@@ -19,6 +19,15 @@ class DelayLine:
         self._newest = 0
         self._mean = delay
         self._wander = self._gust = 0.0
+
+    def recall(self, commands: Floats, spacing: float) -> Floats:
+        """Those that went in before, newest first and ``spacing`` seconds apart. Gives the one that comes out now."""
+        size = len(self._history)
+        given = np.arange(len(commands), dtype=float) * spacing
+        rows = interpolated(np.arange(size + 1, dtype=float) * self._period, given, commands)
+        for age, speed in enumerate((rows[:-1] - rows[1:]) / self._period):
+            self._history[self._newest - age] = rows[age], speed
+        return interpolated(np.array(self._mean), given, commands)
 
     def pass_through(self, command: Floats, delay: float, jitter: float, noise: float) -> tuple[Floats, Floats]:
         """Position and speed. ``noise`` is a standard normal draw."""

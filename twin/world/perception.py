@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,7 +23,8 @@ class Perception:
         self._task = task
         self.random = random
         self._sensors = {name: simulation.scene.sensor(name) for name in simulation.scene.force_sensors}
-        upright = all(start.rotation != "any" for start in task.objects.values())
+        fixtures = simulation.scene.fixtures
+        upright = all(start.rotation != "any" and name not in fixtures for name, start in task.objects.items())
         self._yaw_is_enough = len(task.objects) == 1 and upright and bool(task.camera_period)
         self._due = 0.0 if task.objects or self._sensors else math.inf
         self._on_the_way: deque[Percept] = deque()
@@ -36,6 +38,11 @@ class Perception:
         while self._on_the_way and self._on_the_way[0].time <= time:
             self._newest = self._on_the_way.popleft()
         return self._newest
+
+    def catch_up(self, time: float, conditions: Conditions) -> None:
+        """For a start in mid-episode, at which there is a picture already."""
+        if self._due < math.inf:
+            self._newest = self._look(time, replace(conditions, perception_delay=0.0))
 
     def _look(self, time: float, conditions: Conditions) -> Percept:
         noise = conditions.perception_noise

@@ -1,7 +1,6 @@
-"""The scenario library: the shipped scenarios, and those in this computer's data folder."""
+"""The scenario library: those that were added, in this computer's data folder."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -10,26 +9,21 @@ from typing import Literal
 import msgspec
 
 from twindeck.comms.requests import MOST_SCENARIOS
-from twindeck.resources import ROOT
 from twindeck.twin.errors import InputError
 from twindeck.twin.spec.cell import Section
 from twindeck.twin.spec.loading import read_toml
 from twindeck.twin.storage import file_name, home, keep_damaged, replacing
 from twindeck.twin.world.scenario import Scenario
+from twindeck.twin.world.scenario_migration import upgraded_file
 
 
 class _File(Section, frozen=True):
-    format: Literal[1]
+    format: Literal[2]
     scenario: tuple[Scenario, ...]
 
 
 def scenarios_folder() -> Path:
     return home() / "scenarios"
-
-
-@lru_cache(1)
-def shipped() -> tuple[Scenario, ...]:
-    return read_toml(ROOT / "scenarios.toml", _File)[0].scenario
 
 
 def stored(folder: Path) -> list[Scenario]:
@@ -46,13 +40,11 @@ def damaged_scenario_files() -> dict[Path, str]:
 
 
 def library(cell: str, model: str, own: Sequence[Scenario] | None = None) -> list[Scenario]:
-    """What a gate must run for the cell with that name and model hash. ``own`` stands in for this computer's."""
+    """Those for the cell with that name and model hash. ``own`` stands in for this computer's."""
     own = stored(scenarios_folder()) if own is None else own
-    found = [*shipped(), *(each for each in own if each.is_for(cell, model))]
+    found = [each for each in own if each.is_for(cell, model)]
     if len(found) > MOST_SCENARIOS:
         raise InputError(f"there are more than {MOST_SCENARIOS} scenarios in {scenarios_folder()}")
-    if twice := [name for name, count in Counter(each.name for each in found).items() if count > 1]:
-        raise InputError(f"two scenarios are named {twice[0]!r}: see {scenarios_folder()}")
     return found
 
 
@@ -64,7 +56,7 @@ def add_scenario(scenario: Scenario) -> Path:
     for_its_cell = f"{stem}-{hashlib.sha256(scenario.cell.encode()).hexdigest()[:6]}"
     for path in (folder / f"{stem}.toml", folder / f"{for_its_cell}.toml"):
         try:
-            there = read_toml(path, _File)[0].scenario
+            there = read_toml(path, _File, upgraded_file)[0].scenario
         except FileNotFoundError:
             break
         except InputError:
@@ -73,7 +65,7 @@ def add_scenario(scenario: Scenario) -> Path:
         if any(each.is_for(scenario.cell, scenario.model) for each in there):
             return path
     with replacing(path) as draft:
-        draft.write_bytes(msgspec.toml.encode(_File(1, (scenario,))))
+        draft.write_bytes(msgspec.toml.encode(_File(2, (scenario,))))
     return path
 
 
@@ -97,4 +89,4 @@ def _read_folder(folder: Path) -> tuple[list[Scenario], dict[Path, str]]:
 @lru_cache(4 * MOST_SCENARIOS)
 def _read(path: Path, state: tuple[int, ...]) -> tuple[Scenario, ...]:
     """Once for each ``state`` of the file."""
-    return read_toml(path, _File)[0].scenario
+    return read_toml(path, _File, upgraded_file)[0].scenario

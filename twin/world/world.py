@@ -10,14 +10,16 @@ from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed, require
 from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import TIMESTEP
+from twindeck.twin.physics.scene_state import geoms_of
 from twindeck.twin.physics.simulation import Simulation
 from twindeck.twin.spec.cell import Cell, Task
 from twindeck.twin.task.criteria import Judge
 from twindeck.twin.task.quantities import Quantities, installed
 from twindeck.twin.task.starts import drawn_pose, home_pose
-from twindeck.twin.world.conditions import Conditions, PerJoint
+from twindeck.twin.world.conditions import Conditions, PerJoint, PerObject
 from twindeck.twin.world.delay import DelayLine
 from twindeck.twin.world.perception import Perception
+from twindeck.twin.world.scenario import COMMAND_SPACING, Start
 
 _NOISE_BLOCK = 250
 _TRIAL_PERIOD = 0.01
@@ -87,6 +89,24 @@ class World:
         self.apply(conditions)
         self._judge.begin(0.0)
 
+    def resume(self, start: Start) -> None:
+        """After ``restart``: go on from a state that was measured under the present conditions."""
+        simulation = self.simulation
+        commands = start.commands
+        self._put_robot(np.array(start.position) - self._offset, commands[0])
+        self.apply(self.conditions)
+        self._motor = self._commands.recall(commands, COMMAND_SPACING)
+        measured = start.objects_among(list(self.starts))
+        for name in self.starts:
+            simulation.place_object(name, np.array(measured[name]) if name in measured else self._drawn(name))
+        simulation.settle()
+        for name in measured:
+            simulation.place_object(name, self._truly(name))
+        velocity = np.array(start.velocity) if start.velocity else np.zeros(len(start.position))
+        simulation.set_moving(velocity, self._motor + self._lead * velocity - self._offset)
+        self._perception.catch_up(0.0, self.conditions)
+        self._judge.begin(-start.elapsed, start.met)
+
     def draw_noise_from(self, seed: Sequence[int]) -> None:
         """The starts stay those of the first seed."""
         self._noise, self._perception.random = np.random.default_rng(list(seed)).spawn(2)
@@ -99,9 +119,12 @@ class World:
             values[arm.moving[: len(value)] if isinstance(value, tuple) else arm.moving] = value
             return values
 
+        def by_object(value: PerObject) -> dict[str, float]:
+            return dict(zip(self._task.objects, np.resize(value, len(self._task.objects)).tolist(), strict=True))
+
         self.conditions = now = conditions
         warmth = spread(self._warmth, 1.0)
-        self.simulation.vary(now.part_size, now.part_mass, now.gravity)
+        self.simulation.vary(by_object(now.object_size), by_object(now.object_mass), now.gravity)
         self.simulation.configure(spread(now.mass, 1.0), spread(now.viscous_friction, 1.0) * warmth, now.payload)
         self.simulation.push(np.array(now.push))
         self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0) * warmth
@@ -166,11 +189,8 @@ class World:
         if moves_robot:
             self._put_robot(self.home, self.home)
             self.apply(self.conditions)
-        for name, start in self.starts.items():
-            pose = drawn_pose(start, self._resting[name], self._starts_random)
-            if start.low is not None:  # a larger one rests higher
-                pose[2] *= self.conditions.part_size
-            self.simulation.place_object(name, self._as_seen(name, pose))
+        for name in self.starts:
+            self.simulation.place_object(name, self._as_seen(name, self._drawn(name)))
         if task.custom_start:
             installed()[task.custom_start].load()(self.simulation.scene, self._starts_random)
         if moves_robot:
@@ -204,12 +224,30 @@ class World:
         self.quantities.command = command
         self.simulation.reset(position)
 
+    def _drawn(self, name: str) -> Floats:
+        if (travel := self.starts[name].joint) is not None:
+            return self.simulation.scene.fixtures[name].state_at(self._starts_random.uniform(*sorted(travel)))
+        pose = drawn_pose(self.starts[name], self._resting[name], self._starts_random)
+        pose[2] += self.simulation.rise.get(name, 0.0)
+        return pose
+
+    def _truly(self, name: str) -> Floats:
+        """Where an object may really be that was seen where it now is. One that the robot touches is where it is."""
+        scene = self.simulation.scene
+        state = scene.object_state(name)
+        if not scene.touching(geoms_of(self.arm, "robot"), geoms_of(self.arm, name)):
+            state[:3] -= self.conditions.perception_offset
+            state[:2] += self._starts_random.normal(0, self.conditions.perception_noise, 2)
+            state[2] += self.simulation.rise.get(name, 0.0)
+        return state
+
     def _as_seen(self, name: str, drawn: Floats) -> Floats:
         """A camera is too noisy to tell the height and tilt of an object that lies upright, so those are as drawn."""
         if name not in self._seen:
             return drawn
         seen = np.array(self._seen[name])
-        if not self._task.camera_period or self.starts[name].rotation == "any":
+        may_tilt = self.starts[name].rotation == "any" or name in self.simulation.scene.fixtures
+        if may_tilt or not self._task.camera_period:
             return seen
         yaw = rotations.yaw_of(rotations.matrix_of(seen[3:7]))
         return np.concatenate([seen[:2], drawn[2:3], rotations.about_z(yaw)])

@@ -19,15 +19,18 @@ from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.policy_loader import PolicyLoader
 from twindeck.twin.agent.versions import NoPolicy
 from twindeck.twin.errors import InputError
+from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.cell import Limits
+from twindeck.twin.world.default_scenarios import default_scenarios
 from twindeck.twin.world.scenario import Scenario
-from twindeck.twin.world.scenario_files import add_scenario, shipped
+from twindeck.twin.world.scenario_files import add_scenario
 
+DEFAULTS = default_scenarios(Model.load("demo"))
 CASE = Scenario("late night", "incident", required=0.8, cell="Demo cell")
 
 
 def hashes(*scenarios):
-    return {each.name: each.hash for each in (*shipped(), *scenarios)}
+    return {each.name: each.hash for each in (*DEFAULTS, *scenarios)}
 
 
 def with_cell(model, **changes):

@@ -54,8 +54,8 @@ def test_outcomes_depend_on_the_seed_alone_and_each_change_has_an_effect():
     with closing(Workers()) as workers:
         (spread,) = gating.outcomes([Trials(twin, bundle, NOMINAL, range(7))], workers)
     spoilers = (
-        Changes(part_size=1.8),
-        Changes(part_offset=40),
+        Changes(object_size=1.8),
+        Changes(camera_offset=60),
         Changes(camera_dropout=1),
         Changes(latency=600),
         Changes(friction=20),

@@ -77,7 +77,7 @@ def robot(monkeypatch):
             return Reply("", 0, 0, "engineer", refusal, agent.status(agent.time), agent.description)
 
         def deploy(version="v3", reason=""):
-            return release(SimpleNamespace(ask=ask), version, reason, float).refusal
+            return release(SimpleNamespace(ask=ask), version, reason).refusal
 
         deploy.agent = agent
         return deploy

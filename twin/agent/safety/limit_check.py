@@ -23,6 +23,10 @@ class LimitCheck:
         """The arm is at rest here."""
         self._position, self._step = list(position), [0.0] * len(position)
 
+    def carry_on(self, step: Sequence[float]) -> None:
+        """For a simulation that begins in motion: the last command was this far from the one before."""
+        self._step = list(step)
+
     def check(self, command: Sequence[float], may_move: bool) -> tuple[list[float], Event | None]:
         """The command to send, and what was wrong with the one given. A wrong one is replaced by full braking."""
         steps = [new - old for new, old in zip(command, self._position, strict=True)]

@@ -1,0 +1,89 @@
+"""The scenarios that every gate runs, made to measure from a cell's model, start ranges and calibration."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from twindeck.comms.requests import MOST_SCENARIOS
+from twindeck.twin.errors import InputError
+from twindeck.twin.physics.calibrated import moving_mass
+from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.object_shapes import ObjectShape, object_shapes
+from twindeck.twin.spec.cell import ObjectStart
+from twindeck.twin.world.conditions import calibrated_conditions
+from twindeck.twin.world.scenario import Changes, Scenario
+from twindeck.twin.world.scenario_files import scenarios_folder
+
+_MOST_VARIED = 4  # objects, since each adds up to eight scenarios
+_PAYLOAD_SHARE = 0.06  # of the mass of the limb that carries it
+_EDGES = {"low": (0.0, 0.1), "high": (0.9, 1.0)}
+_LEAST_LATENCY = 50.0  # ms
+
+
+def gate_scenarios(model: Model, added: Sequence[Scenario]) -> list[Scenario]:
+    """What a gate must run: the defaults, then those that were ``added`` for this cell."""
+    found = [*default_scenarios(model), *added]
+    if len(found) > MOST_SCENARIOS:
+        raise InputError(f"there are more than {MOST_SCENARIOS} scenarios in {scenarios_folder()}")
+    if twice := [name for name, count in Counter(each.name for each in found).items() if count > 1]:
+        raise InputError(f"two scenarios are named {twice[0]!r}: see {scenarios_folder()}")
+    return found
+
+
+def default_scenarios(model: Model) -> list[Scenario]:
+    """Only those that change something in this cell."""
+    arm = model.arm
+    task = model.cell.task
+    starts = task.objects if task else {}
+    shapes = object_shapes(model.stock)
+    payload = _rounded(_PAYLOAD_SHARE * moving_mass(model.stock), 100)
+    dofs = arm.dofs[arm.moving]
+    has_friction = arm.model.dof_frictionloss[dofs].any() or arm.model.dof_damping[dofs].any()
+    found = [Scenario("nominal", "nominal")]
+    if has_friction:
+        found.append(Scenario("warm gears", "nominal", Changes(friction=0.85)))
+    varied = [name for name, start in starts.items() if name in shapes or start.low != start.high]
+    for name in varied[:_MOST_VARIED]:
+        found += _boundaries(name, starts[name], shapes.get(name), payload)
+    found.append(Scenario("extra payload", "incident", Changes(payload=payload)))
+    if has_friction:
+        found.append(Scenario("stiff joints", "incident", Changes(friction=2.0)))
+    if task is not None and task.camera_period and starts:
+        narrowest = min((shapes[name].width for name in starts if name in shapes), default=0.04)
+        found += _of_camera(model, task.camera_period, 1000 * narrowest)
+    latency = _rounded(max(_LEAST_LATENCY, 1000 * model.drive.delay / 2), 2000)
+    found.append(Scenario("late commands", "degraded", Changes(latency=latency)))
+    found.append(Scenario("slow policy", "degraded", Changes(policy_rate=0.625)))
+    return found
+
+
+def _boundaries(name: str, start: ObjectStart, shape: ObjectShape | None, payload: float) -> Iterator[Scenario]:
+    """``shape`` is None for an object that nothing moves."""
+    label = re.sub(r"[^\w .,+-]", ".", name)[-60:]
+    for axis, (low, high) in enumerate(zip(start.low or (), start.high or (), strict=True)):
+        if low < high:
+            for end, edge in _EDGES.items():
+                area = (*[(0.0, 1.0)] * axis, edge)
+                yield Scenario(f"{label} at {end} {'xyz'[axis]}", "boundary", area=area, area_of=name)
+    if shape is None:
+        return
+    if shape.resizable:
+        yield Scenario(f"large {label}", "boundary", Changes(object_size=1.06, object=name))
+    factor = max(_rounded(1 + payload / 2 / shape.mass, 8), 1.5)
+    yield Scenario(f"heavy {label}", "boundary", Changes(object_mass=factor, object=name))
+
+
+def _of_camera(model: Model, period: float, width: float) -> Iterator[Scenario]:
+    """``width`` is the narrowest object's, in mm."""
+    usual = calibrated_conditions(model)
+    noise = 1000 * usual.perception_noise or width / 20
+    delay = 1000 * max(2 * period, usual.perception_delay / 2)
+    yield Scenario("knocked camera", "incident", Changes(camera_offset=_rounded(width / 10, 1000)))
+    yield Scenario("noisy camera", "degraded", Changes(camera_noise=_rounded(noise, 100)))
+    yield Scenario("slow camera", "degraded", Changes(camera_delay=_rounded(delay, 2000)))
+    yield Scenario("camera dropout", "degraded", Changes(camera_dropout=0.25))
+
+
+def _rounded(size: float, most: float) -> float:
+    """To one digit, so that a scenario is the same on every computer, and after most recalibrations."""
+    return float(f"{min(size, most):.1g}")

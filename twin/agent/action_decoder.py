@@ -28,6 +28,7 @@ class ActionDecoder:
         self._aimed = np.zeros(len(home), bool)
         self._speeds = np.zeros(len(home))
         self._tools: list[tuple[ActionPart, Floats]] = []
+        self._one_tool_alone = False
 
     def apply(self, action: Floats) -> None:
         motion, arm = self._motion, self._motion.arm
@@ -50,13 +51,15 @@ class ActionDecoder:
                     self._target[joints] = np.clip(goals, arm.low[joints], arm.high[joints])
                     self._aimed[joints] = True
                     self._move_grippers(joints, self._target[joints])
+        in_joint_space = any(self._aimed[arm.moving].tolist()) or any(self._speeds[arm.moving].tolist())
+        self._one_tool_alone = len(self._tools) == 1 and not in_joint_space
 
     def intent(self) -> Intent:
-        motion, moving = self._motion, self._motion.arm.moving
-        aimed, speeds = self._aimed[moving], self._speeds[moving]
-        if len(self._tools) == 1 and not (aimed.any() or speeds.any()):
+        if self._one_tool_alone:
             part, values = self._tools[0]
             return Intent(self._twist(part, values), False, self._tool_speed, group=part.group)
+        motion, moving = self._motion, self._motion.arm.moving
+        aimed, speeds = self._aimed[moving], self._speeds[moving]
         intent = motion.towards(np.where(aimed, self._target[moving], motion.command[moving]), self._tool_speed)
         if not (self._tools or speeds.any()):
             return intent

@@ -3,23 +3,30 @@
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 import numpy as np
 
+from twindeck.comms.address import LinkError
 from twindeck.comms.events import Code
 from twindeck.comms.messages import Decision
+from twindeck.comms.policy_frames import NoAnswer, PolicyError
 from twindeck.twin.agent.action_decoder import ActionDecoder
-from twindeck.twin.agent.exceptions import DrivingFault
+from twindeck.twin.agent.exceptions import DrivingFault, TrialError
 from twindeck.twin.agent.inference import Answer, Inference
 from twindeck.twin.agent.motion import Motion
+from twindeck.twin.agent.remote.connection import MOST_OPENING_CALLS, ServerConnection
+from twindeck.twin.agent.remote.pictures import Pictures, Videos
+from twindeck.twin.agent.remote.remote_policy import RemotePolicy
+from twindeck.twin.agent.remote.targets import check_targets
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError
 from twindeck.twin.policy.action_layout import action_layout, action_size
-from twindeck.twin.policy.manifest import Policy
-from twindeck.twin.policy.observer import InputHistory, Observer
+from twindeck.twin.policy.manifest import Manifest, Policy
+from twindeck.twin.policy.observer import InputHistory, observer_for
 from twindeck.twin.spec.cell import Safety, Task
 
 HUNG_PERIODS = 6
@@ -29,6 +36,7 @@ _RATE_SAMPLES = 20
 _EXTRA_PERIODS = 2
 """For so many more periods the last action of a chunk stands. Then the arm brakes."""
 _ROUNDING = 1e-6
+_LONGEST_REASON = 470
 
 
 @dataclass(slots=True)
@@ -40,6 +48,16 @@ class _Question:
     answer: Answer
 
 
+@dataclass(slots=True)
+class _Server:
+    """Each stretch of driving has a new connection: the server may have lost power, or changed, since the last."""
+
+    connection: ServerConnection
+    opened: Future[None]
+    began: float
+    videos: Videos | None = None  # once it is open
+
+
 class _Session:
     """One policy, from a reset on."""
 
@@ -49,13 +67,26 @@ class _Session:
         self.memory: Floats = np.zeros(0)
         self.last_action: Floats = np.zeros(size)
         self.next_step = began
-        self.steps_to_question = 0
+        self.steps_since_question = math.inf
         self.question: _Question | None = None
         self.answered: deque[float] = deque(maxlen=_RATE_SAMPLES)
         self.chunk: Floats = np.zeros((0, size))
         self.chunk_from = began
         self.applied = -1
         """Which step of the chunk."""
+
+    @property
+    def question_due(self) -> bool:
+        horizon = self.policy.manifest.horizon or len(self.chunk) or self.policy.steps
+        return self.question is None and self.steps_since_question >= horizon
+
+    def stale(self, now: float) -> bool:
+        """A server's answer may be seconds late, so its age counts from the observation."""
+        manifest = self.policy.manifest
+        if not self.answered:
+            return True
+        since = self.chunk_from - 2 * _ROUNDING if manifest.served else self.answered[-1]
+        return now - since > (len(self.chunk) + _EXTRA_PERIODS) * (1 / manifest.rate)
 
 
 class PolicyRunner:
@@ -66,7 +97,9 @@ class PolicyRunner:
     ) -> None:
         self._motion, self._task, self._safety = motion, task, safety
         self._inference, self._emit = inference, emit
-        self._prepared: Policy | None = None
+        self._prepared: Manifest | None = None
+        self._server: _Server | None = None
+        self.pictures: Pictures = {}
         self.forget(-math.inf)
 
     def forget(self, seen_after: float) -> None:
@@ -76,26 +109,58 @@ class PolicyRunner:
         """
         self._seen_after = seen_after
         self._session: _Session | None = None
+        if self._server is not None:
+            self._server.connection.interrupt()
+        self._server = None
         self.resume(0.0, ())
 
     def resume(self, driven_for: float, last_action: Sequence[float]) -> None:
         """The next session goes on from there. An action of another size was another policy's, and is left out."""
         self._resumed = driven_for, last_action
 
-    def steer(self, policy: Policy, reading: Reading) -> Intent | None:
-        now, period = reading.time, 1 / policy.manifest.rate
-        if self._session is None and not self._sees(reading):
+    def steer(self, version: Policy | RemotePolicy, reading: Reading) -> Intent | None:
+        now = reading.time
+        policy = self._connected(version, now) if isinstance(version, RemotePolicy) else version
+        if policy is None or (self._session is None and not self._sees(reading)):
             return None
         session = self._session = self._session or self._begin(policy, now)
         if session.question is not None:
             self._await_answer(session, session.question, now)
-        self._follow_chunk(session, now)
-        waits = session.question is not None and session.steps_to_question <= 0
-        if now >= session.next_step - _ROUNDING and not waits:
+        stale = session.stale(now)
+        if not stale:
+            self._follow_chunk(session, reading)
+        if now >= session.next_step - _ROUNDING:
             self._step(session, reading)
-        if not session.answered or now - session.answered[-1] > (policy.steps + _EXTRA_PERIODS) * period:
-            return None
-        return session.decoder.intent()
+        elif session.question_due:  # since a step at which the answer before was still awaited
+            early = session.next_step - now > 0.5 / policy.manifest.rate
+            self._ask(session, reading, session.history.between_steps(self._observe(session, reading), early=early))
+        return None if stale else session.decoder.intent()
+
+    def _connected(self, version: RemotePolicy, now: float) -> Policy | None:
+        """Once the connection is open, and each of its cameras has a picture."""
+        if self._server is None:
+            connection, opening = version.connection()
+            self._server = _Server(connection, self._inference.run(connection, opening), now)
+        server = self._server
+        if server.videos is None:
+            if not server.opened.done():
+                self._check_timeout(server, now - server.began, MOST_OPENING_CALLS)
+                return None
+            if (failure := server.opened.exception()) is not None:
+                raise _fault_for(failure)
+            if not version.recognises(server.connection):
+                raise DrivingFault(Code.SERVER_FAILED("it now runs another policy, which has to be deployed anew"))
+            server.videos = Videos(server.connection.served, version.manifest.rate, self._seen_after)
+        try:
+            return server.connection if server.videos.record(now, self.pictures) else None
+        except PolicyError as error:
+            raise _fault_for(error) from error
+
+    def _check_timeout(self, server: _Server, waited: float, calls: int = 1) -> None:
+        """The connection has a timeout of its own, but that does not cover the look-up of a host's name."""
+        if waited > calls * server.connection.timeout + _ROUNDING:
+            self._inference.close()
+            raise _fault_for(NoAnswer(server.connection.timeout))
 
     def _sees(self, reading: Reading) -> bool:
         if self._task is None or not self._task.objects:
@@ -104,13 +169,13 @@ class PolicyRunner:
 
     def _begin(self, policy: Policy, now: float) -> _Session:
         manifest, arm = policy.manifest, self._motion.arm
-        if policy is not self._prepared:
+        if manifest != self._prepared:
             try:
                 self._parts = action_layout(manifest.actions, arm)
-                self._observer = Observer(arm.mjcf, self._task, manifest.inputs, action_size(self._parts))
+                self._observer = observer_for(arm.mjcf, self._task, manifest.inputs, action_size(self._parts))
             except InputError as error:
                 raise DrivingFault(Code.POLICY_DOES_NOT_FIT(error)) from error
-            self._prepared = policy
+            self._prepared = manifest
         home = self._observer.quantities.home
         decoder = ActionDecoder(self._parts, self._motion, home, manifest.rate, self._safety.tool_speed)
         session = _Session(policy, decoder, action_size(self._parts), now)
@@ -122,26 +187,33 @@ class PolicyRunner:
 
     def _step(self, session: _Session, reading: Reading) -> None:
         """Steps keep to the policy's own rate on average, though each waits for a planning period."""
-        manifest, command = session.policy.manifest, self._motion.command
-        period = 1 / manifest.rate
         late = reading.time - session.next_step >= self._motion.planning_period - _ROUNDING
-        session.next_step = (reading.time if late else session.next_step) + period
+        session.next_step = (reading.time if late else session.next_step) + 1 / session.policy.manifest.rate
+        session.history.add(self._observe(session, reading))
+        session.steps_since_question += 1
+        if session.question_due:
+            self._ask(session, reading, session.history)
+
+    def _observe(self, session: _Session, reading: Reading) -> dict[str, Floats]:
         measured = reading.position, reading.velocity, reading.effort
         driven_for = reading.time - session.began
-        session.history.add(
-            self._observer.observe(*measured, command, reading.percept, session.last_action, driven_for)
-        )
-        if session.steps_to_question <= 0:
-            session.steps_to_question = manifest.horizon or session.policy.steps
-            answer = self._inference.submit(session.policy, session.history.whole(), session.memory)
-            session.question = _Question(reading, command, session.last_action, session.history.earlier(), answer)
-        session.steps_to_question -= 1
+        return self._observer.observe(*measured, self._motion.command, reading.percept, session.last_action, driven_for)
+
+    def _ask(self, session: _Session, reading: Reading, history: InputHistory) -> None:
+        inputs = history.whole()
+        if self._server is not None and self._server.videos is not None:
+            inputs |= self._server.videos.inputs()
+        answer = self._inference.submit(session.policy, inputs, session.memory)
+        session.question = _Question(reading, self._motion.command, session.last_action, history.earlier(), answer)
+        session.steps_since_question = 0
 
     def _await_answer(self, session: _Session, question: _Question, now: float) -> None:
         patience = max(HUNG_PERIODS, session.policy.steps) / session.policy.manifest.rate
         if question.answer.done():
             session.question = None
             self._take(session, question, now)
+        elif self._server is not None:
+            self._check_timeout(self._server, now - question.reading.time)
         elif now - question.reading.time > patience:
             self._inference.close()
             raise DrivingFault(Code.POLICY_HUNG(f"{patience * 1000:.0f}"))
@@ -149,16 +221,17 @@ class PolicyRunner:
     def _take(self, session: _Session, question: _Question, now: float) -> None:
         policy, seen = session.policy, question.reading
         if (error := question.answer.exception()) is not None:
-            raise DrivingFault(Code.POLICY_RAISED(type(error).__name__, str(error)[:250]))
+            raise _fault_for(error)
         answer = question.answer.result()
         size = len(session.last_action)
-        shaped = answer.actions.shape == (policy.steps, size) and answer.spread.shape in ((size,), (0,))
+        steps = len(answer.actions) if policy.manifest.served else policy.steps
+        shaped = answer.actions.shape == (steps, size) and answer.spread.shape in ((size,), (0,))
         numbers = *answer.actions.ravel().tolist(), *answer.spread.tolist(), *answer.memory.tolist()
         if not (shaped and all(abs(each) < 1e6 for each in numbers)):
             raise DrivingFault(Code.POLICY_NOT_A_NUMBER())
         session.answered.append(now)
         needed = policy.manifest.rate / policy.steps
-        if len(session.answered) == _RATE_SAMPLES:
+        if len(session.answered) == _RATE_SAMPLES and not policy.manifest.served:  # which has its timeout
             rate = (_RATE_SAMPLES - 1) / (now - session.answered[0])
             if rate < SLOWEST_SHARE * needed:
                 raise DrivingFault(Code.POLICY_TOO_SLOW(f"{rate:.2g}", f"{needed:.3g}"))
@@ -180,6 +253,7 @@ class PolicyRunner:
                 driven_for=min(seen.time - session.began, 1e6),
                 history=question.history,
                 chunk=rest,
+                rate=policy.manifest.rate if policy.manifest.served else 0.0,
             )
         )
         session.memory = answer.memory
@@ -187,11 +261,25 @@ class PolicyRunner:
         session.chunk_from = seen.time
         session.applied = -1
 
-    def _follow_chunk(self, session: _Session, now: float) -> None:
-        """Each step is due at its own time since the observation, so those that inference took too long for are skipped."""
-        due = int((now - session.chunk_from + _ROUNDING) * session.policy.manifest.rate)
+    def _follow_chunk(self, session: _Session, reading: Reading) -> None:
+        """Each step is due at its time since the observation, so those that inference took too long for are skipped."""
+        manifest = session.policy.manifest
+        due = int((reading.time - session.chunk_from + _ROUNDING) * manifest.rate)
         step = min(due, len(session.chunk) - 1)
+        if manifest.served:
+            furthest = self._safety.following_error
+            check_targets(self._parts, session.chunk[step], self._motion.arm, reading.position, furthest)
         if step > session.applied:
             session.applied = step
             session.last_action = session.chunk[step]
             session.decoder.apply(session.last_action)
+
+
+def _fault_for(error: BaseException) -> Exception:
+    if isinstance(error, TrialError):
+        return error
+    if isinstance(error, NoAnswer):
+        return DrivingFault(Code.SERVER_HUNG(f"{error.seconds * 1000:.0f}"))
+    if isinstance(error, PolicyError | LinkError):
+        return DrivingFault(Code.SERVER_FAILED(" ".join(str(error).split())[:_LONGEST_REASON]))
+    return DrivingFault(Code.POLICY_RAISED(type(error).__name__, str(error)[:250]))

@@ -27,6 +27,8 @@ _AHEAD = 1.0  # s, by when what was captured at the moment has arrived
 _STALE = 0.25  # s
 _TOUCHING = 0.003  # m
 _JUDGED_EVERY = 0.01  # s
+_CHOICES = {"any": 1, "yaw": 2, "fixed": 3}
+"""How many of the ``usual_columns`` tell enough about an object that starts turned in that way."""
 
 
 class RecordedMoment:
@@ -129,7 +131,7 @@ class RecordedMoment:
         for name in others:
             upright = np.array(starts[name].pose or as_modelled.object_state(name))[3:7]
             choices = [mapped[name]] if name in mapped else usual_columns(name)
-            enough = {"fixed": 3, "yaw": 2, "any": 1}[starts[name].rotation]
+            enough = 1 if name in self._scene.fixtures else _CHOICES[starts[name].rotation]
             if track := next(filter(None, (tabled(signals, each, upright) for each in choices[:enough])), None):
                 found[name] = track
             elif name in mapped:
@@ -137,8 +139,8 @@ class RecordedMoment:
         found = {name: track.since(self._began) for name, track in found.items()}
         found = {name: track for name, track in found.items() if track.covers(self._time)}
         for name, start in starts.items():
-            varies = name in self._model.stock.loose or start.low != start.high or start.rotation != "fixed"
-            if varies and name not in found:
+            moves = name in self._model.stock.loose or name in self._scene.fixtures
+            if (moves or start.low != start.high or start.rotation != "fixed") and name not in found:
                 columns = f"{name}.x, .y, .z, .qw, .qx, .qy and .qz"
                 raise self._lacks(f"the pose of {name}", f": it needs the columns {columns}, or a --map to its own")
         return found

@@ -12,6 +12,7 @@ import numpy as np
 
 from twindeck.comms.events import text_of
 from twindeck.comms.messages import Asset, Decision, Description, Streamed
+from twindeck.twin.agent.remote.twin_policies import policy_for_trials
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
@@ -22,8 +23,6 @@ from twindeck.twin.gate.outcome import NO_COLLISION, Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.physics.model import Model
-from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.policy.fit import check_fit
 from twindeck.twin.policy.manifest import Policy, PolicyAnswer
 from twindeck.twin.spec.cell import ObjectStart
 from twindeck.twin.storage import replacing
@@ -183,27 +182,24 @@ class _Slowed:
 
 
 runner_for = lru_cache(2)(RolloutRunner)
-_loaded = lru_cache(4)(Bundle)
 
 
 def run_trials(trials: Trials) -> list[Outcome]:
     runner = runner_for(trials.twin, trials.engine)
-    policy = _loaded(trials.bundle)
-    check_fit(policy, runner.model.arm, runner.task)
-    return [runner.run(policy, trials.scenario, seed, noise=trials.noise) for seed in trials.seeds]
+    with policy_for_trials(trials.bundle, runner.model) as policy:
+        return [runner.run(policy, trials.scenario, seed, noise=trials.noise) for seed in trials.seeds]
 
 
 def record_trial(trials: Trials, path: Path) -> Outcome:
     """The first of them, as a recording."""
     runner = runner_for(trials.twin, trials.engine)
-    policy = _loaded(trials.bundle)
-    name = f"{policy.manifest.name} in the twin: {trials.scenario.name}"
     arm = runner.model.arm
     # Without the calibration's limits, which are for the robot's own rate and noise.
     shown = Model(runner.model.cell, arm, arm)
-    session = f"{name} {trials.seeds[0]}"[-200:]
-    description = Description(session, name, arm.joints, policies=(policy.info,), simulated=True)
-    with replacing(path) as draft:
+    with policy_for_trials(trials.bundle, runner.model) as policy, replacing(path) as draft:
+        name = f"{policy.manifest.name} in the twin: {trials.scenario.name}"
+        session = f"{name} {trials.seeds[0]}"[-200:]
+        description = Description(session, name, arm.joints, policies=(policy.info,), simulated=True)
         recorder = Recorder(draft)
         try:
             for asset in (*shown.assets.items(), (policy.hash, policy.data)):

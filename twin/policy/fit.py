@@ -4,7 +4,7 @@ from twindeck.twin.errors import InputError, WrongValue, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.action_layout import action_layout, action_size
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.policy.observer import Observer
+from twindeck.twin.policy.observer import observer_for
 from twindeck.twin.spec.cell import Task
 
 
@@ -23,7 +23,7 @@ def check_sizes(bundle: Bundle, arm: Arm, task: Task | None) -> None:
     size = action_size(action_layout(manifest.actions, arm))
     if size != bundle.size:
         raise WrongValue(f"the graph gives {bundle.size} numbers a step, and the actions take {size}", "actions")
-    for name, sizes in Observer(arm.mjcf, task, manifest.inputs, size).sizes.items():
+    for name, sizes in observer_for(arm.mjcf, task, manifest.inputs, size).sizes.items():
         given, taken = manifest.inputs[name], bundle.input_sizes[name]
         if taken not in (None, sum(sizes) * given.history):
             each = ", ".join(f"{size} from {text}" for size, text in zip(sizes, given.quantities, strict=True))

@@ -1,8 +1,11 @@
 """A policy's inputs, from what the robot measured."""
 
+import threading
 from collections import deque
 from collections.abc import Mapping
+from functools import lru_cache
 
+import msgspec
 import numpy as np
 
 from twindeck.comms.messages import Decision, Percept
@@ -58,6 +61,17 @@ class Observer:
         return {name: np.append(decision.history.get(name, ()), values) for name, values in newest.items()}
 
 
+def observer_for(mjcf: str, task: Task | None, inputs: Mapping[str, Input], actions: int) -> Observer:
+    """One takes long to make, and keeps nothing between calls. So it is shared within each thread."""
+    return _made(threading.get_ident(), mjcf, msgspec.msgpack.encode((task, inputs)), actions)
+
+
+@lru_cache(8)
+def _made(thread: int, mjcf: str, settings: bytes, actions: int) -> Observer:
+    task, inputs = msgspec.msgpack.decode(settings, type=tuple[Task | None, dict[str, Input]])
+    return Observer(mjcf, task, inputs, actions)
+
+
 class InputHistory:
     """The last steps of each input. At first, the oldest stands for those before it."""
 
@@ -67,6 +81,16 @@ class InputHistory:
     def add(self, newest: Mapping[str, Floats]) -> None:
         for name, steps in self._steps.items():
             steps.extend([newest[name]] * (1 if steps else steps.maxlen or 1))
+
+    def between_steps(self, newest: Mapping[str, Floats], *, early: bool) -> "InputHistory":
+        """A copy in which ``newest`` stands for the last step if it is ``early``, and else for the next."""
+        copy = InputHistory({})
+        copy._steps = {name: steps.copy() for name, steps in self._steps.items()}
+        if early:
+            for steps in copy._steps.values():
+                steps.pop()
+        copy.add(newest)
+        return copy
 
     def whole(self) -> dict[str, Floats]:
         return {name: steps[0] if len(steps) == 1 else np.concatenate(steps) for name, steps in self._steps.items()}

@@ -50,7 +50,7 @@ class Judge:
         for each in self._followed:
             each.since = min(each.since, now) if self._holds(each) else math.inf
             each.latched = (each.latched and not each.rule.end) or now - each.since >= each.rule.seconds - 1e-9
-        if any(each.latched for each in self._followed if each.rule.never):
+        if self._followed and any(each.latched for each in self._followed if each.rule.never):
             return True
         if self._give_up is not None and is_true(self._give_up()):
             return True

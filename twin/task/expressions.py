@@ -1,4 +1,4 @@
-"""The arithmetic of quantities. An expression has Python's syntax, and is only ever parsed: nothing in it runs as code."""
+"""The arithmetic of quantities. An expression has Python's syntax, and is only parsed: none of it runs as code."""
 
 import ast
 import math
@@ -25,11 +25,13 @@ def _truth(holds: object) -> Floats:
 
 def is_true(values: Floats) -> bool:
     """NaN is not."""
+    if values is _YES or values is _NO:
+        return values is _YES
     return all(value > 0 or value < 0 for value in values.tolist())
 
 
 def _within(values: Floats, low: Floats, high: Floats) -> Floats:
-    return _truth(((low <= values) & (values <= high)).all())
+    return _truth(all((low <= values).tolist()) and all((values <= high).tolist()))
 
 
 def _quaternion(values: Floats) -> Floats:
@@ -139,6 +141,8 @@ def _applied(function: Callable[..., Floats], arguments: Sequence[Quantity]) -> 
             return lambda: function(only())
         case [first, second]:
             return lambda: function(first(), second())
+        case [first, second, third]:
+            return lambda: function(first(), second(), third())
     return lambda: function(*(argument() for argument in arguments))
 
 

@@ -53,8 +53,8 @@ class Perception:
             state = self._simulation.scene.object_state(name)
             *errors, turn = self.random.standard_normal(4).tolist()
             place = state[:3].tolist()
-            seen = [sum(each) for each in zip(place, conditions.perception_offset, strict=True)]
-            seen = [value + noise * error for value, error in zip(seen, errors, strict=True)]
+            terms = zip(place, conditions.perception_offset, errors, strict=True)
+            seen = [value + offset + noise * error for value, offset, error in terms]
             if not objects:
                 x, y, z = seen
                 yaw = rotations.yaw_of(rotations.matrix_of(state[3:7])) + noise * turn / _LEVER

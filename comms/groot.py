@@ -1,95 +1,105 @@
 """NVIDIA Isaac GR00T's policy protocol: one msgpack frame each way, with arrays as msgpack-numpy writes them."""
 
 import hmac
-import re
+import threading
+import time
+import uuid
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import msgspec
 import numpy as np
 import zmq
+from numpy.typing import NDArray
 
 from twindeck.comms.address import Address, LinkError
+from twindeck.comms.policy_frames import MAX_FRAME_BYTES, NoAnswer, PolicyError, number_type, packed, unpacked
 from twindeck.comms.sockets import connect, new_socket
 
-MAX_FRAME_BYTES = 64 * 1024 * 1024
 CONFIG = "__ModalityConfig__"
-_DEEPEST = 16
-
-
-class PolicyError(Exception):
-    """The server said so, or what it sent is not this protocol."""
+_POLL_MILLISECONDS = 20
 
 
 def pack(content: object) -> bytes:
-    return msgspec.msgpack.encode(content, enc_hook=_array_fields)
+    return packed(content, _array_fields)
 
 
 def unpack(frame: bytes) -> Any:
-    try:
-        return _with_arrays(msgspec.msgpack.decode(frame), _DEEPEST)
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise PolicyError(f"a message cannot be read: {error}") from error
+    return unpacked(frame, _array_in)
 
 
-def _array_fields(array: object) -> object:
-    if not isinstance(array, np.ndarray):
-        raise NotImplementedError(f"{type(array).__name__} cannot be sent")
+def _array_fields(array: NDArray[Any]) -> object:
     return {b"nd": True, b"type": array.dtype.str, b"kind": b"", b"shape": array.shape, b"data": array.tobytes()}
 
 
-def _with_arrays(content: Any, depth: int) -> Any:
-    """Numbers only. msgpack-numpy itself would unpickle an array of objects."""
-    if not depth:
-        raise ValueError("it is nested too deeply")
-    if isinstance(content, list):
-        return [_with_arrays(each, depth - 1) for each in content]
-    if not isinstance(content, dict):
-        return content
-    if "__ndarray_class__" in content:
+def _array_in(fields: dict[Any, Any]) -> NDArray[Any] | None:
+    if "__ndarray_class__" in fields:
         raise ValueError("it has GR00T's older array encoding, so update the server")
-    if b"nd" not in content:
-        return {key: _with_arrays(value, depth - 1) for key, value in content.items()}
-    if not re.fullmatch(r"[<>|=]?[biuf]\d", content[b"type"]):
-        raise ValueError("an array is not of numbers")
-    return np.frombuffer(content[b"data"], content[b"type"]).reshape(content.get(b"shape", ()))
+    if b"nd" not in fields:
+        return None
+    return np.frombuffer(fields[b"data"], number_type(fields[b"type"])).reshape(fields.get(b"shape", ()))
 
 
-class PolicyClient:
-    """Never blocks. A new call gives up the one before, whose answer can then never be taken for its own."""
+class GrootClient:
+    """One connection, which is never made again. Each call blocks for at most ``timeout`` seconds."""
 
-    def __init__(self, address: Address, token: str = "") -> None:
+    def __init__(self, address: Address, timeout: float, token: str = "") -> None:
         self._address = address
-        self._token = token
-        self._socket: zmq.SyncSocket | None = None
-        self.waiting = False
+        self._timeout = timeout
+        self._credentials = {"api_token": token} if token else {}
+        self._sockets: tuple[zmq.SyncSocket, zmq.SyncSocket] | None = None
+        self._in_use = threading.Lock()
+        self._closed = False
 
-    def call(self, endpoint: str, **data: object) -> None:
-        if self.waiting or self._socket is None:
-            self.close()
-            socket = new_socket(zmq.REQ, {zmq.MAXMSGSIZE: MAX_FRAME_BYTES})
-            connect(socket, self._address)
-            self._socket = socket
-        request = {"endpoint": endpoint, "data": data}
-        if self._token:
-            request["api_token"] = self._token
-        self._socket.send(pack(request), zmq.DONTWAIT)
-        self.waiting = True
-
-    def answer(self) -> tuple[Any] | None:
-        if self._socket is None or not self.waiting or not self._socket.poll(0):
-            return None
-        content = unpack(self._socket.recv_multipart()[0])
-        self.waiting = False
+    def call(self, endpoint: str, **data: object) -> Any:
+        request = pack({"endpoint": endpoint, "data": data, **self._credentials})
+        try:
+            with self._in_use:
+                content = unpack(self._exchange(request))
+        finally:
+            if self._closed:
+                self.close()
         if isinstance(content, dict) and "error" in content:
             raise PolicyError(str(content["error"])[:200])
-        return (content,)
+        return content
 
     def close(self) -> None:
-        if self._socket is not None:
-            self._socket.close(0)
-        self._socket = None
-        self.waiting = False
+        """From any thread, and without waiting. A call in progress fails, and closes the sockets itself."""
+        self._closed = True
+        if self._in_use.acquire(blocking=False):
+            if self._sockets is not None:
+                self._sockets[0].disable_monitor()
+                for socket in self._sockets:
+                    socket.close(0)
+            self._sockets = None
+            self._in_use.release()
+
+    def _exchange(self, request: bytes) -> bytes:
+        """ZeroMQ would connect again unnoticed, perhaps to another policy, so a lost connection is an error."""
+        if self._closed:
+            raise LinkError("it is not connected")
+        socket, losses = self._sockets = self._sockets or self._connected()
+        deadline = time.monotonic() + self._timeout
+        socket.send(request, zmq.DONTWAIT)
+        while not self._closed and time.monotonic() < deadline:
+            answered = socket.poll(_POLL_MILLISECONDS)
+            if losses.poll(0):
+                self._closed = True
+                raise LinkError("the connection was lost")
+            if answered:
+                return socket.recv_multipart()[0]
+        self._closed = True
+        raise NoAnswer(self._timeout)
+
+    def _connected(self) -> tuple[zmq.SyncSocket, zmq.SyncSocket]:
+        socket = new_socket(zmq.REQ, {zmq.MAXMSGSIZE: MAX_FRAME_BYTES})
+        # Named, since the default name has a file number that a socket which is still closing may hold.
+        losses = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED, f"inproc://{uuid.uuid4()}")
+        try:
+            connect(socket, self._address)
+        except LinkError:
+            losses.close(0)
+            raise
+        return socket, losses
 
 
 def answer_calls(

@@ -114,6 +114,7 @@ class Decision(Message, frozen=True):
     driven_for: Finite = 0.0  # seconds since the policy began to drive
     history: dict[Name, list[Finite]] = {}  # the earlier steps of each input that has any
     chunk: list[list[Finite]] = []  # the actions that follow ``mean``
+    rate: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # of those actions, from a served policy
 
 
 class BasePose(Message, frozen=True):

@@ -110,7 +110,7 @@ def run_agent(
                 closing(CameraPublisher(cameras, address, robot.description, lambda: robot.time, scene))
             )
             if isinstance(robot, Agent):
-                robot.controller.remote.pictures = publisher.pictures
+                robot.controller.runner.pictures = publisher.pictures
         watch_only = ", watch only" if robot.description.watch_only else ""
         say(f"{robot.description.name} is at {address}{watch_only}")
         service.serve(robot, link, done, deque() if news is None else news)

@@ -51,12 +51,12 @@ def reproduce(
 ) -> None:
     """Start the twin where the robot was, give it the diagnosed cause, and count how often the failure recurs."""
     with uninterrupted():
+        from twindeck.twin.agent.remote.registered import version_named
         from twindeck.twin.gate import reproducing
         from twindeck.twin.gate.packed_twin import PackedTwin
         from twindeck.twin.gate.rollout import Trials, record_trial
         from twindeck.twin.gate.workers import Workers
         from twindeck.twin.incidents.catalogue import incident_file
-        from twindeck.twin.policy.registry import find_version
         from twindeck.twin.world.scenario_files import add_scenario
 
     if record is not None:
@@ -68,7 +68,7 @@ def reproduce(
         )
         if not policy and not case.policy_hash:
             raise InputError(f"{log} does not say which policy drove: name it with --policy")
-        version = find_version(policy or case.policy_hash, {each.hash for each in case.own})
+        version = version_named(policy or case.policy_hash, case.model, case.own)
         found = reproducing.reproduce(case, version, workers, trials, seed, lambda share: advance((1 + share) / 2))
         if record is not None:
             record_trial(Trials(PackedTwin.of(case.model), version.data(), found.scenario, [found.seed]), record)
@@ -93,13 +93,13 @@ def gate(
 
     with progress("Gating", tied=tied) as advance, closing(Workers(ray)) as workers:
         with uninterrupted():
+            from twindeck.twin.agent.remote.registered import version_named
             from twindeck.twin.gate import gating, results
             from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
             from twindeck.twin.gate.result_files import keep_result
-            from twindeck.twin.policy.registry import find_version
 
         model, own = open_cell(robot or "demo", calibration)
-        candidate, incumbent = (find_version(text, {each.hash for each in own}) for text in (version, against))
+        candidate, incumbent = (version_named(text, model, own) for text in (version, against))
         result = gating.gate(
             model, candidate, incumbent, workers, trials=trials, seed=seed, crosscheck=pybullet, progress=advance
         )
@@ -112,6 +112,8 @@ def gate(
     content |= {"scenarios": scenarios, "pybullet": result.disagreement}
     table = [[str(cell) for cell in row] for row in (results.HEADINGS, *result.rows())]
     lines = [*aligned(table), *map(str, result.summary())]
+    if unverified := [each.name for each in (candidate, incumbent) if not each.verified]:
+        lines.append(f"Unverified: {listed(unverified)}. No robot takes a version on this result.")
     with uninterrupted():
         try:
             keep_result(result, PackedTwin.of(model))

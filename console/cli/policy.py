@@ -1,15 +1,19 @@
 """``twindeck policy``: the versions on this computer."""
 
+import hashlib
 import zipfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import msgspec
 import typer
 
 from twindeck.console.cli.options import CellOption, Json, Output, Overwrite, aligned, say, show
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import check_output, replacing
+
+if TYPE_CHECKING:
+    from twindeck.twin.physics.model import Model
+    from twindeck.twin.policy.registry import Version
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -19,12 +23,19 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
     """List the policy versions, with their lineage, gate result and record on the line."""
     if context.invoked_subcommand is not None:
         return
+    from twindeck.twin.agent.remote.registered import version_named
     from twindeck.twin.gate.packed_twin import open_cell
     from twindeck.twin.gate.result_files import damaged_results, gate_text
     from twindeck.twin.policy.registry import damaged_bundles, line_record, registered
     from twindeck.twin.world.scenario_files import damaged_scenario_files
 
-    open_cell(robot or "demo")
+    model, own = open_cell(robot or "demo")
+    unreached = []
+    for server in model.cell.policies.servers:
+        try:
+            version_named(server.name, model, own)
+        except InputError as error:
+            unreached.append(str(error))
     every = registered()
     names = {each.hash: each.name for each in every}
     records = {each.hash: line_record(each.hash) for each in every}
@@ -43,48 +54,76 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
     damage = [*(str(each.error) for each in damaged_bundles()), *(str(each.text) for each in damaged_results())]
     damage += damaged_scenario_files().values()
     show(
-        {"versions": found, "damaged": damage},
-        [*aligned([("Version", "Hash", "From", "Gate", "On the line", "Note"), *rows]), *damage],
+        {"versions": found, "damaged": damage, "unreached": unreached},
+        [*aligned([("Version", "Hash", "From", "Gate", "On the line", "Note"), *rows]), *damage, *unreached],
         as_json=as_json,
     )
 
 
 @app.command()
 def add(
-    file: Annotated[Path, typer.Argument(help="An ONNX graph, or a bundle.")],
-    name: Annotated[str, typer.Option(help="For a graph. By default, the file's name.")] = "",
-    manifest: Annotated[Path | None, typer.Option(metavar="TOML", help="Its observation, rate and scales.")] = None,
+    file: Annotated[
+        str, typer.Argument(help="An ONNX graph, a bundle, or a server: tcp://HOST:PORT or ws://HOST:PORT.")
+    ],
+    name: Annotated[str, typer.Option(help="For a graph or a server. By default, the file's name.")] = "",
+    manifest: Annotated[Path | None, typer.Option(metavar="TOML", help="Its inputs, actions and rate.")] = None,
     like: Annotated[str, typer.Option(metavar="VERSION", help="Take those from this version, its parent.")] = "",
+    robot: Annotated[str, typer.Option(help="Check that it fits this cell file, or the cell of this recording.")] = "",
+    instruction: Annotated[str, typer.Option(help="For a server.")] = "",
+    token_variable: Annotated[str, typer.Option(metavar="NAME", help="Holds a server's API token.")] = "",
     as_json: Json = False,
 ) -> None:
-    """Bundle a policy of your own, and put it in the registry."""
-    from twindeck.twin.gate.packed_twin import demo_hashes
+    """Put a policy of your own in the registry. For a graph with no manifest, print a draft of one."""
+    from twindeck.twin.agent.remote.registered import probed_data, register_served
+    from twindeck.twin.gate.packed_twin import demo_hashes, open_cell
     from twindeck.twin.policy import registry
-    from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle, pack
-    from twindeck.twin.policy.manifest_files import manifest_from
-    from twindeck.twin.spec.loading import read_toml
+    from twindeck.twin.spec.cell import Server
+    from twindeck.twin.spec.validation import converted
+
+    damaged = {each.hash for each in registry.damaged_bundles()}
+    own = demo_hashes()
+    model = open_cell(robot)[0] if robot else None
+    server = None
+    if "://" in file:
+        if model is None or not name or like:
+            raise InputError("a server needs --name and --robot, and takes no --like")
+        entry = {"name": name, "address": file, "instruction": instruction, "token_variable": token_variable}
+        server = converted(entry | {"manifest": str(manifest or "")}, Server)
+        data = probed_data(server, model)
+    elif instruction or token_variable:
+        raise InputError("--instruction and --token-variable are for a server")
+    else:
+        data = _bundle_data(Path(file), name, manifest, registry.find_version(like, own) if like else None, model)
+    known = damaged | {each.hash for each in registry.registered()}
+    if hashlib.sha256(data).hexdigest() not in known and (described := registry.manifest_in(data)):
+        registry.check_name(described.name)
+    version = register_served(data, server) if server else registry.register(data)
+    named = f"{version.name} ({version.hash[:12]})"
+    told = [f"Mended {named}." if version.hash in damaged else f"Added {named}. Gate it next."]
+    if not version.verified:
+        told.append("It is unverified: it gave no repeatable answers to fixed probes, so no robot takes it on a pass.")
+    show({"name": version.name, "hash": version.hash, "verified": version.verified}, told, as_json=as_json)
+
+
+def _bundle_data(
+    file: Path, name: str, manifest: Path | None, parent: "Version | None", model: "Model | None"
+) -> bytes:
+    from twindeck.twin.policy.adding import NeedsManifest, bundled
+    from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle
+    from twindeck.twin.policy.fit import check_fit
 
     if file.stat().st_size > MAX_BUNDLE_BYTES:
         raise InputError(f"{file} is larger than the 128 MiB that a bundle may be")
-    damaged = {each.hash for each in registry.damaged_bundles()}
-    own = demo_hashes()
-    data = file.read_bytes()
-    if not zipfile.is_zipfile(file) and file.suffix.lower() != ".bundle":
-        fields: dict[str, Any] = {}
-        if like:
-            parent = registry.find_version(like, own)
-            fields = msgspec.to_builtins(parent.manifest) | {"parent": parent.hash, "note": "", "name": ""}
-        if manifest:
-            fields |= read_toml(manifest, dict)[0]
-        fields["name"] = name or fields.get("name") or file.stem
-        data = pack(manifest_from(fields), data)
-    bundle = Bundle(data, str(file))
-    if bundle.hash not in damaged | {each.hash for each in registry.registered()}:
-        registry.check_name(bundle.manifest.name)
-    version = registry.register(data)
-    named = f"{version.name} ({version.hash[:12]})"
-    told = f"Mended {named}." if version.hash in damaged else f"Added {named}. Gate it next."
-    show({"name": version.name, "hash": version.hash}, [told], as_json=as_json)
+    if zipfile.is_zipfile(file) or file.suffix.lower() == ".bundle":
+        bundle = Bundle.read(file)
+        if model is not None:
+            check_fit(bundle, model.stock, model.cell.task)
+        return bundle.data
+    try:
+        return bundled(file, name, manifest, parent, model).data
+    except NeedsManifest as error:
+        say(*error.draft.splitlines())
+        raise
 
 
 @app.command()
@@ -94,6 +133,9 @@ def export(version: str, output: Output, overwrite: Overwrite = False) -> None:
     from twindeck.twin.policy.registry import find_version
 
     check_output(output, overwrite=overwrite)
+    found = find_version(version, demo_hashes())
+    if found.manifest.served:
+        raise InputError(f"{found.name} is served, so it has no bundle")
     with replacing(output) as draft:
-        draft.write_bytes(find_version(version, demo_hashes()).data())
+        draft.write_bytes(found.data())
     say(f"Wrote {output}")

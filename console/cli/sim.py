@@ -17,6 +17,7 @@ from twindeck.comms.messages import Asset, Description, Streamed
 from twindeck.console.child_processes import closing_event
 from twindeck.console.cli.agent import run_agent
 from twindeck.console.cli.options import Bind, Overwrite, Port, Seed, Tied, positive
+from twindeck.resources import CELLS
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import KINDS, Fault
 from twindeck.twin.storage import check_output, file_name, home, replacing
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from twindeck.twin.plant.plant import Plant
 
 Policy = Annotated[str | None, typer.Option(help="The version to start on.")]
+SimulatedCell = Annotated[str, typer.Option(help=f"{', '.join(CELLS)}, a built-in robot, or a cell file.")]
 Faults = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME[:JOINT]=VALUE@SECONDS", help=f"One of {', '.join(KINDS)}. May be repeated."),
@@ -41,7 +43,7 @@ def sim(
     policy: Policy = None,
     seed: Seed = 0,
     fault: Faults = None,
-    cell: Annotated[str, typer.Option(help="A built-in cell or robot, or a cell file.")] = "pick",
+    cell: SimulatedCell = "pick",
     record: Annotated[Path | None, typer.Option(metavar="OUT.mcap", help="Run unpaced, without sockets.")] = None,
     seconds: Annotated[
         float | None, typer.Option(callback=positive, help="Stop after this much simulated time.")
@@ -96,6 +98,7 @@ def build_agent(
 
     from twindeck.twin.agent.agent import Agent
     from twindeck.twin.agent.journal import Journal
+    from twindeck.twin.agent.remote.registered import server_of
     from twindeck.twin.policy.registry import find_version, registered
 
     model, plant = _build_plant(cell_file, seed, faults, engine)
@@ -107,18 +110,22 @@ def build_agent(
         policy
         and any(policy == each.name for each in registered())
         and policy not in (Path(each).stem for each in cell.policies.bundles)
+        and policy not in (each.name for each in cell.policies.servers)
     ):
-        cell = replace(
-            cell, policies=replace(cell.policies, bundles=(*cell.policies.bundles, str(find_version(policy).path)))
-        )
+        version, own = find_version(policy), cell.policies
+        if version.manifest.served:
+            own = replace(own, servers=(*own.servers, server_of(version.data(), version.name)))
+        else:
+            own = replace(own, bundles=(*own.bundles, str(version.path)))
+        cell = replace(cell, policies=own)
     return Agent(dataclasses.replace(model, cell=cell), plant, journal, session, epoch, policy or "")
 
 
-def checked_plant_options(policy: str | None, seed: int, faults: list[str]) -> list[str]:
+def checked_plant_options(policy: str | None, seed: int, faults: list[str], cell: str = "pick") -> list[str]:
     """As arguments for a child ``sim``. A mistake in them is reported here, where the user is looking."""
-    if policy or faults:
-        build_agent("demo", policy, seed, [Fault.parse(text) for text in faults], paced=False).close()
-    options = [f"--seed={seed}"]
+    if policy or faults or cell not in CELLS:
+        build_agent(cell, policy, seed, [Fault.parse(text) for text in faults], paced=False).close()
+    options = [f"--cell={cell}", f"--seed={seed}"]
     if policy:
         options.append(f"--policy={policy}")
     return options + [f"--fault={text}" for text in faults]

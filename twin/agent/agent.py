@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -33,7 +34,8 @@ from twindeck.twin.agent.deployments import Deployments, grounds
 from twindeck.twin.agent.exceptions import Refusal, refusal_for
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.policy_loader import PolicyLoader
-from twindeck.twin.agent.remote.runner import RemotePolicy
+from twindeck.twin.agent.remote.registered import register_served
+from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console, ModeOrder, expired
 from twindeck.twin.agent.versions import Version, Versions
@@ -42,6 +44,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.faults import FAULT_NAMES
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.spec.cell import Server
 
 _STATUS_SECONDS = 0.05
 _ORDER_EXPIRY = 3
@@ -64,8 +67,8 @@ class Agent:
 
         own = [Bundle.read(Path(name)) for name in cell.policies.bundles]
         self._loader = PolicyLoader(journal, own, arm, cell.task, threaded=paced)
-        self._servers = [RemotePolicy(each, arm, cell.task) for each in cell.policies.servers]
-        # A server is unverified, so it starts only where the cell file's history names it.
+        self._servers = [_identified(each, model, memory) for each in cell.policies.servers]
+        # A server starts only where the cell file's history names it.
         first_history = cell.policies.history or [bundle.manifest.name for bundle in own[-1:]]
         versions = _starting_versions([*self._loader.bundles, *self._servers], memory, first_history, policy)
         mode, reason = _starting_mode(memory, journal.doubt, driver.simulated)
@@ -108,6 +111,9 @@ class Agent:
         self._deployments.note_changes(ROBOT)
         self._deployments.rule()
         if self._deployments.finish_loading():
+            self._describe()
+        if any(each.info not in self.description.policies for each in self._servers):
+            self.journal.remember(self._memory())
             self._describe()
         self._report(now)
 
@@ -235,13 +241,14 @@ class Agent:
 
     def _describe(self) -> None:
         bundles, model = self._loader.bundles, self._calibrations.model
+        versions: list[Bundle | RemotePolicy] = [*bundles, *self._servers]
         described = replace(
             self.description,
-            policies=(*(each.info for each in bundles), *(each.info for each in self._servers)),
+            policies=tuple(each.info for each in versions),
             edition=self.description.edition + 1,
         )
         self.description = model.describe(described)
-        self.assets = {each.hash: each.data for each in bundles} | model.assets
+        self.assets = {each.hash: each.data for each in versions if each.hash} | model.assets
         self.redescribed(self.description, self.assets)
 
     def _report(self, now: float) -> None:
@@ -274,12 +281,23 @@ class Agent:
             self._deployments.probations.records,
             self._loader.scenarios,
             supervisor.reason,
+            {each.manifest.name: each.known_as for each in self._servers},
         )
+
+
+def _identified(server: Server, model: Model, memory: Memory) -> RemotePolicy:
+    policy = RemotePolicy(server, model.stock, model.cell.task, model.cell.cameras, memory.served.get(server.name, ""))
+    policy.identify()
+    if policy.hash:
+        with suppress(OSError):  # only for the gate and the twin on this computer
+            register_served(policy.data, server)
+    return policy
 
 
 def _starting_versions(policies: Sequence[Version], memory: Memory, first: Sequence[str], chosen: str) -> Versions:
     """``first`` is the history of a cell that remembers none."""
-    names = {policy.manifest.name for policy in policies}
+    changed = [each for each in policies if isinstance(each, RemotePolicy) and each.take_change()]
+    names = {policy.manifest.name for policy in policies if policy not in changed}
     versions = Versions(policies, [name for name in memory.history if name in names] or first)
     if chosen:
         versions.deploy(chosen)

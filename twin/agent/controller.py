@@ -16,7 +16,7 @@ from twindeck.twin.agent.exceptions import DrivingFault, Refusal
 from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.policy_runner import PolicyRunner
-from twindeck.twin.agent.remote.runner import RemotePolicy, RemoteRunner
+from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.agent.supervisor import Console, ModeOrder, Supervisor
 from twindeck.twin.agent.versions import NoPolicy, Versions
@@ -57,8 +57,7 @@ class Controller:
             raise InputError("the robot does not report all of its joint positions")
         self.motion = Motion(arm, cell, driver.period, self.reading.position)
         self._inference = Inference(threaded=threaded)
-        self._runner = PolicyRunner(self.motion, cell.task, cell.safety, self._inference, emit)
-        self.remote = RemoteRunner(self.motion, cell.safety, emit)
+        self.runner = PolicyRunner(self.motion, cell.task, cell.safety, self._inference, emit)
         self._episodes = Episodes(cell.task, driver, self.motion, emit) if cell.task else NoEpisodes()
         self.collision_detector: CollisionDetector | None = None
         self.sampled = True
@@ -137,7 +136,7 @@ class Controller:
         self.versions.roll_back(name)
         if self.versions.active is not before:
             self._episodes.interrupt(self.reading.time, self.supervisor.mode)
-            self._forget(self.reading.time - PERCEPTION_TIMEOUT)
+            self.runner.forget(self.reading.time - PERCEPTION_TIMEOUT)
             self._ticks_to_plan = 0
 
     def instruct(self, text: str) -> None:
@@ -145,7 +144,7 @@ class Controller:
         if not isinstance(policy := self.versions.active, RemotePolicy):
             raise Refusal(Code.TAKES_NO_INSTRUCTION(policy.manifest.name))
         policy.instruction = text
-        self._forget(self.reading.time)
+        self.runner.forget(self.reading.time)
 
     def mark(self, success: bool) -> None:
         if not isinstance(self._episodes, Episodes) or self._episodes.phase != "running":
@@ -159,7 +158,7 @@ class Controller:
         if isinstance(self._episodes, Episodes):
             self._episodes.resume(self.reading.time, elapsed, self.versions.active)
         self.motion.resume(command, np.zeros_like(command) if velocity is None else velocity)
-        self._runner.resume(elapsed, last_action)
+        self.runner.resume(elapsed, last_action)
 
     def take_policy_failure(self) -> Event | None:
         """Why the active policy itself has failed since the last call, if it has."""
@@ -197,10 +196,8 @@ class Controller:
         )
 
     def close(self) -> None:
+        self.runner.forget(self.reading.time)
         self._inference.close()
-        for policy in self.versions.policies:
-            if isinstance(policy, RemotePolicy):
-                policy.client.close()
 
     def _follow(self, reading: Reading, now: float) -> None:
         """While the robot takes no commands it may be moved by hand or pendant, so the commands go where it goes."""
@@ -264,10 +261,8 @@ class Controller:
         if task is not None and task.objects and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
             raise DrivingFault(Code.OBJECTS_NOT_SEEN())
         if task is None or isinstance(self._episodes, NoEpisodes) or self._episodes.phase == "running":
-            if isinstance(policy, RemotePolicy):
-                return self.remote.steer(policy, reading)
-            return self._runner.steer(policy, reading)
-        self._forget(self._episodes.since)
+            return self.runner.steer(policy, reading)
+        self.runner.forget(self._episodes.since)
         if self._episodes.awaits_operator:
             raise DrivingFault(Code.AWAITING_RESET())
         if self._episodes.phase == "preparing" or not self._episodes.goes_home:
@@ -309,12 +304,8 @@ class Controller:
         """With nothing left over from before."""
         self._driving = self.supervisor.mode, self.supervisor.holder
         self._ticks_to_plan = 0
-        self._forget(self.reading.time)
+        self.runner.forget(self.reading.time)
         self._episodes.interrupt(self.reading.time, self.supervisor.mode)
-
-    def _forget(self, seen_after: float) -> None:
-        self._runner.forget(seen_after)
-        self.remote.forget(seen_after)
 
     def _giving_way(self, ahead: float = 0.0) -> bool:
         """For a moment after a collision, and still so many seconds ``ahead``. Any change of mode ends it."""
@@ -326,7 +317,7 @@ class Controller:
         in_episode = self._task is not None and self._episodes.phase == "running" and self.supervisor.mode == "policy"
         if self.versions.pending and not in_episode:
             self.versions.switch()
-            self._forget(self.reading.time)
+            self.runner.forget(self.reading.time)
 
     def _phase(self) -> Phrase:
         if self._episodes.phase == "running":

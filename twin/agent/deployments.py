@@ -13,6 +13,7 @@ from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.agent.gate_check import success_floor
 from twindeck.twin.agent.policy_loader import PolicyLoader
 from twindeck.twin.agent.probation import Probations, Ruling
+from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.state_file import ProbationRecord
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.model import Model
@@ -97,7 +98,11 @@ class Deployments:
 
     def rule(self) -> None:
         if (failure := self._controller.take_policy_failure()) is not None:
-            self._rulings.append((self._versions.name, "failed", failure))
+            active = self._versions.active
+            if isinstance(active, RemotePolicy) and active.take_change():
+                self._withdraw(self._versions.name, failure)
+            else:
+                self._rulings.append((self._versions.name, "failed", failure))
         while self._rulings:
             name, ruling, why = self._rulings.pop()
             if self.probations.of(name) is None:
@@ -118,6 +123,12 @@ class Deployments:
             if not rolled_back:
                 self.probations.begin(self._versions.name)
         return self._audit.note_changes(who, given, rolled_back)
+
+    def _withdraw(self, name: str, why: Event) -> None:
+        """Its server now runs another policy, which has passed nothing."""
+        self._versions.withdraw(name)
+        self.outcome = Code.DEPLOY_FAILED(name, why)
+        self.note_changes(ROBOT, why.phrase, rolled_back=True)
 
     def _pass(self, name: str, why: Event) -> None:
         self.probations.end(name)

@@ -1,4 +1,4 @@
-"""The two ways in which an event cuts the agent's work short."""
+"""The ways in which an event cuts the agent's work short."""
 
 from twindeck.comms.events import Code, Event
 from twindeck.twin.errors import InputError
@@ -10,6 +10,10 @@ class DrivingFault(Exception):
     def __init__(self, event: Event) -> None:
         super().__init__(str(event))
         self.event = event
+
+
+class TrialError(InputError):
+    """A trial in the twin cannot go on, for a reason that says nothing of its policy."""
 
 
 class Refusal(InputError):

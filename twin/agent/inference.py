@@ -2,14 +2,17 @@
 
 import queue
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from functools import partial
+from typing import Any, TypeVar
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.policy.manifest import Policy, PolicyAnswer
 
 Answer = Future[PolicyAnswer]
-_Job = tuple[Policy, tuple[Mapping[str, Floats], Floats], Answer]
+_Job = tuple[Policy, Callable[[], Any], Future[Any]]
+_Result = TypeVar("_Result")
 
 
 class Inference:
@@ -19,7 +22,11 @@ class Inference:
         self._last: _Job | None = None
 
     def submit(self, policy: Policy, inputs: Mapping[str, Floats], memory: Floats) -> Answer:
-        job: _Job = (policy, (inputs, memory), Future())
+        return self.run(policy, partial(policy.act, inputs, memory))
+
+    def run(self, policy: Policy, work: Callable[[], _Result]) -> Future[_Result]:
+        """Any ``work`` that the policy's ``interrupt`` cuts short."""
+        job: _Job = (policy, work, Future())
         if not self._threaded:
             _answer(job)
             return job[2]
@@ -47,8 +54,8 @@ def _work(jobs: "queue.SimpleQueue[_Job | None]") -> None:
 
 
 def _answer(job: _Job) -> None:
-    policy, question, answer = job
+    _, work, answer = job
     try:
-        answer.set_result(policy.act(*question))
+        answer.set_result(work())
     except Exception as error:  # whatever a policy raises, the robot must hold and say so
         answer.set_exception(error)

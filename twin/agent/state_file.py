@@ -38,6 +38,7 @@ class Memory(Struct, frozen=True):
     probations: tuple[ProbationRecord, ...] = ()
     scenarios: tuple[str, ...] = ()  # those that a gate must have run
     event: Event | None = None  # what ``reason`` was made from
+    served: dict[str, str] = {}  # the hash that each server's policy last had
 
 
 class State(Struct, frozen=True):

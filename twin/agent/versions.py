@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from twindeck.comms.events import Code
 from twindeck.twin.agent.exceptions import Refusal
-from twindeck.twin.agent.remote.runner import RemotePolicy
+from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.policy.manifest import Manifest, Policy
 
@@ -59,6 +59,12 @@ class Versions:
     def remove(self, name: str) -> None:
         del self._policies[name]
         self.history = [each for each in self.history if each != name]
+
+    def withdraw(self, name: str) -> None:
+        """It stays known, but has to be deployed anew."""
+        self.history = [each for each in self.history if each != name]
+        if self.pending == name:
+            self.pending = ""
 
     def named(self, name: str) -> Version:
         return self._policies[self._find(name)]

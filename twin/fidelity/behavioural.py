@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import sub
 from statistics import median
 
@@ -108,6 +109,9 @@ class BehaviouralLayer:
         """Longer for a policy that is asked seldom, so that it has enough decisions."""
         policy = self._policies.get(self._previous.policy_hash) if self._previous else None
         between = (policy.manifest.horizon or policy.steps) / policy.manifest.rate if policy else 0.0
+        if self._previous is not None and self._previous.rate:  # a server, whose pace is its own
+            gaps = [later.time - earlier.time for earlier, later in pairwise(self._window)]
+            between = min(median(gaps or [0.0]), (len(self._previous.chunk) + 1) / self._previous.rate)
         return max(WINDOW_SECONDS, 2 * _ENOUGH_DECISIONS * between)
 
     def _compare(self, sensed: float, decision: Decision) -> _Compared:
@@ -126,7 +130,7 @@ class BehaviouralLayer:
             sensed,
             kl,
             distance,
-            self._disagreement(policy, decision) if policy else math.nan,
+            self._disagreement(policy.manifest.rate if policy else decision.rate, decision),
             sum(logs) / len(logs) if logs else math.nan,
             decision.sensed - decision.percept.captured if decision.percept else math.nan,
             decision.time - decision.sensed,
@@ -156,12 +160,12 @@ class BehaviouralLayer:
                 self._observers[policy.hash] = Observer(self._arm.mjcf, self._task, policy.manifest.inputs, actions)
         return self._observers[policy.hash]
 
-    def _disagreement(self, policy: Policy, decision: Decision) -> float:
+    def _disagreement(self, rate: float, decision: Decision) -> float:
         """Between what this chunk and the one before planned for the same steps."""
         before = self._previous
         if before is None or before.policy_hash != decision.policy_hash or decision.driven_for <= before.driven_for:
             return math.nan
-        passed = round((decision.sensed - before.sensed) * policy.manifest.rate)
+        passed = round((decision.sensed - before.sensed) * rate)
         pairs = list(
             zip([before.mean, *before.chunk][max(passed, 1) :], [decision.mean, *decision.chunk], strict=False)
         )

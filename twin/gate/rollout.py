@@ -148,10 +148,15 @@ def _heading(seed: int) -> float:
 
 
 def _narrowed(name: str, start: ObjectStart, scenario: Scenario) -> ObjectStart:
-    if start.low is None or scenario.area_of not in ("", name):
+    if scenario.area_of not in ("", name):
+        return start
+    shares = np.array([*scenario.area, *[(0, 1)] * (3 - len(scenario.area))])
+    if start.joint is not None:
+        first, last = (min(start.joint) + shares[0] * np.ptp(start.joint)).tolist()
+        return msgspec.structs.replace(start, joint=(first, last))
+    if start.low is None:
         return start
     low, high = np.array([start.low, start.high])
-    shares = np.array([*scenario.area, *[(0, 1)] * (3 - len(scenario.area))])
     near, far = (low + shares.T * (high - low)).tolist()
     return msgspec.structs.replace(start, low=tuple(near), high=tuple(far))
 

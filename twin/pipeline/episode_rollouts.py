@@ -69,7 +69,7 @@ class EpisodeRollouts:
         if started.policy_hash != self._policy:
             self._policy = started.policy_hash
             self._still_to_run = _IN_A_ROW
-        can_run = self._world is not None and started.policy_hash in self._policies
+        can_run = self._world is not None and self._runnable(started) is not None
         if self._still_to_run or not started.number % _ONE_IN or not can_run:
             self._still_to_run = max(self._still_to_run - 1, 0)
             self._episodes.append(_TrackedEpisode(started, position, percept))
@@ -104,9 +104,14 @@ class EpisodeRollouts:
             self._last_good = oldest.path
         return EpisodeComparison(oldest.ended.policy, distance, oldest.trial.outcome if oldest.trial else None)
 
+    def _runnable(self, started: EpisodeStarted) -> Policy | None:
+        """A server's time is for the robot."""
+        policy = self._policies.get(started.policy_hash)
+        return None if policy is None or policy.manifest.served else policy
+
     def _advance_twin(self, episode: _TrackedEpisode) -> None:
         world = self._world
-        policy = self._policies.get(episode.started.policy_hash)
+        policy = self._runnable(episode.started)
         if world is None or policy is None or self._unseen(episode) or np.isnan(episode.position).any():
             return
         if episode.trial is None:

@@ -3,6 +3,7 @@
 import hashlib
 from array import array
 from collections.abc import Iterator
+from functools import partial
 from operator import add
 
 import numpy as np
@@ -24,6 +25,7 @@ from twindeck.comms.messages import (
     Status,
     Temperatures,
 )
+from twindeck.twin.agent.remote.twin_policies import policy_for_scoring
 from twindeck.twin.alarms.alarm_states import AlarmStates
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import Blocks
@@ -34,7 +36,7 @@ from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline import estimator
 from twindeck.twin.pipeline.joint_matching import joint_columns
-from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.manifest import Policy
 
 _OF_THE_TWIN = ("joints", "cell", "model", "calibration")
 _MOST_WAITING = 1000
@@ -47,7 +49,7 @@ class Pipeline:
         self.time = 0.0
         self._waiting: list[tuple[float, int | None, bool, bool] | _Between] = []
         self._assets: dict[str, bytes] = {}
-        self._policies: dict[str, Bundle] = {}
+        self._policies: dict[str, Policy] = {}
         self._timeline = Timeline()
         self._layout: Layout | None = None
         self._blocks: Blocks | None = None
@@ -206,7 +208,8 @@ class Pipeline:
             if info.hash not in self._assets:
                 raise InputError(f"the robot's policy {info.name} is missing or damaged")
             if info.hash not in self._policies:
-                self._policies[info.hash] = Bundle(self._assets[info.hash], f"policy {info.name}")
+                model = partial(Model.described, description, dict(self._assets))
+                self._policies[info.hash] = policy_for_scoring(self._assets[info.hash], f"policy {info.name}", model)
         for name in self._policies.keys() - set(description.assets):
             del self._policies[name]
 

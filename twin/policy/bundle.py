@@ -4,7 +4,7 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -12,7 +12,7 @@ import numpy as np
 
 from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError, listed
+from twindeck.twin.errors import InputError, WrongValue, listed
 from twindeck.twin.policy.graph import Graph, resolved
 from twindeck.twin.policy.manifest import MANIFEST, Input, Manifest, PolicyAnswer
 from twindeck.twin.policy.manifest_files import decoded_manifest
@@ -45,6 +45,8 @@ class Bundle:
                 if sum(member.file_size for member in archive.infolist()) > MAX_BUNDLE_BYTES:
                     raise ValueError("it unpacks to more than 128 MiB")
                 self.manifest = decoded_manifest(archive.read(MANIFEST))
+                if self.manifest.served is not None:
+                    raise ValueError("a server runs it, and a robot reaches only the servers in its own cell file")
                 graph = archive.read(_GRAPH)
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError, InputError) as error:
             raise InputError(f"{source} is not a policy bundle: {error}") from error
@@ -52,6 +54,8 @@ class Bundle:
             self._graph = Graph(graph)
             self._match_inputs()
             self._match_outputs()
+        except WrongValue as error:
+            raise WrongValue(f"the graph of {source} is refused: {error}", error.key) from error
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise InputError(f"the graph of {source} is refused: {error}") from error
 
@@ -95,19 +99,24 @@ class Bundle:
         graph, manifest = self._graph, self.manifest
         names = list(graph.inputs)
         self._memory = {
-            resolved(given, names, "input"): resolved(taken, graph.outputs, "output")
+            _named(given, names, "input", f"memory.{given}"): _named(taken, graph.outputs, "output", f"memory.{given}")
             for given, taken in manifest.memory.items()
         }
         self._memory_ends = np.cumsum([graph.inputs[name].size or 1 for name in self._memory])
         self._inputs = {
-            name: (resolved(name, names, "input"), each.history, np.array(each.centre), np.array(each.scale))
+            name: (
+                _named(name, names, "input", f"inputs.{name}"),
+                each.history,
+                np.array(each.centre),
+                np.array(each.scale),
+            )
             for name, each in manifest.inputs.items()
         }
         fed = [*(own for own, *_ in self._inputs.values()), *self._memory]
         if unfed := [name for name in names if name not in fed]:
-            raise ValueError(f"the manifest gives nothing for its input {listed(unfed)}")
+            raise WrongValue(f"the manifest gives nothing for its input {listed(unfed)}", "inputs")
         if len(fed) > len(names):
-            raise ValueError("the manifest gives one of its inputs twice")
+            raise WrongValue("the manifest gives one of its inputs twice", "inputs")
         self.input_sizes = {name: graph.inputs[own].size for name, (own, *_) in self._inputs.items()}
         """None where the graph takes any."""
         for name, size in self.input_sizes.items():
@@ -117,28 +126,42 @@ class Bundle:
         graph, manifest = self._graph, self.manifest
         sizes = {own: history * max(centre.size, scale.size) for own, history, centre, scale in self._inputs.values()}
         outputs = graph.run({name: np.zeros(each.size or sizes.get(name, 1)) for name, each in graph.inputs.items()})
-        self._output = resolved(manifest.output, graph.outputs, "output")
+        self._output = _named(manifest.output, graph.outputs, "output", "output")
         shape = outputs[self._output].shape
         self.size: int = shape[-1] if shape else 1
         """Of one action."""
         self.steps: int = outputs[self._output].size // self.size
         if manifest.horizon > self.steps:
-            raise ValueError(f"the horizon is {manifest.horizon} steps, and its chunk has only {self.steps}")
+            raise WrongValue(f"the horizon is {manifest.horizon} steps, and its chunk has only {self.steps}", "horizon")
         for given, taken in self._memory.items():
             if outputs[taken].size != graph.inputs[given].size:
-                raise ValueError(f"its output {taken!r} has another size than the memory {given!r} that it is to feed")
+                raise WrongValue(
+                    f"its output {taken!r} has another size than the memory {given!r} that it is to feed", "memory"
+                )
         spare = [name for name in graph.outputs if name not in (self._output, *self._memory.values())]
-        self._spread = resolved(manifest.spread, graph.outputs, "output") if manifest.spread else ""
+        self._spread = _named(manifest.spread, graph.outputs, "output", "spread") if manifest.spread else ""
         if not self._spread and len(spare) == 1 and outputs[spare[0]].size in (self.size, self.size * self.steps):
             self._spread = spare[0]
         if self._spread and outputs[self._spread].size < self.size:
-            raise ValueError(f"its output {self._spread!r} is too small to be the spread of {self.size} actions")
+            raise WrongValue(
+                f"its output {self._spread!r} is too small to be the spread of {self.size} actions", "spread"
+            )
+
+
+def _named(name: str, names: Sequence[str], kind: str, key: str) -> str:
+    try:
+        return resolved(name, names, kind)
+    except ValueError as error:
+        raise WrongValue(str(error), key) from error
 
 
 def _check_normalisation(name: str, given: Input, size: int | None) -> None:
+    key = f"inputs.{name}"
     if size is not None and size % given.history:
-        raise ValueError(f"its input {name!r} takes {size} numbers, which is not {given.history} equal steps")
+        raise WrongValue(f"its input {name!r} takes {size} numbers, which is not {given.history} equal steps", key)
     for values in (given.centre, given.scale):
         if size is not None and isinstance(values, tuple) and len(values) * given.history != size:
             each_step = size // given.history
-            raise ValueError(f"its input {name!r} takes {each_step} numbers a step, and is normalised by {len(values)}")
+            raise WrongValue(
+                f"its input {name!r} takes {each_step} numbers a step, and is normalised by {len(values)}", key
+            )

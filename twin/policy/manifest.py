@@ -43,6 +43,16 @@ class Action(Section, frozen=True, omit_defaults=True):
         return (self.joints,) if isinstance(self.joints, str) else self.joints
 
 
+class Served(Section, frozen=True, omit_defaults=True):
+    """Of a version that a server runs, in place of a graph. twindeck writes it."""
+
+    protocol: Name
+    identity: Name = ""  # a hash of its metadata and of its answers to fixed probes; empty if it is unverified
+    instruction: Text = ""
+    cameras: Annotated[tuple[Name, ...], Meta(max_length=64)] = ()
+    picture_steps: Annotated[tuple[int, ...], Meta(min_length=1, max_length=64)] = (0,)  # from now, so 0 or less
+
+
 class Manifest(Section, frozen=True, omit_defaults=True):
     """A graph's input or output is given by its name, or by its place, such as ``#0`` or ``#-1``."""
 
@@ -59,6 +69,7 @@ class Manifest(Section, frozen=True, omit_defaults=True):
     memory: Annotated[dict[Name, Name], Meta(max_length=64)] = {}  # each input that is fed an output of the step before
     joints: tuple[Name, ...] = ()  # of the robot that it is for; any that fits if empty
     parent: Name = ""  # the hash of the version that it was trained from
+    served: Served | None = None
 
 
 @dataclass(frozen=True, slots=True)

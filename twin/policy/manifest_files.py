@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from twindeck.comms.messages import Finite, Name, Text
 from twindeck.twin.errors import WrongValue
@@ -13,6 +14,7 @@ from twindeck.twin.spec.cell import Positive, Section
 from twindeck.twin.spec.first_format import FEATURES
 from twindeck.twin.spec.validation import converted
 
+FIRST_ACTION_SIZE = 5
 _FIRST_KEYS = frozenset(("observation", "centre", "scale", "action", "action_scale"))
 
 
@@ -41,6 +43,21 @@ def manifest_from(fields: Mapping[str, Any]) -> Manifest:
             raise WrongValue(f"{old[0]} is for format 1, and does not go with inputs or actions", old[0])
         return converted({"format": 2, **with_inputs_spelt_out(fields)}, Manifest)
     return converted(_upgraded(converted(fields, _FirstManifest)), Manifest)
+
+
+def inherited(parent: Manifest, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """``fields``, and what they leave unsaid from the ``parent``, in the format that they are written in."""
+    kept = {key: getattr(parent, key) for key in ("rate", "spread_floor", "joints")}
+    if fields.get("format") != 1 and not _FIRST_KEYS & fields.keys() and not isinstance(fields.get("memory"), int):
+        return {**msgspec.to_builtins(replace(parent, note="", parent="", served=None)), **fields}
+    if len(parent.inputs) != 1 or [each.type for each in parent.actions] != ["tool_velocity", "grip"]:
+        raise WrongValue(f"it is of format 1, which cannot describe {parent.name}: use inputs and actions", "")
+    (given,) = parent.inputs.values()
+    scales = {key: values for key in ("centre", "scale") if isinstance(values := getattr(given, key), tuple)}
+    steering = parent.actions[0].scale
+    action_scale = (*steering, 1.0) if isinstance(steering, tuple) else (steering,) * FIRST_ACTION_SIZE
+    first = {"observation": given.quantities, "action_scale": action_scale, "memory": len(parent.memory)}
+    return {**kept, **scales, **first, **fields}
 
 
 def decoded_manifest(data: bytes) -> Manifest:

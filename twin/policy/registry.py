@@ -32,6 +32,11 @@ class Version:
     def name(self) -> str:
         return self.manifest.name
 
+    @property
+    def verified(self) -> bool:
+        """Whether its hash stands for what it does."""
+        return self.manifest.served is None or bool(self.manifest.served.identity)
+
     def data(self) -> bytes:
         data = self.path.read_bytes()
         if hashlib.sha256(data).hexdigest() != self.hash:
@@ -59,7 +64,7 @@ def policies_folder() -> Path:
 def register(data: bytes) -> Version:
     """A bundle that is there already is left as it is, unless it is damaged."""
     path = policies_folder() / f"{hashlib.sha256(data).hexdigest()}.bundle"
-    manifest = _manifest(io.BytesIO(data))
+    manifest = manifest_in(data)
     if manifest is None:
         raise InputError("it is not a policy bundle")
     if not path.exists() or isinstance(_examined(path), DamagedBundle):
@@ -98,17 +103,28 @@ def find_version(text: str, own: Container[str] = ()) -> Version:
     return found[0]
 
 
-def check_name(name: str) -> None:
-    """Before the work of making a version is done."""
+def manifest_in(data: bytes) -> Manifest | None:
+    return _manifest(io.BytesIO(data))
+
+
+def check_spelling(name: str) -> None:
     if not re.fullmatch(NAME, name):
         raise InputError(f"{name!r} cannot name a version: use up to 40 letters, digits, dots and dashes")
+
+
+def check_name(name: str) -> None:
+    """Before the work of making a version is done."""
+    check_spelling(name)
     if any(each.name.lower() == name.lower() for each in _bundles()):
         raise InputError(f"there is a version named {name} already")
 
 
-def next_name() -> str:
-    numbers = (int(match[1]) for each in _bundles() if (match := re.fullmatch(r"[vV]([0-9]{1,6})", each.name)))
-    return f"v{max(numbers, default=0) + 1}"
+def next_name(parent: str = "") -> str:
+    """The next free v-number, in the series of a ``parent`` such as ``push-v2``."""
+    series = match[1] if (match := re.fullmatch(r"(.{1,31}-)[vV][0-9]+", parent)) else ""
+    pattern = re.compile(re.escape(series) + "v([0-9]{1,6})", re.IGNORECASE)
+    numbers = (int(match[1]) for each in _bundles() if (match := pattern.fullmatch(each.name)))
+    return f"{series}v{max(numbers, default=0) + 1}"
 
 
 def line_record(policy_hash: str) -> tuple[int, int]:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from twindeck.comms.address import Address
@@ -11,7 +13,7 @@ from twindeck.comms.groot import CONFIG, answer_calls
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.spec.first_format import FEATURES
+from twindeck.twin.policy.manifest import Input, Manifest
 
 Observation = dict[str, dict[str, Any]]
 """``video``, ``state`` and ``language``, each by name, as (batch, time, ...)."""
@@ -26,6 +28,7 @@ def serve(
     done: Callable[[], bool] = lambda: False,
     delta_indices: Mapping[str, Sequence[int]] | None = None,
     token: str = "",
+    manifest: Manifest | None = None,
 ) -> None:
     """``keys`` names what it takes and gives under ``video``, ``state``, ``language`` and ``action``.
 
@@ -34,10 +37,12 @@ def serve(
     steps = delta_indices or {}
     if unknown := [kind for kind in steps if kind not in keys]:
         raise InputError(f"delta_indices names {listed(unknown)}, but the keys are under {listed(keys)}")
-    config = {
+    config: dict[str, object] = {
         kind: {CONFIG: True, "as_json": {"delta_indices": list(steps.get(kind, [0])), "modality_keys": list(names)}}
         for kind, names in keys.items()
     }
+    if manifest is not None:
+        config["manifest"] = {"as_json": msgspec.json.encode(manifest).decode()}
 
     def get_action(observation: Observation, options: object = None) -> object:
         return {name: np.asarray(chunk, np.float32) for name, chunk in act(observation).items()}, {}
@@ -51,21 +56,19 @@ def serve(
 
 
 def serve_bundle(bundle: Bundle, address: Address, done: Callable[[], bool]) -> None:
-    memory = [np.zeros(0)]
-    ends = np.cumsum([0, *FEATURES.values()])
-    spans = {name: range(start, end) for name, start, end in zip(FEATURES, ends, ends[1:], strict=False)}
-    ((name, given),) = bundle.manifest.inputs.items()
-    own = [index for feature in given.quantities for index in spans[feature]]
+    """It announces its manifest, so a cell file need only give its address. It normalises its inputs itself."""
+    inputs = {name: Input(each.quantities, each.history) for name, each in bundle.manifest.inputs.items()}
+    announced = replace(bundle.manifest, inputs=inputs, memory={}, note="", parent="")
+    memory = np.zeros(0)
 
     def act(observation: Observation) -> dict[str, Floats]:
-        answer = bundle.act({name: observation["state"]["features"][0, -1, own]}, memory[0])
-        memory[0] = answer.memory
-        return {"tool": (answer.actions.clip(-1, 1) * np.append(bundle.manifest.actions[0].scale, 1))[None]}
+        nonlocal memory
+        answer = bundle.act({name: observation["state"][name].ravel() for name in inputs}, memory)
+        memory = answer.memory
+        return {"actions": answer.actions[None]}
 
-    serve(
-        act,
-        {"state": ["features"], "action": ["tool"]},
-        address,
-        reset=lambda: memory.insert(0, np.zeros(0)),
-        done=done,
-    )
+    def forget() -> None:
+        nonlocal memory
+        memory = np.zeros(0)
+
+    serve(act, {"state": list(inputs), "action": ["actions"]}, address, reset=forget, done=done, manifest=announced)

@@ -51,12 +51,13 @@ class Robot(Section, frozen=True):
 
 
 class ObjectStart(Section, frozen=True, omit_defaults=True):
-    """Where a free or mocap body is when an episode begins. What is not said is as the keyframe or the model has it."""
+    """Where an object is when an episode begins. What is not said is as the keyframe or the model has it."""
 
     low: Vector | None = None  # its position is drawn between these two
     high: Vector | None = None
     rotation: Literal["fixed", "yaw", "any"] = "fixed"  # which turns are drawn
     pose: tuple[Finite, ...] = ()  # x, y, z and a quaternion: w, x, y, z
+    joint: tuple[Finite, Finite] | None = None  # a fixture's position is drawn between these two
 
     def __post_init__(self) -> None:
         if (self.low is None) != (self.high is None):
@@ -99,7 +100,7 @@ class Task(Section, frozen=True, omit_defaults=True):
     allowed_contacts: Annotated[tuple[tuple[Name, Name], ...], Meta(max_length=100)] = ()
     contact_zone: Box | None = None  # in which a policy's tool may press on its work
     camera_period: Annotated[float, Meta(ge=0, le=0.25)] = (
-        0.0  # of what sees the objects; 0 if they are tracked exactly
+        0.0  # of what sees the objects; 0 if they are tracked
     )
     physics_step: Annotated[float, Meta(ge=0.0005, le=0.01)] = 0.002  # the longest, for trials
 
@@ -200,10 +201,10 @@ class Camera(Section, frozen=True):
 
 
 class Server(Section, frozen=True):
-    """A policy version that speaks the GR00T protocol. ``joints`` has those of each of its state and action keys."""
+    """A served policy version. ``joints`` has those of each state and action key, unless it has a manifest."""
 
     name: Name
-    address: str
+    address: str  # tcp:// for GR00T's protocol, and ws:// for openpi's
     instruction: Text = ""
     joints: dict[str, tuple[Name, ...]] = {}
     angles: Literal["rad", "deg", "normalised"] = "rad"
@@ -212,6 +213,15 @@ class Server(Section, frozen=True):
     token_variable: str = ""  # the environment variable that holds its API token
     units: dict[str, JointUnit] = {}  # by key or by joint, where ``angles`` does not say it
     travel: dict[Name, tuple[Finite, Finite]] = {}  # by joint, where a unit spans other than the model's limits
+    manifest: str = ""  # a file with its inputs, actions, rate and horizon
+    cameras: dict[str, Name | dict[str, Name]] = {}  # by key, for openpi, which announces none
+    channels_first: bool = False  # of those pictures
+
+    def __post_init__(self) -> None:
+        if self.manifest and (self.joints or self.angles != "rad"):
+            raise ValueError("a manifest gives the inputs and actions, so joints and angles do not go with it")
+        if (self.cameras or self.channels_first) and not self.address.strip().lower().startswith("ws:"):
+            raise ValueError("cameras and channels_first are for openpi: a GR00T server names its own cameras")
 
 
 class Policies(Section, frozen=True):

@@ -53,7 +53,8 @@ def to_json(cell: Cell) -> str:
 
 def from_json(text: str) -> Cell:
     try:
-        return msgspec.convert(upgraded(msgspec.json.decode(text)), Cell)
+        # Only the user's own cell file may name a server to contact.
+        return replace(msgspec.convert(upgraded(msgspec.json.decode(text)), Cell), policies=Policies())
     except (ValueError, RecursionError, InputError) as error:
         raise InputError(f"the robot's description cannot be read: {error}") from error
 
@@ -101,6 +102,6 @@ def _read(path: Path) -> Cell:
             model = str(_from_menagerie(robot.model) or model)
         robot = replace(robot, model=model)
     bundles = tuple(beside(name) for name in cell.policies.bundles)
-    return replace(
-        cell, robot=robot, calibration=beside(cell.calibration), policies=replace(cell.policies, bundles=bundles)
-    )
+    servers = tuple(replace(each, manifest=beside(each.manifest)) for each in cell.policies.servers)
+    policies = replace(cell.policies, bundles=bundles, servers=servers)
+    return replace(cell, robot=robot, calibration=beside(cell.calibration), policies=policies)

@@ -1,29 +1,33 @@
-"""What a policy server says that it takes and gives, in its answer to ``get_modality_config``."""
+"""What a policy server takes and gives, in the terms of GR00T's ``get_modality_config``."""
 
-from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated
 
 import msgspec
 
-from twindeck.comms.groot import PolicyError
-from twindeck.twin.policy.units import JointKey
+from twindeck.comms.policy_frames import PolicyError
 
+MAX_HISTORY_SECONDS = 10.0
+MAX_HISTORY_STEPS = 64
+MAX_STEPS_BACK = 255
+MAX_CHUNK_STEPS = 1000
 _Step = Annotated[int, msgspec.Meta(ge=-1_000_000, le=1_000_000)]
+_Key = Annotated[str, msgspec.Meta(max_length=200)]
 
 
 class Modality(msgspec.Struct, frozen=True):
     """``delta_indices`` count steps of the server's rate from now, so those of the past are negative."""
 
-    modality_keys: Annotated[tuple[str, ...], msgspec.Meta(max_length=256)]
-    delta_indices: Annotated[tuple[_Step, ...], msgspec.Meta(min_length=1)]
+    modality_keys: Annotated[tuple[_Key, ...], msgspec.Meta(max_length=64)]
+    delta_indices: Annotated[tuple[_Step, ...], msgspec.Meta(min_length=1)] = (0,)
 
 
 class Modalities(msgspec.Struct, frozen=True):
     action: Modality
-    video: Modality = Modality((), (0,))
-    state: Modality = Modality((), (0,))
-    language: Modality = Modality((), (0,))
+    video: Modality = Modality(())
+    state: Modality = Modality(())
+    language: Modality = Modality(())
+    manifest: str = ""  # in JSON, from twindeck's own server
 
 
 class _Config(msgspec.Struct):
@@ -38,17 +42,17 @@ def read_modalities(answer: object) -> Modalities:
         raise PolicyError(f"its modality config cannot be read: {error}") from error
 
 
-def step_gaps(modality: Modality) -> list[int]:
-    """From each of its steps to the next."""
-    gaps = [later - earlier for earlier, later in pairwise(modality.delta_indices)]
-    if any(gap <= 0 for gap in gaps):
-        raise PolicyError("its delta_indices do not rise")
-    return gaps
-
-
-def usable_key(keys: Mapping[str, JointKey], kind: str, name: str) -> JointKey:
-    if name not in keys:
-        raise PolicyError(f"it has the {kind} {name!r}, whose joints the cell file does not list")
-    if keys[name].question:
-        raise PolicyError(keys[name].question)
-    return keys[name]
+def check_steps(modalities: Modalities, rate: float) -> None:
+    for modality in (modalities.action, modalities.video, modalities.state):
+        if any(later <= earlier for earlier, later in pairwise(modality.delta_indices)):
+            raise PolicyError("its delta_indices do not rise")
+    if not 0 <= modalities.action.delta_indices[-1] < MAX_CHUNK_STEPS:
+        raise PolicyError(f"its chunk must end within the next {MAX_CHUNK_STEPS} steps")
+    for steps in (modalities.video.delta_indices, modalities.state.delta_indices, modalities.language.delta_indices):
+        if len(steps) > MAX_HISTORY_STEPS:
+            raise PolicyError(f"it asks for {len(steps)} steps of history, and the limit is {MAX_HISTORY_STEPS}")
+        if steps[-1] > 0:
+            raise PolicyError("it asks for an observation from the future")
+        most = min(MAX_HISTORY_SECONDS, MAX_STEPS_BACK / rate)
+        if (oldest := -steps[0] / rate) > most:
+            raise PolicyError(f"it asks for {oldest:g} s of history, and the limit is {most:g} s")

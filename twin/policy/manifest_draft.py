@@ -1,0 +1,56 @@
+"""A manifest for a graph, as far as its shapes tell. What they do not tell is left so that it is refused."""
+
+import json
+import math
+
+import numpy as np
+
+from twindeck.twin.policy.graph import Graph, GraphInput
+
+_ACTION_TYPES = "position, position_offset, position_increment, velocity, tool_velocity, tool_pose or grip"
+
+
+def draft_manifest(graph: Graph) -> str:
+    """Raises whatever onnxruntime does."""
+    outputs = graph.run({name: np.zeros(each.size or 1) for name, each in graph.inputs.items()})
+    action, *others = graph.outputs
+    memory: dict[str, str] = {}
+    for name, each in list(graph.inputs.items())[1:]:
+        alike = [other for other in others if outputs[other].shape == each.shape and other not in memory.values()]
+        if alike:
+            memory[name] = alike[0]
+    size = outputs[action].shape[-1] if outputs[action].shape else 1
+    steps = outputs[action].size // size
+    shapes = ", ".join(f"{_quoted(name)} {list(outputs[name].shape)}" for name in graph.outputs)
+    lines = [
+        "# A draft from the graph's shapes. Fill in the rate, the quantities and the type of action.",
+        "rate = 0  # steps a second, as it was trained",
+        f"output = {_quoted(action)}  # the action; its outputs are {shapes}",
+    ]
+    if steps > 1:
+        lines.append(f"horizon = {steps}  # how many of the chunk's {steps} steps run before it is asked again")
+    for name, each in graph.inputs.items():
+        if name not in memory:
+            lines += ["", f"[inputs.{_quoted(name)}]  # {list(each.shape)}", *_input_lines(each)]
+    if memory:
+        lines += ["", "[memory]  # paired by shape: each input, and the output of the step before that it is fed"]
+        lines += [f"{_quoted(given)} = {_quoted(taken)}" for given, taken in memory.items()]
+    lines += [
+        "",
+        f"[[actions]]  # {size} numbers a step, which several such tables can share in order",
+        f'type = ""  # {_ACTION_TYPES}',
+        "joints = []  # joints or joint groups; none stands for all",
+    ]
+    return "\n".join(lines)
+
+
+def _input_lines(given: GraphInput) -> list[str]:
+    """Of three dimensions, the first two are taken for a batch and a history."""
+    history = math.prod(given.shape[:2]) if len(given.shape) == 3 else 1
+    count = "any number of values" if given.size is None else f"{given.size // history} numbers"
+    quantities = f'quantities = []  # {count}, such as ["joint_position", "joint_velocity"]'
+    return [quantities, f"history = {history}  # steps, with the oldest first"] if history > 1 else [quantities]
+
+
+def _quoted(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False)

@@ -1,15 +1,22 @@
 """One small file of each stored format. Never make these again: each later release has to open them as they are."""
 
+import hashlib
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from twindeck.comms.messages import Decision
+from twindeck.twin.agent.journal import Journal
+from twindeck.twin.agent.policy_loader import PolicyLoader
+from twindeck.twin.gate.packed_twin import open_cell
 from twindeck.twin.history.store import Store
+from twindeck.twin.logs.recording import Recording
 from twindeck.twin.monitor.replay import for_viewer
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.observer import Observer
 from twindeck.twin.settings import Settings
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
@@ -51,7 +58,22 @@ def test_a_cell_file_with_its_calibration_and_bundle():
     assert (model.cell.driver.kind, model.cell.safety.tool_speed, model.cell.cameras[0].kind) == ("ur", 0.25, "usb")
     assert model.calibration.chain == 6 and model.limits["tool_error"] > 0
     bundle = Bundle.read(Path(model.cell.policies.bundles[0]))
-    assert bundle.act(np.zeros(19))[0].shape == (5,)
+    assert bundle.hash == hashlib.sha256((FILES / "policy.bundle").read_bytes()).hexdigest()
+    assert PolicyLoader(Journal(), [bundle], model.arm, model.cell.task, threaded=False).bundles == [bundle]
+
+
+def test_a_bundle_decides_as_it_did_on_the_quantities_of_its_migrated_cell(demo):
+    path = FILES / "home" / "incidents" / "8aea0f7ad9bd.mcap"
+    model, _ = open_cell(str(path))
+    assert list(model.cell.task.criteria) == ["in_goal", "released"] and model.cell.task.reset == "home"
+    bundle = Bundle.read(Path(demo.cell.policies.bundles[1]))
+    observer = Observer(model.stock.mjcf, model.cell.task, bundle.manifest.inputs, bundle.size)
+    recorded = Recording(path).between(0, 1e6)
+    decisions = [each for each in recorded if isinstance(each, Decision)]
+    assert len(decisions) > 5 and decisions[0].policy_hash == bundle.hash
+    for each in decisions:
+        answer = bundle.act(observer.replayed(each, np.array(each.position), np.array(each.velocity)), np.zeros(0))
+        assert (*answer.actions[0], *answer.spread) == pytest.approx((*each.mean, *each.spread), abs=1e-4)
 
 
 def test_a_map(twindeck):

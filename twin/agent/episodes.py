@@ -104,7 +104,8 @@ class Episodes:
         arm, grippers = self._motion.arm, self._grippers
         for joint in grippers:
             self._motion.grip_slowly_to(joint, self._home.item(joint))
-        return bool((np.abs(reading.position - self._home) < _GRIPPER_READY * (arm.high - arm.low))[grippers].all())
+        there = np.abs(reading.position - self._home) < _GRIPPER_READY * (arm.high - arm.low)
+        return bool(there[grippers].all())
 
     def _judge(self, now: float, mode: Mode) -> None:
         time_left = mode != "policy" or now - self.since < self._task.time_budget

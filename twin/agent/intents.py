@@ -7,7 +7,7 @@ from twindeck.comms.phrases import phrase
 from twindeck.comms.requests import Jog
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.safety.intent import Intent
-from twindeck.twin.arrays import Floats, largest
+from twindeck.twin.arrays import Floats, Indices, largest
 from twindeck.twin.errors import InputError
 from twindeck.twin.spec.cell import Safety, Task
 from twindeck.twin.task.starts import placed_joints
@@ -57,12 +57,11 @@ def jog_intent(jog: Jog, motion: Motion, task: Task | None, safety: Safety) -> I
     return Intent(velocity, False, limit, group=group)
 
 
-def giving_way(motion: Motion, measured: Floats, way_out: Floats) -> Intent:
-    """The command goes to where the arm is, which lets the servos' pull out, and creeps on along the force."""
-    speeds = np.zeros(len(motion.arm.moving))
-    chain = motion.arm.chain
-    speeds[:chain] = _GIVING_RATE * (measured - motion.command)[:chain] + _CREEP_SPEED * way_out
-    return Intent(speeds / max(1.0, largest(speeds) / _GIVING_SPEED), True, 0.1, may_saturate=True)
+def giving_way(motion: Motion, measured: Floats, joints: Indices, way_out: Floats) -> Intent:
+    """The command goes to where these joints are, which lets the servos' pull out, and creeps on along the force."""
+    speeds = np.zeros(len(measured))
+    speeds[joints] = _GIVING_RATE * (measured - motion.command)[joints] + _CREEP_SPEED * way_out
+    return Intent(speeds[motion.arm.moving] / max(1.0, largest(speeds) / _GIVING_SPEED), True, 0.1, may_saturate=True)
 
 
 def at_home(motion: Motion, task: Task) -> bool:
@@ -88,4 +87,4 @@ def _way_home(motion: Motion, task: Task) -> Floats:
     gap = np.zeros(len(motion.command))
     for joint, position in placed_joints(task, motion.arm).items():
         gap[joint] = position - motion.command.item(joint)
-    return gap[motion.arm.moving]
+    return gap.take(motion.arm.moving)

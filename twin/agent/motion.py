@@ -44,7 +44,8 @@ class Motion:
         ranges = self._low.tolist(), self._high.tolist()
         self._check = LimitCheck(*ranges, safety.joint_speed, safety.joint_acceleration, period)
         self.command = measured.copy()
-        self.velocity: Floats = np.zeros(len(moving))
+        self.velocity: Floats
+        self.velocity = np.zeros(len(moving))
         self.shut: set[int] = set()
         """The gripper joints that were last told to be nearer shut than open."""
         self.restart_at(measured)

@@ -42,7 +42,7 @@ class PolicyLoader:
         self._stored = RobotScenarios(threaded=threaded)
         self._journal, self._arm, self._threaded = journal, arm, threaded
         self._own, self._task = list(own), task
-        for bundle in own:
+        for bundle in own if task else ():  # a cell that is only watched may list any
             check_fit(bundle, arm, task)
         taken = {bundle.manifest.name for bundle in own}
         recalled = (Bundle(journal.kept(name)) for name in (journal.memory.policies if journal.memory else ()))

@@ -15,16 +15,16 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import TIMESTEP, followers, servo_of
 from twindeck.twin.physics.decimation import decimate
 from twindeck.twin.physics.geometry import visible_geoms
-from twindeck.twin.physics.joint_groups import GROUP_TEXT
+from twindeck.twin.physics.joint_groups import GROUP_TEXT, limb_of
 from twindeck.twin.physics.tool import find_tool
-from twindeck.twin.spec.cell import Robot
+from twindeck.twin.spec.cell import Robot, Task
 
 TRIANGLE_BUDGET = 24_000
 MAX_MODEL_FILE_BYTES = 64 * 1024 * 1024
 _DEFAULT_SERVO_RAD_S = 60.0
 
 
-def assemble(robot: Robot) -> str:
+def assemble(robot: Robot, task: Task | None = None) -> str:
     try:
         # MuJoCo warns that the scene's options win and that attached parts keep their own names. Both are intended.
         with warnings.catch_warnings(action="ignore"):
@@ -34,7 +34,7 @@ def assemble(robot: Robot) -> str:
             model = spec.compile()
             _fix_inertias(spec, model)
             _inline_assets(spec, model)
-            _add_servos(spec, model)
+            _add_servos(spec, model, _loose_limbs(spec, model, task) if task else set())
             spec.compile()
             return str(spec.to_xml())
     except (ValueError, mujoco.FatalError) as error:
@@ -188,7 +188,19 @@ def _mesh(model: Any, index: int) -> tuple[Any, Any]:
     return vertices @ rotation.reshape(3, 3).T + model.mesh_pos[index], faces.astype(np.intp)
 
 
-def _add_servos(spec: Any, model: Any) -> None:
+def _loose_limbs(spec: Any, model: Any, task: Task) -> set[int]:
+    """What is not the robot's: the task's objects and, in a model with actuators, all that has none and no tool."""
+    limbs = [limb_of(model, body) for body in range(model.nbody)]
+    declared = {limbs[body] for body in range(model.nbody) if model.body(body).name in task.objects}
+    if not model.nu:
+        return declared
+    driven = model.actuator_trnid[model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT, 0]
+    sites = [each.data for each in spec.texts if each.name == "tool" or each.name.startswith(GROUP_TEXT)]
+    tools = [model.site(name).bodyid[0] for name in sites]
+    return set(limbs) - {limbs[body] for body in (*model.jnt_bodyid[driven], *tools)}
+
+
+def _add_servos(spec: Any, model: Any, loose: set[int]) -> None:
     """A joint without a position servo gets a critically damped one that carries the arm's weight.
 
     A servo that works through a tendon, as a gripper's often does, would pull against those. It is taken out.
@@ -201,6 +213,8 @@ def _add_servos(spec: Any, model: Any) -> None:
             continue
         joint.name = joint.name or f"joint_{joint.id}"
         if joint.id in followers(model) or servo_of(model, joint.id) is not None:
+            continue
+        if limb_of(model, model.jnt_bodyid[joint.id]) in loose:
             continue
         inertia = float(model.dof_M0[model.jnt_dofadr[joint.id]])
         servo = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)

@@ -22,7 +22,7 @@ class Obstacle(NamedTuple):
 
 
 class Clearance(Kinematics):
-    """Loose parts are not obstacles, and neither is a pair that is ``allowed`` to touch. Speeds are ``arm.moving``'s."""
+    """Free bodies are no obstacles, nor is a pair that is ``allowed`` to touch. Speeds are ``arm.moving``'s."""
 
     def __init__(self, mjcf: str, keep_out: Sequence[Box], allowed: Sequence[tuple[str, str]] = ()) -> None:
         zones: list[Any] = []
@@ -103,7 +103,7 @@ def _moved_bodies(arm: Arm) -> Mask:
     """(bodies, MuJoCo's speeds): which of the moving joints, and of those that mimic them, move each body."""
     model = arm.model
     moved = np.array([[arm.moves(joint, body) for joint in model.dof_jntid] for body in range(model.nbody)])
-    return np.logical_and(moved, arm.coupling(arm.moving).any(axis=1))
+    return np.asarray(moved & arm.coupling(arm.moving).any(axis=1))
 
 
 def _harmless_pairs(arm: Arm, allowed: Sequence[tuple[str, str]]) -> list[list[int]]:

@@ -26,6 +26,13 @@ def moves(model: Any, joint: int, body: int) -> bool:
     return bool(body)
 
 
+def limb_of(model: Any, body: int) -> int:
+    """The first body that can move on the way from the world to this one. For one that is fixed, the world."""
+    while model.body_weldid[model.body_parentid[body]]:
+        body = model.body_parentid[body]
+    return int(model.body_weldid[body])
+
+
 def joint_groups(
     model: Any, ids: list[int], grippers: list[int], named: dict[str, int], tool: int
 ) -> tuple[JointGroup, ...]:
@@ -50,7 +57,9 @@ def joint_groups(
         )
         if outermost and not any(index in group.joints for group in found):
             sites = [site for site in range(model.nsite) if model.site_bodyid[site] == body]
-            add(model.body(body).name or model.joint(ids[index]).name, body, next(iter(sites), None))
+            names = model.body(body).name, *(model.site(site).name for site in sites), f"group_{len(found) + 1}"
+            taken = {"", *(model.joint(joint).name for joint in ids), *(group.name for group in found)}
+            add(next(name for name in names if name not in taken), body, next(iter(sites), None))
     return tuple(found)
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.fixtures import fixtures
+from twindeck.twin.physics.joint_groups import limb_of
 from twindeck.twin.physics.rotations import matrix_of, quaternion_of
 
 _OWN = "twindeck_"
@@ -21,7 +23,7 @@ class Frame:
 
     def __init__(self, state: "SceneState", body: int, site: int | None) -> None:
         self._state = state
-        self._body = body
+        self.body = body
         data, model = state.data, state.arm.model
         self._position: Floats = data.xpos[body] if site is None else data.site_xpos[site]
         self._rotation: Floats = (data.xmat[body] if site is None else data.site_xmat[site]).reshape(3, 3)
@@ -42,7 +44,7 @@ class Frame:
         """Its linear, then its angular velocity, in the world frame."""
         model, data = self._state.arm.model, self._state.data
         mujoco.mj_comPos(model, data)
-        mujoco.mj_jac(model, data, self._jacobian[:3], self._jacobian[3:], self._position, self._body)
+        mujoco.mj_jac(model, data, self._jacobian[:3], self._jacobian[3:], self._position, self.body)
         twist: Floats = self._jacobian.dot(data.qvel)
         return twist
 
@@ -56,6 +58,7 @@ class SceneState:
         self.data = data if self.stepped else mujoco.MjData(arm.model)
         self.contacts: Callable[[], list[list[int]]] = lambda: self.data.contact.geom.tolist()
         """Pairs of geoms. Another engine gives its own."""
+        self.fixtures = fixtures(arm, self.data)
         self._solved = False
         self._streamed: Mapping[str, Sequence[float]] = {}
         self._objects: dict[str, tuple[Floats, Floats, Floats]] = {}
@@ -82,13 +85,16 @@ class SceneState:
 
     def place_object(self, name: str, state: Sequence[float] | Floats) -> None:
         """x, y, z, then a quaternion, then perhaps the six speeds of a free joint."""
+        if name in self.fixtures:
+            self.fixtures[name].place(state)
+            return
         position, orientation, speeds = self._object(name)
         position[:] = state[:3]
         orientation[:] = state[3:7]
         speeds[:] = state[7 : 7 + len(speeds)] if len(state) > 7 else 0
 
     def object_state(self, name: str) -> Floats:
-        return np.concatenate(self._object(name))
+        return self.fixtures[name].state() if name in self.fixtures else np.concatenate(self._object(name))
 
     def coordinates(self, body: int) -> tuple[Floats, Floats, Floats] | None:
         """Views of a free or mocap body's position, orientation and speeds. None for any other body."""
@@ -127,6 +133,27 @@ class SceneState:
 
         return read
 
+    def carrier(self, body: int) -> str:
+        """The name of the jointed body that this one is fixed to. Empty if that is the world, or part of the robot."""
+        model = self.arm.model
+        own = int(model.body_weldid[body])
+        if not model.body_jntnum[own] or bodies_of(self.arm, "robot")[own]:
+            return ""
+        return str(model.body(own).name) or f"body {own}"
+
+    def sensed_bodies(self, name: str) -> list[int]:
+        model, kinds = self.arm.model, mujoco.mjtObj
+        sensor = model.sensor(name)
+        owners = {
+            kinds.mjOBJ_BODY: np.arange(model.nbody),
+            kinds.mjOBJ_XBODY: np.arange(model.nbody),
+            kinds.mjOBJ_SITE: model.site_bodyid,
+            kinds.mjOBJ_GEOM: model.geom_bodyid,
+            kinds.mjOBJ_JOINT: model.jnt_bodyid,
+        }
+        ends = (kinds(sensor.objtype[0]), sensor.objid[0]), (kinds(sensor.reftype[0]), sensor.refid[0])
+        return [int(owners[kind][index]) for kind, index in ends if kind in owners]
+
     @property
     def force_sensors(self) -> list[str]:
         """The names of those that need the forces to be known."""
@@ -154,7 +181,8 @@ class SceneState:
             model = self.arm.model
             movable = {each: own for each in _names(model, "body") if (own := self.coordinates(model.body(each).id))}
             if name not in movable:
-                raise InputError(f"{name!r} is not a free or mocap body; those are {listed(movable)}")
+                known = listed([*movable, *self.fixtures])
+                raise InputError(f"{name!r} is not a free body, a mocap body or a fixture; those are {known}")
             self._objects[name] = movable[name]
         return self._objects[name]
 
@@ -163,14 +191,17 @@ def bodies_of(arm: Arm, name: str) -> Mask:
     """Those of ``robot``, of a joint group, of a body with all that hangs on it, or the one that has a geom."""
     model, groups = arm.model, {group.name: group for group in arm.groups}
     if name == "robot":
-        return np.isin(model.body_rootid, model.body_rootid[model.jnt_bodyid[arm.ids]])
+        driven = model.jnt_bodyid[arm.ids]
+        tops = np.array([limb_of(model, body) for body in range(model.nbody)])
+        bases = np.isin(model.body_rootid, model.body_rootid[driven]) & (tops == 0)
+        return np.asarray(np.isin(tops, tops[driven]) | bases)
     if name in _names(model, "geom") and name not in _names(model, "body") and name not in groups:
-        return np.arange(model.nbody) == model.geom(name).bodyid[0]
+        return np.isin(np.arange(model.nbody), model.geom(name).bodyid)
     if name not in groups and name not in _names(model, "body"):
         known = dict.fromkeys(["robot", *groups, *_names(model, "body")[:0:-1], *_names(model, "geom")])
         raise InputError(f"there is no body or geom {name!r}; there are {listed(known, 30)}")
     top = model.jnt_bodyid[arm.ids[groups[name].joints[0]]] if name in groups else model.body(name).id
-    inside = np.arange(model.nbody) == top
+    inside: Mask = np.arange(model.nbody) == top
     for body in range(top + 1, model.nbody if top else 0):
         inside[body] = inside[model.body_parentid[body]]
     return inside

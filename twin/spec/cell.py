@@ -5,7 +5,7 @@ from operator import lt
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from twindeck.comms.messages import MOST_OBJECTS, Finite, Name, Text, Vector
 from twindeck.twin.spec.validation import converted
@@ -155,8 +155,9 @@ class Limits(Section, frozen=True):
     external_force: Positive | None = None
     force_error: Positive | None = None
     acceleration_error: Positive | None = None
-    action_distance: Positive | None = None
-    chunk_disagreement: Positive | None = None
+    # These two are not written unless they are set, or an older calibration would get another hash.
+    action_distance: Positive | UnsetType = UNSET
+    chunk_disagreement: Positive | UnsetType = UNSET
     path_distance: Positive | None = None
     success_rate: Fraction | None = None
 

@@ -69,7 +69,9 @@ def _task(old: _PickTask) -> dict[str, Any]:
             "goal_offset": f"{old.goal.centre[:2]} - position(tool)[:2]",
             "tool_height": "position(tool)[2]",
             "tool_velocity": "velocity(tool)",
-            "command_lead": "[commanded(position(tool)) - position(tool), wrap(commanded(yaw(tool)) - yaw(tool), 2 * pi)]",
+            "command_lead": (
+                "[commanded(position(tool)) - position(tool), wrap(commanded(yaw(tool)) - yaw(tool), 2 * pi)]"
+            ),
             "gripper": "[joint_position(gripper)[0], joint_command(gripper)[0]]",
         },
     }

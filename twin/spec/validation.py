@@ -1,5 +1,6 @@
 """Turns a mistake in a file of settings into a line that says where it is, and what would be right."""
 
+import copy
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ import msgspec.inspect
 from twindeck.twin.errors import InputError, WrongValue, listed
 
 _Content = TypeVar("_Content")
+_SOME_KEY = "[...]"
 
 
 def converted(content: object, kind: type[_Content], within: str = "") -> _Content:
@@ -19,10 +21,11 @@ def converted(content: object, kind: type[_Content], within: str = "") -> _Conte
         return msgspec.convert(content, kind)
     except msgspec.ValidationError as error:
         text, _, place = str(error).partition(" - at `$")
-        steps = re.findall(r"[^.\[\]`]+", place)
+        steps: list[str] = []
+        for step in re.findall(r"\[\.\.\.\]|[^.\[\]`]+", place):
+            steps.append(_guilty_key(content, kind, steps, str(error)) if step == _SOME_KEY else step)
         expected = reduce(_inside, steps, msgspec.inspect.type_info(kind))
-        expected = getattr(expected, "value_type", expected)
-        expected = next(iter(getattr(expected, "types", ())), expected)
+        expected = _fullest(expected)
         if unknown := re.search(r"unknown field `(.*)`", text):
             steps = [*steps, unknown[1]]
             text = f"{text}; the keys are {listed((each.name for each in getattr(expected, 'fields', ())), 30)}"
@@ -49,8 +52,28 @@ def naming_lines(path: Path) -> Iterator[None]:
         raise InputError(f"{path}, {place}: {error}") from error
 
 
+def _fullest(kind: Any) -> Any:
+    """Of a union, the member that has keys, or else the first."""
+    members = getattr(kind, "types", (kind,))
+    return next((each for each in members if hasattr(each, "fields")), members[0])
+
+
 def _inside(kind: Any, step: str) -> Any:
-    kind = next(iter(getattr(kind, "types", ())), kind)
-    return next(
-        (each.type for each in getattr(kind, "fields", ()) if each.name == step), getattr(kind, "item_type", None)
-    )
+    kind = _fullest(kind)
+    member = getattr(kind, "item_type", None) or getattr(kind, "value_type", None)
+    return next((each.type for each in getattr(kind, "fields", ()) if each.name == step), member)
+
+
+def _guilty_key(content: Any, kind: type[Any], steps: list[str], error: str) -> str:
+    """msgspec does not say under which key of a table the mistake is, so each is tried alone."""
+    trial = copy.deepcopy(content)
+    table = reduce(lambda within, step: within[step if isinstance(within, dict) else int(step)], steps, trial)
+    for key, value in list(table.items()):
+        table.clear()
+        table[key] = value
+        try:
+            msgspec.convert(trial, kind)
+        except msgspec.ValidationError as other:
+            if str(other) == error:
+                return str(key)
+    return ""

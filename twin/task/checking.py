@@ -37,9 +37,11 @@ def check_task(task: Task, mjcf: str) -> None:
     scene = SceneState.of(mjcf)
     with blamed_on("task.home"):
         home_pose(task, scene.arm)
-    for name in task.objects:
+    for name, start in task.objects.items():
         with blamed_on(f"task.objects.{name}"):
             scene.object_state(name)
+            if start.joint and name not in scene.fixtures:
+                raise InputError(f"only a fixture has a joint to draw; the fixtures are {listed(scene.fixtures)}")
     with blamed_on("task.allowed_contacts"):
         for name in (name for pair in task.allowed_contacts for name in pair):
             bodies_of(scene.arm, name)

@@ -6,7 +6,7 @@ docs/tasks.md lists them. One that data cannot say is a function under the entry
 import ast
 import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
@@ -17,7 +17,7 @@ from twindeck.comms.messages import Percept
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics import rotations
-from twindeck.twin.physics.scene_state import SceneState, geoms_of
+from twindeck.twin.physics.scene_state import Frame, SceneState, geoms_of
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.task.expressions import TRANSFORMS, Quantity, compiled, name_of, parsed
 from twindeck.twin.task.starts import home_pose
@@ -106,37 +106,60 @@ class Quantities:
         self._commanded._defining = self._defining
         return compiled(node, self._commanded)
 
+    def _require_streamed(self, bodies: Iterable[int]) -> None:
+        """Only a simulation knows where a thing is that the robot is not told of."""
+        streamed = ("", *(self._task.objects if self._task else ()))
+        for name in () if self.scene.stepped else map(self.scene.carrier, bodies):
+            if name not in streamed:
+                raise InputError(f"{name} can move, and so it has to be one of the task's objects")
+
+    def _frame(self, name: str) -> Frame:
+        frame = self.scene.frame(name)
+        self._require_streamed([frame.body])
+        return frame
+
+    def _sensor(self, name: str) -> Quantity:
+        read = self.scene.sensor(name)
+        self._require_streamed(self.scene.sensed_bodies(name))
+        return read
+
     def _joints(self, attribute: str, names: Sequence[str]) -> Quantity:
+        passive = {key: name for name, each in self.scene.fixtures.items() for key in (name, each.joint)}
+        if len(names) == 1 and names[0] in passive and attribute in ("position", "velocity"):
+            self._frame(passive[names[0]])
+            values: Floats = getattr(self.scene.fixtures[passive[names[0]]], attribute)
+            return values.copy
         columns = np.array(self._arm.joints_named(names))
         return lambda: getattr(self, attribute).take(columns)
 
     def _position(self, name: str, within: str = "") -> Quantity:
-        frame = self.scene.frame(name)
+        frame = self._frame(name)
         if not within:
             return frame.position
-        origin = self.scene.frame(within)
+        origin = self._frame(within)
         return lambda: (frame.position() - origin.position()).dot(origin.rotation())
 
     def _orientation(self, name: str, within: str = "") -> Quantity:
-        frame = self.scene.frame(name)
+        frame = self._frame(name)
         if not within:
             return frame.orientation
-        origin = self.scene.frame(within)
+        origin = self._frame(within)
         return lambda: rotations.product(rotations.inverse(origin.orientation()), frame.orientation())
 
     def _yaw(self, name: str) -> Quantity:
-        frame = self.scene.frame(name)
+        frame = self._frame(name)
         return lambda: np.array([rotations.yaw_of(frame.rotation())])
 
     def _speed(self, rows: slice, name: str, within: str) -> Quantity:
-        frame = self.scene.frame(name)
+        frame = self._frame(name)
         if not within:
             return lambda: frame.twist()[rows]
-        axes = self.scene.frame(within)
+        axes = self._frame(within)
         return lambda: frame.twist()[rows].dot(axes.rotation())
 
     def _between(self, measure: Callable[..., float], first: str, second: str) -> Quantity:
         sides = geoms_of(self._arm, first), geoms_of(self._arm, second)
+        self._require_streamed(np.unique(self._arm.model.geom_bodyid[sides[0] | sides[1]]))
         return lambda: np.array([float(measure(*sides))])
 
 
@@ -151,7 +174,7 @@ _READERS: dict[str, Callable[..., Quantity]] = {
     "yaw": Quantities._yaw,
     "velocity": lambda state, name, within="": state._speed(slice(0, 3), name, within),
     "angular_velocity": lambda state, name, within="": state._speed(slice(3, 6), name, within),
-    "sensor": lambda state, name: state.scene.sensor(name),
+    "sensor": Quantities._sensor,
     "touching": lambda state, first, second: state._between(state.scene.touching, first, second),
     "distance": lambda state, first, second: state._between(state.scene.distance, first, second),
     "last_action": lambda state: lambda: state.last_action,

@@ -260,7 +260,7 @@ def test_in_a_cell_with_a_task_only_its_own_episodes_are_streamed(perfect):
 
 
 def test_an_episode_from_outside_counts_if_nothing_has_changed_since_the_start(perfect):
-    cell = perfect(with_cell(DEMO, task=None, policies=Policies()), simulated=True)
+    cell = perfect(with_cell(DEMO, task=None), simulated=True)
     cell.agent.hear(EpisodeEnded(0.0, 1, "", 1.0, {"placed": False}))
     assert cell.of(EpisodeEnded)[0].counts
 

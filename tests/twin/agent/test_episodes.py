@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
-from perfect_cell import with_task
+from perfect_cell import PerfectRobot, with_task
 from pretend_cell import robot_model, start_pose
 
-from twindeck.comms.messages import EpisodeEnded, EpisodeStarted
-from twindeck.comms.requests import HandBack, Jog, Release, Run, Stop
+from twindeck.comms.messages import Break, EpisodeEnded, EpisodeStarted
+from twindeck.comms.requests import HandBack, Jog, Mark, Release, Run, Stop
+from twindeck.twin.agent.episodes import Episodes
+from twindeck.twin.agent.motion import Motion
+from twindeck.twin.spec.cell import Criterion, Task
 
 DEMO = with_task(robot_model("demo"), time_budget=1.0)
 HOME = start_pose(DEMO)
@@ -82,3 +85,66 @@ def test_an_image_from_the_instant_at_which_the_part_was_asked_for_does_not_show
     cell.robot.seeing = False
     cell.must(Run()).run(0.1)
     assert cell.robot.parts == 1 and not cell.of(EpisodeStarted)
+
+
+def test_the_operators_mark_ends_an_episode_whatever_its_criteria_say(perfect):
+    cell = perfect(DEMO)
+    assert cell.ask(Mark(True)) == "no episode is running"
+    cell.must(Run()).begin_episode()
+    cell.must(Mark(True)).begin_episode()
+    cell.must(Mark(False))
+    assert [(each.criteria, each.counts) for each in cell.of(EpisodeEnded)] == [
+        ({"operator": True}, True),
+        ({"operator": False}, True),
+    ]
+    assert cell.ask(Mark(True)) == "no episode is running" and cell.mode == "policy"
+
+
+def test_where_the_operator_resets_the_robot_holds_after_each_episode_and_only_run_goes_on(perfect):
+    cell = perfect(with_task(DEMO, reset="operator"), position=HOME + 0.1 * np.eye(7)[0]).must(Run())
+    cell.begin_episode()
+    cell.end_episode(True)
+    assert not cell.moves(3).any() and cell.why == ("hold", "AWAITING_RESET") and cell.robot.parts == 1
+    assert cell.must(Run()).begin_episode().number == 2
+    assert cell.end_episode(True).counts
+
+
+def test_where_the_reset_is_outside_the_robot_waits_where_it_is(perfect, monkeypatch):
+    cell = perfect(with_task(DEMO, reset="outside"), position=HOME + 0.1 * np.eye(7)[0])
+    monkeypatch.setattr(cell.robot, "may_begin", lambda: False)
+    assert not cell.must(Run()).moves(20).any() and not cell.of(EpisodeStarted)
+    assert (cell.mode, cell.status.phase) == ("policy", "waiting for the start")
+    monkeypatch.setattr(cell.robot, "may_begin", lambda: True)
+    assert cell.begin_episode()
+
+
+@pytest.mark.parametrize("simulated", [False, True])
+def test_a_real_robot_drives_to_the_tasks_start_and_a_simulated_one_is_put_there(perfect, monkeypatch, simulated):
+    cell = perfect(with_task(DEMO, reset="start"), position=HOME + 0.3 * np.eye(7)[0], simulated=simulated)
+
+    def put_at_start():
+        cell.robot.position = HOME.copy()
+        return True
+
+    if simulated:
+        monkeypatch.setattr(cell.robot, "prepare_episode", put_at_start)
+    started = cell.must(Run()).begin_episode()
+    assert cell.robot.position == pytest.approx(HOME, abs=0.02) and cell.mode == "policy"
+    assert (started.time < 0.1) == bool(cell.of(Break)) == simulated
+
+
+def test_a_task_that_only_forbids_succeeds_by_lasting(perfect):
+    cell = perfect(with_task(DEMO, criteria={"up": Criterion(never="0")})).must(Run())
+    assert cell.run(2, until=lambda: cell.of(EpisodeEnded)) and cell.of(EpisodeEnded)[0].criteria["in_time"]
+
+
+@pytest.mark.parametrize(("home", "moved"), [({}, [3]), ({"right_gripper": 0.2}, [3, 7])])
+def test_a_second_gripper_goes_home_only_if_the_task_places_it(home, moved):
+    model = robot_model("two arms")
+    robot, ended = PerfectRobot(np.full(8, 0.9), 0.01, simulated=False), []
+    motion = Motion(model.arm, model.cell, 0.01, robot.position)
+    episodes = Episodes(Task(1.0, home=home), robot, motion, ended.append)
+    for _ in range(3):
+        episodes.update(robot.read(), "policy", None)
+        motion.advance(may_move=True)
+    assert np.flatnonzero(motion.command != 0.9).tolist() == moved and not ended

@@ -65,3 +65,18 @@ def test_a_jog_in_the_tool_frame_is_along_the_tools_own_axes(perfect):
 
 def test_a_cell_without_a_task_has_no_home(perfect):
     assert not perfect(robot_model("two arms")).take_over().moves(0.1, Jog(home=True)).any()
+
+
+@pytest.mark.parametrize("frame", ["joint", "base", "tool", "target"])
+def test_a_jog_moves_the_group_that_it_names_and_no_other(perfect, frame):
+    cell = perfect(robot_model("two arms"), position=np.full(8, 0.5)).take_over()
+    group, motion = cell.model.arm.groups[1].name, cell.agent.controller.motion
+    jogs = {
+        "joint": Jog("joint", (0.1, 0, 0), group=group, grip="close"),
+        "target": Jog(target=tuple(motion.pose(1)[0] + (0, 0.05, 0)), group=group, grip="close"),
+    }
+    moved = cell.moves(0.5, jogs.get(frame) or Jog(frame, (0, 0.05, 0, 0, 0, 0), group=group, grip="close"))
+    assert not moved[:4].any() and moved[4] > 0.02 and moved[7] == -0.5
+    assert cell.status.grip_closed and cell.status.heading == pytest.approx(motion.pose(1)[0], abs=0.005)
+    assert not cell.must(Jog()).status.grip_closed
+    assert "there is no joint group 'leg'; the groups are arm, " in cell.ask(Jog(group="leg"))

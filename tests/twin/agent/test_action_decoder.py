@@ -1,0 +1,97 @@
+"""Each kind of action, followed for a while on two arms."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from pretend_cell import robot_model, start_pose
+
+from twindeck.twin.agent.action_decoder import ActionDecoder
+from twindeck.twin.agent.motion import Motion
+from twindeck.twin.errors import WrongValue
+from twindeck.twin.physics import rotations
+from twindeck.twin.policy.action_layout import action_layout
+from twindeck.twin.policy.manifest import Action
+from twindeck.twin.spec.cell import Safety
+
+TWO, DEMO = robot_model("two arms"), robot_model("demo")
+RIGHT = TWO.arm.groups[1].name
+FREE = Safety(joint_speed=50.0, joint_acceleration=1e4, tool_speed=50.0)
+START, HOME = np.full(8, 0.5), np.full(8, 0.2)
+
+
+def followed(actions, steps, model=TWO, start=START, safety=FREE):
+    """Each of the ``steps`` lasts 0.1 s."""
+    motion = Motion(model.arm, replace(model.cell, safety=safety), 0.01, start)
+    decoder = ActionDecoder(action_layout(actions, model.arm), motion, HOME, 10.0, safety.tool_speed)
+    for action in steps:
+        decoder.apply(np.array(action, float))
+        for _ in range(10):
+            motion.plan(decoder.intent(), motion.command)
+            assert motion.advance(may_move=True) is None
+    return motion
+
+
+@pytest.mark.parametrize(
+    ("action", "steps", "expected"),
+    [
+        (Action("position", "right_lift"), [[0.9], [0.7]], 0.7),
+        (Action("position", "right_lift", clip=1.0, scale=0.3, offset=0.1), [[-5]], -0.2),
+        (Action("position", "right_lift", clip=1.0, scale=0.3, offset=0.1), [[5]], 0.4),
+        (Action("position_offset", "right_lift", scale=0.5), [[1], [1]], 0.7),
+        (Action("position_increment", "right_lift", scale=0.1), [[1], [2]], 0.8),
+        (Action("velocity", "right_lift"), [[1], [1], [0]], 0.7),
+    ],
+)
+def test_a_joint_goes_exactly_where_its_action_says_and_no_other_moves(action, steps, expected):
+    assert followed([action], steps).command == pytest.approx([0.5] * 5 + [expected, 0.5, 0.5], abs=1e-9)
+
+
+def test_increments_do_not_pile_up_behind_a_joints_limit_or_a_speed_limit():
+    increments = [Action("position_increment", "right_pan")]
+    assert followed(increments, [[1]] * 5 + [[-0.1]]).command[4] == pytest.approx(TWO.arm.high[4] - 0.1)
+    slow = Safety(joint_speed=1.0, joint_acceleration=100.0, tool_speed=9.0)
+    assert followed(increments, [[1], [0], [0]], safety=slow).command[4] == pytest.approx(0.6, abs=0.01)
+
+
+def test_an_action_is_split_among_groups_with_their_grippers():
+    actions = [Action("position", RIGHT), Action("grip"), Action("velocity", "left_pan")]
+    motion = followed(actions, [[0.1, 0.2, 0.3, 0.4, 1, -1], [0.1, 0.2, 0.3, 0.4, 1, 0]])
+    assert motion.command == pytest.approx([0.4, 0.5, 0.5, 0, 0.1, 0.2, 0.3, 0.4], abs=1e-9)
+    opened = followed([Action("grip", RIGHT), Action("velocity", "left_gripper")], [[0, 1]] * 2)
+    assert opened.command[[3, 7]] == pytest.approx([0.7, TWO.arm.high[7]])
+
+
+def test_two_tools_move_at_once():
+    before = followed([], [])
+    actions = [Action("tool_velocity", axes=("y", "yaw")), Action("tool_velocity", RIGHT, axes=("z",))]
+    both = followed(actions, [[0.02, 0.05, 0.02]]).command
+    left, right = followed(actions[:1], [[0.02, 0.05]]), followed(actions[1:], [[0.02]])
+    assert both == pytest.approx([*left.command[:4], *right.command[4:]], abs=1e-9)
+    assert (left.pose(0)[0] - before.pose(0)[0])[1] > 0.001 and (right.pose(1)[0] - before.pose(1)[0])[2] > 0.001
+    assert (left.command[4:] == 0.5).all() and (right.command[:4] == 0.5).all()
+
+
+def test_a_tool_goes_to_a_pose():
+    start = start_pose(DEMO)
+    point, rotation = followed([], [], DEMO, start).pose()
+    turned = rotations.product(rotations.about_z(0.3), rotations.quaternion_of(rotation))
+    wanted = [*(point + np.array([0.05, -0.03, 0.02])), *-2 * turned]
+    point, rotation = followed([Action("tool_pose")], [wanted] * 8, DEMO, start).pose()
+    assert point == pytest.approx(wanted[:3], abs=1e-4)
+    assert rotation == pytest.approx(rotations.matrix_of(turned), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("actions", "key", "cause"),
+    [
+        ([Action("position"), Action("grip")], "actions", "more than one action drives left_gripper"),
+        ([Action("grip"), Action("position", "lift")], "actions.1", "there is no joint or group 'lift'; there are "),
+        ([Action("tool_pose", "left_pan")], "actions.0", "there is no joint group 'left_pan'; the groups are arm, "),
+        ([Action("position", scale=(1, 2))], "actions.0", "has 8 numbers, and its scale has 2"),
+        ([Action("grip", ("arm", RIGHT))], "actions.0", "is for one joint group"),
+    ],
+)
+def test_a_wrong_action_is_named(actions, key, cause):
+    with pytest.raises(WrongValue) as error:
+        action_layout(actions, TWO.arm)
+    assert error.value.key == key and cause in str(error.value)

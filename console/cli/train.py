@@ -2,13 +2,13 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from twindeck.console.cli.options import CalibrationFile, CellOption, Json, Ray, Refused, Seed, Tied, say, show
 from twindeck.console.cli.progress import progress
-from twindeck.twin.errors import InputError, listed, require
+from twindeck.twin.errors import InputError, require
 from twindeck.twin.gate.interrupts import uninterrupted
 
 
@@ -19,19 +19,23 @@ def train(
     parent: Annotated[str, typer.Option("--from", metavar="VERSION", help="By default, the one that failed.")] = "",
     name: Annotated[str, typer.Option(help="Of the new version. By default, the next free v-number.")] = "",
     corrections: Annotated[
-        list[Path] | None, typer.Option(metavar="LOG", help="A recording with takeovers to learn from.")
+        list[Path] | None, typer.Option(metavar="LOG", help="A recording with takeovers or successes to learn from.")
     ] = None,
+    method: Annotated[Literal["imitate"], typer.Option(help="Imitate an expert, or else recordings.")] = "imitate",
+    expert: Annotated[bool, typer.Option(help="Whether the cell's scripted expert teaches, if it has one.")] = True,
     robot: CellOption = "",
     calibration: CalibrationFile = None,
     randomisation: Annotated[Path | None, typer.Option(metavar="FILE", help="Ranges about the calibration.")] = None,
-    episodes: Annotated[int, typer.Option(min=5, max=10_000, help="In each of five rounds.")] = 80,
-    recipe: Annotated[str, typer.Option(help="v1, v2 or v3: train from scratch as that demo policy was.")] = "",
+    episodes: Annotated[
+        int, typer.Option(min=5, max=10_000, help="In each of an expert's five rounds, or in all.")
+    ] = 80,
+    recipe: Annotated[str, typer.Option(help="Such as v2: from scratch, as a built-in cell's own was.")] = "",
     seed: Seed = 0,
     ray: Ray = "",
     as_json: Json = False,
     tied: Tied = False,
 ) -> None:
-    """Fine-tune a policy on reproduced failures and on the operator's corrections."""
+    """Fine-tune a policy on reproduced failures, on the operator's corrections, and on recorded successes."""
     with uninterrupted():
         from twindeck.twin.gate import reproducing
         from twindeck.twin.gate.outcome import instead_of_training
@@ -41,14 +45,14 @@ def train(
         from twindeck.twin.incidents.catalogue import incident_file
         from twindeck.twin.policy import registry
         from twindeck.twin.policy.bundle import Bundle
+        from twindeck.twin.policy.fit import check_fit
         from twindeck.twin.training.evaluation import success_rates
+        from twindeck.twin.training.examples import Examples
         from twindeck.twin.training.randomisation import Randomisation
-        from twindeck.twin.training.recipes import RECIPES
-        from twindeck.twin.training.recorded_episodes import corrections_in
+        from twindeck.twin.training.recorded_episodes import examples_in
+        from twindeck.twin.training.teachers import teacher_of, teacher_of_recipe
         from twindeck.twin.world.scenario_files import library
 
-    if recipe and recipe not in RECIPES:
-        raise InputError(f"there is no recipe {recipe!r}; the recipes are {listed(RECIPES)}")
     require("torch", "onnxscript", "safetensors")
     files = [incident_file(text) for text in incidents or ()]
     ranges = Randomisation.read(randomisation)
@@ -58,31 +62,42 @@ def train(
         for case in cases:
             if remedy := instead_of_training(case.scenario):
                 raise Refused(str(remedy))
-        name = name or registry.next_name()
-        registry.check_name(name)
-        with uninterrupted():
-            from twindeck.twin.training import imitation
-
+        if name:
+            registry.check_name(name)
+        taught = []
+        takeovers = successes = Examples.joined(())
         if recipe:
-            data = imitation.train(model.cell, name, RECIPES[recipe], seed, advance)
-            taught = []
-            steps = 0
+            teacher = teacher_of_recipe(model, recipe)
+            name = name or registry.next_name(next(iter(model.cell.policies.history), ""))
+            with uninterrupted():
+                from twindeck.twin.training import imitation
+
+            data = imitation.train(model, name, teacher, recipe, workers, seed, advance)
         else:
-            if not parent and cases:
-                parent = cases[0].policy_hash
-            elif not parent and model.cell.policies.history:
-                parent = model.cell.policies.history[-1]
+            parent = parent or next((each.policy_hash for each in cases), "")
+            parent = parent or next(reversed(model.cell.policies.history), "")
             if not parent:
                 raise InputError("name the version to start from with --from")
             bundle = Bundle(registry.find_version(parent, {each.hash for each in own}).data())
+            check_fit(bundle, model.arm, model.cell.task)
+            name = name or registry.next_name(bundle.manifest.name)
             required = (each for each in library(model.cell.name, PackedTwin.of(model).hash) if each.required)
             taught = list({each.name: each for each in (*(case.scenario for case in cases), *required)}.values())
             check_runnable(taught, model)
-            shown = corrections_in(list(dict.fromkeys([*files, *(corrections or ())])), model, bundle.manifest)
-            steps = len(shown[0])
-            data = imitation.fine_tune(
-                model, bundle, name, taught, shown, ranges, workers, seed=seed, episodes=episodes, progress=advance
-            )
+            chosen = teacher_of(model, bundle) if expert else None
+            takeovers, recorded = examples_in(list(dict.fromkeys([*files, *(corrections or ())])), model, bundle)
+            if chosen is None:
+                successes = recorded
+                if not len(takeovers) + len(successes):
+                    raise InputError(
+                        f"with no expert for {bundle.manifest.name} in {model.cell.name}, there is nothing to imitate: "
+                        "give --corrections a recording with whole episodes that ended in a success"
+                    )
+            with uninterrupted():
+                from twindeck.twin.training import imitation
+
+            material = imitation.TrainingMaterial(chosen, taught, takeovers, successes, ranges, episodes)
+            data = imitation.fine_tune(model, bundle, name, material, workers, seed, advance)
         rates = success_rates(model, data, taught, workers)
     with uninterrupted():
         version = registry.register(data)
@@ -90,7 +105,9 @@ def train(
             "name": name,
             "hash": version.hash,
             "cases": [each.name for each in taught],
-            "corrections": steps,
+            "method": method,
+            "corrections": len(takeovers),
+            "recorded": len(successes),
         }
         content["success"] = {each.scenario: each.successes / each.trials for each in rates}
         measured = f"In the twin it succeeds {'; '.join(each.text for each in rates)}"
@@ -99,7 +116,9 @@ def train(
                 show(content, [], as_json=True)
             raise Refused(f"training failed, and {name} ({version.hash[:12]}) is not fit to gate. {measured}")
         advice = "It is unlikely to pass the gate." if any(each.falls_short for each in rates) else "Gate it next."
-        trained = f"Trained {name} ({version.hash[:12]}) on {len(taught)} cases and {steps} corrected steps"
+        trained = f"Trained {name} ({version.hash[:12]}) on {len(taught)} cases and {len(takeovers)} corrected steps"
+        if len(successes):
+            trained += f", and on {len(successes)} steps of recorded successes"
         show(content, [f"{trained}. {measured}. {advice}"], as_json=as_json)
 
 

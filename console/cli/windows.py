@@ -12,7 +12,7 @@ import typer
 from twindeck.comms.address import Address
 from twindeck.console import child_processes
 from twindeck.console.cli.options import CalibrationFile, Log, MapFile, Robot, Seed, positive
-from twindeck.console.cli.sim import Faults, Policy, checked_plant_options
+from twindeck.console.cli.sim import Faults, Policy, SimulatedCell, checked_plant_options
 from twindeck.twin.errors import InputError
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import check_output
@@ -29,6 +29,7 @@ def demo(
     policy: Policy = None,
     seed: Seed = 0,
     fault: Faults = None,
+    cell: SimulatedCell = "pick",
     cells: Annotated[int, typer.Option(min=1, max=16, help="How many. Any fault goes to the first.")] = 1,
     screenshot: Screenshot = None,
     seconds: Seconds = None,
@@ -39,13 +40,13 @@ def demo(
         addresses = Address.several(cells)
         for index, address in enumerate(addresses):
             faults = fault if fault and index == 0 else []
-            options = checked_plant_options(policy, seed + index, faults)
+            options = checked_plant_options(policy, seed + index, faults, cell)
             if cells > 1:
                 options.append(f"--name=Cell {index + 1}")
             stack.enter_context(child_processes.simulation(options, address))
         from twindeck.console.model.session import Session
 
-        _show([Session.connect(address) for address in addresses], screenshot, seconds, tour=True)
+        _show([Session.connect(address) for address in addresses], screenshot, seconds, tour=cell in ("pick", "demo"))
 
 
 def start() -> None:

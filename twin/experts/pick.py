@@ -1,53 +1,97 @@
-"""The scripted expert. It knows where the part really is, and keeps no state, so it can advise from anywhere."""
+"""The expert of the pick: it comes down on a cube, grips it, and lets it go over the goal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from twindeck.twin.arrays import Floats
+from twindeck.twin.experts.expert import Expert, Recipe
 from twindeck.twin.physics.kinematics import Kinematics
-from twindeck.twin.policy.conventions import quarter_turn, yaw_of
-from twindeck.twin.spec.cell import Task
+from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.rotations import quarter_turn, yaw_of
+from twindeck.twin.policy.manifest import Manifest
+from twindeck.twin.spec.first_format import FEATURES
 from twindeck.twin.world.world import World
 
-TURN_RATE = 1.8
+_TURN_RATE = 1.8
 _PART_HALF_WIDTH = 0.02
+_AXES = ("x", "y", "z", "yaw")
 
 
 @dataclass(frozen=True)
-class ExpertStyle:
+class _PickStyle:
     speed: float  # m/s
     gain: float  # 1/s
     funnel: float  # how high the tool stays for each metre that it is off centre
     tolerance: float  # m, within which it closes the gripper
 
-    @property
-    def action_scale(self) -> tuple[float, ...]:
-        return (self.speed, self.speed, self.speed, TURN_RATE, 1.0)
+
+_STYLES = {
+    "v1": _PickStyle(0.4, 4.5, 2.5, 0.006),
+    "v2": _PickStyle(0.45, 5.0, 3.0, 0.006),
+    "v3": _PickStyle(0.68, 6.6, 2.0, 0.006),
+}
 
 
-class ScriptedExpert:
-    def __init__(self, world: World, task: Task, style: ExpertStyle) -> None:
+def _manifest(recipe: str, note: str) -> dict[str, Any]:
+    scale = [_STYLES[recipe].speed] * 3 + [_TURN_RATE]
+    steering = {"type": "tool_velocity", "axes": _AXES, "point_down": True, "clip": 1, "scale": scale}
+    return {"note": note, "rate": 20, "inputs": {"state": list(FEATURES)}, "actions": [steering, {"type": "grip"}]}
+
+
+_RECIPES = {
+    "v1": Recipe(_manifest("v1", "First release: little data, narrow randomisation"), 1, 2, 13, 0.5),
+    "v2": Recipe(_manifest("v2", "More data, wide randomisation"), 1, 7, 60, 1.0),
+    "v3": Recipe(_manifest("v3", "Quicker, trained on the nominal model only"), 1, 6, 50, 0.0),
+}
+
+
+class PickExpert(Expert):
+    recipes = _RECIPES
+
+    def __init__(self, world: World, model: Model, manifest: Manifest, steps: int, recipe: str) -> None:
+        quantities = world.quantities
+        part = next(iter(world.starts))
         self._world = world
-        self._task = task
-        self._style = style
+        self._style = replace(_STYLES[recipe or "v2"], speed=np.array(manifest.actions[0].scale).item(0))
+        self._clear_height = (model.cell.task and model.cell.task.clear_height) or 0.0
         self._kinematics = Kinematics(world.arm)
+        self._part = quantities.compile(f"position({part!r})")
+        self._part_yaw = quantities.compile(f"yaw({part!r})")
+        self._goal = quantities.compile("goal_offset + position(tool)[:2]")
+
+    @staticmethod
+    def knows(model: Model) -> bool:
+        task = model.cell.task
+        if task is None or task.clear_height is None or model.arm.gripper is None:
+            return False
+        return len(task.objects) == 1 and FEATURES.keys() <= task.quantities.keys()
+
+    @staticmethod
+    def speaks(manifest: Manifest, steps: int) -> bool:
+        kinds = [each.type for each in manifest.actions]
+        return steps == 1 and kinds == ["tool_velocity", "grip"] and manifest.actions[0].axes == _AXES
+
+    def astray(self, command: Floats, actions: Floats, direction: Floats) -> Floats:
+        x, y, z, yaw = direction.tolist()
+        return np.array([[0.8 * x, 0.8 * y, 0.4 * (z + 1), 0.6 * yaw, actions.item(-1)]])
 
     def advise(self, command: Floats) -> Floats:
-        """The action to take. It steers from the commanded pose, which keeps it stable under any delay."""
-        simulation = self._world.simulation
+        """It steers from the commanded pose, which keeps it stable under any delay."""
+        position = self._world.simulation.position
         style = self._style
-        clear = self._task.clear_height
+        clear = self._clear_height
         aim = self._kinematics.move(command)
         aim_yaw = yaw_of(self._kinematics.tool_rotation)
-        tool = self._kinematics.move(simulation.position)
-        part = simulation.part_position
-        opening = simulation.position[-1]
-        closing = command[-1] < simulation.position[-1] - 0.002
+        tool = self._kinematics.move(position)
+        part = self._part()
+        opening = position[self._world.arm.gripper]
+        closing = command[self._world.arm.gripper] < opening - 0.002
         off_centre = float(np.linalg.norm((part - tool)[:2]))
         above = tool[2] - part[2]
         around_part = off_centre < 0.02 and abs(above) < 0.025 and opening > _PART_HALF_WIDTH - 0.003
-        goal = np.array([*self._task.goal.centre[:2], clear + 0.01])
+        goal = np.append(self._goal(), clear + 0.01)
         over_goal = float(np.linalg.norm((goal - tool)[:2]))
         turn = 0.0
 
@@ -59,7 +103,7 @@ class ScriptedExpert:
             target = np.append(aim[:2] + (goal - aim)[:2] * lifted**2, goal[2])
             grip = 1.0
         else:
-            turn = quarter_turn(simulation.part_yaw - aim_yaw)
+            turn = quarter_turn(self._part_yaw().item() - aim_yaw)
             askew = off_centre + 0.04 * abs(turn)
             height = np.clip(style.funnel * (askew - style.tolerance), 0, clear)
             ready = askew < 1.5 * style.tolerance and above < style.tolerance
@@ -69,4 +113,4 @@ class ScriptedExpert:
             target = part + np.array([0, 0, height])
         velocity = style.gain * (target - aim)
         velocity /= max(style.speed, float(np.linalg.norm(velocity)))
-        return np.array([*velocity, np.clip(style.gain * turn / TURN_RATE, -1, 1), grip])
+        return np.array([[*velocity, np.clip(style.gain * turn / _TURN_RATE, -1, 1), grip]])

@@ -31,6 +31,11 @@ class ActionPart:
             own = np.minimum(np.maximum(own, -most), most)
         return own * self.scale + self.offset
 
+    def numbers(self, values: Floats) -> Floats:
+        """Those of an action that come nearest to these ``values``."""
+        own: Floats = (values - self.offset) / np.where(self.scale, self.scale, np.inf)
+        return own if self.action.clip is None else own.clip(-self.action.clip, self.action.clip)
+
 
 def action_layout(actions: Sequence[Action], arm: Arm) -> list[ActionPart]:
     """Raises ``WrongValue``."""

@@ -1,1 +1,1 @@
-"""Training the demo's policies. The only package that imports torch."""
+"""Training policies, and bundling them. The only package that imports torch."""

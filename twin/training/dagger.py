@@ -1,68 +1,27 @@
-"""DAgger's episodes (Ross, Gordon and Bagnell, 2011): the learner drives, and the expert says what it should have done.
+"""Episodes in the twin to learn from. With an expert they are DAgger's (Ross, Gordon and Bagnell, 2011): the learner
+drives, and the expert says what it should have done. Without one, they are those in which the driver succeeds.
 
-The learner comes as a bundle, and runs as it will on the robot. So workers need no torch, and start quickly.
+The driver comes as a bundle, and runs as it will on the robot. So workers need no torch, and start quickly.
 """
 
-import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
-from twindeck.twin.experts.pick import ScriptedExpert
+from twindeck.twin.experts.expert import Expert
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.rollout import runner_for
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.policy.conventions import ACTIONS
-from twindeck.twin.policy.manifest import Manifest
-from twindeck.twin.training.randomisation import Randomisation
-from twindeck.twin.training.recipes import RECIPES
+from twindeck.twin.policy.manifest import Manifest, PolicyAnswer
+from twindeck.twin.training.examples import Examples, as_row
+from twindeck.twin.training.randomisation import AboutNominal, Randomisation
 from twindeck.twin.world.scenario import Scenario
 
 _SHOVE_CHANCE = 0.02
-
-
-class LabellingPolicy:
-    """Stands in for the policy, and notes the expert's advice. With no ``learner``, the expert drives."""
-
-    hash = ""
-
-    def __init__(
-        self, manifest: Manifest, expert: ScriptedExpert, random: np.random.Generator, learner: Bundle | None = None
-    ) -> None:
-        self.manifest = manifest
-        self.learner = learner
-        self._expert = expert
-        self._random = random
-        self.observations: list[Floats] = []
-        self.actions: list[Floats] = []
-
-    def run(self, trial: Trial) -> bool:
-        """``trial`` has this as its policy. Returns whether it succeeded."""
-        self._trial = trial
-        self._shove = np.zeros(ACTIONS - 1)
-        self._shove_steps = 0
-        return trial.finish().success
-
-    def act(self, observation: Floats) -> tuple[Floats, Floats]:
-        action = self._expert.advise(self._trial.controller.motion.command)
-        self.observations.append(observation)
-        self.actions.append(action.copy())
-        if self.learner is not None:
-            action, _ = self.learner.act(observation)
-        # Now and then the arm is led astray, as an operator will leave it, so that the learner learns to recover.
-        if self._shove_steps <= 0 and self._random.random() < _SHOVE_CHANCE:
-            self._shove = self._random.uniform([-0.8, -0.8, 0.0, -0.6], [0.8, 0.8, 0.8, 0.6])
-            self._shove_steps = int(self._random.integers(2, 12))
-        if self._shove_steps > 0:
-            action[:-1] = self._shove
-            self._shove_steps = self._shove_steps - 1
-        return action, np.ones(ACTIONS)
-
-    def interrupt(self) -> None:
-        """They run in line, so there is never one to cut short."""
 
 
 @dataclass(frozen=True)
@@ -71,21 +30,77 @@ class DaggerBatch:
 
     twin: PackedTwin
     manifest: Manifest
-    learner: bytes  # a bundle; empty while the expert drives
-    ranges: Randomisation
-    progress: float
-    cases: Sequence[Scenario]
-    seeds: Sequence[int]
+    steps: int
+    expert: type[Expert] | None
+    ranges: Randomisation | AboutNominal
+    cases: Sequence[Scenario] = ()
+    recipe: str = ""
+    driver: bytes = b""  # a bundle; empty while the expert drives
+    progress: float = 1.0
+    seeds: Sequence[int] = ()
 
 
-def run_batch(batch: DaggerBatch) -> tuple[Floats, Floats]:
-    """Observations, and the expert's actions."""
+class LabellingPolicy:
+    """Stands in for the policy through one episode. It is asked at every step, and asks the driver at its horizon."""
+
+    hash = ""
+
+    def __init__(
+        self, manifest: Manifest, steps: int, expert: Expert | None, driver: Bundle | None, random: np.random.Generator
+    ) -> None:
+        self.manifest = replace(manifest, horizon=1)
+        self.steps = steps
+        self._horizon = manifest.horizon or steps
+        self._expert = expert
+        self._driver = driver
+        self._random = random
+        self._inputs: list[Floats] = []
+        self._labels: list[Floats] = []
+        self._answer = PolicyAnswer(np.zeros((0, 0)))
+        self._shove_steps = 0
+
+    def run(self, trial: Trial) -> Examples:
+        """``trial`` has this as its policy."""
+        self._motion = trial.controller.motion
+        trial.controller.sampled = False
+        if trial.finish().success or self._expert is not None:
+            return Examples(np.array(self._inputs), np.array(self._labels))
+        return Examples.joined(())
+
+    def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
+        advice = None if self._expert is None else self._expert.advise(self._motion.command)
+        step = len(self._inputs) % self._horizon
+        if step == 0 and self._driver is not None:
+            self._answer = self._driver.act(inputs, self._answer.memory)
+        elif step == 0 and advice is not None:
+            self._answer = PolicyAnswer(advice)
+        actions = self._answer.actions[np.minimum(step + np.arange(self.steps), self.steps - 1)]
+        self._inputs.append(as_row(inputs))
+        self._labels.append(actions if advice is None else advice)
+        return PolicyAnswer(self._perhaps_astray(actions))
+
+    def interrupt(self) -> None:
+        """They run in line, so there is never one to cut short."""
+
+    def _perhaps_astray(self, actions: Floats) -> Floats:
+        """Now and then the arm is led off, as an operator will leave it, so that the expert can show the way back."""
+        if self._shove_steps <= 0 and self._random.random() < _SHOVE_CHANCE:
+            self._shove = self._random.uniform(-1, 1, 4)
+            self._shove_steps = int(self._random.integers(2, 12))
+        if self._shove_steps <= 0 or self._expert is None:
+            return actions
+        self._shove_steps -= 1
+        return self._expert.astray(self._motion.command, actions, self._shove)
+
+
+def run_batch(batch: DaggerBatch) -> Examples:
     runner = runner_for(batch.twin, "mujoco")
-    speed = batch.manifest.action_scale[0]
-    expert = ScriptedExpert(runner.world, runner.task, dataclasses.replace(RECIPES["v2"].style, speed=speed))
+    expert = (
+        batch.expert(runner.world, runner.model, batch.manifest, batch.steps, batch.recipe) if batch.expert else None
+    )
+    driver = Bundle(batch.driver) if batch.driver else None
     random = np.random.default_rng(list(batch.seeds))
-    learner = Bundle(batch.learner) if batch.learner else None
-    labeller = LabellingPolicy(batch.manifest, expert, random, learner)
+    found = []
     for seed in batch.seeds:
         scenario = Scenario("training", "nominal")
         if batch.cases and seed % 3:
@@ -94,5 +109,6 @@ def run_batch(batch: DaggerBatch) -> tuple[Floats, Floats]:
             start = case.start if random.random() < 0.15 else None
             scenario = Scenario("training", "incident", changes, start=start)
         conditions = batch.ranges.drawn(runner.model, random, batch.progress)
-        labeller.run(runner.begin(labeller, scenario, seed, conditions))
-    return np.array(labeller.observations), np.array(labeller.actions)
+        labeller = LabellingPolicy(driver.manifest if driver else batch.manifest, batch.steps, expert, driver, random)
+        found.append(labeller.run(runner.begin(labeller, scenario, seed, conditions)))
+    return Examples.joined(found)

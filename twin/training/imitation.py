@@ -1,131 +1,108 @@
-"""A policy from scratch by a recipe, or fine-tuned from an earlier version."""
+"""A policy from scratch by a recipe, or from an earlier version: by an expert's advice, or by what went well before."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
-import safetensors.torch
 import torch
 from msgspec.structs import replace
 
-from twindeck.twin.agent.trial import Trial
-from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError, listed
-from twindeck.twin.experts.pick import ScriptedExpert
-from twindeck.twin.gate.interrupts import uninterrupted
+from twindeck.twin.errors import listed
+from twindeck.twin.experts.expert import Expert
 from twindeck.twin.gate.packed_twin import PackedTwin
-from twindeck.twin.gate.progress import Progress, ignore_progress, part_of
+from twindeck.twin.gate.progress import Progress, part_of
 from twindeck.twin.gate.workers import Workers
-from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.policy.manifest import Manifest, plain_manifest
-from twindeck.twin.spec.cell import Cell
-from twindeck.twin.training.bundling import packed
-from twindeck.twin.training.dagger import DaggerBatch, LabellingPolicy, run_batch
-from twindeck.twin.training.network import GaussianPolicy, fit
-from twindeck.twin.training.randomisation import Randomisation
-from twindeck.twin.training.recipes import Recipe, randomised
-from twindeck.twin.world.conditions import Conditions
+from twindeck.twin.policy.manifest_files import manifest_from
+from twindeck.twin.training.dagger import DaggerBatch, run_batch
+from twindeck.twin.training.examples import Examples
+from twindeck.twin.training.learner import Learner
+from twindeck.twin.training.randomisation import AboutNominal, Randomisation
 from twindeck.twin.world.scenario import Scenario
-from twindeck.twin.world.world import World
 
 _STEPS_PER_EPISODE = 60
-ROUNDS = 5
-EPISODES = 80
+_ROUNDS = 5
+_RECIPE_WIDTH = 64
 _TUNING_STEPS = 2500
 _EPISODES_PER_JOB = 5
 _CORRECTIONS_SHARE = 0.1
+_MOST_REPEATS = 20
 
 
-def train(cell: Cell, name: str, recipe: Recipe, seed: int, progress: Progress) -> bytes:
+@dataclasses.dataclass(frozen=True)
+class TrainingMaterial:
+    expert: type[Expert] | None
+    cases: Sequence[Scenario]
+    takeovers: Examples
+    successes: Examples
+    ranges: Randomisation
+    episodes: int  # in the twin, each round
+
+
+def train(
+    model: Model, name: str, expert: type[Expert], recipe: str, workers: Workers, seed: int, progress: Progress
+) -> bytes:
     """A bundle. The same seed gives the same one on the same machine and library versions."""
-    if cell.task is None:
-        raise InputError(f"the cell {cell.name!r} has no [task] to learn")
     _seed_torch(seed)
-    random = np.random.default_rng(seed)
-    mjcf = assemble(cell.robot)
-    arm = Arm(mjcf)
-    world = World(mjcf, cell.task, Conditions(), seed)
-    manifest = plain_manifest(name, note=recipe.note, action_scale=recipe.style.action_scale)
-    labeller = LabellingPolicy(manifest, ScriptedExpert(world, cell.task, recipe.style), random)
-    network = GaussianPolicy(len(manifest.centre))
-    for done in range(recipe.rounds):
-        for episode in range(recipe.episodes):
-            world.restart(randomised(random, arm.chain, recipe.randomisation), int(random.integers(2**62)), world.home)
-            labeller.run(Trial(cell, arm, world, labeller))
-            progress((done + episode / recipe.episodes) / recipe.rounds)
-        observations = np.array(labeller.observations)
-        if labeller.learner is None:
-            centre = observations.mean(axis=0)
-            scale = np.maximum(observations.std(axis=0), 1e-3)
-            labeller.manifest = replace(manifest, centre=tuple(centre.tolist()), scale=tuple(scale.tolist()))
-        normalised = (observations - labeller.manifest.centre) / labeller.manifest.scale
-        fit(network, normalised, np.array(labeller.actions), _STEPS_PER_EPISODE * recipe.episodes)
-        bundle = _bundled(network, labeller.manifest)
-        labeller.learner = Bundle(bundle)
-    return bundle
+    plan = expert.recipes[recipe]
+    learner = Learner(model, manifest_from({**plan.manifest, "name": name}), plan.steps, width=_RECIPE_WIDTH)
+    twin = PackedTwin.of(model.using(None))
+    batch = DaggerBatch(twin, learner.manifest, plan.steps, expert, AboutNominal(plan.randomisation), recipe=recipe)
+    labelled = []
+    for done, seeds in enumerate(_seeds(seed, plan.rounds, plan.episodes)):
+        labelled += _episodes(batch, seeds, workers, part_of(progress, done / plan.rounds, 0.7 / plan.rounds))
+        bundle = learner.learn(Examples.joined(labelled), _STEPS_PER_EPISODE * plan.episodes)
+        batch = dataclasses.replace(batch, driver=bundle)
+    return batch.driver
 
 
 def fine_tune(
-    model: Model,
-    parent: Bundle,
-    name: str,
-    cases: Sequence[Scenario],
-    corrections: tuple[Floats, Floats],
-    ranges: Randomisation,
-    workers: Workers,
-    *,
-    seed: int = 0,
-    episodes: int = EPISODES,
-    progress: Progress = ignore_progress,
+    model: Model, parent: Bundle, name: str, material: TrainingMaterial, workers: Workers, seed: int, progress: Progress
 ) -> bytes:
-    """The expert drives the first round, in worlds that go from nominal to calibrated. The learner drives the rest."""
+    """The first round's worlds go from nominal to calibrated. The expert drives it, and the learner drives the rest.
+    With no expert there is that round alone, and the parent drives it: its successes keep what the recordings lack.
+    """
     _seed_torch(seed)
-    network = _network_of(parent)
-    twin = PackedTwin.of(model)
-    sources = [each.name for each in cases]
-    corrected_steps = len(corrections[0])
-    if corrected_steps:
-        sources.append("takeovers")
-    note = f"From {parent.manifest.name}, tuned on {listed(sources, 6) if sources else 'the calibrated twin'}"
-    manifest = replace(parent.manifest, name=name, note=note, parent=parent.hash, joints=model.arm.joints)
-    seeds = np.random.default_rng(seed).integers(2**62, size=(ROUNDS, episodes)).tolist()
-    labelled = []
-    learner = b""
-    for done, own in enumerate(seeds):
-        batches = []
-        for start in range(0, episodes, _EPISODES_PER_JOB):
-            curriculum = min(done + 2 * start / episodes, 1)
-            batch_seeds = own[start : start + _EPISODES_PER_JOB]
-            batches.append(DaggerBatch(twin, manifest, learner, ranges, curriculum, cases, batch_seeds))
-        labelled += workers.map(run_batch, batches, part_of(progress, done / ROUNDS, 0.7 / ROUNDS))
-
-        labelled_steps = sum(len(each) for each, _ in labelled)
-        repeats = round(_CORRECTIONS_SHARE * labelled_steps / max(corrected_steps, 1))
-        repeats = min(max(repeats, 1), 20)
-        observations, actions = map(np.concatenate, zip(*labelled, *[corrections] * repeats, strict=True))
-        steps = 2 * _TUNING_STEPS if done == ROUNDS - 1 else _TUNING_STEPS
-        fit(network, (observations - manifest.centre) / manifest.scale, actions, steps)
-        learner = _bundled(network, manifest)
-    return learner
+    expert, takeovers = material.expert, material.takeovers
+    manifest = replace(parent.manifest, name=name, parent=parent.hash, joints=model.arm.joints)
+    learner = Learner(model, manifest, parent.steps, parent.weights)
+    learner.manifest = replace(learner.manifest, note=_note(parent, material, is_new=learner.is_new))
+    batch = DaggerBatch(PackedTwin.of(model), learner.manifest, parent.steps, expert, material.ranges, material.cases)
+    if expert is None:
+        batch = dataclasses.replace(batch, driver=parent.data)
+    rounds = _ROUNDS if expert else 1
+    labelled = [material.successes]
+    for done, seeds in enumerate(_seeds(seed, rounds, material.episodes)):
+        share = part_of(progress, done / rounds, 0.7 / rounds)
+        labelled += _episodes(batch, seeds, workers, share, curriculum=done == 0)
+        repeats = round(_CORRECTIONS_SHARE * sum(map(len, labelled)) / max(len(takeovers), 1))
+        examples = Examples.joined(labelled + [takeovers] * min(max(repeats, 1), _MOST_REPEATS))
+        bundle = learner.learn(examples, 2 * _TUNING_STEPS if done == rounds - 1 else _TUNING_STEPS)
+        batch = dataclasses.replace(batch, driver=bundle)
+    return batch.driver
 
 
-def _network_of(bundle: Bundle) -> GaussianPolicy:
-    network = GaussianPolicy(len(bundle.manifest.centre))
-    try:
-        network.load_state_dict(safetensors.torch.load(bundle.weights))
-    except (safetensors.SafetensorError, RuntimeError) as error:
-        advice = "train it with your own code, in the Gymnasium environment"
-        raise InputError(
-            f"{bundle.manifest.name} does not have the weights of twindeck's own network: {advice}"
-        ) from error
-    return network
+def _episodes(
+    batch: DaggerBatch, seeds: list[int], workers: Workers, progress: Progress, *, curriculum: bool = False
+) -> list[Examples]:
+    batches = []
+    for start in range(0, len(seeds), _EPISODES_PER_JOB):
+        breadth = min(2 * start / len(seeds), 1) if curriculum else 1
+        batches.append(dataclasses.replace(batch, progress=breadth, seeds=seeds[start : start + _EPISODES_PER_JOB]))
+    return workers.map(run_batch, batches, progress)
 
 
-def _bundled(network: GaussianPolicy, manifest: Manifest) -> bytes:
-    with uninterrupted():
-        return packed(network, manifest)
+def _note(parent: Bundle, material: TrainingMaterial, *, is_new: bool) -> str:
+    recorded = {"takeovers": material.takeovers, "recorded successes": material.successes}
+    sources = [*(each.name for each in material.cases), *(name for name, examples in recorded.items() if len(examples))]
+    origin = f"A new network after {parent.manifest.name}, trained" if is_new else f"From {parent.manifest.name}, tuned"
+    return f"{origin} on {listed(sources, 6) if sources else 'the calibrated twin'}"
+
+
+def _seeds(seed: int, rounds: int, episodes: int) -> list[list[int]]:
+    seeds: list[list[int]] = np.random.default_rng(seed).integers(2**62, size=(rounds, episodes)).tolist()
+    return seeds
 
 
 def _seed_torch(seed: int) -> None:

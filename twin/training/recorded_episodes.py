@@ -1,86 +1,145 @@
-"""A recording's episodes as rows at a steady rate: for a dataset, and for learning from an operator's corrections."""
+"""A recording's episodes as rows at a steady rate: for a dataset, and for learning from successes and takeovers."""
 
+import bisect
 import itertools
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept, Sample, Status
-from twindeck.twin.arrays import Floats
+from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Sample, Status
+from twindeck.twin.arrays import Floats, largest
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs.recording import Recording
-from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
-from twindeck.twin.policy.conventions import ACTIONS, Observer, yaw_of
-from twindeck.twin.policy.manifest import Manifest
+from twindeck.twin.policy.action_layout import action_layout
+from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.observer import InputHistory, Observer
+from twindeck.twin.training.action_encoder import ActionEncoder
+from twindeck.twin.training.examples import Examples, as_row
+
+_PAUSE = 0.005  # rad/s
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
 class EpisodeFrame:
     sample: Sample
-    percept: Percept
+    percept: Percept | None
     status: Status
 
 
-def episodes_in(path: Path, rate: float) -> Iterator[tuple[EpisodeEnded, list[EpisodeFrame]]]:
+@dataclass
+class _Run:
+    began: float
+    frames: list[EpisodeFrame] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
+
+
+def episodes_in(path: Path, rate: float, *, with_objects: bool) -> Iterator[tuple[EpisodeEnded, list[EpisodeFrame]]]:
     """Those that the recording has whole, without a gap."""
+    return ((episode, run.frames) for episode, run in _runs(path, rate, with_objects))
+
+
+def examples_in(paths: Sequence[Path], model: Model, policy: Bundle) -> tuple[Examples, Examples]:
+    """On a policy's inputs and actions: what operators did in the episodes that they brought to a success, and what
+    was done in those that succeeded unaided.
+    """
+    task = model.cell.task
+    if task is None:
+        raise InputError(f"{model.cell.name} has no task")
+    reader = _ExampleReader(model, policy)
+    takeovers = []
+    successes = []
+    for path in paths:
+        if Recording(path).described()[0].joints != model.arm.joints:
+            raise InputError(f"{path} is of a robot with other joints")
+        for episode, run in _runs(path, policy.manifest.rate, bool(task.objects)):
+            if episode.success and any(each.status.mode == "teleop" for each in run.frames):
+                takeovers += reader.stretches(run, "teleop")
+            elif episode.success:
+                successes += reader.stretches(run, "policy")
+    return Examples.joined(takeovers), Examples.joined(successes)
+
+
+def _runs(path: Path, rate: float, with_objects: bool) -> Iterator[tuple[EpisodeEnded, _Run]]:
     percept: Percept | None = None
     status: Status | None = None
-    steps: list[EpisodeFrame] | None = None
-    began = 0.0
+    run: _Run | None = None
     for message in Recording(path):
         if isinstance(message, Percept):
             percept = message
         elif isinstance(message, Status):
             status = message
         elif isinstance(message, EpisodeStarted):
-            steps = []
-            began = message.time
-        elif isinstance(message, EpisodeEnded) and steps:
-            yield message, steps
-            steps = None
-        elif isinstance(message, Sample) and steps is not None:
-            late = message.time - began - len(steps) / rate
-            if late <= -1e-6:
-                continue  # the next row is not due yet
-            if late > 1 / rate or not (percept and status and message.command and message.velocity):
-                steps = None
+            run = _Run(message.time)
+        elif run is None:
+            continue
+        elif isinstance(message, Decision):
+            run.decisions.append(message)
+        elif isinstance(message, EpisodeEnded):
+            if run.frames:
+                yield message, run
+            run = None
+        elif isinstance(message, Sample):
+            late = message.time - run.began - len(run.frames) / rate
+            if late <= -_ROUNDING or (status is None and late <= 1 / rate):
+                continue  # the next row is not due yet, or can wait to hear who drives
+            if (
+                late > 1 / rate
+                or not (status and message.command and message.velocity)
+                or (with_objects and not percept)
+            ):
+                run = None
             else:
-                steps.append(EpisodeFrame(message, percept, status))
+                run.frames.append(EpisodeFrame(message, percept, status))
 
 
-def corrections_in(paths: Sequence[Path], model: Model, manifest: Manifest) -> tuple[Floats, Floats]:
-    """What the policy would have seen, and what the operator did, in takeovers that ended in a success."""
-    if model.cell.task is None:
-        raise InputError(f"{model.cell.name} has no task")
-    observer = Observer(model.arm, model.cell.task)
-    kinematics = Kinematics(model.arm)
-    observations = []
-    actions = []
+class _ExampleReader:
+    def __init__(self, model: Model, policy: Bundle) -> None:
+        self._policy = policy
+        self._rate = policy.manifest.rate
+        self._observer = Observer(model.arm.mjcf, model.cell.task, policy.manifest.inputs, policy.size)
+        parts = action_layout(policy.manifest.actions, model.arm)
+        self._encoder = ActionEncoder(parts, model.arm, self._observer.quantities.home, self._rate)
 
-    def pose(step: EpisodeFrame) -> Floats:
-        return np.append(kinematics.move(np.array(step.sample.command)), yaw_of(kinematics.tool_rotation))
+    def stretches(self, run: _Run, mode: str) -> list[Examples]:
+        """Each in which the robot was in that mode. A policy that drove it would have begun afresh."""
+        steps = itertools.groupby(itertools.pairwise(run.frames), lambda pair: pair[0].status.mode)
+        return [self._examples(list(stretch), run.decisions) for own, stretch in steps if own == mode]
 
-    for path in paths:
-        if Recording(path).described()[0].joints != model.arm.joints:
-            raise InputError(f"{path} is of a robot with other joints")
-        for episode, steps in episodes_in(path, manifest.rate):
-            if not episode.success:
+    def _examples(self, stretch: list[tuple[EpisodeFrame, EpisodeFrame]], decisions: list[Decision]) -> Examples:
+        history = InputHistory(self._policy.manifest.inputs)
+        inputs: list[Floats] = []
+        actions: list[Floats] = []
+        last_action = np.zeros(self._policy.size)
+        for frame, following in stretch:
+            sample = frame.sample
+            command, after = np.array(sample.command), np.array(following.sample.command)
+            by_hand = frame.status.mode == "teleop"
+            if by_hand and largest(after - command) * self._rate <= _PAUSE:
                 continue
-            for step, after in itertools.pairwise(steps):
-                if step.status.mode != "teleop":
-                    continue
-                move = pose(after) - pose(step)
-                move[3] = math.remainder(move[3], math.tau)
-                sample = step.sample
-                speed = move * manifest.rate
-                if np.abs(speed).max() <= 0.005 and sample.command[-1] == after.sample.command[-1]:
-                    continue  # a pause
-                position, velocity, command = map(np.array, (sample.position, sample.velocity, sample.command))
-                observations.append(observer.observe(manifest.observation, position, velocity, command, step.percept))
-                grip = 1 if after.status.grip_closed else -1
-                actions.append([*np.clip(speed / manifest.action_scale[:4], -1, 1), grip])
-    return np.array(observations).reshape(-1, len(manifest.centre)), np.array(actions).reshape(-1, ACTIONS)
+            position, velocity = np.array(sample.position), np.array(sample.velocity)
+            effort = np.array(sample.effort) if sample.effort else np.zeros_like(position)
+            driven_for = sample.time - stretch[0][0].sample.time
+            history.add(
+                self._observer.observe(position, velocity, effort, command, frame.percept, last_action, driven_for)
+            )
+            decided = None if by_hand else self._decided(decisions, sample.time)
+            last_action = self._encoder.action(command, after) if decided is None else decided
+            row = as_row(history.whole())
+            if not np.isfinite([*row, *last_action]).all():
+                break
+            inputs.append(row)
+            actions.append(last_action)
+        return Examples.of_run(inputs, actions, self._policy.steps)
+
+    def _decided(self, decisions: list[Decision], time: float) -> Floats | None:
+        """The policy's own word is exact, where the commands trail it by what the limits held back."""
+        newest = bisect.bisect(decisions, time + 0.5 / self._rate, key=lambda each: each.sensed) - 1
+        if newest < 0 or decisions[newest].policy_hash != self._policy.hash:
+            return None
+        decision = decisions[newest]
+        chunk = [decision.mean, *decision.chunk]
+        return np.array(chunk[min(max(round((time - decision.sensed) * self._rate), 0), len(chunk) - 1)])

@@ -46,7 +46,7 @@ def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
     for name in (changes.object, scenario.area_of, *placed):
         if name and name not in starts:
             return f"the task has no object {name!r}, only {listed(starts)}"
-    if scenario.area_of and starts[scenario.area_of].low is None:
+    if scenario.area_of and not (starts[scenario.area_of].low or starts[scenario.area_of].joint):
         return f"{scenario.area_of} has no start range"
     if scenario.start is None:
         return ""

@@ -42,7 +42,7 @@ def default_scenarios(model: Model) -> list[Scenario]:
     found = [Scenario("nominal", "nominal")]
     if has_friction:
         found.append(Scenario("warm gears", "nominal", Changes(friction=0.85)))
-    varied = [name for name, start in starts.items() if name in shapes or start.low != start.high]
+    varied = [name for name, start in starts.items() if name in shapes or _drawn_axes(start)]
     for name in varied[:_MOST_VARIED]:
         found += _boundaries(name, starts[name], shapes.get(name), payload)
     found.append(Scenario("extra payload", "incident", Changes(payload=payload)))
@@ -57,14 +57,21 @@ def default_scenarios(model: Model) -> list[Scenario]:
     return found
 
 
+def _drawn_axes(start: ObjectStart) -> dict[int, str]:
+    """Their names, by their places in a scenario's area."""
+    if start.joint is not None:
+        return {0: "travel"} if start.joint[0] != start.joint[1] else {}
+    ranges = zip(start.low or (), start.high or (), strict=True)
+    return {place: "xyz"[place] for place, (low, high) in enumerate(ranges) if low < high}
+
+
 def _boundaries(name: str, start: ObjectStart, shape: ObjectShape | None, payload: float) -> Iterator[Scenario]:
-    """``shape`` is None for an object that nothing moves."""
+    """``shape`` is None for an object that is not loose."""
     label = re.sub(r"[^\w .,+-]", ".", name)[-60:]
-    for axis, (low, high) in enumerate(zip(start.low or (), start.high or (), strict=True)):
-        if low < high:
-            for end, edge in _EDGES.items():
-                area = (*[(0.0, 1.0)] * axis, edge)
-                yield Scenario(f"{label} at {end} {'xyz'[axis]}", "boundary", area=area, area_of=name)
+    for place, axis in _drawn_axes(start).items():
+        for end, edge in _EDGES.items():
+            area = (*[(0.0, 1.0)] * place, edge)
+            yield Scenario(f"{label} at {end} {axis}", "boundary", area=area, area_of=name)
     if shape is None:
         return
     if shape.resizable:

@@ -160,7 +160,7 @@ class Scenario(Section, frozen=True, omit_defaults=True):
     name: Annotated[str, Meta(pattern=r"\A[\w .,×%+-]{1,80}\Z")]
     kind: Literal["nominal", "boundary", "incident", "degraded"]
     changes: Changes = Changes()
-    area: Annotated[tuple[Range, ...], Meta(max_length=3)] = ()  # shares of a start range, along x, y and z
+    area: Annotated[tuple[Range, ...], Meta(max_length=3)] = ()  # shares of a start range: x, y and z, or a joint's
     area_of: Name = ""  # the object; all that have a range if empty
     start: Start | None = None
     required: Share = 0.0  # the success that a candidate needs here, whatever the incumbent does

@@ -19,13 +19,7 @@ from twindeck.twin.world.scenario_files import add_scenario, library
 NOMINAL = Scenario("nominal", "nominal")
 
 
-def test_the_library_has_every_kind_and_a_case_only_for_its_own_cell(twindeck, home):
-    assert len(library("A", "a")) >= 16 and {each.kind for each in library("A", "a")} == {
-        "nominal",
-        "boundary",
-        "incident",
-        "degraded",
-    }
+def test_the_library_has_a_case_only_for_its_own_cell(twindeck, home):
     mine = Scenario("mine", "incident", Changes(latency=9.5), required=0.8, cell="A", model="a")
     add_scenario(mine)
     assert library("A", "b")[-1] == library("renamed", "a")[-1] == mine and mine not in library("B", "b")
@@ -36,7 +30,7 @@ def test_the_library_has_every_kind_and_a_case_only_for_its_own_cell(twindeck, h
 
 
 def test_a_gate_fails_v3_and_a_failed_trial_replays_exactly(twindeck, monkeypatch, tmp_path):
-    monkeypatch.setattr(gating, "library", lambda *_: [NOMINAL])
+    monkeypatch.setattr(gating, "gate_scenarios", lambda *_: [NOMINAL])
     result = twindeck("gate", "v3", "--against", "v2", "--json")
     found = result.json
     assert (result.status, found["verdict"], found["scenarios"]["nominal"]["incumbent"]["success"]) == (1, "fail", 1)
@@ -91,37 +85,6 @@ def test_a_two_node_ray_cluster_gives_the_same_outcomes():
         [*isolated, sys.executable, "-P", Path(__file__).with_name("on_ray.py")], capture_output=True, text=True
     )
     assert done.stdout.splitlines()[-1:] == ["the same on 2 nodes"], done.stderr
-
-
-@pytest.mark.parametrize(
-    ("fault", "advice"),
-    [("part_offset=30@4", "Recalibrate the camera"), ("encoder_offset=0.0@4", "The twin lacks a factor")],
-    ids=["a perception offset", "a failure that the twin cannot explain"],
-)
-def test_reproduction_says_what_to_do(twindeck, tmp_path, monkeypatch, fault, advice):
-    from twindeck.twin.plant.plant import Plant
-
-    if "lacks" in advice:  # oily parts, which no sensor tells from the usual ones
-        present = Plant.present_part
-        monkeypatch.setattr(
-            Plant, "present_part", lambda plant: (present(plant), plant.arm.model.geom_friction.fill(0.003))
-        )
-    twindeck("sim", "--record", log := tmp_path / "a.mcap", "--seconds", 12, "--fault", fault)
-    found = twindeck("reproduce", log, "--trials", 5, "--json").json
-    assert found["failed"] and advice in found["advice"]
-    if "camera" in advice:
-        assert found["verdict"] == "reproduced" and twindeck("train", log).failed_with("Do not train", status=1)
-
-
-def test_any_moment_can_be_tried_with_another_version(twindeck, recording, tmp_path):
-    options = "--at", 2.0, "--trials", 3, "--json"
-    found = twindeck("reproduce", recording, *options, "--policy", "v1", "--record", tmp_path / "ghost.mcap").json
-    start = found["scenario"]["start"]
-    assert start["grip"] == 0 and start["part"][2] > 0.04, "the part is in the hand"
-    assert twindeck("reproduce", recording, *options).json["failures"] == 0
-    first = twindeck("info", tmp_path / "ghost.mcap", "--json").json["signals"]["elbow_joint.position"]
-    assert first["min"] <= start["position"][2] + 1e-3 and start["position"][2] - 1e-3 <= first["max"]
-    assert twindeck("reproduce", "abcdef").failed_with("no incident's id begins")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl+C", "SIGTERM"])

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from made_up_cells import MIMIC, TENDON, TENDON_GRIPPER, made_up_cell
 
 from twindeck.console.bench.policies import on_plant
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import Fault
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.model import Model
 from twindeck.twin.plant.plant import Plant
 
 
@@ -60,6 +62,60 @@ def test_each_fault_has_its_stated_size(demo):
     moved = np.subtract(sweep(demo, "part_offset=25")["percept"].position, healthy["percept"].position)
     assert np.linalg.norm(moved) == pytest.approx(0.025, rel=0.01)
     assert sweep(demo, "sensor_dropout=2@0.5")["percept"].captured < 0.5 < healthy["percept"].captured
+
+
+ROBOTS = {
+    "five joints": {},
+    "thirty joints": {"joints": 30},
+    "a tendon gripper": {"joints": 7, "hand": TENDON_GRIPPER, "extra": TENDON},
+    "a mimic joint in the chain": {"joints": 6, "extra": MIMIC},
+}
+SHARED_ROBOTS = ("models/gen3/scene.xml", "policies/aloha/bimanual_viperx_transfer_cube.xml", "policies/leap/scene.xml")
+
+
+@pytest.fixture(params=["so101", *ROBOTS, *SHARED_ROBOTS])
+def any_robot(request, tmp_path):
+    if request.param in ROBOTS:
+        return made_up_cell(tmp_path, **ROBOTS[request.param])
+    return Model.load(request.getfixturevalue("shared") / request.param if request.param in SHARED_ROBOTS else "so101")
+
+
+def test_any_robot_has_flaws_and_takes_the_common_faults(any_robot):
+    plant = Plant(any_robot, 0)
+    arm, flaws = plant.arm, plant.conditions
+    start = np.clip(plant.home + 0.2, arm.low + 0.1 * np.nan_to_num(arm.high - arm.low, posinf=0), arm.high)
+    start[arm.grippers] = plant.home[arm.grippers]
+
+    def readings(fault):
+        plant.restart(flaws, 0, start)
+        if fault:
+            plant.inject(*fault, "")
+        rows = []
+        for tick in range(300):
+            reading = plant.read()
+            rows.append((reading.position, reading.effort, plant.simulation.position, plant.simulation.effort))
+            plant.write(start - 0.1 * (tick > 150) * np.isin(np.arange(len(start)), arm.groups[0].joints[-1]))
+        return np.array(rows).swapaxes(0, 1)
+
+    position, effort, true_position, true_effort = readings(None)
+    assert len(flaws.backlash) == len(arm.moving) and min(flaws.backlash) > 0
+    assert 0 < np.abs(position - true_position).max() < 1e-4
+    noise = (effort - true_effort).std(axis=0)[arm.moving]
+    assert (noise > 0).all() and (noise < 0.005 * np.minimum(arm.most_effort, arm.stiffness)[arm.moving]).all()
+    for fault in (("payload", 0.3), ("push", 3.0)):
+        assert np.abs(readings(fault)[3] - true_effort)[100:150].mean(axis=0).max() > 0.02, fault
+    last = arm.groups[0].joints[-1]
+    late = readings(("latency", 100.0))[2]
+    moves = [np.argmax(each[150:, last] < each[150, last] - 0.02) for each in (true_position, late)]
+    assert (moves[1] - moves[0]) * plant.period == pytest.approx(0.1, abs=0.02)
+
+
+def test_a_fault_names_any_joint_and_needs_what_it_acts_on(tmp_path):
+    model = made_up_cell(tmp_path)
+    plant = Plant(model, 0, [Fault.parse("encoder_offset:j/3=0.1@0"), Fault.parse("encoder_offset=0.2:j/4")])
+    assert plant.read().position == pytest.approx([0, 0, 0, 0.1, 0.2], abs=1e-3)
+    with pytest.raises(InputError, match="this cell has none"):
+        Plant(model, 0, [Fault.parse("part_offset=5")])
 
 
 @pytest.mark.parametrize(

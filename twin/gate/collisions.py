@@ -27,4 +27,5 @@ def first_collision(model: Model, readings: Sequence[Reading], period: float) ->
     spans = np.full(len(starts), ticks * period)
     no_sensor = np.full((len(starts), 3), np.nan)
     run = BlockRun(time, position, velocity, ends[1:, 2], position, starts, starts + ticks, spans, no_sensor)
-    return detector.first_objection(run)
+    percepts = {each.percept.time: each.percept for each in used if each.percept is not None}
+    return detector.first_objection(run, percepts.values())

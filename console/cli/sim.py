@@ -162,11 +162,14 @@ def _recording(path: Path, description: Description, assets: dict[str, bytes]) -
 
     with replacing(path) as draft:
         recorder = Recorder(draft)
-        for name, data in assets.items():
-            recorder.write(Asset(name, data))
-        recorder.write(description)
-        yield recorder.write
-        recorder.close()
+        try:
+            for name, data in assets.items():
+                recorder.write(Asset(name, data))
+            recorder.write(description)
+            yield recorder.write
+            recorder.close()
+        finally:
+            recorder.abandon()
 
 
 def _record_motion(cell: str, seed: int, faults: list[Fault], motion: Path, path: Path) -> None:

@@ -62,11 +62,16 @@ def changes_from(alarms: Iterable[Alarm], start: float | None = None) -> Changes
         onset = {} if start is None else {"onset": min(max(alarm.time - start, 0), 600)}
         effects: dict[str, dict[str, Any]] = {
             "latency": {"latency": min(max(size, 0), 2200)},
-            "payload": {"payload": min(max(size, 0), 100)},
+            "payload": {"payload": min(max(size, 0), 100), "group": alarm.group},
             "friction": {"friction": min(max(size, 0.05), 20), "friction_joint": joint},
             "encoder_offset": {"encoder_offset": min(max(size, -1), 1), "encoder_joint": joint},
             "part_moved": {"camera_offset": min(abs(size) or _UNKNOWN_OFFSET, 1000), "offset_direction": direction},
-            "collision": {"push": min(abs(size), 1e4), "push_direction": direction, **onset},
+            "collision": {
+                "push": min(abs(size), 1e4),
+                "push_direction": direction,
+                "group": alarm.group or joint,
+                **onset,
+            },
             "sensor_fault": {} if joint else {"camera_dropout": min(abs(size), 1e6), **onset},
         }
         found |= effects.get(alarm.cause, {})

@@ -75,6 +75,7 @@ class RolloutRunner:
         start = scenario.start
         joints = [arm.joints[joint] for joint in arm.moving]
         conditions = scenario.changes.applied(base or self.calibrated, joints, _heading(seed), list(self.task.objects))
+        conditions = replace(conditions, group=scenario.changes.group_in(arm))
         world.starts = {name: _narrowed(name, each, scenario) for name, each in self.task.objects.items()}
         world.restart(conditions, seed, world.home)
         if start is not None:

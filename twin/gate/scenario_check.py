@@ -42,6 +42,8 @@ def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
     for joint in (changes.friction_joint, changes.encoder_joint):
         if joint and joint not in [arm.joints[index] for index in arm.moving]:
             return f"no joint {joint!r} moves a tool"
+    if changes.group not in ("", *arm.joints, *(group.name for group in arm.groups)):
+        return f"there is no joint group {changes.group!r}"
     placed = [name for name in scenario.start.objects if name != FIRST_OBJECT or not starts] if scenario.start else []
     for name in (changes.object, scenario.area_of, *placed):
         if name and name not in starts:

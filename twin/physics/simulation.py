@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import mujoco
@@ -17,9 +18,14 @@ from twindeck.twin.physics.scene_state import SceneState
 _NO_PAYLOAD = 1e-6
 
 
-def _instrument(spec: Any) -> None:
+def _instrument(plain: Arm, spec: Any) -> None:
+    """``plain`` is the same model as it was. Each group's tool gets a body, on which a payload or a push can act."""
+    bodies = list(spec.bodies)
+    for index, group in enumerate(plain.groups):
+        place = np.zeros(3) if group.site is None else plain.model.site_pos[group.site]
+        name = f"twindeck_payload {index}"
+        bodies[group.body].add_body(name=name, pos=place, mass=_NO_PAYLOAD, inertia=[1e-9] * 3, ipos=[0, 0, 0])
     tool = spec.site(spec.text("tool").data)
-    tool.parent.add_body(name="twindeck_payload", pos=tool.pos, mass=_NO_PAYLOAD, inertia=[1e-9] * 3, ipos=[0, 0, 0])
     spec.add_sensor(
         name="twindeck_wrist", type=mujoco.mjtSensor.mjSENS_FORCE, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=tool.name
     )
@@ -38,7 +44,7 @@ class Simulation:
     """Each ``step`` is ``period`` long, and is worked out in as many ``substeps``."""
 
     def __init__(self, mjcf: str, objects: Sequence[str], period: float = TIMESTEP, substeps: int = 1) -> None:
-        self.arm = arm = Arm(mjcf, free=True, edit=_instrument)
+        self.arm = arm = Arm(mjcf, free=True, edit=partial(_instrument, SceneState.of(mjcf).arm))
         arm.model.opt.timestep = period / substeps
         self._model = model = arm.model
         self._data = data = mujoco.MjData(model)
@@ -57,7 +63,7 @@ class Simulation:
         self._solids = Solids(model)
         self.wrist_force = 0.0
         """The greatest during the last step."""
-        self._payload = model.body("twindeck_payload").id
+        self._payloads = [model.body(f"twindeck_payload {index}").id for index in range(len(arm.groups))]
         self._wrist = data.sensor("twindeck_wrist").data
         self._links = model.jnt_bodyid[arm.ids]
         self._nominal = [
@@ -108,19 +114,25 @@ class Simulation:
             self.rise[name] = (size - 1) * self._shapes[name].depth
         model.opt.gravity = pull * gravity
 
-    def configure(self, mass: Floats, viscous: Floats, payload: float) -> None:
-        """Scale each joint's link mass and viscous friction. The controller still compensates the nominal masses."""
+    def configure(self, mass: Floats, viscous: Floats, payload: float, group: int = 0) -> None:
+        """Scale each joint's link mass and viscous friction. The controller still compensates the nominal masses.
+
+        The ``payload``, and any push from now on, is at that joint group's tool.
+        """
         model = self._model
         masses, inertias, compensation = self._nominal
         model.body_mass[self._links] = masses * mass
         model.body_inertia[self._links] = inertias * mass[:, None]
         model.body_gravcomp[self._links] = compensation / mass
+        self._payload = self._payloads[group]
+        model.body_mass[self._payloads] = _NO_PAYLOAD
         model.body_mass[self._payload] = max(payload, _NO_PAYLOAD)
         model.dof_damping[self.arm.dofs] = self._viscous * viscous
         mujoco.mj_setConst(model, self._scratch)
 
     def push(self, force: Floats) -> None:
         """A force (N, world frame) on the tool point, until the next call."""
+        self._data.xfrc_applied[self._payloads] = 0
         self._data.xfrc_applied[self._payload, :3] = force
 
     def step(self, targets: Sequence[Floats], dry_friction: Floats) -> None:

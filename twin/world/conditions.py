@@ -21,6 +21,7 @@ class Conditions:
     mass: PerJoint = 1.0  # factor on each link
     payload: float = 0.0  # kg at the tool point
     push: tuple[float, float, float] = (0.0, 0.0, 0.0)  # N on the tool point
+    group: int = 0  # whose tool that is
 
     encoder_offset: PerJoint = 0.0  # rad
     encoder_noise: float = 0.0  # rad, one standard deviation

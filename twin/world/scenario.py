@@ -13,6 +13,7 @@ from msgspec import Meta, field
 from twindeck.comms.messages import MAX_JOINTS, MOST_OBJECTS, Finite, Name, ObjectState, Vector
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Section
 from twindeck.twin.world.conditions import Conditions, PerJoint
 
@@ -24,7 +25,7 @@ COMMAND_SPACING = 0.02
 """Seconds between the ``earlier_commands`` of a start."""
 FIRST_OBJECT = "#0"
 """In a start, it stands for the name of the task's first object."""
-QUALIFIERS = ("friction_joint", "encoder_joint", "object", "push_direction", "offset_direction", "onset")
+QUALIFIERS = ("friction_joint", "encoder_joint", "group", "object", "push_direction", "offset_direction", "onset")
 """The changes that say where or when another one acts, and do nothing alone."""
 
 
@@ -46,6 +47,7 @@ class Changes(Section, frozen=True, omit_defaults=True):
     sensor_noise: Annotated[float, Meta(ge=0, le=100)] = 1.0
     push: Annotated[float, Meta(ge=0, le=1e4)] = 0.0  # N on the tool, for 1.5 s
     push_direction: Vector | None = None
+    group: Name = ""  # whose tool has the payload and the push: a joint group or one of its joints; the first if empty
     object_size: Factor = 1.0
     object_mass: Factor = 1.0
     object: Name = ""  # whose size and mass those are; all of the task's if empty
@@ -75,6 +77,13 @@ class Changes(Section, frozen=True, omit_defaults=True):
         unchanged = msgspec.structs.asdict(Changes())
         sizes = {name: unchanged[name] + share * (value - unchanged[name]) for name, value in self.sizes.items()}
         return msgspec.structs.replace(self, **sizes)
+
+    def group_in(self, arm: Arm) -> int:
+        """Its place among the groups."""
+        for index, group in enumerate(arm.groups):
+            if self.group in (arm.joints[joint] for joint in group.joints):
+                return index
+        return arm.group_named(self.group)
 
     def force(self, heading: float) -> tuple[float, float, float]:
         """Of the push. ``heading`` is the drawn direction."""

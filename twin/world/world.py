@@ -66,6 +66,9 @@ class World:
         self._head_start = max(pace.period / pace.substeps - TIMESTEP, 0.0)
         self._feed_forward = cell.robot.feed_forward
         self._draws = np.zeros((_NOISE_BLOCK, 3, len(arm.joints)))
+        self._commands: DelayLine
+        self._motor: Floats
+        self._play: Floats
         self.restart(conditions, seed, self.home)
 
     def restart(
@@ -125,7 +128,8 @@ class World:
         self.conditions = now = conditions
         warmth = spread(self._warmth, 1.0)
         self.simulation.vary(by_object(now.object_size), by_object(now.object_mass), now.gravity)
-        self.simulation.configure(spread(now.mass, 1.0), spread(now.viscous_friction, 1.0) * warmth, now.payload)
+        viscous = spread(now.viscous_friction, 1.0) * warmth
+        self.simulation.configure(spread(now.mass, 1.0), viscous, now.payload, now.group)
         self.simulation.push(np.array(now.push))
         self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0) * warmth
         self._backlash = spread(now.backlash, 0.0)
@@ -226,7 +230,7 @@ class World:
 
     def _drawn(self, name: str) -> Floats:
         if (travel := self.starts[name].joint) is not None:
-            return self.simulation.scene.fixtures[name].state_at(self._starts_random.uniform(*sorted(travel)))
+            return self.simulation.scene.fixtures[name].state_at(self._starts_random.uniform(min(travel), max(travel)))
         pose = drawn_pose(self.starts[name], self._resting[name], self._starts_random)
         pose[2] += self.simulation.rise.get(name, 0.0)
         return pose

@@ -99,6 +99,19 @@ def test_an_offset_and_a_push_go_the_given_way_and_otherwise_any(runner):
     assert math.dist(first, second) > 0.1 and math.hypot(*first[2:]) == pytest.approx(2)
 
 
+@pytest.mark.parametrize("changes", [Changes(payload=1), Changes(push=10, push_direction=(0, 0, -1), onset=0)])
+@pytest.mark.parametrize(("group", "lever"), [("", 0), ("other", 0.3), ("lift", 0.3)])
+def test_a_payload_and_a_push_act_on_the_named_limb(tmp_path, changes, group, lever):
+    limb = '<body pos="1 0 1"><joint name="lift" axis="0 1 0" armature="1"/>'
+    limb += '<geom size="0.05"/><site name="tip" pos="0.3 0 0"/></body>'
+    model = made_up_cell(
+        tmp_path, task='groups = { main = "tool", other = "tip" }\n[task]\ntime_budget = 0.4', scene=limb
+    )
+    runner = RolloutRunner(PackedTwin.of(model), "mujoco")
+    runner.run(SteadyPolicy(6, 0.0), Scenario("a", "incident", replace(changes, group=group)), 0)
+    assert runner.world.simulation.effort[5] == pytest.approx(-10 * lever, abs=0.1)
+
+
 def test_the_collision_detector_holds_a_trial_as_it_would_the_robot(demo):
     runner, policy = RolloutRunner(PackedTwin.of(demo), "mujoco"), Bundle(V2)
     pushed, stream = Scenario("a", "incident", Changes(push=30)), []

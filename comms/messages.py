@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from twindeck.comms.events import Event
+from twindeck.comms.events import Code, Event
 from twindeck.comms.phrases import Phrase
 
 Mode = Literal["policy", "teleop", "hold", "stopped"]
@@ -94,6 +94,11 @@ class Percept(Message, frozen=True):
     confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
     objects: Annotated[dict[Name, ObjectState], Meta(max_length=MOST_OBJECTS)] = {}  # may be left out if it is alone
     sensors: dict[Name, tuple[Finite, ...]] = {}  # the model's, where no pose tells what they read
+
+    def __post_init__(self) -> None:
+        for name, state in self.objects.items():
+            if len(state) not in (7, 13) or sum(map(abs, state[3:7])) < 1e-6:
+                raise ValueError(f"the state of {name} needs a position, a quaternion, and six speeds or none")
 
 
 class Decision(Message, frozen=True):
@@ -226,6 +231,11 @@ class Status(Message, frozen=True):
     trouble: Text = ""  # what is wrong with the agent itself, such as a disk that refuses its state
     dropped: dict[Name, int] = {}  # messages that the robot's end of the link discarded, by reason
     events: StatusEvents = field(default_factory=StatusEvents)
+
+    @property
+    def awaits_reset(self) -> bool:
+        """It holds only because the operator sets up each episode, which is no fault."""
+        return self.mode == "hold" and self.events.reason is not None and self.events.reason.code is Code.AWAITING_RESET
 
 
 class AuditPhrases(Struct, frozen=True, omit_defaults=True):

@@ -15,6 +15,7 @@ from twindeck.comms import wire
 from twindeck.comms.address import Address
 from twindeck.comms.messages import (
     MAX_JOINTS,
+    MOST_OBJECTS,
     BasePose,
     Description,
     EpisodeEnded,
@@ -32,7 +33,7 @@ from twindeck.comms.phrases import phrase
 from twindeck.comms.sockets import EventSubscriber, Subscriber, connect, heartbeats, new_socket
 
 TOPIC = b"joint_states"
-_TOPICS = (TOPIC, b"episode", b"part", b"base_pose")
+_TOPICS = (TOPIC, b"episode", b"part", b"objects", b"base_pose")
 OLDEST_SECONDS = 0.5
 _READS_PER_CALL = 2000
 _MOST_QUEUED = 20_000
@@ -46,6 +47,7 @@ _TARGET_OPTIONS = {
     zmq.CONNECT_TIMEOUT: 1000,
     zmq.HANDSHAKE_IVL: 1000,
 }
+_AT_REST = (0.0, 0.0, 0.0)
 _Values = list[float | None] | None
 
 
@@ -71,6 +73,33 @@ class _Part(msgspec.Struct):
     yaw: Finite = 0.0
     confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     age: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.0
+
+
+class _Object(msgspec.Struct):
+    position: Vector
+    orientation: tuple[Finite, Finite, Finite, Finite] | None = None  # x, y, z, w
+    yaw: Finite = 0.0
+    velocity: Vector | None = None
+    angular_velocity: Vector | None = None  # in its own frame
+
+    def state(self) -> tuple[float, ...]:
+        x, y, z, w = self.orientation or (0.0, 0.0, math.sin(self.yaw / 2), math.cos(self.yaw / 2))
+        pose = (*self.position, w, x, y, z)
+        if self.velocity is None and self.angular_velocity is None:
+            return pose
+        return *pose, *(self.velocity or _AT_REST), *(self.angular_velocity or _AT_REST)
+
+
+class _Objects(msgspec.Struct):
+    objects: Annotated[dict[Name, _Object], msgspec.Meta(min_length=1, max_length=MOST_OBJECTS)]
+    confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    age: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.0
+
+    def percept(self, now: float) -> Percept:
+        states = {name: each.state() for name, each in self.objects.items()}
+        x, y, z, qw, qx, qy, qz, *_ = next(iter(states.values()))
+        yaw = math.atan2(2 * (qw * qz + qx * qy), qw**2 + qx**2 - qy**2 - qz**2)
+        return Percept(now, now - self.age, (x, y, z), yaw, self.confidence, states)
 
 
 class _Base(msgspec.Struct):
@@ -149,6 +178,8 @@ class PlainStream:
         if topic == b"part":
             part = msgspec.convert(content, _Part)
             return [Percept(now, now - part.age, part.position, part.yaw, part.confidence)]
+        if topic == b"objects":
+            return [msgspec.convert(content, _Objects).percept(now)]
         if topic == b"base_pose":
             base = msgspec.convert(content, _Base)
             return [BasePose(now, base.position, base.orientation)]

@@ -114,6 +114,8 @@ def tile_of(session: Session) -> FleetCell:
         if row.shelved_until is None
     ]
     waiting = {"no link": 5, "hold": 5, "stopped": 2, "teleop": 1}.get(mode, 0)
+    if linked and status is not None and status.awaits_reset:
+        waiting = 1
     urgency = max(*calling, waiting, 6 if notice.level == "alarm" and not calling else 0)
     rate = store.value("success_rate", store.end)
     count = store.value("episodes", store.end)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from twindeck.comms.requests import Jog
 from twindeck.twin.arrays import Floats
@@ -24,6 +25,7 @@ class Jogger:
     def __init__(self) -> None:
         self.frame: Frame = "base"
         self.speed = SPEEDS[2]
+        self._group = ""
         self.view_heading = 0.0
         """The direction in which the 3D view looks, about the vertical."""
         self.target: Floats | None = None
@@ -36,6 +38,17 @@ class Jogger:
             self._held[source] = controls
         else:
             self._held.pop(source, None)
+
+    @property
+    def group(self) -> str:
+        """Of joints. No name stands for the first."""
+        return self._group
+
+    def choose_group(self, name: str) -> None:
+        """Whatever is held was meant for the group before, so it needs a new press."""
+        self.release_all()
+        self._sent.clear()
+        self._group = name
 
     def release_all(self) -> None:
         self._held.clear()
@@ -50,7 +63,7 @@ class Jogger:
 
     def jog(self, now: float, joints: int, tool: Floats, rotation: Floats) -> Jog:
         """``tool`` and ``rotation`` are the tool's pose as the operator sees it."""
-        jog = self._compose(joints, tool)
+        jog = replace(self._compose(joints, tool), group=self._group)
         linear = np.zeros(3)
         if jog.velocity and jog.frame != "joint":
             linear = rotation @ jog.velocity[:3] if jog.frame == "tool" else np.array(jog.velocity[:3])

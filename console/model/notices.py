@@ -70,6 +70,9 @@ def _notices(session: Session) -> Iterator[Notice]:
         yield Notice(phrase("%1.", worded(status.release, status.events.release)), "warning")
     warnings = [*map(health.words, health.warnings), *(store.layout.worded_warnings if store.layout else ())]
     yield Notice(joined(warnings, SEMICOLONS), "warning")
+    task = store.cell.task if store.cell else None
+    if operator is not None and status is not None and task is not None and not task.criteria:
+        yield Notice(phrase("Press Y when the episode has succeeded, or X when it has failed."))
 
 
 def _reason(status: Status) -> Phrase:
@@ -87,7 +90,9 @@ def _state(status: Status) -> Notice:
 def _pressing_alarms(session: Session) -> list[Alarm]:
     if not session.live:
         return [each for each in session.alarm_list.history if each.active_at(session.playback.time)]
-    if session.status is not None and session.status.mode == "hold":  # or a lesser alarm would hide why the arm holds
+    status = session.status
+    if status is not None and status.mode == "hold" and not status.awaits_reset:
+        # A lesser alarm would hide why the arm holds.
         return [row.newest for row in session.alarm_list.rows if row.calling and row.newest.priority == "high"]
     return [row.newest for row in session.alarm_list.rows if row.active and row.shelved_until is None]
 

@@ -1,5 +1,6 @@
 """One console's whole state without Qt: the data, the cursor, the controls. The window draws this."""
 
+import json
 import math
 import time
 from collections import deque
@@ -28,7 +29,7 @@ from twindeck.twin.alarms.alarm_list import AlarmList
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.store import Store
-from twindeck.twin.history.updates import check_note
+from twindeck.twin.history.updates import Layout, check_note
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.sources.options import SourceOptions
@@ -67,6 +68,8 @@ class Session:
         self.jogger = Jogger()
         self.alarm_list = AlarmList()
         self.arm: Arm | None = None
+        self.jog_groups: list[str] = []
+        self._layout: Layout | None = None
         self.other: ComparedLog | None = None
         self._release: str | None = None
         self.announcement = -math.inf, Notice()
@@ -202,6 +205,8 @@ class Session:
         if mjcf != (self.arm.mjcf if self.arm else ""):
             self.arm = Arm(mjcf) if mjcf else None
             self._kinematics = Kinematics(self.arm) if self.arm else None
+        if store.layout is not self._layout:
+            self._follow_groups(store.layout)
         self.playback.advance(store, now - self._updated)
         self._updated = now
         status = self.status
@@ -241,12 +246,31 @@ class Session:
         if self.jog_obstacle or self._kinematics is None or not len(self.store):
             self.jogger.release_all()
             if operator.in_control:
-                operator.jog(Jog())
+                operator.jog(Jog(group=self.jogger.group))
             return
-        tool = self._kinematics.move(self.joints("position"))
-        operator.jog(
-            self.jogger.jog(time.monotonic(), self._kinematics.arm.chain, tool, self._kinematics.tool_rotation)
-        )
+        joints = self._kinematics.arm.groups[self.jogged_group].joints
+        operator.jog(self.jogger.jog(time.monotonic(), len(joints), *self.jogged_tool()))
+
+    @property
+    def jogged_group(self) -> int:
+        return self.arm.group_named(self.jogger.group) if self.arm else 0
+
+    def jogged_tool(self) -> tuple[Floats, Floats]:
+        """Its position and rotation at the cursor."""
+        if self._kinematics is None:
+            return np.full(3, np.nan), np.eye(3)
+        self._kinematics.move(self.joints("position"))
+        return self._kinematics.tool_of(self.jogged_group)
+
+    def _follow_groups(self, layout: Layout | None) -> None:
+        """An agent of release 0.1.0, whose cell has format 1, would move its first group whichever was asked for."""
+        groups = [group.name for group in self.arm.groups] if self.arm else []
+        if layout is not None and layout.mjcf and json.loads(layout.description.cell)["format"] == 1:
+            groups = groups[:1]
+        self.jog_groups = groups
+        if self.jogger.group and self.jogger.group not in groups:
+            self.jogger.choose_group("")
+        self._layout = layout
 
     def heading(self) -> Floats | None:
         """Where the tool will stop if the operator lets go now."""

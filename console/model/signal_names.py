@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from twindeck.comms.phrases import SPACES, Words, joined, phrase
 from twindeck.twin.fidelity.metrics import METRICS
+from twindeck.twin.history.poses import OBJECTS
 from twindeck.twin.history.store import Store
 from twindeck.twin.logs.joint_log import QUANTITIES
 from twindeck.twin.physics.arm import Arm
@@ -85,7 +86,11 @@ class SignalName:
 
 def signals_in(store: Store, arm: Arm | None) -> dict[str, SignalName]:
     """The joints first. Of the robot's own signals, just those that it has measured."""
-    framed = [name for name in store.frames.columns if name.rpartition(".")[2] not in (*QUANTITIES, "verdict", "limit")]
+    framed = [
+        name
+        for name in store.frames.columns
+        if name.rpartition(".")[2] not in (*QUANTITIES, "verdict", "limit", "limb")
+    ]
     slides = {joint for joint, slide in zip(arm.joints, arm.slides, strict=True) if slide} if arm else set()
     joints = set(store.layout.joints if store.layout else ())
     found = [_describe(name, joints, slides) for name in dict.fromkeys((*store.signals, *framed))]
@@ -105,6 +110,11 @@ def _describe(column: str, joints: set[str], slides: set[str]) -> SignalName:
     """A joint keeps its name, even if that is ``base`` or ``tool``."""
     if metric := METRICS.get(column):
         return SignalName(column, _METRIC_GROUPS[metric.layer], metric.title, metric.unit, metric.scale)
+    if column.startswith(OBJECTS):
+        name, _, title = column.removeprefix(OBJECTS).rpartition(".")
+        axis = title.removeprefix("twin_")
+        worded = axis if axis == title else phrase("twin %1", axis)
+        return SignalName(column, _GROUPS.get(name, name), worded, "" if axis.startswith("q") else "m")
     match = re.fullmatch(r"(.+)[./]([^./]+)", column, re.DOTALL) or re.fullmatch(r"(.+)_(\d+)", column, re.DOTALL)
     group, title = (match[1], match[2]) if match else ("other", column)
     units = _ON_JOINTS.get(_TWIN.get(title, title)) if column == f"{group}.{title}" else None

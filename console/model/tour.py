@@ -9,6 +9,7 @@ from twindeck.console.model.session import Session
 from twindeck.twin.faults import CLEAR
 
 _LIFTED = 0.02
+_WEIGHTS = (0.05, 0.1, 0.2, 0.5, 1.0, 2.0)
 _NEXT = phrase("Next")
 
 
@@ -17,7 +18,7 @@ class TourStep:
     text: Phrase
     done: Callable[["Tour"], object] | None = None  # otherwise its button leads on
     button: Phrase = _NEXT
-    fault: Inject | None = None  # as it begins
+    fault: str = ""  # as it begins
 
 
 def _mode(name: str) -> Callable[["Tour"], bool]:
@@ -34,9 +35,9 @@ STEPS = (
         button=phrase("Cause a fault"),
     ),
     TourStep(
-        phrase("A kilogram has just stuck to the gripper. The twin was not told."),
+        phrase("A weight has just stuck to the tool. The twin was not told."),
         lambda tour: any(each.newest.cause == "payload" and each.active for each in tour.session.alarm_list.rows),
-        fault=Inject("payload", 1.0),
+        fault="payload",
     ),
     TourStep(
         phrase("The alarm names the cause and its size. Press Acknowledge, or F2."),
@@ -50,7 +51,7 @@ STEPS = (
     TourStep(
         phrase("The weight is gone now. Press Ctrl+R to hand back to the policy."),
         _mode("policy"),
-        fault=Inject(CLEAR, 0.0),
+        fault=CLEAR,
     ),
     TourStep(
         phrase("If a new policy is at fault, go back to the one before. Press Roll back, or Ctrl+B."),
@@ -79,6 +80,20 @@ class Tour:
     def step(self) -> TourStep | None:
         return STEPS[self.index] if self.index < len(STEPS) else None
 
+    @property
+    def is_possible(self) -> bool:
+        """On a simulated cell whose calibration can name a payload."""
+        return self.session.operator is not None and bool(self._weight)
+
+    @property
+    def _weight(self) -> float:
+        """In kg: a round one that is well above the least that the diagnosis reports."""
+        layout = self.session.store.layout
+        noise = layout.calibration.healthy.noise if layout and layout.calibration else None
+        if layout is None or noise is None or not layout.description.simulated:
+            return 0.0
+        return next((each for each in _WEIGHTS if each > 4 * noise.payload), 0.0)
+
     def update(self) -> None:
         self.lowest = min(self.lowest, self.session.value("tool.z"))
         step = self.step
@@ -96,9 +111,9 @@ class Tour:
         """It leaves no fault behind."""
         self.index = len(STEPS)
         if self._faulty:
-            self._inject(Inject(CLEAR, 0.0))
+            self._inject(CLEAR)
 
-    def _inject(self, fault: Inject) -> None:
-        self._faulty = fault.fault != CLEAR
+    def _inject(self, fault: str) -> None:
+        self._faulty = fault != CLEAR
         if self.session.operator is not None:
-            self.session.operator.request(fault)
+            self.session.operator.request(Inject(fault, self._weight if self._faulty else 0.0))

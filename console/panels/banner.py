@@ -12,6 +12,7 @@ from twindeck.comms.requests import (
     AskForControl,
     HandBack,
     Instruct,
+    Mark,
     Order,
     Release,
     Reset,
@@ -128,6 +129,9 @@ class Banner(QWidget):
         )
         dialog.setTextValue((self._session.status and self._session.status.instruction) or "")
 
+    def mark_episode(self, *, success: bool) -> None:
+        self._request(Mark(success))
+
     def run_policy(self) -> None:
         if self._session.operator is not None and self.run.isEnabled():
             self._request(HandBack() if self._session.operator.in_control else Run())
@@ -181,7 +185,7 @@ class Banner(QWidget):
         else:
             title = _title(status)
             detail = _detail(status, in_control=operator.in_control)
-            colours = theme.now.modes[status.mode]
+            colours = theme.now.modes["policy" if status.awaits_reset else status.mode]
         fill, ink = colours
         self.mode.show_text(title, ink)
         self.detail.show_text(detail, ink)
@@ -268,6 +272,8 @@ def _detail(status: Status, *, in_control: bool = False) -> Phrase:
             phrase("the policy is driving") if status.policy_hash else phrase("the policy is driving · unverified")
         )
         return probation_text(status) or driving
+    if status.awaits_reset:
+        return phrase("waiting for the next episode")
     if status.holder:
         return phrase("%1 has control", status.holder)
     if status.at_rest:

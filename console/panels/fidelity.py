@@ -14,7 +14,16 @@ from twindeck.console.plots.canvas import Trace
 from twindeck.console.plots.strip import Limit, Strip
 from twindeck.console.widgets import Text, button, hbox, relabel, vbox
 from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.fidelity.metrics import LAYER_NAMES, METRICS, WEIGHTS, Layer, Metric, Verdict, metrics_of
+from twindeck.twin.fidelity.metrics import (
+    LAYER_NAMES,
+    METRICS,
+    WEIGHTS,
+    Layer,
+    Metric,
+    Verdict,
+    metrics_of,
+    what_is_needed,
+)
 from twindeck.twin.fidelity.task import ENOUGH_EPISODES
 
 _SECONDS: dict[Layer, float] = {"physical": 30, "behavioural": 30, "task": 180}
@@ -39,7 +48,8 @@ class LayerCard(QWidget):
         super().__init__()
         self._session = session
         self._layer = layer
-        self._metrics = metrics_of(layer)
+        self._metrics = [metric for metric in metrics_of(layer) if not metric.in_place_of]
+        """Those that have a tile now."""
         self._chosen = self._metrics[0]
         self._last_alarm = 0
         self.verdict = Text(size=14, bold=True, width=150)
@@ -49,14 +59,19 @@ class LayerCard(QWidget):
         grid = QGridLayout()
         self._group = QButtonGroup(self)
         grid.setSpacing(0)
-        self.tiles = {metric.key: button("", metric.meaning, partial(self.choose, metric)) for metric in self._metrics}
-        for index, tile in enumerate(self.tiles.values()):
+        self.tiles = {
+            metric.key: button("", metric.meaning, partial(self.choose, metric)) for metric in metrics_of(layer)
+        }
+        for key, tile in self.tiles.items():
+            index = self._metrics.index(METRICS[METRICS[key].in_place_of or key])
             tile.setObjectName("metric")
             tile.setCheckable(True)
-            tile.setChecked(index == 0)
+            tile.setChecked(key == self._chosen.key)
             tile.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             self._group.addButton(tile)
             grid.addWidget(tile, *divmod(index, 3))
+            if METRICS[key].in_place_of:
+                tile.hide()
         heading = hbox(Text(capitalised(LAYER_NAMES[layer]), size=15, bold=True, width=108), self.verdict, self.summary)
         column = vbox(heading, grid, self.missing, self.strip, spacing=2)
         column.setStretch(3, 1)
@@ -89,6 +104,7 @@ class LayerCard(QWidget):
             ):
                 self._last_alarm = alarm.number
                 self.choose(METRICS[alarm.metric])
+        self._follow_policy_kind()
         unknown = [metric for metric in self._metrics if math.isnan(session.value(metric.key))]
         for metric in self._metrics:
             value = session.value(metric.key)
@@ -99,17 +115,35 @@ class LayerCard(QWidget):
             relabel(self.tiles[metric.key], f"{mark}{tr(metric.title)} {shown}", not session.stale)
         self.missing.show_text(self._needs(unknown) if len(session.store) else "")
 
+    def _measured(self, key: str) -> bool:
+        return not math.isnan(self._session.value(key))
+
+    def _follow_policy_kind(self) -> None:
+        """A metric that only some policies have takes the tile of the one that it replaces. At rest, tiles stay."""
+        for metric in metrics_of(self._layer):
+            if not metric.in_place_of or not self._measured("policy_rate"):
+                continue
+            usual = METRICS[metric.in_place_of]
+            shown, hidden = (metric, usual) if self._measured(metric.key) else (usual, metric)
+            if hidden in self._metrics:
+                self._metrics[self._metrics.index(hidden)] = shown
+                self.tiles[hidden.key].hide()
+                self.tiles[shown.key].show()
+                if self._chosen is hidden:
+                    self.choose(shown)
+
     def _needs(self, unknown: list[Metric]) -> Phrase:
         if self._session.store.cell is None:
             return phrase("Not measurable: needs a model of the robot")
         if self._layer == "physical" and self._session.arm is not None and self._session.arm.floating:
             return phrase("Not measurable: needs the base's contacts with the ground")
         if len(unknown) == len(self._metrics):
-            return phrase("Not measurable: needs %1", unknown[0].needs)
+            return phrase("Not measurable: needs %1", what_is_needed(unknown[0], self._measured))
         if not unknown:
             return NOTHING
-        needs = min((metric.needs for metric in unknown), key=lambda each: len(each.template))
-        titles = joined(metric.title for metric in unknown if metric.needs == needs)
+        needed = [(metric.title, what_is_needed(metric, self._measured)) for metric in unknown]
+        needs = min((own for _, own in needed), key=lambda each: len(each.template))
+        titles = joined(title for title, own in needed if own == needs)
         return phrase("%1: not measurable, needs %2", titles, needs)
 
     def _summary(self, verdict: Verdict) -> Phrase:

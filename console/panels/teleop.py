@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QButtonGroup, QGridLayout, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QGridLayout, QPushButton, QSizePolicy, QWidget
 
 from twindeck.comms.phrases import WIDE_DOTS, Phrase, joined, phrase
 from twindeck.console import theme
@@ -71,17 +71,40 @@ class TeleopPanel(QWidget):
         self.state = Text(size=12, colour=theme.now.dim)
         frame = Text(phrase("Frame [M]"), width=72, colour=theme.now.dim)
         speed = Text(_SPEED_LABEL, width=96, colour=theme.now.dim)
+        self.groups = QComboBox()
+        self.groups.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.groups.setAccessibleName(tr(phrase("Joint group")))
+        self.groups.setMinimumWidth(150)
+        self.groups.activated.connect(self.set_group)
+        self._group_row = QWidget()
+        label = Text(phrase("Group [G]"), width=72, colour=theme.now.dim)
+        self._group_row.setLayout(hbox(label, self.groups, None, spacing=4))
+        self._group_row.hide()
         settings = hbox(frame, *self.frames.values(), speed, *self.speeds, None, spacing=4)
-        self.setLayout(vbox(settings, grid, self.state, None, margin=6))
+        self.setLayout(vbox(self._group_row, settings, grid, self.state, None, margin=6))
 
     def set_frame(self, frame: Frame) -> None:
         """A key that is down would change its meaning, so it needs a new press."""
         self._session.jogger.release_all()
+        self._gamepad.release()
         self._session.jogger.frame = frame
         self.frames[frame].setChecked(True)
 
     def next_frame(self) -> None:
         self.set_frame(FRAMES[(FRAMES.index(self._session.jogger.frame) + 1) % len(FRAMES)])
+
+    def set_group(self, index: int) -> None:
+        session = self._session
+        self._gamepad.release()
+        session.jogger.choose_group(session.jog_groups[index])
+        session.announce(phrase("The controls now move %1.", session.jogger.group))
+        session.communicate()
+        self.refresh()
+
+    def next_group(self) -> None:
+        count = len(self._session.jog_groups)
+        if count > 1:
+            self.set_group((self._session.jogged_group + 1) % count)
 
     def set_speed(self, index: int) -> None:
         self._session.jogger.speed = SPEEDS[index]
@@ -89,29 +112,40 @@ class TeleopPanel(QWidget):
 
     def read_gamepad(self) -> None:
         session = self._session
-        session.jogger.hold(
-            self._gamepad, self._gamepad.read(allowed=not session.jog_obstacle and self.isActiveWindow())
-        )
+        held = self._gamepad.read(allowed=not session.jog_obstacle and self.isActiveWindow())
+        session.jogger.hold(self._gamepad, held)
+        if self._gamepad.asks_for_next_group:
+            self.next_group()
 
     def refresh(self) -> None:
         session = self._session
         frame = self._session.jogger.frame
         operator = self._session.operator
         status = self._session.status
-        count = min(session.arm.chain if session.arm and frame == "joint" else 6, _MOST_JOINTS)
+        group = session.arm.groups[session.jogged_group] if session.arm else None
+        has_gripper = group is not None and bool(group.grippers)
+        count = min(len(group.joints) if group and frame == "joint" else 6, _MOST_JOINTS)
+        self._show_groups()
         for (control, sign), each in self.jog_buttons.items():
-            each.setEnabled(not session.jog_obstacle)
+            each.setEnabled(not session.jog_obstacle and (has_gripper or control not in ("open", "close")))
             if isinstance(control, int):
                 each.setVisible(control < count)
                 each.setText(_axis_label(frame, control, int(sign < 0)))
         parts = [session.jog_obstacle or phrase("Hold to move, or drag the ring")]
         if operator is not None and operator.linked and status is not None:
-            parts += [
-                phrase("round trip %1 ms", f"{operator.commander.clock.round_trip * 1000:.0f}"),
-                phrase("gripper closed") if status.grip_closed else phrase("gripper open"),
-            ]
+            parts.append(phrase("round trip %1 ms", f"{operator.commander.clock.round_trip * 1000:.0f}"))
+            if has_gripper:
+                parts.append(phrase("gripper closed") if status.grip_closed else phrase("gripper open"))
         parts.append(phrase("gamepad: %1", gamepad.MAP) if self._gamepad.name else phrase("no gamepad"))
         self.state.show_text(joined(parts, WIDE_DOTS))
+
+    def _show_groups(self) -> None:
+        names = self._session.jog_groups
+        if names != [self.groups.itemText(index) for index in range(self.groups.count())]:
+            self.groups.clear()
+            self.groups.addItems(names)
+        self.groups.setCurrentIndex(self._session.jogged_group)
+        self._group_row.setVisible(len(names) > 1)
 
     def _held_button(self, control: Control, sign: float) -> QPushButton:
         made = self.jog_buttons[control, sign] = QPushButton()

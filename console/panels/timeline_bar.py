@@ -150,7 +150,7 @@ class TimelineBar(QWidget):
         yield store.start, store.end, theme.now.panel if store.stretches else theme.now.raised, (), ""
         ends = [*(each.time for each in store.stretches[1:]), store.frames.end if len(store.frames) else store.end]
         for each, end in zip(store.stretches, ends, strict=False):
-            (fill, ink) = theme.now.modes[each.status.mode]
+            (fill, ink) = theme.now.modes["policy" if each.status.awaits_reset else each.status.mode]
             status = each.status
             if status.mode == "policy":
                 yield each.time, end, fill, (phrase("policy %1", status.policy), status.policy), ink

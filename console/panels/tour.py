@@ -42,8 +42,7 @@ class TourBar(QWidget):
         if step is None and self.isVisible():
             with announcing(self._session, phrase("It was not saved")):
                 replace(Settings.read(), toured=True).write()
-        layout = self._session.store.layout
-        self.setVisible(bool(step and self._session.operator and layout and layout.description.simulated))
+        self.setVisible(step is not None and self.tour.is_possible)
         if step is not None:
             self.count.setVisible(index > 0)
             self.count.show_text(f"{index}/{len(STEPS) - 1}")

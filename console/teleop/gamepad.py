@@ -12,7 +12,7 @@ from pygame._sdl2 import controller
 from twindeck.comms.phrases import phrase
 from twindeck.console.model.jogging import Control
 
-MAP = phrase("hold LB, then: left stick x y, right stick z and turn, pad tilt, A close, B open, Y home")
+MAP = phrase("hold LB, then: left stick x y, right stick z and turn, pad tilt, A close, B open, Y home; RB next group")
 _DEAD_ZONE = 0.15
 _STICKS = {
     0: pygame.CONTROLLER_AXIS_LEFTY,
@@ -39,6 +39,12 @@ class Gamepad:
             pygame.display.init()
         controller.init()
         self._device: controller.Controller | None = None
+        self._let_go = self._switch_down = False
+        self.asks_for_next_group = False
+        """Whether the last ``read`` found the right shoulder button newly pressed."""
+
+    def release(self) -> None:
+        """The left shoulder button needs a new press."""
         self._let_go = False
 
     @property
@@ -48,6 +54,7 @@ class Gamepad:
     def read(self, allowed: bool) -> dict[Control, float]:
         """What is held now. After a time when it was not ``allowed``, the shoulder button needs a new press."""
         pygame.event.clear()
+        self.asks_for_next_group = False
         if self._device is not None and not self._device.attached():
             self._device.quit()
             self._device = None
@@ -56,6 +63,9 @@ class Gamepad:
             index = next((index for index in range(controller.get_count()) if controller.is_controller(index)), None)
             self._device = None if index is None else controller.Controller(index)
             return {}
+        switch_down = bool(self._device.get_button(pygame.CONTROLLER_BUTTON_RIGHTSHOULDER))
+        self.asks_for_next_group = allowed and switch_down and not self._switch_down
+        self._switch_down = switch_down
         enabling = bool(self._device.get_button(pygame.CONTROLLER_BUTTON_LEFTSHOULDER))
         self._let_go = not enabling or (allowed and self._let_go)
         if not (enabling and self._let_go):

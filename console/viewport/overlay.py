@@ -14,9 +14,10 @@ from twindeck.console.model.session import Session
 from twindeck.console.viewport.camera import OrbitCamera
 from twindeck.console.viewport.floor_and_zones import box_edges
 from twindeck.twin.arrays import Floats
+from twindeck.twin.history.poses import PUSHED_LIMB, tool_columns
 from twindeck.twin.history.store import Store
+from twindeck.twin.physics.limbs import limbs_of
 
-TOOL = ("tool.x", "tool.y", "tool.z")
 HANDLE_RADIUS = 16
 _TRAIL_SECONDS = 3.0
 
@@ -30,16 +31,19 @@ class Overlay:
 
     def paint(self) -> None:
         session = self._session
-        tool = session.values(TOOL)
+        tools = [tool_columns(limb) for limb in limbs_of(session.arm)] if session.arm else []
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._trail(session.store, session.playback.time, theme.SCENE.text)
-        if session.other is not None and session.other.covers(session.playback.time):
-            self._trail(session.other.store, session.playback.time + session.other.offset, theme.SCENE.overlay)
+        time = session.playback.time
+        for tool in tools:
+            self._trail(session.store, tool, time, theme.SCENE.text)
+            if session.other is not None and session.other.covers(time):
+                self._trail(session.other.store, tool, time + session.other.offset, theme.SCENE.overlay)
         self._zones()
-        if not session.stale:
-            self._force(tool)
+        if tools and not session.stale:
+            pushed = session.value(PUSHED_LIMB)
+            self._force(session.values(tools[int(pushed) if 0 <= pushed < len(tools) else 0]))
         if not session.jog_obstacle:
-            self._operator_marks(tool)
+            self._operator_marks(session.jogged_tool()[0])
         self._axes()
         self._legend()
 
@@ -52,10 +56,10 @@ class Overlay:
         shade.setAlphaF(alpha)
         self._painter.setPen(QPen(shade, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
 
-    def _trail(self, store: Store, time: float, colour: str) -> None:
-        if TOOL[0] not in store.frames.index or (store.layout and store.layout.floating):
+    def _trail(self, store: Store, tool: list[str], time: float, colour: str) -> None:
+        if tool[0] not in store.frames.index or (store.layout and store.layout.floating):
             return
-        points = self._points(store.frames.between(TOOL, time - _TRAIL_SECONDS, time)[1].T[::-2][::-1])
+        points = self._points(store.frames.between(tool, time - _TRAIL_SECONDS, time)[1].T[::-2][::-1])
         quarter = len(points) // 4 + 1
         for age in range(4):
             self._pen(colour, 1.0, 0.2 + 0.22 * age)

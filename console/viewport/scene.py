@@ -8,10 +8,12 @@ from twindeck.console import theme
 from twindeck.console.model.session import Session
 from twindeck.console.viewport.floor_and_zones import rgba
 from twindeck.twin.arrays import Floats
+from twindeck.twin.history.poses import object_names, object_poses
 from twindeck.twin.logs.traces import BASE
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.geometry import shapes
-from twindeck.twin.physics.kinematics import Kinematics, rotation_of
+from twindeck.twin.physics.geometry import Shape, shapes
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.rotations import matrix_of
 from twindeck.twin.spec.cell import Cell
 
 _VISIBLE_ERROR = math.radians(4)
@@ -26,11 +28,10 @@ class Scene:
         self.shapes = shapes(arm.model)
         self.moving = [shape for shape in self.shapes if any(arm.moves(joint, shape.body) for joint in arm.ids)]
         self.bodies = int(arm.model.nbody)
-        names = [arm.model.body(body).name for body in range(self.bodies)]
-        self._part = next(
-            (names.index(name) for name in (cell.task.objects if cell.task else ()) if name in names), None
-        )
-        self._links = arm.model.jnt_bodyid[arm.ids[: arm.chain]]
+        self._names = object_names(arm, cell.task)
+        self._objects = [arm.model.body(name).id for name in self._names]
+        self.ghostly = self.moving + [shape for shape in self.shapes if self._root(shape) in self._objects]
+        self._links = arm.model.jnt_bodyid[arm.ids[arm.moving]]
         self._other = rgba(theme.SCENE.overlay)
         self._warning = rgba(theme.CAUTION)
         self._ghost = rgba(theme.SCENE.twin)
@@ -47,54 +48,63 @@ class Scene:
         if "torque_residual" in limits:
             share = np.fmax(share, np.abs(session.joints("residual")) / limits["torque_residual"])
         bodies[self._links, 3, :3] = self._warning[:3]
-        bodies[self._links, 3, 3] = 0.8 * np.clip((np.nan_to_num(share[:chain]) - 0.7) / 0.4, 0, 1)
-        if self._part is not None:
-            x, y, z, yaw = (session.value(f"part.{name}") for name in ("x", "y", "z", "yaw"))
-            cos, sin = math.cos(yaw), math.sin(yaw)
-            bodies[self._part, :3] = np.nan_to_num(
-                [[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 0.0 if math.isnan(z) else 1.0, z]]
-            )
+        bodies[self._links, 3, 3] = 0.8 * np.clip((np.nan_to_num(share[self.arm.moving]) - 0.7) / 0.4, 0, 1)
+        of_task = self._cell.task.objects if self._cell.task else {}
+        for name, body, pose in zip(self._names, self._objects, self.object_poses(session), strict=True):
+            if name in of_task or np.isfinite(pose).all():  # any other stays where the model has it
+                self._carry(bodies, body, pose)
         if session.stale:
             bodies[:, 3] = self._grey
         ghosts = []
         if not np.isnan(twin[:chain]).any():
-            ghosts.append((np.where(np.isnan(twin), measured, twin), self._ghost))
+            objects = object_poses(session.store, self._names, session.playback.time, twin=True)
+            ghosts.append((np.where(np.isnan(twin), measured, twin), self._ghost, objects))
         if session.other is not None:
-            other = session.other.values([f"{joint}.position" for joint in self.arm.joints], session.playback.time)
+            time = session.playback.time
+            other = session.other.values([f"{joint}.position" for joint in self.arm.joints], time)
             if not np.isnan(other[:chain]).any():
-                ghosts.append((np.where(np.isnan(other), self.arm.rest, other), self._other))
+                objects = object_poses(session.other.store, self._names, time + session.other.offset)
+                ghosts.append((np.where(np.isnan(other), self.arm.rest, other), self._other, objects))
         if self.arm.floating:
             base = session.values(BASE)
             if np.isfinite(base).all() and base[3:].any():
-                self._carry(bodies, base)
+                self._carry(bodies, self.arm.base, np.append(base[:3], np.roll(base[3:], 1)))
         return bodies, [] if session.stale else [self.tinted(*each) for each in ghosts]
 
-    def _carry(self, bodies: Floats, base: Floats) -> None:
-        """Moves the robot from where its model has it to where the stream does."""
-        own = self.arm.model.body_rootid == self.arm.base
-        there = np.eye(4)
-        here = np.eye(4)
-        there[:3, :3] = rotation_of(base[3:])
-        there[:3, 3] = base[:3]
-        here[:3] = bodies[self.arm.base, :3]
-        move = there @ np.linalg.inv(here)
-        bodies[own, :3] = move[:3, :3] @ bodies[own, :3]
-        bodies[own, :3, 3] += move[:3, 3]
+    def object_poses(self, session: Session) -> Floats:
+        return object_poses(session.store, self._names, session.playback.time)
 
-    def tinted(self, position: Floats, tint: Floats) -> Floats:
+    def _carry(self, bodies: Floats, root: int, pose: Floats) -> None:
+        """Moves a body, with all that is on it, from where the model has it to this pose. With none, it is hidden."""
+        own = self.arm.model.body_rootid == root
+        if not np.isfinite(pose).all():
+            bodies[own, :3] = 0
+            return
+        turn = matrix_of(pose[3:]) @ bodies[root, :3, :3].T
+        shift = pose[:3] - turn @ bodies[root, :3, 3]
+        bodies[own, :3] = turn @ bodies[own, :3]
+        bodies[own, :3, 3] += shift
+
+    def tinted(self, position: Floats, tint: Floats, objects: Floats | None = None) -> Floats:
         bodies = self._posed(position)
+        for index, body in enumerate(self._objects):
+            self._carry(bodies, body, np.full(7, np.nan) if objects is None else objects[index])
         bodies[:, 3] = tint
         return bodies
 
+    def _root(self, shape: Shape) -> int:
+        return int(self.arm.model.body_rootid[shape.body])
+
     def extent(self, position: Floats) -> Floats:
-        """Points that the camera should take in: the arm, its base, and wherever it works."""
+        """Points that the camera should take in: the robot with its bases, and wherever it works."""
         poses = self._posed(position)
-        root = self.arm.model.body_rootid[self.arm.tool_body]
-        own = [shape for shape in self.shapes if shape.body == root or any(shape is each for each in self.moving)]
+        roots = self.arm.model.body_rootid[self._links]
+        own = [shape for shape in self.shapes if shape.body in roots or any(shape is each for each in self.moving)]
         points = [shape.vertices @ poses[shape.body, :3, :3].T + poses[shape.body, :3, 3] for shape in own]
-        points += [poses[self._links, :3, 3], self._kinematics.tool_position[None]]
+        points += [poses[self._links, :3, 3], self._kinematics.tool_points().reshape(-1, 3)]
         if task := self._cell.task:
             points += [np.array([start.low, start.high]) for start in task.objects.values() if start.low]
+            points += [np.array([start.pose[:3]]) for start in task.objects.values() if start.pose and not start.low]
         everything = np.concatenate(points)
         centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
         return np.array(centre + (everything - centre) * (1.0 if task else 1.3))

@@ -144,16 +144,18 @@ class Videos(QWidget):
         )
         if self._kinematics is None or self._kinematics.arm is not arm:
             self._kinematics = Kinematics(arm)
-        tool = self._kinematics.move(np.nan_to_num(np.where(np.isnan(twin), measured, twin)))
-        shares = projected(camera, np.vstack([self._kinematics.data.xanchor[arm.ids[: arm.chain]], tool]))
-        if np.isfinite(shares).all():
-            points = [
-                QPointF(area.left() + x * area.width(), area.top() + y * area.height())
-                for x, y in shares.clip(-9, 9).tolist()
-            ]
-            painter.setClipRect(area)
-            painter.setPen(QPen(QColor(theme.SCENE.twin), 1.5))
-            painter.drawPolyline(points)
-            for point in points:
-                painter.drawEllipse(point, 3, 3)
-            painter.setClipping(False)
+        self._kinematics.move(np.nan_to_num(np.where(np.isnan(twin), measured, twin)))
+        painter.setClipRect(area)
+        painter.setPen(QPen(QColor(theme.SCENE.twin), 1.5))
+        for index, group in enumerate(arm.groups):
+            anchors = self._kinematics.data.xanchor[arm.ids[list(group.joints)]]
+            shares = projected(camera, np.vstack([anchors, self._kinematics.tool_of(index)[0]]))
+            if np.isfinite(shares).all():
+                points = [
+                    QPointF(area.left() + x * area.width(), area.top() + y * area.height())
+                    for x, y in shares.clip(-9, 9).tolist()
+                ]
+                painter.drawPolyline(points)
+                for point in points:
+                    painter.drawEllipse(point, 3, 3)
+        painter.setClipping(False)

@@ -16,7 +16,7 @@ from twindeck.console.model.session import Session
 from twindeck.console.viewport import floor_and_zones
 from twindeck.console.viewport.camera import PRESET_TITLES, OrbitCamera
 from twindeck.console.viewport.model_chooser import ModelChooser
-from twindeck.console.viewport.overlay import HANDLE_RADIUS, TOOL, Overlay
+from twindeck.console.viewport.overlay import HANDLE_RADIUS, Overlay
 from twindeck.console.viewport.renderer import NoOpenGL, Renderer
 from twindeck.console.viewport.scene import Scene
 from twindeck.console.viewport.videos import Videos
@@ -90,7 +90,9 @@ class Viewport(QWidget):
             self._follow_base(camera)
         state = (
             session.joints("position").tobytes(),
-            session.values(("tool_error", "part.x", "part.z", "force.z", *BASE)).tobytes(),
+            session.values(("tool_error", "force.z", *BASE)).tobytes(),
+            self._scene.object_poses(session).tobytes(),
+            session.jogger.group,
             session.other
             and (
                 session.other,
@@ -143,7 +145,7 @@ class Viewport(QWidget):
         self._pointer = event.position()
         self._dragging_tool = False
         if self.camera is not None and event.button() == Qt.MouseButton.LeftButton and not session.jog_obstacle:
-            tool = session.values(TOOL)
+            tool = session.jogged_tool()[0]
             (handle,) = self.camera.pixels(tool[None], self.width(), self.height())
             if math.dist(handle, (self._pointer.x(), self._pointer.y())) <= HANDLE_RADIUS + 6:
                 session.jogger.target = tool
@@ -182,7 +184,7 @@ class Viewport(QWidget):
             floor = floor_and_zones.floor_lines(floor_height(scene.arm.model), self.camera.distance / 4)
             lines = np.concatenate([floor, floor_and_zones.zone_lines(cell.safety.keep_out)])
             self._renderer.load(
-                scene.shapes, scene.moving, scene.bodies, lines, floor_and_zones.zone_faces(cell.safety.keep_out)
+                scene.shapes, scene.ghostly, scene.bodies, lines, floor_and_zones.zone_faces(cell.safety.keep_out)
             )
 
     def _follow_base(self, camera: OrbitCamera) -> None:

@@ -58,8 +58,14 @@ class _Menus:
         )
         for each in (self._demo.menuAction(), self._tour):
             each.setVisible(operator is not None and layout is not None and layout.description.simulated)
-        if session.arm is not None and session.arm.joints[: session.arm.chain] != self._joints:
-            self._joints = session.arm.joints[: session.arm.chain]
+        self._tour.setEnabled(self._parts.tour.tour.is_possible)
+        for each in self._marks:
+            each.setVisible(session.store.cell is not None and session.store.cell.task is not None)
+        if self._next_group is not None:
+            self._next_group.setVisible(len(session.jog_groups) > 1)
+        joints = tuple(session.arm.joints[joint] for joint in session.arm.moving) if session.arm else ()
+        if joints != self._joints:
+            self._joints = joints
             self._fill_demo()
 
     def _fill_file(self, menu: QMenu) -> None:
@@ -97,8 +103,14 @@ class _Menus:
         _add(menu, phrase("Reset"), banner.reset.click, "Ctrl+Shift+R")
         self._seize = _add(menu, phrase("Take control from another console…"), banner.seize_control)
         self._instruct = _add(menu, phrase("Change the instruction…"), banner.ask_for_instruction, "Ctrl+I")
+        self._marks = [
+            _add(menu, phrase("End the episode as a success"), partial(banner.mark_episode, success=True), "Y"),
+            _add(menu, phrase("End the episode as a failure"), partial(banner.mark_episode, success=False), "X"),
+        ]
+        self._next_group: QAction | None = None
         if teleop is not None:
             menu.addSeparator()
+            self._next_group = _add(menu, phrase("Next joint group"), teleop.next_group, "G")
             _add(menu, phrase("Next jog frame"), teleop.next_frame, "M")
             for index, speed in enumerate(SPEEDS):
                 _add(

@@ -92,6 +92,8 @@ class Controller:
             self._percept_time = reading.percept.time
             self._seen_at = reading.time
             self._emit(reading.percept)
+            if self.collision_detector is not None:
+                self.collision_detector.see(reading.percept)
         if not (reading.writable and self._anchored):
             self._follow(reading, now)
         elif self._ticks_to_plan <= 0 or self._driving != (supervisor.mode, supervisor.holder):
@@ -245,7 +247,7 @@ class Controller:
         if detector is None or not self._giving_way(_BRAKING_SECONDS):
             return None
         pressed = detector.force > self._safety.contact_force / 2
-        return intents.giving_way(self.motion, reading.position, detector.way_out) if pressed else None
+        return intents.giving_way(self.motion, reading.position, detector.joints, detector.way_out) if pressed else None
 
     def _operators_intent(self, now: float) -> Intent | None:
         if (jog := self.supervisor.jog(now)) is None:

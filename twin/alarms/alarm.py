@@ -49,6 +49,7 @@ class Alarm(Struct, frozen=True, tag=True):
     consequences: tuple[Consequence, ...] = ()
     cleared: float | None = None
     phrases: AlarmPhrases | None = None
+    group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
     direction: tuple[float, float, float] | None = None  # of a push or an offset, in the base frame
 
     @property

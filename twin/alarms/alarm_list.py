@@ -66,9 +66,9 @@ class AlarmList:
             self._alarms[alarm.number] = alarm
             if known is alarm:
                 continue
-            key = alarm.cause, alarm.joint
+            key = alarm.cause, alarm.joint or alarm.group or None
             row = self._rows.setdefault(key, AlarmRow(key))
-            was = self._rows.get((known.cause, known.joint)) if known else None
+            was = self._rows.get((known.cause, known.joint or known.group or None)) if known else None
             if was is not None:
                 was.occurrences = [each for each in was.occurrences if each is not known]
             row.occurrences.append(alarm)

@@ -73,11 +73,12 @@ class AlarmStates:
                 self._send(entry)
 
     def _root_of(self, finding: Finding, now: float) -> _Entry | None:
+        in_torques = finding.cause in ("collision", "payload", "friction") and not finding.variant
         for entry in self._suspects(now):
             cause = entry.alarm.cause
             close = abs(finding.onset - entry.alarm.time) < _JOLT_SECONDS
             # A sensor that jumps makes the servo jerk, which the torques show as a blow.
-            jolted = finding.source == "torque" and close and cause in ("encoder_offset", "sensor_fault")
+            jolted = in_torques and close and cause in ("encoder_offset", "sensor_fault")
             if finding.cause == "policy_regression" and cause in (finding.cause, "link"):
                 continue
             explained = () if cause == "storage" or cause == "console" else RULES[cause].explains
@@ -146,6 +147,7 @@ class AlarmStates:
             estimate=finding.estimate,
             unit=rule.unit,
             rival=finding.rival,
+            group=finding.group,
             direction=finding.direction,
         ).saying(*wording(finding))
         if was.cause != finding.cause or now - entry.sent_at >= _REVISION_SECONDS:

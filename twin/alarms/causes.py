@@ -66,7 +66,7 @@ ADVICE: dict[tuple[Cause, str], Phrase] = {
     ("part_moved", "missed"): _CHECK_CAMERA,
     ("policy_regression", ""): phrase("Roll back."),
     ("policy_regression", "in twin"): phrase("Roll back."),
-    ("policy_regression", "strays"): phrase("Watch its picks, and roll back if they fail."),
+    ("policy_regression", "strays"): phrase("Watch its episodes, and roll back if they fail."),
     ("link", ""): phrase("Check the network, and the robot's computer."),
 }
 """For each cause and variant."""
@@ -81,6 +81,8 @@ def cause_name(cause: str) -> Phrase:
 def wording(finding: Finding) -> tuple[Phrase, Phrase]:
     """What happened, and what to do."""
     what = _what_happened(finding)
+    if finding.group:
+        what = phrase("%1: %2", finding.group, what)
     if finding.rival:
         what = phrase("%1 (or %2)", what, RULES[finding.rival].name)
     return what, ADVICE[finding.cause, finding.variant]
@@ -137,9 +139,11 @@ def _what_happened(finding: Finding) -> Phrase:
         case "part_moved", "missed":
             return phrase("Parts are not where the camera sees them")
         case "policy_regression", "":
-            return phrase("Policy %1 succeeds in only %2 of picks", policy, f"{size:.0f}%")
+            return phrase("Policy %1 succeeds in only %2 of episodes", policy, f"{size:.0f}%")
         case "policy_regression", "in twin":
-            return phrase("Policy %1 succeeds in only %2 of picks, and fails in the twin too", policy, f"{size:.0f}%")
+            return phrase(
+                "Policy %1 succeeds in only %2 of episodes, and fails in the twin too", policy, f"{size:.0f}%"
+            )
         case "policy_regression", "strays":
             return phrase("The new policy %1 moves differently here than in the twin", policy)
         case "link", "":

@@ -1,18 +1,22 @@
 """From log files to a whole calibration."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Asset, Description, Sample
+from twindeck.comms.messages import Asset, Break, Description, Sample
 from twindeck.twin.calibration.fitting import Progress, fit
 from twindeck.twin.calibration.healthy import LONGEST_SECONDS, limit_of, with_limits
 from twindeck.twin.calibration.variation import CameraVariation
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.task import ENOUGH_EPISODES, wilson
+from twindeck.twin.fidelity.tracked_objects import TrackedObjects
 from twindeck.twin.history.store import Store
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.sources.opening import LogSource
@@ -21,6 +25,8 @@ from twindeck.twin.spec.calibration import Calibration
 
 MAX_LOGS = 50
 _HIGHEST_SUCCESS_LIMIT = 0.9
+_OF_THE_POLICY = ("path_distance", "action_distance", "chunk_disagreement")
+_OF_A_TWIN_WITH_OBJECTS = ("tool_error", "joint_error", "acceleration_error")
 
 
 class NoBetter(Exception):
@@ -34,7 +40,7 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     first = LogSource(paths[0], choices)
     sources = [first, *(LogSource(path, choices, like=first) for path in paths[1:])]
     model = first.model()
-    logs = [source.table_for(model) for source in sources]
+    logs = [_parted(source.table_for(model)) for source in sources]
     progress(0.1)
     found = fit(model, logs, lambda share: progress(0.1 + 0.5 * share))
     if not any(score.accepted for score in found.scores):
@@ -42,15 +48,13 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
         figures = f"{score.fitted:.3g} against {score.baselines['model as given']:.3g} {score.unit}"
         raise NoBetter(f"the fit is no better than the model as given on held-out data ({figures})")
     camera = CameraVariation()
-    recordings = []  # those with episodes
+    recordings = []  # those in which a policy works
     for source in sources:
-        if source.is_recording and model.cell.task:
-            had_episodes = camera.watch(source)
-            if had_episodes:
-                recordings.append(source)
+        if source.is_recording and camera.watch(source):
+            recordings.append(source)
     share = 0.15 if recordings else 0.4
     found = with_limits(found, model, logs, camera, lambda done: progress(0.6 + share * done))
-    found = _with_task_limits(found, recordings, lambda done: progress(0.75 + 0.25 * done))
+    found = _with_task_limits(found, model, recordings, lambda done: progress(0.75 + 0.25 * done))
     if found.limits.success_rate is None and model.calibration is not None:  # too few episodes to learn it anew
         found = replace(found, limits=replace(found.limits, success_rate=model.calibration.limits.success_rate))
     found = replace(found, sources=tuple(path.resolve().name[:200] for path in paths))
@@ -58,9 +62,22 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     return model.using(found), found
 
 
-def _with_task_limits(found: Calibration, recordings: Sequence[LogSource], progress: Progress) -> Calibration:
-    """These need the twin's own runs of the episodes, and so the whole pipeline."""
-    distances = []
+def _parted(log: JointLog) -> JointLog:
+    """With a gap in time at each break, such as a simulated reset, so that nothing is fitted across one."""
+    breaks = log.time.searchsorted([each.time - 1e-7 for each in log.events if isinstance(each, Break)])
+    gaps = np.zeros(len(log.time) + 1)
+    gaps[breaks] = 2 * GAP_SECONDS
+    gaps = gaps[:-1] * (np.diff(log.time, prepend=-np.inf) <= GAP_SECONDS)
+    return dataclasses.replace(log, time=log.time + gaps.cumsum(), events=())
+
+
+def _with_task_limits(
+    found: Calibration, model: Model, recordings: Sequence[LogSource], progress: Progress
+) -> Calibration:
+    """These need the policy or the objects, and so the whole pipeline."""
+    healthy: dict[str, list[float]] = {key: [] for key in _OF_THE_POLICY}
+    if TrackedObjects(model).names:
+        healthy |= {key: [] for key in _OF_A_TWIN_WITH_OBJECTS}
     outcomes = []
     for index, source in enumerate(recordings):
         pipeline = Pipeline()
@@ -77,11 +94,10 @@ def _with_task_limits(found: Calibration, recordings: Sequence[LogSource], progr
                 progress((index + source.progress) / len(recordings))
         for update in pipeline.drain():
             store.apply(update)
-        distances += [each for each in np.unique(store.series("path_distance")) if np.isfinite(each)]
+        for key, values in healthy.items():
+            values += [each for each in np.unique(store.series(key)) if np.isfinite(each)]
         outcomes += [each.episode.success for each in store.episodes if each.episode.counts]
-    limits = found.limits
-    if distances:
-        limits = replace(limits, path_distance=limit_of("path_distance", distances))
+    limits = replace(found.limits, **{key: limit_of(key, values) for key, values in healthy.items() if values})
     if len(outcomes) >= ENOUGH_EPISODES and any(outcomes):
         low = wilson(sum(outcomes), len(outcomes))[0]
         limits = replace(limits, success_rate=max(round(min(low, _HIGHEST_SUCCESS_LIMIT), 2), 0.01))

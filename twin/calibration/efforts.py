@@ -17,6 +17,7 @@ from twindeck.twin.physics import friction
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.regressor import Regressor, link_parameters, point_mass, tool_in_last_link
 from twindeck.twin.spec.calibration import FRICTION_TERMS, EffortModel, Parameter, Score
+from twindeck.twin.spec.calibration_text import torque_score_name
 
 GROUPS = {
     "tilt": ("tilt",),
@@ -48,18 +49,19 @@ class _Problem:
     def __init__(self, arm: Arm, motion: MotionTable) -> None:
         self.arm = arm
         self.motion = motion
-        chain = arm.chain
-        self.velocity = motion.velocity[:, :chain]
-        self.effort = motion.effort[:, :chain]
-        self.regressor = Regressor(arm, motion.position, motion.velocity, motion.acceleration)
+        joints = motion.limb.joints
+        self.chain = chain = len(joints)
+        self.velocity = motion.velocity[:, joints]
+        self.effort = motion.effort[:, joints]
+        self.regressor = Regressor(arm, joints, motion.position, motion.velocity, motion.acceleration)
         self.gravity = np.array(arm.model.opt.gravity)
-        self.links = link_parameters(arm)
+        self.links = link_parameters(arm, motion.limb)
         self.stock = np.zeros((len(_PER_JOINT), chain))
         self.stock[:3] = [
-            each[arm.dofs[:chain]]
+            each[arm.dofs[joints]]
             for each in (arm.model.dof_armature, arm.model.dof_frictionloss, arm.model.dof_damping)
         ]
-        temperatures = motion.temperature[:, :chain]
+        temperatures = motion.temperature[:, joints]
         self.temperature = np.array([np.nanmean(each) if np.isfinite(each).any() else 0.0 for each in temperatures.T])
         self.warmer = np.nan_to_num(temperatures - self.temperature)
         self.warmer *= np.ptp(self.warmer, axis=0) >= _WARMING_RANGE
@@ -71,7 +73,7 @@ class _Problem:
         self._rigid: tuple[bytes, Floats] = (b"", self.load)
 
     def ridge(self) -> Ridge:
-        chain = self.arm.chain
+        chain = self.chain
         motion = self.motion
         if self._rigid[0] != self.gravity.tobytes():
             self._rigid = (
@@ -79,7 +81,7 @@ class _Problem:
                 self.regressor.matrix(self.gravity).reshape(len(self.effort), chain, -1),
             )
         own = np.concatenate([
-            motion.acceleration[:, :chain, None],
+            motion.acceleration[:, motion.limb.joints, None],
             friction.terms(self.velocity, self.load, self.sliding_speed),
             (self.friction * self.warmer)[..., None],
         ], axis=2)  # fmt: skip
@@ -89,14 +91,14 @@ class _Problem:
         self.matrix = np.concatenate([self._rigid[1], spread, tilt], axis=2)
         self.target = self.effort - self.regressor.rigid(self.gravity) - (own * self.stock.T).sum(axis=2)
         weights = np.minimum(motion.seconds / _CORRELATION_SECONDS, 1.0)[:, None] / self.variance
-        return Ridge(self.matrix, self.target, weights, motion.folds(chain))
+        return Ridge(self.matrix, self.target, weights, motion.folds())
 
     def tilt_axes(self) -> Floats:
         """How gravity changes for a radian of tilt in each of two directions."""
         return np.array(np.linalg.svd(self.gravity[None])[2][1:] * np.linalg.norm(self.gravity))
 
     def prior(self, names: set[str]) -> Floats:
-        chain = self.arm.chain
+        chain = self.chain
         size = self.matrix.shape[2]
         mass = self.links[:, 0] + 0.02 * self.links[:, 0].mean()
         reach = np.sqrt(self.links[:, 4:7].sum(axis=1) / 2 / mass) + 0.03
@@ -114,19 +116,19 @@ class _Problem:
         payload = np.zeros((size, 4))
         most = 0.15 * mass.sum()
         last = slice(10 * chain - 10, 10 * chain)
-        payload[last, 0] = most * point_mass(tool_in_last_link(self.arm))
+        payload[last, 0] = most * point_mass(tool_in_last_link(self.arm, self.motion.limb))
         payload[last][1:4, 1:] = 0.03 * most * np.eye(3)
         return np.hstack([np.diag(spreads)[:, spreads > 0], payload])
 
     def split(self, estimate: Floats) -> tuple[Floats, Floats]:
-        chain = self.arm.chain
+        chain = self.chain
         links = self.links + estimate[: 10 * chain].reshape(chain, 10)
         per_joint = self.stock + estimate[10 * chain : -2].reshape(-1, chain)
         return links, per_joint
 
     def learn_from(self, estimate: Floats) -> None:
         """Take gravity, load and friction from this estimate, and weigh each row by how well its kind is predicted."""
-        chain = self.arm.chain
+        chain = self.chain
         values = self.split(estimate)[1]
         errors = self.target - self.matrix @ estimate
         self.load = (
@@ -148,6 +150,7 @@ class _Problem:
 
 
 def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
+    """Of the motion's limb. A model has one gravity, so only the first limb is fitted a tilt."""
     problem = _Problem(arm, motion)
     names = set(_ALWAYS)
     ridge = problem.ridge()
@@ -156,9 +159,9 @@ def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
     for _ in range(2):
         problem.learn_from(ridge.solve(problem.prior(names))[0])
         ridge = problem.ridge()
-    left_out = list(GROUPS)
+    left_out = [group for group in GROUPS if group != "tilt" or motion.limb.group == 0]
     # Twice through, because what one group gains can be hidden by errors that a later one removes.
-    for group in [*GROUPS, *GROUPS]:
+    for group in [*left_out, *left_out]:
         # Tilt shows in every joint, and is given a higher hurdle, because a real one is never subtle.
         hurdle = 0.8 if group == "tilt" else _WORTH_KEEPING
         richer = names | set(GROUPS[group])
@@ -178,12 +181,16 @@ def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
     estimate, covariance = ridge.solve(prior)
     estimate = _made_physical(problem, estimate, covariance)
 
-    moving = motion.moving(arm.chain)
+    moving = motion.moving()
     ripple, errors = _ripple(motion, problem.target - problem.matrix @ estimate, ridge.held_out_errors(prior))
     guess = problem.effort - problem.effort.mean(axis=0)
     fitted, stock, constant = (math.sqrt(np.mean(each[moving] ** 2)) for each in (errors, before, guess))
     score = Score(
-        "Torque RMSE while moving", "Nm", fitted, {"model as given": stock, "mean torque": constant}, fitted < stock
+        str(torque_score_name(motion.limb.name)),
+        "Nm",
+        fitted,
+        {"model as given": stock, "mean torque": constant},
+        fitted < stock,
     )
     spread = np.sqrt(np.maximum(np.diag(covariance), np.diag(ridge.spread_between_folds(prior))))
     parameters = _parameters(problem, names, estimate, spread, np.linalg.norm(prior, axis=1), upright)
@@ -193,7 +200,7 @@ def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
 def _made_physical(problem: _Problem, estimate: Floats, covariance: Floats) -> Floats:
     """Moves the links and any negative rotor inertia to what is possible, and the rest as the data then prefers."""
     count = problem.links.size
-    chain = problem.arm.chain
+    chain = problem.chain
     links, values = problem.split(estimate)
     tied = np.concatenate([np.arange(count), count + np.flatnonzero(values[0] < 0)])
     # A little freedom for links that were not fitted, without which the covariance has no inverse.
@@ -211,9 +218,9 @@ def _ripple(motion: MotionTable, errors: Floats, held_out: Floats) -> tuple[Floa
     chain = errors.shape[1]
     taps = np.zeros((chain, 5))
     remaining = held_out.copy()
-    folds = motion.folds(chain)
+    folds = motion.folds()
     for joint in range(chain):
-        bends = motion.bends[:, joint]
+        bends = motion.bends[:, motion.limb.joints[joint]]
         corrected = held_out[:, joint].copy()
         for fold in range(FOLDS):
             seen = folds != fold
@@ -253,8 +260,8 @@ def _model(problem: _Problem, estimate: Floats, ripple: Floats) -> EffortModel:
 def _parameters(
     problem: _Problem, names: set[str], estimate: Floats, spread: Floats, prior: Floats, upright: Floats
 ) -> list[Parameter]:
-    chain = problem.arm.chain
-    joints = problem.arm.joints
+    chain = problem.chain
+    joints = problem.motion.limb.names(problem.arm)
     links, values = problem.split(estimate)
 
     def parameter(name: str, value: float, index: int, unit: str, joint: str = "", scale: float = 1.0) -> Parameter:
@@ -267,7 +274,7 @@ def _parameters(
             bool(spread[index] < 0.6 * prior[index]),
         )
 
-    found = [parameter("payload", estimate[10 * chain - 10], 10 * chain - 10, "kg")]
+    found = [parameter("payload", estimate[10 * chain - 10], 10 * chain - 10, "kg", problem.motion.limb.name)]
     if "tilt" in names:
         angle = math.atan2(float(np.linalg.norm(np.cross(upright, problem.gravity))), upright @ problem.gravity)
         found.append(

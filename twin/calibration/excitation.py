@@ -8,6 +8,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.clearance import Clearance
+from twindeck.twin.physics.limbs import limbs_of
 from twindeck.twin.physics.model import Model
 
 SECONDS = 40.0
@@ -22,16 +23,16 @@ _CHECK_EVERY = 25
 def excitation(model: Model, start: Floats) -> JointLog:
     """Commands that begin and end at rest in ``start``: of random sums of sines, the one that can be made largest."""
     arm = model.stock
-    chain = model.stock.chain
+    count = len(arm.moving)
     time = np.arange(round(SECONDS * RATE) + 1) / RATE
     checker = _LimitChecker(model, start)
     if not checker.clear(start[None]):
         raise InputError("the starting pose is outside the cell's limits, or too near something: give another --start")
     fade = np.sin(np.pi / 2 * np.clip(np.minimum(time, SECONDS - time) / 3, 0, 1)) ** 2
     random = np.random.default_rng(0)
-    best = np.zeros((len(time), chain))
+    best = np.zeros((len(time), count))
     for _ in range(_CANDIDATES):
-        hertz = np.geomspace(0.06, 0.7, _HARMONICS)[:, None] * random.uniform(0.8, 1.25, (_HARMONICS, chain))
+        hertz = np.geomspace(0.06, 0.7, _HARMONICS)[:, None] * random.uniform(0.8, 1.25, (_HARMONICS, count))
         sizes = random.uniform(0.5, 1, hertz.shape) / hertz**0.8
         waves = sizes * np.sin(math.tau * (hertz * time[:, None, None] + random.random(hertz.shape)))
         swing = checker.largest(fade[:, None] * waves.sum(axis=1))
@@ -39,7 +40,7 @@ def excitation(model: Model, start: Floats) -> JointLog:
     if not best.any():
         raise InputError("the cell's limits leave no room to move around the starting pose: give another --start")
     commands = np.tile(start, (len(time), 1))
-    commands[:, :chain] = start[:chain] + best
+    commands[:, arm.moving] += best
     return JointLog(arm.joints, time, {"command": commands})
 
 
@@ -55,21 +56,24 @@ class _LimitChecker:
 
     def largest(self, shape: Floats) -> Floats:
         arm = self._arm
-        chain = self._arm.chain
+        joints = arm.moving
         safety = self._safety
         start = self._start
         speed, acceleration = (np.abs(np.diff(shape, order, axis=0)).max(axis=0) * RATE**order for order in (1, 2))
-        room = np.minimum((arm.high - start)[:chain] / shape.max(axis=0), (arm.low - start)[:chain] / shape.min(axis=0))
-        widest = np.where(arm.slides[:chain], 0.3, 1.2) / np.abs(shape).max(axis=0)
+        room = np.minimum((arm.high - start)[joints] / shape.max(axis=0), (arm.low - start)[joints] / shape.min(axis=0))
+        widest = np.where(arm.slides[joints], 0.3, 1.2) / np.abs(shape).max(axis=0)
         most = [safety.joint_speed / speed, safety.joint_acceleration / acceleration, room, widest]
         swing = shape * _SHARE * np.min(most, axis=0)
         # The joints near the base move the tool furthest, so they give way first.
+        shrink = np.ones(len(arm.joints))
+        for limb in limbs_of(arm):
+            shrink[limb.joints] = np.linspace(0.84, 0.94, len(limb.joints))
         for _ in range(25):
             poses = np.tile(start, (len(swing[::_CHECK_EVERY]), 1))
-            poses[:, :chain] += swing[::_CHECK_EVERY]
+            poses[:, joints] += swing[::_CHECK_EVERY]
             if self.clear(poses):
                 return np.array(swing)
-            swing = swing * np.linspace(0.84, 0.94, chain)
+            swing = swing * shrink[joints]
         return np.zeros_like(shape)
 
     def clear(self, poses: Floats) -> bool:
@@ -79,11 +83,12 @@ class _LimitChecker:
         if (poses < self._arm.low).any() or (poses > self._arm.high).any():
             return False
         for pose in poses:
-            tool = self._model.move(pose)
-            if space is not None and ((tool - _MARGIN < space.low).any() or (tool + _MARGIN > space.high).any()):
+            self._model.move(pose)
+            tools = self._model.tool_points().reshape(-1, 3)
+            if space is not None and ((tools - _MARGIN < space.low).any() or (tools + _MARGIN > space.high).any()):
                 return False
-            too_fast = last is not None and math.dist(tool, last) > fastest
+            too_fast = last is not None and np.linalg.norm(tools - last, axis=1).max() > fastest
             if too_fast or self._model.distances(max(self._gap, 1e-3)).min(initial=1.0) < min(self._gap, 2 * self._gap):
                 return False
-            last = tool
+            last = tools
         return True

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from twindeck.comms.phrases import Phrase, phrase
@@ -14,11 +15,13 @@ from twindeck.twin.calibration.windows import Windows
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.prediction import open_loop
 from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.calibrated import moving_mass
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
-from twindeck.twin.spec.calibration import Calibration, Score
-from twindeck.twin.spec.calibration_text import left_out_note, open_loop_name, poor_excitation_note
+from twindeck.twin.spec.calibration import Calibration, LimbCalibration, Score
+from twindeck.twin.spec.calibration_text import left_out_note, open_loop_name, poor_excitation_note, unfitted_limb_note
 
 Progress = Callable[[float], None]
 """Is told the share of the work that is done."""
@@ -32,14 +35,20 @@ def fit(model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibrati
     """``logs`` have the model's joints in its order. Any calibration that the model already has is ignored."""
     model = model.using(None)
     arm = model.arm
-    motion = MotionTable.of(arm, logs, with_efforts=False)
-    if len(motion.seconds) < _FEWEST_ROWS or not motion.moving(arm.chain).any():
+    limbs = limbs_of(arm)
+    motions = [MotionTable.of(arm, limb, logs, with_efforts=False) for limb in limbs]
+    if not any(map(_is_enough, motions)):
         raise InputError("the arm does not move in the log, or the log is too short, so there is nothing to fit")
-    still = tuple(name for name, moved in zip(arm.joints, motion.excited(arm.chain), strict=False) if not moved)
-    found = Calibration(1, arm.joints, arm.chain, moving_mass(arm), poorly_excited=still)
+    still: list[str] = []
+    for motion in motions:
+        excited = motion.excited() if len(motion.seconds) else np.zeros(len(motion.limb.joints), bool)
+        still += [arm.joints[joint] for joint in motion.limb.joints[~excited]]
+    others = tuple(LimbCalibration(limb.names(arm)) for limb in limbs[1:]) or UNSET
+    found = Calibration(1, arm.joints, arm.chain, moving_mass(arm), poorly_excited=tuple(still), other_limbs=others)
     if still:
         found = _noted(found, poor_excitation_note(still))
-    found = _with_efforts(found, model, logs)
+    for index, limb in enumerate(limbs):
+        found = _with_efforts(found, model.using(found).arm if index else arm, index, limb, logs)
     progress(0.15)
     found = _with_servos(found, model, logs, lambda share: progress(0.15 + 0.85 * share))
     if not found.scores:
@@ -47,23 +56,29 @@ def fit(model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibrati
     return found
 
 
-def _with_efforts(found: Calibration, model: Model, logs: Sequence[JointLog]) -> Calibration:
-    motion = MotionTable.of(model.arm, logs)
-    if len(motion.seconds) < _FEWEST_ROWS or not motion.moving(model.arm.chain).any():
+def _is_enough(motion: MotionTable) -> bool:
+    return len(motion.seconds) >= _FEWEST_ROWS and bool(motion.moving().any())
+
+
+def _with_efforts(found: Calibration, arm: Arm, index: int, limb: Limb, logs: Sequence[JointLog]) -> Calibration:
+    motion = MotionTable.of(arm, limb, logs)
+    if not _is_enough(motion):
+        if limb.name:
+            return _noted(found, unfitted_limb_note(limb.name))
         return _noted(found, phrase("Link inertias, payload and tilt are not fitted: that needs joint efforts."))
     # A quick log can show sharp changes of speed, unless its speeds are too noisy for that.
     motions = [motion]
     if motion.period < _SHARP_SECONDS:
-        motions.append(MotionTable.of(model.arm, logs, _SHARP_SECONDS))
-    result = min((fit_efforts(model.arm, each) for each in motions), key=lambda each: each.score.fitted)
-    found = replace(found, scores=(result.score,))
+        motions.append(MotionTable.of(arm, limb, logs, _SHARP_SECONDS))
+    result = min((fit_efforts(arm, each) for each in motions), key=lambda each: each.score.fitted)
+    found = replace(found, scores=(*found.scores, result.score))
     if not result.score.accepted:
         return _noted(
             found, phrase("The fit to the efforts is not used: it lost to the model as given on held-out data.")
         )
     if result.left_out:
         found = _noted(found, left_out_note(result.left_out))
-    return replace(found, efforts=result.model, parameters=tuple(result.parameters))
+    return replace(found, parameters=(*found.parameters, *result.parameters)).with_limb(index, efforts=result.model)
 
 
 def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibration:
@@ -73,17 +88,18 @@ def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], pro
         return _noted(found, phrase("Delay, servo gains and backlash are not fitted: that needs commanded positions."))
     free = np.ptp(windows.command, axis=0) > 1e-3
     if model.cell.task is not None:
-        free[arm.chain :] = False  # a gripper with a part between its fingers does not follow its commands
+        free[arm.grippers] = False  # a gripper with an object between its fingers does not follow its commands
     if not free.any():
         return _noted(found, phrase("Delay, servo gains and backlash are not fitted: the commands never change."))
-    servos = ServoFit(arm, windows, found.efforts is not None, free)
+    fitted = [name for limb in found.limbs if limb.efforts for name in limb.joints]
+    servos = ServoFit(arm, windows, np.array([name in fitted for name in arm.joints]), free)
     steps = iter(range(1, 10 * ROUNDS))
 
     def step_done() -> None:
         progress(min(next(steps) / ROUNDS, 1.0))
 
     # Taken in order of how far the arm moves, so that a log that mostly rests has motion on both sides.
-    travel = [np.ptp(windows.position[rows, : arm.chain], axis=0).sum() for rows in windows.rows]
+    travel = [np.ptp(windows.position[rows][:, arm.moving], axis=0).sum() for rows in windows.rows]
     unseen = np.argsort(np.argsort(travel)[::-1]) % _HELD_OUT == 1
     servos.fit(~unseen, step_done)
     trial = model.using(replace(found, servos=servos.model))
@@ -102,12 +118,16 @@ def _score(stock: Model, fitted: Model, windows: Windows, unseen: list[Indices],
     time = windows.time
     command = windows.command
 
+    def tools(position: Floats) -> Floats:
+        kinematics.move(position)
+        return kinematics.tool_points().reshape(-1, 3)
+
     def error(guess: Callable[[Indices], Floats]) -> float:
         distances = []
         for rows in unseen:
             every = len(rows) // 100 + 1
             for guessed, measured in zip(guess(rows)[::every], windows.position[rows][::every], strict=True):
-                distances.append(np.linalg.norm(kinematics.move(guessed) - kinematics.move(measured)))
+                distances.append(np.linalg.norm(tools(guessed) - tools(measured), axis=1).mean())
         return float(np.nan_to_num(1000 * np.mean(distances), nan=1e6).clip(max=1e6))
 
     def run(model: Model) -> Callable[[Indices], Floats]:
@@ -126,4 +146,4 @@ def _score(stock: Model, fitted: Model, windows: Windows, unseen: list[Indices],
 
 
 def _noted(found: Calibration, note: Phrase) -> Calibration:
-    return replace(found, notes=(*found.notes, str(note)[:1000]))
+    return replace(found, notes=tuple(dict.fromkeys((*found.notes, str(note)[:1000]))))

@@ -7,20 +7,22 @@ import numpy as np
 from msgspec.structs import replace
 
 from twindeck.comms.messages import Sample, Temperatures
-from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.calibration.fitting import Progress
 from twindeck.twin.calibration.noise import UNSEEN, learn_noise
 from twindeck.twin.calibration.variation import CameraVariation, arm_variation
 from twindeck.twin.diagnosis.encoders import jumps
 from twindeck.twin.diagnosis.lag import LagWatch
-from twindeck.twin.fidelity.blocks import Blocks
-from twindeck.twin.fidelity.physical import PhysicalLayer
-from twindeck.twin.fidelity.residual import Residuals
+from twindeck.twin.fidelity.blocks import BlockRun, Blocks
+from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
+from twindeck.twin.fidelity.residual import LimbResiduals, Residual
 from twindeck.twin.fidelity.smoothing import Smoothed, Smoother
 from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.physics.calibrated import moving_mass
+from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration, Healthy
+from twindeck.twin.spec.calibration_text import unwatched_note
 from twindeck.twin.spec.cell import Limits
 
 LONGEST_SECONDS = 600.0
@@ -33,8 +35,9 @@ _FLOORS = {
     "force_error": 0.35,
     "acceleration_error": 0.08,
     "path_distance": 0.01,
+    "action_distance": 0.002,
+    "chunk_disagreement": 0.002,
 }
-_FROM_TORQUES = ("torque_residual", "external_force", "force_error")
 _LEAST_LAG = 0.012
 _LEAST_JUMP = 0.002
 _LEAST_SHIFT = 0.004
@@ -45,41 +48,56 @@ def limit_of(metric: str, values: Sequence[float] | Floats) -> float:
     return rounded(np.array([max(3 * np.percentile(values, 95), 1.5 * np.max(values), _FLOORS[metric])]))[0]
 
 
+class _ObservedLimb:
+    def __init__(self, limb: Limb) -> None:
+        self.joints = limb.joints
+        self.rows: list[Smoothed] = []
+        self.lags: list[float] = []
+        self.jumps = np.zeros(len(limb.joints))
+
+    def begin_log(self) -> None:
+        self._smoother = Smoother()
+        self._lag = LagWatch(_LEAST_LAG)
+
+    def add(self, run: BlockRun, residuals: Sequence[Residual | None], agreements: Sequence[Agreement]) -> None:
+        joints = self.joints
+        self.rows += [self._smoother.add(each) for each in residuals if each is not None]
+        self.jumps = np.fmax(self.jumps, np.fmax.reduce(jumps(run, joints)[1], initial=0.0))
+        for seen in agreements:
+            if seen.twin is not None and np.isfinite((seen.position + seen.command)[joints]).all():
+                self._lag.update(seen.time, seen.position[joints], seen.twin.position[-1, joints])
+                self.lags.append(self._lag.lag)
+
+
 class _Observed:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.metrics: dict[str, list[float]] = {}
-        self.rows: list[Smoothed] = []
-        self.lags: list[float] = []
-        self.jumps = np.zeros(model.arm.chain)
+        self.limbs = [_ObservedLimb(limb) for limb in limbs_of(model.arm)]
 
     def add(self, log: JointLog, progress: Progress) -> None:
-        model = self._model
-        chain = self._model.arm.chain
         blocks = Blocks.of(self._model.arm)
-        residuals = Residuals(model)
-        physical = PhysicalLayer(model)
-        smoother = Smoother()
-        lag = LagWatch(_LEAST_LAG)
+        residuals = LimbResiduals(self._model)
+        physical = PhysicalLayer(self._model)
+        for limb in self.limbs:
+            limb.begin_log()
 
         def observe_blocks() -> None:
             for run in blocks.take():
                 found = residuals.of(run)
-                self.rows += [smoother.add(each) for each in found if each is not None]
-                self.jumps = np.fmax(self.jumps, np.fmax.reduce(jumps(run, chain)[1], initial=0.0))
-                for seen in physical.compare(run, found):
+                agreements = list(physical.compare(run, found))
+                for limb, own in zip(self.limbs, zip(*found, strict=True), strict=True):
+                    limb.add(run, own, agreements)
+                for seen in agreements:
                     for name, value in seen.metrics.items():
                         self.metrics.setdefault(name, []).append(value)
-                    if seen.twin is not None:
-                        lag.update(seen.time, seen.position[:chain], seen.twin[0][-1, :chain])
-                        self.lags.append(lag.lag)
 
         for count, message in enumerate(itertools.takewhile(lambda each: each.time <= LONGEST_SECONDS, log.messages())):
             if isinstance(message, Temperatures) or not count % 1000:
                 observe_blocks()
                 progress(message.time / max(min(log.time[-1], LONGEST_SECONDS), 1e-9))
             if isinstance(message, Temperatures):
-                residuals.temperature = np.array(message.values, float)
+                residuals.warm(message)
             elif isinstance(message, Sample):
                 blocks.add(message.time, message)
         observe_blocks()
@@ -89,30 +107,33 @@ def with_limits(
     found: Calibration, model: Model, logs: Sequence[JointLog], camera: CameraVariation, progress: Progress
 ) -> Calibration:
     model = model.using(found)
-    chain = found.chain
     observed = _Observed(model)
     for index, log in enumerate(logs):
         observed.add(log, lambda share, done=index: progress((done + share) / len(logs)))  # type: ignore[misc]
     measured = {name: UNSEEN * np.array(values) for name, values in observed.metrics.items()}
     limits = {name: limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
-    excited = np.array([name not in found.poorly_excited for name in found.joints[:chain]])
-    notes = found.notes
-    noise = None
-    if len(observed.rows) > 50 and excited.mean() >= 0.5:
-        noise = learn_noise(observed.rows, excited, found.model_mass)
-        limits["external_force"] = max(limits["external_force"], noise.force)
-    elif observed.rows:
-        note = phrase("No torque limits are learned, and no collision is detected: most joints must move for that.")
-        notes += (str(note),)
-        limits = {name: limit for name, limit in limits.items() if name not in _FROM_TORQUES}
-    lag = max(_LEAST_LAG, 2 * float(np.nanmax(observed.lags))) if np.isfinite(observed.lags).any() else None
-    has_speeds = all(np.isfinite(log.quantity("velocity")[:, :chain]).any() for log in logs)
-    jump = rounded(np.maximum(4 * observed.jumps, _LEAST_JUMP)) if has_speeds else ()
+    lags = [lag for limb in observed.limbs for lag in limb.lags]
+    lag = max(_LEAST_LAG, 2 * float(np.nanmax(lags))) if np.isfinite(lags).any() else None
     shift = max(_LEAST_SHIFT, 4 * camera.noise[1]) if camera.noise else None
-    return replace(
-        found,
-        limits=Limits(**limits),
-        healthy=Healthy(noise, lag, jump, shift),
-        variation=arm_variation(model, logs) | camera.variation,
-        notes=notes,
-    )
+    found = replace(found, healthy=Healthy(lag=lag, part_shift=shift))
+    for index, limb in enumerate(observed.limbs):
+        found = _with_least_faults(found, model, index, limb, logs)
+    if forces := [limb.noise.force for limb in found.limbs if limb.noise]:
+        limits["external_force"] = max(limits["external_force"], *forces)
+    else:
+        limits = {name: limit for name, limit in limits.items() if name not in FROM_TORQUES}
+    return replace(found, limits=Limits(**limits), variation=arm_variation(model, logs) | camera.variation)
+
+
+def _with_least_faults(
+    found: Calibration, model: Model, index: int, limb: _ObservedLimb, logs: Sequence[JointLog]
+) -> Calibration:
+    excited = np.array([found.joints[joint] not in found.poorly_excited for joint in limb.joints])
+    if len(limb.rows) > 50 and excited.mean() >= 0.5:
+        noise = learn_noise(limb.rows, excited, moving_mass(model.stock, limb.joints.item(0)))
+        found = found.with_limb(index, noise=noise)
+    elif limb.rows:
+        found = replace(found, notes=(*found.notes, str(unwatched_note(limbs_of(model.arm)[index].name))))
+    if all(np.isfinite(log.quantity("velocity")[:, limb.joints]).any() for log in logs):
+        found = found.with_limb(index, encoder_jump=rounded(np.maximum(4 * limb.jumps, _LEAST_JUMP)))
+    return found

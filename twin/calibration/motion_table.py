@@ -10,6 +10,7 @@ from twindeck.twin.fidelity.prediction import SMOOTHING_SECONDS, bends, held, mo
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.limbs import Limb
 
 MOVING_SPEED = 0.02
 FOLDS = 5
@@ -21,8 +22,9 @@ _ENOUGH_TRAVEL = 0.15
 
 @dataclass(frozen=True)
 class MotionTable:
-    """Rows in which the whole chain was measured. ``seconds`` is how much of the logs each stands for."""
+    """Rows in which a whole limb was measured. ``seconds`` is how much of the logs each stands for."""
 
+    limb: Limb
     period: float  # between the samples of the longest log
     smoothing: float
     position: Floats
@@ -35,7 +37,13 @@ class MotionTable:
 
     @classmethod
     def of(
-        cls, arm: Arm, logs: Sequence[JointLog], smoothing: float = SMOOTHING_SECONDS, *, with_efforts: bool = True
+        cls,
+        arm: Arm,
+        limb: Limb,
+        logs: Sequence[JointLog],
+        smoothing: float = SMOOTHING_SECONDS,
+        *,
+        with_efforts: bool = True,
     ) -> "MotionTable":
         tables = []
         step = max(_SHORTEST_STEP, sum(log.time[-1] for log in logs) / _MOST_ROWS)
@@ -45,24 +53,26 @@ class MotionTable:
             effort = log.quantity("effort")
             states = motion(arm, log.time, position, log.quantity("velocity"), smoothing)
             measured = position + effort if with_efforts else position
-            rows = np.flatnonzero(np.isfinite(measured[:, : arm.chain]).all(axis=1))
+            rows = np.flatnonzero(np.isfinite(measured[:, limb.joints]).all(axis=1))
             rows = rows[np.unique(log.time[rows] // step, return_index=True)[1]]
             seconds = np.diff(log.time[rows], append=log.time[rows[-1]] + step if len(rows) else 0)
             seconds[seconds > GAP_SECONDS] = step
             temperature = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
             tables.append([*(each[rows] for each in (*states, effort, temperature, bends(states[1]))), seconds])
-        return cls(period, smoothing, *(np.concatenate(parts) for parts in zip(*tables, strict=True)))
+        return cls(limb, period, smoothing, *(np.concatenate(parts) for parts in zip(*tables, strict=True)))
 
-    def moving(self, chain: int) -> Mask:
-        return np.array((np.abs(self.velocity[:, :chain]) > MOVING_SPEED).any(axis=1))
+    def moving(self) -> Mask:
+        return np.array((np.abs(self.velocity[:, self.limb.joints]) > MOVING_SPEED).any(axis=1))
 
-    def folds(self, chain: int) -> Indices:
+    def folds(self) -> Indices:
         """Whole stretches with equal shares of the motion, because neighbouring rows are too alike to split."""
-        share = np.cumsum(self.seconds * (self.moving(chain) + 0.02))
+        share = np.cumsum(self.seconds * (self.moving() + 0.02))
         return np.array(np.minimum(share / share[-1] * FOLDS, FOLDS - 1), np.intp)
 
-    def excited(self, chain: int) -> Mask:
+    def excited(self) -> Mask:
         """Whether each joint moved far enough, in both directions, to show its friction."""
-        velocity = self.velocity[:, :chain]
+        velocity = self.velocity[:, self.limb.joints]
         either_way = np.minimum(self.seconds @ (velocity > MOVING_SPEED), self.seconds @ (velocity < -MOVING_SPEED))
-        return np.array((either_way > _ENOUGH_SECONDS) & (np.ptp(self.position[:, :chain], axis=0) > _ENOUGH_TRAVEL))
+        return np.array(
+            (either_way > _ENOUGH_SECONDS) & (np.ptp(self.position[:, self.limb.joints], axis=0) > _ENOUGH_TRAVEL)
+        )

@@ -39,7 +39,7 @@ class _Guess:
 
 
 class ServoFit:
-    def __init__(self, arm: Arm, windows: Windows, friction_known: bool, free_joints: Mask) -> None:
+    def __init__(self, arm: Arm, windows: Windows, friction_known: Mask, free_joints: Mask) -> None:
         self._arm = arm
         self._windows = windows
         model = arm.model
@@ -55,14 +55,14 @@ class ServoFit:
         )
         drag = np.sqrt(stiffness * inertia)
         least = np.array([stiffness, 0.02 * drag, 1e-4 * stiffness, 0.01 * drag, 0.02 * inertia])
-        if friction_known:
-            least *= 1e-6
+        least[:, friction_known] *= 1e-6
+        if friction_known.any():
+            least[:, arm.grippers] *= 1e-6
         least[1] = 0.02 * drag
         self._stock = np.vstack([np.log(np.maximum(stock, least)), np.zeros((2, len(stiffness)))])
         self._spread = np.vstack([np.full((5, len(stiffness)), 2.0), 0.5 * self._scale, 0.5 * self._scale])
         self._free = np.ones_like(self._stock, bool) & free_joints
-        if friction_known:
-            self._free[2:5, : arm.chain] = False
+        self._free[2:5, friction_known] = False
         self._kinds = np.flatnonzero(self._free.any(axis=1))
         self._joints = free_joints
         self.lag = self._lag()
@@ -132,12 +132,12 @@ class ServoFit:
 
     def _lag(self) -> float:
         windows = self._windows
-        chain = self._arm.chain
+        joints = self._arm.moving
         time = windows.time[windows.measured]
-        position = windows.position[windows.measured, :chain]
+        position = windows.position[windows.measured][:, joints]
 
         def mismatch(lag: float) -> float:
-            told = interpolated(time - lag, windows.time, windows.command[:, :chain])
+            told = interpolated(time - lag, windows.time, windows.command[:, joints])
             return float(np.var(told - position, axis=0).sum())
 
         return float(min(np.append(0, np.geomspace(0.002, 0.8, 40)), key=mismatch))

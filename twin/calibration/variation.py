@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept, Received, Vector
-from twindeck.twin.arrays import Floats, rounded
+from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Received, Vector
+from twindeck.twin.arrays import Floats, Indices, rounded
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.model import Model
 
@@ -16,18 +16,19 @@ _SIGMA_PER_MEDIAN = 1.4826
 
 
 class CameraVariation:
-    """The first images of an episode show a part that lies still, so their scatter is noise."""
+    """The first images of an episode show an object that lies still, so their scatter is noise."""
 
     def __init__(self) -> None:
         self._scatter: list[float] = []
         self._delays: list[float] = []
 
     def watch(self, messages: Iterable[Received]) -> bool:
-        """Returns whether there were any episodes."""
-        before = len(self._scatter)
+        """Returns whether there were any episodes, or decisions of a policy."""
+        worked = False
         since = math.inf
         lying: list[Vector] = []
         for message in messages:
+            worked = worked or isinstance(message, EpisodeStarted | Decision)
             if isinstance(message, EpisodeStarted | EpisodeEnded):
                 since = message.time if isinstance(message, EpisodeStarted) else math.inf
                 lying = []
@@ -39,7 +40,7 @@ class CameraVariation:
                     self._scatter.append(math.sqrt(np.var(lying, axis=0, ddof=1).mean()))
                     since = math.inf
                     lying = []
-        return len(self._scatter) > before
+        return worked
 
     @property
     def noise(self) -> Range | None:
@@ -52,24 +53,28 @@ class CameraVariation:
 
 def arm_variation(model: Model, logs: Sequence[JointLog]) -> dict[str, Range]:
     """Sensor noise ranges from the quietest joint to the noisiest. Delay is taken over each fifth of a second."""
-    chain = model.arm.chain
+    joints = np.array([joint for joint in model.arm.moving if _is_measured(logs, joint)], np.intp)
     found = {}
     for quantity, name in (("position", "encoder_noise"), ("velocity", "velocity_noise"), ("effort", "effort_noise")):
         # The fourth difference of white noise has 70 times its variance, and hardly any of the motion.
-        rough = np.abs(np.concatenate([np.diff(log.quantity(quantity)[:, :chain], 4, axis=0) for log in logs]))
+        rough = np.abs(np.concatenate([np.diff(log.quantity(quantity)[:, joints], 4, axis=0) for log in logs]))
         rough = rough[np.isfinite(rough).all(axis=1)]
         if len(rough):
             sizes = _SIGMA_PER_MEDIAN * np.median(rough, axis=0) / math.sqrt(70)
             found[name] = _range([sizes.min(), sizes.max()], 0)
-    delays = [delay for log in logs for delay in _delays(log, chain)]
+    delays = [delay for log in logs for delay in _delays(log, joints)]
     if len(delays) >= 10:
         found["command_delay"] = _range(delays)
     return found
 
 
-def _delays(log: JointLog, chain: int) -> Iterable[float]:
-    position = log.quantity("position")[:, :chain]
-    command = log.quantity("command")[:, :chain]
+def _is_measured(logs: Sequence[JointLog], joint: int) -> bool:
+    return any(np.isfinite(log.quantity("position")[:, joint]).any() for log in logs)
+
+
+def _delays(log: JointLog, joints: Indices) -> Iterable[float]:
+    position = log.quantity("position")[:, joints]
+    command = log.quantity("command")[:, joints]
     for rows in np.split(np.arange(len(log.time)), np.flatnonzero(np.diff(log.time // 0.2)) + 1):
         spans = np.diff(log.time[rows])
         if len(rows) > 3 and spans.min() > 0:

@@ -112,14 +112,14 @@ class Windows:
 
         used = np.concatenate(self.rows)
         used = used[np.unique(time[used] // _LOAD_STEP, return_index=True)[1]]
-        regressor = Regressor(arm, self.position[used], self.velocity[used], acceleration[used])
+        regressor = Regressor(arm, arm.moving, self.position[used], self.velocity[used], acceleration[used])
 
         def at_each_step(values: Floats) -> Floats:
             steps = np.zeros((*self._moments.shape, len(arm.joints)))
-            steps[..., : arm.chain] = interpolated(self._moments, time[used], values)
+            steps[..., arm.moving] = interpolated(self._moments, time[used], values)
             return steps
 
         self._inertia = arm.model.dof_M0[arm.dofs] - arm.model.dof_armature[arm.dofs] + np.zeros((len(starts), 1))
-        self._inertia[:, : arm.chain] = at_each_step(regressor.diagonal).mean(axis=0)[:, : arm.chain]
-        self._coupling = at_each_step(regressor.inertial - regressor.diagonal * acceleration[used, : arm.chain])
+        self._inertia[:, arm.moving] = at_each_step(regressor.diagonal).mean(axis=0)[:, arm.moving]
+        self._coupling = at_each_step(regressor.inertial - regressor.diagonal * acceleration[used][:, arm.moving])
         self._weight = at_each_step(regressor.per_gravity @ arm.model.opt.gravity)

@@ -1,51 +1,46 @@
 """Every watch on one robot, and what they have found between them. The monitor and the agent both run it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept
 from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.camera import CameraWatch
-from twindeck.twin.diagnosis.encoders import EncoderWatch
 from twindeck.twin.diagnosis.finding import Finding
-from twindeck.twin.diagnosis.lag import LagWatch
+from twindeck.twin.diagnosis.limb_watch import LimbWatch
 from twindeck.twin.diagnosis.stream import StreamWatch
 from twindeck.twin.fidelity.blocks import BlockRun
-from twindeck.twin.fidelity.drift import FURTHEST
 from twindeck.twin.fidelity.residual import Residual
-from twindeck.twin.fidelity.torque_watch import TorqueWatch
+from twindeck.twin.physics.limbs import limbs_of
 from twindeck.twin.physics.model import Model
 
 
 class Diagnosis:
-    """A watch exists only where the calibration has learned what is normal for it.
+    """With ``no_twin``, ``watch_motion`` is told to expect the commands, which even a healthy limb trails."""
 
-    ``usual_lag`` is how many seconds a healthy arm is behind the positions that ``watch_motion`` is told to expect.
-    """
-
-    def __init__(self, model: Model, usual_lag: float = 0.0) -> None:
-        healthy = model.healthy
-        self._task = model.cell.task
+    def __init__(self, model: Model, *, no_twin: bool = False) -> None:
         arm = model.arm
-        self._joints = arm.joints[: arm.chain]
-        self._chain = arm.chain
-        self.torque = TorqueWatch.for_model(model)
-        self.lag = LagWatch(healthy.lag, usual_lag) if healthy.lag else None
-        self._encoders = EncoderWatch(self._joints, healthy.encoder_jump) if healthy.encoder_jump else None
-        self.camera = CameraWatch(arm, healthy.part_shift)
-        self.stream = StreamWatch(self._joints)
-        self._worn: Finding | None = None
+        self.limbs = [LimbWatch(model, limb, model.following_lag_of(limb) if no_twin else 0) for limb in limbs_of(arm)]
+        self.camera = CameraWatch(model)
+        self.stream = StreamWatch(arm)
+        self.drift = np.full(len(arm.joints), np.nan)
+        """The share by which each joint's friction has crept from the calibration. A gripper's is not known."""
+        self.drift[arm.moving] = 0
+        self._late: Finding | None = None
         self._now = -math.inf
 
     @property
-    def drift(self) -> Floats:
-        return self.torque.drift.shares if self.torque else np.zeros(self._chain)
+    def pressing(self) -> bool:
+        return any(limb.pressing for limb in self.limbs)
 
     @property
-    def pressing(self) -> bool:
-        return self.torque is not None and self.torque.pressing
+    def lag(self) -> float:
+        """The latest limb's, in seconds."""
+        lags = (limb.lag.lag for limb in self.limbs if limb.lag and not math.isnan(limb.lag.lag))
+        return max(lags, default=math.nan)
 
     def note(
         self, message: Percept | EpisodeStarted | EpisodeEnded, place: Callable[[float], float] = lambda time: time
@@ -60,29 +55,36 @@ class Diagnosis:
             self.camera.end_episode(now, struck=message.criteria.get("no_strike") is False)
 
     def begin(self, run: BlockRun) -> None:
-        """Each of its blocks then goes to ``watch_efforts``, unless others update ``torque``, and ``watch_motion``."""
-        self._without_effort = self.stream.joints_without_effort(run)
-        self._encoder_evidence = iter(self._encoders.evidence(run) if self._encoders else ())
+        """Each of its blocks then goes to ``watch_efforts``, unless others watch the torques, and ``watch_motion``."""
+        self._unread = self.stream.unread_joints(run)
+        for limb in self.limbs:
+            limb.begin(run)
 
     def watch_efforts(
-        self, now: float, residual: Residual | None, tool: Floats, *, by_policy: bool, alarmed: bool
+        self, now: float, residuals: Sequence[Residual | None], supports: Sequence[Floats | None], *, alarmed: bool
     ) -> None:
-        self.stream.measured(now, next(self._without_effort))
-        if self.torque is not None and residual is not None:
-            at_work = by_policy and self._task is not None and self._task.may_press_at(tool.tolist())
-            self.torque.update(residual, frozen=alarmed, at_work=bool(at_work))
-            self._watch_drift(now)
+        """Both have an entry for each limb."""
+        self.stream.measured(now, next(self._unread))
+        for each, residual, own in zip(self.limbs, residuals, supports, strict=True):
+            if each.torque is not None and residual is not None:
+                each.torque.update(residual, frozen=alarmed, supports=own)
+                self.drift[each.limb.joints] = each.torque.drift.shares
+                each.watch_drift(now, each.torque.drift.shares)
 
     def watch_motion(
-        self, now: float, position: Floats, command: Floats, tool: Floats, rotation: Floats, expected: Floats | None
+        self,
+        now: float,
+        position: Floats,
+        command: Floats,
+        tools: Sequence[tuple[Floats, Floats]],
+        expected: Floats | None,
     ) -> None:
         """With the state at a block's end. ``expected`` is where the joints should be, if that is known."""
         self._now = now
-        if self._encoders is not None:
-            self._encoders.update(next(self._encoder_evidence))
-        if self.lag is not None:
-            self.lag.update(now, position[: self._chain], None if expected is None else expected[: self._chain])
-        self.camera.move(now, tool, rotation, position, command, self.pressing)
+        for limb in self.limbs:
+            limb.watch_motion(now, position, command, expected)
+        self._late = self._one_lag()
+        self.camera.move(now, tools, position, command, [limb.pressing for limb in self.limbs])
 
     def findings(self) -> list[Finding]:
         """Likelier roots first."""
@@ -91,7 +93,7 @@ class Diagnosis:
             *self._in_encoders(),
             self.camera.silent(self._now),
             *self._in_motion(),
-            self._worn,
+            *(limb.worn for limb in self.limbs),
             self.camera.moved,
         )
         return [each for each in found if each]
@@ -101,27 +103,17 @@ class Diagnosis:
         return [*self._in_encoders(), *self._in_motion()]
 
     def _in_encoders(self) -> list[Finding]:
-        return self._encoders.findings if self._encoders else []
+        return [each for limb in self.limbs if limb.encoders for each in limb.encoders.findings]
 
-    def _in_motion(self) -> Iterator[Finding]:
+    def _in_motion(self) -> list[Finding]:
         """A lag, and then whatever explains the torques."""
-        if self.lag is not None and self.lag.finding is not None:
-            yield self.lag.finding
-        if self.torque is None:
-            return
-        for each in self.torque.explanations:
-            at_tool = each.kind == "collision" and each.place == self._chain - 1
-            joint = None if at_tool or each.place < 0 else self._joints[each.place]
-            # Friction is told as a factor, as an engineer would put it: twice the usual is 2.
-            size = 1 + each.size if each.kind == "friction" else each.size
-            yield Finding("torque", each.onset, each.kind, joint, size, each.rival, direction=each.direction)
+        in_torques = [each for limb in self.limbs for each in limb.in_torques()]
+        return [self._late, *in_torques] if self._late else in_torques
 
-    def _watch_drift(self, now: float) -> None:
-        shares = self.drift.tolist()
-        share = max(shares, key=abs)
-        joint = shares.index(share)
-        if abs(share) < FURTHEST * (0.7 if self._worn else 0.85):
-            self._worn = None
-        else:
-            onset = self._worn.onset if self._worn else now
-            self._worn = Finding("drift", onset, "friction", self._joints[joint], 1 + share, variant="drift")
+    def _one_lag(self) -> Finding | None:
+        """Limbs that are late together have one cause. One that is late alone is named."""
+        late = {each.limb.name: each.lag.finding for each in self.limbs if each.lag and each.lag.finding}
+        if not late:
+            return None
+        name, finding = next(iter(late.items()))
+        return replace(finding, onset=(self._late or finding).onset, group=name if len(late) == 1 else "")

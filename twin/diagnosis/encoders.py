@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.fidelity.blocks import BlockRun, filled
 
@@ -15,14 +15,14 @@ _FROZEN_SECONDS = 0.3
 _MOVING = 0.05
 
 
-def jumps(run: BlockRun, chain: int) -> tuple[Floats, Floats]:
+def jumps(run: BlockRun, joints: Indices) -> tuple[Floats, Floats]:
     """(intervals, joints): each step in position that the speed does not account for, and how much of it is certain.
 
     Time stamps jitter, so any travel from none to twice what the speed says could be honest.
     """
     spans = (run.time[1:] - run.time[:-1])[:, None]
-    speed = filled(run.velocity[:, :chain], 0.0)
-    step = (run.position[1:] - run.position[:-1])[:, :chain] - spans * (speed[1:] + speed[:-1]) / 2
+    speed = filled(run.velocity[:, joints], 0.0)
+    step = (run.position[1:] - run.position[:-1])[:, joints] - spans * (speed[1:] + speed[:-1]) / 2
     doubt = spans * np.maximum(np.abs(speed[1:]), np.abs(speed[:-1]))
     return step, np.where(spans < _LONGEST_STEP, np.abs(step) - doubt, 0.0)
 
@@ -40,7 +40,8 @@ class EncoderEvidence:
 class EncoderWatch:
     """A jump that stays is an offset, which stands until it is undone. One that comes straight back is a glitch."""
 
-    def __init__(self, joints: tuple[str, ...], least: tuple[float, ...]) -> None:
+    def __init__(self, joints: tuple[str, ...], columns: Indices, least: tuple[float, ...]) -> None:
+        self._columns = columns
         self._joints = joints
         self._least = np.array(least)
         self._pending: dict[int, tuple[float, float]] = {}
@@ -53,17 +54,16 @@ class EncoderWatch:
         return [*self._offsets.values(), *(finding for _, finding in self._faults.values())]
 
     def evidence(self, run: BlockRun) -> list[EncoderEvidence]:
-        chain = len(self._joints)
         ends = run.ends
         found = [
             EncoderEvidence(*each, {}, []) for each in zip(run.time[ends].tolist(), run.spans.tolist(), strict=True)
         ]
-        step, certain = jumps(run, chain)
+        step, certain = jumps(run, self._columns)
         for row, joint in zip(*(each.tolist() for each in (certain > self._least).nonzero()), strict=True):
             found[ends.searchsorted(row + 1)].jumps.append((joint, run.time.item(row + 1), step.item(row, joint)))
-        still = (run.position[run.starts] == run.position[ends])[:, :chain]
+        still = (run.position[run.starts] == run.position[ends])[:, self._columns]
         for block, joint in zip(*(each.tolist() for each in still.nonzero()), strict=True):
-            found[block].still[joint] = abs(run.velocity.item(ends.item(block), joint)) > _MOVING
+            found[block].still[joint] = abs(run.velocity.item(ends.item(block), self._columns.item(joint))) > _MOVING
         return found
 
     def update(self, evidence: EncoderEvidence) -> None:

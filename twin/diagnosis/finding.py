@@ -29,4 +29,5 @@ class Finding:
     rival: Cause | None = None  # the signals cannot tell the two apart
     variant: str = ""  # which of the cause's wordings fits
     subject: str = ""  # the policy that it is about
+    group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
     direction: tuple[float, float, float] | None = None  # of a push or an offset: a unit vector in the base frame

@@ -7,6 +7,8 @@ import numpy as np
 
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.fidelity.blocks import BlockRun
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.limbs import limbs_of
 
 SHORTEST_GAP = 0.5
 _PERIODS = 10
@@ -14,19 +16,23 @@ _HEALED_SECONDS = 2.0
 
 
 class StreamWatch:
-    def __init__(self, joints: tuple[str, ...]) -> None:
-        self._joints = joints
+    def __init__(self, arm: Arm) -> None:
+        self._joints = arm.joints
+        limbs = limbs_of(arm)
+        # A sample without the first limb's position never gets into a block, and is told of in ``heard``.
+        self._readings = [*(("position", limb) for limb in limbs[1:]), *(("effort", limb) for limb in limbs)]
+        self._read_at = [math.inf] * len(self._readings)
+        self._not_read: dict[int, Finding] = {}
         self._last = math.inf
         self._period = 0.0
         self._samples = 0
-        self._readable = self._efforts = math.inf
+        self._readable = math.inf
         self._gap: tuple[float, Finding] | None = None
         self._no_position: Finding | None = None
-        self._no_effort: Finding | None = None
 
     @property
     def findings(self) -> list[Finding]:
-        return [each for each in (self._gap and self._gap[1], self._no_position, self._no_effort) if each]
+        return [each for each in (self._gap and self._gap[1], self._no_position, *self._not_read.values()) if each]
 
     def heard(self, time: float, unreadable: int | None, *, restarted: bool) -> bool:
         """Of every sample. ``unreadable`` is a joint that it has no position for. Returns whether a gap has ended."""
@@ -49,7 +55,7 @@ class StreamWatch:
             self._readable = time
             self._no_position = None
         elif time - self._readable > self._timeout:
-            self._no_position = self._missing(self._readable, time, unreadable, "position")
+            self._no_position = self._missing(self._readable, time, unreadable, "position", "")
         return gap or restarted
 
     def silence(self, seconds: float) -> float | None:
@@ -60,21 +66,28 @@ class StreamWatch:
         self._gap = math.inf, Finding("link", onset, "link", estimate=seconds)
         return self._last + self._timeout
 
-    def joints_without_effort(self, run: BlockRun) -> Iterator[int]:
-        """For each block, a joint that has no effort in it, or -1."""
-        missing = np.isnan(run.over_blocks(np.fmax, run.effort[:, : len(self._joints)]))
-        yield from np.where(missing.any(axis=1), missing.argmax(axis=1), -1).tolist()
+    def unread_joints(self, run: BlockRun) -> Iterator[tuple[int, ...]]:
+        """For each block, and each reading of each limb: a joint that lacks it, or -1."""
+        found = []
+        for quantity, limb in self._readings:
+            missing = np.isnan(run.over_blocks(np.fmax, getattr(run, quantity)[:, limb.joints]))
+            found.append(np.where(missing.any(axis=1), limb.joints[missing.argmax(axis=1)], -1).tolist())
+        yield from zip(*found, strict=True)
 
-    def measured(self, now: float, joint_without_effort: int) -> None:
-        if joint_without_effort < 0:
-            self._efforts = now
-            self._no_effort = None
-        elif now - self._efforts > self._timeout:
-            self._no_effort = self._missing(self._efforts, now, joint_without_effort, "effort")
+    def measured(self, now: float, unread_joints: tuple[int, ...]) -> None:
+        """A reading that there has never been is not missed."""
+        for index, joint in enumerate(unread_joints):
+            if joint < 0:
+                self._read_at[index] = now
+                self._not_read.pop(index, None)
+            elif now - self._read_at[index] > self._timeout:
+                quantity, limb = self._readings[index]
+                self._not_read[index] = self._missing(self._read_at[index], now, joint, quantity, limb.name)
 
     @property
     def _timeout(self) -> float:
         return max(SHORTEST_GAP, _PERIODS * self._period)
 
-    def _missing(self, onset: float, now: float, joint: int, quantity: str) -> Finding:
-        return Finding(quantity, onset, "sensor_fault", self._joints[joint], now - onset, variant=quantity)
+    def _missing(self, onset: float, now: float, joint: int, quantity: str, limb: str) -> Finding:
+        source = f"{quantity} {limb}"
+        return Finding(source, onset, "sensor_fault", self._joints[joint], now - onset, variant=quantity)

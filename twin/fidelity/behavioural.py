@@ -40,7 +40,7 @@ def kl_limit(reward: str, episodes: int) -> float:
 
 
 def warped_distance(first: Floats, second: Floats) -> float:
-    """The mean distance between two paths (points, 3) under the best monotone matching: dynamic time warping."""
+    """The mean distance between two paths (points, axes) under the best monotone matching: dynamic time warping."""
     first, second = (path[:: len(path) // _PATH_POINTS + 1] for path in (first, second))
     costs = np.linalg.norm(first[:, None] - second[None], axis=2)
     totals = np.cumsum(costs[0]) + costs[0, 0]

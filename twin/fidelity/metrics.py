@@ -1,6 +1,7 @@
 """Every fidelity metric: its name, unit, meaning, and what it needs in order to be measured."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
@@ -40,7 +41,7 @@ class Metric:
     digits: int
     needs: Phrase
     meaning: Phrase
-    for_some: bool = False  # only for some kinds of policy, so it is not missed where there is none
+    in_place_of: str = ""  # the metric that it replaces for some kinds of policy. For others it is not missed.
 
     def text(self, value: float) -> str:
         if math.isnan(value):
@@ -136,7 +137,7 @@ _METRICS = (
         3,
         _POLICY,
         phrase("RMS difference between the policy's actions on the robot's state and on the twin's, in its own units."),
-        for_some=True,
+        in_place_of="kl",
     ),
     Metric(
         "chunk_disagreement",
@@ -147,7 +148,7 @@ _METRICS = (
         3,
         phrase("chunks that overlap"),
         phrase("RMS difference between what two chunks in a row plan for the same steps, in the policy's own units."),
-        for_some=True,
+        in_place_of="entropy",
     ),
     Metric(
         "path_distance",
@@ -275,3 +276,14 @@ METRICS = {metric.key: metric for metric in _METRICS}
 
 def metrics_of(layer: str) -> list[Metric]:
     return [metric for metric in METRICS.values() if metric.layer == layer]
+
+
+def what_is_needed(metric: Metric, measured: Callable[[str], bool]) -> Phrase:
+    """By a metric that has no value. ``measured`` tells whether another has one."""
+    if metric.needs != _POLICY or not measured("policy_rate"):
+        return metric.needs
+    if metric.key == "sensing_delay":
+        return phrase("perceived objects")
+    if metric.key in ("kl", "entropy") and not measured("entropy"):
+        return phrase("a policy that gives a spread")
+    return phrase("a policy that the twin can run") if measured("tool_error") else _COMMANDS

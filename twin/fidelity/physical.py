@@ -1,8 +1,8 @@
-"""The physical layer: does the arm move, and pull, as its twin does?"""
+"""The physical layer: does each limb move, and pull, as its twin does? A metric is that of the worst limb."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,13 +10,16 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.fidelity.shadow import Shadow, Trajectory
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 
+FROM_TORQUES = ("torque_residual", "external_force", "force_error")
 _TORQUE_SECONDS = 0.25
 _ACCELERATION_SECONDS = 1.0
 _EYE = np.eye(3)
-_UNKNOWN = np.full(3, np.nan)
+_UNKNOWN = (math.nan,) * 3
 
 
 @dataclass(slots=True)
@@ -27,87 +30,114 @@ class Agreement:
     span: float
     position: Floats
     command: Floats
-    tool: Floats
-    tool_rotation: Floats
     twin: Trajectory | None
     expected_effort: Floats
-    residual: Floats  # filtered, and less what stiction could explain; of the joints that move the tool
-    force: Floats
-    metrics: dict[str, float]
-    worst_joint: dict[str, int]
+    residual: Floats  # filtered, and less what stiction could explain
+    tools: list[tuple[Floats, Floats]] = field(default_factory=list)  # each limb's point and rotation
+    force: Sequence[float] = _UNKNOWN
+    pushed: int = 0  # the limb whose tool the force is on
+    metrics: dict[str, float] = field(default_factory=dict)
+    worst_joint: dict[str, int] = field(default_factory=dict)
+
+    def note(self, metric: str, value: float) -> bool:
+        """Returns whether it is the worst so far."""
+        if worse := value > self.metrics.get(metric, -math.inf):
+            self.metrics[metric] = value
+        return worse
 
 
 class PhysicalLayer:
-    _residual: Floats
-    _force: Floats
-    _sensed: Floats
-
     def __init__(self, model: Model) -> None:
-        self._arm = model.arm
-        self._kinematics = Kinematics(model.arm)
-        self._shadow = Shadow(model.arm, model.drive, model.cell.fidelity.horizon)
+        self.shadow = Shadow(model)
+        self._limbs = [_LimbComparison(model.arm, limb) for limb in limbs_of(model.arm)]
         self._unknown = np.full(len(model.arm.joints), np.nan)
-        self.drift: Floats | float = 0.0
+        self.drift: Floats = np.zeros(len(model.arm.joints))
         """The share by which each joint's friction is known to have crept from the calibration."""
-        self.forget()
 
-    def compare(self, run: BlockRun, residuals: Sequence[Residual | None]) -> Iterator[Agreement]:
-        """Block by block. ``drift`` and ``forget`` take effect from the next."""
-        kinematics = self._kinematics
-        chain = self._arm.chain
-        unknown = self._unknown
+    def compare(self, run: BlockRun, residuals: Sequence[Sequence[Residual | None]]) -> Iterator[Agreement]:
+        """Block by block, as are the limbs' ``residuals``. ``drift`` and ``forget`` take effect from the next."""
         if len(run.time) == 1:
             self.forget()
-        measured = run.position[run.ends]
-        commands = run.command[run.ends]
-        positions = filled(measured, self._arm.rest)
-        tracks = self._shadow.follow(run)
-        tools, rotations, jacobians = kinematics.tool_at(positions)
+        for limb in self._limbs:
+            limb.begin(run)
+        rows = run.time[run.ends].tolist(), run.spans.tolist(), run.position[run.ends], run.command[run.ends]
+        for block, row in enumerate(zip(*rows, self.shadow.follow(run), strict=True)):
+            seen = Agreement(*row, self._unknown, self._unknown.copy())
+            for limb, residual in zip(self._limbs, residuals[block], strict=True):
+                limb.compare(block, seen, residual, self.drift, run.force[block])
+            yield seen
+
+    def forget(self) -> None:
+        for limb in self._limbs:
+            limb.forget()
+
+
+class _LimbComparison:
+    def __init__(self, arm: Arm, limb: Limb) -> None:
+        self._kinematics = Kinematics(arm, limb)
+        self._joints = limb.joints
+        self._has_sensor = limb.group == 0
+        self.forget()
+
+    def forget(self) -> None:
+        self._residual: Floats = np.zeros(len(self._joints))
+        self._force: Floats = np.zeros(3)
+        self._sensed: Floats = np.zeros(3)
+        self._acceleration = 0.0
+
+    def begin(self, run: BlockRun) -> None:
+        position = run.position[run.ends]
+        self._tools, self._rotations, jacobians = self._kinematics.tool_at(filled(position, self._kinematics.arm.rest))
+        self._jacobians = jacobians
         # The motors work against the force, so the residual is -Jᵀ F. Damped, because a stretched arm feels nothing.
         squares = jacobians @ jacobians.mT
         damping = 1e-3 * np.trace(squares, axis1=1, axis2=2) + 1e-12
-        to_force = -np.linalg.solve(squares + damping[:, None, None] * _EYE, jacobians)
-        changes = (run.velocity[run.ends] - run.velocity[run.starts])[:, :chain]
-        rows = zip(run.time[run.ends].tolist(), run.spans.tolist(), measured, commands, tools, rotations, strict=True)
-        for index, (row, track, residual) in enumerate(zip(rows, tracks, residuals, strict=True)):
-            time, span, position, command, tool, rotation = row
-            seen = Agreement(
-                time, span, position, command, tool, rotation, track, unknown, unknown[:chain], _UNKNOWN, {}, {}
-            )
-            if track is not None:
-                errors = list(map(abs, (track[0][-1] - positions[index]).tolist()[:chain]))
-                seen.metrics["tool_error"] = math.dist(kinematics.move(track[0][-1]).tolist(), seen.tool.tolist())
-                seen.metrics["joint_error"] = worst = max(errors)
-                seen.worst_joint["joint_error"] = errors.index(worst)
-                slip = math.hypot(*jacobians[index].dot(changes[index] - (track[1][-1] - track[1][0])[:chain]).tolist())
-                if seen.span and not math.isnan(slip):
-                    blend = _blend(seen.span, _ACCELERATION_SECONDS)
-                    self._acceleration += blend * ((slip / seen.span) ** 2 - self._acceleration)
-                    seen.metrics["acceleration_error"] = math.sqrt(self._acceleration)
-            if residual is not None:
-                self._compare_efforts(residual, to_force[index], run.force[index], seen)
-            yield seen
+        self._to_force = -np.linalg.solve(squares + damping[:, None, None] * _EYE, jacobians)
+        self._changes = run.velocity[run.ends] - run.velocity[run.starts]
+        self._uncommanded = np.isnan((position + run.command[run.ends])[:, self._joints].sum(axis=1))
 
-    def _compare_efforts(self, residual: Residual, to_force: Floats, sensed: Floats, seen: Agreement) -> None:
-        error = residual.error - self.drift * residual.friction
+    def compare(self, block: int, seen: Agreement, residual: Residual | None, drift: Floats, sensed: Floats) -> None:
+        seen.tools.append((self._tools[block], self._rotations[block]))
+        if seen.twin is not None and not self._uncommanded[block]:
+            self._compare_motion(block, seen, seen.twin)
+        if residual is not None:
+            self._compare_efforts(block, seen, residual, drift[self._joints], sensed)
+
+    def _compare_motion(self, block: int, seen: Agreement, twin: Trajectory) -> None:
+        joints = self._joints
+        errors = list(map(abs, (twin.position[-1] - seen.position)[joints].tolist()))
+        tool = self._kinematics.move(twin.position[-1])
+        seen.note("tool_error", math.dist(tool.tolist(), self._tools[block].tolist()))
+        if seen.note("joint_error", max(errors)):
+            seen.worst_joint["joint_error"] = joints.item(errors.index(max(errors)))
+        slipped = self._changes[block] - (twin.velocity[-1] - twin.velocity[0])
+        slip = math.hypot(*self._jacobians[block].dot(slipped[joints]).tolist())
+        if seen.span and not math.isnan(slip):
+            blend = _blend(seen.span, _ACCELERATION_SECONDS)
+            self._acceleration += blend * ((slip / seen.span) ** 2 - self._acceleration)
+            seen.note("acceleration_error", math.sqrt(self._acceleration))
+
+    def _compare_efforts(self, block: int, seen: Agreement, residual: Residual, drift: Floats, sensed: Floats) -> None:
+        joints = self._joints
+        error = residual.error - drift * residual.friction
         blend = _blend(seen.span, _TORQUE_SECONDS)
         error -= np.minimum(np.maximum(error, -residual.hidden), residual.hidden)
-        seen.residual = self._residual = self._residual + blend * (error - self._residual)
-        seen.force = self._force = self._force + blend * (to_force.dot(error) - self._force)
-        seen.expected_effort = residual.expected
+        seen.residual[joints] = self._residual = self._residual + blend * (error - self._residual)
+        self._force = self._force + blend * (self._to_force[block].dot(error) - self._force)
+        if "torque_residual" in seen.metrics:
+            seen.expected_effort[joints] = residual.expected[joints]
+        else:  # the first limb with efforts also gives the grippers'
+            seen.expected_effort = residual.expected.copy()
         sizes = list(map(abs, self._residual.tolist()))
-        seen.metrics["torque_residual"] = worst = max(sizes)
-        seen.worst_joint["torque_residual"] = sizes.index(worst)
-        seen.metrics["external_force"] = math.hypot(*self._force.tolist())
-        if not math.isnan(sensed[0]):
+        if seen.note("torque_residual", max(sizes)):
+            seen.worst_joint["torque_residual"] = joints.item(sizes.index(max(sizes)))
+        force = self._force.tolist()
+        if seen.note("external_force", math.hypot(*force)):
+            seen.force = force
+            seen.pushed = len(seen.tools) - 1
+        if self._has_sensor and not math.isnan(sensed[0]):
             self._sensed = self._sensed + blend * (sensed - self._sensed)
-            seen.metrics["force_error"] = math.dist(self._force, self._sensed)
-
-    def forget(self) -> None:
-        self._residual = np.zeros(self._arm.chain)
-        self._force = np.zeros(3)
-        self._sensed = np.zeros(3)
-        self._acceleration = 0.0
+            seen.note("force_error", math.dist(force, self._sensed))
 
 
 def _blend(span: float, time_constant: float) -> float:

@@ -9,6 +9,7 @@ from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.friction import Friction
+from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.servo import Drive, ServoedArm, step_times
 from twindeck.twin.spec.calibration import EffortModel
@@ -80,10 +81,11 @@ def motion(
     return positions, velocities, slope(time, steady if is_quick else velocities, smoothing)
 
 
-def expected_efforts(arm: Arm, fitted: EffortModel | None, log: JointLog) -> Floats:
-    """Efforts (samples, joints) from the measured motion. NaN where the arm's position was not measured."""
-    dynamics = Dynamics(arm)
-    friction = Friction(arm, fitted)
+def expected_efforts(arm: Arm, fitted: EffortModel | None, log: JointLog, limb: Limb | None = None) -> Floats:
+    """Efforts (samples, joints) from the measured motion. ``fitted`` is the ``limb``'s. NaN where that was not measured."""
+    dynamics = Dynamics(arm, limb)
+    joints = dynamics.limb.joints
+    friction = Friction(arm, dynamics.limb, fitted)
     measured = log.quantity("position")
     states = motion(
         arm, log.time, measured, log.quantity("velocity"), fitted.smoothing if fitted else SMOOTHING_SECONDS
@@ -92,8 +94,8 @@ def expected_efforts(arm: Arm, fitted: EffortModel | None, log: JointLog) -> Flo
     temperature = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
     efforts = load + dynamics.armature * states[2] + friction.effort(states[1], load, temperature)
     if fitted is not None and abs(sample_period(log.time) / fitted.sample_period - 1) < 0.25:
-        efforts[:, : arm.chain] += (bends(states[1][:, : arm.chain]) * fitted.ripple).sum(axis=2)
-    efforts[np.isnan(measured[:, : arm.chain]).any(axis=1)] = np.nan
+        efforts[:, joints] += (bends(states[1][:, joints]) * fitted.ripple).sum(axis=2)
+    efforts[np.isnan(measured[:, joints]).any(axis=1)] = np.nan
     return np.array(efforts)
 
 
@@ -102,6 +104,8 @@ def predicted(model: Model, log: JointLog) -> JointLog:
     arm = model.arm
     positions, velocities, commands = (log.quantity(name) for name in ("position", "velocity", "command"))
     values = {"effort": expected_efforts(arm, model.efforts, log)}
+    for limb in limbs_of(arm)[1:]:
+        values["effort"][:, limb.joints] = expected_efforts(arm, model.learned(limb).efforts, log, limb)[:, limb.joints]
     warnings = log.warnings
     values["effort"][:, np.isnan(positions).all(axis=0)] = np.nan
     if np.isnan(commands[:, : arm.chain]).all(axis=0).any():

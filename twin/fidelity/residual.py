@@ -4,16 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twindeck.comms.messages import Temperatures
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.friction import Friction
+from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 
 
 @dataclass(slots=True)
 class Residual:
-    """Means over one block, for the joints that move the tool."""
+    """Means over one block, for the joints of one limb."""
 
     time: float
     span: float
@@ -28,10 +30,12 @@ class Residual:
 
 
 class Residuals:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, limb: Limb | None = None) -> None:
         self._arm = arm = model.arm
-        self._dynamics = Dynamics(arm)
-        self._friction = Friction(arm, model.efforts)
+        self._dynamics = Dynamics(arm, limb)
+        limb = self._dynamics.limb
+        self._joints = limb.joints
+        self._friction = Friction(arm, limb, model.learned(limb).efforts)
         self._inertia = arm.model.dof_M0[arm.dofs]
         self.temperature: Floats | None = None
 
@@ -39,8 +43,8 @@ class Residuals:
         """For each block. Both sides are its means, so the noise in the acceleration cancels from one to the next."""
         arm = self._arm
         friction = self._friction
-        chain = self._arm.chain
-        whole = np.isfinite(run.over_blocks(np.maximum, (run.velocity + run.effort)[:, :chain].sum(axis=1)))
+        measured = (run.position + run.velocity + run.effort).take(self._joints, axis=1)
+        whole = np.isfinite(run.over_blocks(np.maximum, measured.sum(axis=1)))
         if len(run.time) == 1 or not whole.any():
             return [None] * len(whole)
         velocity = filled(run.velocity, 0.0)
@@ -51,7 +55,7 @@ class Residuals:
         friction_effort = friction.from_terms(run.means(friction.terms(velocity)), needed.links, self.temperature)
         expected = needed.links + self._dynamics.armature * acceleration + friction_effort
         slowest = np.maximum(run.over_blocks(np.minimum, velocity), -run.over_blocks(np.maximum, velocity)).clip(0)
-        of_chain = (
+        of_limb = (
             effort - expected,
             friction_effort,
             self._inertia * acceleration,
@@ -59,7 +63,20 @@ class Residuals:
         )
         columns = (
             *(run.time[run.ends].tolist(), run.spans.tolist(), expected),
-            *(each[:, :chain] for each in of_chain),
+            *(each.take(self._joints, axis=1) for each in of_limb),
             *(needed.per_load, needed.levers, needed.tool),
         )
         return [Residual(*row) if usable else None for usable, *row in zip(whole.tolist(), *columns, strict=True)]
+
+
+class LimbResiduals:
+    def __init__(self, model: Model) -> None:
+        self._limbs = [Residuals(model, limb) for limb in limbs_of(model.arm)]
+
+    def warm(self, temperatures: Temperatures) -> None:
+        for limb in self._limbs:
+            limb.temperature = np.array(temperatures.values, float)
+
+    def of(self, run: BlockRun) -> list[tuple[Residual | None, ...]]:
+        """For each block, every limb's."""
+        return list(zip(*(limb.of(run) for limb in self._limbs), strict=True))

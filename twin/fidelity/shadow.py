@@ -1,31 +1,78 @@
 """The twin that follows the robot's commands, and is put back on the measurement once every horizon."""
 
 import itertools
+import math
+from typing import NamedTuple
 
+import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import BlockRun, filled
+from twindeck.twin.fidelity.tracked_objects import ObjectStates, TrackedObjects
 from twindeck.twin.physics.arm import TIMESTEP, Arm
-from twindeck.twin.physics.servo import Drive, ServoedArm, step_times
+from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.scene_state import SceneState
+from twindeck.twin.physics.servo import ServoedArm, step_times
 
-Trajectory = tuple[Floats, Floats]
-"""Positions and velocities at a block's samples."""
+_UNSTABLE = mujoco.mjtWarning.mjWARN_BADQACC
+
+
+class Trajectory(NamedTuple):
+    """At a block's samples."""
+
+    position: Floats
+    velocity: Floats
+    objects: Floats  # (samples, 7 for each of ``Shadow.moved``), NaN where the twin does not have one
+
+
+class _Twin(ServoedArm):
+    def __init__(self, arm: Arm, objects: TrackedObjects, moved: tuple[str, ...], *, contacts: bool) -> None:
+        super().__init__(arm)
+        if contacts:
+            self._model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+        self._objects = objects
+        self._moved = moved
+        self._scene = SceneState(arm, self._data)
+        starts = np.array([arm.model.jnt_qposadr[arm.model.body(name).jntadr[0]] for name in moved], np.intp)
+        self._poses = (starts[:, None] + np.arange(7)).ravel()
+        self._seen = np.zeros(len(self._poses), bool)
+
+    def restart(self, position: Floats, velocity: Floats, objects: ObjectStates) -> None:
+        self.anchor(position, velocity)
+        if self._objects.names:
+            self._objects.place(self._scene, objects)
+            self._seen = np.repeat([name in objects for name in self._moved], 7)
+
+    def run(self, targets: Floats, lengths: Floats, counts: list[int]) -> Trajectory:
+        positions, velocities = self._step(targets, lengths, counts)
+        if self._data.warning.number[_UNSTABLE]:  # MuJoCo has put everything back where the model has it
+            positions[:] = velocities[:] = np.nan
+        objects = np.where(self._seen, positions.take(self._poses, axis=1), np.nan)
+        return Trajectory(positions.take(self._arm.qpos, axis=1), velocities.take(self._arm.dofs, axis=1), objects)
 
 
 class Shadow:
     """Two twins take turns, half a horizon apart, and the older one is shown.
 
     What is shown has then always run free for between half a horizon and a whole one. A single twin would agree
-    perfectly after each anchoring, and its ghost would twitch.
+    perfectly after each anchoring, and its ghost would twitch. They have ``contacts`` where the task tracks its objects
+    or allows the robot to touch anything else.
     """
 
-    def __init__(self, arm: Arm, drive: Drive, horizon: float) -> None:
-        self._arm = arm
-        self._drive = drive
-        self._horizon = horizon
-        self._twins = [ServoedArm(arm), ServoedArm(arm)]
+    def __init__(self, model: Model) -> None:
+        self._arm = arm = model.arm
+        self._drive = model.drive
+        self._horizon = model.cell.fidelity.horizon
+        self.objects = TrackedObjects(model)
+        self.moved = tuple(name for name in self.objects.names if name in arm.loose)
+        """The objects that move by the twin's own physics."""
+        self.contacts = bool(self.objects.names or (model.cell.task and model.cell.task.allowed_contacts))
+        own = self.objects.scene_arm() if self.objects.names else arm
+        self._twins = [_Twin(own, self.objects, self.moved, contacts=self.contacts) for _ in range(2)]
         self._turn: int | None = None
+        self._broke_at = -math.inf
+        self._lacks_objects = False
         self._times = np.zeros(0)
         self._commands = np.zeros((0, len(arm.joints)))
 
@@ -33,38 +80,43 @@ class Shadow:
         """For each block. None where there are no commands."""
         uncommanded = np.isnan(run.over_blocks(np.maximum, run.command[:, : self._arm.chain].sum(axis=1))).tolist()
         turns = np.floor(2 * run.time[run.starts] / self._horizon + 1e-4).astype(int).tolist()
+        if len(run.time) == 1:
+            self._broke_at = run.time.item(0)
+        seen = [self.objects.at(time, self._broke_at) for time in run.time[run.starts].tolist()]
         position, velocity = filled(run.position, self._arm.rest), filled(run.velocity, 0.0)
         command = filled(run.command, position)
         bounds = [0, *run.ends.tolist()]
         tracks: list[Trajectory | None] = []
-        for (no_commands, turn), alike in itertools.groupby(zip(uncommanded, turns, strict=True)):
+        for (no_commands, turn, _), alike in itertools.groupby(zip(uncommanded, turns, map(bool, seen), strict=True)):
+            objects = seen[len(tracks)]
             own = bounds[len(tracks) : len(tracks) + len(list(alike)) + 1]
             first, last = own[0], own[-1]
             if no_commands:
                 self._turn = None
                 tracks += [None] * (len(own) - 1)
                 continue
-            if self._turn is None or first == last:
-                self._begin(run.time.item(first), position[first], velocity[first], command[first])
+            if self._turn is None or first == last or (objects and self._lacks_objects):
+                self._begin(run.time.item(first), position[first], velocity[first], command[first], objects)
             elif turn != self._turn:
                 self._twins.reverse()
-                self._twins[1].anchor(position[first], velocity[first])
+                self._twins[1].restart(position[first], velocity[first], objects)
             self._turn = turn
             if first == last:
-                return [(position, velocity)]
+                return [Trajectory(position, velocity, np.full((1, 7 * len(self.moved)), np.nan))]
             known = np.repeat(run.time[own[1:]], np.diff(own))
-            positions, velocities = self._step(run.time[first : last + 1], command[first + 1 : last + 1], known)
+            positions, velocities, poses = self._step(run.time[first : last + 1], command[first + 1 : last + 1], known)
             rows = (slice(start - first, end - first + 1) for start, end in itertools.pairwise(own))
-            tracks += [(positions[each], velocities[each]) for each in rows]
+            tracks += [Trajectory(positions[each], velocities[each], poses[each]) for each in rows]
         return tracks
 
-    def _begin(self, time: float, position: Floats, velocity: Floats, command: Floats) -> None:
+    def _begin(self, time: float, position: Floats, velocity: Floats, command: Floats, objects: ObjectStates) -> None:
         """The commands that are still on their way were not seen, so they are taken to have kept up the speed."""
         ago = np.array([self._drive.delay + TIMESTEP, 0.0])
         self._times = time - ago
         self._commands = command + self._drive.offset - np.outer(ago, velocity)
+        self._lacks_objects = not objects
         for twin in self._twins:
-            twin.anchor(position, velocity)
+            twin.restart(position, velocity, objects)
 
     def _step(self, times: Floats, commands: Floats, known: Floats) -> Trajectory:
         """``known`` is when each sample's block ends. A live twin has no later command, so neither may this."""
@@ -76,4 +128,4 @@ class Shadow:
         starts, lengths, counts = step_times(times)
         targets = self._drive.targets(self._times, self._commands, starts, known.repeat(counts))
         self._twins[1].follow(targets, lengths, [len(targets)])
-        return self._twins[0].follow(targets, lengths, [0, *counts])
+        return self._twins[0].run(targets, lengths, [0, *counts])

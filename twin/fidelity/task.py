@@ -74,7 +74,8 @@ class SuccessRecord:
         """How often each success criterion was met, on the robot and in the twin."""
 
         def share(episodes: Sequence[EpisodeEnded], name: str) -> float | None:
-            return sum(each.criteria.get(name, False) for each in episodes) / len(episodes) if episodes else None
+            judged = [each.criteria[name] for each in episodes if name in each.criteria]
+            return sum(judged) / len(judged) if judged else None
 
         names = self.robot[-1].criteria if self.robot else ()
         return {name: (share(self.robot, name), share(self.twin, name)) for name in names}

@@ -17,6 +17,7 @@ from twindeck.twin.fidelity.hypotheses import Evidence, Hypothesis, Kind, contac
 from twindeck.twin.fidelity.payload_estimator import PayloadEstimator
 from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.fidelity.smoothing import Smoother, Spread, Unexplained
+from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Noise
 
@@ -26,7 +27,7 @@ _QUIET_SECONDS = 0.25
 _SETTLED_SECONDS = 2.0
 _AT_WORK_SECONDS = 0.6
 _GRASP_SECONDS = 0.2
-_UPWARDS = 0.35
+_ALONG = 0.35  # the share of a force that has to lie along a support
 _MEMORY_SECONDS = 30.0
 _LOOK_BACK = 150  # blocks
 _EXPLAINS = 0.5
@@ -87,8 +88,8 @@ class TorqueWatch:
         self.explanations: list[Explanation] = []
 
     @classmethod
-    def for_model(cls, model: Model) -> "TorqueWatch | None":
-        noise = model.healthy.noise
+    def for_model(cls, model: Model, limb: Limb | None = None) -> "TorqueWatch | None":
+        noise = model.learned(limb or limbs_of(model.arm)[0]).noise
         task = model.cell.task
         if noise is None:
             return None
@@ -112,10 +113,10 @@ class TorqueWatch:
             and self._disturbance.explanation is None
         )
 
-    def update(self, residual: Residual, *, frozen: bool = False, at_work: bool = False) -> None:
+    def update(self, residual: Residual, *, frozen: bool = False, supports: Floats | None = None) -> None:
         """Set ``frozen`` while anything else is amiss, so that the drift estimate does not learn from it.
 
-        ``at_work`` says that a policy has the tool down where the parts are.
+        ``supports`` (n, 3) are the directions in which its work may push on the tool, if a policy has it at work.
         """
         row = self._smoother.add(residual)
         extra_friction = self._changes[1:] + self.drift.shares
@@ -137,7 +138,7 @@ class TorqueWatch:
         self.contact = np.zeros(3)
         self._brief_collision = None
         if self._disturbance is not None:
-            self._evaluate(self._disturbance, at_work)
+            self._evaluate(self._disturbance, supports)
         current = dict(self._standing)
         pending = self._disturbance.explanation if self._disturbance else self._brief_collision
         if pending:
@@ -157,7 +158,7 @@ class TorqueWatch:
         self._recent.clear()
         self.trigger.reset()
 
-    def _evaluate(self, disturbance: _Disturbance, at_work: bool) -> None:
+    def _evaluate(self, disturbance: _Disturbance, supports: Floats | None) -> None:
         left = disturbance.rows[-1]
         row = left.row
         age = row.time - disturbance.onset
@@ -165,7 +166,7 @@ class TorqueWatch:
         above_noise = bool(np.abs(sigmas).max() > SIGMAS)
         if above_noise:
             disturbance.above_noise += row.span
-        if at_work:
+        if supports is not None:
             disturbance.at_work = True
         # A sudden upward force is far more often the table than a lighter tool.
         lightest = math.inf if age > 1.0 else 1.3 * max(self._changes[0], 0) + self._least_force / 9.81
@@ -177,7 +178,7 @@ class TorqueWatch:
         disturbance.impulse += self.contact * row.span
         disturbance.forces.append(math.hypot(*self.contact))
         disturbance.peak = max(disturbance.peak, float(np.median(disturbance.forces)))
-        if self._is_task_contact(disturbance, left, at_work and above_noise):
+        if self._is_task_contact(disturbance, left, supports if above_noise else None):
             return
         found = self._explain(disturbance, ranked)
         faint = best.kind == "collision" and disturbance.peak < _CLEARLY * self._least_force
@@ -200,17 +201,14 @@ class TorqueWatch:
         elif found is not None and best.kind != "collision" and age > _SETTLED_SECONDS:
             self._settle(disturbance, best, found)
 
-    def _is_task_contact(self, disturbance: _Disturbance, left: Unexplained, at_work: bool) -> bool:
-        """A brief upward force on a tool that is down at its work is the task's business, which judges strikes."""
+    def _is_task_contact(self, disturbance: _Disturbance, left: Unexplained, supports: Floats | None) -> bool:
+        """A force from a contact that the task allows is the task's business, which judges strikes."""
         force = contact_force(left, -1)
         time = left.row.time
-        if (
-            at_work
-            and disturbance.explanation is None
-            and force[2] > max(_UPWARDS * math.hypot(*force), self._least_force / 2)
-        ):
+        along = 0.0 if supports is None else supports.dot(force).max(initial=0.0)
+        if disturbance.explanation is None and along > max(_ALONG * math.hypot(*force), self._least_force / 2):
             disturbance.pressed = time
-            if force[2] > self._strike_force:
+            if along > self._strike_force:
                 disturbance.pressing += left.row.span
         if disturbance.pressed is None or disturbance.pressing > _AT_WORK_SECONDS:
             return False
@@ -237,7 +235,7 @@ class TorqueWatch:
         best = ranked[0]
         charge = disturbance.evidence.charge
         if best.kind == "collision":
-            # Fingers that close on a part drag it to their middle, which is a light, brief tug.
+            # Fingers that close on an object drag it to their middle, which is a light, brief tug.
             lasting = _GRASP_SECONDS if disturbance.at_work and disturbance.peak < self._contact_force else 0.03
             size = disturbance.peak
             notable = disturbance.peak > self._least_force and disturbance.above_noise > lasting

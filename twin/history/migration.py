@@ -80,7 +80,7 @@ def _headline(alarm: Alarm, policy: str) -> Phrase:
     for cause, variant in ADVICE:
         if cause == alarm.cause:
             what, _ = wording(Finding("", alarm.time, cause, alarm.joint, alarm.estimate, alarm.rival, variant, policy))
-            if str(what) == alarm.what:
+            if str(what) == alarm.what.replace("% of picks", "% of episodes"):
                 return what
     return Phrase(alarm.what)
 

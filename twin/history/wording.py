@@ -9,6 +9,7 @@ CRITERIA = {
     "released": phrase("released"),
     "no_strike": phrase("no strike"),
     "in_time": phrase("in time"),
+    "operator": phrase("the operator's mark"),
 }
 
 

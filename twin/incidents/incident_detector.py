@@ -52,7 +52,7 @@ class IncidentDetector:
             case StatusAt(time, status):
                 was = self._status.mode if self._status else status.mode
                 self._status = status
-                # Reset and giving up control also end in hold, and neither is news.
+                # Reset, giving up control and an episode's end also lead to hold, and none is news.
                 if was != status.mode and status.mode in _MODES and (status.mode != "hold" or _unasked(was, status)):
                     return Trigger.of(time, _MODES[status.mode], worded(status.reason, status.events.reason))
             case EpisodeAt(time, episode) if episode.failed:
@@ -106,4 +106,4 @@ def diagnosed(incident: Incident, alarms: Iterable[Alarm]) -> Incident:
 
 def _unasked(was: str, status: Status) -> bool:
     reason = status.events.reason
-    return was != "stopped" and (reason is None or reason.code is not Code.GAVE_UP_CONTROL)
+    return was != "stopped" and not status.awaits_reset and (reason is None or reason.code is not Code.GAVE_UP_CONTROL)

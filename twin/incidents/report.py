@@ -100,8 +100,9 @@ def _policies(store: Store) -> list[dict[str, Any]]:
 
 def _interventions(stretches: list[tuple[Status, float, float]]) -> list[tuple[Phrase, int, float]]:
     """How often each mode other than the policy's began, and for how long it lasted."""
+    unplanned = [each for each in stretches if not each[0].awaits_reset]
     modes = [
-        (mode, sum(end - start for _, start, end in run)) for mode, run in groupby(stretches, lambda each: each[0].mode)
+        (mode, sum(end - start for _, start, end in run)) for mode, run in groupby(unplanned, lambda each: each[0].mode)
     ]
     if not stretches:
         return []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from twindeck.comms.messages import Break, EpisodeEnded, Picture, Sample, Temperatures
@@ -139,7 +139,9 @@ def concatenated(pieces: Iterable[JointLog]) -> JointLog:
         time=(time - time[0]).round(9),
         values={name: np.concatenate([log.quantity(name) for log in logs]) for name in measured},
         force=np.concatenate(forces) if any(log.force is not None for log in logs) else None,
-        events=tuple(event for log in logs for event in log.events),
+        events=tuple(
+            structs.replace(event, time=round(event.time - time.item(0), 9)) for log in logs for event in log.events
+        ),
         others=tuple(replace(each, time=(each.time - time[0]).round(9)) for log in logs for each in log.others),
     )
 

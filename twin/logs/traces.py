@@ -10,6 +10,8 @@ from twindeck.twin.logs.joint_log import Signals
 
 TRACED = (Percept, Decision, Status, BasePose)
 BASE = tuple(f"base.{name}" for name in ("x", "y", "z", "qx", "qy", "qz", "qw"))
+_UNNAMED = tuple(f"camera.part_{name}" for name in ("x", "y", "z", "yaw"))
+"""Of an object that comes without a name. Named ones are in the twin's frames."""
 
 
 class Traces:
@@ -30,13 +32,9 @@ def _values(message: Percept | Decision | Status | BasePose) -> dict[str, float]
     if isinstance(message, BasePose):
         return dict(zip(BASE, (*message.position, *message.orientation), strict=True))
     if isinstance(message, Percept):
-        seen = {f"camera.part_{axis}": value for axis, value in zip("xyz", message.position, strict=True)}
         sure = math.nan if message.confidence is None else message.confidence
-        return seen | {
-            "camera.part_yaw": message.yaw,
-            "camera.confidence": sure,
-            "camera.delay": message.time - message.captured,
-        }
+        seen = {} if message.objects else dict(zip(_UNNAMED, (*message.position, message.yaw), strict=True))
+        return seen | {"camera.confidence": sure, "camera.delay": message.time - message.captured}
     if isinstance(message, Decision):
         lists = {"action": message.mean[:32], "spread": message.spread[:32]}
         return {f"policy.{name}_{index}": value for name, values in lists.items() for index, value in enumerate(values)}

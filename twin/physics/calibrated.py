@@ -16,8 +16,9 @@ _FIRM_FRICTION = [0.999, 0.999, 0.001, 0.5, 2]
 _SMALLEST_MOMENT = 1e-9
 
 
-def moving_mass(arm: Arm) -> float:
-    return round(float(arm.model.body_subtreemass[arm.model.jnt_bodyid[arm.ids[0]]]), 4)
+def moving_mass(arm: Arm, joint: int = 0) -> float:
+    """Of all that this joint carries."""
+    return round(float(arm.model.body_subtreemass[arm.model.jnt_bodyid[arm.ids[joint]]]), 4)
 
 
 def calibrated(arm: Arm, calibration: Calibration) -> Arm:
@@ -32,19 +33,20 @@ def calibrated(arm: Arm, calibration: Calibration) -> Arm:
     try:
         with warnings.catch_warnings(action="ignore"):
             spec = mujoco.MjSpec.from_string(arm.mjcf)
-            if calibration.efforts is not None:
-                _write_efforts(spec, arm, calibration.efforts)
+            for limb in calibration.limbs:
+                if limb.efforts is not None:
+                    _write_efforts(spec, limb.joints, limb.efforts)
             if calibration.servos is not None:
-                _write_servos(spec, arm, calibration.servos)
+                _write_servos(spec, arm, calibration.servos, [each.joints[0] for each in calibration.limbs])
             spec.compile()
             return Arm(spec.to_xml())
     except (ValueError, np.linalg.LinAlgError) as error:
         raise InputError(f"the calibration does not give a physical model: {error}") from error
 
 
-def _write_efforts(spec: Any, arm: Arm, efforts: EffortModel) -> None:
+def _write_efforts(spec: Any, joints: tuple[str, ...], efforts: EffortModel) -> None:
     spec.option.gravity = efforts.gravity
-    for index, name in enumerate(arm.joints[: arm.chain]):
+    for index, name in enumerate(joints):
         joint = spec.joint(name)
         link = np.array(efforts.links[index])
         _write_joint(joint, efforts.dry[index], efforts.viscous[index], efforts.armature[index])
@@ -66,7 +68,7 @@ def _write_efforts(spec: Any, arm: Arm, efforts: EffortModel) -> None:
         body.fullinertia = [np.nan] * 6
 
 
-def _write_servos(spec: Any, arm: Arm, servos: ServoModel) -> None:
+def _write_servos(spec: Any, arm: Arm, servos: ServoModel, fitted: list[str]) -> None:
     for index, name in enumerate(arm.joints):
         joint = spec.joint(name)
         servo = spec.actuators[arm.servos[index]]
@@ -79,9 +81,10 @@ def _write_servos(spec: Any, arm: Arm, servos: ServoModel) -> None:
         own = arm.model.dof_M0[arm.dofs[index]] - arm.model.dof_armature[arm.dofs[index]]
         if servos.damping[index] * TIMESTEP > 2 * (own + servos.armature[index]):
             servo.forcelimited = joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
-    base = spec.joint(arm.joints[0]).parent
-    for body in (base, *base.find_all("body")):
-        body.gravcomp = float(servos.compensates_gravity)
+    for name in fitted:
+        link = spec.joint(name).parent
+        for body in (link, *link.find_all("body")):
+            body.gravcomp = float(servos.compensates_gravity)
 
 
 def _write_joint(joint: Any, dry: float, viscous: float, armature: float) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.limbs import Limb
 
 _CROSS = np.cross(np.eye(3)[None], np.eye(3)[:, None]).swapaxes(1, 2).reshape(3, 9)
 """Turns a lever r into the matrix that takes ω to ω × r."""
@@ -24,11 +25,11 @@ class Efforts:
 
 
 class Dynamics(Kinematics):
-    def __init__(self, arm: Arm) -> None:
-        super().__init__(arm)
+    def __init__(self, arm: Arm, limb: Limb | None = None) -> None:
+        super().__init__(arm, limb)
         self._rigid = np.zeros(arm.model.nv)
-        self._upstream = np.tri(arm.chain)[:, None]
-        self._chain_dofs = arm.dofs[: arm.chain]
+        self._upstream = np.tri(len(self.limb.joints))[:, None]
+        self._chain_dofs = arm.dofs[self.limb.joints]
         self.armature: Floats = arm.model.dof_armature[arm.dofs]
 
     def links(self, position: Floats, velocity: Floats, acceleration: Floats) -> Floats:
@@ -49,22 +50,22 @@ class Dynamics(Kinematics):
         model = self.arm.model
         data = self.data
         count = len(positions)
-        chain = self.arm.chain
-        watched = data.xanchor, self._tool, self._turn, data.cdof, data.subtree_com[arm.base]
+        joints = self.limb.joints
+        watched = data.xanchor, self._tool, self._turn, data.cdof, data.subtree_com[model.body_rootid[self._tool_body]]
         anchors, tool, turn, axes, centre = kept = [np.empty((count, *each.shape)) for each in watched]
         links = np.empty_like(positions)
         rates = np.zeros((count, 6, model.nv))
         for index, state in enumerate(zip(positions, velocities, accelerations, strict=True)):
             links[index] = self.links(*state)
-            mujoco.mj_jacDot(model, data, rates[index, :3], rates[index, 3:], self._tool, arm.tool_body)
+            mujoco.mj_jacDot(model, data, rates[index, :3], rates[index, 3:], self._tool, self._tool_body)
             for into, each in zip(kept, watched, strict=True):
                 into[index] = each
-        ends = np.concatenate([anchors[:, arm.ids[1:chain]], tool[:, None]], axis=1) - centre[:, None]
+        ends = np.concatenate([anchors[:, arm.ids[joints[1:]]], tool[:, None]], axis=1) - centre[:, None]
         spins, slides = np.split(axes[:, self._chain_dofs].mT, 2, axis=1)
         levers = (slides[:, None] + _crossing(ends) @ spins[:, None]) * self._upstream
         jacobian = levers[:, -1]
-        speeds = velocities[:, :chain, None]
-        changes = accelerations[:, :chain, None]
+        speeds = velocities.take(joints, axis=1)[..., None]
+        changes = accelerations.take(joints, axis=1)[..., None]
         carried = rates[:, :, self._chain_dofs] @ speeds
         felt = (jacobian @ changes + carried[:, :3]).mT - model.opt.gravity
         turning = np.concatenate([felt, (spins @ speeds).mT, (spins @ changes + carried[:, 3:]).mT], axis=1)

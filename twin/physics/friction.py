@@ -4,6 +4,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.limbs import Limb
 from twindeck.twin.spec.calibration import EffortModel
 
 SLIDING_SPEED = 0.005
@@ -27,20 +28,19 @@ def stuck(velocity: Floats) -> Floats:
 
 
 class Friction:
-    """For all of an arm's joints. Without a calibration it is the model's own dry and viscous friction."""
+    """For all of an arm's joints. But for a ``limb`` that is ``fitted``, it is the model's own dry and viscous."""
 
-    def __init__(self, arm: Arm, fitted: EffortModel | None) -> None:
+    def __init__(self, arm: Arm, limb: Limb, fitted: EffortModel | None) -> None:
         self._coefficients = np.zeros((len(arm.joints), 5))
         self._sliding_speed = SLIDING_SPEED
         self._coefficients[:, 0] = arm.model.dof_frictionloss[arm.dofs]
         self._coefficients[:, 1] = arm.model.dof_damping[arm.dofs]
         self._warming, self._reference = np.zeros((2, len(arm.joints)))
         if fitted is not None:
-            chain = slice(arm.chain)
-            self._coefficients[chain] = fitted.friction
+            self._coefficients[limb.joints] = fitted.friction
             self._sliding_speed = fitted.sliding_speed
-            self._warming[chain] = fitted.warming
-            self._reference[chain] = fitted.temperature
+            self._warming[limb.joints] = fitted.warming
+            self._reference[limb.joints] = fitted.temperature
         self._creeping = self._coefficients @ terms(np.array(STRIBECK_SPEED), np.zeros(()), SLIDING_SPEED)
 
     def effort(self, velocity: Floats, load: Floats, temperature: Floats | None = None) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.joint_groups import JointGroup
+from twindeck.twin.physics.limbs import Limb, limbs_of
 
 
 @cache
@@ -17,15 +18,16 @@ def _margin(least: float) -> Floats:
 
 
 class Kinematics:
-    """``move`` poses the arm, and everything else reads that pose."""
+    """``move`` poses the arm, and everything else reads that pose. The tool is the ``limb``'s, by default the first."""
 
-    def __init__(self, arm: Arm) -> None:
+    def __init__(self, arm: Arm, limb: Limb | None = None) -> None:
         self.arm = arm
+        self.limb = limb = limb or limbs_of(arm)[0]
         self.data = mujoco.MjData(arm.model)
         self._jacobian = np.zeros((6, arm.model.nv))
-        self._chain = arm.coupling(np.arange(arm.chain))
-        self._tool: Floats = self.data.site_xpos[arm.tool]
-        self._turn: Floats = self.data.site_xmat[arm.tool].reshape(3, 3)
+        self._chain = arm.coupling(limb.joints)
+        self._tool_body = arm.groups[limb.group].body
+        self._tool, self._turn = _tool_views(self.data, arm.groups[limb.group])
         self._qpos = self.data.qpos
         self._linear = self._jacobian[:3]
         self._angular = self._jacobian[3:]
@@ -50,7 +52,7 @@ class Kinematics:
     def jacobian(self) -> Floats:
         """(6, chain): the tool's linear, then angular, velocity for unit speed of each joint."""
         mujoco.mj_comPos(self.arm.model, self.data)
-        mujoco.mj_jacSite(self.arm.model, self.data, self._linear, self._angular, self.arm.tool)
+        mujoco.mj_jac(self.arm.model, self.data, self._linear, self._angular, self._tool, self._tool_body)
         return np.asarray(self._jacobian.dot(self._chain))
 
     def tool_of(self, group: int) -> tuple[Floats, Floats]:
@@ -82,7 +84,7 @@ class Kinematics:
             points[index] = self.move(position)
             rotations[index] = self._turn
             mujoco.mj_comPos(model, self.data)
-            mujoco.mj_jacSite(model, self.data, jacobians[index], None, self.arm.tool)
+            mujoco.mj_jac(model, self.data, jacobians[index], None, self._tool, self._tool_body)
         return points, rotations, jacobians.dot(self._chain)
 
     def body_poses(self) -> Floats:

@@ -15,8 +15,9 @@ from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.calibrated import calibrated
 from twindeck.twin.physics.keyframes import with_keyframe
+from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.servo import Drive
-from twindeck.twin.spec.calibration import Calibration, EffortModel, Healthy
+from twindeck.twin.spec.calibration import Calibration, EffortModel, Healthy, LimbCalibration
 from twindeck.twin.spec.cell import Cell
 from twindeck.twin.spec.loading import file_of, from_json, load_cell, to_json
 from twindeck.twin.spec.validation import naming_lines
@@ -33,7 +34,7 @@ class Model:
     @classmethod
     def load(cls, robot: str | Path) -> "Model":
         cell = load_cell(robot)
-        arm = Arm(assemble(cell.robot))
+        arm = Arm(assemble(cell.robot, cell.task))
         if cell.task is not None:
             with naming_lines(file_of(robot)):
                 cell = replace(cell, task=with_keyframe(cell.task, cell.robot, arm))
@@ -80,6 +81,12 @@ class Model:
     def healthy(self) -> Healthy:
         return self.calibration.healthy if self.calibration else Healthy()
 
+    def learned(self, limb: Limb) -> LimbCalibration:
+        """It is empty if the calibration has nothing on these joints."""
+        joints = limb.names(self.arm)
+        known = self.calibration.limbs if self.calibration else ()
+        return next((each for each in known if each.joints == joints), LimbCalibration(joints))
+
     @property
     def drive(self) -> Drive:
         servos = self.calibration.servos if self.calibration else None
@@ -92,16 +99,19 @@ class Model:
 
     @property
     def following_lag(self) -> float:
+        return self.following_lag_of(limbs_of(self.arm)[0])
+
+    def following_lag_of(self, limb: Limb) -> float:
         """Seconds by which the slowest joint trails a steady command: the delay, and its damping over its stiffness."""
         arm = self.arm
         drive = self.drive
         damping = arm.model.dof_damping[arm.dofs]
         if drive.lead is None:
             damping = damping + arm.servo_damping
-        return drive.delay + float((damping / arm.stiffness)[: arm.chain].max())
+        return drive.delay + float((damping / arm.stiffness)[limb.joints].max())
 
     @property
     def limits(self) -> dict[str, float]:
         """Those in the cell file, and the learned ones where it sets none."""
         sources = [self.calibration.limits, self.cell.limits] if self.calibration else [self.cell.limits]
-        return {name: limit for each in sources for name, limit in asdict(each).items() if limit is not None}
+        return {name: limit for each in sources for name, limit in asdict(each).items() if limit}

@@ -6,9 +6,10 @@ Each link has ten, in its own frame and about its origin: m, m c (3), and Ixx, I
 import mujoco
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.limbs import Limb
 
 ROWS = [0, 1, 2, 0, 0, 1]
 COLUMNS = [0, 1, 2, 1, 2, 2]
@@ -19,11 +20,11 @@ def point_mass(place: Floats) -> Floats:
     return np.concatenate([[1.0], place, (place @ place * np.eye(3) - np.outer(place, place))[ROWS, COLUMNS]])
 
 
-def link_parameters(arm: Arm) -> Floats:
+def link_parameters(arm: Arm, limb: Limb) -> Floats:
     """(chain, 10) for the body that each joint turns."""
     model = arm.model
     found = []
-    for body in model.jnt_bodyid[arm.ids[: arm.chain]]:
+    for body in model.jnt_bodyid[arm.ids[limb.joints]]:
         turn = np.zeros(9)
         mujoco.mju_quat2Mat(turn, model.body_iquat[body])
         central = turn.reshape(3, 3) * model.body_inertia[body] @ turn.reshape(3, 3).T
@@ -32,9 +33,9 @@ def link_parameters(arm: Arm) -> Floats:
     return np.array(found)
 
 
-def tool_in_last_link(arm: Arm) -> Floats:
-    kinematics = Kinematics(arm)
-    body = arm.model.jnt_bodyid[arm.ids[arm.chain - 1]]
+def tool_in_last_link(arm: Arm, limb: Limb) -> Floats:
+    kinematics = Kinematics(arm, limb)
+    body = arm.model.jnt_bodyid[arm.ids[limb.joints[-1]]]
     pose = kinematics.body_poses()[body]
     return np.array((kinematics.tool_position - pose[:, 3]) @ pose[:, :3])
 
@@ -42,19 +43,19 @@ def tool_in_last_link(arm: Arm) -> Floats:
 class Regressor:
     """For one motion. The model's own efforts are split into the part without gravity, and that per unit of gravity."""
 
-    def __init__(self, arm: Arm, position: Floats, velocity: Floats, acceleration: Floats) -> None:
+    def __init__(self, arm: Arm, joints: Indices, position: Floats, velocity: Floats, acceleration: Floats) -> None:
         model = arm.model
-        chain = arm.dofs[: arm.chain]
+        chain = arm.dofs[joints]
         kinematics = Kinematics(arm)
         data = kinematics.data
-        bodies = model.jnt_bodyid[arm.ids[: arm.chain]]
+        bodies = model.jnt_bodyid[arm.ids[joints]]
         count = len(position)
-        self.inertial, self.diagonal = np.empty((2, count, arm.chain))
-        axes, rates = np.empty((2, count, arm.chain, 6))
-        turns = np.empty((count, arm.chain, 9))
-        places = np.empty((count, arm.chain, 3))
-        centres = np.empty((count, arm.chain, 3))
-        root = model.body_rootid[arm.tool_body]
+        self.inertial, self.diagonal = np.empty((2, count, len(joints)))
+        axes, rates = np.empty((2, count, len(joints), 6))
+        turns = np.empty((count, len(joints), 9))
+        places = np.empty((count, len(joints), 3))
+        centres = np.empty((count, len(joints), 3))
+        roots = model.body_rootid[bodies]
         gravity = model.opt.gravity.copy()
         efforts = np.zeros(model.nv)
         own = model.M_rowadr[chain] + model.M_rownnz[chain] - 1
@@ -66,7 +67,7 @@ class Regressor:
             for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_makeM):
                 stage(model, data)
             mujoco.mj_rne(model, data, 1, efforts)
-            origin = data.subtree_com[root]
+            origin = data.subtree_com[roots]
             self.inertial[row] = efforts[chain]
             self.diagonal[row] = data.M[own]
             axes[row] = data.cdof[chain]
@@ -81,9 +82,9 @@ class Regressor:
         self.per_gravity: Floats = -model.body_subtreemass[bodies][:, None] * carried
         self._axes = axes
         self._places = places
-        self._turns = turns.reshape(count, arm.chain, 3, 3)
-        speeds = velocity[:, : arm.chain, None]
-        changes = acceleration[:, : arm.chain, None]
+        self._turns = turns.reshape(count, len(joints), 3, 3)
+        speeds = velocity[:, joints, None]
+        changes = acceleration[:, joints, None]
         self._twist = (axes * speeds).cumsum(axis=1)
         self._change = (axes * changes + rates * speeds).cumsum(axis=1)
 
@@ -92,7 +93,7 @@ class Regressor:
         return np.array(self.inertial + self.per_gravity @ gravity)
 
     def matrix(self, gravity: Floats) -> Floats:
-        """(samples, chain, links, 10)."""
+        """(samples, chain, links, 10), if the joints are one serial chain."""
         count, chain = self.inertial.shape
         spin = self._twist[..., :3]
         spin_up = self._change[..., :3]

@@ -77,6 +77,11 @@ class ServoedArm:
 
     def follow(self, targets: Floats, lengths: Floats, counts: list[int]) -> tuple[Floats, Floats]:
         """Take one step per target. Returns positions and velocities after each group of ``counts`` steps."""
+        positions, velocities = self._step(targets, lengths, counts)
+        return positions.take(self._arm.qpos, axis=1), velocities.take(self._arm.dofs, axis=1)
+
+    def _step(self, targets: Floats, lengths: Floats, counts: list[int]) -> tuple[Floats, Floats]:
+        """As ``follow``, but with all of MuJoCo's ``qpos`` and ``qvel``."""
         model = self._model
         data = self._data
         arm = self._arm
@@ -99,4 +104,4 @@ class ServoedArm:
                 step(model, data)
             positions[group] = qpos
             velocities[group] = qvel
-        return positions.take(arm.qpos, axis=1), velocities.take(arm.dofs, axis=1)
+        return positions, velocities

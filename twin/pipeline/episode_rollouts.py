@@ -1,5 +1,6 @@
 """The twin's own run of an episode, from the same arm pose and the same perceived objects."""
 
+import math
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ import numpy as np
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.behavioural import warped_distance
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.physics.kinematics import Kinematics
@@ -82,19 +84,23 @@ class EpisodeRollouts:
             if ended.interrupted:
                 self._episodes.pop()
 
-    def advance(self, span: float, tool: Floats) -> EpisodeComparison | None:
-        """``span`` seconds have passed on the robot, whose tool is now at ``tool``."""
+    def advance(self, span: float, position: Floats) -> EpisodeComparison | None:
+        """``span`` seconds have passed on the robot, whose joints are now at ``position``."""
         if not self._episodes:
             return None
         newest = self._episodes[-1]
         oldest = self._episodes[0]
         if newest.ended is None and len(newest.path) < _LONGEST_PATH:
-            newest.path.append(tool)
+            newest.path.append(self._tools(position))
         blocks = max(1, round(span / BLOCK_SECONDS))
         if oldest.ended is not None:
             blocks *= 3  # to catch up
-        for _ in range(blocks):
-            self._advance_twin(oldest)
+        try:
+            for _ in range(blocks):
+                self._advance_twin(oldest)
+        except InputError:  # the twin's physics has become unstable, which says nothing about the robot
+            self._episodes.popleft()
+            return None
         if oldest.ended is None or (oldest.trial is not None and oldest.trial.outcome is None):
             return None
         self._episodes.popleft()
@@ -102,7 +108,14 @@ class EpisodeRollouts:
         distance = warped_distance(np.array(oldest.path), np.array(reference)) if oldest.path and reference else None
         if oldest.ended.success:
             self._last_good = oldest.path
-        return EpisodeComparison(oldest.ended.policy, distance, oldest.trial.outcome if oldest.trial else None)
+        has_criteria = self._cell.task is not None and bool(self._cell.task.criteria)
+        outcome = oldest.trial.outcome if oldest.trial and has_criteria else None
+        return EpisodeComparison(oldest.ended.policy, distance, outcome)
+
+    def _tools(self, position: Floats) -> Floats:
+        """One point for them all, such that the distance between two is the RMS over the tools."""
+        self._kinematics.move(position)
+        return self._kinematics.tool_points() / math.sqrt(len(self._arm.groups))
 
     def _runnable(self, started: EpisodeStarted) -> Policy | None:
         """A server's time is for the robot."""
@@ -121,7 +134,7 @@ class EpisodeRollouts:
             episode.trial.controller.sampled = False
         if episode.trial.outcome is None:
             episode.trial.advance(round(BLOCK_SECONDS / world.period))
-            episode.twin_path.append(self._kinematics.move(world.simulation.position))
+            episode.twin_path.append(self._tools(world.simulation.position))
 
     def _unseen(self, episode: _TrackedEpisode) -> bool:
         return episode.percept is None and self._cell.task is not None and bool(self._cell.task.objects)

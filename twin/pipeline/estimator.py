@@ -17,21 +17,22 @@ from twindeck.twin.diagnosis.diagnosis import Diagnosis
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.diagnosis.policy_regression import policy_regression, policy_strays
 from twindeck.twin.fidelity.behavioural import BehaviouralLayer, kl_limit
-from twindeck.twin.fidelity.blocks import BlockRun
+from twindeck.twin.fidelity.blocks import BlockRun, filled
+from twindeck.twin.fidelity.declared_contacts import DeclaredContacts
 from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS
-from twindeck.twin.fidelity.physical import Agreement, PhysicalLayer
-from twindeck.twin.fidelity.residual import Residuals
+from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
+from twindeck.twin.fidelity.residual import LimbResiduals
 from twindeck.twin.fidelity.task import SuccessRecord
+from twindeck.twin.history.poses import PUSHED_LIMB, object_names, pose_columns, tool_columns
 from twindeck.twin.physics.model import Model
-from twindeck.twin.physics.rotations import yaw_of
 from twindeck.twin.pipeline.episode_rollouts import EpisodeRollouts
-from twindeck.twin.pipeline.part_tracker import PartTracker
+from twindeck.twin.pipeline.object_tracker import ObjectTracker
 from twindeck.twin.policy.manifest import Policy
 
 _OTHER_CAUSES_FIRST = 4.0
 """Seconds for which the behavioural layer is in alarm before the policy itself is blamed."""
 
-POINTS = (*(f"{point}.{axis}" for point in ("tool", "force", "part") for axis in "xyz"), "part.yaw")
+_SQUEEZING = 0.002
 SCALARS = (
     *METRICS,
     "kl.limit",
@@ -44,15 +45,6 @@ SCALARS = (
 _UNKNOWN = (math.nan,) * len(SCALARS)
 
 
-def columns(joints: tuple[str, ...]) -> tuple[str, ...]:
-    """What a twin adds to a frame."""
-    return (
-        *(f"{joint}.{name}" for name in ("twin", "twin_effort", "residual", "drift") for joint in joints),
-        *POINTS,
-        *SCALARS,
-    )
-
-
 class Estimator:
     def __init__(self, model: Model, policies: Mapping[str, Policy], alarm_states: AlarmStates) -> None:
         self.model = model
@@ -61,11 +53,13 @@ class Estimator:
         self._limits = model.limits
         self._alarm_states = alarm_states
         cell = model.cell
-        self._residuals = Residuals(model)
+        self._residuals = LimbResiduals(model)
+        self._contacts = DeclaredContacts(model)
         self._physical = PhysicalLayer(model)
         self._behavioural = BehaviouralLayer(model.arm, cell.task, policies)
         self._rollouts = EpisodeRollouts(model, policies)
-        self._part = PartTracker()
+        objects = object_names(model.arm, cell.task)
+        self._objects = ObjectTracker(objects, camera=bool(cell.task and cell.task.camera_period))
         self._thresholds = Thresholds()
         self.diagnosis = Diagnosis(model)
         self.records: defaultdict[str, SuccessRecord] = defaultdict(lambda: SuccessRecord(cell.fidelity.episodes))
@@ -76,6 +70,20 @@ class Estimator:
         self._position: Floats | None = None
         self._percept: Percept | None = None
         self._regression: Finding | None = None
+        self.columns = (
+            *(f"{joint}.{name}" for name in ("twin", "twin_effort", "residual", "drift") for joint in self.arm.joints),
+            *(column for each in self.diagnosis.limbs for column in tool_columns(each.limb)),
+            *(f"force.{axis}" for axis in "xyz"),
+            PUSHED_LIMB,
+            *(column for name in objects for column in pose_columns(name)),
+            *(column for name in self._physical.shadow.moved for column in pose_columns(name, twin=True)),
+            *SCALARS,
+        )
+        """What the twin adds to a frame."""
+
+    def foresee(self, time: float, percept: Percept) -> None:
+        """Each percept also comes here, ahead of the run of blocks that it falls in."""
+        self._physical.shadow.objects.add(time, percept)
 
     def _run_policy(self, name: str) -> None:
         """The task and path figures are those of the policy that runs now."""
@@ -92,13 +100,14 @@ class Estimator:
         """``place`` puts one of the robot's times on the timeline."""
         if isinstance(message, Percept):
             self._percept = message
-            self._part.see(place(message.captured), message)
+            self._objects.see(place(message.captured), message)
+            self._contacts.see(place(message.time), message)
             self.diagnosis.note(message, place)
         elif isinstance(message, Status):
             self._mode = message.mode
             self._run_policy(message.policy)
         elif isinstance(message, Temperatures):
-            self._residuals.temperature = np.array(message.values, float)
+            self._residuals.warm(message)
         elif isinstance(message, Decision):
             self._behavioural.decided(place(message.sensed), message)
         elif isinstance(message, EpisodeEnded):
@@ -121,14 +130,12 @@ class Estimator:
         compared = zip(self._physical.compare(run, residuals), residuals, run.starts, run.ends, strict=True)
         for physical, residual, start, end in compared:
             now = physical.time
-            by_policy = self._mode == "policy"
-            diagnosis.watch_efforts(
-                now, residual, physical.tool, by_policy=by_policy, alarmed=self._alarm_states.active
-            )
-            expected = physical.twin[0][-1] if physical.twin else None
-            diagnosis.watch_motion(
-                now, physical.position, physical.command, physical.tool, physical.tool_rotation, expected
-            )
+            supports = self._contacts.supports(now, physical.position, residual)
+            if self._mode != "policy":
+                supports = [None] * len(supports)
+            diagnosis.watch_efforts(now, residual, supports, alarmed=self._alarm_states.active)
+            expected = physical.twin.position[-1] if physical.twin else None
+            diagnosis.watch_motion(now, physical.position, physical.command, physical.tools, expected)
             self._position = physical.position
             self._physical.drift = diagnosis.drift
             yield self._frame(physical, run.time[start : end + 1])
@@ -137,38 +144,51 @@ class Estimator:
         time = physical.time
         arm = self.arm
         diagnosis = self.diagnosis
-        if comparison := self._rollouts.advance(physical.span, physical.tool):
+        if comparison := self._rollouts.advance(physical.span, filled(physical.position, arm.rest)):
             if comparison.twin_outcome is not None:
                 self.records[comparison.policy].twin.append(comparison.twin_outcome)
             if comparison.policy == self._policy and comparison.path_distance is not None:
                 self._path_distances.append(comparison.path_distance)
             self._refresh()
-        behaviour = self._behavioural.advance(times, physical.twin)
+        behaviour = self._behavioural.advance(times, physical.twin[:2] if physical.twin else None)
         values = physical.metrics | behaviour | self._episode_metrics
         worst = {key: arm.joints[joint] for key, joint in physical.worst_joint.items()}
         limits = self._limits | ({"kl": values["kl.limit"]} if "kl.limit" in values else {})
-        if diagnosis.pressing:  # the twin has no part to press on, so it has nothing to say about that
+        if diagnosis.pressing:  # inverse dynamics has nothing to press on, and neither has a twin without contacts
             self._physical.forget()
-            values |= dict.fromkeys(physical.metrics, 0.0)
+            values |= {
+                key: 0.0 for key in physical.metrics if key in FROM_TORQUES or not self._physical.shadow.contacts
+            }
         values |= self._judge(time, values, limits, worst)
-        values |= physical.metrics | {"lag": diagnosis.lag.lag if diagnosis.lag else math.nan}
-
-        position = physical.position
-        rest = [math.nan] * (len(arm.joints) - arm.chain)
-        twin: list[float] = physical.twin[0][-1].tolist() if physical.twin else [math.nan] * len(arm.joints)
-        gripping = arm.gripper is not None and physical.command.item(arm.gripper) < position.item(arm.gripper) - 0.002
-        if gripping and self._percept is not None and physical.twin:
-            twin[arm.chain :] = position[arm.chain :].tolist()  # or the ghost's fingers would close through the part
-        tool = physical.tool.tolist()
-        part = self._part.locate(time, (*tool, yaw_of(physical.tool_rotation)), gripping)
-        efforts = [
+        values |= physical.metrics | {"lag": diagnosis.lag}
+        return [
+            *self._ghost(physical),
             *physical.expected_effort.tolist(),
             *physical.residual.tolist(),
-            *rest,
             *diagnosis.drift.tolist(),
-            *rest,
+            *(value for point, _ in physical.tools for value in point.tolist()),
+            *physical.force,
+            physical.pushed,
+            *self._objects.locate(time, physical.tools),
+            *(
+                physical.twin.objects[-1].tolist()
+                if physical.twin
+                else [math.nan] * 7 * len(self._physical.shadow.moved)
+            ),
+            *map(values.get, SCALARS, _UNKNOWN),
         ]
-        return [*twin, *efforts, *tool, *physical.force.tolist(), *part, *map(values.get, SCALARS, _UNKNOWN)]
+
+    def _ghost(self, physical: Agreement) -> list[float]:
+        """The twin's joints. Fingers that would close through an object which the twin lacks stay as measured."""
+        arm = self.arm
+        if physical.twin is None:
+            return [math.nan] * len(arm.joints)
+        joints: list[float] = physical.twin.position[-1].tolist()
+        for joint in arm.grippers if self._percept is not None and not self._physical.shadow.moved else ():
+            measured, shut = physical.position.item(joint), arm.shut.item(joint)
+            if abs(physical.command.item(joint) - shut) < abs(measured - shut) - _SQUEEZING:
+                joints[joint] = measured
+        return joints
 
     def heard(self, time: float, unreadable: int | None, *, restarted: bool) -> None:
         """Of every sample, also one that is too incomplete to be used."""

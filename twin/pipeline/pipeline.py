@@ -123,6 +123,9 @@ class Pipeline:
         frames = self._frames()
         robot = self._twin
         for each in waiting:
+            if robot is not None and isinstance(each, Percept):
+                robot.foresee(self._timeline.place(each.time), each)
+        for each in waiting:
             if not isinstance(each, tuple):
                 self._take(each)
                 continue
@@ -182,7 +185,7 @@ class Pipeline:
             self._columns = joint_columns(arm, description.joints)
             self._blocks = Blocks(self._columns, width, arm.chain, arm.continuous.tolist())
         measured = (f"{joint}.{name}" for name in QUANTITIES for joint in joints)
-        columns = ("time", *measured, *(estimator.columns(joints) if self._twin else ()))
+        columns = ("time", *measured, *(self._twin.columns if self._twin else ()))
         model = self._twin.model if self._twin else None
         warnings = model.stock.warnings if model else ()
         self._layout = Layout(

@@ -1,11 +1,12 @@
 """What the twin made of a whole log."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS, Metric, Verdict, metrics_of
+from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS, Metric, Verdict, metrics_of, what_is_needed
 from twindeck.twin.history.store import Store
 
 
@@ -14,7 +15,7 @@ def report(store: Store) -> dict[str, Any]:
     layers: dict[str, Any] = {}
     for layer in WEIGHTS:
         verdicts = np.nan_to_num(store.series(f"{layer}.verdict"))
-        wanted = [each for each in metrics_of(layer) if not (each.for_some and np.isnan(store.series(each.key)).all())]
+        wanted = [each for each in metrics_of(layer) if not each.in_place_of or _measured(store, each.key)]
         metrics = {metric.key: _summary(store, metric) for metric in wanted}
         layers[layer] = {"verdict": str(Verdict(int(verdicts.max(initial=0)))), "metrics": metrics}
     if store.episodes and store.episodes[-1].criteria:
@@ -27,6 +28,7 @@ def report(store: Store) -> dict[str, Any]:
             "end": None if alarm.cleared is None else round(alarm.cleared - store.origin, 3),
             "cause": alarm.cause,
             "joint": alarm.joint,
+            **({"group": alarm.group} if alarm.group else {}),
             "estimate": alarm.estimate,
             "unit": alarm.unit,
             "layer": alarm.layer,
@@ -54,6 +56,10 @@ def report(store: Store) -> dict[str, Any]:
     }
 
 
+def _measured(store: Store, key: str) -> bool:
+    return not np.isnan(store.series(key)).all()
+
+
 def _summary(store: Store, metric: Metric) -> dict[str, Any]:
     values = store.series(metric.key)
     values = values[~np.isnan(values)] * metric.scale
@@ -62,7 +68,7 @@ def _summary(store: Store, metric: Metric) -> dict[str, Any]:
         if floating:
             needs = "the base's contacts with the ground"
         elif store.cell:
-            needs = str(metric.needs)
+            needs = str(what_is_needed(metric, partial(_measured, store)))
         else:
             needs = "a model"
         return {"not_measurable": f"needs {needs}"}

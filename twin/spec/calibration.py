@@ -2,10 +2,11 @@
 
 import hashlib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, field
+from msgspec import UNSET, Meta, UnsetType, field
+from msgspec.structs import asdict, replace
 
 from twindeck.comms.messages import Finite, Name, Text, Vector
 from twindeck.twin.arrays import Floats, rounded
@@ -71,6 +72,22 @@ class Healthy(Section, frozen=True):
     part_shift: Positive | None = None  # m
 
 
+class LimbCalibration(Section, frozen=True):
+    """What is fitted and learned for one arm or finger."""
+
+    joints: Annotated[tuple[Name, ...], Meta(min_length=1)]
+    efforts: EffortModel | None = None
+    noise: Noise | None = None
+    encoder_jump: tuple[Positive, ...] = ()
+
+    def __post_init__(self) -> None:
+        count = len(self.joints)
+        _check_counts(self.efforts, count)
+        _check_counts(self.noise, count)
+        if len(self.encoder_jump) not in (0, count):
+            raise ValueError(f"encoder_jump needs {count} values")
+
+
 class Parameter(Section, frozen=True):
     name: Name
     value: Finite
@@ -112,17 +129,25 @@ class Calibration(Section, frozen=True):
     scores: tuple[Score, ...] = ()
     notes: tuple[Text, ...] = ()
     poorly_excited: tuple[Name, ...] = ()
+    other_limbs: tuple[LimbCalibration, ...] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
-        parts = ((self.efforts, self.chain), (self.healthy.noise, self.chain), (self.servos, len(self.joints)))
-        for part, count in parts:
-            if part is None:
-                continue
-            for name, values in msgspec.structs.asdict(part).items():
-                if isinstance(values, tuple) and name != "gravity" and len(values) != count:
-                    raise ValueError(f"{name} needs {count} values")
-        if len(self.healthy.encoder_jump) not in (0, self.chain):
-            raise ValueError(f"encoder_jump needs {self.chain} values")
+        _check_counts(self.servos, len(self.joints))
+        if strangers := [name for limb in self.limbs for name in limb.joints if name not in self.joints]:
+            raise ValueError(f"{strangers[0]} is not among its joints")
+
+    @property
+    def limbs(self) -> tuple[LimbCalibration, ...]:
+        """The first limb's figures stand in ``efforts`` and ``healthy``."""
+        first = LimbCalibration(self.joints[: self.chain], self.efforts, self.healthy.noise, self.healthy.encoder_jump)
+        return first, *(self.other_limbs or ())
+
+    def with_limb(self, index: int, **changes: Any) -> "Calibration":
+        limbs = list(self.limbs)
+        limbs[index] = replace(limbs[index], **changes)
+        first, *others = limbs
+        healthy = replace(self.healthy, noise=first.noise, encoder_jump=first.encoder_jump)
+        return replace(self, efforts=first.efforts, healthy=healthy, other_limbs=tuple(others) or UNSET)
 
     def to_bytes(self) -> bytes:
         return msgspec.json.encode(self) + b"\n"
@@ -145,3 +170,9 @@ class Calibration(Section, frozen=True):
     def read(cls, path: Path) -> "Calibration":
         with path.open("rb") as file:
             return cls.from_bytes(file.read(MAX_CALIBRATION_BYTES + 1), path)
+
+
+def _check_counts(figures: Section | None, count: int) -> None:
+    for name, values in asdict(figures).items() if figures else ():
+        if isinstance(values, tuple) and name != "gravity" and len(values) != count:
+            raise ValueError(f"{name} needs {count} values")

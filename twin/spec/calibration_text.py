@@ -29,7 +29,6 @@ STORED_NAMES = (
     phrase("viscous friction"),
     phrase("backlash"),
     phrase("offset"),
-    phrase("Torque RMSE while moving"),
     phrase("model as given"),
     phrase("mean torque"),
     phrase("the command itself"),
@@ -54,8 +53,15 @@ def open_loop_name(seconds: float) -> Phrase:
     return phrase("Mean tool error, %1 s open loop", f"{seconds:.1f}")
 
 
+def torque_score_name(limb: str) -> Phrase:
+    name = phrase("Torque RMSE while moving")
+    return phrase("%1: %2", limb, name) if limb else name
+
+
 def score_name(score: Score) -> Phrase:
-    """The length of an open loop is stored nowhere but in the score's name."""
+    """The limb, and the length of an open loop, are stored nowhere but in the score's name."""
+    if score.unit == "Nm":
+        return said(score.name, torque_score_name(score.name.rpartition(": ")[0]))
     seconds = re.search(r"\d+\.\d", score.name)
     return said(score.name, open_loop_name(float(seconds[0])) if seconds else None)
 
@@ -76,6 +82,15 @@ def poor_excitation_note(joints: Iterable[str]) -> Phrase:
     return phrase("The log is poorly excited: %1 did not move far enough both ways.", listed(joints, 8))
 
 
+def unfitted_limb_note(limb: str) -> Phrase:
+    return phrase("%1: its links and friction are not fitted, which needs its efforts and its motion.", limb)
+
+
+def unwatched_note(limb: str) -> Phrase:
+    note = phrase("No torque limits are learned, and no collision is detected: most joints must move for that.")
+    return phrase("%1: %2", limb, note) if limb else note
+
+
 def left_out_note(terms: Iterable[Words]) -> Phrase:
     return phrase("Left out, as no help on held-out data: %1.", joined(terms, SEMICOLONS))
 
@@ -83,23 +98,31 @@ def left_out_note(terms: Iterable[Words]) -> Phrase:
 def note_text(note: str, calibration: Calibration) -> Phrase:
     """A stored note as the phrase that gives the same English, if any does."""
     left_out = left_out_note(term for term in _OPTIONAL_TERMS if term.template in note)
-    candidates = left_out, poor_excitation_note(calibration.poorly_excited)
+    limb = note.partition(": ")[0]
+    candidates = (
+        left_out,
+        poor_excitation_note(calibration.poorly_excited),
+        unfitted_limb_note(limb),
+        unwatched_note(limb),
+    )
     return next((each for each in candidates if str(each) == note), Phrase(note))
 
 
 def detection_text(calibration: Calibration) -> Phrase:
     healthy = calibration.healthy
     least = []
-    if healthy.noise is not None:
+    noises = [limb.noise for limb in calibration.limbs if limb.noise]
+    jumps = [jump for limb in calibration.limbs for jump in limb.encoder_jump]
+    if noises:
         least += [
-            phrase("contact %1 N", f"{healthy.noise.force:.0f}"),
-            phrase("payload %1 kg", f"{healthy.noise.payload:.2f}"),
-            phrase("friction %1", f"{min(healthy.noise.friction):.0%}"),
+            phrase("contact %1 N", f"{max(each.force for each in noises):.0f}"),
+            phrase("payload %1 kg", f"{max(each.payload for each in noises):.2f}"),
+            phrase("friction %1", f"{max(min(each.friction) for each in noises):.0%}"),
         ]
     if healthy.lag:
         least.append(phrase("latency %1 ms", f"{1000 * healthy.lag:.0f}"))
-    if healthy.encoder_jump:
-        least.append(phrase("encoder jump %1 rad", f"{max(healthy.encoder_jump):.3f}"))
+    if jumps:
+        least.append(phrase("encoder jump %1 rad", f"{max(jumps):.3f}"))
     if healthy.part_shift:
         least.append(phrase("part shift %1 mm", f"{1000 * healthy.part_shift:.0f}"))
     if not least:

@@ -86,14 +86,14 @@ class Touch:
         found = [(kind, force), ("payload", load), ("friction", 99)]
         self.explanations = [SimpleNamespace(kind=kind, size=size) for kind, size in found if size]
 
-    def update(self, residual, at_work):
-        self.told.append((residual, at_work))
+    def update(self, residual, supports):
+        self.told.append((residual, supports is not None))
 
 
 @pytest.fixture
 def touch(monkeypatch):
     made = Touch()
-    monkeypatch.setattr(TorqueWatch, "for_model", lambda model: made)
+    monkeypatch.setattr(TorqueWatch, "for_model", lambda model, limb: made)
     return made
 
 
@@ -143,7 +143,7 @@ def test_only_a_policy_with_its_tool_in_the_contact_zone_is_at_work(perfect, tou
 def test_the_detector_hears_of_the_joints_temperatures(perfect, touch):
     cell = perfect()
     cell.agent.hear(Temperatures(0.0, [60.0] * 7))
-    assert cell.agent.controller.collision_detector._residuals.temperature.tolist() == [60.0] * 7
+    assert cell.agent.controller.collision_detector._residuals._limbs[0].temperature.tolist() == [60.0] * 7
 
 
 def collide(perfect, touch):

@@ -32,7 +32,7 @@ def episode(start, end, **criteria):
 
 def detector_with(*kinds, pressing=False):
     explanations = [Explanation(kind, 1, 1.0, 0.0) for kind in kinds]
-    return SimpleNamespace(watch=SimpleNamespace(explanations=explanations, pressing=pressing))
+    return SimpleNamespace(watches=[SimpleNamespace(explanations=explanations, pressing=pressing)])
 
 
 def calibrated(model, part, **changes):

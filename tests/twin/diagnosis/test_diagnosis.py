@@ -12,6 +12,7 @@ from twindeck.console.bench.shift import Shift
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.faults import Fault
 from twindeck.twin.fidelity.blocks import Blocks
+from twindeck.twin.fidelity.declared_contacts import UPWARDS
 from twindeck.twin.fidelity.drift import FASTEST
 from twindeck.twin.fidelity.residual import Residuals
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
@@ -129,6 +130,6 @@ def test_a_light_brief_tug_while_grasping_is_no_alarm_and_a_lasting_one_is(demo,
     tugged = replace(picks, values={**picks.values, "effort": picks.values["effort"] + extra})
     watch, found = TorqueWatch.for_model(demo), set()
     for row in residuals_in(demo, tugged):
-        watch.update(row, at_work=row.tool[2] < demo.cell.task.clear_height)
+        watch.update(row, supports=UPWARDS if demo.cell.task.may_press_at(row.tool) else None)
         found |= {each.kind for each in watch.explanations}
     assert list(found) == causes

@@ -90,7 +90,7 @@ def test_an_old_alarm_gets_its_phrase_and_keeps_its_english(cause, joint, size, 
     old = Alarm(1, 0.0, 0.0, cause, "high", "physical", "lag", what, "Roll back.", joint, size, consequences=(later,))
     alarm = typed_alarm(old, "v3")
     assert (alarm.what, alarm.headline.arguments) == (what, arguments)
-    assert alarm.text("03:12") == f"{what} since 03:12. Roll back."
+    assert alarm.text("03:12") == f"{what} since 03:12. Roll back.".replace("picks", "episodes")
     assert alarm.consequences[0].words.arguments == (Phrase("Success rate"), "50 %", "90 %")
 
 

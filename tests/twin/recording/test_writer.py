@@ -72,7 +72,7 @@ def test_a_replay_across_parts_gives_what_was_shown_live_whether_recalled_or_wor
         pytest.approx(1, abs=0.1),
     )
     assert any(isinstance(each, Percept) and each.confidence < 0.9 for each in kept)
-    assert {each.phase for each in kept if isinstance(each, Status) and each.wanted} >= {"reaching", "carrying"}
+    assert {each.phase for each in kept if isinstance(each, Status) and each.wanted} >= {"running", "going home"}
     assert any(isinstance(each, Decision) for each in kept)
 
 

@@ -18,6 +18,7 @@ from twindeck.console.bench.policies import on_plant
 from twindeck.console.bench.shift import on_all_cores
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import Fault
+from twindeck.twin.spec.loading import load_cell
 from twindeck.twin.storage import home
 
 LATENCY = Fault("latency", 250)
@@ -32,6 +33,9 @@ class RepairLoop:
     ungated: dict[str, Any]
     deployed: dict[str, Any]
     success: list[float]  # on the plant, with the fault and without it
+    incumbent: str
+    trained: str
+    seconds: float  # until it was deployed
 
 
 def command(*arguments: object) -> dict[str, Any]:
@@ -43,11 +47,14 @@ def command(*arguments: object) -> dict[str, Any]:
     return dict(json.loads(done.stdout))
 
 
-def walk(folder: Path, episodes: int) -> RepairLoop:
+def walk(folder: Path, episodes: int, cell: str = "pick") -> RepairLoop:
     """Nothing but the recording tells the twin of the fault."""
-    log = folder / "night.mcap"
+    began = time.monotonic()
+    log = folder / f"{cell}.mcap"
+    incumbent = load_cell(cell).policies.history[-1]
     address = Address.unused()
-    record = ["sim", "--record", str(log), "--seconds", "35", "--fault", f"latency={LATENCY.value}@5"]
+    sim = ["sim", f"--cell={cell}"]
+    record = [*sim, "--record", str(log), "--seconds", "35", "--fault", f"latency={LATENCY.value}@5"]
     child_processes.start(record).communicate()
     incident = next(
         each
@@ -55,37 +62,37 @@ def walk(folder: Path, episodes: int) -> RepairLoop:
         if "failure" in (one["kind"] for one in each["triggers"])
     )
     reproduction = command("reproduce", incident["id"], "--add")
-    name = command("train")["name"]
+    name = command("train", "--robot", cell)["name"]
     with ExitStack() as stack:
-        stack.callback(child_processes.end, child_processes.start(["sim", "--tied", f"--port={address.port}"]))
+        stack.callback(child_processes.end, child_processes.start([*sim, "--tied", f"--port={address.port}"]))
         ungated = command("deploy", address, name)
-    gate = command("gate", name, "--against", "v2")
+    gate = command("gate", name, "--against", incumbent, "--robot", cell)
     with ExitStack() as stack:
-        stack.callback(child_processes.end, child_processes.start(["sim", "--tied", f"--port={address.port}"]))
+        stack.callback(child_processes.end, child_processes.start([*sim, "--tied", f"--port={address.port}"]))
         deployed = command("deploy", address, name)
+    seconds = time.monotonic() - began
     shares = [(faults, _SEED + half * episodes) for faults in ((LATENCY,), ()) for half in (0, 1)]
-    ended = on_all_cores(partial(_on_plant, name, episodes // 2), shares)
-    return RepairLoop(incident, reproduction, gate, ungated, deployed, [fmean(ended[:2]), fmean(ended[2:])])
+    ended = on_all_cores(partial(_on_plant, cell, name, episodes // 2), shares)
+    success = [fmean(ended[:2]), fmean(ended[2:])]
+    return RepairLoop(incident, reproduction, gate, ungated, deployed, success, incumbent, name, seconds)
 
 
-def _on_plant(name: str, episodes: int, share: tuple[Sequence[Fault], int]) -> float:
-    return fmean(each.success for each in on_plant(name, episodes, share[1], share[0]))
+def _on_plant(cell: str, name: str, episodes: int, share: tuple[Sequence[Fault], int]) -> float:
+    return fmean(each.success for each in on_plant(name, episodes, share[1], share[0], cell))
 
 
 def run(episodes: int = 100) -> Iterator[Figure]:
-    began = time.monotonic()
-    walked = walk(home(), episodes)
-    yield Figure("The whole loop", time.monotonic() - began, "s", at_most=180)
+    for cell in ("pick", "push"):
+        yield from _figures(cell, walk(home(), episodes, cell), episodes)
+
+
+def _figures(cell: str, walked: RepairLoop, episodes: int) -> Iterator[Figure]:
+    yield Figure(f"The whole loop on {cell}", walked.seconds, "s", at_most=180)
     found = walked.reproduction
     note = f"of {found['trials']}, given {found['scenario']['changes']}; {found['failures_without_cause']} without"
-    yield Figure("Failures of v2 in the twin", found["failures"], note=note)
-    yield Figure(
-        "Passed the gate, and deployed",
-        float(walked.deployed["policy"] == "v4"),
-        at_least=1,
-        note=walked.gate["reason"],
-    )
+    yield Figure(f"Failures of {walked.incumbent} in the twin", found["failures"], note=note)
+    deployed = float(walked.deployed["policy"] == walked.trained)
+    yield Figure(f"{walked.trained} passed the gate, and deployed", deployed, at_least=1, note=walked.gate["reason"])
     for title, success in zip(("with 250 ms of latency", "healthy"), walked.success, strict=True):
-        yield Figure(
-            f"Success of the new policy on the plant, {title}", 100 * success, "%", at_least=95, note=f"of {episodes}"
-        )
+        name = f"Success of {walked.trained} on the plant, {title}"
+        yield Figure(name, 100 * success, "%", at_least=95, note=f"of {episodes}")

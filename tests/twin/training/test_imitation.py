@@ -1,32 +1,36 @@
+import io
+import zipfile
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
+from twindeck.twin.experts.pick import PickExpert
+from twindeck.twin.gate.packed_twin import open_cell
 from twindeck.twin.gate.progress import ignore_progress
-from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.policy.registry import find_version
+from twindeck.twin.policy.bundle import Bundle, pack
+from twindeck.twin.policy.registry import find_version, next_name, register
 from twindeck.twin.training import imitation
-from twindeck.twin.training.imitation import train
-from twindeck.twin.training.recipes import RECIPES
 
 
-def test_a_seed_gives_the_same_bundle_and_it_has_learnt_to_go_to_the_part(demo):
-    recipe = replace(RECIPES["v2"], rounds=1, episodes=5)
-    first, again = (train(demo.cell, "trial", recipe, 4, ignore_progress) for _ in range(2))
+def test_a_seed_gives_the_same_bundle_and_it_has_learnt_to_go_to_the_part(demo, in_line, monkeypatch):
+    monkeypatch.setitem(PickExpert.recipes, "v2", replace(PickExpert.recipes["v2"], rounds=1, episodes=5))
+    first, again = (imitation.train(demo, "trial", PickExpert, "v2", in_line, 4, ignore_progress) for _ in range(2))
     assert first == again
     assert b"site-packages" not in first
     policy = Bundle(first)
 
     def sideways(offset):
-        seen = np.array(policy.manifest.centre)
+        seen = np.array(policy.manifest.inputs["state"].centre)
         seen[[1, 4]] = offset, np.tanh(offset / 0.02)
-        return policy.act(seen)[0][1]
+        return policy.act({"state": seen}, np.zeros(0)).actions[0, 1]
 
     assert sideways(-0.15) < sideways(0.0) - 0.2
 
 
+@pytest.mark.slow
 def test_train_prints_the_measured_rate_and_fails_a_policy_that_never_succeeds(twindeck, monkeypatch):
-    monkeypatch.setitem(RECIPES, "v1", replace(RECIPES["v1"], rounds=1, episodes=1))
+    monkeypatch.setitem(PickExpert.recipes, "v1", replace(PickExpert.recipes["v1"], rounds=1, episodes=1))
     monkeypatch.setattr(imitation, "_STEPS_PER_EPISODE", 1)
     result = twindeck("train", "--recipe", "v1")
     assert result.failed_with("it succeeds 0 of 20 (0%) in nominal", status=1) and not result.out
@@ -34,3 +38,25 @@ def test_train_prints_the_measured_rate_and_fails_a_policy_that_never_succeeds(t
         monkeypatch.setattr(imitation, "train", lambda *_, name=recipe: find_version(name).data())
         result = twindeck("train", "--recipe", recipe)
         assert result.status == 0 and told in result.out
+
+
+@pytest.mark.slow
+def test_with_no_expert_a_graph_without_weights_is_followed_by_a_new_network_that_succeeds(twindeck, pushes):
+    own = Bundle(open_cell("push")[1][1].data())
+    theirs = register(pack(own.manifest, zipfile.ZipFile(io.BytesIO(own.data)).read("policy.onnx")))
+    options = "--method", "imitate", "--no-expert", "--corrections", pushes, "--episodes", 40
+    trained = twindeck("train", "--robot", "push", "--from", theirs.hash, *options, "--json").json
+    assert trained["name"] == "push-v3" and trained["recorded"] > 50 and trained["success"]["nominal"] >= 0.8
+    manifest = find_version("push-v3").manifest
+    assert manifest.note == "A new network after push-v2, trained on recorded successes"
+    assert (manifest.parent, manifest.actions, manifest.horizon) == (theirs.hash, own.manifest.actions, 2)
+
+
+def test_train_says_when_there_is_nothing_to_learn_from_or_no_such_method(twindeck):
+    assert twindeck("train", "--robot", "push", "--no-expert").failed_with("nothing to imitate: give --corrections")
+    assert twindeck("train", "--method", "ppo").failed_with("imitate")
+
+
+def test_a_new_version_is_numbered_in_its_parents_series():
+    open_cell("pick"), open_cell("push")
+    assert [next_name(parent) for parent in ("v1", "mine", "push-v1", "a+b-v7")] == ["v4", "v4", "push-v3", "a+b-v1"]

@@ -1,0 +1,105 @@
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box
+from gymnasium.utils.env_checker import check_env
+
+from twindeck.twin.errors import InputError
+from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.registry import find_version
+from twindeck.twin.training.bundling import add_policy
+from twindeck.twin.training.environment import CellEnv
+
+NOTHING = np.zeros(0)
+
+
+def test_pick_has_its_released_spaces_and_a_good_policy_earns_its_reward():
+    environment = gymnasium.make("twindeck/Pick-v0", robot="demo", curriculum=2)
+    assert environment.observation_space == Box(-100.0, 100.0, (19,), np.float32)
+    assert environment.action_space == Box(-1.0, 1.0, (5,), np.float32)
+    check_env(environment.unwrapped)
+    policy, (seen, nominal), done, rewards = Bundle(find_version("v2").data()), environment.reset(seed=1), False, []
+    while not done:
+        action = policy.act({"#0": seen.astype(float)}, NOTHING).actions[0].clip(-1, 1)
+        seen, reward, done, late, _ = environment.step(action.astype("f4"))
+        rewards.append(reward)
+        assert not late
+    halfway, calibrated = (environment.reset()[1] for _ in range(2))
+    assert sum(rewards) == rewards[-1] == 1
+    assert [each["progress"] for each in (nominal, halfway, calibrated)] == [0, 0.5, 1]
+    assert nominal["conditions"].perception_delay == 0 < calibrated["conditions"].perception_delay
+
+
+@pytest.mark.parametrize(("cell", "joints"), [("pick", 7), ("push", 6)])
+def test_with_no_manifest_a_cell_goes_from_its_state_to_joint_targets(cell, joints):
+    environment = gymnasium.make("twindeck/Cell-v0", robot=cell)
+    check_env(environment.unwrapped)
+    assert environment.observation_space.shape == (3 * joints + 7,)
+    assert environment.action_space == Box(-1.0, 1.0, (joints,), np.float32)
+
+
+def test_a_hand_passes_the_checker_with_its_manifest_and_without(shared, tmp_path, request):
+    examples = request.config.rootpath / "docs/examples/leap"
+    cell = (examples / "cell.toml").read_text().replace('"scene.xml"', f'"{shared}/policies/leap/scene.xml"')
+    (tmp_path / "cell.toml").write_text(cell)
+    for manifest, observed in ((examples / "policy.toml", 57), (None, 62)):
+        environment = gymnasium.make("twindeck/Cell-v0", robot=tmp_path / "cell.toml", manifest=manifest)
+        check_env(environment.unwrapped)
+        assert (environment.observation_space.shape, environment.action_space.shape) == ((observed,), (16,))
+
+
+def test_standing_still_earns_the_tasks_reward_terms_until_time_is_up():
+    manifest = {
+        "rate": 10,
+        "inputs": {"joints": {"quantities": ["joint_position"], "history": 3, "centre": 1}, "gap": "to_mark"},
+        "actions": [{"type": "position_increment", "scale": 0.05}],
+    }
+    environment = gymnasium.make("twindeck/Cell-v0", robot="push", manifest=manifest)
+    check_env(environment.unwrapped)
+    seen, _ = environment.reset(seed=0, options={"progress": 0})
+    assert seen["joints"].shape == (3, 6) and seen["joints"][:, -1] == pytest.approx(0.9 - 1, abs=0.01)
+    steps = [environment.step(np.zeros(6, "f4")) for _ in range(60)]
+    assert [each[1] for each in steps] == pytest.approx([-np.linalg.norm(seen["gap"])] * 60, abs=1e-4)
+    assert [each[2:4] for each in steps] == [(False, False)] * 59 + [(False, True)]
+
+
+def test_a_versions_own_graph_succeeds_on_what_the_environment_gives():
+    environment = CellEnv("push", manifest="push-v2")
+    policy, (seen, _), done = Bundle(find_version("push-v2").data()), environment.reset(seed=0), False
+    while not done:
+        raw = {name: seen[name] * each.scale + each.centre for name, each in policy.manifest.inputs.items()}
+        seen, reward, done, late, about = environment.step(policy.act(raw, NOTHING).actions[0])
+        assert not late
+    assert about["is_success"] and reward > 0.9
+
+
+@pytest.mark.slow
+def test_a_module_of_the_environments_shapes_is_added_with_its_manifest():
+    environment = CellEnv("push")
+    module = torch.nn.Linear(*environment.observation_space.shape, *environment.action_space.shape)
+    assert add_policy(module, "mine", robot="push", **environment.manifest).manifest.actions[0].clip == 1
+
+
+def test_randomisation_comes_from_a_file_and_is_centred_on_the_calibration(tmp_path, demo):
+    (ranges := tmp_path / "ranges.toml").write_text(
+        "format = 1\ndelay = [100, 100]\nsize = [0.5, 0.5]\npart_mass = [2, 2]"
+    )
+    seen, about = gymnasium.make("twindeck/Pick-v0", randomisation=ranges).reset(seed=0)
+    assert about["conditions"].command_delay == pytest.approx(demo.drive.delay + 0.1)
+    assert about["conditions"].object_mass == 2
+    assert seen[2] + seen[9] == pytest.approx(0.01, abs=0.006), "the part's height"
+    ranges.write_text("mass = [2, 1]")
+    with pytest.raises(InputError, match="lower end"):
+        CellEnv(randomisation=ranges)
+
+
+def test_a_mistake_in_a_manifest_is_named():
+    with pytest.raises(InputError, match="there is no quantity 'part_offset'"):
+        gymnasium.make(
+            "twindeck/Pick-v0",
+            robot="push",
+            manifest={"rate": 5, "inputs": {"a": "part_offset"}, "actions": [{"type": "position"}]},
+        )
+    with pytest.raises(InputError, match="needs a manifest with inputs and actions"):
+        CellEnv("push", manifest={"rate": 5, "inputs": {"a": "to_mark"}})

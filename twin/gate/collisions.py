@@ -28,6 +28,4 @@ def first_collision(model: Model, readings: Sequence[Reading], period: float) ->
     no_sensor = np.full((len(starts), 3), np.nan)
     run = BlockRun(time, position, velocity, ends[1:, 2], position, starts, starts + ticks, spans, no_sensor)
     percepts = {each.percept.time: each.percept for each in used if each.percept is not None}
-    for percept in percepts.values():
-        detector.see(percept)
-    return detector.first_objection(run)
+    return detector.first_objection(run, percepts.values())

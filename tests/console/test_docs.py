@@ -48,7 +48,7 @@ def given(twindeck, recording):
 
 
 def quick(page):
-    return page.name not in ("README.md", "calibration.md", "connecting.md", "policies.md")
+    return page.name not in ("README.md", "calibration.md", "connecting.md", "policies.md", "training.md")
 
 
 @pytest.mark.timeout(900)

@@ -41,7 +41,7 @@ class OpenpiClient:
     def __init__(self, address: Address, timeout: float, token: str = "") -> None:
         self._address = address
         self._timeout = timeout
-        self._headers = {"Authorization": f"Api-Key {token}"} if token else {}
+        self._token = token
         self._socket: socket.socket | None = None
         self._connection: ClientConnection | None = None
         self._closed = False
@@ -56,7 +56,7 @@ class OpenpiClient:
                 f"ws://{host}:{port}",
                 sock=self._socket,
                 compression=None,
-                additional_headers=self._headers,
+                additional_headers={"Authorization": f"Api-Key {self._token}"} if self._token else {},
                 open_timeout=self._timeout,
                 ping_interval=None,  # the server answers none while it infers
                 max_size=MAX_FRAME_BYTES,
@@ -87,12 +87,13 @@ class OpenpiClient:
         timer.start()
         try:
             yield
-        except (OSError, WebSocketException) as error:
+        except (OSError, ValueError, WebSocketException) as error:
             late = self._closed or isinstance(error, TimeoutError)
             self._closed = True
             if late:
                 raise NoAnswer(self._timeout) from error
-            raise LinkError(f"the connection failed: {error}") from error
+            cause = str(error).replace(self._token, "…") if self._token else error  # one that is no header is quoted
+            raise LinkError(f"the connection failed: {cause}") from error
         finally:
             timer.cancel()
             if self._closed:

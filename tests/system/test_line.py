@@ -63,7 +63,7 @@ def test_the_demo_picks_with_a_remote_policy_and_holds_when_its_server_is_killed
     driver.until(
         lambda: sum(each.episode.success and each.episode.policy == "far" for each in session.store.episodes) >= 2
     )
-    assert session.status.instruction == "Pick it" and session.status.policy_hash == ""
+    assert session.status.instruction == "Pick it" and session.status.policy_hash
     server.kill()
     driver.until(
         lambda: session.status.mode == "hold" and "policy server" in session.status.reason and session.status.at_rest

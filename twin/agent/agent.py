@@ -9,7 +9,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from twindeck.comms.events import Code, Event, text_of
-from twindeck.comms.messages import Description, EpisodeEnded, EpisodeStarted, Mode, Status, Streamed, Temperatures
+from twindeck.comms.messages import (
+    Description,
+    EpisodeEnded,
+    EpisodeStarted,
+    Mode,
+    PolicyInfo,
+    Status,
+    Streamed,
+    Temperatures,
+)
 from twindeck.comms.phrases import Phrase, Words, phrase
 from twindeck.comms.requests import (
     AskForControl,
@@ -112,9 +121,9 @@ class Agent:
         self._deployments.rule()
         if self._deployments.finish_loading():
             self._describe()
-        if any(each.info not in self.description.policies for each in self._servers):
-            self.journal.remember(self._memory())
-            self._describe()
+        for server in self._servers:
+            if server.info not in self.description.policies:
+                self._note_identity(server.info)
         self._report(now)
 
     def hear(self, message: Streamed) -> None:
@@ -239,6 +248,14 @@ class Agent:
         reverted = phrase("Calibration reverted from %1 to %2", before, after)
         self._audit.note(console.name, "calibration", changed if order.data else reverted)
 
+    def _note_identity(self, now: PolicyInfo) -> None:
+        """A server has answered for the first time, or runs another policy than it did."""
+        (before,) = (each for each in self.description.policies if each.name == now.name)
+        if before.hash != now.hash:
+            named = (f"{each.name} {each.hash[:_SHORT_HASH]}".strip() for each in (before, now))
+            self._audit.note(ROBOT, "policy", phrase("Switched from %1 to %2", *named))
+        self._describe()
+
     def _describe(self) -> None:
         bundles, model = self._loader.bundles, self._calibrations.model
         versions: list[Bundle | RemotePolicy] = [*bundles, *self._servers]
@@ -281,7 +298,7 @@ class Agent:
             self._deployments.probations.records,
             self._loader.scenarios,
             supervisor.reason,
-            {each.manifest.name: each.known_as for each in self._servers},
+            {each.manifest.name: each.passed_as for each in self._servers if each.passed_as},
         )
 
 

@@ -62,6 +62,8 @@ class Deployments:
         known = versions.with_hash(order.hash) if order.hash else versions.named(order.version)
         if known is None or known.manifest.name not in versions.history:
             self._loader.check_gate(order, versions.active, self._model)
+            if isinstance(known, RemotePolicy):
+                known.passed_as = "" if order.reason.strip() else known.hash
         self.outcome = None
         self._deployer = who, grounds(order)
         if known is None:

@@ -38,7 +38,7 @@ class Memory(Struct, frozen=True):
     probations: tuple[ProbationRecord, ...] = ()
     scenarios: tuple[str, ...] = ()  # those that a gate must have run
     event: Event | None = None  # what ``reason`` was made from
-    served: dict[str, str] = {}  # the hash that each server's policy last had
+    served: dict[str, str] = {}  # the hash of each served version that was deployed on a pass
 
 
 class State(Struct, frozen=True):

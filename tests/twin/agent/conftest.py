@@ -99,6 +99,7 @@ class Puppet:
     def __init__(self):
         self.action, self.spread, self.delay = [0.0, 0.0, 0.0, 0.0, -1.0], [0.1] * 5, 0.0
         self.asked, self.robot, self.let_go = [], None, 0
+        self.memory = []
 
     def submit(self, policy, inputs, memory):
         self.asked.append((self.robot.time, policy.manifest.name, np.concatenate([*inputs.values(), memory])))
@@ -106,7 +107,8 @@ class Puppet:
         if isinstance(self.action, Exception):
             answer.set_exception(self.action)
         else:
-            answer.set_result(PolicyAnswer(np.array(self.action, float, ndmin=2), np.array(self.spread, float)))
+            actions = np.array(self.action, float, ndmin=2)
+            answer.set_result(PolicyAnswer(actions, np.array(self.spread, float), np.array(self.memory, float)))
         answer.done = lambda: self.robot.time >= due
         return answer
 

@@ -11,6 +11,7 @@ from twindeck.comms.requests import Calibrate, Deploy, Inject, Instruct, Jog, Re
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.audit import breaks, read_entries
 from twindeck.twin.agent.journal import CellInUse, DiskJournal, Journal
+from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.versions import Versions
@@ -268,9 +269,10 @@ def test_an_episode_from_outside_counts_if_nothing_has_changed_since_the_start(p
 @pytest.fixture
 def served(perfect, monkeypatch):
     """A cell without a task, on a server that is never asked. ``forgotten`` has each time that it starts afresh."""
+    monkeypatch.setattr(RemotePolicy, "identify", lambda policy: None)
     servers = tuple(Server(name, "tcp://127.0.0.1:1", "pick") for name in ("old", "new"))
     cell = perfect(with_cell(robot_model("two arms"), policies=Policies(servers, history=("old",))))
-    cell.forgotten, cell.steered, remote = [], [], cell.agent.controller.remote
+    cell.forgotten, cell.steered, remote = [], [], cell.agent.controller.runner
     monkeypatch.setattr(remote, "steer", lambda policy, reading: cell.steered.append(policy.instruction))
     monkeypatch.setattr(remote, "forget", cell.forgotten.append)
     return cell
@@ -298,8 +300,6 @@ def test_a_new_instruction_or_version_drops_what_was_planned_under_the_old_one(s
     assert [each.name for each in served.agent.description.policies] == ["old", "new"]
 
 
-def test_closing_lets_go_of_the_policies(served, puppet, monkeypatch):
-    closed = []
-    monkeypatch.setattr("twindeck.comms.groot.PolicyClient.close", lambda client: closed.append(client))
+def test_closing_lets_go_of_the_policies(served, puppet):
     served.agent.close()
-    assert (len(closed), puppet.let_go, served.record[-1][1:3]) == (2, 1, ("start", "Agent shut down"))
+    assert (len(served.forgotten), puppet.let_go, served.record[-1][1:3]) == (1, 1, ("start", "Agent shut down"))

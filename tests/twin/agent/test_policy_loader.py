@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from twindeck.comms.events import text_of
-from twindeck.comms.messages import Decision, EpisodeEnded
+from twindeck.comms.messages import Decision, EpisodeEnded, Sample
 from twindeck.comms.requests import Calibrate, Deploy, RollBack, Run, Stop, Upload
 from twindeck.twin.agent import journal as journals
 from twindeck.twin.agent import policy_loader
@@ -65,7 +65,7 @@ def test_a_bundle_is_checked_then_waits_for_the_episode_and_rolls_back_without_a
     ask(agent, RollBack(), 50)
     first = next(each for each in sent if isinstance(each, Decision))
     assert first.policy_hash == bundles[1].hash == agent.status(0).policy_hash and first.time - asked < 0.02
-    commands = np.array([each.command[:6] for each in sent if hasattr(each, "effort")])
+    commands = np.array([each.command[:6] for each in sent if isinstance(each, Sample)])
     assert np.abs(np.diff(commands, 2, axis=0)).max() <= 1.002 * demo.cell.safety.joint_acceleration * 0.002**2
 
 

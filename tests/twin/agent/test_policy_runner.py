@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from msgspec.structs import replace
 from pretend_cell import robot_model, with_cell
 
 from twindeck.comms.messages import Decision
@@ -13,17 +12,12 @@ def cell(perfect):
     return perfect().must(Deploy("v3", "a trial"), Run())
 
 
-def manifest_of(cell, monkeypatch, **changes):
-    policy = cell.agent.controller.versions.active
-    monkeypatch.setattr(policy, "manifest", replace(policy.manifest, **changes))
-
-
 def test_it_is_asked_at_its_rate_and_its_action_is_cut_and_scaled(cell, puppet, bundles):
     puppet.action = [3, -3, 0.5, 0.25, 0.01]
     cell.begin_episode()
     cell.run(0.3)
     assert np.diff([time for time, *_ in puppet.asked]) == pytest.approx([0.05] * 6)
-    wanted, scale = np.array(cell.status.wanted), np.array(bundles[2].manifest.action_scale)
+    wanted, scale = np.array(cell.status.wanted), np.array(bundles[2].manifest.actions[0].scale)
     assert wanted[[0, 1, 2, 5]] == pytest.approx([1, -1, 0.5, 0.25] * scale[:4], abs=1e-5) and cell.status.grip_closed
     first = cell.of(Decision)[0]
     assert (first.mean, first.spread, first.memory) == (puppet.action, puppet.spread, [])
@@ -83,14 +77,14 @@ def test_a_policy_below_three_fifths_of_its_rate_over_twenty_answers_has_failed(
         assert (cell.why, cell.status.policy, len(cell.of(Decision))) == (("hold", "POLICY_TOO_SLOW"), "v2", answers)
 
 
-def test_a_recurrent_policy_gets_its_memory_back_until_it_is_interrupted(cell, puppet, monkeypatch):
-    manifest_of(cell, monkeypatch, memory=2)
-    puppet.action = [0, 0, 0, 0, -1, 7, 8]
+def test_a_recurrent_policy_gets_its_memory_back_until_it_is_interrupted(cell, puppet):
+    puppet.memory = [7, 8]
     cell.begin_episode()
     cell.run(0.07)
     cell.must(Stop(), Reset(), Run()).run(0.02)
-    assert [seen[-2:].tolist() for *_, seen in puppet.asked] == [[0, 0], [7, 8], [0, 0]]
-    assert [each.memory for each in cell.of(Decision)] == [[0, 0], [7, 8], [0, 0]] and not cell.status.grip_closed
+    size = len(puppet.asked[0][-1])
+    assert [seen[size:].tolist() for *_, seen in puppet.asked] == [[], [7, 8], []]
+    assert [each.memory for each in cell.of(Decision)] == [[], [7, 8], []] and not cell.status.grip_closed
 
 
 def test_an_answer_on_its_way_is_dropped_by_a_stop(cell, puppet):
@@ -101,7 +95,7 @@ def test_an_answer_on_its_way_is_dropped_by_a_stop(cell, puppet):
     assert {each.mean[0] for each in cell.of(Decision)} == {0}
 
 
-def test_a_bundle_cannot_run_in_a_cell_without_a_task(perfect):
+def test_a_bundle_cannot_run_in_a_cell_that_lacks_its_quantities(perfect):
     cell = perfect(with_cell(robot_model("demo"), task=None)).must(Deploy("v3", "a trial"), Run())
     cell.run(0.01)
-    assert (cell.why, cell.status.policy, cell.status.phase) == (("hold", "POLICY_NEEDS_TASK"), "v2", "")
+    assert (cell.why, cell.status.policy, cell.status.phase) == (("hold", "POLICY_DOES_NOT_FIT"), "v2", "")

@@ -14,17 +14,17 @@ from twindeck.twin.spec.cell import Camera, Server, Task
 
 
 class RemotePolicy:
-    """Its hash is empty while it is unverified. ``known_as`` is the hash that it last had, in an earlier run too."""
+    """Its hash is empty while it is unverified. ``passed_as`` is the hash that it had when it was deployed on a pass."""
 
     def __init__(
-        self, server: Server, arm: Arm, task: Task | None, cameras: Sequence[Camera] = (), known_as: str = ""
+        self, server: Server, arm: Arm, task: Task | None, cameras: Sequence[Camera] = (), passed_as: str = ""
     ) -> None:
         self.setup = ServerSetup.of(server, arm, task, cameras)
         self.instruction = server.instruction
         self.manifest = Manifest(2, server.name, server.rate, note="Unverified: its server has not answered")
         self.hash = ""
         self.data = b""
-        self.known_as = known_as
+        self.passed_as = passed_as
         self._changed = False
         self._unverifiable = False
 
@@ -35,20 +35,24 @@ class RemotePolicy:
     def connection(self) -> tuple[ServerConnection, partial[None]]:
         """A new one, and the call that opens it."""
         connection = ServerConnection(self.setup, self.instruction)
-        return connection, partial(connection.open, probed=not self._unverifiable, strict=bool(self.known_as))
+        return connection, partial(
+            connection.open, probed=not self._unverifiable, strict=bool(self.hash or self.passed_as)
+        )
 
     def recognises(self, connection: ServerConnection) -> bool:
-        """Whether the open connection is to the policy that this was. Either way, it is that policy from now on."""
-        same = self.known_as in ("", connection.version_hash)
+        """False if the open connection is to another policy than the one that passed. This is that one from now on."""
+        same = self.passed_as in ("", connection.version_hash)
         self.manifest = connection.manifest
         self.data = connection.data
-        self.known_as = self.hash = connection.version_hash
+        self.hash = connection.version_hash
         self._unverifiable = not connection.version_hash
-        self._changed |= not same
+        if not same:
+            self.passed_as = ""
+            self._changed = True
         return same
 
     def take_change(self) -> bool:
-        """Whether it has turned out to be another policy since the last call."""
+        """Whether it has lost its pass since the last call."""
         changed, self._changed = self._changed, False
         return changed
 

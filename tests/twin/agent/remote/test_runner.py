@@ -1,4 +1,4 @@
-"""The runner of a served policy, with a pretended client and in simulated time."""
+"""The policy runner on a served policy, with a pretended GR00T client and in simulated time."""
 
 import math
 import tomllib
@@ -14,15 +14,19 @@ from twindeck.comms import groot
 from twindeck.comms.address import LinkError
 from twindeck.comms.events import Effect
 from twindeck.comms.messages import Percept
+from twindeck.comms.policy_frames import NoAnswer
 from twindeck.twin.agent.exceptions import DrivingFault
+from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.motion import Motion
-from twindeck.twin.agent.remote.runner import RemotePolicy, RemoteRunner
+from twindeck.twin.agent.policy_runner import PolicyRunner
+from twindeck.twin.agent.remote.pictures import History
+from twindeck.twin.agent.remote.remote_policy import RemotePolicy
+from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
-from twindeck.twin.policy.conventions import FEATURES, Observer, tool_twist
-from twindeck.twin.spec.cell import Safety, Server
+from twindeck.twin.spec.cell import Cell, Robot, Safety, Server
 from twindeck.twin.spec.validation import converted
 
 TICK = 0.01
@@ -45,10 +49,10 @@ def arm_of(bodies):
 
 TOOL = '<site name="tool"/>'
 HAND = TOOL + body("gripper", more='range="0 0.8"') + body("thumb")
-SECOND_ARM = body("other_shoulder", body("other_gripper"))
+SECOND_ARM = body("other_shoulder", body("other_gripper")).replace(".1 0 0", "0 .3 0", 1)
 # The chain is rail, waist and wrist. The second arm sits on the same waist.
 ROBOT = arm_of(body("rail", body("waist", body("wrist", HAND, "") + SECOND_ARM), 'type="slide" range="0 1"'))
-RAIL, WAIST, WRIST, GRIPPER, THUMB = range(5)
+RAIL, WAIST, WRIST, GRIPPER, THUMB = map(ROBOT.joints.index, ("rail", "waist", "wrist", "gripper", "thumb"))
 
 
 @pytest.fixture(scope="module")
@@ -57,49 +61,67 @@ def so101():
 
 
 class Client:
-    """Everything goes through the wire's encoding. An answer is there at the next look, unless it is ``held``."""
+    """Everything goes through the wire's encoding."""
+
+    newest = None
 
     def __init__(self, config):
-        self.config, self.calls, self.waiting, self.held, self.closed = config, [], False, False, 0
+        self.config, self.calls, self.closed = config, [], 0
         self.reply, self.asked = None, []
+        Client.newest = self
 
     def call(self, endpoint, **data):
-        assert not self.waiting
         self.calls.append((endpoint, groot.unpack(groot.pack(data))))
         self.asked += [self.calls[-1][1]["observation"]] if endpoint == "get_action" else []
-        self.waiting = True
-
-    def answer(self):
-        if self.held or not self.waiting:
-            return None
-        self.waiting = False
-        answer = {"get_modality_config": self.config, "reset": {}, "get_action": self.reply}[self.calls[-1][0]]
+        answer = {"get_modality_config": self.config, "reset": {}, "get_action": self.reply}[endpoint]
         if isinstance(answer, Exception):
             raise answer
-        return (groot.unpack(groot.pack(answer)),)
+        return groot.unpack(groot.pack(answer))
 
     def close(self):
-        self.waiting, self.closed = False, self.closed + 1
+        self.closed += 1
+
+
+@pytest.fixture(autouse=True)
+def pretended(monkeypatch):
+    monkeypatch.setattr("twindeck.twin.agent.remote.protocols.GrootClient", lambda *_: Client.newest)
+
+
+class Delayed(Inference):
+    """A connection opens in two ticks and an answer comes in one, unless they are ``held``."""
+
+    def __init__(self, rig):
+        super().__init__(threaded=False)
+        self.rig, self.held = rig, False
+
+    def run(self, policy, work):
+        result, due = super().run(policy, work), self.rig.ticks + (2 if work.func == policy.open else 1)
+        result.done = lambda: not self.held and self.rig.ticks >= due
+        return result
 
 
 class Commands:
-    """In place of Motion. It keeps what it was last told."""
+    """In place of Motion. It keeps what it was last told, and its intent is the gap of every joint."""
+
+    limiting, planning_period = (), TICK
 
     def __init__(self, arm):
         self.arm, self.command, self.told = arm, np.zeros(len(arm.joints)), {}
         self.rotation = np.array([[1, 0, 0.05], [0, 1, 0.1], [0, 0, -1]])
 
-    def pose(self):
+    def pose(self, group):
         return np.zeros(3), self.rotation
 
-    def grip(self, closed):
+    def grip(self, closed, group):
         self.told["closed"] = closed
 
-    def grip_to(self, position):
-        self.told["gripper"] = position
+    def grip_to(self, joint, position):
+        self.told[self.arm.joints[joint]] = position
 
-    def move_others(self, targets):
-        self.told["others"] = dict(targets)
+    def towards(self, target, tool_speed):
+        gaps = np.zeros_like(self.command)
+        gaps[self.arm.moving] = target - self.command[self.arm.moving]
+        return Intent(gaps, True, tool_speed)
 
 
 class Rig:
@@ -107,14 +129,15 @@ class Rig:
 
     def __init__(self, lines='joints = { a = ["waist"] }', arm=ROBOT, task=None, **modalities):
         entry = {"name": "far", "address": "tcp://127.0.0.1:1", "instruction": "do it"} | tomllib.loads(lines)
-        self.policy = RemotePolicy(converted(entry, Server), arm, task)
         config = {}
         for kind, given_as in ({"action": ["a"]} | modalities).items():
             keys, steps = given_as if isinstance(given_as, tuple) else (given_as, [0])
             config[kind] = {groot.CONFIG: True, "as_json": {"modality_keys": keys, "delta_indices": steps, "more": 1}}
-        self.client = self.policy.client = Client(config)
-        self.motion, self.decisions = Commands(arm), []
-        self.runner = RemoteRunner(self.motion, SAFETY, self.decisions.append)
+        self.client = Client(config)
+        self.policy = RemotePolicy(converted(entry, Server), arm, task)
+        self.policy._unverifiable = True  # so that no probes come between the calls
+        self.motion, self.decisions, self.inference = Commands(arm), [], Delayed(self)
+        self.runner = PolicyRunner(self.motion, task, SAFETY, self.inference, self.decisions.append)
         self.position, self.percept, self.ticks = np.zeros(len(arm.joints)), None, 0
         self.gives(a=[[0.0]])
 
@@ -138,6 +161,7 @@ class Rig:
 
     def run(self, ticks=4, before=lambda: None):
         """The third tick asks for the first chunk, and the fourth follows it."""
+        Client.newest = self.client
         for _ in range(ticks):
             before()
             reading = Reading(self.now, self.position.copy(), self.position + 1, self.position + 2, self.percept)
@@ -155,9 +179,8 @@ class Rig:
         return self.client.asked[-1]["state"][key][0]
 
     def waist_targets(self, ticks):
-        """For gaps so small that they are closed at 15 times their size a second."""
         intents = [self.run(1) for _ in range(ticks)]
-        return [None if each is None else round(each.velocity[WAIST] / 15, 6) for each in intents]
+        return [None if each is None else round(each.velocity[WAIST], 6) for each in intents]
 
 
 # The conversation
@@ -171,39 +194,49 @@ def test_a_stretch_begins_with_the_config_and_a_reset_and_then_asks_at_the_serve
     assert rig.state("a").dtype == np.float32 and rig.client.asked[0]["video"] == {}
     rig.run(200)
     assert [each.sensed for each in rig.decisions] == pytest.approx(100.02 + np.arange(41) / 20)
-    assert rig.endpoints[2:] == ["get_action"] * 41 and rig.client.closed == 1
+    assert rig.endpoints[2:] == ["get_action"] * 41 and not rig.client.closed
 
 
 def test_a_decision_tells_what_was_seen_when_it_was_asked():
     rig = Rig('joints = { a = ["waist"], b = ["rail"] }', action=["b", "a"]).gives(a=[[0.1], [0.2]], b=[[0.3], [0]])
     rig.position[:], rig.motion.command[:], rig.percept = 0.25, 0.125, Percept(1, 1, (0, 0, 0), 0, None)
-    rig.position[-1] = np.nan
     rig.run(3)
-    rig.position[:] = rig.motion.command[:] = 0
+    rig.position[:], rig.motion.command = 0, np.zeros(7)
     rig.run(1)
     (each,) = rig.decisions
     assert (each.time, each.sensed, each.policy_hash, each.percept) == (100.03, 100.02, "", rig.percept)
-    assert (each.position, each.velocity, each.command) == ([0.25] * 6 + [0], [1.25] * 6 + [0], [0.125] * 7)
-    assert (each.mean, each.spread) == ([0.3, 0.1], [])
+    assert (each.position, each.velocity, each.command) == ([0.25] * 7, [1.25] * 7, [0.125] * 7)
+    assert (each.mean, each.spread, each.chunk, each.rate) == ([0.3, 0.1], [], [[0, 0.2]], 20)
 
 
-@pytest.mark.parametrize(("answered", "called"), [(1, 0), (2, 1), (3, 2), (8, 7)])
-def test_an_answer_later_than_the_timeout_is_a_failure(answered, called):
+@pytest.mark.parametrize("asked", [3, 8])
+def test_an_answer_later_than_the_timeout_is_a_failure(asked):
     rig = Rig('joints = { a = ["waist"] }\ntimeout = 0.125')
-    rig.run(answered)
-    rig.client.held, calls = True, len(rig.endpoints)
+    rig.run(asked)
+    rig.inference.held, calls = True, len(rig.endpoints)
     rig.run(12)
-    assert rig.ticks == called + 13 and len(rig.endpoints) == calls and rig.client.waiting
-    assert rig.fails(1) == "the policy server gave no answer for 125 ms" and not rig.client.waiting
+    assert len(rig.endpoints) == calls and rig.fails(1) == "the policy server gave no answer for 125 ms"
 
 
-def test_an_answer_may_take_the_whole_timeout():
+def test_an_answer_may_take_the_whole_timeout_however_slow_that_makes_the_policy():
     rig = Rig('joints = { a = ["waist"] }\ntimeout = 0.25')
-    rig.client.held = True
-    assert rig.run(26) is None and "no answer for 250 ms" in rig.fails(1)
-    rig = Rig('joints = { a = ["waist"] }\ntimeout = 2')
-    rig.client.held = True
-    assert "no answer for 2000 ms" in rig.fails(202)
+    rig.run(3)
+    for _ in range(25):
+        rig.inference.held = True
+        rig.run(24)
+        rig.inference.held = False
+        rig.run(1)
+    rig.inference.held = True
+    assert len(rig.decisions) == 25 and rig.run(25) is None and "no answer for 250 ms" in rig.fails(1)
+
+
+def test_a_connection_that_does_not_open_is_a_failure_even_if_its_client_hangs():
+    rig = Rig('joints = { a = ["waist"] }\ntimeout = 0.05')
+    rig.client.config = NoAnswer(0.05)
+    assert "no answer for 50 ms" in rig.fails(3)
+    rig = Rig('joints = { a = ["waist"] }\ntimeout = 0.05')
+    rig.inference.held = True
+    assert rig.run(41) is None and "no answer for 50 ms" in rig.fails(1)
 
 
 def test_the_time_between_two_calls_is_no_timeout():
@@ -213,10 +246,10 @@ def test_the_time_between_two_calls_is_no_timeout():
 
 def test_forgetting_drops_the_chunk_and_the_answer_on_its_way_and_connects_anew():
     rig = Rig(language=["task"])
-    assert rig.run(8) and rig.client.waiting
+    assert rig.run(8) and rig.endpoints.count("get_action") == 2
     rig.policy.instruction = "leave it"
     rig.runner.forget(rig.now)
-    assert [rig.run(1) for _ in range(3)] == [None] * 3 and len(rig.decisions) == 1 and rig.client.closed == 2
+    assert [rig.run(1) for _ in range(3)] == [None] * 3 and len(rig.decisions) == 1 and rig.client.closed == 1
     assert rig.endpoints[-3:] == ["get_modality_config", "reset", "get_action"]
     assert rig.client.asked[-1]["language"] == {"task": [["leave it"]]}
 
@@ -239,16 +272,7 @@ def test_an_error_from_the_server_is_its_failure_in_a_line_that_fits_a_status(er
 def test_a_config_that_is_not_one_is_refused(config):
     rig = Rig()
     rig.client.config = config
-    assert "config cannot be read" in rig.fails(2)
-
-
-def test_a_policy_has_its_token_its_rate_and_no_hash(monkeypatch):
-    monkeypatch.setattr("twindeck.twin.agent.remote.runner.PolicyClient", lambda address, token: (address.port, token))
-    monkeypatch.setenv("FAR_TOKEN", "word")
-    policy = RemotePolicy(Server("far", "tcp://127.0.0.1:9", rate=7.0, token_variable="FAR_TOKEN"), ROBOT, None)
-    assert (policy.client, policy.manifest.rate, policy.manifest.name, policy.hash) == ((9, "word"), 7, "far", "")
-    assert (policy.info.name, policy.info.hash) == ("far", "") and "Unverified" in policy.info.note
-    assert RemotePolicy(Server("far", "tcp://127.0.0.1:9"), ROBOT, None).client == (9, "")
+    assert "config cannot be read" in rig.fails(3)
 
 
 # Following a chunk
@@ -268,27 +292,36 @@ def test_each_action_holds_for_its_step_counted_from_the_observation_and_then_th
     rig = Rig(action=(["a"], steps)).gives(a=[[0.001], [0.002], [0.003]])
     rig.run(3)
     first = rig.waist_targets(1)
-    rig.client.held = True
+    rig.inference.held = True
     expected = np.repeat([0.001, 0.002, 0.003], ticks_of_each).tolist()
     assert first + rig.waist_targets(len(expected) + 1) == [*expected, None, None]
 
 
 def test_a_late_chunk_is_joined_where_it_has_got_to_and_replaces_the_one_before():
     rig = Rig().gives(a=[[0.009]] * 8)
-    rig.run(8)
-    rig.client.held = True
-    assert rig.gives(a=[[0.001], [0.002], [0.003]]).waist_targets(9) == [0.009] * 9
-    rig.client.held = False
+    rig.run(7)
+    rig.gives(a=[[0.001], [0.002], [0.003]]).run(1)
+    rig.inference.held = True
+    assert rig.waist_targets(9) == [0.009] * 9
+    rig.inference.held = False
     assert rig.waist_targets(1) == [0.003]
 
 
-@pytest.mark.parametrize(("gap", "speed"), [(0.0, 0.0), (0.01, 0.15), (0.25, 1.0), (-0.25, -1.0)])
-def test_joints_go_for_their_targets_no_faster_than_they_can_brake_and_the_rest_stay(gap, speed):
-    rig = Rig('joints = { a = ["wrist", "waist"] }').gives(a=[[0.1 + gap, 0.1 + gap / 2]])
+def test_a_chunk_that_has_run_out_before_it_arrives_moves_nothing():
+    rig = Rig('joints = { a = ["waist", "gripper"] }').gives(a=[[0.1, 0.5]])
+    rig.run(3)
+    rig.inference.held = True
+    rig.run(14)
+    rig.inference.held = False
+    assert rig.run(1) is None and rig.decisions and not rig.motion.told
+
+
+def test_joints_go_for_their_targets_and_the_rest_stay():
+    rig = Rig('joints = { a = ["wrist", "waist"] }').gives(a=[[0.3, 0.2]])
     rig.motion.command[:] = 0.1
     intent = rig.run()
-    assert intent.velocity == pytest.approx([0, speed / 2, speed]) and (rig.motion.command == 0.1).all()
-    assert (intent.in_joint_space, intent.tool_speed, intent.may_saturate, rig.motion.told) == (True, 0.3, False, {})
+    assert intent.velocity == pytest.approx([0, 0.1, 0.2, 0, 0, 0, 0]) and (rig.motion.command == 0.1).all()
+    assert (intent.tool_speed, rig.motion.told) == (0.3, {})
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -302,92 +335,71 @@ def test_a_pose_further_than_the_following_error_is_refused_before_anything_move
 
 @pytest.mark.parametrize(("grip", "closed"), [(0.5, True), (0.0, False), (-0.5, False)])
 def test_a_tool_action_is_a_twist_and_a_grip(grip, closed):
-    rig = Rig(action=["tool"]).gives(tool=[action := [0.1, 0.2, 0.3, 0.4, grip]])
+    rig = Rig(action=["tool"]).gives(tool=[[0.1, 0.2, 0.3, 0.4, grip]])
     intent = rig.run()
-    assert intent.velocity.tolist() == tool_twist(np.array(action), rig.motion.rotation).tolist()
+    assert intent.velocity == pytest.approx([0.1, 0.2, 0.3, -0.4, 0.2, 0.4])
     assert (intent.in_joint_space, intent.tool_speed, rig.motion.told) == (False, 0.3, {"closed": closed})
 
 
 def test_a_tool_action_needs_no_gripper_and_never_works_another_arms():
     assert Rig("", arm_of(body("waist", TOOL)), action=["tool"]).gives(tool=[[0] * 5]).run()
     rig = Rig("", arm_of(body("waist", TOOL) + SECOND_ARM), action=["tool"]).gives(tool=[[0] * 5])
-    assert rig.run() and rig.motion.arm.grippers and rig.motion.arm.gripper is None
+    assert rig.run() and rig.motion.arm.grippers and not rig.motion.told
 
 
-def test_keys_that_the_cell_file_lists_mean_joints_whatever_their_names(demo):
-    lines = 'joints = { tool = ["elbow_joint"], features = ["elbow_joint"] }'
-    rig = Rig(lines, demo.stock, demo.cell.task, state=["features"], action=["tool"]).gives(tool=[[0.01]])
-    assert rig.run().velocity == pytest.approx([0, 0, 0.15, 0, 0, 0]) and rig.state("features").shape == (1, 1)
+def test_keys_that_the_cell_file_lists_mean_joints_whatever_their_names():
+    rig = Rig('joints = { tool = ["waist"] }', state=["tool"], action=["tool"]).gives(tool=[[0.01]])
+    assert rig.run().velocity[WAIST] == pytest.approx(0.01) and rig.state("tool").shape == (1, 1)
 
 
 # No action is dropped
 
 
-@pytest.mark.parametrize(
-    ("joints", "action"),
-    [('"gripper", "thumb"', [0.7, -1.5]), ('"thumb", "gripper"', [-1.5, 0.7])],
-)
-def test_the_gripper_and_the_fingers_that_ride_on_the_tools_arm_get_their_targets(joints, action):
-    rig = Rig(f'joints = {{ a = ["waist"], hand = [{joints}] }}', action=["hand", "a"])
-    intent = rig.gives(a=[[0.01]], hand=[action]).run()
-    assert intent.velocity == pytest.approx([0, 0.15, 0]) and rig.motion.told == {
-        "gripper": 0.7,
-        "others": {THUMB: -1.5},
-    }
+def test_grippers_fingers_and_a_second_arm_get_their_targets():
+    lines = 'joints = { a = ["waist", "other_shoulder"], hand = ["thumb", "gripper", "other_gripper"] }'
+    rig = Rig(lines, action=["hand", "a"]).gives(a=[[0.01, 0.02]], hand=[[-0.3, 0.7, 0.4]])
+    targets = dict(zip(ROBOT.joints, rig.run().velocity, strict=True)) | rig.motion.told
+    moved = {"waist": 0.01, "other_shoulder": 0.02, "thumb": -0.3, "gripper": 0.7, "other_gripper": 0.4}
+    assert targets == pytest.approx(moved | {"rail": 0, "wrist": 0})
 
 
-def test_with_the_tool_on_one_finger_the_others_still_ride_on_its_arm():
-    arm = arm_of(body("waist", body("wrist", body("finger", TOOL) + body("thumb")) + body("other_shoulder")))
-    rig = Rig('joints = { a = ["thumb"] }', arm).gives(a=[[1.0]])
-    assert rig.run() and rig.motion.told == {"others": {3: 1.0}}
-    assert "other_shoulder" in Rig('joints = { a = ["other_shoulder"] }', arm).fails(2)
-    arm = arm_of(body("finger_base", body("finger_tip", TOOL + body("nail")) + body("thumb")))
-    assert Rig('joints = { a = ["nail"] }', arm).run() and "thumb" in Rig('joints = { a = ["thumb"] }', arm).fails(2)
+def test_a_second_arms_target_far_from_its_pose_is_refused():
+    assert "far from" in Rig('joints = { a = ["other_shoulder"] }').gives(a=[[0.6]]).fails()
 
 
 @pytest.mark.parametrize(
     ("joint", "near", "far"),
-    [("gripper", 1.8, 1.81), ("gripper", -1.0, -1.01), ("thumb", 6.0, 6.01), ("thumb", -6.0, -6.01)],
+    [("gripper", 1.8, 1.81), ("gripper", -1.0, -1.01), ("other_gripper", 6.0, 6.01)],
 )
-def test_a_target_far_past_a_carried_joints_limits_is_taken_for_a_wrong_unit(joint, near, far):
+def test_a_target_far_past_a_grippers_limits_is_taken_for_a_wrong_unit(joint, near, far):
     assert Rig(f'joints = {{ a = ["{joint}"] }}').gives(a=[[near]]).run()
     rig = Rig(f'joints = {{ a = ["{joint}"] }}').gives(a=[[far]])
     assert f"asks {joint} to go far past its limits" in rig.fails() and not rig.motion.told
 
 
-def test_a_second_arm_is_refused_beside_one_that_has_no_gripper():
-    rig = Rig('joints = { a = ["other_shoulder"] }', arm_of(body("waist", TOOL) + SECOND_ARM))
-    assert "may not drive other_shoulder" in rig.fails(2)
-
-
-def test_the_real_motion_takes_the_chain_the_gripper_and_a_finger_to_their_targets():
-    rig = Rig('joints = { a = ["wrist", "gripper", "thumb"] }').gives(a=[[0.1, 0.6, -0.3]])
+def test_the_real_motion_takes_both_arms_the_gripper_and_a_finger_to_their_targets():
+    rig = Rig('joints = { a = ["wrist", "gripper", "thumb", "other_shoulder"] }').gives(a=[[0.1, 0.6, -0.3, 0.2]])
     rig.position[RAIL] = 0.5
-    motion = Motion(ROBOT, SAFETY, TICK, rig.position)
-    rig.runner = RemoteRunner(motion, SAFETY, rig.decisions.append)
+    motion = Motion(ROBOT, Cell(2, "cell", Robot(""), safety=SAFETY), TICK, rig.position)
+    rig.runner = PolicyRunner(motion, None, SAFETY, rig.inference, rig.decisions.append)
     for _ in range(150):
         motion.plan(rig.run(1), rig.position)
         assert motion.advance(may_move=True) is None
         rig.position = motion.command.copy()
-    assert rig.position == pytest.approx([0.5, 0, 0.1, 0.6, -0.3, 0, 0], abs=1e-3)
-
-
-def test_a_second_arm_may_be_observed():
-    rig = Rig('joints = { a = ["waist"], b = ["other_shoulder", "waist"] }', state=["b"])
-    rig.position[ROBOT.joints.index("other_shoulder")] = 1.5
-    assert rig.run() and rig.state("b").tolist() == [[1.5, 0]]
+    reached = {"rail": 0.5, "wrist": 0.1, "gripper": 0.6, "thumb": -0.3, "other_shoulder": 0.2}
+    assert rig.position == pytest.approx([reached.get(joint, 0) for joint in ROBOT.joints], abs=1e-3)
 
 
 @pytest.mark.parametrize(
     ("joints", "modalities", "cause"),
     [
-        ('b = ["other_shoulder", "other_gripper"]', {"action": ["a", "b"]}, "not drive other_shoulder, other_gripper"),
-        ('b = ["wrist", "wrist"]', {"action": ["a", "b"]}, "more than one target for wrist"),
-        ('b = ["wrist", "waist"]', {"action": ["a", "b"]}, "more than one target for waist"),
+        ('b = ["wrist", "wrist"]', {"action": ["a", "b"]}, "more than one action drives wrist"),
+        ('b = ["wrist", "waist"]', {"action": ["a", "b"]}, "more than one action drives waist"),
         ('b = ["gripper"]', {"action": ["tool", "b"]}, "'tool' and also b,"),
         ("b = []", {"action": ["a", "c"]}, "the action 'c', whose joints the cell file does not list"),
         ("b = []", {"state": ["c"]}, "the state 'c', whose joints the cell file does not list"),
-        ("b = []", {"state": ["features"]}, "the state 'features', whose joints"),
+        ("b = []", {"action": ["b"]}, "the action 'b', whose joints"),
+        ("b = []", {"action": (["a"], [0, 1000])}, "within the next 1000 steps"),
         ("b = []", {"action": []}, "no action keys"),
         ("b = []", {"action": (["a"], [0, 0])}, "do not rise"),
         ("b = []", {"video": (["front"], [0, -1])}, "do not rise"),
@@ -398,7 +410,7 @@ def test_a_second_arm_may_be_observed():
 )
 def test_what_cannot_be_honoured_is_refused_at_the_servers_first_answer(joints, modalities, cause):
     rig = Rig(f'joints = {{ a = ["waist"], {joints} }}', **modalities)
-    assert cause in rig.fails(2) and rig.endpoints == ["get_modality_config"]
+    assert cause in rig.fails(3) and rig.endpoints == ["get_modality_config"]
 
 
 ONE = np.zeros((1, 2, 1))
@@ -410,12 +422,14 @@ ONE = np.zeros((1, 2, 1))
         *((reply, "holds no actions") for reply in (None, [], [[]], {"a": ONE}, "ab")),
         ([{"a": ONE}], "gives the actions a, but announced a, b"),
         ([{"a": ONE, "b": ONE, "c": ONE}], "gives the actions a, b, c, but announced a, b"),
+        ([{"a": ONE, "b": np.zeros((1, 2, 2))}], "'b' has 2 numbers a step, and not 1"),
+        ([{"a": ONE, "b": np.zeros((1, 1001, 1))}], "1001 steps, and the limit is 1000"),
+        *(([{"a": ONE, "b": np.array([[[0], [value]]])}], "not a number") for value in (np.nan, np.inf, 1e6, -1e6)),
         ([{"a": ONE, "b": np.zeros((1, 3, 1))}], "differ in their number of steps"),
         *(
-            ([{"a": ONE, "b": wrong}], "'b' has the wrong size, or is not a number")
+            ([{"a": ONE, "b": wrong}], "'b' has the wrong shape, or is not a number")
             for wrong in (
-                *map(np.zeros, [(2, 2, 1), (1, 2, 2), (1, 0, 1), (1, 2), (1, 2, 1, 1)]),
-                *(np.array([[[0], [value]]]) for value in (np.nan, np.inf, 1e6, -1e6)),
+                *map(np.zeros, [(2, 2, 1), (1, 0, 1), (1, 2), (1, 2, 1, 1)]),
                 "text",
                 {"x": 1},
                 [[[0], []]],
@@ -469,7 +483,7 @@ def test_so_is_that_of_another_model_of_the_arm_whatever_its_limits(names):
     rig = Rig(f'joints = {{ a = ["{names[5]}"] }}\nangles = "deg"', arm_of(bodies), state=["a"])
     rig.position[5] = math.radians(100)
     assert rig.run() and rig.state("a")[0] == pytest.approx([100])
-    assert rig.motion.told == {"gripper": pytest.approx(math.radians(-10))}
+    assert rig.motion.told == {names[5]: pytest.approx(math.radians(-10))}
 
 
 @pytest.mark.parametrize(
@@ -496,8 +510,7 @@ def test_a_unit_applies_to_the_state_and_to_the_action(joint, lines, si, value):
     rig.position[index], rig.motion.command[index] = si, si - 0.01
     intent = rig.gives(a=[[value]]).run()
     assert rig.state("a")[0] == pytest.approx([value])
-    targets = {GRIPPER: rig.motion.told.get("gripper"), **rig.motion.told.get("others", {})}
-    assert (targets[index] if index > WRIST else si - 0.01 + intent.velocity[index] / 15) == pytest.approx(si)
+    assert rig.motion.told.get(joint, si - 0.01 + intent.velocity[index]) == pytest.approx(si)
 
 
 @pytest.mark.parametrize("lines", ['angles = "deg"', 'angles = "normalised"', "units = { g = [-1, 1] }"])
@@ -507,7 +520,7 @@ def test_another_grippers_unit_is_asked_for_when_the_server_uses_it(lines, modal
     assert Rig(lines).run()
     assert 'for gripper? Say it in the cell file, such as units = { "gripper" = [0, 100] }' in Rig(
         lines, **modalities
-    ).fails(2)
+    ).fails(3)
 
 
 @pytest.mark.parametrize(
@@ -540,7 +553,7 @@ def counting(rig, every=1):
     """The rail is at the tick's number, and so is the red of a picture that comes ``every`` so many ticks."""
 
     def before():
-        rig.position[RAIL] = rig.motion.command[RAIL] = rig.ticks
+        rig.position[RAIL] = rig.ticks
         if rig.ticks % every == 0:
             rig.shows(rig.ticks % 256)
 
@@ -561,21 +574,18 @@ def test_history_is_what_was_seen_that_many_steps_ago_and_begins_as_the_first_ob
         assert video[0, 0, 0, 0, 0] == (2 if tick <= 77 else pytest.approx(tick - 75, abs=1))
 
 
-def test_history_goes_on_while_the_server_thinks_and_starts_again_with_each_stretch():
+@pytest.mark.parametrize(("waited", "seen"), [(33, [12, 22, 36]), (35, [22, 32, 38])])
+def test_history_goes_on_while_the_server_thinks_and_starts_again_with_each_stretch(waited, seen):
     rig = Rig(RAIL_SEEN + "\nrate = 10", state=(["r"], [-2, -1, 0]))
     rig.run(3, counting(rig))
-    rig.client.held = True
-    rig.run(34, counting(rig))
-    rig.client.held = False
+    rig.inference.held = True
+    rig.run(waited, counting(rig))
+    rig.inference.held = False
     rig.run(1, counting(rig))
-    assert rig.state("r").ravel().tolist() == [17, 27, 37]
+    assert rig.state("r").ravel().tolist() == seen
     rig.runner.forget(rig.now)
-    rig.run(2, counting(rig))
-    rig.client.held = True
-    rig.run(10, counting(rig))
-    rig.client.held = False
-    rig.run(1, counting(rig))
-    assert rig.state("r").ravel().tolist() == [50] * 3
+    rig.run(3, counting(rig))
+    assert rig.state("r").ravel().tolist() == [seen[-1] + 3] * 3
 
 
 @pytest.mark.parametrize("steps", [[-200, 0], list(range(-63, 1)), [-3]])
@@ -593,8 +603,6 @@ def test_no_more_pictures_are_kept_than_two_for_each_step(steps, most):
 
 
 def test_a_history_keeps_its_first_value_and_of_close_ones_the_newest():
-    from twindeck.twin.agent.remote.observations import History
-
     history = History([100, 0], 10)
     for time in range(5):
         history.add(time, time)
@@ -603,8 +611,6 @@ def test_a_history_keeps_its_first_value_and_of_close_ones_the_newest():
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=60), st.lists(st.integers(0, 300), min_size=1, max_size=4))
 def test_a_history_gives_the_nearest_value_that_it_was_given(intervals, ages):
-    from twindeck.twin.agent.remote.observations import History
-
     whole, thinned, times = History(ages, 1), History(ages, 25), []
     for time in np.cumsum(intervals).tolist():
         times.append(time)
@@ -673,18 +679,19 @@ def test_nothing_is_asked_until_every_picture_is_from_after_the_stretch_began():
     assert rig.run(2) and rig.client.asked[0]["video"]["side"][0, :, 0, 0, 0].tolist() == [3, 3]
 
 
-def test_features_wait_for_a_fresh_sight_of_the_part_and_have_their_history_too(demo):
-    lines = 'joints = { a = ["elbow_joint"] }'
-    assert Rig(lines, demo.stock, demo.cell.task, state=["a"]).run()
-    rig = Rig(lines, demo.stock, demo.cell.task, state=(["features", "a"], [-1, 0]))
+def test_a_manifests_quantities_wait_for_a_fresh_sight_and_are_normalised_and_have_their_history(demo, tmp_path):
+    (path := tmp_path / "policy.toml").write_text(
+        'rate = 20\n[inputs.seen]\nquantities = ["position(part)[0]", "joint_velocity(elbow_joint)"]\n'
+        'centre = [0, 3]\nscale = 0.5\n[[actions]]\ntype = "position"\njoints = "elbow_joint"'
+    )
+    rig = Rig(f"manifest = '{path}'", demo.stock, demo.cell.task, state=(["seen"], [-1, 0]))
     rig.runner.forget(rig.now)
-    rig.position[:], rig.motion.command[:] = 0.02, 0.01
     assert rig.run(5) is None
     rig.percept = Percept(rig.now, 99.999, (0.1, 0.2, 0.3), 0.4, None)
     assert rig.run(5) is None and not rig.client.asked
-    percepts = [Percept(rig.now, 100, (x, 0.2, 0.3), 0.4, None) for x in (0.1, 0.5)]
-    for rig.percept in percepts:
+    for x in (0.1, 0.5):
+        rig.percept = Percept(rig.now, 100, (x, 0.2, 0.3), 0.4, None)
         rig.run(5)
-    observe, seen = Observer(demo.stock, demo.cell.task).observe, (rig.position, rig.position + 1, rig.motion.command)
-    assert rig.state("features") == pytest.approx(np.array([observe(FEATURES, *seen, each) for each in percepts]))
-    assert rig.state("a").shape == (2, 1)
+    assert rig.state("seen") == pytest.approx(np.array([[0.2, -4], [1.0, -4]]))
+    other = Rig(f"manifest = '{path}'", demo.stock, demo.cell.task, state=["felt"])
+    assert "it takes the states felt, and the manifest has seen" in other.fails(3)

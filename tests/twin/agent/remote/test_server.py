@@ -12,7 +12,7 @@ from twindeck.comms import groot
 from twindeck.comms.address import Address
 from twindeck.comms.messages import Decision, Sample
 from twindeck.comms.requests import RollBack, Run
-from twindeck.twin.agent.remote.runner import RemotePolicy
+from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.errors import InputError
 from twindeck.twin.policy.serving import serve
 from twindeck.twin.spec.cell import Server
@@ -45,7 +45,7 @@ def served(demo, bench, bundles):
     def run(seconds, until=lambda: False, camera=True):
         def paced():
             if camera:
-                cell.controller.remote.pictures = {"front": (cell.plant.time, Image.new("RGB", (32, 24)))}
+                cell.controller.runner.pictures = {"front": (cell.plant.time, Image.new("RGB", (32, 24)))}
             time.sleep(0.001)
             return until()
 
@@ -63,9 +63,10 @@ def test_chunks_move_the_arm_under_an_instruction_that_can_change_and_rollback_s
     cell, module, run = served
     assert run(4, lambda: len(cell.of(Decision)) > 10)
     assert module.heard == ("turn it", (1, 1, 24, 32, 3)) and cell.commands[-1, 5] > cell.commands[0, 5] + 0.02
-    assert cell.controller.status(0, {}).policy_hash == ""
+    assert cell.controller.status(0, {}).policy_hash == cell.of(Decision)[-1].policy_hash != ""
     cell.controller.instruct("leave it")
     assert run(2, lambda: module.heard[0] == "leave it")
+    assert run(2, lambda: cell.of(Decision)[-1].policy_hash == ""), "the twin would ask under the old instruction"
     assert cell.ask(RollBack()) == "" and run(1, lambda: cell.of(Decision)[-1].policy_hash == bundles[1].hash)
     cell.assert_smooth()
 
@@ -105,6 +106,7 @@ def test_a_served_policy_that_asks_for_history_gets_it_over_the_socket(demo, ben
         cell.controller.close()
         done.set()
         thread.join()
+    del seen[:4]  # the probes
     times, wrist = np.array([(each.time, each.position[5]) for each in cell.of(Sample)]).T
     sensed = cell.of(Decision)[10].sensed
     assert seen[10] == pytest.approx(np.interp([sensed - 0.2, sensed], times, wrist), abs=1e-3)

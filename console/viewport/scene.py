@@ -11,9 +11,10 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.history.poses import object_names, object_poses
 from twindeck.twin.logs.traces import BASE
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.geometry import Shape, shapes
+from twindeck.twin.physics.geometry import shapes
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.rotations import matrix_of
+from twindeck.twin.physics.scene_state import bodies_of
 from twindeck.twin.spec.cell import Cell
 
 _VISIBLE_ERROR = math.radians(4)
@@ -30,7 +31,10 @@ class Scene:
         self.bodies = int(arm.model.nbody)
         self._names = object_names(arm, cell.task)
         self._objects = [arm.model.body(name).id for name in self._names]
-        self.ghostly = self.moving + [shape for shape in self.shapes if self._root(shape) in self._objects]
+        self._riding = {body: bodies_of(arm, name) for name, body in zip(self._names, self._objects, strict=True)}
+        movable = np.any([np.zeros(self.bodies, bool), *self._riding.values()], axis=0)
+        self._riding[arm.base] = arm.model.body_rootid == arm.base
+        self.ghostly = self.moving + [shape for shape in self.shapes if movable[shape.body]]
         self._links = arm.model.jnt_bodyid[arm.ids[arm.moving]]
         self._other = rgba(theme.SCENE.overlay)
         self._warning = rgba(theme.CAUTION)
@@ -76,7 +80,7 @@ class Scene:
 
     def _carry(self, bodies: Floats, root: int, pose: Floats) -> None:
         """Moves a body, with all that is on it, from where the model has it to this pose. With none, it is hidden."""
-        own = self.arm.model.body_rootid == root
+        own = self._riding[root]
         if not np.isfinite(pose).all():
             bodies[own, :3] = 0
             return
@@ -92,9 +96,6 @@ class Scene:
         bodies[:, 3] = tint
         return bodies
 
-    def _root(self, shape: Shape) -> int:
-        return int(self.arm.model.body_rootid[shape.body])
-
     def extent(self, position: Floats) -> Floats:
         """Points that the camera should take in: the robot with its bases, and wherever it works."""
         poses = self._posed(position)
@@ -104,7 +105,12 @@ class Scene:
         points += [poses[self._links, :3, 3], self._kinematics.tool_points().reshape(-1, 3)]
         if task := self._cell.task:
             points += [np.array([start.low, start.high]) for start in task.objects.values() if start.low]
-            points += [np.array([start.pose[:3]]) for start in task.objects.values() if start.pose and not start.low]
+            for name, start in task.objects.items():
+                if start.pose and not start.low:
+                    size = self.arm.model.geom_rbound[bodies_of(self.arm, name)[self.arm.model.geom_bodyid]].max(
+                        initial=0
+                    )
+                    points.append(np.add.outer([-size, size], start.pose[:3]))
         everything = np.concatenate(points)
         centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
         return np.array(centre + (everything - centre) * (1.0 if task else 1.3))

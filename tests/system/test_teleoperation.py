@@ -8,10 +8,11 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+from two_arm_cell import two_arm_cell
 
 from twindeck.console.bench.relay import Relay
-from twindeck.twin.physics.kinematics import Kinematics
-from twindeck.twin.policy.conventions import quarter_turn, yaw_of
+from twindeck.twin.history.poses import pose_columns
+from twindeck.twin.physics.rotations import matrix_of, quarter_turn, yaw_of
 
 
 def steer(live, axis, goal):
@@ -30,9 +31,8 @@ def steer(live, axis, goal):
 
 
 def misalignment(live):
-    kinematics = Kinematics(live.session.arm)
-    kinematics.move(live.session.joints("position"))
-    return quarter_turn(live.session.value("part.yaw") - yaw_of(kinematics.tool_rotation))
+    part = matrix_of(live.session.values(pose_columns("part"))[3:])
+    return quarter_turn(yaw_of(part) - yaw_of(live.session.jogged_tool()[1]))
 
 
 @pytest.mark.parametrize("round_trip", [0.0, 0.2])
@@ -47,7 +47,7 @@ def test_an_operator_completes_a_pick_with_the_keyboard(sim, console, twindeck, 
         live.hold("o", lambda: live.session.joints("position")[-1] > 0.03)
         steer(live, 2, 0.14)
         live.wait(2.0)
-        part, known = live.point("part"), len(live.session.store.episodes)
+        part, known = live.point("objects.part"), len(live.session.store.episodes)
         live.key("2")
         side = math.copysign(1, misalignment(live))
         live.hold("q" if side > 0 else "e", lambda: side * misalignment(live) < 0.05)
@@ -111,6 +111,28 @@ def test_every_way_of_jogging_is_hold_to_run(sim, console):
         live.click(window.timeline.live)
 
     moves_until(lambda: live.down("h"), look_back)
+
+
+def test_the_operator_chooses_the_arm_and_a_held_key_does_not_carry_over(sim, console, tmp_path):
+    two_arm_cell(tmp_path)
+    live = console(sim("--cell", tmp_path / "cell.toml")[0])
+    live.take_over()
+
+    def pans():
+        return live.session.joints("command")[[0, 3]]
+
+    live.window.teleop.set_frame("joint")
+    live.hold("w", lambda: pans()[0] > 0.02)
+    live.down("w")
+    live.key("g")
+    live.until(lambda: live.session.status.at_rest and live.window.teleop.groups.currentText() == "right")
+    live.wait(0.3)
+    left, right = pans()
+    assert abs(right) < 1e-3
+    live.up("w")
+    live.hold("s", lambda: pans()[1] < -0.02)
+    assert pans()[0] == pytest.approx(left, abs=1e-4)
+    live.until(lambda: np.linalg.norm(live.session.heading() - live.point("tool.right")) < 1e-3)
 
 
 def test_stop_works_from_a_modal_dialog_and_with_the_monitor_frozen(sim, console):

@@ -40,7 +40,7 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     first = LogSource(paths[0], choices)
     sources = [first, *(LogSource(path, choices, like=first) for path in paths[1:])]
     model = first.model()
-    logs = [_parted(source.table_for(model)) for source in sources]
+    logs = [parted(source.table_for(model)) for source in sources]
     progress(0.1)
     found = fit(model, logs, lambda share: progress(0.1 + 0.5 * share))
     if not any(score.accepted for score in found.scores):
@@ -62,7 +62,7 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     return model.using(found), found
 
 
-def _parted(log: JointLog) -> JointLog:
+def parted(log: JointLog) -> JointLog:
     """With a gap in time at each break, such as a simulated reset, so that nothing is fitted across one."""
     breaks = log.time.searchsorted([each.time - 1e-7 for each in log.events if isinstance(each, Break)])
     gaps = np.zeros(len(log.time) + 1)

@@ -37,9 +37,9 @@ class DeclaredContacts:
         self._scene = SceneState(arm)
         self._allowed = [(geoms_of(arm, first), geoms_of(arm, second)) for first, second in task.contacts]
         self._owners: list[int | str] = [_FIXTURE] * arm.model.ngeom
-        """Of each geom: a limb's number, or an object's name."""
+        """Of each geom: a limb's number, or a free object's name."""
         for geom, body in enumerate(arm.model.geom_bodyid.tolist()):
-            if (root := arm.model.body(arm.model.body_rootid[body]).name) in self._objects.names:
+            if (root := arm.model.body(arm.model.body_rootid[body]).name) in self._objects.names and root in arm.loose:
                 self._owners[geom] = root
             for index, limb in enumerate(limbs_of(arm)):
                 if arm.moves(arm.ids[limb.joints[0]], body):

@@ -82,7 +82,7 @@ def motion(
 
 
 def expected_efforts(arm: Arm, fitted: EffortModel | None, log: JointLog, limb: Limb | None = None) -> Floats:
-    """Efforts (samples, joints) from the measured motion. ``fitted`` is the ``limb``'s. NaN where that was not measured."""
+    """Efforts (samples, joints) from the measured motion. NaN where the ``fitted`` ``limb`` was not measured."""
     dynamics = Dynamics(arm, limb)
     joints = dynamics.limb.joints
     friction = Friction(arm, dynamics.limb, fitted)

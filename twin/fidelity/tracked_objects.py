@@ -43,6 +43,7 @@ class TrackedObjects:
         return states if captured > max(time - _FRESH_SECONDS, since + 1e-6) else {}
 
     def place(self, scene: SceneState, states: ObjectStates) -> None:
-        """One that was not seen is put where it touches nothing."""
+        """One that was not seen is put where it touches nothing, unless it is a fixture."""
         for index, name in enumerate(self.names):
-            scene.place_object(name, states.get(name) or (0, 0, _FAR * (index + 1), 1, 0, 0, 0))
+            if name in states or name not in scene.fixtures:
+                scene.place_object(name, states.get(name) or (0, 0, _FAR * (index + 1), 1, 0, 0, 0))

@@ -21,7 +21,8 @@ def object_names(arm: Arm, task: Task | None) -> list[str]:
     """The task's, then the model's other free and mocap bodies."""
     bodies = [arm.model.body(body) for body in range(arm.model.nbody) if body != arm.base]
     movable = [body.name for body in bodies if body.name and (body.name in arm.loose or body.mocapid[0] >= 0)]
-    of_task = [name for name in (task.objects if task else ()) if name in movable]
+    named = {body.name for body in bodies}
+    of_task = [name for name in (task.objects if task else ()) if name in named]
     return list(dict.fromkeys(of_task + movable))[:MOST_OBJECTS]
 
 

@@ -71,7 +71,7 @@ class EpisodeRollouts:
         if started.policy_hash != self._policy:
             self._policy = started.policy_hash
             self._still_to_run = _IN_A_ROW
-        can_run = self._world is not None and self._runnable(started) is not None
+        can_run = self._world is not None and started.policy_hash in self._policies
         if self._still_to_run or not started.number % _ONE_IN or not can_run:
             self._still_to_run = max(self._still_to_run - 1, 0)
             self._episodes.append(_TrackedEpisode(started, position, percept))
@@ -98,7 +98,7 @@ class EpisodeRollouts:
         try:
             for _ in range(blocks):
                 self._advance_twin(oldest)
-        except InputError:  # the twin's physics has become unstable, which says nothing about the robot
+        except InputError:  # unstable physics, or a server that is not asked, says nothing about the robot
             self._episodes.popleft()
             return None
         if oldest.ended is None or (oldest.trial is not None and oldest.trial.outcome is None):
@@ -117,14 +117,9 @@ class EpisodeRollouts:
         self._kinematics.move(position)
         return self._kinematics.tool_points() / math.sqrt(len(self._arm.groups))
 
-    def _runnable(self, started: EpisodeStarted) -> Policy | None:
-        """A server's time is for the robot."""
-        policy = self._policies.get(started.policy_hash)
-        return None if policy is None or policy.manifest.served else policy
-
     def _advance_twin(self, episode: _TrackedEpisode) -> None:
         world = self._world
-        policy = self._runnable(episode.started)
+        policy = self._policies.get(episode.started.policy_hash)
         if world is None or policy is None or self._unseen(episode) or np.isnan(episode.position).any():
             return
         if episode.trial is None:

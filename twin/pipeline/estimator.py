@@ -184,7 +184,7 @@ class Estimator:
         if physical.twin is None:
             return [math.nan] * len(arm.joints)
         joints: list[float] = physical.twin.position[-1].tolist()
-        for joint in arm.grippers if self._percept is not None and not self._physical.shadow.moved else ():
+        for joint in arm.grippers if self._percept is not None and not self._physical.shadow.objects.names else ():
             measured, shut = physical.position.item(joint), arm.shut.item(joint)
             if abs(physical.command.item(joint) - shut) < abs(measured - shut) - _SQUEEZING:
                 joints[joint] = measured

@@ -99,9 +99,7 @@ class Task(Section, frozen=True, omit_defaults=True):
     reward: Literal["sparse", "dense"] = "sparse"
     allowed_contacts: Annotated[tuple[tuple[Name, Name], ...], Meta(max_length=100)] = ()
     contact_zone: Box | None = None  # in which a policy's tool may press on its work
-    camera_period: Annotated[float, Meta(ge=0, le=0.25)] = (
-        0.0  # of what sees the objects; 0 if they are tracked
-    )
+    camera_period: Annotated[float, Meta(ge=0, le=0.25)] = 0.0  # of what sees the objects; 0 if they are tracked
     physics_step: Annotated[float, Meta(ge=0.0005, le=0.01)] = 0.002  # the longest, for trials
 
     def __post_init__(self) -> None:
@@ -156,8 +154,8 @@ class Limits(Section, frozen=True):
     force_error: Positive | None = None
     acceleration_error: Positive | None = None
     # These two are not written unless they are set, or an older calibration would get another hash.
-    action_distance: Positive | UnsetType = UNSET
-    chunk_disagreement: Positive | UnsetType = UNSET
+    action_distance: Positive | UnsetType | None = UNSET
+    chunk_disagreement: Positive | UnsetType | None = UNSET
     path_distance: Positive | None = None
     success_rate: Fraction | None = None
 

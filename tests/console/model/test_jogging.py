@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from twindeck.comms.requests import Jog
 from twindeck.console.model.jogging import Jogger
 
 
@@ -16,3 +17,13 @@ def test_jogging_in_the_view_frame_follows_the_camera_and_a_diagonal_is_no_faste
     assert np.linalg.norm(jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).velocity) == pytest.approx(0.1)
     jogger.release_all()
     assert jogger.jog(0.0, 6, np.zeros(3), np.eye(3)).neutral
+
+
+def test_choosing_another_group_lets_go_of_everything():
+    jogger = Jogger()
+    jogger.hold("w", {0: 1.0, "close": 1.0})
+    jogger.target = np.ones(3)
+    jogger.choose_group("left")
+    assert jogger.jog(0.0, 6, np.zeros(3), np.eye(3)) == Jog(group="left")
+    jogger.hold("w", {0: 1.0})
+    assert jogger.jog(0.0, 6, np.zeros(3), np.eye(3)) == Jog(velocity=(0.1, 0, 0, 0, 0, 0), group="left")

@@ -6,7 +6,7 @@ import pytest
 
 from twindeck.console.teleop.gamepad import Gamepad
 
-SHOULDER, A, LEFT_Y = 9, 0, 1
+SHOULDER, RIGHT_SHOULDER, A, LEFT_Y = 9, 10, 0, 1
 
 
 class VirtualPad:
@@ -42,5 +42,9 @@ def test_a_gamepad_is_hold_to_run_and_unplugging_lets_go():
     pad.button(SHOULDER, True)
     pad.lean(LEFT_Y, 3000)
     assert gamepad.read(allowed=True) == {"close": 1.0}, "a stick near its centre is no command"
+    pad.button(RIGHT_SHOULDER, True)
+    assert [(gamepad.read(allowed=True), gamepad.asks_for_next_group)[1] for _ in range(2)] == [True, False]
+    gamepad.release()
+    assert gamepad.read(allowed=True) == {}, "what is held was meant for the group before"
     pad.unplug()
     assert (gamepad.read(allowed=True), gamepad.name) == ({}, "")

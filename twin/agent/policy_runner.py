@@ -17,7 +17,7 @@ from twindeck.twin.agent.exceptions import DrivingFault, TrialError
 from twindeck.twin.agent.inference import Answer, Inference
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.remote.connection import MOST_OPENING_CALLS, ServerConnection
-from twindeck.twin.agent.remote.pictures import Pictures, Videos
+from twindeck.twin.agent.remote.pictures import CameraHistories, Pictures
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.remote.targets import check_targets
 from twindeck.twin.agent.safety.intent import Intent
@@ -49,16 +49,16 @@ class _Question:
 
 
 @dataclass(slots=True)
-class _Server:
+class _ServerSession:
     """Each stretch of driving has a new connection: the server may have lost power, or changed, since the last."""
 
     connection: ServerConnection
     opened: Future[None]
     began: float
-    videos: Videos | None = None  # once it is open
+    videos: CameraHistories | None = None  # once it is open
 
 
-class _Session:
+class _PolicySession:
     """One policy, from a reset on."""
 
     def __init__(self, policy: Policy, decoder: ActionDecoder, size: int, began: float) -> None:
@@ -98,7 +98,7 @@ class PolicyRunner:
         self._motion, self._task, self._safety = motion, task, safety
         self._inference, self._emit = inference, emit
         self._prepared: Manifest | None = None
-        self._server: _Server | None = None
+        self._server: _ServerSession | None = None
         self.pictures: Pictures = {}
         self.forget(-math.inf)
 
@@ -108,7 +108,7 @@ class PolicyRunner:
         The next question needs objects that were seen from ``seen_after`` on.
         """
         self._seen_after = seen_after
-        self._session: _Session | None = None
+        self._session: _PolicySession | None = None
         if self._server is not None:
             self._server.connection.interrupt()
         self._server = None
@@ -140,7 +140,7 @@ class PolicyRunner:
         """Once the connection is open, and each of its cameras has a picture."""
         if self._server is None:
             connection, opening = version.connection()
-            self._server = _Server(connection, self._inference.run(connection, opening), now)
+            self._server = _ServerSession(connection, self._inference.run(connection, opening), now)
         server = self._server
         if server.videos is None:
             if not server.opened.done():
@@ -150,13 +150,13 @@ class PolicyRunner:
                 raise _fault_for(failure)
             if not version.recognises(server.connection):
                 raise DrivingFault(Code.SERVER_FAILED("it now runs another policy, which has to be deployed anew"))
-            server.videos = Videos(server.connection.served, version.manifest.rate, self._seen_after)
+            server.videos = CameraHistories(server.connection.served, version.manifest.rate, self._seen_after)
         try:
             return server.connection if server.videos.record(now, self.pictures) else None
         except PolicyError as error:
             raise _fault_for(error) from error
 
-    def _check_timeout(self, server: _Server, waited: float, calls: int = 1) -> None:
+    def _check_timeout(self, server: _ServerSession, waited: float, calls: int = 1) -> None:
         """The connection has a timeout of its own, but that does not cover the look-up of a host's name."""
         if waited > calls * server.connection.timeout + _ROUNDING:
             self._inference.close()
@@ -167,7 +167,7 @@ class PolicyRunner:
             return True
         return reading.percept is not None and reading.percept.captured >= self._seen_after
 
-    def _begin(self, policy: Policy, now: float) -> _Session:
+    def _begin(self, policy: Policy, now: float) -> _PolicySession:
         manifest, arm = policy.manifest, self._motion.arm
         if manifest != self._prepared:
             try:
@@ -178,14 +178,14 @@ class PolicyRunner:
             self._prepared = manifest
         home = self._observer.quantities.home
         decoder = ActionDecoder(self._parts, self._motion, home, manifest.rate, self._safety.tool_speed)
-        session = _Session(policy, decoder, action_size(self._parts), now)
+        session = _PolicySession(policy, decoder, action_size(self._parts), now)
         driven_for, last_action = self._resumed
         session.began -= driven_for
         if len(last_action) == len(session.last_action):
             session.last_action = np.array(last_action)
         return session
 
-    def _step(self, session: _Session, reading: Reading) -> None:
+    def _step(self, session: _PolicySession, reading: Reading) -> None:
         """Steps keep to the policy's own rate on average, though each waits for a planning period."""
         late = reading.time - session.next_step >= self._motion.planning_period - _ROUNDING
         session.next_step = (reading.time if late else session.next_step) + 1 / session.policy.manifest.rate
@@ -194,12 +194,12 @@ class PolicyRunner:
         if session.question_due:
             self._ask(session, reading, session.history)
 
-    def _observe(self, session: _Session, reading: Reading) -> dict[str, Floats]:
+    def _observe(self, session: _PolicySession, reading: Reading) -> dict[str, Floats]:
         measured = reading.position, reading.velocity, reading.effort
         driven_for = reading.time - session.began
         return self._observer.observe(*measured, self._motion.command, reading.percept, session.last_action, driven_for)
 
-    def _ask(self, session: _Session, reading: Reading, history: InputHistory) -> None:
+    def _ask(self, session: _PolicySession, reading: Reading, history: InputHistory) -> None:
         inputs = history.whole()
         if self._server is not None and self._server.videos is not None:
             inputs |= self._server.videos.inputs()
@@ -207,7 +207,7 @@ class PolicyRunner:
         session.question = _Question(reading, self._motion.command, session.last_action, history.earlier(), answer)
         session.steps_since_question = 0
 
-    def _await_answer(self, session: _Session, question: _Question, now: float) -> None:
+    def _await_answer(self, session: _PolicySession, question: _Question, now: float) -> None:
         patience = max(HUNG_PERIODS, session.policy.steps) / session.policy.manifest.rate
         if question.answer.done():
             session.question = None
@@ -218,7 +218,7 @@ class PolicyRunner:
             self._inference.close()
             raise DrivingFault(Code.POLICY_HUNG(f"{patience * 1000:.0f}"))
 
-    def _take(self, session: _Session, question: _Question, now: float) -> None:
+    def _take(self, session: _PolicySession, question: _Question, now: float) -> None:
         policy, seen = session.policy, question.reading
         if (error := question.answer.exception()) is not None:
             raise _fault_for(error)
@@ -261,7 +261,7 @@ class PolicyRunner:
         session.chunk_from = seen.time
         session.applied = -1
 
-    def _follow_chunk(self, session: _Session, reading: Reading) -> None:
+    def _follow_chunk(self, session: _PolicySession, reading: Reading) -> None:
         """Each step is due at its time since the observation, so those that inference took too long for are skipped."""
         manifest = session.policy.manifest
         due = int((reading.time - session.chunk_from + _ROUNDING) * manifest.rate)

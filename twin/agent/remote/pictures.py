@@ -117,7 +117,7 @@ class _Video:
             raise DrivingFault(Code.CAMERA_TOO_SLOW(self._name, f"{1 / usual:.3g}", f"{1 / self._closest:.3g}"))
 
 
-class Videos:
+class CameraHistories:
     """Those of one stretch of driving. Nothing taken before ``seen_after`` is in them."""
 
     def __init__(self, served: Served, rate: float, seen_after: float) -> None:

@@ -14,7 +14,7 @@ from twindeck.twin.spec.cell import Camera, Server, Task
 
 
 class RemotePolicy:
-    """Its hash is empty while it is unverified. ``passed_as`` is the hash that it had when it was deployed on a pass."""
+    """Its hash is empty while it is unverified. ``passed_as`` is the hash whose pass it was deployed on."""
 
     def __init__(
         self, server: Server, arm: Arm, task: Task | None, cameras: Sequence[Camera] = (), passed_as: str = ""

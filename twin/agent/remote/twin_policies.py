@@ -25,8 +25,8 @@ from twindeck.twin.policy.manifest import Manifest, PolicyAnswer, Served
 from twindeck.twin.policy.registry import manifest_in, policies_folder
 from twindeck.twin.storage import file_name
 
-_SCORING_SHARE = 0.25
-"""Of a server's time, at most. The rest is the robot's."""
+_SCORING_SHARE = 0.125
+"""Of the time between the robot's questions, for each of the twin's."""
 _SCORING_OVERRUN = 1.0  # s
 _SCORING_PAUSE = 60.0  # s
 _bundle = lru_cache(4)(Bundle)
@@ -86,15 +86,15 @@ class ScoredServer(_ServedVersion):
         self._paused_until = 0.0
 
     def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
-        """Raises ``InputError`` where there is no answer to be had."""
+        """Raises ``TrialError`` where there is no answer to be had."""
         began = time.monotonic()
         if not self._served.identity or self._served.cameras or began < self._paused_until:
-            raise InputError("its server is not asked")
+            raise TrialError("its server is not asked")
         try:
             answer = (self._connection or self._connected(self._setup())).act(inputs, memory)
         except (PolicyError, LinkError, InputError, OSError) as error:
             self._pause()
-            raise InputError(str(error)) from error
+            raise TrialError(str(error)) from error
         allowed = _SCORING_SHARE * (self.manifest.horizon or len(answer.actions)) / self.manifest.rate
         self._overrun = max(self._overrun + time.monotonic() - began - allowed, 0.0)
         if self._overrun > _SCORING_OVERRUN:

@@ -261,9 +261,10 @@ def test_a_recording_has_no_address_and_is_reproduced_once_its_user_gives_one(ad
         twindeck("sim", "--cell", tmp_path / "cell.toml", "--policy", "far", "--record", log, "--seconds", 4).status
         == 0
     )
+    assert "needs the twin's own runs" not in twindeck("check", log).out
     shutil.rmtree(policies_folder())
     server.requests.clear()
-    assert "behavioural" in twindeck("check", log).out.lower()
+    assert "needs the twin's own runs" in twindeck("check", log).out
     assert twindeck("reproduce", log, "--trials", 2).failed_with("does not have its address") and not server.requests
     add(server.address, "far")
     assert twindeck("reproduce", log, "--trials", 2, "--json").json["failures"] == 2

@@ -16,6 +16,7 @@ from twindeck.resources import DEMO_CELL
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_GIVEN_FILES = [page for page in PAGES if page.stem != "your-task"]  # tests/examples follows that one
 
 
 def commands_in(page):
@@ -53,7 +54,7 @@ def quick(page):
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(
-    "page", [*filter(commands_in, PAGES)], ids=lambda page: page.stem + "-slow" * (not quick(page))
+    "page", [*filter(commands_in, WITH_GIVEN_FILES)], ids=lambda page: page.stem + "-slow" * (not quick(page))
 )
 def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -183,6 +183,16 @@ def followers(model: Any) -> dict[int, tuple[int, int, float, float]]:
     return found
 
 
+def exclude_neighbours(spec: Any, body: Any, base: tuple[str, ...] = ()) -> None:
+    """Neighbouring links may overlap. MuJoCo knows that of all but the first, whose neighbour is fixed to the world."""
+    for child in body.bodies:
+        if not child.joints:
+            exclude_neighbours(spec, child, (*base, child.name))
+        elif child.name:
+            for name in filter(None, base):
+                spec.add_exclude(bodyname1=name, bodyname2=child.name)
+
+
 def _self_contained(mjcf: str) -> str:
     """A model from a socket or a recording may not open files, load plugins or multiply itself."""
     try:

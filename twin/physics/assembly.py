@@ -4,6 +4,7 @@ That text is what travels on the wire and in recordings, and every process build
 """
 
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -18,6 +19,7 @@ from twindeck.twin.physics.geometry import visible_geoms
 from twindeck.twin.physics.joint_groups import GROUP_TEXT, limb_of
 from twindeck.twin.physics.tool import find_tool
 from twindeck.twin.spec.cell import Robot, Task
+from twindeck.twin.spec.validation import blamed_on
 
 TRIANGLE_BUDGET = 24_000
 MAX_MODEL_FILE_BYTES = 64 * 1024 * 1024
@@ -52,9 +54,11 @@ def _combine(robot: Robot) -> Any:
         end_effector.default.name = "twindeck_end_effector"  # or the two sets of defaults are saved as one
         spec.attach(end_effector, site=find_tool(spec, named), prefix="")
         named = ""
-    tools = {name: find_tool(spec, place, f"twindeck_{name}").name for name, place in robot.groups.items()}
+    with blamed_on("robot.groups"):
+        tools = {name: find_tool(spec, place, f"twindeck_{name}").name for name, place in robot.groups.items()}
     own = [tools[name] for name, place in robot.groups.items() if robot.tool in ("", place)]
-    tool = own[0] if own else find_tool(spec, robot.tool or named).name
+    with blamed_on("robot.tool") if robot.tool else nullcontext():
+        tool = own[0] if own else find_tool(spec, robot.tool or named).name
     if robot.scene:
         arm = spec
         spec = _open(robot.scene)

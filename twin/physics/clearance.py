@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Mask
-from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.arm import Arm, exclude_neighbours
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.scene_state import bodies_of
 from twindeck.twin.spec.cell import Box
@@ -29,7 +29,7 @@ class Clearance(Kinematics):
         harmless = _harmless_pairs(Arm(mjcf), allowed)
 
         def prepare(spec: Any) -> None:
-            _part_from_base(spec, spec.worldbody)
+            exclude_neighbours(spec, spec.worldbody)
             _exclude(spec, harmless)
             fixture = spec.worldbody.add_body()  # not the world itself, which the robot may be allowed to touch
             box = mujoco.mjtGeom.mjGEOM_BOX
@@ -125,13 +125,3 @@ def _exclude(spec: Any, pairs: list[list[int]]) -> None:
     for first, second in ((bodies[one].name, bodies[other].name) for one, other in pairs):
         if frozenset((first, second)) not in known:
             spec.add_exclude(bodyname1=first, bodyname2=second)
-
-
-def _part_from_base(spec: Any, body: Any, base: tuple[str, ...] = ()) -> None:
-    """Neighbouring links may overlap. MuJoCo knows that of all but the first, whose neighbour is fixed to the world."""
-    for child in body.bodies:
-        if not child.joints:
-            _part_from_base(spec, child, (*base, child.name))
-        elif child.name:
-            for name in filter(None, base):
-                spec.add_exclude(bodyname1=name, bodyname2=child.name)

@@ -34,9 +34,9 @@ class Model:
     @classmethod
     def load(cls, robot: str | Path) -> "Model":
         cell = load_cell(robot)
-        arm = Arm(assemble(cell.robot, cell.task))
-        if cell.task is not None:
-            with naming_lines(file_of(robot)):
+        with naming_lines(file_of(robot)):
+            arm = Arm(assemble(cell.robot, cell.task))
+            if cell.task is not None:
                 cell = replace(cell, task=with_keyframe(cell.task, cell.robot, arm))
         return cls(cell, arm, arm).using(Calibration.read(Path(cell.calibration)) if cell.calibration else None)
 

@@ -10,7 +10,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, WrongValue, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.manifest import Action
-from twindeck.twin.task.checking import blamed_on
+from twindeck.twin.spec.validation import blamed_on
 
 _POSE = 7  # x, y, z, and a quaternion
 

@@ -5,15 +5,14 @@ from pathlib import Path
 
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.model import Model
-from twindeck.twin.policy.bundle import Bundle, pack
+from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle, pack
 from twindeck.twin.policy.fit import check_sizes
-from twindeck.twin.policy.graph import Graph
+from twindeck.twin.policy.graph import Graph, with_its_data
 from twindeck.twin.policy.manifest_draft import draft_manifest
 from twindeck.twin.policy.manifest_files import FIRST_ACTION_SIZE, inherited, manifest_from
 from twindeck.twin.policy.registry import Version, check_spelling
 from twindeck.twin.spec.loading import read_toml
-from twindeck.twin.spec.validation import naming_lines
-from twindeck.twin.task.checking import blamed_on
+from twindeck.twin.spec.validation import blamed_on, naming_lines
 from twindeck.twin.task.expressions import parsed
 
 
@@ -25,7 +24,7 @@ class NeedsManifest(InputError):
 
 def bundled(graph: Path, name: str, manifest: Path | None, parent: Version | None, model: Model | None) -> Bundle:
     """What the ``manifest`` does not say is the ``parent``'s. With a ``model``, it must fit that cell too."""
-    data = graph.read_bytes()
+    data = with_its_data(graph, MAX_BUNDLE_BYTES)
     fields = read_toml(manifest, dict)[0] if manifest else {}
     fields["name"] = name or fields.get("name") or graph.stem
     check_spelling(str(fields["name"]))

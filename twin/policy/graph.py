@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 import onnxruntime
+from google.protobuf.message import DecodeError
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import listed
+from twindeck.twin.errors import InputError, listed
 
 _TYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "int64": np.int64, "int32": np.int32}
 _MOST_NUMBERS = 10_000_000
@@ -54,6 +57,24 @@ class Graph:
         running = self._run
         self._run = onnxruntime.RunOptions()
         running.terminate = True
+
+
+def with_its_data(path: Path, most_bytes: int) -> bytes:
+    """A graph's file, with the weights that torch writes beside it. Only a file that is named after it is read."""
+    data = path.read_bytes()
+    with suppress(DecodeError):
+        model = onnx.load_model_from_string(data)
+        tensors = [part for part in _parts(model) if isinstance(part, onnx.TensorProto)]
+        names = {entry.value for each in tensors for entry in each.external_data if entry.key == "location"}
+        if names and names <= {f"{path.name}.data", f"{path.name}_data", f"{path.stem}.data"}:
+            if sum(path.with_name(name).stat().st_size for name in names) > most_bytes:
+                raise InputError(f"the weights of {path} are larger than a bundle may be")
+            try:
+                onnx.load_external_data_for_model(model, str(path.parent))
+            except (ValueError, onnx.checker.ValidationError) as error:
+                raise InputError(f"the weights of {path} cannot be read: {error}") from error
+            return bytes(model.SerializeToString())
+    return data
 
 
 def resolved(name: str, names: Sequence[str], kind: str) -> str:

@@ -13,7 +13,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.policy.manifest import Input
 from twindeck.twin.spec.cell import Task
-from twindeck.twin.task.checking import blamed_on
+from twindeck.twin.spec.validation import blamed_on
 from twindeck.twin.task.expressions import concatenated
 from twindeck.twin.task.quantities import Quantities
 

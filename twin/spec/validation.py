@@ -35,6 +35,16 @@ def converted(content: object, kind: type[_Content], within: str = "") -> _Conte
 
 
 @contextmanager
+def blamed_on(key: str) -> Iterator[None]:
+    try:
+        yield
+    except WrongValue:
+        raise
+    except InputError as error:
+        raise WrongValue(str(error), key) from error
+
+
+@contextmanager
 def naming_lines(path: Path) -> Iterator[None]:
     try:
         yield

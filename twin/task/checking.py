@@ -1,7 +1,5 @@
 """Finds each mistake in a task while its file is at hand, so that the line can be named."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from twindeck.twin.errors import InputError, WrongValue, listed
@@ -9,19 +7,9 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.spec.loading import file_of
-from twindeck.twin.spec.validation import naming_lines
+from twindeck.twin.spec.validation import blamed_on, naming_lines
 from twindeck.twin.task.quantities import Quantities, installed
 from twindeck.twin.task.starts import home_pose
-
-
-@contextmanager
-def blamed_on(key: str) -> Iterator[None]:
-    try:
-        yield
-    except WrongValue:
-        raise
-    except InputError as error:
-        raise WrongValue(str(error), key) from error
 
 
 def checked_model(robot: str | Path) -> Model:

@@ -34,3 +34,9 @@ def test_a_wrong_name_gets_its_line_and_the_valid_names(tmp_path, line, cause):
     with pytest.raises(InputError) as error:
         gantry(tmp_path, f"\ntime_budget = 1\nobjects.marker.rotation = 'any'\n{line}\nphysics_step = 0.002")
     assert "cell.toml, line 8, task." in str(error.value) and cause in str(error.value)
+
+
+@pytest.mark.parametrize("line", ['robot.tool = "tpi"', 'robot.groups = { gantry = "tpi" }'])
+def test_so_does_a_wrong_tool(tmp_path, line):
+    with pytest.raises(InputError, match=r"line 4, robot.\w+: the model has no site or body 'tpi' .* it has tcp, "):
+        gantry(tmp_path, more=line)

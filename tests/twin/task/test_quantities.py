@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from slider_cell import TASK, gantry
 
 from twindeck.twin.errors import InputError
+from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.task import quantities as module
 from twindeck.twin.task.quantities import Quantities
@@ -133,3 +134,12 @@ def test_a_start_is_the_keyframe_with_the_tasks_own_ranges(tmp_path):
     assert scene.fixtures["drawer"].position == pytest.approx([0.05])
     assert np.min(drawn, axis=0) == pytest.approx([0, 0, 0, -1, -1, -1, -1, 1], abs=0.1)
     assert np.max(drawn, axis=0) == pytest.approx([1, 2, 0, 1, 1, 1, 1, 2], abs=0.1)
+
+
+def test_a_base_that_overlaps_its_first_link_does_not_rub_on_it(tmp_path):
+    links = (
+        '<body name="base"><geom size="0.1"/><body name="link" pos="0 0 0.1"><joint/><geom size="0.1"/></body></body>'
+    )
+    (tmp_path / "arm.xml").write_text(f"<mujoco><worldbody>{links}</worldbody></mujoco>")
+    world = started(Model.load(tmp_path / "arm.xml"))
+    assert not world.simulation.scene.contacts()

@@ -41,6 +41,7 @@ class Arm:
                 for each in spec.texts
                 if each.name.startswith("missing meshes of ")
             )
+            _exclude_neighbours(spec, spec.worldbody)
             if not free:
                 _pin_free_bodies(spec)
             if edit is not None:
@@ -142,7 +143,7 @@ class Arm:
         return matrix
 
     def pose(self, into: Floats, values: Floats, *, speeds: bool = False) -> None:
-        """Write joint positions into MuJoCo's ``qpos``, or speeds into its ``qvel``, with the joints that mimic them."""
+        """Write positions into MuJoCo's ``qpos``, or speeds into its ``qvel``, with the joints that mimic them."""
         into[self.dofs if speeds else self.qpos] = values
         for follower, leader, offset, ratio in self._following_speeds if speeds else self._followers.values():
             into[follower] = offset + ratio * into.item(leader)
@@ -183,11 +184,11 @@ def followers(model: Any) -> dict[int, tuple[int, int, float, float]]:
     return found
 
 
-def exclude_neighbours(spec: Any, body: Any, base: tuple[str, ...] = ()) -> None:
+def _exclude_neighbours(spec: Any, body: Any, base: tuple[str, ...] = ()) -> None:
     """Neighbouring links may overlap. MuJoCo knows that of all but the first, whose neighbour is fixed to the world."""
     for child in body.bodies:
         if not child.joints:
-            exclude_neighbours(spec, child, (*base, child.name))
+            _exclude_neighbours(spec, child, (*base, child.name))
         elif child.name:
             for name in filter(None, base):
                 spec.add_exclude(bodyname1=name, bodyname2=child.name)

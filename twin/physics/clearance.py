@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Mask
-from twindeck.twin.physics.arm import Arm, exclude_neighbours
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.scene_state import bodies_of
 from twindeck.twin.spec.cell import Box
@@ -29,7 +29,6 @@ class Clearance(Kinematics):
         harmless = _harmless_pairs(Arm(mjcf), allowed)
 
         def prepare(spec: Any) -> None:
-            exclude_neighbours(spec, spec.worldbody)
             _exclude(spec, harmless)
             fixture = spec.worldbody.add_body()  # not the world itself, which the robot may be allowed to touch
             box = mujoco.mjtGeom.mjGEOM_BOX

@@ -10,7 +10,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.errors import InputError
-from twindeck.twin.physics.arm import TIMESTEP, Arm, exclude_neighbours
+from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.object_shapes import object_shapes
 from twindeck.twin.physics.optics import Solid, Solids
 from twindeck.twin.physics.scene_state import SceneState
@@ -25,7 +25,6 @@ def _instrument(plain: Arm, spec: Any) -> None:
         place = np.zeros(3) if group.site is None else plain.model.site_pos[group.site]
         name = f"twindeck_payload {index}"
         bodies[group.body].add_body(name=name, pos=place, mass=_NO_PAYLOAD, inertia=[1e-9] * 3, ipos=[0, 0, 0])
-    exclude_neighbours(spec, spec.worldbody)
     tool = spec.site(spec.text("tool").data)
     spec.add_sensor(
         name="twindeck_wrist", type=mujoco.mjtSensor.mjSENS_FORCE, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=tool.name

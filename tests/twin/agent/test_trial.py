@@ -9,6 +9,7 @@ from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted
 from twindeck.twin.agent.trial import Trial
 
 DEMO = with_task(robot_model("demo"), time_budget=0.5)
+SQUEEZING = np.append(start_pose(DEMO)[:6], 0.01)
 
 
 class World(PerfectRobot):
@@ -47,7 +48,7 @@ def test_a_trial_in_which_the_robot_holds_has_failed(world, bundles, ticks, dura
 def test_a_resumed_trial_has_the_rest_of_its_time_and_its_grip(world, bundles):
     told = []
     trial = Trial(DEMO.cell, DEMO.arm, world, bundles[0], told.append)
-    trial.controller.resume(0.3, 0.01)
+    trial.controller.resume(0.3, SQUEEZING)
     outcome = trial.finish()
     assert (outcome.time, outcome.duration, outcome.interrupted, outcome.success) == (0.2, 0.5, False, False)
     assert world.written[0][6] == 0.01 and isinstance(told[0], EpisodeStarted) and not world.parts
@@ -56,7 +57,7 @@ def test_a_resumed_trial_has_the_rest_of_its_time_and_its_grip(world, bundles):
 def test_a_trial_runs_its_policy_in_line_from_its_first_tick_so_that_it_repeats_exactly(bundles):
     told = []
     trial = Trial(DEMO.cell, DEMO.arm, World(start_pose(DEMO), 0.01, simulated=True), bundles[0], told.append)
-    trial.controller.resume(0.3, 0.01)
+    trial.controller.resume(0.3, SQUEEZING)
     threads = set(threading.enumerate())
     trial.advance(2)
     assert [each.sensed for each in told if isinstance(each, Decision)] == [0] and set(threading.enumerate()) <= threads

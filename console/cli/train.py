@@ -78,7 +78,10 @@ def train(
             parent = parent or next(reversed(model.cell.policies.history), "")
             if not parent:
                 raise InputError("name the version to start from with --from")
-            bundle = Bundle(registry.find_version(parent, {each.hash for each in own}).data())
+            earlier = registry.find_version(parent, {each.hash for each in own})
+            if earlier.manifest.served is not None:
+                raise InputError(f"{earlier.name} is served, so train it where it runs, on what dataset writes")
+            bundle = Bundle(earlier.data())
             check_fit(bundle, model.arm, model.cell.task)
             name = name or registry.next_name(bundle.manifest.name)
             required = (each for each in library(model.cell.name, PackedTwin.of(model).hash) if each.required)

@@ -34,11 +34,11 @@ def add_policy(
     name: str,
     memory: Memory | None = None,
     *,
-    robot: str | Path = "demo",
+    robot: str | Path = "",
     shapes: Shapes | None = None,
     **manifest: Any,
 ) -> Version:
-    """Bundles a module for the cell ``robot``, and puts it in the registry. ``manifest`` has a manifest's keys.
+    """Bundles a module for the cell ``robot``, or the demo, and registers it. ``manifest`` has a manifest's keys.
 
     The module takes one tensor for each of the ``inputs``: by name, or else in their order, or as one dictionary. Each
     is (1, numbers), or (1, history, numbers), unless ``shapes`` gives it another shape. The module returns the action
@@ -50,9 +50,10 @@ def add_policy(
     shapes = shapes or {}
     if strangers := [each for each in shapes if each not in described.inputs]:
         raise InputError(f"there is no input {strangers[0]!r} to shape; the inputs are {listed(described.inputs)}")
-    model = checked_model(robot)
+    model = checked_model(robot or "demo")
     bundle = Bundle(packed(module, described, {**input_shapes(described, model), **shapes}, memory), name)
-    check_fit(bundle, model.arm, model.cell.task)
+    if robot or not described.joints:  # or it names the joints of a robot that is not at hand
+        check_fit(bundle, model.arm, model.cell.task)
     return register(bundle.data)
 
 

@@ -173,9 +173,10 @@ def _joint_range(arm: Arm, home: Floats) -> Floats:
 
 def _action_range(part: ActionPart, arm: Arm, home: Floats) -> Floats:
     """(2, numbers): ±``clip``, or else all that a target can be, or else ±1."""
-    ends = np.outer([-1, 1], np.ones(part.columns.stop - part.columns.start))
+    ends: Floats = np.outer([-1, 1], np.ones(part.columns.stop - part.columns.start))
     if part.action.clip is not None:
-        return np.multiply(ends, part.action.clip)
+        ends *= part.action.clip
+        return ends
     match part.action.type:
         case "position":
             ends = part.numbers(_joint_range(arm, home)[:, part.joints])

@@ -31,7 +31,7 @@ class EpisodeFrame:
 
 
 @dataclass
-class _Run:
+class _RecordedRun:
     began: float
     frames: list[EpisodeFrame] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
@@ -63,17 +63,17 @@ def examples_in(paths: Sequence[Path], model: Model, policy: Bundle) -> tuple[Ex
     return Examples.joined(takeovers), Examples.joined(successes)
 
 
-def _runs(path: Path, rate: float, with_objects: bool) -> Iterator[tuple[EpisodeEnded, _Run]]:
+def _runs(path: Path, rate: float, with_objects: bool) -> Iterator[tuple[EpisodeEnded, _RecordedRun]]:
     percept: Percept | None = None
     status: Status | None = None
-    run: _Run | None = None
+    run: _RecordedRun | None = None
     for message in Recording(path):
         if isinstance(message, Percept):
             percept = message
         elif isinstance(message, Status):
             status = message
         elif isinstance(message, EpisodeStarted):
-            run = _Run(message.time)
+            run = _RecordedRun(message.time)
         elif run is None:
             continue
         elif isinstance(message, Decision):
@@ -104,7 +104,7 @@ class _ExampleReader:
         parts = action_layout(policy.manifest.actions, model.arm)
         self._encoder = ActionEncoder(parts, model.arm, self._observer.quantities.home, self._rate)
 
-    def stretches(self, run: _Run, mode: str) -> list[Examples]:
+    def stretches(self, run: _RecordedRun, mode: str) -> list[Examples]:
         """Each in which the robot was in that mode. A policy that drove it would have begun afresh."""
         steps = itertools.groupby(itertools.pairwise(run.frames), lambda pair: pair[0].status.mode)
         return [self._examples(list(stretch), run.decisions) for own, stretch in steps if own == mode]

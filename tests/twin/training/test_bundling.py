@@ -32,7 +32,8 @@ class Chunking(torch.nn.Module):
 
 def test_a_recurrent_module_with_a_first_format_manifest_carries_its_memory():
     module, memory = Remembering(), (torch.zeros(1, 4), torch.zeros(1, 4))
-    policy = Bundle(add_policy(module, "lstm", memory, action_scale=[0.45, 0.45, 0.45, 1.8, 1]).data())
+    version = add_policy(module, "lstm", memory, action_scale=[0.45, 0.45, 0.45, 1.8, 1], joints=["of", "another"])
+    policy = Bundle(version.data())
     assert policy.manifest.actions[0].scale == (0.45, 0.45, 0.45, 1.8) and module.training
     remembered = np.zeros(0)
     for seen in np.random.default_rng(0).normal(size=(3, 19)):

@@ -9,6 +9,7 @@ from twindeck.twin.experts.pick import PickExpert
 from twindeck.twin.gate.packed_twin import open_cell
 from twindeck.twin.gate.progress import ignore_progress
 from twindeck.twin.policy.bundle import Bundle, pack
+from twindeck.twin.policy.manifest import Manifest, Served
 from twindeck.twin.policy.registry import find_version, next_name, register
 from twindeck.twin.training import imitation
 
@@ -60,3 +61,8 @@ def test_train_says_when_there_is_nothing_to_learn_from_or_no_such_method(twinde
 def test_a_new_version_is_numbered_in_its_parents_series():
     open_cell("pick"), open_cell("push")
     assert [next_name(parent) for parent in ("v1", "mine", "push-v1", "a+b-v7")] == ["v4", "v4", "push-v3", "a+b-v1"]
+
+
+def test_a_served_version_is_no_parent(twindeck):
+    register(pack(Manifest(2, "far", 20, served=Served("openpi")), b""))
+    assert twindeck("train", "--from", "far").failed_with("far is served, so train it where it runs")

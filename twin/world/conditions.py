@@ -62,7 +62,7 @@ def calibrated_conditions(model: Model, *, noisy_joints: bool = True) -> Conditi
     shortest, longest = variation.get("command_delay", (0, 0))  # the 5th and 95th percentiles
     return dataclasses.replace(
         conditions,
-        command_jitter=abs(longest - shortest) / 3.3,
+        command_jitter=min(abs(longest - shortest) / 3.3, drive.delay / 3),  # the rest is the servos' own lag
         encoder_noise=middle("encoder_noise"),
         velocity_noise=middle("velocity_noise"),
         effort_noise=middle("effort_noise"),

@@ -141,7 +141,8 @@ class JobActions:
             ghost = ComparedLog.of_log(path, SourceOptions())
             session.compare(ComparedLog(phrase("%1 in the twin", name), ghost.store, -found.time, ghost.monitor))
             session.go_to(found.time)
-            session.playback.repeat(session.store, found.time, found.time + 6.0)
+            task = session.store.cell.task if session.store.cell else None
+            session.playback.repeat(session.store, found.time, found.time + (task.time_budget if task else 0.0))
             session.playback.playing = True
             session.announce(found.summary()[0])
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from twindeck.comms.requests import Jog
 from twindeck.twin.arrays import Floats
+from twindeck.twin.physics.arm import Arm
 
 Frame = Literal["base", "tool", "view", "joint"]
 FRAMES: tuple[Frame, ...] = ("base", "tool", "view", "joint")
@@ -19,6 +20,13 @@ Control = int | Literal["open", "close", "home"]
 """An axis, or joint, by its number, or a button."""
 _LONGEST_DRAG = 0.15
 _TURN = 4.0
+_FEWEST_FOR_A_POSE = 5
+
+
+def natural_frame(arm: Arm) -> Frame:
+    """A few hinges, such as a finger's, cannot move their tool without turning it."""
+    joints = list(arm.groups[0].joints)
+    return "base" if len(joints) >= _FEWEST_FOR_A_POSE or arm.slides[joints].any() else "joint"
 
 
 class Jogger:

@@ -20,7 +20,7 @@ from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase
 from twindeck.comms.requests import Calibrate, Jog
 from twindeck.console import child_processes
 from twindeck.console.model.compared_log import ComparedLog
-from twindeck.console.model.jogging import Jogger
+from twindeck.console.model.jogging import Jogger, natural_frame
 from twindeck.console.model.monitor_client import MonitorClient
 from twindeck.console.model.operator_requests import Notice, OperatorRequests
 from twindeck.console.model.playback import Playback
@@ -267,6 +267,8 @@ class Session:
         groups = [group.name for group in self.arm.groups] if self.arm else []
         if layout is not None and layout.mjcf and json.loads(layout.description.cell)["format"] == 1:
             groups = groups[:1]
+        if self.arm is not None and groups != self.jog_groups:
+            self.jogger.frame = natural_frame(self.arm)
         self.jog_groups = groups
         if self.jogger.group and self.jogger.group not in groups:
             self.jogger.choose_group("")

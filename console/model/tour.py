@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.comms.requests import Inject
+from twindeck.console.model.demo_faults import demo_size
 from twindeck.console.model.session import Session
 from twindeck.twin.faults import CLEAR
 
 _LIFTED = 0.02
-_WEIGHTS = (0.05, 0.1, 0.2, 0.5, 1.0, 2.0)
 _NEXT = phrase("Next")
 
 
@@ -83,16 +83,10 @@ class Tour:
     @property
     def is_possible(self) -> bool:
         """On a simulated cell whose calibration can name a payload."""
-        return self.session.operator is not None and bool(self._weight)
-
-    @property
-    def _weight(self) -> float:
-        """In kg: a round one that is well above the least that the diagnosis reports."""
         layout = self.session.store.layout
-        noise = layout.calibration.healthy.noise if layout and layout.calibration else None
-        if layout is None or noise is None or not layout.description.simulated:
-            return 0.0
-        return next((each for each in _WEIGHTS if each > 4 * noise.payload), 0.0)
+        if self.session.operator is None or layout is None or layout.calibration is None:
+            return False
+        return layout.description.simulated and layout.calibration.healthy.noise is not None
 
     def update(self) -> None:
         self.lowest = min(self.lowest, self.session.value("tool.z"))
@@ -116,4 +110,4 @@ class Tour:
     def _inject(self, fault: str) -> None:
         self._faulty = fault != CLEAR
         if self.session.operator is not None:
-            self.session.operator.request(Inject(fault, self._weight if self._faulty else 0.0))
+            self.session.operator.request(Inject(fault, demo_size(self.session, fault) if self._faulty else 0.0))

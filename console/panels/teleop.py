@@ -126,6 +126,7 @@ class TeleopPanel(QWidget):
         has_gripper = group is not None and bool(group.grippers)
         count = min(len(group.joints) if group and frame == "joint" else 6, _MOST_JOINTS)
         self._show_groups()
+        self.frames[frame].setChecked(True)
         for (control, sign), each in self.jog_buttons.items():
             each.setEnabled(not session.jog_obstacle and (has_gripper or control not in ("open", "close")))
             if isinstance(control, int):

@@ -110,7 +110,7 @@ class Scene:
                     size = self.arm.model.geom_rbound[bodies_of(self.arm, name)[self.arm.model.geom_bodyid]].max(
                         initial=0
                     )
-                    points.append(np.add.outer([-size, size], start.pose[:3]))
+                    points.append(size * np.vstack([np.eye(3), -np.eye(3)]) + start.pose[:3])
         everything = np.concatenate(points)
         centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
         return np.array(centre + (everything - centre) * (1.0 if task else 1.3))

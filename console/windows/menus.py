@@ -13,6 +13,7 @@ from twindeck.console import language, preferences
 from twindeck.console.dialogs.questions import announcing, ask_number
 from twindeck.console.dialogs.shortcut_sheet import ShortcutSheet
 from twindeck.console.language import tr
+from twindeck.console.model.demo_faults import demo_size
 from twindeck.console.model.jogging import SPEEDS
 from twindeck.console.viewport.camera import PRESET_TITLES
 from twindeck.console.windows.start_page import StartPage
@@ -206,13 +207,14 @@ class _Menus:
     def _fill_demo(self) -> None:
         self._demo.clear()
         for name, kind in KINDS.items():
-            title = phrase("%1: %2", kind.title, f"{kind.typical:g} {kind.unit}") if kind.unit else kind.title
+            size = demo_size(self._session, name)
+            title = phrase("%1: %2", kind.title, f"{size:g} {kind.unit}") if kind.unit else kind.title
             if kind.on_joint:
                 joints = _menu(self._demo, title)
                 for joint in self._joints:
-                    _add(joints, joint.replace("&", "&&"), partial(self._inject, name, kind.typical, joint))
+                    _add(joints, joint.replace("&", "&&"), partial(self._inject, name, size, joint))
             else:
-                _add(self._demo, title, partial(self._inject, name, kind.typical, ""))
+                _add(self._demo, title, partial(self._inject, name, size, ""))
         self._demo.addSeparator()
         sizes = _menu(self._demo, phrase("Another size"))
         for name, kind in KINDS.items():
@@ -223,10 +225,9 @@ class _Menus:
     def _ask_size(self, name: str) -> None:
         kind = KINDS[name]
         label = phrase("%1 (%2)", kind.title, kind.unit)
+        size = demo_size(self._session, name)
         within = (kind.low, kind.high)
-        ask_number(
-            self._window, phrase("Demo fault"), label, kind.typical, within, lambda value: self._inject(name, value, "")
-        )
+        ask_number(self._window, phrase("Demo fault"), label, size, within, lambda value: self._inject(name, value, ""))
 
     def _inject(self, name: str, value: float, joint: str) -> None:
         if self._session.operator is not None:

@@ -397,6 +397,10 @@
         <translation>%1：请做门禁测试，或说明原因并越过门禁</translation>
     </message>
     <message>
+        <source>%1: its links and friction are not fitted, which needs its efforts and its motion.</source>
+        <translation>%1：未拟合其连杆和摩擦，这需要它的力矩和运动。</translation>
+    </message>
+    <message>
         <source>%1: not measurable, needs %2</source>
         <translation>%1：无法测量，需要%2</translation>
     </message>
@@ -477,10 +481,6 @@
         <translation>95% 区间或基线</translation>
     </message>
     <message>
-        <source>A kilogram has just stuck to the gripper. The twin was not told.</source>
-        <translation>夹爪上刚粘上了一千克重物，孪生体并不知情。</translation>
-    </message>
-    <message>
         <source>A new folder for the dataset</source>
         <translation>数据集的新文件夹</translation>
     </message>
@@ -497,6 +497,10 @@
         <translation>停止会一直保持，直到您按“复位”。然后按“运行”。</translation>
     </message>
     <message>
+        <source>A weight has just stuck to the tool. The twin was not told.</source>
+        <translation>工具上刚粘上了一个重物，孪生体并不知情。</translation>
+    </message>
+    <message>
         <source>ALARM</source>
         <translation>报警</translation>
     </message>
@@ -511,6 +515,10 @@
     <message>
         <source>Acknowledge the alarm</source>
         <translation>确认报警</translation>
+    </message>
+    <message>
+        <source>Action distance</source>
+        <translation>动作距离</translation>
     </message>
     <message>
         <source>Action entropy</source>
@@ -739,6 +747,10 @@ control</source>
         <translation>选择机器人正常时的日志</translation>
     </message>
     <message>
+        <source>Chunk disagreement</source>
+        <translation>动作块分歧</translation>
+    </message>
+    <message>
         <source>Clear</source>
         <translation>清除</translation>
     </message>
@@ -907,6 +919,14 @@ control</source>
         <translation>结束叠加</translation>
     </message>
     <message>
+        <source>End the episode as a failure</source>
+        <translation>以失败结束本回合</translation>
+    </message>
+    <message>
+        <source>End the episode as a success</source>
+        <translation>以成功结束本回合</translation>
+    </message>
+    <message>
         <source>End the loop</source>
         <translation>结束循环</translation>
     </message>
@@ -925,6 +945,14 @@ control</source>
     <message>
         <source>Episode</source>
         <translation>回合</translation>
+    </message>
+    <message>
+        <source>Episode marked as a failure</source>
+        <translation>回合已标记为失败</translation>
+    </message>
+    <message>
+        <source>Episode marked as a success</source>
+        <translation>回合已标记为成功</translation>
     </message>
     <message>
         <source>Episodes</source>
@@ -1145,6 +1173,10 @@ control</source>
         <translation>转到下一个失败回合或报警（N）。按 B 返回。</translation>
     </message>
     <message>
+        <source>Group [G]</source>
+        <translation>关节组 [G]</translation>
+    </message>
+    <message>
         <source>Guided tour</source>
         <translation>引导教程</translation>
     </message>
@@ -1341,6 +1373,10 @@ control</source>
         <translation>关节摩擦</translation>
     </message>
     <message>
+        <source>Joint group</source>
+        <translation>关节组</translation>
+    </message>
+    <message>
         <source>Joints</source>
         <translation>关节数</translation>
     </message>
@@ -1457,6 +1493,10 @@ control</source>
         <translation>映射 (%1)</translation>
     </message>
     <message>
+        <source>Marking the episode</source>
+        <translation>标记回合</translation>
+    </message>
+    <message>
         <source>Mean distance, after time warping, between the tool&apos;s path and the twin&apos;s own: the median of three.</source>
         <translation>时间规整后工具路径与孪生体路径的平均距离，取三次的中位数。</translation>
     </message>
@@ -1527,6 +1567,10 @@ control</source>
     <message>
         <source>Next jog frame</source>
         <translation>下一个点动坐标系</translation>
+    </message>
+    <message>
+        <source>Next joint group</source>
+        <translation>下一个关节组</translation>
     </message>
     <message>
         <source>Next panel</source>
@@ -1865,12 +1909,12 @@ control</source>
         <translation>策略</translation>
     </message>
     <message>
-        <source>Policy %1 succeeds in only %2 of picks</source>
-        <translation>策略 %1 的抓取成功率仅为 %2</translation>
+        <source>Policy %1 succeeds in only %2 of episodes</source>
+        <translation>策略 %1 的回合成功率仅为 %2</translation>
     </message>
     <message>
-        <source>Policy %1 succeeds in only %2 of picks, and fails in the twin too</source>
-        <translation>策略 %1 的抓取成功率仅为 %2，在孪生体中同样失败</translation>
+        <source>Policy %1 succeeds in only %2 of episodes, and fails in the twin too</source>
+        <translation>策略 %1 的回合成功率仅为 %2，在孪生体中同样失败</translation>
     </message>
     <message>
         <source>Policy filter</source>
@@ -1883,6 +1927,10 @@ control</source>
     <message>
         <source>Press T to take over. The banner changes only when the robot confirms.</source>
         <translation>按 T 接管。只有机器人确认后，横幅才会改变。</translation>
+    </message>
+    <message>
+        <source>Press Y when the episode has succeeded, or X when it has failed.</source>
+        <translation>回合成功时按 Y，失败时按 X。</translation>
     </message>
     <message>
         <source>Previous failure</source>
@@ -1905,8 +1953,16 @@ control</source>
         <translation>回放</translation>
     </message>
     <message>
+        <source>RMS difference between the policy&apos;s actions on the robot&apos;s state and on the twin&apos;s, in its own units.</source>
+        <translation>策略在机器人状态与孪生体状态下所给动作的均方根差，单位为策略自身的单位。</translation>
+    </message>
+    <message>
         <source>RMS difference between the robot&apos;s and the twin&apos;s tool acceleration over about a second.</source>
         <translation>约一秒内机器人与孪生体工具加速度之差的均方根。</translation>
+    </message>
+    <message>
+        <source>RMS difference between what two chunks in a row plan for the same steps, in the policy&apos;s own units.</source>
+        <translation>相邻两个动作块对相同步所作规划的均方根差，单位为策略自身的单位。</translation>
     </message>
     <message>
         <source>Radians</source>
@@ -2381,8 +2437,16 @@ to %1</source>
         <translation>原因不明。请留意机器人，如有异常立即停止。</translation>
     </message>
     <message>
+        <source>The controls now move %1.</source>
+        <translation>现在操控的是 %1。</translation>
+    </message>
+    <message>
         <source>The encoder of %1 is off by %2</source>
         <translation>%1 的编码器偏差 %2</translation>
+    </message>
+    <message>
+        <source>The fit leaves out the motion in which the robot touches something.</source>
+        <translation>拟合不包含机器人与物体接触期间的运动。</translation>
     </message>
     <message>
         <source>The fit to the efforts is not used: it lost to the model as given on held-out data.</source>
@@ -2687,8 +2751,8 @@ to %1</source>
         <translation>监看机器人</translation>
     </message>
     <message>
-        <source>Watch its picks, and roll back if they fail.</source>
-        <translation>请观察其抓取，若失败则回滚。</translation>
+        <source>Watch its episodes, and roll back if they fail.</source>
+        <translation>请观察其回合，若失败则回滚。</translation>
     </message>
     <message>
         <source>Watch only: use the robot&apos;s own stop</source>
@@ -2759,10 +2823,6 @@ to %1</source>
         <translation>%1 点动需要 %2 个速度</translation>
     </message>
     <message>
-        <source>a bundle needs the cell file&apos;s [task], which says what it observes</source>
-        <translation>策略包需要单元文件中的 [task] 来说明它观测什么</translation>
-    </message>
-    <message>
         <source>a calibration and motion</source>
         <translation>标定和运动</translation>
     </message>
@@ -2813,6 +2873,14 @@ to %1</source>
     <message>
         <source>a piece is missing, or another console has begun to send a policy</source>
         <translation>缺少一个分片，或另一个控制台已开始发送策略</translation>
+    </message>
+    <message>
+        <source>a policy that gives a spread</source>
+        <translation>能给出动作分布的策略</translation>
+    </message>
+    <message>
+        <source>a policy that the twin can run</source>
+        <translation>孪生体能运行的策略</translation>
     </message>
     <message>
         <source>a push</source>
@@ -2923,10 +2991,6 @@ to %1</source>
         <translation>已取消</translation>
     </message>
     <message>
-        <source>carrying</source>
-        <translation>搬运中</translation>
-    </message>
-    <message>
         <source>choose the %1 column of each joint</source>
         <translation>请为每个关节选择%1列</translation>
     </message>
@@ -2937,6 +3001,10 @@ to %1</source>
     <message>
         <source>choose the unit of %1</source>
         <translation>请选择%1的单位</translation>
+    </message>
+    <message>
+        <source>chunks that overlap</source>
+        <translation>相互重叠的动作块</translation>
     </message>
     <message>
         <source>clear</source>
@@ -3167,8 +3235,8 @@ to %1</source>
         <translation>保持</translation>
     </message>
     <message>
-        <source>hold LB, then: left stick x y, right stick z and turn, pad tilt, A close, B open, Y home</source>
-        <translation>按住 LB，然后：左摇杆 x y，右摇杆 z 和转动，方向键倾斜，A 闭合，B 张开，Y 回原位</translation>
+        <source>hold LB, then: left stick x y, right stick z and turn, pad tilt, A close, B open, Y home; RB next group</source>
+        <translation>按住 LB，然后：左摇杆 x y，右摇杆 z 和转动，方向键倾斜，A 闭合，B 张开，Y 回原位；RB 下一个关节组</translation>
     </message>
     <message>
         <source>in goal</source>
@@ -3379,6 +3447,10 @@ to %1</source>
         <translation>无数据</translation>
     </message>
     <message>
+        <source>no episode is running</source>
+        <translation>当前没有正在进行的回合</translation>
+    </message>
+    <message>
         <source>no gamepad</source>
         <translation>无手柄</translation>
     </message>
@@ -3499,6 +3571,10 @@ to %1</source>
         <translation>%1 kg 的负载</translation>
     </message>
     <message>
+        <source>perceived objects</source>
+        <translation>感知到的物体</translation>
+    </message>
+    <message>
         <source>perception delay</source>
         <translation>感知延迟</translation>
     </message>
@@ -3555,10 +3631,6 @@ to %1</source>
         <translation>%1 N 的推力</translation>
     </message>
     <message>
-        <source>reaching</source>
-        <translation>接近中</translation>
-    </message>
-    <message>
         <source>released</source>
         <translation>已松开</translation>
     </message>
@@ -3585,6 +3657,10 @@ to %1</source>
     <message>
         <source>round trip %1 ms</source>
         <translation>往返 %1 ms</translation>
+    </message>
+    <message>
+        <source>running</source>
+        <translation>运行中</translation>
     </message>
     <message>
         <source>score</source>
@@ -3739,8 +3815,8 @@ to %1</source>
         <translation>相机“%1”没有可供策略使用的图像</translation>
     </message>
     <message>
-        <source>the camera has stopped reporting the part</source>
-        <translation>相机不再报告工件</translation>
+        <source>the camera has stopped reporting the task&apos;s objects</source>
+        <translation>相机不再报告任务中的物体</translation>
     </message>
     <message>
         <source>the cell&apos;s door is open</source>
@@ -3761,6 +3837,10 @@ to %1</source>
     <message>
         <source>the disk is too slow</source>
         <translation>磁盘太慢</translation>
+    </message>
+    <message>
+        <source>the episode is over: set up the next one, and press Run</source>
+        <translation>本回合已结束：请布置好下一回合，然后按“运行”</translation>
     </message>
     <message>
         <source>the fit was cancelled</source>
@@ -3803,6 +3883,10 @@ to %1</source>
         <translation>备注有 %1 个字符，最多 %2 个：请缩短</translation>
     </message>
     <message>
+        <source>the operator&apos;s mark</source>
+        <translation>操作员的标记</translation>
+    </message>
+    <message>
         <source>the pass does not name %1 as its candidate</source>
         <translation>该通过结果的候选版本不是 %1</translation>
     </message>
@@ -3821,6 +3905,10 @@ to %1</source>
     <message>
         <source>the policy asks for a pose that is far from the arm&apos;s</source>
         <translation>策略要求的位姿远离机械臂当前位姿</translation>
+    </message>
+    <message>
+        <source>the policy does not fit this cell: %1</source>
+        <translation>该策略不适用于此单元：%1</translation>
     </message>
     <message>
         <source>the policy gave no answer for %1 ms</source>
@@ -3979,6 +4067,10 @@ to %1</source>
         <translation>工具</translation>
     </message>
     <message>
+        <source>twin %1</source>
+        <translation>孪生体 %1</translation>
+    </message>
+    <message>
         <source>twin effort</source>
         <translation>孪生体力矩</translation>
     </message>
@@ -4047,8 +4139,12 @@ to %1</source>
         <translation>与 %1 对比的通过结果已失效</translation>
     </message>
     <message>
-        <source>waiting for a part</source>
-        <translation>等待工件</translation>
+        <source>waiting for the next episode</source>
+        <translation>等待下一回合</translation>
+    </message>
+    <message>
+        <source>waiting for the start</source>
+        <translation>等待开始</translation>
     </message>
     <message>
         <source>warming</source>

@@ -44,12 +44,12 @@ def two_arm_cell(folder, task=""):
     return checked_model(folder / "cell.toml")
 
 
-def monitored(model, messages):
+def monitored(model, messages, **described):
     """The store that the monitor fills from these."""
     pipeline, store = Pipeline(), Store()
     for message in (
         *(Asset(*each) for each in model.assets.items()),
-        model.describe(Description("s", "cell", model.arm.joints)),
+        model.describe(Description("s", "cell", model.arm.joints, **described)),
         *messages,
     ):
         pipeline.feed(message)

@@ -121,7 +121,7 @@ def test_the_operator_chooses_the_arm_and_a_held_key_does_not_carry_over(sim, co
     def pans():
         return live.session.joints("command")[[0, 3]]
 
-    live.window.teleop.set_frame("joint")
+    assert live.session.jogger.frame == "joint", "three hinges cannot keep the tool level"
     live.hold("w", lambda: pans()[0] > 0.02)
     live.down("w")
     live.key("g")

@@ -1,22 +1,21 @@
 """From log files to a whole calibration."""
 
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Asset, Break, Description, Sample
+from twindeck.comms.messages import Asset, Description, Sample
 from twindeck.twin.calibration.fitting import Progress, fit
-from twindeck.twin.calibration.healthy import LONGEST_SECONDS, limit_of, with_limits
+from twindeck.twin.calibration.free_motion import parted, touched_rows, without
+from twindeck.twin.calibration.healthy import LEAST_LAG, LONGEST_SECONDS, least_lag, limit_of, with_limits
 from twindeck.twin.calibration.variation import CameraVariation
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.task import ENOUGH_EPISODES, wilson
 from twindeck.twin.fidelity.tracked_objects import TrackedObjects
 from twindeck.twin.history.store import Store
 from twindeck.twin.logs.joint_log import JointLog
-from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.sources.opening import LogSource
@@ -26,7 +25,7 @@ from twindeck.twin.spec.calibration import Calibration
 MAX_LOGS = 50
 _HIGHEST_SUCCESS_LIMIT = 0.9
 _OF_THE_POLICY = ("path_distance", "action_distance", "chunk_disagreement")
-_OF_A_TWIN_WITH_OBJECTS = ("tool_error", "joint_error", "acceleration_error")
+_OF_A_TWIN_WITH_OBJECTS = ("tool_error", "joint_error", "acceleration_error", "lag")
 
 
 class NoBetter(Exception):
@@ -42,8 +41,9 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     model = first.model()
     logs = [parted(source.table_for(model)) for source in sources]
     progress(0.1)
-    found = fit(model, logs, lambda share: progress(0.1 + 0.5 * share))
-    if not any(score.accepted for score in found.scores):
+    free = _free_motion(model, sources, logs)
+    found = fit(model, logs, lambda share: progress(0.1 + 0.5 * share), free)
+    if free is None and not any(score.accepted for score in found.scores):
         score = found.scores[0]
         figures = f"{score.fitted:.3g} against {score.baselines['model as given']:.3g} {score.unit}"
         raise NoBetter(f"the fit is no better than the model as given on held-out data ({figures})")
@@ -62,13 +62,15 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     return model.using(found), found
 
 
-def parted(log: JointLog) -> JointLog:
-    """With a gap in time at each break, such as a simulated reset, so that nothing is fitted across one."""
-    breaks = log.time.searchsorted([each.time - 1e-7 for each in log.events if isinstance(each, Break)])
-    gaps = np.zeros(len(log.time) + 1)
-    gaps[breaks] = 2 * GAP_SECONDS
-    gaps = gaps[:-1] * (np.diff(log.time, prepend=-np.inf) <= GAP_SECONDS)
-    return dataclasses.replace(log, time=log.time + gaps.cumsum(), events=())
+def _free_motion(model: Model, sources: Sequence[LogSource], logs: Sequence[JointLog]) -> list[JointLog] | None:
+    """The logs without the contacts that the task allows. None if there are none."""
+    task = model.cell.task
+    if task is None or not (task.allowed_contacts or TrackedObjects(model).names):
+        return None
+    touched = [touched_rows(model, log, source) for source, log in zip(sources, logs, strict=True)]
+    if not any(each.any() for each in touched):
+        return None
+    return [log for log in map(without, logs, touched) if len(log.time)]
 
 
 def _with_task_limits(
@@ -78,6 +80,8 @@ def _with_task_limits(
     healthy: dict[str, list[float]] = {key: [] for key in _OF_THE_POLICY}
     if TrackedObjects(model).names:
         healthy |= {key: [] for key in _OF_A_TWIN_WITH_OBJECTS}
+        if recordings and found.healthy.lag:
+            found = replace(found, healthy=replace(found.healthy, lag=LEAST_LAG))
     outcomes = []
     for index, source in enumerate(recordings):
         pipeline = Pipeline()
@@ -97,6 +101,8 @@ def _with_task_limits(
         for key, values in healthy.items():
             values += [each for each in np.unique(store.series(key)) if np.isfinite(each)]
         outcomes += [each.episode.success for each in store.episodes if each.episode.counts]
+    if lags := healthy.pop("lag", None):
+        found = replace(found, healthy=replace(found.healthy, lag=least_lag(lags)))
     limits = replace(found.limits, **{key: limit_of(key, values) for key, values in healthy.items() if values})
     if len(outcomes) >= ENOUGH_EPISODES and any(outcomes):
         low = wilson(sum(outcomes), len(outcomes))[0]

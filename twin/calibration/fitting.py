@@ -31,8 +31,13 @@ _HELD_OUT = 4
 """One window in this many judges the servo fit."""
 
 
-def fit(model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibration:
-    """``logs`` have the model's joints in its order. Any calibration that the model already has is ignored."""
+def fit(
+    model: Model, logs: Sequence[JointLog], progress: Progress, free: Sequence[JointLog] | None = None
+) -> Calibration:
+    """``logs`` have the model's joints in its order. Any calibration that the model already has is ignored.
+
+    Where the robot touches things in them, only their ``free`` motion is fitted. That may leave the model as given.
+    """
     model = model.using(None)
     arm = model.arm
     limbs = limbs_of(arm)
@@ -47,11 +52,16 @@ def fit(model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibrati
     found = Calibration(1, arm.joints, arm.chain, moving_mass(arm), poorly_excited=tuple(still), other_limbs=others)
     if still:
         found = _noted(found, poor_excitation_note(still))
+    if free is not None:
+        logs = free
+        found = _noted(found, phrase("The fit leaves out the motion in which the robot touches something."))
+    if not logs:
+        return found
     for index, limb in enumerate(limbs):
         found = _with_efforts(found, model.using(found).arm if index else arm, index, limb, logs)
     progress(0.15)
     found = _with_servos(found, model, logs, lambda share: progress(0.15 + 0.85 * share))
-    if not found.scores:
+    if not found.scores and free is None:
         raise InputError("the log has neither joint efforts nor commanded positions, so there is nothing to fit")
     return found
 

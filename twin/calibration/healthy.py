@@ -38,7 +38,7 @@ _FLOORS = {
     "action_distance": 0.002,
     "chunk_disagreement": 0.002,
 }
-_LEAST_LAG = 0.012
+LEAST_LAG = 0.012
 _LEAST_JUMP = 0.002
 _LEAST_SHIFT = 0.004
 
@@ -46,6 +46,11 @@ _LEAST_SHIFT = 0.004
 def limit_of(metric: str, values: Sequence[float] | Floats) -> float:
     """Three times the healthy 95th percentile, and clear of the healthy worst."""
     return rounded(np.array([max(3 * np.percentile(values, 95), 1.5 * np.max(values), _FLOORS[metric])]))[0]
+
+
+def least_lag(healthy: Sequence[float]) -> float | None:
+    """That is a fault."""
+    return max(LEAST_LAG, 2 * float(np.nanmax(healthy))) if np.isfinite(healthy).any() else None
 
 
 class _ObservedLimb:
@@ -57,7 +62,7 @@ class _ObservedLimb:
 
     def begin_log(self) -> None:
         self._smoother = Smoother()
-        self._lag = LagWatch(_LEAST_LAG)
+        self._lag = LagWatch(LEAST_LAG)
 
     def add(self, run: BlockRun, residuals: Sequence[Residual | None], agreements: Sequence[Agreement]) -> None:
         joints = self.joints
@@ -113,9 +118,8 @@ def with_limits(
     measured = {name: UNSEEN * np.array(values) for name, values in observed.metrics.items()}
     limits = {name: limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
     lags = [lag for limb in observed.limbs for lag in limb.lags]
-    lag = max(_LEAST_LAG, 2 * float(np.nanmax(lags))) if np.isfinite(lags).any() else None
     shift = max(_LEAST_SHIFT, 4 * camera.noise[1]) if camera.noise else None
-    found = replace(found, healthy=Healthy(lag=lag, part_shift=shift))
+    found = replace(found, healthy=Healthy(lag=least_lag(lags), part_shift=shift))
     for index, limb in enumerate(observed.limbs):
         found = _with_least_faults(found, model, index, limb, logs)
     if forces := [limb.noise.force for limb in found.limbs if limb.noise]:

@@ -48,6 +48,10 @@ class DeclaredContacts:
     def see(self, time: float, percept: Percept) -> None:
         self._objects.add(time, percept)
 
+    def touches(self, time: float, position: Floats) -> bool:
+        """Whether any limb is at an allowed contact whose place is known."""
+        return self._scene is not None and bool(self._touching(self._scene, time, position))
+
     def supports(self, time: float, position: Floats, residuals: Sequence[Residual | None]) -> list[Floats | None]:
         """For each limb, unit vectors (n, 3). None for one that is not at its work."""
         touching = self._touching(self._scene, time, position) if self._scene else {}

@@ -16,8 +16,8 @@ from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.versions import Versions
-from twindeck.twin.calibration.calibrating import parted
 from twindeck.twin.calibration.fitting import fit
+from twindeck.twin.calibration.free_motion import parted, touched_rows, without
 from twindeck.twin.calibration.healthy import with_limits
 from twindeck.twin.calibration.variation import CameraVariation
 from twindeck.twin.faults import Fault
@@ -46,12 +46,17 @@ def run(model, seconds, faults=(), command=swing, force=None):
         plant.write(target)
 
 
+def log_of(model, messages):
+    samples = [each for each in messages if isinstance(each, Sample)]
+    values = {name: np.array([getattr(each, name) for each in samples]) for name in QUANTITIES}
+    return JointLog(model.arm.joints, np.array([each.time for each in samples]), values)
+
+
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     stock = two_arm_cell(tmp_path_factory.mktemp("cell"))
     samples = list(run(stock, 7))
-    values = {name: np.array([getattr(each, name) for each in samples]) for name in QUANTITIES}
-    logs = [JointLog(stock.arm.joints, np.array([each.time for each in samples]), values)]
+    logs = [log_of(stock, samples)]
     found = with_limits(fit(stock, logs, lambda share: None), stock, logs, CameraVariation(), lambda share: None)
     return stock.using(Calibration.from_bytes(found.to_bytes(), "the fit"))
 
@@ -176,6 +181,15 @@ def test_a_reset_that_puts_the_robot_at_its_start_is_no_fault(model, told):
         watch.follow(message, None)
     faulty = watch.faulty_during(EpisodeEnded(3.1, 1, "v", 3.1, {}))
     assert (faulty, bool(alarms(model, messages))) == (not told, not told)
+
+
+def test_what_an_object_does_to_the_arm_is_not_fitted_as_the_arms_own(model):
+    messages = list(press_on_the_block(model, seen=True))
+    log = log_of(model, messages)
+    free = without(log, touched_rows(model, log, messages))
+    assert 0.5 < free.time[-1] < 1 and np.abs(free.values["effort"]).max() < 5 < np.abs(log.values["effort"]).max()
+    nothing = fit(model, [log], lambda share: None, free=[])
+    assert nothing.servos is None and not any(limb.efforts for limb in nothing.limbs)
 
 
 def test_nothing_is_fitted_across_a_reset():

@@ -57,6 +57,7 @@ class Code(Enum):
     COMMAND_OUT_OF_RANGE = Effect.HOLD, phrase("a command passed a joint limit")
     COMMAND_FORBIDDEN = Effect.HOLD, phrase("a command moved the arm while it must not")
     OBJECTS_NOT_SEEN = Effect.HOLD, phrase("the camera has stopped reporting the task's objects")
+    JOINT_NOT_DRIVEN = Effect.HOLD, phrase("the robot's driver does not have the joint %1")
     AWAITING_RESET = Effect.HOLD, phrase("the episode is over: set up the next one, and press Run")
     NO_PICTURE = Effect.HOLD, phrase("the camera '%1' has no picture for the policy")
     PICTURE_SIZE_CHANGED = Effect.HOLD, phrase("the pictures of the camera '%1' have changed their size")

@@ -21,8 +21,9 @@ class Reading:
     command: Floats | None = None  # the targets of whatever program drives the robot
     temperature: Floats | None = None
     fresh: bool = True  # false when the agent repeats an old one
-    news: Sequence[Received] = ()  # what else the robot has told since the last: episodes, the part, its base's pose
+    news: Sequence[Received] = ()  # what else the robot has told since the last: episodes, objects, its base's pose
     writable: bool = True  # false while targets would not arrive, and once after any has not
+    absent: Sequence[int] = ()  # the model's moving joints that the driver does not have; the agent fills it in
 
 
 class Driver(Protocol):

@@ -27,7 +27,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if it exists.")]
 Port = Annotated[int, typer.Option(help="The port to listen on.")]
 Bind = Annotated[str, typer.Option(help="The local IP address to listen on; 0.0.0.0 for all.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**62, help="Decides the parts and all noise.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**62, help="Decides the starts and all noise.")]
 CellOption = Annotated[
     str, typer.Option("--robot", help="A cell file, or a recording of the cell. By default, the demo.")
 ]

@@ -218,6 +218,8 @@ class Controller:
         self._note_who_drives()
         try:
             self._wanted = self._intent(reading, now)
+            if reading.absent and self._wanted is not None:
+                intents.require_joints(self._wanted, self.motion.arm, reading.absent)
         except DrivingFault as fault:
             self._wanted = None
             self.supervisor.fault(fault.event)

@@ -1,14 +1,18 @@
 """Intents that are not the policy's: the operator's jog, giving way after a collision, and the way home."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from twindeck.comms.events import Code, Event
 from twindeck.comms.phrases import phrase
 from twindeck.comms.requests import Jog
+from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.arrays import Floats, Indices, largest
 from twindeck.twin.errors import InputError
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Safety, Task
 from twindeck.twin.task.starts import placed_joints
 
@@ -62,6 +66,13 @@ def giving_way(motion: Motion, measured: Floats, joints: Indices, way_out: Float
     speeds = np.zeros(len(measured))
     speeds[joints] = _GIVING_RATE * (measured - motion.command)[joints] + _CREEP_SPEED * way_out
     return Intent(speeds[motion.arm.moving] / max(1.0, largest(speeds) / _GIVING_SPEED), True, 0.1, may_saturate=True)
+
+
+def require_joints(intent: Intent, arm: Arm, absent: Sequence[int]) -> None:
+    """Or the safety filter would take a limb to have moved that has not."""
+    moved = arm.moving[intent.velocity != 0] if intent.in_joint_space else arm.groups[intent.group].joints
+    if lacking := [arm.joints[joint] for joint in moved if joint in absent]:
+        raise DrivingFault(Code.JOINT_NOT_DRIVEN(lacking[0]))
 
 
 def at_home(motion: Motion, task: Task) -> bool:

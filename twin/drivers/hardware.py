@@ -18,6 +18,7 @@ from twindeck.twin.drivers.episodes import HardwareEpisodes
 from twindeck.twin.drivers.interlock import Interlock
 from twindeck.twin.drivers.link import DriverLink
 from twindeck.twin.drivers.registry import Opener
+from twindeck.twin.drivers.sightings import Sightings
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Safety, Task
@@ -30,7 +31,7 @@ _FIRST_READING_SECONDS = 10.0
 
 
 class Hardware:
-    """``outside`` is a plain stream from whatever knows where the part is and how episodes end.
+    """``outside`` is a plain stream from whatever knows where the objects are and how episodes end.
 
     Without ``safety`` it only watches. With a ``clock`` of its own, for simulated time, it starts no thread.
     """
@@ -58,6 +59,7 @@ class Hardware:
         self._stamps = deque([-math.inf], maxlen=2)
         self._percept: Percept | None = None
         self._episodes = HardwareEpisodes(task, arm)
+        self._sightings = Sightings(task)
         nothing = np.full(len(arm.joints), np.nan)
         self._last = Reading(0.0, nothing, nothing, nothing, fresh=False)
         # A gripper that the driver does not have is taken to be where it was told.
@@ -177,15 +179,15 @@ class Hardware:
             degrees = [each if abs(each) < 1e6 else None for each in spread(reading.temperature).tolist()]
             self.news.append(Temperatures(moment, degrees))
         effort, command = spread(reading.effort), spread(reading.command)
-        return Reading(moment, position, np.nan_to_num(velocity), effort, None, reading.blocked, command)
+        absent = [joint for joint in self._arm.moving.tolist() if joint not in columns]
+        return Reading(moment, position, np.nan_to_num(velocity), effort, None, reading.blocked, command, absent=absent)
 
     def _hear_outside(self, now: float, own: Sequence[Received]) -> None:
         """Their clock is unknown, so each counts from when it arrives."""
         for message in (*own, *(self._outside.receive(0) if self._outside else ())):
             if isinstance(message, Percept):
-                self._percept = msgspec.structs.replace(
-                    message, time=now, captured=now - (message.time - message.captured)
-                )
+                seen = msgspec.structs.replace(message, time=now, captured=now - (message.time - message.captured))
+                self._percept = seen if self._interlock is None else self._sightings.whole(seen)
             elif isinstance(message, EpisodeStarted | EpisodeEnded | BasePose):
                 self.news.append(msgspec.structs.replace(message, time=now))
                 self._episodes.hear(message)

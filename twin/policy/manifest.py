@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Protocol
 
+import msgspec
 import numpy as np
 from msgspec import Meta
 
@@ -60,13 +61,14 @@ class Manifest(Section, frozen=True, omit_defaults=True):
     name: Annotated[str, Meta(pattern=NAME)]
     rate: Annotated[float, Meta(ge=2, le=100)]
     note: Text = ""
-    inputs: Annotated[dict[Name, Input], Meta(max_length=64)] = {}
+    inputs: Annotated[dict[Name, Input], Meta(max_length=64)] = msgspec.field(default_factory=dict)
     actions: Annotated[tuple[Action, ...], Meta(max_length=256)] = ()
     output: Name = "#0"  # the action, or a chunk of them
     spread: Name = ""  # by default the one output that is left over, if it has the action's shape
     spread_floor: Positive = 0.1
     horizon: Annotated[int, Meta(ge=0, le=1000)] = 0  # steps from one question to the next; 0 is the whole chunk
-    memory: Annotated[dict[Name, Name], Meta(max_length=64)] = {}  # each input that is fed an output of the step before
+    memory: Annotated[dict[Name, Name], Meta(max_length=64)] = msgspec.field(default_factory=dict)
+    """Each input that is fed an output of the answer before."""
     joints: tuple[Name, ...] = ()  # of the robot that it is for; any that fits if empty
     parent: Name = ""  # the hash of the version that it was trained from
     served: Served | None = None

@@ -241,4 +241,4 @@ class Cell(Section, frozen=True):
     policies: Policies = field(default_factory=Policies)
     driver: Connection | None = None
     cameras: Annotated[tuple[Camera, ...], Meta(max_length=4)] = ()
-    outside: str = ""  # the address of a plain stream of episodes and parts
+    outside: str = ""  # the address of a plain stream of episodes and objects

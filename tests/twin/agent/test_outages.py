@@ -179,3 +179,17 @@ def test_the_death_of_a_thread_stops_the_robot_for_good(cell, monkeypatch):
     cell.run(0.1)
     assert cell.status.mode == "stopped" and "camera thread failed (ZeroDivisionError" in cell.status.trouble
     assert cell.ask(Reset()) == cell.status.trouble
+
+
+@pytest.mark.parametrize("frame", ["joint", "base"])
+def test_a_limb_that_the_driver_does_not_have_cannot_be_moved(frame):
+    model = robot_model("two arms")
+    cell = PretendCell(model, PretendRobot(model.arm.joints[:4], start_pose(model)[:4]))
+    cell.run(0.3)
+    velocity = (0.1, 0, 0) if frame == "joint" else (0, 0.05, 0, 0, 0, 0)
+    assert not any(map(cell.ask, (TakeOver(), Jog())))
+    cell.run(0.2, Jog(frame, velocity))
+    assert cell.status.mode == "teleop" and cell.robot.position[0] > start_pose(model)[0] + 0.01
+    cell.run(0.2, Jog(frame, velocity, group=model.arm.groups[1].name))
+    assert (cell.status.mode, cell.status.reason) == ("hold", "the robot's driver does not have the joint right_pan")
+    assert not cell.agent.controller.motion.command[4:].any()

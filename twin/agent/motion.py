@@ -112,7 +112,7 @@ class Motion:
         )
         if breach:
             self.velocity = self._goal = (command - self.command)[:chain] / self._period
-        if may_move and self._grip_goal is not None and (joint := self.arm.gripper) is not None:
+        elif may_move and self._grip_goal is not None and (joint := self.arm.gripper) is not None:
             most, now = self._grip_step, command.item(joint)
             command[joint] = now + min(max(self._grip_goal - now, -most), most)
         if self._fingers.joints:

@@ -117,3 +117,10 @@ def test_clearance_is_planned_for_the_commanded_arm_with_the_fingers_as_they_are
     )
     motion_at().plan(None, np.full(8, 0.6))
     assert shapes[0].tolist() == [0.5] * 3 + [0.6] * 5
+
+
+def test_a_gripper_stands_still_in_the_tick_of_a_breach():
+    motion = motion_at()
+    motion.grip(closed=True)
+    motion.command[0] += 0.1
+    assert motion.advance(may_move=True) and motion.command[GRIPPER] == 0.5

@@ -104,9 +104,14 @@ class SafetyFilter:
         if not intent.in_joint_space:
             weighted = jacobian * _KEEP_ORIENTATION
             metric = weighted.T @ weighted + _REGULARISATION * metric
-        nearest = _nearest(wanted, metric, gradients, bounds)
         # Inside two margins at once there may be no way to ease out of both. Going no deeper is always possible.
-        return _nearest(wanted, metric, gradients, np.minimum(bounds, 0)) if nearest is None else nearest
+        no_deeper = np.minimum(bounds, 0)
+        nearest = _nearest(wanted, metric, gradients, bounds)
+        if nearest is None:
+            nearest = _nearest(wanted, metric, gradients, no_deeper)
+        # The joints' ranges come first in the list. The solver's tolerance must not take a joint past its limit.
+        downwards, upwards = no_deeper[: 2 * len(wanted)].reshape(2, -1)
+        return None if nearest is None else nearest.clip(downwards, -upwards)
 
     def _halt(self, position: Floats, velocity: Floats, planned: Floats) -> Pose:
         """Where the arm would come to rest if it braked after one period of this plan."""

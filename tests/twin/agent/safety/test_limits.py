@@ -176,3 +176,13 @@ def test_an_arm_that_is_too_fast_to_stop_short_of_a_limit_brakes_instead_of_stee
     intent = Intent(np.array([0.01, 0, 0, 0, 0, 0.0]), True, 1.0)
     planned, clips = SafetyFilter(GEOMETRY, SAFETY, 0.01).next_velocity(position, np.eye(6)[5], intent)
     assert (planned[5], planned[0] > 0, bool(clips)) == (pytest.approx(0.9), goes_on, not goes_on)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_solvers_tolerance_never_takes_a_joint_past_its_limit(monkeypatch, side):
+    position = HOME.copy()
+    position[5] = side * DEMO.arm.high[5]
+    sloppy = np.array([0.01, 0, 0, 0, 0, side * 1e-7])
+    monkeypatch.setattr(daqp, "solve", lambda *_, **__: (sloppy, 0, 1, {}))
+    planned, _ = SafetyFilter(GEOMETRY, SAFETY, 0.01).next_velocity(position, np.zeros(6), Intent(sloppy, True, 1.0))
+    assert planned.tolist() == [0.01, 0, 0, 0, 0, 0]

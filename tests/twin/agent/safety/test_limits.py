@@ -227,3 +227,14 @@ def test_one_tool_outside_the_workspace_does_not_let_the_other_leave():
     limit = WorkspaceLimit(Box((0, 0, 0), (1, 1, 1)), SAFETY, 2)
     present, halt = (Pose(NOTHING, np.array([x, 0.5, 0.5, -0.8, 0.5, 0.5]), NOTHING) for x in (0.1, -0.01))
     assert limit.objection(present, halt) and not limit.objection(present, present)
+    assert (planned[5], planned[0] > 0, bool(clips)) == (pytest.approx(0.9), goes_on, not goes_on)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_solvers_tolerance_never_takes_a_joint_past_its_limit(monkeypatch, side):
+    position = HOME.copy()
+    position[5] = side * DEMO.arm.high[5]
+    sloppy = np.array([0.01, 0, 0, 0, 0, side * 1e-7])
+    monkeypatch.setattr(daqp, "solve", lambda *_, **__: (sloppy, 0, 1, {}))
+    planned, _ = SafetyFilter(GEOMETRY, SAFETY, 0.01).next_velocity(position, np.zeros(6), Intent(sloppy, True, 1.0))
+    assert planned.tolist() == [0.01, 0, 0, 0, 0, 0]

@@ -1,33 +1,46 @@
-"""The faults that a simulated cell can be asked for. Their effects are the plant's business."""
+"""How a simulated cell is asked for a perturbation, or to open its door."""
 
 import re
 from dataclasses import dataclass
 
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.task.perturbations import TARGETS
 
 
 @dataclass(frozen=True)
 class FaultKind:
     title: Phrase
-    unit: str
+    target: str  # none for the door
     low: float
     high: float
-    typical: float
-    on_joint: bool = False
+    typical: float = 0.0
+
+    @property
+    def unit(self) -> str:
+        return TARGETS[self.target].unit if self.target else ""
+
+    @property
+    def on_joint(self) -> bool:
+        return bool(self.target) and TARGETS[self.target].on == "joint"
 
 
 KINDS = {
-    "payload": FaultKind(phrase("Extra payload"), "kg", 0, 10, 1.0),
-    "friction": FaultKind(phrase("Joint friction"), "×", 0, 10, 2.0, on_joint=True),
-    "push": FaultKind(phrase("Push on the tool"), "N", -300, 300, 40.0),
-    "latency": FaultKind(phrase("Command latency"), "ms", 0, 2000, 250.0),
-    "encoder_offset": FaultKind(phrase("Encoder offset"), "rad", -0.2, 0.2, 0.04, on_joint=True),
-    "part_offset": FaultKind(phrase("Part seen in the wrong place"), "mm", -200, 200, 25.0),
-    "sensor_dropout": FaultKind(phrase("Camera dropout"), "s", 0, 3600, 3.0),
+    "payload": FaultKind(phrase("Extra payload"), "payload", 0, 10, 1.0),
+    "friction": FaultKind(phrase("Joint friction"), "friction", 0, 10, 2.0),
+    "push": FaultKind(phrase("Push on the tool"), "push", -300, 300, 40.0),
+    "latency": FaultKind(phrase("Command latency"), "latency", 0, 2000, 250.0),
+    "encoder_offset": FaultKind(phrase("Encoder offset"), "encoder_offset", -0.2, 0.2, 0.04),
+    "part_offset": FaultKind(phrase("Part seen in the wrong place"), "camera_offset", -200, 200, 25.0),
+    "sensor_dropout": FaultKind(phrase("Camera dropout"), "camera_dropout", 0, 3600, 3.0),
     "door": FaultKind(phrase("Cell door open"), "", 0, 1, 1.0),
 }
-PUSH_SECONDS = 1.5
+"""The Demo menu's."""
+FAULTS = KINDS | {
+    name: FaultKind(each.title, name, each.low, each.high)
+    for name, each in TARGETS.items()
+    if name not in (*KINDS, "object_size", "policy_rate")  # those two cannot change in mid-episode
+}
 CLEAR = "clear"
 """Asked for in place of a fault, it ends all of them."""
 FAULT_NAMES = {
@@ -56,7 +69,7 @@ class Fault:
         kind = kind_of(self.name)
         if not kind.low <= self.value <= kind.high:
             raise InputError(f"{self.name} must be from {kind.low:g} to {kind.high:g} {kind.unit}, not {self.value:g}")
-        if self.joint and not kind.on_joint:
+        if self.joint and not kind.on_joint and kind.target != "object_mass":
             raise InputError(f"{self.name} is not a fault of one joint")
         if not 0 <= self.at < 1e9:
             raise InputError(f"a fault cannot begin at {self.at:g} s")
@@ -69,6 +82,8 @@ class Fault:
         if match is None:
             raise InputError(advice)
         name = match[1].lower().replace("-", "_")
+        if not (match[3] or kind_of(name).typical):
+            raise InputError(advice)
         try:
             value = float(match[3] or kind_of(name).typical)
             at = float(match[5] or 0)
@@ -78,6 +93,6 @@ class Fault:
 
 
 def kind_of(name: str) -> FaultKind:
-    if name not in KINDS:
-        raise InputError(f"there is no fault {name!r}; the faults are {listed(KINDS)}")
-    return KINDS[name]
+    if name not in FAULTS:
+        raise InputError(f"there is no fault {name!r}; the faults are {listed(FAULTS, 30)}")
+    return FAULTS[name]

@@ -15,7 +15,7 @@ from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
 from twindeck.twin.gate.reproducing import changes_from
 from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.physics.model import Model
-from twindeck.twin.world.scenario import Changes, Scenario
+from twindeck.twin.world.scenario import Scenario
 
 PAIRS = (
     ("v1", ""),
@@ -42,14 +42,14 @@ def _measure(episodes: int, pair: tuple[str, str]) -> tuple[float, float, float,
     changes = changes_from(each for each in shift.alarms.values() if each.cause != "collision")  # which does not last
     bundle = next(each.data() for each in own if each.name == name)
 
-    def in_twin(twin: Model, given: Changes) -> float:
+    def in_twin(twin: Model, given: dict[str, object]) -> float:
         trials = Trials(PackedTwin.of(twin), bundle, Scenario("a", "nominal", given), range(episodes))
         return fmean(each.success for each in run_trials(trials))
 
     calibrated = in_twin(model, changes)
-    nominal = in_twin(model.using(None), Changes())
+    nominal = in_twin(model.using(None), {})
     plant = fmean(each.success for each in on_plant(name, episodes, _SEED + 1, faults))
-    return plant, calibrated, nominal, str(changes.differences)
+    return plant, calibrated, nominal, str(changes)
 
 
 def run(episodes: int = 300) -> Iterator[Figure]:

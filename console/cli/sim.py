@@ -19,7 +19,7 @@ from twindeck.console.cli.agent import run_agent
 from twindeck.console.cli.options import Bind, Overwrite, Port, Seed, Tied, positive
 from twindeck.resources import CELLS
 from twindeck.twin.errors import InputError
-from twindeck.twin.faults import KINDS, Fault
+from twindeck.twin.faults import FAULTS, Fault
 from twindeck.twin.storage import check_output, file_name, home, replacing
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ Policy = Annotated[str | None, typer.Option(help="The version to start on.")]
 SimulatedCell = Annotated[str, typer.Option(help=f"{', '.join(CELLS)}, a built-in robot, or a cell file.")]
 Faults = Annotated[
     list[str] | None,
-    typer.Option(metavar="NAME[:JOINT]=VALUE@SECONDS", help=f"One of {', '.join(KINDS)}. May be repeated."),
+    typer.Option(metavar="NAME[:JOINT]=VALUE@SECONDS", help=f"One of {', '.join(FAULTS)}. May be repeated."),
 ]
 _LONGEST_RECORDING = 24 * 3600
 

@@ -20,7 +20,7 @@ from twindeck.twin.alarms.causes import ADVICE, RULES, wording
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.gate.outcome import changes_text
 from twindeck.twin.settings import Settings
-from twindeck.twin.world.scenario import QUALIFIERS, Changes
+from twindeck.twin.task.perturbations import TARGETS, parsed
 
 CATALOGUE = ROOT / "translations" / "zh_CN.ts"
 TESTS = Path(__file__).parents[1]
@@ -68,8 +68,8 @@ def test_every_alarm_reads_wholly_in_chinese_with_its_figures(chinese, cause, va
 
 
 def test_every_change_that_a_scenario_can_make_has_its_words(chinese):
-    sizes = {name: 0.5 for name in Changes.__struct_fields__ if name not in QUALIFIERS}
-    text = tr(changes_text(Changes(**sizes, friction_joint="j2")))
+    sizes = dict.fromkeys(TARGETS, 0.5)
+    text = tr(changes_text(parsed(sizes | {"friction": {"value": 0.5, "on": "j2"}})))
     assert not english_in(text) and text.count("0.5") == len(sizes) and "j2" in text
 
 

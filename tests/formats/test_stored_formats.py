@@ -88,7 +88,7 @@ def test_an_audit_log(twindeck):
 
 def test_a_scenario_and_the_settings(data_folder):
     assert (
-        library("Demo cell", "fdd6091924d1e6e89ea8831531740eb2bf81dea09e0a8dc2565d8428540d8839")[-1].changes.latency
-        == 251.1
+        library("Demo cell", "fdd6091924d1e6e89ea8831531740eb2bf81dea09e0a8dc2565d8428540d8839")[-1].changes
+        == {"latency": 251.1}
         and Settings.read().theme == "light"
     )

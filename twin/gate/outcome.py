@@ -7,29 +7,12 @@ from msgspec import Struct
 from twindeck.comms.events import Event
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase, said
-from twindeck.twin.world.scenario import Changes, Scenario
+from twindeck.twin.task.perturbations import Perturbation
+from twindeck.twin.world.scenario import Scenario
 
 ReproductionVerdict = Literal["reproduced", "not reproduced", "no failure", "another policy"]
 NO_COLLISION = "no_collision"
 """What a trial has missed when the collision detector ends it."""
-_CHANGES = {
-    "latency": phrase("latency of %1 ms"),
-    "payload": phrase("payload of %1 kg"),
-    "friction": phrase("friction of %1 times"),
-    "damping": phrase("damping of %1 times"),
-    "link_mass": phrase("link mass of %1 times"),
-    "gravity": phrase("gravity of %1 times"),
-    "encoder_offset": phrase("encoder offset of %1 rad"),
-    "sensor_noise": phrase("sensor noise of %1 times"),
-    "push": phrase("push of %1 N"),
-    "object_size": phrase("object size of %1 times"),
-    "object_mass": phrase("object mass of %1 times"),
-    "camera_offset": phrase("camera offset of %1 mm"),
-    "camera_noise": phrase("camera noise of %1 mm"),
-    "camera_delay": phrase("camera delay of %1 ms"),
-    "camera_dropout": phrase("camera dropout of %1 s"),
-    "policy_rate": phrase("policy rate of %1 times"),
-}
 _REMEDIES = {
     "camera_offset": phrase(
         "Recalibrate the camera. Do not train: a policy would learn the offset, and miss once it is gone."
@@ -75,7 +58,7 @@ class Reproduction(Struct, frozen=True):
     def summary(self) -> list[Phrase]:
         """What was found, then the advice."""
         found = phrase("%1 fails %2 of %3 times in the twin", self.policy.name, self.failures, self.trials)
-        if changes := changes_text(self.scenario.changes):
+        if changes := changes_text(self.scenario.perturbations):
             found = phrase("%1, with %2; and %3 times without.", found, changes, self.failures_without_cause)
         else:
             found = phrase("%1.", found)
@@ -88,19 +71,17 @@ class Reproduction(Struct, frozen=True):
         return [with_verdict[self.verdict], said(self.advice, advice_on(self.verdict, self.scenario))]
 
 
-def changes_text(changes: Changes) -> Phrase:
-    places = {"friction": changes.friction_joint, "encoder_offset": changes.encoder_joint}
-    places |= dict.fromkeys(("object_size", "object_mass"), changes.object)
+def changes_text(changes: list[Perturbation]) -> Phrase:
     texts = []
-    for name, value in changes.sizes.items():
-        size = Phrase(_CHANGES[name].template, (f"{value:.3g}",))
-        texts.append(phrase("%1 in %2", size, places[name]) if places.get(name) else size)
+    for each in changes:
+        size = Phrase(each.kind.title.template, ("…".join(f"{end:.3g}" for end in sorted(set(each.ends))),))
+        texts.append(phrase("%1 in %2", size, each.on) if each.on and each.kind.on != "group" else size)
     return joined(texts)
 
 
 def instead_of_training(scenario: Scenario) -> Phrase:
     """What to do about a cause that no policy should learn to live with."""
-    return next((_REMEDIES[name] for name in scenario.changes.sizes if name in _REMEDIES), NOTHING)
+    return next((_REMEDIES[name] for name in scenario.changes if name in _REMEDIES), NOTHING)
 
 
 def advice_on(verdict: ReproductionVerdict, scenario: Scenario) -> Phrase:

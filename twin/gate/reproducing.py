@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.alarms.alarm import Alarm
@@ -30,7 +31,8 @@ from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.results import results_of
 from twindeck.twin.spec.loading import read_toml
-from twindeck.twin.world.scenario import Changes, Scenario
+from twindeck.twin.task.perturbations import TARGETS, Perturbation, spelled
+from twindeck.twin.world.scenario import Scenario
 
 _RECURS = 0.25
 _REQUIRED = 0.8
@@ -49,35 +51,36 @@ class Case:
     scenario: Scenario
 
 
-def changes_from(alarms: Iterable[Alarm], start: float | None = None) -> Changes:
+def changes_from(alarms: Iterable[Alarm], start: float | None = None) -> dict[str, Any]:
     """What the twin must be given in order to have these faults. Later alarms stand for earlier ones of their cause.
 
     A push or a dropout comes when it did, if the twin's ``start`` on the timeline is given.
     """
-    found: dict[str, Any] = {}
+    found: dict[str, Perturbation] = {}
+    group = ""  # a payload and a push are at one tool
     for alarm in alarms:
         size = alarm.estimate or 0.0
         joint = alarm.joint or ""
-        direction = alarm.direction if alarm.direction and any(alarm.direction) else None
-        onset = {} if start is None else {"onset": min(max(alarm.time - start, 0), 600)}
-        effects: dict[str, dict[str, Any]] = {
-            "latency": {"latency": min(max(size, 0), 2200)},
-            "payload": {"payload": min(max(size, 0), 100), "group": alarm.group},
-            "friction": {"friction": min(max(size, 0.05), 20), "friction_joint": joint},
-            "encoder_offset": {"encoder_offset": min(max(size, -1), 1), "encoder_joint": joint},
-            "part_moved": {"camera_offset": min(abs(size) or _UNKNOWN_OFFSET, 1000), "offset_direction": direction},
-            "collision": {
-                "push": min(abs(size), 1e4),
-                "push_direction": direction,
-                "group": alarm.group or joint,
-                **onset,
-            },
-            "sensor_fault": {} if joint else {"camera_dropout": min(abs(size), 1e6), **onset},
+        effects = {
+            "latency": ("latency", max(size, 0), ""),
+            "payload": ("payload", size, alarm.group),
+            "friction": ("friction", max(size, 0.05), joint),
+            "encoder_offset": ("encoder_offset", size, joint),
+            "part_moved": ("camera_offset", abs(size) or _UNKNOWN_OFFSET, ""),
+            "collision": ("push", abs(size), alarm.group or joint),
+            "sensor_fault": None if joint else ("camera_dropout", abs(size), ""),
         }
-        found |= effects.get(alarm.cause, {})
-    return msgspec.convert(
-        {name: float(f"{value:.4g}") if isinstance(value, float) else value for name, value in found.items()}, Changes
-    )
+        if effect := effects.get(alarm.cause):
+            target, size, on = effect
+            kind = TARGETS[target]
+            direction = alarm.direction if kind.directed and any(alarm.direction or ()) else None
+            found[target] = Perturbation(target, float(f"{kind.clipped(size):.4g}"), on, direction)
+            if kind.lasts and start is not None:
+                found[target] = replace(found[target], at=float(f"{min(max(alarm.time - start, 0), 600):.4g}"))
+            if kind.on == "group":
+                group = on
+    kept = [each for each in found.values() if each.value != each.kind.neutral]
+    return spelled(replace(each, on=group) if each.kind.on == "group" else each for each in kept)
 
 
 def case_in(
@@ -119,8 +122,8 @@ def case_in(
     recorded = RecordedMoment(source, model, time, episode)
     mapped = read_toml(map_file, Map)[0].objects if map_file else {}
     already = changes_from(each for each in alarms if each.time <= time)
-    start = recorded.start(already.latency / 1000, {each.hash: each.manifest.rate for each in own}, mapped)
-    cause = next(iter(changes.sizes), "failure").replace("_", " ")
+    start = recorded.start(already.get("latency", 0) / 1000, {each.hash: each.manifest.rate for each in own}, mapped)
+    cause = next(iter(changes), "failure").replace("_", " ")
     name = f"{cause} {hashlib.sha256(msgspec.json.encode([changes, start])).hexdigest()[:6]}"
     scenario = Scenario(name, "incident", changes, start=start, cell=model.cell.name, model=twin.hash)
     return Case(model, own, recorded.policy_hash, time, episode is not None and episode.episode.failed, scenario)
@@ -133,8 +136,8 @@ def reproduce(
     scenario = case.scenario
     seeds = range(seed, seed + trials)
     plain = []  # the same start without the cause, if there is one
-    if scenario.changes.sizes:
-        plain.append(msgspec.structs.replace(scenario, changes=Changes()))
+    if scenario.changes:
+        plain.append(replace(scenario, changes={}))
     done = outcomes([Trials(twin, policy.data(), each, seeds) for each in (scenario, *plain)], workers, progress)
     failures, without = (sum(not each.success for each in ran) for ran in (done[0], done[-1]))
     if plain and without >= _RECURS * trials and failures - without < _RECURS * trials:  # it fails just as well without
@@ -154,7 +157,7 @@ def reproduce(
         verdict = "not reproduced"
     else:
         verdict = "no failure"
-    scenario = msgspec.structs.replace(scenario, required=0.0 if instead_of_training(scenario) else _REQUIRED)
+    scenario = replace(scenario, required=0.0 if instead_of_training(scenario) else _REQUIRED)
     return Reproduction(
         scenario,
         PolicyInfo(policy.name, policy.hash),

@@ -1,7 +1,6 @@
 """Runs trials of a scenario in the twin, through the controller and supervisor that drive the robot."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,7 +16,6 @@ from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError
-from twindeck.twin.faults import PUSH_SECONDS
 from twindeck.twin.gate.collisions import first_collision
 from twindeck.twin.gate.outcome import NO_COLLISION, Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
@@ -26,8 +24,9 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Policy, PolicyAnswer
 from twindeck.twin.spec.cell import ObjectStart
 from twindeck.twin.storage import replacing
-from twindeck.twin.world.conditions import Conditions, calibrated_conditions
-from twindeck.twin.world.scenario import COMMAND_SPACING, Changes, Scenario
+from twindeck.twin.task.perturbations import Perturbation
+from twindeck.twin.world.conditions import Conditions, calibrated_conditions, level_direction, perturbed
+from twindeck.twin.world.scenario import COMMAND_SPACING, Scenario
 from twindeck.twin.world.world import Pace, World
 
 _LATE = 1.5
@@ -73,9 +72,8 @@ class RolloutRunner:
         world = self.world
         arm = self.model.arm
         start = scenario.start
-        joints = [arm.joints[joint] for joint in arm.moving]
-        conditions = scenario.changes.applied(base or self.calibrated, joints, _heading(seed), list(self.task.objects))
-        conditions = replace(conditions, group=scenario.changes.group_in(arm))
+        steady = [each for each in _drawn(scenario, seed) if not each.kind.lasts]
+        conditions = self._perturbed(base or self.calibrated, steady, seed)
         world.starts = {name: _narrowed(name, each, scenario) for name, each in self.task.objects.items()}
         world.restart(conditions, seed, world.home)
         if start is not None:
@@ -84,7 +82,7 @@ class RolloutRunner:
             world.resume(start)
         if noise:
             world.draw_noise_from([seed, 2, noise])
-        slowed = policy if scenario.changes.policy_rate == 1 else _Slowed(policy, scenario.changes.policy_rate)
+        slowed = next((_Slowed(policy, each.ends[0]) for each in steady if each.target == "policy_rate"), policy)
         trial = Trial(self.model.cell, arm, world, slowed, emit)
         if start is not None:
             command, *earlier = start.commands
@@ -99,7 +97,7 @@ class RolloutRunner:
         controller = trial.controller
         controller.sampled = emit is not None
         try:
-            readings, hits = self._play(trial, _disturbances(scenario.changes, seed), stream)
+            readings, hits = self._play(trial, self._disturbances(scenario, seed), stream)
         except InputError as error:
             raise InputError(f"in the scenario {scenario.name!r}, with the seed {seed}: {error}") from error
         ended = trial.finish()
@@ -119,6 +117,20 @@ class RolloutRunner:
         late = int((np.diff(decided) > _LATE / policy.manifest.rate).sum())
         seconds = round(ended.duration - (ended.time - end), 3)
         return Outcome(seed, seconds, missed, text_of(held), sum(time <= end for time in hits), late, held)
+
+    def _perturbed(self, base: Conditions, changes: list[Perturbation], seed: int) -> Conditions:
+        return perturbed(base, changes, self.model.arm, list(self.task.objects), np.random.default_rng([seed, 4]))
+
+    def _disturbances(self, scenario: Scenario, seed: int) -> list[_Disturbance]:
+        steady = self.world.conditions
+        found: list[_Disturbance] = []
+        for each in _drawn(scenario, seed):
+            if each.kind.lasts:
+                during = vars(self._perturbed(steady, [each], seed))
+                changed = {name: value for name, value in during.items() if value != getattr(steady, name)}
+                found.append((each.at, changed))
+                found.append((each.at + each.seconds, {name: getattr(steady, name) for name in changed}))
+        return sorted(found, key=lambda each: each[0])
 
     def _play(
         self, trial: Trial, disturbances: list[_Disturbance], stream: list[Streamed]
@@ -144,8 +156,13 @@ class RolloutRunner:
         return readings, hits
 
 
-def _heading(seed: int) -> float:
-    return float(np.random.default_rng([seed, 1]).uniform(-math.pi, math.pi))
+def _drawn(scenario: Scenario, seed: int) -> Iterator[Perturbation]:
+    """With this trial's values and direction. A range on joints stays one."""
+    random = np.random.default_rng([seed, 3])
+    level = level_direction(np.random.default_rng([seed, 1]))
+    for each in scenario.perturbations:
+        value = each.value if each.kind.on == "joint" else random.uniform(*each.ends)
+        yield msgspec.structs.replace(each, value=value, direction=each.direction or level)
 
 
 def _narrowed(name: str, start: ObjectStart, scenario: Scenario) -> ObjectStart:
@@ -160,17 +177,6 @@ def _narrowed(name: str, start: ObjectStart, scenario: Scenario) -> ObjectStart:
     low, high = np.array([start.low, start.high])
     near, far = (low + shares.T * (high - low)).tolist()
     return msgspec.structs.replace(start, low=tuple(near), high=tuple(far))
-
-
-def _disturbances(changes: Changes, seed: int) -> list[_Disturbance]:
-    found: list[_Disturbance] = []
-    if changes.push:
-        found.append((changes.onset, {"push": changes.force(_heading(seed))}))
-        found.append((changes.onset + PUSH_SECONDS, {"push": (0.0, 0.0, 0.0)}))
-    if changes.camera_dropout:
-        found.append((changes.onset, {"perception_down": True}))
-        found.append((changes.onset + changes.camera_dropout, {"perception_down": False}))
-    return sorted(found, key=lambda each: each[0])
 
 
 class _Slowed:

@@ -37,15 +37,15 @@ def _named(obstacle: Obstacle | None) -> str:
 def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
     arm = model.stock
     workspace = model.cell.safety.workspace
-    changes = scenario.changes
     starts = model.cell.task.objects if model.cell.task else {}
-    for joint in (changes.friction_joint, changes.encoder_joint):
-        if joint and joint not in [arm.joints[index] for index in arm.moving]:
-            return f"no joint {joint!r} moves a tool"
-    if changes.group not in ("", *arm.joints, *(group.name for group in arm.groups)):
-        return f"there is no joint group {changes.group!r}"
+    for each in scenario.perturbations:
+        if each.kind.on == "joint" and each.on not in ("", *(arm.joints[index] for index in arm.moving)):
+            return f"no joint {each.on!r} moves a tool"
+        if each.kind.on == "group" and each.on not in ("", *arm.joints, *(group.name for group in arm.groups)):
+            return f"there is no joint group {each.on!r}"
+    changed = [each.on for each in scenario.perturbations if each.kind.on == "object"]
     placed = [name for name in scenario.start.objects if name != FIRST_OBJECT or not starts] if scenario.start else []
-    for name in (changes.object, scenario.area_of, *placed):
+    for name in (*changed, scenario.area_of, *placed):
         if name and name not in starts:
             return f"the task has no object {name!r}, only {listed(starts)}"
     if scenario.area_of and not (starts[scenario.area_of].low or starts[scenario.area_of].joint):

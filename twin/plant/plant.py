@@ -4,7 +4,6 @@ import heapq
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from twindeck.comms.messages import Sample
 from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import Floats, interpolated
 from twindeck.twin.driver import Reading
-from twindeck.twin.errors import InputError, listed
-from twindeck.twin.faults import CLEAR, PUSH_SECONDS, Fault
+from twindeck.twin.errors import InputError
+from twindeck.twin.faults import CLEAR, FAULTS, Fault
 from twindeck.twin.physics.model import Model
 from twindeck.twin.plant.flaws import WARM_UP_SECONDS, WARM_UP_SHARE, as_built
-from twindeck.twin.world.conditions import PerJoint
+from twindeck.twin.task.perturbations import Perturbation
+from twindeck.twin.world.conditions import Conditions, perturbed
 from twindeck.twin.world.world import World
 
 _DOOR_OPEN = phrase("the cell's door is open").template
@@ -30,6 +30,7 @@ class Plant(World):
         super().__init__(model.stock.mjcf, model.cell, self._as_built, seed, engine=engine)
         self._due: list[tuple[float, int, Fault]] = []
         self._order = itertools.count()
+        self._active: dict[tuple[str, str], Perturbation] = {}
         self._door_open = False
         self._seed = seed
         for fault in faults:
@@ -38,6 +39,7 @@ class Plant(World):
     def inject(self, fault: str, value: float, joint: str) -> None:
         if fault == CLEAR:
             self._door_open = False
+            self._active.clear()
             self.apply(self._as_built)
         else:
             self._schedule(Fault(fault, value, joint, self.time))
@@ -62,51 +64,30 @@ class Plant(World):
             self.write(command)
 
     def _schedule(self, fault: Fault) -> None:
-        self._joint(fault)
-        if fault.name in ("part_offset", "sensor_dropout") and not self.starts:
-            raise InputError(f"{fault.name} is a fault in how objects are seen, and this cell has none")
+        if each := self._perturbation(fault):
+            if each.target.startswith(("camera", "object")) and not self.starts:
+                raise InputError(f"{fault.name} is a fault in objects or how they are seen, and this cell has none")
+            self._with(each)  # a wrong name is refused now
         heapq.heappush(self._due, (fault.at, next(self._order), fault))
 
-    def _joint(self, fault: Fault) -> int:
-        names = [self.arm.joints[joint] for joint in self.arm.moving]
-        for name in (fault.joint, fault.joint.lower(), f"{fault.joint.lower()}_joint"):
-            if name in names:
-                return names.index(name)
-        if fault.joint:
-            raise InputError(f"there is no joint {fault.joint!r}; the joints are {listed(names)}")
-        return min(_DEFAULT_JOINT, len(names) - 1)
+    def _perturbation(self, fault: Fault) -> Perturbation | None:
+        """The door is none."""
+        kind = FAULTS[fault.name]
+        on = fault.joint
+        if kind.on_joint:
+            names = [self.arm.joints[joint] for joint in self.arm.moving]
+            on = on or names[min(_DEFAULT_JOINT, len(names) - 1)]
+            on = next((name for name in (on, on.lower(), f"{on.lower()}_joint") if name in names), on)
+        return Perturbation(kind.target, fault.value, on, (0.0, 1.0, 0.0)) if kind.target else None
+
+    def _with(self, *perturbations: Perturbation) -> Conditions:
+        return perturbed(self._as_built, perturbations, self.arm, list(self.starts), np.random.default_rng(0))
 
     def _begin(self, fault: Fault) -> None:
-        now = self.conditions
-        value = fault.value
-        joint = self._joint(fault)
-
-        def changed(current: PerJoint, built: PerJoint, factor: float = 1.0, offset: float = 0.0) -> PerJoint:
-            values = np.full(len(self.arm.moving), current)
-            values[joint] = np.full(len(self.arm.moving), built)[joint] * factor + offset
-            return tuple(values.tolist())
-
-        match fault.name:
-            case "payload":
-                now = replace(now, payload=value)
-            case "friction":
-                dry = changed(now.dry_friction, self._as_built.dry_friction, factor=value)
-                viscous = changed(now.viscous_friction, self._as_built.viscous_friction, factor=value)
-                now = replace(now, dry_friction=dry, viscous_friction=viscous)
-            case "push":
-                now = replace(now, push=(0.0, value, 0.0))
-            case "latency":
-                now = replace(now, command_delay=self._as_built.command_delay + value / 1000)
-            case "encoder_offset":
-                now = replace(
-                    now, encoder_offset=changed(now.encoder_offset, self._as_built.encoder_offset, offset=value)
-                )
-            case "part_offset":
-                now = replace(now, perception_offset=(0.0, value / 1000, 0.0))
-            case "sensor_dropout":
-                now = replace(now, perception_down=value > 0)
-            case "door":
-                self._door_open = value > 0
-        if value and fault.name in ("push", "sensor_dropout"):
-            self._schedule(Fault(fault.name, 0.0, at=self.time + (PUSH_SECONDS if fault.name == "push" else value)))
-        self.apply(now)
+        if each := self._perturbation(fault):
+            self._active[each.target, each.on] = each
+            if fault.value and each.kind.lasts:
+                self._schedule(Fault(fault.name, 0.0, at=self.time + each.seconds))
+        else:
+            self._door_open = fault.value > 0
+        self.apply(self._with(*self._active.values()))

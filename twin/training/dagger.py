@@ -17,6 +17,7 @@ from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.rollout import runner_for
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.manifest import Manifest, PolicyAnswer
+from twindeck.twin.task.perturbations import spelled
 from twindeck.twin.training.examples import Examples, as_row
 from twindeck.twin.training.randomisation import AboutNominal, Randomisation
 from twindeck.twin.world.scenario import Scenario
@@ -105,7 +106,8 @@ def run_batch(batch: DaggerBatch) -> Examples:
         scenario = Scenario("training", "nominal")
         if batch.cases and seed % 3:
             case = batch.cases[int(random.integers(len(batch.cases)))]
-            changes = case.changes.scaled(random.triangular(0.2, 1.1, 1.15))
+            share = random.triangular(0.2, 1.1, 1.15)
+            changes = spelled(each.scaled(share) for each in case.perturbations)
             start = case.start if random.random() < 0.15 else None
             scenario = Scenario("training", "incident", changes, start=start)
         conditions = batch.ranges.drawn(runner.model, random, batch.progress)

@@ -3,82 +3,58 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import msgspec
 import numpy as np
-from msgspec import Meta
 
 from twindeck.resources import ROOT
 from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import WrongValue, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
-from twindeck.twin.spec.cell import Section
 from twindeck.twin.spec.loading import read_toml
-from twindeck.twin.world.conditions import Conditions, calibrated_conditions
-from twindeck.twin.world.scenario import Factor
+from twindeck.twin.task.perturbations import TARGETS, Perturbation, parsed
+from twindeck.twin.world.conditions import Conditions, calibrated_conditions, perturbed
 
-_Factors = tuple[Factor, Factor]
-_Added = tuple[Annotated[float, Meta(ge=-2000, le=2000)], Annotated[float, Meta(ge=-2000, le=2000)]]
+_FORMAT_1 = ("noise", "friction", "damping", "mass", "part_mass", "size", "gravity", "delay", "camera_delay")
+"""Its keys, in the order in which they are drawn."""
+_RENAMED = {"friction": "dry_friction", "mass": "link_mass", "delay": "latency"}
+_RENAMED |= {"part_mass": "object_mass", "size": "object_size"}
+_AT_ONCE = ("group", "feed_forward", "perception_down", "breakaway_speed", "effort_noise")
+"""The conditions that the curriculum does not lead up to."""
 
 
-class Randomisation(Section, frozen=True):
-    """Each is a range. Factors multiply what was calibrated, and delays are ms that are added to it."""
-
-    format: Literal[2] = 2
-    friction: _Factors = (1.0, 1.0)
-    damping: _Factors = (1.0, 1.0)
-    mass: _Factors = (1.0, 1.0)
-    object_mass: _Factors = (1.0, 1.0)
-    size: _Factors = (1.0, 1.0)
-    gravity: _Factors = (1.0, 1.0)
-    noise: _Factors = (1.0, 1.0)
-    delay: _Added = (0.0, 0.0)
-    camera_delay: _Added = (0.0, 0.0)
-
-    def __post_init__(self) -> None:
-        for name, value in msgspec.structs.asdict(self).items():
-            if isinstance(value, tuple) and value[0] > value[1]:
-                raise ValueError(f"{name} must begin with its lower end")
+@dataclass(frozen=True)
+class Randomisation:
+    perturbations: list[Perturbation]
 
     @classmethod
     def read(cls, path: Path | None) -> "Randomisation":
-        return read_toml(path or ROOT / "randomisation.toml", cls, _upgraded)[0]
+        return cls(read_toml(path or ROOT / "randomisation.toml", list[Perturbation], _ranges)[0])
 
     def drawn(self, model: Model, random: np.random.Generator, progress: float = 1.0) -> Conditions:
         """At ``progress`` 0 it is the nominal world, and at 1 the calibrated one with the whole of each range."""
-        moving = model.arm.moving
-        base = calibrated_conditions(model)
-        has_camera = model.cell.task is not None and model.cell.task.camera_period > 0
+        task = model.cell.task
+        has_camera = task is not None and task.camera_period > 0
+        ranges = [each for each in self.perturbations if has_camera or each.target != "camera_delay"]
+        full = perturbed(calibrated_conditions(model), ranges, model.arm, list(task.objects if task else ()), random)
 
-        def factor(ends: _Factors) -> float:
-            return 1 + progress * (random.uniform(*ends) - 1)
+        def back(read: Callable[[Arm], Floats]) -> tuple[float, ...]:
+            nominal, fitted = (read(arm)[model.arm.moving] for arm in (model.stock, model.arm))
+            return tuple(np.where(fitted > 0, nominal / np.maximum(fitted, 1e-12), 1.0).tolist())
 
-        def per_joint(ends: _Factors, read: Callable[[Arm], Floats]) -> tuple[float, ...]:
-            nominal, fitted = (read(arm)[moving] for arm in (model.stock, model.arm))
-            back = np.where(fitted > 0, nominal / np.maximum(fitted, 1e-12), 1.0)
-            return tuple(((1 - progress) * back + progress * random.uniform(*ends, len(moving))).tolist())
-
-        def delay(calibrated: float, ends: _Added) -> float:
-            return progress * max(calibrated + random.uniform(*ends) / 1000, 0.0)
-
-        noise = progress * random.uniform(*self.noise)
-        return replace(
-            base,
-            dry_friction=per_joint(self.friction, lambda arm: arm.model.dof_frictionloss[arm.dofs]),
-            viscous_friction=per_joint(self.damping, lambda arm: arm.model.dof_damping[arm.dofs]),
-            mass=per_joint(self.mass, lambda arm: arm.model.body_mass[arm.model.jnt_bodyid[arm.ids]]),
-            object_mass=factor(self.object_mass),
-            object_size=factor(self.size),
-            gravity=factor(self.gravity),
-            backlash=tuple((progress * np.full(len(moving), base.backlash)).tolist()),
-            encoder_noise=noise * base.encoder_noise,
-            velocity_noise=noise * base.velocity_noise,
-            perception_noise=noise * base.perception_noise,
-            command_delay=delay(base.command_delay, self.delay),
-            command_jitter=progress * base.command_jitter,
-            perception_delay=delay(base.perception_delay, self.camera_delay) if has_camera else 0.0,
+        nominal = Conditions(
+            dry_friction=back(lambda arm: arm.model.dof_frictionloss[arm.dofs]),
+            viscous_friction=back(lambda arm: arm.model.dof_damping[arm.dofs]),
+            mass=back(lambda arm: arm.model.body_mass[arm.model.jnt_bodyid[arm.ids]]),
         )
+        between: dict[str, Any] = {}
+        for name in vars(full).keys() - _AT_ONCE:
+            value = (1 - progress) * np.array(getattr(nominal, name)) + progress * np.array(getattr(full, name))
+            between[name] = tuple(value.tolist()) if value.ndim else float(value)
+        if not has_camera:
+            between["perception_delay"] = 0.0
+        return replace(full, **between)
 
 
 @dataclass(frozen=True)
@@ -111,8 +87,17 @@ class AboutNominal:
         )
 
 
-def _upgraded(content: dict[str, Any]) -> dict[str, Any]:
-    """Format 1, which a file need not say, had ``part_mass``."""
-    if content.get("format", 1) != 1:
-        return content
-    return {"object_mass" if key == "part_mass" else key: value for key, value in content.items()} | {"format": 2}
+def _ranges(content: dict[str, Any]) -> list[Perturbation]:
+    """Format 1 is what a file has that does not say."""
+    version = content.pop("format", 1)
+    if version not in (1, 2):
+        raise WrongValue("it must be 1 or 2", "format")
+    if version == 1:
+        if strangers := [key for key in content if key not in _FORMAT_1]:
+            raise WrongValue(f"without format = 2, the keys are {listed(_FORMAT_1)}", strangers[0])
+        targets = {key: _RENAMED.get(key, key) for key in _FORMAT_1}
+        content = {target: content.get(key, TARGETS[target].neutral) for key, target in targets.items()}
+    found = parsed(content)
+    if timed := [each.target for each in found if each.kind.lasts or not each.kind.fields]:
+        raise WrongValue("only a scenario can have this target", timed[0])
+    return found

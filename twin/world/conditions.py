@@ -1,9 +1,17 @@
 """The ways in which a simulated cell can differ from its model. The defaults are the model itself."""
 
 import dataclasses
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
+from twindeck.twin.task.perturbations import Perturbation
 
 PerJoint = float | tuple[float, ...]
 """One value for the whole arm, or one for each of the first few moving joints."""
@@ -40,6 +48,43 @@ class Conditions:
     object_size: PerObject = 1.0  # factor
     object_mass: PerObject = 1.0  # factor
     gravity: float = 1.0  # factor
+
+
+def perturbed(
+    base: Conditions, changes: Iterable[Perturbation], arm: Arm, objects: Sequence[str], random: np.random.Generator
+) -> Conditions:
+    """A range is drawn once, or for each joint if its target has joints. No delay goes below zero."""
+    now = vars(base).copy()
+    for each in changes:
+        kind = each.kind
+        names = {"joint": [arm.joints[joint] for joint in arm.moving], "object": objects}.get(kind.on)
+        size: Any = random.uniform(*each.ends, len(arm.moving) if kind.on == "joint" else None)
+        if kind.unit in ("ms", "mm"):
+            size /= 1000
+        if names is not None:
+            if each.on and each.on not in names:
+                raise InputError(f"there is no {kind.on} {each.on!r}; the {kind.on}s are {listed(names)}")
+            size = np.where([each.on in ("", name) for name in names], size, kind.neutral)
+        if kind.directed:
+            direction = each.direction or level_direction(random)
+            size = size * np.array(direction) / math.hypot(*direction)
+        if kind.on == "group":
+            holders = (group.name for group in arm.groups if each.on in (arm.joints[joint] for joint in group.joints))
+            now["group"] = arm.group_named(next(holders, each.on))
+        operation = np.multiply if kind.neutral else np.add
+        for name in kind.fields:
+            if isinstance(now[name], bool):
+                now[name] = size > 0
+            elif np.ndim(size):
+                now[name] = tuple(operation(np.resize(now[name], len(size)), size).tolist())
+            else:
+                now[name] = max(float(operation(now[name], size)), 0.0)
+    return Conditions(**now)
+
+
+def level_direction(random: np.random.Generator) -> tuple[float, float, float]:
+    heading = random.uniform(-math.pi, math.pi)
+    return math.cos(heading), math.sin(heading), 0.0
 
 
 def calibrated_conditions(model: Model, *, noisy_joints: bool = True) -> Conditions:

@@ -11,7 +11,7 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.object_shapes import ObjectShape, object_shapes
 from twindeck.twin.spec.cell import ObjectStart
 from twindeck.twin.world.conditions import calibrated_conditions
-from twindeck.twin.world.scenario import Changes, Scenario
+from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import scenarios_folder
 
 _MOST_VARIED = 4  # objects, since each adds up to eight scenarios
@@ -41,19 +41,19 @@ def default_scenarios(model: Model) -> list[Scenario]:
     has_friction = arm.model.dof_frictionloss[dofs].any() or arm.model.dof_damping[dofs].any()
     found = [Scenario("nominal", "nominal")]
     if has_friction:
-        found.append(Scenario("warm gears", "nominal", Changes(friction=0.85)))
+        found.append(Scenario("warm gears", "nominal", {"friction": 0.85}))
     varied = [name for name, start in starts.items() if name in shapes or _drawn_axes(start)]
     for name in varied[:_MOST_VARIED]:
         found += _boundaries(name, starts[name], shapes.get(name), payload)
-    found.append(Scenario("extra payload", "incident", Changes(payload=payload)))
+    found.append(Scenario("extra payload", "incident", {"payload": payload}))
     if has_friction:
-        found.append(Scenario("stiff joints", "incident", Changes(friction=2.0)))
+        found.append(Scenario("stiff joints", "incident", {"friction": 2.0}))
     if task is not None and task.camera_period and starts:
         narrowest = min((shapes[name].width for name in starts if name in shapes), default=0.04)
         found += _of_camera(model, task.camera_period, 1000 * narrowest)
     latency = _rounded(max(_LEAST_LATENCY, 1000 * model.drive.delay / 2), 2000)
-    found.append(Scenario("late commands", "degraded", Changes(latency=latency)))
-    found.append(Scenario("slow policy", "degraded", Changes(policy_rate=0.625)))
+    found.append(Scenario("late commands", "degraded", {"latency": latency}))
+    found.append(Scenario("slow policy", "degraded", {"policy_rate": 0.625}))
     return found
 
 
@@ -75,9 +75,9 @@ def _boundaries(name: str, start: ObjectStart, shape: ObjectShape | None, payloa
     if shape is None:
         return
     if shape.resizable:
-        yield Scenario(f"large {label}", "boundary", Changes(object_size=1.06, object=name))
+        yield Scenario(f"large {label}", "boundary", {"object_size": {"value": 1.06, "on": name}})
     factor = max(_rounded(1 + payload / 2 / shape.mass, 8), 1.5)
-    yield Scenario(f"heavy {label}", "boundary", Changes(object_mass=factor, object=name))
+    yield Scenario(f"heavy {label}", "boundary", {"object_mass": {"value": factor, "on": name}})
 
 
 def _of_camera(model: Model, period: float, width: float) -> Iterator[Scenario]:
@@ -85,10 +85,10 @@ def _of_camera(model: Model, period: float, width: float) -> Iterator[Scenario]:
     usual = calibrated_conditions(model)
     noise = 1000 * usual.perception_noise or width / 20
     delay = 1000 * max(2 * period, usual.perception_delay / 2)
-    yield Scenario("knocked camera", "incident", Changes(camera_offset=_rounded(width / 10, 1000)))
-    yield Scenario("noisy camera", "degraded", Changes(camera_noise=_rounded(noise, 100)))
-    yield Scenario("slow camera", "degraded", Changes(camera_delay=_rounded(delay, 2000)))
-    yield Scenario("camera dropout", "degraded", Changes(camera_dropout=0.25))
+    yield Scenario("knocked camera", "incident", {"camera_offset": _rounded(width / 10, 1000)})
+    yield Scenario("noisy camera", "degraded", {"camera_noise": _rounded(noise, 100)})
+    yield Scenario("slow camera", "degraded", {"camera_delay": _rounded(delay, 2000)})
+    yield Scenario("camera dropout", "degraded", {"camera_dropout": 0.25})
 
 
 def _rounded(size: float, most: float) -> float:

@@ -6,9 +6,11 @@ from twindeck.comms.messages import Finite, Vector
 from twindeck.twin.physics.rotations import about_z
 from twindeck.twin.spec.cell import Section
 from twindeck.twin.spec.validation import converted
+from twindeck.twin.task.perturbations import TARGETS
 from twindeck.twin.world.scenario import FIRST_OBJECT
 
 _RENAMED = {"part_size": "object_size", "part_mass": "object_mass", "part_offset": "camera_offset"}
+_JOINTS = {"friction_joint": "friction", "encoder_joint": "encoder_offset"}
 
 
 class _PickStart(Section, frozen=True):
@@ -36,7 +38,10 @@ def upgraded_scenario(content: Any, key: str = "scenario") -> Any:
         return content
     scenario = dict(content)
     if isinstance(changes := content.get("changes"), dict):
-        scenario["changes"] = {_RENAMED.get(name, name): value for name, value in changes.items()}
+        scenario["changes"] = changes = {_RENAMED.get(name, name): value for name, value in changes.items()}
+        for old_key, target in _JOINTS.items():
+            if joint := changes.pop(old_key, ""):
+                changes[target] = {"value": changes.get(target, TARGETS[target].neutral), "on": joint}
     if content.get("start") is not None:
         old = converted(content["start"], _PickStart, f"{key}.start")
         scenario["start"] = {

@@ -13,20 +13,20 @@ from twindeck.twin.gate import gating
 from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
 from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.gate.workers import Workers
-from twindeck.twin.world.scenario import Changes, Scenario
+from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import add_scenario, library
 
 NOMINAL = Scenario("nominal", "nominal")
 
 
 def test_the_library_has_a_case_only_for_its_own_cell(twindeck, home):
-    mine = Scenario("mine", "incident", Changes(latency=9.5), required=0.8, cell="A", model="a")
+    mine = Scenario("mine", "incident", {"latency": 9.5}, required=0.8, cell="A", model="a")
     add_scenario(mine)
     assert library("A", "b")[-1] == library("renamed", "a")[-1] == mine and mine not in library("B", "b")
     (home / "scenarios/bad.toml").write_text(
         'format = 1\nscenario = [{name = "x", kind = "nominal", changes = {lag = 1}}]'
     )
-    assert twindeck("gate", "v2", "--against", "v1").failed_with("unknown field `lag`")
+    assert twindeck("gate", "v2", "--against", "v1").failed_with("changes.lag: there is no such target")
 
 
 def test_a_gate_fails_v3_and_a_failed_trial_replays_exactly(twindeck, monkeypatch, tmp_path):
@@ -48,18 +48,16 @@ def test_outcomes_depend_on_the_seed_alone_and_each_change_has_an_effect():
     with closing(Workers()) as workers:
         (spread,) = gating.outcomes([Trials(twin, bundle, NOMINAL, range(7))], workers)
     spoilers = (
-        Changes(object_size=1.8),
-        Changes(camera_offset=60),
-        Changes(camera_dropout=1),
-        Changes(latency=600),
-        Changes(friction=20),
+        {"object_size": 1.8},
+        {"camera_offset": 60},
+        {"camera_dropout": 1},
+        {"latency": 600},
+        {"friction": 20},
     )
     for changes in spoilers:
         assert not run_trials(Trials(twin, bundle, Scenario("a", "boundary", changes), [3]))[0].success, changes
     assert run_trials(Trials(twin, bundle, NOMINAL, [6, 3])) == [spread[6], spread[3]]
-    assert (
-        run_trials(Trials(twin, bundle, Scenario("a", "degraded", Changes(policy_rate=0.5)), [3]))[0].timing_misses > 10
-    )
+    assert run_trials(Trials(twin, bundle, Scenario("a", "degraded", {"policy_rate": 0.5}), [3]))[0].timing_misses > 10
 
 
 def test_pybullet_is_another_engine_on_which_a_robust_policy_still_picks(twindeck, tmp_path):

@@ -55,15 +55,15 @@ def test_a_push_comes_when_and_from_where_it_did(twindeck, tmp_path):
     twindeck("sim", "--record", log := tmp_path / "a.mcap", "--seconds", 3, "--fault", "push=-40@1")
     found = twindeck("reproduce", log, "--at", 0.3, "--trials", 2, "--json").json
     changes = found["scenario"]["changes"]
-    assert changes["push_direction"] == pytest.approx([0, -1, 0], abs=0.25)
-    assert changes["onset"] == pytest.approx(0.7, abs=0.1)
+    assert changes["push"]["direction"] == pytest.approx([0, -1, 0], abs=0.25)
+    assert changes["push"]["at"] == pytest.approx(0.7, abs=0.1)
     assert (found["verdict"], found["failures"], found["failures_without_cause"]) == ("reproduced", 2, 0)
 
 
 def test_a_camera_offset_has_its_direction_and_is_not_for_training(twindeck, tmp_path):
     twindeck("sim", "--record", log := tmp_path / "a.mcap", "--seconds", 8, "--fault", "part_offset=30@0.3")
     found = twindeck("reproduce", log, "--trials", 3, "--json").json
-    assert found["scenario"]["changes"]["offset_direction"] == pytest.approx([0, 1, 0], abs=0.25)
+    assert found["scenario"]["changes"]["camera_offset"]["direction"] == pytest.approx([0, 1, 0], abs=0.25)
     assert (found["verdict"], found["failed"]) == ("reproduced", True) and "Recalibrate the camera" in found["advice"]
     assert twindeck("train", log).failed_with("Do not train", status=1)
 

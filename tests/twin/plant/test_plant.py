@@ -110,6 +110,22 @@ def test_any_robot_has_flaws_and_takes_the_common_faults(any_robot):
     assert (moves[1] - moves[0]) * plant.period == pytest.approx(0.1, abs=0.02)
 
 
+def test_any_target_is_a_fault_and_a_repeated_one_replaces_the_earlier(demo):
+    texts = "gravity=3", "gravity=2", "object_mass:part=3", "part_offset=9", "camera_offset=-5", "damping:elbow=0"
+    plant = Plant(demo, 0, [Fault.parse(text) for text in texts])
+    built = plant.conditions
+    plant.read()
+    now = plant.conditions
+    assert (now.gravity, now.object_mass, now.perception_offset) == (2, (3,), (0, -0.005, 0))
+    assert now.viscous_friction[1:3] == (built.viscous_friction[1], 0) and now.dry_friction == built.dry_friction
+    with pytest.raises(InputError, match="no object 'cup'"):
+        plant.inject("object_mass", 2, "cup")
+    plant.inject("clear", 0, "")
+    plant.inject("payload", 1, "")
+    plant.read()
+    assert (plant.conditions.payload, plant.conditions.gravity) == (1, 1)
+
+
 def test_a_fault_names_any_joint_and_needs_what_it_acts_on(tmp_path):
     model = made_up_cell(tmp_path)
     plant = Plant(model, 0, [Fault.parse("encoder_offset:j/3=0.1@0"), Fault.parse("encoder_offset=0.2:j/4")])
@@ -122,6 +138,8 @@ def test_a_fault_names_any_joint_and_needs_what_it_acts_on(tmp_path):
     ("text", "cause"),
     [
         ("gremlin=1", "the faults are payload"),
+        ("policy_rate=0.5", "no fault"),
+        ("gravity", "NAME=VALUE"),
         ("payload=x", "NAME=VALUE"),
         ("payload=nan", "from 0 to 10"),
         ("push:elbow=1", "one joint"),

@@ -87,11 +87,17 @@ def test_randomisation_comes_from_a_file_and_is_centred_on_the_calibration(tmp_p
     )
     seen, about = gymnasium.make("twindeck/Pick-v0", randomisation=ranges).reset(seed=0)
     assert about["conditions"].command_delay == pytest.approx(demo.drive.delay + 0.1)
-    assert about["conditions"].object_mass == 2
+    assert about["conditions"].object_mass == (2,)
     assert seen[2] + seen[9] == pytest.approx(0.01, abs=0.006), "the part's height"
     ranges.write_text("mass = [2, 1]")
     with pytest.raises(InputError, match="lower end"):
         CellEnv(randomisation=ranges)
+    ranges.write_text("format = 2\npayload = [1, 2]")
+    assert 1 < CellEnv(randomisation=ranges).reset(seed=0)[1]["conditions"].payload < 2
+    for text, why in (("payload = 1", "without format = 2"), ("format = 2\npush = 1", "line 2, push: only a scenario")):
+        ranges.write_text(text)
+        with pytest.raises(InputError, match=why):
+            CellEnv(randomisation=ranges)
 
 
 def test_a_mistake_in_a_manifest_is_named():

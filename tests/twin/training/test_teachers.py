@@ -12,9 +12,9 @@ from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.manifest import Action
 from twindeck.twin.training.dagger import LabellingPolicy
 from twindeck.twin.training.teachers import teacher_of, teacher_of_recipe
-from twindeck.twin.world.scenario import Changes, Scenario
+from twindeck.twin.world.scenario import Scenario
 
-LATE = Scenario("late", "incident", Changes(latency=250))
+LATE = Scenario("late", "incident", {"latency": 250})
 
 
 @pytest.mark.parametrize("cell", ["pick", "push"])

@@ -17,7 +17,7 @@ from twindeck.twin.gate.result_files import damaged_results, gate_results
 from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.gate.scenario_check import check_runnable
 from twindeck.twin.world.default_scenarios import default_scenarios, gate_scenarios
-from twindeck.twin.world.scenario import Changes, Scenario, Start
+from twindeck.twin.world.scenario import Scenario, Start
 from twindeck.twin.world.scenario_files import add_scenario, library, stored
 from twindeck.twin.world.scenario_migration import upgraded_file
 
@@ -25,7 +25,7 @@ FORMATS = Path(__file__).parents[2] / "formats/1"
 
 
 def changes_in(model):
-    return {each.name: each.changes.sizes for each in default_scenarios(model)}
+    return {one.name: {each.target: each.value for each in one.perturbations} for one in default_scenarios(model)}
 
 
 def read(folder, text):
@@ -78,7 +78,7 @@ def test_an_added_scenario_may_not_take_a_defaults_name(demo):
 @pytest.mark.parametrize(
     ("scenario", "why"),
     [
-        ({"changes": Changes(object_mass=2, object="cube")}, "no object 'cube', only part"),
+        ({"changes": {"object_mass": {"value": 2, "on": "cube"}}}, "no object 'cube', only part"),
         ({"area_of": "cube"}, "no object 'cube'"),
         ({"start": Start((0,) * 7, objects={"cube": (0, 0, 0, 1, 0, 0, 0)})}, "no object 'cube'"),
     ],
@@ -90,7 +90,9 @@ def test_a_scenario_for_an_object_that_is_gone_stops_the_gate(demo, scenario, wh
 
 def test_a_whole_state_comes_back_from_its_file():
     start = Start((1, 2), (3, 4), (5, 6), ((7, 8),), {"big box": tuple(range(13))}, (9,), 1.5, ("lifted",))
-    scenario = Scenario("mine", "incident", Changes(push=5, push_direction=(0, 1, 0)), start=start)
+    scenario = Scenario(
+        "mine", "incident", {"push": {"value": 5, "direction": (0, 1, 0)}, "payload": (0, 1)}, start=start
+    )
     assert add_scenario(scenario).read_text().startswith("format = 2")
     assert library("any", "any") == [scenario]
 
@@ -101,7 +103,7 @@ def test_a_released_scenario_means_what_it_did_and_runs(demo):
     assert start.command == (*start.position[:6], 0.032) and not start.velocity
     pose = 0.504, -0.27895, 0.02116, math.cos(0.1047), 0, 0, -math.sin(0.1047)
     assert start.objects_among(["part"]) == {"part": pytest.approx(pose)}
-    without_its_cause = msgspec.structs.replace(scenario, changes=Changes())
+    without_its_cause = msgspec.structs.replace(scenario, changes={})
     bundle = DEMO_CELL.with_name("v2.bundle").read_bytes()
     assert run_trials(Trials(PackedTwin.of(demo), bundle, without_its_cause, [0]))[0].success
 
@@ -110,8 +112,14 @@ def test_the_released_keys_migrate_and_are_no_longer_written(tmp_path):
     text = 'scenario = [{ name = "a", kind = "boundary", area = [[0, 0.1], [0, 1]], changes = { %s } }]'
     old = text % "part_size = 1.1, part_mass = 2, part_offset = 3"
     (scenario,) = read(tmp_path, f"format = 1\n{old}")
-    assert (scenario.changes, scenario.area[0]) == (Changes(object_size=1.1, object_mass=2, camera_offset=3), (0, 0.1))
-    with pytest.raises(InputError, match=r"line 2.*`part_size`; the keys are .*object_size"):
+    assert (scenario.changes, scenario.area[0]) == (
+        {"object_size": 1.1, "object_mass": 2, "camera_offset": 3},
+        (0, 0.1),
+    )
+    joints = text % 'friction = 2, friction_joint = "a", encoder_offset = 0.1, encoder_joint = "b"'
+    (scenario,) = read(tmp_path, f"format = 1\n{joints}")
+    assert scenario.changes == {"friction": {"value": 2, "on": "a"}, "encoder_offset": {"value": 0.1, "on": "b"}}
+    with pytest.raises(InputError, match=r"line 2.*part_size: there is no such target; the targets are .*object_size"):
         read(tmp_path, f"format = 2\n{old}")
 
 
@@ -120,7 +128,11 @@ def test_the_released_keys_migrate_and_are_no_longer_written(tmp_path):
     [
         ("start = { position = [0, 0], velocity = [0] }", "as many velocities and commands as positions"),
         ("start = { position = [0], objects.a = [0, 0, 0, 0, 0, 0, 0] }", "a quaternion"),
-        ("changes = { push = 1, push_direction = [0, 0, 0] }", "a direction cannot be zero"),
+        ("changes.push = { value = 1, direction = [0, 0, 0] }", "a direction cannot be zero"),
+        ("changes.payload = 101", "changes.payload: it must be from 0 to 100 kg"),
+        ("changes.payload = [2, 1]", "lower end"),
+        ("changes.payload = { value = 1, at = 2 }", "it takes value, on, and not at"),
+        ("changes = { payload = 1, push = { value = 1, on = 'left' } }", "the same group"),
     ],
 )
 def test_a_wrong_scenario_is_explained(tmp_path, keys, why):
@@ -151,4 +163,4 @@ def test_a_pass_of_the_first_format_opens_and_counts_for_nothing_even_with_its_s
     path.write_text(json.dumps(content | {"checksum": checksum}))
     (result,) = gate_results()
     assert (result.judgement.verdict, result.as_pass, damaged_results()) == ("pass", None, [])
-    assert result.scenarios[1].scenario.changes == Changes(object_mass=8)
+    assert result.scenarios[1].scenario.changes == {"object_mass": 8}

@@ -1,0 +1,117 @@
+"""The one vocabulary of injected faults, diagnosed causes, scenarios and randomisation."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, structs
+
+from twindeck.comms.messages import Name, Vector
+from twindeck.comms.phrases import Phrase, phrase
+from twindeck.twin.errors import WrongValue, listed
+from twindeck.twin.spec.validation import converted
+
+
+@dataclass(frozen=True)
+class Target:
+    title: Phrase
+    unit: str  # a factor's is ×, and the rest are added
+    low: float
+    high: float
+    fields: tuple[str, ...]  # of the world's conditions
+    on: Literal["", "joint", "group", "object"] = ""
+    directed: bool = False
+    lasts: bool = False
+
+    @property
+    def neutral(self) -> float:
+        return 1.0 if self.unit == "×" else 0.0
+
+    def clipped(self, value: float) -> float:
+        return min(max(value, self.low), self.high)
+
+
+_ENCODERS = ("encoder_noise", "velocity_noise")
+TARGETS = {
+    "latency": Target(phrase("latency of %1 ms"), "ms", -2000, 2200, ("command_delay",)),
+    "payload": Target(phrase("payload of %1 kg"), "kg", 0, 100, ("payload",), "group"),
+    "friction": Target(phrase("friction of %1 times"), "×", 0, 20, ("dry_friction", "viscous_friction"), "joint"),
+    "dry_friction": Target(phrase("friction of %1 times"), "×", 0, 20, ("dry_friction",), "joint"),
+    "damping": Target(phrase("damping of %1 times"), "×", 0, 20, ("viscous_friction",), "joint"),
+    "link_mass": Target(phrase("link mass of %1 times"), "×", 0.05, 20, ("mass",), "joint"),
+    "gravity": Target(phrase("gravity of %1 times"), "×", 0.05, 20, ("gravity",)),
+    "encoder_offset": Target(phrase("encoder offset of %1 rad"), "rad", -1, 1, ("encoder_offset",), "joint"),
+    "sensor_noise": Target(phrase("sensor noise of %1 times"), "×", 0, 100, _ENCODERS),
+    "noise": Target(phrase("sensor noise of %1 times"), "×", 0, 100, (*_ENCODERS, "perception_noise")),
+    "push": Target(phrase("push of %1 N"), "N", -1e4, 1e4, ("push",), "group", directed=True, lasts=True),
+    "object_size": Target(phrase("object size of %1 times"), "×", 0.05, 20, ("object_size",), "object"),
+    "object_mass": Target(phrase("object mass of %1 times"), "×", 0.05, 20, ("object_mass",), "object"),
+    "camera_offset": Target(phrase("camera offset of %1 mm"), "mm", -1000, 1000, ("perception_offset",), directed=True),
+    "camera_noise": Target(phrase("camera noise of %1 mm"), "mm", 0, 100, ("perception_noise",)),
+    "camera_delay": Target(phrase("camera delay of %1 ms"), "ms", -2000, 2000, ("perception_delay",)),
+    "camera_dropout": Target(phrase("camera dropout of %1 s"), "s", 0, 1e6, ("perception_down",), lasts=True),
+    "policy_rate": Target(phrase("policy rate of %1 times"), "×", 0.1, 1, ()),
+}
+_PUSH_SECONDS = 1.5
+
+
+class Perturbation(Struct, frozen=True):
+    target: str
+    value: float | tuple[float, float]
+    on: Name = ""  # if empty: every joint or object, or the first group
+    direction: Vector | None = None  # in the base frame; a level one is drawn if None
+    at: Annotated[float, Meta(ge=0, le=600)] = 0.5  # s into the episode, for one that lasts
+
+    def __post_init__(self) -> None:
+        kind = self.kind
+        if not all(kind.low <= end <= kind.high for end in self.ends):
+            raise ValueError(f"it must be from {kind.low:g} to {kind.high:g} {kind.unit}")
+        if self.ends[0] > self.ends[1]:
+            raise ValueError("a range must begin with its lower end")
+        if self.direction and not math.hypot(*self.direction):
+            raise ValueError("a direction cannot be zero")
+
+    @property
+    def kind(self) -> Target:
+        return TARGETS[self.target]
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.value if isinstance(self.value, tuple) else (self.value, self.value)
+
+    @property
+    def seconds(self) -> float:
+        """Of one that lasts."""
+        return self.ends[1] if self.kind.unit == "s" else _PUSH_SECONDS
+
+    def scaled(self, share: float) -> "Perturbation":
+        """That share of the way from no change to this one."""
+        kind = self.kind
+        low, high = (kind.clipped(kind.neutral + share * (end - kind.neutral)) for end in self.ends)
+        return structs.replace(self, value=low if low == high else (low, high))
+
+
+def parsed(changes: Mapping[str, Any]) -> list[Perturbation]:
+    """From the spelling of files: each target has a number, a range or a table."""
+    found = []
+    for name, given in changes.items():
+        if name not in TARGETS:
+            raise WrongValue(f"there is no such target; the targets are {listed(TARGETS, 30)}", name)
+        kind = TARGETS[name]
+        table = given if isinstance(given, dict) else {"value": given}
+        takes = {"value": True, "on": kind.on, "direction": kind.directed, "at": kind.lasts}
+        if strangers := [key for key in table if not takes.get(key)]:
+            raise WrongValue(f"it takes {listed(filter(takes.get, takes))}, and not {listed(strangers)}", name)
+        found.append(converted(table | {"target": name}, Perturbation, name))
+    return found
+
+
+def spelled(perturbations: Iterable[Perturbation]) -> dict[str, Any]:
+    """The shortest spelling, in the order of the targets."""
+    changes = {}
+    for each in perturbations:
+        plain = structs.asdict(Perturbation(each.target, each.value))
+        more = {key: value for key, value in structs.asdict(each).items() if value != plain[key]}
+        changes[each.target] = {"value": each.value} | more if more else each.value
+    return {name: changes[name] for name in TARGETS if name in changes}

@@ -141,12 +141,12 @@ class TeleopPanel(QWidget):
         self.state.show_text(joined(parts, WIDE_DOTS))
 
     def _show_groups(self) -> None:
-        names = self._session.jog_groups
+        names = self._session.jog_groups if len(self._session.jog_groups) > 1 else []
         if names != [self.groups.itemText(index) for index in range(self.groups.count())]:
             self.groups.clear()
             self.groups.addItems(names)
         self.groups.setCurrentIndex(self._session.jogged_group)
-        self._group_row.setVisible(len(names) > 1)
+        self._group_row.setVisible(bool(names))
 
     def _held_button(self, control: Control, sign: float) -> QPushButton:
         made = self.jog_buttons[control, sign] = QPushButton()

@@ -27,6 +27,7 @@ _TITLES = {
     "confidence": phrase("confidence"),
     "delay": phrase("delay"),
     "episodes": phrase("episodes"),
+    "decisions": phrase("policy decisions"),
     "score": phrase("score"),
 }
 _GROUPS = {

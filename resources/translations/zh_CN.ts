@@ -3423,6 +3423,10 @@ to %1</source>
         <translation>原始模型</translation>
     </message>
     <message>
+        <source>more of the policy&apos;s decisions</source>
+        <translation>更多策略决策</translation>
+    </message>
+    <message>
         <source>mounting tilt</source>
         <translation>安装倾角</translation>
     </message>
@@ -3997,6 +4001,10 @@ to %1</source>
     <message>
         <source>the robot&apos;s disk does not answer, so its state is not being stored</source>
         <translation>机器人的磁盘没有响应，其状态未被保存</translation>
+    </message>
+    <message>
+        <source>the robot&apos;s driver does not have the joint %1</source>
+        <translation>机器人的驱动没有关节 %1</translation>
     </message>
     <message>
         <source>the robot&apos;s safety system has stopped it</source>

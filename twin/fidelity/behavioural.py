@@ -176,10 +176,11 @@ class BehaviouralLayer:
     def _summary(self) -> dict[str, float]:
         window = self._window
         if len(window) < _ENOUGH_DECISIONS:
-            return {}
+            return {"decisions": len(window)} if window else {}
         times = [each.time for each in window]
         disagreements = [each.chunk_disagreement for each in window if not math.isnan(each.chunk_disagreement)]
         return {
+            "decisions": len(window),
             "kl": _without_ties([each.kl for each in window]),
             "action_distance": _without_ties([each.action_distance for each in window]),
             "chunk_disagreement": sum(disagreements) / len(disagreements) if disagreements else math.nan,

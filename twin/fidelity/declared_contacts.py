@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import mujoco
 import numpy as np
 
 from twindeck.comms.messages import Percept
@@ -13,7 +12,8 @@ from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.fidelity.tracked_objects import TrackedObjects
 from twindeck.twin.physics.limbs import limbs_of
 from twindeck.twin.physics.model import Model
-from twindeck.twin.physics.scene_state import SceneState, geoms_of
+from twindeck.twin.physics.near_contacts import NearContacts
+from twindeck.twin.physics.scene_state import geoms_of
 
 UPWARDS = np.array([[0.0, 0.0, 1.0]])
 _EVERY_WAY = [*np.eye(3), *-np.eye(3)]
@@ -27,14 +27,11 @@ class DeclaredContacts:
     def __init__(self, model: Model) -> None:
         self._task = task = model.cell.task
         self._objects = TrackedObjects(model)
-        self._scene: SceneState | None = None
+        self._scene: NearContacts | None = None
         if task is None or not (task.allowed_contacts or self._objects.names):
             return
         arm = self._objects.scene_arm()
-        arm.model.opt.o_margin = _NEAR
-        arm.model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_OVERRIDE
-        arm.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE  # its bounding boxes ignore the override
-        self._scene = SceneState(arm)
+        self._scene = NearContacts(arm, _NEAR)
         self._allowed = [(geoms_of(arm, first), geoms_of(arm, second)) for first, second in task.contacts]
         self._owners: list[int | str] = [_FIXTURE] * arm.model.ngeom
         """Of each geom: a limb's number, or a free object's name."""
@@ -63,18 +60,17 @@ class DeclaredContacts:
             found.append(own)
         return found
 
-    def _touching(self, scene: SceneState, time: float, position: Floats) -> dict[int | str, list[Floats]]:
+    def _touching(self, scene: NearContacts, time: float, position: Floats) -> dict[int | str, list[Floats]]:
         """A limb is pushed by what it touches, and by whatever holds up an object that it touches."""
         self._objects.place(scene, self._objects.at(time))
         scene.place(filled(position, scene.arm.rest), np.zeros_like(position), {}, {})
-        mujoco.mj_collision(scene.arm.model, scene.data)
         pushes: defaultdict[int | str, list[tuple[int | str, Floats]]] = defaultdict(list)
-        for geoms, frame in zip(scene.data.contact.geom.tolist(), scene.data.contact.frame, strict=True):
+        for geoms, normal in scene.normals():
             first, second = (self._owners[geom] for geom in geoms)
             on_robot = isinstance(first, int) or isinstance(second, int)
             if first != second and (not on_robot or self._is_allowed(*geoms)):
-                pushes[second].append((first, frame[:3].copy()))
-                pushes[first].append((second, -frame[:3]))
+                pushes[second].append((first, normal))
+                pushes[first].append((second, -normal))
         found: dict[int | str, list[Floats]] = {}
         for limb in [each for each in pushes if isinstance(each, int)]:
             found[limb] = []

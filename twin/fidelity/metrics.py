@@ -280,8 +280,10 @@ def metrics_of(layer: str) -> list[Metric]:
 
 def what_is_needed(metric: Metric, measured: Callable[[str], bool]) -> Phrase:
     """By a metric that has no value. ``measured`` tells whether another has one."""
-    if metric.needs != _POLICY or not measured("policy_rate"):
+    if metric.needs != _POLICY:
         return metric.needs
+    if not measured("policy_rate"):
+        return phrase("more of the policy's decisions") if measured("decisions") else _POLICY
     if metric.key == "sensing_delay":
         return phrase("perceived objects")
     if metric.key in ("kl", "entropy") and not measured("entropy"):

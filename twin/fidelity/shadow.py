@@ -4,7 +4,6 @@ import itertools
 import math
 from typing import NamedTuple
 
-import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats
@@ -14,8 +13,6 @@ from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.physics.servo import ServoedArm, step_times
-
-_UNSTABLE = mujoco.mjtWarning.mjWARN_BADQACC
 
 
 class Trajectory(NamedTuple):
@@ -28,9 +25,7 @@ class Trajectory(NamedTuple):
 
 class _Twin(ServoedArm):
     def __init__(self, arm: Arm, objects: TrackedObjects, moved: tuple[str, ...], *, contacts: bool) -> None:
-        super().__init__(arm)
-        if contacts:
-            self._model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+        super().__init__(arm, contacts=contacts)
         self._objects = objects
         self._moved = moved
         self._scene = SceneState(arm, self._data)
@@ -46,7 +41,7 @@ class _Twin(ServoedArm):
 
     def run(self, targets: Floats, lengths: Floats, counts: list[int]) -> Trajectory:
         positions, velocities = self._step(targets, lengths, counts)
-        if self._data.warning.number[_UNSTABLE]:  # MuJoCo has put everything back where the model has it
+        if self.unstable:
             positions[:] = velocities[:] = np.nan
         objects = np.where(self._seen, positions.take(self._poses, axis=1), np.nan)
         return Trajectory(positions.take(self._arm.qpos, axis=1), velocities.take(self._arm.dofs, axis=1), objects)

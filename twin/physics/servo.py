@@ -1,4 +1,4 @@
-"""The arm alone, without contacts, following position commands through its servos."""
+"""The arm, by default without contacts, following position commands through its servos."""
 
 import copy
 import itertools
@@ -64,11 +64,18 @@ class Drive:
 
 
 class ServoedArm:
-    def __init__(self, arm: Arm) -> None:
+    def __init__(self, arm: Arm, *, contacts: bool = False) -> None:
         self._arm = arm
         self._model = copy.copy(arm.model)
-        self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT | mujoco.mjtDisableBit.mjDSBL_SENSOR
+        self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
+        if not contacts:
+            self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
         self._data = mujoco.MjData(self._model)
+
+    @property
+    def unstable(self) -> bool:
+        """Whether MuJoCo has had to put everything back where the model has it, since the last ``anchor``."""
+        return bool(self._data.warning.number[mujoco.mjtWarning.mjWARN_BADQACC])
 
     def anchor(self, position: Floats, velocity: Floats) -> None:
         mujoco.mj_resetData(self._model, self._data)

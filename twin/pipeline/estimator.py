@@ -39,6 +39,7 @@ SCALARS = (
     "success_low",
     "success_high",
     "episodes",
+    "decisions",
     "score",
     *(f"{layer}.verdict" for layer in WEIGHTS),
 )

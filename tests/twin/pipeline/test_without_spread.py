@@ -57,6 +57,8 @@ def test_what_is_missing_is_named(recorded):
     messages = list(LogSource(recorded, SourceOptions()))
     undecided = checked(each for each in messages if not isinstance(each, Decision))
     assert undecided["layers"]["behavioural"]["metrics"]["kl"] == {"not_measurable": "needs policy decisions"}
+    begun = checked(messages[:300])["layers"]["behavioural"]["metrics"]
+    assert begun["kl"] == {"not_measurable": "needs more of the policy's decisions"}
     spread = (replace(each, spread=[0.1, 0.1]) if isinstance(each, Decision) else each for each in messages)
     unknown = checked(replace(each, policies=()) if isinstance(each, Description) else each for each in spread)
     assert unknown["layers"]["behavioural"]["metrics"]["kl"] == {

@@ -42,7 +42,7 @@ def given(twindeck, recording):
     shutil.copytree(DEMO_CELL.parent, ".", dirs_exist_ok=True)
     Path("mine.onnx").write_bytes(zipfile.ZipFile("v2.bundle").read("policy.onnx"))
     shutil.copy("mine.onnx", "other.onnx")
-    Path("other.toml").write_text("rate = 20\naction_scale = [0.45, 0.45, 0.45, 1.8, 1]\n")
+    Path("mine.toml").write_text("rate = 20\naction_scale = [0.45, 0.45, 0.45, 1.8, 1]\n")
     Path("resources/cells/pick").mkdir(parents=True)
     for name in ("healthy.csv", "night.csv"):
         twindeck("export", recording, name)

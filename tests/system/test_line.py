@@ -38,7 +38,8 @@ def test_the_line_is_ordered_by_need_entered_left_and_stopped(sim, qtbot, twinde
         until(lambda: sessions[1].status.mode == "teleop")
         QTest.mouseClick(window.cell.back, Qt.MouseButton.LeftButton)
         until(lambda: sessions[1].status.mode == "hold" and order() == [1, 0])
-        assert sessions[0].status.mode == "policy" and "1 of 2" in window.summary.text
+        until(lambda: "1 of 2" in window.summary.text)
+        assert sessions[0].status.mode == "policy"
 
         assert window.fleet.roll_all_back("v2") == 2
         until(lambda: {session.status.policy for session in sessions} == {"v1"})

@@ -84,6 +84,7 @@ class Criterion(Section, frozen=True, omit_defaults=True):
 
 class Task(Section, frozen=True, omit_defaults=True):
     time_budget: Annotated[float, Meta(gt=0, le=600)]
+    description: Text = ""  # as a dataset has it
     keyframe: Name | int | None = None
     home: tuple[Finite, ...] | dict[Name, Finite] = ()
     objects: Annotated[dict[Name, ObjectStart], Meta(max_length=MOST_OBJECTS)] = {}

@@ -47,6 +47,7 @@ def _task(old: _PickTask) -> dict[str, Any]:
     part = repr(old.part)
     return {
         "time_budget": old.time_budget,
+        "description": "Put the part in the goal",
         "home": old.home,
         "reset": "home",
         "clear_height": old.clear_height,

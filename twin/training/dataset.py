@@ -40,6 +40,7 @@ def write_dataset(logs: Sequence[Path], folder: Path) -> int:
     if any(each.joints != robot.joints for each in others):
         raise InputError("the recordings are of robots with different joints")
     task = _task_of(robot)
+    described = (task and task.description) or robot.name
     if any(_pose_names(_task_of(each)) != _pose_names(task) for each in others):
         raise InputError("the recordings are of tasks with different objects")
     recorded = (each for path in logs for each in episodes_in(path, FPS, with_objects=bool(_pose_names(task))))
@@ -49,12 +50,12 @@ def write_dataset(logs: Sequence[Path], folder: Path) -> int:
     frames = pl.concat(episodes).with_columns(index=pl.int_range(pl.len()), task_index=pl.lit(0, pl.Int64))
     statistics = {name: _statistics(frames[name]) for name in frames.columns}
     # LeRobot takes a task's text from the pandas index, which polars cannot write.
-    tasks = pyarrow.table({"task_index": [0], "task": [robot.name]}, metadata={"pandas": json.dumps(_PANDAS_INDEX)})
+    tasks = pyarrow.table({"task_index": [0], "task": [described]}, metadata={"pandas": json.dumps(_PANDAS_INDEX)})
     packed_tasks = io.BytesIO()
     pyarrow.parquet.write_table(tasks, packed_tasks)
     files = {
         f"data/{_FILE}": parquet_bytes(frames),
-        f"meta/episodes/{_FILE}": parquet_bytes(_listing(episodes, robot.name)),
+        f"meta/episodes/{_FILE}": parquet_bytes(_listing(episodes, described)),
         "meta/tasks.parquet": packed_tasks.getvalue(),
         "meta/info.json": json.dumps(_info(robot, frames, len(episodes)), indent=2).encode(),
         "meta/stats.json": json.dumps(statistics, indent=2).encode(),

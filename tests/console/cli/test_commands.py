@@ -26,7 +26,7 @@ TABLE = "time,a.position\n0,1\n0.1,2\n"
         ("export log.csv log.csv", "already exists"),
         ("export log.csv nowhere/out.csv", "does not exist"),
         ("check log.csv --calibration log.csv", "is not a calibration"),
-        ("info log.csv --map cell.toml", "unknown field"),
+        ("info log.csv --map cell.toml", "cell.toml, line 2, format"),
         ("calibrate log.csv --out log.csv --overwrite", "a file of their own"),
         ("excite e.csv --robot demo --start 1", "6 times"),
         ("bench calibration --data .", "no logs folder"),

@@ -27,7 +27,7 @@ from twindeck.twin.errors import InputError
         ("home = { w = 1 }", "there is no joint or group 'w'"),
         ('allowed_contacts = [["robot", "table"]]', "there is no body or geom 'table'"),
         ('custom_start = "mine"', "no package offers 'mine'"),
-        ('rest = "home"', "the keys are time_budget, keyframe, "),
+        ('rest = "home"', "the keys are time_budget, description, "),
     ],
 )
 def test_a_wrong_name_gets_its_line_and_the_valid_names(tmp_path, line, cause):

@@ -29,6 +29,7 @@ MUTATED = ["agent/**/*.py", "drivers/interlock.py", "gate/verdict.py"]
 TESTS = ["tests/twin/agent", "tests/twin/drivers/test_interlock.py", "tests/twin/gate/test_verdict.py"]
 KILLERS = ROOT / "build" / "mutation.json"
 """The test that killed each mutant when it was last tried, or nothing for a survivor."""
+_QUICK = "not (unmutated or slow or window)"
 _LEAST_CPU_SECONDS, _SLOWDOWN, _HUNG_SECONDS = 1.0, 10, 10
 _FORK = multiprocessing.get_context("fork")
 
@@ -174,7 +175,7 @@ def main():
     trials = Trials(tried, killers, options.jobs)
     plugins = ["-p", "no:pytest-qt", "-p", "no:xdist", "-p", "no:cacheprovider", "-p", "no:hypothesispytest"]
     with tempfile.TemporaryDirectory() as folder:
-        arguments = [*TESTS, "-m", "not unmutated", "-qq", "--timeout=0", "--assert=plain", f"--basetemp={folder}/run"]
+        arguments = [*TESTS, "-m", _QUICK, "-qq", "--timeout=0", "--assert=plain", f"--basetemp={folder}/run"]
         status = pytest.main([*arguments, *plugins, "-W", "ignore::pytest.PytestConfigWarning"], plugins=[trials])
     KILLERS.parent.mkdir(exist_ok=True)
     KILLERS.write_text(json.dumps(killers, indent=0))

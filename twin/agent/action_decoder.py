@@ -76,8 +76,8 @@ class ActionDecoder:
     def _twist(self, part: ActionPart, values: Floats) -> Floats:
         point, rotation = self._motion.pose(part.group)
         if part.action.type == "tool_pose":
-            wanted = values[3:] / max(float(np.linalg.norm(values[3:])), 1e-9)
-            turn = rotations.product(wanted, rotations.inverse(rotations.quaternion_of(rotation)))
+            # The quaternion's length does not matter to the rotation vector.
+            turn = rotations.product(values[3:], rotations.inverse(rotations.quaternion_of(rotation)))
             return _POSE_RATE * np.concatenate([values[:3] - point, rotations.rotation_vector(turn)])
         twist = dict.fromkeys(AXES, 0.0)
         if part.action.point_down:

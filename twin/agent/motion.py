@@ -45,7 +45,6 @@ class Motion:
         self._check = LimitCheck(*ranges, safety.joint_speed, safety.joint_acceleration, period)
         self.command = measured.copy()
         self.velocity: Floats
-        self.velocity = np.zeros(len(moving))
         self.shut: set[int] = set()
         """The gripper joints that were last told to be nearer shut than open."""
         self.restart_at(measured)

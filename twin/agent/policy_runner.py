@@ -77,7 +77,7 @@ class _PolicySession:
 
     @property
     def question_due(self) -> bool:
-        horizon = self.policy.manifest.horizon or len(self.chunk) or self.policy.steps
+        horizon = self.policy.manifest.horizon or len(self.chunk)
         return self.question is None and self.steps_since_question >= horizon
 
     def stale(self, now: float) -> bool:

@@ -95,3 +95,31 @@ def test_a_wrong_action_is_named(actions, key, cause):
     with pytest.raises(WrongValue) as error:
         action_layout(actions, TWO.arm)
     assert error.value.key == key and cause in str(error.value)
+
+
+def first_twist(action, numbers, position):
+    motion = Motion(DEMO.arm, DEMO.cell, 0.01, position)
+    decoder = ActionDecoder(action_layout([action], DEMO.arm), motion, position, 10.0, 1.0)
+    decoder.apply(np.array(numbers, float))
+    return decoder.intent().velocity
+
+
+@pytest.mark.parametrize(("length", "turn"), [(1, 0.3), (0.01, 0.3), (-50, 0.3), (0, 0)])
+def test_a_tool_closes_on_a_pose_at_twelve_times_the_gap_whatever_the_quaternions_length(length, turn):
+    start = start_pose(DEMO)
+    point, rotation = followed([], [], DEMO, start).pose()
+    turned = rotations.product(rotations.about_z(0.3), rotations.quaternion_of(rotation))
+    twist = first_twist(Action("tool_pose"), [*(point + 0.01), *length * turned], start)
+    assert twist == pytest.approx([0.12, 0.12, 0.12, 0, 0, 12 * turn], abs=1e-6)
+
+
+@pytest.mark.parametrize("tilt", [-0.8, 0.8])
+def test_a_tilted_tool_is_levelled_at_a_bounded_rate(tilt):
+    action = Action("tool_velocity", axes=("z",), point_down=True)
+    assert np.abs(first_twist(action, [0], start_pose(DEMO) + tilt * np.eye(7)[3])).max() == pytest.approx(0.6)
+
+
+@pytest.mark.parametrize(("kind", "number"), [("position", 0.6), ("velocity", 1.0)])
+def test_one_arm_follows_its_joint_action_while_the_other_follows_its_tool(kind, number):
+    command = followed([Action("tool_velocity", axes=("y",)), Action(kind, "right_pan")], [[0.02, number]]).command
+    assert command[0] > 0.5 and command[4] == pytest.approx(0.6)

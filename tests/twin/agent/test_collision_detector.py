@@ -3,10 +3,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from perfect_cell import with_task
+from pretend_cell import robot_model
 
-from twindeck.comms.messages import Temperatures
+from twindeck.comms.messages import Break, Percept, Sample, Temperatures
 from twindeck.comms.requests import Inject, Jog, Release, Reset, Run, Stop
 from twindeck.twin.agent.collision_detector import CollisionDetector
+from twindeck.twin.fidelity.blocks import Blocks
+from twindeck.twin.fidelity.declared_contacts import DeclaredContacts
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
 from twindeck.twin.spec.cell import Box
 
@@ -189,3 +192,48 @@ def test_the_command_gives_way_to_where_the_arm_is_at_a_bounded_speed(perfect, t
     reach = np.hypot(*cell.tool[:2])
     found = (robot.written[-1] - robot.written[-2])[joint] / 0.01
     assert found == pytest.approx(speed or 0.097 / reach, rel=0.02 if speed else 0.08) and not cell.status.limiting
+
+
+@pytest.mark.parametrize(("limb", "joint"), [(0, 0), (1, 4)])
+def test_the_limb_that_was_hit_gives_way_and_no_other(perfect, monkeypatch, limb, joint):
+    touches = [Touch(), Touch()]
+    monkeypatch.setattr(TorqueWatch, "for_model", lambda model, limb: touches[limb.group])
+    cell = perfect(robot_model("two arms"), position=np.full(8, 0.5)).take_over()
+    touches[limb].way_out = np.eye(3)[0]
+    touches[limb].feels(50)
+    assert cell.run(0.1, Jog(), until=lambda: cell.mode == "hold")
+    assert np.flatnonzero(cell.moves(0.05)).tolist() == [joint]
+
+
+def test_the_jump_of_a_simulated_robot_to_its_start_is_not_judged(perfect, touch, demo, monkeypatch):
+    cell = perfect(with_task(demo, reset="start"), period=0.02, simulated=True)
+    cell.begin_episode()
+    monkeypatch.setattr(cell.robot, "prepare_episode", lambda: True)
+    cell.end_episode(True)
+    judged = len(touch.told)
+    cell.run(0.02)
+    assert cell.of(Break) and judged and len(touch.told) == judged
+
+
+@pytest.fixture
+def sights(monkeypatch):
+    """What the task's contacts have been shown."""
+    shown = []
+    monkeypatch.setattr(DeclaredContacts, "see", lambda own, time, percept: shown.append(percept))
+    return shown
+
+
+def test_the_contacts_that_a_task_allows_follow_the_objects(perfect, touch, sights):
+    cell = perfect()
+    cell.run(0.03)
+    assert sights == cell.of(Percept) != []
+
+
+def test_a_whole_run_is_judged_as_a_policys_with_its_objects(touch, sights, demo):
+    blocks, position = Blocks.of(demo.arm), [*demo.cell.task.home, 0.0]
+    for time in (0.0, 0.02, 0.04):
+        blocks.add(time, Sample(time, position, [0.0] * 7, [0.0] * 7, position))
+    touch.feels(13)
+    percepts = [Percept(0.0, 0.0, (0.45, -0.1, 0.02), 0.0)]
+    time, event = CollisionDetector.of(demo).first_objection(blocks.take()[-1], percepts)
+    assert (time, event.name, sights) == (0.02, "COLLISION", percepts)

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from perfect_cell import PerfectRobot, with_task
-from pretend_cell import robot_model, start_pose
+from pretend_cell import TWO_ARMS, robot_model, start_pose
 
 from twindeck.comms.messages import Break, EpisodeEnded, EpisodeStarted
 from twindeck.comms.requests import HandBack, Jog, Mark, Release, Run, Stop
 from twindeck.twin.agent.episodes import Episodes
 from twindeck.twin.agent.motion import Motion
+from twindeck.twin.agent.versions import NoPolicy
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Criterion, Task
 
 DEMO = with_task(robot_model("demo"), time_budget=1.0)
@@ -148,3 +150,29 @@ def test_a_second_gripper_goes_home_only_if_the_task_places_it(home, moved):
         episodes.update(robot.read(), "policy", None)
         motion.advance(may_move=True)
     assert np.flatnonzero(motion.command != 0.9).tolist() == moved and not ended
+
+
+@pytest.mark.parametrize(("share", "begins"), [(0.09, True), (0.11, False)])
+def test_a_gripper_is_ready_within_a_tenth_of_its_travel_wherever_that_begins(share, begins):
+    arm, told = Arm(TWO_ARMS.replace('range="0 90"', 'range="20 90"')), []
+    robot = PerfectRobot(np.full(8, 0.9 + share * np.radians(70)), 0.01, simulated=False)
+    motion = Motion(arm, robot_model("two arms").cell, 0.01, robot.position)
+    episodes = Episodes(Task(1.0, home={"left_gripper": 0.9}), robot, motion, told.append)
+    for _ in range(2):
+        episodes.update(robot.read(), "policy", NoPolicy())
+    assert bool(told) == begins
+
+
+def test_without_a_clear_height_the_way_home_is_straight(perfect):
+    cell = perfect(with_task(DEMO, clear_height=None), position=HOME + 0.3 * np.eye(7)[0]).must(Run())
+    assert np.flatnonzero(np.abs(cell.moves(0.1)) > 1e-9).tolist() == [0]
+
+
+def test_a_mark_is_in_the_record_and_sends_the_robot_home(perfect):
+    cell = perfect(DEMO).must(Run())
+    for success in (True, False):
+        cell.begin_episode()
+        assert cell.must(Mark(success)).status.phase == "going home"
+    assert [entry[:3] for entry in cell.record if "marked" in entry[2]] == [
+        ("ana", "intervention", f"Episode marked as a {outcome}") for outcome in ("success", "failure")
+    ]

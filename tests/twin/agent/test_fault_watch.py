@@ -5,8 +5,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept, Sample, Temperatures
+from twindeck.comms.messages import Break, EpisodeEnded, EpisodeStarted, Percept, Sample, Temperatures
 from twindeck.twin.agent.fault_watch import FaultWatch
+from twindeck.twin.diagnosis.diagnosis import Diagnosis
 from twindeck.twin.fidelity.torque_watch import Explanation
 from twindeck.twin.physics.kinematics import Kinematics
 
@@ -123,3 +124,23 @@ def test_a_camera_that_seldom_reports_excuses_nothing(demo):
     watch.follow(Percept(0.0, 0.0, (0.5, 0.0, 0.0), 0.0), None)
     swing(watch, demo, 0, 2)
     assert not watch.faulty_during(episode(0, 2))
+
+
+def test_a_part_that_is_elsewhere_after_a_break_is_no_fault_of_the_camera(demo):
+    watch, position = FaultWatch(demo), pose(demo).tolist()
+    watch_part(watch, demo, 0.0, [(0.2, 0, 0)] * 12)
+    watch.follow(Break(0.46), None)
+    place = Kinematics(demo.arm).move(pose(demo)) + np.array([0.2, 0.03, 0])
+    for time in (0.04 * np.arange(12, 24)).tolist():
+        watch.follow(Sample(time, position, [0.0] * 7, [], position), None)
+        watch.follow(Percept(time, time, tuple(place.tolist()), 0.0), None)
+    assert not watch.faulty_during(episode(5, 6))
+
+
+def test_no_motion_is_diagnosed_across_a_break(demo, monkeypatch):
+    watch, starts, begin = FaultWatch(demo), [], Diagnosis.begin
+    swing(watch, demo, 0, 0.1)
+    monkeypatch.setattr(Diagnosis, "begin", lambda own, block: starts.append(block.time[0]) or begin(own, block))
+    watch.follow(Break(0.1), None)
+    swing(watch, demo, 0.11, 0.2)
+    assert min(starts) == 0.11

@@ -9,7 +9,7 @@ from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.safety.filter import SafetyFilter
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.spec.cell import Safety
+from twindeck.twin.spec.cell import Safety, Task
 
 ARM = robot_model("two arms").arm
 GRIPPER, OTHER_GRIPPER = 3, 7
@@ -145,7 +145,6 @@ def test_clearance_is_planned_for_the_commanded_arms_with_the_grippers_as_they_a
     )
     motion_at().plan(None, np.full(8, 0.6))
     assert shapes[0].tolist() == [0.5, 0.5, 0.5, 0.6] * 2
-    assert shapes[0].tolist() == [0.5] * 3 + [0.6] * 5
 
 
 def test_a_gripper_stands_still_in_the_tick_of_a_breach():
@@ -153,3 +152,51 @@ def test_a_gripper_stands_still_in_the_tick_of_a_breach():
     motion.grip(closed=True)
     motion.command[0] += 0.1
     assert motion.advance(may_move=True) and motion.command[GRIPPER] == 0.5
+
+
+def test_a_gripper_whose_range_does_not_begin_at_zero_goes_by_its_travel():
+    arm = Arm(TWO_ARMS.replace('range="0 90"', 'range="20 90"'))
+    motion, travel = motion_at(arm=arm), arm.high[GRIPPER] - arm.low[GRIPPER]
+    motion.grip(closed=True)
+    assert abs(np.diff(path(motion, GRIPPER, 1))) == pytest.approx([0.05 * travel])
+    motion.grip_to(OTHER_GRIPPER, 0.51 * arm.shut[GRIPPER] + 0.49 * arm.opened[GRIPPER])
+    assert motion.shut == {GRIPPER, OTHER_GRIPPER}
+
+
+@pytest.mark.parametrize(("given", "kept"), [(1.5, 1.5), (-6.0, -2.0)])
+def test_a_simulation_that_begins_in_motion_goes_on_within_the_speed_limit(given, kept):
+    motion = motion_at(speed=2.0)
+    motion.resume(np.full(8, 0.6), given * np.eye(8)[4])
+    assert path(motion, 4, 1) == pytest.approx([0.6, 0.6 + 0.01 * kept])
+
+
+@pytest.mark.parametrize(
+    ("speed", "gap", "wanted", "arrives"),
+    [(0.04, 4e-4, 0.04, True), (-0.04, 4e-4, 0.02, False), (1, 1e-4, 0.005, False)],
+)
+def test_a_near_target_is_one_step_only_if_the_present_speed_allows_and_else_half_a_step(speed, gap, wanted, arrives):
+    motion = motion_at()
+    motion.resume(motion.command, speed * np.eye(8)[0])
+    intent = motion.towards(0.5 + gap * FIRST, 9)
+    assert (intent.velocity, intent.arrives) == (pytest.approx(wanted * FIRST), arrives)
+
+
+def test_a_twists_joint_speeds_are_for_the_commanded_pose():
+    motion, twist = motion_at(), 0.01 * np.eye(6)[2]
+    first = motion.joint_speeds(1, twist)
+    motion.pose()
+    assert first == pytest.approx(motion.joint_speeds(1, twist)) and first.any()
+
+
+@pytest.mark.parametrize("allowed", [(), (("finger", "work"),)])
+def test_the_arm_reaches_only_what_its_task_lets_it_touch(allowed):
+    scene = TWO_ARMS.replace('<geom size="0.01"/>', '<geom name="finger" size="0.01"/>', 1)
+    arm = Arm(
+        scene.replace("<worldbody>", '<worldbody><geom name="work" type="box" size=".1 .01 .1" pos=".55 .85 .3"/>')
+    )
+    cell = replace(robot_model("two arms").cell, task=Task(1.0, allowed_contacts=allowed))
+    motion = Motion(arm, cell, 0.01, np.zeros(8))
+    for _ in range(30):
+        motion.plan(Intent(0.4 * FIRST, True, 9), motion.command)
+        motion.advance(may_move=True)
+    assert (motion.pose()[0][1] > 0.83) == bool(allowed)

@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from pretend_cell import robot_model, with_cell
 
 from twindeck.comms.events import text_of
 from twindeck.comms.messages import Decision, EpisodeEnded, Sample
@@ -15,10 +16,13 @@ from twindeck.twin.agent import journal as journals
 from twindeck.twin.agent import policy_loader
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.journal import DiskJournal, Journal
+from twindeck.twin.agent.policy_loader import PolicyLoader
 from twindeck.twin.agent.state_file import StateFile
 from twindeck.twin.agent.supervisor import Console
+from twindeck.twin.errors import InputError
 from twindeck.twin.plant.plant import Plant
 from twindeck.twin.policy.bundle import pack
+from twindeck.twin.spec.cell import Task
 
 ANA = Console(b"1", "a", "ana")
 
@@ -199,3 +203,15 @@ def test_the_scenarios_that_the_robot_was_shown_outlast_a_restart(perfect, tmp_p
     first.agent.close()
     perfect(journal=DiskJournal(tmp_path, threaded=False)).agent.close()
     assert StateFile(tmp_path).state.memory.scenarios == ("late night",)
+
+
+def test_an_agent_does_not_start_with_a_bundle_that_does_not_fit_its_task(perfect, demo):
+    with pytest.raises(InputError, match="v1"):
+        perfect(with_cell(robot_model("so101"), task=Task(1.0), policies=demo.cell.policies), position=[0.0] * 6)
+
+
+def test_nothing_is_deployed_until_it_has_been_loaded(perfect, monkeypatch):
+    monkeypatch.setattr(PolicyLoader, "_load", lambda *_: None)
+    cell = perfect().must(Upload(0, b"bundle"), Deploy("v9", "a trial", "0" * 64))
+    cell.run(0.02)
+    assert (cell.status.loading, cell.status.policy, cell.status.pending) == ("v9", "v2", "")

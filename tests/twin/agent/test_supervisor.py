@@ -177,3 +177,7 @@ def test_asking_for_control_lapses_after_fifteen_seconds():
     supervisor.request(ANA, TakeOver(), 20, 20)
     supervisor.request(BO, AskForControl(), 20, 20)
     assert [supervisor.advance(now) or supervisor.asking for now in (34.9, 35.1)] == ["bo", ""]
+
+
+def test_only_a_policy_or_an_operator_drives():
+    assert [mode for mode in ("policy", "teleop", "hold", "stopped") if in_mode(mode).driven] == ["policy", "teleop"]

@@ -14,7 +14,7 @@ from pretend_cell import RATE, Disk, PretendCell, PretendRobot, robot_model, sta
 
 from twindeck.comms.events import Code
 from twindeck.comms.messages import AuditEntry
-from twindeck.comms.requests import Deploy, HandBack, Jog, Release, Reset, RollBack, Run, Stop, TakeOver
+from twindeck.comms.requests import Deploy, HandBack, Jog, Mark, Release, Reset, RollBack, Run, Stop, TakeOver
 from twindeck.twin.agent.audit import breaks, read_entries
 from twindeck.twin.agent.state_file import StateFile
 
@@ -51,6 +51,8 @@ class Sequence:
         steps = [self.drive] * 3 + [self.request] * 2
         steps += [self.outage, self.protective_stop, self.push, self.restart, self.disk_fault, self.freeze]
         try:
+            self.await_connection()
+            self.jog()  # so that no sequence passes for never having moved
             for _ in range(STEPS):
                 step = self.random.choice(steps)
                 self.steps.append(step.__name__)
@@ -61,20 +63,28 @@ class Sequence:
             self.robot.close()
 
     def drive(self):
-        self.ask(Reset())
         if self.cell.status.policy_hash and self.random.random() < 0.5:
+            self.ask(Reset())
             self.ask(Run())
             self.await_control()
             self.run(self.random.randint(5, 25))
-            return
+        else:
+            self.jog()
+
+    def jog(self):
+        self.ask(Reset())
         self.ask(TakeOver())
         self.await_control()
         self.ask(Jog())
-        speeds = tuple(self.random.uniform(-1, 1) for _ in range(self.arm.chain))
-        self.run(self.random.randint(5, 25), Jog("joint", speeds, grip=self.random.choice([None, "open", "close"])))
+        group = self.random.choice(self.arm.groups)
+        self.steps.append(group.name)
+        speeds = tuple(self.random.uniform(-1, 1) for _ in group.joints)
+        grip = self.random.choice([None, "open", "close"])
+        self.run(self.random.randint(5, 25), Jog("joint", speeds, grip=grip, group=group.name))
 
     def request(self):
         orders = [Stop(), Reset(), Run(), TakeOver(), HandBack(), Release(), RollBack(), Deploy("v3", "a trial")]
+        orders.append(Mark(self.random.random() < 0.5))
         self.ask(self.random.choice(orders))
 
     def outage(self):

@@ -98,11 +98,9 @@ class SafetyFilter:
         Nearness is that of the joints' speeds, or of the twist of the tool whose Jacobian is ``steered``.
         """
         blocks = [limit.gradients(jacobian) for limit in self._gap_limits]
-        gradients = np.concatenate(blocks)
+        gradients = np.concatenate(blocks) * self._driven(wanted)
         bounds = -np.concatenate([limit.closing_speeds(present, pace) for limit in self._gap_limits])
-        if len(self._columns) > 1:
-            gradients = gradients * self._driven(wanted)
-            bounds[~gradients.any(axis=1)] = -np.inf
+        bounds[~gradients.any(axis=1)] = -np.inf
         excess = bounds - gradients @ wanted
         if excess.max() <= 1e-9:
             return wanted

@@ -363,6 +363,13 @@ def test_grippers_fingers_and_a_second_arm_get_their_targets():
     assert targets == pytest.approx(moved | {"rail": 0, "wrist": 0})
 
 
+def test_a_far_target_is_refused_after_an_action_of_another_kind_too(tmp_path):
+    (path := tmp_path / "policy.toml").write_text(
+        'rate = 20\nactions = [{ type = "velocity", joints = "wrist" }, { type = "position", joints = "waist" }]'
+    )
+    assert "far from" in Rig(f"manifest = '{path}'").gives(a=[[0, 0.6]]).fails()
+
+
 def test_a_second_arms_target_far_from_its_pose_is_refused():
     assert "far from" in Rig('joints = { a = ["other_shoulder"] }').gives(a=[[0.6]]).fails()
 

@@ -30,6 +30,11 @@ from twindeck.twin.world.default_scenarios import default_scenarios
 from twindeck.twin.world.scenario import Scenario
 
 
+@pytest.fixture(params=[GrootServer, pytest.param(OpenpiServer, marks=pytest.mark.unmutated)])
+def kind(request):
+    return request.param
+
+
 @pytest.fixture
 def add(twindeck, tmp_path):
     cell = write_cell(tmp_path)
@@ -180,6 +185,7 @@ def test_a_robot_takes_it_on_its_pass_and_drops_it_before_a_changed_server_moves
     server.infer = inference(0.999)
     cell.run(2)
     assert (cell.status.mode, cell.status.policy) == ("hold", "near") and "another policy" in cell.status.release
+    assert not cell.status.probation
     assert {each.policy_hash for each in cell.messages if isinstance(each, Decision)} <= {digest}
     assert cell.hashes["far"] not in ("", digest) and cell.ask(RollBack("far")) and cell.ask(cell.passed(digest))
     assert cell.ask(cell.passed(cell.hashes["far"])) == cell.ask(Run()) == "" and cell.run(1)
@@ -192,6 +198,13 @@ def test_a_pass_holds_across_a_restart_only_for_the_same_policy(robot, server, t
     cell.agent.close()
     server.infer = inference(reach)
     assert robot(DiskJournal(tmp_path / "state")).status.policy == active
+
+
+def test_a_server_that_was_deployed_by_an_override_stays_across_a_restart(robot, tmp_path):
+    cell = robot(DiskJournal(tmp_path / "state"))
+    assert cell.ask(Deploy("far", "a trial")) == cell.ask(Stop()) == ""
+    cell.agent.close()
+    assert robot(DiskJournal(tmp_path / "state")).status.policy == "far"
 
 
 def test_a_server_that_ran_on_no_pass_may_change_and_the_record_says_so(robot, server):

@@ -65,3 +65,10 @@ def test_a_refused_command_halts_an_arm_that_only_creeps():
     limits = check()
     limits.check([STEP / 2, 0.0], True)
     assert limits.check([math.inf, 0.0], True)[0] == [STEP / 2, 0.0]
+
+
+def test_a_simulation_that_begins_in_motion_may_go_on_but_not_halt_at_once():
+    for step, breach in ((4 * STEP, False), (0.0, True)):
+        limits = check()
+        limits.carry_on([4 * STEP, 0.0])
+        assert bool(limits.check([step, 0.0], True)[1]) == breach

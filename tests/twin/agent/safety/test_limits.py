@@ -3,6 +3,7 @@
 import daqp
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from pretend_cell import robot_model, start_pose
 
 from twindeck.twin.agent.safety.acceleration_limit import AccelerationLimit
@@ -227,7 +228,6 @@ def test_one_tool_outside_the_workspace_does_not_let_the_other_leave():
     limit = WorkspaceLimit(Box((0, 0, 0), (1, 1, 1)), SAFETY, 2)
     present, halt = (Pose(NOTHING, np.array([x, 0.5, 0.5, -0.8, 0.5, 0.5]), NOTHING) for x in (0.1, -0.01))
     assert limit.objection(present, halt) and not limit.objection(present, present)
-    assert (planned[5], planned[0] > 0, bool(clips)) == (pytest.approx(0.9), goes_on, not goes_on)
 
 
 @pytest.mark.parametrize("side", [-1, 1])
@@ -238,3 +238,37 @@ def test_the_solvers_tolerance_never_takes_a_joint_past_its_limit(monkeypatch, s
     monkeypatch.setattr(daqp, "solve", lambda *_, **__: (sloppy, 0, 1, {}))
     planned, _ = SafetyFilter(GEOMETRY, SAFETY, 0.01).next_velocity(position, np.zeros(6), Intent(sloppy, True, 1.0))
     assert planned.tolist() == [0.01, 0, 0, 0, 0, 0]
+
+
+def above_a_floor(height):
+    geometry = Clearance(TWO.mjcf, ())
+    geometry.move(BENT)
+    floor = geometry.tool_points()[5] - height
+    return SafetyFilter(geometry, replace(SAFETY, workspace=Box((-9, -9, floor), (9, 9, 9))), 0.01)
+
+
+@pytest.mark.parametrize(("height", "goes_on"), [(0.03, True), (0.008, False)])
+def test_an_arm_whose_tool_is_too_fast_to_stop_inside_the_workspace_brakes_instead_of_steering(height, goes_on):
+    intent = Intent(0.01 * np.eye(6)[3], True, 1.0)
+    planned, clips = above_a_floor(height).next_velocity(BENT, np.eye(6)[4], intent)
+    assert (planned[3] > 0, bool(clips)) == (goes_on, not goes_on)
+
+
+def test_a_step_that_ends_on_its_target_still_keeps_to_the_workspace():
+    intent = Intent(0.04 * np.eye(6)[4], True, 1.0, arrives=True)
+    _, clips = above_a_floor(0.004).next_velocity(BENT, np.zeros(6), intent)
+    assert [each.name for each in clips] == ["NEAR_WORKSPACE_EDGE"]
+
+
+def test_an_arm_eases_out_of_its_margin_though_the_idle_one_is_inside_another():
+    position = BENT.copy()
+    position[[1, 5]] = TWO.high[[1, 5]] - 0.001
+    planned, _ = second_arm(SAFETY, Intent(0.04 * np.eye(6)[0], True, 1.0), position)
+    assert planned[1] < -1e-4 and not planned[3:].any()
+
+
+def test_a_small_step_onto_a_joints_limit_is_left_alone_far_from_any_obstacle():
+    position = BENT.copy()
+    position[0] = TWO.high[0] - 0.0005
+    planned, clips = second_arm(SAFETY, Intent(0.04 * np.eye(6)[0], True, 1.0, arrives=True), position)
+    assert (planned[0], clips) == (pytest.approx(0.04), [])

@@ -1,8 +1,10 @@
+import time
+
 import pytest
 from PySide6.QtGui import QAction
 
 from twindeck.console.bench.loop import walk
-from twindeck.console.dialogs.results import ReproductionDialog
+from twindeck.console.dialogs.results import GateDialog, ReproductionDialog
 from twindeck.twin.world.scenario_files import library
 
 
@@ -37,3 +39,45 @@ def test_the_window_reproduces_a_moment_adds_it_and_plays_another_version_as_a_g
     assert replay.session.other.values(joints, moment) == pytest.approx(
         replay.session.store.values(joints, moment), abs=0.03
     )
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_the_loop_closes_on_push_from_the_window(console, sim, tmp_path):
+    live = console(sim("--cell", "push")[0])
+    window = live.window
+    began = time.monotonic()
+
+    def done(step):
+        print(f"{step} after {time.monotonic() - began:.0f} s")
+        window.screen().grabWindow(0, 0, 0, 1366, 768).save(str(tmp_path / f"{step}.png"))
+
+    def showing(kind):
+        live.until(lambda: any(each.isVisible() for each in window.findChildren(kind)), seconds=200)
+        return live.dialog(kind)
+
+    def choose(version):
+        window.tabs.setCurrentWidget(window.policies)
+        live.until(lambda: any(cells[0] == version for _, cells, _ in window.policies.table.rows), seconds=200)
+        live.select(window.policies, [cells[0] for _, cells, _ in window.policies.table.rows].index(version))
+
+    live.until(lambda: any(each.text() == "Command latency: 250 ms" for each in window.findChildren(QAction)))
+    next(each for each in window.findChildren(QAction) if each.text() == "Command latency: 250 ms").trigger()
+    live.until(lambda: any(each.episode.failed for each in live.session.store.episodes))
+    live.select(window.incidents, 0)
+    live.click(window.incidents.reproduce)
+    found = showing(ReproductionDialog)
+    done("reproduced")
+    assert "latency" in found.summary.text() and "push-v2 fails" in found.summary.text()
+    live.click(found.train)
+    found.close()
+    choose("push-v3")
+    done("trained")
+    live.click(window.policies.gate)
+    result = showing(GateDialog)
+    done("gated")
+    assert "PASS" in result.verdict.text
+    result.close()
+    live.click(window.policies.deploy)
+    live.until(lambda: live.session.status.policy == "push-v3")
+    done("deployed")

@@ -29,7 +29,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     missed: tuple[str, ...] = ()  # the criteria
     held: str = ""  # why the supervisor ended it, if it did
     limit_hits: int = 0
-    timing_misses: int = 0  # decisions that came more than half a period late
+    timing_misses: int = 0  # decisions that came more than half a step late
     held_event: Event | None = None  # what ``held`` was made from
 
     @property

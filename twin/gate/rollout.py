@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from twindeck.twin.gate.outcome import NO_COLLISION, Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.physics.model import Model
-from twindeck.twin.policy.manifest import Policy, PolicyAnswer
+from twindeck.twin.policy.manifest import Manifest, Policy, PolicyAnswer
 from twindeck.twin.spec.cell import ObjectStart
 from twindeck.twin.storage import replacing
 from twindeck.twin.task.perturbations import Perturbation
@@ -29,7 +30,7 @@ from twindeck.twin.world.conditions import Conditions, calibrated_conditions, le
 from twindeck.twin.world.scenario import COMMAND_SPACING, Scenario
 from twindeck.twin.world.world import Pace, World
 
-_LATE = 1.5
+_LATE = 0.5  # of a step
 _LOOK_EVERY = 5  # ticks
 Emit = Callable[[Streamed], None]
 _Disturbance = tuple[float, dict[str, Any]]
@@ -113,8 +114,7 @@ class RolloutRunner:
         if emit is not None:
             for message in stream:
                 emit(message)
-        decided = [each.time for each in stream if type(each) is Decision]
-        late = int((np.diff(decided) > _LATE / policy.manifest.rate).sum())
+        late = _timing_misses([each for each in stream if type(each) is Decision], policy.manifest)
         seconds = round(ended.duration - (ended.time - end), 3)
         return Outcome(seed, seconds, missed, text_of(held), sum(time <= end for time in hits), late, held)
 
@@ -163,6 +163,13 @@ def _drawn(scenario: Scenario, seed: int) -> Iterator[Perturbation]:
     for each in scenario.perturbations:
         value = each.value if each.kind.on == "joint" else random.uniform(*each.ends)
         yield msgspec.structs.replace(each, value=value, direction=each.direction or level)
+
+
+def _timing_misses(decisions: Sequence[Decision], manifest: Manifest) -> int:
+    return sum(
+        (after.time - before.time) * manifest.rate > (manifest.horizon or 1 + len(before.chunk)) + _LATE
+        for before, after in pairwise(decisions)
+    )
 
 
 def _narrowed(name: str, start: ObjectStart, scenario: Scenario) -> ObjectStart:

@@ -9,7 +9,7 @@ from twindeck.comms.events import Code
 from twindeck.comms.messages import Sample, Status
 from twindeck.resources import DEMO_CELL
 from twindeck.twin.errors import InputError
-from twindeck.twin.gate.packed_twin import PackedTwin
+from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
 from twindeck.twin.gate.rollout import RolloutRunner
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.world.default_scenarios import default_scenarios
@@ -156,3 +156,11 @@ def test_a_runner_goes_on_soundly_after_an_unstable_trial(runner):
     with pytest.raises(InputError, match="unstable"):
         runner.run(SteadyPolicy(5, 0.0), flung, 0)
     assert runner.run(SteadyPolicy(5, 0.0), calm, 0).success
+
+
+@pytest.mark.parametrize(("changes", "misses"), [({}, False), ({"policy_rate": 0.625}, True)])
+def test_a_chunk_policy_that_keeps_to_its_horizon_misses_no_timing(changes, misses):
+    model, own = open_cell("push")
+    runner = RolloutRunner(PackedTwin.of(model), "mujoco")
+    outcome = runner.run(Bundle(own[1].data()), Scenario("one", "nominal", changes), 0)
+    assert bool(outcome.timing_misses) == misses

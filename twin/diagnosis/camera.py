@@ -91,6 +91,8 @@ class CameraWatch:
         self._good = 0
         self._touched = self._missed = self._judged = False
         self._misses: deque[bool] = deque(maxlen=4)
+        self._missed_along: Floats = np.zeros(3)
+        """The sum of the fingers' directions of travel at the misses. An offset lies along it, to either side."""
         self.moved: Finding | None = None
 
     def silent(self, now: float) -> Finding | None:
@@ -221,8 +223,11 @@ class CameraWatch:
         if beside < 0.8 * self._least and along < seen.reach:
             self._missed = True
             self._good = 0
-            if self.moved is None and any(self._misses):
-                self.moved = self._finding(now, None, "missed", np.zeros(3))
+            travel = tool.rotation.dot(tool.closing_axis)
+            earlier = self._missed_along if any(self._misses) else np.zeros(3)
+            self._missed_along = earlier + math.copysign(1, earlier.dot(travel)) * travel
+            if any(self._misses) and (self.moved is None or self.moved.variant == "missed"):
+                self.moved = self._finding(now, None, "missed", self._missed_along)
 
     def _finding(self, onset: float, size: float | None, variant: str, offset: Floats) -> Finding:
         direction = direction_of(offset)

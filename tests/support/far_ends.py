@@ -49,6 +49,8 @@ class InStep:
 
 
 class ZmqRobot(PretendRobot):
+    reading_age = 2  # a newer state may still be in the socket
+
     def __init__(self, joints, position):
         super().__init__(joints, position)
         self._address, self._context = Address.unused(), None

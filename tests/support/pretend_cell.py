@@ -64,6 +64,8 @@ class PretendRobot:
 
     may_skip = 0
     """How many targets in a row its protocol may pass over."""
+    reading_age = 1
+    """In ticks, at most, when a target that was made from it arrives."""
     can_be_held = True
 
     def __init__(self, joints, position):

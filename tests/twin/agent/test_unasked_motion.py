@@ -207,7 +207,11 @@ class Sequence:
             error = np.abs(target - position)
             assert (error[~self.gripper] <= safety.following_error + braking).all(), "it is far from the arm"
             if self.previous is None:
-                assert error.max() <= 1e-9 + HAND_STEP * self.robot.held, "the first write moves the arm"
+                # Where targets can be passed over, the first to arrive may not be the first that was sent.
+                skips = self.robot.may_skip
+                driven = longest_step * skips / (1 + skips) if self.cell.now <= self.braking_until else 0.0
+                behind = self.robot.held and HAND_STEP * self.robot.reading_age
+                assert (error <= 1e-9 + driven + behind).all(), "the first write moves the arm"
             else:
                 step = np.abs(target - self.previous)
                 allowed = longest_step if self.cell.now <= self.braking_until else 1e-9

@@ -62,6 +62,8 @@ def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_pa
     robots, stand_ins = {}, {"arm.urdf": "demo", "9464": Address.unused().port}
     if page.stem == "policies":
         twindeck("sim", "--record", "incident.mcap", "--seconds", 35, "--fault", "latency=250@5")
+        Path("map.toml").write_text("format = 1\n")
+        stand_ins["41.5"] = "4.2"
     if page.stem == "evidence":
         stand_ins["3fa2"] = twindeck("incidents", "save", recording, "--json").json["incidents"][0]["id"][:4]
     if page.stem == "connecting":

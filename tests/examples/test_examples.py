@@ -64,14 +64,38 @@ def test_the_leap_policy_sees_and_commands_what_its_authors_loop_would(leap):
         assert commands[round(each.time + 0.03, 3)] == pytest.approx(target, abs=1e-6)
 
 
+def their_loop(goals):
+    """Whether a plain loop around ``mj_step`` reaches each goal."""
+    scene = mujoco.MjModel.from_xml_path("scene.xml")
+    scene.opt.timestep = 0.002
+    data, session = mujoco.MjData(scene), onnxruntime.InferenceSession("policy.onnx")
+    for goal in goals:
+        mujoco.mj_resetDataKeyframe(scene, data, 0)
+        data.mocap_quat[0], action = goal, np.zeros(16)
+        mujoco.mj_forward(scene, data)
+        while data.time < 20 and abs(data.qpos[19:23] @ goal) < np.cos(0.4 / 2):
+            action = session.run(None, {"obs": their_observation(data, action).astype(np.float32)[None]})[0][0]
+            data.ctrl[:] = np.clip(data.ctrl + 0.5 * action, *scene.actuator_ctrlrange.T)
+            mujoco.mj_step(scene, data, 25)
+        yield data.time < 20
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_the_leap_policy_succeeds_as_often_as_in_its_authors_loop(leap):
+def test_the_leap_policy_succeeds_as_often_as_in_its_authors_loop_on_the_same_goals(leap):
     model, bundle = leap
-    outcomes = list(episodes(model, [bundle] * 100, 0))
-    successes, theirs = sum(each.success for each in outcomes), binomtest(35, 50).proportion_ci()
-    print(f"{successes} of 100, after a median of {np.median([each.duration for each in outcomes if each.success])} s")
-    assert theirs.low <= successes / 100 <= theirs.high
+    goals = {}
+
+    def note(message):
+        if isinstance(message, Decision):
+            goals[message.percept.objects["goal"][3:7]] = True
+
+    ours = sum(each.success for each in episodes(model, [bundle] * 100, 0, emit=note))
+    theirs = sum(their_loop(map(np.array, goals)))
+    print(f"{ours} of 100, and {theirs} of {len(goals)} in their loop")
+    interval = binomtest(theirs, 100).proportion_ci()
+    assert len(goals) == 100 and interval.low <= ours / 100 <= interval.high
+    assert ours / 100 >= binomtest(35, 50).proportion_ci().low, "their published figure"
 
 
 @pytest.mark.slow

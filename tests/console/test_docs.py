@@ -17,6 +17,13 @@ from twindeck.resources import DEMO_CELL
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 WITH_GIVEN_FILES = [page for page in PAGES if page.stem != "your-task"]  # tests/examples follows that one
+OBJECT_MAP = """format = 1
+[objects.part]
+position = ["camera.part_x", "camera.part_y", "camera.part_z"]
+unit = "m"
+yaw = "camera.part_yaw"
+yaw_unit = "rad"
+"""
 
 
 def commands_in(page):
@@ -62,7 +69,7 @@ def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_pa
     robots, stand_ins = {}, {"arm.urdf": "demo", "9464": Address.unused().port}
     if page.stem == "policies":
         twindeck("sim", "--record", "incident.mcap", "--seconds", 35, "--fault", "latency=250@5")
-        Path("map.toml").write_text("format = 1\n")
+        Path("map.toml").write_text(OBJECT_MAP)
         stand_ins["41.5"] = "4.2"
     if page.stem == "evidence":
         stand_ins["3fa2"] = twindeck("incidents", "save", recording, "--json").json["incidents"][0]["id"][:4]

@@ -8,6 +8,7 @@ from twindeck.console.dialogs.results import GateDialog, ReproductionDialog
 from twindeck.twin.world.scenario_files import library
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(500)
 def test_a_failure_on_the_line_becomes_a_test_a_fix_and_a_release(tmp_path):
     walked = walk(tmp_path, 40)

@@ -7,13 +7,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from twindeck.comms.messages import Asset, Description, Sample
-from twindeck.twin.calibration.fitting import Progress, fit
+from twindeck.twin.calibration.fitting import fit
 from twindeck.twin.calibration.free_motion import parted, touched_rows, without
 from twindeck.twin.calibration.healthy import LEAST_LAG, LONGEST_SECONDS, least_lag, limit_of, with_limits
 from twindeck.twin.calibration.variation import CameraVariation
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.task import ENOUGH_EPISODES, wilson
 from twindeck.twin.fidelity.tracked_objects import TrackedObjects
+from twindeck.twin.gate.progress import Progress
 from twindeck.twin.history.store import Store
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.model import Model

@@ -14,6 +14,7 @@ from twindeck.twin.calibration.servos import ROUNDS, ServoFit
 from twindeck.twin.calibration.windows import Windows
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.prediction import open_loop
+from twindeck.twin.gate.progress import Progress
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.calibrated import moving_mass
@@ -23,7 +24,6 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration, LimbCalibration, Score
 from twindeck.twin.spec.calibration_text import left_out_note, open_loop_name, poor_excitation_note, unfitted_limb_note
 
-Progress = Callable[[float], None]
 """Is told the share of the work that is done."""
 _FEWEST_ROWS = 40
 _SHARP_SECONDS = 0.006

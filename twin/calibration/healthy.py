@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from twindeck.comms.messages import Sample, Temperatures
 from twindeck.twin.arrays import Floats, rounded
-from twindeck.twin.calibration.fitting import Progress
 from twindeck.twin.calibration.noise import UNSEEN, learn_noise
 from twindeck.twin.calibration.variation import CameraVariation, arm_variation
 from twindeck.twin.diagnosis.encoders import jumps
@@ -17,6 +16,7 @@ from twindeck.twin.fidelity.blocks import BlockRun, Blocks
 from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
 from twindeck.twin.fidelity.residual import LimbResiduals, Residual
 from twindeck.twin.fidelity.smoothing import Smoothed, Smoother
+from twindeck.twin.gate.progress import Progress
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.calibrated import moving_mass
 from twindeck.twin.physics.limbs import Limb, limbs_of

@@ -12,7 +12,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.native_output import silenced
 from twindeck.twin.physics.arm import TIMESTEP, followers
-from twindeck.twin.physics.rotations import matrix_of
+from twindeck.twin.physics.rotations import matrix_of, quaternion_of
 from twindeck.twin.physics.simulation import Simulation
 
 _GEOM = mujoco.mjtGeom
@@ -130,8 +130,7 @@ class BulletSimulation(Simulation):
         mujoco.mj_kinematics(model, data)
         solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity).tolist()
         for geom in (each for each in solid if model.geom_bodyid[each] not in (*self._bodies, *self._objects.values())):
-            turn = np.zeros(4)
-            mujoco.mju_mat2Quat(turn, data.geom_xmat[geom])
+            turn = quaternion_of(data.geom_xmat[geom])
             self._set_contact(
                 bullet.createMultiBody(0, self._shape(geom), -1, data.geom_xpos[geom], _xyzw(turn)), -1, geom
             )

@@ -9,6 +9,7 @@ import numpy as np
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.regressor import COLUMNS, ROWS, point_mass
+from twindeck.twin.physics.rotations import quaternion_of
 from twindeck.twin.spec.calibration import Calibration, EffortModel, ServoModel
 
 # MuJoCo's default friction is soft: a joint creeps under any load, where a real one sticks.
@@ -59,11 +60,9 @@ def _write_efforts(spec: Any, joints: tuple[str, ...], efforts: EffortModel) -> 
         moments, axes = np.linalg.eigh(np.trace(inertia) / 2 * np.eye(3) - inertia)
         moments = np.maximum(moments, 1e-4 * moments.max() + _SMALLEST_MOMENT)
         body = joint.parent
-        turn = np.zeros(4)
-        mujoco.mju_mat2Quat(turn, (axes * np.linalg.det(axes)).ravel())
         body.mass = link[0]
         body.ipos = centre
-        body.iquat = turn
+        body.iquat = quaternion_of(axes * np.linalg.det(axes))
         body.inertia = moments.sum() - moments
         body.fullinertia = [np.nan] * 6
 

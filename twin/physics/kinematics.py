@@ -107,10 +107,3 @@ def solved(jacobian: Floats, twist: Floats, least: float) -> Floats | None:
     weights = np.empty(6)
     mujoco.mju_cholSolve(weights, square, twist)
     return np.asarray(weights.dot(jacobian))
-
-
-def rotation_of(quaternion: Floats) -> Floats:
-    """From x, y, z, w."""
-    flat = np.zeros(9)
-    mujoco.mju_quat2Mat(flat, np.roll(quaternion, 1) / np.linalg.norm(quaternion))
-    return flat.reshape(3, 3)

@@ -1,0 +1,50 @@
+"""``twindeck check``: the twin's verdict on a log."""
+
+from typing import Any
+
+from twindeck.console.cli.options import (
+    CalibrationFile,
+    Json,
+    Log,
+    MapFile,
+    Robot,
+    show,
+    warning_lines,
+)
+from twindeck.console.cli.progress import progress
+from twindeck.twin.sources.options import SourceOptions
+
+
+def check(
+    log: Log, robot: Robot = None, calibration: CalibrationFile = None, map_file: MapFile = None, as_json: Json = False
+) -> None:
+    """Run the twin over a log, and say how well the two agree."""
+    from twindeck.twin.history.store import Store
+    from twindeck.twin.pipeline.summary import report
+    from twindeck.twin.sources.opening import LogSource
+    from twindeck.twin.sources.results import work_through
+
+    source = LogSource(log, SourceOptions(robot, calibration, map_file))
+    store = Store()
+    source.model()
+    with progress("Checking") as advance:
+        for update in work_through(source):
+            store.apply(update)
+            advance(store.health.progress)
+    found = report(store)
+    lines = [f"{found['robot']}; the twin is put back on the measurement every {found['horizon']:g} s"]
+    for layer, content in found["layers"].items():
+        lines.append(f"{layer.capitalize()}: {content['verdict']}")
+        lines += [f"  {name.replace('_', ' '):<22} {_metric_text(each)}" for name, each in content["metrics"].items()]
+    for alarm in found["alarms"]:
+        lines.append(f"Alarm, {alarm['priority']}: {alarm['text']}")
+        lines += [f"  with it, at {each['time']:.1f} s: {each['text']}" for each in alarm["consequences"]]
+    if not found["alarms"]:
+        lines.append("No alarms")
+    show(found, lines + warning_lines(found["warnings"]), as_json=as_json)
+
+
+def _metric_text(summary: dict[str, Any]) -> str:
+    if "not_measurable" in summary:
+        return f"not measurable: {summary['not_measurable']}"
+    return f"mean {summary['mean']:.3g}, max {summary['max']:.3g} {summary['unit']}"

@@ -1,5 +1,9 @@
 """``twindeck export`` and ``predict``: a log, or what the twin expects of it, as another file."""
 
+from typing import Annotated
+
+import typer
+
 from twindeck.console.cli.options import (
     CalibrationFile,
     Json,
@@ -21,25 +25,21 @@ def export(
     robot: Robot = None,
     calibration: CalibrationFile = None,
     map_file: MapFile = None,
+    start: Annotated[float | None, typer.Option("--from", metavar="S", help="Begin this many seconds in.")] = None,
+    end: Annotated[float | None, typer.Option("--to", metavar="S", help="End this many seconds in.")] = None,
+    signals: Annotated[
+        list[str] | None, typer.Option("--signal", metavar="NAME", help="In a table, just this column. Repeat it.")
+    ] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Write a log as .csv, .parquet or .mcap."""
-    from twindeck.twin.importers import table
-    from twindeck.twin.importers.other_columns import other_columns
-    from twindeck.twin.sources.clips import write_excerpt
+    """Write a log, or a stretch of it, as .csv, .parquet or .mcap."""
+    from twindeck.twin.sources.exporting import SUFFIXES, export_log, on_timeline
     from twindeck.twin.sources.opening import LogSource
 
-    check_output(output, overwrite=overwrite, suffixes=(".csv", ".parquet", ".mcap"))
+    check_output(output, overwrite=overwrite, suffixes=SUFFIXES)
     source = LogSource(log, SourceOptions(robot, calibration, map_file))
-    if output.suffix.lower() == ".mcap":
-        _done(output, write_excerpt(source, output), as_json)
-        return
-    whole = source.table(others=True)
-    others, warnings = other_columns(whole)
-    with replacing(output) as draft:
-        table.write(whole.columns() | others, draft)
-    _done(output, (*source.warnings, *warnings), as_json)
+    _done(output, export_log(source, output, *on_timeline(source, start, end), signals or ()), as_json)
 
 
 def predict(

@@ -12,6 +12,7 @@ from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS, JUMP_SECONDS
+from twindeck.twin.meaning.garbage import absurd, garbled
 
 _ABSURD = 1e6
 _LONGEST_SECONDS = 366 * 86400
@@ -91,9 +92,9 @@ def zeros_among(position: Floats, *, known: bool = False) -> Mask:
 def sane(values: dict[str, Floats], remarks: ImportWarnings) -> dict[str, Floats]:
     for name, array in values.items():
         if max(np.fmax.reduce(array, None, initial=0), -np.fmin.reduce(array, None, initial=0)) > _ABSURD:
-            absurd = np.abs(array) > _ABSURD
-            remarks.count(f"{{}} {name} values are beyond {_ABSURD:g}, and count as not measured", int(absurd.sum()))
-            array[absurd] = np.nan
+            wild = np.abs(array) > _ABSURD
+            remarks.count(f"{{}} {name} values are beyond {_ABSURD:g}, and count as not measured", int(wild.sum()))
+            array[wild] = np.nan
     return values
 
 
@@ -110,6 +111,10 @@ def tidied(log: JointLog, source: object) -> JointLog:
     intruding = zeros_among(log.quantity("position")[rows])
     remarks.count(conflict_warning(), int(intruding.sum()))
     rows = rows[~intruding]
+    position = log.quantity("position")[rows]
+    garbage = garbled(time[rows], position, absurd(position))
+    remarks.count("{} rows are garbage from the logger, and were left out", int(garbage.sum()))
+    rows = rows[~garbage]
     if (np.diff(time[rows]) <= 0).all() and time[rows[0]] > time[rows[-1]]:
         rows = rows[::-1]
     if np.ptp(time[rows]) > _LONGEST_SECONDS:

@@ -4,6 +4,9 @@ import errno
 import threading
 from collections.abc import Iterable
 from importlib.util import find_spec
+from typing import Literal
+
+from msgspec import Struct
 
 from twindeck.comms.phrases import Phrase, Words, phrase, said, verbatim
 
@@ -34,6 +37,14 @@ class WrongValue(InputError):
     def __init__(self, text: str, key: str) -> None:
         super().__init__(text)
         self.key = key
+
+
+class Question(Struct, frozen=True):
+    """``key`` is the map's key that answers it, with one of the ``choices``, or else a table's columns are wanted."""
+
+    key: Literal["columns", "angles", "times", "rate", "efforts", "prefix"] = "columns"
+    choices: tuple[str, ...] = ()
+    joints: tuple[str, ...] = ()  # those that an answer may give a gain for
 
 
 class NeedsMap(InputError):

@@ -23,6 +23,8 @@ from twindeck.twin.training.recorded_episodes import EpisodeFrame, episodes_in
 FPS = 50
 _OBJECTS = "observation.environment_state"
 _FILE = "chunk-000/file-000.parquet"
+_PERCENTILES = (1, 10, 50, 90, 99)
+"""Those that LeRobot writes. Its normaliser needs the outer two pairs."""
 _PANDAS_INDEX = {
     "index_columns": ["task"],
     "column_indexes": [],
@@ -156,4 +158,5 @@ def _poses(percept: Percept | None, task: Task | None) -> list[float]:
 def _statistics(column: pl.Series) -> dict[str, list[float]]:
     values = column.to_numpy().reshape(len(column), -1).astype(float)
     found = {name: getattr(values, name)(axis=0).tolist() for name in ("min", "max", "mean", "std")}
-    return found | {"count": [len(values)]}
+    quantiles = {f"q{percent:02d}": np.percentile(values, percent, axis=0).tolist() for percent in _PERCENTILES}
+    return found | {"count": [len(values)]} | quantiles

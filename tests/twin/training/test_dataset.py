@@ -19,6 +19,11 @@ def test_a_takeover_is_flagged_in_a_dataset_that_opens_again(twindeck, tmp_path,
     assert flagged["intervention"].to_list() == [60, 0]
     assert len(frames["observation.environment_state"][0]) == 4
     assert pyarrow.parquet.read_schema(tmp_path / "set/meta/tasks.parquet").pandas_metadata["index_columns"] == ["task"]
+    statistics = json.loads((tmp_path / "set/meta/stats.json").read_text())
+    assert all({"q01", "q10", "q50", "q90", "q99"} <= set(each) for each in statistics.values())
+    for percent in (1, 10, 50, 90, 99):
+        pan = frames["action"].arr.get(0).quantile(percent / 100, "linear")
+        assert statistics["action"][f"q{percent:02d}"][0] == pytest.approx(pan, abs=1e-6)
     ours, again = (twindeck("info", each, "--json").json for each in (takeover, tmp_path / "set"))
     assert (again["joints"], again["episodes"], again["warnings"]) == (ours["joints"], 2, [])
     assert twindeck("dataset", takeover, "--out", tmp_path / "set").failed_with("already exists")

@@ -190,7 +190,7 @@ def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
         "Nm",
         fitted,
         {"model as given": stock, "mean torque": constant},
-        fitted < stock,
+        fitted < min(stock, constant),
     )
     spread = np.sqrt(np.maximum(np.diag(covariance), np.diag(ridge.spread_between_folds(prior))))
     parameters = _parameters(problem, names, estimate, spread, np.linalg.norm(prior, axis=1), upright)

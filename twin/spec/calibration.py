@@ -12,6 +12,7 @@ from twindeck.comms.messages import Finite, Name, Text, Vector
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.errors import InputError
 from twindeck.twin.spec.cell import Limits, Positive, Section
+from twindeck.twin.spec.following import Following
 
 MAX_CALIBRATION_BYTES = 96 * 1024
 FRICTION_TERMS = ("coulomb", "viscous", "root_speed", "stribeck", "load")
@@ -70,6 +71,7 @@ class Healthy(Section, frozen=True):
     lag: Positive | None = None  # s, of the robot behind its twin
     encoder_jump: tuple[Positive, ...] = ()
     part_shift: Positive | None = None  # m
+    following: Following | UnsetType = UNSET  # for limbs without torque limits
 
 
 class LimbCalibration(Section, frozen=True):

@@ -125,6 +125,9 @@ def detection_text(calibration: Calibration) -> Phrase:
         least.append(phrase("encoder jump %1 rad", f"{max(jumps):.3f}"))
     if healthy.part_shift:
         least.append(phrase("part shift %1 mm", f"{1000 * healthy.part_shift:.0f}"))
+    if healthy.following and healthy.following.joints:
+        margin = max(each.margin for each in healthy.following.joints)
+        least.append(phrase("blocked or slack joint %1 rad", f"{margin:.3f}"))
     if not least:
         return phrase("No fault can be diagnosed from these signals")
     return phrase("Least that is reported: %1", joined(least))

@@ -10,10 +10,11 @@ ours = [
     for path in root.rglob("*.py")
     if not {"bench", "training"} & set(path.relative_to(root).parent.parts)
 ]
+with_data = ("twindeck.resources", "vispy", "trimesh", "collada")
 analysis = Analysis(
     ["frozen.py"],
     hiddenimports=[*ours, *collect_submodules("vispy.gloo"), *collect_submodules("rosbags.typesys"), "PySide6.QtSvg"],
-    datas=[*collect_data_files("twindeck.resources"), *collect_data_files("vispy"), *copy_metadata("twindeck")],
+    datas=[*(file for package in with_data for file in collect_data_files(package)), *copy_metadata("twindeck")],
     binaries=collect_dynamic_libs("mujoco", search_patterns=["*.so*", "*.dll", "*.dylib"]),
     excludes=["tkinter", "torch", "twindeck.twin.training", "vispy.app.backends._pyqt5"],
 )

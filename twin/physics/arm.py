@@ -7,10 +7,11 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
-from twindeck.comms.phrases import phrase
-from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.joint_groups import GROUP_TEXT, JointGroup, joint_groups, moves
+from twindeck.twin.physics.mimic import followers, servo_of
+from twindeck.twin.physics.model_notes import Lack, notes_on, worded_notes
 from twindeck.twin.physics.tool import GRIPPER_JOINT
 
 TIMESTEP = 0.002
@@ -36,11 +37,9 @@ class Arm:
                 if body.name
             }
             """Each named free body, with the places among its own geoms of those that collide."""
-            self.warnings = tuple(
-                phrase("missing meshes of %1: %2", each.name.removeprefix("missing meshes of "), each.data)
-                for each in spec.texts
-                if each.name.startswith("missing meshes of ")
-            )
+            self.warnings = worded_notes(spec)
+            self.has_masses = not notes_on(spec, Lack.MASSES)
+            """If not, it is kinematics only, and its efforts mean nothing."""
             _exclude_neighbours(spec, spec.worldbody)
             if not free:
                 _pin_free_bodies(spec)
@@ -59,11 +58,14 @@ class Arm:
         self.base = int(model.body_rootid[self.tool_body])
         self.floating = model.body(self.base).name in on_the_loose
         """Whether its base moves. The twin knows nothing of its contacts with the ground, and so says nothing of it."""
-        self._followers = followers(model)
-        dof_at = dict(zip(model.jnt_qposadr.tolist(), model.jnt_dofadr.tolist(), strict=True))
-        self._following_speeds = [
-            (dof_at[follower], dof_at[leader], 0.0, ratio) for follower, leader, _, ratio in self._followers.values()
-        ]
+        mimics = followers(model)
+        places = model.jnt_qposadr.tolist()
+        dofs = model.jnt_dofadr.tolist()
+        self._following = [(places[joint], places[to], offset, ratio) for joint, (to, offset, ratio) in mimics.items()]
+        self._following_speeds = [(dofs[joint], dofs[to], 0.0, ratio) for joint, (to, _, ratio) in mimics.items()]
+        self._moved_with = {joint: [joint] for joint in range(model.njnt)}
+        for joint, mimic in mimics.items():
+            self._moved_with[mimic.leader].append(joint)
         driven = [joint for joint in range(model.njnt) if servo_of(model, joint) is not None]
         moves_tool = [joint for joint in driven if self.moves(joint, self.tool_body)]
         ids = moves_tool + [joint for joint in driven if joint not in moves_tool]
@@ -72,12 +74,13 @@ class Arm:
         self.ids = np.array(ids)
         self.joints: tuple[str, ...] = tuple(model.joint(joint).name for joint in ids)
         self.chain = len(moves_tool)
+        is_hand = all(GRIPPER_JOINT.search(name) for name in self.joints)
         self.grippers = [
             index
             for index in range(self.chain, len(ids))
-            if GRIPPER_JOINT.search(self.joints[index]) and model.jnt_limited[ids[index]]
+            if GRIPPER_JOINT.search(self.joints[index]) and model.jnt_limited[ids[index]] and not is_hand
         ]
-        self.groups: tuple[JointGroup, ...] = joint_groups(model, ids, self.grippers, tools, self.tool)
+        self.groups: tuple[JointGroup, ...] = joint_groups(model, self.moves, ids, self.grippers, tools, self.tool)
         """The first is the chain."""
         self.gripper = next(iter(self.groups[0].grippers), None)
         self.moving = np.array([index for index in range(len(ids)) if index not in self.grippers])
@@ -115,7 +118,22 @@ class Arm:
         return np.where(model.jnt_actfrclimited[self.ids], np.minimum(own, model.jnt_actfrcrange[self.ids, 1]), own)
 
     def moves(self, joint: int, body: int) -> bool:
-        return moves(self.model, joint, body)
+        """Itself, or through a joint that mimics it."""
+        return any(moves(self.model, each, body) for each in self._moved_with[joint])
+
+    def upstream(self, dofs: Sequence[int]) -> Mask:
+        """(these, MuJoCo's speeds): each of them, and those between it and the world. There are none for -1."""
+        found = np.zeros((len(dofs), self.model.nv), bool)
+        for row, dof in zip(found, dofs, strict=True):
+            while dof >= 0:
+                row[dof] = True
+                dof = self.model.dof_parentid[dof]
+        return found
+
+    def last_dof(self, body: int) -> int:
+        """Of MuJoCo's speeds that move a body, the nearest to it."""
+        welded = self.model.body_weldid[body]
+        return int(self.model.body_dofadr[welded] + self.model.body_dofnum[welded] - 1) if welded else -1
 
     def joints_named(self, names: Sequence[str]) -> list[int]:
         """No name stands for every joint, and a group's for its joints with its grippers, both in the model's order."""
@@ -145,43 +163,13 @@ class Arm:
     def pose(self, into: Floats, values: Floats, *, speeds: bool = False) -> None:
         """Write positions into MuJoCo's ``qpos``, or speeds into its ``qvel``, with the joints that mimic them."""
         into[self.dofs if speeds else self.qpos] = values
-        for follower, leader, offset, ratio in self._following_speeds if speeds else self._followers.values():
+        for follower, leader, offset, ratio in self._following_speeds if speeds else self._following:
             into[follower] = offset + ratio * into.item(leader)
 
     def difference(self, first: Floats, second: Floats) -> Floats:
         """``first - second``, the short way round on continuous joints only."""
         gap = first - second
         return np.where(self.continuous, (gap + np.pi) % (2 * np.pi) - np.pi, gap) if self.continuous.any() else gap
-
-
-def servo_of(model: Any, joint: int) -> int | None:
-    """The position actuator on a joint."""
-    fitting = (
-        (model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT)
-        & (model.actuator_trnid[:, 0] == joint)
-        & (model.actuator_gear[:, 0] == 1)
-        & (model.actuator_gainprm[:, 0] > 0)
-        & (model.actuator_biasprm[:, 1] == -model.actuator_gainprm[:, 0])
-    )
-    return int(fitting.argmax()) if fitting.any() else None
-
-
-def followers(model: Any) -> dict[int, tuple[int, int, float, float]]:
-    """For each joint that mimics another: its qpos address, its leader's, and the offset and ratio between them."""
-    found = {}
-    for index in np.flatnonzero((model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0)):
-        follower = model.eq_obj1id[index]
-        leader = model.eq_obj2id[index]
-        offset, ratio = model.eq_data[index, :2]
-        if servo_of(model, follower) is not None and servo_of(model, leader) is None and ratio:
-            follower, leader, offset, ratio = leader, follower, -offset / ratio, 1 / ratio
-        found[int(follower)] = (
-            int(model.jnt_qposadr[follower]),
-            int(model.jnt_qposadr[leader]),
-            float(offset),
-            float(ratio),
-        )
-    return found
 
 
 def _exclude_neighbours(spec: Any, body: Any, base: tuple[str, ...] = ()) -> None:

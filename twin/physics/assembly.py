@@ -13,10 +13,11 @@ import mujoco
 import numpy as np
 
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.physics.arm import TIMESTEP, followers, servo_of
+from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.decimation import decimate
 from twindeck.twin.physics.geometry import visible_geoms
 from twindeck.twin.physics.joint_groups import GROUP_TEXT, limb_of
+from twindeck.twin.physics.mimic import followers, servo_of
 from twindeck.twin.physics.tool import find_tool
 from twindeck.twin.spec.cell import Robot, Task
 from twindeck.twin.spec.validation import blamed_on

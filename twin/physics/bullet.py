@@ -11,7 +11,8 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.native_output import silenced
-from twindeck.twin.physics.arm import TIMESTEP, followers
+from twindeck.twin.physics.arm import TIMESTEP
+from twindeck.twin.physics.mimic import followers
 from twindeck.twin.physics.rotations import matrix_of, quaternion_of
 from twindeck.twin.physics.simulation import Simulation
 
@@ -209,8 +210,8 @@ class BulletSimulation(Simulation):
                 self._hand.append(link)
         self._joints = [link_of[body] for body in model.jnt_bodyid[arm.ids]]
         self._mimics = [
-            (link_of[model.jnt_bodyid[joint]], arm.qpos.tolist().index(leader), offset, ratio)
-            for joint, (_, leader, offset, ratio) in self._followers.items()
+            (link_of[model.jnt_bodyid[joint]], arm.ids.tolist().index(leader), offset, ratio)
+            for joint, (leader, offset, ratio) in self._followers.items()
         ]
         self._shared = 1 + np.bincount([each[1] for each in self._mimics], minlength=len(arm.ids))
 

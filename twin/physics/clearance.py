@@ -100,8 +100,7 @@ class Clearance(Kinematics):
 
 def _moved_bodies(arm: Arm) -> Mask:
     """(bodies, MuJoCo's speeds): which of the moving joints, and of those that mimic them, move each body."""
-    model = arm.model
-    moved = np.array([[arm.moves(joint, body) for joint in model.dof_jntid] for body in range(model.nbody)])
+    moved = arm.upstream([arm.last_dof(body) for body in range(arm.model.nbody)])
     return np.asarray(moved & arm.coupling(arm.moving).any(axis=1))
 
 

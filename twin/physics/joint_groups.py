@@ -1,5 +1,6 @@
 """A robot's limbs: each arm or finger, with its tool and its gripper."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,14 +35,22 @@ def limb_of(model: Any, body: int) -> int:
 
 
 def joint_groups(
-    model: Any, ids: list[int], grippers: list[int], named: dict[str, int], tool: int
+    model: Any,
+    drives: Callable[[int, int], bool],
+    ids: list[int],
+    grippers: list[int],
+    named: dict[str, int],
+    tool: int,
 ) -> tuple[JointGroup, ...]:
-    """The one with the ``tool`` site, the other ``named`` sites', and one for each limb that those leave over."""
+    """The one with the ``tool`` site, the other ``named`` sites', and one for each limb that those leave over.
+
+    ``drives`` says whether a joint moves a body, if only through one that mimics it.
+    """
     moving = [index for index in range(len(ids)) if index not in grippers]
     found: list[JointGroup] = []
 
     def add(name: str, body: int, site: int | None) -> None:
-        joints = tuple(index for index in moving if moves(model, ids[index], body))
+        joints = tuple(index for index in moving if drives(ids[index], body))
         if joints:
             own = tuple(index for index in grippers if _carries(model, [ids[each] for each in joints], ids[index]))
             found.append(JointGroup(name, joints, own, body, site))

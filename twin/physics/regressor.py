@@ -3,6 +3,8 @@
 Each link has ten, in its own frame and about its origin: m, m c (3), and Ixx, Iyy, Izz, Ixy, Ixz, Iyz.
 """
 
+from typing import Any
+
 import mujoco
 import numpy as np
 
@@ -45,55 +47,60 @@ class Regressor:
 
     def __init__(self, arm: Arm, joints: Indices, position: Floats, velocity: Floats, acceleration: Floats) -> None:
         model = arm.model
-        chain = arm.dofs[joints]
         kinematics = Kinematics(arm)
         data = kinematics.data
+        every = arm.coupling(np.arange(len(arm.joints)))
         bodies = model.jnt_bodyid[arm.ids[joints]]
+        upstream = arm.upstream([arm.last_dof(body) for body in bodies])
+        dofs = np.flatnonzero(upstream.any(axis=0) | every[:, joints].any(axis=1))
+        coupling = every[dofs][:, joints]
+        carriers = model.dof_bodyid[dofs]
         count = len(position)
-        self.inertial, self.diagonal = np.empty((2, count, len(joints)))
-        axes, rates = np.empty((2, count, len(joints), 6))
+        speeds = velocity @ every.T
+        changes = acceleration @ every.T
+        efforts = np.empty((count, model.nv))
+        self.diagonal = np.empty((count, len(joints)))
+        """Each joint's own inertia, without its rotor."""
+        axes, rates = np.empty((2, count, len(dofs), 6))
         turns = np.empty((count, len(joints), 9))
         places = np.empty((count, len(joints), 3))
-        centres = np.empty((count, len(joints), 3))
+        centres = np.empty((count, len(dofs), 3))
         roots = model.body_rootid[bodies]
+        carriers_roots = model.body_rootid[carriers]
+        own = _diagonal_weights(model, every[:, joints])
         gravity = model.opt.gravity.copy()
-        efforts = np.zeros(model.nv)
-        own = model.M_rowadr[chain] + model.M_rownnz[chain] - 1
         model.opt.gravity = 0
         for row in range(count):
             arm.pose(data.qpos, position[row])
-            data.qvel[arm.dofs] = velocity[row]
-            data.qacc[arm.dofs] = acceleration[row]
+            data.qvel = speeds[row]
+            data.qacc = changes[row]
             for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_makeM):
                 stage(model, data)
-            mujoco.mj_rne(model, data, 1, efforts)
-            origin = data.subtree_com[roots]
-            self.inertial[row] = efforts[chain]
-            self.diagonal[row] = data.M[own]
-            axes[row] = data.cdof[chain]
-            rates[row] = data.cdof_dot[chain]
+            mujoco.mj_rne(model, data, 1, efforts[row])
+            self.diagonal[row] = data.M.dot(own)
+            axes[row] = data.cdof[dofs]
+            rates[row] = data.cdof_dot[dofs]
             turns[row] = data.xmat[bodies]
-            places[row] = data.xpos[bodies] - origin
-            centres[row] = data.subtree_com[bodies] - origin
+            places[row] = data.xpos[bodies] - data.subtree_com[roots]
+            centres[row] = data.subtree_com[carriers] - data.subtree_com[carriers_roots]
         model.opt.gravity = gravity
-        self.diagonal -= model.dof_armature[chain]
-        """Each joint's own inertia, without its rotor."""
+        self.inertial: Floats = efforts[:, dofs] @ coupling
+        self.diagonal -= model.dof_armature[arm.dofs[joints]]
         carried = axes[..., 3:] + np.cross(axes[..., :3], centres)
-        self.per_gravity: Floats = -model.body_subtreemass[bodies][:, None] * carried
+        self.per_gravity: Floats = coupling.T @ (-model.body_subtreemass[carriers][:, None] * carried)
         self._axes = axes
+        self._couplings = upstream[:, None, dofs] * coupling.T
         self._places = places
         self._turns = turns.reshape(count, len(joints), 3, 3)
-        speeds = velocity[:, joints, None]
-        changes = acceleration[:, joints, None]
-        self._twist = (axes * speeds).cumsum(axis=1)
-        self._change = (axes * changes + rates * speeds).cumsum(axis=1)
+        self._twist = upstream[:, dofs] @ (axes * speeds[:, dofs, None])
+        self._change = upstream[:, dofs] @ (axes * changes[:, dofs, None] + rates * speeds[:, dofs, None])
 
     def rigid(self, gravity: Floats) -> Floats:
         """(samples, chain): the model's efforts, without rotors and friction."""
         return np.array(self.inertial + self.per_gravity @ gravity)
 
     def matrix(self, gravity: Floats) -> Floats:
-        """(samples, chain, links, 10), if the joints are one serial chain."""
+        """(samples, chain, links, 10). The link of a joint that mimics another is not among them."""
         count, chain = self.inertial.shape
         spin = self._twist[..., :3]
         spin_up = self._change[..., :3]
@@ -101,15 +108,23 @@ class Regressor:
         speed = self._twist[..., 3:] + np.cross(spin, place)
         felt = self._change[..., 3:] + np.cross(spin_up, place) + np.cross(spin, speed) - gravity
         found = np.zeros((count, chain, chain, 10))
-        for link in range(chain):
-            axis = self._axes[:, : link + 1, :3]
+        for link, coupling in enumerate(self._couplings):
+            last = np.flatnonzero(coupling.any(axis=1))[-1]
+            axis, slide = np.split(coupling[: last + 1] @ self._axes, 2, axis=2)
             turn = self._turns[:, link]
-            slide = (self._axes[:, : link + 1, 3:] + np.cross(axis, place[:, link, None])) @ turn
+            slide = (slide + np.cross(axis, place[:, link, None])) @ turn
             axis = axis @ turn
             w, dw, a = (each[:, link, None] @ turn for each in (spin, spin_up, felt))
-            block = found[:, : link + 1, link]
+            block = found[:, : last + 1, link]
             block[..., 0] = (slide * a).sum(axis=2)
             block[..., 1:4] = np.cross(slide, dw) + np.cross(np.cross(slide, w), w) + np.cross(a, axis)
             outer = axis[..., :, None] * dw[..., None, :] + np.cross(axis, w)[..., :, None] * w[..., None, :]
             block[..., 4:] = (outer + outer.swapaxes(2, 3))[..., ROWS, COLUMNS] * [0.5, 0.5, 0.5, 1, 1, 1]
         return found
+
+
+def _diagonal_weights(model: Any, coupling: Floats) -> Floats:
+    """Takes the lower triangle that MuJoCo keeps of M to the diagonal of Cᵀ M C."""
+    rows = np.repeat(np.arange(model.nv), model.M_rownnz)
+    columns = model.M_colind
+    return np.asarray(coupling[rows] * coupling[columns] * np.where(rows == columns, 1, 2)[:, None])

@@ -37,6 +37,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     theme: Theme = "dark"
     language: Language = "en"
     toured: bool = False
+    degrees: bool = False  # of the angles in the plots
+    log_folder: str = ""  # where the last log was chosen
 
     @classmethod
     def read(cls) -> "Settings":

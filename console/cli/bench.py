@@ -25,7 +25,7 @@ _SIMULATED = (
     "prediction",
     "probation",
 )
-_ON_REAL_LOGS = ("screen", "render", "calibration", "detection")
+_ON_REAL_LOGS = ("screen", "render", "calibration", "detection", "positions")
 _MEASURING_PROCESSES = ("screen", "line", "endurance")
 SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 

@@ -9,14 +9,25 @@ import typer
 
 from twindeck.comms.requests import Calibrate, Ping
 from twindeck.console.cli.control import commander_for
-from twindeck.console.cli.options import AddressText, Json, MapFile, Output, Overwrite, Refused, Robot, Tied, show
+from twindeck.console.cli.options import (
+    AddressText,
+    Json,
+    MapFile,
+    Output,
+    Overwrite,
+    Refused,
+    Robot,
+    Tied,
+    show,
+    warning_lines,
+)
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import check_output, replacing
 
 
 def calibrate(
-    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs of the healthy robot in motion.")],
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs of the healthy robot, best in motion.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The calibration to write.")],
     robot: Robot = None,
     map_file: MapFile = None,
@@ -48,6 +59,7 @@ def calibrate(
         for cells in (("Parameter", "Value", "95% interval"), *(parameter_cells(each) for each in found.parameters))
     ]
     lines += [*(score_text(each) for each in found.scores), str(detection_text(found)), *found.notes]
+    lines += warning_lines([str(each) for each in model.arm.warnings])
     told = ("parameters", "scores", "notes", "poorly_excited", "limits", "variation")
     content = {"path": str(out), "hash": found.hash} | {
         name: msgspec.to_builtins(getattr(found, name)) for name in told
@@ -84,6 +96,8 @@ def excite(
         "the cell's scene" if model.cell.robot.scene else "the arm itself, but not its surroundings, which are unknown"
     )
     print(f"Wrote {SECONDS:.0f} s of commands to {output}. They keep clear of {around}. Run them slowly first.")
+    for line in warning_lines([str(each) for each in model.arm.warnings]):
+        print(line)
 
 
 def calibration(

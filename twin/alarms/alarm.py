@@ -57,6 +57,15 @@ class Alarm(Struct, frozen=True, tag=True):
         """What happened, with neither its time nor the advice."""
         return self.phrases.what if self.phrases else Phrase(self.what)
 
+    @property
+    def size(self) -> float:
+        """By which the worst of several occurrences of one cause is told."""
+        if self.estimate is None:
+            return 0.0
+        if self.cause == "policy_regression":
+            return 100 - self.estimate
+        return abs(self.estimate - 1 if self.cause == "friction" else self.estimate)
+
     def saying(self, what: Phrase, advice: Phrase) -> "Alarm":
         """With these words. As it is stored, the English of one without a cause runs on into its time, with a comma."""
         english = f"{what}," if self.cause == "unknown" else str(what)
@@ -68,7 +77,7 @@ class Alarm(Struct, frozen=True, tag=True):
     def words(self, clock: str) -> Phrase:
         """``clock`` is the onset as the reader tells time."""
         advice = self.phrases.advice if self.phrases else Phrase(self.advice)
-        if self.cause in ("collision", "console"):
+        if self.cause in ("collision", "missed_grasp", "console"):
             return phrase("%1 at %2. %3", self.headline, clock, advice)
         if self.cause == "unknown":
             return phrase("%1, since %2. %3", self.headline, clock, advice)

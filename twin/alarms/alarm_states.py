@@ -73,7 +73,7 @@ class AlarmStates:
                 self._send(entry)
 
     def _root_of(self, finding: Finding, now: float) -> _Entry | None:
-        in_torques = finding.cause in ("collision", "payload", "friction") and not finding.variant
+        in_torques = finding.cause in ("collision", "payload", "friction") and finding.variant != "drift"
         for entry in self._suspects(now):
             cause = entry.alarm.cause
             close = abs(finding.onset - entry.alarm.time) < _JOLT_SECONDS
@@ -119,7 +119,7 @@ class AlarmStates:
     def _raise(self, finding: Finding, now: float) -> _Entry:
         """An alarm that had no cause takes this one, unless that is momentary and cannot explain what came before."""
         entry = self._unknown
-        if entry is None or finding.cause in ("collision", "link", "sensor_fault"):
+        if entry is None or finding.cause in ("collision", "link", "sensor_fault", "missed_grasp"):
             self._count += 1
             entry = _Entry(Alarm(self._count, finding.onset, now, "unknown", "medium", "", ""), None)
         else:
@@ -145,7 +145,7 @@ class AlarmStates:
             metric=rule.metric,
             joint=finding.joint,
             estimate=finding.estimate,
-            unit=rule.unit,
+            unit=finding.unit or rule.unit,
             rival=finding.rival,
             group=finding.group,
             direction=finding.direction,

@@ -23,6 +23,9 @@ RULES: dict[Cause, Rule] = {
     "collision": Rule("high", "physical", "external_force", "N", phrase("a push")),
     "payload": Rule("medium", "physical", "external_force", "kg", phrase("a load")),
     "friction": Rule("low", "physical", "torque_residual", "×", phrase("friction")),
+    "blocked": Rule("high", "physical", "joint_error", "rad", phrase("a blocked joint"), ("missed_grasp",)),
+    "slack": Rule("high", "physical", "joint_error", "rad", phrase("a slack joint"), ("missed_grasp",)),
+    "missed_grasp": Rule("low", "task", "success_rate", "", phrase("a missed grasp")),
     "latency": Rule("medium", "physical", "tool_error", "ms", phrase("latency"), ("part_moved",)),
     "encoder_offset": Rule("high", "physical", "joint_error", "rad", phrase("an encoder offset"), ("part_moved",)),
     "sensor_fault": Rule("high", "physical", "tool_error", "s", phrase("a sensor fault")),
@@ -36,6 +39,9 @@ _NAMES = {
     "collision": phrase("collision"),
     "payload": phrase("payload"),
     "friction": phrase("friction"),
+    "blocked": phrase("blocked joint"),
+    "slack": phrase("slack joint"),
+    "missed_grasp": phrase("missed grasp"),
     "latency": phrase("latency"),
     "encoder_offset": phrase("encoder offset"),
     "sensor_fault": phrase("sensor fault"),
@@ -49,11 +55,17 @@ _NAMES = {
 
 _CHECK_CAMERA = phrase("Check that parts lie still, and recalibrate the camera if it was knocked.")
 _CALL = phrase("Stop the robot, and call an engineer.")
+_BACK_OUT = phrase("See that nobody is hurt, then take over and back out.")
 ADVICE: dict[tuple[Cause, str], Phrase] = {
-    ("collision", ""): phrase("See that nobody is hurt, then take over and back out."),
+    ("collision", ""): _BACK_OUT,
+    ("collision", "somewhere"): _BACK_OUT,
     ("payload", ""): phrase("Check the gripper."),
     ("friction", ""): phrase("Have it looked at for a snagged cable or a worn gear."),
     ("friction", "drift"): phrase("Recalibrate."),
+    ("blocked", ""): phrase("Stop the robot, and free the joint. If nothing holds it, check its servo and cable."),
+    ("slack", ""): phrase("Stop the robot and support the arm, then check that servo's power and temperature."),
+    ("missed_grasp", ""): phrase("Check that the object is where the gripper closes."),
+    ("missed_grasp", "dropped"): phrase("Find the object, and check the fingers' grip."),
     ("latency", ""): phrase("Check the network and the load on the robot's computer."),
     ("encoder_offset", ""): phrase("Stop the robot, and have the joint zeroed again."),
     ("sensor_fault", "camera"): phrase("Check its cable and power, then Run."),
@@ -101,11 +113,14 @@ def _what_happened(finding: Finding) -> Phrase:
     share = f"{abs(estimate - 1):.0%}"
     joint = finding.joint or phrase("every joint")
     policy = finding.subject
+    distance = f"{1000 * size:.0f} mm" if finding.unit == "m" else f"{math.degrees(size):.1f}°"
     match finding.cause, finding.variant:
         case "collision", "" if finding.joint:
             return phrase("Collision of %1 N on the link after %2", f"{size:.0f}", joint)
         case "collision", "":
             return phrase("Collision of %1 N on the tool", f"{size:.0f}")
+        case "collision", "somewhere":
+            return phrase("Collision of %1 N", f"{size:.0f}")
         case "payload", "" if estimate > 0:
             return phrase("Payload is %1 kg heavier than expected", f"{size:.2f}")
         case "payload", "":
@@ -118,6 +133,14 @@ def _what_happened(finding: Finding) -> Phrase:
             return phrase("Friction in %1 has crept to %2 higher than calibrated", joint, share)
         case "friction", "drift":
             return phrase("Friction in %1 has crept to %2 lower than calibrated", joint, share)
+        case "blocked", "":
+            return phrase("%1 is blocked or overloaded, %2 short of where it should be", joint, distance)
+        case "slack", "":
+            return phrase("%1 has gone slack, and has sunk %2 from where it should be", joint, distance)
+        case "missed_grasp", "":
+            return phrase("Missed grasp: %1 closed on nothing where it has held something before", joint)
+        case "missed_grasp", "dropped":
+            return phrase("Lost grasp: what %1 held has slipped out", joint)
         case "latency", "":
             return phrase("The arm follows its commands %1 ms late", f"{size:.0f}")
         case "encoder_offset", "":

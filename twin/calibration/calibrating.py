@@ -1,5 +1,6 @@
 """From log files to a whole calibration."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,20 +18,22 @@ from twindeck.twin.fidelity.tracked_objects import TrackedObjects
 from twindeck.twin.gate.progress import Progress
 from twindeck.twin.history.store import Store
 from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.spec.calibration import Calibration
+from twindeck.twin.spec.calibration import Calibration, Score
 
 MAX_LOGS = 50
+NAIVE_GUESSES = {"mean torque": "the plain mean of the torques", "the command itself": "the command itself"}
 _HIGHEST_SUCCESS_LIMIT = 0.9
 _OF_THE_POLICY = ("path_distance", "action_distance", "chunk_disagreement")
 _OF_A_TWIN_WITH_OBJECTS = ("tool_error", "joint_error", "acceleration_error", "lag")
 
 
 class NoBetter(Exception):
-    """Nothing that was fitted won on data that it had not seen."""
+    """Neither what was fitted nor the model as given beats a naive guess, on data that the fit had not seen."""
 
 
 def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress) -> tuple[Model, Calibration]:
@@ -40,14 +43,15 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     first = LogSource(paths[0], choices)
     sources = [first, *(LogSource(path, choices, like=first) for path in paths[1:])]
     model = first.model()
-    logs = [parted(source.table_for(model)) for source in sources]
+    logs = [_without_long_gaps(parted(source.table_for(model))) for source in sources]
     progress(0.1)
     free = _free_motion(model, sources, logs)
     found = fit(model, logs, lambda share: progress(0.1 + 0.5 * share), free)
-    if free is None and not any(score.accepted for score in found.scores):
+    if free is None and found.scores and not any(map(_has_a_useful_model, found.scores)):
         score = found.scores[0]
-        figures = f"{score.fitted:.3g} against {score.baselines['model as given']:.3g} {score.unit}"
-        raise NoBetter(f"the fit is no better than the model as given on held-out data ({figures})")
+        guess = _best_guess(score)
+        figures = f"{score.fitted:.3g} against {score.baselines[guess]:.3g} {score.unit}"
+        raise NoBetter(f"the fit loses to {NAIVE_GUESSES[guess]} on held-out data ({figures})")
     camera = CameraVariation()
     recordings = []  # those in which a policy works
     for source in sources:
@@ -61,6 +65,21 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     found = replace(found, sources=tuple(path.resolve().name[:200] for path in paths))
     found = Calibration.from_bytes(found.to_bytes(), "what was fitted")
     return model.using(found), found
+
+
+def _without_long_gaps(log: JointLog) -> JointLog:
+    """A pause of hours is then no longer than any other gap, and counts for nothing."""
+    excess = np.maximum(np.diff(log.time, prepend=log.time[0]) - 2 * GAP_SECONDS, 0)
+    return dataclasses.replace(log, time=log.time - excess.cumsum())
+
+
+def _best_guess(score: Score) -> str:
+    return min(score.baselines.keys() & NAIVE_GUESSES.keys(), key=score.baselines.__getitem__)
+
+
+def _has_a_useful_model(score: Score) -> bool:
+    """If the fit only loses to the model as given, that one stays, and its limits are still worth learning."""
+    return min(score.fitted, score.baselines["model as given"]) < score.baselines[_best_guess(score)]
 
 
 def _free_motion(model: Model, sources: Sequence[LogSource], logs: Sequence[JointLog]) -> list[JointLog] | None:

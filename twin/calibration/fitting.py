@@ -11,7 +11,7 @@ from twindeck.twin.arrays import Floats, Indices, interpolated
 from twindeck.twin.calibration.efforts import fit_efforts
 from twindeck.twin.calibration.motion_table import MotionTable
 from twindeck.twin.calibration.servos import ROUNDS, ServoFit
-from twindeck.twin.calibration.windows import Windows
+from twindeck.twin.calibration.windows import Windows, excerpts
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.prediction import open_loop
 from twindeck.twin.gate.progress import Progress
@@ -24,8 +24,8 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration, LimbCalibration, Score
 from twindeck.twin.spec.calibration_text import left_out_note, open_loop_name, poor_excitation_note, unfitted_limb_note
 
-"""Is told the share of the work that is done."""
 _FEWEST_ROWS = 40
+_LEAST_TRAVEL = 0.01
 _SHARP_SECONDS = 0.006
 _HELD_OUT = 4
 """One window in this many judges the servo fit."""
@@ -42,14 +42,18 @@ def fit(
     arm = model.arm
     limbs = limbs_of(arm)
     motions = [MotionTable.of(arm, limb, logs, with_efforts=False) for limb in limbs]
-    if not any(map(_is_enough, motions)):
-        raise InputError("the arm does not move in the log, or the log is too short, so there is nothing to fit")
+    if all(len(motion.seconds) < _FEWEST_ROWS for motion in motions):
+        raise InputError("the log is too short to learn anything from")
+    if not any(np.isfinite(log.values.get(name, np.nan)).any() for log in logs for name in ("effort", "command")):
+        raise InputError("the log has neither joint efforts nor commanded positions, so there is nothing to fit")
     still: list[str] = []
     for motion in motions:
         excited = motion.excited() if len(motion.seconds) else np.zeros(len(motion.limb.joints), bool)
         still += [arm.joints[joint] for joint in motion.limb.joints[~excited]]
     others = tuple(LimbCalibration(limb.names(arm)) for limb in limbs[1:]) or UNSET
     found = Calibration(1, arm.joints, arm.chain, moving_mass(arm), poorly_excited=tuple(still), other_limbs=others)
+    if len(still) == len(arm.moving) and not any(map(_travels, motions)):
+        return _noted(found, phrase("The robot stands still, so the model stays as given and only limits are learned."))
     if still:
         found = _noted(found, poor_excitation_note(still))
     if free is not None:
@@ -60,10 +64,12 @@ def fit(
     for index, limb in enumerate(limbs):
         found = _with_efforts(found, model.using(found).arm if index else arm, index, limb, logs)
     progress(0.15)
-    found = _with_servos(found, model, logs, lambda share: progress(0.15 + 0.85 * share))
-    if not found.scores and free is None:
-        raise InputError("the log has neither joint efforts nor commanded positions, so there is nothing to fit")
-    return found
+    return _with_servos(found, model, logs, lambda share: progress(0.15 + 0.85 * share))
+
+
+def _travels(motion: MotionTable) -> bool:
+    """Further than a touch bends it, or than its sensors' noise would have it."""
+    return _is_enough(motion) and bool(np.ptp(motion.position[:, motion.limb.joints], axis=0).max() > _LEAST_TRAVEL)
 
 
 def _is_enough(motion: MotionTable) -> bool:
@@ -83,6 +89,8 @@ def _with_efforts(found: Calibration, arm: Arm, index: int, limb: Limb, logs: Se
     result = min((fit_efforts(arm, each) for each in motions), key=lambda each: each.score.fitted)
     found = replace(found, scores=(*found.scores, result.score))
     if not result.score.accepted:
+        if result.score.fitted < result.score.baselines["model as given"]:
+            return _noted(found, phrase("The fit to the efforts is not used: it lost to their mean on held-out data."))
         return _noted(
             found, phrase("The fit to the efforts is not used: it lost to the model as given on held-out data.")
         )
@@ -93,7 +101,7 @@ def _with_efforts(found: Calibration, arm: Arm, index: int, limb: Limb, logs: Se
 
 def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibration:
     arm = model.using(found).arm
-    windows = Windows(arm, logs)
+    windows = Windows(arm, excerpts(logs))
     if len(windows.rows) < _HELD_OUT:
         return _noted(found, phrase("Delay, servo gains and backlash are not fitted: that needs commanded positions."))
     free = np.ptp(windows.command, axis=0) > 1e-3
@@ -117,6 +125,8 @@ def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], pro
     score = _score(model, trial, windows, held_out, servos.lag)
     found = replace(found, scores=(*found.scores, score))
     if not score.accepted:
+        if score.fitted < score.baselines["model as given"]:
+            return _noted(found, phrase("The servo fit is not used: it lost to the command itself on held-out data."))
         return _noted(found, phrase("The servo fit is not used: it lost to the model as given on held-out data."))
     servos.fit(np.ones_like(unseen), step_done)
     return replace(found, servos=servos.model, parameters=(*found.parameters, *servos.parameters))
@@ -152,7 +162,7 @@ def _score(stock: Model, fitted: Model, windows: Windows, unseen: list[Indices],
     }
     ours = error(run(fitted))
     name = str(open_loop_name(windows.seconds))
-    return Score(name, "mm", ours, baselines, ours < baselines["model as given"])
+    return Score(name, "mm", ours, baselines, ours < min(baselines["model as given"], baselines["the command itself"]))
 
 
 def _noted(found: Calibration, note: Phrase) -> Calibration:

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from twindeck.comms.messages import Sample, Temperatures
 from twindeck.twin.arrays import Floats, rounded
+from twindeck.twin.calibration.following import ObservedFollowing, with_following
 from twindeck.twin.calibration.noise import UNSEEN, learn_noise
 from twindeck.twin.calibration.variation import CameraVariation, arm_variation
-from twindeck.twin.diagnosis.encoders import jumps
+from twindeck.twin.diagnosis.encoders import COARSEST_JUMP, jumps
 from twindeck.twin.diagnosis.lag import LagWatch
 from twindeck.twin.fidelity.blocks import BlockRun, Blocks
 from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
@@ -79,6 +80,11 @@ class _Observed:
         self._model = model
         self.metrics: dict[str, list[float]] = {}
         self.limbs = [_ObservedLimb(limb) for limb in limbs_of(model.arm)]
+        self.following = {
+            index: ObservedFollowing(model, limb)
+            for index, limb in enumerate(limbs_of(model.arm))
+            if model.learned(limb).efforts is None
+        }
 
     def add(self, log: JointLog, progress: Progress) -> None:
         blocks = Blocks.of(self._model.arm)
@@ -93,6 +99,8 @@ class _Observed:
                 agreements = list(physical.compare(run, found))
                 for limb, own in zip(self.limbs, zip(*found, strict=True), strict=True):
                     limb.add(run, own, agreements)
+                for index, following in self.following.items():
+                    following.add(run, agreements, index)
                 for seen in agreements:
                     for name, value in seen.metrics.items():
                         self.metrics.setdefault(name, []).append(value)
@@ -117,7 +125,8 @@ def with_limits(
         observed.add(log, lambda share, done=index: progress((done + share) / len(logs)))  # type: ignore[misc]
     measured = {name: UNSEEN * np.array(values) for name, values in observed.metrics.items()}
     limits = {name: limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
-    lags = [lag for limb in observed.limbs for lag in limb.lags]
+    # Without efforts, a lag is told from the paths only where those are usually the twin's own.
+    lags = [lag for limb in observed.limbs if limb.rows or 2 * limb.lags.count(0) > len(limb.lags) for lag in limb.lags]
     shift = max(_LEAST_SHIFT, 4 * camera.noise[1]) if camera.noise else None
     found = replace(found, healthy=Healthy(lag=least_lag(lags), part_shift=shift))
     for index, limb in enumerate(observed.limbs):
@@ -126,7 +135,8 @@ def with_limits(
         limits["external_force"] = max(limits["external_force"], *forces)
     else:
         limits = {name: limit for name, limit in limits.items() if name not in FROM_TORQUES}
-    return replace(found, limits=Limits(**limits), variation=arm_variation(model, logs) | camera.variation)
+    found = replace(found, limits=Limits(**limits), variation=arm_variation(model, logs) | camera.variation)
+    return with_following(found, [each for index, each in observed.following.items() if not found.limbs[index].noise])
 
 
 def _with_least_faults(
@@ -138,6 +148,7 @@ def _with_least_faults(
         found = found.with_limb(index, noise=noise)
     elif limb.rows:
         found = replace(found, notes=(*found.notes, str(unwatched_note(limbs_of(model.arm)[index].name))))
-    if all(np.isfinite(log.quantity("velocity")[:, limb.joints]).any() for log in logs):
+    speeds_tell = bool(limb.rows) or (excited.all() and 4 * limb.jumps.max() <= COARSEST_JUMP)
+    if speeds_tell and all(np.isfinite(log.quantity("velocity")[:, limb.joints]).any() for log in logs):
         found = found.with_limb(index, encoder_jump=rounded(np.maximum(4 * limb.jumps, _LEAST_JUMP)))
     return found

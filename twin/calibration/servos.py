@@ -202,18 +202,27 @@ class ServoFit:
                     * weights
                     / np.vstack([nudges[kinds], np.full(len(size), delays[-1])])[:, None]
                 )
-                matrix = np.zeros((*errors[0].shape, len(spread)))
-                for column, (kind, joint) in enumerate(np.argwhere(free)):
-                    matrix[:, joint, column] = slopes[np.searchsorted(kinds, kind), :, joint]
-                matrix[..., -1] = slopes[-1]
-                matrix = matrix.reshape(-1, len(spread))
-                self._normal = matrix.T @ matrix + np.diag(spread**-2)
-                gradient = matrix.T @ (errors[0] * weights).ravel() + away / spread
+                normal, gradient = self._normal_equations(slopes, errors[0] * weights)
+                self._normal = normal + np.diag(spread**-2)
+                gradient += away / spread
             else:
                 guess.damping = max(8 * guess.damping, 0.05)
             trial = self._stepped(guess, gradient, spread)
             step_done()
         guess.cost = np.nextafter(guess.cost, np.inf) + 1e-9  # so that a later call accepts its own starting point
+
+    def _normal_equations(self, slopes: Floats, errors: Floats) -> tuple[Floats, Floats]:
+        """JᵀJ and Jᵀe, a joint at a time. ``slopes`` is (kinds and then the delay, measurements, joints)."""
+        delay = int(self._free.sum())
+        places = self._free.cumsum().reshape(self._free.shape) - 1
+        normal = np.zeros((delay + 1, delay + 1))
+        gradient = np.zeros(delay + 1)
+        for joint, is_free in enumerate(self._free[self._kinds].T):
+            own = slopes[np.append(is_free, True), :, joint]
+            columns = np.append(places[self._kinds, joint][is_free], delay)
+            normal[np.ix_(columns, columns)] += own @ own.T
+            gradient[columns] += own @ errors[:, joint]
+        return normal, gradient
 
     def _stepped(self, guess: _Guess, gradient: Floats, spread: Floats) -> _Guess:
         """A delay or backlash that is zero, and would go below, is held there."""

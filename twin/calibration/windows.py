@@ -4,6 +4,7 @@ The stand-in treats each joint alone, loaded as it was in the measured motion. I
 what is fitted on it carries over, and it tries a whole set of parameter changes in the time of one MuJoCo rollout.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,9 @@ from twindeck.twin.physics.regressor import Regressor
 from twindeck.twin.physics.servo import Drive
 
 _MOST_SECONDS = 200.0
+_MOST_JOINT_SECONDS = 3000.0
+"""The fit's memory grows with both."""
+_EXCERPT_SECONDS = 6.2
 _LONGEST = 3.0
 _LOAD_STEP = 0.04
 
@@ -31,6 +35,24 @@ class ServoFigures:
     dry: Floats
     viscous: Floats
     armature: Floats
+
+
+def excerpts(logs: Sequence[JointLog]) -> Sequence[JointLog]:
+    """As much as the fit can use. Of more than that, pieces from all over the time in which the commands change."""
+    seconds = min(_MOST_SECONDS, _MOST_JOINT_SECONDS / len(logs[0].joints))
+    if sum(np.ptp(log.time) for log in logs) <= seconds:
+        return logs
+    pieces = []
+    for log in logs:
+        cuts = np.flatnonzero(np.diff(log.time // _EXCERPT_SECONDS, prepend=-1, append=-1))
+        for rows in itertools.starmap(slice, itertools.pairwise(cuts)):
+            values = {name: each[rows] for name, each in log.values.items()}
+            pieces.append(JointLog(log.joints, log.time[rows] - log.time[rows.start], values))
+    commands = (piece.quantity("command") for piece in pieces)
+    travels = np.array([np.nansum(np.fmax.reduce(each) - np.fmin.reduce(each)) for each in commands])
+    moving = np.flatnonzero(travels >= 0.05 * travels.max())
+    chosen = np.unique(np.linspace(0, len(moving) - 1, round(seconds / _EXCERPT_SECONDS)).round().astype(int))
+    return [pieces[index] for index in moving[chosen]]
 
 
 class Windows:
@@ -63,7 +85,6 @@ class Windows:
         for rows in stretches:
             cuts = np.searchsorted(self.time[rows], np.arange(self.time[rows[0]], self.time[rows[-1]], self.seconds))
             self.rows += [each for each in np.split(rows, cuts[1:])[:-1] if len(each) > 2]
-        self.rows = self.rows[:: int(total // _MOST_SECONDS) + 1]
         if self.rows:
             self._prepare(acceleration)
 

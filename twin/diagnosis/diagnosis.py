@@ -9,6 +9,7 @@ import numpy as np
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept
 from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.camera import CameraWatch
+from twindeck.twin.diagnosis.fallback import FallbackWatch
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.diagnosis.limb_watch import LimbWatch
 from twindeck.twin.diagnosis.stream import StreamWatch
@@ -24,6 +25,7 @@ class Diagnosis:
     def __init__(self, model: Model, *, no_twin: bool = False) -> None:
         arm = model.arm
         self.limbs = [LimbWatch(model, limb, model.following_lag_of(limb) if no_twin else 0) for limb in limbs_of(arm)]
+        self.fallbacks = [] if no_twin else [FallbackWatch(model, each) for each in self.limbs]
         self.camera = CameraWatch(model)
         self.stream = StreamWatch(arm)
         self.drift = np.full(len(arm.joints), np.nan)
@@ -39,8 +41,8 @@ class Diagnosis:
     @property
     def lag(self) -> float:
         """The latest limb's, in seconds."""
-        lags = (limb.lag.lag for limb in self.limbs if limb.lag and not math.isnan(limb.lag.lag))
-        return max(lags, default=math.nan)
+        lags = (*(limb.lag.lag for limb in self.limbs if limb.lag), *(each.positions.lag for each in self.fallbacks))
+        return max((lag for lag in lags if not math.isnan(lag)), default=math.nan)
 
     def note(
         self, message: Percept | EpisodeStarted | EpisodeEnded, place: Callable[[float], float] = lambda time: time
@@ -93,6 +95,7 @@ class Diagnosis:
             *self._in_encoders(),
             self.camera.silent(self._now),
             *self._in_motion(),
+            *(finding for each in self.fallbacks for finding in each.findings),
             *(limb.worn for limb in self.limbs),
             self.camera.moved,
         )
@@ -112,8 +115,10 @@ class Diagnosis:
 
     def _one_lag(self) -> Finding | None:
         """Limbs that are late together have one cause. One that is late alone is named."""
-        late = {each.limb.name: each.lag.finding for each in self.limbs if each.lag and each.lag.finding}
+        late = {each.limb.name: found for each in self.fallbacks if (found := each.positions.late)}
+        late |= {each.limb.name: each.lag.finding for each in self.limbs if each.lag and each.lag.finding}
         if not late:
             return None
         name, finding = next(iter(late.items()))
-        return replace(finding, onset=(self._late or finding).onset, group=name if len(late) == 1 else "")
+        first = self._late or finding
+        return replace(finding, source=first.source, onset=first.onset, group=name if len(late) == 1 else "")

@@ -13,6 +13,8 @@ _STAYS_SECONDS = 0.06
 _GLITCH_SECONDS = 2.0
 _FROZEN_SECONDS = 0.3
 _MOVING = 0.05
+COARSEST_JUMP = 0.004
+"""Where a healthy log needs a wider limit, the speed is too coarse or too stale to be held against the position."""
 
 
 def jumps(run: BlockRun, joints: Indices) -> tuple[Floats, Floats]:

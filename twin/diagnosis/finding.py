@@ -7,6 +7,9 @@ Cause = Literal[
     "collision",
     "payload",
     "friction",
+    "blocked",
+    "slack",
+    "missed_grasp",
     "latency",
     "encoder_offset",
     "sensor_fault",
@@ -31,3 +34,4 @@ class Finding:
     subject: str = ""  # the policy that it is about
     group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
     direction: tuple[float, float, float] | None = None  # of a push or an offset: a unit vector in the base frame
+    unit: str = ""  # of the estimate, where it is not the usual one: metres, for a joint that slides

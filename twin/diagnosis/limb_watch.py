@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.diagnosis.encoders import EncoderWatch
+from twindeck.twin.diagnosis.encoders import COARSEST_JUMP, EncoderWatch
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.diagnosis.lag import LagWatch
 from twindeck.twin.fidelity.blocks import BlockRun
@@ -21,6 +21,8 @@ class LimbWatch:
         self.limb = limb
         self._names = limb.names(model.arm)
         least_jump = model.learned(limb).encoder_jump
+        if least_jump and model.learned(limb).noise is None and max(least_jump) > COARSEST_JUMP:
+            least_jump = ()
         self.torque = TorqueWatch.for_model(model, limb)
         self.lag = LagWatch(model.healthy.lag, usual_lag) if model.healthy.lag else None
         self.encoders = EncoderWatch(self._names, limb.joints, least_jump) if least_jump else None

@@ -18,6 +18,8 @@ from twindeck.twin.physics.model import Model
 FROM_TORQUES = ("torque_residual", "external_force", "force_error")
 _TORQUE_SECONDS = 0.25
 _ACCELERATION_SECONDS = 1.0
+_FRICTION_DOUBT = 0.3
+"""Friction differs by up to this share from one day to another."""
 _EYE = np.eye(3)
 _UNKNOWN = (math.nan,) * 3
 
@@ -38,6 +40,7 @@ class Agreement:
     pushed: int = 0  # the limb whose tool the force is on
     metrics: dict[str, float] = field(default_factory=dict)
     worst_joint: dict[str, int] = field(default_factory=dict)
+    doubts: dict[str, float] = field(default_factory=dict)  # how much of a metric a healthy change in friction explains
 
     def note(self, metric: str, value: float) -> bool:
         """Returns whether it is the worst so far."""
@@ -84,6 +87,7 @@ class _LimbComparison:
         self._force: Floats = np.zeros(3)
         self._sensed: Floats = np.zeros(3)
         self._acceleration = 0.0
+        self._doubt: Floats = np.zeros(len(self._joints))
 
     def begin(self, run: BlockRun) -> None:
         position = run.position[run.ends]
@@ -129,10 +133,13 @@ class _LimbComparison:
         else:  # the first limb with efforts also gives the grippers'
             seen.expected_effort = residual.expected.copy()
         sizes = list(map(abs, self._residual.tolist()))
+        self._doubt = self._doubt + blend * (_FRICTION_DOUBT * np.abs(residual.friction) - self._doubt)
         if seen.note("torque_residual", max(sizes)):
+            seen.doubts["torque_residual"] = self._doubt.item(sizes.index(max(sizes)))
             seen.worst_joint["torque_residual"] = joints.item(sizes.index(max(sizes)))
         force = self._force.tolist()
         if seen.note("external_force", math.hypot(*force)):
+            seen.doubts["external_force"] = math.hypot(*(np.abs(self._to_force[block]) @ self._doubt).tolist())
             seen.force = force
             seen.pushed = len(seen.tools) - 1
         if self._has_sensor and not math.isnan(sensed[0]):

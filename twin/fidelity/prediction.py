@@ -51,6 +51,10 @@ def slope(time: Floats, values: Floats, smoothing: float) -> Floats:
     """The rate of change: the mean just after less the mean just before, which jitter hardly disturbs."""
     if len(time) < 2:
         return np.zeros_like(values)
+    gaps = np.flatnonzero(np.diff(time) > GAP_SECONDS) + 1
+    if len(gaps):
+        stretches = zip(np.split(time, gaps), np.split(values, gaps), strict=True)
+        return np.concatenate([slope(*stretch, smoothing) for stretch in stretches])
     spans = np.maximum(np.diff(time), 1e-9)[:, None]
     reach = max(smoothing, sample_period(time))
     area = np.vstack([0 * values[:1], np.cumsum((values[1:] + values[:-1]) / 2 * spans, axis=0)])
@@ -83,6 +87,8 @@ def motion(
 
 def expected_efforts(arm: Arm, fitted: EffortModel | None, log: JointLog, limb: Limb | None = None) -> Floats:
     """Efforts (samples, joints) from the measured motion. NaN where the ``fitted`` ``limb`` was not measured."""
+    if not arm.has_masses and fitted is None:
+        return np.full((len(log.time), len(arm.joints)), np.nan)
     dynamics = Dynamics(arm, limb)
     joints = dynamics.limb.joints
     friction = Friction(arm, dynamics.limb, fitted)
@@ -96,6 +102,8 @@ def expected_efforts(arm: Arm, fitted: EffortModel | None, log: JointLog, limb: 
     if fitted is not None and abs(sample_period(log.time) / fitted.sample_period - 1) < 0.25:
         efforts[:, joints] += (bends(states[1][:, joints]) * fitted.ripple).sum(axis=2)
     efforts[np.isnan(measured[:, joints]).any(axis=1)] = np.nan
+    if not arm.has_masses:
+        efforts[:, np.setdiff1d(np.arange(len(arm.joints)), joints)] = np.nan
     return np.array(efforts)
 
 
@@ -106,7 +114,7 @@ def predicted(model: Model, log: JointLog) -> JointLog:
     values = {"effort": expected_efforts(arm, model.efforts, log)}
     for limb in limbs_of(arm)[1:]:
         values["effort"][:, limb.joints] = expected_efforts(arm, model.learned(limb).efforts, log, limb)[:, limb.joints]
-    warnings = log.warnings
+    warnings = (*log.warnings, *map(str, arm.warnings))
     values["effort"][:, np.isnan(positions).all(axis=0)] = np.nan
     if np.isnan(commands[:, : arm.chain]).all(axis=0).any():
         warnings = (*warnings, "positions are not predicted: that needs commanded positions")

@@ -80,7 +80,7 @@ class ServoedArm:
     def anchor(self, position: Floats, velocity: Floats) -> None:
         mujoco.mj_resetData(self._model, self._data)
         self._arm.pose(self._data.qpos, position)
-        self._data.qvel[self._arm.dofs] = velocity
+        self._arm.pose(self._data.qvel, velocity, speeds=True)
 
     def follow(self, targets: Floats, lengths: Floats, counts: list[int]) -> tuple[Floats, Floats]:
         """Take one step per target. Returns positions and velocities after each group of ``counts`` steps."""

@@ -54,6 +54,11 @@ class Estimator:
         self._limits = model.limits
         self._alarm_states = alarm_states
         cell = model.cell
+        self._learned_limits = {
+            key: limit
+            for key, limit in model.limits.items()
+            if METRICS[key].layer == "physical" and not getattr(cell.limits, key)
+        }
         self._residuals = LimbResiduals(model)
         self._contacts = DeclaredContacts(model)
         self._physical = PhysicalLayer(model)
@@ -129,9 +134,15 @@ class Estimator:
         diagnosis = self.diagnosis
         diagnosis.begin(run)
         compared = zip(self._physical.compare(run, residuals), residuals, run.starts, run.ends, strict=True)
+        for each in diagnosis.fallbacks:
+            each.begin(run)
         for physical, residual, start, end in compared:
             now = physical.time
             supports = self._contacts.supports(now, physical.position, residual)
+            for each, own, support, (tool, _) in zip(
+                diagnosis.fallbacks, residual, supports, physical.tools, strict=True
+            ):
+                each.update(physical.position, physical.command, tool, own, touching=support is not None)
             if self._mode != "policy":
                 supports = [None] * len(supports)
             diagnosis.watch_efforts(now, residual, supports, alarmed=self._alarm_states.active)
@@ -155,6 +166,7 @@ class Estimator:
         values = physical.metrics | behaviour | self._episode_metrics
         worst = {key: arm.joints[joint] for key, joint in physical.worst_joint.items()}
         limits = self._limits | ({"kl": values["kl.limit"]} if "kl.limit" in values else {})
+        limits |= self._widened(physical)
         if diagnosis.pressing:  # inverse dynamics has nothing to press on, and neither has a twin without contacts
             self._physical.forget()
             values |= {
@@ -178,6 +190,14 @@ class Estimator:
             ),
             *map(values.get, SCALARS, _UNKNOWN),
         ]
+
+    def _widened(self, physical: Agreement) -> dict[str, float]:
+        """Learned limits grow with what the calibration has not seen. Those of the cell file stand as they are."""
+        growth = max(each.positions.growth for each in self.diagnosis.fallbacks)
+        return {
+            key: limit + physical.doubts.get(key, 0.0) if key in FROM_TORQUES else limit * growth
+            for key, limit in self._learned_limits.items()
+        }
 
     def _ghost(self, physical: Agreement) -> list[float]:
         """The twin's joints. Fingers that would close through an object which the twin lacks stay as measured."""

@@ -187,7 +187,7 @@ class Pipeline:
         measured = (f"{joint}.{name}" for name in QUANTITIES for joint in joints)
         columns = ("time", *measured, *(self._twin.columns if self._twin else ()))
         model = self._twin.model if self._twin else None
-        warnings = model.stock.warnings if model else ()
+        warnings = model.arm.warnings if model else ()
         self._layout = Layout(
             description,
             mjcf,

@@ -1,0 +1,144 @@
+"""The diagnosis of a real SO-101, which reports only positions: its healthy logs, and faults added to them."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from twindeck.comms.messages import Asset, Description
+from twindeck.console.bench import position_faults as faults
+from twindeck.console.bench.figure import Figure
+from twindeck.console.bench.real_logs import RealRobot
+from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.diagnosis.finding import Cause
+from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.physics.model import Model
+from twindeck.twin.pipeline.pipeline import Pipeline
+from twindeck.twin.sources.options import SourceOptions
+
+FITTED = ("multisine", "random_waypoints")
+JUDGED = ("fast_transitions", "hold_under_gravity", "pick_place", "prbs_excitation", "static_holding", "step_response")
+_IN_MOTION = ("fast_transitions", "pick_place", "prbs_excitation")
+_TRIALS = 20
+_ONSET = 3.0
+_SECONDS = 15.0
+_BLOCKED = math.radians(5)
+_LIFTED_JOINTS = (1, 2)
+"""Those that fall when their servo lets go. Friction holds the others."""
+_REAL_GRASPS = ((19.5, 23.0), (30.5, 32.7), (42.7, 45.0))
+"""Of the dataset, after its first: from before the fingers close until they open."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    kind: str
+    log: JointLog
+    onset: float
+    cause: Cause
+    joint: str | None = None
+    size: float = math.nan
+
+    def named(self, alarms: list[Alarm]) -> Alarm | None:
+        """The first alarm, if it ends up with the right cause and joint."""
+        first = min(alarms, key=lambda each: each.raised, default=None)
+        return first if first and (first.cause, first.joint) == (self.cause, self.joint) else None
+
+
+def alarms_in(model: Model, log: JointLog) -> list[Alarm]:
+    pipeline = Pipeline()
+    for name, data in model.assets.items():
+        pipeline.feed(Asset(name, data))
+    pipeline.feed(model.describe(Description("", "", log.joints, None)))
+    for message in log.messages():
+        pipeline.feed(message)
+    pipeline.finish()
+    return list({each.number: each for each in pipeline.drain() if isinstance(each, Alarm)}.values())
+
+
+def trials(model: Model, logs: dict[str, JointLog], dataset: JointLog, seed: int = 1) -> Iterator[Trial]:
+    random = np.random.default_rng(seed)
+
+    def stretch(names: tuple[str, ...] = JUDGED) -> JointLog:
+        log = logs[names[random.integers(len(names))]]
+        start = random.uniform(0, log.time[-1] - _SECONDS)
+        return faults.between(log, start, start + _SECONDS)
+
+    def either_way() -> float:
+        return float(random.choice([-_BLOCKED, _BLOCKED]))
+
+    blocks: dict[str, Callable[[JointLog, int], JointLog]] = {
+        "against a stop": lambda log, joint: faults.obstructed(log, _ONSET, joint, either_way()),
+        "frozen": lambda log, joint: faults.frozen(log, _ONSET, joint),
+        "offset": lambda log, joint: faults.offset(log, _ONSET, joint, either_way()),
+    }
+    for index in range(_TRIALS):
+        joint = index % model.arm.chain
+        for kind, block in blocks.items():
+            while (trial := _blocked(kind, healthy := stretch(), block(healthy, joint), joint)) is None:
+                pass
+            yield trial
+        joint = _LIFTED_JOINTS[index % 2]
+        yield Trial("slack", faults.slack(stretch(), _ONSET, model, joint), _ONSET, "slack", model.arm.joints[joint])
+        mass = random.uniform(0.2, 0.5)
+        yield Trial("load", faults.loaded(stretch(), _ONSET, model, mass), _ONSET, "payload", size=mass)
+        lag = random.uniform(0.15, 0.6)
+        yield Trial("latency", faults.delayed(stretch(_IN_MOTION), _ONSET, lag), _ONSET, "latency", size=1000 * lag)
+    yield from _missed_grasps(model, logs["pick_place"], dataset)
+
+
+def _blocked(kind: str, healthy: JointLog, log: JointLog, joint: int) -> Trial | None:
+    """From when the joint is 5° from where it really was. None unless it then stays so for a second."""
+    short = np.abs(log.quantity("position") - healthy.quantity("position"))[:, joint] > 0.98 * _BLOCKED
+    onset = log.time.item(short.argmax())
+    if onset > _SECONDS - 2 or not short[(log.time >= onset) & (log.time < onset + 1)].all():
+        return None
+    return Trial(f"blocked, {kind}", log, onset, "blocked", log.joints[joint])
+
+
+def _missed_grasps(model: Model, picks: JointLog, dataset: JointLog) -> Iterator[Trial]:
+    gripper = model.arm.grippers[0]
+    name = model.arm.joints[gripper]
+    for start, end in _REAL_GRASPS:
+        yield Trial("missed grasp", faults.emptied(dataset, start, end, gripper, 0.1), start, "missed_grasp", name)
+    for width in np.radians([22, 35, 60]):
+        for start in (35.0, 65.0):
+            log = faults.grasping(picks, gripper, width, lambda time: (time < start) | (time > start + 30))  # noqa: B023
+            yield Trial("missed grasp", faults.between(log, 0, start + 15), start, "missed_grasp", name)
+
+
+def run(data: Path) -> Iterator[Figure]:
+    robot = RealRobot(data / "logs/so101", SourceOptions("so101"))
+    model, _ = robot.fit(*FITTED)
+    logs = {name: robot.log(name, model) for name in (*FITTED, *JUDGED)}
+    dataset = RealRobot(data / "logs/lerobot", robot.choices).log("so101-v3", model)
+    note = f"in {sum(log.time[-1] for log in logs.values()) / 60:.0f} minutes"
+    for title, used in (("calibrated", model), ("uncalibrated", model.using(None))):
+        count = sum(len(alarms_in(used, log)) for log in logs.values())
+        yield Figure(f"SO-101, {title}: alarms in healthy logs", count, at_most=0, note=note)
+    yield Figure("LeRobot dataset, uncalibrated: alarms", len(alarms_in(model.using(None), dataset)), at_most=0)
+    outcomes = [
+        (trial, trial.named(alarms_in(model.using(None) if trial.cause == "missed_grasp" else model, trial.log)))
+        for trial in trials(model, logs, dataset)
+    ]
+    yield from figures(outcomes)
+
+
+def figures(outcomes: list[tuple[Trial, Alarm | None]]) -> Iterator[Figure]:
+    for kind in dict.fromkeys(trial.kind for trial, _ in outcomes):
+        own = [(trial, alarm) for trial, alarm in outcomes if trial.kind == kind]
+        named = [(trial, alarm) for trial, alarm in own if alarm]
+        note = f"{len(named)} of {len(own)}"
+        if named:
+            note += f"; median delay {np.median([alarm.raised - trial.onset for trial, alarm in named]):.2f} s"
+        if errors := [abs(alarm.size / trial.size - 1) for trial, alarm in named if not math.isnan(trial.size)]:
+            note += f"; size off by {np.median(errors):.0%} in the median, {max(errors):.0%} at worst"
+        yield Figure(f"Added {kind}: named rightly", 100 * len(named) / len(own), "%", note=note)
+    right = sum(alarm is not None for _, alarm in outcomes)
+    yield Figure("All added faults: named rightly", 100 * right / len(outcomes), "%", None, 90, f"of {len(outcomes)}")
+    delays = [
+        alarm.raised - trial.onset if alarm else math.inf for trial, alarm in outcomes if trial.cause == "blocked"
+    ]
+    soon = 100 * float(np.mean(np.array(delays) <= 1))
+    yield Figure("Blocked by 5°: found within 1 s", soon, "%", None, 90, f"of {len(delays)}")

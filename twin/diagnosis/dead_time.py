@@ -1,0 +1,79 @@
+"""Latency in a robot whose joints stray too far from any twin for their paths to be matched.
+
+Each extra delay of the commands is tried on the servos' own equation. A joint that is merely slow sets off on time.
+"""
+
+import math
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.fidelity.tracking import LAGS, Deviation
+
+_LEAST = 0.07
+_LEAST_UNCALIBRATED = 0.3
+_HASTY = 0.06  # s more, for commands that ask for accelerations which the calibration has not seen
+_MEMORY_SECONDS = 0.5
+_ACTIVE_SECONDS = 0.2
+_HASTE_SECONDS = 1.5
+_NOISE = 0.03  # in squared margins
+_EXPLAINS = 0.45
+_CONFIRMING_SECONDS = 1.0
+_CLEARING_SECONDS = 1.5
+
+
+class DeadTime:
+    """Only joints that move have a say, or a blocked one would seem late without end. Seconds count while any does."""
+
+    def __init__(self, joints: int, *, calibrated: bool) -> None:
+        self._least = _LEAST if calibrated else _LEAST_UNCALIBRATED
+        self._costs = np.zeros((len(LAGS), joints))
+        self._moved = np.full(joints, -math.inf)
+        self._hasty = -math.inf
+        self._votes = np.zeros(len(LAGS))
+        self._late = 0.0
+        self._on_time = 0.0
+        self.onset = math.nan
+        self.lag = 0
+        """The place in ``LAGS`` of the delay that has been found, if any."""
+        self.in_doubt = False
+        """Whether another delay explains the last moments much better."""
+
+    def update(self, seen: Deviation) -> None:
+        now = seen.posture.time
+        span = seen.posture.span
+        self._costs += (1 - math.exp(-span / _MEMORY_SECONDS)) * (np.minimum(seen.mismatches**2, 9) - self._costs)
+        self._moved[seen.moving] = now
+        if seen.haste > 2:
+            self._hasty = now
+        active = now - self._moved < _ACTIVE_SECONDS
+        self.in_doubt = False
+        if not active.any():
+            return
+        costs: Floats = self._costs @ active + _NOISE * active.sum()
+        best = int(costs.argmin())
+        self.in_doubt = abs(best - self.lag) > 1 and costs[best] < _EXPLAINS * costs[self.lag]
+        least = self._least + (_HASTY if now - self._hasty < _HASTE_SECONDS and not self.lag else 0.0)
+        if LAGS[best] > least * (0.6 if self.lag else 1) and costs[best] < _EXPLAINS * costs[0]:
+            self._vote(now, span, best)
+        elif not self.lag:
+            self._late = max(self._late - span, 0.0)
+        elif costs[0] < _EXPLAINS * costs[self.lag]:
+            self._on_time += span
+            if self._on_time > _CLEARING_SECONDS:
+                self.lag = 0
+                self._late = 0.0
+
+    def _vote(self, now: float, span: float, best: int) -> None:
+        """A true delay is the same one throughout. An offset would need another at every speed."""
+        if not self._late:
+            self.onset = now - LAGS.item(best)
+            self._votes[:] = 0
+        self._late += span
+        self._on_time = 0.0
+        self._votes *= math.exp(-span / (4 * _CONFIRMING_SECONDS))
+        self._votes[best] += span
+        median = int(self._votes.cumsum().searchsorted(self._votes.sum() / 2))
+        near = np.abs(LAGS - LAGS[median]) <= 0.03 + 0.1 * LAGS[median]
+        if self._late > _CONFIRMING_SECONDS and self._votes[near].sum() > 0.7 * self._votes.sum():
+            self.lag = median

@@ -1,0 +1,105 @@
+"""A joint that stays out of its healthy margin: it is blocked or overloaded, or it has gone slack and falls."""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.fidelity.tracking import Deviation
+
+CONFIRMING_SECONDS = 0.4
+_ALL_STILL_SECONDS = 2.0
+"""Several joints that wait together may only be late."""
+_CLEARING_SECONDS = 1.5
+_CLEARING_UNMOVED_SECONDS = 10.0
+_FILTER_SECONDS = 0.1
+_FASTEST_FALL = 2.0  # rad/s. What is quicker is a jump in the reading
+_SLOWEST_FALL = 0.03
+_FALLEN = math.radians(12)
+"""No servo that still pulls gives way this far."""
+
+
+@dataclass
+class Stall:
+    joint: int
+    onset: float
+    size: float = 0.0  # the worst
+    slack: bool = False
+    fallen: bool = False
+    calm: float = 0.0  # seconds
+    travel: float = 0.0  # since it has been calm
+    errors: deque[float] = field(default_factory=lambda: deque(maxlen=9))
+
+
+class StallWatch:
+    """One at a time, since whatever stops one joint of a limb strains the others too."""
+
+    def __init__(self, units: Floats) -> None:
+        self._units = units
+        self.stall: Stall | None = None
+        self.restart()
+
+    def restart(self) -> None:
+        self._beyond: Floats = np.zeros(len(self._units))
+        """Seconds for which each joint has been past its margin, with the sign of its error."""
+        self._expected: Floats | None = None
+        self._driven: Floats = np.zeros(len(self._units))
+        self._sinking: Floats = np.zeros(len(self._units))
+        self._sunk: Floats = np.zeros(len(self._units))
+
+    def update(self, seen: Deviation, *, in_doubt: bool) -> None:
+        """While another cause is ``in_doubt``, no time counts against a joint."""
+        span = seen.posture.span
+        shares = np.abs(seen.steady) / seen.margin
+        side = np.sign(seen.steady)
+        step = np.where(shares > 1, 0.0 if in_doubt else span, -span) * ~seen.hurrying
+        seconds = np.clip(self._beyond * side + step, 0, 2 * _ALL_STILL_SECONDS)
+        self._beyond = side * np.where(shares > 0.7, seconds, 0.0)
+        self._follow_falls(seen)
+        all_wait = (shares > 1).sum() > 1 and not seen.moving.any()
+        confirmed = (seconds > (_ALL_STILL_SECONDS if all_wait else CONFIRMING_SECONDS)) & (shares > 1)
+        if self.stall is None and confirmed.any():
+            joint = int((np.abs(seen.error) / seen.margin * confirmed).argmax())
+            self.stall = Stall(joint, seen.posture.time - seconds.item(joint) - _FILTER_SECONDS)
+        if self.stall is not None:
+            self._follow_stall(self.stall, seen, shares.item(self.stall.joint), bool(confirmed[self.stall.joint]))
+
+    def _follow_falls(self, seen: Deviation) -> None:
+        """How far each joint has just moved with gravity, beyond what it was told to."""
+        posture = seen.posture
+        blend = 1 - math.exp(-posture.span / _FILTER_SECONDS)
+        weight = posture.load * self._units
+        down = -np.sign(weight) * (np.abs(weight) > 0.02 * np.abs(weight).max() + 1e-9)
+        if self._expected is not None:
+            self._driven += blend * (down * (seen.expected - self._expected) / posture.span - self._driven)
+        self._expected = seen.expected
+        fastest = _FASTEST_FALL * self._units
+        sinking = np.clip(down * posture.velocity, -fastest, fastest) - np.maximum(self._driven, 0)
+        self._sinking += blend * (sinking - self._sinking)
+        sunk = self._sunk + posture.span * (sinking - _SLOWEST_FALL * self._units)
+        self._sunk = np.clip(sunk, 0, np.maximum(down * seen.error, 0))
+
+    def _follow_stall(self, stall: Stall, seen: Deviation, share: float, confirmed: bool) -> None:
+        joint = stall.joint
+        unit = self._units.item(joint)
+        if share < 0.7:
+            stall.calm += seen.posture.span
+            stall.travel += seen.posture.span * seen.posture.velocity.item(joint)
+            has_moved = abs(stall.travel) > 0.5 * seen.margin.item(joint)
+            if stall.calm > (_CLEARING_SECONDS if has_moved else _CLEARING_UNMOVED_SECONDS):
+                self.stall = None
+            return
+        stall.calm = 0.0
+        # One that comes back by its own movement has shown that it can move.
+        stall.travel = seen.posture.span * seen.posture.velocity.item(joint) + 0.9 * stall.travel
+        if not confirmed:
+            return
+        stall.errors.append(abs(seen.error.item(joint)))
+        stall.size = max(stall.size, min(stall.errors))
+        sunk = self._sunk.item(joint)
+        has_sunk = sunk > max(seen.margin.item(joint), math.radians(3) * unit)
+        stall.fallen |= sunk > _FALLEN * unit
+        if stall.errors[-1] >= 0.9 * stall.size:
+            stall.slack = stall.fallen or (has_sunk and (self._sinking[joint] > _SLOWEST_FALL * unit or seen.resting))

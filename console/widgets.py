@@ -4,13 +4,14 @@ import html
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QAction, QColor, QHelpEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
     QHeaderView,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QTableWidget,
@@ -72,6 +73,13 @@ class Text(QWidget):
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, fitted)
 
 
+def shrink_font(widget: QWidget) -> None:
+    """To the size of the text in plots."""
+    font = widget.font()
+    font.setPixelSize(11)
+    widget.setFont(font)
+
+
 def paragraph(words: Words) -> QLabel:
     return QLabel(tr(words), textFormat=Qt.TextFormat.PlainText, wordWrap=True)
 
@@ -84,6 +92,20 @@ def button(text: Words, tip: Words, action: Callable[[], object] | None = None) 
     if action is not None:
         made.clicked.connect(lambda: action())
     return made
+
+
+def add_action(menu: QMenu, title: Words, action: Callable[[], object], *keys: str) -> QAction:
+    made = menu.addAction(tr(title))
+    made.setShortcuts([QKeySequence(key) for key in keys])
+    made.setAutoRepeat(False)
+    made.triggered.connect(lambda: action())
+    return made
+
+
+def menu_text(words: Words) -> str:
+    """For an entry with a user's text in it, where ``&`` would underline and a tab would begin a key."""
+    text = " ".join(tr(words).split())
+    return (text if len(text) <= 100 else f"{text[:60]}…{text[-39:]}").replace("&", "&&")
 
 
 def relabel(target: QPushButton, text: Words, enabled: bool = True) -> None:
@@ -161,10 +183,13 @@ class Table(QTableWidget):
                 self._fill_row(index, cells, colour)
             if key == chosen:
                 self.selectRow(index)
+        self.fit_columns()
+        self._fit_rows()
+
+    def fit_columns(self) -> None:
         for column in range(self.columnCount() - 1):
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, min(self.columnWidth(column) + 14, 320))
-        self._fit_rows()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

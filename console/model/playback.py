@@ -3,6 +3,7 @@
 from twindeck.twin.history.store import Store
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
+_SHORTEST_LOOP = 0.05
 
 
 class Playback:
@@ -15,6 +16,7 @@ class Playback:
         self.speed = 1.0
         self.time = 0.0
         self.loop: tuple[float, float] | None = None
+        """The selected range, from cursor A to cursor B. It is what plays, what is measured and what is exported."""
         self.wanted = None if live else at or 0.0
         """Seconds from the start, to go to as soon as the log has loaded that far."""
         self.wanted_time: float | None = None
@@ -29,8 +31,9 @@ class Playback:
                 self.wanted = self.wanted_time = None
         elif self.playing:
             self.time += elapsed * self.speed
-            if self.loop is not None and self.time > self.loop[1] - 1e-6:
-                self.time = self.loop[0]
+            start, end = self.loop or (0.0, 0.0)
+            if end - start > _SHORTEST_LOOP and self.time > end - 1e-6:
+                self.time = start
             elif self.time >= store.end and (self.live or store.health.progress >= 1):
                 self.playing = False
                 self.following = self.live
@@ -61,9 +64,12 @@ class Playback:
         return bool(ahead)
 
     def repeat(self, store: Store, start: float, end: float) -> None:
-        """A range too short to watch ends the loop."""
-        start, end = max(min(start, end), store.start), min(max(start, end), store.end)
-        self.loop = (start, end) if end - start > 0.05 else None
+        """Selects a range. One that is too short to watch can be measured, but does not loop."""
+        start, end = sorted(min(max(time, store.start), store.end) for time in (start, end))
+        self.loop = start, end
+
+    def deselect(self) -> None:
+        self.loop = None
 
     def follow(self) -> None:
         self.following = self.live

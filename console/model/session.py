@@ -20,10 +20,12 @@ from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase
 from twindeck.comms.requests import Calibrate, Jog
 from twindeck.console import child_processes
 from twindeck.console.model.compared_log import ComparedLog
+from twindeck.console.model.episode_review import EpisodeReview
 from twindeck.console.model.jogging import Jogger, natural_frame
 from twindeck.console.model.monitor_client import MonitorClient
 from twindeck.console.model.operator_requests import Notice, OperatorRequests
 from twindeck.console.model.playback import Playback
+from twindeck.console.model.plot_board import PlotBoard
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.alarm_list import AlarmList
 from twindeck.twin.arrays import Floats
@@ -71,6 +73,8 @@ class Session:
         self.jog_groups: list[str] = []
         self._layout: Layout | None = None
         self.other: ComparedLog | None = None
+        self.board = PlotBoard()
+        self.review = EpisodeReview(self.store)
         self._release: str | None = None
         self.announcement = -math.inf, Notice()
         self.last_error = -math.inf, NOTHING
@@ -216,6 +220,8 @@ class Session:
             self._release = status.release
         if self.other is not None:
             self.other.update(store)
+        if damage := self.review.read_marks(store):
+            self.announce(phrase("%1.", damage), "warning")
 
     def _announce_release(self, status: Status) -> None:
         event = status.events.release

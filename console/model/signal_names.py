@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from twindeck.comms.phrases import SPACES, Words, joined, phrase
 from twindeck.twin.fidelity.metrics import METRICS
@@ -76,13 +76,19 @@ class SignalName:
     unit: str = ""
     scale: float = 1.0
     position_of: str = ""  # the joint, if this is its measured position
+    wraps: bool = False  # whether it is an angle that may jump by a whole turn
 
     @property
     def name(self) -> Words:
         return self.title if self.column in METRICS else joined((self.group, self.title), SPACES)
 
-    def text(self, value: float) -> str:
-        return "–" if math.isnan(value) else f"{value * self.scale:.5g} {self.unit}".rstrip()
+    def text(self, value: float, digits: int = 5) -> str:
+        return "–" if math.isnan(value) else f"{value * self.scale:.{digits}g} {self.unit}".rstrip()
+
+    def in_degrees(self) -> "SignalName":
+        """Only what is known to be in radians changes."""
+        angle, per, time = self.unit.partition("/")
+        return replace(self, unit=f"°{per}{time}", scale=math.degrees(self.scale)) if angle == "rad" else self
 
 
 def signals_in(store: Store, arm: Arm | None) -> dict[str, SignalName]:
@@ -92,9 +98,8 @@ def signals_in(store: Store, arm: Arm | None) -> dict[str, SignalName]:
         for name in store.frames.columns
         if name.rpartition(".")[2] not in (*QUANTITIES, "verdict", "limit", "limb")
     ]
-    slides = {joint for joint, slide in zip(arm.joints, arm.slides, strict=True) if slide} if arm else set()
     joints = set(store.layout.joints if store.layout else ())
-    found = [_describe(name, joints, slides) for name in dict.fromkeys((*store.signals, *framed))]
+    found = [_describe(name, joints, arm) for name in dict.fromkeys((*store.signals, *framed))]
     places = {each.group: index for index, each in enumerate(found) if each.position_of}
     return {each.column: each for each in sorted(found, key=lambda each: places.get(each.group, len(found)))}
 
@@ -107,8 +112,11 @@ def together(joint: str, quantity: str) -> list[str]:
     ]
 
 
-def _describe(column: str, joints: set[str], slides: set[str]) -> SignalName:
+def _describe(column: str, joints: set[str], arm: Arm | None) -> SignalName:
     """A joint keeps its name, even if that is ``base`` or ``tool``."""
+    if column == "joint_error":
+        unit = "" if arm and arm.slides[arm.moving].any() else "rad"
+        return SignalName(column, _METRIC_GROUPS["physical"], METRICS[column].title, unit)
     if metric := METRICS.get(column):
         return SignalName(column, _METRIC_GROUPS[metric.layer], metric.title, metric.unit, metric.scale)
     if column.startswith(OBJECTS):
@@ -118,11 +126,22 @@ def _describe(column: str, joints: set[str], slides: set[str]) -> SignalName:
         return SignalName(column, _GROUPS.get(name, name), worded, "" if axis.startswith("q") else "m")
     match = re.fullmatch(r"(.+)[./]([^./]+)", column, re.DOTALL) or re.fullmatch(r"(.+)_(\d+)", column, re.DOTALL)
     group, title = (match[1], match[2]) if match else ("other", column)
-    units = _ON_JOINTS.get(_TWIN.get(title, title)) if column == f"{group}.{title}" else None
-    if units:
-        unit = units[1] if group in slides else units[0]
+    quantity = _TWIN.get(title, title)
+    joint = arm.joints.index(group) if arm and group in arm.joints else None
+    if quantity in _ON_JOINTS and column == f"{group}.{title}":
+        unit = _joint_unit(quantity, bool(arm.slides[joint]) if arm and joint is not None else None)
     else:
         unit = next((unit for key, unit in _OTHERS.items() if column.startswith(key)), "")
+    limited = arm is not None and joint is not None and not arm.continuous[joint]
     heading = group if group in joints else _GROUPS.get(group, group)
     position_of = group if title == "position" else ""
-    return SignalName(column, heading, _TITLES.get(title, title), unit, position_of=position_of)
+    wraps = unit == "rad" and not limited
+    return SignalName(column, heading, _TITLES.get(title, title), unit, position_of=position_of, wraps=wraps)
+
+
+def _joint_unit(quantity: str, slides: bool | None) -> str:
+    """Without a model, nothing tells whether a joint turns or slides."""
+    turning, sliding = _ON_JOINTS[quantity]
+    if slides is None:
+        return turning if turning == sliding else ""
+    return sliding if slides else turning

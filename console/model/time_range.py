@@ -41,6 +41,12 @@ class TimeRange:
         if factor > 1 and seconds >= store.end - store.start:
             self.seconds = None
 
+    def show(self, start: float, end: float) -> None:
+        """With a little room on each side."""
+        self.seconds = max(1.1 * (end - start), _SHORTEST)
+        self._cursor = self._playback.time
+        self._move_to((start + end - self.seconds) / 2)
+
     def pan(self, seconds: float) -> None:
         self._move_to(self.span[0] + seconds)
 

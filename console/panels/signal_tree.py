@@ -4,14 +4,17 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
 
 from twindeck.comms.phrases import Words, phrase
+from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.signal_names import SignalName, together
-from twindeck.console.plots.chart import DRAGGED
 from twindeck.console.widgets import tooltip
+from twindeck.twin.history.derived import DERIVED
 
+DRAGGED = "application/x-twindeck-signals"
 _COLUMN = Qt.ItemDataRole.UserRole
 
 
@@ -19,6 +22,7 @@ class SignalTree(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
         self.signals: dict[str, SignalName] = {}
+        self._items: dict[str, QTreeWidgetItem] = {}
         self._words: list[str] = []
         self.setColumnCount(2)
         self.setHeaderHidden(True)
@@ -31,21 +35,36 @@ class SignalTree(QTreeWidget):
         self.setColumnWidth(0, 165)
 
     def show_signals(self, signals: dict[str, SignalName]) -> None:
-        if signals == self.signals:
+        if signals is self.signals or signals == self.signals:
             return
         opened = {each.text(0) for each in self._groups() if each.isExpanded()}
+        selected = [each.data(0, _COLUMN) for each in self.selectedItems()]
+        scrolled = self.verticalScrollBar().value()
         self.signals = signals
+        self._items = {}
         groups = dict[Words, QTreeWidgetItem]()
         self.clear()
         for signal in signals.values():
-            if signal.group not in groups:
-                groups[signal.group] = QTreeWidgetItem(self, [tr(signal.group)])
-                groups[signal.group].setFirstColumnSpanned(True)
-                groups[signal.group].setExpanded(tr(signal.group) in opened or (len(groups) == 1 and not opened))
-            item = QTreeWidgetItem(groups[signal.group], [tr(signal.title)])
+            heading = signal.group or phrase("derived")
+            if heading not in groups:
+                groups[heading] = QTreeWidgetItem(self, [tr(heading)])
+                groups[heading].setFirstColumnSpanned(True)
+                groups[heading].setExpanded(tr(heading) in opened or (len(groups) == 1 and not opened))
+            item = self._items[signal.column] = QTreeWidgetItem(groups[heading], [tr(signal.title)])
+            if signal.column.startswith(DERIVED):
+                item.setForeground(0, QColor(theme.now.twin))
             item.setData(0, _COLUMN, signal.column)
             item.setToolTip(0, tooltip(signal.name))
         self.search_for(" ".join(self._words))
+        self._select(selected)
+        self.doItemsLayout()
+        self.verticalScrollBar().setValue(scrolled)
+
+    def reveal(self, columns: Sequence[str]) -> None:
+        """Selects them, and scrolls there."""
+        self._select(columns)
+        for item in self.selectedItems():
+            self.scrollToItem(item)
 
     def search_for(self, text: str) -> None:
         """Shows those whose name has every word."""
@@ -80,6 +99,12 @@ class SignalTree(QTreeWidget):
         data = QMimeData()
         data.setData(DRAGGED, msgspec.json.encode([each.column for each in self.chosen()]))
         return data
+
+    def _select(self, columns: Sequence[str]) -> None:
+        self.clearSelection()
+        for column in columns:
+            if column in self._items:
+                self._items[column].setSelected(True)
 
     def _groups(self) -> list[QTreeWidgetItem]:
         return _children(self.invisibleRootItem())

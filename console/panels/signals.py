@@ -4,98 +4,216 @@ import math
 from collections.abc import Sequence
 
 import msgspec
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
+from msgspec.structs import replace
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QPainter, QPixmap
+from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton, QWidget
 
 from twindeck.comms.phrases import NOTHING, WIDE_DOTS, Phrase, Words, joined, phrase
 from twindeck.console import theme
+from twindeck.console.dialogs.questions import announcing
 from twindeck.console.language import tr
+from twindeck.console.model.plot_layouts import Plot
 from twindeck.console.model.session import Session
-from twindeck.console.model.signal_names import SignalName, signals_in, together
+from twindeck.console.model.signal_names import SignalName, together
 from twindeck.console.model.time_range import TimeRange
-from twindeck.console.panels.signal_tree import SignalTree
-from twindeck.console.plots.chart import DRAGGED, Chart
+from twindeck.console.panels.derive_menu import DeriveMenu
+from twindeck.console.panels.measurements import MeasurementsTable
+from twindeck.console.panels.signal_tree import DRAGGED, SignalTree
+from twindeck.console.plots.plot_grid import PlotGrid
+from twindeck.console.plots.plot_widget import PlotWidget
 from twindeck.console.widgets import Text, button, hbox, relabel, vbox
+from twindeck.twin.errors import listed
 from twindeck.twin.fidelity.metrics import metrics_of
+from twindeck.twin.settings import Settings
 
-MOST_CHARTS = 9
 _LIVE_SECONDS = 15.0
-_CHART_HEIGHT = 110
+_LEAST_BESIDE_TABLE = 170
 
 
 class SignalsPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._listed = object()
-        self._arranged = object()
-        self._begun = False
+        self._board = session.board
         self.time_range = TimeRange(lambda: session.store, session.playback, _LIVE_SECONDS if session.live else None)
-        self.charts: list[Chart] = []
-        self._turn = 0
         self.tree = SignalTree()
         self.search = QLineEdit(placeholderText=tr(phrase("Find a signal")), clearButtonEnabled=True)
         self.search.setAccessibleName(tr(phrase("Find a signal")))
         self.search.textChanged.connect(self.tree.search_for)
         self.search.returnPressed.connect(lambda: self.plot(self.tree.chosen()))
         self.tree.itemActivated.connect(lambda: self.plot(self.tree.chosen()))
-        self._area = QWidget()
-        self._grid = QGridLayout()
-        self._grid.setContentsMargins(0, 0, 0, 0)
-        self._grid.setSpacing(3)
-        self._area.setLayout(self._grid)
-        self._scroll = QScrollArea(widgetResizable=True)
-        self._scroll.setWidget(self._area)
-        self._scroll.setFrameShape(QScrollArea.Shape.NoFrame)
-        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.hint = Text(size=12, colour=theme.now.dim)
-        self.whole = button(
-            phrase("Whole log"), phrase("Show all of it. Scroll on a plot to zoom."), self._toggle_whole
+        self.derive_menu = DeriveMenu(self, session, self.tree.chosen, self._show_derived)
+        self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.tree.customContextMenuRequested.connect(lambda place: self.derive_menu.popup(self.tree.mapToGlobal(place)))
+        self.derive = button(
+            phrase("Derive"), phrase("A difference, derivative, filter, norm or XY plot of the selected signals")
         )
-        self.clear = button(phrase("Clear"), phrase("Remove every plot"), self._clear)
+        self.derive.setMenu(self.derive_menu)
+        self.grid = PlotGrid(session, self.time_range)
+        self.measurements = MeasurementsTable(session)
+        self.measurements.hide()
+        self.hint = Text(size=12, colour=theme.now.dim)
         side = QWidget()
         side.setFixedWidth(290)
-        side.setLayout(vbox(self.search, self.tree, spacing=3))
-        plots = vbox(self._scroll, hbox(self.hint, self.whole, self.clear), spacing=2)
-        plots.setStretch(0, 1)
-        self.setLayout(hbox(side, plots, margin=6))
+        side.setLayout(vbox(hbox(self.search, self.derive, spacing=3), self.tree, spacing=3))
+        column = vbox(
+            hbox(side, self.grid), self.measurements, hbox(self.hint, *self._buttons(), spacing=4), margin=6, spacing=3
+        )
+        column.setStretch(0, 1)
+        self.setLayout(column)
         self.setAcceptDrops(True)
 
-    def plot(self, signals: Sequence[SignalName], chart: Chart | None = None) -> None:
+    @property
+    def charts(self) -> list[PlotWidget]:
+        return self.grid.charts
+
+    def plot(self, signals: Sequence[SignalName], plot: Plot | None = None) -> None:
         """In a new plot, unless one is given or there is no room for more."""
-        if not signals:
-            return
-        if chart is None and len(self.charts) < MOST_CHARTS:
-            self.charts.append(Chart(self._session, self.time_range))
-        (chart or self.charts[-1]).add(signals)
-        self._begun = True
+        with announcing(self._session, phrase("It was not plotted")):
+            self._board.plot([each.column for each in signals], plot)
         self._arrange()
 
     def show_joint(self, joint: str, quantity: str) -> None:
         """In the first plot."""
-        self._list()
-        if self.charts:
-            self.charts[0].signals.clear()
-        known = self.tree.signals
-        self.plot([known[name] for name in together(joint, quantity) if name in known], next(iter(self.charts), None))
+        self._arrange()
+        known = self._board.signals
+        signals = [known[name] for name in together(joint, quantity) if name in known]
+        first = next((each for each in self._board.plots if not each.xy), None)
+        if first is not None and signals:
+            first.columns = []
+        self.plot(signals, first)
+
+    def toggle_cursors(self) -> None:
+        """They begin a third of the way in from each side of the plots."""
+        playback = self._session.playback
+        store = self._session.store
+        if playback.loop is not None:
+            playback.deselect()
+        elif len(store):
+            start, end = self.time_range.span
+            start = max(start, store.start)
+            third = (min(end, store.end) - start) / 3
+            playback.following = False
+            playback.repeat(store, start + third, start + 2 * third)
+        self.refresh()
+
+    def toggle_degrees(self) -> None:
+        self._board.degrees = not self._board.degrees
+        with announcing(self._session, phrase("The unit was not remembered")):
+            replace(Settings.read(), degrees=self._board.degrees).write()
+        self.refresh()
+        if self._session.arm is None:
+            self._session.announce(phrase("Without a model of the robot, no joint is known to be an angle."))
+
+    def zoom_to_range(self) -> None:
+        playback = self._session.playback
+        if playback.loop is not None:
+            playback.following = False
+            self.time_range.show(*playback.loop)
 
     def refresh(self) -> None:
         session = self._session
-        self._list()
-        if not self._begun:
-            joint = next((each.position_of for each in self.tree.signals.values() if each.position_of), "")
+        self._arrange()
+        if not self._board.begun:
+            joint = next((each.position_of for each in self._board.signals.values() if each.position_of), "")
             if joint:
                 self.show_joint(joint, "position")
-        self._arrange()
         self.tree.show_values(lambda column: session.store.reading(column, session.playback.time))
         for chart in self.charts:
             chart.refresh_text()
-        self.hint.show_text(self._timing() or phrase("Drag a signal onto a plot, or here for a new one"))
+        self._measure()
+        self._show_hint()
+        self.cursors.setChecked(session.playback.loop is not None)
+        self.degrees.setChecked(self._board.degrees)
         if self.time_range.seconds is None:
             relabel(self.whole, phrase("%1 s", f"{_LIVE_SECONDS:g}"))
         else:
             relabel(self.whole, phrase("Whole shift") if session.live else phrase("Whole log"))
+
+    def refresh_plots(self) -> None:
+        if not self.isVisible():
+            return
+        self._board.advance(self._session.store)
+        if (other := self._session.other) and other.store is not self._session.store:
+            self._board.advance(other.store)
+        self.grid.refresh()
+
+    def picture(self) -> QPixmap:
+        """Of every plot, with all the measurements below them."""
+        self.refresh()
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        for chart in self.charts:
+            chart.refresh()
+            chart.show_markers(None)
+        parts = [self.grid.area.grab()]
+        if selected := self._session.playback.loop:
+            table = MeasurementsTable(self._session)
+            table.refresh(self.charts, *selected)
+            size = table.size_for(10_000)
+            table.setFixedSize(max(size.width(), self.grid.area.width()), size.height())
+            parts.append(table.grab())
+        whole = QPixmap(max(each.width() for each in parts), sum(each.height() for each in parts))
+        whole.setDevicePixelRatio(self.devicePixelRatioF())
+        whole.fill(QColor(theme.now.panel))
+        with QPainter(whole) as painter:
+            for part, top in zip(parts, (0, self.grid.area.height()), strict=False):
+                painter.drawPixmap(QPoint(0, top), part)
+        return whole
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(event.mimeData().hasFormat(DRAGGED))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        place = event.position().toPoint()
+        known = self._board.signals
+        if self.tree.rect().contains(self.tree.mapFrom(self, place)):
+            return
+        under = next((each.plot for each in self.charts if each.rect().contains(each.mapFrom(self, place))), None)
+        columns = msgspec.json.decode(bytes(event.mimeData().data(DRAGGED).data()), type=list[str])
+        self.plot([known[column] for column in columns if column in known], under)
+
+    def _buttons(self) -> list[QPushButton]:
+        """The menus of ``layouts`` and ``export`` are the menu bar's."""
+        tip = phrase("Measure between two cursors (V). Or Shift-drag on a plot.")
+        self.cursors = button(phrase("Cursors"), tip, self.toggle_cursors)
+        self.cursors.setCheckable(True)
+        self.degrees = button(
+            phrase("Degrees"), phrase("Show angles in degrees or in radians (U)"), self.toggle_degrees
+        )
+        self.degrees.setCheckable(True)
+        self.whole = button(
+            phrase("Whole log"), phrase("Show all of it. Scroll on a plot to zoom."), self._toggle_whole
+        )
+        self.layouts = button(phrase("Layouts"), phrase("Save these plots under a name, or bring back others"))
+        self.export = button(phrase("Export"), phrase("Write the plotted signals, or the range, to a file"))
+        self.clear = button(phrase("Clear"), phrase("Remove every plot"), self._board.clear)
+        return [self.cursors, self.degrees, self.whole, self.layouts, self.export, self.clear]
+
+    def _arrange(self) -> None:
+        self._board.follow(self._session.store, self._session.arm)
+        self.tree.show_signals(self._board.signals)
+        self.grid.arrange()
+
+    def _measure(self) -> None:
+        """Not while the pointer is down on a plot, which must not move under it."""
+        selected = self._session.playback.loop if self.charts else None
+        if selected is not None:
+            self.measurements.refresh(self.charts, *selected)
+        if not QApplication.mouseButtons():
+            self.measurements.setFixedHeight(self.measurements.size_for(self.height() // 3).height())
+            self.measurements.setVisible(selected is not None)
+            self.grid.setMinimumHeight(_LEAST_BESIDE_TABLE if selected else 0)
+
+    def _show_hint(self) -> None:
+        store = self._session.store
+        missing = self._board.missing if store.health.progress >= 1 and len(store) else ()
+        if missing:
+            self.hint.show_text(phrase("▲ Not in this log: %1", listed(missing, longest=80)), theme.now.warning)
+        else:
+            self.hint.show_text(
+                self._timing() or phrase("Drag a signal onto a plot, or here for a new one"), theme.now.dim
+            )
 
     def _timing(self) -> Phrase:
         session = self._session
@@ -109,50 +227,13 @@ class SignalsPanel(QWidget):
             parts.append(phrase("Robot's clock %1 s", f"{session.operator.commander.clock.wall_offset:+.2f}"))
         return joined(parts, WIDE_DOTS)
 
-    def refresh_plots(self) -> None:
-        """While they follow a robot they take turns, so that many plots do not hold up the 3D view."""
-        if not self.isVisible():
-            return
-        for _ in self.charts:
-            self._turn = (self._turn + 1) % len(self.charts)
-            if self.charts[self._turn].refresh() and self._session.playback.following:
-                break
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(event.mimeData().hasFormat(DRAGGED))
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        place = event.position().toPoint()
-        known = self.tree.signals
-        if self.tree.rect().contains(self.tree.mapFrom(self, place)):
-            return
-        under = next((each for each in self.charts if each.rect().contains(each.mapFrom(self, place))), None)
-        columns = msgspec.json.decode(bytes(event.mimeData().data(DRAGGED).data()), type=list[str])
-        self.plot([known[column] for column in columns if column in known], under)
-
-    def _list(self) -> None:
-        store = self._session.store
-        state = store, len(store.signals), store.frames, self._session.arm
-        if state != self._listed:
-            self._listed = state
-            self.tree.show_signals(signals_in(store, self._session.arm))
-
-    def _arrange(self) -> None:
-        for chart in [each for each in self.charts if not each.signals]:
-            self.charts.remove(chart)
-            chart.deleteLater()
-        rows = max(self._scroll.height() // _CHART_HEIGHT, math.ceil(len(self.charts) / 3), 1)
-        state = list(self.charts), rows
-        if state != self._arranged:
-            self._arranged = state
-            across = max(math.ceil(len(self.charts) / rows), 1)
-            down = math.ceil(len(self.charts) / across)
-            for index, chart in enumerate(self.charts):
-                self._grid.addWidget(chart, index % down, index // down)
+    def _show_derived(self, columns: Sequence[str]) -> None:
+        """Selected, so that the next one can be derived from them."""
+        self._arrange()
+        if columns:
+            self.plot([self._board.signals[column] for column in columns if column in self._board.signals])
+            self.search.clear()
+            self.tree.reveal(columns)
 
     def _toggle_whole(self) -> None:
         self.time_range.seconds = _LIVE_SECONDS if self.time_range.seconds is None else None
-
-    def _clear(self) -> None:
-        for chart in self.charts:
-            chart.signals.clear()

@@ -37,12 +37,13 @@ class TimelinePanel(QWidget):
         self.speed.setCurrentIndex(SPEEDS.index(1.0))
         self.speed.currentIndexChanged.connect(lambda index: setattr(playback, "speed", SPEEDS[index]))
         self.track = TimelineBar(session)
+        self.range = button(phrase("Range"), phrase("Select a range, and export it. Or Shift-drag on the timeline."))
         self.clock = Text(width=96 if session.live else 170)
         self.live = button(phrase("LIVE"), phrase("Return to the present (End)"), playback.follow)
         self.live.setFixedWidth(110)
         self.live.setVisible(session.live)
         buttons = self.back, self.play, self.forward, self.failure
-        self.setLayout(hbox(*buttons, self.speed, self.track, self.clock, self.live, margin=5))
+        self.setLayout(hbox(*buttons, self.speed, self.track, self.range, self.clock, self.live, margin=5))
 
     def to_failure(self, direction: int) -> None:
         session = self._session

@@ -1,4 +1,4 @@
-"""The timeline's picture: modes and policies, episodes, alarms, gaps, incidents, notes, the loop and the cursor."""
+"""The timeline's picture: modes and policies, episodes, alarms, gaps, incidents, notes, the range and the cursor."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -11,6 +11,7 @@ from twindeck.comms.mode_names import MODE_NAMES
 from twindeck.comms.phrases import FULL_STOPS, Phrase, Words, joined, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.measurement import RangeDrag
 from twindeck.console.model.session import Session
 from twindeck.console.model.time_range import TimeRange
 from twindeck.console.widgets import tooltip
@@ -18,10 +19,11 @@ from twindeck.twin.history.updates import EpisodeAt
 from twindeck.twin.incidents.catalogue import what_happened
 
 _MARGIN = 6
+_REACH = 4
 _Bar = tuple[float, float, str, tuple[Words, ...], str]
 """Start, end, colour, labels and their colour. The first label that fits is drawn."""
 _HELP = phrase(
-    "Drag to move, Shift-drag to loop, and scroll to zoom. "
+    "Drag to move, Shift-drag to select a range, and scroll to zoom. "
     "From the top: mode and policy; episodes (× failed); alarms; incidents (◆) and notes (▼)."
 )
 
@@ -31,12 +33,14 @@ class TimelineBar(QWidget):
         super().__init__()
         self._session = session
         self.time_range = TimeRange(lambda: session.store, session.playback)
+        self._drag = RangeDrag(session.playback)
         self._pressed = 0.0
         self._start = 0.0
         self._end = 1.0
         self._picture = QPixmap()
         self._drawn = object()
         self.setFixedHeight(48)
+        self.setMouseTracking(True)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setAccessibleName(tr(phrase("Timeline")))
 
@@ -46,19 +50,21 @@ class TimelineBar(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed = self.time_at(event.position().x())
-        self.mouseMoveEvent(event)
+        if event.button() == Qt.MouseButton.LeftButton:
+            selecting = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+            self._drag.press(self._session.store, self._in_view(self._pressed), self._reach(), selecting=selecting)
+        self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        playback = self._session.playback
-        store = self._session.store
         time = self.time_at(event.position().x())
-        if not event.buttons() & Qt.MouseButton.LeftButton:
+        if event.buttons() & Qt.MouseButton.LeftButton:
+            self._drag.move(self._session.store, self._in_view(time))
+        elif event.buttons():
             self.time_range.pan(self._pressed - time)
-        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            playback.repeat(store, self._pressed, time)
-            playback.seek(store, min(self._pressed, time))
         else:
-            playback.seek(store, min(max(time, self._start), self._end))
+            on_end = self._drag.end_near(time, self._reach()) is not None
+            self.setCursor(Qt.CursorShape.SplitHCursor if on_end else Qt.CursorShape.ArrowCursor)
+            return
         self.update()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -70,6 +76,12 @@ class TimelineBar(QWidget):
             QToolTip.showText(event.globalPos(), tooltip(self._events_at(event.pos().x()) or _HELP), self)
             return True
         return super().event(event)
+
+    def _in_view(self, time: float) -> float:
+        return min(max(time, self._start), self._end)
+
+    def _reach(self) -> float:
+        return self.time_at(_REACH) - self.time_at(0)
 
     def _events_at(self, x: int) -> Phrase:
         store = self._session.store
@@ -119,9 +131,7 @@ class TimelineBar(QWidget):
         self._lane(painter, 3, 15, self._modes())
         self._lane(painter, 3, 15, ((*gap, "black", (phrase("no data"),), theme.CAUTION) for gap in store.gaps))
         styles = {False: (theme.now.border, (), ""), True: (theme.CAUTION, ("×",), "black")}
-        self._lane(
-            painter, 20, 11, ((each.start, each.time, *styles[each.episode.failed]) for each in self._episodes())
-        )
+        self._lane(painter, 20, 11, ((each.start, each.time, *styles[store.failed(each)]) for each in self._episodes()))
         alarms = ((each.time, each.cleared or store.end, theme.now.alarm, (), "") for each in store.alarms.values())
         self._lane(painter, 33, 5, alarms)
         incidents = [each.time for each in store.incidents.values()]
@@ -138,7 +148,7 @@ class TimelineBar(QWidget):
         covered = -math.inf
         failures = []
         for each in episodes:
-            if each.episode.failed:
+            if self._session.store.failed(each):
                 failures.append(each)
             elif each.time > covered:
                 covered = each.time + pixel

@@ -1,18 +1,23 @@
 """What every plot is drawn on. One-pixel pens, the envelope, and axes that seldom change are what make it fast."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtWidgets import QGraphicsView
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QGraphicsView, QWidget
 
 from twindeck.console import theme
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.session import Session
+from twindeck.console.model.value_axis import ValueAxis
+from twindeck.console.widgets import shrink_font
 from twindeck.twin.history.store import Store
+
+_LEAST_AXIS_WIDTH = 72
 
 
 @dataclass(frozen=True)
@@ -43,19 +48,36 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             axis.setPen(theme.now.border)
             axis.setTextPen(theme.now.dim)
             axis.setStyle(hideOverlappingLabels=False)
-        self.values.setWidth(72)
+        self.values.setWidth(_LEAST_AXIS_WIDTH)
+        self.labels_width = _LEAST_AXIS_WIDTH
+        """What the value axis needs. An axis leaves out a label that does not fit."""
         for item, row, column in ((self.values, 0, 0), (self.box, 0, 1), (self.times, 1, 1)):
             self.ci.addItem(item, row, column)
         self.ci.setContentsMargins(0, 8, 16, 0)
         self.ci.setSpacing(0)
-        font = self.font()
-        font.setPixelSize(11)
-        self.setFont(font)
+        shrink_font(self)
         self.setAcceptDrops(False)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._curves: list[tuple[pg.PlotCurveItem, object]] = []
+
+    @property
+    def area(self) -> QRectF:
+        """Within the axes, in pixels."""
+        return QRectF(self.box.mapRectToScene(self.box.rect()))
+
+    def show_values(self, axis: ValueAxis, unit: str) -> None:
+        ticks = axis.ticks(unit)
+        widest = max((self.fontMetrics().horizontalAdvance(label) for _, label in ticks), default=0)
+        self.labels_width = max(_LEAST_AXIS_WIDTH, 8 * math.ceil((widest + 10) / 8))
+        self.box.setRange(yRange=(axis.bottom, axis.top), padding=0)
+        self.values.setTicks([ticks])
+
+    def widen_axis(self, width: int) -> None:
+        if width != self.values.fixedWidth:
+            self.values.setWidth(width)
+            self.ci.layout.activate()
 
     def draw(
         self, session: Session, traces: Sequence[Trace], start: float, end: float, scale: float = 1.0
@@ -93,19 +115,26 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         return float(low), float(high)
 
 
+class CanvasLayer(QWidget):
+    """Over a canvas, in its pixels. While it is hidden it costs nothing."""
+
+    def __init__(self, canvas: Canvas, paint: Callable[[QPainter], None]) -> None:
+        super().__init__(canvas)
+        self._canvas = canvas
+        self._paint = paint
+        self.hide()
+
+    def redraw(self, *, visible: bool) -> None:
+        self.setGeometry(self._canvas.rect())
+        self.setVisible(visible)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._paint(painter)
+
+
 def overlaid(session: Session) -> object:
     """Changes whenever the overlay's curves do."""
     other = session.other
     return other and (other, other.offset, other.monitor and other.store.health.progress)
-
-
-def round_up(value: float) -> float:
-    """To 1, 2 or 5 times a power of ten."""
-    power = 10 ** np.floor(np.log10(max(value, 1e-9)))
-    return float(next(step * power for step in (1, 2, 5, 10) if step * power >= value))
-
-
-def round_range(low: float, high: float, height: int) -> tuple[int, int, float]:
-    """The first and last tick of a value axis, as multiples of the step, and the step."""
-    step = round_up(max(high - low, 1e-4, 1e-5 * abs(high)) / (2.5 if height < 150 else 5))
-    return math.floor(low / step), max(math.ceil(high / step), math.floor(low / step) + 1), step

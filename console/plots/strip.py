@@ -16,7 +16,8 @@ from twindeck.comms.phrases import phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
-from twindeck.console.plots.canvas import Canvas, Trace, overlaid, round_range
+from twindeck.console.model.value_axis import value_axis
+from twindeck.console.plots.canvas import Canvas, Trace, overlaid
 from twindeck.console.widgets import hbox
 
 
@@ -80,21 +81,21 @@ class Strip(QWidget):
             low, high = 0.0, 100.0
         elif limit is not None:
             low, high = 0.0, max(high, 1.2 * limit.value)
-        first, last, step = round_range(low, high, self.height())
-        axes = first, last, step, unit, seconds, limit, empty
+        axis = value_axis(low, high, self.height(), finest=1e-4)
+        axes = axis, unit, seconds, limit, empty
         if axes == self._axes:
             return
         self._axes = axes
-        self._view.box.setRange(xRange=(-seconds, 0), yRange=(first * step, last * step + step / 50), padding=0)
-        marks = [] if empty else [(each * step, f"{each * step:g} {unit}") for each in range(first, last + 1)]
-        self._view.values.setTicks([marks])
+        self._view.box.setRange(xRange=(-seconds, 0), padding=0)
+        self._view.show_values(axis._replace(multiples=range(0)) if empty else axis, unit)
+        self._view.widen_axis(self._view.labels_width)
         ago = [-seconds * part / 3 for part in range(4)]
         self._view.times.setTicks([[(each, f"{each + 0:.0f} s".replace("-0", "0")) for each in ago]])
         for item in (self._band, self._limit, self._note):
             item.setVisible(limit is not None)
         if limit is not None:
-            self._band.setRegion((limit.value, last * step) if limit.is_floor else (0, limit.value))
+            self._band.setRegion((limit.value, axis.top) if limit.is_floor else (0, limit.value))
             self._limit.setValue(limit.value)
             self._note.setText(tr(phrase("limit %1 %2", f"{limit.value:.3g}", unit)))
-            self._note.setAnchor((0, 0 if limit.value > 0.8 * last * step else 1))
+            self._note.setAnchor((0, 0 if limit.value > 0.8 * axis.top else 1))
             self._note.setPos(-seconds, limit.value)

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 from twindeck.comms.phrases import WIDE_SPACES, Phrase, joined, phrase
 from twindeck.console import theme
+from twindeck.console.actions.export_actions import ExportActions
 from twindeck.console.actions.job_actions import JobActions
 from twindeck.console.actions.jobs_bar import Corner, JobsBar
 from twindeck.console.actions.log_actions import LogActions
@@ -76,6 +77,7 @@ class MainWindow(QMainWindow):
         self.jobs = JobsBar(session)
         self.tour = TourBar(session)
         self.job_actions = JobActions(self, session, self.jobs, self.logs.open)
+        self.exports = ExportActions(self, session, self.jobs)
         self._build_panels()
         self._arrange()
         QApplication.processEvents()
@@ -149,9 +151,10 @@ class MainWindow(QMainWindow):
         self.fit_docks()
 
     def open_beside(self, session: Session) -> "MainWindow":
-        """In a window of its own, smaller and lower, which leaves this one's banner in view."""
+        """In a window of its own, which leaves a live one's banner in view. Replays all get the same size."""
         window = MainWindow(session)
-        window.setGeometry(self.geometry().adjusted(30, self.banner.height() + 60, -30, -10))
+        area = self.geometry() if self.session.live else self.screen().availableGeometry()
+        window.setGeometry(area.adjusted(30, self.banner.height() + 60, -30, -10))
         window.show()
         window.fit_docks()
         return window
@@ -189,7 +192,7 @@ class MainWindow(QMainWindow):
         if application := QApplication.instance():
             application.removeEventFilter(self._keyboard)
         run_each(self.docks.remember, self._finish_closing, self.viewport.release, self.calibration.end_job)
-        run_each(self.jobs.cancel_all, self.job_actions.close, self.deleteLater)
+        run_each(self.jobs.cancel_all, self.job_actions.close, self.exports.close, self.deleteLater)
 
     def _close_then(self, then: Callable[[], object] | None) -> None:
         """In place of closing the session."""
@@ -276,6 +279,9 @@ class MainWindow(QMainWindow):
             timeline=self.timeline,
             alarms=self.alarms,
             incidents=self.incidents,
+            episodes=self.episodes,
+            signals=self.signals,
+            exports=self.exports,
             teleop=self.teleop,
             tour=self.tour,
             docks=self.docks,

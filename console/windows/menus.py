@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar
 
 from twindeck.comms.phrases import Words, phrase
@@ -16,6 +16,8 @@ from twindeck.console.language import tr
 from twindeck.console.model.demo_faults import demo_size
 from twindeck.console.model.jogging import SPEEDS
 from twindeck.console.viewport.camera import PRESET_TITLES
+from twindeck.console.widgets import add_action as _add
+from twindeck.console.windows.analysis_menus import AnalysisMenus
 from twindeck.console.windows.start_page import StartPage
 from twindeck.console.windows.window_parts import WindowParts
 from twindeck.twin.faults import CLEAR, KINDS
@@ -38,6 +40,7 @@ class _Menus:
         self._robot = _menu(bar, phrase("&Robot"))
         self._fill_robot(self._robot)
         self._fill_view(_menu(bar, phrase("&View")))
+        AnalysisMenus(_menu(bar, phrase("&Analyse")), parts)
         self._fill_window(_menu(bar, phrase("&Window")))
         self._demo = _menu(bar, phrase("&Demo"))
         help_menu = _menu(bar, phrase("&Help"))
@@ -145,9 +148,6 @@ class _Menus:
         _add(menu, phrase("Back to live"), playback.follow, "End").setVisible(session.live)
         _add(menu, phrase("Next failure"), partial(parts.timeline.to_failure, 1), "N")
         _add(menu, phrase("Previous failure"), partial(parts.timeline.to_failure, -1), "B")
-        _add(menu, phrase("Loop from here"), partial(parts.timeline.move_loop, 0), "[")
-        _add(menu, phrase("Loop to here"), partial(parts.timeline.move_loop, 1), "]")
-        _add(menu, phrase("End the loop"), lambda: playback.repeat(session.store, 0, 0), "\\")
         menu.addSeparator()
         _add(menu, phrase("Acknowledge the alarm"), parts.alarms.acknowledge_one, "F2").setVisible(session.live)
         _add(menu, phrase("Find a signal"), parts.find_signal, "Ctrl+F")
@@ -236,11 +236,3 @@ class _Menus:
 
 def _menu(parent: QMenuBar | QMenu, title: Words) -> QMenu:
     return parent.addMenu(tr(title))
-
-
-def _add(menu: QMenu, title: Words, action: Callable[[], object], *keys: str) -> QAction:
-    made = menu.addAction(tr(title))
-    made.setShortcuts([QKeySequence(key) for key in keys])
-    made.setAutoRepeat(False)
-    made.triggered.connect(lambda: action())
-    return made

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from twindeck.console.actions.export_actions import ExportActions
 from twindeck.console.actions.job_actions import JobActions
 from twindeck.console.actions.log_actions import LogActions
 from twindeck.console.model.session import Session
 from twindeck.console.panels.alarms import AlarmsPanel
 from twindeck.console.panels.banner import Banner
+from twindeck.console.panels.episodes import EpisodesPanel
 from twindeck.console.panels.incidents import IncidentsPanel
+from twindeck.console.panels.signals import SignalsPanel
 from twindeck.console.panels.teleop import TeleopPanel
 from twindeck.console.panels.timeline import TimelinePanel
 from twindeck.console.panels.tour import TourBar
@@ -24,6 +27,9 @@ class WindowParts:
     timeline: TimelinePanel
     alarms: AlarmsPanel
     incidents: IncidentsPanel
+    episodes: EpisodesPanel
+    signals: SignalsPanel
+    exports: ExportActions
     teleop: TeleopPanel | None
     tour: TourBar
     docks: Docks

@@ -8,8 +8,8 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.logs.timeline import GAP_SECONDS
 
 
-def envelope(times: Floats, values: Floats, width: float) -> tuple[Floats, Floats]:
-    """The least and greatest value in each ``width`` of time, with NaN across gaps.
+def envelope(times: Floats, values: Floats, width: float, gap: float = 0.0) -> tuple[Floats, Floats]:
+    """The least and greatest value in each ``width`` of time, with NaN across gaps. A slow signal has a longer ``gap``.
 
     Bins sit at fixed times, so a curve does not shimmer as it scrolls.
     """
@@ -24,7 +24,7 @@ def envelope(times: Floats, values: Floats, width: float) -> tuple[Floats, Float
         first = values[starts]
         values = np.where(first - low < high - first, (low, high), (high, low)).T.ravel()
         times = times[starts].repeat(2)
-    gaps = (times[1:] - times[:-1] > max(GAP_SECONDS, 3 * width)).nonzero()[0] + 1
+    gaps = (times[1:] - times[:-1] > max(GAP_SECONDS, gap, 3 * width)).nonzero()[0] + 1
     if not len(gaps):
         return times, values
     return np.insert(times, gaps, times[gaps - 1]), np.insert(values, gaps, np.nan)

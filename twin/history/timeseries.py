@@ -7,7 +7,7 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Sequence
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,16 @@ from twindeck.twin.storage import scratch_folder
 CHUNK = 4096
 _BIN = 256
 _IN_MEMORY = 4
+_FIRST_ROWS = 64
 _Chunk = tuple[Floats, NDArray[np.float32]]
+
+
+class Statistics(NamedTuple):
+    """Of the samples that are not NaN."""
+
+    least: float = math.nan
+    greatest: float = math.nan
+    mean: float = math.nan
 
 
 class TimeSeries:
@@ -44,16 +53,27 @@ class TimeSeries:
         self._file: IO[bytes] | None = None
         self._bin_times = np.zeros(0)
         self._extremes = np.zeros((len(columns), 0, 2), np.float32)
+        self._totals = np.zeros((len(columns), 0, 2))
         self._spacing = math.inf
+        self.period = math.inf
+        """The usual time from one row to the next, going by the first."""
 
     def __len__(self) -> int:
         return max(len(self._starts) - 1, 0) * CHUNK + self._filled
+
+    @property
+    def longest_step(self) -> float:
+        """Two samples that are further apart have a gap between them."""
+        return max(0.5, 5 * self.period)
 
     def append(self, times: Floats, values: NDArray[np.float32]) -> None:
         """``values`` is (columns, rows)."""
         times = np.fmax.accumulate(np.append(self.end, times))
         steps = np.diff(times)
         times = times[1:]
+        if len(self) < _FIRST_ROWS:
+            first = np.unique(np.append(self._open[0][: self._filled], times)[:_FIRST_ROWS])
+            self.period = float(np.median(np.diff(first))) if len(first) > 1 else math.inf
         before = np.append(self._spacing, steps[:-1])
         for row in np.flatnonzero((steps > 0.5) & (steps > 5 * before) & (before > 0))[:1000]:
             self.gaps.append((float(times[row] - steps[row]), float(times[row])))
@@ -78,6 +98,38 @@ class TimeSeries:
         times, values = self._chunk(self._chunk_at(time + 1e-6)) if self._starts else self._nothing()
         row = max(int(np.searchsorted(times, time + 1e-6)) - 1, 0)
         return float(times[row]), values[:, row]
+
+    def sample(self, column: str, time: float) -> tuple[float, float]:
+        """The newest that is not later than ``time``, and when it was taken. Its value is NaN in a gap."""
+        times, values = (
+            self._columns(self._chunk_at(time + 1e-6), [self.index[column]]) if len(self) else self._nothing()
+        )
+        row = int(np.searchsorted(times, time + 1e-6)) - 1
+        if row < 0 or time - times[row] > self.longest_step:
+            return time, math.nan
+        return float(times[row]), float(values[0, row])
+
+    def ahead(self, time: float, chunks: int) -> float:
+        """A later time, or the end, with no more than so many chunks of rows before it."""
+        chunk = bisect.bisect_right(self._starts, time) + chunks - 1
+        return self._starts[chunk] if chunk < len(self._starts) else self.end
+
+    def statistics(self, column: str, start: float, end: float) -> Statistics:
+        """Of every sample from ``start`` to ``end``. Only the chunks at the two ends are read."""
+        if not len(self):
+            return Statistics()
+        index = self.index[column]
+        first = self._chunk_at(start - 1e-6)
+        last = self._chunk_at(end + 1e-6)
+        ends = [self._columns(chunk, [index]) for chunk in {first, last}]
+        values = np.concatenate([own[0, (times >= start - 1e-6) & (times < end + 1e-6)] for times, own in ends])
+        bins = CHUNK // _BIN
+        extremes = np.append(values, self._extremes[index, (first + 1) * bins : last * bins])
+        with np.errstate(invalid="ignore"):
+            count, total = _totals(values) + self._totals[index, first + 1 : last].sum(axis=0)
+        if not count:
+            return Statistics()
+        return Statistics(float(np.nanmin(extremes)), float(np.nanmax(extremes)), float(total / count))
 
     def neighbour(self, time: float, rows: int) -> float:
         """The time of the row so many before or after the one at ``time``."""
@@ -107,11 +159,11 @@ class TimeSeries:
         last = int(np.searchsorted(bins, end, "right"))
         if last - first < 0.5 * (end - start) / width:
             times, values = self.between([column], start, end)
-            return envelope(times, values[0], width)
+            return envelope(times, values[0], width, self.longest_step)
         times, values = self.between([column], max(start, self._starts[-1]), end)
         extremes = self._extremes[self.index[column], first:last].ravel()
         times = np.concatenate([np.repeat(np.maximum(bins[first:last], start), 2), times])
-        return envelope(times, np.concatenate([extremes, values[0]]), width)
+        return envelope(times, np.concatenate([extremes, values[0]]), width, self.longest_step)
 
     def _blank(self) -> _Chunk:
         return np.empty(CHUNK), np.empty((len(self.columns), CHUNK), np.float32)
@@ -162,12 +214,14 @@ class TimeSeries:
             room = min(count + count // 2, self._slots + 1) * bins - len(self._bin_times)
             self._bin_times = np.pad(self._bin_times, (0, room))
             self._extremes = np.pad(self._extremes, ((0, 0), (0, room), (0, 0)))
+            self._totals = np.pad(self._totals, ((0, 0), (0, room // bins), (0, 0)))
         new = slice((count - 1) * bins, count * bins)
         binned = values.reshape(-1, bins, _BIN)
         number = count - 1 + self._dropped
         self._bin_times[new] = times[::_BIN]
         self._extremes[:, new, 0] = np.fmin.reduce(binned, axis=2)
         self._extremes[:, new, 1] = np.fmax.reduce(binned, axis=2)
+        self._totals[:, count - 1] = _totals(values)
         self._recent[number] = self._open
         self._open = self._blank()
         self._filled = 0
@@ -177,6 +231,7 @@ class TimeSeries:
             self._starts = self._starts[1:]
             self._bin_times = np.roll(self._bin_times, -bins)
             self._extremes = np.roll(self._extremes, -bins, axis=1)
+            self._totals = np.roll(self._totals, -1, axis=1)
             self.gaps = [gap for gap in self.gaps if gap[0] >= self._starts[0]]
         if len(self._recent) > _IN_MEMORY:
             oldest = min(self._recent)
@@ -192,3 +247,11 @@ class TimeSeries:
                 self._lost.add(number)
         except OSError:
             self._lost.add(number)
+
+
+def _totals(values: NDArray[np.float32]) -> Floats:
+    """Along the last axis, how many are not NaN, and their sum."""
+    measured = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        sums = np.where(measured, values, 0).sum(axis=-1, dtype=float)
+    return np.stack([np.count_nonzero(measured, axis=-1), sums], axis=-1)

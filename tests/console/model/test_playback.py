@@ -28,6 +28,6 @@ def test_playback_waits_for_its_moment_then_plays_steps_and_ends():
     playback.repeat(store, 104.0, 101.0)
     playback.advance(store, 1.0)
     assert (playback.time, playback.playing) == (101.0, True)
-    playback.repeat(store, 0, 0)
+    playback.deselect()
     playback.advance(store, 60.0)
     assert (playback.time, playback.playing) == (store.end, False)

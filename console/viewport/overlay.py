@@ -45,7 +45,8 @@ class Overlay:
         if not session.jog_obstacle:
             self._operator_marks(session.jogged_tool()[0])
         self._axes()
-        self._legend()
+        if session.arm is not None:
+            self._legend()
 
     def _points(self, points: Floats) -> list[QPointF]:
         pixels = self._camera.pixels(points, self._area.width(), self._area.height())

@@ -57,7 +57,7 @@ class Scene:
         for name, body, pose in zip(self._names, self._objects, self.object_poses(session), strict=True):
             if name in of_task or np.isfinite(pose).all():  # any other stays where the model has it
                 self._carry(bodies, body, pose)
-        if session.stale:
+        if session.stale or session.store.is_unread(session.playback.time):
             bodies[:, 3] = self._grey
         ghosts = []
         if not np.isnan(twin[:chain]).any():

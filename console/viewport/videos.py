@@ -21,18 +21,22 @@ if TYPE_CHECKING:
 
 _MOST = 4
 _RGB = QImage.Format.Format_RGB888
+_KEEP_SHAPE = Qt.AspectRatioMode.KeepAspectRatio
+_ELIDE = Qt.TextElideMode.ElideMiddle
+_STALE_SECONDS = 2.0
 _CORNER = QPoint(6, 42)
 
 
 class _PictureView(NamedTuple):
-    caption: str
+    name: str
+    state: str
     picture: QImage
     stale: bool
     camera: Camera | None
 
     @property
-    def key(self) -> tuple[str, int]:
-        return self.caption, self.picture.cacheKey()
+    def key(self) -> tuple[str, str, int]:
+        return self.name, self.state, self.picture.cacheKey()
 
 
 class Videos(QWidget):
@@ -42,9 +46,10 @@ class Videos(QWidget):
         super().__init__(view)
         self._session = session
         self._view = view
-        self._clips = session.store.extras.clips
+        self._store = session.store
+        self._chosen: list[str] | None = None
         self._large = False
-        self._decoder: VideoDecoder | None = None
+        self.decoder: VideoDecoder | None = None
         self._kinematics: Kinematics | None = None
         self._decoded: dict[str, tuple[object, QImage]] = {}
         self.views: list[_PictureView] = []
@@ -53,84 +58,114 @@ class Videos(QWidget):
         self.setFont(font)
         self.hide()
 
-    def refresh(self) -> None:
-        session = self._session
-        if session.store.extras.clips is not self._clips:
-            self.release()
-            self._clips = session.store.extras.clips
-            if self._clips:
-                from twindeck.console.model.video_decoder import VideoDecoder  # the decoder is slow to load
+    @property
+    def cameras(self) -> list[str]:
+        store = self._session.store
+        own = store.cell.cameras if store.cell and (self._session.live or store.pictures) else ()
+        decoded = self.decoder.cameras if self.decoder else ()
+        return list(dict.fromkeys([*decoded, *(each.name for each in own), *store.pictures]))
 
-                self._decoder = VideoDecoder(self._clips)
-        views = [*self._from_videos(), *self._from_cameras()][:_MOST]
+    @property
+    def chosen(self) -> list[str]:
+        return self.cameras[:_MOST] if self._chosen is None else [name for name in self.cameras if name in self._chosen]
+
+    def choose(self, camera: str, shown: bool) -> None:
+        """One too many takes the place of the last."""
+        others = [name for name in self.chosen if name != camera]
+        self._chosen = [camera, *others][:_MOST] if shown else others
+
+    def refresh(self, *, alone: bool) -> None:
+        """They are ``alone`` if the view has nothing else to show."""
+        store = self._session.store
+        if store is not self._store:
+            self.release()
+            self._store = store
+        if self.decoder is None and (store.extras.clips or store.bag_cameras.topics):
+            from twindeck.console.model.video_decoder import VideoDecoder  # the decoder is slow to load
+
+            self.decoder = VideoDecoder(store.extras.clips, store.bag_cameras)
+        chosen = self.chosen
+        decoded = [name for name in chosen if self.decoder and name in self.decoder.cameras]
+        views = [*self._from_decoder(decoded), *(self._from_store(name) for name in chosen if name not in decoded)]
         self.setVisible(bool(views))
         if views:
-            self._lay_out(len(views), views[0].picture)
+            self._lay_out(views, across=alone or self._large)
         if [each.key for each in views] != [each.key for each in self.views]:
             self.views = views
             self.update()
 
     def release(self) -> None:
-        if self._decoder is not None:
-            self._decoder.close()
-        self._decoder = None
+        if self.decoder is not None:
+            self.decoder.close()
+        self.decoder = None
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._large = not self._large
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            for index, (caption, picture, stale, camera) in enumerate(self.views):
-                area = QRect(self._step * index, self._cell - QSize(2, 2))
-                painter.fillRect(area, QColor(theme.SCENE.panel))
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            for index, (name, state, picture, stale, camera) in enumerate(self.views):
+                cell = QRect(self._step * index, self._cell - QSize(2, 2))
+                painter.fillRect(cell, QColor(theme.SCENE.panel))
+                area = QRect(QPoint(), picture.size().scaled(cell.size(), _KEEP_SHAPE))
+                area.moveCenter(cell.center())
                 painter.setOpacity(0.45 if stale else 1.0)
                 painter.drawImage(area, picture.convertToFormat(QImage.Format.Format_Grayscale8) if stale else picture)
                 painter.setOpacity(1.0)
                 if camera is not None and camera.position is not None and not stale:
                     self._paint_twin(painter, area, camera)
-                painter.fillRect(painter.boundingRect(area, 0, f" {caption} "), QColor(theme.SCENE.panel))
-                painter.setPen(QColor(theme.SCENE.warning if stale else theme.SCENE.text))
-                painter.drawText(area, 0, f" {caption} ")
+                self._paint_caption(painter, cell, name, state, stale)
 
-    def _lay_out(self, count: int, first: QImage) -> None:
-        across = self._large or self._session.arm is None
+    def _paint_caption(self, painter: QPainter, cell: QRect, name: str, state: str, stale: bool) -> None:
+        """On two lines, if one has no room."""
+        metrics = painter.fontMetrics()
+        caption = f" {name} · {state} " if state else f" {name} "
+        if metrics.horizontalAdvance(caption) > cell.width():
+            lines = (metrics.elidedText(each, _ELIDE, cell.width() - 8) for each in (name, state) if each)
+            caption = "\n".join(f" {line} " for line in lines)
+        painter.fillRect(painter.boundingRect(cell, 0, caption), QColor(theme.SCENE.panel))
+        painter.setPen(QColor(theme.SCENE.warning if stale else theme.SCENE.text))
+        painter.drawText(cell, 0, caption)
+
+    def _lay_out(self, views: list[_PictureView], *, across: bool) -> None:
+        count = len(views)
         width = self._view.width()
         height = self._view.height()
         room = QSize((width - 12) // count, height - 90) if across else QSize(width // 4, (height - 130) // count)
-        self._cell = (QSize(4, 3) if first.isNull() else first.size()).scaled(room, Qt.AspectRatioMode.KeepAspectRatio)
+        shape = next((each.picture.size() for each in views if not each.picture.isNull()), QSize(4, 3))
+        self._cell = shape.scaled(room, _KEEP_SHAPE)
         self._step = QPoint(self._cell.width(), 0) if across else QPoint(0, self._cell.height())
         self.setGeometry(QRect(_CORNER, self._cell).united(QRect(_CORNER + self._step * (count - 1), self._cell)))
 
-    def _from_videos(self) -> Iterator[_PictureView]:
-        if self._decoder is not None:
-            self._decoder.show(self._session.playback.time)
-            for name, picture in self._decoder.pictures.items():
-                if isinstance(picture, Phrase):
-                    yield _PictureView(tr(phrase("%1: %2", name, picture)), QImage(), True, None)
-                    continue
-                if self._decoded.get(name, (None,))[0] is not picture:
-                    (height, width, _) = picture.shape
-                    stride = picture.strides[0]
-                    self._decoded[name] = picture, QImage(picture.data, width, height, stride, _RGB)
-                yield _PictureView(name, self._decoded[name][1], False, None)
-
-    def _from_cameras(self) -> Iterator[_PictureView]:
-        session = self._session
-        if session.store.cell is None or not (session.live or session.store.pictures):
+    def _from_decoder(self, cameras: list[str]) -> Iterator[_PictureView]:
+        if self.decoder is None:
             return
-        for camera in session.store.cell.cameras:
-            taken, jpeg, age = session.picture(camera.name)
-            if jpeg and self._decoded.get(camera.name, (None,))[0] != taken:
-                self._decoded[camera.name] = taken, QImage.fromData(jpeg, "JPEG")  # type: ignore[arg-type]
-            stale = not age <= camera.stale_after
-            if not jpeg:
-                state = phrase("no picture")
-            else:
-                state = (
-                    phrase("STALE %1 s", f"{min(age, 1000000.0):.0f}") if stale else phrase("%1 s old", f"{age:.1f}")
-                )
-            picture = self._decoded[camera.name][1] if jpeg else QImage()
-            yield _PictureView(f"{camera.name} · {tr(state)}", picture, stale, camera)
+        self.decoder.show(self._session.playback.time, cameras)
+        ages = self.decoder.ages
+        for name, picture in self.decoder.pictures.items():
+            if isinstance(picture, Phrase):
+                yield _PictureView(name, tr(picture), QImage(), True, None)
+                continue
+            if self._decoded.get(name, (None,))[0] is not picture:
+                (height, width, _) = picture.shape
+                self._decoded[name] = picture, QImage(picture.data, width, height, 3 * width, _RGB)
+            yield _of_a_log(name, self._decoded[name][1], ages.get(name, 0.0))
+
+    def _from_store(self, name: str) -> _PictureView:
+        cell = self._session.store.cell
+        camera = next((each for each in (cell.cameras if cell else ()) if each.name == name), None)
+        taken, jpeg, age = self._session.picture(name)
+        if not jpeg:
+            return _PictureView(name, tr(phrase("no picture")), QImage(), True, camera)
+        if self._decoded.get(name, (None,))[0] != taken:
+            self._decoded[name] = taken, QImage.fromData(jpeg, "JPEG")  # type: ignore[arg-type]
+        picture = self._decoded[name][1]
+        if camera is None:
+            return _of_a_log(name, picture, age)
+        stale = not age <= camera.stale_after
+        state = phrase("STALE %1 s", f"{min(age, 1000000.0):.0f}") if stale else phrase("%1 s old", f"{age:.1f}")
+        return _PictureView(name, tr(state), picture, stale, camera)
 
     def _paint_twin(self, painter: QPainter, area: QRect, camera: Camera) -> None:
         """Its joints and tool, as they were when the picture was taken."""
@@ -159,3 +194,8 @@ class Videos(QWidget):
                 for point in points:
                     painter.drawEllipse(point, 3, 3)
         painter.setClipping(False)
+
+
+def _of_a_log(name: str, picture: QImage, age: float) -> _PictureView:
+    stale = age > _STALE_SECONDS
+    return _PictureView(name, tr(phrase("%1 s old", f"{age:.0f}")) if stale else "", picture, stale, None)

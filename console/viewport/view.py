@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.phrases import NOTHING, Phrase, phrase
@@ -15,15 +15,19 @@ from twindeck.console.model.notices import NEEDS_MAP
 from twindeck.console.model.session import Session
 from twindeck.console.viewport import floor_and_zones
 from twindeck.console.viewport.camera import PRESET_TITLES, OrbitCamera
+from twindeck.console.viewport.frame_axes import FrameAxes
 from twindeck.console.viewport.model_chooser import ModelChooser
 from twindeck.console.viewport.overlay import HANDLE_RADIUS, Overlay
 from twindeck.console.viewport.renderer import NoOpenGL, Renderer
 from twindeck.console.viewport.scene import Scene
+from twindeck.console.viewport.show_menu import ShowMenu
 from twindeck.console.viewport.videos import Videos
 from twindeck.console.widgets import button, hbox
 from twindeck.twin.errors import explained
 from twindeck.twin.logs.traces import BASE
 from twindeck.twin.physics.geometry import floor_height
+
+_NO_JOINTS = phrase("This log has no joints.")
 
 
 class Viewport(QWidget):
@@ -38,6 +42,7 @@ class Viewport(QWidget):
         self.camera: OrbitCamera | None = None
         self._scene: Scene | None = None
         self._renderer: Renderer | None = None
+        self._subject: object = False
         self._shown: object = None
         self._pointer = QPointF()
         self._dragging_tool = False
@@ -54,9 +59,13 @@ class Viewport(QWidget):
             button(title, phrase("Look from here (Ctrl+%1)", index), partial(self.look, name))
             for index, (name, title) in enumerate(PRESET_TITLES.items(), 1)
         ]
-        self._presets.setLayout(hbox(*views, margin=8, spacing=4))
         self.model_chooser = ModelChooser(session, self)
         self.videos = Videos(session, self)
+        self.frames = FrameAxes(session)
+        self.show_button = button(phrase("Show"), phrase("Choose the cameras and frames"))
+        self.show_button.setMenu(ShowMenu(self.videos, self.frames, self))
+        self._views = views
+        self._presets.setLayout(hbox(self.show_button, *views, margin=8, spacing=4))
 
     @property
     def accelerated(self) -> bool:
@@ -66,19 +75,25 @@ class Viewport(QWidget):
         if self._scene is not None:
             self._followed = self._scene.arm.model.body_pos[self._scene.arm.base, :2]
             self.camera = OrbitCamera.framing(self._scene.extent(self._session.joints("position")), preset)
+        elif self.frames:
+            self.frames.locate(None)
+            self.camera = OrbitCamera.framing(self.frames.extent(), preset)
 
     def refresh(self) -> None:
         """Draws only if something has changed."""
         session = self._session
         store = self._session.store
         self.model_chooser.refresh()
-        self.videos.refresh()
-        self._presets.setVisible(session.arm is not None)
-        if (self._scene.arm if self._scene else None) is not session.arm and len(store):
+        self.frames.refresh()
+        subject = session.arm or bool(self.frames)
+        self.videos.refresh(alone=not subject)
+        self._show_buttons(bool(subject))
+        if subject != self._subject and len(store):
+            self._subject = subject
             self._load()
         camera = self.camera
         size = self.size() * self.devicePixelRatioF()
-        if self._scene is None or self._renderer is None or camera is None or not len(store):
+        if not subject or self._renderer is None or camera is None or not len(store):
             message = self._message()
             if message != self._shown:
                 self._shown = message
@@ -86,12 +101,15 @@ class Viewport(QWidget):
                 self.update()
             return
         session.jogger.view_heading = camera.heading
-        if self._scene.arm.floating:
+        scene = self._scene
+        if scene and scene.arm.floating:
             self._follow_base(camera)
         state = (
             session.joints("position").tobytes(),
             session.values(("tool_error", "force.z", *BASE)).tobytes(),
-            self._scene.object_poses(session).tobytes(),
+            scene and scene.object_poses(session).tobytes(),
+            self.frames.state,
+            store.is_unread(session.playback.time),
             session.jogger.group,
             session.other
             and (
@@ -106,7 +124,9 @@ class Viewport(QWidget):
             session.jog_obstacle,
         )
         if state != self._shown:
-            self.picture = self._renderer.draw(size, camera, *self._scene.poses(session))
+            bodies, ghosts = scene.poses(session) if scene else (np.zeros((0, 4, 4)), [])
+            self.frames.locate(bodies[:, :3] if scene else None)
+            self.picture = self._renderer.draw(size, camera, bodies, ghosts)
             self._shown = state
             self.picture.setDevicePixelRatio(self.devicePixelRatioF())
             self.repaint()  # now, and not after the plots have been worked out
@@ -123,7 +143,7 @@ class Viewport(QWidget):
         with QPainter(self) as painter:
             if self.picture.deviceIndependentSize().toSize() != self.size():
                 painter.fillRect(self.rect(), QColor(theme.SCENE.background))
-            if self.picture.isNull() or self.camera is None or session.arm is None or not len(session.store):
+            if self.picture.isNull() or self.camera is None or not len(session.store):
                 painter.setPen(QColor(theme.SCENE.dim))
                 painter.drawText(
                     self.rect().adjusted(40, 0, -40, -50),
@@ -132,13 +152,10 @@ class Viewport(QWidget):
                 )
                 return
             painter.drawImage(0, 0, self.picture)
+            self.frames.paint(painter, self.rect(), self.camera)
             Overlay(painter, self.rect(), self.camera, session).paint()
             self._paint_caption(painter)
         self.frames_drawn += 1
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._presets.adjustSize()
-        self._presets.move(self.width() - self._presets.width(), 0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         session = self._session
@@ -175,17 +192,25 @@ class Viewport(QWidget):
         if self.camera is not None:
             self.camera.zoom(event.angleDelta().y() / 120)
 
+    def _show_buttons(self, drawn: bool) -> None:
+        for each in self._views:
+            each.setVisible(drawn)
+        self.show_button.setVisible(bool(self.frames) or (not self._session.live and len(self.videos.cameras) > 1))
+        size = self._presets.sizeHint()
+        self._presets.setGeometry(self.width() - size.width(), 0, size.width(), size.height())
+
     def _load(self) -> None:
         arm = self._session.arm
         cell = self._session.store.cell
         self._scene = scene = Scene(arm, cell) if arm and cell else None
         self.look("Overview")
-        if scene is not None and cell is not None and self.camera is not None and self._renderer is not None:
-            floor = floor_and_zones.floor_lines(floor_height(scene.arm.model), self.camera.distance / 4)
-            lines = np.concatenate([floor, floor_and_zones.zone_lines(cell.safety.keep_out)])
-            self._renderer.load(
-                scene.shapes, scene.ghostly, scene.bodies, lines, floor_and_zones.zone_faces(cell.safety.keep_out)
-            )
+        if self.camera is None or self._renderer is None:
+            return
+        zones = cell.safety.keep_out if cell else ()
+        floor = floor_and_zones.floor_lines(floor_height(scene.arm.model) if scene else 0.0, self.camera.distance / 4)
+        lines = np.concatenate([floor, floor_and_zones.zone_lines(zones)])
+        bodies = (scene.shapes, scene.ghostly, scene.bodies) if scene else ([], [], 0)
+        self._renderer.load(*bodies, lines, floor_and_zones.zone_faces(zones))
 
     def _follow_base(self, camera: OrbitCamera) -> None:
         base = self._session.values(BASE[:2])
@@ -201,7 +226,9 @@ class Viewport(QWidget):
         if store.failure or self.problem:
             return Phrase(store.failure) or self.problem
         if len(store):
-            return NOTHING if self.videos.isVisible() else phrase("This data does not say which robot it is from.")
+            if self.videos.isVisible():
+                return NOTHING
+            return phrase("This data does not say which robot it is from.") if store.layout else _NO_JOINTS
         if session.live:
             return phrase("Waiting for the robot…\n%1", store.health.words(store.health.problem))
         return phrase("Loading…")
@@ -215,7 +242,8 @@ class Viewport(QWidget):
             text = tr(phrase("STALE: this is %1 s old", f"{min(session.age, 1000000.0):.0f}"))
             colour = theme.CAUTION
         elif not session.live:
-            text = ""
+            unread = session.store.is_unread(session.playback.time)
+            text = tr(phrase("Only the pictures have been read this far")) if unread else ""
             colour = theme.REPLAY
         else:
             return

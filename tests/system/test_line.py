@@ -71,13 +71,13 @@ def test_the_demo_picks_with_a_remote_policy_and_holds_when_its_server_is_killed
     )
 
     driver.take_over()
-    driver.until(lambda: not session.jog_obstacle and "old" in driver.window.viewport.videos.views[0][0])
+    driver.until(lambda: not session.jog_obstacle and "old" in driver.window.viewport.videos.views[0].state)
     moment, taken = session.store.end - 3, session.store.pictures["front"].at(session.store.end - 3)
     with pytest.MonkeyPatch.context() as patch:  # the pictures stop, and the joints go on
         patch.setattr(session.store.pictures["front"], "append", lambda *_: None)
         driver.until(
             lambda: (
-                "fresh picture" in str(session.jog_obstacle) and "STALE" in driver.window.viewport.videos.views[0][0]
+                "fresh picture" in str(session.jog_obstacle) and "STALE" in driver.window.viewport.videos.views[0].state
             )
         )
     driver.close()

@@ -29,6 +29,7 @@ from twindeck.twin.history.updates import (
     StatusAt,
     Update,
 )
+from twindeck.twin.logs.picture_index import BagCameras, PictureIndex
 from twindeck.twin.spec.cell import Cell
 from twindeck.twin.spec.loading import from_json
 
@@ -57,6 +58,7 @@ class Store:
         self.frames = TimeSeries((), self._most_rows)
         self.signals: dict[str, TimeSeries] = {}
         self.pictures: dict[str, ImageStore] = {}
+        self.bag_cameras = BagCameras()
         self._samples = TimeSeries(())
         self.origin = math.nan
         """The time of the very first sample, from which people count seconds."""
@@ -69,6 +71,8 @@ class Store:
         self.alarms: dict[int, Alarm] = {}
         self.incidents: dict[str, Incident] = {}
         self.notes: list[Note] = []
+        self.marks: dict[str, bool] = {}
+        """Whether an episode succeeded, by its key, where the user has said so in a replay."""
         self._row: tuple[object, NDArray[np.float32]] = None, np.zeros(0, np.float32)
 
     def apply(self, update: Update) -> None:
@@ -84,6 +88,9 @@ class Store:
                     self.pictures[picture.camera] = ImageStore(_LIVE_IMAGE_FILES if self.live else None)
                 if picture.camera in self.pictures:
                     self.pictures[picture.camera].append(time, picture.jpeg)
+                return
+            case PictureIndex():
+                self.bag_cameras.add(update)
                 return
             case Health():
                 self.health = update
@@ -132,6 +139,15 @@ class Store:
 
     @property
     def end(self) -> float:
+        """While a bag with pictures is being read, its index tells."""
+        unread = self.bag_cameras.unread
+        return max(self.read_until, unread.end) if unread and self.health.progress < 1 else self.read_until
+
+    def is_unread(self, time: float) -> bool:
+        return self.bag_cameras.unread is not None and time > self.read_until + 1e-6
+
+    @property
+    def read_until(self) -> float:
         return max((timeseries.end for timeseries in (self.frames, self._samples) if len(timeseries)), default=0.0)
 
     @property
@@ -155,8 +171,8 @@ class Store:
 
     def reading(self, column: str, time: float) -> float:
         """The newest value at its full rate."""
-        timeseries = self._timeseries_of(column, time)
-        if timeseries is None or not timeseries.start - 0.05 <= time:
+        timeseries = self.timeseries_of(column, time)
+        if timeseries is None or not timeseries.start - 0.05 <= time or self.is_unread(time):
             return math.nan
         if timeseries is self.frames and not self._has_frame(time):
             return math.nan
@@ -167,7 +183,7 @@ class Store:
         return self.frames.between([column], start, end)[1][0] if column in self.frames.index else np.zeros(0)
 
     def outline(self, column: str, start: float, end: float, width: float) -> tuple[Floats, Floats]:
-        timeseries = self._timeseries_of(column, start)
+        timeseries = self.timeseries_of(column, start)
         return timeseries.outline(column, start, end, width) if timeseries is not None else (np.zeros(0), np.zeros(0))
 
     def status_at(self, time: float) -> Status | None:
@@ -183,9 +199,12 @@ class Store:
         index = bisect.bisect_right(self.episodes, time + 1e-6, key=lambda each: each.start)
         return self.episodes[max(index - 1, 0)] if self.episodes else None
 
+    def failed(self, episode: EpisodeAt) -> bool:
+        return not self.marks.get(episode.key, not episode.episode.failed)
+
     def failures(self) -> list[float]:
         """Where a failed episode began, or an alarm was raised."""
-        episodes = (each.start for each in self.episodes if each.episode.failed)
+        episodes = (each.start for each in self.episodes if self.failed(each))
         return sorted(max(time, self.start) for time in (*episodes, *(each.raised for each in self.alarms.values())))
 
     def _shared(self, update: StatusAt) -> StatusAt:
@@ -198,7 +217,7 @@ class Store:
     def _has_frame(self, time: float) -> bool:
         return time <= self.frames.end + _SAME_MOMENT
 
-    def _timeseries_of(self, column: str, time: float) -> TimeSeries | None:
+    def timeseries_of(self, column: str, time: float) -> TimeSeries | None:
         """Live, the frames reach further back than the samples."""
         timeseries = self.signals.get(column)
         framed = self.frames if column in self.frames.index and len(self.frames) else None

@@ -13,6 +13,7 @@ from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs.joint_log import Clip, Signals
+from twindeck.twin.logs.picture_index import PictureIndex
 from twindeck.twin.spec.calibration import Calibration
 
 
@@ -97,6 +98,16 @@ class EpisodeAt(Struct, frozen=True, tag=True):
     def start(self) -> float:
         return self.time - self.episode.duration
 
+    @property
+    def key(self) -> str:
+        """Numbers begin again when an agent restarts, so the time is part of it."""
+        return f"{self.episode.number}@{self.time:.2f}"
+
+    @property
+    def stands_alone(self) -> bool:
+        """A dataset's: its first sample does not go on from the one before."""
+        return not self.episode.policy
+
 
 class PictureAt(Struct, frozen=True, tag=True):
     time: float
@@ -170,6 +181,7 @@ class Extras(Struct, frozen=True, tag=True):
     clips: tuple[Clip, ...] = ()
     offers: tuple[str, ...] = ()
     identity: str = ""  # under which this computer keeps its notes
+    has_view: bool = False  # whether it has pictures or frames, which need no model
 
 
 class Health(Struct, frozen=True, tag=True):
@@ -200,4 +212,4 @@ class Failure(Struct, frozen=True, tag=True):
 
 Result = Layout | Frames | StatusAt | AuditAt | EpisodeAt | Alarm | Incident
 """What the twin made of the stream. A recording keeps these too."""
-Update = Result | Note | Series | PictureAt | Extras | Health | Failure
+Update = Result | Note | Series | PictureAt | PictureIndex | Extras | Health | Failure

@@ -4,15 +4,11 @@ import dataclasses
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache, partial
-from typing import Any
 
 import numpy as np
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.logs import documents
+from twindeck.twin.importers.message_types import UNREADABLE, reader_for
 from twindeck.twin.logs.batch import Batch, Integers, Topic
 from twindeck.twin.logs.joint_log import Signals
 
@@ -20,29 +16,27 @@ MAX_SIGNALS = 2000
 _LARGEST_MESSAGE = 8192
 _LONGEST_LIST = 32
 _DEEPEST = 8
-_UNREADABLE = (SerdeError, TypesysError, KeyError, ValueError, TypeError, IndexError, RecursionError, SyntaxError)
+_OF_ROS_ITSELF = ("rosout", "rosout_agg", "parameter_events")
 
 
 class Fields:
     """A topic whose type is unknown, or whose messages are as large as pictures, gives none."""
 
     def __init__(self) -> None:
-        self._readers: dict[Topic, Callable[[bytes], object] | None] = {}
         self._rows: defaultdict[tuple[str, tuple[str, ...]], tuple[list[int], array[float]]]
         self._rows = defaultdict(lambda: ([], array("d")))
         self._known: set[tuple[str, tuple[str, ...]]] = set()
         self._count = 0
 
-    def add(self, topic: Topic, batch: Batch) -> None:
-        if topic not in self._readers:
-            self._readers[topic] = _reader(topic)
-        read = self._readers[topic]
+    def add(self, topic: Topic, batch: Batch, *, without: str = "") -> None:
+        """``without`` is a field that is read elsewhere."""
+        read = None if topic.name.strip("/") in _OF_ROS_ITSELF else reader_for(topic)
         if read is None:
             return
         for _, time, data in batch.take(batch.ends - batch.starts <= _LARGEST_MESSAGE):
             try:
-                numbers = dict(_leaves(read(data), "", _DEEPEST))
-            except (*_UNREADABLE, OverflowError):
+                numbers = dict(_leaves(read(data), "", _DEEPEST, without))
+            except UNREADABLE:
                 continue
             key = topic.name, tuple(numbers)
             if key not in self._known and numbers and self._count + len(numbers) <= MAX_SIGNALS:
@@ -62,28 +56,7 @@ class Fields:
         return found
 
 
-def _reader(topic: Topic) -> Callable[[bytes], object] | None:
-    if topic.encoding in documents.ENCODINGS:
-        return partial(documents.read, topic)
-    if topic.encoding not in ("cdr", "ros1") or topic.name.strip("/") in ("rosout", "rosout_agg", "parameter_events"):
-        return None
-    try:
-        if topic.definition.strip() and "module " not in topic.definition:
-            types = get_typestore(Stores.EMPTY)
-            types.register(get_types_from_msg(topic.definition, topic.type))
-        else:
-            types = _standard_types()
-    except _UNREADABLE:
-        return None
-    return partial(types.deserialize_cdr if topic.encoding == "cdr" else types.deserialize_ros1, typename=topic.type)
-
-
-@cache
-def _standard_types() -> Any:
-    return get_typestore(Stores.LATEST)
-
-
-def _leaves(value: object, path: str, depth: int) -> Iterator[tuple[str, float]]:
+def _leaves(value: object, path: str, depth: int, without: str = "") -> Iterator[tuple[str, float]]:
     if isinstance(value, int | float):
         yield path, float(value)
     elif depth and isinstance(value, list | np.ndarray):
@@ -94,5 +67,5 @@ def _leaves(value: object, path: str, depth: int) -> Iterator[tuple[str, float]]
             yield from _leaves(item, f"{path}/{getattr(item, 'child_frame_id', index)}", depth - 1)
     elif depth and (isinstance(value, dict) or dataclasses.is_dataclass(value)):
         for name, item in (value if isinstance(value, dict) else vars(value)).items():
-            if name != "header" and not name.isupper():
+            if name not in ("header", without) and not name.isupper():
                 yield from _leaves(item, f"{path}/{name}", depth - 1)

@@ -18,13 +18,13 @@ from twindeck.twin.importers.cleaning import ImportWarnings, LogClock, conflict_
 from twindeck.twin.logs.batch import Integers, Topic
 from twindeck.twin.logs.joint_log import JointLog, Signals
 from twindeck.twin.logs.joint_states import CONTROLLER_STATE
+from twindeck.twin.logs.picture_index import SAME_CLOCK, BagClocks
 from twindeck.twin.logs.timeline import GAP_SECONDS, JUMP_SECONDS
 from twindeck.twin.logs.track import Track
 
 _COMMANDS = re.compile(r"command|cmd|desired|target|goal|reference|setpoint", re.IGNORECASE)
 _OLDEST = 0.5
 _OLDEST_PERIODS = 5
-_SAME_CLOCK = 0.5
 _Key = tuple[str, tuple[str, ...]]
 
 
@@ -121,9 +121,33 @@ class Merger:
             self._held[group.kind, group.names] = group.take(slice(in_force, None))
         return replace(self._table(rows, lead, others), events=tuple(Break(each - self._origin) for each in restarts))
 
-    def place(self, received: Integers) -> Floats:
+    def without_joints(self, received: Integers) -> JointLog:
+        """For a bag that has none: its rows are the times at which these messages came."""
+        if not self.began:
+            self._zero = self._first_received = int(received[0])
+        self._lead = Track((), received, received, np.zeros((len(received), 0), bool), {})
+        self._lead_time, _ = self._clock.forward((received - self._zero) / 1e9)
+        rows = np.unique(np.maximum(self._lead_time, max(self._end, 0.0)))
+        self._end = float(rows[-1])
+        return JointLog((), rows, {}, epoch=self._epoch)
+
+    def place(self, received: Integers, stamps: Integers | None = None) -> Floats:
         """Where messages of any other topic belong in the newest piece."""
-        return self._placed(received, np.zeros_like(received)) - self._origin
+        return self._placed(received, np.zeros_like(received) if stamps is None else stamps) - self._origin
+
+    def clocks(self) -> BagClocks | None:
+        """As they stand now. None if the timeline has not kept pace with the recorder, as a simulation's need not."""
+        received = int(self._lead.received[-1])
+        now = round((self._lead_time[-1] - self._origin) * 1e9)
+        if abs(received - self._first_received - now) > SAME_CLOCK * 1e9 / 2 + now / 100:
+            return None
+        stamp = int(self._lead.stamps[-1])
+        return BagClocks(received - now, stamp - now if self._stamped and stamp > 0 else None)
+
+    @property
+    def _epoch(self) -> float | None:
+        moment = self._first_received / 1e9 + self._origin
+        return moment if 1e9 < moment < 4e9 else None
 
     def _table(self, rows: Floats, lead: _Group, others: list[_Group]) -> JointLog:
         joints = tuple(self._names.values())
@@ -144,11 +168,8 @@ class Merger:
                 values[name][:, columns] = np.where(np.isnan(before), array[:, known], before)
             if age is not None and group.kind == "state":
                 ages |= {f"{name}.age": age for name in group.names}
-        moment = self._first_received / 1e9 + self._origin
-        epoch = moment if 1e9 < moment < 4e9 else None
-        return JointLog(
-            joints, time, sane(values, self._remarks), epoch=epoch, others=(Signals(time, ages),) if ages else ()
-        )
+        signals = (Signals(time, ages),) if ages else ()
+        return JointLog(joints, time, sane(values, self._remarks), epoch=self._epoch, others=signals)
 
     def _sorted_out(self, tracks: Mapping[Topic, Track]) -> Iterator[tuple[str, Track]]:
         usable = {topic: track for topic, track in tracks.items() if "position" in track.values}
@@ -207,7 +228,7 @@ class Merger:
         near = np.maximum(np.searchsorted(_rising(lead.received, lead), _rising(received, lead), side="right") - 1, 0)
         by_receipt = (received - lead.received[near]) / 1e9
         by_stamp = (stamps - lead.stamps[near]) / 1e9
-        agree = (stamps > 0) & (np.abs(by_stamp - by_receipt) < _SAME_CLOCK) & self._stamped
+        agree = (stamps > 0) & (np.abs(by_stamp - by_receipt) < SAME_CLOCK) & self._stamped
         return np.array(self._lead_time[near] + np.where(agree, by_stamp, by_receipt)).round(9)
 
     def _with_held(self, parts: list[tuple[str, Track]]) -> list[_Group]:

@@ -1,6 +1,7 @@
 """Serialised messages as they lie in a buffer, whichever container they came from."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from twindeck.twin.arrays import Indices, Mask
 
 Integers = NDArray[np.int64]
+Stored = tuple[int, int, bytes, int, int]
+"""A message's channel, time and payload, then its locator: its block of the file, and its offset in that."""
+_GATHERED_BYTES = 4 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,10 @@ class Topic:
 
 @dataclass(frozen=True)
 class Batch:
-    """In the order of recording. ``times`` are nanoseconds on the recorder's clock."""
+    """In the order of recording. ``times`` are nanoseconds on the recorder's clock.
+
+    ``origins`` has a row for each stretch of ``data``: where it begins there, and the locator of that place.
+    """
 
     topics: Mapping[int, Topic]
     data: bytes
@@ -31,13 +38,14 @@ class Batch:
     times: Integers
     starts: Integers
     ends: Integers
+    origins: Integers
 
     @classmethod
-    def gather(cls, topics: Mapping[int, Topic], rows: Sequence[tuple[int, int, bytes]]) -> "Batch":
-        """From channel, time and payload."""
-        channels, times, payloads = zip(*rows, strict=True)
+    def gather(cls, topics: Mapping[int, Topic], rows: Sequence[Stored]) -> "Batch":
+        channels, times, payloads, blocks, offsets = zip(*rows, strict=True)
         bounds = np.cumsum([0, *map(len, payloads)])
-        return cls(topics, b"".join(payloads), np.array(channels), np.array(times, np.int64), bounds[:-1], bounds[1:])
+        columns = np.array(channels), np.array(times, np.int64), bounds[:-1], bounds[1:]
+        return cls(topics, b"".join(payloads), *columns, np.column_stack([bounds[:-1], blocks, offsets]))
 
     def __len__(self) -> int:
         return len(self.times)
@@ -48,15 +56,24 @@ class Batch:
             yield self.topics[channel], time, self.data[start:end]
 
     def take(self, rows: Mask | Indices) -> "Batch":
-        return Batch(self.topics, self.data, self.channels[rows], self.times[rows], self.starts[rows], self.ends[rows])
+        columns = self.channels[rows], self.times[rows], self.starts[rows], self.ends[rows]
+        return Batch(self.topics, self.data, *columns, self.origins)
+
+    def locators(self) -> Integers:
+        """(messages, 2): by these, the file gives each payload again."""
+        begins, blocks, offsets = self.origins[np.searchsorted(self.origins[:, 0], self.starts, "right") - 1].T
+        return np.column_stack([blocks, offsets + self.starts - begins])
 
     def on(self, names: Container[str]) -> Mask:
         return self._among([channel for channel, topic in self.topics.items() if topic.name in names])
 
     def by_topic(self) -> Iterator[tuple[Topic, "Batch"]]:
         """Two publishers may have a channel each on one topic."""
-        for topic in dict.fromkeys(self.topics.values()):
-            rows = self._among([channel for channel, each in self.topics.items() if each == topic])
+        channels: defaultdict[Topic, list[int]] = defaultdict(list)
+        for channel, topic in self.topics.items():
+            channels[topic].append(channel)
+        for topic, own in channels.items():
+            rows = self._among(own)
             if rows.any():
                 yield topic, self if rows.all() else self.take(rows)
 
@@ -65,6 +82,22 @@ class Batch:
         for channel in channels:
             found |= self.channels == channel
         return found
+
+
+def gathered(topics: Mapping[int, Topic], messages: Iterable[Stored]) -> Iterator[Batch]:
+    """Those on the ``topics``, which may grow meanwhile."""
+    rows = []
+    size = 0
+    for row in messages:
+        if row[0] in topics:
+            rows.append(row)
+            size += len(row[2]) + 40
+        if size > _GATHERED_BYTES:
+            yield Batch.gather(topics, rows)
+            rows = []
+            size = 0
+    if rows:
+        yield Batch.gather(topics, rows)
 
 
 def rows_at(data: bytes, starts: Integers, width: int) -> NDArray[np.uint8]:

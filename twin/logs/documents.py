@@ -3,11 +3,52 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
 
 from twindeck.twin.logs.batch import Topic
 
 ENCODINGS = ("json", "protobuf")
+_Whole = Annotated[int, Meta(ge=-(2**31), lt=2**32)]
+
+
+class Stamp(Struct, frozen=True):
+    """With the names that protobuf, ROS and Foxglove's JSON give its two parts."""
+
+    seconds: _Whole = 0
+    nanos: _Whole = 0
+    sec: _Whole = 0
+    nsec: _Whole = 0
+    nanosec: _Whole = 0
+
+    @property
+    def nanoseconds(self) -> int:
+        return (self.seconds + self.sec) * 10**9 + self.nanos + self.nsec + self.nanosec
+
+
+NO_STAMP = Stamp()
+
+
+class Header(Struct, frozen=True):
+    stamp: Stamp = NO_STAMP
+    frame_id: str = ""
+
+
+class Stamped(Struct, frozen=True):
+    """ROS has a header, and Foxglove has the same beside its other fields."""
+
+    header: Header = Header()
+    timestamp: Stamp = NO_STAMP
+    frame_id: str = ""
+
+    @property
+    def nanoseconds(self) -> int:
+        return self.header.stamp.nanoseconds or self.timestamp.nanoseconds
+
+    @property
+    def frame(self) -> str:
+        return self.header.frame_id or self.frame_id
 
 
 def read(topic: Topic, payload: bytes) -> object:

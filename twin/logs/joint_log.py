@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from twindeck.comms.messages import Break, EpisodeEnded, Picture, Sample, Temperatures
 from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.logs.picture_index import PictureIndex
 
 QUANTITIES = ("position", "velocity", "effort", "command")
 """What a sample holds."""
@@ -57,6 +58,7 @@ class JointLog:
     others: tuple[Signals, ...] = ()
     clips: tuple[Clip, ...] = ()
     pictures: tuple[Picture, ...] = ()
+    picture_index: PictureIndex | None = None  # of a bag, whose pictures stay in its files
 
     def quantity(self, name: str) -> Floats:
         return self.values[name] if name in self.values else np.full((len(self.time), len(self.joints)), np.nan)

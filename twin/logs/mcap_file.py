@@ -6,7 +6,7 @@ The mcap library makes an object of each message, which costs more than everythi
 import io
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
@@ -23,10 +23,10 @@ from twindeck.twin.logs.batch import Batch, Integers, Topic, rows_at
 MAGIC = b"\x89MCAP0\r\n"
 MAX_RECORD_BYTES = 300 * 1024 * 1024
 _BATCH_BYTES = 2 * 1024 * 1024
-_FRAME = struct.Struct("<BQ")
+FRAME = struct.Struct("<BQ")
 _MESSAGE = np.dtype([("opcode", "u1"), ("length", "<u8"), ("channel", "<u2"), ("sequence", "<u4"), ("time", "<i8")])
-_BEFORE_PAYLOAD = _MESSAGE.itemsize + 8
-_DAMAGE = (McapError, struct.error, ValueError, RuntimeError, zstandard.ZstdError, OverflowError, MemoryError)
+BEFORE_PAYLOAD = _MESSAGE.itemsize + 8
+DAMAGE = (McapError, struct.error, ValueError, RuntimeError, zstandard.ZstdError, OverflowError, MemoryError)
 _CHUNK = struct.Struct("<16xQII")  # after its times: unpacked size, checksum, and the length of the packing's name
 _Item = Batch | records.Attachment | records.Metadata
 _IN_CHUNKS = (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE)
@@ -59,68 +59,72 @@ class McapFile:
                 yield item
 
     def _items(self) -> Iterator[_Item]:
-        pending: list[bytes | memoryview] = []
+        pending: dict[int, bytes | memoryview] = {}
         size = 0
-        for opcode, body in self._records():
+        for place, opcode, body in self._records():
             alone = opcode in (Opcode.ATTACHMENT, Opcode.METADATA)
             if pending and (alone or size > _BATCH_BYTES):
-                yield from self._batch(pending)
-                pending = []
+                yield from self.batch_of(pending)
+                pending = {}
                 size = 0
             try:
                 if alone:
                     kind = records.Attachment if opcode == Opcode.ATTACHMENT else records.Metadata
                     yield kind.read(_stream(body))
                 elif opcode == Opcode.CHUNK or opcode in _IN_CHUNKS:
-                    pending.append(_unpack(body) if opcode == Opcode.CHUNK else _FRAME.pack(opcode, len(body)) + body)
-                    size += len(pending[-1])
-            except _DAMAGE:
+                    pending[place] = unpacked_block(opcode, body)
+                    size += len(pending[place])
+            except DAMAGE:
                 self.skipped += 1
-        yield from self._batch(pending)
+        yield from self.batch_of(pending)
 
-    def _records(self) -> Iterator[tuple[int, bytes]]:
+    def _records(self) -> Iterator[tuple[int, int, bytes]]:
         if self._file.read(len(MAGIC)) != MAGIC:
             return
+        place = len(MAGIC)
         while True:
-            frame = self._file.read(_FRAME.size)
-            if len(frame) < _FRAME.size:
+            frame = self._file.read(FRAME.size)
+            if len(frame) < FRAME.size:
                 return
-            opcode, length = _FRAME.unpack(frame)
+            opcode, length = FRAME.unpack(frame)
             self.closed = opcode in (Opcode.DATA_END, Opcode.FOOTER)
             if self.closed or not opcode or length > MAX_RECORD_BYTES:
                 return
             body = self._file.read(length)
             if len(body) < length:
                 return
-            yield opcode, body
+            yield place, opcode, body
+            place += FRAME.size + length
 
-    def _batch(self, chunks: list[bytes | memoryview]) -> Iterator[Batch]:
-        data = b"".join([*chunks, bytes(_MESSAGE.itemsize)])
-        place = 0
+    def batch_of(self, blocks: Mapping[int, bytes | memoryview]) -> Iterator[Batch]:
+        """Of unpacked blocks, by their places in the file. None, if they have no messages."""
+        data = b"".join([*blocks.values(), bytes(_MESSAGE.itemsize)])
+        begin = 0
+        origins = []
         offsets = [np.zeros(0, np.int64)]
-        for chunk in chunks:
-            whole = _offsets(data, place, place + len(chunk))
+        for place, block in blocks.items():
+            whole = _offsets(data, begin, begin + len(block))
             if whole is None:
                 self.skipped += 1
             else:
                 offsets.append(whole)
-            place += len(chunk)
+            origins.append((begin, place, 0))
+            begin += len(block)
         starts = np.concatenate(offsets)
         heads = rows_at(data, starts, _MESSAGE.itemsize).view(_MESSAGE)[:, 0]
-        ends = starts + _FRAME.size + heads["length"].astype(np.int64)
+        ends = starts + FRAME.size + heads["length"].astype(np.int64)
         for row in np.flatnonzero(heads["opcode"] != Opcode.MESSAGE):
             try:
-                self._declare(int(heads["opcode"][row]), data[starts[row] + _FRAME.size : ends[row]])
-            except _DAMAGE:
+                self.declare(int(heads["opcode"][row]), data[starts[row] + FRAME.size : ends[row]])
+            except DAMAGE:
                 self.skipped += 1
-        batch = Batch(
-            dict(self.topics), data, heads["channel"].astype(int), heads["time"], starts + _BEFORE_PAYLOAD, ends
-        )
+        columns = heads["channel"].astype(int), heads["time"], starts + BEFORE_PAYLOAD, ends
+        batch = Batch(dict(self.topics), data, *columns, np.array(origins))
         kept = (heads["opcode"] == Opcode.MESSAGE) & (ends >= batch.starts) & np.isin(batch.channels, list(self.topics))
         if kept.any():
             yield batch.take(kept)
 
-    def _declare(self, opcode: int, body: bytes) -> None:
+    def declare(self, opcode: int, body: bytes) -> None:
         if opcode == Opcode.SCHEMA:
             schema = records.Schema.read(_stream(body))
             self._schemas[schema.id] = schema
@@ -143,7 +147,10 @@ def _stream(body: bytes) -> ReadDataStream:
     return ReadDataStream(io.BytesIO(body))
 
 
-def _unpack(body: bytes) -> bytes | memoryview:
+def unpacked_block(opcode: int, body: bytes) -> bytes | memoryview:
+    """The records in a chunk, or else the one record."""
+    if opcode != Opcode.CHUNK:
+        return FRAME.pack(opcode, len(body)) + body
     size, checksum, length = _CHUNK.unpack_from(body)
     packing = body[_CHUNK.size : _CHUNK.size + length]
     most = min(size, MAX_RECORD_BYTES)
@@ -161,7 +168,7 @@ def _unpack(body: bytes) -> bytes | memoryview:
 def _offsets(data: bytes, place: int, end: int) -> Integers | None:
     """Where each record of a chunk begins. None if they do not fill it exactly."""
     offsets = []
-    unpack = _FRAME.unpack_from
+    unpack = FRAME.unpack_from
     step = 9 + unpack(data, place)[1]
     count, rest = divmod(end - place, step)
     if count and not rest and (np.ndarray(count, "<u8", data, place + 1, step) == step - 9).all():

@@ -21,7 +21,8 @@ from twindeck.twin.logs.mcap_file import McapFile
 from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.storage import draft_for, mark_recorded, require_not_recorded
 
-FORMAT = "1"
+FORMAT = "2"
+"""In format 1, header stamps were on the robot's data clock. Now they are Unix time, where that is known."""
 STATES = "/joint_states"
 COMMANDS = "/joint_commands"
 FORCE = "/tool_force"
@@ -74,13 +75,14 @@ class Recorder:
         elif isinstance(message, Packed):
             self._add(message.topic, ros.BYTES, ros.encode_bytes(message.data))
         elif isinstance(message, Picture):
-            self._add(CAMERAS + message.camera, ros.IMAGE, ros.encode_image(message.time, message.jpeg))
+            image = ros.encode_image(message.time, self._codec.zero, message.jpeg)
+            self._add(CAMERAS + message.camera, ros.IMAGE, image)
         elif isinstance(message, Asset):
             self._writer.add_attachment(0, 0, message.hash, "application/octet-stream", message.data)
         else:
             if isinstance(message, Description):
                 self._timeline.describe(message)
-                self._codec = ros.JointStateCodec(message.joints)
+                self._codec = ros.JointStateCodec(message.joints, log_time_at_zero(message.epoch))
             # JSON inside a ROS string, because ROS tools refuse a whole file that has one channel of another kind.
             self._add(TOPICS[type(message)], ros.STRING, ros.encode_string(msgspec.json.encode(message)))
 
@@ -141,7 +143,7 @@ class Recorder:
         if sample.command:
             self._add(COMMANDS, ros.JOINT_STATE, self._codec.encode(sample.time, sample.command, (), ()))
         if sample.force is not None:
-            self._add(FORCE, ros.VECTOR, ros.encode_vector(sample.time, sample.force))
+            self._add(FORCE, ros.VECTOR, ros.encode_vector(sample.time, self._codec.zero, sample.force))
         self._add(
             STATES, ros.JOINT_STATE, self._codec.encode(sample.time, sample.position, sample.velocity, sample.effort)
         )
@@ -159,7 +161,8 @@ class Recorder:
             return
         if topic not in self._channels:
             schema = self._writer.register_schema(ros_type, "ros2msg", ros.DEFINITIONS[ros_type].encode())
-            self._channels[topic] = self._writer.register_channel(topic, "cdr", schema)
+            offer = ros.LATCHED if topic == TOPICS[Description] else ros.VOLATILE
+            self._channels[topic] = self._writer.register_channel(topic, "cdr", schema, offer)
         self._writer.add_message(self._channels[topic], self._log_time, data, self._log_time)
 
 

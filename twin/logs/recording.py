@@ -65,8 +65,9 @@ class Recording:
         if not self.parts:
             raise InputError(f"{path} is not a twindeck recording")
         labels = [labels_of(part) for part in self.parts]
-        if any(each.get("format") != FORMAT for each in labels):
+        if any(each.get("format") not in ("1", FORMAT) for each in labels):
             raise InputError(f"{path} was recorded by a newer twindeck: update this one to open it")
+        self._has_unix_stamps = labels[0]["format"] != "1"
         self.has_results = "results" in labels[0]
         """Whether it holds what the twin showed while it was recorded."""
         numbers = {part_number(each) for each in labels}
@@ -123,11 +124,11 @@ class Recording:
                         return
                     batch = batch.take((time <= end) & ((time >= start) | batch.on({_DESCRIPTION, RESULTS})))
                     states = batch.take(batch.on({STATES}))
-                    if len(states) and not offsets:
-                        offsets.append(self._placed(states.times)[0] - ros.stamp(next(iter(states))[2]))
+                    if len(states) and not first_states:
+                        first_states.append(next(iter(states))[1:])
                 yield batch
 
-        offsets: list[float] = []
+        first_states: list[tuple[int, bytes]] = []
         epoch: list[float | None] = []
         waiting: Description | None = None
         for each in self._decoded(narrowed(), {*_SENT, FRAMES, RESULTS, CAMERAS}):
@@ -136,7 +137,9 @@ class Recording:
                 epoch = epoch or [each.timeline[0] if each.timeline else each.epoch]
                 continue
             if waiting and not isinstance(each, Asset | Packed):
-                yield msgspec.structs.replace(waiting, timeline=(epoch[0], round(float(sum(offsets)), 9)))
+                zero = self._stamp_at_zero(waiting)
+                offset = sum((time - (self._zero or 0)) / 1e9 - ros.stamp(data, zero) for time, data in first_states)
+                yield msgspec.structs.replace(waiting, timeline=(epoch[0], round(float(offset), 9)))
                 waiting = None
             yield each
 
@@ -199,10 +202,12 @@ class Recording:
         """Each is stamped on the clock of the sample before it."""
         cameras = {each.name for each in batch.topics.values() if each.type == ros.IMAGE}
         for topic, time, data in batch.take(batch.on(cameras) & (batch.ends - batch.starts > ros.VECTOR_AT)):
-            taken, jpeg = ros.decode_image(data)
             near = max(int(np.searchsorted(states.received, time, "right")) - 1, 0)
-            offset = float(self._placed(states.received[near]) - states.stamps[near] / 1e9)
-            yield Picture(taken + offset, topic.name.removeprefix(CAMERAS), jpeg)
+            later, jpeg = ros.decode_image(data, int(states.stamps[near]))
+            yield Picture(float(self._placed(states.received[near])) + later, topic.name.removeprefix(CAMERAS), jpeg)
+
+    def _stamp_at_zero(self, description: Description) -> int:
+        return log_time_at_zero(description.epoch) if self._has_unix_stamps else 0
 
     def _placed(self, log_times: NDArray[np.int64]) -> Floats:
         return (log_times - (self._zero or 0)) / 1e9
@@ -220,7 +225,7 @@ class Recording:
             for topic, _, data in batch.take(batch.on(topics | cameras)):
                 try:
                     if topic.name in cameras:
-                        taken, jpeg = ros.decode_image(data)
+                        taken, jpeg = ros.decode_image(data, codec.zero if codec else 0)
                         yield Picture(taken, topic.name.removeprefix(CAMERAS), jpeg)
                     elif topic.name == STATES and codec:
                         time, (position, velocity, effort) = codec.decode(data)
@@ -240,7 +245,7 @@ class Recording:
                             plain = msgspec.structs.replace(message, timeline=None)
                             if plain == described:
                                 continue
-                            codec = ros.JointStateCodec(message.joints)
+                            codec = ros.JointStateCodec(message.joints, self._stamp_at_zero(message))
                             described = plain
                         if message is not None:
                             yield message

@@ -1,4 +1,7 @@
-"""The ROS 2 messages in a recording, in little-endian CDR, so that other viewers can plot it."""
+"""The ROS 2 messages in a recording, in little-endian CDR, so that other viewers can plot it.
+
+A ``time`` is on the robot's data clock, and ``zero`` is the header stamp, in nanoseconds, at which that read zero.
+"""
 
 import itertools
 import math
@@ -24,6 +27,15 @@ DEFINITIONS = {
     VECTOR: "std_msgs/Header header\ngeometry_msgs/Vector3 vector\n"
     f"{_RULE}\nMSG: geometry_msgs/Vector3\nfloat64 x\nfloat64 y\nfloat64 z\n" + _HEADER,
 }
+_OFFER = (
+    "- history: 1\n  depth: {depth}\n  reliability: 1\n  durability: {durability}\n  deadline: {never}\n"
+    "  lifespan: {never}\n  liveliness: 1\n  liveliness_lease_duration: {never}\n"
+    "  avoid_ros_namespace_conventions: false"
+)
+_NEVER = "{sec: 9223372036, nsec: 854775807}"
+VOLATILE = {"offered_qos_profiles": _OFFER.format(depth=10, durability=2, never=_NEVER)}
+LATCHED = {"offered_qos_profiles": _OFFER.format(depth=1, durability=1, never=_NEVER)}
+"""A channel's metadata. The policies are numbers, which is what rosbag2 expects of a file without ``metadata.yaml``."""
 _START = struct.Struct("<4sII I4x")  # encapsulation, stamp, and an empty frame_id
 _LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 _COUNT = struct.Struct("<I")
@@ -31,14 +43,16 @@ _JPEG = _COUNT.pack(5) + b"jpeg\0\0\0\0"
 VECTOR_AT = _START.size
 
 
-def _header(time: float) -> bytes:
+def _header(time: float, zero: int) -> bytes:
     seconds = math.floor(time)
-    carry, nanoseconds = divmod(round((time - seconds) * 1e9), 10**9)
+    carry, nanoseconds = divmod(round((time - seconds) * 1e9) + zero, 10**9)
     return _START.pack(_LITTLE_ENDIAN, (seconds + carry) % 2**32, nanoseconds, 1)
 
 
-def stamp(data: bytes) -> float:
+def stamp(data: bytes, zero: int) -> float:
     _, seconds, nanoseconds, _ = _START.unpack_from(data)
+    carry, nanoseconds = divmod(nanoseconds - zero, 10**9)
+    seconds = (seconds + carry) % 2**32
     return float(((seconds - (2**32 if seconds > 4.2e9 else 0)) * 10**9 + nanoseconds) / 10**9)
 
 
@@ -50,7 +64,8 @@ def _padding(length: int, alignment: int) -> int:
 class JointStateCodec:
     """For one list of joints, whose encoding is worked out once."""
 
-    def __init__(self, joints: Sequence[str]) -> None:
+    def __init__(self, joints: Sequence[str], zero: int = 0) -> None:
+        self.zero = zero
         self._names = _COUNT.pack(len(joints))
         for joint in joints:
             name = joint.encode() + b"\0"
@@ -71,7 +86,7 @@ class JointStateCodec:
         first, second, third = arrays
         counts = len(first), len(second), len(third)
         numbers = self._layouts[counts].pack(counts[0], *first, counts[1], *second, counts[2], *third)
-        return _header(time) + self._names + numbers
+        return _header(time, self.zero) + self._names + numbers
 
     def decode(self, data: bytes) -> tuple[float, list[list[float]]]:
         if not data.startswith(self._names, _START.size):
@@ -79,7 +94,7 @@ class JointStateCodec:
         for (first, second, third), layout in self._by_size.get(len(data), ()):
             flat = list(layout.unpack_from(data, _START.size + len(self._names)))
             if flat[0] == first and flat[first + 1] == second and flat[first + second + 2] == third:
-                return stamp(data), [
+                return stamp(data, self.zero), [
                     flat[1 : first + 1],
                     flat[first + 2 : first + second + 2],
                     flat[first + second + 3 :],
@@ -103,16 +118,16 @@ def decode_bytes(data: bytes) -> bytes:
     return data[8:]
 
 
-def encode_image(time: float, jpeg: bytes) -> bytes:
-    return _header(time) + _JPEG + _COUNT.pack(len(jpeg)) + jpeg
+def encode_image(time: float, zero: int, jpeg: bytes) -> bytes:
+    return _header(time, zero) + _JPEG + _COUNT.pack(len(jpeg)) + jpeg
 
 
-def decode_image(data: bytes) -> tuple[float, bytes]:
-    return stamp(data), data[_START.size + len(_JPEG) + _COUNT.size :]
+def decode_image(data: bytes, zero: int) -> tuple[float, bytes]:
+    return stamp(data, zero), data[_START.size + len(_JPEG) + _COUNT.size :]
 
 
-def encode_vector(time: float, vector: Sequence[float]) -> bytes:
-    return _header(time) + struct.pack("<3d", *vector)
+def encode_vector(time: float, zero: int, vector: Sequence[float]) -> bytes:
+    return _header(time, zero) + struct.pack("<3d", *vector)
 
 
 def decode_vector(data: bytes) -> tuple[float, float, float]:

@@ -1,16 +1,26 @@
 """A stretch of a log as a recording that stands alone."""
 
+import itertools
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from twindeck.comms.messages import Description, Sample
 from twindeck.twin.errors import InputError
 from twindeck.twin.history import recorded_stream
 from twindeck.twin.history.updates import Incident
+from twindeck.twin.importers.cleaning import ImportWarnings
 from twindeck.twin.incidents.catalogue import Catalogue
+from twindeck.twin.logs.frame_links import FrameLink
+from twindeck.twin.logs.joint_log import JointLog, Signals
+from twindeck.twin.logs.picture_index import SAME_CLOCK
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.logs.timeline import Timeline
+from twindeck.twin.sources.excerpt_pictures import with_pictures
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import blaming, draft_for, is_recorded, keep_damaged, replacing
@@ -28,13 +38,15 @@ def write_excerpt(
     catalogue = Catalogue()
     found = dict[str, Incident]()
     timeline = Timeline()
+    remarks = ImportWarnings()
     reached = -math.inf
     with replacing(path) as draft:
         recorder = Recorder(draft, {"results": ""} if source.recalls else {})
         try:
-            for signals in source.other_signals(end):
-                recorder.attach(signals, start, end)
-            for entry in source.between(start, end):
+            entries = source.between(start, end)
+            if _attach_signals(recorder, source, start, end):
+                entries = with_pictures(entries, _pieces_until(source, end), start, end, remarks)
+            for entry in entries:
                 if isinstance(entry, Sample):
                     reached = timeline.advance(entry.time)
                 elif isinstance(entry, Description):
@@ -47,7 +59,7 @@ def write_excerpt(
                 raise InputError(f"{source.path} has no samples at that time")
             recorded_stream.write(recorder, (note for note in source.notes() if start <= note.time <= end))
             recorded_stream.write(recorder, map(catalogue.reviewed, [incident] if incident else found.values()))
-            missing = [*map(str, catalogue.problems.values()), *_cut_short(incident, reached)]
+            missing = [*map(str, catalogue.problems.values()), *_cut_short(incident, reached), *remarks.texts]
             recorder.warn([*source.warnings, *missing] if source.is_recording else missing)
             recorder.close()
         finally:
@@ -83,6 +95,31 @@ def export_incident(incident: Incident, path: Path) -> tuple[str, ...]:
     except InputError as error:
         raise InputError(f"the recording of incident {incident.id} is damaged: {error}") from error
     return write_excerpt(LogSource(kept, SourceOptions()), path, incident=incident)
+
+
+def _attach_signals(recorder: Recorder, source: LogSource, start: float, end: float) -> bool:
+    """Those that are not among the log's messages. Returns whether it has pictures that are not, either."""
+    for signals in source.other_signals(end) if source.is_recording else ():
+        recorder.attach(_with_standing_pose(signals, start), start, end)
+    pictured = False
+    for piece in () if source.is_recording else _pieces_until(source, end):
+        pictured |= bool(piece.pictures or piece.picture_index)
+        for signals in piece.others:
+            recorder.attach(_with_standing_pose(signals, start), start, end)
+    return pictured
+
+
+def _pieces_until(source: LogSource, end: float) -> Iterator[JointLog]:
+    """A message may come a little after its time."""
+    return itertools.takewhile(lambda piece: piece.time[0] <= end + SAME_CLOCK, source.pieces(others=True))
+
+
+def _with_standing_pose(signals: Signals, start: float) -> Signals:
+    """A frame stays where it was last put, however long before the excerpt that was."""
+    before = int(np.searchsorted(signals.time, start))
+    if not before or not any(map(FrameLink.beginning_with, signals.values)):
+        return signals
+    return replace(signals, time=np.where(np.arange(len(signals.time)) == before - 1, start, signals.time))
 
 
 def _mend(kept: Path, source: LogSource, incident: Incident) -> bool:

@@ -200,6 +200,8 @@ class LogSource:
         before = 0.0
         name = self.path.resolve().name[:200]
         for piece in self._pieces_again():
+            if not piece.joints:
+                raise InputError(f"{self.path} has no joint states, so it can only be viewed, or exported as a table")
             if piece.joints != joints:
                 joints = piece.joints
                 model = self._given or (Model.load(piece.robot) if piece.robot else None)

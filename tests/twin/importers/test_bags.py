@@ -63,7 +63,7 @@ def test_a_split_bag_is_read_in_the_order_of_its_numbers_and_in_pieces(bags, rea
             bags.state(index / 100 + 0.013, ["grip"], [index])
         shutil.move(next(bags.write(name=f"p{part}").glob("*.mcap")), tmp_path / "split" / f"run_{part}.mcap")
     whole = read_log(tmp_path / "split")
-    monkeypatch.setattr("twindeck.twin.importers.bag._PIECE_MESSAGES", 20)
+    monkeypatch.setattr("twindeck.twin.importers.bag_pieces._PIECE_MESSAGES", 20)
     assert len(list(LogSource(tmp_path / "split", SourceOptions()).pieces())) == 6
     np.testing.assert_equal(read_log(tmp_path / "split").columns(), whole.columns())
     assert whole.values["effort"][:120, 1].tolist() == list(range(120))
@@ -248,7 +248,7 @@ def test_reading_messages_together_gives_the_same_as_one_by_one(shapes):
         data = ros_messages.JointStateCodec(names).encode(index, values, values * moving, ())
         message = types.deserialize_cdr(data, ros_messages.JOINT_STATE)
         rows.append(
-            (0, index, bytes(types.serialize_cdr(message, ros_messages.JOINT_STATE, little_endian=little))[:cut])
+            (0, index, bytes(types.serialize_cdr(message, ros_messages.JOINT_STATE, little_endian=little))[:cut], 0, 0)
         )
     topic = Topic("/joint_states", ros_messages.JOINT_STATE, "cdr")
     fast, plain = (joint_states.decode(topic, Batch.gather({0: topic}, rows), layouts) for layouts in (4, 0))

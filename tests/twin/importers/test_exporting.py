@@ -10,8 +10,8 @@ from twindeck.twin.logs.recorder import Recorder
 def log(request, bags, tmp_path, monkeypatch):
     """Five seconds at 100 Hz, in which the position counts the samples."""
     if request.param == "bag":
-        monkeypatch.setattr("twindeck.twin.importers.containers._BATCH_BYTES", 2000)
-        monkeypatch.setattr("twindeck.twin.importers.bag._PIECE_MESSAGES", 40)
+        monkeypatch.setattr("twindeck.twin.logs.batch._GATHERED_BYTES", 2000)
+        monkeypatch.setattr("twindeck.twin.importers.bag_pieces._PIECE_MESSAGES", 40)
         for index in range(500):
             bags.state(index / 100, "a", [index / 1000])
         for time, value in ((0.2, 5.0), (0.4, 7.0), (2.5, 9.0)):

@@ -10,6 +10,7 @@ from twindeck.console.dialogs.questions import choose_file
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import button, hbox
 from twindeck.resources import BUILT_IN
+from twindeck.twin.spec.loading import MODEL_SUFFIXES
 
 
 class ModelChooser(QWidget):
@@ -43,7 +44,7 @@ class ModelChooser(QWidget):
         choose_file(
             self._view,
             phrase("Choose a model"),
-            phrase("Models (%1)", "*.urdf *.xml *.mjcf *.toml"),
+            phrase("Models (%1)", " ".join(f"*{suffix}" for suffix in (*MODEL_SUFFIXES, ".toml"))),
             lambda path: self._use(str(path)),
         )
 

@@ -1,11 +1,59 @@
 """Fewer triangles with the same look: vertex clustering with quadric placement (Lindstrom, 2000)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices
 
+TRIANGLE_BUDGET = 24_000
+_HULL_DIRECTIONS = 300
+_THINNEST = 1e-4
+Mesh = tuple[Floats, Indices]
 
-def decimate(vertices: Floats, faces: Indices, cell: float) -> tuple[Floats, Indices]:
+
+def within_budget(originals: Sequence[Mesh], uses: Sequence[int], finest: int = 60) -> Sequence[Mesh]:
+    """All at one coarseness, such that the triangles fit the budget if each is drawn as often as it has ``uses``.
+
+    The cubes are no smaller than the largest mesh over ``finest``.
+    """
+    meshes = originals
+    largest = max((float(np.ptp(vertices, axis=0).max()) for vertices, _ in originals), default=0.0)
+    cell = largest / finest
+    while cell < largest / 4:  # a robot of very many parts goes over, rather than losing its shape
+        excess = float(np.dot(uses, [len(faces) for _, faces in meshes]) / TRIANGLE_BUDGET)
+        if excess <= 1:
+            break
+        if meshes is not originals:
+            cell *= max(1.1, excess**0.55)
+        meshes = [decimate(*mesh, cell) if len(mesh[1]) > 200 else mesh for mesh in originals]
+    return meshes
+
+
+def welded(vertices: Floats, faces: Indices) -> Mesh:
+    """With each place once, to the micrometre, and no face that has no area."""
+    corners = vertices[faces].round(6)
+    areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1)
+    places, index = np.unique(corners[areas > 1e-11].reshape(-1, 3), axis=0, return_inverse=True)
+    return places, index.reshape(-1, 3)
+
+
+def hull_points(vertices: Floats) -> Floats:
+    """The furthest vertex in each of many directions. Their hull is never flat."""
+    step = np.arange(_HULL_DIRECTIONS) + 0.5
+    height = 1 - 2 * step / _HULL_DIRECTIONS
+    angle = np.pi * (1 + 5**0.5) * step
+    spiral = np.column_stack([np.sqrt(1 - height**2) * np.cos(angle), np.sqrt(1 - height**2) * np.sin(angle), height])
+    directions = np.vstack([spiral, np.eye(3), -np.eye(3)]) / np.maximum(np.ptp(vertices, axis=0), _THINNEST)
+    columns = np.ascontiguousarray(vertices.T, np.float32)
+    furthest = [(direction @ columns).argmax() for direction in directions.astype(np.float32)]
+    points = np.unique(vertices[furthest], axis=0)
+    if len(points) < 4 or np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[2] < _THINNEST:
+        return np.concatenate([points + step for step in _THINNEST * np.vstack([np.eye(3), -np.eye(3)])])
+    return points
+
+
+def decimate(vertices: Floats, faces: Indices, cell: float) -> Mesh:
     """Merge the vertices (n, 3) in each cube of side ``cell`` into the point nearest to their faces' planes.
 
     Clustering welds as it goes, so a mesh of loose triangles does not shred. No cube is wider than a third of the

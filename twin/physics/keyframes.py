@@ -14,7 +14,8 @@ def with_keyframe(task: Task, robot: Robot, arm: Arm) -> Task:
     """What the task says itself wins."""
     if task.keyframe is None:
         return task
-    model, key = _find(task.keyframe, [path for path in (robot.scene, robot.model) if path])
+    paths = [path for path in (robot.scene, robot.model) if path.lower().endswith((".xml", ".mjcf"))]
+    model, key = _find(task.keyframe, paths)
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, key)
     mujoco.mj_kinematics(model, data)

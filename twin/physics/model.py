@@ -16,9 +16,10 @@ from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.calibrated import calibrated
 from twindeck.twin.physics.keyframes import with_keyframe
 from twindeck.twin.physics.limbs import Limb, limbs_of
+from twindeck.twin.physics.model_files import described_spec
 from twindeck.twin.physics.servo import Drive
 from twindeck.twin.spec.calibration import Calibration, EffortModel, Healthy, LimbCalibration
-from twindeck.twin.spec.cell import Cell
+from twindeck.twin.spec.cell import Cell, Robot
 from twindeck.twin.spec.loading import file_of, from_json, load_cell, to_json
 from twindeck.twin.spec.validation import naming_lines
 
@@ -39,6 +40,14 @@ class Model:
             if cell.task is not None:
                 cell = replace(cell, task=with_keyframe(cell.task, cell.robot, arm))
         return cls(cell, arm, arm).using(Calibration.read(Path(cell.calibration)) if cell.calibration else None)
+
+    @classmethod
+    def from_urdf(cls, text: str, folder: Path) -> "Model":
+        """From a log's own description. That may open no files but meshes, in ``folder`` or in ROS's packages."""
+        robot = Robot("the robot's description")
+        arm = Arm(assemble(robot, opener=lambda: described_spec(text, folder)))
+        name = arm.model.names.partition(b"\0")[0].decode(errors="replace")
+        return cls(Cell(2, name[:100], robot), arm, arm)
 
     @classmethod
     def described(cls, description: Description, assets: Mapping[str, bytes]) -> "Model":

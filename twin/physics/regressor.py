@@ -12,14 +12,25 @@ from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.limbs import Limb
+from twindeck.twin.physics.rotations import quaternion_of
 
 ROWS = [0, 1, 2, 0, 0, 1]
 COLUMNS = [0, 1, 2, 1, 2, 2]
+_SMALLEST_MOMENT = 1e-9
 
 
 def point_mass(place: Floats) -> Floats:
     """The ten parameters of one kilogram at ``place``."""
     return np.concatenate([[1.0], place, (place @ place * np.eye(3) - np.outer(place, place))[ROWS, COLUMNS]])
+
+
+def set_inertia(body: Any, inertia: Floats) -> None:
+    """About its centre of mass. Kept a hair inside what is physical, because the model's text has only six digits."""
+    moments, axes = np.linalg.eigh(np.trace(inertia) / 2 * np.eye(3) - inertia)
+    moments = np.maximum(moments, 1e-4 * max(moments.max(), 0.0) + _SMALLEST_MOMENT)
+    body.iquat = quaternion_of(axes * np.linalg.det(axes))
+    body.inertia = moments.sum() - moments
+    body.fullinertia = [np.nan] * 6
 
 
 def link_parameters(arm: Arm, limb: Limb) -> Floats:

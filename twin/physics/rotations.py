@@ -1,6 +1,7 @@
 """Quaternions as MuJoCo has them: w, x, y, z."""
 
 import math
+from collections.abc import Sequence
 
 import mujoco
 import numpy as np
@@ -21,6 +22,13 @@ def product(first: Floats, second: Floats) -> Floats:
 
 def inverse(quaternion: Floats) -> Floats:
     return quaternion * (1, -1, -1, -1)
+
+
+def quaternion_of_rpy(angles: Sequence[float]) -> Floats:
+    """Roll, pitch and yaw, about the fixed x, y and z axes in turn."""
+    quaternion = np.zeros(4)
+    mujoco.mju_euler2Quat(quaternion, np.array(angles, float), "XYZ")
+    return quaternion
 
 
 def matrix_of(quaternion: Floats) -> Floats:

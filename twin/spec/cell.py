@@ -48,6 +48,7 @@ class Robot(Section, frozen=True):
     groups: Annotated[dict[Name, Name], Meta(max_length=16)] = {}  # a tool for each limb that is to have a name
     delay: Annotated[float, Meta(ge=0, le=1)] = 0.0  # from a command to the servo
     feed_forward: bool = False  # the controller interpolates commands and follows their velocity
+    arguments: dict[Name, str] | UnsetType = UNSET  # of a xacro model
 
 
 class ObjectStart(Section, frozen=True, omit_defaults=True):

@@ -1,5 +1,6 @@
 """A cell from whatever ``--robot`` names, and to and from the JSON that describes it on the wire."""
 
+import os
 import re
 import tomllib
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from twindeck.resources import BUILT_IN, CELLS, DEMO_CELL
@@ -17,6 +19,8 @@ from twindeck.twin.spec.first_format import upgraded
 from twindeck.twin.spec.validation import converted, naming_lines
 
 MAX_TOML_BYTES = 1024 * 1024
+MODEL_SUFFIXES = (".urdf", ".xacro", ".xml", ".mjcf")
+_ARGUMENT = re.compile(r"\s+([\w.-]+):=")
 _Content = TypeVar("_Content")
 _NAMED = {**BUILT_IN, **CELLS, "demo": DEMO_CELL}
 
@@ -26,7 +30,12 @@ def file_of(robot: str | Path) -> Path:
 
 
 def load_cell(robot: str | Path) -> Cell:
-    """``robot`` is a built-in name, an MJCF or URDF file, or a cell file. Paths in the result are absolute."""
+    """``robot`` is a built-in name, a model file or a cell file. Paths in the result are absolute.
+
+    A xacro file may be followed by its arguments, as in ``arm.xacro size:=large``.
+    """
+    robot, *pairs = _ARGUMENT.split(str(robot))
+    arguments = dict(zip(pairs[::2], pairs[1::2], strict=True))
     path = file_of(robot)
     if not path.exists():
         path = _from_menagerie(str(robot)) or path
@@ -35,16 +44,19 @@ def load_cell(robot: str | Path) -> Cell:
             f"robot {str(robot)!r} is neither a file nor built in; the built-in ones are {listed(_NAMED)}, "
             "and the menagerie extra adds more"
         )
-    if path.suffix.lower() in (".xml", ".mjcf", ".urdf"):
-        return Cell(2, path.stem, Robot(str(path.absolute())))
+    if path.suffix.lower() in MODEL_SUFFIXES:
+        name = path.stem.removesuffix(".urdf")
+        return Cell(2, name, Robot(str(path.absolute()), arguments=_located(arguments, Path.cwd()) or UNSET))
     if path.suffix.lower() != ".toml":
-        raise InputError(f"{path} is not a robot: give an MJCF (.xml), URDF (.urdf) or cell file (.toml)")
+        raise InputError(f"{path} is not a robot: give an MJCF (.xml), URDF (.urdf), xacro or cell file (.toml)")
+    if arguments:
+        raise InputError(f"arguments are for a xacro file: give them in {path.name}, as robot.arguments")
     return _read(path.absolute())
 
 
 def to_json(cell: Cell) -> str:
     """Without paths and addresses, which mean nothing elsewhere and are nobody else's business."""
-    robot = replace(cell.robot, model=Path(cell.robot.model).name, end_effector="", scene="")
+    robot = replace(cell.robot, model=Path(cell.robot.model).name, end_effector="", scene="", arguments=UNSET)
     cameras = tuple(replace(each, source="") for each in cell.cameras)
     return msgspec.json.encode(
         replace(cell, robot=robot, calibration="", policies=Policies(), driver=None, cameras=cameras, outside="")
@@ -71,6 +83,14 @@ def read_toml(
             return converted(upgrade(content), kind), content
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _located(arguments: dict[str, str], folder: Path) -> dict[str, str]:
+    """One that names a file does so from this folder."""
+    return {
+        name: str(folder / value) if Path(value).suffix and os.path.isfile(folder / value) else value  # noqa: PTH113
+        for name, value in arguments.items()
+    }
 
 
 def _from_menagerie(name: str) -> Path | None:
@@ -100,7 +120,7 @@ def _read(path: Path) -> Cell:
         model = beside(robot.model)
         if not Path(model).exists():
             model = str(_from_menagerie(robot.model) or model)
-        robot = replace(robot, model=model)
+        robot = replace(robot, model=model, arguments=_located(robot.arguments or {}, path.parent) or UNSET)
     bundles = tuple(beside(name) for name in cell.policies.bundles)
     servers = tuple(replace(each, manifest=beside(each.manifest)) for each in cell.policies.servers)
     policies = replace(cell.policies, bundles=bundles, servers=servers)

@@ -40,5 +40,9 @@ def cell_text(cell: Cell, built_in: str, joints: Sequence[str], driver: str) -> 
     }
     quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
     quoted["rate"] = "50" if driver == "lerobot" else "125"
+    quoted["model"] += "".join(
+        f"\narguments.{json.dumps(name)} = {json.dumps(value, ensure_ascii=False)}"
+        for name, value in (cell.robot.arguments or {}).items()
+    )
     template = (ROOT / "cells" / "template.txt").read_text(encoding="utf-8")
     return template.format(options=_OPTIONS[driver].format(**quoted), **quoted)

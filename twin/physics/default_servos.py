@@ -1,0 +1,54 @@
+"""A joint without a position servo gets a critically damped one that carries the arm's weight."""
+
+from typing import Any
+
+import mujoco
+
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.joint_groups import limb_of
+from twindeck.twin.physics.mimic import followers, servo_of
+from twindeck.twin.physics.model_notes import Lack, notes_on
+
+_SERVO_RAD_S = 60.0
+_FULL_ACCELERATION = 300.0
+"""What a joint without masses does under its greatest effort. It is too quick to limit any real motion."""
+_USUAL_EFFORT = 100.0
+
+
+def add_servos(spec: Any, model: Any, loose: set[int]) -> None:
+    """A servo that works through a tendon, as a gripper's often does, would pull against these. It is taken out."""
+    for actuator in list(spec.actuators):
+        if actuator.trntype == mujoco.mjtTrn.mjTRN_TENDON and actuator.biasprm[1]:
+            spec.delete(actuator)
+    mimics = followers(model)
+    joints = {joint.id: joint for joint in spec.joints}
+    lacks_masses = bool(notes_on(spec, Lack.MASSES))
+    for index, joint in joints.items():
+        if joint.type not in (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE):
+            continue
+        joint.name = joint.name or f"joint_{index}"
+        if index in mimics or servo_of(model, index) is not None or limb_of(model, model.jnt_bodyid[index]) in loose:
+            continue
+        ratios = {index: 1.0} | {each: mimic.ratio for each, mimic in mimics.items() if mimic.leader == index}
+        inertia = sum(ratio**2 * model.dof_M0.item(model.jnt_dofadr[each]) for each, ratio in ratios.items())
+        if lacks_masses:  # a rotor gives the servo something to move, and has no weight
+            rotor = max((joint.actfrcrange[1] or _USUAL_EFFORT) / _FULL_ACCELERATION - inertia, 0.0)
+            joint.armature += rotor
+            inertia += rotor
+        _tune(spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT), inertia)
+        for link in (joints[each].parent for each in ratios):
+            for body in (link, *link.find_all("body")):
+                body.gravcomp = 1.0
+
+
+def adopt_masses(spec: Any, arm: Arm, *, whole: bool) -> None:
+    """Once a calibration has written masses into the ``spec`` of an ``arm`` without any, for some limbs or all."""
+    model = spec.compile()
+    for servo, dof in zip(arm.servos, arm.dofs, strict=True):
+        _tune(spec.actuators[servo], model.dof_M0.item(dof))
+    for text in notes_on(spec, Lack.MASSES) if whole else ():
+        spec.delete(text)
+
+
+def _tune(servo: Any, inertia: float) -> None:
+    servo.set_to_position(kp=inertia * _SERVO_RAD_S**2, kv=2 * inertia * _SERVO_RAD_S)

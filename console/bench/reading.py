@@ -1,4 +1,4 @@
-"""Long logs: reading one beside rosbags and Rerun, viewing it, checking one, and ten hours against one."""
+"""Long logs: reading one beside rosbags and Rerun, viewing and checking one, and ten hours against one."""
 
 import os
 import random
@@ -15,6 +15,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from twindeck.comms.messages import Asset, Description, Sample
 from twindeck.console import app, child_processes
+from twindeck.console.bench import cameras
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.traffic import Cycle, picking
 from twindeck.console.bench.window_harness import shown, spin
@@ -55,6 +56,7 @@ def run(minutes: int = 60) -> Iterator[Figure]:
         else:
             log.unlink()
     yield from _checked(seconds / 6)
+    yield from cameras.run(minutes)
     slow = picking(200)
     logs = (_as_recording(home() / str(hours), slow.description, _states(slow, hours * seconds)) for hours in (1, 10))
     short, long = (_cost([*_TWINDECK, "info", log]) for log in logs)

@@ -18,6 +18,7 @@ _AXIS_COLOURS = ("#e5605a", "#62bd6a", "#5f9bf0")
 _AXIS_PIXELS = 30
 _STALE_SECONDS = 2.0
 _SAME_PIXELS = 4
+_MARGIN = 0.15
 _MOST_NAMED = 3
 
 
@@ -69,8 +70,11 @@ class FrameAxes:
         self.apart = list(filter(self._is_wanted, apart))
 
     def extent(self) -> Floats:
-        """Points that a camera should take in."""
-        return np.array([(-0.3, -0.3, 0), (0.3, 0.3, 0.3), *(1.2 * each.pose[:3, 3] for each in self.located)])
+        """Points that a camera should take in. A few frames that lie far from the rest are not among them."""
+        points = np.array([each.pose[:3, 3] for each in self.located] or [np.zeros(3)])
+        distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+        points = points[distances <= 4 * np.percentile(distances, 75)]
+        return np.concatenate([points - _MARGIN, points + _MARGIN])
 
     def paint(self, painter: QPainter, area: QRect, camera: OrbitCamera) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

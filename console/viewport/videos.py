@@ -1,5 +1,6 @@
 """Cameras and videos, in step with the cursor: beside the robot, or in its place where there is no model."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 _MOST = 4
 _RGB = QImage.Format.Format_RGB888
 _KEEP_SHAPE = Qt.AspectRatioMode.KeepAspectRatio
-_ELIDE = Qt.TextElideMode.ElideMiddle
+_ELIDE = Qt.TextElideMode.ElideRight
+_GAP = QSize(2, 2)
 _STALE_SECONDS = 2.0
 _CORNER = QPoint(6, 42)
 
@@ -53,6 +55,7 @@ class Videos(QWidget):
         self._kinematics: Kinematics | None = None
         self._decoded: dict[str, tuple[object, QImage]] = {}
         self.views: list[_PictureView] = []
+        self._cells: list[QRect] = []
         font = self.font()
         font.setPixelSize(11)
         self.setFont(font)
@@ -105,8 +108,7 @@ class Videos(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            for index, (name, state, picture, stale, camera) in enumerate(self.views):
-                cell = QRect(self._step * index, self._cell - QSize(2, 2))
+            for cell, (name, state, picture, stale, camera) in zip(self._cells, self.views, strict=True):
                 painter.fillRect(cell, QColor(theme.SCENE.panel))
                 area = QRect(QPoint(), picture.size().scaled(cell.size(), _KEEP_SHAPE))
                 area.moveCenter(cell.center())
@@ -129,14 +131,21 @@ class Videos(QWidget):
         painter.drawText(cell, 0, caption)
 
     def _lay_out(self, views: list[_PictureView], *, across: bool) -> None:
-        count = len(views)
+        """In as many columns as make them largest."""
         width = self._view.width()
         height = self._view.height()
-        room = QSize((width - 12) // count, height - 90) if across else QSize(width // 4, (height - 130) // count)
+        room = QSize(width - 12, height - 90) if across else QSize(width // 4, height - 130)
         shape = next((each.picture.size() for each in views if not each.picture.isNull()), QSize(4, 3))
-        self._cell = shape.scaled(room, _KEEP_SHAPE)
-        self._step = QPoint(self._cell.width(), 0) if across else QPoint(0, self._cell.height())
-        self.setGeometry(QRect(_CORNER, self._cell).united(QRect(_CORNER + self._step * (count - 1), self._cell)))
+        grids = {columns: math.ceil(len(views) / columns) for columns in range(1, len(views) + 1)}
+        cells = {
+            columns: shape.scaled(room.width() // columns, room.height() // rows, _KEEP_SHAPE)
+            for columns, rows in grids.items()
+        }
+        columns = max(cells, key=lambda each: cells[each].width())
+        cell = cells[columns]
+        places = (divmod(index, columns) for index in range(len(views)))
+        self._cells = [QRect(QPoint(column * cell.width(), row * cell.height()), cell - _GAP) for row, column in places]
+        self.setGeometry(QRect(_CORNER, QSize(columns * cell.width(), grids[columns] * cell.height())))
 
     def _from_decoder(self, cameras: list[str]) -> Iterator[_PictureView]:
         if self.decoder is None:

@@ -31,6 +31,7 @@ _PART_NAMES = (
 )
 _OVERLAP_NANOSECONDS = 10**9
 _EARLY_BATCHES = 16
+_EARLY_NANOSECONDS = 2 * 10**9
 
 
 class _PartName(NamedTuple):
@@ -107,12 +108,10 @@ class Bag:
         for path in self._files:
             outline = self._outline(path)
             topics = sorted(filter(_is_description, outline.topics), key=lambda each: (len(each.name), each.name))
-            if not topics and (outline.span or path != self._files[0]):
-                continue
-            with open_bag_file(path, just_head=not topics) as file:
-                indexed = (batch for topic in topics for batch in file.between(topic, 0, 2**63 - 1))
-                if found := _description_in(file, indexed if topics else list(itertools.islice(file, _EARLY_BATCHES))):
-                    return found
+            if topics or (outline.span is None and path == self._files[0]):
+                with open_bag_file(path, just_head=not topics) as file:
+                    if found := _description_in(file, _where_described(file, outline, topics)):
+                        return found
         return ""
 
     def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
@@ -134,9 +133,9 @@ class Bag:
                 remarks.add(f"{container.skipped} damaged blocks of {path.name} were left out")
             if not container.whole:
                 cut_off.append(path)
-        self._remarks = remarks  # another reading may have begun meanwhile
         if piece := pieces.take(last=True):
             yield piece
+        self._remarks = remarks  # another reading may have begun meanwhile
         if not pieces.merger.began:
             raise InputError(self._why_empty(list(topics), bool(cut_off)))
         for path in cut_off:
@@ -178,6 +177,16 @@ class Bag:
 
 def _is_description(topic: Topic) -> bool:
     return topic.type == STRING and topic.name.rpartition("/")[2] == "robot_description"
+
+
+def _where_described(file: BagFile, outline: Outline, topics: Sequence[Topic]) -> Iterator[Batch]:
+    """The first seconds come first, since a database looks through all the rows that it is asked about."""
+    if outline.span is None:
+        yield from list(itertools.islice(file, _EARLY_BATCHES))
+        return
+    first, last = outline.span
+    for topic, end in itertools.product(topics, (first + _EARLY_NANOSECONDS, last)):
+        yield from file.between(topic, first, end)
 
 
 def _description_in(file: BagFile, batches: Iterable[Batch]) -> str:

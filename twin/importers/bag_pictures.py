@@ -17,11 +17,13 @@ from twindeck.twin.importers.message_types import decoded
 from twindeck.twin.importers.picture_messages import PictureMessage, is_raw, rows_and_stamps
 from twindeck.twin.importers.pixels import Pixels
 from twindeck.twin.importers.video_packets import Locator, PacketVideo, decoder_for, locator_in
-from twindeck.twin.logs.picture_index import ROW, BagCameras, PictureRows, Unread, newest
+from twindeck.twin.logs.picture_index import REORDERED, ROW, BagCameras, PictureRows, Unread, newest
 
 _OPEN_FILES = 2
 _FIRST_PICTURE_SECONDS = 0.2
 _SEARCHED_SECONDS = (0.1, 1.1, 4.1, 40.0)
+_LATE = 100_000_000
+"""A picture may take so many nanoseconds longer to come than any of the last did."""
 
 
 class BagPictures:
@@ -63,10 +65,11 @@ class BagPictures:
         """Where the bag has not been read yet, ever more of what its index finds before that time."""
         known = self._cameras.rows[camera]
         unread = self._cameras.unread
-        if unread is not None and time > known["time"][-1]:
-            end = int(known["received"][-1] + 1e9 * (time - known["time"][-1]))
+        recent = known[-REORDERED:]
+        if unread is not None and time > recent["time"].min():
+            due = recent["received"] + (1e9 * (time - recent["time"])).astype(np.int64)
             for seconds in _SEARCHED_SECONDS:
-                yield self._by_index(camera, unread, end - int(1e9 * seconds), end + int(1e9 * _SEARCHED_SECONDS[0]))
+                yield self._by_index(camera, unread, int(due.min()) - int(1e9 * seconds), int(due.max()) + _LATE)
         yield known
 
     def _by_index(self, camera: str, unread: Unread, start: int, end: int) -> PictureRows:

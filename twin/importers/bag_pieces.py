@@ -26,7 +26,7 @@ _FEWEST_MESSAGES = 500
 
 
 class BagPieces:
-    """``outlines`` are those of the ``files``. They are asked for only if the bag has pictures, or no joints."""
+    """``outlines`` gives those of the ``files``. It is called only if the bag has pictures or frames."""
 
     def __init__(
         self, files: Sequence[Path], outlines: Callable[[], Sequence[Outline]], remarks: ImportWarnings, *, others: bool
@@ -43,7 +43,7 @@ class BagPieces:
         self._tracks: defaultdict[Topic, list[Track]] = defaultdict(list)
         self._pictures: defaultdict[Topic, list[tuple[PictureRows, Integers]]] = defaultdict(list)
         self._pictured = False
-        self._shown: list[Integers] = []
+        self._shown: defaultdict[Topic, list[Integers]] = defaultdict(list)
         self._counts: Counter[Topic] = Counter()
         self._bytes = 0
 
@@ -53,14 +53,15 @@ class BagPieces:
         for topic, own in topics.items():
             if topic not in self._has_joints:
                 self._has_joints[topic] = joint_states.has_joints(topic, next(iter(own))[2])
-        shown = {topic.name for topic in topics if has_pictures(topic) or has_transforms(topic)}
+        shown = [topic for topic in topics if has_pictures(topic) or has_transforms(topic)]
         if shown and self._bytes >= _PIECE_BYTES and not self.merger.began and not self._jointless:
             self._jointless = self._lacks_joints()
         has_rows = bool(shown) if self._jointless else any(self._has_joints[topic] for topic in topics)
         piece = self.take(last=False) if has_rows and self._is_full() else None
         self._bytes += len(batch.data)
-        if shown and (self._jointless or not self.merger.began):
-            self._shown.append(batch.times[batch.on(shown)])
+        if self._jointless or not self.merger.began:
+            for topic in shown:
+                self._shown[topic].append(topics[topic].times)
         for topic, own in topics.items():
             if self._has_joints[topic]:
                 self._add_joints(topic, own)
@@ -71,13 +72,13 @@ class BagPieces:
     def take(self, *, last: bool) -> JointLog | None:
         log = self.merger.merge({topic: joined(each) for topic, each in self._tracks.items()}, last=last)
         if self._shown and (self._jointless or (last and not self.merger.began)):
-            log = self.merger.without_joints(np.concatenate(self._shown))
+            log = self.merger.without_joints({topic: np.concatenate(each) for topic, each in self._shown.items()})
         self._tracks.clear()
         self._counts.clear()
         self._bytes = 0
         if log is None:
             return None
-        self._shown = []
+        self._shown.clear()
         others = *log.others, *self._transforms.drain(self.merger.place), *self._fields.drain(self.merger.place)
         return replace(log, others=others, picture_index=self._picture_index(last) if self._pictured else None)
 

@@ -79,6 +79,7 @@ class Merger:
         self._names: dict[tuple[str, str], str] = {}
         self._held: dict[_Key, _Group] = {}
         self._leading: tuple[str, ...] = ()
+        self._leading_topic: Topic | None = None
         self._contested: set[str] = set()
         self._stamped = True
         self._zero = 0
@@ -121,15 +122,20 @@ class Merger:
             self._held[group.kind, group.names] = group.take(slice(in_force, None))
         return replace(self._table(rows, lead, others), events=tuple(Break(each - self._origin) for each in restarts))
 
-    def without_joints(self, received: Integers) -> JointLog:
-        """For a bag that has none: its rows are the times at which these messages came."""
+    def without_joints(self, received: Mapping[Topic, Integers]) -> JointLog:
+        """For a bag that has none. Its rows are the times at which these messages came, and the busiest topic leads."""
+        if self._leading_topic is None:
+            self._leading_topic = max(received, key=lambda each: len(received[each]))
+            self._zero = self._first_received = int(received[self._leading_topic][0])
+        if (lead := received.get(self._leading_topic)) is not None:
+            self._lead = Track((), lead, lead, np.zeros((len(lead), 0), bool), {})
+            self._lead_time, _ = self._clock.forward((lead - self._zero) / 1e9)
+        times = np.concatenate([self._placed(each, each) for each in received.values()])
+        rows = np.unique(np.maximum(times, self._end))
         if not self.began:
-            self._zero = self._first_received = int(received[0])
-        self._lead = Track((), received, received, np.zeros((len(received), 0), bool), {})
-        self._lead_time, _ = self._clock.forward((received - self._zero) / 1e9)
-        rows = np.unique(np.maximum(self._lead_time, max(self._end, 0.0)))
+            self._origin = float(rows[0])
         self._end = float(rows[-1])
-        return JointLog((), rows, {}, epoch=self._epoch)
+        return JointLog((), (rows - self._origin).round(9), {}, epoch=self._epoch)
 
     def place(self, received: Integers, stamps: Integers | None = None) -> Floats:
         """Where messages of any other topic belong in the newest piece."""
@@ -138,9 +144,10 @@ class Merger:
     def clocks(self) -> BagClocks | None:
         """As they stand now. None if the timeline has not kept pace with the recorder, as a simulation's need not."""
         received = int(self._lead.received[-1])
-        now = round((self._lead_time[-1] - self._origin) * 1e9)
-        if abs(received - self._first_received - now) > SAME_CLOCK * 1e9 / 2 + now / 100:
+        elapsed = (received - self._first_received) / 1e9
+        if abs(elapsed - self._lead_time[-1]) > SAME_CLOCK / 2 + elapsed / 100:
             return None
+        now = round((self._lead_time[-1] - self._origin) * 1e9)
         stamp = int(self._lead.stamps[-1])
         return BagClocks(received - now, stamp - now if self._stamped and stamp > 0 else None)
 

@@ -14,7 +14,7 @@ from twindeck.twin.importers.picture_messages import PictureMessage
 
 Pixels = NDArray[np.uint8]
 MAX_PIXELS = 64_000_000
-_COLOURS = re.compile(r"(rgba?|bgra?|mono|bayer_[rgb]{4})(8|16)")
+_COLOURS = re.compile(r"(rgba?|bgra?|mono|bayer_(?:rggb|bggr|gbrg|grbg))(8|16)")
 _MATRIX = re.compile(r"(8u|8s|16u|16s|32s|32f|64f)c([134]?)")
 _MATRIX_TYPES = {"8u": "u1", "8s": "i1", "16u": "u2", "16s": "i2", "32s": "i4", "32f": "f4", "64f": "f8"}
 _PACKED_YUV = {"yuv422": (1, 0, 2), "uyvy": (1, 0, 2), "yuv422_yuy2": (0, 1, 3), "yuyv": (0, 1, 3)}
@@ -38,7 +38,7 @@ def from_raw(message: PictureMessage) -> Pixels:
     if not (min(message.width, message.height) > 0 and message.width * message.height <= MAX_PIXELS):
         raise ValueError("the picture is empty, or too large")
     if encoding in _PACKED_YUV or encoding in _SEMI_PLANAR_YUV:
-        return _converted(_yuv_planes(message, encoding), "yuv444p")
+        return of_frame(av.VideoFrame.from_ndarray(_yuv_planes(message, encoding), "yuv444p"))
     if match := _COLOURS.fullmatch(encoding):
         layout = match[1]
         kind = f"u{int(match[2]) // 8}"
@@ -158,7 +158,7 @@ def _shown(values: NDArray[Any], layout: str) -> Pixels:
         values = values >> (bits + bits % 2 - 8)
     values = values.astype(np.uint8, copy=False)
     if layout.startswith("bayer"):
-        return _converted(values, f"{layout}8")
+        return _binned(values, layout.removeprefix("bayer_"))
     if layout == "mono":
         return np.repeat(values[:, :, None], 3, axis=2)
     return np.ascontiguousarray(values[:, :, 2::-1] if layout.startswith("bgr") else values[:, :, :3])
@@ -175,8 +175,11 @@ def _coloured(depth: NDArray[Any]) -> Pixels:
         return np.asarray(_DEPTH_COLOURS.take(np.where(measured, shades, 0).astype(np.uint8), axis=0))
 
 
-def _converted(values: NDArray[np.uint8], pixel_format: str) -> Pixels:
-    return of_frame(av.VideoFrame.from_ndarray(np.ascontiguousarray(values), pixel_format))
+def _binned(mosaic: NDArray[np.uint8], pattern: str) -> Pixels:
+    """One pixel from each square of four. FFmpeg's own conversion ends the process on some sizes."""
+    height, width = (size // 2 * 2 for size in mosaic.shape)
+    corners = (divmod(pattern.index(colour), 2) for colour in "rgb")
+    return np.dstack([mosaic[row:height:2, column:width:2] for row, column in corners])
 
 
 def of_frame(frame: av.VideoFrame) -> Pixels:

@@ -53,13 +53,15 @@ class PacketVideo:
     def picture(self, rows: PictureRows, row: int) -> Pixels | None:
         """None if the ``rows`` do not reach back to a keyframe. Raises ValueError if it is damaged."""
         wanted = locator_in(rows, row)
-        if wanted not in self._frames:
-            packets = self._leading_to(rows, row)
-            if packets is None:
+        following = [locator_in(rows, each) for each in range(row, min(row + 2 * REORDERED, len(rows)))]
+        for _ in range(2):  # the decoder may have begun too late for it, and has then been reset
+            if wanted in self._frames:
+                break
+            if (packets := self._leading_to(rows, row)) is None:
                 return None
             for each in packets.items():
                 self._feed(*each)
-            self._feed_until_out(wanted, [locator_in(rows, each) for each in range(len(rows))[row:][: 2 * REORDERED]])
+            self._feed_until_out(wanted, following)
         if wanted not in self._frames:
             raise ValueError("the packet is damaged")
         return of_frame(self._frames[wanted])

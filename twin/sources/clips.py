@@ -115,11 +115,12 @@ def _pieces_until(source: LogSource, end: float) -> Iterator[JointLog]:
 
 
 def _with_standing_pose(signals: Signals, start: float) -> Signals:
-    """A frame stays where it was last put, however long before the excerpt that was."""
+    """A frame stays where it was last put, however long before the excerpt, and a static one was always there."""
+    link = FrameLink.beginning_with(next(iter(signals.values), ""))
     before = int(np.searchsorted(signals.time, start))
-    if not before or not any(map(FrameLink.beginning_with, signals.values)):
+    if link is None or not (before or (link.is_static and math.isfinite(start))):
         return signals
-    return replace(signals, time=np.where(np.arange(len(signals.time)) == before - 1, start, signals.time))
+    return replace(signals, time=np.where(np.arange(len(signals.time)) == max(before - 1, 0), start, signals.time))
 
 
 def _mend(kept: Path, source: LogSource, incident: Incident) -> bool:

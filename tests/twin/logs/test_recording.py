@@ -4,10 +4,11 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mcap.reader import SeekingReader
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
-from twindeck.comms.messages import Description, Sample
+from twindeck.comms.messages import Description, Picture, Sample
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs import ros_messages as ros
 from twindeck.twin.logs.joint_log import concatenated
@@ -93,3 +94,47 @@ def test_a_recording_is_never_overwritten_unasked(tmp_path):
     small(tmp_path / "a.mcap")
     with pytest.raises(FileExistsError):
         Recorder(tmp_path / "a.mcap")
+
+
+def with_restart(path):
+    recorder = Recorder(path)
+    for session, epoch in (("1", 1_750_000_000.25), ("2", 1_750_000_100.0)):
+        recorder.write(Description(session, "arm", ("a",), epoch))
+        for index in range(1, 4):
+            recorder.write(Sample(index / 10, [0.5], command=[0.5], force=(1.0, 2.0, 3.0)))
+        recorder.write(Picture(0.3, "front", b"jpeg"))
+    recorder.flush()
+    return recorder
+
+
+def test_header_stamps_are_unix_time_and_read_back_on_the_robots_clock(tmp_path):
+    with_restart(path := tmp_path / "a.mcap").close()
+    with AnyReader([path]) as reader:
+        stamped = [each for each in reader.connections if not each.topic.startswith("/twindeck")]
+        assert len(stamped) == 4
+        for connection, received, data in reader.messages(stamped):
+            stamp = reader.deserialize(data, connection.msgtype).header.stamp
+            assert stamp.sec * 10**9 + stamp.nanosec == received > 1.75e18
+    times = [each.time for each in Recording(path) if isinstance(each, Sample)]
+    assert times == [0.1, 0.2, 0.3] * 2
+    assert [each.time for piece in Recording(path).pieces(others=True) for each in piece.pictures] == [0.3, 100.05]
+    (description, *_, picture) = Recording(path).between(99, 101)
+    assert (description.timeline, picture.time) == ((1_750_000_000.25, 99.75), 0.3)
+
+
+def test_one_that_was_never_closed_is_mended_on_export_for_other_viewers(tmp_path, twindeck):
+    with_restart(path := tmp_path / "a.mcap").abandon()
+    path.write_bytes(path.read_bytes() + b"\x06 half a chunk")
+    out = tmp_path / "out.mcap"
+    assert "was not closed" in twindeck("export", path, out).out
+    with out.open("rb") as file:
+        reader = SeekingReader(file, validate_crcs=True)
+        assert len(list(reader.iter_messages("/joint_states"))) == 6
+        assert reader.get_summary().chunk_indexes
+    with AnyReader([out]) as reader:
+        offers = {each.topic: each.ext.offered_qos_profiles for each in reader.connections}
+        assert reader.topics["/joint_states"].msgcount == 6
+    assert {each.reliability.name for (each,) in offers.values()} == {"RELIABLE"}
+    assert [topic for topic, (each,) in offers.items() if each.durability.name != "VOLATILE"] == [
+        "/twindeck/description"
+    ]

@@ -8,6 +8,7 @@ from twindeck.comms.phrases import SPACES, Words, joined, phrase
 from twindeck.twin.fidelity.metrics import METRICS
 from twindeck.twin.history.poses import OBJECTS
 from twindeck.twin.history.store import Store
+from twindeck.twin.logs.frame_links import FrameLink
 from twindeck.twin.logs.joint_log import QUANTITIES
 from twindeck.twin.physics.arm import Arm
 
@@ -130,6 +131,8 @@ def _describe(column: str, joints: set[str], arm: Arm | None) -> SignalName:
     joint = arm.joints.index(group) if arm and group in arm.joints else None
     if quantity in _ON_JOINTS and column == f"{group}.{title}":
         unit = _joint_unit(quantity, bool(arm.slides[joint]) if arm and joint is not None else None)
+    elif title in ("x", "y", "z") and FrameLink.beginning_with(f"{group}/x"):
+        unit = "m"
     else:
         unit = next((unit for key, unit in _OTHERS.items() if column.startswith(key)), "")
     limited = arm is not None and joint is not None and not arm.continuous[joint]

@@ -38,10 +38,10 @@ def round_up(value: float) -> float:
     return next(step * power for step in (1, 2, 5, 10) if step * power >= value)
 
 
-def value_axis(low: float, high: float, height: int, *, finest: float = 1e-12, tight: bool = False) -> ValueAxis:
-    """With at least two ticks. It ends on ticks, and so seldom changes, unless it is ``tight`` about the values."""
+def value_axis(low: float, high: float, steps: float, *, finest: float = 1e-12, tight: bool = False) -> ValueAxis:
+    """The values span at most so many ``steps``. Unless it is ``tight``, it ends on ticks, and so seldom changes."""
     size = max(abs(low), abs(high))
-    step = round_up(max(high - low, finest, _FLOAT32_STEP * size) / (2.5 if height < 150 else 5))
+    step = round_up(max(high - low, finest, _FLOAT32_STEP * size) / steps)
     inner = range(math.ceil(low / step - 0.1), math.floor(high / step + 0.1) + 1)
     if tight and len(inner) > 1:
         return ValueAxis(low - step / 10, high + step / 10, step, inner)
@@ -50,9 +50,10 @@ def value_axis(low: float, high: float, height: int, *, finest: float = 1e-12, t
     return ValueAxis(first * step, last * step + step / 50, step, range(first, last + 1))
 
 
-def axis_around(low: float, high: float, height: int, *, tight: bool) -> ValueAxis:
-    """For a signal of any size. A constant one lies in the middle, and none at all leaves the axis bare."""
+def axis_around(low: float, high: float, labels: float, *, tight: bool) -> ValueAxis:
+    """Where so many ``labels`` fit. A constant signal lies in the middle, and none at all leaves the axis bare."""
     if math.isnan(low):
         return ValueAxis(0.0, 1.0, 1.0, range(0))
     room = 0.0 if high > low else (abs(low) / 20 or 1.0)
-    return value_axis(low - room, high + room, height, tight=tight)
+    steps = min(max(labels if tight else labels - 2, 2.5), 6)
+    return value_axis(low - room, high + room, steps, tight=tight)

@@ -1,11 +1,12 @@
 """The episodes: how far each strays from the twin, marking how it went, and laying one over another."""
 
+from collections import Counter
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
-from twindeck.comms.phrases import DOTS, NOTHING, SPACES, Phrase, Words, joined, phrase, verbatim
+from twindeck.comms.phrases import DOTS, NOTHING, SEMICOLONS, SPACES, Phrase, Words, joined, phrase, verbatim
 from twindeck.console import theme
 from twindeck.console.dialogs.questions import announcing
 from twindeck.console.language import tr
@@ -16,7 +17,7 @@ from twindeck.console.widgets import Row, Table, Text, button, hbox, tooltip, vb
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt
 from twindeck.twin.history.wording import criteria_text
-from twindeck.twin.pipeline.episode_ranking import MEASURES
+from twindeck.twin.pipeline.episode_ranking import MEASURES, outcome_of
 
 _HEADINGS = (
     *(phrase("Episode"), phrase("Began"), phrase("Took"), phrase("Policy")),
@@ -33,6 +34,7 @@ class EpisodesPanel(QWidget):
         super().__init__()
         self._session = session
         self._listed = object()
+        self._counts = NOTHING
         self._current: EpisodeAt | None = None
         self.table = Table(_HEADINGS, phrase("No episodes"))
         self.table.setMouseTracking(True)
@@ -44,8 +46,8 @@ class EpisodesPanel(QWidget):
             EpisodeColumn.STRAYS, Qt.Orientation.Horizontal, tooltip(_STRAYS), Qt.ItemDataRole.ToolTipRole
         )
         self.marks = {
-            True: button("✓", phrase("Mark this episode as a success (Y)"), partial(self.mark, True)),
-            False: button("×", phrase("Mark this episode as a failure (X)"), partial(self.mark, False)),
+            True: button(phrase("✓ success"), phrase("Mark this episode as a success (Y)"), partial(self.mark, True)),
+            False: button(phrase("× failure"), phrase("Mark this episode as a failure (X)"), partial(self.mark, False)),
             None: button(phrase("Unmark"), phrase("Clear this episode's mark (Del)"), partial(self.mark, None)),
         }
         for each in self.marks.values():
@@ -81,6 +83,7 @@ class EpisodesPanel(QWidget):
         if ranked or state != self._listed:
             self._listed = state
             self._list(stores, current)
+            self._counts = self._count()
         if not session.live and current is not self._current and current is not self._chosen()[1]:
             self.table.clearSelection()  # so that a mark goes to the episode that is being watched
         self._current = current
@@ -143,17 +146,23 @@ class EpisodesPanel(QWidget):
 
     def _state(self) -> Phrase:
         other = self._session.other
-        episodes = self._session.store.episodes
         if other is not None:
             return Phrase(other.store.failure) or phrase("Overlay: %1", other.title)
+        return self._counts
+
+    def _count(self) -> Phrase:
+        episodes = self._session.store.episodes
         if not episodes:
             return NOTHING
-        counts = len(episodes), sum(map(self._session.store.failed, episodes))
-        if len(episodes) <= SHOWN:
-            return phrase("%1 episodes, %2 failed", *counts)
-        if self._session.review.order[0] is EpisodeColumn.BEGAN:
-            return phrase("%1 episodes, %2 failed; the %3 nearest the cursor are listed", *counts, SHOWN)
-        return phrase("%1 episodes, %2 failed; the first %3 are listed", *counts, SHOWN)
+        outcomes = Counter(outcome_of(self._session.store, each) for each in episodes)
+        parts = [phrase("%1 episodes, %2 failed", len(episodes), outcomes["failure"])]
+        if outcomes["unknown"]:
+            parts.append(phrase("%1 without an outcome", outcomes["unknown"]))
+        if len(episodes) > SHOWN and self._session.review.order[0] is EpisodeColumn.BEGAN:
+            parts.append(phrase("the %1 nearest the cursor are listed", SHOWN))
+        elif len(episodes) > SHOWN:
+            parts.append(phrase("the first %1 are listed", SHOWN))
+        return joined(parts, SEMICOLONS)
 
     def _row(self, store: Store, at: EpisodeAt, current: EpisodeAt | None) -> Row:
         episode = at.episode

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QHeaderView
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QResizeEvent
 
 from twindeck.comms.phrases import NOTHING, phrase
 from twindeck.console.language import tr
@@ -14,7 +14,8 @@ from twindeck.console.plots.plot_widget import PlotWidget
 from twindeck.console.widgets import Row, Table, shrink_font
 
 _ROW = 17
-_WIDTHS = (112, 112, 80, 80, 80, 80, 52)
+_WIDTHS = (108, 108, 80, 80, 80, 80, 44)
+_LEAST_NAME = 220
 
 
 class MeasurementsTable(Table):
@@ -24,8 +25,8 @@ class MeasurementsTable(Table):
         shrink_font(self)
         self.verticalHeader().setMinimumSectionSize(_ROW)
         self.verticalHeader().setDefaultSectionSize(_ROW)
-        self.horizontalHeader().setStretchLastSection(False)
-        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.horizontalHeader().setMinimumSectionSize(36)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._measured = object()
 
     def refresh(self, charts: Sequence[PlotWidget], start: float, end: float) -> None:
@@ -49,12 +50,20 @@ class MeasurementsTable(Table):
         """That shows all its rows, or as many whole ones as fit in that height."""
         heading = self.horizontalHeader().sizeHint().height()
         rows = min(len(self.rows), max((most - heading) // _ROW, 2))
-        return QSize(sum(_WIDTHS) + 280, heading + rows * _ROW)
+        return QSize(sum(_WIDTHS) + self._name_width(), heading + rows * _ROW)
 
     def fit_columns(self) -> None:
         """Fixed, so that they stand still while a cursor moves."""
-        for column, width in enumerate(_WIDTHS, 1):
+        room = max(self.viewport().width() - sum(_WIDTHS), 100)
+        for column, width in enumerate((min(self._name_width(), room), *_WIDTHS)):
             self.setColumnWidth(column, width)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.fit_columns()
+
+    def _name_width(self) -> int:
+        return max(min(self.sizeHintForColumn(0) + 14, 600), _LEAST_NAME)
 
     def _row(self, signal: SignalName, colour: str, start: float, end: float) -> Row:
         session = self._session

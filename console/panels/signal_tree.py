@@ -53,6 +53,7 @@ class SignalTree(QTreeWidget):
             item = self._items[signal.column] = QTreeWidgetItem(groups[heading], [tr(signal.title)])
             if signal.column.startswith(DERIVED):
                 item.setForeground(0, QColor(theme.now.twin))
+                item.setFirstColumnSpanned(True)  # its name is long, and says more than its value
             item.setData(0, _COLUMN, signal.column)
             item.setToolTip(0, tooltip(signal.name))
         self.search_for(" ".join(self._words))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
-from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton, QWidget
 
@@ -28,10 +28,12 @@ from twindeck.twin.fidelity.metrics import metrics_of
 from twindeck.twin.settings import Settings
 
 _LIVE_SECONDS = 15.0
-_LEAST_BESIDE_TABLE = 170
 
 
 class SignalsPanel(QWidget):
+    needs_room = Signal(int)
+    """So many pixels more in height, when a plot or the table has been added."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -53,6 +55,7 @@ class SignalsPanel(QWidget):
         self.grid = PlotGrid(session, self.time_range)
         self.measurements = MeasurementsTable(session)
         self.measurements.hide()
+        self._wanted_height = self.grid.wanted_height
         self.hint = Text(size=12, colour=theme.now.dim)
         side = QWidget()
         side.setFixedWidth(290)
@@ -201,9 +204,18 @@ class SignalsPanel(QWidget):
         if selected is not None:
             self.measurements.refresh(self.charts, *selected)
         if not QApplication.mouseButtons():
-            self.measurements.setFixedHeight(self.measurements.size_for(self.height() // 3).height())
+            table = self.measurements.size_for(self.window().height() // 6).height() if selected else 0
+            self.measurements.setFixedHeight(table)
             self.measurements.setVisible(selected is not None)
-            self.grid.setMinimumHeight(_LEAST_BESIDE_TABLE if selected else 0)
+            self._ask_for_room(self.grid.wanted_height + table)
+
+    def _ask_for_room(self, height: int) -> None:
+        """Once for each addition, so that the user may make the panel small again. The first plot asks for none."""
+        lacking = height + self.whole.height() + 20 - self.height()
+        added = height > self._wanted_height and (len(self.charts) > 1 or self.measurements.isVisible())
+        self._wanted_height = height
+        if added and lacking > 0:
+            self.needs_room.emit(lacking)
 
     def _show_hint(self) -> None:
         store = self._session.store

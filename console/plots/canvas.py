@@ -38,6 +38,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__()
+        shrink_font(self)
         self.setBackground(theme.now.background)
         self.box = pg.ViewBox(enableMouse=False, enableMenu=False)
         self.box.disableAutoRange()
@@ -47,7 +48,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             axis.enableAutoSIPrefix(False)
             axis.setPen(theme.now.border)
             axis.setTextPen(theme.now.dim)
-            axis.setStyle(hideOverlappingLabels=False)
+            axis.setStyle(hideOverlappingLabels=False, tickFont=self.font())
         self.values.setWidth(_LEAST_AXIS_WIDTH)
         self.labels_width = _LEAST_AXIS_WIDTH
         """What the value axis needs. An axis leaves out a label that does not fit."""
@@ -55,7 +56,6 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             self.ci.addItem(item, row, column)
         self.ci.setContentsMargins(0, 8, 16, 0)
         self.ci.setSpacing(0)
-        shrink_font(self)
         self.setAcceptDrops(False)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -66,6 +66,11 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def area(self) -> QRectF:
         """Within the axes, in pixels."""
         return QRectF(self.box.mapRectToScene(self.box.rect()))
+
+    @property
+    def room_for_labels(self) -> float:
+        """How many fit on the value axis."""
+        return (self.height() - 30) / 20
 
     def show_values(self, axis: ValueAxis, unit: str) -> None:
         ticks = axis.ticks(unit)

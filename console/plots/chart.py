@@ -162,7 +162,7 @@ class Chart(PlotWidget):
         units = {each.unit for each in self.signals}
         seconds = round(end - start, 6)
         ago = following and self._time_range.seconds is not None
-        axis = axis_around(low, high, 2 * self.canvas.height() // 3 + 70, tight=not following)
+        axis = axis_around(low, high, self.canvas.room_for_labels, tight=not following)
         axes = axis, units, seconds, ago or end, self.width()
         if axes == self._axes:
             return

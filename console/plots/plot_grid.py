@@ -2,7 +2,7 @@
 
 import math
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QApplication, QGridLayout, QScrollArea, QWidget
 
@@ -16,6 +16,8 @@ from twindeck.console.plots.readout import Readout
 from twindeck.console.plots.xy_chart import XyChart
 
 _CHART_HEIGHT = 110
+_CHART_WIDTH = 380
+_LEGEND_ROOM = 50
 
 
 class PlotGrid(QScrollArea):
@@ -28,7 +30,6 @@ class PlotGrid(QScrollArea):
         self.area = QWidget()
         self._session = session
         self._time_range = time_range
-        self._arranged = object()
         self._turn = 0
         self._columns: list[list[PlotWidget]] = []
         self._grid = QGridLayout(self.area)
@@ -41,7 +42,8 @@ class PlotGrid(QScrollArea):
     def arrange(self) -> None:
         """As the board has them now. A plot for which the log has nothing is left out."""
         board = self._session.board
-        known = {each.plot: each for each in self.charts}
+        before = self.charts
+        known = {each.plot: each for each in before}
         self.charts = []
         for plot in board.plots:
             signals = [board.signals[column] for column in plot.columns if column in board.signals]
@@ -54,10 +56,18 @@ class PlotGrid(QScrollArea):
             self._grid.removeWidget(chart)
             chart.hide()
             chart.deleteLater()
-        rows = max(self.height() // _CHART_HEIGHT, math.ceil(len(self.charts) / 3), 1)
-        if (self.charts, rows) != self._arranged:
-            self._arranged = self.charts, rows
-            self._place(rows)
+        columns = self._in_columns()
+        if columns != self._columns:
+            self._columns = columns
+            self._place()
+        if added := [each for each in self.charts if each not in before]:
+            QTimer.singleShot(100, added[-1], lambda: self.ensureWidgetVisible(added[-1], 0, 0))
+
+    @property
+    def wanted_height(self) -> int:
+        """To show the plots against time one above the other."""
+        stacked = sum(not each.plot.xy for each in self.charts)
+        return max(stacked * _CHART_HEIGHT + _LEGEND_ROOM, 2 * _CHART_HEIGHT * (stacked < len(self.charts)))
 
     def refresh(self) -> None:
         """While they follow a robot they take turns, so that many plots do not hold up the 3D view."""
@@ -78,19 +88,23 @@ class PlotGrid(QScrollArea):
             chart.pointer = None
         self._follow_pointer()
 
-    def _place(self, rows: int) -> None:
-        stacked = _in_columns([each for each in self.charts if not each.plot.xy], rows)
-        paths = _in_columns(
-            [each for each in self.charts if each.plot.xy], max(rows // 2, math.ceil(len(self.charts) / 3))
-        )
-        self._columns = stacked + paths
+    def _in_columns(self) -> list[list[PlotWidget]]:
+        """No column is too narrow to read. What does not fit then is scrolled to."""
+        stacked = [each for each in self.charts if not each.plot.xy]
+        paths = [each for each in self.charts if each.plot.xy]
+        most = max(self.width() // _CHART_WIDTH - bool(paths), 1)
+        rows = max(self.height() // _CHART_HEIGHT, 1)
+        columns = _split(stacked, min(math.ceil(len(stacked) / rows), most))
+        return columns + _split(paths, min(len(paths), max(self.width() // _CHART_WIDTH - len(columns), 1)))
+
+    def _place(self) -> None:
         slots = math.lcm(*map(len, self._columns))
         for index in range(self._grid.columnCount()):
             self._grid.setColumnStretch(index, 0)
         for index in range(max(self._grid.rowCount(), slots)):
             self._grid.setRowStretch(index, int(index < slots))
         for across, column in enumerate(self._columns):
-            self._grid.setColumnStretch(across, 3 if across < len(stacked) else 2)
+            self._grid.setColumnStretch(across, 2 if column[0].plot.xy else 3)
             span = slots // len(column)
             for down, chart in enumerate(column):
                 self._grid.addWidget(chart, down * span, across, span, 1)
@@ -115,9 +129,8 @@ class PlotGrid(QScrollArea):
         return [(self._session.clock_text(time, 3), since, theme.now.dim), *values]
 
 
-def _in_columns(charts: list[PlotWidget], rows: int) -> list[list[PlotWidget]]:
-    """As even as they can be."""
+def _split(charts: list[PlotWidget], columns: int) -> list[list[PlotWidget]]:
     if not charts:
         return []
-    down = math.ceil(len(charts) / math.ceil(len(charts) / rows))
+    down = math.ceil(len(charts) / columns)
     return [charts[first : first + down] for first in range(0, len(charts), down)]

@@ -81,7 +81,7 @@ class Strip(QWidget):
             low, high = 0.0, 100.0
         elif limit is not None:
             low, high = 0.0, max(high, 1.2 * limit.value)
-        axis = value_axis(low, high, self.height(), finest=1e-4)
+        axis = value_axis(low, high, 2.5 if self.height() < 150 else 5, finest=1e-4)
         axes = axis, unit, seconds, limit, empty
         if axes == self._axes:
             return
@@ -89,7 +89,7 @@ class Strip(QWidget):
         self._view.box.setRange(xRange=(-seconds, 0), padding=0)
         self._view.show_values(axis._replace(multiples=range(0)) if empty else axis, unit)
         self._view.widen_axis(self._view.labels_width)
-        ago = [-seconds * part / 3 for part in range(4)]
+        ago = [-seconds * part / 3 for part in range(3)]
         self._view.times.setTicks([[(each, f"{each + 0:.0f} s".replace("-0", "0")) for each in ago]])
         for item in (self._band, self._limit, self._note):
             item.setVisible(limit is not None)

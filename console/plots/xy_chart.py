@@ -23,6 +23,7 @@ from twindeck.twin.history.store import Store
 from twindeck.twin.history.xy_path import XyPath, XyPoints
 
 _REACH = 30
+_RIGHT_MARGIN = 36
 
 
 class XyChart(PlotWidget):
@@ -30,9 +31,12 @@ class XyChart(PlotWidget):
 
     def __init__(self, session: Session, time_range: TimeRange, plot: Plot) -> None:
         super().__init__(session, time_range, plot)
+        self.canvas.ci.setContentsMargins(0, 8, _RIGHT_MARGIN, 0)
+        self.canvas.setMinimumWidth(230)
+        self.canvas.times.setStyle(hideOverlappingLabels=_RIGHT_MARGIN)
         self._drawing = CanvasLayer(self.canvas, self._paint)
-        self._paths: dict[bool, tuple[XyPath, float]] = {}
-        """The overlay's, and under True the log's own, each with the progress at which it was begun."""
+        self._paths: dict[bool, tuple[XyPath, bool]] = {}
+        """The overlay's, and under True the log's own, each with whether its log was whole when it was begun."""
         self._axes = (axis_around(math.nan, math.nan, 0, tight=False),) * 2
         self._shown: object = None
         self._marked: object = None
@@ -43,7 +47,7 @@ class XyChart(PlotWidget):
         return theme.now.text, theme.now.twin
 
     def names(self) -> list[str]:
-        return [f"{axis}: {tr(each.name)}" for axis, each in zip("xy", self.signals, strict=True)]
+        return [f"{tr(each.name)} {arrow}" for arrow, each in zip("→↑", self.signals, strict=True)]
 
     def refresh(self) -> bool:
         session = self._session
@@ -56,7 +60,7 @@ class XyChart(PlotWidget):
         state = (
             tuple(self.signals),
             tuple(self._paths),
-            self.canvas.size(),
+            self.canvas.area,
             self.canvas.values.fixedWidth,
             session.stale,
         )
@@ -101,8 +105,8 @@ class XyChart(PlotWidget):
         x, y = self.signals
         points = [path.points for path, _ in self._paths.values()]
         tight = not self._session.playback.following
-        across = _axis([each.x * x.scale for each in points], self.canvas.width() // 4, tight=tight)
-        up = _axis([each.y * y.scale for each in points], 2 * self.canvas.height() // 3 + 70, tight=tight)
+        across = _axis([each.x * x.scale for each in points], self.canvas.area.width() / 60, tight=tight)
+        up = _axis([each.y * y.scale for each in points], self.canvas.room_for_labels, tight=tight)
         self._axes = across, up
         self.canvas.show_values(up, y.unit)
         self.canvas.box.setRange(xRange=(across.bottom, across.top), padding=0)
@@ -116,7 +120,7 @@ class XyChart(PlotWidget):
         for value, label in axis.ticks(unit):
             middle = area.left() + area.width() * (value - axis.bottom) / (axis.top - axis.bottom)
             half = self.canvas.fontMetrics().horizontalAdvance(label) / 2
-            if taken <= middle - half and middle + half <= area.right() + 15:
+            if taken <= middle - half and middle + half <= area.right() + _RIGHT_MARGIN:
                 kept.append((value, label))
                 taken = middle + half + 10
         return kept
@@ -152,10 +156,11 @@ class XyChart(PlotWidget):
         painter.setPen(QPen(colour, 0))
         painter.drawPath(pg.arrayToQPath(x, y, points.joined, finiteCheck=False))
         alone = ~points.joined & ~np.roll(points.joined, 1)
-        painter.setPen(QPen(colour, 2))
-        painter.drawPoints(pg.functions.arrayToQPolygonF(x[alone], y[alone]))
+        if alone.any():
+            painter.setPen(QPen(colour, 2))
+            painter.drawPoints(pg.functions.arrayToQPolygonF(x[alone], y[alone]))
 
 
-def _axis(values: Sequence[Floats], length: int, *, tight: bool) -> ValueAxis:
+def _axis(values: Sequence[Floats], labels: float, *, tight: bool) -> ValueAxis:
     every = np.concatenate([[math.nan], *values])
-    return axis_around(float(np.fmin.reduce(every)), float(np.fmax.reduce(every)), length, tight=tight)
+    return axis_around(float(np.fmin.reduce(every)), float(np.fmax.reduce(every)), labels, tight=tight)

@@ -37,6 +37,7 @@ class AnalysisMenus(QObject):
         ranges.addActions(self._export.actions())
         for each in (ranges, self._export):
             each.aboutToShow.connect(self._word_exports)
+        signals.needs_room.connect(parts.docks.grow)
         signals.layouts.setMenu(layouts)
         signals.export.setMenu(self._export)
         parts.timeline.range.setMenu(ranges)

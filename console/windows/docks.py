@@ -83,7 +83,7 @@ class Docks:
         window.setCorner(Qt.Corner.BottomRightCorner, areas.RightDockWidgetArea if wide else areas.BottomDockWidgetArea)
         usual = max(0.33, 540 / window.width()), 0.2 if session.live else 0.36
         side, below = self._settings.sizes.get(self._name, usual)
-        if self.side.isHidden() and not session.store.extras.clips:
+        if self.side.isHidden() and not session.store.extras.has_view:
             below = 0.6
         window.resizeDocks([self.side], [round(side * window.width())], Qt.Orientation.Horizontal)
         window.resizeDocks(
@@ -92,6 +92,17 @@ class Docks:
         if layout := window.layout():
             layout.activate()
         self._fitted = self.side.width(), self.below.height()
+
+    def grow(self, pixels: int) -> None:
+        """The lower panel, to about half the window at most. That is not the user's choice, so it is not remembered."""
+        window = self._window
+        untouched = self._fitted == (self.side.width(), self.below.height())
+        height = max(min(self.below.height() + pixels, window.height() * 11 // 20), self.below.height())
+        window.resizeDocks([self.below], [height], Qt.Orientation.Vertical)
+        if layout := window.layout():
+            layout.activate()
+        if untouched:
+            self._fitted = self.side.width(), self.below.height()
 
     def remember(self) -> None:
         """As shares of the window, so that they hold on another screen."""

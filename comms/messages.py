@@ -49,6 +49,8 @@ class Description(Message, frozen=True):
     edition: int = 0  # goes up whenever the calibration or the policies change
     # Only where a file begins in the middle of a recording: that timeline's epoch, and the data clock's offset on it.
     timeline: tuple[Moment | None, Moment] | None = None
+    # Only in a file that was made from a log whose units are open: what each joint's quantities, and the time, are in.
+    units: dict[Name, tuple[Name, ...]] = {}
 
     @property
     def assets(self) -> list[str]:

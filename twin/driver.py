@@ -24,6 +24,7 @@ class Reading:
     news: Sequence[Received] = ()  # what else the robot has told since the last: episodes, objects, its base's pose
     writable: bool = True  # false while targets would not arrive, and once after any has not
     absent: Sequence[int] = ()  # the model's moving joints that the driver does not have; the agent fills it in
+    effort_is_torque: bool = False  # if the driver knows that for certain; otherwise it is checked against gravity
 
 
 class Driver(Protocol):

@@ -42,17 +42,17 @@ class WrongValue(InputError):
 class Question(Struct, frozen=True):
     """``key`` is the map's key that answers it, with one of the ``choices``, or else a table's columns are wanted."""
 
-    key: Literal["columns", "angles", "times", "rate", "efforts", "prefix"] = "columns"
+    key: Literal["columns", "angles", "times", "rate", "efforts", "prefix", "decimal"] = "columns"
     choices: tuple[str, ...] = ()
     joints: tuple[str, ...] = ()  # those that an answer may give a gain for
 
 
 class NeedsMap(InputError):
-    """A log could be read if the user said more. ``question`` is ``columns`` or ``angles``."""
+    """A log could be read, or given a verdict, if the user said more."""
 
-    def __init__(self, text: str, question: str = "columns") -> None:
+    def __init__(self, text: str, question: Question | None = None) -> None:
         super().__init__(text)
-        self.question = question
+        self.question = question or Question()
 
 
 class MissingExtra(InputError):

@@ -5,32 +5,27 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.phrases import phrase
-from twindeck.console.dialogs.questions import announcing, ask_number, choose_file, choose_logs, question
-from twindeck.console.language import tr
+from twindeck.console.dialogs.answer_dialog import AnswerDialog
+from twindeck.console.dialogs.questions import announcing, ask_number, choose_file, choose_logs, offer
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.session import Session
+from twindeck.twin.errors import Question
 from twindeck.twin.history.updates import Incident
+from twindeck.twin.meaning.map_file import Map, read_map
 from twindeck.twin.settings import Recent, Settings
 from twindeck.twin.sources.options import SourceOptions
+from twindeck.twin.spec.loading import MODEL_SUFFIXES
 from twindeck.twin.storage import home
-
-if TYPE_CHECKING:
-    from twindeck.twin.importers.mapping import Map
 
 _MOST_DROPPED = 4
 _LARGEST_BUDGET = 1e6
-_ANGLES = {
-    phrase("Degrees"): "deg",
-    phrase("Radians"): "rad",
-    phrase("Normalised, -100 to 100 (SO-100 and SO-101)"): "normalised",
-}
 
 
 class LogActions:
@@ -54,7 +49,7 @@ class LogActions:
     def dropped(self, paths: list[Path]) -> None:
         """A model, calibration or map that is dropped on a replay applies to it."""
         session = self._session
-        kinds = {".urdf": "robot", ".xml": "robot", ".json": "calibration", ".toml": "map"}
+        kinds = dict.fromkeys(MODEL_SUFFIXES, "robot") | {".json": "calibration", ".toml": "map"}
         for path in paths[:_MOST_DROPPED]:
             kind = kinds.get(path.suffix.lower())
             if kind and not session.live and path.name != "info.json":
@@ -86,50 +81,60 @@ class LogActions:
         )
 
     def map_columns(self) -> None:
-        """The table library is slow to load, so it does that beside the window."""
-        loading = threading.Thread(target=importlib.import_module, args=("polars",), name="loading", daemon=True)
-        loading.start()
-
-        def show() -> None:
-            if loading.is_alive():
-                QTimer.singleShot(20, self._window, show)
-                return
-            from twindeck.console.dialogs.map_dialog import MapDialog
-
-            with announcing(self._session, phrase("It cannot be mapped")):
-                MapDialog(self._window, self._session.file, self._use, self._choose_map).show()
-
-        show()
+        """Asks the log's open question, or else for all of a table's columns."""
+        self._when_loaded(self._ask)
 
     def refresh(self) -> None:
         """Once for each reading of a log: it goes in the recent list, or its question is asked."""
         session = self._session
         store = self._session.store
-        if session.log is None or store is self._handled or not (self._asks and (len(store) or store.failure)):
+        handled = store, store.question  # which may come after the log has been shown
+        if session.log is None or handled == self._handled or not (self._asks and (len(store) or store.failure)):
             return
-        self._handled = store
-        if store.question == "angles":
-            self._ask_angles(session.log)
-        elif store.question:
-            self.map_columns()
+        self._handled = handled
+        if store.question:
+            self._when_loaded(self._offer_saved_map)
         elif not store.failure:
             files = (session.source_options.robot, session.source_options.calibration, session.source_options.map)
             names = (str(Path(each).absolute() if Path(each).exists() else each) if each else None for each in files)
             with announcing(session, phrase("The recent list was not saved")):
                 Settings.read().with_recent(Recent(str(session.log.absolute()), *names)).write()
 
-    def _ask_angles(self, log: Path) -> None:
-        from twindeck.twin.importers.mapping import Map
+    def _when_loaded(self, then: Callable[[], None]) -> None:
+        """The table library is slow to load, so it does that beside the window."""
+        loading = threading.Thread(target=importlib.import_module, args=("polars",), name="loading", daemon=True)
+        loading.start()
 
-        units = {tr(title): unit for title, unit in _ANGLES.items()}
-        dialog = question(
-            self._window, phrase("Units"), phrase("%1 does not say what unit its angles are in.", log.resolve().name)
-        )
-        dialog.setComboBoxItems(list(units)[: 3 if log.is_dir() else 2])
-        dialog.textValueSelected.connect(
-            lambda title: self._use(msgspec.convert({"format": 1, "angles": units[title]}, Map))
-        )
-        dialog.show()
+        def look() -> None:
+            if loading.is_alive():
+                QTimer.singleShot(20, self._window, look)
+                return
+            with announcing(self._session, phrase("It cannot be mapped")):
+                then()
+
+        look()
+
+    def _offer_saved_map(self) -> None:
+        from twindeck.twin.importers.map_draft import preview_of
+
+        preview = None if self._session.source_options.map else preview_of(self._session.file)
+        if saved := preview and preview.saved_map():
+            text = phrase("The map %1 was made for a table with the same columns.", saved.name)
+            answers = {phrase("Use this map"): lambda: self.dropped([saved]), phrase("Make another"): self.map_columns}
+            offer(self._window, phrase("Use a saved map"), text, answers)
+        else:
+            self._ask()
+
+    def _ask(self) -> None:
+        from twindeck.console.dialogs.map_dialog import MapDialog
+
+        session = self._session
+        question = session.store.question or Question()
+        known = read_map(session.source_options.map)
+        if question.key == "columns":
+            MapDialog(self._window, session.file, known, self._use, self._choose_map).show()
+        else:
+            AnswerDialog(self._window, session.file.resolve().name, question, known, self._use, self._choose_map).show()
 
     def _choose_map(self) -> None:
         choose_file(
@@ -140,7 +145,7 @@ class LogActions:
             home() / "maps",
         )
 
-    def _use(self, plan: "Map") -> None:
+    def _use(self, plan: Map) -> None:
         from twindeck.twin.importers.map_draft import save_map
 
         with announcing(self._session, phrase("The map was not saved")):

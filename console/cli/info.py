@@ -1,5 +1,9 @@
 """``twindeck info``: what a log holds."""
 
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from twindeck.comms.messages import EpisodeEnded
 from twindeck.console.cli.options import (
     CalibrationFile,
@@ -13,6 +17,10 @@ from twindeck.console.cli.options import (
 from twindeck.console.cli.progress import progress
 from twindeck.twin.sources.options import SourceOptions
 
+if TYPE_CHECKING:
+    from twindeck.twin.logs.joint_log import JointLog
+    from twindeck.twin.sources.opening import LogSource
+
 
 def info(
     log: Log, robot: Robot = None, calibration: CalibrationFile = None, map_file: MapFile = None, as_json: Json = False
@@ -23,14 +31,16 @@ def info(
 
     source = LogSource(log, SourceOptions(robot, calibration, map_file))
     ranges = dict[str, list[float]]()
+    units = dict[str, str]()
     samples = 0
     episodes = 0
     joints: dict[str, None] = {}
     with progress("Reading") as advance:
-        for piece in source.pieces():
+        for piece in _pieces(source):
             joints |= dict.fromkeys(piece.joints)
             samples += len(piece.time)
             episodes += sum(isinstance(each, EpisodeEnded) for each in piece.events)
+            units |= piece.open_units()
             for name, (low, high) in piece.ranges().items():
                 least, greatest = ranges.get(name, (low, high))
                 ranges[name] = [min(low, least), max(high, greatest)]
@@ -45,12 +55,25 @@ def info(
         "episodes": episodes,
         "warnings": warnings,
         "signals": {name: {"min": low, "max": high} for name, (low, high) in ranges.items()},
+        "open_units": {name: unit for name, unit in units.items() if name in ranges or name == "time"},
     }
-    rate = f" ({(samples - 1) / duration:.0f} Hz)" if duration else ""
-    width = max(map(len, ranges), default=0)
-    heading = f"{len(joints)} joints, {samples} samples, {duration:.2f} s{rate}"
+    heading = f"{len(joints)} joints, {samples} samples, " if joints else "No joints, "
+    if "time" in units:
+        heading += f"over {duration:g} of the file's own time"
+    else:
+        heading += f"{duration:.2f} s" + (f" ({(samples - 1) / duration:.0f} Hz)" if duration and joints else "")
     if episodes:
         heading += f", {episodes} episodes"
+    width = max(map(len, ranges), default=0)
     lines = [heading]
-    lines += [f"  {name:<{width}} {low:11.5g} to {high:.5g}" for name, (low, high) in ranges.items()]
+    for name, (low, high) in ranges.items():
+        unit = f" ({units[name]})" if name in units else ""
+        lines.append(f"  {name:<{width}} {low:11.5g} to {high:.5g}{unit}")
     show(content, lines + warning_lines(warnings), as_json=as_json)
+
+
+def _pieces(source: "LogSource") -> Iterator["JointLog"]:
+    """With the other signals only if there are no joints, since a bag's take long to read."""
+    pieces = source.pieces()
+    first = next(pieces)
+    return itertools.chain([first], pieces) if first.joints else source.pieces(others=True)

@@ -39,7 +39,7 @@ def monitor(
             _replay(log, SourceOptions(robot, calibration, map_file), pipe, tied)
     except (InputError, LinkError, OSError) as error:
         with suppress(OSError):
-            write_update(pipe, Failure(str(error), error.question if isinstance(error, NeedsMap) else ""))
+            write_update(pipe, Failure(str(error), error.question if isinstance(error, NeedsMap) else None))
     finally:
         with suppress(OSError):
             pipe.close()
@@ -52,8 +52,10 @@ def _replay(log: Path, options: SourceOptions, pipe: IO[bytes], tied: bool) -> N
 
     gc.freeze()
     with progress("Reading", tied=tied):
-        for update in for_viewer(LogSource(log, options)):
+        source = LogSource(log, options, viewing=True)
+        for update in for_viewer(source):
             write_update(pipe, update)
+        source.require_answers()
 
 
 def _follow(address: Address, options: SourceOptions, pipe: IO[bytes], tied: bool) -> None:

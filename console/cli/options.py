@@ -21,7 +21,8 @@ Output = Annotated[Path, typer.Argument(metavar="OUT")]
 Robot = Annotated[str | None, typer.Option(help="ur5e, ur10e, so101, an MJCF or URDF file, or a cell file.")]
 CalibrationFile = Annotated[Path | None, typer.Option(metavar="FILE", help="What twindeck calibrate wrote.")]
 MapFile = Annotated[
-    Path | None, typer.Option("--map", metavar="FILE", help="Describes a table that is not recognised.")
+    Path | None,
+    typer.Option("--map", metavar="FILE", help="Names a table's columns, or answers what a log leaves open."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if it exists.")]

@@ -25,9 +25,9 @@ from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.widgets import Table, Text, button, hbox, vbox
 from twindeck.resources import BUILT_IN
-from twindeck.twin.errors import InputError, explained
+from twindeck.twin.errors import InputError, NeedsMap, explained
 from twindeck.twin.importers.map_draft import Preview
-from twindeck.twin.importers.mapping import Map, SignalColumns
+from twindeck.twin.meaning.map_file import Map, SignalColumns
 from twindeck.twin.physics.model import Model
 
 _QUANTITIES = {
@@ -49,8 +49,12 @@ _MOST_JOINTS = 32
 class MapDialog(QDialog):
     """No unit is chosen for the user. Choosing the first joint's column fills in those that follow it."""
 
-    def __init__(self, parent: QWidget, path: Path, use: Callable[[Map], object], reuse: Callable[[], object]) -> None:
+    def __init__(
+        self, parent: QWidget, path: Path, known: Map, use: Callable[[Map], object], reuse: Callable[[], object]
+    ) -> None:
+        """``known`` has the answers that were given before."""
         self._preview = preview = Preview.of(path)
+        self._decimal = known.decimal
         super().__init__(parent)
         self.setWindowTitle(tr(phrase("Map the columns of %1", path.name)))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -198,7 +202,8 @@ class MapDialog(QDialog):
                 outcome = phrase("✓ The first rows read as %1 Hz.", f"{rate:.3g}")
             self.outcome.show_text(outcome, theme.now.text)
         except (InputError, ValueError, OSError) as error:
-            self._plan = None
+            if not (isinstance(error, NeedsMap) and error.question.key == "decimal"):  # that is asked next
+                self._plan = None
             self.outcome.show_text(
                 capitalised(explained(error)) if isinstance(error, InputError) else capitalised(verbatim(str(error))),
                 theme.now.warning,
@@ -228,6 +233,7 @@ class MapDialog(QDialog):
             "format": 1,
             "joints": [each.text().strip() for each in self.names[:count]],
             "time": {"column": self._preview.column(self.time.currentIndex() - 1), "unit": self._unit("time")},
+            "decimal": self._decimal,
             "robot": self.robot.currentText() if self.robot.currentIndex() else "",
         }
         return msgspec.convert(content | signals, Map)

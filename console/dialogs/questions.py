@@ -1,30 +1,40 @@
 """Questions for the user. None is modal, and all are Qt's own, so that the Stop key and button keep working."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QInputDialog, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QInputDialog, QLabel, QWidget
 
 from twindeck.comms.phrases import NOTHING, Phrase, Words, phrase
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import tooltip
+from twindeck.console.widgets import button, hbox, tooltip, vbox
 from twindeck.twin.errors import InputError, explained
 from twindeck.twin.history.updates import LONGEST_NOTE
+from twindeck.twin.settings import Settings
 from twindeck.twin.storage import recordings_folder
 
-_LOG_FILES = "*.mcap *.db3 *.bag *.active *.zstd *.csv *.tsv *.txt *.parquet metadata.yaml info.json"
+_LOG_FILES = "*.mcap *.db3 *.bag *.active *.zstd *.csv *.tsv *.txt *.parquet *.hdf5 *.h5 *.npz metadata.yaml info.json"
 
 
 def choose_logs(
     parent: QWidget, chosen: Callable[[list[Path]], object], *, many: bool = False, folder: bool = False
 ) -> None:
+    """It starts where the last log was chosen."""
+
+    def remember(names: list[str]) -> None:
+        with suppress(OSError):
+            replace(Settings.read(), log_folder=str(Path(names[0]).parent)).write()
+        chosen([Path(name) for name in names])
+
+    last = Settings.read().log_folder
     dialog = _file_dialog(
         parent,
         phrase("Choose logs") if many else phrase("Open a log"),
-        recordings_folder(),
+        Path(last) if last and Path(last).is_dir() else recordings_folder(),
         _or_any_file(phrase("Logs (%1)", _LOG_FILES)),
     )
     modes = QFileDialog.FileMode
@@ -32,7 +42,7 @@ def choose_logs(
         dialog.setFileMode(modes.Directory)
     else:
         dialog.setFileMode(modes.ExistingFiles if many else modes.ExistingFile)
-    dialog.filesSelected.connect(lambda names: chosen([Path(name) for name in names]))
+    dialog.filesSelected.connect(remember)
     dialog.show()
 
 
@@ -62,6 +72,22 @@ def question(parent: QWidget, title: Phrase, label: Phrase) -> QInputDialog:
     dialog.setLabelText(tooltip(label))
     dialog.resize(440, 120)
     return dialog
+
+
+def offer(parent: QWidget, title: Phrase, text: Phrase, answers: Mapping[Phrase, Callable[[], object]]) -> None:
+    """A button for each answer, of which the first is the default."""
+    dialog = QDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(tr(title))
+    buttons = [button(label, "", dialog.accept) for label in answers]
+    for each, answer in zip(buttons, answers.values(), strict=True):
+        each.clicked.connect(lambda _checked=False, answer=answer: answer())
+    buttons[0].setDefault(True)
+    cancel = button(phrase("Cancel"), "", dialog.reject)
+    dialog.setLayout(
+        vbox(QLabel(tr(text), textFormat=Qt.TextFormat.PlainText), hbox(None, *buttons, cancel), margin=12)
+    )
+    dialog.show()
 
 
 def too_long(text: str, longest: int = LONGEST_NOTE) -> Phrase:

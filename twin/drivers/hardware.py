@@ -1,5 +1,6 @@
 """A driver as a whole cell: in the model's joints and on the agent's clock, reconnected when lost, with its task."""
 
+import logging
 import math
 import time
 from collections import deque
@@ -20,6 +21,7 @@ from twindeck.twin.drivers.link import DriverLink
 from twindeck.twin.drivers.registry import Opener
 from twindeck.twin.drivers.sightings import Sightings
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.meaning.live import LiveCheck
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Safety, Task
 
@@ -66,6 +68,7 @@ class Hardware:
         self._assumed = arm.rest.copy() if safety else nothing.copy()
         self._assumed[: arm.chain] = np.nan
         self._command = arm.rest
+        self._check = LiveCheck(arm, arm.joints, commanded=safety is not None)
         self._link = DriverLink(open_driver, arm.joints, threaded=clock is None)
         self._await_first_reading()
 
@@ -172,13 +175,20 @@ class Hardware:
             self._offset = now - reading.time
         moment = reading.time + self._offset if math.isfinite(reading.time) else now
         moment = max(moment, self._last.time + 1e-6)
-        position, velocity = spread(reading.position, self._assumed), spread(reading.velocity)
+        measured = self._check.positions(spread(reading.position))
+        position = spread(measured[columns], self._assumed)
+        velocity = self._check.speeds(spread(reading.velocity))
         velocity = np.where(np.isnan(velocity), (position - self._last.position) / (moment - self._last.time), velocity)
         if reading.temperature is not None and moment > self._warmed + 1:
             self._warmed = moment
             degrees = [each if abs(each) < 1e6 else None for each in spread(reading.temperature).tolist()]
             self.news.append(Temperatures(moment, degrees))
-        effort, command = spread(reading.effort), spread(reading.command)
+        effort = spread(reading.effort)
+        if not reading.effort_is_torque:
+            effort = self._check.efforts(moment, position, velocity, effort)
+        command = self._check.angles(spread(reading.command))
+        while self._check.notes:
+            logging.getLogger(__name__).warning("Warning: %s", self._check.notes.popleft())
         absent = [joint for joint in self._arm.moving.tolist() if joint not in columns]
         return Reading(moment, position, np.nan_to_num(velocity), effort, None, reading.blocked, command, absent=absent)
 

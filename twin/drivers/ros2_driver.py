@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import rclpy
 from builtin_interfaces.msg import Duration
+from msgspec import field
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
@@ -18,11 +19,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from twindeck.comms.messages import Finite
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.drivers.ros2_conditions import Condition, ControllerActivity, StopTopic
 from twindeck.twin.drivers.ur_outputs import safety_stop
-from twindeck.twin.errors import WrongValue
+from twindeck.twin.errors import WrongValue, listed
 from twindeck.twin.spec.cell import Connection, Section
 
 _OLDEST, _MOST_CALLBACKS = 0.5, 100
@@ -39,6 +41,7 @@ class _Ros2Options(Section, frozen=True):
     controller: str = ""  # /NAME/commands or /NAME/joint_trajectory
     manager: str | None = None  # the controller manager's node, if not the usual one; empty asks none
     joints: tuple[str, ...] = ()  # in the controller's order
+    effort_gains: dict[str, Finite] = field(default_factory=dict)  # Nm for a unit of each joint's effort, if known
 
 
 class Ros2Robot:
@@ -57,6 +60,11 @@ class Ros2Robot:
             raise WrongValue(f"{options.stopped} is not true during a stop: give it as {key}", "driver.options.stopped")
         stop_topics = _stop_topics(options)
         self.joints, self._period = options.joints or joints, 1 / connection.rate
+        if strangers := [name for name in options.effort_gains if name not in self.joints]:
+            advice = f"there is no joint {strangers[0]!r}; the joints are {listed(self.joints)}"
+            raise WrongValue(advice, "driver.options.effort_gains")
+        unnamed = math.nan if options.effort_gains else 1.0
+        self._gains = np.array([options.effort_gains.get(joint, unnamed) for joint in self.joints])
         self._values = np.full((4, len(self.joints)), np.nan)
         self._heard = np.full((2, len(self.joints)), -np.inf)
         self._stamp: float | None = None
@@ -100,7 +108,8 @@ class Ros2Robot:
         self._first_heard = -math.inf  # from the first reading on, none is held back
         position, velocity, effort, command = np.where(now - self._heard[[0, 0, 0, 1]] < _OLDEST, self._values, np.nan)
         blocked = findings[0].cause if findings else ""
-        return Reading(stamp, position, velocity, effort, None, blocked, command)
+        known = bool(self._options.effort_gains)
+        return Reading(stamp, position, velocity, effort * self._gains, None, blocked, command, effort_is_torque=known)
 
     def write(self, targets: Floats) -> None:
         self._written = True

@@ -56,6 +56,7 @@ class UniversalRobot:
             command=np.array(state.target_q),
             temperature=np.array(state.joint_temperatures),
             writable=self._writable,
+            effort_is_torque=True,
         )
 
     def write(self, targets: Floats) -> None:

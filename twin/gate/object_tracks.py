@@ -8,8 +8,8 @@ import numpy as np
 
 from twindeck.comms.messages import Percept
 from twindeck.twin.arrays import Floats
-from twindeck.twin.importers.mapping import ObjectColumns
 from twindeck.twin.logs.joint_log import Signals
+from twindeck.twin.meaning.map_file import ObjectColumns
 from twindeck.twin.physics import rotations
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.task.quantities import object_states

@@ -10,8 +10,8 @@ from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.gate.object_tracks import ObjectTrack, perceived, tabled, usual_columns
 from twindeck.twin.history.updates import EpisodeAt
-from twindeck.twin.importers.mapping import ObjectColumns
 from twindeck.twin.logs.timeline import Timeline
+from twindeck.twin.meaning.map_file import ObjectColumns
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState, geoms_of
 from twindeck.twin.pipeline.joint_matching import joint_columns

@@ -22,15 +22,14 @@ from twindeck.twin.gate.rollout import Trials
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt, Incident
-from twindeck.twin.importers.mapping import Map
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recording import Recording
+from twindeck.twin.meaning.map_file import read_map
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version, register
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.results import results_of
-from twindeck.twin.spec.loading import read_toml
 from twindeck.twin.task.perturbations import TARGETS, Perturbation, spelled
 from twindeck.twin.world.scenario import Scenario
 
@@ -120,7 +119,7 @@ def case_in(
         alarms = [each for each in alarms if each.cause == incident.review.cause]
     changes = changes_from(alarms, time)
     recorded = RecordedMoment(source, model, time, episode)
-    mapped = read_toml(map_file, Map)[0].objects if map_file else {}
+    mapped = read_map(map_file).objects
     already = changes_from(each for each in alarms if each.time <= time)
     start = recorded.start(already.get("latency", 0) / 1000, {each.hash: each.manifest.rate for each in own}, mapped)
     cause = next(iter(changes), "failure").replace("_", " ")

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from twindeck.comms.messages import Note, Status
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import Question
 from twindeck.twin.history.image_store import ImageStore
 from twindeck.twin.history.timeseries import TimeSeries
 from twindeck.twin.history.updates import (
@@ -51,7 +52,8 @@ class Store:
         self.cell: Cell | None = None
         self.health = Health(progress=0.0)
         self.extras = Extras()
-        self.failure = self.question = ""
+        self.failure = ""
+        self.question: Question | None = None
         self.latest_status: Status | None = None
         self.events = 0
         """Goes up whenever anything changes but the numbers, and the details of the status."""

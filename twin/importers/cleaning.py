@@ -7,14 +7,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from twindeck.comms.messages import MAX_JOINTS, Break
+from twindeck.comms.messages import Break
 from twindeck.twin.arrays import Floats, Mask
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, NeedsMap, Question
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS, JUMP_SECONDS
-from twindeck.twin.meaning.garbage import absurd, garbled
+from twindeck.twin.meaning.efforts import zero_rows
+from twindeck.twin.meaning.garbage import absurd, garbled, is_sum, sampled, scattered
+from twindeck.twin.meaning.map_file import choosing
+from twindeck.twin.meaning.names import Joints
 
+SUMS = "rows of totals or averages were left out: {}"
 _ABSURD = 1e6
+_MOVED = 0.05
+_UNITS = ("ms", "us", "ns")
 _LONGEST_SECONDS = 366 * 86400
 
 
@@ -89,47 +95,81 @@ def zeros_among(position: Floats, *, known: bool = False) -> Mask:
     return np.zeros(len(position), bool)
 
 
-def sane(values: dict[str, Floats], remarks: ImportWarnings) -> dict[str, Floats]:
-    for name, array in values.items():
-        if max(np.fmax.reduce(array, None, initial=0), -np.fmin.reduce(array, None, initial=0)) > _ABSURD:
-            wild = np.abs(array) > _ABSURD
-            remarks.count(f"{{}} {name} values are beyond {_ABSURD:g}, and count as not measured", int(wild.sum()))
-            array[wild] = np.nan
-    return values
+def without_garbage(log: JointLog, remarks: ImportWarnings) -> JointLog:
+    """A row whose positions are garbage is left out. Where only another quantity is, that is not measured."""
+    values = dict(log.values)
+    kept = np.ones(len(log.time), bool)
+    for name, array in log.values.items():
+        wild = absurd(array)
+        if name == "position":
+            kept = ~garbled(log.time, array, wild)
+        if wild is None:
+            continue
+        rows = garbled(log.time, array, wild) if name == "command" else scattered(wild)
+        values[name] = np.where(wild | rows[:, None], np.nan, array)
+        remarks.count(f"{{}} rows have garbage for a {name}, which counts as not measured", int((rows & kept).sum()))
+        if wild[:, wild.mean(axis=0) > 0.5].any():
+            remarks.add(f"a joint's {name} is mostly garbage, which counts as not measured")
+    force = None if log.force is None else np.where(np.abs(log.force) <= _ABSURD, log.force, np.nan)
+    log = replace(log, values=values, force=force)
+    if kept.all() or not kept.any():
+        return log
+    remarks.count("{} rows are garbage from the logger, and were left out", int((~kept).sum()))
+    return log.take(np.flatnonzero(kept))
 
 
-def tidied(log: JointLog, source: object) -> JointLog:
-    """For a table, whose ``others`` have the same rows."""
-    remarks = ImportWarnings(log.warnings)
+def without_sums(log: JointLog, remarks: ImportWarnings) -> JointLog:
+    """A spreadsheet's, where no label gave them away."""
+    while "position" in log.values and is_sum(log.values["position"]):
+        log = log.take(np.arange(len(log.time) - 1))
+        remarks.count(SUMS, 1)
+    return log
+
+
+def without_zeros(log: JointLog, joints: Joints, remarks: ImportWarnings) -> JointLog:
+    """Drivers put zeros for what they do not measure. No joint moves without an effort, nor at no speed.
+
+    Speeds of zero mislead only a twin, and so stay where there is no model.
+    """
+    values = dict(log.values)
+    for name, plural in (("velocity", "speeds"), ("effort", "efforts")):
+        array = values.get(name)
+        if array is None or (name == "velocity" and (joints.places < 0).all()) or array.all():
+            continue
+        position = sampled(log.quantity("position"), 200)
+        moves = np.fmax.reduce(position) - np.fmin.reduce(position) > _MOVED
+        blank = (array == 0) & moves & ~(np.abs(array) > 0).any(axis=0)
+        if name == "effort":
+            blank |= zero_rows(array[:, joints.needed])[:, None] & (array == 0)
+        if blank.any():
+            values[name] = np.where(blank, np.nan, array)
+            remarks.add(f"where the {plural} are all zero, they count as not measured")
+    return replace(log, values=values)
+
+
+def tidied(log: JointLog, source: object, remarks: ImportWarnings) -> JointLog:
+    """A table's rows in the order of time, which is in seconds."""
     time = log.time
-    if len(log.joints) > MAX_JOINTS or max(map(len, log.joints)) > 200:
-        raise InputError(f"{source} has more than {MAX_JOINTS} joints, or a joint name of more than 200 characters")
     remarks.count("{} rows have no time, and were left out", int((~np.isfinite(time)).sum()))
     rows = np.flatnonzero(np.isfinite(time))
-    if not len(rows) or np.isnan(log.quantity("position")[rows]).all():
+    if not len(rows) or (log.joints and np.isnan(log.quantity("position")[rows]).all()):
         raise InputError(f"{source} has no row with a time and a joint position")
     intruding = zeros_among(log.quantity("position")[rows])
     remarks.count(conflict_warning(), int(intruding.sum()))
     rows = rows[~intruding]
-    position = log.quantity("position")[rows]
-    garbage = garbled(time[rows], position, absurd(position))
-    remarks.count("{} rows are garbage from the logger, and were left out", int(garbage.sum()))
-    rows = rows[~garbage]
     if (np.diff(time[rows]) <= 0).all() and time[rows[0]] > time[rows[-1]]:
         rows = rows[::-1]
     if np.ptp(time[rows]) > _LONGEST_SECONDS:
-        raise InputError(f"{source} would last more than a year: its time must be in seconds")
+        raise NeedsMap(f"{source} would last more than a year: {choosing('times', _UNITS)}", Question("times", _UNITS))
     steps = np.diff(time[rows])
     if jumps_about(steps):
         raise InputError(f"{source}: the time goes back {(steps < -JUMP_SECONDS).sum()} times; sort the rows by time")
     time, restarts = LogClock(remarks).forward(time[rows] - time[rows[0]])
     order = np.argsort(time, kind="stable")
-    rows = rows[order]
     time = (time[order] - time.min()).round(9)
-    events = tuple(Break(each) for each in restarts)
-    if len(time) > 1 and np.median(np.diff(time)) >= 1:
-        remarks.add(f"samples are {np.median(np.diff(time)):g} s apart: is the time really in seconds?")
-    values = sane({name: array[rows] for name, array in log.values.items()}, remarks)
-    force = None if log.force is None else np.where(np.abs(log.force[rows]) <= _ABSURD, log.force[rows], np.nan)
-    others = tuple(replace(each.take(rows), time=time) for each in log.others)
-    return replace(log, time=time, values=values, force=force, warnings=remarks.texts, events=events, others=others)
+    sorted_out = log.take(rows[order])
+    shift = log.time[rows].min()
+    others = tuple(
+        replace(each, time=time if each.time is sorted_out.time else each.time - shift) for each in sorted_out.others
+    )
+    return replace(sorted_out, time=time, events=(*log.events, *map(Break, restarts)), others=others)

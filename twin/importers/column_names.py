@@ -14,9 +14,9 @@ _WORDS = {
     "effort": "tau trq torque torques effort efforts",
     "temperature": "temp temperature temperatures",
 }
-_QUANTITY = {word: quantity for quantity, words in _WORDS.items() for word in words.split()}
-_COMMANDED = {"target", "cmd", "command", "commanded", "des", "desired", "ref", "reference", "setpoint", "goal"}
-_MEASURED = {"actual", "measured", "meas", "field", "state", "states", "observation", "feedback"}
+QUANTITY = {word: quantity for quantity, words in _WORDS.items() for word in words.split()}
+COMMANDED = {"target", "cmd", "command", "commanded", "des", "desired", "ref", "reference", "setpoint", "goal"}
+MEASURED = {"actual", "measured", "meas", "field", "state", "states", "observation", "feedback"}
 _JOINT = {"joint", "joints", "j", "jnt", "axis"}
 _NOT_JOINTS = {"x", "y", "z", "w", "rx", "ry", "rz", "tcp", "tool", "ee", "eef", "linear", "angular", "pose", "twist"}
 _UNIT = re.compile(r"(.+?)(?:\s*[(\[]\s*([^\d\s].*?)\s*[)\]]|_(deg|rad|mm|nm|s|sec|ms|us|ns|deg_s|rad_s))?", re.DOTALL)
@@ -25,7 +25,9 @@ _TIMES = (
     "%time",
     "__time",
     "time",
+    "times",
     "timestamp",
+    "timestamps",
     "time_stamp",
     "t",
     "stamp",
@@ -98,30 +100,30 @@ def _meaning(name: str) -> tuple[str, _Style, str] | None:
     numbers = [word for word in words if word.isdecimal()]
     rest = [word for word in words if not word.isdecimal()]
     rest = [part for word in rest for part in re.sub(r"^(joint|actual|target|cmd)(?=[a-z]{3})", r"\1 ", word).split()]
-    said = [word for word in rest if word not in _COMMANDED | _MEASURED | _JOINT]
+    said = [word for word in rest if word not in COMMANDED | MEASURED | _JOINT]
     if len(numbers) == 1 and rest and len(said) <= 1:
         joint = f"joint_{int(numbers[0])}"
         style = _Style(" ".join(rest))
-        if not said and set(rest) - _MEASURED:
-            return "command" if _COMMANDED & set(rest) else "position", style, joint
-        if said and said[0] in _QUANTITY:
-            return _qualified(_QUANTITY[said[0]], rest, style, joint)
+        if not said and set(rest) - MEASURED:
+            return "command" if COMMANDED & set(rest) else "position", style, joint
+        if said and said[0] in QUANTITY:
+            return _qualified(QUANTITY[said[0]], rest, style, joint)
         if said and said[0].startswith(("torque", "effort")):
             return "effort", _Style(style.words, plain=False), joint
     if _NOT_JOINTS & set(words):
         return None
-    keyword = "|".join([*(word for word in _QUANTITY if len(word) > 2), *_COMMANDED, *_MEASURED])
+    keyword = "|".join([*(word for word in QUANTITY if len(word) > 2), *COMMANDED, *MEASURED])
     name = re.sub(r"^/?joint_states[/.]", "", name)
     match = re.fullmatch(rf"((?:(?:{keyword})[_ ./])*)(.+?)((?:[_ ./](?:{keyword}))*)", name, re.DOTALL)
     around = re.findall(r"[a-z]+", f"{match[1]} {match[3]}") if match else []
-    quantity = next((_QUANTITY[word] for word in around if word in _QUANTITY), "")
-    if match and (quantity or _COMMANDED & set(around) or match[2].endswith("_joint")):
+    quantity = next((QUANTITY[word] for word in around if word in QUANTITY), "")
+    if match and (quantity or COMMANDED & set(around) or match[2].endswith("_joint")):
         return _qualified(quantity or "position", around, _Style(f"{match[1]}*{match[3]}"), match[2])
     return None
 
 
 def _qualified(quantity: str, words: list[str], style: _Style, joint: str) -> tuple[str, _Style, str] | None:
-    if not _COMMANDED & set(words):
+    if not COMMANDED & set(words):
         return quantity, style, joint
     return ("command", style, joint) if quantity == "position" else None
 

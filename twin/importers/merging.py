@@ -14,7 +14,7 @@ import numpy as np
 from twindeck.comms.messages import MAX_JOINTS, Break
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.errors import InputError
-from twindeck.twin.importers.cleaning import ImportWarnings, LogClock, conflict_warning, jumps_about, sane, zeros_among
+from twindeck.twin.importers.cleaning import ImportWarnings, LogClock, conflict_warning, jumps_about, zeros_among
 from twindeck.twin.logs.batch import Integers, Topic
 from twindeck.twin.logs.joint_log import JointLog, Signals
 from twindeck.twin.logs.joint_states import CONTROLLER_STATE
@@ -176,7 +176,7 @@ class Merger:
             if age is not None and group.kind == "state":
                 ages |= {f"{name}.age": age for name in group.names}
         signals = (Signals(time, ages),) if ages else ()
-        return JointLog(joints, time, sane(values, self._remarks), epoch=self._epoch, others=signals)
+        return JointLog(joints, time, values, epoch=self._epoch, others=signals)
 
     def _sorted_out(self, tracks: Mapping[Topic, Track]) -> Iterator[tuple[str, Track]]:
         usable = {topic: track for topic, track in tracks.items() if "position" in track.values}

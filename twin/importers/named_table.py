@@ -1,6 +1,6 @@
-"""Tables with the usual column names, and what ``rostopic echo -p`` prints."""
+"""Tables with the usual column names, and joint states whose names are in columns of their own."""
 
-import itertools
+import re
 from collections import defaultdict
 from dataclasses import replace
 from decimal import Decimal
@@ -13,16 +13,19 @@ from twindeck.twin.importers.cleaning import ImportWarnings
 from twindeck.twin.importers.column_names import NamedColumn, recognise
 from twindeck.twin.importers.merging import Merger
 from twindeck.twin.importers.sheet import Sheet
-from twindeck.twin.importers.times import found_unit, is_dated, seconds
-from twindeck.twin.importers.units import angle_factor, factor
-from twindeck.twin.logs.batch import Topic
+from twindeck.twin.importers.times import read_times
+from twindeck.twin.logs.batch import Integers, Topic
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.ros_messages import JOINT_STATE
 from twindeck.twin.logs.track import Track, joined
+from twindeck.twin.meaning.clock import unix_unit
+from twindeck.twin.meaning.units import CUSTOMARY, TIMES, UNSAID, stated
+
+_NAME_COLUMN = re.compile(r"(?:.*[^a-z])?(?:joint)?names?[^a-z\d]?(\d{1,3})\]?")
+_ECHOED_CLOCKS = ("%time", "field.header.stamp")
 
 
-def from_sheet(sheet: Sheet, angles: str) -> JointLog:
-    """``angles`` is the unit that a map gives to angles whose headers have none."""
+def from_sheet(sheet: Sheet) -> JointLog:
     naming = recognise(sheet.names, sheet.units)
     warnings = sheet.warnings
     if naming.time is None or "position" not in naming.columns:
@@ -32,76 +35,84 @@ def from_sheet(sheet: Sheet, angles: str) -> JointLog:
     for quantity, rivals in naming.doubtful.items():
         warnings.append(f"the {quantity} could be any of {listed(rivals)}, so it is left out until a --map says which")
     joints = tuple(naming.columns["position"])
-    values = {quantity: _read(sheet, quantity, columns, joints) for quantity, columns in naming.columns.items()}
-    if naming.time.column in ("field.header.stamp", "%time") and "field.name0" in sheet.names:
-        return _echoed(sheet, values)
-    unsaid = {
-        quantity: np.array([not columns.get(joint, NamedColumn("", "")).unit for joint in joints])
+    labels = _name_columns(sheet, joints)
+    unsaid = CUSTOMARY if labels or naming.time.column in _ECHOED_CLOCKS else UNSAID  # a ROS message is in SI
+
+    def unit(quantity: str, column: NamedColumn | None, otherwise: str) -> str:
+        return stated(quantity, column.unit, sheet.path) if column and column.unit else otherwise
+
+    times = read_times(sheet, naming.time.column, unit("time", naming.time, UNSAID))
+    values = {quantity: _read(sheet, columns, joints) for quantity, columns in naming.columns.items()}
+    units = {
+        quantity: tuple(unit(quantity, columns.get(joint), unsaid) for joint in joints)
         for quantity, columns in naming.columns.items()
-        if quantity in ("position", "command", "velocity")
     }
-    given = {each.unit for each in naming.columns["position"].values()}
-    if any(each.any() for each in unsaid.values()):
-        said = angles
-        if not said and naming.time.column.startswith(("field.", "%")):  # printed by ROS
-            said = "rad"
-        elif not said and len(given) == 1:
-            (said,) = given
-        scale = angle_factor(values["position"][:, unsaid["position"]], said, sheet.path, warnings)
-        for quantity, columns in unsaid.items():
-            values[quantity][:, columns] *= scale
-    time = seconds(sheet, naming.time.column, _time_scale(sheet, naming.time, values))
-    used = {naming.time.column, *(each.column for columns in naming.columns.values() for each in columns.values())}
-    return JointLog(joints, time, values, warnings=tuple(warnings), others=(sheet.others(time, used),))
+    used = {each.column for columns in naming.columns.values() for each in columns.values()}
+    others = (sheet.others(times.values, {naming.time.column, *used, *labels}),)
+    units["time"] = (times.unit,)
+    log = JointLog(joints, times.values, values, warnings=tuple(warnings), units=units, epoch=times.zero, others=others)
+    return _named_by_row(sheet, log, labels) if labels else log
 
 
-def _read(sheet: Sheet, quantity: str, columns: dict[str, NamedColumn], joints: tuple[str, ...]) -> Floats:
-    read = {
-        joint: sheet.numbers(each.column) * (factor(quantity, each.unit, sheet.path) if each.unit else 1.0)
-        for joint, each in columns.items()
-    }
+def _read(sheet: Sheet, columns: dict[str, NamedColumn], joints: tuple[str, ...]) -> Floats:
+    read = {joint: sheet.numbers(each.column) for joint, each in columns.items()}
     missing = np.nan * next(iter(read.values()))
     return np.stack([read.get(joint, missing) for joint in joints], axis=1)
 
 
-def _time_scale(sheet: Sheet, time: NamedColumn, values: dict[str, Floats]) -> float:
-    if is_dated(sheet, time.column):
-        return 1.0
-    unit = time.unit or found_unit(sheet.numbers(time.column), values["position"], values.get("velocity"))
-    if not unit:
-        advice = "end its header with (s) or (ms), or give a --map"
-        raise NeedsMap(f"{sheet.path}: {time.column} could be in seconds or milliseconds, so {advice}")
-    if not time.unit and unit != "s":
-        sheet.warnings.append(f"{time.column} has no unit, and is taken as {unit}, which alone fits the data")
-    return factor("time", unit, sheet.path)
+def _name_columns(sheet: Sheet, joints: tuple[str, ...]) -> list[str]:
+    """For each numbered joint, the column that says which it is. Nothing if there are none."""
+    found: defaultdict[str, list[str]] = defaultdict(list)
+    for name in sheet.names:
+        if match := _NAME_COLUMN.fullmatch(name):
+            found[f"joint_{int(match[1])}"].append(name)
+    if not any(joint in found for joint in joints):
+        return []
+    if any(len(found[joint]) != 1 for joint in joints):
+        names = listed(name for each in found.values() for name in each)
+        raise NeedsMap(f"{sheet.path} needs a --map, since {names} do not give each position one joint name")
+    return [found[joint][0] for joint in joints]
 
 
-def _echoed(sheet: Sheet, values: dict[str, Floats]) -> JointLog:
-    """Each row names its own joints, so it is merged like the bag that it was printed from."""
-    clocks = [name for name in ("%time", "field.header.stamp") if name in sheet.names]
-    first = [
-        int(Decimal(repr(float(sheet.numbers(name)[0])))) if np.isfinite(sheet.numbers(name)[0]) else 0
-        for name in clocks
-    ]
-    times = [
-        np.nan_to_num(seconds(sheet, name, 1.0)).astype(np.int64) + zero
-        for name, zero in zip(clocks, first, strict=True)
-    ]
-    names = zip(*(sheet.text(f"field.name{index}") for index in range(values["position"].shape[1])), strict=True)
+def _named_by_row(sheet: Sheet, log: JointLog, labels: list[str]) -> JointLog:
+    """Each row names its own joints. Where they come apart, it is merged like the bag that it was printed from."""
     alike: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
-    for row, joints in enumerate(names):
-        alike[tuple(dict.fromkeys(itertools.takewhile(bool, joints)))].append(row)
-    whole = Track(
-        tuple(map(str, range(values["position"].shape[1]))),
-        times[0],
-        times[-1],
-        np.ones(values["position"].shape, bool),
-        values,
-    )
-    parts = [replace(whole.take(np.array(rows), range(len(joints))), names=joints) for joints, rows in alike.items()]
-    track = joined(parts, np.concatenate(list(alike.values())))
-    remarks = ImportWarnings(sheet.warnings)
-    log = Merger(remarks).merge({Topic("/joint_states", JOINT_STATE, "ros1"): track}, last=True)
-    if log is None:
+    for row, names in enumerate(zip(*map(sheet.text, labels), strict=True)):
+        if any(names) and np.isfinite(log.time[row]):
+            alike[names].append(row)
+    if not alike:
         raise InputError(f"{sheet.path} names no joint")
-    return replace(log, warnings=remarks.texts, others=())
+    if any(len(set(each)) > 1 for each in log.units.values()):
+        raise NeedsMap(f"{sheet.path} names its joints in each row, so all of a quantity's columns need the same unit")
+    clocks, unit = _nanoseconds(sheet, log)
+    whole = Track(log.joints, clocks[0], clocks[-1], np.ones((len(log.time), len(labels)), bool), log.values)
+    parts = []
+    for names, rows in alike.items():
+        columns = {name: column for column, name in reversed(list(enumerate(names))) if name}
+        places = sorted(columns.values())
+        parts.append(replace(whole.take(np.array(rows), places), names=tuple(names[place] for place in places)))
+    kept = np.concatenate(list(alike.values()))
+    track = joined(parts, kept)
+    units = {quantity: each[:1] * len(track.names) for quantity, each in log.units.items() if quantity != "time"}
+    if track.named.all() and not set(_ECHOED_CLOCKS).intersection(sheet.names):
+        named = replace(log.take(np.sort(kept)), joints=track.names, values=track.values, others=log.others)
+        return replace(named, units=units | {"time": log.units["time"]})
+    remarks = ImportWarnings(log.warnings)
+    merged = Merger(remarks).merge({Topic("/joint_states", JOINT_STATE, "ros1"): track}, last=True)
+    if merged is None:
+        raise InputError(f"{sheet.path} names no joint")
+    return replace(merged, warnings=remarks.texts, others=(), units=units | {"time": (unit,)})
+
+
+def _nanoseconds(sheet: Sheet, log: JointLog) -> tuple[list[Integers], str]:
+    """The times of receipt and then any stamps, with the unit that the merged times will have."""
+    if echoed := [read_times(sheet, name, "ns") for name in _ECHOED_CLOCKS if name in sheet.names]:
+        return [
+            np.nan_to_num(each.values).astype(np.int64) + int(Decimal(repr(each.zero or 0))) for each in echoed
+        ], "s"
+    (said,) = log.units["time"]
+    unit = said if said in TIMES else unix_unit(log.epoch)
+    elapsed = np.nan_to_num(log.time - np.nanmin(log.time)) * TIMES.get(unit, 1.0)
+    if elapsed.max() > 1e9:
+        raise NeedsMap(f"{sheet.path} does not give the unit of its times: end their header with (us) or (ns)")
+    return [1 + (1e9 * elapsed).round().astype(np.int64)], "s" if unit else said

@@ -4,7 +4,9 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.importers.sheet import Sheet
+from twindeck.twin.importers.times import read_times
 from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.meaning.units import AMPERES, CUSTOMARY, stated
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.kinematics import Kinematics
@@ -20,29 +22,34 @@ def is_header(names: list[str]) -> bool:
     )
 
 
-def from_sheet(sheet: Sheet, robot: str) -> JointLog:
-    """``robot`` is the built-in arm that the user says it is, if any."""
-
+def from_sheet(sheet: Sheet) -> JointLog:
     def field(name: str, count: int = 6) -> Floats | None:
         if f"{name}_0" not in sheet.names:
             return None
         return np.stack([sheet.numbers(f"{name}_{index}") for index in range(count)], axis=1)
 
+    def unit(quantity: str, column: str) -> str:
+        return stated(quantity, sheet.units[column], sheet.path) if column in sheet.units else CUSTOMARY
+
     values = {quantity: array for quantity, name in _FIELDS.items() if (array := field(name)) is not None}
-    warnings = list(sheet.warnings)
-    recognised = _recognise(values["position"], field("actual_tcp_pose", 3))
-    if recognised and robot in NM_PER_AMP and robot != recognised:
-        warnings.append(f"the tool positions in the log are those of a {recognised}, not a {robot}")
+    units = {name: tuple(unit(name, f"{_FIELDS[name]}_{index}") for index in range(6)) for name in values}
     if (current := field("actual_current")) is not None:
-        gains = _gains(field("target_moment"), field("target_current"), field("target_qd"))
-        gains = np.where(np.isnan(gains), NM_PER_AMP.get(recognised or robot, np.nan), gains)
-        values["effort"] = current * gains
-        if np.isnan(gains).any():
-            warnings.append("the torque for a motor current is not known for every joint: name the arm with --robot")
-    time = sheet.numbers("timestamp")
-    force = field("actual_tcp_force", 3)
+        values["effort"] = current
+        units["effort"] = (AMPERES,) * 6
+    times = read_times(sheet, "timestamp", unit("time", "timestamp"))
     used = {"timestamp", *(f"{name}_{index}" for name in _FIELDS.values() for index in range(6))}
-    return JointLog(JOINTS, time, values, force, tuple(warnings), recognised, others=(sheet.others(time, used),))
+    return JointLog(
+        JOINTS,
+        times.values,
+        values,
+        field("actual_tcp_force", 3),
+        tuple(sheet.warnings),
+        _recognise(values["position"], field("actual_tcp_pose", 3)),
+        units=units | {"time": (times.unit,)},
+        nm_per_amp=_gains(field("target_moment"), field("target_current"), field("target_qd")),
+        epoch=times.zero,
+        others=(sheet.others(times.values, used),),
+    )
 
 
 def _gains(torque: Floats | None, current: Floats | None, speed: Floats | None) -> Floats:

@@ -12,9 +12,11 @@ import polars as pl
 
 from twindeck.comms.messages import MAX_JOINTS
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError, NeedsMap, listed
-from twindeck.twin.importers.units import UNITS
+from twindeck.twin.errors import InputError, NeedsMap, Question, listed
+from twindeck.twin.importers.cleaning import SUMS
 from twindeck.twin.logs.joint_log import Signals
+from twindeck.twin.meaning.map_file import choosing
+from twindeck.twin.meaning.units import spelt
 
 MAX_BYTES = 2 * 1024**3
 MAX_COLUMNS = 4096
@@ -24,6 +26,10 @@ _SEPARATORS = ",;\t| "
 _MISSING = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"]
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+({point}\d+)?$"
 _LINE = "\0line"
+_SUMMARY = (
+    r"(?i)^(grand |sub)?(totals?|sum|summe|gesamt|average|avg|mean|mittelwert|min|max|count|合计|总计|平均值?):?$"
+)
+_MOST_SUMMARIES = 5
 IsHeader = Callable[[list[str]], bool]
 
 
@@ -36,14 +42,20 @@ class Sheet:
         self.names = [name.lower() for name in header]
         self.warnings: list[str] = []
         self.units: dict[str, str] = {}
+        self.decimal = ""
+        """The mark in a text's numbers, if a map gives it."""
         self._cells = pl.DataFrame()
         if len(header) > MAX_COLUMNS:
             raise InputError(f"{path} has more than {MAX_COLUMNS} columns")
 
     def cells(self, name: str) -> pl.Series:
-        if self.names.count(name) != 1:
-            raise InputError(f"{self.path} has {'no' if name not in self.names else 'more than one'} column {name!r}")
-        return self._cells[str(self.names.index(name))].alias(name)
+        """A column may be there twice, if both say the same."""
+        if name not in self.names:
+            raise InputError(f"{self.path} has no column {name!r}")
+        first, *copies = (self._cells[str(place)] for place, each in enumerate(self.names) if each == name)
+        if not all(map(first.equals, copies)):
+            raise InputError(f"{self.path} has more than one column {name!r}, and they differ")
+        return first.alias(name)
 
     def text(self, name: str) -> pl.Series:
         return self.cells(name).cast(pl.String).fill_null("")
@@ -125,8 +137,8 @@ class TextSheet(Sheet):
             line = line - 1
             header = [f"column {index}" for index in range(len(header))]
         super().__init__(path, header)
-        # One column more than the header has, which catches rows that are too long.
-        schema = {str(index): pl.String for index in range(len(self.names) + 1)}
+        # Two columns more than the header has: one that it may have left unnamed, and one for rows that are too long.
+        schema = {str(index): pl.String for index in range(len(self.names) + 2)}
         try:
             cells = pl.read_csv(
                 path,
@@ -147,14 +159,15 @@ class TextSheet(Sheet):
         cells = cells.select(pl.all().str.strip_chars().fill_null(""))
         blank = pl.all_horizontal(pl.exclude(_LINE) == "") | pl.col("0").str.contains(r"^#(\s|$)")
         self._cells = cells.with_row_index(_LINE, line + 1).filter(~blank & (pl.col("0") != (self.header[0] or "\0")))
-        extra = self._cells.filter(pl.col(str(len(self.names))) != "")
+        self._take_unnamed_column()
+        extra = self._cells.filter(pl.any_horizontal(pl.col(*list(schema)[len(self.names) :]) != ""))
         if len(extra):
             raise InputError(f"{path}, line {extra[_LINE][0]}, has more cells than the header")
         self._take_units()
+        self._drop_summaries()
         self._drop_torn_row()
         if not len(self._cells):
             raise InputError(f"{path} has a header but no rows")
-        self._decimal_comma: bool | None = None
 
     def numbers(self, name: str) -> Floats:
         text = self.text(name)
@@ -170,25 +183,51 @@ class TextSheet(Sheet):
 
     def _uses_decimal_comma(self) -> bool:
         """Decided once for the file, from numbers that can be read only one way."""
-        if self._decimal_comma is None:
+        if not self.decimal:
             cells = self._cells.drop(_LINE).gather_every(len(self._cells) // 2000 + 1).unpivot()["value"]
             cells = cells.filter(cells.str.contains(r"^[+\-−]?[\d.,]+([eE][+-]?\d+)?$"))
             commas, points = (cells.filter(cells.str.contains(mark, literal=True)) for mark in ",.")
             by_comma = not commas.str.contains(_GROUPED.format(group=",", point=r"\.")).all()
             by_point = not points.str.contains(_GROUPED.format(group=r"\.", point=",")).all()
-            if len(commas) and not by_comma and not by_point:
-                raise InputError(f"{self.path}: the comma in {commas[0]!r} could mark decimals or thousands")
-            self._decimal_comma = by_comma and not by_point
-        return self._decimal_comma
+            ungrouped = cells.str.contains(r"^[+\-−]?\d{4,9}$").any()
+            if len(commas) and not (by_comma or by_point or ungrouped):
+                doubt = f"{self.path}: the comma in {commas[0]!r} could mark decimals or thousands"
+                raise NeedsMap(f"{doubt}: {choosing('decimal', (',', '.'))}", Question("decimal", (",", ".")))
+            self.decimal = "," if len(commas) and not by_point else "."
+        return self.decimal == ","
+
+    def _take_unnamed_column(self) -> None:
+        """Where every row has one cell more. It is the first if that counts the rows, as R writes them."""
+        width = len(self.names)
+        if len(self._cells) < 3 or (self._cells[str(width)] == "").any():
+            return
+        first, second = (self._cells[name].cast(pl.Float64, strict=False).diff().drop_nulls() for name in "01")
+        counts_rows = len(first) and (first == 1).all() and len(second) and (second > 0).all()
+        if (first == 0).sum() * 2 > len(first):  # more likely a number that its decimal comma has split
+            return
+        self.header.insert(0 if counts_rows else width, "")
+        self.names.insert(0 if counts_rows else width, "")
+        if not counts_rows:
+            self.warnings.append(
+                f"column {width}, counted from 0, has no name, and is left out until a --map gives one"
+            )
+
+    def _drop_summaries(self) -> None:
+        """Rows at the end with a label such as Total, which no row above has."""
+        labelled = pl.any_horizontal(pl.exclude(_LINE).str.contains(_SUMMARY))
+        last = self._cells.tail(2 * _MOST_SUMMARIES).select(labelled).to_series().to_list()
+        count = sum(last)
+        if 0 < count <= _MOST_SUMMARIES and count < len(last) and all(last[-count:]):
+            self._cells = self._cells.head(-count)
+            self.warnings.append(SUMS.format(count))
 
     def _take_units(self) -> None:
         """From a row of them under the header."""
         first = [cell.strip("()[]") for row in self.first_rows(1) for cell in row]
-        known = {unit for units in UNITS.values() for unit in units}
         has_numbers = any(re.search(r"^[-+.]?\d", cell) for cell in first)
-        has_units = any(cell.lower() in known or cell == "-" for cell in first)
+        has_units = any(spelt(cell) or cell == "-" for cell in first)
         if has_units and not has_numbers:
-            self.units = {name: cell for name, cell in zip(self.names, first, strict=True) if cell.lower() in known}
+            self.units = {name: cell for name, cell in zip(self.names, first, strict=True) if spelt(cell)}
             self._cells = self._cells[1:]
 
     def _drop_torn_row(self) -> None:
@@ -231,8 +270,8 @@ def _find_header(path: Path, is_header: IsHeader, expected: str) -> tuple[int, s
         lines = list(itertools.islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _HEADER_WITHIN))
     if not "".join(lines).strip():
         raise InputError(f"{path} is empty")
-    if "\0" in lines[0]:
-        raise InputError(f"{path} is not MCAP, a ROS bag, Parquet or a table in UTF-8 text")
+    if any("\0" in line for line in lines[:3]):
+        raise InputError(f"{path} is not MCAP, a ROS bag, HDF5, npz, Parquet or a table in UTF-8 text")
     if "\r" in lines[0].rstrip():
         raise InputError(f"{path} ends its lines with carriage returns alone: save it with Unix or Windows line ends")
     widest: list[str] = []

@@ -1,9 +1,9 @@
 """The table format: ``time``, then ``<joint>.position``, ``.velocity``, ``.effort`` and ``.command`` in SI units."""
 
 import io
-import math
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +14,21 @@ from numpy.typing import NDArray
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.sheet import Sheet
-from twindeck.twin.importers.times import seconds
-from twindeck.twin.importers.units import factor
+from twindeck.twin.importers.times import read_times
 from twindeck.twin.logs.joint_log import COLUMNS, JointLog
+from twindeck.twin.meaning.units import CUSTOMARY, stated
 
 _UNIT = r"(?:\s*[(\[]\s*(.*?)\s*[)\]])?"
 _TIME = re.compile(rf"time{_UNIT}")
 _SIGNAL = re.compile(rf"(.+)\.({'|'.join(COLUMNS)}){_UNIT}", re.IGNORECASE)
 _FORMULA = ("=", "+", "-", "@", "\t")
-_EXPORTED = ("base.", "camera.", "policy.", "proposed.", "sensor.")
+_POSE = "pose."
+_EXPORTED = ("base.", "camera.", "policy.", "proposed.", "sensor.", _POSE)
 _CELLS_AT_ONCE = 4_000_000
 
 
 def is_header(names: list[str]) -> bool:
-    return any(map(_TIME.fullmatch, names)) and any(map(_SIGNAL.fullmatch, names))
+    return any(map(_TIME.fullmatch, names)) and any(_SIGNAL.fullmatch(each) or each.startswith(_POSE) for each in names)
 
 
 def is_reserved(name: str) -> bool:
@@ -36,16 +37,18 @@ def is_reserved(name: str) -> bool:
 
 
 def from_sheet(sheet: Sheet) -> JointLog:
-    def scale(quantity: str, unit: str | None) -> float:
-        return factor(quantity, unit, sheet.path) if unit else 1.0
+    def unit(quantity: str, column: str, written: str | None) -> str:
+        text = written or sheet.units.get(column.lower())
+        return stated(quantity, text, sheet.path) if text else CUSTOMARY
 
-    clocks = [(name, match[1] or sheet.units.get(name)) for name in sheet.names if (match := _TIME.fullmatch(name))]
+    clocks = {name: match[1] for name in sheet.names if (match := _TIME.fullmatch(name))}
     if len(clocks) > 1:
         raise InputError(f"{sheet.path} has more than one time column")
-    time = seconds(sheet, clocks[0][0], scale("time", clocks[0][1]))
+    ((clock, written),) = clocks.items()
+    times = read_times(sheet, clock, unit("time", clock, written))
     joints: dict[str, str] = {}
-    found: dict[tuple[str, str], Floats] = {}
-    for name in sheet.header:
+    found: dict[tuple[str, str], tuple[Floats, str]] = {}
+    for name in dict.fromkeys(sheet.header):
         if match := _SIGNAL.fullmatch(name):
             # A header that was put in capitals as a whole no longer shows how the joint was spelt.
             joint = match[1] if match[2].islower() else match[1].lower()
@@ -53,22 +56,24 @@ def from_sheet(sheet: Sheet) -> JointLog:
             key = joints.setdefault(joint.lower(), joint), match[2].lower()
             if key in found:
                 raise InputError(f"{sheet.path} has more than one column {name!r}")
-            found[key] = sheet.numbers(name.lower()) * scale(key[1], match[3] or sheet.units.get(name.lower()))
-    missing = np.full(len(time), np.nan)
-    values = {
-        quantity: np.stack([found.get((joint, quantity), missing) for joint in joints.values()], axis=1)
-        for quantity in COLUMNS
-    }
-    others = sheet.others(time, set(filter(is_reserved, sheet.names)))
+            found[key] = sheet.numbers(name.lower()), unit(key[1], name, match[3])
+    missing = np.full(len(times.values), np.nan), CUSTOMARY
+    values = {}
+    units = {"time": (times.unit,)}
+    for quantity in (each for each in COLUMNS if any(each == key[1] for key in found)):
+        columns, units[quantity] = zip(
+            *(found.get((joint, quantity), missing) for joint in joints.values()), strict=True
+        )
+        values[quantity] = np.stack(columns, axis=1)
+    others = sheet.others(times.values, set(filter(is_reserved, sheet.names)))
     warnings = sheet.warnings
     if unknown := [name for name in others.values if not name.startswith(_EXPORTED)]:
         warnings.append(f"these columns are not joint states, and can only be plotted: {listed(unknown)}")
-    if (np.abs(values["position"]) > 2 * math.tau).any():
-        warnings.append("some positions pass two turns: if they are in degrees, end their headers with (deg)")
-    return JointLog(tuple(joints.values()), time, values, warnings=tuple(warnings), others=(others,))
+    log = JointLog(tuple(joints.values()), times.values, values, warnings=tuple(warnings), units=units)
+    return replace(log, epoch=times.zero, others=(others,))
 
 
-def write(columns: Mapping[str, NDArray[Any]], path: Path) -> None:
+def write(columns: Mapping[str, NDArray[Any]], path: Path, time_unit: str = CUSTOMARY) -> None:
     """CSV or Parquet, by the suffix. Not measured becomes an empty cell, and an array of objects is text.
 
     The library only encodes, since its own writing hides why the disk refused, and cannot be interrupted.
@@ -77,6 +82,8 @@ def write(columns: Mapping[str, NDArray[Any]], path: Path) -> None:
         pl.Series(name, column.tolist(), pl.String) if column.dtype == object else pl.Series(name, column)
         for name, column in columns.items()
     ]).fill_nan(None)  # fmt: skip
+    if time_unit:
+        frame = frame.rename({"time": f"time ({time_unit})"})
     if path.suffix.lower() == ".parquet":
         path.write_bytes(parquet_bytes(frame))
         return

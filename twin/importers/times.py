@@ -1,5 +1,7 @@
 """A table's time column: numbers in some unit, or dates and times of day."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -8,47 +10,32 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.importers.sheet import Sheet
 
 _CLOCK = "%H:%M:%S%.f"
-_SCALES = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
+_LATEST = 1e20
 
 
-def is_dated(sheet: Sheet, name: str) -> bool:
+class Times(NamedTuple):
+    """``values`` count from the first row, whose own number is ``zero``."""
+
+    values: Floats
+    unit: str
+    zero: float | None = None
+
+
+def read_times(sheet: Sheet, name: str, unit: str) -> Times:
+    """``unit`` is what is said of numbers. Dates are given in seconds."""
     cells = sheet.cells(name)
-    return cells.dtype.is_temporal() or (cells.dtype == pl.String and bool(cells.str.contains(":", literal=True).any()))
-
-
-def seconds(sheet: Sheet, name: str, scale: float) -> Floats:
-    """From the first row. ``scale`` is for numbers, and has no effect on dates."""
-    cells = sheet.cells(name)
-    if is_dated(sheet, name):
-        return _since_first(cells) if cells.dtype.is_temporal() else _dates(sheet, name)
+    if cells.dtype.is_temporal():
+        return Times(_since_first(cells), "s")
+    if cells.dtype == pl.String and cells.str.contains(":", literal=True).any():
+        return Times(_dates(sheet, name), "s")
     whole = None if cells.dtype.is_float() else cells.cast(pl.Int64, strict=False)
-    if whole is None or whole.null_count() or not len(whole):
-        numbers = sheet.numbers(name)
-        return np.array((numbers - next(iter(numbers[np.isfinite(numbers)]), 0.0)) * scale)
-    return np.array((whole - whole[0]).to_numpy() * scale)  # nanoseconds since 1970 have more digits than a float
-
-
-def found_unit(time: Floats, position: Floats | None, velocity: Floats | None) -> str:
-    """The unit of times that do not give theirs, or nothing if two would fit.
-
-    Speeds settle it, where there is motion. Otherwise it is the one that gives a rate of 2 to 2000 Hz.
-    """
-    steps = np.diff(time)
-    if position is not None and velocity is not None:
-        by_speed = np.nansum(np.abs(velocity[1:] * steps[:, None]))
-        travel = np.nansum(np.diff(position, axis=0) * np.sign(velocity[1:] * steps[:, None]))
-        for unit, scale in _SCALES.items():
-            if travel > 0.05 and 0.6 < by_speed * scale / travel < 1.6:
-                return unit
-    steps = np.abs(steps[np.abs(steps) > 0])
-    step = float(np.median(steps)) if len(steps) else 0.0
-    if step <= 0.5:
-        return "s"
-    for unit, scale in _SCALES.items():
-        if 1e9 < np.nanmax(time) * scale < 4e9 and step * scale > 1e-5 and (scale < 1 or step < 100):  # since 1970
-            return unit
-    unit = next((unit for unit, scale in _SCALES.items() if step * scale <= 0.5), "")
-    return "" if not unit or (unit == "ms" and step < 1.5) else unit
+    if whole is not None and len(whole) and not whole.null_count():
+        # Nanoseconds since 1970 have more digits than a float.
+        return Times((whole - whole[0]).to_numpy().astype(float), unit, float(whole[0]))
+    numbers = sheet.numbers(name)
+    numbers[~(np.abs(numbers) < _LATEST)] = np.nan
+    zero = float(next(iter(numbers[np.isfinite(numbers)]), 0.0))
+    return Times(numbers - zero, unit, zero)
 
 
 def _dates(sheet: Sheet, name: str) -> Floats:

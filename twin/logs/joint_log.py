@@ -40,11 +40,15 @@ class Clip(Struct, frozen=True):
     start: float
     end: float
     offset: float
+    array: str = ""  # in an HDF5 file, the one whose rows are the frames
 
 
 @dataclass(frozen=True)
 class JointLog:
-    """``time`` is seconds on the log's timeline. Quantities are (samples, joints) in SI units, NaN if not measured."""
+    """``time`` is seconds on the log's timeline. Quantities are (samples, joints) in SI units, NaN if not measured.
+
+    Where ``units`` says otherwise, the numbers are the file's own: from an importer, or because they are left open.
+    """
 
     joints: tuple[str, ...]
     time: Floats
@@ -52,7 +56,9 @@ class JointLog:
     force: Floats | None = None  # (samples, 3), from a sensor at the tool
     warnings: tuple[str, ...] = ()
     robot: str = ""  # the built-in robot that the log is known to be from
-    aliases: Mapping[str, str] = field(default_factory=dict)  # what models usually call each joint
+    aliases: Mapping[str, str] = field(default_factory=dict)  # what the model calls each joint
+    units: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of each joint's, and one of the time
+    nm_per_amp: Floats | None = None  # where the log gives it
     epoch: float | None = None  # Unix time at the timeline's zero
     events: tuple[Break | EpisodeEnded, ...] = ()
     others: tuple[Signals, ...] = ()
@@ -63,22 +69,51 @@ class JointLog:
     def quantity(self, name: str) -> Floats:
         return self.values[name] if name in self.values else np.full((len(self.time), len(self.joints)), np.nan)
 
+    def units_of(self, name: str) -> tuple[str, ...]:
+        return self.units.get(name) or ("",) * (1 if name == "time" else len(self.joints))
+
+    def take(self, rows: Indices) -> "JointLog":
+        """With the same rows of the signals that share its times."""
+        time = self.time[rows]
+        others = tuple(
+            replace(each.take(rows), time=time) if np.array_equal(each.time, self.time, equal_nan=True) else each
+            for each in self.others
+        )
+        values = {name: array[rows] for name, array in self.values.items()}
+        force = None if self.force is None else self.force[rows]
+        return replace(self, time=time, values=values, force=force, others=others)
+
     def select(self, joints: Sequence[str]) -> "JointLog":
         """These joints, in this order. One that the log lacks is not measured."""
         if tuple(joints) == self.joints:
             return self
-        columns = np.array([self.joints.index(joint) if joint in self.joints else -1 for joint in joints])
+        columns = np.array([self.joints.index(joint) if joint in self.joints else -1 for joint in joints], np.intp)
         values = {name: np.where(columns < 0, np.nan, array[:, columns]) for name, array in self.values.items()}
-        return replace(self, joints=tuple(joints), values=values)
+        units = {
+            name: each if name == "time" else tuple(each[column] if column >= 0 else "" for column in columns)
+            for name, each in self.units.items()
+        }
+        return replace(self, joints=tuple(joints), values=values, units=units)
 
     def columns(self) -> dict[str, Floats]:
-        """The table format's columns, without those that were never measured."""
+        """The table format's columns, without those that were never measured. One that is not SI says so."""
         found = {"time": self.time}
+        units = self.open_units()
         for index, joint in enumerate(self.joints):
             for name in COLUMNS:
                 if name in self.values and not np.isnan(self.values[name][:, index]).all():
-                    found[f"{joint}.{name}"] = self.values[name][:, index]
+                    column = f"{joint}.{name}"
+                    found[f"{column} ({units[column]})" if column in units else column] = self.values[name][:, index]
         return found
+
+    def open_units(self) -> dict[str, str]:
+        """For each column that is not known to be in SI units, what it is in."""
+        names = {
+            name: ["time"] if name == "time" else [f"{each}.{name}" for each in self.joints] for name in self.units
+        }
+        return {
+            column: unit for name in names for column, unit in zip(names[name], self.units[name], strict=True) if unit
+        }
 
     def force_columns(self) -> dict[str, Floats]:
         if self.force is None or np.isnan(self.force).all():
@@ -86,8 +121,11 @@ class JointLog:
         return {f"sensor.force_{axis}": values for axis, values in zip("xyz", self.force.T, strict=True)}
 
     def ranges(self) -> dict[str, tuple[float, float]]:
-        """The least and greatest value in each of ``columns``."""
+        """The least and greatest value of each joint's quantities or, where there is no joint, of each signal."""
         found = {"time": (float(self.time.min()), float(self.time.max()))}
+        for signals in () if self.joints else self.others:
+            measured = {name: column for name, column in signals.values.items() if np.isfinite(column).any()}
+            found |= {name: (float(np.nanmin(each)), float(np.nanmax(each))) for name, each in measured.items()}
         ends = {name: (_extreme(np.fmin, array), _extreme(np.fmax, array)) for name, array in self.values.items()}
         for index, joint in enumerate(self.joints):
             for name in COLUMNS:
@@ -135,9 +173,13 @@ def concatenated(pieces: Iterable[JointLog]) -> JointLog:
     measured = [name for name in COLUMNS if any(name in log.values for log in logs)]
     time = np.concatenate([log.time for log in logs])
     first = logs[0]
+    units = {
+        name: tuple(map(max, zip(*(log.units_of(name) for log in logs), strict=True))) for name in ("time", *measured)
+    }
     forces = [np.full((len(log.time), 3), np.nan) if log.force is None else log.force for log in logs]
     return replace(
         first,
+        units={name: each for name, each in units.items() if any(each) or name in first.units},
         time=(time - time[0]).round(9),
         values={name: np.concatenate([log.quantity(name) for log in logs]) for name in measured},
         force=np.concatenate(forces) if any(log.force is not None for log in logs) else None,
@@ -175,3 +217,24 @@ class LoadedLog:
 
     def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
         yield self.log
+
+
+@dataclass(frozen=True)
+class LogInUnits:
+    """A log whose pieces do not say which units it was written in."""
+
+    log: Log
+    units: Mapping[str, tuple[str, ...]]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.log.warnings
+
+    @property
+    def progress(self) -> float:
+        return self.log.progress
+
+    def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
+        for piece in self.log.pieces(others=others):
+            fitting = {name: each for name, each in self.units.items() if len(each) == len(piece.units_of(name))}
+            yield replace(piece, units=fitting)

@@ -32,6 +32,11 @@ def absurd(values: Floats) -> Mask | None:
     return cells if cells.any() else None
 
 
+def scattered(wild: Mask) -> Mask:
+    """The rows that have an absurd cell. A column that is mostly absurd says nothing of the others."""
+    return np.asarray(wild[:, wild.mean(axis=0) <= 0.5].any(axis=1))
+
+
 def garbled(time: Floats, position: Floats, wild: Mask | None) -> Mask:
     """The rows of garbage among (rows, joints) in any unit. ``wild`` has the cells that are absurd.
 
@@ -39,7 +44,7 @@ def garbled(time: Floats, position: Floats, wild: Mask | None) -> Mask:
     Without one, it is a leap of most joints that is over at once. One joint's leap is left to the diagnosis.
     """
     found = np.zeros(len(position), bool)
-    seeds = found if wild is None else wild[:, wild.mean(axis=0) <= 0.5].any(axis=1)
+    seeds = found.copy() if wild is None else scattered(wild)
     tame = position if wild is None else np.where(wild, np.nan, position)
     steps = np.diff(tame, axis=0)
     usual_step = _usual(steps)
@@ -76,8 +81,9 @@ def _is_spike(time: Floats, position: Floats, leaping: Mask, first: int, end: in
     after = min(end, len(time) - 1)
     brief = end - first < _STEADY_ROWS and np.abs(np.diff(time[before : after + 1])).max() <= _BRIEF_SECONDS
     joints = leaping[before:after].any(axis=0).sum()
-    at_an_end = first == 0 or end == len(time)
-    returns = at_an_end or largest(position[after] - position[before]) <= leap
+    if first == 0 or end == len(time):  # where nothing shows a return, only a buffer that was never filled is certain
+        return bool(brief and joints >= 3 and not position[first:end].any())
+    returns = largest(position[after] - position[before]) <= leap
     return bool(brief and returns and joints >= max(2, position.shape[1] / 2))
 
 

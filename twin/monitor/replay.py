@@ -28,7 +28,7 @@ def for_viewer(source: LogSource) -> Iterator[Update]:
         pieces = itertools.chain([first], pieces)
     if first is not None and not first.joints:
         yield extras
-        yield from _in_stages(source, [(_signals(source, pieces, ()), 1.0)])
+        yield from _in_stages(source, [(_signals(source, pieces), 1.0)])
         return
     description, assets = source.header()
     yield extras if description.model else structs.replace(extras, offers=offers(description.joints))
@@ -38,7 +38,7 @@ def for_viewer(source: LogSource) -> Iterator[Update]:
             pipeline.feed(Asset(*asset))
         pipeline.feed(description)
         yield from pipeline.drain()
-    stages = [(_signals(source, pieces, description.joints), _SIGNALS_SHARE), (results_of(source), 1 - _SIGNALS_SHARE)]
+    stages = [(_signals(source, pieces), _SIGNALS_SHARE), (results_of(source), 1 - _SIGNALS_SHARE)]
     yield from _in_stages(source, stages[::-1] if source.recalls else stages)
 
 
@@ -63,12 +63,11 @@ def _has_view(piece: JointLog) -> bool:
     return bool(piece.pictures or piece.picture_index or any(frames))
 
 
-def _signals(source: LogSource, pieces: Iterator[JointLog], joints: tuple[str, ...]) -> Iterator[Update]:
+def _signals(source: LogSource, pieces: Iterator[JointLog]) -> Iterator[Update]:
     samples = 0
     for piece in pieces:
         samples += len(piece.time)
-        spelt = {name.lower(): name for name in joints}
-        named = tuple(spelt.get(name.lower()) or spelt.get(piece.aliases.get(name, ""), name) for name in piece.joints)
+        named = tuple(piece.aliases.get(name, name) for name in piece.joints)
         if not piece.joints:  # the timeline still needs rows
             yield Series.of(Signals(piece.time, {"time": piece.time}), joints=True)
         yield from series_of(replace(piece, joints=named))

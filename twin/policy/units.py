@@ -13,7 +13,7 @@ from twindeck.twin.spec.cell import JointUnit, Server
 
 SO_GRIPPER_TRAVEL = math.radians(-10), math.radians(100)
 """What LeRobot's 0 and 100 are on the gripper of an SO-100 or SO-101."""
-_SO_JOINTS = (
+SO_JOINTS = (
     ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"),  # as LeRobot names them
     ("Rotation", "Pitch", "Elbow", "Wrist_Pitch", "Wrist_Roll", "Jaw"),  # as MuJoCo Menagerie's SO-100 does
 )
@@ -107,5 +107,5 @@ def _is_so_gripper(arm: Arm, joint: str) -> bool:
     """Known by the names of its arm's joints, which may all have one prefix, such as ``left_``."""
     return any(
         joint.endswith(names[-1]) and all(joint.removesuffix(names[-1]) + name in arm.joints for name in names)
-        for names in _SO_JOINTS
+        for names in SO_JOINTS
     )

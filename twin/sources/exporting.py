@@ -74,7 +74,7 @@ def _write_table(source: LogSource, path: Path, start: float, end: float, signal
             raise InputError(f"{source.path} has no signal {listed(unknown)}; it has {listed(list(columns)[1:])}")
         columns = {headers[name]: columns[headers[name]] for name in ("time", *signals)}
     with replacing(path) as draft:
-        table.write(columns, draft)
+        table.write(columns, draft, *log.units_of("time"))
     return (*source.warnings, *warnings)
 
 

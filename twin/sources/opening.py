@@ -1,12 +1,13 @@
 """Where messages come from: a live robot, or a log."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from twindeck.comms.address import Address
 from twindeck.comms.messages import Asset, Description, Message, Note, Picture, Received, Sample, Status
@@ -18,16 +19,23 @@ from twindeck.twin.history import recorded_stream
 from twindeck.twin.history.migration import typed_status
 from twindeck.twin.history.recorded_stream import Entry, PartHeader
 from twindeck.twin.history.updates import Incident, Result
-from twindeck.twin.logs.joint_log import Clip, JointLog, Log, Signals, concatenated
-from twindeck.twin.logs.parts import labels_of, parts_of
+from twindeck.twin.importers.stage import SettledLog
+from twindeck.twin.logs.joint_log import Clip, JointLog, Signals, concatenated
+from twindeck.twin.logs.parts import labels_of
 from twindeck.twin.logs.recording import Recording
+from twindeck.twin.meaning.map_file import read_map
+from twindeck.twin.meaning.names import built_in_for, names_for
 from twindeck.twin.physics.model import Model
-from twindeck.twin.pipeline.joint_matching import described, names_for, offers
+from twindeck.twin.pipeline.joint_matching import described, offers
+from twindeck.twin.sources.log_files import open_log
 from twindeck.twin.sources.options import SourceOptions
+from twindeck.twin.sources.plain_check import PlainCheck
 from twindeck.twin.sources.replay_notes import notes_on
 from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.spec.loading import from_json
 from twindeck.twin.storage import key_ring
+
+_VIEWER_PIECES = 2
 
 
 class LiveSource:
@@ -35,6 +43,7 @@ class LiveSource:
         self._address = address
         self._chosen = _load(options)
         self._cameras: Subscription | None = None
+        self._check: PlainCheck | None = None
         self.stream: Stream = (
             PlainStream(address) if address.plain else Subscription(address, key_ring().credentials(address))
         )
@@ -43,9 +52,13 @@ class LiveSource:
         received: list[Received] = []
         for message in self.stream.receive(timeout):
             if isinstance(message, Description):
-                received += _described(message, *self._chosen, {})
+                received += _described(message, *self._chosen)
+                if self._address.plain and (model := self._chosen[0] or built_in_for(message.joints)):
+                    self._check = PlainCheck(model.arm, message.joints)
                 if message.cell and not self._cameras and from_json(message.cell).cameras:
                     self._cameras = Subscription(self._address.beside(1), key_ring().credentials(self._address))
+            elif self._check and isinstance(message, Sample):
+                received += self._check.checked(message)
             else:
                 received.append(typed_status(message) if isinstance(message, Status) else message)
         if self._cameras is not None:
@@ -59,10 +72,18 @@ class LiveSource:
 
 
 class LogSource:
-    """Iterating gives the messages that a live robot would have sent."""
+    """Iterating gives the messages that a live robot would have sent.
 
-    def __init__(self, path: Path, options: SourceOptions, like: "LogSource | None" = None) -> None:
-        """``like`` is another log with the same options, whose robot and calibration need not be loaded again."""
+    That, ``model`` and ``table_for`` serve a verdict, and so raise any question that is open. The rest always works.
+    """
+
+    def __init__(
+        self, path: Path, options: SourceOptions, like: "LogSource | None" = None, *, viewing: bool = False
+    ) -> None:
+        """``like`` is another log with the same options, whose robot and calibration need not be loaded again.
+
+        For ``viewing``, it reads little before its first piece, and a log with an open question comes without a twin.
+        """
         if not path.exists():
             raise InputError(f"{path} does not exist")
         self.path = path
@@ -71,7 +92,8 @@ class LogSource:
         self._given: Model | None
         self._calibration: Calibration | None
         self._given, self._calibration = (like._given, like._calibration) if like else _load(options)
-        self._log = _open(path, self._given.built_in if self._given else "", options.map)
+        self._viewing = viewing
+        self._log = open_log(path, read_map(options.map), self._given, _VIEWER_PIECES if viewing else None)
         self._recording = self._log if isinstance(self._log, Recording) else None
         self.recalls = bool(self._recording and self._recording.has_results and not (self._given or self._calibration))
         """Whether the results that were shown live are in the file, and hold for these options."""
@@ -84,6 +106,11 @@ class LogSource:
     def warning_phrases(self) -> tuple[Phrase, ...]:
         """What a recording's warnings were made from. Those about other logs are in English alone."""
         return self._recording.warning_phrases if self._recording else ()
+
+    def require_answers(self) -> None:
+        """Raises what the log leaves open, if a verdict depends on it."""
+        if isinstance(self._log, SettledLog):
+            self._log.require_answers()
 
     def notes(self) -> list[Note]:
         """Those that were made while replaying it on this computer."""
@@ -99,6 +126,8 @@ class LogSource:
             if piece.time[0] > end:
                 return
             yield from piece.others
+            if self._twin is not None:
+                yield from _split_open(piece)[1]
 
     @property
     def is_recording(self) -> bool:
@@ -117,7 +146,7 @@ class LogSource:
         return () if self._recording else self._first.clips
 
     def __iter__(self) -> Iterator[Received]:
-        return self._with_options(self._recording) if self._recording else self._imported()
+        return self._with_options(self._recording) if self._recording else self._imported(asks=not self._viewing)
 
     def results(self) -> Iterator[Result | Note]:
         """The notes, and whatever was shown live. If that does not hold for these options, just the incidents."""
@@ -145,12 +174,14 @@ class LogSource:
         """With ``robot``, the joints have the model's names and come in its order. Otherwise they are the log's own."""
         for piece in self._log.pieces(others=others):
             self.progress = self._log.progress
+            if self._viewing and self._twin is None:
+                piece = replace(piece, units={})  # the plots give no unit where there is no model
             yield piece if self._given is None else _arranged(piece, self._given)
 
     def header(self) -> tuple[Description, dict[str, bytes]]:
         """The first description, and the assets that it names."""
         assets = {}
-        for message in self:
+        for message in self if self._recording else self._imported(asks=False):
             if isinstance(message, Asset):
                 assets[message.hash] = message.data
             elif isinstance(message, Description):
@@ -158,6 +189,7 @@ class LogSource:
         raise InputError(f"{self.path} does not describe a robot")
 
     def model(self) -> Model:
+        self.require_answers()
         description, assets = self.header()
         if description.model not in assets:
             fitting = " or ".join(offers(description.joints))
@@ -171,7 +203,16 @@ class LogSource:
 
     def table_for(self, model: Model) -> JointLog:
         """Exactly the model's joints, in its order."""
-        return _arranged(self.table(), model).select(model.arm.joints)
+        table = self.table()
+        self.require_answers()
+        return _arranged(_split_open(table if self._twin else replace(table, aliases={}))[0], model).select(
+            model.arm.joints
+        )
+
+    @property
+    def _twin(self) -> Model | None:
+        """The model that an imported log is shown with."""
+        return self._log.model if isinstance(self._log, SettledLog) else None
 
     @cached_property
     def _first(self) -> JointLog:
@@ -179,7 +220,7 @@ class LogSource:
 
     def _entries(self, start: float, end: float) -> Iterator[Entry]:
         if self._recording is None:
-            yield from self._imported()
+            yield from self._imported(asks=False)
             return
         for entry in recorded_stream.unpacked(self._recording.between(start, end)):
             if isinstance(entry, Message):
@@ -190,24 +231,28 @@ class LogSource:
     def _with_options(self, messages: Iterable[Received]) -> Iterator[Received]:
         for message in messages:
             if isinstance(message, Description):
-                yield from _described(message, self._given, self._calibration, {})
+                yield from _described(message, self._given, self._calibration)
             else:
                 self.progress = self._log.progress
                 yield typed_status(message) if isinstance(message, Status) else message
 
-    def _imported(self) -> Iterator[Received]:
+    def _imported(self, *, asks: bool) -> Iterator[Received]:
         joints: tuple[str, ...] = ()
         before = 0.0
         name = self.path.resolve().name[:200]
         for piece in self._pieces_again():
             if not piece.joints:
                 raise InputError(f"{self.path} has no joint states, so it can only be viewed, or exported as a table")
+            if asks:
+                self.require_answers()
+            model = self._twin
+            if model is not None:
+                piece = _split_open(piece)[0]
             if piece.joints != joints:
                 joints = piece.joints
-                model = self._given or (Model.load(piece.robot) if piece.robot else None)
-                yield from _described(
-                    Description(self.identity, name, joints, piece.epoch), model, self._calibration, piece.aliases
-                )
+                names = tuple(piece.aliases[joint] for joint in joints)
+                description = Description(self.identity, name, names, piece.epoch, units=dict(piece.units))
+                yield from [description] if model is None else _described(description, model, self._calibration)
             reached = self._log.progress
             rows = 0
             for message in piece.messages():
@@ -223,20 +268,15 @@ class LogSource:
             yield piece
 
 
-def _open(path: Path, robot: str, map_file: Path | None) -> Log:
-    if parts_of(path):
-        return Recording(path)
-    from twindeck.twin.importers.bag import Bag, bag_files, is_bag_file
-
-    folder = path.parent if path.name.lower() == "metadata.yaml" else path
-    if folder.is_dir():
-        if files := bag_files(folder):
-            return Bag(folder, files)
-    elif is_bag_file(path):
-        return Bag(folder, [path])
-    from twindeck.twin.importers.formats import import_log  # the table library is slow to load
-
-    return import_log(path, robot, map_file)
+def _split_open(log: JointLog) -> tuple[JointLog, list[Signals]]:
+    """What is in SI units, for the twin, and the rest as signals whose names say what they are in."""
+    if not log.units:
+        return log, []
+    left_open = {name: column for name, column in log.columns().items() if name.endswith(")")}
+    values = {
+        name: np.where([bool(unit) for unit in log.units_of(name)], np.nan, array) for name, array in log.values.items()
+    }
+    return replace(log, values=values, units={}), [Signals(log.time, left_open)]
 
 
 def _fingerprint(path: Path) -> str:
@@ -249,10 +289,8 @@ def _load(options: SourceOptions) -> tuple[Model | None, Calibration | None]:
     return model, Calibration.read(options.calibration) if options.calibration else None
 
 
-def _described(
-    description: Description, model: Model | None, calibration: Calibration | None, aliases: Mapping[str, str]
-) -> list[Received]:
-    *assets, last = described(description, model, aliases)
+def _described(description: Description, model: Model | None, calibration: Calibration | None) -> list[Received]:
+    *assets, last = described(description, model)
     if calibration is None or not isinstance(last, Description):
         return [*assets, last]
     asset = Asset(calibration.hash, calibration.to_bytes())
@@ -260,8 +298,10 @@ def _described(
 
 
 def _arranged(log: JointLog, model: Model) -> JointLog:
-    names = names_for(model.arm, log.joints, log.aliases)
+    if not log.joints:
+        return log
+    names = tuple(map(log.aliases.__getitem__, log.joints)) if log.aliases else names_for(model.arm, log.joints)
     order = [name for name in model.arm.joints if name in names] + [
         name for name in names if name not in model.arm.joints
     ]
-    return replace(log, joints=names).select(order)
+    return replace(log, joints=names, aliases=dict(zip(names, names, strict=True))).select(order)

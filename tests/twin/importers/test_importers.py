@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from twindeck.twin.errors import InputError
-from twindeck.twin.importers import formats, table
+from twindeck.twin.importers import table
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 
 CLEAN = "time,a.position,a.command,b.position\n10.0,0.25,,-1.5\n10.5,0.5,1.125,1e-3\n11.0,0.75,2.0,3\n"
 SAVED = {
@@ -37,7 +39,7 @@ SAVED = {
 
 
 def import_log(path):
-    return formats.import_log(path).log
+    return LogSource(path, SourceOptions()).table()
 
 
 def read(tmp_path, text):

@@ -78,7 +78,7 @@ def test_the_unit_comes_from_the_encoders_steps_or_is_asked_for(tmp_path, read_l
     assert np.degrees(normalised.values["position"][0, 0]) == pytest.approx(110 * 200 / 2600, abs=0.1)
     smooth = dataset(tmp_path / "smooth", np.random.default_rng(0).uniform(-60, 60, (60, 6)))
     with pytest.raises(NeedsMap, match="degrees or normalised"):
-        read_log(smooth)
+        LogSource(smooth, SourceOptions()).model()
     (tmp_path / "map.toml").write_text('format = 1\nangles = "deg"')
     assert 0.9 < read_log(smooth, map=tmp_path / "map.toml").values["position"][:, :5].max() < np.pi / 3
 

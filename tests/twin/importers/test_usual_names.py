@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from twindeck.resources import ROOT
-from twindeck.twin.errors import InputError, NeedsMap
+from twindeck.twin.errors import InputError
 
 TIME = np.arange(50) / 50
 ANGLES = np.stack([np.sin(TIME), 1 - TIME], axis=1)
@@ -31,7 +31,8 @@ def saved(folder, header, *columns):
 )  # fmt: skip
 def test_usual_names_are_recognised_and_radians_are_never_assumed_silently(tmp_path, read_log, header, joints):
     log = read_log(saved(tmp_path, header, TIME, ANGLES, SPEEDS, ANGLES + 0.1))
-    assert log.joints == tuple(joints.split()) and "taken as radians" in log.warnings[0]
+    assert log.joints == tuple(joints.split()) and "could be degrees or radians" in log.warnings[0]
+    assert set(log.units["position"]) == {"?"} and f"{log.joints[0]}.position (?)" in log.columns()
     np.testing.assert_equal(log.values, {"position": ANGLES, "velocity": SPEEDS, "command": ANGLES + 0.1})
 
 
@@ -43,10 +44,10 @@ def test_the_unit_of_time_is_found(tmp_path, read_log, scale, zero, with_speeds)
 
 
 def test_what_could_be_read_two_ways_is_asked_for(tmp_path, read_log):
-    with pytest.raises(NeedsMap, match="seconds or milliseconds"):
-        read_log(saved(tmp_path, "time,q1,q2", np.arange(50), ANGLES))
-    with pytest.raises(NeedsMap, match="degrees or radians"):
-        read_log(saved(tmp_path, "time,q1,q2", TIME, np.degrees(ANGLES)))
+    log = read_log(saved(tmp_path, "time,q1 (rad),q2 (rad)", np.arange(50), ANGLES))
+    assert "seconds or milliseconds" in log.warnings[0] and log.units == {"time": ("?",)}
+    log = read_log(saved(tmp_path, "time,q1,q2", TIME, np.degrees(ANGLES)))
+    assert "degrees or radians" in log.warnings[0] and log.values["position"] == pytest.approx(np.degrees(ANGLES))
     (tmp_path / "map.toml").write_text('format = 1\nangles = "deg"')
     assert read_log(tmp_path / "log.csv", map=tmp_path / "map.toml").values["position"] == pytest.approx(ANGLES)
     log = read_log(saved(tmp_path, "time,J1 [deg],J2 [deg],vel1,vel2", TIME, np.degrees(ANGLES), np.degrees(SPEEDS)))

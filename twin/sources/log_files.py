@@ -1,0 +1,56 @@
+"""Tells a recording from a bag, a table or a dataset, and opens it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from twindeck.comms.messages import Description
+from twindeck.twin.errors import InputError
+from twindeck.twin.importers.stage import SettledLog
+from twindeck.twin.logs.joint_log import LoadedLog, Log, LogInUnits
+from twindeck.twin.logs.parts import parts_of
+from twindeck.twin.logs.recording import Recording
+from twindeck.twin.meaning.map_file import Map
+from twindeck.twin.meaning.names import built_in_for
+from twindeck.twin.physics.model import Model
+
+
+def open_log(path: Path, plan: Map, given: Model | None, look_ahead: int | None) -> Log:
+    """A recording as it is, and anything else behind the stage that settles what it means."""
+
+    def settled(log: Log, own_model: Callable[[], Model | None] = lambda: None) -> SettledLog:
+        return SettledLog(log, path, plan, given, own_model, look_ahead)
+
+    if parts_of(path):
+        return _recorded(Recording(path), plan, given, settled)
+    from twindeck.twin.importers.bag import Bag, bag_files, is_bag_file
+
+    folder = path.parent if path.name.lower() == "metadata.yaml" else path
+    files = bag_files(folder) if folder.is_dir() else list(filter(is_bag_file, [path]))
+    if files:
+        _refuse_columns(path, plan)
+        bag = Bag(folder, files)
+        return settled(bag, lambda: Model.from_urdf(text, files[0].parent) if (text := bag.robot_description) else None)
+    from twindeck.twin.importers.formats import import_log  # the table library is slow to load
+
+    return settled(LoadedLog(import_log(path, plan)))
+
+
+def _recorded(recording: Recording, plan: Map, given: Model | None, settled: Callable[[Log], SettledLog]) -> Log:
+    """One that was made without a model has not been checked against any, so it goes through the stage."""
+    description = next((each for each in recording if isinstance(each, Description)), None)
+    if description is None or description.model:
+        if plan.on_reading:
+            raise InputError(
+                f"{recording.path} is a recording in SI units, so the map's {plan.on_reading[0]} cannot apply"
+            )
+        return recording
+    _refuse_columns(recording.path, plan)
+    if not (description.units or plan.on_reading or given or built_in_for(description.joints)):
+        return recording
+    log = settled(LogInUnits(recording, description.units))
+    return log if description.units or plan.on_reading or log.meaning.doubt or log.meaning.notes else recording
+
+
+def _refuse_columns(path: Path, plan: Map) -> None:
+    if plan.time or plan.decimal:
+        raise InputError(f"{path} is not a table, which a map of columns or decimals is for")

@@ -1,0 +1,37 @@
+"""Puts a plain stream through the checks that a driver's readings get."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from twindeck.comms.messages import Break, Note, Received, Sample
+from twindeck.twin.arrays import Floats
+from twindeck.twin.meaning.live import LiveCheck
+from twindeck.twin.physics.arm import Arm
+
+
+class PlainCheck:
+    """``joints`` are the stream's, as the model names them. What is found becomes a note on the timeline."""
+
+    def __init__(self, arm: Arm, joints: tuple[str, ...]) -> None:
+        self._check = LiveCheck(arm, joints)
+        self._nothing = np.full(len(joints), np.nan)
+        self._begun = False
+
+    def checked(self, sample: Sample) -> list[Received]:
+        check = self._check
+        was_in_degrees = check.in_degrees
+        position = check.positions(self._array(sample.position))
+        velocity = check.speeds(self._array(sample.velocity))
+        effort = check.efforts(sample.time, position, velocity, self._array(sample.effort))
+        command = check.angles(self._array(sample.command))
+        received: list[Received] = [Break(sample.time)] if self._begun and check.in_degrees != was_in_degrees else []
+        self._begun = True
+        lists = {"velocity": velocity, "effort": effort, "command": command}
+        measured = {name: [] if np.isnan(each).all() else each.tolist() for name, each in lists.items()}
+        received.append(replace(sample, position=position.tolist(), **measured))
+        while check.notes:
+            received.append(Note(sample.time, check.notes.popleft()))
+        return received
+
+    def _array(self, values: list[float]) -> Floats:
+        return np.array(values) if values else self._nothing

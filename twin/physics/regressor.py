@@ -17,6 +17,7 @@ from twindeck.twin.physics.rotations import quaternion_of
 ROWS = [0, 1, 2, 0, 0, 1]
 COLUMNS = [0, 1, 2, 1, 2, 2]
 _SMALLEST_MOMENT = 1e-9
+_SHORTEST_REACH = 0.05
 
 
 def point_mass(place: Floats) -> Floats:
@@ -44,6 +45,17 @@ def link_parameters(arm: Arm, limb: Limb) -> Floats:
         found.append(model.body_mass[body] * point_mass(model.body_ipos[body]))
         found[-1][4:] += central[ROWS, COLUMNS]
     return np.array(found)
+
+
+def typical_links(arm: Arm, limb: Limb, effort: float) -> Floats:
+    """(chain, 10): balls of the links' mean length, which weigh so much that holding them out takes this effort."""
+    kinematics = Kinematics(arm, limb)
+    places = np.vstack([kinematics.data.xanchor[arm.ids[limb.joints]], kinematics.tool_position])
+    reach = max(float(np.linalg.norm(np.diff(places, axis=0), axis=1).sum()), _SHORTEST_REACH)
+    count = len(limb.joints)
+    mass = effort / (9.81 * reach / 2) / count
+    moment = 0.4 * mass * (reach / count) ** 2
+    return np.tile([mass, 0, 0, 0, moment, moment, moment, 0, 0, 0], (count, 1))
 
 
 def tool_in_last_link(arm: Arm, limb: Limb) -> Floats:

@@ -70,25 +70,25 @@ class _Problem:
         self.friction = np.zeros_like(self.velocity)
         self.weight_scale = np.maximum(np.sqrt(np.mean(self.effort**2, axis=0)), 1e-3)
         self.variance = np.broadcast_to((0.3 * self.weight_scale) ** 2, self.effort.shape)
-        self._rigid: tuple[bytes, Floats] = (b"", self.load)
+        self.matrix = np.zeros((*self.effort.shape, (10 + len(_PER_JOINT)) * chain + 2))
+        """Each ``ridge`` writes over it, since it is large, and so ends the use of the one before."""
+        self._links_gravity = np.full(3, np.nan)
 
     def ridge(self) -> Ridge:
         chain = self.chain
         motion = self.motion
-        if self._rigid[0] != self.gravity.tobytes():
-            self._rigid = (
-                self.gravity.tobytes(),
-                self.regressor.matrix(self.gravity).reshape(len(self.effort), chain, -1),
-            )
+        if (self._links_gravity != self.gravity).any():
+            self._links_gravity = self.gravity
+            self.matrix[..., : 10 * chain] = self.regressor.matrix(self.gravity).reshape(len(self.effort), chain, -1)
         own = np.concatenate([
             motion.acceleration[:, motion.limb.joints, None],
             friction.terms(self.velocity, self.load, self.sliding_speed),
             (self.friction * self.warmer)[..., None],
         ], axis=2)  # fmt: skip
-        spread = (own[..., None] * np.eye(chain)[:, None, :]).reshape(len(own), chain, -1)
-        tilt = self.regressor.per_gravity @ self.tilt_axes().T
+        for joint in range(chain):
+            self.matrix[:, joint, 10 * chain + joint : -2 : chain] = own[:, joint]
+        self.matrix[..., -2:] = self.regressor.per_gravity @ self.tilt_axes().T
         self.own = own
-        self.matrix = np.concatenate([self._rigid[1], spread, tilt], axis=2)
         self.target = self.effort - self.regressor.rigid(self.gravity) - (own * self.stock.T).sum(axis=2)
         weights = np.minimum(motion.seconds / _CORRELATION_SECONDS, 1.0)[:, None] / self.variance
         return Ridge(self.matrix, self.target, weights, motion.folds())

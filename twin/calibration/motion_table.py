@@ -1,6 +1,7 @@
 """Logs as one table of motion, at a rate that is enough for fitting."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,10 @@ from twindeck.twin.physics.limbs import Limb
 MOVING_SPEED = 0.02
 FOLDS = 5
 _MOST_ROWS = 12_000
+_MOST_ENTRIES = 3_500_000
+"""Rows × joints². The effort fit takes about 220 bytes for each."""
+_PIECE_ROWS = 20_000
+_OVERLAP_ROWS = 1_000
 _SHORTEST_STEP = 0.008
 _ENOUGH_SECONDS = 0.5
 _ENOUGH_TRAVEL = 0.15
@@ -46,19 +51,22 @@ class MotionTable:
         with_efforts: bool = True,
     ) -> "MotionTable":
         tables = []
-        step = max(_SHORTEST_STEP, sum(log.time[-1] for log in logs) / _MOST_ROWS)
+        lived = sum(float(spans[spans <= GAP_SECONDS].sum()) for spans in (np.diff(log.time) for log in logs))
+        most_rows = min(_MOST_ROWS, _MOST_ENTRIES // len(limb.joints) ** 2)
+        step = max(_SHORTEST_STEP, lived / most_rows)
         period = sample_period(max(logs, key=lambda log: len(log.time)).time)
         for log in logs:
-            position = log.quantity("position")
-            effort = log.quantity("effort")
-            states = motion(arm, log.time, position, log.quantity("velocity"), smoothing)
-            measured = position + effort if with_efforts else position
-            rows = np.flatnonzero(np.isfinite(measured[:, limb.joints]).all(axis=1))
-            rows = rows[np.unique(log.time[rows] // step, return_index=True)[1]]
-            seconds = np.diff(log.time[rows], append=log.time[rows[-1]] + step if len(rows) else 0)
-            seconds[seconds > GAP_SECONDS] = step
-            temperature = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
-            tables.append([*(each[rows] for each in (*states, effort, temperature, bends(states[1]))), seconds])
+            for piece, own in _pieces(log):
+                position = piece.quantity("position")
+                effort = piece.quantity("effort")
+                states = motion(arm, piece.time, position, piece.quantity("velocity"), smoothing)
+                measured = position + effort if with_efforts else position
+                rows = np.flatnonzero(own & np.isfinite(measured[:, limb.joints]).all(axis=1))
+                rows = rows[np.unique(piece.time[rows] // step, return_index=True)[1]]
+                seconds = np.diff(piece.time[rows], append=piece.time[rows[-1]] + step if len(rows) else 0)
+                seconds[seconds > GAP_SECONDS] = step
+                temperature = held(piece.quantity("temperature"), np.full(len(arm.joints), np.nan))
+                tables.append([*(each[rows] for each in (*states, effort, temperature, bends(states[1]))), seconds])
         return cls(limb, period, smoothing, *(np.concatenate(parts) for parts in zip(*tables, strict=True)))
 
     def moving(self) -> Mask:
@@ -76,3 +84,13 @@ class MotionTable:
         return np.array(
             (either_way > _ENOUGH_SECONDS) & (np.ptp(self.position[:, self.limb.joints], axis=0) > _ENOUGH_TRAVEL)
         )
+
+
+def _pieces(log: JointLog) -> Iterator[tuple[JointLog, Mask]]:
+    """None reaches across a gap. Each overlaps its neighbours, and comes with the rows that are its own."""
+    gaps = np.flatnonzero(np.diff(log.time) > GAP_SECONDS) + 1
+    for first, end in itertools.pairwise([0, *gaps.tolist(), len(log.time)]):
+        for start in range(first, end, _PIECE_ROWS):
+            rows = np.arange(max(start - _OVERLAP_ROWS, first), min(start + _PIECE_ROWS + _OVERLAP_ROWS, end))
+            values = {name: each[rows] for name, each in log.values.items()}
+            yield JointLog(log.joints, log.time[rows], values), (rows >= start) & (rows < start + _PIECE_ROWS)

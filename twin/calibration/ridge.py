@@ -16,21 +16,26 @@ class Ridge:
         self._matrix = matrix
         self._target = target
         self._folds = folds
-        self._normals = []
-        for fold in range(FOLDS):
-            rows = np.concatenate([matrix[folds == fold], target[folds == fold][..., None]], axis=2)
-            rows = (rows * np.sqrt(weights[folds == fold])[..., None]).reshape(-1, rows.shape[2])
-            self._normals.append(rows.T @ rows)
+        size = matrix.shape[2] + 1
+        self._normals = np.zeros((FOLDS, size, size))
+        for joint in range(matrix.shape[1]):
+            used = np.flatnonzero(matrix[:, joint].any(axis=0))  # most parameters do not bear on a joint
+            rows = np.column_stack([matrix[:, joint, used], target[:, joint]]) * np.sqrt(weights[:, joint, None])
+            places = np.ix_(*[np.append(used, size - 1)] * 2)
+            for fold, normal in enumerate(self._normals):
+                own = rows[folds == fold]
+                normal[places] += own.T @ own
         self._whole = np.sum(self._normals, axis=0)
 
     def solve(self, prior: Floats) -> tuple[Floats, Floats]:
         """The estimate and its covariance."""
-        return _posterior(self._whole, prior)
+        covariance = prior @ np.linalg.solve(_precision(self._whole, prior), prior.T)
+        return covariance @ self._whole[:-1, -1], covariance
 
     def held_out_cost(self, prior: Floats) -> float:
         cost = 0.0
         for normal in self._normals:
-            extended = np.append(_posterior(self._whole - normal, prior)[0], -1.0)
+            extended = np.append(_estimate(self._whole - normal, prior), -1.0)
             cost += extended @ normal @ extended
         return float(cost)
 
@@ -39,15 +44,18 @@ class Ridge:
         errors = np.zeros_like(self._target)
         for fold, normal in enumerate(self._normals):
             rows = self._folds == fold
-            errors[rows] = self._target[rows] - self._matrix[rows] @ _posterior(self._whole - normal, prior)[0]
+            errors[rows] = self._target[rows] - (self._matrix @ _estimate(self._whole - normal, prior))[rows]
         return errors
 
     def spread_between_folds(self, prior: Floats) -> Floats:
         """The jackknife's covariance, which also shows what the model's form gets wrong."""
-        estimates = np.array([_posterior(self._whole - normal, prior)[0] for normal in self._normals])
+        estimates = np.array([_estimate(self._whole - normal, prior) for normal in self._normals])
         return np.array((FOLDS - 1) * np.cov(estimates.T, bias=True))
 
 
-def _posterior(normal: Floats, prior: Floats) -> tuple[Floats, Floats]:
-    covariance = prior @ np.linalg.solve(prior.T @ normal[:-1, :-1] @ prior + np.eye(prior.shape[1]), prior.T)
-    return covariance @ normal[:-1, -1], covariance
+def _precision(normal: Floats, prior: Floats) -> Floats:
+    return np.array(prior.T @ normal[:-1, :-1] @ prior + np.eye(prior.shape[1]))
+
+
+def _estimate(normal: Floats, prior: Floats) -> Floats:
+    return np.array(prior @ np.linalg.solve(_precision(normal, prior), prior.T @ normal[:-1, -1]))

@@ -8,6 +8,7 @@ import numpy as np
 
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import TIMESTEP, Arm
+from twindeck.twin.physics.default_servos import adopt_masses
 from twindeck.twin.physics.regressor import COLUMNS, ROWS, point_mass
 from twindeck.twin.physics.rotations import quaternion_of
 from twindeck.twin.spec.calibration import Calibration, EffortModel, ServoModel
@@ -28,7 +29,7 @@ def calibrated(arm: Arm, calibration: Calibration) -> Arm:
         raise InputError(
             f"the calibration is for the joints {listed(calibration.joints, 8)}, not {listed(arm.joints, 8)}"
         )
-    if abs(moving_mass(arm) - calibration.model_mass) > 0.02 * calibration.model_mass:
+    if arm.has_masses and abs(moving_mass(arm) - calibration.model_mass) > 0.02 * calibration.model_mass:
         masses = f"{calibration.model_mass:.3g} kg, and this one's weigh {moving_mass(arm):.3g} kg"
         raise InputError(f"the calibration is for another model, whose moving links weigh {masses}")
     try:
@@ -37,6 +38,8 @@ def calibrated(arm: Arm, calibration: Calibration) -> Arm:
             for limb in calibration.limbs:
                 if limb.efforts is not None:
                     _write_efforts(spec, limb.joints, limb.efforts)
+            if not arm.has_masses and any(limb.efforts for limb in calibration.limbs):
+                adopt_masses(spec, arm, whole=all(limb.efforts for limb in calibration.limbs))
             if calibration.servos is not None:
                 _write_servos(spec, arm, calibration.servos, [each.joints[0] for each in calibration.limbs])
             spec.compile()

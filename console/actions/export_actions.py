@@ -134,4 +134,5 @@ def _replacing(path: Path) -> list[str]:
 
 def _plotted(signal: SignalName) -> PlottedSignal:
     unit = signal.unit if signal.unit.startswith("°C") else signal.unit.replace("°", "deg")
-    return PlottedSignal(signal.column, signal.column.removeprefix(DERIVED), unit, signal.scale)
+    name = signal.column.removeprefix(DERIVED) if signal.derived else signal.column
+    return PlottedSignal(signal.column, name, unit, signal.scale)

@@ -45,9 +45,14 @@ class LayoutMenu(QMenu):
 
     def _load(self, layout: PlotLayout) -> None:
         session = self._session
+        loaded = session.store.health.progress >= 1 and len(session.store) > 0
+        self._show_plots()
+        if loaded and not session.board.can_show(layout):
+            session.announce(phrase("This log has none of the signals of “%1”.", layout.name), "warning")
+            return
         session.board.arrange(layout)
         self._show_plots()
-        if session.board.missing and session.store.health.progress >= 1:
+        if loaded and session.board.missing:
             missing = listed(session.board.missing, longest=80)
             session.announce(phrase("“%1” has signals that this log lacks: %2.", layout.name, missing), "warning")
 

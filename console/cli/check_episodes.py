@@ -8,7 +8,7 @@ from twindeck.console.cli.options import aligned
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.pipeline.episode_ranking import MEASURES, Deviation, EpisodeRanking, outcome_of
+from twindeck.twin.pipeline.episode_ranking import MEASURES, EpisodeRanking, ErrorSummary, outcome_of
 from twindeck.twin.sources.replay_notes import marks_on
 
 _LISTED = 10
@@ -51,7 +51,7 @@ def _episode(ranking: EpisodeRanking, episode: EpisodeAt) -> dict[str, Any]:
     return found | {"rank": straying.rank, "strays": straying.ratio, "worst": worst, "measures": measures}
 
 
-def _measure(key: str, deviation: Deviation) -> dict[str, Any]:
+def _measure(key: str, deviation: ErrorSummary) -> dict[str, Any]:
     metric = MEASURES[key]
     return {"rms": deviation.rms * metric.scale, "max": deviation.peak * metric.scale, "unit": metric.unit}
 

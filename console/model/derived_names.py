@@ -29,7 +29,7 @@ def derived_name(derivation: Derivation, inputs: Sequence[SignalName]) -> Signal
             title = phrase("norm (%1)", joined(titles))
     wraps = derivation.operation in ("difference", "low_pass") and all(each.wraps for each in inputs)
     scale = first.scale if alike else 1.0
-    return SignalName(derivation.column, first.group if grouped else "", title, unit, scale, wraps=wraps)
+    return SignalName(derivation.column, first.group if grouped else "", title, unit, scale, wraps=wraps, derived=True)
 
 
 def _per_second(unit: str) -> str:

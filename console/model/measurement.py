@@ -28,7 +28,7 @@ class Measurement(NamedTuple):
 
 
 def sample_at(store: Store, column: str, time: float) -> tuple[float, float]:
-    """The newest that is not later than ``time``, and when it was taken. Its value is NaN in a gap."""
+    """When the newest that is not later than ``time`` was taken, and its value. In a gap, NaN."""
     series = store.timeseries_of(column, time)
     return (time, math.nan) if series is None else series.sample(column, time)
 

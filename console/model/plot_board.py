@@ -103,6 +103,14 @@ class PlotBoard:
     def layout(self, name: str) -> PlotLayout:
         return PlotLayout(name, tuple(copy.deepcopy(self.plots)), tuple(self.derivations.values()))
 
+    def can_show(self, layout: PlotLayout) -> bool:
+        """Whether the log has what at least one of its curves needs."""
+        known = {column for column, each in self.signals.items() if not each.derived}
+        for derivation in layout.derived:
+            if known.issuperset(derivation.inputs):
+                known.add(derivation.column)
+        return any((all if plot.xy else any)(each in known for each in plot.columns) for plot in layout.plots)
+
     def arrange(self, layout: PlotLayout) -> None:
         self.plots = list(copy.deepcopy(layout.plots))
         self.derivations = {each.column: each for each in layout.derived}

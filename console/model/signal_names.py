@@ -78,6 +78,7 @@ class SignalName:
     scale: float = 1.0
     position_of: str = ""  # the joint, if this is its measured position
     wraps: bool = False  # whether it is an angle that may jump by a whole turn
+    derived: bool = False
 
     @property
     def name(self) -> Words:

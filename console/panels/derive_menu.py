@@ -48,7 +48,7 @@ class DeriveMenu(QMenu):
         else:
             self._add(phrase("Difference (of two: Ctrl-click the second)"), None)
             self._add(phrase("XY plot (of two)"), None)
-        if derived := [column for column in columns if column in self._session.board.derivations]:
+        if derived := [each.column for each in signals if each.derived]:
             self.addSeparator()
             self._add(phrase("Remove the derived signal"), partial(self._remove, derived))
 

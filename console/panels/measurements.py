@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QResizeEvent
 
 from twindeck.comms.phrases import NOTHING, phrase
@@ -22,11 +22,11 @@ class MeasurementsTable(Table):
     def __init__(self, session: Session) -> None:
         super().__init__(self._headings("Δt", "A", "B"), NOTHING)
         self._session = session
+        self._widths = list(_WIDTHS)
         shrink_font(self)
         self.verticalHeader().setMinimumSectionSize(_ROW)
         self.verticalHeader().setDefaultSectionSize(_ROW)
         self.horizontalHeader().setMinimumSectionSize(36)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._measured = object()
 
     def refresh(self, charts: Sequence[PlotWidget], start: float, end: float) -> None:
@@ -50,12 +50,13 @@ class MeasurementsTable(Table):
         """That shows all its rows, or as many whole ones as fit in that height."""
         heading = self.horizontalHeader().sizeHint().height()
         rows = min(len(self.rows), max((most - heading) // _ROW, 2))
-        return QSize(sum(_WIDTHS) + self._name_width(), heading + rows * _ROW)
+        return QSize(sum(self._widths) + self._name_width(), heading + rows * _ROW)
 
     def fit_columns(self) -> None:
-        """Fixed, so that they stand still while a cursor moves."""
-        room = max(self.viewport().width() - sum(_WIDTHS), 100)
-        for column, width in enumerate((min(self._name_width(), room), *_WIDTHS)):
+        """They only grow, and so stand still while a cursor moves. The names give way to the numbers."""
+        self._widths = [max(width, self.sizeHintForColumn(column) + 4) for column, width in enumerate(self._widths, 1)]
+        room = max(self.viewport().width() - sum(self._widths), 100)
+        for column, width in enumerate((min(self._name_width(), room), *self._widths)):
             self.setColumnWidth(column, width)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

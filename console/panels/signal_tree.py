@@ -12,7 +12,6 @@ from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.signal_names import SignalName, together
 from twindeck.console.widgets import tooltip
-from twindeck.twin.history.derived import DERIVED
 
 DRAGGED = "application/x-twindeck-signals"
 _COLUMN = Qt.ItemDataRole.UserRole
@@ -51,7 +50,7 @@ class SignalTree(QTreeWidget):
                 groups[heading].setFirstColumnSpanned(True)
                 groups[heading].setExpanded(tr(heading) in opened or (len(groups) == 1 and not opened))
             item = self._items[signal.column] = QTreeWidgetItem(groups[heading], [tr(signal.title)])
-            if signal.column.startswith(DERIVED):
+            if signal.derived:
                 item.setForeground(0, QColor(theme.now.twin))
                 item.setFirstColumnSpanned(True)  # its name is long, and says more than its value
             item.setData(0, _COLUMN, signal.column)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
-from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QPainter, QPixmap
+from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QHideEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton, QWidget
 
 from twindeck.comms.phrases import NOTHING, WIDE_DOTS, Phrase, Words, joined, phrase
@@ -28,11 +28,12 @@ from twindeck.twin.fidelity.metrics import metrics_of
 from twindeck.twin.settings import Settings
 
 _LIVE_SECONDS = 15.0
+_CONTROLS_HEIGHT = 48
 
 
 class SignalsPanel(QWidget):
-    needs_room = Signal(int)
-    """So many pixels more in height, when a plot or the table has been added."""
+    wants_height = Signal(int)
+    """In pixels, for several plots or for the table. Otherwise 0."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -55,7 +56,7 @@ class SignalsPanel(QWidget):
         self.grid = PlotGrid(session, self.time_range)
         self.measurements = MeasurementsTable(session)
         self.measurements.hide()
-        self._wanted_height = self.grid.wanted_height
+        self._wanted_height = 0
         self.hint = Text(size=12, colour=theme.now.dim)
         side = QWidget()
         side.setFixedWidth(290)
@@ -164,6 +165,11 @@ class SignalsPanel(QWidget):
                 painter.drawPixmap(QPoint(0, top), part)
         return whole
 
+    def hideEvent(self, event: QHideEvent) -> None:
+        """Live, the 3D view and the cameras get their room back."""
+        if self._session.live:
+            self._want_height(0)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasFormat(DRAGGED))
 
@@ -207,15 +213,14 @@ class SignalsPanel(QWidget):
             table = self.measurements.size_for(self.window().height() // 6).height() if selected else 0
             self.measurements.setFixedHeight(table)
             self.measurements.setVisible(selected is not None)
-            self._ask_for_room(self.grid.wanted_height + table)
+            crowded = len(self.charts) > 1 or table > 0
+            self._want_height(self.grid.wanted_height + table + _CONTROLS_HEIGHT if crowded and self.isVisible() else 0)
 
-    def _ask_for_room(self, height: int) -> None:
-        """Once for each addition, so that the user may make the panel small again. The first plot asks for none."""
-        lacking = height + self.whole.height() + 20 - self.height()
-        added = height > self._wanted_height and (len(self.charts) > 1 or self.measurements.isVisible())
-        self._wanted_height = height
-        if added and lacking > 0:
-            self.needs_room.emit(lacking)
+    def _want_height(self, height: int) -> None:
+        """Once for each change, so that the user may make the panel small again."""
+        if height != self._wanted_height:
+            self._wanted_height = height
+            self.wants_height.emit(height)
 
     def _show_hint(self) -> None:
         store = self._session.store

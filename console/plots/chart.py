@@ -172,7 +172,7 @@ class Chart(PlotWidget):
         wanted = seconds * 110 / max(self.width() - 90, 110)
         tick = next((each for each in _TIME_STEPS if 0.5 < wanted <= each), round_up(wanted))
         if ago:
-            marks = [(-each * tick, f"{-each * tick + 0:g} s") for each in range(int(seconds / tick) + 1)]
+            marks = [(-each * tick, f"{-each * tick + 0:g} s") for each in range(math.ceil(0.98 * seconds / tick))]
         else:
             marks = self._clock_marks(start, end, tick)
         self.canvas.times.setTicks([marks])

@@ -16,7 +16,7 @@ from twindeck.console.plots.readout import Readout
 from twindeck.console.plots.xy_chart import XyChart
 
 _CHART_HEIGHT = 110
-_CHART_WIDTH = 380
+_CHART_WIDTH = 340
 _LEGEND_ROOM = 50
 
 

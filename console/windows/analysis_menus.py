@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
@@ -37,7 +37,7 @@ class AnalysisMenus(QObject):
         ranges.addActions(self._export.actions())
         for each in (ranges, self._export):
             each.aboutToShow.connect(self._word_exports)
-        signals.needs_room.connect(parts.docks.grow)
+        signals.wants_height.connect(parts.docks.lend_height, Qt.ConnectionType.QueuedConnection)
         signals.layouts.setMenu(layouts)
         signals.export.setMenu(self._export)
         parts.timeline.range.setMenu(ranges)

@@ -32,7 +32,7 @@ class Docks:
             self.tabs.addTab(panel, tr(title))
         self.for_engineers: list[QWidget | QAction] = []
         self._shown: Layout | None = None
-        self._fitted = (0, 0)
+        self._fitted = self._lent = (0, 0)
         window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.BottomDockWidgetArea)
         self.side = self._dock(side, Qt.DockWidgetArea.RightDockWidgetArea)
         self.below = self._dock(self.tabs, Qt.DockWidgetArea.BottomDockWidgetArea)
@@ -93,14 +93,18 @@ class Docks:
             layout.activate()
         self._fitted = self.side.width(), self.below.height()
 
-    def grow(self, pixels: int) -> None:
-        """The lower panel, to about half the window at most. That is not the user's choice, so it is not remembered."""
+    def lend_height(self, wanted: int) -> None:
+        """To the tab in view, up to about half the window. It goes back when less is wanted, and is not remembered."""
         window = self._window
-        untouched = self._fitted == (self.side.width(), self.below.height())
-        height = max(min(self.below.height() + pixels, window.height() * 11 // 20), self.below.height())
-        window.resizeDocks([self.below], [height], Qt.Orientation.Vertical)
+        present = self.below.height()
+        untouched = self._fitted == (self.side.width(), present)
+        before, lent = self._lent
+        own = before if present == lent else present
+        height = min(wanted + self.tabs.tabBar().height(), window.height() * 11 // 20)
+        window.resizeDocks([self.below], [max(height, own)], Qt.Orientation.Vertical)
         if layout := window.layout():
             layout.activate()
+        self._lent = own, self.below.height()
         if untouched:
             self._fitted = self.side.width(), self.below.height()
 

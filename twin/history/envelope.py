@@ -13,6 +13,7 @@ def envelope(times: Floats, values: Floats, width: float, gap: float = 0.0) -> t
 
     Bins sit at fixed times, so a curve does not shimmer as it scrolls.
     """
+    times, values = _without_padding(times, values)
     if len(times) < 2:
         return times, values
     edges = np.arange(math.floor(times[0] / width), math.floor(times[-1] / width) + 1) * width
@@ -28,3 +29,12 @@ def envelope(times: Floats, values: Floats, width: float, gap: float = 0.0) -> t
     if not len(gaps):
         return times, values
     return np.insert(times, gaps, times[gaps - 1]), np.insert(values, gaps, np.nan)
+
+
+def _without_padding(times: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """A slow column in a fast table is mostly blank. Its samples make one line, though no two are neighbours."""
+    measured = ~np.isnan(values)
+    count = np.count_nonzero(measured)
+    if count == len(values) or count <= 2 * np.count_nonzero(measured[1:] & measured[:-1]):
+        return times, values
+    return times[measured], values[measured]

@@ -100,14 +100,10 @@ class TimeSeries:
         return float(times[row]), values[:, row]
 
     def sample(self, column: str, time: float) -> tuple[float, float]:
-        """The newest that is not later than ``time``, and when it was taken. Its value is NaN in a gap."""
-        times, values = (
-            self._columns(self._chunk_at(time + 1e-6), [self.index[column]]) if len(self) else self._nothing()
-        )
-        row = int(np.searchsorted(times, time + 1e-6)) - 1
-        if row < 0 or time - times[row] > self.longest_step:
-            return time, math.nan
-        return float(times[row]), float(values[0, row])
+        """When the newest that is neither blank nor later than ``time`` was taken, and its value. In a gap, NaN."""
+        times, (values,) = self.between([column], time - self.longest_step, time)
+        rows = np.flatnonzero(~np.isnan(values))
+        return (float(times[rows[-1]]), float(values[rows[-1]])) if len(rows) else (time, math.nan)
 
     def ahead(self, time: float, chunks: int) -> float:
         """A later time, or the end, with no more than so many chunks of rows before it."""

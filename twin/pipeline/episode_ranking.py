@@ -27,7 +27,7 @@ _SETTLING = 0.5
 """Seconds that are left out where the twin starts anew, with no knowledge of the commands before."""
 
 
-class Deviation(NamedTuple):
+class ErrorSummary(NamedTuple):
     """From the twin, by one measure, in SI units."""
 
     rms: float
@@ -39,11 +39,11 @@ class Deviation(NamedTuple):
 class Straying:
     rank: int
     ratio: float  # to the median episode
-    deviations: dict[str, Deviation]
+    deviations: dict[str, ErrorSummary]
     measure: str  # the one that is most unusual
 
     @property
-    def worst(self) -> Deviation:
+    def worst(self) -> ErrorSummary:
         return self.deviations[self.measure]
 
 
@@ -54,7 +54,7 @@ class EpisodeRanking:
         self.strayings: dict[str, Straying] = {}
         """By the episode's key, from the furthest. One that cannot be measured is not among them."""
         self.frames = store.frames
-        self._measured: dict[str, dict[str, Deviation]] = {}
+        self._measured: dict[str, dict[str, ErrorSummary]] = {}
         self._newest: EpisodeAt | None = None
 
     def advance(self, most: int | None = None) -> bool:
@@ -85,7 +85,7 @@ class EpisodeRanking:
             return phrase("a longer episode")
         return phrase("commanded positions or joint torques")
 
-    def _deviations(self, episode: EpisodeAt) -> dict[str, Deviation]:
+    def _deviations(self, episode: EpisodeAt) -> dict[str, ErrorSummary]:
         arm = self.arm
         if arm is None or "tool_error" not in self.frames.index:
             return {}
@@ -125,7 +125,7 @@ def outcome_of(store: Store, episode: EpisodeAt) -> Literal["failure", "success"
     return "success" if episode.key in store.marks or episode.episode.success else "unknown"
 
 
-def _deviation(times: Floats, errors: Floats) -> Deviation:
+def _deviation(times: Floats, errors: Floats) -> ErrorSummary:
     known = np.isfinite(errors)
     errors = errors[known]
-    return Deviation(math.sqrt(np.mean(errors**2)), float(errors.max()), float(times[known][errors.argmax()]))
+    return ErrorSummary(math.sqrt(np.mean(errors**2)), float(errors.max()), float(times[known][errors.argmax()]))

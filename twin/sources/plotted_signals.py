@@ -1,7 +1,9 @@
 """The signals in the plots as a file. The window copies their samples to a folder, and a job writes the file."""
 
+import re
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 import msgspec
@@ -95,13 +97,13 @@ def _write_table(
     for own in samples[1:]:
         if not np.array_equal(keys := row_keys(own), rows):
             rows = np.union1d(rows, keys)
-    columns = {"time": rows // _AT_ONE_TIME / 1e6}
-    for index, (signal, own) in enumerate(zip(spooled.signals, samples, strict=True)):
+    columns: dict[str, NDArray[np.floating]] = {"time": rows // _AT_ONE_TIME / 1e6}
+    headers = _distinct(
+        ["time", *(f"{each.name} ({each.unit})" if each.unit else each.name for each in spooled.signals)]
+    )
+    for index, (header, own) in enumerate(zip(headers[1:], samples, strict=True)):
         values = np.full(len(rows), np.nan, np.float32)
         values[rows.searchsorted(row_keys(own))] = own["value"]
-        header = f"{signal.name} ({signal.unit})" if signal.unit else signal.name
-        while header in columns:
-            header += "'"
         columns[header] = values
         progress(0.5 * (index + 1) / len(samples))
     table.write(columns, path)
@@ -110,7 +112,7 @@ def _write_table(
 def _write_topics(
     path: Path, spooled: _Spool, samples: Sequence[NDArray[np.void]], progress: Callable[[float], None]
 ) -> None:
-    """A ``std_msgs/Float64`` topic for each signal, with its unit in the channel's metadata."""
+    """A ``std_msgs/Float64`` topic for each signal, with its name and unit in the channel's metadata."""
     merged = np.concatenate(samples)
     topics = np.repeat(np.arange(len(samples), dtype=np.uint16), [len(own) for own in samples])
     order = merged["time"].argsort(kind="stable")
@@ -119,11 +121,12 @@ def _write_topics(
         writer = Writer(file)
         writer.start("ros2")
         schema = writer.register_schema("std_msgs/msg/Float64", "ros2msg", b"float64 data\n")
+        names = _distinct([_topic(each.name) for each in spooled.signals])
         channels = [
             writer.register_channel(
-                f"/{each.name.lstrip('/')}", "cdr", schema, {"unit": each.unit, "offered_qos_profiles": ""}
+                name, "cdr", schema, {"name": each.name, "unit": each.unit, "offered_qos_profiles": ""}
             )
-            for each in spooled.signals
+            for name, each in zip(names, spooled.signals, strict=True)
         ]
         for first in range(0, len(order), _MESSAGES_AT_ONCE):
             rows = order[first : first + _MESSAGES_AT_ONCE]
@@ -132,3 +135,18 @@ def _write_topics(
                 writer.add_message(channels[topic], stamp, _FLOAT.pack(b"\x00\x01\x00\x00", value), stamp)
             progress(first / len(order))
         writer.finish()
+
+
+def _topic(name: str) -> str:
+    """As ROS allows one: ``elbow.position`` is ``/elbow/position``."""
+    parts = (re.sub(r"[\W_]+", "_", part).strip("_") for part in re.split(r"[./\[]", name))
+    return "/" + "/".join(f"_{part}" if part[0].isdigit() else part for part in parts if part)
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    found: list[str] = []
+    for name in names:
+        found.append(
+            next(each for each in chain([name], (f"{name}_{number}" for number in count(2))) if each not in found)
+        )
+    return found

@@ -4,7 +4,6 @@ Nothing here uses the diagnosis's model of a servo. A fault is either plain arit
 difference that it makes to a MuJoCo run of the uncalibrated model under the same commands.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -69,10 +68,10 @@ def loaded(log: JointLog, onset: float, model: Model, mass: float) -> JointLog:
     return _measuring(log, _with_difference(log, onset, model, simulated))
 
 
-def grasping(log: JointLog, gripper: int, width: float, holds: Callable[[Floats], Any]) -> JointLog:
-    """The gripper closes no further than ``width`` at the times for which ``holds`` is true."""
+def grasping(log: JointLog, until: float, gripper: int, width: float) -> JointLog:
+    """Up to that time, the gripper closes on an object of this ``width``."""
     position = log.quantity("position").copy()
-    rows = holds(log.time)
+    rows = log.time < until
     position[rows, gripper] = np.maximum(position[rows, gripper], width)
     return _measuring(log, position)
 

@@ -99,13 +99,19 @@ def _blocked(kind: str, healthy: JointLog, log: JointLog, joint: int) -> Trial |
 
 def _missed_grasps(model: Model, picks: JointLog, dataset: JointLog) -> Iterator[Trial]:
     gripper = model.arm.grippers[0]
-    name = model.arm.joints[gripper]
     for start, end in _REAL_GRASPS:
-        yield Trial("missed grasp", faults.emptied(dataset, start, end, gripper, 0.1), start, "missed_grasp", name)
+        yield _missed(dataset, faults.emptied(dataset, start, end, gripper, 0.1), gripper)
     for width in np.radians([22, 35, 60]):
         for start in (35.0, 65.0):
-            log = faults.grasping(picks, gripper, width, lambda time: (time < start) | (time > start + 30))  # noqa: B023
-            yield Trial("missed grasp", faults.between(log, 0, start + 15), start, "missed_grasp", name)
+            log = faults.between(picks, 0, start + _SECONDS)
+            healthy = faults.grasping(log, math.inf, gripper, width)
+            yield _missed(healthy, faults.grasping(log, start, gripper, width), gripper)
+
+
+def _missed(healthy: JointLog, log: JointLog, gripper: int) -> Trial:
+    """From when the fingers pass the place at which the object stopped them."""
+    passed = (healthy.quantity("position") - log.quantity("position"))[:, gripper] > _BLOCKED
+    return Trial("missed grasp", log, log.time.item(passed.argmax()), "missed_grasp", log.joints[gripper])
 
 
 def run(data: Path) -> Iterator[Figure]:

@@ -12,7 +12,7 @@ from twindeck.console.cli.options import Json, show
 from twindeck.console.cli.windows import require_display
 from twindeck.twin.errors import InputError, listed, require
 
-_ON_SCREEN = ("window", "line", "reading", "endurance")
+_ON_SCREEN = ("window", "line", "reading", "cameras", "endurance")
 _SIMULATED = (
     *_ON_SCREEN,
     "link",
@@ -39,7 +39,7 @@ def bench(
     as_json: Json = False,
 ) -> None:
     """Measure twindeck on this machine. Run nothing else meanwhile."""
-    chosen = suites or list(SUITES)
+    chosen = suites or [name for name in SUITES if name != "cameras"]  # which "reading" runs
     if unknown := [name for name in chosen if name not in SUITES]:
         raise InputError(f"there is no benchmark {unknown[0]!r}; the benchmarks are {listed(SUITES)}")
     if set(chosen) & set(_MEASURING_PROCESSES):

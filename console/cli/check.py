@@ -1,5 +1,6 @@
 """``twindeck check``: the twin's verdict on a log."""
 
+from functools import partial
 from typing import Any
 
 from twindeck.console.cli.options import (
@@ -19,6 +20,8 @@ def check(
     log: Log, robot: Robot = None, calibration: CalibrationFile = None, map_file: MapFile = None, as_json: Json = False
 ) -> None:
     """Run the twin over a log, and say how well the two agree."""
+    from twindeck.console.cli.check_episodes import add_episodes
+    from twindeck.twin.history.coverage import coverage, has_values
     from twindeck.twin.history.store import Store
     from twindeck.twin.pipeline.summary import report
     from twindeck.twin.sources.opening import LogSource
@@ -26,7 +29,7 @@ def check(
 
     source = LogSource(log, SourceOptions(robot, calibration, map_file))
     store = Store()
-    source.model()
+    model = source.model()
     with progress("Checking") as advance:
         for update in work_through(source):
             store.apply(update)
@@ -36,11 +39,14 @@ def check(
     for layer, content in found["layers"].items():
         lines.append(f"{layer.capitalize()}: {content['verdict']}")
         lines += [f"  {name.replace('_', ' '):<22} {_metric_text(each)}" for name, each in content["metrics"].items()]
+    lines += add_episodes(found, store, model.arm, source.identity)
+    watched = coverage(store.layout, partial(has_values, store))
+    lines += map(str, watched.lines)
     for alarm in found["alarms"]:
         lines.append(f"Alarm, {alarm['priority']}: {alarm['text']}")
         lines += [f"  with it, at {each['time']:.1f} s: {each['text']}" for each in alarm["consequences"]]
     if not found["alarms"]:
-        lines.append("No alarms")
+        lines.append(str(watched.all_quiet))
     show(found, lines + warning_lines(found["warnings"]), as_json=as_json)
 
 

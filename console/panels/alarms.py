@@ -11,6 +11,7 @@ from twindeck.console import theme
 from twindeck.console.alarm_sound import AlarmSound
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
+from twindeck.console.panels.coverage_note import CoverageNote
 from twindeck.console.widgets import Row, Table, Text, button, hbox, relabel, vbox
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.alarm_list import SHELF_SECONDS, AlarmRow
@@ -30,7 +31,8 @@ class AlarmsPanel(QWidget):
         self._go_to = show
         self._subjects: dict[object, tuple[Alarm, AlarmRow | None]] = {}
         self.alarm_sound = AlarmSound() if session.live else None
-        self.table = Table((phrase("Priority"), phrase("State"), phrase("Alarm")), phrase("No alarms"))
+        self.table = Table((phrase("Priority"), phrase("State"), phrase("Alarm")), NOTHING)
+        self.coverage = CoverageNote(session)
         self.table.setWordWrap(True)
         self.table.doubleClicked.connect(self._show)
         self.show_button = button(phrase("Show"), phrase("Go to the moment of this alarm, and its plots"), self._show)
@@ -48,7 +50,7 @@ class AlarmsPanel(QWidget):
             each.setVisible(session.live)
         self.order = Text(size=12, colour=theme.now.dim)
         buttons = vbox(self.show_button, self.acknowledge, self.shelve, self.history, None, spacing=3)
-        self.setLayout(hbox(vbox(self.table, self.order, spacing=2), buttons, margin=6))
+        self.setLayout(hbox(vbox(self.table, self.coverage, self.order, spacing=2), buttons, margin=6))
 
     def sound(self) -> None:
         if self.alarm_sound is not None:
@@ -57,10 +59,14 @@ class AlarmsPanel(QWidget):
     def refresh(self) -> None:
         alarm_list = self._session.alarm_list
         self._subjects = {}
+        self.coverage.refresh()
+        if self.table.empty != (quiet := tr(self.coverage.all_quiet)):
+            self.table.empty = quiet
+            self.table.viewport().update()
         if self.history.isChecked():
             listed: list[tuple[Alarm, AlarmRow | None]] = [(alarm, None) for alarm in alarm_list.history[:_SHOWN]]
         else:
-            listed = [(each.newest, each) for each in alarm_list.rows]
+            listed = [(each.worst, each) for each in alarm_list.rows]
         self.table.show_rows([row for alarm, each in listed for row in self._rows(alarm, each)])
         alarm, chosen = self._chosen()
         self.show_button.setEnabled(alarm is not None)
@@ -87,6 +93,8 @@ class AlarmsPanel(QWidget):
         rows: list[tuple[tuple[Words, ...], str]] = [
             ((_PRIORITIES[alarm.priority], state, session.alarm_text(alarm)), colour)
         ]
+        if own and own.newest is not alarm:
+            rows.append((("", "", f"    ↳ {tr(phrase('Latest: %1', session.alarm_text(own.newest)))}"), theme.now.dim))
         rows += [
             (("", "", f"    ↳ {session.clock_text(each.time)}  {tr(each.words)}"), theme.now.dim)
             for each in alarm.consequences[:_SHOWN_CONSEQUENCES]

@@ -26,8 +26,8 @@ from twindeck.console.dialogs.questions import ask_text
 from twindeck.console.model.notices import MODE_TITLES, most_pressing, probation_text
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import Text, button, hbox, relabel, tooltip, vbox
-from twindeck.twin.fidelity.metrics import LAYER_NAMES, WEIGHTS, Verdict
-from twindeck.twin.fidelity.score import JUDGED
+from twindeck.twin.fidelity.metrics import LAYER_NAMES, WEIGHTS
+from twindeck.twin.fidelity.score import AT_THE_LIMIT, JUDGED
 
 _ROLLBACK_PAUSE = 1.0
 _NARROW = 1200
@@ -219,10 +219,12 @@ class Banner(QWidget):
             self.score.show_text(phrase("Fidelity –"), theme.now.dim)
             self.left_out.show_text(phrase("no data") if session.stale else phrase("no layer has a verdict"))
             return
-        if Verdict.ALARM in verdicts.values():
-            self.score.show_text(phrase("▲ Fidelity %1", f"{score:.0f}"), theme.now.alarm)
+        judged = [LAYER_NAMES[layer] for layer, each in verdicts.items() if each in JUDGED]
+        number = phrase("%1, %2 only", f"{score:.0f}", judged[0]) if len(judged) == 1 else f"{score:.0f}"
+        if score <= AT_THE_LIMIT:
+            self.score.show_text(phrase("▲ Fidelity %1", number), theme.now.alarm)
         else:
-            self.score.show_text(phrase("Fidelity %1", f"{score:.0f}"), theme.now.text)
+            self.score.show_text(phrase("Fidelity %1", number), theme.now.text)
         missing = joined(LAYER_NAMES[layer] for layer, each in verdicts.items() if each not in JUDGED)
         self.left_out.show_text(phrase("without %1", missing) if missing else phrase("all three layers"))
 

@@ -16,6 +16,7 @@ from twindeck.console.widgets import Text, button, hbox, relabel, vbox
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.fidelity.metrics import (
     LAYER_NAMES,
+    MASSES,
     METRICS,
     WEIGHTS,
     Layer,
@@ -24,6 +25,7 @@ from twindeck.twin.fidelity.metrics import (
     metrics_of,
     what_is_needed,
 )
+from twindeck.twin.fidelity.physical import FROM_TORQUES
 from twindeck.twin.fidelity.task import ENOUGH_EPISODES
 
 _SECONDS: dict[Layer, float] = {"physical": 30, "behavioural": 30, "task": 180}
@@ -138,13 +140,19 @@ class LayerCard(QWidget):
         if self._layer == "physical" and self._session.arm is not None and self._session.arm.floating:
             return phrase("Not measurable: needs the base's contacts with the ground")
         if len(unknown) == len(self._metrics):
-            return phrase("Not measurable: needs %1", what_is_needed(unknown[0], self._measured))
+            return phrase("Not measurable: needs %1", self._needed_by(unknown[0]))
         if not unknown:
             return NOTHING
-        needed = [(metric.title, what_is_needed(metric, self._measured)) for metric in unknown]
+        needed = [(metric.title, self._needed_by(metric)) for metric in unknown]
         needs = min((own for _, own in needed), key=lambda each: len(each.template))
         titles = joined(title for title, own in needed if own == needs)
         return phrase("%1: not measurable, needs %2", titles, needs)
+
+    def _needed_by(self, metric: Metric) -> Phrase:
+        arm = self._session.arm
+        if metric.key in FROM_TORQUES and arm is not None and not arm.has_masses:
+            return MASSES
+        return what_is_needed(metric, self._measured)
 
     def _summary(self, verdict: Verdict) -> Phrase:
         session = self._session

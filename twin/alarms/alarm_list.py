@@ -28,6 +28,10 @@ class AlarmRow:
         return max(self.occurrences, key=lambda each: (each.cleared is None, each.raised))
 
     @property
+    def worst(self) -> Alarm:
+        return max(self.occurrences, key=lambda each: (each.size, each.raised))
+
+    @property
     def active(self) -> bool:
         return self.newest.cleared is None
 

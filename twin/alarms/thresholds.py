@@ -40,10 +40,12 @@ class Thresholds:
         joints: Mapping[str, str],
         *,
         faulty: bool,
+        troubled: bool = False,
     ) -> dict[str, float]:
         """``joints`` names the worst joint of each metric that has one. Returns the verdicts and the overall score.
 
         With a physical fault diagnosed the arm is ``faulty``, and that layer in alarm, however small the fault is.
+        It is ``troubled`` while any other fault is diagnosed or holds it, and then scores as if a layer were in alarm.
         """
         blend = 1 - math.exp((self._time - time) / _SCORE_SECONDS)
         self._time = time
@@ -84,7 +86,8 @@ class Thresholds:
                 self.symptoms[layer] = Symptom(layer, worst, onset, values[worst], limits[worst], joints.get(worst))
             verdicts[layer] = Verdict.ALARM if faulty and layer == "physical" else verdict
             scores[layer] = layer_score(self._shares[layer], verdicts[layer])
-        return {f"{layer}.verdict": float(verdicts[layer]) for layer in WEIGHTS} | {"score": overall(scores, verdicts)}
+        score = overall(scores, verdicts, troubled=troubled)
+        return {f"{layer}.verdict": float(verdicts[layer]) for layer in WEIGHTS} | {"score": score}
 
 
 def _share(key: str, value: float, limit: float) -> float:

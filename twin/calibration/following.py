@@ -20,7 +20,7 @@ from twindeck.twin.spec.following import MOST_GRASPS, Following, JointBounds
 _CLEAR_OF_THE_WORST = 1.5
 _LEAST_MARGIN = math.radians(2.4)
 _LEAST_UNEXCITED = math.radians(6)
-_SAG_DOUBT = 0.45
+_SAG_DOUBT = 0.4
 """The share by which a joint's sag and stiction may differ from the model's in motion that the fit has not seen."""
 _TWIN_MARGINS = 3.0
 """The twin knows no stop and no surface, so its limits are at least this many margins."""
@@ -51,7 +51,7 @@ class ObservedFollowing:
                     each.restart()
                 continue
             seen = self._tracking.follow(posture)
-            rows.append((seen.steady, posture.velocity, posture.load))
+            rows.append((seen.steady, posture.position, posture.velocity, posture.load))
             self._spans.append(posture.span)
             self.lowest = min(self.lowest, posture.height)
             for gripper in self.grippers:
@@ -64,7 +64,7 @@ class ObservedFollowing:
         if len(self._spans) < _FEWEST_BLOCKS:
             return []
         arm = self._model.arm
-        errors, velocities, loads = np.concatenate(self._rows).swapaxes(0, 1)
+        errors, positions, velocities, loads = np.concatenate(self._rows).swapaxes(0, 1)
         names = self._limb.names(arm)
         excited = np.array([name not in poorly_excited for name in names])
         units = units_of(self._model, self._limb)
@@ -73,14 +73,19 @@ class ObservedFollowing:
         worst = _CLEAR_OF_THE_WORST * self._kept_up(errors, CONFIRMING_SECONDS)
         margins = rounded(np.maximum(worst, least))
         speeds = rounded(self._kept_up(velocities, _KEPT_UP_SECONDS) + 1e-6)
-        ranges = zip(rounded(loads.min(axis=0)), rounded(loads.max(axis=0)), strict=True)
-        return [JointBounds(*each) for each in zip(names, margins, speeds, ranges, strict=True)]
+        return [
+            JointBounds(*each) for each in zip(names, margins, speeds, _ranges(positions), _ranges(loads), strict=True)
+        ]
 
     def _kept_up(self, values: Floats, seconds: float) -> Floats:
         """The most that each column stayed at for this long, to one side."""
         blocks = max(round(seconds / float(np.median(self._spans))), 1)
         sides = [minimum_filter1d(sign * values, blocks, axis=0, mode="constant").max(axis=0) for sign in (1, -1)]
         return np.maximum(np.maximum(*sides), 0)
+
+
+def _ranges(values: Floats) -> list[tuple[float, float]]:
+    return list(zip(rounded(values.min(axis=0)), rounded(values.max(axis=0)), strict=True))
 
 
 def with_following(found: Calibration, limbs: list[ObservedFollowing]) -> Calibration:

@@ -8,15 +8,17 @@ import math
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.tracking import LAGS, Deviation
+from twindeck.twin.fidelity.tracking import HASTY, LAGS, Deviation
 
 _LEAST = 0.07
 _LEAST_UNCALIBRATED = 0.3
-_HASTY = 0.06  # s more, for commands that ask for accelerations which the calibration has not seen
+_FLAT_OUT = 0.3
+"""Commands that are hasty for this share of the time leave a healthy servo behind, and tell nothing."""
+_AFTER_A_LEAP = 0.06  # s more, for commands that ask for accelerations which the calibration has not seen
 _MEMORY_SECONDS = 0.5
 _ACTIVE_SECONDS = 0.2
 _HASTE_SECONDS = 1.5
-_NOISE = 0.03  # in squared margins
+_NOISE = 0.015  # in squared margins
 _EXPLAINS = 0.45
 _CONFIRMING_SECONDS = 1.0
 _CLEARING_SECONDS = 1.5
@@ -30,6 +32,7 @@ class DeadTime:
         self._costs = np.zeros((len(LAGS), joints))
         self._moved = np.full(joints, -math.inf)
         self._hasty = -math.inf
+        self._hasty_share = 0.0
         self._votes = np.zeros(len(LAGS))
         self._late = 0.0
         self._on_time = 0.0
@@ -42,9 +45,11 @@ class DeadTime:
     def update(self, seen: Deviation) -> None:
         now = seen.posture.time
         span = seen.posture.span
-        self._costs += (1 - math.exp(-span / _MEMORY_SECONDS)) * (np.minimum(seen.mismatches**2, 9) - self._costs)
+        blend = 1 - math.exp(-span / _MEMORY_SECONDS)
+        self._hasty_share += blend * ((seen.haste > HASTY) - self._hasty_share)
+        self._costs += blend * (np.minimum(seen.mismatches**2, 9) - self._costs)
         self._moved[seen.moving] = now
-        if seen.haste > 2:
+        if seen.haste > HASTY:
             self._hasty = now
         active = now - self._moved < _ACTIVE_SECONDS
         self.in_doubt = False
@@ -53,7 +58,9 @@ class DeadTime:
         costs: Floats = self._costs @ active + _NOISE * active.sum()
         best = int(costs.argmin())
         self.in_doubt = abs(best - self.lag) > 1 and costs[best] < _EXPLAINS * costs[self.lag]
-        least = self._least + (_HASTY if now - self._hasty < _HASTE_SECONDS and not self.lag else 0.0)
+        if self._hasty_share > _FLAT_OUT:
+            return
+        least = self._least + (_AFTER_A_LEAP if now - self._hasty < _HASTE_SECONDS and not self.lag else 0.0)
         if LAGS[best] > least * (0.6 if self.lag else 1) and costs[best] < _EXPLAINS * costs[0]:
             self._vote(now, span, best)
         elif not self.lag:

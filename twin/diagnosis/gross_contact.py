@@ -15,9 +15,9 @@ from twindeck.twin.physics.calibrated import moving_mass
 from twindeck.twin.physics.limbs import Limb
 from twindeck.twin.physics.model import Model
 
-_LEAST_FORCE = 25.0
-_AT_REST = 0.15  # of the limb's weight
-_IN_MOTION = 0.8
+_LEAST_FORCE = 30.0
+_AT_REST = 0.2  # of the limb's weight
+_IN_MOTION = 0.2  # by which the limit grows, besides twice the force that the model is usually off by
 _BRISK = 0.1  # rad/s
 _FILTER_SECONDS = 0.04
 _USUAL_SECONDS = 1.0
@@ -30,14 +30,17 @@ _DAMPING = 0.01 * np.eye(3)
 class GrossContact:
     def __init__(self, model: Model, limb: Limb) -> None:
         self._limb = limb
-        self._weight = 9.81 * moving_mass(model.stock, limb.joints.item(0))
+        self._least = max(_LEAST_FORCE, _AT_REST * 9.81 * moving_mass(model.stock, limb.joints.item(0)))
         self.finding: Finding | None = None
+        self.share = 0.0
+        """The newest force, over the least that stands out."""
         self.restart()
 
     def restart(self) -> None:
         self.finding = None
         self._usual: Floats | None = None
         self._motion = 1.0
+        self._misfit = 0.0
         self._above = 0.0
 
     def update(self, residual: Residual, speed: float) -> None:
@@ -50,11 +53,13 @@ class GrossContact:
         self._error = self._error + (1 - math.exp(-residual.span / _FILTER_SECONDS)) * (residual.error - self._error)
         levers = residual.levers[-1]
         square = levers @ levers.T
-        force = -np.linalg.solve(square + _DAMPING * (np.trace(square) + 1e-9), levers @ (self._error - self._usual))
+        to_force = -np.linalg.solve(square + _DAMPING * (np.trace(square) + 1e-9), levers)
+        force = to_force @ (self._error - self._usual)
         size = math.hypot(*force)
         slowly = 1 - math.exp(-residual.span / _USUAL_SECONDS)
         self._motion = max(self._motion * (1 - slowly), min(speed / _BRISK, 1.0))
-        least = max(_LEAST_FORCE, _AT_REST * self._weight) * (1 + self._motion * (_IN_MOTION / _AT_REST - 1))
+        self._misfit = max(self._misfit * (1 - slowly / 10), math.hypot(*(to_force @ self._usual)))
+        least = self._least + self._motion * (_IN_MOTION * self._least + 2 * self._misfit)
         self.share = size / least
         self._above = self._above + residual.span if size > least * (0.6 if self.finding else 1) else 0.0
         if not self._above:

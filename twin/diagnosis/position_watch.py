@@ -63,17 +63,19 @@ class PositionWatch:
 
     def update(self, posture: Posture, position: Floats, command: Floats, tool: Floats) -> None:
         """The last three are at the block's end, and the first two of those are of all the robot's joints."""
-        now = posture.time
         dead_time = self._dead_time
-        self.seen = seen = self._tracking.follow(posture, dead_time.lag, self._sag.mass)
+        self.seen = seen = self._tracking.follow(posture, dead_time.lag, self._sag.mass, creeps=not self._sag.in_doubt)
         dead_time.update(seen)
-        if self._weighs and not dead_time.in_doubt:
+        has_fallen = self._stalls.stall is not None and self._stalls.stall.fallen
+        weighs = self._weighs and not (dead_time.in_doubt or has_fallen)
+        if weighs:
             self._sag.update(seen)
-        self._stalls.update(seen, in_doubt=dead_time.in_doubt or self._sag.in_doubt)
+        self._stalls.update(seen, in_doubt=dead_time.in_doubt or (weighs and self._sag.in_doubt))
         self._date("latency", dead_time.onset if dead_time.lag else None)
         self._date("payload", self._sag.onset if self._sag.mass else None)
+        lag = LAGS.item(-1 if dead_time.in_doubt or self._stalls.all_wait else dead_time.lag)
         for each in self.grippers:
-            each.update(now, position.item(each.joint), command.item(each.joint), tool, LAGS.item(dead_time.lag))
+            each.update(posture.time, position.item(each.joint), command.item(each.joint), tool, lag)
         faded = self.growth * math.exp(-posture.span / _SETTLING_SECONDS)
         self.growth = max(faded, seen.haste, _RESTING_GROWTH if seen.resting else 1.0)
 

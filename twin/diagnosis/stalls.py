@@ -14,10 +14,12 @@ _ALL_STILL_SECONDS = 2.0
 """Several joints that wait together may only be late."""
 _CLEARING_SECONDS = 1.5
 _CLEARING_UNMOVED_SECONDS = 10.0
-_FILTER_SECONDS = 0.1
-_FASTEST_FALL = 2.0  # rad/s. What is quicker is a jump in the reading
-_SLOWEST_FALL = 0.03
-_FALLEN = math.radians(12)
+_NOTICING_SECONDS = 0.1
+_FOLLOWING_SECONDS = 0.3
+_FASTEST_START = 1.0  # rad/s
+_TOLD = math.radians(0.3)
+_SUNK = math.radians(2)
+_FALLEN = math.radians(8)
 """No servo that still pulls gives way this far."""
 
 
@@ -44,8 +46,10 @@ class StallWatch:
     def restart(self) -> None:
         self._beyond: Floats = np.zeros(len(self._units))
         """Seconds for which each joint has been past its margin, with the sign of its error."""
-        self._expected: Floats | None = None
-        self._driven: Floats = np.zeros(len(self._units))
+        self._lowest: Floats = np.full(len(self._units), np.nan)
+        self._told = np.full(len(self._units), -np.inf)
+        self._sank = np.full(len(self._units), -np.inf)
+        self.all_wait = False
         self._sinking: Floats = np.zeros(len(self._units))
         self._sunk: Floats = np.zeros(len(self._units))
 
@@ -58,28 +62,31 @@ class StallWatch:
         seconds = np.clip(self._beyond * side + step, 0, 2 * _ALL_STILL_SECONDS)
         self._beyond = side * np.where(shares > 0.7, seconds, 0.0)
         self._follow_falls(seen)
-        all_wait = (shares > 1).sum() > 1 and not seen.moving.any()
-        confirmed = (seconds > (_ALL_STILL_SECONDS if all_wait else CONFIRMING_SECONDS)) & (shares > 1)
+        self.all_wait = bool((shares > 1).sum() > 1 and not seen.moving.any())
+        confirmed = (seconds > (_ALL_STILL_SECONDS if self.all_wait else CONFIRMING_SECONDS)) & (shares > 1)
         if self.stall is None and confirmed.any():
             joint = int((np.abs(seen.error) / seen.margin * confirmed).argmax())
-            self.stall = Stall(joint, seen.posture.time - seconds.item(joint) - _FILTER_SECONDS)
-        if self.stall is not None:
+            self.stall = Stall(joint, seen.posture.time - seconds.item(joint) - _NOTICING_SECONDS)
+        if self.stall is not None and not in_doubt:
             self._follow_stall(self.stall, seen, shares.item(self.stall.joint), bool(confirmed[self.stall.joint]))
 
     def _follow_falls(self, seen: Deviation) -> None:
-        """How far each joint has just moved with gravity, beyond what it was told to."""
+        """How far each joint has moved with gravity, away from where it should be, while it was not told to."""
         posture = seen.posture
-        blend = 1 - math.exp(-posture.span / _FILTER_SECONDS)
         weight = posture.load * self._units
         down = -np.sign(weight) * (np.abs(weight) > 0.02 * np.abs(weight).max() + 1e-9)
-        if self._expected is not None:
-            self._driven += blend * (down * (seen.expected - self._expected) / posture.span - self._driven)
-        self._expected = seen.expected
-        fastest = _FASTEST_FALL * self._units
-        sinking = np.clip(down * posture.velocity, -fastest, fastest) - np.maximum(self._driven, 0)
-        self._sinking += blend * (sinking - self._sinking)
-        sunk = self._sunk + posture.span * (sinking - _SLOWEST_FALL * self._units)
-        self._sunk = np.clip(sunk, 0, np.maximum(down * seen.error, 0))
+        lowest = down * seen.expected
+        told_down = lowest - self._lowest > _TOLD * self._units
+        self._told[told_down] = posture.time
+        self._lowest = np.where(told_down, lowest, np.fmin(self._lowest, lowest))
+        sinking = down * posture.velocity
+        # A jump in the reading lasts for one block only.
+        lasting = np.where(sinking > _FASTEST_START * self._units, np.minimum(sinking, self._sinking), sinking)
+        self._sinking = sinking
+        counts = (posture.time - self._told > _FOLLOWING_SECONDS) | (lasting < 0)
+        sunk = np.clip(self._sunk + posture.span * lasting * counts, 0, np.maximum(down * seen.error, 0))
+        self._sank[sunk > self._sunk] = posture.time
+        self._sunk = sunk
 
     def _follow_stall(self, stall: Stall, seen: Deviation, share: float, confirmed: bool) -> None:
         joint = stall.joint
@@ -94,12 +101,12 @@ class StallWatch:
         stall.calm = 0.0
         # One that comes back by its own movement has shown that it can move.
         stall.travel = seen.posture.span * seen.posture.velocity.item(joint) + 0.9 * stall.travel
-        if not confirmed:
+        if not confirmed or seen.hurrying[joint]:
             return
         stall.errors.append(abs(seen.error.item(joint)))
         stall.size = max(stall.size, min(stall.errors))
         sunk = self._sunk.item(joint)
-        has_sunk = sunk > max(seen.margin.item(joint), math.radians(3) * unit)
+        is_sinking = seen.posture.time - self._sank[joint] < _FOLLOWING_SECONDS
         stall.fallen |= sunk > _FALLEN * unit
-        if stall.errors[-1] >= 0.9 * stall.size:
-            stall.slack = stall.fallen or (has_sunk and (self._sinking[joint] > _SLOWEST_FALL * unit or seen.resting))
+        if stall.fallen or stall.errors[-1] >= 0.9 * stall.size:
+            stall.slack = stall.fallen or bool(sunk > _SUNK * unit and (is_sinking or seen.resting))

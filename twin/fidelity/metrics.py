@@ -51,6 +51,7 @@ class Metric:
 
 _COMMANDS = phrase("commanded positions")
 _TORQUES = phrase("joint torques")
+MASSES = phrase("the links' masses, from the model or a calibration")
 _POLICY = phrase("policy decisions")
 _OUTCOMES = phrase("episode outcomes")
 _METRICS = (

@@ -22,16 +22,19 @@ from twindeck.twin.physics.model import Model
 
 LAGS = np.arange(0, 2.01, BLOCK_SECONDS)
 """The extra delays that are tried."""
+HASTY = 2.0
 _METRES_PER_RADIAN = 0.2
 _ANY_MARGIN = math.radians(5)
 """Where nothing is learned. The joint that carries the most weight gets it twice."""
 _ANY_TRAILING = 0.2  # s
-_ANY_SPEED = 0.4
+_ANY_SPEED = 0.6
+_UNSEEN_POSE = 0.5  # by which margins grow, a radian or more from the poses that were seen
 _MOVING = 0.04
 _FULL_SPEED = 0.7  # rad/s, or this share of the highest that was seen
 _FILTER_SECONDS = 0.12
 _CREEP_SECONDS = 2.0
 _SHAKEN_SECONDS = 0.5
+_THROW = 0.15  # of a leap in the commands, by which any joint may overshoot within its band
 _END_ZONE = 0.06  # of a joint's range, within which its real stop may be
 _SURFACE_ZONE = 0.05  # of the limb's length, by which fingers reach below the tool point and links bend
 _SURFACE_FRICTION = 0.6
@@ -113,6 +116,7 @@ class Tracking:
         self._learned = np.array([each is not None for each in own])
         self._margin = np.array([each.margin if each else 0.0 for each in own])
         self._least_load, self._most_load = np.array([each.load if each else (0.0, 0.0) for each in own]).T
+        self._least_seen, self._most_seen = np.array([each.travel if each else (-np.inf, np.inf) for each in own]).T
         self._seen_speed = np.maximum([each.speed if each else 0.0 for each in own], _ANY_SPEED * unit)
         self._full_speed = _FULL_SPEED * np.minimum(self._seen_speed, unit)
         self._surface = min(following.lowest if following else 0.0, 0.0) + _SURFACE_ZONE * length
@@ -131,12 +135,14 @@ class Tracking:
         self._steady: Floats = np.zeros(len(self._unit))
         self._speed: Floats = np.zeros(len(self._unit))
         self._shaken = -math.inf
+        self._throw: Floats = np.zeros(len(self._unit))
 
     def give(self, load: Floats) -> Floats:
-        """How far the model lets each joint be from its command at rest, under this load."""
-        return self._sagging * load + self._band
+        """How far each joint may be from its command at rest. Gears may take as much again as the load itself."""
+        sag = self._sagging * load
+        return sag + np.maximum(self._band, sag) + np.abs(self._offset)
 
-    def follow(self, posture: Posture, lag: int = 0, mass: float = 0.0) -> Deviation:
+    def follow(self, posture: Posture, lag: int = 0, mass: float = 0.0, *, creeps: bool = True) -> Deviation:
         """Allowing for a known ``mass`` at the tool, and a known extra delay, which is ``LAGS[lag]``."""
         velocity = posture.velocity
         speed = np.abs(velocity)
@@ -145,12 +151,12 @@ class Tracking:
         per_kilogram = self._compliance * (self._gravity @ posture.jacobian)
         loaded = mass * per_kilogram
         commands = self._delayed_commands(posture)
-        haste = float((np.abs(commands[lag] - self._last_command) / self._seen_speed).max()) / posture.span
-        self._last_command = commands[lag]
+        haste = self._haste(posture, commands[lag])
         centres = commands + (self._offset - self._sagging * posture.load)
         pull = posture.position + self._trailing * velocity - loaded
-        margin = self._margins(posture.load) + 0.7 * np.abs(loaded)
-        expected = self._held_by_friction(posture, centres[lag], pull, margin, haste)
+        margin = self._margins(posture.position, posture.load) + 0.7 * np.abs(loaded)
+        leeway = margin if creeps and posture.height > self._surface else 0 * margin
+        expected = self._held_by_friction(posture, centres[lag], pull, leeway)
         error = pull - expected
         hurrying = (speed > self._full_speed) & (error * velocity < 0)
         excuse = self._excuse(posture, error)
@@ -169,7 +175,7 @@ class Tracking:
             hurrying,
             moving,
             per_kilogram,
-            _beyond(mismatches, excuse) / margin,
+            _beyond(mismatches, excuse + self._static_doubt * margin) / margin,
             bool(excuse.any()),
             haste,
         )
@@ -188,6 +194,8 @@ class Tracking:
         damping = arm.model.dof_damping[dofs] + (arm.servo_damping[joints] if drive.lead is None else 0)
         self._trailing = self._compliance * damping
         doubt = 0.25 * (self._trailing + self._delay) + BLOCK_SECONDS / 2
+        self._static_doubt = np.where(self._learned, 0.25, 0.7)
+        """The share of a margin that friction may take, and that in slow motion would pass for a long delay."""
         self._trailing_doubt = np.where(self._learned, doubt, _ANY_TRAILING)
 
     def _delayed_commands(self, posture: Posture) -> Floats:
@@ -203,24 +211,37 @@ class Tracking:
         self._commands = np.concatenate([self._commands[first:], command[None]])
         return self._commands[np.maximum(self._times.searchsorted(due) - 1, 0)]
 
-    def _margins(self, load: Floats) -> Floats:
-        """Gears rub harder under a load, so one that the calibration has not seen may sag twice as far as modelled."""
+    def _haste(self, posture: Posture, command: Floats) -> float:
+        """A command that leaps shakes the whole limb."""
+        steps = np.abs(command - self._last_command)
+        self._last_command = command
+        haste = float((steps / self._seen_speed).max()) / posture.span
+        if haste > HASTY:
+            self._shaken = posture.time
+            self._throw = self._throw + _THROW * (steps / self._unit).max() * self._unit
+        return haste
+
+    def _margins(self, position: Floats, load: Floats) -> Floats:
+        """They grow in poses that the calibration has not seen, and by all the sag of a load that it has not."""
+        outside = np.maximum(self._least_seen - position, position - self._most_seen) / self._unit
+        growth = 1 + _UNSEEN_POSE * min(max(outside.max(), 0.0), 1.0)
         unseen = np.maximum(np.maximum(self._least_load - load, load - self._most_load), 0)
         weight = np.abs(load) * self._unit
         anywhere = _ANY_MARGIN * self._unit * (1 + weight / (weight.max() + 1e-9))
-        return np.where(self._learned, self._margin + self._sagging * unseen, anywhere)
+        return np.where(self._learned, growth * self._margin + self._sagging * unseen, anywhere)
 
-    def _held_by_friction(self, posture: Posture, centre: Floats, pull: Floats, margin: Floats, haste: float) -> Floats:
-        """The place in its band where each joint should be. It may creep there, and a jolt leaves it anywhere."""
+    def _held_by_friction(self, posture: Posture, centre: Floats, pull: Floats, leeway: Floats) -> Floats:
+        """The place in its band where each joint should be. It may creep by ``leeway``, and a jolt may throw it."""
         low, high = centre - self._band, centre + self._band
         nearest = np.minimum(np.maximum(pull, low), high)
-        if self._unloaded is None or haste > 2:
-            self._shaken = posture.time
-        if self._unloaded is None or posture.time - self._shaken < _SHAKEN_SECONDS:
-            self._unloaded = nearest
-            return nearest
-        place = np.minimum(np.maximum(self._unloaded, low), high)
-        creep = (np.abs(pull - place) < margin) * min(posture.span / _CREEP_SECONDS, 1.0)
+        place = nearest if self._unloaded is None else np.minimum(np.maximum(self._unloaded, low), high)
+        thrown = np.minimum(np.maximum(nearest - place, -self._throw), self._throw)
+        if posture.time - self._shaken < _SHAKEN_SECONDS:
+            self._unloaded = place
+            return place + thrown
+        place = place + thrown
+        self._throw = 0 * self._throw
+        creep = (np.abs(pull - place) < leeway) * min(posture.span / _CREEP_SECONDS, 1.0)
         self._unloaded = place + creep * (nearest - place)
         return place
 

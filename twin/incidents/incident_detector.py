@@ -90,7 +90,7 @@ def new_incident(layout: Layout | None, status: Status | None, trigger: Trigger)
 
 
 def diagnosed(incident: Incident, alarms: Iterable[Alarm]) -> Incident:
-    """A named cause before an unknown one, then the most urgent, then the nearest in time."""
+    """A named cause before an unknown one, then the most urgent, then the nearest in time; of that, the worst."""
     near = [
         each
         for each in alarms
@@ -101,7 +101,10 @@ def diagnosed(incident: Incident, alarms: Iterable[Alarm]) -> Incident:
         return alarm.cause == "unknown", PRIORITIES.index(alarm.priority), abs(alarm.raised - incident.time)
 
     best = min(near, key=rank, default=None)
-    return incident if best is None else replace(incident, cause=best.cause, diagnosis=best)
+    if best is None:
+        return incident
+    repeats = [each for each in near if each.cause == best.cause != "unknown" and each.raised >= incident.time]
+    return replace(incident, cause=best.cause, diagnosis=max([best, *repeats], key=lambda each: each.size))
 
 
 def _unasked(was: str, status: Status) -> bool:

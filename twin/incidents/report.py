@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -17,6 +18,7 @@ from twindeck.twin.alarms.causes import cause_name
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.metrics import METRICS
 from twindeck.twin.fidelity.task import wilson
+from twindeck.twin.history.coverage import coverage, has_values
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.incidents.catalogue import cause_text, ranked, what_happened
@@ -71,6 +73,7 @@ def shift_report(store: Store, incidents: Sequence[Incident], language: str = "e
         ],
         count=len(incidents),
         notes=[note for note in store.notes if note.text],
+        coverage=coverage(layout, partial(has_values, store)),
         warnings=map(store.health.words, store.health.warnings),
         ticks=[store.start + span * index / 4 for index in range(5)],
         **{each.__name__: each for each in (phrase, clock, across, length, what_happened, cause_text)},

@@ -22,6 +22,7 @@ from twindeck.twin.fidelity.declared_contacts import DeclaredContacts
 from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS
 from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
 from twindeck.twin.fidelity.residual import LimbResiduals
+from twindeck.twin.fidelity.score import is_held_by_a_fault
 from twindeck.twin.fidelity.task import SuccessRecord
 from twindeck.twin.history.poses import PUSHED_LIMB, object_names, pose_columns, tool_columns
 from twindeck.twin.physics.model import Model
@@ -71,6 +72,7 @@ class Estimator:
         self.records: defaultdict[str, SuccessRecord] = defaultdict(lambda: SuccessRecord(cell.fidelity.episodes))
         self._policy = ""
         self._mode = ""
+        self._held = False
         self._episode_metrics: dict[str, float] = {}
         self._path_distances: deque[float] = deque(maxlen=3)
         self._position: Floats | None = None
@@ -111,6 +113,7 @@ class Estimator:
             self.diagnosis.note(message, place)
         elif isinstance(message, Status):
             self._mode = message.mode
+            self._held = is_held_by_a_fault(message)
             self._run_policy(message.policy)
         elif isinstance(message, Temperatures):
             self._residuals.warm(message)
@@ -229,7 +232,9 @@ class Estimator:
     ) -> dict[str, float]:
         findings = self.diagnosis.findings()
         faulty = any(RULES[each.cause].layer == "physical" and each.variant != "camera" for each in findings)
-        verdicts = self._thresholds.judge(time, values, limits, worst, faulty=faulty)
+        verdicts = self._thresholds.judge(
+            time, values, limits, worst, faulty=faulty, troubled=self._held or bool(findings)
+        )
         self._regression = self._blame_policy(time)
         self._alarm_states.update(time, self._with_regression(findings), self._thresholds.symptoms)
         return verdicts

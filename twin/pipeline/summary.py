@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS, Metric, Verdict, metrics_of, what_is_needed
+from twindeck.twin.fidelity.metrics import MASSES, METRICS, WEIGHTS, Metric, Verdict, metrics_of, what_is_needed
+from twindeck.twin.fidelity.physical import FROM_TORQUES
+from twindeck.twin.fidelity.score import JUDGED
+from twindeck.twin.history.coverage import coverage, has_values, lacks_masses
 from twindeck.twin.history.store import Store
 
 
@@ -15,7 +18,7 @@ def report(store: Store) -> dict[str, Any]:
     layers: dict[str, Any] = {}
     for layer in WEIGHTS:
         verdicts = np.nan_to_num(store.series(f"{layer}.verdict"))
-        wanted = [each for each in metrics_of(layer) if not each.in_place_of or _measured(store, each.key)]
+        wanted = [each for each in metrics_of(layer) if not each.in_place_of or has_values(store, each.key)]
         metrics = {metric.key: _summary(store, metric) for metric in wanted}
         layers[layer] = {"verdict": str(Verdict(int(verdicts.max(initial=0)))), "metrics": metrics}
     if store.episodes and store.episodes[-1].criteria:
@@ -44,6 +47,7 @@ def report(store: Store) -> dict[str, Any]:
         }
         for alarm in sorted(store.alarms.values(), key=lambda each: each.time)
     ]
+    watched = coverage(store.layout, partial(has_values, store))
     return {
         "robot": store.cell.name if store.cell else None,
         "horizon": store.cell.fidelity.horizon if store.cell else None,
@@ -51,13 +55,12 @@ def report(store: Store) -> dict[str, Any]:
         "layers": layers,
         "timing": {metric.key: _summary(store, metric) for metric in METRICS.values() if metric.layer == "timing"},
         "score": None if np.isnan(score).all() else float(np.nanmean(score)),
+        "score_layers": [layer for layer, each in layers.items() if each["verdict"] in map(str, JUDGED)],
         "alarms": alarms,
+        "watched": list(map(str, watched.watched)),
+        "not_watched": list(map(str, watched.unwatched)),
         "warnings": [*store.health.warnings, *(store.layout.warnings if store.layout else ())],
     }
-
-
-def _measured(store: Store, key: str) -> bool:
-    return not np.isnan(store.series(key)).all()
 
 
 def _summary(store: Store, metric: Metric) -> dict[str, Any]:
@@ -67,8 +70,10 @@ def _summary(store: Store, metric: Metric) -> dict[str, Any]:
         floating = metric.layer == "physical" and store.layout is not None and store.layout.floating
         if floating:
             needs = "the base's contacts with the ground"
+        elif store.cell and metric.key in FROM_TORQUES and lacks_masses(store.layout, partial(has_values, store)):
+            needs = str(MASSES)
         elif store.cell:
-            needs = str(what_is_needed(metric, partial(_measured, store)))
+            needs = str(what_is_needed(metric, partial(has_values, store)))
         else:
             needs = "a model"
         return {"not_measurable": f"needs {needs}"}

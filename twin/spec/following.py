@@ -16,6 +16,7 @@ class JointBounds(Section, frozen=True):
     joint: Name
     margin: Positive
     speed: Positive  # the highest that it kept up
+    travel: tuple[Finite, Finite]
     load: tuple[Finite, Finite]  # the least and the most effort that gravity took
 
 

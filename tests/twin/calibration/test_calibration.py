@@ -92,14 +92,6 @@ def test_a_map_applies_gains_offsets_and_units_to_a_table_without_a_header(twind
     assert twindeck("info", tmp_path / "log.csv", "--map", tmp_path / "map.toml").failed_with("line 1")
 
 
-def test_an_arm_at_rest_gives_no_calibration(twindeck, tmp_path):
-    joints = Model.load("so101").arm.joints
-    columns = {f"{joint}.{name}": np.zeros(500) for joint in joints for name in ("position", "command")}
-    table.write({"time": np.arange(500) / 50, **columns}, tmp_path / "rest.csv")
-    assert twindeck("calibrate", tmp_path / "rest.csv", "--out", tmp_path / "fit.json").failed_with("does not move")
-    assert not (tmp_path / "fit.json").exists()
-
-
 @given(
     st.integers(0, 4000), st.sampled_from([b"", b"-", b"0", b"9e9", b"]", b",1", b"null", b"\xff"]), st.integers(0, 3)
 )

@@ -1,0 +1,126 @@
+"""Which faults the diagnosis could have found, given the signals and the calibration, and which it could not."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from twindeck.comms.phrases import SEMICOLONS, Phrase, joined, phrase
+from twindeck.twin.fidelity.metrics import MASSES
+from twindeck.twin.history.store import Store
+from twindeck.twin.history.updates import Layout
+from twindeck.twin.spec.calibration import Calibration, LimbCalibration
+
+_COMMANDS = phrase("commanded positions")
+_CALIBRATION = phrase("a calibration")
+_IN_MOTION = phrase("a calibration in motion")
+
+
+@dataclass
+class Coverage:
+    calibrated: bool
+    watched: list[Phrase] = field(default_factory=list)
+    unwatched: list[Phrase] = field(default_factory=list)
+    """Each says what it needs."""
+
+    @property
+    def all_quiet(self) -> Phrase:
+        """What to say where there is no alarm."""
+        if not self.calibrated:
+            return phrase("Not calibrated: only gross faults can show, and none did")
+        return phrase("No alarms in what was watched") if self.unwatched else phrase("No alarms")
+
+    @property
+    def lines(self) -> list[Phrase]:
+        lines = [phrase("Watched: %1", joined(self.watched, SEMICOLONS))]
+        if self.unwatched:
+            lines.append(phrase("Not watched: %1", joined(self.unwatched, SEMICOLONS)))
+        return lines
+
+    def miss(self, faults: Phrase, needs: Phrase) -> None:
+        self.unwatched.append(phrase("%1 (needs %2)", faults, needs))
+
+
+def has_values(store: Store, column: str) -> bool:
+    return not np.isnan(store.series(column)).all()
+
+
+def lacks_masses(layout: Layout | None, measured: Callable[[str], bool]) -> bool:
+    """The torques are there, and yet the twin has no residual."""
+    if layout is None or measured("torque_residual"):
+        return False
+    return all(measured(f"{joint}.effort") for joint in layout.joints if measured(f"{joint}.position"))
+
+
+def coverage(layout: Layout | None, measured: Callable[[str], bool]) -> Coverage:
+    """``measured`` tells whether a column of the frames ever has a value."""
+    calibration = layout.calibration if layout else None
+    whole = Coverage(calibration is not None)
+    if layout is None or not layout.mjcf:
+        whole.watched.append(phrase("nothing"))
+        whole.miss(phrase("every fault"), phrase("a model of the robot"))
+        return whole
+    for_torques = MASSES if lacks_masses(layout, measured) else phrase("joint torques")
+    if layout.floating:
+        whole.miss(phrase("every physical fault"), phrase("the base's contacts with the ground"))
+    elif calibration is None:
+        _add_uncalibrated(whole, for_torques, efforts=measured("torque_residual"), commands=measured("tool_error"))
+    else:
+        limbs = {limb.joints: _of_limb(calibration, limb, for_torques, measured) for limb in calibration.limbs}
+        whole.watched = _merged({joints: each.watched for joints, each in limbs.items()})
+        whole.unwatched = _merged({joints: each.unwatched for joints, each in limbs.items()})
+    whole.watched.append(phrase("gaps in the data"))
+    return whole
+
+
+def _add_uncalibrated(found: Coverage, for_torques: Phrase, *, efforts: bool, commands: bool) -> None:
+    if efforts:
+        found.watched.append(phrase("hard pushes"))
+        found.miss(phrase("lighter collisions, payload and friction"), _CALIBRATION)
+    else:
+        found.miss(phrase("collisions and friction"), for_torques)
+    _add_following(found, commands=commands, learned=False)
+
+
+def _add_following(found: Coverage, *, commands: bool, learned: bool) -> None:
+    if not commands:
+        found.miss(phrase("blocked or slack joints, and latency"), _COMMANDS)
+    elif learned:
+        found.watched.append(phrase("blocked or slack joints, a load, latency and missed grasps"))
+    else:
+        found.watched.append(phrase("joints far from their commands, long delays and missed grasps"))
+        needs = phrase("a new calibration") if found.calibrated else _CALIBRATION
+        found.miss(phrase("errors under 10°, and shorter delays"), needs)
+
+
+def _of_limb(
+    calibration: Calibration, limb: LimbCalibration, for_torques: Phrase, measured: Callable[[str], bool]
+) -> Coverage:
+    found = Coverage(calibrated=True)
+    healthy = calibration.healthy
+    commands = measured("tool_error") and measured(f"{limb.joints[0]}.command")
+    has_limits = limb.noise is not None and measured(f"{limb.joints[0]}.residual")
+    if has_limits and limb.noise and not getattr(limb.noise, "resting", False):
+        found.watched.append(phrase("collisions, payload and friction"))
+        if commands and healthy.lag:
+            found.watched.append(phrase("latency"))
+        else:
+            found.miss(phrase("latency"), _IN_MOTION if commands else _COMMANDS)
+    else:
+        if measured(f"{limb.joints[0]}.residual"):
+            found.watched.append(phrase("touches at rest, and hard pushes") if has_limits else phrase("hard pushes"))
+            found.miss(phrase("lighter collisions in motion, payload and friction"), _IN_MOTION)
+        else:
+            found.miss(phrase("collisions and friction"), for_torques)
+        learned = bool(healthy.following and any(each.joint in limb.joints for each in healthy.following.joints))
+        _add_following(found, commands=commands, learned=learned)
+    return found
+
+
+def _merged(limbs: dict[tuple[str, ...], list[Phrase]]) -> list[Phrase]:
+    """What does not hold for every limb names the first joint of each that it holds for."""
+    merged = []
+    for text in dict.fromkeys(text for texts in limbs.values() for text in texts):
+        firsts = [joints[0] for joints, texts in limbs.items() if text in texts]
+        merged.append(text if len(firsts) == len(limbs) else phrase("from %1 on: %2", joined(firsts), text))
+    return merged

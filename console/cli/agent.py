@@ -1,6 +1,7 @@
 """``twindeck init``, ``agent`` and ``serve``: what runs on a robot's computer, or beside it."""
 
 import secrets
+import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -13,7 +14,7 @@ import typer
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
 from twindeck.comms.messages import Streamed
 from twindeck.console.child_processes import closing_event
-from twindeck.console.cli.options import Bind, Overwrite, Port, Tied, say
+from twindeck.console.cli.options import Bind, Overwrite, Port, Tied, printable, say, warning_lines
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import check_output, file_name, home, key_ring, replacing
 
@@ -38,7 +39,8 @@ def init(
     model = Model.load(robot)
     with replacing(output) as draft:
         draft.write_text(cell_text(model.cell, model.built_in, model.arm.joints, driver.lower()), encoding="utf-8")
-    say(f"Wrote {output}. Fill in its [driver.options], then run: twindeck agent {output}")
+    advice = f"Wrote {output}. Fill in its [driver.options], then run: twindeck agent {output}"
+    say(advice, *warning_lines(map(str, model.arm.warnings)))
 
 
 def agent(
@@ -61,6 +63,8 @@ def agent(
 
     address = Address.parse(f"tcp://{bind}:{port}")
     model = checked_model(cell)
+    for line in warning_lines(map(str, model.arm.warnings)):
+        print(printable(line), file=sys.stderr)
     connection = model.cell.driver
     session = secrets.token_hex(8)
     if connection is None:

@@ -37,7 +37,7 @@ class ModelChooser(QWidget):
             for name, each in self.buttons.items():
                 each.setVisible(name in session.store.extras.offers)
             self.adjustSize()
-            below = view.height() - self.height() - 8 if session.store.extras.clips else view.height() // 2 + 10
+            below = view.height() - self.height() - 8 if session.store.extras.has_view else view.height() // 2 + 10
             self.move((view.width() - self.width()) // 2, below)
 
     def _choose(self) -> None:

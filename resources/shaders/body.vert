@@ -27,6 +27,8 @@ void main() {
     float brightest = max(a_colour.r, max(a_colour.g, a_colour.b));
     float chroma = brightest - min(a_colour.r, min(a_colour.g, a_colour.b));
     vec3 muted = mix(vec3(dot(a_colour, vec3(0.333))), a_colour, min(1.0, 0.2 / (chroma + 0.001)));
+    // Black paint is lifted, or it would be lost against the dark background.
+    muted += max(0.0, 0.3 - 0.9 * brightest);
     v_colour = mix(muted, tint.rgb, tint.a);
     // Pulled along the line of sight, the ghost keeps its place on screen and wins every tie in depth.
     gl_Position = u_projection * vec4(v_position * (1.0 - u_pull), 1.0);

@@ -15,7 +15,7 @@ from twindeck.twin.calibration.motion_table import FOLDS, MotionTable
 from twindeck.twin.calibration.ridge import Ridge
 from twindeck.twin.physics import friction
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.regressor import Regressor, link_parameters, point_mass, tool_in_last_link
+from twindeck.twin.physics.regressor import Regressor, link_parameters, point_mass, tool_in_last_link, typical_links
 from twindeck.twin.spec.calibration import FRICTION_TERMS, EffortModel, Parameter, Score
 from twindeck.twin.spec.calibration_text import torque_score_name
 
@@ -33,6 +33,8 @@ _CORRELATION_SECONDS = 0.1
 """A model's errors stay alike for about this long, so it takes that much log to count as one measurement."""
 _WORTH_KEEPING = 0.97
 _WARMING_RANGE = 3.0
+_UNKNOWN_LINKS = 10.0
+"""By so much more may the links differ from typical ones than from a model's own."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,11 @@ class _Problem:
         self.matrix = np.zeros((*self.effort.shape, (10 + len(_PER_JOINT)) * chain + 2))
         """Each ``ridge`` writes over it, since it is large, and so ends the use of the one before."""
         self._links_gravity = np.full(3, np.nan)
+        self.typical = self.links
+        """Links of the size that is expected, which sets how far the fit may move them."""
+        if not arm.has_masses:
+            self.stock[0] = 0  # the rotors only stood in for the links
+            self.typical = self.links + typical_links(arm, motion.limb, float(self.weight_scale.max()))
 
     def ridge(self) -> Ridge:
         chain = self.chain
@@ -100,12 +107,12 @@ class _Problem:
     def prior(self, names: set[str]) -> Floats:
         chain = self.chain
         size = self.matrix.shape[2]
-        mass = self.links[:, 0] + 0.02 * self.links[:, 0].mean()
-        reach = np.sqrt(self.links[:, 4:7].sum(axis=1) / 2 / mass) + 0.03
+        mass = self.typical[:, 0] + 0.02 * self.typical[:, 0].mean()
+        reach = np.sqrt(self.typical[:, 4:7].sum(axis=1) / 2 / mass) + 0.03
         spreads = np.zeros(size)
         if "links" in names:
             each = np.stack([0.15 * mass, *[0.15 * mass * reach] * 3, *[0.2 * mass * reach**2] * 6], axis=1)
-            spreads[: 10 * chain] = each.ravel()
+            spreads[: 10 * chain] = each.ravel() * (1 if self.arm.has_masses else _UNKNOWN_LINKS)
         scale = self.weight_scale
         usual = {"armature": 0.1 * scale, "load": 0.1, "warming": 0.02, "stribeck": 0.2 * scale}
         for index, name in enumerate(_PER_JOINT):
@@ -152,7 +159,7 @@ class _Problem:
 def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
     """Of the motion's limb. A model has one gravity, so only the first limb is fitted a tilt."""
     problem = _Problem(arm, motion)
-    names = set(_ALWAYS)
+    names = set(_ALWAYS) if arm.has_masses else {*_ALWAYS, "links"}
     ridge = problem.ridge()
     upright = problem.gravity
     before = problem.target.copy()
@@ -160,6 +167,7 @@ def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
         problem.learn_from(ridge.solve(problem.prior(names))[0])
         ridge = problem.ridge()
     left_out = [group for group in GROUPS if group != "tilt" or motion.limb.group == 0]
+    left_out = [group for group in left_out if not names.issuperset(GROUPS[group])]
     # Twice through, because what one group gains can be hidden by errors that a later one removes.
     for group in [*left_out, *left_out]:
         # Tilt shows in every joint, and is given a higher hurdle, because a real one is never subtle.
@@ -202,14 +210,23 @@ def _made_physical(problem: _Problem, estimate: Floats, covariance: Floats) -> F
     count = problem.links.size
     chain = problem.chain
     links, values = problem.split(estimate)
-    tied = np.concatenate([np.arange(count), count + np.flatnonzero(values[0] < 0)])
-    # A little freedom for links that were not fitted, without which the covariance has no inverse.
-    block = covariance[np.ix_(tied, tied)] + np.diag(1e-6 * np.diag(covariance)[tied] + 1e-9)
-    possible = nearest_physical(links, np.linalg.inv(block[:count, :count]), problem.links)
-    change = np.concatenate([(possible - links).ravel(), -values[0][values[0] < 0]])
-    moved = estimate + covariance[:, tied] @ np.linalg.solve(block, change)
+    rotors = count + np.arange(chain)
+    at_zero = values[0] < 0
+    while True:  # a rotor that the links' move would make negative is held at zero too
+        tied = np.concatenate([np.arange(count), rotors[at_zero]])
+        # A little freedom for links that were not fitted, without which the covariance has no inverse.
+        block = covariance[np.ix_(tied, tied)] + np.diag(1e-6 * np.diag(covariance)[tied] + 1e-9)
+        lifts = -values[0][at_zero]
+        pull = np.linalg.solve(block[count:, count:], block[count:, :count]).T
+        precision = np.linalg.inv(block[:count, :count] - pull @ block[count:, :count])
+        possible = nearest_physical(links + (pull @ lifts).reshape(chain, 10), precision, problem.typical)
+        moved = estimate + covariance[:, tied] @ np.linalg.solve(block, np.append(possible - links, lifts))
+        negative = (problem.split(moved)[1][0] < 0) & ~at_zero
+        if not negative.any():
+            break
+        at_zero |= negative
     moved[:count] = (possible - problem.links).ravel()
-    moved[count : count + chain] = np.maximum(moved[count : count + chain], -problem.stock[0])
+    moved[rotors[at_zero]] = -problem.stock[0][at_zero]
     return np.array(moved)
 
 
@@ -274,7 +291,9 @@ def _parameters(
             bool(spread[index] < 0.6 * prior[index]),
         )
 
-    found = [parameter("payload", estimate[10 * chain - 10], 10 * chain - 10, "kg", problem.motion.limb.name)]
+    found = []
+    if problem.arm.has_masses:  # or else a payload cannot be told from the last link
+        found.append(parameter("payload", estimate[10 * chain - 10], 10 * chain - 10, "kg", problem.motion.limb.name))
     if "tilt" in names:
         angle = math.atan2(float(np.linalg.norm(np.cross(upright, problem.gravity))), upright @ problem.gravity)
         found.append(

@@ -37,6 +37,7 @@ class Residuals:
         self._joints = limb.joints
         self._friction = Friction(arm, limb, model.learned(limb).efforts)
         self._inertia = arm.model.dof_M0[arm.dofs]
+        self._knows_masses = arm.has_masses or model.learned(limb).efforts is not None
         self.temperature: Floats | None = None
 
     def of(self, run: BlockRun) -> list[Residual | None]:
@@ -45,7 +46,7 @@ class Residuals:
         friction = self._friction
         measured = (run.position + run.velocity + run.effort).take(self._joints, axis=1)
         whole = np.isfinite(run.over_blocks(np.maximum, measured.sum(axis=1)))
-        if len(run.time) == 1 or not whole.any():
+        if len(run.time) == 1 or not whole.any() or not self._knows_masses:
             return [None] * len(whole)
         velocity = filled(run.velocity, 0.0)
         acceleration = (velocity[run.ends] - velocity[run.starts]) / run.spans[:, None]

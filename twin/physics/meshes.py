@@ -1,5 +1,7 @@
 """Mesh files as triangles with colours, in metres, through trimesh."""
 
+import io
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
@@ -54,17 +56,15 @@ def read_mesh(path: Path, may_open: Callable[[Path], bool] = Path.is_file) -> li
     suffix = path.suffix.lower()
     if suffix not in _SUFFIXES or path.stat().st_size > MAX_MESH_BYTES:
         raise UnreadableMesh(path)
+    resolver = Resolver(str(path))
+
+    def load(data: bytes, **options: Any) -> list[Part]:
+        return _parts(trimesh.load_scene(io.BytesIO(data), suffix[1:], resolver, process=False, **options))
+
     try:
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-            scene = trimesh.load_scene(file, suffix[1:], Resolver(str(path)), process=False)
-            parts = []
-            for node in scene.graph.nodes_geometry:
-                pose, name = scene.graph[node]
-                mesh = scene.geometry[name]
-                if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces):
-                    pose = pose * (trimesh.units.unit_conversion(mesh.units, "meters") if mesh.units else 1.0)
-                    part = Part(np.asarray(mesh.vertices), np.asarray(mesh.faces, np.intp), _colour(mesh.visual))
-                    parts.append(part.mapped(pose[:3, :3], pose[:3, 3]))
+        with warnings.catch_warnings(action="ignore"):
+            data = path.read_bytes()
+            parts = _whole_collada(load, data) if suffix == ".dae" else load(data)
     except Exception as error:  # each format's reader fails in ways of its own
         raise UnreadableMesh(path) from error
     if not parts or not all(map(_is_sound, parts)):
@@ -80,6 +80,31 @@ def mean_colour(picture: Path) -> Numbers | None:
             return tuple(np.asarray(image.convert("RGB").resize((1, 1), Image.Resampling.BOX)).ravel() / 255)
     except (OSError, ValueError, Image.DecompressionBombError):
         return None
+
+
+def _whole_collada(load: Callable[..., list[Part]], data: bytes) -> list[Part]:
+    """The reader drops a shape whose material is broken. It is better to have the shape without its colour."""
+    from collada.common import DaeError
+
+    try:
+        return load(data, ignore_broken=False)
+    except DaeError:
+        unpainted = re.sub(rb"<bind_material>.*?(?:</bind_material>|\Z)", b"", data, flags=re.DOTALL)
+        return max(load(data), load(unpainted), key=lambda parts: sum(len(part.faces) for part in parts))
+
+
+def _parts(scene: Any) -> list[Part]:
+    import trimesh
+
+    found = []
+    for node in scene.graph.nodes_geometry:
+        pose, name = scene.graph[node]
+        mesh = scene.geometry[name]
+        if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces):
+            pose = pose * (trimesh.units.unit_conversion(mesh.units, "meters") if mesh.units else 1.0)
+            part = Part(np.asarray(mesh.vertices), np.asarray(mesh.faces, np.intp), _colour(mesh.visual))
+            found.append(part.mapped(pose[:3, :3], pose[:3, 3]))
+    return found
 
 
 def _is_sound(part: Part) -> bool:

@@ -1,5 +1,6 @@
 """What a model lacks. It is written into the model's own text, so that whoever shows the model can say so."""
 
+import re
 from collections.abc import Iterable
 from enum import Enum
 from typing import Any
@@ -27,7 +28,8 @@ _WORDS = {
 
 def note(spec: Any, lack: Lack, names: Iterable[str]) -> None:
     if distinct := dict.fromkeys(names):
-        spec.add_text(name=lack.value + spec.modelname, data=listed(distinct, longest=80))
+        text = re.sub(r"[<>\s]", " ", listed(distinct, longest=80))  # MuJoCo cannot read back a text with these
+        spec.add_text(name=lack.value + spec.modelname, data=text)
 
 
 def notes_on(spec: Any, lack: Lack) -> list[Any]:

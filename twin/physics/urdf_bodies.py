@@ -135,11 +135,10 @@ def _hold(body: Any, joint: Joint, position: float) -> None:
 
 def _without_masses(moving: list[list[Link]]) -> list[str]:
     """A mass of zero is believed, unless every one is zero."""
-    if not any(link.inertial and link.inertial.mass for links in moving for link in links):
-        return [links[0].name for links in moving]
-    return [
-        links[0].name for links in moving if any(map(_has_extent, links)) and not any(link.inertial for link in links)
-    ]
+    weightless = [links for links in moving if not any(link.inertial and link.inertial.mass for link in links)]
+    if len(weightless) < len(moving):
+        weightless = [links for links in weightless if any(_has_extent(link) and not link.inertial for link in links)]
+    return [links[0].name for links in weightless]
 
 
 def _has_extent(link: Link) -> bool:

@@ -24,7 +24,7 @@ class Packages:
     @cached_property
     def own(self) -> Path:
         """The description's own package."""
-        declared = (each for each in self._around if _declared_name(each))
+        declared = (each for each in self._around if declared_name(each))
         usual = (each.parent for each in self._around[:2] if each.name in _DESCRIPTION_FOLDERS)
         return next(declared, None) or next(usual, self.folder)
 
@@ -62,22 +62,21 @@ class Packages:
         for base in (*self._around, *self._installed):
             yield from (base, base / name, base / "share" / name, base / name / "share" / name)
         for base in (*self._around[:4], *self._installed):  # a workspace has packages inside repositories
-            yield from sorted(each for each in base.glob(f"*/{name}") if _declared_name(each))
+            yield from sorted(each for each in base.glob(f"*/{name}") if declared_name(each))
 
     def _readings(self, address: str) -> Iterator[Path]:
         scheme, _, rest = address.strip().replace("\\", "/").rpartition("://")
         path = PurePosixPath(unquote(rest) if scheme else rest)
-        parts = path.parts
-        if scheme in ("package", "model") and parts:
+        if scheme in ("package", "model") and (parts := [each for each in path.parts if each != "/"]):
             if package := self.find(parts[0]):
                 yield package.joinpath(*parts[1:])
-            yield from (base / path for base in self._around)
-            if not _declared_name(self.own):  # or else it is known to be another package
+            yield from (base.joinpath(*parts) for base in self._around)
+            if not declared_name(self.own):  # or else it is known to be another package
                 yield from (base.joinpath(*parts[1:]) for base in self._around)
         elif scheme in ("", "file"):
             yield from (base / path for base in self._around)
             if path.is_absolute() or ":" in rest:
-                yield from self._moved_here(parts[-12:])
+                yield from self._moved_here(path.parts[-12:])
 
     def _moved_here(self, parts: tuple[str, ...]) -> Iterator[Path]:
         for start in range(1, len(parts) - 1):
@@ -86,7 +85,8 @@ class Packages:
             yield from (base.joinpath(*parts[start:]) for base in self._around[:3])
 
 
-def _declared_name(folder: Path) -> str:
+def declared_name(folder: Path) -> str:
+    """In its manifest. It is empty if there is none."""
     try:
         manifest = (folder / "package.xml").read_text(encoding="utf-8", errors="replace")
     except OSError:
@@ -97,6 +97,6 @@ def _declared_name(folder: Path) -> str:
 
 def _is_package(folder: Path, name: str) -> bool:
     """Packages on PyPI often come without their manifest."""
-    if declared := _declared_name(folder):
+    if declared := declared_name(folder):
         return declared == name
     return folder.name == name and any(os.path.isdir(folder / each) for each in _DESCRIPTION_FOLDERS)  # noqa: PTH112

@@ -139,7 +139,7 @@ class Urdf:
                 try:
                     shapes.append(self._geometry(shape))
                 except UrdfFault:
-                    self.unreadable.append(f"a <{tag}> of {name}")
+                    self.unreadable.append(f"a {tag} shape of {name}")
         return link
 
     def _geometry(self, element: Element) -> Geometry:

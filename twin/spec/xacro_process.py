@@ -12,7 +12,7 @@ from typing import Any
 import xacro
 from xacro import substitution_args
 
-from twindeck.twin.spec.ros_packages import Packages
+from twindeck.twin.spec.ros_packages import Packages, declared_name
 from twindeck.twin.spec.urdf import MAX_MODEL_FILE_BYTES, decoded, repaired
 from twindeck.twin.spec.xacro_expressions import Forbidden, evaluate
 from twindeck.twin.spec.xacro_files import REFUSED
@@ -54,13 +54,21 @@ class Surroundings:
                 raise FileNotFoundError(f"the package {package} is not beside the model, nor on ROS_PACKAGE_PATH")
         else:
             path = Path(os.path.normpath(name))
-        inside = any(path.is_relative_to(each) and "/." not in f"/{path.relative_to(each)}" for each in self._folders)
         suffix = path.resolve().suffix.lower()
-        if not (path in self._given or suffix in _DESCRIPTIONS or (inside and suffix in suffixes)):
+        if not (path in self._given or suffix in _DESCRIPTIONS or (suffix in suffixes and self._is_inside(path))):
             raise Forbidden(f"a model may read only descriptions and tables in its packages, and not {path}")
         if not path.is_file():
             raise FileNotFoundError(f"{path} does not exist")
         return path
+
+    def _is_inside(self, path: Path) -> bool:
+        """A link may lead to another package, as those of an installed workspace do."""
+        target = path.resolve()
+        folders = [each.resolve() for each in self._folders]
+        if any(map(path.is_relative_to, self._folders)):
+            folders += filter(declared_name, target.parents)
+        within = (target.relative_to(each) for each in folders if target.is_relative_to(each))
+        return any(not any(part.startswith(".") for part in each.parts) for each in within)
 
 
 def expand(path: Path, arguments: dict[str, str]) -> str:

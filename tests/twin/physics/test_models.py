@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
+from urdf_text import joint, link
 
 from twindeck.resources import ROOT
 from twindeck.twin.errors import InputError
@@ -52,9 +53,9 @@ def test_the_jacobian_and_the_gap_gradients_agree_with_finite_differences(demo):
     model, pose = Clearance(demo.stock.mjcf, ()), np.array([2.9, -1.2, 1.9, -2.0, -1.3, 0.3, 0.03])
     tool, jacobian, gaps = model.move(pose), model.jacobian(), model.distances(0.15)
     gradient = model.gradients()[gaps.argmin()]
-    for joint, step in enumerate(1e-6 * np.eye(7)[:6]):
-        assert (model.move(pose + step) - tool) / 1e-6 == pytest.approx(jacobian[:3, joint], abs=1e-4)
-        assert (model.distances(0.15).min() - gaps.min()) / 1e-6 == pytest.approx(gradient[joint], abs=1e-3)
+    for index, step in enumerate(1e-6 * np.eye(7)[:6]):
+        assert (model.move(pose + step) - tool) / 1e-6 == pytest.approx(jacobian[:3, index], abs=1e-4)
+        assert (model.distances(0.15).min() - gaps.min()) / 1e-6 == pytest.approx(gradient[index], abs=1e-3)
 
 
 def test_the_efforts_of_an_overhanging_load_agree_with_mujoco():
@@ -105,17 +106,6 @@ def test_decimation_welds_loose_triangles_and_keeps_the_shape(tmp_path):
 def test_a_model_from_a_socket_may_not_open_files_or_plugins(demo, reach):
     with pytest.raises(InputError, match="file or plugin"):
         Arm(demo.stock.mjcf.replace("<worldbody>", reach + "<worldbody>"))
-
-
-def link(name):
-    inertia = '<inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/>'
-    shape = '<visual><geometry><box size="0.1 0.1 0.1"/></geometry></visual>'
-    return f'<link name="{name}"><inertial><mass value="1"/>{inertia}</inertial>{shape}</link>'
-
-
-def joint(name, parent, child, more="", kind="revolute"):
-    limit = '<origin xyz="0 0 0.2"/><axis xyz="0 1 0"/><limit lower="-2" upper="2" effort="50" velocity="2"/>'
-    return f'<joint name="{name}" type="{kind}"><parent link="{parent}"/><child link="{child}"/>{limit}{more}</joint>'
 
 
 def checked(twindeck, folder, model, joints):

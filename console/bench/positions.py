@@ -32,7 +32,7 @@ _REAL_GRASPS = ((19.5, 23.0), (30.5, 32.7), (42.7, 45.0))
 
 
 @dataclass(frozen=True)
-class Trial:
+class AddedFault:
     kind: str
     log: JointLog
     onset: float
@@ -57,7 +57,7 @@ def alarms_in(model: Model, log: JointLog) -> list[Alarm]:
     return list({each.number: each for each in pipeline.drain() if isinstance(each, Alarm)}.values())
 
 
-def trials(model: Model, logs: dict[str, JointLog], dataset: JointLog, seed: int = 1) -> Iterator[Trial]:
+def trials(model: Model, logs: dict[str, JointLog], dataset: JointLog, seed: int = 1) -> Iterator[AddedFault]:
     random = np.random.default_rng(seed)
 
     def stretch(names: tuple[str, ...] = JUDGED) -> JointLog:
@@ -80,24 +80,28 @@ def trials(model: Model, logs: dict[str, JointLog], dataset: JointLog, seed: int
                 pass
             yield trial
         joint = _LIFTED_JOINTS[index % 2]
-        yield Trial("slack", faults.slack(stretch(), _ONSET, model, joint), _ONSET, "slack", model.arm.joints[joint])
+        yield AddedFault(
+            "slack", faults.slack(stretch(), _ONSET, model, joint), _ONSET, "slack", model.arm.joints[joint]
+        )
         mass = random.uniform(0.2, 0.5)
-        yield Trial("load", faults.loaded(stretch(), _ONSET, model, mass), _ONSET, "payload", size=mass)
+        yield AddedFault("load", faults.loaded(stretch(), _ONSET, model, mass), _ONSET, "payload", size=mass)
         lag = random.uniform(0.15, 0.6)
-        yield Trial("latency", faults.delayed(stretch(_IN_MOTION), _ONSET, lag), _ONSET, "latency", size=1000 * lag)
+        yield AddedFault(
+            "latency", faults.delayed(stretch(_IN_MOTION), _ONSET, lag), _ONSET, "latency", size=1000 * lag
+        )
     yield from _missed_grasps(model, logs["pick_place"], dataset)
 
 
-def _blocked(kind: str, healthy: JointLog, log: JointLog, joint: int) -> Trial | None:
+def _blocked(kind: str, healthy: JointLog, log: JointLog, joint: int) -> AddedFault | None:
     """From when the joint is 5° from where it really was. None unless it then stays so for a second."""
     short = np.abs(log.quantity("position") - healthy.quantity("position"))[:, joint] > 0.98 * _BLOCKED
     onset = log.time.item(short.argmax())
     if onset > _SECONDS - 2 or not short[(log.time >= onset) & (log.time < onset + 1)].all():
         return None
-    return Trial(f"blocked, {kind}", log, onset, "blocked", log.joints[joint])
+    return AddedFault(f"blocked, {kind}", log, onset, "blocked", log.joints[joint])
 
 
-def _missed_grasps(model: Model, picks: JointLog, dataset: JointLog) -> Iterator[Trial]:
+def _missed_grasps(model: Model, picks: JointLog, dataset: JointLog) -> Iterator[AddedFault]:
     gripper = model.arm.grippers[0]
     for start, end in _REAL_GRASPS:
         yield _missed(dataset, faults.emptied(dataset, start, end, gripper, 0.1), gripper)
@@ -108,10 +112,10 @@ def _missed_grasps(model: Model, picks: JointLog, dataset: JointLog) -> Iterator
             yield _missed(healthy, faults.grasping(log, start, gripper, width), gripper)
 
 
-def _missed(healthy: JointLog, log: JointLog, gripper: int) -> Trial:
+def _missed(healthy: JointLog, log: JointLog, gripper: int) -> AddedFault:
     """From when the fingers pass the place at which the object stopped them."""
     passed = (healthy.quantity("position") - log.quantity("position"))[:, gripper] > _BLOCKED
-    return Trial("missed grasp", log, log.time.item(passed.argmax()), "missed_grasp", log.joints[gripper])
+    return AddedFault("missed grasp", log, log.time.item(passed.argmax()), "missed_grasp", log.joints[gripper])
 
 
 def run(data: Path) -> Iterator[Figure]:
@@ -131,7 +135,7 @@ def run(data: Path) -> Iterator[Figure]:
     yield from figures(outcomes)
 
 
-def figures(outcomes: list[tuple[Trial, Alarm | None]]) -> Iterator[Figure]:
+def figures(outcomes: list[tuple[AddedFault, Alarm | None]]) -> Iterator[Figure]:
     for kind in dict.fromkeys(trial.kind for trial, _ in outcomes):
         own = [(trial, alarm) for trial, alarm in outcomes if trial.kind == kind]
         named = [(trial, alarm) for trial, alarm in own if alarm]

@@ -1,4 +1,4 @@
-"""An SO-101 whose servos have what its model lacks: a top speed and acceleration, gears that rub under load, and ticks."""
+"""An SO-101 with what its model lacks: a top speed and acceleration, gears that rub under load, and ticks."""
 
 import numpy as np
 

@@ -70,7 +70,7 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
 def _without_long_gaps(log: JointLog) -> JointLog:
     """A pause of hours is then no longer than any other gap, and counts for nothing."""
     excess = np.maximum(np.diff(log.time, prepend=log.time[0]) - 2 * GAP_SECONDS, 0)
-    return dataclasses.replace(log, time=log.time - excess.cumsum())
+    return dataclasses.replace(log, time=(log.time - excess.cumsum()).round(9))
 
 
 def _best_guess(score: Score) -> str:

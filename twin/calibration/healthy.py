@@ -40,6 +40,7 @@ _FLOORS = {
     "chunk_disagreement": 0.002,
 }
 LEAST_LAG = 0.012
+_STIFF_SECONDS = 0.02
 _LEAST_JUMP = 0.002
 _LEAST_SHIFT = 0.004
 
@@ -125,8 +126,9 @@ def with_limits(
         observed.add(log, lambda share, done=index: progress((done + share) / len(logs)))  # type: ignore[misc]
     measured = {name: UNSEEN * np.array(values) for name, values in observed.metrics.items()}
     limits = {name: limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
-    # Without efforts, a lag is told from the paths only where those are usually the twin's own.
-    lags = [lag for limb in observed.limbs if limb.rows or 2 * limb.lags.count(0) > len(limb.lags) for lag in limb.lags]
+    # A soft servo that is overtaxed falls behind its twin too, and only its torques would tell that from a lag.
+    stiff = [model.following_lag_of(limb) - model.drive.delay < _STIFF_SECONDS for limb in limbs_of(model.arm)]
+    lags = [lag for limb, own in zip(observed.limbs, stiff, strict=True) if limb.rows or own for lag in limb.lags]
     shift = max(_LEAST_SHIFT, 4 * camera.noise[1]) if camera.noise else None
     found = replace(found, healthy=Healthy(lag=least_lag(lags), part_shift=shift))
     for index, limb in enumerate(observed.limbs):

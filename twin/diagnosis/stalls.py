@@ -64,10 +64,13 @@ class StallWatch:
         self._follow_falls(seen)
         self.all_wait = bool((shares > 1).sum() > 1 and not seen.moving.any())
         confirmed = (seconds > (_ALL_STILL_SECONDS if self.all_wait else CONFIRMING_SECONDS)) & (shares > 1)
+        confirmed &= ~seen.hurrying
+        if in_doubt:
+            return
         if self.stall is None and confirmed.any():
             joint = int((np.abs(seen.error) / seen.margin * confirmed).argmax())
             self.stall = Stall(joint, seen.posture.time - seconds.item(joint) - _NOTICING_SECONDS)
-        if self.stall is not None and not in_doubt:
+        if self.stall is not None:
             self._follow_stall(self.stall, seen, shares.item(self.stall.joint), bool(confirmed[self.stall.joint]))
 
     def _follow_falls(self, seen: Deviation) -> None:
@@ -101,7 +104,7 @@ class StallWatch:
         stall.calm = 0.0
         # One that comes back by its own movement has shown that it can move.
         stall.travel = seen.posture.span * seen.posture.velocity.item(joint) + 0.9 * stall.travel
-        if not confirmed or seen.hurrying[joint]:
+        if not confirmed:
             return
         stall.errors.append(abs(seen.error.item(joint)))
         stall.size = max(stall.size, min(stall.errors))

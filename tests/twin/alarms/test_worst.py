@@ -40,6 +40,6 @@ def test_hits_in_quick_succession_each_count_and_the_worst_is_shown():
     ],
 )
 def test_a_robot_that_a_fault_holds_does_not_score_well(mode, reason, score):
-    held = is_held_by_a_fault(Status(0.0, mode, events=StatusEvents(reason=reason)))
+    held = is_held_by_a_fault(Status(0.0, 0.0, mode, events=StatusEvents(reason=reason)))
     judged = Thresholds().judge(0, {"tool_error": 0.0}, {"tool_error": 0.01}, {}, faulty=False, troubled=held)
     assert judged["score"] == score

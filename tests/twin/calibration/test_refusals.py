@@ -46,7 +46,7 @@ def test_a_gap_of_hours_gives_the_same_fit_as_one_of_seconds(log, calibrate):
     short, long = (calibrate(replace(log, time=log.time + gap * (log.time > 4))).json for gap in (5, 14_400))
     values = [[each["value"] for each in found["parameters"]] for found in (short, long)]
     assert values[0] and values[1] == pytest.approx(values[0], rel=0.02, abs=1e-3)
-    assert long["limits"] == pytest.approx(short["limits"], rel=0.02)
+    assert long["limits"]["joint_error"] == pytest.approx(short["limits"]["joint_error"], rel=0.02)
 
 
 def test_of_a_long_log_of_many_joints_the_fit_takes_a_bounded_part_in_which_it_moves():

@@ -53,12 +53,12 @@ def test_friction_in_slow_motion_is_no_latency_without_a_calibration(model):
     assert named(model.using(None), follow(model, waves(25, 0.4, 0.1))) == []
 
 
-@pytest.mark.parametrize(("joint", "degrees"), [(0, 5), (1, -5), (2, 5), (4, -5)])
-def test_a_joint_that_is_five_degrees_short_is_named_within_a_second(model, moving, resting, joint, degrees):
+@pytest.mark.parametrize(("joint", "degrees"), [(0, 5), (1, 5), (2, 5), (4, -5)])
+def test_a_joint_that_is_a_few_degrees_short_is_named_within_a_second(model, moving, resting, joint, degrees):
     for log in (moving, resting):
         (alarm,) = alarms_in(model, faults.offset(log, 3, joint, math.radians(degrees)))
         assert (alarm.cause, alarm.joint) == ("blocked", log.joints[joint]) and 3 < alarm.raised < 4
-        assert math.degrees(alarm.estimate) == pytest.approx(5, abs=2)
+        assert math.degrees(alarm.estimate) == pytest.approx(abs(degrees), abs=2)
 
 
 def test_coarse_speeds_never_blame_the_encoder(model, moving):

@@ -18,7 +18,7 @@ def positive(value: float | None) -> float | None:
 AddressText = Annotated[str, typer.Argument(metavar="ADDRESS", help="The robot: tcp://HOST:PORT.")]
 Log = Annotated[Path, typer.Argument(metavar="LOG", help="A recording, bag, dataset or table: its file or its folder.")]
 Output = Annotated[Path, typer.Argument(metavar="OUT")]
-Robot = Annotated[str | None, typer.Option(help="ur5e, ur10e, so101, an MJCF or URDF file, or a cell file.")]
+Robot = Annotated[str | None, typer.Option(help="ur5e, ur10e, so101, an MJCF, URDF or xacro file, or a cell file.")]
 CalibrationFile = Annotated[Path | None, typer.Option(metavar="FILE", help="What twindeck calibrate wrote.")]
 MapFile = Annotated[
     Path | None,

@@ -13,7 +13,6 @@ from twindeck.twin.storage import home, require_not_recorded
 OUTPUTS = ("output", "out", "mjcf", "record", "screenshot")
 """The parameters by which commands take files to write. Any other file that a command is given is an input."""
 _ADVICE = "inputs and outputs each need a file of their own"
-_MODELS = (".xml", ".mjcf", ".urdf")
 _INCLUDE = re.compile(r"""<(?:include|model)\b[^>]*?\bfile\s*=\s*["']([^"']+)""")
 
 
@@ -82,7 +81,7 @@ def _log_files(path: Path) -> list[Path]:
 
 def _robot_files(path: Path, *, calibration: bool) -> list[Path]:
     """Those that a cell file names, and those that a model includes."""
-    from twindeck.twin.spec.loading import load_cell
+    from twindeck.twin.spec.loading import MODEL_SUFFIXES, load_cell
 
     found = [path]
     if path.suffix.lower() == ".toml":
@@ -93,7 +92,7 @@ def _robot_files(path: Path, *, calibration: bool) -> list[Path]:
                 names.append(cell.calibration)
             found += [Path(name) for name in names if name]
     for model in found:
-        if model.suffix.lower() in _MODELS and model.is_file():
+        if model.suffix.lower() in MODEL_SUFFIXES and model.is_file():
             names = _INCLUDE.findall(model.read_text(encoding="utf-8", errors="replace"))
             included = {(folder / name).resolve() for name in names for folder in (model.parent, path.parent)}
             found += included.difference(found)

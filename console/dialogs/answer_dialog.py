@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QButtonGroup, QDialog, QDoubleSpinBox, QFormLayout, QLabel, QRadioButton, QWidget
 
 from twindeck.comms.phrases import Phrase, Words, phrase
+from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.widgets import button, hbox, vbox
 from twindeck.twin.errors import Question
@@ -21,6 +22,11 @@ _ASKED = {
     "prefix": phrase("%1 has more than one set of the model's joints. Which does the model stand for?"),
     "decimal": phrase("In %1, a comma could mark decimals or thousands."),
 }
+_RADIO_BUTTONS = """
+QRadioButton::indicator {{ width: 12px; height: 12px; border: 1px solid {ring}; border-radius: 7px; }}
+QRadioButton::indicator:checked {{ background: {dot}; }}
+"""  # the style's own cannot be seen on a dark ground
+_OLD_ZEROS = phrase("%1 has LeRobot's older zeros and signs, so the twin can only be approximate.")
 _CHOICES = {
     "deg": phrase("Degrees"),
     "rad": phrase("Radians"),
@@ -55,6 +61,7 @@ class AnswerDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(tr(phrase("Units")))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setStyleSheet(_RADIO_BUTTONS.format(ring=theme.now.dim, dot=theme.now.text))
         self.options = QButtonGroup(self)
         self.rate = QDoubleSpinBox(minimum=0.001, maximum=1e5, decimals=3, value=30)
         self.gains = {
@@ -71,7 +78,8 @@ class AnswerDialog(QDialog):
         self.accepted.connect(lambda: use(msgspec.structs.replace(known, **self._answers[self.options.checkedId()]())))
         saved = button(phrase("Use a saved map…"), "", self.close)
         saved.clicked.connect(lambda: reuse())
-        asked = QLabel(tr(Phrase(_ASKED[question.key].template, (log,))), textFormat=Qt.TextFormat.PlainText)
+        text = _OLD_ZEROS if question.choices == ("old_deg",) else _ASKED[question.key]
+        asked = QLabel(tr(Phrase(text.template, (log,))), textFormat=Qt.TextFormat.PlainText)
         asked.setWordWrap(True)
         buttons = hbox(None, saved, self.save, button(phrase("Cancel"), "", self.reject))
         self.setLayout(vbox(asked, self._form, buttons, margin=12))

@@ -87,8 +87,9 @@ def from_files(source: Path, files: list[Path]) -> JointLog:
     if sum(lengths) > MAX_FRAMES:
         raise InputError(f"{source} has more than the {MAX_FRAMES:,} frames that a dataset may")
     arrays = _joined(episodes, lengths)
-    clock = recognise([key.lower().rpartition("/")[2] for key, each in arrays.items() if each.shape[1] == 1]).time
-    stamps = next((arrays.pop(key) for key in list(arrays) if clock and key.lower().endswith(clock.column)), None)
+    singles = {key.lower().rpartition("/")[2]: key for key, each in arrays.items() if each.shape[1] == 1}
+    clock = recognise(list(singles)).time
+    stamps = arrays.pop(singles[clock.column]) if clock else None
     starts = np.cumsum([0, *lengths[:-1]])
     numbers = [each.number for each in episodes]
     if len(episodes) == 1 and "episode_index" in arrays:

@@ -84,19 +84,21 @@ def _named_by_row(sheet: Sheet, log: JointLog, labels: list[str]) -> JointLog:
         raise InputError(f"{sheet.path} names no joint")
     if any(len(set(each)) > 1 for each in log.units.values()):
         raise NeedsMap(f"{sheet.path} names its joints in each row, so all of a quantity's columns need the same unit")
-    clocks, unit = _nanoseconds(sheet, log)
-    whole = Track(log.joints, clocks[0], clocks[-1], np.ones((len(log.time), len(labels)), bool), log.values)
+    places = np.arange(len(log.time))
+    whole = Track(log.joints, places, places, np.ones((len(log.time), len(labels)), bool), log.values)
     parts = []
     for names, rows in alike.items():
         columns = {name: column for column, name in reversed(list(enumerate(names))) if name}
-        places = sorted(columns.values())
-        parts.append(replace(whole.take(np.array(rows), places), names=tuple(names[place] for place in places)))
-    kept = np.concatenate(list(alike.values()))
-    track = joined(parts, kept)
+        used = sorted(columns.values())
+        parts.append(replace(whole.take(np.array(rows), used), names=tuple(names[column] for column in used)))
+    track = joined(parts, np.concatenate(list(alike.values())))
+    kept = track.received
     units = {quantity: each[:1] * len(track.names) for quantity, each in log.units.items() if quantity != "time"}
     if track.named.all() and not set(_ECHOED_CLOCKS).intersection(sheet.names):
-        named = replace(log.take(np.sort(kept)), joints=track.names, values=track.values, others=log.others)
+        named = replace(log.take(kept), joints=track.names, values=track.values, others=log.others)
         return replace(named, units=units | {"time": log.units["time"]})
+    clocks, unit = _nanoseconds(sheet, log)
+    track = replace(track, received=clocks[0][kept], stamps=clocks[-1][kept])
     remarks = ImportWarnings(log.warnings)
     merged = Merger(remarks).merge({Topic("/joint_states", JOINT_STATE, "ros1"): track}, last=True)
     if merged is None:

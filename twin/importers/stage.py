@@ -24,12 +24,14 @@ from twindeck.twin.physics.model import Model
 
 _ASKED_LATE = {"position": Question("angles", ("deg", "rad")), "effort": Question("efforts", ("A", "Nm", "reversed"))}
 _MOVES = 0.01
+_PIECES_BEFORE_ASKING = 30
 
 
 class SettledLog:
-    """A ``Log``. Its meaning is settled on its first piece, or on the first that tells within ``look_ahead`` pieces.
+    """A ``Log``. Its meaning is settled on its first piece, or else on the first that tells.
 
-    Each later piece is watched for what would overturn that. ``own_model`` gives one that the file holds.
+    Each later piece is watched for what would overturn that. If it is ``hurried``, it looks only a little way ahead.
+    ``own_model`` gives the model that the file holds, if any.
     """
 
     def __init__(
@@ -39,14 +41,15 @@ class SettledLog:
         plan: Map,
         given: Model | None = None,
         own_model: Callable[[], Model | None] = lambda: None,
-        look_ahead: int | None = None,
+        *,
+        hurried: bool = False,
     ) -> None:
         self._log = log
         self._path = path
         self._plan = plan
         self._given = given
         self._own_model = own_model
-        self._look_ahead = look_ahead
+        self._hurried = hurried
         self._remarks = ImportWarnings()
         self._notes: list[str] = []
         self._model: Model | None = None
@@ -91,11 +94,11 @@ class SettledLog:
             first = next(pieces)
         self._remarks = remarks = ImportWarnings()
         first = self._just_joints(first, remarks)
-        watch = _Watch(first, meaning, patient=self._look_ahead is None)
+        watch = _Watch(first, meaning, hurried=self._hurried)
         for piece in itertools.chain([first], (self._just_joints(each, remarks) for each in pieces)):
             if piece is not first and watch.could_overturn(piece):
                 meaning = self._revised(meaning, self._settled(first, piece), piece)
-                watch = _Watch(piece, meaning, patient=self._look_ahead is None)
+                watch = _Watch(piece, meaning, hurried=self._hurried)
             yield self._finished(piece, meaning, remarks)
 
     def _decide(self, first: JointLog) -> tuple[Meaning, bool]:
@@ -104,9 +107,10 @@ class SettledLog:
         first = self._just_joints(first, ImportWarnings())
         meaning = self._settled(first)
         reads_on = not meaning.proven and self._log.progress < 1
-        for piece in itertools.islice(self._log.pieces(), 1, self._look_ahead) if reads_on else ():
-            meaning = self._settled(first, self._just_joints(piece, ImportWarnings()))
-            if meaning.proven:
+        for count, piece in enumerate(itertools.islice(self._log.pieces(), 1, None) if reads_on else (), 1):
+            later = self._settled(first, self._just_joints(piece, ImportWarnings()))
+            meaning = later if later.proven or not meaning.doubt else meaning
+            if meaning.proven or (self._hurried and count >= (_PIECES_BEFORE_ASKING if meaning.doubt else 1)):
                 break
         self._meaning = meaning
         self._notes += meaning.notes
@@ -172,8 +176,12 @@ class SettledLog:
 
     def _revised(self, before: Meaning, after: Meaning, piece: JointLog) -> Meaning:
         """Speeds may change their unit where the motion begins. For anything else, the earlier pieces were wrong."""
+        if before.doubt and before.joints.own == after.joints.own:
+            return before
+        if before.proven and before.joints.own == after.joints.own and "effort" in before.conversions:
+            after.conversions["effort"] = before.conversions["effort"]  # or a collision could pass for another unit
         for quantity, question in _ASKED_LATE.items():
-            if quantity not in before.conversions or quantity not in after.conversions or self._late or before.doubt:
+            if quantity not in before.conversions or quantity not in after.conversions or self._late:
                 continue
             old, new = (_by_joint(each, quantity) for each in (before, after))
             if any(old[name] != new[name] for name in old.keys() & new.keys()):
@@ -183,7 +191,7 @@ class SettledLog:
             unknown = Conversion.scaling(np.full(len(after.joints.own), np.nan), (UNSAID,) * len(after.joints.own))
             return replace(after, conversions=dict.fromkeys(after.conversions, unknown), proven=True)
         self._notes += after.notes
-        return replace(after, time=before.time)
+        return replace(after, time=before.time, doubt=before.doubt, proven=before.proven or after.proven)
 
     def _finished(self, piece: JointLog, meaning: Meaning, remarks: ImportWarnings) -> JointLog:
         piece = _in_seconds(piece, meaning.time.scale)
@@ -209,10 +217,10 @@ class SettledLog:
 class _Watch:
     """Tells, cheaply, whether a later piece has something that the one before could not show."""
 
-    def __init__(self, piece: JointLog, meaning: Meaning, *, patient: bool) -> None:
+    def __init__(self, piece: JointLog, meaning: Meaning, *, hurried: bool) -> None:
         self._joints = piece.joints
         self._quantities = set(meaning.conversions) | set(piece.values)
-        self._unproven = not meaning.proven and not patient
+        self._unproven = hurried and not meaning.proven and not meaning.doubt
         self._has_moved = _moves(piece)
         self._farthest = max(1.5 * largest(piece.quantity("position")), math.pi + SLACK)
 

@@ -18,7 +18,7 @@ from twindeck.twin.importers.times import read_times
 from twindeck.twin.logs.joint_log import COLUMNS, JointLog
 from twindeck.twin.meaning.units import CUSTOMARY, stated
 
-_UNIT = r"(?:\s*[(\[]\s*(.*?)\s*[)\]])?"
+_UNIT = r"(?:\s*[(\[]\s*([^()\[\]]*?)\s*[)\]])?"
 _TIME = re.compile(rf"time{_UNIT}")
 _SIGNAL = re.compile(rf"(.+)\.({'|'.join(COLUMNS)}){_UNIT}", re.IGNORECASE)
 _FORMULA = ("=", "+", "-", "@", "\t")

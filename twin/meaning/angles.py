@@ -82,14 +82,14 @@ def position_units(
     extent = Extent.of(position)
     scale = factors(said)
     scale[joints.slides & np.isin(said, list(ANGLES))] = np.nan  # a map's one unit, beside a sliding finger
-    fractions = np.equal(said, FRACTION) & joints.grippers
+    fractions = np.equal(said, FRACTION) & (joints.grippers | (joints.places < 0))
     loose = np.isnan(scale) & ~fractions
     turning = loose & ~joints.slides & ~joints.grippers & np.isfinite(extent.most)
     given = set(said).intersection(ANGLES)
     if plan.angles and not (loose & ~joints.slides).any() and given != {plan.angles}:
         raise InputError(f"the log states the unit of each position, so the map cannot say angles = {plan.angles!r}")
     servos = LEROBOT in said or so_arm_roles(joints.own) is not None
-    unit = plan.angles or (given.pop() if len(given) == 1 else "")
+    unit = plan.angles or (given.pop() if len(given) == 1 and CUSTOMARY not in said else "")
     notes = []
     if plan.angles == "deg" and _are_si_already(position, extent, said, turning, witness):
         raise InputError("the map says that the angles are degrees, but they are radians already, as in an export")
@@ -112,7 +112,7 @@ def position_units(
     doubt = None
     if not unit:
         doubt = _asked(extent, joints, turning, servos)
-    elif (unsettled := conversion.open & joints.needed).any():
+    elif (unsettled := conversion.open & joints.needed & (joints.places >= 0)).any():
         advice = "end their headers with (m) or (mm), or give a --map of the columns"
         doubt = NeedsMap(f"the positions of {joints.listed(unsettled)} fit their range in no known unit: {advice}")
     elif (wrong := np.equal(said, "rad") & not_radians(extent, joints)).any() and plan.time is None:
@@ -170,16 +170,13 @@ def _are_si_already(position: Floats, extent: Extent, said: tuple[str, ...], tur
 def _holds_a_posture(position: Floats) -> bool:
     """Whether several joints stay, or begin at rest, well clear of zero, and all within half a turn, as at work.
 
-    An arm that is within three degrees of zero in every joint was sent there, and moves about it.
+    An arm that is within three degrees of zero in every joint was sent there, and moves about it or away from it.
     """
-    rows = sampled(position)
-    middle = np.abs(np.nanmedian(rows, axis=0))
-    stays = (middle > _OFF_ZERO) & (middle > np.nanstd(rows, axis=0))
-    starts_at_rest = len(position) > 10 and largest(position[1] - position[0]) < 0.05 * largest(
-        np.diff(position[:5000], axis=0)
-    )
-    rests = starts_at_rest & (np.abs(position[0]) > _OFF_ZERO)
-    return bool(max(stays.sum(), rests.sum()) >= max(3, len(middle) / 3) and largest(rows) <= math.pi + SLACK)
+    sizes = np.abs(sampled(position))
+    stays = np.fmin.reduce(sizes) > _OFF_ZERO
+    steps = np.diff(position[:5000], axis=0)
+    rests = (sizes[0] > _OFF_ZERO) & (len(steps) > 10 and largest(steps[0]) < 0.05 * largest(steps))
+    return bool(max(stays.sum(), rests.sum()) >= max(3, len(stays) / 3) and largest(sizes) <= math.pi + SLACK)
 
 
 def _fits(extent: Extent, joints: Joints) -> bool:

@@ -85,16 +85,17 @@ def time_unit(log: JointLog, ratio: float, plan: Map) -> TimeUnit:
     if said == FRAMES:
         if plan.times:
             raise InputError("the log has no times, so the map must give its rate, and not times")
-        return _from_frames(step, ratio)
+        return _from_frames(log, step, ratio)
     if plan.times:
         if said == CUSTOMARY and plan.times != "s" and 0 < step * TIMES[plan.times] < 2.5 * _SHORTEST_STEP:
             raise InputError(f"the map says that the times are in {plan.times}, but steps of {step:g} are seconds")
         return TimeUnit(TIMES[plan.times])
     unit, proof = _proven(log, step, ratio)
     if not unit and step > _SLOWEST_STEP:
-        unit = _by_motion(log, step)
+        peak = _peak_speed(log, step)
+        unit = _by_motion(len(log.time), step, peak)
         proof = "which alone gives the joints the speeds of a robot"
-        if said == CUSTOMARY and unit in ("", "s"):
+        if said == CUSTOMARY and (step <= 1 or peak / TIMES["ms"] > _PEAK_SPEEDS[1]):
             return TimeUnit()
         if said == CUSTOMARY or not unit:
             return _asked(f"the times, in steps of {step:g}, could be seconds or milliseconds")
@@ -118,26 +119,30 @@ def _proven(log: JointLog, step: float, ratio: float) -> tuple[str, str]:
     return "", ""
 
 
-def _by_motion(log: JointLog, step: float) -> str:
-    """Steps of one may be a count of frames, at any rate."""
+def _peak_speed(log: JointLog, step: float) -> float:
+    """In radians for a unit of the file's time, taking large angles for degrees."""
     position = log.quantity("position")
-    if step == 1 or len(position) < 3:
-        return ""
     sizes = np.nan_to_num(factors(log.units_of("position")), nan=1 if largest(position) < 2 * math.tau else DEGREE)
     moves = np.sort(np.fmax.reduce(np.abs(sampled(np.diff(position, axis=0)) * sizes), axis=1, initial=0))
-    peak = moves[int(0.95 * (len(moves) - 1))] / step
-    for unit, scale in TIMES.items():
-        long_enough = len(position) * step * scale >= _SHORTEST_LOG and step * scale > _SHORTEST_STEP
+    return float(moves[int(0.95 * (len(moves) - 1))] / step)
+
+
+def _by_motion(rows: int, step: float, peak: float) -> str:
+    """Steps of one may be a count of frames, at any rate."""
+    for unit, scale in TIMES.items() if step != 1 else ():
+        long_enough = rows * step * scale >= _SHORTEST_LOG and step * scale > _SHORTEST_STEP
         if long_enough and _PEAK_SPEEDS[0] < peak / scale < _PEAK_SPEEDS[1] and (scale == 1 or step * scale <= 1):
             return unit
     return ""
 
 
-def _from_frames(step: float, ratio: float) -> TimeUnit:
+def _from_frames(log: JointLog, step: float, ratio: float) -> TimeUnit:
+    """Speeds in an unknown unit could make one usual rate look like another, but not like a camera's in radians."""
     if step and not math.isnan(ratio):
         errors = np.abs(_RATES * ratio * step - 1)
-        if errors.min() < 0.08:
-            rate = _RATES[errors.argmin()]
+        rate = _RATES.item(errors.argmin())
+        unmistakable = errors.min() < 0.03 and rate <= 60 and largest(log.quantity("position")) < math.tau
+        if unmistakable or (errors.min() < 0.08 and UNSAID not in log.units_of("velocity")):
             return TimeUnit(1 / (rate * step), f"the log has no times, and its speeds show {rate} rows a second")
     shown = f"{1 / step:g}" if 0 < step < 1 else "30"
     text = f"the log has no times, and does not say how many rows there are a second: {advice('rate', shown)}"

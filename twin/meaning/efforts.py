@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.meaning.garbage import largest
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.gravity import GravityLoads
 
 _AS_MODELLED = 0.5, 6.0  # of the model's torque: friction may help a joint, and a tool and a load add to it
 _FROM_CURRENTS = 0.6, 3.0
+_BEYOND_CURRENTS = 30.0, 500.0  # more amperes than a known arm draws, and no more Nm than it has
 _LOADED = 0.15  # of what the same pose would bear if the arm were mounted in the worst way
+_OVERHEAD = -0.5  # the cosine of a tilt past which a reversed sign is as likely
 _STATES = 120
 _STEP_SECONDS = 0.04
 _MOST_ACCELERATION = 50.0
@@ -26,6 +29,9 @@ class EffortKind(enum.Enum):
     OPPOSED = enum.auto()  # reversed, or of an arm that hangs from the ceiling
     UNLOADED = enum.auto()  # the arm bears too little to tell
     UNKNOWN = enum.auto()
+
+
+PROVEN = EffortKind.TORQUE, EffortKind.CURRENT, EffortKind.REVERSED
 
 
 @dataclass(frozen=True)
@@ -86,19 +92,22 @@ def kind_of(loads: Loads, nm_per_amp: Floats | None) -> EffortKind:
     """Torques are believed readily, and currents only if they fit well. The arm may be mounted at any angle."""
     bearing = loads.bearing()
     if not len(bearing.measured) or len(bearing.measured) < 0.05 * len(loads.measured):
-        return EffortKind.UNLOADED
+        too_large = nm_per_amp is not None and _within(largest(loads.measured), _BEYOND_CURRENTS)
+        return EffortKind.TORQUE if too_large else EffortKind.UNLOADED
     if _within(bearing.share, _AS_MODELLED) and not _has_a_reversed_joint(bearing):
         return EffortKind.TORQUE
     mounting = _mounting(loads, loads.measured, _AS_MODELLED)
-    if _within(-bearing.share, _AS_MODELLED) and bearing.misfit < 0.7 and (mounting is None or mounting < -0.7):
-        return _by_friction(bearing)
+    is_tilted = mounting is not None and mounting > -0.7 and bearing.misfit > 0.45
+    if _within(-bearing.share, _AS_MODELLED) and bearing.misfit < 0.7 and not is_tilted:
+        return EffortKind.UNKNOWN if _has_a_reversed_joint(bearing) else _by_friction(bearing)
     if mounting is not None:
-        return EffortKind.TORQUE
+        return EffortKind.TORQUE if mounting > _OVERHEAD else EffortKind.OPPOSED
     if nm_per_amp is not None:
         torque = bearing.measured * nm_per_amp
         slope = _slope(torque, bearing.expected)
         upright = _within(slope, _FROM_CURRENTS) and _unexplained(torque, slope * bearing.expected) < 0.75
-        if upright or _mounting(loads, loads.measured * nm_per_amp, _FROM_CURRENTS) is not None:
+        mounting = _mounting(loads, loads.measured * nm_per_amp, _FROM_CURRENTS)
+        if upright or (mounting is not None and mounting > _OVERHEAD):
             return EffortKind.CURRENT
     return EffortKind.UNKNOWN
 
@@ -117,15 +126,16 @@ def _mounting(loads: Loads, torque: Floats, band: tuple[float, float]) -> float 
     held = (torque - loads.inertial).ravel()
     gravity = np.linalg.lstsq(matrix, held, rcond=0.2)[0]
     strength = float(np.linalg.norm(gravity) / np.linalg.norm(loads.gravity))
-    if not _within(strength, band) or _unexplained(held, matrix @ gravity) > 0.5:
+    if not _within(strength, band) or _unexplained(held, matrix @ gravity) > 0.4:
         return None
     return float(gravity @ loads.gravity / (strength * loads.gravity @ loads.gravity))
 
 
 def _has_a_reversed_joint(loads: Loads) -> bool:
+    """Whether one that bears much has another sign than the whole."""
     sizes = np.linalg.norm(loads.expected, axis=0)
     heavy = np.flatnonzero(sizes > 0.25 * sizes.max())
-    return any(np.median(loads.measured[:, each] * loads.expected[:, each]) < 0 for each in heavy)
+    return any(np.median(loads.measured[:, each] * loads.expected[:, each]) * loads.share < 0 for each in heavy)
 
 
 def _by_friction(loads: Loads) -> EffortKind:

@@ -8,7 +8,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.meaning.angles import SLACK, Extent, are_degrees, not_radians
-from twindeck.twin.meaning.efforts import EffortKind, Loads, kind_of
+from twindeck.twin.meaning.efforts import PROVEN, EffortKind, Loads, kind_of
 from twindeck.twin.meaning.names import Joints
 from twindeck.twin.meaning.settling import CURRENTS, REVERSED, may_be_currents, nm_per_amp
 from twindeck.twin.meaning.units import DEGREE
@@ -109,7 +109,7 @@ class LiveCheck:
         loads = Loads(efforts[rows], per_gravity[rows], still, speeds[rows], np.array(self._arm.model.opt.gravity))
         gains = self._gains[measured]
         kind = kind_of(loads, gains if np.isfinite(gains).all() else None)
-        proven = kind in (EffortKind.TORQUE, EffortKind.CURRENT, EffortKind.REVERSED)
+        proven = kind in PROVEN
         if kind is EffortKind.UNLOADED and not may_be_currents(self._arm):
             kind = EffortKind.TORQUE
         self._agreeing = self._agreeing + 1 if proven and kind is self._kind else 0

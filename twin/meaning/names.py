@@ -123,6 +123,8 @@ def so_arm_roles(joints: Sequence[str]) -> list[int] | None:
 
 def pose_columns(joints: Sequence[str], position: Floats, modelled: Container[str]) -> Mask:
     """Those that hold a tool's pose: by their names, or by four that are a unit quaternion in every row."""
+    if not joints:
+        return np.zeros(0, bool)
     words = [set(_words(name)) for name in joints]
     free = np.array([name not in modelled and "joint" not in name.lower() for name in joints], bool)
     along = free & [bool(each & {"x", "y", "z"}) for each in words]

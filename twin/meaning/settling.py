@@ -11,7 +11,7 @@ from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.meaning import clock
 from twindeck.twin.meaning.angles import Extent, position_units
 from twindeck.twin.meaning.clock import TimeUnit
-from twindeck.twin.meaning.efforts import EffortKind, Loads, kind_of
+from twindeck.twin.meaning.efforts import PROVEN, EffortKind, Loads, kind_of
 from twindeck.twin.meaning.garbage import sampled
 from twindeck.twin.meaning.map_file import Map, advice, choosing
 from twindeck.twin.meaning.names import Joints
@@ -19,6 +19,7 @@ from twindeck.twin.meaning.units import (
     ACTION,
     AMPERES,
     ANGLES,
+    CUSTOMARY,
     DEGREE,
     OF_SLIDES,
     SLIDING_SPEEDS,
@@ -138,7 +139,7 @@ def _settle_speeds(log: JointLog, meaning: Meaning, ratios: Floats, plan: Map) -
     position = meaning.conversions["position"]
     said = log.units_of("velocity")
     given = np.where(joints.slides & np.isin(said, list(TURNING_SPEEDS)), np.nan, factors(said))
-    scale = np.where(np.isnan(given), np.where(position.open, np.nan, position.scale), given)
+    scale = np.where(np.isnan(given), _following(log, said, position), given)
     needed = ratios * position.scale / meaning.time.scale
     needed[position.open | bool(meaning.time.doubt)] = np.nan
     for kind, units in ((~joints.slides, TURNING_SPEEDS), (joints.slides, SLIDING_SPEEDS)):
@@ -170,7 +171,7 @@ def _settle_commands(log: JointLog, meaning: Meaning) -> None:
     commanded = sampled(log.values["command"])
     known = np.isfinite(measured + commanded).any(axis=0)
     follows = np.isnan(factors(said)) | (meaning.joints.slides & np.isin(said, list(ANGLES)))
-    scale = np.where(follows, np.where(position.open, np.nan, position.scale), factors(said))
+    scale = np.where(follows, _following(log, said, position), factors(said))
     offset = np.where(follows, position.offset, 0.0)
     if ACTION in said:
         gap = np.nanmedian(np.abs(commanded - measured)[:, known], axis=0)
@@ -230,7 +231,7 @@ def _weighed(log: JointLog, meaning: Meaning, arm: Arm, measured: Mask, gains: F
     in_order = gains[measured][np.argsort(joints.places[measured])]
     has_gains = bool(np.isfinite(in_order).all())
     kind = kind_of(loads, in_order if has_gains else None)
-    meaning.proven &= kind not in (EffortKind.UNLOADED, EffortKind.OPPOSED)
+    meaning.proven &= kind in PROVEN
     if kind is EffortKind.CURRENT:
         meaning.notes.append(CURRENTS)
         return gains
@@ -275,6 +276,12 @@ def _loads(log: JointLog, meaning: Meaning, arm: Arm, position: Floats, measured
     arranged[1][:, places[measured]] = log.values["effort"][:, measured]
     chosen = np.isin(np.arange(len(arm.joints)), places[measured])
     return Loads.along(arm, log.time * meaning.time.scale, arranged[0], arranged[1], chosen)
+
+
+def _following(log: JointLog, said: tuple[str, ...], position: Conversion) -> Floats:
+    """The positions' scale. But a unit in their header does not take the format's SI from the other columns."""
+    keeps_si = np.equal(said, CUSTOMARY) & np.isfinite(factors(log.units_of("position")))
+    return np.select([keeps_si, position.open], [1.0, np.nan], position.scale)
 
 
 def _unstated(said: tuple[str, ...], scale: Floats, position: Conversion) -> tuple[str, ...]:

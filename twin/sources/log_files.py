@@ -14,11 +14,11 @@ from twindeck.twin.meaning.names import built_in_for
 from twindeck.twin.physics.model import Model
 
 
-def open_log(path: Path, plan: Map, given: Model | None, look_ahead: int | None) -> Log:
+def open_log(path: Path, plan: Map, given: Model | None, *, hurried: bool) -> Log:
     """A recording as it is, and anything else behind the stage that settles what it means."""
 
     def settled(log: Log, own_model: Callable[[], Model | None] = lambda: None) -> SettledLog:
-        return SettledLog(log, path, plan, given, own_model, look_ahead)
+        return SettledLog(log, path, plan, given, own_model, hurried=hurried)
 
     if parts_of(path):
         return _recorded(Recording(path), plan, given, settled)

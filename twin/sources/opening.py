@@ -35,8 +35,6 @@ from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.spec.loading import from_json
 from twindeck.twin.storage import key_ring
 
-_VIEWER_PIECES = 2
-
 
 class LiveSource:
     def __init__(self, address: Address, options: SourceOptions) -> None:
@@ -93,7 +91,7 @@ class LogSource:
         self._calibration: Calibration | None
         self._given, self._calibration = (like._given, like._calibration) if like else _load(options)
         self._viewing = viewing
-        self._log = open_log(path, read_map(options.map), self._given, _VIEWER_PIECES if viewing else None)
+        self._log = open_log(path, read_map(options.map), self._given, hurried=viewing)
         self._recording = self._log if isinstance(self._log, Recording) else None
         self.recalls = bool(self._recording and self._recording.has_results and not (self._given or self._calibration))
         """Whether the results that were shown live are in the file, and hold for these options."""

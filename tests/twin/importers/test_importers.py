@@ -79,6 +79,33 @@ def test_what_cannot_be_read_is_named(tmp_path, text, cause):
         read(tmp_path, text)
 
 
+def test_a_column_may_be_there_twice_if_both_say_the_same(tmp_path):
+    header = " ".join(["timestamp", *(f"actual_q_{index}" for index in (*range(6), 2)), "mode", "mode"])
+    log = read(tmp_path, f"{header}\n0 1 2 3 1 2 3 3 7 8\n0.5 1 2 3 1 2 3 3 7 8\n")
+    assert log.values["position"][0].tolist() == [1, 2, 3, 1, 2, 3]
+    with pytest.raises(InputError, match="more than one column 'actual_q_2', and they differ"):
+        read(tmp_path, f"{header}\n0 1 2 3 1 2 3 0 7 7\n")
+
+
+@pytest.mark.parametrize(("row", "told"), [("{time}, {angle}, 7", 1), ("{count}, {time}, {angle}", 0)])
+def test_a_column_that_the_header_leaves_out_is_the_last_unless_it_counts_the_rows(tmp_path, row, told):
+    rows = (row.format(count=count + 1, time=count / 4, angle=count % 2) for count in range(4))
+    log = read(tmp_path, "\n".join(["time, a.position", *rows]))
+    assert log.time.tolist() == [0, 0.25, 0.5, 0.75] and log.values["position"].ravel().tolist() == [0, 1, 0, 1]
+    assert len([each for each in log.warnings if "has no name" in each]) == told
+
+
+def test_commas_before_three_digits_are_decimals_if_thousands_go_ungrouped_and_otherwise_a_map_says(tmp_path):
+    log = read(tmp_path, "time (ms);a.position\n1000;1,125\n1020;2,250\n")
+    assert log.values["position"].ravel().tolist() == [1.125, 2.25]
+    with pytest.raises(InputError, match='decimal = ","'):
+        read(tmp_path, "time;a.position (mm)\n0;1,125\n1;2,250\n")
+    for mark, first in ((",", 0.001125), (".", 1.125)):
+        (tmp_path / "map.toml").write_text(f'format = 1\ndecimal = "{mark}"')
+        log = LogSource(tmp_path / "log.csv", SourceOptions(map=tmp_path / "map.toml")).table()
+        assert log.values["position"][0, 0] == pytest.approx(first)
+
+
 def test_a_clock_that_restarts_a_torn_row_and_nonsense_are_reported(tmp_path):
     log = read(tmp_path, "time,a.position,a.effort\n5,1,1\n5.5,2,1e257\n0,3,1\n0.5,3,1\n1,4")
     assert log.time.tolist() == [0, 0.5, 3.5, 4]

@@ -10,6 +10,9 @@ from twindeck.twin.physics.mimic import followers, servo_of
 from twindeck.twin.physics.model_notes import Lack, notes_on
 
 _SERVO_RAD_S = 60.0
+_MOST_DRAG_SECONDS = 0.005
+_MOST_STUCK_RAD = 0.005
+_MOST_STUCK_M = 0.001
 _FULL_ACCELERATION = 300.0
 """What a joint without masses does under its greatest effort. It is too quick to limit any real motion."""
 _USUAL_EFFORT = 100.0
@@ -35,7 +38,7 @@ def add_servos(spec: Any, model: Any, loose: set[int]) -> None:
             rotor = max((joint.actfrcrange[1] or _USUAL_EFFORT) / _FULL_ACCELERATION - inertia, 0.0)
             joint.armature += rotor
             inertia += rotor
-        _tune(spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT), inertia)
+        _tune(spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT), joint, inertia)
         for link in (joints[each].parent for each in ratios):
             for body in (link, *link.find_all("body")):
                 body.gravcomp = 1.0
@@ -44,11 +47,15 @@ def add_servos(spec: Any, model: Any, loose: set[int]) -> None:
 def adopt_masses(spec: Any, arm: Arm, *, whole: bool) -> None:
     """Once a calibration has written masses into the ``spec`` of an ``arm`` without any, for some limbs or all."""
     model = spec.compile()
-    for servo, dof in zip(arm.servos, arm.dofs, strict=True):
-        _tune(spec.actuators[servo], model.dof_M0.item(dof))
+    for name, servo, dof in zip(arm.joints, arm.servos, arm.dofs, strict=True):
+        _tune(spec.actuators[servo], spec.joint(name), model.dof_M0.item(dof))
     for text in notes_on(spec, Lack.MASSES) if whole else ():
         spec.delete(text)
 
 
-def _tune(servo: Any, inertia: float) -> None:
-    servo.set_to_position(kp=inertia * _SERVO_RAD_S**2, kv=2 * inertia * _SERVO_RAD_S)
+def _tune(servo: Any, joint: Any, inertia: float) -> None:
+    """A light joint gets the stiffness that its friction calls for, or it would hardly follow."""
+    stuck = _MOST_STUCK_M if joint.type == mujoco.mjtJoint.mjJNT_SLIDE else _MOST_STUCK_RAD
+    stiffness = max(inertia * _SERVO_RAD_S**2, joint.damping[0] / _MOST_DRAG_SECONDS, joint.frictionloss / stuck)
+    joint.armature += max(1e-8 * stiffness - inertia, 0.0)  # or MuJoCo takes its acceleration for an instability
+    servo.set_to_position(kp=stiffness, kv=2 * stiffness / _SERVO_RAD_S)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 _LEVELS_UP = 5
-_NAME = re.compile(r"\w[\w.-]*")
+_NAME = re.compile(r"\w[\w.-]{0,99}")
 _DESCRIPTION_FOLDERS = ("urdf", "xacro", "robots", "meshes")
 
 

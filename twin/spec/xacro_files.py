@@ -1,6 +1,7 @@
 """A xacro file as URDF text."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -15,9 +16,10 @@ CPU_SECONDS = 10
 def expanded(path: Path, arguments: Mapping[str, str]) -> str:
     command = [sys.executable, "-P", "-m", "twindeck.twin.spec.xacro_process"]
     request = json.dumps([str(path.absolute()), CPU_SECONDS, arguments]).encode()
+    environment = os.environ | {"PYTHONUTF8": "1"}  # the library opens tables in the default encoding
     too_long = InputError(f"{path} cannot be expanded: it takes more than {CPU_SECONDS} s")
     try:
-        done = subprocess.run(command, input=request, capture_output=True, timeout=6 * CPU_SECONDS)
+        done = subprocess.run(command, input=request, capture_output=True, env=environment, timeout=6 * CPU_SECONDS)
     except subprocess.TimeoutExpired as error:
         raise too_long from error
     if done.returncode < 0:

@@ -18,6 +18,8 @@ from twindeck.twin.spec.xacro_expressions import Forbidden, evaluate
 from twindeck.twin.spec.xacro_files import REFUSED
 
 _MOST_MEMORY = 1024**3
+_ABSENT = "/package://"
+"""Begins the path of a package that is not here. The slash keeps xacro from taking it for a relative one."""
 _DESCRIPTIONS = (".xacro", ".urdf")
 _PARTS = (".xml", ".gazebo", ".trans", ".transmission", ".ros2_control", ".macro", ".xac")
 _TABLES = (".yaml", ".yml", ".json")
@@ -36,7 +38,7 @@ class Surroundings:
         """One that is not here gets an address, which matters only if a file in it is read."""
         folder = self._packages.find(name)
         if folder is None:
-            return f"/package://{name}"
+            return _ABSENT + name
         self._folders.add(folder)
         return str(folder)
 
@@ -47,7 +49,7 @@ class Surroundings:
         return value
 
     def readable(self, name: str, suffixes: tuple[str, ...]) -> Path:
-        if name.startswith("/package://"):
+        if name.startswith(_ABSENT):
             path = self._packages.file(name[1:])
             if path is None:
                 package = name.split("/")[3]
@@ -72,8 +74,29 @@ class Surroundings:
 
 
 def expand(path: Path, arguments: dict[str, str]) -> str:
+    """Older descriptions may use a property or macro above its definition, as xacro once allowed."""
+    _confine(Surroundings(path, arguments))
+    try:
+        document = xacro.process_file(str(path), mappings=dict(arguments))
+    except xacro.XacroException as error:
+        if not isinstance(_first_cause(error), NameError | KeyError):
+            raise
+        parse = xacro.parse
+        xacro.parse = lambda *source: _definitions_first(parse(*source))
+        document = xacro.process_file(str(path), mappings=dict(arguments))
+    return str(document.toxml()).replace(_ABSENT, _ABSENT[1:])
+
+
+def _definitions_first(document: Any) -> Any:
+    root = document.documentElement
+    for node in reversed([each for each in root.childNodes if each.nodeName in ("xacro:property", "xacro:macro")]):
+        if not any(map(node.hasAttribute, ("scope", "lazy_eval", "remove"))):
+            root.insertBefore(node.cloneNode(True), root.firstChild)
+    return document
+
+
+def _confine(surroundings: Surroundings) -> None:
     """The library has no options for any of this, so its functions are replaced."""
-    surroundings = Surroundings(path, arguments)
     parse = xacro.parse
 
     def parse_file(_: None, name: str) -> Any:
@@ -102,7 +125,6 @@ def expand(path: Path, arguments: dict[str, str]) -> str:
     substitution_args._eval = evaluate_substitution
     substitution_args._eval_find = surroundings.package
     substitution_args._eval_env = substitution_args._eval_optenv = surroundings.variable
-    return str(xacro.process_file(str(path), mappings=dict(arguments)).toxml()).replace("/package://", "package://")
 
 
 def main() -> int:
@@ -119,16 +141,20 @@ def main() -> int:
     except Exception as error:
         inside = [each for each in xacro.filestack[1:] if each]
         place = f", in {Path(inside[-1]).name}" if inside else ""
-        sys.stdout.buffer.write(f"{_cause(error)[:400]}{place}".encode(errors="replace"))
+        sys.stdout.buffer.write(f"{_worded(error)[:400]}{place}".encode(errors="replace"))
         return REFUSED
     sys.stdout.buffer.write(text.encode(errors="replace"))
     return 0
 
 
-def _cause(error: Exception) -> str:
-    first: BaseException = error
-    while wrapped := getattr(first, "exc", None):
-        first = wrapped
+def _first_cause(error: BaseException) -> BaseException:
+    while isinstance(error, xacro.XacroException) and (wrapped := error.exc or error.__context__):
+        error = wrapped
+    return error
+
+
+def _worded(error: Exception) -> str:
+    first = _first_cause(error)
     if isinstance(first, MemoryError):
         return "it grows too large"
     if isinstance(first, RecursionError):

@@ -6,11 +6,12 @@ import pinocchio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from urdf_text import inertial, joint, link, loaded, one_joint, robot
+from urdf_text import inertial, joint, link, loaded, one_joint, robot, written
 
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.servo import ServoedArm
 
 CLEAN = one_joint()
 DECLARATION = '<?xml version="1.0" encoding="{}"?>\n'
@@ -127,3 +128,24 @@ def test_any_values_load_or_are_refused_in_one_line(tmp_path, changes):
     with suppress(InputError):
         arm = Model.from_urdf(text, tmp_path).arm
         assert np.isfinite(Dynamics(arm).links(*np.ones((3, len(arm.joints))))).all()
+
+
+def test_a_light_joint_with_much_friction_follows_its_command(tmp_path):
+    finger = '<link name="finger"><inertial><mass value="0.01"/></inertial></link>'
+    arm = loaded(
+        tmp_path, robot(link("palm"), finger, joint("j", "palm", "finger", '<dynamics damping="10" friction="12"/>'))
+    ).arm
+    reached = ServoedArm(arm).follow(np.full((250, 1), 0.3), np.full(250, 0.002), [250])[0]
+    assert reached[0, 0] == pytest.approx(0.3, abs=0.01)
+
+
+def test_a_urdf_keeps_its_figures_and_its_notes_in_a_scene_with_an_end_effector(tmp_path):
+    text = robot(link("base"), link("arm", None, '<mesh filename="gone.stl"/>'), joint("turn", "base", "arm"))
+    written(tmp_path / "arm.urdf", text)
+    hand = robot(link("palm"), link("jaw"), joint("grip", "palm", "jaw")).replace("sample", "hand")
+    written(tmp_path / "hand.urdf", hand)
+    written(tmp_path / "room.xml", '<mujoco><worldbody><geom type="plane" size="1 1 1"/></worldbody></mujoco>')
+    cell = 'format = 2\nname = "c"\nrobot = { model = "arm.urdf", end_effector = "hand.urdf", scene = "room.xml" }'
+    arm = loaded(tmp_path, cell, "cell.toml").arm
+    assert arm.joints == ("turn", "grip") and arm.high.tolist() == [2, 2]
+    assert not arm.has_masses and "gone.stl" in str(arm.warnings[0])

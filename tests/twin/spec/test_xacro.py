@@ -49,13 +49,13 @@ def test_a_makers_description_expands_with_its_arguments(twindeck, package, tmp_
         Model.load(package)
 
 
-@pytest.mark.parametrize("name", ["a.xacro", "a.urdf"])
-def test_a_macro_gives_the_same_model_as_its_text(tmp_path, name):
+@pytest.mark.parametrize(("name", "defined_first"), [("a.urdf", True), ("a.xacro", False)])
+def test_a_macro_gives_the_same_model_as_its_text(tmp_path, name, defined_first):
     load = link("load", 3) + joint("mount", "arm", "load", kind="fixed")
     plain = one_joint().replace("</robot>", f"{load}</robot>")
-    macro = f'<xacro:macro name="tool">{load}</xacro:macro><xacro:tool/>'
-    text = xacro(link("base", shape=""), link("arm", "${m}"), joint("turn", "base", "arm"), macro)
-    text = text.replace("\n", '<xacro:property name="m" value="1"/>', 1)
+    definitions = f'<xacro:macro name="tool">{load}</xacro:macro><xacro:property name="m" value="1"/>'
+    uses = link("base", shape="") + link("arm", "${m}") + joint("turn", "base", "arm") + "<xacro:tool/>"
+    text = xacro(definitions, uses) if defined_first else xacro(uses, definitions)
     assert loaded(tmp_path, text, name).stock.mjcf == loaded(tmp_path, plain).stock.mjcf
 
 

@@ -37,6 +37,11 @@ class ExportActions:
         self._timer = QTimer(window, interval=_STEP_MS)
         self._timer.timeout.connect(self._copy_more)
 
+    @property
+    def gathering(self) -> bool:
+        """Whether samples are still being copied for a job."""
+        return bool(self._copies)
+
     def export_log(self, suffix: str) -> None:
         """With everything that the log has in that time."""
         session = self._session
@@ -45,9 +50,7 @@ class ExportActions:
 
         def write(path: Path) -> None:
             options = [*stretch, *session.source_options.arguments(), *_replacing(path)]
-            self._jobs.start(
-                phrase("Exporting"), ["export-range", "--tied", *options, "--", str(session.file), str(path)]
-            )
+            self._start("export-range", [*options, "--", str(session.file)], path)
 
         if session.live and not session.store.health.recording:
             session.announce(phrase("Nothing is being recorded, but the plotted signals can be exported."), "warning")
@@ -117,9 +120,11 @@ class ExportActions:
         folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
         yield from spool(folder, series, span, store.origin, store.layout.epoch if store.layout else None)
         shown = [f"--shown={each}" for each in (session.log, session.source_options.map) if each]
-        self._jobs.start(
-            phrase("Exporting"), ["export-plotted", "--tied", *shown, *options, "--", str(folder), str(path)]
-        )
+        self._start("export-plotted", [*shown, *options, "--", str(folder)], path)
+
+    def _start(self, command: str, arguments: list[str], path: Path) -> None:
+        job = [command, "--tied", *arguments, str(path)]
+        self._jobs.start(phrase("Exporting"), job, success=phrase("Wrote %1", path))
 
     def _name(self, what: str, suffix: str) -> str:
         session = self._session

@@ -64,7 +64,7 @@ def _lines(episodes: list[dict[str, Any]], outcomes: dict[str, int]) -> list[str
         lines.append("  Furthest from the twin first, against the median episode:")
         lines += aligned([_cells(each) for each in ranked[:_LISTED]])
     if len(ranked) > _LISTED:
-        lines.append(f"  and {len(ranked) - _LISTED} more, which --json lists")
+        lines.append(f"    and {len(ranked) - _LISTED} more, which --json lists")
     unranked = Counter(each["not_measurable"] for each in episodes if not each["rank"])
     return lines + [f"  {count} not measurable: {why}" for why, count in unranked.items()]
 
@@ -73,7 +73,7 @@ def _cells(episode: dict[str, Any]) -> list[str]:
     worst = episode["worst"]
     size = episode["measures"][worst["measure"]]
     return [
-        f"  episode {episode['episode']}",
+        f"    episode {episode['episode']}",
         f"{episode['strays']:.2f}×",
         f"worst at {worst['time']:.1f} s ({worst['time_in_episode']:.1f} s in):",
         f"{worst['measure'].replace('_', ' ')} {size['max']:.3g} {size['unit']}, RMS {size['rms']:.3g}",

@@ -52,8 +52,8 @@ for command in (
 app.add_typer(policy.app, name="policy")
 app.add_typer(incidents.app, name="incidents")
 app.add_typer(keys.app, name="keys")
-for command in (monitor.monitor, window_exports.export_range, window_exports.export_plotted):
-    app.command(hidden=True)(command)
+for internal in (monitor.monitor, window_exports.export_range, window_exports.export_plotted):
+    app.command(hidden=True)(internal)
 for group in (app, policy.app, incidents.app, keys.app):
     for entry in group.registered_commands:
         if entry.callback is not None:

@@ -40,7 +40,7 @@ class EpisodesPanel(QWidget):
         self.table.setMouseTracking(True)
         self.table.cellEntered.connect(self._point)
         self.table.cellClicked.connect(self._click)
-        self.table.cellDoubleClicked.connect(partial(self._click, twice=True))
+        self.table.cellActivated.connect(partial(self._click, activated=True))
         self.table.horizontalHeader().sectionClicked.connect(self._sort)
         self.table.model().setHeaderData(
             EpisodeColumn.STRAYS, Qt.Orientation.Horizontal, tooltip(_STRAYS), Qt.ItemDataRole.ToolTipRole
@@ -206,12 +206,12 @@ class EpisodesPanel(QWidget):
         on_link = column in _LINKED and self._worst_time(row) is not None
         self.table.viewport().setCursor(Qt.CursorShape.PointingHandCursor if on_link else Qt.CursorShape.ArrowCursor)
 
-    def _click(self, row: int, column: int, *, twice: bool = False) -> None:
+    def _click(self, row: int, column: int, *, activated: bool = False) -> None:
         """Elsewhere one click only selects, so that an episode can be laid over the one at the cursor."""
         worst = self._worst_time(row) if column in _LINKED else None
         if worst is not None:
             self._session.go_to(worst)
-        elif twice:
+        elif activated:
             self._go()
 
     def _sort(self, column: int) -> None:

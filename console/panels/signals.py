@@ -45,6 +45,7 @@ class SignalsPanel(QWidget):
         self.search.setAccessibleName(tr(phrase("Find a signal")))
         self.search.textChanged.connect(self.tree.search_for)
         self.search.returnPressed.connect(lambda: self.plot(self.tree.chosen()))
+        self.search.returnPressed.connect(self.tree.setFocus)  # or the next V or U would be typed
         self.tree.itemActivated.connect(lambda: self.plot(self.tree.chosen()))
         self.derive_menu = DeriveMenu(self, session, self.tree.chosen, self._show_derived)
         self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -67,6 +68,8 @@ class SignalsPanel(QWidget):
         column.setStretch(0, 1)
         self.setLayout(column)
         self.setAcceptDrops(True)
+        self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # or opening the tab would put the keys there
+        self.setTabOrder(self.tree, self.derive)
 
     @property
     def charts(self) -> list[PlotWidget]:
@@ -120,9 +123,7 @@ class SignalsPanel(QWidget):
         session = self._session
         self._arrange()
         if not self._board.begun:
-            joint = next((each.position_of for each in self._board.signals.values() if each.position_of), "")
-            if joint:
-                self.show_joint(joint, "position")
+            self._plot_first()
         self.tree.show_values(lambda column: session.store.reading(column, session.playback.time))
         for chart in self.charts:
             chart.refresh_text()
@@ -203,6 +204,14 @@ class SignalsPanel(QWidget):
         self._board.follow(self._session.store, self._session.arm)
         self.tree.show_signals(self._board.signals)
         self.grid.arrange()
+
+    def _plot_first(self) -> None:
+        """The first joint. In a log without joints, a pose's position, or else the first signal."""
+        signals = list(self._board.signals.values())
+        if joint := next((each.position_of for each in signals if each.position_of), ""):
+            self.show_joint(joint, "position")
+        elif not self._session.live and self._session.store.health.progress >= 1:
+            self.plot([each for each in signals if each.column.startswith("pose.")][:3] or signals[:1])
 
     def _measure(self) -> None:
         """Not while the pointer is down on a plot, which must not move under it."""

@@ -70,13 +70,13 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     @property
     def room_for_labels(self) -> float:
         """How many fit on the value axis."""
-        return (self.height() - 30) / 20
+        return float(self.height() - 30) / 20
 
-    def show_values(self, axis: ValueAxis, unit: str) -> None:
+    def show_range(self, across: tuple[float, float], axis: ValueAxis, unit: str) -> None:
         ticks = axis.ticks(unit)
         widest = max((self.fontMetrics().horizontalAdvance(label) for _, label in ticks), default=0)
         self.labels_width = max(_LEAST_AXIS_WIDTH, 8 * math.ceil((widest + 10) / 8))
-        self.box.setRange(yRange=(axis.bottom, axis.top), padding=0)
+        self.box.setRange(xRange=across, yRange=(axis.bottom, axis.top), padding=0)
         self.values.setTicks([ticks])
 
     def widen_axis(self, width: int) -> None:

@@ -167,8 +167,7 @@ class Chart(PlotWidget):
         if axes == self._axes:
             return
         self._axes = axes
-        self.canvas.box.setRange(xRange=(-seconds, 0), padding=0)
-        self.canvas.show_values(axis, min(units) if len(units) == 1 else "")
+        self.canvas.show_range((-seconds, 0), axis, min(units) if len(units) == 1 else "")
         wanted = seconds * 110 / max(self.width() - 90, 110)
         tick = next((each for each in _TIME_STEPS if 0.5 < wanted <= each), round_up(wanted))
         if ago:

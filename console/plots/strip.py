@@ -86,8 +86,7 @@ class Strip(QWidget):
         if axes == self._axes:
             return
         self._axes = axes
-        self._view.box.setRange(xRange=(-seconds, 0), padding=0)
-        self._view.show_values(axis._replace(multiples=range(0)) if empty else axis, unit)
+        self._view.show_range((-seconds, 0), axis._replace(multiples=range(0)) if empty else axis, unit)
         self._view.widen_axis(self._view.labels_width)
         ago = [-seconds * part / 3 for part in range(3)]
         self._view.times.setTicks([[(each, f"{each + 0:.0f} s".replace("-0", "0")) for each in ago]])

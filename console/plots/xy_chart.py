@@ -108,8 +108,7 @@ class XyChart(PlotWidget):
         across = _axis([each.x * x.scale for each in points], self.canvas.area.width() / 60, tight=tight)
         up = _axis([each.y * y.scale for each in points], self.canvas.room_for_labels, tight=tight)
         self._axes = across, up
-        self.canvas.show_values(up, y.unit)
-        self.canvas.box.setRange(xRange=(across.bottom, across.top), padding=0)
+        self.canvas.show_range((across.bottom, across.top), up, y.unit)
         self.canvas.times.setTicks([self._fitting(across, x.unit)])
 
     def _fitting(self, axis: ValueAxis, unit: str) -> list[tuple[float, str]]:

@@ -84,7 +84,7 @@ class _Menus:
         self._recent.aboutToShow.connect(self._fill_recent)
         self._replay = _add(menu, phrase("Replay this recording"), logs.replay_recording)
         _add(menu, phrase("Overlay another log…"), logs.choose_overlay)
-        _add(menu, phrase("Map this table's columns…"), logs.map_columns).setVisible(log is not None and log.is_file())
+        _add(menu, phrase("Map this table's columns…"), logs.map_columns).setVisible(log is not None)
         menu.addSeparator()
         _add(menu, phrase("Add a note…"), parts.incidents.ask_for_note, "Ctrl+N")
         _add(menu, phrase("Save an incident"), parts.incidents.mark, "F9")

@@ -19,9 +19,9 @@ def write_dataset(root, episodes=4, spoiled=None, joint="elbow_flex", actions=Tr
         action, state = (middle + 20 * np.sin(1.5 * (time[:, None] - lag) + phases) for lag in (0, 0.1))
         if number == spoiled:
             state[:, JOINTS.index(joint)] += 30 * np.exp(-(((time - 2.5) / 0.15) ** 2))
-        columns = {"observation.state": state.tolist(), "timestamp": time, "episode_index": [number] * FRAMES}
-        tables.append(pl.DataFrame(columns | ({"action": action.tolist()} if actions else {})))
-    vector = {"dtype": "float32", "shape": [6], "names": [f"{name}.pos" for name in JOINTS]}
+        columns = {"observation.state": (state / 100).tolist(), "timestamp": time, "episode_index": [number] * FRAMES}
+        tables.append(pl.DataFrame(columns | ({"action": (action / 100).tolist()} if actions else {})))
+    vector = {"dtype": "float32", "shape": [6], "unit": "SI", "names": [f"{name}.pos" for name in JOINTS]}
     features = {name: vector for name in ("observation.state", "action") if name in tables[0]}
     info = {"codebase_version": "v3.0", "robot_type": "so101_follower", "fps": 30, "features": features}
     (root / "data/chunk-000").mkdir(parents=True)

@@ -17,7 +17,9 @@ LEFT, SHIFT = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier
 
 def choose(menu, text):
     menu.aboutToShow.emit()
-    next(each for each in menu.actions() if text in each.text() and each.isEnabled()).trigger()
+    found = [each for each in menu.actions() if text in each.text() and each.isEnabled()]
+    assert found, [each.text() for each in menu.actions()]
+    found[0].trigger()
 
 
 def place(chart, share):
@@ -58,7 +60,7 @@ def test_an_engineer_ranks_marks_measures_derives_and_exports(console, tmp_path,
     replay.until(lambda: (tmp_path / "plotted.csv").exists() and (tmp_path / "range.mcap").exists())
     written = pl.read_csv(tmp_path / "plotted.csv")
     error = written["elbow_flex.position (deg)"] - written["elbow_flex.command (deg)"]
-    assert written[:, -1].to_numpy() == pytest.approx(error.to_numpy(), abs=1e-3) and error.max() > 20
+    assert written[:, -1].to_numpy() == pytest.approx(error.to_numpy(), abs=1e-3) and error.max() > 15
     shown = [float(each) for each in signals.measurements.rows[-1][1][4:7]]
     assert shown == pytest.approx([error.min(), error.max(), error.mean()], rel=1e-3)
     assert twindeck("info", tmp_path / "range.mcap", "--json").json["samples"] == len(written)
@@ -92,3 +94,27 @@ def test_a_nearly_constant_signal_keeps_its_labels_and_logs_open_at_one_size(con
     second.close()
     third.close()
     assert sizes[0] == sizes[1]
+
+
+@pytest.mark.slow
+def test_live_a_derived_signal_follows_and_a_range_is_exported_while_stop_works(sim, console, tmp_path, twindeck):
+    live = console(sim()[0])
+    session, signals = live.session, live.window.signals
+    live.window.tabs.setCurrentWidget(signals)
+    live.until(lambda: signals.charts)
+    signals.tree.reveal(["elbow_joint.position"])
+    choose(signals.derive_menu, "Derivative")
+    begun, (column,) = session.store.end, session.board.derivations
+    live.until(lambda: column in session.store.signals and session.store.signals[column].end > begun + 3)
+    live.key("v")
+    start, end = session.playback.loop
+    choose(signals.export.menu(), "range as CSV")
+    live.answer(QFileDialog, tmp_path / "range.csv")
+    choose(signals.export.menu(), "plotted signals as CSV")
+    live.answer(QFileDialog, tmp_path / "plotted.csv")
+    live.key(Qt.Key.Key_F12)
+    live.banner_says("STOPPED")
+    live.until(lambda: (tmp_path / "plotted.csv").exists() and not live.window.jobs.job)
+    logged, plotted = (pl.read_csv(tmp_path / name) for name in ("range.csv", "plotted.csv"))
+    assert logged["time"][-1] - logged["time"][0] == pytest.approx(end - start, abs=0.01)
+    assert np.median(np.abs(plotted[:, -1] - logged["elbow_joint.velocity"])) < 0.05

@@ -22,7 +22,7 @@ from twindeck.twin.physics.arm import Arm
 _GRIPPER = Metric("gripper_error", "physical", phrase("Gripper error"), "%", 100, 0, NOTHING, NOTHING)
 MEASURES = METRICS | {_GRIPPER.key: _GRIPPER}
 _NOISE = {"tool_error": 2e-4, "joint_error": 1e-3, "torque_residual": 0.02, _GRIPPER.key: 0.02}
-"""The least RMS that counts as usual, in SI units, so that a measure which is all but zero does not decide."""
+"""Added to each RMS in quadrature, in SI units, so that a measure which is all but zero does not decide."""
 _SETTLING = 0.5
 """Seconds that are left out where the twin starts anew, with no knowledge of the commands before."""
 
@@ -104,13 +104,12 @@ class EpisodeRanking:
 
     def _rank(self) -> None:
         measured = {key: own for key, own in self._measured.items() if own}
-        usual = {
-            metric: max(median_low([own[metric].rms for own in measured.values() if metric in own] or [0.0]), noise)
-            for metric, noise in _NOISE.items()
-        }
-        ratios = {
-            key: {metric: each.rms / usual[metric] for metric, each in own.items()} for key, own in measured.items()
-        }
+        ratios: dict[str, dict[str, float]] = {key: {} for key in measured}
+        for measure, noise in _NOISE.items():
+            sizes = {key: math.hypot(own[measure].rms, noise) for key, own in measured.items() if measure in own}
+            usual = median_low(sizes.values()) if sizes else math.nan
+            for key, size in sizes.items():
+                ratios[key][measure] = size / usual
         means = {key: fmean(own.values()) for key, own in ratios.items()}
         self.strayings = {
             key: Straying(rank, means[key], measured[key], max(ratios[key], key=ratios[key].__getitem__))

@@ -91,7 +91,8 @@ def _write_table(
     def row_keys(own: NDArray[np.void]) -> NDArray[np.int64]:
         """Samples that share a time get a row each."""
         ticks = np.round((own["time"] - spooled.origin) * 1e6).astype(np.int64)
-        return ticks * _AT_ONE_TIME + np.minimum(np.arange(len(ticks)) - ticks.searchsorted(ticks), _AT_ONE_TIME - 1)
+        repeats = np.minimum(np.arange(len(ticks)) - ticks.searchsorted(ticks), _AT_ONE_TIME - 1)
+        return np.asarray(ticks * _AT_ONE_TIME + repeats)
 
     rows = row_keys(samples[0])
     for own in samples[1:]:

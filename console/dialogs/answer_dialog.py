@@ -1,6 +1,7 @@
 """The dialog that answers what a log leaves open: a unit, a rate, what its efforts are, or which arm it shows."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -91,7 +92,7 @@ class AnswerDialog(QDialog):
         else:
             for choice in question.choices:
                 title = choice if question.key == "prefix" else _CHOICES[choice]
-                self._form.addRow(self._option(title, {question.key: choice}.copy))
+                self._form.addRow(self._option(title, partial(dict, [(question.key, choice)])))
         if question.key in ("rate", "times"):
             counted = self._option(phrase("Frames, at this many a second"), lambda: {"rate": self.rate.value()})
             self._form.addRow(counted, self.rate)

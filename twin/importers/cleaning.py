@@ -63,10 +63,13 @@ class LogClock:
         self._remarks.count(
             "the time goes back {} times; each stretch is put after the one before", int(restarts.sum())
         )
-        offsets = self._offset + np.cumsum(np.where(restarts, 2 * GAP_SECONDS - steps, 0.0))
+        mended = time + self._offset
+        if restarts.any():
+            delays = np.cumsum(np.where(restarts, 2 * GAP_SECONDS - steps, 0.0))
+            mended += delays
+            self._offset += float(delays[-1])
         self._last = float(time[-1])
-        self._offset = float(offsets[-1])
-        mended = (time + offsets).round(9)
+        mended = mended.round(9)
         return mended, (mended[restarts] - GAP_SECONDS).tolist()
 
 
@@ -152,9 +155,10 @@ def tidied(log: JointLog, source: object, remarks: ImportWarnings) -> JointLog:
     time = log.time
     remarks.count("{} rows have no time, and were left out", int((~np.isfinite(time)).sum()))
     rows = np.flatnonzero(np.isfinite(time))
-    if not len(rows) or (log.joints and np.isnan(log.quantity("position")[rows]).all()):
+    position = log.quantity("position") if len(rows) == len(time) else log.quantity("position")[rows]
+    if not len(rows) or (log.joints and np.isnan(position).all()):
         raise InputError(f"{source} has no row with a time and a joint position")
-    intruding = zeros_among(log.quantity("position")[rows])
+    intruding = zeros_among(position)
     remarks.count(conflict_warning(), int(intruding.sum()))
     rows = rows[~intruding]
     if (np.diff(time[rows]) <= 0).all() and time[rows[0]] > time[rows[-1]]:
@@ -167,9 +171,11 @@ def tidied(log: JointLog, source: object, remarks: ImportWarnings) -> JointLog:
     time, restarts = LogClock(remarks).forward(time[rows] - time[rows[0]])
     order = np.argsort(time, kind="stable")
     time = (time[order] - time.min()).round(9)
-    sorted_out = log.take(rows[order])
+    rows = rows[order]
+    sorted_out = log if np.array_equal(rows, np.arange(len(log.time))) else log.take(rows)
     shift = log.time[rows].min()
     others = tuple(
-        replace(each, time=time if each.time is sorted_out.time else each.time - shift) for each in sorted_out.others
+        replace(each, time=time if np.array_equal(each.time, sorted_out.time) else each.time - shift)
+        for each in sorted_out.others
     )
     return replace(sorted_out, time=time, events=(*log.events, *map(Break, restarts)), others=others)

@@ -81,7 +81,8 @@ def one_after_another(stamps: Floats, starts: Indices, period: float) -> Floats:
     counts = np.diff(starts, append=len(stamps))
     own = stamps - np.repeat(stamps[starts], counts)
     regular = (np.arange(len(own)) - np.repeat(starts, counts)) * period
-    own = regular if np.allclose(own, regular, rtol=1e-6, atol=1e-5) else own  # stamps have only seven digits
+    if np.allclose(own, regular, rtol=1e-6, atol=1e-5):  # stamps have only seven digits
+        own[:] = regular
     lengths = own[starts + counts - 1]
     began = (np.cumsum(lengths + period) - lengths - period).round(9)
     return np.array((own + np.repeat(began, counts)).round(9))

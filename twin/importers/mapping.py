@@ -44,7 +44,7 @@ def read_mapped(path: Path, plan: Map, clock: TimeColumn, rows: int | None = Non
 
     times = read_times(sheet, named(clock.column), stated("time", clock.unit, "the map"))
     values = {}
-    units = {"time": (times.unit,)}
+    units: dict[str, tuple[str, ...]] = {"time": (times.unit,)}
     for quantity, signal in plan.signals.items():
         cells = np.stack([sheet.numbers(named(column)) for column in signal.each_column(count)], axis=1)
         values[quantity] = cells * signal.gain + signal.offset

@@ -55,6 +55,7 @@ class SettledLog:
         self._model: Model | None = None
         self._unmatched: InputError | None = None
         self._meaning: Meaning | None = None
+        self._evidence: tuple[JointLog, ...] = ()
         self._late: NeedsMap | None = None
 
     @property
@@ -94,23 +95,26 @@ class SettledLog:
             first = next(pieces)
         self._remarks = remarks = ImportWarnings()
         first = self._just_joints(first, remarks)
-        watch = _Watch(first, meaning, hurried=self._hurried)
+        watch = _Watch(self._evidence[-1], meaning, hurried=self._hurried)
         for piece in itertools.chain([first], (self._just_joints(each, remarks) for each in pieces)):
             if piece is not first and watch.could_overturn(piece):
-                meaning = self._revised(meaning, self._settled(first, piece), piece)
+                meaning = self._revised(meaning, self._settled(*self._evidence, piece), piece)
                 watch = _Watch(piece, meaning, hurried=self._hurried)
             yield self._finished(piece, meaning, remarks)
 
     def _decide(self, first: JointLog) -> tuple[Meaning, bool]:
         """With whether it had to read on."""
         self._model = self._chosen_model(first)
-        first = self._just_joints(first, ImportWarnings())
-        meaning = self._settled(first)
+        self._evidence = (self._just_joints(first, ImportWarnings()),)
+        meaning = self._settled(*self._evidence)
         reads_on = not meaning.proven and self._log.progress < 1
         for count, piece in enumerate(itertools.islice(self._log.pieces(), 1, None) if reads_on else (), 1):
-            later = self._settled(first, self._just_joints(piece, ImportWarnings()))
-            meaning = later if later.proven or not meaning.doubt else meaning
-            if meaning.proven or (self._hurried and count >= (_PIECES_BEFORE_ASKING if meaning.doubt else 1)):
+            confirmed = meaning.proven  # the piece in which the motion begins may hold too little of it
+            later = self._settled(self._evidence[0], piece)
+            if later.proven or not (meaning.doubt or meaning.proven):
+                meaning = later
+                self._evidence = self._evidence[0], replace(piece, others=())
+            if confirmed or (self._hurried and count >= (_PIECES_BEFORE_ASKING if meaning.doubt else 1)):
                 break
         self._meaning = meaning
         self._notes += meaning.notes
@@ -166,7 +170,7 @@ class SettledLog:
                 doubt = error
                 arm = None
                 joints = Joints.of(log.joints, None)
-            if arm is None and self._model is None and (self._plan.names or self._plan.prefix):
+            if self._model is None and (self._plan.names or self._plan.prefix):
                 raise InputError("the map pairs the joints with a model's, so name one with --robot")
             meaning = settle(log, joints, arm, self._plan)
         except InputError as error:

@@ -60,7 +60,7 @@ class Extent:
     def excess(self, joints: Joints, scale: Floats | float = 1.0, offset: Floats | float = 0.0) -> Floats:
         """How far each goes beyond its range."""
         ends = np.sort([self.least * scale + offset, self.most * scale + offset], axis=0)
-        return np.fmax(np.fmax(joints.low - ends[0], ends[1] - joints.high), 0)
+        return np.asarray(np.fmax(np.fmax(joints.low - ends[0], ends[1] - joints.high), 0))
 
 
 def not_radians(extent: Extent, joints: Joints) -> Mask:

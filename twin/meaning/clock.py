@@ -43,6 +43,8 @@ def travel_ratios(log: JointLog) -> Floats:
     length = int(np.clip(len(log.time) // _WINDOWS, _WINDOW_ROWS, 40))
     rows = np.linspace(0, len(log.time) - length, _WINDOWS).astype(int)[:, None] + np.arange(length)
     rows = np.unique(rows, axis=0) if len(log.time) < 2 * _WINDOWS else rows
+    spans = np.abs(log.time[rows[:, -1]] - log.time[rows[:, 0]])
+    rows = rows[~(spans > 2 * np.median(np.nan_to_num(spans)))]  # not across a gap
     by_speed = np.trapezoid(log.values["velocity"][rows], log.time[rows][..., None], axis=1)
     travel = log.quantity("position")[rows[:, -1]] - log.quantity("position")[rows[:, 0]]
     for joint, (moved, expected) in enumerate(zip(travel.T, by_speed.T, strict=True)):

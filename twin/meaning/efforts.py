@@ -62,8 +62,8 @@ class Loads:
         per_gravity = np.array(list(map(GravityLoads(arm).at, states[0]))).reshape(-1, len(arm.joints), 3)
         whole = np.array(list(map(Dynamics(arm).links, *states))).reshape(-1, len(arm.joints))
         inertial = whole - per_gravity @ gravity
-        columns = (effort[rows][usable], per_gravity, inertial, states[1])
-        return cls(*(each[:, joints] for each in columns), gravity)  # type: ignore[call-arg]
+        measured = effort[rows][usable]
+        return cls(measured[:, joints], per_gravity[:, joints], inertial[:, joints], states[1][:, joints], gravity)
 
     def bearing(self) -> "Loads":
         """The states in which gravity loads the arm, and friction is the smaller part."""
@@ -160,7 +160,7 @@ def _slope(measured: Floats, expected: Floats) -> float:
 
 
 def _unexplained(measured: Floats, explained: Floats) -> float:
-    return float(np.linalg.norm(measured - explained) / max(np.linalg.norm(measured), 1e-30))
+    return float(np.linalg.norm(measured - explained) / (np.linalg.norm(measured) + 1e-30))
 
 
 def _within(value: float, band: tuple[float, float]) -> bool:

@@ -47,8 +47,7 @@ def garbled(time: Floats, position: Floats, wild: Mask | None) -> Mask:
     seeds = found.copy() if wild is None else scattered(wild)
     tame = position if wild is None else np.where(wild, np.nan, position)
     steps = np.diff(tame, axis=0)
-    usual_step = _usual(steps)
-    leap = max(0.2 * _usual(tame), 50 * usual_step)
+    leap = max(0.2 * _usual(tame), 50 * _usual(steps))
     if not seeds.any() and largest(steps) <= leap:
         return found
     leaping = np.abs(steps) > leap

@@ -77,7 +77,9 @@ class LiveCheck:
             self._weigh(time, position, velocity, effort)
         if self._kind is EffortKind.TORQUE:
             return effort
-        return effort * {EffortKind.CURRENT: self._gains, EffortKind.REVERSED: -1.0}.get(self._kind, np.nan)
+        if self._kind is EffortKind.CURRENT:
+            return effort * self._gains
+        return -effort if self._kind is EffortKind.REVERSED else effort * np.nan
 
     def _judge_angles(self, position: Floats) -> None:
         extent = Extent(position, position)

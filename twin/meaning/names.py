@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.resources import BUILT_IN
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.errors import InputError, NeedsMap, Question, listed
 from twindeck.twin.meaning.garbage import sampled
@@ -63,10 +62,10 @@ class Joints:
         return listed((name for name, chosen in zip(self.own, which, strict=True) if chosen), 6)
 
 
-def names_for(arm: Arm, joints: Sequence[str], plan: Map = NO_MAP, *, numbered: bool = True) -> tuple[str, ...]:
+def names_for(arm: Arm, joints: Sequence[str], plan: Map = NO_MAP) -> tuple[str, ...]:
     """The joints as the model spells them. Those that it does not have keep their names.
 
-    Letter case, separators and a prefix that the joints share make no difference. Joints that are only ``numbered``
+    Letter case, separators and a prefix that the joints share make no difference. Joints that are only numbered
     fit, in order, a model with as many.
     """
     if strangers := [name for name in plan.names if name not in joints]:
@@ -81,7 +80,7 @@ def names_for(arm: Arm, joints: Sequence[str], plan: Map = NO_MAP, *, numbered: 
         found = (
             {name: wanted[own.index(role)] for name, role in zip(rest, roles, strict=True)} if len(rest) == 6 else {}
         )
-    if numbered and not plan.names and not chain <= set(found.values()):
+    if not plan.names and not chain <= set(found.values()):
         found = _by_number(joints, arm) or found
     found |= plan.names
     taken = set(found.values())
@@ -91,19 +90,13 @@ def names_for(arm: Arm, joints: Sequence[str], plan: Map = NO_MAP, *, numbered: 
 
 
 def built_in_for(joints: Sequence[str], plan: Map = NO_MAP) -> Model | None:
-    """The only built-in arm whose joints these are. Names alone cannot tell one UR arm from another."""
-    fitting = built_in_models(joints, plan, numbered=False)
-    return next(iter(fitting.values())) if len(fitting) == 1 else None
-
-
-def built_in_models(joints: Sequence[str], plan: Map = NO_MAP, *, numbered: bool) -> dict[str, Model]:
-    fitting = {}
-    for name in BUILT_IN:
+    """The built-in arm that these names give away. That can only be the SO-101, since UR arms all have the same."""
+    if any(set(_roles(joints, names)) >= set(range(len(names) - 1)) for names in SO_JOINTS):
         with suppress(InputError):
-            model = Model.load(name)
-            names_for(model.arm, joints, plan, numbered=numbered)
-            fitting[name] = model
-    return fitting
+            model = Model.load("so101")
+            names_for(model.arm, joints, plan)
+            return model
+    return None
 
 
 def require_chain(arm: Arm, joints: Sequence[str]) -> None:
@@ -113,12 +106,8 @@ def require_chain(arm: Arm, joints: Sequence[str]) -> None:
 
 def so_arm_roles(joints: Sequence[str]) -> list[int] | None:
     """The place of each in an SO-100 or SO-101, if they all have one under either of its sets of names."""
-    for names in SO_JOINTS:
-        endings = sorted(enumerate(map(_words, names)), key=lambda each: -len(each[1]))
-        roles = [next((role for role, own in endings if _words(name)[-len(own) :] == own), -1) for name in joints]
-        if set(roles) == set(range(len(names))):
-            return roles
-    return None
+    roles = (_roles(joints, names) for names in SO_JOINTS)
+    return next((each for each in roles if set(each) == set(range(len(SO_JOINTS[0])))), None)
 
 
 def pose_columns(joints: Sequence[str], position: Floats, modelled: Container[str]) -> Mask:
@@ -137,7 +126,13 @@ def pose_columns(joints: Sequence[str], position: Floats, modelled: Container[st
         norms = np.linalg.norm(sampled(position[:, 3:7], 200), axis=1)
         found[:] = np.abs(norms - 1).max() < 1e-4 and np.ptp(position[:, 3:7], axis=0).max() > 1e-3
     gripping = np.array([bool(GRIPPER_JOINT.search(name)) for name in joints], bool)
-    return found | gripping if found.any() and (found | gripping).all() else found
+    return np.asarray(found | gripping if found.any() and (found | gripping).all() else found)
+
+
+def _roles(joints: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The place of the longest of ``names`` that each ends with, or -1."""
+    endings = sorted(enumerate(map(_words, names)), key=lambda each: -len(each[1]))
+    return [next((role for role, own in endings if words[-len(own) :] == own), -1) for words in map(_words, joints)]
 
 
 def _by_name(joints: list[str], wanted: list[str], chain: set[str], prefix: str) -> dict[str, str]:

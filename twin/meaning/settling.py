@@ -183,9 +183,9 @@ def _settle_commands(log: JointLog, meaning: Meaning) -> None:
             meaning.notes.append("each action is just the next state, so it does not tell how well the arm followed")
     elif (turning := known & follows & ~position.open & ~meaning.joints.slides & ~meaning.joints.grippers).any():
         target = position(measured)[:, turning]
-        gap = np.nanmean(np.abs((commanded * scale + offset)[:, turning] - target))
+        apart = np.nanmean(np.abs((commanded * scale + offset)[:, turning] - target))
         for unit, factor in ANGLES.items():
-            if np.nanmean(np.abs(commanded[:, turning] * factor - target)) < 0.1 * gap:
+            if np.nanmean(np.abs(commanded[:, turning] * factor - target)) < 0.1 * apart:
                 scale[turning] = factor
                 offset[turning] = 0.0
                 meaning.notes.append(f"the commands are in {unit}, as the positions show")

@@ -1,11 +1,14 @@
 """Pairs a stream's joints with a model's, by name."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from twindeck.comms.messages import Asset, Description, Received
-from twindeck.twin.meaning.names import built_in_for, built_in_models, names_for, require_chain
+from twindeck.resources import BUILT_IN
+from twindeck.twin.errors import InputError
+from twindeck.twin.meaning.names import built_in_for, names_for, require_chain
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.loading import from_json, load_cell
@@ -13,7 +16,12 @@ from twindeck.twin.spec.loading import from_json, load_cell
 
 def offers(joints: Sequence[str]) -> tuple[str, ...]:
     """The built-in arms that could show these joints: by their names, or by their count if they are just numbered."""
-    return tuple(built_in_models(joints, numbered=True))
+    fitting = []
+    for name in BUILT_IN:
+        with suppress(InputError):
+            names_for(Model.load(name).arm, joints)
+            fitting.append(name)
+    return tuple(fitting)
 
 
 def joint_columns(arm: Arm, joints: Sequence[str]) -> list[int]:

@@ -1,7 +1,6 @@
 """Puts a plain stream through the checks that a driver's readings get."""
 
 import numpy as np
-from msgspec.structs import replace
 
 from twindeck.comms.messages import Break, Note, Received, Sample
 from twindeck.twin.arrays import Floats
@@ -26,12 +25,14 @@ class PlainCheck:
         command = check.angles(self._array(sample.command))
         received: list[Received] = [Break(sample.time)] if self._begun and check.in_degrees != was_in_degrees else []
         self._begun = True
-        lists = {"velocity": velocity, "effort": effort, "command": command}
-        measured = {name: [] if np.isnan(each).all() else each.tolist() for name, each in lists.items()}
-        received.append(replace(sample, position=position.tolist(), **measured))
+        received.append(Sample(sample.time, position.tolist(), _listed(velocity), _listed(effort), _listed(command)))
         while check.notes:
             received.append(Note(sample.time, check.notes.popleft()))
         return received
 
     def _array(self, values: list[float]) -> Floats:
         return np.array(values) if values else self._nothing
+
+
+def _listed(values: Floats) -> list[float]:
+    return [] if np.isnan(values).all() else list(values.tolist())

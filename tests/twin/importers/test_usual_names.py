@@ -79,7 +79,8 @@ def test_parquet_with_lists_is_recognised_and_numbered_joints_fit_any_arm_with_a
         path := tmp_path / "a.parquet"
     )
     assert twindeck("check", path).failed_with("--robot so101 or ur10e or ur5e")
-    assert read_log(path, robot="ur5e").columns()["wrist_3_joint.position"] == pytest.approx(ANGLES[:, 1])
+    (plan := tmp_path / "map.toml").write_text('format = 1\nangles = "rad"')
+    assert read_log(path, robot="ur5e", map=plan).columns()["wrist_3_joint.position"] == pytest.approx(ANGLES[:, 1])
 
 
 def test_files_past_the_limits_are_refused_without_being_read(tmp_path, read_log):

@@ -20,6 +20,7 @@ from twindeck.twin.sources.options import SourceOptions
 
 TRUE = motion()
 SO = ["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"]
+BY_PLACES = 'joints = ["a"]\ntime = {column = 0, unit = "s"}\nposition = {columns = [1], unit = "rad"}'
 RAIL = """<mujoco><compiler angle="radian"/><worldbody><body><joint name="rail" type="slide" axis="1 0 0" range="0 2"/>
 <geom size="0.1"/><body><joint name="a" axis="0 1 0" range="-2 2"/><geom size="0.1" pos="0.3 0 0"/>
 <body pos="0.5 0 0"><joint name="b" axis="0 1 0" range="-2 2"/><geom size="0.05" pos="0.3 0 0"/></body></body></body>
@@ -226,8 +227,8 @@ def test_lerobots_older_zeros_get_no_twin_until_a_map_accepts_their_correction(t
         (write_bag, 'times = "ms"', "says that its times are in s"),
         (write_bag, "rate = 30", "cannot give times or rate"),
         (write_bag, 'decimal = ","', "is not a table"),
-        (write_bag, 'joints = ["a"]\ntime = {column = 0, unit = "s"}\nposition = {columns = [1], unit = "rad"}', "not a table"),
-        (table_format, 'joints = ["a"]\ntime = {column = 0, unit = "s"}\nposition = {columns = [1], unit = "rad"}', "table format"),
+        (write_bag, BY_PLACES, "not a table"),
+        (table_format, BY_PLACES, "table format"),
         (table_format, 'angles = "deg"', "radians already"),
         (table_format, 'times = "ms"', "are seconds"),
         (table_format, 'efforts = "A"', "Nm already"),
@@ -275,7 +276,8 @@ def test_an_export_reads_back_the_same_and_what_was_open_can_still_be_settled(tm
     values = {"position": np.degrees(TRUE.position), "effort": TRUE.effort / NM_PER_AMP}
     path = write_bag(tmp_path / "log.mcap", TRUE.time, values, [f"ur_{name}" for name in JOINTS])
     options = ["--robot", robot] if robot else []
-    assert twindeck("export", path, out := tmp_path / f"out.{suffix}", *options).status == 0
+    out = tmp_path / f"out.{suffix}"
+    assert twindeck("export", path, out, *options).status == 0
     before, after = (twindeck("info", each, "--json", *options).json for each in (path, out))
     assert (after["signals"], after["open_units"]) == (before["signals"], before["open_units"])
     log = for_the_twin(out)
@@ -285,7 +287,8 @@ def test_an_export_reads_back_the_same_and_what_was_open_can_still_be_settled(tm
 @pytest.mark.parametrize("suffix", ["csv", "mcap"])
 def test_an_open_time_stays_open_in_an_export(tmp_path, twindeck, suffix):
     path = written(numbered, tmp_path, np.arange(200), position=TRUE.position)
-    assert twindeck("export", path, out := tmp_path / f"out.{suffix}", "--robot", "ur5e").status == 0
+    out = tmp_path / f"out.{suffix}"
+    assert twindeck("export", path, out, "--robot", "ur5e").status == 0
     assert asked(out).key == "times"
     assert for_the_twin(out, map=write_map(tmp_path, "rate = 50")).time == pytest.approx(TRUE.time)
 
@@ -296,10 +299,8 @@ def test_an_exported_so101_log_fits_its_arm_again(tmp_path, twindeck, suffix, ro
     (folder := tmp_path / "log").mkdir()
     rows = [str([*(each[:5] / 2).tolist(), 0.5]) for each in TRUE.position]
     write_table(folder / "state_motor.csv", {"timestamp": 1e6 * TRUE.time, "positions": rows})
-    assert (
-        twindeck("export", folder, out := tmp_path / f"out.{suffix}", *(["--robot", robot] if robot else [])).status
-        == 0
-    )
+    out = tmp_path / f"out.{suffix}"
+    assert twindeck("export", folder, out, *(["--robot", robot] if robot else [])).status == 0
     for named in (robot, "so101"):
         log = for_the_twin(out, named)
         assert log.joints == tuple(SO) and log.values["position"][:, :5] == pytest.approx(TRUE.position[:, :5] / 2)

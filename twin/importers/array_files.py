@@ -28,6 +28,7 @@ from twindeck.twin.importers.features import (
     one_after_another,
     with_episodes,
 )
+from twindeck.twin.importers.times import LATEST
 from twindeck.twin.logs.joint_log import Clip, JointLog
 from twindeck.twin.meaning.units import CUSTOMARY, FRACTION, FRAMES, UNSAID, stated
 
@@ -89,7 +90,7 @@ def from_files(source: Path, files: list[Path]) -> JointLog:
     arrays = _joined(episodes, lengths)
     singles = {key.lower().rpartition("/")[2]: key for key, each in arrays.items() if each.shape[1] == 1}
     clock = recognise(list(singles)).time
-    stamps = arrays.pop(singles[clock.column]) if clock else None
+    stamps = _stamps(source, arrays.pop(singles[clock.column])[:, 0]) if clock else None
     starts = np.cumsum([0, *lengths[:-1]])
     numbers = [each.number for each in episodes]
     if len(episodes) == 1 and "episode_index" in arrays:
@@ -99,9 +100,9 @@ def from_files(source: Path, files: list[Path]) -> JointLog:
         time = np.arange(sum(lengths)) / (first.rate or (_ALOHA_RATE if first.maker == "aloha" else 1.0))
         unit = "s" if first.rate else FRAMES
     else:
-        steps = np.diff(stamps[:, 0])
+        steps = np.diff(stamps)
         period = float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
-        time = one_after_another(stamps[:, 0], starts, period) if len(starts) > 1 else stamps[:, 0] - np.nanmin(stamps)
+        time = one_after_another(stamps, starts, period) if len(starts) > 1 else stamps - stamps.min()
         unit = stated("time", clock.unit, source) if clock.unit else UNSAID
     features = {key: Feature(each, first.names * (len(first.names) == each.shape[1])) for key, each in arrays.items()}
     log = from_features(source, features, time, CUSTOMARY if first.maker else UNSAID)
@@ -113,7 +114,7 @@ def from_files(source: Path, files: list[Path]) -> JointLog:
         for episode, start, length in zip(episodes, np.cumsum([0, *lengths[:-1]]), lengths, strict=True)
         for camera, key in episode.pictures.items()
     )
-    log = replace(log, units=units, clips=clips, epoch=None if stamps is None else float(stamps[0, 0]))
+    log = replace(log, units=units, clips=clips, epoch=None if stamps is None else stamps.item(0))
     return with_episodes(log, starts, numbers, {}) if first.maker or len(starts) > 1 else log
 
 
@@ -128,6 +129,12 @@ class _Budget:
         self._left -= max(values, MAX_VALUES // _MOST_ARRAYS)
         if self._left < 0:
             raise InputError(f"{self._source} has more than {MAX_VALUES:,} numbers, or {_MOST_ARRAYS:,} arrays")
+
+
+def _stamps(source: Path, values: Floats) -> Floats:
+    if (bad := ~(np.abs(values) < LATEST)).any():
+        raise InputError(f"{source}: the time of row {bad.argmax()}, counted from 0, is {values[bad][0]:g}")
+    return values
 
 
 def _joined(episodes: list[_Episode], lengths: list[int]) -> dict[str, Floats]:

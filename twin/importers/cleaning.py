@@ -156,8 +156,6 @@ def tidied(log: JointLog, source: object, remarks: ImportWarnings) -> JointLog:
     remarks.count("{} rows have no time, and were left out", int((~np.isfinite(time)).sum()))
     rows = np.flatnonzero(np.isfinite(time))
     position = log.quantity("position") if len(rows) == len(time) else log.quantity("position")[rows]
-    if not len(rows) or (log.joints and np.isnan(position).all()):
-        raise InputError(f"{source} has no row with a time and a joint position")
     intruding = zeros_among(position)
     remarks.count(conflict_warning(), int(intruding.sum()))
     rows = rows[~intruding]

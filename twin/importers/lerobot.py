@@ -135,7 +135,7 @@ def _names(feature: _FeatureInfo | None, count: int) -> tuple[str, ...]:
         return ()
     seen = Counter[str]()
     found = []
-    for name in (str(each).removesuffix(".pos")[:190] for each in names):
+    for name in (str(each).strip(" \t\0").removesuffix(".pos")[:190] for each in names):
         seen[name] += 1
         found.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
     return tuple(found)

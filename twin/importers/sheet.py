@@ -25,6 +25,7 @@ _LONGEST_LINE = 128 * 1024
 _SEPARATORS = ",;\t| "
 _MISSING = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"]
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+({point}\d+)?$"
+_IN_HEADERS = str.maketrans("（）［］【】", "()[][]", "\r\0")  # noqa: RUF001
 _LINE = "\0line"
 _SUMMARY = (
     r"(?i)^(grand |sub)?(totals?|sum|summe|gesamt|average|avg|mean|mittelwert|min|max|count|合计|总计|平均值?):?$"
@@ -177,7 +178,7 @@ class TextSheet(Sheet):
             text = text.str.replace_all(group, "").zip_with(grouped, text).str.replace(point, ".")
         values = text.cast(pl.Float64, strict=False)
         if values.null_count():
-            values = text.str.replace("−", "-").cast(pl.Float64, strict=False)
+            values = text.str.replace("−", "-").str.replace_all("[\u00a0\u202f]", "").cast(pl.Float64, strict=False)
             self.require(values.is_not_null() | text.str.to_lowercase().is_in(_MISSING), name, "a number")
         return values.to_numpy(writable=True)
 
@@ -270,19 +271,22 @@ def _find_header(path: Path, is_header: IsHeader, expected: str) -> tuple[int, s
         lines = list(itertools.islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _HEADER_WITHIN))
     if not "".join(lines).strip():
         raise InputError(f"{path} is empty")
-    if any("\0" in line for line in lines[:3]):
-        raise InputError(f"{path} is not MCAP, a ROS bag, HDF5, npz, Parquet or a table in UTF-8 text")
+    not_text = InputError(f"{path} is not MCAP, a ROS bag, HDF5, npz, Parquet or a table in UTF-8 text")
+    if "\0" in lines[0] or lines[0].startswith("\ufffd"):
+        raise not_text
     if "\r" in lines[0].rstrip():
         raise InputError(f"{path} ends its lines with carriage returns alone: save it with Unix or Windows line ends")
     widest: list[str] = []
     for number, line in enumerate(lines, 1):
         for separator in sorted(_SEPARATORS, key=lambda each: each == " "):
-            text = line.strip("\r\n").removeprefix("#").replace("\r", "").replace("\0", "")
+            text = line.strip("\r\n").removeprefix("#").translate(_IN_HEADERS)
             cells = [cell.strip() for cell in next(csv.reader([text], delimiter=separator), [])]
             if is_header([cell.lower() for cell in cells]):
                 return number, separator, cells
             if number <= 10 and separator != " ":
                 widest = max(widest, cells, key=_likeness)
+    if any("\0" in line for line in lines):
+        raise not_text
     raise NeedsMap(f"{path} has no line with {expected}; it begins with {listed(widest, 30, 60)}")
 
 

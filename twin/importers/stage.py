@@ -142,6 +142,8 @@ class SettledLog:
             raise InputError(f"{self._path} has more than {MAX_JOINTS} joints, or a joint name of over 200 characters")
         if not isinstance(self._log, LoadedLog):
             return piece
+        if np.isnan(piece.time).all() or (piece.joints and np.isnan(piece.quantity("position")).all()):
+            raise InputError(f"{self._path} has no row with a time and a joint position")
         piece = without_sums(piece, remarks)
         position = piece.quantity("position")
         is_pose = pose_columns(piece.joints, position, self._model.arm.joints if self._model else ())
@@ -155,7 +157,9 @@ class SettledLog:
         )
 
     def _settled(self, *pieces: JointLog) -> Meaning:
-        evidence = [without_garbage(replace(each, others=(), events=()), ImportWarnings()) for each in pieces]
+        evidence = [
+            without_garbage(_with_times(replace(each, others=(), events=())), ImportWarnings()) for each in pieces
+        ]
         log = evidence[0] if len(pieces) == 1 else concatenated(evidence)
         log = replace(log, robot=self._plan.robot or log.robot)
         arm = self._model.arm if self._model else None
@@ -234,8 +238,14 @@ class _Watch:
         return (not self._has_moved and _moves(piece)) or largest(sampled(piece.quantity("position"))) > self._farthest
 
 
+def _with_times(piece: JointLog) -> JointLog:
+    timed = np.isfinite(piece.time)
+    return piece if timed.all() else piece.take(np.flatnonzero(timed))
+
+
 def _moves(piece: JointLog) -> bool:
     rows = sampled(piece.quantity("position"), 100)
+    rows = np.where(np.isinf(rows), np.nan, rows)
     return largest(rows - rows[0]) > _MOVES
 
 

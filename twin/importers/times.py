@@ -10,7 +10,8 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.importers.sheet import Sheet
 
 _CLOCK = "%H:%M:%S%.f"
-_LATEST = 1e20
+LATEST = 1e20
+"""In any unit. A larger time is garbage."""
 
 
 class Times(NamedTuple):
@@ -33,7 +34,7 @@ def read_times(sheet: Sheet, name: str, unit: str) -> Times:
         # Nanoseconds since 1970 have more digits than a float.
         return Times((whole - whole[0]).to_numpy().astype(float), unit, float(whole[0]))
     numbers = sheet.numbers(name)
-    numbers[~(np.abs(numbers) < _LATEST)] = np.nan
+    numbers[~(np.abs(numbers) < LATEST)] = np.nan
     zero = float(next(iter(numbers[np.isfinite(numbers)]), 0.0))
     return Times(numbers - zero, unit, zero)
 

@@ -64,7 +64,7 @@ def garbled(time: Floats, position: Floats, wild: Mask | None) -> Mask:
 
 def is_sum(columns: Floats) -> bool:
     """Whether the last of (rows, columns) is the sum, or the mean, of those above it."""
-    if len(columns) < 4:
+    if len(columns) < 4 or np.isinf(columns[-3:]).any():
         return False
     above = columns[:-1]
     last = columns[-1]

@@ -179,7 +179,7 @@ def _settle_commands(log: JointLog, meaning: Meaning) -> None:
             meaning.notes.append("the actions are not positions of these joints, so they can only be plotted")
             return
         repeats = (log.values["command"][:-1] == log.values["position"][1:])[:, known].all(axis=1)
-        if repeats.mean() > 0.9 and not (commanded == measured)[:, known].all(axis=1).mean() > 0.9:
+        if repeats.sum() > 0.9 * len(repeats) and (commanded != measured)[:, known].any():
             meaning.notes.append("each action is just the next state, so it does not tell how well the arm followed")
     elif (turning := known & follows & ~position.open & ~meaning.joints.slides & ~meaning.joints.grippers).any():
         target = position(measured)[:, turning]

@@ -29,6 +29,8 @@ SAVED = {
     ),
     "newest first": "\n".join(CLEAN.split()[:1] + CLEAN.split()[:0:-1]),
     "units": "time,a.position,a.command,b.position\nms,mm,-,[m]\n0,250,,-1.5\n500,500,1.125,1e-3\n1000,750,2,3",
+    "wide brackets and spaced thousands": "time（ms）,a.position,a.command,b.position\n"  # noqa: RUF001
+    + "1\u00a0000,0.25,,-1.5\n1\u00a0500,0.5,1.125,1e-3\n2\u00a0000,0.75,2,3\n",
     "NaN": CLEAN.replace(",,", ",N/A,"),
     "dates": CLEAN.replace("\n1", "\n2026-03-14 03:12:1"),
     "milliseconds": CLEAN.replace("time", "Time (ms)")
@@ -62,6 +64,7 @@ def test_a_table_gives_the_same_result_however_it_was_saved(tmp_path, way):
     ("text", "cause"),
     [
         ("", "is empty"),
+        ("%PDF\n\x01\0\x02,\x03\n", "is not MCAP"),
         ("x,y\n1,2\n", "begins with x, y"),
         ("time,a.position\n", "no rows"),
         ("time,a.position\n0,1\n\n1,oops\n", "line 4: a.position is 'oops'"),

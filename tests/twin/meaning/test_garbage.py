@@ -1,11 +1,16 @@
+import contextlib
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_up_logs import by_joint, for_the_twin, motion, table_format, write_bag, write_table
+from made_up_logs import JOINTS, by_joint, for_the_twin, motion, table_format, write_bag, write_table
 
 from twindeck.resources import ROOT
+from twindeck.twin.errors import InputError
 from twindeck.twin.meaning.garbage import absurd, garbled
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 
 TRUE = motion()
 
@@ -34,6 +39,21 @@ def test_garbage_is_left_out_and_counted_and_does_not_pass_for_degrees(tmp_path,
     log = for_the_twin(writer(tmp_path / "log.file", TRUE.time, {"position": position}))
     assert log.warnings == ("13 rows are garbage from the logger, and were left out",) and log.time[0] == 0
     assert log.values["position"] == pytest.approx(np.delete(TRUE.position, [*range(12), 100], axis=0))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 3, 20, 200]), st.sampled_from([1, 57.3, 1e3]), st.booleans())
+def test_any_holes_in_a_table_give_a_log_or_one_line(tmp_path, seed, rows, scale, with_a_model):
+    random = np.random.default_rng(seed)
+    cells = np.column_stack([TRUE.time, *TRUE.values.values(), TRUE.position])[:rows] * random.choice([1, scale], 25)
+    for _ in range(random.integers(4)):
+        row, column = (slice(None) if random.random() < 0.3 else random.integers(size) for size in cells.shape)
+        cells[row, column] = random.choice([np.nan, np.inf, 0, 1e300])
+    values = dict(zip(("position", "velocity", "effort", "command"), np.split(cells[:, 1:], 4, axis=1), strict=True))
+    names = (*JOINTS[:5], "gripper") if seed % 5 == 0 else JOINTS
+    with contextlib.suppress(InputError):
+        path = table_format(tmp_path / "log.csv", cells[:, 0], values, names)
+        log = LogSource(path, SourceOptions("ur5e" if with_a_model else None)).table()
+        assert log.time[0] == 0 and not any(np.isinf(each).any() for each in log.values.values())
 
 
 def test_garbage_in_the_commands_costs_no_measurement(tmp_path):

@@ -1,8 +1,12 @@
-"""The bundle's entry point. Its worker processes start through it too."""
+"""The bundle's entry point. It also stands in for ``python -P -m MODULE``, by which twindeck starts its children."""
 
 import multiprocessing
-
-from twindeck.console.cli.main import main
+import runpy
+import sys
 
 multiprocessing.freeze_support()
-main()
+module = "twindeck.console.cli"
+if sys.argv[1:3] == ["-P", "-m"]:
+    module = sys.argv[3]
+    del sys.argv[1:4]
+runpy.run_module(module, run_name="__main__")

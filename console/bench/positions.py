@@ -68,21 +68,25 @@ def trials(model: Model, logs: dict[str, JointLog], dataset: JointLog, seed: int
     def either_way() -> float:
         return float(random.choice([-_BLOCKED, _BLOCKED]))
 
+    def showing(kind: str, cause: Cause, joint: int, add: Callable[[JointLog, int], JointLog]) -> AddedFault:
+        """In the first stretch in which it keeps the joint 5° from where it really was for a second, and from then."""
+        while True:
+            healthy = stretch()
+            log = add(healthy, joint)
+            short = np.abs(log.quantity("position") - healthy.quantity("position"))[:, joint] > 0.98 * _BLOCKED
+            onset = log.time.item(short.argmax())
+            if onset < _SECONDS - 2 and short[(log.time >= onset) & (log.time < onset + 1)].all():
+                return AddedFault(kind, log, onset, cause, log.joints[joint])
+
     blocks: dict[str, Callable[[JointLog, int], JointLog]] = {
-        "against a stop": lambda log, joint: faults.obstructed(log, _ONSET, joint, either_way()),
-        "frozen": lambda log, joint: faults.frozen(log, _ONSET, joint),
-        "offset": lambda log, joint: faults.offset(log, _ONSET, joint, either_way()),
+        "block, against a stop": lambda log, joint: faults.obstructed(log, _ONSET, joint, either_way()),
+        "block, frozen": lambda log, joint: faults.frozen(log, _ONSET, joint),
+        "block, offset": lambda log, joint: faults.offset(log, _ONSET, joint, either_way()),
     }
     for index in range(_TRIALS):
-        joint = index % model.arm.chain
-        for kind, block in blocks.items():
-            while (trial := _blocked(kind, healthy := stretch(), block(healthy, joint), joint)) is None:
-                pass
-            yield trial
-        joint = _LIFTED_JOINTS[index % 2]
-        yield AddedFault(
-            "slack", faults.slack(stretch(), _ONSET, model, joint), _ONSET, "slack", model.arm.joints[joint]
-        )
+        yield from (showing(kind, "blocked", index % model.arm.chain, add) for kind, add in blocks.items())
+        lifted = _LIFTED_JOINTS[index % 2]
+        yield showing("slack", "slack", lifted, lambda log, joint: faults.slack(log, _ONSET, model, joint))
         mass = random.uniform(0.2, 0.5)
         yield AddedFault("load", faults.loaded(stretch(), _ONSET, model, mass), _ONSET, "payload", size=mass)
         lag = random.uniform(0.15, 0.6)
@@ -90,15 +94,6 @@ def trials(model: Model, logs: dict[str, JointLog], dataset: JointLog, seed: int
             "latency", faults.delayed(stretch(_IN_MOTION), _ONSET, lag), _ONSET, "latency", size=1000 * lag
         )
     yield from _missed_grasps(model, logs["pick_place"], dataset)
-
-
-def _blocked(kind: str, healthy: JointLog, log: JointLog, joint: int) -> AddedFault | None:
-    """From when the joint is 5° from where it really was. None unless it then stays so for a second."""
-    short = np.abs(log.quantity("position") - healthy.quantity("position"))[:, joint] > 0.98 * _BLOCKED
-    onset = log.time.item(short.argmax())
-    if onset > _SECONDS - 2 or not short[(log.time >= onset) & (log.time < onset + 1)].all():
-        return None
-    return AddedFault(f"blocked, {kind}", log, onset, "blocked", log.joints[joint])
 
 
 def _missed_grasps(model: Model, picks: JointLog, dataset: JointLog) -> Iterator[AddedFault]:

@@ -19,7 +19,9 @@ _MEMORY_SECONDS = 0.5
 _ACTIVE_SECONDS = 0.2
 _HASTE_SECONDS = 1.5
 _NOISE = 0.015  # in squared margins
+_SPOILED = 0.05  # likewise
 _EXPLAINS = 0.45
+_WITNESS_SECONDS = 0.1
 _CONFIRMING_SECONDS = 1.0
 _CLEARING_SECONDS = 1.5
 
@@ -34,6 +36,8 @@ class DeadTime:
         self._hasty = -math.inf
         self._hasty_share = 0.0
         self._votes = np.zeros(len(LAGS))
+        self._witnesses = np.zeros((2, joints))
+        """Seconds for which each joint has trailed as a delay would have it, going down and going up."""
         self._late = 0.0
         self._on_time = 0.0
         self.onset = math.nan
@@ -57,12 +61,13 @@ class DeadTime:
             return
         costs: Floats = self._costs @ active + _NOISE * active.sum()
         best = int(costs.argmin())
-        self.in_doubt = abs(best - self.lag) > 1 and costs[best] < _EXPLAINS * costs[self.lag]
+        suits_all = not (self._costs[best] - self._costs[self.lag] > _SPOILED)[active].any()
+        self.in_doubt = suits_all and abs(best - self.lag) > 1 and costs[best] < _EXPLAINS * costs[self.lag]
         if self._hasty_share > _FLAT_OUT:
             return
         least = self._least + (_AFTER_A_LEAP if now - self._hasty < _HASTE_SECONDS and not self.lag else 0.0)
-        if LAGS[best] > least * (0.6 if self.lag else 1) and costs[best] < _EXPLAINS * costs[0]:
-            self._vote(now, span, best)
+        if suits_all and LAGS[best] > least * (0.6 if self.lag else 1) and costs[best] < _EXPLAINS * costs[0]:
+            self._vote(seen, best)
         elif not self.lag:
             self._late = max(self._late - span, 0.0)
         elif costs[0] < _EXPLAINS * costs[self.lag]:
@@ -71,16 +76,22 @@ class DeadTime:
                 self.lag = 0
                 self._late = 0.0
 
-    def _vote(self, now: float, span: float, best: int) -> None:
-        """A true delay is the same one throughout. An offset would need another at every speed."""
+    def _vote(self, seen: Deviation, best: int) -> None:
+        """A true delay is the same throughout, and shows in two joints or both ways. An offset does neither."""
+        span = seen.posture.span
         if not self._late:
-            self.onset = now - LAGS.item(best)
+            self.onset = seen.posture.time - LAGS.item(best)
             self._votes[:] = 0
+            self._witnesses[:] = 0
         self._late += span
         self._on_time = 0.0
+        explained = seen.moving & (self._costs[best] + _NOISE < _EXPLAINS * self._costs[0])
+        trails = seen.mismatches[0] * seen.posture.velocity < 0
+        self._witnesses[(seen.posture.velocity > 0).astype(int), np.arange(len(trails))] += span * (explained & trails)
         self._votes *= math.exp(-span / (4 * _CONFIRMING_SECONDS))
         self._votes[best] += span
         median = int(self._votes.cumsum().searchsorted(self._votes.sum() / 2))
         near = np.abs(LAGS - LAGS[median]) <= 0.03 + 0.1 * LAGS[median]
-        if self._late > _CONFIRMING_SECONDS and self._votes[near].sum() > 0.7 * self._votes.sum():
+        agree = self._votes[near].sum() > 0.7 * self._votes.sum()
+        if self._late > _CONFIRMING_SECONDS and agree and (self._witnesses > _WITNESS_SECONDS).sum() > 1:
             self.lag = median

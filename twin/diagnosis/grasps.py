@@ -47,6 +47,7 @@ class GraspWatch:
         self._held: float | None = None
         self._let_go: Floats | None = None
         self._short_since = math.inf
+        self._pressing_since = math.inf
 
     def update(self, now: float, position: float, command: float, tool: Floats, lag: float) -> None:
         """``lag`` is how late the commands may be."""
@@ -64,7 +65,10 @@ class GraspWatch:
         if self._held is not None and opening > self._held + _STILL and wanted > self._held:
             self._held = None
             self._let_go = tool
-        if now - self._still[0] > _STILL_SECONDS + lag and opening < self._widest - _STROKE:
+        is_pressing = opening - wanted > _SHORT
+        self._pressing_since = min(self._pressing_since, now) if is_pressing else math.inf
+        since = max(self._still[0], self._pressing_since) if is_pressing else self._still[0]
+        if now - since > _STILL_SECONDS + lag and opening < self._widest - _STROKE:
             self._widest = opening
             self._closed(now, opening, opening - wanted, tool)
 

@@ -117,9 +117,8 @@ def _is_in_step(window: MainWindow) -> bool:
     """Whether the pictures that the view has are those of the cursor."""
     videos = window.viewport.videos
     decoder = videos.decoder
-    if decoder is None or decoder.time != window.session.playback.time:
+    if decoder is None or videos.time != window.session.playback.time:
         return False
-    window.viewport.refresh()
     videos.repaint()
     if len(decoder.ages) != 2 or max(decoder.ages.values()) > 1.01 / _PICTURE_RATE:
         raise InputError("a picture is missing, or out of step")

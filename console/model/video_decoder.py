@@ -79,7 +79,7 @@ class VideoDecoder:
                     pictures[camera] = phrase("no picture")
             except UnknownEncoding as error:
                 pictures[camera] = phrase("the encoding %1 cannot be shown", str(error)[:40])
-            except (av.FFmpegError, OSError, IndexError, ValueError, InputError):
+            except (av.FFmpegError, OSError, LookupError, ValueError, InputError):
                 pictures[camera] = _UNREADABLE if camera in self._filmed else phrase("the picture cannot be read")
         self.ages = ages
         self.pictures = pictures
@@ -92,6 +92,10 @@ class VideoDecoder:
         if not running:
             return phrase("no video")
         clip = running[-1]
+        if clip.array:
+            from twindeck.twin.importers.array_video import array_frame  # h5py is slow to load
+
+            return array_frame(clip, time)
         if camera in self._files and self._files[camera].path != clip.path:
             self._files.pop(camera).close()
         if camera not in self._files:

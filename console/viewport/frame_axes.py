@@ -76,7 +76,8 @@ class FrameAxes:
         points = points[distances <= 4 * np.percentile(distances, 75)]
         return np.concatenate([points - _MARGIN, points + _MARGIN])
 
-    def paint(self, painter: QPainter, area: QRect, camera: OrbitCamera) -> None:
+    def paint(self, painter: QPainter, area: QRect, camera: OrbitCamera, covered: QRect) -> None:
+        """No label goes where the view is ``covered``."""
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         length = float(np.linalg.norm(camera.shift(camera.centre, _AXIS_PIXELS, 0, min(area.width(), area.height()))))
         labels: list[tuple[QPointF, list[Located]]] = []
@@ -98,7 +99,7 @@ class FrameAxes:
             else:
                 near.append(each)
         painter.setOpacity(1.0)
-        _paint_labels(painter, labels)
+        _paint_labels(painter, labels, QRectF(area), [QRectF(covered)])
         self._paint_missing(painter, area, outside)
 
     def _is_wanted(self, name: str) -> bool:
@@ -113,18 +114,19 @@ class FrameAxes:
         painter.drawText(area.adjusted(0, 46, -10, 0), corner, "\n".join(map(tr, lines)))
 
 
-def _paint_labels(painter: QPainter, labels: list[tuple[QPointF, list[Located]]]) -> None:
+def _paint_labels(
+    painter: QPainter, labels: list[tuple[QPointF, list[Located]]], area: QRectF, taken: list[QRectF]
+) -> None:
     """Frames in one place share a label. One that has no room beside its axes is left out."""
     plate = QColor(theme.SCENE.panel)
     plate.setAlphaF(0.75)
-    taken: list[QRectF] = []
     for origin, frames in labels:
-        text = f" {_some([_title(each) for each in frames], 2)} "
+        text = f" {_some([_title(each) for each in frames], 1)} "
         width = painter.fontMetrics().horizontalAdvance(text)
         height = painter.fontMetrics().height()
         corners = (QPointF(x, y) for y in (4, -4 - height, 5 + height) for x in (8, -8 - width))
         boxes = (QRectF(0, 0, width, height).translated(origin + corner) for corner in corners)
-        if box := next((each for each in boxes if not any(map(each.intersects, taken))), None):
+        if box := next((each for each in boxes if area.contains(each) and not any(map(each.intersects, taken))), None):
             taken.append(box)
             painter.fillRect(box, plate)
             painter.setPen(QColor(theme.SCENE.text))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt
+from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
@@ -51,6 +51,12 @@ class Videos(QWidget):
         self._store = session.store
         self._chosen: list[str] | None = None
         self._large = False
+        self.alone = True
+        """Whether the view has nothing else to show."""
+        self.time = math.nan
+        """For which the pictures were decoded. After a seek, they do not wait for the window's next frame."""
+        self._sooner = QTimer(self, singleShot=True, interval=3)
+        self._sooner.timeout.connect(self.refresh)
         self.decoder: VideoDecoder | None = None
         self._kinematics: Kinematics | None = None
         self._decoded: dict[str, tuple[object, QImage]] = {}
@@ -77,8 +83,7 @@ class Videos(QWidget):
         others = [name for name in self.chosen if name != camera]
         self._chosen = [camera, *others][:_MOST] if shown else others
 
-    def refresh(self, *, alone: bool) -> None:
-        """They are ``alone`` if the view has nothing else to show."""
+    def refresh(self) -> None:
         store = self._session.store
         if store is not self._store:
             self.release()
@@ -92,12 +97,13 @@ class Videos(QWidget):
         views = [*self._from_decoder(decoded), *(self._from_store(name) for name in chosen if name not in decoded)]
         self.setVisible(bool(views))
         if views:
-            self._lay_out(views, across=alone or self._large)
+            self._lay_out(views, across=self.alone or self._large)
         if [each.key for each in views] != [each.key for each in self.views]:
             self.views = views
             self.update()
 
     def release(self) -> None:
+        self._sooner.stop()
         if self.decoder is not None:
             self.decoder.close()
         self.decoder = None
@@ -150,7 +156,11 @@ class Videos(QWidget):
     def _from_decoder(self, cameras: list[str]) -> Iterator[_PictureView]:
         if self.decoder is None:
             return
-        self.decoder.show(self._session.playback.time, cameras)
+        playback = self._session.playback
+        self.decoder.show(playback.time, cameras)
+        self.time = self.decoder.time
+        if self.time != playback.time and not playback.playing:
+            self._sooner.start()
         ages = self.decoder.ages
         for name, picture in self.decoder.pictures.items():
             if isinstance(picture, Phrase):

@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import QPointF, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
@@ -86,7 +86,8 @@ class Viewport(QWidget):
         self.model_chooser.refresh()
         self.frames.refresh()
         subject = session.arm or bool(self.frames)
-        self.videos.refresh(alone=not subject)
+        self.videos.alone = not subject
+        self.videos.refresh()
         self._show_buttons(bool(subject))
         if subject != self._subject and len(store):
             self._subject = subject
@@ -152,7 +153,8 @@ class Viewport(QWidget):
                 )
                 return
             painter.drawImage(0, 0, self.picture)
-            self.frames.paint(painter, self.rect(), self.camera)
+            covered = self.videos.geometry() if self.videos.isVisible() else QRect()
+            self.frames.paint(painter, self.rect(), self.camera, covered)
             Overlay(painter, self.rect(), self.camera, session).paint()
             self._paint_caption(painter)
         self.frames_drawn += 1

@@ -13,7 +13,7 @@ from twindeck.twin.importers.containers import Outline
 from twindeck.twin.importers.fields import Fields
 from twindeck.twin.importers.merging import Merger
 from twindeck.twin.importers.picture_messages import has_pictures, rows_and_stamps
-from twindeck.twin.importers.transforms import ODOMETRY, Transforms, has_transforms
+from twindeck.twin.importers.transforms import TF_TYPES, Transforms, has_transforms
 from twindeck.twin.logs import documents, joint_states
 from twindeck.twin.logs.batch import Batch, Integers, Topic
 from twindeck.twin.logs.joint_log import JointLog
@@ -23,10 +23,11 @@ from twindeck.twin.logs.track import Track, joined
 _PIECE_MESSAGES = 30_000
 _PIECE_BYTES = 32 * 1024 * 1024
 _FEWEST_MESSAGES = 500
+_PLAIN_SIGNAL = "std_msgs/msg/Float64"
 
 
 class BagPieces:
-    """``outlines`` gives those of the ``files``. It is called only if the bag has pictures or frames."""
+    """``outlines`` gives those of the ``files``. It is called only if the bag has pictures, or no joints."""
 
     def __init__(
         self, files: Sequence[Path], outlines: Callable[[], Sequence[Outline]], remarks: ImportWarnings, *, others: bool
@@ -53,7 +54,7 @@ class BagPieces:
         for topic, own in topics.items():
             if topic not in self._has_joints:
                 self._has_joints[topic] = joint_states.has_joints(topic, next(iter(own))[2])
-        shown = [topic for topic in topics if has_pictures(topic) or has_transforms(topic)]
+        shown = [topic for topic in topics if _needs_no_joints(topic)]
         if shown and self._bytes >= _PIECE_BYTES and not self.merger.began and not self._jointless:
             self._jointless = self._lacks_joints()
         has_rows = bool(shown) if self._jointless else any(self._has_joints[topic] for topic in topics)
@@ -108,11 +109,10 @@ class BagPieces:
         if has_pictures(topic):
             self._pictured = True
             self._pictures[topic].append(rows_and_stamps(topic, batch, file))
-        elif has_transforms(topic):
+            return
+        if has_transforms(topic):
             self._transforms.add(topic, batch)
-            if topic.type == ODOMETRY:
-                self._fields.add(topic, batch, without="pose")
-        else:
+        if topic.type not in TF_TYPES:
             self._fields.add(topic, batch)
 
     def _picture_index(self, last: bool) -> PictureIndex:
@@ -128,3 +128,8 @@ class BagPieces:
         spans = [each.span for each in self._outlines() if each.span]
         clocks = self.merger.clocks()
         return Unread(clocks, tuple(spans)) if clocks and len(spans) == len(self._files) else None
+
+
+def _needs_no_joints(topic: Topic) -> bool:
+    """Whether it is worth opening a bag for."""
+    return has_pictures(topic) or has_transforms(topic) or topic.type == _PLAIN_SIGNAL

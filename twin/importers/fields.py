@@ -28,14 +28,13 @@ class Fields:
         self._known: set[tuple[str, tuple[str, ...]]] = set()
         self._count = 0
 
-    def add(self, topic: Topic, batch: Batch, *, without: str = "") -> None:
-        """``without`` is a field that is read elsewhere."""
+    def add(self, topic: Topic, batch: Batch) -> None:
         read = None if topic.name.strip("/") in _OF_ROS_ITSELF else reader_for(topic)
         if read is None:
             return
         for _, time, data in batch.take(batch.ends - batch.starts <= _LARGEST_MESSAGE):
             try:
-                numbers = dict(_leaves(read(data), "", _DEEPEST, without))
+                numbers = dict(_leaves(read(data), "", _DEEPEST))
             except UNREADABLE:
                 continue
             key = topic.name, tuple(numbers)
@@ -56,7 +55,7 @@ class Fields:
         return found
 
 
-def _leaves(value: object, path: str, depth: int, without: str = "") -> Iterator[tuple[str, float]]:
+def _leaves(value: object, path: str, depth: int) -> Iterator[tuple[str, float]]:
     if isinstance(value, int | float):
         yield path, float(value)
     elif depth and isinstance(value, list | np.ndarray):
@@ -67,5 +66,5 @@ def _leaves(value: object, path: str, depth: int, without: str = "") -> Iterator
             yield from _leaves(item, f"{path}/{getattr(item, 'child_frame_id', index)}", depth - 1)
     elif depth and (isinstance(value, dict) or dataclasses.is_dataclass(value)):
         for name, item in (value if isinstance(value, dict) else vars(value)).items():
-            if name not in ("header", without) and not name.isupper():
+            if name != "header" and not name.isupper():
                 yield from _leaves(item, f"{path}/{name}", depth - 1)

@@ -2,6 +2,7 @@
 
 import bz2
 import io
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +17,9 @@ from twindeck.twin.logs.batch import Batch, Stored, Topic, gathered
 from twindeck.twin.logs.mcap_file import MAX_RECORD_BYTES, ros2_spelling
 
 ROS1 = b"#ROSBAG V2.0\n"
+_MESSAGE_HEADER = re.compile(rb"(?:\x04\0{3}op=\x02|\x09\0{3}conn=(.{4})|\x0d\0{3}time=(.{8})){3}", re.DOTALL)
+"""Its three fields, in any order. The library's parser would take most of the time that a bag does."""
+_MESSAGE_FIELDS = struct.Struct("<III")
 _DAMAGE = (ReaderError, ValueError, RuntimeError, OSError, EOFError, struct.error)
 
 
@@ -42,6 +46,15 @@ class Ros1Bag(ChunkedBag):
 
     def _walk(self, file: IO[bytes], chunk: int | None) -> Iterator[Stored]:
         while (head := _sized(file)) is not None:
+            if message := _MESSAGE_HEADER.fullmatch(head):
+                if (body := _sized(file)) is None:
+                    return
+                offset = file.tell() - len(body)
+                channel, seconds, nanoseconds = _MESSAGE_FIELDS.unpack(b"".join(message.groups(b"")))
+                locator = (offset - len(head) - 8, 4) if chunk is None else (chunk, offset)
+                yield channel, seconds * 10**9 + nanoseconds, body, *locator
+                continue
+            place = file.tell() - len(head) - 4
             header = _fields(head)
             kind = header.get_uint8("op")
             if kind == RecordType.CHUNK:
@@ -51,11 +64,8 @@ class Ros1Bag(ChunkedBag):
                 continue
             if (body := _sized(file)) is None:
                 return
-            offset = file.tell() - len(body)
-            place = offset - len(head) - 8
             if kind == RecordType.MSGDATA:
-                locator = (place, 4) if chunk is None else (chunk, offset)
-                yield header.get_uint32("conn"), header.get_time("time"), body, *locator
+                self.skipped += 1
             elif kind == RecordType.BAGHEADER:
                 self._chunks_left = header.get_uint32("chunk_count")  # zero until the bag is closed
             elif kind == RecordType.CONNECTION:

@@ -10,7 +10,7 @@ from twindeck.twin.logs.batch import Batch, Stored, Topic, gathered
 
 SQLITE = b"SQLite format 3\0"
 _MESSAGES = (
-    "SELECT topic_id, timestamp, data, id, 0 FROM messages "
+    "SELECT topic_id, timestamp, data, rowid, 0 FROM messages "
     "WHERE typeof(timestamp) = 'integer' AND typeof(data) = 'blob'"
 )
 
@@ -49,12 +49,12 @@ class SqliteBag:
         channels = [channel for channel, each in self.topics.items() if each == topic]
         query = f"{_MESSAGES} AND timestamp BETWEEN ? AND ? AND topic_id IN ({', '.join('?' * len(channels))})"
         with suppress(sqlite3.DatabaseError):
-            for row in self._database.execute(f"{query} ORDER BY timestamp, id", (start, end, *channels)):
+            for row in self._database.execute(f"{query} ORDER BY timestamp, rowid", (start, end, *channels)):
                 yield Batch.gather(self.topics, [row])
 
     def payload(self, block: int, offset: int) -> bytes:
         with suppress(sqlite3.DatabaseError):
-            for row in self._database.execute(f"{_MESSAGES} AND id = ?", (block,)):
+            for row in self._database.execute(f"{_MESSAGES} AND rowid = ?", (block,)):
                 return bytes(row[2])
         raise ValueError("the message is not in the database")
 
@@ -66,11 +66,12 @@ class SqliteBag:
             raise InputError(f"{path} is a database, but not a ROS 2 bag; its tables are {listed(tables)}")
         known = "SELECT topic_type, encoded_message_definition FROM message_definitions"
         definitions = dict(execute(known)) if tables.get("message_definitions") else {}
-        for number, name, kind, encoding in execute("SELECT id, name, type, serialization_format FROM topics"):
+        topics = "SELECT id, name, type, serialization_format FROM topics WHERE typeof(id) = 'integer'"
+        for number, name, kind, encoding in execute(topics):
             self.topics[number] = Topic(str(name), str(kind), str(encoding), str(definitions.get(kind, "")))
         self._indexed = bool(execute("SELECT 1 FROM sqlite_master WHERE name = 'timestamp_idx'").fetchone())
 
     def _every_message(self) -> Iterator[Stored]:
         with suppress(sqlite3.DatabaseError):
-            yield from self._database.execute(f"{_MESSAGES} ORDER BY id")
+            yield from self._database.execute(f"{_MESSAGES} ORDER BY rowid")
             self.whole = True

@@ -17,12 +17,11 @@ from twindeck.twin.logs.joint_log import Signals
 from twindeck.twin.logs.wire_layout import WireLayout
 
 MAX_FRAMES = 256
-ODOMETRY = "nav_msgs/msg/Odometry"
-_TF = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
-_OTHER_TYPES = re.compile(
-    r"geometry_msgs/msg/(PoseStamped|PoseWithCovarianceStamped|PoseArray|TransformStamped)"
-    r"|foxglove(\.|_msgs/msg/)(FrameTransforms?|Poses?InFrame)"
-)
+TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
+_WITH_CHILD = (*TF_TYPES, "nav_msgs/msg/Odometry", "geometry_msgs/msg/TransformStamped")
+_STAMPED = (*_WITH_CHILD, "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PoseWithCovarianceStamped")
+"""These begin with a header, perhaps a child frame, and seven numbers, or with a list of such."""
+_OTHER_TYPES = re.compile(r"geometry_msgs/msg/PoseArray|foxglove(\.|_msgs/msg/)(FrameTransforms?|Poses?InFrame)")
 _MOST_LAYOUTS = 32
 _MOST_POSES = 16
 _Run = tuple[Integers, Integers, Floats]
@@ -65,7 +64,7 @@ class _Placement(Stamped, frozen=True):
 
 
 def has_transforms(topic: Topic) -> bool:
-    return topic.type in (*_TF, ODOMETRY) or bool(_OTHER_TYPES.fullmatch(topic.type))
+    return topic.type in _STAMPED or bool(_OTHER_TYPES.fullmatch(topic.type))
 
 
 class Transforms:
@@ -75,7 +74,7 @@ class Transforms:
         self._runs: defaultdict[FrameLink, list[_Run]] = defaultdict(list)
 
     def add(self, topic: Topic, batch: Batch) -> None:
-        if topic.type in _TF and topic.encoding in ("cdr", "ros1"):
+        if topic.type in _STAMPED and topic.encoding in ("cdr", "ros1"):
             batch = self._add_alike(topic, batch)
         rows: defaultdict[FrameLink, list[tuple[int, int, tuple[float, ...]]]] = defaultdict(list)
         for _, received, payload in batch:
@@ -106,8 +105,10 @@ class Transforms:
                 break
             layout = WireLayout(topic, batch.data[batch.starts[0] : batch.ends[0]])
             try:
-                count = layout.count(10 * MAX_FRAMES)
-                fields = [(*layout.header(), layout.text(), layout.numbers(7)) for _ in range(count)]
+                fields = [
+                    (*layout.header(), layout.text() if topic.type in _WITH_CHILD else "", layout.numbers(7))
+                    for _ in range(layout.count(10 * MAX_FRAMES) if topic.type in TF_TYPES else 1)
+                ]
             except ValueError:
                 break
             same, rows = layout.alike(batch)

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any, cast
 
 import av
 
@@ -42,8 +43,9 @@ class PacketVideo:
     def __init__(self, decoder: str, read: Callable[[Locator], bytes], first: Locator) -> None:
         self._decoder = decoder
         self._read = read
-        self._context = av.VideoCodecContext.create(decoder, "r")
+        self._context = cast(av.VideoCodecContext, av.CodecContext.create(decoder, "r"))
         self._context.options = {"max_pixels": str(MAX_PIXELS)}
+        self._context.thread_count = 1  # on a busy computer, threads would wait for each other at every picture
         self._numbers = itertools.count()
         self._last_fed: Locator | None = None
         self._pending: dict[int | None, Locator] = {}
@@ -103,7 +105,7 @@ class PacketVideo:
             self._pending[packet.pts] = locator
             self._decode(packet)
 
-    def _decode(self, packet: av.Packet | None, last: Locator | None = None) -> None:
+    def _decode(self, packet: "av.Packet[Any] | None", last: Locator | None = None) -> None:
         with suppress(av.FFmpegError):
             for frame in self._context.decode(packet):
                 if (locator := self._pending.pop(frame.pts, None)) and last not in self._frames:

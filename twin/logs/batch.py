@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -42,10 +43,16 @@ class Batch:
 
     @classmethod
     def gather(cls, topics: Mapping[int, Topic], rows: Sequence[Stored]) -> "Batch":
-        channels, times, payloads, blocks, offsets = zip(*rows, strict=True)
-        bounds = np.cumsum([0, *map(len, payloads)])
-        columns = np.array(channels), np.array(times, np.int64), bounds[:-1], bounds[1:]
-        return cls(topics, b"".join(payloads), *columns, np.column_stack([bounds[:-1], blocks, offsets]))
+        payloads = list(map(itemgetter(2), rows))
+        channels, times, blocks, offsets = (
+            np.fromiter(map(itemgetter(column), rows), np.int64, len(rows)) for column in (0, 1, 3, 4)
+        )
+        lengths = np.fromiter(map(len, payloads), np.int64, len(rows))
+        ends = lengths.cumsum()
+        starts = ends - lengths
+        return cls(
+            topics, b"".join(payloads), channels, times, starts, ends, np.column_stack([starts, blocks, offsets])
+        )
 
     def __len__(self) -> int:
         return len(self.times)

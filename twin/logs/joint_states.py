@@ -118,7 +118,11 @@ def _row_in(document: object) -> tuple[int, Row]:
         return state.timestamp.nanoseconds, (names, values)
     content = msgspec.structs.asdict(msgspec.convert(document, _ByQuantity))
     names = _checked(tuple(content.pop("name")), len(content["position"]))
-    return 0, (names, {name: values for name, values in content.items() if len(values) == len(names)})
+    try:
+        stamp = msgspec.convert(document, documents.Stamped).nanoseconds
+    except msgspec.ValidationError:  # a stamp of another shape gives way to the time of receipt
+        stamp = 0
+    return stamp, (names, {name: values for name, values in content.items() if len(values) == len(names)})
 
 
 def _checked(names: tuple[str, ...], positions: int) -> tuple[str, ...]:

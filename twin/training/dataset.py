@@ -159,4 +159,4 @@ def _statistics(column: pl.Series) -> dict[str, list[float]]:
     values = column.to_numpy().reshape(len(column), -1).astype(float)
     found = {name: getattr(values, name)(axis=0).tolist() for name in ("min", "max", "mean", "std")}
     quantiles = {f"q{percent:02d}": np.percentile(values, percent, axis=0).tolist() for percent in _PERCENTILES}
-    return found | {"count": [len(values)]} | quantiles
+    return found | quantiles | {"count": [len(values)]}

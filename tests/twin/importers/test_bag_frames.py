@@ -122,7 +122,7 @@ def test_poses_stay_where_they_were_measured_and_odometry_alone_places_the_base(
     store = viewed(bags.write("SQLITE3"))
     found, _ = places(store, 5)
     assert (found["/seen"], found["/guess"]) == ([-3, 1, 0], [4, 0, 0]) and "/seen" not in places(store, 1)[0]
-    assert "/odom/twist/twist/linear/x" in store.signals and not [name for name in store.signals if "/pose/" in name]
+    assert {"/odom/twist/twist/linear/x", "/seen/pose/position/y", "/seen in base_link/y"} <= set(store.signals)
 
 
 def test_foxgloves_frames_and_poses_open_without_joints(tmp_path, twindeck):

@@ -16,6 +16,7 @@ from PIL import Image
 from rosbags.typesys import Stores, get_types_from_msg
 
 from twindeck.console.model.video_decoder import VideoDecoder
+from twindeck.twin.errors import InputError
 from twindeck.twin.history.store import Store
 from twindeck.twin.importers import pixels
 from twindeck.twin.importers.bag_pictures import BagPictures
@@ -369,3 +370,22 @@ def test_an_exported_stretch_keeps_its_pictures(bags, twindeck, tmp_path):
         taken, jpeg = store.pictures[camera].at(store.start + 0.55)
         assert number_of((taken, np.asarray(Image.open(io.BytesIO(jpeg))))) == 15
         assert taken == pytest.approx(store.start + 0.5)
+
+
+@pytest.mark.parametrize(("types", "storage"), [each[:2] for each in KINDS if not each[2]])
+def test_damage_anywhere_gives_pictures_or_a_reason(bags, short_pieces, pictures_of, types, storage):
+    bags.use(types)
+    film(bags, count=5)
+    path = bags.write(storage)
+    file = path if path.is_file() else max(path.iterdir(), key=lambda each: each.stat().st_size)
+    whole, rng, shown = np.fromfile(file, np.uint8), np.random.default_rng(0), 0
+    for _ in range(20):
+        damaged = whole.copy()
+        damaged[rng.integers(-6000, 6000, 2)] = rng.integers(256)  # the index and the first records
+        damaged.tofile(file)
+        with contextlib.suppress(InputError):
+            store = viewed(path, until=lambda store: store.bag_cameras.topics)
+            for camera in store.bag_cameras.topics:
+                with contextlib.suppress(ValueError):
+                    shown += pictures_of(store).at(camera, 0.35) is not None
+    assert shown > 5

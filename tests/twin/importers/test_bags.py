@@ -215,6 +215,15 @@ def test_other_topics_can_be_plotted_and_pictures_cost_no_memory(bags):
     assert (signals.time.tolist(), len(signals.values), signals.values["/wrench/torque/z"].tolist()) == ([0.5], 6, [4])
 
 
+def test_a_bag_of_plain_signals_opens_and_one_with_nothing_to_show_lists_its_topics(bags, twindeck):
+    bags.add(0, "/chatter", bags.make("std_msgs/msg/String", "hello"))
+    assert twindeck("info", bags.write(name="words")).failed_with("no joint states; its topics are /chatter (String)")
+    for index in range(5):
+        bags.add(index, "/load", bags.make("std_msgs/msg/Float64", 2.0 * index))
+    (piece,) = LogSource(bags.write(), SourceOptions()).pieces(others=True)
+    assert (piece.time.tolist(), piece.others[0].values["/load/data"].tolist()) == ([0, 1, 2, 3, 4], [0, 2, 4, 6, 8])
+
+
 def test_a_warning_that_repeats_is_one_with_a_count(bags):
     ramp(bags)
     for index in range(2000):
@@ -233,6 +242,19 @@ def test_json_in_an_unchunked_mcap_file_opens(tmp_path, read_log):
     np.testing.assert_equal(
         read_log(tmp_path / "plain.mcap").columns(), {"time": np.arange(5) / 10, "a.position": range(5)}
     )
+
+
+@pytest.mark.parametrize(("stamp", "period"), [(lambda at: {"sec": 5, "nanosec": at * 9 * 10**7}, 0.09), (str, 0.1)])
+def test_json_joint_states_go_by_their_header_stamps_if_those_can_be_read(tmp_path, read_log, stamp, period):
+    with (tmp_path / "stamped.mcap").open("wb") as file:
+        writer = Writer(file)
+        writer.start()
+        channel = writer.register_channel("arm", "json", 0)
+        for index in range(5):
+            state = {"header": {"stamp": stamp(index)}, "name": ["a"], "position": [0.5]}
+            writer.add_message(channel, index * 10**8, json.dumps(state).encode(), 0)
+        writer.finish()
+    assert read_log(tmp_path / "stamped.mcap").time == pytest.approx(period * np.arange(5))
 
 
 NAMES = st.lists(st.sampled_from(["a", "bb", "ccccc", "dd"]), min_size=1, max_size=3, unique=True)
@@ -272,7 +294,9 @@ def test_real_bags_agree_with_rosbags(shared, read_log, name):
         read_log(path),
         np.array([each.header.stamp.sec * 10**9 + each.header.stamp.nanosec for each in states]),
     )
-    assert log.time == pytest.approx((stamps - stamps[0]) / 1e9, abs=2e-9) and not log.warnings
+    assert log.time == pytest.approx((stamps - stamps[0]) / 1e9, abs=2e-9)
+    unmeasured = not any(each.effort.any() for each in states)
+    assert ["efforts are all zero" in each for each in log.warnings] == [True] * unmeasured
     for quantity in ("position", "velocity", "effort"):
         expected = [[getattr(each, quantity)[each.name.index(joint)] for joint in log.joints] for each in states]
-        np.testing.assert_equal(log.values[quantity], expected)
+        np.testing.assert_equal(log.quantity(quantity), NAN if unmeasured and quantity == "effort" else expected)

@@ -1,5 +1,6 @@
 import contextlib
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -138,3 +139,9 @@ def test_one_that_was_never_closed_is_mended_on_export_for_other_viewers(tmp_pat
     assert [topic for topic, (each,) in offers.items() if each.durability.name != "VOLATILE"] == [
         "/twindeck/description"
     ]
+
+
+def test_a_stored_recording_of_format_2_opens():
+    recording = Recording(Path(__file__).parents[2] / "formats/2/recording.mcap")
+    assert [each.time for each in recording if isinstance(each, Sample)] == [0.1, 0.2, 0.3] * 2
+    assert collect(recording).time[-1] == 99.95 and recording.warnings == ()

@@ -51,7 +51,7 @@ class EpisodesPanel(QWidget):
             None: button(phrase("Unmark"), phrase("Clear this episode's mark (Del)"), partial(self.mark, None)),
         }
         for each in self.marks.values():
-            each.setHidden(session.live)
+            each.hide()
         self.failures = QCheckBox(tr(phrase("Failures only")))
         self.go = button(phrase("Go to"), phrase("Go to the beginning of this episode"), self._go)
         self.loop = button(phrase("Loop"), phrase("Play this episode over and over"), self._loop)
@@ -91,6 +91,7 @@ class EpisodesPanel(QWidget):
         markable = self._to_mark()
         for success, each in self.marks.items():
             each.setEnabled(markable is not None and session.store.marks.get(markable.key) is not success)
+            each.setVisible(not session.live and other is None)  # the overlay's controls need the room
         for each in (self.go, self.loop):
             each.setEnabled(store is session.store)
         self.overlay.setEnabled(chosen is not None and chosen is not current)

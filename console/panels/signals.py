@@ -219,7 +219,7 @@ class SignalsPanel(QWidget):
         if selected is not None:
             self.measurements.refresh(self.charts, *selected)
         if not QApplication.mouseButtons():
-            table = self.measurements.size_for(self.window().height() // 6).height() if selected else 0
+            table = self.measurements.size_for(self.window().height() // 7).height() if selected else 0
             self.measurements.setFixedHeight(table)
             self.measurements.setVisible(selected is not None)
             crowded = len(self.charts) > 1 or table > 0

@@ -168,7 +168,9 @@ class Chart(PlotWidget):
             return
         self._axes = axes
         self.canvas.show_range((-seconds, 0), axis, min(units) if len(units) == 1 else "")
-        wanted = seconds * 110 / max(self.width() - 90, 110)
+        width = max(self.width() - 90, 110)
+        label = self.canvas.fontMetrics().horizontalAdvance(self._session.clock_text(end, 2))
+        wanted = seconds * max(min(110, width / 3), label + 10) / width
         tick = next((each for each in _TIME_STEPS if 0.5 < wanted <= each), round_up(wanted))
         if ago:
             marks = [(-each * tick, f"{-each * tick + 0:g} s") for each in range(math.ceil(0.98 * seconds / tick))]

@@ -60,8 +60,9 @@ class PlotGrid(QScrollArea):
         if columns != self._columns:
             self._columns = columns
             self._place()
-        if added := [each for each in self.charts if each not in before]:
-            QTimer.singleShot(100, added[-1], lambda: self.ensureWidgetVisible(added[-1], 0, 0))
+        added = [each for each in self.charts if each not in before]
+        if len(added) == 1:
+            QTimer.singleShot(100, added[0], lambda: self.ensureWidgetVisible(added[0], 0, 0))
 
     @property
     def wanted_height(self) -> int:

@@ -30,7 +30,7 @@ class PlotWidget(QWidget):
         """On the canvas, while no button is down."""
         self.highest = math.nan
         self.canvas = Canvas()
-        self.canvas.setMinimumSize(180, 74)
+        self.canvas.setMinimumSize(180, 70)
         self.legend = Legend(self._remove)
         self._digits = 5
         self._session = session

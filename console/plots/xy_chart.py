@@ -121,7 +121,7 @@ class XyChart(PlotWidget):
             half = self.canvas.fontMetrics().horizontalAdvance(label) / 2
             if taken <= middle - half and middle + half <= area.right() + _RIGHT_MARGIN:
                 kept.append((value, label))
-                taken = middle + half + 10
+                taken = middle + half + 5
         return kept
 
     def _pixels(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:

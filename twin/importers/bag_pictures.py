@@ -58,8 +58,8 @@ class BagPictures:
         return packed.getvalue()
 
     def close(self) -> None:
-        while self._files:
-            self._files.popitem()[1][1].close()
+        for number in list(self._files):
+            self._close_file(number)
 
     def _candidates(self, camera: str, time: float) -> Iterator[PictureRows]:
         """Where the bag has not been read yet, ever more of what its index finds before that time."""
@@ -116,8 +116,12 @@ class BagPictures:
     def _file(self, number: int) -> BagFile:
         if number not in self._files:
             if len(self._files) == _OPEN_FILES:
-                self._files.pop(next(iter(self._files)))[1].close()
+                self._close_file(next(iter(self._files)))
             stack = ExitStack()
             path = Path(os.fsdecode(self._cameras.files[number]))
             self._files[number] = stack.enter_context(open_bag_file(path)), stack
         return self._files[number][0]
+
+    def _close_file(self, number: int) -> None:
+        _, stack = self._files.pop(number)
+        stack.close()

@@ -40,7 +40,7 @@ class _PartName(NamedTuple):
     begun: str = ""
 
 
-class _Text(Struct):
+class _StringMessage(Struct):
     data: str
 
 
@@ -194,6 +194,6 @@ def _description_in(file: BagFile, batches: Iterable[Batch]) -> str:
         for topic, own in batch.by_topic():
             for block, offset in own.locators().tolist() if _is_description(topic) else ():
                 with suppress(ValueError):
-                    if text := decoded(topic, file.payload(block, offset), _Text).data.strip():
+                    if text := decoded(topic, file.payload(block, offset), _StringMessage).data.strip():
                         return text
     return ""

@@ -28,20 +28,20 @@ class UnreadableMesh(Exception):
 
 
 @dataclass(frozen=True)
-class Part:
+class MeshPart:
     """All of a mesh that has one colour. That is None where the file gives none."""
 
     vertices: Floats
     faces: Indices
     colour: Numbers | None = None
 
-    def mapped(self, matrix: Floats, shift: Floats | float = 0.0) -> "Part":
+    def mapped(self, matrix: Floats, shift: Floats | float = 0.0) -> "MeshPart":
         """A mirror image keeps its faces outwards. The columns come out contiguous, which makes their sums quick."""
         faces = self.faces[:, ::-1] if np.linalg.det(matrix) < 0 else self.faces
-        return Part((matrix @ self.vertices.T).T + shift, faces, self.colour)
+        return MeshPart((matrix @ self.vertices.T).T + shift, faces, self.colour)
 
 
-def read_mesh(path: Path, may_open: Callable[[Path], bool] = Path.is_file) -> list[Part]:
+def read_mesh(path: Path, may_open: Callable[[Path], bool] = Path.is_file) -> list[MeshPart]:
     """``may_open`` is asked about its materials and textures. As in ROS, a Collada file's up axis is not applied."""
     import trimesh
 
@@ -58,7 +58,7 @@ def read_mesh(path: Path, may_open: Callable[[Path], bool] = Path.is_file) -> li
         raise UnreadableMesh(path)
     resolver = Resolver(str(path))
 
-    def load(data: bytes, **options: Any) -> list[Part]:
+    def load(data: bytes, **options: Any) -> list[MeshPart]:
         return _parts(trimesh.load_scene(io.BytesIO(data), suffix[1:], resolver, process=False, **options))
 
     try:
@@ -82,7 +82,7 @@ def mean_colour(picture: Path) -> Numbers | None:
         return None
 
 
-def _whole_collada(load: Callable[..., list[Part]], data: bytes) -> list[Part]:
+def _whole_collada(load: Callable[..., list[MeshPart]], data: bytes) -> list[MeshPart]:
     """The reader drops a shape whose material is broken. It is better to have the shape without its colour."""
     from collada.common import DaeError
 
@@ -93,7 +93,7 @@ def _whole_collada(load: Callable[..., list[Part]], data: bytes) -> list[Part]:
         return max(load(data), load(unpainted), key=lambda parts: sum(len(part.faces) for part in parts))
 
 
-def _parts(scene: Any) -> list[Part]:
+def _parts(scene: Any) -> list[MeshPart]:
     import trimesh
 
     found = []
@@ -102,12 +102,12 @@ def _parts(scene: Any) -> list[Part]:
         mesh = scene.geometry[name]
         if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces):
             pose = pose * (trimesh.units.unit_conversion(mesh.units, "meters") if mesh.units else 1.0)
-            part = Part(np.asarray(mesh.vertices), np.asarray(mesh.faces, np.intp), _colour(mesh.visual))
+            part = MeshPart(np.asarray(mesh.vertices), np.asarray(mesh.faces, np.intp), _colour(mesh.visual))
             found.append(part.mapped(pose[:3, :3], pose[:3, 3]))
     return found
 
 
-def _is_sound(part: Part) -> bool:
+def _is_sound(part: MeshPart) -> bool:
     return bool((np.abs(part.vertices) < 1e9).all() and 0 <= part.faces.min() <= part.faces.max() < len(part.vertices))
 
 
@@ -133,7 +133,7 @@ def _colour(visual: Any) -> Numbers | None:
     return tuple((np.mean(colours, axis=0)[:3] / 255).round(2).tolist())
 
 
-def _by_colour(parts: list[Part]) -> list[Part]:
+def _by_colour(parts: list[MeshPart]) -> list[MeshPart]:
     """Beyond the colours with the most faces, each takes the nearest of those."""
     sizes: dict[Numbers, int] = defaultdict(int)
     for part in parts:
@@ -147,7 +147,7 @@ def _by_colour(parts: list[Part]) -> list[Part]:
     return [joined(group, colour) for colour, group in groups.items()]
 
 
-def joined(parts: list[Part], colour: Numbers | None = None) -> Part:
+def joined(parts: list[MeshPart], colour: Numbers | None = None) -> MeshPart:
     starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
     faces = np.concatenate([part.faces + start for part, start in zip(parts, starts, strict=False)])
-    return Part(np.concatenate([part.vertices for part in parts]), faces, colour)
+    return MeshPart(np.concatenate([part.vertices for part in parts]), faces, colour)

@@ -11,7 +11,7 @@ from twindeck.twin.physics.regressor import set_inertia
 from twindeck.twin.physics.rotations import matrix_of, quaternion_of, quaternion_of_rpy
 from twindeck.twin.physics.urdf_shapes import add_shapes
 from twindeck.twin.spec.ros_packages import Packages
-from twindeck.twin.spec.urdf import ONE_AXIS, Joint, Link, Urdf, UrdfFault
+from twindeck.twin.spec.urdf import ONE_AXIS, Link, Urdf, UrdfFault, UrdfJoint
 
 _KIND = mujoco.mjtJoint
 _SHORTEST_LINK = 0.02
@@ -101,7 +101,7 @@ def _write_inertial(body: Any, link: Link) -> None:
         set_inertia(body, turn @ [[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]] @ turn.T)
 
 
-def _add_joint(body: Any, joint: Joint) -> None:
+def _add_joint(body: Any, joint: UrdfJoint) -> None:
     axis = np.array(joint.axis)
     if joint.kind == "spherical":
         body.add_joint(name=joint.name, type=_KIND.mjJNT_BALL)
@@ -123,7 +123,7 @@ def _add_joint(body: Any, joint: Joint) -> None:
         added.damping[0] = joint.damping
 
 
-def _hold(body: Any, joint: Joint, position: float) -> None:
+def _hold(body: Any, joint: UrdfJoint, position: float) -> None:
     """A joint that mimics a fixed one stays at its offset."""
     turn = matrix_of(body.quat)
     if joint.kind == "prismatic":

@@ -10,7 +10,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.decimation import hull_points, welded, within_budget
-from twindeck.twin.physics.meshes import GLTF, Part, UnreadableMesh, joined, mean_colour, read_mesh
+from twindeck.twin.physics.meshes import GLTF, MeshPart, UnreadableMesh, joined, mean_colour, read_mesh
 from twindeck.twin.physics.model_notes import Lack, note
 from twindeck.twin.physics.rotations import matrix_of, quaternion_of_rpy
 from twindeck.twin.spec.ros_packages import Packages
@@ -79,7 +79,7 @@ class _MeshFiles:
     def __init__(self, urdf: Urdf, packages: Packages) -> None:
         self.missing: list[str] = []
         self.unreadable: list[str] = []
-        self._parts: dict[str, list[Part]] = {}
+        self._parts: dict[str, list[MeshPart]] = {}
         shapes = (shape for link in urdf.links.values() for shape in (*link.visuals, *link.collisions))
         for address in dict.fromkeys(shape.file for shape in shapes if shape.kind == "mesh"):
             name = PurePosixPath(address).name or "one without a file name"
@@ -95,10 +95,10 @@ class _MeshFiles:
     def has(self, shape: Geometry) -> bool:
         return shape.kind != "mesh" or shape.file in self._parts
 
-    def parts(self, shape: Geometry) -> list[Part]:
+    def parts(self, shape: Geometry) -> list[MeshPart]:
         return self._scaled(shape, self._is_y_up)
 
-    def _scaled(self, shape: Geometry, y_up: bool) -> list[Part]:
+    def _scaled(self, shape: Geometry, y_up: bool) -> list[MeshPart]:
         matrix = np.diag(shape.size) @ (_Y_UP if y_up and _is_gltf(shape.file) else np.eye(3))
         return [part.mapped(matrix) for part in self._parts.get(shape.file, ())]
 

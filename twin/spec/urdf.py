@@ -53,11 +53,11 @@ class Link:
     inertial: Inertial | None = None
     visuals: list[Geometry] = field(default_factory=list)
     collisions: list[Geometry] = field(default_factory=list)
-    joints: "list[Joint]" = field(default_factory=list)  # to its children
+    joints: "list[UrdfJoint]" = field(default_factory=list)  # to its children
 
 
 @dataclass(frozen=True)
-class Joint:
+class UrdfJoint:
     name: str
     kind: str
     child: Link
@@ -168,7 +168,7 @@ class Urdf:
             "" if texture is None else texture.get("filename", ""),
         )
 
-    def _joint(self, name: str, element: Element) -> Joint:
+    def _joint(self, name: str, element: Element) -> UrdfJoint:
         try:
             parent = self._end(element, "parent")
             joint = _joint(name, element, self._end(element, "child"))
@@ -198,12 +198,12 @@ def _by_name(root: Element, tag: str) -> dict[str, Element]:
     return found
 
 
-def _joint(name: str, element: Element, child: Link) -> Joint:
+def _joint(name: str, element: Element, child: Link) -> UrdfJoint:
     kind = element.get("type", "")
     if kind not in _KINDS:
         raise UrdfFault(f"the type {kind!r}; the types are {', '.join(_KINDS)}")
     if kind not in (*ONE_AXIS, "planar"):
-        return Joint(name, kind, child, _origin(element))
+        return UrdfJoint(name, kind, child, _origin(element))
     axis = _numbers(_child(element, "axis"), "xyz", (0.0, 0.0, 1.0) if kind == "planar" else (1.0, 0.0, 0.0))
     length = math.hypot(*axis)
     if length < 1e-9:
@@ -214,7 +214,7 @@ def _joint(name: str, element: Element, child: Link) -> Joint:
     dynamics = _child(element, "dynamics")
     mimic = _child(element, "mimic")
     leader = mimic.get("joint") if kind in ONE_AXIS else None
-    return Joint(
+    return UrdfJoint(
         name,
         kind,
         child,

@@ -39,7 +39,7 @@ class WrongValue(InputError):
         self.key = key
 
 
-class Question(Struct, frozen=True):
+class MapQuestion(Struct, frozen=True):
     """``key`` is the map's key that answers it, with one of the ``choices``, or else a table's columns are wanted."""
 
     key: Literal["columns", "angles", "times", "rate", "efforts", "prefix", "decimal"] = "columns"
@@ -50,9 +50,9 @@ class Question(Struct, frozen=True):
 class NeedsMap(InputError):
     """A log could be read, or given a verdict, if the user said more."""
 
-    def __init__(self, text: str, question: Question | None = None) -> None:
+    def __init__(self, text: str, question: MapQuestion | None = None) -> None:
         super().__init__(text)
-        self.question = question or Question()
+        self.question = question or MapQuestion()
 
 
 class MissingExtra(InputError):

@@ -16,7 +16,7 @@ from twindeck.console.dialogs.answer_dialog import AnswerDialog
 from twindeck.console.dialogs.questions import announcing, ask_number, choose_file, choose_logs, offer
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.session import Session
-from twindeck.twin.errors import Question
+from twindeck.twin.errors import MapQuestion
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.meaning.map_file import Map, read_map
 from twindeck.twin.settings import Recent, Settings
@@ -129,7 +129,7 @@ class LogActions:
         from twindeck.console.dialogs.map_dialog import MapDialog
 
         session = self._session
-        question = session.store.question or Question()
+        question = session.store.question or MapQuestion()
         known = read_map(session.source_options.map)
         if question.key == "columns":
             MapDialog(self._window, session.file, known, self._use, self._choose_map).show()

@@ -12,7 +12,7 @@ from twindeck.comms.phrases import Phrase, Words, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.widgets import button, hbox, vbox
-from twindeck.twin.errors import Question
+from twindeck.twin.errors import MapQuestion
 from twindeck.twin.meaning.map_file import Map
 
 _ASKED = {
@@ -54,7 +54,7 @@ class AnswerDialog(QDialog):
         self,
         parent: QWidget,
         log: str,
-        question: Question,
+        question: MapQuestion,
         known: Map,
         use: Callable[[Map], object],
         reuse: Callable[[], object],
@@ -86,7 +86,7 @@ class AnswerDialog(QDialog):
         self.setLayout(vbox(asked, self._form, buttons, margin=12))
         self.setMinimumWidth(480)
 
-    def _offer(self, question: Question) -> None:
+    def _offer(self, question: MapQuestion) -> None:
         if question.key == "rate":
             self.rate.setValue(float(question.choices[0]))
         else:

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QPushButton
 
 from twindeck.console.dialogs.answer_dialog import AnswerDialog
 from twindeck.console.dialogs.questions import choose_logs
-from twindeck.twin.errors import Question
+from twindeck.twin.errors import MapQuestion
 from twindeck.twin.meaning.map_file import Map, read_map
 from twindeck.twin.sources.options import SourceOptions
 
@@ -19,14 +19,14 @@ def choose(dialog, title):
 @pytest.mark.parametrize(
     ("question", "title", "answer"),
     [
-        (Question("angles", ("deg", "normalised", "ticks", "rad", "old_deg")), "Encoder", {"angles": "ticks"}),
-        (Question("times", ("s", "ms", "us", "ns")), "Micro", {"times": "us"}),
-        (Question("times", ("s", "ms")), "Frames", {"rate": 30}),
-        (Question("rate", ("50",)), "Frames", {"rate": 50}),
-        (Question("efforts", ("Nm", "reversed", "A", "none"), ("a",)), "Motor", {"efforts": "A"}),
-        (Question("efforts", ("Nm",), ("a", "<b>")), "Another", {"effort_gains": {"a": 1, "<b>": 1}}),
-        (Question("prefix", ("left_", "right_")), "right_", {"prefix": "right_"}),
-        (Question("decimal", (",", ".")), "Decimals", {"decimal": ","}),
+        (MapQuestion("angles", ("deg", "normalised", "ticks", "rad", "old_deg")), "Encoder", {"angles": "ticks"}),
+        (MapQuestion("times", ("s", "ms", "us", "ns")), "Micro", {"times": "us"}),
+        (MapQuestion("times", ("s", "ms")), "Frames", {"rate": 30}),
+        (MapQuestion("rate", ("50",)), "Frames", {"rate": 50}),
+        (MapQuestion("efforts", ("Nm", "reversed", "A", "none"), ("a",)), "Motor", {"efforts": "A"}),
+        (MapQuestion("efforts", ("Nm",), ("a", "<b>")), "Another", {"effort_gains": {"a": 1, "<b>": 1}}),
+        (MapQuestion("prefix", ("left_", "right_")), "right_", {"prefix": "right_"}),
+        (MapQuestion("decimal", (",", ".")), "Decimals", {"decimal": ","}),
     ],
 )
 def test_every_question_can_be_answered_and_earlier_answers_are_kept(qtbot, question, title, answer):

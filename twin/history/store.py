@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from twindeck.comms.messages import Note, Status
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import Question
+from twindeck.twin.errors import MapQuestion
 from twindeck.twin.history.image_store import ImageStore
 from twindeck.twin.history.timeseries import TimeSeries
 from twindeck.twin.history.updates import (
@@ -53,7 +53,7 @@ class Store:
         self.health = Health(progress=0.0)
         self.extras = Extras()
         self.failure = ""
-        self.question: Question | None = None
+        self.question: MapQuestion | None = None
         self.latest_status: Status | None = None
         self.events = 0
         """Goes up whenever anything changes but the numbers, and the details of the status."""

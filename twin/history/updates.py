@@ -11,7 +11,7 @@ from twindeck.comms.messages import AuditEntry, Description, EpisodeEnded, Momen
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError, Question
+from twindeck.twin.errors import InputError, MapQuestion
 from twindeck.twin.logs.joint_log import Clip, Signals
 from twindeck.twin.logs.picture_index import PictureIndex
 from twindeck.twin.spec.calibration import Calibration
@@ -207,7 +207,7 @@ class Failure(Struct, frozen=True, tag=True):
     """The monitor cannot go on. With a ``question``, a map would help: see ``NeedsMap``."""
 
     text: str
-    question: Question | None = None
+    question: MapQuestion | None = None
 
 
 Result = Layout | Frames | StatusAt | AuditAt | EpisodeAt | Alarm | Incident

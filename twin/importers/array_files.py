@@ -46,7 +46,7 @@ _DAMAGE = (OSError, ValueError, KeyError, TypeError, RuntimeError, EOFError, zip
 
 
 @dataclass
-class _Episode:
+class _EpisodeArrays:
     path: Path
     number: int
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
@@ -137,7 +137,7 @@ def _stamps(source: Path, values: Floats) -> Floats:
     return values
 
 
-def _joined(episodes: list[_Episode], lengths: list[int]) -> dict[str, Floats]:
+def _joined(episodes: list[_EpisodeArrays], lengths: list[int]) -> dict[str, Floats]:
     """(rows, columns) of each array that every episode has, with a row for each step. Actions may lack the last."""
     found = {}
     for key in episodes[0].arrays:
@@ -156,9 +156,9 @@ def _joined(episodes: list[_Episode], lengths: list[int]) -> dict[str, Floats]:
     return found
 
 
-def _episodes(path: Path, place: int, budget: _Budget) -> list[_Episode]:
+def _episodes(path: Path, place: int, budget: _Budget) -> list[_EpisodeArrays]:
     digits = re.search(r"(\d{1,9})$", path.stem)
-    whole = _Episode(path, int(digits[1]) if digits else place)
+    whole = _EpisodeArrays(path, int(digits[1]) if digits else place)
     with _reading(path), path.open("rb") as file:
         return [_from_npz(whole, budget)] if file.read(4) == _ZIP else _from_hdf5(whole, budget)
 
@@ -175,7 +175,7 @@ def _is_signal(shape: tuple[int, ...] | None, kind: np.dtype[Any]) -> bool:
     return bool(shape) and shape is not None and kind.kind in "biuf" and 0 < math.prod(shape[1:]) <= MAX_JOINTS
 
 
-def _from_npz(episode: _Episode, budget: _Budget) -> _Episode:
+def _from_npz(episode: _EpisodeArrays, budget: _Budget) -> _EpisodeArrays:
     """Each array's header is read first, so that objects, which are pickled, are never touched."""
     with zipfile.ZipFile(episode.path) as archive:
         for name in archive.namelist():
@@ -202,8 +202,8 @@ def _from_npz(episode: _Episode, budget: _Budget) -> _Episode:
     return episode
 
 
-def _from_hdf5(whole: _Episode, budget: _Budget) -> list[_Episode]:
-    episodes: defaultdict[int, _Episode] = defaultdict(lambda: replace(whole, arrays={}, pictures={}))
+def _from_hdf5(whole: _EpisodeArrays, budget: _Budget) -> list[_EpisodeArrays]:
+    episodes: defaultdict[int, _EpisodeArrays] = defaultdict(lambda: replace(whole, arrays={}, pictures={}))
     with h5py.File(whole.path, "r") as file:
         links: dict[str, object] = {}
         file.visititems_links(lambda name, link: links.update({name: link}))

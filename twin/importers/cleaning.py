@@ -9,7 +9,7 @@ import numpy as np
 
 from twindeck.comms.messages import Break
 from twindeck.twin.arrays import Floats, Mask
-from twindeck.twin.errors import InputError, NeedsMap, Question
+from twindeck.twin.errors import InputError, MapQuestion, NeedsMap
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS, JUMP_SECONDS
 from twindeck.twin.meaning.efforts import zero_rows
@@ -162,7 +162,9 @@ def tidied(log: JointLog, source: object, remarks: ImportWarnings) -> JointLog:
     if (np.diff(time[rows]) <= 0).all() and time[rows[0]] > time[rows[-1]]:
         rows = rows[::-1]
     if np.ptp(time[rows]) > _LONGEST_SECONDS:
-        raise NeedsMap(f"{source} would last more than a year: {choosing('times', _UNITS)}", Question("times", _UNITS))
+        raise NeedsMap(
+            f"{source} would last more than a year: {choosing('times', _UNITS)}", MapQuestion("times", _UNITS)
+        )
     steps = np.diff(time[rows])
     if jumps_about(steps):
         raise InputError(f"{source}: the time goes back {(steps < -JUMP_SECONDS).sum()} times; sort the rows by time")

@@ -12,7 +12,7 @@ import polars as pl
 
 from twindeck.comms.messages import MAX_JOINTS
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError, NeedsMap, Question, listed
+from twindeck.twin.errors import InputError, MapQuestion, NeedsMap, listed
 from twindeck.twin.importers.cleaning import SUMS
 from twindeck.twin.logs.joint_log import Signals
 from twindeck.twin.meaning.map_file import choosing
@@ -193,7 +193,7 @@ class TextSheet(Sheet):
             ungrouped = cells.str.contains(r"^[+\-−]?\d{4,9}$").any()
             if len(commas) and not (by_comma or by_point or ungrouped):
                 doubt = f"{self.path}: the comma in {commas[0]!r} could mark decimals or thousands"
-                raise NeedsMap(f"{doubt}: {choosing('decimal', (',', '.'))}", Question("decimal", (",", ".")))
+                raise NeedsMap(f"{doubt}: {choosing('decimal', (',', '.'))}", MapQuestion("decimal", (",", ".")))
             self.decimal = "," if len(commas) and not by_point else "."
         return self.decimal == ","
 

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from twindeck.comms.messages import MAX_JOINTS, EpisodeEnded
-from twindeck.twin.errors import InputError, NeedsMap, Question
+from twindeck.twin.errors import InputError, MapQuestion, NeedsMap
 from twindeck.twin.importers.cleaning import ImportWarnings, tidied, without_garbage, without_sums, without_zeros
 from twindeck.twin.logs.joint_log import JointLog, LoadedLog, Log, Signals, concatenated
 from twindeck.twin.meaning.angles import SLACK
@@ -22,7 +22,10 @@ from twindeck.twin.meaning.units import UNSAID, Conversion
 from twindeck.twin.physics.gravity import universal_robot
 from twindeck.twin.physics.model import Model
 
-_ASKED_LATE = {"position": Question("angles", ("deg", "rad")), "effort": Question("efforts", ("A", "Nm", "reversed"))}
+_ASKED_LATE = {
+    "position": MapQuestion("angles", ("deg", "rad")),
+    "effort": MapQuestion("efforts", ("A", "Nm", "reversed")),
+}
 _MOVES = 0.01
 _PIECES_BEFORE_ASKING = 30
 

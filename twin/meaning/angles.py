@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Mask
-from twindeck.twin.errors import InputError, NeedsMap, Question
+from twindeck.twin.errors import InputError, MapQuestion, NeedsMap
 from twindeck.twin.meaning import so_arms
 from twindeck.twin.meaning.garbage import largest, sampled
 from twindeck.twin.meaning.map_file import Map, choosing
@@ -234,10 +234,10 @@ def _asked(extent: Extent, joints: Joints, turning: Mask, servos: bool) -> Needs
         doubt = f"the angles, of up to {size:.4g}, could be degrees or radians"
     if (out := not_radians(extent, joints) & turning).any() and not servos:
         doubt += f", and in radians {joints.listed(out)} would be out of range"
-    return NeedsMap(f"{doubt}: {choosing('angles', choices)}", Question("angles", choices))
+    return NeedsMap(f"{doubt}: {choosing('angles', choices)}", MapQuestion("angles", choices))
 
 
 def _old_zeros() -> NeedsMap:
     doubt = "the angles have the zeros and signs of LeRobot before mid-2025, which depend on how the arm was held then"
     advice = choosing("angles", ("old_deg",))
-    return NeedsMap(f"{doubt}: for LeRobot's approximate correction, {advice}", Question("angles", ("old_deg",)))
+    return NeedsMap(f"{doubt}: for LeRobot's approximate correction, {advice}", MapQuestion("angles", ("old_deg",)))

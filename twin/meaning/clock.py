@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError, NeedsMap, Question
+from twindeck.twin.errors import InputError, MapQuestion, NeedsMap
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.meaning.garbage import largest, sampled
 from twindeck.twin.meaning.map_file import Map, advice, choosing
@@ -148,10 +148,10 @@ def _from_frames(log: JointLog, step: float, ratio: float) -> TimeUnit:
             return TimeUnit(1 / (rate * step), f"the log has no times, and its speeds show {rate} rows a second")
     shown = f"{1 / step:g}" if 0 < step < 1 else "30"
     text = f"the log has no times, and does not say how many rows there are a second: {advice('rate', shown)}"
-    return TimeUnit(doubt=NeedsMap(text, Question("rate", (shown,))), unit=FRAMES)
+    return TimeUnit(doubt=NeedsMap(text, MapQuestion("rate", (shown,))), unit=FRAMES)
 
 
 def _asked(doubt: str) -> TimeUnit:
     choices = tuple(TIMES)
     text = f"{doubt}: {choosing('times', choices)}, or rate = 30 if they count frames"
-    return TimeUnit(doubt=NeedsMap(text, Question("times", choices)), unit=UNSAID)
+    return TimeUnit(doubt=NeedsMap(text, MapQuestion("times", choices)), unit=UNSAID)

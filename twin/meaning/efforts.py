@@ -93,7 +93,7 @@ def kind_of(loads: Loads, nm_per_amp: Floats | None) -> EffortKind:
     bearing = loads.bearing()
     if not len(bearing.measured) or len(bearing.measured) < 0.05 * len(loads.measured):
         too_large = nm_per_amp is not None and _within(largest(loads.measured), _BEYOND_CURRENTS)
-        return EffortKind.TORQUE if too_large else EffortKind.UNLOADED
+        return EffortKind.TORQUE if too_large and 0 < loads.share < _AS_MODELLED[1] else EffortKind.UNLOADED
     if _within(bearing.share, _AS_MODELLED) and not _has_a_reversed_joint(bearing):
         return EffortKind.TORQUE
     mounting = _mounting(loads, loads.measured, _AS_MODELLED)

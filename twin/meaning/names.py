@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices, Mask
-from twindeck.twin.errors import InputError, NeedsMap, Question, listed
+from twindeck.twin.errors import InputError, MapQuestion, NeedsMap, listed
 from twindeck.twin.meaning.garbage import sampled
 from twindeck.twin.meaning.map_file import NO_MAP, Map, choosing
 from twindeck.twin.physics.arm import Arm
@@ -154,7 +154,7 @@ def _by_name(joints: list[str], wanted: list[str], chain: set[str], prefix: str)
         if len(fitting) > 1 and () not in fitting:
             prefixes = tuple(min(each)[: _shared_length(list(each))] for each in fitting.values())
             text = f"the model could stand for the joints that begin with {' or with '.join(prefixes)}"
-            raise NeedsMap(f"{text}: {choosing('prefix', prefixes)}", Question("prefix", prefixes))
+            raise NeedsMap(f"{text}: {choosing('prefix', prefixes)}", MapQuestion("prefix", prefixes))
         if fitting:
             return fitting[min(fitting, key=len)]
     if prefix:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Mask
-from twindeck.twin.errors import InputError, NeedsMap, Question, listed
+from twindeck.twin.errors import InputError, MapQuestion, NeedsMap, listed
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.meaning import clock
 from twindeck.twin.meaning.angles import Extent, position_units
@@ -247,7 +247,7 @@ def _weighed(log: JointLog, meaning: Meaning, arm: Arm, measured: Mask, gains: F
     }.get(kind, f"the efforts are {loads.share:.2g} times what the model needs, so they may not be torques")
     names = tuple(name for name, known in zip(joints.names, measured, strict=True) if known)
     gain = advice("effort_gains", f"{{ {names[0]} = 1.0, ... }}").partition(" and ")[2]
-    meaning.ask(NeedsMap(f"{doubt}: {choosing('efforts', choices)}, or {gain}", Question("efforts", choices, names)))
+    meaning.ask(NeedsMap(f"{doubt}: {choosing('efforts', choices)}, or {gain}", MapQuestion("efforts", choices, names)))
     return np.full(len(gains), np.nan)
 
 

@@ -48,7 +48,9 @@ def _recorded(recording: Recording, plan: Map, given: Model | None, settled: Cal
     if not (description.units or plan.on_reading or given or built_in_for(description.joints)):
         return recording
     log = settled(LogInUnits(recording, description.units))
-    return log if description.units or plan.on_reading or log.meaning.doubt or log.meaning.notes else recording
+    next(log.pieces())
+    is_as_recorded = not (description.units or plan.on_reading) and log.warnings == recording.warnings
+    return recording if is_as_recorded else log
 
 
 def _refuse_columns(path: Path, plan: Map) -> None:

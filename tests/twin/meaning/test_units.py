@@ -14,7 +14,9 @@ from made_up_logs import (
     write_table,
 )
 
+from twindeck.comms.messages import Description, Sample
 from twindeck.twin.errors import InputError, NeedsMap
+from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 
@@ -183,6 +185,19 @@ def test_efforts_of_zero_are_not_measured(tmp_path, twindeck, writer, reach):
     metrics = twindeck("check", path, "--robot", "ur5e", "--json").json["layers"]["physical"]["metrics"]
     assert "not_measurable" in metrics["torque_residual"]
     assert "elbow_joint.effort" not in twindeck("info", path, "--json").json["signals"]
+
+
+def test_a_recording_that_was_made_without_a_model_is_checked_when_it_gets_one(tmp_path):
+    for name, effort in (("zeros", 0 * TRUE.effort), ("currents", TRUE.effort / NM_PER_AMP), ("torques", TRUE.effort)):
+        recorder = Recorder(path := tmp_path / f"{name}.mcap")
+        recorder.write(Description("session", "arm", JOINTS))
+        for row, time in enumerate(TRUE.time.tolist()):
+            recorder.write(Sample(time, TRUE.position[row].tolist(), [], effort[row].tolist()))
+        recorder.close()
+        source = LogSource(path, SourceOptions("ur5e"))
+        last = [each for each in source if isinstance(each, Sample)][-1]
+        assert last.effort == ([] if name == "zeros" else pytest.approx(TRUE.effort[-1]))
+        assert source.is_recording == (name == "torques")
 
 
 def test_a_long_bag_that_begins_at_rest_is_settled_by_what_comes_later(tmp_path, short_pieces):

@@ -51,6 +51,7 @@ class Robot:
 
         def publish():
             state = JointState(name=sorted(JOINTS), position=self.position[np.argsort(JOINTS)].tolist())
+            state.effort = [1.0] * len(JOINTS)
             state.header.stamp = self.node.get_clock().now().to_msg()
             states.publish(state)
             stops.publish(Bool(data=self.stopped))
@@ -136,6 +137,18 @@ def in_the_agent():
     motion = ("motion = false", "motion = true"), ("# controller =", "controller ="), ("# joints = [", "joints = [")
     status = status_of_an_agent(*motion)
     assert status["mode"] == "stopped" and "forward_position_controller" in status["reason"], status
+
+
+def given_effort_gains():
+    for gains, expected in (({}, np.ones(6)), ({JOINTS[0]: -2.0}, [-2, *[np.nan] * 5])):
+        with connect(effort_gains=gains) as driver:
+            deadline = time.monotonic() + 10
+            while (reading := driver.read()) is None:
+                assert time.monotonic() < deadline, "it never happened"
+                time.sleep(0.004)
+            np.testing.assert_array_equal(reading.effort, expected)
+            assert reading.effort_is_torque == bool(gains)
+    assert "no joint 'knee'" in refusal(effort_gains={"knee": 1.0})
 
 
 def a_latched_stop():

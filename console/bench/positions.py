@@ -21,7 +21,7 @@ from twindeck.twin.sources.options import SourceOptions
 FITTED = ("multisine", "random_waypoints")
 JUDGED = ("fast_transitions", "hold_under_gravity", "pick_place", "prbs_excitation", "static_holding", "step_response")
 _IN_MOTION = ("fast_transitions", "pick_place", "prbs_excitation")
-_TRIALS = 20
+_TRIALS = 40
 _ONSET = 3.0
 _SECONDS = 15.0
 _BLOCKED = math.radians(5)
@@ -57,7 +57,7 @@ def alarms_in(model: Model, log: JointLog) -> list[Alarm]:
     return list({each.number: each for each in pipeline.drain() if isinstance(each, Alarm)}.values())
 
 
-def trials(model: Model, logs: dict[str, JointLog], dataset: JointLog, seed: int = 1) -> Iterator[AddedFault]:
+def trials(model: Model, logs: dict[str, JointLog], dataset: JointLog, seed: int = 7) -> Iterator[AddedFault]:
     random = np.random.default_rng(seed)
 
     def stretch(names: tuple[str, ...] = JUDGED) -> JointLog:
@@ -69,13 +69,18 @@ def trials(model: Model, logs: dict[str, JointLog], dataset: JointLog, seed: int
         return float(random.choice([-_BLOCKED, _BLOCKED]))
 
     def showing(kind: str, cause: Cause, joint: int, add: Callable[[JointLog, int], JointLog]) -> AddedFault:
-        """In the first stretch in which it keeps the joint 5° from where it really was for a second, and from then."""
+        """In the first stretch in which it keeps the joint 5° from where it really was for a second, and from then.
+
+        A slack joint must also have fallen that far. One that friction holds looks just like a blocked one.
+        """
         while True:
             healthy = stretch()
             log = add(healthy, joint)
             short = np.abs(log.quantity("position") - healthy.quantity("position"))[:, joint] > 0.98 * _BLOCKED
             onset = log.time.item(short.argmax())
-            if onset < _SECONDS - 2 and short[(log.time >= onset) & (log.time < onset + 1)].all():
+            since = faults.between(log, _ONSET, max(onset, _ONSET) + 1).quantity("position")[:, joint]
+            falls = cause != "slack" or np.ptp(since) > _BLOCKED
+            if falls and onset < _SECONDS - 2 and short[(log.time >= onset) & (log.time < onset + 1)].all():
                 return AddedFault(kind, log, onset, cause, log.joints[joint])
 
     blocks: dict[str, Callable[[JointLog, int], JointLog]] = {

@@ -64,7 +64,7 @@ ADVICE: dict[tuple[Cause, str], Phrase] = {
     ("friction", "drift"): phrase("Recalibrate."),
     ("blocked", ""): phrase("Stop the robot, and free the joint. If nothing holds it, check its servo and cable."),
     ("slack", ""): phrase("Stop the robot and support the arm, then check that servo's power and temperature."),
-    ("missed_grasp", ""): phrase("Check that the object is where the gripper closes."),
+    ("missed_grasp", ""): phrase("It has held something there before. Check where the object lies."),
     ("missed_grasp", "dropped"): phrase("Find the object, and check the fingers' grip."),
     ("latency", ""): phrase("Check the network and the load on the robot's computer."),
     ("encoder_offset", ""): phrase("Stop the robot, and have the joint zeroed again."),
@@ -134,13 +134,13 @@ def _what_happened(finding: Finding) -> Phrase:
         case "friction", "drift":
             return phrase("Friction in %1 has crept to %2 lower than calibrated", joint, share)
         case "blocked", "":
-            return phrase("%1 is blocked or overloaded, %2 short of where it should be", joint, distance)
+            return phrase("%1 is blocked or overloaded, %2 out of place", joint, distance)
         case "slack", "":
-            return phrase("%1 has gone slack, and has sunk %2 from where it should be", joint, distance)
+            return phrase("%1 has gone slack, and has sunk by %2", joint, distance)
         case "missed_grasp", "":
-            return phrase("Missed grasp: %1 closed on nothing where it has held something before", joint)
+            return phrase("Missed grasp: %1 closed on nothing", joint)
         case "missed_grasp", "dropped":
-            return phrase("Lost grasp: what %1 held has slipped out", joint)
+            return phrase("Lost grasp: the object slipped from %1", joint)
         case "latency", "":
             return phrase("The arm follows its commands %1 ms late", f"{size:.0f}")
         case "encoder_offset", "":

@@ -9,21 +9,20 @@ from msgspec.structs import replace
 from twindeck.comms.messages import Sample, Temperatures
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.calibration.following import ObservedFollowing, with_following
-from twindeck.twin.calibration.noise import UNSEEN, learn_noise
+from twindeck.twin.calibration.noise import UNSEEN, ObservedTorques
 from twindeck.twin.calibration.variation import CameraVariation, arm_variation
 from twindeck.twin.diagnosis.encoders import COARSEST_JUMP, jumps
 from twindeck.twin.diagnosis.lag import LagWatch
 from twindeck.twin.fidelity.blocks import BlockRun, Blocks
 from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
 from twindeck.twin.fidelity.residual import LimbResiduals, Residual
-from twindeck.twin.fidelity.smoothing import Smoothed, Smoother
 from twindeck.twin.gate.progress import Progress
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.calibrated import moving_mass
 from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration, Healthy
-from twindeck.twin.spec.calibration_text import unwatched_note
+from twindeck.twin.spec.calibration_text import resting_note, unwatched_note
 from twindeck.twin.spec.cell import Limits
 
 LONGEST_SECONDS = 600.0
@@ -58,17 +57,18 @@ def least_lag(healthy: Sequence[float]) -> float | None:
 class _ObservedLimb:
     def __init__(self, limb: Limb) -> None:
         self.joints = limb.joints
-        self.rows: list[Smoothed] = []
+        self.torques = ObservedTorques()
         self.lags: list[float] = []
         self.jumps = np.zeros(len(limb.joints))
 
     def begin_log(self) -> None:
-        self._smoother = Smoother()
+        self.torques.begin_log()
         self._lag = LagWatch(LEAST_LAG)
 
     def add(self, run: BlockRun, residuals: Sequence[Residual | None], agreements: Sequence[Agreement]) -> None:
         joints = self.joints
-        self.rows += [self._smoother.add(each) for each in residuals if each is not None]
+        for residual in filter(None, residuals):
+            self.torques.add(residual)
         self.jumps = np.fmax(self.jumps, np.fmax.reduce(jumps(run, joints)[1], initial=0.0))
         for seen in agreements:
             if seen.twin is not None and np.isfinite((seen.position + seen.command)[joints]).all():
@@ -128,29 +128,33 @@ def with_limits(
     limits = {name: limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
     # A soft servo that is overtaxed falls behind its twin too, and only its torques would tell that from a lag.
     stiff = [model.following_lag_of(limb) - model.drive.delay < _STIFF_SECONDS for limb in limbs_of(model.arm)]
-    lags = [lag for limb, own in zip(observed.limbs, stiff, strict=True) if limb.rows or own for lag in limb.lags]
+    lags = [lag for limb, own in zip(observed.limbs, stiff, strict=True) if limb.torques or own for lag in limb.lags]
     shift = max(_LEAST_SHIFT, 4 * camera.noise[1]) if camera.noise else None
     found = replace(found, healthy=Healthy(lag=least_lag(lags), part_shift=shift))
     for index, limb in enumerate(observed.limbs):
         found = _with_least_faults(found, model, index, limb, logs)
-    if forces := [limb.noise.force for limb in found.limbs if limb.noise]:
+    if forces := [limb.noise.force for limb in found.limbs if limb.noise and not limb.noise.resting]:
         limits["external_force"] = max(limits["external_force"], *forces)
     else:
         limits = {name: limit for name, limit in limits.items() if name not in FROM_TORQUES}
     found = replace(found, limits=Limits(**limits), variation=arm_variation(model, logs) | camera.variation)
-    return with_following(found, [each for index, each in observed.following.items() if not found.limbs[index].noise])
+    noises = [limb.noise for limb in found.limbs]
+    unwatched = [index for index, noise in enumerate(noises) if noise is None or noise.resting]
+    return with_following(found, [each for index, each in observed.following.items() if index in unwatched])
 
 
 def _with_least_faults(
     found: Calibration, model: Model, index: int, limb: _ObservedLimb, logs: Sequence[JointLog]
 ) -> Calibration:
     excited = np.array([found.joints[joint] not in found.poorly_excited for joint in limb.joints])
-    if len(limb.rows) > 50 and excited.mean() >= 0.5:
-        noise = learn_noise(limb.rows, excited, moving_mass(model.stock, limb.joints.item(0)))
+    name = limbs_of(model.arm)[index].name
+    if noise := limb.torques.noise(excited, moving_mass(model.stock, limb.joints.item(0))):
         found = found.with_limb(index, noise=noise)
-    elif limb.rows:
-        found = replace(found, notes=(*found.notes, str(unwatched_note(limbs_of(model.arm)[index].name))))
-    speeds_tell = bool(limb.rows) or (excited.all() and 4 * limb.jumps.max() <= COARSEST_JUMP)
+        if noise.resting:
+            found = replace(found, notes=(*found.notes, str(resting_note(name))))
+    elif limb.torques:
+        found = replace(found, notes=(*found.notes, str(unwatched_note(name))))
+    speeds_tell = bool(limb.torques) or (excited.all() and 4 * limb.jumps.max() <= COARSEST_JUMP)
     if speeds_tell and all(np.isfinite(log.quantity("velocity")[:, limb.joints]).any() for log in logs):
         found = found.with_limb(index, encoder_jump=rounded(np.maximum(4 * limb.jumps, _LEAST_JUMP)))
     return found

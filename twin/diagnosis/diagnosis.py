@@ -63,15 +63,14 @@ class Diagnosis:
             limb.begin(run)
 
     def watch_efforts(
-        self, now: float, residuals: Sequence[Residual | None], supports: Sequence[Floats | None], *, alarmed: bool
+        self, now: float, residuals: Sequence[Residual | None], supports: Sequence[Floats | None]
     ) -> None:
         """Both have an entry for each limb."""
         self.stream.measured(now, next(self._unread))
         for each, residual, own in zip(self.limbs, residuals, supports, strict=True):
             if each.torque is not None and residual is not None:
-                each.torque.update(residual, frozen=alarmed, supports=own)
-                self.drift[each.limb.joints] = each.torque.drift.shares
-                each.watch_drift(now, each.torque.drift.shares)
+                each.torque.update(residual, supports=own)
+                self.drift[each.limb.joints] = each.torque.drift
 
     def watch_motion(
         self,
@@ -96,14 +95,13 @@ class Diagnosis:
             self.camera.silent(self._now),
             *self._in_motion(),
             *(finding for each in self.fallbacks for finding in each.findings),
-            *(limb.worn for limb in self.limbs),
             self.camera.moved,
         )
         return [each for each in found if each]
 
     def arm_findings(self) -> list[Finding]:
         """Without those about the stream, the camera and slow wear."""
-        return [*self._in_encoders(), *self._in_motion()]
+        return [*self._in_encoders(), *(each for each in self._in_motion() if each.variant != "drift")]
 
     def _in_encoders(self) -> list[Finding]:
         return [each for limb in self.limbs if limb.encoders for each in limb.encoders.findings]

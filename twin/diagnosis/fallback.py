@@ -43,7 +43,7 @@ class FallbackWatch:
     ) -> None:
         """With the state at the block's end. A limb that is ``touching`` what its task allows may press on it."""
         self._block += 1
-        if residual is not None and self._watch.torque is not None:
+        if residual is not None and self._watch.torque is not None and self._watch.torque.watching:
             self.contact.restart()
             self.positions.dismiss()
             return

@@ -18,7 +18,7 @@ _STROKE = 0.05  # the least that counts as opening or closing
 _SHORT = 0.04  # of its command, at which something is in its way
 _THINNEST = 0.06
 _SAME_PLACE = 0.2  # of the limb's length
-_JAMMED_SECONDS = 0.6
+_STALLED_SECONDS = 0.6
 _SHOWN_SECONDS = 2.0
 
 
@@ -68,7 +68,10 @@ class GraspWatch:
         is_pressing = opening - wanted > _SHORT
         self._pressing_since = min(self._pressing_since, now) if is_pressing else math.inf
         since = max(self._still[0], self._pressing_since) if is_pressing else self._still[0]
-        if now - since > _STILL_SECONDS + lag and opening < self._widest - _STROKE:
+        if (
+            now - since > (_STALLED_SECONDS if is_pressing else _STILL_SECONDS) + lag
+            and opening < self._widest - _STROKE
+        ):
             self._widest = opening
             self._closed(now, opening, opening - wanted, tool)
 
@@ -95,7 +98,7 @@ class GraspWatch:
             return
         self._short_since = min(self._short_since, now)
         since = max(self._short_since, self._still[0])
-        if now - since > _JAMMED_SECONDS + lag:
+        if now - since > _STALLED_SECONDS + lag:
             known = self._jammed or Finding(f"jam {self._name}", since, "blocked", estimate=0.0)
             size = max(known.estimate or 0.0, abs(short * self._travel))
             self._jammed = Finding(known.source, known.onset, "blocked", self._name, size, unit=self._unit)

@@ -3,14 +3,11 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.encoders import COARSEST_JUMP, EncoderWatch
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.diagnosis.lag import LagWatch
 from twindeck.twin.fidelity.blocks import BlockRun
-from twindeck.twin.fidelity.drift import FURTHEST
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
 from twindeck.twin.physics.limbs import Limb
 from twindeck.twin.physics.model import Model
@@ -26,7 +23,6 @@ class LimbWatch:
         self.torque = TorqueWatch.for_model(model, limb)
         self.lag = LagWatch(model.healthy.lag, usual_lag) if model.healthy.lag else None
         self.encoders = EncoderWatch(self._names, limb.joints, least_jump) if least_jump else None
-        self.worn: Finding | None = None
 
     @property
     def pressing(self) -> bool:
@@ -45,22 +41,16 @@ class LimbWatch:
             known = expected is not None and not math.isnan(sum((position + command + expected)[joints].tolist()))
             self.lag.update(now, position[joints], expected[joints] if known and expected is not None else None)
 
-    def watch_drift(self, now: float, drift: Floats) -> None:
-        joint = int(np.abs(drift).argmax())
-        share = drift.item(joint)
-        if abs(share) < FURTHEST * (0.7 if self.worn else 0.85):
-            self.worn = None
-        else:
-            onset = self.worn.onset if self.worn else now
-            source = f"drift {self.limb.name}"
-            self.worn = Finding(source, onset, "friction", self._names[joint], 1 + share, variant="drift")
-
     def in_torques(self) -> Iterator[Finding]:
         for each in self.torque.explanations if self.torque else ():
             at_tool = each.kind == "collision" and each.place == len(self._names) - 1
-            joint = None if at_tool or each.place < 0 else self._names[each.place]
+            joint = None if at_tool or each.place is None else self._names[each.place]
             # Friction is told as a factor, as an engineer would put it: twice the usual is 2.
             size = 1 + each.size if each.kind == "friction" else each.size
             group = "" if joint else self.limb.name
-            source = f"torque {self.limb.name}"
-            yield Finding(source, each.onset, each.kind, joint, size, each.rival, direction=each.direction, group=group)
+            source = f"{'drift' if each.gradual else 'torque'} {self.limb.name}"
+            unplaced = each.kind == "collision" and each.place is None
+            variant = "somewhere" if unplaced else "drift" if each.gradual else ""
+            yield Finding(
+                source, each.onset, each.kind, joint, size, each.rival, variant, direction=each.direction, group=group
+            )

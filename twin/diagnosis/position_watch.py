@@ -70,7 +70,9 @@ class PositionWatch:
         weighs = self._weighs and not (dead_time.in_doubt or has_fallen)
         if weighs:
             self._sag.update(seen)
-        self._stalls.update(seen, in_doubt=dead_time.in_doubt or (weighs and self._sag.in_doubt))
+        self._stalls.update(
+            seen, in_doubt=dead_time.in_doubt or (weighs and self._sag.in_doubt), may_clear=not dead_time.is_suspected
+        )
         self._date("latency", dead_time.onset if dead_time.lag else None)
         self._date("payload", self._sag.onset if self._sag.mass else None)
         lag = LAGS.item(-1 if dead_time.in_doubt or self._stalls.all_wait else dead_time.lag)
@@ -91,7 +93,7 @@ class PositionWatch:
         """The torques are watched again, and have the say."""
         self.pause()
         self._stalls.stall = None
-        self._dead_time.lag = 0
+        self._dead_time.forget()
         self._sag.mass = 0.0
         self._onsets.clear()
 

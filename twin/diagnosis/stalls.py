@@ -30,6 +30,7 @@ class Stall:
     size: float = 0.0  # the worst
     slack: bool = False
     fallen: bool = False
+    is_over: bool = False
     calm: float = 0.0  # seconds
     travel: float = 0.0  # since it has been calm
     errors: deque[float] = field(default_factory=lambda: deque(maxlen=9))
@@ -53,7 +54,7 @@ class StallWatch:
         self._sinking: Floats = np.zeros(len(self._units))
         self._sunk: Floats = np.zeros(len(self._units))
 
-    def update(self, seen: Deviation, *, in_doubt: bool) -> None:
+    def update(self, seen: Deviation, *, in_doubt: bool, may_clear: bool) -> None:
         """While another cause is ``in_doubt``, no time counts against a joint."""
         span = seen.posture.span
         shares = np.abs(seen.steady) / seen.margin
@@ -72,6 +73,8 @@ class StallWatch:
             self.stall = Stall(joint, seen.posture.time - seconds.item(joint) - _NOTICING_SECONDS)
         if self.stall is not None:
             self._follow_stall(self.stall, seen, shares.item(self.stall.joint), bool(confirmed[self.stall.joint]))
+            if may_clear and self.stall.is_over:
+                self.stall = None
 
     def _follow_falls(self, seen: Deviation) -> None:
         """How far each joint has moved with gravity, away from where it should be, while it was not told to."""
@@ -98,10 +101,10 @@ class StallWatch:
             stall.calm += seen.posture.span
             stall.travel += seen.posture.span * seen.posture.velocity.item(joint)
             has_moved = abs(stall.travel) > 0.5 * seen.margin.item(joint)
-            if stall.calm > (_CLEARING_SECONDS if has_moved else _CLEARING_UNMOVED_SECONDS):
-                self.stall = None
+            stall.is_over = stall.calm > (_CLEARING_SECONDS if has_moved else _CLEARING_UNMOVED_SECONDS)
             return
         stall.calm = 0.0
+        stall.is_over = False
         # One that comes back by its own movement has shown that it can move.
         stall.travel = seen.posture.span * seen.posture.velocity.item(joint) + 0.9 * stall.travel
         if not confirmed:
@@ -111,5 +114,5 @@ class StallWatch:
         sunk = self._sunk.item(joint)
         is_sinking = seen.posture.time - self._sank[joint] < _FOLLOWING_SECONDS
         stall.fallen |= sunk > _FALLEN * unit
-        if stall.fallen or stall.errors[-1] >= 0.9 * stall.size:
+        if stall.fallen or stall.errors[-1] >= 0.6 * stall.size:
             stall.slack = stall.fallen or bool(sunk > _SUNK * unit and (is_sinking or seen.resting))

@@ -48,6 +48,15 @@ class Agreement:
             self.metrics[metric] = value
         return worse
 
+    def show_contacts(self, contacts: Sequence[Floats | None]) -> None:
+        """While a limb's watch follows a contact, the force is that one's, so that plots and alarms agree."""
+        sizes = [0.0 if force is None else math.hypot(*force.tolist()) for force in contacts]
+        limb = sizes.index(max(sizes))
+        if sizes[limb] and (force := contacts[limb]) is not None:
+            self.force = force.tolist()
+            self.pushed = limb
+            self.metrics["external_force"] = sizes[limb]
+
 
 class PhysicalLayer:
     def __init__(self, model: Model) -> None:

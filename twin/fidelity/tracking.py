@@ -34,7 +34,8 @@ _FULL_SPEED = 0.7  # rad/s, or this share of the highest that was seen
 _FILTER_SECONDS = 0.12
 _CREEP_SECONDS = 2.0
 _SHAKEN_SECONDS = 0.5
-_THROW = 0.15  # of a leap in the commands, by which any joint may overshoot within its band
+_HARMLESS_LEAP = math.radians(10)
+_THROW = 0.2  # of a leap in the commands, by which any joint may overshoot within its band
 _END_ZONE = 0.06  # of a joint's range, within which its real stop may be
 _SURFACE_ZONE = 0.05  # of the limb's length, by which fingers reach below the tool point and links bend
 _SURFACE_FRICTION = 0.6
@@ -135,6 +136,7 @@ class Tracking:
         self._steady: Floats = np.zeros(len(self._unit))
         self._speed: Floats = np.zeros(len(self._unit))
         self._shaken = -math.inf
+        self._leaps = 0.0
         self._throw: Floats = np.zeros(len(self._unit))
 
     def give(self, load: Floats) -> Floats:
@@ -160,7 +162,10 @@ class Tracking:
         error = pull - expected
         hurrying = (speed > self._full_speed) & (error * velocity < 0)
         excuse = self._excuse(posture, error)
-        counted = np.where(hurrying, self._steady, _beyond(error, excuse))
+        # A joint that is quicker than it was, and so nearer to its newest command, is not held back by anything.
+        lead = self._commands[-1] - commands[lag] + self._trailing * velocity / 2
+        early = np.minimum(np.maximum(error, np.minimum(lead, 0)), np.maximum(lead, 0))
+        counted = np.where(hurrying, self._steady, _beyond(error - early, excuse))
         self._steady = self._steady + blend * (np.clip(counted, -4 * margin, 4 * margin) - self._steady)
         moving = speed > _MOVING * self._unit
         gaps = pull - centres
@@ -216,9 +221,11 @@ class Tracking:
         steps = np.abs(command - self._last_command)
         self._last_command = command
         haste = float((steps / self._seen_speed).max()) / posture.span
+        self._leaps *= math.exp(-posture.span / _SHAKEN_SECONDS)
         if haste > HASTY:
             self._shaken = posture.time
-            self._throw = self._throw + _THROW * (steps / self._unit).max() * self._unit
+            self._leaps += float((steps / self._unit).max())
+            self._throw = np.maximum(self._throw, _THROW * (self._leaps - _HARMLESS_LEAP) * self._unit)
         return haste
 
     def _margins(self, position: Floats, load: Floats) -> Floats:
@@ -253,7 +260,7 @@ class Tracking:
         depth = float(lifts @ error)
         if posture.height > self._surface or depth <= 0:
             return excuse
-        levers = np.abs(lifts) + _SURFACE_FRICTION * np.hypot(*posture.jacobian[:2])
+        levers = np.hypot(lifts, _SURFACE_FRICTION * np.hypot(*posture.jacobian[:2]))
         return np.maximum(excuse, np.minimum(levers * depth / (lifts @ lifts), _MOST_PRESSED * self._unit))
 
 

@@ -148,7 +148,8 @@ class Estimator:
                 each.update(physical.position, physical.command, tool, own, touching=support is not None)
             if self._mode != "policy":
                 supports = [None] * len(supports)
-            diagnosis.watch_efforts(now, residual, supports, alarmed=self._alarm_states.active)
+            diagnosis.watch_efforts(now, residual, supports)
+            physical.show_contacts([each.torque.contact if each.torque else None for each in diagnosis.limbs])
             expected = physical.twin.position[-1] if physical.twin else None
             diagnosis.watch_motion(now, physical.position, physical.command, physical.tools, expected)
             self._position = physical.position

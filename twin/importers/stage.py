@@ -56,7 +56,7 @@ class SettledLog:
         self._remarks = ImportWarnings()
         self._notes: list[str] = []
         self._model: Model | None = None
-        self._unmatched: InputError | None = None
+        self._only_a_pose: InputError | None = None
         self._meaning: Meaning | None = None
         self._evidence: tuple[JointLog, ...] = ()
         self._late: NeedsMap | None = None
@@ -83,8 +83,8 @@ class SettledLog:
     def require_answers(self) -> None:
         """Raises what stands between the log and a verdict, if there is a model to give one."""
         doubt = self.meaning.doubt or self._late
-        if self._unmatched:
-            raise self._unmatched
+        if self._only_a_pose and not self._hurried:
+            raise self._only_a_pose
         if doubt and self._model:
             raise NeedsMap(f"{self._path}: {doubt}", doubt.question)
 
@@ -155,6 +155,8 @@ class SettledLog:
         remarks.add("the state holds a tool's pose, which is plotted, and never taken for joints")
         pose = {f"pose.{name}": position[:, column] for column, name in enumerate(piece.joints) if is_pose[column]}
         kept = piece.select([name for name, posed in zip(piece.joints, is_pose, strict=True) if not posed])
+        if not kept.joints:
+            self._only_a_pose = InputError(f"{self._path} has a tool's pose and no joint positions, so it has no twin")
         return replace(
             kept, values=kept.values if kept.joints else {}, others=(Signals(piece.time, pose), *kept.others)
         )
@@ -169,7 +171,6 @@ class SettledLog:
         doubt = None
         try:
             if arm is not None and not log.joints:
-                self._unmatched = InputError(f"{self._path} has no joint positions, so there is no twin for it")
                 self._model = arm = None
             try:
                 joints = Joints.of(log.joints, arm, self._plan)

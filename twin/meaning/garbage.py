@@ -63,16 +63,17 @@ def garbled(time: Floats, position: Floats, wild: Mask | None) -> Mask:
 
 
 def is_sum(columns: Floats) -> bool:
-    """Whether the last of (rows, columns) is the sum, or the mean, of those above it."""
-    if len(columns) < 4 or np.isinf(columns[-3:]).any():
+    """Whether the last of (rows, columns) leaps to the sum, or the mean, of those above it, in each that it fills."""
+    if len(columns) < 4 or np.isinf(columns[-12:]).any():
         return False
-    above = columns[:-1]
-    last = columns[-1]
-    telling = np.isfinite(last) & (np.abs(last - above[-1]) > 5 * np.abs(above[-1] - above[-2])) & (last != 0)
-    if not telling.any():
+    filled = np.isfinite(columns[-1])
+    last = columns[-1, filled]
+    steps = np.abs(np.diff(columns[-12:, filled], axis=0))
+    if not (steps[-1] > 5 * np.fmax.reduce(steps[:-1]) + 0.01 * np.abs(last)).any():
         return False
-    total = np.nansum(above[:, telling], axis=0)
-    return any(np.allclose(last[telling], each, rtol=1e-3, atol=0) for each in (total, total / len(above)))
+    total = np.nansum(columns[:-1, filled], axis=0)
+    rounding = 1e-3 * largest(columns[-2])
+    return any(np.allclose(last, each, rtol=1e-3, atol=rounding) for each in (total, total / (len(columns) - 1)))
 
 
 def _is_spike(time: Floats, position: Floats, leaping: Mask, first: int, end: int, leap: float) -> bool:

@@ -8,7 +8,7 @@ from made_up_logs import JOINTS, by_joint, for_the_twin, motion, table_format, w
 
 from twindeck.resources import ROOT
 from twindeck.twin.errors import InputError
-from twindeck.twin.meaning.garbage import absurd, garbled
+from twindeck.twin.meaning.garbage import absurd, garbled, is_sum
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 
@@ -89,6 +89,16 @@ def test_a_spreadsheets_row_of_sums_is_left_out_and_said(tmp_path, label, time, 
     columns |= by_joint("q{index} [deg]", np.vstack([degrees, summary(degrees, axis=0)]).round(3))
     log = for_the_twin(write_table(tmp_path / "log.csv", columns))
     assert log.time == pytest.approx(TRUE.time) and log.warnings == ("rows of totals or averages were left out: 1",)
+
+
+def test_a_last_row_in_which_one_joint_happens_to_be_at_its_mean_is_a_sample():
+    position = TRUE.position.copy()
+    position[:, 4] = -1.5708
+    position[-1, 4] += 1e-4
+    assert not is_sum(position)
+    position[:-1, 4] = np.where(TRUE.time[:-1] < 1.99, 0, 2)
+    position[-1, 4] = position[:-1, 4].mean()
+    assert not is_sum(position)
 
 
 def test_the_real_logs_with_garbage_lose_just_that(shared):

@@ -104,7 +104,8 @@ def test_a_tools_pose_is_plotted_and_exported_but_never_run_as_joints(tmp_path, 
     for path in (root, tmp_path / "out.csv"):
         found = twindeck("info", path, "--json").json
         assert found["joints"] == [] and len([name for name in found["signals"] if name.startswith("pose.")]) == 8
-        assert twindeck("check", path, "--robot", "ur5e").failed_with("no joint positions")
+        assert twindeck("check", path, "--robot", "ur5e").failed_with("no joint")
+    assert twindeck("check", root).failed_with("has a tool's pose")
 
 
 def test_joints_beside_a_pose_and_a_gantrys_axes_stay_joints(tmp_path):

@@ -47,7 +47,8 @@ class ObservedFollowing:
         rows = []
         for posture, block in zip(self._postures.of(run), agreements, strict=True):
             if posture is None:
-                for each in (self._tracking, *self.grippers):
+                self._tracking.restart()
+                for each in self.grippers:
                     each.restart()
                 continue
             seen = self._tracking.follow(posture)
@@ -81,7 +82,7 @@ class ObservedFollowing:
         """The most that each column stayed at for this long, to one side."""
         blocks = max(round(seconds / float(np.median(self._spans))), 1)
         sides = [minimum_filter1d(sign * values, blocks, axis=0, mode="constant").max(axis=0) for sign in (1, -1)]
-        return np.maximum(np.maximum(*sides), 0)
+        return np.asarray(np.max(sides, axis=0, initial=0.0))
 
 
 def _ranges(values: Floats) -> list[tuple[float, float]]:

@@ -86,7 +86,9 @@ class PositionWatch:
         if self.seen is not None:
             self.seen = None
             self.growth = 1.0
-            for each in (self._tracking, self._stalls, *self.grippers):
+            self._tracking.restart()
+            self._stalls.restart()
+            for each in self.grippers:
                 each.restart()
 
     def dismiss(self) -> None:

@@ -142,7 +142,7 @@ class Tracking:
     def give(self, load: Floats) -> Floats:
         """How far each joint may be from its command at rest. Gears may take as much again as the load itself."""
         sag = self._sagging * load
-        return sag + np.maximum(self._band, sag) + np.abs(self._offset)
+        return np.asarray(sag + np.maximum(self._band, sag) + np.abs(self._offset))
 
     def follow(self, posture: Posture, lag: int = 0, mass: float = 0.0, *, creeps: bool = True) -> Deviation:
         """Allowing for a known ``mass`` at the tool, and a known extra delay, which is ``LAGS[lag]``."""
@@ -235,18 +235,18 @@ class Tracking:
         unseen = np.maximum(np.maximum(self._least_load - load, load - self._most_load), 0)
         weight = np.abs(load) * self._unit
         anywhere = _ANY_MARGIN * self._unit * (1 + weight / (weight.max() + 1e-9))
-        return np.where(self._learned, growth * self._margin + self._sagging * unseen, anywhere)
+        return np.asarray(np.where(self._learned, growth * self._margin + self._sagging * unseen, anywhere))
 
     def _held_by_friction(self, posture: Posture, centre: Floats, pull: Floats, leeway: Floats) -> Floats:
         """The place in its band where each joint should be. It may creep by ``leeway``, and a jolt may throw it."""
         low, high = centre - self._band, centre + self._band
         nearest = np.minimum(np.maximum(pull, low), high)
-        place = nearest if self._unloaded is None else np.minimum(np.maximum(self._unloaded, low), high)
-        thrown = np.minimum(np.maximum(nearest - place, -self._throw), self._throw)
+        place: Floats = nearest if self._unloaded is None else np.minimum(np.maximum(self._unloaded, low), high)
+        thrown: Floats = np.minimum(np.maximum(nearest - place, -self._throw), self._throw)
         if posture.time - self._shaken < _SHAKEN_SECONDS:
             self._unloaded = place
             return place + thrown
-        place = place + thrown
+        place += thrown
         self._throw = 0 * self._throw
         creep = (np.abs(pull - place) < leeway) * min(posture.span / _CREEP_SECONDS, 1.0)
         self._unloaded = place + creep * (nearest - place)
@@ -255,14 +255,14 @@ class Tracking:
     def _excuse(self, posture: Posture, error: Floats) -> Floats:
         """How much of each error may come from a stop, or from the surface on which the robot stands."""
         to_end = np.where(error < 0, self._high - posture.position, posture.position - self._low)
-        excuse = np.where(to_end < self._end_zone, self._end_zone, 0.0)
+        excuse: Floats = np.where(to_end < self._end_zone, self._end_zone, 0.0)
         lifts = posture.jacobian[2]
         depth = float(lifts @ error)
         if posture.height > self._surface or depth <= 0:
             return excuse
         levers = np.hypot(lifts, _SURFACE_FRICTION * np.hypot(*posture.jacobian[:2]))
-        return np.maximum(excuse, np.minimum(levers * depth / (lifts @ lifts), _MOST_PRESSED * self._unit))
+        return np.asarray(np.maximum(excuse, np.minimum(levers * depth / (lifts @ lifts), _MOST_PRESSED * self._unit)))
 
 
 def _beyond(values: Floats, bound: Floats) -> Floats:
-    return values - np.minimum(np.maximum(values, -bound), bound)
+    return np.asarray(values - np.minimum(np.maximum(values, -bound), bound))

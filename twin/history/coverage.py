@@ -26,13 +26,15 @@ class Coverage:
     @property
     def all_quiet(self) -> Phrase:
         """What to say where there is no alarm."""
+        if not self.watched:
+            return phrase("Nothing is watched, so there can be no alarm")
         if not self.calibrated:
-            return phrase("Not calibrated: only gross faults can show, and none did")
+            return phrase("Not calibrated: only gross faults can show, and none does")
         return phrase("No alarms in what was watched") if self.unwatched else phrase("No alarms")
 
     @property
     def lines(self) -> list[Phrase]:
-        lines = [phrase("Watched: %1", joined(self.watched, SEMICOLONS))]
+        lines = [phrase("Watched: %1", joined(self.watched, SEMICOLONS) or phrase("nothing"))]
         if self.unwatched:
             lines.append(phrase("Not watched: %1", joined(self.unwatched, SEMICOLONS)))
         return lines
@@ -57,7 +59,6 @@ def coverage(layout: Layout | None, measured: Callable[[str], bool]) -> Coverage
     calibration = layout.calibration if layout else None
     whole = Coverage(calibration is not None)
     if layout is None or not layout.mjcf:
-        whole.watched.append(phrase("nothing"))
         whole.miss(phrase("every fault"), phrase("a model of the robot"))
         return whole
     for_torques = MASSES if lacks_masses(layout, measured) else phrase("joint torques")

@@ -1,4 +1,4 @@
-"""How a simulated cell is asked for a perturbation, or to open its door."""
+"""How a simulated cell is asked for a perturbation, to be knocked, or to open its door."""
 
 import re
 from dataclasses import dataclass
@@ -11,24 +11,29 @@ from twindeck.twin.task.perturbations import TARGETS
 @dataclass(frozen=True)
 class FaultKind:
     title: Phrase
-    target: str  # none for the door
+    target: str  # none for the door and a knock
     low: float
     high: float
     typical: float = 0.0
+    on_link: bool = False  # a force on the link after a joint
 
     @property
     def unit(self) -> str:
+        if self.on_link:
+            return "N"
         return TARGETS[self.target].unit if self.target else ""
 
     @property
     def on_joint(self) -> bool:
-        return bool(self.target) and TARGETS[self.target].on == "joint"
+        return self.on_link or (bool(self.target) and TARGETS[self.target].on == "joint")
 
 
+KNOCK = "knock"
 KINDS = {
     "payload": FaultKind(phrase("Extra payload"), "payload", 0, 10, 1.0),
     "friction": FaultKind(phrase("Joint friction"), "friction", 0, 10, 2.0),
     "push": FaultKind(phrase("Push on the tool"), "push", -300, 300, 40.0),
+    KNOCK: FaultKind(phrase("Knock on a link"), "", -500, 500, 80.0, on_link=True),
     "latency": FaultKind(phrase("Command latency"), "latency", 0, 2000, 250.0),
     "encoder_offset": FaultKind(phrase("Encoder offset"), "encoder_offset", -0.2, 0.2, 0.04),
     "part_offset": FaultKind(phrase("Part seen in the wrong place"), "camera_offset", -200, 200, 25.0),
@@ -47,6 +52,7 @@ FAULT_NAMES = {
     "payload": phrase("payload"),
     "friction": phrase("friction"),
     "push": phrase("push"),
+    KNOCK: phrase("knock"),
     "latency": phrase("latency"),
     "encoder_offset": phrase("encoder_offset"),
     "part_offset": phrase("part_offset"),

@@ -1,4 +1,4 @@
-"""The diagnosis on a real UR10e: its real pushes, its healthy logs, and loads added to those by calculation."""
+"""The diagnosis on a real UR10e: its real faults and healthy logs, and faults added to those by calculation."""
 
 import math
 from collections.abc import Iterator
@@ -9,34 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from twindeck.comms.messages import Asset, Description
 from twindeck.console.bench.figure import Figure
-from twindeck.console.bench.real_logs import ur10e
+from twindeck.console.bench.real_faults import CALIBRATIONS, RealFaults, link_of
+from twindeck.console.bench.real_logs import alarms_in
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
 from twindeck.twin.calibration.motion_table import MOVING_SPEED
 from twindeck.twin.fidelity.prediction import expected_efforts
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.model import Model
-from twindeck.twin.pipeline.pipeline import Pipeline
 
 _TRIALS = 24
 _PUSH_NM = 12.0
 _OVERHANG = 0.08  # m beyond the flange, at most, of an added load
-
-
-def alarms_in(model: Model, log: JointLog) -> list[Alarm]:
-    """As ``twindeck check`` would list them."""
-    pipeline = Pipeline()
-    for name, data in model.assets.items():
-        pipeline.feed(Asset(name, data))
-    pipeline.feed(model.describe(Description("bench", "bench", log.joints)))
-    for message in log.messages():
-        pipeline.feed(message)
-    pipeline.finish()
-    return list({each.number: each for each in pipeline.drain() if isinstance(each, Alarm)}.values())
 
 
 def with_payload(model: Model, log: JointLog, mass: float, overhang: float, onset: float) -> JointLog:
@@ -49,13 +36,14 @@ def with_payload(model: Model, log: JointLog, mass: float, overhang: float, onse
     return _with_effort(log, extra * (log.time >= onset)[:, None])
 
 
-def with_push(model: Model, log: JointLog, force: Floats, onset: float) -> JointLog:
-    """On the tool, for one second."""
-    kinematics = Kinematics(model.stock)
+def with_push(
+    model: Model, log: JointLog, force: Floats, onset: float, seconds: float = 1.0, link: int = -1
+) -> JointLog:
+    """On the end of that link, which for the last is the tool."""
+    rows = (log.time >= onset) & (log.time < onset + seconds)
+    position = log.quantity("position")[rows]
     extra = np.zeros_like(log.quantity("effort"))
-    for row in np.flatnonzero((log.time >= onset) & (log.time < onset + 1)):
-        kinematics.move(log.quantity("position")[row])
-        extra[row] = -force @ kinematics.jacobian()[:3]
+    extra[rows] = -force @ Dynamics(model.stock).efforts(position, 0 * position, 0 * position).levers[:, link]
     return _with_effort(log, extra)
 
 
@@ -67,26 +55,24 @@ def pushes(log: JointLog) -> list[tuple[float, float]]:
 
 
 def run(data: Path) -> Iterator[Figure]:
-    robot = ur10e(data)
+    real = RealFaults(data)
+    for name in CALIBRATIONS:
+        model = real.calibrated(name)
+        yield from real.figures(name, model)
+        yield from _pushes_at_rest(name, model, real.log("push_pose_1"))
+    model = real.calibrated("-p1")
+    yield from _pushes_at_rest("-p1, at rest", model, real.log("push_pose_1"))
+    yield real.false_alarms_after_rest(model)
     rng = np.random.default_rng(1)
-    model, _ = robot.fit("30sec_12harm")
-    log = robot.log("push_pose_1", model)
-    alarms = alarms_in(model, log)
-    real = pushes(log)
-    hits = [each for each in alarms if each.cause == "collision"]
-    found = sum(any(each.time < end and start < (each.cleared or math.inf) for each in hits) for start, end in real)
-    yield Figure("Real pushes named a collision", found, at_least=len(real), note=f"of {len(real)}")
-    yield Figure("Other alarms in that log", len(alarms) - len(hits), at_most=0)
-    healthy = [robot.log(name, model) for name in ("ptp_10_points", "20sec_8harm", "-p1", "joint_2")]
-    note = f"in {sum(each.time[-1] for each in healthy):.0f} s"
-    yield Figure("Alarms in healthy logs", sum(len(alarms_in(model, each)) for each in healthy), at_most=0, note=note)
+    model = real.calibrated(CALIBRATIONS[0])
+    healthy = [real.log("ptp_10_points"), real.log("20sec_8harm")]
     moving = [healthy[index % 2] for index in range(_TRIALS)]
     yield from _loads(model, moving, rng)
+    yield from _knocks(model, moving, rng)
     delays = []
     for log in moving:
         onset = _moment(log, rng)
-        direction = rng.normal(size=3)
-        pushed = with_push(model, until(log, onset + 2), 20 * direction / np.linalg.norm(direction), onset)
+        pushed = with_push(model, until(log, onset + 2), 20 * _direction(rng), onset)
         delays.append(_delay(alarms_in(model, pushed), onset, "collision"))
     yield Figure(
         "20 N in any direction: median detection",
@@ -95,6 +81,36 @@ def run(data: Path) -> Iterator[Figure]:
         150,
         note=_counts_text(delays),
     )
+
+
+def _pushes_at_rest(name: str, model: Model, log: JointLog) -> Iterator[Figure]:
+    alarms = alarms_in(model, log)
+    real = pushes(log)
+    hits = [each for each in alarms if each.cause == "collision"]
+    found = sum(any(each.time < end and start < (each.cleared or math.inf) for each in hits) for start, end in real)
+    note = f"of {len(real)}, in {len(alarms)} alarms"
+    yield Figure(f"{name}: pushes at rest named a collision", found, at_least=len(real), note=note)
+
+
+def _knocks(model: Model, logs: list[JointLog], rng: np.random.Generator) -> Iterator[Figure]:
+    """On each link but the first, whose end is on its own axis."""
+    delays = []
+    named = []
+    for index, log in enumerate(logs):
+        link = 1 + index % (model.arm.chain - 1)
+        onset = _moment(log, rng)
+        alarms = alarms_in(model, with_push(model, until(log, onset + 1), 60 * _direction(rng), onset, 0.06, link))
+        delays.append(_delay(alarms, onset, "collision"))
+        named += [abs(place - link) <= 1 for each in alarms[:1] if (place := link_of(model, each)) is not None]
+    delay = 1000 * median(each for each, _ in delays)
+    yield Figure("60 N for 60 ms on any link: median detection", delay, "ms", 100, note=_counts_text(delays))
+    note = f"of the {len(named)} for which a link is named"
+    yield Figure("Those on the right link or its neighbour", 100 * np.mean(named), "%", at_least=85, note=note)
+
+
+def _direction(rng: np.random.Generator) -> Floats:
+    direction = rng.normal(size=3)
+    return np.array(direction / np.linalg.norm(direction))
 
 
 def _loads(model: Model, logs: list[JointLog], rng: np.random.Generator) -> Iterator[Figure]:

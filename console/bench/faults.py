@@ -15,7 +15,7 @@ from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.faults import KINDS, Fault
 from twindeck.twin.spec.universal_robots import JOINTS
 
-FIRST_SEED = 700_000
+FIRST_SEED = 710_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ FAULTS = {
     "part_offset": FaultCase("part_moved", 15, 50, 60.0, signed=True),
     "link": FaultCase("link", 0.7, 4),
     "policy": FaultCase("policy_regression", 1, 1, 150.0),
+    "knock": FaultCase("collision", 80, 250, 2.0, signed=True),
 }
 _MOVING_JOINTS = tuple(name for name in JOINTS if name != "wrist_2_joint")
 """The pick keeps the tool upright, so that one never turns, and shows no friction."""
@@ -57,11 +58,12 @@ class FaultOutcome:
 
     @property
     def right(self) -> bool:
-        """The first alarm of the run came after the fault, and named its cause and joint from the start."""
+        """The run's first alarm came after the fault, and named from the start its cause, and a joint at fault."""
         first = self.first
-        cause = FAULTS[self.fault].cause
-        in_time = first is not None and first.raised >= self.onset
-        return first is not None and in_time and first.cause == cause and self.joint in ("", first.joint)
+        kind = FAULTS[self.fault]
+        if first is None or first.raised < self.onset or first.cause != kind.cause:
+            return False
+        return kind.cause == "collision" or self.joint in ("", first.joint)
 
 
 def trial(seed: int) -> FaultOutcome:
@@ -71,7 +73,7 @@ def trial(seed: int) -> FaultOutcome:
     onset = rng.uniform(2, 10)
     size = math.exp(rng.uniform(math.log(kind.low), math.log(kind.high)))
     size *= rng.choice((1, -1) if kind.signed else (1, 1))
-    joint = rng.choice({"friction": _MOVING_JOINTS, "encoder_offset": JOINTS}.get(name, ("",)))
+    joint = rng.choice({"friction": _MOVING_JOINTS, "encoder_offset": JOINTS, "knock": JOINTS[1:]}.get(name, ("",)))
     shift = Shift(seed, [Fault(name, size, joint, onset)] if name in KINDS else [])
     shift.run(onset)
     if name == "link":
@@ -87,7 +89,7 @@ def trial(seed: int) -> FaultOutcome:
     return FaultOutcome(name, size, joint, onset, shift.first.get(1), tuple(shift.alarms.values()))
 
 
-def run(count: int = 207) -> Iterator[Figure]:
+def run(count: int = 200) -> Iterator[Figure]:
     outcomes = on_all_cores(trial, range(FIRST_SEED, FIRST_SEED + count))
     for name in FAULTS:
         if own := [each for each in outcomes if each.fault == name]:
@@ -96,5 +98,5 @@ def run(count: int = 207) -> Iterator[Figure]:
             note = f"of {len(own)}; named {named}" + (f"; after a median of {median(delays):.2f} s" if delays else "")
             yield Figure(f"Right cause first: {name}", len(delays), note=note)
     right = sum(each.right for each in outcomes)
-    yield Figure("Right cause first, all faults", 100 * right / count, "%", at_least=90, note=f"{right} of {count}")
+    yield Figure("Right cause first, all faults", 100 * right / count, "%", at_least=95, note=f"{right} of {count}")
     yield Figure("Faults that raised more than one alarm", sum(len(each.alarms) > 1 for each in outcomes))

@@ -4,19 +4,20 @@ from collections.abc import Iterator
 
 from twindeck.comms.requests import Run
 from twindeck.console.bench.figure import Figure
-from twindeck.console.bench.shift import Shift, on_all_cores
+from twindeck.console.bench.shift import Shift, as_they_end
 from twindeck.twin.agent.supervisor import Console
 
-FIRST_SEED = 910_000
+FIRST_SEED = 920_000
+_TICKS = 500
 
 
-def hour(seed: int) -> tuple[list[str], int, int, int]:
-    """From a cold start: the alarms, the successes, the episodes, and how often the robot held."""
+def hour(seed: int, seconds: float = 3600.0) -> tuple[list[str], int, int, int]:
+    """From cold, on the seed's own day: the alarms, successes and episodes, and how often the robot held."""
     shift = Shift(seed)
     supervisor = shift.agent.controller.supervisor
     holds = 0
-    while (left := 3600.0 - shift.agent.time) > 0:
-        shift.run(left, until=lambda: supervisor.mode != "policy")
+    while (left := seconds - shift.agent.time) > 0:
+        shift.run(left, until=lambda: supervisor.mode != "policy", ticks=_TICKS)
         if supervisor.mode != "policy":  # an operator looks, and presses Run
             holds += 1
             shift.run(5.0)
@@ -26,8 +27,11 @@ def hour(seed: int) -> tuple[list[str], int, int, int]:
 
 
 def run(hours: int = 8) -> Iterator[Figure]:
-    found, successes, episodes, holds = zip(*on_all_cores(hour, range(FIRST_SEED, FIRST_SEED + hours)), strict=True)
-    alarms = [text for each in found for text in each]
-    yield Figure(f"Alarms in {hours} healthy hours", len(alarms), at_most=1, note=" ".join(alarms))
+    results = []
+    for result in as_they_end(hour, range(FIRST_SEED, FIRST_SEED + hours)):
+        results.append(result)
+        yield Figure(f"Alarms in hour {len(results)}", len(result[0]), note=" ".join(result[0]))
+    found, successes, episodes, holds = zip(*results, strict=True)
+    yield Figure(f"Alarms in {hours} healthy hours", sum(map(len, found)), at_most=1)
     yield Figure("Times that the robot held", sum(holds), at_most=0)
     yield Figure("Success of v2 in them", 100 * sum(successes) / sum(episodes), "%", note=f"of {sum(episodes)}")

@@ -1,7 +1,7 @@
 """The demo cell and its monitor in one process, unpaced, and many such runs on all cores."""
 
 import multiprocessing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import TypeVar
 
@@ -31,11 +31,12 @@ class Shift:
         self._pipeline.feed(self.agent.description)
         self.agent.emit = self._carry
 
-    def run(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+    def run(self, seconds: float, until: Callable[[], object] = lambda: False, ticks: int = 50) -> None:
+        """The monitor catches up after every so many ``ticks``. More are quicker, and give the same results."""
         agent = self.agent
         end = self.agent.time + seconds
         while agent.time < end and not until():
-            for _ in range(50):
+            for _ in range(ticks):
                 agent.tick(agent.time)
             self._pipeline.finish()
             for update in self._pipeline.drain():
@@ -60,6 +61,11 @@ def collecting_episodes(ended: list[EpisodeEnded]) -> Callable[[Streamed], None]
     return emit
 
 
-def on_all_cores(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
+def as_they_end(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> Iterator[_Result]:
+    """On all cores, and in the order of the jobs."""
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        return list(pool.map(work, jobs))
+        yield from pool.map(work, jobs)
+
+
+def on_all_cores(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
+    return list(as_they_end(work, jobs))

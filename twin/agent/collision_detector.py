@@ -9,6 +9,7 @@ from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.fidelity.blocks import BlockRun, Blocks
 from twindeck.twin.fidelity.declared_contacts import DeclaredContacts
 from twindeck.twin.fidelity.residual import LimbResiduals, Residual
+from twindeck.twin.fidelity.rest_watch import RestWatch
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
 from twindeck.twin.physics.limbs import limbs_of
 from twindeck.twin.physics.model import Model
@@ -20,7 +21,7 @@ _GRAVITY = 9.81
 class _LimbDetector:
     """A contact that is there when someone starts to drive may stay, so that they can back out. It may not grow."""
 
-    def __init__(self, joints: Indices, watch: TorqueWatch, safety: Safety) -> None:
+    def __init__(self, joints: Indices, watch: TorqueWatch | RestWatch, safety: Safety) -> None:
         self.joints = joints
         self.watch = watch
         self._safety = safety
@@ -49,7 +50,7 @@ class _LimbDetector:
 class CollisionDetector:
     """``watches`` has one for each limb, or None. ``force``, ``joints`` and ``way_out`` are of the last to be hit."""
 
-    def __init__(self, model: Model, watches: Sequence[TorqueWatch | None]) -> None:
+    def __init__(self, model: Model, watches: Sequence[TorqueWatch | RestWatch | None]) -> None:
         self.watches = watches
         self._limbs = {
             index: _LimbDetector(limb.joints, watch, model.cell.safety)

@@ -8,9 +8,11 @@ from twindeck.comms.messages import Temperatures
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.physics.dynamics import Dynamics
-from twindeck.twin.physics.friction import Friction
+from twindeck.twin.physics.friction import STUCK_SPEED, Friction, stuck
 from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
+
+_CREEPING_SPEED = 0.12  # rad/s
 
 
 @dataclass(slots=True)
@@ -23,10 +25,16 @@ class Residual:
     error: Floats  # measured less expected
     friction: Floats
     inertial: Floats  # what the joint's own acceleration takes
+    accelerating: Floats  # what all joints' accelerations take
+    load: Floats  # what the links take
+    position: Floats
+    speed: Floats
     hidden: Floats  # how much stiction could be holding
+    creeping: Floats  # the friction of a joint that turns so slowly that it is unsteady
     per_load: Floats  # (4, joints): of a kilogram at the tool point, then of a kg·m along each of the tool's axes
     levers: Floats  # (links, 3, joints): a force F on the end of a link adds -F · lever
     tool: Floats  # where it was in the middle of the block
+    halting: Floats | None  # if the limb comes to a stand: what the swing in each joint's speed would take
 
 
 class Residuals:
@@ -37,6 +45,8 @@ class Residuals:
         self._joints = limb.joints
         self._friction = Friction(arm, limb, model.learned(limb).efforts)
         self._inertia = arm.model.dof_M0[arm.dofs]
+        self._limb_inertia = self._inertia * np.isin(np.arange(len(arm.joints)), limb.joints)
+        self._least_momentum = STUCK_SPEED * self._limb_inertia.max()
         self._knows_masses = arm.has_masses or model.learned(limb).efforts is not None
         self.temperature: Floats | None = None
 
@@ -53,21 +63,43 @@ class Residuals:
         together = np.concatenate([[run.position], [velocity], [run.effort]]).swapaxes(0, 1)
         position, speed, effort = run.means(together).swapaxes(0, 1)
         needed = self._dynamics.efforts(filled(position, arm.rest), speed, acceleration)
-        friction_effort = friction.from_terms(run.means(friction.terms(velocity)), needed.links, self.temperature)
-        expected = needed.links + self._dynamics.armature * acceleration + friction_effort
-        slowest = np.maximum(run.over_blocks(np.minimum, velocity), -run.over_blocks(np.maximum, velocity)).clip(0)
+        terms = run.means(friction.terms(velocity))
+        friction_effort = friction.from_terms(terms, needed.links, self.temperature)
+        rotors = self._dynamics.armature * acceleration
+        expected = needed.links + rotors + friction_effort
+        with_friction = 1 + friction.per_load(terms, needed.links).take(self._joints, axis=1)
+        lowest = run.over_blocks(np.minimum, velocity)
+        highest = run.over_blocks(np.maximum, velocity)
+        slowest = np.maximum(np.maximum(lowest, -highest), 0)
         of_limb = (
             effort - expected,
             friction_effort,
             self._inertia * acceleration,
-            friction.hidden(slowest, needed.links),
+            needed.accelerating + rotors,
+            needed.links,
+            position,
+            speed,
+            friction.hidden(slowest, needed.links) + np.abs(friction_effort) * stuck(speed),
+            friction_effort * np.exp(-np.square(slowest / _CREEPING_SPEED)),
         )
         columns = (
             *(run.time[run.ends].tolist(), run.spans.tolist(), expected),
             *(each.take(self._joints, axis=1) for each in of_limb),
-            *(needed.per_load, needed.levers, needed.tool),
+            *(
+                needed.per_load * with_friction[:, None],
+                needed.levers,
+                needed.tool,
+                self._halting(run, velocity, highest - lowest),
+            ),
         )
         return [Residual(*row) if usable else None for usable, *row in zip(whole.tolist(), *columns, strict=True)]
+
+    def _halting(self, run: BlockRun, velocity: Floats, swings: Floats) -> list[Floats | None]:
+        """A limb halts in a block in which its speeds swing by half of the momentum that it had."""
+        before = np.abs(velocity[run.starts]).dot(self._limb_inertia)
+        halts = (2 * swings.dot(self._limb_inertia) > before) & (before > self._least_momentum)
+        rows = zip(halts.tolist(), swings, run.spans.tolist(), strict=True)
+        return [(self._inertia * swing)[self._joints] / span if halt else None for halt, swing, span in rows]
 
 
 class LimbResiduals:

@@ -1,4 +1,7 @@
-"""Residuals smoothed over 40 ms, with the size that each may have on a healthy robot."""
+"""Residuals smoothed over 40 ms, with the size that each may have on a healthy robot.
+
+A residual comes from the change in speed over its block, so smoothed it is the output of a momentum observer.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,26 +12,47 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.spec.calibration import Noise
 
-_SMOOTHING_SECONDS = 0.04
-_RINGING_SECONDS = 0.15
+SMOOTHING_SECONDS = 0.04
+_PEAK_SECONDS = np.array([[0.15], [0.15], [0.07], [0.15], [0.07]])
+"""In which the peaks of a smoothed row fade."""
+_FOLLOWING_SECONDS = 0.06
+"""Speeds are measured at the motors. Behind their gears, the links take about this long to follow a change."""
 CORRELATION_SECONDS = 0.08
 """Smoothed residuals this far apart count as separate measurements."""
+_HALTING_SPIKE = 1.3
+"""A drive that stops its joint dead answers with a spike of several times the torque that its momentum needs."""
+_RINGING_SHARE = 0.2
+FAST_LEAD = 0.45  # of the way from the smoothed residual to the newest block's own
+_FAST_NOISE = 1.15
+_USUAL_CREEP_SHARE = 0.2
+SIGNS = np.array([1.0, -1.0])
+_UNSEEN_SHARES = np.array([0.04, 0.15])
+"""Of the links' torque and of friction, by which a model may be wrong a whole range beyond its calibration's poses."""
 
 
 @dataclass(slots=True)
 class Smoothed:
-    """As ``Residual``. ``inertial`` and ``hidden`` are recent peaks: an arm rings after a jolt, and gears wind up."""
+    """As ``Residual``. The last five are recent peaks: an arm rings after a jolt, and gears wind up."""
 
-    time: float
-    span: float
+    raw: Residual
     error: Floats
     friction: Floats
-    per_kilogram: Floats
-    per_moment: Floats
+    friction_power: Floats  # friction × |speed|
+    per_load: Floats
+    accelerating: Floats
+    jolt: Floats  # what the accelerations take that the links may not have followed yet
     inertial: Floats
     hidden: Floats
-    levers: Floats
-    signatures: Floats  # (1 + joints, joints): the residual of one kilogram, then of doubling each joint's friction
+    creeping: Floats
+    ringing: Floats  # of the jolt
+    halting: Floats  # the spike that a hard stop may give
+
+
+def signatures(row: Smoothed | Residual) -> Floats:
+    """(1 + joints, joints): the residual of one kilogram, then of doubling each joint's friction."""
+    found = np.diag(row.friction, -1)[:, :-1]
+    found[0] = row.per_load[0]
+    return found
 
 
 class Smoother:
@@ -36,56 +60,95 @@ class Smoother:
         self._time = -math.inf
 
     def add(self, residual: Residual) -> Smoothed:
-        signed = np.concatenate([residual.error[None], residual.friction[None], residual.per_load])
-        peaks = np.abs((residual.inertial, residual.hidden))
+        friction = residual.friction
+        rows = residual.accelerating, residual.inertial, residual.error, friction, friction * np.abs(residual.speed)
+        signed = np.concatenate([rows, residual.per_load])
         if residual.time - residual.span > self._time + 1e-3:
-            # One block alone is noisy, so after a gap the error starts from nothing.
-            self._signed = np.vstack([0 * signed[0], signed[1:]])
-            self._peaks = peaks
-            self._alone = np.eye(len(residual.error) + 1, len(residual.error), -1)
+            self._signed = signed.copy()
+            self._signed[2] = 0  # one block alone is noisy, so after a gap the error starts from nothing
+            self._followed = signed[:2]
+            self._peaks = np.zeros((5, len(friction)))
+            self._no_spike = np.zeros(len(friction))
         self._time = residual.time
-        self._signed = now = signed + math.exp(-residual.span / _SMOOTHING_SECONDS) * (self._signed - signed)
-        self._peaks = peaks = np.maximum(peaks, math.exp(-residual.span / _RINGING_SECONDS) * self._peaks)
-        signatures = self._alone * now[1]
-        signatures[0] = now[2]
-        return Smoothed(
-            residual.time,
-            residual.span,
-            now[0],
-            now[1],
-            now[2],
-            now[3:],
-            peaks[0],
-            peaks[1],
-            residual.levers,
-            signatures,
+        self._signed = now = signed + math.exp(-residual.span / SMOOTHING_SECONDS) * (self._signed - signed)
+        spike = self._no_spike
+        if residual.halting is not None:
+            unforeseen = residual.halting - np.abs(self._followed[1])
+            spike = _HALTING_SPIKE * np.maximum(unforeseen, np.abs(residual.accelerating - self._followed[0]))
+        jolts = now[:2] - self._followed
+        self._followed = now[:2] - math.exp(-residual.span / _FOLLOWING_SECONDS) * jolts
+        jolt = jolts[0]
+        fading = np.exp(-residual.span / _PEAK_SECONDS) * self._peaks
+        self._peaks = peaks = np.maximum(
+            np.abs((residual.inertial, residual.hidden, residual.creeping, jolt, spike)), fading
         )
+        return Smoothed(residual, now[2], now[3], now[4], now[5:], now[0], jolt, *peaks)
 
 
 @dataclass(slots=True)
 class Unexplained:
-    """What is left of a row's error once the known changes are taken out."""
+    """What is left of a row's error once the known load and friction are taken out."""
 
     row: Smoothed
     error: Floats
     spread: Floats  # one standard deviation while the joint slides
-    hidden: Floats
+    hidden: Floats  # what stiction could hold, and what is not known yet of the load and the friction
+    flex: Floats
+    flexing: Floats  # how far the error would move if the links had not followed the motors
+    echo: float = 0.0  # standard deviations, with which the limb still rings from a blow
 
-    def sigmas(self, less: Floats | float = 0.0) -> Floats:
-        """The error, with ``less`` taken off, beyond what stiction could hold."""
-        error = self.error - less
-        return np.asarray((error - np.minimum(np.maximum(error, -self.hidden), self.hidden)) / self.spread)
+    def sigmas(self) -> Floats:
+        """The error beyond all that could be healthy."""
+        middle = self.error + self.flexing / 2
+        slack = self.hidden + np.abs(self.flexing) / 2
+        if self.echo:
+            slack += self.echo * self.spread
+        return np.asarray((middle - np.minimum(np.maximum(middle, -slack), slack)) / self.spread)
+
+    def fast_band(self) -> "Unexplained":
+        """As an observer that is about twice as quick, and so noisier, would have it."""
+        row = self.row
+        error = self.error + FAST_LEAD * (row.raw.error - row.error)
+        flexing = self.flexing + FAST_LEAD * self.flex * (row.raw.accelerating - row.accelerating)
+        hidden = self.hidden + FAST_LEAD * (self.flex**2 * row.halting + row.creeping)
+        return Unexplained(row, error, _FAST_NOISE * self.spread, hidden, self.flex, flexing, self.echo)
+
+    def odds(self, changes: Floats) -> Floats:
+        """The log odds that the error is each of these (..., joints) rather than nothing, and that it is minus each.
+
+        Stiction holds one error for long, so its whole size is taken for a standard deviation.
+        """
+        weighted = changes / (self.spread**2 + self.flexing**2 + self.row.hidden**2)
+        return np.asarray(np.multiply.outer(SIGNS, weighted.dot(self.error)) - np.vecdot(weighted, changes) / 2)
 
     def loose_spread(self, seconds: float = 0.0) -> Floats:
-        """With stiction taken as noise. It stays the same throughout a rest, so each of these ``seconds`` says less."""
+        """With what is hidden taken as noise. It stays the same for long, so each of these ``seconds`` says less."""
         return np.hypot(self.spread, self.hidden * (math.sqrt(1 + seconds / CORRELATION_SECONDS) / 2))
 
 
 class Spread:
     def __init__(self, noise: Noise) -> None:
-        self._floor, self._friction, self._inertia = np.square([noise.floor, noise.friction_share, noise.inertia_share])
+        self._floor = np.square(noise.floor)
+        self._flex = np.array(noise.flex or np.ones(len(noise.floor)))
+        creep_share = noise.creep_share or [_USUAL_CREEP_SHARE] * len(noise.floor)
+        self._shares = np.square([noise.friction_share, creep_share, noise.inertia_share, _RINGING_SHARE * self._flex])
+        self._poses = noise.poses or ()
 
-    def around(self, row: Smoothed, error: Floats, friction: Floats | float = 1.0) -> Unexplained:
-        """``friction`` is how many times the calibrated friction each joint is known to have."""
-        variance = self._floor + self._friction * (friction * row.friction) ** 2 + self._inertia * row.inertial**2
-        return Unexplained(row, error, np.sqrt(variance), friction * row.hidden)
+    def unseen(self, row: Smoothed) -> Floats:
+        """How wrong the model may be for being outside the poses of its calibration."""
+        outside = 0.0
+        for angle, (low, high) in zip(row.raw.position.tolist(), self._poses, strict=False):
+            if not low <= angle <= high:
+                distance = abs(math.remainder(angle - (low + high) / 2, math.tau))
+                outside += max(distance / max(high - low, 1e-3) - 0.5, 0.0)
+        return np.asarray(_UNSEEN_SHARES.dot(np.abs((row.raw.load, row.friction))) * min(outside / len(row.error), 1.0))
+
+    def around(
+        self, row: Smoothed, error: Floats, factor: Floats | float = 1.0, doubt: Floats | float = 0.0
+    ) -> Unexplained:
+        """``factor`` is how many times the calibrated friction each joint has. The error may be off by ``doubt``."""
+        sizes = factor * row.friction, factor * row.creeping, row.inertial, row.ringing
+        variance = np.vecdot(self._shares, np.square(sizes), axis=0)
+        spread = np.sqrt(self._floor + variance)
+        hidden = np.hypot(factor * row.hidden + self._flex**2 * row.halting, doubt)
+        return Unexplained(row, error, spread, hidden, self._flex, self._flex * row.jolt)

@@ -1,306 +1,189 @@
 """Tells collisions, payloads and friction apart in the torque residual. The agent and the monitor both run it.
 
-A trigger opens a disturbance, over which the hypotheses compete. A payload or friction that holds up becomes a standing
-change: it is refined from then on, and taken out of the residual, so that a second fault still shows.
+A filter learns the day's payload and friction, which are taken out of the residual so that a fault still shows beside
+them. A trigger stops the learning and opens a disturbance, over which the hypotheses compete. A payload or friction
+that holds up is handed to the filter.
 """
 
 import math
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats, direction_of
-from twindeck.twin.fidelity.change_detector import SIGMAS, ChangeDetector
-from twindeck.twin.fidelity.drift import Drift
-from twindeck.twin.fidelity.hypotheses import Evidence, Hypothesis, Kind, contact_force
-from twindeck.twin.fidelity.payload_estimator import PayloadEstimator
+from twindeck.twin.arrays import Floats
+from twindeck.twin.fidelity.change_detector import BLOW, SIGMAS, ChangeDetector, strength
+from twindeck.twin.fidelity.disturbance import LOOK_BACK, Disturbance
+from twindeck.twin.fidelity.explanation import Explanation
+from twindeck.twin.fidelity.hypotheses import Kind
+from twindeck.twin.fidelity.load_and_friction import LoadAndFriction
 from twindeck.twin.fidelity.residual import Residual
-from twindeck.twin.fidelity.smoothing import Smoother, Spread, Unexplained
+from twindeck.twin.fidelity.rest_watch import RestWatch
+from twindeck.twin.fidelity.smoothing import CORRELATION_SECONDS, Smoother, Spread, Unexplained
 from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Noise
 
-_CONFIRMING_SECONDS: dict[Kind, float] = {"collision": 0.05, "payload": 0.2, "friction": 0.3}
-_UNDECIDED_SECONDS = 0.3
-_QUIET_SECONDS = 0.25
-_SETTLED_SECONDS = 2.0
-_AT_WORK_SECONDS = 0.6
-_GRASP_SECONDS = 0.2
-_ALONG = 0.35  # the share of a force that has to lie along a support
-_MEMORY_SECONDS = 30.0
-_LOOK_BACK = 150  # blocks
-_EXPLAINS = 0.5
-_CLEARLY = 1.5
-_GONE = 0.15
-"""A standing change that falls to less than this share of itself is taken to have ended."""
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """``size`` is newtons for a collision, and otherwise the whole change from the calibration, in kg or as a share."""
-
-    kind: Kind
-    place: int
-    size: float
-    onset: float
-    rival: Kind | None = None  # explains the signals just as well
-    direction: tuple[float, float, float] | None = None  # of a collision's force
-
-
-@dataclass
-class _Disturbance:
-    onset: float
-    evidence: Evidence
-    rows: deque[Unexplained] = field(default_factory=lambda: deque(maxlen=_LOOK_BACK))
-    forces: deque[float] = field(default_factory=lambda: deque(maxlen=10))
-    peak: float = 0.0
-    impulse: Floats = field(default_factory=lambda: np.zeros(3))
-    link: int = -1
-    pressed: float | None = None  # when the tool last pressed on its work
-    pressing: float = 0.0  # seconds
-    above_noise: float = 0.0  # seconds
-    within_noise: float = 0.0  # seconds since the change last showed
-    at_work: bool = False
-    explanation: Explanation | None = None
+_ECHO_SHARE = 0.4
+_ECHO_SECONDS = 0.15
+"""An arm that is struck rings with that share of the blow, which fades in this time."""
+_FAINTEST_ECHO = 0.1
+_BIAS_SECONDS = 0.4
+"""Outside the calibration's poses, an error that comes this slowly is put down to the model, up to a bound."""
+_SUSPECT = 0.3  # of the way to a trigger, from which on nothing is learned
+_WORN = 1.25
+"""Friction that has not come suddenly is told from this many times the least change."""
+_CLEARS = 0.6
+"""A change is told from its least size on, and until it falls to this share of that."""
+_NO_CONTACT = np.zeros(3)
 
 
 class TorqueWatch:
+    watching = True
+
     def __init__(self, noise: Noise, strike_force: float, contact_force: float) -> None:
-        self._strike_force = strike_force
-        self._contact_force = contact_force
-        self._brief_collision: Explanation | None = None
-        joints = len(noise.floor)
-        self._least_force = noise.force
+        self._noise = noise
+        self._forces = strike_force, contact_force
         self._least = np.array([noise.payload, *noise.friction])
         self._smoother = Smoother()
         self._spread = Spread(noise)
-        self.trigger = ChangeDetector(self._least)
-        self.drift = Drift(joints)
-        self._recent: deque[Unexplained] = deque(maxlen=_LOOK_BACK)
-        self._disturbance: _Disturbance | None = None
-        self._changes = np.zeros(joints + 1)
-        self._weights = np.zeros(joints + 1)
-        self._payload = PayloadEstimator()
-        self._standing: dict[tuple[Kind, int], Explanation] = {}
-        self.contact: Floats = np.zeros(3)
+        self._trigger = ChangeDetector(self._least)
+        self._known = LoadAndFriction(noise)
+        self._recent: deque[Unexplained] = deque(maxlen=LOOK_BACK)
+        self._unlearned = 0.0  # seconds
+        self._disturbance: Disturbance | None = None
+        self._echo = 0.0  # standard deviations
+        self._bias = np.zeros(len(noise.floor))
+        self._standing: dict[tuple[Kind, int | None], Explanation] = {}
+        self._unloaded: float | None = None  # when there was last no sign of a payload
+        self.drift: Floats = np.zeros(len(noise.floor))
+        """How much more friction each joint has than was calibrated, without what came suddenly."""
+        self.contact: Floats = _NO_CONTACT
         """During a disturbance: the force that would explain the newest residual, on the likeliest link."""
+        self.nearness = 0.0
+        """Of the newest residual to being taken for a blow, at 1."""
         self.explanations: list[Explanation] = []
 
     @classmethod
-    def for_model(cls, model: Model, limb: Limb | None = None) -> "TorqueWatch | None":
+    def for_model(cls, model: Model, limb: Limb | None = None) -> "TorqueWatch | RestWatch | None":
         noise = model.learned(limb or limbs_of(model.arm)[0]).noise
         task = model.cell.task
         if noise is None:
             return None
+        if noise.resting:
+            return RestWatch(noise)
         return cls(noise, (task and task.strike_force) or math.inf, model.cell.safety.contact_force)
 
     @property
     def way_out(self) -> Floats:
         """The joint speeds that move the touched link along the ``contact``, at up to a metre a second."""
-        if self._disturbance is None:
-            return np.zeros(len(self._least) - 1)
-        levers = self._disturbance.rows[-1].row.levers[self._disturbance.link]
-        direction = self.contact / (math.hypot(*self.contact) + 1e-9)
-        return np.array(np.linalg.solve(levers @ levers.T + 1e-3 * np.eye(3), direction) @ levers)
+        return self._disturbance.contact.way_out if self._disturbance else np.zeros_like(self.drift)
 
     @property
     def pressing(self) -> bool:
         """Whether the tool has just pressed on its work."""
-        return (
-            self._disturbance is not None
-            and self._disturbance.pressed is not None
-            and self._disturbance.explanation is None
-        )
+        disturbance = self._disturbance
+        return disturbance is not None and disturbance.pressed is not None and disturbance.explanation is None
 
-    def update(self, residual: Residual, *, frozen: bool = False, supports: Floats | None = None) -> None:
-        """Set ``frozen`` while anything else is amiss, so that the drift estimate does not learn from it.
-
-        ``supports`` (n, 3) are the directions in which its work may push on the tool, if a policy has it at work.
-        """
-        row = self._smoother.add(residual)
-        extra_friction = self._changes[1:] + self.drift.shares
-        error = row.error - extra_friction * row.friction
-        if self._payload.mass or self._changes[0]:
-            error -= self._changes[0] * row.per_kilogram + self._payload.overhang_torque(row)
-        left = self._spread.around(row, error, np.maximum(1 + extra_friction, 1))
-        if self._disturbance is None:
-            self._recent.append(left)
-            if (onset := self.trigger.add(left)) is not None:
-                self._open(onset)
-            elif self._standing:
-                self._refine(left)
-            elif not frozen and self.trigger.highest < 0.5:
-                self.drift.follow(left)
-        else:
-            self._disturbance.rows.append(left)
-            self._disturbance.evidence.add(left)
-        self.contact = np.zeros(3)
-        self._brief_collision = None
-        if self._disturbance is not None:
-            self._evaluate(self._disturbance, supports)
-        current = dict(self._standing)
-        pending = self._disturbance.explanation if self._disturbance else self._brief_collision
-        if pending:
-            current[pending.kind, pending.place] = pending
-        self.explanations = [each for each in current.values() if each.kind == "collision" or self._matters(each)]
-
-    def _matters(self, change: Explanation) -> bool:
-        return bool(abs(change.size) > 0.5 * self._least[_span_of(change)].mean())
-
-    def _open(self, onset: float) -> None:
-        rows = [each for each in self._recent if each.row.time > onset]
-        self._disturbance = _Disturbance(onset, Evidence(len(self._least) - 1))
-        self._disturbance.rows.extend(rows)
-        for each in rows:
-            self._disturbance.evidence.add(each)
-        self._disturbance.above_noise = sum(each.row.span for each in rows[:-1] if np.abs(each.sigmas()).max() > SIGMAS)
-        self._recent.clear()
-        self.trigger.reset()
-
-    def _evaluate(self, disturbance: _Disturbance, supports: Floats | None) -> None:
-        left = disturbance.rows[-1]
-        row = left.row
-        age = row.time - disturbance.onset
+    def update(self, residual: Residual, *, supports: Floats | None = None) -> None:
+        """``supports`` (n, 3) are the directions in which its work may push on the tool, if a policy has it at work."""
+        left = self._unexplained(residual)
         sigmas = left.sigmas()
-        above_noise = bool(np.abs(sigmas).max() > SIGMAS)
-        if above_noise:
-            disturbance.above_noise += row.span
-        if supports is not None:
-            disturbance.at_work = True
-        # A sudden upward force is far more often the table than a lighter tool.
-        lightest = math.inf if age > 1.0 else 1.3 * max(self._changes[0], 0) + self._least_force / 9.81
-        ranked = disturbance.evidence.ranked(lightest, 1 + self._changes[1:])
-        best = ranked[0]
-        of_kind = {each.kind: each for each in ranked}
-        disturbance.link = of_kind["collision"].place
-        self.contact = contact_force(left, disturbance.link)
-        disturbance.impulse += self.contact * row.span
-        disturbance.forces.append(math.hypot(*self.contact))
-        disturbance.peak = max(disturbance.peak, float(np.median(disturbance.forces)))
-        if self._is_task_contact(disturbance, left, supports if above_noise else None):
+        stands_out = strength(left, sigmas, self._noise.force)
+        self.nearness = stands_out / BLOW
+        if self._disturbance is None:
+            self._keep_watch(left, sigmas, stands_out)
+        elif self._disturbance.is_overtaken(residual.time, stands_out):
+            onset = residual.time - CORRELATION_SECONDS
+            self._disturbance = Disturbance(onset, self._disturbance.rows, self._noise, self._known.sizes)
+        if self._disturbance is None:
+            self.contact = _NO_CONTACT
+            self.explanations = list(self._standing.values())
+        else:
+            self._follow(self._disturbance, left, stands_out, supports)
+
+    def _unexplained(self, residual: Residual) -> Unexplained:
+        row = self._smoother.add(residual)
+        expected, doubt = self._known.expected(row)
+        left = self._spread.around(row, row.error - expected - self._bias, self._known.factors, doubt)
+        if self._echo > _FAINTEST_ECHO:
+            self._echo *= math.exp(-residual.span / _ECHO_SECONDS)
+            left.echo = self._echo
+        return left
+
+    def _keep_watch(self, left: Unexplained, sigmas: Floats, stands_out: float) -> None:
+        raw = left.row.raw
+        onset = self._trigger.add(left, sigmas, stands_out)
+        if onset is not None:
+            self._disturbance = Disturbance(onset, self._recent, self._noise, self._known.sizes)
+            self._trigger.reset()
             return
-        found = self._explain(disturbance, ranked)
-        faint = best.kind == "collision" and disturbance.peak < _CLEARLY * self._least_force
-        if found is not None:
-            wait = _UNDECIDED_SECONDS if found.rival or faint else _CONFIRMING_SECONDS[best.kind]
-            if age >= wait:
-                disturbance.explanation = found
-        # Whether the change is still there. At rest it may fit either way, and then nothing is learned.
-        lasting = of_kind["payload"] if best.kind == "collision" else best
-        gain = float(sigmas @ sigmas - np.square(left.sigmas(lasting.torque(row))).sum())
-        if best.kind == "collision" or found is None:
-            disturbance.within_noise = 0.0 if above_noise or gain > 4 else disturbance.within_noise + row.span
-        elif gain > 1:
-            disturbance.within_noise = 0.0
-        elif gain < -1:
-            disturbance.within_noise += row.span
-        was_felt = disturbance.explanation or disturbance.above_noise
-        if disturbance.within_noise > (_QUIET_SECONDS if was_felt else 4 * _QUIET_SECONDS):
+        self._recent.append(left)
+        self._unlearned += raw.span
+        if self._unlearned > CORRELATION_SECONDS - 1e-3:
+            if stands_out < SIGMAS and self._trigger.level < _SUSPECT and self._echo <= _FAINTEST_ECHO:
+                self._known.learn(left, self._unlearned)
+                self._tell(raw.time)
+            unseen = self._spread.unseen(left.row)
+            followed = self._bias + min(self._unlearned / _BIAS_SECONDS, 1.0) * left.error
+            self._bias = np.minimum(np.maximum(followed, -unseen), unseen)
+            self._unlearned = 0.0
+
+    def _follow(self, disturbance: Disturbance, left: Unexplained, stands_out: float, supports: Floats | None) -> None:
+        disturbance.add(left, stands_out, supports, self._forces)
+        self.contact = disturbance.contact.force
+        if disturbance.is_collision:
+            self._echo = max(self._echo, _ECHO_SHARE * stands_out)
+        if disturbance.over:
             self._close(disturbance)
-        elif found is not None and best.kind != "collision" and age > _SETTLED_SECONDS:
-            self._settle(disturbance, best, found)
+        pending = disturbance.explanation if disturbance.lasting is None else None
+        self.explanations = list((self._with(pending) if pending else self._standing).values())
 
-    def _is_task_contact(self, disturbance: _Disturbance, left: Unexplained, supports: Floats | None) -> bool:
-        """A force from a contact that the task allows is the task's business, which judges strikes."""
-        force = contact_force(left, -1)
-        time = left.row.time
-        along = 0.0 if supports is None else supports.dot(force).max(initial=0.0)
-        if disturbance.explanation is None and along > max(_ALONG * math.hypot(*force), self._least_force / 2):
-            disturbance.pressed = time
-            if along > self._strike_force:
-                disturbance.pressing += left.row.span
-        if disturbance.pressed is None or disturbance.pressing > _AT_WORK_SECONDS:
-            return False
-        if time - disturbance.pressed > _AT_WORK_SECONDS:
-            self._disturbance = None
-        return True
-
-    def _close(self, disturbance: _Disturbance) -> None:
-        """A load or a drag that comes and goes within a moment was a touch after all."""
+    def _close(self, disturbance: Disturbance) -> None:
         self._disturbance = None
-        told = disturbance.explanation
-        if (
-            told is not None
-            and told.onset == disturbance.onset
-            and told.kind != "collision"
-            and disturbance.peak > self._least_force
-        ):
-            direction = direction_of(disturbance.impulse)
-            self._brief_collision = Explanation(
-                "collision", disturbance.link, disturbance.peak, disturbance.onset, direction=direction
-            )
+        self._recent.clear()
+        if disturbance.lasting is None:
+            return
+        self._known.jump(disturbance.lasting)
+        rows = [left for left in disturbance.rows if left.row.raw.time > disturbance.onset + 2 * CORRELATION_SECONDS]
+        for left in rows[::4]:
+            self._known.learn(left, 4 * left.row.raw.span)
+        if disturbance.explanation:
+            self._standing = self._with(disturbance.explanation)
+        self._tell(disturbance.onset)
 
-    def _explain(self, disturbance: _Disturbance, ranked: list[Hypothesis]) -> Explanation | None:
-        best = ranked[0]
-        charge = disturbance.evidence.charge
-        if best.kind == "collision":
-            # Fingers that close on an object drag it to their middle, which is a light, brief tug.
-            lasting = _GRASP_SECONDS if disturbance.at_work and disturbance.peak < self._contact_force else 0.03
-            size = disturbance.peak
-            notable = disturbance.peak > self._least_force and disturbance.above_noise > lasting
-        else:
-            index = int(np.abs(best.size).argmax())
-            size = float(best.size[index] + self._changes[index])
-            size = size if abs(size) > _GONE * abs(self._changes[index]) else 0.0
-            notable = best.share > _EXPLAINS and abs(best.size[index]) > self._least[index]
-        if not notable or best.score < 0:
-            return None
-        rival = next((each.kind for each in ranked[1:] if each.score > best.score - charge), None)
-        known = self._standing.get((best.kind, best.place))
-        onset = known.onset if known else disturbance.onset
-        direction = direction_of(disturbance.impulse) if best.kind == "collision" else None
-        return Explanation(best.kind, best.place, size, onset, rival, direction)
+    def _with(self, news: Explanation) -> dict[tuple[Kind, int | None], Explanation]:
+        """The standing changes, of which one that has grown or shrunk keeps its onset."""
+        key = news.kind, news.place
+        earlier = self._standing.get(key)
+        found = self._standing | {key: replace(news, onset=earlier.onset) if earlier else news}
+        if news.kind != "collision" and abs(news.size) < _CLEARS * self._least[_span_of(news)].mean():
+            del found[key]
+        return found
 
-    def _settle(self, disturbance: _Disturbance, best: Hypothesis, explanation: Explanation) -> None:
-        self._disturbance = None
-        changed = best.size != 0
-        rows = list(disturbance.rows)[len(disturbance.rows) // 5 :]
-        self._standing[explanation.kind, explanation.place] = explanation
-        if not explanation.size:
-            self._changes[changed] = 0
-            if changed[0]:
-                self._payload = PayloadEstimator()
-        elif best.kind == "payload":
-            loads = [self._load_torque(left) for left in rows]
-            self._payload = PayloadEstimator(explanation.size)
-            for left, torque in zip(rows, loads, strict=True):
-                self._payload.add(left, torque, trusted=True)
-        else:
-            self._changes += best.size
-            self._weights = np.where(changed, 0, self._weights)
-            for left in rows:
-                shapes = left.row.signatures / left.loose_spread(1.0)
-                self._weights += changed * left.row.span * (shapes**2).sum(axis=1)
-        self._update_standing()
-
-    def _load_torque(self, left: Unexplained) -> Floats:
-        """The row's error with the known load put back in."""
-        return left.error + self._payload.mass * left.row.per_kilogram + self._payload.overhang_torque(left.row)
-
-    def _refine(self, left: Unexplained) -> None:
-        row = left.row
-        error = left.error
-        spread = left.loose_spread(_MEMORY_SECONDS)
-        if self._payload.mass:
-            self._payload.add(left, self._load_torque(left), trusted=False)
-        shapes = row.signatures / spread * (self._changes != 0)[:, None]
-        self._weights = math.exp(-row.span / _MEMORY_SECONDS) * self._weights + row.span * (shapes**2).sum(axis=1)
-        self._changes += row.span * shapes @ np.clip(error / spread, -SIGMAS, SIGMAS) / (self._weights + 1e-6)
-        self._update_standing()
-
-    def _update_standing(self) -> None:
-        self._changes[0] = self._payload.mass
-        for key, change in list(self._standing.items()):
-            self._standing[key] = change = replace(change, size=float(self._changes[_span_of(change)].mean()))
-            if not self._matters(change):
-                self._changes[_span_of(change)] = 0
-                del self._standing[key]
-                if change.kind == "payload":
-                    self._payload = PayloadEstimator()
+    def _tell(self, time: float) -> None:
+        """Brings the standing changes up to date with the filter."""
+        sizes = self._known.sizes
+        sure = np.abs(sizes) / np.hypot(self._least, self._known.doubts)
+        if self._unloaded is None or abs(sizes[0]) < _CLEARS * self._least[0]:
+            self._unloaded = time
+        if sure[0] > 1:
+            self._standing.setdefault(("payload", None), Explanation("payload", None, 0.0, self._unloaded))
+        worn = int(sure[1:].argmax())
+        if sure[1 + worn] > _WORN and all(kind != "friction" for kind, _ in self._standing):
+            self._standing["friction", worn] = Explanation("friction", worn, 0.0, time, gradual=True)
+        drift = sizes[1:].copy()
+        for change in list(self._standing.values()):
+            span = _span_of(change)
+            self._standing = self._with(replace(change, size=float(sizes[span].mean())))
+            if change.kind == "friction" and not change.gradual:
+                joints = slice(None) if change.place is None else change.place
+                drift[joints] = self.drift[joints]
+        self.drift = drift
 
 
 def _span_of(change: Explanation) -> slice:
     """Where a payload or friction change is among the payload and each joint's friction."""
-    every_joint = change.kind == "friction" and change.place < 0
-    return slice(1, None) if every_joint else slice(change.place + 1, change.place + 2)
+    if change.kind == "payload":
+        return slice(1)
+    return slice(1, None) if change.place is None else slice(change.place + 1, change.place + 2)

@@ -9,13 +9,11 @@ import numpy as np
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.default_servos import adopt_masses
-from twindeck.twin.physics.regressor import COLUMNS, ROWS, point_mass
-from twindeck.twin.physics.rotations import quaternion_of
+from twindeck.twin.physics.regressor import COLUMNS, ROWS, point_mass, set_inertia
 from twindeck.twin.spec.calibration import Calibration, EffortModel, ServoModel
 
 # MuJoCo's default friction is soft: a joint creeps under any load, where a real one sticks.
 _FIRM_FRICTION = [0.999, 0.999, 0.001, 0.5, 2]
-_SMALLEST_MOMENT = 1e-9
 
 
 def moving_mass(arm: Arm, joint: int = 0) -> float:
@@ -59,15 +57,10 @@ def _write_efforts(spec: Any, joints: tuple[str, ...], efforts: EffortModel) -> 
         centre = link[1:4] / link[0]
         inertia = np.zeros((3, 3))
         inertia[ROWS, COLUMNS] = inertia[COLUMNS, ROWS] = (link - link[0] * point_mass(centre))[4:]
-        # Kept a hair inside what is physical, because the model's text has only six digits.
-        moments, axes = np.linalg.eigh(np.trace(inertia) / 2 * np.eye(3) - inertia)
-        moments = np.maximum(moments, 1e-4 * moments.max() + _SMALLEST_MOMENT)
         body = joint.parent
         body.mass = link[0]
         body.ipos = centre
-        body.iquat = quaternion_of(axes * np.linalg.det(axes))
-        body.inertia = moments.sum() - moments
-        body.fullinertia = [np.nan] * 6
+        set_inertia(body, inertia)
 
 
 def _write_servos(spec: Any, arm: Arm, servos: ServoModel, fitted: list[str]) -> None:

@@ -10,7 +10,7 @@ from twindeck.twin.spec.calibration import EffortModel
 SLIDING_SPEED = 0.005
 """v₀ until it is fitted: dry friction builds up over about this joint speed (rad/s)."""
 STRIBECK_SPEED = 0.03
-_STUCK_SPEED = 0.02
+STUCK_SPEED = 0.02
 _BREAKAWAY = 1.25
 
 
@@ -24,7 +24,7 @@ def terms(velocity: Floats, load: Floats, sliding_speed: float) -> Floats:
 
 def stuck(velocity: Floats) -> Floats:
     """1 at rest, where friction may be anything up to its breakaway value, fading to 0 once the joint slides."""
-    return np.array(np.exp(-np.square(velocity / _STUCK_SPEED)))
+    return np.array(np.exp(-np.square(velocity / STUCK_SPEED)))
 
 
 class Friction:
@@ -57,6 +57,10 @@ class Friction:
         if temperature is not None and self._warming.any():
             friction *= np.clip(1 + self._warming * np.nan_to_num(temperature - self._reference), 0.3, 3.0)
         return np.array(friction)
+
+    def per_load(self, unit_terms: Floats, load: Floats) -> Floats:
+        """How much friction comes with each further Nm of load."""
+        return np.array(unit_terms[..., 4] * self._coefficients[:, 4] * np.sign(load))
 
     def hidden(self, velocity: Floats, load: Floats) -> Floats:
         """How much effort each joint could be holding unseen."""

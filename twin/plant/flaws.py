@@ -1,31 +1,44 @@
-"""How a simulated robot differs from its model. The values do not depend on the seed: it is the same machine."""
+"""How a simulated robot differs from its model. It is the same machine for every seed, but on another day."""
 
 import math
 
 import numpy as np
 
+from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Cell
 from twindeck.twin.world.conditions import Conditions
 
 WARM_UP_SHARE = 0.12  # by which friction falls as the gears warm
 WARM_UP_SECONDS = 900.0  # its time constant
+LATEST_READING = 0.4  # of a tick
+_DAILY_DRY = 0.04  # by which friction is higher on the coldest day, and lower on the warmest
+_DAILY_VISCOUS = 0.12
+_LOAD_FRICTION = 0.1  # of a joint's effort, at its strength
+_RIPPLE = 0.002  # of a joint's strength
+_RIPPLES = 202  # in a turn: two for each of a motor that is geared by 101
 _NOISIEST_EFFORT = 0.5  # Nm
 _EFFORT_AS_NOISE = 280
 _WORST_ERROR = 1.0  # rad, which sets the effort of a servo that has no limit
 
 
-def as_built(arm: Arm, cell: Cell) -> Conditions:
+def _strength(arm: Arm) -> Floats:
+    return np.array(np.minimum(arm.most_effort, arm.stiffness * _WORST_ERROR))
+
+
+def as_built(arm: Arm, cell: Cell, seed: int) -> Conditions:
     """The figures repeat along the joints. Only a camera is late and noisy, and not a tracker."""
+    day = np.random.default_rng([seed, 1])
+    cold = day.uniform(-1, 1) + day.uniform(-0.25, 0.25, 6)
 
     def each(*values: float) -> tuple[float, ...]:
         return tuple(np.resize(values, len(arm.moving)).tolist())
 
-    strength = np.minimum(arm.most_effort, arm.stiffness * _WORST_ERROR)[arm.moving]
+    strength = _strength(arm)[arm.moving]
     camera = cell.task is not None and bool(cell.task.camera_period)
     return Conditions(
-        dry_friction=each(1.08, 0.93, 1.1, 1.12, 0.9, 1.06),
-        viscous_friction=each(0.95, 1.06, 1.04, 0.9, 1.1, 1.05),
+        dry_friction=each(*(1 + _DAILY_DRY * cold) * (1.08, 0.93, 1.1, 1.12, 0.9, 1.06)),
+        viscous_friction=each(*(1 + _DAILY_VISCOUS * cold) * (0.95, 1.06, 1.04, 0.9, 1.1, 1.05)),
         breakaway=0.2,
         backlash=each(1.5e-4, 1.2e-4, 1.8e-4, 2.5e-4, 2.2e-4, 3e-4),
         mass=each(1.02, 1.025, 0.98, 1.03, 0.97, 1.04),
@@ -38,3 +51,23 @@ def as_built(arm: Arm, cell: Cell) -> Conditions:
         perception_noise=0.002 if camera else 0.0,
         perception_delay=0.08 if camera else 0.0,
     )
+
+
+class Drives:
+    """The flaws of motors and gears, for which the twin's model has no term of the same form. Grippers have none."""
+
+    def __init__(self, arm: Arm) -> None:
+        count = len(arm.joints)
+        geared = np.isin(np.arange(count), arm.moving)
+        strength = _strength(arm)
+        self._load_friction = geared * _LOAD_FRICTION / np.sqrt(strength)
+        self._gain = 1 + geared * np.resize([0.02, -0.015, 0.025, -0.02, 0.015, -0.025], count)
+        self._ripple = geared * np.minimum(_RIPPLE * strength, _NOISIEST_EFFORT)
+        self._phase = np.arange(count)
+
+    def load_friction(self, effort: Floats) -> Floats:
+        return np.asarray(self._load_friction * np.abs(effort) ** 1.5)
+
+    def measured(self, effort: Floats, position: Floats) -> Floats:
+        """As it is read from the current: with a wrong gain, and with what the gear's ripple takes."""
+        return np.asarray(self._gain * effort + self._ripple * np.sin(_RIPPLES * position + self._phase))

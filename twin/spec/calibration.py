@@ -62,6 +62,11 @@ class Noise(Section, frozen=True):
     force: Positive  # N: the least contact that stands out from a healthy log
     payload: Positive  # likewise, in kg
     friction: tuple[Positive, ...]  # likewise, as a share of each joint's friction
+    flex: Sizes | UnsetType = UNSET  # the share of a sudden acceleration that the links may not follow at once
+    creep_share: Sizes | UnsetType = UNSET  # like ``friction_share``, for a joint that turns slowly
+    speeds: tuple[Positive, ...] | UnsetType = UNSET  # each joint's usual speed in the logs
+    poses: tuple[tuple[Finite, Finite], ...] | UnsetType = UNSET  # its least and greatest position there
+    resting: bool | UnsetType = UNSET  # learned at rest, so that only ``floor`` and ``force`` hold, and only at rest
 
 
 class Healthy(Section, frozen=True):

@@ -91,6 +91,11 @@ def unwatched_note(limb: str) -> Phrase:
     return phrase("%1: %2", limb, note) if limb else note
 
 
+def resting_note(limb: str) -> Phrase:
+    note = phrase("Touches are detected only while the arm stands still. Payload and friction are not watched.")
+    return phrase("%1: %2", limb, note) if limb else note
+
+
 def left_out_note(terms: Iterable[Words]) -> Phrase:
     return phrase("Left out, as no help on held-out data: %1.", joined(terms, SEMICOLONS))
 
@@ -104,6 +109,7 @@ def note_text(note: str, calibration: Calibration) -> Phrase:
         poor_excitation_note(calibration.poorly_excited),
         unfitted_limb_note(limb),
         unwatched_note(limb),
+        resting_note(limb),
     )
     return next((each for each in candidates if str(each) == note), Phrase(note))
 
@@ -111,7 +117,8 @@ def note_text(note: str, calibration: Calibration) -> Phrase:
 def detection_text(calibration: Calibration) -> Phrase:
     healthy = calibration.healthy
     least = []
-    noises = [limb.noise for limb in calibration.limbs if limb.noise]
+    noises = [limb.noise for limb in calibration.limbs if limb.noise and not limb.noise.resting]
+    resting = [limb.noise.force for limb in calibration.limbs if limb.noise and limb.noise.resting]
     jumps = [jump for limb in calibration.limbs for jump in limb.encoder_jump]
     if noises:
         least += [
@@ -119,6 +126,8 @@ def detection_text(calibration: Calibration) -> Phrase:
             phrase("payload %1 kg", f"{max(each.payload for each in noises):.2f}"),
             phrase("friction %1", f"{max(min(each.friction) for each in noises):.0%}"),
         ]
+    if resting:
+        least.append(phrase("contact at rest %1 N", f"{max(resting):.0f}"))
     if healthy.lag:
         least.append(phrase("latency %1 ms", f"{1000 * healthy.lag:.0f}"))
     if jumps:

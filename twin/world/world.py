@@ -170,10 +170,7 @@ class World:
         # The motor crosses the gear's gap before the link follows, and the servo believes its encoder.
         self._play = np.minimum(np.maximum(self._play + motor - self._motor, self._least_play), self._backlash)
         self._motor = motor
-        friction = self._dry
-        if conditions.breakaway:
-            sticking = np.exp(-np.square(simulation.velocity / conditions.breakaway_speed))
-            friction = friction * (1 + conditions.breakaway * sticking)
+        friction = self._dry_friction()
         target = motor + self._lead * speed - self._play - self._offset
         simulation.step([target - earlier * speed if earlier else target for earlier in self._earlier], friction)
         self._struck = self._struck or simulation.wrist_force > (self._task.strike_force or np.inf)
@@ -214,6 +211,14 @@ class World:
 
     def inject(self, fault: str, value: float, joint: str) -> None:
         raise InputError("this simulation has no faults")
+
+    def _dry_friction(self) -> Floats:
+        """For the next tick."""
+        conditions = self.conditions
+        if not conditions.breakaway:
+            return self._dry
+        sticking = np.exp(-np.square(self.simulation.velocity / conditions.breakaway_speed))
+        return np.asarray(self._dry * (1 + conditions.breakaway * sticking))
 
     def _update_quantities(self) -> None:
         quantities, simulation = self.quantities, self.simulation

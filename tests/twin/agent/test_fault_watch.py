@@ -8,7 +8,7 @@ import pytest
 from twindeck.comms.messages import Break, EpisodeEnded, EpisodeStarted, Percept, Sample, Temperatures
 from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.diagnosis.diagnosis import Diagnosis
-from twindeck.twin.fidelity.torque_watch import Explanation
+from twindeck.twin.fidelity.explanation import Explanation
 from twindeck.twin.physics.kinematics import Kinematics
 
 

@@ -7,13 +7,13 @@ import pytest
 
 from twindeck.console.bench import detection
 from twindeck.console.bench.faults import FAULTS, trial
+from twindeck.console.bench.real_faults import RealFaults
 from twindeck.console.bench.real_logs import ur10e
 from twindeck.console.bench.shift import Shift
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.faults import Fault
 from twindeck.twin.fidelity.blocks import Blocks
 from twindeck.twin.fidelity.declared_contacts import UPWARDS
-from twindeck.twin.fidelity.drift import FASTEST
 from twindeck.twin.fidelity.residual import Residuals
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
 from twindeck.twin.physics.kinematics import Kinematics
@@ -81,20 +81,20 @@ def residuals_in(model, log):
     return [row for run in blocks.take() for row in Residuals(model).of(run) if row]
 
 
-def test_drift_follows_a_slow_change_in_bounded_steps_and_freezes_when_told(demo, picks):
+@pytest.mark.parametrize(("share", "told"), [(-0.12, []), (0.15, []), (0.45, ["friction"])])
+def test_the_days_friction_is_learned_and_is_never_a_collision(demo, picks, share, told):
     rows = residuals_in(demo, picks)
 
-    def follow(frozen):
-        watch, shares = TorqueWatch.for_model(demo), []
-        for lap, row in ((lap, row) for lap in range(6) for row in rows):
-            watch.update(replace(row, time=row.time + 11.9 * lap, error=row.error - 0.1 * row.friction), frozen=frozen)
-            shares.append(watch.drift.shares[0])
-        assert not watch.explanations
-        return np.array(shares)
+    def follow(share):
+        watch, found = TorqueWatch.for_model(demo), set()
+        for row in rows:
+            watch.update(replace(row, error=row.error + share * row.friction))
+            found |= {each.kind for each in watch.explanations}
+        return watch.drift[0], list(found)
 
-    free = follow(frozen=False)
-    assert free[-1] == pytest.approx(-0.1, abs=0.04) and np.abs(np.diff(free)).max() <= FASTEST * 0.0501
-    assert not follow(frozen=True).any()
+    drift, found = follow(share)
+    assert found == told
+    assert told or drift - follow(0)[0] == pytest.approx(share, abs=0.03)
 
 
 @pytest.fixture(scope="module")
@@ -133,3 +133,7 @@ def test_a_light_brief_tug_while_grasping_is_no_alarm_and_a_lasting_one_is(demo,
         watch.update(row, supports=UPWARDS if demo.cell.task.may_press_at(row.tool) else None)
         found |= {each.kind for each in watch.explanations}
     assert list(found) == causes
+
+
+def test_the_real_loads_stiff_days_and_contacts_meet_their_targets(shared, real):
+    assert [str(each) for each in RealFaults(shared).figures("30sec_12harm", real[1]) if each.missed] == []

@@ -7,6 +7,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.faults import Fault
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
+from twindeck.twin.plant.flaws import Drives
 from twindeck.twin.plant.plant import Plant
 
 
@@ -53,7 +54,7 @@ def test_each_fault_has_its_stated_size(demo):
     def change(fault, key):
         return sweep(demo, fault)[key] - healthy[key]
 
-    assert change("payload=2", "effort") == pytest.approx(2 * 9.82 * lever[2], rel=0.05)
+    assert 1.02 < change("payload=2", "effort") / (2 * 9.82 * lever[2]) < 1.1  # it brings friction with it
     assert change("push=50", "effort") == pytest.approx(-50 * lever[1], rel=0.05)
     assert change("friction=2", "effort") == pytest.approx(-9, rel=0.15)
     assert abs(change("friction:wrist_3=2", "effort")) < 0.2
@@ -62,6 +63,36 @@ def test_each_fault_has_its_stated_size(demo):
     moved = np.subtract(sweep(demo, "part_offset=25")["percept"].position, healthy["percept"].position)
     assert np.linalg.norm(moved) == pytest.approx(0.025, rel=0.01)
     assert sweep(demo, "sensor_dropout=2@0.5")["percept"].captured < 0.5 < healthy["percept"].captured
+
+
+def test_each_seed_is_another_day_and_the_drives_and_the_clock_are_imperfect(demo):
+    days = np.array([Plant(demo, seed).conditions.viscous_friction for seed in range(4)])
+    assert 0.1 < np.ptp(days[:, 0]) < 0.3 and np.corrcoef(days[:, 0], days[:, 1])[0, 1] > 0.8
+    plant = Plant(demo, 0)
+    commands = plant.home + np.outer([0, 0.2], np.eye(7)[0])
+    samples = list(plant.follow(np.array([0.0, 1.0]), commands))[100:]
+    intervals = np.diff([each.time for each in samples])
+    assert 0.001 < intervals.min() < 0.0015 and 0.0025 < intervals.max() < 0.003
+    turned = np.linspace(0, 0.1, 200)[:, None] * np.ones(7)
+    drives = Drives(plant.arm)
+    ripple = drives.measured(0 * turned, turned)
+    assert np.ptp(ripple[:, 0]) == pytest.approx(0.6, rel=0.05) and not ripple[:, 6].any()
+    assert (drives.measured(100 + 0 * turned, turned) - ripple)[0, :2] == pytest.approx([102, 98.5])
+
+
+@pytest.mark.parametrize("joint", ["shoulder_lift", "elbow"])
+def test_a_knock_is_brief_and_turns_no_joint_beyond_its_link(demo, joint):
+    def efforts(*faults):
+        plant = Plant(demo, 0, [Fault.parse(text) for text in faults])
+        commands = plant.home + np.outer([0, 0.1], [1, 1, 1, 1, 1, 1, 0])
+        return np.array([each.effort for each in plant.follow(np.array([0.0, 0.4]), commands)])
+
+    extra = efforts(f"knock:{joint}=150@0.1") - efforts()
+    during = np.abs(extra[60:80].mean(axis=0))
+    link = demo.arm.joints.index(f"{joint}_joint")
+    assert during[link] > 10 and during[3:6].max() < 1 and np.abs(extra[150:].mean(axis=0)).max() < 1
+    with pytest.raises(InputError, match="no joint 'knee'"):
+        efforts("knock:knee=50")
 
 
 ROBOTS = {
@@ -86,6 +117,8 @@ def test_any_robot_has_flaws_and_takes_the_common_faults(any_robot):
     start = np.clip(plant.home + 0.2, arm.low + 0.1 * np.nan_to_num(arm.high - arm.low, posinf=0), arm.high)
     start[arm.grippers] = plant.home[arm.grippers]
 
+    drives = Drives(arm)
+
     def readings(fault):
         plant.restart(flaws, 0, start)
         if fault:
@@ -93,7 +126,9 @@ def test_any_robot_has_flaws_and_takes_the_common_faults(any_robot):
         rows = []
         for tick in range(300):
             reading = plant.read()
-            rows.append((reading.position, reading.effort, plant.simulation.position, plant.simulation.effort))
+            truly = plant.simulation.position + (reading.time - plant.time) * plant.simulation.velocity
+            undistorted = drives.measured(plant.simulation.effort, reading.position)
+            rows.append((reading.position, reading.effort, truly, undistorted))
             plant.write(start - 0.1 * (tick > 150) * np.isin(np.arange(len(start)), arm.groups[0].joints[-1]))
         return np.array(rows).swapaxes(0, 1)
 

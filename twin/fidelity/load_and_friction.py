@@ -1,0 +1,85 @@
+"""Learns what differs from the calibration today: a Kalman filter over the payload and each joint's friction.
+
+The state is the payload's mass and first moment about the tool point, the share by which each joint's friction is
+higher at its usual speed, and how much more that share is at twice the speed. The residual is H x. Its doubt is
+√(H P Hᵀ), which is large in any motion that neither the calibration nor the day's work has shown yet.
+"""
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.fidelity.smoothing import CORRELATION_SECONDS, Smoothed, Unexplained
+from twindeck.twin.spec.calibration import Noise
+
+_DOUBT_SIGMAS = 2.5
+_ERRORS_LAST_SECONDS = 0.5
+"""A model's errors stay alike for about this long, so it takes that much motion to count as one measurement."""
+_USUAL_PAYLOAD = 12.0  # times the least, which makes it about a tenth of the arm's own mass
+_USUAL_OVERHANG = 0.1  # m
+_DAILY_SHARE = 0.15
+_DAILY_SPEED_SHARE = 0.08
+_ALIKE = 0.4
+"""The joints of one arm are cold or warm together, so their shares are correlated by this much."""
+_WANDER = 0.002  # of friction, and of the usual payload, in a second's random walk
+_USUAL_SPEED = 0.5  # rad/s, where a calibration does not say
+
+
+class LoadAndFriction:
+    def __init__(self, noise: Noise) -> None:
+        self._joints = joints = len(noise.floor)
+        self._speeds = np.array(noise.speeds or [_USUAL_SPEED] * joints)
+        mass = _USUAL_PAYLOAD * noise.payload
+        spreads = [mass, *[_USUAL_OVERHANG * mass] * 3, *[_DAILY_SHARE] * joints, *[_DAILY_SPEED_SHARE] * joints]
+        self._prior = np.square(spreads)
+        self._wander = np.square(_WANDER * np.array([*spreads[:4], *[1.0] * joints, *[0.5] * joints]))
+        self._frictions = slice(4, 4 + joints)
+        self._state = np.zeros(len(spreads))
+        self._covariance = np.diag(self._prior)
+        self._covariance[self._frictions, self._frictions] += _ALIKE * _DAILY_SHARE**2 * (1 - np.eye(joints))
+        self._alone = np.eye(joints)
+        self._rested = np.zeros(joints)
+        self._publish()
+
+    def shapes(self, row: Smoothed) -> Floats:
+        """Hᵀ: the residual of one unit of each state."""
+        with_speed = row.friction_power / self._speeds - row.friction
+        return np.concatenate([row.per_load, self._alone * row.friction, self._alone * with_speed])
+
+    def expected(self, row: Smoothed) -> tuple[Floats, Floats]:
+        """The residual, and by how much that may be wrong."""
+        shapes = self.shapes(row)
+        variance = np.vecdot(self._covariance.dot(shapes), shapes, axis=0)
+        return self._state.dot(shapes), _DOUBT_SIGMAS * np.sqrt(variance)
+
+    def learn(self, left: Unexplained, seconds: float) -> None:
+        """From a row that stands for this long."""
+        row = left.row
+        shapes = self.shapes(row)
+        # A joint at rest holds one error for as long as it rests, so a whole rest says little more than its start.
+        self._rested = (self._rested + seconds) * (row.raw.hidden > left.spread)
+        stiction = row.hidden * (1 + self._rested / CORRELATION_SECONDS) / 2
+        noise = (left.spread**2 + left.flexing**2) * max(_ERRORS_LAST_SECONDS / seconds, 1.0) + stiction**2
+        covariance = self._covariance
+        covariance += np.diag(seconds * self._wander * (covariance.diagonal() < self._prior))
+        shared = covariance.dot(shapes)
+        gain = np.linalg.solve(shapes.T.dot(shared) + np.diag(noise), shared.T)
+        self._state = self._state + (row.error - self._state.dot(shapes)).dot(gain)
+        covariance -= shared.dot(gain)
+        self._covariance = (covariance + covariance.T) / 2
+        self._publish()
+
+    def jump(self, change: Floats) -> None:
+        """The ``sizes`` have changed by about this much, so what was known of those is forgotten."""
+        mass, shares = change[0], change[1:]
+        self._state[0] += mass
+        self._state[self._frictions] += shares
+        spreads = np.concatenate([[mass], [_USUAL_OVERHANG * mass] * 3, shares, _DAILY_SPEED_SHARE * shares])
+        self._covariance += np.diag(spreads**2)
+        self._publish()
+
+    def _publish(self) -> None:
+        told = np.r_[0, self._frictions]
+        self.sizes: Floats = self._state[told]
+        """The payload in kg, then each joint's extra friction as a share."""
+        self.doubts: Floats = _DOUBT_SIGMAS * np.sqrt(self._covariance.diagonal()[told])
+        self.factors: Floats = np.maximum(1 + self.sizes[1:], 1)

@@ -38,11 +38,12 @@ class Channel:
         self._number = 0
         self._open()
 
-    def send(self, body: Query | Order, session: str = "", stamp: float = 0.0) -> int | None:
+    def send(self, body: Query | Order, session: str = "", stamp: float = 0.0, person: str = "") -> int | None:
         """The request's number, or None if it could not leave."""
         self._number += 1
+        request = Request(self.sender, body, session, stamp, person)
         try:
-            self.socket.send(wire.encode(self._number, Request(self.sender, body, session, stamp)), zmq.DONTWAIT)
+            self.socket.send(wire.encode(self._number, request), zmq.DONTWAIT)
         except zmq.Again:
             return None
         return self._number

@@ -11,6 +11,7 @@ from twindeck.comms.channel import Channel
 from twindeck.comms.clock import RobotClock
 from twindeck.comms.keys import Credentials
 from twindeck.comms.messages import Reply, Role, Status
+from twindeck.comms.people import login_name, tidy_name
 from twindeck.comms.requests import Order, Ping, Query, Stop
 
 ANSWER_SECONDS = 3.0
@@ -32,7 +33,8 @@ class Ticket:
 class Commander:
     """Call ``poll`` often. A Stop is repeated until it is answered; nothing else is ever sent twice."""
 
-    def __init__(self, address: Address, credentials: Credentials) -> None:
+    def __init__(self, address: Address, credentials: Credentials, *, attended: bool = True) -> None:
+        """One that is not ``attended`` does not count as an operator's console."""
         if address.plain:
             raise LinkError(f"{address} is a plain stream, which takes no commands")
         self._orders = Channel(address, credentials)
@@ -41,6 +43,8 @@ class Commander:
         self._stop: Ticket | None = None
         self._pinged = self._stop_sent = -math.inf
         self._session = ""
+        self._ping = Ping(attended)
+        self.person = login_name()
         self.clock = RobotClock()
         self.status: Status | None = None
         self.role: Role | None = None
@@ -70,7 +74,7 @@ class Commander:
         if now - self._pinged > (_PING_SECONDS if self.clock.known else 0.02):
             self._pinged = now
             for channel in (self._stops, self._orders):
-                self._transmit(channel, Ticket(Ping(), now))
+                self._transmit(channel, Ticket(self._ping, now))
             # Wait a moment, or a quick link's round trip would read as the time until the caller's next poll.
             is_quick = self.clock.known and self.clock.round_trip < 0.1
             self._orders.socket.poll(_QUICK_MS if measure and is_quick else 0)
@@ -112,7 +116,8 @@ class Commander:
 
     def _transmit(self, channel: Channel, ticket: Ticket) -> None:
         now = time.monotonic()
-        number = channel.send(ticket.body, self._session, self.clock.at_least(now) if self.clock.known else 0.0)
+        stamp = self.clock.at_least(now) if self.clock.known else 0.0
+        number = channel.send(ticket.body, self._session, stamp, tidy_name(self.person))
         if number is not None:
             self._waiting[channel, number] = now, ticket
 

@@ -12,6 +12,8 @@ Role = Literal["viewer", "operator", "engineer"]
 ROLES: tuple[Role, ...] = ("viewer", "operator", "engineer")
 MAX_JOINTS = 256
 MOST_OBJECTS = 64
+MOST_INPUTS = 32
+MOST_OPEN_ALARMS = 64
 
 # The bounds also keep out NaN and infinity.
 Finite = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -46,6 +48,7 @@ class Description(Message, frozen=True):
     watch_only: bool = True
     simulated: bool = False
     audit_id: Name = ""  # names the audit log, which outlives sessions
+    audit_key: Name = ""  # the public key that signs its entries
     edition: int = 0  # goes up whenever the calibration or the policies change
     # Only where a file begins in the middle of a recording: that timeline's epoch, and the data clock's offset on it.
     timeline: tuple[Moment | None, Moment] | None = None
@@ -188,6 +191,23 @@ class Note(Message, frozen=True):
     keep: bool = False
 
 
+class OpenAlarm(Struct, frozen=True, omit_defaults=True):
+    """A high alarm, as the robot keeps it until somebody acknowledges it."""
+
+    id: Annotated[str, Meta(min_length=1, max_length=80)]
+    cause: Annotated[str, Meta(max_length=80)]
+    what: Phrase
+    estimate: Finite | None = None
+
+
+class MonitorAddress(Struct, frozen=True):
+    """Without a ``host``, it is on the robot's own. ``logbook`` names the monitor across its restarts."""
+
+    port: Annotated[int, Meta(ge=1, le=65535)]
+    host: Name = ""
+    logbook: Name = ""
+
+
 class StatusEvents(Struct, frozen=True, omit_defaults=True):
     """What the texts of the same names in a ``Status`` were made from."""
 
@@ -231,6 +251,14 @@ class Status(Message, frozen=True):
     trouble: Text = ""  # what is wrong with the agent itself, such as a disk that refuses its state
     dropped: dict[Name, int] = {}  # messages that the robot's end of the link discarded, by reason
     events: StatusEvents = field(default_factory=StatusEvents)
+    unacknowledged: tuple[OpenAlarm, ...] = ()  # while there are any, Run and Hand back are refused
+    monitor: MonitorAddress | None = None  # as last announced; only in replies
+    stopping_after_cycle: bool = False
+    speed: Finite = 1.0  # the share of its own pace at which the policy drives
+    inputs: dict[Name, bool | None] = {}  # the door and the like; None while one is not being reported
+    holding: bool | None = None  # whether the jogged group's gripper has closed on something; None if unknown
+    good_parts: int = 0  # these two count on for as long as the audit log does
+    bad_parts: int = 0
 
     @property
     def awaits_reset(self) -> bool:
@@ -247,7 +275,10 @@ class AuditPhrases(Struct, frozen=True, omit_defaults=True):
 
 
 class AuditEntry(Message, frozen=True):
-    """One line of the robot's record of who did what. ``hash`` covers the fields before it."""
+    """One line of the robot's record of who did what.
+
+    ``hash`` covers the fields before it. ``signature`` covers that hash, the ``event`` and the ``alarm``.
+    """
 
     number: int
     time: Seconds
@@ -265,6 +296,10 @@ class AuditEntry(Message, frozen=True):
     previous: Name = ""
     hash: Name = ""
     phrases: AuditPhrases | None = None
+    event: Event | None = None  # the reason for a change of mode
+    alarm: OpenAlarm | None = None  # that an entry of the kind "alarm" raises, or an "acknowledgement" closes
+    signer: Name = ""
+    signature: Name = ""
 
 
 class Reply(Message, frozen=True):

@@ -4,7 +4,20 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from twindeck.comms.messages import MAX_JOINTS, ROLES, Finite, Message, Name, Role, Seconds, Text, Vector
+from twindeck.comms.messages import (
+    MAX_JOINTS,
+    MOST_OPEN_ALARMS,
+    ROLES,
+    Finite,
+    Message,
+    MonitorAddress,
+    Name,
+    OpenAlarm,
+    Role,
+    Seconds,
+    Text,
+    Vector,
+)
 from twindeck.comms.phrases import Phrase, phrase
 
 Index = Annotated[int, Meta(ge=0)]
@@ -14,12 +27,15 @@ CHUNK_BYTES = 128 * 1024
 
 UPLOAD_BYTES = 96 * 1024
 MOST_SCENARIOS = 500
+SLOWEST_SHARE = 0.1
 ScenarioHashes = Annotated[dict[Annotated[str, Meta(max_length=80)], Name], Meta(max_length=MOST_SCENARIOS)]
 """By name."""
 
 
 class Ping(Message, frozen=True):
-    """Asks for the status and the robot's clocks."""
+    """Asks for the status and the robot's clocks. A program that nobody is watching is not ``attended``."""
+
+    attended: bool = True
 
 
 class Describe(Message, frozen=True):
@@ -53,6 +69,34 @@ class Run(Message, frozen=True):
     pass
 
 
+class StopAfterCycle(Message, frozen=True):
+    """The robot finishes its episode, goes back to its start, and holds."""
+
+    wanted: bool = True
+
+
+class SetSpeed(Message, frozen=True):
+    """The policy drives at this share of its own pace."""
+
+    share: Annotated[float, Meta(ge=SLOWEST_SHARE, le=1)]
+
+
+class ReportAlarm(Message, frozen=True):
+    """From the monitor, which repeats it until the status lists the alarm or it has been acknowledged."""
+
+    alarm: OpenAlarm
+
+
+class Acknowledge(Message, frozen=True):
+    ids: Annotated[tuple[Name, ...], Meta(max_length=MOST_OPEN_ALARMS)]
+
+
+class AnnounceMonitor(Message, frozen=True):
+    """Repeated every second. It is refused while a monitor with another logbook is doing the same."""
+
+    address: MonitorAddress
+
+
 class TakeOver(Message, frozen=True):
     """With a ``reason``, an engineer takes control from whoever holds it."""
 
@@ -82,6 +126,7 @@ class Jog(Message, frozen=True):
 
     ``velocity`` is a twist (m/s, then rad/s) in the base or tool frame, or one speed per joint. ``target`` drags the
     tool towards a point in the base frame, and ``home`` moves towards the home pose, both at up to ``speed``.
+    With a ``step``, a velocity takes the arm only that far (m or rad), until the next empty jog.
     """
 
     frame: Literal["base", "tool", "joint"] = "base"
@@ -91,6 +136,7 @@ class Jog(Message, frozen=True):
     speed: Annotated[float, Meta(ge=0, le=10)] = 0.1
     grip: Literal["open", "close"] | None = None
     group: Name = ""  # of joints; the first if empty
+    step: Annotated[float, Meta(ge=0, le=1)] = 0.0
 
     @property
     def neutral(self) -> bool:
@@ -174,6 +220,11 @@ Order = (
     | Mark
     | Calibrate
     | Inject
+    | StopAfterCycle
+    | SetSpeed
+    | ReportAlarm
+    | Acknowledge
+    | AnnounceMonitor
 )
 
 
@@ -184,6 +235,7 @@ class Request(Struct, frozen=True):
     body: Query | Order
     session: Name = ""
     stamp: Seconds = 0.0
+    person: Name = ""  # who is signed in at the console
 
 
 def needed_role(body: Query | Order) -> Role:
@@ -214,6 +266,11 @@ _SPOKEN: dict[type, Phrase] = {
     Calibrate: phrase("Change of calibration"),
     Mark: phrase("Marking the episode"),
     Inject: phrase("Demo fault"),
+    StopAfterCycle: phrase("Stop after the cycle"),
+    SetSpeed: phrase("Change of speed"),
+    ReportAlarm: phrase("Report of an alarm"),
+    Acknowledge: phrase("Acknowledge"),
+    AnnounceMonitor: phrase("Announcement of a monitor"),
 }
 
 

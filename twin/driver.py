@@ -1,7 +1,7 @@
 """What the agent needs from a robot, and what its controller needs from a whole cell."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from twindeck.comms.messages import Percept, Received
@@ -23,7 +23,8 @@ class Reading:
     fresh: bool = True  # false when the agent repeats an old one
     news: Sequence[Received] = ()  # what else the robot has told since the last: episodes, objects, its base's pose
     writable: bool = True  # false while targets would not arrive, and once after any has not
-    absent: Sequence[int] = ()  # the model's moving joints that the driver does not have; the agent fills it in
+    absent: Sequence[int] = ()  # the model's joints that the driver does not have; the agent fills it in
+    inputs: Mapping[str, bool | None] = field(default_factory=dict)  # a door or the like, for show; None if unknown
 
 
 class Driver(Protocol):

@@ -32,6 +32,9 @@ CellOption = Annotated[
     str, typer.Option("--robot", help="A cell file, or a recording of the cell. By default, the demo.")
 ]
 Ray = Annotated[str, typer.Option(metavar="ADDRESS", help="Run the trials on this Ray cluster: its head's HOST:PORT.")]
+Person = Annotated[
+    str, typer.Option("--as", metavar="NAME", help="Who you are, for the record. By default, your login.")
+]
 Tied = Annotated[bool, typer.Option("--tied", hidden=True)]
 
 

@@ -1,5 +1,6 @@
 """A controller that accounts for itself: it describes the robot, reports its status, and keeps a record."""
 
+import hashlib
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,13 +15,15 @@ from twindeck.comms.messages import (
     EpisodeEnded,
     EpisodeStarted,
     Mode,
+    OpenAlarm,
     PolicyInfo,
     Status,
     Streamed,
     Temperatures,
 )
-from twindeck.comms.phrases import Phrase, Words, phrase
+from twindeck.comms.phrases import Phrase, Words, capitalised, phrase
 from twindeck.comms.requests import (
+    Acknowledge,
     AskForControl,
     Calibrate,
     Deploy,
@@ -29,12 +32,15 @@ from twindeck.comms.requests import (
     Jog,
     Mark,
     Order,
+    ReportAlarm,
     RollBack,
+    SetSpeed,
+    StopAfterCycle,
     TakeOver,
     Upload,
     order_name,
 )
-from twindeck.twin.agent.audit import GAP
+from twindeck.twin.agent.audit import GAP, SigningKey
 from twindeck.twin.agent.audit_logger import ROBOT, AuditLogger
 from twindeck.twin.agent.calibration_history import CalibrationHistory
 from twindeck.twin.agent.collision_detector import CollisionDetector
@@ -42,6 +48,7 @@ from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.deployments import Deployments, grounds
 from twindeck.twin.agent.exceptions import Refusal, refusal_for
 from twindeck.twin.agent.journal import Journal
+from twindeck.twin.agent.open_alarms import OpenAlarms
 from twindeck.twin.agent.policy_loader import PolicyLoader
 from twindeck.twin.agent.remote.registered import register_served
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
@@ -54,10 +61,12 @@ from twindeck.twin.faults import FAULT_NAMES
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.spec.cell import Server
+from twindeck.twin.storage import key_ring
 
 _STATUS_SECONDS = 0.05
 _ORDER_EXPIRY = 3
 _SHORT_HASH = 12
+_ALARM_ID = 8
 
 
 class Agent:
@@ -73,6 +82,8 @@ class Agent:
         cell, arm = model.cell, model.stock
         memory = journal.memory or Memory("policy", "", ())
         paced = epoch is not None
+        if paced:
+            journal.key = SigningKey(key_ring().identity)
 
         own = [Bundle.read(Path(name)) for name in cell.policies.bundles]
         self._loader = PolicyLoader(journal, own, arm, cell.task, threaded=paced)
@@ -85,6 +96,10 @@ class Agent:
             cell, arm, driver, versions, self._pass_on, mode=mode, reason=reason, threaded=paced
         )
 
+        self.controller.set_speed(memory.speed)
+        self._alarms = OpenAlarms(memory.alarms)
+        self._good_parts, self._bad_parts = memory.good_parts, memory.bad_parts
+        self._has_cycles = cell.task is not None
         self._calibrations = CalibrationHistory(model, journal)
         self.controller.collision_detector = CollisionDetector.of(self._calibrations.model)
         self._audit = AuditLogger(journal, self.controller, epoch or 0.0, self._memory)
@@ -105,6 +120,7 @@ class Agent:
             watch_only=False,
             simulated=driver.simulated,
             audit_id=journal.identity,
+            audit_key=journal.key.public if journal.key else "",
         )
         self._describe()
 
@@ -117,6 +133,8 @@ class Agent:
         if safety.require_console and now - self._console_heard > safety.link_timeout:
             self.controller.supervisor.fault(Code.NO_CONSOLE())
         self.controller.tick(now)
+        if (collision := self.controller.take_collision()) is not None:
+            self._note_collision(collision)
         self._deployments.note_changes(ROBOT)
         self._deployments.rule()
         if self._deployments.finish_loading():
@@ -135,10 +153,12 @@ class Agent:
             if self.cell.task is not None:
                 return
             message = replace(message, policy=controller.versions.name)
+            self._has_cycles = True
         if isinstance(message, EpisodeEnded):
             changed_meanwhile = self._audit.changed_at > message.time - message.duration
-            if changed_meanwhile or controller.supervisor.mode != "policy":
+            if changed_meanwhile or controller.supervisor.mode != "policy" or controller.runner.speed < 1:
                 message = replace(message, interrupted=True)
+            controller.end_cycle()
         self._pass_on(message)
 
     def thread_died(self, trouble: Event) -> None:
@@ -163,6 +183,9 @@ class Agent:
         return None
 
     def refuse(self, console: Console, order: Order, refusal: Event) -> None:
+        """An empty jog is only a console's heartbeat, and some are always on their way as control ends."""
+        if isinstance(order, Jog) and order.neutral:
+            return
         what = phrase("%1 refused", order_name(order))
         self._audit.note_unless_repeated(console.name, "refusal", what, refusal.phrase)
 
@@ -184,6 +207,9 @@ class Agent:
             release=text_of(events.release),
             trouble=text_of(events.trouble),
             events=events,
+            unacknowledged=self._alarms.alarms,
+            good_parts=self._good_parts,
+            bad_parts=self._bad_parts,
         )
 
     def close(self) -> None:
@@ -194,6 +220,7 @@ class Agent:
     def _carry_out(self, console: Console, order: Order, stamp: float, now: float) -> None:
         """Raises if it is refused."""
         if isinstance(order, ModeOrder):
+            self.controller.supervisor.barred = self._alarms.objection
             if (refusal := self.controller.request(console, order, stamp, now)) is not None:
                 raise Refusal(refusal)
             self._note_request(console, order, order.reason if isinstance(order, TakeOver) else "")
@@ -217,6 +244,16 @@ class Agent:
                 self.controller.mark(order.success)
                 what = phrase("Episode marked as a success") if order.success else phrase("Episode marked as a failure")
                 self._audit.note(console.name, "intervention", what)
+            case StopAfterCycle():
+                self._stop_after_cycle(console, order.wanted)
+            case SetSpeed():
+                self.controller.set_speed(order.share)
+                self._audit.note(console.name, "speed", phrase("Speed set to %1%", f"{100 * order.share:.0f}"))
+            case ReportAlarm() if self._alarms.add(order.alarm):
+                self._audit.note(phrase("monitor"), "alarm", phrase("Alarm"), order.alarm.what, alarm=order.alarm)
+            case Acknowledge():
+                for alarm in self._alarms.acknowledge(order.ids):
+                    self._audit.note(console.name, "acknowledgement", phrase("Acknowledged"), alarm.what, alarm=alarm)
             case Inject():
                 self.controller.workcell.inject(order.fault, order.value, order.joint)
                 fault = FAULT_NAMES.get(order.fault, order.fault)
@@ -230,6 +267,24 @@ class Agent:
         if not isinstance(order, AskForControl):
             what = phrase("%1, which changed nothing", what)
         self._audit.note_unless_repeated(console.name, "intervention", what, given)
+
+    def _note_collision(self, collision: Event) -> None:
+        """Before the hold is noted, so that no stored state has the hold without its alarm."""
+        name = hashlib.sha256(f"{self.description.session} {self.time}".encode()).hexdigest()[:_ALARM_ID]
+        force = min(float(str(collision.arguments[0])), 1e6)
+        alarm = OpenAlarm(name, "collision", capitalised(collision.phrase), force)
+        self._alarms.add(alarm)
+        self._deployments.note_changes(ROBOT)
+        self._audit.note(ROBOT, "alarm", phrase("Alarm"), alarm.what, alarm=alarm)
+
+    def _stop_after_cycle(self, console: Console, wanted: bool) -> None:
+        if wanted and not self._has_cycles:
+            raise Refusal(Code.NO_CYCLES())
+        if wanted and self.controller.supervisor.mode != "policy":
+            raise Refusal(Code.POLICY_NOT_DRIVING())
+        self.controller.cycle_stop = Code.CYCLE_ENDED(console.name) if wanted else None
+        what = phrase("Stop after the cycle") if wanted else phrase("Stop after the cycle cancelled")
+        self._audit.note(console.name, "cycle", what)
 
     def _calibrate(self, console: Console, order: Calibrate) -> None:
         """Only with the arm at rest: loading the new model holds up the control loop for a moment."""
@@ -274,7 +329,7 @@ class Agent:
         clips = self.controller.limiting
         for clip in clips:
             if clip not in known_clips:
-                self._audit.note_unless_repeated(self._audit.driver, "clip", phrase("Motion limited"), clip.phrase)
+                self._audit.note_clip(clip)
         for entry in self.journal.settled():
             self.emit(entry)
         if self.time >= self._status_due or self._reported != (self._audit.changes, clips):
@@ -284,7 +339,10 @@ class Agent:
 
     def _pass_on(self, message: Streamed) -> None:
         self.emit(message)
-        if self._deployments.follow(message):
+        self._deployments.follow(message)
+        if isinstance(message, EpisodeEnded):
+            self._good_parts += message.success
+            self._bad_parts += message.failed
             self.journal.remember(self._memory())
 
     def _memory(self) -> Memory:
@@ -299,6 +357,10 @@ class Agent:
             self._loader.scenarios,
             supervisor.reason,
             {each.manifest.name: each.passed_as for each in self._servers if each.passed_as},
+            self._alarms.alarms,
+            self.controller.runner.speed,
+            self._good_parts,
+            self._bad_parts,
         )
 
 
@@ -327,7 +389,7 @@ def _starting_mode(memory: Memory, doubt: Event | None, simulated: bool) -> tupl
         return "stopped", doubt
     if memory.mode == "stopped":
         return "stopped", memory.event or Code.HARDWARE_STOP(memory.reason)
-    if simulated and memory.mode == "policy":
+    if simulated and memory.mode == "policy" and not memory.alarms:
         return "policy", None
     return "hold", Code.JUST_STARTED()
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twindeck.comms.events import LONGEST_TEXT
-from twindeck.comms.messages import AuditEntry, AuditPhrases, Mode
+from twindeck.comms.events import LONGEST_TEXT, Event
+from twindeck.comms.messages import AuditEntry, AuditPhrases, Mode, OpenAlarm
 from twindeck.comms.mode_names import MODE_NAMES
 from twindeck.comms.phrases import Phrase, Words, phrase
 from twindeck.twin.agent.controller import Controller
@@ -36,6 +36,7 @@ class AuditLogger:
         self._epoch, self._memory = epoch, memory
         self._known = self._state()
         self._recent: dict[tuple[Words, Phrase, Words], float] = {}
+        self._clips: set[Event] = set()
         self.repeats: Counter[str] = Counter()
         self.changes = 0
         self.changed_at = -math.inf
@@ -44,11 +45,6 @@ class AuditLogger:
     def policy(self) -> str:
         """As last noted."""
         return self._known.policy
-
-    @property
-    def driver(self) -> Words:
-        holder = self._controller.supervisor.holder
-        return holder.name if holder else phrase("policy %1", self._controller.versions.name)
 
     def note_changes(self, who: Words, given: Words, rolled_back: bool) -> bool:
         """Of mode, control and policy. Returns whether there were any."""
@@ -66,6 +62,7 @@ class AuditLogger:
         elif after.pending != before.pending:
             self.note(who, "policy", phrase("Deployment of %1 withdrawn", before.pending), given)
         self._known = after
+        self._clips.clear()
         self.changes += 1
         self.changed_at = self._controller.reading.time
         return True
@@ -80,7 +77,26 @@ class AuditLogger:
             self._recent[who, what, why] = now
             self.note(who, kind, what, why)
 
-    def note(self, who: Words, kind: str, what: Phrase, why: Words = "") -> None:
+    def note_clip(self, clip: Event) -> None:
+        """Once for each driver and version, since a policy that meets a limit does so in every cycle."""
+        if clip in self._clips:
+            self.repeats["repeated clip"] += 1
+            return
+        self._clips.add(clip)
+        holder = self._controller.supervisor.holder
+        who = holder.name if holder else phrase("policy %1", self._controller.versions.name)
+        self.note_unless_repeated(who, "clip", phrase("Motion limited"), clip.phrase)
+
+    def note(
+        self,
+        who: Words,
+        kind: str,
+        what: Phrase,
+        why: Words = "",
+        *,
+        event: Event | None = None,
+        alarm: OpenAlarm | None = None,
+    ) -> None:
         reading, versions = self._controller.reading, self._controller.versions
         entry = AuditEntry(
             number=0,
@@ -96,6 +112,8 @@ class AuditLogger:
             policy_hash=versions.active.hash,
             position=np.nan_to_num(reading.position, posinf=0, neginf=0).round(5).tolist(),
             phrases=AuditPhrases(_as_phrase(who), what, _as_phrase(why) if why else None),
+            event=event,
+            alarm=alarm,
         )
         self._journal.append(entry, self._memory())
 
@@ -107,7 +125,7 @@ class AuditLogger:
         )
         reason = self._controller.supervisor.reason
         why: Words = reason.phrase if reason else ""
-        self.note(who, "mode", what, phrase("%1: %2", why, given) if given else why)
+        self.note(who, "mode", what, phrase("%1: %2", why, given) if given else why, event=reason)
 
     def _state(self) -> _Noted:
         supervisor, versions = self._controller.supervisor, self._controller.versions

@@ -14,6 +14,7 @@ from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.agent.episodes import Episodes, NoEpisodes
 from twindeck.twin.agent.exceptions import DrivingFault, Refusal
 from twindeck.twin.agent.inference import Inference
+from twindeck.twin.agent.jog_step import JogStep
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.policy_runner import PolicyRunner
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
@@ -64,10 +65,14 @@ class Controller:
         """False for a simulated trial that has no collision detector, and whose samples nobody reads."""
         self.broken: Event | None = None
         """What is wrong with the agent itself. It forbids motion as the hardware's own stop does."""
+        self.cycle_stop: Event | None = None
+        """The reason for which the robot is to hold once its cycle has ended."""
         self._anchored = self.reading.writable
         """Whether the robot has taken every command since they last started from a reading."""
         self._driving: tuple[Mode, Console | None] = (mode, None)
         self._policy_failure: Event | None = None
+        self._collision: Event | None = None
+        self._step: JogStep | None = None
         self._asked_at = self._give_way_until = self._percept_time = -math.inf
         self._seen_at = self.reading.time
         self._ticks_to_plan = 0
@@ -123,7 +128,9 @@ class Controller:
         self._note_who_drives()
         if isinstance(order, Jog) and not refusal:
             self._jogged_group = self.motion.arm.group_named(order.group)
-            if supervisor.armed and not order.neutral:
+            if order.neutral:
+                self._step = None
+            elif supervisor.armed:
                 self._jogged = self.reading.time
         return refusal
 
@@ -148,6 +155,20 @@ class Controller:
         policy.instruction = text
         self.runner.forget(self.reading.time)
 
+    def set_speed(self, share: float) -> None:
+        """What was planned at the old pace is dropped."""
+        if share == self.runner.speed:
+            return
+        self.runner.speed = self._episodes.speed = share
+        self.runner.forget(self.reading.time - PERCEPTION_TIMEOUT)
+        self._episodes.interrupt(self.reading.time, self.supervisor.mode)
+
+    def end_cycle(self) -> None:
+        """Holds, if a stop was asked for. An operator who has taken over carries on, and the stop waits."""
+        if self.cycle_stop is not None and self.supervisor.mode == "policy":
+            self.supervisor.fault(self.cycle_stop)
+            self.cycle_stop = None
+
     def mark(self, success: bool) -> None:
         if not isinstance(self._episodes, Episodes) or self._episodes.phase != "running":
             raise Refusal(Code.NO_EPISODE())
@@ -167,10 +188,15 @@ class Controller:
         failure, self._policy_failure = self._policy_failure, None
         return failure
 
+    def take_collision(self) -> Event | None:
+        """The one that has held the arm since the last call, if any has."""
+        collision, self._collision = self._collision, None
+        return collision
+
     def status(self, now: float, dropped: dict[str, int]) -> Status:
         supervisor, versions, motion = self.supervisor, self.versions, self.motion
         holder = supervisor.holder
-        x, y, z = motion.heading(self._jogged_group).tolist()
+        x, y, z = motion.pose(self._jogged_group, motion.halt())[0].tolist()
         return Status(
             self.reading.time,
             now,
@@ -195,6 +221,10 @@ class Controller:
             wanted=() if self._wanted is None else tuple(self._wanted.velocity.clip(-1e6, 1e6).round(5).tolist()),
             dropped=dropped,
             events=StatusEvents(supervisor.reason, supervisor.blocked, self.limiting),
+            stopping_after_cycle=self.cycle_stop is not None,
+            speed=self.runner.speed,
+            inputs=dict(self.reading.inputs),
+            holding=motion.holding(self._jogged_group, self.reading),
         )
 
     def close(self) -> None:
@@ -232,17 +262,21 @@ class Controller:
     def _intent(self, reading: Reading, now: float) -> Intent | None:
         if not math.isfinite(sum(reading.position.tolist()) + sum(reading.velocity.tolist())):
             raise DrivingFault(Code.NO_JOINT_READING())
-        if isinstance(self._episodes, Episodes) and self._episodes.update(
-            reading, self.supervisor.mode, self.versions.active
-        ):
-            self._restart_in_place()
-            return None
+        if isinstance(self._episodes, Episodes):
+            if self.supervisor.mode == "policy" and self._episodes.phase == "preparing":
+                self.end_cycle()
+            if self._episodes.update(reading, self.supervisor.mode, self.versions.active):
+                self._restart_in_place()
+                return None
         self._switch_if_due()
         if not self.supervisor.driven:
             return self._giving_way_intent(reading)
         if self.motion.following_error(reading.position) > self._safety.following_error:
             raise DrivingFault(Code.NOT_FOLLOWING())
-        return self._operators_intent(now) if self.supervisor.mode == "teleop" else self._policys_intent(reading)
+        if self.supervisor.mode == "teleop":
+            return self._operators_intent(now)
+        intent, speed = self._policys_intent(reading), self.runner.speed
+        return intent.slowed(speed) if intent is not None and speed < 1 else intent
 
     def _giving_way_intent(self, reading: Reading) -> Intent | None:
         detector = self.collision_detector
@@ -256,7 +290,11 @@ class Controller:
             return None
         if jog.grip is not None:
             self.motion.grip(closed=jog.grip == "close", group=self._jogged_group)
-        return intents.jog_intent(jog, self.motion, self._task, self._safety)
+        intent = intents.jog_intent(jog, self.motion, self._task, self._safety)
+        if intent is None or not jog.step:
+            return intent
+        self._step = self._step or JogStep(self.motion)
+        return self._step.limit(intent, jog.step)
 
     def _policys_intent(self, reading: Reading) -> Intent | None:
         policy, task, safety = self.versions.active, self._task, self._safety
@@ -268,10 +306,11 @@ class Controller:
             return self.runner.steer(policy, reading)
         self.runner.forget(self._episodes.since)
         if self._episodes.awaits_operator:
+            self.end_cycle()
             raise DrivingFault(Code.AWAITING_RESET())
         if self._episodes.phase == "preparing" or not self._episodes.goes_home:
             return None
-        if reading.time - self._episodes.since > HOMING_TIMEOUT:
+        if self.runner.speed * (reading.time - self._episodes.since) > HOMING_TIMEOUT:
             raise DrivingFault(Code.WAY_HOME_BLOCKED())
         tool_speed = _HOMING_TOOL_SHARE * safety.tool_speed
         return intents.homing(self.motion, task, safety, tool_speed, _HOMING_JOINT_SHARE * safety.joint_speed)
@@ -293,6 +332,8 @@ class Controller:
         ):
             self.supervisor.fault(event)
             self._give_way_until = reading.time + _GIVING_WAY_SECONDS
+            if event.code is Code.COLLISION:
+                self._collision = event
 
     def _note_who_drives(self) -> None:
         """Whoever drives next starts from the arm as it is now."""

@@ -87,16 +87,15 @@ class Deployments:
         self.note_changes(who, why)
         return True
 
-    def follow(self, message: Streamed) -> bool:
-        """Whether it counted towards a probation. The controller is in mid-tick, so any ruling waits for ``rule``."""
+    def follow(self, message: Streamed) -> None:
+        """The controller is in mid-tick, so any ruling on a probation waits for ``rule``."""
         if (probation := self.probations.of(self._versions.name)) is None:
-            return False
+            return
         self._faults.follow(message, self._controller.collision_detector)
         if not (isinstance(message, EpisodeEnded) and message.counts):
-            return False
+            return
         if ruling := probation.count(message, success_floor(self._model), faulty=self._faults.faulty_during(message)):
             self._rulings.append((self._versions.name, ruling, probation.standing))
-        return True
 
     def rule(self) -> None:
         if (failure := self._controller.take_policy_failure()) is not None:

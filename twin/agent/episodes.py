@@ -21,6 +21,7 @@ class NoEpisodes:
     """For a cell without a task, whose policy just runs."""
 
     phase, since = "running", 0.0
+    speed = 1.0
 
     def interrupt(self, now: float, mode: Mode) -> None:
         """There is nothing to spoil."""
@@ -43,6 +44,8 @@ class Episodes:
         self.since = 0.0
         """When the phase, or the policy's present attempt at it, began."""
         self.awaits_operator = False
+        self.speed = 1.0
+        """Below 1, an episode has that much longer, and says nothing about how its policy does at full speed."""
         self._number = 0
         self._started = 0.0
         self._policy = ""
@@ -51,12 +54,12 @@ class Episodes:
     def interrupt(self, now: float, mode: Mode) -> None:
         self._interrupted = True
         self._taken_over |= mode == "teleop"
-        self.awaits_operator = False
+        self.awaits_operator &= mode == "policy"
         self.since = now
 
     def resume(self, now: float, elapsed: float, policy: Version) -> None:
         """Begin in the middle of an episode that has been running for so long."""
-        self._begin(now, policy, interrupted=False)
+        self._begin(now, policy, taken_over=False)
         self.since = self._started = now - elapsed
 
     def mark(self, now: float, mode: Mode, success: bool) -> None:
@@ -70,18 +73,19 @@ class Episodes:
             self._judge(now, mode)
         elif self.phase == "preparing":
             if self._ready(reading, mode):
-                self._begin(now, policy, interrupted=mode == "teleop")
+                self._begin(now, policy, taken_over=mode == "teleop")
         elif self._robot_is_clear(now, mode):
             self.phase, self.since = "preparing", now
             return self._driver.prepare_episode()
         return False
 
-    def _begin(self, now: float, policy: Version, *, interrupted: bool) -> None:
+    def _begin(self, now: float, policy: Version, *, taken_over: bool) -> None:
         self._number += 1
         self.phase = "running"
         self.since = self._started = now
         self._policy = policy.manifest.name
-        self._interrupted = self._taken_over = interrupted
+        self._taken_over = taken_over
+        self._interrupted = taken_over or self.speed < 1
         self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash))
 
     def _robot_is_clear(self, now: float, mode: Mode) -> bool:
@@ -108,7 +112,7 @@ class Episodes:
         return bool(there[grippers].all())
 
     def _judge(self, now: float, mode: Mode) -> None:
-        time_left = mode != "policy" or now - self.since < self._task.time_budget
+        time_left = mode != "policy" or self.speed * (now - self.since) < self._task.time_budget
         if not time_left or self._driver.finished():
             self._end(now, mode, self._driver.criteria() | {"in_time": time_left or self._task.lasts_its_time})
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import filelock
+from msgspec.structs import replace
 
 from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import AuditEntry
@@ -47,6 +48,7 @@ class Journal:
         self._settled: deque[AuditEntry] = deque()
         self._count, self._last_hash = 0, ""
         self._kept: dict[str, bytes] = {}
+        self.key: audit.SigningKey | None = None
         self.identity = ""
         """The hash of the first entry."""
 
@@ -57,6 +59,8 @@ class Journal:
 
     def append(self, entry: AuditEntry, memory: Memory) -> None:
         entry = audit.chained(entry, self._count, self._last_hash)
+        if self.key is not None:
+            entry = self.key.signed(entry)
         self._count, self._last_hash = entry.number + 1, entry.hash
         self.identity = self.identity or entry.hash
         self._store(entry, memory)
@@ -144,7 +148,7 @@ class DiskJournal(Journal):
         self._lock.release()
 
     def _store(self, entry: AuditEntry | None, memory: Memory) -> None:
-        state = State(memory, self._count, self._last_hash, boot_id())
+        state = State(memory, self._count, self._last_hash, boot_id(), self.key.public if self.key else "")
         if self._writer is None:
             self._write(entry, state)
         else:
@@ -167,7 +171,7 @@ class DiskJournal(Journal):
                     self._backlog.append(entry)
         state, self.doubt = self._file.state, self._file.doubt
         self.memory = state.memory if state else None
-        if state is not None and state.entries > self._count:
+        if state is not None and state.entries >= self._count:
             self._count, self._last_hash = state.entries, state.last_hash
 
     def _write_all(self) -> None:
@@ -187,7 +191,7 @@ class DiskJournal(Journal):
 
     def _shut_down(self) -> None:
         if (state := self._newest) is not None:
-            self._write(None, State(state.memory, state.entries, state.last_hash))
+            self._write(None, replace(state, running_on=""))
 
     def _write(self, entry: AuditEntry | None, state: State) -> None:
         self._newest = state

@@ -10,6 +10,7 @@ from twindeck.twin.agent.safety.filter import SafetyFilter
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.agent.safety.limit_check import LimitCheck
 from twindeck.twin.arrays import Floats, largest
+from twindeck.twin.driver import Reading
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.physics.kinematics import Kinematics
@@ -17,6 +18,8 @@ from twindeck.twin.spec.cell import Cell
 
 PLANNING_SECONDS = 0.01
 GRIP_SECONDS = 0.2
+_SQUEEZE = 0.05  # of a gripper's travel
+_GRIPPER_AT_REST = 0.5  # of its travel a second
 _SAME_PLACE = 0.005  # rad
 _INSIDE = 1e-9  # rad, so that rounding never takes a target past its joint's limit
 
@@ -53,17 +56,26 @@ class Motion:
     def resting(self) -> bool:
         return not self.velocity.any() and not self._goal.any()
 
-    def pose(self, group: int = 0) -> tuple[Floats, Floats]:
-        """The commanded position and rotation of a joint group's tool."""
-        self._kinematics.move(self.command)
+    def pose(self, group: int = 0, position: Floats | None = None) -> tuple[Floats, Floats]:
+        """The position and rotation of a joint group's tool, by default as commanded."""
+        self._kinematics.move(self.command if position is None else position)
         return self._kinematics.tool_of(group)
 
-    def heading(self, group: int) -> Floats:
-        """Where that tool would come to rest if it braked now."""
+    def halt(self) -> Floats:
+        """Where the joints would come to rest if they braked now."""
         halt = self.command.copy()
         halt[self._moving] += self._filter.braking_path(self.velocity)
-        self._kinematics.move(halt)
-        return self._kinematics.tool_of(group)[0]
+        return halt
+
+    def holding(self, group: int, reading: Reading) -> bool | None:
+        """Whether its gripper has come to rest short of where it was told to close. None if it has no measured one."""
+        arm = self.arm
+        joints = [joint for joint in arm.groups[group].grippers if joint not in reading.absent]
+        if not joints:
+            return None
+        travel = (arm.opened - arm.shut)[joints]
+        short = (reading.position - self.command)[joints] / travel > _SQUEEZE
+        return bool((short & (np.abs(reading.velocity[joints] / travel) < _GRIPPER_AT_REST)).any())
 
     def following_error(self, measured: Floats) -> float:
         """Of the worst joint. Grippers are left out, since they squeeze by being told to go further than they can."""

@@ -61,8 +61,10 @@ class _ServerSession:
 class _PolicySession:
     """One policy, from a reset on."""
 
-    def __init__(self, policy: Policy, decoder: ActionDecoder, size: int, began: float) -> None:
+    def __init__(self, policy: Policy, decoder: ActionDecoder, size: int, began: float, speed: float) -> None:
         self.policy, self.decoder, self.began = policy, decoder, began
+        self.rate = speed * policy.manifest.rate
+        """At a reduced speed the policy steps as much more slowly as the arm moves, so that it takes the same path."""
         self.history = InputHistory(policy.manifest.inputs)
         self.memory: Floats = np.zeros(0)
         self.last_action: Floats = np.zeros(size)
@@ -86,7 +88,7 @@ class _PolicySession:
         if not self.answered:
             return True
         since = self.chunk_from - 2 * _ROUNDING if manifest.served else self.answered[-1]
-        return now - since > (len(self.chunk) + _EXTRA_PERIODS) * (1 / manifest.rate)
+        return now - since > (len(self.chunk) + _EXTRA_PERIODS) * (1 / self.rate)
 
 
 class PolicyRunner:
@@ -100,6 +102,8 @@ class PolicyRunner:
         self._prepared: Manifest | None = None
         self._server: _ServerSession | None = None
         self.pictures: Pictures = {}
+        self.speed = 1.0
+        """The share of its own pace at which the next session drives."""
         self.forget(-math.inf)
 
     def forget(self, seen_after: float) -> None:
@@ -132,7 +136,7 @@ class PolicyRunner:
         if now >= session.next_step - _ROUNDING:
             self._step(session, reading)
         elif session.question_due:  # since a step at which the answer before was still awaited
-            early = session.next_step - now > 0.5 / policy.manifest.rate
+            early = session.next_step - now > 0.5 / session.rate
             self._ask(session, reading, session.history.between_steps(self._observe(session, reading), early=early))
         return None if stale else session.decoder.intent()
 
@@ -150,7 +154,8 @@ class PolicyRunner:
                 raise _fault_for(failure)
             if not version.recognises(server.connection):
                 raise DrivingFault(Code.SERVER_FAILED("it now runs another policy, which has to be deployed anew"))
-            server.videos = CameraHistories(server.connection.served, version.manifest.rate, self._seen_after)
+            rate = self.speed * version.manifest.rate
+            server.videos = CameraHistories(server.connection.served, rate, self._seen_after)
         try:
             return server.connection if server.videos.record(now, self.pictures) else None
         except PolicyError as error:
@@ -178,7 +183,7 @@ class PolicyRunner:
             self._prepared = manifest
         home = self._observer.quantities.home
         decoder = ActionDecoder(self._parts, self._motion, home, manifest.rate, self._safety.tool_speed)
-        session = _PolicySession(policy, decoder, action_size(self._parts), now)
+        session = _PolicySession(policy, decoder, action_size(self._parts), now, self.speed)
         driven_for, last_action = self._resumed
         session.began -= driven_for
         if len(last_action) == len(session.last_action):
@@ -188,7 +193,7 @@ class PolicyRunner:
     def _step(self, session: _PolicySession, reading: Reading) -> None:
         """Steps keep to the policy's own rate on average, though each waits for a planning period."""
         late = reading.time - session.next_step >= self._motion.planning_period - _ROUNDING
-        session.next_step = (reading.time if late else session.next_step) + 1 / session.policy.manifest.rate
+        session.next_step = (reading.time if late else session.next_step) + 1 / session.rate
         session.history.add(self._observe(session, reading))
         session.steps_since_question += 1
         if session.question_due:
@@ -196,7 +201,7 @@ class PolicyRunner:
 
     def _observe(self, session: _PolicySession, reading: Reading) -> dict[str, Floats]:
         measured = reading.position, reading.velocity, reading.effort
-        driven_for = reading.time - session.began
+        driven_for = self.speed * (reading.time - session.began)
         return self._observer.observe(*measured, self._motion.command, reading.percept, session.last_action, driven_for)
 
     def _ask(self, session: _PolicySession, reading: Reading, history: InputHistory) -> None:
@@ -230,7 +235,7 @@ class PolicyRunner:
         if not (shaped and all(abs(each) < 1e6 for each in numbers)):
             raise DrivingFault(Code.POLICY_NOT_A_NUMBER())
         session.answered.append(now)
-        needed = policy.manifest.rate / policy.steps
+        needed = session.rate / policy.steps
         if len(session.answered) == _RATE_SAMPLES and not policy.manifest.served:  # which has its timeout
             rate = (_RATE_SAMPLES - 1) / (now - session.answered[0])
             if rate < SLOWEST_SHARE * needed:
@@ -250,10 +255,10 @@ class PolicyRunner:
                 session.memory.tolist(),
                 effort=[each if abs(each) < 1e6 else 0.0 for each in seen.effort.tolist()],
                 last_action=question.last_action.tolist(),
-                driven_for=min(seen.time - session.began, 1e6),
+                driven_for=min(self.speed * (seen.time - session.began), 1e6),
                 history=question.history,
                 chunk=rest,
-                rate=policy.manifest.rate if policy.manifest.served else 0.0,
+                rate=session.rate if policy.manifest.served else 0.0,
             )
         )
         session.memory = answer.memory
@@ -264,7 +269,7 @@ class PolicyRunner:
     def _follow_chunk(self, session: _PolicySession, reading: Reading) -> None:
         """Each step is due at its time since the observation, so those that inference took too long for are skipped."""
         manifest = session.policy.manifest
-        due = int((reading.time - session.chunk_from + _ROUNDING) * manifest.rate)
+        due = int((reading.time - session.chunk_from + _ROUNDING) * session.rate)
         step = min(due, len(session.chunk) - 1)
         if manifest.served:
             furthest = self._safety.following_error

@@ -1,6 +1,7 @@
 """The agent's outer loop: the clock and the socket. Between ticks it waits on the socket, so Stop is seen at once."""
 
 import gc
+import math
 import sys
 import threading
 import time
@@ -8,10 +9,13 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
 from twindeck.comms.events import Code, Event, text_of
-from twindeck.comms.messages import Streamed
+from twindeck.comms.messages import MonitorAddress, Streamed
+from twindeck.comms.people import recorded_name
 from twindeck.comms.phrases import phrase
-from twindeck.comms.requests import FetchAudit, Ping, Query, needed_role, permits
+from twindeck.comms.requests import AnnounceMonitor, FetchAudit, Ping, Query, needed_role, permits
 from twindeck.comms.server import Incoming, RobotServer
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.supervisor import Console
@@ -20,6 +24,22 @@ from twindeck.twin.errors import thread_failure
 
 _CATCH_UP_SECONDS = 0.25
 _ROLES = {"viewer": phrase("viewer"), "operator": phrase("operator"), "engineer": phrase("engineer")}
+_MONITOR_SILENCE = 5.0
+
+
+class MonitorClaim:
+    """Which monitor is the cell's. Another may take its place only once it has fallen silent."""
+
+    def __init__(self) -> None:
+        self.address: MonitorAddress | None = None
+        self._heard = -math.inf
+
+    def announce(self, address: MonitorAddress, now: float) -> Event | None:
+        if self.address and self.address.logbook != address.logbook and now - self._heard < _MONITOR_SILENCE:
+            return Code.ANOTHER_MONITOR()
+        self.address = address
+        self._heard = now
+        return None
 
 
 @contextmanager
@@ -42,9 +62,10 @@ def serve(agent: Agent | WatchOnlyAgent, link: RobotServer, done: Callable[[], b
     gc.freeze()  # a full collection over everything imported would pause the loop for tens of milliseconds
     sys.setswitchinterval(0.0005)  # so that a thread that loads a policy gives way to this loop at once
     due = time.monotonic()
+    monitor = MonitorClaim()
     while not done():
         for incoming in link.receive(due - time.monotonic()):
-            _answer(agent, link, incoming)
+            _answer(agent, link, monitor, incoming)
         if (now := time.monotonic()) >= due:
             agent.tick(now)
             # A simulation makes up for lost ticks. A real robot must not be sent them in a burst.
@@ -53,22 +74,25 @@ def serve(agent: Agent | WatchOnlyAgent, link: RobotServer, done: Callable[[], b
                 agent.hear(news.popleft())
 
 
-def _answer(agent: Agent | WatchOnlyAgent, link: RobotServer, incoming: Incoming) -> None:
+def _answer(agent: Agent | WatchOnlyAgent, link: RobotServer, monitor: MonitorClaim, incoming: Incoming) -> None:
     request, peer, now = incoming.request, incoming.peer, time.monotonic()
     body = request.body
     refusal: Event | None = None
     if isinstance(body, FetchAudit):
         link.reply(incoming, entries=agent.journal.page(body.start))
         return
-    if isinstance(body, Ping) and peer.role != "viewer":
+    if isinstance(body, Ping) and body.attended and peer.role != "viewer":
         agent.heard_operator(now)
     if not isinstance(body, Query):
-        console = Console(incoming.connection, request.sender, f"{peer.name} ({request.sender[:4]})")
-        if permits(peer.role, body):
+        console = Console(incoming.connection, request.sender, recorded_name(request.person, peer))
+        if not permits(peer.role, body):
+            refusal = Code.NEEDS_ROLE(_ROLES[needed_role(body)], _ROLES[peer.role])
+            agent.refuse(console, body, refusal)
+        elif isinstance(body, AnnounceMonitor):
+            refusal = monitor.announce(body.address, now)
+        else:
             # An order from before a restart was stamped on a clock that may since have been set back.
             stamp = request.stamp if request.session == agent.description.session else -1e6
             refusal = agent.request(console, body, stamp, now)
-        else:
-            refusal = Code.NEEDS_ROLE(_ROLES[needed_role(body)], _ROLES[peer.role])
-            agent.refuse(console, body, refusal)
-    link.reply(incoming, refusal=text_of(refusal), refusal_event=refusal, status=agent.status(now))
+    status = replace(agent.status(now), monitor=monitor.address)
+    link.reply(incoming, refusal=text_of(refusal), refusal_event=refusal, status=status)

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from twindeck.comms.events import Code, Event
-from twindeck.comms.messages import Mode
+from twindeck.comms.messages import Mode, OpenAlarm
 
 RESERVED_BYTES = 256 * 1024
 
@@ -39,6 +39,10 @@ class Memory(Struct, frozen=True):
     scenarios: tuple[str, ...] = ()  # those that a gate must have run
     event: Event | None = None  # what ``reason`` was made from
     served: dict[str, str] = {}  # the hash of each served version that was deployed on a pass
+    alarms: tuple[OpenAlarm, ...] = ()
+    speed: float = 1.0
+    good_parts: int = 0
+    bad_parts: int = 0
 
 
 class State(Struct, frozen=True):
@@ -46,6 +50,7 @@ class State(Struct, frozen=True):
     entries: int = 0  # how many the audit log should have
     last_hash: str = ""  # of the last of them
     running_on: str = ""  # which start of the computer the agent runs on; empty once it has shut down
+    signer: str = ""  # the public key with which the last of them is signed
     serial: int = 0
     format: Literal[2] = 2
 

@@ -46,6 +46,8 @@ class Supervisor:
     def __init__(self, mode: Mode, reason: Event | None, command_expiry: float, link_timeout: float) -> None:
         self.mode, self.reason = mode, reason
         self.blocked: Event | None = None
+        self.barred: Event | None = None
+        """Why the policy may not be started. An operator may still take over."""
         self.asking = ""
         self.holder: Console | None = None
         self.armed = False
@@ -81,14 +83,14 @@ class Supervisor:
         if isinstance(order, Run):
             if self.mode == "teleop":
                 return Code.YOU_HAVE_CONTROL()
-            self._enter("run", Code.STARTED_BY(console.name))
-        elif self.holder is None:
+            return self._start("run", Code.STARTED_BY(console.name))
+        if self.holder is None:
             return Code.NOT_IN_CONTROL()
-        elif isinstance(order, Jog):
+        if isinstance(order, HandBack):
+            return self._start("hand back", Code.HANDED_BACK_BY(console.name))
+        if isinstance(order, Jog):
             self._jog, self._jog_stamp, self._heard_at = order, stamp, now
             self.armed = self.armed or order.neutral
-        elif isinstance(order, HandBack):
-            self._enter("hand back", Code.HANDED_BACK_BY(console.name))
         else:
             self._enter("let go", Code.GAVE_UP_CONTROL(console.name))
         return None
@@ -119,6 +121,11 @@ class Supervisor:
         if (self.mode, transition) in TRANSITIONS:
             self.mode = TRANSITIONS[self.mode, transition]
             self._give_control(None, reason)
+
+    def _start(self, transition: Transition, reason: Event) -> Event | None:
+        if self.barred is None:
+            self._enter(transition, reason)
+        return self.barred
 
     def _give_control(self, holder: Console | None, reason: Event) -> None:
         self.holder = holder

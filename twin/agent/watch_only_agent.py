@@ -59,6 +59,7 @@ class WatchOnlyAgent:
             dropped=self.dropped(),
             trouble=text_of(self._trouble),
             events=StatusEvents(trouble=self._trouble),
+            inputs=dict(reading.inputs),
         )
         return replace(status, mode="stopped", reason=reading.blocked) if reading.blocked else status
 

@@ -20,6 +20,7 @@ from twindeck.twin.world.conditions import Conditions, perturbed
 from twindeck.twin.world.world import World
 
 _DOOR_OPEN = phrase("the cell's door is open").template
+_DOOR_CLOSED = phrase("door closed").template
 _DEFAULT_JOINT = 1
 _WARM_UP_TICKS = 2500
 
@@ -51,6 +52,7 @@ class Plant(World):
             self.warm(1 + WARM_UP_SHARE * math.expm1(-self.time / WARM_UP_SECONDS))
         reading = super().read()
         reading.blocked = _DOOR_OPEN if self._door_open else ""
+        reading.inputs = {_DOOR_CLOSED: not self._door_open}
         return reading
 
     def follow(self, time: Floats, commands: Floats) -> Iterator[Sample]:

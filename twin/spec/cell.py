@@ -242,4 +242,5 @@ class Cell(Section, frozen=True):
     policies: Policies = field(default_factory=Policies)
     driver: Connection | None = None
     cameras: Annotated[tuple[Camera, ...], Meta(max_length=4)] = ()
-    outside: str = ""  # the address of a plain stream of episodes and objects
+    outside: str = ""  # the address of a plain stream of episodes, objects and inputs
+    target_rate: Positive | None = None  # good parts an hour

@@ -1,6 +1,6 @@
 """What whoever drives wants of the arm, before any limit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from twindeck.twin.arrays import Floats
 
@@ -13,3 +13,9 @@ class Intent:
     may_saturate: bool = False  # reaching the speed limit is planned, and not worth a report
     group: int = 0  # whose tool the twist is for
     arrives: bool = False  # braking after one period of it ends on a target inside the joints' ranges
+    joint_share: float = 1.0  # of the joints' speed limit, that is allowed
+
+    def slowed(self, share: float) -> "Intent":
+        """The same path at a share of the pace, whether or not a speed limit holds it back."""
+        velocity, tool_speed = share * self.velocity, share * self.tool_speed
+        return replace(self, velocity=velocity, tool_speed=tool_speed, arrives=False, joint_share=share)

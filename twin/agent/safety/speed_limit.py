@@ -24,7 +24,7 @@ class SpeedLimit:
         tool_speed = max(map(math.hypot, speeds[::3], speeds[1::3], speeds[2::3]))
         joint_speed = largest(velocity)
         tool_excess = tool_speed / (_TOOL_SHARE * intent.tool_speed)
-        joint_excess = joint_speed / self._joint_speed
+        joint_excess = joint_speed / (intent.joint_share * self._joint_speed)
         excess = max(tool_excess, joint_excess, 1.0)
         if excess > _WORTH_TELLING and not intent.may_saturate:
             clips.append(Code.TOOL_SPEED_LIMIT() if tool_excess > joint_excess else Code.JOINT_SPEED_LIMIT())

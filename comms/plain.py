@@ -15,6 +15,7 @@ from twindeck.comms import wire
 from twindeck.comms.address import Address
 from twindeck.comms.messages import (
     MAX_JOINTS,
+    MOST_INPUTS,
     MOST_OBJECTS,
     BasePose,
     Description,
@@ -33,7 +34,7 @@ from twindeck.comms.phrases import phrase
 from twindeck.comms.sockets import EventSubscriber, Subscriber, connect, heartbeats, new_socket
 
 TOPIC = b"joint_states"
-_TOPICS = (TOPIC, b"episode", b"part", b"objects", b"base_pose")
+_TOPICS = (TOPIC, b"episode", b"part", b"objects", b"base_pose", b"inputs")
 OLDEST_SECONDS = 0.5
 _READS_PER_CALL = 2000
 _MOST_QUEUED = 20_000
@@ -47,6 +48,7 @@ _TARGET_OPTIONS = {
     zmq.CONNECT_TIMEOUT: 1000,
     zmq.HANDSHAKE_IVL: 1000,
 }
+_INPUT_SECONDS = 3.0
 _AT_REST = (0.0, 0.0, 0.0)
 _Values = list[float | None] | None
 
@@ -102,6 +104,10 @@ class _Objects(msgspec.Struct):
         return Percept(now, now - self.age, (x, y, z), yaw, self.confidence, states)
 
 
+class _Inputs(msgspec.Struct):
+    inputs: Annotated[dict[Name, bool], msgspec.Meta(max_length=MOST_INPUTS)]
+
+
 class _Base(msgspec.Struct):
     position: Vector
     orientation: tuple[Finite, Finite, Finite, Finite]
@@ -113,6 +119,7 @@ class PlainStream:
     def __init__(self, address: Address, *, alone: bool = False) -> None:
         """One that is ``alone`` has no joint states."""
         self.blocked = ""
+        self._inputs: dict[str, tuple[bool, float]] = {}
         self._now = 0.0
         self._alone = alone
         self._episode: tuple[int, float | None, str] = 0, None, ""
@@ -128,6 +135,12 @@ class PlainStream:
         options: dict[int, int] = {zmq.RCVHWM: _MOST_QUEUED, zmq.MAXMSGSIZE: wire.MAX_MESSAGE_BYTES}
         subscriber_class = EventSubscriber if alone else Subscriber
         self._subscriber = subscriber_class(address, _TOPICS, options)
+
+    @property
+    def inputs(self) -> dict[str, bool | None]:
+        """A sender that has died must not leave a door shown as closed, so each lasts only a few seconds."""
+        now = time.monotonic()
+        return {name: value if now - heard < _INPUT_SECONDS else None for name, (value, heard) in self._inputs.items()}
 
     def receive(self, timeout: float) -> list[Received]:
         received: list[Received] = []
@@ -180,6 +193,12 @@ class PlainStream:
             return [Percept(now, now - part.age, part.position, part.yaw, part.confidence)]
         if topic == b"objects":
             return [msgspec.convert(content, _Objects).percept(now)]
+        if topic == b"inputs":
+            told = msgspec.convert(content, _Inputs).inputs
+            if len(self._inputs.keys() | told) > MOST_INPUTS:
+                raise ValueError(f"a cell may have {MOST_INPUTS} inputs")
+            self._inputs |= {name: (value, time.monotonic()) for name, value in told.items()}
+            return []
         if topic == b"base_pose":
             base = msgspec.convert(content, _Base)
             return [BasePose(now, base.position, base.orientation)]

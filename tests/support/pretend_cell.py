@@ -5,6 +5,7 @@ import errno
 import os
 from functools import cache
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 from msgspec.structs import replace
@@ -158,6 +159,8 @@ class Disk:
 
 class Vision:
     """The ``outside`` stream."""
+
+    inputs = MappingProxyType({})
 
     def __init__(self):
         self.seeing, self.news = True, []

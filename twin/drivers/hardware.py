@@ -11,7 +11,7 @@ import numpy as np
 
 from twindeck.comms.messages import BasePose, EpisodeEnded, EpisodeStarted, Percept, Received, Streamed, Temperatures
 from twindeck.comms.phrases import phrase
-from twindeck.comms.subscription import Stream
+from twindeck.comms.plain import PlainStream
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import ControlOnRequest, Driver, Reading
 from twindeck.twin.drivers.episodes import HardwareEpisodes
@@ -43,7 +43,7 @@ class Hardware:
         open_driver: Opener,
         arm: Arm,
         rate: float,
-        outside: Stream | None = None,
+        outside: PlainStream | None = None,
         safety: Safety | None = None,
         clock: Callable[[], float] | None = None,
         task: Task | None = None,
@@ -81,8 +81,11 @@ class Hardware:
             self._lose(now, error)
         self._hear_outside(now, reading.news if reading else ())
         writable = self._interlock is not None and self._interlock.writable(now)
-        last = replace(self._last, percept=self._percept, fresh=reading is not None, writable=writable)
-        if self._link.driver is not None and now - self._heard <= self._patience:
+        connected = self._link.driver is not None and now - self._heard <= self._patience
+        own = self._last.inputs if connected else dict.fromkeys(self._last.inputs)
+        inputs = {**own, **self._outside.inputs} if self._outside else own
+        last = replace(self._last, percept=self._percept, fresh=reading is not None, writable=writable, inputs=inputs)
+        if connected:
             return last
         blocked = f"{LOST}: {self._link.cause}"[:1000] if self._link.cause else LOST
         return replace(last, time=max(now, last.time), blocked=blocked)
@@ -179,8 +182,10 @@ class Hardware:
             degrees = [each if abs(each) < 1e6 else None for each in spread(reading.temperature).tolist()]
             self.news.append(Temperatures(moment, degrees))
         effort, command = spread(reading.effort), spread(reading.command)
-        absent = [joint for joint in self._arm.moving.tolist() if joint not in columns]
-        return Reading(moment, position, np.nan_to_num(velocity), effort, None, reading.blocked, command, absent=absent)
+        absent = [joint for joint in range(len(position)) if joint not in columns]
+        velocity = np.nan_to_num(velocity)
+        inputs = {name: None if value is None else bool(value) for name, value in reading.inputs.items()}
+        return Reading(moment, position, velocity, effort, None, reading.blocked, command, absent=absent, inputs=inputs)
 
     def _hear_outside(self, now: float, own: Sequence[Received]) -> None:
         """Their clock is unknown, so each counts from when it arrives."""

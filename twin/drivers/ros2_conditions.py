@@ -63,6 +63,11 @@ class StopTopic:
             self._said = self._said or None  # a stop outlasts its publisher, and an all-clear does not
         self._settled = now - self._absent_at > _QUIET_SECONDS
 
+    @property
+    def clear(self) -> bool | None:
+        """Whether its last message told of no cause. None if it has no publisher, or has said nothing."""
+        return None if self._said is None or self._type not in self._types else not self._said
+
     def finding(self) -> Blocker:
         stop, self._unreported = self._said or self._unreported, ""
         if stop:

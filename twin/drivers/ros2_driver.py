@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import rclpy
 from builtin_interfaces.msg import Duration
+from msgspec import field
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
@@ -18,6 +19,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from twindeck.comms.messages import Name
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.drivers.ros2_conditions import Condition, ControllerActivity, StopTopic
@@ -39,6 +41,7 @@ class _Ros2Options(Section, frozen=True):
     controller: str = ""  # /NAME/commands or /NAME/joint_trajectory
     manager: str | None = None  # the controller manager's node, if not the usual one; empty asks none
     joints: tuple[str, ...] = ()  # in the controller's order
+    inputs: dict[Name, str] = field(default_factory=dict)  # Bool topics that are only shown
 
 
 class Ros2Robot:
@@ -73,6 +76,7 @@ class Ros2Robot:
         if options.commands:
             node.create_subscription(JointState, options.commands, partial(self._hear, True), qos_profile_sensor_data)
         self._conditions: list[Condition] = [subscribe(node) for subscribe in stop_topics]
+        self._inputs = {name: StopTopic(node, topic, Bool, _off) for name, topic in options.inputs.items()}
         self._nameless = options.controller.endswith("/commands")
         kind = Float64MultiArray if self._nameless else JointTrajectory
         self._out = node.create_publisher(kind, options.controller, 1) if connection.motion else None
@@ -84,7 +88,7 @@ class Ros2Robot:
         now = time.monotonic()
         if now - self._looked > _LOOK_SECONDS:
             self._looked = now
-            for condition in self._conditions:
+            for condition in (*self._conditions, *self._inputs.values()):
                 condition.look(now)
         stamp, self._stamp = self._stamp, None
         if stamp is None:
@@ -100,7 +104,8 @@ class Ros2Robot:
         self._first_heard = -math.inf  # from the first reading on, none is held back
         position, velocity, effort, command = np.where(now - self._heard[[0, 0, 0, 1]] < _OLDEST, self._values, np.nan)
         blocked = findings[0].cause if findings else ""
-        return Reading(stamp, position, velocity, effort, None, blocked, command)
+        inputs = {name: topic.clear for name, topic in self._inputs.items()}
+        return Reading(stamp, position, velocity, effort, None, blocked, command, inputs=inputs)
 
     def write(self, targets: Floats) -> None:
         self._written = True
@@ -160,6 +165,10 @@ def _safety_mode(message: Any) -> str:
 
 def _stopped(message: Any) -> str:
     return "the robot is in a protective stop" if message.data else ""
+
+
+def _off(message: Any) -> str:
+    return "" if message.data else "off"
 
 
 def _running(message: Any) -> str:

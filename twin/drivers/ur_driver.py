@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, field
 
+from twindeck.comms.messages import Name
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.drivers.ur_control import ControlProcess, watchdog_seconds
@@ -20,6 +21,8 @@ class _UrOptions(Section, frozen=True):
     host: str
     arm: Literal["", "ur5e", "ur10e"] = ""  # whose figures turn motor currents into torques
     nm_per_amp: Annotated[tuple[Positive, ...], Meta(min_length=6, max_length=6)] | None = None
+    # 0 to 7 are the standard ones, 8 to 15 the configurable ones, and the last two the tool's.
+    inputs: dict[Name, Annotated[int, Meta(ge=0, le=17)]] = field(default_factory=dict)
 
 
 class UniversalRobot:
@@ -30,6 +33,7 @@ class UniversalRobot:
     def __init__(self, connection: Connection, joints: tuple[str, ...]) -> None:
         options = connection.read_options(_UrOptions)
         self._host = options.host
+        self._inputs = options.inputs
         self._motion = connection.motion
         self._period = 1 / connection.rate
         self._gains = np.array(options.nm_per_amp or NM_PER_AMP.get(options.arm, (math.nan,) * 6))
@@ -56,6 +60,7 @@ class UniversalRobot:
             command=np.array(state.target_q),
             temperature=np.array(state.joint_temperatures),
             writable=self._writable,
+            inputs={name: bool(state.actual_digital_input_bits >> bit & 1) for name, bit in self._inputs.items()},
         )
 
     def write(self, targets: Floats) -> None:

@@ -14,7 +14,7 @@ from twindeck.comms.phrases import phrase
 _PORT, _VERSION, _FASTEST = 30004, 2, 500.0
 _SILENCE = 1.0
 _HEADER = struct.Struct(">Hc")  # the length, with this header, and the type
-_DATA = struct.Struct(">xd48s48s48s48s48siiI")  # the recipe's number, and a ``ControllerState``
+_DATA = struct.Struct(">xd48s48s48s48s48siiIQ")  # the recipe's number, and a ``ControllerState``
 _VECTOR = struct.Struct(">6d")
 _STOPPING, _STOPPED, _PLAYING = 0, 1, 2
 _POWERED = 7
@@ -51,6 +51,7 @@ class ControllerState(NamedTuple):
     safety_mode: int
     robot_mode: int
     runtime_state: int
+    actual_digital_input_bits: int
 
     @property
     def blocked(self) -> str:
@@ -106,8 +107,8 @@ class Outputs:
         while packet := self._next_packet():
             kind, body = packet
             if kind == b"U" and len(body) == _DATA.size:
-                timestamp, *vectors, safety_mode, robot_mode, runtime_state = _DATA.unpack(body)
-                values = timestamp, *map(_VECTOR.unpack, vectors), safety_mode, robot_mode, runtime_state
+                fields = _DATA.unpack(body)
+                values = (_VECTOR.unpack(each) if isinstance(each, bytes) else each for each in fields)
                 states.append(ControllerState._make(values))
         if states:
             self._heard = time.monotonic()

@@ -44,7 +44,18 @@ class StreamedRobot:
         )
         self._time, news, self._news = newest.time, self._news, []
         blocked, writable = self._stream.blocked, self._targets is not None and self._targets.unbroken()
-        return Reading(newest.time, position, velocity, effort, None, blocked, command, news=news, writable=writable)
+        return Reading(
+            newest.time,
+            position,
+            velocity,
+            effort,
+            None,
+            blocked,
+            command,
+            news=news,
+            writable=writable,
+            inputs=self._stream.inputs,
+        )
 
     def write(self, targets: Floats) -> None:
         if self._targets is not None:

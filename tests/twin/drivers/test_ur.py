@@ -353,3 +353,10 @@ def test_a_real_ur_log_arrives_as_it_was_recorded(rig, shared, cell_for, agent, 
     assert all(
         each.values in [frame[fields[3]] for frame in frames] for each in heard if isinstance(each, Temperatures)
     )
+
+
+def test_the_digital_inputs_that_are_named_are_read(controller, read):
+    controller.set_inputs(1 << 16 | 1 << 2)
+    options = {"host": controller.where(), "inputs": {"door closed": 2, "bin full": 3, "vacuum": 16}}
+    with closing(opener(Connection("ur", False, 10, options), JOINTS)()) as driver:
+        assert read(driver).inputs == {"door closed": True, "bin full": False, "vacuum": True}

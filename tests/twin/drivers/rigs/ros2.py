@@ -149,6 +149,24 @@ def a_latched_stop():
         assert not first(driver)
 
 
+def an_input_is_shown_and_stops_nothing():
+    def becomes(value):
+        deadline = time.monotonic() + 10
+        while (reading := driver.read()) is None or reading.inputs != {"door closed": value}:
+            assert time.monotonic() < deadline
+            time.sleep(0.005)
+        assert not reading.blocked
+
+    door = robot.node.create_publisher(Bool, "/door", LATCHED)
+    with connect(inputs={"door closed": "/door"}) as driver:
+        becomes(None)
+        for value in (True, False):
+            door.publish(Bool(data=value))
+            becomes(value)
+        robot.node.destroy_publisher(door)
+        becomes(None)
+
+
 def a_stop_that_is_told_once_and_briefly():
     for profile in (10, qos_profile_sensor_data, LATCHED):
         stops = robot.node.create_publisher(Bool, "/rare", profile)

@@ -24,13 +24,15 @@ NO_COMMAND, SERVOJ, SERVO_STOP, SET_WATCHDOG, STOP_SCRIPT = 0, 11, 16, 35, 255
 READY, DONE = 1, 2
 COMMAND, ANSWER = "input_int_register_0", "output_int_register_0"
 CYCLE = 0.008
-_FORMATS = {"DOUBLE": "d", "INT32": "i", "UINT32": "I", "VECTOR6D": "6d"}
+_FORMATS = {"DOUBLE": "d", "INT32": "i", "UINT32": "I", "UINT64": "Q", "VECTOR6D": "6d"}
 _HOSTS = itertools.count()
 
 
 def _type(name):
     if name == "timestamp" or "double_register" in name:
         return "DOUBLE"
+    if name in ("actual_digital_input_bits", "actual_digital_output_bits"):
+        return "UINT64"
     if name.endswith("_mode") or "int_register" in name:
         return "INT32"
     return "UINT32" if name.endswith(("_bits", "_state")) else "VECTOR6D"
@@ -120,6 +122,9 @@ class Controller:
     def end_program(self):
         with self._lock:
             self._end("stopped on the pendant")
+
+    def set_inputs(self, bits):
+        self._registers["actual_digital_input_bits"] = bits
 
     def set_remote(self, remote):
         self.remote = remote

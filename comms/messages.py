@@ -257,6 +257,7 @@ class Status(Message, frozen=True):
     speed: Finite = 1.0  # the share of its own pace at which the policy drives
     inputs: dict[Name, bool | None] = {}  # the door and the like; None while one is not being reported
     holding: bool | None = None  # whether the jogged group's gripper has closed on something; None if unknown
+    failed_probation: dict[Name, Event] = {}  # why, for each version that has failed one and not passed one since
     good_parts: int = 0  # these two count on for as long as the audit log does
     bad_parts: int = 0
 

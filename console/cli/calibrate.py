@@ -9,7 +9,18 @@ import typer
 
 from twindeck.comms.requests import Calibrate, Ping
 from twindeck.console.cli.control import commander_for
-from twindeck.console.cli.options import AddressText, Json, MapFile, Output, Overwrite, Refused, Robot, Tied, show
+from twindeck.console.cli.options import (
+    AddressText,
+    Json,
+    MapFile,
+    Output,
+    Overwrite,
+    Person,
+    Refused,
+    Robot,
+    Tied,
+    show,
+)
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import check_output, replacing
@@ -90,6 +101,7 @@ def calibration(
     address: AddressText,
     file: Annotated[Path | None, typer.Argument(help="A calibration for the robot to use from now on.")] = None,
     revert: Annotated[bool, typer.Option("--revert", help="Return to the calibration before.")] = False,
+    person: Person = "",
     as_json: Json = False,
 ) -> None:
     """Print, change or revert a robot's calibration. For a change, the arm must be held or stopped."""
@@ -102,7 +114,7 @@ def calibration(
         request = Calibrate(Calibration.read(file).to_bytes())
     elif revert:
         request = Calibrate()
-    with commander_for(address) as commander:
+    with commander_for(address, person) as commander:
         reply = commander.ask(request, 5.0)
     if reply.refusal:
         raise Refused(f"Change of calibration refused: {reply.refusal}")

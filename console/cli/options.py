@@ -32,9 +32,7 @@ CellOption = Annotated[
     str, typer.Option("--robot", help="A cell file, or a recording of the cell. By default, the demo.")
 ]
 Ray = Annotated[str, typer.Option(metavar="ADDRESS", help="Run the trials on this Ray cluster: its head's HOST:PORT.")]
-Person = Annotated[
-    str, typer.Option("--as", metavar="NAME", help="Who you are, for the record. By default, your login.")
-]
+Person = Annotated[str, typer.Option("--as", metavar="NAME", help="For the record. By default, your login name.")]
 Tied = Annotated[bool, typer.Option("--tied", hidden=True)]
 
 

@@ -3,8 +3,7 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,7 +13,6 @@ from twindeck.comms.messages import (
     Description,
     EpisodeEnded,
     EpisodeStarted,
-    Mode,
     OpenAlarm,
     PolicyInfo,
     Status,
@@ -50,17 +48,15 @@ from twindeck.twin.agent.exceptions import Refusal, refusal_for
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.open_alarms import OpenAlarms
 from twindeck.twin.agent.policy_loader import PolicyLoader
-from twindeck.twin.agent.remote.registered import register_served
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
+from twindeck.twin.agent.startup import identified, starting_mode, starting_versions
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console, ModeOrder, expired
-from twindeck.twin.agent.versions import Version, Versions
 from twindeck.twin.driver import Workcell
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import FAULT_NAMES
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.spec.cell import Server
 from twindeck.twin.storage import key_ring
 
 _STATUS_SECONDS = 0.05
@@ -87,11 +83,11 @@ class Agent:
 
         own = [Bundle.read(Path(name)) for name in cell.policies.bundles]
         self._loader = PolicyLoader(journal, own, arm, cell.task, threaded=paced)
-        self._servers = [_identified(each, model, memory) for each in cell.policies.servers]
+        self._servers = [identified(each, model, memory) for each in cell.policies.servers]
         # A server starts only where the cell file's history names it.
         first_history = cell.policies.history or [bundle.manifest.name for bundle in own[-1:]]
-        versions = _starting_versions([*self._loader.bundles, *self._servers], memory, first_history, policy)
-        mode, reason = _starting_mode(memory, journal.doubt, driver.simulated)
+        versions = starting_versions([*self._loader.bundles, *self._servers], memory, first_history, policy)
+        mode, reason = starting_mode(memory, journal.doubt, driver.simulated)
         self.controller = Controller(
             cell, arm, driver, versions, self._pass_on, mode=mode, reason=reason, threaded=paced
         )
@@ -103,9 +99,7 @@ class Agent:
         self._calibrations = CalibrationHistory(model, journal)
         self.controller.collision_detector = CollisionDetector.of(self._calibrations.model)
         self._audit = AuditLogger(journal, self.controller, epoch or 0.0, self._memory)
-        self._deployments = Deployments(
-            self.controller, self._loader, self._audit, self._calibrations.model, memory.probations
-        )
+        self._deployments = Deployments(self.controller, self._loader, self._audit, self._calibrations.model, memory)
         self._reported: tuple[int, tuple[Event, ...]] = 0, ()
         self._status_due = self._console_heard = -math.inf
 
@@ -208,6 +202,7 @@ class Agent:
             trouble=text_of(events.trouble),
             events=events,
             unacknowledged=self._alarms.alarms,
+            failed_probation=dict(self._deployments.failed),
             good_parts=self._good_parts,
             bad_parts=self._bad_parts,
         )
@@ -357,41 +352,12 @@ class Agent:
             self._loader.scenarios,
             supervisor.reason,
             {each.manifest.name: each.passed_as for each in self._servers if each.passed_as},
+            dict(self._deployments.failed),
             self._alarms.alarms,
             self.controller.runner.speed,
             self._good_parts,
             self._bad_parts,
         )
-
-
-def _identified(server: Server, model: Model, memory: Memory) -> RemotePolicy:
-    policy = RemotePolicy(server, model.stock, model.cell.task, model.cell.cameras, memory.served.get(server.name, ""))
-    policy.identify()
-    if policy.hash:
-        with suppress(OSError):  # only for the gate and the twin on this computer
-            register_served(policy.data, server)
-    return policy
-
-
-def _starting_versions(policies: Sequence[Version], memory: Memory, first: Sequence[str], chosen: str) -> Versions:
-    """``first`` is the history of a cell that remembers none."""
-    changed = [each for each in policies if isinstance(each, RemotePolicy) and each.take_change()]
-    names = {policy.manifest.name for policy in policies if policy not in changed}
-    versions = Versions(policies, [name for name in memory.history if name in names] or first)
-    if chosen:
-        versions.deploy(chosen)
-        versions.switch()
-    return versions
-
-
-def _starting_mode(memory: Memory, doubt: Event | None, simulated: bool) -> tuple[Mode, Event | None]:
-    if doubt is not None:
-        return "stopped", doubt
-    if memory.mode == "stopped":
-        return "stopped", memory.event or Code.HARDWARE_STOP(memory.reason)
-    if simulated and memory.mode == "policy" and not memory.alarms:
-        return "policy", None
-    return "hold", Code.JUST_STARTED()
 
 
 def _short(calibration: str) -> str | Phrase:

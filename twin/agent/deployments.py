@@ -1,7 +1,5 @@
 """A version's way onto the robot: its gate or override, its loading, its switch and its probation."""
 
-from collections.abc import Iterable
-
 from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import EpisodeEnded, Streamed
 from twindeck.comms.phrases import Words, phrase
@@ -14,7 +12,7 @@ from twindeck.twin.agent.gate_check import success_floor
 from twindeck.twin.agent.policy_loader import PolicyLoader
 from twindeck.twin.agent.probation import Probations, Ruling
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
-from twindeck.twin.agent.state_file import ProbationRecord
+from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.model import Model
 
@@ -33,11 +31,12 @@ class Deployments:
         loader: PolicyLoader,
         audit: AuditLogger,
         model: Model,
-        probations: Iterable[ProbationRecord],
+        memory: Memory,
     ) -> None:
         self._controller, self._versions = controller, controller.versions
         self._loader, self._audit = loader, audit
-        self.probations = Probations(probations)
+        self.probations = Probations(memory.probations)
+        self.failed = dict(memory.failed_probation)
         self.outcome: Event | None = None
         """What last became of one, if it was refused, passed its probation or failed it."""
         self._deployer: tuple[Words, Words] = ROBOT, ""
@@ -133,11 +132,13 @@ class Deployments:
 
     def _pass(self, name: str, why: Event) -> None:
         self.probations.end(name)
+        self.failed.pop(name, None)
         self.outcome = Code.PROBATION_PASSED(name, why)
         self._audit.note(ROBOT, "policy", phrase("%1 passed its probation", name), why.phrase)
 
     def _fail(self, name: str, why: Event) -> None:
         self.probations.end(name)
+        self.failed[name] = why
         versions = self._versions
         if name != versions.name:  # the next version took over as the episode ended
             versions.history.remove(name)

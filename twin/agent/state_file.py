@@ -39,6 +39,7 @@ class Memory(Struct, frozen=True):
     scenarios: tuple[str, ...] = ()  # those that a gate must have run
     event: Event | None = None  # what ``reason`` was made from
     served: dict[str, str] = {}  # the hash of each served version that was deployed on a pass
+    failed_probation: dict[str, Event] = {}
     alarms: tuple[OpenAlarm, ...] = ()
     speed: float = 1.0
     good_parts: int = 0

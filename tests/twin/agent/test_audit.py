@@ -1,8 +1,13 @@
 import pytest
 from msgspec.structs import replace
 
-from twindeck.comms.messages import AuditEntry
-from twindeck.twin.agent.audit import breaks, chained, read_entries, to_line
+from twindeck.comms.events import Code
+from twindeck.comms.keys import Identity
+from twindeck.comms.messages import AuditEntry, OpenAlarm
+from twindeck.comms.phrases import NOTHING
+from twindeck.comms.requests import Reset, Stop
+from twindeck.twin.agent.audit import SigningKey, breaks, chained, departures, forgeries, read_entries, to_line
+from twindeck.twin.agent.journal import DiskJournal
 from twindeck.twin.errors import InputError
 
 ENTRY = AuditEntry(0, 0.0, 0.0, "ana", "mode", "", "", "hold", "hold", "", "", [])
@@ -36,3 +41,76 @@ def test_only_a_last_line_may_be_cut_short(tmp_path):
         log.write_bytes(to_line(CHAIN[0]) + damage)
         with pytest.raises(InputError, match="line 2,"):
             list(read_entries(log))
+
+
+KEY, OTHER = SigningKey(Identity.generate()), SigningKey(Identity.generate())
+SIGNED = [KEY.signed(each) for each in CHAIN]
+
+
+@pytest.mark.parametrize(
+    ("entries", "key", "forged"),
+    [
+        (SIGNED, KEY.public, []),
+        ([], KEY.public, []),
+        (CHAIN, "", []),
+        (CHAIN[:2] + SIGNED[2:], KEY.public, []),
+        (CHAIN, KEY.public, ["no"]),
+        (SIGNED[:4] + CHAIN[4:], "", ["4"]),
+        ([*SIGNED[:4], OTHER.signed(CHAIN[4])], "", ["4"]),
+        ([OTHER.signed(CHAIN[0])], KEY.public, ["0"]),
+        ([chained(replace(SIGNED[0], who="bo"), 0, "")], "", ["0"]),
+        ([replace(SIGNED[0], event=Code.LINK_LOST())], "", ["0"]),
+        ([replace(SIGNED[0], alarm=OpenAlarm("a", "", NOTHING))], "", ["0"]),
+        ([replace(SIGNED[0], signature="not hex")], "", ["0"]),
+    ],
+)
+def test_what_the_robots_key_has_not_signed(entries, key, forged):
+    assert [(*each.arguments, "no")[0] for each in forgeries(entries, key)] == forged
+
+
+def test_a_cut_or_a_fork_shows_against_a_copy_and_a_shorter_copy_does_not():
+    assert not [*departures(CHAIN, CHAIN), *departures(CHAIN[2:], CHAIN[:4]), *departures(CHAIN, [])]
+    assert [*map(str, departures(CHAIN[:4], CHAIN))] == ["it ends at entry 3, and the copy goes on to entry 4"]
+    fork = [*CHAIN[:3], chained(ENTRY, 3, "other"), chained(ENTRY, 4, "other")]
+    assert [*map(str, departures(fork, CHAIN[1:]))] == ["entry 3 is not the one in the copy"]
+
+
+@pytest.fixture
+def robots_log(perfect, home):
+    def run(*orders):
+        cell = perfect(journal=DiskJournal(home / "cells" / "one", threaded=False), epoch=0.0)
+        cell.must(*orders).agent.close()
+        assert {each.signer for each in cell.agent.journal.settled()} == {cell.agent.description.audit_key} != {""}
+        return home / "cells" / "one" / "audit.jsonl"
+
+    return run
+
+
+def rewrite(log, seal):
+    entries = []
+    for entry in read_entries(log):
+        blameless = replace(entry, who="bo", signer="", signature="")
+        entries.append(seal(chained(blameless, entry.number, entries[-1].hash if entries else "")))
+    log.write_bytes(b"".join(map(to_line, entries)))
+
+
+@pytest.mark.parametrize("seal", [OTHER.signed, lambda entry: entry])
+def test_a_log_that_is_rewritten_with_mended_links_is_refused_also_after_the_agent_has_added_to_it(
+    robots_log, twindeck, seal
+):
+    log = robots_log(Stop(), Reset())
+    assert "From entry 0 on it is signed with the robot's key" in twindeck("audit", log).out
+    rewrite(log, seal)
+    assert twindeck("audit", log).failed_with("the robot's signature", 1)
+    assert twindeck("audit", robots_log()).failed_with("entry 4 does not follow from entry 3", 1)
+
+
+def test_a_log_that_is_cut_along_with_its_state_shows_against_a_copy(robots_log, twindeck, tmp_path):
+    log = robots_log(Stop(), Reset())
+    (copy := tmp_path / "copy.jsonl").write_bytes(log.read_bytes())
+    assert twindeck("audit", log, "--against", copy, "--json").json["signed_from"] == 0
+    log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[:1]))
+    for state in log.parent.glob("state.*"):
+        state.unlink()
+    assert twindeck("audit", log, "--against", copy).failed_with("the copy goes on to entry 3", 1)
+    assert twindeck("audit", robots_log(), "--against", copy).failed_with("entry 1 is not the one in the copy", 1)

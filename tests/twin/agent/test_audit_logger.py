@@ -2,9 +2,24 @@
 
 import numpy as np
 import pytest
+from perfect_cell import with_safety, with_task
+from pretend_cell import robot_model
 
+from twindeck.comms.events import Code
 from twindeck.comms.messages import AuditEntry
-from twindeck.comms.requests import AskForControl, Deploy, GatePass, Instruct, Jog, RollBack, Run, Stop, TakeOver
+from twindeck.comms.requests import (
+    AskForControl,
+    Deploy,
+    GatePass,
+    HandBack,
+    Instruct,
+    Jog,
+    Reset,
+    RollBack,
+    Run,
+    Stop,
+    TakeOver,
+)
 from twindeck.twin.agent.policy_loader import PolicyLoader
 from twindeck.twin.agent.supervisor import Console
 
@@ -49,7 +64,7 @@ def test_control_that_is_asked_for_taken_and_lost(cell):
 
 
 def test_a_change_that_comes_with_a_refusal_is_the_robots(cell):
-    cell.take_over().ask(Jog(), Console(b"3", "a", "ana"))
+    cell.take_over().ask(Jog(home=True), Console(b"3", "a", "ana"))
     assert [each[:3] for each in cell.record[1:]] == [
         ("robot", "mode", "Mode teleop to hold"),
         ("ana", "refusal", "Jog refused"),
@@ -85,3 +100,29 @@ def test_an_entry_has_the_time_and_the_position_in_numbers_that_json_holds(perfe
     assert (entry.wall, entry.position) == (1000.01, [0.12346, 0, 0, 0, 0, 0, 0])
     assert [str(each) for each in (entry.phrases.who, entry.phrases.why)] == ["ana", "stopped by ana"]
     assert cell.of(AuditEntry)[0].phrases.who.template == "robot"
+
+
+def test_the_empty_jogs_that_follow_a_hand_back_are_not_recorded(cell):
+    assert cell.take_over().must(HandBack()).record
+    assert "do not have control" in cell.ask(Jog()) and cell.record == []
+
+
+def test_a_limit_that_a_policy_meets_in_every_cycle_is_recorded_once_for_each_run(perfect, puppet):
+    def clips_in_a_cycle():
+        for speed in (1, 0, -1, 0):
+            puppet.action = [speed, 0, 0, 0, -1]
+            cell.run(0.1)
+        cell.robot.time += 5
+        cell.agent.controller.runner.forget(0)
+        return [why for _, kind, _, why in cell.record if kind == "clip"]
+
+    cell = perfect(with_task(with_safety(robot_model("demo"), tool_speed=0.05), time_budget=60)).must(Run())
+    assert clips_in_a_cycle() == ["slowed to the tool speed limit"] and clips_in_a_cycle() == []
+    assert cell.status.dropped["repeated clip"] == 3
+    cell.must(Stop(), Reset(), Run())
+    assert clips_in_a_cycle() == ["slowed to the tool speed limit"]
+
+
+def test_a_change_of_mode_carries_its_reason_as_an_event(cell):
+    cell.must(Stop()).run(0.01)
+    assert cell.of(AuditEntry)[-1].event == Code.STOPPED_BY("ana")

@@ -3,6 +3,7 @@ import pytest
 from twindeck.comms.messages import Temperatures
 from twindeck.comms.requests import Calibrate, Deploy, Reset, RollBack, Run, Stop
 from twindeck.twin.agent import deployments
+from twindeck.twin.agent.journal import DiskJournal
 
 SIGN = Temperatures(0.0, [99.0] * 7)
 
@@ -56,15 +57,27 @@ def test_the_record_has_each_ruling(cell):
     assert cell.record[-1] == ("robot", "policy", "v3 failed its probation", "0 of 5 succeeded")
 
 
-def test_the_state_is_stored_once_for_each_episode_that_counts(cell, monkeypatch):
+def test_the_state_is_stored_once_for_each_episode(cell, monkeypatch):
     stored = []
     monkeypatch.setattr(cell.agent.journal, "remember", stored.append)
     play(cell, True, False)
     play(cell.must(RollBack()), True)
-    assert [(each.probations[0].successes, each.probations[0].failures) for each in stored] == [(1, 0), (1, 1)]
+    assert [(each.probations[0].successes, each.probations[0].failures) for each in stored[:2]] == [(1, 0), (1, 1)]
+    assert [(each.good_parts, each.bad_parts) for each in stored] == [(1, 0), (1, 1), (2, 1)]
 
 
 def test_the_hold_at_the_eighth_excuse_is_recorded_in_the_same_tick(cell):
     cell.agent.hear(SIGN)
     assert play(cell, *[False] * 8).mode == "hold"
     assert cell.record[-1][:3] == ("robot", "mode", "Mode policy to hold")
+
+
+def test_a_failed_probation_is_remembered_through_a_restart_until_one_is_passed(perfect, tmp_path):
+    cell = perfect(journal=DiskJournal(tmp_path, threaded=False)).must(Deploy("v3", "a trial"), Run())
+    play(cell, *[False] * 5)
+    cell.agent.close()
+    cell = perfect(journal=DiskJournal(tmp_path, threaded=False)).must(Deploy("v3", "again"), Run())
+    assert {name: str(why) for name, why in cell.status.failed_probation.items()} == {"v3": "0 of 5 succeeded"}
+    play(cell, *[True] * 20)
+    assert not cell.status.failed_probation
+    cell.agent.close()

@@ -8,8 +8,8 @@ import pytest
 from perfect_cell import with_safety
 from pretend_cell import robot_model
 
-from twindeck.comms.messages import Status, Temperatures
-from twindeck.comms.requests import Calibrate, Deploy, FetchAudit, Ping, Request, Run, Stop, TakeOver
+from twindeck.comms.messages import MonitorAddress, Status, Temperatures
+from twindeck.comms.requests import AnnounceMonitor, Calibrate, Deploy, FetchAudit, Ping, Request, Run, Stop, TakeOver
 from twindeck.comms.server import Incoming
 from twindeck.twin.agent import service
 
@@ -30,7 +30,8 @@ class Link:
             self.now += what
             return []
         role, body, session = (*what, "session")[:3]
-        return [Incoming(b"1", SimpleNamespace(name="ana", role=role), 0, Request("abcdef", body, session, self.now))]
+        request = Request("abcdef", body, session, self.now, *what[3:])
+        return [Incoming(b"1", SimpleNamespace(name="ana", role=role), 0, request)]
 
     def reply(self, incoming, **fields):
         self.replies.append(SimpleNamespace(**fields))
@@ -87,13 +88,29 @@ def test_an_order_needs_its_role_and_this_session(perfect, serve, sent, mode, re
     assert (reply.status.mode, reply.status.policy) == (mode, "v2")
     assert (reply.refusal_event and reply.refusal_event.name) == refusal
     last = cell.agent.journal.page(None)[-1]
-    assert (last.who, last.kind) == ("ana (abcd)", "refusal" if refusal else "mode")
+    assert (last.who, last.kind) == ("ana", "refusal" if refusal else "mode")
 
 
-@pytest.mark.parametrize(("role", "mode"), [("operator", "policy"), ("viewer", "hold")])
-def test_a_viewer_is_not_the_console_that_a_cell_may_require(perfect, serve, role, mode):
+def test_an_order_is_recorded_under_the_person_and_the_key(perfect, serve):
+    (reply,) = serve(perfect(), 0.01, (0, ("operator", Stop(), "session", "Bo\nLi"))).replies
+    assert reply.status.reason == "stopped by Bo Li (ana)"
+
+
+def test_a_second_monitor_is_refused_until_the_first_has_fallen_silent(perfect, serve):
+    first, again, other = MonitorAddress(1, "", "a"), MonitorAddress(2, "", "a"), MonitorAddress(3, "far", "b")
+    due = [(0, first), (1, again), (5.9, other), (6.2, other)]
+    sent = [(time, ("operator", AnnounceMonitor(each))) for time, each in due]
+    replies = serve(perfect(period=0.1), 6.5, (0, ("viewer", AnnounceMonitor(other))), *sent).replies
+    assert [each.status.monitor for each in replies] == [None, first, again, again, other]
+    assert [bool(each.refusal) for each in replies] == [True, False, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("role", "attended", "mode"), [("operator", True, "policy"), ("viewer", True, "hold"), ("operator", False, "hold")]
+)
+def test_a_viewer_or_a_monitor_is_not_the_console_that_a_cell_may_require(perfect, serve, role, attended, mode):
     cell = perfect(with_safety(robot_model("demo"), require_console=True), simulated=True)
-    serve(cell, 0.05, (0, (role, Ping())))
+    serve(cell, 0.05, (0, (role, Ping(attended))))
     assert cell.mode == mode
 
 

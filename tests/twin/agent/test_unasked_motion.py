@@ -14,7 +14,20 @@ from pretend_cell import RATE, Disk, PretendCell, PretendRobot, robot_model, sta
 
 from twindeck.comms.events import Code
 from twindeck.comms.messages import AuditEntry
-from twindeck.comms.requests import Deploy, HandBack, Jog, Mark, Release, Reset, RollBack, Run, Stop, TakeOver
+from twindeck.comms.requests import (
+    Deploy,
+    HandBack,
+    Jog,
+    Mark,
+    Release,
+    Reset,
+    RollBack,
+    Run,
+    SetSpeed,
+    Stop,
+    StopAfterCycle,
+    TakeOver,
+)
 from twindeck.twin.agent.audit import breaks, read_entries
 from twindeck.twin.agent.state_file import StateFile
 
@@ -85,6 +98,7 @@ class Sequence:
     def request(self):
         orders = [Stop(), Reset(), Run(), TakeOver(), HandBack(), Release(), RollBack(), Deploy("v3", "a trial")]
         orders.append(Mark(self.random.random() < 0.5))
+        orders += [SetSpeed(self.random.choice([0.3, 1.0])), StopAfterCycle(self.random.random() < 0.5)]
         self.ask(self.random.choice(orders))
 
     def outage(self):

@@ -23,7 +23,7 @@ class _Chain(NamedTuple):
     entries: list[AuditEntry]
     key: str = ""  # that must have signed it, where that is known
     whole: bool = False
-    count: int = 0
+    least_length: int = 0
 
 
 def audit(
@@ -105,7 +105,7 @@ def _stored(path: Path) -> _Chain:
         key = SigningKey(key_ring().identity).public
     else:
         key = state.signer if state else ""
-    return _Chain(entries, key, whole=True, count=state.entries if state else 0)
+    return _Chain(entries, key, whole=True, least_length=state.entries if state else 0)
 
 
 def _recorded(path: Path) -> _Chain:

@@ -10,6 +10,7 @@ from twindeck.twin.diagnosis.finding import Cause
 
 Priority = Literal["high", "medium", "low"]
 PRIORITIES: tuple[Priority, ...] = ("high", "medium", "low")
+Key = tuple[str, str | None]
 
 
 class Consequence(Struct, frozen=True):
@@ -51,6 +52,21 @@ class Alarm(Struct, frozen=True, tag=True):
     phrases: AlarmPhrases | None = None
     group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
     direction: tuple[float, float, float] | None = None  # of a push or an offset, in the base frame
+    # The cell's monitor adds the rest.
+    id: str = ""
+    acknowledged_by: str = ""
+    acknowledged_at: float | None = None
+    robot_ids: tuple[str, ...] = ()  # under which the robot bars Run for it
+
+    @property
+    def key(self) -> Key:
+        """Repeats have the same one."""
+        return self.cause, self.joint or self.group or None
+
+    @property
+    def of_the_robot(self) -> bool:
+        """The others are about twindeck itself, and explain no incident."""
+        return self.cause not in ("storage", "console")
 
     @property
     def headline(self) -> Phrase:
@@ -82,3 +98,12 @@ class Alarm(Struct, frozen=True, tag=True):
         moves = sorted([(self.time, self.layer), *((each.time, each.layer) for each in self.consequences)])
         first = {layer: time for time, layer in reversed(moves)}
         return sorted(first.items(), key=lambda each: each[1])
+
+
+class Shelf(Struct, frozen=True, tag=True):
+    """Silences an alarm and its repeats. It is sent again without ``until`` when it ends."""
+
+    key: Key
+    who: str
+    time: float
+    until: float | None

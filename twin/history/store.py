@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from twindeck.comms.messages import Note, Status
-from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.alarms.alarm import Alarm, Key, Shelf
 from twindeck.twin.arrays import Floats
 from twindeck.twin.history.image_store import ImageStore
+from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn
 from twindeck.twin.history.timeseries import TimeSeries
 from twindeck.twin.history.updates import (
     AuditAt,
@@ -69,6 +70,10 @@ class Store:
         self.alarms: dict[int, Alarm] = {}
         self.incidents: dict[str, Incident] = {}
         self.notes: list[Note] = []
+        self.shelves: dict[Key, Shelf] = {}
+        self.people: list[SignIn | Handover] = []
+        self.missed_parts: list[MissedParts] = []
+        self.parts: dict[str, RecordingPart] = {}
         self._row: tuple[object, NDArray[np.float32]] = None, np.zeros(0, np.float32)
 
     def apply(self, update: Update) -> None:
@@ -112,6 +117,14 @@ class Store:
                 self.incidents[update.id] = update
             case Note() if update not in self.notes:
                 bisect.insort(self.notes, update, key=lambda each: each.time)
+            case Shelf():
+                self.shelves[update.key] = update
+            case SignIn() | Handover() if update not in self.people:
+                self.people.append(update)
+            case MissedParts():
+                self.missed_parts.append(update)
+            case RecordingPart():
+                self.parts[update.name] = update
             case Extras():
                 self.extras = update
             case Failure(text, question):

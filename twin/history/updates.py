@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from twindeck.comms.messages import AuditEntry, Description, EpisodeEnded, Moment, Name, Note, Picture, Status, Text
 from twindeck.comms.phrases import Phrase, phrase
-from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.alarms.alarm import Alarm, Shelf
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
+from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn, WhatIf
 from twindeck.twin.logs.joint_log import Clip, Signals
 from twindeck.twin.spec.calibration import Calibration
 
@@ -137,6 +138,7 @@ class Review(Struct, frozen=True):
     cause: Name = ""
     note: Text = ""
     format: Literal[1] = 1
+    who: Name = ""
 
 
 class Incident(Struct, frozen=True, tag=True):
@@ -154,6 +156,7 @@ class Incident(Struct, frozen=True, tag=True):
     diagnosis: Alarm | None = None
     review: Review = Review()
     format: Literal[1] = 1
+    what_ifs: tuple[WhatIf, ...] = ()  # the newest for each version
 
     @property
     def time(self) -> float:
@@ -198,6 +201,6 @@ class Failure(Struct, frozen=True, tag=True):
     question: str = ""
 
 
-Result = Layout | Frames | StatusAt | AuditAt | EpisodeAt | Alarm | Incident
+Result = Layout | Frames | StatusAt | AuditAt | EpisodeAt | Alarm | Incident | Shelf | SignIn | Handover | MissedParts
 """What the twin made of the stream. A recording keeps these too."""
-Update = Result | Note | Series | PictureAt | Extras | Health | Failure
+Update = Result | Note | Series | PictureAt | Extras | Health | Failure | RecordingPart

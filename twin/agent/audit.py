@@ -22,7 +22,6 @@ GAP = "gap"
 """The kind of the entry by which an agent says that it cannot tell how many before it were lost."""
 _LONGEST_LINE = 64 * 1024
 _decoder = msgspec.json.Decoder(AuditEntry)
-_HASHED = AuditEntry.__struct_fields__[: AuditEntry.__struct_fields__.index("hash")]
 
 
 class SigningKey:
@@ -37,7 +36,10 @@ class SigningKey:
 
 
 def digest(entry: AuditEntry) -> str:
-    fields = {"type": "AuditEntry"} | {name: getattr(entry, name) for name in _HASHED} | {"hash": ""}
+    names = AuditEntry.__struct_fields__
+    fields = (
+        {"type": "AuditEntry"} | {name: getattr(entry, name) for name in names[: names.index("hash")]} | {"hash": ""}
+    )
     return hashlib.sha256(msgspec.json.encode(fields)).hexdigest()
 
 
@@ -65,7 +67,7 @@ def breaks(entries: Iterable[AuditEntry], *, whole: bool, count: int = 0) -> Ite
         yield _missing(last.number + 1, count - 1)
 
 
-def forgeries(entries: Iterable[AuditEntry], key: str = "") -> Iterator[Phrase]:
+def forgeries(entries: Iterable[AuditEntry], key: str) -> Iterator[Phrase]:
     """The last entry must be signed with ``key``, if one is given. Entries from before the first signed one pass."""
     signer, last = "", None
     for last in entries:

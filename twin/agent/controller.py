@@ -275,8 +275,8 @@ class Controller:
             raise DrivingFault(Code.NOT_FOLLOWING())
         if self.supervisor.mode == "teleop":
             return self._operators_intent(now)
-        intent, speed = self._policys_intent(reading), self.runner.speed
-        return intent.slowed(speed) if intent is not None and speed < 1 else intent
+        intent = self._policys_intent(reading)
+        return intent and intent.slowed(self.runner.speed)
 
     def _giving_way_intent(self, reading: Reading) -> Intent | None:
         detector = self.collision_detector

@@ -21,7 +21,7 @@ class NoEpisodes:
     """For a cell without a task, whose policy just runs."""
 
     phase, since = "running", 0.0
-    speed = 1.0
+    speed: float
 
     def interrupt(self, now: float, mode: Mode) -> None:
         """There is nothing to spoil."""

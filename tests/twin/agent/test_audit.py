@@ -114,3 +114,11 @@ def test_a_log_that_is_cut_along_with_its_state_shows_against_a_copy(robots_log,
         state.unlink()
     assert twindeck("audit", log, "--against", copy).failed_with("the copy goes on to entry 3", 1)
     assert twindeck("audit", robots_log(), "--against", copy).failed_with("entry 1 is not the one in the copy", 1)
+
+
+def test_an_unpaced_run_is_not_signed_so_that_it_repeats_exactly(perfect, twindeck, tmp_path):
+    cell = perfect(journal=DiskJournal(tmp_path, threaded=False))
+    cell.agent.close()
+    assert (
+        not cell.agent.description.audit_key and "It is not signed" in twindeck("audit", tmp_path / "audit.jsonl").out
+    )

@@ -6,7 +6,7 @@ from perfect_cell import with_safety, with_task
 from pretend_cell import robot_model, with_cell
 
 from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted
-from twindeck.comms.requests import HandBack, Inject, Jog, Run, SetSpeed, StopAfterCycle
+from twindeck.comms.requests import HandBack, Inject, Jog, Mark, RollBack, Run, SetSpeed, StopAfterCycle
 from twindeck.twin.agent.intents import at_home
 from twindeck.twin.agent.journal import DiskJournal
 from twindeck.twin.agent.safety.intent import Intent
@@ -185,3 +185,34 @@ def test_on_the_plant_the_pick_succeeds_at_half_speed_and_the_door_and_the_grasp
     cell.ask(Inject("door", 1))
     cell.run(0.01)
     assert cell.controller.status(0.0, {}).inputs == {"door closed": False}
+
+
+def test_a_slowed_step_no_longer_ends_on_its_target():
+    intent = Intent(np.ones(6), True, 1.0, arrives=True)
+    assert intent.slowed(1).arrives and not intent.slowed(0.9).arrives
+
+
+def test_a_change_of_speed_takes_hold_at_once(perfect, puppet):
+    cell = in_mid_episode(perfect(), puppet).must(SetSpeed(0.25))
+    puppet.asked.clear()
+    cell.run(0.45)
+    assert np.diff([time for time, *_ in puppet.asked]) == pytest.approx([0.2, 0.2])
+
+
+@pytest.mark.parametrize("order", [SetSpeed(0.5), RollBack()])
+def test_an_order_in_the_moment_after_an_episode_does_not_skip_the_operators_reset(perfect, puppet, order):
+    cell = in_mid_episode(perfect(with_task(PICK, reset="operator")), puppet).must(Mark(True), order)
+    cell.run(0.1)
+    assert cell.why == ("hold", "AWAITING_RESET") and len(cell.of(EpisodeStarted)) == 1
+
+
+@pytest.mark.parametrize(("short", "speed", "holding"), [(0.06, 0.4, True), (0.04, 0, False), (0.06, 0.6, False)])
+def test_a_grasp_is_measured_in_shares_of_any_grippers_travel(perfect, short, speed, holding):
+    cell = perfect(robot_model("so101"))
+    arm = cell.model.arm
+    travel = (arm.opened - arm.shut)[arm.grippers[0]]
+    cell.robot.held[:] = True
+    cell.robot.position[arm.grippers[0]] += short * travel
+    cell.robot.drift[arm.grippers[0]] = speed * travel
+    cell.run(0.02)
+    assert cell.status.holding is holding

@@ -17,5 +17,7 @@ class Intent:
 
     def slowed(self, share: float) -> "Intent":
         """The same path at a share of the pace, whether or not a speed limit holds it back."""
+        if share == 1:
+            return self
         velocity, tool_speed = share * self.velocity, share * self.tool_speed
         return replace(self, velocity=velocity, tool_speed=tool_speed, arrives=False, joint_share=share)

@@ -25,7 +25,8 @@ from twindeck.console.language import tr
 
 
 def tooltip(words: Words) -> str:
-    return f"<qt>{html.escape(tr(words))}</qt>" if words else ""
+    lines = html.escape(tr(words)).replace("\n", "<br>")
+    return f"<qt>{lines}</qt>" if words else ""
 
 
 class Text(QWidget):

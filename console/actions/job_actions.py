@@ -10,12 +10,13 @@ import msgspec
 from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.messages import PolicyInfo
-from twindeck.comms.phrases import NOTHING, Phrase, phrase, verbatim
+from twindeck.comms.phrases import FULL_STOPS, NOTHING, Phrase, joined, phrase, verbatim
 from twindeck.console.actions.jobs_bar import JobsBar
 from twindeck.console.dialogs.questions import announcing, ask_text, choose_file, choose_output
 from twindeck.console.dialogs.results import GateDialog, ReproductionDialog
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.jobs import Job
+from twindeck.console.model.policy_standing import failed_probation
 from twindeck.console.model.session import Session
 from twindeck.twin.gate.deployment import lacks_pass
 from twindeck.twin.gate.outcome import Reproduction
@@ -80,7 +81,7 @@ class JobActions:
         )
 
     def deploy(self, policy: PolicyInfo) -> None:
-        """One that has not passed needs a reason."""
+        """One that has not passed, or has failed its probation on this robot, needs a reason."""
         layout = self._session.store.layout
         status = self._session.status
         if layout is None or status is None:
@@ -96,10 +97,11 @@ class JobActions:
             )
 
         why = NOTHING if policy.name == status.previous else lacks_pass(policy, status, layout.description)
-        if why:
-            ask_text(
-                self._window, phrase("Override the gate"), phrase("%1. Why deploy it? This is recorded.", why), send
-            )
+        failure = failed_probation(status, policy.name)
+        if why or failure:
+            title = phrase("Override the gate") if why else phrase("Deploy it again")
+            label = phrase("%1. Why deploy it? This is recorded.", joined((failure, why), FULL_STOPS))
+            ask_text(self._window, title, label, send)
         else:
             send("")
 

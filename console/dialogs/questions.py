@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QInputDialog, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QLabel, QWidget
 
-from twindeck.comms.phrases import NOTHING, Phrase, Words, phrase
+from twindeck.comms.phrases import LINES, NOTHING, Phrase, Words, joined, phrase
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import tooltip
+from twindeck.console.widgets import button, hbox, paragraph, tooltip, vbox
 from twindeck.twin.errors import InputError, explained
 from twindeck.twin.history.updates import LONGEST_NOTE
 from twindeck.twin.storage import recordings_folder
@@ -56,12 +56,7 @@ def choose_output(parent: QWidget, title: Phrase, name: str, chosen: Callable[[P
 
 
 def question(parent: QWidget, title: Phrase, label: Phrase) -> QInputDialog:
-    dialog = QInputDialog(parent)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setWindowTitle(tr(title))
-    dialog.setLabelText(tooltip(label))
-    dialog.resize(440, 120)
-    return dialog
+    return _set_up(QInputDialog(parent), title, label)
 
 
 def too_long(text: str, longest: int = LONGEST_NOTE) -> Phrase:
@@ -70,26 +65,51 @@ def too_long(text: str, longest: int = LONGEST_NOTE) -> Phrase:
     return phrase("▲ Too long: %1 characters of at most %2", length, longest) if length > longest else NOTHING
 
 
+class _TextQuestion(QInputDialog):
+    """It stays open, and says why, until its text can be used."""
+
+    def __init__(self, parent: QWidget, title: Phrase, label: Phrase, longest: int) -> None:
+        super().__init__(parent)
+        _set_up(self, title, label)
+        self._label = label
+        self._longest = longest
+        self.textValueChanged.connect(lambda text: self._say(too_long(text, longest)))
+
+    def done(self, result: int) -> None:
+        text = self.textValue().strip()
+        problem = too_long(text, self._longest) if text else phrase("▲ Type something first, or press Cancel")
+        if result and problem:
+            self._say(problem)
+        else:
+            super().done(result)
+
+    def _say(self, problem: Phrase) -> None:
+        self.setLabelText(tooltip(joined((self._label, problem), LINES)))
+
+
 def ask_text(
     parent: QWidget, title: Phrase, label: Phrase, answered: Callable[[str], object], longest: int = LONGEST_NOTE
 ) -> QInputDialog:
-    """A text that is too long cannot be sent, and stays there to be shortened."""
-    dialog = question(parent, title, label)
-
-    def check(text: str) -> None:
-        problem = too_long(text, longest)
-        dialog.setLabelText(tooltip(problem or label))
-        for buttons in dialog.findChildren(QDialogButtonBox):
-            buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(not problem)
-
-    def accept(text: str) -> None:
-        if text.strip():
-            answered(text.strip())
-
-    dialog.textValueChanged.connect(check)
-    dialog.textValueSelected.connect(accept)
+    dialog = _TextQuestion(parent, title, label, longest)
+    dialog.textValueSelected.connect(lambda text: answered(text.strip()))
     dialog.show()
     return dialog
+
+
+class Confirmation(QDialog):
+    """Enter and Escape both leave things as they are."""
+
+    def __init__(self, parent: QWidget, title: Phrase, words: Phrase, yes: Phrase, no: Phrase) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(tr(title))
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.words = paragraph(words)
+        self.yes = button(yes, "", self.accept)
+        self.no = button(no, "", self.reject)
+        self.setLayout(vbox(self.words, hbox(None, self.yes, self.no), margin=14, spacing=14))
+        self.no.setDefault(True)
+        self.no.setFocus()
+        self.resize(460, 110)
 
 
 def ask_number(
@@ -115,6 +135,16 @@ def announcing(session: Session, outcome: Phrase) -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         session.announce(phrase("%1: %2.", outcome, explained(error)), "warning")
+
+
+def _set_up(dialog: QInputDialog, title: Phrase, label: Phrase) -> QInputDialog:
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(tr(title))
+    dialog.setLabelText(tooltip(label))
+    dialog.resize(440, 120)
+    for each in dialog.findChildren(QLabel):
+        each.setWordWrap(True)
+    return dialog
 
 
 def _or_any_file(kinds: Words) -> str:

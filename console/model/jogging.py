@@ -2,7 +2,8 @@
 
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -16,6 +17,8 @@ Frame = Literal["base", "tool", "view", "joint"]
 FRAMES: tuple[Frame, ...] = ("base", "tool", "view", "joint")
 SPEEDS = (0.01, 0.04, 0.1, 0.24)
 """m/s at the tool. Turning goes at four times the number, in rad/s."""
+STEPS = ((0.0, 0.0), (0.01, 5.0), (0.001, 1.0), (0.0001, 0.1))
+"""How far one press goes, in metres and in degrees. With the first, it goes for as long as it is held."""
 Control = int | Literal["open", "close", "home"]
 """An axis, or joint, by its number, or a button."""
 _LONGEST_DRAG = 0.15
@@ -33,6 +36,7 @@ class Jogger:
     def __init__(self) -> None:
         self.frame: Frame = "base"
         self.speed = SPEEDS[2]
+        self.step = STEPS[0]
         self._group = ""
         self.view_heading = 0.0
         """The direction in which the 3D view looks, about the vertical."""
@@ -69,11 +73,12 @@ class Jogger:
     def amount(self, control: Control) -> float:
         return min(1.0, max(-1.0, sum(held.get(control, 0.0) for held in self._held.values())))
 
-    def jog(self, now: float, joints: int, tool: Floats, rotation: Floats) -> Jog:
-        """``tool`` and ``rotation`` are the tool's pose as the operator sees it."""
-        jog = replace(self._compose(joints, tool), group=self._group)
+    def jog(self, now: float, joints: int, tool: Floats, rotation: Floats, slides: Sequence[bool] = ()) -> Jog:
+        """``tool`` and ``rotation`` are the tool's pose as the operator sees it. ``slides`` is for each joint."""
+        jog = self._compose(joints, tool)
+        jog = replace(jog, group=self._group, step=self._step_of(jog, slides))
         linear = np.zeros(3)
-        if jog.velocity and jog.frame != "joint":
+        if jog.velocity and jog.frame != "joint" and not jog.step:
             linear = rotation @ jog.velocity[:3] if jog.frame == "tool" else np.array(jog.velocity[:3])
         self._sent.append((now, linear))
         return jog
@@ -82,6 +87,14 @@ class Jogger:
         """The tool motion that has been asked for, but cannot yet show in what the robot reports."""
         recent = [linear for time, linear in self._sent if now - time <= round_trip]
         return np.mean(recent, axis=0) * round_trip if recent else np.zeros(3)
+
+    def _step_of(self, jog: Jog, slides: Sequence[bool]) -> float:
+        """A jog that both moves and turns goes by the length, which is the smaller number."""
+        if not jog.velocity:
+            return 0.0
+        metres, degrees = self.step
+        linear = compress(jog.velocity, slides) if jog.frame == "joint" else jog.velocity[:3]
+        return metres if any(linear) else math.radians(degrees)
 
     def _compose(self, joints: int, tool: Floats) -> Jog:
         squeeze = self.amount("close") - self.amount("open")

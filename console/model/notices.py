@@ -1,5 +1,6 @@
-"""The one line that the operator most needs to read."""
+"""The two lines that the operator most needs to read."""
 
+import math
 import time
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -7,9 +8,9 @@ from itertools import zip_longest
 from twindeck.comms.events import Code, worded
 from twindeck.comms.messages import Status
 from twindeck.comms.phrases import NOTHING, SEMICOLONS, SPACES, Phrase, joined, phrase, sentence
+from twindeck.console.model.alarm_texts import alarm_notice
 from twindeck.console.model.operator_requests import Notice
 from twindeck.console.model.session import Session
-from twindeck.twin.alarms.alarm import Alarm
 
 NEEDS_MAP = phrase("This log needs a map of its columns or units: File > Map this table's columns.")
 MODE_TITLES = {
@@ -22,10 +23,21 @@ MODE_TITLES = {
 }
 _FAILED_PROBATION = (Code.PROBATION_FAILED, Code.PROBATION_ROLLED_BACK)
 _ANNOUNCED_SECONDS = 6.0
+_ROUTINE = (Code.TOOL_SPEED_LIMIT, Code.JOINT_SPEED_LIMIT, Code.NEAR_SINGULARITY)
+
+
+def banner_lines(session: Session) -> tuple[Notice, Notice]:
+    """What matters most, and under it the answer to what was just pressed, or else what matters next.
+
+    So no passing message can displace an alarm, and no alarm can hide an answer.
+    """
+    answer = _answer(session)
+    first, *rest = dict.fromkeys(notice for notice in _notices(session, answer) if notice.text) or [Notice()]
+    return first, answer if answer.text and answer != first else next(iter(rest), Notice())
 
 
 def most_pressing(session: Session) -> Notice:
-    return next((notice for notice in _notices(session) if notice.text), Notice())
+    return banner_lines(session)[0]
 
 
 def probation_text(status: Status) -> Phrase:
@@ -34,36 +46,41 @@ def probation_text(status: Status) -> Phrase:
     return phrase("on probation: %1", worded(status.probation, status.events.probation))
 
 
-def _notices(session: Session) -> Iterator[Notice]:
+def _answer(session: Session) -> Notice:
+    """To the latest thing that the operator did."""
+    operator = session.operator
+    announced, announcement = session.announcement
+    requested = operator.last.sent if operator and operator.last else -math.inf
+    if announced > requested and time.monotonic() - announced < _ANNOUNCED_SECONDS:
+        return announcement
+    return operator.notice() if operator else Notice()
+
+
+def _notices(session: Session, answer: Notice) -> Iterator[Notice]:
     operator = session.operator
     store = session.store
     health = session.store.health
-    answer = operator.notice() if operator else Notice()
     status = session.status if not session.live or (operator and operator.linked) else None
-    if answer.level == "alarm":
-        yield answer
+    if operator is not None:
+        yield operator.unconfirmed_stop()
     if store.question:
         yield Notice(NEEDS_MAP, "warning")
     yield Notice(Phrase(store.failure), "alarm")
     if time.monotonic() - session.last_error[0] < 2 * _ANNOUNCED_SECONDS:
         yield Notice(session.last_error[1], "alarm")
+    yield alarm_notice(session)
+    if answer.level == "alarm":
+        yield answer
     if session.live and operator is None and store.latest_status is not None and store.latest_status.mode == "stopped":
         yield Notice(_reason(store.latest_status), "alarm")
     if session.stale and len(store):
         yield Notice(health.words(health.problem), "warning")
     if status is not None:
         yield from (Notice(text, "warning") for text in _hindrances(session, status))
+        yield _state(status)
     yield answer
-    if time.monotonic() - session.announcement[0] < _ANNOUNCED_SECONDS:
-        yield session.announcement[1]
-    state = Notice() if status is None else _state(status)
-    if status is not None and status.mode == "stopped":
-        yield state
-    for alarm in _pressing_alarms(session):
-        yield Notice(
-            joined(("▲", session.alarm_text(alarm)), SPACES), "warning" if alarm.priority == "low" else "alarm"
-        )
-    yield state
+    if status is not None:
+        yield _limits(status)
     if status is not None and status.pending:
         yield Notice(phrase("%1 takes over when this episode ends.", status.pending))
     if status is not None and status.events.release and status.events.release.code in _FAILED_PROBATION:
@@ -80,21 +97,13 @@ def _reason(status: Status) -> Phrase:
 
 
 def _state(status: Status) -> Notice:
-    """Why the arm is not moving, and what is wrong with the agent."""
+    """Why the arm is not moving, what Run waits for, and what is wrong with the agent."""
     reason = _reason(status) if status.mode in ("hold", "stopped") else NOTHING
-    if not status.trouble:
-        return Notice(reason)
-    return Notice(joined((reason, sentence(worded(status.trouble, status.events.trouble))), SPACES), "warning")
-
-
-def _pressing_alarms(session: Session) -> list[Alarm]:
-    if not session.live:
-        return [each for each in session.alarm_list.history if each.active_at(session.playback.time)]
-    status = session.status
-    if status is not None and status.mode == "hold" and not status.awaits_reset:
-        # A lesser alarm would hide why the arm holds.
-        return [row.newest for row in session.alarm_list.rows if row.calling and row.newest.priority == "high"]
-    return [row.newest for row in session.alarm_list.rows if row.active and row.shelved_until is None]
+    barred = NOTHING
+    if status.unacknowledged and status.mode != "policy":
+        barred = phrase("The policy cannot be started until the high alarm is acknowledged (F2).")
+    trouble = sentence(worded(status.trouble, status.events.trouble))
+    return Notice(joined((reason, barred, trouble), SPACES), "warning" if barred or trouble else "info")
 
 
 def _hindrances(session: Session, status: Status) -> Iterator[Phrase]:
@@ -106,6 +115,15 @@ def _hindrances(session: Session, status: Status) -> Iterator[Phrase]:
         yield session.jog_obstacle
         if session.jogger.holding and not status.armed:
             yield phrase("Let go of every control, then press again.")
-    if status.limiting:
-        events = status.events.limiting[: len(status.limiting)]
-        yield phrase("Motion %1.", joined(worded(text, event) for text, event in zip_longest(status.limiting, events)))
+        if session.jogger.holding:
+            yield _limits(status).text
+
+
+def _limits(status: Status) -> Notice:
+    """A policy meets the speed limits in every cycle, which is no news."""
+    limits = [
+        worded(text, event)
+        for text, event in zip_longest(status.limiting, status.events.limiting[: len(status.limiting)])
+        if status.mode != "policy" or event is None or event.code not in _ROUTINE
+    ]
+    return Notice(phrase("Motion %1.", joined(limits)), "warning") if limits else Notice()

@@ -15,12 +15,13 @@ UNCONFIRMED_SECONDS = 0.5
 _LINK_SECONDS = 1.0
 _QUICK_ANSWER = 0.025
 _SHOWN_SECONDS = 4.0
+Level = Literal["info", "warning", "alarm"]
 
 
 @dataclass(frozen=True)
 class Notice:
     text: Phrase = NOTHING
-    level: Literal["info", "warning", "alarm"] = "info"
+    level: Level = "info"
 
 
 def refusal_of(reply: Reply) -> Phrase:
@@ -70,16 +71,17 @@ class OperatorRequests:
         if self._jog is None or self._jog.reply is not None or ticket.sent - self._jog.sent > _LINK_SECONDS:
             self._jog = ticket
 
+    def unconfirmed_stop(self) -> Notice:
+        waited = time.monotonic() - self._stop.sent if self._stop is not None and self._stop.reply is None else 0.0
+        if waited > UNCONFIRMED_SECONDS:
+            return Notice(phrase("STOP UNCONFIRMED for %1 s. Use the robot's own stop.", f"{waited:.0f}"), "alarm")
+        return Notice()
+
     def notice(self) -> Notice:
         now = time.monotonic()
-        if self._stop is not None and self._stop.reply is None:
-            waited = now - self._stop.sent
-            if waited > UNCONFIRMED_SECONDS:
-                return Notice(phrase("STOP UNCONFIRMED for %1 s. Use the robot's own stop.", f"{waited:.0f}"), "alarm")
-            return Notice(phrase("Stop sent…"))
         if self.in_control and self._jog_refusal:
             return Notice(phrase("Jog refused: %1.", self._jog_refusal), "alarm")
-        if self.last is None:
+        if self.last is None or (self.last is self._stop and self.unconfirmed_stop().text):
             return Notice()
         name = order_name(self.last.body)
         reply = self.last.reply

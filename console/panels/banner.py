@@ -2,9 +2,10 @@
 
 import math
 import time
+from functools import partial
 
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QPushButton, QWidget
 
 from twindeck.comms.messages import Status
 from twindeck.comms.phrases import DOTS, SPACES, Phrase, joined, phrase, verbatim
@@ -22,8 +23,11 @@ from twindeck.comms.requests import (
     TakeOver,
 )
 from twindeck.console import theme
+from twindeck.console.actions.robot_requests import WhenDisabled, request, roll_back
 from twindeck.console.dialogs.questions import ask_text
-from twindeck.console.model.notices import MODE_TITLES, most_pressing, probation_text
+from twindeck.console.model.controls import obstacle
+from twindeck.console.model.notices import MODE_TITLES, banner_lines, probation_text
+from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import Text, button, hbox, relabel, tooltip, vbox
 from twindeck.twin.fidelity.metrics import LAYER_NAMES, WEIGHTS, Verdict
@@ -31,6 +35,7 @@ from twindeck.twin.fidelity.score import JUDGED
 
 _ROLLBACK_PAUSE = 1.0
 _NARROW = 1200
+_RUN_TIP = phrase("Let the policy drive (Ctrl+R)")
 
 
 class Banner(QWidget):
@@ -40,6 +45,8 @@ class Banner(QWidget):
         super().__init__()
         self._session = session
         self._rolled_back = -math.inf
+        self.plain = False
+        """Whether it is in an operator's words."""
         self.mode = Text(size=30, bold=True)
         self.detail = Text()
         self._mode_box = QWidget()
@@ -53,18 +60,19 @@ class Banner(QWidget):
         self.link = Text(size=12, colour=theme.now.dim)
         self.left_out = Text(size=12, colour=theme.now.dim)
         self.notice = Text(size=14)
+        self.second_notice = Text(size=14)
         self.score.setToolTip(
             tooltip(phrase("Physical, behavioural and task fidelity, weighted 0.3, 0.4 and 0.3. 50 is the limit."))
         )
 
         self.take_over = button(phrase("Take over"), phrase("Drive the arm yourself (T)"), self.toggle_control)
-        self.run = button(phrase("Run"), phrase("Let the policy drive (Ctrl+R)"), self.run_policy)
+        self.run = button(phrase("Run"), _RUN_TIP, self.run_policy)
         self.roll_back = button(
             phrase("Roll back"), phrase("Return to the previous policy at once (Ctrl+B)"), self.roll_policy_back
         )
-        self.reset = button(
-            phrase("Reset"), phrase("Clear the stop. The arm stays where it is."), lambda: self._request(Reset())
-        )
+        self.reset = button(phrase("Reset"), phrase("Clear the stop. The arm stays where it is."), self.reset_stop)
+        for each in (self.take_over, self.run, self.roll_back, self.reset):
+            WhenDisabled(each, partial(self._explain, each))
         self.stop = button(phrase("STOP  F12"), phrase("Brake the arm and latch. This is not an emergency stop."))
         self.stop.pressed.connect(self.stop_robot)
         self.stop.setObjectName("stop")
@@ -81,12 +89,12 @@ class Banner(QWidget):
         facts.setStretch(1, 1)
         controls = hbox(facts, self._watch_only, *self._buttons)
         controls.setContentsMargins(8, 4, 8, 0)
-        below = hbox(self.notice)
-        below.setContentsMargins(8, 0, 8, 3)
-        whole = hbox(self._mode_box, vbox(controls, below, spacing=1))
-        self.setLayout(whole)
-        whole.setStretch(0, 1)
-        whole.setStretch(1, 3)
+        below = vbox(self.notice, self.second_notice, spacing=1)
+        below.setContentsMargins(14, 0, 8, 3)
+        above = hbox(self._mode_box, controls)
+        self.setLayout(vbox(above, below, spacing=3))
+        above.setStretch(0, 1)
+        above.setStretch(1, 3)
         self._show_buttons()  # or the window would open wide enough for all of them and the note that replaces them
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -97,23 +105,24 @@ class Banner(QWidget):
             each.setHidden(narrow)
 
     def stop_robot(self) -> None:
-        self._request(Stop())
-        self._session.jogger.release_all()
+        """It is sent whatever the window knows of the link."""
+        session = self._session
+        if session.operator is not None:
+            session.operator.request(Stop())
+        session.jogger.release_all()
+        session.playback.follow()
+        self.refresh()
+
+    def reset_stop(self) -> None:
+        self._request(Reset())
 
     def toggle_control(self) -> None:
-        operator = self._session.operator
-        status = self._session.status
-        if operator is None or status is None or not self.take_over.isEnabled():
-            return
-        if operator.in_control:
-            self._request(Release())
-        else:
-            self._request(AskForControl() if status.holder else TakeOver())
+        self._request(self._order_of(self.take_over))
 
     def take_control(self) -> None:
         """The key only ever takes control: pressed twice in a hurry, it must not give it up."""
-        if self._session.operator is not None and not self._session.operator.in_control:
-            self.toggle_control()
+        order = self._order_of(self.take_over)
+        self._request(TakeOver() if isinstance(order, Release) else order)
 
     def seize_control(self) -> None:
         """An engineer takes control from another console, with a reason for the record."""
@@ -133,13 +142,16 @@ class Banner(QWidget):
         self._request(Mark(success))
 
     def run_policy(self) -> None:
-        if self._session.operator is not None and self.run.isEnabled():
-            self._request(HandBack() if self._session.operator.in_control else Run())
+        self._request(self._order_of(self.run))
 
     def roll_policy_back(self) -> None:
-        if self._session.status is not None and self.roll_back.isEnabled():
+        """A second press within a moment is the same press, and the banner still shows the answer to it."""
+        status = self._session.status
+        if time.monotonic() - self._rolled_back > _ROLLBACK_PAUSE:
             self._rolled_back = time.monotonic()
-            self._request(RollBack(self._session.status.previous))
+            roll_back(self, self._session, status.previous if status else "")
+            self._session.playback.follow()
+            self.refresh()
 
     def refresh(self) -> None:
         session = self._session
@@ -151,14 +163,32 @@ class Banner(QWidget):
         self._show_link()
         self._show_score()
         self._show_buttons()
-        notice = most_pressing(session)
-        self.notice.show_text(notice.text, theme.now.notices[notice.level])
+        for line, notice in zip((self.notice, self.second_notice), banner_lines(session), strict=True):
+            line.show_text(notice.text, theme.now.notices[notice.level])
 
     def _request(self, order: Order) -> None:
-        if self._session.operator is not None:
-            self._session.operator.request(order)
-            self._session.playback.follow()
-            self.refresh()
+        request(self._session, order)
+        self._session.playback.follow()
+        self.refresh()
+
+    def _order_of(self, control: QPushButton) -> Order:
+        """What pressing it would ask for now."""
+        operator = self._session.operator
+        status = self._session.status
+        mine = operator is not None and operator.in_control
+        if control is self.run:
+            return HandBack() if mine else Run()
+        if control is self.roll_back:
+            return RollBack()
+        if control is self.reset:
+            return Reset()
+        if mine:
+            return Release()
+        return AskForControl() if status and status.holder else TakeOver()
+
+    def _explain(self, control: QPushButton) -> None:
+        if why := obstacle(self._session, self._order_of(control)):
+            self._session.announce(why, "warning")
 
     def _show_mode(self) -> None:
         session = self._session
@@ -213,18 +243,20 @@ class Banner(QWidget):
 
     def _show_score(self) -> None:
         session = self._session
-        score = self._session.value("score")
-        verdicts = {layer: session.value(f"{layer}.verdict") for layer in WEIGHTS}
+        moment = session.store.end if session.live else session.playback.time  # the whole banner stays live
+        score = session.store.value("score", moment)
+        verdicts = {layer: session.store.value(f"{layer}.verdict", moment) for layer in WEIGHTS}
         if math.isnan(score) or session.stale:
             self.score.show_text(phrase("Fidelity –"), theme.now.dim)
-            self.left_out.show_text(phrase("no data") if session.stale else phrase("no layer has a verdict"))
+            self.left_out.show_text(phrase("no data") if session.stale else phrase("nothing is checked yet"))
             return
         if Verdict.ALARM in verdicts.values():
             self.score.show_text(phrase("▲ Fidelity %1", f"{score:.0f}"), theme.now.alarm)
         else:
             self.score.show_text(phrase("Fidelity %1", f"{score:.0f}"), theme.now.text)
-        missing = joined(LAYER_NAMES[layer] for layer, each in verdicts.items() if each not in JUDGED)
-        self.left_out.show_text(phrase("without %1", missing) if missing else phrase("all three layers"))
+        names = PLAIN_LAYER_NAMES if self.plain else LAYER_NAMES
+        missing = joined(names[layer] for layer, each in verdicts.items() if each not in JUDGED)
+        self.left_out.show_text(phrase("not checked: %1", missing) if missing else phrase("all three are checked"))
 
     def _show_buttons(self) -> None:
         operator = self._session.operator
@@ -234,22 +266,24 @@ class Banner(QWidget):
             each.setVisible(operator is not None)
         if operator is None:
             return
-        mode = status.mode if status and operator.may(Run()) else ""
+        controls = self.take_over, self.run, self.roll_back, self.reset
+        obstacles = {each: obstacle(self._session, self._order_of(each)) for each in controls}
         mine = operator.in_control
         if mine:
             control = phrase("Give up\ncontrol")
         else:
             control = phrase("Ask for\ncontrol") if status and status.holder else phrase("Take over")
-        relabel(self.take_over, control, mode not in ("", "stopped"))
-        relabel(self.run, phrase("Hand back") if mine else phrase("Run"), mine or mode == "hold")
+        relabel(self.take_over, control, not obstacles[self.take_over])
+        relabel(self.run, phrase("Hand back") if mine else phrase("Run"), not obstacles[self.run])
+        self.run.setToolTip(tooltip(obstacles[self.run] or _RUN_TIP))
         previous = status.previous if status else ""
         settled = time.monotonic() - self._rolled_back > _ROLLBACK_PAUSE
         if status and status.pending:
-            roll_back = phrase("Roll back\ncancel %1", status.pending)
+            back = phrase("Roll back\ncancel %1", status.pending)
         else:
-            roll_back = phrase("Roll back\nto %1", previous) if previous else phrase("Roll back")
-        relabel(self.roll_back, roll_back, bool(mode and previous) and settled)
-        self.reset.setEnabled(mode == "stopped")
+            back = phrase("Roll back\nto %1", previous) if previous else phrase("Roll back")
+        relabel(self.roll_back, back, not obstacles[self.roll_back] and settled)
+        self.reset.setEnabled(not obstacles[self.reset])
 
 
 def _title(status: Status) -> Phrase:

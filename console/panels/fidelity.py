@@ -3,12 +3,14 @@
 import math
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QButtonGroup, QGridLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QButtonGroup, QGridLayout, QPushButton, QSizePolicy, QWidget
 
 from twindeck.comms.phrases import DOTS, NOTHING, SPACES, Phrase, capitalised, joined, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES, plain_metric
 from twindeck.console.model.session import Session
 from twindeck.console.plots.canvas import Trace
 from twindeck.console.plots.strip import Limit, Strip
@@ -34,13 +36,15 @@ _VERDICTS = {
     Verdict.OK: phrase("OK"),
     Verdict.ALARM: phrase("ALARM"),
 }
-_BESIDE = {
-    "success_rate": (
-        Trace("success_low", "faint"),
-        Trace("success_high", "faint"),
-        Trace("twin_success_rate", "twin"),
-    )
+_SEVERAL_LINES = {
+    "success_rate": {
+        Trace("success_low", "faint"): phrase("likely range"),
+        Trace("success_high", "faint"): NOTHING,
+        Trace("twin_success_rate", "twin"): phrase("twin"),
+        Trace("success_rate"): phrase("robot"),
+    }
 }
+_TILE_PADDING = 12
 
 
 class LayerCard(QWidget):
@@ -52,6 +56,8 @@ class LayerCard(QWidget):
         """Those that have a tile now."""
         self._chosen = self._metrics[0]
         self._last_alarm = 0
+        self.plain = False
+        self.title = Text(size=15, bold=True, width=108)
         self.verdict = Text(size=14, bold=True, width=150)
         self.summary = Text(size=12, colour=theme.now.dim)
         self.missing = Text(size=12, colour=theme.now.dim)
@@ -60,7 +66,8 @@ class LayerCard(QWidget):
         self._group = QButtonGroup(self)
         grid.setSpacing(0)
         self.tiles = {
-            metric.key: button("", metric.meaning, partial(self.choose, metric)) for metric in metrics_of(layer)
+            metric.key: button("", phrase("%1: %2", metric.title, metric.meaning), partial(self.choose, metric))
+            for metric in metrics_of(layer)
         }
         for key, tile in self.tiles.items():
             index = self._metrics.index(METRICS[METRICS[key].in_place_of or key])
@@ -72,7 +79,7 @@ class LayerCard(QWidget):
             grid.addWidget(tile, *divmod(index, 3))
             if METRICS[key].in_place_of:
                 tile.hide()
-        heading = hbox(Text(capitalised(LAYER_NAMES[layer]), size=15, bold=True, width=108), self.verdict, self.summary)
+        heading = hbox(self.title, self.verdict, self.summary)
         column = vbox(heading, grid, self.missing, self.strip, spacing=2)
         column.setStretch(3, 1)
         self.setLayout(column)
@@ -82,8 +89,8 @@ class LayerCard(QWidget):
         self.tiles[metric.key].setChecked(True)
 
     def refresh_plot(self) -> None:
-        metric = self._chosen
-        traces = (*_BESIDE.get(metric.key, ()), Trace(metric.key))
+        metric = self._worded(self._chosen) or self._chosen
+        traces = _SEVERAL_LINES.get(metric.key) or {Trace(metric.key): metric.title}
         self.strip.refresh(self._session, traces, metric.unit, metric.scale, _SECONDS[self._layer], self._limit(metric))
 
     def refresh(self) -> None:
@@ -91,7 +98,9 @@ class LayerCard(QWidget):
         code = session.value(f"{self._layer}.verdict")
         verdict = Verdict.NOT_MEASURABLE if math.isnan(code) else Verdict(int(code))
         mark, colour = theme.now.verdicts[verdict]
-        if session.stale or not len(session.store):
+        stale = session.stale and session.playback.following
+        self.title.show_text(capitalised((PLAIN_LAYER_NAMES if self.plain else LAYER_NAMES)[self._layer]))
+        if stale or not len(session.store):
             self.verdict.show_text(phrase("– no data"), theme.now.dim)
         else:
             self.verdict.show_text(joined((mark, _VERDICTS[verdict]), SPACES), colour)
@@ -105,15 +114,25 @@ class LayerCard(QWidget):
                 self._last_alarm = alarm.number
                 self.choose(METRICS[alarm.metric])
         self._follow_policy_kind()
-        unknown = [metric for metric in self._metrics if math.isnan(session.value(metric.key))]
-        for metric in self._metrics:
+        worded = [each for each in map(self._worded, self._metrics) if each is not None]
+        for key, tile in self.tiles.items():
+            tile.setVisible(any(metric.key == key for metric in worded))
+        unknown = [metric for metric in worded if math.isnan(session.value(metric.key))]
+        for metric in worded:
             value = session.value(metric.key)
             limit = self._limit(metric)
             past = limit is not None and (value < limit.value if limit.is_floor else value > limit.value)
             shown = "–" if metric in unknown else metric.text(value)
             mark = "▲" if past and verdict == Verdict.ALARM else ""
-            relabel(self.tiles[metric.key], f"{mark}{tr(metric.title)} {shown}", not session.stale)
-        self.missing.show_text(self._needs(unknown) if len(session.store) else "")
+            _label(self.tiles[metric.key], f"{mark}{tr(metric.title)}", shown, enabled=not stale)
+        self.missing.show_text(self._needs(unknown, len(worded)) if len(session.store) else "")
+
+    def _worded(self, metric: Metric) -> Metric | None:
+        """As this layout has it. The chosen one stays in view, since an alarm may have chosen it."""
+        if not self.plain:
+            return metric
+        limit = self._limit(metric)
+        return plain_metric(metric, limit.value if limit else None, always=metric is self._chosen)
 
     def _measured(self, key: str) -> bool:
         return not math.isnan(self._session.value(key))
@@ -127,17 +146,15 @@ class LayerCard(QWidget):
             shown, hidden = (metric, usual) if self._measured(metric.key) else (usual, metric)
             if hidden in self._metrics:
                 self._metrics[self._metrics.index(hidden)] = shown
-                self.tiles[hidden.key].hide()
-                self.tiles[shown.key].show()
                 if self._chosen is hidden:
                     self.choose(shown)
 
-    def _needs(self, unknown: list[Metric]) -> Phrase:
+    def _needs(self, unknown: list[Metric], count: int) -> Phrase:
         if self._session.store.cell is None:
             return phrase("Not measurable: needs a model of the robot")
         if self._layer == "physical" and self._session.arm is not None and self._session.arm.floating:
             return phrase("Not measurable: needs the base's contacts with the ground")
-        if len(unknown) == len(self._metrics):
+        if len(unknown) == count:
             return phrase("Not measurable: needs %1", what_is_needed(unknown[0], self._measured))
         if not unknown:
             return NOTHING
@@ -149,12 +166,15 @@ class LayerCard(QWidget):
     def _summary(self, verdict: Verdict) -> Phrase:
         session = self._session
         cell = self._session.store.cell
-        if self._layer == "physical" and cell and verdict != Verdict.NOT_MEASURABLE:
+        if self._layer == "physical" and cell and verdict != Verdict.NOT_MEASURABLE and not self.plain:
             return phrase("twin re-anchored every %1 s", f"{cell.fidelity.horizon:g}")
         count = session.value("episodes")
         if self._layer != "task" or math.isnan(count):
             return NOTHING
-        successes = f"{session.value('success_rate') * count:.0f}/{count:.0f}"
+        good = f"{session.value('success_rate') * count:.0f}"
+        if self.plain:
+            return phrase("%1 of the last %2 good", good, f"{count:.0f}")
+        successes = f"{good}/{count:.0f}"
         interval = phrase("%1 to %2", f"{session.value('success_low'):.0%}", f"{session.value('success_high'):.0%}")
         wait = phrase("verdict at %1", ENOUGH_EPISODES) if verdict == Verdict.COLLECTING else NOTHING
         return joined((successes, interval, wait), DOTS)
@@ -164,13 +184,25 @@ class LayerCard(QWidget):
         return None if value is None or math.isnan(value) else Limit(value, metric.key == "success_rate")
 
 
+def _label(tile: QPushButton, title: str, value: str, *, enabled: bool) -> None:
+    """Where there is too little room, the title gives way, and never the number or its unit."""
+    widths = tile.fontMetrics()
+    room = tile.width() - _TILE_PADDING - widths.horizontalAdvance(f" {value}")
+    relabel(tile, f"{widths.elidedText(title, Qt.TextElideMode.ElideRight, room)} {value}", enabled)
+
+
 class FidelityPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
+        self._session = session
+        self.plain = False
+        """Whether it is in an operator's words."""
+        self.past = Text(size=14, bold=True, colour=theme.now.overlay)
+        self.past.hide()
         self.cards = {layer: LayerCard(session, layer) for layer in WEIGHTS}
-        column = vbox(*self.cards.values(), margin=8, spacing=8)
-        for index in range(len(self.cards)):
-            column.setStretch(index, 1)
+        column = vbox(self.past, *self.cards.values(), margin=8, spacing=8)
+        for card in self.cards.values():
+            column.setStretchFactor(card, 1)
         self.setLayout(column)
         self.setMinimumSize(440, 170)
 
@@ -186,7 +218,11 @@ class FidelityPanel(QWidget):
             column.setContentsMargins(8, gap, 8, gap)
 
     def refresh(self) -> None:
+        session = self._session
+        self.past.setVisible(session.live and not session.playback.following)
+        self.past.show_text(phrase("LOOKING BACK at %1", session.clock_text(session.playback.time)))
         for card in self.cards.values():
+            card.plain = self.plain
             card.refresh()
 
     def show_plots_of(self, alarm: Alarm) -> None:

@@ -12,7 +12,9 @@ from twindeck.comms.phrases import DOTS, Phrase, Words, joined, phrase
 from twindeck.comms.requests import Deploy, RollBack
 from twindeck.console import theme
 from twindeck.console.actions.job_actions import JobActions
+from twindeck.console.actions.robot_requests import roll_back
 from twindeck.console.language import tr
+from twindeck.console.model.policy_standing import failed_probation
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import Row, Table, Text, button, hbox, vbox
 from twindeck.twin.gate.result_files import damaged_results, gate_text
@@ -82,7 +84,7 @@ class PoliciesPanel(QWidget):
         status = self._session.status
         operator = self._session.operator
         store = self._session.store
-        latest = store.episode_before(session.playback.time)
+        latest = store.episode_before(self._moment)
         state = time.monotonic() // _EVERY_SECONDS, store.layout, latest, self._states(), self._job_actions.done
         if state != self._listed:
             self._listed = state
@@ -105,12 +107,17 @@ class PoliciesPanel(QWidget):
             phrase("%1, robot / twin:  %2", latest.episode.policy, joined(shares, DOTS)) if latest and shares else ""
         )
 
+    @property
+    def _moment(self) -> float:
+        """The buttons act on the robot as it is now, so a live list does not look back."""
+        return self._session.store.end if self._session.live else self._session.playback.time
+
     def _states(self) -> dict[str, Phrase]:
         status = self._session.status
         if status is None:
             return {}
         active = phrase("● on probation") if status.probation else phrase("● active")
-        return {
+        return dict.fromkeys(status.failed_probation, phrase("▲ failed probation")) | {
             status.previous: phrase("previous"),
             status.loading: phrase("loading"),
             status.pending: phrase("next"),
@@ -128,15 +135,14 @@ class PoliciesPanel(QWidget):
         active = session.status.policy if session.status else None
         rows: list[Row] = []
         for digest, policy in every.items():
-            episodes = (
-                each.episode for each in session.store.episodes if digest in own and each.time <= session.playback.time
-            )
+            episodes = (each.episode for each in session.store.episodes if digest in own and each.time <= self._moment)
             outcomes = [each.success for each in episodes if each.policy == policy.name and each.counts]
             records = (
                 phrase("%1 of %2", good, count) if count else "–"
                 for good, count in ((sum(outcomes), len(outcomes)), line_record(digest))
             )
             state = states.get(policy.name, "") if digest in own else ""
+            failure = failed_probation(session.status if digest in own else None, policy.name)
             cells = (
                 policy.name,
                 state,
@@ -144,10 +150,10 @@ class PoliciesPanel(QWidget):
                 gate_text(digest) or "–",
                 parents.get(digest, ""),
                 policy.hash[:10] or phrase("unverified"),
-                policy.note,
+                joined((failure, policy.note), DOTS),
             )
-            is_active = digest in own and policy.name == active
-            rows.append((digest, cells, theme.now.text if is_active else theme.now.dim))
+            colour = theme.now.text if digest in own and policy.name == active else theme.now.dim
+            rows.append((digest, cells, theme.now.warning if failure else colour))
         self._known = dict(every.items())
         self.table.show_rows([*_damaged_rows(), *rows])
 
@@ -165,9 +171,7 @@ class PoliciesPanel(QWidget):
         self._with_chosen(self._job_actions.deploy)
 
     def _roll_back(self) -> None:
-        operator = self._session.operator
-        if operator is not None:
-            self._with_chosen(lambda each: operator.request(RollBack(each.name)))
+        self._with_chosen(lambda each: roll_back(self, self._session, each.name))
 
 
 def _damaged_rows() -> list[Row]:

@@ -2,14 +2,17 @@
 
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QButtonGroup, QComboBox, QGridLayout, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QGridLayout, QPushButton, QScrollArea, QSizePolicy, QWidget
 
-from twindeck.comms.phrases import WIDE_DOTS, Phrase, joined, phrase
+from twindeck.comms.phrases import NOTHING, WIDE_DOTS, Phrase, joined, phrase, verbatim
 from twindeck.console import theme
 from twindeck.console.language import tr
-from twindeck.console.model.jogging import FRAMES, SPEEDS, Control, Frame
+from twindeck.console.model.arm_readout import grip_text, joint_readings, tool_text
+from twindeck.console.model.jogging import FRAMES, SPEEDS, STEPS, Control, Frame
 from twindeck.console.model.session import Session
+from twindeck.console.panels.joint_gauges import JointGauges
 from twindeck.console.teleop import gamepad
 from twindeck.console.teleop.keyboard import AXIS_KEYS, BUTTON_KEYS
 from twindeck.console.widgets import Text, button, hbox, relabel, vbox
@@ -35,9 +38,11 @@ _MOST_JOINTS = 8
 _SPEED_LABEL = "   mm/s [1–4]"
 
 
-class TeleopPanel(QWidget):
+class TeleopPanel(QScrollArea):
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._session = session
         self._gamepad = gamepad.Gamepad()
         self.jog_buttons: dict[tuple[Control, float], QPushButton] = {}
@@ -69,6 +74,16 @@ class TeleopPanel(QWidget):
         self.frames[session.jogger.frame].setChecked(True)
         self.speeds[SPEEDS.index(session.jogger.speed)].setChecked(True)
         self.state = Text(size=12, colour=theme.now.dim)
+        self.step = QComboBox()
+        self.step.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.step.setAccessibleName(tr(phrase("Jog step")))
+        self.step.addItem(tr(phrase("No steps [5]")))
+        self.step.addItems(
+            [tr(phrase("Step %1 mm, %2° [5]", f"{1000 * each:g}", f"{turn:g}")) for each, turn in STEPS[1:]]
+        )
+        self.step.activated.connect(self.set_step)
+        self.tool = Text(bold=True)
+        self.gauges = JointGauges()
         frame = Text(phrase("Frame [M]"), width=72, colour=theme.now.dim)
         speed = Text(_SPEED_LABEL, width=96, colour=theme.now.dim)
         self.groups = QComboBox()
@@ -80,8 +95,12 @@ class TeleopPanel(QWidget):
         label = Text(phrase("Group [G]"), width=72, colour=theme.now.dim)
         self._group_row.setLayout(hbox(label, self.groups, None, spacing=4))
         self._group_row.hide()
-        settings = hbox(frame, *self.frames.values(), speed, *self.speeds, None, spacing=4)
-        self.setLayout(vbox(self._group_row, settings, grid, self.state, None, margin=6))
+        settings = hbox(frame, *self.frames.values(), speed, *self.speeds, None, self.step, spacing=4)
+        content = QWidget()
+        content.setLayout(
+            vbox(self._group_row, settings, grid, self.tool, self.gauges, self.state, None, margin=6, spacing=4)
+        )
+        self.setWidget(content)
 
     def set_frame(self, frame: Frame) -> None:
         """A key that is down would change its meaning, so it needs a new press."""
@@ -89,6 +108,7 @@ class TeleopPanel(QWidget):
         self._gamepad.release()
         self._session.jogger.frame = frame
         self.frames[frame].setChecked(True)
+        self._tell(phrase("Jog frame: %1.", _FRAME_NAMES[frame]))
 
     def next_frame(self) -> None:
         self.set_frame(FRAMES[(FRAMES.index(self._session.jogger.frame) + 1) % len(FRAMES)])
@@ -109,6 +129,21 @@ class TeleopPanel(QWidget):
     def set_speed(self, index: int) -> None:
         self._session.jogger.speed = SPEEDS[index]
         self.speeds[index].setChecked(True)
+        self._tell(phrase("Jog at %1 mm/s", f"{SPEEDS[index] * 1000:.0f}"))
+
+    def set_step(self, index: int) -> None:
+        """A key that is down would change its meaning, so it needs a new press."""
+        self._session.jogger.release_all()
+        self._gamepad.release()
+        if self._takes_steps():
+            self._session.jogger.step = STEPS[index]
+            self._tell(verbatim(self.step.itemText(index)))
+        else:
+            self._session.announce(phrase("This robot's agent is too old to jog in steps."), "warning")
+        self.refresh()
+
+    def next_step(self) -> None:
+        self.set_step((STEPS.index(self._session.jogger.step) + 1) % len(STEPS))
 
     def read_gamepad(self) -> None:
         session = self._session
@@ -121,7 +156,6 @@ class TeleopPanel(QWidget):
         session = self._session
         frame = self._session.jogger.frame
         operator = self._session.operator
-        status = self._session.status
         group = session.arm.groups[session.jogged_group] if session.arm else None
         has_gripper = group is not None and bool(group.grippers)
         count = min(len(group.joints) if group and frame == "joint" else 6, _MOST_JOINTS)
@@ -132,13 +166,39 @@ class TeleopPanel(QWidget):
             if isinstance(control, int):
                 each.setVisible(control < count)
                 each.setText(_axis_label(frame, control, int(sign < 0)))
-        parts = [session.jog_obstacle or phrase("Hold to move, or drag the ring")]
-        if operator is not None and operator.linked and status is not None:
+        self.step.setCurrentIndex(STEPS.index(session.jogger.step))
+        self._show_arm()
+        stepping = session.jogger.step != STEPS[0]
+        usage = phrase("Hold for one step") if stepping else phrase("Hold to move, or drag the ring")
+        parts = [session.jog_obstacle or usage]
+        if operator is not None and operator.linked:
             parts.append(phrase("round trip %1 ms", f"{operator.commander.clock.round_trip * 1000:.0f}"))
-            if has_gripper:
-                parts.append(phrase("gripper closed") if status.grip_closed else phrase("gripper open"))
         parts.append(phrase("gamepad: %1", gamepad.MAP) if self._gamepad.name else phrase("no gamepad"))
         self.state.show_text(joined(parts, WIDE_DOTS))
+
+    def _tell(self, setting: Phrase) -> None:
+        """Its key works while another tab is open too."""
+        if not self.isVisible():
+            self._session.announce(setting)
+
+    def _takes_steps(self) -> bool:
+        """An agent of release 0.1.0, which signs nothing, would ignore the step and go on moving."""
+        layout = self._session.store.layout
+        return layout is not None and bool(layout.description.audit_key)
+
+    def _show_arm(self) -> None:
+        """Only as it is now."""
+        session = self._session
+        arm = session.arm
+        status = session.status
+        if arm is None or status is None or session.stale or not session.playback.following:
+            self.tool.show_text(tool_text(np.full(3, np.nan)), theme.now.dim)
+            self.gauges.show_readings([])
+            return
+        grip = grip_text(status) if arm.groups[session.jogged_group].grippers else NOTHING
+        self.tool.show_text(joined((tool_text(session.jogged_tool()[0]), grip), WIDE_DOTS), theme.now.text)
+        position = session.values([f"{joint}.position" for joint in arm.joints])
+        self.gauges.show_readings(joint_readings(arm, session.jogged_group, position))
 
     def _show_groups(self) -> None:
         names = self._session.jog_groups if len(self._session.jog_groups) > 1 else []

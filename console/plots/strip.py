@@ -5,19 +5,19 @@ for each frame. That, one-pixel pens and the envelope are what make it fast.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pyqtgraph as pg
-from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from twindeck.comms.phrases import phrase
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
 from twindeck.console.plots.canvas import Canvas, Trace, overlaid, round_range
-from twindeck.console.widgets import hbox
+from twindeck.console.widgets import vbox
 
 
 @dataclass(frozen=True)
@@ -26,34 +26,59 @@ class Limit:
     is_floor: bool = False
 
 
+class Legend(QWidget):
+    """Above the plot, where no curve can run over it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: list[tuple[str, str, str]] = []
+        """A sample of each line, its colour and its name."""
+        self.setFixedHeight(15)
+
+    def show_entries(self, entries: list[tuple[str, str, str]]) -> None:
+        if entries != self.entries:
+            self.entries = entries
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.now.background))
+            right = self.width() - 4
+            for line, colour, name in reversed(self.entries):
+                for text, ink, gap in ((name, theme.now.dim, 12), (line, colour, 4)):
+                    right -= painter.fontMetrics().horizontalAdvance(text) + gap
+                    painter.setPen(QColor(ink))
+                    painter.drawText(right, self.height() - 3, text)
+
+
 class Strip(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._view = canvas = Canvas()
-        font = canvas.font()
+        self.legend = Legend()
+        self.legend.setFont(canvas.font())
         self._band = pg.LinearRegionItem(
             orientation="horizontal", movable=False, brush=QColor(128, 128, 128, 26), pen=pg.mkPen(None)
         )
         self._limit = pg.InfiniteLine(angle=0, pen=pg.mkPen(theme.now.faint, dash=[4, 4]))
-        self._note = pg.TextItem(color=theme.now.dim, anchor=(0, 1))
-        self._note.setFont(font)
-        for item in (self._band, self._limit, self._note):
+        for item in (self._band, self._limit):
             canvas.box.addItem(item, ignoreBounds=True)
         self._shown: object = None
         self._axes: object = None
         self._session: Session | None = None
         self.setMinimumHeight(70)
-        self.setLayout(hbox(self._view))
+        self.setLayout(vbox(self.legend, self._view, spacing=0))
 
     def refresh(
         self,
         session: Session,
-        traces: Sequence[Trace],
+        traces: Mapping[Trace, Phrase],
         unit: str,
         scale: float,
         seconds: float,
         limit: Limit | None = None,
     ) -> None:
+        """Those ``traces`` that have a name are in the legend."""
         end = session.playback.time
         pixel = seconds / max(self.width() - 90, 100)
         frames = session.store.frames
@@ -63,7 +88,11 @@ class Strip(QWidget):
             return
         self._shown = state
         self._session = session
-        low, high = self._view.draw(session, traces, end - seconds, end, scale)
+        entries = [("──", getattr(theme.now, each.colour), tr(name)) for each, name in traces.items() if name]
+        if limit is not None:
+            entries.append(("╌╌", theme.now.dim, tr(phrase("limit %1 %2", f"{limit.value * scale:.3g}", unit))))
+        self.legend.show_entries(entries)
+        low, high = self._view.draw(session, list(traces), end - seconds, end, scale)
         self._lay_out(low, high, unit, seconds, Limit(limit.value * scale, limit.is_floor) if limit else None)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -76,11 +105,11 @@ class Strip(QWidget):
         empty = math.isnan(low) and limit is None and unit != "%"
         if math.isnan(low):
             low = high = 0.0
-        if unit == "%":
+        if unit == "%" and (limit is None or limit.is_floor):
             low, high = 0.0, 100.0
         elif limit is not None:
             low, high = 0.0, max(high, 1.2 * limit.value)
-        first, last, step = round_range(low, high, self.height())
+        first, last, step = round_range(low, high, self._view.height())
         axes = first, last, step, unit, seconds, limit, empty
         if axes == self._axes:
             return
@@ -90,11 +119,8 @@ class Strip(QWidget):
         self._view.values.setTicks([marks])
         ago = [-seconds * part / 3 for part in range(4)]
         self._view.times.setTicks([[(each, f"{each + 0:.0f} s".replace("-0", "0")) for each in ago]])
-        for item in (self._band, self._limit, self._note):
+        for item in (self._band, self._limit):
             item.setVisible(limit is not None)
         if limit is not None:
             self._band.setRegion((limit.value, last * step) if limit.is_floor else (0, limit.value))
             self._limit.setValue(limit.value)
-            self._note.setText(tr(phrase("limit %1 %2", f"{limit.value:.3g}", unit)))
-            self._note.setAnchor((0, 0 if limit.value > 0.8 * last * step else 1))
-            self._note.setPos(-seconds, limit.value)

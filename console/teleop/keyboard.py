@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QShowEvent
-from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QMenu, QPlainTextEdit, QWidget
 
+from twindeck.comms.phrases import phrase
 from twindeck.console.model.jogging import Control
 from twindeck.console.model.session import Session
 
@@ -57,13 +58,19 @@ class Keyboard(QObject):
         if key in CONTROLS and not pressed and not event.isAutoRepeat():
             session.jogger.hold(key, {})
             session.communicate()
-        typing = isinstance(widget, QLineEdit | QAbstractSpinBox) or QApplication.activePopupWidget() is not None
+        typing = (
+            isinstance(widget, QLineEdit | QAbstractSpinBox | QPlainTextEdit)
+            or QApplication.activePopupWidget() is not None
+        )
         if typing or event.modifiers() & _COMMAND or widget.window() is not self._window:
             return False
         new = pressed and not event.isAutoRepeat()
-        if key == TAKE_OVER_KEY and new:
+        if key == TAKE_OVER_KEY and new and session.live:
             self._take_over()
-        elif key in CONTROLS and new and not session.jog_obstacle:
+        elif key in CONTROLS and new and session.jog_obstacle:
+            if session.operator is not None:
+                session.announce(phrase("%1.", session.jog_obstacle), "warning")
+        elif key in CONTROLS and new:
             session.jogger.hold(key, CONTROLS[key])
             session.communicate()
         return key == TAKE_OVER_KEY or key in CONTROLS

@@ -67,7 +67,8 @@ class Overlay:
 
     def _zones(self) -> None:
         safety = self._session.store.cell.safety if self._session.store.cell else None
-        status = self._session.status
+        playback = self._session.playback
+        status = self._session.status if playback.following else self._session.store.status_at(playback.time)
         if safety is None:
             return
         limiting = status.events.limiting if status else ()

@@ -15,6 +15,9 @@ from twindeck.console.model.session import Session
 from twindeck.twin.settings import Layout, Settings, settings_problem
 
 _NARROW = 1200
+_LOW = 680
+_LOWER_HEIGHT = 220
+"""Room for two alarms, or for all of the Teleop tab."""
 
 
 class Docks:
@@ -33,6 +36,9 @@ class Docks:
         self.for_engineers: list[QWidget | QAction] = []
         self._shown: Layout | None = None
         self._fitted = (0, 0)
+        self._wide: bool | None = None
+        window.setMinimumSize(900, 500)  # or its wide arrangement would keep it from ever being made narrow
+        self.tabs.setMinimumHeight(110)
         window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.BottomDockWidgetArea)
         self.side = self._dock(side, Qt.DockWidgetArea.RightDockWidgetArea)
         self.below = self._dock(self.tabs, Qt.DockWidgetArea.BottomDockWidgetArea)
@@ -49,6 +55,8 @@ class Docks:
         self._window.addToolBar(area, bar)
 
     def refresh(self) -> None:
+        if self._wide is not None and self._wide != (self._window.width() > _NARROW):
+            self.fit()
         layout = self.layout
         if layout != self._shown:
             self._shown = layout
@@ -78,16 +86,18 @@ class Docks:
     def fit(self) -> None:
         window = self._window
         session = self._session
-        wide = window.width() > _NARROW
+        self._wide = wide = window.width() > _NARROW
         areas = Qt.DockWidgetArea
         window.setCorner(Qt.Corner.BottomRightCorner, areas.RightDockWidgetArea if wide else areas.BottomDockWidgetArea)
-        usual = max(0.33, 540 / window.width()), 0.2 if session.live else 0.36
+        usual = max(0.33, min(540 / window.width(), 0.5)), 0.2 if session.live else 0.36
         side, below = self._settings.sizes.get(self._name, usual)
         if self.side.isHidden() and not session.store.extras.clips:
             below = 0.6
         window.resizeDocks([self.side], [round(side * window.width())], Qt.Orientation.Horizontal)
         window.resizeDocks(
-            [self.below], [max(176 if wide else 0, round(below * window.height()))], Qt.Orientation.Vertical
+            [self.below],
+            [max(_LOWER_HEIGHT if window.height() > _LOW else 0, round(below * window.height()))],
+            Qt.Orientation.Vertical,
         )
         if layout := window.layout():
             layout.activate()

@@ -119,6 +119,8 @@ class MainWindow(QMainWindow):
 
     def refresh_text(self) -> None:
         self._text_at = time.monotonic()
+        for worded in (self.banner, self.fidelity, self.alarms, self.incidents):
+            worded.plain = self.docks.layout == "operator"
         run_each(self._refresh_title_and_tabs, *(panel.refresh for panel in self._text_panels if panel.isVisible()))
         run_each(self.docks.refresh, self._refresh_menus, self.jobs.refresh, self.tour.refresh, self.logs.refresh)
         self.incidents.tell_of_new()

@@ -101,7 +101,7 @@ class _Menus:
         _add(menu, tr(phrase("Take over")) + "\tT", banner.take_control)
         _add(menu, phrase("Run, or hand back"), banner.run_policy, "Ctrl+R")
         _add(menu, phrase("Roll back"), banner.roll_policy_back, "Ctrl+B")
-        _add(menu, phrase("Reset"), banner.reset.click, "Ctrl+Shift+R")
+        _add(menu, phrase("Reset"), banner.reset_stop, "Ctrl+Shift+R")
         self._seize = _add(menu, phrase("Take control from another console…"), banner.seize_control)
         self._instruct = _add(menu, phrase("Change the instruction…"), banner.ask_for_instruction, "Ctrl+I")
         self._marks = [
@@ -113,6 +113,7 @@ class _Menus:
             menu.addSeparator()
             self._next_group = _add(menu, phrase("Next joint group"), teleop.next_group, "G")
             _add(menu, phrase("Next jog frame"), teleop.next_frame, "M")
+            _add(menu, phrase("Next jog step"), teleop.next_step, "5")
             for index, speed in enumerate(SPEEDS):
                 _add(
                     menu,

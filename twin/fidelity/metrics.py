@@ -208,7 +208,7 @@ _METRICS = (
         1,
         0,
         _OUTCOMES,
-        phrase("How many of this policy's recent episodes an operator took over."),
+        phrase("How often an operator took over during this policy's recent episodes."),
     ),
     Metric(
         "failure_rate",

@@ -43,17 +43,24 @@ class SuccessRecord:
         self.robot: deque[EpisodeEnded] = deque(maxlen=length)
         self.twin: deque[EpisodeEnded] = deque(maxlen=length)
         self.total = 0
-        self._taken_over: deque[bool] = deque(maxlen=length)
+        self._takeovers: deque[int] = deque(maxlen=length)
+        """How many began in each episode. One may last for several."""
+        self._new_takeovers = 0
+
+    def add_takeover(self) -> None:
+        self._new_takeovers += 1
 
     def add(self, episode: EpisodeEnded) -> None:
         if episode.criteria:
-            self._taken_over.append(episode.taken_over)
+            self._takeovers.append(self._new_takeovers)
+            self._new_takeovers = 0
         if episode.counts:
             self.robot.append(episode)
             self.total += 1
 
     def metrics(self) -> dict[str, float]:
-        found = {"interventions": float(sum(self._taken_over))} if self._taken_over else {}
+        takeovers = sum(self._takeovers) + self._new_takeovers
+        found = {"interventions": float(takeovers)} if self._takeovers or takeovers else {}
         if self.twin:
             found["twin_success_rate"] = sum(episode.success for episode in self.twin) / len(self.twin)
         if not self.robot:

@@ -47,6 +47,7 @@ from twindeck.twin.logs.recorder import (
 )
 from twindeck.twin.logs.traces import TRACED, Traces
 from twindeck.twin.logs.track import Track
+from twindeck.twin.storage import is_recorded
 
 _DAMAGE = (struct.error, ValueError, RecursionError)
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {topic: msgspec.json.Decoder(kind) for kind, topic in TOPICS.items()}
@@ -282,7 +283,7 @@ class Recording:
                 self._warnings[f"{part} damage"] = phrase(
                     "%1 damaged blocks of %2 were left out", reader.skipped, part.name
                 )
-            if not reader.closed and first is not None:
+            if not reader.closed and first is not None and not is_recorded(part):
                 self._warnings[str(part)] = phrase(
                     "%1 was not closed: it is whole up to %2 s", part.name, f"{(last - first) / 1000000000.0:.2f}"
                 )

@@ -105,6 +105,9 @@ class Estimator:
             self._contacts.see(place(message.time), message)
             self.diagnosis.note(message, place)
         elif isinstance(message, Status):
+            if message.mode == "teleop" and self._mode != "teleop":
+                self.records[message.policy].add_takeover()
+                self._refresh()
             self._mode = message.mode
             self._run_policy(message.policy)
         elif isinstance(message, Temperatures):

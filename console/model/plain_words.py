@@ -1,0 +1,57 @@
+"""The twin's measures as the operator's layout words them. The engineer's keeps their own names and units."""
+
+from dataclasses import replace
+
+from twindeck.comms.phrases import Phrase, phrase
+from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.fidelity.metrics import METRICS, Metric
+
+PLAIN_LAYER_NAMES: dict[str, Phrase] = {
+    "physical": phrase("motion"),
+    "behavioural": phrase("decisions"),
+    "task": phrase("results"),
+}
+_TITLES = {
+    "tool_error": phrase("Position error"),
+    "torque_residual": phrase("Motor strain"),
+    "joint_error": phrase("Joint error"),
+    "external_force": phrase("Outside force"),
+    "kl": phrase("Unlike the twin"),
+    "action_distance": phrase("Unlike the twin"),
+    "path_distance": phrase("Route error"),
+    "success_rate": phrase("Good parts"),
+    "cycle_time": phrase("Cycle time"),
+    "interventions": phrase("Takeovers"),
+}
+_SELDOM_TITLES = {
+    "acceleration_error": phrase("Jerkiness"),
+    "force_error": phrase("Sensor error"),
+    "chunk_disagreement": phrase("Changes of mind"),
+}
+_WITHOUT_EVERYDAY_UNIT = ("kl", "action_distance", "chunk_disagreement")
+
+
+def plain_metric(metric: Metric, limit: float | None, *, always: bool = False) -> Metric | None:
+    """None for one that is left to the engineer, unless it must ``always`` show and an alarm could be about it.
+
+    One that has no everyday unit reads as a share of its limit.
+    """
+    title = _TITLES.get(metric.key) or (_SELDOM_TITLES.get(metric.key) if always else None)
+    if title is None:
+        return None
+    if metric.key not in _WITHOUT_EVERYDAY_UNIT:
+        return replace(metric, title=title)
+    if not limit:
+        return replace(metric, title=title, unit="")
+    return replace(metric, title=title, unit="%", scale=100 / limit, digits=0)
+
+
+def plain_alarm(alarm: Alarm) -> Alarm:
+    """One that has no cause is worded by the measure that passed its limit."""
+    if alarm.cause != "unknown" or alarm.phrases is None or alarm.metric not in METRICS:
+        return alarm
+    if METRICS[alarm.metric].layer == "physical":
+        return alarm.saying(phrase("The arm moves differently from its twin"), alarm.phrases.advice)
+    if METRICS[alarm.metric].layer == "behavioural":
+        return alarm.saying(phrase("The policy acts differently here than in the twin"), alarm.phrases.advice)
+    return alarm

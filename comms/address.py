@@ -11,6 +11,7 @@ from twindeck.comms.phrases import phrase
 
 DEFAULT_PORT = 7450
 LOOPBACK = "127.0.0.1"
+_MONITOR_BIT = 16384
 _FORM = re.compile(r"(plain\+)?tcp://([a-z0-9][a-z0-9._-]*|\[[0-9a-f:]+\]):([0-9]{1,6})/?")
 
 
@@ -55,6 +56,25 @@ class Address:
 
     def beside(self, ports: int) -> "Address":
         return Address(self.host, self.port + ports)
+
+    @property
+    def of_monitor(self) -> "Address":
+        """Where this robot's monitor usually listens: far from the ports of its neighbours, and of their monitors."""
+        return Address(self.host, self.port ^ _MONITOR_BIT or _MONITOR_BIT + 1)
+
+    def facing_host(self) -> str:
+        """This computer's own address on the way to this one. Nothing is sent."""
+        try:
+            with socket.socket(socket.AF_INET6 if self.is_ipv6 else socket.AF_INET, socket.SOCK_DGRAM) as probe:
+                probe.connect((self.host.strip("[]"), self.port))
+                host = str(probe.getsockname()[0])
+        except OSError as error:
+            raise LinkError(f"cannot reach {self}: {error.strerror}") from error
+        return f"[{host}]" if self.is_ipv6 else host
+
+    @property
+    def is_wildcard(self) -> bool:
+        return self.host in ("0.0.0.0", "[::]")
 
     @property
     def endpoint(self) -> str:

@@ -2,20 +2,29 @@
 
 import threading
 from dataclasses import dataclass
+from typing import Protocol
 
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
-from twindeck.comms.keys import KeyRing, Peer
+from twindeck.comms.keys import Identity, Peer
 
 REQUESTS_PER_SECOND = 400.0
 _REFRESH_SECONDS = 0.5
 
 
+class AllowList(Protocol):
+    identity: Identity
+    """Of whoever listens."""
+
+    def peers(self) -> dict[str, Peer]:
+        """By public key."""
+
+
 class Authenticator:
     """Checks each handshake against the allow-list, which it rereads off the control loop."""
 
-    def __init__(self, context: zmq.SyncContext, keys: KeyRing) -> None:
+    def __init__(self, context: zmq.SyncContext, keys: AllowList) -> None:
         self._keys = keys
         self.peers: dict[str, Peer] = keys.peers()
         self.turned_away = 0

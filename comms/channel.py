@@ -1,9 +1,12 @@
-"""One encrypted connection from a console to a robot."""
+"""One encrypted connection from a console to a robot, or to its monitor."""
 
 import math
 import secrets
 import time
+from collections.abc import Mapping
+from typing import Generic, TypeVar
 
+import msgspec
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
@@ -22,39 +25,49 @@ _OPTIONS: dict[int, int] = {
     zmq.RCVHWM: 20_000,
     zmq.MAXMSGSIZE: wire.MAX_MESSAGE_BYTES,
 }
+MONITOR_OPTIONS = _OPTIONS | {zmq.RCVHWM: 100, zmq.MAXMSGSIZE: 256 * 1024 * 1024}
+"""A monitor sends few messages, and one of them holds the robot's whole model."""
 _FAILURES = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+_Answer = TypeVar("_Answer")
 
 
-class Channel:
+class Connection(Generic[_Answer]):
     """Nothing is queued while the link is down, so nothing stale is delivered when it returns."""
 
-    def __init__(self, address: Address, credentials: Credentials) -> None:
+    def __init__(
+        self,
+        address: Address,
+        credentials: Credentials,
+        answers: msgspec.msgpack.Decoder[_Answer],
+        options: Mapping[int, int],
+    ) -> None:
         self.address = address
         self.sender = secrets.token_hex(8)
         self.malformed = 0
         self.problem = phrase("no answer from %1", address)
         """The best explanation for silence."""
         self._credentials = credentials
+        self._answers = answers
+        self._options = options
         self._number = 0
         self._open()
 
-    def send(self, body: Query | Order, session: str = "", stamp: float = 0.0, person: str = "") -> int | None:
+    def transmit(self, request: msgspec.Struct) -> int | None:
         """The request's number, or None if it could not leave."""
         self._number += 1
-        request = Request(self.sender, body, session, stamp, person)
         try:
             self.socket.send(wire.encode(self._number, request), zmq.DONTWAIT)
         except zmq.Again:
             return None
         return self._number
 
-    def receive(self, timeout: float = 0.0) -> list[tuple[int, Reply | Streamed]]:
-        arrived: list[tuple[int, Reply | Streamed]] = []
+    def receive(self, timeout: float = 0.0, most: int = _READS_PER_CALL) -> list[tuple[int, _Answer]]:
+        arrived: list[tuple[int, _Answer]] = []
         if timeout > 0:
             self.socket.poll(math.ceil(timeout * 1000))
-        for _ in range(_READS_PER_CALL):
+        for _ in range(most):
             try:
-                arrived.append(wire.decode(self.socket.recv(zmq.DONTWAIT), wire.ANSWERS))
+                arrived.append(wire.decode(self.socket.recv(zmq.DONTWAIT), self._answers))
             except zmq.Again:
                 break
             except wire.Malformed as error:
@@ -74,7 +87,7 @@ class Channel:
         self.socket.close()
 
     def _open(self) -> None:
-        self.socket = new_socket(zmq.DEALER, _OPTIONS)
+        self.socket = new_socket(zmq.DEALER, self._options)
         self.socket.set(zmq.CURVE_SERVERKEY, self._credentials.robot.encode())
         self.socket.set(zmq.CURVE_PUBLICKEY, self._credentials.identity.public.encode())
         self.socket.set(zmq.CURVE_SECRETKEY, self._credentials.identity.secret.encode())
@@ -98,3 +111,13 @@ class Channel:
         if time.monotonic() - self._heard > REBUILD_SECONDS:
             self.close()
             self._open()
+
+
+class Channel(Connection[Reply | Streamed]):
+    """To a robot."""
+
+    def __init__(self, address: Address, credentials: Credentials) -> None:
+        super().__init__(address, credentials, wire.ANSWERS, _OPTIONS)
+
+    def send(self, body: Query | Order, session: str = "", stamp: float = 0.0, person: str = "") -> int | None:
+        return self.transmit(Request(self.sender, body, session, stamp, person))

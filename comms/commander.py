@@ -15,7 +15,7 @@ from twindeck.comms.people import login_name, tidy_name
 from twindeck.comms.requests import Order, Ping, Query, Stop
 
 ANSWER_SECONDS = 3.0
-_PING_SECONDS = 0.1
+PING_SECONDS = 0.1
 _STOP_RETRY_SECONDS = 0.1
 _QUICK_MS = 3
 
@@ -42,8 +42,9 @@ class Commander:
         self._waiting: dict[tuple[Channel, int], tuple[float, Ticket]] = {}
         self._stop: Ticket | None = None
         self._pinged = self._stop_sent = -math.inf
-        self._session = ""
+        self.session = ""
         self._ping = Ping(attended)
+        self.ping_seconds = PING_SECONDS
         self.person = login_name()
         self.clock = RobotClock()
         self.status: Status | None = None
@@ -71,7 +72,7 @@ class Commander:
     def poll(self, timeout: float = 0.0, *, measure: bool = True) -> None:
         """Unless it is to ``measure`` the round trip, it never waits longer than ``timeout``."""
         now = time.monotonic()
-        if now - self._pinged > (_PING_SECONDS if self.clock.known else 0.02):
+        if now - self._pinged > (self.ping_seconds if self.clock.known else 0.02):
             self._pinged = now
             for channel in (self._stops, self._orders):
                 self._transmit(channel, Ticket(self._ping, now))
@@ -117,14 +118,14 @@ class Commander:
     def _transmit(self, channel: Channel, ticket: Ticket) -> None:
         now = time.monotonic()
         stamp = self.clock.at_least(now) if self.clock.known else 0.0
-        number = channel.send(ticket.body, self._session, stamp, tidy_name(self.person))
+        number = channel.send(ticket.body, self.session, stamp, tidy_name(self.person))
         if number is not None:
             self._waiting[channel, number] = now, ticket
 
     def _accept(self, sent: float, ticket: Ticket, reply: Reply) -> None:
         now = time.monotonic()
-        if reply.session != self._session:
-            self._session = reply.session
+        if reply.session != self.session:
+            self.session = reply.session
             self.clock = RobotClock()
             self.status = None
         self.clock.observe(sent, now, reply.clock, reply.wall - time.time())

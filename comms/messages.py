@@ -52,6 +52,7 @@ class Description(Message, frozen=True):
     edition: int = 0  # goes up whenever the calibration or the policies change
     # Only where a file begins in the middle of a recording: that timeline's epoch, and the data clock's offset on it.
     timeline: tuple[Moment | None, Moment] | None = None
+    monitored: bool = False  # it takes ``AnnounceMonitor``, so consoles look for its monitor and run none of their own
 
     @property
     def assets(self) -> list[str]:
@@ -189,6 +190,7 @@ class Note(Message, frozen=True):
     time: Moment
     text: Text
     keep: bool = False
+    who: Name = ""
 
 
 class OpenAlarm(Struct, frozen=True, omit_defaults=True):
@@ -206,6 +208,7 @@ class MonitorAddress(Struct, frozen=True):
     port: Annotated[int, Meta(ge=1, le=65535)]
     host: Name = ""
     logbook: Name = ""
+    key: Name = ""  # its public CURVE key
 
 
 class StatusEvents(Struct, frozen=True, omit_defaults=True):

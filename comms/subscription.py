@@ -34,10 +34,15 @@ class Stream(Protocol):
 
 
 class Subscription:
-    """Describe, fetch the missing assets, subscribe, then fetch the missed audit entries. Silence starts it over."""
+    """Describe, fetch the missing assets, fetch the missed audit entries, then subscribe. Silence starts it over.
 
-    def __init__(self, address: Address, credentials: Credentials) -> None:
+    ``last_entry`` is the newest that the caller holds from before.
+    """
+
+    def __init__(self, address: Address, credentials: Credentials, last_entry: AuditEntry | None = None) -> None:
         self.lost = self.malformed = 0
+        self.departures: list[int] = []
+        """Each audit entry that was held here, and that the robot then no longer had. The new chain is followed."""
         self._channel = Channel(address, credentials)
         self._asked: tuple[int, Query] | None = None
         self._retry_at = -math.inf
@@ -47,7 +52,8 @@ class Subscription:
         self._fetched: set[str] = set()
         self._partial = bytearray()
         self._last_number: int | None = None
-        self._next_entry: int | None = None
+        self._last_entry = last_entry
+        self._subscribed = False
 
     @property
     def problem(self) -> Phrase:
@@ -89,14 +95,10 @@ class Subscription:
             case Fetch(name) if self._offered is not None:
                 return self._collect(name, reply.data, self._offered)
             case Subscribe():
-                self._ask(FetchAudit(self._next_entry))
-            case FetchAudit() if reply.entries:
-                if self._next_entry is None:
-                    self._next_entry = reply.entries[0].number
-                fresh = [entry for entry in reply.entries if entry.number >= self._next_entry]
-                self._next_entry = max(self._next_entry, reply.entries[-1].number + 1)
-                self._ask(FetchAudit(self._next_entry))
-                return list(fresh)
+                self._subscribed = True
+                self._ask_for_entries()
+            case FetchAudit(start):
+                return self._take_entries(start, reply.entries)
         return []
 
     def _proceed(self, offered: Description) -> list[Received]:
@@ -104,16 +106,38 @@ class Subscription:
             if name not in self._fetched:
                 self._ask(Fetch(name, len(self._partial)))
                 return []
-        self._ask(Subscribe())
+        self._subscribed = False
+        if offered.audit_id:
+            self._ask_for_entries()
+        else:
+            self._ask(Subscribe())
         known = self._description
         self._description = offered
         if known == offered:
             return []
         if known is None or known.session != offered.session:
             self._last_number = None
-        if known is None or known.audit_id != offered.audit_id:
-            self._next_entry = None
         return [offered]
+
+    def _ask_for_entries(self) -> None:
+        """From the last one that is held, to see that the robot still has it."""
+        self._ask(FetchAudit(self._last_entry.number if self._last_entry else None))
+
+    def _take_entries(self, start: int | None, page: tuple[AuditEntry, ...]) -> list[Received]:
+        last = self._last_entry
+        keeps_record = self._description is not None and self._description.audit_id
+        if keeps_record and last is not None and last.number == start and _departs(page, last):
+            self.departures.append(last.number)
+            self._last_entry = None
+            self._ask_for_entries()
+            return []
+        fresh = [entry for entry in page if last is None or entry.number > last.number]
+        if fresh:
+            self._last_entry = fresh[-1]
+            self._ask_for_entries()
+        elif not self._subscribed:
+            self._ask(Subscribe())
+        return list(fresh)
 
     def _collect(self, name: str, chunk: bytes, offered: Description) -> list[Received]:
         self._partial += chunk
@@ -135,7 +159,7 @@ class Subscription:
             return []
         if self._last_number is not None and number > self._last_number + 1:
             self.lost += number - self._last_number - 1
-            self._ask(FetchAudit(self._next_entry))
+            self._catch_up()
         self._last_number = number
         self._retry_at = max(self._retry_at, time.monotonic() + _SILENCE_SECONDS)
         if isinstance(message, Sample) and not fits(message, len(self._description.joints)):
@@ -145,11 +169,25 @@ class Subscription:
         if outdated and self._asked is None:
             self._ask(Describe())
         if isinstance(message, AuditEntry):
-            if message.number != self._next_entry:
-                self._ask(FetchAudit(self._next_entry))
+            if self._last_entry is None or message.previous != self._last_entry.hash:
+                self._catch_up()
                 return []
-            self._next_entry = message.number + 1
+            self._last_entry = message
         return [message]
+
+    def _catch_up(self) -> None:
+        """While it subscribes anew, that is done anyway."""
+        if self._subscribed:
+            self._ask_for_entries()
+
+
+def _departs(page: tuple[AuditEntry, ...], held: AuditEntry) -> bool:
+    """Whether a page from the number of ``held`` shows a chain that was cut or rewritten. A hole shows neither."""
+    if not page:
+        return True
+    if page[0].number == held.number:
+        return page[0].hash != held.hash
+    return page[0].number == held.number + 1 and page[0].previous != held.hash
 
 
 def fits(sample: Sample, joints: int) -> bool:

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import msgspec
 
-from twindeck.comms.messages import Message, Reply, Streamed
+from twindeck.comms.messages import Reply, Streamed
 from twindeck.comms.requests import Request
 
 VERSION = 1
@@ -27,7 +27,7 @@ class OtherVersion(Malformed):
         super().__init__(f"speaks protocol version {version}, and this twindeck speaks {VERSION}")
 
 
-def encode(number: int, body: Message | Request | None) -> bytes:
+def encode(number: int, body: object) -> bytes:
     return _encoder.encode((VERSION, number, body))
 
 

@@ -37,6 +37,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     theme: Theme = "dark"
     language: Language = "en"
     toured: bool = False
+    person: str = ""  # who last signed in at this computer's console
 
     @classmethod
     def read(cls) -> "Settings":

@@ -58,4 +58,4 @@ def _fast_forward(window: MainWindow, robot: Robots, until: float) -> tuple[floa
     paced = robot.allowed.value
     spin(_PACED_SECONDS, lambda: allow(paced + time.monotonic() - began), every=5)
     frame = 1000 * (time.process_time() - spent) / (window.viewport.frames_drawn - drawn)
-    return sum(psutil.Process(pid).memory_info().rss for pid in (None, window.session.monitor.child.pid)) / 1e6, frame
+    return sum(psutil.Process(pid).memory_info().rss for pid in (None, window.session.monitor.pid)) / 1e6, frame

@@ -42,7 +42,7 @@ def main() -> None:
         if order:
             ready = not session.jog_obstacle and session.status is not None and session.status.armed
             hashes = [each.entry.hash for each in session.store.audit]
-            print(json.dumps({"ready": ready, "monitor": session.monitor.child.pid, "audit": hashes}), flush=True)
+            print(json.dumps({"ready": ready, "monitor": session.monitor.pid, "audit": hashes}), flush=True)
         time.sleep(0.02)
     session.close()
 

@@ -20,7 +20,6 @@ from twindeck.console.bench.window_harness import shown, spin
 from twindeck.console.language import NAMES
 from twindeck.console.model.session import Session
 from twindeck.console.windows.main_window import MainWindow
-from twindeck.twin.history.updates import Attention
 from twindeck.twin.storage import home
 
 _NOT_TRIED = ("", "Close", "Dark theme", "Light theme", *NAMES.values())  # these make a new window
@@ -74,7 +73,7 @@ def _frames(window: MainWindow, robot: Robots) -> Iterator[Figure]:
     painted -= robot.began.value
     yield Figure(f"Frames a second with meshes and {curves} curves at 1 kHz", len(painted) / _SECONDS, at_least=30)
     yield Figure("  from one frame to the next, p99", 1000 * np.percentile(np.diff(painted), 99), "ms", at_most=60)
-    yield Figure("  messages lost", window.session.store.health.lost + window.session.store.health.not_shown, at_most=0)
+    yield Figure("  messages lost", window.session.store.health.lost, at_most=0)
     yield Figure("  age of the newest sample on screen, p99", 1000 * np.percentile(painted - newest, 99), "ms")
     samples = np.arange(newest[0], newest[-1], 1 / _RATE)
     waits = 1000 * (painted[np.searchsorted(newest, samples - 1e-9)] - samples)
@@ -86,9 +85,9 @@ def _monitor() -> Iterator[Figure]:
     with closing(Robots(picking(_RATE))) as robot, shown(Session.connect(robot.addresses[0])) as window:
         spin(30, lambda: window.session.store.end > 20)
         for title, in_view in (("behind a window", True), ("headless, or out of view", False)):
-            window.session.monitor.tell(Attention(in_view))
+            window.session.watch(in_view)
             window.setVisible(in_view)
-            monitor = psutil.Process(window.session.monitor.child.pid)
+            monitor = psutil.Process(window.session.monitor.pid)
             began = time.monotonic()
             before = sum(monitor.cpu_times()[:2])
             spin(_SECONDS)

@@ -84,7 +84,7 @@ def picking(rate: float, *, pictures: bool = False) -> Cycle:
     values[:, ::3] -= (values[-1, ::3] - values[0, ::3]) * (times / period)[:, None, None]
     others = [_later(each, -began) for each in heard if not isinstance(each, Sample | AuditEntry)]
     messages = [*_samples(times, values), *(each for each in others if -1e-6 <= each.time < period - 0.01)]
-    description = replace(agent.description, watch_only=True, simulated=False, audit_id="")
+    description = replace(agent.description, watch_only=True, simulated=False, audit_id="", monitored=False)
     return Cycle(description, agent.assets, sorted(messages, key=lambda each: each.time), period)
 
 

@@ -13,6 +13,8 @@ import typer
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
 from twindeck.comms.messages import Streamed
 from twindeck.console.child_processes import closing_event
+from twindeck.console.cli.metrics import MetricsOptions, Otlp, Prometheus
+from twindeck.console.cli.monitor import Monitored, cell_monitor, logbook_folder
 from twindeck.console.cli.options import Bind, Overwrite, Port, Tied, say
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import check_output, file_name, home, key_ring, replacing
@@ -46,6 +48,9 @@ def agent(
     port: Port = DEFAULT_PORT,
     bind: Bind = LOOPBACK,
     check: Annotated[bool, typer.Option("--check", help="Only read from the robot, and check the driver.")] = False,
+    monitored: Monitored = True,
+    prometheus: Prometheus = "",
+    otlp: Otlp = "",
     tied: Tied = False,
 ) -> None:
     """Run the agent on a robot."""
@@ -60,6 +65,7 @@ def agent(
     from twindeck.twin.task.checking import checked_model
 
     address = Address.parse(f"tcp://{bind}:{port}")
+    metrics = MetricsOptions.parse(prometheus, otlp, monitored=monitored)
     model = checked_model(cell)
     connection = model.cell.driver
     session = secrets.token_hex(8)
@@ -72,6 +78,10 @@ def agent(
             return
         # The lock comes first, so that a second agent never opens the robot.
         journal = DiskJournal(home() / "cells" / file_name(model.cell.name)) if connection.motion else None
+        if monitored:
+            # Nothing keeps two watch-only agents from having one name.
+            name = model.cell.name if journal else f"{port} {model.cell.name}"
+            stack.enter_context(cell_monitor(address, logbook_folder(name), metrics))
         outside = PlainStream(Address.parse(model.cell.outside), alone=True) if model.cell.outside else None
         safety = model.cell.safety if connection.motion else None
         hardware = Hardware(

@@ -1,6 +1,5 @@
 """The command table, and the one place where an error becomes a line and an exit status."""
 
-import sys
 from importlib.metadata import version
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 from twindeck.comms.address import LinkError
 from twindeck.console.cli import (
     agent,
+    alarms,
     audit,
     bench,
     calibrate,
@@ -28,7 +28,7 @@ from twindeck.console.cli import (
     train,
     windows,
 )
-from twindeck.console.cli.options import Refused, printable
+from twindeck.console.cli.options import Refused, warn
 from twindeck.console.cli.outputs import protecting_inputs
 from twindeck.twin.errors import EXTRAS, InputError, MissingExtra
 
@@ -40,8 +40,9 @@ app = typer.Typer(
 )
 for command in (
     *(windows.start, windows.demo, windows.connect, windows.replay),
-    *(sim.sim, play.play, record.record),
-    *(control.status, control.stop, control.reset, control.run, control.deploy, control.rollout, control.rollback),
+    *(sim.sim, play.play, record.record, monitor.monitor, alarms.alarms),
+    *(control.status, control.stop, control.reset, control.run, control.speed),
+    *(control.deploy, control.rollout, control.rollback),
     *(agent.init, agent.agent, agent.serve),
     *(info.info, export.export, check.check, export.predict, incidents.report, incidents.storage),
     *(calibrate.calibrate, calibrate.excite, calibrate.calibration),
@@ -51,7 +52,7 @@ for command in (
 app.add_typer(policy.app, name="policy")
 app.add_typer(incidents.app, name="incidents")
 app.add_typer(keys.app, name="keys")
-app.command(hidden=True)(monitor.monitor)
+app.command(hidden=True)(monitor.read_log)
 for group in (app, policy.app, incidents.app, keys.app):
     for entry in group.registered_commands:
         if entry.callback is not None:
@@ -95,5 +96,5 @@ def dispatch(arguments: list[str]) -> int:
 
 
 def _fail(text: str, status: int) -> int:
-    print(f"twindeck: {printable(text)}", file=sys.stderr)
+    warn(text)
     return status

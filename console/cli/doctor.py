@@ -110,7 +110,7 @@ def _link(text: str) -> str:
     from twindeck.comms.requests import Ping
 
     with ExitStack() as stack:
-        address = Address.parse(text) if text else stack.enter_context(child_processes.simulation([]))
+        address = Address.parse(text) if text else stack.enter_context(child_processes.simulation(["--no-monitor"]))
         if address.plain:
             raise InputError(f"{address} answers no questions: try it with twindeck record")
         commander = stack.enter_context(closing(Commander(address, key_ring().credentials(address))))

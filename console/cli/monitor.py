@@ -1,71 +1,124 @@
-"""The monitor process behind a window. Its standard output carries updates, not text."""
+"""``twindeck monitor``: a cell's monitor. An agent starts one too, and a window has a process like it read each log."""
 
 import gc
 import os
 import sys
-from contextlib import closing, suppress
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
-from typing import IO
+from typing import Annotated
 
-import msgspec
-from msgspec.structs import replace
+import typer
 
-from twindeck.comms.address import Address, LinkError
-from twindeck.comms.messages import Note
-from twindeck.console.child_processes import closing_event
-from twindeck.console.cli.options import CalibrationFile, MapFile, Robot, Tied
+from twindeck.comms.address import LOOPBACK, Address, LinkError
+from twindeck.console.child_processes import RestartedChild, closing_event, when_parent_ends
+from twindeck.console.cli.metrics import MetricsOptions, Otlp, Prometheus
+from twindeck.console.cli.options import AddressText, CalibrationFile, Log, MapFile, Refused, Robot, Tied, say, warn
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError, NeedsMap
 from twindeck.twin.sources.options import SourceOptions
+from twindeck.twin.storage import file_name, home, scratch_folder
+
+Monitored = Annotated[
+    bool, typer.Option("--monitor/--no-monitor", help="Start the cell's monitor, unless another computer runs it.")
+]
+_NOT_IN_THE_AGENT_INSTALLATION = "mcap"
 
 
 def monitor(
-    address: str = "",
-    log: Path | None = None,
+    address: AddressText,
+    bind: Annotated[
+        str, typer.Option(help="The local IP address to listen on. By default, that facing the robot.")
+    ] = "",
+    port: Annotated[int | None, typer.Option(help="By default, one that follows from the robot's.")] = None,
+    logbook: Annotated[Path | None, typer.Option(metavar="FOLDER", help="By default, in the data folder.")] = None,
     robot: Robot = None,
     calibration: CalibrationFile = None,
-    map_file: MapFile = None,
+    prometheus: Prometheus = "",
+    otlp: Otlp = "",
+    private: Annotated[bool, typer.Option("--private", hidden=True)] = False,
     tied: Tied = False,
 ) -> None:
+    """Be a cell's monitor: record it, raise its alarms and keep its logbook, for any number of consoles."""
+    parsed = Address.parse(address)
+    metrics = MetricsOptions.parse(prometheus, otlp)
+    if parsed.plain and not private:
+        raise InputError(f"{parsed} is a plain stream, which has no monitor: run twindeck agent with the zmq driver")
+    if find_spec(_NOT_IN_THE_AGENT_INSTALLATION) is None:
+        raise InputError("this installation has only the agent: install all of twindeck to run a monitor")
+    asked = closing_event()
+    orphaned = threading.Event()
+    if tied:
+        when_parent_ends(orphaned.set)
+    from twindeck.twin.monitor.robot_liaison import MonitorRefused
+    from twindeck.twin.monitor.service import MonitorService, MonitorSetup
+
+    host = Address.parse(f"tcp://{bind}:1").host if bind else ""
+    folder = logbook or logbook_folder(f"{parsed.host} {parsed.port}")
+    service = MonitorService(MonitorSetup(parsed, folder, host, port, private, SourceOptions(robot, calibration)))
+    known = [*service.log.store.alarms.values(), *service.log.store.incidents.values()]
+    try:
+        with metrics.exported(parsed, known, unattended=tied) as exported:
+            say(f"The monitor of {parsed} is at {service.address}, and its logbook is in {folder}")
+            gc.freeze()
+            while not (asked.is_set() or orphaned.is_set()):
+                for update in service.step():
+                    if exported is not None:
+                        exported.follow(update)
+    except MonitorRefused as refusal:
+        asked.set()
+        raise Refused(f"{parsed} refuses this monitor: {refusal}") from refusal
+    except (InputError, LinkError):
+        asked.set()
+        raise
+    finally:
+        service.close(asked=asked.is_set())
+
+
+def logbook_folder(name: str) -> Path:
+    return home() / "logbooks" / file_name(name)
+
+
+@contextmanager
+def cell_monitor(robot: Address, logbook: Path | None, metrics: MetricsOptions) -> Iterator[None]:
+    """Beside an agent that listens there. Without a ``logbook``, it remembers only for as long as the agent runs."""
+    if find_spec(_NOT_IN_THE_AGENT_INSTALLATION) is None:
+        warn(
+            "this installation has only the agent, so nothing is recorded and consoles show no twin "
+            f"until another computer runs: twindeck monitor tcp://THIS-COMPUTER:{robot.port}"
+        )
+        yield
+        return
+    reached = Address("[::1]" if robot.is_ipv6 else LOOPBACK, robot.port) if robot.is_wildcard else robot
+    with ExitStack() as stack:
+        folder = logbook or stack.enter_context(tempfile.TemporaryDirectory(dir=scratch_folder()))
+        options = ["--tied", f"--bind={robot.host}", f"--logbook={folder}", *metrics.arguments()]
+        stack.enter_context(closing(RestartedChild(["monitor", str(reached), *options])))
+        yield
+
+
+def read_log(
+    log: Log, robot: Robot = None, calibration: CalibrationFile = None, map_file: MapFile = None, tied: Tied = False
+) -> None:
+    """Its standard output carries updates, not text."""
     from twindeck.twin.history.updates import Failure
     from twindeck.twin.monitor.console_feed import write_update
+    from twindeck.twin.monitor.replay import for_viewer
+    from twindeck.twin.sources.opening import LogSource
 
     pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing a library prints gets among the updates
+    gc.freeze()
     try:
-        if log is None:
-            _follow(Address.parse(address), SourceOptions(robot, calibration), pipe, tied)
-        else:
-            _replay(log, SourceOptions(robot, calibration, map_file), pipe, tied)
+        with progress("Reading", tied=tied):
+            for update in for_viewer(LogSource(log, SourceOptions(robot, calibration, map_file))):
+                write_update(pipe, update)
     except (InputError, LinkError, OSError) as error:
         with suppress(OSError):
             write_update(pipe, Failure(str(error), error.question if isinstance(error, NeedsMap) else ""))
     finally:
         with suppress(OSError):
             pipe.close()
-
-
-def _replay(log: Path, options: SourceOptions, pipe: IO[bytes], tied: bool) -> None:
-    from twindeck.twin.monitor.console_feed import write_update
-    from twindeck.twin.monitor.replay import for_viewer
-    from twindeck.twin.sources.opening import LogSource
-
-    gc.freeze()
-    with progress("Reading", tied=tied):
-        for update in for_viewer(LogSource(log, options)):
-            write_update(pipe, update)
-
-
-def _follow(address: Address, options: SourceOptions, pipe: IO[bytes], tied: bool) -> None:
-    from twindeck.twin.history.updates import Attention, Health
-    from twindeck.twin.monitor.console_feed import LiveFeed
-    from twindeck.twin.monitor.live import LiveMonitor
-    from twindeck.twin.sources.opening import LiveSource
-
-    gc.freeze()
-    with closing(LiveFeed(pipe)) as feed, closing(LiveMonitor(LiveSource(address, options))) as live:
-        ending = closing_event(tied=tied, hear=lambda line: live.hear(msgspec.json.decode(line, type=Note | Attention)))
-        while not ending.is_set() or not live.notes.empty():
-            for update in live.step():
-                feed.send(replace(update, not_shown=feed.dropped) if isinstance(update, Health) else update)
-        live.catch_up()

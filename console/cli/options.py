@@ -1,6 +1,7 @@
 """Arguments that several commands take, and how commands print."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -57,6 +58,11 @@ def warning_lines(warnings: Iterable[str]) -> list[str]:
 def say(*lines: str) -> None:
     """For a command that has no ``--json``."""
     show(None, list(lines), as_json=False)
+
+
+def warn(text: str) -> None:
+    """Of something that does not end the command."""
+    print(f"twindeck: {printable(text)}", file=sys.stderr, flush=True)
 
 
 def show(content: object, lines: list[str], *, as_json: bool) -> None:

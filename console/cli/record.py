@@ -1,14 +1,15 @@
-"""``twindeck record``: the monitor without a window."""
+"""``twindeck record``: a recording of one's own, beside the cell's."""
 
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twindeck.comms.address import LOOPBACK, Address, LinkError
+from twindeck.comms.address import Address, LinkError
 from twindeck.console.child_processes import closing_event
+from twindeck.console.cli.metrics import MetricsOptions, Otlp, Prometheus
 from twindeck.console.cli.options import (
     AddressText,
     CalibrationFile,
@@ -39,14 +40,14 @@ def record(
     calibration: CalibrationFile = None,
     seconds: Annotated[float | None, typer.Option(callback=positive, help="From the first sample. Or Ctrl-C.")] = None,
     overwrite: Overwrite = False,
-    metrics: Annotated[str, typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics there.")] = "",
+    prometheus: Prometheus = "",
+    otlp: Otlp = "",
     as_json: Json = False,
 ) -> None:
     """Record a running robot to MCAP, and print its alarms."""
     from twindeck.twin.alarms.alarm import Alarm
     from twindeck.twin.history.updates import Update
     from twindeck.twin.monitor.live import LiveMonitor
-    from twindeck.twin.monitor.metrics import PrometheusExporter
     from twindeck.twin.sources.opening import LiveSource
 
     parsed = Address.parse(address)
@@ -54,17 +55,9 @@ def record(
     if output is not None:
         check_output(output, overwrite=overwrite)
     told: set[int] = set()
-    served = None
-    if metrics:
-        served = Address.parse(f"tcp://{metrics}" if ":" in metrics else f"tcp://{LOOPBACK}:{metrics}")
-    with (
-        ExitStack() as stack,
-        closing(
-            LiveMonitor(LiveSource(parsed, SourceOptions(robot, calibration)), output, overwrite=overwrite)
-        ) as monitor,
-    ):
-        monitor.in_view = monitor.plotted = False
-        exporter = stack.enter_context(closing(PrometheusExporter(served))) if served else None
+    metrics = MetricsOptions.parse(prometheus, otlp)
+    source = LiveSource(parsed, SourceOptions(robot, calibration))
+    with closing(LiveMonitor(source, output, overwrite=overwrite)) as monitor, metrics.exported(parsed) as exporter:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         began = False
 

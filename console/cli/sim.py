@@ -6,7 +6,7 @@ import math
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -16,6 +16,8 @@ from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
 from twindeck.comms.messages import Asset, Description, Streamed
 from twindeck.console.child_processes import closing_event
 from twindeck.console.cli.agent import run_agent
+from twindeck.console.cli.metrics import MetricsOptions, Otlp, Prometheus
+from twindeck.console.cli.monitor import Monitored, cell_monitor, logbook_folder
 from twindeck.console.cli.options import Bind, Overwrite, Port, Seed, Tied, positive
 from twindeck.resources import CELLS
 from twindeck.twin.errors import InputError
@@ -49,15 +51,21 @@ def sim(
         float | None, typer.Option(callback=positive, help="Stop after this much simulated time.")
     ] = None,
     motion: Annotated[Path | None, typer.Option(help="With --record: follow a table's commands, not a policy.")] = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Neither recall nor keep the stop latch and history.")] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Neither recall nor keep the stop latch, history and logbook.")
+    ] = False,
     engine: Annotated[str, typer.Option(help="mujoco, or pybullet, on which the cell starts uncalibrated.")] = "mujoco",
     overwrite: Overwrite = False,
     name: Annotated[str, typer.Option(help="In place of the cell file's.")] = "",
+    monitored: Monitored = True,
+    prometheus: Prometheus = "",
+    otlp: Otlp = "",
     tied: Tied = False,
 ) -> None:
     """Run the simulated cell."""
     address = Address.parse(f"tcp://{bind}:{port}")
     faults = [Fault.parse(text) for text in fault or ()]
+    metrics = MetricsOptions.parse(prometheus, otlp, monitored=monitored and record is None)
     if motion is not None:
         if record is None:
             raise InputError("--motion goes with --record")
@@ -72,15 +80,20 @@ def sim(
         _record(build_agent(cell, policy, seed, faults, paced=False, engine=engine), record, seconds, closing.is_set)
         return
 
-    agent = build_agent(cell, policy, seed, faults, paced=True, remember=not fresh, engine=engine, name=name)
-    plant = cast("Plant", agent.controller.workcell)
-    run_agent(
-        agent,
-        address,
-        lambda: closing.is_set() or agent.time >= (seconds or math.inf),
-        agent.cell.cameras,
-        plant.simulation.solids,
-    )
+    with ExitStack() as stack:
+        if monitored and fresh:  # it needs no name, so it can load while the agent does
+            stack.enter_context(cell_monitor(address, None, metrics))
+        agent = build_agent(cell, policy, seed, faults, paced=True, remember=not fresh, engine=engine, name=name)
+        if monitored and not fresh:
+            stack.enter_context(cell_monitor(address, logbook_folder(agent.cell.name), metrics))
+        plant = cast("Plant", agent.controller.workcell)
+        run_agent(
+            agent,
+            address,
+            lambda: closing.is_set() or agent.time >= (seconds or math.inf),
+            agent.cell.cameras,
+            plant.simulation.solids,
+        )
 
 
 def build_agent(

@@ -25,7 +25,7 @@ class ComparedLog:
     @classmethod
     def of_log(cls, path: Path, source_options: SourceOptions) -> "ComparedLog":
         """From the first sample of each."""
-        monitor = MonitorClient([f"--log={path}", *source_options.arguments()], live=False)
+        monitor = MonitorClient(path, source_options)
         return cls(path.resolve().name, monitor.store, None, monitor)
 
     def update(self, viewed: Store) -> None:

@@ -1,69 +1,52 @@
-"""The window's end of a monitor process."""
+"""The window's end of the monitor process that reads a log."""
 
-import math
-import os
 import queue
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
-import msgspec
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Note
 from twindeck.comms.phrases import phrase
 from twindeck.console import child_processes
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.store import Store
-from twindeck.twin.history.updates import Attention, Failure, Frames, Update
+from twindeck.twin.history.updates import Failure, Update
 from twindeck.twin.monitor.console_feed import read_updates
+from twindeck.twin.sources.options import SourceOptions
 
-_RESTART_SECONDS = 1.0
 _APPLY_SECONDS = 0.02
 _OPENING_SECONDS = 2.0
 
 
 class MonitorClient:
-    """Fills ``store`` from a monitor that it starts. A live monitor that dies is started again."""
+    """Fills ``store`` from a monitor that it starts."""
 
-    def __init__(self, arguments: Sequence[str], *, live: bool) -> None:
-        self._arguments = ["monitor", "--tied", *arguments]
-        self.live = live
-        self.frames_at = -math.inf
-        """When frames last came, on the monotonic clock."""
-        self.frames_waiting = False
-        self.deaths = 0
-        """How often a live monitor has ended unasked."""
+    live = False
+    frames_waiting = False
+
+    def __init__(self, log: Path, options: SourceOptions) -> None:
+        self.store = Store()
         self._closing = threading.Event()
-        self._start()
+        self._inbox: queue.Queue[Update | None] = queue.Queue(2000)
+        self.child = child_processes.start(["read-log", "--tied", *options.arguments(), "--", str(log)], piped=True)
+        self._reader = threading.Thread(target=self._read, args=(self.child.stdout,), name="monitor", daemon=True)
+        self._reader.start()
 
     def poll(self) -> None:
         began = time.monotonic()
-        self.frames_waiting = False
         while not self._inbox.empty() and time.monotonic() - began < _APPLY_SECONDS:
             self._take(self._inbox.get())
-        if self._died is not None and self.live and began - self._died > _RESTART_SECONDS:
-            self._stop()
-            self._start()
 
     def await_first_update(self) -> None:
         """Raises if the monitor cannot use what it was given. A log that is slow to open gets a window meanwhile."""
         with suppress(queue.Empty):
-            self._take(self._inbox.get(timeout=None if self.live else _OPENING_SECONDS))
-        if (self.store.failure and not self.store.question) or self._died is not None:
+            self._take(self._inbox.get(timeout=_OPENING_SECONDS))
+        if self.store.failure and not self.store.question:
             self.close()
-            raise InputError(self.store.failure or "the monitor could not start")
-
-    def tell(self, note: Note | Attention) -> bool:
-        """Whether the monitor has taken it."""
-        try:
-            if self.child.stdin is None:
-                return False
-            return os.write(self.child.stdin.fileno(), msgspec.json.encode(note) + b"\n") > 0
-        except (OSError, ValueError):
-            return False
+            raise InputError(self.store.failure)
 
     def hang_up(self) -> None:
         """Lets the monitor begin to end, so that many can do so at once."""
@@ -81,20 +64,9 @@ class MonitorClient:
 
     def close(self) -> None:
         self._closing.set()
-        self._stop()
-
-    def _start(self) -> None:
-        self.store = Store(live=self.live)
-        self._died: float | None = None
-        self._inbox: queue.Queue[Update | None] = queue.Queue(2000)
-        self.child = child_processes.start(self._arguments, piped=True)
-        self._reader = threading.Thread(target=self._read, args=(self.child.stdout,), name="monitor", daemon=True)
-        self._reader.start()
-
-    def _stop(self) -> None:
         while not self._inbox.empty():
             self._inbox.get()
-        child_processes.end(self.child, 5.0 if self.live else 0.08)
+        child_processes.end(self.child, 0.08)
         while self._reader.is_alive():
             with suppress(queue.Empty):
                 self._inbox.get(timeout=0.01)
@@ -106,19 +78,11 @@ class MonitorClient:
                 for update in read_updates(pipe):
                     if not self._closing.is_set():
                         self._inbox.put(update)
-                        self.frames_waiting |= isinstance(update, Frames)
         finally:
             self._inbox.put(None)
 
     def _take(self, update: Update | None) -> None:
         if update is not None:
             self.store.apply(update)
-            if isinstance(update, Frames):
-                self.frames_at = time.monotonic()
-        elif self.store.failure:
-            return
-        elif self.live:
-            self._died = time.monotonic()
-            self.deaths += 1
-        elif self.store.health.progress < 1:
+        elif not self.store.failure and self.store.health.progress < 1:
             self.store.apply(Failure(str(phrase("the monitor stopped before the end of the log"))))

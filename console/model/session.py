@@ -4,34 +4,44 @@ import json
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+import msgspec
 import numpy as np
 
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander
 from twindeck.comms.events import Code, worded
-from twindeck.comms.messages import Note, Status
+from twindeck.comms.messages import Description, Note, Status
+from twindeck.comms.people import login_name, tidy_name
 from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase
-from twindeck.comms.requests import Calibrate, Jog
+from twindeck.comms.requests import Calibrate, Jog, Release
 from twindeck.console import child_processes
+from twindeck.console.model.cell_client import CellClient
 from twindeck.console.model.compared_log import ComparedLog
+from twindeck.console.model.console_alarms import ConsoleAlarms
 from twindeck.console.model.jogging import Jogger, natural_frame
+from twindeck.console.model.live_cell import LiveCell
 from twindeck.console.model.monitor_client import MonitorClient
 from twindeck.console.model.operator_requests import Notice, OperatorRequests
 from twindeck.console.model.playback import Playback
+from twindeck.console.model.shift import Shift
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.alarm_list import AlarmList
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
+from twindeck.twin.history.shift_records import WhatIf
 from twindeck.twin.history.store import Store
-from twindeck.twin.history.updates import Layout, check_note
+from twindeck.twin.history.updates import Incident, Layout, Review, check_note
+from twindeck.twin.incidents.catalogue import Catalogue
+from twindeck.twin.monitor.protocol import AddNote, KeepWhatIf, ReviewIncident, Summary
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.settings import Settings
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.replay_notes import add_note
 from twindeck.twin.spec.calibration import Calibration
@@ -43,8 +53,6 @@ _LOOKING_BACK = phrase("Return to live to jog")
 _VIEW_IS_STALE = phrase("No jogging while the view is stale")
 _WINDOW_HAS_ERROR = phrase("No jogging while the window has an error")
 _PICTURE_IS_STALE = phrase("No jogging without a fresh picture from every camera")
-_OWN_ALARMS = -1_000_000
-"""The console numbers its own alarms down from here, apart from the monitor's."""
 
 
 class Session:
@@ -64,7 +72,11 @@ class Session:
         self.log = source if isinstance(source, Path) else None
         self.title = self.log.resolve().name if self.log else str(source)
         self.earlier_options: list[SourceOptions] = []
+        self._console_alarms = ConsoleAlarms()
+        self._cell: LiveCell | None = None
         self.monitor = self._start_monitor()
+        self.person = ""
+        self._set_person(Settings.read().person or login_name())
         self.jogger = Jogger()
         self.alarm_list = AlarmList()
         self.arm: Arm | None = None
@@ -76,11 +88,8 @@ class Session:
         self.last_error = -math.inf, NOTHING
         """When the window last met an unexpected error, and what it says of it."""
         self._failures: deque[Phrase] = deque()
-        self._deaths = self._own_alarms = 0
         self._owned = ExitStack()
         self._kinematics: Kinematics | None = None
-        self._store = self.monitor.store
-        self._events = 0
         self._updated = time.monotonic()
 
     @classmethod
@@ -110,8 +119,41 @@ class Session:
 
     @property
     def file(self) -> Path:
-        """The log, or the recording that is being made."""
-        return self.log or Path(self.store.health.recording)
+        """The log, or the recording that is being made. ``with_file`` sees to it that it is on this computer."""
+        return self.log or (self._cell.recording if self._cell else Path())
+
+    @property
+    def description(self) -> Description | None:
+        if self._cell is not None:
+            return self._cell.client.description
+        return self.store.layout.description if self.store.layout else None
+
+    @property
+    def name(self) -> str:
+        return self.description.name if self.description else self.title
+
+    @property
+    def shift(self) -> Shift | None:
+        """None in a replay."""
+        return self._cell.shift if self._cell else None
+
+    @property
+    def monitor_problem(self) -> Phrase:
+        """Why the alarms that are shown may not be the cell's."""
+        return self._cell.problem if self._cell else NOTHING
+
+    @property
+    def loading_past(self) -> Phrase:
+        """Why the moment at the cursor cannot be shown."""
+        return self._cell.past.problem if self._cell else NOTHING
+
+    @property
+    def summary(self) -> Summary | None:
+        return self._cell.client.summary if self._cell and self._cell.client.connected else None
+
+    @property
+    def thumbnail(self) -> bytes:
+        return self._cell.client.thumbnail if self._cell and self._cell.client.connected else b""
 
     @property
     def live(self) -> bool:
@@ -120,7 +162,7 @@ class Session:
     @property
     def operator(self) -> OperatorRequests | None:
         """None in a replay, and on a robot that takes no commands."""
-        return None if self.store.layout and self.store.layout.description.watch_only else self._operator
+        return None if self.description and self.description.watch_only else self._operator
 
     @property
     def status(self) -> Status | None:
@@ -132,12 +174,12 @@ class Session:
     @property
     def age(self) -> float:
         """How old the newest data is. Data that is flowing can still be old, behind a congested link."""
-        if not self.live:
+        if self._cell is None:
             return 0.0
         now = time.monotonic()
         operator = self.operator
         streamed = self.store.latest_status
-        age = now - self.monitor.frames_at
+        age = now - self._cell.client.frames_at
         if operator and operator.linked and streamed:
             age = max(age, operator.commander.clock.at_least(now) - streamed.clock)
         return age
@@ -145,6 +187,8 @@ class Session:
     @property
     def stale(self) -> bool:
         """A slow stream is given three of its own periods."""
+        if self._cell is not None and not self._cell.client.in_view:
+            return not self._cell.client.connected or bool(self.store.health.problem)
         age = self.age
         frames = self.store.frames
         if age <= STALE_SECONDS or len(frames) < 6:
@@ -158,7 +202,7 @@ class Session:
             return _NOT_IN_CONTROL
         if not self.playback.following:
             return _LOOKING_BACK
-        if self.stale:
+        if self.stale or (self._cell is not None and not self._cell.client.in_view):
             return _VIEW_IS_STALE
         if time.monotonic() - self.last_error[0] < 1.0:
             return _WINDOW_HAS_ERROR
@@ -170,8 +214,9 @@ class Session:
 
     def picture(self, camera: str) -> tuple[float, bytes, float]:
         """When the one at the cursor was taken, its JPEG, and its age."""
-        images = self.store.pictures.get(camera)
         following = self.playback.following
+        holder = self._cell.client.store.holder(self.playback.time) if self._cell and not following else self.store
+        images = None if holder is None else holder.pictures.get(camera)
         if images is None:
             return math.nan, b"", math.inf
         taken, jpeg = images.newest if following else images.at(self.playback.time)
@@ -185,22 +230,13 @@ class Session:
         self.monitor.poll()
         store = self.store
         now = time.monotonic()
-        if store is not self._store:
-            if not self.live:
-                self.alarm_list = AlarmList()
-            self.alarm_list.restart(self._store.end)
-            self._store = store
-            self._events = 0
-        if self.monitor.deaths > self._deaths:
-            self.report_failure(phrase("the monitor stopped, and the recording has a gap"))
-        self._deaths = self.monitor.deaths
+        if self._cell is not None:
+            self._cell.update(None if self.playback.following else self.playback.time)
         while self._failures:
             self._raise_own_alarm(self._failures.popleft())
-        if store.events != self._events:
-            self._events = store.events
-            self.alarm_list.follow(store.alarms.values())
-            if self._operator is not None and store.layout is not None:
-                self._operator.hashes = {each.name: each.hash for each in store.layout.description.policies}
+        self.alarm_list.show(self._cell.alarms if self._cell else self._logged_alarms(), store.shelves)
+        if self._operator is not None and self.description is not None:
+            self._operator.hashes = {each.name: each.hash for each in self.description.policies}
         mjcf = store.layout.mjcf if store.layout else ""
         if mjcf != (self.arm.mjcf if self.arm else ""):
             self.arm = Arm(mjcf) if mjcf else None
@@ -227,15 +263,16 @@ class Session:
         self._failures.append(what)
 
     def _raise_own_alarm(self, what: Phrase) -> None:
-        """It is over at once, and stays in the list until it is acknowledged."""
-        self._own_alarms += 1
-        moment = self.store.end if self.live else self.playback.time
-        advice = phrase("Stop still works. If it happens again, open the console anew.")
-        number = _OWN_ALARMS - self._own_alarms
-        alarm = Alarm(number, moment, moment, "console", "medium", "timing", "lag", cleared=moment)
-        alarm = alarm.saying(phrase("Console fault: %1", what), advice)
-        self.alarm_list.follow([alarm])
+        alarm = self._console_alarms.add_fault(what, self.store.end if self.live else self.playback.time)
         self.announce(joined(("▲", self.alarm_text(alarm)), SPACES), "alarm")
+
+    def _logged_alarms(self) -> list[Alarm]:
+        return self._console_alarms.merged(self.store.alarms.values())
+
+    def watch(self, in_view: bool) -> None:
+        """Out of view, the monitor sends only what a tile shows."""
+        if self._cell is not None:
+            self._cell.client.watch(in_view)
 
     def communicate(self) -> None:
         """Many times a second, from the thread that reads the controls: if that freezes, the arm stops."""
@@ -249,7 +286,8 @@ class Session:
                 operator.jog(Jog(group=self.jogger.group))
             return
         joints = self._kinematics.arm.groups[self.jogged_group].joints
-        operator.jog(self.jogger.jog(time.monotonic(), len(joints), *self.jogged_tool()))
+        slides = self._kinematics.arm.slides[list(joints)].tolist()
+        operator.jog(self.jogger.jog(time.monotonic(), len(joints), *self.jogged_tool(), slides))
 
     @property
     def jogged_group(self) -> int:
@@ -307,18 +345,75 @@ class Session:
         self.playback.seek(self.store, self.playback.time + seconds)
 
     def note(self, text: str, moment: float | None = None, *, keep: bool = False) -> None:
-        """At the cursor by default. Live, it goes in the recording, and ``keep`` saves the moment as an incident."""
+        """At the cursor by default. Live, it goes in the logbook, and ``keep`` saves the moment as an incident."""
         check_note(text)
-        note = Note(self.playback.time if moment is None else moment, text, keep)
-        if not self.live:
-            add_note(self.store.extras.identity, note)
-            self.store.apply(note)
-        elif not self.monitor.tell(note):
-            raise InputError(phrase("the monitor is starting again, so the note was not saved"))
-        if text and self.store.health.recording_problem:
-            self.announce(phrase("The note waits for the disk."), "warning")
-        elif text:
-            self.announce(phrase("Note saved."))
+        moment = self.playback.time if moment is None else moment
+        saved = phrase("Note saved.") if text else NOTHING
+        if self.shift is not None:
+            self.shift.act(AddNote(moment, text, keep), phrase("Note"), saved)
+            return
+        note = Note(moment, text, keep, self.person)
+        add_note(self.store.extras.identity, note)
+        self.store.apply(note)
+        if saved:
+            self.announce(saved)
+
+    def review(self, incident: Incident, review: Review) -> None:
+        check_note(review.note)
+        if self.shift is not None and incident.id in self.store.incidents:
+            self.shift.act(ReviewIncident(incident.id, review), phrase("Review"))
+        else:
+            Catalogue().review(incident, msgspec.structs.replace(review, who=self.person))
+
+    def keep_what_if(self, incident: Incident, policy: str, result: Phrase) -> None:
+        what_if = WhatIf(policy, result, self.person)
+        if self.shift is not None and incident.id in self.store.incidents:
+            self.shift.act(KeepWhatIf(incident.id, what_if), phrase("Keeping the result"))
+            return
+        Catalogue().keep(incident := incident.with_what_if(what_if))
+        if incident.id in self.store.incidents:
+            self.store.apply(incident)
+
+    def with_file(self, then: Callable[[Path], object], moment: float | None = None, *, whole: bool = False) -> None:
+        """Goes on with the log, or with the present shift's recording. With a ``moment``, that is of the shift which
+        it is in, and from another computer only the parts around it are fetched, unless the ``whole`` is wanted."""
+        if self._cell is None:
+            then(self.file)
+        else:
+            self._cell.with_recording(then, math.inf if moment is None else moment, whole=whole or moment is None)
+
+    def with_incident(self, incident: Incident, then: Callable[[], object]) -> None:
+        """Goes on once this computer's catalogue has whatever recording the cell has of it."""
+        if self._cell is None:
+            then()
+        else:
+            self._cell.with_incident(incident, then)
+
+    def sign_in(self, name: str) -> None:
+        """Control belongs to a person, so it is given up."""
+        name = tidy_name(name)
+        if not name:
+            raise InputError(phrase("signing in needs a name"))
+        if name != self.person and self.operator is not None and self.operator.in_control:
+            self.jogger.release_all()
+            self.operator.request(Release())
+        self._set_person(name)
+        if self.shift is not None:
+            self.shift.sign_on()
+        if (settings := Settings.read()).person != name:
+            with suppress(OSError):  # it holds for this sitting all the same
+                msgspec.structs.replace(settings, person=name).write()
+
+    def _set_person(self, name: str) -> None:
+        self.person = name
+        if self._operator is not None:
+            self._operator.commander.person = name
+        if self._cell is not None:
+            self._cell.client.person = name
+
+    def cancel_loading(self) -> None:
+        if isinstance(self.monitor, MonitorClient):
+            self.monitor.cancel()
 
     def announce(self, text: Phrase, level: Literal["info", "warning", "alarm"] = "info") -> None:
         """For a few seconds, in the banner."""
@@ -364,17 +459,21 @@ class Session:
         if operator is not None:
             operator.close()
         self.compare(None)
-        self.monitor.close()
+        (self._cell or self.monitor).close()
         self._owned.close()
 
     def choose(self, source_options: SourceOptions) -> None:
         """Read it again, in another way."""
         if not self.live:
             self.playback.wanted = self.playback.time - self.store.origin if len(self.store) else 0.0
-        self.monitor.close()
+        (self._cell or self.monitor).close()
         self.source_options = source_options
         self.monitor = self._start_monitor()
+        self._set_person(self.person)
 
-    def _start_monitor(self) -> MonitorClient:
-        where = f"--log={self.log}" if self.log else f"--address={self._source}"
-        return MonitorClient([where, *self.source_options.arguments()], live=self.log is None)
+    def _start_monitor(self) -> MonitorClient | CellClient:
+        if isinstance(self._source, Path):
+            return MonitorClient(self._source, self.source_options)
+        options = self.source_options
+        self._cell = LiveCell(self._source, options, self._operator, self._console_alarms, self.announce, self.sign_in)
+        return self._cell.client

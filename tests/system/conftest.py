@@ -107,7 +107,8 @@ class Driver:
     def close(self):
         if not self.closed:
             self.closed = self.window.close()
-            assert self.session.monitor.child.poll() is not None, "the monitor was left behind"
+            own = self.session.monitor.own if self.session.live else self.session.monitor
+            assert own is None or own.child.poll() is not None, "the monitor was left behind"
 
 
 @pytest.fixture

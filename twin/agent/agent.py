@@ -115,6 +115,7 @@ class Agent:
             simulated=driver.simulated,
             audit_id=journal.identity,
             audit_key=journal.key.public if journal.key else "",
+            monitored=True,
         )
         self._describe()
 

@@ -78,6 +78,7 @@ def _answer(agent: Agent | WatchOnlyAgent, link: RobotServer, monitor: MonitorCl
     request, peer, now = incoming.request, incoming.peer, time.monotonic()
     body = request.body
     refusal: Event | None = None
+    data = b""
     if isinstance(body, FetchAudit):
         link.reply(incoming, entries=agent.journal.page(body.start))
         return
@@ -90,9 +91,10 @@ def _answer(agent: Agent | WatchOnlyAgent, link: RobotServer, monitor: MonitorCl
             agent.refuse(console, body, refusal)
         elif isinstance(body, AnnounceMonitor):
             refusal = monitor.announce(body.address, now)
+            data = b"" if refusal else link.allow_list
         else:
             # An order from before a restart was stamped on a clock that may since have been set back.
             stamp = request.stamp if request.session == agent.description.session else -1e6
             refusal = agent.request(console, body, stamp, now)
     status = replace(agent.status(now), monitor=monitor.address)
-    link.reply(incoming, refusal=text_of(refusal), refusal_event=refusal, status=status)
+    link.reply(incoming, refusal=text_of(refusal), refusal_event=refusal, status=status, data=data)

@@ -23,7 +23,9 @@ class WatchOnlyAgent:
         self.emit: Callable[[Streamed], None] = lambda message: None
         self.dropped: Callable[[], dict[str, int]] = dict
         self.redescribed: Callable[[Description, dict[str, bytes]], None] = lambda description, assets: None
-        self.description = model.describe(Description(session, model.cell.name, model.stock.joints, epoch))
+        self.description = model.describe(
+            Description(session, model.cell.name, model.stock.joints, epoch, monitored=True)
+        )
         self.assets = model.assets
         self.journal, self.period = Journal(), cell.period
         self._cell, self._reading, self._status_due = cell, cell.read(), -math.inf

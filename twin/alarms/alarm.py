@@ -10,6 +10,7 @@ from twindeck.twin.diagnosis.finding import Cause
 
 Priority = Literal["high", "medium", "low"]
 PRIORITIES: tuple[Priority, ...] = ("high", "medium", "low")
+OwnCause = Literal["storage", "console"]
 Key = tuple[str, str | None]
 
 
@@ -37,7 +38,7 @@ class Alarm(Struct, frozen=True, tag=True):
     number: int
     time: float  # the onset, which is earlier than the moment at which it was ``raised``
     raised: float
-    cause: Cause | Literal["storage", "console"]
+    cause: Cause | OwnCause
     priority: Priority
     layer: str  # the one in which the cause shows
     metric: str  # whose plot shows it best
@@ -62,6 +63,15 @@ class Alarm(Struct, frozen=True, tag=True):
     def key(self) -> Key:
         """Repeats have the same one."""
         return self.cause, self.joint or self.group or None
+
+    @property
+    def is_open(self) -> bool:
+        """Until it has both cleared and been acknowledged."""
+        return self.cleared is None or not self.acknowledged_by
+
+    @property
+    def bars_running(self) -> bool:
+        return self.priority == "high" and not self.acknowledged_by
 
     @property
     def of_the_robot(self) -> bool:

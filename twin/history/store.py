@@ -120,7 +120,7 @@ class Store:
             case Shelf():
                 self.shelves[update.key] = update
             case SignIn() | Handover() if update not in self.people:
-                self.people.append(update)
+                bisect.insort(self.people, update, key=lambda each: each.time)
             case MissedParts():
                 self.missed_parts.append(update)
             case RecordingPart():
@@ -138,6 +138,11 @@ class Store:
     @property
     def limits(self) -> dict[str, float]:
         return self.layout.limits if self.layout else {}
+
+    @property
+    def handover(self) -> Handover | None:
+        """The last one."""
+        return next((each for each in reversed(self.people) if isinstance(each, Handover)), None)
 
     @property
     def start(self) -> float:

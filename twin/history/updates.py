@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from twindeck.comms.messages import AuditEntry, Description, EpisodeEnded, Moment, Name, Note, Picture, Status, Text
@@ -104,13 +105,8 @@ class PictureAt(Struct, frozen=True, tag=True):
     picture: Picture
 
 
-class Attention(Struct, frozen=True, tag=True):
-    """From a window to its monitor, which works in larger and cheaper batches while its cell is out of view."""
-
-    in_view: bool
-
-
 LONGEST_NOTE = 1000
+_MOST_WHAT_IFS = 10
 TriggerKind = Literal["failure", "alarm", "takeover", "stop", "hold", "marked"]
 
 
@@ -166,6 +162,10 @@ class Incident(Struct, frozen=True, tag=True):
     def verdict(self) -> str:
         return self.review.cause or self.cause
 
+    def with_what_if(self, what_if: WhatIf) -> "Incident":
+        others = (each for each in self.what_ifs if each.policy != what_if.policy)
+        return replace(self, what_ifs=(*others, what_if)[-_MOST_WHAT_IFS:])
+
 
 class Extras(Struct, frozen=True, tag=True):
     """Of a log: its videos, and the built-in robots that could show it if it has no model."""
@@ -182,7 +182,6 @@ class Health(Struct, frozen=True, tag=True):
     samples: int = 0
     lost: int = 0
     malformed: int = 0
-    not_shown: int = 0  # updates that the window was too slow to take
     recording: str = ""
     recording_problem: str = ""
     progress: float = 1.0  # through a log

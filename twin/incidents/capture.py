@@ -48,6 +48,8 @@ class Capture:
             recorded_stream.write(recorder, _of(name, entries))
         for name, incident in list(self._waiting.items()):
             self._catalogue.keep(incident)
+            if self._now == -math.inf:
+                continue
             begun = self._open[name][1] if name in self._open else self._begin(incident)
             if begun is not None:
                 self._open[name] = incident, begun
@@ -73,9 +75,9 @@ class Capture:
         del self._open[name]
 
     def _begin(self, incident: Incident) -> Recorder | None:
-        """None if it has been written already, perhaps by another console, or has passed out of memory."""
+        """None if it has been written already, or if its moment is not in memory."""
         path = self._catalogue.recording(incident)
-        if not self._recent or self._recent[0][0] > incident.end:
+        if next((time for time, _ in self._recent if time > -math.inf), math.inf) > incident.time + _MARGIN:
             return None
         try:
             recorder = Recorder(path, {"results": ""})

@@ -90,7 +90,9 @@ class Catalogue:
         self.problems = {name: text for name, text in self.problems.items() if name in names}
         ids = sorted({name[:12] for name in names if re.fullmatch(r"[0-9a-f]{12}\.(json|mcap)", name)})
         kept = (self._load(f"{each}.json", Incident) or self._rebuild(each) for each in ids)
-        found = {each.id: each for each in (*filter(None, kept), *also)}
+        found = {each.id: each for each in filter(None, kept)}
+        for each in also:
+            found[each.id] = replace(each, what_ifs=each.what_ifs or found.get(each.id, each).what_ifs)
         every = (self.reviewed(each) if f"{each.id}.review.json" in names else each for each in found.values())
         return sorted(every, key=lambda each: (each.epoch or 0.0) + each.time, reverse=True)
 

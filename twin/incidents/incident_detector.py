@@ -11,6 +11,7 @@ from twindeck.comms.events import Code, worded
 from twindeck.comms.messages import Note, Status
 from twindeck.comms.phrases import phrase, verbatim
 from twindeck.twin.alarms.alarm import PRIORITIES, Alarm
+from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt, Incident, Layout, StatusAt, Trigger, TriggerKind, Update
 from twindeck.twin.history.wording import episode_missed
 
@@ -21,6 +22,8 @@ LONGEST = 60.0
 MARKED = phrase("marked by the operator")
 _AFTERMATH = 12.0
 _MOST_TRIGGERS = 100
+_BY_AN_OPERATOR = (Code.STOPPED_BY, Code.TAKEN_OVER_BY)
+_ASKED_FOR = (Code.GAVE_UP_CONTROL, Code.CYCLE_ENDED)
 _MODES: dict[str, TriggerKind] = {"teleop": "takeover", "stopped": "stop", "hold": "hold"}
 
 
@@ -32,6 +35,17 @@ class IncidentDetector:
         self._newest = 0
         self.now = -math.inf
         self._incident: Incident | None = None
+
+    @classmethod
+    def resumed(cls, store: Store) -> "IncidentDetector":
+        """To go on from what is known already."""
+        detector = cls()
+        detector._layout = store.layout
+        detector._status = store.stretches[-1].status if store.stretches else None
+        detector._alarms = dict(store.alarms)
+        detector._newest = max(store.alarms, default=0)
+        detector._incident = max(store.incidents.values(), key=lambda each: each.time, default=None)
+        return detector
 
     def follow(self, update: Update) -> Incident | None:
         """The incident that the update begins or changes."""
@@ -66,8 +80,8 @@ class IncidentDetector:
                 self._newest = max(number, self._newest)
                 if new:
                     return Trigger.of(update.raised, "alarm", update.headline)
-            case Note(time, text, True):
-                return Trigger.of(time, "marked", verbatim(text) or MARKED)
+            case Note(keep=True):
+                return _mark(update)
         return None
 
     def _with(self, trigger: Trigger) -> Incident:
@@ -84,9 +98,22 @@ def new_incident(layout: Layout | None, status: Status | None, trigger: Trigger)
     mark = msgspec.json.encode([session, round(trigger.time, 3), trigger.kind, status and status.heading])
     policy = (status.policy, status.policy_hash) if status else ("", "")
     span = trigger.time - BEFORE, trigger.time + AFTER
-    return Incident(
+    incident = Incident(
         hashlib.sha256(mark).hexdigest()[:12], name, layout.epoch if layout else None, *span, (trigger,), *policy
     )
+    reason = status.events.reason if status and trigger.kind in ("stop", "takeover") else None
+    return replace(incident, cause="operator") if reason and reason.code in _BY_AN_OPERATOR else incident
+
+
+def marked_earlier(note: Note, store: Store) -> Incident | None:
+    """Of a moment that has passed, apart from whatever is happening now."""
+    if not note.keep:
+        return None
+    return diagnosed(new_incident(store.layout, store.status_at(note.time), _mark(note)), store.alarms.values())
+
+
+def _mark(note: Note) -> Trigger:
+    return Trigger.of(note.time, "marked", verbatim(note.text) or MARKED)
 
 
 def diagnosed(incident: Incident, alarms: Iterable[Alarm]) -> Incident:
@@ -94,7 +121,9 @@ def diagnosed(incident: Incident, alarms: Iterable[Alarm]) -> Incident:
     near = [
         each
         for each in alarms
-        if each.number > 0 and each.raised <= incident.end and (each.cleared or math.inf) >= incident.time - _AFTERMATH
+        if each.of_the_robot
+        and each.raised <= incident.end
+        and (each.cleared or math.inf) >= incident.time - _AFTERMATH
     ]
 
     def rank(alarm: Alarm) -> tuple[bool, int, float]:
@@ -106,4 +135,4 @@ def diagnosed(incident: Incident, alarms: Iterable[Alarm]) -> Incident:
 
 def _unasked(was: str, status: Status) -> bool:
     reason = status.events.reason
-    return was != "stopped" and not status.awaits_reset and (reason is None or reason.code is not Code.GAVE_UP_CONTROL)
+    return was != "stopped" and not status.awaits_reset and (reason is None or reason.code not in _ASKED_FOR)

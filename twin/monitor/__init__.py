@@ -1,1 +1,1 @@
-"""The monitor process: its outer loops, its pipe to a console, and its metrics."""
+"""The monitor process: its outer loops, a cell's logbook, its link to consoles, and its metrics."""

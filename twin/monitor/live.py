@@ -1,19 +1,21 @@
 """The monitor's outer loop on a live robot."""
 
-import queue
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Description, Note, Received
+from twindeck.comms.messages import Description, Note, Received, Sample, Status
 from twindeck.comms.phrases import NOTHING, phrase
 from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.alarms.other_alarms import alarm_of_twindeck
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.history.recorded_stream import Entry
-from twindeck.twin.history.updates import Attention, Frames, Health, Result, StatusAt, Update
+from twindeck.twin.history.updates import Frames, Health, Result, StatusAt, Update
 from twindeck.twin.logs.stamps import StampMender
+from twindeck.twin.monitor.shift_log import ShiftLog
 from twindeck.twin.monitor.signal_sampler import SignalSampler
 from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.recording.writer import RecordingWriter
@@ -27,15 +29,30 @@ _HEALTH_SECONDS = 0.2
 _PASS_ON_SECONDS = 0.09
 _BACKLOG_MESSAGES = 200
 _CATCH_UP_SECONDS = 3.0
+_RECALLED_EPISODES = 1000
 
 
 class LiveMonitor:
-    """Records to ``output``, or else to the recordings folder, from the moment the robot answers."""
+    """Records to ``output``, or else to the recordings folder, from the moment the robot answers.
 
-    def __init__(self, source: LiveSource, output: Path | None = None, *, overwrite: bool = False) -> None:
-        self.notes: queue.SimpleQueue[Note] = queue.SimpleQueue()
-        self.in_view = self.plotted = True
+    With a ``log``, the results go through it. The ``authority`` is the cell's own monitor.
+    """
+
+    def __init__(
+        self,
+        source: LiveSource,
+        output: Path | None = None,
+        *,
+        overwrite: bool = False,
+        log: ShiftLog | None = None,
+        authority: bool = False,
+    ) -> None:
+        self.in_view = False
         self._source = source
+        self._log = log
+        self._authority = authority
+        self._unplaced: list[Received] | None = [] if log else None
+        self._recording = ""
         self._output = output
         self._overwrite = overwrite
         self._pipeline = Pipeline()
@@ -49,13 +66,23 @@ class LiveMonitor:
         self._lost = 0
         self._heard = self._polled = self._reported = self._passed_on = 0.0
 
+    @property
+    def pause(self) -> float:
+        """Until the next step is due: in view as each block ends, and otherwise for batches, which cost far less."""
+        seconds = BLOCK_SECONDS - (self._pipeline.time + 1e-6) % BLOCK_SECONDS + _JITTER_SECONDS
+        if not self.in_view and self._polled - self._heard < STALE_SECONDS:
+            seconds = _UNSEEN_SECONDS
+        return self._polled + seconds - time.monotonic()
+
     def step(self) -> list[Update]:
-        """Waits briefly. In view it wakes as each block ends, and otherwise for batches, which cost far less."""
-        to_block = BLOCK_SECONDS - (self._pipeline.time + 1e-6) % BLOCK_SECONDS + _JITTER_SECONDS
-        time.sleep(max(0.0, self._polled + (to_block if self.in_view else _UNSEEN_SECONDS) - time.monotonic()))
+        """Waits briefly."""
+        time.sleep(max(0.0, self.pause))
         messages = self._source.receive(0.05)
         self._polled = time.monotonic()
-        return self.take([*messages, *(self.notes.get() for _ in range(self.notes.qsize()))], self._polled)
+        if self._log is not None:
+            for entry in self._source.take_departures():
+                self._log.note_departure(entry)
+        return self.take(messages, self._polled)
 
     def catch_up(self) -> list[Update]:
         """Before closing: takes whatever has arrived and still waits in the socket."""
@@ -66,14 +93,7 @@ class LiveMonitor:
             messages += batch
             if len(batch) < _BACKLOG_MESSAGES:
                 break
-        return self.take([*messages, *(self.notes.get() for _ in range(self.notes.qsize()))], time.monotonic())
-
-    def hear(self, message: Note | Attention) -> None:
-        """From the window, on another thread."""
-        if isinstance(message, Note):
-            self.notes.put(message)
-        else:
-            self.in_view = message.in_view
+        return self.take(messages, time.monotonic())
 
     def take(self, messages: list[Received], now: float) -> list[Update]:
         samples = self._pipeline.samples
@@ -85,13 +105,16 @@ class LiveMonitor:
             self._reported = now
             if now - self._heard > _LINK_ALARM_SECONDS:
                 self._pipeline.silence(now - self._heard)
-        updates = [*self._pipeline.drain(), *(self._watch_disk() if reporting else ())]
-        self._unrecorded += self._news(updates)
+        updates = self._results([*self._pipeline.drain(), *(self._watch_disk() if reporting else ())])
         if now - self._passed_on > _PASS_ON_SECONDS:
             self._passed_on = now
             self._record()
             updates += self._sampler.drain()
         return [*updates, self.health] if reporting else updates
+
+    def take_from_log(self) -> list[Update]:
+        """What people have done since the last step."""
+        return self._results([])
 
     @property
     def health(self) -> Health:
@@ -115,18 +138,47 @@ class LiveMonitor:
         try:
             self._feed(self.stamps.flush())
             self._pipeline.finish()
-            self._unrecorded += self._news(self._pipeline.drain())
+            self._results(self._pipeline.drain())
         finally:
             self._record()
             if self.writer is not None:
                 self.writer.close()
 
     def _feed(self, messages: list[Received]) -> None:
+        recalling = self._unplaced is not None
+        messages = self._placed(messages)
         self._unrecorded += messages  # first, since whatever the twin cannot take is the best evidence of why
         for message in messages:
             self._pipeline.feed(message)
-            if self.plotted:
-                self._sampler.add(message)
+            self._sampler.add(message, wanted=self.in_view)
+            if recalling and self._log is not None and isinstance(message, Description):
+                self._pipeline.recall(each.episode for each in self._log.store.episodes[-_RECALLED_EPISODES:])
+                recalling = False
+
+    def _placed(self, messages: list[Received]) -> list[Received]:
+        """The first wait until one of them tells the robot's time, so that the cell's timeline can go on."""
+        if self._log is None or self._unplaced is None:
+            return messages
+        waiting = [*self._unplaced, *messages]
+        clock = next((each.time for each in waiting if isinstance(each, Sample | Status)), None)
+        first = next((row for row, each in enumerate(waiting) if isinstance(each, Description)), None)
+        if clock is None or first is None:
+            self._unplaced = waiting
+            return []
+        self._unplaced = None
+        waiting[first] = self._log.placed(cast(Description, waiting[first]), clock)
+        return waiting
+
+    def _results(self, updates: list[Update]) -> list[Update]:
+        if self._log is None:
+            self._unrecorded += self._news(updates)
+            return updates
+        self._log.follow(updates, self._pipeline.offset)
+        if self.writer is not None and self.writer.part is not None:
+            self._log.note_part(*self.writer.part)
+        updates = self._log.drain()
+        self._unrecorded += [*self._news(updates), *(each for each in updates if isinstance(each, Note))]
+        return updates
 
     def _news(self, updates: list[Update]) -> Iterator[Entry]:
         for update in updates:
@@ -143,11 +195,25 @@ class LiveMonitor:
     def _record(self) -> None:
         descriptions = (each for each in self._unrecorded if isinstance(each, Description))
         description = next(descriptions, None) if self.writer is None else None
+        recording = self._log.state.recording if self._log else ""
         if description is not None:
-            self.writer = RecordingWriter(description.name, self._output, overwrite=self._overwrite)
-        if self.writer is not None and self._unrecorded:
+            kept_already = description.monitored and self._source.shares_keys and not self._authority
+            self.writer = RecordingWriter(
+                description.name,
+                self._output,
+                overwrite=self._overwrite,
+                recording=recording,
+                keeps_incidents=not kept_already,
+            )
+            self._recording = recording
+        if self.writer is None:
+            return
+        if self._unrecorded:
             self.writer.write(self._unrecorded)
             self._unrecorded = []
+        if recording != self._recording:
+            self._recording = recording
+            self.writer.begin(recording)
 
     def _watch_disk(self) -> Iterator[Alarm]:
         """Numbered below zero, apart from the twin's alarms."""
@@ -157,6 +223,7 @@ class LiveMonitor:
             return
         lost = writer.lost
         problem = writer.problem or (writer.cause_of_loss if lost > self._lost else NOTHING)
+        problem = problem or (self._log.logbook.problem if self._log else NOTHING)
         self._lost = lost
         active = alarm is not None and alarm.cleared is None
         if problem and not active:
@@ -164,9 +231,8 @@ class LiveMonitor:
                 advice = phrase("Start the recording again. Control is not affected.")
             else:
                 advice = phrase("Check the disk, and its free space. Control is not affected.")
-            number = alarm.number - 1 if alarm else -1
-            raised = Alarm(number, self._now, self._now, "storage", "medium", "timing", "lag")
-            self._disk_alarm = raised.saying(phrase("Not recording (%1)", problem), advice)
+            raised = alarm_of_twindeck("storage", self._now, phrase("Not recording (%1)", problem), advice)
+            self._disk_alarm = replace(raised, number=alarm.number - 1 if alarm else -1)
             yield self._disk_alarm
         elif alarm is not None and active and not problem:
             self._disk_alarm = replace(alarm, cleared=self._now)

@@ -1,61 +1,149 @@
-"""A headless monitor's figures, for Prometheus."""
+"""A monitor's figures, from one table, for Prometheus and for OpenTelemetry."""
 
 import math
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Gauge, start_http_server
-
 from twindeck.comms.address import Address, LinkError
+from twindeck.twin.alarms.alarm import PRIORITIES, Alarm, OwnCause
 from twindeck.twin.diagnosis.finding import Cause
 from twindeck.twin.fidelity.metrics import METRICS
+from twindeck.twin.history.shift_records import MissedParts
 from twindeck.twin.history.store import Store
-from twindeck.twin.history.updates import Health, PictureAt, Series, Update
+from twindeck.twin.history.updates import EpisodeAt, Frames, Health, Incident, Layout, StatusAt, Update
+
+EXPORT_SECONDS = 5.0
+Reading = tuple[dict[str, str], float]
+"""Labels, and a value."""
 
 
-class PrometheusExporter:
-    """A figure that is not measurable, or is stale, reads NaN."""
+@dataclass(frozen=True)
+class Instrument:
+    name: str
+    meaning: str
+    readings: list[Reading]
+    counts: bool = False
 
-    def __init__(self, address: Address) -> None:
-        self.store = Store(live=True, live_rows=0)
-        registry = CollectorRegistry()
 
-        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-            return Gauge(f"twindeck_{name}", meaning, labels, registry=registry)
+class MonitorMetrics:
+    """``table`` is replaced whole, so that an exporter's thread may read it at any time.
 
-        self._metrics = {key: gauge(key, f"{metric.meaning} In SI units.") for key, metric in METRICS.items()}
-        self._metrics["score"] = gauge("score", "Overall fidelity, from 0 to 100.")
-        self._counts = {
-            name: gauge(name, f"{name.capitalize()} since the monitor began.")
-            for name in ("samples", "lost", "malformed")
-        }
-        self._up = gauge("up", "Whether data is arriving.")
-        self._mode = gauge("mode", "1 for the present mode.", "mode", "policy")
-        self._alarms = gauge("alarms", "Active alarms.", "cause")
-        try:
-            self._server = start_http_server(address.port, address.host, registry)[0]
-        except OSError as error:
-            raise LinkError(f"cannot serve metrics on port {address.port}: {error.strerror}") from error
+    A figure that is not measurable, or is stale, reads NaN. Counters run from when the monitor began.
+    """
+
+    def __init__(self, known: Iterable[Update] = ()) -> None:
+        """The ``known`` alarms and incidents are from before, and are not counted."""
+        self._store = Store(live=True, live_rows=0)
+        self._numbers: set[int] = set()
+        self._active: dict[int, str] = {}
+        self._incidents: set[str] = set()
+        self._counted: Counter[tuple[str, str]] = Counter()
+        self._mode = ""
+        for update in known:
+            self.follow(update)
+        self._counted.clear()
+        self.table = list(self._instruments(Health(problem="no data yet")))
 
     def follow(self, update: Update) -> None:
-        store = self.store
-        if not isinstance(update, Series | PictureAt):
-            store.apply(update)
-        if not isinstance(update, Health):
-            return
-        up = not update.problem
-        self._up.set(up)
-        for key, gauge in self._metrics.items():
-            gauge.set(store.value(key, store.end) if up else math.nan)
-        for name, gauge in self._counts.items():
-            gauge.set(getattr(update, name))
-        self._mode.clear()
-        if up and store.latest_status is not None:
-            self._mode.labels(store.latest_status.mode, store.latest_status.policy).set(1)
-        active: Counter[str] = Counter(each.cause for each in store.alarms.values() if each.cleared is None)
-        for cause in (*get_args(Cause), "storage"):
-            self._alarms.labels(cause).set(active[cause])
+        match update:
+            case Layout() | Frames():
+                self._store.apply(update)
+            case StatusAt(_, status):
+                self._counted["takeovers", ""] += status.mode == "teleop" and self._mode not in ("", "teleop")
+                self._mode = status.mode
+                self._store.latest_status = status
+            case EpisodeAt(_, episode):
+                self._counted["parts", "good"] += episode.success
+                self._counted["parts", "bad"] += episode.failed
+            case MissedParts(_, good, bad):
+                self._counted.update({("parts", "good"): good, ("parts", "bad"): bad})
+            case Alarm(number):
+                self._counted["alarms_raised", update.priority] += number not in self._numbers
+                self._numbers.add(number)
+                self._active[number] = update.cause
+                if update.cleared is not None:
+                    del self._active[number]
+            case Incident():
+                self._counted["incidents", ""] += update.id not in self._incidents
+                self._incidents.add(update.id)
+            case Health():
+                self.table = list(self._instruments(update))
 
-    def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+    def _instruments(self, health: Health) -> Iterator[Instrument]:
+        store = self._store
+        status = store.latest_status
+        up = not health.problem
+        meanings = {key: f"{metric.meaning} In SI units." for key, metric in METRICS.items()}
+        for key, meaning in (meanings | {"score": "Overall fidelity, from 0 to 100."}).items():
+            yield Instrument(key, meaning, [({}, store.value(key, store.end) if up else math.nan)])
+        yield Instrument("up", "Whether data is arriving.", [({}, float(up))])
+        modes: list[Reading] = [({"mode": status.mode, "policy": status.policy}, 1)] if up and status else []
+        yield Instrument("mode", "1 for the present mode.", modes)
+        active = Counter(self._active.values())
+        causes = (*get_args(Cause), *get_args(OwnCause))
+        yield Instrument("alarms", "Active alarms.", [({"cause": cause}, active[cause]) for cause in causes])
+        for name, meaning, total in (
+            ("samples", "Samples that have come.", health.samples),
+            ("lost", "Messages that the link or the disk has lost.", health.lost),
+            ("malformed", "Messages that could not be read.", health.malformed),
+            ("takeovers", "Takeovers.", self._counted["takeovers", ""]),
+            ("incidents", "Incidents.", self._counted["incidents", ""]),
+        ):
+            yield Instrument(name, meaning, [({}, total)], counts=True)
+        for name, meaning, label, values in (
+            ("parts", "Finished parts.", "outcome", ("good", "bad")),
+            ("alarms_raised", "Alarms, by the priority at which they began.", "priority", PRIORITIES),
+        ):
+            yield Instrument(
+                name, meaning, [({label: each}, self._counted[name, each]) for each in values], counts=True
+            )
+
+
+def serve_prometheus(metrics: MonitorMetrics, address: Address) -> Callable[[], None]:
+    """Returns what ends it."""
+    from prometheus_client import CollectorRegistry, Metric, start_http_server
+
+    class Table:
+        def collect(self) -> Iterator[Metric]:
+            for each in metrics.table:
+                family = Metric(f"twindeck_{each.name}", each.meaning, "counter" if each.counts else "gauge")
+                for labels, value in each.readings:
+                    family.add_sample(f"{family.name}_total" if each.counts else family.name, labels, value)
+                yield family
+
+    registry = CollectorRegistry()
+    registry.register(Table())
+    try:
+        server, _ = start_http_server(address.port, address.host.strip("[]"), registry)
+    except OSError as error:
+        raise LinkError(f"cannot serve metrics on port {address.port}: {error.strerror}") from error
+
+    def close() -> None:
+        server.shutdown()
+        server.server_close()
+
+    return close
+
+
+def export_otlp(metrics: MonitorMetrics, url: str, robot: Address) -> Callable[[], None]:
+    """Over HTTP, from a thread of its own. Returns what ends it, after a last export."""
+    from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
+    from opentelemetry.metrics import Observation
+    from opentelemetry.sdk.metrics import MeterProvider
+    from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
+    from opentelemetry.sdk.resources import Resource
+
+    def observe(row: int, _: object) -> list[Observation]:
+        return [Observation(value, labels) for labels, value in metrics.table[row].readings if not math.isnan(value)]
+
+    reader = PeriodicExportingMetricReader(OTLPMetricExporter(url, timeout=1), 1000 * EXPORT_SECONDS)
+    resource = Resource.create({"service.name": "twindeck", "twindeck.robot": str(robot)})
+    provider = MeterProvider([reader], resource, shutdown_on_exit=False)
+    meter = provider.get_meter("twindeck")
+    for row, each in enumerate(metrics.table):
+        create = meter.create_observable_counter if each.counts else meter.create_observable_gauge
+        create(f"twindeck.{each.name}", [partial(observe, row)], description=each.meaning)
+    return provider.shutdown

@@ -21,11 +21,14 @@ class SignalSampler:
         self._samples: list[Sample] = []
         self._ready: list[Series | PictureAt] = []
 
-    def add(self, message: Received) -> None:
+    def add(self, message: Received, *, wanted: bool) -> None:
+        """Signals that are not ``wanted`` only keep the time. Pictures cost nothing, and are always passed on."""
         if isinstance(message, Sample):
-            self._times.append(self._timeline.advance(message.time))
-            self._samples.append(message)
-        elif isinstance(message, TRACED):
+            time = self._timeline.advance(message.time)
+            if wanted:
+                self._times.append(time)
+                self._samples.append(message)
+        elif isinstance(message, TRACED) and wanted:
             self._traces.add(self._timeline.place(message.time), message)
         elif isinstance(message, Picture):
             self._ready.append(PictureAt(self._timeline.place(message.time), message))

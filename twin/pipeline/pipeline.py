@@ -2,7 +2,7 @@
 
 import hashlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from operator import add
 
@@ -89,6 +89,17 @@ class Pipeline:
         self._process_waiting()
         if self._twin is not None:
             self._twin.silence(seconds)
+
+    @property
+    def offset(self) -> float:
+        """Of the robot's data clock on the timeline."""
+        return self._timeline.state[1]
+
+    def recall(self, episodes: Iterable[EpisodeEnded]) -> None:
+        """Those that an earlier pipeline saw, so that the success rates go on from there."""
+        if self._twin is not None:
+            for episode in episodes:
+                self._twin.records[episode.policy].add(episode)
 
     def finish(self) -> None:
         self._process_waiting()

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS, Metric, Verdict, metrics_of, what_is_needed
 from twindeck.twin.history.store import Store
 
@@ -22,28 +23,7 @@ def report(store: Store) -> dict[str, Any]:
         shares = store.episodes[-1].criteria.items()
         layers["task"]["criteria"] = {name: {"robot": robot, "twin": twin} for name, (robot, twin) in shares}
     score = store.series("score")
-    alarms = [
-        {
-            "time": round(max(alarm.time - store.origin, 0), 3),
-            "end": None if alarm.cleared is None else round(alarm.cleared - store.origin, 3),
-            "cause": alarm.cause,
-            "joint": alarm.joint,
-            **({"group": alarm.group} if alarm.group else {}),
-            "estimate": alarm.estimate,
-            "unit": alarm.unit,
-            "layer": alarm.layer,
-            "priority": alarm.priority,
-            "or": alarm.rival,
-            "raised": round(alarm.raised - store.origin, 3),
-            "text": alarm.text(f"{max(alarm.time - store.origin, 0):.1f} s"),
-            "first_layer": alarm.layers()[0][0],
-            "consequences": [
-                {"time": round(each.time - store.origin, 3), "layer": each.layer, "text": each.text}
-                for each in alarm.consequences
-            ],
-        }
-        for alarm in sorted(store.alarms.values(), key=lambda each: each.time)
-    ]
+    alarms = [alarm_facts(each, store.origin) for each in sorted(store.alarms.values(), key=lambda each: each.time)]
     return {
         "robot": store.cell.name if store.cell else None,
         "horizon": store.cell.fidelity.horizon if store.cell else None,
@@ -53,6 +33,29 @@ def report(store: Store) -> dict[str, Any]:
         "score": None if np.isnan(score).all() else float(np.nanmean(score)),
         "alarms": alarms,
         "warnings": [*store.health.warnings, *(store.layout.warnings if store.layout else ())],
+    }
+
+
+def alarm_facts(alarm: Alarm, origin: float) -> dict[str, Any]:
+    """Times are in seconds from ``origin``."""
+    return {
+        "time": round(max(alarm.time - origin, 0), 3),
+        "end": None if alarm.cleared is None else round(alarm.cleared - origin, 3),
+        "cause": alarm.cause,
+        "joint": alarm.joint,
+        **({"group": alarm.group} if alarm.group else {}),
+        "estimate": alarm.estimate,
+        "unit": alarm.unit,
+        "layer": alarm.layer,
+        "priority": alarm.priority,
+        "or": alarm.rival,
+        "raised": round(alarm.raised - origin, 3),
+        "text": alarm.text(f"{max(alarm.time - origin, 0):.1f} s"),
+        "first_layer": alarm.layers()[0][0],
+        "consequences": [
+            {"time": round(each.time - origin, 3), "layer": each.layer, "text": each.text}
+            for each in alarm.consequences
+        ],
     }
 
 

@@ -6,13 +6,13 @@ Only files in the ledger are ever removed. A recorder enters its own, and holds 
 import math
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import filelock
 
-from twindeck.twin.logs.parts import labels_of
+from twindeck.twin.logs.parts import labels_of, part_number
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.settings import Settings
 from twindeck.twin.storage import file_name, recordings_folder
@@ -25,10 +25,11 @@ _LEDGER = ".recorded"
 class Retention:
     """The parts of one recording."""
 
-    def __init__(self, robot: str) -> None:
-        self._id = secrets.token_hex(8)
-        self._count = 0
-        self._stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{file_name(robot)}_{self._id[:4]}"
+    def __init__(self, robot: str, recording: str = "") -> None:
+        """The ``recording`` of that id goes on, if it has been begun."""
+        self.id = recording or secrets.token_hex(8)
+        self._count = max(self._numbers(), default=0)
+        self._stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{file_name(robot)}_{self.id[:4]}"
         self._lock: filelock.BaseFileLock | None = None
 
     def next_part(self, labels: Mapping[str, str]) -> tuple[Path, Recorder]:
@@ -39,10 +40,16 @@ class Retention:
         path = recordings_folder() / f"{self._stem}_{self._count + 1:04d}.mcap"
         self._lock = filelock.FileLock(ledger / f"{path.name}.lock", thread_local=False)
         self._lock.acquire()
-        (ledger / path.name).write_text(self._id)
-        recorder = Recorder(path, {**labels, "recording": self._id, "part": str(self._count + 1)})
+        (ledger / path.name).write_text(self.id)
+        recorder = Recorder(path, {**labels, "recording": self.id, "part": str(self._count + 1)})
         self._count += 1
         return path, recorder
+
+    def _numbers(self) -> Iterator[int]:
+        for path in recordings_folder().glob(f"*_{self.id[:4]}_*.mcap"):
+            with suppress(OSError):
+                if (labels := labels_of(path)).get("recording") == self.id:
+                    yield part_number(labels)
 
     def take_back(self) -> None:
         """The newest part has come to nothing, so the next one gets its number."""

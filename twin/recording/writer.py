@@ -47,8 +47,18 @@ class RecordingWriter:
     When the disk refuses, ``problem`` says why. The folder is then tried again with a new part, and ``output`` is not.
     """
 
-    def __init__(self, robot: str, output: Path | None = None, *, overwrite: bool = False) -> None:
+    def __init__(
+        self,
+        robot: str,
+        output: Path | None = None,
+        *,
+        overwrite: bool = False,
+        recording: str = "",
+        keeps_incidents: bool = True,
+    ) -> None:
         self.path = output
+        self.part: tuple[str, str] | None = None
+        """The name of the part that is being written, and the id of its recording."""
         self.samples = 0
         """How many have reached the disk."""
         self.cause_of_loss = self.warning = NOTHING
@@ -56,14 +66,16 @@ class RecordingWriter:
         self._given = self._dropped = self._stored = self._refused = self._unflushed = self._samples_before = 0
         self._output = output
         self._overwrite = overwrite
-        self._retention = Retention(robot)
+        self._robot = robot
+        self._keeps_incidents = keeps_incidents
+        self._retention = Retention(robot, recording)
         self._header = PartHeader()
         self._capture = Capture(Catalogue())
         self._episode_counter = EpisodeCounter()
         self._recorder: Recorder | None = None
         self._began = self._flushed = self._failed = self._settings_read = -math.inf
         self._largest = float(retention.PART_BYTES)
-        self._queue: queue.SimpleQueue[list[Entry] | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[list[Entry] | str | None] = queue.SimpleQueue()
         self._owed: list[Entry] = []
         self._unflushed_notes: list[Entry] = []
         self._thread = threading.Thread(target=self._work, name="recording", daemon=True)
@@ -81,6 +93,10 @@ class RecordingWriter:
         del self._owed[_MOST_OWED:]
         self._dropped += _streamed(entries) - _streamed(self._owed)
         self.cause_of_loss = self.cause_of_loss or phrase("the disk is too slow")
+
+    def begin(self, recording: str) -> None:
+        """What is written from now on goes to the recording of this id."""
+        self._queue.put(recording)
 
     def close(self) -> None:
         """Waits until everything that was given has been written."""
@@ -108,8 +124,13 @@ class RecordingWriter:
 
     def _work(self) -> None:
         try:
-            while (entries := self._next_batch()) is not None:
-                self._take(entries)
+            while (job := self._next_job()) is not None:
+                if isinstance(job, str):
+                    self._retention.release()
+                    self._retention = Retention(self._robot, job)
+                    self._began = -math.inf
+                else:
+                    self._take(job)
             self._finish()
         except BaseException as error:
             self._fail(error)
@@ -118,7 +139,7 @@ class RecordingWriter:
         finally:
             self._retention.release()
 
-    def _next_batch(self) -> list[Entry] | None:
+    def _next_job(self) -> list[Entry] | str | None:
         try:
             return self._queue.get(timeout=0.1)
         except queue.Empty:
@@ -142,7 +163,8 @@ class RecordingWriter:
         else:
             self._refused += _streamed(entries)
         self._header.follow(entries)
-        self._keep_incidents(entries, flush=due)
+        if self._keeps_incidents:
+            self._keep_incidents(entries, flush=due)
         with suppress(OSError):  # the recording has them too, and a full disk is reported from there
             self._episode_counter.follow(each for each in entries if isinstance(each, Description | EpisodeEnded))
 
@@ -216,6 +238,7 @@ class RecordingWriter:
         self._samples_before = self.samples
         if self._output is None:
             self.path, self._recorder = self._retention.next_part(_LABELS)
+            self.part = self.path.name, self._retention.id
             self._largest = min(retention.PART_BYTES, retention.budget_bytes() / 4)
         else:
             self._recorder = Recorder(self._output, _LABELS, overwrite=self._overwrite)

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from twindeck.comms.address import Address
-from twindeck.comms.messages import Asset, Description, Message, Note, Picture, Received, Sample, Status
+from twindeck.comms.messages import Asset, AuditEntry, Description, Message, Note, Picture, Received, Sample, Status
 from twindeck.comms.phrases import Phrase
 from twindeck.comms.plain import PlainStream
 from twindeck.comms.subscription import Stream, Subscription
@@ -31,13 +31,23 @@ from twindeck.twin.storage import key_ring
 
 
 class LiveSource:
-    def __init__(self, address: Address, options: SourceOptions) -> None:
+    def __init__(self, address: Address, options: SourceOptions, last_entry: AuditEntry | None = None) -> None:
+        """``last_entry`` is the newest of the robot's audit log that the caller holds from before."""
         self._address = address
         self._chosen = _load(options)
         self._cameras: Subscription | None = None
-        self.stream: Stream = (
-            PlainStream(address) if address.plain else Subscription(address, key_ring().credentials(address))
-        )
+        credentials = key_ring().credentials(address)
+        self.shares_keys = credentials.robot == key_ring().identity.public
+        """Whether the robot runs from this computer's data folder."""
+        self.stream: Stream = PlainStream(address) if address.plain else Subscription(address, credentials, last_entry)
+
+    def take_departures(self) -> list[int]:
+        """The audit entries that the robot has been found to have lost."""
+        if not isinstance(self.stream, Subscription):
+            return []
+        departures = self.stream.departures
+        self.stream.departures = []
+        return departures
 
     def receive(self, timeout: float) -> list[Received]:
         received: list[Received] = []

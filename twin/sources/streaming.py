@@ -26,6 +26,7 @@ def broadcast(
     description = replace(
         description, session=secrets.token_hex(8), watch_only=True, simulated=False, audit_id="", timeline=None
     )
+    description = replace(description, monitored=False)
     link = RobotServer(address, key_ring(), description, assets)
     status = Status(0.0, 0.0, "hold", str(phrase("a log is being played")))
 

@@ -148,6 +148,12 @@ class Table(QTableWidget):
         selected = self.selectionModel().selectedRows()
         return self.rows[selected[0].row()][0] if selected else None
 
+    def show_empty(self, words: Words) -> None:
+        """What stands in for the rows while there are none."""
+        if tr(words) != self.empty:
+            self.empty = tr(words)
+            self.viewport().update()
+
     def show_rows(self, rows: list[Row]) -> None:
         shown = [(key, tuple(map(tr, cells)), colour) for key, cells, colour in rows]
         if shown == self.rows:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 from PySide6.QtWidgets import QWidget
+from shiboken6 import isValid
 
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.phrases import FULL_STOPS, NOTHING, Phrase, joined, phrase, verbatim
@@ -16,11 +17,14 @@ from twindeck.console.dialogs.questions import announcing, ask_text, choose_file
 from twindeck.console.dialogs.results import GateDialog, ReproductionDialog
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.jobs import Job
+from twindeck.console.model.notices import NOTHING_YET
 from twindeck.console.model.policy_standing import failed_probation
 from twindeck.console.model.session import Session
 from twindeck.twin.gate.deployment import lacks_pass
 from twindeck.twin.gate.outcome import Reproduction
 from twindeck.twin.gate.result_files import damaged_results, gate_results
+from twindeck.twin.history.shift_records import WhatIf
+from twindeck.twin.history.updates import Incident
 from twindeck.twin.policy.registry import registered
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import scratch_folder
@@ -37,32 +41,46 @@ class JobActions:
         self.done = 0
         """Goes up with each job that has changed the registry."""
 
-    def reproduce(self, log: Path, *options: str, in_view: bool = True) -> None:
-        """Another version can be shown as a ghost only over a case that is ``in_view``."""
+    def reproduce(self, log: Path, incident: Incident | None, *options: str) -> None:
+        """What other versions would have done is kept with the ``incident``."""
         source = [*options, str(log.absolute())]
 
         def show(job: Job) -> None:
             found = msgspec.json.decode(job.answer, type=Reproduction)
-            layout = self._session.store.layout
-            names = {each.name for each in registered()} | {
-                each.name for each in (layout.description.policies if layout else ())
-            }
-            actions = (
-                partial(self._add, found),
-                partial(self._what_if, source) if in_view else None,
-                partial(self._train, source[-1], found),
+            description = self._session.description
+            names = {each.name for each in registered()}
+            names |= {each.name for each in (description.policies if description else ())}
+            dialog = ReproductionDialog(
+                self._window, found, sorted(names), partial(self._add, found), partial(self._train, source[-1], found)
             )
-            ReproductionDialog(self._window, found, sorted(names), *actions).show()
+            dialog.show_what_ifs(incident.what_ifs if incident else ())
+            dialog.what_if.clicked.connect(lambda: self._what_if(source, dialog, incident))
+            dialog.show()
 
         self._run(phrase("Reproducing"), "reproduce", ["--json", *source], show)
 
     def reproduce_moment(self) -> None:
-        if len(self._session.store):
-            self.reproduce(self._session.file, f"--time={self._session.playback.time}")
+        session = self._session
+        moment = session.playback.time
+        if not len(session.store):
+            session.announce(NOTHING_YET, "warning")
+            return
+        around = [each for each in session.store.incidents.values() if each.start <= moment <= each.end]
+        incident = min(around, key=lambda each: abs(each.time - moment), default=None)
+        session.with_file(lambda file: self.reproduce(file, incident, f"--time={moment}"), moment)
+
+    def add_case(self, log: Path) -> None:
+        def add(job: Job) -> None:
+            self._add(msgspec.json.decode(job.answer, type=Reproduction))
+
+        self._run(phrase("Reproducing"), "reproduce", ["--json", str(log.absolute())], add)
 
     def gate(self, candidate: PolicyInfo, incumbent: str, *options: str) -> None:
-        arguments = [candidate.hash, f"--against={incumbent}", f"--robot={self._file()}", *options]
-        self._run(phrase("Gating %1", candidate.name), "gate", arguments, lambda _: self.show_gate(candidate.hash))
+        def start(file: Path) -> None:
+            arguments = [candidate.hash, f"--against={incumbent}", f"--robot={file.absolute()}", *options]
+            self._run(phrase("Gating %1", candidate.name), "gate", arguments, lambda _: self.show_gate(candidate.hash))
+
+        self._session.with_file(start, self._session.store.end)
 
     def show_gate(self, candidate: str) -> None:
         result = next((each for each in gate_results() if each.candidate.hash == candidate), None)
@@ -74,17 +92,13 @@ class JobActions:
 
     def train(self, parent: str) -> None:
         """On the library's cases, and on the takeovers in what is shown."""
-        self._run(
-            phrase("Training"),
-            "train",
-            [f"--from={parent}", f"--robot={self._file()}", f"--corrections={self._file()}"],
-        )
+        self._session.with_file(lambda file: self._train_from(parent, str(file.absolute())))
 
     def deploy(self, policy: PolicyInfo) -> None:
         """One that has not passed, or has failed its probation on this robot, needs a reason."""
-        layout = self._session.store.layout
+        description = self._session.description
         status = self._session.status
-        if layout is None or status is None:
+        if description is None or status is None:
             return
 
         def send(reason: str) -> None:
@@ -96,7 +110,7 @@ class JobActions:
                 lambda _: self._session.announce(phrase("%1 is deployed.", policy.name)),
             )
 
-        why = NOTHING if policy.name == status.previous else lacks_pass(policy, status, layout.description)
+        why = NOTHING if policy.name == status.previous else lacks_pass(policy, status, description)
         failure = failed_probation(status, policy.name)
         if why or failure:
             title = phrase("Override the gate") if why else phrase("Deploy it again")
@@ -114,12 +128,11 @@ class JobActions:
         choose_file(self._window, phrase("Add a policy"), phrase("Policies (%1)", "*.onnx *.bundle"), add)
 
     def export_dataset(self) -> None:
-        choose_output(
-            self._window,
-            phrase("A new folder for the dataset"),
-            "dataset",
-            lambda path: self._run(phrase("Exporting"), "dataset", [f"--out={path}", self._file()]),
-        )
+        def export(folder: Path, file: Path) -> None:
+            self._run(phrase("Exporting"), "dataset", [f"--out={folder}", str(file.absolute())])
+
+        title = phrase("A new folder for the dataset")
+        choose_output(self._window, title, "dataset", lambda folder: self._session.with_file(partial(export, folder)))
 
     def close(self) -> None:
         if self._scratch is not None:
@@ -132,26 +145,40 @@ class JobActions:
 
     def _train(self, log: str, found: Reproduction) -> None:
         self._add(found)
-        self._run(
-            phrase("Training"), "train", [f"--from={found.policy.hash}", f"--robot={log}", f"--corrections={log}"]
-        )
+        self._train_from(found.policy.hash, log)
 
-    def _what_if(self, source: Sequence[str], name: str) -> None:
-        def overlay(job: Job) -> None:
-            found = msgspec.json.decode(job.answer, type=Reproduction)
-            session = self._session
-            ghost = ComparedLog.of_log(path, SourceOptions())
-            session.compare(ComparedLog(phrase("%1 in the twin", name), ghost.store, -found.time, ghost.monitor))
-            session.go_to(found.time)
-            task = session.store.cell.task if session.store.cell else None
-            session.playback.repeat(session.store, found.time, found.time + (task.time_budget if task else 0.0))
-            session.playback.playing = True
-            session.announce(found.summary()[0])
+    def _train_from(self, parent: str, log: str) -> None:
+        self._run(phrase("Training"), "train", [f"--from={parent}", f"--robot={log}", f"--corrections={log}"])
 
+    def _what_if(self, source: Sequence[str], dialog: ReproductionDialog, incident: Incident | None) -> None:
+        """It is shown as a ghost only over a case that is in view."""
+        session = self._session
+        name = dialog.version.currentText()
         path = self._temporary()
-        self._run(
-            phrase("Trying %1", name), "reproduce", ["--json", f"--policy={name}", f"--record={path}", *source], overlay
-        )
+
+        def finished(job: Job) -> None:
+            found = msgspec.json.decode(job.answer, type=Reproduction)
+            result = found.summary()[0]
+            session.announce(result)
+            if isValid(dialog):
+                dialog.show_what_ifs([WhatIf(name, result)])
+            if incident is not None:
+                with announcing(session, phrase("The result was not kept")):
+                    session.keep_what_if(incident, name, result)
+            if incident is None or incident.id in session.store.incidents:
+                self._play_ghost(name, path, found.time)
+
+        arguments = ["--json", f"--policy={name}", f"--record={path}", *source]
+        self._run(phrase("Trying %1", name), "reproduce", arguments, finished)
+
+    def _play_ghost(self, name: str, trial: Path, start: float) -> None:
+        session = self._session
+        ghost = ComparedLog.of_log(trial, SourceOptions())
+        session.compare(ComparedLog(phrase("%1 in the twin", name), ghost.store, -start, ghost.monitor))
+        session.go_to(start)
+        task = session.store.cell.task if session.store.cell else None
+        session.playback.repeat(session.store, start, start + (task.time_budget if task else 0.0))
+        session.playback.playing = True
 
     def _open_trial(self, gate: str, scenario: str, seed: int) -> None:
         path = self._temporary()
@@ -173,9 +200,6 @@ class JobActions:
                 then(job)
 
         self._jobs.start(title, [command, "--tied", *arguments], finished)
-
-    def _file(self) -> str:
-        return str(self._session.file.absolute())
 
     def _temporary(self) -> Path:
         self._scratch = self._scratch or tempfile.TemporaryDirectory(dir=scratch_folder())

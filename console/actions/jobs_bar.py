@@ -98,5 +98,5 @@ class JobsBar(QWidget):
         if self.job is not None:
             self.job.cancel()
         elif not self._session.live:
-            self._session.monitor.cancel()
+            self._session.cancel_loading()
         self.refresh()

@@ -64,7 +64,7 @@ class LogActions:
                 self.open(path)
 
     def replay_recording(self) -> None:
-        self.open(self._session.file)
+        self._session.with_file(self.open)
 
     def choose_overlay(self) -> None:
         session = self._session

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QWidget
 
 from twindeck.comms.events import worded
@@ -12,6 +12,7 @@ from twindeck.console.language import tr
 from twindeck.console.widgets import Table, Text, button, hbox, paragraph, vbox
 from twindeck.twin.gate.outcome import Outcome, Reproduction
 from twindeck.twin.gate.results import HEADINGS, GateResult
+from twindeck.twin.history.shift_records import WhatIf
 from twindeck.twin.history.wording import criteria_text
 
 
@@ -22,13 +23,14 @@ class ReproductionDialog(QDialog):
         found: Reproduction,
         versions: Sequence[str],
         add: Callable[[], object],
-        what_if: Callable[[str], object] | None,
         train: Callable[[], object],
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr(phrase("Reproduction")))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.summary = paragraph("\n\n".join(tr(each) for each in found.summary() if each))
+        self.what_ifs = paragraph("")
+        self._tried: dict[str, WhatIf] = {}
         self.version = QComboBox()
         self.version.setAccessibleName(tr(phrase("Version")))
         self.version.addItems(list(versions))
@@ -39,15 +41,15 @@ class ReproductionDialog(QDialog):
             phrase("What would it have done?"),
             phrase("Play that version as a ghost"),
         )
-        if what_if is not None:
-            self.what_if.clicked.connect(lambda: what_if(self.version.currentText()))
-        for each in (self.train, self.what_if):
-            each.clicked.connect(self.close)
-        for widget in (self.version, self.what_if):
-            widget.setVisible(what_if is not None)
+        self.train.clicked.connect(self.close)
         controls = hbox(self.add, self.train, None, self.version, self.what_if, button(phrase("Close"), "", self.close))
-        self.setLayout(vbox(self.summary, controls, margin=14, spacing=14))
+        self.setLayout(vbox(self.summary, self.what_ifs, controls, margin=14, spacing=14))
         self.resize(680, 130)
+        self.move(parent.mapToGlobal(QPoint(20, parent.height() - 280)))  # below the 3D view, where the ghost plays
+
+    def show_what_ifs(self, results: Sequence[WhatIf]) -> None:
+        self._tried |= {each.policy: each for each in results}
+        self.what_ifs.setText(tr(joined((phrase("What if: %1", each.result) for each in self._tried.values()), LINES)))
 
 
 class GateDialog(QDialog):

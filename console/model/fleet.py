@@ -1,27 +1,35 @@
 """Many cells on one console: who needs the operator most, and Stop for all."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from twindeck.comms.commander import Ticket
 from twindeck.comms.phrases import NOTHING, Phrase, joined, phrase
 from twindeck.comms.requests import Release, RollBack, Stop
-from twindeck.console.model.notices import most_pressing, probation_text
+from twindeck.console.model.alarm_texts import alarm_notice
+from twindeck.console.model.notices import ANNOUNCED_SECONDS, banner_lines, probation_text
 from twindeck.console.model.operator_requests import Notice, refusal_of
 from twindeck.console.model.session import Session
-from twindeck.twin.alarms.alarm import PRIORITIES
-from twindeck.twin.history.updates import Attention
+from twindeck.console.model.shift_texts import parts_text
+from twindeck.twin.history.durations import length
 
 
 @dataclass(frozen=True)
 class FleetCell:
+    """``remark`` is what its banner says besides any ``alarm``. One that is ``calm`` holds only between episodes."""
+
     name: str
     mode: str  # or "no link", or "watching"
     policy: str
-    success: Phrase
-    trouble: Phrase
-    urgency: int  # 0 is calm
+    since: Phrase
+    fidelity: Phrase
+    parts: Phrase
+    alarm: Notice
+    remark: Phrase
+    calm: bool
+    needs_operator: bool
 
 
 class Fleet:
@@ -41,18 +49,24 @@ class Fleet:
             operator.request(Release())
         self.entered = session
         for each in self.sessions:
-            each.monitor.tell(Attention(each is session))
+            each.watch(each is session)
 
     def update(self) -> None:
-        """Of the cells that are not in view."""
+        """Of the cells that are not in view. Whoever signs in at the one that is, does so for all."""
         for session in self.sessions:
             if session is not self.entered:
                 session.update()
-                if session.operator is not None:
-                    session.operator.commander.poll(measure=False)
+                if self.entered is not None and session.person != self.entered.person:
+                    session.sign_in(self.entered.person)
 
-    def tiles(self) -> list[tuple[Session, FleetCell]]:
-        return sorted(((session, tile_of(session)) for session in self.sessions), key=lambda each: -each[1].urgency)
+    def announcement(self) -> Notice:
+        """Of the last few seconds: the newest of what went wrong, or else the newest. A warning names its cell."""
+        recent = [each for each in self.sessions if time.monotonic() - each.announcement[0] < ANNOUNCED_SECONDS]
+        if not recent:
+            return Notice()
+        session = max(recent, key=lambda each: (each.announcement[1].level != "info", each.announcement[0]))
+        notice = session.announcement[1]
+        return notice if notice.level == "info" else Notice(phrase("%1: %2", session.name, notice.text), notice.level)
 
     def stop_all(self) -> None:
         """Every request is sent before any answer is waited for."""
@@ -67,7 +81,7 @@ class Fleet:
             session for session, ticket in self._stops.items() if ticket and ticket.reply and not ticket.reply.refusal
         ]
         others = [
-            phrase("%1 (%2)", tile_of(session).name, _why_not(ticket))
+            phrase("%1 (%2)", session.name, _why_not(ticket))
             for session, ticket in self._stops.items()
             if session not in confirmed
         ]
@@ -95,11 +109,8 @@ class Fleet:
 
 
 def tile_of(session: Session) -> FleetCell:
-    store = session.store
     status = session.status
     operator = session.operator
-    name = store.layout.description.name if store.layout else session.title
-    notice = most_pressing(session)
     linked = operator.linked if operator else not session.stale
     mode: str
     if not linked:
@@ -108,20 +119,42 @@ def tile_of(session: Session) -> FleetCell:
         mode = status.mode
     else:
         mode = "watching"
-    calling = [
-        (6 if row.calling else 3) - PRIORITIES.index(row.newest.priority)
-        for row in session.alarm_list.rows
-        if row.shelved_until is None
-    ]
-    waiting = {"no link": 5, "hold": 5, "stopped": 2, "teleop": 1}.get(mode, 0)
-    if linked and status is not None and status.awaits_reset:
-        waiting = 1
-    urgency = max(*calling, waiting, 6 if notice.level == "alarm" and not calling else 0)
-    rate = store.value("success_rate", store.end)
-    count = store.value("episodes", store.end)
-    success = NOTHING if math.isnan(rate) else phrase("%1 of %2", f"{rate:.0%}", f"{count:.0f}")
-    trouble = notice.text or (probation_text(status) if status else NOTHING)
-    return FleetCell(name, mode, status.policy if status else "", success, trouble, urgency)
+    calm = linked and status is not None and status.awaits_reset
+    first, second = banner_lines(session)
+    alarm = alarm_notice(session, brief=True)
+    remark = (second if alarm.text else first).text or (probation_text(status) if status else NOTHING)
+    calling = any(row.calling for row in session.alarm_list.rows)
+    waiting = mode in ("no link", "hold") and not calm
+    needs_operator = calling or waiting or session.summary is None or (first.level == "alarm" and not alarm.text)
+    counts = session.shift.counts if session.shift else None
+    return FleetCell(
+        session.name,
+        mode,
+        status.policy if status else "",
+        _since(session) if linked else NOTHING,
+        _fidelity(session),
+        parts_text(counts) if counts else NOTHING,
+        alarm,
+        remark,
+        calm,
+        needs_operator,
+    )
+
+
+def _since(session: Session) -> Phrase:
+    """After the first minute it changes once a minute, and so does the tile."""
+    summary = session.summary
+    if summary is None or summary.mode_since is None:
+        return NOTHING
+    seconds = max(summary.time - summary.mode_since, 0)
+    return phrase("for %1", phrase("%1 min", int(seconds // 60)) if 60 <= seconds < 3600 else length(seconds))
+
+
+def _fidelity(session: Session) -> Phrase:
+    if session.summary is None:
+        return phrase("no monitor")
+    score = session.summary.figures.get("score", math.nan)
+    return phrase("Fidelity –") if session.stale or math.isnan(score) else phrase("Fidelity %1", f"{score:.0f}")
 
 
 def _why_not(ticket: Ticket | None) -> Phrase:

@@ -11,8 +11,10 @@ from twindeck.comms.phrases import NOTHING, SEMICOLONS, SPACES, Phrase, joined, 
 from twindeck.console.model.alarm_texts import alarm_notice
 from twindeck.console.model.operator_requests import Notice
 from twindeck.console.model.session import Session
+from twindeck.console.model.shift_texts import handover_title
 
 NEEDS_MAP = phrase("This log needs a map of its columns or units: File > Map this table's columns.")
+NOTHING_YET = phrase("There is no data yet.")
 MODE_TITLES = {
     "policy": phrase("POLICY"),
     "teleop": phrase("TELEOP"),
@@ -22,7 +24,8 @@ MODE_TITLES = {
     "watching": phrase("WATCHING"),
 }
 _FAILED_PROBATION = (Code.PROBATION_FAILED, Code.PROBATION_ROLLED_BACK)
-_ANNOUNCED_SECONDS = 6.0
+ANNOUNCED_SECONDS = 6.0
+_HANDOVER_SECONDS = 600.0
 _ROUTINE = (Code.TOOL_SPEED_LIMIT, Code.JOINT_SPEED_LIMIT, Code.NEAR_SINGULARITY)
 
 
@@ -40,6 +43,10 @@ def most_pressing(session: Session) -> Notice:
     return banner_lines(session)[0]
 
 
+def monitor_is_down(session: Session) -> bool:
+    return session.live and session.summary is None
+
+
 def probation_text(status: Status) -> Phrase:
     if not status.probation:
         return NOTHING
@@ -51,7 +58,7 @@ def _answer(session: Session) -> Notice:
     operator = session.operator
     announced, announcement = session.announcement
     requested = operator.last.sent if operator and operator.last else -math.inf
-    if announced > requested and time.monotonic() - announced < _ANNOUNCED_SECONDS:
+    if announced > requested and time.monotonic() - announced < ANNOUNCED_SECONDS:
         return announcement
     return operator.notice() if operator else Notice()
 
@@ -66,7 +73,7 @@ def _notices(session: Session, answer: Notice) -> Iterator[Notice]:
     if store.question:
         yield Notice(NEEDS_MAP, "warning")
     yield Notice(Phrase(store.failure), "alarm")
-    if time.monotonic() - session.last_error[0] < 2 * _ANNOUNCED_SECONDS:
+    if time.monotonic() - session.last_error[0] < 2 * ANNOUNCED_SECONDS:
         yield Notice(session.last_error[1], "alarm")
     yield alarm_notice(session)
     if answer.level == "alarm":
@@ -78,18 +85,31 @@ def _notices(session: Session, answer: Notice) -> Iterator[Notice]:
     if status is not None:
         yield from (Notice(text, "warning") for text in _hindrances(session, status))
         yield _state(status)
+    yield Notice(session.monitor_problem, "warning")
     yield answer
     if status is not None:
         yield _limits(status)
+    if status is not None and status.stopping_after_cycle:
+        yield Notice(phrase("The robot will hold when this cycle ends."))
     if status is not None and status.pending:
         yield Notice(phrase("%1 takes over when this episode ends.", status.pending))
     if status is not None and status.events.release and status.events.release.code in _FAILED_PROBATION:
         yield Notice(phrase("%1.", worded(status.release, status.events.release)), "warning")
     warnings = [*map(health.words, health.warnings), *(store.layout.worded_warnings if store.layout else ())]
     yield Notice(joined(warnings, SEMICOLONS), "warning")
+    yield _handover(session)
     task = store.cell.task if store.cell else None
     if operator is not None and status is not None and task is not None and not task.criteria:
         yield Notice(phrase("Press Y when the episode has succeeded, or X when it has failed."))
+
+
+def _handover(session: Session) -> Notice:
+    shift = session.shift
+    if shift is None or shift.handover is None or shift.now - shift.handover.time > _HANDOVER_SECONDS:
+        return Notice()
+    title = handover_title(session, shift.handover)
+    note = " ".join(shift.handover.note.split())
+    return Notice(phrase("%1: “%2”", title, note) if note else phrase("%1.", title))
 
 
 def _reason(status: Status) -> Phrase:
@@ -102,6 +122,8 @@ def _state(status: Status) -> Notice:
     barred = NOTHING
     if status.unacknowledged and status.mode != "policy":
         barred = phrase("The policy cannot be started until the high alarm is acknowledged (F2).")
+        if status.events.reason is not None and status.events.reason.code is Code.COLLISION:
+            reason = NOTHING  # the alarm above it says so
     trouble = sentence(worded(status.trouble, status.events.trouble))
     return Notice(joined((reason, barred, trouble), SPACES), "warning" if barred or trouble else "info")
 

@@ -12,7 +12,7 @@ def reason_to_keep(session: Session) -> Phrase:
     """The active version. Nothing if anything speaks against it or its record cannot be seen: then no one is asked."""
     status = session.status
     store = session.store
-    if status is None or status.pending or status.loading or session.stale:
+    if status is None or status.pending or status.loading or session.stale or session.summary is None:
         return NOTHING
     outcomes = [
         each.episode.success for each in store.episodes if each.episode.counts and each.episode.policy == status.policy

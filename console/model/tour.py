@@ -54,7 +54,7 @@ STEPS = (
         fault=CLEAR,
     ),
     TourStep(
-        phrase("If a new policy is at fault, go back to the one before. Press Roll back, or Ctrl+B."),
+        phrase("If a policy is at fault, press Roll back, or Ctrl+B. It asks first if the policy is doing well."),
         lambda tour: tour.session.status is not None and not tour.session.status.previous,
     ),
     TourStep(phrase("F12 stops the robot, from anywhere. Press it."), _mode("stopped")),

@@ -1,13 +1,17 @@
 """The robot's record of who did what, newest first."""
 
+from itertools import chain
+
 from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.messages import AuditEntry, AuditPhrases
-from twindeck.comms.phrases import Words, phrase, said
+from twindeck.comms.phrases import Phrase, Words, phrase, said
 from twindeck.console import theme
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import Table, Text, vbox
-from twindeck.twin.agent.audit import breaks
+from twindeck.twin.agent.audit import breaks, forgeries
+from twindeck.twin.history.shift_records import Handover
+from twindeck.twin.history.store import Store
 
 _SHOWN = 150
 
@@ -29,7 +33,7 @@ class AuditLogPanel(QWidget):
         colours = {"refusal": theme.now.warning, "clip": theme.now.dim, "start": theme.now.dim}
         session = self._session
         audit = self._session.store.audit
-        state = len(audit), audit[-1:], len(session.store) > 0, len(session.store.notes)
+        state = len(audit), audit[-1:], len(session.store) > 0, _logbook(session.store)
         if state == self._shown:
             return
         self._shown = state
@@ -37,16 +41,13 @@ class AuditLogPanel(QWidget):
         rows = [
             (each.time, _cells(each.entry), colours.get(each.entry.kind, theme.now.text)) for each in audit[-_SHOWN:]
         ]
-        rows += [
-            (each.time, ("", phrase("▼ Note"), "", f"“{each.text}”"), theme.now.twin)
-            for each in session.store.notes
-            if each.text
-        ]
+        rows += [(time, (who, what, "", why), theme.now.twin) for time, who, what, why in state[-1]]
         rows = sorted(rows, key=lambda each: each[0])[::-1]
         self._times = [time for time, *_ in rows]
         self.table.show_rows([((time, cells), (session.clock_text(time), *cells), ink) for time, cells, ink in rows])
         begins = max((index for index, entry in enumerate(entries) if entry.number == 0), default=0)
-        if fault := next(breaks(entries[begins:], whole=False), ""):
+        key = session.description.audit_key if session.description else ""
+        if fault := next(chain(breaks(entries[begins:], whole=False), forgeries(entries[begins:], key)), ""):
             self.verdict.show_text(phrase("▲ The hash chain is broken: %1", fault), theme.now.alarm)
         elif entries:
             self.verdict.show_text(
@@ -56,6 +57,24 @@ class AuditLogPanel(QWidget):
 
     def _go_to(self, row: int) -> None:
         self._session.go_to(self._times[row])
+
+
+def _logbook(store: Store) -> list[tuple[float, str, Phrase, Words]]:
+    """When, who, what and why, for what people told the monitor and not the robot."""
+    told: list[tuple[float, str, Phrase, Words]] = [
+        (each.time, each.who, phrase("▼ Note"), f"“{each.text}”") for each in store.notes if each.text
+    ]
+    for each in store.people:
+        if isinstance(each, Handover):
+            told.append((each.time, each.who, phrase("Handed over to %1", each.to), each.note and f"“{each.note}”"))
+        else:
+            told.append((each.time, each.who, phrase("Signed in"), ""))
+    told += [
+        (each.acknowledged_at, each.acknowledged_by, phrase("Acknowledged"), each.headline)
+        for each in store.alarms.values()
+        if each.acknowledged_at is not None and not each.robot_ids
+    ]
+    return sorted(told, key=lambda each: each[0])[-_SHOWN:]
 
 
 def _cells(entry: AuditEntry) -> tuple[Words, ...]:

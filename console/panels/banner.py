@@ -26,7 +26,7 @@ from twindeck.console import theme
 from twindeck.console.actions.robot_requests import WhenDisabled, request, roll_back
 from twindeck.console.dialogs.questions import ask_text
 from twindeck.console.model.controls import obstacle
-from twindeck.console.model.notices import MODE_TITLES, banner_lines, probation_text
+from twindeck.console.model.notices import MODE_TITLES, banner_lines, monitor_is_down, probation_text
 from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import Text, button, hbox, relabel, tooltip, vbox
@@ -155,9 +155,8 @@ class Banner(QWidget):
 
     def refresh(self) -> None:
         session = self._session
-        layout = self._session.store.layout
         self._show_mode()
-        name = layout.description.name if layout else session.title
+        name = session.name
         status = session.status
         self.name.show_text(f"{name} · “{status.instruction}”" if status and status.instruction else name)
         self._show_link()
@@ -230,7 +229,9 @@ class Banner(QWidget):
         if not session.live:
             self.link.show_text(phrase("%1 samples", health.samples) if health.samples else "")
             return
-        recording = bool(health.recording) and not health.recording_problem and not session.stale
+        recording = bool(health.recording) and not (
+            health.recording_problem or session.stale or monitor_is_down(session)
+        )
         parts = []
         if operator and operator.linked:
             parts.append(phrase("link %1 ms", f"{operator.commander.clock.round_trip * 1000:.0f}"))
@@ -246,6 +247,10 @@ class Banner(QWidget):
         moment = session.store.end if session.live else session.playback.time  # the whole banner stays live
         score = session.store.value("score", moment)
         verdicts = {layer: session.store.value(f"{layer}.verdict", moment) for layer in WEIGHTS}
+        if monitor_is_down(session):
+            self.score.show_text(phrase("Fidelity –"), theme.now.warning)
+            self.left_out.show_text(phrase("no monitor"))
+            return
         if math.isnan(score) or session.stale:
             self.score.show_text(phrase("Fidelity –"), theme.now.dim)
             self.left_out.show_text(phrase("no data") if session.stale else phrase("nothing is checked yet"))

@@ -146,7 +146,7 @@ class CalibrationPanel(QWidget):
                 "This has a physical alarm, which a fit would learn as normal. Choose healthy logs instead."
             )
         else:
-            self.start([session.file])
+            session.with_file(lambda file: self.start([file]))
 
     def _use(self) -> None:
         path, calibration = self._versions[self.version.currentIndex()]

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QButtonGroup, QGridLayout, QPushButton, QSizePolic
 from twindeck.comms.phrases import DOTS, NOTHING, SPACES, Phrase, capitalised, joined, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.notices import monitor_is_down
 from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES, plain_metric
 from twindeck.console.model.session import Session
 from twindeck.console.plots.canvas import Trace
@@ -98,7 +99,7 @@ class LayerCard(QWidget):
         code = session.value(f"{self._layer}.verdict")
         verdict = Verdict.NOT_MEASURABLE if math.isnan(code) else Verdict(int(code))
         mark, colour = theme.now.verdicts[verdict]
-        stale = session.stale and session.playback.following
+        stale = session.playback.following and (session.stale or monitor_is_down(session))
         self.title.show_text(capitalised((PLAIN_LAYER_NAMES if self.plain else LAYER_NAMES)[self._layer]))
         if stale or not len(session.store):
             self.verdict.show_text(phrase("– no data"), theme.now.dim)
@@ -220,7 +221,8 @@ class FidelityPanel(QWidget):
     def refresh(self) -> None:
         session = self._session
         self.past.setVisible(session.live and not session.playback.following)
-        self.past.show_text(phrase("LOOKING BACK at %1", session.clock_text(session.playback.time)))
+        when = phrase("LOOKING BACK at %1", session.clock_text(session.playback.time))
+        self.past.show_text(joined((when, session.loading_past), DOTS))
         for card in self.cards.values():
             card.plain = self.plain
             card.refresh()

@@ -2,20 +2,24 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QSizePolicy, QWidget
 
-from twindeck.comms.phrases import NOTHING, WIDE_SPACES, Phrase, Words, capitalised, joined, phrase
+from twindeck.comms.phrases import LINES, NOTHING, WIDE_SPACES, Phrase, Words, capitalised, joined, phrase
 from twindeck.console import theme
 from twindeck.console.actions.job_actions import JobActions
 from twindeck.console.actions.jobs_bar import JobsBar
 from twindeck.console.dialogs.questions import announcing, ask_text, choose_output, too_long
 from twindeck.console.language import tr
+from twindeck.console.model.notices import NOTHING_YET
+from twindeck.console.model.plain_words import plain_alarm
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import Row, Table, Text, button, hbox, vbox
+from twindeck.console.widgets import Row, Table, Text, button, hbox, paragraph, vbox
 from twindeck.twin.alarms.causes import cause_name
 from twindeck.twin.history.updates import Incident, Review, Trigger
 from twindeck.twin.incidents.catalogue import CAUSES, Catalogue, cause_text, ranked, what_happened, when
@@ -37,6 +41,8 @@ class IncidentsPanel(QWidget):
         self._job_actions = job_actions
         self._incidents: dict[object, Incident] = {}
         self._listed: object = None
+        self.plain = False
+        """Whether it is in an operator's words."""
         self._announced: set[str] = set()
         self.cause = QComboBox()
         self.policy = QComboBox()
@@ -49,7 +55,7 @@ class IncidentsPanel(QWidget):
             box.addItem(tr(everything), "")
         self.ranking = Text(size=12, colour=theme.now.dim)
         self.table = Table(
-            (phrase("Time"), phrase("Policy"), phrase("Cause"), phrase("What happened")),
+            (phrase("Time"), phrase("Cell"), phrase("Policy"), phrase("Cause"), phrase("What happened")),
             phrase("No incidents. F9 saves one."),
         )
         self.table.doubleClicked.connect(self._open)
@@ -63,7 +69,12 @@ class IncidentsPanel(QWidget):
         )
         self.controls = hbox(self.cause, self.policy, self.ranking, self.open, self.review, self.reproduce, self.export)
         self.damage = Text(size=12, colour=theme.now.warning)
-        self.setLayout(vbox(self.controls, self.table, self.damage, margin=6, spacing=3))
+        self.what_ifs = paragraph("")
+        self.add = button(phrase("Add to scenarios"), phrase("Every gate will include this case"), self._add)
+        self._tried = QWidget()
+        self._tried.setLayout(hbox(self.what_ifs, self.add))
+        self.what_ifs.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.setLayout(vbox(self.controls, self.table, self._tried, self.damage, margin=6, spacing=3))
 
     @property
     def chosen(self) -> Incident | None:
@@ -76,7 +87,7 @@ class IncidentsPanel(QWidget):
         store = self._session.store
         cause = self.cause.currentData()
         policy = self.policy.currentData()
-        state = time.monotonic() // _EVERY_SECONDS, len(store.incidents), cause, policy
+        state = time.monotonic() // _EVERY_SECONDS, list(store.incidents.values())[-_SHOWN:], cause, policy
         if state != self._listed:
             self._listed = state
             every = self._catalogue.incidents(store.incidents.values())
@@ -93,6 +104,9 @@ class IncidentsPanel(QWidget):
             self.damage.setVisible(bool(problems))
         for each in (self.open, self.review, self.reproduce, self.export):
             each.setEnabled(self.chosen is not None)
+        tried = self.chosen.what_ifs if self.chosen else ()
+        self.what_ifs.setText(tr(joined((phrase("What if: %1", each.result) for each in tried), LINES)))
+        self._tried.setVisible(bool(tried))
 
     def _recording_problem(self) -> Phrase:
         """Of the chosen one. One that is in the log on view need not have a recording of its own."""
@@ -122,8 +136,8 @@ class IncidentsPanel(QWidget):
         store = self._session.store
         moment = self._session.playback.time
         if not len(store):
-            return
-        if session.live and store.end - moment < 1.0:
+            session.announce(NOTHING_YET, "warning")
+        elif session.live:
             self._guarded(lambda: session.note("", keep=True))
         else:
             marked = new_incident(store.layout, store.status_at(moment), Trigger.of(moment, "marked", MARKED))
@@ -132,20 +146,21 @@ class IncidentsPanel(QWidget):
             self.kept(marked, lambda: session.announce(phrase("Incident saved.")))
 
     def kept(self, incident: Incident, then: Callable[[], object]) -> None:
-        """Goes on once the incident has a recording of its own."""
-        if self._catalogue.recording(incident).exists():
-            then()
-            return
-        options = [
-            "--tied",
-            f"--found={msgspec.json.encode(incident).decode()}",
-            *self._session.source_options.arguments(),
-        ]
-        self._jobs.start(
-            phrase("Saving the incident"),
-            ["incidents", "save", *options, "--", str(self._session.file)],
-            lambda _: then(),
-        )
+        """Goes on once the incident has a recording of its own on this computer."""
+        session = self._session
+        found = f"--found={msgspec.json.encode(incident).decode()}"
+
+        def cut(file: Path) -> None:
+            command = ["incidents", "save", "--tied", found, *session.source_options.arguments(), "--", str(file)]
+            self._jobs.start(phrase("Saving the incident"), command, lambda _: then())
+
+        def go_on() -> None:
+            if self._catalogue.recording(incident).exists():
+                then()
+            else:
+                session.with_file(cut, incident.time)
+
+        session.with_incident(incident, go_on)
 
     def ask_for_note(self) -> None:
         session = self._session
@@ -157,23 +172,41 @@ class IncidentsPanel(QWidget):
                 phrase("Note at %1", session.clock_text(moment)),
                 lambda text: self._guarded(lambda: session.note(text, moment)),
             )
+        else:
+            session.announce(NOTHING_YET, "warning")
 
-    def report(self) -> None:
+    def report(self, moment: float | None = None) -> None:
+        """Of the shift that the moment belongs to, or else of the present one."""
         session = self._session
-        options = ["--tied", "--overwrite", *session.source_options.arguments(), "--", str(session.file)]
+
+        def write(path: Path, file: Path) -> None:
+            command = [
+                "report",
+                "--tied",
+                "--overwrite",
+                *session.source_options.arguments(),
+                "--",
+                str(file),
+                str(path),
+            ]
+            self._jobs.start(phrase("Writing the report"), command, success=phrase("Wrote %1", path))
+
         choose_output(
             self,
             phrase("Shift report"),
             "shift.html",
-            lambda path: self._jobs.start(
-                phrase("Writing the report"), ["report", *options, str(path)], success=phrase("Wrote %1", path)
-            ),
+            lambda path: session.with_file(partial(write, path), moment, whole=True),
         )
 
     def _row(self, incident: Incident) -> Row:
-        what = joined((what_happened(incident), incident.review.note and f"“{incident.review.note}”"), WIDE_SPACES)
+        if self.plain and incident.diagnosis is not None:
+            incident = replace(incident, diagnosis=plain_alarm(incident.diagnosis))
+        review = incident.review
+        what = joined(
+            (what_happened(incident), review.note and f"“{review.note}”", review.note and review.who), WIDE_SPACES
+        )
         colour = theme.now.text if incident.id in self._session.store.incidents else theme.now.dim
-        return incident.id, (when(incident), incident.policy, cause_text(incident), what), colour
+        return incident.id, (when(incident), incident.cell, incident.policy, cause_text(incident), what), colour
 
     def _open(self) -> None:
         incident = self.chosen
@@ -188,16 +221,18 @@ class IncidentsPanel(QWidget):
         incident = self.chosen
         if incident is not None:
             ReviewDialog(
-                self, incident, lambda review: self._guarded(lambda: self._catalogue.review(incident, review))
+                self, incident, lambda review: self._guarded(lambda: self._session.review(incident, review))
             ).show()
 
     def _reproduce(self) -> None:
         incident = self.chosen
         if incident is not None:
-            in_view = incident.id in self._session.store.incidents
-            self.kept(
-                incident, lambda: self._job_actions.reproduce(self._catalogue.recording(incident), in_view=in_view)
-            )
+            self.kept(incident, lambda: self._job_actions.reproduce(self._catalogue.recording(incident), incident))
+
+    def _add(self) -> None:
+        incident = self.chosen
+        if incident is not None:
+            self.kept(incident, lambda: self._job_actions.add_case(self._catalogue.recording(incident)))
 
     def _export(self) -> None:
         incident = self.chosen

@@ -85,7 +85,7 @@ class PoliciesPanel(QWidget):
         operator = self._session.operator
         store = self._session.store
         latest = store.episode_before(self._moment)
-        state = time.monotonic() // _EVERY_SECONDS, store.layout, latest, self._states(), self._job_actions.done
+        state = time.monotonic() // _EVERY_SECONDS, session.description, latest, self._states(), self._job_actions.done
         if state != self._listed:
             self._listed = state
             self._list()
@@ -127,8 +127,9 @@ class PoliciesPanel(QWidget):
     def _list(self) -> None:
         session = self._session
         layout = self._session.store.layout
+        description = self._session.description
         states = self._states()
-        own = {each.hash or each.name: each for each in (layout.description.policies if layout else ())}
+        own = {each.hash or each.name: each for each in (description.policies if description else ())}
         fitting = [each for each in registered() if own and layout and each.manifest.joints in ((), layout.joints)]
         every = own | {each.hash: PolicyInfo(each.name, each.hash, each.manifest.note) for each in fitting}
         parents = {each.hash: every[each.manifest.parent].name for each in fitting if each.manifest.parent in every}

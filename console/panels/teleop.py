@@ -183,8 +183,8 @@ class TeleopPanel(QScrollArea):
 
     def _takes_steps(self) -> bool:
         """An agent of release 0.1.0, which signs nothing, would ignore the step and go on moving."""
-        layout = self._session.store.layout
-        return layout is not None and bool(layout.description.audit_key)
+        description = self._session.description
+        return description is not None and bool(description.audit_key)
 
     def _show_arm(self) -> None:
         """Only as it is now."""

@@ -83,7 +83,8 @@ class Strip(QWidget):
         pixel = seconds / max(self.width() - 90, 100)
         frames = session.store.frames
         loaded = math.floor(min(frames.end, end) / pixel) if len(frames) else None
-        state = math.floor(end / pixel), loaded, traces, seconds, limit, session.stale, self.width(), overlaid(session)
+        data = math.floor(end / pixel), loaded, session.loading_past, session.stale, overlaid(session)
+        state = data, traces, seconds, limit, self.size()
         if state == self._shown or not self.isVisible():
             return
         self._shown = state

@@ -1,72 +1,45 @@
-"""The fleet: a tile for each cell, with those that need the operator first."""
+"""The line: a tile for each cell, which stays in its place, above one list of all their alarms."""
 
 import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, QRect, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QColor, QKeyEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractButton, QApplication, QGridLayout, QSizePolicy, QWidget
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QApplication, QGridLayout, QScrollArea, QSizePolicy, QWidget
 
-from twindeck.comms.phrases import DOTS, NOTHING, SPACES, Phrase, joined, phrase
+from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.actions.jobs_bar import JobsBar
 from twindeck.console.alarm_sound import AlarmSound
 from twindeck.console.dialogs.questions import question
 from twindeck.console.language import tr
-from twindeck.console.model.fleet import Fleet, FleetCell, tile_of
-from twindeck.console.model.notices import MODE_TITLES
+from twindeck.console.model.fleet import Fleet, tile_of
 from twindeck.console.model.session import Session
+from twindeck.console.panels.alarm_table import AlarmTable
+from twindeck.console.panels.shift_bar import PersonButtons
+from twindeck.console.panels.tile import SMALLEST, Tile
 from twindeck.console.teleop.keyboard import STOP_KEY
-from twindeck.console.widgets import Text, button, hbox, paragraph, relabel, vbox
+from twindeck.console.widgets import Text, button, hbox, paragraph, relabel, tooltip, vbox
 from twindeck.console.windows.main_window import MainWindow, open_windows
 from twindeck.twin.policy.registry import registered
 
-_UPDATE_MS = 100
-_ORDER_SECONDS = 1.0
+_UPDATE_MS = 250
+_GAP = 4
 
 
-class TileButton(QAbstractButton):
-    def __init__(self) -> None:
-        super().__init__()
-        self.tile = FleetCell("", "no link", "", NOTHING, NOTHING, 0)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.setMinimumSize(200, 92)
-        self.setMaximumHeight(300)
+def columns_for(count: int, room: QSize) -> int:
+    """As many as make the tiles largest, of those that fit across."""
 
-    def show_tile(self, tile: FleetCell) -> None:
-        if tile != self.tile:
-            self.tile = tile
-            self.setAccessibleName(tr(joined((tile.name, MODE_TITLES[tile.mode], tile.trouble))))
-            self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        tile = self.tile
-        area = self.rect().adjusted(1, 1, -1, -1)
-        fill, ink = theme.now.modes.get(
-            tile.mode, (theme.now.raised, theme.now.warning if tile.mode == "no link" else theme.now.text)
+    def scale(columns: int) -> float:
+        rows = math.ceil(count / columns)
+        return min(
+            room.width() / columns / (SMALLEST.width() + _GAP), room.height() / rows / (SMALLEST.height() + _GAP)
         )
-        usual_edge = theme.now.text if self.hasFocus() else theme.now.border
-        edge = theme.now.alarm if tile.urgency > 3 else usual_edge
-        with QPainter(self) as painter:
-            painter.fillRect(area, QColor(theme.now.background))
-            painter.fillRect(QRect(area.left(), area.top(), area.width(), 34), QColor(fill))
-            painter.setPen(QPen(QColor(edge), 2))
-            painter.drawRect(area)
-            for text, size, colour, top, height in (
-                (joined((MODE_TITLES[tile.mode], tile.policy), SPACES), 20, ink, 4, 28),
-                (joined((tile.name, tile.success), DOTS), 15, theme.now.text, 38, 22),
-                (tile.trouble, 13, theme.now.alarm if tile.urgency > 3 else theme.now.dim, 61, area.height() - 62),
-            ):
-                font = self.font()
-                font.setPixelSize(size)
-                font.setBold(size > 13)
-                painter.setFont(font)
-                painter.setPen(QColor(colour))
-                painter.drawText(
-                    QRect(10, top, area.width() - 16, height), Qt.TextFlag.TextWordWrap if size == 13 else 0, tr(text)
-                )
+
+    most = max(room.width() // (SMALLEST.width() + _GAP), 1)
+    return max(range(1, min(most, count) + 1), key=scale)
 
 
 class FleetWindow(QWidget):
@@ -77,15 +50,35 @@ class FleetWindow(QWidget):
         self.setWindowTitle(tr(phrase("twindeck: %1 cells", len(sessions))))
         self.fleet = Fleet(sessions)
         self._alarm_sound = AlarmSound()
-        self._order = list[Session]()
-        self._ordered = -math.inf
-        self.buttons = {session: TileButton() for session in sessions}
+        self._columns = 0
+        self.buttons = {session: Tile(session) for session in sessions}
         for session, each in self.buttons.items():
             each.clicked.connect(partial(self.enter, session))
         self._grid = QGridLayout()
+        self._grid.setSpacing(_GAP)
+        tiles = QWidget()
+        tiles.setLayout(vbox(self._grid, None, spacing=0))
+        tiles.layout().setStretchFactor(self._grid, 100)  # type: ignore[union-attr]
+        self._scroll = QScrollArea(widgetResizable=True)
+        self._scroll.setWidget(tiles)
+        self._scroll.setFrameShape(QScrollArea.Shape.NoFrame)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.alarms = AlarmTable(sessions)
+        self.alarms.doubleClicked.connect(self._enter_alarmed)
+        self.open = button(phrase("Open the cell"), phrase("Go to the cell of this alarm"), self._enter_alarmed)
+        self.people = PersonButtons(sessions)
+        for key, action in (
+            ("F2", self.alarms.acknowledge_one),
+            ("F4", self.people.sign_in),
+            ("Ctrl+H", self.people.hand_over),
+        ):
+            QShortcut(QKeySequence(key), self, action, autoRepeat=False)
         self.jobs = JobsBar(sessions[0])
         self.summary = Text(size=24, bold=True)
         self.notice = paragraph("")
+        self.notice.setFixedHeight(40)  # so that no message moves the tiles
+        self.notice.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.announcement = Text(size=14)
         self.stop = button(phrase("STOP ALL  F12"), phrase("Brake every arm and latch. This is not an emergency stop."))
         self.stop.pressed.connect(self.fleet.stop_all)
         self.stop.setObjectName("stop")
@@ -98,15 +91,23 @@ class FleetWindow(QWidget):
         self.roll_back = button(
             phrase("Roll all back…"), phrase("Take a version off every cell that runs it"), self._ask_roll_back
         )
+        buttons = vbox(self.alarms.acknowledge, self.open, self.alarms.shelve, None, spacing=3)
+        self.alarms.setMinimumHeight(96)
+        self.alarms.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        foot = QWidget()
+        foot.setFixedHeight(26)
+        foot.setLayout(hbox(self.announcement, self.jobs))
         column = vbox(
-            hbox(self.summary, self.roll_out, self.roll_back, self.stop),
+            hbox(self.summary, self.people, self.roll_out, self.roll_back, self.stop),
             self.notice,
-            self._grid,
-            None,
-            self.jobs,
-            margin=12,
+            self._scroll,
+            hbox(self.alarms, buttons),
+            foot,
+            margin=8,
+            spacing=4,
         )
-        column.setStretch(2, 100)
+        column.setStretch(2, 5)
+        column.setStretch(3, 1)
         self.setLayout(column)
         if application := QApplication.instance():
             application.installEventFilter(self)
@@ -126,11 +127,11 @@ class FleetWindow(QWidget):
     def refresh(self) -> None:
         self.fleet.update()
         now = time.monotonic()
-        tiles = self.fleet.tiles()
+        tiles = [(session, tile_of(session)) for session in self.fleet.sessions]
         for session in self.fleet.sessions:
             if session is not self.fleet.entered:
                 self._alarm_sound.sound(session.alarm_list.sound(now))
-        needy = sum(tile.urgency > 3 for session, tile in tiles if session is not self.fleet.entered)
+        needy = sum(tile.needs_operator for session, tile in tiles if session is not self.fleet.entered)
         if self.cell is not None:
             others = phrase("▲ %1 more need you", needy) if needy > 1 else phrase("▲ 1 more needs you")
             self.cell.show_fleet_status(others if needy else NOTHING)
@@ -146,7 +147,13 @@ class FleetWindow(QWidget):
         sheet = f"color: {theme.now.notices[report.level]}; font-size: 16px"
         if self.notice.styleSheet() != sheet:
             self.notice.setStyleSheet(sheet)
+        self.notice.setToolTip(tooltip(report.text))
+        announcement = self.fleet.announcement()
+        self.announcement.show_text(announcement.text, theme.now.notices[announcement.level])
         self.jobs.refresh()
+        self.people.refresh()
+        self.alarms.refresh(plain=True)
+        self.open.setEnabled(self.alarms.entry is not None)
         for each, title in (
             (self.stop, phrase("STOP ALL  F12")),
             (self.roll_out, phrase("Roll out…")),
@@ -155,12 +162,12 @@ class FleetWindow(QWidget):
             relabel(each, title)
         for session, tile in tiles:
             self.buttons[session].show_tile(tile)
-        order = [session for session, _ in tiles]
-        if order != self._order and now - self._ordered > _ORDER_SECONDS:
-            self._order = order
-            self._ordered = now
-            for index, session in enumerate(order):
-                self._grid.addWidget(self.buttons[session], *divmod(index, math.ceil(math.sqrt(len(order)))))
+            self.buttons[session].refresh_picture()
+        columns = columns_for(len(tiles), self._scroll.size())
+        if columns != self._columns:
+            self._columns = columns
+            for index, placed in enumerate(self.buttons.values()):
+                self._grid.addWidget(placed, *divmod(index, columns))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         pressed = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() == STOP_KEY
@@ -178,6 +185,10 @@ class FleetWindow(QWidget):
         for session in self.fleet.sessions:
             session.close()
 
+    def _enter_alarmed(self) -> None:
+        if self.alarms.entry is not None:
+            self.enter(self.alarms.entry.session)
+
     def _leave(self, for_good: bool) -> None:
         self.fleet.enter(None)
         if for_good:
@@ -186,14 +197,12 @@ class FleetWindow(QWidget):
             self.show()
 
     def _ask_roll_out(self) -> None:
-        cells = [session for session in self.fleet.sessions if session.operator and session.store.layout]
-        own = {
-            each.name for session in cells if session.store.layout for each in session.store.layout.description.policies
-        }
+        cells = [session for session in self.fleet.sessions if session.operator and session.description]
+        own = {each.name for session in cells if session.description for each in session.description.policies}
 
         def start(version: str) -> None:
             self.jobs.start(
-                phrase("Rolling %1 out, to %2 first", version, tile_of(cells[0]).name),
+                phrase("Rolling %1 out, to %2 first", version, cells[0].name),
                 ["rollout", "--tied", "--", version, *(each.address for each in cells)],
             )
 
@@ -214,7 +223,8 @@ class FleetWindow(QWidget):
 
         def roll_back(version: str) -> None:
             self.jobs.cancel_all()
-            self.fleet.roll_all_back(version)
+            asked = self.fleet.roll_all_back(version)
+            self.fleet.sessions[0].announce(phrase("Cells asked to leave %1: %2.", version, asked))
 
         self._ask_version(
             phrase("Roll all back"),
@@ -229,3 +239,5 @@ class FleetWindow(QWidget):
             dialog.setComboBoxItems(sorted(versions, reverse=True))
             dialog.textValueSelected.connect(chosen)
             dialog.show()
+        else:
+            self.fleet.sessions[0].announce(phrase("No cell that takes commands is connected."))

@@ -26,6 +26,8 @@ from twindeck.console.panels.episodes import EpisodesPanel
 from twindeck.console.panels.fidelity import FidelityPanel
 from twindeck.console.panels.incidents import IncidentsPanel
 from twindeck.console.panels.policies import PoliciesPanel
+from twindeck.console.panels.shift import ShiftPanel
+from twindeck.console.panels.shift_bar import ShiftBar
 from twindeck.console.panels.signals import SignalsPanel
 from twindeck.console.panels.teleop import TeleopPanel
 from twindeck.console.panels.timeline import TimelinePanel
@@ -66,6 +68,7 @@ class MainWindow(QMainWindow):
         self.session = session
         self._text_at = 0.0
         self._had_control = False
+        self._handover_shown: object = None
         self._modelled = True
         self._leave = leave
         self._make_anew = partial(MainWindow, session, asks=asks, leave=leave)
@@ -123,7 +126,7 @@ class MainWindow(QMainWindow):
             worded.plain = self.docks.layout == "operator"
         run_each(self._refresh_title_and_tabs, *(panel.refresh for panel in self._text_panels if panel.isVisible()))
         run_each(self.docks.refresh, self._refresh_menus, self.jobs.refresh, self.tour.refresh, self.logs.refresh)
-        self.incidents.tell_of_new()
+        run_each(self.incidents.tell_of_new, self._show_handover)
 
     def show_alarm(self, alarm: Alarm) -> None:
         """Just after it was raised, so that the plots hold its onset and what followed."""
@@ -221,12 +224,21 @@ class MainWindow(QMainWindow):
             self.teleop.read_gamepad()
         self.session.communicate()
 
+    def _show_handover(self) -> None:
+        """To whoever it is for, once, and not over an alarm or the jog buttons."""
+        session = self.session
+        handover = session.shift.handover if session.shift else None
+        if handover is None or handover.to != session.person or handover == self._handover_shown:
+            return
+        if not self._had_control and not any(row.calling for row in session.alarm_list.rows):
+            self._handover_shown = handover
+            self.tabs.setCurrentWidget(self.shift)
+
     def _refresh_title_and_tabs(self) -> None:
         session = self.session
         operator = self.session.operator
         alarm_list = self.session.alarm_list
-        name = session.store.layout.description.name if session.live and session.store.layout else session.title
-        title = name if session.live else tr(phrase("replay of %1", name))
+        title = session.name if session.live else tr(phrase("replay of %1", session.title))
         self.setWindowTitle(f"twindeck: {title}")
         if self.teleop is not None:
             in_control = operator is not None and operator.in_control
@@ -243,7 +255,7 @@ class MainWindow(QMainWindow):
             self._modelled = modelled  # without a model there is no fidelity, and the plots get its room
             self.docks.side.setVisible(modelled)
             self.fit_docks()
-        count = sum(row.shelved_until is None for row in alarm_list.rows) if session.live else len(alarm_list.history)
+        count = sum(row.shelf is None for row in alarm_list.rows) if session.live else len(alarm_list.history)
         title = tr(phrase("▲ Alarms (%1)", count) if count else phrase("Alarms"))
         if title != self.tabs.tabText(0):
             self.tabs.setTabText(0, title)
@@ -253,6 +265,7 @@ class MainWindow(QMainWindow):
         """That takes a third of a second, and another window's Stop and frames must go on meanwhile."""
         session = self.session
         self.banner = Banner(session)
+        self.shift_bar = ShiftBar(session)
         self.viewport = Viewport(session)
         self.timeline = TimelinePanel(session)
         QApplication.processEvents()
@@ -261,6 +274,7 @@ class MainWindow(QMainWindow):
         self.alarms = AlarmsPanel(session, self.show_alarm)
         QApplication.processEvents()
         self.incidents = IncidentsPanel(session, self.jobs, self.job_actions, self.logs.open)
+        self.shift = ShiftPanel(session, self.incidents.report)
         self.policies = PoliciesPanel(session, self.job_actions)
         self.episodes = EpisodesPanel(session)
         QApplication.processEvents()
@@ -274,6 +288,7 @@ class MainWindow(QMainWindow):
         return WindowParts(
             session=self.session,
             banner=self.banner,
+            shift_bar=self.shift_bar,
             viewport=self.viewport,
             timeline=self.timeline,
             alarms=self.alarms,
@@ -294,6 +309,7 @@ class MainWindow(QMainWindow):
         named = {
             phrase("Alarms"): self.alarms,
             phrase("Teleop"): self.teleop,
+            phrase("Shift"): self.shift if self.session.live else None,
             phrase("Policies"): self.policies,
             phrase("Incidents"): self.incidents,
             phrase("Episodes"): self.episodes,
@@ -302,13 +318,21 @@ class MainWindow(QMainWindow):
             phrase("Record"): self.audit_log,
         }
         panels = {title: panel for title, panel in named.items() if panel is not None}
-        self._text_panels: list[Panel] = [self.fidelity, self.timeline, *panels.values()]
+        self._text_panels: list[Panel] = [self.shift_bar, self.fidelity, self.timeline, *panels.values()]
         self.setCentralWidget(self.viewport)
         self.docks = docks = Docks(self, self.session, self.fidelity, panels)
-        docks.for_engineers += [self.calibration, self.incidents.reproduce, *self.policies.for_engineers]
+        docks.for_engineers += [
+            self.calibration,
+            self.incidents.reproduce,
+            self.incidents.add,
+            *self.policies.for_engineers,
+        ]
         self.tabs = docks.tabs
         self.tabs.setCurrentWidget(self.alarms if self.session.live else self.signals)
         bottom = QWidget()
         bottom.setLayout(vbox(self.tour, self.timeline, spacing=0))
-        docks.add_bar(self.banner, Qt.ToolBarArea.TopToolBarArea)
+        top = QWidget()
+        top.setLayout(vbox(self.banner, self.shift_bar, spacing=0))
+        self.shift_bar.setVisible(self.session.live)
+        docks.add_bar(top, Qt.ToolBarArea.TopToolBarArea)
         docks.add_bar(bottom, Qt.ToolBarArea.BottomToolBarArea)

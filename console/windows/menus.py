@@ -48,7 +48,7 @@ class _Menus:
     def refresh(self) -> None:
         session = self._session
         operator = self._session.operator
-        layout = self._session.store.layout
+        description = self._session.description
         status = self._session.status
         self._replay.setVisible(bool(session.store.health.recording))
         self._robot.menuAction().setVisible(operator is not None)
@@ -58,7 +58,7 @@ class _Menus:
             held and operator is not None and not operator.in_control and operator.may(TakeOver("why"))
         )
         for each in (self._demo.menuAction(), self._tour):
-            each.setVisible(operator is not None and layout is not None and layout.description.simulated)
+            each.setVisible(operator is not None and description is not None and description.simulated)
         self._tour.setEnabled(self._parts.tour.tour.is_possible)
         for each in self._marks:
             each.setVisible(session.store.cell is not None and session.store.cell.task is not None)
@@ -83,6 +83,8 @@ class _Menus:
         _add(menu, phrase("Overlay another log…"), logs.choose_overlay)
         _add(menu, phrase("Map this table's columns…"), logs.map_columns).setVisible(log is not None and log.is_file())
         menu.addSeparator()
+        _add(menu, phrase("Sign in…"), parts.shift_bar.people.sign_in, "F4").setVisible(log is None)
+        _add(menu, phrase("Hand over…"), parts.shift_bar.people.hand_over, "Ctrl+H").setVisible(log is None)
         _add(menu, phrase("Add a note…"), parts.incidents.ask_for_note, "Ctrl+N")
         _add(menu, phrase("Save an incident"), parts.incidents.mark, "F9")
         parts.docks.for_engineers += [
@@ -102,6 +104,8 @@ class _Menus:
         _add(menu, phrase("Run, or hand back"), banner.run_policy, "Ctrl+R")
         _add(menu, phrase("Roll back"), banner.roll_policy_back, "Ctrl+B")
         _add(menu, phrase("Reset"), banner.reset_stop, "Ctrl+Shift+R")
+        _add(menu, phrase("Stop after the cycle"), self._parts.shift_bar.stop_after_cycle, "F8")
+        menu.addMenu(self._parts.shift_bar.speeds)
         self._seize = _add(menu, phrase("Take control from another console…"), banner.seize_control)
         self._instruct = _add(menu, phrase("Change the instruction…"), banner.ask_for_instruction, "Ctrl+I")
         self._marks = [
@@ -150,7 +154,7 @@ class _Menus:
         _add(menu, phrase("Loop to here"), partial(parts.timeline.move_loop, 1), "]")
         _add(menu, phrase("End the loop"), lambda: playback.repeat(session.store, 0, 0), "\\")
         menu.addSeparator()
-        _add(menu, phrase("Acknowledge the alarm"), parts.alarms.acknowledge_one, "F2").setVisible(session.live)
+        _add(menu, phrase("Acknowledge the alarm"), parts.alarms.table.acknowledge_one, "F2").setVisible(session.live)
         _add(menu, phrase("Find a signal"), parts.find_signal, "Ctrl+F")
         _add(menu, phrase("Large plots"), parts.toggle_large_plots, "Ctrl+L")
 

@@ -9,6 +9,7 @@ from twindeck.console.model.session import Session
 from twindeck.console.panels.alarms import AlarmsPanel
 from twindeck.console.panels.banner import Banner
 from twindeck.console.panels.incidents import IncidentsPanel
+from twindeck.console.panels.shift_bar import ShiftBar
 from twindeck.console.panels.teleop import TeleopPanel
 from twindeck.console.panels.timeline import TimelinePanel
 from twindeck.console.panels.tour import TourBar
@@ -20,6 +21,7 @@ from twindeck.console.windows.docks import Docks
 class WindowParts:
     session: Session
     banner: Banner
+    shift_bar: ShiftBar
     viewport: Viewport
     timeline: TimelinePanel
     alarms: AlarmsPanel

@@ -17,6 +17,9 @@ from twindeck.twin.alarms.causes import cause_name
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.metrics import METRICS
 from twindeck.twin.fidelity.task import wilson
+from twindeck.twin.history.counts import counts_of
+from twindeck.twin.history.durations import length
+from twindeck.twin.history.shift_records import Handover
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.incidents.catalogue import cause_text, ranked, what_happened
@@ -45,6 +48,7 @@ def shift_report(store: Store, incidents: Sequence[Incident], language: str = "e
     ]
     failures = [each.time for each in store.episodes if each.episode.failed and each.episode.counts]
     working = sum(end - start for status, start, end in stretches if status.mode == "policy") or span
+    counts = counts_of(store)
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ROOT / "report"),
         autoescape=True,
@@ -58,6 +62,8 @@ def shift_report(store: Store, incidents: Sequence[Incident], language: str = "e
         began=clock(store.start, "%Y-%m-%d %H:%M:%S"),
         ended=clock(store.end, "%Y-%m-%d %H:%M:%S"),
         span=span,
+        counts=counts,
+        handovers=[each for each in store.people if isinstance(each, Handover)],
         policies=_policies(store),
         interventions=_interventions(stretches),
         failures=failures,
@@ -75,13 +81,6 @@ def shift_report(store: Store, incidents: Sequence[Incident], language: str = "e
         ticks=[store.start + span * index / 4 for index in range(5)],
         **{each.__name__: each for each in (phrase, clock, across, length, what_happened, cause_text)},
     )
-
-
-def length(seconds: float) -> Phrase:
-    hours, rest = divmod(round(seconds), 3600)
-    if hours:
-        return phrase("%1 h %2 min", hours, rest // 60)
-    return phrase("%1 min %2 s", *divmod(rest, 60)) if rest >= 60 else phrase("%1 s", rest)
 
 
 def _policies(store: Store) -> list[dict[str, Any]]:

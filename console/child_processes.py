@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from twindeck.comms.address import Address
 
@@ -24,9 +25,12 @@ def command(arguments: Sequence[str]) -> list[str]:
     return [sys.executable, "-P", "-m", "twindeck.console.cli", *arguments]
 
 
-def start(arguments: Sequence[str], *, piped: bool = False, errors: bool = False) -> "subprocess.Popen[bytes]":
+def start(
+    arguments: Sequence[str], *, piped: bool = False, errors: bool = False, quiet: bool = True
+) -> "subprocess.Popen[bytes]":
     """Runs ``twindeck ARGUMENTS``, which must include ``--tied``. Ctrl-C in the terminal is the parent's to handle."""
-    output = subprocess.PIPE if piped else subprocess.DEVNULL
+    unpiped = subprocess.DEVNULL if quiet else None
+    output = subprocess.PIPE if piped else unpiped
     complaints = subprocess.STDOUT if errors else None
     return subprocess.Popen(
         command(arguments), stdin=subprocess.PIPE, stdout=output, stderr=complaints, start_new_session=True
@@ -47,11 +51,11 @@ def end(child: "subprocess.Popen[bytes]", patience: float = _PATIENCE) -> None:
 class RestartedChild:
     """Runs ``twindeck ARGUMENTS``, and again whenever that ends. One that keeps failing is tried ever less often."""
 
-    def __init__(self, arguments: Sequence[str]) -> None:
-        self._arguments = arguments
+    def __init__(self, arguments: Sequence[str], *, quiet: bool = True) -> None:
+        self._start = partial(start, arguments, quiet=quiet)
         self._closing = threading.Event()
         self._starting = threading.Lock()
-        self.child = start(arguments)
+        self.child = self._start()
         self._thread = threading.Thread(target=self._restart, name="restarts", daemon=True)
         self._thread.start()
 
@@ -78,7 +82,7 @@ class RestartedChild:
                 if self._closing.is_set():
                     return
                 end(self.child)
-                self.child = start(self._arguments)
+                self.child = self._start()
 
 
 @contextmanager

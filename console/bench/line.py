@@ -1,4 +1,4 @@
-"""One console on sixteen robots, and then beside one that has died and one that floods it."""
+"""One console and sixteen monitors on one computer, and then beside one that has died and one that floods it."""
 
 import math
 import time
@@ -33,7 +33,7 @@ def run(seconds: int = 60) -> Iterator[Figure]:
             watched = sessions[: len(sound.addresses)]
             stack.callback(window.close)
             window.show()
-            spin(120, lambda: all(session.store.end > 5 for session in watched))  # noqa: B023
+            spin(120, lambda: all(_reached(session) > 5 for session in watched))  # noqa: B023
             if others:
                 others[0].close()
                 others[1].allowed.value = math.inf
@@ -44,7 +44,7 @@ def run(seconds: int = 60) -> Iterator[Figure]:
             spin(2)
             sent = sound.samples.value
             flood = sessions[-1].store.health.samples / seconds
-            framed = min(len(session.store.frames) * _RATE / 50 for session in watched)
+            framed = min(session.store.health.samples for session in watched)
         kept = [sum(len(piece.time) for piece in Recording(session.file).pieces()) for session in watched]
         title = f"{len(watched)} robots at {_RATE} Hz"
         note = f"of {sent * len(watched):.0f}; the twins took {framed / sent:.1%}; both cores {load:.0f}% busy"
@@ -52,13 +52,17 @@ def run(seconds: int = 60) -> Iterator[Figure]:
             title += ", one dead and one flooding"
             note += f"; {flood:.0f} a second came from the flood"
         yield Figure(f"{title}: samples not recorded", sent * len(kept) - sum(kept), at_most=0, note=note)
-        yield Figure("  the furthest that a twin fell behind", behind, "s")
+        yield Figure("  the furthest that a tile fell behind", behind, "s")
+
+
+def _reached(session: Session) -> float:
+    return session.summary.counts.end if session.summary and session.summary.counts else 0.0
 
 
 def _follow(sessions: list[Session], robots: Robots, seconds: float) -> float:
     lags: list[float] = []
     spin(
         seconds,
-        lambda: lags.append(time.monotonic() - robots.began.value - min(session.store.end for session in sessions)),
+        lambda: lags.append(time.monotonic() - robots.began.value - min(map(_reached, sessions))),
     )
     return max(lags)

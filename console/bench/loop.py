@@ -64,11 +64,15 @@ def walk(folder: Path, episodes: int, cell: str = "pick") -> RepairLoop:
     reproduction = command("reproduce", incident["id"], "--add")
     name = command("train", "--robot", cell)["name"]
     with ExitStack() as stack:
-        stack.callback(child_processes.end, child_processes.start([*sim, "--tied", f"--port={address.port}"]))
+        stack.callback(
+            child_processes.end, child_processes.start([*sim, "--tied", "--no-monitor", f"--port={address.port}"])
+        )
         ungated = command("deploy", address, name)
     gate = command("gate", name, "--against", incumbent, "--robot", cell)
     with ExitStack() as stack:
-        stack.callback(child_processes.end, child_processes.start([*sim, "--tied", f"--port={address.port}"]))
+        stack.callback(
+            child_processes.end, child_processes.start([*sim, "--tied", "--no-monitor", f"--port={address.port}"])
+        )
         deployed = command("deploy", address, name)
     seconds = time.monotonic() - began
     shares = [(faults, _SEED + half * episodes) for faults in ((LATENCY,), ()) for half in (0, 1)]

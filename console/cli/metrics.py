@@ -38,9 +38,9 @@ class MetricsOptions:
 
     @contextmanager
     def exported(
-        self, robot: Address, known: Iterable["Update"] = (), *, unattended: bool = False
+        self, robot: Address, known: Iterable["Update"] = (), *, needed: bool = True
     ) -> Iterator["MonitorMetrics | None"]:
-        """A cell must not be left without its monitor for a busy port, so an ``unattended`` one only warns of that."""
+        """A cell must not be left without its monitor for a busy port, so unless they are ``needed`` it only warns."""
         if self.prometheus is None and not self.otlp:
             yield None
             return
@@ -54,7 +54,7 @@ class MetricsOptions:
                 if self.prometheus is not None:
                     stack.callback(serve_prometheus(metrics, self.prometheus))
             except LinkError as error:
-                if not unattended:
+                if needed:
                     raise
                 warn(str(error))
             yield metrics

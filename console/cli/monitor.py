@@ -1,15 +1,17 @@
 """``twindeck monitor``: a cell's monitor. An agent starts one too, and a window has a process like it read each log."""
 
 import gc
+import math
 import os
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -22,9 +24,13 @@ from twindeck.twin.errors import InputError, NeedsMap
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import file_name, home, scratch_folder
 
+if TYPE_CHECKING:
+    from twindeck.twin.monitor.service import MonitorSetup
+
 Monitored = Annotated[
     bool, typer.Option("--monitor/--no-monitor", help="Start the cell's monitor, unless another computer runs it.")
 ]
+_STARTING_SECONDS = 15.0
 _NOT_IN_THE_AGENT_INSTALLATION = "mcap"
 
 
@@ -49,28 +55,56 @@ def monitor(
         raise InputError(f"{parsed} is a plain stream, which has no monitor: run twindeck agent with the zmq driver")
     if find_spec(_NOT_IN_THE_AGENT_INSTALLATION) is None:
         raise InputError("this installation has only the agent: install all of twindeck to run a monitor")
-    asked = closing_event()
-    orphaned = threading.Event()
-    if tied:
-        when_parent_ends(orphaned.set)
-    from twindeck.twin.monitor.robot_liaison import MonitorRefused
-    from twindeck.twin.monitor.service import MonitorService, MonitorSetup
-
     host = Address.parse(f"tcp://{bind}:1").host if bind else ""
     folder = logbook or logbook_folder(f"{parsed.host} {parsed.port}")
-    service = MonitorService(MonitorSetup(parsed, folder, host, port, private, SourceOptions(robot, calibration)))
-    known = [*service.log.store.alarms.values(), *service.log.store.incidents.values()]
+    options = SourceOptions(robot, calibration)
+    if tied:
+        from twindeck.twin.monitor.service import MonitorSetup
+
+        _serve(MonitorSetup(parsed, folder, host, port, private, options), metrics)
+        return
+    arguments = [f"--bind={host}", f"--logbook={folder}", *options.arguments(), *metrics.arguments()]
+    _keep_running(["monitor", str(parsed), "--tied", *arguments, *([] if port is None else [f"--port={port}"])])
+
+
+def _keep_running(arguments: list[str]) -> None:
+    """A monitor that fails at once has said why, and would do no better the next time."""
+    asked = closing_event()
+    deadline = time.monotonic() + _STARTING_SECONDS
+    with closing(RestartedChild(arguments, quiet=False)) as kept:
+        first = kept.child
+        while not asked.wait(0.1):
+            if time.monotonic() < deadline and (status := first.returncode or 0) > 0:
+                raise typer.Exit(status)
+
+
+def _serve(setup: "MonitorSetup", metrics: MetricsOptions) -> None:
+    """The next monitor raises an alarm unless this one was asked to end, or ends with a line that says why."""
+    from twindeck.twin.monitor.robot_liaison import MonitorRefused
+    from twindeck.twin.monitor.service import MonitorService
+
+    asked = closing_event()
+    orphaned = threading.Event()
+    when_parent_ends(orphaned.set)
+    service = MonitorService(setup)
+    store = service.log.store
+    impatient_at = time.monotonic() + _STARTING_SECONDS
     try:
-        with metrics.exported(parsed, known, unattended=tied) as exported:
-            say(f"The monitor of {parsed} is at {service.address}, and its logbook is in {folder}")
+        with metrics.exported(
+            setup.robot, [*store.alarms.values(), *store.incidents.values()], needed=False
+        ) as figures:
+            say(f"The monitor of {setup.robot} is at {service.address}, and its logbook is in {setup.logbook}")
             gc.freeze()
             while not (asked.is_set() or orphaned.is_set()):
                 for update in service.step():
-                    if exported is not None:
-                        exported.follow(update)
+                    if figures is not None:
+                        figures.follow(update)
+                if time.monotonic() > impatient_at and service.waiting_for:
+                    impatient_at = math.inf
+                    warn(f"the monitor is still waiting: {service.waiting_for}")
     except MonitorRefused as refusal:
         asked.set()
-        raise Refused(f"{parsed} refuses this monitor: {refusal}") from refusal
+        raise Refused(f"{setup.robot} refuses this monitor: {refusal}") from refusal
     except (InputError, LinkError):
         asked.set()
         raise

@@ -20,9 +20,10 @@ from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.comms.requests import Describe
 from twindeck.console.child_processes import RestartedChild
 from twindeck.twin.history.cell_store import CellStore
-from twindeck.twin.history.updates import Frames
+from twindeck.twin.history.updates import EpisodeAt, Frames, StatusAt
 from twindeck.twin.monitor import protocol
 from twindeck.twin.monitor.protocol import Action, Answer, CaughtUp, FetchFile, Summary, Thumbnail, Told, Welcome
+from twindeck.twin.policy.registry import EpisodeCounter
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import file_name, home, key_ring, replacing, scratch_folder
 
@@ -77,6 +78,7 @@ class CellClient:
         self._link: tuple[Address, Credentials] | None = None
         self._inbox: deque[msgspec.Raw] = deque()
         self._pending: list[Pending] = []
+        self._episode_counter = EpisodeCounter()
         self._caught_up = False
         self._refusal = NOTHING
         self._followed = -math.inf
@@ -294,6 +296,12 @@ class CellClient:
                     self.store.failure = ""
             case Frames():
                 pass  # it was on its way as the cell left the view
+            case StatusAt(_, status) if not self.in_view:
+                self.store.latest_status = status
+            case EpisodeAt(_, episode) if self._caught_up and not self.is_local and self.store.layout is not None:
+                self.store.apply(told)
+                with suppress(OSError):  # for this computer's list of policies, which can do without
+                    self._episode_counter.follow([self.store.layout.description, episode])
             case _:
                 self.store.apply(told)
 

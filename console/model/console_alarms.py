@@ -17,6 +17,8 @@ _FIRST_NUMBER = -1_000_000
 """The console numbers its own alarms down from here, apart from the monitor's."""
 _MOST_FAULTS = 100
 _MONITORS_TURN = 1.0
+_CATCH_UP_SECONDS = 10.0
+"""By then a monitor that is back has read the audit log itself."""
 _FETCH_SECONDS = 0.25
 
 
@@ -56,6 +58,10 @@ class ConsoleAlarms:
         if listed or self._listed:
             self._listed = {each.id: self._listed.get(each.id) or (now, self._shown(each, time)) for each in listed}
         ticket = self._fetching
+        if monitored and ticket is not None and now - ticket.sent > _CATCH_UP_SECONDS:
+            self._acknowledged = {}
+            self._onsets = {}
+            self._fetching = self._next_entry = None
         if monitored or now - commander.heard > 1.0:
             return
         if ticket is not None and ticket.reply is not None:
@@ -86,8 +92,10 @@ class ConsoleAlarms:
         return [*alarms, *self._own.values()]
 
     def _as_on_robot(self, alarm: Alarm) -> Alarm:
+        if not alarm.bars_running or self._listed.keys() & alarm.robot_ids:
+            return alarm
         names = (self._acknowledged[name] for name in alarm.robot_ids if name in self._acknowledged)
-        return replace(alarm, acknowledged_by=next(names, "")) if alarm.bars_running else alarm
+        return replace(alarm, acknowledged_by=next(names, ""))
 
     def _shown(self, listed: OpenAlarm, time: float) -> Alarm:
         return replace(alarm_of_robot(listed, time), number=next(self._numbers))

@@ -35,6 +35,10 @@ class MonitorClient:
         self._reader = threading.Thread(target=self._read, args=(self.child.stdout,), name="monitor", daemon=True)
         self._reader.start()
 
+    @property
+    def pid(self) -> int | None:
+        return self.child.pid
+
     def poll(self) -> None:
         began = time.monotonic()
         while not self._inbox.empty() and time.monotonic() - began < _APPLY_SECONDS:

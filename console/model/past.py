@@ -1,7 +1,7 @@
 """Loads what the cursor needs of a live cell's past: a part of its recording, or else an incident's own."""
 
 import math
-import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from twindeck.twin.history.cell_store import CellStore
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.storage import scratch_folder
+from twindeck.twin.sources.some_parts import apart
 
 _KEPT = 3
 _PLOTTED_SECONDS = 30.0
@@ -28,9 +28,7 @@ class _Stretch:
     fetched: bool = False
     problem: Phrase = NOTHING
     reader: MonitorClient | None = None
-    folder: "tempfile.TemporaryDirectory[str]" = field(
-        default_factory=lambda: tempfile.TemporaryDirectory(dir=scratch_folder())
-    )
+    links: ExitStack = field(default_factory=ExitStack)
     closed: bool = False
 
     @property
@@ -43,18 +41,16 @@ class _Stretch:
         return not self.loading and (bool(self.problem) or moment > self.asked - _UNFLUSHED_SECONDS)
 
     def read(self, path: Path, problem: Phrase) -> None:
-        """From a folder of its own, or the whole recording would be read."""
         self.fetched = True
         self.problem = problem
         if path.exists() and not (problem or self.closed):
-            (link := Path(self.folder.name, path.name)).symlink_to(path.absolute())
-            self.reader = MonitorClient(link, SourceOptions())
+            self.reader = MonitorClient(self.links.enter_context(apart([path])), SourceOptions())
 
     def close(self) -> None:
         self.closed = True
         if self.reader is not None:
             self.reader.close()
-        self.folder.cleanup()
+        self.links.close()
 
 
 class Past:

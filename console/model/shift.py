@@ -70,6 +70,11 @@ class Shift:
         return self._client.store.handover
 
     @property
+    def unconfirmed(self) -> int:
+        """How many actions wait for the monitor's answer."""
+        return len(self._waiting)
+
+    @property
     def may_act(self) -> bool:
         return not self._obstacle()
 

@@ -47,7 +47,7 @@ class LiveMonitor:
         log: ShiftLog | None = None,
         authority: bool = False,
     ) -> None:
-        self.in_view = False
+        self.in_view = self.keeps_incidents = False
         self._source = source
         self._log = log
         self._authority = authority
@@ -197,13 +197,14 @@ class LiveMonitor:
         description = next(descriptions, None) if self.writer is None else None
         recording = self._log.state.recording if self._log else ""
         if description is not None:
-            kept_already = description.monitored and self._source.shares_keys and not self._authority
+            # The cell's own monitor may be filing them in this very folder.
+            self.keeps_incidents = self._authority or not (description.monitored and self._source.shares_keys)
             self.writer = RecordingWriter(
                 description.name,
                 self._output,
                 overwrite=self._overwrite,
                 recording=recording,
-                keeps_incidents=not kept_already,
+                keeps_incidents=self.keeps_incidents,
             )
             self._recording = recording
         if self.writer is None:

@@ -144,6 +144,9 @@ def export_otlp(metrics: MonitorMetrics, url: str, robot: Address) -> Callable[[
     provider = MeterProvider([reader], resource, shutdown_on_exit=False)
     meter = provider.get_meter("twindeck")
     for row, each in enumerate(metrics.table):
-        create = meter.create_observable_counter if each.counts else meter.create_observable_gauge
-        create(f"twindeck.{each.name}", [partial(observe, row)], description=each.meaning)
+        name, callbacks = f"twindeck.{each.name}", [partial(observe, row)]
+        if each.counts:
+            meter.create_observable_counter(name, callbacks, description=each.meaning)
+        else:
+            meter.create_observable_gauge(name, callbacks, description=each.meaning)
     return provider.shutdown

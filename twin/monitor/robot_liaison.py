@@ -50,6 +50,12 @@ class RobotLiaison:
         self._compared = -math.inf
         self._sent: dict[tuple[str, bool], float] = {}
 
+    @property
+    def problem(self) -> str:
+        if self._commander.role is None:
+            return self._commander.problem
+        return "the robot takes no monitor: update its agent"
+
     def update(self, now: float) -> None:
         self._commander.poll(measure=False)
         if now - self._commander.heard > _ANNOUNCE_SECONDS:

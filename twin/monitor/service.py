@@ -14,6 +14,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.history.updates import Failure, Update
 from twindeck.twin.monitor import protocol
 from twindeck.twin.monitor.console_server import BACKLOG, ConsoleServer
+from twindeck.twin.monitor.incident_cutter import IncidentCutter
 from twindeck.twin.monitor.live import LiveMonitor
 from twindeck.twin.monitor.logbook import Logbook
 from twindeck.twin.monitor.robot_liaison import RobotLiaison, RobotsAllowList
@@ -22,7 +23,7 @@ from twindeck.twin.sources.opening import LiveSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import key_ring
 
-_COMMIT_SECONDS = 1.0
+_TIDY_SECONDS = 1.0
 _IDLE_SECONDS = 0.02
 
 
@@ -43,7 +44,7 @@ class MonitorService:
 
     def __init__(self, setup: MonitorSetup) -> None:
         self._asked_to_end = True
-        self._committed = -math.inf
+        self._tidied = -math.inf
         self._liaison: RobotLiaison | None = None
         with ExitStack() as stack:
             self.log = ShiftLog(Logbook(setup.logbook), time.time())
@@ -59,8 +60,14 @@ class MonitorService:
                 host = _announced_host(setup.robot, self.address)
                 own = MonitorAddress(self.address.port, host, self.log.state.id, keys.identity.public)
                 self._liaison = stack.enter_context(closing(RobotLiaison(setup.robot, own, self.log)))
+            self._cutter = stack.enter_context(closing(IncidentCutter(self.log.store)))
             self._closing = stack.pop_all()
         self._begun = False
+
+    @property
+    def waiting_for(self) -> str:
+        """Why it has not begun, if it has not."""
+        return "" if self._begun or self._liaison is None else self._liaison.problem
 
     def step(self) -> list[Update]:
         """Waits briefly, and returns what the consoles were told."""
@@ -76,12 +83,14 @@ class MonitorService:
         except InputError as error:
             server.publish([Failure(str(error))], now)
             raise
-        due = now - self._committed > _COMMIT_SECONDS
+        due = now - self._tidied > _TIDY_SECONDS
         if due:
+            self._tidied = now
+            if self.live.keeps_incidents and self.log.state.time is not None:
+                self._cutter.update(self.log.store, self.log.state.time)
             server.actions.take_reviews()
             updates += self.live.take_from_log()
         if due or self.log.logbook.changed:
-            self._committed = now
             self.log.logbook.commit()
         server.publish(updates, now)
         if self._liaison is not None:

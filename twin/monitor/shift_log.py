@@ -19,6 +19,7 @@ from twindeck.twin.monitor.logbook import Logbook, Record, new_id
 
 LONGEST_SHIFT = 12 * 3600.0
 _LONGEST_STEP = 1.0
+_CLOCK_SET_BACK = 60.0
 _SAME_START = 1e-3
 
 
@@ -76,6 +77,9 @@ class ShiftLog:
             offset = state.time + 0.1 - time
             if description.epoch is not None and state.epoch is not None:
                 offset = max(offset, description.epoch - state.epoch)
+                if state.epoch + offset - description.epoch > _CLOCK_SET_BACK:  # so that the time of day is right again
+                    state.epoch = description.epoch - offset
+                    state.recording = new_id()
         return replace(description, timeline=(state.epoch, offset))
 
     def tick(self, wall: float) -> None:
@@ -201,14 +205,17 @@ class ShiftLog:
         entry = update.entry
         if self._restarting and self.state.epoch is not None:  # no sample has put the new clock on the timeline yet
             update = AuditAt(entry.wall - self.state.epoch, entry)
-        before_logbook = self.state.time is None and update.time < 0
-        news = not before_logbook and (self.status is None or update.time > self.status.time)
+        audit = self.store.audit
+        if audit and entry.number <= audit[-1].entry.number and any(each.entry.hash == entry.hash for each in audit):
+            return  # what is left of a log that was cut
+        begun = self.state.time is not None
+        news = begun and (self.status is None or update.time > self.status.time)
         if news:
             self._note_start(entry.wall - entry.time)
         self.keep(update)
         if news and self._differs(entry):
             self._change_mode(StatusAt(update.time, _status_after(entry)))
-        if entry.alarm is None or before_logbook:
+        if entry.alarm is None or (not begun and update.time < 0):
             return
         if entry.kind == "alarm":
             self.alarms.from_robot(entry.alarm, update.time)

@@ -65,7 +65,7 @@ class KillRig:
         before = self.cell
         monitor = self._tell(PEOPLE[0], "report")["monitor"]
         self._get_going(rng)
-        self._cause(rng.choice(_EVENTS))
+        self._cause(_EVENTS[number % len(_EVENTS)])
         time.sleep(rng.choice((0.0, rng.uniform(0.0, 0.3), rng.uniform(0.0, 1.5))))
         author = rng.choice(PEOPLE)
         if self._tell(author, f"note {number}")["taken"] and author != victim:

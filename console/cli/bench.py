@@ -12,10 +12,12 @@ from twindeck.console.cli.options import Json, show
 from twindeck.console.cli.windows import require_display
 from twindeck.twin.errors import InputError, listed, require
 
-_ON_SCREEN = ("window", "line", "reading", "endurance")
+_ON_SCREEN = ("window", "line", "fleet", "reading", "endurance")
 _SIMULATED = (
     *_ON_SCREEN,
     "link",
+    "kills",
+    "joining",
     "recorder",
     "policies",
     "faults",

@@ -45,7 +45,7 @@ class ConsoleAlarms:
     def note_monitor(self, lost: bool, time: float) -> None:
         """The alarm leaves when the monitor is back, since the monitor tells of its own absence."""
         if lost and not self._monitor_lost:
-            advice = phrase("Other alarms cannot be shown. Stop, takeover and rollback still work.")
+            advice = phrase("Other alarms cannot be shown. The robot's controls do not depend on it.")
             alarm = _fault(phrase("no word from the cell's monitor"), advice, time)
             self._monitor_lost = self._add(replace(alarm, group="monitor")).id
         elif self._monitor_lost and not lost:

@@ -117,7 +117,12 @@ def _mark(note: Note) -> Trigger:
 
 
 def diagnosed(incident: Incident, alarms: Iterable[Alarm]) -> Incident:
-    """A named cause before an unknown one, then the most urgent, then the nearest in time."""
+    """A named cause before an unknown one, then the most urgent, then the nearest in time.
+
+    A stop or a takeover has a reason of its own, which only an alarm that is new can be behind.
+    """
+    if all(each.kind in ("stop", "takeover") for each in incident.triggers):
+        alarms = (each for each in alarms if each.raised >= incident.time - _AFTERMATH)
     near = [
         each
         for each in alarms

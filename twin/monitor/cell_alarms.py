@@ -81,11 +81,16 @@ class CellAlarms:
             if driving or alarm.cause not in _DRIVING_SECONDS:
                 self._awaiting[number] -= seconds
             if self._awaiting[number] <= 0:
-                del self._awaiting[number]
-                self._keep(replace(alarm, cleared=alarm.raised if alarm.cause == "collision" else now))
+                self._give_up(alarm, now)
         for alarm in list(self._unnamed.values()):
             if not self._awaiting or now - alarm.raised > _UNNAMED_SECONDS:
                 self._numbers[alarm.number] = self.add(self._unnamed.pop(alarm.number))
+
+    def end_blows(self, time: float) -> None:
+        """The robot went on to something else at that time, which no twin saw."""
+        for alarm in [self._alarms[number] for number in self._awaiting]:
+            if alarm.cause == "collision" and alarm.raised < time - _SAME_BLOW_SECONDS:
+                self._give_up(alarm, time)
 
     def acknowledge(self, ids: Iterable[str], who: str, time: float) -> None:
         """The first acknowledgement stands. The robot's ids count too."""
@@ -119,6 +124,10 @@ class CellAlarms:
         for shelf in list(self._logbook.store.shelves.values()):
             if shelf.until is not None and now >= shelf.until:
                 self.unshelve(shelf.key, shelf.who, now)
+
+    def _give_up(self, alarm: Alarm, now: float) -> None:
+        del self._awaiting[alarm.number]
+        self._keep(replace(alarm, cleared=alarm.raised if alarm.cause == "collision" else now))
 
     def _awaiting_for(self, fresh: Alarm) -> Alarm | None:
         """The robot does not say where a collision was, and two twins may place it differently."""

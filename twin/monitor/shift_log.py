@@ -214,6 +214,7 @@ class ShiftLog:
             self._note_start(entry.wall - entry.time)
         self.keep(update)
         if news and self._differs(entry):
+            self.alarms.end_blows(update.time)
             self._change_mode(StatusAt(update.time, _status_after(entry)))
         if entry.alarm is None or (not begun and update.time < 0):
             return

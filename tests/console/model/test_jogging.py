@@ -1,14 +1,13 @@
 import json
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from fake_session import live_session
 from msgspec.structs import replace
 from two_arm_cell import monitored, two_arm_cell
 
 from twindeck.comms.requests import Jog
-from twindeck.console.model import session as session_module
 from twindeck.console.model.jogging import Jogger
 
 
@@ -38,10 +37,8 @@ def test_choosing_another_group_lets_go_of_everything():
 def test_an_agent_that_knows_no_groups_is_offered_only_its_first(monkeypatch, tmp_path, cell_format, groups):
     store = monitored(two_arm_cell(tmp_path), [])
     cell = json.dumps({"format": cell_format, "name": "a", "robot": {"model": "a.xml"}})
-    store.apply(replace(store.layout, description=replace(store.layout.description, cell=cell)))
-    monitor = SimpleNamespace(store=store, live=True, deaths=0, frames_at=0.0, poll=lambda: None)
-    monkeypatch.setattr(session_module, "MonitorClient", lambda *_, **__: monitor)
-    session = session_module.Session.connect(SimpleNamespace(plain=True))
+    session = live_session(monkeypatch)
+    session.store.apply(replace(store.layout, description=replace(store.layout.description, cell=cell)))
     session.jogger.choose_group("right")
     session.update()
     assert (session.jog_groups, session.jogged_group) == (groups, len(groups) - 1)

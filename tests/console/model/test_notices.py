@@ -1,13 +1,9 @@
-from types import SimpleNamespace
-
 import pytest
+from fake_session import live_session
 
 from twindeck.comms.events import Code
 from twindeck.comms.messages import Status, StatusEvents
-from twindeck.console.model import session as session_module
 from twindeck.console.model.notices import most_pressing
-from twindeck.console.model.session import Session
-from twindeck.twin.history.store import Store
 
 
 @pytest.mark.parametrize(
@@ -21,9 +17,8 @@ from twindeck.twin.history.store import Store
 def test_what_became_of_a_release_is_judged_by_its_code_whatever_the_version_is_called(
     monkeypatch, event, level, stays
 ):
-    monitor = SimpleNamespace(store=Store(), live=True, deaths=0, frames_at=0.0, poll=lambda: None)
-    monkeypatch.setattr(session_module, "MonitorClient", lambda *_, **__: monitor)
-    session = Session.connect(SimpleNamespace(plain=True))
+    session = live_session(monkeypatch)
+    monitor = session.monitor
     for status in (
         Status(0, 0, "policy"),
         Status(1, 1, "policy", release=str(event), events=StatusEvents(release=event)),

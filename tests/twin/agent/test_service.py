@@ -19,6 +19,7 @@ class Link:
 
     def __init__(self, due):
         self.now, self.due, self.dropped = 50.0, deque(due), {"malformed": 2}
+        self.allow_list = b"the keys"
         self.replies, self.published, self.descriptions = [], [], []
 
     def receive(self, timeout):
@@ -93,7 +94,11 @@ def test_an_order_needs_its_role_and_this_session(perfect, serve, sent, mode, re
 
 def test_an_order_is_recorded_under_the_person_and_the_key(perfect, serve):
     (reply,) = serve(perfect(), 0.01, (0, ("operator", Stop(), "session", "Bo\nLi"))).replies
-    assert reply.status.reason == "stopped by Bo Li (ana)"
+    assert (reply.status.reason, reply.data) == ("stopped by Bo Li (ana)", b"")
+
+
+def test_an_agent_says_that_it_takes_a_monitor(perfect):
+    assert perfect().agent.description.monitored
 
 
 def test_a_second_monitor_is_refused_until_the_first_has_fallen_silent(perfect, serve):
@@ -103,6 +108,7 @@ def test_a_second_monitor_is_refused_until_the_first_has_fallen_silent(perfect, 
     replies = serve(perfect(period=0.1), 6.5, (0, ("viewer", AnnounceMonitor(other))), *sent).replies
     assert [each.status.monitor for each in replies] == [None, first, again, again, other]
     assert [bool(each.refusal) for each in replies] == [True, False, False, True, False]
+    assert [each.data for each in replies] == [b"", b"the keys", b"the keys", b"", b"the keys"]
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.alarms.alarm_list import SHELF_SECONDS, AlarmList
+from twindeck.twin.alarms.alarm import Alarm, Shelf
+from twindeck.twin.alarms.alarm_list import AlarmList, rows_of
 from twindeck.twin.alarms.alarm_states import AlarmStates
 from twindeck.twin.alarms.thresholds import Symptom
 from twindeck.twin.diagnosis.finding import Finding
@@ -46,47 +46,44 @@ def occurrence(number, cleared=None, cause="payload", priority="medium"):
     return Alarm(number, number, number, cause, priority, "physical", "tool_error", "", "", cleared=cleared)
 
 
+def seen(alarm):
+    return replace(alarm, acknowledged_by="Ana")
+
+
 def test_repeats_share_a_row_that_stays_until_cleared_and_acknowledged():
-    alarm_list = AlarmList()
-    alarm_list.follow([occurrence(1, 1.5), occurrence(2, 2.5), occurrence(3)])
+    alarm_list, alarms = AlarmList(), [occurrence(1, 1.5), occurrence(2, 2.5), occurrence(3)]
+    alarm_list.show(alarms, {})
     assert [len(row.occurrences) for row in alarm_list.rows] == [3]
     assert [alarm_list.sound(now) for now in (0, 1, 16)] == ["medium", "", "medium"]
-    alarm_list.acknowledge(PAYLOAD)
+    alarm_list.show([*map(seen, alarms)], {})
     assert len(alarm_list.rows) == 1 and alarm_list.sound(99) == ""
-    alarm_list.follow([occurrence(3, 4.0)])
+    alarm_list.show([*map(seen, alarms[:2]), seen(occurrence(3, 4.0))], {})
     assert alarm_list.rows == [] and len(alarm_list.history) == 3
 
 
-def test_a_shelved_alarm_is_silent_and_returns_and_a_high_one_cannot_be_shelved():
-    alarm_list = AlarmList()
-    alarm_list.follow([occurrence(1, 1.5)])
-    alarm_list.shelve(PAYLOAD, 0)
-    alarm_list.follow([occurrence(2)])
-    assert [alarm_list.sound(now) for now in (1, SHELF_SECONDS - 1, SHELF_SECONDS)] == ["", "", "medium"]
-    alarm_list.follow([occurrence(3, 3.5, "collision", "high")])
-    alarm_list.shelve(("collision", None), 0)
-    assert (alarm_list.rows[0].key, alarm_list.sound(SHELF_SECONDS + 1)) == (("collision", None), "high")
+def test_a_shelved_alarm_is_silent_and_sounds_at_once_when_it_returns():
+    alarm_list, alarms = AlarmList(), [occurrence(1, 1.5), occurrence(2)]
+    for now, until, sound in ((0, None, "medium"), (1, 9.0, ""), (2, None, "medium")):
+        alarm_list.show(alarms, {PAYLOAD: Shelf(PAYLOAD, "Ana", 0, until)})
+        assert alarm_list.sound(now) == sound
 
 
-@given(st.lists(st.tuples(st.sampled_from(["raise", "clear", "rename", "acknowledge", "restart"]), st.integers(0, 9))))
-def test_no_sequence_drops_an_alarm_that_is_active_or_unseen(steps):
-    alarm_list, alarms, unseen, raised = AlarmList(), {}, set(), 0
-    for step, pick in steps:
-        cause, known = ("payload", "friction")[pick % 2], alarms.get(pick % 3 + 1)
-        if step == "raise":
-            alarms[len(alarms) + 1] = replace(occurrence(len(alarms) + 1, cause=cause), time=(raised := raised + 1))
-            unseen.add(raised)
-        elif step == "restart":
-            alarm_list.restart(0.0)
-            alarms = {}
-        elif step == "acknowledge" and alarm_list.rows:
-            row = alarm_list.rows[pick % len(alarm_list.rows)]
-            unseen -= {each.time for each in row.occurrences}
-            alarm_list.acknowledge(row.key)
-        elif known and known.cleared is None and step in ("clear", "rename"):
-            alarms[known.number] = replace(known, **({"cleared": 1.0} if step == "clear" else {"cause": cause}))
-        alarm_list.follow(alarms.values())
-        listed = {each.time for row in alarm_list.rows for each in row.occurrences}
-        assert unseen <= {each.time for row in alarm_list.rows if row.calling for each in row.occurrences}
-        assert {each.time for each in alarms.values() if each.cleared is None} <= listed
-        assert len(alarm_list.history) == raised
+STATES = st.tuples(
+    st.sampled_from(["payload", "friction", "collision"]),
+    st.sampled_from(["high", "medium", "low"]),
+    st.booleans(),
+    st.booleans(),
+)
+
+
+@given(st.lists(STATES), st.booleans())
+def test_no_alarm_that_is_active_or_unseen_is_dropped_and_an_unseen_high_one_comes_first(states, shelved):
+    alarms = [
+        replace(occurrence(number, 9.0 if over else None, cause, priority), acknowledged_by="Ana" if known else "")
+        for number, (cause, priority, over, known) in enumerate(states)
+    ]
+    rows = rows_of(alarms, {PAYLOAD: Shelf(PAYLOAD, "Ana", 0, 9.0)} if shelved else {})
+    listed = [each for row in rows for each in row.occurrences]
+    assert all(each in listed for each in alarms if each.cleared is None or not each.acknowledged_by)
+    if any(each.priority == "high" and not each.acknowledged_by for each in alarms):
+        assert rows[0].calling and (rows[0].newest.priority, rows[0].newest.acknowledged_by) == ("high", "")

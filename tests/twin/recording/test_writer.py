@@ -31,7 +31,9 @@ class Live:
     """A monitor that is handed its messages."""
 
     def __init__(self):
-        self.monitor = LiveMonitor(SimpleNamespace(stream=SimpleNamespace(lost=0, malformed=0, problem=""), close=int))
+        self.monitor = LiveMonitor(
+            SimpleNamespace(stream=SimpleNamespace(lost=0, malformed=0, problem=""), close=int, shares_keys=False)
+        )
         self.store, self.now = Store(), 0.0
 
     def take(self, messages, batch=50):

@@ -1,0 +1,136 @@
+"""A real cell, its monitor and consoles without their windows."""
+
+import os
+import signal
+import time
+
+import pytest
+
+from twindeck.comms.address import Address
+from twindeck.comms.requests import Inject, RollBack, Run, Stop, TakeOver
+from twindeck.console.bench.kills import VICTIMS, rounds
+from twindeck.console.cli import monitor as command
+from twindeck.console.cli.metrics import MetricsOptions
+from twindeck.console.model import cell_client
+from twindeck.console.model.session import Session
+from twindeck.twin.errors import InputError
+from twindeck.twin.incidents.catalogue import Catalogue
+from twindeck.twin.logs.recording import Recording
+from twindeck.twin.storage import key_ring
+
+
+@pytest.fixture
+def connect(until):
+    opened = []
+
+    def open_session(address):
+        opened.append(session := Session.connect(address))
+        session.until = lambda condition: until(lambda: session.update() or session.communicate() or condition())
+        session.ask = lambda order: session.operator.commander.ask(order)
+        return session
+
+    yield open_session
+    for session in opened:
+        session.close()
+
+
+def test_each_process_is_killed_in_turn_and_both_consoles_come_back_to_the_same_cell():
+    outcomes, faults, cell = rounds(len(VICTIMS) + 1, seed=3)
+    assert [fault for each in outcomes for fault in each.faults] + faults == []
+    assert cell["notes"] and cell["incidents"] and any(cause == "collision" for cause, *_ in cell["alarms"].values())
+
+
+def test_with_the_monitor_frozen_the_robot_is_still_stopped_taken_over_rolled_back_and_acknowledged(
+    sim, connect, twindeck
+):
+    address, _ = sim()
+    session = connect(address)
+    session.until(lambda: not session.stale)
+    session.sign_in("Ana")
+    os.kill(monitor := session.monitor.pid, signal.SIGSTOP)
+    try:
+        session.ask(Inject("push", 80))
+        session.until(lambda: [row.key[0] for row in session.alarm_list.rows] == ["collision", "console"])
+        assert "alarms are unknown" in str(session.monitor_problem) and session.status.mode == "hold"
+        assert "must be acknowledged" in session.ask(Run()).refusal
+        with pytest.raises(InputError, match="does not answer"):
+            session.note("It would be lost")
+        session.shift.acknowledge(session.alarm_list.rows[0])
+        session.until(lambda: not session.status.unacknowledged)
+        assert session.ask(RollBack()).status.policy == "v1" and session.ask(TakeOver()).status.mode == "teleop"
+        assert "stale" in str(session.jog_obstacle) and session.ask(Stop()).status.mode == "stopped"
+    finally:
+        os.kill(monitor, signal.SIGKILL)
+    session.until(lambda: any(each.acknowledged_by == "Ana" for each in session.store.alarms.values()))
+    gap = next(each for each in twindeck("alarms", address, "--json").json["alarms"] if each["cause"] == "console")
+    listed = twindeck("alarms", address, "--acknowledge", gap["id"], "--as", "Bo", "--json").json["alarms"]
+    assert {each["cause"]: each["acknowledged_by"] for each in listed}.items() >= {("console", "Bo")}
+    assert twindeck("alarms", address, "--acknowledge", "nothing").failed_with("no alarm 'nothing'")
+
+
+def test_a_monitor_on_another_computer_is_the_only_one_bars_run_and_serves_the_past(
+    sim, spawn, connect, twindeck, tmp_path, monkeypatch, home
+):
+    def on(computer):
+        monkeypatch.setenv("TWINDECK_HOME", str(tmp_path / computer))
+
+    address, robot = sim("--fresh", "--no-monitor")
+    for computer in ("server", "laptop"):
+        key_ring().invite(computer, "engineer", tmp_path / f"{computer}.key")
+    for computer in ("server", "laptop"):
+        on(computer)
+        key_ring().join(tmp_path / f"{computer}.key", address)
+    monkeypatch.setattr(cell_client, "_STARTING_SECONDS", 0.0)
+    session = connect(address)
+    session.until(lambda: "has no monitor" in str(session.monitor_problem) and session.alarm_list.rows)
+
+    on("server")
+    assert "The monitor of" in spawn("monitor", address, "--port", Address.unused().port).stdout.readline()
+    on("laptop")
+    session.until(lambda: not session.stale and session.store.end - session.store.start > 2)
+    on("home")
+    assert spawn("monitor", address).wait(60) == 1
+    on("laptop")
+    session.ask(Inject("encoder_offset", 0.05, "elbow_joint"))
+    session.until(lambda: any(each.cause == "encoder_offset" for each in session.status.unacknowledged))
+    os.kill(first := session.monitor.pid, signal.SIGKILL)
+    session.until(lambda: session.monitor.pid != first and not session.stale)
+    moment = session.store.start + 1
+    position = session.store.value("elbow_joint.position", moment)
+    robot.kill()
+
+    later = connect(address)
+    later.until(lambda: len(later.store) and later.store.incidents)
+    later.go_to(moment)
+    later.until(lambda: later.value("elbow_joint.position") == position and later.picture("front")[1])
+    fetched = []
+    later.with_file(fetched.append)
+    later.until(lambda: fetched)
+    assert fetched[0].is_relative_to(tmp_path / "laptop") and len(Recording(fetched[0]).parts) == 2
+    assert not Catalogue().incidents() and not list(home.glob("recordings/*.mcap"))
+
+
+def test_an_audit_log_that_comes_back_cut_is_an_alarm(sim, connect, home, twindeck):
+    address, robot = sim()
+    session = connect(address)
+    for order in ("stop", "reset", "run"):
+        twindeck(order, address)
+    session.until(lambda: len(session.store.audit) >= 4)
+    time.sleep(0.2)
+    robot.terminate()
+    robot.wait()
+    log = next(home.glob("cells/*/audit.jsonl"))
+    log.write_bytes(log.read_bytes().splitlines(keepends=True)[0])
+    for state in log.parent.glob("state.*"):
+        state.unlink()
+    sim(address=address)
+    session.until(lambda: any("was cut or rewritten" in each.what for each in session.alarm_list.history))
+    session.until(lambda: session.store.audit[-1].entry.number == 1)
+
+
+def test_an_installation_that_has_only_the_agent_says_where_to_run_the_monitor(monkeypatch, capsys, twindeck):
+    monkeypatch.setattr(command, "find_spec", lambda _: None)
+    monkeypatch.setattr(command, "RestartedChild", None)
+    with command.cell_monitor(address := Address.unused(), None, MetricsOptions()):
+        assert f"twindeck monitor tcp://THIS-COMPUTER:{address.port}" in capsys.readouterr().err
+    assert twindeck("monitor", address).failed_with("install all of twindeck")

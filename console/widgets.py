@@ -141,6 +141,8 @@ class Table(QTableWidget):
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
         self.horizontalHeader().setStretchLastSection(True)
+        self.horizontalHeader().setHighlightSections(False)
+        self.itemSelectionChanged.connect(self._keep_colour)
 
     @property
     def chosen(self) -> object:
@@ -176,6 +178,15 @@ class Table(QTableWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit_rows()
+
+    def _keep_colour(self) -> None:
+        """A row that is red or amber stays so while it is selected."""
+        chosen = self.chosen
+        colour = next((colour for key, _, colour in self.rows if key == chosen), "")
+        strong = colour in (theme.now.alarm, theme.now.warning)
+        self.setStyleSheet(
+            f"selection-color: {colour}; selection-background-color: {theme.now.raised}" if strong else ""
+        )
 
     def _fill_row(self, row: int, cells: Sequence[str], colour: str) -> None:
         for column, cell in enumerate(cells):

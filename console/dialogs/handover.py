@@ -1,5 +1,6 @@
 """The end of a shift: who takes the cells, a note, and what is open."""
 
+import math
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, QTimer
@@ -28,6 +29,8 @@ class HandoverDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._shifts = {session: session.shift for session in sessions if session.shift is not None}
         self._awaited: dict[Session, tuple[str, float]] = {}
+        self._sessions = sessions
+        self._successor = ""
         self.to = QLineEdit(maxLength=LONGEST_NAME)
         self.note = QPlainTextEdit(tabChangesFocus=True)
         self.note.setFixedHeight(80)
@@ -45,7 +48,7 @@ class HandoverDialog(QDialog):
         QShortcut(QKeySequence("Ctrl+Return"), self, self.send.click)
         form = QFormLayout(self)
         form.addRow(tr(phrase("From")), paragraph(sessions[0].person))
-        form.addRow(tr(phrase("&To")), self.to)
+        form.addRow(tr(phrase("Next &operator")), self.to)
         form.addRow(tr(phrase("&Note")), self.note)
         form.addRow(self.open_items)
         form.addRow(self.problem)
@@ -58,14 +61,26 @@ class HandoverDialog(QDialog):
         timer.start()
         self._refresh()
 
+    def done(self, result: int) -> None:
+        """One person is at the console, also for the cells that could not be told."""
+        for session in self._sessions:
+            if self._successor and session.person != self._successor:
+                session.sign_in(self._successor)
+        super().done(result)
+
     def _refresh(self) -> None:
         for session, (to, after) in list(self._awaited.items()):
             handover = self._shifts[session].handover
             if handover is not None and handover.to == to and handover.time > after:
                 del self._shifts[session], self._awaited[session]
+                self._successor = to
         if not self._shifts:
             self.accept()
-        items = [(session.name, each) for session, shift in self._shifts.items() for each in shift.open_items()]
+        items = [
+            (session.name, each)
+            for session, shift in self._shifts.items()
+            for each in ((session.monitor_problem,) if session.monitor_problem else shift.open_items())
+        ]
         self.open_items.show_rows([(each, each, theme.now.text) for each in items])
         self.send.setEnabled(not self._patience.isActive())
 
@@ -82,7 +97,7 @@ class HandoverDialog(QDialog):
             except InputError as error:
                 failures.append(phrase("%1: %2", session.name, sentence(explained(error))))
             else:
-                self._awaited[session] = to, shift.handover.time if shift.handover else -float("inf")
+                self._awaited[session] = to, shift.handover.time if shift.handover else -math.inf
         self._say(failures[0] if failures else NOTHING)
         if not failures:
             self._patience.start()

@@ -1,6 +1,6 @@
 """Why a control cannot be used now. The robot has the last word: this only spares the operator its refusal."""
 
-from twindeck.comms.events import Code
+from twindeck.comms.events import Code, worded
 from twindeck.comms.messages import Status
 from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.comms.requests import HandBack, Order, Reset, RollBack, Run, StopAfterCycle, TakeOver, order_name
@@ -24,6 +24,8 @@ def obstacle(session: Session, order: Order) -> Phrase:
 
 def _objection(status: Status, order: Order, *, in_control: bool) -> Phrase:
     match order:
+        case Run() | HandBack() | TakeOver() | Reset() if status.blocked:
+            return worded(status.blocked, status.events.blocked)
         case Run() | HandBack() | TakeOver() if status.mode == "stopped":
             return Code.IS_STOPPED().phrase
         case Run() if status.mode == "policy":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from twindeck.comms.commander import Ticket
-from twindeck.comms.phrases import NOTHING, Phrase, joined, phrase
+from twindeck.comms.phrases import LINES, NOTHING, Phrase, joined, phrase
 from twindeck.comms.requests import Release, RollBack, Stop
 from twindeck.console.model.alarm_texts import alarm_notice
 from twindeck.console.model.notices import ANNOUNCED_SECONDS, banner_lines, probation_text
@@ -59,7 +59,14 @@ class Fleet:
                 if self.entered is not None and session.person != self.entered.person:
                     session.sign_in(self.entered.person)
 
-    def announcement(self) -> Notice:
+    def notice(self) -> Notice:
+        """How the last STOP ALL went, above the answer to whatever was done since."""
+        report = self.stop_report()
+        answer = self._announcement()
+        level = answer.level if report.level == "info" else report.level
+        return Notice(joined((report.text, answer.text), LINES), level)
+
+    def _announcement(self) -> Notice:
         """Of the last few seconds: the newest of what went wrong, or else the newest. A warning names its cell."""
         recent = [each for each in self.sessions if time.monotonic() - each.announcement[0] < ANNOUNCED_SECONDS]
         if not recent:

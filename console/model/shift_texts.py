@@ -16,13 +16,13 @@ def parts_text(counts: Counts) -> Phrase:
     return phrase("%1 good · %2 bad", counts.good, counts.bad)
 
 
-def counts_text(counts: Counts | None) -> Phrase:
+def counts_text(counts: Counts | None, *, with_downtime: bool = True) -> Phrase:
     if counts is None:
         return phrase("No counts without the cell's monitor")
     rate = NOTHING if counts.rate is None else phrase("%1/h", f"{counts.rate:.0f}")
     pace = joined((rate, phrase("target %1/h", f"{counts.target:g}") if counts.target else NOTHING))
     down = sum(each.seconds for each in counts.downtime)
-    return joined((parts_text(counts), pace, phrase("down %1", length(down))), DOTS)
+    return joined((parts_text(counts), pace, phrase("down %1", length(down)) if with_downtime else NOTHING), DOTS)
 
 
 def inputs_notice(status: Status | None) -> Notice:

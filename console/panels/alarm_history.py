@@ -38,6 +38,7 @@ class AlarmHistory(QWidget):
         self.count = Text(size=12, colour=theme.now.dim)
         headings = phrase("Began"), phrase("Lasted"), phrase("Priority"), phrase("Acknowledged"), phrase("Alarm")
         self.table = Table(headings, "")
+        self.table.setWordWrap(True)
         self.setLayout(vbox(hbox(self.priority, self.period, self.search, self.count), self.table, spacing=3))
         self.period.setVisible(session.live)
 

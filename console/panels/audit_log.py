@@ -48,10 +48,12 @@ class AuditLogPanel(QWidget):
         begins = max((index for index, entry in enumerate(entries) if entry.number == 0), default=0)
         key = session.description.audit_key if session.description else ""
         if fault := next(chain(breaks(entries[begins:], whole=False), forgeries(entries[begins:], key)), ""):
-            self.verdict.show_text(phrase("▲ The hash chain is broken: %1", fault), theme.now.alarm)
+            self.verdict.show_text(
+                phrase("▲ The robot's record has been changed or damaged: %1", fault), theme.now.alarm
+            )
         elif entries:
             self.verdict.show_text(
-                phrase("✓ The hash chain is whole from entry %1 to %2", entries[begins].number, entries[-1].number),
+                phrase("✓ The robot's record is whole from entry %1 to %2", entries[begins].number, entries[-1].number),
                 theme.now.dim,
             )
 

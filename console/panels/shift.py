@@ -31,8 +31,8 @@ class ShiftPanel(QWidget):
         )
         last = vbox(hbox(Text(phrase("The last shift"), bold=True), self.last_report), self.handover, spacing=3)
         row = hbox(last, vbox(hbox(self.heading, self.report), self.table, spacing=3), margin=6, spacing=10)
-        row.setStretch(0, 1)
-        row.setStretch(1, 1)
+        row.setStretch(0, 4)
+        row.setStretch(1, 3)
         self.setLayout(row)
 
     def refresh(self) -> None:

@@ -6,8 +6,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from twindeck.comms.people import LONGEST_NAME
-from twindeck.comms.phrases import phrase
+from twindeck.comms.people import LONGEST_NAME, login_name
+from twindeck.comms.phrases import DOTS, joined, phrase
 from twindeck.comms.requests import SetSpeed, StopAfterCycle
 from twindeck.console import theme
 from twindeck.console.actions.robot_requests import WhenDisabled, request
@@ -41,7 +41,8 @@ class PersonButtons(QWidget):
     def refresh(self) -> None:
         name = self._sessions[0].person
         short = name if len(name) <= _SHOWN_LETTERS else f"{name[: _SHOWN_LETTERS - 1]}…"
-        relabel(self.person, phrase("Signed in: %1", short) if name else phrase("Sign in…"))
+        signed_in = name != login_name()
+        relabel(self.person, phrase("Signed in: %1", short) if signed_in else joined((short, phrase("Sign in…")), DOTS))
 
     def sign_in(self) -> None:
         def sign_in(name: str) -> None:
@@ -93,7 +94,8 @@ class ShiftBar(QWidget):
         status = session.status if (operator.linked if operator else not session.stale) else None
         self.people.refresh()
         counts = session.shift.counts if session.shift else None
-        self.counts.show_text(counts_text(counts), theme.now.text if counts else theme.now.dim)
+        fits = self.counts.fontMetrics().horizontalAdvance(tr(counts_text(counts))) <= self.counts.width()
+        self.counts.show_text(counts_text(counts, with_downtime=fits), theme.now.text if counts else theme.now.dim)
         inputs = inputs_notice(status)
         self.inputs.show_text(inputs.text, theme.now.dim if inputs.level == "info" else theme.now.warning)
         speed = f"{status.speed:.0%}" if status else "–"

@@ -1,7 +1,7 @@
 """One cell of a line: its state, a picture and what is wrong. It is painted again only when one of those changes."""
 
 import numpy as np
-from PySide6.QtCore import QLineF, QRect, QSize, Qt
+from PySide6.QtCore import QLineF, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
@@ -17,7 +17,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 
-SMALLEST = QSize(214, 84)
+SMALLEST = QSize(214, 80)
 _ROOMY = QSize(330, 170)
 
 
@@ -86,7 +86,7 @@ class Tile(QAbstractButton):
         elif summary is not None and session.arm is not None and len(summary.position) == len(session.arm.rest):
             position = np.array(summary.position, float)
             self.picture = self._drawn(session.arm, np.where(np.isnan(position), session.arm.rest, position), size)
-        self.update(self._picture_area())
+        self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         tile = self.tile
@@ -100,7 +100,7 @@ class Tile(QAbstractButton):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.now.background))
             painter.fillRect(0, 0, self.width(), line + 8, QColor(fill))
-            painter.drawImage(picture.topLeft(), self.picture)
+            painter.drawImage(picture.topLeft(), self.picture, QRect(QPoint(), picture.size()))
             mode = tr(joined((MODE_TITLES[tile.mode], tile.policy if tile.mode == "policy" else NOTHING), SPACES))
             taken = self._write(painter, heading, mode, ink, bold=True, flags=Qt.AlignmentFlag.AlignRight)
             self._write(painter, heading.adjusted(0, 0, -taken - 8, 0), tile.name, ink, bold=True)
@@ -108,6 +108,9 @@ class Tile(QAbstractButton):
             for row, fact in enumerate(facts):
                 self._write(painter, beside.translated(0, row * line), fact, theme.now.text)
             foot = QRect(8, picture.bottom() + 2, self.width() - 16, line)
+            if tile.alarm.text and tile.needs_operator:  # or it would be lost among a whole line of stopped cells
+                painter.fillRect(foot.adjusted(-8, 0, 8, 4), QColor(alarm_ink))
+                alarm_ink = theme.now.background
             self._write(painter, foot, tile.alarm.text or tile.remark, alarm_ink, bold=bool(tile.alarm.text))
             edge = theme.now.text if self.hasFocus() else theme.now.border
             if tile.needs_operator:
@@ -116,11 +119,11 @@ class Tile(QAbstractButton):
             painter.drawRect(self.rect())
 
     def _line_height(self) -> int:
-        return 24 if self.width() >= _ROOMY.width() and self.height() >= _ROOMY.height() else 17
+        return 24 if self.width() >= _ROOMY.width() and self.height() >= _ROOMY.height() else 16
 
     def _picture_area(self) -> QRect:
         line = self._line_height()
-        height = self.height() - 2 * line - 16
+        height = self.height() - 2 * line - 15
         return QRect(8, line + 11, min(height * 4 // 3, self.width() * 2 // 5), height)
 
     def _write(

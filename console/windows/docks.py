@@ -89,7 +89,7 @@ class Docks:
         self._wide = wide = window.width() > _NARROW
         areas = Qt.DockWidgetArea
         window.setCorner(Qt.Corner.BottomRightCorner, areas.RightDockWidgetArea if wide else areas.BottomDockWidgetArea)
-        usual = max(0.33, min(540 / window.width(), 0.5)), 0.2 if session.live else 0.36
+        usual = max(0.33, min(540 / window.width(), 0.47)), 0.2 if session.live else 0.36
         side, below = self._settings.sizes.get(self._name, usual)
         if self.side.isHidden() and not session.store.extras.clips:
             below = 0.6

@@ -78,7 +78,7 @@ class FleetWindow(QWidget):
         self.notice = paragraph("")
         self.notice.setFixedHeight(40)  # so that no message moves the tiles
         self.notice.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.announcement = Text(size=14)
+        self.notice.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.stop = button(phrase("STOP ALL  F12"), phrase("Brake every arm and latch. This is not an emergency stop."))
         self.stop.pressed.connect(self.fleet.stop_all)
         self.stop.setObjectName("stop")
@@ -94,15 +94,11 @@ class FleetWindow(QWidget):
         buttons = vbox(self.alarms.acknowledge, self.open, self.alarms.shelve, None, spacing=3)
         self.alarms.setMinimumHeight(96)
         self.alarms.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
-        foot = QWidget()
-        foot.setFixedHeight(26)
-        foot.setLayout(hbox(self.announcement, self.jobs))
         column = vbox(
             hbox(self.summary, self.people, self.roll_out, self.roll_back, self.stop),
-            self.notice,
+            hbox(self.notice, self.jobs),
             self._scroll,
             hbox(self.alarms, buttons),
-            foot,
             margin=8,
             spacing=4,
         )
@@ -142,14 +138,12 @@ class FleetWindow(QWidget):
             self.summary.show_text(phrase("▲ 1 of %1 needs you", len(tiles)), theme.now.alarm)
         else:
             self.summary.show_text(phrase("%1 cells", len(tiles)), theme.now.text)
-        report = self.fleet.stop_report()
+        report = self.fleet.notice()
         self.notice.setText(tr(report.text))
         sheet = f"color: {theme.now.notices[report.level]}; font-size: 16px"
         if self.notice.styleSheet() != sheet:
             self.notice.setStyleSheet(sheet)
         self.notice.setToolTip(tooltip(report.text))
-        announcement = self.fleet.announcement()
-        self.announcement.show_text(announcement.text, theme.now.notices[announcement.level])
         self.jobs.refresh()
         self.people.refresh()
         self.alarms.refresh(plain=True)

@@ -45,6 +45,10 @@
         <translation>%2 的%1为 %3，超出限值 %4</translation>
     </message>
     <message>
+        <source>%1 at %2.</source>
+        <translation>%1，发生于 %2。</translation>
+    </message>
+    <message>
         <source>%1 at %2. %3</source>
         <translation>%2：%1。%3</translation>
     </message>
@@ -93,6 +97,10 @@
         <translation>%1 未通过试用期（%2），机器人已回到 %3</translation>
     </message>
     <message>
+        <source>%1 failed its probation here (%2)</source>
+        <translation>%1 曾在此未通过试用期（%2）</translation>
+    </message>
+    <message>
         <source>%1 fails %2 of %3 times in the twin</source>
         <translation>%1 在孪生体中 %3 次里失败 %2 次</translation>
     </message>
@@ -101,12 +109,24 @@
         <translation>%1 放弃了控制</translation>
     </message>
     <message>
+        <source>%1 good · %2 bad</source>
+        <translation>良品 %1 · 不良 %2</translation>
+    </message>
+    <message>
         <source>%1 h %2 min</source>
         <translation>%1 小时 %2 分</translation>
     </message>
     <message>
+        <source>%1 handed over to %2 at %3</source>
+        <translation>%1 于 %3 交班给 %2</translation>
+    </message>
+    <message>
         <source>%1 has control</source>
         <translation>%1 有控制权</translation>
+    </message>
+    <message>
+        <source>%1 has just handed over to %2</source>
+        <translation>%1 刚刚已交班给 %2</translation>
     </message>
     <message>
         <source>%1 has not passed the gate against %2</source>
@@ -145,6 +165,10 @@
         <translation>%1 已部署。</translation>
     </message>
     <message>
+        <source>%1 is doing well: %2 of %3 episodes succeeded</source>
+        <translation>%1 表现良好：%3 个回合中成功 %2 个</translation>
+    </message>
+    <message>
         <source>%1 is not a robot that this computer is paired with: see &apos;twindeck keys&apos;, or write plain+tcp:// for a plain stream</source>
         <translation>%1 不是与本机配对的机器人：请查看 &apos;twindeck keys&apos;；若是普通数据流，请写成 plain+tcp://</translation>
     </message>
@@ -157,12 +181,24 @@
         <translation>%1 不是此单元的较早版本；较早版本有 %2</translation>
     </message>
     <message>
+        <source>%1 is not possible: %2.</source>
+        <translation>无法%1：%2。</translation>
+    </message>
+    <message>
+        <source>%1 is on probation: %2</source>
+        <translation>%1 处于试用期：%2</translation>
+    </message>
+    <message>
         <source>%1 keeps failing while the robot seems faulty (%2): mend the fault, or roll back</source>
         <translation>机器人似有故障（%2），%1 持续失败：请排除故障或回滚</translation>
     </message>
     <message>
         <source>%1 lost</source>
         <translation>丢失 %1 条</translation>
+    </message>
+    <message>
+        <source>%1 min</source>
+        <translation>%1 分</translation>
     </message>
     <message>
         <source>%1 min %2 s</source>
@@ -193,6 +229,10 @@
         <translation>关节 %2 的%1</translation>
     </message>
     <message>
+        <source>%1 of the last %2 good</source>
+        <translation>最近 %2 件中良品 %1 件</translation>
+    </message>
+    <message>
         <source>%1 of the recording&apos;s files are not in this folder</source>
         <translation>该记录有 %1 个文件不在此文件夹中</translation>
     </message>
@@ -211,6 +251,10 @@
     <message>
         <source>%1 passed the gate without scenarios that the robot knows of (%2): copy their files here and gate it or, to retire them, override with a reason</source>
         <translation>%1 通过门禁测试时缺少机器人已知的场景（%2）：请把场景文件复制到本机后重新测试；若要停用这些场景，请说明原因并越过门禁</translation>
+    </message>
+    <message>
+        <source>%1 reached</source>
+        <translation>已达 %1</translation>
     </message>
     <message>
         <source>%1 refused</source>
@@ -265,6 +309,10 @@
         <translation>已发送%1…</translation>
     </message>
     <message>
+        <source>%1 since %2.</source>
+        <translation>%1，始于 %2。</translation>
+    </message>
+    <message>
         <source>%1 since %2. %3</source>
         <translation>自 %2 起，%1。%3</translation>
     </message>
@@ -287,6 +335,10 @@
     <message>
         <source>%1 to %2 in SI units</source>
         <translation>%1 至 %2（国际单位制）</translation>
+    </message>
+    <message>
+        <source>%1 unconfirmed: the monitor has not stored it yet. It is being tried again.</source>
+        <translation>%1未获确认：监控进程尚未保存，正在重试。</translation>
     </message>
     <message>
         <source>%1 unconfirmed: the robot has not answered.</source>
@@ -337,6 +389,10 @@
         <translation>%1（用于随机化）</translation>
     </message>
     <message>
+        <source>%1, from %2 until %3.</source>
+        <translation>%1，从 %2 到 %3。</translation>
+    </message>
+    <message>
         <source>%1, held out</source>
         <translation>%1（留出数据）</translation>
     </message>
@@ -373,8 +429,16 @@
         <translation>%1。%2</translation>
     </message>
     <message>
+        <source>%1. Only an engineer can bring it back. Roll back to %2 all the same?</source>
+        <translation>%1。回滚后只有工程师才能恢复它。仍要回滚到 %2 吗？</translation>
+    </message>
+    <message>
         <source>%1. Why deploy it? This is recorded.</source>
         <translation>%1。为何仍要部署？原因会被记录。</translation>
+    </message>
+    <message>
+        <source>%1/h</source>
+        <translation>%1 件/时</translation>
     </message>
     <message>
         <source>%1: %2</source>
@@ -403,6 +467,10 @@
     <message>
         <source>%1: not measurable, needs %2</source>
         <translation>%1：无法测量，需要%2</translation>
+    </message>
+    <message>
+        <source>%1: “%2”</source>
+        <translation>%1：“%2”</translation>
     </message>
     <message>
         <source>%1; %2</source>
@@ -451,6 +519,10 @@
     <message>
         <source>&amp;Window</source>
         <translation>窗口(&amp;W)</translation>
+    </message>
+    <message>
+        <source>(%1 more)</source>
+        <translation>（另有 %1 条）</translation>
     </message>
     <message>
         <source>1 incident</source>
@@ -517,6 +589,10 @@
         <translation>确认报警</translation>
     </message>
     <message>
+        <source>Acknowledged</source>
+        <translation>已确认</translation>
+    </message>
+    <message>
         <source>Action distance</source>
         <translation>动作距离</translation>
     </message>
@@ -581,6 +657,14 @@
         <translation>报警</translation>
     </message>
     <message>
+        <source>Alarms and notes may be missing. Have the disk checked.</source>
+        <translation>报警和备注可能有缺失。请安排检查磁盘。</translation>
+    </message>
+    <message>
+        <source>Alarms are unknown without the cell&apos;s monitor</source>
+        <translation>没有单元的监控进程，报警情况未知</translation>
+    </message>
+    <message>
         <source>Alarms make no sound: this computer has no sound output</source>
         <translation>报警不会发声：本机没有声音输出</translation>
     </message>
@@ -597,6 +681,10 @@
         <translation>MJCF、URDF 或单元文件</translation>
     </message>
     <message>
+        <source>Announcement of a monitor</source>
+        <translation>通告监控进程</translation>
+    </message>
+    <message>
         <source>Another size</source>
         <translation>其他大小</translation>
     </message>
@@ -607,6 +695,14 @@
     <message>
         <source>Any policy</source>
         <translation>任何策略</translation>
+    </message>
+    <message>
+        <source>Any priority</source>
+        <translation>全部优先级</translation>
+    </message>
+    <message>
+        <source>Any time</source>
+        <translation>全部时间</translation>
     </message>
     <message>
         <source>Ask for
@@ -633,6 +729,10 @@ control</source>
     <message>
         <source>Back to the line</source>
         <translation>返回产线</translation>
+    </message>
+    <message>
+        <source>Bad parts</source>
+        <translation>不良品</translation>
     </message>
     <message>
         <source>Base</source>
@@ -691,8 +791,16 @@ control</source>
         <translation>原因筛选</translation>
     </message>
     <message>
+        <source>Cell</source>
+        <translation>单元</translation>
+    </message>
+    <message>
         <source>Cell door open</source>
         <translation>单元门打开</translation>
+    </message>
+    <message>
+        <source>Cells asked to leave %1: %2.</source>
+        <translation>已请求撤下 %1 的单元数：%2。</translation>
     </message>
     <message>
         <source>Change of calibration</source>
@@ -703,8 +811,16 @@ control</source>
         <translation>更改指令</translation>
     </message>
     <message>
+        <source>Change of speed</source>
+        <translation>调整速度</translation>
+    </message>
+    <message>
         <source>Change the instruction…</source>
         <translation>更改指令…</translation>
+    </message>
+    <message>
+        <source>Changes of mind</source>
+        <translation>计划变动</translation>
     </message>
     <message>
         <source>Check its cable and power, then Run.</source>
@@ -795,6 +911,10 @@ control</source>
         <translation>连接</translation>
     </message>
     <message>
+        <source>Connecting to the cell&apos;s monitor…</source>
+        <translation>正在连接单元的监控进程…</translation>
+    </message>
+    <message>
         <source>Console fault: %1</source>
         <translation>控制台故障：%1</translation>
     </message>
@@ -847,6 +967,10 @@ control</source>
         <translation>部署</translation>
     </message>
     <message>
+        <source>Deploy it again</source>
+        <translation>再次部署</translation>
+    </message>
+    <message>
         <source>Deploy to one cell, and to the rest once it has passed its probation</source>
         <translation>先部署到一个单元，通过试用期后再部署到其余单元</translation>
     </message>
@@ -891,6 +1015,14 @@ control</source>
         <translation>下</translation>
     </message>
     <message>
+        <source>Down for</source>
+        <translation>停机时长</translation>
+    </message>
+    <message>
+        <source>Downtime</source>
+        <translation>停机时间</translation>
+    </message>
+    <message>
         <source>Drag</source>
         <translation>拖动</translation>
     </message>
@@ -929,6 +1061,10 @@ control</source>
     <message>
         <source>End the loop</source>
         <translation>结束循环</translation>
+    </message>
+    <message>
+        <source>End the shift, with a note for the next operator (Ctrl+H)</source>
+        <translation>结束本班，并给接班人留言（Ctrl+H）</translation>
     </message>
     <message>
         <source>End the tour</source>
@@ -1027,6 +1163,10 @@ control</source>
         <translation>每小时回合时间的失败次数：连续运行 t 而无失败的概率为 exp(−λt)。</translation>
     </message>
     <message>
+        <source>Fetching the recording from the cell…</source>
+        <translation>正在从单元获取记录…</translation>
+    </message>
+    <message>
         <source>Fidelity %1</source>
         <translation>保真度 %1</translation>
     </message>
@@ -1039,8 +1179,16 @@ control</source>
         <translation>查找信号</translation>
     </message>
     <message>
+        <source>Find an alarm or a name</source>
+        <translation>查找报警或姓名</translation>
+    </message>
+    <message>
         <source>Finish</source>
         <translation>完成</translation>
+    </message>
+    <message>
+        <source>Finish this part, go back to the start, and hold (F8)</source>
+        <translation>做完当前工件，回到起点并保持（F8）</translation>
     </message>
     <message>
         <source>Fit a calibration, taking what is shown as healthy</source>
@@ -1165,12 +1313,24 @@ control</source>
         <translation>转到此回合的开头</translation>
     </message>
     <message>
+        <source>Go to the cell of this alarm</source>
+        <translation>转到此报警所在的单元</translation>
+    </message>
+    <message>
         <source>Go to the moment of this alarm, and its plots</source>
         <translation>转到此报警的时刻及其曲线</translation>
     </message>
     <message>
         <source>Go to the next failed episode or alarm (N). B goes back.</source>
         <translation>转到下一个失败回合或报警（N）。按 B 返回。</translation>
+    </message>
+    <message>
+        <source>Good parts</source>
+        <translation>良品</translation>
+    </message>
+    <message>
+        <source>Good parts an hour</source>
+        <translation>每小时良品数</translation>
     </message>
     <message>
         <source>Group [G]</source>
@@ -1187,6 +1347,30 @@ control</source>
     <message>
         <source>Hand back</source>
         <translation>交还</translation>
+    </message>
+    <message>
+        <source>Hand over</source>
+        <translation>交班</translation>
+    </message>
+    <message>
+        <source>Hand over the shift</source>
+        <translation>交接班</translation>
+    </message>
+    <message>
+        <source>Hand over…</source>
+        <translation>交班…</translation>
+    </message>
+    <message>
+        <source>Handed over to %1</source>
+        <translation>已交班给 %1</translation>
+    </message>
+    <message>
+        <source>Handed over to %1.</source>
+        <translation>已交班给 %1。</translation>
+    </message>
+    <message>
+        <source>Handover</source>
+        <translation>交班</translation>
     </message>
     <message>
         <source>Hash</source>
@@ -1213,12 +1397,20 @@ control</source>
         <translation>本处</translation>
     </message>
     <message>
+        <source>High only</source>
+        <translation>仅高</translation>
+    </message>
+    <message>
         <source>History</source>
         <translation>历史</translation>
     </message>
     <message>
         <source>Hold R to lift the tool. It stops when you let go.</source>
         <translation>按住 R 抬起工具，松开即停。</translation>
+    </message>
+    <message>
+        <source>Hold for one step</source>
+        <translation>按住走一步</translation>
     </message>
     <message>
         <source>Hold to move the tool</source>
@@ -1249,12 +1441,12 @@ control</source>
         <translation>叠加内容相对当前时间的偏移</translation>
     </message>
     <message>
-        <source>How many of this policy&apos;s recent episodes an operator took over.</source>
-        <translation>此策略近期回合中被操作员接管的次数。</translation>
-    </message>
-    <message>
         <source>How much later than its calibrated twin the arm carries out a command.</source>
         <translation>机械臂执行指令比标定后的孪生体晚多少。</translation>
+    </message>
+    <message>
+        <source>How often an operator took over during this policy&apos;s recent episodes.</source>
+        <translation>此策略最近的回合中操作员接管的次数。</translation>
     </message>
     <message>
         <source>How often the policy decides during an episode.</source>
@@ -1269,8 +1461,8 @@ control</source>
         <translation>无定论</translation>
     </message>
     <message>
-        <source>If a new policy is at fault, go back to the one before. Press Roll back, or Ctrl+B.</source>
-        <translation>若问题出在新策略，就回到上一个。请按“回滚”或 Ctrl+B。</translation>
+        <source>If a policy is at fault, press Roll back, or Ctrl+B. It asks first if the policy is doing well.</source>
+        <translation>如果问题出在策略，请按“回滚”或 Ctrl+B。策略表现良好时，会先询问您。</translation>
     </message>
     <message>
         <source>In the twin</source>
@@ -1301,6 +1493,10 @@ control</source>
         <translation>事件</translation>
     </message>
     <message>
+        <source>Incidents that nobody has reviewed: %1</source>
+        <translation>尚未复核的事件：%1</translation>
+    </message>
+    <message>
         <source>Incidents: the first %1 of %2</source>
         <translation>事件：%2 个中的前 %1 个</translation>
     </message>
@@ -1321,12 +1517,24 @@ control</source>
         <translation>干预</translation>
     </message>
     <message>
+        <source>It also signs them in here (Ctrl+Enter)</source>
+        <translation>同时在此为接班人签到（Ctrl+Enter）</translation>
+    </message>
+    <message>
         <source>It cannot be mapped</source>
         <translation>无法映射</translation>
     </message>
     <message>
+        <source>It has been started again, and has caught up with the robot&apos;s record.</source>
+        <translation>它已重新启动，并已补齐机器人的操作记录。</translation>
+    </message>
+    <message>
         <source>It must have passed the gate.</source>
         <translation>该版本必须已通过门禁测试。</translation>
+    </message>
+    <message>
+        <source>It was not acknowledged</source>
+        <translation>未能确认</translation>
     </message>
     <message>
         <source>It was not added</source>
@@ -1345,6 +1553,14 @@ control</source>
         <translation>其关节与此日志相符</translation>
     </message>
     <message>
+        <source>Its report…</source>
+        <translation>上一班报告…</translation>
+    </message>
+    <message>
+        <source>Jerkiness</source>
+        <translation>抖动</translation>
+    </message>
+    <message>
         <source>Jog</source>
         <translation>点动</translation>
     </message>
@@ -1353,12 +1569,20 @@ control</source>
         <translation>以 %1 mm/s 点动</translation>
     </message>
     <message>
+        <source>Jog frame: %1.</source>
+        <translation>点动坐标系：%1。</translation>
+    </message>
+    <message>
         <source>Jog in this frame (M for the next)</source>
         <translation>在此坐标系中点动（按 M 切换）</translation>
     </message>
     <message>
         <source>Jog refused: %1.</source>
         <translation>点动被拒绝：%1。</translation>
+    </message>
+    <message>
+        <source>Jog step</source>
+        <translation>点动步长</translation>
     </message>
     <message>
         <source>Joint</source>
@@ -1385,8 +1609,20 @@ control</source>
         <translation>KL 散度</translation>
     </message>
     <message>
+        <source>Keep %1</source>
+        <translation>保留 %1</translation>
+    </message>
+    <message>
         <source>Keep out: %1</source>
         <translation>禁入：%1</translation>
+    </message>
+    <message>
+        <source>Keep running</source>
+        <translation>继续运行</translation>
+    </message>
+    <message>
+        <source>Keeping the result</source>
+        <translation>保存结果</translation>
     </message>
     <message>
         <source>Key</source>
@@ -1407,6 +1643,10 @@ control</source>
     <message>
         <source>Large plots</source>
         <translation>放大曲线图</translation>
+    </message>
+    <message>
+        <source>Lasted</source>
+        <translation>持续</translation>
     </message>
     <message>
         <source>Lay this episode over the one at the cursor, from their beginnings</source>
@@ -1447,6 +1687,10 @@ control</source>
     <message>
         <source>List every occurrence</source>
         <translation>列出每一次发生</translation>
+    </message>
+    <message>
+        <source>Loading this moment from the cell&apos;s recording…</source>
+        <translation>正在从单元的记录加载此时刻…</translation>
     </message>
     <message>
         <source>Loading…</source>
@@ -1513,6 +1757,10 @@ control</source>
         <translation>开环 %1 秒的平均工具误差</translation>
     </message>
     <message>
+        <source>Medium and high</source>
+        <translation>中和高</translation>
+    </message>
+    <message>
         <source>Mend the camera. No policy may drive without it.</source>
         <translation>请修复相机。没有它，任何策略都不得运行。</translation>
     </message>
@@ -1541,8 +1789,20 @@ control</source>
         <translation>运动受限</translation>
     </message>
     <message>
+        <source>Motor strain</source>
+        <translation>电机异常负荷</translation>
+    </message>
+    <message>
         <source>NEW</source>
         <translation>新</translation>
+    </message>
+    <message>
+        <source>NEW, has ended</source>
+        <translation>新，已结束</translation>
+    </message>
+    <message>
+        <source>NO</source>
+        <translation>否</translation>
     </message>
     <message>
         <source>NO LINK</source>
@@ -1561,6 +1821,10 @@ control</source>
         <translation>下一步</translation>
     </message>
     <message>
+        <source>Next &amp;operator</source>
+        <translation>接班人(&amp;O)</translation>
+    </message>
+    <message>
         <source>Next failure</source>
         <translation>下一个失败</translation>
     </message>
@@ -1569,12 +1833,24 @@ control</source>
         <translation>下一个点动坐标系</translation>
     </message>
     <message>
+        <source>Next jog step</source>
+        <translation>下一个点动步长</translation>
+    </message>
+    <message>
         <source>Next joint group</source>
         <translation>下一个关节组</translation>
     </message>
     <message>
         <source>Next panel</source>
         <translation>下一个面板</translation>
+    </message>
+    <message>
+        <source>No alarm fits the filters</source>
+        <translation>没有符合筛选条件的报警</translation>
+    </message>
+    <message>
+        <source>No alarm waits to be acknowledged.</source>
+        <translation>没有待确认的报警。</translation>
     </message>
     <message>
         <source>No alarms</source>
@@ -1589,12 +1865,24 @@ control</source>
         <translation>未生成标定：%1：%2。</translation>
     </message>
     <message>
+        <source>No cell that takes commands is connected.</source>
+        <translation>没有已连接且接受指令的单元。</translation>
+    </message>
+    <message>
+        <source>No counts without the cell&apos;s monitor</source>
+        <translation>没有单元的监控进程，无法计数</translation>
+    </message>
+    <message>
         <source>No data came from the robot for %1 s</source>
         <translation>机器人有 %1 秒没有发来数据</translation>
     </message>
     <message>
         <source>No data for %1 s</source>
         <translation>%1 秒无数据</translation>
+    </message>
+    <message>
+        <source>No downtime</source>
+        <translation>没有停机</translation>
     </message>
     <message>
         <source>No earlier pass counts</source>
@@ -1641,6 +1929,10 @@ control</source>
         <translation>磁盘空间不足</translation>
     </message>
     <message>
+        <source>No steps [5]</source>
+        <translation>连续 [5]</translation>
+    </message>
+    <message>
         <source>No torque limits are learned, and no collision is detected: most joints must move for that.</source>
         <translation>未学习力矩限值，也不会检测碰撞：这需要大多数关节都有运动。</translation>
     </message>
@@ -1657,8 +1949,20 @@ control</source>
         <translation>不用了</translation>
     </message>
     <message>
+        <source>Nobody has handed over yet</source>
+        <translation>还没有人交过班</translation>
+    </message>
+    <message>
+        <source>Nobody was signed in</source>
+        <translation>未能签到</translation>
+    </message>
+    <message>
         <source>Normalised, -100 to 100 (SO-100 and SO-101)</source>
         <translation>归一化，-100 至 100（SO-100 和 SO-101）</translation>
+    </message>
+    <message>
+        <source>Not acknowledged: %1</source>
+        <translation>未确认：%1</translation>
     </message>
     <message>
         <source>Not calibrated: fit to a log in which the robot moves</source>
@@ -1693,6 +1997,10 @@ control</source>
         <translation>未能复现：%1</translation>
     </message>
     <message>
+        <source>Not running (%1): %2</source>
+        <translation>未在运行（%1）：%2</translation>
+    </message>
+    <message>
         <source>Note</source>
         <translation>备注</translation>
     </message>
@@ -1715,6 +2023,18 @@ control</source>
     <message>
         <source>Nothing can pass until it is mended</source>
         <translation>修复之前任何版本都无法通过</translation>
+    </message>
+    <message>
+        <source>Nothing is open</source>
+        <translation>没有未结事项</translation>
+    </message>
+    <message>
+        <source>Nothing shows that %1 is failing</source>
+        <translation>没有迹象表明 %1 有问题</translation>
+    </message>
+    <message>
+        <source>Nothing was open.</source>
+        <translation>当时没有未结事项。</translation>
     </message>
     <message>
         <source>Nothing yet</source>
@@ -1777,6 +2097,10 @@ control</source>
         <translation>最近打开</translation>
     </message>
     <message>
+        <source>Open the cell</source>
+        <translation>打开单元</translation>
+    </message>
+    <message>
         <source>Open the demo</source>
         <translation>打开演示</translation>
     </message>
@@ -1785,12 +2109,24 @@ control</source>
         <translation>打开试验</translation>
     </message>
     <message>
+        <source>Open then:</source>
+        <translation>当时的未结事项：</translation>
+    </message>
+    <message>
         <source>Operator layout</source>
         <translation>操作员布局</translation>
     </message>
     <message>
+        <source>Other alarms cannot be shown. Stop, takeover and rollback still work.</source>
+        <translation>无法显示其他报警。停止、接管和回滚仍然有效。</translation>
+    </message>
+    <message>
         <source>Outcome</source>
         <translation>结果</translation>
+    </message>
+    <message>
+        <source>Outside force</source>
+        <translation>外力</translation>
     </message>
     <message>
         <source>Overlay</source>
@@ -1835,6 +2171,10 @@ control</source>
     <message>
         <source>Part seen in the wrong place</source>
         <translation>工件位置识别错误</translation>
+    </message>
+    <message>
+        <source>Parts</source>
+        <translation>工件</translation>
     </message>
     <message>
         <source>Parts are at least %1 mm from where the camera sees them</source>
@@ -1925,6 +2265,10 @@ control</source>
         <translation>策略频率</translation>
     </message>
     <message>
+        <source>Position error</source>
+        <translation>位置误差</translation>
+    </message>
+    <message>
         <source>Press T to take over. The banner changes only when the robot confirms.</source>
         <translation>按 T 接管。只有机器人确认后，横幅才会改变。</translation>
     </message>
@@ -1943,6 +2287,10 @@ control</source>
     <message>
         <source>Priority</source>
         <translation>优先级</translation>
+    </message>
+    <message>
+        <source>Priority filter</source>
+        <translation>优先级筛选</translation>
     </message>
     <message>
         <source>Push on the tool</source>
@@ -1975,6 +2323,10 @@ control</source>
     <message>
         <source>Reading %1…</source>
         <translation>正在读取 %1…</translation>
+    </message>
+    <message>
+        <source>Reason</source>
+        <translation>原因</translation>
     </message>
     <message>
         <source>Recalibrate the camera. Do not train: a policy would learn the offset, and miss once it is gone.</source>
@@ -2011,6 +2363,10 @@ control</source>
     <message>
         <source>Replay this recording</source>
         <translation>回放本次记录</translation>
+    </message>
+    <message>
+        <source>Report of an alarm</source>
+        <translation>上报报警</translation>
     </message>
     <message>
         <source>Reproduce</source>
@@ -2077,6 +2433,10 @@ control</source>
         <translation>还原</translation>
     </message>
     <message>
+        <source>Review</source>
+        <translation>复核</translation>
+    </message>
+    <message>
         <source>Review the incident</source>
         <translation>复核事件</translation>
     </message>
@@ -2121,6 +2481,10 @@ to %1</source>
 至 %1</translation>
     </message>
     <message>
+        <source>Roll back to %1</source>
+        <translation>回滚到 %1</translation>
+    </message>
+    <message>
         <source>Roll back unconfirmed: the robot reports another policy.</source>
         <translation>回滚未获确认：机器人报告的是另一个策略。</translation>
     </message>
@@ -2147,6 +2511,10 @@ to %1</source>
     <message>
         <source>Rolling %1 out, to %2 first</source>
         <translation>正在推广 %1，先到 %2</translation>
+    </message>
+    <message>
+        <source>Route error</source>
+        <translation>路线误差</translation>
     </message>
     <message>
         <source>Run</source>
@@ -2237,6 +2605,14 @@ to %1</source>
         <translation>搁置</translation>
     </message>
     <message>
+        <source>Shelved by %1: %2</source>
+        <translation>已由 %1 搁置：%2</translation>
+    </message>
+    <message>
+        <source>Shift</source>
+        <translation>班次</translation>
+    </message>
+    <message>
         <source>Shift report</source>
         <translation>班次报告</translation>
     </message>
@@ -2273,12 +2649,52 @@ to %1</source>
         <translation>侧面</translation>
     </message>
     <message>
+        <source>Sign in</source>
+        <translation>签到</translation>
+    </message>
+    <message>
+        <source>Sign in…</source>
+        <translation>签到…</translation>
+    </message>
+    <message>
         <source>Signals</source>
         <translation>信号</translation>
     </message>
     <message>
+        <source>Signed in</source>
+        <translation>已签到</translation>
+    </message>
+    <message>
+        <source>Signed in: %1</source>
+        <translation>已签到：%1</translation>
+    </message>
+    <message>
+        <source>Signing in</source>
+        <translation>签到</translation>
+    </message>
+    <message>
         <source>Silence this alarm for %1 minutes. One of high priority cannot be shelved.</source>
         <translation>将此报警静音 %1 分钟。高优先级报警不能搁置。</translation>
+    </message>
+    <message>
+        <source>Since %1 · takeovers: %2</source>
+        <translation>自 %1 起 · 接管 %2 次</translation>
+    </message>
+    <message>
+        <source>Slow the policy down. Episodes at a lower speed do not count towards its record.</source>
+        <translation>降低策略的速度。降速运行的回合不计入其成绩。</translation>
+    </message>
+    <message>
+        <source>Speed</source>
+        <translation>速度</translation>
+    </message>
+    <message>
+        <source>Speed %1</source>
+        <translation>速度 %1</translation>
+    </message>
+    <message>
+        <source>Speed set to %1%</source>
+        <translation>速度设为 %1%</translation>
     </message>
     <message>
         <source>Start page…</source>
@@ -2293,8 +2709,28 @@ to %1</source>
         <translation>状态</translation>
     </message>
     <message>
+        <source>Step %1 mm, %2° [5]</source>
+        <translation>步长 %1 mm，%2° [5]</translation>
+    </message>
+    <message>
+        <source>Still active: %1</source>
+        <translation>仍未消除：%1</translation>
+    </message>
+    <message>
         <source>Stop</source>
         <translation>停止</translation>
+    </message>
+    <message>
+        <source>Stop after cycle</source>
+        <translation>节拍结束后停止</translation>
+    </message>
+    <message>
+        <source>Stop after the cycle</source>
+        <translation>节拍结束后停止</translation>
+    </message>
+    <message>
+        <source>Stop after the cycle cancelled</source>
+        <translation>已取消节拍结束后停止</translation>
     </message>
     <message>
         <source>Stop confirmed by %1 of %2.</source>
@@ -2307,10 +2743,6 @@ to %1</source>
     <message>
         <source>Stop fitting. Nothing is changed.</source>
         <translation>停止拟合。不会有任何更改。</translation>
-    </message>
-    <message>
-        <source>Stop sent…</source>
-        <translation>已发送停止…</translation>
     </message>
     <message>
         <source>Stop still works. If it happens again, open the console anew.</source>
@@ -2393,12 +2825,24 @@ to %1</source>
         <translation>接管次数</translation>
     </message>
     <message>
+        <source>Target</source>
+        <translation>目标</translation>
+    </message>
+    <message>
         <source>Teleop</source>
         <translation>遥操作</translation>
     </message>
     <message>
+        <source>Tell an engineer. The recordings have the entries as they were.</source>
+        <translation>请告知工程师。记录文件中保留着原来的条目。</translation>
+    </message>
+    <message>
         <source>That is all. The Incidents tab has kept the evidence, and F1 lists the keys.</source>
         <translation>教程结束。“事件”页已保存证据，按 F1 可查看快捷键。</translation>
+    </message>
+    <message>
+        <source>That shift: %1</source>
+        <translation>上一班：%1</translation>
     </message>
     <message>
         <source>That version has not been through the gate.</source>
@@ -2425,6 +2869,10 @@ to %1</source>
         <translation>机械臂跟随指令滞后 %1 ms</translation>
     </message>
     <message>
+        <source>The arm moves differently from its twin</source>
+        <translation>机械臂的运动与孪生体不一致</translation>
+    </message>
+    <message>
         <source>The budget was not changed</source>
         <translation>配额未更改</translation>
     </message>
@@ -2435,6 +2883,10 @@ to %1</source>
     <message>
         <source>The cause is unknown. Watch the robot, and stop it if it looks wrong.</source>
         <translation>原因不明。请留意机器人，如有异常立即停止。</translation>
+    </message>
+    <message>
+        <source>The cell&apos;s monitor does not answer at %1, so its alarms are unknown.</source>
+        <translation>单元的监控进程在 %1 没有应答，报警情况未知。</translation>
     </message>
     <message>
         <source>The controls now move %1.</source>
@@ -2469,6 +2921,18 @@ to %1</source>
         <translation>孪生体动力学无法解释的最大关节力矩。</translation>
     </message>
     <message>
+        <source>The last handover</source>
+        <translation>最近一次交班</translation>
+    </message>
+    <message>
+        <source>The last hour</source>
+        <translation>最近一小时</translation>
+    </message>
+    <message>
+        <source>The last shift</source>
+        <translation>上一班</translation>
+    </message>
+    <message>
         <source>The layout was not remembered</source>
         <translation>布局未保存</translation>
     </message>
@@ -2479,6 +2943,10 @@ to %1</source>
     <message>
         <source>The log is poorly excited: %1 did not move far enough both ways.</source>
         <translation>日志激励不足：%1 在两个方向上的运动幅度不够。</translation>
+    </message>
+    <message>
+        <source>The logbook was damaged, and is kept as %1</source>
+        <translation>值班日志已损坏，已另存为 %1</translation>
     </message>
     <message>
         <source>The map is kept, and works with --map too</source>
@@ -2501,12 +2969,16 @@ to %1</source>
         <translation>新策略 %1 在现场的动作与孪生体中不同</translation>
     </message>
     <message>
-        <source>The note waits for the disk.</source>
-        <translation>备注正在等待磁盘。</translation>
-    </message>
-    <message>
         <source>The part is seen %1 mm from where it lay untouched</source>
         <translation>未被触碰的工件，识别位置却偏移了 %1 mm</translation>
+    </message>
+    <message>
+        <source>The policy acts differently here than in the twin</source>
+        <translation>策略在这里的动作与在孪生体中不同</translation>
+    </message>
+    <message>
+        <source>The policy cannot be started until the high alarm is acknowledged (F2).</source>
+        <translation>确认高优先级报警（F2）之后才能启动策略。</translation>
     </message>
     <message>
         <source>The position of %1 jumps and comes back</source>
@@ -2521,12 +2993,28 @@ to %1</source>
         <translation>最近列表未保存</translation>
     </message>
     <message>
+        <source>The recording cannot be had: %1.</source>
+        <translation>无法取得记录：%1。</translation>
+    </message>
+    <message>
+        <source>The result was not kept</source>
+        <translation>结果未保存</translation>
+    </message>
+    <message>
         <source>The robot has sent no record</source>
         <translation>机器人没有发来操作记录</translation>
     </message>
     <message>
+        <source>The robot will hold when this cycle ends.</source>
+        <translation>本节拍结束后机器人将保持不动。</translation>
+    </message>
+    <message>
         <source>The robot&apos;s address</source>
         <translation>机器人地址</translation>
+    </message>
+    <message>
+        <source>The robot&apos;s audit log was cut or rewritten: it no longer has entry %1</source>
+        <translation>机器人的操作记录被截断或改写：第 %1 条已不存在</translation>
     </message>
     <message>
         <source>The scenario “%1” is now part of every gate.</source>
@@ -2557,6 +3045,10 @@ to %1</source>
         <translation>重物已移除。按 Ctrl+R 交还给策略。</translation>
     </message>
     <message>
+        <source>There is no data yet.</source>
+        <translation>还没有数据。</translation>
+    </message>
+    <message>
         <source>There is no earlier failure so far.</source>
         <translation>目前之前没有失败。</translation>
     </message>
@@ -2577,6 +3069,10 @@ to %1</source>
         <translation>没有最近列表</translation>
     </message>
     <message>
+        <source>This console runs a twin of its own, so its alarms and notes are not the cell&apos;s.</source>
+        <translation>此控制台运行自己的孪生体，因此其报警和备注不是单元的。</translation>
+    </message>
+    <message>
         <source>This data does not say which robot it is from.</source>
         <translation>此数据未说明来自哪台机器人。</translation>
     </message>
@@ -2589,8 +3085,24 @@ to %1</source>
         <translation>此日志需要列或单位的映射：文件 &gt; 映射此表格的列。</translation>
     </message>
     <message>
+        <source>This moment is not in the cell&apos;s recordings.</source>
+        <translation>单元的记录中没有此时刻。</translation>
+    </message>
+    <message>
+        <source>This robot has no monitor, so its alarms are unknown. Run: twindeck monitor %1</source>
+        <translation>此机器人没有监控进程，报警情况未知。请运行：twindeck monitor %1</translation>
+    </message>
+    <message>
         <source>This robot names no policies</source>
         <translation>此机器人没有列出策略</translation>
+    </message>
+    <message>
+        <source>This robot&apos;s agent is too old to jog in steps.</source>
+        <translation>此机器人的代理版本过旧，不支持步进点动。</translation>
+    </message>
+    <message>
+        <source>This shift</source>
+        <translation>本班</translation>
     </message>
     <message>
         <source>Time</source>
@@ -2605,8 +3117,16 @@ to %1</source>
         <translation>时间列</translation>
     </message>
     <message>
+        <source>Time filter</source>
+        <translation>时间筛选</translation>
+    </message>
+    <message>
         <source>Timeline</source>
         <translation>时间轴</translation>
+    </message>
+    <message>
+        <source>Times</source>
+        <translation>次数</translation>
     </message>
     <message>
         <source>Timing misses</source>
@@ -2621,8 +3141,16 @@ to %1</source>
         <translation>工具</translation>
     </message>
     <message>
+        <source>Tool at x %1  y %2  z %3 mm</source>
+        <translation>工具位置 x %1  y %2  z %3 mm</translation>
+    </message>
+    <message>
         <source>Tool error</source>
         <translation>工具误差</translation>
+    </message>
+    <message>
+        <source>Tool position unknown</source>
+        <translation>工具位置未知</translation>
     </message>
     <message>
         <source>Tool speed in mm/s (%1)</source>
@@ -2691,6 +3219,10 @@ to %1</source>
     <message>
         <source>Units</source>
         <translation>单位</translation>
+    </message>
+    <message>
+        <source>Unlike the twin</source>
+        <translation>与孪生体的差异</translation>
     </message>
     <message>
         <source>Unshelve</source>
@@ -2767,6 +3299,14 @@ to %1</source>
         <translation>经过</translation>
     </message>
     <message>
+        <source>What if: %1</source>
+        <translation>换用其他版本：%1</translation>
+    </message>
+    <message>
+        <source>What is open</source>
+        <translation>未结事项</translation>
+    </message>
+    <message>
         <source>What it does</source>
         <translation>作用</translation>
     </message>
@@ -2777,6 +3317,10 @@ to %1</source>
     <message>
         <source>What would it have done?</source>
         <translation>它会怎么做？</translation>
+    </message>
+    <message>
+        <source>What you do is recorded under this name. Click to sign in (F4).</source>
+        <translation>您的操作都记在此姓名下。点击签到（F4）。</translation>
     </message>
     <message>
         <source>Who</source>
@@ -2811,12 +3355,24 @@ to %1</source>
         <translation>写成一个可在任何计算机上打开的 MCAP 文件</translation>
     </message>
     <message>
+        <source>Write the last shift up as one page</source>
+        <translation>把上一班写成一页报告</translation>
+    </message>
+    <message>
+        <source>Write this shift up as one page</source>
+        <translation>把本班写成一页报告</translation>
+    </message>
+    <message>
         <source>Writing the report</source>
         <translation>正在生成报告</translation>
     </message>
     <message>
         <source>Wrote %1</source>
         <translation>已写入 %1</translation>
+    </message>
+    <message>
+        <source>Your name</source>
+        <translation>您的姓名</translation>
     </message>
     <message>
         <source>a %1 jog needs %2 speeds</source>
@@ -2847,12 +3403,24 @@ to %1</source>
         <translation>一次失败</translation>
     </message>
     <message>
+        <source>a fault of the policy</source>
+        <translation>策略故障</translation>
+    </message>
+    <message>
         <source>a finished episode</source>
         <translation>一个已结束的回合</translation>
     </message>
     <message>
         <source>a force sensor and joint torques</source>
         <translation>力传感器和关节力矩</translation>
+    </message>
+    <message>
+        <source>a handover needs the name of whoever takes the cell</source>
+        <translation>交班需要接班人的姓名</translation>
+    </message>
+    <message>
+        <source>a high alarm must be acknowledged first (%1: %2)</source>
+        <translation>必须先确认高优先级报警（%1：%2）</translation>
     </message>
     <message>
         <source>a joint sensor gives no reading</source>
@@ -2895,12 +3463,12 @@ to %1</source>
         <translation>一个成功的回合</translation>
     </message>
     <message>
-        <source>active</source>
-        <translation>活动</translation>
+        <source>acknowledge the high alarm first (F2)</source>
+        <translation>请先确认高优先级报警（F2）</translation>
     </message>
     <message>
-        <source>active, seen</source>
-        <translation>活动，已确认</translation>
+        <source>active</source>
+        <translation>活动</translation>
     </message>
     <message>
         <source>age</source>
@@ -2911,8 +3479,12 @@ to %1</source>
         <translation>报警</translation>
     </message>
     <message>
-        <source>all three layers</source>
-        <translation>全部三层</translation>
+        <source>all three are checked</source>
+        <translation>三项均已检查</translation>
+    </message>
+    <message>
+        <source>an alarm of high priority cannot be shelved</source>
+        <translation>高优先级报警不能搁置</translation>
     </message>
     <message>
         <source>an emergency stop is pressed</source>
@@ -3059,12 +3631,24 @@ to %1</source>
         <translation>%1 倍的阻尼</translation>
     </message>
     <message>
+        <source>decisions</source>
+        <translation>决策</translation>
+    </message>
+    <message>
         <source>delay</source>
         <translation>延迟</translation>
     </message>
     <message>
         <source>door</source>
         <translation>单元门</translation>
+    </message>
+    <message>
+        <source>door closed</source>
+        <translation>门已关闭</translation>
+    </message>
+    <message>
+        <source>down %1</source>
+        <translation>停机 %1</translation>
     </message>
     <message>
         <source>dry friction</source>
@@ -3119,12 +3703,20 @@ to %1</source>
         <translation>第 %1 条记录与第 %2 条不衔接</translation>
     </message>
     <message>
+        <source>entry %1 does not have the robot&apos;s signature</source>
+        <translation>第 %1 条没有机器人的签名</translation>
+    </message>
+    <message>
         <source>entry %1 has been changed</source>
         <translation>第 %1 条记录已被改动</translation>
     </message>
     <message>
         <source>entry %1 is missing</source>
         <translation>缺少第 %1 条记录</translation>
+    </message>
+    <message>
+        <source>entry %1 is not the one in the copy</source>
+        <translation>第 %1 条与副本中的不一致</translation>
     </message>
     <message>
         <source>episode %1</source>
@@ -3157,6 +3749,10 @@ to %1</source>
     <message>
         <source>failure</source>
         <translation>失败</translation>
+    </message>
+    <message>
+        <source>for %1</source>
+        <translation>已持续 %1</translation>
     </message>
     <message>
         <source>force</source>
@@ -3197,14 +3793,6 @@ to %1</source>
     <message>
         <source>gravity of %1 times</source>
         <translation>%1 倍的重力</translation>
-    </message>
-    <message>
-        <source>gripper closed</source>
-        <translation>夹爪闭合</translation>
-    </message>
-    <message>
-        <source>gripper open</source>
-        <translation>夹爪张开</translation>
     </message>
     <message>
         <source>handed back by %1</source>
@@ -3265,6 +3853,10 @@ to %1</source>
     <message>
         <source>it could be worse by more than the margin</source>
         <translation>差距可能超过容差</translation>
+    </message>
+    <message>
+        <source>it ends at entry %1, and the copy goes on to entry %2</source>
+        <translation>它止于第 %1 条，而副本一直到第 %2 条</translation>
     </message>
     <message>
         <source>it failed its probation: %1</source>
@@ -3335,8 +3927,8 @@ to %1</source>
         <translation>%1 ms 的延迟</translation>
     </message>
     <message>
-        <source>later</source>
-        <translation>稍后</translation>
+        <source>likely range</source>
+        <translation>可能范围</translation>
     </message>
     <message>
         <source>limit %1 %2</source>
@@ -3423,8 +4015,16 @@ to %1</source>
         <translation>原始模型</translation>
     </message>
     <message>
+        <source>monitor</source>
+        <translation>监控进程</translation>
+    </message>
+    <message>
         <source>more of the policy&apos;s decisions</source>
         <translation>更多策略决策</translation>
+    </message>
+    <message>
+        <source>motion</source>
+        <translation>运动</translation>
     </message>
     <message>
         <source>mounting tilt</source>
@@ -3451,6 +4051,10 @@ to %1</source>
         <translation>无数据</translation>
     </message>
     <message>
+        <source>no entry has the robot&apos;s signature</source>
+        <translation>没有任何条目带有机器人的签名</translation>
+    </message>
+    <message>
         <source>no episode is running</source>
         <translation>当前没有正在进行的回合</translation>
     </message>
@@ -3463,8 +4067,8 @@ to %1</source>
         <translation>未收到来自 %1 的 joint_states</translation>
     </message>
     <message>
-        <source>no layer has a verdict</source>
-        <translation>各层均无结论</translation>
+        <source>no monitor</source>
+        <translation>无监控进程</translation>
     </message>
     <message>
         <source>no picture</source>
@@ -3479,6 +4083,10 @@ to %1</source>
         <translation>无视频</translation>
     </message>
     <message>
+        <source>no word from the cell&apos;s monitor</source>
+        <translation>收不到单元监控进程的消息</translation>
+    </message>
+    <message>
         <source>nobody else has control</source>
         <translation>没有其他人持有控制权</translation>
     </message>
@@ -3487,8 +4095,28 @@ to %1</source>
         <translation>无</translation>
     </message>
     <message>
+        <source>not checked: %1</source>
+        <translation>未检查：%1</translation>
+    </message>
+    <message>
         <source>not measurable</source>
         <translation>无法测量</translation>
+    </message>
+    <message>
+        <source>not reported</source>
+        <translation>未上报</translation>
+    </message>
+    <message>
+        <source>nothing has been recorded yet</source>
+        <translation>还没有任何记录</translation>
+    </message>
+    <message>
+        <source>nothing is checked yet</source>
+        <translation>尚未检查任何项</translation>
+    </message>
+    <message>
+        <source>nothing tells this cell when a cycle ends</source>
+        <translation>此单元无从得知节拍何时结束</translation>
     </message>
     <message>
         <source>object mass of %1 times</source>
@@ -3523,16 +4151,8 @@ to %1</source>
         <translation>未记录结果</translation>
     </message>
     <message>
-        <source>over</source>
-        <translation>已结束</translation>
-    </message>
-    <message>
         <source>over 1 h</source>
         <translation>1 小时以上</translation>
-    </message>
-    <message>
-        <source>over, not seen</source>
-        <translation>已结束，未确认</translation>
     </message>
     <message>
         <source>overlay %1</source>
@@ -3647,6 +4267,10 @@ to %1</source>
         <translation>由 %1 复位</translation>
     </message>
     <message>
+        <source>results</source>
+        <translation>结果</translation>
+    </message>
+    <message>
         <source>robot</source>
         <translation>机器人</translation>
     </message>
@@ -3669,6 +4293,10 @@ to %1</source>
     <message>
         <source>score</source>
         <translation>评分</translation>
+    </message>
+    <message>
+        <source>seen by %1</source>
+        <translation>%1 已确认</translation>
     </message>
     <message>
         <source>sensor</source>
@@ -3699,8 +4327,12 @@ to %1</source>
         <translation>安全限值</translation>
     </message>
     <message>
-        <source>shelved %1 min</source>
-        <translation>搁置 %1 分钟</translation>
+        <source>shelved %1 min by %2</source>
+        <translation>%2 已搁置 %1 分钟</translation>
+    </message>
+    <message>
+        <source>signing in needs a name</source>
+        <translation>签到需要姓名</translation>
     </message>
     <message>
         <source>slowed near a singularity</source>
@@ -3735,8 +4367,16 @@ to %1</source>
         <translation>已停止</translation>
     </message>
     <message>
+        <source>stopped after the cycle</source>
+        <translation>节拍结束后停止</translation>
+    </message>
+    <message>
         <source>stopped by %1</source>
         <translation>由 %1 停止</translation>
+    </message>
+    <message>
+        <source>stopped by an operator</source>
+        <translation>由操作员停止</translation>
     </message>
     <message>
         <source>stribeck</source>
@@ -3757,6 +4397,10 @@ to %1</source>
     <message>
         <source>takeover</source>
         <translation>接管</translation>
+    </message>
+    <message>
+        <source>target %1/h</source>
+        <translation>目标 %1 件/时</translation>
     </message>
     <message>
         <source>task</source>
@@ -3795,6 +4439,14 @@ to %1</source>
         <translation>代理程序已重启，但上次的状态未能保存，复位前请核对策略版本</translation>
     </message>
     <message>
+        <source>the agent was off, or had just started</source>
+        <translation>代理未运行或刚刚启动</translation>
+    </message>
+    <message>
+        <source>the alarm&apos;s text is too long</source>
+        <translation>报警文字过长</translation>
+    </message>
+    <message>
         <source>the arm is not following its commands</source>
         <translation>机械臂未跟随指令</translation>
     </message>
@@ -3823,8 +4475,24 @@ to %1</source>
         <translation>相机不再报告任务中的物体</translation>
     </message>
     <message>
+        <source>the cell has no such alarm</source>
+        <translation>单元没有此报警</translation>
+    </message>
+    <message>
+        <source>the cell has no such incident</source>
+        <translation>单元没有此事件</translation>
+    </message>
+    <message>
+        <source>the cell has no such recording</source>
+        <translation>单元没有此记录</translation>
+    </message>
+    <message>
         <source>the cell&apos;s door is open</source>
         <translation>单元门已打开</translation>
+    </message>
+    <message>
+        <source>the cell&apos;s monitor does not answer</source>
+        <translation>单元的监控进程没有应答</translation>
     </message>
     <message>
         <source>the command itself</source>
@@ -3837,6 +4505,10 @@ to %1</source>
     <message>
         <source>the connection to the robot is lost</source>
         <translation>与机器人的连接已中断</translation>
+    </message>
+    <message>
+        <source>the cycle has ended, and %1 asked for a stop after it</source>
+        <translation>节拍已结束，%1 要求在其后停止</translation>
     </message>
     <message>
         <source>the disk is too slow</source>
@@ -3867,8 +4539,12 @@ to %1</source>
         <translation>连接曾中断，现已恢复</translation>
     </message>
     <message>
-        <source>the monitor is starting again, so the note was not saved</source>
-        <translation>监控进程正在重启，备注未保存</translation>
+        <source>the logbook cannot be written: %1</source>
+        <translation>无法写入值班日志：%1</translation>
+    </message>
+    <message>
+        <source>the monitor already has %1 consoles</source>
+        <translation>监控进程已连接 %1 个控制台</translation>
     </message>
     <message>
         <source>the monitor stopped before the end of the log</source>
@@ -3919,12 +4595,20 @@ to %1</source>
         <translation>策略 %1 ms 没有应答</translation>
     </message>
     <message>
+        <source>the policy is already driving</source>
+        <translation>策略已在运行</translation>
+    </message>
+    <message>
         <source>the policy is driving</source>
         <translation>策略正在控制</translation>
     </message>
     <message>
         <source>the policy is driving · unverified</source>
         <translation>策略正在控制 · 未验证</translation>
+    </message>
+    <message>
+        <source>the policy is not driving</source>
+        <translation>策略未在运行</translation>
     </message>
     <message>
         <source>the policy raised %1: %2</source>
@@ -3955,6 +4639,10 @@ to %1</source>
         <translation>事件 %1 的记录不完整或已损坏</translation>
     </message>
     <message>
+        <source>the recording of that time has been deleted</source>
+        <translation>那段时间的记录已被删除</translation>
+    </message>
+    <message>
         <source>the review of incident %1 is damaged: review it again</source>
         <translation>事件 %1 的复核已损坏：请重新复核</translation>
     </message>
@@ -3973,6 +4661,10 @@ to %1</source>
     <message>
         <source>the robot does not have %1, and it has not been sent</source>
         <translation>机器人没有 %1，且尚未发送</translation>
+    </message>
+    <message>
+        <source>the robot gave no reason</source>
+        <translation>机器人未说明原因</translation>
     </message>
     <message>
         <source>the robot has another policy that is named %1</source>
@@ -4043,8 +4735,16 @@ to %1</source>
         <translation>没有可回滚到的更早版本</translation>
     </message>
     <message>
+        <source>there is no link to the robot</source>
+        <translation>与机器人没有连接</translation>
+    </message>
+    <message>
         <source>there is no policy &apos;%1&apos;; the versions are %2</source>
         <translation>没有策略“%1”；现有版本为 %2</translation>
+    </message>
+    <message>
+        <source>this cell already has a monitor</source>
+        <translation>此单元已有监控进程</translation>
     </message>
     <message>
         <source>this cell has no policy: deploy one first</source>
@@ -4053,6 +4753,10 @@ to %1</source>
     <message>
         <source>this cell needs an operator&apos;s console, and none is connected</source>
         <translation>此单元需要操作员控制台，但当前没有连接</translation>
+    </message>
+    <message>
+        <source>this console&apos;s key does not allow it</source>
+        <translation>此控制台的密钥无此权限</translation>
     </message>
     <message>
         <source>this robot is watch-only: use the robot&apos;s own stop</source>
@@ -4073,6 +4777,10 @@ to %1</source>
     <message>
         <source>tool</source>
         <translation>工具</translation>
+    </message>
+    <message>
+        <source>twin</source>
+        <translation>孪生体</translation>
     </message>
     <message>
         <source>twin %1</source>
@@ -4101,6 +4809,10 @@ to %1</source>
     <message>
         <source>under 10 s</source>
         <translation>10 秒以内</translation>
+    </message>
+    <message>
+        <source>unexpected load</source>
+        <translation>意外负载</translation>
     </message>
     <message>
         <source>unit?</source>
@@ -4147,6 +4859,10 @@ to %1</source>
         <translation>与 %1 对比的通过结果已失效</translation>
     </message>
     <message>
+        <source>waiting for Run</source>
+        <translation>等待按下运行</translation>
+    </message>
+    <message>
         <source>waiting for the next episode</source>
         <translation>等待下一回合</translation>
     </message>
@@ -4171,12 +4887,16 @@ to %1</source>
         <translation>收到的内容与其哈希不符</translation>
     </message>
     <message>
-        <source>without %1</source>
-        <translation>不含%1</translation>
-    </message>
-    <message>
         <source>yaw</source>
         <translation>偏航角</translation>
+    </message>
+    <message>
+        <source>yes</source>
+        <translation>是</translation>
+    </message>
+    <message>
+        <source>you already have control</source>
+        <translation>您已有控制权</translation>
     </message>
     <message>
         <source>you do not have control: Take over first</source>
@@ -4203,6 +4923,14 @@ to %1</source>
         <translation>– 无数据</translation>
     </message>
     <message>
+        <source>“%1”</source>
+        <translation>“%1”</translation>
+    </message>
+    <message>
+        <source>• %1</source>
+        <translation>• %1</translation>
+    </message>
+    <message>
         <source>▲ %1 more need you</source>
         <translation>▲ 另有 %1 个需要处理</translation>
     </message>
@@ -4227,16 +4955,32 @@ to %1</source>
         <translation>▲ 保真度 %1</translation>
     </message>
     <message>
-        <source>▲ The hash chain is broken: %1</source>
-        <translation>▲ 哈希链已断裂：%1</translation>
+        <source>▲ Not confirmed by %1. Try again.</source>
+        <translation>▲ %1 未确认。请重试。</translation>
+    </message>
+    <message>
+        <source>▲ The robot&apos;s record has been changed or damaged: %1</source>
+        <translation>▲ 机器人的操作记录已被改动或损坏：%1</translation>
     </message>
     <message>
         <source>▲ Too long: %1 characters of at most %2</source>
         <translation>▲ 过长：%1 个字符，最多 %2 个</translation>
     </message>
     <message>
+        <source>▲ Type something first, or press Cancel</source>
+        <translation>▲ 请先输入内容，或按“取消”</translation>
+    </message>
+    <message>
+        <source>▲ Type the name of whoever takes over</source>
+        <translation>▲ 请输入接班人的姓名</translation>
+    </message>
+    <message>
         <source>▲ damaged</source>
         <translation>▲ 已损坏</translation>
+    </message>
+    <message>
+        <source>▲ failed probation</source>
+        <translation>▲ 未通过试用期</translation>
     </message>
     <message>
         <source>▲ medium</source>
@@ -4259,6 +5003,14 @@ to %1</source>
         <translation>◀ 产线</translation>
     </message>
     <message>
+        <source>○ gripper closed, empty</source>
+        <translation>○ 夹爪已闭合，未夹到东西</translation>
+    </message>
+    <message>
+        <source>○ gripper open</source>
+        <translation>○ 夹爪已张开</translation>
+    </message>
+    <message>
         <source>○ not recording</source>
         <translation>○ 未记录</translation>
     </message>
@@ -4269,6 +5021,14 @@ to %1</source>
     <message>
         <source>● active</source>
         <translation>● 活动</translation>
+    </message>
+    <message>
+        <source>● gripper closed</source>
+        <translation>● 夹爪已闭合</translation>
+    </message>
+    <message>
+        <source>● holding something</source>
+        <translation>● 夹着东西</translation>
     </message>
     <message>
         <source>● on probation</source>
@@ -4287,8 +5047,8 @@ to %1</source>
         <translation>✓ 前几行读作 %1 Hz。</translation>
     </message>
     <message>
-        <source>✓ The hash chain is whole from entry %1 to %2</source>
-        <translation>✓ 第 %1 至 %2 条的哈希链完整</translation>
+        <source>✓ The robot&apos;s record is whole from entry %1 to %2</source>
+        <translation>✓ 机器人的操作记录从第 %1 条到第 %2 条完整</translation>
     </message>
     <message>
         <source>✓ success</source>

@@ -5,6 +5,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
+from twindeck.console.dialogs.questions import Confirmation
 from twindeck.console.model.session import Session
 from twindeck.console.windows.main_window import MainWindow
 
@@ -83,6 +84,15 @@ class Driver:
         self.key("t")
         self.banner_says("TELEOP")
         self.at_rest()
+
+    def roll_back(self, read=lambda dialog: None):
+        """Whether it asks first depends on how the last episodes went."""
+        self.key("b", Qt.KeyboardModifier.ControlModifier)
+        for dialog in self.window.findChildren(Confirmation):
+            read(dialog)
+            self.click(dialog.yes)
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
 
     def at_rest(self):
         self.wait(0.1)

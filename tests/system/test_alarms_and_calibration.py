@@ -1,5 +1,6 @@
 import pygame
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from twindeck.comms.requests import Inject
 
@@ -11,21 +12,23 @@ def test_an_alarm_sounds_leads_to_its_moment_and_stays_until_cleared_and_acknowl
     live.banner_says("POLICY v2")
     session.operator.request(Inject("friction", 3, "elbow_joint"))
     live.until(pygame.mixer.get_busy)
-    live.until(lambda: panel.table.rows and "Friction in elbow_joint" in panel.table.rows[0][1][2])
+    live.until(lambda: panel.table.rows and "Friction in elbow_joint" in panel.table.rows[0][1][3])
     live.click(panel.show_button)
     assert not session.playback.following and 0 < session.playback.time - session.store.alarms[1].time < 3
     assert live.window.signals.charts[0].signals[0].column == "elbow_joint.effort"
     assert live.window.fidelity.cards["physical"].tiles["torque_residual"].isChecked()
     live.click(panel.shelve)
-    assert panel.table.rows[0][1][1] == "shelved 30 min"
+    live.until(lambda: panel.table.rows[0][1][2] == f"shelved 30 min by {session.person}")
     live.click(panel.shelve)
     live.until(lambda: session.store.end > session.store.alarms[1].time + 4)  # a briefer drag would count as a touch
     session.operator.request(Inject("clear", 0))
-    live.until(lambda: panel.table.rows[0][1][1] == "over, not seen")
+    live.until(lambda: panel.table.rows[0][1][2] == "NEW, has ended")
     live.click(panel.acknowledge)
-    assert panel.table.rows == []
+    live.until(lambda: panel.table.rows == [])
     live.click(panel.history)
-    assert "Friction" in panel.table.rows[0][1][2]
+    assert "Friction" in panel.past.table.rows[0][1][4]
+    QTest.keyClicks(panel.past.search, "payload")
+    live.until(lambda: panel.past.table.rows == [])
 
 
 def test_a_log_is_calibrated_from_the_panel_which_can_cancel_use_and_revert(console, shared, home):

@@ -41,7 +41,7 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 PRODUCTS = "twindeck agent|twindeck|English|ONNX|LeRobot|PyBullet|MCAP|MJCF|URDF|ROS bag|UR5e|Wilson|KL"
 KEYS = r"(?:(?:Ctrl|Shift)\+)+\w*|Shift|End|Tab"
 UNITS = "mm|ms|Nm|kg|rad|nat|Hz|GB|exp|r[xyz]"
-ADDRESSES = r"local \([0-9a-f]{4}\)|tcp://\S+|(?<![\w/])/tmp/\S+|\b[0-9a-f]{6,}\b"
+ADDRESSES = r"tcp://\S+|(?<![\w/])/tmp/\S+|\b[0-9a-f]{6,}\b"
 
 
 class Shown:
@@ -124,6 +124,7 @@ def names_in(session):
         *(each for each in columns if "_" in each or each.startswith("q")),
         *BUILT_IN,
         session.file.name,
+        session.person,
     }
 
 
@@ -144,7 +145,7 @@ def test_nothing_stays_in_english_through_the_tour_its_faults_the_report_and_the
         shown.read(window)
 
     def notice_has(text):
-        driver.until(lambda: text in window.banner.notice.text)
+        driver.until(lambda: text in window.banner.notice.text + window.banner.second_notice.text)
         shown.read(window)
 
     def choose(title):
@@ -163,7 +164,7 @@ def test_nothing_stays_in_english_through_the_tour_its_faults_the_report_and_the
     at_step(6)
     driver.key("r", CONTROL)
     at_step(7)
-    driver.key("b", CONTROL)
+    driver.roll_back(shown.read)
     at_step(8)
     driver.key(Qt.Key.Key_F12)
     at_step(9)
@@ -195,7 +196,7 @@ def test_nothing_stays_in_english_through_the_tour_its_faults_the_report_and_the
     track = window.timeline.track
     for x in range(0, track.width(), 5):
         QApplication.sendEvent(track, QHelpEvent(QEvent.Type.ToolTip, QPoint(x, 5), QPoint(x, 5)))
-    for title in ("Keys", "Add a note…", "Disk budget…"):
+    for title in ("Keys", "Add a note…", "Disk budget…", "Sign in…", "Hand over…"):
         choose(title)
     window.incidents.review.click()
     window.job_actions.deploy(session.store.layout.description.policies[2])

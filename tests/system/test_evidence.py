@@ -1,3 +1,5 @@
+import os
+import signal
 import threading
 
 import pytest
@@ -8,7 +10,6 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit
 from twindeck.console.panels.incidents import ReviewDialog
 from twindeck.console.windows.error_handler import ErrorHandler
 from twindeck.twin.errors import InputError
-from twindeck.twin.history.updates import Attention
 from twindeck.twin.incidents.catalogue import Catalogue
 
 
@@ -49,10 +50,8 @@ def test_the_death_of_a_worker_thread_is_an_alarm_that_waits_to_be_seen(console,
         return [each.what for row in session.alarm_list.rows if row.calling for each in row.occurrences]
 
     live.until(lambda: len(session.store))
-    first = session.monitor.child
-    session.monitor.tell(Attention("the monitor's listening thread cannot read this"))
-    live.until(lambda: session.monitor.child is not first and len(session.store))
-    assert "Console fault: the monitor stopped, and the recording has a gap" in faults()
+    os.kill(session.monitor.pid, signal.SIGKILL)
+    live.until(lambda: "Console fault: the monitor stopped, and the recording has a gap" in faults())
     monkeypatch.setattr(threading, "excepthook", ErrorHandler(lambda: [session]).of_thread)
     threading.Thread(target=lambda: 1 / 0, name="video").start()
     live.until(lambda: any("the video thread failed (ZeroDivisionError" in each for each in faults()))

@@ -74,7 +74,7 @@ def test_from_the_start_page_through_the_tour_by_keyboard(qtbot, console):
     driver.hold("r", lambda: "Ctrl+R" in bar.words.text)
     driver.key("r", CONTROL)
     at("Roll back")
-    driver.key("b", CONTROL)
+    driver.roll_back()
     at("F12")
     driver.key(Qt.Key.Key_F12)
     at("Reset")

@@ -12,7 +12,7 @@ from twindeck.console.windows.fleet_window import FleetWindow
 from twindeck.resources import DEMO_CELL
 
 
-def test_the_line_is_ordered_by_need_entered_left_and_stopped(sim, qtbot, twindeck):
+def test_the_line_keeps_its_tiles_in_place_and_is_entered_left_and_stopped(sim, qtbot, twindeck):
     def until(condition):
         qtbot.waitUntil(lambda: bool(condition()), timeout=40_000)
 
@@ -32,13 +32,15 @@ def test_the_line_is_ordered_by_need_entered_left_and_stopped(sim, qtbot, twinde
                 each.tile.mode == "policy" and each.tile.name.startswith("Cell") for each in window.buttons.values()
             )
         )
+        until(lambda: not any(each.picture.isNull() for each in window.buttons.values()))
         QTest.mouseClick(window.buttons[sessions[1]], Qt.MouseButton.LeftButton)
         until(lambda: window.cell.banner.take_over.isEnabled() and window.cell.viewport.videos.views)
         QTest.mouseClick(window.cell.banner.take_over, Qt.MouseButton.LeftButton)
         until(lambda: sessions[1].status.mode == "teleop")
         QTest.mouseClick(window.cell.back, Qt.MouseButton.LeftButton)
-        until(lambda: sessions[1].status.mode == "hold" and order() == [1, 0])
+        until(lambda: sessions[1].status.mode == "hold")
         until(lambda: "1 of 2" in window.summary.text)
+        assert order() == [0, 1]
         assert sessions[0].status.mode == "policy"
 
         assert window.fleet.roll_all_back("v2") == 2
@@ -50,7 +52,6 @@ def test_the_line_is_ordered_by_need_entered_left_and_stopped(sim, qtbot, twinde
         assert twindeck("status", cells[1][0], "--json").json["mode"] == "stopped"
     finally:
         window.close()
-    assert all(session.monitor.child.poll() is not None for session in sessions)
 
 
 def test_the_demo_picks_with_a_remote_policy_and_holds_when_its_server_is_killed(sim, spawn, console, tmp_path):

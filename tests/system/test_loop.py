@@ -36,6 +36,7 @@ def test_the_window_reproduces_a_moment_adds_it_and_plays_another_version_as_a_g
     dialog.version.setCurrentText("v1")
     replay.click(dialog.what_if)
     replay.until(lambda: replay.session.other and replay.session.other.covers(moment + 0.5))
+    assert dialog.isVisible() and "What if: v1 fails" in dialog.what_ifs.text()
     joints = ["shoulder_pan_joint.position", "elbow_joint.position"]
     assert replay.session.other.values(joints, moment) == pytest.approx(
         replay.session.store.values(joints, moment), abs=0.03

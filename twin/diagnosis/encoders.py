@@ -86,6 +86,11 @@ class EncoderWatch:
                 self._fault(joint, now - _FROZEN_SECONDS, now, "frozen")
         self._faults = {joint: each for joint, each in self._faults.items() if now - each[0] < _GLITCH_SECONDS}
 
+    def recall(self, name: str, onset: float, size: float) -> None:
+        """An offset that an earlier watch saw begin. Only its jump shows it."""
+        if name in self._joints:
+            self._offsets[self._joints.index(name)] = Finding(f"offset {name}", onset, "encoder_offset", name, size)
+
     def _decide(self, joint: int, began: float, size: float, now: float) -> None:
         if abs(size) < self._least[joint] or joint in self._faults:
             self._fault(joint, began, now, "glitch")

@@ -14,11 +14,9 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.logbook import Logbook
 
 _SAME_BLOW_SECONDS = 2.0
-_AT_REST_SECONDS = 3.0
-_DRIVING_SECONDS = {
-    **dict.fromkeys(("payload", "friction", "latency", "encoder_offset", "unknown"), 30.0),
-    **dict.fromkeys(("part_moved", "policy_regression"), 120.0),
-}
+_SHOWING_AT_REST = ("collision", "link", "storage", "console")
+_PATIENCE_SECONDS = {**dict.fromkeys(_SHOWING_AT_REST, 3.0), "part_moved": 120.0, "policy_regression": 120.0}
+_USUAL_PATIENCE = 30.0
 """How long the policy must drive before a twin that has not found the cause can say that it is gone."""
 _UNNAMED_SECONDS = 15.0
 
@@ -78,7 +76,7 @@ class CellAlarms:
         """The twin has seen so many more seconds of the robot."""
         for number in list(self._awaiting):
             alarm = self._alarms[number]
-            if driving or alarm.cause not in _DRIVING_SECONDS:
+            if driving or alarm.cause in _SHOWING_AT_REST:
                 self._awaiting[number] -= seconds
             if self._awaiting[number] <= 0:
                 self._give_up(alarm, now)
@@ -144,7 +142,7 @@ class CellAlarms:
 
 
 def _patience(alarm: Alarm) -> float:
-    return _DRIVING_SECONDS.get(alarm.cause, _AT_REST_SECONDS)
+    return _PATIENCE_SECONDS.get(alarm.cause, _USUAL_PATIENCE)
 
 
 def _revised(known: Alarm, fresh: Alarm) -> Alarm:

@@ -152,8 +152,16 @@ class LiveMonitor:
             self._pipeline.feed(message)
             self._sampler.add(message, wanted=self.in_view)
             if recalling and self._log is not None and isinstance(message, Description):
-                self._pipeline.recall(each.episode for each in self._log.store.episodes[-_RECALLED_EPISODES:])
+                self._recall(self._log, message)
                 recalling = False
+
+    def _recall(self, log: ShiftLog, description: Description) -> None:
+        """A robot that has restarted may have been mended, so its alarms must be found again."""
+        episodes = (each.episode for each in log.store.episodes[-_RECALLED_EPISODES:])
+        same_run = description.session == log.state.session
+        self._pipeline.recall(
+            episodes, (each for each in log.store.alarms.values() if same_run and each.cleared is None)
+        )
 
     def _placed(self, messages: list[Received]) -> list[Received]:
         """The first wait until one of them tells the robot's time, so that the cell's timeline can go on."""

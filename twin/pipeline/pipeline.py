@@ -26,6 +26,7 @@ from twindeck.comms.messages import (
     Temperatures,
 )
 from twindeck.twin.agent.remote.twin_policies import policy_for_scoring
+from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.alarm_states import AlarmStates
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import Blocks
@@ -95,11 +96,16 @@ class Pipeline:
         """Of the robot's data clock on the timeline."""
         return self._timeline.state[1]
 
-    def recall(self, episodes: Iterable[EpisodeEnded]) -> None:
-        """Those that an earlier pipeline saw, so that the success rates go on from there."""
-        if self._twin is not None:
-            for episode in episodes:
-                self._twin.records[episode.policy].add(episode)
+    def recall(self, episodes: Iterable[EpisodeEnded], active: Iterable[Alarm]) -> None:
+        """What an earlier pipeline saw, and this one could not find again: the success rates and encoder offsets."""
+        if self._twin is None:
+            return
+        for episode in episodes:
+            self._twin.records[episode.policy].add(episode)
+        for alarm in active:
+            if alarm.cause == "encoder_offset" and alarm.joint and alarm.estimate:
+                for encoders in filter(None, (limb.encoders for limb in self._twin.diagnosis.limbs)):
+                    encoders.recall(alarm.joint, alarm.time, alarm.estimate)
 
     def finish(self) -> None:
         self._process_waiting()

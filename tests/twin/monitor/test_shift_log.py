@@ -77,6 +77,19 @@ def test_a_payload_that_lasts_through_a_restart_stays_one_alarm_with_one_onset_a
     assert "the monitor stopped" in cell.alarms("console")[0].what
 
 
+def test_an_encoder_offset_outlives_a_restart_and_clears_when_it_is_undone(cell, recording):
+    def jumped(message):
+        if isinstance(message, Sample) and 1 < message.time < 3:
+            return replace(message, position=[message.position[0] + 0.03, *message.position[1:]])
+        return message
+
+    messages = [jumped(each) for each in Recording(recording) if not isinstance(each, AuditEntry)]
+    cell.take(each for each in messages if getattr(each, "time", 0) < 1.5)
+    cell.restart().take(each for each in messages if 2 < getattr(each, "time", 0) < 3.5)
+    (alarm,) = cell.alarms("encoder_offset")
+    assert (alarm.time, alarm.cleared) == pytest.approx((1, 3), abs=0.15)
+
+
 def test_a_fault_that_has_gone_meanwhile_clears_only_once_the_policy_has_driven(cell):
     cell.take([ARM, *running(0, 1)])
     seen(cell, 1, 0.5, "friction")

@@ -25,7 +25,7 @@ from twindeck.twin.monitor import protocol
 from twindeck.twin.monitor.protocol import Action, Answer, CaughtUp, FetchFile, Summary, Thumbnail, Told, Welcome
 from twindeck.twin.policy.registry import EpisodeCounter
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.storage import file_name, home, key_ring, replacing, scratch_folder
+from twindeck.twin.storage import file_name, home, key_ring, recordings_folder, replacing, scratch_folder
 
 SILENCE_SECONDS = 1.5
 _APPLY_SECONDS = 0.02
@@ -64,8 +64,6 @@ class CellClient:
         """Whether the store has all of the logbook's alarms, notes and incidents, as they last were."""
         self.heard = self.frames_at = self.summarised = -math.inf
         """When anything, live frames and the summary last came, on the monotonic clock."""
-        self.is_local = True
-        """Whether the monitor keeps its files in this computer's data folder."""
         self.own: RestartedChild | None = None
         self._address = address
         self._options = options
@@ -79,6 +77,7 @@ class CellClient:
         self._inbox: deque[msgspec.Raw] = deque()
         self._pending: list[Pending] = []
         self._episode_counter = EpisodeCounter()
+        self._has_own_key = True
         self._caught_up = False
         self._refusal = NOTHING
         self._followed = -math.inf
@@ -93,6 +92,12 @@ class CellClient:
     def pid(self) -> int | None:
         """The monitor's, on its own computer."""
         return self.welcome.pid if self.welcome else None
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the monitor keeps its files in this computer's data folder. Its keys alone may have been copied."""
+        recording = self.store.health.recording
+        return self._has_own_key and (not recording or (recordings_folder() / Path(recording).name).exists())
 
     @property
     def connected(self) -> bool:
@@ -145,13 +150,12 @@ class CellClient:
     def poll(self) -> None:
         began = time.monotonic()
         self._ask_robot(began)
-        connection = self._connection
-        if connection is None:
-            return
+        if self._connection is None and self._where is not None and began - self._followed > _REPEAT_SECONDS:
+            self._connect(self._where)
         self._send(began)
-        while time.monotonic() - began < _APPLY_SECONDS:
+        while self._connection is not None and time.monotonic() - began < _APPLY_SECONDS:
             if not self._inbox:
-                self._inbox.extend(item for _, items in connection.receive(most=1) for item in items)
+                self._inbox.extend(item for _, items in self._connection.receive(most=1) for item in items)
             if not self._inbox:
                 break
             self.heard = began
@@ -173,6 +177,7 @@ class CellClient:
             self.own.hang_up()
 
     def close(self) -> None:
+        self._where = self._commander = None
         self._disconnect()
         self._owned.close()
 
@@ -226,14 +231,15 @@ class CellClient:
         self._disconnect()
         self._link = address, credentials
         self._connection = Connection(address, credentials, protocol.LISTS, MONITOR_OPTIONS)
-        self.is_local = credentials.robot == key_ring().identity.public
-        self.heard = self._followed = -math.inf
+        self._has_own_key = credentials.robot == key_ring().identity.public
+        self._followed = -math.inf
 
     def _disconnect(self) -> None:
         if self._connection is not None:
             self._connection.close()
         self._connection = None
         self._inbox.clear()
+        self.heard = -math.inf
 
     def _remembered(self) -> MonitorAddress | None:
         """From an earlier console, for the time that the robot is down."""
@@ -245,7 +251,7 @@ class CellClient:
     def _remember(self, where: MonitorAddress) -> None:
         path = self._memory()
         with suppress(OSError):
-            if not where.host and where.port == self._address.of_monitor.port and self.is_local:
+            if not where.host and where.port == self._address.of_monitor.port and self._has_own_key:
                 path.unlink(missing_ok=True)
             elif where != self._remembered():
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -272,6 +278,8 @@ class CellClient:
 
     def _take(self, told: Told) -> None:
         match told:
+            case Welcome() if self.own is None and self._where and self._where.logbook not in ("", told.logbook):
+                self._disconnect()  # another cell's monitor has that port now
             case Welcome():
                 if self.welcome is not None and told.logbook != self.welcome.logbook:
                     self.store = CellStore()

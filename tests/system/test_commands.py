@@ -58,8 +58,8 @@ def test_the_robot_enforces_roles_by_key(sim, twindeck, tmp_path):
         assert (viewer.status.mode, viewer.status.policy) == ("policy", "v2")
         engineer.ask(Ping())
         assert operator.ask(TakeOver()).refusal == ""
-        assert viewer.ask(Ping()).status.holder.startswith("the-operator")
-        assert engineer.ask(TakeOver("to free the part")).status.holder.startswith("the-engineer")
+        assert viewer.ask(Ping()).status.holder.endswith("(the-operator)")
+        assert engineer.ask(TakeOver("to free the part")).status.holder.endswith("(the-engineer)")
         assert operator.ask(Stop()).status.mode == "stopped"
     assert "to free the part" in twindeck("audit", address).out
 

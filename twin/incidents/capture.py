@@ -13,6 +13,7 @@ from twindeck.twin.incidents.incident_detector import BEFORE
 from twindeck.twin.logs.recorder import Recorder
 
 _MARGIN = 2.0
+_FIRST_BLOCK = 0.1
 MOST_BYTES = 200 * 1024 * 1024
 
 
@@ -26,13 +27,16 @@ class Capture:
         self._header = PartHeader()
         self._recent: deque[tuple[float, list[Entry]]] = deque()
         self._bytes = 0
-        self._now = -math.inf
+        self._now = self._first = -math.inf
         self._open: dict[str, tuple[Incident, Recorder]] = {}
         self._waiting: dict[str, Incident] = {}
 
     def remember(self, entries: list[Entry]) -> None:
         """Needs no disk."""
-        self._now = max([self._now, *(each.end for each in entries if isinstance(each, Frames))])
+        frames = [each for each in entries if isinstance(each, Frames)]
+        if frames and self._now == -math.inf:
+            self._first = float(frames[0].arrays()[0][0])
+        self._now = max([self._now, *(each.end for each in frames)])
         self._recent.append((self._now, entries))
         self._bytes += _size(entries)
         self._waiting |= {each.id: each for each in entries if isinstance(each, Incident)}
@@ -77,7 +81,7 @@ class Capture:
     def _begin(self, incident: Incident) -> Recorder | None:
         """None if it has been written already, or if its moment is not in memory."""
         path = self._catalogue.recording(incident)
-        if next((time for time, _ in self._recent if time > -math.inf), math.inf) > incident.time + _MARGIN:
+        if not self._recent or self._recent[0][0] > incident.end or self._first > incident.time + _FIRST_BLOCK:
             return None
         try:
             recorder = Recorder(path, {"results": ""})

@@ -110,15 +110,13 @@ class ConsoleServer:
         if self._prunings != self._log.logbook.prunings:  # so that no console keeps what the cell has forgotten
             self._prunings = self._log.logbook.prunings
             self._followers.clear()
-        whole: list[Told] = list(updates)
-        light: list[Told] = [each for each in updates if isinstance(each, _FOR_TILES)]
+        self._broadcast(updates, in_view=True)
+        self._broadcast([each for each in updates if isinstance(each, _FOR_TILES)], in_view=False)
         if self._followers and now - self._summarised > _SUMMARY_SECONDS:
             self._summarised = now
             summary = self._summary()
-            whole.append(summary)
-            light += [*self._standing(), summary, *self._thumbnail(now)]
-        self._broadcast(whole, in_view=True)
-        self._broadcast(light, in_view=False)
+            self._broadcast([summary], in_view=True)
+            self._broadcast([*self._standing(), summary, *self._thumbnail(now)], in_view=False)
         while self._confirming and self._confirming[0][0] <= self._log.logbook.durable:
             _, connection, number = self._confirming.popleft()
             self._send(connection, [Answer(number)])

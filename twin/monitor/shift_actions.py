@@ -24,6 +24,8 @@ from twindeck.twin.monitor.protocol import (
 )
 from twindeck.twin.monitor.shift_log import ShiftLog
 
+_AHEAD_SECONDS = 5.0
+
 
 class ShiftActions:
     def __init__(self, log: ShiftLog) -> None:
@@ -41,6 +43,8 @@ class ShiftActions:
                 log.alarms.shelve(key, who, log.now)
             case Shelve(key):
                 log.alarms.unshelve(key, who, log.now)
+            case AddNote(time) if time > log.now + _AHEAD_SECONDS:
+                raise InputError(phrase("that moment has not come yet"))
             case AddNote(time, text, keep) if Note(time, text, keep, who) not in log.store.notes:
                 log.keep(Note(time, text, keep, who))
             case SignOn():
@@ -85,5 +89,6 @@ class ShiftActions:
         counts = log.counts or Counts(log.now, log.now)
         items = open_items(log.store, log.status.status if log.status else None, counts.start)
         log.keep(Handover(log.now, who, to, action.note, items, counts))
-        if log.state.time is not None:
-            log.begin_shift(log.now)
+        if log.state.time is not None:  # where the counts end, so that each part is in one shift
+            counted = (*log.store.episodes[-1:], *log.store.missed_parts[-1:])
+            log.begin_shift(max([log.state.time, *(each.time for each in counted)]))

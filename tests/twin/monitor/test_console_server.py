@@ -1,5 +1,6 @@
 """The monitor's link over real sockets, with both ends driven from the test's own thread."""
 
+import json
 import sqlite3
 import time
 from contextlib import ExitStack, closing
@@ -93,6 +94,16 @@ def test_a_viewer_cannot_acknowledge_and_a_revoked_key_hears_no_more(rig):
     key_ring().revoke("the-viewer")
     rig.until(lambda: "alarms are unknown" in str(viewer.monitor_problem))
     assert viewer.shift.counts is None
+
+
+def test_another_cells_monitor_on_the_remembered_port_is_not_taken_for_this_ones(rig, home):
+    (home / "monitors").mkdir()
+    remembered = {"port": rig.robot.of_monitor.port, "logbook": "of another cell"}
+    (home / "monitors" / f"127-0-0-1-{rig.robot.port}.json").write_text(json.dumps(remembered))
+    rig.sessions.append(session := rig.stack.enter_context(closing(Session.connect(rig.robot))))
+    rig.until(lambda: rig.server.watched)
+    rig.wait(0.2)
+    assert session.monitor_problem and not session.store.alarms
 
 
 def test_an_action_is_confirmed_only_once_it_is_on_the_disk(rig, monkeypatch):

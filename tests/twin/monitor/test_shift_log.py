@@ -230,6 +230,13 @@ def test_a_handover_lists_what_is_open_begins_a_shift_and_is_made_once(cell, hom
     assert len({Recording(each).parts[0] for each in home.glob("recordings/*.mcap")}) == 2
 
 
+def test_a_part_that_ends_as_the_shift_does_is_counted_in_one_shift(cell):
+    cell.take([ARM, *running(0, 2), part(1.95)]).log.tick(0.2)
+    cell.act(HandOver("Bo", "", None))
+    cell.take([part(2), *running(2, 3)])
+    assert (cell.store.handover.counts.good, cell.log.counts.good) == (1, 1)
+
+
 def test_a_shift_that_nobody_hands_over_ends_by_itself(cell):
     cell.take([ARM, *running(0, 2), part(1)])
     cell.restart(replace(ARM, session="second", epoch=EPOCH + LONGEST_SHIFT)).take(running(1, 2))

@@ -49,7 +49,7 @@ class MetricsOptions:
         metrics = MonitorMetrics(known)
         with ExitStack() as stack:
             if self.otlp:
-                stack.callback(export_otlp(metrics, self.otlp, robot))
+                stack.callback(export_otlp(metrics, self.otlp, robot, warn))
             try:
                 if self.prometheus is not None:
                     stack.callback(serve_prometheus(metrics, self.prometheus))

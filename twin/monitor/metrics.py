@@ -1,11 +1,12 @@
 """A monitor's figures, from one table, for Prometheus and for OpenTelemetry."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import get_args
+from typing import Any, get_args
 
 from twindeck.comms.address import Address, LinkError
 from twindeck.twin.alarms.alarm import PRIORITIES, Alarm, OwnCause
@@ -128,18 +129,30 @@ def serve_prometheus(metrics: MonitorMetrics, address: Address) -> Callable[[], 
     return close
 
 
-def export_otlp(metrics: MonitorMetrics, url: str, robot: Address) -> Callable[[], None]:
-    """Over HTTP, from a thread of its own. Returns what ends it, after a last export."""
+def export_otlp(metrics: MonitorMetrics, url: str, robot: Address, warn: Callable[[str], None]) -> Callable[[], None]:
+    """Over HTTP, from a thread of its own. It warns once of each outage. Returns what ends it, after a last export."""
     from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
     from opentelemetry.metrics import Observation
     from opentelemetry.sdk.metrics import MeterProvider
-    from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
+    from opentelemetry.sdk.metrics.export import MetricExportResult, PeriodicExportingMetricReader
     from opentelemetry.sdk.resources import Resource
+
+    class Exporter(OTLPMetricExporter):
+        last = MetricExportResult.SUCCESS
+
+        def export(self, *arguments: Any, **options: Any) -> MetricExportResult:
+            result = super().export(*arguments, **options)
+            if result is not self.last and result is MetricExportResult.FAILURE:
+                warn(f"the collector at {url} takes no metrics; they are sent again every {EXPORT_SECONDS:g} s")
+            self.last = result
+            return result
+
+    logging.getLogger("opentelemetry").setLevel(logging.CRITICAL)
 
     def observe(row: int, _: object) -> list[Observation]:
         return [Observation(value, labels) for labels, value in metrics.table[row].readings if not math.isnan(value)]
 
-    reader = PeriodicExportingMetricReader(OTLPMetricExporter(url, timeout=1), 1000 * EXPORT_SECONDS)
+    reader = PeriodicExportingMetricReader(Exporter(url, timeout=1), 1000 * EXPORT_SECONDS)
     resource = Resource.create({"service.name": "twindeck", "twindeck.robot": str(robot)})
     provider = MeterProvider([reader], resource, shutdown_on_exit=False)
     meter = provider.get_meter("twindeck")

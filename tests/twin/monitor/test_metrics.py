@@ -82,6 +82,13 @@ def test_both_exporters_give_the_same_figures_and_counts_are_counters(collector)
     assert ("score", "gauge") not in sent, "what is not measurable is not sent as a number"
 
 
+def test_a_collector_that_is_away_is_one_line(capsys, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with MetricsOptions.parse("", f"http://127.0.0.1:{Address.unused().port}").exported(ROBOT):
+        pass
+    assert ["takes no metrics" in line for line in capsys.readouterr().err.splitlines()] == [True]
+
+
 def test_they_are_off_by_default_and_a_wrong_address_is_one_line(twindeck):
     with MetricsOptions.parse("", "").exported(ROBOT) as metrics:
         assert metrics is None

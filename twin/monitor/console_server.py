@@ -60,6 +60,7 @@ _THUMBNAIL_SECONDS = 2.0
 _THUMBNAIL_PIXELS = 320
 _PAGE = 500
 _FIGURES = ("score", "physical.verdict", "behavioural.verdict", "task.verdict", "success_rate", "episodes")
+_NO_DATA = phrase("the monitor has not heard the robot yet")
 _FOR_TILES = Layout | Alarm | Shelf | SignIn | Handover | Failure
 
 
@@ -75,7 +76,7 @@ class ConsoleServer:
         self._confirming: deque[tuple[int, bytes, int]] = deque(maxlen=1000)
         self._recent: deque[Frames] = deque()
         self._status: StatusAt | None = None
-        self._health = Health()
+        self._health = Health(str(_NO_DATA), phrases=(_NO_DATA,))
         self._picture: PictureAt | None = None
         self._prunings = 0
         self._summarised = self._pictured = -math.inf

@@ -90,5 +90,6 @@ class ShiftActions:
         items = open_items(log.store, log.status.status if log.status else None, counts.start)
         log.keep(Handover(log.now, who, to, action.note, items, counts))
         if log.state.time is not None:  # where the counts end, so that each part is in one shift
-            counted = (*log.store.episodes[-1:], *log.store.missed_parts[-1:])
-            log.begin_shift(max([log.state.time, *(each.time for each in counted)]))
+            episodes = [each.time for each in log.store.episodes[-1:]]
+            missed = [each.time for each in log.store.missed_parts[-1:]]
+            log.begin_shift(max([log.state.time, *episodes, *missed]))

@@ -21,7 +21,7 @@ class Corner(QWidget):
         self.setLayout(hbox(None, *widgets))
 
     def sizeHint(self) -> QSize:
-        return QSize(600, 26)
+        return QSize(530, 26)
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class JobsBar(QWidget):
         self._session = session
         self.job: Job | None = None
         self._queue: deque[_QueuedJob] = deque()
-        self.title = Text(size=12, width=250)
+        self.title = Text(size=12, width=220)
         self.progress = QProgressBar()
         self.progress.setFixedSize(130, 16)
         self.cancel = button(phrase("Cancel"), phrase("Stop this. Nothing is changed."), self._cancel)

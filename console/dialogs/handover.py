@@ -47,7 +47,7 @@ class HandoverDialog(QDialog):
         self.to.returnPressed.connect(self.note.setFocus)
         QShortcut(QKeySequence("Ctrl+Return"), self, self.send.click)
         form = QFormLayout(self)
-        form.addRow(tr(phrase("From")), paragraph(sessions[0].person))
+        form.addRow(tr(phrase("Leaving operator")), paragraph(sessions[0].person))
         form.addRow(tr(phrase("Next &operator")), self.to)
         form.addRow(tr(phrase("&Note")), self.note)
         form.addRow(self.open_items)

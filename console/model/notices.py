@@ -39,10 +39,6 @@ def banner_lines(session: Session) -> tuple[Notice, Notice]:
     return first, answer if answer.text and answer != first else next(iter(rest), Notice())
 
 
-def most_pressing(session: Session) -> Notice:
-    return banner_lines(session)[0]
-
-
 def monitor_is_down(session: Session) -> bool:
     return session.live and session.summary is None
 

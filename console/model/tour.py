@@ -48,11 +48,7 @@ STEPS = (
         phrase("Hold R to lift the tool. It stops when you let go."),
         lambda tour: tour.session.value("tool.z") > tour.lowest + _LIFTED,
     ),
-    TourStep(
-        phrase("The weight is gone now. Press Ctrl+R to hand back to the policy."),
-        _mode("policy"),
-        fault=CLEAR,
-    ),
+    TourStep(phrase("Press Ctrl+R to hand back to the policy."), _mode("policy")),
     TourStep(
         phrase("If a policy is at fault, press Roll back, or Ctrl+B. It asks first if the policy is doing well."),
         lambda tour: tour.session.status is not None and not tour.session.status.previous,
@@ -60,7 +56,8 @@ STEPS = (
     TourStep(phrase("F12 stops the robot, from anywhere. Press it."), _mode("stopped")),
     TourStep(phrase("A stop stays until you press Reset. Then press Run."), _mode("policy")),
     TourStep(
-        phrase("That is all. The Incidents tab has kept the evidence, and F1 lists the keys."), button=phrase("Finish")
+        phrase("That is all. Incidents has kept the evidence, F1 lists the keys, and Finish takes the weight off."),
+        button=phrase("Finish"),
     ),
 )
 
@@ -98,11 +95,13 @@ class Tour:
         self.index = self.index + 1
         self.lowest = self.session.value("tool.z")
         step = self.step
-        if step and step.fault:
+        if step is None:
+            self.end()
+        elif step.fault:
             self._inject(step.fault)
 
     def end(self) -> None:
-        """It leaves no fault behind."""
+        """It leaves no fault behind. Taken off earlier, from an arm at rest, the weight would pass for a collision."""
         self.index = len(STEPS)
         if self._faulty:
             self._inject(CLEAR)

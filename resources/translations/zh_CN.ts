@@ -1657,6 +1657,10 @@ control</source>
         <translation>可报告的最小值：%1</translation>
     </message>
     <message>
+        <source>Leaving operator</source>
+        <translation>交班人</translation>
+    </message>
+    <message>
         <source>Left</source>
         <translation>左</translation>
     </message>
@@ -2117,8 +2121,8 @@ control</source>
         <translation>操作员布局</translation>
     </message>
     <message>
-        <source>Other alarms cannot be shown. Stop, takeover and rollback still work.</source>
-        <translation>无法显示其他报警。停止、接管和回滚仍然有效。</translation>
+        <source>Other alarms cannot be shown. The robot&apos;s controls do not depend on it.</source>
+        <translation>无法显示其他报警。机器人的控制不依赖于它。</translation>
     </message>
     <message>
         <source>Outcome</source>
@@ -2267,6 +2271,10 @@ control</source>
     <message>
         <source>Position error</source>
         <translation>位置误差</translation>
+    </message>
+    <message>
+        <source>Press Ctrl+R to hand back to the policy.</source>
+        <translation>按 Ctrl+R 把控制权交还给策略。</translation>
     </message>
     <message>
         <source>Press T to take over. The banner changes only when the robot confirms.</source>
@@ -2837,8 +2845,8 @@ to %1</source>
         <translation>请告知工程师。记录文件中保留着原来的条目。</translation>
     </message>
     <message>
-        <source>That is all. The Incidents tab has kept the evidence, and F1 lists the keys.</source>
-        <translation>教程结束。“事件”页已保存证据，按 F1 可查看快捷键。</translation>
+        <source>That is all. Incidents has kept the evidence, F1 lists the keys, and Finish takes the weight off.</source>
+        <translation>导览到此结束。“事件”页已保留证据，F1 列出所有按键，按“完成”会取下重物。</translation>
     </message>
     <message>
         <source>That shift: %1</source>
@@ -3039,10 +3047,6 @@ to %1</source>
     <message>
         <source>The twin lacks a factor that made the robot fail.</source>
         <translation>孪生体缺少导致机器人失败的某个因素。</translation>
-    </message>
-    <message>
-        <source>The weight is gone now. Press Ctrl+R to hand back to the policy.</source>
-        <translation>重物已移除。按 Ctrl+R 交还给策略。</translation>
     </message>
     <message>
         <source>There is no data yet.</source>
@@ -4419,6 +4423,10 @@ to %1</source>
         <translation>温度</translation>
     </message>
     <message>
+        <source>that moment has not come yet</source>
+        <translation>那个时刻还没有到</translation>
+    </message>
+    <message>
         <source>the %1 thread failed (%2)</source>
         <translation>%1 线程出错（%2）</translation>
     </message>
@@ -4545,6 +4553,10 @@ to %1</source>
     <message>
         <source>the monitor already has %1 consoles</source>
         <translation>监控进程已连接 %1 个控制台</translation>
+    </message>
+    <message>
+        <source>the monitor has not heard the robot yet</source>
+        <translation>监控进程还没有收到机器人的消息</translation>
     </message>
     <message>
         <source>the monitor stopped before the end of the log</source>

@@ -110,13 +110,14 @@ def test_every_press_is_answered_and_only_stop_is_sent_regardless(pretended):
         ("r", CONTROL, "Reset first"),
         ("w", Qt.KeyboardModifier.NoModifier, "Take over to jog"),
         (Qt.Key.Key_F8, Qt.KeyboardModifier.NoModifier, "not driving"),
+        ("5", Qt.KeyboardModifier.NoModifier, "too old to jog in steps"),  # its record is not signed
         (Qt.Key.Key_F2, Qt.KeyboardModifier.NoModifier, "No alarm waits"),
     ):
         live.key(key, modifier)
         answered(words)
     commander.heard = -math.inf
     live.key(Qt.Key.Key_F12)
-    assert commander.sent == [Stop()]
+    assert commander.sent == [Stop()] and not any(live.session.jogger.step)
 
 
 def test_a_good_version_is_left_only_when_asked_twice_and_a_failed_one_is_deployed_only_with_a_reason(pretended):

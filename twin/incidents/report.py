@@ -31,6 +31,8 @@ _WIDTH = 1000
 def shift_report(store: Store, incidents: Sequence[Incident], language: str = "en", translate: Translate = str) -> str:
     """``incidents`` are those of the store, with their reviews. ``translate`` leads from English to ``language``."""
     layout = store.layout
+    # One from the shift before is in this recording too if it was reviewed since.
+    incidents = [each for each in incidents if each.time > store.start - 1]
     span = max(store.end - store.start, 1e-3)
     epoch = layout.epoch if layout else None
 

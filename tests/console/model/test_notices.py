@@ -3,7 +3,7 @@ from fake_session import live_session
 
 from twindeck.comms.events import Code
 from twindeck.comms.messages import Status, StatusEvents
-from twindeck.console.model.notices import most_pressing
+from twindeck.console.model.notices import banner_lines
 
 
 @pytest.mark.parametrize(
@@ -30,4 +30,4 @@ def test_what_became_of_a_release_is_judged_by_its_code_whatever_the_version_is_
     monitor.live = False  # a replay shows what stays in the banner
     monkeypatch.setattr(monitor.store, "status_at", lambda _: status)
     session.announcement = float("-inf"), session.announcement[1]
-    assert str(most_pressing(session).text) == (f"{event}." if stays else "")
+    assert str(banner_lines(session)[0].text) == (f"{event}." if stays else "")

@@ -50,6 +50,7 @@ class Connection(Generic[_Answer]):
         self._answers = answers
         self._options = options
         self._number = 0
+        self._listening = False
         self._open()
 
     def transmit(self, request: msgspec.Struct) -> int | None:
@@ -63,6 +64,9 @@ class Connection(Generic[_Answer]):
 
     def receive(self, timeout: float = 0.0, most: int = _READS_PER_CALL) -> list[tuple[int, _Answer]]:
         arrived: list[tuple[int, _Answer]] = []
+        if not self._listening:  # the time until somebody first asks is no silence
+            self._listening = True
+            self._heard = time.monotonic()
         if timeout > 0:
             self.socket.poll(math.ceil(timeout * 1000))
         for _ in range(most):

@@ -22,7 +22,7 @@ LONGEST = 60.0
 MARKED = phrase("marked by the operator")
 _AFTERMATH = 12.0
 _MOST_TRIGGERS = 100
-_BY_AN_OPERATOR = (Code.STOPPED_BY, Code.TAKEN_OVER_BY)
+_KNOWN_CAUSES = {Code.STOPPED_BY: "operator", Code.TAKEN_OVER_BY: "operator", Code.HARDWARE_STOP: "other"}
 _ASKED_FOR = (Code.GAVE_UP_CONTROL, Code.CYCLE_ENDED)
 _MODES: dict[str, TriggerKind] = {"teleop": "takeover", "stopped": "stop", "hold": "hold"}
 
@@ -102,7 +102,7 @@ def new_incident(layout: Layout | None, status: Status | None, trigger: Trigger)
         hashlib.sha256(mark).hexdigest()[:12], name, layout.epoch if layout else None, *span, (trigger,), *policy
     )
     reason = status.events.reason if status and trigger.kind in ("stop", "takeover") else None
-    return replace(incident, cause="operator") if reason and reason.code in _BY_AN_OPERATOR else incident
+    return replace(incident, cause=_KNOWN_CAUSES[reason.code]) if reason and reason.code in _KNOWN_CAUSES else incident
 
 
 def marked_earlier(note: Note, store: Store) -> Incident | None:

@@ -173,11 +173,14 @@ def test_a_stop_after_the_cycle_is_downtime_and_no_incident_and_a_wait_for_the_n
     assert downtime(cell.log.counts) == {"stopped after the cycle": (1, 3)} and not cell.store.incidents
 
 
-def test_an_operators_stop_is_not_put_down_to_an_alarm_that_has_stood_for_a_while(cell):
+@pytest.mark.parametrize(
+    ("stop", "cause"), [(Code.STOPPED_BY("Ana"), "operator"), (Code.HARDWARE_STOP("a door"), "other")]
+)
+def test_a_stop_is_not_put_down_to_an_alarm_that_has_stood_for_a_while(cell, stop, cause):
     cell.take([ARM, *running(0, 1)])
     seen(cell, 1, 0.5, "payload")
-    cell.take([*running(1, 30), *running(30, 31, "stopped", Code.STOPPED_BY("Ana"))])
-    assert [each.cause for each in cell.store.incidents.values()] == ["payload", "operator"]
+    cell.take([*running(1, 30), *running(30, 31, "stopped", stop)])
+    assert [each.cause for each in cell.store.incidents.values()] == ["payload", cause]
 
 
 def test_a_shelf_ends_by_itself_outlives_a_restart_and_never_takes_a_high_alarm(cell):

@@ -10,7 +10,7 @@ import typer
 from twindeck.comms.address import Address, LinkError
 from twindeck.comms.commander import Commander
 from twindeck.comms.requests import Acknowledge
-from twindeck.console.cli.options import AddressText, Json, Person, Refused, aligned, show, warning_lines
+from twindeck.console.cli.options import AddressText, Json, Person, Refused, aligned, show, warn
 from twindeck.twin.errors import InputError
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import key_ring
@@ -56,6 +56,8 @@ def alarms(
         _list(store, only_listed, counts.start if counts else 0.0, problem, as_json)
     if problem and not acknowledge:
         raise LinkError(problem)
+    if problem:
+        warn(problem)
 
 
 def _wait(client: "CellClient", done: Callable[[], object], seconds: float = _PATIENCE_SECONDS) -> None:
@@ -105,7 +107,7 @@ def _list(store: "Store", only_listed: list["Alarm"], shift_start: float, proble
     ]
     warnings = [problem] if problem else []
     lines = aligned(rows) or ["The robot lists no alarm that bars Run" if problem else "No alarms"]
-    show({"alarms": facts, "epoch": epoch, "warnings": warnings}, lines + warning_lines(warnings), as_json=as_json)
+    show({"alarms": facts, "epoch": epoch, "warnings": warnings}, lines, as_json=as_json)
 
 
 def _clock(epoch: float | None, moment: float) -> str:

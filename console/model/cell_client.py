@@ -138,6 +138,7 @@ class CellClient:
             self.in_view = in_view
             self.frames_at = self._followed = -math.inf
             self.store.forget_frames()
+            self._send(time.monotonic())
 
     def ask(self, body: Action | FetchFile) -> Pending:
         self._pending.append(pending := Pending(body, tidy_name(self.person), time.monotonic()))

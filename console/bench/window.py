@@ -19,6 +19,7 @@ from twindeck.comms.subscription import Subscription
 from twindeck.console import child_processes
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.window_harness import shown, spin
+from twindeck.console.dialogs.questions import Confirmation
 from twindeck.console.model.session import Session
 from twindeck.console.windows.main_window import MainWindow
 from twindeck.twin.storage import key_ring
@@ -103,6 +104,9 @@ def _rollbacks(window: MainWindow, address: Address, repeats: int) -> Iterator[F
             before = actions[-1][0]
             clicked = time.monotonic()
             window.banner.roll_back.click()
+            for question in window.findChildren(Confirmation):  # only a version that is doing well is asked about
+                clicked = time.monotonic()
+                question.yes.click()
             spin(2, lambda: actions[-1][1] == old)  # noqa: B023
             acted = next((at for at, policy in actions if at > clicked and policy == old), np.inf)
             if not any(before <= at < min(acted, clicked + 0.1) for at in endings):

@@ -4,14 +4,13 @@ It obeys one line at a time on its standard input, and answers each with one lin
 """
 
 import json
-import queue
 import sys
-import threading
 import time
 from contextlib import suppress
 from typing import Any
 
 from twindeck.comms.address import Address
+from twindeck.console.bench.link_client import orders
 from twindeck.console.model.session import Session
 from twindeck.console.model.shift import Shift
 from twindeck.twin.errors import InputError
@@ -21,16 +20,8 @@ def main() -> None:
     session = Session.connect(Address.parse(sys.argv[1]))
     shift = session.shift
     assert shift is not None
-    lines = queue.SimpleQueue[str]()
-
-    def listen() -> None:
-        for text in sys.stdin:
-            lines.put(text.strip())
-        lines.put("end")
-
-    threading.Thread(target=listen, daemon=True).start()
     session.sign_in(sys.argv[2])
-    while (order := "" if lines.empty() else lines.get()) != "end":
+    for order in orders():
         session.update()
         session.communicate()
         if order:

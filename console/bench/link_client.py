@@ -8,26 +8,30 @@ import queue
 import sys
 import threading
 import time
+from collections.abc import Iterator
 
 from twindeck.comms.address import Address
 from twindeck.comms.requests import TakeOver
 from twindeck.console.model.session import Session
 
 
-def main() -> None:
-    session = Session.connect(Address.parse(sys.argv[1]))
-    lines = queue.SimpleQueue[str]()
+def orders() -> Iterator[str]:
+    """The lines of the standard input without waiting: an empty one whenever none has come."""
+    lines = queue.SimpleQueue[str | None]()
 
     def listen() -> None:
         for text in sys.stdin:
             lines.put(text.strip())
-        lines.put("end")
+        lines.put(None)
 
     threading.Thread(target=listen, daemon=True).start()
-    while True:
-        order = "" if lines.empty() else lines.get()
-        if order == "end":
-            break
+    while (order := "" if lines.empty() else lines.get()) is not None:
+        yield order
+
+
+def main() -> None:
+    session = Session.connect(Address.parse(sys.argv[1]))
+    for order in orders():
         session.update()
         if (
             order == "take over"

@@ -11,10 +11,11 @@ from twindeck.comms.channel import Channel
 from twindeck.comms.clock import RobotClock
 from twindeck.comms.keys import Credentials
 from twindeck.comms.messages import Reply, Role, Status
+from twindeck.comms.people import login_name, tidy_name
 from twindeck.comms.requests import Order, Ping, Query, Stop
 
 ANSWER_SECONDS = 3.0
-_PING_SECONDS = 0.1
+PING_SECONDS = 0.1
 _STOP_RETRY_SECONDS = 0.1
 _QUICK_MS = 3
 
@@ -32,7 +33,8 @@ class Ticket:
 class Commander:
     """Call ``poll`` often. A Stop is repeated until it is answered; nothing else is ever sent twice."""
 
-    def __init__(self, address: Address, credentials: Credentials) -> None:
+    def __init__(self, address: Address, credentials: Credentials, *, attended: bool = True) -> None:
+        """One that is not ``attended`` does not count as an operator's console."""
         if address.plain:
             raise LinkError(f"{address} is a plain stream, which takes no commands")
         self._orders = Channel(address, credentials)
@@ -40,7 +42,10 @@ class Commander:
         self._waiting: dict[tuple[Channel, int], tuple[float, Ticket]] = {}
         self._stop: Ticket | None = None
         self._pinged = self._stop_sent = -math.inf
-        self._session = ""
+        self.session = ""
+        self._ping = Ping(attended)
+        self.ping_seconds = PING_SECONDS
+        self.person = login_name()
         self.clock = RobotClock()
         self.status: Status | None = None
         self.role: Role | None = None
@@ -67,10 +72,10 @@ class Commander:
     def poll(self, timeout: float = 0.0, *, measure: bool = True) -> None:
         """Unless it is to ``measure`` the round trip, it never waits longer than ``timeout``."""
         now = time.monotonic()
-        if now - self._pinged > (_PING_SECONDS if self.clock.known else 0.02):
+        if now - self._pinged > (self.ping_seconds if self.clock.known else 0.02):
             self._pinged = now
             for channel in (self._stops, self._orders):
-                self._transmit(channel, Ticket(Ping(), now))
+                self._transmit(channel, Ticket(self._ping, now))
             # Wait a moment, or a quick link's round trip would read as the time until the caller's next poll.
             is_quick = self.clock.known and self.clock.round_trip < 0.1
             self._orders.socket.poll(_QUICK_MS if measure and is_quick else 0)
@@ -112,14 +117,15 @@ class Commander:
 
     def _transmit(self, channel: Channel, ticket: Ticket) -> None:
         now = time.monotonic()
-        number = channel.send(ticket.body, self._session, self.clock.at_least(now) if self.clock.known else 0.0)
+        stamp = self.clock.at_least(now) if self.clock.known else 0.0
+        number = channel.send(ticket.body, self.session, stamp, tidy_name(self.person))
         if number is not None:
             self._waiting[channel, number] = now, ticket
 
     def _accept(self, sent: float, ticket: Ticket, reply: Reply) -> None:
         now = time.monotonic()
-        if reply.session != self._session:
-            self._session = reply.session
+        if reply.session != self.session:
+            self.session = reply.session
             self.clock = RobotClock()
             self.status = None
         self.clock.observe(sent, now, reply.clock, reply.wall - time.time())

@@ -12,6 +12,8 @@ Role = Literal["viewer", "operator", "engineer"]
 ROLES: tuple[Role, ...] = ("viewer", "operator", "engineer")
 MAX_JOINTS = 256
 MOST_OBJECTS = 64
+MOST_INPUTS = 32
+MOST_OPEN_ALARMS = 64
 
 # The bounds also keep out NaN and infinity.
 Finite = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -46,11 +48,13 @@ class Description(Message, frozen=True):
     watch_only: bool = True
     simulated: bool = False
     audit_id: Name = ""  # names the audit log, which outlives sessions
+    audit_key: Name = ""  # the public key that signs its entries
     edition: int = 0  # goes up whenever the calibration or the policies change
     # Only where a file begins in the middle of a recording: that timeline's epoch, and the data clock's offset on it.
     timeline: tuple[Moment | None, Moment] | None = None
     # Only in a file that was made from a log whose units are open: what each joint's quantities, and the time, are in.
     units: dict[Name, tuple[Name, ...]] = {}
+    monitored: bool = False  # it takes ``AnnounceMonitor``, so consoles look for its monitor and run none of their own
 
     @property
     def assets(self) -> list[str]:
@@ -188,6 +192,25 @@ class Note(Message, frozen=True):
     time: Moment
     text: Text
     keep: bool = False
+    who: Name = ""
+
+
+class OpenAlarm(Struct, frozen=True, omit_defaults=True):
+    """A high alarm, as the robot keeps it until somebody acknowledges it."""
+
+    id: Annotated[str, Meta(min_length=1, max_length=80)]
+    cause: Annotated[str, Meta(max_length=80)]
+    what: Phrase
+    estimate: Finite | None = None
+
+
+class MonitorAddress(Struct, frozen=True):
+    """Without a ``host``, it is on the robot's own. ``logbook`` names the monitor across its restarts."""
+
+    port: Annotated[int, Meta(ge=1, le=65535)]
+    host: Name = ""
+    logbook: Name = ""
+    key: Name = ""  # its public CURVE key
 
 
 class StatusEvents(Struct, frozen=True, omit_defaults=True):
@@ -233,6 +256,15 @@ class Status(Message, frozen=True):
     trouble: Text = ""  # what is wrong with the agent itself, such as a disk that refuses its state
     dropped: dict[Name, int] = {}  # messages that the robot's end of the link discarded, by reason
     events: StatusEvents = field(default_factory=StatusEvents)
+    unacknowledged: tuple[OpenAlarm, ...] = ()  # while there are any, Run and Hand back are refused
+    monitor: MonitorAddress | None = None  # as last announced; only in replies
+    stopping_after_cycle: bool = False
+    speed: Finite = 1.0  # the share of its own pace at which the policy drives
+    inputs: dict[Name, bool | None] = {}  # the door and the like; None while one is not being reported
+    holding: bool | None = None  # whether the jogged group's gripper has closed on something; None if unknown
+    failed_probation: dict[Name, Event] = {}  # why, for each version that has failed one and not passed one since
+    good_parts: int = 0  # these two count on for as long as the audit log does
+    bad_parts: int = 0
 
     @property
     def awaits_reset(self) -> bool:
@@ -249,7 +281,10 @@ class AuditPhrases(Struct, frozen=True, omit_defaults=True):
 
 
 class AuditEntry(Message, frozen=True):
-    """One line of the robot's record of who did what. ``hash`` covers the fields before it."""
+    """One line of the robot's record of who did what.
+
+    ``hash`` covers the fields before it. ``signature`` covers that hash, the ``event`` and the ``alarm``.
+    """
 
     number: int
     time: Seconds
@@ -267,6 +302,10 @@ class AuditEntry(Message, frozen=True):
     previous: Name = ""
     hash: Name = ""
     phrases: AuditPhrases | None = None
+    event: Event | None = None  # the reason for a change of mode
+    alarm: OpenAlarm | None = None  # that an entry of the kind "alarm" raises, or an "acknowledgement" closes
+    signer: Name = ""
+    signature: Name = ""
 
 
 class Reply(Message, frozen=True):

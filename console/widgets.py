@@ -26,7 +26,8 @@ from twindeck.console.language import tr
 
 
 def tooltip(words: Words) -> str:
-    return f"<qt>{html.escape(tr(words))}</qt>" if words else ""
+    lines = html.escape(tr(words)).replace("\n", "<br>")
+    return f"<qt>{lines}</qt>" if words else ""
 
 
 class Text(QWidget):
@@ -162,12 +163,20 @@ class Table(QTableWidget):
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
         self.horizontalHeader().setStretchLastSection(True)
+        self.horizontalHeader().setHighlightSections(False)
+        self.itemSelectionChanged.connect(self._keep_colour)
 
     @property
     def chosen(self) -> object:
         """The selected row's key, or None."""
         selected = self.selectionModel().selectedRows()
         return self.rows[selected[0].row()][0] if selected else None
+
+    def show_empty(self, words: Words) -> None:
+        """What stands in for the rows while there are none."""
+        if tr(words) != self.empty:
+            self.empty = tr(words)
+            self.viewport().update()
 
     def show_rows(self, rows: list[Row]) -> None:
         shown = [(key, tuple(map(tr, cells)), colour) for key, cells, colour in rows]
@@ -194,6 +203,15 @@ class Table(QTableWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit_rows()
+
+    def _keep_colour(self) -> None:
+        """A row that is red or amber stays so while it is selected."""
+        chosen = self.chosen
+        colour = next((colour for key, _, colour in self.rows if key == chosen), "")
+        strong = colour in (theme.now.alarm, theme.now.warning)
+        self.setStyleSheet(
+            f"selection-color: {colour}; selection-background-color: {theme.now.raised}" if strong else ""
+        )
 
     def _fill_row(self, row: int, cells: Sequence[str], colour: str) -> None:
         for column, cell in enumerate(cells):

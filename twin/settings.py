@@ -39,6 +39,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     toured: bool = False
     degrees: bool = False  # of the angles in the plots
     log_folder: str = ""  # where the last log was chosen
+    person: str = ""  # who last signed in at this computer's console
 
     @classmethod
     def read(cls) -> "Settings":

@@ -15,6 +15,7 @@ from twindeck.console.cli.options import (
     MapFile,
     Output,
     Overwrite,
+    Person,
     Refused,
     Robot,
     Tied,
@@ -104,6 +105,7 @@ def calibration(
     address: AddressText,
     file: Annotated[Path | None, typer.Argument(help="A calibration for the robot to use from now on.")] = None,
     revert: Annotated[bool, typer.Option("--revert", help="Return to the calibration before.")] = False,
+    person: Person = "",
     as_json: Json = False,
 ) -> None:
     """Print, change or revert a robot's calibration. For a change, the arm must be held or stopped."""
@@ -116,7 +118,7 @@ def calibration(
         request = Calibrate(Calibration.read(file).to_bytes())
     elif revert:
         request = Calibrate()
-    with commander_for(address) as commander:
+    with commander_for(address, person) as commander:
         reply = commander.ask(request, 5.0)
     if reply.refusal:
         raise Refused(f"Change of calibration refused: {reply.refusal}")

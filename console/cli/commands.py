@@ -1,6 +1,5 @@
 """The command table, and the one place where an error becomes a line and an exit status."""
 
-import sys
 from importlib.metadata import version
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 from twindeck.comms.address import LinkError
 from twindeck.console.cli import (
     agent,
+    alarms,
     audit,
     bench,
     calibrate,
@@ -29,7 +29,7 @@ from twindeck.console.cli import (
     window_exports,
     windows,
 )
-from twindeck.console.cli.options import Refused, printable
+from twindeck.console.cli.options import Refused, warn
 from twindeck.console.cli.outputs import protecting_inputs
 from twindeck.twin.errors import EXTRAS, InputError, MissingExtra
 
@@ -41,8 +41,9 @@ app = typer.Typer(
 )
 for command in (
     *(windows.start, windows.demo, windows.connect, windows.replay),
-    *(sim.sim, play.play, record.record),
-    *(control.status, control.stop, control.reset, control.run, control.deploy, control.rollout, control.rollback),
+    *(sim.sim, play.play, record.record, monitor.monitor, alarms.alarms),
+    *(control.status, control.stop, control.reset, control.run, control.speed),
+    *(control.deploy, control.rollout, control.rollback),
     *(agent.init, agent.agent, agent.serve),
     *(info.info, export.export, check.check, export.predict, incidents.report, incidents.storage),
     *(calibrate.calibrate, calibrate.excite, calibrate.calibration),
@@ -52,7 +53,7 @@ for command in (
 app.add_typer(policy.app, name="policy")
 app.add_typer(incidents.app, name="incidents")
 app.add_typer(keys.app, name="keys")
-for internal in (monitor.monitor, window_exports.export_range, window_exports.export_plotted):
+for internal in (monitor.read_log, window_exports.export_range, window_exports.export_plotted):
     app.command(hidden=True)(internal)
 for group in (app, policy.app, incidents.app, keys.app):
     for entry in group.registered_commands:
@@ -97,5 +98,5 @@ def dispatch(arguments: list[str]) -> int:
 
 
 def _fail(text: str, status: int) -> int:
-    print(f"twindeck: {printable(text)}", file=sys.stderr)
+    warn(text)
     return status

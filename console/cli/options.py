@@ -1,6 +1,7 @@
 """Arguments that several commands take, and how commands print."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -33,6 +34,7 @@ CellOption = Annotated[
     str, typer.Option("--robot", help="A cell file, or a recording of the cell. By default, the demo.")
 ]
 Ray = Annotated[str, typer.Option(metavar="ADDRESS", help="Run the trials on this Ray cluster: its head's HOST:PORT.")]
+Person = Annotated[str, typer.Option("--as", metavar="NAME", help="For the record. By default, your login name.")]
 Tied = Annotated[bool, typer.Option("--tied", hidden=True)]
 
 
@@ -57,6 +59,11 @@ def warning_lines(warnings: Iterable[str]) -> list[str]:
 def say(*lines: str) -> None:
     """For a command that has no ``--json``."""
     show(None, list(lines), as_json=False)
+
+
+def warn(text: str) -> None:
+    """Of something that does not end the command."""
+    print(f"twindeck: {printable(text)}", file=sys.stderr, flush=True)
 
 
 def show(content: object, lines: list[str], *, as_json: bool) -> None:

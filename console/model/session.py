@@ -8,34 +8,31 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander
 from twindeck.comms.events import Code, worded
-from twindeck.comms.messages import Note, Status
+from twindeck.comms.messages import Status
+from twindeck.comms.people import tidy_name
 from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase
-from twindeck.comms.requests import Calibrate, Jog
+from twindeck.comms.requests import Calibrate, Jog, Release
 from twindeck.console import child_processes
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.episode_review import EpisodeReview
 from twindeck.console.model.jogging import Jogger, natural_frame
-from twindeck.console.model.monitor_client import MonitorClient
-from twindeck.console.model.operator_requests import Notice, OperatorRequests
+from twindeck.console.model.operator_requests import OperatorRequests
 from twindeck.console.model.playback import Playback
 from twindeck.console.model.plot_board import PlotBoard
+from twindeck.console.model.source_session import SourceSession
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.alarm_list import AlarmList
 from twindeck.twin.arrays import Floats
-from twindeck.twin.errors import InputError
-from twindeck.twin.history.store import Store
-from twindeck.twin.history.updates import Layout, check_note
+from twindeck.twin.history.updates import Layout
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.sources.replay_notes import add_note
 from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.storage import key_ring
 
@@ -45,11 +42,9 @@ _LOOKING_BACK = phrase("Return to live to jog")
 _VIEW_IS_STALE = phrase("No jogging while the view is stale")
 _WINDOW_HAS_ERROR = phrase("No jogging while the window has an error")
 _PICTURE_IS_STALE = phrase("No jogging without a fresh picture from every camera")
-_OWN_ALARMS = -1_000_000
-"""The console numbers its own alarms down from here, apart from the monitor's."""
 
 
-class Session:
+class Session(SourceSession):
     """Requests go straight to the robot and not through the monitor, so Stop works when the monitor does not."""
 
     def __init__(
@@ -59,14 +54,8 @@ class Session:
         playback: Playback,
         operator: OperatorRequests | None,
     ) -> None:
-        self._source = source
-        self.source_options = source_options
-        self.playback = playback
-        self._operator = operator
-        self.log = source if isinstance(source, Path) else None
-        self.title = self.log.resolve().name if self.log else str(source)
+        super().__init__(source, source_options, playback, operator)
         self.earlier_options: list[SourceOptions] = []
-        self.monitor = self._start_monitor()
         self.jogger = Jogger()
         self.alarm_list = AlarmList()
         self.arm: Arm | None = None
@@ -74,17 +63,13 @@ class Session:
         self._layout: Layout | None = None
         self.other: ComparedLog | None = None
         self.board = PlotBoard()
-        self.review = EpisodeReview(self.store)
+        self.episode_review = EpisodeReview(self.store)
         self._release: str | None = None
-        self.announcement = -math.inf, Notice()
         self.last_error = -math.inf, NOTHING
         """When the window last met an unexpected error, and what it says of it."""
         self._failures: deque[Phrase] = deque()
-        self._deaths = self._own_alarms = 0
         self._owned = ExitStack()
         self._kinematics: Kinematics | None = None
-        self._store = self.monitor.store
-        self._events = 0
         self._updated = time.monotonic()
 
     @classmethod
@@ -105,26 +90,9 @@ class Session:
         return cls(log, source_options or SourceOptions(), Playback(live=False, at=at), None)
 
     @property
-    def store(self) -> Store:
-        return self.monitor.store
-
-    @property
-    def address(self) -> str:
-        return str(self._source)
-
-    @property
-    def file(self) -> Path:
-        """The log, or the recording that is being made."""
-        return self.log or Path(self.store.health.recording)
-
-    @property
-    def live(self) -> bool:
-        return self.monitor.live
-
-    @property
     def operator(self) -> OperatorRequests | None:
         """None in a replay, and on a robot that takes no commands."""
-        return None if self.store.layout and self.store.layout.description.watch_only else self._operator
+        return None if self.description and self.description.watch_only else self._operator
 
     @property
     def status(self) -> Status | None:
@@ -136,12 +104,12 @@ class Session:
     @property
     def age(self) -> float:
         """How old the newest data is. Data that is flowing can still be old, behind a congested link."""
-        if not self.live:
+        if self._cell is None:
             return 0.0
         now = time.monotonic()
         operator = self.operator
         streamed = self.store.latest_status
-        age = now - self.monitor.frames_at
+        age = now - self._cell.client.frames_at
         if operator and operator.linked and streamed:
             age = max(age, operator.commander.clock.at_least(now) - streamed.clock)
         return age
@@ -149,6 +117,8 @@ class Session:
     @property
     def stale(self) -> bool:
         """A slow stream is given three of its own periods."""
+        if self._cell is not None and not self._cell.client.in_view:
+            return not self._cell.client.connected or bool(self.store.health.problem)
         age = self.age
         frames = self.store.frames
         if age <= STALE_SECONDS or len(frames) < 6:
@@ -162,7 +132,7 @@ class Session:
             return _NOT_IN_CONTROL
         if not self.playback.following:
             return _LOOKING_BACK
-        if self.stale:
+        if self.stale or (self._cell is not None and not self._cell.client.in_view):
             return _VIEW_IS_STALE
         if time.monotonic() - self.last_error[0] < 1.0:
             return _WINDOW_HAS_ERROR
@@ -174,8 +144,9 @@ class Session:
 
     def picture(self, camera: str) -> tuple[float, bytes, float]:
         """When the one at the cursor was taken, its JPEG, and its age."""
-        images = self.store.pictures.get(camera)
         following = self.playback.following
+        holder = self._cell.client.store.holder(self.playback.time) if self._cell and not following else self.store
+        images = None if holder is None else holder.pictures.get(camera)
         if images is None:
             return math.nan, b"", math.inf
         taken, jpeg = images.newest if following else images.at(self.playback.time)
@@ -189,22 +160,13 @@ class Session:
         self.monitor.poll()
         store = self.store
         now = time.monotonic()
-        if store is not self._store:
-            if not self.live:
-                self.alarm_list = AlarmList()
-            self.alarm_list.restart(self._store.end)
-            self._store = store
-            self._events = 0
-        if self.monitor.deaths > self._deaths:
-            self.report_failure(phrase("the monitor stopped, and the recording has a gap"))
-        self._deaths = self.monitor.deaths
+        if self._cell is not None:
+            self._cell.update(None if self.playback.following else self.playback.time)
         while self._failures:
             self._raise_own_alarm(self._failures.popleft())
-        if store.events != self._events:
-            self._events = store.events
-            self.alarm_list.follow(store.alarms.values())
-            if self._operator is not None and store.layout is not None:
-                self._operator.hashes = {each.name: each.hash for each in store.layout.description.policies}
+        self.alarm_list.show(self._cell.alarms if self._cell else self._logged_alarms(), store.shelves)
+        if self._operator is not None and self.description is not None:
+            self._operator.hashes = {each.name: each.hash for each in self.description.policies}
         mjcf = store.layout.mjcf if store.layout else ""
         if mjcf != (self.arm.mjcf if self.arm else ""):
             self.arm = Arm(mjcf) if mjcf else None
@@ -220,7 +182,7 @@ class Session:
             self._release = status.release
         if self.other is not None:
             self.other.update(store)
-        if damage := self.review.read_marks(store):
+        if damage := self.episode_review.read_marks(store):
             self.announce(phrase("%1.", damage), "warning")
 
     def _announce_release(self, status: Status) -> None:
@@ -233,15 +195,11 @@ class Session:
         self._failures.append(what)
 
     def _raise_own_alarm(self, what: Phrase) -> None:
-        """It is over at once, and stays in the list until it is acknowledged."""
-        self._own_alarms += 1
-        moment = self.store.end if self.live else self.playback.time
-        advice = phrase("Stop still works. If it happens again, open the console anew.")
-        number = _OWN_ALARMS - self._own_alarms
-        alarm = Alarm(number, moment, moment, "console", "medium", "timing", "lag", cleared=moment)
-        alarm = alarm.saying(phrase("Console fault: %1", what), advice)
-        self.alarm_list.follow([alarm])
+        alarm = self._console_alarms.add_fault(what, self.store.end if self.live else self.playback.time)
         self.announce(joined(("▲", self.alarm_text(alarm)), SPACES), "alarm")
+
+    def _logged_alarms(self) -> list[Alarm]:
+        return self._console_alarms.merged(self.store.alarms.values())
 
     def communicate(self) -> None:
         """Many times a second, from the thread that reads the controls: if that freezes, the arm stops."""
@@ -255,7 +213,8 @@ class Session:
                 operator.jog(Jog(group=self.jogger.group))
             return
         joints = self._kinematics.arm.groups[self.jogged_group].joints
-        operator.jog(self.jogger.jog(time.monotonic(), len(joints), *self.jogged_tool()))
+        slides = self._kinematics.arm.slides[list(joints)].tolist()
+        operator.jog(self.jogger.jog(time.monotonic(), len(joints), *self.jogged_tool(), slides))
 
     @property
     def jogged_group(self) -> int:
@@ -312,23 +271,12 @@ class Session:
     def skip(self, seconds: float) -> None:
         self.playback.seek(self.store, self.playback.time + seconds)
 
-    def note(self, text: str, moment: float | None = None, *, keep: bool = False) -> None:
-        """At the cursor by default. Live, it goes in the recording, and ``keep`` saves the moment as an incident."""
-        check_note(text)
-        note = Note(self.playback.time if moment is None else moment, text, keep)
-        if not self.live:
-            add_note(self.store.extras.identity, note)
-            self.store.apply(note)
-        elif not self.monitor.tell(note):
-            raise InputError(phrase("the monitor is starting again, so the note was not saved"))
-        if text and self.store.health.recording_problem:
-            self.announce(phrase("The note waits for the disk."), "warning")
-        elif text:
-            self.announce(phrase("Note saved."))
-
-    def announce(self, text: Phrase, level: Literal["info", "warning", "alarm"] = "info") -> None:
-        """For a few seconds, in the banner."""
-        self.announcement = time.monotonic(), Notice(text, level)
+    def sign_in(self, name: str) -> None:
+        """Control belongs to a person, so it is given up."""
+        if tidy_name(name) not in ("", self.person) and self.operator is not None and self.operator.in_control:
+            self.jogger.release_all()
+            self.operator.request(Release())
+        super().sign_in(name)
 
     def compare(self, other: ComparedLog | None) -> None:
         if self.other is not None and (other is None or other.monitor is not self.other.monitor):
@@ -370,17 +318,5 @@ class Session:
         if operator is not None:
             operator.close()
         self.compare(None)
-        self.monitor.close()
+        (self._cell or self.monitor).close()
         self._owned.close()
-
-    def choose(self, source_options: SourceOptions) -> None:
-        """Read it again, in another way."""
-        if not self.live:
-            self.playback.wanted = self.playback.time - self.store.origin if len(self.store) else 0.0
-        self.monitor.close()
-        self.source_options = source_options
-        self.monitor = self._start_monitor()
-
-    def _start_monitor(self) -> MonitorClient:
-        where = f"--log={self.log}" if self.log else f"--address={self._source}"
-        return MonitorClient([where, *self.source_options.arguments()], live=self.log is None)

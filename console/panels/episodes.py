@@ -77,9 +77,9 @@ class EpisodesPanel(QWidget):
         other = self._session.other
         current = self._session.store.episode_at(self._session.playback.time)
         stores = [session.store, *([other.store] if other and other.monitor else ())]
-        ranked = session.review.rank(session.store, session.arm)
+        ranked = session.episode_review.rank(session.store, session.arm)
         counts = [(each, len(each.episodes)) for each in stores]
-        state = counts, current, self.failures.isChecked(), session.review.order, session.store.marks
+        state = counts, current, self.failures.isChecked(), session.episode_review.order, session.store.marks
         if ranked or state != self._listed:
             self._listed = state
             self._list(stores, current)
@@ -115,7 +115,7 @@ class EpisodesPanel(QWidget):
             None: phrase("Episode %1 has no mark now.", number),
         }
         with announcing(session, phrase("It was not saved")):
-            session.review.mark(session.store, episode, success)
+            session.episode_review.mark(session.store, episode, success)
             session.announce(told[success])
 
     def _to_mark(self) -> EpisodeAt | None:
@@ -130,8 +130,10 @@ class EpisodesPanel(QWidget):
 
     def _list(self, stores: list[Store], current: EpisodeAt | None) -> None:
         session = self._session
-        listed = partial(session.review.listed, time=session.playback.time, failures_only=self.failures.isChecked())
-        sorted_by, descending = session.review.order
+        listed = partial(
+            session.episode_review.listed, time=session.playback.time, failures_only=self.failures.isChecked()
+        )
+        sorted_by, descending = session.episode_review.order
         headings = [tr(each) for each in _HEADINGS]
         headings[sorted_by] += " ▾" if descending else " ▴"
         self.table.setHorizontalHeaderLabels(headings)
@@ -159,7 +161,7 @@ class EpisodesPanel(QWidget):
         parts = [phrase("%1 episodes, %2 failed", len(episodes), outcomes["failure"])]
         if outcomes["unknown"]:
             parts.append(phrase("%1 without an outcome", outcomes["unknown"]))
-        if len(episodes) > SHOWN and self._session.review.order[0] is EpisodeColumn.BEGAN:
+        if len(episodes) > SHOWN and self._session.episode_review.order[0] is EpisodeColumn.BEGAN:
             parts.append(phrase("the %1 nearest the cursor are listed", SHOWN))
         elif len(episodes) > SHOWN:
             parts.append(phrase("the first %1 are listed", SHOWN))
@@ -184,7 +186,7 @@ class EpisodesPanel(QWidget):
         return (own, at.time), cells, theme.now.warning if store.failed(at) else usual_colour
 
     def _straying(self, store: Store, episode: EpisodeAt) -> tuple[Words, Words]:
-        ranking = self._session.review.ranking
+        ranking = self._session.episode_review.ranking
         if store is not ranking.store:
             return "", ""
         straying = ranking.strayings.get(episode.key)
@@ -200,7 +202,7 @@ class EpisodesPanel(QWidget):
         session = self._session
         key = self.table.rows[row][0]
         episode = session.store.episode_before(key[1]) if isinstance(key, tuple) and key[0] else None
-        straying = session.review.ranking.strayings.get(episode.key) if episode else None
+        straying = session.episode_review.ranking.strayings.get(episode.key) if episode else None
         return straying.worst.time if straying else None
 
     def _point(self, row: int, column: int) -> None:
@@ -216,7 +218,7 @@ class EpisodesPanel(QWidget):
             self._go()
 
     def _sort(self, column: int) -> None:
-        self._session.review.sort_by(EpisodeColumn(column))
+        self._session.episode_review.sort_by(EpisodeColumn(column))
         self.refresh()
         self.table.scrollToTop()
 

@@ -11,6 +11,7 @@ from twindeck.console.panels.alarms import AlarmsPanel
 from twindeck.console.panels.banner import Banner
 from twindeck.console.panels.episodes import EpisodesPanel
 from twindeck.console.panels.incidents import IncidentsPanel
+from twindeck.console.panels.shift_bar import ShiftBar
 from twindeck.console.panels.signals import SignalsPanel
 from twindeck.console.panels.teleop import TeleopPanel
 from twindeck.console.panels.timeline import TimelinePanel
@@ -23,6 +24,7 @@ from twindeck.console.windows.docks import Docks
 class WindowParts:
     session: Session
     banner: Banner
+    shift_bar: ShiftBar
     viewport: Viewport
     timeline: TimelinePanel
     alarms: AlarmsPanel

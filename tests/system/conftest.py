@@ -5,6 +5,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
+from twindeck.console.dialogs.questions import Confirmation
 from twindeck.console.model.session import Session
 from twindeck.console.windows.main_window import MainWindow
 
@@ -84,6 +85,15 @@ class Driver:
         self.banner_says("TELEOP")
         self.at_rest()
 
+    def roll_back(self, read=lambda dialog: None):
+        """Whether it asks first depends on how the last episodes went."""
+        self.key("b", Qt.KeyboardModifier.ControlModifier)
+        for dialog in self.window.findChildren(Confirmation):
+            read(dialog)
+            self.click(dialog.yes)
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
+
     def at_rest(self):
         self.wait(0.1)
         self.until(
@@ -107,7 +117,8 @@ class Driver:
     def close(self):
         if not self.closed:
             self.closed = self.window.close()
-            assert self.session.monitor.child.poll() is not None, "the monitor was left behind"
+            own = self.session.monitor.own if self.session.live else self.session.monitor
+            assert own is None or own.child.poll() is not None, "the monitor was left behind"
 
 
 @pytest.fixture

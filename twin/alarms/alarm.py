@@ -10,6 +10,8 @@ from twindeck.twin.diagnosis.finding import Cause
 
 Priority = Literal["high", "medium", "low"]
 PRIORITIES: tuple[Priority, ...] = ("high", "medium", "low")
+OwnCause = Literal["storage", "console"]
+Key = tuple[str, str | None]
 
 
 class Consequence(Struct, frozen=True):
@@ -36,7 +38,7 @@ class Alarm(Struct, frozen=True, tag=True):
     number: int
     time: float  # the onset, which is earlier than the moment at which it was ``raised``
     raised: float
-    cause: Cause | Literal["storage", "console"]
+    cause: Cause | OwnCause
     priority: Priority
     layer: str  # the one in which the cause shows
     metric: str  # whose plot shows it best
@@ -51,6 +53,30 @@ class Alarm(Struct, frozen=True, tag=True):
     phrases: AlarmPhrases | None = None
     group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
     direction: tuple[float, float, float] | None = None  # of a push or an offset, in the base frame
+    # The cell's monitor adds the rest.
+    id: str = ""
+    acknowledged_by: str = ""
+    acknowledged_at: float | None = None
+    robot_ids: tuple[str, ...] = ()  # under which the robot bars Run for it
+
+    @property
+    def key(self) -> Key:
+        """Repeats have the same one."""
+        return self.cause, self.joint or self.group or None
+
+    @property
+    def is_open(self) -> bool:
+        """Until it has both cleared and been acknowledged."""
+        return self.cleared is None or not self.acknowledged_by
+
+    @property
+    def bars_running(self) -> bool:
+        return self.priority == "high" and not self.acknowledged_by
+
+    @property
+    def of_the_robot(self) -> bool:
+        """The others are about twindeck itself, and explain no incident."""
+        return self.cause not in ("storage", "console")
 
     @property
     def headline(self) -> Phrase:
@@ -91,3 +117,12 @@ class Alarm(Struct, frozen=True, tag=True):
         moves = sorted([(self.time, self.layer), *((each.time, each.layer) for each in self.consequences)])
         first = {layer: time for time, layer in reversed(moves)}
         return sorted(first.items(), key=lambda each: each[1])
+
+
+class Shelf(Struct, frozen=True, tag=True):
+    """Silences an alarm and its repeats. It is sent again without ``until`` when it ends."""
+
+    key: Key
+    who: str
+    time: float
+    until: float | None

@@ -19,7 +19,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from twindeck.comms.messages import Finite
+from twindeck.comms.messages import Finite, Name
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.drivers.ros2_conditions import Condition, ControllerActivity, StopTopic
@@ -42,6 +42,7 @@ class _Ros2Options(Section, frozen=True):
     manager: str | None = None  # the controller manager's node, if not the usual one; empty asks none
     joints: tuple[str, ...] = ()  # in the controller's order
     effort_gains: dict[str, Finite] = field(default_factory=dict)  # Nm for a unit of each joint's effort, if known
+    inputs: dict[Name, str] = field(default_factory=dict)  # Bool topics that are only shown
 
 
 class Ros2Robot:
@@ -81,6 +82,7 @@ class Ros2Robot:
         if options.commands:
             node.create_subscription(JointState, options.commands, partial(self._hear, True), qos_profile_sensor_data)
         self._conditions: list[Condition] = [subscribe(node) for subscribe in stop_topics]
+        self._inputs = {name: StopTopic(node, topic, Bool, _off) for name, topic in options.inputs.items()}
         self._nameless = options.controller.endswith("/commands")
         kind = Float64MultiArray if self._nameless else JointTrajectory
         self._out = node.create_publisher(kind, options.controller, 1) if connection.motion else None
@@ -92,7 +94,7 @@ class Ros2Robot:
         now = time.monotonic()
         if now - self._looked > _LOOK_SECONDS:
             self._looked = now
-            for condition in self._conditions:
+            for condition in (*self._conditions, *self._inputs.values()):
                 condition.look(now)
         stamp, self._stamp = self._stamp, None
         if stamp is None:
@@ -108,8 +110,10 @@ class Ros2Robot:
         self._first_heard = -math.inf  # from the first reading on, none is held back
         position, velocity, effort, command = np.where(now - self._heard[[0, 0, 0, 1]] < _OLDEST, self._values, np.nan)
         blocked = findings[0].cause if findings else ""
+        inputs = {name: topic.clear for name, topic in self._inputs.items()}
         known = bool(self._options.effort_gains)
-        return Reading(stamp, position, velocity, effort * self._gains, None, blocked, command, effort_is_torque=known)
+        effort = effort * self._gains
+        return Reading(stamp, position, velocity, effort, None, blocked, command, inputs=inputs, effort_is_torque=known)
 
     def write(self, targets: Floats) -> None:
         self._written = True
@@ -169,6 +173,10 @@ def _safety_mode(message: Any) -> str:
 
 def _stopped(message: Any) -> str:
     return "the robot is in a protective stop" if message.data else ""
+
+
+def _off(message: Any) -> str:
+    return "" if message.data else "off"
 
 
 def _running(message: Any) -> str:

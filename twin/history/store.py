@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from twindeck.comms.messages import Note, Status
-from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.alarms.alarm import Alarm, Key, Shelf
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import MapQuestion
 from twindeck.twin.history.image_store import ImageStore
+from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn
 from twindeck.twin.history.timeseries import TimeSeries
 from twindeck.twin.history.updates import (
     AuditAt,
@@ -75,6 +76,10 @@ class Store:
         self.notes: list[Note] = []
         self.marks: dict[str, bool] = {}
         """Whether an episode succeeded, by its key, where the user has said so in a replay."""
+        self.shelves: dict[Key, Shelf] = {}
+        self.people: list[SignIn | Handover] = []
+        self.missed_parts: list[MissedParts] = []
+        self.parts: dict[str, RecordingPart] = {}
         self._row: tuple[object, NDArray[np.float32]] = None, np.zeros(0, np.float32)
 
     def apply(self, update: Update) -> None:
@@ -121,6 +126,14 @@ class Store:
                 self.incidents[update.id] = update
             case Note() if update not in self.notes:
                 bisect.insort(self.notes, update, key=lambda each: each.time)
+            case Shelf():
+                self.shelves[update.key] = update
+            case SignIn() | Handover() if update not in self.people:
+                bisect.insort(self.people, update, key=lambda each: each.time)
+            case MissedParts():
+                self.missed_parts.append(update)
+            case RecordingPart():
+                self.parts[update.name] = update
             case Extras():
                 self.extras = update
             case Failure(text, question):
@@ -134,6 +147,11 @@ class Store:
     @property
     def limits(self) -> dict[str, float]:
         return self.layout.limits if self.layout else {}
+
+    @property
+    def handover(self) -> Handover | None:
+        """The last one."""
+        return next((each for each in reversed(self.people) if isinstance(each, Handover)), None)
 
     @property
     def start(self) -> float:

@@ -5,13 +5,15 @@ from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from twindeck.comms.messages import AuditEntry, Description, EpisodeEnded, Moment, Name, Note, Picture, Status, Text
 from twindeck.comms.phrases import Phrase, phrase
-from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.alarms.alarm import Alarm, Shelf
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, MapQuestion
+from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn, WhatIf
 from twindeck.twin.logs.joint_log import Clip, Signals
 from twindeck.twin.logs.picture_index import PictureIndex
 from twindeck.twin.spec.calibration import Calibration
@@ -114,13 +116,8 @@ class PictureAt(Struct, frozen=True, tag=True):
     picture: Picture
 
 
-class Attention(Struct, frozen=True, tag=True):
-    """From a window to its monitor, which works in larger and cheaper batches while its cell is out of view."""
-
-    in_view: bool
-
-
 LONGEST_NOTE = 1000
+_MOST_WHAT_IFS = 10
 TriggerKind = Literal["failure", "alarm", "takeover", "stop", "hold", "marked"]
 
 
@@ -148,6 +145,7 @@ class Review(Struct, frozen=True):
     cause: Name = ""
     note: Text = ""
     format: Literal[1] = 1
+    who: Name = ""
 
 
 class Incident(Struct, frozen=True, tag=True):
@@ -165,6 +163,7 @@ class Incident(Struct, frozen=True, tag=True):
     diagnosis: Alarm | None = None
     review: Review = Review()
     format: Literal[1] = 1
+    what_ifs: tuple[WhatIf, ...] = ()  # the newest for each version
 
     @property
     def time(self) -> float:
@@ -173,6 +172,10 @@ class Incident(Struct, frozen=True, tag=True):
     @property
     def verdict(self) -> str:
         return self.review.cause or self.cause
+
+    def with_what_if(self, what_if: WhatIf) -> "Incident":
+        others = (each for each in self.what_ifs if each.policy != what_if.policy)
+        return replace(self, what_ifs=(*others, what_if)[-_MOST_WHAT_IFS:])
 
 
 class Extras(Struct, frozen=True, tag=True):
@@ -191,7 +194,6 @@ class Health(Struct, frozen=True, tag=True):
     samples: int = 0
     lost: int = 0
     malformed: int = 0
-    not_shown: int = 0  # updates that the window was too slow to take
     recording: str = ""
     recording_problem: str = ""
     progress: float = 1.0  # through a log
@@ -210,6 +212,6 @@ class Failure(Struct, frozen=True, tag=True):
     question: MapQuestion | None = None
 
 
-Result = Layout | Frames | StatusAt | AuditAt | EpisodeAt | Alarm | Incident
+Result = Layout | Frames | StatusAt | AuditAt | EpisodeAt | Alarm | Incident | Shelf | SignIn | Handover | MissedParts
 """What the twin made of the stream. A recording keeps these too."""
-Update = Result | Note | Series | PictureAt | PictureIndex | Extras | Health | Failure
+Update = Result | Note | Series | PictureAt | PictureIndex | Extras | Health | Failure | RecordingPart

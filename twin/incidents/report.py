@@ -18,7 +18,10 @@ from twindeck.twin.alarms.causes import cause_name
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.metrics import METRICS
 from twindeck.twin.fidelity.task import wilson
+from twindeck.twin.history.counts import counts_of
 from twindeck.twin.history.coverage import coverage, has_values
+from twindeck.twin.history.durations import length
+from twindeck.twin.history.shift_records import Handover
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.incidents.catalogue import cause_text, ranked, what_happened
@@ -30,6 +33,8 @@ _WIDTH = 1000
 def shift_report(store: Store, incidents: Sequence[Incident], language: str = "en", translate: Translate = str) -> str:
     """``incidents`` are those of the store, with their reviews. ``translate`` leads from English to ``language``."""
     layout = store.layout
+    # One from the shift before is in this recording too if it was reviewed since.
+    incidents = [each for each in incidents if each.time > store.start - 1]
     span = max(store.end - store.start, 1e-3)
     epoch = layout.epoch if layout else None
 
@@ -47,6 +52,7 @@ def shift_report(store: Store, incidents: Sequence[Incident], language: str = "e
     ]
     failures = [each.time for each in store.episodes if each.episode.failed and each.episode.counts]
     working = sum(end - start for status, start, end in stretches if status.mode == "policy") or span
+    counts = counts_of(store)
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ROOT / "report"),
         autoescape=True,
@@ -60,6 +66,8 @@ def shift_report(store: Store, incidents: Sequence[Incident], language: str = "e
         began=clock(store.start, "%Y-%m-%d %H:%M:%S"),
         ended=clock(store.end, "%Y-%m-%d %H:%M:%S"),
         span=span,
+        counts=counts,
+        handovers=[each for each in store.people if isinstance(each, Handover)],
         policies=_policies(store),
         interventions=_interventions(stretches),
         failures=failures,
@@ -78,13 +86,6 @@ def shift_report(store: Store, incidents: Sequence[Incident], language: str = "e
         ticks=[store.start + span * index / 4 for index in range(5)],
         **{each.__name__: each for each in (phrase, clock, across, length, what_happened, cause_text)},
     )
-
-
-def length(seconds: float) -> Phrase:
-    hours, rest = divmod(round(seconds), 3600)
-    if hours:
-        return phrase("%1 h %2 min", hours, rest // 60)
-    return phrase("%1 min %2 s", *divmod(rest, 60)) if rest >= 60 else phrase("%1 s", rest)
 
 
 def _policies(store: Store) -> list[dict[str, Any]]:

@@ -112,6 +112,9 @@ class Estimator:
             self._contacts.see(place(message.time), message)
             self.diagnosis.note(message, place)
         elif isinstance(message, Status):
+            if message.mode == "teleop" and self._mode != "teleop":
+                self.records[message.policy].add_takeover()
+                self._refresh()
             self._mode = message.mode
             self._held = is_held_by_a_fault(message)
             self._run_policy(message.policy)

@@ -20,6 +20,7 @@ from twindeck.twin.world.conditions import Conditions, perturbed
 from twindeck.twin.world.world import World
 
 _DOOR_OPEN = phrase("the cell's door is open").template
+_DOOR_CLOSED = phrase("door closed").template
 _DEFAULT_JOINT = 1
 _WARM_UP_TICKS = 2500
 _LATENESSES = 4999  # after which they repeat
@@ -66,6 +67,7 @@ class Plant(World):
         reading.position += late * velocity
         reading.velocity += late / self.period * (velocity - self._speed_before)
         reading.blocked = _DOOR_OPEN if self._door_open else ""
+        reading.inputs = {_DOOR_CLOSED: not self._door_open}
         return reading
 
     def write(self, command: Floats) -> None:

@@ -15,7 +15,7 @@ from twindeck.comms.messages import Streamed
 from twindeck.console.child_processes import closing_event
 from twindeck.console.cli.metrics import MetricsOptions, Otlp, Prometheus
 from twindeck.console.cli.monitor import Monitored, cell_monitor, logbook_folder
-from twindeck.console.cli.options import Bind, Overwrite, Port, Tied, say, warn
+from twindeck.console.cli.options import Bind, Overwrite, Port, Tied, say, warn, warning_lines
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import check_output, file_name, home, key_ring, replacing
 

@@ -47,6 +47,10 @@ class Code(Enum):
     NO_CONSOLE = Effect.HOLD, phrase("this cell needs an operator's console, and none is connected")
     NO_POLICY = Effect.HOLD, phrase("this cell has no policy: deploy one first")
     NO_JOINT_READING = Effect.HOLD, phrase("a joint sensor gives no reading")
+    TORQUES_IN_DOUBT = (
+        Effect.HOLD,
+        phrase("the efforts may not be torques, so no collision would be felt: take over and move the arm"),
+    )
     NOT_FOLLOWING = Effect.HOLD, phrase("the arm is not following its commands")
     NO_CONTROL = Effect.HOLD, phrase("the robot took no commands within %1 s")
     WAY_HOME_BLOCKED = Effect.HOLD, phrase("the way home is blocked")
@@ -148,6 +152,7 @@ class Code(Enum):
     STATE_REFUSED = Effect.WARN, phrase("the robot cannot store its state (%1), so it will restart stopped")
     AUDIT_LOG_REFUSED = Effect.WARN, phrase("the robot cannot write its audit log (%1)")
     DISK_STALLED = Effect.WARN, phrase("the robot's disk does not answer, so its state is not being stored")
+    NO_TORQUES = Effect.WARN, phrase("the robot gives no joint torques, so it will not hold for a collision")
     DEPLOY_FAILED = Effect.WARN, phrase("%1 was refused: %2")
     PROBATION_FAILED = Effect.WARN, phrase("%1 failed its probation (%2)")
     PROBATION_ROLLED_BACK = Effect.WARN, phrase("%1 failed its probation (%2), so the robot went back to %3")

@@ -26,6 +26,7 @@ class Reading:
     absent: Sequence[int] = ()  # the model's joints that the driver does not have; the agent fills it in
     inputs: Mapping[str, bool | None] = field(default_factory=dict)  # a door or the like, for show; None if unknown
     effort_is_torque: bool = False  # if the driver knows that for certain; otherwise it is checked against gravity
+    effort_in_doubt: bool = False  # that check has set the efforts aside; the agent fills it in
 
 
 class Driver(Protocol):

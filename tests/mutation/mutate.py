@@ -26,7 +26,12 @@ from mutants import mutants_of
 
 ROOT = Path(__file__).parents[2]
 MUTATED = ["agent/**/*.py", "drivers/interlock.py", "gate/verdict.py"]
-TESTS = ["tests/twin/agent", "tests/twin/drivers/test_interlock.py", "tests/twin/gate/test_verdict.py"]
+TESTS = [
+    "tests/twin/agent",
+    "tests/twin/drivers/test_interlock.py",
+    "tests/twin/drivers/test_efforts_in_doubt.py",
+    "tests/twin/gate/test_verdict.py",
+]
 KILLERS = ROOT / "build" / "mutation.json"
 """The test that killed each mutant when it was last tried, or nothing for a survivor."""
 _QUICK = "not (unmutated or slow or window)"

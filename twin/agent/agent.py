@@ -191,7 +191,7 @@ class Agent:
             status.events,
             probation=self._deployments.standing,
             release=self._deployments.outcome,
-            trouble=self.controller.broken or self.journal.trouble,
+            trouble=self.controller.broken or self.journal.trouble or self.controller.unguarded,
         )
         return replace(
             status,

@@ -89,6 +89,12 @@ class Controller:
     def at_rest(self) -> bool:
         return self.motion.resting and self._still()
 
+    @property
+    def unguarded(self) -> Event | None:
+        """Why the collision detector that the calibration provides cannot work."""
+        blind = self.collision_detector is not None and np.isnan(self.reading.effort).all()
+        return Code.NO_TORQUES() if blind else None
+
     def tick(self, now: float) -> None:
         reading, motion, supervisor = self.reading, self.motion, self.supervisor
         supervisor.hardware(Code.HARDWARE_STOP(Phrase(reading.blocked)) if reading.blocked else self.broken, now)
@@ -300,6 +306,8 @@ class Controller:
         policy, task, safety = self.versions.active, self._task, self._safety
         if isinstance(policy, NoPolicy):
             raise DrivingFault(Code.NO_POLICY())
+        if reading.effort_in_doubt and self.collision_detector is not None:
+            raise DrivingFault(Code.TORQUES_IN_DOUBT())
         if task is not None and task.objects and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
             raise DrivingFault(Code.OBJECTS_NOT_SEEN())
         if task is None or isinstance(self._episodes, NoEpisodes) or self._episodes.phase == "running":

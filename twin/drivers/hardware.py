@@ -192,10 +192,17 @@ class Hardware:
         command = self._check.angles(spread(reading.command))
         while self._check.notes:
             logging.getLogger(__name__).warning("Warning: %s", self._check.notes.popleft())
-        absent = [joint for joint in range(len(position)) if joint not in columns]
-        velocity = np.nan_to_num(velocity)
-        inputs = {name: None if value is None else bool(value) for name, value in reading.inputs.items()}
-        return Reading(moment, position, velocity, effort, None, reading.blocked, command, absent=absent, inputs=inputs)
+        return Reading(
+            moment,
+            position,
+            np.nan_to_num(velocity),
+            effort,
+            blocked=reading.blocked,
+            command=command,
+            absent=[joint for joint in range(len(position)) if joint not in columns],
+            inputs={name: None if value is None else bool(value) for name, value in reading.inputs.items()},
+            effort_in_doubt=self._check.doubts_efforts,
+        )
 
     def _hear_outside(self, now: float, own: Sequence[Received]) -> None:
         """Their clock is unknown, so each counts from when it arrives."""

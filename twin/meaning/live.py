@@ -52,6 +52,10 @@ class LiveCheck:
         self._agreeing = 0
         self._looked = -math.inf
 
+    @property
+    def doubts_efforts(self) -> bool:
+        return self._kind not in PROVEN
+
     def positions(self, position: Floats) -> Floats:
         """In SI units. Raises InputError once they are known to be in none that can be used."""
         if not self.in_degrees:

@@ -40,6 +40,7 @@ from twindeck.console.windows.error_handler import run_each
 from twindeck.console.windows.menus import fill_menu_bar
 from twindeck.console.windows.window_parts import WindowParts
 from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.history.shift_records import Handover
 
 _POLL_MS = 4
 _LINK_MS = 20
@@ -48,6 +49,8 @@ _GPU_FRAME_SECONDS = 0.014
 _BETWEEN_FRAMES = 0.002
 _TEXT_SECONDS = 0.2
 open_windows: set["MainWindow"] = set()
+_shown_handovers: set[Handover] = set()
+"""A cell of a line gets a new window each time that it is entered."""
 
 
 class Panel(Protocol):
@@ -68,7 +71,6 @@ class MainWindow(QMainWindow):
         self.session = session
         self._text_at = 0.0
         self._had_control = False
-        self._handover_shown: object = None
         self._modelled = True
         self._leave = leave
         self._make_anew = partial(MainWindow, session, asks=asks, leave=leave)
@@ -228,10 +230,10 @@ class MainWindow(QMainWindow):
         """To whoever it is for, once, and not over an alarm or the jog buttons."""
         session = self.session
         handover = session.shift.handover if session.shift else None
-        if handover is None or handover.to != session.person or handover == self._handover_shown:
+        if handover is None or handover.to != session.person or handover in _shown_handovers:
             return
         if not self._had_control and not any(row.calling for row in session.alarm_list.rows):
-            self._handover_shown = handover
+            _shown_handovers.add(handover)
             self.tabs.setCurrentWidget(self.shift)
 
     def _refresh_title_and_tabs(self) -> None:

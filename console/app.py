@@ -108,7 +108,7 @@ class _ScreenshotTaker:
             begun = len(store) or waited > _SCREENSHOT_PATIENCE or self._seconds >= _ENOUGH_DATA
             ready = waited >= self._seconds and bool(begun) and (session.live or session.playback.wanted is None)
         elif session.live:
-            ready = store.end - store.start >= _ENOUGH_DATA
+            ready = self._has_live_data()
             if not ready and waited > _SCREENSHOT_PATIENCE:
                 problem = store.health.problem or "the robot sent no data"
         else:
@@ -123,6 +123,13 @@ class _ScreenshotTaker:
             problem = self._save()
         self.problem = problem
         QApplication.closeAllWindows()
+
+    def _has_live_data(self) -> bool:
+        """A tile is sent no frames. A cell that stays silent does not keep the rest of its line waiting for ever."""
+        if isinstance(self._window, MainWindow):
+            return self._session.store.end - self._session.store.start >= _ENOUGH_DATA
+        heard = [bool(each.summary and each.summary.position) for each in self._window.fleet.sessions]
+        return all(heard) or (any(heard) and time.monotonic() - self._began > _SCREENSHOT_PATIENCE)
 
     def _save(self) -> str:
         """Returns the problem, if any."""

@@ -23,7 +23,7 @@ def alarm_words(session: Session, alarm: Alarm, *, calling: bool = False) -> Phr
         return alarm.words(began) if calling else phrase("%1 at %2.", alarm.headline, began)
     if alarm.cleared is None:
         return phrase("%1 since %2.", alarm.headline, began)
-    return phrase("%1, from %2 until %3.", alarm.headline, began, session.clock_text(alarm.cleared))
+    return phrase("Ended at %1: %2 (from %3).", session.clock_text(alarm.cleared), alarm.headline, began)
 
 
 def alarm_notice(session: Session, *, brief: bool = False) -> Notice:

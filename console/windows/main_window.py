@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QColor, QDragEnterEvent, QDropEvent
@@ -49,7 +50,7 @@ _GPU_FRAME_SECONDS = 0.014
 _BETWEEN_FRAMES = 0.002
 _TEXT_SECONDS = 0.2
 open_windows: set["MainWindow"] = set()
-_shown_handovers: set[Handover] = set()
+_shown_handovers: WeakKeyDictionary[Session, Handover] = WeakKeyDictionary()
 """A cell of a line gets a new window each time that it is entered."""
 
 
@@ -230,10 +231,10 @@ class MainWindow(QMainWindow):
         """To whoever it is for, once, and not over an alarm or the jog buttons."""
         session = self.session
         handover = session.shift.handover if session.shift else None
-        if handover is None or handover.to != session.person or handover in _shown_handovers:
+        if handover is None or handover.to != session.person or handover == _shown_handovers.get(session):
             return
         if not self._had_control and not any(row.calling for row in session.alarm_list.rows):
-            _shown_handovers.add(handover)
+            _shown_handovers[session] = handover
             self.tabs.setCurrentWidget(self.shift)
 
     def _refresh_title_and_tabs(self) -> None:

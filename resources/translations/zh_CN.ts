@@ -389,10 +389,6 @@
         <translation>%1（用于随机化）</translation>
     </message>
     <message>
-        <source>%1, from %2 until %3.</source>
-        <translation>%1，从 %2 到 %3。</translation>
-    </message>
-    <message>
         <source>%1, held out</source>
         <translation>%1（留出数据）</translation>
     </message>
@@ -1069,6 +1065,10 @@ control</source>
     <message>
         <source>End the tour</source>
         <translation>结束教程</translation>
+    </message>
+    <message>
+        <source>Ended at %1: %2 (from %3).</source>
+        <translation>已于 %1 结束：%2（始于 %3）。</translation>
     </message>
     <message>
         <source>Engineer layout</source>

@@ -173,7 +173,7 @@ def test_a_collision_is_acknowledged_and_handed_over_at_one_console_and_seen_at_
     live.until(
         lambda: window.shift_bar.people.person.text() == "Signed in: Bo" and not window.findChild(HandoverDialog)
     )
+    other.session.sign_in("Bo")
     other.window.show()
-    other.window.tabs.setCurrentWidget(other.window.shift)
     other.until(lambda: "“Something hit the tool”" in other.window.shift.handover.toPlainText())
-    assert window.shift.isVisible() and "Not running" in other.window.shift.handover.toPlainText()
+    assert other.window.shift.isVisible() and "Not running" in other.window.shift.handover.toPlainText()

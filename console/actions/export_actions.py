@@ -11,11 +11,14 @@ from PySide6.QtWidgets import QWidget
 from twindeck.comms.phrases import phrase
 from twindeck.console.actions.jobs_bar import JobsBar
 from twindeck.console.dialogs.questions import announcing, choose_output
+from twindeck.console.model.holders import is_loaded, shares
 from twindeck.console.model.session import Session
 from twindeck.console.model.signal_names import SignalName
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.derived import DERIVED
-from twindeck.twin.sources.plotted_signals import PlottedSignal, spool
+from twindeck.twin.history.shift_records import Handover
+from twindeck.twin.history.store import Store
+from twindeck.twin.sources.plotted_signals import Piece, PlottedSignal, spool
 from twindeck.twin.storage import check_output, file_name, replacing, scratch_folder
 
 _NOT_EXPORTED = phrase("It was not exported")
@@ -48,11 +51,18 @@ class ExportActions:
         selected = session.playback.loop
         stretch = [f"--start={selected[0]!r}", f"--end={selected[1]!r}"] if selected else []
 
+        handovers = [each.time for each in session.store.people if isinstance(each, Handover)] if session.live else []
+
         def write(path: Path) -> None:
             options = [*stretch, *session.source_options.arguments(), *_replacing(path)]
-            self._start("export-range", [*options, "--", str(session.file)], path)
+            moment = selected[0] if selected else None
+            session.with_file(
+                lambda file: self._start("export-range", [*options, "--", str(file)], path), moment, whole=True
+            )
 
-        if session.live and not session.store.health.recording:
+        if selected and any(selected[0] < each < selected[1] for each in handovers):
+            session.announce(phrase("Each shift has a recording of its own: select a range within one."), "warning")
+        elif session.live and not session.store.health.recording:
             session.announce(phrase("Nothing is being recorded, but the plotted signals can be exported."), "warning")
         else:
             choose_output(
@@ -62,7 +72,8 @@ class ExportActions:
     def export_plotted(self, suffix: str) -> None:
         session = self._session
         signals = session.board.plotted
-        span = session.playback.loop or (session.store.start, session.store.end)
+        first = session.store.frames.start if session.live and len(session.store.frames) else session.store.start
+        span = session.playback.loop or (first, session.store.end)
 
         def write(path: Path) -> None:
             self._copies.append(self._copy(signals, span, path, _replacing(path)))
@@ -108,17 +119,21 @@ class ExportActions:
         """Waits for signals that are still being read or worked out, so that none is cut short."""
         session = self._session
         store = session.store
-        while not all(session.board.reaches(store, each.column, span[1]) for each in signals):
+        while not all(session.board.is_complete(store, each.column, *span) for each in signals):
             if store is not session.store:
                 raise InputError(phrase("the log was read again meanwhile"))
             session.announce(phrase("The export waits for signals that are still being worked out…"))
             session.board.advance(store)
             yield
-        found = {_plotted(each): store.timeseries_of(each.column, span[0]) for each in signals}
-        series = {signal: own for signal, own in found.items() if own is not None}
+        if not is_loaded(store, *span):
+            raise InputError(
+                phrase("part of that range is not loaded: export the range itself, or replay the recording")
+            )
+        found = {_plotted(each): _pieces(store, each.column, span) for each in signals}
+        pieces = {signal: own for signal, own in found.items() if own}
         self._scratch = self._scratch or tempfile.TemporaryDirectory(dir=scratch_folder(), ignore_cleanup_errors=True)
         folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
-        yield from spool(folder, series, span, store.origin, store.layout.epoch if store.layout else None)
+        yield from spool(folder, pieces, store.origin, store.layout.epoch if store.layout else None)
         shown = [f"--shown={each}" for each in (session.log, session.source_options.map) if each]
         self._start("export-plotted", [*shown, *options, "--", str(folder)], path)
 
@@ -131,6 +146,11 @@ class ExportActions:
         layout = session.store.layout
         title = session.log.resolve().stem if session.log else (layout.description.name if layout else "")
         return f"{file_name(title)}-{what}{suffix}"
+
+
+def _pieces(store: Store, column: str, span: tuple[float, float]) -> list[Piece]:
+    found = ((own.timeseries_of(column, start), start, end) for own, start, end in shares(store, *span))
+    return [(series, start, end) for series, start, end in found if series is not None]
 
 
 def _replacing(path: Path) -> list[str]:

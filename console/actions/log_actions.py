@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.phrases import phrase
 from twindeck.console.dialogs.answer_dialog import AnswerDialog
-from twindeck.console.dialogs.questions import announcing, ask_number, choose_file, choose_logs, offer
+from twindeck.console.dialogs.questions import Confirmation, announcing, ask_number, choose_file, choose_logs
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.session import Session
 from twindeck.twin.errors import MapQuestion
@@ -121,7 +121,7 @@ class LogActions:
         if saved := preview and preview.saved_map():
             text = phrase("The map %1 was made for a table with the same columns.", saved.name)
             answers = {phrase("Use this map"): lambda: self.dropped([saved]), phrase("Make another"): self.map_columns}
-            offer(self._window, phrase("Use a saved map"), text, answers)
+            Confirmation(self._window, phrase("Use a saved map"), text, answers).show()
         else:
             self._ask()
 

@@ -31,9 +31,8 @@ def roll_back(parent: QWidget, session: Session, version: str) -> None:
         return
     words = phrase("%1. Only an engineer can bring it back. Roll back to %2 all the same?", reason, version)
     keep = phrase("Keep %1", session.status.policy)
-    dialog = Confirmation(parent, phrase("Roll back"), words, phrase("Roll back to %1", version), keep)
-    dialog.accepted.connect(lambda: request(session, order))
-    dialog.show()
+    answers = {phrase("Roll back to %1", version): lambda: request(session, order)}
+    Confirmation(parent, phrase("Roll back"), words, answers, keep).show()
 
 
 class WhenDisabled(QObject):

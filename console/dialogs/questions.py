@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -69,22 +70,6 @@ def question(parent: QWidget, title: Phrase, label: Phrase) -> QInputDialog:
     return _set_up(QInputDialog(parent), title, label)
 
 
-def offer(parent: QWidget, title: Phrase, text: Phrase, answers: Mapping[Phrase, Callable[[], object]]) -> None:
-    """A button for each answer, of which the first is the default."""
-    dialog = QDialog(parent)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setWindowTitle(tr(title))
-    buttons = [button(label, "", dialog.accept) for label in answers]
-    for each, answer in zip(buttons, answers.values(), strict=True):
-        each.clicked.connect(lambda _checked=False, answer=answer: answer())
-    buttons[0].setDefault(True)
-    cancel = button(phrase("Cancel"), "", dialog.reject)
-    dialog.setLayout(
-        vbox(QLabel(tr(text), textFormat=Qt.TextFormat.PlainText), hbox(None, *buttons, cancel), margin=12)
-    )
-    dialog.show()
-
-
 def too_long(text: str, longest: int = LONGEST_NOTE) -> Phrase:
     """What to tell whoever is typing, if anything."""
     length = len(text.strip())
@@ -123,19 +108,32 @@ def ask_text(
 
 
 class Confirmation(QDialog):
-    """Enter and Escape both leave things as they are."""
+    """A button for each answer. Enter gives the first, or with ``keep`` it leaves things as they are."""
 
-    def __init__(self, parent: QWidget, title: Phrase, words: Phrase, yes: Phrase, no: Phrase) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        title: Phrase,
+        words: Phrase,
+        answers: Mapping[Phrase, Callable[[], object]],
+        keep: Phrase = NOTHING,
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr(title))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.words = paragraph(words)
-        self.yes = button(yes, "", self.accept)
-        self.no = button(no, "", self.reject)
-        self.setLayout(vbox(self.words, hbox(None, self.yes, self.no), margin=14, spacing=14))
-        self.no.setDefault(True)
-        self.no.setFocus()
+        buttons = [button(label, "", partial(self._answer, then)) for label, then in answers.items()]
+        self.yes = buttons[0]
+        no = button(keep or phrase("Cancel"), "", self.reject)
+        self.setLayout(vbox(self.words, hbox(None, *buttons, no), margin=14, spacing=14))
+        default = no if keep else self.yes
+        default.setDefault(True)
+        default.setFocus()
         self.resize(460, 110)
+
+    def _answer(self, then: Callable[[], object]) -> None:
+        self.accept()
+        then()
 
 
 def ask_number(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from twindeck.comms.phrases import Phrase, Words, phrase, verbatim
+from twindeck.comms.phrases import NOTHING, Phrase, Words, phrase, verbatim
 from twindeck.console.model.alarm_texts import LEVELS, MOMENTARY, alarm_words
 from twindeck.console.model.operator_requests import Level
 from twindeck.console.model.plain_words import plain_alarm
@@ -28,7 +28,8 @@ class AlarmEntry:
     session: Session
     row: AlarmRow
     state: Phrase
-    words: Phrase
+    words: Phrase  # of its worst occurrence
+    latest: Phrase  # of its newest, if that is another
     level: Level | None
 
     @property
@@ -43,7 +44,8 @@ def open_entries(sessions: Iterable[Session], *, plain: bool) -> list[AlarmEntry
             session,
             row,
             _state(session, row),
-            alarm_words(session, plain_alarm(row.newest) if plain else row.newest, calling=row.calling),
+            _words(session, row, row.worst, plain=plain),
+            NOTHING if row.worst is row.newest else _words(session, row, row.newest, plain=plain),
             None if row.shelf else LEVELS[row.newest.priority],
         )
         for session in sessions
@@ -54,11 +56,11 @@ def open_entries(sessions: Iterable[Session], *, plain: bool) -> list[AlarmEntry
     )
 
 
-def empty_list_text(sessions: Iterable[Session]) -> Phrase:
+def empty_list_text(sessions: Iterable[Session], all_quiet: Phrase) -> Phrase:
     """A monitor that is not heard may have alarms."""
     if any(each.monitor_problem for each in sessions):
         return phrase("Alarms are unknown without the cell's monitor")
-    return phrase("No alarms")
+    return all_quiet
 
 
 def history(session: Session, least: Priority, since: float) -> list[Alarm]:
@@ -85,6 +87,10 @@ def history_cells(session: Session, alarm: Alarm, *, plain: bool) -> tuple[Words
         seen or "–",
         (plain_alarm(alarm) if plain else alarm).headline,
     )
+
+
+def _words(session: Session, row: AlarmRow, alarm: Alarm, *, plain: bool) -> Phrase:
+    return alarm_words(session, plain_alarm(alarm) if plain else alarm, calling=row.calling)
 
 
 def _state(session: Session, row: AlarmRow) -> Phrase:

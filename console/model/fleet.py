@@ -11,8 +11,11 @@ from twindeck.comms.requests import Release, RollBack, Stop
 from twindeck.console.model.alarm_texts import alarm_notice
 from twindeck.console.model.notices import ANNOUNCED_SECONDS, banner_lines, probation_text
 from twindeck.console.model.operator_requests import Notice, refusal_of
+from twindeck.console.model.plain_words import score_text
 from twindeck.console.model.session import Session
 from twindeck.console.model.shift_texts import parts_text
+from twindeck.twin.fidelity.metrics import WEIGHTS
+from twindeck.twin.history.coverage import Coverage, coverage
 from twindeck.twin.history.durations import length
 
 
@@ -58,6 +61,11 @@ class Fleet:
                 session.update()
                 if self.entered is not None and session.person != self.entered.person:
                     session.sign_in(self.entered.person)
+
+    def all_quiet(self) -> Phrase:
+        """What to say while no cell has an alarm. Each tile says what holds for its own."""
+        texts = {_coverage(each).all_quiet for each in self.sessions}
+        return texts.pop() if len(texts) == 1 else phrase("No alarms in what was watched")
 
     def notice(self) -> Notice:
         """How the last STOP ALL went, above the answer to whatever was done since."""
@@ -130,6 +138,8 @@ def tile_of(session: Session) -> FleetCell:
     first, second = banner_lines(session)
     alarm = alarm_notice(session, brief=True)
     remark = (second if alarm.text else first).text or (probation_text(status) if status else NOTHING)
+    if not remark and session.summary is not None and (watched := _coverage(session)).unwatched:
+        remark = watched.all_quiet
     calling = any(row.calling for row in session.alarm_list.rows)
     waiting = mode in ("no link", "hold") and not calm
     needs_operator = calling or waiting or session.summary is None or (first.level == "alarm" and not alarm.text)
@@ -148,6 +158,11 @@ def tile_of(session: Session) -> FleetCell:
     )
 
 
+def _coverage(session: Session) -> Coverage:
+    """A tile is sent no signals, so it goes by the model and the calibration alone."""
+    return coverage(session.store.layout, lambda _: True)
+
+
 def _since(session: Session) -> Phrase:
     """After the first minute it changes once a minute, and so does the tile."""
     summary = session.summary
@@ -160,8 +175,11 @@ def _since(session: Session) -> Phrase:
 def _fidelity(session: Session) -> Phrase:
     if session.summary is None:
         return phrase("no monitor")
-    score = session.summary.figures.get("score", math.nan)
-    return phrase("Fidelity –") if session.stale or math.isnan(score) else phrase("Fidelity %1", f"{score:.0f}")
+    figures = session.summary.figures
+    score = figures.get("score", math.nan)
+    if session.stale or math.isnan(score):
+        return phrase("Fidelity –")
+    return score_text(score, {layer: figures.get(f"{layer}.verdict", math.nan) for layer in WEIGHTS}, plain=True)
 
 
 def _why_not(ticket: Ticket | None) -> Phrase:

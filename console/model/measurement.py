@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from twindeck.console.model.holders import holder, is_loaded, shares
 from twindeck.console.model.playback import Playback
 from twindeck.console.model.signal_names import SignalName
 from twindeck.console.model.value_axis import digits_between
@@ -29,16 +30,29 @@ class Measurement(NamedTuple):
 
 def sample_at(store: Store, column: str, time: float) -> tuple[float, float]:
     """When the newest that is not later than ``time`` was taken, and its value. In a gap, NaN."""
-    series = store.timeseries_of(column, time)
+    series = holder(store, time).timeseries_of(column, time)
     return (time, math.nan) if series is None else series.sample(column, time)
 
 
 def measure(store: Store, signal: SignalName, start: float, end: float) -> Measurement:
-    series = store.timeseries_of(signal.column, start)
-    statistics = Statistics() if series is None else series.statistics(signal.column, start, end)
+    statistics = _statistics(store, signal.column, start, end)
     _, at_a = sample_at(store, signal.column, start)
     _, at_b = sample_at(store, signal.column, end)
     return Measurement(*(value * signal.scale for value in (at_a, at_b, at_b - at_a, *statistics)))
+
+
+def _statistics(store: Store, column: str, start: float, end: float) -> Statistics:
+    """None of a range that is loaded only in part. Where several stores share it, each weighs by its time."""
+    found: list[tuple[float, Statistics]] = []
+    for own, first, last in shares(store, start, end) if is_loaded(store, start, end) else ():
+        series = own.timeseries_of(column, first)
+        statistics = Statistics() if series is None else series.statistics(column, first, last)
+        if not math.isnan(statistics.least):
+            found.append((max(last - first, 1e-9), statistics))
+    if len(found) < 2:
+        return found[0][1] if found else Statistics()
+    mean = sum(seconds * each.mean for seconds, each in found) / sum(seconds for seconds, _ in found)
+    return Statistics(min(each.least for _, each in found), max(each.greatest for _, each in found), mean)
 
 
 def duration_text(seconds: float) -> str:

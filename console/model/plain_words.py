@@ -1,10 +1,12 @@
 """The twin's measures as the operator's layout words them. The engineer's keeps their own names and units."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.fidelity.metrics import METRICS, Metric
+from twindeck.twin.fidelity.metrics import LAYER_NAMES, METRICS, Layer, Metric
+from twindeck.twin.fidelity.score import AT_THE_LIMIT, JUDGED
 
 PLAIN_LAYER_NAMES: dict[str, Phrase] = {
     "physical": phrase("motion"),
@@ -29,6 +31,14 @@ _SELDOM_TITLES = {
     "chunk_disagreement": phrase("Changes of mind"),
 }
 _WITHOUT_EVERYDAY_UNIT = ("kl", "action_distance", "chunk_disagreement")
+
+
+def score_text(score: float, verdicts: Mapping[Layer, float], *, plain: bool) -> Phrase:
+    """One that rests on a single layer says so."""
+    names = PLAIN_LAYER_NAMES if plain else LAYER_NAMES
+    judged = [names[layer] for layer, each in verdicts.items() if each in JUDGED]
+    number = phrase("%1, %2 only", f"{score:.0f}", judged[0]) if len(judged) == 1 else f"{score:.0f}"
+    return phrase("▲ Fidelity %1", number) if score <= AT_THE_LIMIT else phrase("Fidelity %1", number)
 
 
 def plain_metric(metric: Metric, limit: float | None, *, always: bool = False) -> Metric | None:

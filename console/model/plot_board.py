@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from twindeck.comms.phrases import phrase
 from twindeck.console.model.derived_names import derived_name
+from twindeck.console.model.holders import loaded_past, shares
 from twindeck.console.model.plot_layouts import MOST_CURVES, MOST_DERIVED, MOST_PLOTS, Plot, PlotLayout
 from twindeck.console.model.signal_names import SignalName, signals_in
 from twindeck.twin.errors import InputError
@@ -129,6 +130,8 @@ class PlotBoard:
 
     def advance(self, store: Store) -> None:
         """Brings the derived signals on, for a few milliseconds at most. They are kept among the store's signals."""
+        for past in loaded_past(store):
+            self.advance(past)
         if not self.derivations and store not in self._derived:
             return
         derived = self._derived.setdefault(store, {})
@@ -141,6 +144,10 @@ class PlotBoard:
         for derivation in self.derivations.values():
             if own := self._series_for(store, derivation):
                 self._catch_up(store, own, deadline)
+
+    def is_complete(self, store: Store, column: str, start: float, end: float) -> bool:
+        """Whether no more samples are to come in that time, from any store that has a share of it."""
+        return all(self.reaches(each.store, column, each.end) for each in shares(store, start, end))
 
     def reaches(self, store: Store, column: str, end: float) -> bool:
         """Whether the column has all the samples up to ``end`` that it will ever have."""

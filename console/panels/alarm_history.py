@@ -4,7 +4,7 @@ import math
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from twindeck.comms.phrases import phrase
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.alarm_entries import empty_list_text, history, history_cells
@@ -47,12 +47,12 @@ class AlarmHistory(QWidget):
         """The selected one, or else the first."""
         return self._alarms.get(self.table.chosen) or next(iter(self._alarms.values()), None)
 
-    def refresh(self, *, plain: bool) -> None:
+    def refresh(self, all_quiet: Phrase, *, plain: bool) -> None:
         session = self._session
         found = history(session, self.priority.currentData(), self._since())
         wanted = self.search.text().strip().casefold()
         every = len(session.alarm_list.history)
-        self.table.show_empty(phrase("No alarm fits the filters") if every else empty_list_text([session]))
+        self.table.show_empty(phrase("No alarm fits the filters") if every else empty_list_text([session], all_quiet))
         if (found, wanted, plain) == self._listed:
             return
         self._listed = found, wanted, plain

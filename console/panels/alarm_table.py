@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from twindeck.comms.phrases import Words, phrase
+from twindeck.comms.phrases import Phrase, Words, phrase
 from twindeck.console import theme
 from twindeck.console.dialogs.questions import announcing
 from twindeck.console.language import tr
@@ -36,7 +36,7 @@ class AlarmTable(Table):
         """The selected one, or else the first."""
         return self._entries.get(self.chosen) or next(iter(self._entries.values()), None)
 
-    def refresh(self, *, plain: bool) -> None:
+    def refresh(self, all_quiet: Phrase, *, plain: bool) -> None:
         """Only the selected alarm lists its consequences, or one that is alone, so that they push no other out."""
         entries = open_entries(self._sessions, plain=plain)
         selected = self._entries.get(self.chosen)
@@ -44,11 +44,13 @@ class AlarmTable(Table):
         rows: list[Row] = []
         for entry in entries:
             session = entry.session
-            alarm = entry.row.newest
+            alarm = entry.row.worst
             ink = theme.now.notices[entry.level] if entry.level else theme.now.dim
             lines: list[tuple[tuple[Words, ...], str]] = [
-                ((session.name, PRIORITY_NAMES[alarm.priority], entry.state, entry.words), ink)
+                ((session.name, PRIORITY_NAMES[entry.row.newest.priority], entry.state, entry.words), ink)
             ]
+            if entry.latest:
+                lines.append((("", "", "", f"    ↳ {tr(phrase('Latest: %1', entry.latest))}"), theme.now.dim))
             if not plain and (len(entries) == 1 or (selected is not None and selected.key == entry.key)):
                 lines += [
                     (("", "", "", f"    ↳ {session.clock_text(each.time)}  {tr(each.words)}"), theme.now.dim)
@@ -57,7 +59,7 @@ class AlarmTable(Table):
             for index, line in enumerate(lines):
                 self._entries[entry.key, index] = entry
                 rows.append(((entry.key, index), *line))
-        self.show_empty(empty_list_text(self._sessions))
+        self.show_empty(empty_list_text(self._sessions, all_quiet))
         self.show_rows(rows)
         chosen = self.entry
         self.acknowledge.setEnabled(any(each.row.calling for each in entries))

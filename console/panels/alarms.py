@@ -54,9 +54,9 @@ class AlarmsPanel(QWidget):
         looking_back = self.history.isChecked()
         self.table.setVisible(not looking_back)
         self.past.setVisible(looking_back)
-        self.table.refresh(plain=self.plain)
+        self.table.refresh(self.coverage.all_quiet, plain=self.plain)
         if looking_back:
-            self.past.refresh(plain=self.plain)
+            self.past.refresh(self.coverage.all_quiet, plain=self.plain)
             self.shelve.setEnabled(False)
         alarm = self._chosen()
         self.show_button.setEnabled(alarm is not None)
@@ -71,7 +71,7 @@ class AlarmsPanel(QWidget):
         if self.history.isChecked():
             return self.past.alarm
         entry = self.table.entry
-        return entry.row.newest if entry else None
+        return entry.row.worst if entry else None
 
     def _show(self) -> None:
         alarm = self._chosen()

@@ -27,7 +27,7 @@ from twindeck.console.actions.robot_requests import WhenDisabled, request, roll_
 from twindeck.console.dialogs.questions import ask_text
 from twindeck.console.model.controls import obstacle
 from twindeck.console.model.notices import MODE_TITLES, banner_lines, monitor_is_down, probation_text
-from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES
+from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES, score_text
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import Text, button, hbox, relabel, tooltip, vbox
 from twindeck.twin.fidelity.metrics import LAYER_NAMES, WEIGHTS
@@ -255,12 +255,8 @@ class Banner(QWidget):
             self.score.show_text(phrase("Fidelity –"), theme.now.dim)
             self.left_out.show_text(phrase("no data") if session.stale else phrase("nothing is checked yet"))
             return
-        judged = [LAYER_NAMES[layer] for layer, each in verdicts.items() if each in JUDGED]
-        number = phrase("%1, %2 only", f"{score:.0f}", judged[0]) if len(judged) == 1 else f"{score:.0f}"
-        if score <= AT_THE_LIMIT:
-            self.score.show_text(phrase("▲ Fidelity %1", number), theme.now.alarm)
-        else:
-            self.score.show_text(phrase("Fidelity %1", number), theme.now.text)
+        colour = theme.now.alarm if score <= AT_THE_LIMIT else theme.now.text
+        self.score.show_text(score_text(score, verdicts, plain=self.plain), colour)
         names = PLAIN_LAYER_NAMES if self.plain else LAYER_NAMES
         missing = joined(names[layer] for layer, each in verdicts.items() if each not in JUDGED)
         self.left_out.show_text(phrase("not checked: %1", missing) if missing else phrase("all three are checked"))

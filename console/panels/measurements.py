@@ -7,6 +7,7 @@ from PySide6.QtGui import QResizeEvent
 
 from twindeck.comms.phrases import NOTHING, phrase
 from twindeck.console.language import tr
+from twindeck.console.model.holders import loading_state
 from twindeck.console.model.measurement import Measurement, duration_text, measure
 from twindeck.console.model.session import Session
 from twindeck.console.model.signal_names import SignalName
@@ -36,7 +37,7 @@ class MeasurementsTable(Table):
         for chart in charts:
             for signal, colour in zip(chart.signals, chart.colours, strict=True):
                 colours.setdefault(signal, colour)
-        state = store, start, end, colours, store.health.progress, session.board.revision, min(store.end, end + 1)
+        state = store, start, end, colours, loading_state(store), session.board.revision, min(store.end, end + 1)
         if state == self._measured:
             return
         self._measured = state
@@ -68,7 +69,7 @@ class MeasurementsTable(Table):
 
     def _row(self, signal: SignalName, colour: str, start: float, end: float) -> Row:
         session = self._session
-        if session.board.reaches(session.store, signal.column, end):
+        if session.board.is_complete(session.store, signal.column, start, end):
             texts = measure(session.store, signal, start, end).texts()
         else:
             texts = ["…"] * len(Measurement._fields)

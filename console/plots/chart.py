@@ -7,6 +7,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QWheelEvent
 
 from twindeck.console import theme
+from twindeck.console.model.holders import loading_state
 from twindeck.console.model.measurement import RangeDrag, sample_at
 from twindeck.console.model.plot_layouts import Plot
 from twindeck.console.model.session import Session
@@ -39,7 +40,7 @@ class Chart(PlotWidget):
         (start, end) = self._time_range.span
         following = self._session.playback.following
         pixel = (end - start) / max(self.width() - 90, 100)
-        loaded = session.store.health.progress, math.floor(min(session.store.end, end) / pixel)
+        loaded = loading_state(session.store), math.floor(min(session.store.end, end) / pixel)
         state = (
             math.floor(end / pixel),
             round(pixel, 9),

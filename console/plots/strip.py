@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QWidget
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.holders import loading_state
 from twindeck.console.model.session import Session
 from twindeck.console.model.value_axis import value_axis
 from twindeck.console.plots.canvas import Canvas, Trace, overlaid
@@ -27,7 +28,7 @@ class Limit:
     is_floor: bool = False
 
 
-class Legend(QWidget):
+class LineNames(QWidget):
     """Above the plot, where no curve can run over it."""
 
     def __init__(self) -> None:
@@ -56,7 +57,7 @@ class Strip(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._view = canvas = Canvas()
-        self.legend = Legend()
+        self.legend = LineNames()
         self.legend.setFont(canvas.font())
         self._band = pg.LinearRegionItem(
             orientation="horizontal", movable=False, brush=QColor(128, 128, 128, 26), pen=pg.mkPen(None)
@@ -84,7 +85,7 @@ class Strip(QWidget):
         pixel = seconds / max(self.width() - 90, 100)
         frames = session.store.frames
         loaded = math.floor(min(frames.end, end) / pixel) if len(frames) else None
-        data = math.floor(end / pixel), loaded, session.loading_past, session.stale, overlaid(session)
+        data = math.floor(end / pixel), loaded, loading_state(session.store), session.stale, overlaid(session)
         state = data, traces, seconds, limit, self.size()
         if state == self._shown or not self.isVisible():
             return

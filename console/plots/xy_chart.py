@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.holders import Share, shares
 from twindeck.console.model.measurement import sample_at
 from twindeck.console.model.plot_layouts import Plot
 from twindeck.console.model.session import Session
@@ -35,8 +36,8 @@ class XyChart(PlotWidget):
         self.canvas.setMinimumWidth(230)
         self.canvas.times.setStyle(hideOverlappingLabels=_RIGHT_MARGIN)
         self._drawing = CanvasLayer(self.canvas, self._paint)
-        self._paths: dict[bool, tuple[XyPath, bool]] = {}
-        """The overlay's, and under True the log's own, each with whether its log was whole when it was begun."""
+        self._paths: dict[tuple[bool, int], tuple[XyPath, bool]] = {}
+        """The overlay's, and under True each share of the log's own, with whether its log was whole then."""
         self._axes = (axis_around(math.nan, math.nan, 0, tight=False),) * 2
         self._shown: object = None
         self._marked: object = None
@@ -52,11 +53,13 @@ class XyChart(PlotWidget):
     def refresh(self) -> bool:
         session = self._session
         start, end = session.playback.loop or self._time_range.span
-        moved = self._advance(True, session.store, start, end)
+        wanted = {(True, index): each for index, each in enumerate(shares(session.store, start, end))}
         if other := session.other:
-            moved |= self._advance(False, other.store, start + other.offset, end + other.offset)
-        else:
-            self._paths.pop(False, None)
+            wanted[False, 0] = Share(other.store, start + other.offset, end + other.offset)
+        self._paths = {key: path for key, path in self._paths.items() if key in wanted}
+        moved = False
+        for key, share in wanted.items():
+            moved |= self._advance(key, *share)
         state = (
             tuple(self.signals),
             tuple(self._paths),
@@ -81,8 +84,10 @@ class XyChart(PlotWidget):
 
     def time_under(self, place: QPointF) -> float | None:
         """That of the nearest point, if one is near."""
-        if True not in self._paths or not len((points := self._paths[True][0].points).times):
+        own = [path.points for (is_own, _), (path, _) in self._paths.items() if is_own and len(path.points.times)]
+        if not own:
             return None
+        points = XyPoints(*map(np.concatenate, zip(*own, strict=True)))
         x, y = self._pixels(points.x, points.y)
         distances = np.hypot(x - place.x(), y - place.y())
         return float(points.times[distances.argmin()]) if distances.min() <= _REACH else None
@@ -92,14 +97,14 @@ class XyChart(PlotWidget):
         if time is not None and event.button() == Qt.MouseButton.LeftButton:
             self._session.playback.seek(self._session.store, time)
 
-    def _advance(self, own: bool, store: Store, start: float, end: float) -> bool:
+    def _advance(self, key: tuple[bool, int], store: Store, start: float, end: float) -> bool:
         operands = self._session.board.operands(store, self.plot.columns)
         loaded = store.health.progress >= 1
         if not operands:
-            return self._paths.pop(own, None) is not None
-        if own not in self._paths or (self._paths[own][0].operands, self._paths[own][1]) != (operands, loaded):
-            self._paths[own] = XyPath(operands, known_breaks(store)), loaded
-        return self._paths[own][0].advance(start, end)
+            return self._paths.pop(key, None) is not None
+        if key not in self._paths or (self._paths[key][0].operands, self._paths[key][1]) != (operands, loaded):
+            self._paths[key] = XyPath(operands, known_breaks(store)), loaded
+        return self._paths[key][0].advance(start, end)
 
     def _lay_out(self) -> None:
         x, y = self.signals
@@ -135,7 +140,7 @@ class XyChart(PlotWidget):
     def _paint(self, painter: QPainter) -> None:
         session = self._session
         painter.setClipRect(self.canvas.area.adjusted(-4, -4, 4, 4))
-        for own, (path, _) in sorted(self._paths.items()):
+        for (own, _), (path, _) in sorted(self._paths.items()):
             colour = theme.now.twin if own else theme.now.overlay
             self._paint_points(painter, path.points, QColor(theme.now.faint if session.stale else colour))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

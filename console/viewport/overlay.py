@@ -10,6 +10,7 @@ from twindeck.comms.events import Code
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.holders import holder
 from twindeck.console.model.session import Session
 from twindeck.console.viewport.camera import OrbitCamera
 from twindeck.console.viewport.floor_and_zones import box_edges
@@ -35,7 +36,7 @@ class Overlay:
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         time = session.playback.time
         for tool in tools:
-            self._trail(session.store, tool, time, theme.SCENE.text)
+            self._trail(holder(session.store, time), tool, time, theme.SCENE.text)
             if session.other is not None and session.other.covers(time):
                 self._trail(session.other.store, tool, time + session.other.offset, theme.SCENE.overlay)
         self._zones()

@@ -146,7 +146,7 @@ class FleetWindow(QWidget):
         self.notice.setToolTip(tooltip(report.text))
         self.jobs.refresh()
         self.people.refresh()
-        self.alarms.refresh(plain=True)
+        self.alarms.refresh(self.fleet.all_quiet(), plain=True)
         self.open.setEnabled(self.alarms.entry is not None)
         for each, title in (
             (self.stop, phrase("STOP ALL  F12")),

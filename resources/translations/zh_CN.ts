@@ -29,6 +29,10 @@
         <translation>%1（由“%2”更正）</translation>
     </message>
     <message>
+        <source>%1 (needs %2)</source>
+        <translation>%1（需要%2）</translation>
+    </message>
+    <message>
         <source>%1 (or %2)</source>
         <translation>%1（或为%2）</translation>
     </message>
@@ -73,12 +77,12 @@
         <translation>%1 未说明其角度单位。</translation>
     </message>
     <message>
-        <source>%1 episodes, %2 failed</source>
-        <translation>%1 个回合，%2 个失败</translation>
+        <source>%1 does not say what unit its times are in.</source>
+        <translation>%1 未说明其时间的单位。</translation>
     </message>
     <message>
-        <source>%1 episodes, %2 failed; the %3 nearest the cursor are listed</source>
-        <translation>%1 个回合，%2 个失败；只列出离光标最近的 %3 个</translation>
+        <source>%1 episodes, %2 failed</source>
+        <translation>%1 个回合，%2 个失败</translation>
     </message>
     <message>
         <source>%1 failed its probation</source>
@@ -121,12 +125,32 @@
         <translation>%1 于 %3 交班给 %2</translation>
     </message>
     <message>
+        <source>%1 has LeRobot&apos;s older zeros and signs, so the twin can only be approximate.</source>
+        <translation>%1 使用 LeRobot 旧版的零位和符号，因此孪生体只能是近似的。</translation>
+    </message>
+    <message>
         <source>%1 has control</source>
         <translation>%1 有控制权</translation>
     </message>
     <message>
+        <source>%1 has gone slack, and has sunk by %2</source>
+        <translation>%1 已失力，下沉了 %2</translation>
+    </message>
+    <message>
         <source>%1 has just handed over to %2</source>
         <translation>%1 刚刚已交班给 %2</translation>
+    </message>
+    <message>
+        <source>%1 has more than one set of the model&apos;s joints. Which does the model stand for?</source>
+        <translation>%1 含有多组该模型的关节。模型对应哪一组？</translation>
+    </message>
+    <message>
+        <source>%1 has no masses for %2, so torques are not predicted until a calibration supplies them</source>
+        <translation>%1 缺少 %2 的质量，因此在标定提供质量之前不预测力矩</translation>
+    </message>
+    <message>
+        <source>%1 has no times.</source>
+        <translation>%1 没有时间。</translation>
     </message>
     <message>
         <source>%1 has not passed the gate against %2</source>
@@ -153,6 +177,14 @@
         <translation>%1为 %2，超出限值 %3</translation>
     </message>
     <message>
+        <source>%1 is blocked or overloaded, %2 out of place</source>
+        <translation>%1 受阻或过载，偏离 %2</translation>
+    </message>
+    <message>
+        <source>%1 is damaged (%2)</source>
+        <translation>%1 已损坏（%2）</translation>
+    </message>
+    <message>
         <source>%1 is damaged (%2), so no recording is deleted until the disk budget is set again</source>
         <translation>%1 已损坏（%2），重新设置磁盘配额之前不会删除任何记录</translation>
     </message>
@@ -167,6 +199,10 @@
     <message>
         <source>%1 is doing well: %2 of %3 episodes succeeded</source>
         <translation>%1 表现良好：%3 个回合中成功 %2 个</translation>
+    </message>
+    <message>
+        <source>%1 is from a newer twindeck</source>
+        <translation>%1 来自更新版本的 twindeck</translation>
     </message>
     <message>
         <source>%1 is not a robot that this computer is paired with: see &apos;twindeck keys&apos;, or write plain+tcp:// for a plain stream</source>
@@ -187,6 +223,10 @@
     <message>
         <source>%1 is on probation: %2</source>
         <translation>%1 处于试用期：%2</translation>
+    </message>
+    <message>
+        <source>%1 is too large to be a plot layout</source>
+        <translation>%1 太大，不是曲线图布局</translation>
     </message>
     <message>
         <source>%1 keeps failing while the robot seems faulty (%2): mend the fault, or roll back</source>
@@ -357,8 +397,20 @@
         <translation>%1 被拒绝：%2</translation>
     </message>
     <message>
+        <source>%1 without an outcome</source>
+        <translation>%1 个没有结果</translation>
+    </message>
+    <message>
         <source>%1 ×%2</source>
         <translation>%1 ×%2</translation>
+    </message>
+    <message>
+        <source>%1 − %2</source>
+        <translation>%1 − %2</translation>
+    </message>
+    <message>
+        <source>%1 − (%2)</source>
+        <translation>%1 −（%2）</translation>
     </message>
     <message>
         <source>%1, %2</source>
@@ -367,6 +419,10 @@
     <message>
         <source>%1, %2 in all</source>
         <translation>%1 次，共 %2</translation>
+    </message>
+    <message>
+        <source>%1, %2 only</source>
+        <translation>%1，仅%2层</translation>
     </message>
     <message>
         <source>%1, and cannot be rebuilt: save it again from a good copy</source>
@@ -485,6 +541,14 @@
         <translation>%1…</translation>
     </message>
     <message>
+        <source>%2 Hz low-pass (%1)</source>
+        <translation>%2 Hz 低通（%1）</translation>
+    </message>
+    <message>
+        <source>&amp;Analyse</source>
+        <translation>分析(&amp;A)</translation>
+    </message>
+    <message>
         <source>&amp;Cause</source>
         <translation>原因(&amp;C)</translation>
     </message>
@@ -547,6 +611,10 @@
     <message>
         <source>95% interval, or baselines</source>
         <translation>95% 区间或基线</translation>
+    </message>
+    <message>
+        <source>A difference, derivative, filter, norm or XY plot of the selected signals</source>
+        <translation>所选信号的差、导数、滤波、范数或 XY 图</translation>
     </message>
     <message>
         <source>A new folder for the dataset</source>
@@ -683,6 +751,10 @@
     <message>
         <source>Another size</source>
         <translation>其他大小</translation>
+    </message>
+    <message>
+        <source>Another unit, which is this many Nm</source>
+        <translation>其他单位，每单位对应的 Nm 为</translation>
     </message>
     <message>
         <source>Any cause</source>
@@ -859,6 +931,10 @@ control</source>
         <translation>选择机器人正常时的日志</translation>
     </message>
     <message>
+        <source>Choose the cameras and frames</source>
+        <translation>选择相机和坐标系</translation>
+    </message>
+    <message>
         <source>Chunk disagreement</source>
         <translation>动作块分歧</translation>
     </message>
@@ -871,8 +947,20 @@ control</source>
         <translation>清除所有故障并关门</translation>
     </message>
     <message>
+        <source>Clear the episode&apos;s mark</source>
+        <translation>清除回合的标记</translation>
+    </message>
+    <message>
+        <source>Clear the range</source>
+        <translation>清除区间</translation>
+    </message>
+    <message>
         <source>Clear the stop. The arm stays where it is.</source>
         <translation>解除停止。机械臂保持原位。</translation>
+    </message>
+    <message>
+        <source>Clear this episode&apos;s mark (Del)</source>
+        <translation>清除此回合的标记 (Del)</translation>
     </message>
     <message>
         <source>Close</source>
@@ -885,6 +973,10 @@ control</source>
     <message>
         <source>Close the gripper, open it, go home</source>
         <translation>闭合夹爪、张开夹爪、回原位</translation>
+    </message>
+    <message>
+        <source>Collision of %1 N</source>
+        <translation>%1 N 的碰撞</translation>
     </message>
     <message>
         <source>Collision of %1 N on the link after %2</source>
@@ -923,6 +1015,18 @@ control</source>
         <translation>更正其原因或添加备注</translation>
     </message>
     <message>
+        <source>Cursors</source>
+        <translation>测量光标</translation>
+    </message>
+    <message>
+        <source>Cursors A and B</source>
+        <translation>测量光标 A 和 B</translation>
+    </message>
+    <message>
+        <source>Cut-off frequency (Hz)</source>
+        <translation>截止频率 (Hz)</translation>
+    </message>
+    <message>
         <source>Cycle</source>
         <translation>节拍</translation>
     </message>
@@ -935,6 +1039,10 @@ control</source>
         <translation>深色主题</translation>
     </message>
     <message>
+        <source>Decimals: 1,250 is one and a quarter</source>
+        <translation>小数点：1,250 即 1.25</translation>
+    </message>
+    <message>
         <source>Decision to actuation</source>
         <translation>决策到执行</translation>
     </message>
@@ -943,12 +1051,28 @@ control</source>
         <translation>度</translation>
     </message>
     <message>
+        <source>Degrees from LeRobot&apos;s older zeros (approximate)</source>
+        <translation>度，基于 LeRobot 旧版零位（近似）</translation>
+    </message>
+    <message>
+        <source>Degrees or radians</source>
+        <translation>度或弧度</translation>
+    </message>
+    <message>
         <source>Delay, servo gains and backlash are not fitted: that needs commanded positions.</source>
         <translation>未拟合延迟、伺服增益和回差：这需要指令位置。</translation>
     </message>
     <message>
         <source>Delay, servo gains and backlash are not fitted: the commands never change.</source>
         <translation>未拟合延迟、伺服增益和回差：指令始终不变。</translation>
+    </message>
+    <message>
+        <source>Delete</source>
+        <translation>删除</translation>
+    </message>
+    <message>
+        <source>Delete the layout “%1”?</source>
+        <translation>删除布局“%1”？</translation>
     </message>
     <message>
         <source>Demo fault</source>
@@ -983,12 +1107,28 @@ control</source>
         <translation>已撤回 %1 的部署</translation>
     </message>
     <message>
+        <source>Derivative</source>
+        <translation>导数</translation>
+    </message>
+    <message>
+        <source>Derive</source>
+        <translation>派生</translation>
+    </message>
+    <message>
         <source>Difference %1 (%2 to %3) over %4 trials of each scenario, margin %5</source>
         <translation>差值 %1（%2 至 %3），每个场景 %4 次试验，容差 %5</translation>
     </message>
     <message>
+        <source>Difference (of two: Ctrl-click the second)</source>
+        <translation>差（需两个信号：按住 Ctrl 点击第二个）</translation>
+    </message>
+    <message>
         <source>Difference between the estimated external force and what the force sensor reads.</source>
         <translation>估计的外力与力传感器读数之差。</translation>
+    </message>
+    <message>
+        <source>Difference: %1 − %2</source>
+        <translation>差：%1 − %2</translation>
     </message>
     <message>
         <source>Disagrees</source>
@@ -1027,12 +1167,16 @@ control</source>
         <translation>把信号拖到曲线图上，或拖到这里新建一个</translation>
     </message>
     <message>
-        <source>Drag to move, Shift-drag to loop, and scroll to zoom. From the top: mode and policy; episodes (× failed); alarms; incidents (◆) and notes (▼).</source>
-        <translation>拖动以移动，按住 Shift 拖动以循环，滚轮缩放。自上而下：模式与策略；回合（× 为失败）；报警；事件（◆）与备注（▼）。</translation>
+        <source>Drag to move, Shift-drag to select a range, and scroll to zoom. From the top: mode and policy; episodes (× failed); alarms; incidents (◆) and notes (▼).</source>
+        <translation>拖动以移动，按住 Shift 拖动以选择区间，滚轮缩放。自上而下：模式与策略；回合（× 为失败）；报警；事件（◆）与备注（▼）。</translation>
     </message>
     <message>
         <source>Drive the arm yourself (T)</source>
         <translation>亲自操控机械臂 (T)</translation>
+    </message>
+    <message>
+        <source>Each shift has a recording of its own: select a range within one.</source>
+        <translation>每个班次都有各自的记录：请在同一班次内选择范围。</translation>
     </message>
     <message>
         <source>Effort per unit</source>
@@ -1041,6 +1185,10 @@ control</source>
     <message>
         <source>Encoder offset</source>
         <translation>编码器偏移</translation>
+    </message>
+    <message>
+        <source>Encoder ticks, 4096 to a turn</source>
+        <translation>编码器计数，每圈 4096</translation>
     </message>
     <message>
         <source>End overlay</source>
@@ -1053,10 +1201,6 @@ control</source>
     <message>
         <source>End the episode as a success</source>
         <translation>以成功结束本回合</translation>
-    </message>
-    <message>
-        <source>End the loop</source>
-        <translation>结束循环</translation>
     </message>
     <message>
         <source>End the shift, with a note for the next operator (Ctrl+H)</source>
@@ -1083,6 +1227,18 @@ control</source>
         <translation>回合</translation>
     </message>
     <message>
+        <source>Episode %1 has no mark now.</source>
+        <translation>回合 %1 现在没有标记。</translation>
+    </message>
+    <message>
+        <source>Episode %1 is marked as a failure.</source>
+        <translation>回合 %1 已标记为失败。</translation>
+    </message>
+    <message>
+        <source>Episode %1 is marked as a success.</source>
+        <translation>回合 %1 已标记为成功。</translation>
+    </message>
+    <message>
         <source>Episode marked as a failure</source>
         <translation>回合已标记为失败</translation>
     </message>
@@ -1103,12 +1259,48 @@ control</source>
         <translation>每次门禁测试都将包含此案例</translation>
     </message>
     <message>
+        <source>Export</source>
+        <translation>导出</translation>
+    </message>
+    <message>
         <source>Export episodes as a LeRobot dataset…</source>
         <translation>将回合导出为 LeRobot 数据集…</translation>
     </message>
     <message>
         <source>Export the incident</source>
         <translation>导出事件</translation>
+    </message>
+    <message>
+        <source>Export the log</source>
+        <translation>导出日志</translation>
+    </message>
+    <message>
+        <source>Export the plots</source>
+        <translation>导出曲线图</translation>
+    </message>
+    <message>
+        <source>Export the plots as PNG…</source>
+        <translation>将曲线图导出为 PNG…</translation>
+    </message>
+    <message>
+        <source>Export the plotted signals</source>
+        <translation>导出已绘制的信号</translation>
+    </message>
+    <message>
+        <source>Export the plotted signals as %1…</source>
+        <translation>将已绘制的信号导出为 %1…</translation>
+    </message>
+    <message>
+        <source>Export the range as %1…</source>
+        <translation>将区间导出为 %1…</translation>
+    </message>
+    <message>
+        <source>Export the range&apos;s plotted signals as %1…</source>
+        <translation>将区间内已绘制的信号导出为 %1…</translation>
+    </message>
+    <message>
+        <source>Export the whole log as %1…</source>
+        <translation>将整份日志导出为 %1…</translation>
     </message>
     <message>
         <source>Exporting</source>
@@ -1183,6 +1375,10 @@ control</source>
         <translation>查找报警或姓名</translation>
     </message>
     <message>
+        <source>Find the object, and check the fingers&apos; grip.</source>
+        <translation>请找到物体，并检查手指的夹持。</translation>
+    </message>
+    <message>
         <source>Finish</source>
         <translation>完成</translation>
     </message>
@@ -1229,6 +1425,14 @@ control</source>
     <message>
         <source>Frame [M]</source>
         <translation>坐标系 [M]</translation>
+    </message>
+    <message>
+        <source>Frames and poses</source>
+        <translation>坐标系和位姿</translation>
+    </message>
+    <message>
+        <source>Frames, at this many a second</source>
+        <translation>帧，每秒帧数为</translation>
     </message>
     <message>
         <source>Friction has drifted by at most %1 from this calibration, in %2</source>
@@ -1287,6 +1491,10 @@ control</source>
         <translation>门禁结果、训练和自有策略</translation>
     </message>
     <message>
+        <source>Gathering the samples…</source>
+        <translation>正在收集样本…</translation>
+    </message>
+    <message>
         <source>Gating %1</source>
         <translation>正在测试 %1</translation>
     </message>
@@ -1331,6 +1539,10 @@ control</source>
     <message>
         <source>Good parts an hour</source>
         <translation>每小时良品数</translation>
+    </message>
+    <message>
+        <source>Gripper error</source>
+        <translation>夹爪误差</translation>
     </message>
     <message>
         <source>Group [G]</source>
@@ -1465,6 +1677,10 @@ control</source>
         <translation>如果问题出在策略，请按“回滚”或 Ctrl+B。策略表现良好时，会先询问您。</translation>
     </message>
     <message>
+        <source>In %1, a comma could mark decimals or thousands.</source>
+        <translation>在 %1 中，逗号可能是小数点，也可能是千位分隔符。</translation>
+    </message>
+    <message>
         <source>In the twin</source>
         <translation>孪生体中</translation>
     </message>
@@ -1529,6 +1745,10 @@ control</source>
         <translation>它已重新启动，并已补齐机器人的操作记录。</translation>
     </message>
     <message>
+        <source>It has held something there before. Check where the object lies.</source>
+        <translation>它之前在此处抓到过物体。请检查物体的位置。</translation>
+    </message>
+    <message>
         <source>It must have passed the gate.</source>
         <translation>该版本必须已通过门禁测试。</translation>
     </message>
@@ -1545,12 +1765,32 @@ control</source>
         <translation>未更改</translation>
     </message>
     <message>
+        <source>It was not deleted</source>
+        <translation>未删除</translation>
+    </message>
+    <message>
+        <source>It was not derived</source>
+        <translation>未派生</translation>
+    </message>
+    <message>
+        <source>It was not exported</source>
+        <translation>未导出</translation>
+    </message>
+    <message>
+        <source>It was not plotted</source>
+        <translation>未绘制</translation>
+    </message>
+    <message>
         <source>It was not saved</source>
         <translation>未保存</translation>
     </message>
     <message>
         <source>Its joints match this log&apos;s</source>
         <translation>其关节与此日志相符</translation>
+    </message>
+    <message>
+        <source>Its rank, and how far it is from the twin against this log&apos;s median episode. Click a heading to sort.</source>
+        <translation>其名次，以及它偏离孪生体的程度（相对于此日志的中位回合）。点击表头可排序。</translation>
     </message>
     <message>
         <source>Its report…</source>
@@ -1633,6 +1873,10 @@ control</source>
         <translation>快捷键</translation>
     </message>
     <message>
+        <source>Knock on a link</source>
+        <translation>敲击连杆</translation>
+    </message>
+    <message>
         <source>LIVE</source>
         <translation>实时</translation>
     </message>
@@ -1649,8 +1893,16 @@ control</source>
         <translation>持续</translation>
     </message>
     <message>
+        <source>Latest: %1</source>
+        <translation>最近一次：%1</translation>
+    </message>
+    <message>
         <source>Lay this episode over the one at the cursor, from their beginnings</source>
         <translation>将此回合与光标处的回合从开头对齐叠加</translation>
+    </message>
+    <message>
+        <source>Layouts</source>
+        <translation>布局</translation>
     </message>
     <message>
         <source>Least that is reported: %1</source>
@@ -1717,16 +1969,24 @@ control</source>
         <translation>循环</translation>
     </message>
     <message>
-        <source>Loop from here</source>
-        <translation>从此处循环</translation>
+        <source>Lost grasp: the object slipped from %1</source>
+        <translation>抓取脱落：物体从 %1 滑落</translation>
     </message>
     <message>
-        <source>Loop to here</source>
-        <translation>循环到此处</translation>
+        <source>Low-pass filter</source>
+        <translation>低通滤波</translation>
+    </message>
+    <message>
+        <source>Low-pass filter…</source>
+        <translation>低通滤波…</translation>
     </message>
     <message>
         <source>MTBF</source>
         <translation>平均无故障时间</translation>
+    </message>
+    <message>
+        <source>Make another</source>
+        <translation>另建一个</translation>
     </message>
     <message>
         <source>Map the columns of %1</source>
@@ -1741,8 +2001,32 @@ control</source>
         <translation>映射 (%1)</translation>
     </message>
     <message>
+        <source>Mark the episode as a failure</source>
+        <translation>将回合标记为失败</translation>
+    </message>
+    <message>
+        <source>Mark the episode as a success</source>
+        <translation>将回合标记为成功</translation>
+    </message>
+    <message>
+        <source>Mark this episode as a failure (X)</source>
+        <translation>将此回合标记为失败 (X)</translation>
+    </message>
+    <message>
+        <source>Mark this episode as a success (Y)</source>
+        <translation>将此回合标记为成功 (Y)</translation>
+    </message>
+    <message>
         <source>Marking the episode</source>
         <translation>标记回合</translation>
+    </message>
+    <message>
+        <source>Maximum</source>
+        <translation>最大值</translation>
+    </message>
+    <message>
+        <source>Mean</source>
+        <translation>平均值</translation>
     </message>
     <message>
         <source>Mean distance, after time warping, between the tool&apos;s path and the twin&apos;s own: the median of three.</source>
@@ -1761,12 +2045,32 @@ control</source>
         <translation>开环 %1 秒的平均工具误差</translation>
     </message>
     <message>
+        <source>Measure between two cursors (V). Or Shift-drag on a plot.</source>
+        <translation>在两个测量光标之间测量 (V)。也可在曲线图上按住 Shift 拖动。</translation>
+    </message>
+    <message>
         <source>Medium and high</source>
         <translation>中和高</translation>
     </message>
     <message>
         <source>Mend the camera. No policy may drive without it.</source>
         <translation>请修复相机。没有它，任何策略都不得运行。</translation>
+    </message>
+    <message>
+        <source>Microseconds</source>
+        <translation>微秒</translation>
+    </message>
+    <message>
+        <source>Milliseconds</source>
+        <translation>毫秒</translation>
+    </message>
+    <message>
+        <source>Minimum</source>
+        <translation>最小值</translation>
+    </message>
+    <message>
+        <source>Missed grasp: %1 closed on nothing</source>
+        <translation>抓取落空：%1 闭合时未夹到物体</translation>
     </message>
     <message>
         <source>Mode</source>
@@ -1793,6 +2097,10 @@ control</source>
         <translation>运动受限</translation>
     </message>
     <message>
+        <source>Motor currents, in amperes</source>
+        <translation>电机电流，单位为安培</translation>
+    </message>
+    <message>
         <source>Motor strain</source>
         <translation>电机异常负荷</translation>
     </message>
@@ -1811,6 +2119,14 @@ control</source>
     <message>
         <source>NO LINK</source>
         <translation>连接中断</translation>
+    </message>
+    <message>
+        <source>Name</source>
+        <translation>名称</translation>
+    </message>
+    <message>
+        <source>Nanoseconds</source>
+        <translation>纳秒</translation>
     </message>
     <message>
         <source>Nearer</source>
@@ -1859,6 +2175,10 @@ control</source>
     <message>
         <source>No alarms</source>
         <translation>没有报警</translation>
+    </message>
+    <message>
+        <source>No alarms in what was watched</source>
+        <translation>已监视的范围内没有报警</translation>
     </message>
     <message>
         <source>No calibration was made: %1.</source>
@@ -1961,6 +2281,14 @@ control</source>
         <translation>未能签到</translation>
     </message>
     <message>
+        <source>Norm</source>
+        <translation>范数</translation>
+    </message>
+    <message>
+        <source>Norm (absolute value)</source>
+        <translation>范数（绝对值）</translation>
+    </message>
+    <message>
         <source>Normalised, -100 to 100 (SO-100 and SO-101)</source>
         <translation>归一化，-100 至 100（SO-100 和 SO-101）</translation>
     </message>
@@ -1971,6 +2299,18 @@ control</source>
     <message>
         <source>Not calibrated: fit to a log in which the robot moves</source>
         <translation>未标定：请用机器人有运动的日志拟合</translation>
+    </message>
+    <message>
+        <source>Not calibrated: only gross faults can show, and none does</source>
+        <translation>未标定：只能发现严重故障，目前没有</translation>
+    </message>
+    <message>
+        <source>Not connected: %1</source>
+        <translation>未连接：%1</translation>
+    </message>
+    <message>
+        <source>Not known: do without them</source>
+        <translation>未知：不使用</translation>
     </message>
     <message>
         <source>Not measurable: needs %1</source>
@@ -2005,6 +2345,10 @@ control</source>
         <translation>未在运行（%1）：%2</translation>
     </message>
     <message>
+        <source>Not watched: %1</source>
+        <translation>未监视：%1</translation>
+    </message>
+    <message>
         <source>Note</source>
         <translation>备注</translation>
     </message>
@@ -2029,8 +2373,16 @@ control</source>
         <translation>修复之前任何版本都无法通过</translation>
     </message>
     <message>
+        <source>Nothing is being recorded, but the plotted signals can be exported.</source>
+        <translation>当前没有录制，但可以导出已绘制的信号。</translation>
+    </message>
+    <message>
         <source>Nothing is open</source>
         <translation>没有未结事项</translation>
+    </message>
+    <message>
+        <source>Nothing is watched, so there can be no alarm</source>
+        <translation>未监视任何内容，因此不会有报警</translation>
     </message>
     <message>
         <source>Nothing shows that %1 is failing</source>
@@ -2075,6 +2427,10 @@ control</source>
     <message>
         <source>One frame forward (.)</source>
         <translation>前进一帧 (.)</translation>
+    </message>
+    <message>
+        <source>Only the pictures have been read this far</source>
+        <translation>此处目前只读取了图像</translation>
     </message>
     <message>
         <source>Open</source>
@@ -2123,6 +2479,10 @@ control</source>
     <message>
         <source>Other alarms cannot be shown. The robot&apos;s controls do not depend on it.</source>
         <translation>无法显示其他报警。机器人的控制不依赖于它。</translation>
+    </message>
+    <message>
+        <source>Out of view: %1</source>
+        <translation>视野之外：%1</translation>
     </message>
     <message>
         <source>Outcome</source>
@@ -2241,6 +2601,10 @@ control</source>
         <translation>播放速度</translation>
     </message>
     <message>
+        <source>Plot layouts</source>
+        <translation>曲线图布局</translation>
+    </message>
+    <message>
         <source>Policies</source>
         <translation>策略</translation>
     </message>
@@ -2325,6 +2689,18 @@ control</source>
         <translation>弧度</translation>
     </message>
     <message>
+        <source>Range</source>
+        <translation>区间</translation>
+    </message>
+    <message>
+        <source>Range from here (A)</source>
+        <translation>区间从此处开始 (A)</translation>
+    </message>
+    <message>
+        <source>Range to here (B)</source>
+        <translation>区间到此处结束 (B)</translation>
+    </message>
+    <message>
         <source>Read-only file system</source>
         <translation>文件系统为只读</translation>
     </message>
@@ -2357,8 +2733,16 @@ control</source>
         <translation>移除所有曲线图</translation>
     </message>
     <message>
+        <source>Remove the derived signal</source>
+        <translation>删除派生信号</translation>
+    </message>
+    <message>
         <source>Remove what the arm ran into.</source>
         <translation>请移走机械臂撞到的物体。</translation>
+    </message>
+    <message>
+        <source>Replace the layout “%1”?</source>
+        <translation>替换布局“%1”？</translation>
     </message>
     <message>
         <source>Replay a log</source>
@@ -2577,6 +2961,18 @@ to %1</source>
         <translation>保存映射并打开</translation>
     </message>
     <message>
+        <source>Save these plots</source>
+        <translation>保存这些曲线图</translation>
+    </message>
+    <message>
+        <source>Save these plots under a name, or bring back others</source>
+        <translation>命名保存这些曲线图，或调出其他布局</translation>
+    </message>
+    <message>
+        <source>Save these plots…</source>
+        <translation>保存这些曲线图…</translation>
+    </message>
+    <message>
         <source>Saving the incident</source>
         <translation>正在保存事件</translation>
     </message>
@@ -2589,8 +2985,20 @@ to %1</source>
         <translation>场景</translation>
     </message>
     <message>
+        <source>Seconds</source>
+        <translation>秒</translation>
+    </message>
+    <message>
         <source>See that nobody is hurt, then take over and back out.</source>
         <translation>先确认无人受伤，再接管并退出。</translation>
+    </message>
+    <message>
+        <source>Select a range, and export it. Or Shift-drag on the timeline.</source>
+        <translation>选择区间并导出。也可在时间轴上按住 Shift 拖动。</translation>
+    </message>
+    <message>
+        <source>Select signals in the list first</source>
+        <translation>请先在列表中选择信号</translation>
     </message>
     <message>
         <source>Sensing to decision</source>
@@ -2639,6 +3047,10 @@ to %1</source>
     <message>
         <source>Show all of it. Scroll on a plot to zoom.</source>
         <translation>显示全部。在曲线图上滚动可缩放。</translation>
+    </message>
+    <message>
+        <source>Show angles in degrees or in radians (U)</source>
+        <translation>以度或弧度显示角度 (U)</translation>
     </message>
     <message>
         <source>Show as %1</source>
@@ -2757,8 +3169,16 @@ to %1</source>
         <translation>停止仍然有效。如再次发生，请重新打开控制台。</translation>
     </message>
     <message>
+        <source>Stop the robot and support the arm, then check that servo&apos;s power and temperature.</source>
+        <translation>请停止机器人并托住机械臂，然后检查该伺服的供电和温度。</translation>
+    </message>
+    <message>
         <source>Stop the robot, and call an engineer.</source>
         <translation>请停止机器人，并联系工程师。</translation>
+    </message>
+    <message>
+        <source>Stop the robot, and free the joint. If nothing holds it, check its servo and cable.</source>
+        <translation>请停止机器人并排除关节的阻碍。如无阻碍，请检查其伺服和线缆。</translation>
     </message>
     <message>
         <source>Stop the robot, and have the joint zeroed again.</source>
@@ -2775,6 +3195,10 @@ to %1</source>
     <message>
         <source>Stops here</source>
         <translation>停在此处</translation>
+    </message>
+    <message>
+        <source>Strays</source>
+        <translation>偏离</translation>
     </message>
     <message>
         <source>Success</source>
@@ -2901,8 +3325,16 @@ to %1</source>
         <translation>现在操控的是 %1。</translation>
     </message>
     <message>
+        <source>The efforts in %1 may not be the torques that the model needs. What are they?</source>
+        <translation>%1 中的力矩可能不是模型所需的力矩。它们是什么？</translation>
+    </message>
+    <message>
         <source>The encoder of %1 is off by %2</source>
         <translation>%1 的编码器偏差 %2</translation>
+    </message>
+    <message>
+        <source>The export waits for signals that are still being worked out…</source>
+        <translation>导出正在等待仍在计算的信号…</translation>
     </message>
     <message>
         <source>The fit leaves out the motion in which the robot touches something.</source>
@@ -2911,6 +3343,10 @@ to %1</source>
     <message>
         <source>The fit to the efforts is not used: it lost to the model as given on held-out data.</source>
         <translation>未采用力矩拟合：它在留出数据上不如原始模型。</translation>
+    </message>
+    <message>
+        <source>The fit to the efforts is not used: it lost to their mean on held-out data.</source>
+        <translation>未采用力矩拟合：它在留出数据上不如力矩均值。</translation>
     </message>
     <message>
         <source>The force on the tool that would explain the unexplained torques.</source>
@@ -2945,6 +3381,10 @@ to %1</source>
         <translation>布局未保存</translation>
     </message>
     <message>
+        <source>The layout “%1” is saved.</source>
+        <translation>布局“%1”已保存。</translation>
+    </message>
+    <message>
         <source>The line is the 95% interval. Episodes that were interrupted are not counted.</source>
         <translation>横线为 95% 区间。被打断的回合不计入。</translation>
     </message>
@@ -2955,6 +3395,10 @@ to %1</source>
     <message>
         <source>The logbook was damaged, and is kept as %1</source>
         <translation>值班日志已损坏，已另存为 %1</translation>
+    </message>
+    <message>
+        <source>The map %1 was made for a table with the same columns.</source>
+        <translation>映射 %1 是为具有相同列的表格创建的。</translation>
     </message>
     <message>
         <source>The map is kept, and works with --map too</source>
@@ -3013,6 +3457,10 @@ to %1</source>
         <translation>机器人没有发来操作记录</translation>
     </message>
     <message>
+        <source>The robot stands still, so the model stays as given and only limits are learned.</source>
+        <translation>机器人静止不动，因此模型保持原样，只学习限值。</translation>
+    </message>
+    <message>
         <source>The robot will hold when this cycle ends.</source>
         <translation>本节拍结束后机器人将保持不动。</translation>
     </message>
@@ -3025,8 +3473,16 @@ to %1</source>
         <translation>机器人的操作记录被截断或改写：第 %1 条已不存在</translation>
     </message>
     <message>
+        <source>The robot&apos;s own frames</source>
+        <translation>机器人自身的坐标系</translation>
+    </message>
+    <message>
         <source>The scenario “%1” is now part of every gate.</source>
         <translation>场景“%1”现已纳入每次门禁测试。</translation>
+    </message>
+    <message>
+        <source>The servo fit is not used: it lost to the command itself on held-out data.</source>
+        <translation>未采用伺服拟合：它在留出数据上不如指令本身。</translation>
     </message>
     <message>
         <source>The servo fit is not used: it lost to the model as given on held-out data.</source>
@@ -3049,6 +3505,10 @@ to %1</source>
         <translation>孪生体缺少导致机器人失败的某个因素。</translation>
     </message>
     <message>
+        <source>The unit was not remembered</source>
+        <translation>未能记住单位</translation>
+    </message>
+    <message>
         <source>There is no data yet.</source>
         <translation>还没有数据。</translation>
     </message>
@@ -3059,6 +3519,10 @@ to %1</source>
     <message>
         <source>There is no earlier failure.</source>
         <translation>之前没有失败。</translation>
+    </message>
+    <message>
+        <source>There is no episode of this log to mark here.</source>
+        <translation>此处没有可标记的本日志回合。</translation>
     </message>
     <message>
         <source>There is no later failure so far.</source>
@@ -3085,6 +3549,14 @@ to %1</source>
         <translation>其中有物理报警，拟合会把它当作正常。请改选正常的日志。</translation>
     </message>
     <message>
+        <source>This log has no joints.</source>
+        <translation>此日志没有关节数据。</translation>
+    </message>
+    <message>
+        <source>This log has none of the signals of “%1”.</source>
+        <translation>此日志没有“%1”中的任何信号。</translation>
+    </message>
+    <message>
         <source>This log needs a map of its columns or units: File &gt; Map this table&apos;s columns.</source>
         <translation>此日志需要列或单位的映射：文件 &gt; 映射此表格的列。</translation>
     </message>
@@ -3107,6 +3579,10 @@ to %1</source>
     <message>
         <source>This shift</source>
         <translation>本班</translation>
+    </message>
+    <message>
+        <source>Thousands: 1,250 is 1250</source>
+        <translation>千位分隔符：1,250 即 1250</translation>
     </message>
     <message>
         <source>Time</source>
@@ -3177,6 +3653,18 @@ to %1</source>
         <translation>力矩残差</translation>
     </message>
     <message>
+        <source>Torques with the opposite sign</source>
+        <translation>力矩，符号相反</translation>
+    </message>
+    <message>
+        <source>Torques, as they are</source>
+        <translation>力矩，保持原样</translation>
+    </message>
+    <message>
+        <source>Touches are detected only while the arm stands still. Payload and friction are not watched.</source>
+        <translation>只有机械臂静止时才能检测到触碰。不监视负载和摩擦。</translation>
+    </message>
+    <message>
         <source>Train a new version from it</source>
         <translation>由它训练新版本</translation>
     </message>
@@ -3217,6 +3705,10 @@ to %1</source>
         <translation>意外错误（%1）。停止仍然有效。详情见 %2</translation>
     </message>
     <message>
+        <source>Unit</source>
+        <translation>单位</translation>
+    </message>
+    <message>
         <source>Unit of %1</source>
         <translation>%1的单位</translation>
     </message>
@@ -3227,6 +3719,10 @@ to %1</source>
     <message>
         <source>Unlike the twin</source>
         <translation>与孪生体的差异</translation>
+    </message>
+    <message>
+        <source>Unmark</source>
+        <translation>取消标记</translation>
     </message>
     <message>
         <source>Unshelve</source>
@@ -3255,6 +3751,10 @@ to %1</source>
     <message>
         <source>Use this calibration. A robot must be held or stopped. Engineers only.</source>
         <translation>使用此标定。机器人须处于保持或停止状态。仅限工程师。</translation>
+    </message>
+    <message>
+        <source>Use this map</source>
+        <translation>使用此映射</translation>
     </message>
     <message>
         <source>Value</source>
@@ -3293,6 +3793,10 @@ to %1</source>
     <message>
         <source>Watch only: use the robot&apos;s own stop</source>
         <translation>仅监看：请使用机器人自身的停止</translation>
+    </message>
+    <message>
+        <source>Watched: %1</source>
+        <translation>已监视：%1</translation>
     </message>
     <message>
         <source>What</source>
@@ -3347,8 +3851,16 @@ to %1</source>
         <translation>为何强制接管？原因会写入机器人的操作记录。</translation>
     </message>
     <message>
+        <source>Without a model of the robot, no joint is known to be an angle.</source>
+        <translation>没有机器人模型，无法确定哪些关节是角度。</translation>
+    </message>
+    <message>
         <source>Workspace</source>
         <translation>工作空间</translation>
+    </message>
+    <message>
+        <source>Worst moment</source>
+        <translation>最差时刻</translation>
     </message>
     <message>
         <source>Worst scenario: %1, %2</source>
@@ -3363,6 +3875,10 @@ to %1</source>
         <translation>把上一班写成一页报告</translation>
     </message>
     <message>
+        <source>Write the plotted signals, or the range, to a file</source>
+        <translation>将已绘制的信号或所选区间写入文件</translation>
+    </message>
+    <message>
         <source>Write this shift up as one page</source>
         <translation>把本班写成一页报告</translation>
     </message>
@@ -3375,16 +3891,40 @@ to %1</source>
         <translation>已写入 %1</translation>
     </message>
     <message>
+        <source>XY plot (of two)</source>
+        <translation>XY 图（需两个信号）</translation>
+    </message>
+    <message>
+        <source>XY plot: %1 against %2</source>
+        <translation>XY 图：%1 对 %2</translation>
+    </message>
+    <message>
         <source>Your name</source>
         <translation>您的姓名</translation>
+    </message>
+    <message>
+        <source>Zoom the plots to the range</source>
+        <translation>将曲线图缩放到区间</translation>
     </message>
     <message>
         <source>a %1 jog needs %2 speeds</source>
         <translation>%1 点动需要 %2 个速度</translation>
     </message>
     <message>
+        <source>a blocked joint</source>
+        <translation>关节受阻</translation>
+    </message>
+    <message>
+        <source>a calibration</source>
+        <translation>标定</translation>
+    </message>
+    <message>
         <source>a calibration and motion</source>
         <translation>标定和运动</translation>
+    </message>
+    <message>
+        <source>a calibration in motion</source>
+        <translation>运动中的标定</translation>
     </message>
     <message>
         <source>a command moved the arm while it must not</source>
@@ -3443,6 +3983,22 @@ to %1</source>
         <translation>正在播放日志</translation>
     </message>
     <message>
+        <source>a longer episode</source>
+        <translation>更长的回合</translation>
+    </message>
+    <message>
+        <source>a missed grasp</source>
+        <translation>抓取落空</translation>
+    </message>
+    <message>
+        <source>a model of the robot</source>
+        <translation>机器人模型</translation>
+    </message>
+    <message>
+        <source>a new calibration</source>
+        <translation>重新标定</translation>
+    </message>
+    <message>
         <source>a piece is missing, or another console has begun to send a policy</source>
         <translation>缺少一个分片，或另一个控制台已开始发送策略</translation>
     </message>
@@ -3461,6 +4017,10 @@ to %1</source>
     <message>
         <source>a sensor fault</source>
         <translation>传感器故障</translation>
+    </message>
+    <message>
+        <source>a slack joint</source>
+        <translation>关节失力</translation>
     </message>
     <message>
         <source>a successful episode</source>
@@ -3535,6 +4095,22 @@ to %1</source>
         <translation>行为保真度</translation>
     </message>
     <message>
+        <source>blocked joint</source>
+        <translation>关节受阻</translation>
+    </message>
+    <message>
+        <source>blocked or slack joint %1 rad</source>
+        <translation>关节受阻或失力 %1 rad</translation>
+    </message>
+    <message>
+        <source>blocked or slack joints, a load, latency and missed grasps</source>
+        <translation>关节受阻或失力、负载、延迟和抓取落空</translation>
+    </message>
+    <message>
+        <source>blocked or slack joints, and latency</source>
+        <translation>关节受阻或失力，以及延迟</translation>
+    </message>
+    <message>
         <source>braked, since no safe way on was found</source>
         <translation>因找不到安全的路径而制动</translation>
     </message>
@@ -3599,6 +4175,14 @@ to %1</source>
         <translation>约 %1 N 的碰撞</translation>
     </message>
     <message>
+        <source>collisions and friction</source>
+        <translation>碰撞和摩擦</translation>
+    </message>
+    <message>
+        <source>collisions, payload and friction</source>
+        <translation>碰撞、负载和摩擦</translation>
+    </message>
+    <message>
         <source>column %1</source>
         <translation>第 %1 列</translation>
     </message>
@@ -3619,6 +4203,10 @@ to %1</source>
         <translation>指令位置</translation>
     </message>
     <message>
+        <source>commanded positions or joint torques</source>
+        <translation>指令位置或关节力矩</translation>
+    </message>
+    <message>
         <source>confidence</source>
         <translation>置信度</translation>
     </message>
@@ -3627,8 +4215,16 @@ to %1</source>
         <translation>接触力 %1 N</translation>
     </message>
     <message>
+        <source>contact at rest %1 N</source>
+        <translation>静止时接触 %1 N</translation>
+    </message>
+    <message>
         <source>coulomb</source>
         <translation>库仑摩擦</translation>
+    </message>
+    <message>
+        <source>d/dt (%1)</source>
+        <translation>d/dt（%1）</translation>
     </message>
     <message>
         <source>damping of %1 times</source>
@@ -3641,6 +4237,10 @@ to %1</source>
     <message>
         <source>delay</source>
         <translation>延迟</translation>
+    </message>
+    <message>
+        <source>derived</source>
+        <translation>派生</translation>
     </message>
     <message>
         <source>door</source>
@@ -3743,8 +4343,20 @@ to %1</source>
         <translation>回合</translation>
     </message>
     <message>
+        <source>errors under 10°, and shorter delays</source>
+        <translation>小于 10° 的误差和较短的延迟</translation>
+    </message>
+    <message>
+        <source>every fault</source>
+        <translation>所有故障</translation>
+    </message>
+    <message>
         <source>every joint</source>
         <translation>所有关节</translation>
+    </message>
+    <message>
+        <source>every physical fault</source>
+        <translation>所有物理故障</translation>
     </message>
     <message>
         <source>fail against %1</source>
@@ -3783,8 +4395,16 @@ to %1</source>
         <translation>摩擦随温度的变化</translation>
     </message>
     <message>
+        <source>from %1 on: %2</source>
+        <translation>自 %1 起：%2</translation>
+    </message>
+    <message>
         <source>gamepad: %1</source>
         <translation>手柄：%1</translation>
+    </message>
+    <message>
+        <source>gaps in the data</source>
+        <translation>数据中断</translation>
     </message>
     <message>
         <source>gate overridden: %1</source>
@@ -3801,6 +4421,10 @@ to %1</source>
     <message>
         <source>handed back by %1</source>
         <translation>由 %1 交还</translation>
+    </message>
+    <message>
+        <source>hard pushes</source>
+        <translation>猛烈推撞</translation>
     </message>
     <message>
         <source>held back by the %1</source>
@@ -3879,6 +4503,10 @@ to %1</source>
         <translation>超过了策略包 128 MiB 的上限</translation>
     </message>
     <message>
+        <source>it is made of too many signals</source>
+        <translation>它由过多信号组成</translation>
+    </message>
+    <message>
         <source>it is not worse by the margin of %1 points</source>
         <translation>差距未超过 %1 个百分点的容差</translation>
     </message>
@@ -3915,6 +4543,18 @@ to %1</source>
         <translation>关节力矩</translation>
     </message>
     <message>
+        <source>joints far from their commands, long delays and missed grasps</source>
+        <translation>严重偏离指令的关节、较长延迟和抓取落空</translation>
+    </message>
+    <message>
+        <source>joints of %1 that mimic one it does not have, and move by themselves: %2</source>
+        <translation>%1 中所跟随的关节不存在、因而独立运动的关节：%2</translation>
+    </message>
+    <message>
+        <source>knock</source>
+        <translation>敲击</translation>
+    </message>
+    <message>
         <source>last heard %1 s ago</source>
         <translation>最后一次通信在 %1 秒前</translation>
     </message>
@@ -3929,6 +4569,14 @@ to %1</source>
     <message>
         <source>latency of %1 ms</source>
         <translation>%1 ms 的延迟</translation>
+    </message>
+    <message>
+        <source>lighter collisions in motion, payload and friction</source>
+        <translation>运动中较轻的碰撞、负载和摩擦</translation>
+    </message>
+    <message>
+        <source>lighter collisions, payload and friction</source>
+        <translation>较轻的碰撞、负载和摩擦</translation>
     </message>
     <message>
         <source>likely range</source>
@@ -3999,12 +4647,20 @@ to %1</source>
         <translation>平均力矩</translation>
     </message>
     <message>
+        <source>meshes or shapes of %1 that cannot be read, and are left out: %2</source>
+        <translation>%1 中无法读取而被略去的网格或形状：%2</translation>
+    </message>
+    <message>
         <source>misplaced parts</source>
         <translation>工件错位</translation>
     </message>
     <message>
         <source>missed %1</source>
         <translation>未达成：%1</translation>
+    </message>
+    <message>
+        <source>missed grasp</source>
+        <translation>抓取落空</translation>
     </message>
     <message>
         <source>missing meshes of %1: %2</source>
@@ -4099,6 +4755,10 @@ to %1</source>
         <translation>无</translation>
     </message>
     <message>
+        <source>norm (%1)</source>
+        <translation>范数（%1）</translation>
+    </message>
+    <message>
         <source>not checked: %1</source>
         <translation>未检查：%1</translation>
     </message>
@@ -4109,6 +4769,10 @@ to %1</source>
     <message>
         <source>not reported</source>
         <translation>未上报</translation>
+    </message>
+    <message>
+        <source>nothing</source>
+        <translation>无</translation>
     </message>
     <message>
         <source>nothing has been recorded yet</source>
@@ -4169,6 +4833,10 @@ to %1</source>
     <message>
         <source>part moved</source>
         <translation>工件移位</translation>
+    </message>
+    <message>
+        <source>part of that range is not loaded: export the range itself, or replay the recording</source>
+        <translation>该范围有一部分尚未加载：请直接导出该范围，或回放记录</translation>
     </message>
     <message>
         <source>part shift %1 mm</source>
@@ -4339,6 +5007,10 @@ to %1</source>
         <translation>签到需要姓名</translation>
     </message>
     <message>
+        <source>slack joint</source>
+        <translation>关节失力</translation>
+    </message>
+    <message>
         <source>slowed near a singularity</source>
         <translation>在奇异点附近减速</translation>
     </message>
@@ -4423,8 +5095,16 @@ to %1</source>
         <translation>温度</translation>
     </message>
     <message>
+        <source>that is more than %1 samples: select a shorter range</source>
+        <translation>样本超过 %1 个：请选择更短的区间</translation>
+    </message>
+    <message>
         <source>that moment has not come yet</source>
         <translation>那个时刻还没有到</translation>
+    </message>
+    <message>
+        <source>the %1 nearest the cursor are listed</source>
+        <translation>只列出离光标最近的 %1 个</translation>
     </message>
     <message>
         <source>the %1 thread failed (%2)</source>
@@ -4465,6 +5145,10 @@ to %1</source>
     <message>
         <source>the arm must be held or stopped, and at rest</source>
         <translation>机械臂必须处于保持或停止状态，且已静止</translation>
+    </message>
+    <message>
+        <source>the base&apos;s contacts with the ground</source>
+        <translation>基座与地面的接触</translation>
     </message>
     <message>
         <source>the bundle is named %1</source>
@@ -4523,8 +5207,20 @@ to %1</source>
         <translation>磁盘太慢</translation>
     </message>
     <message>
+        <source>the efforts may not be torques, so no collision would be felt: take over and move the arm</source>
+        <translation>这些数值可能不是力矩，因此感知不到碰撞：请接管并移动机械臂</translation>
+    </message>
+    <message>
+        <source>the encoding %1 cannot be shown</source>
+        <translation>无法显示编码 %1</translation>
+    </message>
+    <message>
         <source>the episode is over: set up the next one, and press Run</source>
         <translation>本回合已结束：请布置好下一回合，然后按“运行”</translation>
+    </message>
+    <message>
+        <source>the first %1 are listed</source>
+        <translation>只列出前 %1 个</translation>
     </message>
     <message>
         <source>the fit was cancelled</source>
@@ -4545,6 +5241,14 @@ to %1</source>
     <message>
         <source>the link was lost and came back</source>
         <translation>连接曾中断，现已恢复</translation>
+    </message>
+    <message>
+        <source>the links&apos; masses, from the model or a calibration</source>
+        <translation>连杆质量（来自模型或标定）</translation>
+    </message>
+    <message>
+        <source>the log was read again meanwhile</source>
+        <translation>日志在此期间被重新读取</translation>
     </message>
     <message>
         <source>the logbook cannot be written: %1</source>
@@ -4581,6 +5285,10 @@ to %1</source>
     <message>
         <source>the pass does not name %1 as its candidate</source>
         <translation>该通过结果的候选版本不是 %1</translation>
+    </message>
+    <message>
+        <source>the picture cannot be read</source>
+        <translation>无法读取图像</translation>
     </message>
     <message>
         <source>the pictures of the camera &apos;%1&apos; have changed their size</source>
@@ -4679,6 +5387,10 @@ to %1</source>
         <translation>机器人未说明原因</translation>
     </message>
     <message>
+        <source>the robot gives no joint torques, so it will not hold for a collision</source>
+        <translation>机器人不提供关节力矩，因此碰撞时不会保持不动</translation>
+    </message>
+    <message>
         <source>the robot has another policy that is named %1</source>
         <translation>机器人上已有另一个名为 %1 的策略</translation>
     </message>
@@ -4743,6 +5455,14 @@ to %1</source>
         <translation>当时：%1 · %2</translation>
     </message>
     <message>
+        <source>there can be %1 derived signals: remove one</source>
+        <translation>最多 %1 个派生信号：请删除一个</translation>
+    </message>
+    <message>
+        <source>there can be %1 plots: remove one</source>
+        <translation>最多 %1 个曲线图：请删除一个</translation>
+    </message>
+    <message>
         <source>there is no earlier version to roll back to</source>
         <translation>没有可回滚到的更早版本</translation>
     </message>
@@ -4789,6 +5509,10 @@ to %1</source>
     <message>
         <source>tool</source>
         <translation>工具</translation>
+    </message>
+    <message>
+        <source>touches at rest, and hard pushes</source>
+        <translation>静止时的触碰和猛烈推撞</translation>
     </message>
     <message>
         <source>twin</source>
@@ -4927,6 +5651,14 @@ to %1</source>
         <translation>您有控制权：请改用交还</translation>
     </message>
     <message>
+        <source>× failure</source>
+        <translation>× 失败</translation>
+    </message>
+    <message>
+        <source>× failure (marked)</source>
+        <translation>× 失败（已标记）</translation>
+    </message>
+    <message>
         <source>× missed: %1</source>
         <translation>× 未达成：%1</translation>
     </message>
@@ -4937,6 +5669,10 @@ to %1</source>
     <message>
         <source>“%1”</source>
         <translation>“%1”</translation>
+    </message>
+    <message>
+        <source>“%1” has signals that this log lacks: %2.</source>
+        <translation>“%1”中有此日志缺少的信号：%2。</translation>
     </message>
     <message>
         <source>• %1</source>
@@ -4969,6 +5705,10 @@ to %1</source>
     <message>
         <source>▲ Not confirmed by %1. Try again.</source>
         <translation>▲ %1 未确认。请重试。</translation>
+    </message>
+    <message>
+        <source>▲ Not in this log: %1</source>
+        <translation>▲ 此日志中没有：%1</translation>
     </message>
     <message>
         <source>▲ The robot&apos;s record has been changed or damaged: %1</source>
@@ -5065,6 +5805,10 @@ to %1</source>
     <message>
         <source>✓ success</source>
         <translation>✓ 成功</translation>
+    </message>
+    <message>
+        <source>✓ success (marked)</source>
+        <translation>✓ 成功（已标记）</translation>
     </message>
 </context>
 </TS>

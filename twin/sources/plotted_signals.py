@@ -1,5 +1,6 @@
 """The signals in the plots as a file. The window copies their samples to a folder, and a job writes the file."""
 
+import math
 import re
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,6 +25,8 @@ _CHUNKS_AT_ONCE = 32
 _MESSAGES_AT_ONCE = 100_000
 _AT_ONE_TIME = 1024
 _FLOAT = struct.Struct("<4sd")
+Piece = tuple[TimeSeries, float, float]
+"""Where a signal is kept from one time to another."""
 
 
 class PlottedSignal(Struct, frozen=True):
@@ -42,28 +45,25 @@ class _Spool(Struct):
 
 
 def spool(
-    folder: Path,
-    signals: dict[PlottedSignal, TimeSeries],
-    span: tuple[float, float],
-    origin: float,
-    epoch: float | None,
+    folder: Path, signals: dict[PlottedSignal, list[Piece]], origin: float, epoch: float | None
 ) -> Iterator[None]:
     """Pauses after every few milliseconds' work. A table's times will count from ``origin``."""
-    start, end = span
-    expected = sum(min(len(series), (end - start) / series.period) for series in signals.values())
+    expected = sum(min(len(series), (end - start) / series.period) for series, start, end in chain(*signals.values()))
     if expected > MOST_SAMPLES:
         raise InputError(phrase("that is more than %1 samples: select a shorter range", f"{MOST_SAMPLES:,}"))
     (folder / "spool.json").write_bytes(msgspec.json.encode(_Spool(list(signals), origin, epoch)))
-    for index, (signal, series) in enumerate(signals.items()):
+    for index, (signal, pieces) in enumerate(signals.items()):
         with (folder / f"{index}.samples").open("wb") as file:
-            done = start - 1e-6
-            while done < min(end + 1e-6, series.end):
-                stop = min(series.ahead(done, _CHUNKS_AT_ONCE), end + 1e-6)
-                times, (values,) = series.between([signal.column], done, stop)
-                rows = (times > done) & (times <= stop)
-                file.write(np.rec.fromarrays([times[rows], values[rows] * signal.scale], _SAMPLE).tobytes())
-                done = stop
-                yield
+            done = -math.inf
+            for series, start, end in pieces:
+                done = max(done, start - 1e-6)
+                while done < min(end + 1e-6, series.end):
+                    stop = min(series.ahead(done, _CHUNKS_AT_ONCE), end + 1e-6)
+                    times, (values,) = series.between([signal.column], done, stop)
+                    rows = (times > done) & (times <= stop)
+                    file.write(np.rec.fromarrays([times[rows], values[rows] * signal.scale], _SAMPLE).tobytes())
+                    done = stop
+                    yield
 
 
 def write_spooled(folder: Path, path: Path, progress: Callable[[float], None]) -> None:

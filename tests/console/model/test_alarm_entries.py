@@ -43,9 +43,18 @@ def test_an_alarm_without_a_cause_reaches_the_operator_without_its_measure(monke
 def test_without_the_monitor_an_empty_list_is_not_called_no_alarms(monkeypatch):
     heard, unheard = (pretend_console(monkeypatch, status()) for _ in range(2))
     unheard.monitor.complete = False
-    assert str(empty_list_text([heard])) == "No alarms"
-    assert "unknown" in str(empty_list_text([heard, unheard]))
+    assert str(empty_list_text([heard], Phrase("No alarms"))) == "No alarms"
+    assert "unknown" in str(empty_list_text([heard, unheard], Phrase("No alarms")))
     assert "monitor" in str(banner_lines(unheard)[0].text)
+
+
+def test_a_row_of_repeats_shows_the_worst_and_then_the_latest(monkeypatch):
+    hard, light = (
+        replace(alarm(number, "collision", cleared=9), estimate=force).saying(Phrase(f"{force} N"), Phrase("Look."))
+        for number, force in ((1, 90), (2, 15))
+    )
+    (entry,) = open_entries([pretend_console(monkeypatch, status(), hard, light)], plain=True)
+    assert [str(each)[:6] for each in (entry.words, entry.latest, entry.state)] == ["90 N a", "15 N a", "NEW ×2"]
 
 
 def test_the_history_is_filtered_and_has_times_and_names(monkeypatch):

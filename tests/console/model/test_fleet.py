@@ -1,4 +1,6 @@
+from msgspec.structs import replace
 from pretend_console import alarm, pretend_console, status
+from two_arm_cell import monitored
 
 from twindeck.comms.events import Code
 from twindeck.console.model.fleet import Fleet, tile_of
@@ -26,6 +28,16 @@ def test_a_tile_without_its_monitor_has_no_score_and_needs_the_operator(monkeypa
     assert not tile_of(session).needs_operator
     session.monitor.complete = False
     assert tile_of(session).needs_operator and str(tile_of(session).fidelity) == "no monitor"
+
+
+def test_a_line_does_not_say_no_alarms_of_a_cell_that_is_hardly_watched(monkeypatch, demo):
+    layout = monitored(demo, []).layout
+    calibrated, uncalibrated = (
+        pretend_console(monkeypatch, status(), each) for each in (layout, replace(layout, calibration=None))
+    )
+    assert str(Fleet([calibrated]).all_quiet()) == "No alarms" and not tile_of(calibrated).remark
+    assert str(Fleet([calibrated, uncalibrated]).all_quiet()) == "No alarms in what was watched"
+    assert str(tile_of(uncalibrated).remark).startswith("Not calibrated")
 
 
 def test_signing_in_at_one_cell_holds_for_the_line(monkeypatch):

@@ -19,7 +19,7 @@ def spooled(tmp_path):
         PlottedSignal("x", "=cmd|a,b", "", 1.0): series([10.5, 11.5, 13.0]),
     }
     (folder := tmp_path / "spool").mkdir()
-    list(spool(folder, signals, (11, 13), 10.0, 1e9))
+    list(spool(folder, {signal: [(series, 11, 13)] for signal, series in signals.items()}, 10.0, 1e9))
     return folder
 
 

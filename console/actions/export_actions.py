@@ -133,7 +133,7 @@ class ExportActions:
         pieces = {signal: own for signal, own in found.items() if own}
         self._scratch = self._scratch or tempfile.TemporaryDirectory(dir=scratch_folder(), ignore_cleanup_errors=True)
         folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
-        yield from spool(folder, pieces, store.origin, store.layout.epoch if store.layout else None)
+        yield from spool(folder, pieces, min(store.origin, store.start), store.layout.epoch if store.layout else None)
         shown = [f"--shown={each}" for each in (session.log, session.source_options.map) if each]
         self._start("export-plotted", [*shown, *options, "--", str(folder)], path)
 

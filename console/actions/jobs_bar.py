@@ -12,16 +12,18 @@ from twindeck.console.model.jobs import Job
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import Text, button, hbox
 
+_MENUS_WIDTH = 510
+
 
 class Corner(QWidget):
-    """Of the menu bar, which places it by its hint. That never changes, so a job that comes and goes moves nothing."""
+    """Of the menu bar, which places it by its hint. That ignores its content, so a job that comes moves nothing."""
 
     def __init__(self, parent: QWidget, *widgets: QWidget) -> None:
         super().__init__(parent)
         self.setLayout(hbox(None, *widgets))
 
     def sizeHint(self) -> QSize:
-        return QSize(530, 26)
+        return QSize(min(self.window().width() - _MENUS_WIDTH, 600), 26)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ def shares(store: Store, start: float, end: float) -> list[Share]:
     """In order of time, and without overlap. Where the store's own frames reach, they come before the past."""
     if not isinstance(store, CellStore) or not len(store.frames):
         return [Share(store, start, end)]
-    holes = [(-math.inf, store.frames.start), *store.frames.gaps]
+    own_start = _own_start(store)
+    holes = [(-math.inf, own_start), *(gap for gap in store.frames.gaps if gap[0] >= own_start)]
     resumed = [high for _, high in holes]
     paused = [*(low for low, _ in holes[1:]), math.inf]
     found = [Share(store, low, high) for low, high in zip(resumed, paused, strict=True)]
@@ -44,6 +45,14 @@ def shares(store: Store, start: float, end: float) -> list[Share]:
             reached = max(reached, each.end)
     clipped = (Share(each.store, max(each.start, start), min(each.end, end)) for each in found)
     return sorted((each for each in clipped if each.start <= each.end), key=lambda each: each.start)
+
+
+def _own_start(store: CellStore) -> float:
+    """A console's frames reach further back than its samples. For that time, a loaded past has both."""
+    frames = store.frames.start
+    samples = min((each.start for each in store.signals.values() if len(each)), default=frames)
+    loaded = any(each.start <= frames + _NEAR and each.end >= samples for each in loaded_past(store))
+    return max(samples, frames) if loaded else frames
 
 
 def is_loaded(store: Store, start: float, end: float) -> bool:

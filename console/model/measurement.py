@@ -46,6 +46,8 @@ def _statistics(store: Store, column: str, start: float, end: float) -> Statisti
     found: list[tuple[float, Statistics]] = []
     for own, first, last in shares(store, start, end) if is_loaded(store, start, end) else ():
         series = own.timeseries_of(column, first)
+        if series is not None and own.live and series.start > first + series.longest_step:
+            return Statistics()  # its older samples have made room, or came before this console did
         statistics = Statistics() if series is None else series.statistics(column, first, last)
         if not math.isnan(statistics.least):
             found.append((max(last - first, 1e-9), statistics))

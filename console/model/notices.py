@@ -66,9 +66,7 @@ def _notices(session: Session, answer: Notice) -> Iterator[Notice]:
     status = session.status if not session.live or (operator and operator.linked) else None
     if operator is not None:
         yield operator.unconfirmed_stop()
-    if store.question:
-        yield Notice(NEEDS_MAP, "warning")
-    yield Notice(Phrase(store.failure), "alarm")
+    yield Notice(NEEDS_MAP, "warning") if store.question else Notice(Phrase(store.failure), "alarm")
     if time.monotonic() - session.last_error[0] < 2 * ANNOUNCED_SECONDS:
         yield Notice(session.last_error[1], "alarm")
     yield alarm_notice(session)

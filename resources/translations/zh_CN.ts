@@ -1176,7 +1176,7 @@ control</source>
     </message>
     <message>
         <source>Each shift has a recording of its own: select a range within one.</source>
-        <translation>每个班次都有各自的记录：请在同一班次内选择范围。</translation>
+        <translation>每个班次都有各自的记录：请在同一班次内选择区间。</translation>
     </message>
     <message>
         <source>Effort per unit</source>
@@ -4515,6 +4515,10 @@ to %1</source>
         <translation>需要%1角色，而此密钥的角色是%2</translation>
     </message>
     <message>
+        <source>it no longer has entry %1 as this computer saw it, which is kept in %2</source>
+        <translation type="unfinished"></translation>
+    </message>
+    <message>
         <source>it succeeds %1 points less often</source>
         <translation>成功率低 %1 个百分点</translation>
     </message>
@@ -4836,7 +4840,7 @@ to %1</source>
     </message>
     <message>
         <source>part of that range is not loaded: export the range itself, or replay the recording</source>
-        <translation>该范围有一部分尚未加载：请直接导出该范围，或回放记录</translation>
+        <translation>该区间有一部分尚未加载：请直接导出该区间，或回放记录</translation>
     </message>
     <message>
         <source>part shift %1 mm</source>

@@ -53,6 +53,21 @@ def test_cursors_and_derived_signals_do_not_depend_on_which_store_has_the_time(c
     assert measure(cell, board.signals[slope.column], start, end) == pytest.approx((2, 2, 0, 2, 2, 2), abs=1e-3)
 
 
+def test_where_a_console_has_only_frames_a_derived_signal_comes_from_the_past_or_is_not_summed_up(cell):
+    times = np.arange(50 * 45, 50 * 50 + 1) / 50
+    cell.signals.clear()
+    cell.apply(Series(("j.position",), Frames.of(times, 2 * times[None])))
+    board = PlotBoard()
+    board.derive([slope := Derivation("derivative", ("j.position",))])
+    board.follow(cell, None)
+    for _ in range(5):
+        board.advance(cell)
+    signal = board.signals[slope.column]
+    assert measure(cell, signal, 41, 48).mean == pytest.approx(2 * signal.scale, rel=1e-3)
+    cell.past = []
+    assert math.isnan(measure(cell, signal, 41, 48).mean)
+
+
 def test_a_range_that_is_loaded_only_in_part_has_no_statistics(cell):
     board = PlotBoard()
     board.follow(cell, None)

@@ -55,6 +55,7 @@ class Description(Message, frozen=True):
     # Only in a file that was made from a log whose units are open: what each joint's quantities, and the time, are in.
     units: dict[Name, tuple[Name, ...]] = {}
     monitored: bool = False  # it takes ``AnnounceMonitor``, so consoles look for its monitor and run none of their own
+    audit_kept: bool = False  # whether the audit log outlives this run
 
     @property
     def assets(self) -> list[str]:

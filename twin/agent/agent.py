@@ -45,7 +45,7 @@ from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.deployments import Deployments, grounds
 from twindeck.twin.agent.exceptions import Refusal, refusal_for
-from twindeck.twin.agent.journal import Journal
+from twindeck.twin.agent.journal import DiskJournal, Journal
 from twindeck.twin.agent.open_alarms import OpenAlarms
 from twindeck.twin.agent.policy_loader import PolicyLoader
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
@@ -114,6 +114,7 @@ class Agent:
             watch_only=False,
             simulated=driver.simulated,
             audit_id=journal.identity,
+            audit_kept=isinstance(journal, DiskJournal),
             audit_key=journal.key.public if journal.key else "",
             monitored=True,
         )

@@ -80,6 +80,7 @@ def robots_log(perfect, home):
     def run(*orders):
         cell = perfect(journal=DiskJournal(home / "cells" / "one", threaded=False), epoch=0.0)
         cell.must(*orders).agent.close()
+        assert cell.agent.description.audit_kept and not perfect().agent.description.audit_kept
         assert {each.signer for each in cell.agent.journal.settled()} == {cell.agent.description.audit_key} != {""}
         return home / "cells" / "one" / "audit.jsonl"
 

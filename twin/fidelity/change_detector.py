@@ -15,9 +15,10 @@ SIGMAS = 3.0
 BLOW = 4.0
 """One row of this ``strength`` is enough."""
 _SUDDEN = 0.25  # σ·s
-_STEADY = 1.0
+_SOUGHT = 1.5  # times the least change
+_STEADY = 0.7
 _STEADY_RATE = 5.5
-_LEAK = 0.5
+_LEAK = 0.3
 
 
 def strength(left: Unexplained, sigmas: Floats, least_force: float) -> float:
@@ -43,7 +44,7 @@ class ChangeDetector:
     """Each joint is watched for any large error. ``least`` changes of payload and friction are watched for by shape."""
 
     def __init__(self, least: Floats) -> None:
-        self._twice = 2 * least[:, None]
+        self._sought = _SOUGHT * least[:, None]
         joints = len(least) - 1
         self.level = 0.0
         """How near the sums are to firing, at 1."""
@@ -59,8 +60,8 @@ class ChangeDetector:
         """The onset, once a test has fired. With the row's own ``sigmas`` and strength."""
         raw = left.row.raw
         sudden = SIGNS[:, None] * sigmas - SIGMAS
-        # Each steady test asks whether the error is nearer to twice its least change than to none.
-        steady = np.minimum(left.odds(self._twice * signatures(left.row)), _STEADY_RATE) - _LEAK
+        # Each steady test asks whether the error is nearer to the change that it seeks than to none.
+        steady = np.minimum(left.odds(self._sought * signatures(left.row)), _STEADY_RATE) - _LEAK
         self._since[self._sums == 0] = raw.time - raw.span
         self._sums = np.maximum(self._sums + min(raw.span, 0.1) * np.concatenate([sudden, steady], axis=1), 0)
         excess = self._sums / self._limits

@@ -1,8 +1,8 @@
 """Learns what differs from the calibration today: a Kalman filter over the payload and each joint's friction.
 
 The state is the payload's mass and first moment about the tool point, the share by which each joint's friction is
-higher at its usual speed, and how much more that share is at twice the speed. The residual is H x. Its doubt is
-√(H P Hᵀ), which is large in any motion that neither the calibration nor the day's work has shown yet.
+higher at its usual speed, how much more that share is at twice the speed, and each drive's error in gain. The residual
+is H x. Its doubt is √(H P Hᵀ), which is large in any motion that the day's work has not shown yet.
 """
 
 import numpy as np
@@ -18,6 +18,7 @@ _USUAL_PAYLOAD = 12.0  # times the least, which makes it about a tenth of the ar
 _USUAL_OVERHANG = 0.1  # m
 _DAILY_SHARE = 0.15
 _DAILY_SPEED_SHARE = 0.08
+_DAILY_GAIN = 0.012  # a motor's magnets weaken as it warms
 _ALIKE = 0.4
 """The joints of one arm are cold or warm together, so their shares are correlated by this much."""
 _WANDER = 0.002  # of friction, and of the usual payload, in a second's random walk
@@ -30,8 +31,9 @@ class LoadAndFriction:
         self._speeds = np.array(noise.speeds or [_USUAL_SPEED] * joints)
         mass = _USUAL_PAYLOAD * noise.payload
         spreads = [mass, *[_USUAL_OVERHANG * mass] * 3, *[_DAILY_SHARE] * joints, *[_DAILY_SPEED_SHARE] * joints]
+        spreads += [_DAILY_GAIN] * joints
         self._prior = np.square(spreads)
-        self._wander = np.square(_WANDER * np.array([*spreads[:4], *[1.0] * joints, *[0.5] * joints]))
+        self._wander = np.square(_WANDER * np.array([*spreads[:4], *[1.0] * joints, *[0.5] * joints, *[0.1] * joints]))
         self._frictions = slice(4, 4 + joints)
         self._state = np.zeros(len(spreads))
         self._covariance = np.diag(self._prior)
@@ -43,7 +45,8 @@ class LoadAndFriction:
     def shapes(self, row: Smoothed) -> Floats:
         """Hᵀ: the residual of one unit of each state."""
         with_speed = row.friction_power / self._speeds - row.friction
-        return np.concatenate([row.per_load, self._alone * row.friction, self._alone * with_speed])
+        own = np.array([row.friction, with_speed, row.raw.load])[:, None] * self._alone
+        return np.concatenate([row.per_load, *own])
 
     def expected(self, row: Smoothed) -> tuple[Floats, Floats]:
         """The residual, and by how much that may be wrong."""
@@ -73,7 +76,9 @@ class LoadAndFriction:
         mass, shares = change[0], change[1:]
         self._state[0] += mass
         self._state[self._frictions] += shares
-        spreads = np.concatenate([[mass], [_USUAL_OVERHANG * mass] * 3, shares, _DAILY_SPEED_SHARE * shares])
+        spreads = np.concatenate(
+            [[mass], [_USUAL_OVERHANG * mass] * 3, shares, _DAILY_SPEED_SHARE * shares, 0 * shares]
+        )
         self._covariance += np.diag(spreads**2)
         self._publish()
 

@@ -7,15 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from twindeck.comms.messages import Asset, Description
 from twindeck.console.bench import position_faults as faults
 from twindeck.console.bench.figure import Figure
-from twindeck.console.bench.real_logs import RealRobot
+from twindeck.console.bench.real_logs import RealRobot, alarms_in
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.diagnosis.finding import Cause
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.model import Model
-from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.sources.options import SourceOptions
 
 FITTED = ("multisine", "random_waypoints")
@@ -44,17 +42,6 @@ class AddedFault:
         """The first alarm, if it ends up with the right cause and joint."""
         first = min(alarms, key=lambda each: each.raised, default=None)
         return first if first and (first.cause, first.joint) == (self.cause, self.joint) else None
-
-
-def alarms_in(model: Model, log: JointLog) -> list[Alarm]:
-    pipeline = Pipeline()
-    for name, data in model.assets.items():
-        pipeline.feed(Asset(name, data))
-    pipeline.feed(model.describe(Description("", "", log.joints, None)))
-    for message in log.messages():
-        pipeline.feed(message)
-    pipeline.finish()
-    return list({each.number: each for each in pipeline.drain() if isinstance(each, Alarm)}.values())
 
 
 def trials(model: Model, logs: dict[str, JointLog], dataset: JointLog, seed: int = 7) -> Iterator[AddedFault]:

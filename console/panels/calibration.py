@@ -130,7 +130,8 @@ class CalibrationPanel(QWidget):
 
     def _drift(self) -> Phrase:
         layout = self._session.store.layout
-        if layout is None or layout.calibration is None or not any(limb.noise for limb in layout.calibration.limbs):
+        limbs = layout.calibration.limbs if layout and layout.calibration else ()
+        if layout is None or not any(limb.noise and not limb.noise.resting for limb in limbs):
             return NOTHING
         drifts = {joint: self._session.value(f"{joint}.drift") for joint in layout.joints}
         shares = {joint: share for joint, share in drifts.items() if not math.isnan(share)}

@@ -10,8 +10,9 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.tracking import Deviation
 
 CONFIRMING_SECONDS = 0.4
-_ALL_STILL_SECONDS = 2.0
+_ALL_STILL_SECONDS = 0.8
 """Several joints that wait together may only be late."""
+_CALM = 0.7  # margins
 _CLEARING_SECONDS = 1.5
 _CLEARING_UNMOVED_SECONDS = 10.0
 _NOTICING_SECONDS = 0.1
@@ -60,8 +61,8 @@ class StallWatch:
         shares = np.abs(seen.steady) / seen.margin
         side = np.sign(seen.steady)
         step = np.where(shares > 1, 0.0 if in_doubt else span, -span) * ~seen.hurrying
-        seconds = np.clip(self._beyond * side + step, 0, 2 * _ALL_STILL_SECONDS)
-        self._beyond = side * np.where(shares > 0.7, seconds, 0.0)
+        seconds = np.clip(self._beyond * side + step, 0, _CLEARING_SECONDS)
+        self._beyond = side * np.where(shares > _CALM, seconds, 0.0)
         self._follow_falls(seen)
         self.all_wait = bool((shares > 1).sum() > 1 and not seen.moving.any())
         confirmed = (seconds > (_ALL_STILL_SECONDS if self.all_wait else CONFIRMING_SECONDS)) & (shares > 1)
@@ -97,7 +98,7 @@ class StallWatch:
     def _follow_stall(self, stall: Stall, seen: Deviation, share: float, confirmed: bool) -> None:
         joint = stall.joint
         unit = self._units.item(joint)
-        if share < 0.7:
+        if share < _CALM:
             stall.calm += seen.posture.span
             stall.travel += seen.posture.span * seen.posture.velocity.item(joint)
             has_moved = abs(stall.travel) > 0.5 * seen.margin.item(joint)
@@ -114,5 +115,6 @@ class StallWatch:
         sunk = self._sunk.item(joint)
         is_sinking = seen.posture.time - self._sank[joint] < _FOLLOWING_SECONDS
         stall.fallen |= sunk > _FALLEN * unit
+        # A joint on its way back says nothing of what was wrong with it.
         if stall.fallen or stall.errors[-1] >= 0.6 * stall.size:
             stall.slack = stall.fallen or bool(sunk > _SUNK * unit and (is_sinking or seen.resting))

@@ -101,7 +101,7 @@ def _of_limb(
     healthy = calibration.healthy
     commands = measured("tool_error") and measured(f"{limb.joints[0]}.command")
     has_limits = limb.noise is not None and measured(f"{limb.joints[0]}.residual")
-    if has_limits and limb.noise and not getattr(limb.noise, "resting", False):
+    if has_limits and limb.noise and not limb.noise.resting:
         found.watched.append(phrase("collisions, payload and friction"))
         if commands and healthy.lag:
             found.watched.append(phrase("latency"))

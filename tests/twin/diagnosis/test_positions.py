@@ -8,8 +8,8 @@ import pytest
 from hobby_arm import follow, steps, sweep, waves
 
 from twindeck.console.bench import position_faults as faults
-from twindeck.console.bench.positions import FITTED, JUDGED, alarms_in
-from twindeck.console.bench.real_logs import RealRobot, ur10e
+from twindeck.console.bench.positions import FITTED, JUDGED
+from twindeck.console.bench.real_logs import RealRobot, alarms_in, ur10e
 from twindeck.twin.calibration.calibrating import calibrate
 from twindeck.twin.importers import table
 from twindeck.twin.logs.joint_log import JointLog

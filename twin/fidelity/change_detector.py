@@ -8,24 +8,27 @@ import math
 import numpy as np
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.smoothing import SIGNS, Unexplained, signatures
+from twindeck.twin.fidelity.residual import Residual
+from twindeck.twin.fidelity.smoothing import Unexplained, signatures
 
 SIGMAS = 3.0
 """A joint's residual counts towards a trigger beyond this many standard deviations."""
 BLOW = 4.0
 """One row of this ``strength`` is enough."""
-_SUDDEN = 0.25  # σ·s
+_LONGEST_SECONDS = 0.12  # for which one row counts
+_SUDDEN = 0.12  # σ·s
 _SOUGHT = 1.5  # times the least change
 _STEADY = 0.7
 _STEADY_RATE = 5.5
 _LEAK = 0.3
 
 
-def strength(left: Unexplained, sigmas: Floats, least_force: float) -> float:
+def strength(left: Unexplained, least_force: float) -> float:
     """The worst joint's standard deviations in either band, and more where several joints stand out together.
 
     A wrist that is a little off stands out as much as a blow, but counts only if a force worth telling of is behind it.
     """
+    sigmas = left.sigmas()
     slow = _together(sigmas)
     if slow <= 1:
         return slow
@@ -41,32 +44,32 @@ def _together(sigmas: Floats) -> float:
 
 
 class ChangeDetector:
-    """Each joint is watched for any large error. ``least`` changes of payload and friction are watched for by shape."""
+    """Each test gives the onset once it has fired. ``least`` changes of payload and friction are watched by shape."""
 
     def __init__(self, least: Floats) -> None:
         self._sought = _SOUGHT * least[:, None]
-        joints = len(least) - 1
-        self.level = 0.0
-        """How near the sums are to firing, at 1."""
-        self._limits = np.concatenate([np.full(joints, _SUDDEN), np.full(joints + 1, _STEADY)])
-        self._sums = np.zeros((2, len(self._limits)))
-        self._since = np.zeros_like(self._sums)
+        self.reset()
 
     def reset(self) -> None:
-        self._sums[:] = 0
+        self._sudden = 0.0
+        self._sudden_since = 0.0
+        self._sums = np.zeros((2, len(self._sought)))
+        self._since = np.zeros_like(self._sums)
         self.level = 0.0
+        """How near the steady tests are to firing, at 1."""
 
-    def add(self, left: Unexplained, sigmas: Floats, stands_out: float) -> float | None:
-        """The onset, once a test has fired. With the row's own ``sigmas`` and strength."""
-        raw = left.row.raw
-        sudden = SIGNS[:, None] * sigmas - SIGMAS
-        # Each steady test asks whether the error is nearer to the change that it seeks than to none.
-        steady = np.minimum(left.odds(self._sought * signatures(left.row)), _STEADY_RATE) - _LEAK
-        self._since[self._sums == 0] = raw.time - raw.span
-        self._sums = np.maximum(self._sums + min(raw.span, 0.1) * np.concatenate([sudden, steady], axis=1), 0)
-        excess = self._sums / self._limits
-        worst = int(excess.argmax())
-        self.level = excess.item(worst)
-        if stands_out > BLOW:
-            return float(self._since[:, : len(sigmas)].min())
+    def sudden(self, raw: Residual, stands_out: float) -> float | None:
+        """For every row, with its strength."""
+        if not self._sudden:
+            self._sudden_since = raw.time - raw.span
+        self._sudden = max(self._sudden + min(raw.span, _LONGEST_SECONDS) * (stands_out - SIGMAS), 0.0)
+        return self._sudden_since if stands_out > BLOW or self._sudden > _SUDDEN else None
+
+    def steady(self, left: Unexplained, seconds: float) -> float | None:
+        """For a row that stands for this long. Is its error nearer to a change that is sought than to none?"""
+        odds = np.minimum(left.odds(self._sought * signatures(left.row)), _STEADY_RATE) - _LEAK
+        self._since[self._sums == 0] = left.row.raw.time - seconds
+        self._sums = np.maximum(self._sums + min(seconds, _LONGEST_SECONDS) * odds, 0)
+        worst = int(self._sums.argmax())
+        self.level = self._sums.item(worst) / _STEADY
         return self._since.item(worst) if self.level > 1 else None

@@ -59,7 +59,7 @@ class Disturbance:
         """If it is over because it has come to stay: the change in the payload, and in each joint's friction."""
         for left in before:
             if left.row.raw.time > onset:
-                self._weigh(left, strength(left, left.sigmas(), noise.force))
+                self._weigh(left, strength(left, noise.force))
 
     @property
     def is_collision(self) -> bool:

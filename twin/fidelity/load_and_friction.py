@@ -27,7 +27,7 @@ _USUAL_SPEED = 0.5  # rad/s, where a calibration does not say
 
 class LoadAndFriction:
     def __init__(self, noise: Noise) -> None:
-        self._joints = joints = len(noise.floor)
+        joints = len(noise.floor)
         self._speeds = np.array(noise.speeds or [_USUAL_SPEED] * joints)
         mass = _USUAL_PAYLOAD * noise.payload
         spreads = [mass, *[_USUAL_OVERHANG * mass] * 3, *[_DAILY_SHARE] * joints, *[_DAILY_SPEED_SHARE] * joints]
@@ -39,25 +39,23 @@ class LoadAndFriction:
         self._covariance = np.diag(self._prior)
         self._covariance[self._frictions, self._frictions] += _ALIKE * _DAILY_SHARE**2 * (1 - np.eye(joints))
         self._alone = np.eye(joints)
+        self._told = np.r_[0, self._frictions]
+        self._weights = np.zeros((7, joints))  # of a row's shapes
         self._rested = np.zeros(joints)
         self._publish()
 
-    def shapes(self, row: Smoothed) -> Floats:
-        """Hᵀ: the residual of one unit of each state."""
-        with_speed = row.friction_power / self._speeds - row.friction
-        own = np.array([row.friction, with_speed, row.raw.load])[:, None] * self._alone
-        return np.concatenate([row.per_load, *own])
+    def expected(self, row: Smoothed) -> Floats:
+        """H x."""
+        return np.asarray((self._weights * row.shapes).sum(axis=0))
 
-    def expected(self, row: Smoothed) -> tuple[Floats, Floats]:
-        """The residual, and by how much that may be wrong."""
-        shapes = self.shapes(row)
-        variance = np.vecdot(self._covariance.dot(shapes), shapes, axis=0)
-        return self._state.dot(shapes), _DOUBT_SIGMAS * np.sqrt(variance)
+    def doubt(self, row: Smoothed) -> Floats:
+        shapes = self._shapes(row)
+        return np.asarray(_DOUBT_SIGMAS * np.sqrt((self._covariance.dot(shapes) * shapes).sum(axis=0)))
 
     def learn(self, left: Unexplained, seconds: float) -> None:
         """From a row that stands for this long."""
         row = left.row
-        shapes = self.shapes(row)
+        shapes = self._shapes(row)
         # A joint at rest holds one error for as long as it rests, so a whole rest says little more than its start.
         self._rested = (self._rested + seconds) * (row.raw.hidden > left.spread)
         stiction = row.hidden * (1 + self._rested / CORRELATION_SECONDS) / 2
@@ -82,9 +80,18 @@ class LoadAndFriction:
         self._covariance += np.diag(spreads**2)
         self._publish()
 
+    def _shapes(self, row: Smoothed) -> Floats:
+        """Hᵀ: the residual of one unit of each state."""
+        own = row.shapes[:3].copy()
+        own[1] = own[1] / self._speeds - own[0]
+        return np.concatenate([row.per_load, *(own[:, None] * self._alone)])
+
     def _publish(self) -> None:
-        told = np.r_[0, self._frictions]
-        self.sizes: Floats = self._state[told]
+        share, with_speed, gain = self._state[4:].reshape(3, -1)
+        self._weights[:3] = share - with_speed, with_speed / self._speeds, gain
+        self._weights[3:] = self._state[:4, None]
+        self.sizes: Floats = self._state[self._told]
         """The payload in kg, then each joint's extra friction as a share."""
-        self.doubts: Floats = _DOUBT_SIGMAS * np.sqrt(self._covariance.diagonal()[told])
-        self.factors: Floats = np.maximum(1 + self.sizes[1:], 1)
+        self.doubts: Floats = _DOUBT_SIGMAS * np.sqrt(self._covariance.diagonal()[self._told])
+        self.friction_factors: Floats = np.maximum(1 + share, 1)
+        """How many times the calibrated friction each joint may have."""

@@ -60,7 +60,7 @@ class Residuals:
             return [None] * len(whole)
         velocity = filled(run.velocity, 0.0)
         acceleration = (velocity[run.ends] - velocity[run.starts]) / run.spans[:, None]
-        together = np.concatenate([[run.position], [velocity], [run.effort]]).swapaxes(0, 1)
+        together = np.array([run.position, velocity, run.effort]).swapaxes(0, 1)
         position, speed, effort = run.means(together).swapaxes(0, 1)
         needed = self._dynamics.efforts(filled(position, arm.rest), speed, acceleration)
         terms = run.means(friction.terms(velocity))
@@ -84,22 +84,20 @@ class Residuals:
         )
         columns = (
             *(run.time[run.ends].tolist(), run.spans.tolist(), expected),
-            *(each.take(self._joints, axis=1) for each in of_limb),
-            *(
-                needed.per_load * with_friction[:, None],
-                needed.levers,
-                needed.tool,
-                self._halting(run, velocity, highest - lowest),
-            ),
+            *np.array(of_limb).take(self._joints, axis=2),
+            *(needed.per_load * with_friction[:, None], needed.levers, needed.tool),
+            self._halting(run, velocity, highest - lowest),
         )
         return [Residual(*row) if usable else None for usable, *row in zip(whole.tolist(), *columns, strict=True)]
 
     def _halting(self, run: BlockRun, velocity: Floats, swings: Floats) -> list[Floats | None]:
         """A limb halts in a block in which its speeds swing by half of the momentum that it had."""
-        before = np.abs(velocity[run.starts]).dot(self._limb_inertia)
-        halts = (2 * swings.dot(self._limb_inertia) > before) & (before > self._least_momentum)
-        rows = zip(halts.tolist(), swings, run.spans.tolist(), strict=True)
-        return [(self._inertia * swing)[self._joints] / span if halt else None for halt, swing, span in rows]
+        before = np.abs(velocity[run.starts]).dot(self._limb_inertia).tolist()
+        rows = zip(before, swings.dot(self._limb_inertia).tolist(), run.spans.tolist(), strict=True)
+        return [
+            (self._inertia * swings[block])[self._joints] / span if self._least_momentum < had < 2 * swung else None
+            for block, (had, swung, span) in enumerate(rows)
+        ]
 
 
 class LimbResiduals:

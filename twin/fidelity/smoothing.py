@@ -25,9 +25,7 @@ _RINGING_SHARE = 0.2
 FAST_LEAD = 0.45  # of the way from the smoothed residual to the newest block's own
 _FAST_NOISE = 1.15
 _USUAL_CREEP_SHARE = 0.2
-SIGNS = np.array([1.0, -1.0])
-_UNSEEN_SHARES = np.array([0.04, 0.15])
-"""Of the links' torque and of friction, by which a model may be wrong a whole range beyond its calibration's poses."""
+_SIGNS = np.array([1.0, -1.0])
 
 
 @dataclass(slots=True)
@@ -37,8 +35,8 @@ class Smoothed:
     raw: Residual
     error: Floats
     friction: Floats
-    friction_power: Floats  # friction × |speed|
     per_load: Floats
+    shapes: Floats  # the friction, that × |speed|, the load, and then ``per_load``
     accelerating: Floats
     jolt: Floats  # what the accelerations take that the links may not have followed yet
     inertial: Floats
@@ -61,8 +59,10 @@ class Smoother:
 
     def add(self, residual: Residual) -> Smoothed:
         friction = residual.friction
-        rows = residual.accelerating, residual.inertial, residual.error, friction, friction * np.abs(residual.speed)
-        signed = np.concatenate([rows, residual.per_load])
+        shapes = friction, friction * np.abs(residual.speed), residual.load
+        signed = np.concatenate(
+            [(residual.accelerating, residual.inertial, residual.error, *shapes), residual.per_load]
+        )
         if residual.time - residual.span > self._time + 1e-3:
             self._signed = signed.copy()
             self._signed[2] = 0  # one block alone is noisy, so after a gap the error starts from nothing
@@ -82,7 +82,7 @@ class Smoother:
         self._peaks = peaks = np.maximum(
             np.abs((residual.inertial, residual.hidden, residual.creeping, jolt, spike)), fading
         )
-        return Smoothed(residual, now[2], now[3], now[4], now[5:], now[0], jolt, *peaks)
+        return Smoothed(residual, now[2], now[3], now[6:], now[3:], now[0], jolt, *peaks)
 
 
 @dataclass(slots=True)
@@ -119,7 +119,7 @@ class Unexplained:
         Stiction holds one error for long, so its whole size is taken for a standard deviation.
         """
         weighted = changes / (self.spread**2 + self.flexing**2 + self.row.hidden**2)
-        return np.asarray(np.multiply.outer(SIGNS, weighted.dot(self.error)) - np.vecdot(weighted, changes) / 2)
+        return np.asarray(np.multiply.outer(_SIGNS, weighted.dot(self.error)) - np.vecdot(weighted, changes) / 2)
 
     def loose_spread(self, seconds: float = 0.0) -> Floats:
         """With what is hidden taken as noise. It stays the same for long, so each of these ``seconds`` says less."""
@@ -134,21 +134,21 @@ class Spread:
         self._shares = np.square([noise.friction_share, creep_share, noise.inertia_share, _RINGING_SHARE * self._flex])
         self._poses = noise.poses or ()
 
-    def unseen(self, row: Smoothed) -> Floats:
-        """How wrong the model may be for being outside the poses of its calibration."""
+    def outside(self, row: Smoothed) -> float:
+        """How far the pose is beyond those of the calibration, in their own ranges, and up to 1."""
         outside = 0.0
         for angle, (low, high) in zip(row.raw.position.tolist(), self._poses, strict=False):
             if not low <= angle <= high:
                 distance = abs(math.remainder(angle - (low + high) / 2, math.tau))
                 outside += max(distance / max(high - low, 1e-3) - 0.5, 0.0)
-        return np.asarray(_UNSEEN_SHARES.dot(np.abs((row.raw.load, row.friction))) * min(outside / len(row.error), 1.0))
+        return min(outside / len(row.error), 1.0)
 
     def around(
         self, row: Smoothed, error: Floats, factor: Floats | float = 1.0, doubt: Floats | float = 0.0
     ) -> Unexplained:
         """``factor`` is how many times the calibrated friction each joint has. The error may be off by ``doubt``."""
         sizes = factor * row.friction, factor * row.creeping, row.inertial, row.ringing
-        variance = np.vecdot(self._shares, np.square(sizes), axis=0)
+        variance = (self._shares * np.square(sizes)).sum(axis=0)
         spread = np.sqrt(self._floor + variance)
         hidden = np.hypot(factor * row.hidden + self._flex**2 * row.halting, doubt)
         return Unexplained(row, error, spread, hidden, self._flex, self._flex * row.jolt)

@@ -19,7 +19,7 @@ from twindeck.twin.fidelity.hypotheses import Kind
 from twindeck.twin.fidelity.load_and_friction import LoadAndFriction
 from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.fidelity.rest_watch import RestWatch
-from twindeck.twin.fidelity.smoothing import CORRELATION_SECONDS, Smoother, Spread, Unexplained
+from twindeck.twin.fidelity.smoothing import CORRELATION_SECONDS, Smoothed, Smoother, Spread, Unexplained
 from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Noise
@@ -28,6 +28,13 @@ _ECHO_SHARE = 0.4
 _ECHO_SECONDS = 0.15
 """An arm that is struck rings with that share of the blow, which fades in this time."""
 _FAINTEST_ECHO = 0.1
+_QUIET_SIGMAS = 1.5
+_LEARNING_SECONDS = 0.11
+_LEAD_IN_SECONDS = 0.4
+_UNSEEN_SHARES = np.array([0.04, 0.15])
+"""Of the links' torque and of friction, by which a model may be wrong a whole range beyond its calibration's poses."""
+_UNSEEN_AT_ONCE = 0.3  # the share of that which may come suddenly
+_UNSEEN_PAYLOAD = 2.0  # times the least, which that may look like
 _BIAS_SECONDS = 0.4
 """Outside the calibration's poses, an error that comes this slowly is put down to the model, up to a bound."""
 _SUSPECT = 0.3  # of the way to a trigger, from which on nothing is learned
@@ -45,15 +52,17 @@ class TorqueWatch:
         self._noise = noise
         self._forces = strike_force, contact_force
         self._least = np.array([noise.payload, *noise.friction])
+        self._quiet = _QUIET_SIGMAS * np.array(noise.floor)
         self._smoother = Smoother()
         self._spread = Spread(noise)
         self._trigger = ChangeDetector(self._least)
         self._known = LoadAndFriction(noise)
-        self._recent: deque[Unexplained] = deque(maxlen=LOOK_BACK)
+        self._recent: deque[Smoothed] = deque(maxlen=LOOK_BACK)
         self._unlearned = 0.0  # seconds
         self._disturbance: Disturbance | None = None
         self._echo = 0.0  # standard deviations
-        self._bias = np.zeros(len(noise.floor))
+        self._bias = self._unseen = np.zeros(len(noise.floor))
+        self._furthest = 0.0  # that the limb has been outside the calibration's poses
         self._standing: dict[tuple[Kind, int | None], Explanation] = {}
         self._unloaded: float | None = None  # when there was last no sign of a payload
         self.drift: Floats = np.zeros(len(noise.floor))
@@ -87,49 +96,66 @@ class TorqueWatch:
 
     def update(self, residual: Residual, *, supports: Floats | None = None) -> None:
         """``supports`` (n, 3) are the directions in which its work may push on the tool, if a policy has it at work."""
-        left = self._unexplained(residual)
-        sigmas = left.sigmas()
-        stands_out = strength(left, sigmas, self._noise.force)
-        self.nearness = stands_out / BLOW
+        row = self._smoother.add(residual)
+        self._echo *= math.exp(-residual.span / _ECHO_SECONDS)
+        self.contact = _NO_CONTACT
         if self._disturbance is None:
-            self._keep_watch(left, sigmas, stands_out)
-        elif self._disturbance.is_overtaken(residual.time, stands_out):
-            onset = residual.time - CORRELATION_SECONDS
-            self._disturbance = Disturbance(onset, self._disturbance.rows, self._noise, self._known.sizes)
+            self._keep_watch(row)
         if self._disturbance is None:
-            self.contact = _NO_CONTACT
             self.explanations = list(self._standing.values())
         else:
-            self._follow(self._disturbance, left, stands_out, supports)
+            self._follow(self._disturbance, row, supports)
 
-    def _unexplained(self, residual: Residual) -> Unexplained:
-        row = self._smoother.add(residual)
-        expected, doubt = self._known.expected(row)
-        left = self._spread.around(row, row.error - expected - self._bias, self._known.factors, doubt)
-        if self._echo > _FAINTEST_ECHO:
-            self._echo *= math.exp(-residual.span / _ECHO_SECONDS)
-            left.echo = self._echo
+    def _error(self, row: Smoothed) -> Floats:
+        return row.error - self._known.expected(row) - self._bias
+
+    def _unexplained(self, row: Smoothed) -> Unexplained:
+        doubt = self._known.doubt(row) + _UNSEEN_AT_ONCE * self._unseen
+        left = self._spread.around(row, self._error(row), self._known.friction_factors, doubt)
+        left.echo = self._echo
         return left
 
-    def _keep_watch(self, left: Unexplained, sigmas: Floats, stands_out: float) -> None:
-        raw = left.row.raw
-        onset = self._trigger.add(left, sigmas, stands_out)
-        if onset is not None:
-            self._disturbance = Disturbance(onset, self._recent, self._noise, self._known.sizes)
-            self._trigger.reset()
-            return
-        self._recent.append(left)
+    def _keep_watch(self, row: Smoothed) -> None:
+        """Most rows are well within the noise. Of those, only one in several is worked out in full."""
+        raw = row.raw
         self._unlearned += raw.span
-        if self._unlearned > CORRELATION_SECONDS - 1e-3:
-            if stands_out < SIGMAS and self._trigger.level < _SUSPECT and self._echo <= _FAINTEST_ECHO:
-                self._known.learn(left, self._unlearned)
-                self._tell(raw.time)
-            unseen = self._spread.unseen(left.row)
-            followed = self._bias + min(self._unlearned / _BIAS_SECONDS, 1.0) * left.error
-            self._bias = np.minimum(np.maximum(followed, -unseen), unseen)
-            self._unlearned = 0.0
+        learns = self._unlearned > _LEARNING_SECONDS
+        left = None
+        stands_out = 0.0
+        if learns or (np.abs(self._error(row)) - row.hidden > self._quiet).any():
+            left = self._unexplained(row)
+            stands_out = strength(left, self._noise.force)
+        self.nearness = stands_out / BLOW
+        onset = self._trigger.sudden(raw, stands_out)
+        if onset is None and learns and left is not None:
+            onset = self._trigger.steady(left, self._unlearned)
+            self._learn(left, stands_out)
+        if onset is None:
+            self._recent.append(row)
+            return
+        before = [self._unexplained(each) for each in self._recent if each.raw.time > onset - _LEAD_IN_SECONDS]
+        self._disturbance = Disturbance(onset, before, self._noise, self._known.sizes)
+        self._trigger.reset()
 
-    def _follow(self, disturbance: Disturbance, left: Unexplained, stands_out: float, supports: Floats | None) -> None:
+    def _learn(self, left: Unexplained, stands_out: float) -> None:
+        row = left.row
+        outside = self._spread.outside(row)
+        self._furthest = max(self._furthest, outside)
+        if stands_out < SIGMAS and self._trigger.level < _SUSPECT and self._echo < _FAINTEST_ECHO:
+            self._known.learn(left, self._unlearned)
+            self._tell(row.raw.time)
+        if outside or self._bias.any():
+            self._unseen = bound = outside * _UNSEEN_SHARES.dot(np.abs((row.raw.load, row.friction)))
+            self._bias = (self._bias + min(self._unlearned / _BIAS_SECONDS, 1.0) * left.error).clip(-bound, bound)
+        self._unlearned = 0.0
+
+    def _follow(self, disturbance: Disturbance, row: Smoothed, supports: Floats | None) -> None:
+        left = self._unexplained(row)
+        stands_out = strength(left, self._noise.force)
+        self.nearness = stands_out / BLOW
+        if disturbance.is_overtaken(row.raw.time, stands_out):
+            onset = row.raw.time - CORRELATION_SECONDS
+            self._disturbance = disturbance = Disturbance(onset, disturbance.rows, self._noise, self._known.sizes)
         disturbance.add(left, stands_out, supports, self._forces)
         self.contact = disturbance.contact.force
         if disturbance.is_collision:
@@ -167,7 +193,7 @@ class TorqueWatch:
         sure = np.abs(sizes) / np.hypot(self._least, self._known.doubts)
         if self._unloaded is None or abs(sizes[0]) < _CLEARS * self._least[0]:
             self._unloaded = time
-        if sure[0] > 1:
+        if sure[0] > 1 + _UNSEEN_PAYLOAD * self._furthest:
             self._standing.setdefault(("payload", None), Explanation("payload", None, 0.0, self._unloaded))
         worn = int(sure[1:].argmax())
         if sure[1 + worn] > _WORN and all(kind != "friction" for kind, _ in self._standing):

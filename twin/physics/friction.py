@@ -16,10 +16,14 @@ _BREAKAWAY = 1.25
 
 def terms(velocity: Floats, load: Floats, sliding_speed: float) -> Floats:
     """What each coefficient multiplies, along a new last axis."""
-    sign = np.tanh(velocity / sliding_speed)
     speed = np.abs(velocity)
-    curved = sign * np.sqrt(speed), sign * np.exp(-speed / STRIBECK_SPEED)
-    return np.stack([sign, velocity, *curved, sign * np.abs(load)], axis=-1)
+    found = np.empty((*velocity.shape, 5))
+    found[..., 0] = sign = np.tanh(velocity / sliding_speed)
+    found[..., 1] = velocity
+    found[..., 2] = sign * np.sqrt(speed)
+    found[..., 3] = sign * np.exp(speed / -STRIBECK_SPEED)
+    found[..., 4] = sign * np.abs(load)
+    return found
 
 
 def stuck(velocity: Floats) -> Floats:

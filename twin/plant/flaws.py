@@ -11,7 +11,7 @@ from twindeck.twin.world.conditions import Conditions
 
 WARM_UP_SHARE = 0.12  # by which friction falls as the gears warm
 WARM_UP_SECONDS = 900.0  # its time constant
-LATEST_READING = 0.4  # of a tick
+LATEST_READING = 0.2  # of a tick
 _DAILY_DRY = 0.04  # by which friction is higher on the coldest day, and lower on the warmest
 _DAILY_VISCOUS = 0.12
 _LOAD_FRICTION = 0.1  # of a joint's effort, at its strength

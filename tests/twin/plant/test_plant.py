@@ -72,7 +72,7 @@ def test_each_seed_is_another_day_and_the_drives_and_the_clock_are_imperfect(dem
     commands = plant.home + np.outer([0, 0.2], np.eye(7)[0])
     samples = list(plant.follow(np.array([0.0, 1.0]), commands))[100:]
     intervals = np.diff([each.time for each in samples])
-    assert 0.001 < intervals.min() < 0.0015 and 0.0025 < intervals.max() < 0.003
+    assert 0.0015 < intervals.min() < 0.0018 and 0.0022 < intervals.max() < 0.0025
     turned = np.linspace(0, 0.1, 200)[:, None] * np.ones(7)
     drives = Drives(plant.arm)
     ripple = drives.measured(0 * turned, turned)

@@ -37,7 +37,7 @@ FAULTS = {
     "part_offset": FaultCase("part_moved", 15, 50, 60.0, signed=True),
     "link": FaultCase("link", 0.7, 4),
     "policy": FaultCase("policy_regression", 1, 1, 150.0),
-    "knock": FaultCase("collision", 80, 250, 2.0, signed=True),
+    "knock": FaultCase("collision", 80, 250, 2.0),
 }
 _MOVING_JOINTS = tuple(name for name in JOINTS if name != "wrist_2_joint")
 """The pick keeps the tool upright, so that one never turns, and shows no friction."""

@@ -13,12 +13,12 @@ from twindeck.twin.fidelity.smoothing import Unexplained
 
 _MEMORY_SECONDS = 0.3
 _USUAL_FORCE = 200.0
-_THICKNESS = 0.04  # of the limb's length: how far a touch may be from the line between two joints
-_CROSSTALK = 0.15
+_THICKNESS = 0.025  # of the limb's length: how far a touch may be from the line between two joints
+_CROSSTALK = 0.1
 """A blow shakes the whole limb. Each joint shows up to this share of it, in units of its own healthy spread."""
 _TOOL_ODDS = 1.0
 """The tool is taken to be touched as often as all of the other links together."""
-_SURE = 0.8
+_SURE = 0.85
 _EYE = np.eye(3)
 
 
@@ -55,7 +55,8 @@ class ContactLocation:
         chances = self._chances(left.row.raw.levers, left.spread)
         nearby = np.convolve(chances, np.ones(3))[1:-1]
         self.likeliest = int(chances.argmax())
-        self.link = self.likeliest if nearby[self.likeliest] > _SURE else None
+        sure = np.flatnonzero(nearby > _SURE)
+        self.link = sure.item(chances[sure].argmax()) if len(sure) else None
 
     def _chances(self, ends: Floats, healthy: Floats) -> Floats:
         """By the density of τ ~ N(0, D + F² JᵀJ) at each place, where D is the noise and F the likely force."""

@@ -25,7 +25,7 @@ _WARM_UP_TICKS = 2500
 _LATENESSES = 4999  # after which they repeat
 _KNOCK_SECONDS = 0.06
 _SIDEWAYS = (0.0, 1.0, 0.0)
-_ASLANT = np.ones(3) / math.sqrt(3)  # so that a knock is along no link
+_ASLANT = np.array([1, 1, -1]) / math.sqrt(3)  # from above, and along no link
 
 
 class Plant(World):

@@ -33,7 +33,8 @@ def test_the_excitation_keeps_the_cells_limits_and_its_fit_finds_what_the_twin_w
     result = twindeck("calibrate", tmp_path / "run.mcap", *outputs, "--json").json
     found = {(each["name"], each["joint"]): each for each in result["parameters"]}
     assert all(each["low"] <= each["value"] <= each["high"] for each in found.values())
-    assert found["payload", ""]["value"] == pytest.approx(1.5, abs=0.1)
+    unloaded = demo.calibration.parameters[0].value  # what the drives' wrong gains look like
+    assert found["payload", ""]["value"] - unloaded == pytest.approx(1.5, abs=0.1)
     assert found["delay", ""]["value"] == pytest.approx(42, abs=2)
     assert result["variation"]["effort_noise"] == pytest.approx([0.1, 0.5], rel=0.3)
     exported, elbow = Model.load(tmp_path / "fit.xml").arm, demo.stock.dofs[2]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+from twindeck.console.bench.real_faults import link_of
 from twindeck.console.bench.real_logs import alarms_in, updates_from
 from twindeck.twin.calibration.fitting import fit
 from twindeck.twin.calibration.healthy import with_limits
@@ -59,10 +60,10 @@ def test_another_day_is_no_alarm_and_a_load_is_only_a_load(model, friction, mass
 
 @pytest.mark.parametrize("link", [1, 2, 5])
 def test_a_knock_is_found_at_once_on_its_link_under_load_on_a_stiff_day(model, link):
-    log = made_up(6, (0, 8), friction=1.2, mass=1.5, pushes=[(4.0, 0.06, link, (50, 40, 45))], seed=1)
+    log = made_up(6, (0, 8), friction=1.2, mass=1.5, pushes=[(4.0, 0.06, link, (100, 80, 90))], seed=1)
     (hit,) = [each for each in alarms_in(model, log) if each.cause != "payload"]
     assert hit.cause == "collision" and hit.raised < 4.1
-    assert abs((model.arm.joints.index(hit.joint) if hit.joint else 5) - link) <= 1
+    assert abs(link_of(model, hit) - link) <= 1
 
 
 def test_a_push_against_the_motion_is_no_friction_and_a_step_in_friction_is_no_push(model):

@@ -11,7 +11,7 @@ from twindeck.twin.arrays import Floats, Mask, rounded
 from twindeck.twin.calibration.motion_table import MOVING_SPEED
 from twindeck.twin.fidelity.contact_location import contact_force
 from twindeck.twin.fidelity.residual import Residual
-from twindeck.twin.fidelity.rest_watch import STILL, RestLevel
+from twindeck.twin.fidelity.rest_watch import RestLevel
 from twindeck.twin.fidelity.smoothing import CORRELATION_SECONDS, FAST_LEAD, Smoothed, Smoother, Spread
 from twindeck.twin.spec.calibration import Noise
 
@@ -77,8 +77,6 @@ class ObservedTorques:
         self._rows.append(np.array([*own, residual.position, residual.speed]))
         self._spans.append(residual.span)
         self._level.add(residual)
-        if np.abs(self._level.position).max() > STILL:
-            self._level.wake(residual)
         if self._level.resting:
             self._at_rest.append(self._level.effort)
 

@@ -17,8 +17,10 @@ from twindeck.twin.spec.calibration import Noise
 
 _LEVEL_SECONDS = 0.5
 _SETTLING_SECONDS = 0.5
-STILL = 0.002  # rad, within which a joint that stays for that long is at rest
-_BENDS = 0.1  # rad, by which a touch may move a compliant arm
+_STILL = 0.002  # rad, within which a joint that stays for that long is at rest
+_BENDS = 0.5  # rad, by which a touch may move a compliant arm
+_RETURNING_SECONDS = 1.0  # in which it springs back
+_CREEPS = 0.004  # rad from its recent level, beyond which a joint that is not touched is moving
 _DRIVEN = 1e-4  # rad
 _SIGMAS = 5.0
 _LOAD_SHARE = 0.002  # of a joint's load, by which a sensor or a drive wanders
@@ -37,7 +39,7 @@ class RestLevel:
     """The joints' efforts beyond gravity, and their positions, as changes from their recent levels."""
 
     def __init__(self) -> None:
-        self._time = -math.inf
+        self._time = self._touched_at = -math.inf
         self.resting = False
 
     def add(self, residual: Residual, *, touched: bool = False) -> None:
@@ -51,11 +53,20 @@ class RestLevel:
         if not touched:
             self._level = self._smoothed + math.exp(-residual.span / _LEVEL_SECONDS) * (self._level - self._smoothed)
         self.effort, self.position = self._smoothed - self._level
-        if np.abs(residual.position - self._anchor).max() > (_BENDS if self.resting else STILL):
+        if touched:
+            self._touched_at = residual.time
+        if self._has_moved(residual):
             self.wake(residual)
         elif not self.resting and residual.time - self._still_since > _SETTLING_SECONDS:
             self.resting = True
             self._level = self._smoothed
+            self.effort = self.position = np.zeros_like(residual.error)
+
+    def _has_moved(self, residual: Residual) -> bool:
+        if not self.resting:
+            return bool(np.abs(residual.position - self._anchor).max() > _STILL)
+        bent = residual.time - self._touched_at < _RETURNING_SECONDS
+        return bool(np.abs(self.position).max() > (_BENDS if bent else _CREEPS))
 
     def wake(self, residual: Residual) -> None:
         self.resting = False
@@ -102,7 +113,7 @@ class RestWatch:
         strength = float(((size - excused) / spread).max())
         self.nearness = strength / _SIGMAS if level.resting else 0.0
         # A drive that moves its joint does work on it. One that resists a touch gives way.
-        driven = level.effort.dot(level.position) > _DRIVEN * size.max()
+        driven = strength > _SIGMAS and level.effort.dot(level.position) > _DRIVEN * size.max()
         if supports is not None or (driven and not self.explanations):
             level.wake(residual)
         was_told = bool(self.explanations)

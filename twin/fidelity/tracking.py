@@ -80,6 +80,8 @@ class Postures:
     def __init__(self, model: Model, limb: Limb) -> None:
         self._arm = arm = model.arm
         self._joints = limb.joints
+        self._glides = model.drive.lead is not None
+        """Whether the controller moves smoothly from one command to the next, rather than holding each."""
         self._dynamics = dynamics = Dynamics(arm, limb)
         self._base = dynamics.data.xpos[arm.model.body_rootid[arm.groups[limb.group].body], 2].item()
         points = [*dynamics.data.xanchor[arm.ids[limb.joints]], dynamics.tool_position]
@@ -90,6 +92,8 @@ class Postures:
         joints = self._joints
         before, after = run.position[run.starts], run.position[run.ends]
         commands = run.command[run.starts][:, joints]
+        if self._glides:
+            commands = (commands + run.command[run.ends][:, joints]) / 2
         known = np.isfinite(((before + after)[:, joints] + commands).sum(axis=1))
         if len(run.time) == 1 or not known.any():
             return [None] * len(known)
@@ -163,7 +167,7 @@ class Tracking:
         hurrying = (speed > self._full_speed) & (error * velocity < 0)
         excuse = self._excuse(posture, error)
         # A joint that is quicker than it was, and so nearer to its newest command, is not held back by anything.
-        lead = self._commands[-1] - commands[lag] + self._trailing * velocity / 2
+        lead = self._commands[-1] - commands[lag]
         early = np.minimum(np.maximum(error, np.minimum(lead, 0)), np.maximum(lead, 0))
         counted = np.where(hurrying, self._steady, _beyond(error - early, excuse))
         self._steady = self._steady + blend * (np.clip(counted, -4 * margin, 4 * margin) - self._steady)
@@ -176,7 +180,7 @@ class Tracking:
             expected + loaded,
             error,
             self._steady,
-            margin + self._trailing_doubt * self._speed,
+            margin + (self._trailing_doubt + posture.span / 2) * self._speed,
             hurrying,
             moving,
             per_kilogram,
@@ -198,7 +202,7 @@ class Tracking:
         self._delay = trust * drive.delay
         damping = arm.model.dof_damping[dofs] + (arm.servo_damping[joints] if drive.lead is None else 0)
         self._trailing = self._compliance * damping
-        doubt = 0.25 * (self._trailing + self._delay) + BLOCK_SECONDS / 2
+        doubt = 0.25 * (self._trailing + self._delay)
         self._static_doubt = np.where(self._learned, 0.25, 0.7)
         """The share of a margin that friction may take, and that in slow motion would pass for a long delay."""
         self._trailing_doubt = np.where(self._learned, doubt, _ANY_TRAILING)

@@ -33,6 +33,7 @@ from twindeck.twin.policy.manifest import Policy
 _OTHER_CAUSES_FIRST = 4.0
 """Seconds for which the behavioural layer is in alarm before the policy itself is blamed."""
 
+_GROWTH_WITH_DRIFT = 4.0
 _SQUEEZING = 0.002
 SCALARS = (
     *METRICS,
@@ -198,6 +199,8 @@ class Estimator:
     def _widened(self, physical: Agreement) -> dict[str, float]:
         """Learned limits grow with what the calibration has not seen. Those of the cell file stand as they are."""
         growth = max(each.positions.growth for each in self.diagnosis.fallbacks)
+        # The twin's motion has the calibrated friction, and not the day's.
+        growth *= 1 + _GROWTH_WITH_DRIFT * float(np.nanmax(np.abs(self.diagnosis.drift), initial=0.0))
         return {
             key: limit + physical.doubts.get(key, 0.0) if key in FROM_TORQUES else limit * growth
             for key, limit in self._learned_limits.items()

@@ -39,6 +39,8 @@ _FLOORS = {
     "chunk_disagreement": 0.002,
 }
 LEAST_LAG = 0.012
+_OF_THE_TWIN = ("tool_error", "joint_error", "acceleration_error")
+_MOST_UNFITTED = 10.0
 _STIFF_SECONDS = 0.02
 _LEAST_JUMP = 0.002
 _LEAST_SHIFT = 0.004
@@ -126,6 +128,7 @@ def with_limits(
         observed.add(log, lambda share, done=index: progress((done + share) / len(logs)))  # type: ignore[misc]
     measured = {name: UNSEEN * np.array(values) for name, values in observed.metrics.items()}
     limits = {name: limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
+    limits |= {name: limits[name] * _unfitted_error(found) for name in _OF_THE_TWIN if name in limits}
     # A soft servo that is overtaxed falls behind its twin too, and only its torques would tell that from a lag.
     stiff = [model.following_lag_of(limb) - model.drive.delay < _STIFF_SECONDS for limb in limbs_of(model.arm)]
     lags = [lag for limb, own in zip(observed.limbs, stiff, strict=True) if limb.torques or own for lag in limb.lags]
@@ -141,6 +144,14 @@ def with_limits(
     noises = [limb.noise for limb in found.limbs]
     unwatched = [index for index, noise in enumerate(noises) if noise is None or noise.resting]
     return with_following(found, [each for index, each in observed.following.items() if index in unwatched])
+
+
+def _unfitted_error(found: Calibration) -> float:
+    """Over the fitted one. A poorly excited joint keeps its servo as given, and the twin may be that far off again."""
+    score = next((each for each in found.scores if each.unit == "mm"), None)
+    if score is None or found.servos is None or not found.poorly_excited:
+        return 1.0
+    return round(min(score.baselines["model as given"] / max(score.fitted, 1e-9), _MOST_UNFITTED), 2)
 
 
 def _with_least_faults(

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from twindeck.comms.messages import MAX_JOINTS
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.importers.column_names import recognise
+from twindeck.twin.importers.column_names import NamedColumn, recognise
 from twindeck.twin.importers.features import (
     MAX_FRAMES,
     Feature,
@@ -30,6 +30,7 @@ from twindeck.twin.importers.features import (
 )
 from twindeck.twin.importers.times import LATEST
 from twindeck.twin.logs.joint_log import Clip, JointLog
+from twindeck.twin.meaning.clock import usual_step
 from twindeck.twin.meaning.units import CUSTOMARY, FRACTION, FRAMES, UNSAID, stated
 
 SUFFIXES = (".hdf5", ".h5", ".npz")
@@ -38,7 +39,9 @@ _MOST_ARRAYS = 200_000
 _HDF5 = b"\x89HDF"
 _ZIP = b"PK\x03\x04"
 _EPISODE = re.compile(r"(?:.*/)?(?:demo|episode|traj|trajectory)_?(\d{1,9})/(.+)")
-_RATES = ("fps", "frame_rate", "control_freq", "rate")
+_RATES = ("fps", "frame_rate", "control_freq", "rate", "frequency", "hz", "dt")
+_NAMES = re.compile(r"(?:.*/)?(?:(?:joint|dof|motor)_?(?:names?|order)|joints|(names?))")
+_MOST_TURNED = 64  # rows, in an array that has one for each joint
 _ALOHA_RATE = 50.0
 _ALOHA_GRIPPERS = (6, 13)
 _ROBOSUITE_RATE = 20.0
@@ -52,6 +55,7 @@ class _EpisodeArrays:
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     pictures: dict[str, str] = field(default_factory=dict)  # each camera's array, which stays in the file
     names: tuple[str, ...] = ()
+    pickled_names: int = 0  # how many there are
     rate: float | None = None
     maker: str = ""  # aloha or robomimic
 
@@ -84,13 +88,14 @@ def from_files(source: Path, files: list[Path]) -> JointLog:
     if not episodes:
         raise InputError(f"{source} has no arrays of numbers")
     first = episodes[0]
+    if any(each.names != first.names for each in episodes):
+        raise InputError(f"the files in {source} do not name the same joints in the same order, so open one of them")
     lengths = [each.length for each in episodes]
     if sum(lengths) > MAX_FRAMES:
         raise InputError(f"{source} has more than the {MAX_FRAMES:,} frames that a dataset may")
     arrays = _joined(episodes, lengths)
-    singles = {key.lower().rpartition("/")[2]: key for key, each in arrays.items() if each.shape[1] == 1}
-    clock = recognise(list(singles)).time
-    stamps = _stamps(source, arrays.pop(singles[clock.column])[:, 0]) if clock else None
+    clock = _clock({key: each.shape for key, each in arrays.items()})
+    stamps = _stamps(source, arrays.pop(clock.column)[:, 0]) if clock else None
     starts = np.cumsum([0, *lengths[:-1]])
     numbers = [each.number for each in episodes]
     if len(episodes) == 1 and "episode_index" in arrays:
@@ -100,12 +105,14 @@ def from_files(source: Path, files: list[Path]) -> JointLog:
         time = np.arange(sum(lengths)) / (first.rate or (_ALOHA_RATE if first.maker == "aloha" else 1.0))
         unit = "s" if first.rate else FRAMES
     else:
-        steps = np.diff(stamps)
-        period = float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
+        period = usual_step(stamps) or 1.0
         time = one_after_another(stamps, starts, period) if len(starts) > 1 else stamps - stamps.min()
         unit = stated("time", clock.unit, source) if clock.unit else UNSAID
-    features = {key: Feature(each, first.names * (len(first.names) == each.shape[1])) for key, each in arrays.items()}
-    log = from_features(source, features, time, CUSTOMARY if first.maker else UNSAID)
+    names = first.names or tuple(f"column_{index}" for index in range(first.pickled_names))
+    features = {key: Feature(each, names if len(names) == each.shape[1] else ()) for key, each in arrays.items()}
+    log = from_features(features, time, CUSTOMARY if first.maker else UNSAID)
+    if first.pickled_names and not first.names:
+        log = replace(log, warnings=("the joints' names are pickled, and are never read, as that could run code",))
     units = {**log.units, "time": (unit,)}
     if first.maker == "aloha" and len(log.joints) == 14:
         units["position"] = tuple(FRACTION if place in _ALOHA_GRIPPERS else CUSTOMARY for place in range(14))
@@ -129,6 +136,12 @@ class _Budget:
         self._left -= max(values, MAX_VALUES // _MOST_ARRAYS)
         if self._left < 0:
             raise InputError(f"{self._source} has more than {MAX_VALUES:,} numbers, or {_MOST_ARRAYS:,} arrays")
+
+
+def _clock(shapes: Mapping[str, tuple[int, ...]]) -> NamedColumn | None:
+    singles = {key.lower().rpartition("/")[2]: key for key, shape in shapes.items() if math.prod(shape[1:]) == 1}
+    found = recognise(list(singles)).time
+    return replace(found, column=singles[found.column]) if found else None
 
 
 def _stamps(source: Path, values: Floats) -> Floats:
@@ -160,7 +173,16 @@ def _episodes(path: Path, place: int, budget: _Budget) -> list[_EpisodeArrays]:
     digits = re.search(r"(\d{1,9})$", path.stem)
     whole = _EpisodeArrays(path, int(digits[1]) if digits else place)
     with _reading(path), path.open("rb") as file:
-        return [_from_npz(whole, budget)] if file.read(4) == _ZIP else _from_hdf5(whole, budget)
+        episodes = [_from_npz(whole, budget)] if file.read(4) == _ZIP else _from_hdf5(whole, budget)
+    return [replace(each, arrays=_by_rows(each.arrays)) for each in episodes]
+
+
+def _by_rows(arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """Those that have a column for each of the times are turned. Any that are still too wide are left out."""
+    clock = _clock({key: each.shape for key, each in arrays.items()})
+    rows = len(arrays[clock.column]) if clock else 0
+    turned = {key: each.T if each.shape[1:] == (rows,) and len(each) != rows else each for key, each in arrays.items()}
+    return {key: each for key, each in turned.items() if math.prod(each.shape[1:]) <= MAX_JOINTS}
 
 
 @contextmanager
@@ -172,11 +194,23 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _is_signal(shape: tuple[int, ...] | None, kind: np.dtype[Any]) -> bool:
-    return bool(shape) and shape is not None and kind.kind in "biuf" and 0 < math.prod(shape[1:]) <= MAX_JOINTS
+    if not shape or kind.kind not in "biuf":
+        return False
+    return 0 < math.prod(shape[1:]) <= MAX_JOINTS or (
+        len(shape) == 2 and 0 < shape[0] <= _MOST_TURNED and kind.kind == "f"
+    )
+
+
+def _describes(key: str, shape: tuple[int, ...] | None, kind: np.dtype[Any]) -> bool:
+    """Whether an array gives the rate, or the joints' names."""
+    if kind.kind in "iuf":
+        return key in _RATES and shape in ((), (1,))
+    return bool(_NAMES.fullmatch(key)) and shape is not None and math.prod(shape) <= MAX_JOINTS
 
 
 def _from_npz(episode: _EpisodeArrays, budget: _Budget) -> _EpisodeArrays:
     """Each array's header is read first, so that objects, which are pickled, are never touched."""
+    about: dict[str, NDArray[Any]] = {}
     with zipfile.ZipFile(episode.path) as archive:
         for name in archive.namelist():
             with archive.open(name) as member:
@@ -184,19 +218,15 @@ def _from_npz(episode: _EpisodeArrays, budget: _Budget) -> _EpisodeArrays:
                 header = np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0
                 shape, _, kind = header(member)
                 key = name.removesuffix(".npy")
-                is_names = kind.kind in "SU" and len(shape) == 1 and re.fullmatch(r"(joint_?)?names|joints", key)
-                is_rate = not shape and kind.kind in "iuf" and key in (*_RATES, "dt")
-                if not (_is_signal(shape, kind) or is_names or is_rate):
-                    continue
-                budget.spend(math.prod(shape) * max(kind.itemsize // 8, 1))
-                member.seek(0)
-                array = np.lib.format.read_array(member, allow_pickle=False)
-            if is_names:
-                episode.names = tuple(array.astype(str).tolist())
-            elif is_rate:
-                episode.rate = _rate({key: array.item()})
-            else:
-                episode.arrays[key] = array
+                describes = _describes(key, shape, kind)
+                if describes and kind.hasobject:
+                    episode.pickled_names = math.prod(shape)
+                elif describes or _is_signal(shape, kind):
+                    budget.spend(math.prod(shape) * max(kind.itemsize // 8, 1))
+                    member.seek(0)
+                    (about if describes else episode.arrays)[key] = np.lib.format.read_array(member, allow_pickle=False)
+    episode.rate = _rate(about)
+    episode.names = _names(about)
     if not episode.arrays:
         raise InputError(f"{episode.path} has no arrays of numbers; pickled objects are never read, as they run code")
     return episode
@@ -211,13 +241,18 @@ def _from_hdf5(whole: _EpisodeArrays, budget: _Budget) -> list[_EpisodeArrays]:
             if isinstance(link, h5py.ExternalLink):
                 raise InputError(f"{whole.path}: {name} links to another file, which a log may not")
         whole.maker = _maker(file, links)
-        whole.rate = _stated_rate(file, links)
+        about = dict(file.attrs)
         for name in (name for name, link in links.items() if isinstance(link, h5py.HardLink)):
             array = file[name]
+            about |= {key: array.attrs[key] for key in array.attrs if _NAMES.fullmatch(key) and key not in about}
             if not isinstance(array, h5py.Dataset):
                 continue
             if array.is_virtual or array.external:
                 raise InputError(f"{whole.path}: {name} is stored in another file, which a log's arrays may not be")
+            if _describes(name, array.shape, array.dtype):
+                budget.spend(array.nbytes)
+                about[name] = array[()]
+                continue
             match = _EPISODE.fullmatch(name)
             key = match[2] if match else name
             episode = episodes[int(match[1]) if match else -1]
@@ -229,7 +264,10 @@ def _from_hdf5(whole: _EpisodeArrays, budget: _Budget) -> list[_EpisodeArrays]:
             elif _is_signal(array.shape, array.dtype):
                 budget.spend(array.size)
                 episode.arrays[key] = array[()]
-    return [episodes[number] for number in sorted(episodes) if number >= 0 or len(episodes) == 1]
+        rate = _robomimics_rate(file) if whole.maker == "robomimic" else _rate(about)
+    names = _names(about)
+    kept = (episodes[number] for number in sorted(episodes) if number >= 0 or len(episodes) == 1)
+    return [replace(each, rate=rate, names=names) for each in kept]
 
 
 def _maker(file: h5py.File, links: Mapping[str, object]) -> str:
@@ -238,21 +276,33 @@ def _maker(file: h5py.File, links: Mapping[str, object]) -> str:
     return "robomimic" if isinstance(links.get("data"), h5py.HardLink) and "env_args" in file["data"].attrs else ""
 
 
-def _stated_rate(file: h5py.File, links: Mapping[str, object]) -> float | None:
-    if _maker(file, links) == "robomimic":
-        with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            arguments = json.loads(file["data"].attrs["env_args"])
-            is_robosuite = arguments.get("type") == 1
-            return _rate(arguments["env_kwargs"]) or (_ROBOSUITE_RATE if is_robosuite else None)
+def _robomimics_rate(file: h5py.File) -> float | None:
+    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        arguments = json.loads(file["data"].attrs["env_args"])
+        is_robosuite = arguments.get("type") == 1
+        return _rate(arguments["env_kwargs"]) or (_ROBOSUITE_RATE if is_robosuite else None)
     return _rate(file.attrs)
 
 
-def _rate(attributes: Mapping[str, Any]) -> float | None:
-    for key in (*_RATES, "dt"):
-        value = attributes.get(key)
-        if isinstance(value, int | float | np.number) and 1e-5 <= value <= 1e5:
-            return 1 / float(value) if key == "dt" else float(value)
+def _rate(about: Mapping[str, Any]) -> float | None:
+    for key in _RATES:
+        value = np.asarray(about.get(key))
+        if value.size == 1 and value.dtype.kind in "iuf" and 1e-5 <= value.item() <= 1e5:
+            return 1 / float(value.item()) if key == "dt" else float(value.item())
     return None
+
+
+def _names(about: Mapping[str, Any]) -> tuple[str, ...]:
+    """A list, or one text that lists them. Those that are said to be the joints' come before plain ``names``."""
+    matches = sorted(filter(None, map(_NAMES.fullmatch, about)), key=lambda match: bool(match[1]))
+    for match in matches:
+        items = np.ravel(about[match[0]]).tolist()
+        texts = [each.decode(errors="replace") if isinstance(each, bytes) else each for each in items]
+        if all(isinstance(each, str) for each in texts):
+            names = re.findall(r"[\w./-]+", texts[0]) if len(texts) == 1 and "," in texts[0] else texts
+            if 1 < len(set(names)) == len(names):
+                return tuple(names)
+    return ()
 
 
 def _is_pictures(key: str, array: h5py.Dataset) -> bool:

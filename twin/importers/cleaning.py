@@ -12,10 +12,12 @@ from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.errors import InputError, MapQuestion, NeedsMap
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS, JUMP_SECONDS
+from twindeck.twin.meaning.clock import usual_step
 from twindeck.twin.meaning.efforts import zero_rows
 from twindeck.twin.meaning.garbage import absurd, garbled, is_sum, sampled, scattered
 from twindeck.twin.meaning.map_file import choosing
 from twindeck.twin.meaning.names import Joints
+from twindeck.twin.meaning.units import FRAMES, TIMES
 
 SUMS = "rows of totals or averages were left out: {}"
 _ABSURD = 1e6
@@ -123,10 +125,27 @@ def without_garbage(log: JointLog, remarks: ImportWarnings) -> JointLog:
 
 def without_sums(log: JointLog, remarks: ImportWarnings) -> JointLog:
     """A spreadsheet's, where no label gave them away."""
-    while "position" in log.values and is_sum(log.values["position"]):
-        log = log.take(np.arange(len(log.time) - 1))
-        remarks.count(SUMS, 1)
+    for order, rest in ((1, slice(-1)), (-1, slice(1, None))):  # at the bottom, and at the top
+        while "position" in log.values and is_sum(log.values["position"][::order]):
+            log = log.take(np.arange(len(log.time))[rest])
+            remarks.count(SUMS, 1)
     return log
+
+
+def without_coarse_times(log: JointLog, remarks: ImportWarnings) -> JointLog:
+    """A table's clock that mostly stands while the joints move, such as one in whole seconds, only suggests a rate."""
+    stands = np.diff(log.time) == 0
+    if log.events or stands.sum() < 10:
+        return log
+    moves = (np.abs(np.diff(log.quantity("position"), axis=0)) > 0).any(axis=1)
+    if (stands & moves).sum() <= 0.6 * moves.sum():
+        return log
+    remarks.add("the times are too coarse to tell the rows apart, so the rows are taken to be evenly spaced")
+    rows = np.median(np.diff(np.flatnonzero(~stands), prepend=-1, append=len(stands)))
+    tick = usual_step(log.time) * TIMES.get(log.units_of("time")[0], 1.0)
+    time = np.arange(len(log.time)) * (tick / rows or 1.0)
+    others = tuple(replace(each, time=time) if len(each.time) == len(time) else each for each in log.others)
+    return replace(log, time=time, others=others, units={**log.units, "time": (FRAMES,)})
 
 
 def without_zeros(log: JointLog, joints: Joints, remarks: ImportWarnings) -> JointLog:

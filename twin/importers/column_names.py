@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from twindeck.twin.logs.joint_log import COLUMNS
+from twindeck.twin.policy.units import SO_JOINTS
+from twindeck.twin.spec.universal_robots import JOINTS
 
 _WORDS = {
     "position": "q qpos pos position positions angle angles theta",
@@ -19,7 +21,17 @@ COMMANDED = {"target", "cmd", "command", "commanded", "des", "desired", "ref", "
 MEASURED = {"actual", "measured", "meas", "field", "state", "states", "observation", "feedback"}
 _JOINT = {"joint", "joints", "j", "jnt", "axis"}
 _NOT_JOINTS = {"x", "y", "z", "w", "rx", "ry", "rz", "tcp", "tool", "ee", "eef", "linear", "angular", "pose", "twist"}
-_UNIT = re.compile(r"(.+?)(?:\s*[(\[]\s*([^\d\s].*?)\s*[)\]]|_(deg|rad|mm|nm|s|sec|ms|us|ns|deg_s|rad_s))?", re.DOTALL)
+_KNOWN_ARMS = set(SO_JOINTS[0]), {name.removesuffix("_joint") for name in JOINTS}
+_MAKERS_JOINT = re.compile(
+    r"(?!cur|volt|acc|jerk|err|delta|load|force|power|pwm|action|mode)([a-z\d]+)_(?:finger_)?joint_?\d+"
+)
+_UNIT = re.compile(
+    r"(.+?)(?:\s*[(\[]\s*([^\d\s].*?)\s*[)\]]|[_/.]((?:deg|rad)(?:[_/]s)?|mm|nm|s|secs?|[mu]sec|[mun]s))?", re.DOTALL
+)
+_OTHER_TIME = re.compile(
+    r"(?:(?:ros|wall|unix|epoch|system|rel|relative|log|robot|host|header)[_./]?)*"
+    r"(?:time_?stamp|time|stamp|t|ts|secs?)(?:_(?:from_start|log|hist|history))?"
+)
 _TIMES = (
     "field.header.stamp",
     "%time",
@@ -66,13 +78,15 @@ def recognise(names: list[str], units: Mapping[str, str] | None = None) -> Namin
     """``names`` are in lower case."""
     families: defaultdict[tuple[str, _Style], dict[str, NamedColumn]] = defaultdict(dict)
     times: dict[str, NamedColumn] = {}
-    for name in names:
-        if len(name) <= 200 and (match := _UNIT.fullmatch(name)):
-            found = NamedColumn(name, (match[2] or match[3] or (units or {}).get(name, "")).replace("_", "/"))
-            times.setdefault(match[1].replace(" ", "_"), found)
-            if meaning := _meaning(match[1]):
-                quantity, style, joint = meaning
-                families[quantity, style][joint] = found
+    matches = {name: match for name in names if len(name) <= 200 and (match := _UNIT.fullmatch(name))}
+    stems = {match[1] for match in matches.values()}
+    arm = next((joints for joints in _KNOWN_ARMS if joints <= stems), ())
+    for name, match in matches.items():
+        found = NamedColumn(name, (match[2] or match[3] or (units or {}).get(name, "")).replace("_", "/"))
+        times.setdefault(match[1].replace(" ", "_"), found)
+        if meaning := ("position", _Style("*", plain=False), match[1]) if match[1] in arm else _meaning(match[1]):
+            quantity, style, joint = meaning
+            families[quantity, style][joint] = found
     columns: dict[str, dict[str, NamedColumn]] = {}
     doubtful: dict[str, list[str]] = {}
     for quantity in COLUMNS:
@@ -80,13 +94,16 @@ def recognise(names: list[str], units: Mapping[str, str] | None = None) -> Namin
         known = columns.get("position")
         rivals = {style: joints for style, joints in rivals.items() if known is None or joints.keys() <= known.keys()}
         plain = [joints for style, joints in rivals.items() if style.plain]
+        if quantity == "position" and not plain and len(rivals) == 1:
+            plain = list(rivals.values())
         plain = [joints for joints in plain if len(joints) == max(map(len, plain))]
         # Beside Position1, PositionCmptd1 is plainly something else. But Torque1 may be a model's, and not measured.
         if len(plain) == 1 and (quantity != "effort" or len(rivals) == 1):
             columns[quantity] = dict(sorted(plain[0].items(), key=lambda each: _number(each[0])))
         elif plain:
             doubtful[quantity] = [next(iter(joints.values())).column for joints in rivals.values()]
-    return Naming(next((times[name] for name in _TIMES if name in times), None), columns, doubtful)
+    clocks = (*_TIMES, *filter(_OTHER_TIME.fullmatch, times))
+    return Naming(next((times[name] for name in clocks if name in times), None), columns, doubtful)
 
 
 def is_header(names: list[str]) -> bool:
@@ -119,6 +136,8 @@ def _meaning(name: str) -> tuple[str, _Style, str] | None:
     quantity = next((QUANTITY[word] for word in around if word in QUANTITY), "")
     if match and (quantity or COMMANDED & set(around) or match[2].endswith("_joint")):
         return _qualified(quantity or "position", around, _Style(f"{match[1]}*{match[3]}"), match[2])
+    if maker := _MAKERS_JOINT.fullmatch(name):
+        return "position", _Style(maker[1], plain=False), name
     return None
 
 

@@ -9,18 +9,29 @@ import numpy as np
 
 from twindeck.comms.messages import Break, EpisodeEnded
 from twindeck.twin.arrays import Floats, Indices
-from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.column_names import COMMANDED, MEASURED, QUANTITY
 from twindeck.twin.logs.joint_log import JointLog, Signals
-from twindeck.twin.meaning.names import pose_columns
-from twindeck.twin.meaning.units import ACTION
+from twindeck.twin.meaning.names import is_unnamed_pose, pose_columns
+from twindeck.twin.meaning.units import ACTION, ANGLES
 
 MAX_FRAMES = 5_000_000
 _ACTIONS = {"action", "actions", "ctrl", *COMMANDED}
-_NEUTRAL = {"obs", "observations", "proprio", "robot", "arm", "puppet", "follower", "present", *MEASURED}
+_NEUTRAL = {
+    "obs",
+    "observations",
+    "proprio",
+    "robot",
+    "arm",
+    "puppet",
+    "follower",
+    "present",
+    "agent",
+    "motor",
+    *MEASURED,
+}
+_SERIES = {"log", "traj", "trajectory", "hist", "history"}
 _EXPLICIT = {"joint", "joints", "q", "qpos", "qd", "qvel", "dof"}
 _LIMB = re.compile(r"(?:robot|arm)\d|left|right|gripper")
-_TOOL = re.compile(r"(?:^|[^a-z])(?:ee|eef|tcp|cartesian|end_?effector)(?:[^a-z]|$)")
 _OUTCOMES = ("next.success", "success", "is_success")
 
 
@@ -36,16 +47,16 @@ class _Role(NamedTuple):
     quantity: str
     limb: str  # robot0, left, gripper, or nothing
     explicit: bool  # whether its name speaks of joints
+    unit: str
 
 
-def from_features(source: object, features: Mapping[str, Feature], time: Floats, unit: str) -> JointLog:
+def from_features(features: Mapping[str, Feature], time: Floats, unit: str) -> JointLog:
     """``unit`` is what the format says of the joints' values. Every other array becomes a signal, and so do actions."""
+    features = _by_quantity(features)
     roles = {key: role for key in features if (role := _role(key))}
     states = _states(features, roles)
-    if not states and not any(_TOOL.search(key.lower()) for key in features):
-        raise InputError(f"{source} has no joint positions under a usual name; it has {listed(features, 30, 60)}")
     arms = [limb for limb in states if not limb.endswith("gripper")]
-    names = {limb: _joint_names(features[key], limb, len(arms) > 1) for limb, key in states.items()}
+    names = {limb: _joint_names(features[key], roles[key], len(arms) > 1) for limb, key in states.items()}
     joints = tuple(name for each in names.values() for name in each)
     if len(set(joints)) < len(joints):
         names = {limb: tuple(f"{limb}_{name}" if limb else name for name in each) for limb, each in names.items()}
@@ -69,6 +80,8 @@ def from_features(source: object, features: Mapping[str, Feature], time: Floats,
         if key not in used
     }
     units = {name: (ACTION if name == "command" else unit,) * len(joints) for name in values}
+    if states:
+        units["position"] = tuple(roles[key].unit or unit for limb, key in states.items() for _ in names[limb])
     return JointLog(joints, time, values, units=units, others=(Signals(time, others),))
 
 
@@ -99,19 +112,36 @@ def with_episodes(log: JointLog, starts: Indices, numbers: Sequence[int], tasks:
     return replace(log, events=tuple(events))
 
 
+def _by_quantity(features: Mapping[str, Feature]) -> dict[str, Feature]:
+    """One with columns such as ``elbow.pos`` and ``elbow.vel`` is split, and each part has just the joints' names."""
+    parts: dict[str, Feature] = {}
+    for key, feature in features.items():
+        columns: dict[str, dict[int, str]] = {}
+        for column, name in enumerate(feature.names):
+            joint, _, word = name.rpartition(".")
+            quantity = QUANTITY.get(word, "") if joint else ""
+            part = key if quantity in ("", "position") else f"{key}.{word}"
+            columns.setdefault(part, {})[column] = joint if quantity else name
+        split = {part: Feature(feature.values[:, list(own)], tuple(own.values())) for part, own in columns.items()}
+        parts |= split or {key: feature}
+    return parts
+
+
 def _role(key: str) -> _Role | None:
     words = re.findall(r"[a-z]+\d*", key.lower())
     limb = "_".join(filter(_LIMB.fullmatch, words))
     rest = {word for word in words if not _LIMB.fullmatch(word)}
     quantities = {QUANTITY[word] for word in rest if word in QUANTITY}
-    if rest - _ACTIONS - _NEUTRAL - _EXPLICIT - QUANTITY.keys() or len(quantities) > 1:
+    if rest - _ACTIONS - _NEUTRAL - _SERIES - _EXPLICIT - QUANTITY.keys() - ANGLES.keys() or len(quantities) > 1:
         return None
     if not quantities and not rest & {"state", "states", "proprio", *_EXPLICIT, *_ACTIONS}:
         return None
     quantity = next(iter(quantities), "position")
     if rest & _ACTIONS and quantity != "position":
         return None
-    return _Role("command" if rest & _ACTIONS else quantity, limb, bool(rest & _EXPLICIT))
+    return _Role(
+        "command" if rest & _ACTIONS else quantity, limb, bool(rest & _EXPLICIT), min(rest & ANGLES.keys(), default="")
+    )
 
 
 def _states(features: Mapping[str, Feature], roles: Mapping[str, _Role]) -> dict[str, str]:
@@ -136,7 +166,10 @@ def _states(features: Mapping[str, Feature], roles: Mapping[str, _Role]) -> dict
     return dict(sorted(chosen.items(), key=lambda each: (each[0].endswith("gripper"), each[0])))
 
 
-def _joint_names(feature: Feature, limb: str, several_arms: bool) -> tuple[str, ...]:
+def _joint_names(feature: Feature, role: _Role, several_arms: bool) -> tuple[str, ...]:
+    limb = role.limb
+    if not role.explicit and not limb and is_unnamed_pose(feature.names, feature.values):
+        return tuple(f"pose_{index}" for index in range(feature.values.shape[1]))
     if limb.endswith("gripper"):
         stem = limb if several_arms else "gripper"
     else:

@@ -1,5 +1,6 @@
 """Recognises a log by its content, and reads it with the right importer."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,17 @@ def import_log(path: Path, plan: Map = NO_MAP) -> JointLog:
     if table.is_header(sheet.names):
         return table.from_sheet(sheet)
     return rtde.from_sheet(sheet) if rtde.is_header(sheet.names) else named_table.from_sheet(sheet)
+
+
+def map_for(path: Path, plan: Map) -> Map:
+    """A table that was exported through a map no longer has the columns that the map converts."""
+    if plan.position is None or not path.is_file():
+        return plan
+    with suppress(InputError):
+        names = open_sheet(path, table.is_header, _EXPECTED, rows=10).names
+        if str(plan.position.each_column(len(plan.joints))[0]).lower() not in names:
+            return plan.for_export([name for name in names if name.endswith(".position")])
+    return plan
 
 
 def read_commands(path: Path, joints: tuple[str, ...]) -> tuple[Floats, Floats]:

@@ -82,7 +82,7 @@ def from_dataset(root: Path) -> JointLog:
         if name in shared and (name in rest.verbatim or name not in plotted)
     }
     is_ours = any(feature.unit == "SI" for feature in info.features.values())
-    log = from_features(root, features, time, CUSTOMARY if is_ours else LEROBOT)
+    log = from_features(features, time, CUSTOMARY if is_ours else LEROBOT)
     about = _episodes(root)
     tasks = {number: "; ".join(map(str, row.get("tasks") or ()))[:1000] for number, row in about.items()}
     log = with_episodes(log, starts, episode[order][starts].astype(int).tolist(), tasks)
@@ -135,7 +135,7 @@ def _names(feature: _FeatureInfo | None, count: int) -> tuple[str, ...]:
         return ()
     seen = Counter[str]()
     found = []
-    for name in (str(each).strip(" \t\0").removesuffix(".pos")[:190] for each in names):
+    for name in (str(each).strip(" \t\0")[:190] for each in names):
         seen[name] += 1
         found.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
     return tuple(found)

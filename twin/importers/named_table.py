@@ -19,7 +19,7 @@ from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.ros_messages import JOINT_STATE
 from twindeck.twin.logs.track import Track, joined
 from twindeck.twin.meaning.clock import unix_unit
-from twindeck.twin.meaning.units import CUSTOMARY, TIMES, UNSAID, stated
+from twindeck.twin.meaning.units import CUSTOMARY, TIMES, UNSAID, in_header
 
 _NAME_COLUMN = re.compile(r"(?:.*[^a-z])?(?:joint)?names?[^a-z\d]?(\d{1,3})\]?")
 _ECHOED_CLOCKS = ("%time", "field.header.stamp")
@@ -39,9 +39,14 @@ def from_sheet(sheet: Sheet) -> JointLog:
     unsaid = CUSTOMARY if labels or naming.time.column in _ECHOED_CLOCKS else UNSAID  # a ROS message is in SI
 
     def unit(quantity: str, column: NamedColumn | None, otherwise: str) -> str:
-        return stated(quantity, column.unit, sheet.path) if column and column.unit else otherwise
+        return in_header(quantity, column.unit, sheet.path) if column and column.unit else otherwise
 
     times = read_times(sheet, naming.time.column, unit("time", naming.time, UNSAID))
+    stem, seconds, plural = naming.time.column.rpartition("sec")
+    if fractions := [
+        name for name in (f"{stem}nsec{plural}", f"{stem}nanosec{plural}") if seconds and name in sheet.names
+    ]:
+        times = times._replace(values=times.values + sheet.numbers(fractions[0]) / 1e9, unit="s")
     values = {quantity: _read(sheet, columns, joints) for quantity, columns in naming.columns.items()}
     units = {
         quantity: tuple(unit(quantity, columns.get(joint), unsaid) for joint in joints)

@@ -6,7 +6,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.importers.sheet import Sheet
 from twindeck.twin.importers.times import read_times
 from twindeck.twin.logs.joint_log import JointLog
-from twindeck.twin.meaning.units import AMPERES, CUSTOMARY, stated
+from twindeck.twin.meaning.units import AMPERES, CUSTOMARY, in_header
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.kinematics import Kinematics
@@ -29,7 +29,7 @@ def from_sheet(sheet: Sheet) -> JointLog:
         return np.stack([sheet.numbers(f"{name}_{index}") for index in range(count)], axis=1)
 
     def unit(quantity: str, column: str) -> str:
-        return stated(quantity, sheet.units[column], sheet.path) if column in sheet.units else CUSTOMARY
+        return in_header(quantity, sheet.units[column], sheet.path) if column in sheet.units else CUSTOMARY
 
     values = {quantity: array for quantity, name in _FIELDS.items() if (array := field(name)) is not None}
     units = {name: tuple(unit(name, f"{_FIELDS[name]}_{index}") for index in range(6)) for name in values}

@@ -28,9 +28,10 @@ _GROUPED = r"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+({point}\d+)?$"
 _IN_HEADERS = str.maketrans("（）［］【】", "()[][]", "\r\0")  # noqa: RUF001
 _LINE = "\0line"
 _SUMMARY = (
-    r"(?i)^(grand |sub)?(totals?|sum|summe|gesamt|average|avg|mean|mittelwert|min|max|count|合计|总计|平均值?):?$"
+    r"(?i)^((grand |sub)?totals?|sum|summe|gesamt|Σ|average|avg|mean|median|mittelwert|min(imum)?|max(imum)?|count"
+    r"|(std?|standard)\.? ?dev(\.|iation)?|std|合计|总计|平均值?):?$"
 )
-_MOST_SUMMARIES = 5
+_MOST_SUMMARIES = 8
 IsHeader = Callable[[list[str]], bool]
 
 
@@ -214,13 +215,13 @@ class TextSheet(Sheet):
             )
 
     def _drop_summaries(self) -> None:
-        """Rows at the end with a label such as Total, which no row above has."""
+        """Rows at the top or the bottom with a label such as Total, which the rows beside them do not have."""
         labelled = pl.any_horizontal(pl.exclude(_LINE).str.contains(_SUMMARY))
-        last = self._cells.tail(2 * _MOST_SUMMARIES).select(labelled).to_series().to_list()
-        count = sum(last)
-        if 0 < count <= _MOST_SUMMARIES and count < len(last) and all(last[-count:]):
-            self._cells = self._cells.head(-count)
-            self.warnings.append(SUMS.format(count))
+        ends = self._cells.head(2 * _MOST_SUMMARIES), self._cells.tail(2 * _MOST_SUMMARIES).reverse()
+        top, bottom = (_summaries(end.select(labelled).to_series().to_list()) for end in ends)
+        if top or bottom:
+            self._cells = self._cells[top : len(self._cells) - bottom]
+            self.warnings.append(SUMS.format(top + bottom))
 
     def _take_units(self) -> None:
         """From a row of them under the header."""
@@ -251,6 +252,12 @@ def open_sheet(
     if headed and not is_header(sheet.names):
         raise NeedsMap(f"{path} does not have {expected}; its columns are {listed(sheet.header, 30, 60)}")
     return sheet
+
+
+def _summaries(labelled: list[bool]) -> int:
+    """How many there are, given which rows have such a label, from one end of the table inwards."""
+    count = labelled.index(False) if False in labelled else 0
+    return count if count <= _MOST_SUMMARIES and not any(labelled[count : count + 3]) else 0
 
 
 def _altered(cells: pl.Series, numbers: Floats) -> bool:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,13 +11,20 @@ import numpy as np
 from msgspec import structs
 
 from twindeck.comms.messages import MAX_JOINTS, EpisodeEnded
-from twindeck.twin.errors import InputError, MapQuestion, NeedsMap
-from twindeck.twin.importers.cleaning import ImportWarnings, tidied, without_garbage, without_sums, without_zeros
+from twindeck.twin.errors import InputError, MapQuestion, NeedsMap, listed
+from twindeck.twin.importers.cleaning import (
+    ImportWarnings,
+    tidied,
+    without_coarse_times,
+    without_garbage,
+    without_sums,
+    without_zeros,
+)
 from twindeck.twin.logs.joint_log import JointLog, LoadedLog, Log, Signals, concatenated
 from twindeck.twin.meaning.angles import SLACK
 from twindeck.twin.meaning.garbage import largest, sampled
 from twindeck.twin.meaning.map_file import Map, choosing
-from twindeck.twin.meaning.names import Joints, built_in_for, pose_columns
+from twindeck.twin.meaning.names import Joints, built_in_for, pairing_advice, pose_columns
 from twindeck.twin.meaning.settling import Meaning, settle
 from twindeck.twin.meaning.units import UNSAID, Conversion
 from twindeck.twin.physics.gravity import universal_robot
@@ -56,7 +64,7 @@ class SettledLog:
         self._remarks = ImportWarnings()
         self._notes: list[str] = []
         self._model: Model | None = None
-        self._only_a_pose: InputError | None = None
+        self._no_joints: InputError | None = None
         self._meaning: Meaning | None = None
         self._evidence: tuple[JointLog, ...] = ()
         self._late: NeedsMap | None = None
@@ -83,8 +91,8 @@ class SettledLog:
     def require_answers(self) -> None:
         """Raises what stands between the log and a verdict, if there is a model to give one."""
         doubt = self.meaning.doubt or self._late
-        if self._only_a_pose and not self._hurried:
-            raise self._only_a_pose
+        if self._no_joints and not self._hurried:
+            raise self._no_joints
         if doubt and self._model:
             raise NeedsMap(f"{self._path}: {doubt}", doubt.question)
 
@@ -147,16 +155,22 @@ class SettledLog:
             return piece
         if np.isnan(piece.time).all() or (piece.joints and np.isnan(piece.quantity("position")).all()):
             raise InputError(f"{self._path} has no row with a time and a joint position")
-        piece = without_sums(piece, remarks)
+        if not piece.joints:
+            arrays = dict.fromkeys(re.sub(r"_\d+$", "", name) for each in piece.others for name in each.values)
+            text = f"has no joint positions under a usual name; it has {listed(arrays, 30, 60)}"
+            self._no_joints = InputError(f"{self._path} {text}")
+            return piece
+        piece = without_coarse_times(without_sums(piece, remarks), remarks)
         position = piece.quantity("position")
-        is_pose = pose_columns(piece.joints, position, self._model.arm.joints if self._model else ())
+        modelled = (*self._plan.names, *(self._model.arm.joints if self._model else ()))
+        is_pose = pose_columns(piece.joints, position, modelled)
         if not is_pose.any():
             return piece
         remarks.add("the state holds a tool's pose, which is plotted, and never taken for joints")
         pose = {f"pose.{name}": position[:, column] for column, name in enumerate(piece.joints) if is_pose[column]}
         kept = piece.select([name for name, posed in zip(piece.joints, is_pose, strict=True) if not posed])
         if not kept.joints:
-            self._only_a_pose = InputError(f"{self._path} has a tool's pose and no joint positions, so it has no twin")
+            self._no_joints = InputError(f"{self._path} has a tool's pose and no joint positions, so it has no twin")
         return replace(
             kept, values=kept.values if kept.joints else {}, others=(Signals(piece.time, pose), *kept.others)
         )
@@ -178,6 +192,10 @@ class SettledLog:
                 doubt = error
                 arm = None
                 joints = Joints.of(log.joints, None)
+            except InputError as error:
+                if arm is None or self._plan.names or self._plan.prefix:
+                    raise
+                raise InputError(f"{error}{pairing_advice(arm, log.joints)}") from error
             if self._model is None and (self._plan.names or self._plan.prefix):
                 raise InputError("the map pairs the joints with a model's, so name one with --robot")
             meaning = settle(log, joints, arm, self._plan)

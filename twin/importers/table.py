@@ -16,7 +16,7 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.sheet import Sheet
 from twindeck.twin.importers.times import read_times
 from twindeck.twin.logs.joint_log import COLUMNS, JointLog
-from twindeck.twin.meaning.units import CUSTOMARY, stated
+from twindeck.twin.meaning.units import CUSTOMARY, in_header
 
 _UNIT = r"(?:\s*[(\[]\s*([^()\[\]]*?)\s*[)\]])?"
 _TIME = re.compile(rf"time{_UNIT}")
@@ -39,7 +39,7 @@ def is_reserved(name: str) -> bool:
 def from_sheet(sheet: Sheet) -> JointLog:
     def unit(quantity: str, column: str, written: str | None) -> str:
         text = written or sheet.units.get(column.lower())
-        return stated(quantity, text, sheet.path) if text else CUSTOMARY
+        return in_header(quantity, text, sheet.path) if text else CUSTOMARY
 
     clocks = {name: match[1] for name in sheet.names if (match := _TIME.fullmatch(name))}
     if len(clocks) > 1:

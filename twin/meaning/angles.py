@@ -3,22 +3,36 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.errors import InputError, MapQuestion, NeedsMap
 from twindeck.twin.meaning import so_arms
+from twindeck.twin.meaning.clock import peak_speed
 from twindeck.twin.meaning.garbage import largest, sampled
 from twindeck.twin.meaning.map_file import Map, choosing
 from twindeck.twin.meaning.names import Joints, so_arm_roles
-from twindeck.twin.meaning.units import ANGLES, CUSTOMARY, DEGREE, FRACTION, LENGTHS, LEROBOT, Conversion, factors
+from twindeck.twin.meaning.units import (
+    ANGLES,
+    CUSTOMARY,
+    DEGREE,
+    FRACTION,
+    LENGTHS,
+    LEROBOT,
+    UNSAID,
+    Conversion,
+    factors,
+    wrapped,
+)
 
 SLACK = 0.35
 """Radians by which a real joint may pass its model's range."""
 _SPINNING = re.compile(r"wheel|rotor|spin|roller|conveyor|caster", re.IGNORECASE)
 _OFF_ZERO = 0.5
+_FASTEST = 3.5  # rad/s, a little more than most arms allow
+_RIGHT_ANGLE_WITHIN = 1e-3
 _NOTES = {
     "deg": "the angles are degrees, as {}, and were converted",
     "ticks": "the values are encoder ticks, 4096 to a turn; without the arm's calibration, zero is taken at 2048",
@@ -26,7 +40,7 @@ _NOTES = {
     "old_deg": "the zeros and signs are converted from LeRobot's older ones, which is approximate",
 }
 Witness = Callable[[], tuple[str, str]]
-"""Gives rad or deg with the reason, or nothing."""
+"""Gives rad or deg with the reason, UNSAID if it only casts doubt on radians, or nothing."""
 
 
 @dataclass(frozen=True)
@@ -76,9 +90,12 @@ def are_degrees(extent: Extent, joints: Joints, turning: Mask) -> bool:
 
 
 def position_units(
-    position: Floats, said: tuple[str, ...], joints: Joints, plan: Map, witness: Witness
+    position: Floats, step: float, said: tuple[str, ...], joints: Joints, plan: Map, witness: Witness
 ) -> PositionUnits:
+    """``step`` is the seconds between rows."""
     joints = so_arms.with_so_ranges(joints)
+    wraps = _counting_to_360(position, said, joints) if plan.angles in ("", "deg") else None
+    position = position if wraps is None else wrapped(position, wraps)
     extent = Extent.of(position)
     scale = factors(said)
     scale[joints.slides & np.isin(said, list(ANGLES))] = np.nan  # a map's one unit, beside a sliding finger
@@ -91,10 +108,11 @@ def position_units(
     servos = LEROBOT in said or so_arm_roles(joints.own) is not None
     unit = plan.angles or (given.pop() if len(given) == 1 and CUSTOMARY not in said else "")
     notes = []
-    if plan.angles == "deg" and _are_si_already(position, extent, said, turning, witness):
+    posture = _holds_a_posture(position[:, turning], step)
+    if plan.angles == "deg" and _are_si_already(extent, said, turning, witness, posture):
         raise InputError("the map says that the angles are degrees, but they are radians already, as in an export")
     if not unit:
-        unit, reason = _found(position, extent, said, joints, turning, servos, witness)
+        unit, reason = _found(position, extent, said, joints, turning, servos, witness, posture)
         if reason:
             notes.append(_NOTES.get(unit, "the angles have no unit, and are radians, as {}").format(reason))
     elif unit in _NOTES and unit != "deg":
@@ -109,6 +127,9 @@ def position_units(
     slack = np.where(joints.slides, 2 * (joints.high - joints.low), math.pi)
     scale[joints.grippers & loose & (extent.excess(joints, scale, offset) > slack)] = np.nan
     conversion = Conversion.scaling(scale, said, offset)
+    if wraps is not None and unit == "deg":
+        conversion = replace(conversion, wraps=wraps)
+        notes.append(f"{joints.listed(wraps)} count from 0 to 360 degrees, and were brought into their ranges")
     doubt = None
     if not unit:
         doubt = _asked(extent, joints, turning, servos)
@@ -131,6 +152,7 @@ def _found(
     turning: Mask,
     servos: bool,
     witness: Witness,
+    posture: bool,
 ) -> tuple[str, str]:
     """The unit of the turning joints, if the data settles it, with the reason if that is worth saying."""
     if not turning.any():
@@ -138,7 +160,8 @@ def _found(
     wound = turning & (extent.size > math.tau + SLACK)
     customary = all(unit in (CUSTOMARY, FRACTION) for unit, turns in zip(said, turning, strict=True) if turns)
     if servos and wound.any():
-        unit = so_arms.servo_unit(position[:, turning])
+        is_arm = bool((joints.places >= 0).any() or so_arm_roles(joints.own))
+        unit = so_arms.servo_unit(position[:, turning], is_arm=is_arm)
         if unit == "normalised" and not np.isfinite(joints.high - joints.low)[turning].all():
             return "", ""
         return unit, "their steps or their extent show"
@@ -147,7 +170,7 @@ def _found(
     unit, reason = witness()
     if unit == "deg" and _fits(extent, joints):
         return unit, reason
-    if (not_radians(extent, joints) & turning).any():
+    if unit == UNSAID or (not_radians(extent, joints) & turning).any():
         return "", ""
     if customary:
         bounded = turning & [not _SPINNING.search(name) for name in joints.own]
@@ -155,28 +178,47 @@ def _found(
         return "rad" if unit or 2 * far.sum() <= max(bounded.sum(), 2) else "", ""
     if unit == "rad":
         return unit, reason
-    if _holds_a_posture(position[:, turning]) and extent.excess(joints)[turning].max() <= SLACK:
+    if posture and extent.excess(joints)[turning].max() <= SLACK:
         return "rad", "the posture shows: in degrees the arm would hover just beside zero"
     return "", ""
 
 
-def _are_si_already(position: Floats, extent: Extent, said: tuple[str, ...], turning: Mask, witness: Witness) -> bool:
+def _are_si_already(extent: Extent, said: tuple[str, ...], turning: Mask, witness: Witness, posture: bool) -> bool:
     if set(said) != {CUSTOMARY} or not turning.any() or extent.size[turning].max() > math.tau + SLACK:
         return False
     unit, _ = witness()
-    return unit == "rad" or (not unit and _holds_a_posture(position[:, turning]))
+    return unit == "rad" or (not unit and posture)
 
 
-def _holds_a_posture(position: Floats) -> bool:
+def _holds_a_posture(position: Floats, step: float) -> bool:
     """Whether several joints stay, or begin at rest, well clear of zero, and all within half a turn, as at work.
 
     An arm that is within three degrees of zero in every joint was sent there, and moves about it or away from it.
+    If it moves about it, it would mostly be too fast in radians. Nor would it begin at multiples of π/2.
     """
     sizes = np.abs(sampled(position))
-    stays = np.fmin.reduce(sizes) > _OFF_ZERO
+    if not sizes.size or largest(sizes) > math.pi + SLACK:
+        return False
+    several = max(3, sizes.shape[1] / 3)
+    right_angles = np.abs(sizes[0][:, None] - [math.pi / 2, math.pi]) < _RIGHT_ANGLE_WITHIN
+    if right_angles.sum() >= 2 or (np.fmin.reduce(sizes) > _OFF_ZERO).sum() >= several:
+        return True
     steps = np.diff(position[:5000], axis=0)
-    rests = (sizes[0] > _OFF_ZERO) & (len(steps) > 10 and largest(steps[0]) < 0.05 * largest(steps))
-    return bool(max(stays.sum(), rests.sum()) >= max(3, len(stays) / 3) and largest(sizes) <= math.pi + SLACK)
+    rests = len(steps) > 10 and step > 0 and largest(steps[0]) < 0.05 * largest(steps)
+    return bool(rests and (sizes[0] > _OFF_ZERO).sum() >= several and peak_speed(position, step) < _FASTEST)
+
+
+def _counting_to_360(position: Floats, said: tuple[str, ...], joints: Joints) -> Mask | None:
+    """The joints that fit their range, and move smoothly, only if 350° is -10°, as Kinova's arms report it."""
+    turning = joints.needed & ~joints.slides & ~joints.grippers & ~np.equal(said, "rad")
+    rows = sampled(position)
+    if so_arm_roles(joints.own) or (rows[:, turning] < 0).any() or not 180 < largest(rows[:, turning]) <= 360:
+        return None
+    wraps = turning & (joints.high < math.pi + SLACK) & (np.fmax.reduce(position) > 180)
+    mended = wrapped(rows, wraps)
+    is_out = (Extent.of(rows).excess(joints, DEGREE)[wraps] > SLACK).any()
+    is_smooth = largest(np.diff(mended[:, wraps], axis=0)) < 180
+    return wraps if is_out and is_smooth and _fits(Extent.of(mended), joints) else None
 
 
 def _fits(extent: Extent, joints: Joints) -> bool:

@@ -23,6 +23,7 @@ _SLOWEST_STEP = 0.5
 _SHORTEST_STEP = 4e-5
 _PEAK_SPEEDS = 0.05, 6.0  # rad/s, of a robot that is seen to move
 _SHORTEST_LOG = 0.5
+_TRAVELS = 0.05  # rad
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,16 @@ def unix_unit(stamp: float | None) -> str:
     return next((unit for unit, scale in TIMES.items() if stamp and 1e9 < stamp * scale < 4e9), "")
 
 
+def usual_step(time: Floats) -> float:
+    """Zero if it never advances."""
+    steps = np.abs(sampled(np.diff(time)))
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
+
+
 def time_unit(log: JointLog, ratio: float, plan: Map) -> TimeUnit:
     """``ratio`` is the ``usual_ratio``."""
     (said,) = log.units.get("time", ("s",))
-    steps = np.abs(sampled(np.diff(log.time)))
-    step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
+    step = usual_step(log.time)
     if said in TIMES:
         if plan.rate or plan.times not in ("", said):
             raise InputError(f"the log says that its times are in {said}, so the map cannot give times or rate")
@@ -94,13 +100,17 @@ def time_unit(log: JointLog, ratio: float, plan: Map) -> TimeUnit:
         return TimeUnit(TIMES[plan.times])
     unit, proof = _proven(log, step, ratio)
     if not unit and step > _SLOWEST_STEP:
-        peak = _peak_speed(log, step)
+        position = _about_radians(log)
+        peak = peak_speed(position, step)
         unit = _by_motion(len(log.time), step, peak)
         proof = "which alone gives the joints the speeds of a robot"
-        if said == CUSTOMARY and (step <= 1 or peak / TIMES["ms"] > _PEAK_SPEEDS[1]):
+        rests = largest(position - position[0]) < _TRAVELS
+        crawls = peak / TIMES["ms"] <= _PEAK_SPEEDS[1]
+        if said == CUSTOMARY and (not crawls or (step <= 1 and rests)):
             return TimeUnit()
-        if said == CUSTOMARY or not unit:
-            return _asked(f"the times, in steps of {step:g}, could be seconds or milliseconds")
+        if not unit or (said == CUSTOMARY and unit == "ms"):
+            likeliest = "ms" if crawls and not rests else "s"
+            return _asked(f"the times, in steps of {step:g}, could be seconds or milliseconds", likeliest)
     elif not unit and said == UNSAID and not math.isnan(ratio) and not any(agrees(ratio, mix) for mix in MIXES):
         return _asked(f"the joints move {ratio:.3g} times as far as their speeds and the times in seconds would give")
     if unit in ("", "s"):
@@ -121,12 +131,17 @@ def _proven(log: JointLog, step: float, ratio: float) -> tuple[str, str]:
     return "", ""
 
 
-def _peak_speed(log: JointLog, step: float) -> float:
-    """In radians for a unit of the file's time, taking large angles for degrees."""
+def peak_speed(position: Floats, step: float) -> float:
+    """Of the fastest joint, without the odd leap."""
+    moves = np.sort(np.fmax.reduce(np.abs(sampled(np.diff(position, axis=0))), axis=1, initial=0))
+    return float(moves[int(0.95 * (len(moves) - 1))] / step)
+
+
+def _about_radians(log: JointLog) -> Floats:
+    """The positions, taking large angles without a unit for degrees."""
     position = log.quantity("position")
     sizes = np.nan_to_num(factors(log.units_of("position")), nan=1 if largest(position) < 2 * math.tau else DEGREE)
-    moves = np.sort(np.fmax.reduce(np.abs(sampled(np.diff(position, axis=0)) * sizes), axis=1, initial=0))
-    return float(moves[int(0.95 * (len(moves) - 1))] / step)
+    return np.asarray(position * sizes)
 
 
 def _by_motion(rows: int, step: float, peak: float) -> str:
@@ -151,7 +166,7 @@ def _from_frames(log: JointLog, step: float, ratio: float) -> TimeUnit:
     return TimeUnit(doubt=NeedsMap(text, MapQuestion("rate", (shown,))), unit=FRAMES)
 
 
-def _asked(doubt: str) -> TimeUnit:
-    choices = tuple(TIMES)
+def _asked(doubt: str, likeliest: str = "s") -> TimeUnit:
+    choices = tuple(dict.fromkeys([likeliest, *TIMES]))
     text = f"{doubt}: {choosing('times', choices)}, or rate = 30 if they count frames"
     return TimeUnit(doubt=NeedsMap(text, MapQuestion("times", choices)), unit=UNSAID)

@@ -1,5 +1,8 @@
 """A map file: which of a table's columns hold what, or the answers to what a log leaves open."""
 
+import json
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -97,6 +100,12 @@ class Map(Section, frozen=True, omit_defaults=True):
     def signals(self) -> dict[str, SignalColumns]:
         return {name: signal for name in COLUMNS if (signal := getattr(self, name)) is not None}
 
+    def for_export(self, joints: Sequence[str]) -> "Map":
+        """What still applies to a file in twindeck's own format, if that has the joints that these columns give."""
+        if self.time is None or len(joints) != len(self.joints):
+            return self
+        return Map(1, robot=self.robot, objects=self.objects)
+
     @property
     def on_reading(self) -> list[str]:
         """The keys that it gives, of those that bear on how the joints are read."""
@@ -118,3 +127,9 @@ def advice(key: str, *answers: str) -> str:
 
 def choosing(key: str, choices: tuple[str, ...]) -> str:
     return advice(key, *(f'"{choice}"' for choice in choices))
+
+
+def inline_table(values: Mapping[str, str | float]) -> str:
+    """As it can be pasted into a map."""
+    keys = {key: key if re.fullmatch(r"[\w-]+", key, re.ASCII) else json.dumps(key) for key in values}
+    return "{ " + ", ".join(f"{keys[key]} = {json.dumps(value)}" for key, value in values.items()) + " }"

@@ -12,14 +12,15 @@ import numpy as np
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.errors import InputError, MapQuestion, NeedsMap, listed
 from twindeck.twin.meaning.garbage import sampled
-from twindeck.twin.meaning.map_file import NO_MAP, Map, choosing
+from twindeck.twin.meaning.map_file import NO_MAP, Map, advice, choosing, inline_table
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.tool import GRIPPER_JOINT
 from twindeck.twin.policy.units import SO_JOINTS
 
 _Words = tuple[str, ...]
-_NUMBERED = re.compile(r"(?:joint|axis|[ajq])_?(\d{1,3})", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?:(.+_)?joint|axis|actuator|[ajq]|)_?\d{1,3}", re.IGNORECASE)
+_PLACED = re.compile(r"(?:joint|motor|state)_\d+")
 _ORIENTATION = {"roll", "pitch", "yaw", "rx", "ry", "rz", "w", "qx", "qy", "qz", "qw", "wx", "wy", "wz", "quat", "rot"}
 _TOOL = {"ee", "eef", "tcp", "cartesian", "effector", "pose"}
 
@@ -89,6 +90,21 @@ def names_for(arm: Arm, joints: Sequence[str], plan: Map = NO_MAP) -> tuple[str,
     return names
 
 
+def pairing_advice(arm: Arm, joints: Sequence[str]) -> str:
+    """The end of a line that refuses these joints, if there are enough of them to stand for the model's."""
+    if len(joints) < arm.chain:
+        return ""
+    pairs = {}
+    for own in arm.joints:
+        alike = [name for name in joints if set(_words(own)) <= set(_words(name))]
+        if len(alike) == 1:
+            pairs[alike[0]] = own
+    rest = [name for name in joints if name not in pairs]
+    rest = sorted(rest, key=_place) if all(map(_place, rest)) else rest
+    pairs |= dict(zip(rest, [own for own in arm.joints if own not in pairs.values()], strict=False))
+    return f": if they are the same joints, {advice('names', inline_table(pairs))}, paired as they belong"
+
+
 def built_in_for(joints: Sequence[str], plan: Map = NO_MAP) -> Model | None:
     """The built-in arm that these names give away. That can only be the SO-101, since UR arms all have the same."""
     if any(set(_roles(joints, names)) >= set(range(len(names) - 1)) for names in SO_JOINTS):
@@ -122,11 +138,24 @@ def pose_columns(joints: Sequence[str], position: Floats, modelled: Container[st
     if all(any(axis in each for each in words) for axis in "xyz") and along.sum() >= 3 and (turned | found).any():
         stems = {_stem(name) for name, axis in zip(joints, along, strict=True) if axis}
         found |= along | (turned & [_stem(name) in stems or not _words(name)[1:] for name in joints])
-    elif len(joints) in (7, 8, 9) and all(map(_NUMBERED.fullmatch, joints)):
+    elif len(joints) in (7, 8, 9) and all(_NUMBERED.fullmatch(name) or _PLACED.fullmatch(name) for name in joints):
         norms = np.linalg.norm(sampled(position[:, 3:7], 200), axis=1)
         found[:] = np.abs(norms - 1).max() < 1e-4 and np.ptp(position[:, 3:7], axis=0).max() > 1e-3
     gripping = np.array([bool(GRIPPER_JOINT.search(name)) for name in joints], bool)
     return np.asarray(found | gripping if found.any() and (found | gripping).all() else found)
+
+
+def is_unnamed_pose(names: Sequence[str], state: Floats) -> bool:
+    """Whether it is a point within an arm's reach, and then the half turn of a tool that points down.
+
+    That is so in Euler angles and in rotation vectors, and is seldom so in an arm's first five joints.
+    """
+    if state.shape[1] not in (6, 7, 8) or not all(map(_PLACED.fullmatch, names)):
+        return False
+    rows = sampled(state, 200)
+    reach = np.linalg.norm(rows[:, :3], axis=1)
+    turn = np.median(np.linalg.norm(rows[:, 3:5], axis=1))
+    return bool(((reach > 0.1) & (reach < 1.5)).all() and abs(turn - np.pi) < 0.3)
 
 
 def _roles(joints: Sequence[str], names: Sequence[str]) -> list[int]:
@@ -183,15 +212,26 @@ def _counts_otherwise(start: _Words, joints: list[str], endings: Container[_Word
 
 
 def _by_number(joints: Sequence[str], arm: Arm) -> dict[str, str]:
-    numbers = sorted((int(match[1]), name) for name in joints if (match := _NUMBERED.fullmatch(name)))
+    """A maker's prefix does not matter, unless the model's joints are numbered under another."""
+    families: defaultdict[str, list[str]] = defaultdict(list)
+    is_numbered = all(map(_NUMBERED.fullmatch, arm.joints[: arm.chain]))
+    for name in sorted(joints, key=_place):
+        if (match := _NUMBERED.fullmatch(name)) and not (match[1] and is_numbered):
+            families[match[1]].append(name)
     for places in (arm.model_order, arm.model_order[np.isin(arm.model_order, arm.moving)], range(arm.chain)):
-        if len(numbers) == len(places):
-            return {name: arm.joints[place] for (_, name), place in zip(numbers, places, strict=True)}
+        fitting = [names for names in families.values() if len(names) == len(places)]
+        if len(fitting) == 1:
+            return {name: arm.joints[place] for name, place in zip(fitting[0], places, strict=True)}
     return {}
 
 
+def _place(name: str) -> list[int]:
+    """The number that it ends with, if any."""
+    return [int(digits) for digits in re.findall(r"\d{1,9}$", name)]
+
+
 def _words(name: str) -> _Words:
-    words = tuple(re.findall(r"[^\W\d_]+|\d+", name.lower()))
+    words = tuple(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()))
     return words[:-1] if words[-1:] == ("joint",) and words[1:] else words
 
 

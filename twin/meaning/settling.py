@@ -1,7 +1,7 @@
 """Settles what a stretch of a log means. What the data proves is converted and said, and the rest is asked."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from twindeck.twin.meaning.angles import Extent, position_units
 from twindeck.twin.meaning.clock import TimeUnit
 from twindeck.twin.meaning.efforts import PROVEN, EffortKind, Loads, kind_of
 from twindeck.twin.meaning.garbage import sampled
-from twindeck.twin.meaning.map_file import Map, advice, choosing
+from twindeck.twin.meaning.map_file import Map, choosing, inline_table
 from twindeck.twin.meaning.names import Joints
 from twindeck.twin.meaning.units import (
     ACTION,
@@ -24,8 +24,10 @@ from twindeck.twin.meaning.units import (
     OF_SLIDES,
     SLIDING_SPEEDS,
     TURNING_SPEEDS,
+    UNSAID,
     Conversion,
     factors,
+    foreign,
 )
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.gravity import universal_robot
@@ -54,6 +56,27 @@ class Meaning:
 def settle(log: JointLog, joints: Joints, arm: Arm | None, plan: Map) -> Meaning:
     """``log`` is as an importer gives it, without garbage. ``joints`` are its own, as ``arm`` knows them."""
     _refuse_lengths(log, joints)
+    apart = _in_foreign_units(log, plan)
+    meaning = _settle_known(
+        replace(log, values={name: log.values[name] for name in log.values if name not in apart}), joints, arm, plan
+    )
+    for quantity, unit in apart.items():
+        meaning.conversions[quantity] = Conversion.scaling(np.full(len(log.joints), np.nan), log.units_of(quantity))
+        meaning.notes.append(f"the {quantity} is in {unit!r}, so the twin does without it until a --map converts it")
+    return meaning
+
+
+def _in_foreign_units(log: JointLog, plan: Map) -> dict[str, str]:
+    """The quantities whose headers have a unit that is not known, and that the map does not answer for."""
+    found = {name: units[0] for name in log.values if (units := foreign(name, log.units_of(name)))}
+    if plan.effort_gains or plan.efforts == "none":
+        found.pop("effort", None)
+    elif plan.efforts and "effort" in found:
+        raise InputError(f"the log says that its efforts are in {found['effort']!r}, so the map needs effort_gains")
+    return found
+
+
+def _settle_known(log: JointLog, joints: Joints, arm: Arm | None, plan: Map) -> Meaning:
     ratios = clock.travel_ratios(log)
     ratio = clock.usual_ratio(log, np.where(joints.slides | joints.grippers, np.nan, ratios))
     time = clock.time_unit(log, ratio, plan)
@@ -68,7 +91,8 @@ def settle(log: JointLog, joints: Joints, arm: Arm | None, plan: Map) -> Meaning
         mix = math.nan if time.doubt else ratio / time.scale
         return _by_speeds(log, mix) or _by_gravity(log, meaning, arm) or ("", "")
 
-    position = position_units(log.quantity("position"), log.units_of("position"), joints, plan, witness)
+    step = clock.usual_step(log.time) * time.scale
+    position = position_units(log.quantity("position"), step, log.units_of("position"), joints, plan, witness)
     meaning.conversions["position"] = position.conversion
     meaning.notes += position.notes
     meaning.proven = position.proven
@@ -128,8 +152,11 @@ def _by_gravity(log: JointLog, meaning: Meaning, arm: Arm | None) -> tuple[str, 
     )
     if in_radians < 0.5 and in_radians < 0.7 * in_degrees:
         return "rad", "gravity shows"
-    if in_degrees < 0.3 and in_radians > 0.8 and Extent.of(position).size.max() > math.pi:
+    extent = Extent.of(position[:, measured])
+    if in_degrees < 0.3 and in_radians > 0.8 and extent.size.max() > math.pi:
         return "deg", "gravity shows"
+    if in_degrees < 0.3 and in_radians > 0.5 and (extent.most - extent.least > 1).sum() >= 2:
+        return UNSAID, ""
     return None
 
 
@@ -189,7 +216,8 @@ def _settle_commands(log: JointLog, meaning: Meaning) -> None:
                 scale[turning] = factor
                 offset[turning] = 0.0
                 meaning.notes.append(f"the commands are in {unit}, as the positions show")
-    meaning.conversions["command"] = Conversion.scaling(scale, _unstated(said, scale, position), offset)
+    conversion = Conversion.scaling(scale, _unstated(said, scale, position), offset)
+    meaning.conversions["command"] = replace(conversion, wraps=position.wraps)
 
 
 def _settle_efforts(log: JointLog, meaning: Meaning, arm: Arm | None, plan: Map) -> None:
@@ -238,15 +266,18 @@ def _weighed(log: JointLog, meaning: Meaning, arm: Arm, measured: Mask, gains: F
     if kind is EffortKind.REVERSED:
         meaning.notes.append(REVERSED)
         return -np.ones(len(gains))
-    if kind is EffortKind.TORQUE or (kind is EffortKind.UNLOADED and not may_be_currents(arm)):
+    if kind is EffortKind.TORQUE or (
+        kind is EffortKind.UNLOADED and ("Nm" in log.units_of("effort") or not may_be_currents(arm))
+    ):
         return np.ones(len(gains))
-    choices = ("Nm", "reversed", "A", "none") if has_gains else ("Nm", "reversed", "none")
+    units = ("Nm", "reversed", "A") if has_gains else ("Nm", "reversed")
+    choices = ("none", *units) if kind is EffortKind.UNKNOWN else (*units, "none")
     doubt = {
         EffortKind.UNLOADED: "the efforts could be torques or, as UR's ROS drivers publish them, currents",
         EffortKind.OPPOSED: "the efforts oppose gravity, so their sign is reversed or the arm hangs from the ceiling",
     }.get(kind, f"the efforts are {loads.share:.2g} times what the model needs, so they may not be torques")
     names = tuple(name for name, known in zip(joints.names, measured, strict=True) if known)
-    gain = advice("effort_gains", f"{{ {names[0]} = 1.0, ... }}").partition(" and ")[2]
+    gain = f"the Nm for a unit of each, as in effort_gains = {inline_table(dict.fromkeys(names, 1.0))}"
     meaning.ask(NeedsMap(f"{doubt}: {choosing('efforts', choices)}, or {gain}", MapQuestion("efforts", choices, names)))
     return np.full(len(gains), np.nan)
 

@@ -28,17 +28,20 @@ def with_so_ranges(joints: Joints) -> Joints:
     return replace(joints, low=low[roles], high=high[roles], grippers=np.equal(roles, _GRIPPER))
 
 
-def servo_unit(position: Floats) -> str:
-    """Of the joints but the gripper, where the encoder's steps or the values' extent give it away."""
+def servo_unit(position: Floats, *, is_arm: bool) -> str:
+    """Of the joints but the gripper, where the encoder's steps or the values' extent give it away.
+
+    The extent says little unless they are known to be an arm's, since pixels and millimetres reach as far.
+    """
     position = sampled(position, 20_000)
     known = position[np.isfinite(position)]
-    if (known == known.round()).all() and known.min() >= 0 and 360 < known.max() < 2 * TICKS:
+    if (known == known.round()).all() and known.min() >= 0 and (360 if is_arm else TICKS / 4) < known.max() < 2 * TICKS:
         return "ticks"
     steps = [np.diff(np.unique(joint[np.isfinite(joint)])) for joint in position.T]
     ticks = np.concatenate(steps) * TICKS / 360
     ticks = ticks[ticks < 20]
     in_degrees = len(ticks) >= 20 and ((ticks > 0.5) & (np.abs(ticks - ticks.round()) < 0.01)).mean() > 0.95
-    if in_degrees or 100 < np.abs(known).max() <= 360:
+    if in_degrees or (is_arm and 100 < np.abs(known).max() <= 360):
         return "deg"
     return "normalised" if np.abs(known).max() == 100 or any(map(_in_shares, steps)) else ""
 

@@ -44,11 +44,12 @@ _STATED = {
 _SYNONYMS = {
     **dict.fromkeys(("sec", "secs", "seconds"), "s"),
     **dict.fromkeys(("msec", "millis", "milliseconds"), "ms"),
-    **dict.fromkeys(("µs", "μs", "usec"), "us"),
-    **dict.fromkeys(("°", "degree", "degrees"), "deg"),
+    **dict.fromkeys(("µs", "μs", "usec", "micros", "microseconds"), "us"),
+    **dict.fromkeys(("nsec", "nanoseconds"), "ns"),
+    **dict.fromkeys(("°", "degs", "degree", "degrees"), "deg"),
     **dict.fromkeys(("n·m", "n*m", "n.m", "n m", "n-m"), "Nm"),
     **dict.fromkeys(("c", "degc"), "°C"),
-    "radians": "rad",
+    **dict.fromkeys(("rads", "radian", "radians"), "rad"),
 }
 _SPELLINGS = {unit.lower(): unit for unit in (*FACTORS, AMPERES, UNSAID, LEROBOT, FRAMES, FRACTION)} | _SYNONYMS
 
@@ -60,6 +61,8 @@ class Conversion:
     scale: Floats
     offset: Floats
     units: tuple[str, ...]
+    wraps: Mask | None = None
+    """The joints whose degrees count from 0 to 360, where the model's count both ways from zero."""
 
     @classmethod
     def scaling(cls, scale: Floats, units: tuple[str, ...], offset: Floats | float = 0.0) -> "Conversion":
@@ -77,7 +80,13 @@ class Conversion:
         return bool((self.scale == 1).all() and not self.offset.any())
 
     def __call__(self, values: Floats) -> Floats:
+        if self.wraps is not None:
+            values = wrapped(values, self.wraps)
         return values if self.is_identity else values * self.scale + self.offset
+
+
+def wrapped(degrees: Floats, joints: Mask) -> Floats:
+    return np.where(joints & (degrees > 180), degrees - 360, degrees)
 
 
 def spelt(text: str) -> str | None:
@@ -87,12 +96,23 @@ def spelt(text: str) -> str | None:
 
 
 def stated(quantity: str, text: str, source: object) -> str:
-    """A unit from a header or a map, in its usual spelling. ``export`` writes those that were left open."""
+    """A unit in its usual spelling. ``export`` writes those that were left open."""
     unit = spelt(text)
     left_open = (UNSAID, FRAMES) if quantity == "time" else (UNSAID, LEROBOT, FRACTION)
     if unit is None or unit not in (*_STATED[quantity], *left_open):
         raise InputError(f"{source}: the unit of {quantity} must be one of {listed(_STATED[quantity])}, not {text!r}")
     return unit
+
+
+def in_header(quantity: str, text: str, source: object) -> str:
+    """Only the times and positions must be in a known unit. Anything else can be plotted in its own."""
+    return stated(quantity, text, source) if quantity in ("time", "position") else spelt(text) or text[:40]
+
+
+def foreign(quantity: str, units: tuple[str, ...]) -> list[str]:
+    """Those that cannot be converted, and so must not be guessed at either."""
+    known = (*_STATED[quantity], CUSTOMARY, UNSAID, LEROBOT, ACTION, FRACTION)
+    return [unit for unit in units if unit not in known]
 
 
 def factors(units: tuple[str, ...]) -> Floats:

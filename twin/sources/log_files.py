@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from twindeck.comms.messages import Description
 from twindeck.twin.errors import InputError
 from twindeck.twin.importers.stage import SettledLog
@@ -12,12 +14,13 @@ from twindeck.twin.logs.recording import Recording
 from twindeck.twin.meaning.map_file import Map
 from twindeck.twin.meaning.names import built_in_for
 from twindeck.twin.physics.model import Model
+from twindeck.twin.spec.loading import from_json
 
 
 def open_log(path: Path, plan: Map, given: Model | None, *, hurried: bool) -> Log:
     """A recording as it is, and anything else behind the stage that settles what it means."""
 
-    def settled(log: Log, own_model: Callable[[], Model | None] = lambda: None) -> SettledLog:
+    def settled(log: Log, plan: Map, own_model: Callable[[], Model | None] = lambda: None) -> SettledLog:
         return SettledLog(log, path, plan, given, own_model, hurried=hurried)
 
     if parts_of(path):
@@ -29,16 +32,22 @@ def open_log(path: Path, plan: Map, given: Model | None, *, hurried: bool) -> Lo
     if files:
         _refuse_columns(path, plan)
         bag = Bag(folder, files)
-        return settled(bag, lambda: Model.from_urdf(text, files[0].parent) if (text := bag.robot_description) else None)
-    from twindeck.twin.importers.formats import import_log  # the table library is slow to load
+        return settled(
+            bag, plan, lambda: Model.from_urdf(text, files[0].parent) if (text := bag.robot_description) else None
+        )
+    from twindeck.twin.importers.formats import import_log, map_for  # the table library is slow to load
 
-    return settled(LoadedLog(import_log(path, plan)))
+    plan = map_for(path, plan)
+    return settled(LoadedLog(import_log(path, plan)), plan)
 
 
-def _recorded(recording: Recording, plan: Map, given: Model | None, settled: Callable[[Log], SettledLog]) -> Log:
+def _recorded(recording: Recording, plan: Map, given: Model | None, settled: Callable[[Log, Map], SettledLog]) -> Log:
     """One that was made without a model has not been checked against any, so it goes through the stage."""
     description = next((each for each in recording if isinstance(each, Description)), None)
+    plan = plan.for_export(description.joints if description else ())
     if description is None or description.model:
+        if description and (given or Path(from_json(description.cell).robot.model).stem == plan.robot):
+            plan = replace(plan, robot="")
         if plan.on_reading:
             raise InputError(
                 f"{recording.path} is a recording in SI units, so the map's {plan.on_reading[0]} cannot apply"
@@ -47,7 +56,7 @@ def _recorded(recording: Recording, plan: Map, given: Model | None, settled: Cal
     _refuse_columns(recording.path, plan)
     if not (description.units or plan.on_reading or given or built_in_for(description.joints)):
         return recording
-    log = settled(LogInUnits(recording, description.units))
+    log = settled(LogInUnits(recording, description.units), plan)
     next(log.pieces())
     is_as_recorded = not (description.units or plan.on_reading) and log.warnings == recording.warnings
     return recording if is_as_recorded else log

@@ -109,7 +109,7 @@ def test_an_hdf5_file_may_not_reach_into_another_and_a_damaged_one_gets_one_line
     assert twindeck("info", tmp_path / "log.h5").failed_with("more than 250,000,000 numbers")
     (tmp_path / "log.h5").write_bytes(other.read_bytes()[:900])
     assert twindeck("info", tmp_path / "log.h5").failed_with("is damaged")
-    assert twindeck("info", write_hdf5(tmp_path / "log.h5", {"rainfall": TRUE.time})).failed_with("it has rainfall")
+    assert twindeck("check", write_hdf5(tmp_path / "log.h5", {"rainfall": TRUE.time})).failed_with("it has rainfall")
 
 
 class Trap:
@@ -160,3 +160,53 @@ def test_an_unknown_robot_with_actions_of_other_names_and_lengths_is_shown_in_it
     assert found["signals"]["stick.position"]["min"] == pytest.approx(700 * TRUE.position[:, 1].min())
     assert twindeck("export", root, tmp_path / "out.csv").status == 0
     assert "bucket.position (LeRobot),action_0,action_1" in (tmp_path / "out.csv").read_text()
+
+
+@pytest.mark.parametrize("where", ["attribute", "text", "array", "group", "npz"])
+def test_the_joints_names_are_heeded_wherever_the_file_has_them(tmp_path, where):
+    arrays = {"hz": np.array([50]), "joint_states/position": TRUE.position[:, ::-1]}
+    names = np.array(JOINTS[::-1], "S")
+    arrays |= {"array": {"joint_names": names}, "group": {"joint_states/name": names}}.get(where, {})
+    attributes = {"attribute": {"joint_names": JOINTS[::-1]}, "text": {"joint_order": json.dumps(JOINTS[::-1])}}
+    path = write_hdf5(tmp_path / "log.h5", arrays, **attributes.get(where, {}))
+    if where == "npz":
+        np.savez(path := tmp_path / "log.npz", dof_names=names, names=list("abcdef"), **arrays)
+    log = for_the_twin(path)
+    assert log.values["position"] == pytest.approx(TRUE.position) and log.time == pytest.approx(TRUE.time)
+
+
+def test_joints_whose_names_are_pickled_or_differ_between_files_are_not_taken_in_order(tmp_path, twindeck):
+    np.savez(path := tmp_path / "log.npz", t=TRUE.time, q=TRUE.position, joint_names=np.array(JOINTS[::-1], object))
+    assert twindeck("check", path, "--robot", "ur5e").failed_with("names = {")
+    assert "pickled" in twindeck("info", path, "--json").json["warnings"][0]
+    path.unlink()
+    for number, names in enumerate((JOINTS, JOINTS[::-1])):
+        np.savez(tmp_path / f"run_{number}.npz", t=TRUE.time, q=TRUE.position, joint_names=names)
+    assert twindeck("info", tmp_path).failed_with("same joints")
+
+
+@pytest.mark.parametrize(("time", "state"), [("t_log", "q_log"), ("ts", "obs/agent/qpos"), ("time_ms", "q_deg")])
+@pytest.mark.parametrize("turned", [np.asarray, np.transpose])
+def test_arrays_may_have_a_unit_in_their_names_and_a_column_for_each_moment(tmp_path, time, state, turned):
+    true = motion(np.zeros(6), 0.03, seconds=6) if "deg" in state else motion(seconds=6)
+    arrays = {time: true.time * (1e3 if "ms" in time else 1)}
+    arrays[state] = turned(np.degrees(true.position) if "deg" in state else true.position)
+    np.savez(path := tmp_path / "log.npz", **arrays)
+    log = for_the_twin(path)
+    assert log.values["position"] == pytest.approx(true.position) and log.time == pytest.approx(true.time)
+
+
+def test_a_state_may_hold_speeds_and_torques_beside_the_positions(tmp_path):
+    state = np.stack([TRUE.position, TRUE.velocity, TRUE.effort], axis=2).reshape(200, 18)
+    names = [f"{joint}.{word}" for joint in JOINTS for word in ("pos", "vel", "torque")]
+    log = for_the_twin(write_dataset(tmp_path / "set", 50, {"observation.state": state}, {"observation.state": names}))
+    for quantity, values in TRUE.values.items():
+        assert log.values[quantity] == pytest.approx(values, abs=1e-4)
+
+
+def test_a_dataset_without_joints_can_be_plotted_and_a_verdict_says_what_it_has(tmp_path, twindeck):
+    root = write_dataset(tmp_path / "set", 50, {"action": TRUE.position, "observation.object": TRUE.velocity})
+    assert "observation.object_5" in twindeck("info", root, "--json").json["signals"]
+    assert twindeck("check", root, "--robot", "ur5e").failed_with(
+        "under a usual name; it has action, observation.object"
+    )

@@ -81,12 +81,16 @@ def test_an_encoders_glitch_a_reset_and_a_quick_move_between_slow_samples_are_no
         ("", "7960", np.sum),
         ("", "1990", np.mean),
         ("Max", "3980", np.max),
+        ("Std. dev.", "1155", np.std),
+        ("", "Median", np.median),
     ],
 )
-def test_a_spreadsheets_row_of_sums_is_left_out_and_said(tmp_path, label, time, summary):
+@pytest.mark.parametrize("at_top", [0, 1])
+def test_a_spreadsheets_row_of_sums_is_left_out_and_said(tmp_path, label, time, summary, at_top):
     degrees = np.degrees(TRUE.position)
     columns = {"label": ["moving"] * 200 + [label], "Time (ms)": [*map(str, range(0, 4000, 20)), time]}
     columns |= by_joint("q{index} [deg]", np.vstack([degrees, summary(degrees, axis=0)]).round(3))
+    columns = {name: np.roll(cells, at_top) for name, cells in columns.items()}
     log = for_the_twin(write_table(tmp_path / "log.csv", columns))
     assert log.time == pytest.approx(TRUE.time) and log.warnings == ("rows of totals or averages were left out: 1",)
 

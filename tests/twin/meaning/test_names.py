@@ -115,3 +115,30 @@ def test_joints_beside_a_pose_and_a_gantrys_axes_stay_joints(tmp_path):
     arm_with(tmp_path, names := ["x", "y", "z", "yaw"])
     path = write_table(tmp_path / "log.csv", {"time": TRUE.time} | by_joint("{name}.position", TRUE.position, names))
     assert for_the_twin(path, str(tmp_path / "arm.xml")).values["position"] == pytest.approx(TRUE.position[:, :4])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["shoulderPanJoint", "shoulderLiftJoint", "elbowJoint", "wrist1Joint", "wrist2Joint", "wrist3Joint"],
+        *([pattern.format(each) for each in range(1, 7)] for pattern in ("{}", "Actuator{}", "ur_joint_{}")),
+    ],
+)
+def test_capitals_may_part_the_words_and_numbers_may_have_any_usual_stem(names):
+    assert names_for(ur5e().arm, names[::-1]) == JOINTS[::-1]
+
+
+@pytest.mark.parametrize("time", ["ros_time", "header.stamp", "time_from_start", "Time/s", "sec"])
+@pytest.mark.parametrize("names", [[f"ur_joint{each}" for each in range(6)], [each[:-6] for each in JOINTS]])
+def test_a_column_may_have_just_its_joints_name(tmp_path, time, names):
+    log = for_the_twin(write_table(tmp_path / "log.csv", {time: TRUE.time} | by_joint("{name}", TRUE.position, names)))
+    assert log.time == pytest.approx(TRUE.time) and log.values["position"] == pytest.approx(TRUE.position)
+
+
+@pytest.mark.parametrize(
+    "pair", [("sec", "nanosec"), ("stamp_sec", "stamp_nsec"), ("header.stamp.secs", "header.stamp.nsecs")]
+)
+def test_a_stamp_may_come_as_seconds_and_nanoseconds(tmp_path, pair):
+    stamps = 1_700_000_000_700_000_000 + 20_000_000 * np.arange(200)
+    columns = dict(zip(pair, divmod(stamps, 10**9), strict=True)) | by_joint("q{index}", TRUE.position)
+    assert for_the_twin(write_table(tmp_path / "log.csv", columns)).time == pytest.approx(TRUE.time, abs=1e-9)

@@ -320,3 +320,17 @@ def test_an_exported_so101_log_fits_its_arm_again(tmp_path, twindeck, suffix, ro
         log = for_the_twin(out, named)
         assert log.joints == tuple(SO) and log.values["position"][:, :5] == pytest.approx(TRUE.position[:, :5] / 2)
         assert np.degrees(log.values["position"][:, 5]) == pytest.approx(45)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "mcap"])
+@pytest.mark.parametrize("columns", ["[1, 2, 3, 4, 5, 6]", '"W{}"'])
+def test_a_map_of_columns_also_opens_what_was_exported_through_it(tmp_path, twindeck, suffix, columns):
+    table = {"Zeit": TRUE.time} | by_joint("W{name}", np.degrees(TRUE.position), "123456")
+    path = write_table(tmp_path / "log.csv", table)
+    lines = [f"joints = {list(JOINTS)}", f'position = {{ columns = {columns}, unit = "deg" }}']
+    lines.append('time = { column = 0, unit = "s" }')
+    plan = write_map(tmp_path, *lines, 'robot = "ur5e"')
+    assert twindeck("export", path, out := tmp_path / f"out.{suffix}", "--map", plan).status == 0
+    assert for_the_twin(out, None, map=plan).values["position"] == pytest.approx(TRUE.position)
+    if suffix == "mcap":
+        assert twindeck("info", out, "--map", write_map(tmp_path, *lines, 'robot = "ur10e"')).failed_with("robot")

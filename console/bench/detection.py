@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from twindeck.console.bench.figure import Figure
-from twindeck.console.bench.real_faults import CALIBRATIONS, RealFaults, link_of
+from twindeck.console.bench.real_faults import CALIBRATIONS, RealFaults, touched_links
 from twindeck.console.bench.real_logs import alarms_in
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.arrays import Floats
@@ -99,13 +99,13 @@ def _knocks(model: Model, logs: list[JointLog], rng: np.random.Generator) -> Ite
     for index, log in enumerate(logs):
         link = 1 + index % (model.arm.chain - 1)
         onset = _moment(log, rng)
-        alarms = alarms_in(model, with_push(model, until(log, onset + 1), 60 * _direction(rng), onset, 0.06, link))
-        delays.append(_delay(alarms, onset, "collision"))
-        named += [abs(place - link) <= 1 for each in alarms[:1] if (place := link_of(model, each)) is not None]
+        knocked = with_push(model, until(log, onset + 1), 60 * _direction(rng), onset, 0.06, link)
+        delays.append(_delay(alarms_in(model, knocked), onset, "collision"))
+        named += [abs(place - link) <= 1 for place in touched_links(model, knocked) if place is not None]
     delay = 1000 * median(each for each, _ in delays)
     yield Figure("60 N for 60 ms on any link: median detection", delay, "ms", 100, note=_counts_text(delays))
     note = f"of the {len(named)} for which a link is named"
-    yield Figure("Those on the right link or its neighbour", 100 * np.mean(named), "%", at_least=85, note=note)
+    yield Figure("Those on the right link or its neighbour", 100 * float(np.mean(named)), "%", at_least=85, note=note)
 
 
 def _direction(rng: np.random.Generator) -> Floats:

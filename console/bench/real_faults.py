@@ -11,6 +11,7 @@ from twindeck.console.bench.real_logs import RealRobot, alarms_in, ur10e
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.fidelity.blocks import Blocks
 from twindeck.twin.fidelity.residual import Residuals
+from twindeck.twin.fidelity.rest_watch import RestWatch
 from twindeck.twin.fidelity.torque_watch import TorqueWatch
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.model import Model
@@ -26,27 +27,28 @@ _TOUCHED_LINK = 2
 _NEAR_SECONDS = 0.5
 
 
-def link_of(model: Model, alarm: Alarm) -> int | None:
-    """That a collision names."""
-    if alarm.joint is not None:
-        return model.arm.joints.index(alarm.joint)
-    return model.arm.chain - 1 if alarm.headline.template.endswith("on the tool") else None
+def touched_links(model: Model, log: JointLog) -> list[int | None]:
+    """That each collision ends up naming."""
+    found = (each for watch in _watching(model, log) for each in watch.explanations)
+    return list({each.onset: each.place for each in found if each.kind == "collision"}.values())
 
 
 def nearest_to_a_blow(model: Model, log: JointLog) -> float:
     """As a share of the threshold."""
+    return max(watch.nearness for watch in _watching(model, log))
+
+
+def _watching(model: Model, log: JointLog) -> Iterator[TorqueWatch | RestWatch]:
+    """The watch on the torques, after each block."""
     blocks = Blocks.of(model.arm)
     for message in log.messages():
         if isinstance(message, Sample):
             blocks.add(message.time, message)
-    watch = TorqueWatch.for_model(model)
     residuals = Residuals(model)
-    nearest = 0.0
-    for residual in (each for run in blocks.take() for each in residuals.of(run)):
-        if watch is not None and residual is not None:
+    if watch := TorqueWatch.for_model(model):
+        for residual in (each for run in blocks.take() for each in residuals.of(run) if each):
             watch.update(residual)
-            nearest = max(nearest, watch.nearness)
-    return nearest
+            yield watch
 
 
 class RealFaults:
@@ -96,10 +98,16 @@ class RealFaults:
         delays = [round(1000 * (hits[time].raised - time)) if time in hits else math.inf for time in _CONTACTS]
         yield Figure(f"{name}: their median delay", median(delays), "ms", 20)
         yield Figure(f"{name}: their worst delay", max(delays), "ms", 100)
-        links = [link_of(model, alarm) for alarm in hits.values()]
+        links = touched_links(model, self.log("collision_3link"))
         near = sum(link is not None and abs(link - _TOUCHED_LINK) <= 1 for link in links)
         note = f"{links.count(_TOUCHED_LINK)} on the very link, and {links.count(None)} on none"
-        yield Figure(f"{name}: right link or its neighbour", 100 * near / len(_CONTACTS), "%", at_least=85, note=note)
+        yield Figure(
+            f"{name}: right link or its neighbour",
+            100 * near / max(len(links), len(_CONTACTS)),
+            "%",
+            at_least=85,
+            note=note,
+        )
 
     def _holder(self, name: str) -> RealRobot:
         return next((robot for robot in self._robots if robot.path(name).exists()), self._robots[0])

@@ -99,7 +99,7 @@ class Disturbance:
         self._follow(left, stands_out, change)
         if not self.over and age > _SETTLED_SECONDS and not self.is_collision:
             self.over = True
-            self.lasting = change.size
+            self.lasting = change.size if change.score > 0 else np.zeros_like(change.size)
         if self.over and self.lasting is None and not self.is_collision and self._was_a_touch():
             self.explanation = self.contact.explanation()
 

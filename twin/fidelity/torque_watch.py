@@ -7,9 +7,11 @@ that holds up is handed to the filter.
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.change_detector import BLOW, SIGMAS, ChangeDetector, strength
@@ -35,6 +37,7 @@ _UNSEEN_SHARES = np.array([0.04, 0.15])
 """Of the links' torque and of friction, by which a model may be wrong a whole range beyond its calibration's poses."""
 _UNSEEN_AT_ONCE = 0.3  # the share of that which may come suddenly
 _UNSEEN_PAYLOAD = 2.0  # times the least, which that may look like
+_UNSEEN_SECONDS = 60.0  # in which that is forgotten
 _BIAS_SECONDS = 0.4
 """Outside the calibration's poses, an error that comes this slowly is put down to the model, up to a bound."""
 _SUSPECT = 0.3  # of the way to a trigger, from which on nothing is learned
@@ -62,7 +65,7 @@ class TorqueWatch:
         self._disturbance: Disturbance | None = None
         self._echo = 0.0  # standard deviations
         self._bias = self._unseen = np.zeros(len(noise.floor))
-        self._furthest = 0.0  # that the limb has been outside the calibration's poses
+        self._payload_margin = 1.0  # on the least payload, for having been outside the calibration's poses
         self._standing: dict[tuple[Kind, int | None], Explanation] = {}
         self._unloaded: float | None = None  # when there was last no sign of a payload
         self.drift: Floats = np.zeros(len(noise.floor))
@@ -134,13 +137,19 @@ class TorqueWatch:
             self._recent.append(row)
             return
         before = [self._unexplained(each) for each in self._recent if each.raw.time > onset - _LEAD_IN_SECONDS]
-        self._disturbance = Disturbance(onset, before, self._noise, self._known.sizes)
+        self._open(onset, before)
         self._trigger.reset()
+
+    def _open(self, onset: float, before: Sequence[Unexplained]) -> Disturbance:
+        noise = structs.replace(self._noise, payload=self._noise.payload * self._payload_margin)
+        self._disturbance = Disturbance(onset, before, noise, self._known.sizes)
+        return self._disturbance
 
     def _learn(self, left: Unexplained, stands_out: float) -> None:
         row = left.row
         outside = self._spread.outside(row)
-        self._furthest = max(self._furthest, outside)
+        fading = math.exp(-self._unlearned / _UNSEEN_SECONDS)
+        self._payload_margin = 1 + max(_UNSEEN_PAYLOAD * outside, fading * (self._payload_margin - 1))
         if stands_out < SIGMAS and self._trigger.level < _SUSPECT and self._echo < _FAINTEST_ECHO:
             self._known.learn(left, self._unlearned)
             self._tell(row.raw.time)
@@ -154,8 +163,7 @@ class TorqueWatch:
         stands_out = strength(left, self._noise.force)
         self.nearness = stands_out / BLOW
         if disturbance.is_overtaken(row.raw.time, stands_out):
-            onset = row.raw.time - CORRELATION_SECONDS
-            self._disturbance = disturbance = Disturbance(onset, disturbance.rows, self._noise, self._known.sizes)
+            disturbance = self._open(row.raw.time - CORRELATION_SECONDS, disturbance.rows)
         disturbance.add(left, stands_out, supports, self._forces)
         self.contact = disturbance.contact.force
         if disturbance.is_collision:
@@ -193,7 +201,7 @@ class TorqueWatch:
         sure = np.abs(sizes) / np.hypot(self._least, self._known.doubts)
         if self._unloaded is None or abs(sizes[0]) < _CLEARS * self._least[0]:
             self._unloaded = time
-        if sure[0] > 1 + _UNSEEN_PAYLOAD * self._furthest:
+        if sure[0] > self._payload_margin:
             self._standing.setdefault(("payload", None), Explanation("payload", None, 0.0, self._unloaded))
         worn = int(sure[1:].argmax())
         if sure[1 + worn] > _WORN and all(kind != "friction" for kind, _ in self._standing):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from twindeck.console.bench.real_faults import link_of
+from twindeck.console.bench.real_faults import touched_links
 from twindeck.console.bench.real_logs import alarms_in, updates_from
 from twindeck.twin.calibration.fitting import fit
 from twindeck.twin.calibration.healthy import with_limits
@@ -63,7 +63,7 @@ def test_a_knock_is_found_at_once_on_its_link_under_load_on_a_stiff_day(model, l
     log = made_up(6, (0, 8), friction=1.2, mass=1.5, pushes=[(4.0, 0.06, link, (100, 80, 90))], seed=1)
     (hit,) = [each for each in alarms_in(model, log) if each.cause != "payload"]
     assert hit.cause == "collision" and hit.raised < 4.1
-    assert abs(link_of(model, hit) - link) <= 1
+    assert abs(touched_links(model, log)[0] - link) <= 1
 
 
 def test_a_push_against_the_motion_is_no_friction_and_a_step_in_friction_is_no_push(model):
@@ -83,12 +83,13 @@ def test_a_push_against_the_motion_is_no_friction_and_a_step_in_friction_is_no_p
 
 
 def test_a_jump_in_a_speed_reading_and_a_hard_stop_are_no_blows(model):
-    log = made_up(6, (0, 8), seed=1)
+    log = made_up(9, (0, 8), seed=1)
     position, velocity, effort = (log.values[name].copy() for name in ("position", "velocity", "effort"))
     velocity[300, 1] += 0.03
-    position[500:], velocity[500:] = position[499], 0
-    effort[500:] = Dynamics(STOCK.arm).links(position[499], np.zeros(6), np.zeros(6))
-    effort[500] -= 300 * velocity[499] * [1, 1, 0.4, 0.03, 0.03, 0.03]
+    stop = np.flatnonzero(np.abs(velocity[:, :3]).max(axis=1) > 0.05)[-1] // 2 * 2 - 1
+    position[stop:], effort[stop:] = position[stop - 1], Dynamics(STOCK.arm).links(position[stop], *np.zeros((2, 6)))
+    velocity[stop], velocity[stop + 1 :] = -2 * velocity[stop - 1], 0  # the motors swing back within one block
+    effort[stop] += 20 / 0.01 * velocity[stop - 1] * [1, 1, 0.4, 0.03, 0.03, 0.03]
     stopped = replace(log, values={"position": position, "velocity": velocity, "effort": effort})
     flexible = model.using(model.calibration.with_limb(0, noise=structs.replace(model.healthy.noise, flex=(1.0,) * 6)))
     assert [each for each in alarms_in(flexible, stopped) if each.cause == "collision"] == []

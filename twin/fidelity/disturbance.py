@@ -59,7 +59,7 @@ class Disturbance:
         """If it is over because it has come to stay: the change in the payload, and in each joint's friction."""
         for left in before:
             if left.row.raw.time > onset:
-                self._weigh(left, strength(left, left.sigmas(), noise.force))
+                self._weigh(left, strength(left, noise.force))
 
     @property
     def is_collision(self) -> bool:
@@ -99,7 +99,7 @@ class Disturbance:
         self._follow(left, stands_out, change)
         if not self.over and age > _SETTLED_SECONDS and not self.is_collision:
             self.over = True
-            self.lasting = change.size
+            self.lasting = change.size if change.score > 0 else np.zeros_like(change.size)
         if self.over and self.lasting is None and not self.is_collision and self._was_a_touch():
             self.explanation = self.contact.explanation()
 

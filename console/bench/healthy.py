@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from twindeck.comms.requests import Run
+from twindeck.comms.requests import Acknowledge, Run
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.shift import Shift, as_they_end
 from twindeck.twin.agent.supervisor import Console
@@ -18,10 +18,12 @@ def hour(seed: int, seconds: float = 3600.0) -> tuple[list[str], int, int, int]:
     holds = 0
     while (left := seconds - shift.agent.time) > 0:
         shift.run(left, until=lambda: supervisor.mode != "policy", ticks=_TICKS)
-        if supervisor.mode != "policy":  # an operator looks, and presses Run
+        if supervisor.mode != "policy":  # an operator looks, acknowledges, and presses Run
             holds += 1
             shift.run(5.0)
-            shift.agent.request(Console(b"", "bench", "bench"), Run(), shift.agent.time, shift.agent.time)
+            now = shift.agent.time
+            for order in (Acknowledge(tuple(each.id for each in shift.agent.status(now).unacknowledged)), Run()):
+                shift.agent.request(Console(b"", "bench", "bench"), order, now, now)
     alarms = [f"seed {seed}: {alarm.text(f'{alarm.time:.0f} s')}" for alarm in shift.alarms.values()]
     return alarms, sum(each.success for each in shift.episodes), len(shift.episodes), holds
 

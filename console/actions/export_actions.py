@@ -18,8 +18,9 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.history.derived import DERIVED
 from twindeck.twin.history.shift_records import Handover
 from twindeck.twin.history.store import Store
+from twindeck.twin.scratch import TemporaryFolder
 from twindeck.twin.sources.plotted_signals import Piece, PlottedSignal, spool
-from twindeck.twin.storage import check_output, file_name, replacing, scratch_folder
+from twindeck.twin.storage import check_output, file_name, replacing
 
 _NOT_EXPORTED = phrase("It was not exported")
 _STEP_MS = 4
@@ -35,7 +36,7 @@ class ExportActions:
         self._window = window
         self._session = session
         self._jobs = jobs
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._scratch: TemporaryFolder | None = None
         self._copies: list[Generator[None, None, None]] = []
         self._timer = QTimer(window, interval=_STEP_MS)
         self._timer.timeout.connect(self._copy_more)
@@ -102,7 +103,7 @@ class ExportActions:
         for copy in self._copies:
             copy.close()
         if self._scratch is not None:
-            self._scratch.cleanup()
+            self._scratch.close()
 
     def _copy_more(self) -> None:
         """One that fails has ended, and goes at the next turn."""
@@ -131,8 +132,8 @@ class ExportActions:
             )
         found = {_plotted(each): _pieces(store, each.column, span) for each in signals}
         pieces = {signal: own for signal, own in found.items() if own}
-        self._scratch = self._scratch or tempfile.TemporaryDirectory(dir=scratch_folder(), ignore_cleanup_errors=True)
-        folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
+        self._scratch = self._scratch or TemporaryFolder()
+        folder = Path(tempfile.mkdtemp(dir=self._scratch.path))
         yield from spool(folder, pieces, min(store.origin, store.start), store.layout.epoch if store.layout else None)
         shown = [f"--shown={each}" for each in (session.log, session.source_options.map) if each]
         self._start("export-plotted", [*shown, *options, "--", str(folder)], path)

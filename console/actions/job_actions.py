@@ -1,7 +1,6 @@
 """The engineer's jobs, as the window starts them: each is a command that runs in the background."""
 
 import secrets
-import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -26,8 +25,8 @@ from twindeck.twin.gate.result_files import damaged_results, gate_results
 from twindeck.twin.history.shift_records import WhatIf
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.policy.registry import registered
+from twindeck.twin.scratch import TemporaryFolder
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.storage import scratch_folder
 from twindeck.twin.world.scenario_files import add_scenario
 
 
@@ -37,7 +36,7 @@ class JobActions:
         self._session = session
         self._jobs = jobs
         self._open_log = open_log
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._scratch: TemporaryFolder | None = None
         self.done = 0
         """Goes up with each job that has changed the registry."""
 
@@ -136,7 +135,7 @@ class JobActions:
 
     def close(self) -> None:
         if self._scratch is not None:
-            self._scratch.cleanup()
+            self._scratch.close()
 
     def _add(self, found: Reproduction) -> None:
         with announcing(self._session, phrase("It was not added")):
@@ -202,5 +201,5 @@ class JobActions:
         self._jobs.start(title, [command, "--tied", *arguments], finished)
 
     def _temporary(self) -> Path:
-        self._scratch = self._scratch or tempfile.TemporaryDirectory(dir=scratch_folder())
-        return Path(self._scratch.name) / f"trial-{secrets.token_hex(3)}.mcap"
+        self._scratch = self._scratch or TemporaryFolder()
+        return self._scratch.path / f"trial-{secrets.token_hex(3)}.mcap"

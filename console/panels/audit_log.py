@@ -5,7 +5,7 @@ from itertools import chain
 from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.messages import AuditEntry, AuditPhrases
-from twindeck.comms.phrases import Phrase, Words, phrase, said
+from twindeck.comms.phrases import NOTHING, Phrase, Words, phrase, said
 from twindeck.console import theme
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import Table, Text, vbox
@@ -33,7 +33,7 @@ class AuditLogPanel(QWidget):
         colours = {"refusal": theme.now.warning, "clip": theme.now.dim, "start": theme.now.dim}
         session = self._session
         audit = self._session.store.audit
-        state = len(audit), audit[-1:], len(session.store) > 0, _logbook(session.store)
+        state = len(audit), audit[-1:], len(session.store) > 0, session.audit_fault, _logbook(session.store)
         if state == self._shown:
             return
         self._shown = state
@@ -47,7 +47,8 @@ class AuditLogPanel(QWidget):
         self.table.show_rows([((time, cells), (session.clock_text(time), *cells), ink) for time, cells, ink in rows])
         begins = max((index for index, entry in enumerate(entries) if entry.number == 0), default=0)
         key = session.description.audit_key if session.description else ""
-        if fault := next(chain(breaks(entries[begins:], whole=False), forgeries(entries[begins:], key)), ""):
+        found = chain(breaks(entries[begins:], whole=False), forgeries(entries[begins:], key))
+        if fault := session.audit_fault or next(found, NOTHING):
             self.verdict.show_text(
                 phrase("▲ The robot's record has been changed or damaged: %1", fault), theme.now.alarm
             )

@@ -4516,7 +4516,7 @@ to %1</source>
     </message>
     <message>
         <source>it no longer has entry %1 as this computer saw it, which is kept in %2</source>
-        <translation type="unfinished"></translation>
+        <translation>第 %1 条已与本机所见的不同，本机的副本保存在 %2</translation>
     </message>
     <message>
         <source>it succeeds %1 points less often</source>

@@ -38,8 +38,8 @@ from twindeck.resources import BUILT_IN
 from twindeck.twin.settings import Settings
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
-PRODUCTS = "twindeck agent|twindeck|English|ONNX|LeRobot|PyBullet|MCAP|MJCF|URDF|ROS bag|UR5e|Wilson|KL"
-KEYS = r"(?:(?:Ctrl|Shift)\+)+\w*|Shift|End|Tab"
+PRODUCTS = "twindeck agent|twindeck|English|ONNX|LeRobot|PyBullet|MCAP|MJCF|URDF|ROS bag|UR5e|Wilson|KL|CSV|PNG|XY|HDF5"
+KEYS = r"(?:(?:Ctrl|Shift)\+)+\w*|Shift|Ctrl|End|Del|Tab"
 UNITS = "mm|ms|Nm|kg|rad|nat|Hz|GB|exp|r[xyz]"
 ADDRESSES = r"tcp://\S+|(?<![\w/])/tmp/\S+|\b[0-9a-f]{6,}\b"
 

@@ -1,7 +1,7 @@
 import math
 import os
 import signal
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
@@ -151,7 +151,8 @@ def test_stop_works_from_a_modal_dialog_and_with_the_monitor_frozen(sim, console
         assert field.text() == "two"
         dialog.close()
     finally:
-        os.kill(monitor, signal.SIGCONT)
+        with suppress(ProcessLookupError):  # one that stays frozen is replaced
+            os.kill(monitor, signal.SIGCONT)
 
 
 def test_a_stop_that_gets_no_answer_says_so_and_arrives_when_the_link_returns(sim, console):

@@ -59,7 +59,7 @@ def test_an_engineer_finds_plots_compares_annotates_and_exports(console, recordi
     replay.click(window.incidents.review)
     replay.dialog(ReviewDialog).cause.setCurrentText("friction")
     replay.answer(ReviewDialog, "a snagged cable")
-    replay.until(lambda: window.incidents.table.rows[0][1][2] == "friction (corrected from payload)")
+    replay.until(lambda: window.incidents.table.rows[0][1][3] == "friction (corrected from payload)")
     replay.click(window.incidents.export)
     replay.answer(QFileDialog, tmp_path / "evidence.mcap")
     replay.until(lambda: window.banner.notice.text.startswith("Wrote"))

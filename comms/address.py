@@ -1,5 +1,6 @@
 """Where a robot is reached: ``tcp://HOST:PORT``, or ``plain+tcp://HOST:PORT`` for the plain stream."""
 
+import errno
 import ipaddress
 import re
 import secrets
@@ -61,6 +62,16 @@ class Address:
     def of_monitor(self) -> "Address":
         """Where this robot's monitor usually listens: far from the ports of its neighbours, and of their monitors."""
         return Address(self.host, self.port ^ _MONITOR_BIT or _MONITOR_BIT + 1)
+
+    def require_free(self) -> None:
+        """Raises if something listens here. Whatever else is wrong with it shows when it is bound."""
+        try:
+            with socket.socket(socket.AF_INET6 if self.is_ipv6 else socket.AF_INET) as probe:
+                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                probe.bind((self.host.strip("[]"), self.port))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                raise LinkError(f"cannot listen on {self}: {error.strerror}") from error
 
     def facing_host(self) -> str:
         """This computer's own address on the way to this one. Nothing is sent."""

@@ -31,7 +31,7 @@ _FAILURES = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCO
 _Answer = TypeVar("_Answer")
 
 
-class Connection(Generic[_Answer]):
+class CurveConnection(Generic[_Answer]):
     """Nothing is queued while the link is down, so nothing stale is delivered when it returns."""
 
     def __init__(
@@ -117,7 +117,7 @@ class Connection(Generic[_Answer]):
             self._open()
 
 
-class Channel(Connection[Reply | Streamed]):
+class Channel(CurveConnection[Reply | Streamed]):
     """To a robot."""
 
     def __init__(self, address: Address, credentials: Credentials) -> None:

@@ -108,12 +108,12 @@ def spawn():
 
 
 @pytest.fixture
-def sim(spawn):
-    """Starts a simulated cell, and gives its address and process once it listens."""
+def sim(spawn, request):
+    """Starts a simulated cell, and gives its address and process once it listens. Only a console needs its monitor."""
 
-    def start(*options, address=None):
+    def start(*options, address=None, monitored="qtbot" in request.fixturenames):
         address = address or Address.unused()
-        process = spawn("sim", "--port", address.port, *options)
+        process = spawn("sim", "--port", address.port, "--monitor" if monitored else "--no-monitor", *options)
         assert str(address) in process.stdout.readline()
         return address, process
 

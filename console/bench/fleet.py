@@ -67,7 +67,7 @@ def run(seconds: int = 60) -> Iterator[Figure]:
     yield Figure(f"A console on {_CELLS} cells", share, "%", at_most=50, note=note)
 
 
-class _Cell:
+class _ServedCell:
     def __init__(self, number: int, address: Address, cycle: Cycle, stack: ExitStack) -> None:
         self._description = replace(cycle.description, name=f"Cell {number}", watch_only=False, monitored=True)
         self._robot = stack.enter_context(closing(RobotServer(address, key_ring(), self._description, cycle.assets)))
@@ -99,7 +99,7 @@ def _serve(cycle: Cycle, addresses: Sequence[Address]) -> None:
     pipeline.feed(cycle.description)
     status = Status(0, 0, "policy")
     with ExitStack() as stack:
-        cells = [_Cell(number, address, cycle, stack) for number, address in enumerate(addresses, 1)]
+        cells = [_ServedCell(number, address, cycle, stack) for number, address in enumerate(addresses, 1)]
         began = time.monotonic()
         for step, messages in itertools.groupby(cycle, lambda each: each.time // _STEP_SECONDS):
             others: list[Update] = []

@@ -12,7 +12,7 @@ from typing import Any
 from twindeck.comms.address import Address
 from twindeck.console.bench.link_client import orders
 from twindeck.console.model.session import Session
-from twindeck.console.model.shift import Shift
+from twindeck.console.model.shift import ShiftClient
 from twindeck.twin.errors import InputError
 
 
@@ -34,7 +34,7 @@ def main() -> None:
     session.close()
 
 
-def _obey(session: Session, shift: Shift, order: str) -> None:
+def _obey(session: Session, shift: ShiftClient, order: str) -> None:
     verb, _, text = order.partition(" ")
     rows = session.alarm_list.rows
     if verb == "note":
@@ -47,7 +47,7 @@ def _obey(session: Session, shift: Shift, order: str) -> None:
             (shift.unshelve if row.shelf else shift.shelve)(row)
 
 
-def _shown(session: Session, shift: Shift) -> dict[str, Any]:
+def _shown(session: Session, shift: ShiftClient) -> dict[str, Any]:
     store = session.store
     counts = shift.counts
     return {

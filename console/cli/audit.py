@@ -8,9 +8,11 @@ from typing import Annotated, NamedTuple
 import typer
 
 from twindeck.comms.messages import AuditEntry
+from twindeck.comms.phrases import NOTHING, Phrase
 from twindeck.comms.requests import Describe, FetchAudit
 from twindeck.console.cli.control import commander_for
 from twindeck.console.cli.options import Json, Refused, show
+from twindeck.console.model.audit_copy import AuditCopy
 from twindeck.twin.agent.audit import SigningKey, breaks, departures, forgeries, read_entries
 from twindeck.twin.agent.state_file import StateFile
 from twindeck.twin.errors import InputError
@@ -24,6 +26,7 @@ class _Chain(NamedTuple):
     key: str = ""  # that must have signed it, where that is known
     whole: bool = False
     least_length: int = 0
+    departure: Phrase = NOTHING  # from this computer's own copy
 
 
 def audit(
@@ -32,8 +35,8 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Print the record of who did what, and verify its chain and its signatures."""
-    entries, key, whole, count = _read(source)
-    found = [*breaks(entries, whole=whole, count=count)]
+    entries, key, whole, count, departure = _read(source)
+    found = [*filter(None, [departure]), *breaks(entries, whole=whole, count=count)]
     if against:
         copy = _read(against)
         if forged := next(itertools.chain(breaks(copy.entries, whole=False), forgeries(copy.entries, copy.key)), None):
@@ -88,12 +91,18 @@ def _fetched(address: str) -> _Chain:
     entries: list[AuditEntry] = []
     with commander_for(address) as commander:
         description = commander.ask(Describe()).description
+        copy = AuditCopy.of(description)
+        held = copy.read() if copy else None
         while page := commander.ask(FetchAudit(entries[-1].number + 1 if entries else 0)).entries:
             if entries and page[-1].number <= entries[-1].number:
                 break
             entries += page
             time.sleep(0.004)  # within the robot's allowance of requests
-    return _Chain(entries, description.audit_key if description else "")
+    chain = _Chain(entries, description.audit_key if description else "")
+    if copy is None:
+        return chain
+    copy.advance(held, entries)
+    return chain._replace(departure=copy.fault(held, entries))
 
 
 def _stored(path: Path) -> _Chain:

@@ -4,7 +4,6 @@ import gc
 import math
 import os
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -16,13 +15,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twindeck.comms.address import LOOPBACK, Address, LinkError
-from twindeck.console.child_processes import RestartedChild, closing_event, when_parent_ends
+from twindeck.console.child_processes import closing_event, when_parent_ends
 from twindeck.console.cli.metrics import MetricsOptions, Otlp, Prometheus
 from twindeck.console.cli.options import AddressText, CalibrationFile, Log, MapFile, Refused, Robot, Tied, say, warn
 from twindeck.console.cli.progress import progress
+from twindeck.console.restarted_child import Pulse, RestartedChild
 from twindeck.twin.errors import InputError, NeedsMap
+from twindeck.twin.scratch import TemporaryFolder
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.storage import file_name, home, scratch_folder
+from twindeck.twin.storage import file_name, home
 
 if TYPE_CHECKING:
     from twindeck.twin.monitor.service import MonitorSetup
@@ -31,6 +32,7 @@ Monitored = Annotated[
     bool, typer.Option("--monitor/--no-monitor", help="Start the cell's monitor, unless another computer runs it.")
 ]
 _STARTING_SECONDS = 15.0
+_ORPHAN_SECONDS = 6.0  # less than the next monitor waits for the logbook
 _NOT_IN_THE_AGENT_INSTALLATION = "mcap"
 
 
@@ -85,7 +87,8 @@ def _serve(setup: "MonitorSetup", metrics: MetricsOptions) -> None:
 
     asked = closing_event()
     orphaned = threading.Event()
-    when_parent_ends(orphaned.set)
+    when_parent_ends(lambda: _end_orphan(orphaned))
+    pulse = Pulse()
     service = MonitorService(setup)
     store = service.log.store
     impatient_at = time.monotonic() + _STARTING_SECONDS
@@ -96,6 +99,7 @@ def _serve(setup: "MonitorSetup", metrics: MetricsOptions) -> None:
             say(f"The monitor of {setup.robot} is at {service.address}, and its logbook is in {setup.logbook}")
             gc.freeze()
             while not (asked.is_set() or orphaned.is_set()):
+                pulse.beat()
                 for update in service.step():
                     if figures is not None:
                         figures.follow(update)
@@ -112,26 +116,33 @@ def _serve(setup: "MonitorSetup", metrics: MetricsOptions) -> None:
         service.close(asked=asked.is_set())
 
 
+def _end_orphan(orphaned: threading.Event) -> None:
+    """Nobody is left to end one that hangs, and it would keep the cell's logbook from the next."""
+    orphaned.set()
+    time.sleep(_ORPHAN_SECONDS)
+    os._exit(2)
+
+
 def logbook_folder(name: str) -> Path:
     return home() / "logbooks" / file_name(name)
 
 
 @contextmanager
-def cell_monitor(robot: Address, logbook: Path | None, metrics: MetricsOptions) -> Iterator[None]:
-    """Beside an agent that listens there. Without a ``logbook``, it remembers only for as long as the agent runs."""
+def cell_monitor(robot: Address, logbook: Path | None, metrics: MetricsOptions) -> Iterator[RestartedChild | None]:
+    """For an agent that is about to listen there. Without a ``logbook``, it remembers only while the agent runs."""
     if find_spec(_NOT_IN_THE_AGENT_INSTALLATION) is None:
         warn(
             "this installation has only the agent, so nothing is recorded and consoles show no twin "
             f"until another computer runs: twindeck monitor tcp://THIS-COMPUTER:{robot.port}"
         )
-        yield
+        yield None
         return
+    robot.require_free()  # or another cell's doings would go in this one's logbook
     reached = Address("[::1]" if robot.is_ipv6 else LOOPBACK, robot.port) if robot.is_wildcard else robot
     with ExitStack() as stack:
-        folder = logbook or stack.enter_context(tempfile.TemporaryDirectory(dir=scratch_folder()))
+        folder = logbook or stack.enter_context(TemporaryFolder())
         options = ["--tied", f"--bind={robot.host}", f"--logbook={folder}", *metrics.arguments()]
-        stack.enter_context(closing(RestartedChild(["monitor", str(reached), *options])))
-        yield
+        yield stack.enter_context(closing(RestartedChild(["monitor", str(reached), *options])))
 
 
 def read_log(

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -37,6 +37,7 @@ Faults = Annotated[
     typer.Option(metavar="NAME[:JOINT]=VALUE@SECONDS", help=f"One of {', '.join(FAULTS)}. May be repeated."),
 ]
 _LONGEST_RECORDING = 24 * 3600
+_MONITOR_SECONDS = 10.0
 
 
 def sim(
@@ -80,13 +81,19 @@ def sim(
         _record(build_agent(cell, policy, seed, faults, paced=False, engine=engine), record, seconds, closing.is_set)
         return
 
+    from twindeck.twin.agent.journal import Journal
+    from twindeck.twin.spec.loading import load_cell
+
+    name = name[:190] or load_cell(cell).name
+    name, journal = (name, Journal()) if fresh else _claim(name)
     with ExitStack() as stack:
-        if monitored and fresh:  # it needs no name, so it can load while the agent does
-            stack.enter_context(cell_monitor(address, None, metrics))
-        agent = build_agent(cell, policy, seed, faults, paced=True, remember=not fresh, engine=engine, name=name)
-        if monitored and not fresh:
-            stack.enter_context(cell_monitor(address, logbook_folder(agent.cell.name), metrics))
-        plant = cast("Plant", agent.controller.workcell)
+        logbook = None if fresh else logbook_folder(name)
+        monitor = stack.enter_context(cell_monitor(address, logbook, metrics)) if monitored else None
+        model, plant = _build_plant(cell, seed, faults, engine)
+        model = _offering(model, policy, name)
+        if monitor is not None:  # this cell moves at once, and its first seconds are to be recorded too
+            monitor.begun.wait(_MONITOR_SECONDS)
+        agent = _agent(model, plant, journal, policy, seed, paced=True)
         run_agent(
             agent,
             address,
@@ -97,27 +104,31 @@ def sim(
 
 
 def build_agent(
-    cell_file: str,
-    policy: str | None,
-    seed: int,
-    faults: list[Fault],
-    *,
-    paced: bool,
-    remember: bool = False,
-    engine: str = "mujoco",
-    name: str = "",
+    cell_file: str, policy: str | None, seed: int, faults: list[Fault], *, paced: bool, engine: str = "mujoco"
 ) -> "Agent":
+    """It remembers nothing of other runs."""
+    from twindeck.twin.agent.journal import Journal
+
+    model, plant = _build_plant(cell_file, seed, faults, engine)
+    return _agent(_offering(model, policy, model.cell.name), plant, Journal(), policy, seed, paced=paced)
+
+
+def _agent(
+    model: "Model", plant: "Plant", journal: "Journal", policy: str | None, seed: int, *, paced: bool
+) -> "Agent":
+    from twindeck.twin.agent.agent import Agent
+
+    session, epoch = (secrets.token_hex(8), time.time()) if paced else (f"seed {seed}", None)
+    return Agent(model, plant, journal, session, epoch, policy or "")
+
+
+def _offering(model: "Model", policy: str | None, name: str) -> "Model":
+    """Under that name, and with the ``policy`` among its cell's own if only this computer's registry has it."""
     from msgspec.structs import replace
 
-    from twindeck.twin.agent.agent import Agent
-    from twindeck.twin.agent.journal import Journal
     from twindeck.twin.agent.remote.registered import server_of
     from twindeck.twin.policy.registry import find_version, registered
 
-    model, plant = _build_plant(cell_file, seed, faults, engine)
-    name = name[:190] or model.cell.name
-    name, journal = _claim(name) if remember else (name, Journal())
-    session, epoch = (secrets.token_hex(8), time.time()) if paced else (f"seed {seed}", None)
     cell = replace(model.cell, name=name)
     if (
         policy
@@ -131,7 +142,7 @@ def build_agent(
         else:
             own = replace(own, bundles=(*own.bundles, str(version.path)))
         cell = replace(cell, policies=own)
-    return Agent(dataclasses.replace(model, cell=cell), plant, journal, session, epoch, policy or "")
+    return dataclasses.replace(model, cell=cell)
 
 
 def checked_plant_options(policy: str | None, seed: int, faults: list[str], cell: str = "pick") -> list[str]:

@@ -1,7 +1,6 @@
 """A console's end of the link to a cell's monitor. It finds the monitor, and follows it through restarts."""
 
 import math
-import tempfile
 import time
 from collections import deque
 from contextlib import ExitStack, closing, suppress
@@ -11,21 +10,22 @@ from pathlib import Path
 import msgspec
 
 from twindeck.comms.address import LOOPBACK, Address, LinkError
-from twindeck.comms.channel import MONITOR_OPTIONS, Connection
+from twindeck.comms.channel import MONITOR_OPTIONS, CurveConnection
 from twindeck.comms.commander import Commander, Ticket
 from twindeck.comms.keys import Credentials, Key
 from twindeck.comms.messages import Description, MonitorAddress
 from twindeck.comms.people import login_name, tidy_name
 from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.comms.requests import Describe
-from twindeck.console.child_processes import RestartedChild
+from twindeck.console.restarted_child import RestartedChild
 from twindeck.twin.history.cell_store import CellStore
 from twindeck.twin.history.updates import EpisodeAt, Frames, StatusAt
 from twindeck.twin.monitor import protocol
 from twindeck.twin.monitor.protocol import Action, Answer, CaughtUp, FetchFile, Summary, Thumbnail, Told, Welcome
 from twindeck.twin.policy.registry import EpisodeCounter
+from twindeck.twin.scratch import TemporaryFolder
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.storage import file_name, home, key_ring, recordings_folder, replacing, scratch_folder
+from twindeck.twin.storage import file_name, home, key_ring, recordings_folder, replacing
 
 SILENCE_SECONDS = 1.5
 _APPLY_SECONDS = 0.02
@@ -72,7 +72,7 @@ class CellClient:
         self._described: Description | None = None
         self._describing: Ticket | None = None
         self._where: MonitorAddress | None = None
-        self._connection: Connection[list[msgspec.Raw]] | None = None
+        self._connection: CurveConnection[list[msgspec.Raw]] | None = None
         self._link: tuple[Address, Credentials] | None = None
         self._inbox: deque[msgspec.Raw] = deque()
         self._pending: list[Pending] = []
@@ -209,7 +209,7 @@ class CellClient:
 
     def _start_own(self) -> None:
         port = Address.unused().port
-        folder = self._owned.enter_context(tempfile.TemporaryDirectory(dir=scratch_folder()))
+        folder = self._owned.enter_context(TemporaryFolder())
         options = ["--tied", "--private", f"--port={port}", f"--logbook={folder}", *self._options.arguments()]
         self.own = self._owned.enter_context(closing(RestartedChild(["monitor", str(self._address), *options])))
         identity = key_ring().identity
@@ -231,7 +231,7 @@ class CellClient:
             return
         self._disconnect()
         self._link = address, credentials
-        self._connection = Connection(address, credentials, protocol.LISTS, MONITOR_OPTIONS)
+        self._connection = CurveConnection(address, credentials, protocol.LISTS, MONITOR_OPTIONS)
         self._has_own_key = credentials.robot == key_ring().identity.public
         self._followed = -math.inf
 

@@ -1,7 +1,6 @@
 """A cell's recordings as files on this computer. Those of a monitor on another one are fetched."""
 
 import math
-import tempfile
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,14 +13,15 @@ from twindeck.twin.history.shift_records import RecordingPart
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.monitor.protocol import FILE_CHUNK_BYTES, FetchFile
-from twindeck.twin.storage import recordings_folder, replacing, scratch_folder
+from twindeck.twin.scratch import TemporaryFolder
+from twindeck.twin.storage import recordings_folder, replacing
 
 _AROUND_SECONDS = 90.0
 _PATIENCE_SECONDS = 20.0
 
 
 @dataclass
-class _Fetch:
+class _Download:
     names: deque[str]
     then: Callable[[Phrase], object]
     problem: Phrase = NOTHING
@@ -32,16 +32,16 @@ class CellFiles:
 
     def __init__(self, client: CellClient) -> None:
         self._client = client
-        self._fetches: deque[_Fetch] = deque()
+        self._fetches: deque[_Download] = deque()
         self._pending: Pending | None = None
-        self._copies: tempfile.TemporaryDirectory[str] | None = None
+        self._copies: TemporaryFolder | None = None
 
     def path(self, name: str) -> Path:
         """Where a part is, or will be."""
         if self._client.is_local:
             return recordings_folder() / name
-        self._copies = self._copies or tempfile.TemporaryDirectory(dir=scratch_folder())
-        return Path(self._copies.name) / name
+        self._copies = self._copies or TemporaryFolder()
+        return self._copies.path / name
 
     def part_at(self, moment: float) -> RecordingPart | None:
         """The last that had begun by then."""
@@ -52,7 +52,7 @@ class CellFiles:
         if self._client.is_local:
             then(NOTHING)
         else:
-            self._fetches.append(_Fetch(deque(names), then))
+            self._fetches.append(_Download(deque(names), then))
 
     def fetch_recording(self, moment: float, then: Callable[[Path | Phrase], object], *, whole: bool) -> None:
         """That of the shift which the moment is in. Goes on with one of its parts, or with why there is none."""
@@ -106,9 +106,9 @@ class CellFiles:
 
     def close(self) -> None:
         if self._copies is not None:
-            self._copies.cleanup()
+            self._copies.close()
 
-    def _take(self, fetch: _Fetch, pending: Pending, now: float) -> None:
+    def _take(self, fetch: _Download, pending: Pending, now: float) -> None:
         """A file that the monitor no longer has is passed over."""
         answer = pending.answer
         if answer is None and now - pending.asked < _PATIENCE_SECONDS:

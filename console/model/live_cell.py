@@ -5,13 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from twindeck.comms.address import Address
-from twindeck.comms.phrases import Phrase, phrase
+from twindeck.comms.phrases import NOTHING, Phrase, phrase
+from twindeck.console.model.audit_copy import AuditWatch
 from twindeck.console.model.cell_client import CellClient
 from twindeck.console.model.cell_files import CellFiles
 from twindeck.console.model.console_alarms import ConsoleAlarms
 from twindeck.console.model.operator_requests import OperatorRequests
 from twindeck.console.model.past import Past
-from twindeck.console.model.shift import Announce, Shift
+from twindeck.console.model.shift import Announce, ShiftClient
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.sources.options import SourceOptions
@@ -31,9 +32,10 @@ class LiveCell:
     ) -> None:
         self._commander = operator.commander if operator else None
         self.client = CellClient(address, options, self._commander)
-        self.shift = Shift(self.client, operator, console_alarms, announce, sign_in)
+        self.shift = ShiftClient(self.client, operator, console_alarms, announce, sign_in)
         self.files = CellFiles(self.client)
         self.past = Past(self.files)
+        self._audit_watch = AuditWatch(self._commander) if self._commander else None
         self._console_alarms = console_alarms
         self._announce = announce
         self._store = self.client.store
@@ -55,6 +57,10 @@ class LiveCell:
             return self.client.problem
         return phrase("This console runs a twin of its own, so its alarms and notes are not the cell's.")
 
+    @property
+    def audit_fault(self) -> Phrase:
+        return self._audit_watch.fault if self._audit_watch else NOTHING
+
     def update(self, cursor: float | None) -> None:
         """After the client has been polled. ``cursor`` is None while it follows the robot."""
         client = self.client
@@ -67,6 +73,9 @@ class LiveCell:
         self._console_alarms.note_monitor(now - client.heard > _LOST_SECONDS and not client.starting, self.shift.now)
         if self._commander is not None:
             self._console_alarms.follow_robot(self._commander, now, self.shift.now, monitored=client.connected)
+        if self._audit_watch is not None:
+            audit = client.store.audit
+            self._audit_watch.update(client.description, audit[-1].entry.hash if audit else "", now)
         self.shift.update()
         self.files.update(now)
         self.past.update(client.store, cursor if client.in_view else None, now)

@@ -33,7 +33,7 @@ class _Waiting:
     overdue: bool = False
 
 
-class Shift:
+class ShiftClient:
     """No call waits. An action that cannot be sent raises, and the answer to any other goes to ``announce``."""
 
     def __init__(

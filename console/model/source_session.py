@@ -19,7 +19,7 @@ from twindeck.console.model.live_cell import LiveCell
 from twindeck.console.model.monitor_client import MonitorClient
 from twindeck.console.model.operator_requests import Notice, OperatorRequests
 from twindeck.console.model.playback import Playback
-from twindeck.console.model.shift import Shift
+from twindeck.console.model.shift import ShiftClient
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.shift_records import WhatIf
 from twindeck.twin.history.store import Store
@@ -78,7 +78,7 @@ class SourceSession:
         return self.description.name if self.description else self.title
 
     @property
-    def shift(self) -> Shift | None:
+    def shift(self) -> ShiftClient | None:
         """None in a replay."""
         return self._cell.shift if self._cell else None
 
@@ -86,6 +86,11 @@ class SourceSession:
     def monitor_problem(self) -> Phrase:
         """Why the alarms that are shown may not be the cell's."""
         return self._cell.problem if self._cell else NOTHING
+
+    @property
+    def audit_fault(self) -> Phrase:
+        """How the robot's record departs from this computer's own copy of it."""
+        return self._cell.audit_fault if self._cell else NOTHING
 
     @property
     def loading_past(self) -> Phrase:

@@ -80,7 +80,7 @@ def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_pa
 
     def real(word):
         if word.startswith("tcp://") and word not in robots:
-            robots[word] = sim("--fresh")[0]
+            robots[word] = sim("--fresh", monitored=True)[0]
             twindeck("stop", robots[word])
             time.sleep(0.5)
         return robots.get(word) or stand_ins.get(word, word)

@@ -51,7 +51,7 @@ def test_an_arm_that_was_moved_while_its_simulator_was_away_is_not_sent_back(twi
     simulator, address, cell = Address.unused(), Address.unused(), tmp_path / "cell.toml"
     twindeck("init", "ur5e", cell, "--driver", "zmq")
     cell.write_text(cell.read_text().replace("motion = false", "motion = true").replace(":5555", f":{simulator.port}"))
-    spawn("agent", cell, "--port", address.port)
+    spawn("agent", cell, "--port", address.port, "--no-monitor")
     for position in (np.full(6, -1.0), np.full(6, -0.5)):
         targets, deadline = [], time.monotonic() + 30
         with zmq.Context() as context, context.socket(zmq.PUB) as out, context.socket(zmq.SUB) as into:

@@ -88,13 +88,21 @@ class CellStore(Store):
 
     def outline(self, column: str, start: float, end: float, width: float) -> tuple[Floats, Floats]:
         pieces = [super().outline(column, start, end, width)]
+        own = self.timeseries_of(column, start)
+        own_start = own.start if own is not None and len(own) else self.frames.start
         for store in self.past:
-            for low, high in ((-math.inf, self.frames.start), *self.frames.gaps):
+            for low, high in ((-math.inf, own_start), *self.frames.gaps):
                 first, last = max(start, low, store.start), min(end, high, store.end)
                 if first < last:
                     pieces.append(store.outline(column, first, last, width))
-        if len(pieces) == 1:
-            return pieces[0]
-        times, values = (np.concatenate(each) for each in zip(*pieces, strict=True))
-        order = np.argsort(times, kind="stable")
-        return times[order], values[order]
+        return pieces[0] if len(pieces) == 1 else _joined(pieces, max(_NEAR, 3 * width))
+
+
+def _joined(pieces: list[tuple[Floats, Floats]], near: float) -> tuple[Floats, Floats]:
+    """In order of time. A NaN breaks the curve between two that are not ``near`` each other."""
+    times, values = (np.concatenate(each) for each in zip(*pieces, strict=True))
+    order = np.argsort(times, kind="stable")
+    times = times[order]
+    piece = np.repeat(np.arange(len(pieces)), [len(each[0]) for each in pieces])[order]
+    apart = np.flatnonzero((np.diff(piece) != 0) & (np.diff(times) > near))
+    return np.insert(times, apart + 1, times[apart]), np.insert(values[order], apart + 1, np.nan)

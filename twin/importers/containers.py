@@ -3,7 +3,6 @@
 import os
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from twindeck.twin.importers.ros1_bag import ROS1, Ros1Bag
 from twindeck.twin.importers.sqlite_bag import SQLITE, SqliteBag
 from twindeck.twin.logs.batch import Batch, Topic
 from twindeck.twin.logs.mcap_file import MAX_RECORD_BYTES
-from twindeck.twin.storage import scratch_folder
+from twindeck.twin.scratch import TemporaryFolder
 
 ZSTD = b"\x28\xb5\x2f\xfd"
 MAX_UNPACKED_BYTES = 64 * 1024**3
@@ -106,7 +105,7 @@ def _unpacked(path: Path, stack: ExitStack, just_head: bool) -> Path:
     journalled = journal.is_file() and journal.stat().st_size
     if not (compressed or journalled or _torn_bytes(path)):
         return path
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch_folder()))) / "bag"
+    copy = stack.enter_context(TemporaryFolder()) / "bag"
     file.seek(0)
     source = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True) if compressed else file
     with copy.open("wb") as target, suppress(zstandard.ZstdError):  # what came before the damage is still read

@@ -13,6 +13,8 @@ from twindeck.twin.alarms.other_alarms import alarm_of_robot
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.logbook import Logbook
 
+OWN_COLLISION_SECONDS = 0.5
+"""The robot gets this long to list a collision by itself."""
 _SAME_BLOW_SECONDS = 2.0
 _SHOWING_AT_REST = ("collision", "missed_grasp", "link", "storage", "console")
 _PATIENCE_SECONDS = {**dict.fromkeys(_SHOWING_AT_REST, 3.0), "part_moved": 120.0, "policy_regression": 120.0}
@@ -59,7 +61,10 @@ class CellAlarms:
             return
         same = [each for each in self._alarms.values() if listed.cause == "collision" and self._is_blow(each, time)]
         if same:
-            self._keep(replace(same[-1], robot_ids=(*same[-1].robot_ids, listed.id)))
+            known = same[-1]
+            # The robot's refusals name its own id, and only by that can it be acknowledged without a monitor.
+            name = listed.id if time - known.raised < OWN_COLLISION_SECONDS else known.id
+            self._keep(replace(known, id=name, robot_ids=(*known.robot_ids, listed.id)))
             return
         alarm = alarm_of_robot(listed, time)
         self._awaiting[self.add(alarm)] = _patience(alarm)

@@ -47,7 +47,8 @@ class LiveMonitor:
         log: ShiftLog | None = None,
         authority: bool = False,
     ) -> None:
-        self.in_view = self.keeps_incidents = False
+        self.in_view = False
+        self._may_have_monitor = False
         self._source = source
         self._log = log
         self._authority = authority
@@ -134,13 +135,13 @@ class LiveMonitor:
         )
 
     def close(self) -> None:
-        self._source.close()
         try:
             self._feed(self.stamps.flush())
             self._pipeline.finish()
             self._results(self._pipeline.drain())
         finally:
             self._record()
+            self._source.close()
             if self.writer is not None:
                 self.writer.close()
 
@@ -205,18 +206,15 @@ class LiveMonitor:
         description = next(descriptions, None) if self.writer is None else None
         recording = self._log.state.recording if self._log else ""
         if description is not None:
-            # The cell's own monitor may be filing them in this very folder.
-            self.keeps_incidents = self._authority or not (description.monitored and self._source.shares_keys)
+            self._may_have_monitor = description.monitored and not self._authority
             self.writer = RecordingWriter(
-                description.name,
-                self._output,
-                overwrite=self._overwrite,
-                recording=recording,
-                keeps_incidents=self.keeps_incidents,
+                description.name, self._output, overwrite=self._overwrite, recording=recording
             )
             self._recording = recording
         if self.writer is None:
             return
+        if self._may_have_monitor and self.writer.keeps_incidents and self._source.has_monitor_here():
+            self.writer.keeps_incidents = False  # the cell's own monitor files them in this very folder
         if self._unrecorded:
             self.writer.write(self._unrecorded)
             self._unrecorded = []

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -48,6 +49,8 @@ _LOCK_SECONDS = 8.0
 _STATE = "State", ""
 _TABLE = "CREATE TABLE IF NOT EXISTS records (kind TEXT, key TEXT, body BLOB, PRIMARY KEY (kind, key))"
 _WRITE = "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body"
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_Changes = dict[tuple[str, str], bytes | None]
 _Kind = TypeVar("_Kind")
 
 
@@ -95,8 +98,8 @@ class Logbook:
         """The newest commit that is on the disk."""
         self.prunings = 0
         self._records: dict[type, dict[str, Record]] = {kind: {} for kind in KEPT}
-        self._changes: dict[tuple[str, str], bytes | None] = {}
-        self._unwritten: dict[tuple[str, str], bytes | None] = {}
+        self._changes: _Changes = {}
+        self._unwritten: _Changes = {}
         self._commits = 0
         self._closing = False
         self._waiting = threading.Condition()
@@ -163,40 +166,59 @@ class Logbook:
         return store
 
     def _read(self) -> None:
-        unreadable = 0
+        if not self._path.exists():
+            return
+        state = None
+        whole = True
         try:
             for key, body in self._rows():
                 try:
                     record = _decoder.decode(body)
                 except (ValueError, TypeError, RecursionError):
-                    unreadable += 1
+                    whole = False
                     continue
                 if isinstance(record, CellState):
-                    self.state = record
+                    state = record
                 else:
-                    self._records[type(record)][key] = record
-        except sqlite3.OperationalError as error:
-            raise InputError(f"{self._path} cannot be read: {error}") from error
-        except sqlite3.DatabaseError:
-            unreadable += 1
-        if unreadable:
+                    self._records[type(record)][_key(record) or key] = record
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            if not _is_damage(error):
+                raise InputError(f"{self._path} cannot be read: {error}") from error
+            whole = False
+        self.state = state or self._state_of_records()
+        if state is None or not whole:
             self._set_aside()
 
     def _rows(self) -> Iterator[tuple[str, bytes]]:
+        """Damage to the index shows only in the check, and would fail every later write."""
         with closing(sqlite3.connect(self._path)) as database:
+            database.text_factory = lambda text: text.decode(errors="replace")
+            database.execute("PRAGMA writable_schema = ON")  # or a file that is cut short gives no row at all
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
                 raise InputError(f"{self._path} was written by a newer twindeck: update this one")
-            if version:
-                yield from database.execute("SELECT key, body FROM records ORDER BY rowid")
+            yield from database.execute("SELECT key, body FROM records ORDER BY rowid")
+            if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                yield "", b""
+
+    def _state_of_records(self) -> CellState:
+        """So that the timeline goes on after whatever could be read."""
+        epoch = next((each.epoch for each in self.records(Layout)), None)
+        timed = (
+            each
+            for records in self._records.values()
+            for each in records.values()
+            if isinstance(each, Alarm | Note | StatusAt | AuditAt | EpisodeAt)
+        )
+        end = max((each.time for each in timed), default=None)
+        if end is None:
+            return CellState()
+        return CellState(epoch=epoch, time=end, wall=time.time() if epoch is None else epoch + end)
 
     def _set_aside(self) -> None:
-        """A new file begins with whatever could be read."""
         copy = next(each for each in numbered(self._path.with_suffix(".damaged")) if not each.exists())
         self._path.rename(copy)
         self.damage = phrase("The logbook was damaged, and is kept as %1", copy)
-        for kind, records in self._records.items():
-            self._changes |= {(kind.__name__, key): msgspec.msgpack.encode(each) for key, each in records.items()}
 
     def _work(self) -> None:
         while True:
@@ -209,7 +231,7 @@ class Logbook:
                 last = self._closing
             try:
                 self._store(changes)
-            except sqlite3.Error as error:
+            except (sqlite3.Error, OSError) as error:
                 self.problem = phrase("the logbook cannot be written: %1", error)
                 with self._waiting:
                     self._unwritten = changes | self._unwritten
@@ -219,10 +241,22 @@ class Logbook:
             if last:
                 return
 
-    def _store(self, changes: dict[tuple[str, str], bytes | None]) -> None:
+    def _store(self, changes: _Changes) -> None:
+        try:
+            self._write_file(changes)
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            if not _is_damage(error):
+                raise
+            self._set_aside()
+            self._write_file(changes)
+
+    def _write_file(self, changes: _Changes) -> None:
+        """A new file begins with every record, since it may take the place of one that was damaged or removed."""
         with closing(sqlite3.connect(self._path, isolation_level=None)) as database:
             database.execute("PRAGMA synchronous = EXTRA")
             database.execute("BEGIN IMMEDIATE")
+            if database.execute("PRAGMA user_version").fetchone() == (0,):
+                changes = self._encoded() | changes
             database.execute(_TABLE)
             database.execute(f"PRAGMA user_version = {FORMAT}")
             for (kind, key), body in changes.items():
@@ -232,13 +266,25 @@ class Logbook:
                     database.execute(_WRITE, (kind, key, body))
             database.execute("COMMIT")
 
+    def _encoded(self) -> _Changes:
+        """From copies, since the other thread goes on changing them."""
+        kept = ((kind, *each) for kind, records in self._records.items() for each in records.copy().items())
+        return {(kind.__name__, key): msgspec.msgpack.encode(record) for kind, key, record in kept}
+
+
+def _is_damage(error: Exception) -> bool:
+    """Of the file, and not of the disk. SQLite's own message quotes a damaged schema, which need not be text."""
+    return isinstance(error, UnicodeDecodeError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
+
 
 def _key(record: Record) -> str:
     """Empty for a record that never changes."""
     match record:
         case Layout():
             return "newest"
-        case Alarm() | Incident():
+        case Alarm():
+            return str(record.number)
+        case Incident():
             return record.id
         case Shelf():
             return repr(record.key)

@@ -10,6 +10,7 @@ from twindeck.comms.keys import Peer
 from twindeck.comms.messages import MonitorAddress, OpenAlarm, Reply
 from twindeck.comms.requests import Acknowledge, AnnounceMonitor, ReportAlarm
 from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.monitor.cell_alarms import OWN_COLLISION_SECONDS
 from twindeck.twin.monitor.logbook import CellState
 from twindeck.twin.monitor.shift_log import ShiftLog
 from twindeck.twin.storage import key_ring
@@ -19,8 +20,6 @@ _PING_SECONDS = 0.4
 _ANNOUNCE_SECONDS = 1.0
 _COMPARE_SECONDS = 0.1
 _REPEAT_SECONDS = 1.0
-_OWN_COLLISION_SECONDS = 0.5
-"""The robot gets this long to list a collision by itself."""
 
 
 class MonitorRefused(Exception):
@@ -84,6 +83,8 @@ class RobotLiaison:
         layout = self._log.store.layout
         if status is None or layout is None or layout.description.watch_only:
             return
+        if self._log.caught_up_with != self._commander.session:  # the robot may know of acknowledgements
+            return
         listed = {each.id for each in status.unacknowledged}
         self._sent = {key: sent for key, sent in self._sent.items() if now - sent < _REPEAT_SECONDS}
         for alarm in self._log.store.alarms.values():
@@ -91,7 +92,7 @@ class RobotLiaison:
             if not alarm.robot_ids or key in self._sent:
                 continue
             held = listed.intersection(alarm.robot_ids)
-            early = alarm.cause == "collision" and self._log.now - alarm.raised < _OWN_COLLISION_SECONDS
+            early = alarm.cause == "collision" and self._log.now - alarm.raised < OWN_COLLISION_SECONDS
             if alarm.acknowledged_by and held:
                 self._commander.person = alarm.acknowledged_by
                 self._commander.send(Acknowledge(tuple(held)))

@@ -86,7 +86,8 @@ class MonitorService:
         due = now - self._tidied > _TIDY_SECONDS
         if due:
             self._tidied = now
-            if self.live.keeps_incidents and self.log.state.time is not None:
+            writer = self.live.writer
+            if writer is not None and writer.keeps_incidents and self.log.state.time is not None:
                 self._cutter.update(self.log.store, self.log.state.time)
             server.actions.take_reviews()
             updates += self.live.take_from_log()

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import AuditEntry, Description, Note, OpenAlarm, Status, StatusEvents
-from twindeck.comms.phrases import Phrase, phrase
+from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.twin.alarms.alarm import Alarm, OwnCause
 from twindeck.twin.alarms.other_alarms import alarm_of_twindeck
 from twindeck.twin.history.counts import counts_of
@@ -31,6 +31,8 @@ class ShiftLog:
         self.state = state = logbook.state
         self.alarms = CellAlarms(logbook, self.keep)
         self.status: StatusAt | None = self.store.stretches[-1] if self.store.stretches else None
+        self.caught_up_with = ""
+        """The run of the robot whose audit log this monitor has read, as it does before it hears a status."""
         self._wall = wall
         self._updates: list[Update] = [each for each in self.store.alarms.values() if each.cleared is None]
         self._listed: tuple[OpenAlarm, ...] = ()
@@ -39,9 +41,7 @@ class ShiftLog:
         self._counted: tuple[object, Counts | None] = None, None
         self._detector = IncidentDetector.resumed(self.store)
         self._end_part()
-        if logbook.damage:
-            advice = phrase("Alarms and notes may be missing. Have the disk checked.")
-            self.warn("storage", logbook.damage, advice, "logbook")
+        self._tell_of_damage()
         if state.running:
             what = phrase("Console fault: %1", phrase("the monitor stopped, and the recording has a gap"))
             self.warn("console", what, phrase("It has been started again, and has caught up with the robot's record."))
@@ -85,6 +85,7 @@ class ShiftLog:
     def tick(self, wall: float) -> None:
         self._wall = wall
         self.alarms.end_shelves(self.now)
+        self._tell_of_damage()
 
     def follow(self, updates: Iterable[Update], offset: float) -> None:
         """The pipeline's, whose data clock is now ``offset`` behind the timeline."""
@@ -142,6 +143,11 @@ class ShiftLog:
         self.state.running = not asked
         self.logbook.close()
 
+    def _tell_of_damage(self) -> None:
+        if damage := self.logbook.damage:
+            self.logbook.damage = NOTHING
+            self.warn("storage", damage, phrase("Alarms and notes may be missing. Have the disk checked."), "logbook")
+
     def _end_part(self) -> bool:
         last = next(reversed(self.store.parts.values()), None)
         if last is None or last.end is not None:
@@ -181,6 +187,7 @@ class ShiftLog:
     def _take_status(self, update: StatusAt) -> None:
         status = update.status
         if self.store.layout is not None:
+            self.caught_up_with = self.store.layout.description.session
             self._note_start(self.store.layout.description.epoch)
         self._change_mode(update)
         if status.unacknowledged != self._listed:

@@ -47,27 +47,19 @@ class RecordingWriter:
     When the disk refuses, ``problem`` says why. The folder is then tried again with a new part, and ``output`` is not.
     """
 
-    def __init__(
-        self,
-        robot: str,
-        output: Path | None = None,
-        *,
-        overwrite: bool = False,
-        recording: str = "",
-        keeps_incidents: bool = True,
-    ) -> None:
+    def __init__(self, robot: str, output: Path | None = None, *, overwrite: bool = False, recording: str = "") -> None:
         self.path = output
         self.part: tuple[str, str] | None = None
         """The name of the part that is being written, and the id of its recording."""
         self.samples = 0
         """How many have reached the disk."""
+        self.keeps_incidents = True
         self.cause_of_loss = self.warning = NOTHING
         self._recording_problem = self._incident_problem = self._death = NOTHING
         self._given = self._dropped = self._stored = self._refused = self._unflushed = self._samples_before = 0
         self._output = output
         self._overwrite = overwrite
         self._robot = robot
-        self._keeps_incidents = keeps_incidents
         self._retention = Retention(robot, recording)
         self._header = PartHeader()
         self._capture = Capture(Catalogue())
@@ -163,7 +155,7 @@ class RecordingWriter:
         else:
             self._refused += _streamed(entries)
         self._header.follow(entries)
-        if self._keeps_incidents:
+        if self.keeps_incidents:
             self._keep_incidents(entries, flush=due)
         with suppress(OSError):  # the recording has them too, and a full disk is reported from there
             self._episode_counter.follow(each for each in entries if isinstance(each, Description | EpisodeEnded))

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from twindeck.comms.address import Address
+from twindeck.comms.commander import Commander
 from twindeck.comms.messages import Asset, AuditEntry, Description, Message, Note, Picture, Received, Sample, Status
 from twindeck.comms.phrases import Phrase
 from twindeck.comms.plain import PlainStream
@@ -43,10 +44,21 @@ class LiveSource:
         self._chosen = _load(options)
         self._cameras: Subscription | None = None
         self._check: PlainCheck | None = None
+        self._asking: Commander | None = None
         credentials = key_ring().credentials(address)
-        self.shares_keys = credentials.robot == key_ring().identity.public
+        self._own_key = key_ring().identity.public
+        self.shares_keys = credentials.robot == self._own_key
         """Whether the robot runs from this computer's data folder."""
         self.stream: Stream = PlainStream(address) if address.plain else Subscription(address, credentials, last_entry)
+
+    def has_monitor_here(self) -> bool:
+        """Whether the robot has named a monitor that runs from this data folder. It never waits, so ask again."""
+        if self._asking is None:
+            self._asking = Commander(self._address, key_ring().credentials(self._address), attended=False)
+            self._asking.ping_seconds = 0.5
+        self._asking.poll(measure=False)
+        status = self._asking.status
+        return status is not None and status.monitor is not None and status.monitor.key == self._own_key
 
     def take_departures(self) -> list[int]:
         """The audit entries that the robot has been found to have lost."""
@@ -75,8 +87,9 @@ class LiveSource:
 
     def close(self) -> None:
         self.stream.close()
-        if self._cameras is not None:
-            self._cameras.close()
+        for link in (self._cameras, self._asking):
+            if link is not None:
+                link.close()
 
 
 class LogSource:

@@ -44,7 +44,7 @@ def agent(spawn):
 
     def start(cell):
         address = Address.unused()
-        assert str(address) in spawn("agent", cell, "--port", address.port).stdout.readline()
+        assert str(address) in spawn("agent", cell, "--port", address.port, "--no-monitor").stdout.readline()
         return address
 
     return start

@@ -1,3 +1,4 @@
+import random
 import sqlite3
 import subprocess
 import sys
@@ -79,6 +80,51 @@ def test_damage_is_named_and_set_aside_and_what_is_whole_is_kept(tmp_path, whole
     again = reopened(tmp_path)
     assert [each.text for each in again.store.notes] == ([] if whole_file else ["two"]) and not again.damage
     assert (tmp_path / "logbook.damaged").read_bytes() == damaged
+
+
+def filled(folder):
+    with closing(Logbook(folder)) as logbook:
+        for number in range(300):
+            logbook.write(Note(number, "a note " * 10))
+        logbook.state.time = 300.0
+    return folder / "logbook.sqlite"
+
+
+def test_no_damage_keeps_it_from_opening_and_taking_notes_and_none_loses_a_note_unsaid(tmp_path):
+    whole, rng = filled(tmp_path).read_bytes(), random.Random(1)
+    starts = [100, *range(4096, len(whole), 4096), *rng.sample(range(100, len(whole)), 10)]
+    copies = [whole[:start] + rng.randbytes(300) + whole[start + 300 :] for start in starts]
+    copies += [whole[:length] for length in (0, 50, 4096, len(whole) - 100)]
+    copies += [whole.replace(b"CREATE", b"CRE\xffTE"), whole.replace(b"records", b"recordz")]
+    for index, data in enumerate(copies):
+        (folder := tmp_path / str(index)).mkdir()
+        (folder / "logbook.sqlite").write_bytes(data)
+        with closing(Logbook(folder)) as logbook:
+            kept = len(logbook.records(Note))
+            assert kept == 300 or logbook.damage
+            for number in range(100):
+                logbook.write(Note(number, "afterwards"))
+        again = reopened(folder)
+        assert len(again.records(Note)) == kept + 100 and not again.damage
+
+
+def test_a_file_that_is_cut_keeps_its_first_notes_and_their_timeline(tmp_path):
+    path = filled(tmp_path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    logbook = reopened(tmp_path)
+    assert logbook.damage and 50 < len(logbook.store.notes) < 300
+    assert logbook.state.time == logbook.store.notes[-1].time
+
+
+@pytest.mark.parametrize("left", [None, b"", b"not a database" * 100])
+def test_a_file_that_is_removed_or_damaged_while_it_is_open_is_written_anew(tmp_path, left):
+    path = filled(tmp_path)
+    with closing(Logbook(tmp_path)) as logbook:
+        path.unlink()
+        if left is not None:
+            path.write_bytes(left)
+        logbook.write(Note(301, "last"))
+    assert reopened(tmp_path).store.notes == logbook.store.notes and len(logbook.store.notes) == 301
 
 
 def test_a_second_monitor_and_a_newer_format_are_refused(tmp_path, monkeypatch):

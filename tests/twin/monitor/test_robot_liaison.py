@@ -17,7 +17,7 @@ from twindeck.twin.monitor.robot_liaison import MonitorRefused, RobotLiaison
 def cell():
     with closing(HandedMonitor()) as monitor:
         arm = Description("one", "arm", ("a",), watch_only=False)
-        yield monitor.take([arm, *(Sample(1 + index / 50, [0.0]) for index in range(50))])
+        yield monitor.take([arm, *(Sample(1 + index / 50, [0.0]) for index in range(50)), Status(2, 2, "hold")])
 
 
 @pytest.fixture
@@ -27,6 +27,7 @@ def exchange(cell, monkeypatch):
 
     def poll(commander, **_):
         commander.heard, commander.status = robot["now"], Status(0, 0, "hold", unacknowledged=robot["listed"])
+        commander.session = robot["session"]
         assert commander._ping == Ping(attended=False), "a monitor is no operator's console"
 
     def send(commander, body):
@@ -37,7 +38,8 @@ def exchange(cell, monkeypatch):
     monkeypatch.setattr(Commander, "poll", poll)
     monkeypatch.setattr(Commander, "send", send)
 
-    def run(now, *listed, refusal=""):
+    def run(now, *listed, refusal="", session="one"):
+        robot["session"] = session
         robot.update(now=now, listed=tuple(OpenAlarm(each, "", NOTHING) for each in listed), refusal=refusal)
         asked.clear()
         for _ in range(2):
@@ -56,6 +58,13 @@ def test_a_high_alarm_is_reported_until_it_is_listed_and_taken_off_only_in_a_per
     cell.act(AcknowledgeAlarms(("encoder_offset",)), "Ana")
     assert exchange(6, "encoder_offset", "another") == [(Acknowledge(("encoder_offset",)), "Ana")]
     assert exchange(8) == []
+
+
+def test_nothing_is_reported_before_the_robots_record_of_acknowledgements_has_been_read(cell, exchange):
+    cell.log.alarms.add(Alarm(0, 0, 0, "encoder_offset", "high", "", ""))
+    assert exchange(0, session="two") == [] != exchange(2)
+    cell.log.caught_up_with = ""
+    assert exchange(4) == []
 
 
 def test_a_monitor_that_the_robot_refuses_ends(exchange):

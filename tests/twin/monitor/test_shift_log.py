@@ -123,7 +123,9 @@ def test_a_collision_that_both_see_is_one_alarm_and_the_next_is_another(cell, fi
         step()
     cell.take([entry(1, 5, "alarm", "hold", alarm=BLOW)])
     (alarm,) = cell.alarms()
-    assert BLOW.id in alarm.robot_ids and [each.cause for each in cell.store.incidents.values()] == ["collision"]
+    assert BLOW.id == alarm.id in alarm.robot_ids and [each.cause for each in cell.store.incidents.values()] == [
+        "collision"
+    ]
     cell.take([entry(2, 5.5, "acknowledgement", "hold", "Bo", alarm=BLOW)])
     cell.take([entry(3, 6, "alarm", "hold", alarm=replace(BLOW, id="next"))])
     assert [each.acknowledged_by for each in cell.alarms()] == ["Bo", ""]

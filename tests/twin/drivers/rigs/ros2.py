@@ -121,7 +121,7 @@ def status_of_an_agent(*changes):
         subprocess.run([*command, "init", "ur5e", cell, "--driver", "ros2"], check=True)
         for old, new in changes:
             cell.write_text(cell.read_text().replace(old, new, 1))
-        with subprocess.Popen([*command, "agent", cell], stdout=subprocess.PIPE, text=True) as agent:
+        with subprocess.Popen([*command, "agent", cell, "--no-monitor"], stdout=subprocess.PIPE, text=True) as agent:
             try:
                 assert agent.stdout.readline()
                 time.sleep(0.5)

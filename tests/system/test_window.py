@@ -97,7 +97,8 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     assert lit(replay.pixels()) > 5000 and (np.abs(replay.pixels() - first).max(axis=2) > 40).sum() > 3000
     frame = again.frames.row(playback.time)[0]
     replay.click(replay.window.timeline.forward)
-    replay.until(lambda: playback.time == pytest.approx(frame + 0.02))
+    (following,) = again.frames.between((), frame + 0.01, frame + 0.03)[0]  # the plant's time stamps jitter
+    replay.until(lambda: playback.time == following)
     replay.window.timeline.speed.setCurrentText("10×")
     replay.click(replay.window.timeline.play)
     replay.until(lambda: playback.time == again.end)

@@ -176,7 +176,7 @@ class LayerCard(QWidget):
         session = self._session
         cell = self._session.store.cell
         if self._layer == "physical" and cell and verdict != Verdict.NOT_MEASURABLE and not self.plain:
-            return phrase("twin re-anchored every %1 s", f"{cell.fidelity.horizon:g}")
+            return phrase("re-anchored every %1 s", f"{cell.fidelity.horizon:g}")
         count = session.value("episodes")
         if self._layer != "task" or math.isnan(count):
             return NOTHING

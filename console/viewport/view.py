@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRect, Qt, Signal
+from PySide6.QtCore import QPointF, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
@@ -28,6 +28,8 @@ from twindeck.twin.logs.traces import BASE
 from twindeck.twin.physics.geometry import floor_height
 
 _NO_JOINTS = phrase("This log has no joints.")
+_CAPTION = QSize(300, 30)
+"""In the top left corner, where no button may hide it."""
 
 
 class Viewport(QWidget):
@@ -199,7 +201,9 @@ class Viewport(QWidget):
             each.setVisible(drawn)
         self.show_button.setVisible(bool(self.frames) or (not self._session.live and len(self.videos.cameras) > 1))
         size = self._presets.sizeHint()
-        self._presets.setGeometry(self.width() - size.width(), 0, size.width(), size.height())
+        left = self.width() - size.width()
+        top = 0 if left >= _CAPTION.width() else _CAPTION.height()
+        self._presets.setGeometry(left, top, size.width(), size.height())
 
     def _load(self) -> None:
         arm = self._session.arm

@@ -4931,6 +4931,10 @@ to %1</source>
         <translation>%1 N 的推力</translation>
     </message>
     <message>
+        <source>re-anchored every %1 s</source>
+        <translation>每 %1 秒重新对齐</translation>
+    </message>
+    <message>
         <source>released</source>
         <translation>已松开</translation>
     </message>
@@ -5533,10 +5537,6 @@ to %1</source>
     <message>
         <source>twin position</source>
         <translation>孪生体位置</translation>
-    </message>
-    <message>
-        <source>twin re-anchored every %1 s</source>
-        <translation>孪生体每 %1 秒重新对齐</translation>
     </message>
     <message>
         <source>twindeck: %1 cells</source>

@@ -86,7 +86,7 @@ def from_files(source: Path, files: list[Path]) -> JointLog:
     budget = _Budget(source)
     episodes = [each for place, path in enumerate(files) for each in _episodes(path, place, budget) if each.arrays]
     if not episodes:
-        raise InputError(f"{source} has no arrays of numbers")
+        raise InputError(f"{source} has no arrays of numbers with a row of up to {MAX_JOINTS} for each moment")
     first = episodes[0]
     if any(each.names != first.names for each in episodes):
         raise InputError(f"the files in {source} do not name the same joints in the same order, so open one of them")
@@ -211,6 +211,7 @@ def _describes(key: str, shape: tuple[int, ...] | None, kind: np.dtype[Any]) -> 
 def _from_npz(episode: _EpisodeArrays, budget: _Budget) -> _EpisodeArrays:
     """Each array's header is read first, so that objects, which are pickled, are never touched."""
     about: dict[str, NDArray[Any]] = {}
+    is_pickled = False
     with zipfile.ZipFile(episode.path) as archive:
         for name in archive.namelist():
             with archive.open(name) as member:
@@ -218,6 +219,7 @@ def _from_npz(episode: _EpisodeArrays, budget: _Budget) -> _EpisodeArrays:
                 header = np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0
                 shape, _, kind = header(member)
                 key = name.removesuffix(".npy")
+                is_pickled |= kind.hasobject
                 describes = _describes(key, shape, kind)
                 if describes and kind.hasobject:
                     episode.pickled_names = math.prod(shape)
@@ -227,7 +229,7 @@ def _from_npz(episode: _EpisodeArrays, budget: _Budget) -> _EpisodeArrays:
                     (about if describes else episode.arrays)[key] = np.lib.format.read_array(member, allow_pickle=False)
     episode.rate = _rate(about)
     episode.names = _names(about)
-    if not episode.arrays:
+    if is_pickled and not episode.arrays:
         raise InputError(f"{episode.path} has no arrays of numbers; pickled objects are never read, as they run code")
     return episode
 

@@ -13,10 +13,10 @@ from msgspec import Struct
 
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.bag_pieces import BagPieces
+from twindeck.twin.importers.chunked_bag import ROS1
 from twindeck.twin.importers.cleaning import ImportWarnings
 from twindeck.twin.importers.containers import ZSTD, BagFile, Outline, open_bag_file, outline_of
 from twindeck.twin.importers.message_types import decoded
-from twindeck.twin.importers.ros1_bag import ROS1
 from twindeck.twin.importers.sqlite_bag import SQLITE
 from twindeck.twin.logs.batch import Batch, Topic
 from twindeck.twin.logs.joint_log import JointLog

@@ -10,6 +10,7 @@ import numpy as np
 
 from twindeck.twin.logs.batch import Batch, Integers, Topic
 
+ROS1 = b"#ROSBAG V2.0\n"
 MAX_INDEX_BYTES = 256 * 1024 * 1024
 
 

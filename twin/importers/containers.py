@@ -13,8 +13,8 @@ from typing import Protocol
 import zstandard
 
 from twindeck.twin.errors import InputError
+from twindeck.twin.importers.chunked_bag import ROS1
 from twindeck.twin.importers.mcap_bag import McapBag
-from twindeck.twin.importers.ros1_bag import ROS1, Ros1Bag
 from twindeck.twin.importers.sqlite_bag import SQLITE, SqliteBag
 from twindeck.twin.logs.batch import Batch, Topic
 from twindeck.twin.logs.mcap_file import MAX_RECORD_BYTES
@@ -94,8 +94,12 @@ def open_bag_file(path: Path, *, just_head: bool = False) -> Iterator[BagFile]:
             address = plain.absolute().as_uri() + ("?mode=ro&immutable=1" if plain == path else "")
             database = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
             yield BagFile(SqliteBag(database, path, plain.stat().st_size))
+        elif head.startswith(ROS1):
+            from twindeck.twin.importers.ros1_bag import Ros1Bag  # its library is slow to load
+
+            yield BagFile(Ros1Bag(file))
         else:
-            yield BagFile(Ros1Bag(file) if head.startswith(ROS1) else McapBag(file))
+            yield BagFile(McapBag(file))
 
 
 def _unpacked(path: Path, stack: ExitStack, just_head: bool) -> Path:

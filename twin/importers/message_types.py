@@ -5,16 +5,11 @@ from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
 import msgspec
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
 from twindeck.twin.logs import documents
 from twindeck.twin.logs.batch import Topic
 
-UNREADABLE = (
-    *(SerdeError, TypesysError, KeyError, ValueError, TypeError, IndexError),
-    *(RecursionError, SyntaxError, OverflowError),
-)
+UNREADABLE = (KeyError, ValueError, TypeError, IndexError, RecursionError, SyntaxError, OverflowError)
 _Kind = TypeVar("_Kind")
 _FOXGLOVE = "builtin_interfaces/Time timestamp\n"
 _WELL_KNOWN = {
@@ -40,15 +35,26 @@ def reader_for(topic: Topic) -> Callable[[bytes], object] | None:
         return partial(documents.read, topic)
     if topic.encoding not in ("cdr", "ros1"):
         return None
+    from rosbags.serde import SerdeError  # slow to load, and joint states are read without it
+    from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+
     try:
         if topic.definition.strip() and "module " not in topic.definition:
             types = get_typestore(Stores.EMPTY)
             types.register(get_types_from_msg(topic.definition, topic.type))
         else:
             types = _well_known_types()
-    except UNREADABLE:
+    except (*UNREADABLE, TypesysError):
         return None
-    return partial(types.deserialize_cdr if topic.encoding == "cdr" else types.deserialize_ros1, typename=topic.type)
+    deserialize = types.deserialize_cdr if topic.encoding == "cdr" else types.deserialize_ros1
+
+    def read(payload: bytes) -> object:
+        try:
+            return deserialize(payload, topic.type)
+        except (SerdeError, TypesysError) as error:
+            raise ValueError(str(error)) from error
+
+    return read
 
 
 def decoded(topic: Topic, payload: bytes, kind: type[_Kind]) -> _Kind:
@@ -63,6 +69,8 @@ def decoded(topic: Topic, payload: bytes, kind: type[_Kind]) -> _Kind:
 
 @cache
 def _well_known_types() -> Any:
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
     types = get_typestore(Stores.LATEST)
     for name, definition in _WELL_KNOWN.items():
         types.register(get_types_from_msg(definition, name))

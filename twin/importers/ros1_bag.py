@@ -12,11 +12,10 @@ import lz4.frame
 from rosbags.rosbag1 import ReaderError
 from rosbags.rosbag1.reader import Header, RecordType
 
-from twindeck.twin.importers.chunked_bag import MAX_INDEX_BYTES, ChunkedBag, IndexedChunk
+from twindeck.twin.importers.chunked_bag import MAX_INDEX_BYTES, ROS1, ChunkedBag, IndexedChunk
 from twindeck.twin.logs.batch import Batch, Stored, Topic, gathered
 from twindeck.twin.logs.mcap_file import MAX_RECORD_BYTES, ros2_spelling
 
-ROS1 = b"#ROSBAG V2.0\n"
 _MESSAGE_HEADER = re.compile(rb"(?:\x04\0{3}op=\x02|\x09\0{3}conn=(.{4})|\x0d\0{3}time=(.{8})){3}", re.DOTALL)
 """Its three fields, in any order. The library's parser would take most of the time that a bag does."""
 _MESSAGE_FIELDS = struct.Struct("<III")

@@ -127,6 +127,8 @@ def position_units(
     slack = np.where(joints.slides, 2 * (joints.high - joints.low), math.pi)
     scale[joints.grippers & loose & (extent.excess(joints, scale, offset) > slack)] = np.nan
     conversion = Conversion.scaling(scale, said, offset)
+    if (in_millimetres := loose & joints.slides & (scale == LENGTHS["mm"])).any():
+        notes.append(f"{joints.listed(in_millimetres)} fit their range as millimetres, and were converted")
     if wraps is not None and unit == "deg":
         conversion = replace(conversion, wraps=wraps)
         notes.append(f"{joints.listed(wraps)} count from 0 to 360 degrees, and were brought into their ranges")

@@ -104,7 +104,7 @@ def time_unit(log: JointLog, ratio: float, plan: Map) -> TimeUnit:
         peak = peak_speed(position, step)
         unit = _by_motion(len(log.time), step, peak)
         proof = "which alone gives the joints the speeds of a robot"
-        rests = largest(position - position[0]) < _TRAVELS
+        rests = largest(sampled(position) - position[0]) < _TRAVELS
         crawls = peak / TIMES["ms"] <= _PEAK_SPEEDS[1]
         if said == CUSTOMARY and (not crawls or (step <= 1 and rests)):
             return TimeUnit()

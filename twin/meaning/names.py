@@ -94,14 +94,15 @@ def pairing_advice(arm: Arm, joints: Sequence[str]) -> str:
     """The end of a line that refuses these joints, if there are enough of them to stand for the model's."""
     if len(joints) < arm.chain:
         return ""
+    wanted = next(order for order in _orders(arm) if len(order) <= len(joints))
     pairs = {}
-    for own in arm.joints:
+    for own in wanted:
         alike = [name for name in joints if set(_words(own)) <= set(_words(name))]
         if len(alike) == 1:
             pairs[alike[0]] = own
     rest = [name for name in joints if name not in pairs]
     rest = sorted(rest, key=_place) if all(map(_place, rest)) else rest
-    pairs |= dict(zip(rest, [own for own in arm.joints if own not in pairs.values()], strict=False))
+    pairs |= dict(zip(rest, [own for own in wanted if own not in pairs.values()], strict=False))
     return f": if they are the same joints, {advice('names', inline_table(pairs))}, paired as they belong"
 
 
@@ -218,11 +219,19 @@ def _by_number(joints: Sequence[str], arm: Arm) -> dict[str, str]:
     for name in sorted(joints, key=_place):
         if (match := _NUMBERED.fullmatch(name)) and not (match[1] and is_numbered):
             families[match[1]].append(name)
-    for places in (arm.model_order, arm.model_order[np.isin(arm.model_order, arm.moving)], range(arm.chain)):
-        fitting = [names for names in families.values() if len(names) == len(places)]
+    for order in _orders(arm):
+        fitting = [names for names in families.values() if len(names) == len(order)]
         if len(fitting) == 1:
-            return {name: arm.joints[place] for name, place in zip(fitting[0], places, strict=True)}
+            return dict(zip(fitting[0], order, strict=True))
     return {}
+
+
+def _orders(arm: Arm) -> list[list[str]]:
+    """What a row of values may stand for: all joints, all with one for each gripper, those of the limbs, or the arm."""
+    fingers = np.isin(arm.model_order, arm.grippers)
+    one_finger = arm.model_order[~(fingers & np.append(False, fingers[:-1]))]
+    limbs = arm.model_order[np.isin(arm.model_order, arm.moving)]
+    return [[arm.joints[place] for place in each] for each in (arm.model_order, one_finger, limbs, range(arm.chain))]
 
 
 def _place(name: str) -> list[int]:

@@ -4,7 +4,7 @@ That text is what travels on the wire and in recordings, and every process build
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,6 @@ from twindeck.twin.physics.decimation import within_budget
 from twindeck.twin.physics.default_servos import add_servos
 from twindeck.twin.physics.geometry import visible_geoms
 from twindeck.twin.physics.joint_groups import GROUP_TEXT, limb_of
-from twindeck.twin.physics.model_files import open_model
 from twindeck.twin.physics.tool import find_tool
 from twindeck.twin.spec.cell import Robot, Task
 from twindeck.twin.spec.validation import blamed_on
@@ -29,7 +28,7 @@ def assemble(robot: Robot, task: Task | None = None, opener: Callable[[], Any] |
     try:
         # MuJoCo warns that the scene's options win and that attached parts keep their own names. Both are intended.
         with warnings.catch_warnings(action="ignore"):
-            spec = _combine(opener() if opener else open_model(Path(robot.model), robot.arguments or {}), robot)
+            spec = _combine(opener() if opener else _opened(Path(robot.model), robot.arguments or {}), robot)
             spec.option.timestep = TIMESTEP
             spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
             model = spec.compile()
@@ -42,13 +41,19 @@ def assemble(robot: Robot, task: Task | None = None, opener: Callable[[], Any] |
         raise InputError(f"{robot.model} cannot be loaded: {error}") from error
 
 
+def _opened(path: Path, arguments: Mapping[str, str] = {}) -> Any:
+    from twindeck.twin.physics.model_files import open_model  # slow to load, and a log without a model needs none
+
+    return open_model(path, arguments)
+
+
 def _combine(spec: Any, robot: Robot) -> Any:
     named = ""
     if (exported := spec.text("tool")) is not None:  # a model that twindeck wrote names its tool point
         named = exported.data
         spec.delete(exported)
     if robot.end_effector:
-        end_effector = open_model(Path(robot.end_effector))
+        end_effector = _opened(Path(robot.end_effector))
         end_effector.default.name = "twindeck_end_effector"  # or the two sets of defaults are saved as one
         spec.attach(end_effector, site=find_tool(spec, named), prefix="")
         named = ""
@@ -59,7 +64,7 @@ def _combine(spec: Any, robot: Robot) -> Any:
         tool = own[0] if own else find_tool(spec, robot.tool or named).name
     if robot.scene:
         arm = spec
-        spec = open_model(Path(robot.scene))
+        spec = _opened(Path(robot.scene))
         arm.default.name = "twindeck_arm"
         spec.attach(arm, frame=spec.worldbody.add_frame(), prefix="")
     spec.add_text(name="tool", data=tool)

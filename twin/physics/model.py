@@ -16,7 +16,6 @@ from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.calibrated import calibrated
 from twindeck.twin.physics.keyframes import with_keyframe
 from twindeck.twin.physics.limbs import Limb, limbs_of
-from twindeck.twin.physics.model_files import described_spec
 from twindeck.twin.physics.servo import Drive
 from twindeck.twin.spec.calibration import Calibration, EffortModel, Healthy, LimbCalibration
 from twindeck.twin.spec.cell import Cell, Robot
@@ -44,6 +43,8 @@ class Model:
     @classmethod
     def from_urdf(cls, text: str, folder: Path) -> "Model":
         """From a log's own description. That may open no files but meshes, in ``folder`` or in ROS's packages."""
+        from twindeck.twin.physics.model_files import described_spec
+
         robot = Robot("the robot's description")
         arm = Arm(assemble(robot, opener=lambda: described_spec(text, folder)))
         name = arm.model.names.partition(b"\0")[0].decode(errors="replace")

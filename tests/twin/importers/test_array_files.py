@@ -210,3 +210,13 @@ def test_a_dataset_without_joints_can_be_plotted_and_a_verdict_says_what_it_has(
     assert twindeck("check", root, "--robot", "ur5e").failed_with(
         "under a usual name; it has action, observation.object"
     )
+
+
+def test_an_aloha_episode_fits_a_model_whose_grippers_have_two_fingers(tmp_path, shared):
+    arm = TRUE.position / 2
+    state = np.c_[arm, np.zeros(200), -arm, np.ones(200)]
+    path = write_hdf5(tmp_path / "episode_0.hdf5", {"observations/qpos": state, "action": state}, fps=50)
+    log = for_the_twin(path, str(shared / "policies/aloha/bimanual_viperx_transfer_cube.xml"))
+    position = log.values["position"]
+    assert position[:, :6] == pytest.approx(arm) and position[:, 8:14] == pytest.approx(-arm)
+    assert position[0, [6, 14]] == pytest.approx([0.021, 0.057])

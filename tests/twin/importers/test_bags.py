@@ -3,11 +3,14 @@ import json
 import shutil
 import sqlite3
 import struct
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from made_up_logs import motion, write_bag
 from mcap.writer import CompressionType, Writer
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
@@ -300,3 +303,12 @@ def test_real_bags_agree_with_rosbags(shared, read_log, name):
     for quantity in ("position", "velocity", "effort"):
         expected = [[getattr(each, quantity)[each.name.index(joint)] for joint in log.joints] for each in states]
         np.testing.assert_equal(log.quantity(quantity), NAN if unmeasured and quantity == "effort" else expected)
+
+
+def test_describing_a_bag_loads_no_library_that_its_joints_do_not_need(tmp_path):
+    true = motion()
+    path = write_bag(tmp_path / "log.mcap", true.time, true.values)
+    program = "import sys; from twindeck.console.cli.main import run; run(sys.argv[1:]); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program, "info", path], capture_output=True, text=True, check=True)
+    assert "200 samples" in done.stdout
+    assert not {"polars", "rosbags.typesys", "twindeck.twin.spec.urdf"} & set(done.stdout.split())

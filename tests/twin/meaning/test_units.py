@@ -139,7 +139,9 @@ def test_a_slide_keeps_a_length_beside_degrees(tmp_path):
     for unit in (1, 1000):
         values = {"position": true * [unit, 180 / np.pi, 180 / np.pi]}
         path = table_format(tmp_path / "log.csv", TRUE.time, values, ("rail", "a", "b"))
-        assert for_the_twin(path, str(robot)).values["position"] == pytest.approx(true)
+        log = for_the_twin(path, str(robot))
+        assert log.values["position"] == pytest.approx(true)
+        assert any("millimetres" in each for each in log.warnings) == (unit == 1000)
 
 
 @pytest.mark.parametrize("gravity", [None, (0, 6.94, -6.94)])

@@ -36,7 +36,7 @@ def test_the_twin_agrees_with_a_healthy_cell_and_notices_a_kilogram(store):
     assert [store.value(f"{layer}.verdict", before) for layer in ("physical", "behavioural", "task")] == [3, 3, 2]
     assert 0 < store.value("kl", before) < 0.05 and 0 < store.value("path_distance", before) < 0.01
     assert store.value("twin_success_rate", before) == store.value("success_rate", before) == 1
-    assert store.value("policy_rate", before) == pytest.approx(20)
+    assert store.value("policy_rate", before) == pytest.approx(20, abs=0.02)  # readings are up to 0.4 ms late
     assert store.value("score", before) > 85 > 50 >= store.value("score", after)
     assert np.median(store.series("force.z", 13.0)) == pytest.approx(-9.8, abs=2.5)
     assert [round(alarm.time) for alarm in store.alarms.values()] == [12]

@@ -32,7 +32,7 @@ _WHOLE_ROWS = 200
 
 
 @dataclass(frozen=True)
-class _Table:
+class _ResidualColumns:
     """Of smoothed residuals: each is (rows, joints)."""
 
     error: Floats
@@ -84,13 +84,13 @@ class ObservedTorques:
         """For motion if most joints are ``excited``, or else for rest, if the logs have enough of that."""
         least_payload = _LEAST_PAYLOAD_SHARE * moving_mass
         if len(self._rows) > _FEWEST_ROWS and excited.mean() >= 0.5:
-            table = _Table(*np.array(self._rows).swapaxes(0, 1))
+            table = _ResidualColumns(*np.array(self._rows).swapaxes(0, 1))
             return self._with_least_faults(_spread_in_motion(table, excited), table, excited, least_payload)
         if len(self._at_rest) > _FEWEST_ROWS:
             return _at_rest(np.array(self._at_rest), least_payload)
         return None
 
-    def _with_least_faults(self, noise: Noise, table: _Table, excited: Mask, least_payload: float) -> Noise:
+    def _with_least_faults(self, noise: Noise, table: _ResidualColumns, excited: Mask, least_payload: float) -> Noise:
         variance = np.square(noise.floor) + (noise.friction_share * table.friction) ** 2
         variance += (noise.inertia_share * table.inertial) ** 2
         variance += (1 + _WINDOW_SECONDS / CORRELATION_SECONDS) * (table.hidden / 2) ** 2
@@ -110,7 +110,7 @@ def _at_rest(changes: Floats, least_payload: float) -> Noise:
     return Noise(rounded(floor + 1e-4), nothing, nothing, force, payload, (1.0,) * len(floor), resting=True)
 
 
-def _spread_in_motion(table: _Table, excited: Mask) -> Noise:
+def _spread_in_motion(table: _ResidualColumns, excited: Mask) -> Noise:
     """Its least faults are still to be found."""
     hidden = table.hidden
     sliding = hidden <= np.maximum(0.3 * hidden.max(axis=0), np.percentile(hidden, 10, axis=0))
@@ -154,7 +154,7 @@ def _shares(error: Floats, friction: Floats, inertial: Floats) -> Floats:
     return np.array(np.sqrt(variances))
 
 
-def _largest_apparent_changes(table: _Table, spans: Floats, spreads: Floats) -> Floats:
+def _largest_apparent_changes(table: _ResidualColumns, spans: Floats, spreads: Floats) -> Floats:
     """The most payload, then friction in each joint, that any two seconds of the healthy log seem to show."""
     load = table.per_kilogram / spreads
     friction = table.friction / spreads

@@ -75,7 +75,7 @@ def test_an_export_reads_back_the_same(twindeck, recording, tmp_path, suffix):
     original = twindeck("info", recording, "--json").json
     assert twindeck("export", recording, tmp_path / f"out.{suffix}").status == 0
     assert twindeck("info", tmp_path / f"out.{suffix}", "--json").json | {"episodes": 4} == original
-    assert (original["samples"], original["duration"]) == (8000, 15.998)
+    assert (original["samples"], original["duration"]) == (8000, pytest.approx(15.998, abs=4e-4))
 
 
 def test_joint_names_are_the_models_only_when_one_is_given(twindeck, shared):

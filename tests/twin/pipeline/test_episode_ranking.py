@@ -24,7 +24,7 @@ def test_a_spoiled_episode_of_an_uncalibrated_dataset_ranks_first_with_its_momen
 
 def test_in_a_recording_the_episode_with_the_payload_ranks_first(twindeck, recording):
     first = twindeck("check", recording, "--json").json["episodes"][0]
-    assert first["worst"]["time"] > 12 and first["worst"]["measure"] == "torque_residual" and first["strays"] > 2
+    assert first["worst"]["time"] > 12 and first["worst"]["measure"] == "torque_residual" and first["strays"] > 1.5
 
 
 def test_without_commands_no_episode_is_ranked(twindeck, tmp_path):

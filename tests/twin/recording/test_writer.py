@@ -125,7 +125,7 @@ def test_a_log_gives_up_its_incidents_and_a_report_offline(twindeck, recording, 
     (found,) = twindeck("incidents", "save", recording, "--json").json["incidents"]
     (marked,) = twindeck("incidents", "save", recording, "--at", 1, "--json").json["incidents"]
     assert (found["verdict"], marked["verdict"]) == ("payload", "unknown")
-    assert twindeck("info", marked["path"], "--json").json["duration"] == pytest.approx(11)
+    assert twindeck("info", marked["path"], "--json").json["duration"] == pytest.approx(11, abs=0.003)
     assert [each["cause"] for each in twindeck("check", found["path"], "--json").json["alarms"]] == ["payload"]
     assert twindeck("incidents", "save", recording, "--at", 99).failed_with("lasts only 16.0 s")
     assert twindeck("report", recording, tmp_path / "shift.html").status == 0

@@ -43,7 +43,7 @@ def test_only_a_last_line_may_be_cut_short(tmp_path):
             list(read_entries(log))
 
 
-KEY, OTHER = SigningKey(Identity.generate()), SigningKey(Identity.generate())
+KEY, OTHER = SigningKey(Identity("", "one secret")), SigningKey(Identity("", "another"))
 SIGNED = [KEY.signed(each) for each in CHAIN]
 
 

@@ -20,7 +20,7 @@ from twindeck.twin.training.action_encoder import ActionEncoder
 from twindeck.twin.training.examples import Examples, as_row
 
 _PAUSE = 0.005  # rad/s
-_ROUNDING = 1e-6
+_JITTER = 1e-3  # s, by which a sample may be early and still be the one that is due
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _runs(path: Path, rate: float, with_objects: bool) -> Iterator[tuple[Episode
             run = None
         elif isinstance(message, Sample):
             late = message.time - run.began - len(run.frames) / rate
-            if late <= -_ROUNDING or (status is None and late <= 1 / rate):
+            if late <= -_JITTER or (status is None and late <= 1 / rate):
                 continue  # the next row is not due yet, or can wait to hear who drives
             if (
                 late > 1 / rate

@@ -36,6 +36,7 @@ _RATE_SAMPLES = 20
 _EXTRA_PERIODS = 2
 """For so many more periods the last action of a chunk stands. Then the arm brakes."""
 _ROUNDING = 1e-6
+_JITTER = 1e-3  # s, by which a reading may be early and still be the one that a step is due on
 _LONGEST_REASON = 470
 
 
@@ -133,7 +134,7 @@ class PolicyRunner:
         stale = session.stale(now)
         if not stale:
             self._follow_chunk(session, reading)
-        if now >= session.next_step - _ROUNDING:
+        if now >= session.next_step - _JITTER:
             self._step(session, reading)
         elif session.question_due:  # since a step at which the answer before was still awaited
             early = session.next_step - now > 0.5 / session.rate
@@ -269,7 +270,7 @@ class PolicyRunner:
     def _follow_chunk(self, session: _PolicySession, reading: Reading) -> None:
         """Each step is due at its time since the observation, so those that inference took too long for are skipped."""
         manifest = session.policy.manifest
-        due = int((reading.time - session.chunk_from + _ROUNDING) * session.rate)
+        due = int((reading.time - session.chunk_from + _JITTER) * session.rate)
         step = min(due, len(session.chunk) - 1)
         if manifest.served:
             furthest = self._safety.following_error

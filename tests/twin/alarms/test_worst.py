@@ -21,7 +21,7 @@ def test_hits_in_quick_succession_each_count_and_the_worst_is_shown():
         states.update(onset + 0.05, [Finding("torque", onset, "collision", estimate=force)], {})
         states.update(onset + 0.2, [], {})
     alarm_list, detector = AlarmList(), IncidentDetector()
-    alarm_list.follow(updates)
+    alarm_list.show(list({each.number: each for each in updates}.values()), {})
     incident = list(filter(None, map(detector.follow, updates)))[-1]
     (row,) = alarm_list.rows
     assert (len(row.occurrences), row.worst.estimate, row.newest.estimate) == (4, 125, 92)

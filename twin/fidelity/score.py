@@ -14,6 +14,7 @@ _BY_CHOICE = (
     Code.JUST_STARTED,
     Code.GAVE_UP_CONTROL,
     Code.AWAITING_RESET,
+    Code.CYCLE_ENDED,
     Code.NO_CONSOLE,
     Code.NO_POLICY,
 )

@@ -107,7 +107,7 @@ def serve_prometheus(metrics: MonitorMetrics, address: Address) -> Callable[[], 
     """Returns what ends it."""
     from prometheus_client import CollectorRegistry, Metric, start_http_server
 
-    class Table:
+    class MetricCollector:
         def collect(self) -> Iterator[Metric]:
             for each in metrics.table:
                 family = Metric(f"twindeck_{each.name}", each.meaning, "counter" if each.counts else "gauge")
@@ -116,7 +116,7 @@ def serve_prometheus(metrics: MonitorMetrics, address: Address) -> Callable[[], 
                 yield family
 
     registry = CollectorRegistry()
-    registry.register(Table())
+    registry.register(MetricCollector())
     try:
         server, _ = start_http_server(address.port, address.host.strip("[]"), registry)
     except OSError as error:

@@ -36,6 +36,7 @@ def test_hits_in_quick_succession_each_count_and_the_worst_is_shown():
         ("stopped", Code.HARDWARE_STOP("protective stop"), 50),
         ("stopped", Code.STOPPED_BY("ana"), 100),
         ("hold", Code.AWAITING_RESET(), 100),
+        ("hold", Code.CYCLE_ENDED("ana"), 100),
         ("policy", None, 100),
     ],
 )

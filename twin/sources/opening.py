@@ -45,11 +45,20 @@ class LiveSource:
         self._cameras: Subscription | None = None
         self._check: PlainCheck | None = None
         self._asking: Commander | None = None
-        credentials = key_ring().credentials(address)
-        self._own_key = key_ring().identity.public
-        self.shares_keys = credentials.robot == self._own_key
+        self.stream: Stream = (
+            PlainStream(address)
+            if address.plain
+            else Subscription(address, key_ring().credentials(address), last_entry)
+        )
+
+    @property
+    def shares_keys(self) -> bool:
         """Whether the robot runs from this computer's data folder."""
-        self.stream: Stream = PlainStream(address) if address.plain else Subscription(address, credentials, last_entry)
+        return key_ring().credentials(self._address).robot == self._own_key
+
+    @cached_property
+    def _own_key(self) -> str:
+        return key_ring().identity.public
 
     def has_monitor_here(self) -> bool:
         """Whether the robot has named a monitor that runs from this data folder. It never waits, so ask again."""

@@ -140,7 +140,9 @@ def test_an_old_file_outlives_a_recording_that_cannot_begin(record, tmp_path, mo
     (tmp_path / "out").mkdir()
     (old := tmp_path / "out" / "a.mcap").write_text("last night")
     monkeypatch.setattr(os, "fsync", refuse)
-    assert record(lambda send: send(stamps(0, 30), 0.01), old, "--overwrite").failed_with("No space left")
+    assert record(lambda send: send(stamps(0, 30), 0.01), old, "--overwrite").failed_with(
+        "recording failed: No space left"
+    )
     assert list(old.parent.iterdir()) == [old] and old.read_bytes() == b"last night"
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -19,6 +19,9 @@ _AFTERMATH_SECONDS = 12.0
 _JOLT_SECONDS = 0.5
 _REVISION_SECONDS = 0.5
 _MOST_CONSEQUENCES = 20
+_FADING = ("payload", "friction", "latency")
+"""The estimate of these follows the fault down as it ends."""
+_FADED_SHARE = 0.75
 
 _Key = tuple[str, float]
 
@@ -29,6 +32,23 @@ class _Entry:
     finding: Finding | None  # None while the cause is unknown
     sent_at: float = -math.inf
     unsent: bool = False
+    revised_at: float = math.nan
+    held: dict[str, tuple[float, Finding]] = field(default_factory=dict)  # for how long each size, to two digits
+
+    def count_time(self, now: float) -> None:
+        """To the finding that has stood since the last call."""
+        if self.finding is not None and self.finding.cause in _FADING:
+            size = f"{self.finding.estimate or 0:.2g}"
+            self.held[size] = self.held.get(size, (0.0,))[0] + now - self.revised_at, self.finding
+        self.revised_at = now
+
+    def unfaded(self) -> Finding | None:
+        """The finding that stood for longest, if the last one is only what was left of it as the fault went."""
+        if self.finding is None or not self.held:
+            return None
+        _, usual = max(self.held.values(), key=lambda each: each[0])
+        faded = usual.estimate and (self.finding.estimate or 0) / usual.estimate < _FADED_SHARE
+        return usual if faded and usual.cause == self.finding.cause else None
 
 
 class AlarmStates:
@@ -135,6 +155,7 @@ class AlarmStates:
             return
         was = entry.alarm
         rule = RULES[finding.cause]
+        entry.count_time(now)
         entry.finding = finding
         entry.unsent = True
         entry.alarm = replace(
@@ -161,6 +182,9 @@ class AlarmStates:
             self._send(root)
 
     def _clear(self, entry: _Entry, now: float) -> _Entry:
+        entry.count_time(now)
+        if usual := entry.unfaded():
+            self._revise(entry, usual, now)
         entry.alarm = replace(entry.alarm, cleared=now)
         self._send(entry)
         return entry

@@ -44,3 +44,15 @@ def test_a_robot_that_a_fault_holds_does_not_score_well(mode, reason, score):
     held = is_held_by_a_fault(Status(0.0, 0.0, mode, events=StatusEvents(reason=reason)))
     judged = Thresholds().judge(0, {"tool_error": 0.0}, {"tool_error": 0.01}, {}, faulty=False, troubled=held)
     assert judged["score"] == score
+
+
+@pytest.mark.parametrize(
+    ("sizes", "kept"), [([1.3, 1, 1, 1, 0.4, -0.15], 1), ([0.5, 0.5, 0.5, 2], 2), ([0.9, 0.7], 0.7)]
+)
+def test_a_load_that_has_gone_keeps_the_size_that_it_had_and_not_that_of_its_going(sizes, kept):
+    updates = []
+    states = AlarmStates(updates.append)
+    for second, size in enumerate(sizes):
+        states.update(second, [Finding("torque", 0.0, "payload", estimate=size)], {})
+    states.update(len(sizes), [], {})
+    assert updates[-1].estimate == kept and f"{kept:.2f} kg heavier" in updates[-1].what

@@ -30,6 +30,7 @@ def application() -> QApplication:
     if isinstance(existing, QApplication):
         return existing
     settings = Settings.read()
+    sys.setswitchinterval(0.0005)  # or the video's thread waits 5 ms for the window after every packet
     qInstallMessageHandler(_no_display)
     made = QApplication(["twindeck"])
     qInstallMessageHandler(None)

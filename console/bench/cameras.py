@@ -1,6 +1,7 @@
 """An hour of bag with two cameras: its first frame, and seeks with their pictures."""
 
 import io
+import os
 import random
 import time
 from collections.abc import Iterator
@@ -85,6 +86,8 @@ def write_bag(path: Path, seconds: int) -> None:
             for topic, message in messages.items():
                 writer.add_message(channels[topic], stamp, bytes(types.serialize_cdr(message, kinds[topic])), stamp)
         writer.finish()
+        file.flush()
+        os.fsync(file.fileno())  # or the kernel would write it out while the seeks are timed
 
 
 def _scenes() -> Iterator[Pixels]:

@@ -120,6 +120,8 @@ class BagPictures:
             stack = ExitStack()
             path = Path(os.fsdecode(self._cameras.files[number]))
             self._files[number] = stack.enter_context(open_bag_file(path)), stack
+            if self._cameras.unread is not None:
+                self._files[number][0].container.span()  # reads the index now, and not in the first seek
         return self._files[number][0]
 
     def _close_file(self, number: int) -> None:

@@ -206,7 +206,7 @@ def test_an_order_in_the_moment_after_an_episode_does_not_skip_the_operators_res
     assert cell.why == ("hold", "AWAITING_RESET") and len(cell.of(EpisodeStarted)) == 1
 
 
-@pytest.mark.parametrize(("short", "speed", "holding"), [(0.06, 0.4, True), (0.04, 0, False), (0.06, 0.6, False)])
+@pytest.mark.parametrize(("short", "speed", "holding"), [(0.06, 0.4, True), (0.045, 0, False), (0.06, 0.6, False)])
 def test_a_grasp_is_measured_in_shares_of_any_grippers_travel(perfect, short, speed, holding):
     cell = perfect(robot_model("so101"))
     arm = cell.model.arm

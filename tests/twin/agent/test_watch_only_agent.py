@@ -29,7 +29,7 @@ def test_it_streams_what_is_new_and_writes_nothing():
     assert [type(each) for each in told] == [Percept, Sample, Sample, Status, Temperatures, Status]
     assert (told[1].position, told[1].command) == ([0] * 7, []) and np.isnan(told[2].position).tolist() == [True] * 7
     assert not robot.written and not robot.openings
-    assert agent.description.watch_only
+    assert agent.description.monitored and agent.description.watch_only
     assert (agent.period, agent.assets) == (0.02, robot_model("demo").assets)
 
 

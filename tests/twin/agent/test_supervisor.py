@@ -181,3 +181,10 @@ def test_asking_for_control_lapses_after_fifteen_seconds():
 
 def test_only_a_policy_or_an_operator_drives():
     assert [mode for mode in ("policy", "teleop", "hold", "stopped") if in_mode(mode).driven] == ["policy", "teleop"]
+
+
+def test_while_it_is_barred_the_policy_does_not_start_and_an_operator_may_still_drive():
+    supervisor = Supervisor("hold", None, 0.3, 1.0)
+    supervisor.barred = barred = Code.ALARM_UNACKNOWLEDGED("a", "Collision")
+    answers = [(supervisor.request(ANA, order, 0.0, 0.0), supervisor.mode) for order in (Run(), TakeOver(), HandBack())]
+    assert answers == [(barred, "hold"), (None, "teleop"), (barred, "teleop")]

@@ -124,6 +124,7 @@ def test_an_audit_log_that_comes_back_cut_is_an_alarm(sim, connect, home, twinde
     for order in ("stop", "reset", "run"):
         twindeck(order, address)
     session.until(lambda: (held := AuditCopy(session.description).read()) and held.number >= 3)
+    session.until(lambda: any(each.entry.number >= 3 for each in session.store.audit))  # so the monitor has it too
     robot.terminate()
     robot.wait()
     log = next(home.glob("cells/*/audit.jsonl"))

@@ -24,7 +24,8 @@ def bluish(pixels):
 
 
 def test_a_shift_from_first_pick_to_replay(sim, console):
-    live = console(sim("--seed", 2)[0], size=(1920, 1080))
+    address, robot = sim("--seed", 2)
+    live = console(address, size=(1920, 1080))
     window, store, physical = live.window, live.session.store, live.window.fidelity.cards["physical"]
     live.banner_says("POLICY v2")
     live.until(lambda: sum(each.episode.success for each in store.episodes) >= 2)
@@ -67,6 +68,8 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     live.wait(0.5)
     assert store.health.lost == 0
     live.close()
+    robot.terminate()  # and its monitor, which closes the recording
+    robot.wait()
 
     replay = console(Path(store.health.recording), size=(1920, 1080), at=0.0)
     again = replay.session.store

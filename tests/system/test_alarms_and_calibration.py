@@ -63,6 +63,5 @@ def test_a_new_calibration_reaches_the_robot_the_window_and_the_recording(sim, c
     live.wait(0.3)
     assert twindeck("calibration", address, tmp_path / "other.json", "--json").json == {"calibration": other.hash}
     live.until(lambda: live.session.store.limits["tool_error"] == 0.5)
-    live.wait(0.3)
-    live.close()
-    assert twindeck("check", live.session.store.health.recording, "--json").json["calibration"] == other.hash
+    recording = live.session.store.health.recording  # which the cell's monitor is still writing
+    live.until(lambda: twindeck("check", recording, "--json").json["calibration"] == other.hash)

@@ -34,11 +34,14 @@ _HELD_OUT = 4
 def fit(
     model: Model, logs: Sequence[JointLog], progress: Progress, free: Sequence[JointLog] | None = None
 ) -> Calibration:
-    """``logs`` have the model's joints in its order. Any calibration that the model already has is ignored.
+    """``logs`` have the model's joints in its order. Of a calibration that it has, only the geometry is kept.
 
     Where the robot touches things in them, only their ``free`` motion is fitted. That may leave the model as given.
     """
-    model = model.using(None)
+    stock = model.stock
+    blank = Calibration(1, stock.joints, stock.chain, moving_mass(stock))
+    geometry = replace(model.calibration.geometry, model_mass=blank.model_mass) if model.calibration else blank
+    model = model.using(geometry if geometry.zeros else None)
     arm = model.arm
     limbs = limbs_of(arm)
     motions = [MotionTable.of(arm, limb, logs, with_efforts=False) for limb in limbs]
@@ -51,7 +54,7 @@ def fit(
         excited = motion.excited() if len(motion.seconds) else np.zeros(len(motion.limb.joints), bool)
         still += [arm.joints[joint] for joint in motion.limb.joints[~excited]]
     others = tuple(LimbCalibration(limb.names(arm)) for limb in limbs[1:]) or UNSET
-    found = Calibration(1, arm.joints, arm.chain, moving_mass(arm), poorly_excited=tuple(still), other_limbs=others)
+    found = replace(geometry, poorly_excited=tuple(still), other_limbs=others)
     if len(still) == len(arm.moving) and not any(map(_travels, motions)):
         return _noted(found, phrase("The robot stands still, so the model stays as given and only limits are learned."))
     if still:

@@ -9,8 +9,10 @@ from msgspec import UNSET, Meta, UnsetType, field
 from msgspec.structs import asdict, replace
 
 from twindeck.comms.messages import Finite, Name, Text, Vector
+from twindeck.comms.phrases import Phrase
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.errors import InputError
+from twindeck.twin.spec.camera_geometry import CameraGeometry
 from twindeck.twin.spec.cell import Limits, Positive, Section
 from twindeck.twin.spec.following import Following
 
@@ -120,6 +122,26 @@ class Score(Section, frozen=True):
     accepted: bool
 
 
+class JointZero(Section, frozen=True):
+    """The joint is really at its reading plus ``value``, give or take ``interval`` (95%)."""
+
+    joint: Name
+    value: Annotated[float, Meta(ge=-1, le=1)]
+    interval: NonNegative
+    unit: Literal["rad", "m"] = "rad"
+
+
+class CameraQuality(Section, frozen=True):
+    """How well a camera was located. Pairs are a length and an angle."""
+
+    camera: Name
+    source: Text
+    views: int
+    interval: tuple[NonNegative, NonNegative]  # 95%, along or about the worst axis
+    held_out: tuple[NonNegative, NonNegative]  # RMS error of the board's pose in views that were not in the fit
+    notes: tuple[Phrase, ...] = ()
+
+
 class Calibration(Section, frozen=True):
     format: Literal[1]
     joints: tuple[Name, ...]
@@ -137,11 +159,26 @@ class Calibration(Section, frozen=True):
     notes: tuple[Text, ...] = ()
     poorly_excited: tuple[Name, ...] = ()
     other_limbs: tuple[LimbCalibration, ...] | UnsetType = UNSET
+    cameras: tuple[CameraGeometry, ...] | UnsetType = UNSET
+    camera_quality: tuple[CameraQuality, ...] | UnsetType = UNSET
+    zeros: tuple[JointZero, ...] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         _check_counts(self.servos, len(self.joints))
-        if strangers := [name for limb in self.limbs for name in limb.joints if name not in self.joints]:
+        named = [name for limb in self.limbs for name in limb.joints] + [each.joint for each in self.zeros or ()]
+        if strangers := [name for name in named if name not in self.joints]:
             raise ValueError(f"{strangers[0]} is not among its joints")
+
+    @property
+    def geometry(self) -> "Calibration":
+        """Its cameras and joint zeros, without what logs have taught."""
+        blank = Calibration(self.format, self.joints, self.chain, self.model_mass)
+        return replace(blank, cameras=self.cameras, camera_quality=self.camera_quality, zeros=self.zeros)
+
+    @property
+    def is_geometry_only(self) -> bool:
+        """Then the twin's motion is as uncalibrated as it is with no calibration at all."""
+        return bool(self.cameras or self.zeros) and self == self.geometry
 
     @property
     def limbs(self) -> tuple[LimbCalibration, ...]:

@@ -3,12 +3,12 @@
 import dataclasses
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import median_low
 
 import numpy as np
 
-from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Status, Temperatures
+from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Picture, Status, Temperatures
 from twindeck.twin.alarms.alarm_states import AlarmStates
 from twindeck.twin.alarms.causes import RULES
 from twindeck.twin.alarms.thresholds import Thresholds
@@ -79,6 +79,8 @@ class Estimator:
         self._position: Floats | None = None
         self._percept: Percept | None = None
         self._regression: Finding | None = None
+        self.in_pictures: Sequence[Finding] = ()
+        """What the pipeline has found in the cameras' pictures, which it watches with or without a twin."""
         self.columns = (
             *(f"{joint}.{name}" for name in ("twin", "twin_effort", "residual", "drift") for joint in self.arm.joints),
             *(column for each in self.diagnosis.limbs for column in tool_columns(each.limb)),
@@ -93,6 +95,9 @@ class Estimator:
     def foresee(self, time: float, percept: Percept) -> None:
         """Each percept also comes here, ahead of the run of blocks that it falls in."""
         self._physical.shadow.objects.add(time, percept)
+
+    def see(self, taken: float, picture: Picture) -> None:
+        """Each picture comes here in the stream's order, with its time on the timeline."""
 
     def _run_policy(self, name: str) -> None:
         """The task and path figures are those of the policy that runs now."""
@@ -237,7 +242,7 @@ class Estimator:
     def _judge(
         self, time: float, values: dict[str, float], limits: dict[str, float], worst: dict[str, str]
     ) -> dict[str, float]:
-        findings = self.diagnosis.findings()
+        findings = [*self.in_pictures, *self.diagnosis.findings()]
         faulty = any(RULES[each.cause].layer == "physical" and each.variant != "camera" for each in findings)
         verdicts = self._thresholds.judge(
             time, values, limits, worst, faulty=faulty, troubled=self._held or bool(findings)
@@ -247,7 +252,7 @@ class Estimator:
         return verdicts
 
     def _findings(self) -> list[Finding]:
-        return self._with_regression(self.diagnosis.findings())
+        return self._with_regression([*self.in_pictures, *self.diagnosis.findings()])
 
     def _with_regression(self, findings: list[Finding]) -> list[Finding]:
         return [*findings, self._regression] if self._regression else findings

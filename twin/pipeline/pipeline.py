@@ -41,7 +41,7 @@ from twindeck.twin.policy.manifest import Policy
 
 _OF_THE_TWIN = ("joints", "cell", "model", "calibration")
 _MOST_WAITING = 1000
-_Between = Status | AuditEntry | Note | Percept | Decision | EpisodeStarted | EpisodeEnded
+_Between = Status | AuditEntry | Note | Percept | Decision | EpisodeStarted | EpisodeEnded | Picture
 
 
 class Pipeline:
@@ -80,7 +80,7 @@ class Pipeline:
             if self._twin is not None and len(message.values) > max(self._columns):
                 values = [None if column < 0 else message.values[column] for column in self._columns]
                 self._twin.note(Temperatures(message.time, values), self._timeline.place)
-        elif not isinstance(message, BasePose | Picture):  # those are only shown
+        elif not isinstance(message, BasePose):  # which is only shown
             self._waiting.append(message)
         if len(self._waiting) > _MOST_WAITING:
             self._process_waiting()
@@ -166,6 +166,9 @@ class Pipeline:
             self._updates.append(AuditAt(self._place_entry(message), message))
         elif isinstance(message, Note):
             self._emit(message)
+        elif isinstance(message, Picture):
+            if self._twin is not None:
+                self._twin.see(self._timeline.place(message.time), message)
         else:
             if isinstance(message, Status):
                 self._emit(StatusAt(self._timeline.place(message.time), message))

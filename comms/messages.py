@@ -127,6 +127,7 @@ class Decision(Message, frozen=True):
     history: dict[Name, list[Finite]] = {}  # the earlier steps of each input that has any
     chunk: list[list[Finite]] = []  # the actions that follow ``mean``
     rate: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # of those actions, from a served policy
+    pictures: dict[Name, list[Finite]] = {}  # the stamps of those that it saw, by camera, oldest first
 
 
 class BasePose(Message, frozen=True):
@@ -194,6 +195,13 @@ class Note(Message, frozen=True):
     text: Text
     keep: bool = False
     who: Name = ""
+
+
+class CameraReference(Message, frozen=True):
+    """From the monitor: what a camera saw while it was healthy. Without ``data``, its view is to be learned anew."""
+
+    camera: Name
+    data: bytes = b""
 
 
 class OpenAlarm(Struct, frozen=True, omit_defaults=True):
@@ -337,7 +345,7 @@ Streamed = (
     | BasePose
     | Picture
 )
-Received = Streamed | Description | Asset | Note
+Received = Streamed | Description | Asset | Note | CameraReference
 """What a source gives the monitor: assets, then the description that names them, then the stream."""
 
 TOPICS: dict[type[Message], str] = {
@@ -352,5 +360,6 @@ TOPICS: dict[type[Message], str] = {
     BasePose: "/twindeck/base_pose",
     Break: "/twindeck/break",
     Note: "/twindeck/note",
+    CameraReference: "/twindeck/camera_reference",
 }
 """The name under which each message is recorded. Samples are recorded as ROS messages instead."""

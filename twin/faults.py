@@ -27,6 +27,14 @@ class FaultKind:
     def on_joint(self) -> bool:
         return self.on_link or (bool(self.target) and TARGETS[self.target].on == "joint")
 
+    @property
+    def visual(self) -> bool:
+        return bool(self.target) and TARGETS[self.target].visual
+
+    @property
+    def takes_a_name(self) -> bool:
+        return self.on_joint or (bool(self.target) and TARGETS[self.target].on not in ("", "group"))
+
 
 KNOCK = "knock"
 KINDS = {
@@ -38,6 +46,13 @@ KINDS = {
     "encoder_offset": FaultKind(phrase("Encoder offset"), "encoder_offset", -0.2, 0.2, 0.04),
     "part_offset": FaultKind(phrase("Part seen in the wrong place"), "camera_offset", -200, 200, 25.0),
     "sensor_dropout": FaultKind(phrase("Camera dropout"), "camera_dropout", 0, 3600, 3.0),
+    "camera_moved": FaultKind(phrase("Camera moved"), "camera_moved", -1000, 1000, 10.0),
+    "light_level": FaultKind(phrase("Light changed"), "light_level", 0, 10, 0.5),
+    "picture_blur": FaultKind(phrase("Lens out of focus"), "picture_blur", 0, 50, 3.0),
+    "picture_blocked": FaultKind(phrase("View blocked"), "picture_blocked", 0, 100, 30.0),
+    "picture_frozen": FaultKind(phrase("Picture frozen"), "picture_frozen", 0, 1e6, 10.0),
+    "new_object": FaultKind(phrase("New object in view"), "new_object", 0, 1000, 60.0),
+    "chessboard": FaultKind(phrase("Chessboard on the table"), "chessboard", 0, 200, 20.0),
     "door": FaultKind(phrase("Cell door open"), "", 0, 1, 1.0),
 }
 """The Demo menu's."""
@@ -58,6 +73,13 @@ FAULT_NAMES = {
     "part_offset": phrase("part_offset"),
     "sensor_dropout": phrase("sensor_dropout"),
     "door": phrase("door"),
+    "camera_moved": phrase("camera_moved"),
+    "light_level": phrase("light_level"),
+    "picture_blur": phrase("picture_blur"),
+    "picture_blocked": phrase("picture_blocked"),
+    "picture_frozen": phrase("picture_frozen"),
+    "new_object": phrase("new_object"),
+    "chessboard": phrase("chessboard"),
     CLEAR: phrase("clear"),
 }
 """As a robot's record has them."""
@@ -75,7 +97,7 @@ class Fault:
         kind = kind_of(self.name)
         if not kind.low <= self.value <= kind.high:
             raise InputError(f"{self.name} must be from {kind.low:g} to {kind.high:g} {kind.unit}, not {self.value:g}")
-        if self.joint and not kind.on_joint and kind.target != "object_mass":
+        if self.joint and not kind.takes_a_name:
             raise InputError(f"{self.name} is not a fault of one joint")
         if not 0 <= self.at < 1e9:
             raise InputError(f"a fault cannot begin at {self.at:g} s")
@@ -100,5 +122,5 @@ class Fault:
 
 def kind_of(name: str) -> FaultKind:
     if name not in FAULTS:
-        raise InputError(f"there is no fault {name!r}; the faults are {listed(FAULTS, 30)}")
+        raise InputError(f"there is no fault {name!r}; the faults are {listed(FAULTS, 40)}")
     return FAULTS[name]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from msgspec.structs import replace
+from PIL import Image
 
 from twindeck.comms.address import Address
 from twindeck.comms.messages import (
@@ -27,8 +28,7 @@ from twindeck.comms.messages import (
 )
 from twindeck.comms.server import RobotServer
 from twindeck.console.cli.sim import build_agent
-from twindeck.twin.cameras.camera_publisher import jpeg_of
-from twindeck.twin.cameras.simulated_camera import painted
+from twindeck.twin.cameras.jpeg import jpeg_of
 from twindeck.twin.physics.model import Model
 from twindeck.twin.storage import key_ring
 
@@ -71,7 +71,7 @@ def picking(rate: float, *, pictures: bool = False) -> Cycle:
             agent.tick(agent.time)
         starts += [each.time for each in heard[known:] if isinstance(each, EpisodeStarted)]
         if pictures:
-            heard.append(Picture(agent.time, camera.name, jpeg_of(painted(plant.simulation.solids(), camera))))
+            heard.append(Picture(agent.time, camera.name, jpeg_of(Image.fromarray(plant.picture(camera.name)))))
     # It begins and ends with the arm at home. What little differs is spread over the cycle.
     began = starts[1]
     times = np.arange(round((starts[-1] - starts[1]) * rate)) / rate

@@ -22,7 +22,7 @@ from twindeck.twin.storage import check_output, file_name, home, key_ring, repla
 if TYPE_CHECKING:
     from twindeck.twin.agent.agent import Agent
     from twindeck.twin.agent.watch_only_agent import WatchOnlyAgent
-    from twindeck.twin.physics.optics import Solid
+    from twindeck.twin.cameras.simulated_camera import SimulatedCameras
     from twindeck.twin.spec.cell import Camera
 
 
@@ -104,7 +104,7 @@ def run_agent(
     address: Address,
     done: Callable[[], bool],
     cameras: "Sequence[Camera]",
-    scene: "Callable[[], list[Solid]] | None" = None,
+    simulated: "SimulatedCameras | None" = None,
     news: "deque[Streamed] | None" = None,
 ) -> None:
     from twindeck.comms.server import RobotServer
@@ -120,7 +120,7 @@ def run_agent(
     ):
         if cameras:
             publisher = stack.enter_context(
-                closing(CameraPublisher(cameras, address, robot.description, lambda: robot.time, scene))
+                closing(CameraPublisher(cameras, address, robot.description, lambda: robot.time, simulated))
             )
             if isinstance(robot, Agent):
                 robot.controller.runner.pictures = publisher.pictures

@@ -18,7 +18,7 @@ from twindeck.console.child_processes import closing_event
 from twindeck.console.cli.agent import run_agent
 from twindeck.console.cli.metrics import MetricsOptions, Otlp, Prometheus
 from twindeck.console.cli.monitor import Monitored, cell_monitor, logbook_folder
-from twindeck.console.cli.options import Bind, Overwrite, Port, Seed, Tied, positive
+from twindeck.console.cli.options import Bind, Overwrite, Port, Seed, Tied, positive, warn
 from twindeck.resources import CELLS
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import FAULTS, Fault
@@ -27,6 +27,7 @@ from twindeck.twin.storage import check_output, file_name, home, replacing
 if TYPE_CHECKING:
     from twindeck.twin.agent.agent import Agent
     from twindeck.twin.agent.journal import Journal
+    from twindeck.twin.cameras.simulated_camera import SimulatedCameras
     from twindeck.twin.physics.model import Model
     from twindeck.twin.plant.plant import Plant
 
@@ -52,6 +53,7 @@ def sim(
         float | None, typer.Option(callback=positive, help="Stop after this much simulated time.")
     ] = None,
     motion: Annotated[Path | None, typer.Option(help="With --record: follow a table's commands, not a policy.")] = None,
+    pictures: Annotated[bool, typer.Option(help="With --record: render its cameras too.")] = True,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Neither recall nor keep the stop latch, history and logbook.")
     ] = False,
@@ -64,6 +66,10 @@ def sim(
     tied: Tied = False,
 ) -> None:
     """Run the simulated cell."""
+    from twindeck.twin.agent.journal import Journal
+    from twindeck.twin.cameras.simulated_camera import SimulatedCameras
+    from twindeck.twin.spec.loading import load_cell
+
     address = Address.parse(f"tcp://{bind}:{port}")
     faults = [Fault.parse(text) for text in fault or ()]
     metrics = MetricsOptions.parse(prometheus, otlp, monitored=monitored and record is None)
@@ -78,11 +84,9 @@ def sim(
         if seconds is None or seconds > _LONGEST_RECORDING:
             raise InputError(f"--record needs --seconds, of at most {_LONGEST_RECORDING}")
         check_output(record, overwrite=overwrite)
-        _record(build_agent(cell, policy, seed, faults, paced=False, engine=engine), record, seconds, closing.is_set)
+        agent = build_agent(cell, policy, seed, faults, paced=False, engine=engine, pictures=pictures)
+        _record(agent, record, seconds, closing.is_set)
         return
-
-    from twindeck.twin.agent.journal import Journal
-    from twindeck.twin.spec.loading import load_cell
 
     name = name[:190] or load_cell(cell).name
     name, journal = (name, Journal()) if fresh else _claim(name)
@@ -91,26 +95,46 @@ def sim(
         monitor = stack.enter_context(cell_monitor(address, logbook, metrics)) if monitored else None
         model, plant = _build_plant(cell, seed, faults, engine)
         model = _offering(model, policy, name)
+        cameras = SimulatedCameras(plant)
+        renders = _can_render(cameras)
         if monitor is not None:  # this cell moves at once, and its first seconds are to be recorded too
             monitor.begun.wait(_MONITOR_SECONDS)
         agent = _agent(model, plant, journal, policy, seed, paced=True)
+        plant.after_tick = cameras.expose
         run_agent(
             agent,
             address,
             lambda: closing.is_set() or agent.time >= (seconds or math.inf),
-            agent.cell.cameras,
-            plant.simulation.solids,
+            [each for each in agent.cell.cameras if renders or each.kind != "simulated"],
+            cameras if renders else None,
         )
 
 
 def build_agent(
-    cell_file: str, policy: str | None, seed: int, faults: list[Fault], *, paced: bool, engine: str = "mujoco"
+    cell_file: str,
+    policy: str | None,
+    seed: int,
+    faults: list[Fault],
+    *,
+    paced: bool,
+    engine: str = "mujoco",
+    pictures: bool = False,
 ) -> "Agent":
-    """It remembers nothing of other runs."""
+    """It remembers nothing of other runs. It emits ``pictures``, or else renders only those that its policy sees."""
     from twindeck.twin.agent.journal import Journal
+    from twindeck.twin.cameras.simulated_camera import SimulatedCameras
 
     model, plant = _build_plant(cell_file, seed, faults, engine)
-    return _agent(_offering(model, policy, model.cell.name), plant, Journal(), policy, seed, paced=paced)
+    agent = _agent(_offering(model, policy, model.cell.name), plant, Journal(), policy, seed, paced=paced)
+    cameras = SimulatedCameras(plant)
+    agent.controller.runner.pictures = cameras.pictures
+
+    def emit_pictures() -> None:
+        for picture in cameras.poll():
+            agent.emit(picture)
+
+    plant.after_tick = emit_pictures if pictures and _can_render(cameras) else cameras.advance
+    return agent
 
 
 def _agent(
@@ -120,6 +144,16 @@ def _agent(
 
     session, epoch = (secrets.token_hex(8), time.time()) if paced else (f"seed {seed}", None)
     return Agent(model, plant, journal, session, epoch, policy or "")
+
+
+def _can_render(cameras: "SimulatedCameras") -> bool:
+    """On a computer that cannot, the robot still runs."""
+    try:
+        dict(cameras.pictures)  # loads OpenGL and compiles the shaders, before the robot moves
+    except InputError as error:
+        warn(f"there will be no pictures: {error}")
+        return False
+    return True
 
 
 def _offering(model: "Model", policy: str | None, name: str) -> "Model":

@@ -1,6 +1,5 @@
 """Takes each camera's pictures on a thread of its own, and streams them on the port after the robot's."""
 
-import io
 import math
 import threading
 import time
@@ -16,13 +15,12 @@ from twindeck.comms.messages import Description, Picture
 from twindeck.comms.requests import Query
 from twindeck.comms.server import RobotServer
 from twindeck.twin.cameras import sources
-from twindeck.twin.cameras.simulated_camera import painted
+from twindeck.twin.cameras.jpeg import decoded, jpeg_of
+from twindeck.twin.cameras.simulated_camera import SimulatedCameras
 from twindeck.twin.errors import WrongValue
-from twindeck.twin.physics.optics import Solid
 from twindeck.twin.spec.cell import Camera
 from twindeck.twin.storage import key_ring
 
-_QUALITY = 70
 _QUEUED = 4
 _RETRY_SECONDS = 1.0
 
@@ -39,12 +37,12 @@ class CameraPublisher:
         address: Address,
         description: Description,
         clock: Callable[[], float],
-        scene: Callable[[], list[Solid]] | None,
+        simulated: SimulatedCameras | None,
     ) -> None:
-        self.pictures: dict[str, tuple[float, Image.Image]] = {}
-        _check(cameras, simulated=scene is not None)
+        self.pictures: dict[str, tuple[float, Image.Image]] = dict(simulated.pictures if simulated else {})
+        _check(cameras, simulated=simulated is not None)
         self._clock = clock
-        self._scene = scene
+        self._simulated = simulated
         self._closing = threading.Event()
         self._ready: deque[Picture] = deque(maxlen=_QUEUED * len(cameras))
         bare = Description(description.session, description.name, description.joints)
@@ -63,7 +61,10 @@ class CameraPublisher:
             thread.join(3.0)
 
     def _take(self, camera: Camera) -> None:
-        source = {"usb": sources.from_usb, "lerobot": sources.from_lerobot, "simulated": self._simulated}[camera.kind]
+        if camera.kind == "simulated" and self._simulated is not None:
+            self._pass_on(self._simulated.stream(camera.name))
+            return
+        source = {"usb": sources.from_usb, "lerobot": sources.from_lerobot}[camera.kind]
         due = -math.inf
         while not self._closing.is_set():
             with suppress(OSError):  # its pictures grow old on the console until it is back
@@ -79,11 +80,13 @@ class CameraPublisher:
                         self._ready.append(Picture(taken, camera.name, jpeg_of(picture)))
             self._closing.wait(_RETRY_SECONDS)
 
-    def _simulated(self, camera: Camera) -> Iterator[Image.Image | None]:
-        while self._scene is not None:
-            began = time.monotonic()
-            yield painted(self._scene(), camera)
-            time.sleep(max(0.0, began + 1 / camera.rate - time.monotonic()))
+    def _pass_on(self, pictures: Iterator[Picture | None]) -> None:
+        for picture in pictures:
+            if self._closing.is_set():
+                return
+            if picture is not None:
+                self.pictures[picture.camera] = picture.time, decoded(picture.jpeg)
+                self._ready.append(picture)
 
     def _send(self) -> None:
         with closing(self._link) as link:
@@ -110,9 +113,3 @@ def _check(cameras: Sequence[Camera], simulated: bool) -> None:
                 Address.parse(camera.source)
             except LinkError as error:
                 raise WrongValue(str(error), f"cameras.{index}.source") from error
-
-
-def jpeg_of(picture: Image.Image) -> bytes:
-    jpeg = io.BytesIO()
-    picture.save(jpeg, "JPEG", quality=_QUALITY)
-    return jpeg.getvalue()

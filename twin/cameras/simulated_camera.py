@@ -1,65 +1,109 @@
-"""The simulated cell's camera. It paints flat shapes from back to front, so it needs no OpenGL and little time."""
+"""A simulated cell's cameras as real ones behave: at their own rates, as JPEG, and a little late."""
 
-import itertools
-import math
-from collections.abc import Iterator, Sequence
+import queue
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 
-import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
-from twindeck.twin.arrays import Floats
-from twindeck.twin.physics.optics import Solid, projected
-from twindeck.twin.spec.cell import Camera
+from twindeck.comms.messages import Picture
+from twindeck.twin.cameras.jpeg import decoded, jpeg_of
+from twindeck.twin.world.rendered_cameras import Exposure
+from twindeck.twin.world.world import World
 
-_BACKGROUND = (38, 40, 44)
-_CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
-_FACES = [
-    (np.flatnonzero(_CORNERS[:, axis] == sign)[[0, 1, 3, 2]], axis, sign) for axis in range(3) for sign in (-1, 1)
-]
-_TURN = np.linspace(0, math.tau, 10, endpoint=False)
-_RING = np.stack([np.cos(_TURN), np.sin(_TURN), 0 * _TURN], axis=1)
-_LIGHT = np.array([0.3, -0.4, 0.85])
-
-
-def painted(solids: Sequence[Solid], camera: Camera) -> Image.Image:
-    picture = Image.new("RGB", camera.size, _BACKGROUND)
-    draw = ImageDraw.Draw(picture)
-    eye = np.array(camera.position)
-    # Whatever is large and flat lies under the rest, wherever its middle is.
-    for solid in sorted(
-        solids, key=lambda each: (each.size[:2].min() < 0.08 or each.size[2] > 0.05, -math.dist(each.position, eye))
-    ):
-        for points, normal in _facets(solid, eye):
-            pixels = projected(camera, points)
-            if np.isfinite(pixels).all():
-                shade = (255 * solid.colour * (0.65 + 0.45 * max(float(normal @ _LIGHT), -0.4))).clip(0, 255)
-                draw.polygon((pixels * camera.size).ravel().tolist(), tuple(shade.astype(int).tolist()))
-    return picture
+DELAY = 0.03
+"""Seconds from an exposure to its picture. The picture is stamped with the first."""
+_QUALITY = 80
+_PATIENCE = 0.1
+_ROUNDING = 1e-9
 
 
-def _facets(solid: Solid, eye: Floats) -> Iterator[tuple[Floats, Floats]]:
-    turn = solid.rotation
-    towards = eye - solid.position
-    if not solid.round:
-        corners = solid.position + (_CORNERS * solid.size) @ turn.T
-        yield from (
-            (corners[rows], sign * turn[:, axis])
-            for rows, axis, sign in _FACES
-            if sign * turn[:, axis] @ towards > solid.size[axis]
-        )
-        return
-    radius = solid.size[0]
-    axis = turn[:, 2] * math.copysign(solid.size[2], turn[:, 2] @ towards)
-    side = np.array(
-        [
-            axis[1] * towards[2] - axis[2] * towards[1],
-            axis[2] * towards[0] - axis[0] * towards[2],
-            axis[0] * towards[1] - axis[1] * towards[0],
-        ]
-    )
-    side *= radius / max(math.hypot(*side), 1e-9)
-    ring = solid.position + radius * _RING @ turn.T
-    facing = towards / math.hypot(*towards)
-    yield ring - axis, facing
-    yield solid.position + np.array([side - axis, side + axis, axis - side, -side - axis]), facing
-    yield ring + axis, axis / math.hypot(*axis)
+@dataclass
+class _Shot:
+    """It is rendered when it is first asked for."""
+
+    time: float
+    exposure: Exposure
+
+    @cached_property
+    def message(self) -> Picture:
+        jpeg = jpeg_of(Image.fromarray(self.exposure.picture()), _QUALITY)
+        return Picture(self.time, self.exposure.geometry.name, jpeg)
+
+    @cached_property
+    def picture(self) -> Image.Image:
+        return decoded(self.message.jpeg)
+
+
+class _NewestPictures(Mapping[str, tuple[float, Image.Image]]):
+    def __init__(self, shots: dict[str, _Shot]) -> None:
+        self._shots = shots
+
+    def __getitem__(self, camera: str) -> tuple[float, Image.Image]:
+        shot = self._shots[camera]
+        return shot.time, shot.picture
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._shots)
+
+    def __len__(self) -> int:
+        return len(self._shots)
+
+
+class SimulatedCameras:
+    """After each tick, call one of three: ``advance`` or ``poll`` without a clock, and ``expose`` in real time."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._periods = {each.name: 1 / each.rate for each in world.cell.cameras if each.kind == "simulated"}
+        self._due = dict.fromkeys(self._periods, 0.0)
+        self._waiting: dict[str, queue.Queue[_Shot]] = {name: queue.Queue(1) for name in self._periods}
+        self._on_the_way: deque[_Shot] = deque()
+        self._newest = {name: _Shot(world.time - DELAY, world.expose(name)) for name in self._periods}
+        self.pictures: Mapping[str, tuple[float, Image.Image]] = _NewestPictures(self._newest)
+        """The newest that has arrived of each camera, with when it was taken. Only what is read gets rendered."""
+
+    def advance(self) -> None:
+        self._arrivals()
+
+    def poll(self) -> list[Picture]:
+        """Those that arrive now."""
+        return [each.message for each in self._arrivals()]
+
+    def expose(self) -> None:
+        """Only copies the state, for ``stream``. A camera that has fallen behind misses this picture."""
+        for shot in self._shots():
+            with suppress(queue.Full):
+                self._waiting[shot.exposure.geometry.name].put_nowait(shot)
+
+    def stream(self, camera: str) -> Iterator[Picture | None]:
+        """For a thread of the camera's own. None while there is no picture."""
+        while True:
+            try:
+                picture = self._waiting[camera].get(timeout=_PATIENCE).message
+            except queue.Empty:
+                yield None
+            else:
+                if self._waiting[camera].empty():
+                    time.sleep(min(max(picture.time + DELAY - self._world.time, 0.0), DELAY))
+                yield picture
+
+    def _arrivals(self) -> list[_Shot]:
+        self._on_the_way.extend(self._shots())
+        arrived = []
+        while self._on_the_way and self._on_the_way[0].time + DELAY <= self._world.time + _ROUNDING:
+            shot = self._on_the_way.popleft()
+            self._newest[shot.exposure.geometry.name] = shot
+            arrived.append(shot)
+        return arrived
+
+    def _shots(self) -> Iterator[_Shot]:
+        world = self._world
+        for name, period in self._periods.items():
+            if world.time + _ROUNDING >= self._due[name]:
+                self._due[name] = max(self._due[name] + period, world.time + period / 2)
+                yield _Shot(world.shown_time, world.expose(name))

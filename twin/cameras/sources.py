@@ -1,7 +1,6 @@
 """Pictures from a USB camera, or from LeRobot's image server. Each source yields None while it has none."""
 
 import base64
-import io
 import sys
 from collections.abc import Iterator
 
@@ -10,9 +9,9 @@ from PIL import Image
 
 from twindeck.comms.address import Address
 from twindeck.comms.plain import newest_frames
+from twindeck.twin.cameras.jpeg import decoded
 from twindeck.twin.spec.cell import Camera
 
-MAX_PIXELS = 4096 * 2160
 _LEAST_STAMP = 10.0  # s; no computer takes a picture that soon after its clock begins, so a lower one is a placeholder
 
 
@@ -54,14 +53,3 @@ def from_lerobot(camera: Camera) -> Iterator[Image.Image | None]:
         except (ValueError, KeyError, RecursionError, OSError):
             picture = None
         yield None if picture is None else Image.merge("RGB", picture.split()[::-1])
-
-
-def decoded(jpeg: bytes) -> Image.Image:
-    """Raises ``OSError`` or ``ValueError`` for what is damaged or too large."""
-    try:
-        picture = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
-    except Image.DecompressionBombError as error:
-        raise ValueError("the picture is too large") from error
-    if picture.width * picture.height > MAX_PIXELS:
-        raise ValueError("the picture is too large")
-    return picture.convert("RGB")

@@ -18,7 +18,7 @@ from twindeck.comms.messages import Note
 from twindeck.comms.people import recorded_name
 from twindeck.comms.phrases import phrase
 from twindeck.twin.alarms.alarm import Alarm, Shelf
-from twindeck.twin.cameras.camera_publisher import jpeg_of
+from twindeck.twin.cameras.jpeg import jpeg_of
 from twindeck.twin.errors import InputError, explained
 from twindeck.twin.history.cell_store import HISTORY_SECONDS
 from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn

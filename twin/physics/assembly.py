@@ -14,17 +14,20 @@ import numpy as np
 
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import TIMESTEP
-from twindeck.twin.physics.decimation import within_budget
+from twindeck.twin.physics.decimation import carried_over, traced_within_budget
 from twindeck.twin.physics.default_servos import add_servos
-from twindeck.twin.physics.geometry import visible_geoms
+from twindeck.twin.physics.geometry import corner_places, visible_geoms
 from twindeck.twin.physics.joint_groups import GROUP_TEXT, limb_of
+from twindeck.twin.physics.textures import colour_texture, drop_textures, inline_textures
 from twindeck.twin.physics.tool import find_tool
 from twindeck.twin.spec.cell import Robot, Task
 from twindeck.twin.spec.validation import blamed_on
 
 
-def assemble(robot: Robot, task: Task | None = None, opener: Callable[[], Any] | None = None) -> str:
-    """An ``opener`` gives the robot's own ``MjSpec``, where that is not in a file."""
+def assemble(
+    robot: Robot, task: Task | None = None, opener: Callable[[], Any] | None = None, *, textured: bool = False
+) -> str:
+    """An ``opener`` gives the robot's own ``MjSpec``, where that is not in a file. Only cameras need textures."""
     try:
         # MuJoCo warns that the scene's options win and that attached parts keep their own names. Both are intended.
         with warnings.catch_warnings(action="ignore"):
@@ -33,7 +36,11 @@ def assemble(robot: Robot, task: Task | None = None, opener: Callable[[], Any] |
             spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
             model = spec.compile()
             _fix_inertias(spec, model)
-            _inline_assets(spec, model)
+            _inline_meshes(spec, model, textured)
+            if textured:
+                inline_textures(spec, model)
+            else:
+                drop_textures(spec)
             add_servos(spec, model, _loose_limbs(spec, model, task) if task else set())
             spec.compile()
             return str(spec.to_xml())
@@ -88,20 +95,17 @@ def _fix_inertias(spec: Any, model: Any) -> None:
             body.explicitinertial = True
 
 
-def _inline_assets(spec: Any, model: Any) -> None:
-    for material in spec.materials:
-        material.textures = [""] * len(material.textures)
-    for texture in list(spec.textures):
-        spec.delete(texture)
+def _inline_meshes(spec: Any, model: Any, textured: bool) -> None:
     spec.meshdir = spec.texturedir = ""
     if not any(mesh.file for mesh in spec.meshes):
         return
     originals = [_mesh(model, index) for index in range(model.nmesh)]
     shown = [geom for geom in visible_geoms(model) if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH]
     uses = np.bincount(model.geom_dataid[shown], minlength=model.nmesh)
-    meshes = within_budget(originals, uses.tolist())
+    meshes = traced_within_budget(originals, uses.tolist())
+    painted = {model.geom_dataid[geom] for geom in shown if textured and colour_texture(model, geom) >= 0}
     for mesh in spec.meshes:
-        vertices, faces = meshes[mesh.id]
+        vertices, faces, sources = meshes[mesh.id]
         mesh.file = ""
         mesh.content_type = ""
         mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
@@ -111,6 +115,19 @@ def _inline_assets(spec: Any, model: Any) -> None:
         mesh.uservert = vertices.ravel().round(6).tolist()
         mesh.userface = faces.ravel().tolist()
         mesh.usernormal = mesh.usertexcoord = mesh.userfacenormal = mesh.userfacetexcoord = []
+        if mesh.id in painted and (places := corner_places(model, mesh.id)) is not None:
+            points, corners = originals[mesh.id]
+            places = carried_over(places[sources], points[corners[sources]], vertices[faces])
+            _set_places(mesh, places)
+
+
+def _set_places(mesh: Any, places: Any) -> None:
+    """MJCF gives a vertex one place in the texture, so one on a seam is written once for each side."""
+    corners = np.reshape(mesh.uservert, (-1, 3))[np.array(mesh.userface)]
+    rows, faces = np.unique(np.hstack([corners, places.reshape(-1, 2).round(4)]), axis=0, return_inverse=True)
+    mesh.uservert = rows[:, :3].ravel().tolist()
+    mesh.usertexcoord = rows[:, 3:].ravel().tolist()
+    mesh.userface = faces.ravel().tolist()
 
 
 def _mesh(model: Any, index: int) -> tuple[Any, Any]:

@@ -10,23 +10,29 @@ TRIANGLE_BUDGET = 24_000
 _HULL_DIRECTIONS = 300
 _THINNEST = 1e-4
 Mesh = tuple[Floats, Indices]
+TracedMesh = tuple[Floats, Indices, Indices]
+"""With the original face that each face comes from."""
 
 
 def within_budget(originals: Sequence[Mesh], uses: Sequence[int], finest: int = 60) -> Sequence[Mesh]:
+    return [(vertices, faces) for vertices, faces, _ in traced_within_budget(originals, uses, finest)]
+
+
+def traced_within_budget(originals: Sequence[Mesh], uses: Sequence[int], finest: int = 60) -> Sequence[TracedMesh]:
     """All at one coarseness, such that the triangles fit the budget if each is drawn as often as it has ``uses``.
 
     The cubes are no smaller than the largest mesh over ``finest``.
     """
-    meshes = originals
+    meshes = whole = [(vertices, faces, np.arange(len(faces))) for vertices, faces in originals]
     largest = max((float(np.ptp(vertices, axis=0).max()) for vertices, _ in originals), default=0.0)
     cell = largest / finest
     while cell < largest / 4:  # a robot of very many parts goes over, rather than losing its shape
-        excess = float(np.dot(uses, [len(faces) for _, faces in meshes]) / TRIANGLE_BUDGET)
+        excess = float(np.dot(uses, [len(faces) for _, faces, _ in meshes]) / TRIANGLE_BUDGET)
         if excess <= 1:
             break
-        if meshes is not originals:
+        if meshes is not whole:
             cell *= max(1.1, excess**0.55)
-        meshes = [decimate(*mesh, cell) if len(mesh[1]) > 200 else mesh for mesh in originals]
+        meshes = [decimate(*mesh[:2], cell) if len(mesh[1]) > 200 else mesh for mesh in whole]
     return meshes
 
 
@@ -53,7 +59,7 @@ def hull_points(vertices: Floats) -> Floats:
     return points
 
 
-def decimate(vertices: Floats, faces: Indices, cell: float) -> Mesh:
+def decimate(vertices: Floats, faces: Indices, cell: float) -> TracedMesh:
     """Merge the vertices (n, 3) in each cube of side ``cell`` into the point nearest to their faces' planes.
 
     Clustering welds as it goes, so a mesh of loose triangles does not shred. No cube is wider than a third of the
@@ -85,8 +91,16 @@ def decimate(vertices: Floats, faces: Indices, cell: float) -> Mesh:
     matrix += (0.02 * np.trace(matrix, axis1=1, axis2=2)[:, None, None] + 1e-30) * np.eye(3)
     placed = mean + np.clip(np.linalg.solve(matrix, pull[..., None])[..., 0], -size, size)
 
-    merged = merged[(merged != np.roll(merged, 1, axis=1)).all(axis=1)]
+    whole = np.flatnonzero((merged != np.roll(merged, 1, axis=1)).all(axis=1))
+    merged = merged[whole]
     turned = (merged.argmin(axis=1)[:, None] + np.arange(3)) % 3
-    merged = np.unique(np.take_along_axis(merged, turned, axis=1), axis=0)
+    merged, first = np.unique(np.take_along_axis(merged, turned, axis=1), axis=0, return_index=True)
     used, compact = np.unique(merged, return_inverse=True)
-    return placed[used], compact.reshape(-1, 3)
+    return placed[used], compact.reshape(-1, 3), whole[first]
+
+
+def carried_over(values: Floats, old: Floats, new: Floats) -> Floats:
+    """(faces, 3, k): what varies linearly over the ``old`` triangles, at the corners of the ``new`` ones."""
+    edges = old[:, 1:] - old[:, :1]
+    shares = (new - old[:, :1]) @ np.linalg.pinv(edges, 1e-4)
+    return np.asarray(values[:, :1] + shares @ (values[:, 1:] - values[:, :1]))

@@ -39,19 +39,32 @@ def floor_height(model: Any) -> float:
 def shapes(model: Any) -> list[Shape]:
     found = []
     for geom in visible_geoms(model):
-        vertices, normals, faces = _surface(model, geom)
+        vertices, normals, faces = surface(model, geom)
         flat = np.zeros(9)
         mujoco.mju_quat2Mat(flat, model.geom_quat[geom])
         turn = flat.reshape(3, 3).T
-        material = model.geom_matid[geom]
-        own_colour = material < 0 or not np.allclose(model.geom_rgba[geom], (0.5, 0.5, 0.5, 1))
-        colour = np.array(model.geom_rgba[geom, :3] if own_colour else model.mat_rgba[material, :3], float)
         placed = vertices @ turn + model.geom_pos[geom]
-        found.append(Shape(int(model.geom_bodyid[geom]), colour, placed, normals @ turn, faces))
+        found.append(Shape(int(model.geom_bodyid[geom]), colour_of(model, geom)[:3], placed, normals @ turn, faces))
     return found
 
 
-def _surface(model: Any, geom: int) -> _Surface:
+def colour_of(model: Any, geom: int) -> Floats:
+    """RGBA: its own, or else its material's."""
+    material = model.geom_matid[geom]
+    is_own = material < 0 or not np.allclose(model.geom_rgba[geom], (0.5, 0.5, 0.5, 1))
+    return np.array(model.geom_rgba[geom] if is_own else model.mat_rgba[material], float)
+
+
+def corner_places(model: Any, mesh: int) -> Floats | None:
+    """(faces, 3, 2): where each corner of a mesh is in its texture, if it says."""
+    if model.mesh_texcoordadr[mesh] < 0:
+        return None
+    corners = model.mesh_facetexcoord[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
+    return np.array(model.mesh_texcoord[model.mesh_texcoordadr[mesh] + corners], float)
+
+
+def surface(model: Any, geom: int, segments: int = _SEGMENTS) -> _Surface:
+    """In the geom's own frame. A round shape has that many ``segments`` around its axis."""
     kind = _KIND(model.geom_type[geom])
     size = np.array(model.geom_size[geom])
     if kind == _KIND.mjGEOM_MESH:
@@ -64,10 +77,11 @@ def _surface(model: Any, geom: int) -> _Surface:
     radius, half = size[:2]
     if kind == _KIND.mjGEOM_CYLINDER:
         rim = [(radius, -half, 0, -1), (radius, -half, 1, 0), (radius, half, 1, 0), (radius, half, 0, 1)]
-        return _revolve(np.array([(0, -half, 0, -1), *rim, (0, half, 0, 1)]))
-    latitude = np.concatenate([np.linspace(-np.pi / 2, 0, 6), np.linspace(0, np.pi / 2, 6)])
+        return _revolve(np.array([(0, -half, 0, -1), *rim, (0, half, 0, 1)]), segments)
+    rings = max(segments // 4, 2) + 1
+    latitude = np.concatenate([np.linspace(-np.pi / 2, 0, rings), np.linspace(0, np.pi / 2, rings)])
     arc = np.stack([np.cos(latitude), np.sin(latitude)], axis=1)
-    vertices, normals, faces = _revolve(np.hstack([arc, arc]))
+    vertices, normals, faces = _revolve(np.hstack([arc, arc]), segments)
     if kind == _KIND.mjGEOM_ELLIPSOID:
         normals = normals / size
         return vertices * size, normals / np.linalg.norm(normals, axis=1, keepdims=True), faces
@@ -88,9 +102,9 @@ def box(half_size: Floats) -> _Surface:
     return np.array(corners) * half_size, np.array(normals, float), faces
 
 
-def _revolve(profile: Floats) -> _Surface:
+def _revolve(profile: Floats, segments: int) -> _Surface:
     """Sweep rows of (radius, height, radial normal, vertical normal), bottom first, around the z axis."""
-    angle = np.linspace(0, 2 * np.pi, _SEGMENTS, endpoint=False)
+    angle = np.linspace(0, 2 * np.pi, segments, endpoint=False)
 
     def swept(radial: Floats, vertical: Floats) -> Floats:
         columns = (
@@ -100,7 +114,7 @@ def _revolve(profile: Floats) -> _Surface:
         )
         return np.stack(columns, axis=2).reshape(-1, 3)
 
-    here = np.arange((len(profile) - 1) * _SEGMENTS)
-    beside = here - here % _SEGMENTS + (here + 1) % _SEGMENTS
-    faces = np.stack([here, beside, beside + _SEGMENTS, here, beside + _SEGMENTS, here + _SEGMENTS], axis=1)
+    here = np.arange((len(profile) - 1) * segments)
+    beside = here - here % segments + (here + 1) % segments
+    faces = np.stack([here, beside, beside + segments, here, beside + segments, here + segments], axis=1)
     return swept(profile[:, 0], profile[:, 1]), swept(profile[:, 2], profile[:, 3]), faces.reshape(-1, 3)

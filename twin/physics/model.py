@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,16 @@ from msgspec.structs import asdict, replace
 
 from twindeck.comms.messages import Description
 from twindeck.resources import BUILT_IN
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.calibrated import calibrated
 from twindeck.twin.physics.keyframes import with_keyframe
 from twindeck.twin.physics.limbs import Limb, limbs_of
+from twindeck.twin.physics.optics import stated_geometries
 from twindeck.twin.physics.servo import Drive
 from twindeck.twin.spec.calibration import Calibration, EffortModel, Healthy, LimbCalibration
+from twindeck.twin.spec.camera_geometry import CameraGeometry
 from twindeck.twin.spec.cell import Cell, Robot
 from twindeck.twin.spec.loading import file_of, from_json, load_cell, to_json
 from twindeck.twin.spec.validation import naming_lines
@@ -35,7 +38,8 @@ class Model:
     def load(cls, robot: str | Path) -> "Model":
         cell = load_cell(robot)
         with naming_lines(file_of(robot)):
-            arm = Arm(assemble(cell.robot, cell.task))
+            arm = Arm(assemble(cell.robot, cell.task, textured=bool(cell.cameras)))
+            stated_geometries(cell.cameras, arm.mjcf)  # a wrong name is refused now
             if cell.task is not None:
                 cell = replace(cell, task=with_keyframe(cell.task, cell.robot, arm))
         return cls(cell, arm, arm).using(Calibration.read(Path(cell.calibration)) if cell.calibration else None)
@@ -76,6 +80,22 @@ class Model:
         model = hashes[0]
         calibration = hashes[1] if self.calibration else ""
         return replace(description, cell=to_json(self.cell), model=model, calibration=calibration)
+
+    @cached_property
+    def cameras(self) -> dict[str, CameraGeometry]:
+        """Those whose pose is known: from the calibration, or else from the cell file. Each has the cell's size."""
+        found = stated_geometries(self.cell.cameras, self.stock.mjcf)
+        sizes = {each.name: each.size for each in self.cell.cameras}
+        for each in getattr(self.calibration, "cameras", ()) or ():
+            found[each.name] = each.resized(sizes.get(each.name, each.size))
+        return found
+
+    def camera(self, name: str) -> CameraGeometry | None:
+        """None for a real camera whose pose is not known."""
+        names = dict.fromkeys([*(each.name for each in self.cell.cameras), *self.cameras])
+        if name not in names:
+            raise InputError(f"there is no camera {name!r}; the cameras are {listed(names)}")
+        return self.cameras.get(name)
 
     @property
     def built_in(self) -> str:

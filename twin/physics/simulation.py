@@ -12,7 +12,6 @@ from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.object_shapes import object_shapes
-from twindeck.twin.physics.optics import Solid, Solids
 from twindeck.twin.physics.scene_state import SceneState
 
 _NO_PAYLOAD = 1e-6
@@ -60,7 +59,6 @@ class Simulation:
         self._warnings = data.warning.number[mujoco.mjtWarning.mjWARN_BADQPOS : mujoco.mjtWarning.mjWARN_BADCTRL + 1]
         self._scratch = mujoco.MjData(model)
         self._tool = data.site_xpos[arm.tool]
-        self._solids = Solids(model)
         self.wrist_force = 0.0
         """The greatest during the last step."""
         self._payloads = [model.body(f"twindeck_payload {index}").id for index in range(len(arm.groups))]
@@ -95,9 +93,6 @@ class Simulation:
         self.settle()
         self.velocity = velocity.copy()
         self.effort = self._applied[self.arm.dofs]
-
-    def solids(self) -> list[Solid]:
-        return self._solids.posed(self._data)
 
     def vary(self, sizes: Mapping[str, float], masses: Mapping[str, float], gravity: float) -> None:
         """Factors, of which the first two are by object. Call ``configure`` afterwards."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.look import CameraChange, Look, TextureChange
 from twindeck.twin.spec.cell import Cell
 from twindeck.twin.world.conditions import Conditions
 
@@ -20,6 +21,19 @@ _RIPPLES = 202  # in a turn: two for each of a motor that is geared by 101
 _NOISIEST_EFFORT = 0.5  # Nm
 _EFFORT_AS_NOISE = 280
 _WORST_ERROR = 1.0  # rad, which sets the effort of a servo that has no limit
+_LIGHT_DRIFT = 0.03
+_DRIFT_SECONDS = 420.0
+_FLICKER = 0.005
+_FLICKER_RATE = 103.7  # Hz, which no camera's rate divides
+_LOOK = Look(
+    light_level=0.93,
+    light_colour=0.04,
+    light_turn=(0.1, -0.08, 0.05),
+    textures=(TextureChange(0.1, seed=7),),
+    noise=2.0,
+    vignette=0.15,
+    cameras=(CameraChange(moved=(0.0009, -0.001, 0.0007), turned=(0.0016, -0.0012, 0.0017), blur=0.5),),
+)
 
 
 def _strength(arm: Arm) -> Floats:
@@ -50,7 +64,14 @@ def as_built(arm: Arm, cell: Cell, seed: int) -> Conditions:
         command_jitter=0.001,
         perception_noise=0.002 if camera else 0.0,
         perception_delay=0.08 if camera else 0.0,
+        look=_LOOK,
     )
+
+
+def light_factor(time: float, seed: int) -> float:
+    """The light drifts over minutes, and flickers from one picture to the next."""
+    drift = _LIGHT_DRIFT * math.sin(math.tau * time / _DRIFT_SECONDS + seed)
+    return 1 + drift + _FLICKER * math.sin(math.tau * _FLICKER_RATE * time)
 
 
 class Drives:

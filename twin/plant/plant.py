@@ -1,9 +1,10 @@
 """A simulated robot: the task's world as built, with faults that come on schedule or on request."""
 
+import dataclasses
 import heapq
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from twindeck.twin.arrays import Floats, interpolated
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.faults import CLEAR, FAULTS, KNOCK, Fault
+from twindeck.twin.physics.look import Look
 from twindeck.twin.physics.model import Model
-from twindeck.twin.plant.flaws import LATEST_READING, WARM_UP_SECONDS, WARM_UP_SHARE, Drives, as_built
+from twindeck.twin.plant.flaws import LATEST_READING, WARM_UP_SECONDS, WARM_UP_SHARE, Drives, as_built, light_factor
 from twindeck.twin.task.perturbations import Perturbation
 from twindeck.twin.world.conditions import Conditions, perturbed
 from twindeck.twin.world.world import World
@@ -43,6 +45,7 @@ class Plant(World):
         self._active: dict[tuple[str, str], Perturbation] = {}
         self._door_open = False
         self._seed = seed
+        self.after_tick: Callable[[], None] | None = None
         for fault in faults:
             self._schedule(fault)
 
@@ -73,6 +76,8 @@ class Plant(World):
     def write(self, command: Floats) -> None:
         self._speed_before = self.simulation.velocity
         super().write(command)
+        if self.after_tick is not None:
+            self.after_tick()
 
     def follow(self, time: Floats, commands: Floats) -> Iterator[Sample]:
         """As a robot would that runs a program of its own, from the first command's pose."""
@@ -83,6 +88,10 @@ class Plant(World):
             measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
             yield Sample(reading.time, *measured, command.tolist())
             self.write(command)
+
+    def _look(self) -> Look:
+        look = self.conditions.look
+        return dataclasses.replace(look, light_level=look.light_level * light_factor(self.time, self._seed))
 
     def _dry_friction(self) -> Floats:
         return super()._dry_friction() + self._drives.load_friction(self.simulation.effort)
@@ -95,7 +104,9 @@ class Plant(World):
         if fault.name == KNOCK:
             self._knocked_body(fault)  # a wrong name is refused now
         elif each := self._perturbation(fault):
-            if each.target.startswith(("camera", "object")) and not self.starts:
+            if each.kind.visual and not self.cameras:
+                raise InputError(f"{fault.name} is a fault in pictures, and this cell has no camera")
+            if each.target.startswith(("camera", "object")) and not (self.starts or each.kind.visual):
                 raise InputError(f"{fault.name} is a fault in objects or how they are seen, and this cell has none")
             self._with(each)  # a wrong name is refused now
         heapq.heappush(self._due, (fault.at, next(self._order), fault))
@@ -118,10 +129,15 @@ class Plant(World):
         """The door is none."""
         kind = FAULTS[fault.name]
         on = self._joint_of(fault) if kind.on_joint else fault.joint
-        return Perturbation(kind.target, fault.value, on, _SIDEWAYS) if kind.target else None
+        return Perturbation(kind.target, fault.value, on, None if kind.visual else _SIDEWAYS) if kind.target else None
 
     def _with(self, *perturbations: Perturbation) -> Conditions:
-        return perturbed(self._as_built, perturbations, self.arm, list(self.starts), np.random.default_rng(0))
+        """Each has draws of its own, so that one fault does not change when another begins."""
+        conditions = self._as_built
+        for each in perturbations:
+            random = np.random.default_rng([self._seed, *each.target.encode(), *each.on.encode()])
+            conditions = perturbed(conditions, [each], self.arm, list(self.starts), random, self.cameras)
+        return conditions
 
     def _begin(self, fault: Fault) -> None:
         if fault.name == KNOCK:
@@ -131,7 +147,7 @@ class Plant(World):
         elif each := self._perturbation(fault):
             self._active[each.target, each.on] = each
             if fault.value and each.kind.lasts:
-                self._schedule(Fault(fault.name, 0.0, at=self.time + each.seconds))
+                self._schedule(Fault(fault.name, 0.0, fault.joint, self.time + each.seconds))
         else:
             self._door_open = fault.value > 0
         self.apply(self._with(*self._active.values()))

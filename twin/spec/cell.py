@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from twindeck.comms.messages import MOST_OBJECTS, Finite, Name, Text, Vector
+from twindeck.twin.spec.camera_geometry import Distortion, Intrinsics
 from twindeck.twin.spec.validation import converted
 
 _Content = TypeVar("_Content")
@@ -180,19 +181,29 @@ class Connection(Section, frozen=True):
 
 
 class Camera(Section, frozen=True):
+    """Its ``position``, ``look_at`` and ``up`` are in the frame that it is ``on``, or else in the base."""
+
     name: Annotated[str, Meta(pattern=r"\A\w{1,40}\Z")]
-    kind: Literal["simulated", "usb", "lerobot"]
-    source: str = ""  # a device, or an image server's address
+    kind: Literal["simulated", "usb", "lerobot", "plain"]
+    source: str = ""  # a device, or the address of an image server or a plain stream
     size: tuple[Annotated[int, Meta(ge=16, le=1920)], Annotated[int, Meta(ge=16, le=1200)]] = (640, 480)
     rate: Annotated[float, Meta(ge=1, le=60)] = 10.0
     position: Vector | None = None
     look_at: Vector = (0.0, 0.0, 0.0)
     up: Vector = (0.0, 0.0, 1.0)
     field_of_view: Annotated[float, Meta(ge=5, le=150)] = 45.0  # degrees, from top to bottom
+    on: Name | UnsetType = UNSET  # ``tool``, a joint group, a body or a site
+    model_camera: Name | UnsetType = UNSET  # a camera of the MJCF, which gives the mount, the pose and the lens
+    intrinsics: Intrinsics | UnsetType = UNSET  # in place of the field of view
+    distortion: Distortion | UnsetType = UNSET
 
     def __post_init__(self) -> None:
-        if self.position is None and self.kind == "simulated":
-            raise ValueError("a simulated camera needs a position")
+        if self.position is None and self.kind == "simulated" and not self.model_camera:
+            raise ValueError("a simulated camera needs a position, or a model_camera")
+        if self.model_camera and (self.position is not None or self.on):
+            raise ValueError("a model_camera has its own pose, so position and on do not go with it")
+        if self.intrinsics and min(self.intrinsics[:2]) <= 0:
+            raise ValueError("the intrinsics are fx, fy, cx and cy, of which the first two must be above zero")
         if self.position is not None and not np.cross(np.subtract(self.look_at, self.position), self.up).any():
             raise ValueError("a camera cannot look along its up direction: give another as up")
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
@@ -19,10 +20,11 @@ class Target:
     unit: str  # a factor's is ×, and the rest are added
     low: float
     high: float
-    fields: tuple[str, ...]  # of the world's conditions
-    on: Literal["", "joint", "group", "object"] = ""
+    fields: tuple[str, ...]  # of the world's conditions or, if it is visual, of their look
+    on: Literal["", "joint", "group", "object", "camera", "surface", "frame"] = ""
     directed: bool = False
     lasts: bool = False
+    visual: bool = False  # only pictures show it
 
     @property
     def neutral(self) -> float:
@@ -33,6 +35,7 @@ class Target:
 
 
 _ENCODERS = ("encoder_noise", "velocity_noise")
+_visual = partial(Target, visual=True)
 TARGETS = {
     "latency": Target(phrase("latency of %1 ms"), "ms", -2000, 2200, ("command_delay",)),
     "payload": Target(phrase("payload of %1 kg"), "kg", 0, 100, ("payload",), "group"),
@@ -52,6 +55,19 @@ TARGETS = {
     "camera_delay": Target(phrase("camera delay of %1 ms"), "ms", -2000, 2000, ("perception_delay",)),
     "camera_dropout": Target(phrase("camera dropout of %1 s"), "s", 0, 1e6, ("perception_down",), lasts=True),
     "policy_rate": Target(phrase("policy rate of %1 times"), "×", 0.1, 1, ()),
+    "light_level": _visual(phrase("light level of %1 times"), "×", 0, 10, ("light_level",)),
+    "light_colour": _visual(phrase("light warmer by %1 %"), "%", -90, 90, ("light_colour",)),
+    "light_tint": _visual(phrase("light greener by %1 %"), "%", -90, 90, ("light_tint",)),
+    "light_direction": _visual(phrase("light turned by %1°"), "°", -180, 180, ("light_turn",), directed=True),
+    "texture": _visual(phrase("texture change of %1 %"), "%", 0, 100, ("textures",), "surface"),
+    "picture_noise": _visual(phrase("picture noise of %1 levels"), "levels", 0, 100, ("noise",)),
+    "camera_moved": _visual(phrase("camera moved by %1 mm"), "mm", -1000, 1000, ("moved",), "camera", directed=True),
+    "camera_turned": _visual(phrase("camera turned by %1°"), "°", -180, 180, ("turned",), "camera", directed=True),
+    "picture_blur": _visual(phrase("blur of %1 pixels"), "pixels", 0, 50, ("blur",), "camera"),
+    "picture_blocked": _visual(phrase("view blocked by %1 %"), "%", 0, 100, ("blocked",), "camera"),
+    "picture_frozen": _visual(phrase("picture frozen for %1 s"), "s", 0, 1e6, ("frozen",), "camera", lasts=True),
+    "new_object": _visual(phrase("new object of %1 mm"), "mm", 0, 1000, ("new_object",)),
+    "chessboard": _visual(phrase("chessboard with squares of %1 mm"), "mm", 0, 200, ("chessboard",), "frame"),
 }
 _PUSH_SECONDS = 1.5
 
@@ -59,8 +75,8 @@ _PUSH_SECONDS = 1.5
 class Perturbation(Struct, frozen=True):
     target: str
     value: float | tuple[float, float]
-    on: Name = ""  # if empty: every joint or object, or the first group
-    direction: Vector | None = None  # in the base frame; a level one is drawn if None
+    on: Name = ""  # if empty: every joint, object, camera or surface, or the first group
+    direction: Vector | None = None  # in the base frame, or as a look has it; one is drawn if None
     at: Annotated[float, Meta(ge=0, le=600)] = 0.5  # s into the episode, for one that lasts
 
     def __post_init__(self) -> None:
@@ -97,7 +113,7 @@ def parsed(changes: Mapping[str, Any]) -> list[Perturbation]:
     found = []
     for name, given in changes.items():
         if name not in TARGETS:
-            raise WrongValue(f"there is no such target; the targets are {listed(TARGETS, 30)}", name)
+            raise WrongValue(f"there is no such target; the targets are {listed(TARGETS, 40)}", name)
         kind = TARGETS[name]
         table = given if isinstance(given, dict) else {"value": given}
         takes = {"value": True, "on": kind.on, "direction": kind.directed, "at": kind.lasts}

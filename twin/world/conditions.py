@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,10 @@ import numpy as np
 
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.look import Look
 from twindeck.twin.physics.model import Model
 from twindeck.twin.task.perturbations import Perturbation
+from twindeck.twin.world.visual_changes import changed_look
 
 PerJoint = float | tuple[float, ...]
 """One value for the whole arm, or one for each of the first few moving joints."""
@@ -49,14 +51,24 @@ class Conditions:
     object_mass: PerObject = 1.0  # factor
     gravity: float = 1.0  # factor
 
+    look: Look = dataclasses.field(default_factory=Look)
+
 
 def perturbed(
-    base: Conditions, changes: Iterable[Perturbation], arm: Arm, objects: Sequence[str], random: np.random.Generator
+    base: Conditions,
+    changes: Iterable[Perturbation],
+    arm: Arm,
+    objects: Sequence[str],
+    random: np.random.Generator,
+    cameras: Collection[str] = (),
 ) -> Conditions:
     """A range is drawn once, or for each joint if its target has joints. No delay goes below zero."""
     now = vars(base).copy()
     for each in changes:
         kind = each.kind
+        if kind.visual:
+            now["look"] = changed_look(now["look"], each, arm, cameras, random)
+            continue
         names = {"joint": [arm.joints[joint] for joint in arm.moving], "object": objects}.get(kind.on)
         size: Any = random.uniform(*each.ends, len(arm.moving) if kind.on == "joint" else None)
         if kind.unit in ("ms", "mm"):

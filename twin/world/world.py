@@ -10,8 +10,12 @@ from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed, require
 from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import TIMESTEP
+from twindeck.twin.physics.look import Look
+from twindeck.twin.physics.optics import stated_geometries
 from twindeck.twin.physics.scene_state import geoms_of
 from twindeck.twin.physics.simulation import Simulation
+from twindeck.twin.physics.textures import Pixels
+from twindeck.twin.spec.camera_geometry import Size
 from twindeck.twin.spec.cell import Cell, Task
 from twindeck.twin.task.criteria import Judge
 from twindeck.twin.task.quantities import Quantities, installed
@@ -19,6 +23,7 @@ from twindeck.twin.task.starts import drawn_pose, home_pose
 from twindeck.twin.world.conditions import Conditions, PerJoint, PerObject
 from twindeck.twin.world.delay import DelayLine
 from twindeck.twin.world.perception import Perception
+from twindeck.twin.world.rendered_cameras import Exposure, RenderedCameras
 from twindeck.twin.world.scenario import COMMAND_SPACING, Start
 
 _NOISE_BLOCK = 250
@@ -49,11 +54,14 @@ class World:
         self, mjcf: str, cell: Cell, conditions: Conditions, seed: int, pace: Pace | None = None, engine: str = "mujoco"
     ) -> None:
         pace = pace or Pace()
+        self.cell = cell
         self._task = task = cell.task or _NO_TASK
         self.simulation = _engine(engine)(mjcf, tuple(task.objects), pace.period, pace.substeps)
         self.period = pace.period
         self.arm = arm = self.simulation.arm
         self.home = home_pose(cell.task, arm)
+        self.cameras = stated_geometries(cell.cameras, mjcf)
+        """Where each is meant to be. A twin may put its calibrated ones here."""
         self.starts = task.objects
         """Where each object may be when an episode begins. A scenario may narrow that."""
         self.quantities = Quantities(self.simulation.scene, task)
@@ -82,6 +90,7 @@ class World:
         """Begin again at time zero. The first episode's objects are where they were ``seen``, if that is given."""
         self._starts_random, self._noise, camera = np.random.default_rng(seed).spawn(3)
         self._perception = Perception(self.simulation, self._task, camera)
+        self._rendered = RenderedCameras(self.simulation.scene, self.home, seed)
         self._tick = 0
         self.time = 0.0
         self._seen = seen or {}
@@ -178,6 +187,18 @@ class World:
         self._tick += 1
         self.time = round(self._tick * self.period, 9)
 
+    def picture(self, camera: str, size: Size | None = None) -> Pixels:
+        """RGB, of the true state under the present conditions."""
+        return self.expose(camera).picture(size)
+
+    def expose(self, camera: str) -> Exposure:
+        return self._rendered.expose(self.cameras, camera, self._look())
+
+    @property
+    def shown_time(self) -> float:
+        """Of the state in a picture. MuJoCo's frames are those from before its last step."""
+        return max(round(self.time - self.arm.model.opt.timestep, 9), 0.0)
+
     def open_control(self) -> None:
         """A simulated world always takes commands."""
 
@@ -211,6 +232,9 @@ class World:
 
     def inject(self, fault: str, value: float, joint: str) -> None:
         raise InputError("this simulation has no faults")
+
+    def _look(self) -> Look:
+        return self.conditions.look
 
     def _dry_friction(self) -> Floats:
         """For the next tick."""

@@ -6,9 +6,19 @@
     <default class="trim"><geom rgba="0.24 0.25 0.27 1" contype="0" conaffinity="0"/></default>
     <default class="bin"><geom rgba="0.36 0.42 0.5 1"/></default>
   </default>
+  <visual>
+    <headlight ambient="0.4 0.4 0.4" diffuse="0.25 0.25 0.25"/>
+  </visual>
+  <asset>
+    <texture name="mat" type="2d" builtin="checker" mark="random" random="0.03" rgb1="1 1 1" rgb2="0.85 0.85 0.85" markrgb="0.6 0.6 0.6" width="64" height="64"/>
+    <texture name="tiles" type="2d" builtin="checker" mark="edge" rgb1="1 1 1" rgb2="0.9 0.9 0.9" markrgb="0.6 0.6 0.6" width="64" height="64"/>
+    <material name="table" texture="mat" texrepeat="8 8" texuniform="true" rgba="0.33 0.34 0.36 1"/>
+    <material name="floor" texture="tiles" texrepeat="2 2" texuniform="true" rgba="0.45 0.44 0.42 1"/>
+  </asset>
   <worldbody>
-    <geom name="floor" type="plane" pos="0 0 -0.75" size="3 3 0.1"/>
-    <geom name="table" pos="0.28 0 -0.02" size="0.5 0.5 0.02" rgba="0.33 0.34 0.36 1"/>
+    <light type="directional" dir="-0.3 0.4 -1" diffuse="0.7 0.7 0.7"/>
+    <geom name="floor" type="plane" pos="0 0 -0.75" size="3 3 0.1" material="floor"/>
+    <geom name="table" pos="0.28 0 -0.02" size="0.5 0.5 0.02" material="table"/>
     <geom class="trim" pos="-0.17 -0.45 -0.395" size="0.025 0.025 0.355"/>
     <geom class="trim" pos="-0.17 0.45 -0.395" size="0.025 0.025 0.355"/>
     <geom class="trim" pos="0.73 -0.45 -0.395" size="0.025 0.025 0.355"/>

@@ -1,6 +1,6 @@
 """An alarm, from its onset to its clearing."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -53,6 +53,9 @@ class Alarm(Struct, frozen=True, tag=True):
     phrases: AlarmPhrases | None = None
     group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
     direction: tuple[float, float, float] | None = None  # of a push or an offset, in the base frame
+    camera: str = ""  # in whose pictures it shows
+    degrees: float | None = None  # by which that camera has turned
+    changes: dict[str, Any] = {}  # the perturbations that give the twin's pictures this fault, as files spell them
     # The cell's monitor adds the rest.
     id: str = ""
     acknowledged_by: str = ""
@@ -62,7 +65,7 @@ class Alarm(Struct, frozen=True, tag=True):
     @property
     def key(self) -> Key:
         """Repeats have the same one."""
-        return self.cause, self.joint or self.group or None
+        return self.cause, self.joint or self.group or self.camera or None
 
     @property
     def is_open(self) -> bool:

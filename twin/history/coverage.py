@@ -57,6 +57,8 @@ def lacks_masses(layout: Layout | None, measured: Callable[[str], bool]) -> bool
 def coverage(layout: Layout | None, measured: Callable[[str], bool]) -> Coverage:
     """``measured`` tells whether a column of the frames ever has a value."""
     calibration = layout.calibration if layout else None
+    if calibration is not None and calibration.is_geometry_only:
+        calibration = None
     whole = Coverage(calibration is not None)
     if layout is None or not layout.mjcf:
         whole.miss(phrase("every fault"), phrase("a model of the robot"))

@@ -116,7 +116,7 @@ class Code(Enum):
     NO_EARLIER_VERSION = Effect.REFUSE, phrase("there is no earlier version to roll back to")
     NOT_AN_EARLIER_VERSION = Effect.REFUSE, phrase("%1 is not an earlier version of this cell; those are %2")
     PIECE_MISSING = Effect.REFUSE, phrase("a piece is missing, or another console has begun to send a policy")
-    BUNDLE_TOO_LARGE = Effect.REFUSE, phrase("it is larger than the 128 MiB that a bundle may be")
+    BUNDLE_TOO_LARGE = Effect.REFUSE, phrase("it is larger than the 256 MiB that a bundle may be")
     BUNDLE_NOT_SENT = Effect.REFUSE, phrase("the robot does not have %1, and it has not been sent")
     BUNDLE_DAMAGED = Effect.REFUSE, phrase("what arrived does not match its hash")
     BUNDLE_MISNAMED = Effect.REFUSE, phrase("the bundle is named %1")

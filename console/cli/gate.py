@@ -158,6 +158,8 @@ def trial(
     seed = min(outcomes, key=lambda each: each.success).seed if seed is None else abs(seed)
     with progress("Running", tied=tied):
         twin = kept_twin(result)
-        outcome = record_trial(Trials(twin, find_version(policy.hash).data(), ran.scenario, [seed]), output)
+        adaptation = find_version(result.look_of.hash).adaptation if result.look_of else b""
+        trials = Trials(twin, find_version(policy.hash).data(), ran.scenario, [seed], adaptation=adaptation)
+        outcome = record_trial(trials, output)
     result_text = f"it missed {', '.join(outcome.missed)}" if outcome.missed else "it succeeded"
     say(f"Wrote {output}: {result_text}")

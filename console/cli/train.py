@@ -30,6 +30,9 @@ def train(
         int, typer.Option(min=5, max=10_000, help="In each of an expert's five rounds, or in all.")
     ] = 80,
     recipe: Annotated[str, typer.Option(help="Such as v2: from scratch, as a built-in cell's own was.")] = "",
+    cameras: Annotated[
+        list[str] | None, typer.Option("--camera", metavar="NAME", help="It sees the objects through this camera.")
+    ] = None,
     seed: Seed = 0,
     ray: Ray = "",
     as_json: Json = False,
@@ -40,6 +43,7 @@ def train(
         from twindeck.twin.gate import reproducing
         from twindeck.twin.gate.outcome import instead_of_training
         from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
+        from twindeck.twin.gate.progress import part_of
         from twindeck.twin.gate.scenario_check import check_runnable
         from twindeck.twin.gate.workers import Workers
         from twindeck.twin.incidents.catalogue import incident_file
@@ -50,7 +54,8 @@ def train(
         from twindeck.twin.training.examples import Examples
         from twindeck.twin.training.randomisation import Randomisation
         from twindeck.twin.training.recorded_episodes import examples_in
-        from twindeck.twin.training.teachers import teacher_of, teacher_of_recipe
+        from twindeck.twin.training.teachers import teacher_of, teacher_of_recipe, without_pictures
+        from twindeck.twin.world.policy_views import located
         from twindeck.twin.world.scenario_files import library
 
     require("torch", "onnxscript", "safetensors")
@@ -64,15 +69,25 @@ def train(
                 raise Refused(str(remedy))
         if name:
             registry.check_name(name)
+        cameras = list(dict.fromkeys(cameras or ()))
+        for camera in cameras:
+            located(model, camera)
         taught = []
         takeovers = successes = Examples.joined(())
         if recipe:
             teacher = teacher_of_recipe(model, recipe)
             name = name or registry.next_name(next(iter(model.cell.policies.history), ""))
             with uninterrupted():
-                from twindeck.twin.training import imitation
+                from twindeck.twin.training import camera_training, imitation
 
-            data = imitation.train(model, name, teacher, recipe, workers, seed, advance)
+            share = 0.3 if cameras else 1.0
+            data = imitation.train(model, name, teacher, recipe, workers, seed, part_of(advance, 0, share))
+            if cameras:
+                material = imitation.TrainingMaterial(teacher, (), takeovers, successes, ranges, episodes)
+                rest = part_of(advance, share, 1 - share)
+                data = camera_training.train_on_pictures(
+                    model, Bundle(data), cameras, name, "", material, workers, seed, rest
+                )
         else:
             parent = parent or next((each.policy_hash for each in cases), "")
             parent = parent or next(reversed(model.cell.policies.history), "")
@@ -81,9 +96,10 @@ def train(
             earlier = registry.find_version(parent, {each.hash for each in own})
             if earlier.manifest.served is not None:
                 raise InputError(f"{earlier.name} is served, so train it where it runs, on what dataset writes")
-            bundle = Bundle(earlier.data())
-            check_fit(bundle, model.arm, model.cell.task)
-            name = name or registry.next_name(bundle.manifest.name)
+            bundle = without_pictures(Bundle(earlier.data()))
+            cameras = cameras or list(earlier.manifest.cameras)
+            check_fit(bundle, model.arm, model.cell.task, model.cell.cameras)
+            name = name or registry.next_name(earlier.name)
             required = (each for each in library(model.cell.name, PackedTwin.of(model).hash) if each.required)
             taught = list({each.name: each for each in (*(case.scenario for case in cases), *required)}.values())
             check_runnable(taught, model)
@@ -91,16 +107,21 @@ def train(
             takeovers, recorded = examples_in(list(dict.fromkeys([*files, *(corrections or ())])), model, bundle)
             if chosen is None:
                 successes = recorded
-                if not len(takeovers) + len(successes):
+                if not (cameras or len(takeovers) + len(successes)):
                     raise InputError(
                         f"with no expert for {bundle.manifest.name} in {model.cell.name}, there is nothing to imitate: "
                         "give --corrections a recording with whole episodes that ended in a success"
                     )
             with uninterrupted():
-                from twindeck.twin.training import imitation
+                from twindeck.twin.training import camera_training, imitation
 
             material = imitation.TrainingMaterial(chosen, taught, takeovers, successes, ranges, episodes)
-            data = imitation.fine_tune(model, bundle, name, material, workers, seed, advance)
+            if cameras:
+                data = camera_training.train_on_pictures(
+                    model, bundle, cameras, name, earlier.hash, material, workers, seed, advance
+                )
+            else:
+                data = imitation.fine_tune(model, bundle, name, material, workers, seed, advance)
         rates = success_rates(model, data, taught, workers)
     with uninterrupted():
         version = registry.register(data)
@@ -128,11 +149,18 @@ def train(
 def dataset(
     logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Recordings.")],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder.")],
+    fps: Annotated[int, typer.Option(min=2, max=100, help="Rows a second.")] = 50,
+    size: Annotated[str, typer.Option(metavar="WIDTHxHEIGHT", help="Of the videos. By default, each camera's.")] = "",
+    videos: Annotated[bool, typer.Option(help="Write the cameras' pictures.")] = True,
     tied: Tied = False,
 ) -> None:
     """Write recorded episodes as a LeRobot dataset, with a flag on each frame in which an operator drove."""
     require("pyarrow")
     from twindeck.twin.training.dataset import write_dataset
+    from twindeck.twin.training.dataset_videos import video_size
 
     with progress("Writing", tied=tied):
-        say(f"Wrote {write_dataset(logs, out)} episodes to {out}")
+        counts = write_dataset(logs, out, fps, video_size(size) if size else None, videos=videos)
+        say(f"Wrote {counts.episodes} episodes to {out}")
+        if counts.unseen:
+            say(f"Left out {counts.unseen}, in which a camera's pictures stop. --no-videos keeps them.")

@@ -82,7 +82,7 @@ class Agent:
             journal.key = SigningKey(key_ring().identity)
 
         own = [Bundle.read(Path(name)) for name in cell.policies.bundles]
-        self._loader = PolicyLoader(journal, own, arm, cell.task, threaded=paced)
+        self._loader = PolicyLoader(journal, own, arm, cell.task, cell.cameras, threaded=paced)
         self._servers = [identified(each, model, memory) for each in cell.policies.servers]
         # A server starts only where the cell file's history names it.
         first_history = cell.policies.history or [bundle.manifest.name for bundle in own[-1:]]

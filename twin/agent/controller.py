@@ -271,7 +271,8 @@ class Controller:
         if isinstance(self._episodes, Episodes):
             if self.supervisor.mode == "policy" and self._episodes.phase == "preparing":
                 self.end_cycle()
-            if self._episodes.update(reading, self.supervisor.mode, self.versions.active):
+            mode, policy = self.supervisor.mode, self.versions.active
+            if self._episodes.update(reading, mode, policy, needs_objects=self._needs_objects()):
                 self._restart_in_place()
                 return None
         self._switch_if_due()
@@ -308,7 +309,7 @@ class Controller:
             raise DrivingFault(Code.NO_POLICY())
         if reading.effort_in_doubt and self.collision_detector is not None:
             raise DrivingFault(Code.TORQUES_IN_DOUBT())
-        if task is not None and task.objects and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
+        if reading.time - self._seen_at > PERCEPTION_TIMEOUT and self._needs_objects():
             raise DrivingFault(Code.OBJECTS_NOT_SEEN())
         if task is None or isinstance(self._episodes, NoEpisodes) or self._episodes.phase == "running":
             return self.runner.steer(policy, reading)
@@ -323,10 +324,19 @@ class Controller:
         tool_speed = _HOMING_TOOL_SHARE * safety.tool_speed
         return intents.homing(self.motion, task, safety, tool_speed, _HOMING_JOINT_SHARE * safety.joint_speed)
 
+    def _needs_objects(self) -> bool:
+        """To drive by, or to judge an episode by."""
+        task = self._task
+        if task is None or not task.objects:
+            return False
+        judged_by_them = task.judge == "stream" and bool(task.criteria) and not self.workcell.simulated
+        return judged_by_them or self.runner.needs_objects(self.versions.active.manifest)
+
     def _restart_in_place(self) -> None:
         """A simulated robot has been put at its start, which is no motion that anyone could follow."""
         self.reading = self.workcell.read()
         self.motion.restart_at(self.reading.position)
+        self.runner.forget(self.reading.time)
         self._emit(Break(self.reading.time))
         if self.collision_detector is not None:
             self.collision_detector.restart()

@@ -60,7 +60,7 @@ class Deployments:
         versions = self._versions
         known = versions.with_hash(order.hash) if order.hash else versions.named(order.version)
         if known is None or known.manifest.name not in versions.history:
-            self._loader.check_gate(order, versions.active, self._model)
+            self._loader.check_gate(order, versions.active, self._model, known)
             if isinstance(known, RemotePolicy):
                 known.passed_as = "" if order.reason.strip() else known.hash
         self.outcome = None

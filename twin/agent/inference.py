@@ -2,13 +2,13 @@
 
 import queue
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
 
 from twindeck.twin.arrays import Floats
-from twindeck.twin.policy.manifest import Policy, PolicyAnswer
+from twindeck.twin.policy.manifest import Inputs, Policy, PolicyAnswer
 
 Answer = Future[PolicyAnswer]
 _Job = tuple[Policy, Callable[[], Any], Future[Any]]
@@ -21,7 +21,7 @@ class Inference:
         self._jobs: queue.SimpleQueue[_Job | None] | None = None
         self._last: _Job | None = None
 
-    def submit(self, policy: Policy, inputs: Mapping[str, Floats], memory: Floats) -> Answer:
+    def submit(self, policy: Policy, inputs: Inputs, memory: Floats) -> Answer:
         return self.run(policy, partial(policy.act, inputs, memory))
 
     def run(self, policy: Policy, work: Callable[[], _Result]) -> Future[_Result]:

@@ -18,8 +18,10 @@ from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle
 from twindeck.twin.policy.fit import check_fit
-from twindeck.twin.spec.cell import Task
-from twindeck.twin.world.default_scenarios import default_scenarios, gate_scenarios
+from twindeck.twin.policy.manifest import Manifest
+from twindeck.twin.spec.cell import Camera, Task
+from twindeck.twin.world.default_scenarios import default_scenarios, gate_scenarios, visual_scenarios
+from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import library
 
 KEPT = 8
@@ -34,7 +36,16 @@ class _PartialUpload:
 
 
 class PolicyLoader:
-    def __init__(self, journal: Journal, own: Sequence[Bundle], arm: Arm, task: Task | None, *, threaded: bool) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        own: Sequence[Bundle],
+        arm: Arm,
+        task: Task | None,
+        cameras: Sequence[Camera] = (),
+        *,
+        threaded: bool,
+    ) -> None:
         """``own`` are those in the cell file."""
         self.loading = ""
         self.scenarios = journal.memory.scenarios if journal.memory else ()
@@ -42,8 +53,10 @@ class PolicyLoader:
         self._stored = RobotScenarios(threaded=threaded)
         self._journal, self._arm, self._threaded = journal, arm, threaded
         self._own, self._task = list(own), task
+        self._cameras = cameras
+        self._visual: list[Scenario] = []
         for bundle in own if task else ():  # a cell that is only watched may list any
-            check_fit(bundle, arm, task)
+            check_fit(bundle, arm, task, cameras)
         taken = {bundle.manifest.name for bundle in own}
         recalled = (Bundle(journal.kept(name)) for name in (journal.memory.policies if journal.memory else ()))
         self._sent = [bundle for bundle in recalled if bundle.manifest.name not in taken]
@@ -58,11 +71,13 @@ class PolicyLoader:
     def hashes(self) -> tuple[str, ...]:
         return tuple(bundle.hash for bundle in self._sent)
 
-    def check_gate(self, order: Deploy, active: Version, model: Model) -> None:
+    def check_gate(self, order: Deploy, active: Version, model: Model, known: Version | None = None) -> None:
         """Raises unless the order has a pass that holds here, or a reason.
 
         The robot remembers each scenario that a console has shown it, so that no other console's gate can leave it
         out. It forgets one only at an override whose pass lacks nothing else.
+
+        Whether a version takes pictures shows at once if it is ``known``, and else when it has been loaded.
         """
         ran = order.gate.scenarios if order.gate else {}
         told = set(order.scenarios) - {each.name for each in default_scenarios(model)}
@@ -76,6 +91,9 @@ class PolicyLoader:
             raise Refusal(Code.GATE_NEEDED(objection))
         elif lacking:
             raise Refusal(Code.PASS_LACKS_SCENARIOS(order.version, listed(lacking, 6)))
+        self._visual = visual_scenarios(model)
+        if known is not None:
+            self._check_visual(order, known.manifest)
 
     def receive(self, sender: str, piece: Upload) -> Event | None:
         """Returns the refusal, if any."""
@@ -125,6 +143,12 @@ class PolicyLoader:
         versions.add(bundle)
         return True
 
+    def _check_visual(self, order: Deploy, manifest: Manifest) -> None:
+        ran = order.gate.scenarios if order.gate else {}
+        lacking = [each.name for each in self._visual if ran.get(each.name) != each.hash]
+        if manifest.cameras and lacking and not order.reason.strip():
+            raise Refusal(Code.GATE_NEEDED(Code.PASS_OLD_SCENARIOS(order.version, listed(lacking, 6))))
+
     def _objection(self, order: Deploy, active: Version, model: Model) -> Event | None:
         hashes = {bundle.manifest.name: bundle.hash for bundle in self.bundles}
         candidate = order.hash or hashes.get(order.version) or hashes.get(order.version.lower(), "")
@@ -150,7 +174,8 @@ class PolicyLoader:
             bundle = Bundle(data, order.version)
             if bundle.manifest.name != order.version:
                 raise Refusal(Code.BUNDLE_MISNAMED(bundle.manifest.name))
-            check_fit(bundle, self._arm, self._task)
+            check_fit(bundle, self._arm, self._task, self._cameras)
+            self._check_visual(order, bundle.manifest)
             self._journal.keep(bundle.hash, data)
             loaded.set_result(bundle)
         except (InputError, OSError) as error:

@@ -13,11 +13,11 @@ from twindeck.comms.events import Code
 from twindeck.comms.messages import Decision
 from twindeck.comms.policy_frames import NoAnswer, PolicyError
 from twindeck.twin.agent.action_decoder import ActionDecoder
+from twindeck.twin.agent.camera_histories import CameraHistories, Pictures
 from twindeck.twin.agent.exceptions import DrivingFault, TrialError
 from twindeck.twin.agent.inference import Answer, Inference
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.remote.connection import MOST_OPENING_CALLS, ServerConnection
-from twindeck.twin.agent.remote.pictures import CameraHistories, Pictures
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.remote.targets import check_targets
 from twindeck.twin.agent.safety.intent import Intent
@@ -46,6 +46,7 @@ class _Question:
     command: Floats
     last_action: Floats
     history: dict[str, list[float]]
+    pictures: dict[str, list[float]]
     answer: Answer
 
 
@@ -56,7 +57,7 @@ class _ServerSession:
     connection: ServerConnection
     opened: Future[None]
     began: float
-    videos: CameraHistories | None = None  # once it is open
+    is_open: bool = False
 
 
 class _PolicySession:
@@ -110,10 +111,11 @@ class PolicyRunner:
     def forget(self, seen_after: float) -> None:
         """Drop the chunk, the history, the policy's memory and any answer on its way.
 
-        The next question needs objects that were seen from ``seen_after`` on.
+        The next question needs objects and pictures that were seen from ``seen_after`` on.
         """
         self._seen_after = seen_after
         self._session: _PolicySession | None = None
+        self._videos: CameraHistories | None = None
         if self._server is not None:
             self._server.connection.interrupt()
         self._server = None
@@ -123,10 +125,21 @@ class PolicyRunner:
         """The next session goes on from there. An action of another size was another policy's, and is left out."""
         self._resumed = driven_for, last_action
 
+    def needs_objects(self, manifest: Manifest) -> bool:
+        """In a cell that has objects, a policy waits for them unless it has cameras, and observes none."""
+        if self._task is None or not self._task.objects:
+            return False
+        if not manifest.cameras:
+            return True
+        self._prepare(manifest)
+        return self._observer.quantities.reads_percept
+
     def steer(self, version: Policy | RemotePolicy, reading: Reading) -> Intent | None:
         now = reading.time
         policy = self._connected(version, now) if isinstance(version, RemotePolicy) else version
-        if policy is None or (self._session is None and not self._sees(reading)):
+        if policy is None or not self._has_pictures(policy.manifest, now):
+            return None
+        if self._session is None and not self._sees(policy.manifest, reading):
             return None
         session = self._session = self._session or self._begin(policy, now)
         if session.question is not None:
@@ -142,12 +155,12 @@ class PolicyRunner:
         return None if stale else session.decoder.intent()
 
     def _connected(self, version: RemotePolicy, now: float) -> Policy | None:
-        """Once the connection is open, and each of its cameras has a picture."""
+        """Once the connection is open."""
         if self._server is None:
             connection, opening = version.connection()
             self._server = _ServerSession(connection, self._inference.run(connection, opening), now)
         server = self._server
-        if server.videos is None:
+        if not server.is_open:
             if not server.opened.done():
                 self._check_timeout(server, now - server.began, MOST_OPENING_CALLS)
                 return None
@@ -155,12 +168,17 @@ class PolicyRunner:
                 raise _fault_for(failure)
             if not version.recognises(server.connection):
                 raise DrivingFault(Code.SERVER_FAILED("it now runs another policy, which has to be deployed anew"))
-            rate = self.speed * version.manifest.rate
-            server.videos = CameraHistories(server.connection.served, rate, self._seen_after)
+            server.is_open = True
+        return server.connection
+
+    def _has_pictures(self, manifest: Manifest, now: float) -> bool:
+        if not (manifest.pictures or manifest.served):
+            return True
+        self._videos = self._videos or CameraHistories(manifest, self.speed * manifest.rate, self._seen_after)
         try:
-            return server.connection if server.videos.record(now, self.pictures) else None
+            return self._videos.record(now, self.pictures)
         except PolicyError as error:
-            raise _fault_for(error) from error
+            raise (_fault_for(error) if manifest.served else DrivingFault(Code.POLICY_DOES_NOT_FIT(error))) from error
 
     def _check_timeout(self, server: _ServerSession, waited: float, calls: int = 1) -> None:
         """The connection has a timeout of its own, but that does not cover the look-up of a host's name."""
@@ -168,13 +186,13 @@ class PolicyRunner:
             self._inference.close()
             raise _fault_for(NoAnswer(server.connection.timeout))
 
-    def _sees(self, reading: Reading) -> bool:
-        if self._task is None or not self._task.objects:
+    def _sees(self, manifest: Manifest, reading: Reading) -> bool:
+        if not self.needs_objects(manifest):
             return True
         return reading.percept is not None and reading.percept.captured >= self._seen_after
 
-    def _begin(self, policy: Policy, now: float) -> _PolicySession:
-        manifest, arm = policy.manifest, self._motion.arm
+    def _prepare(self, manifest: Manifest) -> None:
+        arm = self._motion.arm
         if manifest != self._prepared:
             try:
                 self._parts = action_layout(manifest.actions, arm)
@@ -182,6 +200,10 @@ class PolicyRunner:
             except InputError as error:
                 raise DrivingFault(Code.POLICY_DOES_NOT_FIT(error)) from error
             self._prepared = manifest
+
+    def _begin(self, policy: Policy, now: float) -> _PolicySession:
+        manifest = policy.manifest
+        self._prepare(manifest)
         home = self._observer.quantities.home
         decoder = ActionDecoder(self._parts, self._motion, home, manifest.rate, self._safety.tool_speed)
         session = _PolicySession(policy, decoder, action_size(self._parts), now, self.speed)
@@ -206,11 +228,10 @@ class PolicyRunner:
         return self._observer.observe(*measured, self._motion.command, reading.percept, session.last_action, driven_for)
 
     def _ask(self, session: _PolicySession, reading: Reading, history: InputHistory) -> None:
-        inputs = history.whole()
-        if self._server is not None and self._server.videos is not None:
-            inputs |= self._server.videos.inputs()
-        answer = self._inference.submit(session.policy, inputs, session.memory)
-        session.question = _Question(reading, self._motion.command, session.last_action, history.earlier(), answer)
+        pictures, taken = self._videos.inputs() if self._videos else ({}, {})
+        answer = self._inference.submit(session.policy, history.whole() | pictures, session.memory)
+        command = self._motion.command
+        session.question = _Question(reading, command, session.last_action, history.earlier(), taken, answer)
         session.steps_since_question = 0
 
     def _await_answer(self, session: _PolicySession, question: _Question, now: float) -> None:
@@ -260,6 +281,7 @@ class PolicyRunner:
                 history=question.history,
                 chunk=rest,
                 rate=session.rate if policy.manifest.served else 0.0,
+                pictures=question.pictures,
             )
         )
         session.memory = answer.memory

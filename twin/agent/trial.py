@@ -8,6 +8,7 @@ from twindeck.twin.agent.versions import Versions
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Cell
+from twindeck.twin.world.policy_views import TrialCameras
 from twindeck.twin.world.world import World
 
 
@@ -15,11 +16,20 @@ class Trial:
     """Starts from the world's present state. ``outcome`` is set once the episode is over, or the robot has held."""
 
     def __init__(
-        self, cell: Cell, arm: Arm, world: World, policy: Policy, emit: Callable[[Streamed], None] | None = None
+        self,
+        cell: Cell,
+        arm: Arm,
+        world: World,
+        policy: Policy,
+        emit: Callable[[Streamed], None] | None = None,
+        cameras: TrialCameras | None = None,
     ) -> None:
+        self.cameras = cameras
         self._emit = emit
         self._world, self._name = world, policy.manifest.name
         self.controller = Controller(cell, arm, world, Versions([policy], [self._name]), self._note)
+        if cameras is not None:
+            self.controller.runner.pictures = cameras.pictures
         self.started: float | None = None
         self.outcome: EpisodeEnded | None = None
 
@@ -28,6 +38,8 @@ class Trial:
             if self.outcome is not None:
                 return
             now = self._world.time
+            if self.cameras is not None:
+                self.cameras.advance()
             self.controller.tick(now)
             if self.controller.supervisor.mode != "policy":
                 criteria = self._world.criteria() | {"in_time": False}

@@ -11,11 +11,13 @@ from statistics import median
 
 import numpy as np
 
-from twindeck.comms.messages import Decision
+from twindeck.comms.messages import Decision, Percept
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
+from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
+from twindeck.twin.fidelity.twin_pictures import TwinPictures
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.policy.manifest import Policy, PolicyAnswer
+from twindeck.twin.policy.manifest import Inputs, Policy, PolicyAnswer
 from twindeck.twin.policy.observer import Observer
 from twindeck.twin.spec.cell import Task
 
@@ -25,6 +27,12 @@ _ENOUGH_DECISIONS = 20
 _TIES = 3
 """The worst decisions are left out of the KL. Between equally good actions, a hair's difference flips the choice."""
 _PATH_POINTS = 300
+_TWIN_BLOCKS = 250
+_AWAITING_OBJECTS = 0.25
+"""Seconds for which a decision on pictures waits, since perception tells later where the objects were in them."""
+_PICTURES_SHARE = 0.125
+"""Of the time, for decisions on pictures. Each counts as long as it took the robot, so a replay picks the same."""
+_SLOWEST_WITH_PICTURES = 0.25  # s for one decision; more would hold the monitor up
 
 
 def gaussian_kl(mean: Floats, spread: Floats, other_mean: Floats, other_spread: Floats) -> float:
@@ -57,6 +65,7 @@ class _Compared:
     """One decision. What could not be worked out is NaN."""
 
     time: float
+    tried: bool  # whether there was time to ask the twin
     kl: float
     action_distance: float
     chunk_disagreement: float
@@ -66,14 +75,21 @@ class _Compared:
 
 
 class BehaviouralLayer:
-    """A policy with a spread is judged by its KL divergence, and one without by the distance between its actions."""
+    """A policy with a spread is judged by its KL divergence, and one without by the distance between its actions.
 
-    def __init__(self, arm: Arm, task: Task | None, policies: Mapping[str, Policy]) -> None:
+    One that takes pictures is given the twin's, from ``pictures``, of the moments at which the real ones were taken.
+    """
+
+    def __init__(
+        self, arm: Arm, task: Task | None, policies: Mapping[str, Policy], pictures: TwinPictures | None = None
+    ) -> None:
+        self._pictures = pictures
+        self._budget_from = -math.inf
         self._arm = arm
         self._task = task
         self._policies = policies
         self._observers: dict[str, Observer | None] = {}
-        self._twin: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=50)
+        self._twin: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_TWIN_BLOCKS)
         self._waiting: deque[tuple[float, Decision]] = deque(maxlen=100)
         self._window: deque[_Compared] = deque()
         self._metrics: dict[str, float] = {}
@@ -85,13 +101,17 @@ class BehaviouralLayer:
         if set(sizes) == {len(self._arm.joints)}:
             self._waiting.append((sensed, decision))
 
+    def perceived(self, percept: Percept) -> None:
+        if self._pictures is not None:
+            self._pictures.perceived(percept)
+
     def advance(self, times: Floats, twin: tuple[Floats, Floats] | None) -> dict[str, float]:
         """The metrics, given the twin's joint states over the newest block."""
         if twin is not None:
             self._twin.append((times, *twin))
         now = times.item(-1)
         changed = False
-        while self._waiting and self._waiting[0][0] <= now + 1e-6:
+        while self._waiting and _due(*self._waiting[0]) <= now + 1e-6:
             sensed, decision = self._waiting.popleft()
             if self._previous is not None and decision.policy_hash != self._previous.policy_hash:
                 self._window.clear()
@@ -112,12 +132,16 @@ class BehaviouralLayer:
         if self._previous is not None and self._previous.rate:  # a server, whose pace is its own
             gaps = [later.time - earlier.time for earlier, later in pairwise(self._window)]
             between = min(median(gaps or [0.0]), (len(self._previous.chunk) + 1) / self._previous.rate)
+        if self._previous is not None and self._previous.pictures and self._window:
+            cost = median(each.decision_delay for each in self._window)
+            between = max(between, min(cost, _SLOWEST_WITH_PICTURES) / _PICTURES_SHARE)
         return max(WINDOW_SECONDS, 2 * _ENOUGH_DECISIONS * between)
 
     def _compare(self, sensed: float, decision: Decision) -> _Compared:
         kl = distance = math.nan
         policy = self._policies.get(decision.policy_hash)
-        answer = self._in_twin(policy, sensed, decision) if policy else None
+        tried = not decision.pictures or self._affords(sensed, decision.time - decision.sensed)
+        answer = self._in_twin(policy, sensed, decision) if policy and tried else None
         if policy is not None and answer is not None:
             mean = np.array(decision.mean)
             if len(answer.spread) == len(decision.spread) == len(mean):
@@ -128,30 +152,57 @@ class BehaviouralLayer:
         logs = [math.log(max(each, 1e-9) * math.sqrt(math.tau * math.e)) for each in decision.spread]
         return _Compared(
             sensed,
+            tried,
             kl,
             distance,
             self._disagreement(policy.manifest.rate if policy else decision.rate, decision),
             sum(logs) / len(logs) if logs else math.nan,
-            decision.sensed - decision.percept.captured if decision.percept else math.nan,
+            _sensing_delay(decision),
             decision.time - decision.sensed,
         )
 
     def _in_twin(self, policy: Policy, sensed: float, decision: Decision) -> PolicyAnswer | None:
         """What the policy would have done, had the joints been as the twin's were."""
-        held = next((each for each in reversed(self._twin) if each[0][0] - 1e-6 <= sensed <= each[0][-1] + 1e-6), None)
+        joints = self._twin_joints(sensed, decision)
         observer = self._observer(policy, len(decision.mean))
-        if held is None or observer is None or (self._task and self._task.objects and decision.percept is None):
+        if joints is None or observer is None or (self._task and self._task.objects and decision.percept is None):
             return None
-        # The grippers stay as measured: the twin's have nothing between their fingers.
-        row, moving = int(np.abs(held[0] - sensed).argmin()), self._arm.moving
-        position, velocity = np.array(decision.position), np.array(decision.velocity)
-        position[moving] = held[1][row, moving]
-        velocity[moving] = held[2][row, moving]
         try:
-            answer = policy.act(observer.replayed(decision, position, velocity), np.array(decision.memory))
+            pictures = self._twin_pictures(policy, sensed, decision)
+            if pictures is None:
+                return None
+            answer = policy.act({**observer.replayed(decision, *joints), **pictures}, np.array(decision.memory))
         except (ValueError, InputError):  # the decision's sizes are not this policy's
             return None
         return answer if answer.actions.shape[1] == len(decision.mean) else None
+
+    def _affords(self, now: float, cost: float) -> bool:
+        """Time that was not used can be saved up for one of the slowest."""
+        begins = max(self._budget_from, now - _SLOWEST_WITH_PICTURES / _PICTURES_SHARE)
+        ends = begins + max(cost, 0.0) / _PICTURES_SHARE
+        if ends <= now:
+            self._budget_from = ends
+        return ends <= now
+
+    def _twin_joints(self, time: float, decision: Decision, slack: float = 1e-6) -> tuple[Floats, Floats] | None:
+        """The grippers stay as measured: the twin's have nothing between their fingers."""
+        held = next((each for each in reversed(self._twin) if each[0][0] - slack <= time <= each[0][-1] + slack), None)
+        if held is None:
+            return None
+        row, moving = int(np.abs(held[0] - time).argmin()), self._arm.moving
+        position, velocity = np.array(decision.position), np.array(decision.velocity)
+        position[moving] = held[1][row, moving]
+        velocity[moving] = held[2][row, moving]
+        return position, velocity
+
+    def _twin_pictures(self, policy: Policy, sensed: float, decision: Decision) -> Inputs | None:
+        def joints_at(time: float) -> Floats | None:
+            joints = self._twin_joints(sensed + time - decision.sensed, decision, BLOCK_SECONDS / 2)
+            return None if joints is None else joints[0]
+
+        if not policy.manifest.cameras:
+            return {}
+        return self._pictures.inputs(policy, decision, joints_at) if self._pictures else None
 
     def _observer(self, policy: Policy, actions: int) -> Observer | None:
         if policy.hash not in self._observers:
@@ -178,11 +229,12 @@ class BehaviouralLayer:
         if len(window) < _ENOUGH_DECISIONS:
             return {"decisions": len(window)} if window else {}
         times = [each.time for each in window]
+        tried = [each for each in window if each.tried]
         disagreements = [each.chunk_disagreement for each in window if not math.isnan(each.chunk_disagreement)]
         return {
             "decisions": len(window),
-            "kl": _without_ties([each.kl for each in window]),
-            "action_distance": _without_ties([each.action_distance for each in window]),
+            "kl": _without_ties([each.kl for each in tried]),
+            "action_distance": _without_ties([each.action_distance for each in tried]),
             "chunk_disagreement": sum(disagreements) / len(disagreements) if disagreements else math.nan,
             "entropy": sum(each.entropy for each in window) / len(window),
             "sensing_delay": sum(each.sensing_delay for each in window) / len(window),
@@ -191,8 +243,22 @@ class BehaviouralLayer:
         }
 
 
+def _due(sensed: float, decision: Decision) -> float:
+    return sensed + _AWAITING_OBJECTS if decision.pictures else sensed
+
+
+def _sensing_delay(decision: Decision) -> float:
+    """The age of the stalest of its newest pictures or, if it took none, of its sight of the objects."""
+    newest = [stamps[-1] for stamps in decision.pictures.values() if stamps]
+    if newest:
+        return decision.sensed - min(newest)
+    return decision.sensed - decision.percept.captured if decision.percept else math.nan
+
+
 def _without_ties(values: list[float]) -> float:
     """The mean of all but the worst few. One that is missing counts among those."""
+    if len(values) < _ENOUGH_DECISIONS:
+        return math.nan
     kept = sorted(each for each in values if not math.isnan(each))[: len(values) - _TIES]
     return sum(kept) / len(kept) if len(kept) == len(values) - _TIES else math.nan
 

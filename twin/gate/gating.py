@@ -19,6 +19,7 @@ from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version
 from twindeck.twin.world.default_scenarios import gate_scenarios
+from twindeck.twin.world.policy_views import located
 from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import library
 from twindeck.twin.world.world import ENGINES
@@ -62,9 +63,14 @@ def gate(
     """``trials`` of each scenario, then more of those that the verdict asks for."""
     twin = PackedTwin.of(model)
     floor = success_floor(model)
-    scenarios = gate_scenarios(model, library(model.cell.name, twin.hash))
+    scenarios = gate_scenarios(model, library(model.cell.name, twin.hash), visual=bool(candidate.manifest.cameras))
     check_runnable(scenarios, model)
+    for camera in (*candidate.manifest.cameras, *incumbent.manifest.cameras):
+        located(model, camera)
     bundles = candidate.data(), incumbent.data()
+    # An adapted version knows how the cell looked when it was made, and a candidate is the later of the two.
+    adapted = next((each for each in (candidate, incumbent) if each.adaptation), None)
+    adaptation = adapted.adaptation if adapted else b""
     ours = [ScenarioResult(each, (), ()) for each in scenarios]
     results = ours, list(ours) if crosscheck else []
     wanted = tuple({each.scenario.name: trials for each in on_engine} for on_engine in results)
@@ -79,7 +85,9 @@ def gate(
                 seeds = seeds_for(each.scenario, seed, count)[len(each.candidate) :]
                 if seeds:
                     places.append((on_engine, index))
-                    work += [Trials(twin, bundle, each.scenario, seeds, engine) for bundle in bundles]
+                    work += [
+                        Trials(twin, data, each.scenario, seeds, engine, adaptation=adaptation) for data in bundles
+                    ]
         ran = outcomes(work, workers, part_of(progress, done, share))
         for (on_engine, index), of_candidate, of_incumbent in zip(places, ran[::2], ran[1::2], strict=True):
             each = on_engine[index]
@@ -102,4 +110,6 @@ def gate(
         tuple(results[0]),
         tuple(results[1]),
         settings=settings_of(model.cell, calibration),
+        geometry_only=bool(model.calibration and model.calibration.is_geometry_only),
+        look_of=PolicyInfo(adapted.name, adapted.hash) if adapted else None,
     )

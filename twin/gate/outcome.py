@@ -13,6 +13,7 @@ from twindeck.twin.world.scenario import Scenario
 ReproductionVerdict = Literal["reproduced", "not reproduced", "no failure", "another policy"]
 NO_COLLISION = "no_collision"
 """What a trial has missed when the collision detector ends it."""
+_PUT_BACK = phrase("Put the camera back, or else recalibrate it and train a version for its new place.")
 _REMEDIES = {
     "camera_offset": phrase(
         "Recalibrate the camera. Do not train: a policy would learn the offset, and miss once it is gone."
@@ -20,6 +21,12 @@ _REMEDIES = {
     "encoder_offset": phrase("Have the joint zeroed, and recalibrate. Do not train on it."),
     "camera_dropout": phrase("Mend the camera. No policy may drive without it."),
     "push": phrase("Remove what the arm ran into."),
+    "camera_moved": _PUT_BACK,
+    "camera_turned": _PUT_BACK,
+    "picture_blur": phrase("Clean the lens, and check its focus."),
+    "picture_blocked": phrase("Clear the camera's view."),
+    "picture_frozen": phrase("Mend the camera. No policy may drive without it."),
+    "new_object": phrase("Remove what does not belong in the camera's view."),
 }
 
 
@@ -86,6 +93,8 @@ def instead_of_training(scenario: Scenario) -> Phrase:
 
 def advice_on(verdict: ReproductionVerdict, scenario: Scenario) -> Phrase:
     remedy = instead_of_training(scenario)
+    if verdict == "reproduced" and not remedy and any(each.kind.visual for each in scenario.perturbations):
+        return phrase("Restore the cell's look, adapt the policy to it, or train a version that copes.")
     if verdict == "reproduced":
         return remedy or phrase("Add it to the scenarios. Remove the cause, or train a version that copes.")
     if verdict == "not reproduced":

@@ -52,12 +52,22 @@ class RecordedMoment:
         """Of the one that was active. Empty if the log does not say."""
         self._read(time - max(MAX_DELAY, self._elapsed if self._once else 0.0))
 
-    def start(self, latency: float, rates: Mapping[str, float], mapped: Mapping[str, ObjectColumns]) -> Start:
-        """Commands were ``latency`` seconds later than usual. ``rates`` are the policies', by their hashes."""
+    def start(
+        self,
+        latency: float,
+        rates: Mapping[str, float],
+        mapped: Mapping[str, ObjectColumns],
+        *,
+        unperceived: bool = False,
+    ) -> Start:
+        """Commands were ``latency`` seconds later than usual. ``rates`` are the policies', by their hashes.
+
+        Where an episode begins, objects may be ``unperceived``, and then start as usual.
+        """
         position = self._joints(0, np.array(self._time))
         if unknown := self._unknown(position):
             raise self._lacks(f"the position of {unknown}")
-        tracks = self._tracks(mapped)
+        tracks = self._tracks(mapped, needed=not unperceived or self._time > self._began + _JUDGED_EVERY)
         noise = calibrated_conditions(self._model).perception_noise if self._task.camera_period else None
         objects = {name: rounded(track.at(self._time, noise)) for name, track in tracks.items()}
         count = math.ceil(min(self._model.drive.delay + latency, MAX_DELAY) / COMMAND_SPACING)
@@ -119,7 +129,7 @@ class RecordedMoment:
         worked_out = self._model.arm.difference(after, before) / max(ends[1] - ends[0], 1e-6)
         return np.where(np.isnan(measured), worked_out, measured)
 
-    def _tracks(self, mapped: Mapping[str, ObjectColumns]) -> dict[str, ObjectTrack]:
+    def _tracks(self, mapped: Mapping[str, ObjectColumns], *, needed: bool) -> dict[str, ObjectTrack]:
         """Of every object but those that can only be where the task puts them."""
         starts = self._task.objects
         if strangers := [name for name in mapped if name not in starts]:
@@ -140,7 +150,7 @@ class RecordedMoment:
         found = {name: track for name, track in found.items() if track.covers(self._time)}
         for name, start in starts.items():
             moves = name in self._model.stock.loose or name in self._scene.fixtures
-            if (moves or start.low != start.high or start.rotation != "fixed") and name not in found:
+            if (moves or start.low != start.high or start.rotation != "fixed") and name not in found and needed:
                 columns = f"{name}.x, .y, .z, .qw, .qx, .qy and .qz"
                 raise self._lacks(f"the pose of {name}", f": it needs the columns {columns}, or a --map to its own")
         return found

@@ -30,7 +30,7 @@ from twindeck.twin.policy.registry import Version, register
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.results import results_of
-from twindeck.twin.task.perturbations import TARGETS, Perturbation, spelled
+from twindeck.twin.task.perturbations import TARGETS, Perturbation, parsed, spelled
 from twindeck.twin.world.scenario import Scenario
 
 _RECURS = 0.25
@@ -75,11 +75,19 @@ def changes_from(alarms: Iterable[Alarm], start: float | None = None) -> dict[st
             direction = alarm.direction if kind.directed and any(alarm.direction or ()) else None
             found[target] = Perturbation(target, float(f"{kind.clipped(size):.4g}"), on, direction)
             if kind.lasts and start is not None:
-                found[target] = replace(found[target], at=float(f"{min(max(alarm.time - start, 0), 600):.4g}"))
+                found[target] = replace(found[target], at=_onset(alarm, start))
             if kind.on == "group":
                 group = on
+        for each in parsed(alarm.changes):
+            found[each.target] = each
+            if each.kind.lasts and start is not None:
+                found[each.target] = replace(each, at=_onset(alarm, start))
     kept = [each for each in found.values() if each.value != each.kind.neutral]
     return spelled(replace(each, on=group) if each.kind.on == "group" else each for each in kept)
+
+
+def _onset(alarm: Alarm, start: float) -> float:
+    return float(f"{min(max(alarm.time - start, 0), 600):.4g}")
 
 
 def case_in(
@@ -117,11 +125,15 @@ def case_in(
     ]
     if incident is not None and incident.review.cause:
         alarms = [each for each in alarms if each.cause == incident.review.cause]
-    changes = changes_from(alarms, time)
     recorded = RecordedMoment(source, model, time, episode)
+    driver = next((each.manifest for each in own if each.hash == recorded.policy_hash), None)
+    if driver is not None:
+        alarms = [each for each in alarms if each.camera in ("", *driver.cameras)]
+    changes = changes_from(alarms, time)
     mapped = read_map(map_file).objects
     already = changes_from(each for each in alarms if each.time <= time)
-    start = recorded.start(already.get("latency", 0) / 1000, {each.hash: each.manifest.rate for each in own}, mapped)
+    rates = {each.hash: each.manifest.rate for each in own}
+    start = recorded.start(already.get("latency", 0) / 1000, rates, mapped, unperceived=bool(driver and driver.cameras))
     cause = next(iter(changes), "failure").replace("_", " ")
     name = f"{cause} {hashlib.sha256(msgspec.json.encode([changes, start])).hexdigest()[:6]}"
     scenario = Scenario(name, "incident", changes, start=start, cell=model.cell.name, model=twin.hash)

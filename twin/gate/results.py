@@ -60,6 +60,8 @@ class GateResult(Struct, frozen=True):
     format: Literal[2] = 2
     settings: dict[str, str] = {}
     checksum: str = ""  # of the file with this left empty
+    geometry_only: bool = False  # whether the calibration has nothing but cameras and joint zeros
+    look_of: PolicyInfo | None = None  # the adapted version whose recorded appearance the cameras showed
 
     @property
     def as_pass(self) -> GatePass | None:
@@ -137,7 +139,9 @@ class GateResult(Struct, frozen=True):
             lines.append(
                 phrase("From another model, and run for every cell until their files name one: %1", listed(unclaimed))
             )
-        if not self.calibration:
+        if self.look_of is not None:
+            lines.append(phrase("The cameras showed the cell as it looked when %1 was adapted", self.look_of.name))
+        if not self.calibration or self.geometry_only:
             lines.append(phrase("The twin is not calibrated, so this says little about the robot"))
         return lines
 

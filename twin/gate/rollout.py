@@ -1,20 +1,24 @@
 """Runs trials of a scenario in the twin, through the controller and supervisor that drive the robot."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import heapq
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
+from PIL import Image
 
 from twindeck.comms.events import text_of
-from twindeck.comms.messages import Asset, Decision, Description, Streamed
+from twindeck.comms.messages import Asset, Decision, Description, Picture, Streamed
 from twindeck.twin.agent.remote.twin_policies import policy_for_trials
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
+from twindeck.twin.cameras.jpeg import jpeg_of
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.collisions import first_collision
@@ -22,11 +26,13 @@ from twindeck.twin.gate.outcome import NO_COLLISION, Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.physics.model import Model
-from twindeck.twin.policy.manifest import Manifest, Policy, PolicyAnswer
+from twindeck.twin.policy.adaptation import Adaptation
+from twindeck.twin.policy.manifest import Inputs, Manifest, Policy, PolicyAnswer
 from twindeck.twin.spec.cell import ObjectStart
 from twindeck.twin.storage import replacing
 from twindeck.twin.task.perturbations import Perturbation
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions, level_direction, perturbed
+from twindeck.twin.world.policy_views import PolicyViews, TrialCameras
 from twindeck.twin.world.scenario import COMMAND_SPACING, Scenario
 from twindeck.twin.world.world import Pace, World
 
@@ -39,7 +45,10 @@ _Disturbance = tuple[float, dict[str, Any]]
 
 @dataclass(frozen=True)
 class Trials:
-    """One piece of work. Its outcomes depend on nothing else. ``noise`` draws other noise for the same starts."""
+    """One piece of work. Its outcomes depend on nothing else. ``noise`` draws other noise for the same starts.
+
+    The cell looks as the ``adaptation`` has it, or else as the policy's own does, or else as its model.
+    """
 
     twin: PackedTwin
     bundle: bytes
@@ -47,6 +56,7 @@ class Trials:
     seeds: Sequence[int]
     engine: str = "mujoco"
     noise: int = 0
+    adaptation: bytes = b""
 
 
 class RolloutRunner:
@@ -57,6 +67,7 @@ class RolloutRunner:
         self.task = model.cell.task
         self.calibrated = calibrated_conditions(model)
         self.world = World(model.arm.mjcf, model.cell, self.calibrated, 0, Pace.of_trials(self.task), engine)
+        self._camera_names = [each.name for each in model.cell.cameras]
         # To a detector that was calibrated on one engine, another is another robot.
         self._detects_collisions = engine == "mujoco"
 
@@ -68,8 +79,9 @@ class RolloutRunner:
         base: Conditions | None = None,
         emit: Emit | None = None,
         noise: int = 0,
+        views: PolicyViews | None = None,
     ) -> Trial:
-        """``base`` stands in for the calibrated conditions."""
+        """``base`` stands in for the calibrated conditions, and ``views`` for the policy's usual ones."""
         world = self.world
         arm = self.model.arm
         start = scenario.start
@@ -84,17 +96,28 @@ class RolloutRunner:
         if noise:
             world.draw_noise_from([seed, 2, noise])
         slowed = next((_Slowed(policy, each.ends[0]) for each in steady if each.target == "policy_rate"), policy)
-        trial = Trial(self.model.cell, arm, world, slowed, emit)
+        cameras = TrialCameras(views or PolicyViews.of(self.model, policy), world) if policy.manifest.cameras else None
+        trial = Trial(self.model.cell, arm, world, slowed, emit, cameras)
         if start is not None:
             command, *earlier = start.commands
             velocity = (command - earlier[0]) / COMMAND_SPACING if earlier else None
             trial.controller.resume(start.elapsed, command, velocity, start.last_action)
         return trial
 
-    def run(self, policy: Policy, scenario: Scenario, seed: int, emit: Emit | None = None, noise: int = 0) -> Outcome:
+    def run(
+        self,
+        policy: Policy,
+        scenario: Scenario,
+        seed: int,
+        emit: Emit | None = None,
+        noise: int = 0,
+        views: PolicyViews | None = None,
+    ) -> Outcome:
         """``emit`` gets the trial's stream once it is over."""
         stream: list[Streamed] = []
-        trial = self.begin(policy, scenario, seed, None, stream.append, noise)
+        trial = self.begin(policy, scenario, seed, None, stream.append, noise, views)
+        if emit is not None and trial.cameras is not None:
+            trial.cameras.taken = []
         controller = trial.controller
         controller.sampled = emit is not None
         try:
@@ -112,14 +135,15 @@ class RolloutRunner:
             stream = [each for each in stream if each.time < end]
             stream.append(msgspec.structs.replace(controller.status(end, {}), time=end))
         if emit is not None:
-            for message in stream:
+            for message in heapq.merge(stream, _pictures(trial.cameras, end), key=attrgetter("time")):
                 emit(message)
         late = _timing_misses([each for each in stream if type(each) is Decision], policy.manifest)
         seconds = round(ended.duration - (ended.time - end), 3)
         return Outcome(seed, seconds, missed, text_of(held), sum(time <= end for time in hits), late, held)
 
     def _perturbed(self, base: Conditions, changes: list[Perturbation], seed: int) -> Conditions:
-        return perturbed(base, changes, self.model.arm, list(self.task.objects), np.random.default_rng([seed, 4]))
+        random = np.random.default_rng([seed, 4])
+        return perturbed(base, changes, self.model.arm, list(self.task.objects), random, self._camera_names)
 
     def _disturbances(self, scenario: Scenario, seed: int) -> list[_Disturbance]:
         steady = self.world.conditions
@@ -162,7 +186,18 @@ def _drawn(scenario: Scenario, seed: int) -> Iterator[Perturbation]:
     level = level_direction(np.random.default_rng([seed, 1]))
     for each in scenario.perturbations:
         value = each.value if each.kind.on == "joint" else random.uniform(*each.ends)
-        yield msgspec.structs.replace(each, value=value, direction=each.direction or level)
+        direction = each.direction if each.kind.visual else each.direction or level
+        yield msgspec.structs.replace(each, value=value, direction=direction)
+
+
+def _pictures(cameras: TrialCameras | None, end: float) -> Iterator[Picture]:
+    """At each camera's own size."""
+    if cameras is None:
+        return
+    for taken, exposure in cameras.taken or ():
+        if taken < end:
+            pixels = cameras.views.picture(exposure, exposure.geometry.size)
+            yield Picture(taken, exposure.geometry.name, jpeg_of(Image.fromarray(pixels)))
 
 
 def _timing_misses(decisions: Sequence[Decision], manifest: Manifest) -> int:
@@ -193,7 +228,7 @@ class _Slowed:
         self.steps = policy.steps
         self._policy = policy
 
-    def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
+    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
         return self._policy.act(inputs, memory)
 
     def interrupt(self) -> None:
@@ -206,7 +241,12 @@ runner_for = lru_cache(2)(RolloutRunner)
 def run_trials(trials: Trials) -> list[Outcome]:
     runner = runner_for(trials.twin, trials.engine)
     with policy_for_trials(trials.bundle, runner.model) as policy:
-        return [runner.run(policy, trials.scenario, seed, noise=trials.noise) for seed in trials.seeds]
+        views = _views(trials, runner.model, policy)
+        return [runner.run(policy, trials.scenario, seed, None, trials.noise, views) for seed in trials.seeds]
+
+
+def _views(trials: Trials, model: Model, policy: Policy) -> PolicyViews:
+    return PolicyViews.of(model, policy, Adaptation.read(trials.adaptation) if trials.adaptation else None)
 
 
 def record_trial(trials: Trials, path: Path) -> Outcome:
@@ -224,7 +264,8 @@ def record_trial(trials: Trials, path: Path) -> Outcome:
             for asset in (*shown.assets.items(), (policy.hash, policy.data)):
                 recorder.write(Asset(*asset))
             recorder.write(shown.describe(description))
-            outcome = runner.run(policy, trials.scenario, trials.seeds[0], recorder.write, trials.noise)
+            views = _views(trials, runner.model, policy)
+            outcome = runner.run(policy, trials.scenario, trials.seeds[0], recorder.write, trials.noise, views)
             recorder.close()
         finally:
             recorder.abandon()

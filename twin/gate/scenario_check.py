@@ -43,6 +43,8 @@ def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
             return f"no joint {each.on!r} moves a tool"
         if each.kind.on == "group" and each.on not in ("", *arm.joints, *(group.name for group in arm.groups)):
             return f"there is no joint group {each.on!r}"
+        if each.kind.on == "camera" and each.on not in ("", *(camera.name for camera in model.cell.cameras)):
+            return f"there is no camera {each.on!r}"
     changed = [each.on for each in scenario.perturbations if each.kind.on == "object"]
     placed = [name for name in scenario.start.objects if name != FIRST_OBJECT or not starts] if scenario.start else []
     for name in (*changed, scenario.area_of, *placed):

@@ -15,14 +15,17 @@ from twindeck.twin.fidelity.behavioural import warped_distance
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
+from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.task.quantities import object_states
 from twindeck.twin.world.conditions import calibrated_conditions
+from twindeck.twin.world.policy_views import PolicyViews, TrialCameras
 from twindeck.twin.world.world import Pace, World
 
 _LONGEST_PATH = 50_000
 _IN_A_ROW = 5  # episodes that are run in the twin after a failure or a change of policy
 _ONE_IN = 6  # otherwise
+_HEAVIEST_WITH_PICTURES = 16 * 1024 * 1024  # bytes
 
 
 @dataclass
@@ -52,6 +55,7 @@ class EpisodeRollouts:
     def __init__(self, model: Model, policies: Mapping[str, Policy]) -> None:
         cell = model.cell
         arm = model.arm
+        self._model = model
         self._cell = cell
         self._arm = arm
         self._policies = policies
@@ -71,7 +75,7 @@ class EpisodeRollouts:
         if started.policy_hash != self._policy:
             self._policy = started.policy_hash
             self._still_to_run = _IN_A_ROW
-        can_run = self._world is not None and started.policy_hash in self._policies
+        can_run = self._world is not None and self._runnable(started.policy_hash) is not None
         if self._still_to_run or not started.number % _ONE_IN or not can_run:
             self._still_to_run = max(self._still_to_run - 1, 0)
             self._episodes.append(_TrackedEpisode(started, position, percept))
@@ -119,17 +123,26 @@ class EpisodeRollouts:
 
     def _advance_twin(self, episode: _TrackedEpisode) -> None:
         world = self._world
-        policy = self._policies.get(episode.started.policy_hash)
+        policy = self._runnable(episode.started.policy_hash)
         if world is None or policy is None or self._unseen(episode) or np.isnan(episode.position).any():
             return
         if episode.trial is None:
             seen = object_states(episode.percept, self._cell.task)
             world.restart(self._conditions, episode.started.number % 2**32, episode.position, seen)
-            episode.trial = Trial(self._cell, self._arm, world, policy)
+            cameras = TrialCameras(PolicyViews.of(self._model, policy), world) if policy.manifest.cameras else None
+            episode.trial = Trial(self._cell, self._arm, world, policy, cameras=cameras)
             episode.trial.controller.sampled = False
         if episode.trial.outcome is None:
             episode.trial.advance(round(BLOCK_SECONDS / world.period))
             episode.twin_path.append(self._tools(world.simulation.position))
+
+    def _runnable(self, digest: str) -> Policy | None:
+        """One that takes pictures needs its cameras' poses, and must be light enough for the monitor to keep up."""
+        policy = self._policies.get(digest)
+        if policy is None or not policy.manifest.cameras:
+            return policy
+        is_light = isinstance(policy, Bundle) and len(policy.data) <= _HEAVIEST_WITH_PICTURES
+        return policy if is_light and self._model.cameras.keys() >= set(policy.manifest.cameras) else None
 
     def _unseen(self, episode: _TrackedEpisode) -> bool:
         return episode.percept is None and self._cell.task is not None and bool(self._cell.task.objects)

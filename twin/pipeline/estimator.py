@@ -24,6 +24,7 @@ from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLay
 from twindeck.twin.fidelity.residual import LimbResiduals
 from twindeck.twin.fidelity.score import is_held_by_a_fault
 from twindeck.twin.fidelity.task import SuccessRecord
+from twindeck.twin.fidelity.twin_pictures import TwinPictures
 from twindeck.twin.history.poses import PUSHED_LIMB, object_names, pose_columns, tool_columns
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.episode_rollouts import EpisodeRollouts
@@ -64,7 +65,7 @@ class Estimator:
         self._residuals = LimbResiduals(model)
         self._contacts = DeclaredContacts(model)
         self._physical = PhysicalLayer(model)
-        self._behavioural = BehaviouralLayer(model.arm, cell.task, policies)
+        self._behavioural = BehaviouralLayer(model.arm, cell.task, policies, TwinPictures(model))
         self._rollouts = EpisodeRollouts(model, policies)
         objects = object_names(model.arm, cell.task)
         self._objects = ObjectTracker(objects, camera=bool(cell.task and cell.task.camera_period))
@@ -114,6 +115,7 @@ class Estimator:
         """``place`` puts one of the robot's times on the timeline."""
         if isinstance(message, Percept):
             self._percept = message
+            self._behavioural.perceived(message)
             self._objects.see(place(message.captured), message)
             self._contacts.see(place(message.time), message)
             self.diagnosis.note(message, place)

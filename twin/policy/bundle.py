@@ -6,26 +6,38 @@ import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, WrongValue, listed
+from twindeck.twin.policy.adaptation import ADAPTATION, Adaptation
 from twindeck.twin.policy.graph import Graph, resolved
-from twindeck.twin.policy.manifest import MANIFEST, Input, Manifest, PolicyAnswer
+from twindeck.twin.policy.manifest import MANIFEST, Input, Inputs, Manifest, PolicyAnswer
 from twindeck.twin.policy.manifest_files import decoded_manifest
+from twindeck.twin.policy.picture_format import PictureFormat, least_size
+from twindeck.twin.policy.picture_inputs import picture_arrays, still, videos_in
+from twindeck.twin.spec.camera_geometry import Size
+from twindeck.twin.spec.validation import blamed_on
 
-MAX_BUNDLE_BYTES = 128 * 1024 * 1024
+MAX_BUNDLE_BYTES = 256 * 1024 * 1024
 _GRAPH = "policy.onnx"
 _WEIGHTS = "weights.safetensors"
 _NOTHING = np.zeros(0)
 
 
-def pack(manifest: Manifest, graph: bytes, weights: bytes = b"") -> bytes:
-    """The same content always gives the same bytes."""
+def too_large(path: Path) -> InputError:
+    return InputError(f"{path} is larger than the 256 MiB that a bundle may be")
+
+
+def pack(manifest: Manifest, graph: bytes, weights: bytes = b"", more: Mapping[str, bytes] | None = None) -> bytes:
+    """The same content always gives the same bytes. ``more`` are other members, by name."""
     members = {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), _GRAPH: graph, _WEIGHTS: weights}
+    members |= more or {}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():
@@ -42,12 +54,13 @@ class Bundle:
         self.hash = hashlib.sha256(data).hexdigest()
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_BUNDLE_BYTES:
-                    raise ValueError("it unpacks to more than 128 MiB")
+                if max(len(data), sum(member.file_size for member in archive.infolist())) > MAX_BUNDLE_BYTES:
+                    raise ValueError("it unpacks to more than 256 MiB")
                 self.manifest = decoded_manifest(archive.read(MANIFEST))
                 if self.manifest.served is not None:
                     raise ValueError("a server runs it, and a robot reaches only the servers in its own cell file")
                 graph = archive.read(_GRAPH)
+            self.adaptation = Adaptation.read(self.member(ADAPTATION))
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError, InputError) as error:
             raise InputError(f"{source} is not a policy bundle: {error}") from error
         try:
@@ -62,7 +75,7 @@ class Bundle:
     @classmethod
     def read(cls, path: Path) -> "Bundle":
         if path.stat().st_size > MAX_BUNDLE_BYTES:
-            raise InputError(f"{path} is larger than the 128 MiB that a bundle may be")
+            raise too_large(path)
         return cls(path.read_bytes(), str(path))
 
     @property
@@ -72,14 +85,30 @@ class Bundle:
     @property
     def weights(self) -> bytes:
         """In safetensors, if it has any."""
-        with zipfile.ZipFile(io.BytesIO(self.data)) as archive:
-            return archive.read(_WEIGHTS) if _WEIGHTS in archive.namelist() else b""
+        return self.member(_WEIGHTS)
 
-    def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
+    def member(self, name: str) -> bytes:
+        """Empty if it has none of that name."""
+        with zipfile.ZipFile(io.BytesIO(self.data)) as archive:
+            return archive.read(name) if name in archive.namelist() else b""
+
+    def repacked(self, manifest: Manifest, more: Mapping[str, bytes]) -> bytes:
+        """The same graph under another manifest. ``more`` join its members, or replace them."""
+        with zipfile.ZipFile(io.BytesIO(self.data)) as archive:
+            members = {name: archive.read(name) for name in archive.namelist() if name != MANIFEST}
+        return pack(manifest, b"", more={**members, **more})
+
+    def picture_size(self, camera: str) -> Size | None:
+        """The least that loses nothing. None if it needs the camera's own aspect ratio."""
+        return least_size(self.formats.values(), camera)
+
+    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
         given = {
             own: (inputs[name].reshape(history, -1) - centre) / scale
             for name, (own, history, centre, scale) in self._inputs.items()
         }
+        if self.formats:
+            given |= self._picture_arrays(inputs)
         if self._memory:
             pieces = np.split(memory if len(memory) else np.zeros(self._memory_ends[-1]), self._memory_ends[:-1])
             given |= zip(self._memory, pieces, strict=True)
@@ -94,6 +123,11 @@ class Bundle:
 
     def interrupt(self) -> None:
         self._graph.interrupt()
+
+    def _picture_arrays(self, inputs: Inputs) -> dict[str, NDArray[Any]]:
+        videos = videos_in(inputs, self.manifest)
+        arrays = picture_arrays(videos, self.manifest, self.formats)
+        return {self._pictured[name]: array for name, array in arrays.items()}
 
     def _match_inputs(self) -> None:
         graph, manifest = self._graph, self.manifest
@@ -112,7 +146,8 @@ class Bundle:
             )
             for name, each in manifest.inputs.items()
         }
-        fed = [*(own for own, *_ in self._inputs.values()), *self._memory]
+        self._pictured = {name: _named(name, names, "input", f"pictures.{name}") for name in manifest.pictures}
+        fed = [*(own for own, *_ in self._inputs.values()), *self._memory, *self._pictured.values()]
         if unfed := [name for name in names if name not in fed]:
             raise WrongValue(f"the manifest gives nothing for its input {listed(unfed)}", "inputs")
         if len(fed) > len(names):
@@ -121,11 +156,20 @@ class Bundle:
         """None where the graph takes any."""
         for name, size in self.input_sizes.items():
             _check_normalisation(name, manifest.inputs[name], size)
+        self.formats: dict[str, PictureFormat] = {}
+        for name, own in self._pictured.items():
+            end = graph.inputs[own]
+            with blamed_on(f"pictures.{name}"):
+                self.formats[name] = PictureFormat(manifest.pictures[name], end.dimensions, integer=end.integer)
+            graph.reshape(own, self.formats[name].shape)
 
     def _match_outputs(self) -> None:
         graph, manifest = self._graph, self.manifest
         sizes = {own: history * max(centre.size, scale.size) for own, history, centre, scale in self._inputs.values()}
-        outputs = graph.run({name: np.zeros(each.size or sizes.get(name, 1)) for name, each in graph.inputs.items()})
+        zeros = {name: np.zeros(each.size or sizes.get(name, 1)) for name, each in graph.inputs.items()}
+        # This also loads what pictures need, which must not wait for the first question.
+        black = still(manifest, dict.fromkeys(manifest.cameras, np.zeros((1, 1, 3), np.uint8)))
+        outputs = graph.run(zeros | self._picture_arrays(black))
         self._output = _named(manifest.output, graph.outputs, "output", "output")
         shape = outputs[self._output].shape
         self.size: int = shape[-1] if shape else 1

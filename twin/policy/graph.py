@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,13 @@ import numpy as np
 import onnx
 import onnxruntime
 from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
 
-from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 
-_TYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "int64": np.int64, "int32": np.int32}
-_MOST_NUMBERS = 10_000_000
+_TYPES = {"float": np.float32, "double": np.float64, "float16": np.float16}
+_INTEGER_TYPES = {"int64": np.int64, "int32": np.int32, "uint8": np.uint8}
+_MOST_NUMBERS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class GraphInput:
     name: str
     shape: tuple[int, ...]
     dtype: Any
+    dimensions: tuple[int | None, ...]  # as the graph declares them
+
+    @property
+    def integer(self) -> bool:
+        return self.dtype in _INTEGER_TYPES.values()
 
     @property
     def size(self) -> int | None:
@@ -49,7 +55,11 @@ class Graph:
         self.inputs = {each.name: _described(each) for each in self._session.get_inputs()}
         self.outputs: list[str] = [each.name for each in self._session.get_outputs()]
 
-    def run(self, inputs: Mapping[str, Floats]) -> dict[str, Any]:
+    def reshape(self, name: str, shape: tuple[int, ...]) -> None:
+        """Settles the dimensions that it leaves open for that input."""
+        self.inputs[name] = replace(self.inputs[name], shape=shape)
+
+    def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
         given = {name: inputs[name].astype(each.dtype).reshape(each.shape) for name, each in self.inputs.items()}
         return dict(zip(self.outputs, self._session.run(None, given, self._run), strict=True))
 
@@ -89,14 +99,16 @@ def resolved(name: str, names: Sequence[str], kind: str) -> str:
 
 def _described(end: Any) -> GraphInput:
     kind = end.type.removeprefix("tensor(").removesuffix(")")
-    if kind not in _TYPES:
+    dtype = (_TYPES | _INTEGER_TYPES).get(kind)
+    if dtype is None:
         raise ValueError(f"its input {end.name!r} is a {end.type}, and not an array of numbers")
     shape = [size if isinstance(size, int) else 1 for size in end.shape]
     if len(shape) > 1 and not isinstance(end.shape[-1], int):
         shape[-1] = -1
     if abs(math.prod(shape)) > _MOST_NUMBERS:
         raise ValueError(f"its input {end.name!r} has more than {_MOST_NUMBERS:,} numbers")
-    return GraphInput(end.name, tuple(shape), _TYPES[kind])
+    dimensions = tuple(size if isinstance(size, int) else None for size in end.shape)
+    return GraphInput(end.name, tuple(shape), dtype, dimensions)
 
 
 def _parts(message: Any) -> Iterator[Any]:

@@ -17,6 +17,13 @@ MANIFEST = "manifest.json"
 Axis = Literal["x", "y", "z", "roll", "pitch", "yaw"]
 AXES: tuple[Axis, ...] = ("x", "y", "z", "roll", "pitch", "yaw")
 Numbers = Finite | tuple[Finite, ...]
+Layout = Literal["tchw", "thwc", "hwtc", "cthw"]
+"""The order of a picture input's axes: frames (t), channels, height and width. Neighbours may share a dimension."""
+LAYOUTS: tuple[Layout, ...] = ("tchw", "thwc", "hwtc", "cthw")
+Inputs = Mapping[str, Any]
+"""Each input's numbers, flat and not yet normalised, and each camera's pictures as ``picture_inputs`` has them."""
+_Side = Annotated[int, Meta(ge=8, le=4096)]
+_LONGEST_HISTORY = 256
 
 
 class Input(Section, frozen=True, omit_defaults=True):
@@ -26,6 +33,40 @@ class Input(Section, frozen=True, omit_defaults=True):
     history: Annotated[int, Meta(ge=1, le=256)] = 1
     centre: Numbers = 0.0
     scale: Positive | tuple[Positive, ...] = 1.0
+
+
+class PictureInput(Section, frozen=True, omit_defaults=True):
+    """The graph gets ``(value - centre) / scale`` for each channel, where black to white is ``range``."""
+
+    camera: Name | Annotated[tuple[Name, ...], Meta(min_length=1, max_length=16)]
+    history: Annotated[int, Meta(ge=1, le=64)] = 1
+    stride: Annotated[int, Meta(ge=1)] = 1  # steps from one picture of the history to the next
+    size: tuple[_Side, _Side] | None = None  # width and height, where the graph leaves them open
+    layout: Layout | Literal[""] = ""  # where its shape fits several
+    colours: Literal["", "rgb", "bgr", "grey"] = ""  # by default rgb, or grey for one channel
+    fit: Literal["stretch", "crop", "pad"] = "stretch"  # of a camera that has another aspect ratio
+    range: tuple[Finite, Finite] | None = None  # by default 0 to 1, or to 255 for an input of integers
+    centre: Numbers = 0.0
+    scale: Positive | tuple[Positive, ...] = 1.0
+
+    def __post_init__(self) -> None:
+        if (self.history - 1) * self.stride >= _LONGEST_HISTORY:
+            raise ValueError(f"a history must lie within the last {_LONGEST_HISTORY} steps")
+        if self.range is not None and self.range[0] >= self.range[1]:
+            raise ValueError("a range must begin with its lower end")
+
+    @property
+    def cameras(self) -> tuple[str, ...]:
+        return (self.camera,) if isinstance(self.camera, str) else self.camera
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """From now, so 0 or less."""
+        return tuple(self.stride * (1 + index - self.history) for index in range(self.history))
+
+    @property
+    def frames(self) -> int:
+        return self.history * len(self.cameras)
 
 
 class Action(Section, frozen=True, omit_defaults=True):
@@ -72,6 +113,24 @@ class Manifest(Section, frozen=True, omit_defaults=True):
     joints: tuple[Name, ...] = ()  # of the robot that it is for; any that fits if empty
     parent: Name = ""  # the hash of the version that it was trained from
     served: Served | None = None
+    pictures: Annotated[dict[Name, PictureInput], Meta(max_length=16)] = msgspec.field(default_factory=dict)
+    looks: Annotated[dict[Name, tuple[Finite, Finite]], Meta(max_length=64)] = msgspec.field(default_factory=dict)
+    """The range of each visual perturbation that it was trained over. twindeck writes it."""
+
+    @property
+    def picture_steps(self) -> dict[str, tuple[int, ...]]:
+        """For each camera that it takes: the steps from now whose pictures it is given, with the oldest first."""
+        if self.served is not None:
+            return dict.fromkeys(self.served.cameras, self.served.picture_steps)
+        steps: dict[str, tuple[int, ...]] = {}
+        for each in self.pictures.values():
+            for camera in each.cameras:
+                steps[camera] = tuple(sorted({*steps.get(camera, ()), *each.steps}))
+        return steps
+
+    @property
+    def cameras(self) -> tuple[str, ...]:
+        return tuple(self.picture_steps)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,15 +146,18 @@ class Policy(Protocol):
     steps: int
     """How many actions each answer has."""
 
-    def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
-        """Each input is flat, and not yet normalised. ``memory`` is the last answer's, and empty after a reset."""
+    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
+        """``memory`` is the last answer's, and empty after a reset."""
 
     def interrupt(self) -> None:
         """Cut short, from another thread, an ``act`` that hangs."""
 
 
 def with_inputs_spelt_out(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """An input may be written as its list of quantities alone, or as one quantity."""
+    """An input may be written as its list of quantities alone, or as one quantity, and a picture as its cameras."""
+    if isinstance(pictures := fields.get("pictures"), dict):
+        tables = {name: {"camera": each} if isinstance(each, str | list) else each for name, each in pictures.items()}
+        fields = {**fields, "pictures": tables}
     inputs = fields.get("inputs")
     if not isinstance(inputs, dict):
         return dict(fields)

@@ -6,12 +6,19 @@ import math
 import numpy as np
 
 from twindeck.twin.policy.graph import Graph, GraphInput
+from twindeck.twin.policy.manifest import PictureInput
+from twindeck.twin.policy.picture_format import PictureFormat, fitting_layouts, sides
 
+_MOST_FRAMES = 64
+_TRIAL_SIDE = 224  # of a picture whose size the graph leaves open
 _ACTION_TYPES = "position, position_offset, position_increment, velocity, tool_velocity, tool_pose or grip"
 
 
 def draft_manifest(graph: Graph) -> str:
     """Raises whatever onnxruntime does."""
+    pictures = {name: found for name, each in graph.inputs.items() if (found := _as_pictures(each))}
+    for name, each in pictures.items():
+        graph.reshape(name, each.shape)
     outputs = graph.run({name: np.zeros(each.size or 1) for name, each in graph.inputs.items()})
     action, *others = graph.outputs
     memory: dict[str, str] = {}
@@ -30,7 +37,11 @@ def draft_manifest(graph: Graph) -> str:
     if steps > 1:
         lines.append(f"horizon = {steps}  # how many of the chunk's {steps} steps run before it is asked again")
     for name, each in graph.inputs.items():
-        if name not in memory:
+        if name in memory:
+            continue
+        if name in pictures:
+            lines += ["", f"[pictures.{_quoted(name)}]  # {list(each.shape)}", *_picture_lines(pictures[name])]
+        else:
             lines += ["", f"[inputs.{_quoted(name)}]  # {list(each.shape)}", *_input_lines(each)]
     if memory:
         lines += ["", "[memory]  # paired by shape: each input, and the output of the step before that it is fed"]
@@ -50,6 +61,32 @@ def _input_lines(given: GraphInput) -> list[str]:
     count = "any number of values" if given.size is None else f"{given.size // history} numbers"
     quantities = f'quantities = []  # {count}, such as ["joint_position", "joint_velocity"]'
     return [quantities, f"history = {history}  # steps, with the oldest first"] if history > 1 else [quantities]
+
+
+def _as_pictures(given: GraphInput) -> PictureFormat | None:
+    """With the fewest frames that fill it. Three dimensions are more often a batch, a history and numbers."""
+    dimensions = given.dimensions
+    if len(dimensions) < 3 or (len(dimensions) == 3 and dimensions[0] in (None, 1) and given.dtype != np.uint8):
+        return None
+    for history in range(1, _MOST_FRAMES + 1):
+        for layout, _ in fitting_layouts(PictureInput("", history), dimensions):
+            height, width = (dimensions[side] for side in sides(layout))
+            size = None if height and width else (width or _TRIAL_SIDE, height or _TRIAL_SIDE)
+            return PictureFormat(PictureInput("", history, size=size, layout=layout), dimensions, integer=given.integer)
+    return None
+
+
+def _picture_lines(found: PictureFormat) -> list[str]:
+    given = found.given
+    colours = "grey" if found.channels == 1 else "RGB"
+    lines = [f'camera = ""  # the name of one of the cell\'s, whose pictures it gets in {colours}']
+    if given.size:
+        lines.append("size = [0, 0]  # the width and height that it was trained on")
+    if given.history > 1:
+        lines.append(f"history = {given.history}  # pictures, with the oldest first; or list as many cameras")
+        lines.append(f'layout = "{given.layout}"  # the order of frames (t), channels, height and width')
+    lines.append("# Black to white is 0 to 1, or to 255 in integers, unless range, centre or scale say otherwise.")
+    return lines
 
 
 def _quoted(name: str) -> str:

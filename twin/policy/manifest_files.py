@@ -38,7 +38,7 @@ class _FirstManifest(Section, frozen=True):
 
 def manifest_from(fields: Mapping[str, Any]) -> Manifest:
     """Raises ``WrongValue``. Fields with neither ``inputs`` nor ``actions`` are of format 1."""
-    if fields.get("format") == 2 or {"inputs", "actions"} & fields.keys():
+    if fields.get("format") == 2 or {"inputs", "pictures", "actions"} & fields.keys():
         if old := sorted(_FIRST_KEYS & fields.keys()):
             raise WrongValue(f"{old[0]} is for format 1, and does not go with inputs or actions", old[0])
         return converted({"format": 2, **with_inputs_spelt_out(fields)}, Manifest)
@@ -49,7 +49,7 @@ def inherited(parent: Manifest, fields: Mapping[str, Any]) -> dict[str, Any]:
     """``fields``, and what they leave unsaid from the ``parent``, in the format that they are written in."""
     kept = {key: getattr(parent, key) for key in ("rate", "spread_floor", "joints")}
     if fields.get("format") != 1 and not _FIRST_KEYS & fields.keys() and not isinstance(fields.get("memory"), int):
-        return {**msgspec.to_builtins(replace(parent, note="", parent="", served=None)), **fields}
+        return {**msgspec.to_builtins(replace(parent, note="", parent="", served=None, looks={})), **fields}
     if len(parent.inputs) != 1 or [each.type for each in parent.actions] != ["tool_velocity", "grip"]:
         raise WrongValue(f"it is of format 1, which cannot describe {parent.name}: use inputs and actions", "")
     (given,) = parent.inputs.values()

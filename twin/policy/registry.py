@@ -13,6 +13,7 @@ from typing import IO
 
 from twindeck.comms.messages import Description, EpisodeEnded
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.policy.adaptation import ADAPTATION
 from twindeck.twin.policy.manifest import MANIFEST, NAME, Manifest
 from twindeck.twin.policy.manifest_files import decoded_manifest
 from twindeck.twin.storage import file_name, home, replacing
@@ -36,6 +37,12 @@ class Version:
     def verified(self) -> bool:
         """Whether its hash stands for what it does."""
         return self.manifest.served is None or bool(self.manifest.served.identity)
+
+    @property
+    def adaptation(self) -> bytes:
+        """Empty unless it was adapted."""
+        with zipfile.ZipFile(self.path) as archive:
+            return archive.read(ADAPTATION) if ADAPTATION in archive.namelist() else b""
 
     def data(self) -> bytes:
         data = self.path.read_bytes()

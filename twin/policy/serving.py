@@ -14,6 +14,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.manifest import Input, Manifest
+from twindeck.twin.policy.picture_inputs import video_input
 
 Observation = dict[str, dict[str, Any]]
 """``video``, ``state`` and ``language``, each by name, as (batch, time, ...)."""
@@ -58,12 +59,17 @@ def serve(
 def serve_bundle(bundle: Bundle, address: Address, done: Callable[[], bool]) -> None:
     """It announces its manifest, so a cell file need only give its address. It normalises its inputs itself."""
     inputs = {name: Input(each.quantities, each.history) for name, each in bundle.manifest.inputs.items()}
-    announced = replace(bundle.manifest, inputs=inputs, memory={}, note="", parent="")
+    announced = replace(bundle.manifest, inputs=inputs, pictures={}, looks={}, memory={}, note="", parent="")
+    taken = bundle.manifest.picture_steps
+    steps = sorted({step for each in taken.values() for step in each})
     memory = np.zeros(0)
 
     def act(observation: Observation) -> dict[str, Floats]:
         nonlocal memory
-        answer = bundle.act({name: observation["state"][name].ravel() for name in inputs}, memory)
+        given = {name: observation["state"][name].ravel() for name in inputs}
+        for camera, own in taken.items():
+            given[video_input(camera)] = [observation["video"][camera][0, steps.index(step)] for step in own]
+        answer = bundle.act(given, memory)
         memory = answer.memory
         return {"actions": answer.actions[None]}
 
@@ -71,4 +77,8 @@ def serve_bundle(bundle: Bundle, address: Address, done: Callable[[], bool]) -> 
         nonlocal memory
         memory = np.zeros(0)
 
-    serve(act, {"state": list(inputs), "action": ["actions"]}, address, reset=forget, done=done, manifest=announced)
+    keys = {"state": list(inputs), "action": ["actions"]}
+    if taken:
+        keys["video"] = list(taken)
+    history = {"video": steps} if taken else None
+    serve(act, keys, address, reset=forget, done=done, delta_indices=history, manifest=announced)

@@ -67,6 +67,8 @@ class RecordingWriter:
         self._recorder: Recorder | None = None
         self._began = self._flushed = self._failed = self._settings_read = -math.inf
         self._largest = float(retention.PART_BYTES)
+        self._header_size = 0
+        """Large policies may take more than a whole part should, and every part begins with them."""
         self._queue: queue.SimpleQueue[list[Entry] | str | None] = queue.SimpleQueue()
         self._owed: list[Entry] = []
         self._unflushed_notes: list[Entry] = []
@@ -166,7 +168,8 @@ class RecordingWriter:
             if entries:
                 recorder = self._recorder
                 old = time.monotonic() - self._began > retention.PART_SECONDS
-                if recorder is None or (self._output is None and (old or recorder.size > self._largest)):
+                full = recorder is not None and recorder.size - self._header_size > self._largest
+                if recorder is None or (self._output is None and (old or full)):
                     recorder = self._next_file(entries)
                 self._unflushed += unwritten
                 unwritten = 0
@@ -236,6 +239,7 @@ class RecordingWriter:
             self._recorder = Recorder(self._output, _LABELS, overwrite=self._overwrite)
         self._began = time.monotonic()
         recorded_stream.write(self._recorder, [*self._header.entries(), *notes])
+        self._header_size = self._recorder.size
         return self._recorder
 
     def _close_file(self, recorder: Recorder) -> None:

@@ -40,8 +40,14 @@ class Quantities:
         self.time = 0.0
         """Seconds since the policy began to drive or, for a criterion, since the episode began."""
         self._commanded: Quantities | None = None
+        self._reads_percept = False
         self._defining: list[str] = []
         self._parts = 0
+
+    @property
+    def reads_percept(self) -> bool:
+        """Whether anything that has been compiled depends on more than the robot's own joints."""
+        return self._reads_percept or (self._commanded is not None and self._commanded.reads_percept)
 
     def compile(self, text: str) -> Quantity:
         """It is tried once, so that sizes that do not fit are found now."""
@@ -85,6 +91,7 @@ class Quantities:
             return _READERS[name](self, *names)
         if name in installed():
             function = installed()[name].load()
+            self._reads_percept = True
             return lambda: np.array(function(self.scene, *names), float, ndmin=1).ravel()
         known = [*defined, *_READERS, "commanded", "phase", *installed(), *TRANSFORMS]
         raise InputError(f"there is no quantity {name!r}; there are {listed(known, 60)}")
@@ -112,6 +119,7 @@ class Quantities:
         for name in () if self.scene.stepped else map(self.scene.carrier, bodies):
             if name not in streamed:
                 raise InputError(f"{name} can move, and so it has to be one of the task's objects")
+            self._reads_percept |= bool(name)
 
     def _frame(self, name: str) -> Frame:
         frame = self.scene.frame(name)
@@ -121,6 +129,7 @@ class Quantities:
     def _sensor(self, name: str) -> Quantity:
         read = self.scene.sensor(name)
         self._require_streamed(self.scene.sensed_bodies(name))
+        self._reads_percept |= name in self.scene.force_sensors
         return read
 
     def _joints(self, attribute: str, names: Sequence[str]) -> Quantity:

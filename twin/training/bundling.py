@@ -17,7 +17,7 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.action_layout import action_layout, action_size
 from twindeck.twin.policy.bundle import Bundle, pack
-from twindeck.twin.policy.fit import check_fit
+from twindeck.twin.policy.fit import check_fit, stated_formats
 from twindeck.twin.policy.manifest import Manifest
 from twindeck.twin.policy.manifest_files import manifest_from
 from twindeck.twin.policy.observer import Observer
@@ -41,33 +41,36 @@ def add_policy(
     """Bundles a module for the cell ``robot``, or the demo, and registers it. ``manifest`` has a manifest's keys.
 
     The module takes one tensor for each of the ``inputs``: by name, or else in their order, or as one dictionary. Each
-    is (1, numbers), or (1, history, numbers), unless ``shapes`` gives it another shape. The module returns the action
-    or a chunk of them, alone or followed by its spread, or a dictionary of outputs that ``output`` and ``spread`` name.
+    is (1, numbers), or (1, history, numbers), unless ``shapes`` gives it another shape. The ``pictures`` follow, each
+    (1, 3, height, width), or with its frames second. The module returns the action or a chunk of them, alone or
+    followed by its spread, or a dictionary of outputs that ``output`` and ``spread`` name.
     A recurrent one also takes and returns its memory, last. ``memory`` is an example of it, such as an LSTM's pair.
     """
     check_name(name)
     described = manifest_from(msgspec.to_builtins({**manifest, "name": name}, enc_hook=lambda each: each.tolist()))
     shapes = shapes or {}
-    if strangers := [each for each in shapes if each not in described.inputs]:
-        raise InputError(f"there is no input {strangers[0]!r} to shape; the inputs are {listed(described.inputs)}")
+    names = [*described.inputs, *described.pictures]
+    if strangers := [each for each in shapes if each not in names]:
+        raise InputError(f"there is no input {strangers[0]!r} to shape; the inputs are {listed(names)}")
     model = checked_model(robot or "demo")
     bundle = Bundle(packed(module, described, {**input_shapes(described, model), **shapes}, memory), name)
     if robot or not described.joints:  # or it names the joints of a robot that is not at hand
-        check_fit(bundle, model.arm, model.cell.task)
+        check_fit(bundle, model.arm, model.cell.task, model.cell.cameras)
     return register(bundle.data)
 
 
 def input_shapes(manifest: Manifest, model: Model) -> dict[str, tuple[int, ...]]:
     actions = action_size(action_layout(manifest.actions, model.arm))
     sizes = Observer(model.arm.mjcf, model.cell.task, manifest.inputs, actions).sizes
-    return {
+    shapes = {
         name: (1, each.history, sum(sizes[name])) if each.history > 1 else (1, sum(sizes[name]))
         for name, each in manifest.inputs.items()
     }
+    return shapes | {name: each.shape for name, each in stated_formats(manifest, model.cell.cameras).items()}
 
 
 def packed(module: nn.Module, manifest: Manifest, shapes: Shapes, memory: Memory | None = None) -> bytes:
-    names = list(manifest.inputs)
+    names = [*manifest.inputs, *manifest.pictures]
     example = [torch.zeros(*shapes[name]) for name in names]
     exported = _Exported(module, names, memory)
     if memory is not None:

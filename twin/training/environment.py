@@ -1,5 +1,6 @@
 """Any cell's task as a Gymnasium environment. Actions go through the robot's own supervisor and safety filter."""
 
+import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,17 +20,21 @@ from twindeck.twin.gate.rollout import RolloutRunner
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.action_layout import ActionPart, action_layout, action_size
-from twindeck.twin.policy.manifest import Manifest, PolicyAnswer
+from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.fit import stated_formats
+from twindeck.twin.policy.manifest import Inputs, Manifest, PolicyAnswer
 from twindeck.twin.policy.manifest_files import manifest_from
 from twindeck.twin.policy.observer import Observer
+from twindeck.twin.policy.picture_inputs import picture_arrays, videos_in
 from twindeck.twin.policy.registry import find_version
 from twindeck.twin.spec.loading import read_toml
 from twindeck.twin.spec.validation import naming_lines
 from twindeck.twin.task.starts import home_pose
 from twindeck.twin.training.randomisation import Randomisation
+from twindeck.twin.world.policy_views import PolicyViews
 from twindeck.twin.world.scenario import Scenario
 
-_Array = NDArray[np.float32]
+_Array = NDArray[Any]
 _Observation = _Array | dict[str, _Array]
 _NOMINAL = Scenario("training", "nominal")
 _REACH = 5.0  # m, within which a tool pose lies
@@ -59,15 +64,20 @@ class CellEnv(gymnasium.Env[_Observation, _Array]):
         self._curriculum = curriculum
         self._episodes = 0
         self._bound = bound
-        given = _manifest(manifest or _joint_space(model), {each.hash for each in own})
-        if not given.inputs or not given.actions:
+        source = _source(manifest or _joint_space(model), {each.hash for each in own})
+        given = source.manifest if isinstance(source, Bundle) else source
+        if not (given.inputs or given.pictures) or not given.actions:
             raise InputError("an environment needs a manifest with inputs and actions")
+        self._formats = source.formats if isinstance(source, Bundle) else stated_formats(given, model.cell.cameras)
         self.manifest: dict[str, Any] = msgspec.to_builtins(
             {"rate": given.rate, "inputs": given.inputs, "actions": given.actions}
         )
         """The keys with which ``add_policy`` takes a module that was trained here."""
+        if self._formats:
+            self.manifest["pictures"] = msgspec.to_builtins({name: each.spelt for name, each in self._formats.items()})
         parts = action_layout(given.actions, model.arm)
         self._agent = _ExternalPolicy(replace(given, horizon=1), action_size(parts))
+        self._views = PolicyViews(model, given, self._formats, {})
         self._rewards = [runner.world.quantities.compile(text) for text in runner.task.rewards.values()]
         spaces: dict[str, gymnasium.Space[Any]] = {}
         for name, sizes in Observer(model.arm.mjcf, runner.task, given.inputs, action_size(parts)).sizes.items():
@@ -77,6 +87,9 @@ class CellEnv(gymnasium.Env[_Observation, _Array]):
             spaces[name] = Box(
                 -bound, bound, (each.history, sum(sizes)) if each.history > 1 else (sum(sizes),), np.float32
             )
+        for name, taken in self._formats.items():
+            black, white = map(_unbatched, taken.bounds)
+            spaces[name] = Box(black, white, dtype=black.dtype.type)
         self._shapes = {name: space.shape or () for name, space in spaces.items()}
         self.observation_space = Dict(spaces) if len(spaces) > 1 else next(iter(spaces.values()))  # type: ignore[assignment]
         low, high = np.hstack([_action_range(part, model.arm, runner.world.home) for part in parts]).astype(np.float32)
@@ -90,8 +103,12 @@ class CellEnv(gymnasium.Env[_Observation, _Array]):
         progress = min(self._episodes / self._curriculum, 1.0) if self._curriculum else 1.0
         progress = (options or {}).get("progress", progress)
         conditions = self._ranges.drawn(self._runner.model, self.np_random, progress)
+        if self._formats:
+            look = self._ranges.look(self._runner.model, self.np_random, progress)
+            conditions = dataclasses.replace(conditions, look=look)
         self._agent.inputs = {}
-        self._trial = self._runner.begin(self._agent, _NOMINAL, int(self.np_random.integers(2**62)), conditions)
+        trial_seed = int(self.np_random.integers(2**62))
+        self._trial = self._runner.begin(self._agent, _NOMINAL, trial_seed, conditions, views=self._views)
         self._trial.controller.sampled = False
         return self._until_asked(), {"progress": progress, "conditions": conditions}
 
@@ -119,6 +136,9 @@ class CellEnv(gymnasium.Env[_Observation, _Array]):
         for name, each in self._agent.manifest.inputs.items():
             values = (self._agent.inputs[name].reshape(self._shapes[name]) - each.centre) / each.scale
             given[name] = np.clip(values, -self._bound, self._bound).astype(np.float32)
+        manifest = self._agent.manifest
+        arrays = picture_arrays(videos_in(self._agent.inputs, manifest), manifest, self._formats)
+        given |= {name: _unbatched(each) for name, each in arrays.items()}
         return given if len(given) > 1 else next(iter(given.values()))
 
 
@@ -130,10 +150,10 @@ class _ExternalPolicy:
 
     def __init__(self, manifest: Manifest, size: int) -> None:
         self.manifest = manifest
-        self.inputs: Mapping[str, Floats] = {}
+        self.inputs: Inputs = {}
         self.action = np.zeros((1, size))
 
-    def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
+    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
         self.inputs = inputs
         self.action = np.zeros_like(self.action)
         return PolicyAnswer(self.action)
@@ -142,11 +162,17 @@ class _ExternalPolicy:
         """It runs in line, so there is never anything to cut short."""
 
 
-def _manifest(source: str | Path | Mapping[str, Any], own: set[str]) -> Manifest:
+def _unbatched(pictures: NDArray[Any]) -> NDArray[Any]:
+    return pictures[0] if len(pictures) == 1 else pictures
+
+
+def _source(source: str | Path | Mapping[str, Any], own: set[str]) -> Manifest | Bundle:
+    """A version that takes pictures is needed whole, since its graph tells their sizes."""
     if isinstance(source, Mapping):
         return manifest_from({"name": "learner", **source})
     if Path(source).suffix.lower() != ".toml":
-        return find_version(str(source), own).manifest
+        version = find_version(str(source), own)
+        return Bundle(version.data()) if version.manifest.pictures else version.manifest
     with naming_lines(Path(source)):
         return manifest_from({"name": "learner", **read_toml(Path(source), dict)[1]})
 

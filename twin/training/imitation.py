@@ -44,7 +44,7 @@ def train(
     model: Model, name: str, expert: type[Expert], recipe: str, workers: Workers, seed: int, progress: Progress
 ) -> bytes:
     """A bundle. The same seed gives the same one on the same machine and library versions."""
-    _seed_torch(seed)
+    seed_torch(seed)
     plan = expert.recipes[recipe]
     learner = Learner(model, manifest_from({**plan.manifest, "name": name}), plan.steps, width=_RECIPE_WIDTH)
     twin = PackedTwin.of(model.using(None))
@@ -63,7 +63,7 @@ def fine_tune(
     """The first round's worlds go from nominal to calibrated. The expert drives it, and the learner drives the rest.
     With no expert there is that round alone, and the parent drives it: its successes keep what the recordings lack.
     """
-    _seed_torch(seed)
+    seed_torch(seed)
     expert, takeovers = material.expert, material.takeovers
     manifest = replace(parent.manifest, name=name, parent=parent.hash, joints=model.arm.joints)
     learner = Learner(model, manifest, parent.steps, parent.weights)
@@ -105,6 +105,6 @@ def _seeds(seed: int, rounds: int, episodes: int) -> list[list[int]]:
     return seeds
 
 
-def _seed_torch(seed: int) -> None:
+def seed_torch(seed: int) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(seed)

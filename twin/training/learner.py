@@ -41,7 +41,7 @@ class Learner:
         kept = _network_with(weights, *sizes)
         self.is_new = kept is None
         self._normalised = not self.is_new
-        self._network = kept or GaussianPolicy(*sizes, width)
+        self.network = kept or GaussianPolicy(*sizes, width)
 
     def learn(self, examples: Examples, steps: int) -> bytes:
         """So many steps of the optimiser. Gives the bundle."""
@@ -53,11 +53,19 @@ class Learner:
             kinds = [part.action for part in self._parts for _ in range(part.columns.start, part.columns.stop)]
             absolute = torch.tensor([each.type in _ABSOLUTE for each in kinds] * self.steps)
             bounded = torch.tensor([each.type == "grip" or each.clip == 1 for each in kinds] * self.steps)
-            fit_baseline(self._network, inputs, actions, absolute, bounded)
+            fit_baseline(self.network, inputs, actions, absolute, bounded)
         self._normalised = True
-        fit(self._network, inputs, actions, steps)
+        fit(self.network, inputs, actions, steps)
         with uninterrupted():
-            return packed(self._network, self.manifest, self._shapes)
+            return packed(self.network, self.manifest, self._shapes)
+
+    @property
+    def normalisation(self) -> tuple[Floats, Floats]:
+        """The centre and the scale of each number that the network takes."""
+        shaped = list(zip(self.manifest.inputs.values(), self._shapes.values(), strict=True))
+        centres = [np.broadcast_to(each.centre, shape).ravel() for each, shape in shaped]
+        scales = [np.broadcast_to(each.scale, shape).ravel() for each, shape in shaped]
+        return np.concatenate(centres), np.concatenate(scales)
 
     def _by_input(self, rows: Floats) -> dict[str, Floats]:
         """Each is (examples, history, numbers)."""

@@ -1,6 +1,6 @@
 """How far training's worlds stray from the calibrated twin, and the curriculum that leads there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from twindeck.resources import ROOT
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import WrongValue, listed
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.look import Look
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.loading import read_toml
 from twindeck.twin.task.perturbations import TARGETS, Perturbation, parsed
@@ -20,8 +21,9 @@ _FORMAT_1 = ("noise", "friction", "damping", "mass", "part_mass", "size", "gravi
 """Its keys, in the order in which they are drawn."""
 _RENAMED = {"friction": "dry_friction", "mass": "link_mass", "delay": "latency"}
 _RENAMED |= {"part_mass": "object_mass", "size": "object_size"}
-_AT_ONCE = ("group", "feed_forward", "perception_down", "breakaway_speed", "effort_noise")
+_AT_ONCE = ("group", "feed_forward", "perception_down", "breakaway_speed", "effort_noise", "look")
 """The conditions that the curriculum does not lead up to."""
+_BEYOND = 1.15
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Randomisation:
         task = model.cell.task
         has_camera = task is not None and task.camera_period > 0
         ranges = [each for each in self.perturbations if has_camera or each.target != "camera_delay"]
+        ranges = [each for each in ranges if not each.kind.visual]
         full = perturbed(calibrated_conditions(model), ranges, model.arm, list(task.objects if task else ()), random)
 
         def back(read: Callable[[Arm], Floats]) -> tuple[float, ...]:
@@ -55,6 +58,25 @@ class Randomisation:
         if not has_camera:
             between["perception_delay"] = 0.0
         return replace(full, **between)
+
+    @property
+    def visual(self) -> list[Perturbation]:
+        return [each for each in self.perturbations if each.kind.visual]
+
+    def covering(self, faults: Iterable[Perturbation]) -> "Randomisation":
+        """With each visual range widened to a little beyond these ``faults``."""
+        ranges = {each.target: each for each in self.perturbations}
+        for fault in faults:
+            if fault.kind.visual and not fault.kind.lasts:
+                known = ranges.get(fault.target, Perturbation(fault.target, fault.kind.neutral))
+                ends = *known.ends, *fault.scaled(_BEYOND).ends
+                ranges[fault.target] = Perturbation(fault.target, (min(ends), max(ends)))
+        return Randomisation(list(ranges.values()))
+
+    def look(self, model: Model, random: np.random.Generator, progress: float = 1.0) -> Look:
+        """Apart from the other conditions, since only pictures need one, and each may have its own."""
+        ranges = (each.scaled(progress) for each in self.visual)
+        return perturbed(Conditions(), ranges, model.arm, (), random, [each.name for each in model.cell.cameras]).look
 
 
 @dataclass(frozen=True)

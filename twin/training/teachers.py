@@ -8,6 +8,18 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 
 _EXPERTS: tuple[type[Expert], ...] = (PickExpert, PushExpert)
+TEACHER = "teacher.bundle"
+"""The member in which a camera policy of ours keeps the policy that it learnt from."""
+
+
+def without_pictures(policy: Bundle) -> Bundle:
+    """Itself or, if it takes pictures, its teacher."""
+    if not policy.manifest.cameras:
+        return policy
+    if not (kept := policy.member(TEACHER)):
+        name = policy.manifest.name
+        raise InputError(f"{name} takes pictures and was trained elsewhere: train it there, on what dataset writes")
+    return Bundle(kept, f"the teacher of {policy.manifest.name}")
 
 
 def teacher_of(model: Model, policy: Bundle) -> type[Expert] | None:

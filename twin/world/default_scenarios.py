@@ -18,11 +18,12 @@ _MOST_VARIED = 4  # objects, since each adds up to eight scenarios
 _PAYLOAD_SHARE = 0.06  # of the mass of the limb that carries it
 _EDGES = {"low": (0.0, 0.1), "high": (0.9, 1.0)}
 _LEAST_LATENCY = 50.0  # ms
+_BLUR_SHARE = 0.006  # of a picture's width
 
 
-def gate_scenarios(model: Model, added: Sequence[Scenario]) -> list[Scenario]:
-    """What a gate must run: the defaults, then those that were ``added`` for this cell."""
-    found = [*default_scenarios(model), *added]
+def gate_scenarios(model: Model, added: Sequence[Scenario], *, visual: bool = False) -> list[Scenario]:
+    """What a gate must run: the defaults, the ``visual`` ones, then those that were ``added`` for this cell."""
+    found = [*default_scenarios(model), *(visual_scenarios(model) if visual else ()), *added]
     if len(found) > MOST_SCENARIOS:
         raise InputError(f"there are more than {MOST_SCENARIOS} scenarios in {scenarios_folder()}")
     if twice := [name for name, count in Counter(each.name for each in found).items() if count > 1]:
@@ -54,6 +55,28 @@ def default_scenarios(model: Model) -> list[Scenario]:
     latency = _rounded(max(_LEAST_LATENCY, 1000 * model.drive.delay / 2), 2000)
     found.append(Scenario("late commands", "degraded", {"latency": latency}))
     found.append(Scenario("slow policy", "degraded", {"policy_rate": 0.625}))
+    return found
+
+
+def visual_scenarios(model: Model) -> list[Scenario]:
+    """For a candidate that takes pictures. They are what a day brings without anybody noticing."""
+    cameras = model.cell.cameras
+    if not cameras:
+        return []
+    blur = _rounded(_BLUR_SHARE * min(each.size[0] for each in cameras), 50)
+    found = [
+        Scenario("dim warm light", "boundary", {"light_level": 0.7, "light_colour": 10}),
+        Scenario("bright cool light", "boundary", {"light_level": 1.3, "light_colour": -10}),
+        Scenario("moved light", "boundary", {"light_direction": 30}),
+        Scenario("worn surfaces", "boundary", {"texture": 20}),
+        Scenario("nudged camera", "incident", {"camera_moved": 3, "camera_turned": 0.3}),
+        Scenario("noisy pictures", "degraded", {"picture_noise": 8}),
+        Scenario("blurred pictures", "degraded", {"picture_blur": blur}),
+    ]
+    task = model.cell.task
+    if not (task and task.camera_period and task.objects):  # or it has a slow camera already
+        delay = _rounded(2000 / max(each.rate for each in cameras), 2000)
+        found.append(Scenario("late pictures", "degraded", {"camera_delay": delay}))
     return found
 
 

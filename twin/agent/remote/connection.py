@@ -4,15 +4,13 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from twindeck.comms import groot
 from twindeck.comms.policy_frames import NoAnswer, PolicyError
-from twindeck.twin.agent.remote.pictures import check_picture_sizes, video_input
+from twindeck.twin.agent.camera_histories import check_picture_sizes
 from twindeck.twin.agent.remote.protocols import Arrays, ServerLink, server_link
 from twindeck.twin.agent.remote.server_manifest import declared_manifest, input_sizes, server_manifest
 from twindeck.twin.arrays import Floats
@@ -20,7 +18,8 @@ from twindeck.twin.errors import WrongValue, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.action_layout import action_layout, action_size
 from twindeck.twin.policy.bundle import pack
-from twindeck.twin.policy.manifest import NAME, Manifest, PolicyAnswer, Served
+from twindeck.twin.policy.manifest import NAME, Inputs, Manifest, PolicyAnswer, Served
+from twindeck.twin.policy.picture_inputs import videos_in
 from twindeck.twin.policy.units import JointKey, joint_keys
 from twindeck.twin.spec.cell import Camera, Server, Task
 
@@ -93,13 +92,13 @@ class ServerConnection:
         self.hash = self.version_hash if self._instruction == served.instruction else ""
         """For its decisions, which under another instruction the twin cannot repeat."""
 
-    def act(self, inputs: Mapping[str, NDArray[Any]], memory: Floats) -> PolicyAnswer:
+    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
         """The server gets its inputs normalised, as a bundle's graph does. Its memory is its own."""
         states = {
             name: ((inputs[name].reshape(each.history, -1) - each.centre) / each.scale).astype(np.float32)
             for name, each in self.manifest.inputs.items()
         }
-        videos = {camera: inputs[video_input(camera)] for camera in self.served.cameras}
+        videos = {camera: np.array(video) for camera, video in videos_in(inputs, self.manifest).items()}
         return PolicyAnswer(self._chunk(states, videos, self._instruction))
 
     def interrupt(self) -> None:
@@ -131,7 +130,7 @@ class ServerConnection:
         """A hash of what it says of itself and of its answers to the probes. Empty if those cannot be relied on."""
         served = self.served
         sizes = {camera: self._setup.picture_sizes.get(camera, _PROBE_PICTURE) for camera in served.cameras}
-        check_picture_sizes(sizes, served, self.manifest.rate)
+        check_picture_sizes(sizes, self.manifest)
         self._link.reset()
         try:
             answers = [self._chunk(*self._probe(seed, sizes), served.instruction).astype("<f8") for seed in _PROBES]

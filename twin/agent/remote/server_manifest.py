@@ -33,6 +33,8 @@ def declared_manifest(server: Server, arm: Arm, task: Task | None) -> Manifest |
         manifest = manifest_from({**fields, "name": "served"})
         if manifest.memory:
             raise WrongValue("a server keeps its own memory", "memory")
+        if manifest.pictures:
+            raise WrongValue("a server gets the cameras that it asks for, at their own size", "pictures")
         input_sizes(manifest, arm, task)
     return manifest
 

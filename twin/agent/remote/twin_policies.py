@@ -3,7 +3,7 @@
 import hashlib
 import time
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 
@@ -21,7 +21,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.fit import check_fit
-from twindeck.twin.policy.manifest import Manifest, PolicyAnswer, Served
+from twindeck.twin.policy.manifest import Inputs, Manifest, PolicyAnswer, Served
 from twindeck.twin.policy.registry import manifest_in, policies_folder
 from twindeck.twin.storage import file_name
 
@@ -63,11 +63,9 @@ class TrialServer(_ServedVersion):
 
     def __init__(self, data: bytes, manifest: Manifest, served: Served, model: Model) -> None:
         super().__init__(data, manifest, served)
-        if served.cameras:
-            raise InputError(f"{manifest.name} takes pictures, and trials in the twin have none")
         self.setup = patient_setup(server_of(data, manifest.name), model)
 
-    def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
+    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
         try:
             connection = self._connection if self._connection and len(memory) else self._connected(self.setup)
             return PolicyAnswer(connection.act(inputs, memory).actions, memory=np.ones(1))
@@ -85,10 +83,10 @@ class ScoredServer(_ServedVersion):
         self._overrun = 0.0
         self._paused_until = 0.0
 
-    def act(self, inputs: Mapping[str, Floats], memory: Floats) -> PolicyAnswer:
+    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
         """Raises ``TrialError`` where there is no answer to be had."""
         began = time.monotonic()
-        if not self._served.identity or self._served.cameras or began < self._paused_until:
+        if not self._served.identity or began < self._paused_until:
             raise TrialError("its server is not asked")
         try:
             answer = (self._connection or self._connected(self._setup())).act(inputs, memory)
@@ -117,7 +115,7 @@ def policy_for_trials(data: bytes, model: Model) -> Iterator[Bundle | TrialServe
     manifest = manifest_in(data)
     if manifest is None or manifest.served is None:
         bundle = _bundle(data)
-        check_fit(bundle, model.arm, model.cell.task)
+        check_fit(bundle, model.arm, model.cell.task, model.cell.cameras)
         yield bundle
         return
     policy = TrialServer(data, manifest, manifest.served, model)

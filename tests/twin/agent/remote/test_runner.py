@@ -15,11 +15,11 @@ from twindeck.comms.address import LinkError
 from twindeck.comms.events import Effect
 from twindeck.comms.messages import Percept
 from twindeck.comms.policy_frames import NoAnswer
+from twindeck.twin.agent.camera_histories import History
 from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.policy_runner import PolicyRunner
-from twindeck.twin.agent.remote.pictures import History
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.driver import Reading

@@ -1,4 +1,4 @@
-"""The pictures that a policy server is given, with their history."""
+"""The pictures that a policy is given, with their history."""
 
 import math
 import statistics
@@ -7,18 +7,24 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from operator import itemgetter
-from typing import Any, Generic, TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
+from typing import Generic, Protocol, TypeVar
 
 from twindeck.comms.events import Code
 from twindeck.comms.policy_frames import PolicyError
 from twindeck.twin.agent.exceptions import DrivingFault
-from twindeck.twin.policy.manifest import Served
+from twindeck.twin.policy.manifest import Manifest
+from twindeck.twin.policy.picture_inputs import video_input
 
-Pictures = Mapping[str, tuple[float, Image.Image]]
+
+class CameraPicture(Protocol):
+    """RGB, which ``numpy.asarray`` turns into pixels."""
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+
+_Stamped = tuple[float, CameraPicture]
+Pictures = Mapping[str, _Stamped]
 """The newest of each camera, with when it was taken."""
 
 MAX_KEPT_MIB = 512
@@ -31,16 +37,12 @@ _SLOWEST_PACE = 1.5
 _Value = TypeVar("_Value")
 
 
-def video_input(camera: str) -> str:
-    """Its name among a policy's inputs."""
-    return f"camera {camera}"
-
-
-def check_picture_sizes(sizes: Mapping[str, tuple[int, int]], served: Served, rate: float) -> None:
-    pixels = sum(width * height for width, height in sizes.values())
-    # Pillow keeps four bytes for a pixel, and three are sent.
-    kept = 4 * pixels * _picture_history(served, rate).most / 2**20
-    sent = 3 * pixels * len(served.picture_steps) / 2**20
+def check_picture_sizes(sizes: Mapping[str, tuple[int, int]], manifest: Manifest) -> None:
+    kept = sent = 0.0
+    for camera, steps in manifest.picture_steps.items():
+        # Pillow keeps four bytes for a pixel, and three are passed on.
+        kept += 4 * math.prod(sizes[camera]) * _picture_history(steps, manifest.rate).most / 2**20
+        sent += 3 * math.prod(sizes[camera]) * len(steps) / 2**20
     for size, most, place in ((kept, MAX_KEPT_MIB, "history"), (sent, MAX_SENT_MIB, "request")):
         if size > most:
             raise PolicyError(
@@ -83,23 +85,23 @@ class History(Generic[_Value]):
         return found
 
 
-def _picture_history(served: Served, rate: float) -> History[Image.Image]:
-    return History([-step / rate for step in served.picture_steps], 0.5 / rate)
+def _picture_history(steps: Sequence[int], rate: float) -> History[_Stamped]:
+    return History([-step / rate for step in steps], 0.5 / rate)
 
 
 class _Video:
     """One camera's history."""
 
-    def __init__(self, name: str, served: Served, rate: float) -> None:
+    def __init__(self, name: str, steps: Sequence[int], rate: float) -> None:
         self._name = name
-        self.history = _picture_history(served, rate)
-        gaps = (later - earlier for earlier, later in pairwise(served.picture_steps))
+        self.history = _picture_history(steps, rate)
+        gaps = (later - earlier for earlier, later in pairwise(steps))
         self._closest = min(gaps, default=math.inf) / rate
         self._size: tuple[int, int] | None = None
         self._taken = -math.inf
         self._intervals: deque[float] = deque(maxlen=_PACE_SAMPLES)
 
-    def add(self, taken: float, picture: Image.Image) -> None:
+    def add(self, taken: float, picture: CameraPicture) -> None:
         if taken <= self._taken:
             return
         if self._size is not None:
@@ -107,7 +109,7 @@ class _Video:
                 raise DrivingFault(Code.PICTURE_SIZE_CHANGED(self._name))
             self._check_pace(taken - self._taken)
         self._taken, self._size = taken, picture.size
-        self.history.add(taken, picture)
+        self.history.add(taken, (taken, picture))
 
     def _check_pace(self, interval: float) -> None:
         """A camera that is slower than the history's steps would fill several with one picture."""
@@ -120,31 +122,32 @@ class _Video:
 class CameraHistories:
     """Those of one stretch of driving. Nothing taken before ``seen_after`` is in them."""
 
-    def __init__(self, served: Served, rate: float, seen_after: float) -> None:
-        self._served = served
-        self._rate = rate
+    def __init__(self, manifest: Manifest, rate: float, seen_after: float) -> None:
+        self._manifest = manifest
         self._seen_after = seen_after
-        self._videos = {name: _Video(name, served, rate) for name in served.cameras}
+        self._videos = {name: _Video(name, steps, rate) for name, steps in manifest.picture_steps.items()}
+        self._checked = False
 
     def record(self, now: float, pictures: Pictures) -> bool:
         """Whether every camera had one. If not, nothing is recorded."""
         newest = {name: _fresh(pictures, name, now) for name in self._videos}
         if any(taken < self._seen_after for taken, _ in newest.values()):
             return False
-        check_picture_sizes({name: picture.size for name, (_, picture) in newest.items()}, self._served, self._rate)
+        if not self._checked:
+            check_picture_sizes({name: picture.size for name, (_, picture) in newest.items()}, self._manifest)
+            self._checked = True
         for name, (taken, picture) in newest.items():
             self._videos[name].add(taken, picture)
         return True
 
-    def inputs(self) -> dict[str, NDArray[Any]]:
-        """Each is (time, height, width, 3), with the oldest first."""
-        return {
-            video_input(name): np.array([np.asarray(picture) for picture in video.history.values()])
-            for name, video in self._videos.items()
-        }
+    def inputs(self) -> tuple[dict[str, list[CameraPicture]], dict[str, list[float]]]:
+        """With when each picture was taken, by camera. Nothing is copied."""
+        chosen = {name: video.history.values() for name, video in self._videos.items()}
+        pictures = {video_input(name): [picture for _, picture in each] for name, each in chosen.items()}
+        return pictures, {name: [taken for taken, _ in each] for name, each in chosen.items()}
 
 
-def _fresh(pictures: Pictures, name: str, now: float) -> tuple[float, Image.Image]:
+def _fresh(pictures: Pictures, name: str, now: float) -> _Stamped:
     newest = pictures.get(name)
     if newest is None or now - newest[0] > _OLDEST_PICTURE:
         raise DrivingFault(Code.NO_PICTURE(name))

@@ -20,6 +20,7 @@ _SIMULATED = (
     "joining",
     "recorder",
     "policies",
+    "pictures",
     "faults",
     "healthy",
     "gate",
@@ -27,7 +28,7 @@ _SIMULATED = (
     "prediction",
     "probation",
 )
-_ON_REAL_LOGS = ("screen", "render", "calibration", "detection", "positions")
+_ON_REAL_LOGS = ("screen", "render", "calibration", "detection", "positions", "hand_eye")
 _MEASURING_PROCESSES = ("screen", "line", "endurance")
 SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 

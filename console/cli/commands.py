@@ -12,6 +12,7 @@ from twindeck.console.cli import (
     audit,
     bench,
     calibrate,
+    calibrate_camera,
     check,
     control,
     doctor,
@@ -46,7 +47,7 @@ for command in (
     *(control.deploy, control.rollout, control.rollback),
     *(agent.init, agent.agent, agent.serve),
     *(info.info, export.export, check.check, export.predict, incidents.report, incidents.storage),
-    *(calibrate.calibrate, calibrate.excite, calibrate.calibration),
+    *(calibrate.calibrate, calibrate.excite, calibrate.calibration, calibrate_camera.calibrate_camera),
     *(gate.reproduce, gate.gate, gate.trial, train.train, train.dataset, audit.audit, doctor.doctor, bench.bench),
 ):
     app.command()(command)

@@ -10,7 +10,7 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.default_servos import adopt_masses
 from twindeck.twin.physics.regressor import COLUMNS, ROWS, point_mass, set_inertia
-from twindeck.twin.spec.calibration import Calibration, EffortModel, ServoModel
+from twindeck.twin.spec.calibration import Calibration, EffortModel, JointZero, ServoModel
 
 # MuJoCo's default friction is soft: a joint creeps under any load, where a real one sticks.
 _FIRM_FRICTION = [0.999, 0.999, 0.001, 0.5, 2]
@@ -22,7 +22,7 @@ def moving_mass(arm: Arm, joint: int = 0) -> float:
 
 
 def calibrated(arm: Arm, calibration: Calibration) -> Arm:
-    """Its ``mjcf`` stands alone. Friction beyond dry and viscous, delay, backlash and offsets have no place there."""
+    """Its ``mjcf`` stands alone. Friction beyond dry and viscous, delay, backlash and command offsets have no place there."""
     if (arm.joints, arm.chain) != (calibration.joints, calibration.chain):
         raise InputError(
             f"the calibration is for the joints {listed(calibration.joints, 8)}, not {listed(arm.joints, 8)}"
@@ -40,6 +40,8 @@ def calibrated(arm: Arm, calibration: Calibration) -> Arm:
                 adopt_masses(spec, arm, whole=all(limb.efforts for limb in calibration.limbs))
             if calibration.servos is not None:
                 _write_servos(spec, arm, calibration.servos, [each.joints[0] for each in calibration.limbs])
+            for zero in calibration.zeros or ():
+                _write_zero(spec, zero)
             spec.compile()
             return Arm(spec.to_xml())
     except (ValueError, np.linalg.LinAlgError) as error:
@@ -80,6 +82,13 @@ def _write_servos(spec: Any, arm: Arm, servos: ServoModel, fitted: list[str]) ->
         link = spec.joint(name).parent
         for body in (link, *link.find_all("body")):
             body.gravcomp = float(servos.compensates_gravity)
+
+
+def _write_zero(spec: Any, zero: JointZero) -> None:
+    """MuJoCo moves a link by its joint's position less ``ref``."""
+    joint = spec.joint(zero.joint)
+    in_degrees = spec.compiler.degree and joint.type == mujoco.mjtJoint.mjJNT_HINGE
+    joint.ref -= np.degrees(zero.value) if in_degrees else zero.value
 
 
 def _write_joint(joint: Any, dry: float, viscous: float, armature: float) -> None:

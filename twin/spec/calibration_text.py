@@ -4,12 +4,13 @@ A calibration is named by its hash, so its file holds English alone. Names and n
 the few that vary are made again and compared with what was stored.
 """
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 from twindeck.comms.phrases import SEMICOLONS, SPACES, Phrase, Words, joined, phrase, said
 from twindeck.twin.errors import listed
-from twindeck.twin.spec.calibration import Calibration, Parameter, Score
+from twindeck.twin.spec.calibration import Calibration, JointZero, Parameter, Score
 
 STORED_NAMES = (
     phrase("payload"),
@@ -35,6 +36,7 @@ STORED_NAMES = (
     phrase("the command, delayed"),
 )
 """What the fits call their parameters, scores and baselines, listed here for the translators."""
+_MOST_REASONS = 6
 _OPTIONAL_TERMS = (
     phrase("tilt"),
     phrase("link inertias"),
@@ -76,6 +78,42 @@ def parameter_cells(parameter: Parameter) -> tuple[Phrase, str, Phrase]:
         interval = phrase("%1; the log says little", interval)
     value = f"{parameter.value:.4g} {parameter.unit}".rstrip()
     return joined((Phrase(parameter.name), parameter.joint)), value, interval
+
+
+def length_and_angle(length: float, angle: float) -> Phrase:
+    return joined((f"{1000 * length:.2f} mm", f"{math.degrees(angle):.3f}°" if angle else ""))
+
+
+def zero_cells(zero: JointZero) -> tuple[Phrase, str, str]:
+    factor, unit = (1000, " mm") if zero.unit == "m" else (180 / math.pi, "°")
+    return phrase("Zero of %1", zero.joint), f"{factor * zero.value:+.3f}{unit}", f"±{factor * zero.interval:.3f}{unit}"
+
+
+def left_out_lines(views: Mapping[str, Phrase]) -> list[Phrase]:
+    """One for each reason, and no more than a few."""
+    names: dict[Phrase, list[str]] = {}
+    for name, reason in views.items():
+        names.setdefault(reason, []).append(name)
+    groups = list(names.items())
+    lines = [phrase("Left out %1: %2.", listed(own, 6), reason) for reason, own in groups[:_MOST_REASONS]]
+    if rest := [name for _, own in groups[_MOST_REASONS:] for name in own]:
+        lines.append(phrase("Also left out: %1.", listed(rest, 6)))
+    return lines
+
+
+def camera_rows(calibration: Calibration) -> Iterator[tuple[Words, Words, Words]]:
+    """What, its value, and its interval."""
+    qualities = {each.camera: each for each in calibration.camera_quality or ()}
+    for camera in calibration.cameras or ():
+        quality = qualities.get(camera.name)
+        place = phrase("Camera %1, on %2", camera.name, camera.on or phrase("the base"))
+        position = ", ".join(f"{1000 * each:.1f}" for each in camera.position) + " mm"
+        yield place, position, f"±{length_and_angle(*quality.interval)}" if quality else ""
+        yield "fx, fy, cx, cy", ", ".join(f"{each:.1f}" for each in camera.intrinsics), ""
+        if quality is not None:
+            yield phrase("%1 views, held out", quality.views), length_and_angle(*quality.held_out), ""
+            yield from ((phrase("Note"), "", note) for note in quality.notes)
+    yield from map(zero_cells, calibration.zeros or ())
 
 
 def poor_excitation_note(joints: Iterable[str]) -> Phrase:

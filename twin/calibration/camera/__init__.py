@@ -1,0 +1,1 @@
+"""Locates a camera on the robot or beside it, and finds the joints' zeros."""

@@ -31,6 +31,7 @@ from twindeck.comms.messages import (
     Vector,
 )
 from twindeck.comms.phrases import phrase
+from twindeck.comms.plain_pictures import PICTURE, PlainPicture, StreamedCameras
 from twindeck.comms.sockets import EventSubscriber, Subscriber, connect, heartbeats, new_socket
 
 TOPIC = b"joint_states"
@@ -116,8 +117,10 @@ class _Base(msgspec.Struct):
 class PlainStream:
     """Joints are matched by name, so an arm and its gripper may each send their own."""
 
-    def __init__(self, address: Address, *, alone: bool = False) -> None:
-        """One that is ``alone`` has no joint states."""
+    def __init__(self, address: Address, *, alone: bool = False, pictures: bool = True) -> None:
+        """One that is ``alone`` has no joint states, and so no pictures. A cell's cameras take theirs themselves."""
+        self._topics = (*_TOPICS, PICTURE) if pictures and not alone else _TOPICS
+        self._cameras = StreamedCameras()
         self.blocked = ""
         self._inputs: dict[str, tuple[bool, float]] = {}
         self._now = 0.0
@@ -134,7 +137,7 @@ class PlainStream:
         self._behind = 0
         options: dict[int, int] = {zmq.RCVHWM: _MOST_QUEUED, zmq.MAXMSGSIZE: wire.MAX_MESSAGE_BYTES}
         subscriber_class = EventSubscriber if alone else Subscriber
-        self._subscriber = subscriber_class(address, _TOPICS, options)
+        self._subscriber = subscriber_class(address, self._topics, options)
 
     @property
     def inputs(self) -> dict[str, bool | None]:
@@ -146,7 +149,7 @@ class PlainStream:
         received: list[Received] = []
         messages = self._subscriber.receive(math.ceil(timeout * 1000), _READS_PER_CALL)
         for topic, *frames in messages:
-            if topic not in _TOPICS:
+            if topic not in self._topics:
                 continue
             try:
                 received += self._read(frames, topic)
@@ -170,6 +173,8 @@ class PlainStream:
             self.problem = phrase("%1 sends faster than it can be read", self._address)
 
     def _read(self, frames: list[bytes], topic: bytes = TOPIC) -> list[Received]:
+        if topic == PICTURE:
+            return [*self._cameras.admit(PlainPicture.read(frames), self._now)] if self._joints else []
         if len(frames) != 1:
             raise ValueError("expected the topic and one more frame")
         # The standard library's JSON, because senders in Python write NaN, which strict JSON forbids.

@@ -63,7 +63,7 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
 @app.command()
 def add(
     file: Annotated[
-        str, typer.Argument(help="An ONNX graph, a bundle, or a server: tcp://HOST:PORT or ws://HOST:PORT.")
+        str, typer.Argument(help="An ONNX graph, a bundle, a LeRobot ACT checkpoint's folder, or a server's address.")
     ],
     name: Annotated[str, typer.Option(help="For a graph or a server. By default, the file's name.")] = "",
     manifest: Annotated[Path | None, typer.Option(metavar="TOML", help="Its inputs, actions and rate.")] = None,
@@ -71,6 +71,12 @@ def add(
     robot: Annotated[str, typer.Option(help="Check that it fits this cell file, or the cell of this recording.")] = "",
     instruction: Annotated[str, typer.Option(help="For a server.")] = "",
     token_variable: Annotated[str, typer.Option(metavar="NAME", help="Holds a server's API token.")] = "",
+    lerobot: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="For a checkpoint: a Python environment that has LeRobot.")
+    ] = None,
+    dataset: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="For a checkpoint: its dataset, if that has moved.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Put a policy of your own in the registry. For a graph with no manifest, print a draft of one."""
@@ -84,6 +90,9 @@ def add(
     own = demo_hashes()
     model = open_cell(robot)[0] if robot else None
     server = None
+    checks: dict[str, float] = {}
+    if (lerobot or dataset) and not Path(file).is_dir():
+        raise InputError(f"--lerobot and --dataset are for a checkpoint's folder, and {file} is none")
     if "://" in file:
         if model is None or not name or like:
             raise InputError("a server needs --name and --robot, and takes no --like")
@@ -92,6 +101,13 @@ def add(
         data = probed_data(server, model)
     elif instruction or token_variable:
         raise InputError("--instruction and --token-variable are for a server")
+    elif Path(file).is_dir():
+        from twindeck.twin.policy.lerobot_adding import CheckpointSource, bundled_checkpoint
+
+        source = CheckpointSource(Path(file), manifest, dataset, lerobot)
+        parent = registry.find_version(like, own).hash if like else ""
+        bundle, checks["difference"] = bundled_checkpoint(source, name, parent, model)
+        data = bundle.data
     else:
         data = _bundle_data(Path(file), name, manifest, registry.find_version(like, own) if like else None, model)
     known = damaged | {each.hash for each in registry.registered()}
@@ -100,24 +116,26 @@ def add(
     version = register_served(data, server) if server else registry.register(data)
     named = f"{version.name} ({version.hash[:12]})"
     told = [f"Mended {named}." if version.hash in damaged else f"Added {named}. Gate it next."]
+    if checks:
+        told.append(f"On its probes, its actions are within {checks['difference']:.1g} of LeRobot's.")
     if not version.verified:
         told.append("It is unverified: it gave no repeatable answers to fixed probes, so no robot takes it on a pass.")
-    show({"name": version.name, "hash": version.hash, "verified": version.verified}, told, as_json=as_json)
+    show({"name": version.name, "hash": version.hash, "verified": version.verified, **checks}, told, as_json=as_json)
 
 
 def _bundle_data(
     file: Path, name: str, manifest: Path | None, parent: "Version | None", model: "Model | None"
 ) -> bytes:
     from twindeck.twin.policy.adding import NeedsManifest, bundled
-    from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle
+    from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle, too_large
     from twindeck.twin.policy.fit import check_fit
 
     if file.stat().st_size > MAX_BUNDLE_BYTES:
-        raise InputError(f"{file} is larger than the 128 MiB that a bundle may be")
+        raise too_large(file)
     if zipfile.is_zipfile(file) or file.suffix.lower() == ".bundle":
         bundle = Bundle.read(file)
         if model is not None:
-            check_fit(bundle, model.stock, model.cell.task)
+            check_fit(bundle, model.stock, model.cell.task, model.cell.cameras)
         return bundle.data
     try:
         return bundled(file, name, manifest, parent, model).data

@@ -11,6 +11,7 @@ out vec3 v_position;
 out vec3 v_normal;
 out vec3 v_place;
 out vec2 v_pattern;
+out vec3 v_lit;
 flat out vec4 v_colour;
 flat out vec3 v_finish;  // the pattern's contrast, the glow and the body
 
@@ -30,6 +31,7 @@ void main() {
     v_colour = entry(3);
     v_finish = entry(4).xyz;
     v_pattern = vec2(dot(entry(5), local), dot(entry(6), local));
+    v_lit = v_colour.rgb * light_on(v_position, normalize(v_normal), v_finish.y);
     float z = v_position.z;
     gl_Position = vec4(v_position.xy * u_lens.xy + u_lens.zw * z, (z * (FAR + NEAR) - 2.0 * FAR * NEAR) / (FAR - NEAR), z);
 }

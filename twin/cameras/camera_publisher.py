@@ -64,17 +64,18 @@ class CameraPublisher:
         if camera.kind == "simulated" and self._simulated is not None:
             self._pass_on(self._simulated.stream(camera.name))
             return
-        source = {"usb": sources.from_usb, "lerobot": sources.from_lerobot}[camera.kind]
+        source = {"usb": sources.from_usb, "lerobot": sources.from_lerobot, "plain": sources.from_plain}[camera.kind]
         due = -math.inf
         while not self._closing.is_set():
             with suppress(OSError):  # its pictures grow old on the console until it is back
-                for picture in source(camera):
+                for frame in source(camera):
                     if self._closing.is_set():
                         return
                     now = time.monotonic()
-                    if picture is not None and now >= due:
+                    if frame is not None and now >= due:
                         due = max(due + 1 / camera.rate, now - 1 / camera.rate)
-                        taken = self._clock()
+                        taken = self._clock() - frame.age
+                        picture = frame.picture
                         picture.thumbnail(camera.size)
                         self.pictures[camera.name] = taken, picture
                         self._ready.append(Picture(taken, camera.name, jpeg_of(picture)))
@@ -108,7 +109,7 @@ def _check(cameras: Sequence[Camera], simulated: bool) -> None:
             raise WrongValue(f"two cameras are named {camera.name!r}", f"cameras.{index}.name")
         if camera.kind == "usb" and find_spec("av") is None:
             raise WrongValue("a USB camera needs the av package: pip install av", f"cameras.{index}.kind")
-        if camera.kind == "lerobot":
+        if camera.kind in ("lerobot", "plain"):
             try:
                 Address.parse(camera.source)
             except LinkError as error:

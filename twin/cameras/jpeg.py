@@ -4,7 +4,7 @@ import io
 
 from PIL import Image
 
-MAX_PIXELS = 4096 * 2160
+from twindeck.comms.plain_pictures import MAX_PIXELS
 
 
 def jpeg_of(picture: Image.Image, quality: int = 70) -> bytes:

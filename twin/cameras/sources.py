@@ -1,18 +1,25 @@
-"""Pictures from a USB camera, or from LeRobot's image server. Each source yields None while it has none."""
+"""Pictures from a USB camera, LeRobot's image server or a plain stream. Each source yields None while it has none."""
 
 import base64
 import sys
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 from PIL import Image
 
 from twindeck.comms.address import Address
 from twindeck.comms.plain import newest_frames
+from twindeck.comms.plain_pictures import newest_pictures
 from twindeck.twin.cameras.jpeg import decoded
 from twindeck.twin.spec.cell import Camera
 
 _LEAST_STAMP = 10.0  # s; no computer takes a picture that soon after its clock begins, so a lower one is a placeholder
+
+
+class CameraFrame(NamedTuple):
+    picture: Image.Image
+    age: float = 0.0  # s, where the source says
 
 
 class _LeRobotFrame(msgspec.Struct):
@@ -20,7 +27,7 @@ class _LeRobotFrame(msgspec.Struct):
     timestamps: dict[str, float] = {}
 
 
-def from_usb(camera: Camera) -> Iterator[Image.Image | None]:
+def from_usb(camera: Camera) -> Iterator[CameraFrame | None]:
     import av
 
     system = {"linux": "v4l2", "darwin": "avfoundation", "win32": "dshow"}[sys.platform]
@@ -31,12 +38,12 @@ def from_usb(camera: Camera) -> Iterator[Image.Image | None]:
             if not device.streams.video:
                 raise OSError(f"{camera.source} gives no video")
             for frame in device.decode(video=0):
-                yield Image.fromarray(frame.to_ndarray(format="rgb24"))
+                yield CameraFrame(Image.fromarray(frame.to_ndarray(format="rgb24")))
     except av.FFmpegError as error:
         raise OSError(str(error)) from error
 
 
-def from_lerobot(camera: Camera) -> Iterator[Image.Image | None]:
+def from_lerobot(camera: Camera) -> Iterator[CameraFrame | None]:
     """The server's camera of the same name.
 
     The server hands RGB to OpenCV's encoder, which takes it for BGR, so its JPEG has red and blue swapped. When a
@@ -52,4 +59,14 @@ def from_lerobot(camera: Camera) -> Iterator[Image.Image | None]:
             last_stamp = stamp
         except (ValueError, KeyError, RecursionError, OSError):
             picture = None
-        yield None if picture is None else Image.merge("RGB", picture.split()[::-1])
+        yield None if picture is None else CameraFrame(Image.merge("RGB", picture.split()[::-1]))
+
+
+def from_plain(camera: Camera) -> Iterator[CameraFrame | None]:
+    """The stream's camera of the same name."""
+    for sent in newest_pictures(Address.parse(camera.source), camera.name):
+        try:
+            frame = None if sent is None else CameraFrame(decoded(sent.jpeg), sent.age)
+        except (ValueError, OSError):
+            frame = None
+        yield frame

@@ -21,7 +21,7 @@ class StreamedRobot:
 
     def __init__(self, connection: Connection, joints: tuple[str, ...]) -> None:
         address, self.joints = Address.parse(connection.read_options(_ZmqOptions).address), joints
-        self._stream, self._sent = PlainStream(address), cast(tuple[str, ...], ())
+        self._stream, self._sent = PlainStream(address, pictures=False), cast(tuple[str, ...], ())
         self._targets = PlainTargets(address.beside(1)) if connection.motion else None
         self._time = 0.0
         self._news: list[Received] = []

@@ -90,6 +90,15 @@ class Recording:
     def __iter__(self) -> Iterator[Received]:
         return (each for each in self._decoded(self._batches(), _SENT) if not isinstance(each, Packed))
 
+    def with_pictures(self) -> Iterator[Received]:
+        return (each for each in self._decoded(self._batches(), {*_SENT, CAMERAS}) if not isinstance(each, Packed))
+
+    def cameras(self) -> list[str]:
+        """Those that it has pictures of."""
+        batches = (each for each in self._batches() if isinstance(each, Batch))
+        topics = {topic.name for batch in batches for topic, _ in batch.by_topic() if topic.type == ros.IMAGE}
+        return sorted(name.removeprefix(CAMERAS) for name in topics)
+
     def results(self, *, frames: bool) -> Iterator[Received | Packed]:
         """With the notes."""
         wanted = {RESULTS, TOPICS[Note]}

@@ -68,11 +68,8 @@ class Renderer:
         self._sizes = arm.model.geom_size[surfaces.geoms, 0].copy()
         self._paint = lru_cache(8)(partial(paint_table, arm, surfaces))
         used = sorted(set(surfaces.texture.tolist()) - {-1})
-        kinds = list(zip((surfaces.colour[:, 3] < 1).tolist(), surfaces.texture.tolist(), strict=True))
-        self._groups = [
-            (used.index(texture) if texture >= 0 else -1, clear, np.array([each == (clear, texture) for each in kinds]))
-            for clear, texture in sorted(set(kinds))
-        ]
+        places = [used.index(each) if each >= 0 else -1 for each in surfaces.texture.tolist()]
+        self._kinds = list(zip((surfaces.colour[:, 3] < 1).tolist(), places, surfaces.faceted.tolist(), strict=True))
         textures = [texture_pixels(arm.model, index) if index < arm.model.ntex else chessboard() for index in used]
         self._thread = ThreadPoolExecutor(1, "renderer")
         self._rasteriser = self._thread.submit(
@@ -186,11 +183,17 @@ class Renderer:
         outside = (np.abs(centres[:, :2]) - slopes * centres[:, 2:]) / np.hypot(1, slopes)
         shown = (outside.max(axis=1) < radius) & (scales > 0)
         levels = np.searchsorted(TOLERANCES[1:], stray * (centres[:, 2] - radius))
+        rows = np.flatnonzero(shown)
+        rows = rows[np.argsort(centres[rows, 2], kind="stable")]
+        members: dict[tuple[bool, int, bool], list[int]] = {}
+        for row in rows.tolist():
+            members.setdefault(self._kinds[row], []).append(row)
+        every = np.arange(len(levels))
+        first = surfaces.first[every, levels]
+        count = surfaces.count[every, levels]
         batches = []
-        for texture, clear, members in self._groups:
-            rows = np.flatnonzero(members & shown)
-            if len(rows):
-                rows = rows[np.argsort(centres[rows, 2] * (-1 if clear else 1), kind="stable")]
-                runs = rows, levels[rows]
-                batches.append(Batch(texture, clear, surfaces.first[runs], surfaces.count[runs]))
+        # What is near goes first, which spares shading what it hides. What shows through goes last, from the back.
+        for (clear, texture, faceted), own in sorted(members.items()):
+            order = np.array(own[::-1] if clear else own)
+            batches.append(Batch(texture, clear, faceted, first[order], count[order]))
         return batches

@@ -7,9 +7,10 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.physics.decimation import carried_over, decimate
 from twindeck.twin.physics.geometry import box, colour_of, corner_places, surface, visible_geoms
+from twindeck.twin.physics.texture_mapping import places_on
 from twindeck.twin.physics.textures import colour_texture
 
 TOLERANCES = np.array([0.00005, 0.0004, 0.0012, 0.0035])
@@ -40,6 +41,7 @@ class Surfaces:
     radius: Floats
     colour: Floats  # RGBA
     glow: Floats
+    faceted: Mask
     texture: Indices  # the model's, or -1; the board's follows them
 
     @classmethod
@@ -75,6 +77,7 @@ class Surfaces:
             np.array([np.linalg.norm(levels[0][0][:, :3], axis=1).max() for levels in rows]),
             np.array([*(colour_of(model, geom) for geom in geoms), *np.ones((3, 4))]),
             np.array([*(_glow(model, geom) for geom in geoms), 0.0, 0.0, 1.0]),
+            np.append(model.geom_type[geoms] == _KIND.mjGEOM_MESH, [False] * 3),
             np.array([*(colour_texture(model, geom) for geom in geoms), -1, model.ntex, sky]),
         )
 
@@ -115,19 +118,17 @@ def _mesh_levels(model: Any, geom: int) -> list[_Triangles]:
         else:
             own = carried_over(places[sources], vertices[faces[sources]], points[kept]).reshape(-1, 2)
             rows = np.column_stack([points[kept].reshape(-1, 3), np.zeros((len(own), 3)), own, np.zeros(len(own))])
-            levels.append((rows, np.arange(len(rows)).reshape(-1, 3)))
+            rows, corners = np.unique(rows.round(5), axis=0, return_inverse=True)
+            levels.append((rows, corners.reshape(-1, 3)))
     return levels
 
 
 def _mapped(model: Any, geom: int, vertices: Floats, normals: Floats, faces: Indices) -> _Triangles:
-    """As MuJoCo lays a texture on a shape without coordinates: a flat one along z, and a cube from the middle."""
+    """With places in its texture, for a shape that brings none."""
     texture = colour_texture(model, geom)
-    places = np.zeros_like(vertices)
-    if texture >= 0:
-        material = model.geom_matid[geom]
-        reach = np.maximum(np.abs(vertices).max(axis=0), 1e-9)
-        by_length = model.mat_texuniform[material] or reach.max() == _ENDLESS
-        places = vertices.copy() if by_length else vertices / reach
-        if model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D:
-            places[:, :2] = places[:, :2] * model.mat_texrepeat[material] * (0.5, -0.5) - 0.5
-    return np.hstack([vertices, normals, places]), faces
+    if texture < 0:
+        return np.hstack([vertices, normals, np.zeros_like(vertices)]), faces
+    corners = vertices[faces]
+    places = places_on(model, geom, corners, normals[faces], model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D)
+    rows, corner = np.unique(np.dstack([corners, normals[faces], places]).reshape(-1, 9), axis=0, return_inverse=True)
+    return rows, corner.reshape(-1, 3)

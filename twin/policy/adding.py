@@ -40,7 +40,7 @@ def bundled(graph: Path, name: str, manifest: Path | None, parent: Version | Non
                     parsed(text)
         bundle = Bundle(pack(described, data), str(graph))
         if model is not None:
-            check_sizes(bundle, model.stock, model.cell.task)
+            check_sizes(bundle, model.stock, model.cell.task, model.cell.cameras)
     return bundle
 
 

@@ -124,4 +124,8 @@ def _read(path: Path) -> Cell:
     bundles = tuple(beside(name) for name in cell.policies.bundles)
     servers = tuple(replace(each, manifest=beside(each.manifest)) for each in cell.policies.servers)
     policies = replace(cell.policies, bundles=bundles, servers=servers)
-    return replace(cell, robot=robot, calibration=beside(cell.calibration), policies=policies)
+    stream = str(cell.driver.options.get("address", "")) if cell.driver and cell.driver.kind == "zmq" else ""
+    cameras = tuple(
+        replace(each, source=each.source or stream) if each.kind == "plain" else each for each in cell.cameras
+    )
+    return replace(cell, robot=robot, calibration=beside(cell.calibration), policies=policies, cameras=cameras)

@@ -2,25 +2,31 @@
 
 import io
 import json
+import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import pyarrow.parquet
 
 from twindeck.comms.messages import Description, EpisodeEnded, Percept
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.table import parquet_bytes
 from twindeck.twin.logs.recording import Recording
+from twindeck.twin.spec.camera_geometry import Size
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.spec.loading import from_json
 from twindeck.twin.storage import blaming, draft_for, replacing
 from twindeck.twin.task.quantities import object_states
+from twindeck.twin.training.dataset_videos import FILE_MEGABYTES, FILES_IN_A_CHUNK, VIDEO_PATH, DatasetVideo, aligned
 from twindeck.twin.training.recorded_episodes import EpisodeFrame, episodes_in
 
 FPS = 50
+_OLDEST_PICTURE = 1.0  # s, of a camera that no cell describes
 _OBJECTS = "observation.environment_state"
 _FILE = "chunk-000/file-000.parquet"
 _PERCENTILES = (1, 10, 50, 90, 99)
@@ -34,46 +40,109 @@ _PANDAS_INDEX = {
 }
 
 
-def write_dataset(logs: Sequence[Path], folder: Path) -> int:
-    """Returns how many episodes it has. The folder appears only once it is whole."""
+class DatasetCounts(NamedTuple):
+    episodes: int
+    unseen: int  # those that were left out, since a camera had no pictures of a part of them
+
+
+def write_dataset(
+    logs: Sequence[Path], folder: Path, fps: int = FPS, size: Size | None = None, *, videos: bool = True
+) -> DatasetCounts:
+    """``size`` is that of the videos. The folder appears only once it is whole."""
     if folder.exists():
         raise InputError(f"{folder} already exists: choose another name")
     robot, *others = (Recording(path).described()[0] for path in logs)
     if any(each.joints != robot.joints for each in others):
         raise InputError("the recordings are of robots with different joints")
     task = _task_of(robot)
-    described = (task and task.description) or robot.name
     if any(_pose_names(_task_of(each)) != _pose_names(task) for each in others):
         raise InputError("the recordings are of tasks with different objects")
-    recorded = (each for path in logs for each in episodes_in(path, FPS, with_objects=bool(_pose_names(task))))
-    episodes = [_frames(index, *each, task) for index, each in enumerate(recorded)]
-    if not episodes:
-        raise InputError("the recordings have no whole episode")
-    frames = pl.concat(episodes).with_columns(index=pl.int_range(pl.len()), task_index=pl.lit(0, pl.Int64))
-    statistics = {name: _statistics(frames[name]) for name in frames.columns}
-    # LeRobot takes a task's text from the pandas index, which polars cannot write.
-    tasks = pyarrow.table({"task_index": [0], "task": [described]}, metadata={"pandas": json.dumps(_PANDAS_INDEX)})
-    packed_tasks = io.BytesIO()
-    pyarrow.parquet.write_table(tasks, packed_tasks)
-    files = {
-        f"data/{_FILE}": parquet_bytes(frames),
-        f"meta/episodes/{_FILE}": parquet_bytes(_listing(episodes, described)),
-        "meta/tasks.parquet": packed_tasks.getvalue(),
-        "meta/info.json": json.dumps(_info(robot, frames, len(episodes)), indent=2).encode(),
-        "meta/stats.json": json.dumps(statistics, indent=2).encode(),
-    }
+    cameras = _cameras(logs, robot) if videos else {}
     draft = draft_for(folder)
     try:
         with blaming(folder, draft):
             draft.mkdir()
-            for name, data in files.items():
+            written = {name: DatasetVideo(draft, name, fps, size) for name in cameras}
+            episodes, unseen = _episodes(logs, task, fps, cameras, written)
+            for name, data in _tables(robot, episodes, fps, list(written.values())).items():
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
                 with replacing(draft / name) as file:
                     file.write_bytes(data)
             draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-    return len(episodes)
+    return DatasetCounts(len(episodes), unseen)
+
+
+def _cameras(logs: Sequence[Path], robot: Description) -> dict[str, float]:
+    """With how old each one's picture may be."""
+    names, *others = (Recording(path).cameras() for path in logs)
+    for path, own in zip(logs[1:], others, strict=True):
+        if own != names:
+            raise InputError(
+                f"the cameras of {logs[0]} are {listed(names)}, and those of {path} are {listed(own)}: "
+                "leave one out, or give --no-videos"
+            )
+    if odd := [name for name in names if not re.fullmatch(r"[\w-]+", name)]:
+        raise InputError(f"the camera {odd[0]!r} cannot name a folder: give --no-videos")
+    stated = {each.name: each.stale_after for each in from_json(robot.cell).cameras} if robot.cell else {}
+    return {name: stated.get(name, _OLDEST_PICTURE) for name in names}
+
+
+def _episodes(
+    logs: Sequence[Path], task: Task | None, fps: int, cameras: Mapping[str, float], videos: Mapping[str, DatasetVideo]
+) -> tuple[list[pl.DataFrame], int]:
+    """Their pictures go into the ``videos``. With how many were left out for a gap in those."""
+    episodes: list[pl.DataFrame] = []
+    gaps: list[str] = []
+    with ExitStack() as stack:
+        for video in videos.values():
+            stack.callback(video.close)
+        for path in logs:
+            for episode, run in episodes_in(
+                path, fps, with_objects=bool(_pose_names(task)), with_pictures=bool(cameras)
+            ):
+                times = [each.sample.time for each in run.frames]
+                shown = {
+                    name: aligned([each for each in run.pictures if each.camera == name], times, oldest)
+                    for name, oldest in cameras.items()
+                }
+                if lacking := [name for name, pictures in shown.items() if not pictures]:
+                    gaps.append(lacking[0])
+                    continue
+                episodes.append(_frames(len(episodes), episode, run.frames, task, fps))
+                for name, pictures in shown.items():
+                    videos[name].add_episode(pictures)
+    if gaps and not episodes:
+        raise InputError(f"the camera {gaps[0]} has no pictures of a part of each episode: give --no-videos")
+    if not episodes:
+        raise InputError("the recordings have no whole episode")
+    return episodes, len(gaps)
+
+
+def _tables(
+    robot: Description, episodes: Sequence[pl.DataFrame], fps: int, videos: Sequence[DatasetVideo]
+) -> dict[str, bytes]:
+    """Every file but the videos, by its path."""
+    task = _task_of(robot)
+    described = (task and task.description) or robot.name
+    frames = pl.concat(episodes).with_columns(index=pl.int_range(pl.len()), task_index=pl.lit(0, pl.Int64))
+    statistics: dict[str, object] = {name: _statistics(frames[name]) for name in frames.columns}
+    statistics |= {each.key: each.statistics(_PERCENTILES) for each in videos}
+    listing = _listing(episodes, described)
+    for video in videos:
+        listing = listing.hstack(pl.DataFrame(video.listing))
+    # LeRobot takes a task's text from the pandas index, which polars cannot write.
+    tasks = pyarrow.table({"task_index": [0], "task": [described]}, metadata={"pandas": json.dumps(_PANDAS_INDEX)})
+    packed_tasks = io.BytesIO()
+    pyarrow.parquet.write_table(tasks, packed_tasks)
+    return {
+        f"data/{_FILE}": parquet_bytes(frames),
+        f"meta/episodes/{_FILE}": parquet_bytes(listing),
+        "meta/tasks.parquet": packed_tasks.getvalue(),
+        "meta/info.json": json.dumps(_info(robot, frames, len(episodes), fps, videos), indent=2).encode(),
+        "meta/stats.json": json.dumps(statistics, indent=2).encode(),
+    }
 
 
 def _listing(episodes: Sequence[pl.DataFrame], task: str) -> pl.DataFrame:
@@ -84,7 +153,9 @@ def _listing(episodes: Sequence[pl.DataFrame], task: str) -> pl.DataFrame:
     return pl.DataFrame(about | spans | in_first_file)
 
 
-def _info(robot: Description, frames: pl.DataFrame, episodes: int) -> dict[str, object]:
+def _info(
+    robot: Description, frames: pl.DataFrame, episodes: int, fps: int, videos: Sequence[DatasetVideo]
+) -> dict[str, object]:
     vectors = {"observation.state": robot.joints, "action": robot.joints}
     if poses := _pose_names(_task_of(robot)):
         vectors[_OBJECTS] = poses
@@ -100,18 +171,18 @@ def _info(robot: Description, frames: pl.DataFrame, episodes: int) -> dict[str, 
         "total_episodes": episodes,
         "total_frames": len(frames),
         "total_tasks": 1,
-        "chunks_size": 1000,
+        "chunks_size": FILES_IN_A_CHUNK,
         "data_files_size_in_mb": 100,
-        "video_files_size_in_mb": 200,
-        "fps": FPS,
+        "video_files_size_in_mb": FILE_MEGABYTES,
+        "fps": fps,
         "splits": {"train": f"0:{episodes}"},
         "data_path": "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet",
-        "video_path": None,
-        "features": features,
+        "video_path": VIDEO_PATH if videos else None,
+        "features": features | {each.key: each.feature for each in videos},
     }
 
 
-def _frames(index: int, episode: EpisodeEnded, steps: list[EpisodeFrame], task: Task | None) -> pl.DataFrame:
+def _frames(index: int, episode: EpisodeEnded, steps: list[EpisodeFrame], task: Task | None, fps: int) -> pl.DataFrame:
     poses = np.array([_poses(each.percept, task) for each in steps], np.float32)
     last = np.arange(len(steps)) == len(steps) - 1
     return pl.DataFrame({
@@ -121,7 +192,7 @@ def _frames(index: int, episode: EpisodeEnded, steps: list[EpisodeFrame], task: 
         "intervention": [each.status.mode == "teleop" for each in steps],
         "next.success": last & episode.success,
         "next.done": last,
-        "timestamp": (np.arange(len(steps)) / FPS).astype(np.float32),
+        "timestamp": (np.arange(len(steps)) / fps).astype(np.float32),
         "frame_index": np.arange(len(steps)),
         "episode_index": np.full(len(steps), index),
     })  # fmt: skip

@@ -2,13 +2,14 @@
 
 import bisect
 import itertools
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Sample, Status
+from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Picture, Sample, Status
 from twindeck.twin.arrays import Floats, largest
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs.recording import Recording
@@ -20,6 +21,7 @@ from twindeck.twin.training.action_encoder import ActionEncoder
 from twindeck.twin.training.examples import Examples, as_row
 
 _PAUSE = 0.005  # rad/s
+_LATEST_PICTURE = 0.5  # s after an episode's end, by which its last pictures have come
 _JITTER = 1e-3  # s, by which a sample may be early and still be the one that is due
 
 
@@ -31,15 +33,11 @@ class EpisodeFrame:
 
 
 @dataclass
-class _RecordedRun:
+class RecordedRun:
     began: float
     frames: list[EpisodeFrame] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
-
-
-def episodes_in(path: Path, rate: float, *, with_objects: bool) -> Iterator[tuple[EpisodeEnded, list[EpisodeFrame]]]:
-    """Those that the recording has whole, without a gap."""
-    return ((episode, run.frames) for episode, run in _runs(path, rate, with_objects))
+    pictures: list[Picture] = field(default_factory=list)
 
 
 def examples_in(paths: Sequence[Path], model: Model, policy: Bundle) -> tuple[Examples, Examples]:
@@ -55,7 +53,7 @@ def examples_in(paths: Sequence[Path], model: Model, policy: Bundle) -> tuple[Ex
     for path in paths:
         if Recording(path).described()[0].joints != model.arm.joints:
             raise InputError(f"{path} is of a robot with other joints")
-        for episode, run in _runs(path, policy.manifest.rate, bool(task.objects)):
+        for episode, run in episodes_in(path, policy.manifest.rate, with_objects=bool(task.objects)):
             if episode.success and any(each.status.mode == "teleop" for each in run.frames):
                 takeovers += reader.stretches(run, "teleop")
             elif episode.success:
@@ -63,24 +61,34 @@ def examples_in(paths: Sequence[Path], model: Model, policy: Bundle) -> tuple[Ex
     return Examples.joined(takeovers), Examples.joined(successes)
 
 
-def _runs(path: Path, rate: float, with_objects: bool) -> Iterator[tuple[EpisodeEnded, _RecordedRun]]:
+def episodes_in(
+    path: Path, rate: float, *, with_objects: bool, with_pictures: bool = False
+) -> Iterator[tuple[EpisodeEnded, RecordedRun]]:
+    """Those that the recording has whole, without a gap."""
     percept: Percept | None = None
     status: Status | None = None
-    run: _RecordedRun | None = None
-    for message in Recording(path):
-        if isinstance(message, Percept):
+    run: RecordedRun | None = None
+    ended: deque[tuple[EpisodeEnded, RecordedRun]] = deque()
+    for message in Recording(path).with_pictures() if with_pictures else Recording(path):
+        while ended and isinstance(message, Sample) and abs(message.time - ended[0][0].time) > _LATEST_PICTURE:
+            yield ended.popleft()
+        if isinstance(message, Picture):
+            for own in (*(each for _, each in ended), run):
+                if own is not None and message.time > own.began - _JITTER:
+                    own.pictures.append(message)
+        elif isinstance(message, Percept):
             percept = message
         elif isinstance(message, Status):
             status = message
         elif isinstance(message, EpisodeStarted):
-            run = _RecordedRun(message.time)
+            run = RecordedRun(message.time)
         elif run is None:
             continue
         elif isinstance(message, Decision):
             run.decisions.append(message)
         elif isinstance(message, EpisodeEnded):
             if run.frames:
-                yield message, run
+                ended.append((message, run))
             run = None
         elif isinstance(message, Sample):
             late = message.time - run.began - len(run.frames) / rate
@@ -94,6 +102,7 @@ def _runs(path: Path, rate: float, with_objects: bool) -> Iterator[tuple[Episode
                 run = None
             else:
                 run.frames.append(EpisodeFrame(message, percept, status))
+    yield from ended
 
 
 class _ExampleReader:
@@ -104,7 +113,7 @@ class _ExampleReader:
         parts = action_layout(policy.manifest.actions, model.arm)
         self._encoder = ActionEncoder(parts, model.arm, self._observer.quantities.home, self._rate)
 
-    def stretches(self, run: _RecordedRun, mode: str) -> list[Examples]:
+    def stretches(self, run: RecordedRun, mode: str) -> list[Examples]:
         """Each in which the robot was in that mode. A policy that drove it would have begun afresh."""
         steps = itertools.groupby(itertools.pairwise(run.frames), lambda pair: pair[0].status.mode)
         return [self._examples(list(stretch), run.decisions) for own, stretch in steps if own == mode]

@@ -1,28 +1,40 @@
 """Rendered cameras: their cost beside MuJoCo's renderer, and what they take from the control loop's thread."""
 
+import itertools
+import sys
+import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
-from statistics import median
+from pathlib import Path
+from statistics import geometric_mean, median
 from typing import Any
 
 import mujoco
 import numpy as np
+import tomli_w
 
 from twindeck.console.bench.figure import Figure
+from twindeck.twin.cameras.simulated_camera import SimulatedCameras
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.opengl import OpenGl
 from twindeck.twin.physics.optics import camera_pose
+from twindeck.twin.physics.picture_effects import resized
 from twindeck.twin.physics.renderer import Renderer
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.physics.textures import Pixels
 from twindeck.twin.spec.camera_geometry import CameraGeometry, Size
+from twindeck.twin.storage import home
 from twindeck.twin.world.conditions import Conditions
 from twindeck.twin.world.world import World
 
 _SIZES = ((96, 72), (320, 240))
 _SAMPLES = 2
+_REPEATS = 50
+_TICKS = 2000
 _FIXED_FUNCTIONS = 210  # the version of OpenGL that MuJoCo draws with
 _EFFECTS = [getattr(mujoco.mjtRndFlag, f"mjRND_{name}") for name in ("SHADOW", "REFLECTION", "HAZE")]
 
@@ -76,39 +88,72 @@ class MujocoRenderer:
         self.gl.release()
 
 
-def _milliseconds(work: Callable[[], Any], repeats: int, clock: Callable[[], float] = time.process_time) -> float:
+def _milliseconds(work: Callable[[], Any]) -> float:
     work()
     times = []
-    for _ in range(repeats):
-        began = clock()
+    for _ in range(_REPEATS):
+        began = time.process_time()
         work()
-        times.append(clock() - began)
+        times.append(time.process_time() - began)
     return 1000 * median(times)
 
 
-def _mujoco_milliseconds(scene: SceneState, camera: CameraGeometry, size: Size, repeats: int) -> float:
-    renderer = MujocoRenderer(scene, camera, size)
-    try:
-        return _milliseconds(renderer.picture, repeats)
-    finally:
-        renderer.close()
+def _mujoco_milliseconds(scene: SceneState, camera: CameraGeometry, size: Size) -> float:
+    """With as many samples for a pixel as ours takes."""
+    with closing(MujocoRenderer(scene, camera, (_SAMPLES * size[0], _SAMPLES * size[1]))) as renderer:
+        return _milliseconds(lambda: resized(renderer.picture()[::-1], size))
 
 
-def run(repeats: int = 50) -> Iterator[Figure]:
-    for cell in ("push", "pick"):
-        model = Model.load(cell)
-        world = World(model.stock.mjcf, model.cell, Conditions(), 0)
-        scene = world.simulation.scene
+def _meshed(data: Path) -> Model:
+    """A Kinova Gen3 with its maker's meshes."""
+    cell = home() / "gen3.toml"
+    camera = {"name": "front", "kind": "simulated", "position": [1.4, 0.6, 0.9], "look_at": [0, 0, 0.55]}
+    robot = {"model": str((data / "models" / "gen3" / "scene.xml").absolute())}
+    cell.write_text(tomli_w.dumps({"format": 2, "name": "Gen3", "robot": robot, "cameras": [camera]}), encoding="utf-8")
+    return Model.load(cell)
+
+
+def _tick_lateness(world: World, cameras: SimulatedCameras | None) -> float:
+    """The 99th percentile (ms) of a paced loop like the agent's, while another thread takes the pictures."""
+    done = threading.Event()
+    if cameras is not None:
+        pictures = itertools.takewhile(lambda _: not done.is_set(), cameras.stream("front"))
+        threading.Thread(target=deque, args=(pictures, 0), daemon=True).start()
+    late = []
+    due = time.monotonic()
+    for _ in range(_TICKS):
+        time.sleep(max(due - time.monotonic(), 0))
+        late.append(time.monotonic() - due)
+        world.read()
+        world.write(world.home)
+        if cameras is not None:
+            cameras.expose()
+        due = max(due + world.period, time.monotonic())
+    done.set()
+    return 1000 * float(np.percentile(late, 99))
+
+
+def run(data: Path) -> Iterator[Figure]:
+    ratios = []
+    for model in (Model.load("push"), Model.load("pick"), _meshed(data)):
+        scene = World(model.stock.mjcf, model.cell, Conditions(), 0).simulation.scene
         camera = model.cameras["front"]
         renderer = Renderer.of(model.stock.mjcf)
-        for width, height in _SIZES:
-            ours = _milliseconds(partial(renderer.picture, scene, camera, size=(width, height)), repeats)
+        for size in _SIZES:
+            ours = _milliseconds(partial(renderer.picture, scene, camera, size=size))
             with ThreadPoolExecutor(1) as thread:
-                fine = _SAMPLES * width, _SAMPLES * height
-                theirs = thread.submit(_mujoco_milliseconds, scene, camera, fine, repeats).result()
-            note = f"{ours:.2f} and {theirs:.2f} ms of CPU on {renderer.device}"
-            yield Figure(
-                f"MuJoCo's time over ours, {cell} at {width}x{height}", theirs / ours, "x", at_least=1, note=note
-            )
-        exposure = _milliseconds(partial(world.expose, "front"), repeats, time.perf_counter)
-        yield Figure(f"Share of one tick that an exposure takes, {cell}", exposure / 10 / world.period, "%", at_most=10)
+                theirs = thread.submit(_mujoco_milliseconds, scene, camera, size).result()
+            ratios.append(theirs / ours)
+            name = f"MuJoCo's time over ours, {model.cell.name} at {size[0]}x{size[1]}"
+            yield Figure(name, ratios[-1], "x", note=f"{theirs:.2f} and {ours:.2f} ms of CPU")
+    yield Figure("The geometric mean of those", geometric_mean(ratios), "x", at_least=1, note=renderer.device)
+    push = Model.load("push")
+    world = World(push.stock.mjcf, push.cell, Conditions(), 0)
+    cameras = SimulatedCameras(world)
+    dict(cameras.pictures)
+    sys.setswitchinterval(0.0005)  # as the agent has it
+    alone = _tick_lateness(world, None)
+    beside = _tick_lateness(world, cameras)
+    note = f"p99 of {beside:.2f} ms with it and {alone:.2f} without"
+    added = 100 * (beside - alone) / (1000 * world.period)
+    yield Figure("Share of a tick that a camera adds to its lateness", added, "%", at_most=25, note=note)

@@ -20,7 +20,6 @@ _SIMULATED = (
     "joining",
     "recorder",
     "policies",
-    "pictures",
     "faults",
     "healthy",
     "gate",
@@ -28,7 +27,7 @@ _SIMULATED = (
     "prediction",
     "probation",
 )
-_ON_REAL_LOGS = ("screen", "render", "calibration", "detection", "positions", "hand_eye")
+_ON_REAL_LOGS = ("screen", "render", "pictures", "calibration", "detection", "positions", "hand_eye")
 _MEASURING_PROCESSES = ("screen", "line", "endurance")
 SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 

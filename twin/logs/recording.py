@@ -16,6 +16,7 @@ from twindeck.comms.messages import (
     TOPICS,
     Asset,
     Break,
+    CameraReference,
     Description,
     EpisodeEnded,
     Note,
@@ -53,6 +54,7 @@ _DAMAGE = (struct.error, ValueError, RecursionError)
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {topic: msgspec.json.Decoder(kind) for kind, topic in TOPICS.items()}
 _DESCRIPTION = TOPICS[Description]
 _SENT = {STATES, COMMANDS, FORCE, *TOPICS.values()}
+_STANDING = {_DESCRIPTION, RESULTS, TOPICS[CameraReference]}
 _BESIDE_SAMPLES = {TOPICS[kind] for kind in (Temperatures, EpisodeEnded, Break)}
 
 
@@ -124,7 +126,7 @@ class Recording:
         return found, assets
 
     def between(self, start: float, end: float) -> Iterator[Received | Packed]:
-        """Everything between two times on the timeline. From before, it gives assets, descriptions and ``RESULTS``."""
+        """Everything between two times on the timeline. From before, it gives assets and whatever still stands."""
 
         def narrowed() -> Iterator[Batch | Asset]:
             for batch in self._batches():
@@ -132,7 +134,7 @@ class Recording:
                     time = self._placed(batch.times)
                     if time[0] > end:
                         return
-                    batch = batch.take((time <= end) & ((time >= start) | batch.on({_DESCRIPTION, RESULTS})))
+                    batch = batch.take((time <= end) & ((time >= start) | batch.on(_STANDING)))
                     states = batch.take(batch.on({STATES}))
                     if len(states) and not first_states:
                         first_states.append(next(iter(states))[1:])
@@ -146,7 +148,7 @@ class Recording:
                 waiting = each
                 epoch = epoch or [each.timeline[0] if each.timeline else each.epoch]
                 continue
-            if waiting and not isinstance(each, Asset | Packed):
+            if waiting and not isinstance(each, Asset | Packed | CameraReference):
                 zero = self._stamp_at_zero(waiting)
                 offset = sum((time - (self._zero or 0)) / 1e9 - ros.stamp(data, zero) for time, data in first_states)
                 yield msgspec.structs.replace(waiting, timeline=(epoch[0], round(float(offset), 9)))

@@ -86,7 +86,7 @@ class Model:
         """Those whose pose is known: from the calibration, or else from the cell file. Each has the cell's size."""
         found = stated_geometries(self.cell.cameras, self.stock.mjcf)
         sizes = {each.name: each.size for each in self.cell.cameras}
-        for each in getattr(self.calibration, "cameras", ()) or ():
+        for each in (self.calibration and self.calibration.cameras) or ():
             found[each.name] = each.resized(sizes.get(each.name, each.size))
         return found
 

@@ -41,6 +41,7 @@ def paint_table(arm: Arm, surfaces: Surfaces, changes: Sequence[TextureChange]) 
     count = len(surfaces.geoms)
     table = np.zeros((len(surfaces.colour), 7, 4), np.float32)
     table[:, 3] = surfaces.colour
+    table[:, 3, 3] = 1 - (1 - surfaces.colour[:, 3]) ** 2  # one that shows through has a back too
     table[:, 4, 1] = surfaces.glow
     table[:, 4, 2] = [*arm.model.geom_bodyid[surfaces.geoms], 0, 0, -1]
     shapes = table[:count]

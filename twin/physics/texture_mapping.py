@@ -48,5 +48,6 @@ def _around(kind: Any, half_length: float, unit: Floats, corners: Floats, normal
     side = np.dstack([turn, (1 - corners[..., 2] / half_length) / 2])
     end = np.dstack([1 + x, 1 + y]) / 2
     if kind == _KIND.mjGEOM_CAPSULE:
-        end = np.dstack([turn, np.arccos(np.abs(normals[..., 2]).clip(0, 1)) / (np.pi / 2)])
+        below = z.mean(axis=1, keepdims=True) < 0
+        end = np.dstack([turn, np.arccos(normals[..., 2].clip(-1, 1)) / (np.pi / 2) - below])
     return np.where((np.abs(normals[..., 2]).max(axis=1) > 1e-9)[:, None, None], end, side)

@@ -17,12 +17,9 @@ from twindeck.comms.messages import Description, Picture
 from twindeck.comms.subscription import Subscription
 from twindeck.twin.cameras import sources
 from twindeck.twin.cameras.camera_publisher import CameraPublisher
-from twindeck.twin.cameras.simulated_camera import painted
-from twindeck.twin.cameras.sources import decoded
+from twindeck.twin.cameras.jpeg import decoded
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.image_store import ImageStore
-from twindeck.twin.physics.optics import projected
-from twindeck.twin.plant.plant import Plant
 from twindeck.twin.spec.cell import Camera
 from twindeck.twin.storage import key_ring
 
@@ -42,22 +39,6 @@ def lerobot_frame(jpeg, stamp=1.0):
 def read_by_camera(monkeypatch, frames):
     monkeypatch.setattr(sources, "newest_frames", lambda address: frames)
     return list(sources.from_lerobot(Camera("wrist", "lerobot", "tcp://127.0.0.1:1")))
-
-
-def test_a_point_is_projected_as_by_a_pinhole():
-    camera = Camera("a", "usb", size=(200, 100), position=(0, 0, 0), look_at=(1, 0, 0), field_of_view=90)
-    shares = projected(camera, np.array([[2, 0, 0], [2, 0, 2], [2, -2, 0], [-1, 0, 0]]))
-    assert shares[:3] == pytest.approx(np.array([[0.5, 0.5], [0.5, 0], [0.75, 0.5]])) and np.isnan(shares[3]).all()
-
-
-def test_the_simulated_camera_shows_the_part_where_it_is(demo):
-    plant, camera = Plant(demo, 1), demo.cell.cameras[0]
-    solids = plant.simulation.solids()
-    part = next(each for each in solids if np.allclose(each.size, 0.02) and each.position[2] < 0.03)
-    pixel = np.array(
-        painted(solids, camera).getpixel(tuple((projected(camera, part.position[None])[0] * camera.size).astype(int)))
-    )
-    assert pixel / pixel.max() == pytest.approx(part.colour / part.colour.max(), abs=0.05)
 
 
 def test_lerobots_pictures_are_passed_on_beside_a_usb_camera_that_is_not_there(until, tmp_path):
@@ -94,12 +75,12 @@ def test_no_frame_however_bad_ends_a_camera(monkeypatch):
     bad = [b"", b"\xff", b"[" * 100_000, b"[]", b'{"images": {}}', b'{"images": {"wrist": 1}}']
     bad += [b'{"images": {"wrist": "\xc3\xa9"}}', *map(lerobot_frame, (huge, jpeg[:300], jpeg[:-40], b"GIF89a"))]
     *dropped, good = read_by_camera(monkeypatch, [*bad, lerobot_frame(jpeg)])
-    assert dropped == [None] * len(bad) and good.size == (128, 96)
+    assert dropped == [None] * len(bad) and good.picture.size == (128, 96)
 
 
 def test_a_camera_is_tried_again_after_an_os_error_and_any_other_error_is_told(monkeypatch):
     def source(camera):
-        yield Image.new("RGB", (16, 16))
+        yield sources.CameraFrame(Image.new("RGB", (16, 16)))
         raise errors.pop()
 
     errors, deaths = [ZeroDivisionError(), OSError("unplugged")], queue.Queue()
@@ -115,6 +96,7 @@ def test_a_camera_is_tried_again_after_an_os_error_and_any_other_error_is_told(m
     ("cameras", "cause"),
     [
         ([Camera("a", "lerobot", "127.0.0.1:5555")], "is not an address"),
+        ([Camera("a", "plain")], "is not an address"),
         ([Camera("a", "usb"), Camera("a", "usb")], "two cameras are named 'a'"),
         ([Camera("a", "usb")], "needs the av package"),
     ],

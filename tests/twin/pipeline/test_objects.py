@@ -7,12 +7,12 @@ from slider_cell import gantry
 from two_arm_cell import monitored, two_arm_cell
 
 from twindeck.comms.messages import Percept, Sample
-from twindeck.twin.cameras.simulated_camera import painted
 from twindeck.twin.history.poses import object_names, object_poses
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Frames, Layout
 from twindeck.twin.physics import rotations
-from twindeck.twin.physics.optics import projected
+from twindeck.twin.physics.optics import projected, stated_geometry
+from twindeck.twin.physics.renderer import Renderer
 from twindeck.twin.pipeline.object_tracker import ObjectTracker
 from twindeck.twin.plant.plant import Plant
 from twindeck.twin.spec.cell import Camera
@@ -81,6 +81,7 @@ def test_a_simulated_camera_shows_a_mocap_body_where_it_was_put(tmp_path):
     camera = Camera("top", "simulated", position=(1.2, 0.3, 1), look_at=(1.4, 0.3, 0))
     simulation.place_object("marker", np.array([1.5, 0.4, 0.1, *UPRIGHT]))
     simulation.settle()
-    pixel = projected(camera, np.array([[1.5, 0.4, 0.1]]))[0] * camera.size
-    red, green, _ = painted(simulation.solids(), camera).getpixel(tuple(pixel.astype(int)))
+    geometry = stated_geometry(camera, simulation.arm.mjcf)
+    column, row = projected(geometry, np.array([[1.5, 0.4, 0.1]]))[0].astype(int)
+    red, green, _ = Renderer.of(simulation.arm.mjcf).picture(simulation.scene, geometry)[row, column]
     assert green > 100 > red

@@ -5,6 +5,7 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from twindeck.twin.errors import WrongValue
+from twindeck.twin.physics.look import CameraChange
 from twindeck.twin.task.perturbations import TARGETS, Perturbation, parsed, spelled
 from twindeck.twin.world.conditions import Conditions, perturbed
 
@@ -25,6 +26,10 @@ def test_any_table_is_refused_by_name_or_comes_back_from_its_file(changes):
         assert all(each.kind.low <= each.ends[0] <= each.ends[1] <= each.kind.high for each in found)
 
 
+def differs(new, old):
+    return new != old if old == () else np.any(np.not_equal(new, old))
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_perturbation_changes_its_own_conditions_alone_and_a_neutral_one_nothing(demo, target):
     random = np.random.default_rng(1)
@@ -34,7 +39,10 @@ def test_a_perturbation_changes_its_own_conditions_alone_and_a_neutral_one_nothi
     def changed(each):
         now = perturbed(base, [each], demo.arm, ["a", "b"], random)
         assert now.command_delay >= 0 and now.perception_delay >= 0
-        return {name for name, value in vars(now).items() if np.any(np.not_equal(value, getattr(base, name)))}
+        cameras = [(camera, CameraChange(seed=camera.seed)) for camera in now.look.cameras]
+        pairs = (now, base), (now.look, base.look), *cameras
+        names = {name for new, old in pairs for name, value in vars(new).items() if differs(value, getattr(old, name))}
+        return names - {"look", "cameras"}
 
     for ends in np.sort(random.uniform(kind.low, kind.high, (20, 2))).tolist():
         each = Perturbation(target, tuple(ends))

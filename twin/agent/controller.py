@@ -272,7 +272,9 @@ class Controller:
             if self.supervisor.mode == "policy" and self._episodes.phase == "preparing":
                 self.end_cycle()
             mode, policy = self.supervisor.mode, self.versions.active
-            if self._episodes.update(reading, mode, policy, needs_objects=self._needs_objects()):
+            # While objects are reported at all, an episode's record is to begin with a fresh sight of them.
+            awaits_objects = self._needs_objects() or self._objects_reported()
+            if self._episodes.update(reading, mode, policy, awaits_objects=awaits_objects):
                 self._restart_in_place()
                 return None
         self._switch_if_due()
@@ -309,7 +311,7 @@ class Controller:
             raise DrivingFault(Code.NO_POLICY())
         if reading.effort_in_doubt and self.collision_detector is not None:
             raise DrivingFault(Code.TORQUES_IN_DOUBT())
-        if reading.time - self._seen_at > PERCEPTION_TIMEOUT and self._needs_objects():
+        if not self._objects_reported() and self._needs_objects():
             raise DrivingFault(Code.OBJECTS_NOT_SEEN())
         if task is None or isinstance(self._episodes, NoEpisodes) or self._episodes.phase == "running":
             return self.runner.steer(policy, reading)
@@ -323,6 +325,9 @@ class Controller:
             raise DrivingFault(Code.WAY_HOME_BLOCKED())
         tool_speed = _HOMING_TOOL_SHARE * safety.tool_speed
         return intents.homing(self.motion, task, safety, tool_speed, _HOMING_JOINT_SHARE * safety.joint_speed)
+
+    def _objects_reported(self) -> bool:
+        return self.reading.time - self._seen_at <= PERCEPTION_TIMEOUT
 
     def _needs_objects(self) -> bool:
         """To drive by, or to judge an episode by."""

@@ -66,13 +66,13 @@ class Episodes:
         """The operator's word stands in for every criterion."""
         self._end(now, mode, {"operator": success})
 
-    def update(self, reading: Reading, mode: Mode, policy: Version, *, needs_objects: bool = False) -> bool:
+    def update(self, reading: Reading, mode: Mode, policy: Version, *, awaits_objects: bool = True) -> bool:
         """Whether a simulated robot has just been put at its start."""
         now = reading.time
         if self.phase == "running":
             self._judge(now, mode)
         elif self.phase == "preparing":
-            if self._ready(reading, mode, needs_objects):
+            if self._ready(reading, mode, awaits_objects):
                 self._begin(now, policy, taken_over=mode == "teleop")
         elif self._robot_is_clear(now, mode):
             self.phase, self.since = "preparing", now
@@ -96,10 +96,10 @@ class Episodes:
             return False
         return not self.goes_home or (not motion.shut and (height is None or motion.pose()[0][2] > height))
 
-    def _ready(self, reading: Reading, mode: Mode, needs_objects: bool) -> bool:
+    def _ready(self, reading: Reading, mode: Mode, awaits_objects: bool) -> bool:
         grippers_ready = mode == "teleop" or (mode == "policy" and self._bring_grippers_home(reading))
-        seen = reading.percept is not None and reading.percept.captured > self.since
-        return grippers_ready and (seen or not needs_objects) and self._driver.may_begin()
+        seen = not self._task.objects or (reading.percept is not None and reading.percept.captured > self.since)
+        return grippers_ready and (seen or not awaits_objects) and self._driver.may_begin()
 
     def _bring_grippers_home(self, reading: Reading) -> bool:
         """Whether they are there."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept
+from twindeck.twin.agent.controller import PERCEPTION_TIMEOUT
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
@@ -72,6 +73,8 @@ class EpisodeRollouts:
     def start(self, started: EpisodeStarted, position: Floats, percept: Percept | None) -> None:
         if self._episodes and self._episodes[-1].ended is None:
             self._episodes.pop()
+        if percept is not None and started.time - percept.time > PERCEPTION_TIMEOUT:
+            percept = None  # a policy that takes pictures goes on without
         if started.policy_hash != self._policy:
             self._policy = started.policy_hash
             self._still_to_run = _IN_A_ROW

@@ -8,7 +8,7 @@ from statistics import median_low
 
 import numpy as np
 
-from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Picture, Status, Temperatures
+from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Status, Temperatures
 from twindeck.twin.alarms.alarm_states import AlarmStates
 from twindeck.twin.alarms.causes import RULES
 from twindeck.twin.alarms.thresholds import Thresholds
@@ -96,9 +96,6 @@ class Estimator:
     def foresee(self, time: float, percept: Percept) -> None:
         """Each percept also comes here, ahead of the run of blocks that it falls in."""
         self._physical.shadow.objects.add(time, percept)
-
-    def see(self, taken: float, picture: Picture) -> None:
-        """Each picture comes here in the stream's order, with its time on the timeline."""
 
     def _run_policy(self, name: str) -> None:
         """The task and path figures are those of the policy that runs now."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twindeck.comms.events import text_of
 from twindeck.comms.messages import Decision, Percept, Streamed
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
@@ -20,6 +21,7 @@ from twindeck.twin.policy.observer import Observer
 from twindeck.twin.spec.camera_geometry import Size
 from twindeck.twin.task.quantities import Quantities
 from twindeck.twin.training.randomisation import Randomisation
+from twindeck.twin.world.conditions import Conditions
 from twindeck.twin.world.rendered_cameras import RenderedCameras
 from twindeck.twin.world.scenario import Scenario
 
@@ -99,7 +101,7 @@ class PictureBatch:
 
 
 @dataclass(frozen=True)
-class _Moment:
+class TwinMoment:
     decision: Decision
     objects: Floats  # (objects, 7): where they truly were
 
@@ -110,9 +112,9 @@ def picture_examples(batch: PictureBatch) -> PictureExamples:
     model = runner.model
     teacher = Bundle(batch.teacher)
     random = np.random.default_rng(list(batch.seeds))
-    moments = [each for seed in batch.seeds for each in _episode(runner, teacher, batch.ranges, seed, random)]
-    if not moments:
-        raise InputError(f"{teacher.manifest.name} is never asked in the twin, so it shows nothing")
+    moments = [
+        each for seed in batch.seeds for each in moments_of(runner, teacher, seed, batch.ranges.drawn(model, random))
+    ]
     inputs = {"own": Input(batch.quantities.own), "hidden": Input(batch.quantities.hidden)}
     observer = Observer(model.arm.mjcf, runner.task, inputs, teacher.size)
     scene = observer.quantities.scene
@@ -141,23 +143,25 @@ def picture_examples(batch: PictureBatch) -> PictureExamples:
     return PictureExamples.joined(found)
 
 
-def _episode(
-    runner: RolloutRunner, teacher: Bundle, ranges: Randomisation, seed: int, random: np.random.Generator
-) -> list[_Moment]:
+def moments_of(runner: RolloutRunner, policy: Bundle, seed: int, base: Conditions | None = None) -> list[TwinMoment]:
+    """Each decision of one episode."""
     moments = []
 
     def note(message: Streamed) -> None:
         if isinstance(message, Decision):
             states = [runner.world.simulation.scene.object_state(name)[:7] for name in runner.task.objects]
-            moments.append(_Moment(message, np.reshape(states, (-1, 7))))
+            moments.append(TwinMoment(message, np.reshape(states, (-1, 7))))
 
-    trial = runner.begin(teacher, Scenario("training", "nominal"), seed, ranges.drawn(runner.model, random), note)
+    trial = runner.begin(policy, Scenario("training", "nominal"), seed, base, note)
     trial.controller.sampled = False
     trial.finish()
+    if not moments:
+        why = text_of(trial.controller.supervisor.reason) or "its episode is over at once"
+        raise InputError(f"{policy.manifest.name} is never asked in the twin: {why}")
     return moments
 
 
-def _displaced(moments: Sequence[_Moment], index: int, scatter: Floats, random: np.random.Generator) -> Floats:
+def _displaced(moments: Sequence[TwinMoment], index: int, scatter: Floats, random: np.random.Generator) -> Floats:
     """The objects of that moment, mostly shifted, and sometimes another moment's.
 
     A teacher goes where its objects are. Left as they were, they could be told from the joints without looking.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from twindeck.comms.phrases import SPACES, Words, joined, phrase
 from twindeck.twin.fidelity.metrics import METRICS
-from twindeck.twin.history.poses import OBJECTS
+from twindeck.twin.history.poses import OBJECTS, shift_column
 from twindeck.twin.history.store import Store
 from twindeck.twin.logs.frame_links import FrameLink
 from twindeck.twin.logs.joint_log import QUANTITIES
@@ -30,6 +30,7 @@ _TITLES = {
     "episodes": phrase("episodes"),
     "decisions": phrase("policy decisions"),
     "score": phrase("score"),
+    "picture_shift": phrase("picture shift"),
 }
 _GROUPS = {
     "tool": phrase("tool"),
@@ -98,7 +99,7 @@ def signals_in(store: Store, arm: Arm | None) -> dict[str, SignalName]:
     framed = [
         name
         for name in store.frames.columns
-        if name.rpartition(".")[2] not in (*QUANTITIES, "verdict", "limit", "limb")
+        if name.rpartition(".")[2] not in (*QUANTITIES, "verdict", "limit", "limb") and name != shift_column("")
     ]
     joints = set(store.layout.joints if store.layout else ())
     found = [_describe(name, joints, arm) for name in dict.fromkeys((*store.signals, *framed))]
@@ -132,6 +133,8 @@ def _describe(column: str, joints: set[str], arm: Arm | None) -> SignalName:
     joint = arm.joints.index(group) if arm and group in arm.joints else None
     if quantity in _ON_JOINTS and column == f"{group}.{title}":
         unit = _joint_unit(quantity, bool(arm.slides[joint]) if arm and joint is not None else None)
+    elif column == shift_column(group):
+        unit = "px"
     elif title in ("x", "y", "z") and FrameLink.beginning_with(f"{group}/x"):
         unit = "m"
     else:

@@ -4,6 +4,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+from twindeck.comms.messages import CameraReference
 from twindeck.twin.monitor.logbook import KEPT, Logbook
 
 
@@ -11,7 +12,7 @@ def test_a_logbook_opens_whole(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("1") / "home" / "logbooks" / "arm", tmp_path / "arm")
     with closing(Logbook(folder)) as logbook:
         store = logbook.store
-    assert not logbook.damage and all(map(logbook.records, KEPT)) and logbook.state.parts_counted == (10, 0)
+    assert not logbook.damage and all(map(logbook.records, KEPT.keys() - {CameraReference})) and logbook.state.parts_counted == (10, 0)
     assert [(each.cause, each.acknowledged_by) for each in store.alarms.values()] == [
         ("friction", ""),
         ("collision", "first"),

@@ -55,6 +55,7 @@ class Alarm(Struct, frozen=True, tag=True):
     direction: tuple[float, float, float] | None = None  # of a push or an offset, in the base frame
     camera: str = ""  # in whose pictures it shows
     degrees: float | None = None  # by which that camera has turned
+    spot: tuple[float, float] | None = None  # of something new, as shares of a fixed camera's picture
     changes: dict[str, Any] = {}  # the perturbations that give the twin's pictures this fault, as files spell them
     # The cell's monitor adds the rest.
     id: str = ""

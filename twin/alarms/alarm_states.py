@@ -9,14 +9,16 @@ from msgspec.structs import replace
 from twindeck.comms.phrases import Phrase
 from twindeck.twin.alarms.alarm import Alarm, Consequence
 from twindeck.twin.alarms.causes import RULES, UNKNOWN_ADVICE, past_limit, wording
+from twindeck.twin.alarms.picture_causes import changes_of
 from twindeck.twin.alarms.thresholds import Symptom
-from twindeck.twin.diagnosis.finding import Finding
+from twindeck.twin.diagnosis.finding import PICTURE_CAUSES, Finding
 from twindeck.twin.fidelity.metrics import METRICS, Layer
 
 _DIAGNOSIS_SECONDS = {"physical": 2.0, "behavioural": 10.0, "task": 0.0}
 """How long the diagnosis gets to name a symptom's cause, before it is raised as unknown."""
 _AFTERMATH_SECONDS = 12.0
 _JOLT_SECONDS = 0.5
+_SOONER_SECONDS = 3.0
 _REVISION_SECONDS = 0.5
 _MOST_CONSEQUENCES = 20
 _FADING = ("payload", "friction", "latency")
@@ -76,9 +78,11 @@ class AlarmStates:
         for key, finding in current.items():
             if key in self._open:
                 self._revise(self._open[key], finding, now)
+            elif key in self._filed:
+                continue
             elif root := self._root_of(finding, now):
                 self._file(key, root, _consequence(finding.onset, RULES[finding.cause].layer, wording(finding)[0]))
-            elif key not in self._filed:
+            else:
                 self._open[key] = self._raise(finding, now)
         for symptom in symptoms.values():
             self._account_for(symptom, now)
@@ -99,6 +103,8 @@ class AlarmStates:
             close = abs(finding.onset - entry.alarm.time) < _JOLT_SECONDS
             # A sensor that jumps makes the servo jerk, which the torques show as a blow.
             jolted = in_torques and close and cause in ("encoder_offset", "sensor_fault")
+            # The twin's idea of where a camera on the robot is comes from the encoders.
+            jolted |= cause == "encoder_offset" and (finding.cause, finding.variant) == ("camera_moved", "on robot")
             if finding.cause == "policy_regression" and cause in (finding.cause, "link"):
                 continue
             explained = () if cause == "storage" or cause == "console" else RULES[cause].explains
@@ -116,7 +122,10 @@ class AlarmStates:
         if key in self._filed:
             return
         what = past_limit(metric, symptom.joint, metric.text(symptom.value), metric.text(symptom.limit))
-        nearest = min(self._suspects(now), key=lambda each: abs(each.alarm.time - symptom.onset), default=None)
+        suspects = self._suspects(now)
+        if symptom.layer == "physical":  # which no picture can touch
+            suspects = [each for each in suspects if each.alarm.cause not in PICTURE_CAUSES]
+        nearest = min(suspects, key=lambda each: abs(each.alarm.time - symptom.onset), default=None)
         if root := nearest or self._unknown:
             self._file(key, root, _consequence(symptom.onset, symptom.layer, what))
         elif now - symptom.onset >= _DIAGNOSIS_SECONDS[symptom.layer]:
@@ -137,18 +146,35 @@ class AlarmStates:
             self._send(self._unknown)
 
     def _raise(self, finding: Finding, now: float) -> _Entry:
-        """An alarm that had no cause takes this one, unless that is momentary and cannot explain what came before."""
-        entry = self._unknown
-        if entry is None or finding.cause in ("collision", "link", "sensor_fault", "missed_grasp"):
+        entry = self._first_sign_of(finding) or self._unknown_for(finding)
+        if entry is None:
             self._count += 1
             entry = _Entry(Alarm(self._count, finding.onset, now, "unknown", "medium", "", ""), None)
         else:
-            self._unknown = None
             was = entry.alarm
             earlier = _consequence(was.time, was.layer, was.headline)
             entry.alarm = replace(was, time=min(was.time, finding.onset), consequences=(earlier, *was.consequences))
         self._revise(entry, finding, now)
         return entry
+
+    def _unknown_for(self, finding: Finding) -> _Entry | None:
+        """An alarm that had no cause takes this one, unless that is momentary or cannot explain what came before."""
+        entry = self._unknown
+        if entry is None or finding.cause in ("collision", "link", "sensor_fault", "missed_grasp"):
+            return None
+        if finding.cause in PICTURE_CAUSES and entry.alarm.layer == "physical":
+            return None
+        self._unknown = None
+        return entry
+
+    def _first_sign_of(self, finding: Finding) -> _Entry | None:
+        """Perception shows a camera's fault sooner than its pictures prove it. That alarm then becomes this one."""
+        explained = (*RULES[finding.cause].explains, "policy_regression") if finding.cause in PICTURE_CAUSES else ()
+        for key, entry in self._open.items():
+            if entry.alarm.cause in explained and entry.alarm.time > finding.onset - _SOONER_SECONDS:
+                self._filed[key] = self._open.pop(key)
+                return entry
+        return None
 
     def _revise(self, entry: _Entry, finding: Finding, now: float) -> None:
         if finding == entry.finding:
@@ -170,6 +196,10 @@ class AlarmStates:
             rival=finding.rival,
             group=finding.group,
             direction=finding.direction,
+            camera=finding.subject if finding.cause in PICTURE_CAUSES else "",
+            degrees=finding.degrees,
+            spot=None if finding.variant == "on robot" else finding.spot,
+            changes=changes_of(finding),
         ).saying(*wording(finding))
         if was.cause != finding.cause or now - entry.sent_at >= _REVISION_SECONDS:
             entry.sent_at = now

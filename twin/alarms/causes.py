@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 
 from twindeck.comms.phrases import Phrase, phrase, verbatim
+from twindeck.twin.alarms import picture_causes
 from twindeck.twin.alarms.alarm import Priority
-from twindeck.twin.diagnosis.finding import Cause, Finding
+from twindeck.twin.diagnosis.finding import PICTURE_CAUSES, Cause, Finding
 from twindeck.twin.fidelity.metrics import Metric
 
 
@@ -29,10 +30,16 @@ RULES: dict[Cause, Rule] = {
     "latency": Rule("medium", "physical", "tool_error", "ms", phrase("latency"), ("part_moved",)),
     "encoder_offset": Rule("high", "physical", "joint_error", "rad", phrase("an encoder offset"), ("part_moved",)),
     "sensor_fault": Rule("high", "physical", "tool_error", "s", phrase("a sensor fault")),
-    "part_moved": Rule("medium", "task", "success_rate", "mm", phrase("misplaced parts")),
+    "part_moved": Rule("medium", "task", "success_rate", "mm", phrase("misplaced parts"), ("new_object",)),
     "policy_regression": Rule("medium", "task", "success_rate", "%", phrase("the policy")),
     "link": Rule("medium", "timing", "tool_error", "s", phrase("the link")),
     "unknown": Rule("medium", "physical", "tool_error", "", phrase("something else")),
+    "camera_moved": Rule("medium", "task", "success_rate", "mm", phrase("a camera that has moved"), ("part_moved",)),
+    "light_changed": Rule("low", "task", "success_rate", "%", phrase("a change of light")),
+    "picture_blurred": Rule("medium", "task", "success_rate", "pixels", phrase("a blurred picture")),
+    "picture_blocked": Rule("medium", "task", "success_rate", "%", phrase("a blocked view"), ("part_moved",)),
+    "picture_frozen": Rule("medium", "task", "success_rate", "s", phrase("a frozen picture"), ("part_moved",)),
+    "new_object": Rule("medium", "task", "success_rate", "mm", phrase("something new in view")),
 }
 
 _NAMES = {
@@ -49,6 +56,12 @@ _NAMES = {
     "policy_regression": phrase("policy regression"),
     "link": phrase("link"),
     "unknown": phrase("unknown"),
+    "camera_moved": phrase("camera moved"),
+    "light_changed": phrase("light changed"),
+    "picture_blurred": phrase("picture blurred"),
+    "picture_blocked": phrase("view blocked"),
+    "picture_frozen": phrase("picture frozen"),
+    "new_object": phrase("something new in view"),
     "operator": phrase("operator"),
     "other": phrase("other"),
 }
@@ -80,6 +93,7 @@ ADVICE: dict[tuple[Cause, str], Phrase] = {
     ("policy_regression", "in twin"): phrase("Roll back."),
     ("policy_regression", "strays"): phrase("Watch its episodes, and roll back if they fail."),
     ("link", ""): phrase("Check the network, and the robot's computer."),
+    **picture_causes.ADVICE,
 }
 """For each cause and variant."""
 UNKNOWN_ADVICE = phrase("The cause is unknown. Watch the robot, and stop it if it looks wrong.")
@@ -92,7 +106,7 @@ def cause_name(cause: str) -> Phrase:
 
 def wording(finding: Finding) -> tuple[Phrase, Phrase]:
     """What happened, and what to do."""
-    what = _what_happened(finding)
+    what = picture_causes.what_happened(finding) if finding.cause in PICTURE_CAUSES else _what_happened(finding)
     if finding.group:
         what = phrase("%1: %2", finding.group, what)
     if finding.rival:

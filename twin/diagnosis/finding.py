@@ -1,8 +1,12 @@
 """A cause that the signals point to."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
+PictureCause = Literal[
+    "camera_moved", "light_changed", "picture_blurred", "picture_blocked", "picture_frozen", "new_object"
+]
+PICTURE_CAUSES: tuple[PictureCause, ...] = get_args(PictureCause)
 Cause = Literal[
     "collision",
     "payload",
@@ -17,6 +21,7 @@ Cause = Literal[
     "policy_regression",
     "link",
     "unknown",
+    PictureCause,
 ]
 
 
@@ -31,7 +36,11 @@ class Finding:
     estimate: float | None = None  # in the unit that the table of causes gives
     rival: Cause | None = None  # the signals cannot tell the two apart
     variant: str = ""  # which of the cause's wordings fits
-    subject: str = ""  # the policy that it is about
+    subject: str = ""  # the policy or the camera that it is about
     group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
     direction: tuple[float, float, float] | None = None  # of a push or an offset: a unit vector in the base frame
     unit: str = ""  # of the estimate, where it is not the usual one: metres, for a joint that slides
+    degrees: float | None = None  # by which a camera has turned
+    axis: tuple[float, float, float] | None = None  # of that turn, in its optical frame
+    light: tuple[float, float, float] = (0, 0, 0)  # by what percentage it is brighter, warmer and greener
+    spot: tuple[float, float] | None = None  # as shares of a fixed camera's picture, or else x and y in the base

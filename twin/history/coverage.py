@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
 from twindeck.comms.phrases import SEMICOLONS, Phrase, joined, phrase
 from twindeck.twin.fidelity.metrics import MASSES
+from twindeck.twin.history.poses import shift_column
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Layout
 from twindeck.twin.spec.calibration import Calibration, LimbCalibration
+from twindeck.twin.spec.loading import from_json
 
 _COMMANDS = phrase("commanded positions")
 _CALIBRATION = phrase("a calibration")
 _IN_MOTION = phrase("a calibration in motion")
+_BARE_PICTURES = phrase("cameras that move, change of light, blur, freeze or are mostly covered")
+_cell_of = lru_cache(8)(from_json)
 
 
 @dataclass
@@ -61,7 +66,10 @@ def coverage(layout: Layout | None, measured: Callable[[str], bool]) -> Coverage
         calibration = None
     whole = Coverage(calibration is not None)
     if layout is None or not layout.mjcf:
-        whole.miss(phrase("every fault"), phrase("a model of the robot"))
+        pictured = layout is not None and measured(shift_column(""))
+        if pictured:
+            whole.watched.append(_BARE_PICTURES)
+        whole.miss(phrase("every other fault") if pictured else phrase("every fault"), phrase("a model of the robot"))
         return whole
     for_torques = MASSES if lacks_masses(layout, measured) else phrase("joint torques")
     if layout.floating:
@@ -72,8 +80,26 @@ def coverage(layout: Layout | None, measured: Callable[[str], bool]) -> Coverage
         limbs = {limb.joints: _of_limb(calibration, limb, for_torques, measured) for limb in calibration.limbs}
         whole.watched = _merged({joints: each.watched for joints, each in limbs.items()})
         whole.unwatched = _merged({joints: each.unwatched for joints, each in limbs.items()})
+    _add_cameras(whole, layout, measured)
     whole.watched.append(phrase("gaps in the data"))
     return whole
+
+
+def _add_cameras(found: Coverage, layout: Layout, measured: Callable[[str], bool]) -> None:
+    cell = _cell_of(layout.description.cell)
+    calibrated = [each.name for each in (layout.calibration.cameras or () if layout.calibration else ())]
+    for camera in cell.cameras:
+        name = camera.name
+        if not measured(shift_column(name)):
+            found.miss(phrase("camera %1", name), phrase("its pictures, with some detail in them"))
+            continue
+        found.watched.append(phrase("camera %1", name))
+        if layout.floating or not (camera.position or camera.model_camera or name in calibrated):
+            found.miss(phrase("camera %1: a move in mm, small covers and new things", name), phrase("its pose"))
+        elif cell.task is None:
+            found.miss(phrase("camera %1: new things", name), phrase("a task that names its objects"))
+    if not cell.cameras and measured(shift_column("")):
+        found.watched.append(_BARE_PICTURES)
 
 
 def _add_uncalibrated(found: Coverage, for_torques: Phrase, *, efforts: bool, commands: bool) -> None:

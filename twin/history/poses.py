@@ -1,4 +1,4 @@
-"""The columns of a frame that hold where the objects and tools are."""
+"""The columns of a frame that hold where the objects, tools and pictures are."""
 
 import numpy as np
 
@@ -33,6 +33,11 @@ def pose_columns(name: str, *, twin: bool = False) -> list[str]:
 
 def tool_columns(limb: Limb) -> list[str]:
     return [f"tool.{limb.name}.{axis}" if limb.group else f"tool.{axis}" for axis in "xyz"]
+
+
+def shift_column(camera: str) -> str:
+    """In pixels, from the camera's healthy view. Without a name, that of the camera whose is largest."""
+    return f"{camera}.picture_shift" if camera else "picture_shift"
 
 
 def object_poses(store: Store, names: list[str], time: float, *, twin: bool = False) -> Floats:

@@ -10,6 +10,7 @@ from twindeck.comms.phrases import phrase
 from twindeck.twin.alarms.alarm import Alarm, Key, Shelf
 from twindeck.twin.alarms.alarm_list import SHELF_SECONDS
 from twindeck.twin.alarms.other_alarms import alarm_of_robot
+from twindeck.twin.diagnosis.finding import PICTURE_CAUSES
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.logbook import Logbook
 
@@ -81,7 +82,7 @@ class CellAlarms:
         """The twin has seen so many more seconds of the robot."""
         for number in list(self._awaiting):
             alarm = self._alarms[number]
-            if driving or alarm.cause in _SHOWING_AT_REST:
+            if driving or alarm.cause in (*_SHOWING_AT_REST, *PICTURE_CAUSES):
                 self._awaiting[number] -= seconds
             if self._awaiting[number] <= 0:
                 self._give_up(alarm, now)

@@ -7,7 +7,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Description, Note, Received, Sample, Status
+from twindeck.comms.messages import CameraReference, Description, Note, Received, Sample, Status
 from twindeck.comms.phrases import NOTHING, phrase
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.other_alarms import alarm_of_twindeck
@@ -15,6 +15,7 @@ from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.history.recorded_stream import Entry
 from twindeck.twin.history.updates import Frames, Health, Result, StatusAt, Update
 from twindeck.twin.logs.stamps import StampMender
+from twindeck.twin.monitor.accepted_views import accepted_cameras
 from twindeck.twin.monitor.shift_log import ShiftLog
 from twindeck.twin.monitor.signal_sampler import SignalSampler
 from twindeck.twin.pipeline.pipeline import Pipeline
@@ -63,6 +64,7 @@ class LiveMonitor:
         self._unrecorded: list[Entry] = []
         self._status: StatusAt | None = None
         self._disk_alarm: Alarm | None = None
+        self._accepted: set[str] = set()
         self._now = 0.0
         self._lost = 0
         self._heard = self._polled = self._reported = self._passed_on = 0.0
@@ -106,6 +108,7 @@ class LiveMonitor:
             self._reported = now
             if now - self._heard > _LINK_ALARM_SECONDS:
                 self._pipeline.silence(now - self._heard)
+            self._accept_changed_views()
         updates = self._results([*self._pipeline.drain(), *(self._watch_disk() if reporting else ())])
         if now - self._passed_on > _PASS_ON_SECONDS:
             self._passed_on = now
@@ -175,10 +178,24 @@ class LiveMonitor:
             self._unplaced = waiting
             return []
         self._unplaced = None
-        waiting[first] = self._log.placed(cast(Description, waiting[first]), clock)
+        placed = self._log.placed(cast(Description, waiting[first]), clock)
+        waiting[first : first + 1] = [placed, *self._log.logbook.records(CameraReference)]
         return waiting
 
+    def _accept_changed_views(self) -> None:
+        if self._log is None or self._unplaced is not None:
+            return
+        due = accepted_cameras(self._log.store.alarms.values(), self._log.now)
+        for camera in sorted(due - self._accepted):
+            self._feed([CameraReference(camera)])
+            self._log.logbook.write(CameraReference(camera))
+        self._accepted = due
+
     def _results(self, updates: list[Update]) -> list[Update]:
+        for reference in self._pipeline.take_references():
+            self._unrecorded.append(reference)
+            if self._log is not None:
+                self._log.logbook.write(reference)
         if self._log is None:
             self._unrecorded += self._news(updates)
             return updates

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct, field
 
 from twindeck.comms.keys import Peer
-from twindeck.comms.messages import Note
+from twindeck.comms.messages import CameraReference, Note
 from twindeck.comms.phrases import NOTHING, phrase
 from twindeck.twin.alarms.alarm import Alarm, Shelf
 from twindeck.twin.errors import InputError
@@ -28,11 +28,12 @@ from twindeck.twin.storage import numbered
 FORMAT = 1
 Record = (
     Layout | Alarm | Shelf | SignIn | Handover | Note | Incident | RecordingPart | StatusAt | AuditAt | EpisodeAt
-) | MissedParts
+) | (MissedParts | CameraReference)
 KEPT: dict[type, int] = {
     Layout: 1,
     Alarm: MOST_ALARMS,
     Shelf: 500,
+    CameraReference: 32,
     SignIn: 500,
     Handover: 200,
     Note: 2000,
@@ -127,7 +128,7 @@ class Logbook:
         key = _key(record) or hashlib.sha256(body).hexdigest()[:16]
         self._records[kind][key] = record
         self._changes[kind.__name__, key] = body
-        self.store.apply(record)
+        _show(record, self.store)
         if len(self._records[kind]) > 1.1 * KEPT[kind]:
             self._prune(kind)
 
@@ -162,7 +163,7 @@ class Logbook:
         store = Store()
         for records in self._records.values():
             for record in records.values():
-                store.apply(record)
+                _show(record, store)
         return store
 
     def _read(self) -> None:
@@ -272,6 +273,11 @@ class Logbook:
         return {(kind.__name__, key): msgspec.msgpack.encode(record) for kind, key, record in kept}
 
 
+def _show(record: Record, store: Store) -> None:
+    if not isinstance(record, CameraReference):  # which is for the next monitor alone
+        store.apply(record)
+
+
 def _is_damage(error: Exception) -> bool:
     """Of the file, and not of the disk. SQLite's own message quotes a damaged schema, which need not be text."""
     return isinstance(error, UnicodeDecodeError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
@@ -290,6 +296,8 @@ def _key(record: Record) -> str:
             return repr(record.key)
         case RecordingPart():
             return record.name
+        case CameraReference():
+            return f"of {record.camera}"
     return ""
 
 

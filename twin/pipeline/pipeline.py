@@ -13,6 +13,7 @@ from twindeck.comms.messages import (
     AuditEntry,
     BasePose,
     Break,
+    CameraReference,
     Decision,
     Description,
     EpisodeEnded,
@@ -37,11 +38,23 @@ from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline import estimator
 from twindeck.twin.pipeline.joint_matching import joint_columns
+from twindeck.twin.pipeline.picture_feed import PictureFeed
 from twindeck.twin.policy.manifest import Policy
 
 _OF_THE_TWIN = ("joints", "cell", "model", "calibration")
 _MOST_WAITING = 1000
-_Between = Status | AuditEntry | Note | Percept | Decision | EpisodeStarted | EpisodeEnded | Picture
+_Between = (
+    Status
+    | AuditEntry
+    | Note
+    | Percept
+    | Decision
+    | EpisodeStarted
+    | EpisodeEnded
+    | BasePose
+    | Picture
+    | CameraReference
+)
 
 
 class Pipeline:
@@ -61,6 +74,7 @@ class Pipeline:
         self._columns: list[int] = []
         self._incident_detector = IncidentDetector()
         self._broken = False
+        self._pictures = PictureFeed()
 
     def feed(self, message: Received) -> None:
         """Samples wait, with whatever comes between them, until they can be worked through together."""
@@ -80,10 +94,14 @@ class Pipeline:
             if self._twin is not None and len(message.values) > max(self._columns):
                 values = [None if column < 0 else message.values[column] for column in self._columns]
                 self._twin.note(Temperatures(message.time, values), self._timeline.place)
-        elif not isinstance(message, BasePose):  # which is only shown
+        else:
             self._waiting.append(message)
         if len(self._waiting) > _MOST_WAITING:
             self._process_waiting()
+
+    def take_references(self) -> list[CameraReference]:
+        """What the cameras' watches have learned. Fed to another pipeline, it goes on from there."""
+        return self._pictures.take_references()
 
     def silence(self, seconds: float) -> None:
         """A live robot has sent no sample for this long. A log shows the same gap when its samples go on."""
@@ -151,7 +169,15 @@ class Pipeline:
                 robot.heard(time, unreadable, restarted=restarted)
             if complete:
                 self._incident_detector.now = time
-                self._rows.fromlist(next(frames))
+                self._add_frame(next(frames))
+
+    def _add_frame(self, row: list[float]) -> None:
+        pictures = self._pictures
+        self._rows.fromlist(row + pictures.advance(row))
+        if self._twin is not None:
+            self._twin.in_pictures = pictures.findings
+        else:
+            self._alarm_states.update(row[0], pictures.findings, {})
 
     def _frames(self) -> Iterator[list[float]]:
         if self._blocks is None:
@@ -167,8 +193,11 @@ class Pipeline:
         elif isinstance(message, Note):
             self._emit(message)
         elif isinstance(message, Picture):
-            if self._twin is not None:
-                self._twin.see(self._timeline.place(message.time), message)
+            self._pictures.add(message.camera, self._timeline.place(message.time), lambda: message.jpeg)
+        elif isinstance(message, BasePose):
+            self._pictures.carry(message)
+        elif isinstance(message, CameraReference):
+            self._pictures.recall(message)
         else:
             if isinstance(message, Status):
                 self._emit(StatusAt(self._timeline.place(message.time), message))
@@ -207,12 +236,13 @@ class Pipeline:
         measured = (f"{joint}.{name}" for name in QUANTITIES for joint in joints)
         columns = ("time", *measured, *(self._twin.columns if self._twin else ()))
         model = self._twin.model if self._twin else None
+        self._pictures.describe(model, len(joints), columns)
         warnings = model.arm.warnings if model else ()
         self._layout = Layout(
             description,
             mjcf,
             joints,
-            columns,
+            (*columns, *self._pictures.columns),
             self._timeline.epoch,
             model.limits if model else {},
             model.calibration if model else None,

@@ -51,6 +51,7 @@ def alarm_facts(alarm: Alarm, origin: float) -> dict[str, Any]:
         "cause": alarm.cause,
         "joint": alarm.joint,
         **({"group": alarm.group} if alarm.group else {}),
+        **({"camera": alarm.camera, "degrees": alarm.degrees, "changes": alarm.changes} if alarm.camera else {}),
         "estimate": alarm.estimate,
         "unit": alarm.unit,
         "layer": alarm.layer,

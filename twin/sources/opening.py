@@ -178,6 +178,10 @@ class LogSource:
     def __iter__(self) -> Iterator[Received]:
         return self._with_options(self._recording) if self._recording else self._imported(asks=not self._viewing)
 
+    def with_pictures(self) -> Iterator[Received]:
+        """Only a recording's are among its messages."""
+        return self._with_options(self._recording.with_pictures()) if self._recording else iter(self)
+
     def results(self) -> Iterator[Result | Note]:
         """The notes, and whatever was shown live. If that does not hold for these options, just the incidents."""
         for result in recorded_stream.unpacked(self._recording.results(frames=self.recalls) if self._recording else ()):

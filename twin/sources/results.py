@@ -17,7 +17,7 @@ def work_through(source: LogSource) -> Iterator[Update]:
     """Runs the twin over the whole log, as fast as it can."""
     pipeline = Pipeline()
     reported = time.monotonic()
-    for count, message in enumerate(source):
+    for count, message in enumerate(source.with_pictures()):
         pipeline.feed(message)
         if not count % 500 and time.monotonic() - reported > _HEALTH_SECONDS:
             reported = time.monotonic()

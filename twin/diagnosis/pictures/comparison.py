@@ -1,0 +1,47 @@
+"""All that is measured of one picture against a healthy view. It changes nothing."""
+
+from functools import cached_property
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.diagnosis.pictures import signs
+from twindeck.twin.diagnosis.pictures.alignment import aligned
+from twindeck.twin.diagnosis.pictures.background import Difference
+from twindeck.twin.diagnosis.pictures.cover import covered_share
+from twindeck.twin.diagnosis.pictures.healthy_view import HealthyView
+from twindeck.twin.diagnosis.pictures.lighting import gain_of
+from twindeck.twin.diagnosis.pictures.mount import Sighting
+from twindeck.twin.diagnosis.pictures.sharpness import added_blur
+
+_TOO_DIM = 0.35
+"""Below this gain, JPEG leaves too little of the detail to judge it."""
+_STAYED = 0.6  # of the limit
+
+
+class Comparison:
+    """``guess`` is the motion that was found last, and ``usual_gain`` stands in where nothing is recognised."""
+
+    def __init__(self, view: HealthyView, sighting: Sighting, guess: Floats, usual_gain: Floats) -> None:
+        self.view = view
+        self.sighting = sighting
+        self.scale = sighting.photo.own_size[0] / sighting.photo.size[0]
+        """The camera's own pixels for each one that is watched."""
+        self.alignment = alignment = aligned(view, sighting, guess)
+        self.move = signs.of_move(view.mount, alignment, self.scale)
+        self.stayed = bool(alignment.holds and self.move.share < _STAYED and alignment.found.mean() > 0.5)
+        gain = gain_of(view.photo, alignment)
+        self.blur = 0.0
+        if gain is not None and gain[1] > _TOO_DIM:
+            self.blur = added_blur(view.photo, alignment.warped.photo, alignment.sought, float(gain[1]))
+        self.soft = self.blur > signs.LEAST_BLUR
+        self.recognised = alignment.holds or self.soft
+        self.gain = gain if gain is not None and self.recognised else usual_gain
+
+    @cached_property
+    def difference(self) -> Difference:
+        warped = self.alignment.warped
+        return self.view.background.difference(warped.photo.cells, self.view.photo.cells, self.gain, warped.visible)
+
+    @property
+    def covered(self) -> float:
+        soft = bool(self.soft or self.gain[1] < _TOO_DIM)
+        return covered_share(self.view.photo, self.alignment.warped, self.sighting.photo, self.difference, soft=soft)

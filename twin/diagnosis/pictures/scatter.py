@@ -1,0 +1,69 @@
+"""How far healthy pictures from a camera on the robot stray, given how fast it moves and how far off its view is."""
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.diagnosis.pictures.healthy_view import HealthyView
+from twindeck.twin.diagnosis.pictures.mount import Sighting
+
+MOST_SAMPLES = 100
+_FEWEST_SAMPLES = 12
+_TIMES_USUAL = np.array([3.0, 2.0, 2.5])
+_AT_REST = 0.01
+
+
+def strain(view: HealthyView, sighting: Sighting) -> Floats:
+    """What brings out a late stamp, motion blur, and errors in the model: 1, two speeds, and the distance."""
+    scale = np.repeat([1 / view.depth, 1.0], 3)
+    relative = np.linalg.norm(scale * (sighting.twist - view.twist))
+    return np.array([1.0, relative, np.linalg.norm(scale * sighting.twist), view.distance(sighting.pose)])
+
+
+class Scatter:
+    """A sample is a strain, then the shares of a fixed camera's limits for a move, for blur and for light.
+
+    It learns from the first hundred in motion and then no more, so that it never gets used to a fault.
+    """
+
+    def __init__(self, samples: list[list[float]]) -> None:
+        self.samples = samples
+        self._slopes: Floats | None = None
+
+    def add(self, strained: Floats, shares: list[float]) -> None:
+        if len(self.samples) < MOST_SAMPLES and strained[1:].max() > _AT_REST:
+            self.samples.append(np.append(strained, shares).tolist())
+            self._slopes = None
+
+    def limits(self, strained: Floats) -> Floats:
+        """As multiples of a fixed camera's. They are infinite in motion until enough has been seen."""
+        if len(self.samples) < _FEWEST_SAMPLES:
+            return np.full(3, np.inf if strained[1:].max() > _AT_REST else 1.0)
+        if self._slopes is None:
+            from scipy.optimize import nnls
+
+            strains, shares = np.split(np.array(self.samples), [len(strained)], axis=1)
+            self._slopes = np.array([nnls(strains, each)[0] for each in shares.T])
+        return np.asarray(np.maximum(_TIMES_USUAL * (self._slopes @ strained), 1.0))
+
+
+class JointDoubt:
+    """A camera whose pose is unknown may ride on the robot. It is not judged after a move that may have carried it."""
+
+    _STIRS = 0.002  # rad or m
+    _PROVES = 0.02
+
+    def __init__(self, joints: int) -> None:
+        self.low = np.full(joints, np.inf)
+        self.high = np.full(joints, -np.inf)
+        """Over these ranges the picture has stayed put."""
+        self._doubtful = False
+
+    def doubts(self, joints: Floats, *, stayed: bool) -> bool:
+        if stayed or np.isinf(self.low).any():
+            self.low = np.minimum(self.low, joints)
+            self.high = np.maximum(self.high, joints)
+        outside = (joints < self.low - self._STIRS) | (joints > self.high + self._STIRS)
+        self._doubtful = not stayed and (
+            self._doubtful or bool((outside & (self.high - self.low < self._PROVES)).any())
+        )
+        return self._doubtful

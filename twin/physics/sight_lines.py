@@ -1,0 +1,68 @@
+"""What rays from a camera meet in the model. It needs no OpenGL, and gives the same on every computer."""
+
+import copy
+from collections.abc import Mapping
+
+import mujoco
+import numpy as np
+
+from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.physics.geometry import visible_geoms
+from twindeck.twin.physics.optics import camera_pose
+from twindeck.twin.physics.scene_state import SceneState, bodies_of
+from twindeck.twin.spec.camera_geometry import CameraGeometry
+
+_SCENERY, _ROBOT, _UNSEEN = range(3)
+_FURTHEST = 4.0  # m, and the depth of whatever the model lacks above the base's plane
+
+
+class SightLines:
+    """``rays`` are (n, 3) in the optical frame, with z at 1. A pose is that frame's in the base, as 4x4."""
+
+    def __init__(self, mjcf: str, geometry: CameraGeometry) -> None:
+        self._geometry = geometry
+        self._scene = SceneState.of(mjcf)
+        arm = self._scene.arm
+        self._model = model = copy.copy(arm.model)
+        shown = np.isin(np.arange(model.ngeom), visible_geoms(model)) | (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE)
+        welded = model.body_weldid[model.geom_bodyid]
+        still = (welded == 0) & (model.body_mocapid[model.body_rootid[model.geom_bodyid]] < 0)
+        of_robot = bodies_of(arm, "robot")[model.geom_bodyid]
+        model.geom_group[:] = np.select([shown & still, shown & of_robot], [_SCENERY, _ROBOT], _UNSEEN)
+        self._others = np.flatnonzero(shown & ~still & ~of_robot)
+        self.rides = bool(geometry.on) and bool(model.body_weldid[self._scene.frame(geometry.on).body])
+        """Whether the joints move the camera."""
+
+    def place(self, joints: Floats, objects: Mapping[str, Floats]) -> Floats:
+        """Returns the camera's pose."""
+        self._scene.place(joints, 0 * joints, {name: pose.tolist() for name, pose in objects.items()}, {})
+        return camera_pose(self._geometry, self._scene)
+
+    def on_robot(self, pose: Floats, rays: Floats) -> Mask:
+        return self._cast(pose, rays, _ROBOT) >= 0
+
+    def near_objects(self, pose: Floats, rays: Floats, margin: float) -> Mask:
+        """Whether each passes within ``margin`` (m) of anything else that can move."""
+        centres = (self._scene.data.geom_xpos[self._others] - pose[:3, 3]) @ pose[:3, :3]
+        along = np.maximum(rays / np.linalg.norm(rays, axis=1, keepdims=True) @ centres.T, 0)
+        reach = self._model.geom_rbound[self._others] + margin
+        return np.asarray((np.square(centres).sum(axis=1) - along**2 < reach**2).any(axis=1))
+
+    def depths(self, pose: Floats, rays: Floats) -> Floats:
+        """Of the scenery behind all that moves, along z. Where the model has none, that is the base's plane."""
+        found = self._cast(pose, rays, _SCENERY)
+        falling = np.maximum(-rays @ pose[2, :3], 1e-9)
+        to_plane = pose[2, 3] / falling if pose[2, 3] > 0 else _FURTHEST
+        return np.asarray(np.minimum(np.where(found > 0, found, to_plane), _FURTHEST))
+
+    def _cast(self, pose: Floats, rays: Floats, group: int) -> Floats:
+        count = len(rays)
+        lengths = np.linalg.norm(rays, axis=1)
+        directions = (rays / lengths[:, None] @ pose[:3, :3].T).ravel()
+        groups = (np.arange(mujoco.mjNGROUP) == group).astype(np.uint8)
+        geoms = np.empty(count, np.int32)
+        found = np.empty(count)
+        data = self._scene.data
+        origin = pose[:3, 3].copy()
+        mujoco.mj_multiRay(self._model, data, origin, directions, groups, True, -1, geoms, found, None, count, 1e3)
+        return np.asarray(found / lengths)

@@ -26,7 +26,7 @@ _FACING = np.diag([1.0, -1.0, -1.0, 1.0])
 
 
 @dataclass(frozen=True)
-class Rig:
+class BoardRig:
     """A UR5e. The board's z points away from the camera, and ``joints`` are the true ones in each view."""
 
     model: Model
@@ -36,7 +36,7 @@ class Rig:
     joints: Floats
 
     @classmethod
-    def drawn(cls, model: Model, random: np.random.Generator, views: int, *, on_tool: bool) -> "Rig":
+    def drawn(cls, model: Model, random: np.random.Generator, views: int, *, on_tool: bool) -> "BoardRig":
         kinematics = Kinematics(model.stock)
         home = _tool_pose(kinematics, _START)
         carried = stepped(

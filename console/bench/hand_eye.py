@@ -8,12 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from twindeck.console.bench.board_views import BOARD, Rig, pose_rows, write_table
+from twindeck.console.bench.board_views import BOARD, BoardRig, pose_rows, write_table
 from twindeck.console.bench.figure import Figure
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.calibration.camera.board_views import GivenLens
 from twindeck.twin.calibration.camera.boards import Board
-from twindeck.twin.calibration.camera.locating import Located, Observed, locate_camera, stretches
+from twindeck.twin.calibration.camera.locating import CameraLocation, ObservedViews, locate_camera, stretches
 from twindeck.twin.calibration.camera.poses import (
     angle_between,
     inverse,
@@ -22,7 +22,7 @@ from twindeck.twin.calibration.camera.poses import (
     step_between,
     stepped,
 )
-from twindeck.twin.calibration.camera.sightings import Sightings
+from twindeck.twin.calibration.camera.sightings import TargetSightings
 from twindeck.twin.calibration.camera.tables import paired_tracks, pictured_views
 from twindeck.twin.calibration.camera.tool_motion import PoseMotion, tool_poses
 from twindeck.twin.gate.progress import ignore_progress
@@ -60,12 +60,12 @@ def rendered(rigs: int) -> Iterator[Figure]:
 
 def _trial(model: Model, random: np.random.Generator, mount: str) -> dict[str, tuple[float, float, float]]:
     """The errors of the camera's position and orientation, and of the worst zero."""
-    rig = Rig.drawn(model, random, _VIEWS, on_tool=mount == "tool")
+    rig = BoardRig.drawn(model, random, _VIEWS, on_tool=mount == "tool")
     zeros = np.radians(random.uniform(-1, 1, 6)) * [0, 1, 1, 1, 1, 0]  # the outer two would only move a frame
     poses = stepped(rig.tool_poses(rig.joints), random.normal(0, _ROBOT_NOISE, (_VIEWS, 6)))
     readings = rig.joints - zeros + random.normal(0, 1e-4, rig.joints.shape)
 
-    def locate(table: Path, lens: GivenLens) -> Located:
+    def locate(table: Path, lens: GivenLens) -> CameraLocation:
         views = pictured_views(table, Board.parse(BOARD), lens, model.arm, 0, ignore_progress)
         return locate_camera(views, on_tool=mount == "tool")
 
@@ -98,25 +98,32 @@ def real_tracks(folder: Path) -> Iterator[Figure]:
         tool = tool_poses(observed.motion, ours.time_offset[0] if ours.time_offset else 0.0)
         for name, camera in {"ours": ours.camera, **_by_opencv(tool[fitted], seen[fitted])}.items():
             errors.setdefault(name, []).append(_held_out(tool @ camera @ seen, fitted))
-    rms = {name: np.sqrt(np.square(np.concatenate(each)).mean(axis=0)) for name, each in errors.items()}
+    distance = 1000 * np.linalg.norm(seen[:, :3, 3], axis=1).mean()
+    rms = {}
+    for name, each in errors.items():
+        length, angle = np.sqrt(np.square(np.concatenate(each)).mean(axis=0))
+        rms[name] = np.hypot(length, np.radians(angle) * distance), length, angle
     own = rms.pop("ours")
-    for column, (what, unit) in enumerate((("position", "mm"), ("orientation", "°"))):
+    kinds = ("residual at the camera's distance", "mm"), ("the target's position", "mm"), ("its orientation", "°")
+    for column, (what, unit) in enumerate(kinds):
         best = min(rms, key=lambda name: rms[name][column])
-        bound = round(rms[best][column], 4)
-        yield Figure(f"Real tracks, held out: the target's {what}", own[column], unit, bound, note=f"OpenCV's {best}")
+        note = f"OpenCV's best is {best}, with {rms[best][column]:.4g}"
+        yield Figure(f"Real tracks, held out: {what}", own[column], unit, None if column else rms[best][0], note=note)
 
 
-def _part(observed: Observed, views: Mask) -> Observed:
+def _part(observed: ObservedViews, views: Mask) -> ObservedViews:
     assert isinstance(observed.motion, PoseMotion)
     track = observed.motion.track
     motion = PoseMotion(replace(track, views=track.views[views]))
     names = np.array(observed.names)[views].tolist()
-    return Observed(names, motion, Sightings(observed.sightings.poses[views]), stretches(len(names)), observed.offset)
+    return ObservedViews(
+        names, motion, TargetSightings(observed.sightings.poses[views]), stretches(len(names)), observed.offset
+    )
 
 
 def _by_opencv(tool: Floats, seen: Floats) -> dict[str, Floats]:
     def parts(poses: Floats, every: int = 1) -> tuple[list[Floats], list[Floats]]:
-        return list(poses[::every, :3, :3].copy()), list(poses[::every, :3, 3].copy())
+        return list(poses[::every, :3, :3].copy()), list(poses[::every, :3, 3:].copy())
 
     found = {}
     every = len(tool) // _OPENCV_POSES

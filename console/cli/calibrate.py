@@ -1,6 +1,6 @@
 """The commands that fit a calibration, write a motion to fit it from, and give it to a robot."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +31,9 @@ def calibrate(
     logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs of the healthy robot, best in motion.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The calibration to write.")],
     robot: Robot = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="One whose cameras and joint zeros are to be kept.")
+    ] = None,
     map_file: MapFile = None,
     mjcf: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the calibrated model.")] = None,
     overwrite: Overwrite = False,
@@ -47,9 +50,10 @@ def calibrate(
         check_output(path, overwrite=overwrite)
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("--out and --mjcf must each name a file of their own")
+    options = SourceOptions(robot, calibration or _with_geometry(out), map_file)
     try:
         with progress("Fitting", tied=tied) as advance:
-            model, found = calibrating.calibrate(logs, SourceOptions(robot, None, map_file), advance)
+            model, found = calibrating.calibrate(logs, options, advance)
     except calibrating.NoBetter as error:
         raise Refused(f"{error}, so nothing was written") from error
     with ExitStack() as drafts:  # neither file is replaced unless there is room for both
@@ -66,6 +70,17 @@ def calibrate(
         name: msgspec.to_builtins(getattr(found, name)) for name in told
     }
     show(content, [*lines, f"Wrote {out}, version {found.hash[:12]}"], as_json=as_json)
+
+
+def _with_geometry(path: Path) -> Path | None:
+    """The file that is about to be replaced, if it has cameras or joint zeros, which no log could give back."""
+    from twindeck.twin.spec.calibration import Calibration
+
+    with suppress(InputError, FileNotFoundError):
+        earlier = Calibration.read(path)
+        if earlier.cameras or earlier.zeros:
+            return path
+    return None
 
 
 def excite(

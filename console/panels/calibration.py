@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QProgressBar, QSizePolicy, QWidget
@@ -14,16 +17,20 @@ from twindeck.console.dialogs.questions import choose_logs
 from twindeck.console.language import tr
 from twindeck.console.model.calibration_job import CalibrationJob, stored_versions
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import Table, Text, button, hbox, vbox
+from twindeck.console.widgets import Table, Text, button, hbox, relabel, vbox
 from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.spec.calibration_text import (
     baselines_text,
+    camera_rows,
     detection_text,
     note_text,
     parameter_cells,
     poor_excitation_note,
     score_name,
 )
+
+if TYPE_CHECKING:
+    from twindeck.console.panels.camera_guide import CameraGuide
 
 _VARIATIONS = {
     "encoder_noise": phrase("encoder noise"),
@@ -58,6 +65,14 @@ class CalibrationPanel(QWidget):
             phrase("Choose logs of the healthy robot"),
             lambda: choose_logs(self, self.start, many=True),
         )
+        self.guide: CameraGuide | None = None
+        # OpenCV is slow to load, and a window that froze for it would lose control of the robot.
+        self._loader = Thread(target=import_module, args=["twindeck.console.model.camera_capture"], name="import")
+        self._guiding = False
+        self._solving = False
+        self.camera = button(
+            phrase("Camera…"), phrase("Locate a camera, and find the joints' zeros"), self._toggle_guide
+        )
         self.cancel = button(phrase("Cancel"), phrase("Stop fitting. Nothing is changed."), self.end_job)
         self._progress = QProgressBar()
         self._progress.setFixedWidth(200)
@@ -67,17 +82,22 @@ class CalibrationPanel(QWidget):
         )
         self.table.setWordWrap(True)
         self.state = Text(size=12, colour=theme.now.dim)
-        controls = hbox(self.version, self.use, self.revert, self.fit, self._others, self._progress, self.cancel)
+        controls = hbox(
+            self.version, self.use, self.revert, self.fit, self._others, self.camera, self._progress, self.cancel
+        )
         controls.setStretch(0, 1)
-        self.setLayout(vbox(controls, self.table, self.state, margin=6, spacing=3))
+        self._page = vbox(controls, self.table, self.state, margin=6, spacing=3)
+        self.setLayout(self._page)
+
+    @property
+    def busy(self) -> bool:
+        """With a job, or with views that are not solved yet."""
+        return self.job is not None or (self.guide is not None and self.guide.capture is not None)
 
     def start(self, logs: Sequence[Path]) -> None:
         session = self._session
-        layout = self._session.store.layout
         try:
-            self.job = self.job or CalibrationJob(
-                logs, session.source_options, layout.description.name if layout else ""
-            )
+            self.job = self.job or CalibrationJob.of_logs(logs, session.source_options, session.store.layout)
         except OSError as error:
             self._outcome = phrase("No calibration was made: %1: %2.", error.filename, error.strerror)
         self.refresh()
@@ -96,11 +116,13 @@ class CalibrationPanel(QWidget):
             self.job = None
             self._listed = None
             self._outcome = _outcome(finished)
+            self._tell_guide(finished)
         self._list_versions(finished.path if finished else None)
         path, shown = self._versions[max(self.version.currentIndex(), 0)]
         self.table.show_rows([(index, *row) for index, row in enumerate(_rows(shown) if shown else ())])
         for each in (self.fit, self._others):
-            each.setVisible(job is None)
+            each.setVisible(job is None and not self._guiding)
+        self._show_guide(busy=job is not None)
         for widget in (self._progress, self.cancel):
             widget.setVisible(job is not None)
         self._progress.setValue(job.percent if job else 0)
@@ -109,6 +131,39 @@ class CalibrationPanel(QWidget):
         self.revert.setEnabled(allowed and (operator is not None or bool(session.earlier_options)))
         self.fit.setEnabled(session.arm is not None and bool(session.log or session.store.health.recording))
         self.state.show_text(phrase("Fitting…") if job else self._outcome or self._drift())
+
+    def _toggle_guide(self) -> None:
+        if self._loader.ident is None:
+            self._loader.start()
+        self._guiding = not self._guiding
+        self.refresh()
+
+    def _show_guide(self, *, busy: bool) -> None:
+        if self._guiding and self.guide is None and not self._loader.is_alive():
+            from twindeck.console.panels.camera_guide import CameraGuide
+
+            self.guide = CameraGuide(self._session, self._solve)
+            self._page.insertWidget(1, self.guide, 1)
+        relabel(self.camera, phrase("Back") if self._guiding else phrase("Camera…"))
+        for each in (self.table, self.use, self.revert, self.state):
+            each.setVisible(not self._guiding)
+        if self.guide is not None:
+            self.guide.setVisible(self._guiding)
+            self.guide.refresh(solving=busy)
+
+    def _solve(self, job: CalibrationJob) -> None:
+        self.job = job
+        self._solving = True
+        self.refresh()
+
+    def _tell_guide(self, finished: CalibrationJob) -> None:
+        if self.guide is not None and self._solving:
+            if finished.path.exists():
+                self.guide.end_capture()
+                self._guiding = False
+            else:
+                self.guide.failed(self._outcome)
+        self._solving = False
 
     def _list_versions(self, new: Path | None) -> None:
         layout = self._session.store.layout
@@ -158,10 +213,15 @@ class CalibrationPanel(QWidget):
 def _outcome(job: CalibrationJob) -> Phrase:
     if job.problem or not job.path.exists():
         return phrase("No calibration was made: %1.", job.problem or phrase("the fit was cancelled"))
-    return phrase("Fitted, and not in use until you press Use. Saved with its model in %1", job.path.parent)
+    return phrase("Fitted, and not in use until you press Use. Saved in %1", job.path.parent)
 
 
 def _rows(calibration: Calibration) -> Iterator[tuple[Sequence[Words], str]]:
+    for cells in camera_rows(calibration):
+        yield cells, theme.now.text if cells[1] else theme.now.dim
+    if calibration.is_geometry_only:
+        yield (phrase("Note"), "", phrase("The robot's motion is not calibrated: fit to a log for that")), theme.now.dim
+        return
     for score in calibration.scores:
         name = phrase("%1, held out", score_name(score))
         yield (name, f"{score.fitted:.3g} {score.unit}", baselines_text(score)), theme.now.text

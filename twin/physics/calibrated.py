@@ -22,7 +22,7 @@ def moving_mass(arm: Arm, joint: int = 0) -> float:
 
 
 def calibrated(arm: Arm, calibration: Calibration) -> Arm:
-    """Its ``mjcf`` stands alone. Friction beyond dry and viscous, delay, backlash and command offsets have no place there."""
+    """Its ``mjcf`` stands alone. It has no place for further friction, delay, backlash or the commands' offsets."""
     if (arm.joints, arm.chain) != (calibration.joints, calibration.chain):
         raise InputError(
             f"the calibration is for the joints {listed(calibration.joints, 8)}, not {listed(arm.joints, 8)}"

@@ -13,7 +13,7 @@ from scipy import special
 
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.calibration.camera.poses import inverse, lever, step_between, stepped
-from twindeck.twin.calibration.camera.sightings import LENS_TERMS, Linearised, Sightings
+from twindeck.twin.calibration.camera.sightings import LENS_TERMS, Linearised, TargetSightings
 from twindeck.twin.calibration.camera.tool_motion import ToolMotion
 
 CAMERA = slice(0, 6)
@@ -40,7 +40,9 @@ class Estimate:
     variances: Floats
 
     @classmethod
-    def first(cls, camera: Floats, target: Floats, scale: float, offset: float, problem: "Problem") -> "Estimate":
+    def first(
+        cls, camera: Floats, target: Floats, scale: float, offset: float, problem: "HandEyeProblem"
+    ) -> "Estimate":
         sightings = problem.sightings
         values = np.concatenate([np.zeros(12), [scale, offset], sightings.lens, np.zeros(len(problem.motion.joints))])
         return cls(camera, target, values, sightings.poses, _FIRST_DEVIATIONS**2)
@@ -52,9 +54,9 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Problem:
+class HandEyeProblem:
     motion: ToolMotion
-    sightings: Sightings
+    sightings: TargetSightings
     on_tool: bool
 
     def links(self, tool: Floats) -> Floats:
@@ -64,7 +66,7 @@ class Problem:
 class Adjustment:
     """The problem, linearised at an estimate. Only the ``used`` views count, and only the ``free`` parameters move."""
 
-    def __init__(self, problem: Problem, estimate: Estimate, free: Mask, used: Mask) -> None:
+    def __init__(self, problem: HandEyeProblem, estimate: Estimate, free: Mask, used: Mask) -> None:
         self.problem = problem
         self.estimate = estimate
         self.free = free
@@ -93,7 +95,7 @@ class Adjustment:
         self._step = self.covariance @ self._gradients.sum(axis=0)
 
     @classmethod
-    def settled(cls, problem: Problem, estimate: Estimate, free: Mask, used: Mask) -> "Adjustment":
+    def settled(cls, problem: HandEyeProblem, estimate: Estimate, free: Mask, used: Mask) -> "Adjustment":
         for _ in range(_ROUNDS):
             adjustment = cls(problem, estimate, free, used)
             estimate, change = adjustment._improved()

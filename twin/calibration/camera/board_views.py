@@ -13,11 +13,11 @@ from scipy.spatial.transform import Rotation
 
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.arrays import Floats, Indices
-from twindeck.twin.calibration.camera.boards import Board
+from twindeck.twin.calibration.camera.boards import FEWEST_A_SIDE, Board
 from twindeck.twin.calibration.camera.corners import FEWEST_CORNERS, BoardFinder, Corners, Grey, chessboard_in
 from twindeck.twin.calibration.camera.diversity import FEWEST_VIEWS
 from twindeck.twin.calibration.camera.poses import posed
-from twindeck.twin.calibration.camera.sightings import LENS_TERMS, Linearised, Sightings
+from twindeck.twin.calibration.camera.sightings import LENS_TERMS, Linearised, TargetSightings
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.progress import Progress
 from twindeck.twin.spec.camera_geometry import Size
@@ -26,12 +26,14 @@ _DISTORTIONS = ((), (4,), (4, 5), (4, 5, 8), (4, 5, 6, 7), (4, 5, 6, 7, 8))
 _FIXING = {4: cv2.CALIB_FIX_K1, 5: cv2.CALIB_FIX_K2, 6: cv2.CALIB_FIX_TANGENT_DIST, 8: cv2.CALIB_FIX_K3}
 _LEAST_GAIN = 0.03
 """The share of the squared error that a term of distortion must remove. Real corners' errors are not independent."""
+_FOLDING_PRICE = 0.1
 _LEAST_NOISE = 0.02  # px
 _STRAY = 5.0
 """A corner, or a picture, with so many times the usual error is left out."""
 _MOST_ERROR = 0.004  # of the picture's width
+_DOUBTFUL_INTRINSICS = 0.02
 _WRONG_INTRINSICS = 0.05
-_COUNTED_PICTURES = 3
+_COUNTED_PICTURES = 5
 
 
 class GivenLens(NamedTuple):
@@ -47,7 +49,7 @@ class _LensFit(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BoardViews(Sightings):
+class BoardViews(TargetSightings):
     board: Board
     size: Size
     corners: Sequence[Corners]
@@ -88,26 +90,33 @@ def board_views(
     pictures: Sequence[Callable[[], Grey]], board: Board, given: GivenLens, progress: Progress
 ) -> tuple[BoardViews, dict[int, Phrase]]:
     """Of the pictures that can be used, and why each of the others cannot."""
-    size, searched = _search(pictures, board, progress)
-    found = {index: each for index, each in enumerate(searched) if each is not None}
-    left_out = {index: phrase("the board was not found") for index in range(len(pictures)) if index not in found}
     if not board.coded:
-        _check_count([pictures[index] for index in (*left_out, *found)], board, len(found) / len(pictures))
-    _require_enough(len(found), len(pictures), board)
+        _check_count(pictures, board)
+    size, searched = _search(pictures, board, progress)
+    return fitted_views(searched, size, board, given)
+
+
+def fitted_views(
+    searched: Sequence[Corners | None], size: Size, board: Board, given: GivenLens
+) -> tuple[BoardViews, dict[int, Phrase]]:
+    found = {index: each for index, each in enumerate(searched) if each is not None}
+    left_out = {index: phrase("the board was not found") for index in range(len(searched)) if index not in found}
+    _require_enough(len(found), len(searched), board)
     loosest = _fit_lens(list(found.values()), size, GivenLens(), _DISTORTIONS[3])
     clean = dict(zip(found, _without_strays(list(found.values()), loosest), strict=True))
     left_out |= {index: phrase("its corners are blurred or hidden") for index, each in clean.items() if each is None}
     corners = [each for each in clean.values() if each is not None]
-    _require_enough(len(corners), len(pictures), board)
+    _require_enough(len(corners), len(searched), board)
+    doubts = _doubts(given.intrinsics, loosest, size) if given.intrinsics else ()
     fit, terms = _best_lens(corners, size, given)
-    if given.intrinsics:
-        _check_intrinsics(given.intrinsics, loosest, size)
     if fit.error > _MOST_ERROR * max(size):
         raise InputError(
             f"no lens fits the corners better than {fit.error:.1f} pixels: "
             "the board must be flat, the focus and zoom fixed, and the lens no fisheye"
         )
-    views = BoardViews(fit.poses, False, board.symmetries, fit.lens, terms, board=board, size=size, corners=corners)
+    views = BoardViews(
+        fit.poses, False, board.symmetries, fit.lens, terms, doubts, board=board, size=size, corners=corners
+    )
     return views, left_out
 
 
@@ -118,7 +127,7 @@ def _search(
 
     def search(picture: Callable[[], Grey]) -> tuple[Size, Corners | None]:
         grey = picture()
-        return (grey.shape[1], grey.shape[0]), finder.find(grey) if grey.size else None
+        return (grey.shape[1], grey.shape[0]), finder.find(grey)
 
     sizes: set[Size] = set()
     found = []
@@ -133,20 +142,24 @@ def _search(
     return next(iter(sizes), (0, 0)), found
 
 
-def _check_count(pictures: Sequence[Callable[[], Grey]], board: Board, found_share: float) -> None:
-    """Too low a count is found too, as another part of the board in each picture."""
-    stated = max(board.columns, board.rows), min(board.columns, board.rows)
-    tried = pictures[:: max(len(pictures) // _COUNTED_PICTURES, 1)]
-    counts: Counter[tuple[int, int]] = Counter()
-    for picture in tried:
-        if (count := chessboard_in(picture())) == stated:
-            return
-        counts.update([count] if count else [])
-    for count, times in counts.most_common(1):
-        is_larger = count[0] >= stated[0] and count[1] >= stated[1]
-        if times > 1 and (is_larger or found_share == 0):
-            actual = replace(board, columns=count[0], rows=count[1])
-            raise InputError(f"the pictures' board is {actual}, not {board}: count the inner corners, not the squares")
+def _check_count(pictures: Sequence[Callable[[], Grey]], board: Board) -> None:
+    """Tries a few pictures. If they do not show the board as it is stated, they may show one much like it."""
+    greys = [picture() for picture in pictures[:: max(len(pictures) // _COUNTED_PICTURES, 1)][:_COUNTED_PICTURES]]
+
+    def showing(columns: int, rows: int) -> int:
+        finder = BoardFinder(replace(board, columns=columns, rows=rows))
+        return sum(finder.find(grey, thorough=False) is not None for grey in greys)
+
+    stated = showing(board.columns, board.rows)
+    if stated > len(greys) / 2:
+        return
+    guesses = [(board.columns + more, board.rows + more) for more in (-1, 1)]
+    guesses += [count for count, _ in Counter(filter(None, map(chessboard_in, greys))).most_common(2)]
+    counts = {guess: showing(*guess) for guess in guesses if min(guess) >= FEWEST_A_SIDE}
+    best = max(counts, key=lambda guess: (counts[guess], guess[0] * guess[1]))
+    if counts[best] > max(stated + 1, len(greys) / 2):
+        actual = replace(board, columns=best[0], rows=best[1])
+        raise InputError(f"the pictures' board is {actual}, not {board}: count the inner corners, not the squares")
 
 
 def _require_enough(count: int, pictures: int, board: Board) -> None:
@@ -177,8 +190,21 @@ def _best_lens(views: Sequence[Corners], size: Size, given: GivenLens) -> tuple[
     numbers = sum(each.pixels.size for each in views)
     price = max(_LEAST_GAIN, math.log(numbers) / numbers)
     fits = {terms: _fit_lens(views, size, given, terms) for terms in choices}
-    best = min(fits, key=lambda terms: 2 * math.log(max(fits[terms].error, _LEAST_NOISE)) + price * len(terms))
+
+    def cost(terms: tuple[int, ...]) -> float:
+        folding = _FOLDING_PRICE if _folds_over(fits[terms].lens, size) else 0.0
+        return 2 * math.log(max(fits[terms].error, _LEAST_NOISE)) + price * len(terms) + folding
+
+    best = min(fits, key=cost)
     return fits[best], best if given.intrinsics else (0, 1, 2, 3, *best)
+
+
+def _folds_over(lens: Floats, size: Size) -> bool:
+    """Before the picture's corners, as a polynomial may where no board was."""
+    radii = np.linspace(0, 3, 300)
+    distorted = radii * np.polyval([lens[8], lens[5], lens[4], 1], radii**2)
+    reach = distorted[np.logical_and.accumulate(np.diff(distorted, prepend=-1) > 0)].max()
+    return bool(reach < np.hypot(*np.maximum(lens[2:4], size - lens[2:4]) / lens[:2]))
 
 
 def _fit_lens(views: Sequence[Corners], size: Size, given: GivenLens, terms: tuple[int, ...]) -> _LensFit:
@@ -197,7 +223,7 @@ def _fit_lens(views: Sequence[Corners], size: Size, given: GivenLens, terms: tup
     except cv2.error as failure:
         advice = "check --intrinsics" if given.intrinsics else "tilt the board by 20° or more in several directions"
         raise InputError(f"no lens fits these pictures of {size[0]}x{size[1]} pixels: {advice}") from failure
-    lens = np.concatenate([matrix[[0, 1, 0, 1], [0, 1, 2, 2]], distortion.ravel()[:5]])
+    lens = np.concatenate([matrix[[0, 1, 0, 1], [0, 1, 2, 2]], distortion.ravel()[:5]], dtype=float)
     poses = posed(Rotation.from_rotvec(np.reshape(turns, (-1, 3))).as_matrix(), np.reshape(shifts, (-1, 3)))
     return _LensFit(lens, deviations.ravel()[:4].astype(float), poses, error)
 
@@ -209,14 +235,17 @@ def _guessed_intrinsics(points: Any, pixels: Any, size: Size) -> tuple[float, ..
     return focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2
 
 
-def _check_intrinsics(intrinsics: tuple[float, ...], free: _LensFit, size: Size) -> None:
-    allowed = np.maximum(_WRONG_INTRINSICS * np.array([*intrinsics[:2], *size]), 8 * free.deviations)
-    if (np.abs(free.lens[:4] - intrinsics) > allowed).any():
-        own = ",".join(f"{each:.0f}" for each in free.lens[:4])
+def _doubts(intrinsics: tuple[float, ...], free: _LensFit, size: Size) -> tuple[Phrase, ...]:
+    """A camera's maker may know its lens better than a few pictures do, so only what is far off is refused."""
+    gaps = np.abs(free.lens[:4] - intrinsics)
+    share = (gaps / (*intrinsics[:2], *size))[gaps > 8 * free.deviations].max(initial=0)
+    own = ",".join(f"{each:.0f}" for each in free.lens[:4])
+    if share > _WRONG_INTRINSICS:
         raise InputError(
             f"--intrinsics do not suit these pictures of {size[0]}x{size[1]} pixels, which give about {own}: "
             "correct them, or leave them out"
         )
+    return (phrase("Check the intrinsics: the pictures alone give %1.", own),) if share > _DOUBTFUL_INTRINSICS else ()
 
 
 def _matrix(lens: Floats) -> Floats:

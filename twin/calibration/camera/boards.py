@@ -15,8 +15,9 @@ from twindeck.twin.errors import InputError
 
 MARKER_SHARE = 0.7
 """Of a square's side, on the ChArUco boards that are printed here."""
-_NAME = re.compile(r"(chess|charuco)(?:board)?:(\d{1,4})[x×*](\d{1,4}):(\d*[.,]?\d+)(mm|m)?")  # noqa: RUF001
-_FEWEST, _MOST = 3, 60
+_NAME = re.compile(r"(chess|charuco)(?:board)?:(\d{1,4})[x×*](\d{1,4}):(\d*[.,]?\d+)(mm|m)?")
+FEWEST_A_SIDE = 3
+_MOST_A_SIDE = 60
 _SQUARES = 0.001, 0.5  # m
 _DOTS_A_SQUARE = 240
 _MARGIN = 0.008  # m, which a printer may leave white
@@ -39,14 +40,14 @@ class Board:
             raise InputError(phrase("%1 names no board: write it as chess:9x6:0.025 or charuco:9x6:0.025", text[:60]))
         columns, rows = int(match[2]), int(match[3])
         square = float(match[4].replace(",", ".")) * (0.001 if match[5] == "mm" else 1)
-        if not _FEWEST <= min(columns, rows) <= max(columns, rows) <= _MOST:
-            raise InputError(phrase("a board has %1 to %2 inner corners each way", _FEWEST, _MOST))
+        if not FEWEST_A_SIDE <= min(columns, rows) <= max(columns, rows) <= _MOST_A_SIDE:
+            raise InputError(phrase("a board has %1 to %2 inner corners each way", FEWEST_A_SIDE, _MOST_A_SIDE))
         if not _SQUARES[0] <= square <= _SQUARES[1]:
             raise InputError(phrase("a board's squares cannot be %1 m wide: give their side in metres", f"{square:g}"))
         return cls(match[1] == "charuco", columns, rows, square)
 
     def __str__(self) -> str:
-        return f"{'charuco' if self.coded else 'chess'}:{self.columns}x{self.rows}:{self.square:.4g}"
+        return f"{'charuco' if self.coded else 'chess'}:{self.columns}x{self.rows}:{self.square:.6g}"
 
     @property
     def corners(self) -> Floats:

@@ -22,8 +22,8 @@ FEWEST_CORNERS = 8
 MOST_PIXELS = 70_000_000
 _SEARCHED_SIDE = 1280
 _LARGEST_SIDE = 3000
-_WINDOW = 0.35
-"""Of the way to the next corner, to either side."""
+_WINDOW = 0.25
+"""Of the way to the next corner, to either side. A board's outer squares are often cut to half."""
 _FAMILIES = ("4X4_1000", "5X5_1000", "6X6_1000", "7X7_1000", "ARUCO_ORIGINAL", "APRILTAG_36h11")
 """OpenCV's smaller dictionaries are the beginnings of these."""
 _FEWEST_MARKERS = 6
@@ -58,6 +58,8 @@ class BoardFinder:
         self._layout: Any = None
 
     def find(self, grey: Grey, *, thorough: bool = True) -> Corners | None:
+        if not grey.size:
+            return None
         for scale in _scales(grey) if thorough else _scales(grey)[:1]:
             small = _resized(grey, scale)
             found = self._coded(small) if self.board.coded else _chess(small, self.board)
@@ -76,18 +78,18 @@ class BoardFinder:
         if ids is None or len(ids) < FEWEST_CORNERS:
             return None
         columns, rows = self._layout.getChessboardSize()
-        points = replace(self.board, columns=columns - 1, rows=rows - 1).corners[ids.ravel()]
+        points = replace(self.board, columns=columns - 1, rows=rows - 1).corners[ids.ravel().astype(int)]
         if np.linalg.svd(points - points.mean(axis=0))[1][1] < self.board.square:  # nearly on one line
             return None
         return Corners(points, pixels.reshape(-1, 2).astype(float))
 
 
 def chessboard_in(grey: Grey) -> tuple[int, int] | None:
-    """The inner corners of whatever chessboard it shows, the greater count first."""
+    """The inner corners of whatever chessboard it shows, the greater count first. It is often one or two off."""
     if not grey.size:
         return None
     small = _resized(grey, _scales(grey)[0])
-    found, _, grid = cv2.findChessboardCornersSBWithMeta(small, (3, 3), cv2.CALIB_CB_LARGER | cv2.CALIB_CB_EXHAUSTIVE)
+    found, _, grid = cv2.findChessboardCornersSBWithMeta(small, (4, 3), cv2.CALIB_CB_LARGER | cv2.CALIB_CB_EXHAUSTIVE)
     return (max(grid.shape), min(grid.shape)) if found else None
 
 
@@ -131,7 +133,8 @@ def _is_regular(grid: Floats) -> bool:
 
 def _refined(grey: Grey, pixels: Floats, clear: float) -> Floats:
     """To a fraction of a pixel. Nothing but its own edges is within ``clear`` of a square from a corner."""
-    reaches = np.round(clear * KDTree(pixels).query(pixels, 2)[0][:, 1]).clip(2, 40).astype(int)
+    spacings = np.asarray(KDTree(pixels).query(pixels, 2)[0])[:, 1]
+    reaches = np.round(clear * spacings).clip(2, 40).astype(int)
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), float(np.clip(np.median(reaches) / 5, 0.6, 3)))
     criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 0.001
     refined = pixels.clip(0, np.subtract(grey.shape[::-1], 1)).astype(np.float32)

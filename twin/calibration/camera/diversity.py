@@ -21,7 +21,8 @@ _ADVISED_TRAVEL = 0.03  # m, RMS
 
 
 def are_near(poses: Floats, pose: Floats, angle: float, distance: float) -> Mask:
-    return (angle_between(poses, pose) < angle) & (np.linalg.norm(poses[:, :3, 3] - pose[:3, 3], axis=1) < distance)
+    distances = np.linalg.norm(poses[:, :3, 3] - pose[:3, 3], axis=1)
+    return np.asarray((angle_between(poses, pose) < angle) & (distances < distance))
 
 
 def repeats(poses: Floats) -> Indices:

@@ -6,7 +6,7 @@ from pathlib import Path
 from twindeck.twin.calibration.camera import tables
 from twindeck.twin.calibration.camera.board_views import GivenLens
 from twindeck.twin.calibration.camera.boards import Board
-from twindeck.twin.calibration.camera.locating import Located, locate_camera, locate_tracker
+from twindeck.twin.calibration.camera.locating import CameraLocation, locate_camera, locate_tracker
 from twindeck.twin.calibration.camera.recordings import RecordedViews
 from twindeck.twin.calibration.camera.storing import with_camera, with_zeros, zeros_of
 from twindeck.twin.calibration.camera.streamed_twin import TWIN_SUFFIX, read_twin
@@ -22,7 +22,7 @@ from twindeck.twin.spec.calibration import Calibration, JointZero
 
 @dataclass(frozen=True)
 class CameraResult:
-    located: Located
+    located: CameraLocation
     zeros: list[JointZero]
     calibration: Calibration | None  # if one is to be written
 
@@ -52,7 +52,7 @@ class CameraTask:
         if self.board is None and self.camera_track is None:
             located = locate_tracker(tables.tracked_positions(self.views, arm, group))
             assert model is not None
-            return CameraResult(located, zeros_of(model, located), self.out and with_zeros(model, located))
+            return CameraResult(located, zeros_of(model, located), with_zeros(model, located) if self.out else None)
         if self.on_tool is None:
             raise InputError("say what the camera is fixed to: --on tool or --on base")
         recorded = RecordedViews(log, model, group, self.camera) if log and model else None
@@ -69,7 +69,7 @@ class CameraTask:
             return CameraResult(located, [], None)
         tool = model.arm.groups[group].name if group else "tool"
         on = tool if self.on_tool else ""
-        calibration = self.out and with_camera(model, located, name, on, self.views.resolve().name)
+        calibration = with_camera(model, located, name, on, self.views.resolve().name) if self.out else None
         return CameraResult(located, zeros_of(model, located), calibration)
 
     def _model(self, log: LogSource | None) -> Model | None:

@@ -17,13 +17,13 @@ from twindeck.twin.calibration.camera.adjustment import (
     TARGET,
     Adjustment,
     Estimate,
-    Problem,
+    HandEyeProblem,
 )
 from twindeck.twin.calibration.camera.board_views import BoardViews
 from twindeck.twin.calibration.camera.consensus import Consensus, consensus
 from twindeck.twin.calibration.camera.diversity import FEWEST_VIEWS, Diversity
 from twindeck.twin.calibration.camera.poses import inverse, nearest_rotations, posed
-from twindeck.twin.calibration.camera.sightings import Sightings
+from twindeck.twin.calibration.camera.sightings import TargetSightings
 from twindeck.twin.calibration.camera.tool_motion import ToolMotion, tool_poses
 from twindeck.twin.calibration.camera.zeros import FoundZeros, distinguishable, settle_zeros
 from twindeck.twin.errors import InputError, listed
@@ -40,7 +40,7 @@ _WRONG_SCALE = 0.03
 _WIDEST_OFFSET = 0.05  # s
 _DISAGREE = (
     "the robot's poses and what was measured do not agree: "
-    "check that they belong together row by row, and that neither camera nor target moved on its mount"
+    "check that they belong together row by row, that the board's count is right, and that nothing moved on its mount"
 )
 
 
@@ -49,12 +49,12 @@ class Undetermined(InputError):
 
 
 @dataclass(frozen=True)
-class Observed:
+class ObservedViews:
     """One reading of the input. Views of one group may share their errors."""
 
     names: Sequence[str]
     motion: ToolMotion
-    sightings: Sightings
+    sightings: TargetSightings
     groups: Indices
     offset: float | None = None  # roughly, where the views have times
     notes: tuple[Phrase, ...] = ()
@@ -62,7 +62,7 @@ class Observed:
 
 
 @dataclass(frozen=True)
-class Located:
+class CameraLocation:
     """Intervals are 95% half-widths. That of a pose is a step: about, and then along, the axes of what it is on."""
 
     camera: Floats
@@ -90,10 +90,10 @@ def stretches(count: int) -> Indices:
     return np.arange(count) * _STRETCHES // count
 
 
-def locate_camera(readings: Sequence[Observed], *, on_tool: bool) -> Located:
+def locate_camera(readings: Sequence[ObservedViews], *, on_tool: bool) -> CameraLocation:
     """The first of the ``readings`` takes the input as it is written. Another is used if it alone fits."""
     observed, start = _fitting_reading(readings, on_tool)
-    problem = Problem(observed.motion, observed.sightings, on_tool)
+    problem = HandEyeProblem(observed.motion, observed.sightings, on_tool)
     tool = tool_poses(observed.motion, observed.offset or 0.0)
     expected = inverse(start.camera) @ problem.links(tool) @ start.target
     expected[:, :3, 3] /= start.scale
@@ -121,12 +121,12 @@ def locate_camera(readings: Sequence[Observed], *, on_tool: bool) -> Located:
     return located
 
 
-def locate_tracker(observed: Observed) -> Located:
+def locate_tracker(observed: ObservedViews) -> CameraLocation:
     """For the joint zeros. The tracker stands in for a camera on the base, and its marker for the target."""
     measured = observed.sightings.poses[:, :3, 3]
     if (count := len(set(observed.groups))) < FEWEST_POSITIONS:
         raise Undetermined(f"there are too few different poses: {count}, where {FEWEST_POSITIONS} are needed")
-    problem = Problem(observed.motion, observed.sightings, on_tool=False)
+    problem = HandEyeProblem(observed.motion, observed.sightings, on_tool=False)
     points = tool_poses(observed.motion)[:, :3, 3]
     turn = nearest_rotations((points - points.mean(axis=0)).T @ (measured - measured.mean(axis=0)))
     tracker = posed(turn, points.mean(axis=0) - turn @ measured.mean(axis=0))
@@ -141,7 +141,7 @@ def locate_tracker(observed: Observed) -> Located:
     return located
 
 
-def _free(problem: Problem, estimate: Estimate) -> Mask:
+def _free(problem: HandEyeProblem, estimate: Estimate) -> Mask:
     free = np.zeros(len(estimate.values), bool)
     free[CAMERA] = free[TARGET] = True
     free[LENS][list(problem.sightings.free_terms)] = True
@@ -153,14 +153,14 @@ def require_diversity(tool: Floats, rejected: Sequence[str] = ()) -> None:
         raise Undetermined(f"without {listed(rejected, 4)}, which do not fit, {obstacle}" if rejected else obstacle)
 
 
-def _fitting_reading(readings: Sequence[Observed], on_tool: bool) -> tuple[Observed, Consensus]:
+def _fitting_reading(readings: Sequence[ObservedViews], on_tool: bool) -> tuple[ObservedViews, Consensus]:
     starts = {}
     for index, each in enumerate(readings):
         tool = tool_poses(each.motion, each.offset or 0.0)
         if not index:
             require_diversity(tool)
         for mount in (on_tool, not on_tool):
-            links = Problem(each.motion, each.sightings, mount).links(tool)
+            links = HandEyeProblem(each.motion, each.sightings, mount).links(tool)
             starts[index, mount] = consensus(links, each.sightings.poses, each.sightings.symmetries)
     best = min(starts, key=lambda key: starts[key].misfit)
     if starts[0, on_tool].misfit < _CLEARLY_BETTER * max(starts[best].misfit, 0.001):
@@ -176,7 +176,7 @@ def _fitting_reading(readings: Sequence[Observed], on_tool: bool) -> tuple[Obser
     return readings[best[0]], starts[best]
 
 
-def _without_outliers(problem: Problem, estimate: Estimate, free: Mask, used: Mask) -> Adjustment:
+def _without_outliers(problem: HandEyeProblem, estimate: Estimate, free: Mask, used: Mask) -> Adjustment:
     fit = Adjustment.settled(problem, estimate, free, used)
     if problem.motion.joints:
         fit = Adjustment.settled(problem, fit.estimate, distinguishable(fit), used)
@@ -228,13 +228,13 @@ def _settle_scale(fit: Adjustment) -> tuple[Adjustment, Phrase]:
     return fixed, phrase("Measure the board: %1.", finding) if abs(scale - 1) > 0.003 and proof > 3.5 else NOTHING
 
 
-def _report(fit: Adjustment, observed: Observed) -> Located:
+def _report(fit: Adjustment, observed: ObservedViews) -> CameraLocation:
     fit, zeros = settle_zeros(fit, observed.groups)
     widths, errors = fit.cross_validated(observed.groups)
     estimate = fit.estimate
     sightings = fit.problem.sightings
     left_out = dict(observed.left_out)
-    for index in np.flatnonzero(~fit.used):
+    for index in np.flatnonzero(~fit.used).tolist():
         length, angle = _sizes(fit.errors[index : index + 1])
         miss = f"{1000 * length:.1f}", f"{math.degrees(angle):.1f}"
         left_out[observed.names[index]] = phrase("it is %1 mm and %2° from what the others say", *miss)
@@ -243,7 +243,7 @@ def _report(fit: Adjustment, observed: Observed) -> Located:
         size = sightings.size
         pixel_error = math.sqrt(np.square(sightings.errors(estimate.values[LENS], estimate.seen)[fit.used]).mean())
     is_timed = fit.free[OFFSET] and widths[OFFSET] < _WIDEST_OFFSET
-    return Located(
+    return CameraLocation(
         camera=estimate.camera,
         interval=widths[CAMERA],
         target=estimate.target,
@@ -256,7 +256,7 @@ def _report(fit: Adjustment, observed: Observed) -> Located:
         pixel_error=pixel_error,
         zeros=zeros,
         left_out=left_out,
-        notes=(*observed.notes, *zeros.notes),
+        notes=(*observed.notes, *sightings.notes, *zeros.notes),
     )
 
 

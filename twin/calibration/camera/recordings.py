@@ -13,8 +13,8 @@ from twindeck.twin.calibration.camera.board_views import GivenLens, board_views
 from twindeck.twin.calibration.camera.boards import Board
 from twindeck.twin.calibration.camera.consensus import time_offset
 from twindeck.twin.calibration.camera.corners import NO_PICTURE, Grey, read_grey
-from twindeck.twin.calibration.camera.locating import Observed, require_diversity, stretches
-from twindeck.twin.calibration.camera.tool_motion import JointMotion, Track, tool_poses
+from twindeck.twin.calibration.camera.locating import ObservedViews, require_diversity, stretches
+from twindeck.twin.calibration.camera.tool_motion import JointMotion, ViewTrack, tool_poses
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.gate.progress import Progress
 from twindeck.twin.importers.bag_pictures import BagPictures
@@ -48,21 +48,21 @@ class RecordedViews:
         self._key = self._chosen(camera)
         self.camera = self._key.strip("/")
 
-    def observed(self, board: Board, lens: GivenLens, progress: Progress) -> Observed:
+    def observed(self, board: Board, lens: GivenLens, progress: Progress) -> ObservedViews:
         arm = self._model.arm
         time, rows = self._joints()
         stamps = self._slowest(time, rows)
-        require_diversity(tool_poses(JointMotion(arm, self._group, Track(time, rows, stamps))))
+        require_diversity(tool_poses(JointMotion(arm, self._group, ViewTrack(time, rows, stamps))))
         views, left_out = board_views(self._pictures(stamps), board, lens, progress)
         names = [f"{stamp - self._origin:.2f} s" for stamp in stamps]
         kept = [index for index in range(len(stamps)) if index not in left_out]
         near = np.unique((stamps[kept, None] + np.arange(-_LONGEST_OFFSET, _LONGEST_OFFSET, 0.02)).round(2))
-        tool = tool_poses(JointMotion(arm, self._group, Track(time, rows, near)))
+        tool = tool_poses(JointMotion(arm, self._group, ViewTrack(time, rows, near)))
         within = -_LONGEST_OFFSET, _LONGEST_OFFSET
         offset = time_offset(near, tool, stamps[kept], views.poses, views.symmetries, within)
-        motion = JointMotion(arm, self._group, Track(time, rows, stamps[kept]))
+        motion = JointMotion(arm, self._group, ViewTrack(time, rows, stamps[kept]))
         reasons = {names[index]: reason for index, reason in sorted(left_out.items())}
-        return Observed([names[index] for index in kept], motion, views, stretches(len(kept)), offset, (), reasons)
+        return ObservedViews([names[index] for index in kept], motion, views, stretches(len(kept)), offset, (), reasons)
 
     def _chosen(self, camera: str) -> str:
         path = self._source.path
@@ -90,7 +90,7 @@ class RecordedViews:
     def _slowest(self, time: Floats, rows: Floats) -> Floats:
         """The pictures' times. Where the tool came to rest, that is the stretch's slowest moment."""
         stamps = np.unique(self._stamps[self._key])
-        stamps = stamps[Track(time, rows, stamps).covered(0.0)]
+        stamps = stamps[ViewTrack(time, rows, stamps).covered(0.0)]
         stamps = stamps[:: len(stamps) // _MOST_MOMENTS + 1]
         if not len(stamps):
             raise InputError(f"{self._source.path}: no picture of {self.camera} is stamped within the joints' times")

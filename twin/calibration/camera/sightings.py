@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twindeck.comms.phrases import Phrase
 from twindeck.twin.arrays import Floats, Indices
 
 LENS_TERMS = 9
@@ -25,14 +26,15 @@ class Linearised(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sightings:
+class TargetSightings:
     poses: Floats  # of the target, in the frame of what measured it
     positions_only: bool = False
     symmetries: Floats = field(default_factory=lambda: np.eye(4)[None])
     lens: Floats = field(default_factory=lambda: np.zeros(LENS_TERMS))
     free_terms: tuple[int, ...] = ()
+    notes: tuple[Phrase, ...] = ()
 
-    def ordered(self, choices: Indices, expected: Floats) -> "Sightings":
+    def ordered(self, choices: Indices, expected: Floats) -> "TargetSightings":
         """With the symmetry that is chosen for each view, in which the target is about where it is ``expected``."""
         return self
 

@@ -5,7 +5,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from twindeck.twin.arrays import rounded
-from twindeck.twin.calibration.camera.locating import Located
+from twindeck.twin.calibration.camera.locating import CameraLocation
 from twindeck.twin.calibration.camera.poses import quaternions
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.calibrated import moving_mass
@@ -15,7 +15,7 @@ from twindeck.twin.spec.calibration_text import left_out_lines
 from twindeck.twin.spec.camera_geometry import CameraGeometry
 
 
-def zeros_of(model: Model, located: Located) -> list[JointZero]:
+def zeros_of(model: Model, located: CameraLocation) -> list[JointZero]:
     """Those that the views determine, counted from the model's files."""
     arm = model.arm
     before = {each.joint: each.value for each in (model.calibration and model.calibration.zeros) or ()}
@@ -28,14 +28,14 @@ def zeros_of(model: Model, located: Located) -> list[JointZero]:
     return found
 
 
-def with_zeros(model: Model, located: Located) -> Calibration:
+def with_zeros(model: Model, located: CameraLocation) -> Calibration:
     stock = model.stock
     calibration = model.calibration or Calibration(1, stock.joints, stock.chain, moving_mass(stock))
     zeros = {each.joint: each for each in (*(calibration.zeros or ()), *zeros_of(model, located))}
     return replace(calibration, zeros=tuple(zeros[joint] for joint in stock.joints if joint in zeros) or UNSET)
 
 
-def with_camera(model: Model, located: Located, name: str, on: str, source: str) -> Calibration:
+def with_camera(model: Model, located: CameraLocation, name: str, on: str, source: str) -> Calibration:
     """A camera that was located without pictures keeps the lens that it had."""
     calibration = with_zeros(model, located)
     x, y, z = rounded(located.camera[:3, 3])

@@ -15,10 +15,10 @@ from twindeck.twin.calibration.camera.boards import Board
 from twindeck.twin.calibration.camera.consensus import time_offset
 from twindeck.twin.calibration.camera.corners import Grey, read_grey
 from twindeck.twin.calibration.camera.diversity import repeats
-from twindeck.twin.calibration.camera.locating import Observed, require_diversity, stretches
+from twindeck.twin.calibration.camera.locating import ObservedViews, require_diversity, stretches
 from twindeck.twin.calibration.camera.poses import angle_between, from_numbers, inverse, posed
-from twindeck.twin.calibration.camera.sightings import Sightings
-from twindeck.twin.calibration.camera.tool_motion import JointMotion, PoseMotion, ToolMotion, Track, tool_poses
+from twindeck.twin.calibration.camera.sightings import TargetSightings
+from twindeck.twin.calibration.camera.tool_motion import JointMotion, PoseMotion, ToolMotion, ViewTrack, tool_poses
 from twindeck.twin.errors import InputError, NeedsMap, listed
 from twindeck.twin.gate.progress import Progress
 from twindeck.twin.importers.column_names import recognise
@@ -39,12 +39,12 @@ _SYNONYMS = {
     **{f"{prefix}{axis}": axis for axis in "xyz" for prefix in "tp"},
 }
 _UNIT = re.compile(r"(.*?)(?:\s*[(\[](.*)[)\]]|_(mm?|[mun]?s))?", re.DOTALL)
-_LONGEST_TRAVEL = 15.0  # m; positions that span more are in millimetres
+_LONGEST_REACH = 30.0  # m; positions that are usually further from their origin are in millimetres
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
 _OTHER_TOOL = 0.02, 0.05  # m, rad
 
 
-class _Table:
+class _PoseTable:
     """Its columns go by their usual names, without units."""
 
     def __init__(self, sheet: Sheet, names: Sequence[str] = ()) -> None:
@@ -68,7 +68,7 @@ class _Table:
         if strange := [unit for unit in units if unit and unit not in LENGTHS]:
             raise InputError(f"{self.sheet.path}: positions must be in m or mm, not {strange[0][:20]!r}")
         values = np.column_stack([self.numbers(self.columns[name]) for name in _POSE[:3]])
-        if not any(units) and np.ptp(np.quantile(values, (0.1, 0.9), axis=0), axis=0).max() > _LONGEST_TRAVEL:
+        if not any(units) and np.median(np.linalg.norm(values, axis=1)) > _LONGEST_REACH:
             self.notes.append(phrase("The positions in %1 are taken as millimetres.", self.sheet.path.name))
             units = ["mm"] * 3
         return np.asarray(values * [LENGTHS[unit or max(units) or "m"] for unit in units])
@@ -120,11 +120,11 @@ def _plain(name: str) -> str:
     return _SYNONYMS.get(stem, stem)
 
 
-def _open(path: Path, is_header: Callable[[set[str]], bool], expected: str, most: int) -> _Table:
+def _open(path: Path, is_header: Callable[[set[str]], bool], expected: str, most: int) -> _PoseTable:
     sheet = open_sheet(path, lambda cells: is_header(set(map(_plain, cells))), expected, rows=100 * most)
     if len(sheet.cells(sheet.names[0])) > most:
         raise InputError(f"{path} has more than {most} rows")
-    return _Table(sheet)
+    return _PoseTable(sheet)
 
 
 def _rereadings() -> Iterator[tuple[Callable[[Floats], Floats], tuple[Phrase, ...]]]:
@@ -142,7 +142,7 @@ def _rereadings() -> Iterator[tuple[Callable[[Floats], Floats], tuple[Phrase, ..
 
 def pictured_views(
     path: Path, board: Board, lens: GivenLens, arm: Arm | None, group: int, progress: Progress
-) -> list[Observed]:
+) -> list[ObservedViews]:
     """With an ``arm``, joint columns come before the tool's pose."""
     table = _open(path, lambda names: "image" in names and len(names) > 2, _COLUMNS, MOST_PICTURES)
     column = table.columns["image"]
@@ -156,9 +156,9 @@ def pictured_views(
 
     def motion(rows: Floats) -> ToolMotion:
         return (
-            PoseMotion(Track.still(rows))
+            PoseMotion(ViewTrack.still(rows))
             if arm is None or joints is None
-            else JointMotion(arm, group, Track.still(rows))
+            else JointMotion(arm, group, ViewTrack.still(rows))
         )
 
     tool = tool_poses(motion(rows))
@@ -170,7 +170,7 @@ def pictured_views(
     reasons = {names[index]: reason for index, reason in sorted(left_out.items())}
     kept_names = [names[index] for index in kept]
     return [
-        Observed(
+        ObservedViews(
             kept_names, motion(read(rows[kept])), views, repeats(tool[kept]), None, (*table.notes, *notes), reasons
         )
         for read, notes in list(_rereadings())[: None if joints is None else 1]
@@ -194,7 +194,7 @@ def _require_same_tool(path: Path, modelled: Floats, stated: Floats) -> None:
         )
 
 
-def tracked_positions(path: Path, arm: Arm | None, group: int) -> Observed:
+def tracked_positions(path: Path, arm: Arm | None, group: int) -> ObservedViews:
     """Joint positions, and where a tracker saw a marker on the tool."""
     expected = "the joints and a tracker's x,y,z; a log needs --board"
     table = _open(path, lambda names: "image" in names or names >= set("xyz"), expected, MOST_POSITIONS)
@@ -206,13 +206,15 @@ def tracked_positions(path: Path, arm: Arm | None, group: int) -> Observed:
             f"{path} has no column image. As a tracker's positions it needs --robot, and that one's joints"
         )
     points = table.positions()
-    sightings = Sightings(posed(np.broadcast_to(np.eye(3), (len(points), 3, 3)), points), positions_only=True)
+    sightings = TargetSightings(posed(np.broadcast_to(np.eye(3), (len(points), 3, 3)), points), positions_only=True)
     groups = np.unique(joints.round(3), axis=0, return_inverse=True)[1].ravel()
     names = [f"row {row + 1}" for row in range(len(points))]
-    return Observed(names, JointMotion(arm, group, Track.still(joints)), sightings, groups, notes=tuple(table.notes))
+    return ObservedViews(
+        names, JointMotion(arm, group, ViewTrack.still(joints)), sightings, groups, notes=tuple(table.notes)
+    )
 
 
-def paired_tracks(tool_path: Path, camera_path: Path) -> list[Observed]:
+def paired_tracks(tool_path: Path, camera_path: Path) -> list[ObservedViews]:
     """The tool's poses in the base, and the camera's in a target's frame, each on its own clock."""
     time, tool, tool_notes = read_track(tool_path)
     stamps, camera, camera_notes = read_track(camera_path)
@@ -221,15 +223,15 @@ def paired_tracks(tool_path: Path, camera_path: Path) -> list[Observed]:
     shared = min(np.ptp(time), np.ptp(stamps)) / 2
     within = time[0] - stamps[-1] + shared, time[-1] - stamps[0] - shared
     offset = time_offset(time, from_numbers(tool), stamps, from_numbers(camera), np.eye(4)[None], within)
-    kept = Track(time, tool, stamps).covered(offset)
+    kept = ViewTrack(time, tool, stamps).covered(offset)
     if not len(kept):
         raise InputError(f"{tool_path} and {camera_path} are not of one motion")
     names = [f"{stamp:.2f} s" for stamp in stamps[kept] - stamps[0]]
     return [
-        Observed(
+        ObservedViews(
             names,
-            PoseMotion(Track(time - time[0], read(tool), stamps[kept] - time[0])),
-            Sightings(inverse(from_numbers(read(camera[kept])))),
+            PoseMotion(ViewTrack(time - time[0], read(tool), stamps[kept] - time[0])),
+            TargetSightings(inverse(from_numbers(read(camera[kept])))),
             stretches(len(kept)),
             offset,
             (*tool_notes, *camera_notes, *notes),
@@ -242,12 +244,12 @@ def read_track(path: Path) -> tuple[Floats, Floats, list[Phrase]]:
     """Rising times in seconds, and x, y, z, qx, qy, qz and qw at each."""
     expected = "the eight columns t,x,y,z,qx,qy,qz,qw"
     try:
-        table = _Table(open_sheet(path, lambda cells: {"t", *_POSE} <= set(map(_plain, cells)), expected))
+        table = _PoseTable(open_sheet(path, lambda cells: {"t", *_POSE} <= set(map(_plain, cells)), expected))
     except NeedsMap:
         sheet = open_sheet(
             path, lambda cells: len(cells) == 8 and all(map(_NUMBER.fullmatch, cells)), expected, headed=False
         )
-        table = _Table(sheet, ("t", *_POSE))
+        table = _PoseTable(sheet, ("t", *_POSE))
     times = read_times(table.sheet, table.columns["t"], table.unit("t"))
     table.sheet.require(pl.Series(np.isfinite(times.values)), table.columns["t"], "a time")
     zero = times.zero or 0.0

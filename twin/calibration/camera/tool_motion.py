@@ -32,7 +32,7 @@ class ToolMotion(Protocol):
 
 
 @dataclass(frozen=True)
-class Track:
+class ViewTrack:
     """Rows of numbers over time, and the times of the views."""
 
     time: Floats
@@ -40,7 +40,7 @@ class Track:
     views: Floats
 
     @classmethod
-    def still(cls, rows: Floats) -> "Track":
+    def still(cls, rows: Floats) -> "ViewTrack":
         """One row for each view, and no times."""
         return cls(np.zeros(0), rows, np.zeros(0))
 
@@ -58,7 +58,7 @@ class Track:
 
 @dataclass(frozen=True)
 class PoseMotion:
-    track: Track
+    track: ViewTrack
     """Of x, y, z and a unit quaternion whose sign never leaps."""
     joints: tuple[str, ...] = ()
 
@@ -70,7 +70,7 @@ class PoseMotion:
 class JointMotion:
     """The ``track`` has all of the arm's joints. The tool is the ``group``'s."""
 
-    def __init__(self, arm: Arm, group: int, track: Track) -> None:
+    def __init__(self, arm: Arm, group: int, track: ViewTrack) -> None:
         self._limb = Limb("", group, np.array(arm.groups[group].joints))
         self._kinematics = Kinematics(arm, self._limb)
         self._track = track

@@ -34,13 +34,20 @@ def doctor(
         str, typer.Argument(metavar="[ADDRESS]", help="A robot to try. By default, a simulated one.")
     ] = "",
     opengl: Annotated[bool, typer.Option("--opengl", hidden=True)] = False,
+    cameras: Annotated[bool, typer.Option("--cameras", hidden=True)] = False,
     as_json: Json = False,
 ) -> None:
-    """Check OpenGL, the system's libraries, the disk, the keys and the link."""
-    if opengl:
-        print(_draw())
+    """Check OpenGL, rendered cameras, the system's libraries, the disk, the keys and the link."""
+    if opengl or cameras:
+        print(_draw() if opengl else _render())
         return
-    checks: dict[str, Callable[[], str]] = {"libraries": _libraries, "opengl": _opengl, "disk": _disk, "keys": _keys}
+    checks: dict[str, Callable[[], str]] = {
+        "libraries": _libraries,
+        "opengl": _opengl,
+        "cameras": partial(_in_another_process, "--cameras"),
+        "disk": _disk,
+        "keys": _keys,
+    }
     found = {name: _outcome(check) for name, check in (checks | {"link": partial(_link, address)}).items()}
     lines = [f"{'ok    ' if each['ok'] else 'FAILED'} {name:<10} {each['text']}" for name, each in found.items()]
     show(found, lines, as_json=as_json)
@@ -69,9 +76,13 @@ def _libraries() -> str:
 
 
 def _opengl() -> str:
-    """In another process, because a broken driver takes its process with it."""
     require_display("twindeck doctor")
-    done = subprocess.run(child_processes.command(["doctor", "--opengl"]), capture_output=True, text=True, timeout=60)
+    return _in_another_process("--opengl")
+
+
+def _in_another_process(check: str) -> str:
+    """A broken driver takes its process with it."""
+    done = subprocess.run(child_processes.command(["doctor", check]), capture_output=True, text=True, timeout=60)
     if done.returncode:
         raise InputError((done.stderr.strip().splitlines() or ["the driver crashed"])[-1].removeprefix("twindeck: "))
     return done.stdout.strip()
@@ -83,6 +94,20 @@ def _draw() -> str:
 
     app.application()
     return draw_a_robot()
+
+
+def _render() -> str:
+    from twindeck.twin.physics.model import Model
+    from twindeck.twin.physics.renderer import Renderer
+    from twindeck.twin.world.conditions import Conditions
+    from twindeck.twin.world.world import World
+
+    model = Model.load("push")
+    picture = World(model.stock.mjcf, model.cell, Conditions(), 0).picture("front")
+    device = Renderer.of(model.stock.mjcf).device
+    if (picture == picture[0, 0]).all():
+        raise InputError(f"{device} renders a blank picture")
+    return f"{device} renders a camera's picture"
 
 
 def _disk() -> str:

@@ -23,7 +23,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass
-class _Shot:
+class _LazyPicture:
     """It is rendered when it is first asked for."""
 
     time: float
@@ -40,7 +40,7 @@ class _Shot:
 
 
 class _NewestPictures(Mapping[str, tuple[float, Image.Image]]):
-    def __init__(self, shots: dict[str, _Shot]) -> None:
+    def __init__(self, shots: dict[str, _LazyPicture]) -> None:
         self._shots = shots
 
     def __getitem__(self, camera: str) -> tuple[float, Image.Image]:
@@ -61,9 +61,9 @@ class SimulatedCameras:
         self._world = world
         self._periods = {each.name: 1 / each.rate for each in world.cell.cameras if each.kind == "simulated"}
         self._due = dict.fromkeys(self._periods, 0.0)
-        self._waiting: dict[str, queue.Queue[_Shot]] = {name: queue.Queue(1) for name in self._periods}
-        self._on_the_way: deque[_Shot] = deque()
-        self._newest = {name: _Shot(world.time - DELAY, world.expose(name)) for name in self._periods}
+        self._waiting: dict[str, queue.Queue[_LazyPicture]] = {name: queue.Queue(1) for name in self._periods}
+        self._on_the_way: deque[_LazyPicture] = deque()
+        self._newest = {name: _LazyPicture(world.time - DELAY, world.expose(name)) for name in self._periods}
         self.pictures: Mapping[str, tuple[float, Image.Image]] = _NewestPictures(self._newest)
         """The newest that has arrived of each camera, with when it was taken. Only what is read gets rendered."""
 
@@ -92,7 +92,7 @@ class SimulatedCameras:
                     time.sleep(min(max(picture.time + DELAY - self._world.time, 0.0), DELAY))
                 yield picture
 
-    def _arrivals(self) -> list[_Shot]:
+    def _arrivals(self) -> list[_LazyPicture]:
         self._on_the_way.extend(self._shots())
         arrived = []
         while self._on_the_way and self._on_the_way[0].time + DELAY <= self._world.time + _ROUNDING:
@@ -101,9 +101,9 @@ class SimulatedCameras:
             arrived.append(shot)
         return arrived
 
-    def _shots(self) -> Iterator[_Shot]:
+    def _shots(self) -> Iterator[_LazyPicture]:
         world = self._world
         for name, period in self._periods.items():
             if world.time + _ROUNDING >= self._due[name]:
                 self._due[name] = max(self._due[name] + period, world.time + period / 2)
-                yield _Shot(world.shown_time, world.expose(name))
+                yield _LazyPicture(world.shown_time, world.expose(name))

@@ -59,11 +59,6 @@ def projected(geometry: CameraGeometry, points: Floats, scene: SceneState | None
     return np.asarray(np.column_stack([right, down]) * geometry.intrinsics[:2] + geometry.intrinsics[2:])
 
 
-def projected_shares(camera: Camera, points: Floats) -> Floats:
-    geometry = stated_geometry(camera, "") if not (camera.on or camera.model_camera) else None
-    return np.full((len(points), 2), np.nan) if geometry is None else (projected(geometry, points) + 0.5) / camera.size
-
-
 @lru_cache(8)
 def undistorted(
     size: Size, intrinsics: Intrinsics, distortion: tuple[float, ...]

@@ -1,5 +1,6 @@
 """The colours and patterns of a model's surfaces under a look."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -13,7 +14,7 @@ from twindeck.twin.physics.surfaces import BOARD_SQUARES, Surfaces
 from twindeck.twin.physics.textures import Pixels
 
 _PATTERN_SIDE = 128
-_TILES = np.log([0.03, 0.8])  # m; the pattern repeats after a length between these
+_TILES = math.log(0.03), math.log(0.8)  # m; the pattern repeats after a length between these
 _BRIGHTNESS = 0.6  # the most by which the logarithm of a surface's colours changes
 _HUE = 0.45  # and that of each one
 

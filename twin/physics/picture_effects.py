@@ -73,4 +73,4 @@ def _shading(size: Size, vignette: float, covers: tuple[tuple[float, int], ...])
         cover = (0.5 + (edge - inwards) / (2 * _SOFT_EDGE)).clip(0, 1)[..., None]
         gains *= 1 - cover
         added += cover * (random.uniform(15, 70) * random.uniform(0.85, 1.15, 3) - added)
-    return gains, added
+    return gains.astype(np.float32), added.astype(np.float32)

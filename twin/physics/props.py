@@ -13,7 +13,7 @@ from twindeck.twin.spec.camera_geometry import CameraGeometry
 _TRIES = 12
 _SHOWN = np.array([1, 1, 1, 0, 0, 0], np.uint8)
 _IN_THE_AIR = 0.5  # m
-_BOARD_LIFT = 0.001
+_BOARD_LIFT = 0.045  # m, as on a stand, so that small parts lie under it and hide no corner
 _BOARD_AHEAD = 0.1  # m from the tool that holds it
 
 

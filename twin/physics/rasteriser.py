@@ -21,7 +21,7 @@ _KEPT_TARGETS = 8
 
 
 @dataclass(frozen=True)
-class Batch:
+class TriangleRuns:
     """Runs of triangles that share a texture, which is -1 for none."""
 
     texture: int
@@ -41,7 +41,7 @@ class Drawing:
     lights: Floats
     distant: int
     background: Floats
-    batches: Sequence[Batch]
+    batches: Sequence[TriangleRuns]
     patterned: bool
     layers: bool
 

@@ -22,7 +22,7 @@ from twindeck.twin.physics.look import Look
 from twindeck.twin.physics.optics import mount_pose, mounted_pose, undistorted
 from twindeck.twin.physics.paint import chessboard, paint_table, pattern
 from twindeck.twin.physics.picture_effects import as_sensed, resized
-from twindeck.twin.physics.rasteriser import Batch, Drawing, Rasteriser
+from twindeck.twin.physics.rasteriser import Drawing, Rasteriser, TriangleRuns
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.physics.surfaces import BOARD, NEW_OBJECT, SKY, TOLERANCES, Surfaces
 from twindeck.twin.physics.textures import Pixels, texture_pixels
@@ -175,7 +175,7 @@ class Renderer:
         table[:, :3, :3] *= scales[:, None, None]
         return table, scales
 
-    def _batches(self, centres: NDArray[np.float32], scales: Floats, lens: Floats, stray: float) -> list[Batch]:
+    def _batches(self, centres: NDArray[np.float32], scales: Floats, lens: Floats, stray: float) -> list[TriangleRuns]:
         """Of what may be in view, each as coarse as its distance allows. ``stray`` is an angle."""
         surfaces = self._surfaces
         radius = surfaces.radius * scales
@@ -195,5 +195,5 @@ class Renderer:
         # What is near goes first, which spares shading what it hides. What shows through goes last, from the back.
         for (clear, texture, faceted), own in sorted(members.items()):
             order = np.array(own[::-1] if clear else own)
-            batches.append(Batch(texture, clear, faceted, first[order], count[order]))
+            batches.append(TriangleRuns(texture, clear, faceted, first[order], count[order]))
         return batches

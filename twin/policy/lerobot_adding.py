@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.picture_effects import resized
+from twindeck.twin.physics.textures import Pixels
 from twindeck.twin.policy.bundle import MAX_BUNDLE_BYTES, Bundle, pack, too_large
 from twindeck.twin.policy.fit import check_fit
 from twindeck.twin.policy.lerobot_checkpoint import Checkpoint
@@ -34,6 +36,7 @@ TOLERANCE = 1e-4
 EXPORTER = Path(__file__).parents[1] / "training" / "lerobot_export.py"
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "WANDB_MODE": "disabled"}
 _PROBES = 3
+_PROBE_PICTURE = (48, 64, 3)
 _EXPORT_SECONDS = 1200
 Probes = Mapping[str, NDArray[Any]]
 """For each input, a few of its values as the dataset has them. A picture is (height, width, 3) in bytes."""
@@ -56,17 +59,17 @@ def bundled_checkpoint(source: CheckpointSource, name: str, parent: str, model: 
     with naming_lines(source.settings) if source.settings else nullcontext():
         manifest = manifest_from({"name": name, "parent": parent, **manifest_fields(checkpoint, settings, model)})
     probes = _probes(checkpoint, manifest)
-    graph, answers = exported(checkpoint.folder, probes, python_of(source.environment))
+    graph, answers = exported(checkpoint.folder, probes, _python_of(source.environment))
     bundle = Bundle(pack(manifest, graph), str(source.folder))
     if model is not None:
         check_fit(bundle, model.stock, model.cell.task, model.cell.cameras)
-    difference = largest_difference(bundle, probes, answers)
+    difference = _largest_difference(bundle, probes, answers)
     if not difference <= TOLERANCE:
         raise InputError(f"the export of {source.folder} differs from LeRobot's own actions by {difference:.2g}")
     return bundle, difference
 
 
-def python_of(environment: Path | None) -> Path:
+def _python_of(environment: Path | None) -> Path:
     if environment is None:
         if find_spec("lerobot") is None:
             raise InputError(
@@ -103,16 +106,20 @@ def exported(checkpoint: Path, probes: Probes, python: Path) -> tuple[bytes, Flo
         return files["graph"].read_bytes(), np.load(files["answers"]).astype(float)
 
 
-def largest_difference(bundle: Bundle, probes: Probes, answers: Floats) -> float:
+def _largest_difference(bundle: Bundle, probes: Probes, answers: Floats) -> float:
     """In SI units. The probes go the whole way that a robot's state and pictures go."""
     manifest = bundle.manifest
     differences = []
     for index, answer in enumerate(answers):
         states = {name: probes[name][index] * each.scale + each.centre for name, each in manifest.inputs.items()}
-        pictures = {each.cameras[0]: probes[name][index] for name, each in manifest.pictures.items()}
+        pictures = {camera: _noise(camera, index) for camera in manifest.cameras}
         actions = bundle.act(states | still(manifest, pictures), np.zeros(0)).actions
         differences.append(np.abs(actions - answer) * manifest.actions[0].scale)
     return float(np.max(differences))
+
+
+def _noise(camera: str, probe: int) -> Pixels:
+    return np.random.default_rng([probe, *camera.encode()]).integers(0, 256, _PROBE_PICTURE, np.uint8)
 
 
 def _probes(checkpoint: Checkpoint, manifest: Manifest) -> dict[str, NDArray[Any]]:
@@ -121,8 +128,9 @@ def _probes(checkpoint: Checkpoint, manifest: Manifest) -> dict[str, NDArray[Any
     probes: dict[str, NDArray[Any]] = {}
     for name, feature in checkpoint.inputs.items():
         if name in manifest.pictures:
-            same = np.random.default_rng(list(manifest.pictures[name].cameras[0].encode()))
-            probes[name] = same.integers(0, 256, (_PROBES, *feature.shape[1:], feature.shape[0]), np.uint8)
+            _, height, width = feature.shape
+            camera = manifest.pictures[name].cameras[0]
+            probes[name] = np.array([resized(_noise(camera, index), (width, height)) for index in range(_PROBES)])
         else:
             mean, spread = (checkpoint.statistics.get(f"{name}.{part}", np.ones(1)) for part in ("mean", "std"))
             size = feature.shape[0]

@@ -112,7 +112,7 @@ class Checkpoint:
         renamed = steps[_RENAMING].config.get("rename_map") if _RENAMING in steps else None
         original = {str(new): old for old, new in renamed.items()} if isinstance(renamed, dict) else {}
         inputs = {original.get(name, name): each for name, each in config.input_features.items()}
-        pictures = [name for name, each in inputs.items() if each.type == "VISUAL" and len(each.shape) == 3]
+        pictures = [name for name, each in inputs.items() if each.type == "VISUAL" and each.shape[:-2] == (3,)]
         if strangers := [name for name in inputs if name not in (STATE, OBJECTS, *pictures)]:
             used = {name: each for name, each in inputs.items() if name not in strangers}
             if any(inputs[name].type != "STATE" for name in strangers):

@@ -63,7 +63,7 @@ TARGETS = {
     "picture_noise": _visual(phrase("picture noise of %1 levels"), "levels", 0, 100, ("noise",)),
     "camera_moved": _visual(phrase("camera moved by %1 mm"), "mm", -1000, 1000, ("moved",), "camera", directed=True),
     "camera_turned": _visual(phrase("camera turned by %1°"), "°", -180, 180, ("turned",), "camera", directed=True),
-    "picture_blur": _visual(phrase("blur of %1 pixels"), "pixels", 0, 50, ("blur",), "camera"),
+    "picture_blur": _visual(phrase("blur of %1 pixels"), "px", 0, 50, ("blur",), "camera"),
     "picture_blocked": _visual(phrase("view blocked by %1 %"), "%", 0, 100, ("blocked",), "camera"),
     "picture_frozen": _visual(phrase("picture frozen for %1 s"), "s", 0, 1e6, ("frozen",), "camera", lasts=True),
     "new_object": _visual(phrase("new object of %1 mm"), "mm", 0, 1000, ("new_object",)),

@@ -19,7 +19,7 @@ VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.m
 FILES_IN_A_CHUNK = 1000
 FILE_MEGABYTES = 200
 _FILE_SECONDS = 600  # LeRobot seeks by float32 times, which must stay within its tolerance of 0.1 ms
-_CODEC, _PIXEL_FORMAT = "h264", "yuv420p"
+_PIXEL_FORMAT = "yuv420p"
 _OPTIONS = {"crf": "20", "g": "4", "bf": "0", "preset": "veryfast"}  # training seeks for every frame
 _LEVELS = np.arange(256) / 255
 _JITTER = 1e-3  # s
@@ -96,7 +96,7 @@ class DatasetVideo:
     @property
     def feature(self) -> dict[str, object]:
         width, height = self._size or (0, 0)
-        video = {"height": height, "width": width, "codec": _CODEC, "pix_fmt": _PIXEL_FORMAT, "fps": self._fps}
+        video = {"height": height, "width": width, "codec": "h264", "pix_fmt": _PIXEL_FORMAT, "fps": self._fps}
         info = {f"video.{name}": value for name, value in (video | {"channels": 3, "is_depth_map": False}).items()}
         shape = {"shape": [height, width, 3], "names": ["height", "width", "channels"]}
         return {"dtype": "video", **shape, "info": info | {"has_audio": False}}
@@ -129,7 +129,7 @@ class DatasetVideo:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._files += 1
         self._file = av.open(path.absolute(), "w")
-        stream = self._file.add_stream(_CODEC, self._fps, _OPTIONS)
+        stream = self._file.add_stream("h264", self._fps, _OPTIONS)
         stream.height, stream.width, _ = first.shape
         stream.pix_fmt = _PIXEL_FORMAT
         return self._file

@@ -63,7 +63,8 @@ def test_lerobot_loads_an_exported_dataset(twindeck, recording, tmp_path):
     twindeck("dataset", recording, "--out", tmp_path / "set")
     script = """
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
-frames = LeRobotDataset("local/picks", root="set")
+frames = LeRobotDataset("local/picks", root="set", video_backend="pyav")
+assert frames[5]["observation.images.front"].shape == (3, 240, 320)
 print(len(frames), frames[5]["task"], tuple(frames[5]["action"].shape), frames[5]["intervention"].item())
 """
     done = run_in("lerobot", "-c", script, folder=tmp_path)

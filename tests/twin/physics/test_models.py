@@ -94,7 +94,7 @@ def test_decimation_welds_loose_triangles_and_keeps_the_shape(tmp_path):
     for _ in range(5):
         (a, b, c), (ab, bc, ca) = corners.swapaxes(0, 1), ((corners + np.roll(corners, -1, 1)) / 2).swapaxes(0, 1)
         corners = np.concatenate([np.stack(each, 1) for each in ((a, ab, ca), (ab, b, bc), (ca, bc, c), (ab, bc, ca))])
-    vertices, faces = decimate(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3), 0.08)
+    vertices, faces, _ = decimate(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3), 0.08)
     assert len(faces) < len(corners) / 20
     assert volume(vertices, faces) == pytest.approx(0.048, rel=0.03)
 

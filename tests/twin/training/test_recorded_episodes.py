@@ -11,7 +11,8 @@ from twindeck.twin.training.recorded_episodes import examples_in
 
 def own_policies(cell):
     model, versions = open_cell(cell)
-    return model, *(Bundle(each.data()) for each in versions[:2])
+    blind = [each for each in versions if not each.manifest.cameras]
+    return model, *(Bundle(each.data()) for each in blind[:2])
 
 
 def test_a_takeover_becomes_corrections_and_an_unaided_episode_a_success(takeover):

@@ -14,7 +14,7 @@ from PySide6.QtCore import QSize
 from twindeck.console import app
 from twindeck.console.bench.figure import Figure
 from twindeck.console.viewport.camera import OrbitCamera
-from twindeck.console.viewport.renderer import Renderer
+from twindeck.console.viewport.renderer import ViewRenderer
 from twindeck.console.viewport.scene import Scene
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.physics.model import Model
@@ -30,7 +30,7 @@ def run(data: Path) -> Iterator[Figure]:
     path = data / "models" / "so101" / "so101_new_calib.xml"
     model = Model.load(path)
     scene = Scene(model.arm, model.cell)
-    renderer = Renderer()
+    renderer = ViewRenderer()
     rest = model.arm.rest
     camera = OrbitCamera.framing(scene.extent(rest), "Overview")
     renderer.load(scene.shapes, scene.moving, scene.bodies, np.zeros((0, 7)), np.zeros((0, 7)))
@@ -69,7 +69,7 @@ def _with_mujoco(path: Path, view: Floats, projection: Floats) -> tuple[float, M
     options = mujoco.MjvOption()
     options.flags[mujoco.mjtVisFlag.mjVIS_TRANSPARENT] = True
     options.sitegroup = 0
-    with mujoco.Renderer(model, _HEIGHT, _WIDTH) as renderer:
+    with mujoco.ViewRenderer(model, _HEIGHT, _WIDTH) as renderer:
 
         def draw() -> Floats:
             for each in (solid, ghost):

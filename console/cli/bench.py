@@ -22,6 +22,7 @@ _SIMULATED = (
     "policies",
     "faults",
     "healthy",
+    "visual_faults",
     "gate",
     "loop",
     "prediction",

@@ -27,6 +27,7 @@ from twindeck.console.cli import (
     record,
     sim,
     train,
+    visual_gap,
     window_exports,
     windows,
 )
@@ -51,6 +52,7 @@ for command in (
     *(gate.reproduce, gate.gate, gate.trial, train.train, train.dataset, audit.audit, doctor.doctor, bench.bench),
 ):
     app.command()(command)
+app.command()(visual_gap.visual_gap)
 app.add_typer(policy.app, name="policy")
 app.add_typer(incidents.app, name="incidents")
 app.add_typer(keys.app, name="keys")

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QSize
 
 from twindeck.console.viewport.camera import OrbitCamera
-from twindeck.console.viewport.renderer import NoOpenGL, Renderer
+from twindeck.console.viewport.renderer import NoOpenGL, ViewRenderer
 from twindeck.console.viewport.scene import Scene
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.model import Model
@@ -16,7 +16,7 @@ def draw_a_robot() -> str:
     nothing = np.zeros((0, 7))
     try:
         scene = Scene(model.arm, model.cell)
-        renderer = Renderer()
+        renderer = ViewRenderer()
         renderer.load(scene.shapes, scene.moving, scene.bodies, nothing, nothing)
         camera = OrbitCamera.framing(scene.extent(model.arm.rest), "Overview")
         bodies = scene.tinted(model.arm.rest, np.zeros(4))

@@ -5,7 +5,7 @@ window pay for composition, which software OpenGL cannot afford.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from PySide6.QtCore import QSize
@@ -15,7 +15,6 @@ from vispy import gloo
 
 from twindeck.comms.phrases import phrase
 from twindeck.console import theme
-from twindeck.console.viewport.camera import OrbitCamera
 from twindeck.console.viewport.floor_and_zones import rgba
 from twindeck.resources import ROOT
 from twindeck.twin.arrays import Floats
@@ -28,7 +27,13 @@ class NoOpenGL(Exception):
     pass
 
 
-class Renderer:
+class Viewpoint(Protocol):
+    def view(self) -> Floats: ...
+
+    def projection(self, width: int, height: int) -> Floats: ...
+
+
+class ViewRenderer:
     def __init__(self) -> None:
         self._context = QOpenGLContext()
         self._surface = QOffscreenSurface()
@@ -50,7 +55,7 @@ class Renderer:
         self._lines = _plain_program(lines)
         self._faces = _plain_program(faces)
 
-    def draw(self, size: QSize, camera: OrbitCamera, bodies: Floats, ghosts: Sequence[Floats]) -> QImage:
+    def draw(self, size: QSize, camera: Viewpoint, bodies: Floats, ghosts: Sequence[Floats]) -> QImage:
         """``bodies`` and each ghost are (bodies, 4, 4): the three rows of each pose, then a tint and its strength."""
         self._activate()
         if self._target is None or self._target.size() != size:

@@ -9,6 +9,7 @@ from twindeck.console.model.session import Session
 from twindeck.console.viewport.floor_and_zones import rgba
 from twindeck.twin.arrays import Floats
 from twindeck.twin.history.poses import object_names, object_poses
+from twindeck.twin.history.store import Store
 from twindeck.twin.logs.traces import BASE
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.geometry import shapes
@@ -17,6 +18,7 @@ from twindeck.twin.physics.rotations import matrix_of
 from twindeck.twin.physics.scene_state import bodies_of
 from twindeck.twin.spec.cell import Cell
 
+_TWIN_TINT = 0.75
 _VISIBLE_ERROR = math.radians(4)
 """Stands in for the limit on the joint error while there is none."""
 
@@ -53,10 +55,7 @@ class Scene:
             share = np.fmax(share, np.abs(session.joints("residual")) / limits["torque_residual"])
         bodies[self._links, 3, :3] = self._warning[:3]
         bodies[self._links, 3, 3] = 0.8 * np.clip((np.nan_to_num(share[self.arm.moving]) - 0.7) / 0.4, 0, 1)
-        of_task = self._cell.task.objects if self._cell.task else {}
-        for name, body, pose in zip(self._names, self._objects, self.object_poses(session), strict=True):
-            if name in of_task or np.isfinite(pose).all():  # any other stays where the model has it
-                self._carry(bodies, body, pose)
+        self._place_objects(bodies, self.object_poses(session))
         if session.stale or session.store.is_unread(session.playback.time):
             bodies[:, 3] = self._grey
         ghosts = []
@@ -74,6 +73,19 @@ class Scene:
             if np.isfinite(base).all() and base[3:].any():
                 self._carry(bodies, self.arm.base, np.append(base[:3], np.roll(base[3:], 1)))
         return bodies, [] if session.stale else [self.tinted(*each) for each in ghosts]
+
+    def at_moment(self, store: Store, position: Floats, time: float) -> Floats:
+        """For laying over a picture. Whatever moves has the twin's colour."""
+        bodies = self._posed(position)
+        self._place_objects(bodies, object_poses(store, self._names, time))
+        bodies[[shape.body for shape in self.ghostly], 3] = *self._ghost[:3], _TWIN_TINT
+        return bodies
+
+    def _place_objects(self, bodies: Floats, poses: Floats) -> None:
+        of_task = self._cell.task.objects if self._cell.task else {}
+        for name, body, pose in zip(self._names, self._objects, poses, strict=True):
+            if name in of_task or np.isfinite(pose).all():  # any other stays where the model has it
+                self._carry(bodies, body, pose)
 
     def object_poses(self, session: Session) -> Floats:
         return object_poses(session.store, self._names, session.playback.time)

@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSlider, QWidget
 
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.holders import holder
 from twindeck.console.model.session import Session
-from twindeck.twin.physics.kinematics import Kinematics
-from twindeck.twin.physics.optics import projected
+from twindeck.console.viewport.renderer import NoOpenGL
+from twindeck.console.viewport.twin_blend import TwinBlend
+from twindeck.console.widgets import tooltip
+from twindeck.twin.errors import InputError
+from twindeck.twin.history.updates import Layout
+from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.cell import Camera
 
 if TYPE_CHECKING:
@@ -27,6 +32,10 @@ _ELIDE = Qt.TextElideMode.ElideRight
 _GAP = QSize(2, 2)
 _STALE_SECONDS = 2.0
 _CORNER = QPoint(6, 42)
+_BLEND = phrase("Blend twin")
+_BLEND_ROW = 22
+_WIDEST_BLEND = 320
+_PADDING = 6
 
 
 class _PictureView(NamedTuple):
@@ -35,6 +44,7 @@ class _PictureView(NamedTuple):
     picture: QImage
     stale: bool
     camera: Camera | None
+    taken: float = math.nan
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -58,7 +68,14 @@ class Videos(QWidget):
         self._sooner = QTimer(self, singleShot=True, interval=3)
         self._sooner.timeout.connect(self.refresh)
         self.decoder: VideoDecoder | None = None
-        self._kinematics: Kinematics | None = None
+        self._layout: Layout | None = None
+        self._twin: TwinBlend | None = None
+        self._blends: dict[str, QImage] = {}
+        self.blend = QSlider(Qt.Orientation.Horizontal, self, maximum=100, singleStep=5, pageStep=25)
+        self.blend.setAccessibleName(tr(_BLEND))
+        self.blend.setToolTip(tooltip(phrase("Lay the twin's picture over the camera's. They should line up.")))
+        self.blend.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # after a click, the keys still jog and step
+        self.blend.valueChanged.connect(self._draw_twins)
         self._decoded: dict[str, tuple[object, QImage]] = {}
         self.views: list[_PictureView] = []
         self._cells: list[QRect] = []
@@ -96,34 +113,50 @@ class Videos(QWidget):
         decoded = [name for name in chosen if self.decoder and name in self.decoder.cameras]
         views = [*self._from_decoder(decoded), *(self._from_store(name) for name in chosen if name not in decoded)]
         self.setVisible(bool(views))
+        cells = self._cells
         if views:
+            self._follow_model()
             self._lay_out(views, across=self.alone or self._large)
-        if [each.key for each in views] != [each.key for each in self.views]:
+        changed = [each.key for each in views] != [each.key for each in self.views]
+        awaited = any(each.isNull() for each in self._blends.values())
+        if changed or awaited or cells != self._cells:
             self.views = views
-            self.update()
+            self._draw_twins()
 
     def release(self) -> None:
         self._sooner.stop()
         if self.decoder is not None:
             self.decoder.close()
         self.decoder = None
+        if self._twin is not None:
+            self._twin.close()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._large = not self._large
+        if any(each.contains(event.position().toPoint()) for each in self._cells):
+            self._large = not self._large
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            for cell, (name, state, picture, stale, camera) in zip(self._cells, self.views, strict=True):
+            for cell, view in zip(self._cells, self.views, strict=True):
+                picture = view.picture
+                stale = view.stale
                 painter.fillRect(cell, QColor(theme.SCENE.panel))
-                area = QRect(QPoint(), picture.size().scaled(cell.size(), _KEEP_SHAPE))
-                area.moveCenter(cell.center())
+                area = _area_in(cell, picture)
                 painter.setOpacity(0.45 if stale else 1.0)
                 painter.drawImage(area, picture.convertToFormat(QImage.Format.Format_Grayscale8) if stale else picture)
                 painter.setOpacity(1.0)
-                if camera is not None and camera.position is not None and not stale:
-                    self._paint_twin(painter, area, camera)
-                self._paint_caption(painter, cell, name, state, stale)
+                if self._is_located(view) and not stale:
+                    painter.setClipRect(area)
+                    self._paint_twin(painter, area, view)
+                    self._paint_new_things(painter, area, view)
+                    painter.setClipping(False)
+                self._paint_caption(painter, cell, view.name, view.state, stale)
+            if self.blend.isVisibleTo(self):
+                row = QRect(0, self.height() - _BLEND_ROW, self.blend.geometry().right() + _PADDING, _BLEND_ROW)
+                painter.fillRect(row, QColor(theme.SCENE.panel))
+                painter.setPen(QColor(theme.SCENE.text))
+                painter.drawText(row.adjusted(_PADDING, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, tr(_BLEND))
 
     def _paint_caption(self, painter: QPainter, cell: QRect, name: str, state: str, stale: bool) -> None:
         """On two lines, if one has no room."""
@@ -139,7 +172,9 @@ class Videos(QWidget):
     def _lay_out(self, views: list[_PictureView], *, across: bool) -> None:
         """In as many columns as make them largest."""
         width = self._view.width()
-        height = self._view.height()
+        self.blend.setVisible(any(map(self._is_located, views)))
+        below = _BLEND_ROW if self.blend.isVisibleTo(self) else 0
+        height = self._view.height() - below
         room = QSize(width - 12, height - 90) if across else QSize(width // 4, height - 130)
         shape = next((each.picture.size() for each in views if not each.picture.isNull()), QSize(4, 3))
         grids = {columns: math.ceil(len(views) / columns) for columns in range(1, len(views) + 1)}
@@ -151,7 +186,10 @@ class Videos(QWidget):
         cell = cells[columns]
         places = (divmod(index, columns) for index in range(len(views)))
         self._cells = [QRect(QPoint(column * cell.width(), row * cell.height()), cell - _GAP) for row, column in places]
-        self.setGeometry(QRect(_CORNER, QSize(columns * cell.width(), grids[columns] * cell.height())))
+        self.setGeometry(QRect(_CORNER, QSize(columns * cell.width(), grids[columns] * cell.height() + below)))
+        left = self.fontMetrics().horizontalAdvance(tr(_BLEND)) + 2 * _PADDING
+        right = min(self.width() - _GAP.width(), _WIDEST_BLEND) - _PADDING
+        self.blend.setGeometry(left, self.height() - _BLEND_ROW, right - left, _BLEND_ROW)
 
     def _from_decoder(self, cameras: list[str]) -> Iterator[_PictureView]:
         if self.decoder is None:
@@ -184,35 +222,69 @@ class Videos(QWidget):
             return _of_a_log(name, picture, age)
         stale = not age <= camera.stale_after
         state = phrase("STALE %1 s", f"{min(age, 1000000.0):.0f}") if stale else phrase("%1 s old", f"{age:.1f}")
-        return _PictureView(name, tr(state), picture, stale, camera)
+        return _PictureView(name, tr(state), picture, stale, camera, taken)
 
-    def _paint_twin(self, painter: QPainter, area: QRect, camera: Camera) -> None:
-        """Its joints and tool, as they were when the picture was taken."""
-        session = self._session
+    def _follow_model(self) -> None:
+        """On a robot that walks, the twin does not know where its cameras are."""
+        store = self._session.store
         arm = self._session.arm
-        if arm is None:
+        layout = store.layout
+        if self._layout is layout or (arm is None and layout is not None and layout.mjcf):
             return
-        twin, measured = (
-            session.store.values([f"{joint}.{name}" for joint in arm.joints], session.picture(camera.name)[0])
-            for name in ("twin", "position")
-        )
-        if self._kinematics is None or self._kinematics.arm is not arm:
-            self._kinematics = Kinematics(arm)
-        self._kinematics.move(np.nan_to_num(np.where(np.isnan(twin), measured, twin)))
-        painter.setClipRect(area)
+        self._layout = layout
+        if self._twin is not None:
+            self._twin.close()
+        self._twin = None
+        if arm is not None and layout is not None and store.cell is not None and not layout.floating:
+            with suppress(InputError):  # the cell names a frame that this model lacks
+                self._twin = TwinBlend(Model(store.cell, arm, arm, layout.calibration))
+
+    def _is_located(self, view: _PictureView) -> bool:
+        return view.camera is not None and self._twin is not None and view.name in self._twin.cameras
+
+    def _draw_twins(self) -> None:
+        """Not while painting, since OpenGL changes the context."""
+        self._blends = {}
+        for cell, view in zip(self._cells, self.views, strict=False):
+            if self._twin is not None and self.blend.value() and self._is_located(view) and not view.stale:
+                size = _area_in(cell, view.picture).size() * self.devicePixelRatioF()
+                with suppress(NoOpenGL):  # which the 3D view says
+                    store = holder(self._session.store, view.taken)
+                    self._blends[view.name] = self._twin.picture(store, view.name, view.taken, size)
+        self.update()
+
+    def _paint_twin(self, painter: QPainter, area: QRect, view: _PictureView) -> None:
+        """Its picture if that is blended in, and otherwise its joints and tool."""
+        if self._twin is None:
+            return
+        if view.name in self._blends:
+            painter.setOpacity(self.blend.value() / self.blend.maximum())
+            painter.drawImage(area, self._blends[view.name])
+            painter.setOpacity(1.0)
+            return
         painter.setPen(QPen(QColor(theme.SCENE.twin), 1.5))
-        for index, group in enumerate(arm.groups):
-            anchors = self._kinematics.data.xanchor[arm.ids[list(group.joints)]]
-            shares = projected(camera, np.vstack([anchors, self._kinematics.tool_of(index)[0]]))
-            if np.isfinite(shares).all():
-                points = [
-                    QPointF(area.left() + x * area.width(), area.top() + y * area.height())
-                    for x, y in shares.clip(-9, 9).tolist()
-                ]
-                painter.drawPolyline(points)
-                for point in points:
-                    painter.drawEllipse(point, 3, 3)
-        painter.setClipping(False)
+        for line in self._twin.skeleton(holder(self._session.store, view.taken), view.name, view.taken):
+            points = [_point_in(area, x, y) for x, y in line.clip(-9, 9).tolist()]
+            painter.drawPolyline(points)
+            for point in points:
+                painter.drawEllipse(point, 3, 3)
+
+    def _paint_new_things(self, painter: QPainter, area: QRect, view: _PictureView) -> None:
+        painter.setPen(QPen(QColor(theme.SCENE.warning), 2))
+        radius = area.width() / 12
+        for alarm in self._session.store.alarms.values():
+            if alarm.spot and alarm.camera == view.name and alarm.active_at(view.taken):
+                painter.drawEllipse(_point_in(area, *alarm.spot), radius, radius)
+
+
+def _area_in(cell: QRect, picture: QImage) -> QRect:
+    area = QRect(QPoint(), picture.size().scaled(cell.size(), _KEEP_SHAPE))
+    area.moveCenter(cell.center())
+    return area
+
+
+def _point_in(area: QRect, x: float, y: float) -> QPointF:
+    return QPointF(area.left() + x * area.width(), area.top() + y * area.height())
 
 
 def _of_a_log(name: str, picture: QImage, age: float) -> _PictureView:

@@ -18,7 +18,7 @@ from twindeck.console.viewport.camera import PRESET_TITLES, OrbitCamera
 from twindeck.console.viewport.frame_axes import FrameAxes
 from twindeck.console.viewport.model_chooser import ModelChooser
 from twindeck.console.viewport.overlay import HANDLE_RADIUS, Overlay
-from twindeck.console.viewport.renderer import NoOpenGL, Renderer
+from twindeck.console.viewport.renderer import NoOpenGL, ViewRenderer
 from twindeck.console.viewport.scene import Scene
 from twindeck.console.viewport.show_menu import ShowMenu
 from twindeck.console.viewport.videos import Videos
@@ -43,13 +43,13 @@ class Viewport(QWidget):
         self.picture = QImage()
         self.camera: OrbitCamera | None = None
         self._scene: Scene | None = None
-        self._renderer: Renderer | None = None
+        self._renderer: ViewRenderer | None = None
         self._subject: object = False
         self._shown: object = None
         self._pointer = QPointF()
         self._dragging_tool = False
         try:
-            self._renderer = Renderer()
+            self._renderer = ViewRenderer()
         except NoOpenGL as error:
             self.problem = explained(error)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)

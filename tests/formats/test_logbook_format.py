@@ -12,7 +12,8 @@ def test_a_logbook_opens_whole(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("1") / "home" / "logbooks" / "arm", tmp_path / "arm")
     with closing(Logbook(folder)) as logbook:
         store = logbook.store
-    assert not logbook.damage and all(map(logbook.records, KEPT.keys() - {CameraReference})) and logbook.state.parts_counted == (10, 0)
+    assert all(map(logbook.records, KEPT.keys() - {CameraReference}))
+    assert not logbook.damage and logbook.state.parts_counted == (10, 0)
     assert [(each.cause, each.acknowledged_by) for each in store.alarms.values()] == [
         ("friction", ""),
         ("collision", "first"),

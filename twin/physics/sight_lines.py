@@ -3,17 +3,28 @@
 import copy
 from collections.abc import Mapping
 
+import cv2
 import mujoco
 import numpy as np
 
-from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.physics.geometry import visible_geoms
 from twindeck.twin.physics.optics import camera_pose
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
-from twindeck.twin.spec.camera_geometry import CameraGeometry
+from twindeck.twin.spec.camera_geometry import CameraGeometry, Size
 
-_SCENERY, _ROBOT, _UNSEEN = range(3)
+_SCENERY, _ROBOT, _OBJECTS, _UNSEEN = range(4)
 _FURTHEST = 4.0  # m, and the depth of whatever the model lacks above the base's plane
+
+
+def pixel_grid(size: Size, step: int) -> Floats:
+    """(rows, columns, 2): the middles of squares of ``step`` pixels."""
+    return np.dstack(np.meshgrid(*(np.arange(0, side, step) + (step - 1) / 2 for side in size)))
+
+
+def rays_through(lens: CameraGeometry, pixels: Floats) -> Floats:
+    flat = cv2.undistortPoints(pixels.reshape(-1, 1, 2).astype(float), lens.matrix, lens.coefficients).reshape(-1, 2)
+    return np.column_stack([flat, np.ones(len(flat))])
 
 
 class SightLines:
@@ -28,8 +39,8 @@ class SightLines:
         welded = model.body_weldid[model.geom_bodyid]
         still = (welded == 0) & (model.body_mocapid[model.body_rootid[model.geom_bodyid]] < 0)
         of_robot = bodies_of(arm, "robot")[model.geom_bodyid]
-        model.geom_group[:] = np.select([shown & still, shown & of_robot], [_SCENERY, _ROBOT], _UNSEEN)
-        self._others = np.flatnonzero(shown & ~still & ~of_robot)
+        model.geom_group[:] = np.select([shown & still, shown & of_robot, shown], [_SCENERY, _ROBOT, _OBJECTS], _UNSEEN)
+        self._others = np.flatnonzero(model.geom_group == _OBJECTS)
         self.rides = bool(geometry.on) and bool(model.body_weldid[self._scene.frame(geometry.on).body])
         """Whether the joints move the camera."""
 
@@ -39,7 +50,7 @@ class SightLines:
         return camera_pose(self._geometry, self._scene)
 
     def on_robot(self, pose: Floats, rays: Floats) -> Mask:
-        return self._cast(pose, rays, _ROBOT) >= 0
+        return self._cast(pose, rays, [_ROBOT])[1] >= 0
 
     def near_objects(self, pose: Floats, rays: Floats, margin: float) -> Mask:
         """Whether each passes within ``margin`` (m) of anything else that can move."""
@@ -50,19 +61,23 @@ class SightLines:
 
     def depths(self, pose: Floats, rays: Floats) -> Floats:
         """Of the scenery behind all that moves, along z. Where the model has none, that is the base's plane."""
-        found = self._cast(pose, rays, _SCENERY)
+        found, _ = self._cast(pose, rays, [_SCENERY])
         falling = np.maximum(-rays @ pose[2, :3], 1e-9)
         to_plane = pose[2, 3] / falling if pose[2, 3] > 0 else _FURTHEST
         return np.asarray(np.minimum(np.where(found > 0, found, to_plane), _FURTHEST))
 
-    def _cast(self, pose: Floats, rays: Floats, group: int) -> Floats:
+    def shapes(self, pose: Floats, rays: Floats, *, only_scenery: bool) -> Indices:
+        """The geom that each meets first, or -1."""
+        return self._cast(pose, rays, [_SCENERY] if only_scenery else [_SCENERY, _ROBOT, _OBJECTS])[1]
+
+    def _cast(self, pose: Floats, rays: Floats, wanted: list[int]) -> tuple[Floats, Indices]:
         count = len(rays)
         lengths = np.linalg.norm(rays, axis=1)
         directions = (rays / lengths[:, None] @ pose[:3, :3].T).ravel()
-        groups = (np.arange(mujoco.mjNGROUP) == group).astype(np.uint8)
+        groups = np.isin(np.arange(mujoco.mjNGROUP), wanted).astype(np.uint8)
         geoms = np.empty(count, np.int32)
         found = np.empty(count)
         data = self._scene.data
         origin = pose[:3, 3].copy()
         mujoco.mj_multiRay(self._model, data, origin, directions, groups, True, -1, geoms, found, None, count, 1e3)
-        return np.asarray(found / lengths)
+        return found / lengths, geoms.astype(np.intp)

@@ -40,7 +40,7 @@ _OF_THE_SCENE = ("light_changed", "new_object")
 
 
 @dataclass
-class _Camera:
+class _FedCamera:
     geometry: CameraGeometry | None = None
     stored: bytes = b""
     watch: "PictureWatch | None" = None
@@ -55,7 +55,7 @@ class PictureFeed:
         self.findings: list[Finding] = []
         self.columns: tuple[str, ...] = ()
         """What it adds to a frame."""
-        self._cameras: dict[str, _Camera] = {}
+        self._cameras: dict[str, _FedCamera] = {}
         self._model: Model | None = None
         self._geometries: dict[str, CameraGeometry] = {}
         self._declared: list[str] = []
@@ -102,7 +102,7 @@ class PictureFeed:
         """One that this feed may have made itself, and that a recording repeats, changes nothing."""
         camera = self._camera(reference.camera)
         if camera is not None and (camera.watch is None or not reference.data):
-            self._cameras[reference.camera] = _Camera(camera.geometry, reference.data)
+            self._cameras[reference.camera] = _FedCamera(camera.geometry, reference.data)
             self._refresh()
 
     def take_references(self) -> list[CameraReference]:
@@ -127,16 +127,18 @@ class PictureFeed:
         return self._shifts
 
     def _begin_again(self) -> None:
-        self._cameras = {name: _Camera(self._geometries.get(name), each.stored) for name, each in self._cameras.items()}
+        self._cameras = {
+            name: _FedCamera(self._geometries.get(name), each.stored) for name, each in self._cameras.items()
+        }
         self._refresh()
 
-    def _camera(self, name: str) -> _Camera | None:
+    def _camera(self, name: str) -> _FedCamera | None:
         if name not in self._cameras and (len(self._cameras) < MOST_CAMERAS or name in self._declared):
-            self._cameras[name] = _Camera(self._geometries.get(name))
+            self._cameras[name] = _FedCamera(self._geometries.get(name))
         return self._cameras.get(name)
 
-    def _look(self, name: str, camera: _Camera, time: float, jpeg: Callable[[], bytes]) -> None:
-        from twindeck.twin.diagnosis.pictures.mount import Mount  # OpenCV is slow to load
+    def _look(self, name: str, camera: _FedCamera, time: float, jpeg: Callable[[], bytes]) -> None:
+        from twindeck.twin.diagnosis.pictures.mount import CameraMount  # OpenCV is slow to load
         from twindeck.twin.diagnosis.pictures.photo import Photo
         from twindeck.twin.diagnosis.pictures.picture_watch import PictureWatch
 
@@ -148,7 +150,7 @@ class PictureFeed:
             return
         moment = self._moment(time)
         if camera.watch is None or camera.watch.mount.size != photo.size:
-            mount = Mount(camera.geometry, self._model, photo.size)
+            mount = CameraMount(camera.geometry, self._model, photo.size)
             camera.watch = PictureWatch(name, mount, len(moment.joints), camera.stored)
         camera.watch.see(time, photo, moment)
         then, lessons = camera.kept
@@ -191,7 +193,7 @@ class PictureFeed:
                 onset = next((each.onset for each in earlier if each.cause == cause), first.onset)
                 self.findings.append(replace(first, source=cause, onset=onset))
 
-    def _findings_of(self, name: str, camera: _Camera) -> list[Finding]:
+    def _findings_of(self, name: str, camera: _FedCamera) -> list[Finding]:
         found = camera.watch.findings if camera.watch else []
         quiet = self._rows[-1][0] - camera.heard if self._rows else 0.0
         if quiet > _SILENCE_SECONDS and name in self._declared:

@@ -8,7 +8,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.diagnosis.pictures.background import Background
-from twindeck.twin.diagnosis.pictures.mount import Mount, Sighting
+from twindeck.twin.diagnosis.pictures.mount import CameraMount, Sighting
 from twindeck.twin.diagnosis.pictures.photo import CELL, WINDOW, Photo, Plane, at, enlarged, grown, windowed
 from twindeck.twin.physics.textures import Pixels
 
@@ -30,7 +30,7 @@ _FILL_SECONDS = 2.0
 
 
 class Features:
-    def __init__(self, photo: Photo, known: Mask, mount: Mount, pose: Floats) -> None:
+    def __init__(self, photo: Photo, known: Mask, mount: CameraMount, pose: Floats) -> None:
         detail = photo.detail.astype(np.float32)
         across, down = (cv2.Sobel(detail, cv2.CV_32F, *axis) for axis in ((1, 0), (0, 1)))
         xx, xy, yy = (windowed(np.asarray(each, np.float32)) for each in (across * across, across * down, down * down))
@@ -46,7 +46,7 @@ class Features:
 
 
 class HealthyView:
-    def __init__(self, mount: Mount, photo: Photo, known: Mask, pose: Floats, twist: Floats) -> None:
+    def __init__(self, mount: CameraMount, photo: Photo, known: Mask, pose: Floats, twist: Floats) -> None:
         self.mount = mount
         self.photo = photo
         self.known = known
@@ -65,7 +65,7 @@ class HealthyView:
         self._filled = -math.inf
 
     @classmethod
-    def of(cls, mount: Mount, sighting: Sighting, gain: Floats | None) -> "HealthyView":
+    def of(cls, mount: CameraMount, sighting: Sighting, gain: Floats | None) -> "HealthyView":
         """With the ``gain`` taken out, all of a camera's views are in the same light."""
         photo = sighting.photo if gain is None else Photo(_evened(sighting.photo, gain))
         view = cls(mount, photo, ~sighting.hidden, sighting.pose, sighting.twist)
@@ -96,7 +96,7 @@ class HealthyView:
         self.trust[rows, columns] += _TRUST_RATE * (found - self.trust[rows, columns])
 
     def complete(self, sighting: Sighting, photo: Photo, gain: Floats) -> bool:
-        """Learns what was hidden at first, from an aligned ``photo`` that is brighter by ``gain``. Returns if it did."""
+        """Learns what was hidden at first, from an aligned ``photo`` that is brighter by ``gain``. Says if it did."""
         steady = np.abs(photo.cells - self._last_cells).max(axis=2) < _STEADY
         self._last_cells = photo.cells
         cells = (~self.known | self.background.mislearned) & ~sighting.hidden & steady

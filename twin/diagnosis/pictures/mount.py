@@ -13,7 +13,7 @@ from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.diagnosis.pictures.photo import CELL, Photo, enlarged, grown
 from twindeck.twin.physics import rotations
 from twindeck.twin.physics.model import Model
-from twindeck.twin.physics.sight_lines import SightLines
+from twindeck.twin.physics.sight_lines import SightLines, pixel_grid, rays_through
 from twindeck.twin.spec.camera_geometry import CameraGeometry, Size, centred_intrinsics
 
 GRID = 2 * CELL
@@ -49,7 +49,7 @@ class Sighting:
     hidden: Mask  # by what moves, with a margin
 
 
-class Mount:
+class CameraMount:
     """Without a ``geometry``, the lens is a usual one, it looks at a wall, and nothing is known to be in the way."""
 
     def __init__(self, geometry: CameraGeometry | None, model: Model | None, size: Size) -> None:
@@ -60,14 +60,14 @@ class Mount:
         self.located = self._lines is not None
         self.rides = self._lines is not None and self._lines.rides
         usual = CameraGeometry("", "", (0, 0, 0), (1, 0, 0, 0), size, centred_intrinsics(size, _USUAL_FIELD_OF_VIEW))
-        lens = (geometry or usual).resized(size)
+        self._lens = lens = (geometry or usual).resized(size)
         self.matrix = lens.matrix
         self.coefficients = lens.coefficients
         self.focal = lens.intrinsics[0]
         self.rotation = rotations.matrix_of(np.array(lens.orientation, float))
         """Of the optical frame, in the frame that it is on."""
-        self.grid = np.dstack(np.meshgrid(*(np.arange(0, side, GRID) + (GRID - 1) / 2 for side in size)))
-        self._rays = self.rays(self.grid.reshape(-1, 2))
+        self.grid = pixel_grid(size, GRID)
+        self._rays = rays_through(lens, self.grid)
         self._last: tuple[Floats, Mask] | None = None
 
     def sighting(self, time: float, photo: Photo, moment: RobotMoment) -> Sighting:
@@ -90,15 +90,11 @@ class Mount:
         masks = enlarged(robot, GRID // CELL), enlarged(hidden, GRID // CELL)
         return Sighting(time, photo, moment.joints, moving, moment.all_placed and self.located, pose, twist, *masks)
 
-    def rays(self, pixels: Floats) -> Floats:
-        flat = cv2.undistortPoints(pixels.reshape(-1, 1, 2).astype(float), self.matrix, self.coefficients)
-        return np.column_stack([flat.reshape(-1, 2), np.ones(len(pixels))])
-
     def scenery(self, pose: Floats, pixels: Floats) -> Floats:
         """(n, 3): the points of the base frame that those pixels show."""
         if not len(pixels):
             return np.zeros((0, 3))
-        rays = self.rays(pixels)
+        rays = rays_through(self._lens, pixels)
         depths = self._lines.depths(pose, rays) if self._lines else np.ones(len(rays))
         return np.asarray((rays * depths[:, None]) @ pose[:3, :3].T + pose[:3, 3])
 

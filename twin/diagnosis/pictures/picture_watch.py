@@ -12,7 +12,7 @@ from twindeck.twin.diagnosis.pictures.comparison import Comparison
 from twindeck.twin.diagnosis.pictures.freezing import FreezeWatch
 from twindeck.twin.diagnosis.pictures.healthy_view import FEWEST_FEATURES, HealthyView
 from twindeck.twin.diagnosis.pictures.latch import SignLatch
-from twindeck.twin.diagnosis.pictures.mount import Mount, RobotMoment, Sighting
+from twindeck.twin.diagnosis.pictures.mount import CameraMount, RobotMoment, Sighting
 from twindeck.twin.diagnosis.pictures.photo import Photo
 from twindeck.twin.diagnosis.pictures.reference import Reference
 from twindeck.twin.diagnosis.pictures.scatter import strain
@@ -40,7 +40,7 @@ _Signs = dict[Cause, Sign]
 class PictureWatch:
     """``stored`` is what an earlier watch had learned. Without it, the first pictures are taken for healthy."""
 
-    def __init__(self, camera: str, mount: Mount, joints: int, stored: bytes = b"") -> None:
+    def __init__(self, camera: str, mount: CameraMount, joints: int, stored: bytes = b"") -> None:
         self.mount = mount
         self.reference = Reference(mount, joints)
         self.reference.restore(stored)

@@ -12,7 +12,7 @@ from twindeck.comms.messages import Finite, Moment
 from twindeck.twin.arrays import Mask
 from twindeck.twin.diagnosis.pictures.healthy_view import HealthyView
 from twindeck.twin.diagnosis.pictures.lighting import Lighting
-from twindeck.twin.diagnosis.pictures.mount import Mount, Sighting
+from twindeck.twin.diagnosis.pictures.mount import CameraMount, Sighting
 from twindeck.twin.diagnosis.pictures.photo import Photo
 from twindeck.twin.diagnosis.pictures.scatter import MOST_SAMPLES, JointDoubt, Scatter
 from twindeck.twin.diagnosis.pictures.stamp_lag import MOST_LAG, StampLag
@@ -48,7 +48,7 @@ class _StoredReference(Struct, frozen=True):
 class Reference:
     """A fixed camera has one view. One on the robot has a view for each place that it often comes to."""
 
-    def __init__(self, mount: Mount, joints: int) -> None:
+    def __init__(self, mount: CameraMount, joints: int) -> None:
         self._mount = mount
         self.views: list[HealthyView] = []
         self.lighting = Lighting()

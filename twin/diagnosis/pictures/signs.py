@@ -10,7 +10,7 @@ from twindeck.twin.diagnosis.finding import Cause, Finding
 from twindeck.twin.diagnosis.pictures.alignment import Alignment
 from twindeck.twin.diagnosis.pictures.healthy_view import HealthyView
 from twindeck.twin.diagnosis.pictures.lighting import LightChange
-from twindeck.twin.diagnosis.pictures.mount import Mount
+from twindeck.twin.diagnosis.pictures.mount import CameraMount
 from twindeck.twin.diagnosis.pictures.photo import CELL, Photo
 
 LEAST_BLUR = 0.9  # pixels, at the size at which it is watched
@@ -46,7 +46,7 @@ def _rounded(value: float) -> float:
     return float(f"{value:.2g}")
 
 
-def of_move(mount: Mount, alignment: Alignment, scale: float) -> Sign:
+def of_move(mount: CameraMount, alignment: Alignment, scale: float) -> Sign:
     """``scale`` is the camera's own pixels for each one that is watched."""
     shift, turn = mount.displacement(alignment.motion)
     millimetres = math.hypot(*shift)
@@ -62,7 +62,7 @@ def of_move(mount: Mount, alignment: Alignment, scale: float) -> Sign:
     return Sign(share, finding) if alignment.agreed or share < 1 else MASKED
 
 
-def of_lost_view(mount: Mount) -> Sign:
+def of_lost_view(mount: CameraMount) -> Sign:
     unit = "" if mount.located else "pixels"
     return Sign(2.0, replace(_finding("camera_moved", None, "lost"), rival="picture_blocked", unit=unit))
 
@@ -71,7 +71,7 @@ def of_blur(sigma: float, scale: float, limit: float) -> Sign:
     return Sign(sigma / (LEAST_BLUR * limit), _finding("picture_blurred", _rounded(scale * sigma)))
 
 
-def of_cover(mount: Mount, share: float, photo: Photo) -> Sign:
+def of_cover(mount: CameraMount, share: float, photo: Photo) -> Sign:
     finding = replace(_finding("picture_blocked", round(100 * share)), rival="light_changed" if photo.is_dark else None)
     return Sign(share / (_LEAST_COVER if mount.located else _LEAST_COVER_UNLOCATED), finding)
 

@@ -1,0 +1,83 @@
+"""A picture's lighting and texture, against the model's own picture of the same state.
+
+Light changes every surface alike, and paint changes each in its own way. So the light is the median over the model's
+shapes, however large each is. Texture is taken from the logarithm of the brightness, which no light level changes.
+"""
+
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from twindeck.twin.arrays import Floats, Indices, Mask
+from twindeck.twin.physics.picture_effects import resized
+from twindeck.twin.physics.textures import Pixels
+from twindeck.twin.spec.camera_geometry import Size
+
+STEP = 2
+"""Pixels between the rays that tell the shapes apart."""
+_LONGEST_SIDE = 160
+_FEWEST_RAYS = 4
+_SIGMAS = (0.7, 1.4, 2.8, 5.6)
+_CLIPPED = 250
+_DARK = 8.0  # levels
+_FLOOR = 0.002
+_LUMA = np.array([0.3, 0.59, 0.11], np.float32)
+
+
+def measured_size(size: Size) -> Size:
+    factor = min(_LONGEST_SIDE / max(size), 1)
+    width, height = (STEP * max(round(side * factor / STEP), 4) for side in size)
+    return width, height
+
+
+class AsModelled:
+    """``shapes`` has the geom that each ray meets, or -1."""
+
+    def __init__(self, pixels: Pixels, shapes: Indices) -> None:
+        self._size = pixels.shape[1], pixels.shape[0]
+        self._bands = _bands(pixels)
+        labels = shapes.astype(np.float32)
+        around = np.ones((3, 3), np.uint8)
+        inside = np.where(cv2.erode(labels, around) == cv2.dilate(labels, around), shapes, -1).ravel()
+        rays = [np.flatnonzero(inside == each) for each in np.unique(inside[inside >= 0])]
+        self._rays = [each for each in rays if len(each) >= _FEWEST_RAYS] or [np.arange(shapes.size)]
+        self._colours = self._colours_in(pixels)
+
+    def figures(self, pixels: Pixels) -> dict[str, float]:
+        """Those of lighting are in their perturbations' units. The bands are factors on the model's contrast."""
+        pixels = resized(pixels, self._size)
+        colours = self._colours_in(pixels)
+        ratios = np.log((colours + 1) / (self._colours + 1))
+        usable = ((np.maximum(colours, self._colours) < _CLIPPED) & (np.minimum(colours, self._colours) > _DARK)).all(1)
+        red, green, blue = ratios[usable if usable.any() else ~usable].T
+        warmth = np.tanh(np.median(red - blue) / 2)
+        level = np.exp(np.median(red + blue) / 2) / np.sqrt(1 - warmth**2)
+        tint = np.exp(np.median(green - (red + blue) / 2)) * np.sqrt(1 - warmth**2) - 1
+        hues = np.array([red - blue, green - (red + blue) / 2])
+        scatter = np.hypot(*(hues - np.median(hues, axis=1, keepdims=True))).mean() if usable.any() else np.nan
+        lit = _lit(pixels)
+        fine, medium, coarse, broad = (
+            (np.median(own[lit]) + _FLOOR) / (np.median(modelled[lit]) + _FLOOR) if lit.any() else np.nan
+            for own, modelled in zip(_bands(pixels), self._bands, strict=True)
+        )
+        found = {"level": level, "warmth": 100 * warmth, "tint": 100 * tint, "hues": 100 * scatter}
+        found |= {"fine": fine, "medium": medium, "coarse": coarse, "broad": broad}
+        return {name: float(value) for name, value in found.items()}
+
+    def _colours_in(self, pixels: Pixels) -> Floats:
+        small = resized(pixels, (self._size[0] // STEP, self._size[1] // STEP)).reshape(-1, 3)
+        return np.array([np.median(small[each], axis=0) for each in self._rays])
+
+
+def _bands(pixels: Pixels) -> list[Floats]:
+    """The size of each octave at each pixel, from the finest. Every other pixel is enough."""
+    levels = [np.log(pixels @ _LUMA + 2)]
+    levels += [cv2.GaussianBlur(levels[0], (0, 0), sigma) for sigma in _SIGMAS]
+    return [np.abs(finer - coarser)[::2, ::2] for finer, coarser in pairwise(levels)]
+
+
+def _lit(pixels: Pixels) -> Mask:
+    """Where there is neither too little light nor too much for any texture to show."""
+    brightness = pixels[::2, ::2] @ _LUMA
+    return np.asarray((brightness > 2 * _DARK) & (pixels[::2, ::2, 1] < _CLIPPED))

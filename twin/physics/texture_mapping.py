@@ -34,7 +34,7 @@ def places_on(model: Any, geom: int, corners: Floats, normals: Floats, is_flat: 
 def _on_sides(unit: Floats, normals: Floats) -> Floats:
     x, y, z = np.moveaxis(unit, 2, 0)
     facing = np.abs(normals).argmax(axis=2)
-    return np.asarray(1 + np.dstack([np.where(facing == 0, y, x), -np.where(facing == 2, y, z)])) / 2
+    return np.asarray((1 + np.dstack([np.where(facing == 0, y, x), -np.where(facing == 2, y, z)])) / 2)
 
 
 def _around(kind: Any, half_length: float, unit: Floats, corners: Floats, normals: Floats) -> Floats:

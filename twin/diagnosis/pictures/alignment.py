@@ -37,7 +37,6 @@ class Warped:
 
     photo: Photo
     visible: Mask  # the cells that show scenery
-    border: Mask  # those at the picture's edge
     places: Plane | None
 
 
@@ -101,19 +100,17 @@ def _refined(view: HealthyView, sighting: Sighting, guess: Floats, *, again: boo
 
 def _warped(view: HealthyView, sighting: Sighting, motion: Floats) -> Warped:
     mount = view.mount
-    border = np.pad(np.zeros(np.subtract(view.known.shape, 4), bool), 2, constant_values=True)
     if not (mount.rides or motion.any()):
-        return Warped(sighting.photo, view.known & ~sighting.hidden, border, None)
+        return Warped(sighting.photo, view.known & ~sighting.hidden, None)
     flow = mount.project(view.scenery, sighting.pose, motion)[0].reshape(mount.grid.shape) - mount.grid
     pixels = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in mount.size)))
     places = np.asarray(cv2.resize(flow.astype(np.float32), mount.size) + pixels, np.float32)
     picture = cv2.remap(sighting.photo.pixels, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     cells = (by_cell(places) + 0.5) / CELL - 0.5
-    # What moves is displaced along with the scenery, unless it is only the camera's pose that differs.
-    kinds = (sighting.hidden * mount.rides + 2 * border).astype(np.uint8)
-    there = cv2.remap(kinds, cells, None, cv2.INTER_NEAREST, borderValue=(1,))
-    hidden = (there & 1 > 0) | (sighting.hidden & (not mount.rides))
-    return Warped(Photo(np.asarray(picture, np.uint8)), view.known & ~hidden, there & 2 > 0, places)
+    hidden = cv2.remap(sighting.hidden.astype(np.uint8), cells, None, cv2.INTER_NEAREST, borderValue=(1,)) > 0
+    if not mount.rides:  # the mask is of the pose that the camera should have, which is the view's
+        hidden |= sighting.hidden
+    return Warped(Photo(np.asarray(picture, np.uint8)), view.known & ~hidden, places)
 
 
 def _followed(view: HealthyView, warped: Warped, pixels: Floats, strength: Floats) -> tuple[Mask, Floats]:

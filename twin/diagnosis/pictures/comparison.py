@@ -6,7 +6,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.pictures import signs
 from twindeck.twin.diagnosis.pictures.alignment import aligned
 from twindeck.twin.diagnosis.pictures.background import Difference
-from twindeck.twin.diagnosis.pictures.cover import covered_share
+from twindeck.twin.diagnosis.pictures.cover import Cover, cover_in
 from twindeck.twin.diagnosis.pictures.healthy_view import HealthyView
 from twindeck.twin.diagnosis.pictures.lighting import gain_of
 from twindeck.twin.diagnosis.pictures.mount import Sighting
@@ -42,6 +42,6 @@ class Comparison:
         return self.view.background.difference(warped.photo.cells, self.view.photo.cells, self.gain, warped.visible)
 
     @property
-    def covered(self) -> float:
+    def cover(self) -> Cover | None:
         soft = bool(self.soft or self.gain[1] < _TOO_DIM)
-        return covered_share(self.view.photo, self.alignment.warped, self.sighting.photo, self.difference, soft=soft)
+        return cover_in(self.view.photo, self.alignment.warped, self.sighting.photo, self.difference, soft=soft)

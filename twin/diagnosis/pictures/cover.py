@@ -1,7 +1,10 @@
 """Whether something is right in front of the lens: out of focus, and hiding what lay behind."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.diagnosis.pictures.alignment import Warped
 from twindeck.twin.diagnosis.pictures.background import Difference
 from twindeck.twin.diagnosis.pictures.photo import Photo, by_cell, grown, patches_of, windowed
@@ -9,15 +12,28 @@ from twindeck.twin.diagnosis.pictures.photo import Photo, by_cell, grown, patche
 _FLAT = 1.5  # levels of contrast
 _TEXTURED = 0.9
 _ERASED = 0.25
-_SMALLEST = 0.025  # of the view, for its flat middle
+_SMALLEST = 0.02  # of the view, for its flat middle
 _LARGE = 0.25
-_AT_THE_EDGE = 0.06  # of the picture's border
+_AT_THE_EDGE = 0.12  # of the picture's border
 _SAME_COLOUR = 0.06
+_STAYS = 0.9
 _NOISE = 3.0  # levels
 
 
-def covered_share(healthy: Photo, warped: Warped, own: Photo, difference: Difference, *, soft: bool) -> float:
-    """Of the camera's ``own`` picture. A ``soft`` one has lost its texture all over, so that is no sign in it."""
+@dataclass(frozen=True)
+class Cover:
+    """In the camera's own picture."""
+
+    share: float
+    cells: Mask
+    colour: Floats
+
+    def is_in(self, photo: Photo) -> bool:
+        return bool(_looks_like(photo, self.colour)[self.cells].sum() > _STAYS * self.cells.sum())
+
+
+def cover_in(healthy: Photo, warped: Warped, own: Photo, difference: Difference, *, soft: bool) -> Cover | None:
+    """A ``soft`` picture has lost its texture all over, so that is no sign in it."""
     photo = warped.photo
     flat = warped.visible & (by_cell(photo.contrast) < _FLAT)
     hiding = difference.solid
@@ -26,12 +42,17 @@ def covered_share(healthy: Photo, warped: Warped, own: Photo, difference: Differ
         shade = by_cell(photo.grey) / (by_cell(healthy.grey) + 1)
         kept = by_cell(windowed(photo.band * healthy.band)) / (contrast**2 + 1e-3)
         erased = (contrast > _TEXTURED) & (kept < _ERASED * shade) & (by_cell(photo.contrast) < 0.6 * contrast * shade)
-        hiding = hiding | (grown(erased, 1) & difference.changed) | erased
+        hiding = hiding | erased | (grown(erased, 2) & ~difference.clear)
     for patch in patches_of(flat & hiding, _SMALLEST * flat.size):
-        share = patch.sum() / warped.visible.sum()
-        if share > _LARGE or (grown(patch, 2) & warped.border).sum() > _AT_THE_EDGE * warped.border.sum():
-            colour = np.median(photo.cells[patch], axis=0)
-            alike = (np.abs(own.cells - colour) < _NOISE + _SAME_COLOUR * colour).all(axis=2)
-            whole = patches_of(alike, _SMALLEST * flat.size)[:1]
-            return max([float(patch.mean()), *(float(grown(each, 1).mean()) for each in whole)])
-    return 0.0
+        colour = np.median(photo.cells[patch], axis=0)
+        whole = next(iter(patches_of(_looks_like(own, colour), _SMALLEST * flat.size)), np.zeros_like(patch))
+        outline = grown(whole, 1)
+        edge = np.concatenate([outline[0], outline[-1], outline[:, 0], outline[:, -1]])
+        if edge.mean() > _AT_THE_EDGE or patch.sum() > _LARGE * warped.visible.sum():
+            return Cover(max(float(patch.mean()), float(outline.mean())), whole, colour)
+    return None
+
+
+def _looks_like(photo: Photo, colour: Floats) -> Mask:
+    alike = (np.abs(photo.cells - colour) < _NOISE + _SAME_COLOUR * colour).all(axis=2)
+    return np.asarray(alike & grown(by_cell(photo.contrast) < _FLAT, 1))

@@ -10,28 +10,31 @@ from twindeck.twin.diagnosis.pictures.signs import Sign
 _FEWEST_LOOKS = 3
 _CLEARS_SECONDS = 1.5
 _CLEARS_BELOW = 0.8
+_STALE_SECONDS = 10.0
 _SAME_MOVE = 0.4
 _REVISED_BY = 0.12
 
 
 class SignLatch:
-    """Only looks that can tell count, however far apart they are."""
+    """Only looks that can tell count. For a camera on the robot, those may be seconds apart."""
 
     def __init__(self, source: str, camera: str, seconds: float) -> None:
         self._source = source
         self._camera = camera
         self._seconds = seconds
         self._recent: deque[Finding] = deque(maxlen=5)
-        self._onset = self._calm = math.inf
+        self._onset = self._last = self._calm = math.inf
         self.finding: Finding | None = None
 
-    @property
-    def suspects(self) -> bool:
-        return bool(self._recent)
+    def suspects(self, time: float) -> bool:
+        return self.finding is not None or (bool(self._recent) and time - self._last < _STALE_SECONDS)
 
     def update(self, time: float, sign: Sign) -> None:
         if sign.share > 1 and sign.finding is not None:
-            self._onset = min(self._onset, time)
+            if not self.suspects(time):
+                self._recent.clear()
+                self._onset = time
+            self._last = time
             self._calm = math.inf
             self._recent.append(sign.finding)
             if time - self._onset >= self._seconds:
@@ -40,7 +43,6 @@ class SignLatch:
         self._calm = min(self._calm, time) if sign.share < _CLEARS_BELOW else math.inf
         if self.finding is None or time - self._calm >= _CLEARS_SECONDS:
             self._recent.clear()
-            self._onset = math.inf
             self.finding = None
 
     def _revise(self) -> None:

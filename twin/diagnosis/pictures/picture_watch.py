@@ -9,6 +9,7 @@ from twindeck.twin.diagnosis.finding import Cause, Finding
 from twindeck.twin.diagnosis.pictures import signs
 from twindeck.twin.diagnosis.pictures.alignment import STILL
 from twindeck.twin.diagnosis.pictures.comparison import Comparison
+from twindeck.twin.diagnosis.pictures.cover import Cover
 from twindeck.twin.diagnosis.pictures.freezing import FreezeWatch
 from twindeck.twin.diagnosis.pictures.healthy_view import FEWEST_FEATURES, HealthyView
 from twindeck.twin.diagnosis.pictures.latch import SignLatch
@@ -47,6 +48,7 @@ class PictureWatch:
         self._freeze = FreezeWatch()
         self._latches = {cause: SignLatch(f"{cause} {camera}", camera, each) for cause, each in _LASTS_SECONDS.items()}
         self._guess = STILL
+        self._cover: Cover | None = None
         self.lessons = int(bool(self.reference.views))
         """Goes up whenever it has learned something that is worth keeping."""
         self.shift = math.nan
@@ -68,15 +70,14 @@ class PictureWatch:
             found = _masked() | found
         elif (view := self.reference.nearest(sighting)) is not None:
             found = self._judged(view, sighting) | found
-        elif not (self.reference.views and self._suspects):
+        elif not (self.reference.views and self._suspects(time)):
             self._learn(sighting)
         for cause, sign in found.items():
             self._latches[cause].update(time, sign)
 
-    @property
-    def _suspects(self) -> bool:
+    def _suspects(self, time: float) -> bool:
         """That something is wrong with every picture."""
-        return any(each.suspects for cause, each in self._latches.items() if cause != "new_object")
+        return any(each.suspects(time) for cause, each in self._latches.items() if cause != "new_object")
 
     def _learn(self, sighting: Sighting) -> None:
         view = HealthyView.of(self.mount, sighting, self.reference.lighting.gain if self.mount.rides else None)
@@ -106,7 +107,8 @@ class PictureWatch:
             view.seen = sighting.time
             view.agreed += 1
             self.lessons += rides and view.agreed == 1
-            if rides and not reference.lag.settled and reference.lag.learn(view, sighting, seen.alignment):
+            learning = rides and sighting.moving and not reference.lag.settled
+            if learning and reference.lag.learn(view, sighting, seen.alignment):
                 reference.start_again()
         return found
 
@@ -114,9 +116,17 @@ class PictureWatch:
         mount = self.mount
         reference = self.reference
         sighting = seen.sighting
-        found = _masked() | {"picture_blocked": signs.of_cover(mount, seen.covered, sighting.photo)}
+        cover = seen.cover
+        found = _masked() | {"picture_blocked": signs.of_cover(mount, cover.share if cover else 0.0, sighting.photo)}
         if found["picture_blocked"].share > 1:
+            self._cover = cover
             return found
+        if (
+            self._cover
+            and self._cover.is_in(sighting.photo)
+            and self._latches["picture_blocked"].suspects(sighting.time)
+        ):
+            return {}  # this view has nothing for it to hide
         strained = strain(seen.view, sighting)
         limits = reference.scatter.limits(strained) if mount.rides else np.ones(3)
         if not seen.recognised:
@@ -131,7 +141,7 @@ class PictureWatch:
         level = None if mount.rides else sighting.photo.level
         found["light_changed"] = signs.of_light(reference.lighting.change(sighting.time, seen.gain, level, limits[2]))
         if not any(each.share > 1 for each in found.values()):
-            if mount.rides and reference.lag.settled and not self._suspects:
+            if mount.rides and sighting.moving and reference.lag.settled and not self._suspects(sighting.time):
                 shares = [np.nan_to_num(seen.move.share), seen.blur / signs.LEAST_BLUR, suddenness]
                 reference.scatter.add(strained, shares)
             if found["camera_moved"].share < 1:

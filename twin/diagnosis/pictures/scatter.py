@@ -10,6 +10,7 @@ MOST_SAMPLES = 100
 _FEWEST_SAMPLES = 12
 _TIMES_USUAL = np.array([3.0, 2.0, 2.5])
 _AT_REST = 0.01
+_BEYOND_SEEN = 2.0
 
 
 def strain(view: HealthyView, sighting: Sighting) -> Floats:
@@ -35,13 +36,15 @@ class Scatter:
             self._slopes = None
 
     def limits(self, strained: Floats) -> Floats:
-        """As multiples of a fixed camera's. They are infinite in motion until enough has been seen."""
+        """As multiples of a fixed camera's. They are infinite in motion until enough like it has been seen."""
         if len(self.samples) < _FEWEST_SAMPLES:
             return np.full(3, np.inf if strained[1:].max() > _AT_REST else 1.0)
+        strains, shares = np.split(np.array(self.samples), [len(strained)], axis=1)
+        if (strained > _BEYOND_SEEN * strains.max(axis=0) + _AT_REST).any():
+            return np.full(3, np.inf)
         if self._slopes is None:
             from scipy.optimize import nnls
 
-            strains, shares = np.split(np.array(self.samples), [len(strained)], axis=1)
             self._slopes = np.array([nnls(strains, each)[0] for each in shares.T])
         return np.asarray(np.maximum(_TIMES_USUAL * (self._slopes @ strained), 1.0))
 

@@ -93,6 +93,14 @@ class JobActions:
         """On the library's cases, and on the takeovers in what is shown."""
         self._session.with_file(lambda file: self._train_from(parent, str(file.absolute())))
 
+    def adapt(self, version: PolicyInfo) -> None:
+        """To the newest pictures of what is shown."""
+
+        def start(file: Path) -> None:
+            self._run(phrase("Adapting %1", version.name), "adapt", ["--", version.hash, str(file.absolute())])
+
+        self._session.with_file(start, self._session.store.end)
+
     def deploy(self, policy: PolicyInfo) -> None:
         """One that has not passed, or has failed its probation on this robot, needs a reason."""
         description = self._session.description

@@ -49,7 +49,8 @@ for command in (
     *(agent.init, agent.agent, agent.serve),
     *(info.info, export.export, check.check, export.predict, incidents.report, incidents.storage),
     *(calibrate.calibrate, calibrate.excite, calibrate.calibration, calibrate_camera.calibrate_camera),
-    *(gate.reproduce, gate.gate, gate.trial, train.train, train.dataset, audit.audit, doctor.doctor, bench.bench),
+    *(gate.reproduce, gate.gate, gate.trial, train.train, train.adapt, train.dataset),
+    *(audit.audit, doctor.doctor, bench.bench),
 ):
     app.command()(command)
 app.command()(visual_gap.visual_gap)

@@ -1,4 +1,4 @@
-"""``twindeck train`` and ``dataset``: a new version, and episodes to train one elsewhere."""
+"""``twindeck train``, ``adapt`` and ``dataset``: a new version, and episodes to train one elsewhere."""
 
 from contextlib import closing
 from pathlib import Path
@@ -99,7 +99,7 @@ def train(
             bundle = without_pictures(Bundle(earlier.data()))
             cameras = cameras or list(earlier.manifest.cameras)
             check_fit(bundle, model.arm, model.cell.task, model.cell.cameras)
-            name = name or registry.next_name(earlier.name)
+            name = name or registry.next_name(earlier.name, f"{earlier.name[:31]}-" if earlier.manifest.cameras else "")
             required = (each for each in library(model.cell.name, PackedTwin.of(model).hash) if each.required)
             taught = list({each.name: each for each in (*(case.scenario for case in cases), *required)}.values())
             check_runnable(taught, model)
@@ -144,6 +144,62 @@ def train(
         if len(successes):
             trained += f", and on {len(successes)} steps of recorded successes"
         show(content, [f"{trained}. {measured}. {advice}"], as_json=as_json)
+
+
+def adapt(
+    version: Annotated[str, typer.Argument(help="A version that takes pictures.")],
+    recording: Annotated[Path, typer.Argument(help="With pictures of the cell as it looks now.")],
+    name: Annotated[str, typer.Option(help="Of the new version. By default, the next free v-number.")] = "",
+    seconds: Annotated[float, typer.Option(min=1, max=1800, help="How much of the recording's end is used.")] = 120,
+    robot: Annotated[str, typer.Option(help="The cell, if not as the recording has it.")] = "",
+    calibration: CalibrationFile = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+    tied: Tied = False,
+) -> None:
+    """Make a version that copes with changed light or surfaces, from unlabelled pictures and without retraining."""
+    with uninterrupted():
+        from twindeck.twin.gate.packed_twin import open_cell
+        from twindeck.twin.gate.workers import Workers
+        from twindeck.twin.logs.recording import Recording
+        from twindeck.twin.policy import registry
+        from twindeck.twin.policy.adaptation import ADAPTATION
+        from twindeck.twin.policy.bundle import Bundle
+        from twindeck.twin.policy.fit import check_fit
+        from twindeck.twin.training.evaluation import success_rates
+        from twindeck.twin.training.paired_pictures import paired_pictures
+
+    require("torch", "safetensors")
+    source = Recording(recording)
+    model, own = open_cell(robot or str(recording), calibration)
+    earlier = registry.find_version(version, {each.hash for each in own})
+    if earlier.manifest.served is not None:
+        raise InputError(f"{earlier.name} is served, so adapt it where it runs")
+    if not earlier.manifest.cameras:
+        raise InputError(f"{earlier.name} takes no pictures, so there is nothing to adapt")
+    parent = Bundle(earlier.data())
+    check_fit(parent, model.arm, model.cell.task, model.cell.cameras)
+    name = name or registry.next_name(earlier.name, f"{earlier.name[:31]}-")
+    registry.check_name(name)
+    with progress("Adapting", tied=tied) as advance:
+        pictures = paired_pictures(source, seconds, model, parent, seed)
+        with closing(Workers()) as workers:
+            with uninterrupted():
+                from twindeck.twin.training.adapting import adapted
+
+            made = Bundle(adapted(model, parent, name, pictures, seed, advance))
+            after, before = (
+                success_rates(model, each.data, (), workers, made.member(ADAPTATION))[0] for each in (made, parent)
+            )
+    with uninterrupted():
+        registry.register(made.data)
+        rates = {"success": after.successes / after.trials, "parent_success": before.successes / before.trials}
+        advice = "It is unlikely to pass the gate." if after.falls_short else "Gate it next."
+        text = (
+            f"Adapted {earlier.name} as {name} ({made.hash[:12]}). In the twin, made to look like the recording, it "
+            f"succeeds {after.text}; {earlier.name} succeeds {before.successes} of {before.trials}. {advice}"
+        )
+        show({"name": name, "hash": made.hash, "parent": parent.hash, **rates}, [text], as_json=as_json)
 
 
 def dataset(

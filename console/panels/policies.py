@@ -70,6 +70,9 @@ class PoliciesPanel(QWidget):
                 lambda: self._with_chosen(lambda each: job_actions.train(each.hash)),
             ),
         ]
+        self.adapt = menu.addAction(
+            tr(phrase("Adapt it to the last two minutes of pictures")), lambda: self._with_chosen(job_actions.adapt)
+        )
         menu.addSeparator()
         menu.addAction(tr(phrase("Add an ONNX file or a bundle…")), job_actions.add_policy)
         menu.addAction(tr(phrase("Export episodes as a LeRobot dataset…")), job_actions.export_dataset)
@@ -99,6 +102,7 @@ class PoliciesPanel(QWidget):
             each.setVisible(operator is not None)
         for action in self._on_chosen:
             action.setEnabled(chosen is not None)
+        self.adapt.setEnabled(chosen is not None and bool(store.cell and store.cell.cameras))
         shares = [
             f"{tr(criterion_name(name))} {' / '.join('–' if share is None else f'{share:.0%}' for share in pair)}"
             for name, pair in (latest.criteria.items() if latest else ())

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, WrongValue, listed
+from twindeck.twin.physics.picture_effects import resized
 from twindeck.twin.policy.adaptation import ADAPTATION, Adaptation
 from twindeck.twin.policy.graph import Graph, resolved
 from twindeck.twin.policy.manifest import MANIFEST, Input, Inputs, Manifest, PolicyAnswer
@@ -126,6 +127,10 @@ class Bundle:
 
     def _picture_arrays(self, inputs: Inputs) -> dict[str, NDArray[Any]]:
         videos = videos_in(inputs, self.manifest)
+        for camera in videos.keys() & self.adaptation.adapters:
+            size = self.picture_size(camera)
+            reduced = (resized(each, size) if size else each for each in videos[camera])
+            videos[camera] = list(map(self.adaptation.adapters[camera], reduced))
         arrays = picture_arrays(videos, self.manifest, self.formats)
         return {self._pictured[name]: array for name, array in arrays.items()}
 

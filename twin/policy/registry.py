@@ -126,9 +126,9 @@ def check_name(name: str) -> None:
         raise InputError(f"there is a version named {name} already")
 
 
-def next_name(parent: str = "") -> str:
-    """The next free v-number, in the series of a ``parent`` such as ``push-v2``."""
-    series = match[1] if (match := re.fullmatch(r"(.{1,31}-)[vV][0-9]+", parent)) else ""
+def next_name(parent: str = "", series: str = "") -> str:
+    """The next free v-number, in the series of a ``parent`` such as ``push-v2``, or else in ``series``."""
+    series = match[1] if (match := re.fullmatch(r"(.{1,31}-)[vV][0-9]+", parent)) else series
     pattern = re.compile(re.escape(series) + "v([0-9]{1,6})", re.IGNORECASE)
     numbers = (int(match[1]) for each in _bundles() if (match := pattern.fullmatch(each.name)))
     return f"{series}v{max(numbers, default=0) + 1}"

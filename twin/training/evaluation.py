@@ -32,11 +32,14 @@ class SuccessRate:
         return self.successes / self.trials < self.needed
 
 
-def success_rates(model: Model, bundle: bytes, cases: Sequence[Scenario], workers: Workers) -> list[SuccessRate]:
-    """In the nominal scenario, and then in each case."""
+def success_rates(
+    model: Model, bundle: bytes, cases: Sequence[Scenario], workers: Workers, adaptation: bytes = b""
+) -> list[SuccessRate]:
+    """In the nominal scenario, and then in each case. ``adaptation`` is as trials take it."""
     twin = PackedTwin.of(model)
     scenarios = [_NOMINAL, *cases]
-    ran = outcomes([Trials(twin, bundle, each, seeds_for(each, _SEED, FEWEST_TRIALS)) for each in scenarios], workers)
+    seeds = {each.name: seeds_for(each, _SEED, FEWEST_TRIALS) for each in scenarios}
+    ran = outcomes([Trials(twin, bundle, each, seeds[each.name], adaptation=adaptation) for each in scenarios], workers)
     needs = [success_floor(model), *(each.required for each in cases)]
     return [
         SuccessRate(scenario.name, sum(each.success for each in trials), len(trials), needed)

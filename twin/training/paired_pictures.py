@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -54,10 +53,12 @@ class PairedPictures:
         return self.real.shape[2], self.real.shape[1]
 
 
-def paired_pictures(path: Path, seconds: float, model: Model, policy: Bundle, seed: int) -> dict[str, PairedPictures]:
+def paired_pictures(
+    recording: Recording, seconds: float, model: Model, policy: Bundle, seed: int
+) -> dict[str, PairedPictures]:
     """From the last ``seconds`` of the recording, for each of the policy's cameras."""
     views = PolicyViews.of(model, policy)
-    recorded = _recorded(path, seconds, model, {name: each.time_offset for name, each in views.cameras.items()})
+    recorded = _recorded(recording, seconds, model, {name: each.time_offset for name, each in views.cameras.items()})
     runner = runner_for(PackedTwin.of(model), "mujoco")
     seeds = np.random.default_rng(seed).integers(2**62, size=_TWIN_EPISODES).tolist()
     moments = [moment for each in seeds for moment in moments_of(runner, policy, each)]
@@ -86,16 +87,16 @@ def _reduced(size: Size) -> Size:
 
 
 def _recorded(
-    path: Path, seconds: float, model: Model, offsets: Mapping[str, float]
+    recording: Recording, seconds: float, model: Model, offsets: Mapping[str, float]
 ) -> dict[str, list[tuple[Pixels, Floats]]]:
     """Pictures that are spread over that time, each with the joint positions that it shows."""
     timeline = Timeline()
     samples: deque[tuple[float, list[float]]] = deque()
     pictures: dict[str, deque[tuple[float, bytes]]] = {camera: deque() for camera in offsets}
-    for message in Recording(path).with_pictures():
+    for message in recording.with_pictures():
         if isinstance(message, Description):
             if message.joints != model.arm.joints:
-                raise InputError(f"{path} is of a robot with other joints")
+                raise InputError(f"{recording.path} is of a robot with other joints")
             timeline.describe(message)
         elif isinstance(message, Sample):
             _keep(samples, timeline.advance(message.time), message.position, _SAMPLE_SPACING, seconds)
@@ -114,9 +115,9 @@ def _recorded(
             if np.abs(times - time).min(initial=np.inf) <= _FURTHEST_SAMPLE and (pixels := _pixels(jpeg)) is not None
         ]
         if len(found[camera]) < _FEWEST_PICTURES:
+            usable = f"{len(found[camera])} usable pictures of the camera {camera!r}"
             raise InputError(
-                f"the last {seconds:g} s of {path} have {len(found[camera])} usable pictures of the camera {camera!r}, "
-                f"and adapting needs at least {_FEWEST_PICTURES}"
+                f"the last {seconds:g} s of {recording.path} have {usable}, and {_FEWEST_PICTURES} are needed"
             )
     return found
 

@@ -50,9 +50,10 @@ class RecordedLook:
         bodies = bodies_shown(exposure, fine)
         gains = self._gains.take(bodies, axis=0)
         if appearance.scenery:
-            np.copyto(gains, cv2.resize(appearance.scenery_gains, fine), where=self._is_scenery[bodies, None])
+            scenery = cv2.resize(appearance.scenery_gains, fine, interpolation=cv2.INTER_AREA)
+            np.copyto(gains, scenery, where=self._is_scenery[bodies, None])
         values = cv2.resize(np.minimum(drawn * gains, 255), size, interpolation=cv2.INTER_AREA)
-        averaged = math.sqrt(math.prod(size) / math.prod(exposure.geometry.size))
-        noise = math.hypot(appearance.noise, exposure.look.noise) * averaged
+        sources = (appearance.noise, appearance.size), (exposure.look.noise, exposure.geometry.size)
+        noise = math.sqrt(sum(level**2 * math.prod(size) / math.prod(own) for level, own in sources))
         values += noise * np.random.default_rng(exposure.noise_seed).standard_normal(values.shape, np.float32)
         return np.asarray(np.rint(values).clip(0, 255), np.uint8)

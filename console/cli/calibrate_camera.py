@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from twindeck.twin.calibration.camera.job import CameraResult
 
 
-class CameraMount(StrEnum):
+class FixedTo(StrEnum):
     tool = "tool"
     base = "base"
 
@@ -33,7 +33,7 @@ def calibrate_camera(
         str,
         typer.Option(metavar="KIND:COLUMNSxROWS:METRES", help="chess or charuco, its inner corners, a square's side."),
     ] = "",
-    on: Annotated[CameraMount | None, typer.Option(case_sensitive=False, help="What the camera is fixed to.")] = None,
+    on: Annotated[FixedTo | None, typer.Option(case_sensitive=False, help="What the camera is fixed to.")] = None,
     intrinsics: Annotated[str, typer.Option(metavar="FX,FY,CX,CY", help="In pixels. Found if not given.")] = "",
     distortion: Annotated[str, typer.Option(metavar="K1,K2,P1,P2,K3", help="Found if not given; 0 for none.")] = "",
     camera: Annotated[str, typer.Option(metavar="NAME", help="Which camera, where there are several.")] = "",
@@ -61,7 +61,7 @@ def calibrate_camera(
         views=views,
         camera_track=camera_track,
         board=Board.parse(board) if board else None,
-        on_tool=None if on is None else on is CameraMount.tool,
+        on_tool=None if on is None else on is FixedTo.tool,
         lens=lens,
         camera=camera,
         group=group,
@@ -91,13 +91,13 @@ def _numbers(text: str, option: str, fewest: int, most: int) -> tuple[float, ...
     return numbers
 
 
-def _content(result: "CameraResult", on: CameraMount | None) -> dict[str, object]:
+def _content(result: "CameraResult", on: FixedTo | None) -> dict[str, object]:
     from twindeck.twin.calibration.camera.poses import quaternions
 
     located = result.located
     pictured = located.size is not None
     return {
-        "on": on or CameraMount.base,
+        "on": on or FixedTo.base,
         "position": located.camera[:3, 3].tolist(),
         "orientation": quaternions(located.camera).tolist(),
         "position_interval": located.interval[3:].tolist(),
@@ -120,7 +120,7 @@ def _content(result: "CameraResult", on: CameraMount | None) -> dict[str, object
     }
 
 
-def _lines(result: "CameraResult", on: CameraMount | None) -> list[str]:
+def _lines(result: "CameraResult", on: FixedTo | None) -> list[str]:
     from twindeck.twin.calibration.camera.poses import quaternions
     from twindeck.twin.spec.calibration_text import left_out_lines, length_and_angle, zero_cells
 

@@ -85,7 +85,9 @@ class CalibrationPanel(QWidget):
         controls = hbox(
             self.version, self.use, self.revert, self.fit, self._others, self.camera, self._progress, self.cancel
         )
-        controls.setStretch(0, 1)
+        self._title = Text(phrase("Locate a camera, and find the joints' zeros"), colour=theme.now.dim)
+        controls.insertWidget(0, self._title, 1)
+        controls.setStretch(1, 1)
         self._page = vbox(controls, self.table, self.state, margin=6, spacing=3)
         self.setLayout(self._page)
 
@@ -145,8 +147,9 @@ class CalibrationPanel(QWidget):
             self.guide = CameraGuide(self._session, self._solve)
             self._page.insertWidget(1, self.guide, 1)
         relabel(self.camera, phrase("Back") if self._guiding else phrase("Camera…"))
-        for each in (self.table, self.use, self.revert, self.state):
+        for each in (self.version, self.table, self.use, self.revert, self.state):
             each.setVisible(not self._guiding)
+        self._title.setVisible(self._guiding)
         if self.guide is not None:
             self.guide.setVisible(self._guiding)
             self.guide.refresh(solving=busy)

@@ -20,6 +20,7 @@ from twindeck.twin.errors import InputError, explained
 from twindeck.twin.storage import replacing
 
 _USUAL_BOARD = "chess:9x6:0.02"
+_WIDEST_PREVIEW = 400
 _CAPTURE_MILLISECONDS = 150
 
 
@@ -32,7 +33,7 @@ class _BoardPreview(QWidget):
         self._shot: Shot | None = None
         self._image = QImage()
         self.setAccessibleName(tr(phrase("The camera's picture, with the board's corners")))
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Expanding)
 
     def sizeHint(self) -> QSize:
         return QSize(200, 100)
@@ -44,6 +45,8 @@ class _BoardPreview(QWidget):
             self._shot = shot
             self._image = QImage.fromData(shot.jpeg)
             self.update()
+        if not self._image.isNull():
+            self.setFixedWidth(min(self.height() * self._image.width() // self._image.height(), _WIDEST_PREVIEW))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.capture is None or self._shot is None or self._image.isNull():
@@ -87,8 +90,7 @@ class CameraGuide(QWidget):
         self.advice.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.advice.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         below = hbox(self._preview, vbox(self.state, self.advice), spacing=10)
-        below.setStretch(0, 2)
-        below.setStretch(1, 3)
+        below.setStretch(1, 1)
         controls = hbox(self.camera, self.mount, self.board, self.print, self.begin, self.solve)
         self.setLayout(vbox(controls, below))
         self._timer = QTimer(self, interval=_CAPTURE_MILLISECONDS)

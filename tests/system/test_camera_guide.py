@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt
 
 from twindeck.twin.calibration.camera.poses import angle_between
 
-# Each key is held until the tool has turned by so many degrees, or moved by so many centimetres.
-JOGS = [("R", 6), ("L", 9), ("J", 18), ("Q", 25), ("L", 9), ("I", 10), ("E", 50), ("K", 20), ("Q", 25), ("F", 4)]
+# Each key is held for a turn of about so many degrees, or a move of so many centimetres.
+JOGS = [("R", 6), ("L", 9), ("I", 10), ("J", 18), ("Q", 25), ("K", 20)]
 
 
 def jog(live, key, amount):

@@ -131,6 +131,11 @@ def test_cameras_and_zeros_join_a_calibration_and_the_twin_uses_them(views, loca
     assert [each.name for each in second.cameras] == ["wrist", "spare"]
     assert [each.value for each in second.zeros] == [each.value for each in first.zeros]
 
+    knocked = views.table(views.rig.joints - 2 * ZEROS, ",".join(views.model.arm.joints))
+    third = locate(knocked, "--robot", "ur5e", "--camera", "spare", "--calibration", out).json
+    assert [each["value"] for each in third["zeros"]] == pytest.approx(2 * ZEROS[1:5], abs=math.radians(0.1))
+    assert third["notes"][-1].endswith("calibrate them again: wrist.")
+
 
 def test_a_later_fit_to_logs_keeps_the_geometry_and_the_reverse(views, locate, twindeck, tmp_path):
     out = tmp_path / "arm.json"

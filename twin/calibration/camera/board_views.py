@@ -1,7 +1,6 @@
 """From pictures to the board's pose in each, and the lens that shows it so."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -90,9 +89,9 @@ def board_views(
     pictures: Sequence[Callable[[], Grey]], board: Board, given: GivenLens, progress: Progress
 ) -> tuple[BoardViews, dict[int, Phrase]]:
     """Of the pictures that can be used, and why each of the others cannot."""
-    if not board.coded:
-        _check_count(pictures, board)
     size, searched = _search(pictures, board, progress)
+    if not board.coded and sum(map(bool, searched)) < FEWEST_VIEWS:
+        _check_count(pictures, board)
     return fitted_views(searched, size, board, given)
 
 
@@ -143,23 +142,18 @@ def _search(
 
 
 def _check_count(pictures: Sequence[Callable[[], Grey]], board: Board) -> None:
-    """Tries a few pictures. If they do not show the board as it is stated, they may show one much like it."""
+    """Where the board is not found as it is stated, most of a few pictures may show one with another count."""
     greys = [picture() for picture in pictures[:: max(len(pictures) // _COUNTED_PICTURES, 1)][:_COUNTED_PICTURES]]
-
-    def showing(columns: int, rows: int) -> int:
-        finder = BoardFinder(replace(board, columns=columns, rows=rows))
-        return sum(finder.find(grey, thorough=False) is not None for grey in greys)
-
-    stated = showing(board.columns, board.rows)
-    if stated > len(greys) / 2:
-        return
-    guesses = [(board.columns + more, board.rows + more) for more in (-1, 1)]
-    guesses += [count for count, _ in Counter(filter(None, map(chessboard_in, greys))).most_common(2)]
-    counts = {guess: showing(*guess) for guess in guesses if min(guess) >= FEWEST_A_SIDE}
-    best = max(counts, key=lambda guess: (counts[guess], guess[0] * guess[1]))
-    if counts[best] > max(stated + 1, len(greys) / 2):
-        actual = replace(board, columns=best[0], rows=best[1])
-        raise InputError(f"the pictures' board is {actual}, not {board}: count the inner corners, not the squares")
+    guesses = {(board.columns + more, board.rows + more) for more in (-1, 0, 1)}
+    guesses |= set(filter(None, map(chessboard_in, greys)))
+    for columns, rows in sorted(guesses, key=math.prod, reverse=True):  # a part of a board may be found too
+        other = replace(board, columns=columns, rows=rows)
+        if min(columns, rows) < FEWEST_A_SIDE:
+            continue
+        if sum(BoardFinder(other).find(grey, thorough=False) is not None for grey in greys) > len(greys) / 2:
+            if {columns, rows} == {board.columns, board.rows}:
+                return
+            raise InputError(f"the pictures' board is {other}, not {board}: count the inner corners, not the squares")
 
 
 def _require_enough(count: int, pictures: int, board: Board) -> None:

@@ -89,7 +89,7 @@ def chessboard_in(grey: Grey) -> tuple[int, int] | None:
     if not grey.size:
         return None
     small = _resized(grey, _scales(grey)[0])
-    found, _, grid = cv2.findChessboardCornersSBWithMeta(small, (4, 3), cv2.CALIB_CB_LARGER | cv2.CALIB_CB_EXHAUSTIVE)
+    found, _, grid = cv2.findChessboardCornersSBWithMeta(small, (3, 3), cv2.CALIB_CB_LARGER | cv2.CALIB_CB_EXHAUSTIVE)
     return (max(grid.shape), min(grid.shape)) if found else None
 
 

@@ -1,8 +1,9 @@
 """From the files that a user gives to a located camera, and to the calibration that holds it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from twindeck.comms.phrases import phrase
 from twindeck.twin.calibration.camera import tables
 from twindeck.twin.calibration.camera.board_views import GivenLens
 from twindeck.twin.calibration.camera.boards import Board
@@ -52,6 +53,7 @@ class CameraTask:
         if self.board is None and self.camera_track is None:
             located = locate_tracker(tables.tracked_positions(self.views, arm, group))
             assert model is not None
+            located = _with_stale_cameras(located, model, "")
             return CameraResult(located, zeros_of(model, located), with_zeros(model, located) if self.out else None)
         if self.on_tool is None:
             raise InputError("say what the camera is fixed to: --on tool or --on base")
@@ -67,6 +69,7 @@ class CameraTask:
         located = locate_camera(readings, on_tool=self.on_tool)
         if model is None:
             return CameraResult(located, [], None)
+        located = _with_stale_cameras(located, model, name or self.camera)
         tool = model.arm.groups[group].name if group else "tool"
         on = tool if self.on_tool else ""
         calibration = with_camera(model, located, name, on, self.views.resolve().name) if self.out else None
@@ -94,6 +97,14 @@ class CameraTask:
         if names and name not in names:
             raise InputError(f"say which of the cell's cameras this is with --camera: {listed(names)}")
         return name[:200]
+
+
+def _with_stale_cameras(located: CameraLocation, model: Model, name: str) -> CameraLocation:
+    others = [each.name for each in (model.calibration and model.calibration.cameras) or () if each.name != name]
+    if not (others and located.zeros.changes):
+        return located
+    note = phrase("These cameras were located with other zeros, so calibrate them again: %1.", listed(others))
+    return replace(located, notes=(*located.notes, note))
 
 
 def _load(robot: str) -> Model:

@@ -122,7 +122,7 @@ def _plain(name: str) -> str:
 
 def _open(path: Path, is_header: Callable[[set[str]], bool], expected: str, most: int) -> _PoseTable:
     sheet = open_sheet(path, lambda cells: is_header(set(map(_plain, cells))), expected, rows=100 * most)
-    if len(sheet.cells(sheet.names[0])) > most:
+    if len(sheet.first_rows(most + 1)) > most:
         raise InputError(f"{path} has more than {most} rows")
     return _PoseTable(sheet)
 

@@ -39,6 +39,8 @@ class Code(Enum):
         ),
     )
     COMPUTER_WENT_DOWN = Effect.STOP, phrase("the agent has restarted, and its computer went down while it was running")
+    FALLEN = Effect.STOP, phrase("the robot has fallen")
+    NO_BASE_READING = Effect.STOP, phrase("the robot gives no reading of its base's tilt and speed")
 
     JUST_STARTED = Effect.HOLD, phrase("the agent has just started")
     GAVE_UP_CONTROL = Effect.HOLD, phrase("%1 gave up control")
@@ -64,6 +66,9 @@ class Code(Enum):
     JOINT_NOT_DRIVEN = Effect.HOLD, phrase("the robot's driver does not have the joint %1")
     AWAITING_RESET = Effect.HOLD, phrase("the episode is over: set up the next one, and press Run")
     CYCLE_ENDED = Effect.HOLD, phrase("the cycle has ended, and %1 asked for a stop after it")
+    NOTHING_TO_BALANCE = Effect.HOLD, phrase("no policy is left that could keep the robot standing")
+    SERVER_CANNOT_BALANCE = Effect.HOLD, phrase("a walker's balance may not depend on a policy server")
+    COMMAND_NOT_A_NUMBER = Effect.HOLD, phrase("the task's velocity command is not a number")
     NO_PICTURE = Effect.HOLD, phrase("the camera '%1' has no picture for the policy")
     PICTURE_SIZE_CHANGED = Effect.HOLD, phrase("the pictures of the camera '%1' have changed their size")
     CAMERA_TOO_SLOW = (
@@ -108,6 +113,10 @@ class Code(Enum):
     NO_CYCLES = Effect.REFUSE, phrase("nothing tells this cell when a cycle ends")
     JOG_WRONG_SIZE = Effect.REFUSE, phrase("a %1 jog needs %2 speeds")
     TARGET_TOO_FAR = Effect.REFUSE, phrase("the target is more than %1 mm from the tool")
+    NOT_UPRIGHT = Effect.REFUSE, phrase("the robot is not upright: put it on its feet first")
+    CANNOT_BE_STEERED = Effect.REFUSE, phrase("no working policy of this robot takes a velocity command")
+    ONLY_THE_BASE = Effect.REFUSE, phrase("a walker is steered by its base's velocity, and not by joints or tools")
+    MUST_KEEP_BALANCE = Effect.REFUSE, phrase("loading it would interrupt the robot's balance: let it go limp first")
     NO_EPISODE = Effect.REFUSE, phrase("no episode is running")
     TAKES_NO_INSTRUCTION = Effect.REFUSE, phrase("%1 takes no instruction")
     NOT_AT_REST = Effect.REFUSE, phrase("the arm must be held or stopped, and at rest")
@@ -141,6 +150,7 @@ class Code(Enum):
     AWAITING_CONTROL = Effect.CLIP, phrase("is waiting for the robot to take commands")
     TOOL_SPEED_LIMIT = Effect.CLIP, phrase("slowed to the tool speed limit")
     JOINT_SPEED_LIMIT = Effect.CLIP, phrase("slowed to the joint speed limit")
+    BASE_SPEED_LIMIT = Effect.CLIP, phrase("slowed to the base's speed limit")
     NEAR_SINGULARITY = Effect.CLIP, phrase("slowed near a singularity")
     NEAR_JOINT_LIMIT = Effect.CLIP, phrase("held back by the limit of %1")
     NEAR_WORKSPACE_EDGE = Effect.CLIP, phrase("held back by the edge of the workspace")

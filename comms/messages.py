@@ -1,5 +1,6 @@
 """What a robot tells its consoles. Units are SI, and ``time`` is seconds on the robot's data clock."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -8,6 +9,8 @@ from twindeck.comms.events import Code, Event
 from twindeck.comms.phrases import Phrase
 
 Mode = Literal["policy", "teleop", "hold", "stopped"]
+SafeState = Literal["hold", "balance", "damp"]
+"""What joints do when nobody drives: stay where they are, go on balancing the robot on the spot, or go limp."""
 Role = Literal["viewer", "operator", "engineer"]
 ROLES: tuple[Role, ...] = ("viewer", "operator", "engineer")
 MAX_JOINTS = 256
@@ -22,6 +25,7 @@ Moment = Annotated[float, Meta(ge=-4e9, le=4e9)]
 Vector = tuple[Finite, Finite, Finite]
 Name = Annotated[str, Meta(max_length=200)]
 Text = Annotated[str, Meta(max_length=1000)]
+_UNMEASURED = (float("nan"),) * 3
 
 
 class Message(Struct, tag=True, frozen=True):
@@ -127,6 +131,8 @@ class Decision(Message, frozen=True):
     history: dict[Name, list[Finite]] = {}  # the earlier steps of each input that has any
     chunk: list[list[Finite]] = []  # the actions that follow ``mean``
     rate: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # of those actions, from a served policy
+    base: list[Finite] = []  # the state of one that moves, as ``BasePose.state`` has it
+    velocity_command: list[Finite] = []  # forward, to the left, and turning
 
 
 class BasePose(Message, frozen=True):
@@ -135,6 +141,23 @@ class BasePose(Message, frozen=True):
     time: Seconds
     position: Vector
     orientation: tuple[Finite, Finite, Finite, Finite]
+    velocity: Vector | None = None  # in the world
+    angular_velocity: Vector | None = None  # in its own frame
+    contacts: Annotated[tuple[Name, ...], Meta(max_length=MAX_JOINTS)] | None = (
+        None  # the bodies that are on the ground
+    )
+
+    @classmethod
+    def of(cls, time: float, state: Sequence[float], contacts: tuple[str, ...] | None = None) -> "BasePose":
+        east, north, up, w, x, y, z, *speeds = state
+        linear = speeds[0], speeds[1], speeds[2]
+        return cls(time, (east, north, up), (x, y, z, w), linear, (speeds[3], speeds[4], speeds[5]), contacts)
+
+    @property
+    def state(self) -> tuple[float, ...]:
+        """Position, a quaternion as w, x, y, z, and the two velocities, which are NaN if they were not measured."""
+        x, y, z, w = self.orientation
+        return *self.position, w, x, y, z, *(self.velocity or _UNMEASURED), *(self.angular_velocity or _UNMEASURED)
 
 
 class Picture(Message, frozen=True):
@@ -266,6 +289,10 @@ class Status(Message, frozen=True):
     failed_probation: dict[Name, Event] = {}  # why, for each version that has failed one and not passed one since
     good_parts: int = 0  # these two count on for as long as the audit log does
     bad_parts: int = 0
+    safe_state: SafeState = "hold"  # what a Stop would do now
+    stance: SafeState | Literal["rise"] | None = None  # what a walker's legs are doing; None for any other robot
+    balancing: Name = ""  # the version that keeps a walker on its feet
+    velocity_command: Vector | None = None  # to a base that moves: forward, to the left, and turning
 
     @property
     def awaits_reset(self) -> bool:

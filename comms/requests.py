@@ -21,6 +21,8 @@ from twindeck.comms.messages import (
 from twindeck.comms.phrases import Phrase, phrase
 
 Index = Annotated[int, Meta(ge=0)]
+BASE = "base"
+"""As the group of a jog, it stands for a base that walks or rolls."""
 CHUNK_BYTES = 128 * 1024
 """Assets travel in pieces this large, so that encrypting one never holds up another connection's Stop."""
 
@@ -58,7 +60,9 @@ class FetchAudit(Message, frozen=True):
 
 
 class Stop(Message, frozen=True):
-    pass
+    """With ``damp``, a walker goes limp, where it would otherwise keep its balance."""
+
+    damp: bool = False
 
 
 class Reset(Message, frozen=True):
@@ -126,7 +130,8 @@ class Jog(Message, frozen=True):
 
     ``velocity`` is a twist (m/s, then rad/s) in the base or tool frame, or one speed per joint. ``target`` drags the
     tool towards a point in the base frame, and ``home`` moves towards the home pose, both at up to ``speed``.
-    With a ``step``, a velocity takes the arm only that far (m or rad), until the next empty jog.
+    With a ``step``, a velocity takes the arm only that far (m or rad), until the next empty jog. The group
+    ``BASE`` takes the x, y and yaw of a twist as its velocity command.
     """
 
     frame: Literal["base", "tool", "joint"] = "base"

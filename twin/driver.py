@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from twindeck.comms.messages import Percept, Received
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Mask
 
 
 @dataclass(slots=True)
@@ -27,6 +27,18 @@ class Reading:
     inputs: Mapping[str, bool | None] = field(default_factory=dict)  # a door or the like, for show; None if unknown
     effort_is_torque: bool = False  # if the driver knows that for certain; otherwise it is checked against gravity
     effort_in_doubt: bool = False  # that check has set the efforts aside; the agent fills it in
+    base: Floats | None = None  # the state of one that moves, as ``physics/base.py`` has it
+    contacts: tuple[str, ...] | None = None  # the bodies that are on the ground, if that is known
+
+
+@dataclass(frozen=True, slots=True)
+class ServoTargets:
+    """In the order of the joints. Each is to give stiffness × (position − q) + damping × (velocity − q̇)."""
+
+    position: Floats
+    velocity: Floats
+    stiffness: Floats
+    damping: Floats
 
 
 class Driver(Protocol):
@@ -64,6 +76,13 @@ class ControlOnRequest(Protocol):
         """Called when an operator asks for Run or Take over, and at no other time. It must not block."""
 
 
+@runtime_checkable
+class TakesServoTargets(Protocol):
+    """A driver whose servos take their gains and a speed with each position. This is called in place of ``write``."""
+
+    def write_servos(self, targets: ServoTargets) -> None: ...
+
+
 class Workcell(Protocol):
     """A simulated world, or a driver with what is known from outside about the task."""
 
@@ -76,8 +95,14 @@ class Workcell(Protocol):
     def write(self, command: Floats) -> None:
         """Set the joint targets for this tick."""
 
+    def damp(self, command: Floats, limp: Mask) -> None:
+        """In place of ``write``: the ``limp`` joints only resist motion. Their targets are where they are."""
+
     def open_control(self) -> None:
-        """An operator has asked for motion. Until the readings are ``writable``, no write has any effect."""
+        """An operator has asked for motion. Until the readings are ``writable``, no write has any effect.
+
+        A simulated walker that lies limp is put back on its feet.
+        """
 
     def prepare_episode(self) -> bool:
         """The robot is ready for the next one. Returns whether a simulation has put it at its start."""

@@ -48,7 +48,7 @@ class ActionDecoder:
                 case kind:
                     origins = {"position_offset": self._home, "position_increment": self._target}
                     goals = values + origins[kind][joints] if kind in origins else values
-                    self._target[joints] = np.clip(goals, arm.low[joints], arm.high[joints])
+                    self._target[joints] = np.clip(goals, motion.lowest[joints], motion.highest[joints])
                     self._aimed[joints] = True
                     self._move_grippers(joints, self._target[joints])
         in_joint_space = any(self._aimed[arm.moving].tolist()) or any(self._speeds[arm.moving].tolist())
@@ -66,7 +66,7 @@ class ActionDecoder:
         speeds = np.where(aimed, intent.velocity, speeds)
         for part, values in self._tools:
             speeds += motion.joint_speeds(part.group, self._twist(part, values))
-        return Intent(speeds, True, self._tool_speed)
+        return Intent(speeds, True, self._tool_speed, targets=intent.targets)
 
     def _move_grippers(self, joints: list[int], goals: Floats) -> None:
         for joint, goal in zip(joints, goals.tolist(), strict=True):

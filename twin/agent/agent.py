@@ -42,7 +42,7 @@ from twindeck.twin.agent.audit import GAP, SigningKey
 from twindeck.twin.agent.audit_logger import ROBOT, AuditLogger
 from twindeck.twin.agent.calibration_history import CalibrationHistory
 from twindeck.twin.agent.collision_detector import CollisionDetector
-from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.controller import Accident
 from twindeck.twin.agent.deployments import Deployments, grounds
 from twindeck.twin.agent.exceptions import Refusal, refusal_for
 from twindeck.twin.agent.journal import DiskJournal, Journal
@@ -52,6 +52,7 @@ from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.startup import identified, starting_mode, starting_versions
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console, ModeOrder, expired
+from twindeck.twin.agent.walker_controller import controller_for
 from twindeck.twin.driver import Workcell
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import FAULT_NAMES
@@ -88,7 +89,7 @@ class Agent:
         first_history = cell.policies.history or [bundle.manifest.name for bundle in own[-1:]]
         versions = starting_versions([*self._loader.bundles, *self._servers], memory, first_history, policy)
         mode, reason = starting_mode(memory, journal.doubt, driver.simulated)
-        self.controller = Controller(
+        self.controller = controller_for(arm)(
             cell, arm, driver, versions, self._pass_on, mode=mode, reason=reason, threaded=paced
         )
 
@@ -129,8 +130,8 @@ class Agent:
         if safety.require_console and now - self._console_heard > safety.link_timeout:
             self.controller.supervisor.fault(Code.NO_CONSOLE())
         self.controller.tick(now)
-        if (collision := self.controller.take_collision()) is not None:
-            self._note_collision(collision)
+        if (accident := self.controller.take_accident()) is not None:
+            self._note_accident(accident)
         self._deployments.note_changes(ROBOT)
         self._deployments.rule()
         if self._deployments.finish_loading():
@@ -152,7 +153,7 @@ class Agent:
             self._has_cycles = True
         if isinstance(message, EpisodeEnded):
             changed_meanwhile = self._audit.changed_at > message.time - message.duration
-            if changed_meanwhile or controller.supervisor.mode != "policy" or controller.runner.speed < 1:
+            if changed_meanwhile or controller.supervisor.mode != "policy" or controller.speed < 1:
                 message = replace(message, interrupted=True)
             controller.end_cycle()
         self._pass_on(message)
@@ -265,11 +266,11 @@ class Agent:
             what = phrase("%1, which changed nothing", what)
         self._audit.note_unless_repeated(console.name, "intervention", what, given)
 
-    def _note_collision(self, collision: Event) -> None:
+    def _note_accident(self, accident: Accident) -> None:
         """Before the hold is noted, so that no stored state has the hold without its alarm."""
         name = hashlib.sha256(f"{self.description.session} {self.time}".encode()).hexdigest()[:_ALARM_ID]
-        force = min(float(str(collision.arguments[0])), 1e6)
-        alarm = OpenAlarm(name, "collision", capitalised(collision.phrase), force)
+        estimate = accident.estimate and min(accident.estimate, 1e6)
+        alarm = OpenAlarm(name, accident.cause, capitalised(accident.event.phrase), estimate)
         self._alarms.add(alarm)
         self._deployments.note_changes(ROBOT)
         self._audit.note(ROBOT, "alarm", phrase("Alarm"), alarm.what, alarm=alarm)
@@ -285,8 +286,8 @@ class Agent:
 
     def _calibrate(self, console: Console, order: Calibrate) -> None:
         """Only with the arm at rest: loading the new model holds up the control loop for a moment."""
-        if self.controller.supervisor.driven or not self.controller.at_rest:
-            raise Refusal(Code.NOT_AT_REST())
+        if (objection := self.controller.objection_to_pausing) is not None:
+            raise Refusal(objection)
         before = _short(self.description.calibration)
         if order.data:
             self._calibrations.add(order.data)
@@ -356,7 +357,7 @@ class Agent:
             {each.manifest.name: each.passed_as for each in self._servers if each.passed_as},
             dict(self._deployments.failed),
             self._alarms.alarms,
-            self.controller.runner.speed,
+            self.controller.speed,
             self._good_parts,
             self._bad_parts,
         )

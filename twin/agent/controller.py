@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from twindeck.comms.events import Code, Effect, Event, text_of
-from twindeck.comms.messages import Break, Mode, Sample, Status, StatusEvents, Streamed
+from twindeck.comms.messages import BasePose, Break, Mode, Sample, Status, StatusEvents, Streamed
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.comms.requests import HandBack, Jog, Run
 from twindeck.twin.agent import intents
@@ -32,11 +33,22 @@ HOMING_TIMEOUT = 15.0
 CONTROL_TIMEOUT = 10
 _GIVING_WAY_SECONDS, _BRAKING_SECONDS = 1.0, 0.1
 _HOMING_TOOL_SHARE, _HOMING_JOINT_SHARE = 0.6, 0.7
+_BASE_SECONDS = 0.01
 _AT_REST = 0.01  # rad/s
+
+
+class Accident(NamedTuple):
+    """What the robot raises a high alarm for by itself."""
+
+    cause: str
+    event: Event
+    estimate: float | None = None
 
 
 class Controller:
     """``now`` is the robot's monotonic clock, on which requests expire. ``emit`` gets everything that is streamed."""
+
+    _motion_class = Motion
 
     def __init__(
         self,
@@ -56,7 +68,7 @@ class Controller:
         self.reading = driver.read()
         if not np.isfinite(self.reading.position).all():
             raise InputError("the robot does not report all of its joint positions")
-        self.motion = Motion(arm, cell, driver.period, self.reading.position)
+        self.motion = self._motion_class(arm, cell, driver.period, self.reading.position)
         self._inference = Inference(threaded=threaded)
         self.runner = PolicyRunner(self.motion, cell.task, cell.safety, self._inference, emit)
         self._episodes = Episodes(cell.task, driver, self.motion, emit) if cell.task else NoEpisodes()
@@ -71,7 +83,10 @@ class Controller:
         """Whether the robot has taken every command since they last started from a reading."""
         self._driving: tuple[Mode, Console | None] = (mode, None)
         self._policy_failure: Event | None = None
-        self._collision: Event | None = None
+        self._accident: Accident | None = None
+        self._base_due = -math.inf
+        self.speed = 1.0
+        """The share of its own pace at which the policy drives."""
         self._step: JogStep | None = None
         self._asked_at = self._give_way_until = self._percept_time = -math.inf
         self._seen_at = self.reading.time
@@ -88,6 +103,11 @@ class Controller:
     @property
     def at_rest(self) -> bool:
         return self.motion.resting and self._still()
+
+    @property
+    def objection_to_pausing(self) -> Event | None:
+        """Why the control loop must not be held up now."""
+        return Code.NOT_AT_REST() if self.supervisor.driven or not self.at_rest else None
 
     @property
     def unguarded(self) -> Event | None:
@@ -116,13 +136,13 @@ class Controller:
         if self.sampled and reading.fresh:
             self._sample(reading)
         if reading.writable:
-            self.workcell.write(motion.command)
+            self._write()
         self.reading = self.workcell.read()
 
     def request(self, console: Console, order: ModeOrder, stamp: float, now: float) -> Event | None:
         """Returns the refusal, if any."""
         supervisor = self.supervisor
-        if isinstance(order, Jog) and (refusal := intents.jog_refusal(order, self.motion)):
+        if isinstance(order, Jog) and (refusal := self._jog_refusal(order)):
             return refusal
         if isinstance(order, Run | HandBack) and isinstance(self.versions.active, NoPolicy):
             return Code.NO_POLICY()
@@ -133,11 +153,7 @@ class Controller:
             self.workcell.open_control()
         self._note_who_drives()
         if isinstance(order, Jog) and not refusal:
-            self._jogged_group = self.motion.arm.group_named(order.group)
-            if order.neutral:
-                self._step = None
-            elif supervisor.armed:
-                self._jogged = self.reading.time
+            self._note_jog(order)
         return refusal
 
     def deploy(self, name: str) -> None:
@@ -151,7 +167,7 @@ class Controller:
         self.versions.roll_back(name)
         if self.versions.active is not before:
             self._episodes.interrupt(self.reading.time, self.supervisor.mode)
-            self.runner.forget(self.reading.time - PERCEPTION_TIMEOUT)
+            self._change_policy(self.reading.time - PERCEPTION_TIMEOUT)
             self._ticks_to_plan = 0
 
     def instruct(self, text: str) -> None:
@@ -163,10 +179,10 @@ class Controller:
 
     def set_speed(self, share: float) -> None:
         """What was planned at the old pace is dropped."""
-        if share == self.runner.speed:
+        if share == self.speed:
             return
-        self.runner.speed = self._episodes.speed = share
-        self.runner.forget(self.reading.time - PERCEPTION_TIMEOUT)
+        self.speed = self._episodes.speed = share
+        self._change_pace()
         self._episodes.interrupt(self.reading.time, self.supervisor.mode)
 
     def end_cycle(self) -> None:
@@ -194,10 +210,10 @@ class Controller:
         failure, self._policy_failure = self._policy_failure, None
         return failure
 
-    def take_collision(self) -> Event | None:
-        """The one that has held the arm since the last call, if any has."""
-        collision, self._collision = self._collision, None
-        return collision
+    def take_accident(self) -> Accident | None:
+        """The one since the last call, if there has been any."""
+        accident, self._accident = self._accident, None
+        return accident
 
     def status(self, now: float, dropped: dict[str, int]) -> Status:
         supervisor, versions, motion = self.supervisor, self.versions, self.motion
@@ -228,7 +244,7 @@ class Controller:
             dropped=dropped,
             events=StatusEvents(supervisor.reason, supervisor.blocked, self.limiting),
             stopping_after_cycle=self.cycle_stop is not None,
-            speed=self.runner.speed,
+            speed=self.speed,
             inputs=dict(self.reading.inputs),
             holding=motion.holding(self._jogged_group, self.reading),
         )
@@ -236,6 +252,26 @@ class Controller:
     def close(self) -> None:
         self.runner.forget(self.reading.time)
         self._inference.close()
+
+    def _jog_refusal(self, jog: Jog) -> Event | None:
+        return intents.jog_refusal(jog, self.motion)
+
+    def _note_jog(self, jog: Jog) -> None:
+        self._jogged_group = self.motion.arm.group_named(jog.group)
+        if jog.neutral:
+            self._step = None
+        elif self.supervisor.armed:
+            self._jogged = self.reading.time
+
+    def _write(self) -> None:
+        self.workcell.write(self.motion.command)
+
+    def _change_policy(self, seen_after: float) -> None:
+        self.runner.forget(seen_after)
+
+    def _change_pace(self) -> None:
+        self.runner.speed = self.speed
+        self.runner.forget(self.reading.time - PERCEPTION_TIMEOUT)
 
     def _follow(self, reading: Reading, now: float) -> None:
         """While the robot takes no commands it may be moved by hand or pendant, so the commands go where it goes."""
@@ -268,12 +304,8 @@ class Controller:
     def _intent(self, reading: Reading, now: float) -> Intent | None:
         if not math.isfinite(sum(reading.position.tolist()) + sum(reading.velocity.tolist())):
             raise DrivingFault(Code.NO_JOINT_READING())
-        if isinstance(self._episodes, Episodes):
-            if self.supervisor.mode == "policy" and self._episodes.phase == "preparing":
-                self.end_cycle()
-            if self._episodes.update(reading, self.supervisor.mode, self.versions.active):
-                self._restart_in_place()
-                return None
+        if self._cycle(reading):
+            return None
         self._switch_if_due()
         if not self.supervisor.driven:
             return self._giving_way_intent(reading)
@@ -282,7 +314,17 @@ class Controller:
         if self.supervisor.mode == "teleop":
             return self._operators_intent(now)
         intent = self._policys_intent(reading)
-        return intent and intent.slowed(self.runner.speed)
+        return intent and intent.slowed(self.speed)
+
+    def _cycle(self, reading: Reading) -> bool:
+        """Whether a simulated robot has just been put at its start."""
+        if not isinstance(self._episodes, Episodes):
+            return False
+        if self.supervisor.mode == "policy" and self._episodes.phase == "preparing":
+            self.end_cycle()
+        if moved := self._episodes.update(reading, self.supervisor.mode, self.versions.active):
+            self._restart_in_place()
+        return moved
 
     def _giving_way_intent(self, reading: Reading) -> Intent | None:
         detector = self.collision_detector
@@ -308,9 +350,8 @@ class Controller:
             raise DrivingFault(Code.NO_POLICY())
         if reading.effort_in_doubt and self.collision_detector is not None:
             raise DrivingFault(Code.TORQUES_IN_DOUBT())
-        if task is not None and task.objects and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
-            raise DrivingFault(Code.OBJECTS_NOT_SEEN())
-        if task is None or isinstance(self._episodes, NoEpisodes) or self._episodes.phase == "running":
+        self._require_objects(reading)
+        if task is None or isinstance(self._episodes, NoEpisodes) or self._policy_is_on():
             return self.runner.steer(policy, reading)
         self.runner.forget(self._episodes.since)
         if self._episodes.awaits_operator:
@@ -318,10 +359,17 @@ class Controller:
             raise DrivingFault(Code.AWAITING_RESET())
         if self._episodes.phase == "preparing" or not self._episodes.goes_home:
             return None
-        if self.runner.speed * (reading.time - self._episodes.since) > HOMING_TIMEOUT:
+        if self.speed * (reading.time - self._episodes.since) > HOMING_TIMEOUT:
             raise DrivingFault(Code.WAY_HOME_BLOCKED())
         tool_speed = _HOMING_TOOL_SHARE * safety.tool_speed
         return intents.homing(self.motion, task, safety, tool_speed, _HOMING_JOINT_SHARE * safety.joint_speed)
+
+    def _policy_is_on(self) -> bool:
+        return self._task is None or self._task.reset == "none" or self._episodes.phase == "running"
+
+    def _require_objects(self, reading: Reading) -> None:
+        if self._task is not None and self._task.objects and reading.time - self._seen_at > PERCEPTION_TIMEOUT:
+            raise DrivingFault(Code.OBJECTS_NOT_SEEN())
 
     def _restart_in_place(self) -> None:
         """A simulated robot has been put at its start, which is no motion that anyone could follow."""
@@ -334,6 +382,9 @@ class Controller:
     def _sample(self, reading: Reading) -> None:
         measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
         sample = Sample(reading.time, *measured, self.motion.command.tolist())
+        if reading.base is not None and reading.time >= self._base_due:
+            self._base_due = reading.time + _BASE_SECONDS - self.workcell.period / 2
+            self._emit(BasePose.of(reading.time, reading.base.tolist(), reading.contacts))
         self._emit(sample)
         if self.collision_detector is not None and (
             event := self.collision_detector.feel(sample, self.supervisor.mode)
@@ -341,7 +392,7 @@ class Controller:
             self.supervisor.fault(event)
             self._give_way_until = reading.time + _GIVING_WAY_SECONDS
             if event.code is Code.COLLISION:
-                self._collision = event
+                self._accident = Accident("collision", event, round(self.collision_detector.force))
 
     def _note_who_drives(self) -> None:
         """Whoever drives next starts from the arm as it is now."""
@@ -370,7 +421,7 @@ class Controller:
         in_episode = self._task is not None and self._episodes.phase == "running" and self.supervisor.mode == "policy"
         if self.versions.pending and not in_episode:
             self.versions.switch()
-            self.runner.forget(self.reading.time)
+            self._change_policy(self.reading.time)
 
     def _phase(self) -> Phrase:
         if self._episodes.phase == "running":

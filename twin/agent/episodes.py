@@ -13,6 +13,7 @@ from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.task.starts import home_pose, placed_joints
 
+NO_FALL = "no_fall"
 _OPERATOR_PAUSE = 1.5
 _GRIPPER_READY = 0.1  # of its travel, from its home position
 
@@ -40,6 +41,10 @@ class Episodes:
         self._grippers = [each for each in motion.arm.grippers if each in (*placed, *motion.arm.groups[0].grippers)]
         self.goes_home = task.reset == "home" or (task.reset == "start" and not driver.simulated)
         """Only a simulation can be put at its start."""
+        self._built_in = {}
+        if motion.arm.walks:
+            self.goes_home = False
+            self._built_in = {NO_FALL: True}
         self.phase: Literal["between", "preparing", "running"] = "between"
         self.since = 0.0
         """When the phase, or the policy's present attempt at it, began."""
@@ -65,6 +70,10 @@ class Episodes:
     def mark(self, now: float, mode: Mode, success: bool) -> None:
         """The operator's word stands in for every criterion."""
         self._end(now, mode, {"operator": success})
+
+    def fall(self, now: float, mode: Mode) -> None:
+        if self.phase == "running":
+            self._end(now, mode, self._driver.criteria() | {"in_time": True, NO_FALL: False})
 
     def update(self, reading: Reading, mode: Mode, policy: Version) -> bool:
         """Whether a simulated robot has just been put at its start."""
@@ -114,7 +123,8 @@ class Episodes:
     def _judge(self, now: float, mode: Mode) -> None:
         time_left = mode != "policy" or self.speed * (now - self.since) < self._task.time_budget
         if not time_left or self._driver.finished():
-            self._end(now, mode, self._driver.criteria() | {"in_time": time_left or self._task.lasts_its_time})
+            in_time = time_left or self._task.lasts_its_time
+            self._end(now, mode, self._driver.criteria() | {"in_time": in_time} | self._built_in)
 
     def _end(self, now: float, mode: Mode, criteria: dict[str, bool]) -> None:
         self.phase, self.since = "between", now

@@ -33,16 +33,20 @@ class Motion:
     Velocities are those of ``arm.moving``, which is every joint but the grippers'.
     """
 
+    planning_seconds = PLANNING_SECONDS
+
     def __init__(self, arm: Arm, cell: Cell, period: float, measured: Floats) -> None:
         self.arm = arm
         self._safety = safety = cell.safety
         self._period = period
         self._moving = moving = arm.moving
-        self.ticks_per_plan = max(1, round(PLANNING_SECONDS / period))
+        self.ticks_per_plan = max(1, round(self.planning_seconds / period))
         self.planning_period = self.ticks_per_plan * period
         allowed = cell.task.contacts if cell.task else ()
         self._filter = SafetyFilter(_clearance(arm.mjcf, safety.keep_out, allowed), safety, self.planning_period)
         self._kinematics = Kinematics(arm)
+        self.lowest, self.highest = arm.low, arm.high
+        """Of each joint's target."""
         self._low, self._high = arm.low[moving], arm.high[moving]
         ranges = self._low.tolist(), self._high.tolist()
         self._check = LimitCheck(*ranges, safety.joint_speed, safety.joint_acceleration, period)

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +47,7 @@ class _Question:
     last_action: Floats
     history: dict[str, list[float]]
     answer: Answer
+    velocity_command: Floats | None
 
 
 @dataclass(slots=True)
@@ -105,6 +106,9 @@ class PolicyRunner:
         self.pictures: Pictures = {}
         self.speed = 1.0
         """The share of its own pace at which the next session drives."""
+        self.velocity_command: Floats | None = None
+        self.patience = 0.0
+        """Seconds for which a step waits for its answer, so that a walker can act on it in the same tick."""
         self.forget(-math.inf)
 
     def forget(self, seen_after: float) -> None:
@@ -123,6 +127,12 @@ class PolicyRunner:
         """The next session goes on from there. An action of another size was another policy's, and is left out."""
         self._resumed = driven_for, last_action
 
+    def hand_over(self, now: float) -> None:
+        """As ``forget``, but the next policy takes up the gait: its clock and its last action."""
+        if (session := self._session) is not None:
+            self.forget(-math.inf)
+            self.resume(now - session.began, session.last_action.tolist())
+
     def steer(self, version: Policy | RemotePolicy, reading: Reading) -> Intent | None:
         now = reading.time
         policy = self._connected(version, now) if isinstance(version, RemotePolicy) else version
@@ -139,6 +149,11 @@ class PolicyRunner:
         elif session.question_due:  # since a step at which the answer before was still awaited
             early = session.next_step - now > 0.5 / session.rate
             self._ask(session, reading, session.history.between_steps(self._observe(session, reading), early=early))
+        if self.patience and (question := session.question) is not None and question.reading is reading:
+            wait([question.answer], self.patience)
+            self._await_answer(session, question, now)
+            if not (stale := session.stale(now)):
+                self._follow_chunk(session, reading)
         return None if stale else session.decoder.intent()
 
     def _connected(self, version: RemotePolicy, now: float) -> Policy | None:
@@ -203,14 +218,19 @@ class PolicyRunner:
     def _observe(self, session: _PolicySession, reading: Reading) -> dict[str, Floats]:
         measured = reading.position, reading.velocity, reading.effort
         driven_for = self.speed * (reading.time - session.began)
-        return self._observer.observe(*measured, self._motion.command, reading.percept, session.last_action, driven_for)
+        of_base = reading.base, self.velocity_command
+        return self._observer.observe(
+            *measured, self._motion.command, reading.percept, session.last_action, driven_for, *of_base
+        )
 
     def _ask(self, session: _PolicySession, reading: Reading, history: InputHistory) -> None:
         inputs = history.whole()
         if self._server is not None and self._server.videos is not None:
             inputs |= self._server.videos.inputs()
         answer = self._inference.submit(session.policy, inputs, session.memory)
-        session.question = _Question(reading, self._motion.command, session.last_action, history.earlier(), answer)
+        session.question = _Question(
+            reading, self._motion.command, session.last_action, history.earlier(), answer, self.velocity_command
+        )
         session.steps_since_question = 0
 
     def _await_answer(self, session: _PolicySession, question: _Question, now: float) -> None:
@@ -260,6 +280,8 @@ class PolicyRunner:
                 history=question.history,
                 chunk=rest,
                 rate=session.rate if policy.manifest.served else 0.0,
+                base=[] if seen.base is None else seen.base.tolist(),
+                velocity_command=[] if question.velocity_command is None else question.velocity_command.tolist(),
             )
         )
         session.memory = answer.memory

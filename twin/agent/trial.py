@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Streamed
-from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.versions import Versions
+from twindeck.twin.agent.walker_controller import controller_for
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Cell
@@ -19,7 +19,7 @@ class Trial:
     ) -> None:
         self._emit = emit
         self._world, self._name = world, policy.manifest.name
-        self.controller = Controller(cell, arm, world, Versions([policy], [self._name]), self._note)
+        self.controller = controller_for(arm)(cell, arm, world, Versions([policy], [self._name]), self._note)
         self.started: float | None = None
         self.outcome: EpisodeEnded | None = None
 
@@ -29,7 +29,7 @@ class Trial:
                 return
             now = self._world.time
             self.controller.tick(now)
-            if self.controller.supervisor.mode != "policy":
+            if self.outcome is None and self.controller.supervisor.mode != "policy":
                 criteria = self._world.criteria() | {"in_time": False}
                 self.outcome = EpisodeEnded(now, 1, self._name, now - (self.started or 0.0), criteria)
 

@@ -41,7 +41,7 @@ class HardwareEpisodes:
     def finished(self, reading: Reading, command: Floats) -> bool:
         if self._told or self._judge is None:
             return bool(self._told)
-        self._quantities.set(reading.position, reading.velocity, command, reading.percept)
+        self._quantities.set(reading.position, reading.velocity, command, reading.percept, reading.base)
         self._quantities.effort = reading.effort
         return self._judge.finished(reading.time)
 

@@ -15,6 +15,7 @@ from twindeck.twin.physics.model_notes import Lack, notes_on, worded_notes
 from twindeck.twin.physics.tool import GRIPPER_JOINT
 
 TIMESTEP = 0.002
+_SINKING_SECONDS = 0.08
 _REACHING_OUT = {"include", "extension", "plugin", "model", "attach", "replicate", "composite", "flexcomp"}
 
 
@@ -57,7 +58,9 @@ class Arm:
         self.tool_body = int(model.site_bodyid[self.tool])
         self.base = int(model.body_rootid[self.tool_body])
         self.floating = model.body(self.base).name in on_the_loose
-        """Whether its base moves. The twin knows nothing of its contacts with the ground, and so says nothing of it."""
+        """Whether its base moves."""
+        self.walks = self.floating
+        """Whether it would fall if its joints froze."""
         mimics = followers(model)
         places = model.jnt_qposadr.tolist()
         dofs = model.jnt_dofadr.tolist()
@@ -116,6 +119,19 @@ class Arm:
         servos = self.servos
         own = np.where(model.actuator_forcelimited[servos], model.actuator_forcerange[servos, 1], np.inf)
         return np.where(model.jnt_actfrclimited[self.ids], np.minimum(own, model.jnt_actfrcrange[self.ids, 1]), own)
+
+    @property
+    def target_range(self) -> tuple[Floats, Floats]:
+        """What the servos take. A soft one pushes by aiming past where its joint can go."""
+        limited = self.model.actuator_ctrllimited[self.controls]
+        low, high = self.model.actuator_ctrlrange[self.controls].T
+        travel = self.high - self.low
+        return np.where(limited, low, self.low - travel), np.where(limited, high, self.high + travel)
+
+    @property
+    def limp_damping(self) -> Floats:
+        """With which a walker sinks to the floor, when its servos have no stiffness."""
+        return np.maximum(self.servo_damping, _SINKING_SECONDS * self.stiffness)
 
     def moves(self, joint: int, body: int) -> bool:
         """Itself, or through a joint that mimics it."""

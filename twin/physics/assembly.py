@@ -15,12 +15,16 @@ import numpy as np
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.decimation import within_budget
-from twindeck.twin.physics.default_servos import add_servos
+from twindeck.twin.physics.default_servos import add_servos, set_gains
+from twindeck.twin.physics.floating_models import add_fall_shapes, add_ground, is_floating, set_free
 from twindeck.twin.physics.geometry import visible_geoms
 from twindeck.twin.physics.joint_groups import GROUP_TEXT, limb_of
 from twindeck.twin.physics.tool import find_tool
 from twindeck.twin.spec.cell import Robot, Task
 from twindeck.twin.spec.validation import blamed_on
+
+_LEAST_ITERATIONS = 3
+"""Of the solver. A model for training on a GPU may ask for one, with which this integrator is unstable."""
 
 
 def assemble(robot: Robot, task: Task | None = None, opener: Callable[[], Any] | None = None) -> str:
@@ -31,10 +35,19 @@ def assemble(robot: Robot, task: Task | None = None, opener: Callable[[], Any] |
             spec = _combine(opener() if opener else _opened(Path(robot.model), robot.arguments or {}), robot)
             spec.option.timestep = TIMESTEP
             spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+            spec.option.iterations = max(spec.option.iterations, _LEAST_ITERATIONS)
+            if robot.floating:
+                set_free(spec)
             model = spec.compile()
             _fix_inertias(spec, model)
             _inline_assets(spec, model)
-            add_servos(spec, model, _loose_limbs(spec, model, task) if task else set())
+            add_servos(
+                spec, model, _loose_limbs(spec, model, task) if task else set(), weightless=not is_floating(spec)
+            )
+            set_gains(spec, robot)
+            if is_floating(spec):
+                add_ground(spec)
+                add_fall_shapes(spec)
             spec.compile()
             return str(spec.to_xml())
     except (ValueError, mujoco.FatalError) as error:

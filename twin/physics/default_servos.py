@@ -1,13 +1,17 @@
 """A joint without a position servo gets a critically damped one that carries the arm's weight."""
 
+from fnmatch import fnmatchcase
 from typing import Any
 
 import mujoco
+from msgspec import UNSET, UnsetType
 
+from twindeck.twin.errors import WrongValue, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.joint_groups import limb_of
 from twindeck.twin.physics.mimic import followers, servo_of
 from twindeck.twin.physics.model_notes import Lack, notes_on
+from twindeck.twin.spec.cell import Gains, Robot
 
 _SERVO_RAD_S = 60.0
 _MOST_DRAG_SECONDS = 0.005
@@ -18,7 +22,7 @@ _FULL_ACCELERATION = 300.0
 _USUAL_EFFORT = 100.0
 
 
-def add_servos(spec: Any, model: Any, loose: set[int]) -> None:
+def add_servos(spec: Any, model: Any, loose: set[int], *, weightless: bool) -> None:
     """A servo that works through a tendon, as a gripper's often does, would pull against these. It is taken out."""
     for actuator in list(spec.actuators):
         if actuator.trntype == mujoco.mjtTrn.mjTRN_TENDON and actuator.biasprm[1]:
@@ -39,9 +43,41 @@ def add_servos(spec: Any, model: Any, loose: set[int]) -> None:
             joint.armature += rotor
             inertia += rotor
         _tune(spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT), joint, inertia)
-        for link in (joints[each].parent for each in ratios):
+        for link in (joints[each].parent for each in ratios if weightless):
             for body in (link, *link.find_all("body")):
                 body.gravcomp = 1.0
+
+
+def set_gains(spec: Any, robot: Robot) -> None:
+    """Those of the cell file. A servo that stands in for a motor is then no stronger than that motor."""
+    if robot.stiffness is UNSET and robot.damping is UNSET:
+        return
+    model = spec.compile()
+    found = {joint: servo_of(model, joint) for joint in range(model.njnt)}
+    servos = {model.joint(joint).name: spec.actuators[servo] for joint, servo in found.items() if servo is not None}
+    for name, stiffness in _by_joint(robot.stiffness, list(servos), "robot.stiffness").items():
+        if not stiffness:
+            raise WrongValue("a servo needs a stiffness above zero", "robot.stiffness")
+        servos[name].gainprm[0] = stiffness
+        servos[name].biasprm[1] = -stiffness
+    for name, damping in _by_joint(robot.damping, list(servos), "robot.damping").items():
+        servos[name].biasprm[2] = -damping
+    for motor in spec.actuators:
+        servo = servos.get(motor.target)
+        if servo is not None and servo.id != motor.id and not any(motor.biasprm) and motor.ctrlrange.any():
+            servo.forcerange = sorted(motor.ctrlrange * motor.gear[0] * motor.gainprm[0])
+
+
+def _by_joint(gains: Gains | UnsetType, joints: list[str], key: str) -> dict[str, float]:
+    """A later pattern wins."""
+    if gains is UNSET:
+        return {}
+    found = {}
+    for pattern, gain in (gains if isinstance(gains, dict) else {"*": gains}).items():
+        if not (named := [joint for joint in joints if joint == pattern or fnmatchcase(joint, pattern)]):
+            raise WrongValue(f"no joint is named like {pattern!r}; the joints are {listed(joints, 40)}", key)
+        found |= dict.fromkeys(named, gain)
+    return found
 
 
 def adopt_masses(spec: Any, arm: Arm, *, whole: bool) -> None:

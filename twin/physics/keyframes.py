@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from twindeck.twin.errors import WrongValue, listed
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.spec.cell import Robot, Task
+from twindeck.twin.spec.cell import ObjectStart, Robot, Task
 
 
 def with_keyframe(task: Task, robot: Robot, arm: Arm) -> Task:
@@ -22,11 +22,15 @@ def with_keyframe(task: Task, robot: Robot, arm: Arm) -> Task:
     names = (model.joint(index).name for index in range(model.njnt))
     pose = {name: data.joint(name).qpos.item() for name in names if name in arm.joints}
     home = pose | task.home if isinstance(task.home, dict) else task.home or pose
-    objects = dict(task.objects)
-    for name, start in task.objects.items():
-        if not start.pose and (body := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name)) >= 0:
-            objects[name] = replace(start, pose=(*data.xpos[body].tolist(), *data.xquat[body].tolist()))
-    return replace(task, keyframe=None, home=home, objects=objects)
+
+    def posed(name: str, start: ObjectStart) -> ObjectStart:
+        if start.pose or (body := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name)) < 0:
+            return start
+        return replace(start, pose=(*data.xpos[body].tolist(), *data.xquat[body].tolist()))
+
+    objects = {name: posed(name, start) for name, start in task.objects.items()}
+    base = posed(arm.model.body(arm.base).name, task.base or ObjectStart()) if arm.floating else task.base
+    return replace(task, keyframe=None, home=home, objects=objects, base=base)
 
 
 def _find(wanted: str | int, paths: list[str]) -> tuple[Any, int]:

@@ -10,6 +10,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.base import FloatingBase
 from twindeck.twin.physics.fixtures import fixtures
 from twindeck.twin.physics.joint_groups import limb_of
 from twindeck.twin.physics.rotations import matrix_of, quaternion_of
@@ -59,6 +60,7 @@ class SceneState:
         self.contacts: Callable[[], list[list[int]]] = lambda: self.data.contact.geom.tolist()
         """Pairs of geoms. Another engine gives its own."""
         self.fixtures = fixtures(arm, self.data)
+        self.base = FloatingBase(arm, self.data) if arm.floating else None
         self._solved = False
         self._streamed: Mapping[str, Sequence[float]] = {}
         self._objects: dict[str, tuple[Floats, Floats, Floats]] = {}
@@ -73,10 +75,13 @@ class SceneState:
         velocity: Floats,
         objects: Mapping[str, Sequence[float]],
         sensors: Mapping[str, Sequence[float]],
+        base: Floats | None = None,
     ) -> None:
         """``objects`` are as ``place_object`` takes them. ``sensors`` are those that no pose tells, such as forces."""
         self.arm.pose(self.data.qpos, position)
         self.arm.pose(self.data.qvel, velocity, speeds=True)
+        if self.base is not None and base is not None:
+            self.base.place(base)
         for name, state in objects.items():
             self.place_object(name, state)
         mujoco.mj_kinematics(self.arm.model, self.data)
@@ -108,7 +113,7 @@ class SceneState:
         return own.qpos[:3], own.qpos[3:], own.qvel
 
     def frame(self, name: str) -> Frame:
-        """``tool`` and a joint group's name stand for their tools."""
+        """``tool`` and a joint group's name stand for their tools, and ``base`` for the robot's first body."""
         model, groups = self.arm.model, {group.name: group for group in self.arm.groups}
         if name in _names(model, "body"):
             return Frame(self, model.body(name).id, None)
@@ -116,6 +121,8 @@ class SceneState:
             return Frame(self, group.body, group.site)
         if name in _names(model, "site"):
             return Frame(self, int(model.site(name).bodyid[0]), model.site(name).id)
+        if name == "base":
+            return Frame(self, self.arm.base, None)
         known = dict.fromkeys(["tool", *groups, *_names(model, "body")[:0:-1], *_names(model, "site")])
         raise InputError(f"there is no body or site {name!r}; there are {listed(known, 30)}")
 

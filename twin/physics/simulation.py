@@ -8,7 +8,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.object_shapes import object_shapes
@@ -72,6 +72,9 @@ class Simulation:
         self.dry_friction: Floats = model.dof_frictionloss[arm.dofs]
         self._viscous: Floats = model.dof_damping[arm.dofs]
         self._servo_damping = arm.servo_damping / substeps
+        self._substeps = substeps
+        self._gains = (0 * arm.stiffness, arm.limp_damping), (arm.stiffness, arm.servo_damping)
+        self.limp = False
         self._qpos = data.qpos
         self._qvel = data.qvel
         self._ctrl = data.ctrl
@@ -81,6 +84,8 @@ class Simulation:
 
     def reset(self, position: Floats) -> None:
         mujoco.mj_resetData(self._model, self._data)
+        if self.limp:
+            self.go_limp(np.zeros(len(position), bool))
         self.arm.pose(self._data.qpos, position)
         self._ctrl[self.arm.controls] = position
         mujoco.mj_forward(self._model, self._data)
@@ -95,6 +100,16 @@ class Simulation:
         self.settle()
         self.velocity = velocity.copy()
         self.effort = self._applied[self.arm.dofs]
+
+    def go_limp(self, limp: Mask) -> None:
+        """These joints' servos lose their stiffness, and the others have it back."""
+        stiffness, damping = np.where(limp, *self._gains)
+        servos = self.arm.servos
+        self._model.actuator_gainprm[servos, 0] = stiffness
+        self._model.actuator_biasprm[servos, 1] = -stiffness
+        self._model.actuator_biasprm[servos, 2] = -damping
+        self._servo_damping = damping / self._substeps
+        self.limp = bool(limp.any())
 
     def solids(self) -> list[Solid]:
         return self._solids.posed(self._data)

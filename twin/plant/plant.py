@@ -70,10 +70,6 @@ class Plant(World):
         reading.inputs = {_DOOR_CLOSED: not self._door_open}
         return reading
 
-    def write(self, command: Floats) -> None:
-        self._speed_before = self.simulation.velocity
-        super().write(command)
-
     def follow(self, time: Floats, commands: Floats) -> Iterator[Sample]:
         """As a robot would that runs a program of its own, from the first command's pose."""
         self.restart(self._as_built, self._seed, commands[0])
@@ -83,6 +79,10 @@ class Plant(World):
             measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
             yield Sample(reading.time, *measured, command.tolist())
             self.write(command)
+
+    def _step(self, command: Floats) -> None:
+        self._speed_before = self.simulation.velocity
+        super()._step(command)
 
     def _dry_friction(self) -> Floats:
         return super()._dry_friction() + self._drives.load_friction(self.simulation.effort)

@@ -43,21 +43,30 @@ class Observer:
         percept: Percept | None,
         last_action: Floats,
         driven_for: float,
+        base: Floats | None = None,
+        velocity_command: Floats | None = None,
     ) -> dict[str, Floats]:
         """One step of each input."""
         quantities = self.quantities
-        quantities.set(position, velocity, command, percept)
+        quantities.set(position, velocity, command, percept, base)
+        quantities.velocity_command = velocity_command
         quantities.effort = effort
         quantities.last_action = last_action
         quantities.time = driven_for
         return {name: read() for name, read in self._readers.items()}
 
-    def replayed(self, decision: Decision, position: Floats, velocity: Floats) -> dict[str, Floats]:
-        """The whole inputs of a decision, had the joints been in this state."""
+    def replayed(
+        self, decision: Decision, position: Floats, velocity: Floats, base: Floats | None = None
+    ) -> dict[str, Floats]:
+        """The whole inputs of a decision, had the joints and the ``base`` been in this state."""
         effort = np.array(decision.effort) if decision.effort else np.zeros_like(position)
         last_action = np.array(decision.last_action) if decision.last_action else np.zeros(len(decision.mean))
         command = np.array(decision.command)
-        newest = self.observe(position, velocity, effort, command, decision.percept, last_action, decision.driven_for)
+        if base is None and decision.base:
+            base = np.array(decision.base)
+        told = np.array(decision.velocity_command) if decision.velocity_command else None
+        measured = position, velocity, effort, command, decision.percept
+        newest = self.observe(*measured, last_action, decision.driven_for, base, told)
         return {name: np.append(decision.history.get(name, ()), values) for name, values in newest.items()}
 
 

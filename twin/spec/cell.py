@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal, TypeVar
 import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
-from twindeck.comms.messages import MOST_OBJECTS, Finite, Name, Text, Vector
+from twindeck.comms.messages import MOST_OBJECTS, Finite, Name, SafeState, Text, Vector
 from twindeck.twin.spec.validation import converted
 
 _Content = TypeVar("_Content")
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Gains = Annotated[float, Meta(ge=0, le=1e7)] | dict[Name, Annotated[float, Meta(ge=0, le=1e7)]]
+"""One for all joints, or by the joints' names, in which * stands for any text."""
 Expression = Annotated[str, Meta(max_length=2000)]
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 JointUnit = Literal["rad", "deg", "m", "mm", "normalised"] | tuple[Finite, Finite]
@@ -49,6 +51,9 @@ class Robot(Section, frozen=True):
     delay: Annotated[float, Meta(ge=0, le=1)] = 0.0  # from a command to the servo
     feed_forward: bool = False  # the controller interpolates commands and follows their velocity
     arguments: dict[Name, str] | UnsetType = UNSET  # of a xacro model
+    floating: bool | UnsetType = UNSET  # its base moves, though its model does not say so
+    stiffness: Gains | UnsetType = UNSET  # of the servos, in place of the model's
+    damping: Gains | UnsetType = UNSET
 
 
 class ObjectStart(Section, frozen=True, omit_defaults=True):
@@ -89,8 +94,10 @@ class Task(Section, frozen=True, omit_defaults=True):
     keyframe: Name | int | None = None
     home: tuple[Finite, ...] | dict[Name, Finite] = ()
     objects: Annotated[dict[Name, ObjectStart], Meta(max_length=MOST_OBJECTS)] = {}
+    base: ObjectStart | None = None  # where one that moves starts
+    command: Expression = ""  # the base's velocity that the task asks for: forward, to the left, and turning
     custom_start: Name = ""  # an entry point, called last with the scene and a random generator
-    reset: Literal["start", "home", "outside", "operator"] = "start"
+    reset: Literal["start", "home", "outside", "operator", "none"] = "start"
     clear_height: Finite | None = None  # the way home leads up to here first
     quantities: Annotated[dict[Name, Expression], Meta(max_length=200)] = {}
     criteria: Annotated[dict[Name, Expression | Criterion], Meta(max_length=30)] = {}  # a text must hold at the end
@@ -107,7 +114,7 @@ class Task(Section, frozen=True, omit_defaults=True):
     def __post_init__(self) -> None:
         earlier = set()
         for name, rule in self.criteria.items():
-            if name in ("in_time", "no_strike"):
+            if name in ("in_time", "no_strike", "no_fall"):
                 raise ValueError(f"the criterion {name} is built in")
             if isinstance(rule, Criterion) and rule.after and rule.after not in earlier:
                 raise ValueError(f"{name} comes after {rule.after!r}, which is not a criterion above it")
@@ -129,6 +136,16 @@ class Task(Section, frozen=True, omit_defaults=True):
         return zone is not None and all(map(lt, zone.low, tool)) and all(map(lt, tool, zone.high))
 
 
+class BaseSafety(Section, frozen=True):
+    """Of a base that moves. Speeds are forward and sideways (m/s), and turning (rad/s)."""
+
+    speed: tuple[Positive, Positive, Positive] = (1.0, 0.5, 1.0)
+    teleop_speed: tuple[Positive, Positive, Positive] = (0.5, 0.3, 0.7)
+    fall_tilt: Annotated[float, Meta(ge=0.1, le=3.2)] = 1.0  # from the vertical
+    fall_height: Annotated[float, Meta(ge=0, lt=1)] = 0.45  # as a share of the height at which it stands
+    safe_states: dict[Name, SafeState] = {}  # of a walker's joint groups and joints, which otherwise all balance
+
+
 class Safety(Section, frozen=True):
     joint_speed: Positive = 1.0
     joint_acceleration: Positive = 5.0
@@ -144,6 +161,11 @@ class Safety(Section, frozen=True):
     link_timeout: Annotated[float, Meta(ge=0.2, le=10)] = 1.0
     require_console: bool = False
     remote_operator: bool = False  # who may then jog only while every camera's picture is fresh
+    base: BaseSafety | UnsetType = UNSET
+
+    @property
+    def of_base(self) -> BaseSafety:
+        return self.base or BaseSafety()
 
 
 class Limits(Section, frozen=True):

@@ -17,6 +17,7 @@ from twindeck.comms.messages import Percept
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics import rotations
+from twindeck.twin.physics.base import tilt_of, travel_of
 from twindeck.twin.physics.scene_state import Frame, SceneState, geoms_of
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.task.expressions import TRANSFORMS, Quantity, compiled, name_of, parsed
@@ -39,6 +40,9 @@ class Quantities:
         self.last_action: Floats = np.zeros(0)
         self.time = 0.0
         """Seconds since the policy began to drive or, for a criterion, since the episode began."""
+        self.velocity_command: Floats | None = None
+        """What a policy is told. Without one, the quantity is what the task asks for."""
+        self.reads_velocity_command = False
         self._commanded: Quantities | None = None
         self._defining: list[str] = []
         self._parts = 0
@@ -56,13 +60,15 @@ class Quantities:
             raise InputError(f"{text!r} has no numbers")
         return quantity
 
-    def set(self, position: Floats, velocity: Floats, command: Floats, percept: Percept | None) -> None:
+    def set(
+        self, position: Floats, velocity: Floats, command: Floats, percept: Percept | None, base: Floats | None = None
+    ) -> None:
         """For a scene that no simulation steps."""
         self.position, self.velocity, self.command = position, velocity, command
         objects = object_states(percept, self._task)
-        self.scene.place(position, velocity, objects, percept.sensors if percept else {})
+        self.scene.place(position, velocity, objects, percept.sensors if percept else {}, base)
         if self._commanded is not None:
-            self._commanded.set(command, velocity, command, percept)
+            self._commanded.set(command, velocity, command, percept, base)
 
     def quantity(self, name: str, arguments: Sequence[ast.expr]) -> Quantity:
         self._parts += 1
@@ -157,6 +163,20 @@ class Quantities:
         axes = self._frame(within)
         return lambda: frame.twist()[rows].dot(axes.rotation())
 
+    def _of_base(self, measure: Callable[[Floats], Floats | float]) -> Quantity:
+        if (base := self.scene.base) is None:
+            raise InputError("this robot's base does not move")
+        return lambda: np.array(measure(base.state()), ndmin=1)
+
+    def _velocity_command(self) -> Quantity:
+        self.reads_velocity_command = True
+        asked = self._defined("velocity_command", (self._task and self._task.command) or "[0, 0, 0]")
+        return lambda: asked() if self.velocity_command is None else self.velocity_command
+
+    def _down(self, name: str) -> Quantity:
+        frame = self._frame(name)
+        return lambda: -frame.rotation()[2]
+
     def _between(self, measure: Callable[..., float], first: str, second: str) -> Quantity:
         sides = geoms_of(self._arm, first), geoms_of(self._arm, second)
         self._require_streamed(np.unique(self._arm.model.geom_bodyid[sides[0] | sides[1]]))
@@ -174,6 +194,10 @@ _READERS: dict[str, Callable[..., Quantity]] = {
     "yaw": Quantities._yaw,
     "velocity": lambda state, name, within="": state._speed(slice(0, 3), name, within),
     "angular_velocity": lambda state, name, within="": state._speed(slice(3, 6), name, within),
+    "down": Quantities._down,
+    "tilt": lambda state: state._of_base(tilt_of),
+    "base_velocity": lambda state: state._of_base(travel_of),
+    "velocity_command": Quantities._velocity_command,
     "sensor": Quantities._sensor,
     "touching": lambda state, first, second: state._between(state.scene.touching, first, second),
     "distance": lambda state, first, second: state._between(state.scene.distance, first, second),

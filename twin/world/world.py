@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed, require
 from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.scene_state import geoms_of
 from twindeck.twin.physics.simulation import Simulation
-from twindeck.twin.spec.cell import Cell, Task
+from twindeck.twin.spec.cell import Cell, ObjectStart, Task
 from twindeck.twin.task.criteria import Judge
 from twindeck.twin.task.quantities import Quantities, installed
 from twindeck.twin.task.starts import drawn_pose, home_pose
@@ -64,6 +64,11 @@ class World:
         self._earlier = [pace.period * (1 - (index + 1) / pace.substeps) for index in range(pace.substeps)]
         # A command that is for the end of a longer tick would otherwise act that much sooner than on the robot.
         self._head_start = max(pace.period / pace.substeps - TIMESTEP, 0.0)
+        self._base = self.simulation.scene.base
+        self._standing = self._base.standing(self.home) if self._base else np.zeros(0)
+        if arm.walks:  # its targets go in steps, and stand from one to the next
+            self._earlier = [0.0] * pace.substeps
+            self._head_start = 0.0
         self._feed_forward = cell.robot.feed_forward
         self._draws = np.zeros((_NOISE_BLOCK, 3, len(arm.joints)))
         self._commands: DelayLine
@@ -158,9 +163,22 @@ class World:
         position = simulation.position + self._offset + noise[0]
         if conditions.encoder_step:
             position = np.rint(position / conditions.encoder_step) * conditions.encoder_step
-        return Reading(self.time, position, simulation.velocity + noise[1], simulation.effort + noise[2], percept)
+        reading = Reading(self.time, position, simulation.velocity + noise[1], simulation.effort + noise[2], percept)
+        if self._base is not None:
+            reading.base = self._base.state()
+            reading.contacts = self._base.contacts()
+        return reading
 
     def write(self, command: Floats) -> None:
+        if self.simulation.limp:
+            self.simulation.go_limp(np.zeros(len(command), bool))
+        self._step(command)
+
+    def damp(self, command: Floats, limp: Mask) -> None:
+        self.simulation.go_limp(limp)
+        self._step(command)
+
+    def _step(self, command: Floats) -> None:
         simulation = self.simulation
         conditions = self.conditions
         jitter = self._jitter[self._tick % _NOISE_BLOCK]
@@ -180,13 +198,17 @@ class World:
 
     def open_control(self) -> None:
         """A simulated world always takes commands."""
+        if self.simulation.limp:
+            self._put_robot(self.home, self.home)
+            self.apply(self.conditions)
+            self.prepare_episode()
 
     def may_begin(self) -> bool:
         return True
 
     def prepare_episode(self) -> bool:
         task = self._task
-        moves_robot = task.reset != "home"
+        moves_robot = task.reset not in ("home", "none")
         if moves_robot:
             self._put_robot(self.home, self.home)
             self.apply(self.conditions)
@@ -232,6 +254,9 @@ class World:
         self._commands = DelayLine(self.period, command, self.conditions.command_delay + self._head_start)
         self.quantities.command = command
         self.simulation.reset(position)
+        if self._base is not None:
+            self._base.place(drawn_pose(self._task.base or ObjectStart(), self._standing, self._starts_random))
+            self.simulation.settle()
 
     def _drawn(self, name: str) -> Floats:
         if (travel := self.starts[name].joint) is not None:

@@ -14,6 +14,7 @@ class Intent:
     group: int = 0  # whose tool the twist is for
     arrives: bool = False  # braking after one period of it ends on a target inside the joints' ranges
     joint_share: float = 1.0  # of the joints' speed limit, that is allowed
+    targets: Floats | None = None  # of the moving joints, for those of a walker that take theirs at once
 
     def slowed(self, share: float) -> "Intent":
         """The same path at a share of the pace, whether or not a speed limit holds it back."""

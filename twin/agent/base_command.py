@@ -1,0 +1,57 @@
+"""The velocity that a base is told to have: forward and to the left (m/s), and turning (rad/s)."""
+
+import math
+
+import numpy as np
+
+from twindeck.comms.events import Code, Event
+from twindeck.comms.requests import Jog
+from twindeck.twin.agent.exceptions import DrivingFault
+from twindeck.twin.arrays import Floats, largest
+from twindeck.twin.driver import Reading
+from twindeck.twin.physics.scene_state import SceneState
+from twindeck.twin.spec.cell import Cell
+from twindeck.twin.task.quantities import Quantities
+
+_TASK_SECONDS = 0.02
+_PLANAR = [0, 1, 5]  # of a twist
+
+
+class BaseCommand:
+    """Each command keeps its direction when it is slowed to a limit. ``limiting`` says why the last one was."""
+
+    def __init__(self, cell: Cell, mjcf: str) -> None:
+        safety = cell.safety.of_base
+        self._fastest = np.array(safety.speed)
+        self._fastest_by_hand = np.minimum(safety.teleop_speed, safety.speed)
+        self._quantities = Quantities(SceneState.of(mjcf), cell.task)
+        self._of_task = self._quantities.compile("velocity_command")
+        self._asked = np.zeros(3)
+        self._due = -math.inf
+        self.limiting: tuple[Event, ...] = ()
+
+    def of_task(self, reading: Reading, command: Floats, elapsed: float, share: float) -> Floats:
+        """``elapsed`` seconds into the episode, at a ``share`` of its pace."""
+        if reading.time >= self._due:
+            self._due = reading.time + _TASK_SECONDS - 1e-3
+            self._quantities.set(reading.position, reading.velocity, command, reading.percept, reading.base)
+            self._quantities.time = share * elapsed
+            with np.errstate(all="ignore"):
+                self._asked = self._of_task()
+        if not np.isfinite(self._asked).all():
+            raise DrivingFault(Code.COMMAND_NOT_A_NUMBER())
+        return share * self._within(self._asked, self._fastest)
+
+    def of_operator(self, jog: Jog | None) -> Floats:
+        if jog is None or not jog.velocity:
+            return self.none()
+        return self._within(np.array(jog.velocity)[_PLANAR], self._fastest_by_hand)
+
+    def none(self) -> Floats:
+        self.limiting = ()
+        return np.zeros(3)
+
+    def _within(self, wanted: Floats, fastest: Floats) -> Floats:
+        excess = largest(wanted / fastest)
+        self.limiting = (Code.BASE_SPEED_LIMIT(),) if excess > 1.001 else ()
+        return wanted / max(excess, 1.0)

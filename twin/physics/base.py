@@ -1,0 +1,100 @@
+"""The base of a robot that walks or rolls.
+
+Its state is 13 numbers, as a free joint has them: position and orientation (w, x, y, z) in the world, linear velocity
+in the world, and angular velocity in its own frame.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.physics import rotations
+from twindeck.twin.physics.arm import Arm
+
+_FAR = 100.0  # m
+
+
+def tilt_of(state: Floats) -> float:
+    """The angle (rad) between its own z axis and the vertical."""
+    w, x, y, z = state[3:7].tolist()
+    return 2 * math.atan2(math.hypot(x, y), math.hypot(w, z))
+
+
+def heading_of(state: Floats) -> float:
+    w, x, y, z = state[3:7].tolist()
+    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
+def travel_of(state: Floats) -> Floats:
+    """Its speeds forward and to the left (m/s), and its rate of turn (rad/s), as a velocity command has them."""
+    heading = heading_of(state)
+    cosine, sine = math.cos(heading), math.sin(heading)
+    east, north = state[7:9].tolist()
+    turn = rotations.matrix_of(state[3:7])[2].dot(state[10:13])
+    return np.array([cosine * east + sine * north, cosine * north - sine * east, turn])
+
+
+def ground_pairs(model: Any, base: int) -> list[tuple[int, int]]:
+    """Each geom of the robot on that ``base`` body that can touch a fixed one, with that one."""
+    own = np.flatnonzero(model.body_rootid[model.geom_bodyid] == base)
+    fixed = np.flatnonzero(model.body_weldid[model.geom_bodyid] == 0)
+    kinds, likes = model.geom_contype, model.geom_conaffinity
+    colliding = (kinds[own, None] & likes[fixed]) | (likes[own, None] & kinds[fixed])
+    pairs = [(int(own[row]), int(fixed[column])) for row, column in np.argwhere(colliding)]
+    for first, second in zip(model.pair_geom1.tolist(), model.pair_geom2.tolist(), strict=True):
+        pairs += [(one, other) for one, other in ((first, second), (second, first)) if one in own and other in fixed]
+    return pairs
+
+
+class FloatingBase:
+    """In the ``data`` of an arm whose free bodies are free."""
+
+    def __init__(self, arm: Arm, data: Any) -> None:
+        self._arm = arm
+        self._data = data
+        model = arm.model
+        joint = data.joint(model.body_jntadr[arm.base])
+        self._pose: Floats = joint.qpos
+        self._speeds: Floats = joint.qvel
+        self._ground_pairs = ground_pairs(model, arm.base)
+        self._own = (model.body_rootid[model.geom_bodyid] == arm.base).tolist()
+        self._body_names = [model.body(body).name for body in model.geom_bodyid]
+        self.geoms: Indices = np.unique([own for own, _ in self._ground_pairs]).astype(np.intp)
+        """Those of the robot that can touch the ground."""
+
+    def state(self) -> Floats:
+        return np.concatenate([self._pose, self._speeds])
+
+    def place(self, state: Sequence[float] | Floats) -> None:
+        """Without speeds, it is at rest."""
+        self._pose[:] = state[:7]
+        self._speeds[:] = state[7:] if len(state) > 7 else 0
+
+    def standing(self, position: Floats) -> Floats:
+        """The pose in which the model has it, raised or lowered until these joint positions put it on the floor."""
+        model = self._arm.model
+        data = mujoco.MjData(model)
+        self._arm.pose(data.qpos, position)
+        mujoco.mj_kinematics(model, data)
+        planes = [pair for pair in self._ground_pairs if model.geom_type[pair[1]] == mujoco.mjtGeom.mjGEOM_PLANE]
+        floors = [pair for pair in planes if data.geom_xmat[pair[1], 8] > 0.9]
+        pose = np.concatenate([data.xpos[self._arm.base], data.xquat[self._arm.base]])
+        pose[2] -= min((mujoco.mj_geomDistance(model, data, *pair, _FAR, None) for pair in floors), default=0.0)
+        return pose
+
+    def height(self) -> float:
+        """Above the lowest of its shapes, so it holds on any ground. The frames have to be up to date."""
+        heights = self._data.geom_xpos[self.geoms, 2]
+        return float(self._pose[2] - heights.min(initial=self._pose[2]))
+
+    def contacts(self) -> tuple[str, ...]:
+        """The names of the robot's bodies that touch anything else, in a simulation that is stepped."""
+        own = self._own
+        pairs = self._data.contact.geom.tolist()
+        return tuple(
+            sorted({self._body_names[one if own[one] else other] for one, other in pairs if own[one] != own[other]})
+        )

@@ -257,8 +257,8 @@ class PlainTargets:
         self._broken = False
         return listening and not broken
 
-    def send(self, moment: float, names: Sequence[str], position: list[float]) -> None:
-        content = msgspec.json.encode({"time": moment, "name": names, "position": position})
+    def send(self, moment: float, names: Sequence[str], position: list[float], **more: list[float]) -> None:
+        content = msgspec.json.encode({"time": moment, "name": names, "position": position, **more})
         try:
             if self._listening() and not self._broken:
                 self._socket.send_multipart([_TARGETS, content], zmq.DONTWAIT)

@@ -112,6 +112,13 @@ class WalkerController(Controller):
             velocity_command=(forward, left, turn),
         )
 
+    def close(self) -> None:
+        """Legs that stayed stiff would topple it."""
+        if self.stance in ("rise", "balance") and self.reading.writable:
+            self._go_limp()
+            self._write()
+        super().close()
+
     def _safe_state(self) -> SafeState:
         if self.stance == "balance":
             return "balance" if self._stand_in() else "damp"

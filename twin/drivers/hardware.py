@@ -13,12 +13,13 @@ import numpy as np
 from twindeck.comms.messages import BasePose, EpisodeEnded, EpisodeStarted, Percept, Received, Streamed, Temperatures
 from twindeck.comms.phrases import phrase
 from twindeck.comms.plain import PlainStream
-from twindeck.twin.arrays import Floats
-from twindeck.twin.driver import ControlOnRequest, Driver, Reading
+from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.driver import ControlOnRequest, Driver, Reading, TakesServoTargets
 from twindeck.twin.drivers.episodes import HardwareEpisodes
 from twindeck.twin.drivers.interlock import Interlock
 from twindeck.twin.drivers.link import DriverLink
 from twindeck.twin.drivers.registry import Opener
+from twindeck.twin.drivers.servo_commands import ServoCommands
 from twindeck.twin.drivers.sightings import Sightings
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.meaning.live import LiveCheck
@@ -57,6 +58,7 @@ class Hardware:
         self._arm, self._outside = arm, outside
         self._patience = max(_LEAST_SILENCE, _SILENT_PERIODS * self.period)
         self._interlock = Interlock(arm, safety, self.period, self._patience) if safety else None
+        self._servos = ServoCommands(arm, self.period)
         self._offset, self._heard, self._warmed = math.nan, 0.0, -math.inf
         self._stamps = deque([-math.inf], maxlen=2)
         self._percept: Percept | None = None
@@ -94,14 +96,25 @@ class Hardware:
         return replace(last, time=max(now, last.time), blocked=blocked)
 
     def write(self, command: Floats) -> None:
+        self._send(command, None)
+
+    def damp(self, command: Floats, limp: Mask) -> None:
+        """A driver that takes only positions is sent those at which the joints are, which resists their motion too."""
+        self._send(command, limp)
+
+    def _send(self, command: Floats, limp: Mask | None) -> None:
         """Only what the interlock admits goes to the robot."""
         now, driver = self._clock() - self._zero, self._link.driver
         if driver is None or self._interlock is None or not self._interlock.admit(now, command):
             return
+        previous = self._interlock.previous
         self._assumed[self._arm.chain :] = command[self._arm.chain :]
         self._command = command
         try:
-            driver.write(command[self._columns(driver)])
+            if isinstance(driver, TakesServoTargets):
+                driver.write_servos(self._servos.targets(command, previous, limp, self._columns(driver)))
+            else:
+                driver.write(command[self._columns(driver)])
         except Exception as error:  # as in read
             self._lose(now, error)
 
@@ -163,7 +176,7 @@ class Hardware:
         self._heard = now
         if self._interlock is None:
             return
-        if reading.blocked or not reading.writable or restarted:
+        if (reading.blocked and not self._arm.walks) or not reading.writable or restarted:
             self._interlock.interrupt()
         else:
             self._interlock.observe(now, self._last.position)

@@ -8,10 +8,12 @@ from twindeck.twin.agent.motion import GRIP_SECONDS
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Safety
+from twindeck.twin.task.safe_states import safe_states
 
 SETTLE_SECONDS = 0.1
 _STILL = 0.02  # rad or m that a joint may stray while it settles
 _JUMP = 0.1  # rad or m between two readings, on top of twice the speed limit
+_ANY_SPEED = 1e9
 _SLACK = 1.01
 _REACTION_SECONDS = 0.02
 
@@ -24,20 +26,29 @@ class Interlock:
     - it is within ``following_error`` of q, plus the braking distance while it moves. A gripper may squeeze.
 
     A refused write, a stop, a jump of a resting arm, or ``patience`` seconds without a whole reading ends the run.
+
+    The joints that balance a walker have no such rules, but have to stay within their servos' ranges.
     """
 
     def __init__(self, arm: Arm, safety: Safety, period: float, patience: float) -> None:
         gripper = np.isin(np.arange(len(arm.joints)), arm.grippers)
         speed = safety.joint_speed
         self._speed = np.where(gripper, np.maximum((arm.high - arm.low) / GRIP_SECONDS, speed), speed)
+        self._legs = safe_states(arm, safety.of_base) == "balance" if arm.walks else np.zeros(len(arm.joints), bool)
+        self._speed[self._legs] = _ANY_SPEED
         self._longest_step = self._speed * period * _SLACK
-        self._furthest = np.where(gripper, np.inf, safety.following_error)
+        self._furthest = np.where(gripper | self._legs, np.inf, safety.following_error)
+        low, high = arm.target_range
+        self._lowest = np.where(self._legs, low, -np.inf)
+        self._highest = np.where(self._legs, high, np.inf)
         self._braking = speed * (speed / (2 * safety.joint_acceleration) + 2 * period + _REACTION_SECONDS)
         self._patience = patience
         self._measured, self._heard = np.zeros(len(arm.joints)), -math.inf
         self._settling: tuple[float, Floats] | None = None
         self._settled = self._resting = False
         self._written: Floats | None = None
+        self.previous: Floats | None = None
+        """The write before the one that was last admitted. None if that began a run."""
 
     def interrupt(self) -> None:
         self._settling, self._settled, self._written = None, False, None
@@ -53,7 +64,7 @@ class Interlock:
         self._measured, self._heard = position, now
         if self._written is not None:
             return
-        if self._settling is None or np.abs(position - self._settling[1]).max() > _STILL:
+        if self._settling is None or (np.abs(position - self._settling[1]) > _STILL)[~self._legs].any():
             self._settling = now, position
         self._settled = now - self._settling[0] >= SETTLE_SECONDS
 
@@ -67,8 +78,10 @@ class Interlock:
         moving = bool(step.any())
         gradual = np.minimum(step, error) <= self._longest_step
         near = error <= self._furthest + (self._braking if moving else 0.0)
-        if not (self.writable(now) and gradual.all() and near.all()):
+        in_range = ((self._lowest <= command) & (command <= self._highest)) | (error == 0)
+        if not (self.writable(now) and gradual.all() and near.all() and in_range.all()):
             self.interrupt()
             return False
+        self.previous = self._written
         self._written, self._resting = command.copy(), not moving
         return True

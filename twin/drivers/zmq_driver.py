@@ -8,7 +8,7 @@ from twindeck.comms.address import Address
 from twindeck.comms.messages import Description, Received, Sample
 from twindeck.comms.plain import PlainStream, PlainTargets
 from twindeck.twin.arrays import Floats
-from twindeck.twin.driver import Reading
+from twindeck.twin.driver import Reading, ServoTargets
 from twindeck.twin.spec.cell import Connection, Section
 
 
@@ -60,6 +60,12 @@ class StreamedRobot:
     def write(self, targets: Floats) -> None:
         if self._targets is not None:
             self._targets.send(self._time, self.joints, targets.tolist())
+
+    def write_servos(self, targets: ServoTargets) -> None:
+        if self._targets is not None:
+            more = {"velocity": targets.velocity, "stiffness": targets.stiffness, "damping": targets.damping}
+            lists = {name: values.tolist() for name, values in more.items()}
+            self._targets.send(self._time, self.joints, targets.position.tolist(), **lists)
 
     def close(self) -> None:
         self._stream.close()

@@ -30,9 +30,9 @@ class FaultKind:
 
 KNOCK = "knock"
 KINDS = {
-    "payload": FaultKind(phrase("Extra payload"), "payload", 0, 10, 1.0),
+    "payload": FaultKind(phrase("Extra payload"), "payload", 0, 100, 1.0),
     "friction": FaultKind(phrase("Joint friction"), "friction", 0, 10, 2.0),
-    "push": FaultKind(phrase("Push on the tool"), "push", -300, 300, 40.0),
+    "push": FaultKind(phrase("Push on the tool"), "push", -2000, 2000, 40.0),
     KNOCK: FaultKind(phrase("Knock on a link"), "", -500, 500, 80.0, on_link=True),
     "latency": FaultKind(phrase("Command latency"), "latency", 0, 2000, 250.0),
     "encoder_offset": FaultKind(phrase("Encoder offset"), "encoder_offset", -0.2, 0.2, 0.04),
@@ -40,12 +40,23 @@ KINDS = {
     "sensor_dropout": FaultKind(phrase("Camera dropout"), "camera_dropout", 0, 3600, 3.0),
     "door": FaultKind(phrase("Cell door open"), "", 0, 1, 1.0),
 }
-"""The Demo menu's."""
-FAULTS = KINDS | {
-    name: FaultKind(each.title, name, each.low, each.high)
-    for name, each in TARGETS.items()
-    if name not in (*KINDS, "object_size", "policy_rate")  # those two cannot change in mid-episode
+"""Those of an arm's Demo menu."""
+BASE_KINDS = {
+    "weak_motor": FaultKind(phrase("Weak motor"), "weak_motor", 0, 1, 0.5),
+    "floor_friction": FaultKind(phrase("Slippery floor"), "floor_friction", 0.01, 20, 0.3),
+    "traction": FaultKind(phrase("Slipping wheel"), "traction", 0.01, 1, 0.05),
+    "slope": FaultKind(phrase("Sloping floor"), "slope", -45, 45, 5.0),
 }
+"""What the menu adds where the base moves."""
+FAULTS = (
+    KINDS
+    | BASE_KINDS
+    | {
+        name: FaultKind(each.title, name, each.low, each.high)
+        for name, each in TARGETS.items()
+        if name not in (*KINDS, *BASE_KINDS, "object_size", "policy_rate")  # those two cannot change in mid-episode
+    }
+)
 CLEAR = "clear"
 """Asked for in place of a fault, it ends all of them."""
 FAULT_NAMES = {
@@ -58,6 +69,10 @@ FAULT_NAMES = {
     "part_offset": phrase("part_offset"),
     "sensor_dropout": phrase("sensor_dropout"),
     "door": phrase("door"),
+    "weak_motor": phrase("weak_motor"),
+    "floor_friction": phrase("floor_friction"),
+    "traction": phrase("traction"),
+    "slope": phrase("slope"),
     CLEAR: phrase("clear"),
 }
 """As a robot's record has them."""
@@ -100,5 +115,5 @@ class Fault:
 
 def kind_of(name: str) -> FaultKind:
     if name not in FAULTS:
-        raise InputError(f"there is no fault {name!r}; the faults are {listed(FAULTS, 30)}")
+        raise InputError(f"there is no fault {name!r}; the faults are {listed(FAULTS, 40)}")
     return FAULTS[name]

@@ -13,14 +13,14 @@ from twindeck.console import language, preferences
 from twindeck.console.dialogs.questions import announcing, ask_number
 from twindeck.console.dialogs.shortcut_sheet import ShortcutSheet
 from twindeck.console.language import tr
-from twindeck.console.model.demo_faults import demo_size
+from twindeck.console.model.demo_faults import demo_kinds, demo_size
 from twindeck.console.model.jogging import SPEEDS
 from twindeck.console.viewport.camera import PRESET_TITLES
 from twindeck.console.widgets import add_action as _add
 from twindeck.console.windows.analysis_menus import AnalysisMenus
 from twindeck.console.windows.start_page import StartPage
 from twindeck.console.windows.window_parts import WindowParts
-from twindeck.twin.faults import CLEAR, KINDS
+from twindeck.twin.faults import CLEAR
 from twindeck.twin.sources.options import recent_logs
 
 
@@ -211,7 +211,8 @@ class _Menus:
 
     def _fill_demo(self) -> None:
         self._demo.clear()
-        for name, kind in KINDS.items():
+        kinds = demo_kinds(self._session)
+        for name, kind in kinds.items():
             size = demo_size(self._session, name)
             title = phrase("%1: %2", kind.title, f"{size:g} {kind.unit}") if kind.unit else kind.title
             if kind.on_joint:
@@ -222,13 +223,13 @@ class _Menus:
                 _add(self._demo, title, partial(self._inject, name, size, ""))
         self._demo.addSeparator()
         sizes = _menu(self._demo, phrase("Another size"))
-        for name, kind in KINDS.items():
+        for name, kind in kinds.items():
             if kind.unit:
                 _add(sizes, phrase("%1…", kind.title), partial(self._ask_size, name))
         _add(self._demo, phrase("Clear all faults, and close the door"), partial(self._inject, CLEAR, 0.0, ""))
 
     def _ask_size(self, name: str) -> None:
-        kind = KINDS[name]
+        kind = demo_kinds(self._session)[name]
         label = phrase("%1 (%2)", kind.title, kind.unit)
         size = demo_size(self._session, name)
         within = (kind.low, kind.high)

@@ -129,7 +129,9 @@ class RolloutRunner:
                 during = vars(self._perturbed(steady, [each], seed))
                 changed = {name: value for name, value in during.items() if value != getattr(steady, name)}
                 found.append((each.at, changed))
-                found.append((each.at + each.seconds, {name: getattr(steady, name) for name in changed}))
+                found.append(
+                    (each.at + each.lasting(self.model.arm.walks), {name: getattr(steady, name) for name in changed})
+                )
         return sorted(found, key=lambda each: each[0])
 
     def _play(

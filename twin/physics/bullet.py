@@ -37,6 +37,8 @@ class BulletSimulation(Simulation):
 
     def __init__(self, mjcf: str, objects: Sequence[str], period: float = TIMESTEP, substeps: int = 1) -> None:
         super().__init__(mjcf, objects, period, substeps)
+        if self.arm.floating:
+            raise InputError("PyBullet takes only a robot whose base is fixed")
         with silenced():  # it prints its build date
             import pybullet
             from pybullet_utils.bullet_client import BulletClient
@@ -61,6 +63,10 @@ class BulletSimulation(Simulation):
     def reset(self, position: Floats) -> None:
         super().reset(position)
         self._built = None
+
+    def vary_servos(self, strength: Floats, stiffness: Floats, damping: Floats) -> None:
+        if np.any(np.array([strength, stiffness, damping]) != 1):
+            raise InputError("only MuJoCo simulates a weak motor, or other gains of the servos")
 
     def push(self, force: Floats) -> None:
         self._force = force

@@ -50,6 +50,13 @@ def rotation_vector(quaternion: Floats) -> Floats:
     return vector
 
 
+def quaternion_of_vector(vector: Floats) -> Floats:
+    """The inverse of ``rotation_vector``."""
+    quaternion = np.array([1.0, 0.0, 0.0, 0.0])
+    mujoco.mju_quatIntegrate(quaternion, vector, 1.0)
+    return quaternion
+
+
 def quarter_turn(angle: float) -> float:
     """The same angle modulo 90°, between -45° and 45°."""
     return (angle + math.pi / 4) % (math.pi / 2) - math.pi / 4

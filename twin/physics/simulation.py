@@ -11,24 +11,39 @@ import numpy as np
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import TIMESTEP, Arm
+from twindeck.twin.physics.floor_friction import FloorFriction
 from twindeck.twin.physics.object_shapes import object_shapes
 from twindeck.twin.physics.optics import Solid, Solids
 from twindeck.twin.physics.scene_state import SceneState
 
 _NO_PAYLOAD = 1e-6
+BASE = -1
+"""In place of a joint group: the base."""
 
 
 def _instrument(plain: Arm, spec: Any) -> None:
-    """``plain`` is the same model as it was. Each group's tool gets a body, on which a payload or a push can act."""
+    """``plain`` is the same model as it was. Each group's tool gets a body, on which a payload or a push can act.
+
+    So, last, does the centre of mass of a base that moves.
+    """
     bodies = list(spec.bodies)
-    for index, group in enumerate(plain.groups):
-        place = np.zeros(3) if group.site is None else plain.model.site_pos[group.site]
+    places = [
+        (each.body, np.zeros(3) if each.site is None else plain.model.site_pos[each.site]) for each in plain.groups
+    ]
+    if plain.floating:
+        places.append((_trunk(plain), plain.model.body_ipos[_trunk(plain)]))
+    for index, (body, place) in enumerate(places):
         name = f"twindeck_payload {index}"
-        bodies[group.body].add_body(name=name, pos=place, mass=_NO_PAYLOAD, inertia=[1e-9] * 3, ipos=[0, 0, 0])
+        bodies[body].add_body(name=name, pos=place, mass=_NO_PAYLOAD, inertia=[1e-9] * 3, ipos=[0, 0, 0])
     tool = spec.site(spec.text("tool").data)
     spec.add_sensor(
         name="twindeck_wrist", type=mujoco.mjtSensor.mjSENS_FORCE, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=tool.name
     )
+
+
+def _trunk(arm: Arm) -> int:
+    """The heaviest body that is fixed to the base, which itself is often only a frame."""
+    return int(np.argmax(arm.model.body_mass * (arm.model.body_weldid == arm.base)))
 
 
 def _sized(model: Any, body: int) -> list[tuple[Floats, Indices, Floats]]:
@@ -63,7 +78,7 @@ class Simulation:
         self._solids = Solids(model)
         self.wrist_force = 0.0
         """The greatest during the last step."""
-        self._payloads = [model.body(f"twindeck_payload {index}").id for index in range(len(arm.groups))]
+        self._payloads = [model.body(f"twindeck_payload {index}").id for index in range(len(arm.groups) + arm.floating)]
         self._wrist = data.sensor("twindeck_wrist").data
         self._links = model.jnt_bodyid[arm.ids]
         self._nominal = [
@@ -75,6 +90,12 @@ class Simulation:
         self._substeps = substeps
         self._gains = (0 * arm.stiffness, arm.limp_damping), (arm.stiffness, arm.servo_damping)
         self.limp = False
+        self._limp_joints = np.zeros(len(arm.joints), bool)
+        self._gain_factors = np.ones((2, len(arm.joints)))
+        self._most_efforts = model.actuator_forcerange[arm.servos], model.jnt_actfrcrange[arm.ids]
+        self._trunk = _trunk(arm)
+        self._trunk_centre = np.array(model.body_ipos[self._trunk])
+        self._floor = FloorFriction(arm) if arm.floating else None
         self._qpos = data.qpos
         self._qvel = data.qvel
         self._ctrl = data.ctrl
@@ -103,13 +124,35 @@ class Simulation:
 
     def go_limp(self, limp: Mask) -> None:
         """These joints' servos lose their stiffness, and the others have it back."""
-        stiffness, damping = np.where(limp, *self._gains)
+        stiffness, damping = np.where(limp, *self._gains) * self._gain_factors
         servos = self.arm.servos
         self._model.actuator_gainprm[servos, 0] = stiffness
         self._model.actuator_biasprm[servos, 1] = -stiffness
         self._model.actuator_biasprm[servos, 2] = -damping
         self._servo_damping = damping / self._substeps
+        self._limp_joints = limp
         self.limp = bool(limp.any())
+
+    def vary_servos(self, strength: Floats, stiffness: Floats, damping: Floats) -> None:
+        """Factors. That of ``strength`` is on both gains, and on the limit of the effort."""
+        self._gain_factors = strength * np.array([stiffness, damping])
+        of_servos, of_joints = self._most_efforts
+        self._model.actuator_forcerange[self.arm.servos] = of_servos * strength[:, None]
+        self._model.jnt_actfrcrange[self.arm.ids] = of_joints * strength[:, None]
+        self.go_limp(self._limp_joints)
+
+    def vary_base(self, mass: float, centre: Floats, floor_friction: float, traction: Floats, tip: Floats) -> None:
+        """Between ``vary`` and ``configure``. ``tip`` is the rotation of the floor, by whose inverse gravity turns."""
+        if self._floor is None:
+            return
+        model = self._model
+        masses, inertias, _ = self._weights
+        model.body_mass[self._trunk] = masses[self._trunk] * mass
+        model.body_inertia[self._trunk] = inertias[self._trunk] * mass
+        model.body_ipos[self._trunk] = self._trunk_centre + centre
+        model.body_sameframe[self._trunk] = 0  # or MuJoCo would not look at that
+        model.opt.gravity = model.opt.gravity.dot(tip)
+        self._floor.scale(floor_friction, traction)
 
     def solids(self) -> list[Solid]:
         return self._solids.posed(self._data)
@@ -132,7 +175,7 @@ class Simulation:
     def configure(self, mass: Floats, viscous: Floats, payload: float, group: int = 0) -> None:
         """Scale each joint's link mass and viscous friction. The controller still compensates the nominal masses.
 
-        The ``payload``, and any push from now on, is at that joint group's tool.
+        The ``payload``, and any push from now on, is at that joint group's tool, or on the ``BASE``.
         """
         model = self._model
         masses, inertias, compensation = self._nominal

@@ -23,6 +23,7 @@ class Target:
     on: Literal["", "joint", "group", "object"] = ""
     directed: bool = False
     lasts: bool = False
+    of_base: bool = False  # it means nothing unless the base moves
 
     @property
     def neutral(self) -> float:
@@ -52,16 +53,27 @@ TARGETS = {
     "camera_delay": Target(phrase("camera delay of %1 ms"), "ms", -2000, 2000, ("perception_delay",)),
     "camera_dropout": Target(phrase("camera dropout of %1 s"), "s", 0, 1e6, ("perception_down",), lasts=True),
     "policy_rate": Target(phrase("policy rate of %1 times"), "×", 0.1, 1, ()),
+    "weak_motor": Target(phrase("motor strength of %1 times"), "×", 0, 1, ("strength",), "joint"),
+    "stiffness": Target(phrase("servo stiffness of %1 times"), "×", 0.05, 20, ("stiffness",), "joint"),
+    "floor_friction": Target(phrase("floor friction of %1 times"), "×", 0.01, 20, ("floor_friction",), of_base=True),
+    "traction": Target(phrase("traction of %1 times"), "×", 0.01, 1, ("traction",), "joint", of_base=True),
+    "slope": Target(phrase("slope of %1°"), "°", -45, 45, ("slope",), directed=True, of_base=True),
+    "base_mass": Target(phrase("base mass of %1 times"), "×", 0.05, 20, ("base_mass",), of_base=True),
+    "base_centre": Target(
+        phrase("centre of mass moved by %1 mm"), "mm", -1000, 1000, ("base_centre",), directed=True, of_base=True
+    ),
 }
 _PUSH_SECONDS = 1.5
+_SHOVE_SECONDS = 0.2  # on a walker
 
 
 class Perturbation(Struct, frozen=True):
     target: str
     value: float | tuple[float, float]
-    on: Name = ""  # if empty: every joint or object, or the first group
+    on: Name = ""  # if empty: every joint or object, or the first group, or a walker's base
     direction: Vector | None = None  # in the base frame; a level one is drawn if None
     at: Annotated[float, Meta(ge=0, le=600)] = 0.5  # s into the episode, for one that lasts
+    duration: Annotated[float, Meta(gt=0, le=600)] | None = None  # s, of a push
 
     def __post_init__(self) -> None:
         kind = self.kind
@@ -83,7 +95,13 @@ class Perturbation(Struct, frozen=True):
     @property
     def seconds(self) -> float:
         """Of one that lasts."""
-        return self.ends[1] if self.kind.unit == "s" else _PUSH_SECONDS
+        return self.lasting(walks=False)
+
+    def lasting(self, walks: bool) -> float:
+        """The seconds of one that lasts, on a robot that ``walks`` or does not."""
+        if self.kind.unit == "s":
+            return self.ends[1]
+        return self.duration or (_SHOVE_SECONDS if walks else _PUSH_SECONDS)
 
     def scaled(self, share: float) -> "Perturbation":
         """That share of the way from no change to this one."""
@@ -97,10 +115,11 @@ def parsed(changes: Mapping[str, Any]) -> list[Perturbation]:
     found = []
     for name, given in changes.items():
         if name not in TARGETS:
-            raise WrongValue(f"there is no such target; the targets are {listed(TARGETS, 30)}", name)
+            raise WrongValue(f"there is no such target; the targets are {listed(TARGETS, 40)}", name)
         kind = TARGETS[name]
         table = given if isinstance(given, dict) else {"value": given}
         takes = {"value": True, "on": kind.on, "direction": kind.directed, "at": kind.lasts}
+        takes["duration"] = kind.lasts and kind.unit != "s"
         if strangers := [key for key in table if not takes.get(key)]:
             raise WrongValue(f"it takes {listed(filter(takes.get, takes))}, and not {listed(strangers)}", name)
         found.append(converted(table | {"target": name}, Perturbation, name))

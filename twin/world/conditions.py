@@ -11,12 +11,16 @@ import numpy as np
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.simulation import BASE
 from twindeck.twin.task.perturbations import Perturbation
 
 PerJoint = float | tuple[float, ...]
 """One value for the whole arm, or one for each of the first few moving joints."""
 PerObject = float | tuple[float, ...]
 """One value for all of the task's objects, or one for each."""
+Triple = tuple[float, float, float]
+_NONE = (0.0, 0.0, 0.0)
+_IN_SI = {"ms": 1000, "mm": 1000, "°": 180 / math.pi}
 
 
 @dataclass(frozen=True)
@@ -28,8 +32,24 @@ class Conditions:
     backlash: PerJoint = 0.0  # rad to either side
     mass: PerJoint = 1.0  # factor on each link
     payload: float = 0.0  # kg at the tool point
-    push: tuple[float, float, float] = (0.0, 0.0, 0.0)  # N on the tool point
-    group: int = 0  # whose tool that is
+    push: Triple = _NONE  # N on the tool point; x is where a base that moves is heading
+    group: int = 0  # whose tool that is, or BASE for the centre of mass of a base that moves
+    strength: PerJoint = 1.0  # factor on all the effort that a servo gives, and on its limit
+    stiffness: PerJoint = 1.0  # factor on a servo's
+    servo_damping: PerJoint = 1.0  # factor
+
+    base_mass: float = 1.0  # factor
+    base_centre: Triple = _NONE  # m by which its centre of mass has moved, in its own frame
+    floor_friction: float = 1.0  # factor
+    traction: PerJoint = 1.0  # factor on the floor friction of the wheel or foot that a joint carries
+    slope: Triple = _NONE  # uphill, and as long as the floor's angle in rad
+    base_position_noise: float = 0.0  # m
+    tilt_noise: float = 0.0  # rad, about each axis
+    base_speed_noise: float = 0.0  # m/s
+    gyro_noise: float = 0.0  # rad/s
+    tilt_bias: Triple = _NONE  # rad, about the base's own axes
+    speed_bias: Triple = _NONE  # m/s, in the world
+    gyro_bias: Triple = _NONE  # rad/s
 
     encoder_offset: PerJoint = 0.0  # rad
     encoder_noise: float = 0.0  # rad, one standard deviation
@@ -43,7 +63,7 @@ class Conditions:
 
     perception_noise: float = 0.0  # m; the yaw's is that of a point 0.1 m out
     perception_delay: float = 0.0  # s
-    perception_offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # m
+    perception_offset: Triple = _NONE  # m
     perception_down: bool = False
     object_size: PerObject = 1.0  # factor
     object_mass: PerObject = 1.0  # factor
@@ -57,10 +77,11 @@ def perturbed(
     now = vars(base).copy()
     for each in changes:
         kind = each.kind
+        if kind.of_base and not arm.floating:
+            raise InputError(f"{each.target} is for a robot that walks or rolls, and this one's base is fixed")
         names = {"joint": [arm.joints[joint] for joint in arm.moving], "object": objects}.get(kind.on)
         size: Any = random.uniform(*each.ends, len(arm.moving) if kind.on == "joint" else None)
-        if kind.unit in ("ms", "mm"):
-            size /= 1000
+        size /= _IN_SI.get(kind.unit, 1)
         if names is not None:
             if each.on and each.on not in names:
                 raise InputError(f"there is no {kind.on} {each.on!r}; the {kind.on}s are {listed(names)}")
@@ -69,8 +90,7 @@ def perturbed(
             direction = each.direction or level_direction(random)
             size = size * np.array(direction) / math.hypot(*direction)
         if kind.on == "group":
-            holders = (group.name for group in arm.groups if each.on in (arm.joints[joint] for joint in group.joints))
-            now["group"] = arm.group_named(next(holders, each.on))
+            now["group"] = _group_of(each.on, arm)
         operation = np.multiply if kind.neutral else np.add
         for name in kind.fields:
             if isinstance(now[name], bool):
@@ -82,7 +102,14 @@ def perturbed(
     return Conditions(**now)
 
 
-def level_direction(random: np.random.Generator) -> tuple[float, float, float]:
+def _group_of(name: str, arm: Arm) -> int:
+    if (arm.walks and not name) or (arm.floating and name == "base"):
+        return BASE
+    holders = (group.name for group in arm.groups if name in (arm.joints[joint] for joint in group.joints))
+    return arm.group_named(next(holders, name))
+
+
+def level_direction(random: np.random.Generator) -> Triple:
     heading = random.uniform(-math.pi, math.pi)
     return math.cos(heading), math.sin(heading), 0.0
 

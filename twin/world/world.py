@@ -10,12 +10,14 @@ from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed, require
 from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import TIMESTEP
+from twindeck.twin.physics.base import heading_of
 from twindeck.twin.physics.scene_state import geoms_of
 from twindeck.twin.physics.simulation import Simulation
 from twindeck.twin.spec.cell import Cell, ObjectStart, Task
 from twindeck.twin.task.criteria import Judge
 from twindeck.twin.task.quantities import Quantities, installed
 from twindeck.twin.task.starts import drawn_pose, home_pose
+from twindeck.twin.world.base_sensor import BaseSensor, uphill_turn
 from twindeck.twin.world.conditions import Conditions, PerJoint, PerObject
 from twindeck.twin.world.delay import DelayLine
 from twindeck.twin.world.perception import Perception
@@ -70,6 +72,8 @@ class World:
             self._earlier = [0.0] * pace.substeps
             self._head_start = 0.0
         self._feed_forward = cell.robot.feed_forward
+        self._servo_lag = arm.servo_damping / arm.stiffness
+        self._base_sensor: BaseSensor | None = None
         self._draws = np.zeros((_NOISE_BLOCK, 3, len(arm.joints)))
         self._commands: DelayLine
         self._motor: Floats
@@ -133,9 +137,15 @@ class World:
         self.conditions = now = conditions
         warmth = spread(self._warmth, 1.0)
         self.simulation.vary(by_object(now.object_size), by_object(now.object_mass), now.gravity)
+        self.simulation.vary_servos(*(spread(each, 1.0) for each in (now.strength, now.stiffness, now.servo_damping)))
+        push = np.array(now.push)
+        if self._base is not None:
+            state = self._base.state()
+            self._vary_base(state, spread(now.traction, 1.0))
+            push = rotations.matrix_of(rotations.about_z(heading_of(state))).dot(push)
         viscous = spread(now.viscous_friction, 1.0) * warmth
         self.simulation.configure(spread(now.mass, 1.0), viscous, now.payload, now.group)
-        self.simulation.push(np.array(now.push))
+        self.simulation.push(push)
         self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0) * warmth
         self._backlash = spread(now.backlash, 0.0)
         self._least_play = -self._backlash
@@ -144,7 +154,15 @@ class World:
         self._noise_size = np.stack([spread(size, 0.0) for size in sizes])
         self._errors = self._draws * self._noise_size
         feed_forward = self._feed_forward if now.feed_forward is None else now.feed_forward
-        self._lead = arm.servo_damping / arm.stiffness if feed_forward else np.zeros(len(arm.joints))
+        self._lead = self._servo_lag if feed_forward else np.zeros(len(arm.joints))
+
+    def _vary_base(self, state: Floats, traction: Floats) -> None:
+        now = self.conditions
+        tip = rotations.matrix_of(uphill_turn(now.slope))
+        self.simulation.vary_base(now.base_mass, np.array(now.base_centre), now.floor_friction, traction, tip)
+        before = self._base_sensor
+        pivot = before.pivot if before and before.slope == now.slope else state[:3] * (1, 1, 0)
+        self._base_sensor = BaseSensor(now, self.arm.walks, pivot)
 
     def warm(self, friction: float) -> None:
         """Scale the arm's friction, on top of the conditions."""
@@ -164,8 +182,8 @@ class World:
         if conditions.encoder_step:
             position = np.rint(position / conditions.encoder_step) * conditions.encoder_step
         reading = Reading(self.time, position, simulation.velocity + noise[1], simulation.effort + noise[2], percept)
-        if self._base is not None:
-            reading.base = self._base.state()
+        if self._base is not None and self._base_sensor is not None:
+            reading.base = self._base_sensor.measured(self._base.state(), self._noise)
             reading.contacts = self._base.contacts()
         return reading
 
@@ -254,6 +272,7 @@ class World:
         self._commands = DelayLine(self.period, command, self.conditions.command_delay + self._head_start)
         self.quantities.command = command
         self.simulation.reset(position)
+        self._base_sensor = None
         if self._base is not None:
             self._base.place(drawn_pose(self._task.base or ObjectStart(), self._standing, self._starts_random))
             self.simulation.settle()

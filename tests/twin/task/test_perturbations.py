@@ -25,7 +25,7 @@ def test_any_table_is_refused_by_name_or_comes_back_from_its_file(changes):
         assert all(each.kind.low <= each.ends[0] <= each.ends[1] <= each.kind.high for each in found)
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [name for name, kind in TARGETS.items() if not kind.of_base])
 def test_a_perturbation_changes_its_own_conditions_alone_and_a_neutral_one_nothing(demo, target):
     random = np.random.default_rng(1)
     base = Conditions(encoder_noise=1.0, velocity_noise=1.0, perception_noise=1.0)

@@ -146,6 +146,7 @@ class BasePose(Message, frozen=True):
     contacts: Annotated[tuple[Name, ...], Meta(max_length=MAX_JOINTS)] | None = (
         None  # the bodies that are on the ground
     )
+    estimated: bool = False  # the position and the velocity come from the IMU and the legs or wheels, and so they drift
 
     @classmethod
     def of(cls, time: float, state: Sequence[float], contacts: tuple[str, ...] | None = None) -> "BasePose":

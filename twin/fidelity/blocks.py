@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.comms.messages import Sample
+from twindeck.comms.messages import BasePose, Sample
 from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.fidelity.base_track import BaseRun, BaseTrack
 from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.arm import Arm
 
@@ -37,6 +38,7 @@ class BlockRun:
     ends: Indices
     spans: Floats
     force: Floats  # (blocks, 3)
+    base: BaseRun | None = None  # of a robot whose base moves
 
     def means(self, values: Floats) -> Floats:
         """Over the time of each block, for values with a row for each sample."""
@@ -52,7 +54,10 @@ class BlockRun:
 class Blocks:
     """``columns`` says where each wanted joint is in a sample, or -1. The first ``needed`` of them must be measured."""
 
-    def __init__(self, columns: list[int], width: int, needed: int, continuous: list[bool]) -> None:
+    def __init__(
+        self, columns: list[int], width: int, needed: int, continuous: list[bool], base: BaseTrack | None = None
+    ) -> None:
+        self.base = base
         self._columns = np.array(columns)
         self._needed = columns[:needed]
         self._continuous = np.flatnonzero(continuous)
@@ -71,9 +76,16 @@ class Blocks:
         self._command_time = -math.inf
 
     @classmethod
-    def of(cls, arm: Arm) -> "Blocks":
-        """For samples with the arm's own joints."""
-        return cls(list(range(len(arm.joints))), len(arm.joints), arm.chain, arm.continuous.tolist())
+    def of(cls, arm: Arm, columns: list[int] | None = None, width: int = 0) -> "Blocks":
+        """By default, for samples with the arm's own joints."""
+        columns = columns or list(range(len(arm.joints)))
+        base = BaseTrack(arm, columns) if arm.floating else None
+        return cls(columns, width or len(columns), arm.chain, arm.continuous.tolist(), base)
+
+    def hear(self, message: BasePose) -> None:
+        """It counts from the next sample on."""
+        if self.base is not None:
+            self.base.hear(message)
 
     def add(self, time: float, sample: Sample) -> bool:
         """``time`` is the sample's place on the timeline. Returns whether the sample completes a block."""
@@ -96,6 +108,8 @@ class Blocks:
         self._times.append(time)
         self._values.fromlist(position + (sample.velocity or nothing) + (sample.effort or nothing) + command)
         self._newest = time
+        if self.base is not None:
+            self.base.add(time, sample)
         slot = math.floor(time / BLOCK_SECONDS + 1e-4)
         if self._last is not None and slot == self._slot:
             return False
@@ -119,6 +133,8 @@ class Blocks:
         self._times = []
         self._values = array("d")
         self._last = None
+        if self.base is not None:
+            self.base.restart()
 
     def _finish(self) -> None:
         if not self._ends:
@@ -144,7 +160,8 @@ class Blocks:
         position, velocity, effort, command = rows.swapaxes(0, 1)
         spans = times[ends] - times[starts]
         forces = np.array(self._forces)
-        self._runs.append(BlockRun(times, position, velocity, effort, command, starts, ends, spans, forces))
+        base = self.base.along(times) if self.base is not None else None
+        self._runs.append(BlockRun(times, position, velocity, effort, command, starts, ends, spans, forces, base))
         self._last = (times.item(-1), rows[-1:])
         self._ends = []
         self._forces = []

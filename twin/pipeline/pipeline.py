@@ -1,6 +1,7 @@
 """Messages in, updates out. Live robots and logs go through this one pipeline, which has no clock of its own."""
 
 import hashlib
+import math
 from array import array
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -30,6 +31,7 @@ from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.alarm_states import AlarmStates
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import Blocks
+from twindeck.twin.history.base_columns import BASE_COMMAND, base_columns, base_rows
 from twindeck.twin.history.updates import AuditAt, EpisodeAt, Frames, Layout, StatusAt, Update
 from twindeck.twin.incidents.incident_detector import IncidentDetector
 from twindeck.twin.logs.joint_log import QUANTITIES
@@ -61,6 +63,8 @@ class Pipeline:
         self._columns: list[int] = []
         self._incident_detector = IncidentDetector()
         self._broken = False
+        self._told: list[float] = []
+        """The velocity command in force, for a base that moves."""
 
     def feed(self, message: Received) -> None:
         """Samples wait, with whatever comes between them, until they can be worked through together."""
@@ -80,7 +84,10 @@ class Pipeline:
             if self._twin is not None and len(message.values) > max(self._columns):
                 values = [None if column < 0 else message.values[column] for column in self._columns]
                 self._twin.note(Temperatures(message.time, values), self._timeline.place)
-        elif not isinstance(message, BasePose | Picture):  # those are only shown
+        elif isinstance(message, BasePose):
+            if self._blocks is not None:
+                self._blocks.hear(message)
+        elif not isinstance(message, Picture):  # those are only shown
             self._waiting.append(message)
         if len(self._waiting) > _MOST_WAITING:
             self._process_waiting()
@@ -151,14 +158,17 @@ class Pipeline:
                 robot.heard(time, unreadable, restarted=restarted)
             if complete:
                 self._incident_detector.now = time
-                self._rows.fromlist(next(frames))
+                self._rows.fromlist(next(frames) + self._told)
 
     def _frames(self) -> Iterator[list[float]]:
         if self._blocks is None:
             return
         for run in self._blocks.take():
             parts = run.time[:, None], run.position, run.velocity, run.effort, run.command
-            measured = np.concatenate([each[run.ends] for each in parts], axis=1).tolist()
+            ends = [each[run.ends] for each in parts]
+            if run.base is not None:
+                ends.append(base_rows(run.base, run.ends))
+            measured = np.concatenate(ends, axis=1).tolist()
             yield from map(add, measured, self._twin.frames(run)) if self._twin else measured
 
     def _take(self, message: _Between) -> None:
@@ -169,6 +179,9 @@ class Pipeline:
         else:
             if isinstance(message, Status):
                 self._emit(StatusAt(self._timeline.place(message.time), message))
+            if self._told and isinstance(message, Status | Decision):
+                told = list(message.velocity_command or ())
+                self._told = told if len(told) == len(self._told) else self._told
             if self._twin is not None:
                 self._twin.note(message, self._timeline.place)
             if isinstance(message, EpisodeEnded):
@@ -200,9 +213,13 @@ class Pipeline:
             joints = arm.joints
             mjcf = arm.mjcf
             self._columns = joint_columns(arm, description.joints)
-            self._blocks = Blocks(self._columns, width, arm.chain, arm.continuous.tolist())
+            self._blocks = Blocks.of(arm, self._columns, width)
         measured = (f"{joint}.{name}" for name in QUANTITIES for joint in joints)
-        columns = ("time", *measured, *(self._twin.columns if self._twin else ()))
+        track = self._blocks.base
+        base = base_columns(track.feet.names) if track else ()
+        told = BASE_COMMAND if track else ()
+        self._told = [math.nan] * len(told)
+        columns = ("time", *measured, *base, *(self._twin.columns if self._twin else ()), *told)
         model = self._twin.model if self._twin else None
         warnings = model.arm.warnings if model else ()
         self._layout = Layout(

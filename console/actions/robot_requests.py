@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from twindeck.comms.phrases import phrase
-from twindeck.comms.requests import Order, RollBack
+from twindeck.comms.requests import Order, RollBack, Stop
 from twindeck.console.dialogs.questions import Confirmation
 from twindeck.console.model.controls import obstacle
 from twindeck.console.model.policy_standing import reason_to_keep
@@ -33,6 +33,12 @@ def roll_back(parent: QWidget, session: Session, version: str) -> None:
     keep = phrase("Keep %1", session.status.policy)
     answers = {phrase("Roll back to %1", version): lambda: request(session, order)}
     Confirmation(parent, phrase("Roll back"), words, answers, keep).show()
+
+
+def go_limp(parent: QWidget, session: Session) -> None:
+    words = phrase("The robot stops balancing and sinks to the floor. Is everybody clear of it?")
+    answers = {phrase("Go limp"): lambda: request(session, Stop(damp=True))}
+    Confirmation(parent, phrase("Go limp"), words, answers).show()
 
 
 class WhenDisabled(QObject):

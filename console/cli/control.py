@@ -12,6 +12,7 @@ from twindeck.comms.commander import Commander
 from twindeck.comms.messages import Reply
 from twindeck.console.cli.options import AddressText, Json, Person, Refused, Tied, say, show
 from twindeck.console.cli.progress import progress
+from twindeck.console.model.steering import STOP_DOES, stance_text
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import key_ring
 
@@ -39,15 +40,16 @@ def status(address: AddressText, as_json: Json = False) -> None:
 def stop(
     address: AddressText,
     after_cycle: Annotated[bool, typer.Option("--after-cycle", help="Finish the episode first, then hold.")] = False,
+    limp: Annotated[bool, typer.Option("--limp", help="A walker stops balancing too, and sinks.")] = False,
     person: Person = "",
     as_json: Json = False,
 ) -> None:
     """Stop the robot. It stays stopped until a reset."""
-    _ask(address, requests.StopAfterCycle() if after_cycle else requests.Stop(), as_json, person)
+    _ask(address, requests.StopAfterCycle() if after_cycle and not limp else requests.Stop(limp), as_json, person)
 
 
 def reset(address: AddressText, person: Person = "", as_json: Json = False) -> None:
-    """Clear a stop. The arm holds until it is told to run."""
+    """Clear a stop. The robot holds until it is told to run."""
     _ask(address, requests.Reset(), as_json, person)
 
 
@@ -128,6 +130,8 @@ def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None
     if state is None:
         raise LinkError("the robot answered without its status")
     notes = [state.reason, "at rest" if state.at_rest else "moving", state.pending and f"{state.pending} is next"]
+    if state.velocity_command is not None:
+        notes += [str(stance_text(state)), f"on a Stop it {STOP_DOES[state.safe_state]}"]
     notes += [state.probation and f"on probation: {state.probation}", state.release, state.trouble]
     notes += [f"unacknowledged alarm {each.id}: {each.what}" for each in state.unacknowledged]
     notes += [

@@ -13,6 +13,7 @@ from twindeck.console.widgets import Table, button, hbox, vbox
 _HELD = (
     ("  ".join(map("/".join, AXIS_KEYS[:3])), phrase("Hold to move the tool")),
     ("  ".join(map("/".join, AXIS_KEYS[3:])), phrase("Hold to turn the tool")),
+    ("W/S  A/D  Q/E", phrase("Hold to drive a base: forward, sideways, turning")),
     ("  ".join(BUTTON_KEYS.values()), phrase("Close the gripper, open it, go home")),
     (phrase("Tab, Space"), phrase("Go to a button, and press it")),
 )

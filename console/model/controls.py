@@ -34,6 +34,8 @@ def _objection(status: Status, order: Order, *, in_control: bool) -> Phrase:
             return Code.ANOTHER_HAS_CONTROL(status.holder).phrase
         case Run() | HandBack() if status.unacknowledged:
             return phrase("acknowledge the high alarm first (F2)")
+        case TakeOver() if status.stance == "balance" and status.safe_state == "damp":
+            return Code.CANNOT_BE_STEERED().phrase
         case TakeOver() if in_control:
             return phrase("you already have control")
         case Reset() if status.mode != "stopped":

@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import replace
 
-from twindeck.comms.requests import Jog
+from twindeck.comms.requests import BASE, Jog
+from twindeck.console.model.steering import SHARES, Steering
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
 
@@ -41,6 +42,8 @@ class Jogger:
         self.view_heading = 0.0
         """The direction in which the 3D view looks, about the vertical."""
         self.target: Floats | None = None
+        self.base: Steering | None = None
+        """Of a robot whose base moves."""
         self._held: dict[object, Mapping[Control, float]] = {}
         self._sent: deque[tuple[float, Floats]] = deque(maxlen=200)
 
@@ -55,6 +58,11 @@ class Jogger:
     def group(self) -> str:
         """Of joints. No name stands for the first."""
         return self._group
+
+    @property
+    def steering(self) -> Steering | None:
+        """While the controls drive the base."""
+        return self.base if self._group == BASE else None
 
     def choose_group(self, name: str) -> None:
         """Whatever is held was meant for the group before, so it needs a new press."""
@@ -75,6 +83,8 @@ class Jogger:
 
     def jog(self, now: float, joints: int, tool: Floats, rotation: Floats, slides: Sequence[bool] = ()) -> Jog:
         """``tool`` and ``rotation`` are the tool's pose as the operator sees it. ``slides`` is for each joint."""
+        if self.steering is not None:
+            return Jog(velocity=self.steering.twist(self.amount, SHARES[SPEEDS.index(self.speed)]), group=BASE)
         jog = self._compose(joints, tool)
         jog = replace(jog, group=self._group, step=self._step_of(jog, slides))
         linear = np.zeros(3)

@@ -26,7 +26,7 @@ MODE_TITLES = {
 _FAILED_PROBATION = (Code.PROBATION_FAILED, Code.PROBATION_ROLLED_BACK)
 ANNOUNCED_SECONDS = 6.0
 _HANDOVER_SECONDS = 600.0
-_ROUTINE = (Code.TOOL_SPEED_LIMIT, Code.JOINT_SPEED_LIMIT, Code.NEAR_SINGULARITY)
+_ROUTINE = (Code.TOOL_SPEED_LIMIT, Code.JOINT_SPEED_LIMIT, Code.BASE_SPEED_LIMIT, Code.NEAR_SINGULARITY)
 
 
 def banner_lines(session: Session) -> tuple[Notice, Notice]:
@@ -116,7 +116,7 @@ def _state(status: Status) -> Notice:
     barred = NOTHING
     if status.unacknowledged and status.mode != "policy":
         barred = phrase("The policy cannot be started until the high alarm is acknowledged (F2).")
-        if status.events.reason is not None and status.events.reason.code is Code.COLLISION:
+        if status.events.reason is not None and status.events.reason.code in (Code.COLLISION, Code.FALLEN):
             reason = NOTHING  # the alarm above it says so
     trouble = sentence(worded(status.trouble, status.events.trouble))
     return Notice(joined((reason, barred, trouble), SPACES), "warning" if barred or trouble else "info")

@@ -17,11 +17,12 @@ from twindeck.comms.events import Code, worded
 from twindeck.comms.messages import Status
 from twindeck.comms.people import tidy_name
 from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase
-from twindeck.comms.requests import Calibrate, Jog, Release
+from twindeck.comms.requests import BASE, Calibrate, Jog, Release
 from twindeck.console import child_processes
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.episode_review import EpisodeReview
 from twindeck.console.model.jogging import Jogger, natural_frame
+from twindeck.console.model.steering import Steering
 from twindeck.console.model.operator_requests import OperatorRequests
 from twindeck.console.model.playback import Playback
 from twindeck.console.model.plot_board import PlotBoard
@@ -218,7 +219,8 @@ class Session(SourceSession):
 
     @property
     def jogged_group(self) -> int:
-        return self.arm.group_named(self.jogger.group) if self.arm else 0
+        """Its place in the arm's groups. While the base is steered, the first stands in."""
+        return self.arm.group_named(self.jogger.group) if self.arm and not self.jogger.steering else 0
 
     def jogged_tool(self) -> tuple[Floats, Floats]:
         """Its position and rotation at the cursor."""
@@ -230,10 +232,18 @@ class Session(SourceSession):
     def _follow_groups(self, layout: Layout | None) -> None:
         """An agent of release 0.1.0, whose cell has format 1, would move its first group whichever was asked for."""
         groups = [group.name for group in self.arm.groups] if self.arm else []
+        arm, cell = self.arm, self.store.cell
+        self.jogger.base = None
         if layout is not None and layout.mjcf and json.loads(layout.description.cell)["format"] == 1:
             groups = groups[:1]
-        if self.arm is not None and groups != self.jog_groups:
-            self.jogger.frame = natural_frame(self.arm)
+        elif arm is not None and cell is not None and arm.floating:
+            fastest = cell.safety.of_base.teleop_speed
+            self.jogger.base = Steering(fastest, sideways=arm.walks)
+            groups = [BASE] if arm.walks else [BASE, *groups]
+        if arm is not None and groups != self.jog_groups:
+            self.jogger.frame = natural_frame(arm)
+            if self.jogger.base is not None:
+                self.jogger.choose_group(BASE)
         self.jog_groups = groups
         if self.jogger.group and self.jogger.group not in groups:
             self.jogger.choose_group("")

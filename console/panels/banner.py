@@ -23,18 +23,20 @@ from twindeck.comms.requests import (
     TakeOver,
 )
 from twindeck.console import theme
-from twindeck.console.actions.robot_requests import WhenDisabled, request, roll_back
+from twindeck.console.actions.robot_requests import WhenDisabled, go_limp, request, roll_back
 from twindeck.console.dialogs.questions import ask_text
 from twindeck.console.model.controls import obstacle
 from twindeck.console.model.notices import MODE_TITLES, banner_lines, monitor_is_down, probation_text
 from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES, score_text
 from twindeck.console.model.session import Session
+from twindeck.console.model.steering import STOP_DOES, STOP_TIPS, stance_text
 from twindeck.console.widgets import Text, button, hbox, relabel, tooltip, vbox
 from twindeck.twin.fidelity.metrics import LAYER_NAMES, WEIGHTS
 from twindeck.twin.fidelity.score import AT_THE_LIMIT, JUDGED
 
 _ROLLBACK_PAUSE = 1.0
 _NARROW = 1200
+_LIMP_TIP = phrase("Stop, and take the stiffness out of the legs, so that the robot sinks")
 _RUN_TIP = phrase("Let the policy drive (Ctrl+R)")
 
 
@@ -65,18 +67,26 @@ class Banner(QWidget):
             tooltip(phrase("Physical, behavioural and task fidelity, weighted 0.3, 0.4 and 0.3. 50 is the limit."))
         )
 
-        self.take_over = button(phrase("Take over"), phrase("Drive the arm yourself (T)"), self.toggle_control)
+        self.take_over = button(phrase("Take over"), phrase("Drive the robot yourself (T)"), self.toggle_control)
         self.run = button(phrase("Run"), _RUN_TIP, self.run_policy)
         self.roll_back = button(
             phrase("Roll back"), phrase("Return to the previous policy at once (Ctrl+B)"), self.roll_policy_back
         )
-        self.reset = button(phrase("Reset"), phrase("Clear the stop. The arm stays where it is."), self.reset_stop)
+        self.reset = button(phrase("Reset"), phrase("Clear the stop. The robot stays where it is."), self.reset_stop)
         for each in (self.take_over, self.run, self.roll_back, self.reset):
             WhenDisabled(each, partial(self._explain, each))
-        self.stop = button(phrase("STOP  F12"), phrase("Brake the arm and latch. This is not an emergency stop."))
+        self.limp = button(phrase("Go\nlimp"), _LIMP_TIP, partial(go_limp, self, session))
+        self.stop = button(phrase("STOP  F12"), STOP_TIPS["hold"])
         self.stop.pressed.connect(self.stop_robot)
         self.stop.setObjectName("stop")
-        self._buttons = {self.take_over: 112, self.run: 92, self.roll_back: 92, self.reset: 64, self.stop: 140}
+        self._buttons = {
+            self.take_over: 112,
+            self.run: 92,
+            self.roll_back: 92,
+            self.reset: 64,
+            self.limp: 52,
+            self.stop: 140,
+        }
         for each, width in self._buttons.items():
             each.setObjectName(each.objectName() or "control")
             each.setFixedSize(width, 56 if each is self.stop else 44)
@@ -265,10 +275,13 @@ class Banner(QWidget):
         operator = self._session.operator
         status = self._session.status
         self._watch_only.setVisible(self._session.live and operator is None)
+        walks = status is not None and status.stance is not None
         for each in self._buttons:
-            each.setVisible(operator is not None)
+            each.setVisible(operator is not None and (walks or each is not self.limp))
         if operator is None:
             return
+        if status is not None and status.velocity_command is not None:
+            self._show_safe_state(status)
         controls = self.take_over, self.run, self.roll_back, self.reset
         obstacles = {each: obstacle(self._session, self._order_of(each)) for each in controls}
         mine = operator.in_control
@@ -288,6 +301,12 @@ class Banner(QWidget):
         relabel(self.roll_back, back, not obstacles[self.roll_back] and settled)
         self.reset.setEnabled(not obstacles[self.reset])
 
+    def _show_safe_state(self, status: Status) -> None:
+        """Going limp cannot be taken back, so it is only offered once the robot has been stopped."""
+        relabel(self.stop, phrase("STOP  F12\n%1", STOP_DOES[status.safe_state]))
+        self.stop.setToolTip(tooltip(STOP_TIPS[status.safe_state]))
+        self.limp.setEnabled(status.mode in ("stopped", "hold") and status.stance != "damp")
+
 
 def _title(status: Status) -> Phrase:
     return joined((MODE_TITLES[status.mode], status.policy if status.mode == "policy" else ""), SPACES)
@@ -302,6 +321,8 @@ def _last_heard(status: Status | None, age: float) -> Phrase:
 
 
 def _detail(status: Status, *, in_control: bool = False) -> Phrase:
+    if stance := stance_text(status):
+        return stance
     if in_control:
         return phrase("you have control · at rest") if status.at_rest else phrase("you have control")
     if status.mode == "policy":
@@ -314,5 +335,5 @@ def _detail(status: Status, *, in_control: bool = False) -> Phrase:
     if status.holder:
         return phrase("%1 has control", status.holder)
     if status.at_rest:
-        return phrase("arm at rest · policy %1", status.policy)
-    return phrase("arm still moving · policy %1", status.policy)
+        return phrase("at rest · policy %1", status.policy)
+    return phrase("still moving · policy %1", status.policy)

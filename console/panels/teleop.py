@@ -12,6 +12,7 @@ from twindeck.console.language import tr
 from twindeck.console.model.arm_readout import grip_text, joint_readings, tool_text
 from twindeck.console.model.jogging import FRAMES, SPEEDS, STEPS, Control, Frame
 from twindeck.console.model.session import Session
+from twindeck.console.model.steering import SHARES, Steering, command_text
 from twindeck.console.panels.joint_gauges import JointGauges
 from twindeck.console.teleop import gamepad
 from twindeck.console.teleop.keyboard import AXIS_KEYS, BUTTON_KEYS
@@ -35,7 +36,6 @@ _FRAME_NAMES: dict[Frame, Phrase] = {
 }
 _AXES = ("x", "y", "z", "rx", "ry", "rz")
 _MOST_JOINTS = 8
-_SPEED_LABEL = "   mm/s [1–4]"
 
 
 class TeleopPanel(QScrollArea):
@@ -62,8 +62,8 @@ class TeleopPanel(QScrollArea):
             for name in FRAMES
         }
         self.speeds = [
-            button(f"{speed * 1000:.0f}", phrase("Tool speed in mm/s (%1)", index + 1), partial(self.set_speed, index))
-            for index, speed in enumerate(SPEEDS)
+            button("", phrase("Speed in mm/s (%1)", index + 1), partial(self.set_speed, index))
+            for index in range(len(SPEEDS))
         ]
         for choices, width in ((list(self.frames.values()), 56), (self.speeds, 48)):
             group = QButtonGroup(self)
@@ -85,7 +85,8 @@ class TeleopPanel(QScrollArea):
         self.tool = Text(bold=True)
         self.gauges = JointGauges()
         frame = Text(phrase("Frame [M]"), width=72, colour=theme.now.dim)
-        speed = Text(_SPEED_LABEL, width=96, colour=theme.now.dim)
+        speed = Text("   mm/s [1–4]", width=96, colour=theme.now.dim)
+        self._for_a_tool: list[QWidget] = [frame, *self.frames.values(), self.step, self.gauges]
         self.groups = QComboBox()
         self.groups.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.groups.setAccessibleName(tr(phrase("Joint group")))
@@ -124,12 +125,12 @@ class TeleopPanel(QScrollArea):
     def next_group(self) -> None:
         count = len(self._session.jog_groups)
         if count > 1:
-            self.set_group((self._session.jogged_group + 1) % count)
+            self.set_group((self._group_index() + 1) % count)
 
     def set_speed(self, index: int) -> None:
         self._session.jogger.speed = SPEEDS[index]
         self.speeds[index].setChecked(True)
-        self._tell(phrase("Jog at %1 mm/s", f"{SPEEDS[index] * 1000:.0f}"))
+        self._tell(phrase("Jog at %1 mm/s", self._millimetres(index)))
 
     def set_step(self, index: int) -> None:
         """A key that is down would change its meaning, so it needs a new press."""
@@ -154,27 +155,59 @@ class TeleopPanel(QScrollArea):
 
     def refresh(self) -> None:
         session = self._session
-        frame = self._session.jogger.frame
         operator = self._session.operator
+        steering = session.jogger.steering
+        self._show_groups()
+        for each in self._for_a_tool:
+            each.setVisible(steering is None)
+        for index, each in enumerate(self.speeds):
+            each.setText(self._millimetres(index))
+        usage = self._show_jogging() if steering is None else self._show_steering(steering)
+        parts = [session.jog_obstacle or usage]
+        if operator is not None and operator.linked:
+            parts.append(phrase("round trip %1 ms", f"{operator.commander.clock.round_trip * 1000:.0f}"))
+        pad = gamepad.MAP if steering is None else gamepad.STEERING_MAP
+        parts.append(phrase("gamepad: %1", pad) if self._gamepad.name else phrase("no gamepad"))
+        self.state.show_text(joined(parts, WIDE_DOTS))
+
+    def _show_jogging(self) -> Phrase:
+        """Gives how it is used."""
+        session = self._session
+        frame = self._session.jogger.frame
         group = session.arm.groups[session.jogged_group] if session.arm else None
         has_gripper = group is not None and bool(group.grippers)
         count = min(len(group.joints) if group and frame == "joint" else 6, _MOST_JOINTS)
-        self._show_groups()
         self.frames[frame].setChecked(True)
         for (control, sign), each in self.jog_buttons.items():
             each.setEnabled(not session.jog_obstacle and (has_gripper or control not in ("open", "close")))
+            each.setVisible(not isinstance(control, int) or control < count)
             if isinstance(control, int):
-                each.setVisible(control < count)
                 each.setText(_axis_label(frame, control, int(sign < 0)))
         self.step.setCurrentIndex(STEPS.index(session.jogger.step))
         self._show_arm()
         stepping = session.jogger.step != STEPS[0]
-        usage = phrase("Hold for one step") if stepping else phrase("Hold to move, or drag the ring")
-        parts = [session.jog_obstacle or usage]
-        if operator is not None and operator.linked:
-            parts.append(phrase("round trip %1 ms", f"{operator.commander.clock.round_trip * 1000:.0f}"))
-        parts.append(phrase("gamepad: %1", gamepad.MAP) if self._gamepad.name else phrase("no gamepad"))
-        self.state.show_text(joined(parts, WIDE_DOTS))
+        return phrase("Hold for one step") if stepping else phrase("Hold to move, or drag the ring")
+
+    def _show_steering(self, steering: Steering) -> Phrase:
+        session = self._session
+        for (control, sign), each in self.jog_buttons.items():
+            each.setEnabled(not session.jog_obstacle)
+            each.setVisible(control in steering.directions)
+            if isinstance(control, int) and control in steering.directions:
+                side = int(sign < 0)
+                each.setText(f"{tr(steering.directions[control][side])} [{AXIS_KEYS[control][side]}]")
+        status = session.status
+        self.tool.show_text(NOTHING if status is None or session.stale else command_text(status), theme.now.text)
+        return phrase("Hold to drive. Let go, and it stops")
+
+    def _millimetres(self, index: int) -> str:
+        """A second, at one of the speeds."""
+        steering = self._session.jogger.steering
+        return f"{1000 * (SPEEDS[index] if steering is None else SHARES[index] * steering.fastest[0]):.0f}"
+
+    def _group_index(self) -> int:
+        groups, chosen = self._session.jog_groups, self._session.jogger.group
+        return groups.index(chosen) if chosen in groups else 0
 
     def _tell(self, setting: Phrase) -> None:
         """Its key works while another tab is open too."""
@@ -205,7 +238,7 @@ class TeleopPanel(QScrollArea):
         if names != [self.groups.itemText(index) for index in range(self.groups.count())]:
             self.groups.clear()
             self.groups.addItems(names)
-        self.groups.setCurrentIndex(self._session.jogged_group)
+        self.groups.setCurrentIndex(self._group_index())
         self._group_row.setVisible(bool(names))
 
     def _held_button(self, control: Control, sign: float) -> QPushButton:

@@ -13,6 +13,7 @@ from twindeck.comms.phrases import phrase
 from twindeck.console.model.jogging import Control
 
 MAP = phrase("hold LB, then: left stick x y, right stick z and turn, pad tilt, A close, B open, Y home; RB next group")
+STEERING_MAP = phrase("hold LB, then: left stick to drive, right stick to turn")
 _DEAD_ZONE = 0.15
 _STICKS = {
     0: pygame.CONTROLLER_AXIS_LEFTY,

@@ -231,10 +231,12 @@ class WalkerController(Controller):
         return _local(self.versions.active) if self.supervisor.mode == "policy" else None
 
     def _stand_in(self) -> Policy | None:
-        """A version that can be told to stand still, and has not failed: the one that balances now, or the newest."""
+        """A version that can be told to stand still, and has not failed: the one that balances now, or the newest.
+
+        One that has been rolled back goes on only if no other can.
+        """
         kept = [_local(self.versions.named(name)) for name in reversed(self.versions.history)]
-        if self._balancing in kept:
-            kept.insert(0, self._balancing)
+        kept.insert(0 if self._balancing in kept else len(kept), self._balancing)
         return next((each for each in kept if each and each.hash not in self._failed and self._steers(each)), None)
 
     def _steers(self, policy: Policy) -> bool:

@@ -22,11 +22,11 @@ from twindeck.console import child_processes
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.episode_review import EpisodeReview
 from twindeck.console.model.jogging import Jogger, natural_frame
-from twindeck.console.model.steering import Steering
 from twindeck.console.model.operator_requests import OperatorRequests
 from twindeck.console.model.playback import Playback
 from twindeck.console.model.plot_board import PlotBoard
 from twindeck.console.model.source_session import SourceSession
+from twindeck.console.model.steering import Steering
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.alarm_list import AlarmList
 from twindeck.twin.arrays import Floats

@@ -60,7 +60,7 @@ class SceneState:
         self.contacts: Callable[[], list[list[int]]] = lambda: self.data.contact.geom.tolist()
         """Pairs of geoms. Another engine gives its own."""
         self.fixtures = fixtures(arm, self.data)
-        self.base = FloatingBase(arm, self.data) if arm.floating else None
+        self.base = FloatingBase(arm, self.data) if arm.floating and arm.model.body_jntnum[arm.base] else None
         self._solved = False
         self._streamed: Mapping[str, Sequence[float]] = {}
         self._objects: dict[str, tuple[Floats, Floats, Floats]] = {}

@@ -9,10 +9,11 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.physics.joint_groups import GROUP_TEXT, JointGroup, joint_groups, moves
+from twindeck.twin.physics.joint_groups import GROUP_TEXT, joint_groups, moves
 from twindeck.twin.physics.mimic import followers, servo_of
 from twindeck.twin.physics.model_notes import Lack, notes_on, worded_notes
 from twindeck.twin.physics.tool import GRIPPER_JOINT
+from twindeck.twin.physics.wheels import centre_base, wheel_radii, wheels_of
 
 TIMESTEP = 0.002
 _SINKING_SECONDS = 0.08
@@ -59,8 +60,6 @@ class Arm:
         self.base = int(model.body_rootid[self.tool_body])
         self.floating = model.body(self.base).name in on_the_loose
         """Whether its base moves."""
-        self.walks = self.floating
-        """Whether it would fall if its joints froze."""
         mimics = followers(model)
         places = model.jnt_qposadr.tolist()
         dofs = model.jnt_dofadr.tolist()
@@ -71,10 +70,16 @@ class Arm:
             self._moved_with[mimic.leader].append(joint)
         driven = [joint for joint in range(model.njnt) if servo_of(model, joint) is not None]
         moves_tool = [joint for joint in driven if self.moves(joint, self.tool_body)]
+        moves_tool = moves_tool or [joint for joint in driven if joint in wheel_radii(model)]
         ids = moves_tool + [joint for joint in driven if joint not in moves_tool]
         if not moves_tool:
             raise InputError("no joint of the model moves its tool point")
         self.ids = np.array(ids)
+        self.wheels = wheels_of(model, self.base, ids)
+        self.walks = self.floating and self.wheels is None
+        """Whether it would fall if its joints froze."""
+        if self.wheels and not free:
+            centre_base(model, self.base)
         self.joints: tuple[str, ...] = tuple(model.joint(joint).name for joint in ids)
         self.chain = len(moves_tool)
         is_hand = all(GRIPPER_JOINT.search(name) for name in self.joints)
@@ -83,8 +88,9 @@ class Arm:
             for index in range(self.chain, len(ids))
             if GRIPPER_JOINT.search(self.joints[index]) and model.jnt_limited[ids[index]] and not is_hand
         ]
-        self.groups: tuple[JointGroup, ...] = joint_groups(model, self.moves, ids, self.grippers, tools, self.tool)
-        """The first is the chain."""
+        wheels = self.wheels.joints.tolist() if self.wheels else []
+        self.groups = joint_groups(model, self.moves, ids, self.grippers, wheels, tools, self.tool)
+        """The first is the chain. The wheels are one, which is the chain only if there is no arm."""
         self.gripper = next(iter(self.groups[0].grippers), None)
         self.moving = np.array([index for index in range(len(ids)) if index not in self.grippers])
         """Every joint but the grippers', beginning with the chain."""

@@ -20,6 +20,8 @@ from twindeck.twin.physics.floating_models import add_fall_shapes, add_ground, i
 from twindeck.twin.physics.geometry import visible_geoms
 from twindeck.twin.physics.joint_groups import GROUP_TEXT, limb_of
 from twindeck.twin.physics.tool import find_tool
+from twindeck.twin.physics.undercarriage import fit_wheels
+from twindeck.twin.physics.wheels import wheel_radii
 from twindeck.twin.spec.cell import Robot, Task
 from twindeck.twin.spec.validation import blamed_on
 
@@ -38,12 +40,12 @@ def assemble(robot: Robot, task: Task | None = None, opener: Callable[[], Any] |
             spec.option.iterations = max(spec.option.iterations, _LEAST_ITERATIONS)
             if robot.floating:
                 set_free(spec)
+            casters = fit_wheels(spec, None) if is_floating(spec) else set()
             model = spec.compile()
             _fix_inertias(spec, model)
             _inline_assets(spec, model)
-            add_servos(
-                spec, model, _loose_limbs(spec, model, task) if task else set(), weightless=not is_floating(spec)
-            )
+            loose = _loose_limbs(spec, model, task) if task else set()
+            add_servos(spec, model, loose, casters, weightless=not is_floating(spec) or bool(wheel_radii(model)))
             set_gains(spec, robot)
             if is_floating(spec):
                 add_ground(spec)

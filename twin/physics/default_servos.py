@@ -22,8 +22,11 @@ _FULL_ACCELERATION = 300.0
 _USUAL_EFFORT = 100.0
 
 
-def add_servos(spec: Any, model: Any, loose: set[int], *, weightless: bool) -> None:
-    """A servo that works through a tendon, as a gripper's often does, would pull against these. It is taken out."""
+def add_servos(spec: Any, model: Any, loose: set[int], free: set[str], *, weightless: bool) -> None:
+    """But not to the ``loose`` limbs, nor to the ``free`` joints.
+
+    A servo that works through a tendon, as a gripper's often does, would pull against these. It is taken out.
+    """
     for actuator in list(spec.actuators):
         if actuator.trntype == mujoco.mjtTrn.mjTRN_TENDON and actuator.biasprm[1]:
             spec.delete(actuator)
@@ -34,7 +37,8 @@ def add_servos(spec: Any, model: Any, loose: set[int], *, weightless: bool) -> N
         if joint.type not in (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE):
             continue
         joint.name = joint.name or f"joint_{index}"
-        if index in mimics or servo_of(model, index) is not None or limb_of(model, model.jnt_bodyid[index]) in loose:
+        passive = joint.name in free or limb_of(model, model.jnt_bodyid[index]) in loose
+        if passive or index in mimics or servo_of(model, index) is not None:
             continue
         ratios = {index: 1.0} | {each: mimic.ratio for each, mimic in mimics.items() if mimic.leader == index}
         inertia = sum(ratio**2 * model.dof_M0.item(model.jnt_dofadr[each]) for each, ratio in ratios.items())

@@ -1,9 +1,10 @@
-"""A robot's limbs: each arm or finger, with its tool and its gripper."""
+"""A robot's limbs: each arm or finger, with its tool and its gripper, and its wheels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from twindeck.comms.requests import BASE
 from twindeck.twin.physics.tool import GRIPPER_JOINT
 
 GROUP_TEXT = "group "
@@ -19,6 +20,7 @@ class JointGroup:
     grippers: tuple[int, ...]
     body: int
     site: int | None
+    rolls: bool = False  # its joints are wheels side by side, and its tool is the base
 
 
 def moves(model: Any, joint: int, body: int) -> bool:
@@ -39,6 +41,7 @@ def joint_groups(
     drives: Callable[[int, int], bool],
     ids: list[int],
     grippers: list[int],
+    wheels: list[int],
     named: dict[str, int],
     tool: int,
 ) -> tuple[JointGroup, ...]:
@@ -46,7 +49,7 @@ def joint_groups(
 
     ``drives`` says whether a joint moves a body, if only through one that mimics it.
     """
-    moving = [index for index in range(len(ids)) if index not in grippers]
+    moving = [index for index in range(len(ids)) if index not in (*grippers, *wheels)]
     found: list[JointGroup] = []
 
     def add(name: str, body: int, site: int | None) -> None:
@@ -56,6 +59,9 @@ def joint_groups(
             found.append(JointGroup(name, joints, own, body, site))
 
     add(next((name for name, site in named.items() if site == tool), "arm"), int(model.site_bodyid[tool]), tool)
+    if wheels:
+        base = int(model.body_rootid[model.site_bodyid[tool]])
+        found.append(JointGroup(BASE, tuple(wheels), (), base, None, rolls=True))
     for name, site in named.items():
         if site != tool:
             add(name, int(model.site_bodyid[site]), site)

@@ -19,11 +19,15 @@ class Limb:
 
 
 def limbs_of(arm: Arm) -> tuple[Limb, ...]:
-    """A joint that several groups have, such as a torso's, belongs to the first of them."""
+    """A joint that several groups have, such as a torso's, belongs to the first of them.
+
+    Wheels are no limb, unless the robot has nothing else.
+    """
     taken: set[int] = set()
     owned = {}
     for index, group in enumerate(arm.groups):
-        if own := [joint for joint in group.joints if joint not in taken]:
+        own = [joint for joint in group.joints if joint not in taken]
+        if own and not (group.rolls and owned):
             owned[index] = np.array(own)
         taken.update(own)
     return tuple(Limb(arm.groups[index].name if len(owned) > 1 else "", index, own) for index, own in owned.items())

@@ -29,6 +29,7 @@ class Reading:
     effort_in_doubt: bool = False  # that check has set the efforts aside; the agent fills it in
     base: Floats | None = None  # the state of one that moves, as ``physics/base.py`` has it
     contacts: tuple[str, ...] | None = None  # the bodies that are on the ground, if that is known
+    draw: int = 0  # the seed of what the task draws in this episode
 
 
 @dataclass(frozen=True, slots=True)

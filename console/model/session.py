@@ -239,7 +239,7 @@ class Session(SourceSession):
         elif arm is not None and cell is not None and arm.floating:
             fastest = cell.safety.of_base.teleop_speed
             self.jogger.base = Steering(fastest, sideways=arm.walks)
-            groups = [BASE] if arm.walks else [BASE, *groups]
+            groups = [BASE] if arm.walks else list(dict.fromkeys([BASE, *groups]))
         if arm is not None and groups != self.jog_groups:
             self.jogger.frame = natural_frame(arm)
             if self.jogger.base is not None:

@@ -8,6 +8,7 @@ from twindeck.twin.agent.walker_controller import controller_for
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Cell
+from twindeck.twin.world.scenario import COMMAND_SPACING, Start
 from twindeck.twin.world.world import World
 
 
@@ -22,6 +23,14 @@ class Trial:
         self.controller = controller_for(arm)(cell, arm, world, Versions([policy], [self._name]), self._note)
         self.started: float | None = None
         self.outcome: EpisodeEnded | None = None
+
+    def resume(self, start: Start) -> None:
+        """In mid-episode, once the world has been put in that state."""
+        command, *earlier = start.commands
+        velocity = (command - earlier[0]) / COMMAND_SPACING if earlier else None
+        self.controller.resume(start.elapsed, command, velocity, start.last_action)
+        if start.clock is not None:
+            self.controller.runner.resume(start.clock, start.last_action)
 
     def advance(self, ticks: int) -> None:
         for _ in range(ticks):

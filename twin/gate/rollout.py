@@ -12,6 +12,7 @@ import numpy as np
 
 from twindeck.comms.events import text_of
 from twindeck.comms.messages import Asset, Decision, Description, Streamed
+from twindeck.twin.agent.episodes import NO_FALL
 from twindeck.twin.agent.remote.twin_policies import policy_for_trials
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
@@ -27,11 +28,12 @@ from twindeck.twin.spec.cell import ObjectStart
 from twindeck.twin.storage import replacing
 from twindeck.twin.task.perturbations import Perturbation
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions, level_direction, perturbed
-from twindeck.twin.world.scenario import COMMAND_SPACING, Scenario
+from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.world import Pace, World
 
 _LATE = 0.5  # of a step
 _LOOK_EVERY = 5  # ticks
+_LANDING_SECONDS = 1.5  # for which the recording of a fall goes on
 Emit = Callable[[Streamed], None]
 _Disturbance = tuple[float, dict[str, Any]]
 """A time, and the conditions that change then."""
@@ -76,6 +78,8 @@ class RolloutRunner:
         steady = [each for each in _drawn(scenario, seed) if not each.kind.lasts]
         conditions = self._perturbed(base or self.calibrated, steady, seed)
         world.starts = {name: _narrowed(name, each, scenario) for name, each in self.task.objects.items()}
+        task = scenario.task_in(self.task)
+        world.pursue(task)
         world.restart(conditions, seed, world.home)
         if start is not None:
             if len(start.position) != len(arm.joints):
@@ -84,11 +88,9 @@ class RolloutRunner:
         if noise:
             world.draw_noise_from([seed, 2, noise])
         slowed = next((_Slowed(policy, each.ends[0]) for each in steady if each.target == "policy_rate"), policy)
-        trial = Trial(self.model.cell, arm, world, slowed, emit)
+        trial = Trial(msgspec.structs.replace(self.model.cell, task=task), arm, world, slowed, emit)
         if start is not None:
-            command, *earlier = start.commands
-            velocity = (command - earlier[0]) / COMMAND_SPACING if earlier else None
-            trial.controller.resume(start.elapsed, command, velocity, start.last_action)
+            trial.resume(start)
         return trial
 
     def run(self, policy: Policy, scenario: Scenario, seed: int, emit: Emit | None = None, noise: int = 0) -> Outcome:
@@ -112,6 +114,8 @@ class RolloutRunner:
             stream = [each for each in stream if each.time < end]
             stream.append(msgspec.structs.replace(controller.status(end, {}), time=end))
         if emit is not None:
+            for _ in range(round(_LANDING_SECONDS / self.world.period) if NO_FALL in missed else 0):
+                controller.tick(self.world.time)
             for message in stream:
                 emit(message)
         late = _timing_misses([each for each in stream if type(each) is Decision], policy.manifest)
@@ -128,9 +132,12 @@ class RolloutRunner:
             if each.kind.lasts:
                 during = vars(self._perturbed(steady, [each], seed))
                 changed = {name: value for name, value in during.items() if value != getattr(steady, name)}
-                found.append((each.at, changed))
+                found.append((each.onsets[0], changed))
                 found.append(
-                    (each.at + each.lasting(self.model.arm.walks), {name: getattr(steady, name) for name in changed})
+                    (
+                        each.onsets[0] + each.lasting(self.model.arm.walks),
+                        {name: getattr(steady, name) for name in changed},
+                    )
                 )
         return sorted(found, key=lambda each: each[0])
 
@@ -164,7 +171,8 @@ def _drawn(scenario: Scenario, seed: int) -> Iterator[Perturbation]:
     level = level_direction(np.random.default_rng([seed, 1]))
     for each in scenario.perturbations:
         value = each.value if each.kind.on == "joint" else random.uniform(*each.ends)
-        yield msgspec.structs.replace(each, value=value, direction=each.direction or level)
+        at = random.uniform(*each.at) if isinstance(each.at, tuple) else each.at
+        yield msgspec.structs.replace(each, value=value, direction=each.direction or level, at=at)
 
 
 def _timing_misses(decisions: Sequence[Decision], manifest: Manifest) -> int:

@@ -8,14 +8,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices
-from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import Arm
-
-_FAR = 100.0  # m
 
 
 def tilt_of(state: Floats) -> float:
@@ -33,8 +29,8 @@ def travel_of(state: Floats) -> Floats:
     """Its speeds forward and to the left (m/s), and its rate of turn (rad/s), as a velocity command has them."""
     heading = heading_of(state)
     cosine, sine = math.cos(heading), math.sin(heading)
-    east, north = state[7:9].tolist()
-    turn = rotations.matrix_of(state[3:7])[2].dot(state[10:13])
+    w, x, y, z, east, north, _, roll, pitch, yaw = state[3:].tolist()
+    turn = 2 * (x * z - w * y) * roll + 2 * (y * z + w * x) * pitch + (w * w - x * x - y * y + z * z) * yaw
     return np.array([cosine * east + sine * north, cosine * north - sine * east, turn])
 
 
@@ -54,16 +50,14 @@ class FloatingBase:
     """In the ``data`` of an arm whose free bodies are free."""
 
     def __init__(self, arm: Arm, data: Any) -> None:
-        self._arm = arm
         self._data = data
         model = arm.model
         joint = data.joint(model.body_jntadr[arm.base])
         self._pose: Floats = joint.qpos
         self._speeds: Floats = joint.qvel
-        self._ground_pairs = ground_pairs(model, arm.base)
         self._own = (model.body_rootid[model.geom_bodyid] == arm.base).tolist()
         self._body_names = [model.body(body).name for body in model.geom_bodyid]
-        self.geoms: Indices = np.unique([own for own, _ in self._ground_pairs]).astype(np.intp)
+        self.geoms: Indices = np.unique([own for own, _ in ground_pairs(model, arm.base)]).astype(np.intp)
         """Those of the robot that can touch the ground."""
 
     def state(self) -> Floats:
@@ -73,18 +67,6 @@ class FloatingBase:
         """Without speeds, it is at rest."""
         self._pose[:] = state[:7]
         self._speeds[:] = state[7:] if len(state) > 7 else 0
-
-    def standing(self, position: Floats) -> Floats:
-        """The pose in which the model has it, raised or lowered until these joint positions put it on the floor."""
-        model = self._arm.model
-        data = mujoco.MjData(model)
-        self._arm.pose(data.qpos, position)
-        mujoco.mj_kinematics(model, data)
-        planes = [pair for pair in self._ground_pairs if model.geom_type[pair[1]] == mujoco.mjtGeom.mjGEOM_PLANE]
-        floors = [pair for pair in planes if data.geom_xmat[pair[1], 8] > 0.9]
-        pose = np.concatenate([data.xpos[self._arm.base], data.xquat[self._arm.base]])
-        pose[2] -= min((mujoco.mj_geomDistance(model, data, *pair, _FAR, None) for pair in floors), default=0.0)
-        return pose
 
     def height(self) -> float:
         """Above the lowest of its shapes, so it holds on any ground. The frames have to be up to date."""

@@ -17,6 +17,9 @@ from twindeck.twin.physics.rotations import matrix_of, quaternion_of
 
 _OWN = "twindeck_"
 _FAR = 10.0  # m
+_OF_MOTION = ["GYRO", "VELOCIMETER", "MAGNETOMETER", "JOINTPOS", "JOINTVEL", "FRAMEPOS", "FRAMEQUAT"]
+_OF_MOTION += ["FRAMEXAXIS", "FRAMEYAXIS", "FRAMEZAXIS", "FRAMELINVEL", "FRAMEANGVEL"]
+"""The sensors that need no more than the bodies' poses and speeds."""
 
 
 class Frame:
@@ -61,7 +64,7 @@ class SceneState:
         """Pairs of geoms. Another engine gives its own."""
         self.fixtures = fixtures(arm, self.data)
         self.base = FloatingBase(arm, self.data) if arm.floating and arm.model.body_jntnum[arm.base] else None
-        self._solved = False
+        self._solved = self._sensed = False
         self._streamed: Mapping[str, Sequence[float]] = {}
         self._objects: dict[str, tuple[Floats, Floats, Floats]] = {}
 
@@ -86,7 +89,7 @@ class SceneState:
             self.place_object(name, state)
         mujoco.mj_kinematics(self.arm.model, self.data)
         self._streamed = sensors
-        self._solved = False
+        self._solved = self._sensed = False
 
     def place_object(self, name: str, state: Sequence[float] | Floats) -> None:
         """x, y, z, then a quaternion, then perhaps the six speeds of a free joint."""
@@ -134,8 +137,11 @@ class SceneState:
         if not self.stepped and name in self.force_sensors:
             return lambda: np.array(self._streamed.get(name, [np.nan] * len(values)), float)
 
+        kind = mujoco.mjtSensor(model.sensor(name).type[0]).name.removeprefix("mjSENS_")
+        update = self._sense_motion if kind in _OF_MOTION else self._solve
+
         def read() -> Floats:
-            self._solve()
+            update()
             return values.copy()
 
         return read
@@ -178,6 +184,12 @@ class SceneState:
         pairs = ((one, other) for one in np.flatnonzero(first) for other in np.flatnonzero(second) if one != other)
         return min((mujoco.mj_geomDistance(model, self.data, *pair, _FAR, None) for pair in pairs), default=_FAR)
 
+    def _sense_motion(self) -> None:
+        if not (self.stepped or self._solved or self._sensed):
+            for stage in (mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_sensorPos, mujoco.mj_sensorVel):
+                stage(self.arm.model, self.data)
+            self._sensed = True
+
     def _solve(self) -> None:
         if not (self.stepped or self._solved):
             mujoco.mj_forward(self.arm.model, self.data)
@@ -207,6 +219,9 @@ def bodies_of(arm: Arm, name: str) -> Mask:
     if name not in groups and name not in _names(model, "body"):
         known = dict.fromkeys(["robot", *groups, *_names(model, "body")[:0:-1], *_names(model, "geom")])
         raise InputError(f"there is no body or geom {name!r}; there are {listed(known, 30)}")
+    if name in groups and groups[name].rolls:
+        wheels = model.jnt_bodyid[arm.ids[list(groups[name].joints)]]
+        return np.isin(model.body_weldid, [arm.base, *wheels])
     top = model.jnt_bodyid[arm.ids[groups[name].joints[0]]] if name in groups else model.body(name).id
     inside: Mask = np.arange(model.nbody) == top
     for body in range(top + 1, model.nbody if top else 0):

@@ -1,4 +1,4 @@
-"""The twin's own run of an episode, from the same arm pose and the same perceived objects."""
+"""The twin's own run of an episode, from the same state of the robot and the same perceived objects."""
 
 import math
 from collections import deque
@@ -7,22 +7,26 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept
+from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.behavioural import warped_distance
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
+from twindeck.twin.physics import rotations
+from twindeck.twin.physics.base import heading_of
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.task.quantities import object_states
 from twindeck.twin.world.conditions import calibrated_conditions
+from twindeck.twin.world.scenario import Start
 from twindeck.twin.world.world import Pace, World
 
 _LONGEST_PATH = 50_000
 _IN_A_ROW = 5  # episodes that are run in the twin after a failure or a change of policy
 _ONE_IN = 6  # otherwise
+_STRETCH = round(1.0 / BLOCK_SECONDS)  # blocks
 
 
 @dataclass
@@ -31,6 +35,7 @@ class _TrackedEpisode:
     position: Floats
     percept: Percept | None
     path: list[Floats] = field(default_factory=list)
+    start: Start | None = None  # of a robot whose base moves, and which may be in mid-gait
     ended: EpisodeEnded | None = None
     trial: Trial | None = None
     twin_path: list[Floats] = field(default_factory=list)
@@ -64,6 +69,7 @@ class EpisodeRollouts:
         self._last_good: list[Floats] = []
         self._policy = ""
         self._still_to_run = 0
+        self._base: Floats | None = None
 
     def start(self, started: EpisodeStarted, position: Floats, percept: Percept | None) -> None:
         if self._episodes and self._episodes[-1].ended is None:
@@ -75,6 +81,29 @@ class EpisodeRollouts:
         if self._still_to_run or not started.number % _ONE_IN or not can_run:
             self._still_to_run = max(self._still_to_run - 1, 0)
             self._episodes.append(_TrackedEpisode(started, position, percept))
+
+    def decided(self, decision: Decision) -> None:
+        """Where the base moves, an episode's first decision has the whole state that the twin starts from."""
+        if not self._arm.floating or len(decision.base) != 13 or not any(decision.base[3:7]):
+            return
+        self._base = np.array(decision.base)
+        episode = self._episodes[-1] if self._episodes else None
+        if episode is None or episode.start or episode.ended or decision.sensed < episode.started.time:
+            return
+        joints = [tuple(each) for each in (decision.position, decision.velocity, decision.command)]
+        if all(len(each) == len(self._arm.joints) for each in joints):
+            objects = object_states(decision.percept, self._cell.task)
+            episode.start = Start(
+                joints[0],
+                joints[1],
+                joints[2],
+                objects={name: tuple(state) for name, state in objects.items()},
+                last_action=tuple(decision.last_action),
+                elapsed=decision.sensed - episode.started.time,
+                base=tuple(decision.base),
+                clock=decision.driven_for,
+                draw=getattr(episode.started, "draw", 0),
+            )
 
     def end(self, ended: EpisodeEnded) -> None:
         if ended.failed:
@@ -90,8 +119,8 @@ class EpisodeRollouts:
             return None
         newest = self._episodes[-1]
         oldest = self._episodes[0]
-        if newest.ended is None and len(newest.path) < _LONGEST_PATH:
-            newest.path.append(self._tools(position))
+        if newest.ended is None and len(newest.path) < _LONGEST_PATH and self._has_start(newest):
+            newest.path.append(self._point(position, self._base))
         blocks = max(1, round(span / BLOCK_SECONDS))
         if oldest.ended is not None:
             blocks *= 3  # to catch up
@@ -105,31 +134,63 @@ class EpisodeRollouts:
             return None
         self._episodes.popleft()
         reference = oldest.twin_path if oldest.trial else self._last_good
-        distance = warped_distance(np.array(oldest.path), np.array(reference)) if oldest.path and reference else None
+        distance = self._distance(oldest.path, reference) if oldest.path and reference else None
         if oldest.ended.success:
             self._last_good = oldest.path
-        has_criteria = self._cell.task is not None and bool(self._cell.task.criteria)
-        outcome = oldest.trial.outcome if oldest.trial and has_criteria else None
+        task = self._cell.task
+        is_judged = task is not None and (bool(task.criteria) or task.lasts_its_time)
+        outcome = oldest.trial.outcome if oldest.trial and is_judged else None
         return EpisodeComparison(oldest.ended.policy, distance, outcome)
 
-    def _tools(self, position: Floats) -> Floats:
-        """One point for them all, such that the distance between two is the RMS over the tools."""
+    def _point(self, position: Floats, base: Floats | None) -> Floats:
+        """A walker's place and heading. Otherwise all the tools, such that the distance between two is their RMS."""
+        if base is not None and self._arm.walks:
+            return np.array([*base[:2], heading_of(base)])
         self._kinematics.move(position)
-        return self._kinematics.tool_points() / math.sqrt(len(self._arm.groups))
+        tools = self._kinematics.tool_points()
+        if base is not None:
+            turn = rotations.matrix_of(rotations.about_z(heading_of(base)))
+            tools = (tools.reshape(-1, 3) @ turn.T + base[:3] * (1, 1, 0)).ravel()
+        return tools / math.sqrt(len(self._arm.groups))
+
+    def _distance(self, *paths: list[Floats]) -> float:
+        points = map(np.array, paths)
+        return warped_distance(*(map(_progress, points) if self._arm.walks else points))
+
+    def _has_start(self, episode: _TrackedEpisode) -> bool:
+        return episode.start is not None or not self._arm.floating
 
     def _advance_twin(self, episode: _TrackedEpisode) -> None:
         world = self._world
         policy = self._policies.get(episode.started.policy_hash)
         if world is None or policy is None or self._unseen(episode) or np.isnan(episode.position).any():
             return
+        if not self._has_start(episode):
+            return
         if episode.trial is None:
             seen = object_states(episode.percept, self._cell.task)
             world.restart(self._conditions, episode.started.number % 2**32, episode.position, seen)
+            if episode.start is not None:
+                world.resume(episode.start)
             episode.trial = Trial(self._cell, self._arm, world, policy)
+            if episode.start is not None:
+                episode.trial.resume(episode.start)
             episode.trial.controller.sampled = False
         if episode.trial.outcome is None:
             episode.trial.advance(round(BLOCK_SECONDS / world.period))
-            episode.twin_path.append(self._tools(world.simulation.position))
+            episode.twin_path.append(self._point(world.simulation.position, episode.trial.controller.reading.base))
 
     def _unseen(self, episode: _TrackedEpisode) -> bool:
         return episode.percept is None and self._cell.task is not None and bool(self._cell.task.objects)
+
+
+def _progress(path: Floats) -> Floats:
+    """How far forward and to the left each second of a walker's path took it.
+
+    Two sound runs veer apart for good after one step that differs, so their places on the floor say little.
+    """
+    before = path[np.maximum(np.arange(len(path)) - _STRETCH, 0)]
+    east, north, _ = (path - before).T
+    cosine = np.cos(before[:, 2])
+    sine = np.sin(before[:, 2])
+    return np.column_stack([cosine * east + sine * north, cosine * north - sine * east])

@@ -29,7 +29,7 @@ class Observer:
         self._readers = {}
         for name, each in inputs.items():
             with blamed_on(f"inputs.{name}"):
-                parts = [self.quantities.compile(text) for text in each.quantities]
+                parts = [self.quantities.compile_instant(text) for text in each.quantities]
             with np.errstate(all="ignore"):
                 self.sizes[name] = [len(part()) for part in parts]
             self._readers[name] = concatenated(parts)

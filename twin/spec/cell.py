@@ -54,6 +54,7 @@ class Robot(Section, frozen=True):
     floating: bool | UnsetType = UNSET  # its base moves, though its model does not say so
     stiffness: Gains | UnsetType = UNSET  # of the servos, in place of the model's
     damping: Gains | UnsetType = UNSET
+    wheels: Annotated[tuple[Name, ...], Meta(max_length=16)] | UnsetType = UNSET  # found from the model if unset
 
 
 class ObjectStart(Section, frozen=True, omit_defaults=True):
@@ -96,6 +97,7 @@ class Task(Section, frozen=True, omit_defaults=True):
     objects: Annotated[dict[Name, ObjectStart], Meta(max_length=MOST_OBJECTS)] = {}
     base: ObjectStart | None = None  # where one that moves starts
     command: Expression = ""  # the base's velocity that the task asks for: forward, to the left, and turning
+    start_noise: Annotated[float, Meta(ge=0, le=1)] | None = None  # on each joint; by default, only a walker has any
     custom_start: Name = ""  # an entry point, called last with the scene and a random generator
     reset: Literal["start", "home", "outside", "operator", "none"] = "start"
     clear_height: Finite | None = None  # the way home leads up to here first
@@ -127,9 +129,14 @@ class Task(Section, frozen=True, omit_defaults=True):
 
     @property
     def lasts_its_time(self) -> bool:
-        """Whether it only forbids things, so that an episode succeeds by running out of time."""
+        """Whether it only forbids things, so that an episode succeeds by running out of time.
+
+        Without criteria, a base that moves has only to keep going.
+        """
         rules = self.criteria.values()
-        return bool(rules) and all(isinstance(rule, Criterion) and rule.never for rule in rules)
+        if not rules:
+            return self.base is not None and self.judge == "stream"
+        return all(isinstance(rule, Criterion) and rule.never for rule in rules)
 
     def may_press_at(self, tool: Sequence[float]) -> bool:
         zone = self.contact_zone
@@ -141,6 +148,7 @@ class BaseSafety(Section, frozen=True):
 
     speed: tuple[Positive, Positive, Positive] = (1.0, 0.5, 1.0)
     teleop_speed: tuple[Positive, Positive, Positive] = (0.5, 0.3, 0.7)
+    acceleration: tuple[Positive, Positive, Positive] = (1.0, 1.0, 2.0)  # of one on wheels, and its braking
     fall_tilt: Annotated[float, Meta(ge=0.1, le=3.2)] = 1.0  # from the vertical
     fall_height: Annotated[float, Meta(ge=0, lt=1)] = 0.45  # as a share of the height at which it stands
     safe_states: dict[Name, SafeState] = {}  # of a walker's joint groups and joints, which otherwise all balance
@@ -177,9 +185,11 @@ class Limits(Section, frozen=True):
     external_force: Positive | None = None
     force_error: Positive | None = None
     acceleration_error: Positive | None = None
-    # These two are not written unless they are set, or an older calibration would get another hash.
+    # These four are not written unless they are set, or an older calibration would get another hash.
     action_distance: Positive | UnsetType | None = UNSET
     chunk_disagreement: Positive | UnsetType | None = UNSET
+    base_error: Positive | UnsetType | None = UNSET
+    tilt_error: Positive | UnsetType | None = UNSET
     path_distance: Positive | None = None
     success_rate: Fraction | None = None
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from twindeck.twin.errors import InputError, WrongValue, listed
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
@@ -40,6 +42,7 @@ def check_task(task: Task, mjcf: str) -> None:
     for name, text in task.quantities.items():
         with blamed_on(f"task.quantities.{name}"):
             quantities.compile(text)
+    _check_base(task, quantities)
     judged = Quantities(SceneState(scene.arm, scene.data), task)
     texts = {f"rewards.{name}": text for name, text in task.rewards.items()}
     for name, rule in task.criteria.items():
@@ -47,3 +50,16 @@ def check_task(task: Task, mjcf: str) -> None:
     for key, text in (texts | {"give_up": task.give_up or "0"}).items():
         with blamed_on(f"task.{key}"):
             judged.compile(text)
+
+
+def _check_base(task: Task, quantities: Quantities) -> None:
+    for key, given in (("command", task.command), ("base", task.base)):
+        if given and not quantities.scene.arm.floating:
+            raise WrongValue("this robot's base is fixed: give it a free joint, or set robot.floating", f"task.{key}")
+    if task.base is not None and task.base.joint is not None:
+        raise WrongValue("a base takes low, high, rotation and pose, but no joint", "task.base")
+    with blamed_on("task.command"), np.errstate(all="ignore"):
+        quantities.compile(task.command or "0")  # so that a mistake is told in its own words
+        size = len(quantities.compile_instant("velocity_command")())
+        if size != 3:
+            raise InputError(f"a command has 3 numbers (forward, to the left, and turning), and this one has {size}")

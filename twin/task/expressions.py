@@ -135,6 +135,13 @@ def name_of(node: ast.expr) -> str:
     raise InputError(f"{ast.unparse(node)!r} is not a name: put it in quotes")
 
 
+def number_of(node: ast.expr) -> float:
+    """Of a duration or a speed, which is written out."""
+    if (value := _constant(node)) is None or len(value) != 1 or not 1e-3 <= value.item() <= 1e3:
+        raise InputError(f"{ast.unparse(node)!r} is not a number from 0.001 to 1000")
+    return float(value.item())
+
+
 def _applied(function: Callable[..., Floats], arguments: Sequence[Quantity]) -> Quantity:
     match arguments:
         case [only]:

@@ -65,6 +65,7 @@ TARGETS = {
 }
 _PUSH_SECONDS = 1.5
 _SHOVE_SECONDS = 0.2  # on a walker
+_Moment = Annotated[float, Meta(ge=0, le=600)]
 
 
 class Perturbation(Struct, frozen=True):
@@ -72,14 +73,14 @@ class Perturbation(Struct, frozen=True):
     value: float | tuple[float, float]
     on: Name = ""  # if empty: every joint or object, or the first group, or a walker's base
     direction: Vector | None = None  # in the base frame; a level one is drawn if None
-    at: Annotated[float, Meta(ge=0, le=600)] = 0.5  # s into the episode, for one that lasts
+    at: _Moment | tuple[_Moment, _Moment] = 0.5  # s into the episode, for one that lasts
     duration: Annotated[float, Meta(gt=0, le=600)] | None = None  # s, of a push
 
     def __post_init__(self) -> None:
         kind = self.kind
         if not all(kind.low <= end <= kind.high for end in self.ends):
             raise ValueError(f"it must be from {kind.low:g} to {kind.high:g} {kind.unit}")
-        if self.ends[0] > self.ends[1]:
+        if any(first > last for first, last in (self.ends, self.onsets)):
             raise ValueError("a range must begin with its lower end")
         if self.direction and not math.hypot(*self.direction):
             raise ValueError("a direction cannot be zero")
@@ -93,9 +94,8 @@ class Perturbation(Struct, frozen=True):
         return self.value if isinstance(self.value, tuple) else (self.value, self.value)
 
     @property
-    def seconds(self) -> float:
-        """Of one that lasts."""
-        return self.lasting(walks=False)
+    def onsets(self) -> tuple[float, float]:
+        return self.at if isinstance(self.at, tuple) else (self.at, self.at)
 
     def lasting(self, walks: bool) -> float:
         """The seconds of one that lasts, on a robot that ``walks`` or does not."""

@@ -6,6 +6,7 @@ docs/tasks.md lists them. One that data cannot say is a function under the entry
 import ast
 import inspect
 import math
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.metadata import entry_points
@@ -20,7 +21,8 @@ from twindeck.twin.physics import rotations
 from twindeck.twin.physics.base import tilt_of, travel_of
 from twindeck.twin.physics.scene_state import Frame, SceneState, geoms_of
 from twindeck.twin.spec.cell import Task
-from twindeck.twin.task.expressions import TRANSFORMS, Quantity, compiled, name_of, parsed
+from twindeck.twin.task import commands
+from twindeck.twin.task.expressions import TRANSFORMS, Quantity, compiled, name_of, number_of, parsed
 from twindeck.twin.task.starts import home_pose
 
 ENTRY_POINTS = "twindeck.tasks"
@@ -43,6 +45,10 @@ class Quantities:
         self.velocity_command: Floats | None = None
         """What a policy is told. Without one, the quantity is what the task asks for."""
         self.reads_velocity_command = False
+        self.draw = 0
+        """The episode's seed, of what is ``drawn``."""
+        self.means: list[commands.RunningMean] = []
+        """Those that were compiled. Only a judge keeps them up."""
         self._commanded: Quantities | None = None
         self._defining: list[str] = []
         self._parts = 0
@@ -58,6 +64,14 @@ class Quantities:
             raise InputError(f"{text!r} cannot be worked out: {_plainly(error)}") from error
         if not size:
             raise InputError(f"{text!r} has no numbers")
+        return quantity
+
+    def compile_instant(self, text: str) -> Quantity:
+        """For a policy or a command, which have only the present state."""
+        before = len(self.means)
+        quantity = self.compile(text)
+        if len(self.means) > before:
+            raise InputError("only a criterion or a reward can take a mean")
         return quantity
 
     def set(
@@ -77,11 +91,12 @@ class Quantities:
         defined = self._task.quantities if self._task else {}
         if name in defined and not arguments:
             return self._defined(name, defined[name])
-        if name == "commanded" and len(arguments) == 1:
-            return self._at_command(arguments[0])
-        if name == "phase" and len(arguments) == 1:
-            rate = compiled(arguments[0], self)
-            return lambda: (math.tau * rate() * self.time + math.pi) % math.tau - math.pi
+        if name in _OF_EXPRESSIONS:
+            try:
+                inspect.signature(_OF_EXPRESSIONS[name]).bind(self, *arguments)
+            except TypeError as error:
+                raise InputError(f"{name} cannot take {len(arguments)} arguments") from error
+            return _OF_EXPRESSIONS[name](self, *arguments)
         names = [name_of(each) for each in arguments]
         if name in _READERS:
             try:
@@ -92,8 +107,8 @@ class Quantities:
         if name in installed():
             function = installed()[name].load()
             return lambda: np.array(function(self.scene, *names), float, ndmin=1).ravel()
-        known = [*defined, *_READERS, "commanded", "phase", *installed(), *TRANSFORMS]
-        raise InputError(f"there is no quantity {name!r}; there are {listed(known, 60)}")
+        known = [*defined, *_READERS, *_OF_EXPRESSIONS, *installed(), *TRANSFORMS]
+        raise InputError(f"there is no quantity {name!r}; there are {listed(known, 70)}")
 
     def _defined(self, name: str, text: str) -> Quantity:
         if name in self._defining:
@@ -111,6 +126,34 @@ class Quantities:
             self._commanded = Quantities(SceneState(self._arm), self._task)
         self._commanded._defining = self._defining
         return compiled(node, self._commanded)
+
+    def _phase(self, hertz: ast.expr) -> Quantity:
+        rate = compiled(hertz, self)
+        return lambda: (math.tau * rate() * self.time + math.pi) % math.tau - math.pi
+
+    def _towards(self, place: ast.expr, speed: ast.expr | None = None) -> Quantity:
+        base = self._of_base(lambda state: state)
+        is_named = isinstance(place, ast.Name | ast.Constant)
+        is_frame = is_named and name_of(place) not in (self._task.quantities if self._task else ())
+        point = self._position(name_of(place)) if is_frame else compiled(place, self)
+        fastest = commands.USUAL_SPEED if speed is None else number_of(speed)
+        return lambda: commands.towards(base(), point(), fastest)
+
+    def _schedule(self, times: ast.expr, *values: ast.expr) -> Quantity:
+        when, *parts = (compiled(each, self) for each in (times, *values))
+        return lambda: commands.scheduled(self.time, when(), [part() for part in parts])
+
+    def _drawn(self, low: ast.expr, high: ast.expr, seconds: ast.expr | None = None) -> Quantity:
+        """Its place in its definition tells it from others, and is the same for whoever compiles that."""
+        least = compiled(low, self)
+        most = compiled(high, self)
+        every = math.inf if seconds is None else number_of(seconds)
+        place = zlib.crc32("".join(self._defining[-1:]).encode()), low.col_offset
+        return lambda: commands.drawn(least(), most(), (self.draw, int(max(self.time, 0) / every), *place))
+
+    def _mean(self, values: ast.expr, seconds: ast.expr) -> Quantity:
+        self.means.append(mean := commands.RunningMean(compiled(values, self), number_of(seconds)))
+        return mean
 
     def _require_streamed(self, bodies: Iterable[int]) -> None:
         """Only a simulation knows where a thing is that the robot is not told of."""
@@ -183,6 +226,14 @@ class Quantities:
         return lambda: np.array([float(measure(*sides))])
 
 
+_OF_EXPRESSIONS: dict[str, Callable[..., Quantity]] = {
+    "commanded": Quantities._at_command,
+    "phase": Quantities._phase,
+    "towards": Quantities._towards,
+    "schedule": Quantities._schedule,
+    "drawn": Quantities._drawn,
+    "mean": Quantities._mean,
+}
 _READERS: dict[str, Callable[..., Quantity]] = {
     "joint_position": lambda state, *names: state._joints("position", names),
     "joint_velocity": lambda state, *names: state._joints("velocity", names),

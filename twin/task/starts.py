@@ -10,6 +10,8 @@ from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import ObjectStart, Task
 
+_WALKERS_NOISE = 0.02  # rad
+
 
 def placed_joints(task: Task, arm: Arm) -> dict[int, float]:
     """The task's ``home``, by each joint's place in ``arm.joints``."""
@@ -30,6 +32,17 @@ def home_pose(task: Task | None, arm: Arm) -> Floats:
         for joint, position in placed_joints(task, arm).items():
             pose[joint] = position
     return pose
+
+
+def drawn_joints(task: Task, arm: Arm, about: Floats, random: np.random.Generator, share: float = 1.0) -> Floats:
+    """Each within that ``share`` of the task's ``start_noise``. Without any, all trials of a walker would be one."""
+    usual = _WALKERS_NOISE if arm.walks else 0.0
+    noise = share * (usual if task.start_noise is None else task.start_noise)
+    if not noise:
+        return about
+    position = about.copy()
+    position[arm.moving] += random.uniform(-noise, noise, len(arm.moving))
+    return np.clip(position, np.minimum(arm.low, about), np.maximum(arm.high, about))
 
 
 def drawn_pose(start: ObjectStart, resting: Floats, random: np.random.Generator) -> Floats:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from twindeck.comms.messages import Percept
+from twindeck.twin.arrays import Floats
 from twindeck.twin.physics import rotations
 from twindeck.twin.physics.simulation import Simulation
 from twindeck.twin.spec.cell import Task
@@ -22,7 +23,7 @@ class Perception:
         self._simulation = simulation
         self._task = task
         self.random = random
-        self._sensors = {name: simulation.scene.sensor(name) for name in simulation.scene.force_sensors}
+        self._sensors = {name: simulation.scene.data.sensor(name).data for name in simulation.scene.force_sensors}
         fixtures = simulation.scene.fixtures
         upright = all(start.rotation != "any" and name not in fixtures for name, start in task.objects.items())
         self._yaw_is_enough = len(task.objects) == 1 and upright and bool(task.camera_period)
@@ -63,7 +64,7 @@ class Perception:
                 orientation = rotations.product(rotations.about_z(noise * turn / _LEVER), state[3:7])
                 speeds = [] if self._task.camera_period else state[7:].tolist()
                 objects[name] = (*seen, *orientation.tolist(), *speeds)
-        sensors = {name: tuple(read().clip(-1e6, 1e6).tolist()) for name, read in self._sensors.items()}
+        sensors = {name: _within_the_wire(values) for name, values in self._sensors.items()}
         ready = round(time + conditions.perception_delay, 9)
         return Percept(ready, time, (x, y, z), yaw, confidence, objects, sensors)
 
@@ -74,3 +75,8 @@ class Perception:
         tool = self._simulation.tool_position
         covered = max(0.0, 1 - math.hypot(tool.item(0) - place[0], tool.item(1) - place[1]) / _SHADOW)
         return 1 - covered / 2
+
+
+def _within_the_wire(values: Floats) -> tuple[float, ...]:
+    numbers = values.tolist()
+    return tuple(numbers if math.hypot(*numbers) < 1e6 else values.clip(-1e6, 1e6).tolist())

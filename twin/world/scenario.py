@@ -12,7 +12,7 @@ from msgspec import Meta, field
 from twindeck.comms.messages import MAX_JOINTS, MOST_OBJECTS, Finite, Name, ObjectState
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, WrongValue, listed
-from twindeck.twin.spec.cell import Section
+from twindeck.twin.spec.cell import Criterion, Expression, Section, Task
 from twindeck.twin.task.perturbations import Perturbation, parsed, spelled
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -38,13 +38,17 @@ class Start(Section, frozen=True, omit_defaults=True):
     last_action: Annotated[tuple[Finite, ...], Meta(max_length=4096)] = ()
     elapsed: Annotated[float, Meta(ge=0, le=600)] = 0.0
     met: Annotated[tuple[Name, ...], Meta(max_length=30)] = ()  # criteria that had to hold once, and have
+    base: Annotated[tuple[Finite, ...], Meta(max_length=13)] = ()  # of one that moves, as an object's
+    clock: Annotated[float, Meta(ge=0, le=1e6)] | None = None  # seconds that the policy has driven, if not ``elapsed``
+    draw: Annotated[int, Meta(ge=0, lt=2**32)] | None = None  # the seed of what the task draws
 
     def __post_init__(self) -> None:
         given = (*filter(None, (self.velocity, self.command)), *self.earlier_commands)
         if any(len(each) != len(self.position) for each in given):
             raise ValueError("a start needs as many velocities and commands as positions")
-        if any(len(each) not in (7, 13) or not math.hypot(*each[3:7]) for each in self.objects.values()):
-            raise ValueError("an object's state is x, y, z, a quaternion, and perhaps six speeds")
+        states = (*self.objects.values(), *filter(None, [self.base]))
+        if any(len(each) not in (7, 13) or not math.hypot(*each[3:7]) for each in states):
+            raise ValueError("an object's state is x, y, z, a quaternion, and perhaps six speeds, and so is a base's")
 
     @property
     def commands(self) -> Floats:
@@ -70,10 +74,15 @@ class Scenario(Section, frozen=True, omit_defaults=True):
     required: Share = 0.0  # the success that a candidate needs here, whatever the incumbent does
     cell: Name = ""  # the name of the cell that it is for; every cell if empty
     model: Name = ""  # the hash of the model that it was found on
+    # Each of these stands in for the task's.
+    command: Expression = ""
+    criteria: Annotated[dict[Name, Expression | Criterion], Meta(max_length=30)] | None = None
+    time_budget: Annotated[float, Meta(gt=0, le=600)] | None = None
 
     def __post_init__(self) -> None:
         if any(low > high for low, high in self.area):
             raise ValueError("each range of the area must begin with its lower end")
+        Task(1.0, criteria=self.criteria or {})
         try:
             perturbations = self.perturbations
         except WrongValue as error:
@@ -85,6 +94,14 @@ class Scenario(Section, frozen=True, omit_defaults=True):
     @property
     def perturbations(self) -> list[Perturbation]:
         return parsed(self.changes)
+
+    def task_in(self, task: Task) -> Task:
+        """The cell's task, as this scenario has it."""
+        changes: dict[str, Any] = {"command": self.command, "time_budget": self.time_budget}
+        changes = {key: value for key, value in changes.items() if value}
+        if self.criteria is not None:
+            changes |= {"criteria": self.criteria, "give_up": "", "judge": "stream"}
+        return msgspec.structs.replace(task, **changes)
 
     def is_for(self, cell: str, model: str) -> bool:
         """A cell keeps its scenarios through a change of model, or of name."""

@@ -13,10 +13,11 @@ from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.base import heading_of
 from twindeck.twin.physics.scene_state import geoms_of
 from twindeck.twin.physics.simulation import Simulation
+from twindeck.twin.physics.stance import Stance
 from twindeck.twin.spec.cell import Cell, ObjectStart, Task
 from twindeck.twin.task.criteria import Judge
 from twindeck.twin.task.quantities import Quantities, installed
-from twindeck.twin.task.starts import drawn_pose, home_pose
+from twindeck.twin.task.starts import drawn_joints, drawn_pose, home_pose
 from twindeck.twin.world.base_sensor import BaseSensor, uphill_turn
 from twindeck.twin.world.conditions import Conditions, PerJoint, PerObject
 from twindeck.twin.world.delay import DelayLine
@@ -25,6 +26,7 @@ from twindeck.twin.world.scenario import COMMAND_SPACING, Start
 
 _NOISE_BLOCK = 250
 _TRIAL_PERIOD = 0.01
+_START_DOUBT = 0.1  # of the task's start noise, about a state that was measured
 _NO_TASK = Task(600.0)
 ENGINES = ("mujoco", "pybullet")
 
@@ -67,7 +69,8 @@ class World:
         # A command that is for the end of a longer tick would otherwise act that much sooner than on the robot.
         self._head_start = max(pace.period / pace.substeps - TIMESTEP, 0.0)
         self._base = self.simulation.scene.base
-        self._standing = self._base.standing(self.home) if self._base else np.zeros(0)
+        self._stance = Stance(arm, self.home) if arm.floating else None
+        self._standing = self._stance.standing() if self._stance else np.zeros(0)
         if arm.walks:  # its targets go in steps, and stand from one to the next
             self._earlier = [0.0] * pace.substeps
             self._head_start = 0.0
@@ -91,21 +94,38 @@ class World:
         """Begin again at time zero. The first episode's objects are where they were ``seen``, if that is given."""
         self._starts_random, self._noise, camera = np.random.default_rng(seed).spawn(3)
         self._perception = Perception(self.simulation, self._task, camera)
+        self._seeds = np.random.default_rng([seed, 5])
         self._tick = 0
         self.time = 0.0
         self._seen = seen or {}
         self._struck = False
         self._warmth = 1.0
         self.conditions = conditions
-        self._put_robot(position, position if command is None else command)
-        self.apply(conditions)
-        self._judge.begin(0.0)
+        if command is None and np.array_equal(position, self.home):
+            self._put_at_start()
+        else:
+            self._put_robot(position, position if command is None else command)
+            self.apply(conditions)
+        self._begin_episode()
+
+    def pursue(self, task: Task) -> None:
+        """Before ``restart``: judge by this one, which has the same objects."""
+        if task != self._task:
+            self._task = task
+            self.quantities = Quantities(self.simulation.scene, task)
+            self._judge = Judge(task, self.quantities)
 
     def resume(self, start: Start) -> None:
         """After ``restart``: go on from a state that was measured under the present conditions."""
         simulation = self.simulation
         commands = start.commands
-        self._put_robot(np.array(start.position) - self._offset, commands[0])
+        position = np.array(start.position) - self._offset
+        position = drawn_joints(self._task, self.arm, position, self._starts_random, _START_DOUBT)
+        self._put_robot(position, commands[0])
+        if start.base:
+            self._put_base(position, np.array(start.base))
+        if start.draw is not None:
+            self.quantities.draw = start.draw
         self.apply(self.conditions)
         self._motor = self._commands.recall(commands, COMMAND_SPACING)
         measured = start.objects_among(list(self.starts))
@@ -182,6 +202,7 @@ class World:
         if conditions.encoder_step:
             position = np.rint(position / conditions.encoder_step) * conditions.encoder_step
         reading = Reading(self.time, position, simulation.velocity + noise[1], simulation.effort + noise[2], percept)
+        reading.draw = self.quantities.draw
         if self._base is not None and self._base_sensor is not None:
             reading.base = self._base_sensor.measured(self._base.state(), self._noise)
             reading.contacts = self._base.contacts()
@@ -217,8 +238,7 @@ class World:
     def open_control(self) -> None:
         """A simulated world always takes commands."""
         if self.simulation.limp:
-            self._put_robot(self.home, self.home)
-            self.apply(self.conditions)
+            self._put_at_start()
             self.prepare_episode()
 
     def may_begin(self) -> bool:
@@ -228,8 +248,7 @@ class World:
         task = self._task
         moves_robot = task.reset not in ("home", "none")
         if moves_robot:
-            self._put_robot(self.home, self.home)
-            self.apply(self.conditions)
+            self._put_at_start()
         for name in self.starts:
             self.simulation.place_object(name, self._as_seen(name, self._drawn(name)))
         if task.custom_start:
@@ -238,7 +257,7 @@ class World:
             self.simulation.settle()
         self._seen = {}
         self._struck = False
-        self._judge.begin(self.time)
+        self._begin_episode()
         return moves_robot
 
     def finished(self) -> bool:
@@ -266,6 +285,14 @@ class World:
         quantities.velocity = simulation.velocity
         quantities.effort = simulation.effort
 
+    def _begin_episode(self) -> None:
+        self.quantities.draw = int(self._seeds.integers(2**32)) if self.arm.floating else 0
+        self._judge.begin(self.time)
+
+    def _put_at_start(self) -> None:
+        self._put_robot(drawn_joints(self._task, self.arm, self.home, self._starts_random), self.home)
+        self.apply(self.conditions)
+
     def _put_robot(self, position: Floats, command: Floats) -> None:
         self._motor = command.copy()
         self._play = np.zeros_like(position)
@@ -274,7 +301,11 @@ class World:
         self.simulation.reset(position)
         self._base_sensor = None
         if self._base is not None:
-            self._base.place(drawn_pose(self._task.base or ObjectStart(), self._standing, self._starts_random))
+            self._put_base(position, drawn_pose(self._task.base or ObjectStart(), self._standing, self._starts_random))
+
+    def _put_base(self, position: Floats, state: Floats) -> None:
+        if self._base is not None and self._stance is not None:
+            self._base.place(self._stance.on_ground(position, state))
             self.simulation.settle()
 
     def _drawn(self, name: str) -> Floats:

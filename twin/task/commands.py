@@ -1,0 +1,71 @@
+"""The quantities of which a base's velocity command is made, and the mean by which it is judged."""
+
+import math
+from collections import deque
+from functools import lru_cache
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+from twindeck.twin.physics.base import heading_of
+from twindeck.twin.task.expressions import Quantity
+
+USUAL_SPEED = 0.5  # m/s
+_SLOWING_SECONDS = 0.6
+_TURNING_GAIN = 2.0  # rad/s for each rad
+_FASTEST_TURN = 0.8  # rad/s
+_THERE = 0.1  # m, within which a bearing means less and less
+
+
+def towards(base: Floats, point: Floats, speed: float) -> Floats:
+    """Forward, to the left and turning: it turns to face the point, and goes there without stepping sideways."""
+    if len(point) not in (2, 3):
+        raise ValueError(f"a point has 2 or 3 numbers, not {len(point)}")
+    east, north = (point[:2] - base[:2]).tolist()
+    distance = math.hypot(east, north)
+    bearing = (math.atan2(north, east) - heading_of(base) + math.pi) % math.tau - math.pi
+    forward = min(speed, distance / _SLOWING_SECONDS) * max(math.cos(bearing), 0.0)
+    turn = min(max(_TURNING_GAIN * bearing, -_FASTEST_TURN), _FASTEST_TURN)
+    return np.array([forward, 0.0, turn * min(distance / _THERE, 1.0)])
+
+
+def scheduled(time: float, times: Floats, values: list[Floats]) -> Floats:
+    """Each value holds from its time on, and the first also before."""
+    if len(times) != len(values) or len({len(each) for each in values}) > 1 or (times[1:] <= times[:-1]).any():
+        raise ValueError("a schedule needs rising times, and then a value of one size for each")
+    return values[max(int(times.searchsorted(time, "right")) - 1, 0)]
+
+
+def drawn(low: Floats, high: Floats, seed: tuple[int, ...]) -> Floats:
+    return np.asarray(low + (high - low) * _shares(seed, max(len(low), len(high))))
+
+
+@lru_cache(64)
+def _shares(seed: tuple[int, ...], count: int) -> Floats:
+    return np.random.default_rng(seed).random(count)
+
+
+class RunningMean:
+    """Over the last ``seconds``, or since the episode began."""
+
+    def __init__(self, quantity: Quantity, seconds: float) -> None:
+        self._quantity = quantity
+        self._seconds = seconds
+        self._earlier: deque[tuple[float, Floats]] = deque()
+        self._total = np.zeros(1)
+
+    def begin(self) -> None:
+        self._earlier.clear()
+        self._total = np.zeros(1)
+
+    def advance(self, time: float) -> None:
+        """What was not measured is left out."""
+        values = self._quantity()
+        if math.isfinite(sum(values.tolist())):
+            self._earlier.append((time, values))
+            self._total = self._total + values
+        while self._earlier and self._earlier[0][0] <= time - self._seconds:
+            self._total = self._total - self._earlier.popleft()[1]
+
+    def __call__(self) -> Floats:
+        return self._total / len(self._earlier) if self._earlier else self._quantity()

@@ -1,5 +1,6 @@
 """What a robot tells its consoles. Units are SI, and ``time`` is seconds on the robot's data clock."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -25,6 +26,10 @@ Moment = Annotated[float, Meta(ge=-4e9, le=4e9)]
 Vector = tuple[Finite, Finite, Finite]
 Name = Annotated[str, Meta(max_length=200)]
 Text = Annotated[str, Meta(max_length=1000)]
+Quaternion = tuple[Finite, Finite, Finite, Finite]
+"""x, y, z, w."""
+Touching = Annotated[tuple[Name, ...], Meta(max_length=MAX_JOINTS)]
+"""The bodies or feet that are on the ground."""
 _UNMEASURED = (float("nan"),) * 3
 
 
@@ -136,29 +141,53 @@ class Decision(Message, frozen=True):
 
 
 class BasePose(Message, frozen=True):
-    """Of a mobile or legged robot, in the world. The orientation is a quaternion: x, y, z, w."""
+    """Of a mobile or legged robot, in the world. An orientation that is all zeros is not known."""
 
     time: Seconds
     position: Vector
-    orientation: tuple[Finite, Finite, Finite, Finite]
+    orientation: Quaternion
     velocity: Vector | None = None  # in the world
     angular_velocity: Vector | None = None  # in its own frame
-    contacts: Annotated[tuple[Name, ...], Meta(max_length=MAX_JOINTS)] | None = (
-        None  # the bodies that are on the ground
-    )
+    contacts: Touching | None = None
     estimated: bool = False  # the position and the velocity come from the IMU and the legs or wheels, and so they drift
 
     @classmethod
-    def of(cls, time: float, state: Sequence[float], contacts: tuple[str, ...] | None = None) -> "BasePose":
+    def of(
+        cls, time: float, state: Sequence[float], contacts: tuple[str, ...] | None = None, *, estimated: bool = False
+    ) -> "BasePose":
+        """From a ``state``, which may end after the pose."""
         east, north, up, w, x, y, z, *speeds = state
-        linear = speeds[0], speeds[1], speeds[2]
-        return cls(time, (east, north, up), (x, y, z, w), linear, (speeds[3], speeds[4], speeds[5]), contacts)
+        turn = (0.0, 0.0, 0.0, 0.0) if math.isnan(w + x + y + z) else (x, y, z, w)
+        return cls(time, (east, north, up), turn, vector_of(speeds[:3]), vector_of(speeds[3:]), contacts, estimated)
 
     @property
     def state(self) -> tuple[float, ...]:
         """Position, a quaternion as w, x, y, z, and the two velocities, which are NaN if they were not measured."""
         x, y, z, w = self.orientation
         return *self.position, w, x, y, z, *(self.velocity or _UNMEASURED), *(self.angular_velocity or _UNMEASURED)
+
+
+class Imu(Message, frozen=True):
+    """Along the sensor's own axes. Its orientation is in a world whose z is up, and at rest it reads 9.81 upwards."""
+
+    time: Seconds
+    orientation: Quaternion | None = None
+    angular_velocity: Vector | None = None
+    acceleration: Vector | None = None
+    frame: Name = ""  # the model's site or body that it is mounted at, if that is not the model's own IMU
+
+
+class Contacts(Message, frozen=True):
+    time: Seconds
+    touching: Touching
+
+
+BaseMessage = BasePose | Imu | Contacts
+
+
+def vector_of(values: Sequence[float]) -> Vector | None:
+    """None unless all three were measured."""
+    return (values[0], values[1], values[2]) if len(values) == 3 and math.hypot(*values) < 1e6 else None
 
 
 class Picture(Message, frozen=True):
@@ -362,7 +391,7 @@ Streamed = (
     | Status
     | AuditEntry
     | Break
-    | BasePose
+    | BaseMessage
     | Picture
 )
 Received = Streamed | Description | Asset | Note
@@ -378,6 +407,8 @@ TOPICS: dict[type[Message], str] = {
     Status: "/twindeck/status",
     AuditEntry: "/twindeck/audit",
     BasePose: "/twindeck/base_pose",
+    Imu: "/twindeck/imu",
+    Contacts: "/twindeck/contacts",
     Break: "/twindeck/break",
     Note: "/twindeck/note",
 }

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.comms.messages import BasePose, Sample
+from twindeck.comms.messages import BaseMessage, Sample
 from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.fidelity.base_track import BaseRun, BaseTrack
 from twindeck.twin.logs.timeline import GAP_SECONDS
@@ -82,7 +82,7 @@ class Blocks:
         base = BaseTrack(arm, columns) if arm.floating else None
         return cls(columns, width or len(columns), arm.chain, arm.continuous.tolist(), base)
 
-    def hear(self, message: BasePose) -> None:
+    def hear(self, message: BaseMessage) -> None:
         """It counts from the next sample on."""
         if self.base is not None:
             self.base.hear(message)

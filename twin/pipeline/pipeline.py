@@ -12,7 +12,7 @@ import numpy as np
 from twindeck.comms.messages import (
     Asset,
     AuditEntry,
-    BasePose,
+    BaseMessage,
     Break,
     Decision,
     Description,
@@ -84,7 +84,7 @@ class Pipeline:
             if self._twin is not None and len(message.values) > max(self._columns):
                 values = [None if column < 0 else message.values[column] for column in self._columns]
                 self._twin.note(Temperatures(message.time, values), self._timeline.place)
-        elif isinstance(message, BasePose):
+        elif isinstance(message, BaseMessage):
             if self._blocks is not None:
                 self._blocks.hear(message)
         elif not isinstance(message, Picture):  # those are only shown

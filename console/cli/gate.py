@@ -110,7 +110,12 @@ def gate(
     content = msgspec.structs.asdict(result.judgement) | {"id": result.id, "worst": result.worst.scenario.name}
     del content["reason_phrase"]
     content |= {"scenarios": scenarios, "pybullet": result.disagreement}
-    table = [[str(cell) for cell in row] for row in (results.HEADINGS, *result.rows())]
+    if result.delay_margins is not None:
+        content["delay_margin"] = {
+            side: msgspec.structs.asdict(each) | {"falls_from_ms": each.falls_from, "stands_to_ms": each.stands_to}
+            for side, each in zip(("candidate", "incumbent"), result.delay_margins, strict=True)
+        }
+    table = [[str(cell) for cell in row] for row in (result.headings, *result.rows())]
     lines = [*aligned(table), *map(str, result.summary())]
     if unverified := [each.name for each in (candidate, incumbent) if not each.verified]:
         lines.append(f"Unverified: {listed(unverified)}. No robot takes a version on this result.")

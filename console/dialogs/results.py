@@ -11,7 +11,7 @@ from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.widgets import Table, Text, button, hbox, paragraph, vbox
 from twindeck.twin.gate.outcome import Outcome, Reproduction
-from twindeck.twin.gate.results import HEADINGS, GateResult
+from twindeck.twin.gate.results import GateResult
 from twindeck.twin.history.shift_records import WhatIf
 from twindeck.twin.history.wording import criteria_text
 
@@ -67,7 +67,7 @@ class GateDialog(QDialog):
             bold=True,
             colour=theme.now.text if result.judgement.verdict == "pass" else theme.now.alarm,
         )
-        self.table = Table(HEADINGS, "")
+        self.table = Table(result.headings, "")
         self.trial = QComboBox()
         self.table.show_rows(
             [(row[0], row, theme.now.warning if self._failed.get(row[0]) else theme.now.text) for row in result.rows()]

@@ -17,6 +17,7 @@ class HardwareEpisodes:
         self._waits_for_start = task is not None and task.reset == "outside"
         self._started = False
         self._told: dict[str, bool] = {}
+        self._untold = {} if task is not None and task.lasts_its_time else {"reported": False}
         self._judge: Judge | None = None
         if task is not None and task.judge == "stream" and task.criteria:
             self._quantities = Quantities(SceneState.of(arm.mjcf), task)
@@ -43,7 +44,8 @@ class HardwareEpisodes:
             return bool(self._told)
         self._quantities.set(reading.position, reading.velocity, command, reading.percept, reading.base)
         self._quantities.effort = reading.effort
+        self._quantities.draw = reading.draw
         return self._judge.finished(reading.time)
 
     def criteria(self) -> dict[str, bool]:
-        return self._told or (self._judge.results() if self._judge else {"reported": False})
+        return self._told or (self._judge.results() if self._judge else self._untold)

@@ -4,10 +4,14 @@ import dataclasses
 import hashlib
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 
 from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.agent.gate_check import FEWEST_TRIALS, settings_of, success_floor
+from twindeck.twin.errors import InputError
+from twindeck.twin.gate.delay_margin import DelayMargin
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.progress import Progress, ignore_progress, part_of
@@ -17,7 +21,11 @@ from twindeck.twin.gate.scenario_check import check_runnable
 from twindeck.twin.gate.verdict import judge, trials_wanted
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.simulation import FIXED_BASE_ONLY
+from twindeck.twin.policy.action_layout import action_layout, action_size
+from twindeck.twin.policy.observer import observer_for
 from twindeck.twin.policy.registry import Version
+from twindeck.twin.world.base_scenarios import late_scenario
 from twindeck.twin.world.default_scenarios import gate_scenarios
 from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import library
@@ -62,9 +70,19 @@ def gate(
     """``trials`` of each scenario, then more of those that the verdict asks for."""
     twin = PackedTwin.of(model)
     floor = success_floor(model)
-    scenarios = gate_scenarios(model, library(model.cell.name, twin.hash))
+    if crosscheck and model.arm.floating:
+        raise InputError(FIXED_BASE_ONLY)
+    steered = model.arm.walks and any(_reads_command(each, model) for each in (candidate, incumbent))
+    scenarios = gate_scenarios(model, library(model.cell.name, twin.hash), steered=steered)
     check_runnable(scenarios, model)
     bundles = candidate.data(), incumbent.data()
+    margins = None
+    if model.arm.walks:
+        late = partial(late_scenario, model, steered=steered)
+        margins = _delay_margins(twin, bundles, late, seed, workers)
+        falls_from, stands_to = margins[0].falls_from, margins[1].stands_to
+        if falls_from is not None and stands_to is not None and falls_from <= stands_to:
+            scenarios.append(late(stands_to))
     ours = [ScenarioResult(each, (), ()) for each in scenarios]
     results = ours, list(ours) if crosscheck else []
     wanted = tuple({each.scenario.name: trials for each in on_engine} for on_engine in results)
@@ -102,4 +120,26 @@ def gate(
         tuple(results[0]),
         tuple(results[1]),
         settings=settings_of(model.cell, calibration),
+        delay_margins=margins,
     )
+
+
+def _reads_command(version: Version, model: Model) -> bool:
+    manifest = version.manifest
+    with suppress(InputError):  # its trials say why it does not fit
+        size = action_size(action_layout(manifest.actions, model.arm))
+        return observer_for(model.arm.mjcf, model.cell.task, manifest.inputs, size).quantities.reads_velocity_command
+    return False
+
+
+def _delay_margins(
+    twin: PackedTwin, bundles: Sequence[bytes], late: Callable[[int], Scenario], seed: int, workers: Workers
+) -> tuple[DelayMargin, DelayMargin]:
+    """Every delay has the same seeds, and no scenario has those, so that one which follows from this is a fair test."""
+    seeds = seeds_for(Scenario("the delay margin", "degraded"), seed, DelayMargin().trials)
+    margins = [DelayMargin(), DelayMargin()]
+    while delays := {side: each.next_delay for side, each in enumerate(margins) if each.next_delay is not None}:
+        ran = outcomes([Trials(twin, bundles[side], late(delay), seeds) for side, delay in delays.items()], workers)
+        for (side, delay), trials in zip(delays.items(), ran, strict=True):
+            margins[side] = margins[side].after(delay, sum(not each.success for each in trials))
+    return margins[0], margins[1]

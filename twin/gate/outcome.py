@@ -7,6 +7,7 @@ from msgspec import Struct
 from twindeck.comms.events import Event
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase, said
+from twindeck.twin.agent.episodes import NO_FALL
 from twindeck.twin.task.perturbations import Perturbation
 from twindeck.twin.world.scenario import Scenario
 
@@ -19,6 +20,7 @@ _REMEDIES = {
     ),
     "encoder_offset": phrase("Have the joint zeroed, and recalibrate. Do not train on it."),
     "camera_dropout": phrase("Mend the camera. No policy may drive without it."),
+    "weak_motor": phrase("Have the motor checked. Do not train on it."),
     "push": phrase("Remove what the arm ran into."),
 }
 
@@ -35,6 +37,10 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     @property
     def success(self) -> bool:
         return not self.missed
+
+    @property
+    def fell(self) -> bool:
+        return NO_FALL in self.missed
 
     @property
     def collided(self) -> bool:
@@ -80,8 +86,10 @@ def changes_text(changes: list[Perturbation]) -> Phrase:
 
 
 def instead_of_training(scenario: Scenario) -> Phrase:
-    """What to do about a cause that no policy should learn to live with."""
-    return next((_REMEDIES[name] for name in scenario.changes if name in _REMEDIES), NOTHING)
+    """What to do about a cause that no policy should learn to live with. A base should bear a push."""
+    base_moves = scenario.start is not None and bool(scenario.start.base)
+    causes = [name for name in scenario.changes if name != "push" or not base_moves]
+    return next((_REMEDIES[name] for name in causes if name in _REMEDIES), NOTHING)
 
 
 def advice_on(verdict: ReproductionVerdict, scenario: Scenario) -> Phrase:

@@ -72,6 +72,11 @@ def gate_text(candidate: str) -> Phrase:
     newest = next((each for each in gate_results() if each.candidate.hash == candidate), None)
     if newest is None:
         return NOTHING
+    delay = newest.delay_margins[0].falls_from if newest.delay_margins else None
+    return _standing(newest) if delay is None else phrase("%1; falls from %2 ms late", _standing(newest), delay)
+
+
+def _standing(newest: GateResult) -> Phrase:
     incumbent = newest.incumbent.name
     if newest.judgement.verdict == "fail":
         return phrase("fail against %1", incumbent)

@@ -10,20 +10,18 @@ from twindeck.comms.phrases import Phrase, Words, phrase, said
 from twindeck.comms.requests import GatePass
 from twindeck.twin.errors import listed
 from twindeck.twin.fidelity.task import wilson
+from twindeck.twin.gate.delay_margin import DelayMargin
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.verdict import Judgement, Paired
 from twindeck.twin.world.scenario import Scenario
 
-HEADINGS = (
-    phrase("Scenario"),
-    phrase("Success"),
-    phrase("95% interval"),
-    phrase("Incumbent"),
-    phrase("Cycle"),
-    phrase("Collisions"),
-    phrase("Limit hits"),
-    phrase("Timing misses"),
-)
+_HEADINGS = (phrase("Scenario"), phrase("Success"), phrase("95% interval"), phrase("Incumbent"), phrase("Cycle"))
+_COUNTS = {
+    "falls": phrase("Falls"),
+    "collisions": phrase("Collisions"),
+    "limit_hits": phrase("Limit hits"),
+    "timing_misses": phrase("Timing misses"),
+}
 _VERDICTS = {
     "pass": phrase("PASS"),
     "fail": phrase("FAIL"),
@@ -60,6 +58,15 @@ class GateResult(Struct, frozen=True):
     format: Literal[2] = 2
     settings: dict[str, str] = {}
     checksum: str = ""  # of the file with this left empty
+    delay_margins: tuple[DelayMargin, DelayMargin] | None = None  # of a walker's candidate, and its incumbent
+
+    @property
+    def headings(self) -> tuple[Phrase, ...]:
+        return (*_HEADINGS, *(_COUNTS[key] for key in self._counted))
+
+    @property
+    def _counted(self) -> list[str]:
+        return [key for key in _COUNTS if key != ("collisions" if self.delay_margins else "falls")]
 
     @property
     def as_pass(self) -> GatePass | None:
@@ -93,14 +100,12 @@ class GateResult(Struct, frozen=True):
         return {"difference": sum(gaps.values()) / len(gaps), "largest": worst, "scenarios": gaps}
 
     def rows(self) -> list[tuple[Words, ...]]:
-        """Under ``HEADINGS``, with all of them together last."""
-        every = [
-            tuple(outcome for each in self.scenarios for outcome in getattr(each, side))
-            for side in ("candidate", "incumbent")
-        ]
+        """Under ``headings``, with all of them together last."""
+        ours = [outcome for each in self.scenarios for outcome in each.candidate]
+        theirs = [outcome for each in self.scenarios for outcome in each.incumbent]
         return [
-            *(_row(each.scenario.name, each.candidate, each.incumbent) for each in self.scenarios),
-            _row(phrase("All"), *every),
+            *(_row(each.scenario.name, each.candidate, each.incumbent, self._counted) for each in self.scenarios),
+            _row(phrase("All"), ours, theirs, self._counted),
         ]
 
     def summary(self) -> list[Phrase]:
@@ -121,6 +126,9 @@ class GateResult(Struct, frozen=True):
         ]
         if worst["success"] < 1:
             lines.append(phrase("Worst scenario: %1, %2", self.worst.scenario.name, f"{worst['success']:.0%}"))
+        if self.delay_margins is not None:
+            ours, theirs = self.delay_margins
+            lines += [ours.text(self.candidate.name), theirs.text(self.incumbent.name)]
         if other := self.disagreement:
             overall = f"{100 * other['difference']:+.1f}"
             largest = f"{100 * other['scenarios'][other['largest']]:+.0f}"
@@ -151,13 +159,16 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "interval": wilson(len(good), len(outcomes)),
         "cycle_time": sum(good) / len(good) if good else None,
         "collisions": sum(each.collided for each in outcomes),
+        "falls": sum(each.fell for each in outcomes),
         "limit_hits": sum(each.limit_hits for each in outcomes),
         "timing_misses": sum(each.timing_misses for each in outcomes),
         "failed_seeds": [each.seed for each in outcomes if not each.success],
     }
 
 
-def _row(name: Words, candidate: Sequence[Outcome], incumbent: Sequence[Outcome]) -> tuple[Words, ...]:
+def _row(
+    name: Words, candidate: Sequence[Outcome], incumbent: Sequence[Outcome], counted: Sequence[str]
+) -> tuple[Words, ...]:
     ours = figures(candidate)
     theirs = figures(incumbent)
     low, high = ours["interval"]
@@ -168,5 +179,5 @@ def _row(name: Words, candidate: Sequence[Outcome], incumbent: Sequence[Outcome]
         phrase("%1 to %2", f"{low:.0%}", f"{high:.0%}"),
         f"{theirs['successes']}/{theirs['trials']}",
         " / ".join(cycles) + " s",
-        *(f"{ours[key]} / {theirs[key]}" for key in ("collisions", "limit_hits", "timing_misses")),
+        *(f"{ours[key]} / {theirs[key]}" for key in counted),
     )

@@ -1,5 +1,6 @@
 """Runs trials of a scenario in the twin, through the controller and supervisor that drive the robot."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -11,7 +12,7 @@ import msgspec
 import numpy as np
 
 from twindeck.comms.events import text_of
-from twindeck.comms.messages import Asset, Decision, Description, Streamed
+from twindeck.comms.messages import Asset, Decision, Description, EpisodeEnded, Streamed
 from twindeck.twin.agent.episodes import NO_FALL
 from twindeck.twin.agent.remote.twin_policies import policy_for_trials
 from twindeck.twin.agent.trial import Trial
@@ -21,6 +22,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.gate.collisions import first_collision
 from twindeck.twin.gate.outcome import NO_COLLISION, Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
+from twindeck.twin.gate.stop_check import missed_after_stop
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.manifest import Manifest, Policy, PolicyAnswer
@@ -99,14 +101,15 @@ class RolloutRunner:
         trial = self.begin(policy, scenario, seed, None, stream.append, noise)
         controller = trial.controller
         controller.sampled = emit is not None
+        stop = np.random.default_rng([seed, 6]).uniform(*scenario.stop) if scenario.stop else math.inf
         try:
-            readings, hits = self._play(trial, self._disturbances(scenario, seed), stream)
+            readings, hits = self._play(trial, self._disturbances(scenario, seed), stream, stop)
+            ended = trial.outcome or self._stopped(trial, stream)
         except InputError as error:
             raise InputError(f"in the scenario {scenario.name!r}, with the seed {seed}: {error}") from error
-        ended = trial.finish()
         end = ended.time
         missed = tuple(name for name, met in ended.criteria.items() if not met)
-        held = None if controller.supervisor.mode == "policy" else controller.supervisor.reason
+        held = None if controller.supervisor.mode == "policy" or not trial.outcome else controller.supervisor.reason
         if self._detects_collisions and (collision := first_collision(self.model, readings, self.world.period)):
             end, held = collision
             missed = (NO_COLLISION,)
@@ -114,13 +117,23 @@ class RolloutRunner:
             stream = [each for each in stream if each.time < end]
             stream.append(msgspec.structs.replace(controller.status(end, {}), time=end))
         if emit is not None:
-            for _ in range(round(_LANDING_SECONDS / self.world.period) if NO_FALL in missed else 0):
-                controller.tick(self.world.time)
+            if NO_FALL in missed:
+                self._land(trial, stream)
             for message in stream:
                 emit(message)
         late = _timing_misses([each for each in stream if type(each) is Decision], policy.manifest)
         seconds = round(ended.duration - (ended.time - end), 3)
         return Outcome(seed, seconds, missed, text_of(held), sum(time <= end for time in hits), late, held)
+
+    def _stopped(self, trial: Trial, stream: list[Streamed]) -> EpisodeEnded:
+        world = self.world
+        criteria = dict.fromkeys(missed_after_stop(trial.controller, world, stream.append), False)
+        return EpisodeEnded(world.time, 1, trial.controller.versions.name, world.time, criteria)
+
+    def _land(self, trial: Trial, stream: list[Streamed]) -> None:
+        for _ in range(round(_LANDING_SECONDS / self.world.period)):
+            trial.controller.tick(self.world.time)
+        stream.append(trial.controller.status(self.world.time, {}))
 
     def _perturbed(self, base: Conditions, changes: list[Perturbation], seed: int) -> Conditions:
         return perturbed(base, changes, self.model.arm, list(self.task.objects), np.random.default_rng([seed, 4]))
@@ -132,25 +145,20 @@ class RolloutRunner:
             if each.kind.lasts:
                 during = vars(self._perturbed(steady, [each], seed))
                 changed = {name: value for name, value in during.items() if value != getattr(steady, name)}
-                found.append((each.onsets[0], changed))
-                found.append(
-                    (
-                        each.onsets[0] + each.lasting(self.model.arm.walks),
-                        {name: getattr(steady, name) for name in changed},
-                    )
-                )
+                end = each.onsets[0] + each.lasting(self.model.arm.walks)
+                found += [(each.onsets[0], changed), (end, {name: getattr(steady, name) for name in changed})]
         return sorted(found, key=lambda each: each[0])
 
     def _play(
-        self, trial: Trial, disturbances: list[_Disturbance], stream: list[Streamed]
+        self, trial: Trial, disturbances: list[_Disturbance], stream: list[Streamed], until: float
     ) -> tuple[list[Reading], list[float]]:
-        """To its end. Gives each tick's reading, and the times at which a limit began to hold the robot back."""
+        """Gives each tick's reading, and the times at which a limit began to hold the robot back."""
         world = self.world
         controller = trial.controller
         readings = []
         hits = []
         limited = False
-        while trial.outcome is None:
+        while trial.outcome is None and world.time < until:
             while disturbances and disturbances[0][0] <= world.time:
                 world.apply(replace(world.conditions, **disturbances.pop(0)[1]))
             trial.advance(1)

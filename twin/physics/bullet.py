@@ -14,7 +14,7 @@ from twindeck.twin.native_output import silenced
 from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.mimic import followers
 from twindeck.twin.physics.rotations import matrix_of, quaternion_of
-from twindeck.twin.physics.simulation import Simulation
+from twindeck.twin.physics.simulation import FIXED_BASE_ONLY, Simulation
 
 _GEOM = mujoco.mjtGeom
 _ITERATIONS = 60
@@ -38,7 +38,7 @@ class BulletSimulation(Simulation):
     def __init__(self, mjcf: str, objects: Sequence[str], period: float = TIMESTEP, substeps: int = 1) -> None:
         super().__init__(mjcf, objects, period, substeps)
         if self.arm.floating:
-            raise InputError("PyBullet takes only a robot whose base is fixed")
+            raise InputError(FIXED_BASE_ONLY)
         with silenced():  # it prints its build date
             import pybullet
             from pybullet_utils.bullet_client import BulletClient

@@ -17,6 +17,7 @@ from twindeck.twin.physics.optics import Solid, Solids
 from twindeck.twin.physics.scene_state import SceneState
 
 _NO_PAYLOAD = 1e-6
+FIXED_BASE_ONLY = "PyBullet takes only a robot whose base is fixed"
 BASE = -1
 """In place of a joint group: the base."""
 

@@ -64,8 +64,8 @@ TARGETS = {
     ),
 }
 _PUSH_SECONDS = 1.5
-_SHOVE_SECONDS = 0.2  # on a walker
-_Moment = Annotated[float, Meta(ge=0, le=600)]
+SHOVE_SECONDS = 0.2  # on a walker
+_LATEST = 600  # s
 
 
 class Perturbation(Struct, frozen=True):
@@ -73,13 +73,15 @@ class Perturbation(Struct, frozen=True):
     value: float | tuple[float, float]
     on: Name = ""  # if empty: every joint or object, or the first group, or a walker's base
     direction: Vector | None = None  # in the base frame; a level one is drawn if None
-    at: _Moment | tuple[_Moment, _Moment] = 0.5  # s into the episode, for one that lasts
-    duration: Annotated[float, Meta(gt=0, le=600)] | None = None  # s, of a push
+    at: float | tuple[float, float] = 0.5  # s into the episode, for one that lasts
+    duration: Annotated[float, Meta(gt=0, le=_LATEST)] | None = None  # s, of a push
 
     def __post_init__(self) -> None:
         kind = self.kind
         if not all(kind.low <= end <= kind.high for end in self.ends):
             raise ValueError(f"it must be from {kind.low:g} to {kind.high:g} {kind.unit}")
+        if not all(0 <= onset <= _LATEST for onset in self.onsets):
+            raise ValueError(f"its time must be from 0 to {_LATEST} s")
         if any(first > last for first, last in (self.ends, self.onsets)):
             raise ValueError("a range must begin with its lower end")
         if self.direction and not math.hypot(*self.direction):
@@ -101,7 +103,7 @@ class Perturbation(Struct, frozen=True):
         """The seconds of one that lasts, on a robot that ``walks`` or does not."""
         if self.kind.unit == "s":
             return self.ends[1]
-        return self.duration or (_SHOVE_SECONDS if walks else _PUSH_SECONDS)
+        return self.duration or (SHOVE_SECONDS if walks else _PUSH_SECONDS)
 
     def scaled(self, share: float) -> "Perturbation":
         """That share of the way from no change to this one."""

@@ -10,8 +10,9 @@ from twindeck.twin.physics.calibrated import moving_mass
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.object_shapes import ObjectShape, object_shapes
 from twindeck.twin.spec.cell import ObjectStart
+from twindeck.twin.world.base_scenarios import base_scenarios
 from twindeck.twin.world.conditions import calibrated_conditions
-from twindeck.twin.world.scenario import Scenario
+from twindeck.twin.world.scenario import Scenario, rounded_size
 from twindeck.twin.world.scenario_files import scenarios_folder
 
 _MOST_VARIED = 4  # objects, since each adds up to eight scenarios
@@ -20,9 +21,9 @@ _EDGES = {"low": (0.0, 0.1), "high": (0.9, 1.0)}
 _LEAST_LATENCY = 50.0  # ms
 
 
-def gate_scenarios(model: Model, added: Sequence[Scenario]) -> list[Scenario]:
+def gate_scenarios(model: Model, added: Sequence[Scenario], *, steered: bool = True) -> list[Scenario]:
     """What a gate must run: the defaults, then those that were ``added`` for this cell."""
-    found = [*default_scenarios(model), *added]
+    found = [*default_scenarios(model, steered=steered), *added]
     if len(found) > MOST_SCENARIOS:
         raise InputError(f"there are more than {MOST_SCENARIOS} scenarios in {scenarios_folder()}")
     if twice := [name for name, count in Counter(each.name for each in found).items() if count > 1]:
@@ -30,28 +31,33 @@ def gate_scenarios(model: Model, added: Sequence[Scenario]) -> list[Scenario]:
     return found
 
 
-def default_scenarios(model: Model) -> list[Scenario]:
-    """Only those that change something in this cell."""
+def default_scenarios(model: Model, *, steered: bool = True) -> list[Scenario]:
+    """Only those that change something in this cell. A walker is ``steered`` if a policy reads its command."""
     arm = model.arm
     task = model.cell.task
     starts = task.objects if task else {}
     shapes = object_shapes(model.stock)
-    payload = _rounded(_PAYLOAD_SHARE * moving_mass(model.stock), 100)
+    payload = rounded_size(_PAYLOAD_SHARE * moving_mass(model.stock), 100)
     dofs = arm.dofs[arm.moving]
-    has_friction = arm.model.dof_frictionloss[dofs].any() or arm.model.dof_damping[dofs].any()
+    has_friction = (arm.model.dof_frictionloss[dofs].any() or arm.model.dof_damping[dofs].any()) and not arm.walks
     found = [Scenario("nominal", "nominal")]
     if has_friction:
         found.append(Scenario("warm gears", "nominal", {"friction": 0.85}))
     varied = [name for name, start in starts.items() if name in shapes or _drawn_axes(start)]
     for name in varied[:_MOST_VARIED]:
         found += _boundaries(name, starts[name], shapes.get(name), payload)
-    found.append(Scenario("extra payload", "incident", {"payload": payload}))
+    if not arm.walks:
+        found.append(Scenario("extra payload", "incident", {"payload": payload}))
     if has_friction:
         found.append(Scenario("stiff joints", "incident", {"friction": 2.0}))
     if task is not None and task.camera_period and starts:
         narrowest = min((shapes[name].width for name in starts if name in shapes), default=0.04)
         found += _of_camera(model, task.camera_period, 1000 * narrowest)
-    latency = _rounded(max(_LEAST_LATENCY, 1000 * model.drive.delay / 2), 2000)
+    if arm.floating:
+        found += base_scenarios(model, steered=steered)
+    if arm.walks:
+        return found
+    latency = rounded_size(max(_LEAST_LATENCY, 1000 * model.drive.delay / 2), 2000)
     found.append(Scenario("late commands", "degraded", {"latency": latency}))
     found.append(Scenario("slow policy", "degraded", {"policy_rate": 0.625}))
     return found
@@ -76,7 +82,7 @@ def _boundaries(name: str, start: ObjectStart, shape: ObjectShape | None, payloa
         return
     if shape.resizable:
         yield Scenario(f"large {label}", "boundary", {"object_size": {"value": 1.06, "on": name}})
-    factor = max(_rounded(1 + payload / 2 / shape.mass, 8), 1.5)
+    factor = max(rounded_size(1 + payload / 2 / shape.mass, 8), 1.5)
     yield Scenario(f"heavy {label}", "boundary", {"object_mass": {"value": factor, "on": name}})
 
 
@@ -85,12 +91,7 @@ def _of_camera(model: Model, period: float, width: float) -> Iterator[Scenario]:
     usual = calibrated_conditions(model)
     noise = 1000 * usual.perception_noise or width / 20
     delay = 1000 * max(2 * period, usual.perception_delay / 2)
-    yield Scenario("knocked camera", "incident", {"camera_offset": _rounded(width / 10, 1000)})
-    yield Scenario("noisy camera", "degraded", {"camera_noise": _rounded(noise, 100)})
-    yield Scenario("slow camera", "degraded", {"camera_delay": _rounded(delay, 2000)})
+    yield Scenario("knocked camera", "incident", {"camera_offset": rounded_size(width / 10, 1000)})
+    yield Scenario("noisy camera", "degraded", {"camera_noise": rounded_size(noise, 100)})
+    yield Scenario("slow camera", "degraded", {"camera_delay": rounded_size(delay, 2000)})
     yield Scenario("camera dropout", "degraded", {"camera_dropout": 0.25})
-
-
-def _rounded(size: float, most: float) -> float:
-    """To one digit, so that a scenario is the same on every computer, and after most recalibrations."""
-    return float(f"{min(size, most):.1g}")

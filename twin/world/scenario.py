@@ -17,6 +17,7 @@ from twindeck.twin.task.perturbations import Perturbation, parsed, spelled
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Range = tuple[Share, Share]
+_Moment = Annotated[float, Meta(ge=0, le=600)]
 Joints = Annotated[tuple[Finite, ...], Meta(max_length=MAX_JOINTS)]
 COMMAND_SPACING = 0.02
 """Seconds between the ``earlier_commands`` of a start."""
@@ -74,6 +75,7 @@ class Scenario(Section, frozen=True, omit_defaults=True):
     required: Share = 0.0  # the success that a candidate needs here, whatever the incumbent does
     cell: Name = ""  # the name of the cell that it is for; every cell if empty
     model: Name = ""  # the hash of the model that it was found on
+    stop: tuple[_Moment, _Moment] | None = None  # Stop is pressed between these seconds, and a walker has to stand
     # Each of these stands in for the task's.
     command: Expression = ""
     criteria: Annotated[dict[Name, Expression | Criterion], Meta(max_length=30)] | None = None
@@ -82,7 +84,9 @@ class Scenario(Section, frozen=True, omit_defaults=True):
     def __post_init__(self) -> None:
         if any(low > high for low, high in self.area):
             raise ValueError("each range of the area must begin with its lower end")
-        Task(1.0, criteria=self.criteria or {})
+        if self.stop is not None and self.stop[0] > self.stop[1]:
+            raise ValueError("the range of the stop must begin with its lower end")
+        Task(1.0, criteria=self.criteria or {})  # which checks their names and their order
         try:
             perturbations = self.perturbations
         except WrongValue as error:
@@ -111,3 +115,8 @@ class Scenario(Section, frozen=True, omit_defaults=True):
     def hash(self) -> str:
         """Of what it asks of a policy, and not of whom it is for."""
         return hashlib.sha256(msgspec.json.encode(msgspec.structs.replace(self, cell="", model=""))).hexdigest()[:12]
+
+
+def rounded_size(size: float, most: float) -> float:
+    """To one digit, so that a scenario is the same on every computer, and after most recalibrations."""
+    return float(f"{min(size, most):.1g}")

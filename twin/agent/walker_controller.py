@@ -16,6 +16,7 @@ from twindeck.twin.agent.episodes import Episodes
 from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.safety.intent import Intent
+from twindeck.twin.agent.standstill import Standstill
 from twindeck.twin.agent.supervisor import Console, ModeOrder
 from twindeck.twin.agent.versions import NoPolicy, Version
 from twindeck.twin.agent.walker_motion import WalkerMotion
@@ -34,8 +35,6 @@ from twindeck.twin.task.starts import home_pose
 _RISING_SPEED = 0.8  # rad/s
 _FOOTING_SECONDS = 0.02
 _SIMULATED_PATIENCE = 0.05  # s; simulated time can wait for a busy computer
-_STILL = np.array([0.1, 0.1, 0.2])  # m/s and rad/s, over a few steps
-_STEPS_SECONDS = 0.4
 
 
 def controller_for(arm: Arm) -> type[Controller]:
@@ -60,10 +59,10 @@ class WalkerController(Controller):
         self._steerable: dict[str, bool] = {}
         self._failed: set[str] = set()
         self._balancing: Policy | None = None
-        self._footing_due = -math.inf
-        self._travel = np.zeros(3)
+        self._footing_seen = -math.inf
+        self._standstill = Standstill(np.array(cell.safety.of_base.speed))
+        self._command = np.zeros(3)
         self.runner.patience = _SIMULATED_PATIENCE if self.workcell.simulated else self.workcell.period / 2
-        self.runner.velocity_command = np.zeros(3)
         put_on_its_feet = self.workcell.simulated and (self.supervisor.driven or self._stand_in() is not None)
         self.stance: SafeState | Literal["rise"] = "balance" if put_on_its_feet else "hold"
 
@@ -75,7 +74,7 @@ class WalkerController(Controller):
     def at_rest(self) -> bool:
         if self.stance != "balance":
             return self.stance != "rise" and self._still()
-        return not np.any(self.runner.velocity_command) and bool((np.abs(self._travel) < _STILL).all())
+        return not self._command.any() and self._standstill.still
 
     @property
     def objection_to_pausing(self) -> Event | None:
@@ -102,7 +101,7 @@ class WalkerController(Controller):
         super().resume(elapsed, command, None, last_action)
 
     def status(self, now: float, dropped: dict[str, int]) -> Status:
-        forward, left, turn = np.asarray(self.runner.velocity_command).tolist()
+        forward, left, turn = self._command.tolist()
         return replace(
             super().status(now, dropped),
             heading=None,
@@ -137,7 +136,7 @@ class WalkerController(Controller):
 
     def _intent(self, reading: Reading, now: float) -> Intent | None:
         self._switch_if_due()
-        self.runner.velocity_command = self._commands.none()
+        self._command = self._commands.none()
         if self.stance in ("hold", "damp") and not self.supervisor.driven:
             return None
         try:
@@ -151,7 +150,7 @@ class WalkerController(Controller):
         if self.supervisor.mode == "policy" and self._cycle(reading):
             reading = self.reading
         try:
-            self.runner.velocity_command = self._velocity_command(reading, now)
+            self._command = self._velocity_command(reading, now)
         except DrivingFault as fault:
             self.supervisor.fault(fault.event)
         return self._balance(reading)
@@ -179,10 +178,10 @@ class WalkerController(Controller):
         return Intent(gap * (_RISING_SPEED / largest(gap)), True, self._safety.tool_speed)
 
     def _watch_footing(self, reading: Reading, base: Floats) -> None:
-        if reading.time < self._footing_due:
+        if (elapsed := reading.time - self._footing_seen) < _FOOTING_SECONDS - 1e-3:
             return
-        self._footing_due = reading.time + _FOOTING_SECONDS - 1e-3
-        self._travel += (travel_of(base) - self._travel) * (_FOOTING_SECONDS / _STEPS_SECONDS)
+        self._footing_seen = reading.time
+        self._standstill.observe(travel_of(base), min(elapsed, 2 * _FOOTING_SECONDS))
         if self._footing.fallen(reading.position, base):
             self._accident = Accident("fall", Code.FALLEN())
             if isinstance(self._episodes, Episodes):
@@ -213,7 +212,11 @@ class WalkerController(Controller):
         while (policy := self._driving_policy() or self._stand_in()) is not None:
             if policy is not self._balancing:
                 self.runner.hand_over(reading.time)
+                self._standstill.release()
                 self._balancing = policy
+            if self.supervisor.mode == "policy" or self._command.any():
+                self._standstill.release()
+            self.runner.velocity_command = self._command + self._standstill.trim
             try:
                 intent = self.runner.steer(policy, reading)
             except DrivingFault as fault:
@@ -221,7 +224,7 @@ class WalkerController(Controller):
                 self.supervisor.fault(fault.event)
                 if policy is self.versions.active and fault.event.effect is Effect.ROLL_BACK:
                     self._policy_failure = fault.event
-                self.runner.velocity_command = self._commands.none()
+                self._command = self._commands.none()
             else:
                 return intent if intent is None or self.supervisor.mode == "policy" else self.motion.legs_alone(intent)
         self._go_limp()
@@ -256,7 +259,6 @@ class WalkerController(Controller):
 
     def _forget(self) -> None:
         self._balancing = None
-        self._travel = np.zeros(3)
         self.runner.forget(-math.inf)
 
     def _write(self) -> None:

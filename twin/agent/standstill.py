@@ -1,0 +1,49 @@
+"""Many walking policies creep on when they are told a velocity of zero. This tells them what makes them stand."""
+
+import math
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats
+
+_CREEP = np.array([0.06, 0.06, 0.15])  # m/s and rad/s
+_CREEP_SECONDS = 0.3
+_QUICK_SECONDS = 0.1
+_STILL = np.array([0.1, 0.1, 0.2])
+_STEPS_SECONDS = 0.4
+_GAIN = 1.5  # 1/s
+_FADING = 0.05  # 1/s
+_MOST = 0.4  # of the base's speed limits
+
+
+class Standstill:
+    """``trim`` stays zero unless the robot is still on the move a moment after it was told to stand.
+
+    From then on, with v its measured velocity, d trim / dt = −gain × v − fading × trim, within a bound.
+    """
+
+    def __init__(self, fastest: Floats) -> None:
+        self._bound = _MOST * fastest
+        self._quick: Floats = np.zeros(3)
+        self._over_steps: Floats = np.zeros(3)
+        self.release()
+
+    @property
+    def still(self) -> bool:
+        """Over its last few steps, since a biped may step on the spot."""
+        return bool((np.abs(self._over_steps) < _STILL).all())
+
+    def release(self) -> None:
+        """It is told to move, or another policy takes over."""
+        self.trim: Floats = np.zeros(3)
+        self._creeping = 0.0
+
+    def observe(self, travel: Floats, seconds: float) -> None:
+        """Its velocity, so many seconds after the last."""
+        self._quick = self._quick + (travel - self._quick) * -math.expm1(-seconds / _QUICK_SECONDS)
+        self._over_steps = self._over_steps + (travel - self._over_steps) * -math.expm1(-seconds / _STEPS_SECONDS)
+        if self._creeping < _CREEP_SECONDS:
+            self._creeping = self._creeping + seconds if (np.abs(self._quick) > _CREEP).any() else 0.0
+        else:
+            change = -(_GAIN * travel + _FADING * self.trim) * seconds
+            self.trim = np.clip(self.trim + change, -self._bound, self._bound)

@@ -203,6 +203,7 @@ class EpisodeStarted(Message, frozen=True):
     number: int
     policy: Name
     policy_hash: Name
+    draw: Annotated[int, Meta(ge=0, lt=2**32)] = 0  # the seed of what its task draws, such as velocity commands
 
 
 class EpisodeEnded(Message, frozen=True):

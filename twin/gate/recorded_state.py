@@ -5,13 +5,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from twindeck.comms.messages import Break, Decision, Description, Percept, Sample, Status
+from twindeck.comms.messages import BaseMessage, Break, Decision, Description, EpisodeStarted, Percept, Sample, Status
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.fidelity.base_track import BaseTrack
 from twindeck.twin.gate.object_tracks import ObjectTrack, perceived, tabled, usual_columns
 from twindeck.twin.history.updates import EpisodeAt
 from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.meaning.map_file import ObjectColumns
+from twindeck.twin.physics.base import heading_of
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState, geoms_of
 from twindeck.twin.pipeline.joint_matching import joint_columns
@@ -32,9 +34,14 @@ _CHOICES = {"any": 1, "yaw": 2, "fixed": 3}
 
 
 class RecordedMoment:
-    """What a log has around ``time`` on its timeline, in that ``episode`` if it has any."""
+    """What a log has around ``time`` on its timeline, in that ``episode`` if it has any.
 
-    def __init__(self, source: LogSource, model: Model, time: float, episode: EpisodeAt | None) -> None:
+    Where the base moves, its states and the policy's decisions are read on ``until`` a later time.
+    """
+
+    def __init__(
+        self, source: LogSource, model: Model, time: float, episode: EpisodeAt | None, until: float = -math.inf
+    ) -> None:
         if (task := model.cell.task) is None:
             raise InputError(f"{model.cell.name} has no task")
         self._source = source
@@ -48,22 +55,30 @@ class RecordedMoment:
         self._samples: dict[float, Floats] = {}
         self._percepts: dict[float, Percept] = {}
         self._decision: tuple[float, Decision] | None = None
+        self.decisions: list[tuple[float, Decision]] = []
+        self._bases: dict[float, Floats] = {}
+        self._draw: int | None = None
+        self._until = max(until, time + _AHEAD) if model.arm.floating else time + _AHEAD
         self.policy_hash = ""
         """Of the one that was active. Empty if the log does not say."""
-        self._read(time - max(MAX_DELAY, self._elapsed if self._once else 0.0))
+        from_its_start = bool(self._once) or model.arm.floating
+        self._read(time - max(MAX_DELAY, self._elapsed + _STALE if from_its_start else 0.0))
 
     def start(self, latency: float, rates: Mapping[str, float], mapped: Mapping[str, ObjectColumns]) -> Start:
         """Commands were ``latency`` seconds later than usual. ``rates`` are the policies', by their hashes."""
         position = self._joints(0, np.array(self._time))
         if unknown := self._unknown(position):
             raise self._lacks(f"the position of {unknown}")
+        base = self._base_at(self._time)
+        if self._model.arm.floating and base is None:
+            raise self._lacks("the pose and the velocity of the base")
         tracks = self._tracks(mapped)
         noise = calibrated_conditions(self._model).perception_noise if self._task.camera_period else None
         objects = {name: rounded(track.at(self._time, noise)) for name, track in tracks.items()}
         count = math.ceil(min(self._model.drive.delay + latency, MAX_DELAY) / COMMAND_SPACING)
         times = self._time - COMMAND_SPACING * np.arange(max(count, 1) + 1)
         commands = self._joints(2, times)
-        if (unknown := self._unknown(commands[0])) and (held := self._touched(position, objects)):
+        if (unknown := self._unknown(commands[0])) and (held := self._touched(position, objects, base)):
             raise self._lacks(f"the commands of {unknown}, and so how hard {held} is pressed,")
         command, *earlier = map(rounded, np.where(np.isnan(commands), self._joints(0, times), commands))
         return Start(
@@ -75,30 +90,67 @@ class RecordedMoment:
             self._last_action(rates),
             round(min(self._elapsed, 600), 3),
             self._met(tracks),
+            () if base is None else rounded(base),
+            None if base is None else self._clock(),
+            self._draw,
         )
+
+    def heading_at(self, time: float) -> float:
+        base = self._base_at(time)
+        return 0.0 if base is None else heading_of(base)
 
     def _read(self, since: float) -> None:
         timeline = Timeline()
         columns: list[int] = []
-        for entry in self._source.between(since, self._time + _AHEAD):
+        track: BaseTrack | None = None
+        for entry in self._source.between(since, self._until):
             if isinstance(entry, Description):
                 timeline.describe(entry)
                 columns = joint_columns(self._model.arm, entry.joints)
+                track = BaseTrack(self._model.arm, columns) if self._model.arm.floating else None
+            elif isinstance(entry, BaseMessage) and track is not None:
+                track.hear(entry)
             elif isinstance(entry, Sample) and columns:
                 given = entry.position, entry.velocity, entry.command
                 rows = [[row[each] if row and each >= 0 else math.nan for each in columns] for row in given]
-                self._samples[timeline.advance(entry.time)] = np.array(rows)
+                time = timeline.advance(entry.time)
+                if track is not None:
+                    track.add(time, entry)
+                    self._bases[time] = track.along(np.array([time])).state[0]
+                if time <= self._time + _AHEAD:
+                    self._samples[time] = np.array(rows)
             elif isinstance(entry, Percept):
                 self._percepts[timeline.place(entry.captured)] = entry
-            elif isinstance(entry, Decision) and self._began <= timeline.place(entry.time) <= self._time:
-                self._decision = timeline.place(entry.sensed), entry
+            elif isinstance(entry, Decision) and self._began <= timeline.place(entry.time):
+                self.decisions.append((timeline.place(entry.sensed), entry))
+                if timeline.place(entry.time) <= self._time:
+                    self._decision = self.decisions[-1]
+            elif isinstance(entry, EpisodeStarted) and timeline.place(entry.time) <= self._time + 1e-6:
+                self._draw = getattr(entry, "draw", 0) or None
             elif isinstance(entry, Status) and not self.policy_hash and timeline.place(entry.time) >= self._time:
                 self.policy_hash = entry.policy_hash
             elif isinstance(entry, Break):
                 if timeline.place(entry.time) > self._time + 1e-6:
                     return
                 self._samples.clear()
+                self._bases.clear()
+                if track is not None:
+                    track.restart()
                 self._began = max(self._began, timeline.place(entry.time))
+
+    def _base_at(self, time: float) -> Floats | None:
+        """The nearest that is known."""
+        times = np.array(list(self._bases))
+        near = np.flatnonzero(np.abs(times - time) <= _STALE)
+        states = (self._bases[each] for each in times[near[np.argsort(np.abs(times[near] - time))]].tolist())
+        return next((each for each in states if np.isfinite(each).all()), None)
+
+    def _clock(self) -> float | None:
+        """By which a gait keeps its phase. It does not begin anew with an episode."""
+        if self._decision is None:
+            return None
+        sensed, decision = self._decision
+        return round(min(max(decision.driven_for + self._time - sensed, 0.0), 1e6), 4)
 
     def _joints(self, quantity: int, times: Floats) -> Floats:
         """Positions, velocities or commands at those times. NaN for a joint that has none near the moment."""
@@ -145,9 +197,9 @@ class RecordedMoment:
                 raise self._lacks(f"the pose of {name}", f": it needs the columns {columns}, or a --map to its own")
         return found
 
-    def _touched(self, position: Floats, objects: Mapping[str, tuple[float, ...]]) -> str:
+    def _touched(self, position: Floats, objects: Mapping[str, tuple[float, ...]], base: Floats | None) -> str:
         scene = self._scene
-        scene.place(position, np.zeros_like(position), objects, {})
+        scene.place(position, np.zeros_like(position), objects, {}, base)
         arm = scene.arm
         robot = geoms_of(arm, "robot") & (arm.model.geom_contype | arm.model.geom_conaffinity).astype(bool)
         loose = (name for name in objects if name in arm.loose)
@@ -168,6 +220,7 @@ class RecordedMoment:
         judge = Judge(self._task, quantities)
         times = np.arange(self._time - self._elapsed, self._time, _JUDGED_EVERY)
         captures = np.array(list(self._percepts))
+        quantities.draw = self._draw or 0
         judge.begin(times[0])
         for time, position, velocity, command in zip(
             times, *(self._joints(each, times) for each in range(3)), strict=True
@@ -175,7 +228,7 @@ class RecordedMoment:
             objects = {name: tuple(track.nearest(time).tolist()) for name, track in tracks.items()}
             sensors = self._percepts[captures[np.abs(captures - time).argmin()]].sensors if self._percepts else {}
             percept = Percept(time, time, (0, 0, 0), 0, objects=objects, sensors=sensors)
-            quantities.set(position, np.nan_to_num(velocity), command, percept)
+            quantities.set(position, np.nan_to_num(velocity), command, percept, self._base_at(time))
             judge.finished(time)
         return tuple(name for name in self._once if judge.results()[name])
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from twindeck.comms.messages import PolicyInfo
+from twindeck.comms.requests import BASE
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.gating import outcomes
@@ -19,18 +21,22 @@ from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
 from twindeck.twin.gate.progress import Progress, ignore_progress
 from twindeck.twin.gate.recorded_state import RecordedMoment
 from twindeck.twin.gate.rollout import Trials
+from twindeck.twin.gate.walker_failures import WalkerFailure
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt, Incident
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.meaning.map_file import read_map
+from twindeck.twin.physics import rotations
+from twindeck.twin.physics.floor_friction import FloorFriction
 from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.policy.registry import Version, register
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.results import results_of
-from twindeck.twin.task.perturbations import TARGETS, Perturbation, spelled
+from twindeck.twin.task.perturbations import SHOVE_SECONDS, TARGETS, Perturbation, spelled
 from twindeck.twin.world.scenario import Scenario
 
 _RECURS = 0.25
@@ -38,6 +44,7 @@ _REQUIRED = 0.8
 _AFTERMATH = 1.0
 _FOUND_LATE = 12.0
 _UNKNOWN_OFFSET = 25.0
+_PUSH_CLEARS_AFTER = 0.3  # s
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,10 @@ def changes_from(alarms: Iterable[Alarm], start: float | None = None) -> dict[st
             "encoder_offset": ("encoder_offset", size, joint),
             "part_moved": ("camera_offset", abs(size) or _UNKNOWN_OFFSET, ""),
             "collision": ("push", abs(size), alarm.group or joint),
+            "push": ("push", abs(size), BASE),
+            "weak_motor": ("weak_motor", size, joint),
+            "slippery_floor": ("floor_friction", size, ""),
+            "wheel_slip": ("traction", size, joint),
             "sensor_fault": None if joint else ("camera_dropout", abs(size), ""),
         }
         if effect := effects.get(alarm.cause):
@@ -76,6 +87,9 @@ def changes_from(alarms: Iterable[Alarm], start: float | None = None) -> dict[st
             found[target] = Perturbation(target, float(f"{kind.clipped(size):.4g}"), on, direction)
             if kind.lasts and start is not None:
                 found[target] = replace(found[target], at=float(f"{min(max(alarm.time - start, 0), 600):.4g}"))
+            if alarm.cause == "push" and alarm.cleared is not None:
+                seconds = min(max(alarm.cleared - alarm.time - _PUSH_CLEARS_AFTER, SHOVE_SECONDS), 600)
+                found[target] = replace(found[target], duration=round(seconds, 2))
             if kind.on == "group":
                 group = on
     kept = [each for each in found.values() if each.value != each.kind.neutral]
@@ -112,20 +126,43 @@ def case_in(
         own += [register(assets[each.hash]) for each in description.policies if each.hash in assets]
     twin = PackedTwin.of(model)
     end = episode.time if episode else time + _FOUND_LATE
+    failed = episode is not None and episode.episode.failed
+    stretch = None
+    if model.arm.walks and model.cell.task is not None:
+        since = incident.time if incident else time
+        stretch = WalkerFailure.found(store, model.cell.task, since, chosen=moment is not None)
+        time, end = stretch.start, stretch.end
+        episode = stretch.episode
+        failed = stretch.failed
     alarms = [
         each for each in store.alarms.values() if each.time <= end and (each.cleared or math.inf) >= time - _AFTERMATH
     ]
-    if incident is not None and incident.review.cause:
+    if incident is not None and incident.review.cause and incident.review.cause != "fall":
         alarms = [each for each in alarms if each.cause == incident.review.cause]
+    recorded = RecordedMoment(source, model, time, episode, end)
+    alarms = [_as_simulated(each, model, recorded) for each in alarms]
     changes = changes_from(alarms, time)
-    recorded = RecordedMoment(source, model, time, episode)
     mapped = read_map(map_file).objects
     already = changes_from(each for each in alarms if each.time <= time)
     start = recorded.start(already.get("latency", 0) / 1000, {each.hash: each.manifest.rate for each in own}, mapped)
-    cause = next(iter(changes), "failure").replace("_", " ")
+    cause = next(iter(changes), "fall" if stretch and stretch.fell else "failure").replace("_", " ")
     name = f"{cause} {hashlib.sha256(msgspec.json.encode([changes, start])).hexdigest()[:6]}"
     scenario = Scenario(name, "incident", changes, start=start, cell=model.cell.name, model=twin.hash)
-    return Case(model, own, recorded.policy_hash, time, episode is not None and episode.episode.failed, scenario)
+    if stretch is not None:
+        scenario = stretch.commanded(scenario, recorded.decisions)
+    return Case(model, own, recorded.policy_hash, time, failed, scenario)
+
+
+def _as_simulated(alarm: Alarm, model: Model, recorded: RecordedMoment) -> Alarm:
+    """A push on a base is found in the world, and friction as a coefficient. A scenario has both relative."""
+    if alarm.cause == "push" and alarm.direction is not None:
+        facing = rotations.matrix_of(rotations.about_z(recorded.heading_at(alarm.time)))
+        x, y, z = np.dot(alarm.direction, facing).round(3).tolist()
+        return replace(alarm, direction=(x, y, z))
+    if alarm.cause in ("slippery_floor", "wheel_slip") and alarm.estimate is not None:
+        usual = FloorFriction(SceneState.of(model.arm.mjcf).arm).coefficient
+        return replace(alarm, estimate=alarm.estimate / max(usual, 1e-3))
+    return alarm
 
 
 def reproduce(

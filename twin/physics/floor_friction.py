@@ -36,6 +36,18 @@ class FloorFriction:
             foot: [arm.moves(joint, model.geom_bodyid[foot]) for joint in arm.ids] for foot in self._floors
         }
 
+    @property
+    def coefficient(self) -> float:
+        """Of sliding, as the model had it: that of the lowest of the shapes that can touch the floor."""
+        if not self._floors:
+            return 1.0
+        data = mujoco.MjData(self._model)
+        mujoco.mj_kinematics(self._model, data)
+        foot = min(self._floors, key=lambda geom: data.geom_xpos[geom, 2])
+        if self._explicit[foot]:
+            return float(self._nominal["pair_friction"][self._explicit[foot][0], 0])
+        return float(self._nominal["geom_friction"][self._deciding(foot, self._floors[foot]), 0].max())
+
     def scale(self, floor: float, traction: Floats) -> None:
         """Factors: one for the whole floor, and one of at most 1 for what each joint carries."""
         model = self._model
@@ -50,10 +62,13 @@ class FloorFriction:
 
     def _outrank(self, foot: int, ground: int) -> None:
         model = self._model
-        ranks = self._nominal["geom_priority"]
-        deciding = [geom for geom in (foot, ground) if ranks[geom] == ranks[[foot, ground]].max()]
+        deciding = self._deciding(foot, ground)
         for array in (model.geom_condim, model.geom_friction):
             array[foot] = array[deciding].max(axis=0)
         for array in (model.geom_solref, model.geom_solimp):
             array[foot] = array[deciding].mean(axis=0)
-        model.geom_priority[foot] = ranks.max() + 1
+        model.geom_priority[foot] = self._nominal["geom_priority"].max() + 1
+
+    def _deciding(self, foot: int, ground: int) -> list[int]:
+        ranks = self._nominal["geom_priority"]
+        return [geom for geom in (foot, ground) if ranks[geom] == ranks[[foot, ground]].max()]

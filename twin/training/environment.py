@@ -1,5 +1,6 @@
 """Any cell's task as a Gymnasium environment. Actions go through the robot's own supervisor and safety filter."""
 
+import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -91,7 +92,12 @@ class CellEnv(gymnasium.Env[_Observation, _Array]):
         progress = (options or {}).get("progress", progress)
         conditions = self._ranges.drawn(self._runner.model, self.np_random, progress)
         self._agent.inputs = {}
-        self._trial = self._runner.begin(self._agent, _NOMINAL, int(self.np_random.integers(2**62)), conditions)
+        simulated = conditions
+        if self._runner.model.arm.walks:  # it would act in the tick in which it asks, and here has to wait for the next
+            sooner = max(conditions.command_delay - self._runner.world.period, 0.0)
+            simulated = dataclasses.replace(conditions, command_delay=sooner)
+        self._trial = self._runner.begin(self._agent, _NOMINAL, int(self.np_random.integers(2**62)), simulated)
+        self._trial.controller.runner.patience = 0.0
         self._trial.controller.sampled = False
         return self._until_asked(), {"progress": progress, "conditions": conditions}
 
@@ -154,7 +160,10 @@ def _manifest(source: str | Path | Mapping[str, Any], own: set[str]) -> Manifest
 def _joint_space(model: Model) -> dict[str, Any]:
     """From the joints' state and the objects' poses to joint targets, of which -1 to 1 spans each joint's range."""
     objects = model.cell.task.objects if model.cell.task else {}
-    poses = [f"{quantity}({name!r})" for name in objects for quantity in ("position", "orientation")]
+    frame = ", base" if model.arm.floating else ""
+    poses = [f"{quantity}({name!r}{frame})" for name in objects for quantity in ("position", "orientation")]
+    if model.arm.walks:
+        return _about_home(poses)
     low, high = _joint_range(model.arm, home_pose(model.cell.task, model.arm))[:, model.arm.model_order]
     targets = {
         "type": "position",
@@ -164,6 +173,13 @@ def _joint_space(model: Model) -> dict[str, Any]:
     }
     state = ["joint_position", "joint_velocity", "joint_command", *poses]
     return {"rate": 20, "inputs": {"state": state}, "actions": [targets]}
+
+
+def _about_home(poses: list[str]) -> dict[str, Any]:
+    """As walkers are usually trained: in the base's frame, with targets of which -1 to 1 is half a radian."""
+    of_base = ["velocity(base, base)", "angular_velocity(base, base)", "down(base)", "velocity_command"]
+    state = [*of_base, "joint_position - joint_home", "joint_velocity", "last_action", *poses]
+    return {"rate": 50, "inputs": {"state": state}, "actions": [{"type": "position_offset", "clip": 1, "scale": 0.5}]}
 
 
 def _joint_range(arm: Arm, home: Floats) -> Floats:

@@ -14,7 +14,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.calibrated import calibrated
-from twindeck.twin.physics.keyframes import with_keyframe
+from twindeck.twin.physics.keyframes import completed_task
 from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.servo import Drive
 from twindeck.twin.spec.calibration import Calibration, EffortModel, Healthy, LimbCalibration
@@ -36,8 +36,7 @@ class Model:
         cell = load_cell(robot)
         with naming_lines(file_of(robot)):
             arm = Arm(assemble(cell.robot, cell.task))
-            if cell.task is not None:
-                cell = replace(cell, task=with_keyframe(cell.task, cell.robot, arm))
+            cell = replace(cell, task=completed_task(cell, arm))
         return cls(cell, arm, arm).using(Calibration.read(Path(cell.calibration)) if cell.calibration else None)
 
     @classmethod

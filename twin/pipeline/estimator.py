@@ -123,6 +123,7 @@ class Estimator:
             self._residuals.warm(message)
         elif isinstance(message, Decision):
             self._behavioural.decided(place(message.sensed), message)
+            self._rollouts.decided(message)
         elif isinstance(message, EpisodeEnded):
             self.records[message.policy].add(message)
             self._rollouts.end(message)

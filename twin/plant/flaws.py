@@ -1,6 +1,7 @@
 """How a simulated robot differs from its model. It is the same machine for every seed, but on another day."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def as_built(arm: Arm, cell: Cell, seed: int) -> Conditions:
 
     strength = _strength(arm)[arm.moving]
     camera = cell.task is not None and bool(cell.task.camera_period)
-    return Conditions(
+    flaws = Conditions(
         dry_friction=each(*(1 + _DAILY_DRY * cold) * (1.08, 0.93, 1.1, 1.12, 0.9, 1.06)),
         viscous_friction=each(*(1 + _DAILY_VISCOUS * cold) * (0.95, 1.06, 1.04, 0.9, 1.1, 1.05)),
         breakaway=0.2,
@@ -50,6 +51,45 @@ def as_built(arm: Arm, cell: Cell, seed: int) -> Conditions:
         command_jitter=0.001,
         perception_noise=0.002 if camera else 0.0,
         perception_delay=0.08 if camera else 0.0,
+    )
+    if arm.floating:
+        flaws = _on_a_moving_base(flaws, day)
+    if arm.walks:  # its motors are geared down less than an arm's, and the policy runs beside them
+        flaws = replace(
+            flaws,
+            viscous_friction=each(*(1 + _DAILY_DRY * cold) * (0.98, 1.03, 1.02, 0.96, 1.04, 1.02)),
+            mass=each(1.02, 0.98, 0.99, 1.02, 0.97, 1.02),
+            stiffness=each(1.02, 0.98, 1.01, 0.97, 1.02),
+            servo_damping=each(0.95, 1.06, 1.0, 1.04, 0.96),
+            backlash=each(6e-4, 9e-4, 5e-4, 1e-3, 7e-4),
+            encoder_noise=1e-4,
+            encoder_step=math.tau / 2**15,
+            velocity_noise=0.03,
+            command_delay=cell.robot.delay + 0.003,
+            command_jitter=0.0005,
+        )
+    return flaws
+
+
+def _on_a_moving_base(flaws: Conditions, day: np.random.Generator) -> Conditions:
+    """The floor and the sensors' biases are the day's."""
+
+    def bias(most: float) -> tuple[float, float, float]:
+        x, y, z = day.uniform(-most, most, 3).tolist()
+        return x, y, z
+
+    return replace(
+        flaws,
+        base_mass=1.03,
+        base_centre=(-0.001, 0.001, 0.002),
+        floor_friction=day.uniform(0.9, 1.0),
+        base_position_noise=3e-4,
+        tilt_noise=5e-4,
+        base_speed_noise=0.01,
+        gyro_noise=0.01,
+        tilt_bias=bias(0.002),
+        speed_bias=bias(0.003),
+        gyro_bias=bias(0.002),
     )
 
 

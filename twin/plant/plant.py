@@ -102,7 +102,10 @@ class Plant(World):
 
     def _joint_of(self, fault: Fault) -> str:
         names = [self.arm.joints[joint] for joint in self.arm.moving]
-        given = fault.joint or names[min(_DEFAULT_JOINT, len(names) - 1)]
+        usual = names[min(_DEFAULT_JOINT, len(names) - 1)]
+        if self.arm.wheels is not None and fault.name in ("traction", "weak_motor"):
+            usual = self.arm.joints[self.arm.wheels.joints[0]]
+        given = fault.joint or usual
         return next((name for name in (given, given.lower(), f"{given.lower()}_joint") if name in names), given)
 
     def _knocked_body(self, fault: Fault) -> int:
@@ -131,7 +134,7 @@ class Plant(World):
         elif each := self._perturbation(fault):
             self._active[each.target, each.on] = each
             if fault.value and each.kind.lasts:
-                self._schedule(Fault(fault.name, 0.0, at=self.time + each.seconds))
+                self._schedule(Fault(fault.name, 0.0, at=self.time + each.lasting(self.arm.walks)))
         else:
             self._door_open = fault.value > 0
         self.apply(self._with(*self._active.values()))

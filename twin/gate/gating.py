@@ -73,7 +73,7 @@ def gate(
     if crosscheck and model.arm.floating:
         raise InputError(FIXED_BASE_ONLY)
     steered = model.arm.walks and any(_reads_command(each, model) for each in (candidate, incumbent))
-    scenarios = gate_scenarios(model, library(model.cell.name, twin.hash), steered=steered)
+    scenarios = gate_scenarios(model, library(model.cell.name, twin.hash), steered)
     check_runnable(scenarios, model)
     bundles = candidate.data(), incumbent.data()
     margins = None

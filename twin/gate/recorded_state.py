@@ -126,7 +126,7 @@ class RecordedMoment:
                 if timeline.place(entry.time) <= self._time:
                     self._decision = self.decisions[-1]
             elif isinstance(entry, EpisodeStarted) and timeline.place(entry.time) <= self._time + 1e-6:
-                self._draw = getattr(entry, "draw", 0) or None
+                self._draw = entry.draw or None
             elif isinstance(entry, Status) and not self.policy_hash and timeline.place(entry.time) >= self._time:
                 self.policy_hash = entry.policy_hash
             elif isinstance(entry, Break):

@@ -1,9 +1,12 @@
 """How a robot with a moving base stands: its size at home, and where the ground puts it."""
 
+from collections.abc import Sequence
+
 import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.base import ground_pairs
 from twindeck.twin.physics.feet import Feet
@@ -36,9 +39,9 @@ class Stance:
         self.reach = float(spans.max(initial=_NARROWEST * self.height))
         """From below its centre of mass to its furthest foot."""
 
-    def standing(self) -> Floats:
-        """The pose in which the model has its base, raised or lowered until it stands on the ground at home."""
-        return self.on_ground(self._home, self._as_modelled, slack=0.0)
+    def start(self, given: Sequence[float] = ()) -> Floats:
+        """The ``given`` pose, or else that in which the model has its base, standing on the ground at home."""
+        return np.array(given) if given else self.on_ground(self._home, self._as_modelled, slack=0.0)
 
     def on_ground(self, position: Floats, state: Floats, slack: float = 0.05) -> Floats:
         """That state of the base, or else one above or below it in which the lowest foot touches the ground.
@@ -49,8 +52,10 @@ class Stance:
         feet.place(position, state[3:7] / np.linalg.norm(state[3:7]))
         soles = state[:3] + (feet.soles() if feet.bodies else [[0, 0, -feet.height]])
         gap = min(z - self._ground_at(x, y, state.item(2)) for x, y, z in soles.tolist())
+        if gap == np.inf:
+            raise InputError(f"there is no ground under the robot at x = {state[0]:.3g} m, y = {state[1]:.3g} m")
         moved = state.copy()
-        if slack * self.height < abs(gap) < np.inf:
+        if abs(gap) > slack * self.height:
             moved[2] -= gap
         return moved
 
@@ -72,7 +77,7 @@ class Stance:
         kinds = mujoco.mjtGeom
         highest = -np.inf
         for geom in self._ground:
-            kind = model.geom_type[geom]
+            kind = kinds(model.geom_type[geom])
             top = _ABOVE_ALL if kind in (kinds.mjGEOM_PLANE, kinds.mjGEOM_HFIELD) else below
             start = np.array([x, y, top])
             if kind == kinds.mjGEOM_HFIELD:

@@ -102,7 +102,7 @@ class EpisodeRollouts:
                 elapsed=decision.sensed - episode.started.time,
                 base=tuple(decision.base),
                 clock=decision.driven_for,
-                draw=getattr(episode.started, "draw", 0),
+                draw=episode.started.draw,
             )
 
     def end(self, ended: EpisodeEnded) -> None:

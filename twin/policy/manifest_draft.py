@@ -8,6 +8,7 @@ import numpy as np
 from twindeck.twin.policy.graph import Graph, GraphInput
 
 _ACTION_TYPES = "position, position_offset, position_increment, velocity, tool_velocity, tool_pose or grip"
+_FEWEST_WALKING_JOINTS = 4
 
 
 def draft_manifest(graph: Graph) -> str:
@@ -31,7 +32,7 @@ def draft_manifest(graph: Graph) -> str:
         lines.append(f"horizon = {steps}  # how many of the chunk's {steps} steps run before it is asked again")
     for name, each in graph.inputs.items():
         if name not in memory:
-            lines += ["", f"[inputs.{_quoted(name)}]  # {list(each.shape)}", *_input_lines(each)]
+            lines += ["", f"[inputs.{_quoted(name)}]  # {list(each.shape)}", *_input_lines(each, size)]
     if memory:
         lines += ["", "[memory]  # paired by shape: each input, and the output of the step before that it is fed"]
         lines += [f"{_quoted(given)} = {_quoted(taken)}" for given, taken in memory.items()]
@@ -44,12 +45,26 @@ def draft_manifest(graph: Graph) -> str:
     return "\n".join(lines)
 
 
-def _input_lines(given: GraphInput) -> list[str]:
+def _input_lines(given: GraphInput, actions: int) -> list[str]:
     """Of three dimensions, the first two are taken for a batch and a history."""
     history = math.prod(given.shape[:2]) if len(given.shape) == 3 else 1
     count = "any number of values" if given.size is None else f"{given.size // history} numbers"
     quantities = f'quantities = []  # {count}, such as ["joint_position", "joint_velocity"]'
-    return [quantities, f"history = {history}  # steps, with the oldest first"] if history > 1 else [quantities]
+    lines = [quantities, *_walker_lines((given.size or 0) // history, actions)]
+    return [*lines, f"history = {history}  # steps, with the oldest first"] if history > 1 else lines
+
+
+def _walker_lines(size: int, joints: int) -> list[str]:
+    """If there is room for three numbers of each joint, and for the base."""
+    if joints < _FEWEST_WALKING_JOINTS or size < 3 * joints + 6:
+        return []
+    return [
+        "# A walker's are mostly among these, in some order and each perhaps times a scale:",
+        '#   3 each: "velocity(base, base)", "angular_velocity(base, base)", "down(base)", "velocity_command"',
+        f'#   {joints} each: "joint_position - joint_home", "joint_velocity", "last_action"',
+        '#   its gait\'s clock, as "sin(phase(1.5))" and "cos(phase(1.5))", and any sensor, as "sensor(NAME)"',
+        '# Its action is mostly a "position_offset" with a scale.',
+    ]
 
 
 def _quoted(name: str) -> str:

@@ -36,6 +36,7 @@ def cell_text(cell: Cell, built_in: str, joints: Sequence[str], driver: str) -> 
         "model": built_in or cell.robot.model,
         "driver": driver,
         "joints": joints,
+        "joint": joints[0],
         "arm": built_in if driver == _USUAL.get(built_in) == "ur" else "",
     }
     quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
@@ -45,4 +46,6 @@ def cell_text(cell: Cell, built_in: str, joints: Sequence[str], driver: str) -> 
         for name, value in (cell.robot.arguments or {}).items()
     )
     template = (ROOT / "cells" / "template.txt").read_text(encoding="utf-8")
+    if cell.task is not None and cell.task.base is not None:
+        template += (ROOT / "cells" / "template_walker.txt").read_text(encoding="utf-8")
     return template.format(options=_OPTIONS[driver].format(**quoted), **quoted)

@@ -7,6 +7,7 @@ import numpy as np
 from twindeck.twin.errors import InputError, WrongValue, listed
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
+from twindeck.twin.physics.stance import Stance
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.spec.loading import file_of
 from twindeck.twin.spec.validation import blamed_on, naming_lines
@@ -58,6 +59,12 @@ def _check_base(task: Task, quantities: Quantities) -> None:
             raise WrongValue("this robot's base is fixed: give it a free joint, or set robot.floating", f"task.{key}")
     if task.base is not None and task.base.joint is not None:
         raise WrongValue("a base takes low, high, rotation and pose, but no joint", "task.base")
+    if task.base is not None:
+        stance = Stance(quantities.scene.arm, quantities.home)
+        with blamed_on("task.base"):
+            pose = stance.start(task.base.pose)
+            for place in (task.base.low or pose[:3], task.base.high or pose[:3]):
+                stance.on_ground(quantities.home, np.array([*place, *pose[3:]]))
     with blamed_on("task.command"), np.errstate(all="ignore"):
         quantities.compile(task.command or "0")  # so that a mistake is told in its own words
         size = len(quantities.compile_instant("velocity_command")())

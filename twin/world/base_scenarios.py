@@ -16,6 +16,7 @@ _SLIPPERY = {"floor_friction": 0.7}
 _WHEELED_SLOPE = 2.0  # degrees
 _WALKERS_SLOPE = 3.0
 _LOAD_SHARE = 0.15  # of its mass
+_PUSH_REACH = 0.75
 _WEAK = 0.8
 _LATENCY_SHARE = 0.1  # of the time in which a pendulum of its height falls away
 _FROUDE = 0.3  # the fastest that it is asked to walk, over the root of gravity times its height
@@ -36,8 +37,8 @@ def base_scenarios(model: Model, *, steered: bool) -> Iterator[Scenario]:
     if steered:
         yield from _commanded(model, walking)
     falling_seconds = math.sqrt(stance.height / _GRAVITY)
-    # This speed puts the capture point, over which it could come to rest, at its furthest foot.
-    push = stance.mass * (stance.reach / falling_seconds) / SHOVE_SECONDS
+    # This speed takes the capture point, over which it could come to rest, most of the way to its furthest foot.
+    push = stance.mass * (_PUSH_REACH * stance.reach / falling_seconds) / SHOVE_SECONDS
     latency = rounded_size(1000 * _LATENCY_SHARE * falling_seconds, 2000)
     changes: dict[str, dict[str, Any]] = {
         "pushed": {"push": {"value": rounded_size(push, 1e4), "at": (1.0, 2.0)}},

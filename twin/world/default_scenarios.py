@@ -21,7 +21,7 @@ _EDGES = {"low": (0.0, 0.1), "high": (0.9, 1.0)}
 _LEAST_LATENCY = 50.0  # ms
 
 
-def gate_scenarios(model: Model, added: Sequence[Scenario], *, steered: bool = True) -> list[Scenario]:
+def gate_scenarios(model: Model, added: Sequence[Scenario], steered: bool = True) -> list[Scenario]:
     """What a gate must run: the defaults, then those that were ``added`` for this cell."""
     found = [*default_scenarios(model, steered=steered), *added]
     if len(found) > MOST_SCENARIOS:

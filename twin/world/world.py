@@ -70,7 +70,7 @@ class World:
         self._head_start = max(pace.period / pace.substeps - TIMESTEP, 0.0)
         self._base = self.simulation.scene.base
         self._stance = Stance(arm, self.home) if arm.floating else None
-        self._standing = self._stance.standing() if self._stance else np.zeros(0)
+        self._standing = self._stance.start(task.base.pose if task.base else ()) if self._stance else np.zeros(0)
         if arm.walks:  # its targets go in steps, and stand from one to the next
             self._earlier = [0.0] * pace.substeps
             self._head_start = 0.0

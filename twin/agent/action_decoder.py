@@ -9,7 +9,7 @@ from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics import rotations
 from twindeck.twin.policy.action_layout import ActionPart
-from twindeck.twin.policy.manifest import AXES
+from twindeck.twin.policy.manifest import AXES, BASE_AXES
 
 _LEVELLING_RATE = 4.0  # 1/s
 _FASTEST_LEVELLING = 0.6  # rad/s
@@ -29,6 +29,8 @@ class ActionDecoder:
         self._speeds = np.zeros(len(home))
         self._tools: list[tuple[ActionPart, Floats]] = []
         self._one_tool_alone = False
+        wheels = set(motion.arm.wheels.joints.tolist()) if motion.arm.wheels else set()
+        self._base = np.zeros(3) if any(wheels.intersection(part.joints) for part in parts) else None
 
     def apply(self, action: Floats) -> None:
         motion, arm = self._motion, self._motion.arm
@@ -42,6 +44,9 @@ class ActionDecoder:
                     motion.grip(closed=values.item() > 0, group=part.group)
                 case "tool_velocity" | "tool_pose":
                     self._tools.append((part, values))
+                case "base_velocity":
+                    given = dict(zip(part.action.base_axes, values.tolist(), strict=True))
+                    self._base = np.array([given.get(axis, 0.0) for axis in BASE_AXES])
                 case "velocity":
                     self._speeds[joints] = values
                     self._move_grippers(joints, motion.command[joints] + values / self._rate)
@@ -55,6 +60,11 @@ class ActionDecoder:
         self._one_tool_alone = len(self._tools) == 1 and not in_joint_space
 
     def intent(self) -> Intent:
+        intent = self._joints_intent()
+        intent.base = self._base
+        return intent
+
+    def _joints_intent(self) -> Intent:
         if self._one_tool_alone:
             part, values = self._tools[0]
             return Intent(self._twist(part, values), False, self._tool_speed, group=part.group)

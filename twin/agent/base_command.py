@@ -7,13 +7,16 @@ import numpy as np
 from twindeck.comms.events import Code, Event
 from twindeck.comms.requests import Jog
 from twindeck.twin.agent.exceptions import DrivingFault
+from twindeck.twin.agent.safety.base_limit import BaseLimit
 from twindeck.twin.arrays import Floats, largest
 from twindeck.twin.driver import Reading
+from twindeck.twin.physics.base import travel_of
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.spec.cell import Cell
 from twindeck.twin.task.quantities import Quantities
 
 _TASK_SECONDS = 0.02
+_COASTING_SECONDS = 0.3
 _PLANAR = [0, 1, 5]  # of a twist
 
 
@@ -26,6 +29,7 @@ class BaseCommand:
         self._fastest_by_hand = np.minimum(safety.teleop_speed, safety.speed)
         self._quantities = Quantities(SceneState.of(mjcf), cell.task)
         self._of_task = self._quantities.compile("velocity_command")
+        self._limit = BaseLimit(cell, self._quantities.scene.arm)
         self._asked = np.zeros(3)
         self._due = -math.inf
         self.limiting: tuple[Event, ...] = ()
@@ -36,6 +40,7 @@ class BaseCommand:
             self._due = reading.time + _TASK_SECONDS - 1e-3
             self._quantities.set(reading.position, reading.velocity, command, reading.percept, reading.base)
             self._quantities.time = share * elapsed
+            self._quantities.draw = reading.draw
             with np.errstate(all="ignore"):
                 self._asked = self._of_task()
         if not np.isfinite(self._asked).all():
@@ -47,11 +52,24 @@ class BaseCommand:
             return self.none()
         return self._within(np.array(jog.velocity)[_PLANAR], self._fastest_by_hand)
 
+    def kept_clear(self, velocity: Floats, reading: Reading) -> Floats:
+        """For a walker: slowed, so that it stays out of the keep-out zones. Wheels see to that by themselves."""
+        if reading.base is None:
+            return velocity
+        under_way = travel_of(reading.base) * _COASTING_SECONDS
+        share, event = self._limit.share(velocity, reading.position, reading.base, under_way)
+        self.limiting += (event,) if event else ()
+        return share * velocity
+
     def none(self) -> Floats:
         self.limiting = ()
         return np.zeros(3)
 
     def _within(self, wanted: Floats, fastest: Floats) -> Floats:
-        excess = largest(wanted / fastest)
-        self.limiting = (Code.BASE_SPEED_LIMIT(),) if excess > 1.001 else ()
-        return wanted / max(excess, 1.0)
+        velocity, self.limiting = within_speed(wanted, fastest)
+        return velocity
+
+
+def within_speed(wanted: Floats, fastest: Floats) -> tuple[Floats, tuple[Event, ...]]:
+    excess = largest(wanted / fastest)
+    return wanted / max(excess, 1.0), (Code.BASE_SPEED_LIMIT(),) if excess > 1.001 else ()

@@ -26,6 +26,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Cell
 
 PERCEPTION_TIMEOUT = 0.5
@@ -288,6 +289,7 @@ class Controller:
 
     def _plan(self, reading: Reading, now: float) -> None:
         self._note_who_drives()
+        self.motion.sense(reading)
         try:
             self._wanted = self._intent(reading, now)
             if reading.absent and self._wanted is not None:
@@ -338,11 +340,17 @@ class Controller:
             return None
         if jog.grip is not None:
             self.motion.grip(closed=jog.grip == "close", group=self._jogged_group)
-        intent = intents.jog_intent(jog, self.motion, self._task, self._safety)
+        intent = self._jog_intent(jog)
         if intent is None or not jog.step:
             return intent
         self._step = self._step or JogStep(self.motion)
         return self._step.limit(intent, jog.step)
+
+    def _jog_intent(self, jog: Jog) -> Intent | None:
+        return intents.jog_intent(jog, self.motion, self._task, self._safety)
+
+    def _steer(self, policy: Policy | RemotePolicy, reading: Reading) -> Intent | None:
+        return self.runner.steer(policy, reading)
 
     def _policys_intent(self, reading: Reading) -> Intent | None:
         policy, task, safety = self.versions.active, self._task, self._safety
@@ -352,7 +360,7 @@ class Controller:
             raise DrivingFault(Code.TORQUES_IN_DOUBT())
         self._require_objects(reading)
         if task is None or isinstance(self._episodes, NoEpisodes) or self._policy_is_on():
-            return self.runner.steer(policy, reading)
+            return self._steer(policy, reading)
         self.runner.forget(self._episodes.since)
         if self._episodes.awaits_operator:
             self.end_cycle()

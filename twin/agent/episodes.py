@@ -82,20 +82,20 @@ class Episodes:
             self._judge(now, mode)
         elif self.phase == "preparing":
             if self._ready(reading, mode):
-                self._begin(now, policy, taken_over=mode == "teleop")
+                self._begin(now, policy, taken_over=mode == "teleop", draw=reading.draw)
         elif self._robot_is_clear(now, mode):
             self.phase, self.since = "preparing", now
             return self._driver.prepare_episode()
         return False
 
-    def _begin(self, now: float, policy: Version, *, taken_over: bool) -> None:
+    def _begin(self, now: float, policy: Version, *, taken_over: bool, draw: int = 0) -> None:
         self._number += 1
         self.phase = "running"
         self.since = self._started = now
         self._policy = policy.manifest.name
         self._taken_over = taken_over
         self._interrupted = taken_over or self.speed < 1
-        self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash))
+        self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash, draw=draw))
 
     def _robot_is_clear(self, now: float, mode: Mode) -> bool:
         motion, height = self._motion, self._task.clear_height

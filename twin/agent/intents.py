@@ -71,6 +71,8 @@ def giving_way(motion: Motion, measured: Floats, joints: Indices, way_out: Float
 def require_joints(intent: Intent, arm: Arm, absent: Sequence[int]) -> None:
     """Or the safety filter would take a limb to have moved that has not."""
     moved = arm.moving[intent.velocity != 0] if intent.in_joint_space else arm.groups[intent.group].joints
+    if arm.wheels and intent.base is not None and intent.base.any():
+        moved = (*moved, *arm.wheels.joints)
     if lacking := [arm.joints[joint] for joint in moved if joint in absent]:
         raise DrivingFault(Code.JOINT_NOT_DRIVEN(lacking[0]))
 
@@ -94,8 +96,10 @@ def homing(motion: Motion, task: Task, safety: Safety, tool_speed: float, joint_
 
 
 def _way_home(motion: Motion, task: Task) -> Floats:
-    """Of the moving joints. One that the task does not place stays where it is."""
+    """Of the moving joints. One that the task does not place stays where it is, and so do wheels."""
     gap = np.zeros(len(motion.command))
     for joint, position in placed_joints(task, motion.arm).items():
         gap[joint] = position - motion.command.item(joint)
+    if motion.arm.wheels:
+        gap[motion.arm.wheels.joints] = 0.0
     return gap.take(motion.arm.moving)

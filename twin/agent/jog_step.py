@@ -6,6 +6,7 @@ import numpy as np
 
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.safety.intent import Intent
+from twindeck.twin.arrays import Floats
 from twindeck.twin.physics import rotations
 
 _CLOSING_RATE = 20.0  # 1/s
@@ -23,12 +24,15 @@ class JogStep:
         left = step - self._travelled(intent)
         if left < _THERE * step:
             return None
-        speed = float(np.linalg.norm(intent.velocity))
-        return replace(intent, velocity=intent.velocity / max(speed / (_CLOSING_RATE * left), 1.0))
+        if intent.base is not None:
+            return replace(intent, base=_closing(intent.base, left))
+        return replace(intent, velocity=_closing(intent.velocity, left))
 
     def _travelled(self, intent: Intent) -> float:
         """In m or rad. A tool that is asked only to turn is not charged for moving, nor the reverse."""
         motion, halt = self._motion, self._motion.halt()
+        if intent.base is not None and (wheels := motion.arm.wheels):
+            return float(np.linalg.norm((wheels.odometry @ (halt - self._origin)[wheels.joints])[intent.base != 0]))
         if intent.in_joint_space:
             return float(np.linalg.norm((halt - self._origin)[motion.arm.moving]))
         start, start_rotation = map(np.copy, motion.pose(intent.group, self._origin))
@@ -36,3 +40,7 @@ class JogStep:
         turn = rotations.rotation_vector(rotations.quaternion_of(end_rotation @ start_rotation.T))
         moved = np.concatenate([end - start, turn])
         return float(np.linalg.norm(moved[np.repeat(intent.velocity.reshape(2, 3).any(axis=1), 3)]))
+
+
+def _closing(velocity: Floats, left: float) -> Floats:
+    return velocity / max(float(np.linalg.norm(velocity)) / (_CLOSING_RATE * left), 1.0)

@@ -43,7 +43,10 @@ class Motion:
         self.ticks_per_plan = max(1, round(self.planning_seconds / period))
         self.planning_period = self.ticks_per_plan * period
         allowed = cell.task.contacts if cell.task else ()
-        self._filter = SafetyFilter(_clearance(arm.mjcf, safety.keep_out, allowed), safety, self.planning_period)
+        self._geometry = _clearance(arm.mjcf, safety.keep_out, allowed)
+        self._filter = SafetyFilter(self._geometry, safety, self.planning_period)
+        self.base: Floats | None = None
+        """The state of one that moves, if it is known."""
         self._kinematics = Kinematics(arm)
         self.lowest, self.highest = arm.low, arm.high
         """Of each joint's target."""
@@ -141,7 +144,14 @@ class Motion:
         """One that is caught half way stays there, so that the next to take control does not see it move unasked."""
         self._gripper_goals: dict[int, tuple[float, float]] = {}
 
+    def sense(self, reading: Reading) -> None:
+        """Before each plan."""
+        known = reading.base is not None and math.isfinite(sum(reading.base[:7].tolist()))
+        self.base = reading.base if known else None
+
     def plan(self, intent: Intent | None, measured: Floats) -> None:
+        if self.arm.floating:
+            self._geometry.stand(self.base)
         shape = measured.copy()
         shape[self._moving] = self.command[self._moving]
         self._goal, clips = self._filter.next_velocity(shape, self.velocity, intent)

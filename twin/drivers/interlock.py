@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from twindeck.twin.agent import wheel_targets
 from twindeck.twin.agent.motion import GRIP_SECONDS
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
@@ -28,6 +29,7 @@ class Interlock:
     A refused write, a stop, a jump of a resting arm, or ``patience`` seconds without a whole reading ends the run.
 
     The joints that balance a walker have no such rules, but have to stay within their servos' ranges.
+    A wheel has the base's speed limit, and may lead by what ``WheelTargets`` allows. Its readings may wrap.
     """
 
     def __init__(self, arm: Arm, safety: Safety, period: float, patience: float) -> None:
@@ -36,14 +38,19 @@ class Interlock:
         self._speed = np.where(gripper, np.maximum((arm.high - arm.low) / GRIP_SECONDS, speed), speed)
         self._legs = safe_states(arm, safety.of_base) == "balance" if arm.walks else np.zeros(len(arm.joints), bool)
         self._speed[self._legs] = _ANY_SPEED
-        self._longest_step = self._speed * period * _SLACK
         self._furthest = np.where(gripper | self._legs, np.inf, safety.following_error)
+        self._wheels = np.isin(np.arange(len(arm.joints)), arm.wheels.joints if arm.wheels else [])
+        if arm.wheels:
+            self._speed[self._wheels] = fastest = arm.wheels.fastest(np.array(safety.of_base.speed))
+            self._furthest[self._wheels] = wheel_targets.SLACK + fastest * (wheel_targets.LAG + 2 * period)
+        self._longest_step = self._speed * period * _SLACK
         low, high = arm.target_range
         self._lowest = np.where(self._legs, low, -np.inf)
         self._highest = np.where(self._legs, high, np.inf)
         self._braking = speed * (speed / (2 * safety.joint_acceleration) + 2 * period + _REACTION_SECONDS)
         self._patience = patience
         self._measured, self._heard = np.zeros(len(arm.joints)), -math.inf
+        self._reported = self._measured
         self._settling: tuple[float, Floats] | None = None
         self._settled = self._resting = False
         self._written: Floats | None = None
@@ -57,6 +64,8 @@ class Interlock:
         """A fresh reading, of a robot that would take commands."""
         if not np.isfinite(position).all():
             return
+        self._reported = position
+        position = self._unwrapped(position)
         elapsed = now - self._heard
         jumped = (np.abs(position - self._measured) > _JUMP + 2 * self._speed * elapsed).any()
         if elapsed > self._patience or (jumped and self._resting):
@@ -73,6 +82,8 @@ class Interlock:
 
     def admit(self, now: float, command: Floats) -> bool:
         """Whether ``command`` may be written now. If so, it is taken to have been."""
+        if self._written is None:
+            self._measured = self._reported
         previous = self._measured if self._written is None else self._written
         step, error = np.abs(command - previous), np.abs(command - self._measured)
         moving = bool(step.any())
@@ -85,3 +96,7 @@ class Interlock:
         self.previous = self._written
         self._written, self._resting = command.copy(), not moving
         return True
+
+    def _unwrapped(self, position: Floats) -> Floats:
+        turns = np.round((position - self._measured) / math.tau) * self._wheels
+        return np.asarray(position - math.tau * turns)

@@ -1,12 +1,13 @@
 """The expert of the pick: it comes down on a cube, grips it, and lets it go over the goal."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.experts.expert import Expert, Recipe
+from twindeck.twin.experts.grasping import AXES, TURN_RATE, Grasp, GraspStyle
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.rotations import quarter_turn, yaw_of
@@ -14,29 +15,16 @@ from twindeck.twin.policy.manifest import Manifest
 from twindeck.twin.spec.first_format import FEATURES
 from twindeck.twin.world.world import World
 
-_TURN_RATE = 1.8
-_PART_HALF_WIDTH = 0.02
-_AXES = ("x", "y", "z", "yaw")
-
-
-@dataclass(frozen=True)
-class _PickStyle:
-    speed: float  # m/s
-    gain: float  # 1/s
-    funnel: float  # how high the tool stays for each metre that it is off centre
-    tolerance: float  # m, within which it closes the gripper
-
-
 _STYLES = {
-    "v1": _PickStyle(0.4, 4.5, 2.5, 0.006),
-    "v2": _PickStyle(0.45, 5.0, 3.0, 0.006),
-    "v3": _PickStyle(0.68, 6.6, 2.0, 0.006),
+    "v1": GraspStyle(0.4, 4.5, 2.5, 0.006),
+    "v2": GraspStyle(0.45, 5.0, 3.0, 0.006),
+    "v3": GraspStyle(0.68, 6.6, 2.0, 0.006),
 }
 
 
 def _manifest(recipe: str, note: str) -> dict[str, Any]:
-    scale = [_STYLES[recipe].speed] * 3 + [_TURN_RATE]
-    steering = {"type": "tool_velocity", "axes": _AXES, "point_down": True, "clip": 1, "scale": scale}
+    scale = [_STYLES[recipe].speed] * 3 + [TURN_RATE]
+    steering = {"type": "tool_velocity", "axes": AXES, "point_down": True, "clip": 1, "scale": scale}
     return {"note": note, "rate": 20, "inputs": {"state": list(FEATURES)}, "actions": [steering, {"type": "grip"}]}
 
 
@@ -71,7 +59,7 @@ class PickExpert(Expert):
     @staticmethod
     def speaks(manifest: Manifest, steps: int) -> bool:
         kinds = [each.type for each in manifest.actions]
-        return steps == 1 and kinds == ["tool_velocity", "grip"] and manifest.actions[0].axes == _AXES
+        return steps == 1 and kinds == ["tool_velocity", "grip"] and manifest.actions[0].axes == AXES
 
     def astray(self, command: Floats, actions: Floats, direction: Floats) -> Floats:
         x, y, z, yaw = direction.tolist()
@@ -86,31 +74,21 @@ class PickExpert(Expert):
         aim_yaw = yaw_of(self._kinematics.tool_rotation)
         tool = self._kinematics.move(position)
         part = self._part()
-        opening = position[self._world.arm.gripper]
-        closing = command[self._world.arm.gripper] < opening - 0.002
-        off_centre = float(np.linalg.norm((part - tool)[:2]))
-        above = tool[2] - part[2]
-        around_part = off_centre < 0.02 and abs(above) < 0.025 and opening > _PART_HALF_WIDTH - 0.003
+        gripper = self._world.arm.gripper
+        grasp = Grasp(part - tool, position[gripper].item(), command[gripper].item())
         goal = np.append(self._goal(), clear + 0.01)
         over_goal = float(np.linalg.norm((goal - tool)[:2]))
         turn = 0.0
 
-        if float(np.linalg.norm((goal - part)[:2])) < 0.07 and (over_goal < 0.035 or not (around_part and closing)):
+        if float(np.linalg.norm((goal - part)[:2])) < 0.07 and (over_goal < 0.035 or not grasp.begun):
             target = goal
             grip = -1.0
-        elif around_part and closing and opening < _PART_HALF_WIDTH + 0.003:
+        elif grasp.firm:
             lifted = np.clip((aim[2] - 0.03) / (0.6 * clear), 0, 1)
             target = np.append(aim[:2] + (goal - aim)[:2] * lifted**2, goal[2])
             grip = 1.0
         else:
             turn = quarter_turn(self._part_yaw().item() - aim_yaw)
-            askew = off_centre + 0.04 * abs(turn)
-            height = np.clip(style.funnel * (askew - style.tolerance), 0, clear)
-            ready = askew < 1.5 * style.tolerance and above < style.tolerance
-            grip = 1.0 if around_part and (ready or (closing and above < 0.015)) else -1.0
-            if grip < 0 and opening < _PART_HALF_WIDTH + 0.006 and not around_part:
-                height = max(height, 0.06)
+            height, grip = grasp.descent(style, turn, clear)
             target = part + np.array([0, 0, height])
-        velocity = style.gain * (target - aim)
-        velocity /= max(style.speed, float(np.linalg.norm(velocity)))
-        return np.array([[*velocity, np.clip(style.gain * turn / _TURN_RATE, -1, 1), grip]])
+        return np.array([[*style.steering(target - aim, turn), grip]])

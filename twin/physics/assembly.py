@@ -11,6 +11,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from msgspec import UNSET
 
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import TIMESTEP
@@ -38,9 +39,9 @@ def assemble(robot: Robot, task: Task | None = None, opener: Callable[[], Any] |
             spec.option.timestep = TIMESTEP
             spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
             spec.option.iterations = max(spec.option.iterations, _LEAST_ITERATIONS)
-            if robot.floating:
+            if robot.floating or robot.wheels:
                 set_free(spec)
-            casters = fit_wheels(spec, None) if is_floating(spec) else set()
+            casters = fit_wheels(spec, None if robot.wheels is UNSET else robot.wheels) if is_floating(spec) else set()
             model = spec.compile()
             _fix_inertias(spec, model)
             _inline_assets(spec, model)
@@ -48,12 +49,20 @@ def assemble(robot: Robot, task: Task | None = None, opener: Callable[[], Any] |
             add_servos(spec, model, loose, casters, weightless=not is_floating(spec) or bool(wheel_radii(model)))
             set_gains(spec, robot)
             if is_floating(spec):
+                _solve_fully(spec.option)
                 add_ground(spec)
                 add_fall_shapes(spec)
             spec.compile()
             return str(spec.to_xml())
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"{robot.model} cannot be loaded: {error}") from error
+
+
+def _solve_fully(options: Any) -> None:
+    """With this integrator, a solver that is cut short makes a walker stumble."""
+    usual = mujoco.MjOption()
+    options.iterations = max(options.iterations, usual.iterations)
+    options.ls_iterations = max(options.ls_iterations, usual.ls_iterations)
 
 
 def _opened(path: Path, arguments: Mapping[str, str] = {}) -> Any:

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.scene_state import bodies_of
@@ -21,16 +22,22 @@ class Obstacle(NamedTuple):
     keep_out: bool = False
 
 
+def obstacle_of(model: Any, geom: int) -> Obstacle:
+    return Obstacle((model.geom(geom).name or model.body(model.geom_bodyid[geom]).name).replace("_", " "))
+
+
 class Clearance(Kinematics):
     """Free bodies are no obstacles, nor is a pair that is ``allowed`` to touch. Speeds are ``arm.moving``'s."""
 
     def __init__(self, mjcf: str, keep_out: Sequence[Box], allowed: Sequence[tuple[str, str]] = ()) -> None:
         zones: list[Any] = []
-        harmless = _harmless_pairs(Arm(mjcf), allowed)
+        plain = Arm(mjcf)
+        harmless = _harmless_pairs(plain, allowed)
+        harmless += [[body, plain.model.nbody] for body in np.flatnonzero(_undercarriage(plain)).tolist()]
 
         def prepare(spec: Any) -> None:
-            _exclude(spec, harmless)
             fixture = spec.worldbody.add_body()  # not the world itself, which the robot may be allowed to touch
+            _exclude(spec, harmless)
             box = mujoco.mjtGeom.mjGEOM_BOX
             for zone in keep_out:
                 size = np.maximum(zone.half_size, 1e-3)
@@ -48,12 +55,35 @@ class Clearance(Kinematics):
             (self.data.subtree_com[root], self._moving * (roots == root)[:, None])
             for root in np.unique(roots[self._moving.any(axis=1)])
         ]
-        self._obstacles = [
-            Obstacle((model.geom(geom).name or model.body(body).name).replace("_", " "))
-            for geom, body in enumerate(model.geom_bodyid)
-        ]
+        self._obstacles = [obstacle_of(model, geom) for geom in range(model.ngeom)]
         for zone, geom in zip(keep_out, zones, strict=True):
             self._obstacles[geom.id] = Obstacle(zone.name, keep_out=True)
+        self._pinned = np.concatenate([model.body_pos[self.arm.base], model.body_quat[self.arm.base]])
+        self._riding: tuple[Floats, Floats] | None = None
+
+    def stand(self, base: Floats | None) -> None:
+        """Before ``move``: where a base that moves is in the world, or None for where the model pins it.
+
+        The tools' points and Jacobians stay in the pinned model's frame, which rides with the base.
+        """
+        pose = self._pinned if base is None else base
+        self.arm.model.body_pos[self.arm.base] = pose[:3]
+        self.arm.model.body_quat[self.arm.base] = pose[3:7]
+        turn = rotations.matrix_of(rotations.product(pose[3:7], rotations.inverse(self._pinned[3:])))
+        self._riding = None if base is None else (pose[:3] - turn @ self._pinned[:3], turn)
+
+    def tool_points(self) -> Floats:
+        points = super().tool_points()
+        if self._riding is None:
+            return points
+        origin, turn = self._riding
+        return np.ravel((points.reshape(-1, 3) - origin) @ turn)
+
+    def tool_jacobians(self) -> list[Floats]:
+        jacobians = super().tool_jacobians()
+        if self._riding is None:
+            return jacobians
+        return [(self._riding[1].T @ each.reshape(2, 3, -1)).reshape(6, -1) for each in jacobians]
 
     def distances(self, within: float) -> Floats:
         """Every gap (m) smaller than ``within`` at the present pose. An overlap is negative."""
@@ -101,13 +131,22 @@ class Clearance(Kinematics):
 def _moved_bodies(arm: Arm) -> Mask:
     """(bodies, MuJoCo's speeds): which of the moving joints, and of those that mimic them, move each body."""
     moved = arm.upstream([arm.last_dof(body) for body in range(arm.model.nbody)])
-    return np.asarray(moved & arm.coupling(arm.moving).any(axis=1))
+    joints = np.setdiff1d(arm.moving, arm.wheels.joints) if arm.wheels else arm.moving
+    return np.asarray(moved & arm.coupling(joints).any(axis=1))
+
+
+def _undercarriage(arm: Arm) -> Mask:
+    """The bodies of wheels and casters. Only the base takes them anywhere, but the arm can reach them."""
+    model = arm.model
+    jointed = (model.body_rootid == arm.base) & (model.body_weldid != 0)
+    return np.asarray(jointed & ~_moved_bodies(arm).any(axis=1) & bool(arm.wheels))
 
 
 def _harmless_pairs(arm: Arm, allowed: Sequence[tuple[str, str]]) -> list[list[int]]:
     """Bodies that may touch, or that no moving joint brings nearer, such as a gripper's two fingers."""
     model, moved = arm.model, _moved_bodies(arm)
     harmless = (moved[:, None] == moved[None]).all(axis=2) & moved.any(axis=1)
+    harmless |= np.outer(_undercarriage(arm), ~moved.any(axis=1))
     for first, second in allowed:
         harmless |= np.outer(bodies_of(arm, first), bodies_of(arm, second))
     solid = np.isin(np.arange(model.nbody), model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0])

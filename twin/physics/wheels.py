@@ -25,6 +25,10 @@ class Wheels:
     odometry: Floats  # (3, wheels): the velocity of the base's origin for their speeds, if none slips
     possible: Floats  # (3, 3): times a velocity, it leaves out what runs along parallel axles
 
+    def fastest(self, limits: Floats) -> float:
+        """The greatest speed of any wheel, within these limits on a velocity. The same holds for accelerations."""
+        return float((np.abs(self.rolling) @ limits).max())
+
 
 def wheel_radii(model: Any) -> dict[int, float]:
     """By joint."""

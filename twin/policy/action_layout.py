@@ -9,7 +9,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, WrongValue, listed
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.policy.manifest import Action
+from twindeck.twin.policy.manifest import BASE_AXES, Action
 from twindeck.twin.spec.validation import blamed_on
 
 _POSE = 7  # x, y, z, and a quaternion
@@ -61,6 +61,11 @@ def _part(action: Action, arm: Arm, first: int) -> ActionPart:
         group = arm.group_named("".join(action.names))
         joints = list(arm.groups[group].grippers if action.type == "grip" else arm.groups[group].joints)
         size = {"tool_velocity": len(action.axes), "tool_pose": _POSE, "grip": 1}[action.type]
+        if arm.groups[group].rolls:
+            raise InputError(f"wheels take no {action.type}: give them a base_velocity")
+    elif action.type == "base_velocity":
+        joints = _wheels(action, arm)
+        size = len(action.base_axes)
     else:
         joints = arm.joints_named(action.names)
         size = len(joints)
@@ -72,3 +77,13 @@ def _part(action: Action, arm: Arm, first: int) -> ActionPart:
     return ActionPart(
         action, slice(first, first + size), joints, group, np.array(action.scale), np.array(action.offset)
     )
+
+
+def _wheels(action: Action, arm: Arm) -> list[int]:
+    if arm.wheels is None:
+        raise InputError("a base_velocity is for a robot on wheels, and this one has none")
+    axes = action.base_axes
+    if action.names or not axes or len(set(axes) & set(BASE_AXES)) != len(axes):
+        raise InputError(f"a base_velocity takes no joints, and its axes are any of {listed(BASE_AXES)}, once each")
+    wheels: list[int] = arm.wheels.joints.tolist()
+    return wheels

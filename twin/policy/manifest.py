@@ -16,32 +16,48 @@ NAME = r"\A\w[\w.-]{0,39}\Z"
 MANIFEST = "manifest.json"
 Axis = Literal["x", "y", "z", "roll", "pitch", "yaw"]
 AXES: tuple[Axis, ...] = ("x", "y", "z", "roll", "pitch", "yaw")
+BASE_AXES: tuple[Axis, ...] = ("x", "y", "yaw")
+ActionType = Literal[
+    "position",
+    "position_offset",
+    "position_increment",
+    "velocity",
+    "tool_velocity",
+    "tool_pose",
+    "grip",
+    "base_velocity",
+]
 Numbers = Finite | tuple[Finite, ...]
 
 
 class Input(Section, frozen=True, omit_defaults=True):
-    """The graph gets ``(quantities - centre) / scale``, for the last ``history`` steps with the oldest first."""
+    """The graph gets ``(quantities - centre) / scale``, for the last ``history`` steps."""
 
     quantities: Annotated[tuple[Expression, ...], Meta(min_length=1, max_length=200)]
     history: Annotated[int, Meta(ge=1, le=256)] = 1
     centre: Numbers = 0.0
     scale: Positive | tuple[Positive, ...] = 1.0
+    order: Literal["oldest_first", "newest_first", "by_quantity"] = "oldest_first"  # of a history's steps
 
 
 class Action(Section, frozen=True, omit_defaults=True):
     """The next few numbers of the action. Each is clipped to ±``clip``, times ``scale``, plus ``offset``."""
 
-    type: Literal["position", "position_offset", "position_increment", "velocity", "tool_velocity", "tool_pose", "grip"]
+    type: ActionType
     joints: Name | tuple[Name, ...] = ()  # joints and groups, or for a tool or a grip its one group
     clip: Positive | None = None
     scale: Numbers = 1.0
     offset: Numbers = 0.0
-    axes: tuple[Axis, ...] = AXES  # of a tool velocity
+    axes: tuple[Axis, ...] = AXES  # of a tool's or the base's velocity
     point_down: bool = False  # whether roll and pitch keep the tool pointing straight down
 
     @property
     def names(self) -> tuple[str, ...]:
         return (self.joints,) if isinstance(self.joints, str) else self.joints
+
+    @property
+    def base_axes(self) -> tuple[Axis, ...]:
+        return BASE_AXES if self.axes == AXES else self.axes
 
 
 class Served(Section, frozen=True, omit_defaults=True):

@@ -9,7 +9,7 @@ from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.policy.action_layout import ActionPart
-from twindeck.twin.policy.manifest import AXES
+from twindeck.twin.policy.manifest import AXES, BASE_AXES
 
 
 class ActionEncoder:
@@ -35,6 +35,10 @@ class ActionEncoder:
                 return (after - before)[joints]
             case "velocity":
                 return (after - before)[joints] * self._rate
+            case "base_velocity":
+                odometry = self._arm.wheels.odometry if self._arm.wheels else np.zeros((3, len(joints)))
+                velocity = odometry @ (after - before)[joints] * self._rate
+                return np.take(velocity, [BASE_AXES.index(axis) for axis in part.action.base_axes])
             case "grip":
                 return np.array([1.0 if self._closes(joints[0], before, after) else -1.0])
             case "tool_pose":

@@ -4,10 +4,11 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.experts.expert import Expert
 from twindeck.twin.experts.pick import PickExpert
 from twindeck.twin.experts.push import PushExpert
+from twindeck.twin.experts.station import StationExpert
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 
-_EXPERTS: tuple[type[Expert], ...] = (PickExpert, PushExpert)
+_EXPERTS: tuple[type[Expert], ...] = (PickExpert, PushExpert, StationExpert)
 
 
 def teacher_of(model: Model, policy: Bundle) -> type[Expert] | None:

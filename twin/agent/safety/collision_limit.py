@@ -5,7 +5,7 @@ import numpy as np
 from twindeck.comms.events import Code, Event
 from twindeck.twin.agent.safety.gap_limit import BRAKING_SHARE, SETTLE_SECONDS, GapLimit, Pose
 from twindeck.twin.arrays import Floats
-from twindeck.twin.physics.clearance import Clearance
+from twindeck.twin.physics.clearance import Clearance, Obstacle
 from twindeck.twin.spec.cell import Safety
 
 
@@ -50,4 +50,8 @@ class CollisionLimit(GapLimit):
     def event(self, gap: int) -> Event:
         if (obstacle := self._model.obstacle(gap)) is None:
             return Code.NEAR_ITSELF()
-        return Code.NEAR_KEEP_OUT_ZONE(obstacle.name) if obstacle.keep_out else Code.NEAR_OBSTACLE(obstacle.name)
+        return held_back_by(obstacle)
+
+
+def held_back_by(obstacle: Obstacle) -> Event:
+    return Code.NEAR_KEEP_OUT_ZONE(obstacle.name) if obstacle.keep_out else Code.NEAR_OBSTACLE(obstacle.name)

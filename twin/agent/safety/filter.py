@@ -35,9 +35,10 @@ class SafetyFilter:
         self._speed = SpeedLimit(safety)
         self._acceleration = AccelerationLimit(safety, period)
         self._collision = CollisionLimit(model, safety)
+        tools = [not group.rolls for group in model.arm.groups]
         self._gap_limits: list[GapLimit] = [
             JointRangeLimit(model.arm, safety),
-            *([WorkspaceLimit(safety.workspace, safety, len(self._columns))] if safety.workspace else []),
+            *([WorkspaceLimit(safety.workspace, safety, tools)] if safety.workspace else []),
             self._collision,
         ]
 

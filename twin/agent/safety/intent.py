@@ -15,10 +15,12 @@ class Intent:
     arrives: bool = False  # braking after one period of it ends on a target inside the joints' ranges
     joint_share: float = 1.0  # of the joints' speed limit, that is allowed
     targets: Floats | None = None  # of the moving joints, for those of a walker that take theirs at once
+    base: Floats | None = None  # the velocity of one on wheels: forward, to the left (m/s), and turning (rad/s)
 
     def slowed(self, share: float) -> "Intent":
         """The same path at a share of the pace, whether or not a speed limit holds it back."""
         if share == 1:
             return self
         velocity, tool_speed = share * self.velocity, share * self.tool_speed
-        return replace(self, velocity=velocity, tool_speed=tool_speed, arrives=False, joint_share=share)
+        base = None if self.base is None else share * self.base
+        return replace(self, velocity=velocity, tool_speed=tool_speed, arrives=False, joint_share=share, base=base)

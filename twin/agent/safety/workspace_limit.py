@@ -1,5 +1,6 @@
 """Keeps every tool point inside the cell's workspace."""
 
+from collections.abc import Sequence
 from operator import lt
 
 import numpy as np
@@ -9,15 +10,19 @@ from twindeck.twin.agent.safety.gap_limit import BRAKING_SHARE, SETTLE_SECONDS, 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.spec.cell import Box, Safety
 
+_ANYWHERE = Box((-1e6, -1e6, -1e6), (1e6, 1e6, 1e6))
+
 
 class WorkspaceLimit(GapLimit):
     """d = p − low with ∇d = Jp, then d = high − p with ∇d = −Jp. p is a tool point, in m in the base frame."""
 
-    def __init__(self, workspace: Box, safety: Safety, tools: int) -> None:
+    def __init__(self, workspace: Box, safety: Safety, tools: Sequence[bool]) -> None:
+        """``tools`` says of each joint group whether it has one. Wheels have none."""
         self.margin = safety.clearance
         self.least_gap = safety.clearance / 2
         self.braking = BRAKING_SHARE * safety.joint_acceleration
-        self._low, self._high = np.tile(workspace.low, tools), np.tile(workspace.high, tools)
+        self._low = np.ravel([workspace.low if each else _ANYWHERE.low for each in tools])
+        self._high = np.ravel([workspace.high if each else _ANYWHERE.high for each in tools])
         self._free_above: list[float] = (self._low + self.margin).tolist()
         self._free_below: list[float] = (self._high - self.margin).tolist()
 

@@ -48,7 +48,7 @@ def one_gap(kind, safety, sign=1):
         limit = JointRangeLimit(DEMO.arm, safety)
         return limit, lambda gap: Pose(axis * (edge + sign * gap), NOTHING, NOTHING), 0.01, 0.4, 0
     if kind == "workspace":
-        limit = WorkspaceLimit(Box((-9, -9, -9), (9, 9, 9)), safety, 1)
+        limit = WorkspaceLimit(Box((-9, -9, -9), (9, 9, 9)), safety, [True])
         return limit, lambda gap: Pose(NOTHING, axis[:3] * sign * (gap - 9), NOTHING), 0.004, 0.2, 0.002
     return CollisionLimit(Gaps(), safety), lambda gap: Pose(NOTHING, NOTHING, 9 + axis * (gap - 9)), 0.004, 0.2, 0.002
 
@@ -91,7 +91,7 @@ def test_braking_may_not_end_under_the_least_gap_unless_the_arm_is_deeper_alread
 
 
 @pytest.mark.parametrize(
-    "limit", [JointRangeLimit(DEMO.arm, SAFETY), WorkspaceLimit(DEMO.cell.safety.workspace, SAFETY, 1)]
+    "limit", [JointRangeLimit(DEMO.arm, SAFETY), WorkspaceLimit(DEMO.cell.safety.workspace, SAFETY, [True])]
 )
 def test_the_gradients_are_those_of_finite_differences(limit):
     steps = 1e-6 * np.eye(7)[:6]
@@ -225,7 +225,7 @@ def test_a_step_that_ends_on_a_joints_limit_is_left_alone(arrives, reached):
 
 
 def test_one_tool_outside_the_workspace_does_not_let_the_other_leave():
-    limit = WorkspaceLimit(Box((0, 0, 0), (1, 1, 1)), SAFETY, 2)
+    limit = WorkspaceLimit(Box((0, 0, 0), (1, 1, 1)), SAFETY, [True, True])
     present, halt = (Pose(NOTHING, np.array([x, 0.5, 0.5, -0.8, 0.5, 0.5]), NOTHING) for x in (0.1, -0.01))
     assert limit.objection(present, halt) and not limit.objection(present, present)
 

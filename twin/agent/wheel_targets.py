@@ -1,0 +1,45 @@
+"""The angles that the wheels' servos aim at."""
+
+import numpy as np
+
+from twindeck.twin.arrays import Floats, Mask
+
+SLACK = 0.25  # rad
+LAG = 0.3  # s
+
+
+class WheelTargets:
+    """They add up the wheels' commanded steps, and stay near the wheels: within ``SLACK``, and what a wheel turns in
+    ``LAG``. So a wheel that is blocked, or forced round, has nothing to make up for afterwards.
+
+    They never wrap, though the measured angles may.
+    """
+
+    def __init__(self, angles: Floats, longest_step: float) -> None:
+        self.angles = angles.copy()
+        self._longest_step = longest_step
+        self._measured = angles.copy()
+        self._behind = self._ahead = np.full(len(angles), SLACK)
+
+    @property
+    def lead(self) -> Floats:
+        """How far each wheel has yet to turn."""
+        return self.angles - self._measured
+
+    def sense(self, angles: Floats, speeds: Floats) -> None:
+        """What is not measured stays as it was."""
+        turned = (angles - self._measured + np.pi) % (2 * np.pi) - np.pi
+        lead = self.lead
+        travel = LAG * np.where(np.isfinite(speeds), speeds, 0.0)
+        self._ahead = np.maximum(SLACK + np.maximum(travel, 0.0), lead)
+        self._behind = np.maximum(SLACK - np.minimum(travel, 0.0), -lead)
+        self._measured = self._measured + np.where(np.isfinite(turned), turned, 0.0)
+
+    def blocked(self, speeds: Floats) -> Mask:
+        """The wheels whose targets can go no further in the direction of these speeds."""
+        lead = self.lead
+        return ((speeds > 0) & (lead >= 0.99 * self._ahead)) | ((speeds < 0) & (lead <= -0.99 * self._behind))
+
+    def advance(self, steps: Floats) -> None:
+        near = np.minimum(np.maximum(self.angles + steps, self._measured - self._behind), self._measured + self._ahead)
+        self.angles = self.angles + np.minimum(np.maximum(near - self.angles, -self._longest_step), self._longest_step)

@@ -73,8 +73,11 @@ def small_walker(folder, task=TASK, more="", mjcf=None):
     return checked_model(write_cell(folder, task, more, mjcf))
 
 
-def trot(name="trot", rate=2.5, command="velocity_command"):
-    """Diagonal legs step together, ``rate`` times a second. With a constant ``command`` it cannot be told to stand."""
+def trot(name="trot", rate=2.5, command="velocity_command", more=None):
+    """Diagonal legs step together, ``rate`` times a second. With a constant ``command`` it cannot be told to stand.
+
+    ``more`` is an action for one other joint, whose number is always zero.
+    """
     lifting = f"clip(10 * norm({command}), 0, 1)"
     inputs = [f"sin(phase({rate})) * {command}", f"clip([1, -1] * cos(phase({rate})), 0, 1) * {lifting}"]
     stride = 1 / (4 * rate * 0.185)  # rad at the hip, for each m/s
@@ -84,13 +87,14 @@ def trot(name="trot", rate=2.5, command="velocity_command"):
         weights[:3, leg, 0] = side * stride * np.array([0, 1, 0.18 * front])
         weights[:3, leg, 1] = side * stride * np.array([-1, 0, 0.11 * left])
         weights[3 if side > 0 else 4, leg] = 0, 0.2, -0.4
+    actions = [{"type": "position_offset", "joints": JOINTS}, *filter(None, [more])]
+    weights = np.pad(weights.reshape(5, 12), [(0, 0), (0, len(actions) - 1)])
     graph = helper.make_graph(
         [helper.make_node("MatMul", ["obs", "weights"], ["action"])],
         name,
         [helper.make_tensor_value_info("obs", TensorProto.FLOAT, [1, 5])],
-        [helper.make_tensor_value_info("action", TensorProto.FLOAT, [1, 12])],
-        [numpy_helper.from_array(weights.reshape(5, 12), "weights")],
+        [helper.make_tensor_value_info("action", TensorProto.FLOAT, [1, weights.shape[1]])],
+        [numpy_helper.from_array(weights, "weights")],
     )
     onnx = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9).SerializeToString()
-    actions = [{"type": "position_offset", "joints": JOINTS}]
     return Bundle(pack(manifest_from({"name": name, "rate": 50, "inputs": {"obs": inputs}, "actions": actions}), onnx))

@@ -33,6 +33,7 @@ from twindeck.comms.requests import (
     ReportAlarm,
     RollBack,
     SetSpeed,
+    Stop,
     StopAfterCycle,
     TakeOver,
     Upload,
@@ -43,6 +44,7 @@ from twindeck.twin.agent.audit_logger import ROBOT, AuditLogger
 from twindeck.twin.agent.calibration_history import CalibrationHistory
 from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.agent.controller import Accident
+from twindeck.twin.agent.controllers import controller_for
 from twindeck.twin.agent.deployments import Deployments, grounds
 from twindeck.twin.agent.exceptions import Refusal, refusal_for
 from twindeck.twin.agent.journal import DiskJournal, Journal
@@ -52,7 +54,6 @@ from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.startup import identified, starting_mode, starting_versions
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console, ModeOrder, expired
-from twindeck.twin.agent.walker_controller import controller_for
 from twindeck.twin.driver import Workcell
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import FAULT_NAMES
@@ -133,6 +134,8 @@ class Agent:
         if (accident := self.controller.take_accident()) is not None:
             self._note_accident(accident)
         self._deployments.note_changes(ROBOT)
+        if not (self._has_cycles or self.cell.outside):
+            self._deployments.score_window()
         self._deployments.rule()
         if self._deployments.finish_loading():
             self._describe()
@@ -221,6 +224,10 @@ class Agent:
             self.controller.supervisor.barred = self._alarms.objection
             if (refusal := self.controller.request(console, order, stamp, now)) is not None:
                 raise Refusal(refusal)
+            if isinstance(order, Stop) and order.damp:
+                self._deployments.note_changes(console.name)
+                self._audit.note_unless_repeated(console.name, "intervention", phrase("Go limp"), "")
+                return
             self._note_request(console, order, order.reason if isinstance(order, TakeOver) else "")
             return
         if expired(stamp, now, _ORDER_EXPIRY):

@@ -6,6 +6,7 @@ from twindeck.comms.phrases import Words, phrase
 from twindeck.comms.requests import Deploy
 from twindeck.twin.agent.audit_logger import ROBOT, AuditLogger
 from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.driving_windows import DrivingWindows
 from twindeck.twin.agent.exceptions import refusal_for
 from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.agent.gate_check import success_floor
@@ -41,6 +42,7 @@ class Deployments:
         """What last became of one, if it was refused, passed its probation or failed it."""
         self._deployer: tuple[Words, Words] = ROBOT, ""
         self._rulings: list[tuple[str, Ruling, Event]] = []
+        self._windows = DrivingWindows()
         self.use(model)
 
     @property
@@ -96,6 +98,13 @@ class Deployments:
         if ruling := probation.count(message, success_floor(self._model), faulty=self._faults.faulty_during(message)):
             self._rulings.append((self._versions.name, ruling, probation.standing))
 
+    def score_window(self) -> None:
+        """On each tick of a cell that has no episodes."""
+        controller = self._controller
+        driving = controller.supervisor.mode == "policy" and controller.speed == 1
+        if ended := self._windows.follow(controller.reading.time, controller.supervisor.reason, driving=driving):
+            self.follow(ended)
+
     def rule(self) -> None:
         if (failure := self._controller.take_policy_failure()) is not None:
             active = self._versions.active
@@ -120,6 +129,7 @@ class Deployments:
             self._loader.cancel()  # its pass was against the version before
             self.probations.keep_only(self._versions.history)
             self._faults = FaultWatch(self._model)
+            self._windows = DrivingWindows()
             if not rolled_back:
                 self.probations.begin(self._versions.name)
         return self._audit.note_changes(who, given, rolled_back)

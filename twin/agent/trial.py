@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Streamed
+from twindeck.twin.agent.controllers import controller_for
 from twindeck.twin.agent.versions import Versions
-from twindeck.twin.agent.walker_controller import controller_for
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Cell

@@ -37,10 +37,6 @@ _FOOTING_SECONDS = 0.02
 _SIMULATED_PATIENCE = 0.05  # s; simulated time can wait for a busy computer
 
 
-def controller_for(arm: Arm) -> type[Controller]:
-    return WalkerController if arm.walks else Controller
-
-
 class WalkerController(Controller):
     """Whoever drives gives a velocity command to a policy. When nobody does, that command is zero.
 
@@ -63,7 +59,7 @@ class WalkerController(Controller):
         self._standstill = Standstill(np.array(cell.safety.of_base.speed))
         self._command = np.zeros(3)
         self.runner.patience = _SIMULATED_PATIENCE if self.workcell.simulated else self.workcell.period / 2
-        put_on_its_feet = self.workcell.simulated and (self.supervisor.driven or self._stand_in() is not None)
+        put_on_its_feet = self.workcell.simulated and (self._driving_policy() or self._stand_in())
         self.stance: SafeState | Literal["rise"] = "balance" if put_on_its_feet else "hold"
 
     @property
@@ -85,13 +81,12 @@ class WalkerController(Controller):
     def request(self, console: Console, order: ModeOrder, stamp: float, now: float) -> Event | None:
         if (refusal := self._refusal(order)) is not None:
             return refusal
-        was_driven = self.supervisor.driven
         refusal = super().request(console, order, stamp, now)
         if isinstance(order, Stop) and order.damp:
             self._go_limp()
         if isinstance(order, Run | HandBack) and refusal is None:
             self._failed.discard(self.versions.active.hash)
-        if self.workcell.simulated and self.stance == "damp" and self.supervisor.driven and not was_driven:
+        if self.workcell.simulated and self.stance == "damp" and self.supervisor.driven:
             self._restart_in_place()
         return refusal
 
@@ -139,6 +134,10 @@ class WalkerController(Controller):
         self._command = self._commands.none()
         if self.stance in ("hold", "damp") and not self.supervisor.driven:
             return None
+        if self.supervisor.mode == "policy" and self._driving_policy() is None:
+            unfit = Code.NO_POLICY if isinstance(self.versions.active, NoPolicy) else Code.SERVER_CANNOT_BALANCE
+            self.supervisor.fault(unfit())
+            return None
         try:
             base = self._sound_base(reading)
             if self.stance != "balance":
@@ -150,7 +149,7 @@ class WalkerController(Controller):
         if self.supervisor.mode == "policy" and self._cycle(reading):
             reading = self.reading
         try:
-            self._command = self._velocity_command(reading, now)
+            self._command = self._commands.kept_clear(self._velocity_command(reading, now), reading)
         except DrivingFault as fault:
             self.supervisor.fault(fault.event)
         return self._balance(reading)
@@ -193,10 +192,6 @@ class WalkerController(Controller):
             return self._commands.of_operator(self.supervisor.jog(now))
         if self.supervisor.mode != "policy":
             return self._commands.none()
-        if isinstance(self.versions.active, NoPolicy):
-            raise DrivingFault(Code.NO_POLICY())
-        if isinstance(self.versions.active, RemotePolicy):
-            raise DrivingFault(Code.SERVER_CANNOT_BALANCE())
         if self.motion.following_error(reading.position) > self._safety.following_error:
             raise DrivingFault(Code.NOT_FOLLOWING())
         self._require_objects(reading)

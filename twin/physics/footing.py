@@ -8,6 +8,7 @@ from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.spec.cell import BaseSafety
 
 _UPRIGHT = np.array([0, 0, 0, 1, 0, 0, 0], float)
+_PLUNGING = 4.0  # m/s, after a drop of 0.8 m
 _STANDING = 0.8  # of its height at home
 _MOST_TILT_TO_RISE = 0.5  # of the tilt that is a fall
 
@@ -21,7 +22,9 @@ class Footing:
         self._home_height = self._height(home, _UPRIGHT)
 
     def fallen(self, position: Floats, base: Floats) -> bool:
-        return self.toppled(base) or self._height(position, base) < self._safety.fall_height * self._home_height
+        if self.toppled(base) or base.item(9) < -_PLUNGING:
+            return True
+        return self._height(position, base) < self._safety.fall_height * self._home_height
 
     def toppled(self, base: Floats) -> bool:
         return tilt_of(base) > self._safety.fall_tilt

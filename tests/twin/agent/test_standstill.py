@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from twindeck.twin.agent.standstill import Standstill
+
+STEP = 0.02
+
+
+def stopped(bias, start=(0.5, 0, 0), seconds=2.0):
+    """A walker whose velocity trails its command by 0.1 s, and is off by ``bias``."""
+    standstill, velocity = Standstill(np.array([1.0, 0.5, 1.0])), np.array(start, float)
+    for _ in range(round(seconds / STEP)):
+        velocity += (standstill.trim + bias - velocity) * STEP / 0.1
+        standstill.observe(velocity, STEP)
+    return standstill, velocity
+
+
+def test_a_walker_that_stands_by_itself_is_told_exactly_zero():
+    standstill, _ = stopped(np.array([0.02, 0, 0]), start=(0.2, 0, 0))
+    assert not standstill.trim.any() and standstill.still
+
+
+@pytest.mark.parametrize("bias", [(0.2, 0, 0), (0, -0.12, 0), (0, 0, 0.3)], ids=str)
+def test_one_that_creeps_is_brought_to_stand_within_two_seconds(bias):
+    assert not stopped(np.array(bias), start=bias, seconds=0.3)[0].trim.any()
+    standstill, velocity = stopped(np.array(bias), start=bias)
+    assert np.abs(velocity).max() < 0.15 * np.abs(bias).max() and standstill.still
+    standstill.release()
+    standstill.observe(np.array(bias), STEP)
+    assert not standstill.trim.any()
+
+
+def test_the_trim_is_bounded_and_fades():
+    standstill, _ = stopped(np.array([2.0, -2.0, 2.0]))
+    assert standstill.trim == pytest.approx([-0.4, 0.2, -0.4]) and not standstill.still
+    for _ in range(round(20 / STEP)):
+        standstill.observe(np.zeros(3), STEP)
+    assert standstill.trim[0] == pytest.approx(-0.4 / np.e, rel=0.01)

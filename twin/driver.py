@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
-from twindeck.comms.messages import Percept, Received
+from twindeck.comms.messages import Imu, Percept, Received
 from twindeck.twin.arrays import Floats, Mask
 
 
@@ -30,6 +30,8 @@ class Reading:
     base: Floats | None = None  # the state of one that moves, as ``physics/base.py`` has it
     contacts: tuple[str, ...] | None = None  # the bodies that are on the ground, if that is known
     draw: int = 0  # the seed of what the task draws in this episode
+    imu: Imu | None = None  # where a driver has no ``base``, the agent estimates it from this and the legs or wheels
+    base_estimated: bool = False  # the agent fills it in
 
 
 @dataclass(frozen=True, slots=True)

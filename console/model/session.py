@@ -79,10 +79,10 @@ class Session(SourceSession):
         return cls(address, source_options or SourceOptions(), Playback(live=True), operator)
 
     @classmethod
-    def demo(cls) -> "Session":
+    def demo(cls, cell: str = "pick") -> "Session":
         """With a simulated cell of its own."""
         with ExitStack() as stack:
-            session = cls.connect(stack.enter_context(child_processes.simulation([])))
+            session = cls.connect(stack.enter_context(child_processes.simulation([f"--cell={cell}"])))
             session._owned = stack.pop_all()
         return session
 
@@ -238,7 +238,7 @@ class Session(SourceSession):
             groups = groups[:1]
         elif arm is not None and cell is not None and arm.floating:
             fastest = cell.safety.of_base.teleop_speed
-            self.jogger.base = Steering(fastest, sideways=arm.walks)
+            self.jogger.base = Steering(fastest, sideways=arm.wheels is None or bool(arm.wheels.possible[1, 1]))
             groups = [BASE] if arm.walks else list(dict.fromkeys([BASE, *groups]))
         if arm is not None and groups != self.jog_groups:
             self.jogger.frame = natural_frame(arm)

@@ -33,6 +33,7 @@ from twindeck.twin.spec.cell import Cell
 from twindeck.twin.task.starts import home_pose
 
 _RISING_SPEED = 0.8  # rad/s
+_SETTLED = 0.2  # rad/s, which is above the noise of a leg's speed
 _FOOTING_SECONDS = 0.02
 _SIMULATED_PATIENCE = 0.05  # s; simulated time can wait for a busy computer
 
@@ -69,7 +70,7 @@ class WalkerController(Controller):
     @property
     def at_rest(self) -> bool:
         if self.stance != "balance":
-            return self.stance != "rise" and self._still()
+            return self.stance != "rise" and largest(self.reading.velocity) < _SETTLED
         return not self._command.any() and self._standstill.still
 
     @property
@@ -146,6 +147,9 @@ class WalkerController(Controller):
         except DrivingFault:
             self._go_limp()
             raise
+        if self.motion.following_error(reading.position) > self._safety.following_error:
+            self.supervisor.fault(Code.NOT_FOLLOWING())
+            self.motion.give_up_on_arms(reading.position)
         if self.supervisor.mode == "policy" and self._cycle(reading):
             reading = self.reading
         try:
@@ -192,8 +196,6 @@ class WalkerController(Controller):
             return self._commands.of_operator(self.supervisor.jog(now))
         if self.supervisor.mode != "policy":
             return self._commands.none()
-        if self.motion.following_error(reading.position) > self._safety.following_error:
-            raise DrivingFault(Code.NOT_FOLLOWING())
         self._require_objects(reading)
         if self._policy_is_on():
             return self._commands.of_task(reading, self.motion.command, reading.time - self._episodes.since, self.speed)

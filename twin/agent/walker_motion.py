@@ -25,7 +25,7 @@ class WalkerMotion(Motion):
         states = safe_states(arm, cell.safety.of_base)
         self._legs = states == "balance"
         self._limp_when_stopped = states == "damp" if "damp" in states else None
-        self._limp_when_fallen = np.isin(np.arange(len(states)), arm.moving)
+        self._all_but_grippers = np.isin(np.arange(len(states)), arm.moving)
         self._only_legs = bool(self._legs.all())
         super().__init__(arm, cell, period, measured)
         low, high = arm.target_range
@@ -51,8 +51,13 @@ class WalkerMotion(Motion):
     def limp_joints(self, *, fallen: bool, driven: bool) -> Mask | None:
         """None if there are none. A gripper keeps hold even in a fall."""
         if fallen:
-            return self._limp_when_fallen
+            return self._all_but_grippers
         return None if driven else self._limp_when_stopped
+
+    def give_up_on_arms(self, measured: Floats) -> None:
+        """They stay where they are. A target that was far from there would be refused, and the legs' with it."""
+        self.let_go(self._all_but_grippers & ~self._legs, measured)
+        self._goal = self.velocity
 
     def let_go(self, joints: Mask, measured: Floats) -> None:
         """These joints' targets follow where they are, so that none jumps when they are driven again."""

@@ -12,9 +12,10 @@ def safe_states(arm: Arm, safety: BaseSafety) -> NDArray[np.str_]:
     """A gripper holds. A joint that two groups share, such as a waist, balances unless all of them are named."""
     states = np.full(len(arm.joints), "balance")
     states[arm.grippers] = "hold"
-    shared = {joint for group in arm.groups if group.name not in safety.safe_states for joint in group.joints}
+    unnamed = (joint for group in arm.groups if group.name not in safety.safe_states for joint in group.joints)
+    spared = {*unnamed, *arm.grippers}
     with blamed_on("safety.base.safe_states"):
         for name, state in safety.safe_states.items():
             joints = arm.joints_named([name])
-            states[joints if name in arm.joints else [joint for joint in joints if joint not in shared]] = state
+            states[joints if name in arm.joints else [joint for joint in joints if joint not in spared]] = state
     return states

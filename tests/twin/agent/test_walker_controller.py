@@ -348,7 +348,7 @@ def test_a_real_walker_holds_until_run_and_then_gets_the_models_gains(real):
 
 def test_a_real_walker_gets_up_slowly_and_only_if_it_is_upright(real):
     real.ask(Stop(damp=True))
-    real.run(2.0)
+    real.run(4.0)
     assert set(real.driver.sent[-1].stiffness) == {0} and real.driver.sent[-1].damping == pytest.approx(3.2)
     real.ask(Reset())
     assert real.status.at_rest
@@ -421,7 +421,8 @@ def test_once_the_robot_has_taken_no_commands_nothing_balances_it_before_run(rea
 
 
 def test_a_calibration_is_not_loaded_while_a_real_walker_balances(real, rig):
-    assert real.ask(Calibrate()) is Code.NO_EARLIER_CALIBRATION or not real.status.at_rest
+    real.run(0.5)
+    assert real.ask(Calibrate()) is Code.NO_EARLIER_CALIBRATION
     for each in (real, rig):
         each.ask(Run())
         each.run(0.1)

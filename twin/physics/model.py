@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from twindeck.comms.messages import Description
@@ -17,7 +18,7 @@ from twindeck.twin.physics.calibrated import calibrated
 from twindeck.twin.physics.keyframes import completed_task
 from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.servo import Drive
-from twindeck.twin.spec.calibration import Calibration, EffortModel, Healthy, LimbCalibration
+from twindeck.twin.spec.calibration import BaseModel, Calibration, EffortModel, Healthy, LimbCalibration
 from twindeck.twin.spec.cell import Cell, Robot
 from twindeck.twin.spec.loading import file_of, from_json, load_cell, to_json
 from twindeck.twin.spec.validation import naming_lines
@@ -40,11 +41,11 @@ class Model:
         return cls(cell, arm, arm).using(Calibration.read(Path(cell.calibration)) if cell.calibration else None)
 
     @classmethod
-    def from_urdf(cls, text: str, folder: Path) -> "Model":
+    def from_urdf(cls, text: str, folder: Path, *, floating: bool = False) -> "Model":
         """From a log's own description. That may open no files but meshes, in ``folder`` or in ROS's packages."""
         from twindeck.twin.physics.model_files import described_spec
 
-        robot = Robot("the robot's description")
+        robot = Robot("the robot's description", floating=floating or UNSET)
         arm = Arm(assemble(robot, opener=lambda: described_spec(text, folder)))
         name = arm.model.names.partition(b"\0")[0].decode(errors="replace")
         return cls(Cell(2, name[:100], robot), arm, arm)
@@ -105,6 +106,15 @@ class Model:
         return Drive(
             servos.delay, lead if servos.feed_forward else None, np.array(servos.backlash), np.array(servos.offset)
         )
+
+    @property
+    def base(self) -> BaseModel | None:
+        return self.calibration.base or None if self.calibration else None
+
+    @property
+    def base_delay(self) -> float:
+        """Of the commands to its legs or wheels."""
+        return self.base.delay if self.base else self.drive.delay
 
     @property
     def following_lag(self) -> float:

@@ -53,6 +53,26 @@ class ServoModel(Section, frozen=True):
     armature: Sizes
 
 
+class BaseModel(Section, frozen=True):
+    """Of a robot that walks or rolls. The figures of its bearing joints are in the ``ServoModel``."""
+
+    trunk_mass: Annotated[float, Meta(gt=0, le=1e5)]
+    trunk_centre: Vector
+    floor_friction: Annotated[float, Meta(gt=0, le=20)]
+    delay: Annotated[float, Meta(ge=0, le=1)]  # of the bearing joints, which an arm on wheels need not share
+    doubts: dict[Name, Sizes] = {}  # the standard deviations of the fit, for each kind of parameter
+
+
+class HealthyBase(Section, frozen=True):
+    """The least that is reported on a robot that walks or rolls. None for what its logs could not have shown."""
+
+    push: Positive | None = None  # N
+    payload: Positive | None = None  # kg
+    lag: Positive | None = None  # s
+    weakness: dict[Name, Positive] = {}  # the share of its torque that each joint's motor has lost
+    sliding: Positive | None = None  # the share of the time for which a foot or wheel slides
+
+
 class Noise(Section, frozen=True):
     """A healthy torque residual has the variance floor² + (friction share × friction)² + (inertia share × torque)²."""
 
@@ -77,6 +97,7 @@ class Healthy(Section, frozen=True):
     encoder_jump: tuple[Positive, ...] = ()
     part_shift: Positive | None = None  # m
     following: Following | UnsetType = UNSET  # for limbs without torque limits
+    base: HealthyBase | UnsetType = UNSET
 
 
 class LimbCalibration(Section, frozen=True):
@@ -137,6 +158,7 @@ class Calibration(Section, frozen=True):
     notes: tuple[Text, ...] = ()
     poorly_excited: tuple[Name, ...] = ()
     other_limbs: tuple[LimbCalibration, ...] | UnsetType = UNSET
+    base: BaseModel | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         _check_counts(self.servos, len(self.joints))

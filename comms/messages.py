@@ -324,6 +324,7 @@ class Status(Message, frozen=True):
     stance: SafeState | Literal["rise"] | None = None  # what a walker's legs are doing; None for any other robot
     balancing: Name = ""  # the version that keeps a walker on its feet
     velocity_command: Vector | None = None  # to a base that moves: forward, to the left, and turning
+    stage: Name = ""  # of a task that has stages: the criterion that is to be met next
 
     @property
     def awaits_reset(self) -> bool:

@@ -392,7 +392,9 @@ class Controller:
         sample = Sample(reading.time, *measured, self.motion.command.tolist())
         if reading.base is not None and reading.time >= self._base_due:
             self._base_due = reading.time + _BASE_SECONDS - self.workcell.period / 2
-            self._emit(BasePose.of(reading.time, reading.base.tolist(), reading.contacts))
+            self._emit(
+                BasePose.of(reading.time, reading.base.tolist(), reading.contacts, estimated=reading.base_estimated)
+            )
         self._emit(sample)
         if self.collision_detector is not None and (
             event := self.collision_detector.feel(sample, self.supervisor.mode)

@@ -130,6 +130,7 @@ def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None
     if state is None:
         raise LinkError("the robot answered without its status")
     notes = [state.reason, "at rest" if state.at_rest else "moving", state.pending and f"{state.pending} is next"]
+    notes += [state.stage and f"stage: {state.stage}"]
     if state.velocity_command is not None:
         notes += [str(stance_text(state)), f"on a Stop it {STOP_DOES[state.safe_state]}"]
     notes += [state.probation and f"on probation: {state.probation}", state.release, state.trouble]

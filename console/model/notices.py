@@ -12,6 +12,9 @@ from twindeck.console.model.alarm_texts import alarm_notice
 from twindeck.console.model.operator_requests import Notice
 from twindeck.console.model.session import Session
 from twindeck.console.model.shift_texts import handover_title
+from twindeck.twin.history.wording import criterion_name
+from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.stages import stages_of
 
 NEEDS_MAP = phrase("This log needs a map of its columns or units: File > Map this table's columns.")
 NOTHING_YET = phrase("There is no data yet.")
@@ -47,6 +50,13 @@ def probation_text(status: Status) -> Phrase:
     if not status.probation:
         return NOTHING
     return phrase("on probation: %1", worded(status.probation, status.events.probation))
+
+
+def stage_text(status: Status, task: Task | None) -> Phrase:
+    stages = list(stages_of(task))
+    if status.stage not in stages:
+        return NOTHING
+    return phrase("stage %1 of %2: %3", stages.index(status.stage) + 1, len(stages), criterion_name(status.stage))
 
 
 def _answer(session: Session) -> Notice:

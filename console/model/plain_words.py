@@ -61,7 +61,7 @@ def plain_alarm(alarm: Alarm) -> Alarm:
     if alarm.cause != "unknown" or alarm.phrases is None or alarm.metric not in METRICS:
         return alarm
     if METRICS[alarm.metric].layer == "physical":
-        return alarm.saying(phrase("The arm moves differently from its twin"), alarm.phrases.advice)
+        return alarm.saying(phrase("The robot moves differently from its twin"), alarm.phrases.advice)
     if METRICS[alarm.metric].layer == "behavioural":
         return alarm.saying(phrase("The policy acts differently here than in the twin"), alarm.phrases.advice)
     return alarm

@@ -26,13 +26,14 @@ from twindeck.console import theme
 from twindeck.console.actions.robot_requests import WhenDisabled, go_limp, request, roll_back
 from twindeck.console.dialogs.questions import ask_text
 from twindeck.console.model.controls import obstacle
-from twindeck.console.model.notices import MODE_TITLES, banner_lines, monitor_is_down, probation_text
+from twindeck.console.model.notices import MODE_TITLES, banner_lines, monitor_is_down, probation_text, stage_text
 from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES, score_text
 from twindeck.console.model.session import Session
 from twindeck.console.model.steering import STOP_DOES, STOP_TIPS, stance_text
 from twindeck.console.widgets import Text, button, hbox, relabel, tooltip, vbox
 from twindeck.twin.fidelity.metrics import LAYER_NAMES, WEIGHTS
 from twindeck.twin.fidelity.score import AT_THE_LIMIT, JUDGED
+from twindeck.twin.spec.cell import Task
 
 _ROLLBACK_PAUSE = 1.0
 _NARROW = 1200
@@ -223,7 +224,9 @@ class Banner(QWidget):
             colours = theme.now.modes["policy"]
         else:
             title = _title(status)
-            detail = _detail(status, in_control=operator.in_control)
+            detail = _detail(
+                status, in_control=operator.in_control, task=session.store.cell and session.store.cell.task
+            )
             colours = theme.now.modes["policy" if status.awaits_reset else status.mode]
         fill, ink = colours
         self.mode.show_text(title, ink)
@@ -304,6 +307,8 @@ class Banner(QWidget):
     def _show_safe_state(self, status: Status) -> None:
         """Going limp cannot be taken back, so it is only offered once the robot has been stopped."""
         relabel(self.stop, phrase("STOP  F12\n%1", STOP_DOES[status.safe_state]))
+        if not self.stop.styleSheet():
+            self.stop.setStyleSheet("font-size: 17px; padding: 0")
         self.stop.setToolTip(tooltip(STOP_TIPS[status.safe_state]))
         self.limp.setEnabled(status.mode in ("stopped", "hold") and status.stance != "damp")
 
@@ -320,7 +325,7 @@ def _last_heard(status: Status | None, age: float) -> Phrase:
     )
 
 
-def _detail(status: Status, *, in_control: bool = False) -> Phrase:
+def _detail(status: Status, *, in_control: bool = False, task: Task | None = None) -> Phrase:
     if stance := stance_text(status):
         return stance
     if in_control:
@@ -329,7 +334,7 @@ def _detail(status: Status, *, in_control: bool = False) -> Phrase:
         driving = (
             phrase("the policy is driving") if status.policy_hash else phrase("the policy is driving · unverified")
         )
-        return probation_text(status) or driving
+        return joined((stage_text(status, task), probation_text(status)), DOTS) or driving
     if status.awaits_reset:
         return phrase("waiting for the next episode")
     if status.holder:

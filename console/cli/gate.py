@@ -110,6 +110,8 @@ def gate(
     content = msgspec.structs.asdict(result.judgement) | {"id": result.id, "worst": result.worst.scenario.name}
     del content["reason_phrase"]
     content |= {"scenarios": scenarios, "pybullet": result.disagreement}
+    if result.stages:
+        content["stages"] = result.stage_counts
     if result.delay_margins is not None:
         content["delay_margin"] = {
             side: msgspec.structs.asdict(each) | {"falls_from_ms": each.falls_from, "stands_to_ms": each.stands_to}

@@ -11,9 +11,7 @@ _TRIPOD = ("l0", "r1", "l2")
 
 
 def _link(name, mass, shape="", at="0 0 0"):
-    inertia = " ".join(
-        f'i{axes}="{mass * 0.004 * (axes[0] == axes[1])}"' for axes in ["xx", "xy", "xz", "yy", "yz", "zz"]
-    )
+    inertia = f'ixx="{mass / 250}" iyy="{mass / 250}" izz="{mass / 250}" ixy="0" ixz="0" iyz="0"'
     collision = f'<collision><origin xyz="{at}"/><geometry>{shape}</geometry></collision>' if shape else ""
     return f'<link name="{name}"><inertial><mass value="{mass}"/><inertia {inertia}/></inertial>{collision}</link>'
 

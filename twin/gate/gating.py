@@ -25,6 +25,7 @@ from twindeck.twin.physics.simulation import FIXED_BASE_ONLY
 from twindeck.twin.policy.action_layout import action_layout, action_size
 from twindeck.twin.policy.observer import observer_for
 from twindeck.twin.policy.registry import Version
+from twindeck.twin.task.stages import stages_of
 from twindeck.twin.world.base_scenarios import late_scenario
 from twindeck.twin.world.default_scenarios import gate_scenarios
 from twindeck.twin.world.scenario import Scenario
@@ -121,6 +122,7 @@ def gate(
         tuple(results[1]),
         settings=settings_of(model.cell, calibration),
         delay_margins=margins,
+        stages=stages_of(model.cell.task),
     )
 
 

@@ -230,7 +230,7 @@ class RecordedMoment:
             percept = Percept(time, time, (0, 0, 0), 0, objects=objects, sensors=sensors)
             quantities.set(position, np.nan_to_num(velocity), command, percept, self._base_at(time))
             judge.finished(time)
-        return tuple(name for name in self._once if judge.results()[name])
+        return tuple(name for name in self._once if judge.results().get(name))
 
     def _unknown(self, values: Floats) -> str:
         names = [name for name, value in zip(self._model.arm.joints, values.tolist(), strict=True) if math.isnan(value)]

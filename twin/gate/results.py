@@ -1,18 +1,20 @@
 """A gate's result, as figures and in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from twindeck.comms.messages import PolicyInfo
-from twindeck.comms.phrases import Phrase, Words, phrase, said
+from twindeck.comms.phrases import Phrase, Words, joined, phrase, said
 from twindeck.comms.requests import GatePass
 from twindeck.twin.errors import listed
 from twindeck.twin.fidelity.task import wilson
 from twindeck.twin.gate.delay_margin import DelayMargin
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.verdict import Judgement, Paired
+from twindeck.twin.history.wording import criterion_name
+from twindeck.twin.task.stages import stage_counts
 from twindeck.twin.world.scenario import Scenario
 
 _HEADINGS = (phrase("Scenario"), phrase("Success"), phrase("95% interval"), phrase("Incumbent"), phrase("Cycle"))
@@ -59,6 +61,16 @@ class GateResult(Struct, frozen=True):
     settings: dict[str, str] = {}
     checksum: str = ""  # of the file with this left empty
     delay_margins: tuple[DelayMargin, DelayMargin] | None = None  # of a walker's candidate, and its incumbent
+    stages: dict[str, str] = {}  # of its task, each with the one before
+
+    @property
+    def stage_counts(self) -> dict[str, dict[str, tuple[int, int]]]:
+        """For the candidate and the incumbent: how many trials met each stage, and how many got to it."""
+        staged = [each for each in self.scenarios if each.scenario.criteria is None]
+        return {
+            side: stage_counts(self.stages, (one.missed for each in staged for one in getattr(each, side)))
+            for side in ("candidate", "incumbent")
+        }
 
     @property
     def headings(self) -> tuple[Phrase, ...]:
@@ -126,6 +138,10 @@ class GateResult(Struct, frozen=True):
         ]
         if worst["success"] < 1:
             lines.append(phrase("Worst scenario: %1, %2", self.worst.scenario.name, f"{worst['success']:.0%}"))
+        if self.stages:
+            sides = self.stage_counts.values()
+            shares = (phrase("%1 %2", criterion_name(name), _shares(name, sides)) for name in self.stages)
+            lines.append(phrase("Stages met, of the trials that got to each: %1", joined(shares)))
         if self.delay_margins is not None:
             ours, theirs = self.delay_margins
             lines += [ours.text(self.candidate.name), theirs.text(self.incumbent.name)]
@@ -164,6 +180,10 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "timing_misses": sum(each.timing_misses for each in outcomes),
         "failed_seeds": [each.seed for each in outcomes if not each.success],
     }
+
+
+def _shares(stage: str, sides: Iterable[dict[str, tuple[int, int]]]) -> str:
+    return " / ".join(f"{met / reached:.0%}" if reached else "–" for met, reached in (each[stage] for each in sides))
 
 
 def _row(

@@ -92,10 +92,10 @@ def _obstacle(scenario: Scenario, model: Model, geometry: Clearance) -> str:
     beyond = np.flatnonzero((position < arm.low - _SLACK) | (position > arm.high + _SLACK))
     if beyond.size:
         return f"it starts {arm.joints[beyond[0]]} beyond its range"
-    if arm.floating:  # its surroundings are not where they are when it stands at the origin
-        return ""
+    if arm.floating:
+        geometry.stand(np.array(scenario.start.base) if scenario.start.base else None)
     geometry.move(position)
-    tools = geometry.tool_points().reshape(-1, 3)
+    tools = geometry.tool_points().reshape(-1, 3)[[not group.rolls for group in arm.groups]]
     if workspace and (np.abs(tools - workspace.centre) > np.add(workspace.half_size, _SLACK)).any():
         return "it starts the tool outside the workspace"
     gaps = geometry.distances(0.0)

@@ -9,7 +9,8 @@ import msgspec
 import numpy as np
 
 from twindeck.comms.messages import Decision, Percept
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.errors import WrongValue
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.policy.manifest import Input
 from twindeck.twin.spec.cell import Task
@@ -27,12 +28,19 @@ class Observer:
         self.sizes: dict[str, list[int]] = {}
         """Of each quantity of each input."""
         self._readers = {}
+        self._orders: dict[str, Indices] = {}
         for name, each in inputs.items():
             with blamed_on(f"inputs.{name}"):
                 parts = [self.quantities.compile_instant(text) for text in each.quantities]
             with np.errstate(all="ignore"):
                 self.sizes[name] = [len(part()) for part in parts]
             self._readers[name] = concatenated(parts)
+            if each.order != "oldest_first":
+                self._orders[name] = _places(name, each, self.sizes[name])
+
+    def arranged(self, inputs: dict[str, Floats]) -> dict[str, Floats]:
+        """Whole inputs, from histories with the oldest step first to the order that the graph takes."""
+        return inputs | {name: inputs[name][places] for name, places in self._orders.items()}
 
     def observe(
         self,
@@ -67,7 +75,16 @@ class Observer:
         told = np.array(decision.velocity_command) if decision.velocity_command else None
         measured = position, velocity, effort, command, decision.percept
         newest = self.observe(*measured, last_action, decision.driven_for, base, told)
-        return {name: np.append(decision.history.get(name, ()), values) for name, values in newest.items()}
+        return self.arranged({name: np.append(decision.history.get(name, ()), each) for name, each in newest.items()})
+
+
+def _places(name: str, given: Input, sizes: list[int]) -> Indices:
+    steps = np.arange(given.history * sum(sizes)).reshape(given.history, -1)
+    if given.order == "newest_first":
+        return steps[::-1].ravel()
+    if isinstance(given.centre, tuple) or isinstance(given.scale, tuple):
+        raise WrongValue("by_quantity takes one centre and one scale: scale each quantity itself", f"inputs.{name}")
+    return np.concatenate([each.ravel() for each in np.hsplit(steps, np.cumsum(sizes)[:-1])])
 
 
 def observer_for(mjcf: str, task: Task | None, inputs: Mapping[str, Input], actions: int) -> Observer:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from twindeck.twin.spec.cell import Criterion, Task
 from twindeck.twin.task.expressions import Quantity, is_true
 from twindeck.twin.task.quantities import Quantities
+from twindeck.twin.task.stages import stages_of, without_unreached
 
 
 @dataclass(slots=True)
@@ -34,6 +35,7 @@ class Judge:
         self._followed = [each for each in self._watched.values() if each.rule.seconds or not each.rule.end]
         self._give_up = quantities.compile(task.give_up) if task.give_up else None
         self._can_succeed = any(not rule.never for rule in rules.values())
+        self._stages = stages_of(task)
         self._began = 0.0
 
     def begin(self, now: float, met: Collection[str] = ()) -> None:
@@ -61,7 +63,7 @@ class Judge:
         return self._can_succeed and all(map(self._met, self._watched.values()))
 
     def results(self) -> dict[str, bool]:
-        return {name: self._met(each) for name, each in self._watched.items()}
+        return without_unreached(self._stages, {name: self._met(each) for name, each in self._watched.items()})
 
     def _holds(self, each: _Watched) -> bool:
         return (not each.rule.after or self._met(self._watched[each.rule.after])) and is_true(each.condition())

@@ -17,7 +17,6 @@ from twindeck.comms.messages import (
     MAX_JOINTS,
     MOST_INPUTS,
     MOST_OBJECTS,
-    BasePose,
     Description,
     EpisodeEnded,
     EpisodeStarted,
@@ -31,10 +30,11 @@ from twindeck.comms.messages import (
     Vector,
 )
 from twindeck.comms.phrases import phrase
+from twindeck.comms.plain_base import BASE_TOPICS, base_message
 from twindeck.comms.sockets import EventSubscriber, Subscriber, connect, heartbeats, new_socket
 
 TOPIC = b"joint_states"
-_TOPICS = (TOPIC, b"episode", b"part", b"objects", b"base_pose", b"inputs")
+_TOPICS = (TOPIC, b"episode", b"part", b"objects", b"inputs", *(name.encode() for name in BASE_TOPICS))
 OLDEST_SECONDS = 0.5
 _READS_PER_CALL = 2000
 _MOST_QUEUED = 20_000
@@ -108,11 +108,6 @@ class _Inputs(msgspec.Struct):
     inputs: Annotated[dict[Name, bool], msgspec.Meta(max_length=MOST_INPUTS)]
 
 
-class _Base(msgspec.Struct):
-    position: Vector
-    orientation: tuple[Finite, Finite, Finite, Finite]
-
-
 class PlainStream:
     """Joints are matched by name, so an arm and its gripper may each send their own."""
 
@@ -183,7 +178,10 @@ class PlainStream:
         self._now = states.time
         if len(set(states.name)) != len(states.name) or not states.position:
             raise ValueError("each joint needs its own name and a position")
-        return self._merged(states)
+        own = [base_message(name, content[name], states.time) for name in BASE_TOPICS if content.get(name) is not None]
+        received = self._merged(states)
+        # After a description, and before the sample that they belong with.
+        return sorted([*own, *received], key=lambda each: isinstance(each, Sample) - isinstance(each, Description))
 
     def _beside(self, topic: bytes, content: object) -> list[Received]:
         """These need no time: each belongs with the newest joint state, or with when it comes if there are none."""
@@ -199,9 +197,8 @@ class PlainStream:
                 raise ValueError(f"a cell may have {MOST_INPUTS} inputs")
             self._inputs |= {name: (value, time.monotonic()) for name, value in told.items()}
             return []
-        if topic == b"base_pose":
-            base = msgspec.convert(content, _Base)
-            return [BasePose(now, base.position, base.orientation)]
+        if topic.decode() in BASE_TOPICS:
+            return [base_message(topic.decode(), content, now)]
         episode = msgspec.convert(content, _Episode)
         number, began, policy = self._episode
         if episode.event == "start":

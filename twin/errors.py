@@ -39,10 +39,15 @@ class WrongValue(InputError):
         self.key = key
 
 
+MapKey = Literal[
+    "columns", "angles", "times", "rate", "efforts", "prefix", "decimal", "quaternions", "base_angles", "base_lengths"
+]
+
+
 class MapQuestion(Struct, frozen=True):
     """``key`` is the map's key that answers it, with one of the ``choices``, or else a table's columns are wanted."""
 
-    key: Literal["columns", "angles", "times", "rate", "efforts", "prefix", "decimal"] = "columns"
+    key: MapKey = "columns"
     choices: tuple[str, ...] = ()
     joints: tuple[str, ...] = ()  # those that an answer may give a gain for
 

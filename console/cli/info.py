@@ -47,7 +47,7 @@ def info(
             advance(source.progress)
     first, last = ranges.pop("time")
     duration = round(last - first, 9)
-    warnings = source.warnings
+    warnings = (*source.warnings, *_on_the_base(source, ranges))
     content = {
         "joints": list(joints),
         "samples": samples,
@@ -70,6 +70,17 @@ def info(
         unit = f" ({units[name]})" if name in units else ""
         lines.append(f"  {name:<{width}} {low:11.5g} to {high:.5g}{unit}")
     show(content, lines + warning_lines(warnings), as_json=as_json)
+
+
+def _on_the_base(source: "LogSource", ranges: dict[str, list[float]]) -> list[str]:
+    from twindeck.twin.history.base_columns import BASE_ESTIMATED, BASE_POSE, base_remark
+    from twindeck.twin.logs.base_signals import imu_frame
+
+    has_pose = BASE_POSE[0] in ranges
+    is_estimate = ranges.get(BASE_ESTIMATED, [0.0])[0] > 0
+    has_imu = imu_frame(list(ranges)) is not None
+    remark = base_remark(measured=has_pose and not is_estimate, estimated=has_pose or has_imu)
+    return [str(remark)] if remark and source.has_moving_base else []
 
 
 def _pieces(source: "LogSource") -> Iterator["JointLog"]:

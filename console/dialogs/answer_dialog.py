@@ -22,6 +22,9 @@ _ASKED = {
     "efforts": phrase("The efforts in %1 may not be the torques that the model needs. What are they?"),
     "prefix": phrase("%1 has more than one set of the model's joints. Which does the model stand for?"),
     "decimal": phrase("In %1, a comma could mark decimals or thousands."),
+    "quaternions": phrase("%1 does not show in which order its quaternions are."),
+    "base_angles": phrase("%1 does not show what unit its roll, pitch and yaw are in."),
+    "base_lengths": phrase("%1 does not show what unit its base's position is in."),
 }
 _RADIO_BUTTONS = """
 QRadioButton::indicator {{ width: 12px; height: 12px; border: 1px solid {ring}; border-radius: 7px; }}
@@ -34,6 +37,11 @@ _CHOICES = {
     "normalised": phrase("Normalised, -100 to 100 (SO-100 and SO-101)"),
     "ticks": phrase("Encoder ticks, 4096 to a turn"),
     "old_deg": phrase("Degrees from LeRobot's older zeros (approximate)"),
+    "wxyz": phrase("w, x, y, z, as in MuJoCo"),
+    "xyzw": phrase("x, y, z, w, as in ROS"),
+    "m": phrase("Metres"),
+    "cm": phrase("Centimetres"),
+    "mm": phrase("Millimetres"),
     "s": phrase("Seconds"),
     "ms": phrase("Milliseconds"),
     "us": phrase("Microseconds"),

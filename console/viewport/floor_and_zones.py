@@ -1,4 +1,4 @@
-"""What stands still and is not lit: the floor and the keep-out zones."""
+"""What is not lit: the floor, a path on it, and the keep-out zones."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from twindeck.twin.physics.geometry import box
 from twindeck.twin.spec.cell import Box
 
 _CELLS = 12
+_ORIGIN = np.zeros(2)
 
 
 def rgba(colour: str, alpha: float = 1.0) -> Floats:
@@ -18,17 +19,24 @@ def rgba(colour: str, alpha: float = 1.0) -> Floats:
     return np.array([shade.redF(), shade.greenF(), shade.blueF(), alpha])
 
 
-def floor_lines(height: float, size: float) -> Floats:
-    """Rows of position and colour, two for each line: a grid in round steps that fades with distance."""
-    step = min((0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0), key=lambda each: abs(np.log(each * 4 / size)))
+def floor_lines(height: float, size: float, centre: Floats = _ORIGIN) -> Floats:
+    """Rows of position and colour, two for each line: a grid in round steps that fades away from ``centre``."""
+    step = min((0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0), key=lambda each: abs(np.log(each * 4 / size)))
     across, along = np.meshgrid(
         np.arange(-_CELLS, _CELLS + 1), np.repeat(np.arange(-_CELLS, _CELLS + 1), 2)[1:-1], indexing="ij"
     )
     one_way = np.stack([across.ravel(), along.ravel()], axis=1)
-    points = np.concatenate([one_way, one_way[:, ::-1]])
+    points = np.concatenate([one_way, one_way[:, ::-1]]) + np.round(centre / step)
     colours = np.tile(rgba(theme.SCENE.border), (len(points), 1))
-    colours[:, 3] = np.clip(1.1 - np.linalg.norm(points, axis=1) / _CELLS * 1.1, 0, 1)
+    colours[:, 3] = np.clip(1.1 - np.linalg.norm(points - centre / step, axis=1) / _CELLS * 1.1, 0, 1)
     return np.column_stack([points * step, np.full(len(points), height), colours])
+
+
+def path_lines(points: Floats, colour: str) -> Floats:
+    """Two rows for each line, fainter the older it is."""
+    rows = np.column_stack([points, np.tile(rgba(colour), (len(points), 1))])
+    rows[:, 6] = np.linspace(0.25, 0.9, len(points))
+    return np.repeat(rows, 2, axis=0)[1:-1]
 
 
 def zone_faces(zones: Sequence[Box]) -> Floats:

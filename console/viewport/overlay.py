@@ -1,4 +1,6 @@
-"""What is painted over the 3D picture: the tool's trail, the force, the operator's marks and the legend."""
+"""What is painted over the 3D picture: the tool's trail, the force, a base's contacts and command,
+the operator's marks and the legend.
+"""
 
 import math
 
@@ -14,6 +16,7 @@ from twindeck.console.model.holders import holder
 from twindeck.console.model.session import Session
 from twindeck.console.viewport.camera import OrbitCamera
 from twindeck.console.viewport.floor_and_zones import box_edges
+from twindeck.console.viewport.moving_base import MovingBase
 from twindeck.twin.arrays import Floats
 from twindeck.twin.history.poses import PUSHED_LIMB, tool_columns
 from twindeck.twin.history.store import Store
@@ -21,36 +24,50 @@ from twindeck.twin.physics.limbs import limbs_of
 
 HANDLE_RADIUS = 16
 _TRAIL_SECONDS = 3.0
+_CIRCLE = np.array([(math.cos(angle), math.sin(angle), 0.0) for angle in np.linspace(0, math.tau, 17)])
+
+
+def can_drag(session: Session) -> bool:
+    return not session.jog_obstacle and session.jogger.steering is None
 
 
 class Overlay:
-    def __init__(self, painter: QPainter, area: QRect, camera: OrbitCamera, session: Session) -> None:
+    def __init__(
+        self, painter: QPainter, area: QRect, camera: OrbitCamera, session: Session, base: MovingBase | None
+    ) -> None:
         self._painter = painter
         self._area = area
         self._camera = camera
         self._session = session
+        self._base = base
+        self._riding = camera if base is None else base.riding(camera)
 
     def paint(self) -> None:
         session = self._session
         tools = [tool_columns(limb) for limb in limbs_of(session.arm)] if session.arm else []
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         time = session.playback.time
-        for tool in tools:
+        for tool in () if session.arm and session.arm.walks else tools:
             self._trail(holder(session.store, time), tool, time, theme.SCENE.text)
             if session.other is not None and session.other.covers(time):
                 self._trail(session.other.store, tool, time + session.other.offset, theme.SCENE.overlay)
         self._zones()
         if tools and not session.stale:
             pushed = session.value(PUSHED_LIMB)
-            self._force(session.values(tools[int(pushed) if 0 <= pushed < len(tools) else 0]))
-        if not session.jog_obstacle:
+            on_a_limb = 0 <= pushed < len(tools)
+            tool = session.values(tools[int(pushed) if on_a_limb else 0])
+            self._force(tool if on_a_limb or self._base is None else self._base.pose[:3])
+        if self._base is not None:
+            self._base_marks(self._base)
+        if can_drag(session):
             self._operator_marks(session.jogged_tool()[0])
         self._axes()
         if session.arm is not None:
             self._legend()
 
-    def _points(self, points: Floats) -> list[QPointF]:
-        pixels = self._camera.pixels(points, self._area.width(), self._area.height())
+    def _points(self, points: Floats, *, riding: bool = False) -> list[QPointF]:
+        """They are in the world, or else ride with the base."""
+        pixels = (self._riding if riding else self._camera).pixels(points, self._area.width(), self._area.height())
         return [QPointF(x, y) for x, y in np.nan_to_num(pixels, nan=-1e4).clip(-1e4, 1e4).tolist()]
 
     def _pen(self, colour: str, width: float = 1.0, alpha: float = 1.0, dashed: bool = False) -> None:
@@ -59,7 +76,7 @@ class Overlay:
         self._painter.setPen(QPen(shade, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
 
     def _trail(self, store: Store, tool: list[str], time: float, colour: str) -> None:
-        if tool[0] not in store.frames.index or (store.layout and store.layout.floating):
+        if tool[0] not in store.frames.index:
             return
         points = self._points(store.frames.between(tool, time - _TRAIL_SECONDS, time)[1].T[::-2][::-1])
         quarter = len(points) // 4 + 1
@@ -78,7 +95,7 @@ class Overlay:
         if safety.workspace and Code.NEAR_WORKSPACE_EDGE() in limiting:
             zones.append(safety.workspace)
         for zone in zones:
-            ends = self._points(box_edges(zone).reshape(-1, 3))
+            ends = self._points(box_edges(zone).reshape(-1, 3), riding=zone is safety.workspace)
             if min(end.x() for end in ends) <= -1e4:
                 continue
             if zone is safety.workspace or Code.NEAR_KEEP_OUT_ZONE(zone.name) in limiting:
@@ -100,26 +117,39 @@ class Overlay:
             np.array([tool, tool + force / size * self._camera.distance * min(0.1, 0.03 * size / limit + 0.02)])
         )
         self._pen(theme.SCENE.warning, 3.0)
-        self._painter.drawLine(start, end)
-        for turn in (150, -150):
-            self._painter.drawLine(QLineF.fromPolar(13, QLineF(start, end).angle() + turn).translated(end))
+        self._arrow([start, end])
         self._painter.drawText(end + QPointF(12, 4), f"{size:.0f} N")
+
+    def _arrow(self, points: list[QPointF]) -> None:
+        self._painter.drawPolyline(points)
+        for turn in (150, -150):
+            self._painter.drawLine(QLineF.fromPolar(13, QLineF(*points[-2:]).angle() + turn).translated(points[-1]))
+
+    def _base_marks(self, base: MovingBase) -> None:
+        self._pen(theme.SCENE.text, 2.0)
+        for sole in base.contacts():
+            self._painter.drawPolyline(self._points(sole + _CIRCLE * 0.015 * self._camera.distance))
+        if len(command := base.command()):
+            self._pen(theme.SCENE.handle, 2.5)
+            self._arrow(self._points(command))
+        if remark := base.remark:
+            self._pen(theme.SCENE.dim if base.is_known else theme.CAUTION)
+            self._painter.drawText(96, self._area.height() - 32, tr(remark))
 
     def _operator_marks(self, tool: Floats) -> None:
         painter = self._painter
         heading = self._session.heading()
         target = self._session.jogger.target
-        at, below = self._points(np.array([tool, tool * (1, 1, 0)]))
+        at, below = self._points(np.array([tool, tool * (1, 1, 0)]), riding=True)
         self._pen(theme.SCENE.text, 1.0, 0.7, dashed=True)
         painter.drawLine(at, below)
-        turn = np.linspace(0, math.tau, 17)
-        painter.drawPolyline(
-            self._points(tool * (1, 1, 0) + 0.015 * np.stack([np.cos(turn), np.sin(turn), 0 * turn], 1))
-        )
+        painter.drawPolyline(self._points(tool * (1, 1, 0) + 0.015 * _CIRCLE, riding=True))
         self._pen(theme.SCENE.handle, 2.5)
-        painter.drawEllipse(at if target is None else self._points(target[None])[0], HANDLE_RADIUS, HANDLE_RADIUS)
+        painter.drawEllipse(
+            at if target is None else self._points(target[None], riding=True)[0], HANDLE_RADIUS, HANDLE_RADIUS
+        )
         if heading is not None:
-            (mark,) = self._points(heading[None])
+            (mark,) = self._points(heading[None], riding=True)
             self._pen(theme.SCENE.text, 2.0)
             painter.drawLines([QLineF(mark - arm, mark + arm) for arm in (QPointF(7, 0), QPointF(0, 7))])
 
@@ -132,12 +162,12 @@ class Overlay:
 
     def _twin_label(self) -> Phrase:
         session = self._session
-        if not math.isnan(session.value("tool_error")):
+        if not np.isnan(session.joints("twin")).all():
             return phrase("Twin")
-        if session.arm is not None and session.arm.floating:
-            return phrase("No twin")
         if session.store.health.progress < 1:
             return phrase("The twin is not this far yet")
+        if self._base is not None and not self._base.is_known:
+            return phrase("No twin: needs the base's pose or an IMU")
         return phrase("No twin: needs commanded positions")
 
     def _legend(self) -> None:
@@ -149,7 +179,11 @@ class Overlay:
         ]
         if other is not None:
             entries.append(("□", theme.SCENE.overlay, phrase("Overlay: %1", tr(other.title)[:40])))
-        if not self._session.jog_obstacle:
+        if self._base is not None and self._base.has_contacts:
+            entries.append(("○", theme.SCENE.text, phrase("On the ground")))
+        if self._base is not None and len(self._base.command()):
+            entries.append(("→", theme.SCENE.handle, phrase("Command")))
+        if can_drag(self._session):
             entries += [("○", theme.SCENE.handle, phrase("Drag")), ("+", theme.SCENE.text, phrase("Stops here"))]
         x, y = 96, self._area.height() - 12
         for mark, colour, name in entries:

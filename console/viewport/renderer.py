@@ -50,6 +50,10 @@ class Renderer:
         self._lines = _plain_program(lines)
         self._faces = _plain_program(faces)
 
+    def replace_lines(self, lines: Floats) -> None:
+        self._activate()
+        self._lines = _plain_program(lines, self._lines)
+
     def draw(self, size: QSize, camera: OrbitCamera, bodies: Floats, ghosts: Sequence[Floats]) -> QImage:
         """``bodies`` and each ghost are (bodies, 4, 4): the three rows of each pose, then a tint and its strength."""
         self._activate()
@@ -125,10 +129,10 @@ def _program(name: str) -> Any:
     )
 
 
-def _plain_program(rows: Floats) -> Any:
+def _plain_program(rows: Floats, program: Any = None) -> Any:
     if not len(rows):
         return None
-    program = _program("plain")
+    program = _program("plain") if program is None else program
     program["a_position"] = rows[:, :3].astype(np.float32)
     program["a_colour"] = rows[:, 3:].astype(np.float32)
     return program

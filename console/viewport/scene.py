@@ -8,8 +8,8 @@ from twindeck.console import theme
 from twindeck.console.model.session import Session
 from twindeck.console.viewport.floor_and_zones import rgba
 from twindeck.twin.arrays import Floats
+from twindeck.twin.history.base_columns import BASE_POSE, TWIN_BASE_POSE
 from twindeck.twin.history.poses import object_names, object_poses
-from twindeck.twin.logs.traces import BASE
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.geometry import shapes
 from twindeck.twin.physics.kinematics import Kinematics
@@ -27,7 +27,7 @@ class Scene:
         self._cell = cell
         self._kinematics = Kinematics(arm)
         self.shapes = shapes(arm.model)
-        self.moving = [shape for shape in self.shapes if any(arm.moves(joint, shape.body) for joint in arm.ids)]
+        self.moving = [shape for shape in self.shapes if self._moves(shape.body)]
         self.bodies = int(arm.model.nbody)
         self._names = object_names(arm, cell.task)
         self._objects = [arm.model.body(name).id for name in self._names]
@@ -45,7 +45,8 @@ class Scene:
         """For the measured robot and its surroundings, then for the twin and the overlay if there are any."""
         measured = session.joints("position")
         twin = session.joints("twin")
-        bodies = self._posed(measured)
+        base = session.values(BASE_POSE)
+        bodies = self._posed(measured, base)
         chain = self.arm.chain
         limits = session.store.limits
         share = np.abs(twin - measured) / limits.get("joint_error", _VISIBLE_ERROR)
@@ -62,17 +63,16 @@ class Scene:
         ghosts = []
         if not np.isnan(twin[:chain]).any():
             objects = object_poses(session.store, self._names, session.playback.time, twin=True)
-            ghosts.append((np.where(np.isnan(twin), measured, twin), self._ghost, objects))
+            own = session.values(TWIN_BASE_POSE)
+            joints = np.where(np.isnan(twin), measured, twin)
+            ghosts.append((joints, self._ghost, objects, own if np.isfinite(own).all() else base))
         if session.other is not None:
             time = session.playback.time
             other = session.other.values([f"{joint}.position" for joint in self.arm.joints], time)
             if not np.isnan(other[:chain]).any():
                 objects = object_poses(session.other.store, self._names, time + session.other.offset)
-                ghosts.append((np.where(np.isnan(other), self.arm.rest, other), self._other, objects))
-        if self.arm.floating:
-            base = session.values(BASE)
-            if np.isfinite(base).all() and base[3:].any():
-                self._carry(bodies, self.arm.base, np.append(base[:3], np.roll(base[3:], 1)))
+                joints = np.where(np.isnan(other), self.arm.rest, other)
+                ghosts.append((joints, self._other, objects, session.other.values(BASE_POSE, time)))
         return bodies, [] if session.stale else [self.tinted(*each) for each in ghosts]
 
     def object_poses(self, session: Session) -> Floats:
@@ -89,21 +89,24 @@ class Scene:
         bodies[own, :3] = turn @ bodies[own, :3]
         bodies[own, :3, 3] += shift
 
-    def tinted(self, position: Floats, tint: Floats, objects: Floats | None = None) -> Floats:
-        bodies = self._posed(position)
+    def tinted(
+        self, position: Floats, tint: Floats, objects: Floats | None = None, base: Floats | None = None
+    ) -> Floats:
+        bodies = self._posed(position, base)
         for index, body in enumerate(self._objects):
             self._carry(bodies, body, np.full(7, np.nan) if objects is None else objects[index])
         bodies[:, 3] = tint
         return bodies
 
     def extent(self, position: Floats) -> Floats:
-        """Points that the camera should take in: the robot with its bases, and wherever it works."""
+        """Points that the camera should take in: the robot with its bases, and wherever it works if it stays put."""
         poses = self._posed(position)
         roots = self.arm.model.body_rootid[self._links]
         own = [shape for shape in self.shapes if shape.body in roots or any(shape is each for each in self.moving)]
         points = [shape.vertices @ poses[shape.body, :3, :3].T + poses[shape.body, :3, 3] for shape in own]
         points += [poses[self._links, :3, 3], self._kinematics.tool_points().reshape(-1, 3)]
-        if task := self._cell.task:
+        task = None if self.arm.floating else self._cell.task
+        if task:
             points += [np.array([start.low, start.high]) for start in task.objects.values() if start.low]
             for name, start in task.objects.items():
                 if start.pose and not start.low:
@@ -115,6 +118,15 @@ class Scene:
         centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
         return np.array(centre + (everything - centre) * (1.0 if task else 1.3))
 
-    def _posed(self, position: Floats) -> Floats:
+    def _moves(self, body: int) -> bool:
+        arm = self.arm
+        rides = arm.floating and arm.model.body_rootid[body] == arm.base
+        return rides or any(arm.moves(joint, body) for joint in arm.ids)
+
+    def _posed(self, position: Floats, base: Floats | None = None) -> Floats:
+        """A base whose pose is not known stays where the model has it."""
         self._kinematics.move(position)
-        return np.concatenate([self._kinematics.body_poses(), np.zeros((self.bodies, 1, 4))], axis=1)
+        bodies = np.concatenate([self._kinematics.body_poses(), np.zeros((self.bodies, 1, 4))], axis=1)
+        if self.arm.floating and base is not None and np.isfinite(base).all() and base[3:].any():
+            self._carry(bodies, self.arm.base, base)
+        return bodies

@@ -17,14 +17,15 @@ from twindeck.console.viewport import floor_and_zones
 from twindeck.console.viewport.camera import PRESET_TITLES, OrbitCamera
 from twindeck.console.viewport.frame_axes import FrameAxes
 from twindeck.console.viewport.model_chooser import ModelChooser
-from twindeck.console.viewport.overlay import HANDLE_RADIUS, Overlay
+from twindeck.console.viewport.moving_base import MovingBase
+from twindeck.console.viewport.overlay import HANDLE_RADIUS, Overlay, can_drag
 from twindeck.console.viewport.renderer import NoOpenGL, Renderer
 from twindeck.console.viewport.scene import Scene
 from twindeck.console.viewport.show_menu import ShowMenu
 from twindeck.console.viewport.videos import Videos
 from twindeck.console.widgets import button, hbox
 from twindeck.twin.errors import explained
-from twindeck.twin.logs.traces import BASE
+from twindeck.twin.history.base_columns import BASE_COMMAND, BASE_POSE
 from twindeck.twin.physics.geometry import floor_height
 
 _NO_JOINTS = phrase("This log has no joints.")
@@ -43,6 +44,8 @@ class Viewport(QWidget):
         self.picture = QImage()
         self.camera: OrbitCamera | None = None
         self._scene: Scene | None = None
+        self._base: MovingBase | None = None
+        self._zone_lines = np.zeros((0, 7))
         self._renderer: Renderer | None = None
         self._subject: object = False
         self._shown: object = None
@@ -67,7 +70,10 @@ class Viewport(QWidget):
         self.show_button = button(phrase("Show"), phrase("Choose the cameras and frames"))
         self.show_button.setMenu(ShowMenu(self.videos, self.frames, self))
         self._views = views
-        self._presets.setLayout(hbox(self.show_button, *views, margin=8, spacing=4))
+        self.follow_button = button(phrase("Follow"), phrase("Move the camera with the robot"))
+        self.follow_button.setCheckable(True)
+        self.follow_button.setChecked(True)
+        self._presets.setLayout(hbox(self.show_button, self.follow_button, *views, margin=8, spacing=4))
 
     @property
     def accelerated(self) -> bool:
@@ -75,8 +81,9 @@ class Viewport(QWidget):
 
     def look(self, preset: str) -> None:
         if self._scene is not None:
-            self._followed = self._scene.arm.model.body_pos[self._scene.arm.base, :2]
             self.camera = OrbitCamera.framing(self._scene.extent(self._session.joints("position")), preset)
+            if self._base is not None:
+                self._base.centre_on(self.camera)
         elif self.frames:
             self.frames.locate(None)
             self.camera = OrbitCamera.framing(self.frames.extent(), preset)
@@ -103,13 +110,15 @@ class Viewport(QWidget):
                 self.picture = QImage()
                 self.update()
             return
-        session.jogger.view_heading = camera.heading
         scene = self._scene
-        if scene and scene.arm.floating:
-            self._follow_base(camera)
+        if self._base is not None:
+            self._base.update()
+            if self.follow_button.isChecked():
+                self._base.follow(camera)
+        session.jogger.view_heading = self._riding(camera).heading
         state = (
             session.joints("position").tobytes(),
-            session.values(("tool_error", "force.z", *BASE)).tobytes(),
+            session.values(("tool_error", "force.z", *BASE_POSE, *BASE_COMMAND)).tobytes(),
             scene and scene.object_poses(session).tobytes(),
             self.frames.state,
             store.is_unread(session.playback.time),
@@ -129,6 +138,8 @@ class Viewport(QWidget):
         if state != self._shown:
             bodies, ghosts = scene.poses(session) if scene else (np.zeros((0, 4, 4)), [])
             self.frames.locate(bodies[:, :3] if scene else None)
+            if self._base is not None:
+                self._renderer.replace_lines(np.concatenate([self._base.lines(camera), self._zone_lines]))
             self.picture = self._renderer.draw(size, camera, bodies, ghosts)
             self._shown = state
             self.picture.setDevicePixelRatio(self.devicePixelRatioF())
@@ -157,7 +168,7 @@ class Viewport(QWidget):
             painter.drawImage(0, 0, self.picture)
             covered = self.videos.geometry() if self.videos.isVisible() else QRect()
             self.frames.paint(painter, self.rect(), self.camera, covered)
-            Overlay(painter, self.rect(), self.camera, session).paint()
+            Overlay(painter, self.rect(), self.camera, session, self._base).paint()
             self._paint_caption(painter)
         self.frames_drawn += 1
 
@@ -165,9 +176,9 @@ class Viewport(QWidget):
         session = self._session
         self._pointer = event.position()
         self._dragging_tool = False
-        if self.camera is not None and event.button() == Qt.MouseButton.LeftButton and not session.jog_obstacle:
+        if self.camera is not None and event.button() == Qt.MouseButton.LeftButton and can_drag(session):
             tool = session.jogged_tool()[0]
-            (handle,) = self.camera.pixels(tool[None], self.width(), self.height())
+            (handle,) = self._riding(self.camera).pixels(tool[None], self.width(), self.height())
             if math.dist(handle, (self._pointer.x(), self._pointer.y())) <= HANDLE_RADIUS + 6:
                 session.jogger.target = tool
                 self._dragging_tool = True
@@ -182,7 +193,7 @@ class Viewport(QWidget):
             return
         if self._dragging_tool:
             if jogger.target is not None:
-                jogger.target = jogger.target + camera.shift(jogger.target, move.x(), move.y(), side)
+                jogger.target = jogger.target + self._riding(camera).shift(jogger.target, move.x(), move.y(), side)
         elif event.buttons() == Qt.MouseButton.LeftButton and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             camera.orbit(move.x(), move.y())
         else:
@@ -199,6 +210,7 @@ class Viewport(QWidget):
     def _show_buttons(self, drawn: bool) -> None:
         for each in self._views:
             each.setVisible(drawn)
+        self.follow_button.setVisible(drawn and self._base is not None)
         self.show_button.setVisible(bool(self.frames) or (not self._session.live and len(self.videos.cameras) > 1))
         size = self._presets.sizeHint()
         left = self.width() - size.width()
@@ -209,20 +221,20 @@ class Viewport(QWidget):
         arm = self._session.arm
         cell = self._session.store.cell
         self._scene = scene = Scene(arm, cell) if arm and cell else None
+        self._base = MovingBase(scene.arm, self._session) if scene and scene.arm.floating else None
         self.look("Overview")
         if self.camera is None or self._renderer is None:
             return
         zones = cell.safety.keep_out if cell else ()
         floor = floor_and_zones.floor_lines(floor_height(scene.arm.model) if scene else 0.0, self.camera.distance / 4)
-        lines = np.concatenate([floor, floor_and_zones.zone_lines(zones)])
+        self._zone_lines = floor_and_zones.zone_lines(zones)
+        lines = np.concatenate([floor, self._zone_lines])
         bodies = (scene.shapes, scene.ghostly, scene.bodies) if scene else ([], [], 0)
         self._renderer.load(*bodies, lines, floor_and_zones.zone_faces(zones))
 
-    def _follow_base(self, camera: OrbitCamera) -> None:
-        base = self._session.values(BASE[:2])
-        if np.isfinite(base).all():
-            camera.centre = camera.centre + np.append(base - self._followed, 0)
-            self._followed = base
+    def _riding(self, camera: OrbitCamera) -> OrbitCamera:
+        """In the frame in which tools are jogged."""
+        return camera if self._base is None else self._base.riding(camera)
 
     def _message(self) -> Phrase:
         session = self._session

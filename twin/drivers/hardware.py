@@ -10,11 +10,21 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from twindeck.comms.messages import BasePose, EpisodeEnded, EpisodeStarted, Percept, Received, Streamed, Temperatures
+from twindeck.comms.messages import (
+    BaseMessage,
+    BasePose,
+    EpisodeEnded,
+    EpisodeStarted,
+    Percept,
+    Received,
+    Streamed,
+    Temperatures,
+)
 from twindeck.comms.phrases import phrase
 from twindeck.comms.plain import PlainStream
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.driver import ControlOnRequest, Driver, Reading, TakesServoTargets
+from twindeck.twin.drivers.base_readings import BaseReadings
 from twindeck.twin.drivers.episodes import HardwareEpisodes
 from twindeck.twin.drivers.interlock import Interlock
 from twindeck.twin.drivers.link import DriverLink
@@ -71,6 +81,7 @@ class Hardware:
         self._assumed[: arm.chain] = np.nan
         self._command = arm.rest
         self._check = LiveCheck(arm, arm.joints, commanded=safety is not None)
+        self._base = BaseReadings(arm) if arm.floating else None
         self._link = DriverLink(open_driver, arm.joints, threaded=clock is None)
         self._await_first_reading()
 
@@ -85,6 +96,10 @@ class Hardware:
             reading = None
             self._lose(now, error)
         self._hear_outside(now, reading.news if reading else ())
+        if self._base is not None:
+            self._last = self._base.filled(self._last, now)
+            if self._interlock is None:  # otherwise the controller streams it
+                self.news.extend(self._base.take())
         writable = self._interlock is not None and self._interlock.writable(now)
         connected = self._link.driver is not None and now - self._heard <= self._patience
         own = self._last.inputs if connected else dict.fromkeys(self._last.inputs)
@@ -174,6 +189,8 @@ class Hardware:
             self._stamps.append(reading.time)
         self._last = self._arranged(reading, self._columns(driver), now)
         self._heard = now
+        if self._base is not None:
+            self._base.read(reading)
         if self._interlock is None:
             return
         if (reading.blocked and not self._arm.walks) or not reading.writable or restarted:
@@ -223,6 +240,8 @@ class Hardware:
             if isinstance(message, Percept):
                 seen = msgspec.structs.replace(message, time=now, captured=now - (message.time - message.captured))
                 self._percept = seen if self._interlock is None else self._sightings.whole(seen)
+            elif isinstance(message, BaseMessage) and self._base is not None:
+                self._base.hear(message)
             elif isinstance(message, EpisodeStarted | EpisodeEnded | BasePose):
                 self.news.append(msgspec.structs.replace(message, time=now))
                 self._episodes.hear(message)

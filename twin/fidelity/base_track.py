@@ -1,17 +1,18 @@
 """The state of a moving base at each sample of the joints, from measurements that come at their own rate."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.comms.messages import BasePose, Sample
+from twindeck.comms.messages import BaseMessage, Break, Sample
 from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics import quaternions
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.feet import Feet
+from twindeck.twin.physics.base_estimator import LASTS, BaseEstimator
 
-_OLDEST = 1.0  # s, after which a measurement says nothing
 _FURTHEST_AHEAD = 0.1  # s, for which it is carried on at its own speeds
 
 
@@ -30,24 +31,28 @@ class BaseTrack:
     """A sample gets only what came before it, so the numbers do not depend on how the stream was cut up."""
 
     def __init__(self, arm: Arm, columns: list[int]) -> None:
-        self.feet = Feet(arm)
-        self._heard: BasePose | None = None
+        self._estimator = BaseEstimator(arm)
+        self.feet = self._estimator.feet
+        self._columns = np.array(columns)
         self._unknown = [-math.inf, math.nan, 0.0, *[math.nan] * (13 + len(self.feet.names))]
         self._rows = [self._unknown]
         """From when on each counts, when it was measured, whether it is estimated, the state, and the contacts."""
 
-    def hear(self, message: BasePose) -> None:
-        self._heard = message
+    def hear(self, message: BaseMessage) -> None:
+        self._estimator.hear(message)
 
     def add(self, time: float, sample: Sample) -> None:
         """``time`` is the sample's place on the timeline."""
-        if (pose := self._heard) is None:
+        if not self._estimator.has_news:
             return
-        self._heard = None
+        position = np.array([*sample.position, math.nan])[self._columns]
+        if (pose := self._estimator.at(sample.time, position)) is None:
+            return
         contacts = self._unknown[16:] if pose.contacts is None else self.feet.flags(pose.contacts)
         self._rows.append([time, time + pose.time - sample.time, pose.estimated, *pose.state, *contacts])
 
     def restart(self) -> None:
+        self._estimator.restart()
         self._rows = [self._unknown]
 
     def along(self, times: Floats) -> BaseRun:
@@ -57,9 +62,30 @@ class BaseTrack:
         del self._rows[: places[-1]]
         rows = table[places]
         age = np.maximum(times - rows[:, 1], 0.0)
-        rows[age > _OLDEST] = self._unknown
+        rows[age > LASTS] = self._unknown
         state = rows[:, 3:16]
         steps = np.nan_to_num(state[:, 7:] * np.minimum(age, _FURTHEST_AHEAD)[:, None])
         state[:, :3] += steps[:, :3]
         state[:, 3:7] = quaternions.product(state[:, 3:7], quaternions.of_rotation_vectors(steps[:, 3:]))
-        return BaseRun(state, np.where(age > _OLDEST, np.nan, age), rows[:, 2] > 0, rows[:, 16:], self.feet.names)
+        return BaseRun(state, np.where(age > LASTS, np.nan, age), rows[:, 2] > 0, rows[:, 16:], self.feet.names)
+
+
+def base_along(log: JointLog, arm: Arm) -> BaseRun:
+    """At each row of a log that has the arm's own joints."""
+    track = BaseTrack(arm, list(range(len(arm.joints))))
+    runs = []
+    times: list[float] = []
+    for message in itertools.chain(log.messages(), [Break(0.0)]):
+        if isinstance(message, BaseMessage):
+            track.hear(message)
+        elif isinstance(message, Sample):
+            track.add(message.time, message)
+            times.append(message.time)
+        elif isinstance(message, Break) and times:
+            runs.append(track.along(np.array(times)))
+            track.restart()
+            times = []
+    state, age, estimated, contacts = (
+        np.concatenate([getattr(run, name) for run in runs]) for name in ("state", "age", "estimated", "contacts")
+    )
+    return BaseRun(state, age, estimated, contacts, track.feet.names)

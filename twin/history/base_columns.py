@@ -4,25 +4,42 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.fidelity.base_track import BaseRun
+from twindeck.twin.history.store import Store
+from twindeck.twin.logs import base_signals
 from twindeck.twin.physics import quaternions
 
-_POSE = ("x", "y", "z", "qw", "qx", "qy", "qz")
 _TRAVEL = ("forward", "left", "turn")
-BASE_POSE = tuple(f"base.{name}" for name in _POSE)
-BASE_STATE = (*BASE_POSE, *(f"base.{name}" for name in ("vx", "vy", "vz", "wx", "wy", "wz")))
-"""As ``physics/base.py`` has it."""
+BASE_STATE = base_signals.BASE_STATE
+BASE_POSE = BASE_STATE[:7]
+BASE_ESTIMATED = base_signals.BASE_ESTIMATED
 BASE_TRAVEL = tuple(f"base.{name}" for name in _TRAVEL)
 BASE_COMMAND = tuple(f"base.{name}_command" for name in _TRAVEL)
 BASE_TILT = "base.tilt"
-BASE_ESTIMATED = "base.estimated"
-"""1 where the position comes from the IMU and the legs or wheels."""
-TWIN_BASE_POSE = tuple(f"base.twin_{name}" for name in _POSE)
+TWIN_BASE_POSE = tuple(name.replace(".", ".twin_") for name in BASE_POSE)
+
+
+def base_remark(*, measured: bool, estimated: bool) -> Phrase | None:
+    """What must be said of a robot whose base moves, if a pose was never ``measured``."""
+    if measured:
+        return None
+    if estimated:
+        return phrase("no base pose: its tilt, height and path are estimated from the IMU and the legs or wheels")
+    return phrase("no base pose and no IMU: where the base is, and whether it has fallen, is unknown")
+
+
+def base_warnings(store: Store) -> list[str]:
+    if BASE_ESTIMATED not in store.frames.index:
+        return []
+    estimated = store.series(BASE_ESTIMATED)
+    remark = base_remark(measured=bool((estimated == 0).any()), estimated=bool((estimated == 1).any()))
+    return [str(remark)] if remark else []
 
 
 def contact_columns(feet: Sequence[str]) -> list[str]:
-    return [f"contact.{foot}" for foot in feet]
+    return [base_signals.CONTACT + foot for foot in feet]
 
 
 def base_columns(feet: Sequence[str]) -> tuple[str, ...]:

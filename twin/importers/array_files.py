@@ -25,9 +25,11 @@ from twindeck.twin.importers.features import (
     Feature,
     episode_starts,
     from_features,
+    holds,
     one_after_another,
     with_episodes,
 )
+from twindeck.twin.importers.free_joint import base_signals, joints_after_free_joint
 from twindeck.twin.importers.times import LATEST
 from twindeck.twin.logs.joint_log import Clip, JointLog
 from twindeck.twin.meaning.clock import usual_step
@@ -109,8 +111,9 @@ def from_files(source: Path, files: list[Path]) -> JointLog:
         time = one_after_another(stamps, starts, period) if len(starts) > 1 else stamps - stamps.min()
         unit = stated("time", clock.unit, source) if clock.unit else UNSAID
     names = first.names or tuple(f"column_{index}" for index in range(first.pickled_names))
+    arrays, has_free_joint = _without_free_joint(arrays)
     features = {key: Feature(each, names if len(names) == each.shape[1] else ()) for key, each in arrays.items()}
-    log = from_features(features, time, CUSTOMARY if first.maker else UNSAID)
+    log = from_features(features, time, CUSTOMARY if first.maker or has_free_joint else UNSAID)
     if first.pickled_names and not first.names:
         log = replace(log, warnings=("the joints' names are pickled, and are never read, as that could run code",))
     units = {**log.units, "time": (unit,)}
@@ -123,6 +126,21 @@ def from_files(source: Path, files: list[Path]) -> JointLog:
     )
     log = replace(log, units=units, clips=clips, epoch=None if stamps is None else stamps.item(0))
     return with_episodes(log, starts, numbers, {}) if first.maker or len(starts) > 1 else log
+
+
+def _without_free_joint(arrays: dict[str, Floats]) -> tuple[dict[str, Floats], bool]:
+    """The base's numbers become arrays of their own. With whether there were any."""
+    for key, position in arrays.items():
+        if holds(key) == "position" and (count := joints_after_free_joint(position)):
+            speeds = (each for name, each in arrays.items() if holds(name) == "velocity" and each.shape[1] == count + 6)
+            base = {name: each[:, None] for name, each in base_signals(position, next(speeds, None)).items()}
+            cut = {
+                name: each[:, -count:]
+                for name, each in arrays.items()
+                if holds(name) and each.shape[1] - count in (6, 7)
+            }
+            return arrays | cut | base, True
+    return arrays, False
 
 
 class _Budget:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.importers.bag_base import ODOMETRY, BagBase
 from twindeck.twin.importers.bag_pieces import BagPieces
 from twindeck.twin.importers.chunked_bag import ROS1
 from twindeck.twin.importers.cleaning import ImportWarnings
@@ -21,7 +22,8 @@ from twindeck.twin.importers.sqlite_bag import SQLITE
 from twindeck.twin.logs.batch import Batch, Topic
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.mcap_file import MAGIC
-from twindeck.twin.logs.ros_messages import STRING
+from twindeck.twin.logs.ros_messages import IMU, STRING
+from twindeck.twin.physics.arm import Arm
 
 _BAG_FILE = re.compile(r"(.*)\.(?:mcap|db3|bag)(?:\.zstd|\.active)?", re.IGNORECASE | re.DOTALL)
 _PART_NAMES = (
@@ -96,11 +98,18 @@ class Bag:
         self._outlines: dict[Path, Outline] = {}
         self._files = self._in_time_order(files) if len(files) > 1 else files
         self.progress = 0.0
+        self.arm: Arm | None = None
+        """The robot that it is read for. If its base moves, the pieces tell of that."""
         self._remarks = ImportWarnings()
 
     @property
     def warnings(self) -> tuple[str, ...]:
         return self._remarks.texts
+
+    @property
+    def senses_base(self) -> bool:
+        """Whether its index lists an IMU or odometry."""
+        return any(topic.type in (IMU, ODOMETRY) for topic in self._outline(self._files[0]).topics)
 
     @cached_property
     def robot_description(self) -> str:
@@ -117,7 +126,8 @@ class Bag:
     def pieces(self, *, others: bool = False) -> Iterator[JointLog]:
         self._remarks = remarks = ImportWarnings()
         self._check_parts(remarks)
-        pieces = BagPieces(self._files, lambda: list(map(self._outline, self._files)), remarks, others=others)
+        base = BagBase(self.arm) if self.arm is not None and self.arm.floating else None
+        pieces = BagPieces(self._files, lambda: list(map(self._outline, self._files)), remarks, base, others=others)
         sizes = [path.stat().st_size for path in self._files]
         topics: dict[Topic, None] = {}
         cut_off = []

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from twindeck.twin.importers.bag_base import BagBase, tells_of_feet
 from twindeck.twin.importers.cleaning import ImportWarnings
 from twindeck.twin.importers.containers import Outline
 from twindeck.twin.importers.fields import Fields
@@ -30,13 +31,20 @@ class BagPieces:
     """``outlines`` gives those of the ``files``. It is called only if the bag has pictures, or no joints."""
 
     def __init__(
-        self, files: Sequence[Path], outlines: Callable[[], Sequence[Outline]], remarks: ImportWarnings, *, others: bool
+        self,
+        files: Sequence[Path],
+        outlines: Callable[[], Sequence[Outline]],
+        remarks: ImportWarnings,
+        base: BagBase | None,
+        *,
+        others: bool,
     ) -> None:
         self.merger = Merger(remarks)
         self._files = tuple(os.fsencode(path.absolute()) for path in files)
         self._outlines = outlines
         self._remarks = remarks
         self._others = others
+        self._base = base
         self._has_joints: dict[Topic, bool] = {}
         self._jointless = False
         self._fields = Fields()
@@ -68,6 +76,12 @@ class BagPieces:
                 self._add_joints(topic, own)
             elif self._others:
                 self._add_other(topic, own, file)
+            elif self._base is not None and has_transforms(topic):
+                self._transforms.add(topic, own)
+            elif self._base is not None and tells_of_feet(topic):
+                self._fields.add(topic, own)
+            if self._base is not None:
+                self._base.add(topic, own)
         return piece
 
     def take(self, *, last: bool) -> JointLog | None:
@@ -80,8 +94,12 @@ class BagPieces:
         if log is None:
             return None
         self._shown.clear()
-        others = *log.others, *self._transforms.drain(self.merger.place), *self._fields.drain(self.merger.place)
-        return replace(log, others=others, picture_index=self._picture_index(last) if self._pictured else None)
+        signals = *self._transforms.drain(self.merger.place), *self._fields.drain(self.merger.place)
+        base = self._base.on_rows(log.time, signals, self.merger.place) if self._base and log.joints else {}
+        others = (*log.others, *signals) if self._others else log.others
+        return replace(
+            log, others=others, picture_index=self._picture_index(last) if self._pictured else None, base=base
+        )
 
     def _is_full(self) -> bool:
         """Among pictures, the joints of a whole piece would take long to come by."""

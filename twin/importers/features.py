@@ -32,6 +32,7 @@ _NEUTRAL = {
 _SERIES = {"log", "traj", "trajectory", "hist", "history"}
 _EXPLICIT = {"joint", "joints", "q", "qpos", "qd", "qvel", "dof"}
 _LIMB = re.compile(r"(?:robot|arm)\d|left|right|gripper")
+_MUJOCOS_EFFORTS = re.compile("qfrc_actuator|actuator_force")
 _OUTCOMES = ("next.success", "success", "is_success")
 
 
@@ -85,6 +86,12 @@ def from_features(features: Mapping[str, Feature], time: Floats, unit: str) -> J
     return JointLog(joints, time, values, units=units, others=(Signals(time, others),))
 
 
+def holds(key: str) -> str:
+    """The joints' quantity in an array of that name, if any."""
+    role = _role(key)
+    return role.quantity if role else ""
+
+
 def episode_starts(episode: Floats) -> Indices:
     return np.flatnonzero(np.diff(episode, prepend=np.nan))
 
@@ -128,7 +135,7 @@ def _by_quantity(features: Mapping[str, Feature]) -> dict[str, Feature]:
 
 
 def _role(key: str) -> _Role | None:
-    words = re.findall(r"[a-z]+\d*", key.lower())
+    words = re.findall(r"[a-z]+\d*", _MUJOCOS_EFFORTS.sub("tau", key.lower()))
     limb = "_".join(filter(_LIMB.fullmatch, words))
     rest = {word for word in words if not _LIMB.fullmatch(word)}
     quantities = {QUANTITY[word] for word in rest if word in QUANTITY}

@@ -10,7 +10,8 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, NeedsMap, listed
 from twindeck.twin.importers.cleaning import ImportWarnings
-from twindeck.twin.importers.column_names import NamedColumn, recognise
+from twindeck.twin.importers.column_names import NamedColumn, Naming, recognise
+from twindeck.twin.importers.free_joint import base_signals, joints_after_free_joint
 from twindeck.twin.importers.merging import Merger
 from twindeck.twin.importers.sheet import Sheet
 from twindeck.twin.importers.times import read_times
@@ -19,9 +20,10 @@ from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.ros_messages import JOINT_STATE
 from twindeck.twin.logs.track import Track, joined
 from twindeck.twin.meaning.clock import unix_unit
-from twindeck.twin.meaning.units import CUSTOMARY, TIMES, UNSAID, in_header
+from twindeck.twin.meaning.units import ACTION, CUSTOMARY, TIMES, UNSAID, in_header
 
 _NAME_COLUMN = re.compile(r"(?:.*[^a-z])?(?:joint)?names?[^a-z\d]?(\d{1,3})\]?")
+_CONTROL = re.compile(r"ctrl\W?_?\d+\]?", re.IGNORECASE)
 _ECHOED_CLOCKS = ("%time", "field.header.stamp")
 
 
@@ -56,7 +58,28 @@ def from_sheet(sheet: Sheet) -> JointLog:
     others = (sheet.others(times.values, {naming.time.column, *used, *labels}),)
     units["time"] = (times.unit,)
     log = JointLog(joints, times.values, values, warnings=tuple(warnings), units=units, epoch=times.zero, others=others)
-    return _named_by_row(sheet, log, labels) if labels else log
+    return _named_by_row(sheet, log, labels) if labels else _without_free_joint(log, naming)
+
+
+def _without_free_joint(log: JointLog, naming: Naming) -> JointLog:
+    """Where the positions begin with a base's, each quantity's last columns are the joints', in a simulator's SI."""
+    count = joints_after_free_joint(log.values["position"])
+    widths = {quantity: len(columns) for quantity, columns in naming.columns.items()}
+    if not count or not all(name.startswith("joint_") for name in log.joints):
+        return log
+    (others,) = log.others
+    velocity = log.values["velocity"] if widths.get("velocity") == count + 6 else None
+    others = replace(others, values={**others.values, **base_signals(log.values["position"], velocity)})
+    own = {name: slice(width - count, width) for name, width in widths.items() if width - count in (0, 6, 7)}
+    values = {name: log.values[name][:, columns] for name, columns in own.items()}
+    units = {name: tuple(CUSTOMARY if each == UNSAID else each for each in log.units[name][own[name]]) for name in own}
+    controls = [column for name, column in others.values.items() if _CONTROL.fullmatch(name)]
+    if len(controls) == count and "command" not in values:
+        values["command"] = np.column_stack(controls)
+        units["command"] = (ACTION,) * count
+    return replace(
+        log, joints=log.joints[:count], values=values, units=units | {"time": log.units["time"]}, others=(others,)
+    )
 
 
 def _read(sheet: Sheet, columns: dict[str, NamedColumn], joints: tuple[str, ...]) -> Floats:

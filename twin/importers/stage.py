@@ -12,6 +12,7 @@ from msgspec import structs
 
 from twindeck.comms.messages import MAX_JOINTS, EpisodeEnded
 from twindeck.twin.errors import InputError, MapQuestion, NeedsMap, listed
+from twindeck.twin.importers.base_stage import BaseStage
 from twindeck.twin.importers.cleaning import (
     ImportWarnings,
     tidied,
@@ -68,12 +69,14 @@ class SettledLog:
         self._meaning: Meaning | None = None
         self._evidence: tuple[JointLog, ...] = ()
         self._late: NeedsMap | None = None
+        self._base = BaseStage(path, plan)
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        doubt = self._late or (self._meaning.doubt if self._meaning else None)
+        doubt = self._late or (self._meaning.doubt if self._meaning else None) or self._base.doubt
         open_question = [f"the values are as the file has them, since {doubt}"] if doubt else []
-        return tuple(dict.fromkeys([*self._log.warnings, *self._remarks.texts, *self._notes, *open_question]))
+        notes = *self._remarks.texts, *self._notes, *self._base.notes
+        return tuple(dict.fromkeys([*self._log.warnings, *notes, *open_question]))
 
     @property
     def progress(self) -> float:
@@ -90,7 +93,7 @@ class SettledLog:
 
     def require_answers(self) -> None:
         """Raises what stands between the log and a verdict, if there is a model to give one."""
-        doubt = self.meaning.doubt or self._late
+        doubt = self.meaning.doubt or self._late or self._base.doubt
         if self._no_joints and not self._hurried:
             raise self._no_joints
         if doubt and self._model:
@@ -111,7 +114,7 @@ class SettledLog:
             if piece is not first and watch.could_overturn(piece):
                 meaning = self._revised(meaning, self._settled(*self._evidence, piece), piece)
                 watch = _Watch(piece, meaning, hurried=self._hurried)
-            yield self._finished(piece, meaning, remarks)
+            yield self._base.settled(self._finished(piece, meaning, remarks), self.model)
 
     def _decide(self, first: JointLog) -> tuple[Meaning, bool]:
         """With whether it had to read on."""

@@ -16,6 +16,7 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers.sheet import Sheet
 from twindeck.twin.importers.times import read_times
 from twindeck.twin.logs.joint_log import COLUMNS, JointLog
+from twindeck.twin.meaning.base_names import are_of_a_base
 from twindeck.twin.meaning.units import CUSTOMARY, in_header
 
 _UNIT = r"(?:\s*[(\[]\s*([^()\[\]]*?)\s*[)\]])?"
@@ -23,7 +24,7 @@ _TIME = re.compile(rf"time{_UNIT}")
 _SIGNAL = re.compile(rf"(.+)\.({'|'.join(COLUMNS)}){_UNIT}", re.IGNORECASE)
 _FORMULA = ("=", "+", "-", "@", "\t")
 _POSE = "pose."
-_EXPORTED = ("base.", "camera.", "policy.", "proposed.", "sensor.", _POSE)
+_EXPORTED = ("base.", "imu.", "contact.", "camera.", "policy.", "proposed.", "sensor.", _POSE)
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -67,7 +68,8 @@ def from_sheet(sheet: Sheet) -> JointLog:
         values[quantity] = np.stack(columns, axis=1)
     others = sheet.others(times.values, set(filter(is_reserved, sheet.names)))
     warnings = sheet.warnings
-    if unknown := [name for name in others.values if not name.startswith(_EXPORTED)]:
+    of_base = are_of_a_base(others.values)
+    if unknown := [name for name in others.values if not name.startswith(_EXPORTED) and name not in of_base]:
         warnings.append(f"these columns are not joint states, and can only be plotted: {listed(unknown)}")
     log = JointLog(tuple(joints.values()), times.values, values, warnings=tuple(warnings), units=units)
     return replace(log, epoch=times.zero, others=(others,))

@@ -10,8 +10,9 @@ import numpy as np
 from msgspec import Struct, structs
 from numpy.typing import NDArray
 
-from twindeck.comms.messages import Break, EpisodeEnded, Picture, Sample, Temperatures
+from twindeck.comms.messages import BaseMessage, Break, EpisodeEnded, Picture, Sample, Temperatures
 from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.logs.base_signals import BaseMessages
 from twindeck.twin.logs.picture_index import PictureIndex
 
 QUANTITIES = ("position", "velocity", "effort", "command")
@@ -65,6 +66,7 @@ class JointLog:
     clips: tuple[Clip, ...] = ()
     pictures: tuple[Picture, ...] = ()
     picture_index: PictureIndex | None = None  # of a bag, whose pictures stay in its files
+    base: Mapping[str, Floats] = field(default_factory=dict)  # of one that moves: see ``base_signals``. On these rows.
 
     def quantity(self, name: str) -> Floats:
         return self.values[name] if name in self.values else np.full((len(self.time), len(self.joints)), np.nan)
@@ -81,7 +83,8 @@ class JointLog:
         )
         values = {name: array[rows] for name, array in self.values.items()}
         force = None if self.force is None else self.force[rows]
-        return replace(self, time=time, values=values, force=force, others=others)
+        base = {name: column[rows] for name, column in self.base.items()}
+        return replace(self, time=time, values=values, force=force, others=others, base=base)
 
     def select(self, joints: Sequence[str]) -> "JointLog":
         """These joints, in this order. One that the log lacks is not measured."""
@@ -104,7 +107,7 @@ class JointLog:
                 if name in self.values and not np.isnan(self.values[name][:, index]).all():
                     column = f"{joint}.{name}"
                     found[f"{column} ({units[column]})" if column in units else column] = self.values[name][:, index]
-        return found
+        return {**found, **self.base}
 
     def open_units(self) -> dict[str, str]:
         """For each column that is not known to be in SI units, what it is in."""
@@ -123,27 +126,30 @@ class JointLog:
     def ranges(self) -> dict[str, tuple[float, float]]:
         """The least and greatest value of each joint's quantities or, where there is no joint, of each signal."""
         found = {"time": (float(self.time.min()), float(self.time.max()))}
-        for signals in () if self.joints else self.others:
-            measured = {name: column for name, column in signals.values.items() if np.isfinite(column).any()}
-            found |= {name: (float(np.nanmin(each)), float(np.nanmax(each))) for name, each in measured.items()}
         ends = {name: (_extreme(np.fmin, array), _extreme(np.fmax, array)) for name, array in self.values.items()}
         for index, joint in enumerate(self.joints):
             for name in COLUMNS:
                 if name in ends and not math.isnan(ends[name][0][index]):
                     found[f"{joint}.{name}"] = ends[name][0][index], ends[name][1][index]
+        for signals in [self.base] if self.joints else [each.values for each in self.others]:
+            measured = {name: column for name, column in signals.items() if np.isfinite(column).any()}
+            found |= {name: (float(np.nanmin(each)), float(np.nanmax(each))) for name, each in measured.items()}
         return found
 
-    def messages(self) -> Iterator[Sample | Temperatures | Break | EpisodeEnded]:
+    def messages(self) -> Iterator[Sample | Temperatures | Break | EpisodeEnded | BaseMessage]:
         arrays = [None if np.isnan(each).all() else each for each in map(self.quantity, QUANTITIES)]
         temperature = self.quantity("temperature")
         told = math.inf if np.isnan(self.quantity("temperature")).all() else -1.0
         events = deque(sorted(self.events, key=lambda each: each.time))
+        base = BaseMessages(self.time, self.base) if self.base else None
         for row, time in enumerate(self.time.tolist()):
             while events and _comes_before(events[0], time):
                 yield events.popleft()
             if time >= told + 1:
                 told = time
                 yield Temperatures(time, [None if math.isnan(each) else each for each in temperature[row].tolist()])
+            if base is not None:
+                yield from base.at(row)
             lists: list[list[float]] = [[] if each is None else each[row].tolist() for each in arrays]
             position, velocity, effort, command = lists
             known = self.force is not None and np.isfinite(self.force[row]).all()
@@ -186,6 +192,10 @@ def concatenated(pieces: Iterable[JointLog]) -> JointLog:
         events=tuple(
             structs.replace(event, time=round(event.time - time.item(0), 9)) for log in logs for event in log.events
         ),
+        base={
+            name: np.concatenate([log.base.get(name, np.nan * log.time) for log in logs])
+            for name in dict.fromkeys(name for log in logs for name in log.base)
+        },
         others=tuple(replace(each, time=(each.time - time[0]).round(9)) for log in logs for each in log.others),
     )
 

@@ -12,7 +12,18 @@ from pathlib import Path
 import msgspec
 from mcap.writer import Writer
 
-from twindeck.comms.messages import TOPICS, Asset, Description, Picture, Received, Sample
+from twindeck.comms.messages import (
+    TOPICS,
+    Asset,
+    BaseMessage,
+    BasePose,
+    Description,
+    Imu,
+    Message,
+    Picture,
+    Received,
+    Sample,
+)
 from twindeck.twin.logs import attached_signals
 from twindeck.twin.logs import ros_messages as ros
 from twindeck.twin.logs.batch import Batch
@@ -27,6 +38,8 @@ STATES = "/joint_states"
 COMMANDS = "/joint_commands"
 FORCE = "/tool_force"
 CAMERAS = "/camera/"
+_TF = "/tf"
+_IMU = "/imu"
 FRAMES = "/twindeck/frames"
 RESULTS = "/twindeck/results"
 WARNINGS = "twindeck.warnings"
@@ -63,6 +76,8 @@ class Recorder:
         self._timeline = Timeline()
         self._codec = ros.JointStateCodec(())
         self._held: list[tuple[str, str, bytes]] = []
+        self._ahead: dict[type, BaseMessage] = {}
+        self._sampled = -math.inf
         self._log_time: int | None = None
 
     @property
@@ -72,6 +87,8 @@ class Recorder:
     def write(self, message: Received | Packed) -> None:
         if isinstance(message, Sample):
             self._write_sample(message)
+        elif isinstance(message, BaseMessage):
+            self._hold_for_sample(message)
         elif isinstance(message, Packed):
             self._add(message.topic, ros.BYTES, ros.encode_bytes(message.data))
         elif isinstance(message, Picture):
@@ -83,8 +100,7 @@ class Recorder:
             if isinstance(message, Description):
                 self._timeline.describe(message)
                 self._codec = ros.JointStateCodec(message.joints, log_time_at_zero(message.epoch))
-            # JSON inside a ROS string, because ROS tools refuse a whole file that has one channel of another kind.
-            self._add(TOPICS[type(message)], ros.STRING, ros.encode_string(msgspec.json.encode(message)))
+            self._write_json(message)
 
     def attach(self, signals: Signals, start: float = -math.inf, end: float = math.inf) -> None:
         """That stretch of them. They come before the samples."""
@@ -135,10 +151,37 @@ class Recorder:
             require_not_recorded(self._target)
             self._path = self._path.replace(self._target)
 
+    def _write_json(self, message: Message) -> None:
+        """Inside a ROS string, because ROS tools refuse a whole file that has one channel of another kind."""
+        self._add(TOPICS[type(message)], ros.STRING, ros.encode_string(msgspec.json.encode(message)))
+
+    def _hold_for_sample(self, message: BaseMessage) -> None:
+        """One that is newer than the last sample belongs with the next, and gets its log time."""
+        if earlier := self._ahead.pop(type(message), None):
+            self._write_base(earlier)
+        if message.time == self._sampled:
+            self._write_base(message)
+        else:
+            self._ahead[type(message)] = message
+
+    def _write_base(self, message: BaseMessage) -> None:
+        """Also as the ROS message that other viewers show."""
+        self._write_json(message)
+        zero = self._codec.zero
+        if isinstance(message, BasePose) and any(message.orientation):
+            self._add(_TF, ros.TF, ros.encode_base(message.time, zero, (*message.position, *message.orientation)))
+        elif isinstance(message, Imu):
+            readings = message.orientation, message.angular_velocity, message.acceleration
+            self._add(_IMU, ros.IMU, ros.encode_imu(message.time, zero, *readings))
+
     def _write_sample(self, sample: Sample) -> None:
         placed = round(self._timeline.advance(sample.time) * 1e9) + log_time_at_zero(self._timeline.epoch)
         self._release(min(max(self._log_time or 0, placed), _LAST_LOG_TIME))
         self.samples += 1
+        self._sampled = sample.time
+        for message in self._ahead.values():
+            self._write_base(message)
+        self._ahead = {}
         # The joint state goes last, so that a reader who meets it has the whole sample.
         if sample.command:
             self._add(COMMANDS, ros.JOINT_STATE, self._codec.encode(sample.time, sample.command, (), ()))

@@ -15,9 +15,13 @@ from numpy.typing import NDArray
 from twindeck.comms.messages import (
     TOPICS,
     Asset,
+    BaseMessage,
+    BasePose,
     Break,
+    Contacts,
     Description,
     EpisodeEnded,
+    Imu,
     Note,
     Picture,
     Received,
@@ -29,6 +33,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs import attached_signals, joint_states
 from twindeck.twin.logs import ros_messages as ros
+from twindeck.twin.logs.base_signals import BaseColumns
 from twindeck.twin.logs.batch import Batch, rows_at
 from twindeck.twin.logs.joint_log import JointLog, Signals
 from twindeck.twin.logs.mcap_file import McapFile
@@ -53,7 +58,7 @@ _DAMAGE = (struct.error, ValueError, RecursionError)
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {topic: msgspec.json.Decoder(kind) for kind, topic in TOPICS.items()}
 _DESCRIPTION = TOPICS[Description]
 _SENT = {STATES, COMMANDS, FORCE, *TOPICS.values()}
-_BESIDE_SAMPLES = {TOPICS[kind] for kind in (Temperatures, EpisodeEnded, Break)}
+_BESIDE_SAMPLES = {TOPICS[kind] for kind in (Temperatures, EpisodeEnded, Break, BasePose, Imu, Contacts)}
 
 
 class Recording:
@@ -150,6 +155,7 @@ class Recording:
         forces = _PendingValues()
         temperatures = _PendingValues()
         traces = Traces()
+        base = BaseColumns()
         for batch in self._batches():
             if isinstance(batch, Asset):
                 continue
@@ -170,6 +176,8 @@ class Recording:
                     temperatures.add(np.array([time]), np.array([message.values], float))
                 elif isinstance(message, Break | EpisodeEnded):
                     events.append(message)
+                elif isinstance(message, BaseMessage):
+                    base.add((time - (self._zero or 0)) / 1e9, message)
                 elif isinstance(message, TRACED):
                     traces.add((time - (self._zero or 0)) / 1e9, message)
             if states := tracks.get(STATES):
@@ -183,7 +191,7 @@ class Recording:
                 log = JointLog(states.names, self._placed(times), values, forces.at(times, 3))
                 pictures = tuple(self._pictures(batch, states)) if others else ()
                 signals = (*traces.drain(), *self._take_attached()) if others else ()
-                yield replace(log, events=tuple(events), others=signals, pictures=pictures)
+                yield replace(log, events=tuple(events), others=signals, pictures=pictures, base=base.at(log.time))
 
     def attached(self) -> Iterator[Signals]:
         """The other columns of the log that this recording was made from."""

@@ -12,20 +12,31 @@ JOINT_STATE = "sensor_msgs/msg/JointState"
 VECTOR = "geometry_msgs/msg/Vector3Stamped"
 STRING = "std_msgs/msg/String"
 IMAGE = "sensor_msgs/msg/CompressedImage"
+TF = "tf2_msgs/msg/TFMessage"
+IMU = "sensor_msgs/msg/Imu"
 BYTES = "twindeck/msg/Packed"
 _RULE = "=" * 80
 _HEADER = (
     f"{_RULE}\nMSG: std_msgs/Header\nbuiltin_interfaces/Time stamp\nstring frame_id\n"
     f"{_RULE}\nMSG: builtin_interfaces/Time\nint32 sec\nuint32 nanosec\n"
 )
+_VECTOR3 = f"{_RULE}\nMSG: geometry_msgs/Vector3\nfloat64 x\nfloat64 y\nfloat64 z\n"
+_QUATERNION = f"{_RULE}\nMSG: geometry_msgs/Quaternion\nfloat64 x\nfloat64 y\nfloat64 z\nfloat64 w\n"
 DEFINITIONS = {
     STRING: "string data\n",
     IMAGE: "std_msgs/Header header\nstring format\nuint8[] data\n" + _HEADER,
     BYTES: "uint8[] msgpack\n",
     JOINT_STATE: "std_msgs/Header header\nstring[] name\nfloat64[] position\nfloat64[] velocity\nfloat64[] effort\n"
     + _HEADER,
-    VECTOR: "std_msgs/Header header\ngeometry_msgs/Vector3 vector\n"
-    f"{_RULE}\nMSG: geometry_msgs/Vector3\nfloat64 x\nfloat64 y\nfloat64 z\n" + _HEADER,
+    VECTOR: "std_msgs/Header header\ngeometry_msgs/Vector3 vector\n" + _VECTOR3 + _HEADER,
+    TF: f"geometry_msgs/TransformStamped[] transforms\n{_RULE}\nMSG: geometry_msgs/TransformStamped\n"
+    f"std_msgs/Header header\nstring child_frame_id\ngeometry_msgs/Transform transform\n{_RULE}\n"
+    "MSG: geometry_msgs/Transform\ngeometry_msgs/Vector3 translation\ngeometry_msgs/Quaternion rotation\n"
+    f"{_VECTOR3}{_QUATERNION}{_HEADER}",
+    IMU: "std_msgs/Header header\ngeometry_msgs/Quaternion orientation\nfloat64[9] orientation_covariance\n"
+    "geometry_msgs/Vector3 angular_velocity\nfloat64[9] angular_velocity_covariance\n"
+    "geometry_msgs/Vector3 linear_acceleration\nfloat64[9] linear_acceleration_covariance\n"
+    f"{_VECTOR3}{_QUATERNION}{_HEADER}",
 }
 _OFFER = (
     "- history: 1\n  depth: {depth}\n  reliability: 1\n  durability: {durability}\n  deadline: {never}\n"
@@ -40,6 +51,7 @@ _START = struct.Struct("<4sII I4x")  # encapsulation, stamp, and an empty frame_
 _LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 _COUNT = struct.Struct("<I")
 _JPEG = _COUNT.pack(5) + b"jpeg\0\0\0\0"
+_BASE_IN_ODOM = struct.Struct("<4sI8s I8s I12s 4x7d")  # one transform, its stamp, two names and the pose
 VECTOR_AT = _START.size
 
 
@@ -133,3 +145,16 @@ def encode_vector(time: float, zero: int, vector: Sequence[float]) -> bytes:
 def decode_vector(data: bytes) -> tuple[float, float, float]:
     x, y, z = struct.unpack_from("<3d", data, _START.size)
     return x, y, z
+
+
+def encode_base(time: float, zero: int, pose: Sequence[float]) -> bytes:
+    """``base_link`` in ``odom``. The pose is x, y, z and a quaternion as x, y, z, w."""
+    return _BASE_IN_ODOM.pack(_LITTLE_ENDIAN, 1, _header(time, zero)[4:12], 5, b"odom", 10, b"base_link", *pose)
+
+
+def encode_imu(time: float, zero: int, *readings: Sequence[float] | None) -> bytes:
+    """The orientation, angular velocity and acceleration. A covariance that begins with -1 says that one is missing."""
+    numbers: list[float] = []
+    for reading, width in zip(readings, (4, 3, 3), strict=True):
+        numbers += [*(reading or [0.0] * width), 0.0 if reading else -1.0, *[0.0] * 8]
+    return _header(time, zero) + struct.pack("<37d", *numbers)

@@ -5,11 +5,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from twindeck.comms.messages import BasePose, Decision, Percept, Status
+from twindeck.comms.messages import BasePose, Decision, Imu, Percept, Status
+from twindeck.twin.logs.base_signals import values_of
 from twindeck.twin.logs.joint_log import Signals
 
-TRACED = (Percept, Decision, Status, BasePose)
-BASE = tuple(f"base.{name}" for name in ("x", "y", "z", "qx", "qy", "qz", "qw"))
+TRACED = (Percept, Decision, Status, BasePose, Imu)
 _UNNAMED = tuple(f"camera.part_{name}" for name in ("x", "y", "z", "yaw"))
 """Of an object that comes without a name. Named ones are in the twin's frames."""
 
@@ -18,7 +18,7 @@ class Traces:
     def __init__(self) -> None:
         self._rows: defaultdict[tuple[str, ...], list[tuple[float, ...]]] = defaultdict(list)
 
-    def add(self, time: float, message: Percept | Decision | Status | BasePose) -> None:
+    def add(self, time: float, message: Percept | Decision | Status | BasePose | Imu) -> None:
         if values := _values(message):
             self._rows[tuple(values)].append((time, *values.values()))
 
@@ -28,9 +28,9 @@ class Traces:
         return tuple(Signals(table[0], dict(zip(names, table[1:], strict=True))) for names, table in tables.items())
 
 
-def _values(message: Percept | Decision | Status | BasePose) -> dict[str, float]:
-    if isinstance(message, BasePose):
-        return dict(zip(BASE, (*message.position, *message.orientation), strict=True))
+def _values(message: Percept | Decision | Status | BasePose | Imu) -> dict[str, float]:
+    if isinstance(message, BasePose | Imu):
+        return values_of(message)
     if isinstance(message, Percept):
         sure = math.nan if message.confidence is None else message.confidence
         seen = {} if message.objects else dict(zip(_UNNAMED, (*message.position, message.yaw), strict=True))

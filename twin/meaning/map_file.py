@@ -54,6 +54,38 @@ class ObjectColumns(Section, frozen=True, omit_defaults=True):
             raise ValueError("give an object's orientation or its yaw, and not both")
 
 
+class VectorColumns(SignalColumns, frozen=True, omit_defaults=True):
+    """Of x, y and z, or of a quaternion, whose ``unit`` is its order. Without one, the physics has to show it."""
+
+    unit: str = ""
+
+
+class _TurningColumns(Section, frozen=True, omit_defaults=True):
+    orientation: VectorColumns | None = None
+    rpy: VectorColumns | None = None
+    angular_velocity: VectorColumns | None = None
+
+    def __post_init__(self) -> None:
+        if self.orientation and self.rpy:
+            raise ValueError("give orientation or rpy, and not both")
+        if self.orientation and self.orientation.unit not in ("", "wxyz", "xyzw"):
+            raise ValueError('the unit of an orientation is its order, "wxyz" or "xyzw"')
+        for name, vector in structs.asdict(self).items():
+            count = 4 if name == "orientation" else 3
+            lists = (set(vector.each_column(count)), vector.gain, vector.offset) if vector else ()
+            if any(not isinstance(each, float) and len(each) != count for each in lists):
+                raise ValueError(f"{name} needs {count} columns, and any gain or offset for each")
+
+
+class MappedBase(_TurningColumns, frozen=True, omit_defaults=True):
+    position: VectorColumns | None = None
+    velocity: VectorColumns | None = None
+
+
+class MappedImu(_TurningColumns, frozen=True, omit_defaults=True):
+    acceleration: VectorColumns | None = None
+
+
 class Map(Section, frozen=True, omit_defaults=True):
     """The columns of a table, or else ``angles`` and ``times`` for a log whose columns are recognised."""
 
@@ -75,6 +107,13 @@ class Map(Section, frozen=True, omit_defaults=True):
     temperature: SignalColumns | None = None
     robot: Literal["", "ur5e", "ur10e", "so101"] = ""
     objects: Annotated[dict[Name, ObjectColumns], Meta(max_length=MOST_OBJECTS)] = field(default_factory=dict)
+    quaternions: Literal["", "wxyz", "xyzw"] = ""
+    base_angles: Literal["", "rad", "deg"] = ""
+    base_lengths: Literal["", "m", "cm", "mm"] = ""
+    imu_frame: Name = ""  # the model's site or body that the IMU is mounted at
+    base: MappedBase | None = None
+    imu: MappedImu | None = None
+    contacts: Annotated[dict[Name, Column], Meta(max_length=MAX_JOINTS)] = field(default_factory=dict)  # of each foot
 
     def __post_init__(self) -> None:
         count = len(self.joints)
@@ -105,6 +144,12 @@ class Map(Section, frozen=True, omit_defaults=True):
         if self.time is None or len(joints) != len(self.joints):
             return self
         return Map(1, robot=self.robot, objects=self.objects)
+
+    @property
+    def on_the_base(self) -> list[str]:
+        """The keys that it gives, of those that need a base that moves."""
+        keys = "quaternions", "base_angles", "base_lengths", "imu_frame", "base", "imu", "contacts"
+        return [key for key in keys if getattr(self, key)]
 
     @property
     def on_reading(self) -> list[str]:

@@ -37,3 +37,24 @@ def travels(states: Floats) -> Floats:
     cosine, sine = np.cos(heading), np.sin(heading)
     turn = 2 * (x * z - w * y) * about_x + 2 * (y * z + w * x) * about_y + (w * w - x * x - y * y + z * z) * about_z
     return np.column_stack([cosine * east + sine * north, cosine * north - sine * east, turn])
+
+
+def inverse(turns: Floats) -> Floats:
+    return turns * (1, -1, -1, -1)
+
+
+def rotated(turns: Floats, vectors: Floats) -> Floats:
+    twice = 2 * np.cross(turns[..., 1:], vectors)
+    return np.asarray(vectors + turns[..., :1] * twice + np.cross(turns[..., 1:], twice))
+
+
+def rotation_vectors(turns: Floats) -> Floats:
+    """The short way round."""
+    half = np.arctan2(np.linalg.norm(turns[..., 1:], axis=-1, keepdims=True), np.abs(turns[..., :1]))
+    return np.asarray(np.copysign(2.0, turns[..., :1]) * turns[..., 1:] / np.sinc(half / np.pi))
+
+
+def of_rpy(angles: Floats) -> Floats:
+    """(turns, 3): roll, pitch and yaw, about the fixed x, y and z axes in turn."""
+    roll, pitch, yaw = (of_rotation_vectors(angles * axis) for axis in np.eye(3))
+    return product(yaw, product(pitch, roll))

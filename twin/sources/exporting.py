@@ -94,6 +94,7 @@ def _stretch(source: LogSource, start: float, end: float) -> Iterator[JointLog]:
                 time=piece.time[rows],
                 values={name: values[rows] for name, values in piece.values.items()},
                 force=None if piece.force is None else piece.force[rows],
+                base={name: column[rows] for name, column in piece.base.items()},
                 others=(*on_rows, *held),
                 pictures=(),
             )

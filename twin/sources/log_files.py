@@ -1,7 +1,10 @@
 """Tells a recording from a bag, a table or a dataset, and opens it."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,8 +16,12 @@ from twindeck.twin.logs.parts import parts_of
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.meaning.map_file import Map
 from twindeck.twin.meaning.names import built_in_for
+from twindeck.twin.physics.feet import Feet
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.loading import from_json
+
+if TYPE_CHECKING:
+    from twindeck.twin.importers.bag import Bag
 
 
 def open_log(path: Path, plan: Map, given: Model | None, *, hurried: bool) -> Log:
@@ -32,13 +39,27 @@ def open_log(path: Path, plan: Map, given: Model | None, *, hurried: bool) -> Lo
     if files:
         _refuse_columns(path, plan)
         bag = Bag(folder, files)
-        return settled(
-            bag, plan, lambda: Model.from_urdf(text, files[0].parent) if (text := bag.robot_description) else None
-        )
+        own_model = cache(partial(_described_model, bag, files[0].parent))
+        with suppress(InputError):  # the stage tells of a description that cannot be used
+            model = given or (own_model() if bag.senses_base and not plan.robot else None)
+            bag.arm = model.arm if model else None
+        return settled(bag, plan, own_model)
     from twindeck.twin.importers.formats import import_log, map_for  # the table library is slow to load
 
     plan = map_for(path, plan)
     return settled(LoadedLog(import_log(path, plan)), plan)
+
+
+def _described_model(bag: "Bag", folder: Path) -> Model | None:
+    """A URDF seldom says that its base moves. One that stands on legs or wheels, beside an IMU or odometry, does."""
+    if not (text := bag.robot_description):
+        return None
+    if bag.senses_base:
+        with suppress(InputError):
+            model = Model.from_urdf(text, folder, floating=True)
+            if len(Feet(model.arm).names) > 1:
+                return model
+    return Model.from_urdf(text, folder)
 
 
 def _recorded(recording: Recording, plan: Map, given: Model | None, settled: Callable[[Log, Map], SettledLog]) -> Log:

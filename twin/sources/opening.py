@@ -11,7 +11,18 @@ import numpy as np
 
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander
-from twindeck.comms.messages import Asset, AuditEntry, Description, Message, Note, Picture, Received, Sample, Status
+from twindeck.comms.messages import (
+    Asset,
+    AuditEntry,
+    BaseMessage,
+    Description,
+    Message,
+    Note,
+    Picture,
+    Received,
+    Sample,
+    Status,
+)
 from twindeck.comms.phrases import Phrase
 from twindeck.comms.plain import PlainStream
 from twindeck.comms.subscription import Stream, Subscription
@@ -160,6 +171,15 @@ class LogSource:
                 yield from _split_open(piece)[1]
 
     @property
+    def has_moving_base(self) -> bool:
+        """By its model, if it has one."""
+        model = self._given or self._twin
+        if model is not None or self._recording is None:
+            return model is not None and model.arm.floating
+        description, assets = self.header()
+        return description.model in assets and Model.described(description, assets).arm.floating
+
+    @property
     def is_recording(self) -> bool:
         return self._recording is not None
 
@@ -190,10 +210,10 @@ class LogSource:
         header = PartHeader()
         begun = False
         for entry in self._entries(start, end):
-            if not begun and isinstance(entry, Sample) and (self._recording or entry.time >= start):
+            if not begun and isinstance(entry, Sample | BaseMessage) and (self._recording or entry.time >= start):
                 begun = True
                 yield from header.entries()
-            if isinstance(entry, Sample) and not self._recording and entry.time > end:
+            if isinstance(entry, Sample | BaseMessage) and not self._recording and entry.time > end:
                 return
             if begun:
                 yield entry

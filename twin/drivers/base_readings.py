@@ -1,0 +1,64 @@
+"""The state of a real robot's moving base, from what its driver or a stream from outside gives."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from twindeck.comms.messages import BaseMessage, BasePose, Contacts, Imu
+from twindeck.twin.driver import Reading
+from twindeck.twin.errors import InputError, listed
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.base_estimator import BaseEstimator
+
+_STALE_SECONDS = 0.1
+_STREAMED_SECONDS = 0.009
+
+
+class BaseReadings:
+    """The sender's clock is not known, so each measurement counts from the reading that follows it."""
+
+    def __init__(self, arm: Arm) -> None:
+        self._estimator = BaseEstimator(arm)
+        self._heard: dict[type, BaseMessage] = {}
+        self._pose: BasePose | None = None
+        self._found = -math.inf
+        self._sampled = -math.inf
+        self._streamed = -math.inf
+
+    def read(self, reading: Reading) -> None:
+        """As the driver gave it. Raises InputError for an IMU that the model has no place for."""
+        if reading.base is not None and np.isfinite(reading.base[:3]).all():
+            self.hear(BasePose.of(0.0, reading.base.tolist()))
+        if reading.contacts is not None:
+            self.hear(Contacts(0.0, reading.contacts))
+        for imu in (each for each in (reading.imu, *reading.news) if isinstance(each, Imu)):
+            if imu.frame not in (mounts := self._estimator.mounts):
+                raise InputError(f"the model has no site or body {imu.frame!r} for the IMU; try {listed(mounts.usual)}")
+            self.hear(imu)
+
+    def hear(self, message: BaseMessage) -> None:
+        self._heard[type(message)] = message
+
+    def filled(self, reading: Reading, now: float) -> Reading:
+        """A reading in the model's joints, with the base unless what is known of it has gone stale."""
+        if reading.time > self._sampled:
+            self._sampled = reading.time
+            for message in self._heard.values():
+                self._estimator.hear(structs.replace(message, time=reading.time))
+            self._heard = {}
+            if pose := self._estimator.at(reading.time, reading.position):
+                self._pose = pose
+                self._found = now
+        if self._pose is None or now - self._found > _STALE_SECONDS:
+            return replace(reading, base=None, contacts=None)
+        state = np.nan_to_num(self._pose.state)  # the very first pose tells no speed
+        return replace(reading, base=state, contacts=self._pose.contacts, base_estimated=self._pose.estimated)
+
+    def take(self) -> list[BasePose]:
+        """The newest state, if it is due to be streamed."""
+        if self._pose is None or self._pose.time < self._streamed + _STREAMED_SECONDS:
+            return []
+        self._streamed = self._pose.time
+        return [self._pose]

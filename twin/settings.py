@@ -37,6 +37,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     theme: Theme = "dark"
     language: Language = "en"
     toured: bool = False
+    toured_on_wheels: bool = False
     degrees: bool = False  # of the angles in the plots
     log_folder: str = ""  # where the last log was chosen
     person: str = ""  # who last signed in at this computer's console

@@ -23,6 +23,7 @@ _TARGETS: dict[str, dict[str, float]] = {
     "v2": {"at_least": 99.0},
     "v3": {"at_most": 70.0},
     "push-v2": {"at_least": 95.0},
+    "station-v2": {"at_least": 90.0},
 }
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from twindeck.console.model.session import Session
 
 _MOST_CELLS = 32
+_TOURED = ("pick", "demo", "station")
 Screenshot = Annotated[Path | None, typer.Option(metavar="PNG", help="Save the window once it shows data, and exit.")]
 Seconds = Annotated[float | None, typer.Option(callback=positive, help="Take the screenshot after this long instead.")]
 
@@ -46,7 +47,7 @@ def demo(
             stack.enter_context(child_processes.simulation(options, address))
         from twindeck.console.model.session import Session
 
-        _show([Session.connect(address) for address in addresses], screenshot, seconds, tour=cell in ("pick", "demo"))
+        _show([Session.connect(address) for address in addresses], screenshot, seconds, tour=cell in _TOURED)
 
 
 def start() -> None:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from twindeck.comms.phrases import phrase
 from twindeck.console.dialogs.questions import announcing
 from twindeck.console.model.session import Session
-from twindeck.console.model.tour import STEPS, Tour
+from twindeck.console.model.tour import OVER, Tour
 from twindeck.console.widgets import Text, button, hbox, relabel
 from twindeck.twin.settings import Settings
 
@@ -18,7 +18,8 @@ class TourBar(QWidget):
         self.setObjectName("tour")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._session = session
-        self.tour = Tour(session, len(STEPS))
+        self.tour = Tour(session, OVER)
+        self._settings = Settings()
         self.count = Text(size=15, bold=True, width=52)
         self.words = Text(size=15)
         self.next = button(phrase("Next"), "", lambda: self.tour.advance())
@@ -27,9 +28,9 @@ class TourBar(QWidget):
         self.hide()
 
     def offer(self) -> None:
-        """Until it has been taken or turned down once."""
-        if not Settings.read().toured:
-            self.tour = Tour(self._session)
+        """Until this robot's has been taken or turned down once."""
+        self._settings = Settings.read()
+        self.tour = Tour(self._session)
 
     def begin(self) -> None:
         self.tour.end()
@@ -37,17 +38,20 @@ class TourBar(QWidget):
 
     def refresh(self) -> None:
         self.tour.update()
+        taken = "toured_on_wheels" if self.tour.is_wheeled else "toured"
+        if self.tour.index == 0 and self.tour.is_possible and getattr(self._settings, taken):
+            self.tour.end()
         index = self.tour.index
         step = self.tour.step
         if step is None and self.isVisible():
             with announcing(self._session, phrase("It was not saved")):
-                replace(Settings.read(), toured=True).write()
+                replace(Settings.read(), **{taken: True}).write()
         self.setVisible(step is not None and self.tour.is_possible)
         if step is not None:
             self.count.setVisible(index > 0)
-            self.count.show_text(f"{index}/{len(STEPS) - 1}")
+            self.count.show_text(f"{index}/{len(self.tour.steps) - 1}")
             self.words.show_text(step.text)
             self.next.setVisible(step.done is None)
-            self.end.setVisible(step is not STEPS[-1])
+            self.end.setVisible(step is not self.tour.steps[-1])
             relabel(self.next, step.button)
             relabel(self.end, phrase("End the tour") if index else phrase("No, thanks"))

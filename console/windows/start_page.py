@@ -34,6 +34,8 @@ class StartPage(QWidget):
         self.address.setAccessibleName(tr(phrase("The robot's address")))
         self.address.returnPressed.connect(self._connect)
         self.demo = button(phrase("Open the demo"), "", partial(self._open, Session.demo))
+        station = partial(self._open, partial(Session.demo, "station"))
+        self.station = button(phrase("Open the demo on wheels"), "", station)
         self.link = button(phrase("Connect"), "", self._connect)
         self.recent = Table((phrase("Recent logs"), phrase("Folder")), phrase("Logs that you open are listed here"))
         self.recent.activated.connect(lambda index: self._replay(*self._logs[index.row()]))
@@ -48,7 +50,11 @@ class StartPage(QWidget):
         icon = QLabel(pixmap=QApplication.windowIcon().pixmap(48, 48))
         sections = (
             _section(
-                phrase("Try it"), phrase("A simulated UR5e that picks parts, with a guided tour"), self.demo, None
+                phrase("Try it"),
+                phrase("A simulated UR5e that picks parts, or an arm on wheels. Each has a guided tour"),
+                self.demo,
+                self.station,
+                None,
             ),
             _section(
                 phrase("Watch a robot"), phrase("The address that twindeck agent printed"), self.address, self.link

@@ -248,6 +248,7 @@ class Controller:
             speed=self.speed,
             inputs=dict(self.reading.inputs),
             holding=motion.holding(self._jogged_group, self.reading),
+            stage=self._episodes.stage,
         )
 
     def close(self) -> None:

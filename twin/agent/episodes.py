@@ -11,6 +11,7 @@ from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.versions import Version
 from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.stages import present_stage, stages_of
 from twindeck.twin.task.starts import home_pose, placed_joints
 
 NO_FALL = "no_fall"
@@ -22,6 +23,7 @@ class NoEpisodes:
     """For a cell without a task, whose policy just runs."""
 
     phase, since = "running", 0.0
+    stage = ""
     speed: float
 
     def interrupt(self, now: float, mode: Mode) -> None:
@@ -36,6 +38,7 @@ class Episodes:
     ) -> None:
         self._task, self._driver = task, driver
         self._motion, self._emit = motion, emit
+        self._stages = stages_of(task)
         self._home = home_pose(task, motion.arm)
         placed = placed_joints(task, motion.arm)
         self._grippers = [each for each in motion.arm.grippers if each in (*placed, *motion.arm.groups[0].grippers)]
@@ -55,6 +58,11 @@ class Episodes:
         self._started = 0.0
         self._policy = ""
         self._interrupted = self._taken_over = False
+
+    @property
+    def stage(self) -> str:
+        """The one that a running episode is in, if its task has any."""
+        return present_stage(self._stages, self._driver.criteria()) if self._stages and self.phase == "running" else ""
 
     def interrupt(self, now: float, mode: Mode) -> None:
         self._interrupted = True

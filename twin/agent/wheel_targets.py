@@ -6,18 +6,22 @@ from twindeck.twin.arrays import Floats, Mask
 
 SLACK = 0.25  # rad
 LAG = 0.3  # s
+_STILL = 0.05  # rad/s
 
 
 class WheelTargets:
     """They add up the wheels' commanded steps, and stay near the wheels: within ``SLACK``, and what a wheel turns in
     ``LAG``. So a wheel that is blocked, or forced round, has nothing to make up for afterwards.
 
+    One that stands, and is told to, keeps only the lead of ``braking``, at which its servo gives all that it has.
     They never wrap, though the measured angles may.
     """
 
-    def __init__(self, angles: Floats, longest_step: float) -> None:
+    def __init__(self, angles: Floats, longest_step: float, braking: Floats) -> None:
         self.angles = angles.copy()
         self._longest_step = longest_step
+        self._braking = np.minimum(braking, SLACK)
+        self._still = np.zeros(len(angles), bool)
         self._measured = angles.copy()
         self._behind = self._ahead = np.full(len(angles), SLACK)
 
@@ -31,8 +35,9 @@ class WheelTargets:
         turned = (angles - self._measured + np.pi) % (2 * np.pi) - np.pi
         lead = self.lead
         travel = LAG * np.where(np.isfinite(speeds), speeds, 0.0)
-        self._ahead = np.maximum(SLACK + np.maximum(travel, 0.0), lead)
-        self._behind = np.maximum(SLACK - np.minimum(travel, 0.0), -lead)
+        self._ahead = np.maximum(SLACK + np.maximum(travel, 0.0), np.minimum(lead, self._ahead))
+        self._behind = np.maximum(SLACK - np.minimum(travel, 0.0), np.minimum(-lead, self._behind))
+        self._still = np.abs(speeds) < _STILL
         self._measured = self._measured + np.where(np.isfinite(turned), turned, 0.0)
 
     def blocked(self, speeds: Floats) -> Mask:
@@ -41,5 +46,7 @@ class WheelTargets:
         return ((speeds > 0) & (lead >= 0.99 * self._ahead)) | ((speeds < 0) & (lead <= -0.99 * self._behind))
 
     def advance(self, steps: Floats) -> None:
-        near = np.minimum(np.maximum(self.angles + steps, self._measured - self._behind), self._measured + self._ahead)
-        self.angles = self.angles + np.minimum(np.maximum(near - self.angles, -self._longest_step), self._longest_step)
+        lead = np.minimum(np.maximum(self.lead + steps, -self._behind), self._ahead)
+        if not any(steps.tolist()):
+            lead = np.where(self._still, lead.clip(-self._braking, self._braking), lead)
+        self.angles = self.angles + np.minimum(np.maximum(lead - self.lead, -self._longest_step), self._longest_step)

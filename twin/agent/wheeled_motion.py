@@ -33,6 +33,7 @@ class WheeledMotion(Motion):
         self._fastest = np.array(cell.safety.of_base.speed)
         self._acceleration = np.array(cell.safety.of_base.acceleration)
         self._wheel_speed = arm.wheels.fastest(self._fastest)
+        self._braking = (arm.most_effort / arm.stiffness)[joints]
         self._to_velocity = arm.wheels.possible @ arm.wheels.odometry
         self._to_travel = arm.wheels.odometry @ arm.wheels.rolling
         endless = [np.inf] * len(joints)
@@ -150,6 +151,6 @@ class WheeledMotion(Motion):
         self._filtered = position
         self.base_velocity: Floats = np.zeros(3)
         self._base_goal = self.base_velocity
-        self._targets = WheelTargets(position[self._joints], self._wheel_speed * self._period)
+        self._targets = WheelTargets(position[self._joints], self._wheel_speed * self._period, self._braking)
         self._told = np.zeros(len(self._joints))
         self._wheel_check.anchor(self._told.tolist())

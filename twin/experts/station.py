@@ -33,7 +33,7 @@ def _manifest(note: str) -> dict[str, Any]:
 
 class StationExpert(Expert):
     recipes = {  # noqa: RUF012
-        "v1": Recipe(_manifest("First release: little data, narrow randomisation"), 1, 2, 15, 0.5),
+        "v1": Recipe(_manifest("First release: little data, narrow randomisation"), 1, 4, 18, 0.5),
         "v2": Recipe(_manifest("More data, wide randomisation"), 1, 5, 40, 1.0),
     }
 

@@ -118,6 +118,11 @@ def _inline_assets(spec: Any, model: Any) -> None:
     for texture in list(spec.textures):
         spec.delete(texture)
     spec.meshdir = spec.texturedir = ""
+    for terrain in (each for each in spec.hfields if each.file):
+        heights = model.hfield(terrain.id).data
+        terrain.file = terrain.content_type = ""
+        terrain.nrow, terrain.ncol = heights.shape
+        terrain.userdata = heights.ravel().round(4).tolist()
     if not any(mesh.file for mesh in spec.meshes):
         return
     originals = [_mesh(model, index) for index in range(model.nmesh)]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Sample, Status
+from twindeck.comms.messages import BasePose, Decision, EpisodeEnded, EpisodeStarted, Percept, Sample, Status
 from twindeck.twin.arrays import Floats, largest
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs.recording import Recording
@@ -28,6 +28,7 @@ class EpisodeFrame:
     sample: Sample
     percept: Percept | None
     status: Status
+    base: BasePose | None
 
 
 @dataclass
@@ -66,12 +67,15 @@ def examples_in(paths: Sequence[Path], model: Model, policy: Bundle) -> tuple[Ex
 def _runs(path: Path, rate: float, with_objects: bool) -> Iterator[tuple[EpisodeEnded, _RecordedRun]]:
     percept: Percept | None = None
     status: Status | None = None
+    base: BasePose | None = None
     run: _RecordedRun | None = None
     for message in Recording(path):
         if isinstance(message, Percept):
             percept = message
         elif isinstance(message, Status):
             status = message
+        elif isinstance(message, BasePose):
+            base = message
         elif isinstance(message, EpisodeStarted):
             run = _RecordedRun(message.time)
         elif run is None:
@@ -93,7 +97,7 @@ def _runs(path: Path, rate: float, with_objects: bool) -> Iterator[tuple[Episode
             ):
                 run = None
             else:
-                run.frames.append(EpisodeFrame(message, percept, status))
+                run.frames.append(EpisodeFrame(message, percept, status, base))
 
 
 class _ExampleReader:
@@ -123,12 +127,12 @@ class _ExampleReader:
             position, velocity = np.array(sample.position), np.array(sample.velocity)
             effort = np.array(sample.effort) if sample.effort else np.zeros_like(position)
             driven_for = sample.time - stretch[0][0].sample.time
-            history.add(
-                self._observer.observe(position, velocity, effort, command, frame.percept, last_action, driven_for)
-            )
+            measured = position, velocity, effort, command, frame.percept
+            base = np.array(frame.base.state) if frame.base else None
+            history.add(self._observer.observe(*measured, last_action, driven_for, base))
             decided = None if by_hand else self._decided(decisions, sample.time)
             last_action = self._encoder.action(command, after) if decided is None else decided
-            row = as_row(history.whole())
+            row = as_row(self._observer.arranged(history.whole()))
             if not np.isfinite([*row, *last_action]).all():
                 break
             inputs.append(row)

@@ -4,6 +4,7 @@ from pretend_cell import TWO_ARMS, robot_model
 
 from twindeck.twin.drivers.interlock import Interlock
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.cell import Safety
 
 PERIOD, STEP, GRIPPER = 0.02, 0.02, 3
@@ -109,3 +110,21 @@ def test_a_jump_is_a_tenth_of_a_radian_more_than_twice_the_speed_limit_explains(
     interlock = running()
     interlock.observe(0.12, moved(0, distance))
     assert interlock.writable(0.12) == writable
+
+
+def test_a_wheel_has_the_bases_speed_limit_and_its_target_may_neither_jump_a_turn_nor_run_away():
+    station = Model.load("station")
+    wheel = np.arange(9) == station.arm.wheels.joints[0]
+
+    def begun():
+        interlock = Interlock(station.arm, station.cell.safety, PERIOD, 0.25)
+        for now, angle in ((0.0, -3.14), (0.05, -3.14), (0.1, 3.14)):
+            interlock.observe(now, angle * wheel)
+        assert interlock.admit(0.1, 3.14 * wheel)
+        return interlock
+
+    assert begun().admit(0.12, 3.34 * wheel) and not begun().admit(0.12, 3.35 * wheel)
+    assert not begun().admit(0.12, (3.14 + 2 * np.pi) * wheel)
+    interlock = begun()
+    admitted = [interlock.admit(0.12, (3.14 + 0.2 * step) * wheel) for step in range(1, 30)]
+    assert 3.3 < 0.2 * sum(admitted) < 4.3

@@ -36,8 +36,10 @@ def roll_back(parent: QWidget, session: Session, version: str) -> None:
 
 
 def go_limp(parent: QWidget, session: Session) -> None:
+    """Like any Stop, it is sent whatever the window knows of the link."""
+    operator = session.operator
     words = phrase("The robot stops balancing and sinks to the floor. Is everybody clear of it?")
-    answers = {phrase("Go limp"): lambda: request(session, Stop(damp=True))}
+    answers = {phrase("Go limp"): lambda: operator and operator.request(Stop(damp=True))}
     Confirmation(parent, phrase("Go limp"), words, answers).show()
 
 

@@ -224,7 +224,7 @@ class PolicyRunner:
         )
 
     def _ask(self, session: _PolicySession, reading: Reading, history: InputHistory) -> None:
-        inputs = history.whole()
+        inputs = self._observer.arranged(history.whole())
         if self._server is not None and self._server.videos is not None:
             inputs |= self._server.videos.inputs()
         answer = self._inference.submit(session.policy, inputs, session.memory)

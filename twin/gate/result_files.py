@@ -138,7 +138,7 @@ def _read(path: Path, state: tuple[int, ...]) -> GateResult | None:
     try:
         data = path.read_bytes()
         content = msgspec.json.decode(data, type=dict[str, Any])
-        result = msgspec.convert(_upgraded(content), GateResult)
+        result = msgspec.convert(_upgraded(content), GateResult, str_keys=True)
     except (OSError, ValueError, RecursionError, InputError):
         return None
     unsealed = data.replace(result.checksum.encode(), b"")

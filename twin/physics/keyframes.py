@@ -18,9 +18,17 @@ def completed_task(cell: Cell, arm: Arm) -> Task | None:
     if arm.walks:
         task = task or Task(_WINDOW_SECONDS, reset="none")
         task = replace(task, base=task.base or ObjectStart())
-        if task.keyframe is None and not task.home and any(_model(path).nkey for path in _paths(cell.robot)):
+        if possible_homes(cell):
             task = replace(task, keyframe=0)
     return task and with_keyframe(task, cell.robot, arm)
+
+
+def possible_homes(cell: Cell) -> list[str]:
+    """The model's keyframes, if the cell file itself gives no home."""
+    if cell.task is not None and (cell.task.keyframe is not None or cell.task.home):
+        return []
+    models = map(_model, _paths(cell.robot))
+    return [model.key(index).name or str(index) for model in models for index in range(model.nkey)]
 
 
 def with_keyframe(task: Task, robot: Robot, arm: Arm) -> Task:

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from twindeck.twin.errors import InputError, WrongValue, listed
+from twindeck.twin.physics.keyframes import possible_homes
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
 from twindeck.twin.physics.stance import Stance
 from twindeck.twin.spec.cell import Task
-from twindeck.twin.spec.loading import file_of
+from twindeck.twin.spec.loading import file_of, load_cell
 from twindeck.twin.spec.validation import blamed_on, naming_lines
 from twindeck.twin.task.quantities import Quantities, installed
 from twindeck.twin.task.starts import home_pose
@@ -18,6 +19,8 @@ from twindeck.twin.task.starts import home_pose
 def checked_model(robot: str | Path) -> Model:
     """As ``Model.load``, for whatever is going to run its task."""
     model = Model.load(robot)
+    if model.arm.walks and len(homes := possible_homes(load_cell(robot))) > 1:
+        raise InputError(f"{robot}: a walker's task needs the keyframe that its policy starts from: {listed(homes)}")
     if model.cell.task is not None:
         with naming_lines(file_of(robot)):
             check_task(model.cell.task, model.stock.mjcf)

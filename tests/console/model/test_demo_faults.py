@@ -1,9 +1,10 @@
 from types import SimpleNamespace
 
 import pytest
+from small_walker import small_walker
 from two_arm_cell import monitored
 
-from twindeck.console.model.demo_faults import demo_size
+from twindeck.console.model.demo_faults import demo_kinds, demo_size
 from twindeck.console.model.tour import Tour
 from twindeck.twin.physics.model import Model
 
@@ -15,3 +16,11 @@ def test_a_demo_load_is_reported_but_does_not_hold_the_robot_and_the_tour_needs_
     load = demo_size(session, "payload")
     assert Tour(session).is_possible == toured
     assert 3 * model.healthy.noise.payload < load < model.cell.safety.unexpected_load / 2 if toured else 0 < load < 0.1
+
+
+def test_the_demo_faults_suit_the_kind_of_robot(tmp_path):
+    models = Model.load("pick"), Model.load("station"), small_walker(tmp_path)
+    arm, wheeled, walker = (SimpleNamespace(arm=model.arm) for model in models)
+    assert demo_kinds(wheeled).keys() - demo_kinds(arm).keys() == {"floor_friction", "traction"}
+    assert {"weak_motor", "slope"} <= demo_kinds(walker).keys() and "part_offset" not in demo_kinds(walker)
+    assert (demo_size(walker, "payload"), demo_size(walker, "latency")) == (1.4, 20)

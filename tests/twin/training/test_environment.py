@@ -1,6 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
+import small_walker
 import torch
 from gymnasium.spaces import Box
 from gymnasium.utils.env_checker import check_env
@@ -109,3 +110,23 @@ def test_a_mistake_in_a_manifest_is_named():
         )
     with pytest.raises(InputError, match="needs a manifest with inputs and actions"):
         CellEnv("push", manifest={"rate": 5, "inputs": {"a": "to_mark"}})
+
+
+def test_a_walker_is_an_environment_in_which_its_actions_count(tmp_path):
+    cell = small_walker.write_cell(tmp_path, small_walker.TASK + 'rewards.ahead = "base_velocity[0]"')
+    trot = small_walker.trot()
+    returns = []
+    for share in (1, 0):
+        env = gymnasium.make("twindeck/Cell-v0", robot=cell, manifest="trot")
+        observation, _ = env.reset(seed=0, options={"progress": 0})
+        returns.append(0)
+        ended = False
+        while not ended:
+            action = share * trot.act({"obs": observation}, np.zeros(0)).actions[0]
+            observation, reward, terminated, truncated, info = env.step(action.astype(np.float32))
+            returns[-1] += reward
+            ended = terminated or truncated
+        assert (truncated, info["is_success"]) == (bool(share), bool(share))
+    assert returns[0] > 15 and abs(returns[1]) < 2
+    plain = gymnasium.make("twindeck/Cell-v0", robot=cell)
+    assert plain.reset(seed=0)[0].shape == (48,) and plain.action_space.shape == (12,)

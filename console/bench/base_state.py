@@ -17,6 +17,7 @@ from twindeck.twin.logs.base_signals import BASE_STATE, CONTACT, imu_columns
 from twindeck.twin.logs.joint_log import QUANTITIES, JointLog
 from twindeck.twin.physics import quaternions
 from twindeck.twin.physics.attitude import GRAVITY
+from twindeck.twin.physics.base import tilt_of
 from twindeck.twin.physics.feet import Feet
 from twindeck.twin.physics.imu_mounts import ImuMounts
 from twindeck.twin.physics.model import Model
@@ -30,8 +31,9 @@ from twindeck.twin.world.world import Pace, World
 
 _WALKING_SECONDS = 6.0
 _FALLING_SECONDS = 2.5
-_PUSH_SECONDS = 0.3
-_PUSH = 3.0  # times the robot's weight
+_TOPPLED = 1.1  # rad
+_PUSH = 1.5  # times the robot's weight
+_GRIP = 3.0  # times the floor's friction, so that it trips and does not slide away
 _SETTLING_SECONDS = 1.0
 _NOISE = np.repeat([0.002, 0.01, 0.1], (4, 3, 3))
 """Of the quaternion, the gyro (rad/s) and the accelerometer (m/s²)."""
@@ -77,7 +79,7 @@ def errors(log: JointLog, state: Floats, pushed: float) -> Iterator[Figure]:
 
 
 def pushed_over(model: Model, policy: Policy, walking: float, falling: float, seed: int = 0) -> JointLog:
-    """A walk, a hard push sideways, and what follows, with the true state of the base at each sample."""
+    """A walk, a push sideways until it topples, and what follows, with the true state of the base at each sample."""
     world = World(model.arm.mjcf, model.cell, Conditions(), seed, Pace())
     samples: list[Sample] = []
     trial = Trial(
@@ -86,13 +88,19 @@ def pushed_over(model: Model, policy: Policy, walking: float, falling: float, se
     weight = GRAVITY * model.arm.model.body_subtreemass[model.arm.base]
     feet = Feet(model.arm)
     rows = []
-    for until, push in ((walking, 0.0), (walking + _PUSH_SECONDS, _PUSH * weight), (walking + falling, 0.0)):
-        world.apply(Conditions(push=(0.0, push, 0.0), group=BASE))
-        while world.time < until:
-            trial.controller.tick(world.time)
-            reading = trial.controller.reading
-            if reading.base is not None and len(samples) > len(rows):
-                rows.append([*reading.base, *feet.flags(reading.contacts or ())])
+    upright, pushed = Conditions(), Conditions(push=(0.0, _PUSH * weight, 0.0), group=BASE, floor_friction=_GRIP)
+    conditions = upright
+    has_toppled = False
+    while world.time < walking + falling:
+        wanted = pushed if world.time >= walking and not has_toppled else upright
+        if wanted is not conditions:
+            conditions = wanted
+            world.apply(conditions)
+        trial.controller.tick(world.time)
+        reading = trial.controller.reading
+        if reading.base is not None and len(samples) > len(rows):
+            has_toppled |= tilt_of(reading.base) > _TOPPLED
+            rows.append([*reading.base, *feet.flags(reading.contacts or ())])
     values = {name: np.array([getattr(each, name) for each in samples]) for name in QUANTITIES}
     base = dict(zip((*BASE_STATE, *(CONTACT + name for name in feet.names)), np.array(rows).T, strict=True))
     return JointLog(model.arm.joints, np.array([each.time - samples[0].time for each in samples]), values, base=base)

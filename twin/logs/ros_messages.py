@@ -51,7 +51,7 @@ _START = struct.Struct("<4sII I4x")  # encapsulation, stamp, and an empty frame_
 _LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 _COUNT = struct.Struct("<I")
 _JPEG = _COUNT.pack(5) + b"jpeg\0\0\0\0"
-_BASE_IN_ODOM = struct.Struct("<4sI8s I8s I12s 4x7d")  # one transform, its stamp, two names and the pose
+_BASE_IN_ODOM = struct.Struct("<4sI8s I8s I12s 7d")  # one transform, its stamp, two names and the pose
 VECTOR_AT = _START.size
 
 

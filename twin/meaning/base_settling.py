@@ -26,6 +26,7 @@ from twindeck.twin.physics.imu_mounts import ON_THE_BASE, ImuMounts
 
 _Q = BaseQuantity
 _LENGTHS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+_FORCES = {"m/s²": 1.0, "g": GRAVITY}
 _FASTEST = 20.0  # m/s
 _FASTEST_GYRO = 12.0  # rad/s, for more than a moment
 _FAR = 1e5  # m, as on a map of the earth
@@ -191,7 +192,7 @@ class BaseMeaning:
         def on_base(misfit: Callable[[Floats], float]) -> Callable[[Floats], float]:
             return lambda turns: misfit(legs.of_base(turns, frame))
 
-        evidence: list[Witness] = [(partial(_spin_misfit, legs.time, spin.values), 0.5)] if spin else []
+        evidence: list[Witness] = [(partial(_spin_misfit, legs.time, spin), 0.4)] if spin else []
         evidence += [(partial(witnesses.gravity_misfit, felt), 0.15)] if felt is not None else []
         evidence += [(on_base(witnesses.least_tilt), 1.0)]
         evidence += [(partial(legs.slip, at), 0.05)] if at is not None else []
@@ -273,17 +274,18 @@ class BaseMeaning:
         return "deg"
 
     def _forces(self, force: BaseVector | None) -> Floats | None:
-        def unit() -> str:
-            size = float(np.nanmedian(np.linalg.norm(force.values, axis=1))) if force else 0.0
-            if 0.6 < size / GRAVITY < 1.6:
-                return "m/s²"
-            is_in_g = 0.6 < size < 1.6 and force is not None and np.linalg.norm(np.nanmean(force.values, axis=0)) > 0.5
-            doubt = "does not feel gravity, so it is only plotted"
-            self.notes.append(f"the accelerometer {'is in g, as gravity shows' if is_in_g else doubt}")
-            return "g" if is_in_g else ""
+        unit = self._decide("force", partial(self._force_unit, force)) if force else ""
+        return force.values * _FORCES[unit] if force and unit else None
 
-        scale = {"m/s²": 1.0, "g": GRAVITY}.get(self._decide("force", unit)) if force else None
-        return force.values * scale if force and scale else None
+    def _force_unit(self, force: BaseVector) -> str:
+        """Over a few strides, all that is left is gravity."""
+        known = force.values[np.isfinite(force.values).all(axis=1)]
+        size = np.median([np.linalg.norm(each.mean(axis=0)) for each in np.array_split(known, min(len(known), 15))])
+        unit = next((name for name, scale in _FORCES.items() if 0.6 < size * scale / GRAVITY < 1.6), "")
+        if unit != "m/s²":
+            doubt = "does not feel gravity, so it is only plotted"
+            self.notes.append(f"the accelerometer {'is in g, as gravity shows' if unit else doubt}")
+        return unit
 
     def _stated(self, vector: BaseVector, units: Mapping[str, float], answer: str) -> str:
         """The file's own word, and the table format's SI, come before a map's answer."""
@@ -306,9 +308,9 @@ def _is_usable(vector: BaseVector) -> bool:
     return bool((sizes > 0).any() or (vector.quantity in (_Q.POSITION, _Q.EULER) and np.isfinite(sizes).any()))
 
 
-def _spin_misfit(time: Floats, spins: Floats, turns: Floats) -> float:
-    """In whichever frame and unit suits them best."""
-    frames = spins, quaternions.rotated(turns, spins)
+def _spin_misfit(time: Floats, spin: BaseVector, turns: Floats) -> float:
+    """In whichever unit suits it best. A gyro's is in its own frame, and a base's may be in either."""
+    frames = [quaternions.rotated(turns, spin.values)] + ([] if spin.subject == "imu" else [spin.values])
     misfit = min(speed_misfit(time, turns, each * scale) for each in frames for scale in ANGLES.values())
     return max(misfit, 0.2)
 

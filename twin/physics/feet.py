@@ -36,7 +36,7 @@ class Footprint(NamedTuple):
 class Feet:
     """The last link of each limb that reaches the floor in the model's own pose.
 
-    Each shape that can touch the ground is taken as a few balls, such as a box's corners. After ``place``, all
+    Each shape that can touch the ground is taken as a few balls or points, such as a box's corners. After ``place``, all
     positions are from the base's origin, along the world's axes.
     """
 
@@ -49,8 +49,7 @@ class Feet:
         geoms = sorted({own for own, _ in ground_pairs(model, free.base)})
         balls = [_balls(model, geom) for geom in geoms]
         self._geoms = np.repeat(geoms, [len(each) for each in balls]).astype(np.intp)
-        self._offsets, radii = np.hsplit(np.concatenate([np.zeros((0, 4)), *balls]), [3])
-        self._radii = radii[:, 0]
+        self._offsets, self._radii = np.hsplit(np.concatenate([np.zeros((0, 6)), *balls]), [3])
         self._links = model.body_weldid[model.geom_bodyid[self._geoms]]
         self.place(free.rest, self._orientation.copy())
         inner = {int(model.body_weldid[model.body_parentid[body]]) for body in model.jnt_bodyid}
@@ -76,9 +75,10 @@ class Feet:
         self._arm.pose(data.qpos, position)
         self._orientation[:] = orientation
         mujoco.mj_kinematics(self._arm.model, data)
-        turned = np.einsum("nij,nj->ni", data.geom_xmat[self._geoms].reshape(-1, 3, 3), self._offsets)
-        self._bottoms: Floats = data.geom_xpos[self._geoms] + turned
-        self._bottoms[:, 2] -= self._radii
+        axes = data.geom_xmat[self._geoms].reshape(-1, 3, 3)
+        up = self._radii * axes[:, 2]
+        lowest = self._offsets - self._radii * up / np.sqrt((up * up).sum(axis=1, keepdims=True) + 1e-30)
+        self._bottoms: Floats = data.geom_xpos[self._geoms] + np.einsum("nij,nj->ni", axes, lowest)
 
     @property
     def height(self) -> float:
@@ -129,17 +129,21 @@ class Feet:
 
 
 def _balls(model: Any, geom: int) -> Floats:
-    """(balls, 4): centre in the geom's frame, and radius."""
+    """(balls, 6): the centre and the three semi-axes, in the geom's frame."""
     size = model.geom_size[geom]
-    shape = _Shape(model.geom_type[geom])
-    if shape == _Shape.mjGEOM_CAPSULE or (shape == _Shape.mjGEOM_CYLINDER and size[1] > size[0]):
-        reach = size[1] if shape == _Shape.mjGEOM_CAPSULE else size[1] - size[0]
-        return np.array([[0, 0, reach, size[0]], [0, 0, -reach, size[0]]])
-    if shape in (_Shape.mjGEOM_SPHERE, _Shape.mjGEOM_CYLINDER):  # an upright wheel rolls as a ball does
-        return np.array([[0, 0, 0, size[0]]])
-    points = size * (_CORNERS if shape == _Shape.mjGEOM_BOX else np.concatenate([np.eye(3), -np.eye(3)]))
-    if shape == _Shape.mjGEOM_MESH:
-        mesh = model.geom_dataid[geom]
-        vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-        points = vertices[np.unique(np.argmax(vertices @ _DIRECTIONS.T, axis=0))]
-    return np.column_stack([points, np.zeros(len(points))])
+    radius, half = size[:2]
+    centres, radii = np.zeros((1, 3)), np.full(3, radius)
+    match _Shape(model.geom_type[geom]):
+        case _Shape.mjGEOM_ELLIPSOID:
+            radii = size
+        case _Shape.mjGEOM_CAPSULE:
+            centres = np.outer((half, -half), (0, 0, 1))
+        case _Shape.mjGEOM_CYLINDER:  # its two rims
+            centres, radii = np.outer((half, -half), (0, 0, 1)), np.array([radius, radius, 0])
+        case _Shape.mjGEOM_BOX:
+            centres, radii = size * _CORNERS, np.zeros(3)
+        case _Shape.mjGEOM_MESH:
+            mesh = model.geom_dataid[geom]
+            vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+            centres, radii = vertices[np.unique(np.argmax(vertices @ _DIRECTIONS.T, axis=0))], np.zeros(3)
+    return np.hstack([centres, np.tile(radii, (len(centres), 1))])

@@ -16,6 +16,7 @@ from twindeck.comms.messages import (
     AuditEntry,
     BaseMessage,
     Description,
+    Imu,
     Message,
     Note,
     Picture,
@@ -99,6 +100,8 @@ class LiveSource:
                     self._cameras = Subscription(self._address.beside(1), key_ring().credentials(self._address))
             elif self._check and isinstance(message, Sample):
                 received += self._check.checked(message)
+            elif self._check and isinstance(message, Imu):
+                received += self._check.checked_imu(message)
             else:
                 received.append(typed_status(message) if isinstance(message, Status) else message)
         if self._cameras is not None:

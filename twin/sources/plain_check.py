@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from twindeck.comms.messages import Break, Note, Received, Sample
+from twindeck.comms.messages import Break, Imu, Note, Received, Sample
 from twindeck.twin.arrays import Floats
 from twindeck.twin.meaning.live import LiveCheck
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.imu_mounts import ImuMounts
 
 
 class PlainCheck:
@@ -15,6 +16,7 @@ class PlainCheck:
         self._check = LiveCheck(arm, joints)
         self._nothing = np.full(len(joints), np.nan)
         self._begun = False
+        self._mounts = ImuMounts(arm) if arm.floating else None
 
     def checked(self, sample: Sample) -> list[Received]:
         check = self._check
@@ -29,6 +31,13 @@ class PlainCheck:
         while check.notes:
             received.append(Note(sample.time, check.notes.popleft()))
         return received
+
+    def checked_imu(self, imu: Imu) -> list[Received]:
+        if self._mounts is None or imu.frame in self._mounts:
+            return [imu]
+        text = f"the model has no site or body {imu.frame!r}, so that IMU is only plotted; try {self._mounts.usual[0]}"
+        self._mounts = None  # it is said once
+        return [imu, Note(imu.time, text)]
 
     def _array(self, values: list[float]) -> Floats:
         return np.array(values) if values else self._nothing

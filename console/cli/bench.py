@@ -27,7 +27,7 @@ _SIMULATED = (
     "prediction",
     "probation",
 )
-_ON_REAL_LOGS = ("screen", "render", "calibration", "detection", "positions", "stopping", "walker_gate")
+_ON_REAL_LOGS = ("screen", "render", "calibration", "detection", "positions", "stopping", "walker_gate", "zones")
 _MEASURING_PROCESSES = ("screen", "line", "endurance")
 SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 

@@ -21,6 +21,7 @@ def check(
 ) -> None:
     """Run the twin over a log, and say how well the two agree."""
     from twindeck.console.cli.check_episodes import add_episodes
+    from twindeck.twin.fidelity.task import stage_rates
     from twindeck.twin.history.coverage import coverage, has_values
     from twindeck.twin.history.store import Store
     from twindeck.twin.pipeline.summary import report
@@ -39,6 +40,8 @@ def check(
     for layer, content in found["layers"].items():
         lines.append(f"{layer.capitalize()}: {content['verdict']}")
         lines += [f"  {name.replace('_', ' '):<22} {_metric_text(each)}" for name, each in content["metrics"].items()]
+    if store.episodes:
+        lines += [f"  stage {each}" for each in stage_rates(model.cell.task, store.episodes[-1].criteria)]
     lines += add_episodes(found, store, model.arm, source.identity)
     watched = coverage(store.layout, partial(has_values, store))
     lines += map(str, watched.lines)

@@ -21,6 +21,8 @@ from twindeck.twin.fidelity.metrics import (
     LAYER_NAMES,
     MASSES,
     METRICS,
+    ONLY_ON_A_FIXED_BASE,
+    ONLY_ON_A_MOVING_BASE,
     WEIGHTS,
     Layer,
     Metric,
@@ -29,7 +31,7 @@ from twindeck.twin.fidelity.metrics import (
     what_is_needed,
 )
 from twindeck.twin.fidelity.physical import FROM_TORQUES
-from twindeck.twin.fidelity.task import ENOUGH_EPISODES
+from twindeck.twin.fidelity.task import ENOUGH_EPISODES, stage_rates
 
 _SECONDS: dict[Layer, float] = {"physical": 30, "behavioural": 30, "task": 180}
 _VERDICTS = {
@@ -47,6 +49,8 @@ _SEVERAL_LINES = {
         Trace("success_rate"): phrase("robot"),
     }
 }
+_PLACES = dict(zip(ONLY_ON_A_MOVING_BASE, ONLY_ON_A_FIXED_BASE, strict=True))
+"""Whose tile each of a base's metrics takes."""
 _TILE_PADDING = 12
 
 
@@ -55,7 +59,7 @@ class LayerCard(QWidget):
         super().__init__()
         self._session = session
         self._layer = layer
-        self._metrics = [metric for metric in metrics_of(layer) if not metric.in_place_of]
+        self._metrics = [metric for metric in metrics_of(layer, floating=False) if not metric.in_place_of]
         """Those that have a tile now."""
         self._chosen = self._metrics[0]
         self._last_alarm = 0
@@ -64,6 +68,8 @@ class LayerCard(QWidget):
         self.verdict = Text(size=14, bold=True, width=150)
         self.summary = Text(size=12, colour=theme.now.dim)
         self.missing = Text(size=12, colour=theme.now.dim)
+        self.stages = Text(size=12)
+        self.stages.hide()
         self.strip = Strip()
         grid = QGridLayout()
         self._group = QButtonGroup(self)
@@ -73,18 +79,18 @@ class LayerCard(QWidget):
             for metric in metrics_of(layer)
         }
         for key, tile in self.tiles.items():
-            index = self._metrics.index(METRICS[METRICS[key].in_place_of or key])
+            index = self._metrics.index(METRICS[METRICS[key].in_place_of or _PLACES.get(key, key)])
             tile.setObjectName("metric")
             tile.setCheckable(True)
             tile.setChecked(key == self._chosen.key)
             tile.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             self._group.addButton(tile)
             grid.addWidget(tile, *divmod(index, 3))
-            if METRICS[key].in_place_of:
+            if METRICS[key] not in self._metrics:
                 tile.hide()
         heading = hbox(self.title, self.verdict, self.summary)
-        column = vbox(heading, grid, self.missing, self.strip, spacing=2)
-        column.setStretch(3, 1)
+        column = vbox(heading, grid, self.stages, self.missing, self.strip, spacing=2)
+        column.setStretch(4, 1)
         self.setLayout(column)
 
     def choose(self, metric: Metric) -> None:
@@ -117,6 +123,8 @@ class LayerCard(QWidget):
                 self._last_alarm = alarm.number
                 self.choose(METRICS[alarm.metric])
         self._follow_policy_kind()
+        self._follow_base_kind()
+        self._show_stages()
         worded = [each for each in map(self._worded, self._metrics) if each is not None]
         for key, tile in self.tiles.items():
             tile.setVisible(any(metric.key == key for metric in worded))
@@ -146,17 +154,33 @@ class LayerCard(QWidget):
             if not metric.in_place_of or not self._measured("policy_rate"):
                 continue
             usual = METRICS[metric.in_place_of]
-            shown, hidden = (metric, usual) if self._measured(metric.key) else (usual, metric)
-            if hidden in self._metrics:
-                self._metrics[self._metrics.index(hidden)] = shown
-                if self._chosen is hidden:
-                    self.choose(shown)
+            self._swap(*((metric, usual) if self._measured(metric.key) else (usual, metric)))
+
+    def _follow_base_kind(self) -> None:
+        for pair in _PLACES.items():
+            self._swap(*(METRICS[key] for key in (pair if self._floating else reversed(pair))))
+
+    def _swap(self, shown: Metric, hidden: Metric) -> None:
+        if hidden in self._metrics:
+            self._metrics[self._metrics.index(hidden)] = shown
+            if self._chosen is hidden:
+                self.choose(shown)
+
+    @property
+    def _floating(self) -> bool:
+        return self._session.arm is not None and self._session.arm.floating
+
+    def _show_stages(self) -> None:
+        store = self._session.store
+        over = (each for each in reversed(store.episodes) if each.time <= self._session.playback.time)
+        newest = next(over, None) if self._layer == "task" and store.cell else None
+        rates = stage_rates(store.cell.task, newest.criteria) if newest and store.cell else []
+        self.stages.setVisible(bool(rates))
+        self.stages.show_text(joined(rates, DOTS))
 
     def _needs(self, unknown: list[Metric], count: int) -> Phrase:
         if self._session.store.cell is None:
             return phrase("Not measurable: needs a model of the robot")
-        if self._layer == "physical" and self._session.arm is not None and self._session.arm.floating:
-            return phrase("Not measurable: needs the base's contacts with the ground")
         if len(unknown) == count:
             return phrase("Not measurable: needs %1", self._needed_by(unknown[0]))
         if not unknown:
@@ -170,7 +194,7 @@ class LayerCard(QWidget):
         arm = self._session.arm
         if metric.key in FROM_TORQUES and arm is not None and not arm.has_masses:
             return MASSES
-        return what_is_needed(metric, self._measured)
+        return what_is_needed(metric, self._measured, floating=self._floating)
 
     def _summary(self, verdict: Verdict) -> Phrase:
         session = self._session

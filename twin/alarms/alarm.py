@@ -32,6 +32,16 @@ class AlarmPhrases(Struct, frozen=True):
     advice: Phrase
 
 
+class Antecedent(Struct, frozen=True):
+    """What went before a fall, as its own alarm has it."""
+
+    cause: Cause
+    time: float
+    estimate: float | None = None
+    joint: str | None = None
+    direction: tuple[float, float, float] | None = None
+
+
 class Alarm(Struct, frozen=True, tag=True):
     """One occurrence. It is sent again, under the same ``number``, whenever it changes. Times are on the timeline."""
 
@@ -52,7 +62,10 @@ class Alarm(Struct, frozen=True, tag=True):
     cleared: float | None = None
     phrases: AlarmPhrases | None = None
     group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
-    direction: tuple[float, float, float] | None = None  # of a push or an offset, in the base frame
+    direction: tuple[float, float, float] | None = (
+        None  # of a push or an offset, in the base frame, or the world if that moves
+    )
+    after: Antecedent | None = None
     # The cell's monitor adds the rest.
     id: str = ""
     acknowledged_by: str = ""
@@ -90,7 +103,9 @@ class Alarm(Struct, frozen=True, tag=True):
             return 0.0
         if self.cause == "policy_regression":
             return 100 - self.estimate
-        return abs(self.estimate - 1 if self.cause == "friction" else self.estimate)
+        if self.cause in ("slippery_floor", "wheel_slip"):
+            return 1 / (1 + self.estimate)
+        return abs(self.estimate - 1 if self.cause in ("friction", "weak_motor") else self.estimate)
 
     def saying(self, what: Phrase, advice: Phrase) -> "Alarm":
         """With these words. As it is stored, the English of one without a cause runs on into its time, with a comma."""
@@ -103,7 +118,7 @@ class Alarm(Struct, frozen=True, tag=True):
     def words(self, clock: str) -> Phrase:
         """``clock`` is the onset as the reader tells time."""
         advice = self.phrases.advice if self.phrases else Phrase(self.advice)
-        if self.cause in ("collision", "missed_grasp", "console"):
+        if self.cause in ("collision", "fall", "push", "missed_grasp", "console"):
             return phrase("%1 at %2. %3", self.headline, clock, advice)
         if self.cause == "unknown":
             return phrase("%1, since %2. %3", self.headline, clock, advice)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from twindeck.comms.phrases import Phrase
-from twindeck.twin.alarms.alarm import Alarm, Consequence
+from twindeck.twin.alarms.alarm import Alarm, Antecedent, Consequence
 from twindeck.twin.alarms.causes import RULES, UNKNOWN_ADVICE, past_limit, wording
 from twindeck.twin.alarms.thresholds import Symptom
 from twindeck.twin.diagnosis.finding import Finding
@@ -19,7 +19,7 @@ _AFTERMATH_SECONDS = 12.0
 _JOLT_SECONDS = 0.5
 _REVISION_SECONDS = 0.5
 _MOST_CONSEQUENCES = 20
-_FADING = ("payload", "friction", "latency")
+_FADING = ("payload", "friction", "latency", "weak_motor")
 """The estimate of these follows the fault down as it ends."""
 _FADED_SHARE = 0.75
 
@@ -47,7 +47,9 @@ class _Entry:
         if self.finding is None or not self.held:
             return None
         _, usual = max(self.held.values(), key=lambda each: each[0])
-        faded = usual.estimate and (self.finding.estimate or 0) / usual.estimate < _FADED_SHARE
+        whole = float(usual.cause == "weak_motor")  # its estimate is what is left
+        lost = (usual.estimate or 0) - whole
+        faded = lost and ((self.finding.estimate or 0) - whole) / lost < _FADED_SHARE
         return usual if faded and usual.cause == self.finding.cause else None
 
 
@@ -139,7 +141,7 @@ class AlarmStates:
     def _raise(self, finding: Finding, now: float) -> _Entry:
         """An alarm that had no cause takes this one, unless that is momentary and cannot explain what came before."""
         entry = self._unknown
-        if entry is None or finding.cause in ("collision", "link", "sensor_fault", "missed_grasp"):
+        if entry is None or finding.cause in ("collision", "fall", "push", "link", "sensor_fault", "missed_grasp"):
             self._count += 1
             entry = _Entry(Alarm(self._count, finding.onset, now, "unknown", "medium", "", ""), None)
         else:
@@ -155,6 +157,7 @@ class AlarmStates:
             return
         was = entry.alarm
         rule = RULES[finding.cause]
+        after = finding.after
         entry.count_time(now)
         entry.finding = finding
         entry.unsent = True
@@ -170,6 +173,7 @@ class AlarmStates:
             rival=finding.rival,
             group=finding.group,
             direction=finding.direction,
+            after=after and Antecedent(after.cause, after.onset, after.estimate, after.joint, after.direction),
         ).saying(*wording(finding))
         if was.cause != finding.cause or now - entry.sent_at >= _REVISION_SECONDS:
             entry.sent_at = now

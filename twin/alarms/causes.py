@@ -20,7 +20,7 @@ class Rule:
 
 
 RULES: dict[Cause, Rule] = {
-    "collision": Rule("high", "physical", "external_force", "N", phrase("a push")),
+    "collision": Rule("high", "physical", "external_force", "N", phrase("a push"), ("push",)),
     "payload": Rule("medium", "physical", "external_force", "kg", phrase("a load")),
     "friction": Rule("low", "physical", "torque_residual", "×", phrase("friction")),
     "blocked": Rule("high", "physical", "joint_error", "rad", phrase("a blocked joint"), ("missed_grasp",)),
@@ -32,6 +32,11 @@ RULES: dict[Cause, Rule] = {
     "part_moved": Rule("medium", "task", "success_rate", "mm", phrase("misplaced parts")),
     "policy_regression": Rule("medium", "task", "success_rate", "%", phrase("the policy")),
     "link": Rule("medium", "timing", "tool_error", "s", phrase("the link")),
+    "fall": Rule("high", "physical", "tilt_error", "°", phrase("a fall")),
+    "push": Rule("medium", "physical", "external_force", "N", phrase("a push")),
+    "weak_motor": Rule("medium", "physical", "torque_residual", "×", phrase("a weak motor")),
+    "slippery_floor": Rule("medium", "physical", "base_error", "", phrase("a slippery floor")),
+    "wheel_slip": Rule("medium", "physical", "base_error", "", phrase("a slipping wheel")),
     "unknown": Rule("medium", "physical", "tool_error", "", phrase("something else")),
 }
 
@@ -48,6 +53,11 @@ _NAMES = {
     "part_moved": phrase("part moved"),
     "policy_regression": phrase("policy regression"),
     "link": phrase("link"),
+    "fall": phrase("fall"),
+    "push": phrase("push"),
+    "weak_motor": phrase("weak motor"),
+    "slippery_floor": phrase("slippery floor"),
+    "wheel_slip": phrase("slipping wheel"),
     "unknown": phrase("unknown"),
     "operator": phrase("operator"),
     "other": phrase("other"),
@@ -55,6 +65,7 @@ _NAMES = {
 
 _CHECK_CAMERA = phrase("Check that parts lie still, and recalibrate the camera if it was knocked.")
 _CALL = phrase("Stop the robot, and call an engineer.")
+_CHECK_NETWORK = phrase("Check the network and the load on the robot's computer.")
 _BACK_OUT = phrase("See that nobody is hurt, then take over and back out.")
 ADVICE: dict[tuple[Cause, str], Phrase] = {
     ("collision", ""): _BACK_OUT,
@@ -66,7 +77,7 @@ ADVICE: dict[tuple[Cause, str], Phrase] = {
     ("slack", ""): phrase("Stop the robot and support the arm, then check that servo's power and temperature."),
     ("missed_grasp", ""): phrase("It has held something there before. Check where the object lies."),
     ("missed_grasp", "dropped"): phrase("Find the object, and check the fingers' grip."),
-    ("latency", ""): phrase("Check the network and the load on the robot's computer."),
+    ("latency", ""): _CHECK_NETWORK,
     ("encoder_offset", ""): phrase("Stop the robot, and have the joint zeroed again."),
     ("sensor_fault", "camera"): phrase("Check its cable and power, then Run."),
     ("sensor_fault", "position"): _CALL,
@@ -80,6 +91,13 @@ ADVICE: dict[tuple[Cause, str], Phrase] = {
     ("policy_regression", "in twin"): phrase("Roll back."),
     ("policy_regression", "strays"): phrase("Watch its episodes, and roll back if they fail."),
     ("link", ""): phrase("Check the network, and the robot's computer."),
+    ("fall", ""): phrase("See that nobody is hurt and nothing is broken, then set it on its feet."),
+    ("push", ""): phrase("Check what it met, or what pulls at it."),
+    ("payload", "base"): phrase("Check what it carries."),
+    ("latency", "base"): _CHECK_NETWORK,
+    ("weak_motor", ""): phrase("Stop the robot, and check that motor's temperature, power and gear."),
+    ("slippery_floor", ""): phrase("Slow the robot down, and check the floor for water, oil or dust."),
+    ("wheel_slip", ""): phrase("Check that tyre, and the floor under it."),
 }
 """For each cause and variant."""
 UNKNOWN_ADVICE = phrase("The cause is unknown. Watch the robot, and stop it if it looks wrong.")
@@ -107,6 +125,14 @@ def past_limit(metric: Metric, joint: str | None, value: str, limit: str) -> Phr
     return phrase("%1 is %2, past its limit of %3", metric.title, value, limit)
 
 
+def _what_went_before(finding: Finding) -> Phrase:
+    """With its size or its joint, in brackets."""
+    rule = RULES[finding.cause]
+    size = f"{finding.estimate or 0:.3g} {rule.unit}" if rule.unit in ("N", "kg", "ms") else ""
+    detail = finding.joint or size
+    return phrase("%1 (%2)", rule.name, detail) if detail else rule.name
+
+
 def _what_happened(finding: Finding) -> Phrase:
     estimate = finding.estimate or 0.0
     size = abs(estimate)
@@ -121,9 +147,9 @@ def _what_happened(finding: Finding) -> Phrase:
             return phrase("Collision of %1 N on the tool", f"{size:.0f}")
         case "collision", "somewhere":
             return phrase("Collision of %1 N", f"{size:.0f}")
-        case "payload", "" if estimate > 0:
+        case "payload", "" | "base" if estimate > 0:
             return phrase("Payload is %1 kg heavier than expected", f"{size:.2f}")
-        case "payload", "":
+        case "payload", "" | "base":
             return phrase("Payload is %1 kg lighter than expected", f"{size:.2f}")
         case "friction", "" if estimate > 1:
             return phrase("Friction in %1 is %2 higher than calibrated", joint, share)
@@ -143,6 +169,20 @@ def _what_happened(finding: Finding) -> Phrase:
             return phrase("Lost grasp: the object slipped from %1", joint)
         case "latency", "":
             return phrase("The arm follows its commands %1 ms late", f"{size:.0f}")
+        case "latency", "base":
+            return phrase("The robot follows its commands %1 ms late", f"{size:.0f}")
+        case "fall", "" if finding.after:
+            return phrase("The robot fell after %1", _what_went_before(finding.after))
+        case "fall", "":
+            return phrase("The robot fell")
+        case "push", "":
+            return phrase("Push of %1 N on the body", f"{size:.0f}")
+        case "weak_motor", "":
+            return phrase("The motor of %1 gives only %2 of its torque", joint, f"{size:.0%}")
+        case "slippery_floor", "":
+            return phrase("The floor is slippery, with a friction of about %1", f"{size:.2f}")
+        case "wheel_slip", "":
+            return phrase("%1 slips, with a friction of about %2", joint, f"{size:.2f}")
         case "encoder_offset", "":
             return phrase("The encoder of %1 is off by %2", joint, f"{math.degrees(size):.2f}°")
         case "sensor_fault", "camera":

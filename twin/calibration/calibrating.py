@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from twindeck.comms.messages import Asset, Description, Sample
 from twindeck.twin.calibration.fitting import fit
-from twindeck.twin.calibration.free_motion import parted, touched_rows, without
+from twindeck.twin.calibration.free_motion import parted, speeds_of, touched_rows, without
 from twindeck.twin.calibration.healthy import LEAST_LAG, LONGEST_SECONDS, least_lag, limit_of, with_limits
+from twindeck.twin.calibration.moving_base import least_limits, usable_pieces, with_base
 from twindeck.twin.calibration.variation import CameraVariation
 from twindeck.twin.errors import InputError
+from twindeck.twin.fidelity.parking import Parking, arms_of
 from twindeck.twin.fidelity.task import ENOUGH_EPISODES, wilson
 from twindeck.twin.fidelity.tracked_objects import TrackedObjects
 from twindeck.twin.gate.progress import Progress
@@ -26,7 +28,11 @@ from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.spec.calibration import Calibration, Score
 
 MAX_LOGS = 50
-NAIVE_GUESSES = {"mean torque": "the plain mean of the torques", "the command itself": "the command itself"}
+NAIVE_GUESSES = {
+    "mean torque": "the plain mean of the torques",
+    "the command itself": "the command itself",
+    "a steady velocity": "a steady velocity",
+}
 _HIGHEST_SUCCESS_LIMIT = 0.9
 _OF_THE_POLICY = ("path_distance", "action_distance", "chunk_disagreement")
 _OF_A_TWIN_WITH_OBJECTS = ("tool_error", "joint_error", "acceleration_error", "lag")
@@ -45,8 +51,12 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     model = first.model()
     logs = [_without_long_gaps(parted(source.table_for(model))) for source in sources]
     progress(0.1)
-    free = _free_motion(model, sources, logs)
-    found = fit(model, logs, lambda share: progress(0.1 + 0.5 * share), free)
+    pieces = usable_pieces(model.stock, logs) if model.arm.floating else None
+    free = _free_motion(model, sources, logs) if arms_of(model.arm) else None
+    fitted = 0.5 if pieces is None else 0.2
+    found = fit(model, logs, lambda share: progress(0.1 + fitted * share), free)
+    if pieces is not None:
+        found = with_base(found, model, pieces, lambda share: progress(0.3 + 0.3 * share))
     if free is None and found.scores and not any(map(_has_a_useful_model, found.scores)):
         score = found.scores[0]
         guess = _best_guess(score)
@@ -83,11 +93,14 @@ def _has_a_useful_model(score: Score) -> bool:
 
 
 def _free_motion(model: Model, sources: Sequence[LogSource], logs: Sequence[JointLog]) -> list[JointLog] | None:
-    """The logs without the contacts that the task allows. None if there are none."""
+    """The logs without the contacts that the task allows, or the times when the wheels turn. None if there are none."""
     task = model.cell.task
-    if task is None or not (task.allowed_contacts or TrackedObjects(model).names):
+    if (wheels := model.arm.wheels) is not None:
+        touched = [~Parking(wheels).of(log.time, speeds_of(log)) for log in logs]
+    elif task is None or not (task.allowed_contacts or TrackedObjects(model).names):
         return None
-    touched = [touched_rows(model, log, source) for source, log in zip(sources, logs, strict=True)]
+    else:
+        touched = [touched_rows(model, log, source) for source, log in zip(sources, logs, strict=True)]
     if not any(each.any() for each in touched):
         return None
     return [log for log in map(without, logs, touched) if len(log.time)]
@@ -123,7 +136,9 @@ def _with_task_limits(
         outcomes += [each.episode.success for each in store.episodes if each.episode.counts]
     if lags := healthy.pop("lag", None):
         found = replace(found, healthy=replace(found.healthy, lag=least_lag(lags)))
-    limits = replace(found.limits, **{key: limit_of(key, values) for key, values in healthy.items() if values})
+    least = least_limits(model) if model.arm.floating else {}
+    learned = {key: max(limit_of(key, values), least.get(key, 0.0)) for key, values in healthy.items() if values}
+    limits = replace(found.limits, **learned)
     if len(outcomes) >= ENOUGH_EPISODES and any(outcomes):
         low = wilson(sum(outcomes), len(outcomes))[0]
         limits = replace(limits, success_rate=max(round(min(low, _HIGHEST_SUCCESS_LIMIT), 2), 0.01))

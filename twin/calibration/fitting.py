@@ -6,23 +6,31 @@ import numpy as np
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from twindeck.comms.phrases import Phrase, phrase
+from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import Floats, Indices, interpolated
 from twindeck.twin.calibration.efforts import fit_efforts
 from twindeck.twin.calibration.motion_table import MotionTable
 from twindeck.twin.calibration.servos import ROUNDS, ServoFit
 from twindeck.twin.calibration.windows import Windows, excerpts
 from twindeck.twin.errors import InputError
+from twindeck.twin.fidelity.parking import arms_of
 from twindeck.twin.fidelity.prediction import open_loop
 from twindeck.twin.gate.progress import Progress
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.base_dynamics import bearing_joints
 from twindeck.twin.physics.calibrated import moving_mass
 from twindeck.twin.physics.kinematics import Kinematics
-from twindeck.twin.physics.limbs import Limb, limbs_of
+from twindeck.twin.physics.limbs import Limb
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration, LimbCalibration, Score
-from twindeck.twin.spec.calibration_text import left_out_note, open_loop_name, poor_excitation_note, unfitted_limb_note
+from twindeck.twin.spec.calibration_text import (
+    left_out_note,
+    noted,
+    open_loop_name,
+    poor_excitation_note,
+    unfitted_limb_note,
+)
 
 _FEWEST_ROWS = 40
 _LEAST_TRAVEL = 0.01
@@ -40,7 +48,9 @@ def fit(
     """
     model = model.using(None)
     arm = model.arm
-    limbs = limbs_of(arm)
+    limbs = arms_of(arm)
+    if not limbs:
+        return Calibration(1, arm.joints, arm.chain, moving_mass(arm))
     motions = [MotionTable.of(arm, limb, logs, with_efforts=False) for limb in limbs]
     if all(len(motion.seconds) < _FEWEST_ROWS for motion in motions):
         raise InputError("the log is too short to learn anything from")
@@ -52,13 +62,14 @@ def fit(
         still += [arm.joints[joint] for joint in motion.limb.joints[~excited]]
     others = tuple(LimbCalibration(limb.names(arm)) for limb in limbs[1:]) or UNSET
     found = Calibration(1, arm.joints, arm.chain, moving_mass(arm), poorly_excited=tuple(still), other_limbs=others)
-    if len(still) == len(arm.moving) and not any(map(_travels, motions)):
-        return _noted(found, phrase("The robot stands still, so the model stays as given and only limits are learned."))
+    if len(still) == sum(len(limb.joints) for limb in limbs) and not any(map(_travels, motions)):
+        return noted(found, phrase("The robot stands still, so the model stays as given and only limits are learned."))
     if still:
-        found = _noted(found, poor_excitation_note(still))
+        found = noted(found, poor_excitation_note(still))
     if free is not None:
         logs = free
-        found = _noted(found, phrase("The fit leaves out the motion in which the robot touches something."))
+        touching = phrase("The fit leaves out the motion in which the robot touches something.")
+        found = noted(found, phrase("The arm is fitted only while the wheels stand.") if arm.wheels else touching)
     if not logs:
         return found
     for index, limb in enumerate(limbs):
@@ -80,8 +91,8 @@ def _with_efforts(found: Calibration, arm: Arm, index: int, limb: Limb, logs: Se
     motion = MotionTable.of(arm, limb, logs)
     if not _is_enough(motion):
         if limb.name:
-            return _noted(found, unfitted_limb_note(limb.name))
-        return _noted(found, phrase("Link inertias, payload and tilt are not fitted: that needs joint efforts."))
+            return noted(found, unfitted_limb_note(limb.name))
+        return noted(found, phrase("Link inertias, payload and tilt are not fitted: that needs joint efforts."))
     # A quick log can show sharp changes of speed, unless its speeds are too noisy for that.
     motions = [motion]
     if motion.period < _SHARP_SECONDS:
@@ -90,12 +101,12 @@ def _with_efforts(found: Calibration, arm: Arm, index: int, limb: Limb, logs: Se
     found = replace(found, scores=(*found.scores, result.score))
     if not result.score.accepted:
         if result.score.fitted < result.score.baselines["model as given"]:
-            return _noted(found, phrase("The fit to the efforts is not used: it lost to their mean on held-out data."))
-        return _noted(
+            return noted(found, phrase("The fit to the efforts is not used: it lost to their mean on held-out data."))
+        return noted(
             found, phrase("The fit to the efforts is not used: it lost to the model as given on held-out data.")
         )
     if result.left_out:
-        found = _noted(found, left_out_note(result.left_out))
+        found = noted(found, left_out_note(result.left_out))
     return replace(found, parameters=(*found.parameters, *result.parameters)).with_limb(index, efforts=result.model)
 
 
@@ -103,12 +114,13 @@ def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], pro
     arm = model.using(found).arm
     windows = Windows(arm, excerpts(logs))
     if len(windows.rows) < _HELD_OUT:
-        return _noted(found, phrase("Delay, servo gains and backlash are not fitted: that needs commanded positions."))
+        return noted(found, phrase("Delay, servo gains and backlash are not fitted: that needs commanded positions."))
     free = np.ptp(windows.command, axis=0) > 1e-3
     if model.cell.task is not None:
         free[arm.grippers] = False  # a gripper with an object between its fingers does not follow its commands
+    free[bearing_joints(arm)] = False
     if not free.any():
-        return _noted(found, phrase("Delay, servo gains and backlash are not fitted: the commands never change."))
+        return noted(found, phrase("Delay, servo gains and backlash are not fitted: the commands never change."))
     fitted = [name for limb in found.limbs if limb.efforts for name in limb.joints]
     servos = ServoFit(arm, windows, np.array([name in fitted for name in arm.joints]), free)
     steps = iter(range(1, 10 * ROUNDS))
@@ -126,8 +138,8 @@ def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], pro
     found = replace(found, scores=(*found.scores, score))
     if not score.accepted:
         if score.fitted < score.baselines["model as given"]:
-            return _noted(found, phrase("The servo fit is not used: it lost to the command itself on held-out data."))
-        return _noted(found, phrase("The servo fit is not used: it lost to the model as given on held-out data."))
+            return noted(found, phrase("The servo fit is not used: it lost to the command itself on held-out data."))
+        return noted(found, phrase("The servo fit is not used: it lost to the model as given on held-out data."))
     servos.fit(np.ones_like(unseen), step_done)
     return replace(found, servos=servos.model, parameters=(*found.parameters, *servos.parameters))
 
@@ -163,7 +175,3 @@ def _score(stock: Model, fitted: Model, windows: Windows, unseen: list[Indices],
     ours = error(run(fitted))
     name = str(open_loop_name(windows.seconds))
     return Score(name, "mm", ours, baselines, ours < min(baselines["model as given"], baselines["the command itself"]))
-
-
-def _noted(found: Calibration, note: Phrase) -> Calibration:
-    return replace(found, notes=tuple(dict.fromkeys((*found.notes, str(note)[:1000]))))

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from twindeck.comms.messages import Break, Percept, Received, Sample
-from twindeck.twin.arrays import Mask
-from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
+from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.fidelity.blocks import BLOCK_SECONDS, filled
 from twindeck.twin.fidelity.declared_contacts import DeclaredContacts
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS
@@ -43,6 +43,14 @@ def touched_rows(model: Model, log: JointLog, messages: Iterable[Received]) -> M
                 looked = time
             row += 1
     return touched
+
+
+def speeds_of(log: JointLog) -> Floats:
+    """From the positions, where they were not measured."""
+    steps = (
+        np.diff(log.quantity("position"), axis=0, prepend=np.nan) / np.diff(log.time, prepend=-1.0).clip(1e-9)[:, None]
+    )
+    return filled(log.quantity("velocity"), steps)
 
 
 def without(log: JointLog, touched: Mask) -> JointLog:

@@ -4,16 +4,19 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Sample, Temperatures
+from twindeck.comms.messages import BaseMessage, Sample, Temperatures
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.calibration.following import ObservedFollowing, with_following
+from twindeck.twin.calibration.moving_base import ObservedBase, least_limits
 from twindeck.twin.calibration.noise import UNSEEN, ObservedTorques
 from twindeck.twin.calibration.variation import CameraVariation, arm_variation
 from twindeck.twin.diagnosis.encoders import COARSEST_JUMP, jumps
 from twindeck.twin.diagnosis.lag import LagWatch
 from twindeck.twin.fidelity.blocks import BlockRun, Blocks
+from twindeck.twin.fidelity.parking import arms_of
 from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
 from twindeck.twin.fidelity.residual import LimbResiduals, Residual
 from twindeck.twin.gate.progress import Progress
@@ -34,6 +37,8 @@ _FLOORS = {
     "external_force": 0.35,
     "force_error": 0.35,
     "acceleration_error": 0.08,
+    "base_error": 0.002,
+    "tilt_error": 0.01,
     "path_distance": 0.01,
     "action_distance": 0.002,
     "chunk_disagreement": 0.002,
@@ -82,10 +87,11 @@ class _Observed:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.metrics: dict[str, list[float]] = {}
-        self.limbs = [_ObservedLimb(limb) for limb in limbs_of(model.arm)]
+        self.limbs = [_ObservedLimb(limb) for limb in arms_of(model.arm)]
+        self.base = ObservedBase(model) if model.arm.floating else None
         self.following = {
             index: ObservedFollowing(model, limb)
-            for index, limb in enumerate(limbs_of(model.arm))
+            for index, limb in enumerate(arms_of(model.arm))
             if model.learned(limb).efforts is None
         }
 
@@ -95,16 +101,20 @@ class _Observed:
         physical = PhysicalLayer(self._model)
         for limb in self.limbs:
             limb.begin_log()
+        if self.base is not None:
+            self.base.begin_log()
 
         def observe_blocks() -> None:
             for run in blocks.take():
                 found = residuals.of(run)
                 agreements = list(physical.compare(run, found))
-                for limb, own in zip(self.limbs, zip(*found, strict=True), strict=True):
+                for limb, own in zip(self.limbs, zip(*found, strict=True), strict=False):
                     limb.add(run, own, agreements)
                 for index, following in self.following.items():
                     following.add(run, agreements, index)
                 for seen in agreements:
+                    if self.base is not None:
+                        self.base.add(seen)
                     for name, value in seen.metrics.items():
                         self.metrics.setdefault(name, []).append(value)
 
@@ -116,6 +126,8 @@ class _Observed:
                 residuals.warm(message)
             elif isinstance(message, Sample):
                 blocks.add(message.time, message)
+            elif isinstance(message, BaseMessage):
+                blocks.hear(message)
         observe_blocks()
 
 
@@ -130,7 +142,7 @@ def with_limits(
     limits = {name: limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
     limits |= {name: limits[name] * _unfitted_error(found) for name in _OF_THE_TWIN if name in limits}
     # A soft servo that is overtaxed falls behind its twin too, and only its torques would tell that from a lag.
-    stiff = [model.following_lag_of(limb) - model.drive.delay < _STIFF_SECONDS for limb in limbs_of(model.arm)]
+    stiff = [model.following_lag_of(limb) - model.drive.delay < _STIFF_SECONDS for limb in arms_of(model.arm)]
     lags = [lag for limb, own in zip(observed.limbs, stiff, strict=True) if limb.torques or own for lag in limb.lags]
     shift = max(_LEAST_SHIFT, 4 * camera.noise[1]) if camera.noise else None
     found = replace(found, healthy=Healthy(lag=least_lag(lags), part_shift=shift))
@@ -138,8 +150,12 @@ def with_limits(
         found = _with_least_faults(found, model, index, limb, logs)
     if forces := [limb.noise.force for limb in found.limbs if limb.noise and not limb.noise.resting]:
         limits["external_force"] = max(limits["external_force"], *forces)
-    else:
+    elif observed.base is None:
         limits = {name: limit for name, limit in limits.items() if name not in FROM_TORQUES}
+    if observed.base is not None:
+        least = least_limits(model)
+        limits = {name: max(limit, round(least.get(name, 0.0), 4)) for name, limit in limits.items()}
+        found = replace(found, healthy=replace(found.healthy, base=observed.base.least() if found.base else UNSET))
     found = replace(found, limits=Limits(**limits), variation=arm_variation(model, logs) | camera.variation)
     noises = [limb.noise for limb in found.limbs]
     unwatched = [index for index, noise in enumerate(noises) if noise is None or noise.resting]

@@ -8,9 +8,11 @@ import numpy as np
 from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Received, Vector
 from twindeck.twin.arrays import Floats, Indices, rounded
 from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.physics.base_dynamics import bearing_joints
 from twindeck.twin.physics.model import Model
 
 Range = tuple[float, float]
+_QUICK_SECONDS = 0.005  # between samples. With more, footfalls would pass for noise
 _LYING_IMAGES = 10
 _SIGMA_PER_MEDIAN = 1.4826
 
@@ -53,6 +55,8 @@ class CameraVariation:
 
 def arm_variation(model: Model, logs: Sequence[JointLog]) -> dict[str, Range]:
     """Sensor noise ranges from the quietest joint to the noisiest. Delay is taken over each fifth of a second."""
+    if model.arm.walks and any(np.median(np.diff(log.time)) > _QUICK_SECONDS for log in logs):
+        return {}
     joints = np.array([joint for joint in model.arm.moving if _is_measured(logs, joint)], np.intp)
     found = {}
     for quantity, name in (("position", "encoder_noise"), ("velocity", "velocity_noise"), ("effort", "effort_noise")):
@@ -62,6 +66,7 @@ def arm_variation(model: Model, logs: Sequence[JointLog]) -> dict[str, Range]:
         if len(rough):
             sizes = _SIGMA_PER_MEDIAN * np.median(rough, axis=0) / math.sqrt(70)
             found[name] = _range([sizes.min(), sizes.max()], 0)
+    joints = np.setdiff1d(joints, bearing_joints(model.arm))  # those trail their commands by their load
     delays = [delay for log in logs for delay in _delays(log, joints)]
     if len(delays) >= 10:
         found["command_delay"] = _range(delays)

@@ -8,12 +8,14 @@ import numpy as np
 
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Percept
 from twindeck.twin.arrays import Floats
+from twindeck.twin.diagnosis.base_diagnosis import BaseDiagnosis
 from twindeck.twin.diagnosis.camera import CameraWatch
 from twindeck.twin.diagnosis.fallback import FallbackWatch
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.diagnosis.limb_watch import LimbWatch
 from twindeck.twin.diagnosis.stream import StreamWatch
 from twindeck.twin.fidelity.blocks import BlockRun
+from twindeck.twin.fidelity.parking import arms_of
 from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.physics.limbs import limbs_of
 from twindeck.twin.physics.model import Model
@@ -25,7 +27,8 @@ class Diagnosis:
     def __init__(self, model: Model, *, no_twin: bool = False) -> None:
         arm = model.arm
         self.limbs = [LimbWatch(model, limb, model.following_lag_of(limb) if no_twin else 0) for limb in limbs_of(arm)]
-        self.fallbacks = [] if no_twin else [FallbackWatch(model, each) for each in self.limbs]
+        self.fallbacks = [FallbackWatch(model, each) for each in self.limbs] if arms_of(arm) and not no_twin else []
+        self.base = BaseDiagnosis(model) if arm.floating and not no_twin else None
         self.camera = CameraWatch(model)
         self.stream = StreamWatch(arm)
         self.drift = np.full(len(arm.joints), np.nan)
@@ -41,7 +44,9 @@ class Diagnosis:
     @property
     def lag(self) -> float:
         """The latest limb's, in seconds."""
-        lags = (*(limb.lag.lag for limb in self.limbs if limb.lag), *(each.positions.lag for each in self.fallbacks))
+        lags = [*(limb.lag.lag for limb in self.limbs if limb.lag), *(each.positions.lag for each in self.fallbacks)]
+        if self.base is not None:
+            lags.append(self.base.balance.lag)
         return max((lag for lag in lags if not math.isnan(lag)), default=math.nan)
 
     def note(
@@ -96,12 +101,19 @@ class Diagnosis:
             *self._in_motion(),
             *(finding for each in self.fallbacks for finding in each.findings),
             self.camera.moved,
+            *self._of_the_base(),
         )
         return [each for each in found if each]
 
     def arm_findings(self) -> list[Finding]:
         """Without those about the stream, the camera and slow wear."""
         return [*self._in_encoders(), *(each for each in self._in_motion() if each.variant != "drift")]
+
+    def _of_the_base(self) -> list[Finding | None]:
+        """But for a lag, which it may share with an arm."""
+        if self.base is None:
+            return []
+        return [*(each for each in self.base.causes if each.cause != "latency"), self.base.falls.finding]
 
     def _in_encoders(self) -> list[Finding]:
         return [each for limb in self.limbs if limb.encoders for each in limb.encoders.findings]
@@ -115,6 +127,8 @@ class Diagnosis:
         """Limbs that are late together have one cause. One that is late alone is named."""
         late = {each.limb.name: found for each in self.fallbacks if (found := each.positions.late)}
         late |= {each.limb.name: each.lag.finding for each in self.limbs if each.lag and each.lag.finding}
+        if self.base and (own := next((each for each in self.base.causes if each.cause == "latency"), None)):
+            late = {"": own} | late
         if not late:
             return None
         name, finding = next(iter(late.items()))

@@ -16,8 +16,15 @@ Cause = Literal[
     "part_moved",
     "policy_regression",
     "link",
+    "fall",
+    "push",
+    "weak_motor",
+    "slippery_floor",
+    "wheel_slip",
     "unknown",
 ]
+ACCIDENTS: tuple[Cause, ...] = ("collision", "fall")
+"""The robot raises an alarm for these by itself, too."""
 
 
 @dataclass(frozen=True)
@@ -33,5 +40,8 @@ class Finding:
     variant: str = ""  # which of the cause's wordings fits
     subject: str = ""  # the policy that it is about
     group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
-    direction: tuple[float, float, float] | None = None  # of a push or an offset: a unit vector in the base frame
+    direction: tuple[float, float, float] | None = (
+        None  # of a push or an offset: a unit vector in the base frame, or the world if that moves
+    )
     unit: str = ""  # of the estimate, where it is not the usual one: metres, for a joint that slides
+    after: "Finding | None" = None  # what went before a fall

@@ -14,6 +14,7 @@ import numpy as np
 from twindeck.comms.messages import Decision
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
+from twindeck.twin.fidelity.shadow import Trajectory
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.manifest import Policy, PolicyAnswer
 from twindeck.twin.policy.observer import Observer
@@ -73,7 +74,7 @@ class BehaviouralLayer:
         self._task = task
         self._policies = policies
         self._observers: dict[str, Observer | None] = {}
-        self._twin: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=50)
+        self._twin: deque[tuple[Floats, Trajectory]] = deque(maxlen=50)
         self._waiting: deque[tuple[float, Decision]] = deque(maxlen=100)
         self._window: deque[_Compared] = deque()
         self._metrics: dict[str, float] = {}
@@ -85,10 +86,10 @@ class BehaviouralLayer:
         if set(sizes) == {len(self._arm.joints)}:
             self._waiting.append((sensed, decision))
 
-    def advance(self, times: Floats, twin: tuple[Floats, Floats] | None) -> dict[str, float]:
-        """The metrics, given the twin's joint states over the newest block."""
+    def advance(self, times: Floats, twin: Trajectory | None) -> dict[str, float]:
+        """The metrics, given the twin's states over the newest block."""
         if twin is not None:
-            self._twin.append((times, *twin))
+            self._twin.append((times, twin))
         now = times.item(-1)
         changed = False
         while self._waiting and self._waiting[0][0] <= now + 1e-6:
@@ -137,7 +138,7 @@ class BehaviouralLayer:
         )
 
     def _in_twin(self, policy: Policy, sensed: float, decision: Decision) -> PolicyAnswer | None:
-        """What the policy would have done, had the joints been as the twin's were."""
+        """What the policy would have done, had the joints and the base been as the twin's were."""
         held = next((each for each in reversed(self._twin) if each[0][0] - 1e-6 <= sensed <= each[0][-1] + 1e-6), None)
         observer = self._observer(policy, len(decision.mean))
         if held is None or observer is None or (self._task and self._task.objects and decision.percept is None):
@@ -145,10 +146,12 @@ class BehaviouralLayer:
         # The grippers stay as measured: the twin's have nothing between their fingers.
         row, moving = int(np.abs(held[0] - sensed).argmin()), self._arm.moving
         position, velocity = np.array(decision.position), np.array(decision.velocity)
-        position[moving] = held[1][row, moving]
-        velocity[moving] = held[2][row, moving]
+        twin = held[1]
+        position[moving] = twin.position[row, moving]
+        velocity[moving] = twin.velocity[row, moving]
+        base = None if twin.base is None else twin.base[row]
         try:
-            answer = policy.act(observer.replayed(decision, position, velocity), np.array(decision.memory))
+            answer = policy.act(observer.replayed(decision, position, velocity, base), np.array(decision.memory))
         except (ValueError, InputError):  # the decision's sizes are not this policy's
             return None
         return answer if answer.actions.shape[1] == len(decision.mean) else None

@@ -95,7 +95,7 @@ _METRICS = (
         1,
         1,
         _TORQUES,
-        phrase("The force on the tool that would explain the unexplained torques."),
+        phrase("The force on the tool, or on a base that moves, that would explain the unexplained torques."),
     ),
     Metric(
         "acceleration_error",
@@ -116,6 +116,26 @@ _METRICS = (
         1,
         phrase("a force sensor and joint torques"),
         phrase("Difference between the estimated external force and what the force sensor reads."),
+    ),
+    Metric(
+        "base_error",
+        "physical",
+        phrase("Base error"),
+        "mm",
+        1e3,
+        1,
+        _COMMANDS,
+        phrase("Distance between the robot's base and the twin's, which follows the same commands on the ground."),
+    ),
+    Metric(
+        "tilt_error",
+        "physical",
+        phrase("Tilt error"),
+        "°",
+        180 / math.pi,
+        2,
+        _COMMANDS,
+        phrase("The angle between the orientations of the robot's base and the twin's."),
     ),
     Metric(
         "kl",
@@ -273,14 +293,27 @@ _METRICS = (
     ),
 )
 METRICS = {metric.key: metric for metric in _METRICS}
+ONLY_ON_A_FIXED_BASE = ("acceleration_error", "force_error")
+ONLY_ON_A_MOVING_BASE = ("base_error", "tilt_error")
+SLIDING = "base.sliding"
+"""The column of the speed at which the foot or wheel that bears most slides."""
+COMMANDS_OR_TORQUES = phrase("commanded positions or joint torques")
+BASE_STATE = phrase("the base's pose or an IMU")
 
 
-def metrics_of(layer: str) -> list[Metric]:
-    return [metric for metric in METRICS.values() if metric.layer == layer]
+def metrics_of(layer: str, floating: bool | None = None) -> list[Metric]:
+    """Of any robot, unless it is told whether the base moves."""
+    others = {None: (), True: ONLY_ON_A_FIXED_BASE, False: ONLY_ON_A_MOVING_BASE}[floating]
+    return [metric for metric in METRICS.values() if metric.layer == layer and metric.key not in others]
 
 
-def what_is_needed(metric: Metric, measured: Callable[[str], bool]) -> Phrase:
+def what_is_needed(metric: Metric, measured: Callable[[str], bool], *, floating: bool = False) -> Phrase:
     """By a metric that has no value. ``measured`` tells whether another has one."""
+    if floating and metric.layer == "physical":
+        if not measured("base.tilt"):
+            return BASE_STATE
+        needs = COMMANDS_OR_TORQUES if metric.needs == _TORQUES else metric.needs
+        return needs if measured("torque_residual") else phrase("%1, while it stands and is not limp", needs)
     if metric.needs != _POLICY:
         return metric.needs
     if not measured("policy_rate"):

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from twindeck.twin.arrays import Floats
+from twindeck.twin.fidelity.base_comparison import BaseComparison, BaseView, motion_errors
+from twindeck.twin.fidelity.base_shadow import BaseShadow
 from twindeck.twin.fidelity.blocks import BlockRun, filled
+from twindeck.twin.fidelity.metrics import ONLY_ON_A_FIXED_BASE
 from twindeck.twin.fidelity.residual import Residual
 from twindeck.twin.fidelity.shadow import Shadow, Trajectory
 from twindeck.twin.physics.arm import Arm
@@ -16,6 +19,8 @@ from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 
 FROM_TORQUES = ("torque_residual", "external_force", "force_error")
+ON_THE_BASE = -1
+"""In place of the limb that is pushed."""
 _TORQUE_SECONDS = 0.25
 _ACCELERATION_SECONDS = 1.0
 _FRICTION_DOUBT = 0.3
@@ -36,11 +41,13 @@ class Agreement:
     expected_effort: Floats
     residual: Floats  # filtered, and less what stiction could explain
     tools: list[tuple[Floats, Floats]] = field(default_factory=list)  # each limb's point and rotation
+    reach: list[Floats] = field(default_factory=list)  # those points, in the frame that rides with the base
     force: Sequence[float] = _UNKNOWN
     pushed: int = 0  # the limb whose tool the force is on
     metrics: dict[str, float] = field(default_factory=dict)
     worst_joint: dict[str, int] = field(default_factory=dict)
     doubts: dict[str, float] = field(default_factory=dict)  # how much of a metric a healthy change in friction explains
+    base: BaseView | None = None  # if it moves. Tools and the force are then in the world
 
     def note(self, metric: str, value: float) -> bool:
         """Returns whether it is the worst so far."""
@@ -53,14 +60,17 @@ class Agreement:
         sizes = [0.0 if force is None else math.hypot(*force.tolist()) for force in contacts]
         limb = sizes.index(max(sizes))
         if sizes[limb] and (force := contacts[limb]) is not None:
-            self.force = force.tolist()
+            self.force = (force if self.base is None else self.base.turn.dot(force)).tolist()
             self.pushed = limb
             self.metrics["external_force"] = sizes[limb]
 
 
 class PhysicalLayer:
     def __init__(self, model: Model) -> None:
-        self.shadow = Shadow(model)
+        self.shadow = BaseShadow(model) if model.arm.floating else Shadow(model)
+        self._base = BaseComparison(model) if model.arm.floating else None
+        self.limp = False
+        """Whether the robot has said that it is."""
         self._limbs = [_LimbComparison(model.arm, limb) for limb in limbs_of(model.arm)]
         self._unknown = np.full(len(model.arm.joints), np.nan)
         self.drift: Floats = np.zeros(len(model.arm.joints))
@@ -73,15 +83,50 @@ class PhysicalLayer:
         for limb in self._limbs:
             limb.begin(run)
         rows = run.time[run.ends].tolist(), run.spans.tolist(), run.position[run.ends], run.command[run.ends]
+        bases = self._base.of(run) if self._base else None
         for block, row in enumerate(zip(*rows, self.shadow.follow(run), strict=True)):
             seen = Agreement(*row, self._unknown, self._unknown.copy())
+            if bases is not None:
+                seen.base = bases[block]
+                seen.base.limp |= self.limp
+                seen.twin = seen.twin if seen.base.comparable else None
             for limb, residual in zip(self._limbs, residuals[block], strict=True):
                 limb.compare(block, seen, residual, self.drift, run.force[block])
+            if self._base is not None and seen.base is not None:
+                _compare_base(self._base, seen.base, seen)
             yield seen
 
     def forget(self) -> None:
         for limb in self._limbs:
             limb.forget()
+        if self._base is not None:
+            self._base.forget()
+
+
+def _compare_base(comparison: BaseComparison, base: BaseView, seen: Agreement) -> None:
+    """After the limbs, which know nothing of it."""
+    for key in ONLY_ON_A_FIXED_BASE:
+        seen.metrics.pop(key, None)
+    seen.tools = [comparison.pinned.in_the_world(base.state, *tool) for tool in seen.tools]
+    seen.force = base.turn.dot(seen.force).tolist()
+    if seen.twin is not None and seen.twin.base is not None:
+        distance, angle = motion_errors(base.state, seen.twin.base[-1])
+        seen.note("base_error", distance)
+        seen.note("tilt_error", angle)
+    if base.residual is None or not base.comparable:
+        comparison.forget()
+        return
+    force = comparison.force(base.residual).tolist()
+    if seen.note("external_force", math.hypot(*force)):
+        seen.force = force
+        seen.pushed = ON_THE_BASE
+    joints = comparison.residuals.joints
+    seen.residual[joints] = comparison.unexplained
+    seen.expected_effort = seen.expected_effort.copy()
+    seen.expected_effort[joints] = base.residual.torque - base.residual.unexplained
+    worst = int(np.abs(comparison.unexplained).argmax())
+    if seen.note("torque_residual", abs(comparison.unexplained.item(worst))):
+        seen.worst_joint["torque_residual"] = joints.item(worst)
 
 
 class _LimbComparison:
@@ -111,6 +156,7 @@ class _LimbComparison:
 
     def compare(self, block: int, seen: Agreement, residual: Residual | None, drift: Floats, sensed: Floats) -> None:
         seen.tools.append((self._tools[block], self._rotations[block]))
+        seen.reach.append(self._tools[block])
         if seen.twin is not None and not self._uncommanded[block]:
             self._compare_motion(block, seen, seen.twin)
         if residual is not None:

@@ -7,6 +7,7 @@ import numpy as np
 from twindeck.comms.messages import Temperatures
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import BlockRun, filled
+from twindeck.twin.fidelity.parking import Parking, arms_of
 from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.friction import STUCK_SPEED, Friction, stuck
 from twindeck.twin.physics.limbs import Limb, limbs_of
@@ -101,8 +102,12 @@ class Residuals:
 
 
 class LimbResiduals:
+    """A walker's limbs have none, and an arm on wheels has them only while those stand."""
+
     def __init__(self, model: Model) -> None:
-        self._limbs = [Residuals(model, limb) for limb in limbs_of(model.arm)]
+        self._limbs = [Residuals(model, limb) for limb in arms_of(model.arm)]
+        self._others = (None,) * (len(limbs_of(model.arm)) - len(self._limbs))
+        self._parking = Parking(model.arm.wheels) if model.arm.wheels else None
 
     def warm(self, temperatures: Temperatures) -> None:
         for limb in self._limbs:
@@ -110,4 +115,10 @@ class LimbResiduals:
 
     def of(self, run: BlockRun) -> list[tuple[Residual | None, ...]]:
         """For each block, every limb's."""
-        return list(zip(*(limb.of(run) for limb in self._limbs), strict=True))
+        if not self._limbs:
+            return [self._others] * len(run.ends)
+        found = list(zip(*(limb.of(run) for limb in self._limbs), strict=True))
+        if self._parking is None:
+            return found
+        parked = self._parking.of(run.time, run.velocity)[run.ends]
+        return [own if still else (None,) * len(own) for own, still in zip(found, parked, strict=True)]

@@ -9,7 +9,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.fidelity.tracked_objects import ObjectStates, TrackedObjects
-from twindeck.twin.physics.arm import TIMESTEP, Arm
+from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.physics.servo import ServoedArm, step_times
@@ -21,11 +21,33 @@ class Trajectory(NamedTuple):
     position: Floats
     velocity: Floats
     objects: Floats  # (samples, 7 for each of ``Shadow.moved``), NaN where the twin does not have one
+    base: Floats | None = None  # (samples, 13), of one that moves
+
+    def part(self, rows: slice) -> "Trajectory":
+        base = None if self.base is None else self.base[rows]
+        return Trajectory(self.position[rows], self.velocity[rows], self.objects[rows], base)
 
 
-class _Twin(ServoedArm):
-    def __init__(self, arm: Arm, objects: TrackedObjects, moved: tuple[str, ...], *, contacts: bool) -> None:
-        super().__init__(arm, contacts=contacts)
+class Twin(ServoedArm):
+    def restart(self, position: Floats, velocity: Floats, objects: ObjectStates) -> None:
+        self.anchor(position, velocity)
+
+    def run(self, targets: Floats, lengths: Floats, counts: list[int]) -> Trajectory:
+        positions, velocities = self._step(targets, lengths, counts)
+        if self.unstable:
+            positions[:] = velocities[:] = np.nan
+        return self._trajectory(positions, velocities)
+
+    def _trajectory(self, positions: Floats, velocities: Floats) -> Trajectory:
+        """From MuJoCo's ``qpos`` and ``qvel``."""
+        arm = self._arm
+        return Trajectory(positions.take(arm.qpos, axis=1), velocities.take(arm.dofs, axis=1), positions[:, :0])
+
+
+class _TwinWithObjects(Twin):
+    def __init__(self, objects: TrackedObjects, moved: tuple[str, ...]) -> None:
+        arm = objects.scene_arm()
+        super().__init__(arm, contacts=True)
         self._objects = objects
         self._moved = moved
         self._scene = SceneState(arm, self._data)
@@ -35,16 +57,12 @@ class _Twin(ServoedArm):
 
     def restart(self, position: Floats, velocity: Floats, objects: ObjectStates) -> None:
         self.anchor(position, velocity)
-        if self._objects.names:
-            self._objects.place(self._scene, objects)
-            self._seen = np.repeat([name in objects for name in self._moved], 7)
+        self._objects.place(self._scene, objects)
+        self._seen = np.repeat([name in objects for name in self._moved], 7)
 
-    def run(self, targets: Floats, lengths: Floats, counts: list[int]) -> Trajectory:
-        positions, velocities = self._step(targets, lengths, counts)
-        if self.unstable:
-            positions[:] = velocities[:] = np.nan
+    def _trajectory(self, positions: Floats, velocities: Floats) -> Trajectory:
         objects = np.where(self._seen, positions.take(self._poses, axis=1), np.nan)
-        return Trajectory(positions.take(self._arm.qpos, axis=1), velocities.take(self._arm.dofs, axis=1), objects)
+        return super()._trajectory(positions, velocities)._replace(objects=objects)
 
 
 class Shadow:
@@ -63,8 +81,7 @@ class Shadow:
         self.moved = tuple(name for name in self.objects.names if name in arm.loose)
         """The objects that move by the twin's own physics."""
         self.contacts = bool(self.objects.names or (model.cell.task and model.cell.task.allowed_contacts))
-        own = self.objects.scene_arm() if self.objects.names else arm
-        self._twins = [_Twin(own, self.objects, self.moved, contacts=self.contacts) for _ in range(2)]
+        self._twins = [self._new_twin() for _ in range(2)]
         self._turn: int | None = None
         self._broke_at = -math.inf
         self._lacks_objects = False
@@ -73,7 +90,7 @@ class Shadow:
 
     def follow(self, run: BlockRun) -> list[Trajectory | None]:
         """For each block. None where there are no commands."""
-        uncommanded = np.isnan(run.over_blocks(np.maximum, run.command[:, : self._arm.chain].sum(axis=1))).tolist()
+        uncommanded = self._unguided(run)
         turns = np.floor(2 * run.time[run.starts] / self._horizon + 1e-4).astype(int).tolist()
         if len(run.time) == 1:
             self._broke_at = run.time.item(0)
@@ -91,27 +108,40 @@ class Shadow:
                 tracks += [None] * (len(own) - 1)
                 continue
             if self._turn is None or first == last or (objects and self._lacks_objects):
-                self._begin(run.time.item(first), position[first], velocity[first], command[first], objects)
+                self._begin(run.time.item(first), velocity[first], command[first], objects)
+                self._restart(self._twins, run, first, objects)
             elif turn != self._turn:
                 self._twins.reverse()
-                self._twins[1].restart(position[first], velocity[first], objects)
+                self._restart(self._twins[1:], run, first, objects)
             self._turn = turn
             if first == last:
-                return [Trajectory(position, velocity, np.full((1, 7 * len(self.moved)), np.nan))]
+                unseen = np.full((1, 7 * len(self.moved)), np.nan)
+                return [Trajectory(position, velocity, unseen, run.base.state if run.base else None)]
             known = np.repeat(run.time[own[1:]], np.diff(own))
-            positions, velocities, poses = self._step(run.time[first : last + 1], command[first + 1 : last + 1], known)
+            whole = self._step(run.time[first : last + 1], command[first + 1 : last + 1], known)
             rows = (slice(start - first, end - first + 1) for start, end in itertools.pairwise(own))
-            tracks += [Trajectory(positions[each], velocities[each], poses[each]) for each in rows]
+            tracks += [whole.part(each) for each in rows]
         return tracks
 
-    def _begin(self, time: float, position: Floats, velocity: Floats, command: Floats, objects: ObjectStates) -> None:
+    def _new_twin(self) -> Twin:
+        if self.objects.names:
+            return _TwinWithObjects(self.objects, self.moved)
+        return Twin(self._arm, contacts=self.contacts)
+
+    def _unguided(self, run: BlockRun) -> list[bool]:
+        """For each block, whether it lacks what a twin needs."""
+        return list(np.isnan(run.over_blocks(np.maximum, run.command[:, : self._arm.chain].sum(axis=1))).tolist())
+
+    def _restart(self, twins: list[Twin], run: BlockRun, row: int, objects: ObjectStates) -> None:
+        for twin in twins:
+            twin.restart(filled(run.position[row], self._arm.rest), filled(run.velocity[row], 0.0), objects)
+
+    def _begin(self, time: float, velocity: Floats, command: Floats, objects: ObjectStates) -> None:
         """The commands that are still on their way were not seen, so they are taken to have kept up the speed."""
         ago = np.array([self._drive.delay + TIMESTEP, 0.0])
         self._times = time - ago
         self._commands = command + self._drive.offset - np.outer(ago, velocity)
         self._lacks_objects = not objects
-        for twin in self._twins:
-            twin.restart(position, velocity, objects)
 
     def _step(self, times: Floats, commands: Floats, known: Floats) -> Trajectory:
         """``known`` is when each sample's block ends. A live twin has no later command, so neither may this."""

@@ -2,11 +2,14 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from twindeck.comms.messages import EpisodeEnded
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.fidelity.metrics import Verdict
+from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.stages import in_order, stages_of
 
 ENOUGH_EPISODES = 20
 _DECISIVE = 0.002
@@ -34,6 +37,15 @@ def verdict(successes: int, count: int, limit: float | None) -> Verdict:
         return Verdict.OK if successes / count >= limit else Verdict.ALARM
     chance = sum(math.comb(count, k) * limit**k * (1 - limit) ** (count - k) for k in range(successes + 1))
     return Verdict.ALARM if chance < _DECISIVE else Verdict.COLLECTING
+
+
+def stage_rates(task: Task | None, criteria: Mapping[str, tuple[float | None, float | None]]) -> list[Phrase]:
+    """Of each stage, among the episodes that got to it. ``criteria`` has the robot's share, and the twin's."""
+    rates = []
+    for name in stages_of(task):
+        robot, twin = ("–" if each is None else f"{each:.0%}" for each in criteria.get(name, (None, None)))
+        rates.append(phrase("%1 %2 (twin %3)", name, robot, twin))
+    return rates
 
 
 class SuccessRecord:
@@ -84,5 +96,5 @@ class SuccessRecord:
             judged = [each.criteria[name] for each in episodes if name in each.criteria]
             return sum(judged) / len(judged) if judged else None
 
-        names = self.robot[-1].criteria if self.robot else ()
+        names = in_order(each.criteria for each in self.robot)
         return {name: (share(self.robot, name), share(self.twin, name)) for name in names}

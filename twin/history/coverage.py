@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from twindeck.comms.phrases import SEMICOLONS, Phrase, joined, phrase
-from twindeck.twin.fidelity.metrics import MASSES
+from twindeck.twin.fidelity.metrics import BASE_STATE, COMMANDS_OR_TORQUES, MASSES, SLIDING
+from twindeck.twin.history.base_columns import BASE_TILT
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Layout
 from twindeck.twin.spec.calibration import Calibration, LimbCalibration
@@ -63,7 +64,7 @@ def coverage(layout: Layout | None, measured: Callable[[str], bool]) -> Coverage
         return whole
     for_torques = MASSES if lacks_masses(layout, measured) else phrase("joint torques")
     if layout.floating:
-        whole.miss(phrase("every physical fault"), phrase("the base's contacts with the ground"))
+        _add_base(whole, layout, measured)
     elif calibration is None:
         _add_uncalibrated(whole, for_torques, efforts=measured("torque_residual"), commands=measured("tool_error"))
     else:
@@ -72,6 +73,31 @@ def coverage(layout: Layout | None, measured: Callable[[str], bool]) -> Coverage
         whole.unwatched = _merged({joints: each.unwatched for joints, each in limbs.items()})
     whole.watched.append(phrase("gaps in the data"))
     return whole
+
+
+def _add_base(found: Coverage, layout: Layout, measured: Callable[[str], bool]) -> None:
+    if not measured(BASE_TILT):
+        found.miss(phrase("falls, and every other physical fault"), BASE_STATE)
+        return
+    found.watched.append(phrase("falls"))
+    if not measured("torque_residual"):
+        found.miss(phrase("pushes, payload, latency, weak motors and slipping"), COMMANDS_OR_TORQUES)
+        return
+    found.watched.append(phrase("pushes"))
+    lasting = phrase("payload, latency and weak motors") if measured("base_error") else phrase("payload")
+    if layout.calibration and layout.calibration.base:
+        found.watched.append(lasting)
+    else:
+        found.watched.append(phrase("changes in %1", lasting))
+        found.miss(phrase("faults that were there from the start"), _CALIBRATION)
+    if not measured("base_error"):
+        found.miss(phrase("latency and weak motors"), _COMMANDS)
+    if measured(SLIDING):
+        found.watched.append(phrase("slipping"))
+    else:
+        found.miss(phrase("slipping"), phrase("a measured pose of the base"))
+    if layout.calibration and any(limb.noise for limb in layout.calibration.limbs):
+        found.watched.append(phrase("the arm's collisions, payload and friction, while the wheels stand"))
 
 
 def _add_uncalibrated(found: Coverage, for_torques: Phrase, *, efforts: bool, commands: bool) -> None:

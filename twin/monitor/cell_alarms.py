@@ -10,13 +10,14 @@ from twindeck.comms.phrases import phrase
 from twindeck.twin.alarms.alarm import Alarm, Key, Shelf
 from twindeck.twin.alarms.alarm_list import SHELF_SECONDS
 from twindeck.twin.alarms.other_alarms import alarm_of_robot
+from twindeck.twin.diagnosis.finding import ACCIDENTS
 from twindeck.twin.errors import InputError
 from twindeck.twin.monitor.logbook import Logbook
 
-OWN_COLLISION_SECONDS = 0.5
-"""The robot gets this long to list a collision by itself."""
+OWN_ACCIDENT_SECONDS = 0.5
+"""The robot gets this long to list a collision or a fall by itself."""
 _SAME_BLOW_SECONDS = 2.0
-_SHOWING_AT_REST = ("collision", "missed_grasp", "link", "storage", "console")
+_SHOWING_AT_REST = (*ACCIDENTS, "push", "missed_grasp", "link", "storage", "console")
 _PATIENCE_SECONDS = {**dict.fromkeys(_SHOWING_AT_REST, 3.0), "part_moved": 120.0, "policy_regression": 120.0}
 _USUAL_PATIENCE = 30.0
 """How long the policy must drive before a twin that has not found the cause can say that it is gone."""
@@ -59,11 +60,11 @@ class CellAlarms:
     def from_robot(self, listed: OpenAlarm, time: float) -> None:
         if any(listed.id in each.robot_ids for each in self._alarms.values()):
             return
-        same = [each for each in self._alarms.values() if listed.cause == "collision" and self._is_blow(each, time)]
+        same = [each for each in self._alarms.values() if each.cause == listed.cause and self._is_blow(each, time)]
         if same:
             known = same[-1]
             # The robot's refusals name its own id, and only by that can it be acknowledged without a monitor.
-            name = listed.id if time - known.raised < OWN_COLLISION_SECONDS else known.id
+            name = listed.id if time - known.raised < OWN_ACCIDENT_SECONDS else known.id
             self._keep(replace(known, id=name, robot_ids=(*known.robot_ids, listed.id)))
             return
         alarm = alarm_of_robot(listed, time)
@@ -92,7 +93,7 @@ class CellAlarms:
     def end_blows(self, time: float) -> None:
         """The robot went on to something else at that time, which no twin saw."""
         for alarm in [self._alarms[number] for number in self._awaiting]:
-            if alarm.cause == "collision" and alarm.raised < time - _SAME_BLOW_SECONDS:
+            if alarm.cause in ACCIDENTS and alarm.raised < time - _SAME_BLOW_SECONDS:
                 self._give_up(alarm, time)
 
     def acknowledge(self, ids: Iterable[str], who: str, time: float) -> None:
@@ -130,7 +131,7 @@ class CellAlarms:
 
     def _give_up(self, alarm: Alarm, now: float) -> None:
         del self._awaiting[alarm.number]
-        self._keep(replace(alarm, cleared=alarm.raised if alarm.cause == "collision" else now))
+        self._keep(replace(alarm, cleared=alarm.raised if alarm.cause in ACCIDENTS else now))
 
     def _awaiting_for(self, fresh: Alarm) -> Alarm | None:
         """The robot does not say where a collision was, and two twins may place it differently."""
@@ -139,8 +140,8 @@ class CellAlarms:
         return next((each for each in alike if each.key == fresh.key or (anywhere and each.cause == fresh.cause)), None)
 
     def _is_blow(self, alarm: Alarm, time: float) -> bool:
-        """Whether it stands for a collision at that time. One that has been acknowledged covers no later one."""
-        if alarm.cause != "collision" or alarm.acknowledged_by:
+        """Whether it stands for an accident at that time. One that has been acknowledged covers no later one."""
+        if alarm.cause not in ACCIDENTS or alarm.acknowledged_by:
             return False
         end = alarm.raised if alarm.number in self._awaiting else alarm.cleared
         return alarm.time - _SAME_BLOW_SECONDS <= time and (end is None or time <= end + _SAME_BLOW_SECONDS)

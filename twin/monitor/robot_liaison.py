@@ -10,7 +10,8 @@ from twindeck.comms.keys import Peer
 from twindeck.comms.messages import MonitorAddress, OpenAlarm, Reply
 from twindeck.comms.requests import Acknowledge, AnnounceMonitor, ReportAlarm
 from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.monitor.cell_alarms import OWN_COLLISION_SECONDS
+from twindeck.twin.diagnosis.finding import ACCIDENTS
+from twindeck.twin.monitor.cell_alarms import OWN_ACCIDENT_SECONDS
 from twindeck.twin.monitor.logbook import CellState
 from twindeck.twin.monitor.shift_log import ShiftLog
 from twindeck.twin.storage import key_ring
@@ -92,7 +93,7 @@ class RobotLiaison:
             if not alarm.robot_ids or key in self._sent:
                 continue
             held = listed.intersection(alarm.robot_ids)
-            early = alarm.cause == "collision" and self._log.now - alarm.raised < OWN_COLLISION_SECONDS
+            early = alarm.cause in ACCIDENTS and self._log.now - alarm.raised < OWN_ACCIDENT_SECONDS
             if alarm.acknowledged_by and held:
                 self._commander.person = alarm.acknowledged_by
                 self._commander.send(Acknowledge(tuple(held)))

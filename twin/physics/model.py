@@ -14,12 +14,13 @@ from twindeck.resources import BUILT_IN
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
+from twindeck.twin.physics.base_dynamics import gait_horizon
 from twindeck.twin.physics.calibrated import calibrated
 from twindeck.twin.physics.keyframes import completed_task
 from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.servo import Drive
 from twindeck.twin.spec.calibration import BaseModel, Calibration, EffortModel, Healthy, LimbCalibration
-from twindeck.twin.spec.cell import Cell, Robot
+from twindeck.twin.spec.cell import Cell, Fidelity, Robot
 from twindeck.twin.spec.loading import file_of, from_json, load_cell, to_json
 from twindeck.twin.spec.validation import naming_lines
 
@@ -38,6 +39,8 @@ class Model:
         with naming_lines(file_of(robot)):
             arm = Arm(assemble(cell.robot, cell.task))
             cell = replace(cell, task=completed_task(cell, arm))
+            if arm.walks and cell.fidelity.horizon == Fidelity().horizon:
+                cell = replace(cell, fidelity=replace(cell.fidelity, horizon=gait_horizon(arm)))
         return cls(cell, arm, arm).using(Calibration.read(Path(cell.calibration)) if cell.calibration else None)
 
     @classmethod

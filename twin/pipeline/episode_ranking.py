@@ -14,7 +14,8 @@ import numpy as np
 
 from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.metrics import METRICS, Metric
+from twindeck.twin.fidelity.metrics import BASE_STATE, METRICS, Metric
+from twindeck.twin.history.base_columns import BASE_TILT
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt
 from twindeck.twin.physics.arm import Arm
@@ -79,8 +80,8 @@ class EpisodeRanking:
             return NOTHING
         if self.arm is None:
             return phrase("a model of the robot")
-        if self.arm.floating:
-            return phrase("the base's contacts with the ground")
+        if self.arm.floating and np.isnan(self.frames.between([BASE_TILT], episode.start, episode.time)[1]).all():
+            return BASE_STATE
         if episode.episode.duration <= _SETTLING:
             return phrase("a longer episode")
         return phrase("commanded positions or joint torques")

@@ -1,6 +1,5 @@
 """One robot's twin: every layer of fidelity, brought together into one frame for each block of samples."""
 
-import dataclasses
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
@@ -19,11 +18,12 @@ from twindeck.twin.diagnosis.policy_regression import policy_regression, policy_
 from twindeck.twin.fidelity.behavioural import BehaviouralLayer, kl_limit
 from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.fidelity.declared_contacts import DeclaredContacts
-from twindeck.twin.fidelity.metrics import METRICS, WEIGHTS
+from twindeck.twin.fidelity.metrics import METRICS, ONLY_ON_A_FIXED_BASE, ONLY_ON_A_MOVING_BASE, SLIDING, WEIGHTS
 from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
 from twindeck.twin.fidelity.residual import LimbResiduals
 from twindeck.twin.fidelity.score import is_held_by_a_fault
 from twindeck.twin.fidelity.task import SuccessRecord
+from twindeck.twin.history.base_columns import TWIN_BASE_POSE
 from twindeck.twin.history.poses import PUSHED_LIMB, object_names, pose_columns, tool_columns
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.episode_rollouts import EpisodeRollouts
@@ -46,6 +46,15 @@ SCALARS = (
     *(f"{layer}.verdict" for layer in WEIGHTS),
 )
 _UNKNOWN = (math.nan,) * len(SCALARS)
+
+
+def _of_the_base(physical: Agreement) -> list[float]:
+    """The twin's pose, and the robot's sliding."""
+    if physical.base is None:
+        return []
+    states = physical.twin.base if physical.twin else None
+    pose = [math.nan] * len(TWIN_BASE_POSE) if states is None else states[-1, :7].tolist()
+    return [*pose, physical.base.sliding]
 
 
 class Estimator:
@@ -79,6 +88,8 @@ class Estimator:
         self._position: Floats | None = None
         self._percept: Percept | None = None
         self._regression: Finding | None = None
+        absent = ONLY_ON_A_FIXED_BASE if self.arm.floating else ONLY_ON_A_MOVING_BASE
+        self._scalars = [key for key in SCALARS if key not in absent]
         self.columns = (
             *(f"{joint}.{name}" for name in ("twin", "twin_effort", "residual", "drift") for joint in self.arm.joints),
             *(column for each in self.diagnosis.limbs for column in tool_columns(each.limb)),
@@ -86,7 +97,8 @@ class Estimator:
             PUSHED_LIMB,
             *(column for name in objects for column in pose_columns(name)),
             *(column for name in self._physical.shadow.moved for column in pose_columns(name, twin=True)),
-            *SCALARS,
+            *((*TWIN_BASE_POSE, SLIDING) if self.arm.floating else ()),
+            *self._scalars,
         )
         """What the twin adds to a frame."""
 
@@ -118,6 +130,9 @@ class Estimator:
                 self._refresh()
             self._mode = message.mode
             self._held = is_held_by_a_fault(message)
+            self._physical.limp = message.stance in ("damp", "rise")
+            if self.diagnosis.base is not None:
+                self.diagnosis.base.falls.told(place(message.time), message)
             self._run_policy(message.policy)
         elif isinstance(message, Temperatures):
             self._residuals.warm(message)
@@ -136,8 +151,6 @@ class Estimator:
 
     def frames(self, run: BlockRun) -> Iterator[list[float]]:
         """The values of ``columns`` at each block's end. Notes that come between two count from the next."""
-        if self.arm.floating:
-            run = dataclasses.replace(run, effort=np.nan * run.effort, command=np.nan * run.command)
         residuals = self._residuals.of(run)
         diagnosis = self.diagnosis
         diagnosis.begin(run)
@@ -147,14 +160,14 @@ class Estimator:
         for physical, residual, start, end in compared:
             now = physical.time
             supports = self._contacts.supports(now, physical.position, residual)
-            for each, own, support, (tool, _) in zip(
-                diagnosis.fallbacks, residual, supports, physical.tools, strict=True
-            ):
+            for each, own, support, tool in zip(diagnosis.fallbacks, residual, supports, physical.reach, strict=False):
                 each.update(physical.position, physical.command, tool, own, touching=support is not None)
             if self._mode != "policy":
                 supports = [None] * len(supports)
             diagnosis.watch_efforts(now, residual, supports)
             physical.show_contacts([each.torque.contact if each.torque else None for each in diagnosis.limbs])
+            if diagnosis.base is not None and physical.base is not None:
+                diagnosis.base.update(now, filled(physical.position, self.arm.rest), physical.base)
             expected = physical.twin.position[-1] if physical.twin else None
             diagnosis.watch_motion(now, physical.position, physical.command, physical.tools, expected)
             self._position = physical.position
@@ -171,7 +184,7 @@ class Estimator:
             if comparison.policy == self._policy and comparison.path_distance is not None:
                 self._path_distances.append(comparison.path_distance)
             self._refresh()
-        behaviour = self._behavioural.advance(times, physical.twin[:2] if physical.twin else None)
+        behaviour = self._behavioural.advance(times, physical.twin)
         values = physical.metrics | behaviour | self._episode_metrics
         worst = {key: arm.joints[joint] for key, joint in physical.worst_joint.items()}
         limits = self._limits | ({"kl": values["kl.limit"]} if "kl.limit" in values else {})
@@ -197,12 +210,13 @@ class Estimator:
                 if physical.twin
                 else [math.nan] * 7 * len(self._physical.shadow.moved)
             ),
-            *map(values.get, SCALARS, _UNKNOWN),
+            *_of_the_base(physical),
+            *map(values.get, self._scalars, _UNKNOWN),
         ]
 
     def _widened(self, physical: Agreement) -> dict[str, float]:
         """Learned limits grow with what the calibration has not seen. Those of the cell file stand as they are."""
-        growth = max(each.positions.growth for each in self.diagnosis.fallbacks)
+        growth = max((each.positions.growth for each in self.diagnosis.fallbacks), default=1.0)
         # The twin's motion has the calibrated friction, and not the day's.
         growth *= 1 + _GROWTH_WITH_DRIFT * float(np.nanmax(np.abs(self.diagnosis.drift), initial=0.0))
         return {
@@ -226,6 +240,8 @@ class Estimator:
         """Of every sample, also one that is too incomplete to be used."""
         if self.diagnosis.stream.heard(time, unreadable, restarted=restarted):
             self.diagnosis.camera.resume(time)
+            if restarted and self.diagnosis.base is not None:
+                self.diagnosis.base.falls.restart()
         if unreadable is not None:
             self._alarm_states.update(time, self._findings(), self._thresholds.symptoms)
 

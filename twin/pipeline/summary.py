@@ -10,6 +10,7 @@ from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.fidelity.metrics import MASSES, METRICS, WEIGHTS, Metric, Verdict, metrics_of, what_is_needed
 from twindeck.twin.fidelity.physical import FROM_TORQUES
 from twindeck.twin.fidelity.score import JUDGED
+from twindeck.twin.history.base_columns import base_warnings
 from twindeck.twin.history.coverage import coverage, has_values, lacks_masses
 from twindeck.twin.history.store import Store
 
@@ -17,9 +18,10 @@ from twindeck.twin.history.store import Store
 def report(store: Store) -> dict[str, Any]:
     """Plain data for JSON. A layer's verdict is the worst that it reached, and values are in the units given."""
     layers: dict[str, Any] = {}
+    floating = store.layout is not None and store.layout.floating
     for layer in WEIGHTS:
         verdicts = np.nan_to_num(store.series(f"{layer}.verdict"))
-        wanted = [each for each in metrics_of(layer) if not each.in_place_of or has_values(store, each.key)]
+        wanted = [each for each in metrics_of(layer, floating) if not each.in_place_of or has_values(store, each.key)]
         metrics = {metric.key: _summary(store, metric) for metric in wanted}
         layers[layer] = {"verdict": str(Verdict(int(verdicts.max(initial=0)))), "metrics": metrics}
     if store.episodes and store.episodes[-1].criteria:
@@ -39,7 +41,7 @@ def report(store: Store) -> dict[str, Any]:
         "alarms": alarms,
         "watched": list(map(str, watched.watched)),
         "not_watched": list(map(str, watched.unwatched)),
-        "warnings": [*store.health.warnings, *(store.layout.warnings if store.layout else ())],
+        "warnings": [*store.health.warnings, *(store.layout.warnings if store.layout else ()), *base_warnings(store)],
     }
 
 
@@ -51,6 +53,7 @@ def alarm_facts(alarm: Alarm, origin: float) -> dict[str, Any]:
         "cause": alarm.cause,
         "joint": alarm.joint,
         **({"group": alarm.group} if alarm.group else {}),
+        **({"after": alarm.after.cause} if alarm.after else {}),
         "estimate": alarm.estimate,
         "unit": alarm.unit,
         "layer": alarm.layer,
@@ -70,13 +73,11 @@ def _summary(store: Store, metric: Metric) -> dict[str, Any]:
     values = store.series(metric.key)
     values = values[~np.isnan(values)] * metric.scale
     if not len(values):
-        floating = metric.layer == "physical" and store.layout is not None and store.layout.floating
-        if floating:
-            needs = "the base's contacts with the ground"
-        elif store.cell and metric.key in FROM_TORQUES and lacks_masses(store.layout, partial(has_values, store)):
+        floating = store.layout is not None and store.layout.floating
+        if store.cell and metric.key in FROM_TORQUES and lacks_masses(store.layout, partial(has_values, store)):
             needs = str(MASSES)
         elif store.cell:
-            needs = str(what_is_needed(metric, partial(has_values, store)))
+            needs = str(what_is_needed(metric, partial(has_values, store), floating=floating))
         else:
             needs = "a model"
         return {"not_measurable": f"needs {needs}"}

@@ -16,6 +16,8 @@ from twindeck.twin.spec.following import Following
 
 MAX_CALIBRATION_BYTES = 96 * 1024
 FRICTION_TERMS = ("coulomb", "viscous", "root_speed", "stribeck", "load")
+LOST_GRIP = 0.65
+"""Feet that slide at less than this share of the grip that they have shown are on a slippery floor."""
 NonNegative = Annotated[float, Meta(ge=0, le=1e7)]
 Values = tuple[Finite, ...]
 Sizes = tuple[NonNegative, ...]
@@ -60,7 +62,9 @@ class BaseModel(Section, frozen=True):
     trunk_centre: Vector
     floor_friction: Annotated[float, Meta(gt=0, le=20)]
     delay: Annotated[float, Meta(ge=0, le=1)]  # of the bearing joints, which an arm on wheels need not share
-    doubts: dict[Name, Sizes] = {}  # the standard deviations of the fit, for each kind of parameter
+    doubts: dict[Name, Sizes] = field(
+        default_factory=dict
+    )  # the standard deviations of the fit, for each kind of parameter
 
 
 class HealthyBase(Section, frozen=True):
@@ -69,8 +73,10 @@ class HealthyBase(Section, frozen=True):
     push: Positive | None = None  # N
     payload: Positive | None = None  # kg
     lag: Positive | None = None  # s
-    weakness: dict[Name, Positive] = {}  # the share of its torque that each joint's motor has lost
-    sliding: Positive | None = None  # the share of the time for which a foot or wheel slides
+    weakness: dict[Name, Positive] = field(
+        default_factory=dict
+    )  # the share of its torque that each joint's motor has lost
+    grip: Positive | None = None  # the most that the floor gave a foot: its level force over the upward one
 
 
 class Noise(Section, frozen=True):

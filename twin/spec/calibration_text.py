@@ -7,9 +7,11 @@ the few that vary are made again and compared with what was stored.
 import re
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from twindeck.comms.phrases import SEMICOLONS, SPACES, Phrase, Words, joined, phrase, said
 from twindeck.twin.errors import listed
-from twindeck.twin.spec.calibration import Calibration, Parameter, Score
+from twindeck.twin.spec.calibration import LOST_GRIP, Calibration, HealthyBase, Parameter, Score
 
 STORED_NAMES = (
     phrase("payload"),
@@ -29,6 +31,10 @@ STORED_NAMES = (
     phrase("viscous friction"),
     phrase("backlash"),
     phrase("offset"),
+    phrase("trunk mass"),
+    phrase("wheels' delay"),
+    phrase("floor friction"),
+    phrase("a steady velocity"),
     phrase("model as given"),
     phrase("mean torque"),
     phrase("the command itself"),
@@ -53,6 +59,18 @@ def open_loop_name(seconds: float) -> Phrase:
     return phrase("Mean tool error, %1 s open loop", f"{seconds:.1f}")
 
 
+def joint_score_name(seconds: float) -> Phrase:
+    return phrase("Mean joint error, %1 s open loop", f"{seconds:g}")
+
+
+def base_score_name(seconds: float) -> Phrase:
+    return phrase("Mean base error, %1 s open loop", f"{seconds:g}")
+
+
+def ground_score_name() -> Phrase:
+    return phrase("Torque RMSE beyond the ground's forces")
+
+
 def torque_score_name(limb: str) -> Phrase:
     name = phrase("Torque RMSE while moving")
     return phrase("%1: %2", limb, name) if limb else name
@@ -60,10 +78,10 @@ def torque_score_name(limb: str) -> Phrase:
 
 def score_name(score: Score) -> Phrase:
     """The limb, and the length of an open loop, are stored nowhere but in the score's name."""
-    if score.unit == "Nm":
-        return said(score.name, torque_score_name(score.name.rpartition(": ")[0]))
-    seconds = re.search(r"\d+\.\d", score.name)
-    return said(score.name, open_loop_name(float(seconds[0])) if seconds else None)
+    candidates = [torque_score_name(score.name.rpartition(": ")[0]), ground_score_name()]
+    if seconds := re.search(r"\d+(\.\d+)?", score.name):
+        candidates += [name(float(seconds[0])) for name in (open_loop_name, joint_score_name, base_score_name)]
+    return said(score.name, next((each for each in candidates if str(each) == score.name), None))
 
 
 def score_text(score: Score) -> str:
@@ -72,10 +90,16 @@ def score_text(score: Score) -> str:
 
 def parameter_cells(parameter: Parameter) -> tuple[Phrase, str, Phrase]:
     interval = phrase("%1 to %2", f"{parameter.low:.3g}", f"{parameter.high:.3g}")
-    if not parameter.supported:
+    if parameter.name == "floor friction" and not parameter.supported:
+        interval = phrase("more than %1", f"{parameter.low:.3g}")
+    elif not parameter.supported:
         interval = phrase("%1; the log says little", interval)
     value = f"{parameter.value:.4g} {parameter.unit}".rstrip()
     return joined((Phrase(parameter.name), parameter.joint)), value, interval
+
+
+def noted(found: Calibration, note: Phrase) -> Calibration:
+    return replace(found, notes=tuple(dict.fromkeys((*found.notes, str(note)[:1000]))))
 
 
 def poor_excitation_note(joints: Iterable[str]) -> Phrase:
@@ -114,6 +138,22 @@ def note_text(note: str, calibration: Calibration) -> Phrase:
     return next((each for each in candidates if str(each) == note), Phrase(note))
 
 
+def _least_on_a_base(base: HealthyBase, motors: int) -> list[Phrase]:
+    least = []
+    if base.push:
+        least.append(phrase("push on the body %1 N", f"{base.push:.0f}"))
+    if base.payload:
+        least.append(phrase("load on the body %1 kg", f"{base.payload:.2f}"))
+    if base.lag:
+        least.append(phrase("latency of the legs or wheels %1 ms", f"{1000 * base.lag:.0f}"))
+    if shares := sorted(base.weakness.values()):
+        lost = f"{shares[0]:.0%}", f"{shares[-1]:.0%}"
+        least.append(phrase("%1 to %2 of the torque lost in %3 of %4 motors", *lost, len(shares), motors))
+    if base.grip:
+        least.append(phrase("sliding at a friction under %1", f"{LOST_GRIP * base.grip:.2f}"))
+    return least
+
+
 def detection_text(calibration: Calibration) -> Phrase:
     healthy = calibration.healthy
     least = []
@@ -137,6 +177,8 @@ def detection_text(calibration: Calibration) -> Phrase:
     if healthy.following and healthy.following.joints:
         margin = max(each.margin for each in healthy.following.joints)
         least.append(phrase("blocked or slack joint %1 rad", f"{margin:.3f}"))
+    if healthy.base:
+        least += _least_on_a_base(healthy.base, len(calibration.base.doubts.get("dry", ())) if calibration.base else 0)
     if not least:
         return phrase("No fault can be diagnosed from these signals")
     return phrase("Least that is reported: %1", joined(least))

@@ -53,7 +53,11 @@ class PerfectBase:
 
     @property
     def state(self):
-        return state_at(*self.pose)
+        state = state_at(*self.pose)
+        forward, left, state[12] = self.arm.wheels.odometry @ self.velocity[self.arm.wheels.joints]
+        speed = complex(forward, left) * np.exp(1j * self.pose[2])
+        state[7:9] = speed.real, speed.imag
+        return state
 
     def drive(self, seconds, forward=0.0, left=0.0, turn=0.0):
         wanted = np.array([forward, left, turn], float)

@@ -10,13 +10,11 @@ from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.safety.base_limit import BaseLimit
 from twindeck.twin.arrays import Floats, largest
 from twindeck.twin.driver import Reading
-from twindeck.twin.physics.base import travel_of
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.spec.cell import Cell
 from twindeck.twin.task.quantities import Quantities
 
 _TASK_SECONDS = 0.02
-_COASTING_SECONDS = 0.3
 _PLANAR = [0, 1, 5]  # of a twist
 
 
@@ -56,8 +54,7 @@ class BaseCommand:
         """For a walker: slowed, so that it stays out of the keep-out zones. Wheels see to that by themselves."""
         if reading.base is None:
             return velocity
-        under_way = travel_of(reading.base) * _COASTING_SECONDS
-        share, event = self._limit.share(velocity, reading.position, reading.base, under_way)
+        share, event = self._limit.share(velocity, reading.position, reading.base, np.zeros(3))
         self.limiting += (event,) if event else ()
         return share * velocity
 

@@ -6,14 +6,13 @@ from twindeck.twin.arrays import Floats, Mask
 
 SLACK = 0.25  # rad
 LAG = 0.3  # s
-_STILL = 0.05  # rad/s
 
 
 class WheelTargets:
     """They add up the wheels' commanded steps, and stay near the wheels: within ``SLACK``, and what a wheel turns in
     ``LAG``. So a wheel that is blocked, or forced round, has nothing to make up for afterwards.
 
-    One that stands, and is told to, keeps only the lead of ``braking``, at which its servo gives all that it has.
+    Told to stand, a wheel's slack is only ``braking``: the lead at which its servo gives all that it has.
     They never wrap, though the measured angles may.
     """
 
@@ -21,7 +20,7 @@ class WheelTargets:
         self.angles = angles.copy()
         self._longest_step = longest_step
         self._braking = np.minimum(braking, SLACK)
-        self._still = np.zeros(len(angles), bool)
+        self._forwards = self._backwards = np.zeros(len(angles))
         self._measured = angles.copy()
         self._behind = self._ahead = np.full(len(angles), SLACK)
 
@@ -35,9 +34,10 @@ class WheelTargets:
         turned = (angles - self._measured + np.pi) % (2 * np.pi) - np.pi
         lead = self.lead
         travel = LAG * np.where(np.isfinite(speeds), speeds, 0.0)
-        self._ahead = np.maximum(SLACK + np.maximum(travel, 0.0), np.minimum(lead, self._ahead))
-        self._behind = np.maximum(SLACK - np.minimum(travel, 0.0), np.minimum(-lead, self._behind))
-        self._still = np.abs(speeds) < _STILL
+        self._forwards = np.maximum(travel, 0.0)
+        self._backwards = np.maximum(-travel, 0.0)
+        self._ahead = np.maximum(SLACK + self._forwards, np.minimum(lead, self._ahead))
+        self._behind = np.maximum(SLACK + self._backwards, np.minimum(-lead, self._behind))
         self._measured = self._measured + np.where(np.isfinite(turned), turned, 0.0)
 
     def blocked(self, speeds: Floats) -> Mask:
@@ -48,5 +48,5 @@ class WheelTargets:
     def advance(self, steps: Floats) -> None:
         lead = np.minimum(np.maximum(self.lead + steps, -self._behind), self._ahead)
         if not any(steps.tolist()):
-            lead = np.where(self._still, lead.clip(-self._braking, self._braking), lead)
+            lead = np.minimum(np.maximum(lead, -self._braking - self._backwards), self._braking + self._forwards)
         self.angles = self.angles + np.minimum(np.maximum(lead - self.lead, -self._longest_step), self._longest_step)

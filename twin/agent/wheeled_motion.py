@@ -7,18 +7,21 @@ import numpy as np
 from twindeck.comms.events import Code, Event
 from twindeck.twin.agent.base_command import within_speed
 from twindeck.twin.agent.motion import Motion
-from twindeck.twin.agent.safety.base_limit import BaseLimit
+from twindeck.twin.agent.safety.base_limit import EXACT, LOOSE, BaseLimit
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.agent.safety.limit_check import LimitCheck
 from twindeck.twin.agent.wheel_targets import WheelTargets
 from twindeck.twin.arrays import Floats, largest
 from twindeck.twin.driver import Reading
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.base import travel_of
 from twindeck.twin.physics.wheels import Wheels
 from twindeck.twin.spec.cell import Cell
 
 _WORTH_TELLING = 0.01  # m/s sideways
 _AIMING_SECONDS = 0.1
+_SKID = np.array([0.1, 0.1, 0.25])  # m/s and rad/s, between the base and its wheels
+_WARY_SECONDS = 5.0
 
 
 class WheeledMotion(Motion):
@@ -40,6 +43,7 @@ class WheeledMotion(Motion):
         wheel_acceleration = arm.wheels.fastest(self._acceleration)
         self._wheel_check = LimitCheck([-np.inf] * len(joints), endless, self._wheel_speed, wheel_acceleration, period)
         self.base_limit = BaseLimit(cell, arm)
+        self._skidded_at = -np.inf
         super().__init__(arm, cell, period, measured)
 
     @property
@@ -77,6 +81,10 @@ class WheeledMotion(Motion):
     def sense(self, reading: Reading) -> None:
         super().sense(reading)
         self._targets.sense(reading.position[self._joints], reading.velocity[self._joints])
+        by_wheels = self.wheels.odometry @ reading.velocity[self._joints]
+        if self.base is not None and (np.abs(travel_of(self.base) - by_wheels) > _SKID).any():
+            self._skidded_at = reading.time
+        self.base_limit.response = LOOSE if reading.time < self._skidded_at + _WARY_SECONDS else EXACT
 
     def plan(self, intent: Intent | None, measured: Floats) -> None:
         wanted = np.zeros(3) if intent is None or intent.base is None else intent.base

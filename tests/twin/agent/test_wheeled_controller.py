@@ -18,7 +18,7 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.action_layout import action_layout
 from twindeck.twin.policy.manifest import Action, PolicyAnswer
 from twindeck.twin.policy.manifest_files import manifest_from
-from twindeck.twin.spec.cell import ObjectStart, Task
+from twindeck.twin.spec.cell import Box, ObjectStart, Task
 from twindeck.twin.training.action_encoder import ActionEncoder
 from twindeck.twin.world.conditions import Conditions
 from twindeck.twin.world.world import Pace, World
@@ -111,7 +111,18 @@ def test_a_blocked_wheel_stops_the_base_and_has_nothing_to_make_up_for():
     before = rig.controller.reading.position[WHEELS[0]]
     rig.world.apply(Conditions())
     rig.run(0.3)
-    assert rig.controller.reading.position[WHEELS[0]] - before < 0.07
+    assert rig.controller.reading.position[WHEELS[0]] - before < SLACK / 2
+
+
+def test_a_base_that_has_skidded_keeps_further_from_a_zone_until_it_grips_again():
+    zone = Box((1.2, -3, 0), (1.5, 3, 1))
+    rig = driven(changed(FACING, safety=replace(FACING.cell.safety, keep_out=(zone,))))
+    rig.run(0.5, steering(0.4))
+    rig.world.simulation.scene.base.place([*rig.base[:7], 0.4, 0.3, 0, 0, 0, 0])
+    rig.run(4.0, steering(0.4))
+    wary = rig.base[0]
+    rig.run(3.0, steering(0.4))
+    assert rig.base[0] - wary == pytest.approx(0.2, abs=0.03) and told(rig) == [Code.NEAR_KEEP_OUT_ZONE]
 
 
 def test_targets_stay_near_a_wheel_that_is_forced_round_and_never_jump():

@@ -57,7 +57,7 @@ def test_one_that_balances_on_its_wheels_or_has_them_on_legs_is_a_walker(tmp_pat
 def test_the_cell_file_has_the_last_word(tmp_path):
     assert rover(tmp_path, cell="wheels = []").arm.walks
     assert not rover(tmp_path, PAIR, cell='wheels = ["left", "right"]').arm.walks
-    with pytest.raises(InputError, match="line 5.*no joint 'lfet'"):
+    with pytest.raises(InputError, match=r"line 5.*no joint 'lfet'"):
         rover(tmp_path, cell='wheels = ["lfet"]')
     with pytest.raises(InputError, match="swivel is no wheel"):
         rover(tmp_path, PAIR + SWIVEL, cell='wheels = ["swivel"]')

@@ -10,6 +10,7 @@ from twindeck.comms.events import Event
 from twindeck.twin.agent.safety.collision_limit import held_back_by
 from twindeck.twin.arrays import Floats, largest
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.base import travel_of
 from twindeck.twin.physics.base_clearance import BaseClearance
 from twindeck.twin.spec.cell import Cell
 
@@ -29,10 +30,12 @@ class Response:
     lag: float  # s for which it goes on before it brakes
     margin: float  # m that it keeps from a zone
     stray: float  # m by which it may leave its path, for each that it travels
+    coasting: float  # s for which it keeps its measured velocity, whatever it is told
 
 
-ROLLING = Response(lag=0.15, margin=0.05, stray=0.0)
-WALKING = Response(lag=0.5, margin=0.25, stray=0.3)
+EXACT = Response(lag=0.15, margin=0.05, stray=0.0, coasting=0.0)
+LOOSE = Response(lag=0.5, margin=0.25, stray=0.3, coasting=0.3)
+"""Of a walker, and of wheels that skid."""
 
 
 class BaseLimit:
@@ -45,7 +48,7 @@ class BaseLimit:
 
     def __init__(self, cell: Cell, arm: Arm) -> None:
         self._model = _clearance(arm.mjcf, cell.safety.keep_out, cell.task.contacts if cell.task else ())
-        self._response = WALKING if arm.walks else ROLLING
+        self.response = LOOSE if arm.walks else EXACT
         self._acceleration = np.array(cell.safety.of_base.acceleration)
         self.is_idle = self._model.is_empty
         """If so, it does not matter where the base is."""
@@ -55,7 +58,7 @@ class BaseLimit:
 
         ``under_way`` is how far the base will still go by what it was told before: forward, to the left, and turning.
         """
-        lag, braking = self._response.lag, largest(velocity / self._acceleration)
+        lag, braking = self.response.lag, largest(velocity / self._acceleration)
         free, event = self._free_share(velocity * (lag + braking), position, base, under_way, 1.0)
         if event is None:
             return 1.0, None
@@ -65,7 +68,7 @@ class BaseLimit:
 
     def objection(self, velocity: Floats, position: Floats, base: Floats, under_way: Floats) -> Event | None:
         """To a velocity that it has while it changes from one allowed arc to another. This leaves half the reserves."""
-        seconds = self._response.lag / 2 + 0.75 * largest(velocity / self._acceleration)
+        seconds = self.response.lag / 2 + 0.75 * largest(velocity / self._acceleration)
         return self._free_share(velocity * seconds, position, base, under_way, 0.5)[1]
 
     def _free_share(
@@ -74,8 +77,10 @@ class BaseLimit:
         """Of the ``path``, which is a velocity times its seconds, with that share of the ``margins``."""
         if self.is_idle or not path.any():
             return 1.0, None
-        model, response = self._model, self._response
+        model, response = self._model, self.response
         model.place(position, base)
+        if response.coasting:
+            under_way = under_way + response.coasting * np.nan_to_num(travel_of(base))
         travel = math.hypot(*path[:2])
         length = travel + abs(path[2]) * model.radius
         ahead = math.hypot(*under_way[:2]) + abs(under_way[2]) * model.radius

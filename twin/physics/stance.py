@@ -68,7 +68,7 @@ class Stance:
 
         bends = _BEND * np.eye(len(self._home))[self._arm.moving]
         levers = [np.abs(heights(self._home + bend) - heights(self._home - bend)).max(initial=0.0) for bend in bends]
-        return self._arm.joints[self._arm.moving[np.argmax(np.round(levers, 5))]]
+        return self._arm.joints[int(self._arm.moving[np.argmax(np.round(levers, 5))])]
 
     def _ground_at(self, x: float, y: float, below: float) -> float:
         """Its height. Floors and terrain count anywhere, and other shapes only ``below``, since they may overhang."""

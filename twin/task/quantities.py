@@ -137,7 +137,7 @@ class Quantities:
         is_frame = is_named and name_of(place) not in (self._task.quantities if self._task else ())
         point = self._position(name_of(place)) if is_frame else compiled(place, self)
         fastest = commands.USUAL_SPEED if speed is None else number_of(speed)
-        return lambda: commands.towards(base(), point(), fastest)
+        return lambda: commands.towards(base(), point(), fastest, sidesteps=self._arm.walks)
 
     def _schedule(self, times: ast.expr, *values: ast.expr) -> Quantity:
         when, *parts = (compiled(each, self) for each in (times, *values))

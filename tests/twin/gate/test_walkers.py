@@ -75,7 +75,7 @@ def test_a_policy_has_to_stand_after_stop_and_to_follow_its_command(walker, runn
 def test_the_search_finds_any_first_delay_in_a_few_rounds(first_fall):
     margin = DelayMargin()
     while (delay := margin.next_delay) is not None:
-        margin = margin.after(delay, int(first_fall is not None and delay >= first_fall))
+        margin = margin.after(delay, 3 if first_fall is not None and delay >= first_fall else 2)
     assert margin.falls_from == first_fall and len(margin.falls) <= 8
     assert margin.stands_to == {0: None, None: LONGEST}.get(first_fall, (first_fall or 0) - 10)
     assert str(margin.text("v1")).startswith("v1 ")
@@ -95,7 +95,7 @@ def test_a_candidate_that_bears_less_delay_fails_though_it_passes_all_else(walke
     keep_result(result, PackedTwin.of(walker))
     assert result.judgement.verdict == verdict and [each.falls_from for each in result.delay_margins] == [limit, 60]
     assert str(gate_text(candidate.hash)) == f"{verdict} against old; falls from {limit} ms late"
-    assert f"new starts to fall with commands {limit} ms late (10 of 10)" in "\n".join(map(str, result.summary()))
+    assert f"new starts to fall with commands {limit} ms late: 10 of 10" in "\n".join(map(str, result.summary()))
     total = dict(zip(map(str, result.headings), result.rows()[-1], strict=True))
     assert total["Falls"] == ("20 / 0" if verdict == "fail" else "0 / 0")
     with pytest.raises(InputError, match="PyBullet takes only"):

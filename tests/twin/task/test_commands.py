@@ -43,7 +43,7 @@ def run(model, policy, seed=0):
 
 @pytest.mark.parametrize(
     ("point", "expected"),
-    [("[1, 5]", [0.5, 0, 0]), ("[1, 2.15, 7]", [0.25, 0, 0]), ("[-3, 2]", [0, 0, 0.8]), ("[1.1, -4]", [0, 0, -0.8])],
+    [("[1, 5]", [0.5, 0, 0]), ("[1, 2.15, 7]", [0.25, 0, 0]), ("[-3, 2]", [0, 0, 0.8]), ("[1.35, 2]", [0, -0.5, -0.4])],
 )
 def test_towards_turns_to_face_a_point_and_slows_near_it(quantities, point, expected):
     facing_north = np.array([1, 2, 0.2, math.sqrt(0.5), 0, 0, math.sqrt(0.5)])
@@ -148,5 +148,5 @@ def test_a_history_comes_in_the_order_that_its_graph_takes(walker, order, expect
 def test_a_walker_with_several_keyframes_has_to_name_one(tmp_path):
     keys = '<keyframe><key name="tall"/><key name="low"/></keyframe><sensor>'
     (tmp_path / "scene.xml").write_text(small_walker.scene().replace("<sensor>", keys))
-    with pytest.raises(InputError, match="needs the keyframe that its policy starts from: tall.*low"):
+    with pytest.raises(InputError, match=r"needs the keyframe that its policy starts from: tall.*low"):
         checked_model(tmp_path / "scene.xml")

@@ -87,7 +87,7 @@ def pushed_over(model: Model, policy: Policy, walking: float, falling: float, se
     )
     weight = GRAVITY * model.arm.model.body_subtreemass[model.arm.base]
     feet = Feet(model.arm)
-    rows = []
+    rows: list[list[float]] = []
     upright, pushed = Conditions(), Conditions(push=(0.0, _PUSH * weight, 0.0), group=BASE, floor_friction=_GRIP)
     conditions = upright
     has_toppled = False

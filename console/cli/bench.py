@@ -27,7 +27,17 @@ _SIMULATED = (
     "prediction",
     "probation",
 )
-_ON_REAL_LOGS = ("screen", "render", "calibration", "detection", "positions", "stopping", "walker_gate", "zones")
+_ON_REAL_LOGS = (
+    "base_state",
+    "screen",
+    "render",
+    "calibration",
+    "detection",
+    "positions",
+    "stopping",
+    "walker_gate",
+    "zones",
+)
 _MEASURING_PROCESSES = ("screen", "line", "endurance")
 SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 

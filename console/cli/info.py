@@ -76,9 +76,9 @@ def _on_the_base(source: "LogSource", ranges: dict[str, list[float]]) -> list[st
     from twindeck.twin.history.base_columns import BASE_ESTIMATED, BASE_POSE, base_remark
     from twindeck.twin.logs.base_signals import imu_frame
 
-    has_pose = BASE_POSE[0] in ranges
     is_estimate = ranges.get(BASE_ESTIMATED, [0.0])[0] > 0
     has_imu = imu_frame(list(ranges)) is not None
+    has_pose = BASE_POSE[0] in ranges and (BASE_POSE[3] in ranges or has_imu)
     remark = base_remark(measured=has_pose and not is_estimate, estimated=has_pose or has_imu)
     return [str(remark)] if remark and source.has_moving_base else []
 

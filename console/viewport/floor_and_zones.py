@@ -10,6 +10,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.geometry import box
 from twindeck.twin.spec.cell import Box
 
+CIRCLE = np.array([(np.cos(angle), np.sin(angle), 0.0) for angle in np.linspace(0, 2 * np.pi, 17)])
 _CELLS = 12
 _ORIGIN = np.zeros(2)
 
@@ -32,10 +33,10 @@ def floor_lines(height: float, size: float, centre: Floats = _ORIGIN) -> Floats:
     return np.column_stack([points * step, np.full(len(points), height), colours])
 
 
-def path_lines(points: Floats, colour: str) -> Floats:
-    """Two rows for each line, fainter the older it is."""
+def path_lines(points: Floats, colour: str, faintest: float) -> Floats:
+    """Two rows for each line, fainter towards the first."""
     rows = np.column_stack([points, np.tile(rgba(colour), (len(points), 1))])
-    rows[:, 6] = np.linspace(0.25, 0.9, len(points))
+    rows[:, 6] = np.linspace(faintest, 1.0, len(points))
     return np.repeat(rows, 2, axis=0)[1:-1]
 
 

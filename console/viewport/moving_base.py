@@ -10,7 +10,7 @@ from twindeck.console import theme
 from twindeck.console.model import base_path
 from twindeck.console.model.session import Session
 from twindeck.console.viewport.camera import OrbitCamera
-from twindeck.console.viewport.floor_and_zones import floor_lines, path_lines
+from twindeck.console.viewport.floor_and_zones import CIRCLE, floor_lines, path_lines
 from twindeck.twin.arrays import Floats
 from twindeck.twin.history.base_columns import BASE_COMMAND, BASE_ESTIMATED, BASE_POSE, contact_columns
 from twindeck.twin.physics import rotations
@@ -19,11 +19,19 @@ from twindeck.twin.physics.base import heading_of, tilt_of
 from twindeck.twin.physics.feet import Feet
 from twindeck.twin.physics.geometry import floor_height
 
-_LEASH = 0.1  # of the camera's distance
+_LEASH = 0.06  # of the camera's distance
 _STEP = 0.1  # m by which the ground must differ from the grid for that to move
 _UPRIGHT = 0.5  # rad
 _ARROW_SECONDS = 1.0
 _SLOWEST = 0.02  # m/s or rad/s
+
+
+def in_world(arm: Arm, pose: Floats, points: Floats) -> Floats:
+    """Points of a robot whose base stands where its model has it, once the base is at ``pose``. NaN without one."""
+    if not arm.floating:
+        return points
+    own = (points - arm.model.body_pos[arm.base]) @ rotations.matrix_of(arm.model.body_quat[arm.base])
+    return np.asarray(pose[:3] + own @ rotations.matrix_of(pose[3:]).T)
 
 
 class MovingBase:
@@ -75,12 +83,21 @@ class MovingBase:
         return replace(camera, centre=centre, azimuth=camera.azimuth - math.degrees(turn))
 
     def lines(self, camera: OrbitCamera) -> Floats:
-        """The floor around what the camera looks at, and the path on it."""
+        """The floor around what the camera looks at, and the path and the contacts on it."""
         session = self._session
         path = base_path.path(session.store, session.playback.time)
         path[:, 2] = self.ground
         floor = floor_lines(self.ground, camera.distance / 4, camera.centre[:2])
-        return np.concatenate([floor, path_lines(path, theme.SCENE.text)])
+        rings = [
+            path_lines(sole + share * self.ring(camera), theme.SCENE.text, 1.0)
+            for sole in self.contacts()
+            for share in (0.9, 1.0, 1.1)
+        ]
+        return np.concatenate([floor, path_lines(path, theme.SCENE.text, 0.25), *rings])
+
+    def ring(self, camera: OrbitCamera) -> Floats:
+        """Around a foot that is on the ground."""
+        return np.asarray(CIRCLE * 0.015 * camera.distance)
 
     @property
     def has_contacts(self) -> bool:
@@ -91,20 +108,26 @@ class MovingBase:
         down = self._session.values(contact_columns(self._feet.names)) > 0
         return np.asarray((self.pose[:3] + self._feet.soles())[down])
 
-    def command(self) -> Floats:
+    @property
+    def command_text(self) -> str:
+        """Empty while the base is told to stand, or is told nothing."""
+        forward, left, turn = self._session.values(BASE_COMMAND).tolist()
+        parts = (math.hypot(forward, left), "m/s"), (abs(turn), "rad/s")
+        return ", ".join(f"{size:.2f} {unit}" for size, unit in parts if size > _SLOWEST)
+
+    def command(self, longest: float) -> Floats:
         """(points, 3) on the ground: where the velocity command leads in a second. Turning on the spot, an arc."""
-        forward, left, turn = np.nan_to_num(self._session.values(BASE_COMMAND)).tolist()
-        angles = heading_of(self.pose) + np.linspace(0, turn * _ARROW_SECONDS, 13)
-        if math.hypot(forward, left) > _SLOWEST:
-            steps = np.exp(1j * angles) * complex(forward, left) * _ARROW_SECONDS / (len(angles) - 1)
+        forward, left, turn = self._session.values(BASE_COMMAND).tolist()
+        speed = math.hypot(forward, left)
+        seconds = min(_ARROW_SECONDS, longest / max(speed, _SLOWEST))
+        angles = heading_of(self.pose) + np.linspace(0, turn * seconds, 13)
+        if speed > _SLOWEST:
+            steps = np.exp(1j * angles) * complex(forward, left) * seconds / (len(angles) - 1)
             points = np.append(0, steps[:-1].cumsum())
         else:
-            points = np.exp(1j * angles) * max(self._feet.height, 0.3) if abs(turn) > _SLOWEST else np.zeros(0)
-        return np.column_stack([points.real, points.imag, np.full(len(points), self.ground)]) + self.pose[:3] * (
-            1,
-            1,
-            0,
-        )
+            points = np.exp(1j * angles) * longest
+        points += complex(*self.pose[:2])
+        return np.column_stack([points.real, points.imag, np.full(len(points), self.ground)])
 
     @property
     def remark(self) -> Phrase | None:

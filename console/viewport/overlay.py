@@ -15,7 +15,7 @@ from twindeck.console.language import tr
 from twindeck.console.model.holders import holder
 from twindeck.console.model.session import Session
 from twindeck.console.viewport.camera import OrbitCamera
-from twindeck.console.viewport.floor_and_zones import box_edges
+from twindeck.console.viewport.floor_and_zones import CIRCLE, box_edges
 from twindeck.console.viewport.moving_base import MovingBase
 from twindeck.twin.arrays import Floats
 from twindeck.twin.history.poses import PUSHED_LIMB, tool_columns
@@ -24,7 +24,6 @@ from twindeck.twin.physics.limbs import limbs_of
 
 HANDLE_RADIUS = 16
 _TRAIL_SECONDS = 3.0
-_CIRCLE = np.array([(math.cos(angle), math.sin(angle), 0.0) for angle in np.linspace(0, math.tau, 17)])
 
 
 def can_drag(session: Session) -> bool:
@@ -55,8 +54,8 @@ class Overlay:
         if tools and not session.stale:
             pushed = session.value(PUSHED_LIMB)
             on_a_limb = 0 <= pushed < len(tools)
-            tool = session.values(tools[int(pushed) if on_a_limb else 0])
-            self._force(tool if on_a_limb or self._base is None else self._base.pose[:3])
+            point = session.values(tools[int(pushed) if on_a_limb else 0])
+            self._force(point if on_a_limb or self._base is None else self._base.pose[:3])
         if self._base is not None:
             self._base_marks(self._base)
         if can_drag(session):
@@ -126,12 +125,16 @@ class Overlay:
             self._painter.drawLine(QLineF.fromPolar(13, QLineF(*points[-2:]).angle() + turn).translated(points[-1]))
 
     def _base_marks(self, base: MovingBase) -> None:
-        self._pen(theme.SCENE.text, 2.0)
+        self._pen(theme.SCENE.text, 1.5, 0.3)  # the picture has them too, where the robot does not hide them
         for sole in base.contacts():
-            self._painter.drawPolyline(self._points(sole + _CIRCLE * 0.015 * self._camera.distance))
-        if len(command := base.command()):
+            self._painter.drawPolyline(self._points(sole + base.ring(self._camera)))
+        if text := base.command_text:
             self._pen(theme.SCENE.handle, 2.5)
-            self._arrow(self._points(command))
+            arrow = self._points(base.command(0.15 * self._camera.distance))
+            self._arrow(arrow)
+            self._painter.drawText(
+                arrow[-1] + QPointF(-16 - self._painter.fontMetrics().horizontalAdvance(text), -8), text
+            )
         if remark := base.remark:
             self._pen(theme.SCENE.dim if base.is_known else theme.CAUTION)
             self._painter.drawText(96, self._area.height() - 32, tr(remark))
@@ -143,7 +146,7 @@ class Overlay:
         at, below = self._points(np.array([tool, tool * (1, 1, 0)]), riding=True)
         self._pen(theme.SCENE.text, 1.0, 0.7, dashed=True)
         painter.drawLine(at, below)
-        painter.drawPolyline(self._points(tool * (1, 1, 0) + 0.015 * _CIRCLE, riding=True))
+        painter.drawPolyline(self._points(tool * (1, 1, 0) + 0.015 * CIRCLE, riding=True))
         self._pen(theme.SCENE.handle, 2.5)
         painter.drawEllipse(
             at if target is None else self._points(target[None], riding=True)[0], HANDLE_RADIUS, HANDLE_RADIUS
@@ -168,6 +171,8 @@ class Overlay:
             return phrase("The twin is not this far yet")
         if self._base is not None and not self._base.is_known:
             return phrase("No twin: needs the base's pose or an IMU")
+        if self._base is not None and np.isfinite(session.joints("command")).any():
+            return phrase("No twin while it is down or limp")
         return phrase("No twin: needs commanded positions")
 
     def _legend(self) -> None:
@@ -181,7 +186,7 @@ class Overlay:
             entries.append(("□", theme.SCENE.overlay, phrase("Overlay: %1", tr(other.title)[:40])))
         if self._base is not None and self._base.has_contacts:
             entries.append(("○", theme.SCENE.text, phrase("On the ground")))
-        if self._base is not None and len(self._base.command()):
+        if self._base is not None and self._base.command_text:
             entries.append(("→", theme.SCENE.handle, phrase("Command")))
         if can_drag(self._session):
             entries += [("○", theme.SCENE.handle, phrase("Drag")), ("+", theme.SCENE.text, phrase("Stops here"))]

@@ -13,6 +13,8 @@ from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
+from twindeck.console.viewport.moving_base import in_world
+from twindeck.twin.history.base_columns import BASE_POSE
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.optics import projected
 from twindeck.twin.spec.cell import Camera
@@ -196,6 +198,7 @@ class Videos(QWidget):
             session.store.values([f"{joint}.{name}" for joint in arm.joints], session.picture(camera.name)[0])
             for name in ("twin", "position")
         )
+        base = session.store.values(BASE_POSE, session.picture(camera.name)[0])
         if self._kinematics is None or self._kinematics.arm is not arm:
             self._kinematics = Kinematics(arm)
         self._kinematics.move(np.nan_to_num(np.where(np.isnan(twin), measured, twin)))
@@ -203,8 +206,8 @@ class Videos(QWidget):
         painter.setPen(QPen(QColor(theme.SCENE.twin), 1.5))
         for index, group in enumerate(arm.groups):
             anchors = self._kinematics.data.xanchor[arm.ids[list(group.joints)]]
-            shares = projected(camera, np.vstack([anchors, self._kinematics.tool_of(index)[0]]))
-            if np.isfinite(shares).all():
+            shares = projected(camera, in_world(arm, base, np.vstack([anchors, self._kinematics.tool_of(index)[0]])))
+            if np.isfinite(shares).all() and not group.rolls:
                 points = [
                     QPointF(area.left() + x * area.width(), area.top() + y * area.height())
                     for x, y in shares.clip(-9, 9).tolist()

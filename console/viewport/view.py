@@ -73,6 +73,7 @@ class Viewport(QWidget):
         self.follow_button = button(phrase("Follow"), phrase("Move the camera with the robot"))
         self.follow_button.setCheckable(True)
         self.follow_button.setChecked(True)
+        self.follow_button.setStyleSheet(f":checked {{ background: {theme.now.faint}; }}")  # it is on when all is well
         self._presets.setLayout(hbox(self.show_button, self.follow_button, *views, margin=8, spacing=4))
 
     @property

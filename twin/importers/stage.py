@@ -12,7 +12,7 @@ from msgspec import structs
 
 from twindeck.comms.messages import MAX_JOINTS, EpisodeEnded
 from twindeck.twin.errors import InputError, MapQuestion, NeedsMap, listed
-from twindeck.twin.importers.base_stage import BaseStage
+from twindeck.twin.importers.base_stage import BaseStage, signals_on_rows
 from twindeck.twin.importers.cleaning import (
     ImportWarnings,
     tidied,
@@ -72,9 +72,13 @@ class SettledLog:
         self._base = BaseStage(path, plan)
 
     @property
+    def doubt(self) -> NeedsMap | None:
+        """What has been found open so far."""
+        return self._late or (self._meaning.doubt if self._meaning else None) or self._base.doubt
+
+    @property
     def warnings(self) -> tuple[str, ...]:
-        doubt = self._late or (self._meaning.doubt if self._meaning else None) or self._base.doubt
-        open_question = [f"the values are as the file has them, since {doubt}"] if doubt else []
+        open_question = [f"the values are as the file has them, since {self.doubt}"] if self.doubt else []
         notes = *self._remarks.texts, *self._notes, *self._base.notes
         return tuple(dict.fromkeys([*self._log.warnings, *notes, *open_question]))
 
@@ -179,9 +183,9 @@ class SettledLog:
         )
 
     def _settled(self, *pieces: JointLog) -> Meaning:
-        evidence = [
-            without_garbage(_with_times(replace(each, others=(), events=())), ImportWarnings()) for each in pieces
-        ]
+        walks = self._model is not None and self._model.arm.walks
+        bare = (replace(each, others=(), events=(), base=signals_on_rows(each) if walks else {}) for each in pieces)
+        evidence = [without_garbage(_with_times(each), ImportWarnings()) for each in bare]
         log = evidence[0] if len(pieces) == 1 else concatenated(evidence)
         log = replace(log, robot=self._plan.robot or log.robot)
         arm = self._model.arm if self._model else None

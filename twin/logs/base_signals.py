@@ -128,7 +128,7 @@ class BaseMessages:
             flags = self._contacts[row].tolist()
             yield Contacts(time, tuple(name for name, flag in zip(self._feet, flags, strict=True) if flag > 0))
 
-    def _new(self, table: Floats, measured: Mask) -> Mask:
+    def _new(self, table: Floats, measured: Mask | np.bool_) -> Mask:
         changed = np.diff(np.nan_to_num(table), axis=0, prepend=np.inf).any(axis=1)
         since = self._time - np.maximum.accumulate(np.where(changed, self._time, -np.inf))
         repeats = np.diff(np.nan_to_num(since, posinf=0.0) // _REPEAT_SECONDS, prepend=0) > 0

@@ -38,10 +38,13 @@ def contact_flags(
             unknown = "nothing shows which foot each of the numbered contacts is, so they are only plotted"
             note(f"the numbered contacts are {order}, as the legs show" if numbered else unknown)
         places |= numbered
+    known = {name: place for name, place in places.items() if place is not None}
+    if 0 < len(set(known.values())) < len(feet.names) and not any(name.startswith(CONTACT) for name in known):
+        note(f"not every foot has a column of contacts, so these are only plotted: {listed(known)}")
+        return {}
     found: dict[str, Floats] = {}
-    for name in sorted(places, key=lambda each: not each.startswith(CONTACT)):
-        if (place := places[name]) is not None:
-            found.setdefault(CONTACT + feet.names[place], flags[name])
+    for name in sorted(known, key=lambda each: not each.startswith(CONTACT)):
+        found.setdefault(CONTACT + feet.names[known[name]], flags[name])
     return found
 
 

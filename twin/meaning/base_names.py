@@ -73,13 +73,13 @@ class _Family:
 
 
 def base_vectors(signals: Mapping[str, Floats]) -> list[BaseVector]:
-    """Those in the table format's own names come first, and then those that say whose they are."""
+    """Those in the table format's own names come first, and then those that say whose they are, a torso's last."""
     families: defaultdict[_Family, dict[str, str]] = defaultdict(dict)
     for name in sorted(signals, key=lambda each: each not in BASE_STATE and imu_frame([each]) is None):
         if len(name) <= 300 and (found := _parsed(name)):
             families[found[0]].setdefault(found[1], name)
     vectors = [vector for family, axes in families.items() for vector in _vectors(family, axes, signals)]
-    return sorted(vectors, key=lambda each: not each.subject)
+    return sorted(vectors, key=lambda each: (not each.subject, "torso" in each.columns[0].lower()))
 
 
 def foot_of(name: str) -> str | None:

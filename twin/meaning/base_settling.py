@@ -81,7 +81,7 @@ class BaseMeaning:
 
         def first(subjects: tuple[str, ...], *quantities: BaseQuantity) -> BaseVector | None:
             fitting = (each for each in vectors if each.subject in subjects and each.quantity in quantities)
-            return next(filter(_is_usable, fitting), None)
+            return next((each for each in fitting if _is_usable(each, may_rest=not self._arm.walks)), None)
 
         place = first(("base", ""), _Q.POSITION)
         of_base = ("base", "") if place else ("base",)
@@ -300,12 +300,13 @@ class BaseMeaning:
         return self._decided[what]
 
 
-def _is_usable(vector: BaseVector) -> bool:
-    """A logger fills what it lacks with zeros."""
+def _is_usable(vector: BaseVector, *, may_rest: bool) -> bool:
+    """A logger fills what it lacks with zeros, though a base on wheels ``may_rest`` at the origin."""
     sizes = np.linalg.norm(vector.values, axis=1)
     if vector.quantity is _Q.QUATERNION:
         return bool((np.abs(sizes - 1) < 0.1).any())
-    return bool((sizes > 0).any() or (vector.quantity in (_Q.POSITION, _Q.EULER) and np.isfinite(sizes).any()))
+    may_be_zero = vector.quantity is _Q.EULER or (may_rest and vector.quantity is _Q.POSITION)
+    return bool((sizes >= 0 if may_be_zero else sizes > 0).any())
 
 
 def _spin_misfit(time: Floats, spin: BaseVector, turns: Floats) -> float:

@@ -9,10 +9,11 @@ from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.errors import InputError, MapQuestion, NeedsMap, listed
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.meaning import clock
-from twindeck.twin.meaning.angles import Extent, position_units
+from twindeck.twin.meaning.angles import SLACK, Extent, position_units
+from twindeck.twin.meaning.base_names import BaseQuantity, base_vectors
 from twindeck.twin.meaning.clock import TimeUnit
 from twindeck.twin.meaning.efforts import PROVEN, EffortKind, Loads, kind_of
-from twindeck.twin.meaning.garbage import sampled
+from twindeck.twin.meaning.garbage import largest, sampled
 from twindeck.twin.meaning.map_file import Map, choosing, inline_table
 from twindeck.twin.meaning.names import Joints
 from twindeck.twin.meaning.units import (
@@ -35,6 +36,7 @@ from twindeck.twin.spec.universal_robots import JOINTS, NM_PER_AMP
 
 CURRENTS = "the efforts are motor currents, as gravity shows, and were converted to Nm"
 REVERSED = "the efforts have the opposite sign, as gravity and friction show, and were converted"
+_BASE_MOVES = 0.3  # m, rad, or of a quaternion
 
 
 @dataclass
@@ -89,7 +91,7 @@ def _settle_known(log: JointLog, joints: Joints, arm: Arm | None, plan: Map) -> 
 
     def witness() -> tuple[str, str]:
         mix = math.nan if time.doubt else ratio / time.scale
-        return _by_speeds(log, mix) or _by_gravity(log, meaning, arm) or ("", "")
+        return _by_speeds(log, mix) or _by_gravity(log, meaning, arm) or _by_walking(log, arm) or ("", "")
 
     step = clock.usual_step(log.time) * time.scale
     position = position_units(log.quantity("position"), step, log.units_of("position"), joints, plan, witness)
@@ -157,6 +159,17 @@ def _by_gravity(log: JointLog, meaning: Meaning, arm: Arm | None) -> tuple[str, 
         return "deg", "gravity shows"
     if in_degrees < 0.3 and in_radians > 0.5 and (extent.most - extent.least > 1).sum() >= 2:
         return UNSAID, ""
+    return None
+
+
+def _by_walking(log: JointLog, arm: Arm | None) -> tuple[str, str] | None:
+    """No walker gets anywhere with every joint within a few degrees of zero."""
+    if arm is None or not arm.walks or largest(log.quantity("position")) > math.pi + SLACK:
+        return None
+    for vector in base_vectors(log.base):
+        is_pose = vector.quantity in (BaseQuantity.POSITION, BaseQuantity.QUATERNION, BaseQuantity.EULER)
+        if is_pose and (np.fmax.reduce(vector.values) - np.fmin.reduce(vector.values)).max() > _BASE_MOVES:
+            return "rad", "the base's motion shows"
     return None
 
 

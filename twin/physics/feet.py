@@ -36,8 +36,8 @@ class Footprint(NamedTuple):
 class Feet:
     """The last link of each limb that reaches the floor in the model's own pose.
 
-    Each shape that can touch the ground is taken as a few balls or points, such as a box's corners. After ``place``, all
-    positions are from the base's origin, along the world's axes.
+    Each shape that can touch the ground is taken as a few balls or points, such as a box's corners. After ``place``,
+    all positions are from the base's origin, along the world's axes.
     """
 
     def __init__(self, arm: Arm) -> None:

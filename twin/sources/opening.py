@@ -175,10 +175,9 @@ class LogSource:
 
     @property
     def has_moving_base(self) -> bool:
-        """By its model, if it has one."""
-        model = self._given or self._twin
-        if model is not None or self._recording is None:
-            return model is not None and model.arm.floating
+        """By its model, if it has one and no question is open."""
+        if isinstance(self._log, SettledLog):
+            return self._twin is not None and self._twin.arm.floating and not self._log.doubt
         description, assets = self.header()
         return description.model in assets and Model.described(description, assets).arm.floating
 

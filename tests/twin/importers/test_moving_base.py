@@ -17,6 +17,8 @@ from twindeck.twin.importers import bag_pieces
 from twindeck.twin.meaning.base_names import base_vectors, foot_of
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.sources.exporting import export_log
+from twindeck.twin.sources.opening import LogSource
+from twindeck.twin.sources.options import SourceOptions
 
 START = 1_700_000_000
 XYZ = "xyz"
@@ -141,6 +143,7 @@ def test_contacts_come_from_flags_or_forces_by_name_or_by_how_the_feet_move(fall
     sides = {"small": "LF RF LH RH", "Go1": "FR FL RR RL", "G1": "left right"}.get(fall.model.cell.name, "LF RF LH RH")
     for columns in (
         named("{}_foot_contact", sides.split(), fall.contacts),
+        named("contact_{}", sides.split(), fall.contacts > 0),
         named("foot_force_{}", range(count), 20 + 300 * fall.contacts),
     ):
         run, _ = fall.read(fall.table(tmp_path / "log.csv", POSES["labelled"](fall) | columns))
@@ -148,6 +151,22 @@ def test_contacts_come_from_flags_or_forces_by_name_or_by_how_the_feet_move(fall
     swapped = named("contact_{}", range(count), fall.contacts[:, np.arange(count) ^ 1])
     run, _ = fall.read(fall.table(tmp_path / "log.csv", POSES["labelled"](fall) | swapped))
     assert (run.contacts == fall.contacts)[:200].mean() > 0.8
+
+
+def test_a_spoilt_or_missing_column_is_named(tmp_path):
+    fall = small_fall()
+    columns = POSES["labelled"](fall)
+    run, warnings = fall.read(fall.table(tmp_path / "log.csv", columns | {"fl_contact": fall.contacts[:, 0]}))
+    assert np.isnan(run.contacts).all() and "not every foot" in warnings
+    with pytest.raises(InputError, match="'base_z' is the base's, but not all"):
+        fall.read(fall.table(tmp_path / "log.csv", columns | {"base_z": ["#N/V", *map(str, columns["base_z"][1:])]}))
+
+
+def test_a_base_that_travels_shows_that_small_angles_are_radians(tmp_path):
+    fall = small_fall()
+    joints = named("{}_pos", fall.log.joints, 0.3 * fall.log.values["position"])
+    pl.DataFrame({"t": fall.log.time} | joints | POSES["labelled"](fall)).write_csv(tmp_path / "log.csv")
+    assert "radians, as the base's motion shows" in fall.read(tmp_path / "log.csv")[1]
 
 
 def test_what_nothing_shows_is_asked_and_a_map_answers(tmp_path):
@@ -264,6 +283,20 @@ def test_level_odometry_gets_its_tilt_from_the_imu(fall, bags):
     run, _ = fall.read(bag_of(bags, fall, "level tf", "imu"))
     assert fall.tilt_errors(run).max() < 1e-3 and np.allclose(run.state[:, :2], fall.state[:, :2], atol=1e-3)
     assert np.median(np.abs(run.state[:, 2] - fall.state[:, 2])) < 0.02
+
+
+def test_a_bags_own_description_is_set_free_if_it_stands_on_legs(bags):
+    mass = '<inertial><mass value="1"/><inertia ixx=".01" iyy=".01" izz=".01" ixy="0" ixz="0" iyz="0"/></inertial>'
+    legs = (
+        f'<link name="{name}">{mass}<collision><origin xyz="0 0 -.3"/><geometry><sphere radius=".03"/></geometry>'
+        f'</collision></link><joint name="{name}_hip" type="revolute"><parent link="base_link"/><child link="{name}"/>'
+        f'<origin xyz="0 {side} 0"/><axis xyz="0 1 0"/><limit lower="-3" upper="3" effort="9" velocity="9"/></joint>'
+        for name, side in (("fl", 0.1), ("fr", -0.1))
+    )
+    urdf = f'<robot name="stilts"><link name="base_link">{mass}</link>{"".join(legs)}</robot>'
+    bags.add(0, "/robot_description", bags.make("std_msgs/msg/String", urdf))
+    source = LogSource(bag_of(bags, small_fall(), "tf", "odometry"), SourceOptions())
+    assert source.model().arm.floating and np.allclose(source.table().base["base.x"], small_fall().state[:, 0])
 
 
 def test_a_ros_1_bag_in_many_pieces_gives_the_same(bags, monkeypatch):

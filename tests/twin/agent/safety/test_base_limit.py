@@ -10,9 +10,11 @@ from small_walker import small_walker
 
 from twindeck.comms.events import Code
 from twindeck.twin.agent.base_command import BaseCommand
+from twindeck.twin.agent.safety.base_limit import BaseLimit
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.driver import Reading
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.cell import Box
 from twindeck.twin.task.starts import home_pose
@@ -79,15 +81,28 @@ def test_from_full_speed_it_stops_at_the_margin_however_late_its_wheels_are(late
     assert 0.045 < Ruler(STATION, WALL)(base.position, base.state) < 0.075
 
 
-def test_turning_from_one_allowed_arc_to_another_does_not_cut_through_a_zone():
-    post = Box((1.0, 0.3, 0.0), (1.6, 1.0, 1.0))
-    base, distance = PerfectBase(with_zones(STATION, post), -0.6), Ruler(STATION, post)
-    base.drive(2.4, 0.7)
-    nearest = []
-    for _ in range(20):
-        base.drive(0.06, -0.7, 0, 1.4)
-        nearest.append(distance(base.position, base.state))
-    assert min(nearest) > 0.02
+def test_a_base_that_is_slow_to_get_onto_another_arc_does_not_cut_through_a_zone():
+    cell = with_zones(STATION, WALL).cell
+    safety = replace(cell.safety, base=replace(cell.safety.base, acceleration=(1.0, 1.0, 0.2)))
+    base = PerfectBase(dataclasses.replace(STATION, cell=replace(cell, safety=safety)), -0.6)
+    base.drive(0.8, 0.7)
+    distance = Ruler(STATION, WALL)
+    for _ in range(10):
+        base.drive(0.2, 0.6, 0, 1.4)
+        assert distance(base.position, base.state) > 0.02
+
+
+def test_the_base_allows_for_where_a_moving_arm_will_come_to_rest(monkeypatch):
+    base, shapes = PerfectBase(STATION), []
+    monkeypatch.setattr(BaseLimit, "share", lambda own, velocity, shape, *rest: (shapes.append(shape) or 1.0, None))
+    base.follow(0.2, Intent(np.eye(8)[0], True, 1.0, base=np.array([0.01, 0, 0])))
+    assert shapes[-1][0] > base.position[0] + 0.03
+
+
+def test_wheels_on_the_floor_or_in_a_zone_are_no_gaps_for_the_arm():
+    geometry = Clearance(STATION.arm.mjcf, (Box((-1, -1, 0), (1, 1, 0.1)),))
+    geometry.move(home_pose(STATION.cell.task, STATION.arm))
+    assert not len(geometry.distances(0.004))
 
 
 @pytest.mark.parametrize(("x", "heading"), [(0.8, 0.0), (1.1, 0.4), (1.1, math.pi / 2), (1.3, 3.0)])
@@ -173,3 +188,15 @@ def test_a_walker_that_lags_and_strays_stays_out_too(walker, seed):
         assert distance(home, state) > 0.05
         assert step != 249 or commands.limiting[0].code is Code.NEAR_KEEP_OUT_ZONE
     assert told.tolist() == [-1, 0, 0]
+
+
+def test_a_walker_is_slowed_for_its_present_speed_and_for_straying_beside_a_zone(walker):
+    limit, home = BaseLimit(walker.cell, walker.arm), home_pose(walker.cell.task, walker.arm)
+
+    def share(x, velocity, speed=0.0):
+        state = state_at(x, 0, 0, 0.3)
+        state[7] = speed
+        return limit.share(np.array(velocity, float), home, state, np.zeros(3))[0]
+
+    assert share(0.0, (1, 0, 0), speed=1.0) < share(0.0, (1, 0, 0)) - 0.1
+    assert share(0.46, (0, 0.5, 0)) < 0.9 < share(-0.2, (0, 0.5, 0))

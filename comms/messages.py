@@ -1,5 +1,7 @@
 """What a robot tells its consoles. Units are SI, and ``time`` is seconds on the robot's data clock."""
 
+import math
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -8,6 +10,8 @@ from twindeck.comms.events import Code, Event
 from twindeck.comms.phrases import Phrase
 
 Mode = Literal["policy", "teleop", "hold", "stopped"]
+SafeState = Literal["hold", "balance", "damp"]
+"""What joints do when nobody drives: stay where they are, go on balancing the robot on the spot, or go limp."""
 Role = Literal["viewer", "operator", "engineer"]
 ROLES: tuple[Role, ...] = ("viewer", "operator", "engineer")
 MAX_JOINTS = 256
@@ -22,6 +26,11 @@ Moment = Annotated[float, Meta(ge=-4e9, le=4e9)]
 Vector = tuple[Finite, Finite, Finite]
 Name = Annotated[str, Meta(max_length=200)]
 Text = Annotated[str, Meta(max_length=1000)]
+Quaternion = tuple[Finite, Finite, Finite, Finite]
+"""x, y, z, w."""
+Touching = Annotated[tuple[Name, ...], Meta(max_length=MAX_JOINTS)]
+"""The bodies or feet that are on the ground."""
+_UNMEASURED = (float("nan"),) * 3
 
 
 class Message(Struct, tag=True, frozen=True):
@@ -128,14 +137,58 @@ class Decision(Message, frozen=True):
     chunk: list[list[Finite]] = []  # the actions that follow ``mean``
     rate: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # of those actions, from a served policy
     pictures: dict[Name, list[Finite]] = {}  # the stamps of those that it saw, by camera, oldest first
+    base: list[Finite] = []  # the state of one that moves, as ``BasePose.state`` has it
+    velocity_command: list[Finite] = []  # forward, to the left, and turning
 
 
 class BasePose(Message, frozen=True):
-    """Of a mobile or legged robot, in the world. The orientation is a quaternion: x, y, z, w."""
+    """Of a mobile or legged robot, in the world. An orientation that is all zeros is not known."""
 
     time: Seconds
     position: Vector
-    orientation: tuple[Finite, Finite, Finite, Finite]
+    orientation: Quaternion
+    velocity: Vector | None = None  # in the world
+    angular_velocity: Vector | None = None  # in its own frame
+    contacts: Touching | None = None
+    estimated: bool = False  # the position and the velocity come from the IMU and the legs or wheels, and so they drift
+
+    @classmethod
+    def of(
+        cls, time: float, state: Sequence[float], contacts: tuple[str, ...] | None = None, *, estimated: bool = False
+    ) -> "BasePose":
+        """From a ``state``, which may end after the pose."""
+        east, north, up, w, x, y, z, *speeds = state
+        turn = (0.0, 0.0, 0.0, 0.0) if math.isnan(w + x + y + z) else (x, y, z, w)
+        return cls(time, (east, north, up), turn, vector_of(speeds[:3]), vector_of(speeds[3:]), contacts, estimated)
+
+    @property
+    def state(self) -> tuple[float, ...]:
+        """Position, a quaternion as w, x, y, z, and the two velocities, which are NaN if they were not measured."""
+        x, y, z, w = self.orientation
+        return *self.position, w, x, y, z, *(self.velocity or _UNMEASURED), *(self.angular_velocity or _UNMEASURED)
+
+
+class Imu(Message, frozen=True):
+    """Along the sensor's own axes. Its orientation is in a world whose z is up, and at rest it reads 9.81 upwards."""
+
+    time: Seconds
+    orientation: Quaternion | None = None
+    angular_velocity: Vector | None = None
+    acceleration: Vector | None = None
+    frame: Name = ""  # the model's site or body that it is mounted at, if that is not the model's own IMU
+
+
+class Contacts(Message, frozen=True):
+    time: Seconds
+    touching: Touching
+
+
+BaseMessage = BasePose | Imu | Contacts
+
+
+def vector_of(values: Sequence[float]) -> Vector | None:
+    """None unless all three were measured."""
+    return (values[0], values[1], values[2]) if len(values) == 3 and math.hypot(*values) < 1e6 else None
 
 
 class Picture(Message, frozen=True):
@@ -151,6 +204,7 @@ class EpisodeStarted(Message, frozen=True):
     number: int
     policy: Name
     policy_hash: Name
+    draw: Annotated[int, Meta(ge=0, lt=2**32)] = 0  # the seed of what its task draws, such as velocity commands
 
 
 class EpisodeEnded(Message, frozen=True):
@@ -274,6 +328,11 @@ class Status(Message, frozen=True):
     failed_probation: dict[Name, Event] = {}  # why, for each version that has failed one and not passed one since
     good_parts: int = 0  # these two count on for as long as the audit log does
     bad_parts: int = 0
+    safe_state: SafeState = "hold"  # what a Stop would do now
+    stance: SafeState | Literal["rise"] | None = None  # what a walker's legs are doing; None for any other robot
+    balancing: Name = ""  # the version that keeps a walker on its feet
+    velocity_command: Vector | None = None  # to a base that moves: forward, to the left, and turning
+    stage: Name = ""  # of a task that has stages: the criterion that is to be met next
 
     @property
     def awaits_reset(self) -> bool:
@@ -342,7 +401,7 @@ Streamed = (
     | Status
     | AuditEntry
     | Break
-    | BasePose
+    | BaseMessage
     | Picture
 )
 Received = Streamed | Description | Asset | Note | CameraReference
@@ -358,6 +417,8 @@ TOPICS: dict[type[Message], str] = {
     Status: "/twindeck/status",
     AuditEntry: "/twindeck/audit",
     BasePose: "/twindeck/base_pose",
+    Imu: "/twindeck/imu",
+    Contacts: "/twindeck/contacts",
     Break: "/twindeck/break",
     Note: "/twindeck/note",
     CameraReference: "/twindeck/camera_reference",

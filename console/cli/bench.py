@@ -28,7 +28,19 @@ _SIMULATED = (
     "prediction",
     "probation",
 )
-_ON_REAL_LOGS = ("screen", "render", "pictures", "calibration", "detection", "positions", "hand_eye")
+_ON_REAL_LOGS = (
+    "base_state",
+    "screen",
+    "render",
+    "pictures",
+    "hand_eye",
+    "calibration",
+    "detection",
+    "positions",
+    "stopping",
+    "walker_gate",
+    "zones",
+)
 _MEASURING_PROCESSES = ("screen", "line", "endurance")
 SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 

@@ -33,6 +33,7 @@ from twindeck.comms.requests import (
     ReportAlarm,
     RollBack,
     SetSpeed,
+    Stop,
     StopAfterCycle,
     TakeOver,
     Upload,
@@ -42,7 +43,8 @@ from twindeck.twin.agent.audit import GAP, SigningKey
 from twindeck.twin.agent.audit_logger import ROBOT, AuditLogger
 from twindeck.twin.agent.calibration_history import CalibrationHistory
 from twindeck.twin.agent.collision_detector import CollisionDetector
-from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.controller import Accident
+from twindeck.twin.agent.controllers import controller_for
 from twindeck.twin.agent.deployments import Deployments, grounds
 from twindeck.twin.agent.exceptions import Refusal, refusal_for
 from twindeck.twin.agent.journal import DiskJournal, Journal
@@ -88,7 +90,7 @@ class Agent:
         first_history = cell.policies.history or [bundle.manifest.name for bundle in own[-1:]]
         versions = starting_versions([*self._loader.bundles, *self._servers], memory, first_history, policy)
         mode, reason = starting_mode(memory, journal.doubt, driver.simulated)
-        self.controller = Controller(
+        self.controller = controller_for(arm)(
             cell, arm, driver, versions, self._pass_on, mode=mode, reason=reason, threaded=paced
         )
 
@@ -129,9 +131,11 @@ class Agent:
         if safety.require_console and now - self._console_heard > safety.link_timeout:
             self.controller.supervisor.fault(Code.NO_CONSOLE())
         self.controller.tick(now)
-        if (collision := self.controller.take_collision()) is not None:
-            self._note_collision(collision)
+        if (accident := self.controller.take_accident()) is not None:
+            self._note_accident(accident)
         self._deployments.note_changes(ROBOT)
+        if not (self._has_cycles or self.cell.outside):
+            self._deployments.score_window()
         self._deployments.rule()
         if self._deployments.finish_loading():
             self._describe()
@@ -152,7 +156,7 @@ class Agent:
             self._has_cycles = True
         if isinstance(message, EpisodeEnded):
             changed_meanwhile = self._audit.changed_at > message.time - message.duration
-            if changed_meanwhile or controller.supervisor.mode != "policy" or controller.runner.speed < 1:
+            if changed_meanwhile or controller.supervisor.mode != "policy" or controller.speed < 1:
                 message = replace(message, interrupted=True)
             controller.end_cycle()
         self._pass_on(message)
@@ -220,6 +224,10 @@ class Agent:
             self.controller.supervisor.barred = self._alarms.objection
             if (refusal := self.controller.request(console, order, stamp, now)) is not None:
                 raise Refusal(refusal)
+            if isinstance(order, Stop) and order.damp:
+                self._deployments.note_changes(console.name)
+                self._audit.note_unless_repeated(console.name, "intervention", phrase("Go limp"), "")
+                return
             self._note_request(console, order, order.reason if isinstance(order, TakeOver) else "")
             return
         if expired(stamp, now, _ORDER_EXPIRY):
@@ -265,11 +273,11 @@ class Agent:
             what = phrase("%1, which changed nothing", what)
         self._audit.note_unless_repeated(console.name, "intervention", what, given)
 
-    def _note_collision(self, collision: Event) -> None:
+    def _note_accident(self, accident: Accident) -> None:
         """Before the hold is noted, so that no stored state has the hold without its alarm."""
         name = hashlib.sha256(f"{self.description.session} {self.time}".encode()).hexdigest()[:_ALARM_ID]
-        force = min(float(str(collision.arguments[0])), 1e6)
-        alarm = OpenAlarm(name, "collision", capitalised(collision.phrase), force)
+        estimate = accident.estimate and min(accident.estimate, 1e6)
+        alarm = OpenAlarm(name, accident.cause, capitalised(accident.event.phrase), estimate)
         self._alarms.add(alarm)
         self._deployments.note_changes(ROBOT)
         self._audit.note(ROBOT, "alarm", phrase("Alarm"), alarm.what, alarm=alarm)
@@ -285,8 +293,8 @@ class Agent:
 
     def _calibrate(self, console: Console, order: Calibrate) -> None:
         """Only with the arm at rest: loading the new model holds up the control loop for a moment."""
-        if self.controller.supervisor.driven or not self.controller.at_rest:
-            raise Refusal(Code.NOT_AT_REST())
+        if (objection := self.controller.objection_to_pausing) is not None:
+            raise Refusal(objection)
         before = _short(self.description.calibration)
         if order.data:
             self._calibrations.add(order.data)
@@ -356,7 +364,7 @@ class Agent:
             {each.manifest.name: each.passed_as for each in self._servers if each.passed_as},
             dict(self._deployments.failed),
             self._alarms.alarms,
-            self.controller.runner.speed,
+            self.controller.speed,
             self._good_parts,
             self._bad_parts,
         )

@@ -11,8 +11,10 @@ from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.versions import Version
 from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.stages import present_stage, stages_of
 from twindeck.twin.task.starts import home_pose, placed_joints
 
+NO_FALL = "no_fall"
 _OPERATOR_PAUSE = 1.5
 _GRIPPER_READY = 0.1  # of its travel, from its home position
 
@@ -21,6 +23,7 @@ class NoEpisodes:
     """For a cell without a task, whose policy just runs."""
 
     phase, since = "running", 0.0
+    stage = ""
     speed: float
 
     def interrupt(self, now: float, mode: Mode) -> None:
@@ -35,11 +38,16 @@ class Episodes:
     ) -> None:
         self._task, self._driver = task, driver
         self._motion, self._emit = motion, emit
+        self._stages = stages_of(task)
         self._home = home_pose(task, motion.arm)
         placed = placed_joints(task, motion.arm)
         self._grippers = [each for each in motion.arm.grippers if each in (*placed, *motion.arm.groups[0].grippers)]
         self.goes_home = task.reset == "home" or (task.reset == "start" and not driver.simulated)
         """Only a simulation can be put at its start."""
+        self._built_in = {}
+        if motion.arm.walks:
+            self.goes_home = False
+            self._built_in = {NO_FALL: True}
         self.phase: Literal["between", "preparing", "running"] = "between"
         self.since = 0.0
         """When the phase, or the policy's present attempt at it, began."""
@@ -50,6 +58,11 @@ class Episodes:
         self._started = 0.0
         self._policy = ""
         self._interrupted = self._taken_over = False
+
+    @property
+    def stage(self) -> str:
+        """The one that a running episode is in, if its task has any."""
+        return present_stage(self._stages, self._driver.criteria()) if self._stages and self.phase == "running" else ""
 
     def interrupt(self, now: float, mode: Mode) -> None:
         self._interrupted = True
@@ -66,6 +79,10 @@ class Episodes:
         """The operator's word stands in for every criterion."""
         self._end(now, mode, {"operator": success})
 
+    def fall(self, now: float, mode: Mode) -> None:
+        if self.phase == "running":
+            self._end(now, mode, self._driver.criteria() | {"in_time": True, NO_FALL: False})
+
     def update(self, reading: Reading, mode: Mode, policy: Version, *, awaits_objects: bool = True) -> bool:
         """Whether a simulated robot has just been put at its start."""
         now = reading.time
@@ -73,20 +90,20 @@ class Episodes:
             self._judge(now, mode)
         elif self.phase == "preparing":
             if self._ready(reading, mode, awaits_objects):
-                self._begin(now, policy, taken_over=mode == "teleop")
+                self._begin(now, policy, taken_over=mode == "teleop", draw=reading.draw)
         elif self._robot_is_clear(now, mode):
             self.phase, self.since = "preparing", now
             return self._driver.prepare_episode()
         return False
 
-    def _begin(self, now: float, policy: Version, *, taken_over: bool) -> None:
+    def _begin(self, now: float, policy: Version, *, taken_over: bool, draw: int = 0) -> None:
         self._number += 1
         self.phase = "running"
         self.since = self._started = now
         self._policy = policy.manifest.name
         self._taken_over = taken_over
         self._interrupted = taken_over or self.speed < 1
-        self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash))
+        self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash, draw=draw))
 
     def _robot_is_clear(self, now: float, mode: Mode) -> bool:
         motion, height = self._motion, self._task.clear_height
@@ -114,7 +131,8 @@ class Episodes:
     def _judge(self, now: float, mode: Mode) -> None:
         time_left = mode != "policy" or self.speed * (now - self.since) < self._task.time_budget
         if not time_left or self._driver.finished():
-            self._end(now, mode, self._driver.criteria() | {"in_time": time_left or self._task.lasts_its_time})
+            in_time = time_left or self._task.lasts_its_time
+            self._end(now, mode, self._driver.criteria() | {"in_time": in_time} | self._built_in)
 
     def _end(self, now: float, mode: Mode, criteria: dict[str, bool]) -> None:
         self.phase, self.since = "between", now

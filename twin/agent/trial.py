@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Streamed
-from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.controllers import controller_for
 from twindeck.twin.agent.versions import Versions
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Cell
 from twindeck.twin.world.policy_views import TrialCameras
+from twindeck.twin.world.scenario import COMMAND_SPACING, Start
 from twindeck.twin.world.world import World
 
 
@@ -27,11 +28,19 @@ class Trial:
         self.cameras = cameras
         self._emit = emit
         self._world, self._name = world, policy.manifest.name
-        self.controller = Controller(cell, arm, world, Versions([policy], [self._name]), self._note)
+        self.controller = controller_for(arm)(cell, arm, world, Versions([policy], [self._name]), self._note)
         if cameras is not None:
             self.controller.runner.pictures = cameras.pictures
         self.started: float | None = None
         self.outcome: EpisodeEnded | None = None
+
+    def resume(self, start: Start) -> None:
+        """In mid-episode, once the world has been put in that state."""
+        command, *earlier = start.commands
+        velocity = (command - earlier[0]) / COMMAND_SPACING if earlier else None
+        self.controller.resume(start.elapsed, command, velocity, start.last_action)
+        if start.clock is not None:
+            self.controller.runner.resume(start.clock, start.last_action)
 
     def advance(self, ticks: int) -> None:
         for _ in range(ticks):
@@ -41,7 +50,7 @@ class Trial:
             if self.cameras is not None:
                 self.cameras.advance()
             self.controller.tick(now)
-            if self.controller.supervisor.mode != "policy":
+            if self.outcome is None and self.controller.supervisor.mode != "policy":
                 criteria = self._world.criteria() | {"in_time": False}
                 self.outcome = EpisodeEnded(now, 1, self._name, now - (self.started or 0.0), criteria)
 

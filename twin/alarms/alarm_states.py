@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from twindeck.comms.phrases import Phrase
-from twindeck.twin.alarms.alarm import Alarm, Consequence
+from twindeck.twin.alarms.alarm import Alarm, Antecedent, Consequence
 from twindeck.twin.alarms.causes import RULES, UNKNOWN_ADVICE, past_limit, wording
 from twindeck.twin.alarms.picture_causes import changes_of
 from twindeck.twin.alarms.thresholds import Symptom
@@ -21,7 +21,7 @@ _JOLT_SECONDS = 0.5
 _SOONER_SECONDS = 3.0
 _REVISION_SECONDS = 0.5
 _MOST_CONSEQUENCES = 20
-_FADING = ("payload", "friction", "latency")
+_FADING = ("payload", "friction", "latency", "weak_motor")
 """The estimate of these follows the fault down as it ends."""
 _FADED_SHARE = 0.75
 
@@ -49,7 +49,9 @@ class _Entry:
         if self.finding is None or not self.held:
             return None
         _, usual = max(self.held.values(), key=lambda each: each[0])
-        faded = usual.estimate and (self.finding.estimate or 0) / usual.estimate < _FADED_SHARE
+        whole = float(usual.cause == "weak_motor")  # its estimate is what is left
+        lost = (usual.estimate or 0) - whole
+        faded = lost and ((self.finding.estimate or 0) - whole) / lost < _FADED_SHARE
         return usual if faded and usual.cause == self.finding.cause else None
 
 
@@ -160,7 +162,7 @@ class AlarmStates:
     def _unknown_for(self, finding: Finding) -> _Entry | None:
         """An alarm that had no cause takes this one, unless that is momentary or cannot explain what came before."""
         entry = self._unknown
-        if entry is None or finding.cause in ("collision", "link", "sensor_fault", "missed_grasp"):
+        if entry is None or finding.cause in ("collision", "fall", "push", "link", "sensor_fault", "missed_grasp"):
             return None
         if finding.cause in PICTURE_CAUSES and entry.alarm.layer == "physical":
             return None
@@ -181,6 +183,7 @@ class AlarmStates:
             return
         was = entry.alarm
         rule = RULES[finding.cause]
+        after = finding.after
         entry.count_time(now)
         entry.finding = finding
         entry.unsent = True
@@ -200,6 +203,7 @@ class AlarmStates:
             degrees=finding.degrees,
             spot=None if finding.variant == "on robot" else finding.spot,
             changes=changes_of(finding),
+            after=after and Antecedent(after.cause, after.onset, after.estimate, after.joint, after.direction),
         ).saying(*wording(finding))
         if was.cause != finding.cause or now - entry.sent_at >= _REVISION_SECONDS:
             entry.sent_at = now

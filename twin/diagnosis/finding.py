@@ -20,9 +20,16 @@ Cause = Literal[
     "part_moved",
     "policy_regression",
     "link",
+    "fall",
+    "push",
+    "weak_motor",
+    "slippery_floor",
+    "wheel_slip",
     "unknown",
     PictureCause,
 ]
+ACCIDENTS: tuple[Cause, ...] = ("collision", "fall")
+"""The robot raises an alarm for these by itself, too."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +45,12 @@ class Finding:
     variant: str = ""  # which of the cause's wordings fits
     subject: str = ""  # the policy or the camera that it is about
     group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
-    direction: tuple[float, float, float] | None = None  # of a push or an offset: a unit vector in the base frame
+    direction: tuple[float, float, float] | None = (
+        None  # of a push or an offset: a unit vector in the base frame, or the world if that moves
+    )
     unit: str = ""  # of the estimate, where it is not the usual one: metres, for a joint that slides
     degrees: float | None = None  # by which a camera has turned
     axis: tuple[float, float, float] | None = None  # of that turn, in its optical frame
     light: tuple[float, float, float] = (0, 0, 0)  # by what percentage it is brighter, warmer and greener
     spot: tuple[float, float] | None = None  # as shares of a fixed camera's picture, or else x and y in the base
+    after: "Finding | None" = None  # what went before a fall

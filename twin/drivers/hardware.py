@@ -10,15 +10,26 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from twindeck.comms.messages import BasePose, EpisodeEnded, EpisodeStarted, Percept, Received, Streamed, Temperatures
+from twindeck.comms.messages import (
+    BaseMessage,
+    BasePose,
+    EpisodeEnded,
+    EpisodeStarted,
+    Percept,
+    Received,
+    Streamed,
+    Temperatures,
+)
 from twindeck.comms.phrases import phrase
 from twindeck.comms.plain import PlainStream
-from twindeck.twin.arrays import Floats
-from twindeck.twin.driver import ControlOnRequest, Driver, Reading
+from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.driver import ControlOnRequest, Driver, Reading, TakesServoTargets
+from twindeck.twin.drivers.base_readings import BaseReadings
 from twindeck.twin.drivers.episodes import HardwareEpisodes
 from twindeck.twin.drivers.interlock import Interlock
 from twindeck.twin.drivers.link import DriverLink
 from twindeck.twin.drivers.registry import Opener
+from twindeck.twin.drivers.servo_commands import ServoCommands
 from twindeck.twin.drivers.sightings import Sightings
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.meaning.live import LiveCheck
@@ -57,6 +68,7 @@ class Hardware:
         self._arm, self._outside = arm, outside
         self._patience = max(_LEAST_SILENCE, _SILENT_PERIODS * self.period)
         self._interlock = Interlock(arm, safety, self.period, self._patience) if safety else None
+        self._servos = ServoCommands(arm, self.period)
         self._offset, self._heard, self._warmed = math.nan, 0.0, -math.inf
         self._stamps = deque([-math.inf], maxlen=2)
         self._percept: Percept | None = None
@@ -69,6 +81,7 @@ class Hardware:
         self._assumed[: arm.chain] = np.nan
         self._command = arm.rest
         self._check = LiveCheck(arm, arm.joints, commanded=safety is not None)
+        self._base = BaseReadings(arm) if arm.floating else None
         self._link = DriverLink(open_driver, arm.joints, threaded=clock is None)
         self._await_first_reading()
 
@@ -83,6 +96,10 @@ class Hardware:
             reading = None
             self._lose(now, error)
         self._hear_outside(now, reading.news if reading else ())
+        if self._base is not None:
+            self._last = self._base.filled(self._last, now)
+            if self._interlock is None:  # otherwise the controller streams it
+                self.news.extend(self._base.take())
         writable = self._interlock is not None and self._interlock.writable(now)
         connected = self._link.driver is not None and now - self._heard <= self._patience
         own = self._last.inputs if connected else dict.fromkeys(self._last.inputs)
@@ -94,14 +111,25 @@ class Hardware:
         return replace(last, time=max(now, last.time), blocked=blocked)
 
     def write(self, command: Floats) -> None:
+        self._send(command, None)
+
+    def damp(self, command: Floats, limp: Mask) -> None:
+        """A driver that takes only positions is sent those at which the joints are, which resists their motion too."""
+        self._send(command, limp)
+
+    def _send(self, command: Floats, limp: Mask | None) -> None:
         """Only what the interlock admits goes to the robot."""
         now, driver = self._clock() - self._zero, self._link.driver
         if driver is None or self._interlock is None or not self._interlock.admit(now, command):
             return
+        previous = self._interlock.previous
         self._assumed[self._arm.chain :] = command[self._arm.chain :]
         self._command = command
         try:
-            driver.write(command[self._columns(driver)])
+            if isinstance(driver, TakesServoTargets):
+                driver.write_servos(self._servos.targets(command, previous, limp, self._columns(driver)))
+            else:
+                driver.write(command[self._columns(driver)])
         except Exception as error:  # as in read
             self._lose(now, error)
 
@@ -161,9 +189,11 @@ class Hardware:
             self._stamps.append(reading.time)
         self._last = self._arranged(reading, self._columns(driver), now)
         self._heard = now
+        if self._base is not None:
+            self._base.read(reading)
         if self._interlock is None:
             return
-        if reading.blocked or not reading.writable or restarted:
+        if (reading.blocked and not self._arm.walks) or not reading.writable or restarted:
             self._interlock.interrupt()
         else:
             self._interlock.observe(now, self._last.position)
@@ -210,6 +240,8 @@ class Hardware:
             if isinstance(message, Percept):
                 seen = msgspec.structs.replace(message, time=now, captured=now - (message.time - message.captured))
                 self._percept = seen if self._interlock is None else self._sightings.whole(seen)
+            elif isinstance(message, BaseMessage) and self._base is not None:
+                self._base.hear(message)
             elif isinstance(message, EpisodeStarted | EpisodeEnded | BasePose):
                 self.news.append(msgspec.structs.replace(message, time=now))
                 self._episodes.hear(message)

@@ -15,6 +15,7 @@ from twindeck.comms.messages import Decision, Percept
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
+from twindeck.twin.fidelity.shadow import Trajectory
 from twindeck.twin.fidelity.twin_pictures import TwinPictures
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.manifest import Inputs, Policy, PolicyAnswer
@@ -89,7 +90,7 @@ class BehaviouralLayer:
         self._task = task
         self._policies = policies
         self._observers: dict[str, Observer | None] = {}
-        self._twin: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_TWIN_BLOCKS)
+        self._twin: deque[tuple[Floats, Trajectory]] = deque(maxlen=_TWIN_BLOCKS)
         self._waiting: deque[tuple[float, Decision]] = deque(maxlen=100)
         self._window: deque[_Compared] = deque()
         self._metrics: dict[str, float] = {}
@@ -105,10 +106,10 @@ class BehaviouralLayer:
         if self._pictures is not None:
             self._pictures.perceived(percept)
 
-    def advance(self, times: Floats, twin: tuple[Floats, Floats] | None) -> dict[str, float]:
-        """The metrics, given the twin's joint states over the newest block."""
+    def advance(self, times: Floats, twin: Trajectory | None) -> dict[str, float]:
+        """The metrics, given the twin's states over the newest block."""
         if twin is not None:
-            self._twin.append((times, *twin))
+            self._twin.append((times, twin))
         now = times.item(-1)
         changed = False
         while self._waiting and _due(*self._waiting[0]) <= now + 1e-6:
@@ -162,7 +163,7 @@ class BehaviouralLayer:
         )
 
     def _in_twin(self, policy: Policy, sensed: float, decision: Decision) -> PolicyAnswer | None:
-        """What the policy would have done, had the joints been as the twin's were."""
+        """What the policy would have done, had the joints and the base been as the twin's were."""
         joints = self._twin_joints(sensed, decision)
         observer = self._observer(policy, len(decision.mean))
         if joints is None or observer is None or (self._task and self._task.objects and decision.percept is None):
@@ -184,16 +185,19 @@ class BehaviouralLayer:
             self._budget_from = ends
         return ends <= now
 
-    def _twin_joints(self, time: float, decision: Decision, slack: float = 1e-6) -> tuple[Floats, Floats] | None:
-        """The grippers stay as measured: the twin's have nothing between their fingers."""
+    def _twin_joints(
+        self, time: float, decision: Decision, slack: float = 1e-6
+    ) -> tuple[Floats, Floats, Floats | None] | None:
+        """With the base. The grippers stay as measured: the twin's have nothing between their fingers."""
         held = next((each for each in reversed(self._twin) if each[0][0] - slack <= time <= each[0][-1] + slack), None)
         if held is None:
             return None
         row, moving = int(np.abs(held[0] - time).argmin()), self._arm.moving
         position, velocity = np.array(decision.position), np.array(decision.velocity)
-        position[moving] = held[1][row, moving]
-        velocity[moving] = held[2][row, moving]
-        return position, velocity
+        twin = held[1]
+        position[moving] = twin.position[row, moving]
+        velocity[moving] = twin.velocity[row, moving]
+        return position, velocity, None if twin.base is None else twin.base[row]
 
     def _twin_pictures(self, policy: Policy, sensed: float, decision: Decision) -> Inputs | None:
         def joints_at(time: float) -> Floats | None:

@@ -1,29 +1,29 @@
 """A gate's result, as figures and in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from twindeck.comms.messages import PolicyInfo
-from twindeck.comms.phrases import Phrase, Words, phrase, said
+from twindeck.comms.phrases import Phrase, Words, joined, phrase, said
 from twindeck.comms.requests import GatePass
 from twindeck.twin.errors import listed
 from twindeck.twin.fidelity.task import wilson
+from twindeck.twin.gate.delay_margin import DelayMargin
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.verdict import Judgement, Paired
+from twindeck.twin.history.wording import criterion_name
+from twindeck.twin.task.stages import stage_counts
 from twindeck.twin.world.scenario import Scenario
 
-HEADINGS = (
-    phrase("Scenario"),
-    phrase("Success"),
-    phrase("95% interval"),
-    phrase("Incumbent"),
-    phrase("Cycle"),
-    phrase("Collisions"),
-    phrase("Limit hits"),
-    phrase("Timing misses"),
-)
+_HEADINGS = (phrase("Scenario"), phrase("Success"), phrase("95% interval"), phrase("Incumbent"), phrase("Cycle"))
+_COUNTS = {
+    "falls": phrase("Falls"),
+    "collisions": phrase("Collisions"),
+    "limit_hits": phrase("Limit hits"),
+    "timing_misses": phrase("Timing misses"),
+}
 _VERDICTS = {
     "pass": phrase("PASS"),
     "fail": phrase("FAIL"),
@@ -62,6 +62,25 @@ class GateResult(Struct, frozen=True):
     checksum: str = ""  # of the file with this left empty
     geometry_only: bool = False  # whether the calibration has nothing but cameras and joint zeros
     look_of: PolicyInfo | None = None  # the adapted version whose recorded appearance the cameras showed
+    delay_margins: tuple[DelayMargin, DelayMargin] | None = None  # of a walker's candidate, and its incumbent
+    stages: dict[str, str] = {}  # of its task, each with the one before
+
+    @property
+    def stage_counts(self) -> dict[str, dict[str, tuple[int, int]]]:
+        """For the candidate and the incumbent: how many trials met each stage, and how many got to it."""
+        staged = [each for each in self.scenarios if each.scenario.criteria is None]
+        return {
+            side: stage_counts(self.stages, (one.missed for each in staged for one in getattr(each, side)))
+            for side in ("candidate", "incumbent")
+        }
+
+    @property
+    def headings(self) -> tuple[Phrase, ...]:
+        return (*_HEADINGS, *(_COUNTS[key] for key in self._counted))
+
+    @property
+    def _counted(self) -> list[str]:
+        return [key for key in _COUNTS if key != ("collisions" if self.delay_margins else "falls")]
 
     @property
     def as_pass(self) -> GatePass | None:
@@ -95,14 +114,12 @@ class GateResult(Struct, frozen=True):
         return {"difference": sum(gaps.values()) / len(gaps), "largest": worst, "scenarios": gaps}
 
     def rows(self) -> list[tuple[Words, ...]]:
-        """Under ``HEADINGS``, with all of them together last."""
-        every = [
-            tuple(outcome for each in self.scenarios for outcome in getattr(each, side))
-            for side in ("candidate", "incumbent")
-        ]
+        """Under ``headings``, with all of them together last."""
+        ours = [outcome for each in self.scenarios for outcome in each.candidate]
+        theirs = [outcome for each in self.scenarios for outcome in each.incumbent]
         return [
-            *(_row(each.scenario.name, each.candidate, each.incumbent) for each in self.scenarios),
-            _row(phrase("All"), *every),
+            *(_row(each.scenario.name, each.candidate, each.incumbent, self._counted) for each in self.scenarios),
+            _row(phrase("All"), ours, theirs, self._counted),
         ]
 
     def summary(self) -> list[Phrase]:
@@ -123,6 +140,13 @@ class GateResult(Struct, frozen=True):
         ]
         if worst["success"] < 1:
             lines.append(phrase("Worst scenario: %1, %2", self.worst.scenario.name, f"{worst['success']:.0%}"))
+        if self.stages:
+            sides = self.stage_counts.values()
+            shares = (phrase("%1 %2", criterion_name(name), _shares(name, sides)) for name in self.stages)
+            lines.append(phrase("Stages met, of the trials that got to each: %1", joined(shares)))
+        if self.delay_margins is not None:
+            ours, theirs = self.delay_margins
+            lines += [ours.text(self.candidate.name), theirs.text(self.incumbent.name)]
         if other := self.disagreement:
             overall = f"{100 * other['difference']:+.1f}"
             largest = f"{100 * other['scenarios'][other['largest']]:+.0f}"
@@ -155,13 +179,20 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "interval": wilson(len(good), len(outcomes)),
         "cycle_time": sum(good) / len(good) if good else None,
         "collisions": sum(each.collided for each in outcomes),
+        "falls": sum(each.fell for each in outcomes),
         "limit_hits": sum(each.limit_hits for each in outcomes),
         "timing_misses": sum(each.timing_misses for each in outcomes),
         "failed_seeds": [each.seed for each in outcomes if not each.success],
     }
 
 
-def _row(name: Words, candidate: Sequence[Outcome], incumbent: Sequence[Outcome]) -> tuple[Words, ...]:
+def _shares(stage: str, sides: Iterable[dict[str, tuple[int, int]]]) -> str:
+    return " / ".join(f"{met / reached:.0%}" if reached else "–" for met, reached in (each[stage] for each in sides))
+
+
+def _row(
+    name: Words, candidate: Sequence[Outcome], incumbent: Sequence[Outcome], counted: Sequence[str]
+) -> tuple[Words, ...]:
     ours = figures(candidate)
     theirs = figures(incumbent)
     low, high = ours["interval"]
@@ -172,5 +203,5 @@ def _row(name: Words, candidate: Sequence[Outcome], incumbent: Sequence[Outcome]
         phrase("%1 to %2", f"{low:.0%}", f"{high:.0%}"),
         f"{theirs['successes']}/{theirs['trials']}",
         " / ".join(cycles) + " s",
-        *(f"{ours[key]} / {theirs[key]}" for key in ("collisions", "limit_hits", "timing_misses")),
+        *(f"{ours[key]} / {theirs[key]}" for key in counted),
     )

@@ -1,6 +1,7 @@
 """Runs trials of a scenario in the twin, through the controller and supervisor that drive the robot."""
 
 import heapq
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -14,7 +15,8 @@ import numpy as np
 from PIL import Image
 
 from twindeck.comms.events import text_of
-from twindeck.comms.messages import Asset, Decision, Description, Picture, Streamed
+from twindeck.comms.messages import Asset, Decision, Description, EpisodeEnded, Picture, Streamed
+from twindeck.twin.agent.episodes import NO_FALL
 from twindeck.twin.agent.remote.twin_policies import policy_for_trials
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
@@ -24,6 +26,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.gate.collisions import first_collision
 from twindeck.twin.gate.outcome import NO_COLLISION, Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
+from twindeck.twin.gate.stop_check import missed_after_stop
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.adaptation import Adaptation
@@ -33,11 +36,12 @@ from twindeck.twin.storage import replacing
 from twindeck.twin.task.perturbations import Perturbation
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions, level_direction, perturbed
 from twindeck.twin.world.policy_views import PolicyViews, TrialCameras
-from twindeck.twin.world.scenario import COMMAND_SPACING, Scenario
+from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.world import Pace, World
 
 _LATE = 0.5  # of a step
 _LOOK_EVERY = 5  # ticks
+_LANDING_SECONDS = 1.5  # for which the recording of a fall goes on
 Emit = Callable[[Streamed], None]
 _Disturbance = tuple[float, dict[str, Any]]
 """A time, and the conditions that change then."""
@@ -88,6 +92,8 @@ class RolloutRunner:
         steady = [each for each in _drawn(scenario, seed) if not each.kind.lasts]
         conditions = self._perturbed(base or self.calibrated, steady, seed)
         world.starts = {name: _narrowed(name, each, scenario) for name, each in self.task.objects.items()}
+        task = scenario.task_in(self.task)
+        world.pursue(task)
         world.restart(conditions, seed, world.home)
         if start is not None:
             if len(start.position) != len(arm.joints):
@@ -97,11 +103,9 @@ class RolloutRunner:
             world.draw_noise_from([seed, 2, noise])
         slowed = next((_Slowed(policy, each.ends[0]) for each in steady if each.target == "policy_rate"), policy)
         cameras = TrialCameras(views or PolicyViews.of(self.model, policy), world) if policy.manifest.cameras else None
-        trial = Trial(self.model.cell, arm, world, slowed, emit, cameras)
+        trial = Trial(msgspec.structs.replace(self.model.cell, task=task), arm, world, slowed, emit, cameras)
         if start is not None:
-            command, *earlier = start.commands
-            velocity = (command - earlier[0]) / COMMAND_SPACING if earlier else None
-            trial.controller.resume(start.elapsed, command, velocity, start.last_action)
+            trial.resume(start)
         return trial
 
     def run(
@@ -120,14 +124,15 @@ class RolloutRunner:
             trial.cameras.taken = []
         controller = trial.controller
         controller.sampled = emit is not None
+        stop = np.random.default_rng([seed, 6]).uniform(*scenario.stop) if scenario.stop else math.inf
         try:
-            readings, hits = self._play(trial, self._disturbances(scenario, seed), stream)
+            readings, hits = self._play(trial, self._disturbances(scenario, seed), stream, stop)
+            ended = trial.outcome or self._stopped(trial, stream)
         except InputError as error:
             raise InputError(f"in the scenario {scenario.name!r}, with the seed {seed}: {error}") from error
-        ended = trial.finish()
         end = ended.time
         missed = tuple(name for name, met in ended.criteria.items() if not met)
-        held = None if controller.supervisor.mode == "policy" else controller.supervisor.reason
+        held = None if controller.supervisor.mode == "policy" or not trial.outcome else controller.supervisor.reason
         if self._detects_collisions and (collision := first_collision(self.model, readings, self.world.period)):
             end, held = collision
             missed = (NO_COLLISION,)
@@ -135,11 +140,23 @@ class RolloutRunner:
             stream = [each for each in stream if each.time < end]
             stream.append(msgspec.structs.replace(controller.status(end, {}), time=end))
         if emit is not None:
+            if NO_FALL in missed:
+                self._land(trial, stream)
             for message in heapq.merge(stream, _pictures(trial.cameras, end), key=attrgetter("time")):
                 emit(message)
         late = _timing_misses([each for each in stream if type(each) is Decision], policy.manifest)
         seconds = round(ended.duration - (ended.time - end), 3)
         return Outcome(seed, seconds, missed, text_of(held), sum(time <= end for time in hits), late, held)
+
+    def _stopped(self, trial: Trial, stream: list[Streamed]) -> EpisodeEnded:
+        world = self.world
+        criteria = dict.fromkeys(missed_after_stop(trial.controller, world, stream.append), False)
+        return EpisodeEnded(world.time, 1, trial.controller.versions.name, world.time, criteria)
+
+    def _land(self, trial: Trial, stream: list[Streamed]) -> None:
+        for _ in range(round(_LANDING_SECONDS / self.world.period)):
+            trial.controller.tick(self.world.time)
+        stream.append(trial.controller.status(self.world.time, {}))
 
     def _perturbed(self, base: Conditions, changes: list[Perturbation], seed: int) -> Conditions:
         random = np.random.default_rng([seed, 4])
@@ -152,20 +169,20 @@ class RolloutRunner:
             if each.kind.lasts:
                 during = vars(self._perturbed(steady, [each], seed))
                 changed = {name: value for name, value in during.items() if value != getattr(steady, name)}
-                found.append((each.at, changed))
-                found.append((each.at + each.seconds, {name: getattr(steady, name) for name in changed}))
+                end = each.onsets[0] + each.lasting(self.model.arm.walks)
+                found += [(each.onsets[0], changed), (end, {name: getattr(steady, name) for name in changed})]
         return sorted(found, key=lambda each: each[0])
 
     def _play(
-        self, trial: Trial, disturbances: list[_Disturbance], stream: list[Streamed]
+        self, trial: Trial, disturbances: list[_Disturbance], stream: list[Streamed], until: float
     ) -> tuple[list[Reading], list[float]]:
-        """To its end. Gives each tick's reading, and the times at which a limit began to hold the robot back."""
+        """Gives each tick's reading, and the times at which a limit began to hold the robot back."""
         world = self.world
         controller = trial.controller
         readings = []
         hits = []
         limited = False
-        while trial.outcome is None:
+        while trial.outcome is None and world.time < until:
             while disturbances and disturbances[0][0] <= world.time:
                 world.apply(replace(world.conditions, **disturbances.pop(0)[1]))
             trial.advance(1)
@@ -186,8 +203,9 @@ def _drawn(scenario: Scenario, seed: int) -> Iterator[Perturbation]:
     level = level_direction(np.random.default_rng([seed, 1]))
     for each in scenario.perturbations:
         value = each.value if each.kind.on == "joint" else random.uniform(*each.ends)
+        at = random.uniform(*each.at) if isinstance(each.at, tuple) else each.at
         direction = each.direction if each.kind.visual else each.direction or level
-        yield msgspec.structs.replace(each, value=value, direction=direction)
+        yield msgspec.structs.replace(each, value=value, direction=direction, at=at)
 
 
 def _pictures(cameras: TrialCameras | None, end: float) -> Iterator[Picture]:

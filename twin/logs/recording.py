@@ -15,10 +15,14 @@ from numpy.typing import NDArray
 from twindeck.comms.messages import (
     TOPICS,
     Asset,
+    BaseMessage,
+    BasePose,
     Break,
     CameraReference,
+    Contacts,
     Description,
     EpisodeEnded,
+    Imu,
     Note,
     Picture,
     Received,
@@ -30,6 +34,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs import attached_signals, joint_states
 from twindeck.twin.logs import ros_messages as ros
+from twindeck.twin.logs.base_signals import BaseColumns
 from twindeck.twin.logs.batch import Batch, rows_at
 from twindeck.twin.logs.joint_log import JointLog, Signals
 from twindeck.twin.logs.mcap_file import McapFile
@@ -55,7 +60,7 @@ _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {topic: msgspec.json.Decoder(k
 _DESCRIPTION = TOPICS[Description]
 _SENT = {STATES, COMMANDS, FORCE, *TOPICS.values()}
 _STANDING = {_DESCRIPTION, RESULTS, TOPICS[CameraReference]}
-_BESIDE_SAMPLES = {TOPICS[kind] for kind in (Temperatures, EpisodeEnded, Break)}
+_BESIDE_SAMPLES = {TOPICS[kind] for kind in (Temperatures, EpisodeEnded, Break, BasePose, Imu, Contacts)}
 
 
 class Recording:
@@ -161,6 +166,7 @@ class Recording:
         forces = _PendingValues()
         temperatures = _PendingValues()
         traces = Traces()
+        base = BaseColumns()
         for batch in self._batches():
             if isinstance(batch, Asset):
                 continue
@@ -181,6 +187,8 @@ class Recording:
                     temperatures.add(np.array([time]), np.array([message.values], float))
                 elif isinstance(message, Break | EpisodeEnded):
                     events.append(message)
+                elif isinstance(message, BaseMessage):
+                    base.add((time - (self._zero or 0)) / 1e9, message)
                 elif isinstance(message, TRACED):
                     traces.add((time - (self._zero or 0)) / 1e9, message)
             if states := tracks.get(STATES):
@@ -194,7 +202,7 @@ class Recording:
                 log = JointLog(states.names, self._placed(times), values, forces.at(times, 3))
                 pictures = tuple(self._pictures(batch, states)) if others else ()
                 signals = (*traces.drain(), *self._take_attached()) if others else ()
-                yield replace(log, events=tuple(events), others=signals, pictures=pictures)
+                yield replace(log, events=tuple(events), others=signals, pictures=pictures, base=base.at(log.time))
 
     def attached(self) -> Iterator[Signals]:
         """The other columns of the log that this recording was made from."""

@@ -9,12 +9,14 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.errors import InputError, listed
-from twindeck.twin.physics.joint_groups import GROUP_TEXT, JointGroup, joint_groups, moves
+from twindeck.twin.physics.joint_groups import GROUP_TEXT, joint_groups, moves
 from twindeck.twin.physics.mimic import followers, servo_of
 from twindeck.twin.physics.model_notes import Lack, notes_on, worded_notes
 from twindeck.twin.physics.tool import GRIPPER_JOINT
+from twindeck.twin.physics.wheels import centre_base, wheel_radii, wheels_of
 
 TIMESTEP = 0.002
+_SINKING_SECONDS = 0.08
 _REACHING_OUT = {"include", "extension", "plugin", "model", "attach", "replicate", "composite", "flexcomp"}
 
 
@@ -57,7 +59,7 @@ class Arm:
         self.tool_body = int(model.site_bodyid[self.tool])
         self.base = int(model.body_rootid[self.tool_body])
         self.floating = model.body(self.base).name in on_the_loose
-        """Whether its base moves. The twin knows nothing of its contacts with the ground, and so says nothing of it."""
+        """Whether its base moves."""
         mimics = followers(model)
         places = model.jnt_qposadr.tolist()
         dofs = model.jnt_dofadr.tolist()
@@ -68,10 +70,16 @@ class Arm:
             self._moved_with[mimic.leader].append(joint)
         driven = [joint for joint in range(model.njnt) if servo_of(model, joint) is not None]
         moves_tool = [joint for joint in driven if self.moves(joint, self.tool_body)]
+        moves_tool = moves_tool or [joint for joint in driven if joint in wheel_radii(model)]
         ids = moves_tool + [joint for joint in driven if joint not in moves_tool]
         if not moves_tool:
             raise InputError("no joint of the model moves its tool point")
         self.ids = np.array(ids)
+        self.wheels = wheels_of(model, self.base, ids)
+        self.walks = self.floating and self.wheels is None
+        """Whether it would fall if its joints froze."""
+        if self.wheels and not free:
+            centre_base(model, self.base)
         self.joints: tuple[str, ...] = tuple(model.joint(joint).name for joint in ids)
         self.chain = len(moves_tool)
         is_hand = all(GRIPPER_JOINT.search(name) for name in self.joints)
@@ -80,8 +88,9 @@ class Arm:
             for index in range(self.chain, len(ids))
             if GRIPPER_JOINT.search(self.joints[index]) and model.jnt_limited[ids[index]] and not is_hand
         ]
-        self.groups: tuple[JointGroup, ...] = joint_groups(model, self.moves, ids, self.grippers, tools, self.tool)
-        """The first is the chain."""
+        wheels = self.wheels.joints.tolist() if self.wheels else []
+        self.groups = joint_groups(model, self.moves, ids, self.grippers, wheels, tools, self.tool)
+        """The first is the chain. The wheels are one, which is the chain only if there is no arm."""
         self.gripper = next(iter(self.groups[0].grippers), None)
         self.moving = np.array([index for index in range(len(ids)) if index not in self.grippers])
         """Every joint but the grippers', beginning with the chain."""
@@ -116,6 +125,19 @@ class Arm:
         servos = self.servos
         own = np.where(model.actuator_forcelimited[servos], model.actuator_forcerange[servos, 1], np.inf)
         return np.where(model.jnt_actfrclimited[self.ids], np.minimum(own, model.jnt_actfrcrange[self.ids, 1]), own)
+
+    @property
+    def target_range(self) -> tuple[Floats, Floats]:
+        """What the servos take. A soft one pushes by aiming past where its joint can go."""
+        limited = self.model.actuator_ctrllimited[self.controls]
+        low, high = self.model.actuator_ctrlrange[self.controls].T
+        travel = self.high - self.low
+        return np.where(limited, low, self.low - travel), np.where(limited, high, self.high + travel)
+
+    @property
+    def limp_damping(self) -> Floats:
+        """With which a walker sinks to the floor, when its servos have no stiffness."""
+        return np.maximum(self.servo_damping, _SINKING_SECONDS * self.stiffness)
 
     def moves(self, joint: int, body: int) -> bool:
         """Itself, or through a joint that mimics it."""

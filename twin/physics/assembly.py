@@ -11,17 +11,24 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from msgspec import UNSET
 
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.decimation import carried_over, traced_within_budget
-from twindeck.twin.physics.default_servos import add_servos
+from twindeck.twin.physics.default_servos import add_servos, set_gains
+from twindeck.twin.physics.floating_models import add_fall_shapes, add_ground, is_floating, set_free
 from twindeck.twin.physics.geometry import corner_places, visible_geoms
 from twindeck.twin.physics.joint_groups import GROUP_TEXT, limb_of
 from twindeck.twin.physics.textures import colour_texture, drop_textures, inline_textures
 from twindeck.twin.physics.tool import find_tool
+from twindeck.twin.physics.undercarriage import fit_wheels
+from twindeck.twin.physics.wheels import wheel_radii
 from twindeck.twin.spec.cell import Robot, Task
 from twindeck.twin.spec.validation import blamed_on
+
+_LEAST_ITERATIONS = 3
+"""Of the solver. A model for training on a GPU may ask for one, with which this integrator is unstable."""
 
 
 def assemble(
@@ -34,6 +41,10 @@ def assemble(
             spec = _combine(opener() if opener else _opened(Path(robot.model), robot.arguments or {}), robot)
             spec.option.timestep = TIMESTEP
             spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+            spec.option.iterations = max(spec.option.iterations, _LEAST_ITERATIONS)
+            if robot.floating or robot.wheels:
+                set_free(spec)
+            casters = fit_wheels(spec, None if robot.wheels is UNSET else robot.wheels) if is_floating(spec) else set()
             model = spec.compile()
             _fix_inertias(spec, model)
             _inline_meshes(spec, model, textured)
@@ -41,11 +52,24 @@ def assemble(
                 inline_textures(spec, model)
             else:
                 drop_textures(spec)
-            add_servos(spec, model, _loose_limbs(spec, model, task) if task else set())
+            loose = _loose_limbs(spec, model, task) if task else set()
+            add_servos(spec, model, loose, casters, weightless=not is_floating(spec) or bool(wheel_radii(model)))
+            set_gains(spec, robot)
+            if is_floating(spec):
+                _solve_fully(spec.option)
+                add_ground(spec)
+                add_fall_shapes(spec)
             spec.compile()
             return str(spec.to_xml())
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"{robot.model} cannot be loaded: {error}") from error
+
+
+def _solve_fully(options: Any) -> None:
+    """With this integrator, a solver that is cut short makes a walker stumble."""
+    usual = mujoco.MjOption()
+    options.iterations = max(options.iterations, usual.iterations)
+    options.ls_iterations = max(options.ls_iterations, usual.ls_iterations)
 
 
 def _opened(path: Path, arguments: Mapping[str, str] = {}) -> Any:
@@ -97,6 +121,11 @@ def _fix_inertias(spec: Any, model: Any) -> None:
 
 def _inline_meshes(spec: Any, model: Any, textured: bool) -> None:
     spec.meshdir = spec.texturedir = ""
+    for terrain in (each for each in spec.hfields if each.file):
+        heights = model.hfield(terrain.id).data
+        terrain.file = terrain.content_type = ""
+        terrain.nrow, terrain.ncol = heights.shape
+        terrain.userdata = heights.ravel().round(4).tolist()
     if not any(mesh.file for mesh in spec.meshes):
         return
     originals = [_mesh(model, index) for index in range(model.nmesh)]

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from twindeck.comms.messages import Description
@@ -14,14 +15,15 @@ from twindeck.resources import BUILT_IN
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.assembly import assemble
+from twindeck.twin.physics.base_dynamics import gait_horizon
 from twindeck.twin.physics.calibrated import calibrated
-from twindeck.twin.physics.keyframes import with_keyframe
+from twindeck.twin.physics.keyframes import completed_task
 from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.optics import stated_geometries
 from twindeck.twin.physics.servo import Drive
-from twindeck.twin.spec.calibration import Calibration, EffortModel, Healthy, LimbCalibration
+from twindeck.twin.spec.calibration import BaseModel, Calibration, EffortModel, Healthy, LimbCalibration
 from twindeck.twin.spec.camera_geometry import CameraGeometry
-from twindeck.twin.spec.cell import Cell, Robot
+from twindeck.twin.spec.cell import Cell, Fidelity, Robot
 from twindeck.twin.spec.loading import file_of, from_json, load_cell, to_json
 from twindeck.twin.spec.validation import naming_lines
 
@@ -40,16 +42,17 @@ class Model:
         with naming_lines(file_of(robot)):
             arm = Arm(assemble(cell.robot, cell.task, textured=bool(cell.cameras)))
             stated_geometries(cell.cameras, arm.mjcf)  # a wrong name is refused now
-            if cell.task is not None:
-                cell = replace(cell, task=with_keyframe(cell.task, cell.robot, arm))
+            cell = replace(cell, task=completed_task(cell, arm))
+            if arm.walks and cell.fidelity.horizon == Fidelity().horizon:
+                cell = replace(cell, fidelity=replace(cell.fidelity, horizon=gait_horizon(arm)))
         return cls(cell, arm, arm).using(Calibration.read(Path(cell.calibration)) if cell.calibration else None)
 
     @classmethod
-    def from_urdf(cls, text: str, folder: Path) -> "Model":
+    def from_urdf(cls, text: str, folder: Path, *, floating: bool = False) -> "Model":
         """From a log's own description. That may open no files but meshes, in ``folder`` or in ROS's packages."""
         from twindeck.twin.physics.model_files import described_spec
 
-        robot = Robot("the robot's description")
+        robot = Robot("the robot's description", floating=floating or UNSET)
         arm = Arm(assemble(robot, opener=lambda: described_spec(text, folder)))
         name = arm.model.names.partition(b"\0")[0].decode(errors="replace")
         return cls(Cell(2, name[:100], robot), arm, arm)
@@ -126,6 +129,15 @@ class Model:
         return Drive(
             servos.delay, lead if servos.feed_forward else None, np.array(servos.backlash), np.array(servos.offset)
         )
+
+    @property
+    def base(self) -> BaseModel | None:
+        return self.calibration.base or None if self.calibration else None
+
+    @property
+    def base_delay(self) -> float:
+        """Of the commands to its legs or wheels."""
+        return self.base.delay if self.base else self.drive.delay
 
     @property
     def following_lag(self) -> float:

@@ -73,12 +73,6 @@ class Plant(World):
         reading.inputs = {_DOOR_CLOSED: not self._door_open}
         return reading
 
-    def write(self, command: Floats) -> None:
-        self._speed_before = self.simulation.velocity
-        super().write(command)
-        if self.after_tick is not None:
-            self.after_tick()
-
     def follow(self, time: Floats, commands: Floats) -> Iterator[Sample]:
         """As a robot would that runs a program of its own, from the first command's pose."""
         self.restart(self._as_built, self._seed, commands[0])
@@ -92,6 +86,12 @@ class Plant(World):
     def _look(self) -> Look:
         look = self.conditions.look
         return dataclasses.replace(look, light_level=look.light_level * light_factor(self.time, self._seed))
+
+    def _step(self, command: Floats) -> None:
+        self._speed_before = self.simulation.velocity
+        super()._step(command)
+        if self.after_tick is not None:
+            self.after_tick()
 
     def _dry_friction(self) -> Floats:
         return super()._dry_friction() + self._drives.load_friction(self.simulation.effort)
@@ -113,7 +113,10 @@ class Plant(World):
 
     def _joint_of(self, fault: Fault) -> str:
         names = [self.arm.joints[joint] for joint in self.arm.moving]
-        given = fault.joint or names[min(_DEFAULT_JOINT, len(names) - 1)]
+        usual = names[min(_DEFAULT_JOINT, len(names) - 1)]
+        if self.arm.wheels is not None and fault.name in ("traction", "weak_motor"):
+            usual = self.arm.joints[self.arm.wheels.joints[0]]
+        given = fault.joint or usual
         return next((name for name in (given, given.lower(), f"{given.lower()}_joint") if name in names), given)
 
     def _knocked_body(self, fault: Fault) -> int:
@@ -147,7 +150,7 @@ class Plant(World):
         elif each := self._perturbation(fault):
             self._active[each.target, each.on] = each
             if fault.value and each.kind.lasts:
-                self._schedule(Fault(fault.name, 0.0, fault.joint, self.time + each.seconds))
+                self._schedule(Fault(fault.name, 0.0, fault.joint, self.time + each.lasting(self.arm.walks)))
         else:
             self._door_open = fault.value > 0
         self.apply(self._with(*self._active.values()))

@@ -9,7 +9,8 @@ import msgspec
 import numpy as np
 
 from twindeck.comms.messages import Decision, Percept
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.errors import WrongValue
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.policy.manifest import Input
 from twindeck.twin.spec.cell import Task
@@ -27,12 +28,19 @@ class Observer:
         self.sizes: dict[str, list[int]] = {}
         """Of each quantity of each input."""
         self._readers = {}
+        self._orders: dict[str, Indices] = {}
         for name, each in inputs.items():
             with blamed_on(f"inputs.{name}"):
-                parts = [self.quantities.compile(text) for text in each.quantities]
+                parts = [self.quantities.compile_instant(text) for text in each.quantities]
             with np.errstate(all="ignore"):
                 self.sizes[name] = [len(part()) for part in parts]
             self._readers[name] = concatenated(parts)
+            if each.order != "oldest_first":
+                self._orders[name] = _places(name, each, self.sizes[name])
+
+    def arranged(self, inputs: dict[str, Floats]) -> dict[str, Floats]:
+        """Whole inputs, from histories with the oldest step first to the order that the graph takes."""
+        return inputs | {name: inputs[name][places] for name, places in self._orders.items()}
 
     def observe(
         self,
@@ -43,22 +51,40 @@ class Observer:
         percept: Percept | None,
         last_action: Floats,
         driven_for: float,
+        base: Floats | None = None,
+        velocity_command: Floats | None = None,
     ) -> dict[str, Floats]:
         """One step of each input."""
         quantities = self.quantities
-        quantities.set(position, velocity, command, percept)
+        quantities.set(position, velocity, command, percept, base)
+        quantities.velocity_command = velocity_command
         quantities.effort = effort
         quantities.last_action = last_action
         quantities.time = driven_for
         return {name: read() for name, read in self._readers.items()}
 
-    def replayed(self, decision: Decision, position: Floats, velocity: Floats) -> dict[str, Floats]:
-        """The whole inputs of a decision, had the joints been in this state."""
+    def replayed(
+        self, decision: Decision, position: Floats, velocity: Floats, base: Floats | None = None
+    ) -> dict[str, Floats]:
+        """The whole inputs of a decision, had the joints and the ``base`` been in this state."""
         effort = np.array(decision.effort) if decision.effort else np.zeros_like(position)
         last_action = np.array(decision.last_action) if decision.last_action else np.zeros(len(decision.mean))
         command = np.array(decision.command)
-        newest = self.observe(position, velocity, effort, command, decision.percept, last_action, decision.driven_for)
-        return {name: np.append(decision.history.get(name, ()), values) for name, values in newest.items()}
+        if base is None and decision.base:
+            base = np.array(decision.base)
+        told = np.array(decision.velocity_command) if decision.velocity_command else None
+        measured = position, velocity, effort, command, decision.percept
+        newest = self.observe(*measured, last_action, decision.driven_for, base, told)
+        return self.arranged({name: np.append(decision.history.get(name, ()), each) for name, each in newest.items()})
+
+
+def _places(name: str, given: Input, sizes: list[int]) -> Indices:
+    steps = np.arange(given.history * sum(sizes)).reshape(given.history, -1)
+    if given.order == "newest_first":
+        return steps[::-1].ravel()
+    if isinstance(given.centre, tuple) or isinstance(given.scale, tuple):
+        raise WrongValue("by_quantity takes one centre and one scale: scale each quantity itself", f"inputs.{name}")
+    return np.concatenate([each.ravel() for each in np.hsplit(steps, np.cumsum(sizes)[:-1])])
 
 
 def observer_for(mjcf: str, task: Task | None, inputs: Mapping[str, Input], actions: int) -> Observer:

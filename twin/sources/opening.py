@@ -11,7 +11,19 @@ import numpy as np
 
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander
-from twindeck.comms.messages import Asset, AuditEntry, Description, Message, Note, Picture, Received, Sample, Status
+from twindeck.comms.messages import (
+    Asset,
+    AuditEntry,
+    BaseMessage,
+    Description,
+    Imu,
+    Message,
+    Note,
+    Picture,
+    Received,
+    Sample,
+    Status,
+)
 from twindeck.comms.phrases import Phrase
 from twindeck.comms.plain import PlainStream
 from twindeck.comms.subscription import Stream, Subscription
@@ -88,6 +100,8 @@ class LiveSource:
                     self._cameras = Subscription(self._address.beside(1), key_ring().credentials(self._address))
             elif self._check and isinstance(message, Sample):
                 received += self._check.checked(message)
+            elif self._check and isinstance(message, Imu):
+                received += self._check.checked_imu(message)
             else:
                 received.append(typed_status(message) if isinstance(message, Status) else message)
         if self._cameras is not None:
@@ -160,6 +174,14 @@ class LogSource:
                 yield from _split_open(piece)[1]
 
     @property
+    def has_moving_base(self) -> bool:
+        """By its model, if it has one and no question is open."""
+        if isinstance(self._log, SettledLog):
+            return self._twin is not None and self._twin.arm.floating and not self._log.doubt
+        description, assets = self.header()
+        return description.model in assets and Model.described(description, assets).arm.floating
+
+    @property
     def is_recording(self) -> bool:
         return self._recording is not None
 
@@ -194,10 +216,10 @@ class LogSource:
         header = PartHeader()
         begun = False
         for entry in self._entries(start, end):
-            if not begun and isinstance(entry, Sample) and (self._recording or entry.time >= start):
+            if not begun and isinstance(entry, Sample | BaseMessage) and (self._recording or entry.time >= start):
                 begun = True
                 yield from header.entries()
-            if isinstance(entry, Sample) and not self._recording and entry.time > end:
+            if isinstance(entry, Sample | BaseMessage) and not self._recording and entry.time > end:
                 return
             if begun:
                 yield entry

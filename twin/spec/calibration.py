@@ -18,6 +18,8 @@ from twindeck.twin.spec.following import Following
 
 MAX_CALIBRATION_BYTES = 96 * 1024
 FRICTION_TERMS = ("coulomb", "viscous", "root_speed", "stribeck", "load")
+LOST_GRIP = 0.65
+"""Feet that slide at less than this share of the grip that they have shown are on a slippery floor."""
 NonNegative = Annotated[float, Meta(ge=0, le=1e7)]
 Values = tuple[Finite, ...]
 Sizes = tuple[NonNegative, ...]
@@ -55,6 +57,30 @@ class ServoModel(Section, frozen=True):
     armature: Sizes
 
 
+class BaseModel(Section, frozen=True):
+    """Of a robot that walks or rolls. The figures of its bearing joints are in the ``ServoModel``."""
+
+    trunk_mass: Annotated[float, Meta(gt=0, le=1e5)]
+    trunk_centre: Vector
+    floor_friction: Annotated[float, Meta(gt=0, le=20)]
+    delay: Annotated[float, Meta(ge=0, le=1)]  # of the bearing joints, which an arm on wheels need not share
+    doubts: dict[Name, Sizes] = field(
+        default_factory=dict
+    )  # the standard deviations of the fit, for each kind of parameter
+
+
+class HealthyBase(Section, frozen=True):
+    """The least that is reported on a robot that walks or rolls. None for what its logs could not have shown."""
+
+    push: Positive | None = None  # N
+    payload: Positive | None = None  # kg
+    lag: Positive | None = None  # s
+    weakness: dict[Name, Positive] = field(
+        default_factory=dict
+    )  # the share of its torque that each joint's motor has lost
+    grip: Positive | None = None  # the most that the floor gave a foot: its level force over the upward one
+
+
 class Noise(Section, frozen=True):
     """A healthy torque residual has the variance floor² + (friction share × friction)² + (inertia share × torque)²."""
 
@@ -79,6 +105,7 @@ class Healthy(Section, frozen=True):
     encoder_jump: tuple[Positive, ...] = ()
     part_shift: Positive | None = None  # m
     following: Following | UnsetType = UNSET  # for limbs without torque limits
+    base: HealthyBase | UnsetType = UNSET
 
 
 class LimbCalibration(Section, frozen=True):
@@ -162,6 +189,7 @@ class Calibration(Section, frozen=True):
     cameras: tuple[CameraGeometry, ...] | UnsetType = UNSET
     camera_quality: tuple[CameraQuality, ...] | UnsetType = UNSET
     zeros: tuple[JointZero, ...] | UnsetType = UNSET
+    base: BaseModel | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         _check_counts(self.servos, len(self.joints))

@@ -7,12 +7,14 @@ from typing import Annotated, Any, Literal, TypeVar
 import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
-from twindeck.comms.messages import MOST_OBJECTS, Finite, Name, Text, Vector
+from twindeck.comms.messages import MOST_OBJECTS, Finite, Name, SafeState, Text, Vector
 from twindeck.twin.spec.camera_geometry import Distortion, Intrinsics
 from twindeck.twin.spec.validation import converted
 
 _Content = TypeVar("_Content")
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Gains = Annotated[float, Meta(ge=0, le=1e7)] | dict[Name, Annotated[float, Meta(ge=0, le=1e7)]]
+"""One for all joints, or by the joints' names, in which * stands for any text."""
 Expression = Annotated[str, Meta(max_length=2000)]
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 JointUnit = Literal["rad", "deg", "m", "mm", "normalised"] | tuple[Finite, Finite]
@@ -50,6 +52,10 @@ class Robot(Section, frozen=True):
     delay: Annotated[float, Meta(ge=0, le=1)] = 0.0  # from a command to the servo
     feed_forward: bool = False  # the controller interpolates commands and follows their velocity
     arguments: dict[Name, str] | UnsetType = UNSET  # of a xacro model
+    floating: bool | UnsetType = UNSET  # its base moves, though its model does not say so
+    stiffness: Gains | UnsetType = UNSET  # of the servos, in place of the model's
+    damping: Gains | UnsetType = UNSET
+    wheels: Annotated[tuple[Name, ...], Meta(max_length=16)] | UnsetType = UNSET  # found from the model if unset
 
 
 class ObjectStart(Section, frozen=True, omit_defaults=True):
@@ -90,8 +96,11 @@ class Task(Section, frozen=True, omit_defaults=True):
     keyframe: Name | int | None = None
     home: tuple[Finite, ...] | dict[Name, Finite] = ()
     objects: Annotated[dict[Name, ObjectStart], Meta(max_length=MOST_OBJECTS)] = {}
+    base: ObjectStart | None = None  # where one that moves starts
+    command: Expression = ""  # the base's velocity that the task asks for: forward, to the left, and turning
+    start_noise: Annotated[float, Meta(ge=0, le=1)] | None = None  # on each joint; by default, only a walker has any
     custom_start: Name = ""  # an entry point, called last with the scene and a random generator
-    reset: Literal["start", "home", "outside", "operator"] = "start"
+    reset: Literal["start", "home", "outside", "operator", "none"] = "start"
     clear_height: Finite | None = None  # the way home leads up to here first
     quantities: Annotated[dict[Name, Expression], Meta(max_length=200)] = {}
     criteria: Annotated[dict[Name, Expression | Criterion], Meta(max_length=30)] = {}  # a text must hold at the end
@@ -108,7 +117,7 @@ class Task(Section, frozen=True, omit_defaults=True):
     def __post_init__(self) -> None:
         earlier = set()
         for name, rule in self.criteria.items():
-            if name in ("in_time", "no_strike"):
+            if name in ("in_time", "no_strike", "no_fall"):
                 raise ValueError(f"the criterion {name} is built in")
             if isinstance(rule, Criterion) and rule.after and rule.after not in earlier:
                 raise ValueError(f"{name} comes after {rule.after!r}, which is not a criterion above it")
@@ -121,13 +130,29 @@ class Task(Section, frozen=True, omit_defaults=True):
 
     @property
     def lasts_its_time(self) -> bool:
-        """Whether it only forbids things, so that an episode succeeds by running out of time."""
+        """Whether it only forbids things, so that an episode succeeds by running out of time.
+
+        Without criteria, a base that moves has only to keep going.
+        """
         rules = self.criteria.values()
-        return bool(rules) and all(isinstance(rule, Criterion) and rule.never for rule in rules)
+        if not rules:
+            return self.base is not None and self.judge == "stream"
+        return all(isinstance(rule, Criterion) and rule.never for rule in rules)
 
     def may_press_at(self, tool: Sequence[float]) -> bool:
         zone = self.contact_zone
         return zone is not None and all(map(lt, zone.low, tool)) and all(map(lt, tool, zone.high))
+
+
+class BaseSafety(Section, frozen=True):
+    """Of a base that moves. Speeds are forward and sideways (m/s), and turning (rad/s)."""
+
+    speed: tuple[Positive, Positive, Positive] = (1.0, 0.5, 1.0)
+    teleop_speed: tuple[Positive, Positive, Positive] = (0.5, 0.3, 0.7)
+    acceleration: tuple[Positive, Positive, Positive] = (1.0, 1.0, 2.0)  # of one on wheels, and its braking
+    fall_tilt: Annotated[float, Meta(ge=0.1, le=3.2)] = 1.0  # from the vertical
+    fall_height: Annotated[float, Meta(ge=0, lt=1)] = 0.45  # as a share of the height at which it stands
+    safe_states: dict[Name, SafeState] = {}  # of a walker's joint groups and joints, which otherwise all balance
 
 
 class Safety(Section, frozen=True):
@@ -145,6 +170,11 @@ class Safety(Section, frozen=True):
     link_timeout: Annotated[float, Meta(ge=0.2, le=10)] = 1.0
     require_console: bool = False
     remote_operator: bool = False  # who may then jog only while every camera's picture is fresh
+    base: BaseSafety | UnsetType = UNSET
+
+    @property
+    def of_base(self) -> BaseSafety:
+        return self.base or BaseSafety()
 
 
 class Limits(Section, frozen=True):
@@ -156,9 +186,11 @@ class Limits(Section, frozen=True):
     external_force: Positive | None = None
     force_error: Positive | None = None
     acceleration_error: Positive | None = None
-    # These two are not written unless they are set, or an older calibration would get another hash.
+    # These four are not written unless they are set, or an older calibration would get another hash.
     action_distance: Positive | UnsetType | None = UNSET
     chunk_disagreement: Positive | UnsetType | None = UNSET
+    base_error: Positive | UnsetType | None = UNSET
+    tilt_error: Positive | UnsetType | None = UNSET
     path_distance: Positive | None = None
     success_rate: Fraction | None = None
 

@@ -2,11 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from twindeck.twin.errors import InputError, WrongValue, listed
+from twindeck.twin.physics.keyframes import possible_homes
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
+from twindeck.twin.physics.stance import Stance
 from twindeck.twin.spec.cell import Task
-from twindeck.twin.spec.loading import file_of
+from twindeck.twin.spec.loading import file_of, load_cell
 from twindeck.twin.spec.validation import blamed_on, naming_lines
 from twindeck.twin.task.quantities import Quantities, installed
 from twindeck.twin.task.starts import home_pose
@@ -15,6 +19,8 @@ from twindeck.twin.task.starts import home_pose
 def checked_model(robot: str | Path) -> Model:
     """As ``Model.load``, for whatever is going to run its task."""
     model = Model.load(robot)
+    if model.arm.walks and len(homes := possible_homes(load_cell(robot))) > 1:
+        raise InputError(f"{robot}: a walker's task needs the keyframe that its policy starts from: {listed(homes)}")
     if model.cell.task is not None:
         with naming_lines(file_of(robot)):
             check_task(model.cell.task, model.stock.mjcf)
@@ -40,6 +46,7 @@ def check_task(task: Task, mjcf: str) -> None:
     for name, text in task.quantities.items():
         with blamed_on(f"task.quantities.{name}"):
             quantities.compile(text)
+    _check_base(task, quantities)
     judged = Quantities(SceneState(scene.arm, scene.data), task)
     texts = {f"rewards.{name}": text for name, text in task.rewards.items()}
     for name, rule in task.criteria.items():
@@ -47,3 +54,22 @@ def check_task(task: Task, mjcf: str) -> None:
     for key, text in (texts | {"give_up": task.give_up or "0"}).items():
         with blamed_on(f"task.{key}"):
             judged.compile(text)
+
+
+def _check_base(task: Task, quantities: Quantities) -> None:
+    for key, given in (("command", task.command), ("base", task.base)):
+        if given and not quantities.scene.arm.floating:
+            raise WrongValue("this robot's base is fixed: give it a free joint, or set robot.floating", f"task.{key}")
+    if task.base is not None and task.base.joint is not None:
+        raise WrongValue("a base takes low, high, rotation and pose, but no joint", "task.base")
+    if task.base is not None:
+        stance = Stance(quantities.scene.arm, quantities.home)
+        with blamed_on("task.base"):
+            pose = stance.start(task.base.pose)
+            for place in (task.base.low or pose[:3], task.base.high or pose[:3]):
+                stance.on_ground(quantities.home, np.array([*place, *pose[3:]]))
+    with blamed_on("task.command"), np.errstate(all="ignore"):
+        quantities.compile(task.command or "0")  # so that a mistake is told in its own words
+        size = len(quantities.compile_instant("velocity_command")())
+        if size != 3:
+            raise InputError(f"a command has 3 numbers (forward, to the left, and turning), and this one has {size}")

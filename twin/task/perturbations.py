@@ -25,6 +25,7 @@ class Target:
     directed: bool = False
     lasts: bool = False
     visual: bool = False  # only pictures show it
+    of_base: bool = False  # it means nothing unless the base moves
 
     @property
     def neutral(self) -> float:
@@ -55,6 +56,15 @@ TARGETS = {
     "camera_delay": Target(phrase("camera delay of %1 ms"), "ms", -2000, 2000, ("perception_delay",)),
     "camera_dropout": Target(phrase("camera dropout of %1 s"), "s", 0, 1e6, ("perception_down",), lasts=True),
     "policy_rate": Target(phrase("policy rate of %1 times"), "×", 0.1, 1, ()),
+    "weak_motor": Target(phrase("motor strength of %1 times"), "×", 0, 1, ("strength",), "joint"),
+    "stiffness": Target(phrase("servo stiffness of %1 times"), "×", 0.05, 20, ("stiffness",), "joint"),
+    "floor_friction": Target(phrase("floor friction of %1 times"), "×", 0.01, 20, ("floor_friction",), of_base=True),
+    "traction": Target(phrase("traction of %1 times"), "×", 0.01, 1, ("traction",), "joint", of_base=True),
+    "slope": Target(phrase("slope of %1°"), "°", -45, 45, ("slope",), directed=True, of_base=True),
+    "base_mass": Target(phrase("base mass of %1 times"), "×", 0.05, 20, ("base_mass",), of_base=True),
+    "base_centre": Target(
+        phrase("centre of mass moved by %1 mm"), "mm", -1000, 1000, ("base_centre",), directed=True, of_base=True
+    ),
     "light_level": _visual(phrase("light level of %1 times"), "×", 0, 10, ("light_level",)),
     "light_colour": _visual(phrase("light warmer by %1 %"), "%", -90, 90, ("light_colour",)),
     "light_tint": _visual(phrase("light greener by %1 %"), "%", -90, 90, ("light_tint",)),
@@ -70,20 +80,25 @@ TARGETS = {
     "chessboard": _visual(phrase("chessboard with squares of %1 mm"), "mm", 0, 200, ("chessboard",), "frame"),
 }
 _PUSH_SECONDS = 1.5
+SHOVE_SECONDS = 0.2  # on a walker
+_LATEST = 600  # s
 
 
 class Perturbation(Struct, frozen=True):
     target: str
     value: float | tuple[float, float]
-    on: Name = ""  # if empty: every joint, object, camera or surface, or the first group
+    on: Name = ""  # if empty: every joint, object, camera or surface, or the first group, or a walker's base
     direction: Vector | None = None  # in the base frame, or as a look has it; one is drawn if None
-    at: Annotated[float, Meta(ge=0, le=600)] = 0.5  # s into the episode, for one that lasts
+    at: float | tuple[float, float] = 0.5  # s into the episode, for one that lasts
+    duration: Annotated[float, Meta(gt=0, le=_LATEST)] | None = None  # s, of a push
 
     def __post_init__(self) -> None:
         kind = self.kind
         if not all(kind.low <= end <= kind.high for end in self.ends):
             raise ValueError(f"it must be from {kind.low:g} to {kind.high:g} {kind.unit}")
-        if self.ends[0] > self.ends[1]:
+        if not all(0 <= onset <= _LATEST for onset in self.onsets):
+            raise ValueError(f"its time must be from 0 to {_LATEST} s")
+        if any(first > last for first, last in (self.ends, self.onsets)):
             raise ValueError("a range must begin with its lower end")
         if self.direction and not math.hypot(*self.direction):
             raise ValueError("a direction cannot be zero")
@@ -97,9 +112,14 @@ class Perturbation(Struct, frozen=True):
         return self.value if isinstance(self.value, tuple) else (self.value, self.value)
 
     @property
-    def seconds(self) -> float:
-        """Of one that lasts."""
-        return self.ends[1] if self.kind.unit == "s" else _PUSH_SECONDS
+    def onsets(self) -> tuple[float, float]:
+        return self.at if isinstance(self.at, tuple) else (self.at, self.at)
+
+    def lasting(self, walks: bool) -> float:
+        """The seconds of one that lasts, on a robot that ``walks`` or does not."""
+        if self.kind.unit == "s":
+            return self.ends[1]
+        return self.duration or (SHOVE_SECONDS if walks else _PUSH_SECONDS)
 
     def scaled(self, share: float) -> "Perturbation":
         """That share of the way from no change to this one."""
@@ -117,6 +137,7 @@ def parsed(changes: Mapping[str, Any]) -> list[Perturbation]:
         kind = TARGETS[name]
         table = given if isinstance(given, dict) else {"value": given}
         takes = {"value": True, "on": kind.on, "direction": kind.directed, "at": kind.lasts}
+        takes["duration"] = kind.lasts and kind.unit != "s"
         if strangers := [key for key in table if not takes.get(key)]:
             raise WrongValue(f"it takes {listed(filter(takes.get, takes))}, and not {listed(strangers)}", name)
         found.append(converted(table | {"target": name}, Perturbation, name))

@@ -6,6 +6,7 @@ docs/tasks.md lists them. One that data cannot say is a function under the entry
 import ast
 import inspect
 import math
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.metadata import entry_points
@@ -17,9 +18,11 @@ from twindeck.comms.messages import Percept
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics import rotations
+from twindeck.twin.physics.base import tilt_of, travel_of
 from twindeck.twin.physics.scene_state import Frame, SceneState, geoms_of
 from twindeck.twin.spec.cell import Task
-from twindeck.twin.task.expressions import TRANSFORMS, Quantity, compiled, name_of, parsed
+from twindeck.twin.task import commands
+from twindeck.twin.task.expressions import TRANSFORMS, Quantity, compiled, name_of, number_of, parsed
 from twindeck.twin.task.starts import home_pose
 
 ENTRY_POINTS = "twindeck.tasks"
@@ -39,6 +42,13 @@ class Quantities:
         self.last_action: Floats = np.zeros(0)
         self.time = 0.0
         """Seconds since the policy began to drive or, for a criterion, since the episode began."""
+        self.velocity_command: Floats | None = None
+        """What a policy is told. Without one, the quantity is what the task asks for."""
+        self.reads_velocity_command = False
+        self.draw = 0
+        """The episode's seed, of what is ``drawn``."""
+        self.means: list[commands.RunningMean] = []
+        """Those that were compiled. Only a judge keeps them up."""
         self._commanded: Quantities | None = None
         self._reads_percept = False
         self._defining: list[str] = []
@@ -62,13 +72,23 @@ class Quantities:
             raise InputError(f"{text!r} has no numbers")
         return quantity
 
-    def set(self, position: Floats, velocity: Floats, command: Floats, percept: Percept | None) -> None:
+    def compile_instant(self, text: str) -> Quantity:
+        """For a policy or a command, which have only the present state."""
+        before = len(self.means)
+        quantity = self.compile(text)
+        if len(self.means) > before:
+            raise InputError("only a criterion or a reward can take a mean")
+        return quantity
+
+    def set(
+        self, position: Floats, velocity: Floats, command: Floats, percept: Percept | None, base: Floats | None = None
+    ) -> None:
         """For a scene that no simulation steps."""
         self.position, self.velocity, self.command = position, velocity, command
         objects = object_states(percept, self._task)
-        self.scene.place(position, velocity, objects, percept.sensors if percept else {})
+        self.scene.place(position, velocity, objects, percept.sensors if percept else {}, base)
         if self._commanded is not None:
-            self._commanded.set(command, velocity, command, percept)
+            self._commanded.set(command, velocity, command, percept, base)
 
     def quantity(self, name: str, arguments: Sequence[ast.expr]) -> Quantity:
         self._parts += 1
@@ -77,11 +97,12 @@ class Quantities:
         defined = self._task.quantities if self._task else {}
         if name in defined and not arguments:
             return self._defined(name, defined[name])
-        if name == "commanded" and len(arguments) == 1:
-            return self._at_command(arguments[0])
-        if name == "phase" and len(arguments) == 1:
-            rate = compiled(arguments[0], self)
-            return lambda: (math.tau * rate() * self.time + math.pi) % math.tau - math.pi
+        if name in _OF_EXPRESSIONS:
+            try:
+                inspect.signature(_OF_EXPRESSIONS[name]).bind(self, *arguments)
+            except TypeError as error:
+                raise InputError(f"{name} cannot take {len(arguments)} arguments") from error
+            return _OF_EXPRESSIONS[name](self, *arguments)
         names = [name_of(each) for each in arguments]
         if name in _READERS:
             try:
@@ -93,8 +114,8 @@ class Quantities:
             function = installed()[name].load()
             self._reads_percept = True
             return lambda: np.array(function(self.scene, *names), float, ndmin=1).ravel()
-        known = [*defined, *_READERS, "commanded", "phase", *installed(), *TRANSFORMS]
-        raise InputError(f"there is no quantity {name!r}; there are {listed(known, 60)}")
+        known = [*defined, *_READERS, *_OF_EXPRESSIONS, *installed(), *TRANSFORMS]
+        raise InputError(f"there is no quantity {name!r}; there are {listed(known, 70)}")
 
     def _defined(self, name: str, text: str) -> Quantity:
         if name in self._defining:
@@ -112,6 +133,34 @@ class Quantities:
             self._commanded = Quantities(SceneState(self._arm), self._task)
         self._commanded._defining = self._defining
         return compiled(node, self._commanded)
+
+    def _phase(self, hertz: ast.expr) -> Quantity:
+        rate = compiled(hertz, self)
+        return lambda: (math.tau * rate() * self.time + math.pi) % math.tau - math.pi
+
+    def _towards(self, place: ast.expr, speed: ast.expr | None = None) -> Quantity:
+        base = self._of_base(lambda state: state)
+        is_named = isinstance(place, ast.Name | ast.Constant)
+        is_frame = is_named and name_of(place) not in (self._task.quantities if self._task else ())
+        point = self._position(name_of(place)) if is_frame else compiled(place, self)
+        fastest = commands.USUAL_SPEED if speed is None else number_of(speed)
+        return lambda: commands.towards(base(), point(), fastest, sidesteps=self._arm.walks)
+
+    def _schedule(self, times: ast.expr, *values: ast.expr) -> Quantity:
+        when, *parts = (compiled(each, self) for each in (times, *values))
+        return lambda: commands.scheduled(self.time, when(), [part() for part in parts])
+
+    def _drawn(self, low: ast.expr, high: ast.expr, seconds: ast.expr | None = None) -> Quantity:
+        """Its place in its definition tells it from others, and is the same for whoever compiles that."""
+        least = compiled(low, self)
+        most = compiled(high, self)
+        every = math.inf if seconds is None else number_of(seconds)
+        place = zlib.crc32("".join(self._defining[-1:]).encode()), low.col_offset
+        return lambda: commands.drawn(least(), most(), (self.draw, int(max(self.time, 0) / every), *place))
+
+    def _mean(self, values: ast.expr, seconds: ast.expr) -> Quantity:
+        self.means.append(mean := commands.RunningMean(compiled(values, self), number_of(seconds)))
+        return mean
 
     def _require_streamed(self, bodies: Iterable[int]) -> None:
         """Only a simulation knows where a thing is that the robot is not told of."""
@@ -166,12 +215,34 @@ class Quantities:
         axes = self._frame(within)
         return lambda: frame.twist()[rows].dot(axes.rotation())
 
+    def _of_base(self, measure: Callable[[Floats], Floats | float]) -> Quantity:
+        if (base := self.scene.base) is None:
+            raise InputError("this robot's base does not move")
+        return lambda: np.array(measure(base.state()), ndmin=1)
+
+    def _velocity_command(self) -> Quantity:
+        self.reads_velocity_command = True
+        asked = self._defined("velocity_command", (self._task and self._task.command) or "[0, 0, 0]")
+        return lambda: asked() if self.velocity_command is None else self.velocity_command
+
+    def _down(self, name: str) -> Quantity:
+        frame = self._frame(name)
+        return lambda: -frame.rotation()[2]
+
     def _between(self, measure: Callable[..., float], first: str, second: str) -> Quantity:
         sides = geoms_of(self._arm, first), geoms_of(self._arm, second)
         self._require_streamed(np.unique(self._arm.model.geom_bodyid[sides[0] | sides[1]]))
         return lambda: np.array([float(measure(*sides))])
 
 
+_OF_EXPRESSIONS: dict[str, Callable[..., Quantity]] = {
+    "commanded": Quantities._at_command,
+    "phase": Quantities._phase,
+    "towards": Quantities._towards,
+    "schedule": Quantities._schedule,
+    "drawn": Quantities._drawn,
+    "mean": Quantities._mean,
+}
 _READERS: dict[str, Callable[..., Quantity]] = {
     "joint_position": lambda state, *names: state._joints("position", names),
     "joint_velocity": lambda state, *names: state._joints("velocity", names),
@@ -183,6 +254,10 @@ _READERS: dict[str, Callable[..., Quantity]] = {
     "yaw": Quantities._yaw,
     "velocity": lambda state, name, within="": state._speed(slice(0, 3), name, within),
     "angular_velocity": lambda state, name, within="": state._speed(slice(3, 6), name, within),
+    "down": Quantities._down,
+    "tilt": lambda state: state._of_base(tilt_of),
+    "base_velocity": lambda state: state._of_base(travel_of),
+    "velocity_command": Quantities._velocity_command,
     "sensor": Quantities._sensor,
     "touching": lambda state, first, second: state._between(state.scene.touching, first, second),
     "distance": lambda state, first, second: state._between(state.scene.distance, first, second),

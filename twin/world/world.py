@@ -5,21 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed, require
 from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import TIMESTEP
+from twindeck.twin.physics.base import heading_of
 from twindeck.twin.physics.look import Look
 from twindeck.twin.physics.optics import stated_geometries
 from twindeck.twin.physics.scene_state import geoms_of
 from twindeck.twin.physics.simulation import Simulation
+from twindeck.twin.physics.stance import Stance
 from twindeck.twin.physics.textures import Pixels
 from twindeck.twin.spec.camera_geometry import Size
-from twindeck.twin.spec.cell import Cell, Task
+from twindeck.twin.spec.cell import Cell, ObjectStart, Task
 from twindeck.twin.task.criteria import Judge
 from twindeck.twin.task.quantities import Quantities, installed
-from twindeck.twin.task.starts import drawn_pose, home_pose
+from twindeck.twin.task.starts import drawn_joints, drawn_pose, home_pose
+from twindeck.twin.world.base_sensor import BaseSensor, uphill_turn
 from twindeck.twin.world.conditions import Conditions, PerJoint, PerObject
 from twindeck.twin.world.delay import DelayLine
 from twindeck.twin.world.perception import Perception
@@ -28,6 +31,7 @@ from twindeck.twin.world.scenario import COMMAND_SPACING, Start
 
 _NOISE_BLOCK = 250
 _TRIAL_PERIOD = 0.01
+_START_DOUBT = 0.1  # of the task's start noise, about a state that was measured
 _NO_TASK = Task(600.0)
 ENGINES = ("mujoco", "pybullet")
 
@@ -72,7 +76,15 @@ class World:
         self._earlier = [pace.period * (1 - (index + 1) / pace.substeps) for index in range(pace.substeps)]
         # A command that is for the end of a longer tick would otherwise act that much sooner than on the robot.
         self._head_start = max(pace.period / pace.substeps - TIMESTEP, 0.0)
+        self._base = self.simulation.scene.base
+        self._stance = Stance(arm, self.home) if arm.floating else None
+        self._standing = self._stance.start(task.base.pose if task.base else ()) if self._stance else np.zeros(0)
+        if arm.walks:  # its targets go in steps, and stand from one to the next
+            self._earlier = [0.0] * pace.substeps
+            self._head_start = 0.0
         self._feed_forward = cell.robot.feed_forward
+        self._servo_lag = arm.servo_damping / arm.stiffness
+        self._base_sensor: BaseSensor | None = None
         self._draws = np.zeros((_NOISE_BLOCK, 3, len(arm.joints)))
         self._commands: DelayLine
         self._motor: Floats
@@ -91,21 +103,38 @@ class World:
         self._starts_random, self._noise, camera = np.random.default_rng(seed).spawn(3)
         self._perception = Perception(self.simulation, self._task, camera)
         self._rendered = RenderedCameras(self.simulation.scene, self.home, seed)
+        self._seeds = np.random.default_rng([seed, 5])
         self._tick = 0
         self.time = 0.0
         self._seen = seen or {}
         self._struck = False
         self._warmth = 1.0
         self.conditions = conditions
-        self._put_robot(position, position if command is None else command)
-        self.apply(conditions)
-        self._judge.begin(0.0)
+        if command is None and np.array_equal(position, self.home):
+            self._put_at_start()
+        else:
+            self._put_robot(position, position if command is None else command)
+            self.apply(conditions)
+        self._begin_episode()
+
+    def pursue(self, task: Task) -> None:
+        """Before ``restart``: judge by this one, which has the same objects."""
+        if task != self._task:
+            self._task = task
+            self.quantities = Quantities(self.simulation.scene, task)
+            self._judge = Judge(task, self.quantities)
 
     def resume(self, start: Start) -> None:
         """After ``restart``: go on from a state that was measured under the present conditions."""
         simulation = self.simulation
         commands = start.commands
-        self._put_robot(np.array(start.position) - self._offset, commands[0])
+        position = np.array(start.position) - self._offset
+        position = drawn_joints(self._task, self.arm, position, self._starts_random, _START_DOUBT)
+        self._put_robot(position, commands[0])
+        if start.base:
+            self._put_base(position, np.array(start.base))
+        if start.draw is not None:
+            self.quantities.draw = start.draw
         self.apply(self.conditions)
         self._motor = self._commands.recall(commands, COMMAND_SPACING)
         measured = start.objects_among(list(self.starts))
@@ -137,9 +166,15 @@ class World:
         self.conditions = now = conditions
         warmth = spread(self._warmth, 1.0)
         self.simulation.vary(by_object(now.object_size), by_object(now.object_mass), now.gravity)
+        self.simulation.vary_servos(*(spread(each, 1.0) for each in (now.strength, now.stiffness, now.servo_damping)))
+        push = np.array(now.push)
+        if self._base is not None:
+            state = self._base.state()
+            self._vary_base(state, spread(now.traction, 1.0))
+            push = rotations.matrix_of(rotations.about_z(heading_of(state))).dot(push)
         viscous = spread(now.viscous_friction, 1.0) * warmth
         self.simulation.configure(spread(now.mass, 1.0), viscous, now.payload, now.group)
-        self.simulation.push(np.array(now.push))
+        self.simulation.push(push)
         self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0) * warmth
         self._backlash = spread(now.backlash, 0.0)
         self._least_play = -self._backlash
@@ -148,7 +183,15 @@ class World:
         self._noise_size = np.stack([spread(size, 0.0) for size in sizes])
         self._errors = self._draws * self._noise_size
         feed_forward = self._feed_forward if now.feed_forward is None else now.feed_forward
-        self._lead = arm.servo_damping / arm.stiffness if feed_forward else np.zeros(len(arm.joints))
+        self._lead = self._servo_lag if feed_forward else np.zeros(len(arm.joints))
+
+    def _vary_base(self, state: Floats, traction: Floats) -> None:
+        now = self.conditions
+        tip = rotations.matrix_of(uphill_turn(now.slope))
+        self.simulation.vary_base(now.base_mass, np.array(now.base_centre), now.floor_friction, traction, tip)
+        before = self._base_sensor
+        pivot = before.pivot if before and before.slope == now.slope else state[:3] * (1, 1, 0)
+        self._base_sensor = BaseSensor(now, self.arm.walks, pivot)
 
     def warm(self, friction: float) -> None:
         """Scale the arm's friction, on top of the conditions."""
@@ -167,9 +210,24 @@ class World:
         position = simulation.position + self._offset + noise[0]
         if conditions.encoder_step:
             position = np.rint(position / conditions.encoder_step) * conditions.encoder_step
-        return Reading(self.time, position, simulation.velocity + noise[1], simulation.effort + noise[2], percept)
+        reading = Reading(self.time, position, simulation.velocity + noise[1], simulation.effort + noise[2], percept)
+        reading.draw = self.quantities.draw
+        reading.draw = self.quantities.draw
+        if self._base is not None and self._base_sensor is not None:
+            reading.base = self._base_sensor.measured(self._base.state(), self._noise)
+            reading.contacts = self._base.contacts()
+        return reading
 
     def write(self, command: Floats) -> None:
+        if self.simulation.limp:
+            self.simulation.go_limp(np.zeros(len(command), bool))
+        self._step(command)
+
+    def damp(self, command: Floats, limp: Mask) -> None:
+        self.simulation.go_limp(limp)
+        self._step(command)
+
+    def _step(self, command: Floats) -> None:
         simulation = self.simulation
         conditions = self.conditions
         jitter = self._jitter[self._tick % _NOISE_BLOCK]
@@ -201,16 +259,18 @@ class World:
 
     def open_control(self) -> None:
         """A simulated world always takes commands."""
+        if self.simulation.limp:
+            self._put_at_start()
+            self.prepare_episode()
 
     def may_begin(self) -> bool:
         return True
 
     def prepare_episode(self) -> bool:
         task = self._task
-        moves_robot = task.reset != "home"
+        moves_robot = task.reset not in ("home", "none")
         if moves_robot:
-            self._put_robot(self.home, self.home)
-            self.apply(self.conditions)
+            self._put_at_start()
         for name in self.starts:
             self.simulation.place_object(name, self._as_seen(name, self._drawn(name)))
         if task.custom_start:
@@ -219,7 +279,7 @@ class World:
             self.simulation.settle()
         self._seen = {}
         self._struck = False
-        self._judge.begin(self.time)
+        self._begin_episode()
         return moves_robot
 
     def finished(self) -> bool:
@@ -250,12 +310,28 @@ class World:
         quantities.velocity = simulation.velocity
         quantities.effort = simulation.effort
 
+    def _begin_episode(self) -> None:
+        self.quantities.draw = int(self._seeds.integers(2**32)) if self.arm.floating else 0
+        self._judge.begin(self.time)
+
+    def _put_at_start(self) -> None:
+        self._put_robot(drawn_joints(self._task, self.arm, self.home, self._starts_random), self.home)
+        self.apply(self.conditions)
+
     def _put_robot(self, position: Floats, command: Floats) -> None:
         self._motor = command.copy()
         self._play = np.zeros_like(position)
         self._commands = DelayLine(self.period, command, self.conditions.command_delay + self._head_start)
         self.quantities.command = command
         self.simulation.reset(position)
+        self._base_sensor = None
+        if self._base is not None:
+            self._put_base(position, drawn_pose(self._task.base or ObjectStart(), self._standing, self._starts_random))
+
+    def _put_base(self, position: Floats, state: Floats) -> None:
+        if self._base is not None and self._stance is not None:
+            self._base.place(self._stance.on_ground(position, state))
+            self.simulation.settle()
 
     def _drawn(self, name: str) -> Floats:
         if (travel := self.starts[name].joint) is not None:

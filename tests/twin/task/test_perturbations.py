@@ -30,7 +30,7 @@ def differs(new, old):
     return new != old if old == () else np.any(np.not_equal(new, old))
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [name for name, kind in TARGETS.items() if not kind.of_base])
 def test_a_perturbation_changes_its_own_conditions_alone_and_a_neutral_one_nothing(demo, target):
     random = np.random.default_rng(1)
     base = Conditions(encoder_noise=1.0, velocity_noise=1.0, perception_noise=1.0)

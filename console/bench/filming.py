@@ -1,6 +1,6 @@
 """One run of a simulated cell, kept so that its pictures can be rendered again with any visual fault."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -18,10 +18,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Film:
-    cell: str
     columns: tuple[str, ...]
     frames: Floats  # the pipeline's, a row for each block
     shots: list[tuple[float, Exposure]]
+
+    def later(self, seconds: float) -> "Film":
+        """The same motion, with other noise in its pictures."""
+        frames = self.frames.copy()
+        frames[:, 0] += seconds
+        shots = [
+            (time + seconds, replace(each, noise_seed=(*each.noise_seed, round(seconds)))) for time, each in self.shots
+        ]
+        return replace(self, frames=frames, shots=shots)
 
 
 def filmed(cell: str, seed: int, seconds: float) -> Film:
@@ -44,4 +52,4 @@ def filmed(cell: str, seed: int, seconds: float) -> Film:
     updates = pipeline.drain()
     layout = next(each for each in updates if isinstance(each, Layout))
     frames = [np.vstack(each.arrays()).T for each in updates if isinstance(each, Frames)]
-    return Film(cell, layout.columns, np.concatenate(frames), shots)
+    return Film(layout.columns, np.concatenate(frames), shots)

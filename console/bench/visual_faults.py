@@ -34,6 +34,8 @@ _PATIENCE = 5.0
 _AFTERWARDS = 2.0
 _FIRST_ONSET = 20.0
 _BETWEEN_ONSETS = 2.3
+_LAP_SECONDS = 360.0
+_BETWEEN_LAPS = 2.0
 _QUALITY = 80
 copyreg.pickle(SightLines, lambda shared: (lambda: shared, ()))  # a copy would lose its views of MuJoCo's arrays
 
@@ -162,19 +164,24 @@ def _faults_of(name: str, film: Film, model: Model, camera: str, count: int) -> 
         yield Figure(f"{name}, {camera}: {each}", 100 * len(right) / count, "%", at_least=90, note="; ".join(notes))
 
 
-def run(count: int = 20, minutes: float = 30.0) -> Iterator[Figure]:
-    """Each cell runs healthy for ``minutes``. The faults branch off from the first of those."""
+def run(count: int = 20, laps: int = 5) -> Iterator[Figure]:
+    """Each cell's motion is simulated once. The faults branch off from it, and it is shown healthy for some laps."""
     false = []
+    seconds = max(_LAP_SECONDS, _FIRST_ONSET + _BETWEEN_ONSETS * count + _PATIENCE + _AFTERWARDS)
     for index, (name, cell) in enumerate(_CELLS.items()):
-        seconds = max(60 * minutes, _FIRST_ONSET + _BETWEEN_ONSETS * count + _PATIENCE + _AFTERWARDS)
         film = filmed(cell, FIRST_SEED + index, seconds)
         model = Model.load(cell)
         for camera in model.cameras:
             yield from _faults_of(name, film, model, camera, count)
             healthy = Screening(film, model, camera)
-            began = time.process_time()
-            healthy.run(film, seconds)
-            cost = (time.process_time() - began - healthy.rendering) / seconds
-            yield Figure(f"{name}, {camera}: share of a core", 100 * cost, "%", at_most=5)
+            spent = 0.0
+            for start in (lap * (seconds + _BETWEEN_LAPS) for lap in range(laps)):
+                again = film.later(start)
+                began = time.process_time()
+                healthy.run(again, start + seconds)
+                spent += time.process_time() - began
+            cost = (spent - healthy.rendering) / (laps * seconds)
             false += [f"{name}, {camera}: {each.cause} at {when:.0f} s" for when, each in healthy.raised.values()]
-    yield Figure(f"Alarms in {2 * minutes:g} healthy minutes", len(false), at_most=1, note="; ".join(false))
+            yield Figure(f"{name}, {camera}: share of a core", 100 * cost, "%", at_most=5)
+    minutes = len(_CELLS) * laps * seconds / 60
+    yield Figure(f"Alarms in {minutes:g} healthy minutes", len(false), at_most=1, note="; ".join(false))

@@ -34,12 +34,12 @@ RULES: dict[Cause, Rule] = {
     "policy_regression": Rule("medium", "task", "success_rate", "%", phrase("the policy")),
     "link": Rule("medium", "timing", "tool_error", "s", phrase("the link")),
     "unknown": Rule("medium", "physical", "tool_error", "", phrase("something else")),
-    "camera_moved": Rule("medium", "task", "success_rate", "mm", phrase("a camera that has moved"), ("part_moved",)),
-    "light_changed": Rule("low", "task", "success_rate", "%", phrase("a change of light")),
-    "picture_blurred": Rule("medium", "task", "success_rate", "pixels", phrase("a blurred picture")),
-    "picture_blocked": Rule("medium", "task", "success_rate", "%", phrase("a blocked view"), ("part_moved",)),
-    "picture_frozen": Rule("medium", "task", "success_rate", "s", phrase("a frozen picture"), ("part_moved",)),
-    "new_object": Rule("medium", "task", "success_rate", "mm", phrase("something new in view")),
+    "camera_moved": Rule("medium", "picture", "success_rate", "mm", phrase("a camera that has moved"), ("part_moved",)),
+    "light_changed": Rule("low", "picture", "success_rate", "%", phrase("a change of light")),
+    "picture_blurred": Rule("medium", "picture", "success_rate", "pixels", phrase("a blurred picture")),
+    "picture_blocked": Rule("medium", "picture", "success_rate", "%", phrase("a blocked view"), ("part_moved",)),
+    "picture_frozen": Rule("medium", "picture", "success_rate", "s", phrase("a frozen picture"), ("part_moved",)),
+    "new_object": Rule("medium", "picture", "success_rate", "mm", phrase("something new in view")),
 }
 
 _NAMES = {

@@ -15,6 +15,7 @@ LAYER_NAMES: dict[str, Phrase] = {
     "behavioural": phrase("behavioural"),
     "task": phrase("task"),
     "timing": phrase("timing"),
+    "picture": phrase("picture"),
 }
 
 

@@ -23,8 +23,9 @@ WINDOW = 15
 _AREA = 320 * 240
 _MOST_PIXELS = 4096 * 2160
 _SIDE_STEP = 16
-_BLANK = 2.0  # levels
-_DARK = 12.0
+_BLANK = 0.6  # levels
+_BLANK_SHARE = 0.015  # of the mean level
+_DARK = 12.0  # levels
 _FAINT = 0.02  # of the mean level. Contrast below this is mostly noise, and is not stretched
 
 
@@ -65,7 +66,7 @@ class Photo:
 
     @cached_property
     def is_blank(self) -> bool:
-        return bool(by_cell(self.grey).std() < _BLANK)
+        return bool(by_cell(self.grey).std() < _BLANK + _BLANK_SHARE * self.level)
 
     @property
     def is_dark(self) -> bool:

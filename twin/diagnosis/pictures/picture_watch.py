@@ -133,7 +133,7 @@ class PictureWatch:
             in_doubt = len(seen.alignment.sought) < 2 * FEWEST_FEATURES or limits[0] > _BLIND
             return {} if in_doubt else found | {"camera_moved": signs.of_lost_view(mount)}
         found["picture_blurred"] = signs.of_blur(seen.blur, seen.scale, limits[1])
-        if not seen.soft:
+        if seen.alignment.holds and not seen.soft:
             found["camera_moved"] = replace(seen.move, share=seen.move.share / limits[0])
             self._guess = seen.alignment.motion if found["camera_moved"].share > 1 else STILL
             self.shift = seen.scale * seen.alignment.shift
@@ -144,7 +144,7 @@ class PictureWatch:
             if mount.rides and sighting.moving and reference.lag.settled and not self._suspects(sighting.time):
                 shares = [np.nan_to_num(seen.move.share), seen.blur / signs.LEAST_BLUR, suddenness]
                 reference.scatter.add(strained, shares)
-            if found["camera_moved"].share < 1:
+            if found["camera_moved"].share < 1 or not (seen.alignment.holds or seen.soft):
                 found |= self._in_scenery(seen)
         blind = [cause for cause, limit in zip(_LIMITED, limits, strict=True) if limit > _BLIND]
         return {cause: sign for cause, sign in found.items() if sign.share > 1 or cause not in blind}

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.physics.picture_effects import resized
@@ -18,6 +19,9 @@ STEP = 2
 """Pixels between the rays that tell the shapes apart."""
 _LONGEST_SIDE = 160
 _FEWEST_RAYS = 4
+_LARGE = 0.06  # of the picture
+_ENOUGH_LIT = 0.8
+_DOUBT = 2.5  # standard errors of a mean, which are two of a median
 _SIGMAS = (0.7, 1.4, 2.8, 5.6)
 _CLIPPED = 250
 _DARK = 8.0  # levels
@@ -32,20 +36,25 @@ def measured_size(size: Size) -> Size:
 
 
 class AsModelled:
-    """``shapes`` has the geom that each ray meets, or -1."""
+    """``shapes`` has the geom that each ray meets, or -1. Unless the state is ``known``, small ones may be hidden."""
 
-    def __init__(self, pixels: Pixels, shapes: Indices) -> None:
+    def __init__(self, pixels: Pixels, shapes: Indices, *, known: bool) -> None:
         self._size = pixels.shape[1], pixels.shape[0]
-        self._bands = _bands(pixels)
+        self._pixels = pixels
+        self._lit = _lit(pixels)
         labels = shapes.astype(np.float32)
         around = np.ones((3, 3), np.uint8)
         inside = np.where(cv2.erode(labels, around) == cv2.dilate(labels, around), shapes, -1).ravel()
         rays = [np.flatnonzero(inside == each) for each in np.unique(inside[inside >= 0])]
-        self._rays = [each for each in rays if len(each) >= _FEWEST_RAYS] or [np.arange(shapes.size)]
+        fewest = _FEWEST_RAYS if known else _LARGE * shapes.size
+        self._rays = [each for each in rays if len(each) >= fewest] or [np.arange(shapes.size)]
         self._colours = self._colours_in(pixels)
 
     def figures(self, pixels: Pixels) -> dict[str, float]:
-        """Those of lighting are in their perturbations' units. The bands are factors on the model's contrast."""
+        """Those of lighting are in their perturbations' units. The bands are factors on the model's contrast.
+
+        Each figure of lighting has a doubt, which grows as the shapes disagree about it.
+        """
         pixels = resized(pixels, self._size)
         colours = self._colours_in(pixels)
         ratios = np.log((colours + 1) / (self._colours + 1))
@@ -56,13 +65,20 @@ class AsModelled:
         tint = np.exp(np.median(green - (red + blue) / 2)) * np.sqrt(1 - warmth**2) - 1
         hues = np.array([red - blue, green - (red + blue) / 2])
         scatter = np.hypot(*(hues - np.median(hues, axis=1, keepdims=True))).mean() if usable.any() else np.nan
-        lit = _lit(pixels)
+        # The model's picture in the same light has the same highlights cut off.
+        relit = np.minimum(
+            self._pixels * (level * np.array([1 + warmth, 1 + tint, 1 - warmth])).astype(np.float32), 255
+        )
+        lit = _lit(pixels) & self._lit
+        shows_texture = lit.sum() > _ENOUGH_LIT * self._lit.sum()
         fine, medium, coarse, broad = (
-            (np.median(own[lit]) + _FLOOR) / (np.median(modelled[lit]) + _FLOOR) if lit.any() else np.nan
-            for own, modelled in zip(_bands(pixels), self._bands, strict=True)
+            (np.median(own[lit]) + _FLOOR) / (np.median(modelled[lit]) + _FLOOR) if shows_texture else np.nan
+            for own, modelled in zip(_bands(pixels), _bands(relit), strict=True)
         )
         found = {"level": level, "warmth": 100 * warmth, "tint": 100 * tint, "hues": 100 * scatter}
         found |= {"fine": fine, "medium": medium, "coarse": coarse, "broad": broad}
+        parts = {"level": level * (red + blue) / 2, "warmth": 50 * hues[0], "tint": 100 * hues[1]}
+        found |= {f"{name} doubt": _DOUBT * each.std() / max(len(each) - 1, 1) ** 0.5 for name, each in parts.items()}
         return {name: float(value) for name, value in found.items()}
 
     def _colours_in(self, pixels: Pixels) -> Floats:
@@ -70,7 +86,7 @@ class AsModelled:
         return np.array([np.median(small[each], axis=0) for each in self._rays])
 
 
-def _bands(pixels: Pixels) -> list[Floats]:
+def _bands(pixels: NDArray[np.uint8 | np.float32]) -> list[Floats]:
     """The size of each octave at each pixel, from the finest. Every other pixel is enough."""
     levels = [np.log(pixels @ _LUMA + 2)]
     levels += [cv2.GaussianBlur(levels[0], (0, 0), sigma) for sigma in _SIGMAS]
@@ -80,4 +96,4 @@ def _bands(pixels: Pixels) -> list[Floats]:
 def _lit(pixels: Pixels) -> Mask:
     """Where there is neither too little light nor too much for any texture to show."""
     brightness = pixels[::2, ::2] @ _LUMA
-    return np.asarray((brightness > 2 * _DARK) & (pixels[::2, ::2, 1] < _CLIPPED))
+    return np.asarray((brightness > _DARK) & (pixels[::2, ::2].max(axis=2) < _CLIPPED))

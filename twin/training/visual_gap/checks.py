@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from statistics import median
 from typing import Literal
 
 import numpy as np
@@ -21,7 +22,7 @@ CHECKS: tuple[CheckName, ...] = ("texture", "lighting", "policy")
 Ranges = Mapping[str, Perturbation]
 """The visual ones, by target."""
 _LOOKS = 60
-_RENDERED = 0.02, 0.98
+_RENDERED = 0.01, 0.99
 _REAL = 0.2, 0.8
 
 
@@ -51,7 +52,7 @@ MEASURES = {
 
 
 class GapFigure(Struct, frozen=True):
-    """Each range is of most pictures: 60% of the real ones, and 96% of the rendered ones."""
+    """Each range is of most pictures: 60% of the real ones, and 98% of the rendered ones."""
 
     name: str
     camera: str
@@ -101,12 +102,11 @@ class Gauge:
                 row |= self._of_policy(index, twin.policy_pictures(state, look, number))
             rendered.append(row)
         found = []
-        for name, camera in (key for key in rendered[0] if MEASURES[key[0]].check in checks):
+        for name, camera in (key for key in rendered[0] if key[0] in MEASURES and MEASURES[key[0]].check in checks):
             real, own = (np.array([row[name, camera] for row in rows]) for rows in (self._real, rendered))
-            if np.isfinite(real).any() and np.isfinite(own).any():
-                found.append(
-                    _judged(GapFigure(name, camera, MEASURES[name].unit, _ends(real, _REAL), _ends(own, _RENDERED)))
-                )
+            if np.isfinite(real).mean() > 0.5 and np.isfinite(own).any():
+                figure = GapFigure(name, camera, MEASURES[name].unit, _ends(real, _REAL), _ends(own, _RENDERED))
+                found.append(_judged(figure, median(row.get((f"{name} doubt", camera), 0.0) for row in self._real)))
         return found
 
     def _seen(self, state: TwinState, camera: str, picture: Pixels | None) -> dict[str, float]:
@@ -144,10 +144,10 @@ def _ends(values: Floats, quantiles: tuple[float, float]) -> tuple[float, float]
     return low, high
 
 
-def _judged(figure: GapFigure) -> GapFigure:
+def _judged(figure: GapFigure, doubt: float) -> GapFigure:
     measure = figure.measure
     low, high = figure.rendered
-    slack_below, slack_above = (measure.slack * (end if measure.unit == "×" else 1) for end in figure.rendered)
+    slack_below, slack_above = (doubt + measure.slack * (end if measure.unit == "×" else 1) for end in figure.rendered)
     if figure.real[1] > high + slack_above:
         return replace(figure, outside="above")
     if measure.two_sided and figure.real[0] < low - slack_below:

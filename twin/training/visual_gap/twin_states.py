@@ -94,7 +94,8 @@ class TwinStates:
             grid = pixel_grid(lens.size, STEP)
             pose = self._lines[name].place(joints, {each: np.array(state[:7]) for each, state in objects.items()})
             shapes = self._lines[name].shapes(pose, rays_through(lens, grid), only_scenery=shot.joints is None)
-            modelled[name] = AsModelled(self.picture(exposures[name], Look(), 0), shapes.reshape(grid.shape[:2]))
+            plain = self.picture(exposures[name], Look(), 0)
+            modelled[name] = AsModelled(plain, shapes.reshape(grid.shape[:2]), known=shot.joints is not None)
         exact = all(each.joints is not None and each.objects.keys() >= self._starts.keys() for each in shots.values())
         return TwinState({name: each.pixels for name, each in shots.items()}, exposures, modelled, moment, exact)
 

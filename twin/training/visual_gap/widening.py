@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from twindeck.twin.task.perturbations import TARGETS, Perturbation
 from twindeck.twin.training.visual_gap.checks import CHECKS, CheckName, GapFigure, Gauge, Ranges
 
-_MOST_STEPS = 10
+_MOST_STEPS = 12
 _GROWTH = 1.25
 _MARGIN = 0.15  # of the way from no change to the real figure
 _LEAST_STEPS = {"picture_blur": 0.5, "picture_noise": 2.0, "texture": 10.0, "light_colour": 3.0, "light_tint": 3.0}
@@ -27,19 +27,26 @@ class GapCheck(Struct, frozen=True):
 
 
 def checked(gauge: Gauge, ranges: Ranges) -> tuple[dict[CheckName, GapCheck], Ranges]:
-    """With the ranges that follow all of the advice."""
+    """With the ranges that follow all of the advice.
+
+    Paint that is beyond its range can pass for light, so the lighting is judged with the texture's advice followed.
+    What a policy finds strange is most likely whatever the other two checks have found, so its search begins there.
+    """
     figures = gauge.figures(ranges)
     own = {check: [each for each in figures if each.measure.check == check] for check in CHECKS}
-    advice: dict[CheckName, dict[str, Perturbation]] = {}
+    advice: dict[CheckName, list[str]] = {}
     together = dict(ranges)
-    for check in (check for check in CHECKS if any(each.outside for each in own[check])):
-        # What a policy finds strange is most likely whatever the other two checks have found.
-        start = together if check == "policy" else ranges
-        if (wide := _passing(gauge, start, [check], figures)) is not None:
-            advice[check] = {name: each for name, each in wide.items() if each != ranges.get(name)}
-            together |= advice[check]
+    for check in CHECKS:
+        if check == "lighting" and advice:
+            own[check] = gauge.figures(together, [check])
+        if not any(each.outside for each in own[check]):
+            continue
+        if (wide := _passing(gauge, together, [check], own["texture"] + own["lighting"])) is not None:
+            before = ranges if check == "policy" else together
+            advice[check] = [name for name, each in wide.items() if each != before.get(name)]
+            together = dict(wide)
     if len(advice) > 1:
-        together = dict(_passing(gauge, together, list(advice), figures) or together)
+        together = dict(_passing(gauge, together, list(advice), own["texture"] + own["lighting"]) or together)
     checks = {}
     for check in CHECKS:
         widen = {name: together[name].ends for name in advice.get(check, ())}
@@ -68,7 +75,7 @@ def _passing(gauge: Gauge, ranges: Ranges, checks: list[CheckName], first: list[
 def _suspects(figures: Iterable[GapFigure]) -> list[GapFigure]:
     """Those that are outside, or else the one in which the real pictures come nearest to that."""
     sided = []
-    for each in (each for each in figures if each.measure.check != "policy"):
+    for each in figures:
         low, high = each.rendered
         modelled = 1.0 if each.unit == "×" else 0.0
         above = (each.real[1] - modelled) / max(high - modelled, 1e-3)
@@ -85,6 +92,8 @@ def _widened(figure: GapFigure, ranges: Ranges, *, direct: bool) -> dict[str, Pe
     kind = TARGETS[target]
     known = ranges.get(target, Perturbation(target, kind.neutral))
     low, high = known.ends
+    if target == "texture" and high == kind.high:  # all that is left is to draw the strong ones more often
+        return {target: replace(known, value=(min(low + 2 * _LEAST_STEPS[target], high), high))}
     side = 0 if measure.check == "lighting" and figure.outside == "below" else 1
     end = known.ends[side]
     real = figure.real[side]

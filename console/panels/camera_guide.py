@@ -100,8 +100,9 @@ class CameraGuide(QWidget):
         self._solving = solving
         self._list_choices()
         capture = self.capture
-        for setting in (self.camera, self.mount, self.board):
-            setting.setEnabled(capture is None)
+        self.camera.setEnabled(capture is None)
+        for setting in (self.mount, self.board):  # a wrong mount or size can be put right without new views
+            setting.setEnabled(capture is None or bool(self._problem))
         possible = self.camera.count() > 0 and self.mount.count() > 0 and not solving
         relabel(self.begin, phrase("Discard views") if capture else phrase("Start capturing"), possible)
         enough = capture is not None and capture.diversity is not None and not capture.diversity.obstacle

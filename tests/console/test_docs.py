@@ -10,9 +10,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from board_inputs import write_examples
 
 from twindeck.comms.address import Address
 from twindeck.resources import DEMO_CELL
+from twindeck.twin.physics.model import Model
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -56,7 +58,14 @@ def given(twindeck, recording):
 
 
 def quick(page):
-    return page.name not in ("README.md", "calibration.md", "connecting.md", "policies.md", "training.md")
+    return page.name not in (
+        "README.md",
+        "calibration.md",
+        "camera-calibration.md",
+        "connecting.md",
+        "policies.md",
+        "training.md",
+    )
 
 
 @pytest.mark.timeout(900)
@@ -71,6 +80,8 @@ def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_pa
         twindeck("sim", "--record", "incident.mcap", "--seconds", 35, "--fault", "latency=250@5")
         Path("map.toml").write_text(OBJECT_MAP)
         stand_ins["41.5"] = "4.2"
+    if page.stem == "camera-calibration":
+        stand_ins["615.2,615.0,321.4,238.9"] = write_examples(tmp_path, Model.load("demo").arm)
     if page.stem == "evidence":
         stand_ins["3fa2"] = twindeck("incidents", "save", recording, "--json").json["incidents"][0]["id"][:4]
     if page.stem == "connecting":

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from board_inputs import Views, recorded_jog, write_recording
 from PySide6.QtCore import Qt
 
 from twindeck.twin.calibration.camera.poses import angle_between
@@ -54,3 +55,24 @@ def test_the_wrist_camera_is_calibrated_by_jogging_and_the_robot_takes_the_resul
     used = live.session.store.layout.calibration
     assert used.efforts == demo.calibration.efforts
     assert used.cameras[0].position == pytest.approx(demo.camera("wrist").position, abs=0.01)
+
+
+@pytest.mark.slow
+def test_a_replay_is_solved_from_its_own_pictures_once_the_board_is_named_rightly(console, tmp_path):
+    views = Views(tmp_path)
+    write_recording(tmp_path / "jog.mcap", views.model, recorded_jog(views))
+    replay = console(tmp_path / "jog.mcap")
+    replay.loaded()
+    panel = replay.window.calibration
+    replay.window.tabs.setCurrentWidget(panel)
+    replay.click(panel.camera)
+    replay.until(lambda: panel.guide)
+    panel.guide.mount.setCurrentText("On the tool")
+    replay.click(panel.guide.solve)
+    replay.until(lambda: "mm, not 20" in panel.guide.advice.text(), seconds=90)
+    panel.guide.board.setText("chess:9x6:0.025")
+    replay.click(panel.guide.solve)
+    replay.until(lambda: panel.use.isVisible() and panel.use.isEnabled(), seconds=90)
+    replay.click(panel.use)
+    replay.until(lambda: replay.session.store.layout and replay.session.store.layout.calibration)
+    assert replay.session.store.layout.calibration.is_geometry_only

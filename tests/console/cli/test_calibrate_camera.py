@@ -1,51 +1,15 @@
-import base64
-import io
-import json
 import math
-from contextlib import closing
 
 import numpy as np
 import pytest
-from mcap.writer import Writer
+from board_inputs import POSE, ZEROS, Views, recorded_jog, write_bag, write_recording, write_tracker, write_tracks
 from PIL import Image
 
-from twindeck.comms.messages import Asset, Description, Picture, Sample
-from twindeck.console.bench.board_views import BOARD, BoardRig, pose_rows, write_table
+from twindeck.console.bench.board_views import BOARD, pose_rows
 from twindeck.console.bench.hand_eye import real_tracks
-from twindeck.twin.arrays import interpolated
-from twindeck.twin.calibration.camera.poses import from_numbers, inverse, step_between, stepped
-from twindeck.twin.logs.recorder import Recorder
+from twindeck.twin.calibration.camera.poses import inverse, stepped
 from twindeck.twin.physics.kinematics import Kinematics
-from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration
-
-POSE = "x,y,z,qx,qy,qz,qw"
-ZEROS = np.radians([0, 0.5, -0.7, 0.3, 0.9, 0])
-
-
-class Views:
-    def __init__(self, folder):
-        self.folder = folder
-        self.model = Model.load("ur5e")
-        self.rig = BoardRig.drawn(self.model, np.random.default_rng(3), 10, on_tool=True)
-        self.names = self.rig.write_pictures(folder, np.random.default_rng(0))
-        self.poses = self.rig.tool_poses(self.rig.joints)
-        self.rows = pose_rows(self.poses)
-
-    def table(self, rows=None, columns=POSE, names=None):
-        rows = self.rows if rows is None else rows
-        return write_table(self.folder / "poses.csv", (names or self.names)[: len(rows)], columns, rows)
-
-    def joints(self):
-        return self.table(self.rig.joints - ZEROS, ",".join(self.model.arm.joints))
-
-    def assert_found(self, result):
-        assert result.status == 0, result.err
-        miss = step_between(
-            self.rig.camera, from_numbers(np.array(result.json["position"] + result.json["orientation"]))
-        )
-        assert np.linalg.norm(miss[3:]) < 0.001
-        assert np.linalg.norm(miss[:3]) < math.radians(0.1)
 
 
 @pytest.fixture(scope="module")
@@ -154,83 +118,23 @@ def test_a_later_fit_to_logs_keeps_the_geometry_and_the_reverse(views, locate, t
 
 
 def test_zeros_are_found_from_a_tracker_in_a_frame_of_its_own(views, twindeck, tmp_path):
-    random = np.random.default_rng(1)
-    joints = random.normal(views.rig.joints[0], 0.6, (30, 6))
-    tracker = stepped(np.eye(4), np.array([1, -2, 0.5, 2, 1, -1]))
-    points = 1000 * (tracker @ views.rig.tool_poses(joints) @ [0.05, -0.03, 0.15, 1])[:, :3] + random.normal(
-        0, 0.1, (30, 3)
-    )
-    points[4] += 20
-    rows = np.column_stack([np.degrees(joints - ZEROS), points])
-    np.savetxt(tmp_path / "tracker.csv", rows, delimiter=",", header="q1,q2,q3,q4,q5,q6,x,y,z", comments="")
+    write_tracker(views, tmp_path, views.model.arm)
     found = twindeck("calibrate-camera", tmp_path / "tracker.csv", "--robot", "ur5e", "--json").json
     assert [each["value"] for each in found["zeros"]] == pytest.approx(ZEROS[1:5], abs=math.radians(0.1))
     assert (list(found["left_out"]), len(found["undetermined_zeros"])) == (["row 5"], 2)
 
 
-def tour(views, time):
-    """The joints, moving from view to view in two seconds each, and resting at each."""
-    steps = np.floor(time / 2) + np.sin(np.pi / 2 * (time % 2 / 1.5).clip(max=1)) ** 2
-    return interpolated(steps, np.arange(10.0), views.rig.joints)
-
-
 @pytest.mark.parametrize(("clock", "header"), [(0.0, ""), (1.7e9, f"time,{POSE}")])
 def test_two_tracks_give_the_camera_and_the_offset_between_their_clocks(views, twindeck, tmp_path, clock, header):
-    time, stamps = np.arange(0, 18, 0.02), np.arange(2, 17, 1 / 15)
-    tool = views.rig.tool_poses(tour(views, time))
-    cameras = inverse(views.rig.board) @ views.rig.tool_poses(tour(views, stamps)) @ views.rig.camera
-    cameras = stepped(cameras, np.random.default_rng(0).normal(0, 0.001, (len(stamps), 6)))
-    for name, times, poses in (("tool", time + clock, tool), ("camera", stamps - 0.237, cameras)):
-        np.savetxt(
-            tmp_path / name, np.column_stack([times, pose_rows(poses)]), delimiter=", ", header=header, comments=""
-        )
-    result = twindeck("calibrate-camera", tmp_path / "tool", tmp_path / "camera", "--on", "tool", "--json")
+    write_tracks(views, tmp_path, clock, header)
+    result = twindeck("calibrate-camera", tmp_path / "tool.csv", tmp_path / "camera.csv", "--on", "tool", "--json")
     views.assert_found(result)
     assert result.json["time_offset"] == pytest.approx(clock + 0.237, abs=0.002)
 
 
-def write_recording(path, model, messages):
-    with closing(Recorder(path)) as recorder:
-        for name, data in model.assets.items():
-            recorder.write(Asset(name, data))
-        for message in (model.describe(Description("session", "arm", model.arm.joints)), *messages):
-            recorder.write(message)
-
-
-def write_bag(path, model, messages):
-    """With Foxglove's JSON messages."""
-    with path.open("wb") as file:
-        writer = Writer(file)
-        writer.start()
-        topics = {Sample: ("/joint_states", "state"), Picture: ("/wrist", "foxglove.CompressedImage")}
-        channels = {
-            kind: writer.register_channel(topic, "json", writer.register_schema(schema, "jsonschema", b""))
-            for kind, (topic, schema) in topics.items()
-        }
-        for message in messages:
-            stamp = 1_700_000_000 * 10**9 + round(message.time * 1e9)
-            content = {"timestamp": {"sec": stamp // 10**9, "nsec": stamp % 10**9}}
-            if isinstance(message, Sample):
-                joints = zip(model.arm.joints, message.position, strict=True)
-                content["joints"] = [{"name": name, "position": position} for name, position in joints]
-            else:
-                content |= {"format": "jpeg", "data": base64.b64encode(message.jpeg).decode()}
-            writer.add_message(channels[type(message)], stamp, json.dumps(content).encode(), stamp)
-        writer.finish()
-
-
 @pytest.mark.parametrize("write", [write_recording, pytest.param(write_bag, marks=pytest.mark.slow)])
 def test_a_log_gives_the_camera_and_how_late_it_stamps_its_pictures(views, locate, tmp_path, write):
-    random = np.random.default_rng(0)
-    messages = []
-    time = 100 + np.arange(0, 18, 0.02)
-    for row, (now, joints) in enumerate(zip(time.tolist(), tour(views, time - 100), strict=True)):
-        messages.append(Sample(now, joints.tolist()))
-        if row % 35 == 20:
-            jpeg = io.BytesIO()
-            views.rig.picture(tour(views, np.array(now - 100.08)), random).save(jpeg, "JPEG")
-            messages.append(Picture(now, "wrist", b"damaged" if row == 55 else jpeg.getvalue()))
-    write(tmp_path / "jog.mcap", views.model, messages)
+    write(tmp_path / "jog.mcap", views.model, recorded_jog(views))
     robot = ["--robot", "ur5e"] if write is write_bag else []
     result = locate(tmp_path / "jog.mcap", "--out", tmp_path / "arm.json", *robot)
     views.assert_found(result)

@@ -1,7 +1,7 @@
 """Tables of pictures with tool poses or joint positions, of a tracker's positions, and of poses over time."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -42,6 +42,14 @@ _UNIT = re.compile(r"(.*?)(?:\s*[(\[](.*)[)\]]|_(mm?|[mun]?s))?", re.DOTALL)
 _LONGEST_REACH = 30.0  # m; positions that are usually further from their origin are in millimetres
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
 _OTHER_TOOL = 0.02, 0.05  # m, rad
+_W_FIRST = phrase("The quaternions are read with w first: only so do they fit.")
+_INVERTED = phrase("The rotations are read inverted: only so do they fit.")
+_READINGS: list[tuple[Callable[[Floats], Floats], tuple[Phrase, ...]]] = [
+    (lambda rows: rows, ()),
+    (lambda rows: rows[:, [0, 1, 2, 4, 5, 6, 3]], (_W_FIRST,)),
+    (lambda rows: rows * (1, 1, 1, -1, -1, -1, 1), (_INVERTED,)),
+]
+"""Ways to read rows of poses, beginning with the one that the columns' names state."""
 
 
 class _PoseTable:
@@ -90,9 +98,8 @@ class _PoseTable:
             found = {joint: (self.columns[joint.lower()], self.unit(joint.lower())) for joint in named}
         if not found:
             return None
-        given = dict(
-            zip(list(found) if len(named) == len(found) else names_for(arm, list(found)), found.values(), strict=True)
-        )
+        names = named if len(named) == len(found) else names_for(arm, list(found))
+        given = dict(zip(names, found.values(), strict=True))
         own = list(arm.groups[group].joints)
         if missing := [arm.joints[joint] for joint in own if arm.joints[joint] not in given]:
             raise InputError(f"{self.sheet.path} has no column for {listed(missing)}")
@@ -125,19 +132,6 @@ def _open(path: Path, is_header: Callable[[set[str]], bool], expected: str, most
     if len(sheet.first_rows(most + 1)) > most:
         raise InputError(f"{path} has more than {most} rows")
     return _PoseTable(sheet)
-
-
-def _rereadings() -> Iterator[tuple[Callable[[Floats], Floats], tuple[Phrase, ...]]]:
-    """Ways to read rows of poses, beginning with the one that the columns' names state."""
-    yield lambda rows: rows, ()
-    yield (
-        lambda rows: rows[:, [0, 1, 2, 4, 5, 6, 3]],
-        (phrase("The quaternions are read with w first: only so do they fit."),),
-    )
-    yield (
-        lambda rows: rows * (1, 1, 1, -1, -1, -1, 1),
-        (phrase("The rotations are read inverted: only so do they fit."),),
-    )
 
 
 def pictured_views(
@@ -173,7 +167,7 @@ def pictured_views(
         ObservedViews(
             kept_names, motion(read(rows[kept])), views, repeats(tool[kept]), None, (*table.notes, *notes), reasons
         )
-        for read, notes in list(_rereadings())[: None if joints is None else 1]
+        for read, notes in (_READINGS if joints is None else _READINGS[:1])
     ]
 
 
@@ -236,7 +230,7 @@ def paired_tracks(tool_path: Path, camera_path: Path) -> list[ObservedViews]:
             offset,
             (*tool_notes, *camera_notes, *notes),
         )
-        for read, notes in _rereadings()
+        for read, notes in _READINGS
     ]
 
 
@@ -258,10 +252,10 @@ def read_track(path: Path) -> tuple[Floats, Floats, list[Phrase]]:
     if len(time) < 20:
         raise InputError(f"{path} has {len(time)} poses, and a track needs at least 20")
     rows = table.poses()[order]
-    return time, _unleaping(rows), table.notes
+    return time, _continuous(rows), table.notes
 
 
-def _unleaping(rows: Floats) -> Floats:
+def _continuous(rows: Floats) -> Floats:
     """With each quaternion's sign like that of the one before, so that they can be interpolated."""
     turns = rows[:, 3:]
     turns[1:] *= np.where(np.vecdot(turns[1:], turns[:-1]) < 0, -1, 1).cumprod()[:, None]

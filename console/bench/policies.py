@@ -16,6 +16,7 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.spec.loading import load_cell
 from twindeck.twin.world.conditions import Conditions
+from twindeck.twin.world.policy_views import PolicyViews, TrialCameras
 from twindeck.twin.world.world import World
 
 _SEED = 1_000_003
@@ -23,6 +24,7 @@ _TARGETS: dict[str, dict[str, float]] = {
     "v2": {"at_least": 99.0},
     "v3": {"at_most": 70.0},
     "push-v2": {"at_least": 95.0},
+    "push-cam": {"at_least": 90.0},
 }
 
 
@@ -56,7 +58,8 @@ def _measure(episodes: int, source: tuple[str, str]) -> list[Figure]:
     nominal = []
     for seed in range(max(1, episodes // 6)):
         world.restart(Conditions(), _SEED + seed, world.home)
-        nominal.append(Trial(model.cell, model.stock, world, bundle).finish())
+        cameras = TrialCameras(PolicyViews.of(model.using(None), bundle), world)
+        nominal.append(Trial(model.cell, model.stock, world, bundle, cameras=cameras).finish())
     return [
         _figure(f"{name} in the nominal model", nominal, {}),
         _figure(f"{name} on the plant", on_plant(name, episodes, cell=cell), _TARGETS.get(name, {})),

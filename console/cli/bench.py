@@ -24,6 +24,7 @@ _SIMULATED = (
     "healthy",
     "visual_faults",
     "gate",
+    "camera_policy",
     "loop",
     "prediction",
     "probation",

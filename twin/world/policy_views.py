@@ -1,6 +1,5 @@
 """The twin's pictures for a policy: at the size that it takes, and at each camera's rate and delay."""
 
-import math
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -98,7 +97,7 @@ class TrialCameras:
         self._world = world
         self._usual_delay = calibrated_conditions(views.model).perception_delay
         self._periods = {each.name: 1 / each.rate for each in views.model.cell.cameras}
-        self._due = dict.fromkeys(views.cameras, -math.inf)
+        self._due = dict.fromkeys(views.cameras, world.time)
         self._on_the_way: dict[str, deque[tuple[float, TrialPicture]]] = {name: deque() for name in views.cameras}
 
     def advance(self) -> None:

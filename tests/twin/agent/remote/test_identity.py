@@ -360,12 +360,15 @@ def is_asked(far, policy, takes=0.0):
     return len(far.asked) > before
 
 
-def test_the_twin_asks_no_server_that_takes_pictures_and_scores_none_that_is_unverified(far):
+def test_the_twin_gives_a_server_its_pictures_and_scores_none_that_is_unverified(far):
     far.has("video", ["front"])
     data = added()
-    with pytest.raises(InputError, match="takes pictures"), twin_policies.policy_for_trials(data, MODEL):
-        pass
-    assert not is_asked(far, scorer(data))
+    inputs = STATE | {"camera front": [np.full((4, 6, 3), 7, np.uint8)]}
+    with twin_policies.policy_for_trials(data, MODEL) as policy:
+        for each in policy, scorer(data):
+            far.asked.clear()
+            each.act(inputs, NOTHING)
+            assert np.array_equal(far.asked[-1]["video"]["front"], np.full((1, 1, 4, 6, 3), 7))
     del far.config["video"]
     far.value = lambda: len(far.log)
     assert not is_asked(far, scorer(added(name="unsteady")))

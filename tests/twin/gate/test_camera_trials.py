@@ -1,0 +1,64 @@
+"""Trials of a policy that takes pictures."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from picture_policies import push, push_policy
+
+from twindeck.comms.messages import Decision, Picture
+from twindeck.twin.errors import InputError
+from twindeck.twin.gate.packed_twin import PackedTwin
+from twindeck.twin.gate.rollout import RolloutRunner, Trials, record_trial, runner_for
+from twindeck.twin.logs.recording import Recording
+from twindeck.twin.world.rendered_cameras import Exposure
+from twindeck.twin.world.scenario import Scenario
+
+
+def decisions(changes, policy=None, ticks=1000):
+    told = []
+    runner = runner_for(PackedTwin.of(push()), "mujoco")
+    trial = runner.begin(policy or push_policy(), Scenario("a", "nominal", changes), 3, emit=told.append)
+    trial.advance(ticks)
+    return [each for each in told if isinstance(each, Decision)], trial.outcome
+
+
+def test_only_the_pictures_that_a_policy_is_asked_about_are_rendered(monkeypatch):
+    sizes = []
+    picture = Exposure.picture
+    monkeypatch.setattr(Exposure, "picture", lambda self, size: sizes.append(size) or picture(self, size))
+    assert decisions({}, push_policy("push-v2"), 50)[0] and not sizes
+    made, outcome = decisions({})
+    assert outcome.success and set(sizes) == {(96, 72)} and len(made) <= len(sizes) <= len(made) + 1
+
+
+@pytest.mark.parametrize("later", [0, 100])
+def test_pictures_come_at_the_cameras_rate_and_late(later):
+    made, _ = decisions({"camera_delay": later}, ticks=80)
+    stamps = np.array([each.pictures["front"][0] for each in made])
+    ages = np.array([each.sensed for each in made]) - stamps - later / 1000
+    assert 20 * stamps == pytest.approx(np.rint(20 * stamps), abs=1e-3) and 0.029 < ages.min() <= ages.max() < 0.081
+
+
+def test_a_scenarios_look_reaches_the_policy_and_a_trial_can_be_repeated():
+    usual, again, covered = (decisions(each, ticks=40)[0] for each in ({}, {}, {"picture_blocked": 100}))
+    assert usual == again and usual[-1].mean != covered[-1].mean
+    assert max(covered[0].spread) > 2 * max(usual[0].spread)
+
+
+def test_a_camera_without_a_pose_is_an_error_and_no_failure():
+    model = push()
+    unplaced = replace(model.cell.cameras[0], kind="usb", position=None)
+    twin = PackedTwin.of(dataclasses.replace(model, cell=replace(model.cell, cameras=(unplaced,))))
+    with pytest.raises(InputError, match="its pose is unknown: run calibrate-camera"):
+        RolloutRunner(twin, "mujoco").run(push_policy(), Scenario("a", "nominal"), 0)
+
+
+def test_a_recorded_trial_has_its_pictures_and_a_frozen_camera_repeats_one(tmp_path):
+    frozen = Scenario("a", "incident", {"picture_frozen": {"value": 0.3, "at": 0.5}})
+    record_trial(Trials(PackedTwin.of(push()), push_policy().data, frozen, [1]), tmp_path / "trial.mcap")
+    pictures = [each for each in Recording(tmp_path / "trial.mcap").with_pictures() if isinstance(each, Picture)]
+    during = {each.jpeg for each in pictures if 0.49 < each.time < 0.79}
+    after = {each.jpeg for each in pictures if 0.81 < each.time < 1.11}
+    assert (len(during), len(after)) == (1, 6)

@@ -28,7 +28,7 @@ from twindeck.twin.task.perturbations import Perturbation
 from twindeck.twin.world.rendered_cameras import Exposure
 from twindeck.twin.world.visual_changes import changed_look
 
-FIRST_SEED = 830_000
+FIRST_SEED = 840_000
 _CELLS = {"pick": "demo", "push": "push"}
 _PATIENCE = 5.0
 _AFTERWARDS = 2.0
@@ -166,7 +166,7 @@ def _faults_of(name: str, film: Film, model: Model, camera: str, count: int) -> 
 
 def run(count: int = 20, laps: int = 5) -> Iterator[Figure]:
     """Each cell's motion is simulated once. The faults branch off from it, and it is shown healthy for some laps."""
-    false = []
+    false = 0
     seconds = max(_LAP_SECONDS, _FIRST_ONSET + _BETWEEN_ONSETS * count + _PATIENCE + _AFTERWARDS)
     for index, (name, cell) in enumerate(_CELLS.items()):
         film = filmed(cell, FIRST_SEED + index, seconds)
@@ -181,7 +181,9 @@ def run(count: int = 20, laps: int = 5) -> Iterator[Figure]:
                 healthy.run(again, start + seconds)
                 spent += time.process_time() - began
             cost = (spent - healthy.rendering) / (laps * seconds)
-            false += [f"{name}, {camera}: {each.cause} at {when:.0f} s" for when, each in healthy.raised.values()]
+            false += len(healthy.raised)
+            alarms = "; ".join(f"{each.cause} at {when:.0f} s" for when, each in healthy.raised.values())
+            yield Figure(f"{name}, {camera}: alarms while healthy", len(healthy.raised), note=alarms)
             yield Figure(f"{name}, {camera}: share of a core", 100 * cost, "%", at_most=5)
     minutes = len(_CELLS) * laps * seconds / 60
-    yield Figure(f"Alarms in {minutes:g} healthy minutes", len(false), at_most=1, note="; ".join(false))
+    yield Figure(f"Alarms in {minutes:g} healthy minutes", false, at_most=1)

@@ -122,8 +122,8 @@ def _lines(check: str, found: "GapCheck", needs: str) -> list[str]:
     rows = [
         (
             f"{each.camera}: {each.measure.title}" if each.camera else each.measure.title,
-            "real {:g} to {:g} {}".format(*each.real, each.unit),
-            "rendered {:g} to {:g} {}".format(*each.rendered, each.unit),
+            f"real {each.real[0]:g} to {each.real[1]:g} {each.unit}",
+            f"rendered {each.rendered[0]:g} to {each.rendered[1]:g} {each.unit}",
             each.outside.upper(),
         )
         for each in found.figures

@@ -71,7 +71,10 @@ class Videos(QWidget):
         self._layout: Layout | None = None
         self._twin: TwinBlend | None = None
         self._blends: dict[str, QImage] = {}
-        self.blend = QSlider(Qt.Orientation.Horizontal, self, maximum=100, singleStep=5, pageStep=25)
+        self.blend = QSlider(Qt.Orientation.Horizontal, self)
+        self.blend.setMaximum(100)
+        self.blend.setSingleStep(5)
+        self.blend.setPageStep(25)
         self.blend.setAccessibleName(tr(_BLEND))
         self.blend.setToolTip(tooltip(phrase("Lay the twin's picture over the camera's. They should line up.")))
         self.blend.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # after a click, the keys still jog and step

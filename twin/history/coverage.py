@@ -17,7 +17,7 @@ from twindeck.twin.spec.loading import from_json
 _COMMANDS = phrase("commanded positions")
 _CALIBRATION = phrase("a calibration")
 _IN_MOTION = phrase("a calibration in motion")
-_BARE_PICTURES = phrase("cameras that move, change of light, blur, freeze or are mostly covered")
+_BARE_PICTURES = phrase("moves, light, blur, freezing and large covers in the pictures")
 _cell_of = lru_cache(8)(from_json)
 
 

@@ -188,14 +188,14 @@ class LiveMonitor:
         due = accepted_cameras(self._log.store.alarms.values(), self._log.now)
         for camera in sorted(due - self._accepted):
             self._feed([CameraReference(camera)])
-            self._log.logbook.write(CameraReference(camera))
+            self._log.keep(CameraReference(camera))
         self._accepted = due
 
     def _results(self, updates: list[Update]) -> list[Update]:
         for reference in self._pipeline.take_references():
             self._unrecorded.append(reference)
             if self._log is not None:
-                self._log.logbook.write(reference)
+                self._log.keep(reference)
         if self._log is None:
             self._unrecorded += self._news(updates)
             return updates

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from twindeck.comms.events import Code, Event
-from twindeck.comms.messages import AuditEntry, Description, Note, OpenAlarm, Status, StatusEvents
+from twindeck.comms.messages import AuditEntry, CameraReference, Description, Note, OpenAlarm, Status, StatusEvents
 from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.twin.alarms.alarm import Alarm, OwnCause
 from twindeck.twin.alarms.other_alarms import alarm_of_twindeck
@@ -115,7 +115,8 @@ class ShiftLog:
 
     def keep(self, record: Record) -> None:
         self.logbook.write(record)
-        self._tell(record)
+        if not isinstance(record, CameraReference):  # which is for the next monitor alone
+            self._tell(record)
 
     def warn(self, cause: OwnCause, what: Phrase, advice: Phrase, group: str = "") -> None:
         """Of twindeck's own trouble, which is over at once and waits to be acknowledged."""

@@ -36,13 +36,13 @@ class SightLines:
         arm = self._scene.arm
         self._model = model = copy.copy(arm.model)
         shown = np.isin(np.arange(model.ngeom), visible_geoms(model)) | (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE)
-        welded = model.body_weldid[model.geom_bodyid]
-        still = (welded == 0) & (model.body_mocapid[model.body_rootid[model.geom_bodyid]] < 0)
+        moves = (model.body_weldid > 0) | (model.body_mocapid[model.body_rootid] >= 0)
+        still = ~moves[model.geom_bodyid]
         of_robot = bodies_of(arm, "robot")[model.geom_bodyid]
         model.geom_group[:] = np.select([shown & still, shown & of_robot, shown], [_SCENERY, _ROBOT, _OBJECTS], _UNSEEN)
         self._others = np.flatnonzero(model.geom_group == _OBJECTS)
-        self.rides = bool(geometry.on) and bool(model.body_weldid[self._scene.frame(geometry.on).body])
-        """Whether the joints move the camera."""
+        self.rides = bool(geometry.on) and bool(moves[self._scene.frame(geometry.on).body])
+        """Whether the camera is on something that moves."""
 
     def place(self, joints: Floats, objects: Mapping[str, Floats]) -> Floats:
         """Returns the camera's pose."""

@@ -39,7 +39,7 @@ class Background:
 
     def __init__(self, shape: tuple[int, ...], *, sparse: bool) -> None:
         self._sparse = sparse
-        self._looks = 2 if sparse else 5
+        self._looks = 2 if sparse else 4
         self._drift: Plane = np.zeros((*shape, 3), np.float32)
         self._run = np.zeros(shape, int)
         self._run_in_motion = np.zeros(shape, int)
@@ -90,11 +90,12 @@ class Background:
         self.new &= ~difference.clear
         if lasting.sum() >= _FEWEST_CELLS:
             alike = [clear for then, clear in self._history if np.abs(then - joints).max() < _SAME_POSE]
-            stayed = self.proven & (self._run_in_motion > self._looks // 2)
+            stayed = self.proven & (self._run_in_motion >= max(self._looks - 1, 2))
             for patch in patches_of(lasting & np.any([stayed, *alike], axis=0), _FEWEST_CELLS):
                 self.new |= patch
         self.solid = self.new & np.where(visible, difference.solid, self.solid)
-        self._history.append((joints, difference.clear))
+        if not moving:  # or a late picture may be of another pose
+            self._history.append((joints, difference.clear))
         rate = min(time - self._time, 2.0) / _FOLLOW_SECONDS
         self._time = time
         self._drift += difference.ratios * (rate * (visible & ~self.new)).astype(np.float32)[..., None]

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.arrays import Mask
 from twindeck.twin.diagnosis.pictures.alignment import Warped
 from twindeck.twin.diagnosis.pictures.background import Difference
-from twindeck.twin.diagnosis.pictures.photo import Photo, by_cell, grown, patches_of, windowed
+from twindeck.twin.diagnosis.pictures.photo import Photo, Plane, by_cell, grown, patches_of, windowed
 
 _FLAT = 1.5  # levels of contrast
 _TEXTURED = 0.9
@@ -26,7 +26,7 @@ class Cover:
 
     share: float
     cells: Mask
-    colour: Floats
+    colour: Plane
 
     def is_in(self, photo: Photo) -> bool:
         return bool(_looks_like(photo, self.colour)[self.cells].sum() > _STAYS * self.cells.sum())
@@ -53,6 +53,6 @@ def cover_in(healthy: Photo, warped: Warped, own: Photo, difference: Difference,
     return None
 
 
-def _looks_like(photo: Photo, colour: Floats) -> Mask:
+def _looks_like(photo: Photo, colour: Plane) -> Mask:
     alike = (np.abs(photo.cells - colour) < _NOISE + _SAME_COLOUR * colour).all(axis=2)
     return np.asarray(alike & grown(by_cell(photo.contrast) < _FLAT, 1))

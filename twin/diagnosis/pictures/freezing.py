@@ -29,14 +29,14 @@ class FreezeWatch:
         if first is None:
             self._first = sighting
             return None
-        carried = np.abs(sighting.pose - first.pose).max()
+        carried = float(np.abs(sighting.pose - first.pose).max())
         if photo.is_blank or not np.array_equal(first.photo.pixels, photo.pixels):
             if carried < _MOVED_POSE / 10 and not photo.is_blank:
                 differing = np.mean(by_cell(np.abs(photo.grey - first.photo.grey)) > 0)
                 self._noisy = self._noisy + 1 if differing > _NOISY_SHARE else 0
             self._first = sighting
             return None
-        self.outdated = carried > _MOVED_POSE or np.count_nonzero(sighting.robot != first.robot) >= _MOVED_CELLS
+        self.outdated = carried > _MOVED_POSE or int(np.sum(sighting.robot != first.robot)) >= _MOVED_CELLS
         if self.outdated or self._noisy >= _NOISY_LOOKS:
             return first.time
         self._noisy = 0

@@ -68,7 +68,7 @@ class HealthyView:
     def of(cls, mount: CameraMount, sighting: Sighting, gain: Floats | None) -> "HealthyView":
         """With the ``gain`` taken out, all of a camera's views are in the same light."""
         photo = sighting.photo if gain is None else Photo(_evened(sighting.photo, gain))
-        view = cls(mount, photo, ~sighting.hidden, sighting.pose, sighting.twist)
+        view = cls(mount, photo, ~sighting.lately_hidden, sighting.pose, sighting.twist)
         view.seen = sighting.time
         return view
 
@@ -99,7 +99,7 @@ class HealthyView:
         """Learns what was hidden at first, from an aligned ``photo`` that is brighter by ``gain``. Says if it did."""
         steady = np.abs(photo.cells - self._last_cells).max(axis=2) < _STEADY
         self._last_cells = photo.cells
-        cells = (~self.known | self.background.mislearned) & ~sighting.hidden & steady
+        cells = (~self.known | self.background.mislearned) & ~sighting.lately_hidden & steady
         if cells.sum() < _FEWEST_FILLED or sighting.time - self._filled < _FILL_SECONDS:
             return False
         self._filled = sighting.time

@@ -7,7 +7,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.pictures.alignment import Alignment
-from twindeck.twin.diagnosis.pictures.photo import CELL, Photo, at
+from twindeck.twin.diagnosis.pictures.photo import CELL, Photo, at, by_cell, windowed
 
 _AXES = np.array([[1 / 3, 1 / 3, 1 / 3], [0.5, 0, -0.5], [-0.5, 1, -0.5]])
 """From the logarithms of the gains of red, green and blue to those of the level, the warmth and the tint."""
@@ -18,6 +18,8 @@ _FORGOTTEN_SECONDS = 900.0
 _USABLE = 6, 250  # levels
 _FEWEST_CELLS = 10
 _ALIKE = 0.2
+_SHOWS = 0.5  # of the view's detail
+_LEAST_SHOWING = 0.02
 
 
 class LightChange(NamedTuple):
@@ -27,7 +29,7 @@ class LightChange(NamedTuple):
 
 
 def gain_of(healthy: Photo, alignment: Alignment) -> Floats | None:
-    """Of red, green and blue. It is that of the features that were found, and of the cells that agree with them."""
+    """Of red, green and blue. It is of the cells that agree with the features that were found, or still show detail."""
     cells = alignment.warped.photo.cells
     darkest, brightest = _USABLE
     usable = ((healthy.cells > darkest) & (np.maximum(cells, healthy.cells) < brightest)).all(axis=2)
@@ -36,6 +38,10 @@ def gain_of(healthy: Photo, alignment: Alignment) -> Floats | None:
     if alignment.holds:
         at_features = at(ratios[..., 1], alignment.sought[alignment.found], CELL)
         usable &= np.abs(ratios[..., 1] - np.quantile(at_features, 0.5, method="lower")) < _ALIKE
+    else:
+        old, new = (each.detail.astype(np.float32) - 128 for each in (healthy, alignment.warped.photo))
+        showing = usable & (by_cell(windowed(old * new)) > _SHOWS * by_cell(windowed(old * old)))
+        usable = showing if showing.mean() > _LEAST_SHOWING else usable
     if usable.sum() < _FEWEST_CELLS:
         return None
     return np.asarray(np.exp(np.median(ratios[usable][::3], axis=0)), float)

@@ -47,6 +47,7 @@ class Sighting:
     twist: Floats  # the camera's velocity (m/s) and rate of turn (rad/s), in the base
     robot: Mask
     hidden: Mask  # by what moves, with a margin
+    lately_hidden: Mask  # now or in the last one, since a picture may be late
 
 
 class CameraMount:
@@ -71,24 +72,25 @@ class CameraMount:
         self._last: tuple[Floats, Mask] | None = None
 
     def sighting(self, time: float, photo: Photo, moment: RobotMoment) -> Sighting:
-        """A picture may be late, so what was hidden in the last one still is."""
         pose = np.eye(4)
-        twist = np.zeros(6)
-        robot = covered = np.zeros(self.grid.shape[:2], bool)
+        twist: Floats = np.zeros(6)
+        shape = self.grid.shape[:2]
+        robot = objects = enlarged(np.zeros(shape, bool), GRID // CELL)
         if (lines := self._lines) is not None:
             before = lines.place(moment.joints - _STEP_SECONDS * moment.speed, {}) if self.rides else None
             pose = lines.place(moment.joints, moment.objects)
             if before is not None:
                 turn = cv2.Rodrigues(pose[:3, :3] @ before[:3, :3].T)[0].ravel()
-                twist = np.append(pose[:3, 3] - before[:3, 3], turn) / _STEP_SECONDS
-            robot = lines.on_robot(pose, self._rays).reshape(robot.shape)
-            covered = grown(robot, 1) | lines.near_objects(pose, self._rays, _OBJECT_MARGIN).reshape(robot.shape)
-        joints, was_covered = self._last or (moment.joints, covered)
-        self._last = moment.joints, covered
+                twist = np.append(pose[:3, 3] - before[:3, 3], turn).astype(float) / _STEP_SECONDS
+            robot = enlarged(lines.on_robot(pose, self._rays).reshape(shape), GRID // CELL)
+            objects = enlarged(lines.near_objects(pose, self._rays, _OBJECT_MARGIN).reshape(shape), GRID // CELL)
+        hidden = grown(robot, 1) | objects
+        joints, was_hidden = self._last or (moment.joints, hidden)
+        self._last = moment.joints, hidden
         moving = bool(np.abs(moment.joints - joints).max() > _STIRS)
-        hidden = covered if self.rides else covered | was_covered
-        masks = enlarged(robot, GRID // CELL), enlarged(hidden, GRID // CELL)
-        return Sighting(time, photo, moment.joints, moving, moment.all_placed and self.located, pose, twist, *masks)
+        lately = grown(hidden if self.rides else hidden | was_hidden, 1)
+        all_placed = moment.all_placed and self.located
+        return Sighting(time, photo, moment.joints, moving, all_placed, pose, twist, robot, hidden, lately)
 
     def scenery(self, pose: Floats, pixels: Floats) -> Floats:
         """(n, 3): the points of the base frame that those pixels show."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from twindeck.comms.plain_pictures import MAX_PIXELS
 from twindeck.twin.arrays import Mask
 from twindeck.twin.physics.picture_effects import resized
 from twindeck.twin.physics.textures import Pixels
@@ -21,7 +22,6 @@ CELL = 4
 WINDOW = 15
 """Pixels a side, over which a feature is followed and its detail is measured."""
 _AREA = 320 * 240
-_MOST_PIXELS = 4096 * 2160
 _SIDE_STEP = 16
 _BLANK = 0.6  # levels
 _BLANK_SHARE = 0.015  # of the mean level
@@ -42,7 +42,7 @@ class Photo:
         try:
             picture = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
             own_size = picture.size
-            if math.prod(own_size) > _MOST_PIXELS:
+            if math.prod(own_size) > MAX_PIXELS:
                 return None
             scale = min(math.sqrt(_AREA / math.prod(own_size)), 1.0)
             width, height = (_SIDE_STEP * max(round(side * scale / _SIDE_STEP), 2) for side in own_size)

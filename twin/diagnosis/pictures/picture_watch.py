@@ -65,7 +65,8 @@ class PictureWatch:
         found: _Signs = {"picture_frozen": ABSENT if frozen is None else signs.of_freeze(time - frozen)}
         # A camera that may ride on the robot may also be close to a plain surface.
         if photo.is_blank and (photo.is_dark or (mount.located and not mount.rides)):
-            found = _masked() | {"picture_blocked": signs.of_cover(mount, 1.0, photo)}
+            found = _masked()
+            found["picture_blocked"] = signs.of_cover(mount, 1.0, photo)
         elif self._freeze.outdated:
             found = _masked() | found
         elif (view := self.reference.nearest(sighting)) is not None:
@@ -117,7 +118,8 @@ class PictureWatch:
         reference = self.reference
         sighting = seen.sighting
         cover = seen.cover
-        found = _masked() | {"picture_blocked": signs.of_cover(mount, cover.share if cover else 0.0, sighting.photo)}
+        found = _masked()
+        found["picture_blocked"] = signs.of_cover(mount, cover.share if cover else 0.0, sighting.photo)
         if found["picture_blocked"].share > 1:
             self._cover = cover
             return found
@@ -131,7 +133,8 @@ class PictureWatch:
         limits = reference.scatter.limits(strained) if mount.rides else np.ones(3)
         if not seen.recognised:
             in_doubt = len(seen.alignment.sought) < 2 * FEWEST_FEATURES or limits[0] > _BLIND
-            return {} if in_doubt else found | {"camera_moved": signs.of_lost_view(mount)}
+            found["camera_moved"] = signs.of_lost_view(mount)
+            return {} if in_doubt else found
         found["picture_blurred"] = signs.of_blur(seen.blur, seen.scale, limits[1])
         if seen.alignment.holds and not seen.soft:
             found["camera_moved"] = replace(seen.move, share=seen.move.share / limits[0])

@@ -87,7 +87,9 @@ class Reference:
         views = [
             _StoredView(
                 _jpeg_of(each.photo),
-                *(np.packbits(mask).tobytes() for mask in (each.known, each.background.proven, each.trust > 0.5)),
+                np.packbits(each.known).tobytes(),
+                np.packbits(each.background.proven).tobytes(),
+                np.packbits(each.trust > 0.5).tobytes(),
                 each.pose.ravel().tolist(),
                 each.twist.tolist(),
                 each.agreed,
@@ -95,11 +97,19 @@ class Reference:
             for each in self.views
             if each.vouched or each.agreed
         ]
-        light = tuple(self.lighting.usual.tolist())
+        level, warmth, tint = self.lighting.usual.tolist()
         ranges = zip(self.joints.low.tolist(), self.joints.high.tolist(), strict=True)
         joints = [(low, high) for low, high in ranges if low <= high]
         stored = _StoredReference(
-            1, self._mount.setting, views, light, time, self.scatter.samples, joints, self.lag.seconds, self.lag.settled
+            1,
+            self._mount.setting,
+            views,
+            (level, warmth, tint),
+            time,
+            self.scatter.samples,
+            joints,
+            self.lag.seconds,
+            self.lag.settled,
         )
         return msgspec.msgpack.encode(stored)
 

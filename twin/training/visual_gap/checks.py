@@ -94,7 +94,7 @@ class Gauge:
         for number, look in enumerate(self._looks(ranges)):
             index = number * len(twin.states) // _LOOKS
             state = twin.states[index]
-            row = {}
+            row: dict[tuple[str, str], float] = {}
             for camera in twin.cameras if checks - {"policy"} else ():
                 picture = twin.picture(state.exposures[camera], look, number)
                 row |= {(name, camera): value for name, value in self._seen(state, camera, picture).items()}

@@ -9,8 +9,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from twindeck.comms.messages import Description, Percept, Picture, Sample, Status
+from twindeck.comms.plain_pictures import MAX_PIXELS
 from twindeck.twin.arrays import Floats, interpolated
-from twindeck.twin.cameras.jpeg import MAX_PIXELS, decoded
+from twindeck.twin.cameras.jpeg import decoded
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.logs.timeline import Timeline

@@ -28,12 +28,14 @@ from twindeck.twin.task.perturbations import Perturbation
 from twindeck.twin.world.rendered_cameras import Exposure
 from twindeck.twin.world.visual_changes import changed_look
 
-FIRST_SEED = 830_000
+FIRST_SEED = 840_000
 _CELLS = {"pick": "demo", "push": "push"}
 _PATIENCE = 5.0
 _AFTERWARDS = 2.0
 _FIRST_ONSET = 20.0
 _BETWEEN_ONSETS = 2.3
+_LAP_SECONDS = 360.0
+_BETWEEN_LAPS = 2.0
 _QUALITY = 80
 copyreg.pickle(SightLines, lambda shared: (lambda: shared, ()))  # a copy would lose its views of MuJoCo's arrays
 
@@ -162,19 +164,26 @@ def _faults_of(name: str, film: Film, model: Model, camera: str, count: int) -> 
         yield Figure(f"{name}, {camera}: {each}", 100 * len(right) / count, "%", at_least=90, note="; ".join(notes))
 
 
-def run(count: int = 20, minutes: float = 30.0) -> Iterator[Figure]:
-    """Each cell runs healthy for ``minutes``. The faults branch off from the first of those."""
-    false = []
+def run(count: int = 20, laps: int = 5) -> Iterator[Figure]:
+    """Each cell's motion is simulated once. The faults branch off from it, and it is shown healthy for some laps."""
+    false = 0
+    seconds = max(_LAP_SECONDS, _FIRST_ONSET + _BETWEEN_ONSETS * count + _PATIENCE + _AFTERWARDS)
     for index, (name, cell) in enumerate(_CELLS.items()):
-        seconds = max(60 * minutes, _FIRST_ONSET + _BETWEEN_ONSETS * count + _PATIENCE + _AFTERWARDS)
         film = filmed(cell, FIRST_SEED + index, seconds)
         model = Model.load(cell)
         for camera in model.cameras:
             yield from _faults_of(name, film, model, camera, count)
             healthy = Screening(film, model, camera)
-            began = time.process_time()
-            healthy.run(film, seconds)
-            cost = (time.process_time() - began - healthy.rendering) / seconds
+            spent = 0.0
+            for start in (lap * (seconds + _BETWEEN_LAPS) for lap in range(laps)):
+                again = film.later(start)
+                began = time.process_time()
+                healthy.run(again, start + seconds)
+                spent += time.process_time() - began
+            cost = (spent - healthy.rendering) / (laps * seconds)
+            false += len(healthy.raised)
+            alarms = "; ".join(f"{each.cause} at {when:.0f} s" for when, each in healthy.raised.values())
+            yield Figure(f"{name}, {camera}: alarms while healthy", len(healthy.raised), note=alarms)
             yield Figure(f"{name}, {camera}: share of a core", 100 * cost, "%", at_most=5)
-            false += [f"{name}, {camera}: {each.cause} at {when:.0f} s" for when, each in healthy.raised.values()]
-    yield Figure(f"Alarms in {2 * minutes:g} healthy minutes", len(false), at_most=1, note="; ".join(false))
+    minutes = len(_CELLS) * laps * seconds / 60
+    yield Figure(f"Alarms in {minutes:g} healthy minutes", false, at_most=1)

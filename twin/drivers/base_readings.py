@@ -21,8 +21,11 @@ class BaseReadings:
 
     def __init__(self, arm: Arm) -> None:
         self._estimator = BaseEstimator(arm)
+        self._walks = arm.walks
         self._heard: dict[type, BaseMessage] = {}
         self._pose: BasePose | None = None
+        self._imu: Imu | None = None
+        self._sensed = -math.inf
         self._found = -math.inf
         self._sampled = -math.inf
         self._streamed = -math.inf
@@ -39,13 +42,21 @@ class BaseReadings:
             self.hear(imu)
 
     def hear(self, message: BaseMessage) -> None:
+        """An IMU's reading that comes again, with the same stamp, is not new."""
+        if isinstance(message, Imu):
+            if message.time and message == self._imu:
+                return
+            self._imu = message
         self._heard[type(message)] = message
 
     def filled(self, reading: Reading, now: float) -> Reading:
         """A reading in the model's joints, with the base unless what is known of it has gone stale."""
         if reading.time > self._sampled:
             self._sampled = reading.time
+            self._sensed = now if Imu in self._heard else self._sensed
             for message in self._heard.values():
+                if self._lacks_its_tilt(message, now):
+                    continue
                 self._estimator.hear(structs.replace(message, time=reading.time))
             self._heard = {}
             if pose := self._estimator.at(reading.time, reading.position):
@@ -55,6 +66,11 @@ class BaseReadings:
             return replace(reading, base=None, contacts=None)
         state = np.nan_to_num(self._pose.state)  # the very first pose tells no speed
         return replace(reading, base=state, contacts=self._pose.contacts, base_estimated=self._pose.estimated)
+
+    def _lacks_its_tilt(self, message: BaseMessage, now: float) -> bool:
+        """Level odometry would go on showing a walker upright after its IMU has failed."""
+        is_level = isinstance(message, BasePose) and not any(message.orientation[:2])
+        return is_level and self._walks and self._imu is not None and now - self._sensed > _STALE_SECONDS / 2
 
     def take(self) -> list[BasePose]:
         """The newest state, if it is due to be streamed."""

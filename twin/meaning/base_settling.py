@@ -109,6 +109,8 @@ class BaseMeaning:
             columns, by_imu = self._imu(legs, sensed, gyro or (None if place else spin), force)
             found |= columns
             turns = by_imu if turns is None else turns
+        elif self._arm.walks and turns is not None and not np.nan_to_num(turns[:, 1:3]).any():
+            self.notes.append("the base's pose is always level, and there is no IMU, so a fall cannot be seen")
         return found, turns
 
     def _imu(

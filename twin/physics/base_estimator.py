@@ -6,6 +6,7 @@ velocity is a complementary filter of the accelerometer and of how the feet or w
 
 import math
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,10 +27,20 @@ _DIFFERENCE_SECONDS = 0.009  # the least over which poses give a velocity
 _FASTEST = 30.0  # m/s. A pose that moves faster has been put elsewhere by its localiser.
 _LEGS_SECONDS = 0.02  # the velocity's time constant, without an accelerometer
 _FUSED_SECONDS = 0.1  # and with one
-_IMPACT_SECONDS = 0.005
+_IMPACT_SECONDS = 0.005  # how long a footfall's lasts
 _SLIDING = 0.5  # m/s
 _LEAST_TRUST = 0.1
 _UPRIGHT = 0.5  # rad
+
+
+class _Estimate(NamedTuple):
+    """``place`` and ``velocity`` are the sensor's, in the world, and ``axes`` the base's."""
+
+    time: float
+    footprint: Footprint
+    axes: Floats
+    place: Floats
+    velocity: Floats
 
 
 class BaseEstimator:
@@ -54,8 +65,7 @@ class BaseEstimator:
         self._began = -math.inf
         self._turned: tuple[float, Floats, Floats] | None = None
         """By the IMU: the time, the base's quaternion and its angular velocity."""
-        self._last: tuple[float, Footprint, Floats, Floats] | None = None
-        """The time, the footprint, and the sensor's position and velocity in the world."""
+        self._last: _Estimate | None = None
 
     def hear(self, message: BaseMessage) -> None:
         """An IMU at a frame that the model lacks, or with nothing to tell the vertical by, says nothing."""
@@ -148,8 +158,11 @@ class BaseEstimator:
         swing = axes @ np.cross(spin, mount)
         self.feet.place(position, orientation)
         footprint = self.feet.footprint(lever)
-        if self._last is not None and 0 < time - self._last[0] < LASTS:
-            then, before, place, velocity = self._last
+        if self._last is not None and 0 < time - self._last.time < LASTS:
+            then, before, turned, place, velocity = self._last
+            if imu.angular_velocity and time - then < _IMPACT_SECONDS:  # over so short a step, the gyro is the surer
+                step = rotations.matrix_of(rotations.quaternion_of_vector(spin * (then - time)))
+                before = before.turned(axes @ step @ turned.T)
             force = axes @ rotations.matrix_of(turn) @ imu.acceleration if imu.acceleration else None
             carried = self.feet.carried(before, footprint, touching)
             velocity = _filtered(velocity, time - then, carried, force, time - self._began)
@@ -161,11 +174,11 @@ class BaseEstimator:
         else:
             self._began = time
             velocity = swing
-            place = self._last[2] if self._last else lever + (self._poses[-1][1][:3] if self._poses else 0)
+            place = self._last.place if self._last else lever + (self._poses[-1][1][:3] if self._poses else 0)
         if self._last is None:  # a pose may have been on another floor than the model's
             self._ground = place[2] - lever[2] - self.feet.height if self._poses else self._floor
         place = np.append(place[:2], self._ground + self.feet.height + lever[2])
-        self._last = time, footprint, place, velocity
+        self._last = _Estimate(time, footprint, axes, place, velocity)
         return np.concatenate([place - lever, orientation, velocity - swing, spin])
 
 

@@ -32,6 +32,9 @@ class Footprint(NamedTuple):
     axes: Floats
     bottoms: Floats
 
+    def turned(self, matrix: Floats) -> "Footprint":
+        return Footprint(self.origins @ matrix.T, matrix @ self.axes, self.bottoms @ matrix.T)
+
 
 class Feet:
     """The last link of each limb that reaches the floor in the model's own pose.

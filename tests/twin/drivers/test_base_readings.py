@@ -49,6 +49,18 @@ def test_a_walker_whose_driver_has_only_an_imu_walks_and_goes_limp_soon_after_lo
     assert rig.status.stance == "damp"
 
 
+@pytest.mark.parametrize(
+    "failed", [{"imu": Imu(7.0, (0, 0, 0, 1))}, {"imu": None, "base": np.array([0, 0, 0, 1.0, *[0] * 9])}]
+)
+def test_an_imu_that_is_stuck_or_leaves_only_level_odometry_gives_no_base(walker, failed):
+    world = World(walker.stock.mjcf, walker.cell, Conditions(), 0, Pace(0.01, 3))
+    driver = WorldDriver(world)
+    hardware = Hardware(lambda: driver, walker.stock, 100, clock=lambda: world.time)
+    driver.changes = failed
+    known = [driver.step() or hardware.read().base is not None for _ in range(18)]
+    assert known[0] and not known[-1]
+
+
 def test_a_watched_robot_streams_its_base_and_an_imu_without_a_place_is_a_cause(walker):
     world = World(walker.stock.mjcf, walker.cell, Conditions(), 0, Pace(0.01, 3))
     driver = WorldDriver(world)

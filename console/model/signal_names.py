@@ -6,6 +6,14 @@ from dataclasses import dataclass, replace
 
 from twindeck.comms.phrases import SPACES, Words, joined, phrase
 from twindeck.twin.fidelity.metrics import METRICS
+from twindeck.twin.history.base_columns import (
+    BASE_COMMAND,
+    BASE_POSE,
+    BASE_STATE,
+    BASE_TILT,
+    BASE_TRAVEL,
+    TWIN_BASE_POSE,
+)
 from twindeck.twin.history.poses import OBJECTS
 from twindeck.twin.history.store import Store
 from twindeck.twin.logs.frame_links import FrameLink
@@ -64,6 +72,12 @@ _OTHERS = {
     "camera.part_yaw": "rad",
     "camera.part": "m",
     "camera.delay": "s",
+}
+_OF_THE_BASE = {
+    **dict.fromkeys((*BASE_POSE[:3], *TWIN_BASE_POSE[:3]), "m"),
+    **dict.fromkeys((*BASE_STATE[7:10], *BASE_TRAVEL[:2], *BASE_COMMAND[:2]), "m/s"),
+    **dict.fromkeys((*BASE_STATE[10:], BASE_TRAVEL[2], BASE_COMMAND[2]), "rad/s"),
+    BASE_TILT: "rad",
 }
 
 
@@ -132,6 +146,8 @@ def _describe(column: str, joints: set[str], arm: Arm | None) -> SignalName:
     joint = arm.joints.index(group) if arm and group in arm.joints else None
     if quantity in _ON_JOINTS and column == f"{group}.{title}":
         unit = _joint_unit(quantity, bool(arm.slides[joint]) if arm and joint is not None else None)
+    elif column in _OF_THE_BASE:
+        unit = _OF_THE_BASE[column]
     elif title in ("x", "y", "z") and FrameLink.beginning_with(f"{group}/x"):
         unit = "m"
     else:

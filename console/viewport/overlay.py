@@ -130,7 +130,7 @@ class Overlay:
             self._painter.drawPolyline(self._points(sole + base.ring(self._camera)))
         if text := base.command_text:
             self._pen(theme.SCENE.handle, 2.5)
-            arrow = self._points(base.command(0.15 * self._camera.distance))
+            arrow = self._points(base.command(0.12 * self._camera.distance))
             self._arrow(arrow)
             self._painter.drawText(
                 arrow[-1] + QPointF(-16 - self._painter.fontMetrics().horizontalAdvance(text), -8), text

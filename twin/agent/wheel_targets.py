@@ -6,6 +6,7 @@ from twindeck.twin.arrays import Floats, Mask
 
 SLACK = 0.25  # rad
 LAG = 0.3  # s
+_AT_ITS_END = 0.99  # of the lead that is allowed
 
 
 class WheelTargets:
@@ -42,8 +43,7 @@ class WheelTargets:
 
     def blocked(self, speeds: Floats) -> Mask:
         """The wheels whose targets can go no further in the direction of these speeds."""
-        lead = self.lead
-        return ((speeds > 0) & (lead >= 0.99 * self._ahead)) | ((speeds < 0) & (lead <= -0.99 * self._behind))
+        return np.asarray(np.sign(speeds) * self.lead >= _AT_ITS_END * np.where(speeds > 0, self._ahead, self._behind))
 
     def advance(self, steps: Floats) -> None:
         lead = np.minimum(np.maximum(self.lead + steps, -self._behind), self._ahead)

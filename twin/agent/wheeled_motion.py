@@ -27,6 +27,12 @@ _WARY_SECONDS = 5.0
 class WheeledMotion(Motion):
     """To the safety filter the wheels are at rest. Whatever asks them to turn is taken as a velocity of the base."""
 
+    base_velocity: Floats
+    """As it is commanded now."""
+    _filtered: Floats  # the command, with the wheels as the filter believes them to be
+    _told: Floats  # the sum of the wheels' steps, before any is held back
+    _targets: WheelTargets
+
     def __init__(self, arm: Arm, cell: Cell, period: float, measured: Floats) -> None:
         if arm.wheels is None:
             raise TypeError("this robot has no wheels")
@@ -157,7 +163,7 @@ class WheeledMotion(Motion):
     def _halt_at(self, position: Floats) -> None:
         super()._halt_at(position)
         self._filtered = position
-        self.base_velocity: Floats = np.zeros(3)
+        self.base_velocity = np.zeros(3)
         self._base_goal = self.base_velocity
         self._targets = WheelTargets(position[self._joints], self._wheel_speed * self._period, self._braking)
         self._told = np.zeros(len(self._joints))

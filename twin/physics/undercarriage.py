@@ -108,7 +108,8 @@ class _Undercarriage:
         return by_name[name]
 
     def radius(self, joint: int) -> float:
-        return round(self._data.xanchor.item(joint, 2) - min(self._bottoms[geom] for geom in self._carried(joint)), 6)
+        bottom = min(self._bottoms[geom] for geom in self._carried(joint))
+        return round(float(self._data.xanchor[joint, 2] - bottom), 6)
 
     def motors(self, joint: int) -> list[int]:
         """The actuators that turn it, also through a tendon."""

@@ -69,3 +69,29 @@ def test_the_wheels_are_a_joint_group_but_no_limb_and_an_exported_model_keeps_th
     assert len(limbs_of(arm)) == 1 and arm.chain == 6
     (tmp_path / "again.xml").write_text(arm.mjcf)
     assert Model.load(tmp_path / "again.xml").arm.wheels.rolling == pytest.approx(arm.wheels.rolling)
+
+
+def test_a_urdf_with_cylinders_for_wheels_and_a_mast_drives(tmp_path):
+    def link(name, shape, mass, turn="0 0 0"):
+        inertia = f'<inertia ixx="{mass / 100}" iyy="{mass / 100}" izz="{mass / 100}" ixy="0" ixz="0" iyz="0"/>'
+        solid = f'<collision><origin rpy="{turn}"/><geometry><{shape}/></geometry></collision>'
+        return f'<link name="{name}"><inertial><mass value="{mass}"/>{inertia}</inertial>{solid}</link>'
+
+    def joint(child, place, axis="0 1 0", parent="body"):
+        ends = f'<parent link="{parent}"/><child link="{child}"/><origin xyz="{place}"/><axis xyz="{axis}"/>'
+        return f'<joint name="{child}_joint" type="continuous">{ends}</joint>'
+
+    tyre = 'cylinder radius="0.05" length="0.02"'
+    parts = [link("body", 'box size="0.3 0.2 0.04"', 4), link("fork", 'sphere radius="0.005"', 0.05)]
+    parts += [link(name, tyre, 0.2, "1.5708 0 0") for name in ("left", "right")]
+    parts += [link("roller", 'sphere radius="0.015"', 0.05), link("head", 'sphere radius="0.02"', 0.1)]
+    parts += [joint("left", "0.05 0.12 0"), joint("right", "0.05 -0.12 0"), joint("head", "0 0 0.1", "0 0 1")]
+    parts += [joint("fork", "-0.12 0 -0.025", "0 0 1"), joint("roller", "-0.015 0 -0.01", parent="fork")]
+    (tmp_path / "bot.urdf").write_text(f'<robot name="bot">{"".join(parts)}</robot>')
+    (tmp_path / "cell.toml").write_text('format = 2\nname = "Bot"\n[robot]\nmodel = "bot.urdf"\nfloating = true')
+    model = Model.load(tmp_path / "cell.toml")
+    assert set(model.arm.joints) == {"left_joint", "right_joint", "head_joint"} and not model.arm.walks
+    rig = WalkerRig(model)
+    rig.take_over()
+    rig.run(1.0, steering(0.2, 0, -0.5))
+    assert rig.run(0.3, steering(0.2, 0, -0.5))[[0, 2]] == pytest.approx([0.2, -0.5], rel=0.2)

@@ -28,6 +28,7 @@ _SIMULATED = (
     "probation",
 )
 _ON_REAL_LOGS = (
+    "base_faults",
     "base_state",
     "screen",
     "render",

@@ -25,6 +25,8 @@ _OF_JOINTS = {
     "armature": ("armature", "kg·m²"),
 }
 _LEAST_SHARE = 0.2  # of a stiffness or of the trunk's mass, that one step leaves
+_SCALE_DOUBT = 0.015  # of what sets the scale: the measured efforts, or else the stiffness as given
+_FIRMLY = 100.0
 _SUPPORTED = 0.4  # of the spread that a parameter had before the fit
 _EITHER_SIDE = 1.96 * np.array([0, -1, 1])
 
@@ -66,9 +68,9 @@ class BaseFit:
         self._start = start
         self._servos, self._base = start.servos, start.base
         self._joints = bearing_joints(model.stock).tolist()
-        self._columns = columns = BaseParameters(
-            model.stock, Stature.of(model.stock, home_pose(model.cell.task, model.stock))
-        )
+        stature = Stature.of(model.stock, home_pose(model.cell.task, model.stock))
+        self._mass = stature.mass
+        self._columns = columns = BaseParameters(model.stock, stature)
         self._spread = columns.uncalibrated_spread()
         self._moved = np.zeros(columns.count)
         self._doubts = self._spread.copy()
@@ -79,6 +81,11 @@ class BaseFit:
         doubts = {name: rounded(self._doubts[getattr(self._columns, name)]) for name in FITTED}
         servos = replace(self._servos, delay=self._base.delay) if self._shared_delay else self._servos
         return replace(self._start, servos=servos, base=replace(self._base, doubts=doubts))
+
+    @property
+    def has_efforts(self) -> bool:
+        """And commands too, to hold against them."""
+        return any(np.isfinite((run.effort + run.command)[:, self._joints]).any() for run in self._pieces)
 
     def measure(self) -> None:
         comparison = BaseComparison(self._model.using(self.calibration))
@@ -94,14 +101,15 @@ class BaseFit:
         scales = np.append(self._spread, 1.0)
         grams = self._grams[list(used)] * np.outer(scales, scales)
         whole = grams.sum(axis=0)
+        if not self.has_efforts:  # nothing else sets the scale, so the stiffness stays as given on the whole
+            weights = np.zeros(len(whole))
+            weights[columns.stiffness] = np.diag(whole)[columns.stiffness]
+            whole += _FIRMLY * np.outer(weights, weights) / max(weights.sum(), 1.0)
         step = self._spread * self._bounded_step(whole)
         folds = [whole - grams[fold::5].sum(axis=0) for fold in range(min(len(grams), 5))]
         others = [np.linalg.solve(each[:-1, :-1] + np.eye(columns.count), self._pull(each)) for each in folds]
         variance = np.diag(np.linalg.inv(whole[:-1, :-1] + np.eye(columns.count)))
         self._doubts = self._spread * np.sqrt(np.maximum(variance, (len(folds) - 1) * np.var(others, axis=0)))
-        # The model has no place for a wrong reading of the effort, so it stays a doubt.
-        self._doubts[columns.reading] = np.hypot(self._doubts, step)[columns.reading]
-        step[columns.reading] = 0
         self._take(step)
 
     def _pull(self, gram: Floats) -> Floats:
@@ -144,9 +152,12 @@ class BaseFit:
     def parameters(self) -> list[Parameter]:
         columns = self._columns
         supported = (self._doubts < _SUPPORTED * self._spread).tolist()
+        doubts = self._doubts.copy()
+        doubts[columns.stiffness] = np.hypot(doubts[columns.stiffness], _SCALE_DOUBT)
+        doubts[columns.mass] = np.hypot(doubts[columns.mass], _SCALE_DOUBT * self._mass)
 
         def parameter(name: str, value: float, column: int, scale: float, unit: str, joint: str = "") -> Parameter:
-            ends = np.maximum(value + scale * self._doubts[column] * _EITHER_SIDE, 0)
+            ends = np.maximum(value + scale * doubts[column] * _EITHER_SIDE, 0)
             return Parameter.of(name, ends, unit, joint, supported[column])
 
         delay = "delay" if self._shared_delay else "wheels' delay"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from twindeck.twin.arrays import Floats
+from twindeck.twin.diagnosis.slips import SLIDING_SPEED
 from twindeck.twin.fidelity.base_comparison import BaseComparison
 from twindeck.twin.fidelity.base_shadow import BaseShadow
 from twindeck.twin.fidelity.blocks import BlockRun
@@ -17,6 +18,7 @@ from twindeck.twin.spec.calibration_text import base_score_name, ground_score_na
 _FACTORS = 1.35 ** np.arange(-6, 3)  # on the model's friction
 _CHUNK = 25  # blocks, whose errors count as one observation
 _WORSE = 0.03  # as a share of the least error, and by two standard errors too
+_OFTEN = 0.05  # of the time
 _ROUGHEST = 20.0
 
 
@@ -72,6 +74,12 @@ def scores(stock: Model, fitted: Model, unseen: Sequence[BlockRun]) -> list[Scor
     return [Score(str(name), unit, value, baselines, accepted) for name, unit, value, baselines in found]
 
 
+def _slides(model: Model, pieces: Sequence[BlockRun]) -> bool:
+    comparison = BaseComparison(model)
+    speeds = np.array([view.sliding for run in pieces for view in comparison.of(run)])
+    return bool(np.mean(speeds > SLIDING_SPEED * comparison.residuals.stature.speed) > _OFTEN)
+
+
 def floor_friction(model: Model, coefficient: float, pieces: Sequence[BlockRun]) -> Parameter | None:
     """``coefficient`` is the model's. Where no rougher floor does worse, nothing slipped, and there is only a bound."""
     errors = np.array([_errors(model, pieces, factor)[:, :2] for factor in _FACTORS.tolist()])
@@ -81,7 +89,8 @@ def floor_friction(model: Model, coefficient: float, pieces: Sequence[BlockRun])
     errors = np.nan_to_num(errors[:, : chunks * _CHUNK], nan=1.0)
     costs = (errors / errors[-1].mean(axis=0)).reshape(len(_FACTORS), chunks, -1).mean(axis=2)
     means = costs.mean(axis=1)
-    best = int(means.argmin())
+    # A slippery floor also softens the jolt of being put back, so that alone is no sign of one.
+    best = int(means.argmin()) if _slides(model, pieces) else len(means) - 1
     excess = costs - costs[best]
     worse = excess.mean(axis=1) > np.maximum(_WORSE * means[best], 2 * excess.std(axis=1) / math.sqrt(chunks - 1))
     values = np.minimum(coefficient * _FACTORS, _ROUGHEST)

@@ -6,7 +6,9 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
+from twindeck.twin.fidelity.parking import arms_of
 from twindeck.twin.logs.joint_log import JointLog
+from twindeck.twin.physics.base_dynamics import bearing_joints
 from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.physics.limbs import limbs_of
 from twindeck.twin.physics.model import Model
@@ -23,7 +25,10 @@ _CHECK_EVERY = 25
 def excitation(model: Model, start: Floats) -> JointLog:
     """Commands that begin and end at rest in ``start``: of random sums of sines, the one that can be made largest."""
     arm = model.stock
+    if not arms_of(arm):
+        raise InputError("this robot has no arm to exercise: calibrate it from a log in which it walks or drives")
     count = len(arm.moving)
+    turning = ~np.isin(arm.moving, bearing_joints(arm))  # wheels stand
     time = np.arange(round(SECONDS * RATE) + 1) / RATE
     checker = _LimitChecker(model, start)
     if not checker.clear(start[None]):
@@ -35,7 +40,7 @@ def excitation(model: Model, start: Floats) -> JointLog:
         hertz = np.geomspace(0.06, 0.7, _HARMONICS)[:, None] * random.uniform(0.8, 1.25, (_HARMONICS, count))
         sizes = random.uniform(0.5, 1, hertz.shape) / hertz**0.8
         waves = sizes * np.sin(math.tau * (hertz * time[:, None, None] + random.random(hertz.shape)))
-        swing = checker.largest(fade[:, None] * waves.sum(axis=1))
+        swing = checker.largest(fade[:, None] * waves.sum(axis=1)) * turning
         best = max(best, swing, key=lambda each: float(np.log(each.std(axis=0) + 1e-9).sum()))
     if not best.any():
         raise InputError("the cell's limits leave no room to move around the starting pose: give another --start")
@@ -50,6 +55,7 @@ class _LimitChecker:
         self._start = start
         self._model = Clearance(model.stock.mjcf, model.cell.safety.keep_out)
         self._arm = self._model.arm
+        self._with_tools = [not group.rolls for group in self._arm.groups]
         self._model.move(start)
         # Links that touch in the starting pose, as makers' models often do, may not get any nearer.
         self._gap = min(self._safety.clearance + _MARGIN, 0.5 * self._model.distances(0.05).min(initial=1.0))
@@ -84,7 +90,7 @@ class _LimitChecker:
             return False
         for pose in poses:
             self._model.move(pose)
-            tools = self._model.tool_points().reshape(-1, 3)
+            tools = self._model.tool_points().reshape(-1, 3)[self._with_tools]
             if space is not None and ((tools - _MARGIN < space.low).any() or (tools + _MARGIN > space.high).any()):
                 return False
             too_fast = last is not None and np.linalg.norm(tools - last, axis=1).max() > fastest

@@ -144,7 +144,8 @@ def with_limits(
     # A soft servo that is overtaxed falls behind its twin too, and only its torques would tell that from a lag.
     stiff = [model.following_lag_of(limb) - model.drive.delay < _STIFF_SECONDS for limb in arms_of(model.arm)]
     lags = [lag for limb, own in zip(observed.limbs, stiff, strict=True) if limb.torques or own for lag in limb.lags]
-    shift = max(_LEAST_SHIFT, 4 * camera.noise[1]) if camera.noise else None
+    sees_parts = not model.arm.walks or bool(model.cell.task and model.cell.task.objects)
+    shift = max(_LEAST_SHIFT, 4 * camera.noise[1]) if camera.noise and sees_parts else None
     found = replace(found, healthy=Healthy(lag=least_lag(lags), part_shift=shift))
     for index, limb in enumerate(observed.limbs):
         found = _with_least_faults(found, model, index, limb, logs)

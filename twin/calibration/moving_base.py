@@ -34,6 +34,8 @@ _FRICTION_PIECES = 7
 _HELD_OUT = 4  # one piece in this many judges the fit
 _ROUNDS = 3
 _MOVING = 0.2  # rad/s, as the RMS over the bearing joints
+_SURE_GRIP = 0.7  # of the fitted floor friction
+_TELLING = 20  # per cent of the time
 _MARGIN = 1.5
 _MOST_WEAKNESS = 0.9
 
@@ -101,6 +103,8 @@ def with_base(found: Calibration, model: Model, pieces: Sequence[BlockRun], prog
     fit.improve(range(len(pieces)))
     progress(0.7)
     found = replace(fit.calibration, scores=(*found.scores, *judged), parameters=(*found.parameters, *fit.parameters))
+    if not fit.has_efforts:
+        found = noted(found, phrase("Without both efforts and commands, trunk mass rests on the servos as given."))
     return _with_floor(found, model, _spread_out(pieces, _FRICTION_PIECES))
 
 
@@ -157,7 +161,7 @@ class ObservedBase:
                 self._estimates[each.suspect].append(each)
 
     def least(self) -> HealthyBase:
-        """Clear of the most that stood out, and large enough to stand out half of the time."""
+        """Clear of the most that stood out, and large enough to stand out in the motion that tells most."""
         arm = self._model.arm
         stature = Stature.of(arm, home_pose(self._model.cell.task, arm))
         floor = least_faults(stature, arm.joints)
@@ -165,12 +169,14 @@ class ObservedBase:
         def least(suspect: Suspect, most: float) -> float | None:
             own = self._estimates[suspect]
             healthy = max((abs(each.size) for each in own if abs(each.size) > SIGNIFICANT * each.doubt), default=0.0)
-            doubt = np.median([each.doubt for each in own] or [math.inf])
+            doubt = np.percentile([each.doubt for each in own] or [most], _TELLING)
             size = max(least_of(floor, suspect) or 0.0, _MARGIN * healthy, SIGNIFICANT * doubt)
             return rounded(np.array([size]))[0] if size < most else None
 
         names = [arm.joints[joint] for joint in bearing_joints(arm)]
         weakness = {name: size for name in names if (size := least(("weak_motor", name), _MOST_WEAKNESS))}
-        push, payload = least(("push", None), 2 * stature.weight), least(("payload", None), stature.mass)
-        grip = round(max(self._grips), 3) or None
+        push, payload = least(("push", None), 2 * stature.weight), least(("payload", None), stature.mass / 4)
+        fitted = self._model.calibration.parameters if self._model.calibration else ()
+        slid_at = [_SURE_GRIP * each.value for each in fitted if each.name == "floor friction" and each.supported]
+        grip = round(max(self._grips + slid_at), 3) if any(self._grips) else None
         return HealthyBase(push, payload, least(("latency", None), 0.1), weakness, grip)

@@ -50,7 +50,7 @@ class _HealthyDifferences:
     def __init__(self, model: Model, columns: BaseParameters) -> None:
         self._daily = columns.daily_spread()
         self._unknown = columns.uncalibrated_spread()
-        self._learns = model.base is None
+        self.learns = model.base is None
         self._gram = np.zeros((columns.count + 1,) * 2)
         self._slices = 0
         doubts = self._unknown.copy()
@@ -61,7 +61,7 @@ class _HealthyDifferences:
         self.baseline = Baseline(np.zeros(columns.count), np.diag(np.hypot(self._daily, doubts)))
 
     def learn(self, healthy: _Slice) -> None:
-        if not self._learns:
+        if not self.learns:
             return
         self._gram *= 1 - _SLICE_SECONDS / _MEMORY_SECONDS
         self._gram += healthy.gram
@@ -103,6 +103,10 @@ class BalanceWatch:
     @property
     def findings(self) -> list[Finding]:
         return [*(finding for _, finding in self._known.values()), *([self._push] if self._push else [])]
+
+    @property
+    def pushed(self) -> bool:
+        return self._push is not None
 
     @property
     def lag(self) -> float:
@@ -179,6 +183,9 @@ class BalanceWatch:
     def _confirm(self, estimates: list[Estimate]) -> None:
         best, second = estimates[:2]
         if self._suspected is None or not self._is_lasting(best) or len(self._known) >= _MOST_FAULTS:
+            return
+        # Without a calibration, a motor's signature is only roughly known, and what it leaves could pass for another.
+        if self._healthy.learns and best.suspect[1] and any(joint for _, joint in self._known):
             return
         when, seconds, first = self._suspected
         # When it was suspected, it had filled that share of the window.

@@ -23,7 +23,9 @@ class BaseDiagnosis:
     def update(self, now: float, position: Floats, base: BaseView) -> None:
         residual = base.residual if base.comparable else None
         self.balance.update(now, residual)
-        if residual is not None:
+        if self.balance.pushed:  # that can make a foot slide on any floor
+            self.slips.pause()
+        elif residual is not None:
             self.slips.update(residual)
         if not base.comparable:
             self.balance.pause()

@@ -17,12 +17,12 @@ from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.spec.calibration import LOST_GRIP
 from twindeck.twin.task.starts import home_pose
 
-_LOST_TRACTION = 0.35  # of the model's friction: wheels seldom show how much they could have
+_LOST_TRACTION = 0.25  # of the model's friction: wheels seldom show how much they could have
 _WINDOW_SECONDS = 2.5
 _LEAST_SECONDS = 0.18  # of sliding within the window. Every foot scuffs as it lands
 _PAUSE_SECONDS = 0.6  # between slides, after which the next is taken for the first
 _GONE_SECONDS = 10.0
-_SLIDING = 0.06  # of the stature's speed
+SLIDING_SPEED = 0.06  # of the stature's speed
 _LOADED = 0.5  # of an even share of the weight
 _OPPOSED = 0.7  # the least cosine between the ground's force and the way back
 _REMEMBERED = 3000
@@ -84,7 +84,7 @@ class SlipWatch:
         speed = np.hypot(*residual.slides[:, :2].T)
         opposed = -(residual.forces * residual.slides)[:, :2].sum(axis=1) > _OPPOSED * force * speed
         loaded = upward > _LOADED * share
-        sliding = loaded & residual.sliding & (speed > _SLIDING * stature.speed) & (opposed | bool(self._wheels))
+        sliding = loaded & residual.sliding & (speed > SLIDING_SPEED * stature.speed) & (opposed | bool(self._wheels))
         return _Block(residual.time, residual.span, force / np.where(loaded, upward, np.nan), sliding)
 
     def _judge(self, slid: Sequence[_Block]) -> None:
@@ -92,8 +92,7 @@ class SlipWatch:
         if seconds.max(axis=1).sum() < _LEAST_SECONDS:
             return
         usual, most = np.percentile(np.concatenate([each.used[each.sliding] for each in slid]), (75, 90)).tolist()
-        grip = self._learned or self.shown_grip
-        if grip is None or usual > LOST_GRIP * grip:
+        if usual >= LOST_GRIP * max(self._learned or 0.0, self.shown_grip or 0.0):
             return
         self._slid_at = slid[-1].time
         pauses = np.flatnonzero(np.diff([each.time for each in slid], prepend=-math.inf) > _PAUSE_SECONDS)

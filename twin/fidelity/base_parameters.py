@@ -10,7 +10,7 @@ from twindeck.twin.physics.base_dynamics import Stature, bearing_joints
 
 DELAYS = np.array([0.01, 0.02, 0.04, 0.06, 0.08, 0.11, 0.15, 0.2, 0.3, 0.5])
 """Seconds beyond the twin's. Each has a column: what that much more delay would do to the servos' torques."""
-FITTED = ("stiffness", "damping", "viscous", "dry", "armature", "reading", "mass", "moment", "delay")
+FITTED = ("stiffness", "damping", "viscous", "dry", "armature", "mass", "moment", "delay")
 _NEVER = 1e-6
 _WORST_ERROR = 1.0  # rad, which sets the strength of a servo that has no limit
 
@@ -47,10 +47,14 @@ class BaseParameters:
         """The standard deviation of each, on a healthy robot with a calibrated twin."""
         spread = self._spread(servo=0.02, friction=0.12, least=0.002, mass=0.002)
         spread[self.delay][0] = 0.001 / DELAYS[0]
+        spread[self.reading] = 0.02
         return spread
 
     def uncalibrated_spread(self) -> Floats:
-        """Likewise, for a model that nobody has held against the robot."""
+        """Likewise, for a model that nobody has held against the robot.
+
+        The measured efforts are taken as true. They set the scale, or noise would shrink masses and gains together.
+        """
         spread = self._spread(servo=0.3, friction=0.7, least=0.02, mass=0.15)
         spread[self.delay][:3] = 1.0, 0.5, 0.2
         return spread
@@ -66,7 +70,6 @@ class BaseParameters:
         spread[self.viscous] = friction * self.joint_viscous + viscous
         spread[self.dry] = friction * self.joint_dry + dry
         spread[self.armature] = servo * self._armature + viscous / 100
-        spread[self.reading] = servo / 2
         spread[self.mass] = mass * stature.mass
         spread[self.moment] = mass * stature.mass * stature.height / 5
         return spread

@@ -32,6 +32,7 @@ _STICKING_BLOCKS = 80  # stiction is no noise: it stays the same for as long as 
 _BASE_SPEED_NOISE = 0.008  # of the stature's speed, and three times that for an estimate
 _TURNING_NOISE = 0.05  # rad/s
 _LIFTED = 0.03  # of its height
+_ALONG = 0.9  # the least cosine between the way that a slipping wheel rolls and the way that it slides
 _SWINGING = 0.15  # of the stature's speed
 
 
@@ -96,6 +97,10 @@ class BaseResiduals:
         white -= np.outer(jitter, jitter.dot(white) / (root * (root + 1)))
         forces = -(self._wrenches * bearing.dot(pull).reshape(-1, 6))[:, :3]
         sliding = (np.einsum("fi,fie->fe", soles, at_ends) > 0.5 * np.square(soles).sum(axis=1)[:, None]).all(axis=1)
+        if self._arm.wheels is not None:  # how they share a force from the side is not known, and some must scrub
+            ahead = np.einsum("fif->fi", loads.feet[:, :3, 6:]) / self._arm.wheels.radii[:, None]
+            forces = ahead * (forces * ahead).sum(axis=1, keepdims=True)
+            sliding &= np.abs((soles * ahead).sum(axis=1)) > _ALONG * np.hypot(*soles[:, :2].T)
         slides = np.nan * soles if stride.estimated else soles
         unexplained = np.where(variance < self._free, variance * pull, 0.0)[6:]
         told = int((variance < self._free / 2).sum() - 3 * (down.sum() + (down * self._dynamics.reaches > 0).sum()))
@@ -139,7 +144,7 @@ class BaseResiduals:
         rows[6:, columns.viscous] = np.diag(stride.speeds[6 + self.joints])
         rows[6:, columns.dry] = np.diag(stride.direction)
         rows[6:, columns.armature] = np.diag(acceleration[6 + self.joints])
-        rows[:6, columns.force] = -loads.centre.T
+        rows[:6, columns.force] = -loads.pushed.T
         rows[3:6, columns.torque] = -np.eye(3)
         # The base's measured acceleration shares its noise with the residual, and would pass for a lighter trunk.
         if (wheels := self._arm.wheels) is None:

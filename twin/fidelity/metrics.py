@@ -295,8 +295,9 @@ _METRICS = (
 METRICS = {metric.key: metric for metric in _METRICS}
 ONLY_ON_A_FIXED_BASE = ("acceleration_error", "force_error")
 ONLY_ON_A_MOVING_BASE = ("base_error", "tilt_error")
-SLIDING = "base.sliding"
-"""The column of the speed at which the foot or wheel that bears most slides."""
+FOOT_SLIP = "base.foot_slip"
+WHEEL_SLIP = "base.wheel_slip"
+"""Columns: the speed at which the foot that bears most slides, or the wheel that slides most."""
 COMMANDS_OR_TORQUES = phrase("commanded positions or joint torques")
 BASE_STATE = phrase("the base's pose or an IMU")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from twindeck.comms.phrases import SEMICOLONS, Phrase, joined, phrase
-from twindeck.twin.fidelity.metrics import BASE_STATE, COMMANDS_OR_TORQUES, MASSES, SLIDING
+from twindeck.twin.fidelity.metrics import BASE_STATE, COMMANDS_OR_TORQUES, FOOT_SLIP, MASSES, WHEEL_SLIP
 from twindeck.twin.history.base_columns import BASE_TILT
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Layout
@@ -83,21 +83,27 @@ def _add_base(found: Coverage, layout: Layout, measured: Callable[[str], bool]) 
     if not measured("torque_residual"):
         found.miss(phrase("pushes, payload, latency, weak motors and slipping"), COMMANDS_OR_TORQUES)
         return
-    found.watched.append(phrase("pushes"))
-    lasting = phrase("payload, latency and weak motors") if measured("base_error") else phrase("payload")
-    if layout.calibration and layout.calibration.base:
-        found.watched.append(lasting)
+    walks = FOOT_SLIP in layout.columns
+    lasting = [phrase("payload")] if walks else []
+    if measured("base_error"):
+        lasting += [phrase("latency"), phrase("weak motors") if walks else phrase("weak wheel motors")]
     else:
-        found.watched.append(phrase("changes in %1", lasting))
-        found.miss(phrase("faults that were there from the start"), _CALIBRATION)
-    if not measured("base_error"):
         found.miss(phrase("latency and weak motors"), _COMMANDS)
-    if measured(SLIDING):
+    found.watched.append(phrase("pushes"))
+    if layout.calibration and layout.calibration.base:
+        found.watched += lasting
+    elif lasting:
+        found.watched.append(phrase("changes during the run in %1", joined(lasting)))
+        found.miss(phrase("faults that were there from the start"), _CALIBRATION)
+    if measured(FOOT_SLIP) or measured(WHEEL_SLIP):
         found.watched.append(phrase("slipping"))
     else:
         found.miss(phrase("slipping"), phrase("a measured pose of the base"))
+    on_the_arm = phrase("an arm's collisions, payload and friction, while the wheels stand")
     if layout.calibration and any(limb.noise for limb in layout.calibration.limbs):
-        found.watched.append(phrase("the arm's collisions, payload and friction, while the wheels stand"))
+        found.watched.append(on_the_arm)
+    elif not walks:
+        found.miss(on_the_arm, _CALIBRATION)
 
 
 def _add_uncalibrated(found: Coverage, for_torques: Phrase, *, efforts: bool, commands: bool) -> None:

@@ -80,6 +80,7 @@ class Loads:
     bias: Floats  # h, with the joints' viscous friction
     rotation: Floats  # of the base
     centre: Floats  # (3, 6): the linear Jacobian of the trunk's centre of mass
+    pushed: Floats  # likewise, of where a push is taken to act: that centre, or the tool of an arm on wheels
     soles: Floats  # (feet, 3)
     feet: Floats  # (feet, 6, rows): each sole's linear, then angular, Jacobian
     touches: Floats  # (n, rows): the relative motion wherever the robot is about to touch itself
@@ -121,11 +122,13 @@ class BaseDynamics:
         mujoco.mj_fullM(model, data, self._inertia)
         soles = self._soles(orientation, position)
         feet = [self._jacobian(sole + _ALOFT, body) for sole, body in zip(soles, self.bodies, strict=True)]
+        centre = self._jacobian(data.xipos[self._trunk], self._trunk)[:3, :6]
         return Loads(
             self._rows.T @ self._inertia @ self._every,
             (data.qfrc_bias - data.qfrc_passive).dot(self._rows),
             data.xmat[self._arm.base].reshape(3, 3).copy(),
-            self._jacobian(data.xipos[self._trunk], self._trunk)[:3, :6],
+            centre,
+            self._jacobian(data.site_xpos[self._arm.tool], self._arm.base)[:3, :6] if self._arm.wheels else centre,
             soles,
             np.reshape(feet, (len(feet), 6, self._rows.shape[1])),
             self._touches(),

@@ -18,7 +18,14 @@ from twindeck.twin.diagnosis.policy_regression import policy_regression, policy_
 from twindeck.twin.fidelity.behavioural import BehaviouralLayer, kl_limit
 from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.fidelity.declared_contacts import DeclaredContacts
-from twindeck.twin.fidelity.metrics import METRICS, ONLY_ON_A_FIXED_BASE, ONLY_ON_A_MOVING_BASE, SLIDING, WEIGHTS
+from twindeck.twin.fidelity.metrics import (
+    FOOT_SLIP,
+    METRICS,
+    ONLY_ON_A_FIXED_BASE,
+    ONLY_ON_A_MOVING_BASE,
+    WEIGHTS,
+    WHEEL_SLIP,
+)
 from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
 from twindeck.twin.fidelity.residual import LimbResiduals
 from twindeck.twin.fidelity.score import is_held_by_a_fault
@@ -97,7 +104,7 @@ class Estimator:
             PUSHED_LIMB,
             *(column for name in objects for column in pose_columns(name)),
             *(column for name in self._physical.shadow.moved for column in pose_columns(name, twin=True)),
-            *((*TWIN_BASE_POSE, SLIDING) if self.arm.floating else ()),
+            *((*TWIN_BASE_POSE, FOOT_SLIP if self.arm.walks else WHEEL_SLIP) if self.arm.floating else ()),
             *self._scalars,
         )
         """What the twin adds to a frame."""

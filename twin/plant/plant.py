@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from twindeck.comms.messages import Sample
+from twindeck.comms.messages import BasePose, Sample
 from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import Floats, interpolated
 from twindeck.twin.driver import Reading
@@ -70,13 +70,15 @@ class Plant(World):
         reading.inputs = {_DOOR_CLOSED: not self._door_open}
         return reading
 
-    def follow(self, time: Floats, commands: Floats) -> Iterator[Sample]:
+    def follow(self, time: Floats, commands: Floats) -> Iterator[Sample | BasePose]:
         """As a robot would that runs a program of its own, from the first command's pose."""
         self.restart(self._as_built, self._seed, commands[0])
         ticks = np.arange(time[0], time[-1], self.period)
         for command in interpolated(ticks, time, commands):
             reading = self.read()
             measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
+            if reading.base is not None:
+                yield BasePose.of(reading.time, reading.base.tolist(), reading.contacts)
             yield Sample(reading.time, *measured, command.tolist())
             self.write(command)
 

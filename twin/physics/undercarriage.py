@@ -123,7 +123,7 @@ class _Undercarriage:
         return found
 
     def passive(self, wheels: list[int]) -> list[int]:
-        """Joints without a motor that carry something on the ground, or that a wheel carries, as it does its rollers."""
+        """Joints without a motor that carry something on the ground, or that a wheel carries, such as rollers."""
         model, radius = self.model, max(map(self.radius, wheels))
         return [
             joint

@@ -7,6 +7,7 @@ import numpy as np
 from twindeck.comms.events import Code, Event
 from twindeck.comms.requests import Jog
 from twindeck.twin.agent.exceptions import DrivingFault
+from twindeck.twin.agent.motion import located_base
 from twindeck.twin.agent.safety.base_limit import BaseLimit
 from twindeck.twin.arrays import Floats, largest
 from twindeck.twin.driver import Reading
@@ -52,9 +53,11 @@ class BaseCommand:
 
     def kept_clear(self, velocity: Floats, reading: Reading) -> Floats:
         """For a walker: slowed, so that it stays out of the keep-out zones. Wheels see to that by themselves."""
-        if reading.base is None:
+        if self._limit.is_idle or not velocity.any():
             return velocity
-        share, event = self._limit.share(velocity, reading.position, reading.base, np.zeros(3))
+        if (base := located_base(reading)) is None:
+            raise DrivingFault(Code.NO_BASE_POSE())
+        share, event = self._limit.share(velocity, reading.position, base, np.zeros(3))
         self.limiting += (event,) if event else ()
         return share * velocity
 

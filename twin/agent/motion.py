@@ -27,6 +27,13 @@ _INSIDE = 1e-9  # rad, so that rounding never takes a target past its joint's li
 _clearance = lru_cache(4)(Clearance)
 
 
+def located_base(reading: Reading) -> Floats | None:
+    """Its state, if that says where it is in the cell. An estimate counts from wherever the agent began, and drifts."""
+    if reading.base is None or reading.base_estimated or not math.isfinite(sum(reading.base[:7].tolist())):
+        return None
+    return reading.base
+
+
 class Motion:
     """The command is only ever integrated, so it cannot jump, whoever takes control and whatever they last wanted.
 
@@ -146,8 +153,7 @@ class Motion:
 
     def sense(self, reading: Reading) -> None:
         """Before each plan."""
-        known = reading.base is not None and math.isfinite(sum(reading.base[:7].tolist()))
-        self.base = reading.base if known else None
+        self.base = located_base(reading)
 
     def plan(self, intent: Intent | None, measured: Floats) -> None:
         if self.arm.floating:

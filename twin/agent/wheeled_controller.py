@@ -49,14 +49,14 @@ class WheeledController(Controller):
     def _intent(self, reading: Reading, now: float) -> Intent | None:
         self._commands.none()
         if self.supervisor.driven:
-            self._require_base()
+            self._require_base(reading)
         return super()._intent(reading, now)
 
-    def _require_base(self) -> None:
-        if self.motion.base is None:
-            if not self.motion.base_limit.is_idle:
-                raise DrivingFault(Code.NO_BASE_POSE())
-        elif tilt_of(self.motion.base) > self._safety.of_base.fall_tilt and self.supervisor.mode == "policy":
+    def _require_base(self, reading: Reading) -> None:
+        if self.motion.base is None and not self.motion.base_limit.is_idle:
+            raise DrivingFault(Code.NO_BASE_POSE())
+        tipped = reading.base is not None and tilt_of(reading.base) > self._safety.of_base.fall_tilt
+        if tipped and self.supervisor.mode == "policy":
             self._accident = Accident("fall", Code.FALLEN())
             raise DrivingFault(Code.FALLEN())
 

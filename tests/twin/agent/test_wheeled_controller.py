@@ -168,11 +168,12 @@ def test_a_real_robot_whose_wheel_angles_wrap_is_driven_without_a_jump(monkeypat
     assert rig.status.mode == "teleop" and sent[-1].min() > 9 and np.abs(np.diff(sent, axis=0)).max() < 0.041
 
 
-def test_without_its_pose_a_base_drives_only_where_there_is_nothing_to_keep_clear_of(tmp_path):
+@pytest.mark.parametrize("lack", [{"base": None}, {"base": np.full(13, np.nan)}, {"base_estimated": True}])
+def test_without_its_pose_a_base_drives_only_where_there_is_nothing_to_keep_clear_of(tmp_path, lack):
     for model, mode in ((FACING, "hold"), (rover(tmp_path), "teleop")):
         rig = driven(model)
         read = rig.world.read
-        rig.world.read = lambda read=read: dataclasses.replace(read(), base=None)
+        rig.world.read = lambda read=read: dataclasses.replace(read(), **lack)
         rig.run(0.3, steering(0.2))
         assert rig.status.mode == mode and (mode == "teleop" or rig.reason is Code.NO_BASE_POSE)
 

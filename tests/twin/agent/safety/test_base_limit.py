@@ -10,6 +10,7 @@ from small_walker import small_walker
 
 from twindeck.comms.events import Code
 from twindeck.twin.agent.base_command import BaseCommand
+from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.safety.base_limit import BaseLimit
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.driver import Reading
@@ -188,6 +189,16 @@ def test_a_walker_that_lags_and_strays_stays_out_too(walker, seed):
         assert distance(home, state) > 0.05
         assert step != 249 or commands.limiting[0].code is Code.NEAR_KEEP_OUT_ZONE
     assert told.tolist() == [-1, 0, 0]
+
+
+def test_a_walker_whose_place_is_only_estimated_may_stand_but_not_walk_in_a_cell_with_zones(walker):
+    home, forward = home_pose(walker.cell.task, walker.arm), np.array([0.1, 0, 0])
+    reading = Reading(0.0, home, 0 * home, 0 * home, base=state_at(-3, 0, 0), base_estimated=True)
+    commands = BaseCommand(walker.cell, walker.arm.mjcf)
+    assert not commands.kept_clear(0 * forward, reading).any()
+    with pytest.raises(DrivingFault):
+        commands.kept_clear(forward, reading)
+    assert BaseCommand(with_zones(walker).cell, walker.arm.mjcf).kept_clear(forward, reading) is forward
 
 
 def test_a_walker_is_slowed_for_its_present_speed_and_for_straying_beside_a_zone(walker):

@@ -25,11 +25,11 @@ _UNKNOWN = (0.0, 0.0, 0.0, 0.0)
 _Feet = Touching | Annotated[dict[Name, bool | Literal[0, 1]], msgspec.Meta(max_length=MAX_JOINTS)]
 
 
-class _Stamped(msgspec.Struct, kw_only=True):
+class _Timed(msgspec.Struct, kw_only=True):
     time: Seconds | None = None
 
 
-class _Turned(_Stamped, kw_only=True):
+class _Turned(_Timed, kw_only=True):
     orientation: Quaternion | None = None
     rpy: Vector | None = None
     angular_velocity: Vector | None = None
@@ -43,41 +43,41 @@ class _Turned(_Stamped, kw_only=True):
         return x, y, cr * cp * sy - sr * sp * cy, cr * cp * cy + sr * sp * sy
 
 
-class _Base(_Turned, kw_only=True):
+class _PlainPose(_Turned, kw_only=True):
     position: Vector
     velocity: Vector | None = None
     contacts: _Feet | None = None
 
 
-class _Imu(_Turned, kw_only=True):
+class _PlainImu(_Turned, kw_only=True):
     acceleration: Vector | None = None
     linear_acceleration: Vector | None = None  # as ROS calls it
     frame: Name = ""
 
 
-class _Contacts(_Stamped, kw_only=True):
+class _PlainContacts(_Timed, kw_only=True):
     contacts: _Feet
 
 
 def base_message(topic: str, content: object, now: float) -> BaseMessage:
     """It belongs at ``now``, unless it has a time on the same clock. Raises ValueError if it cannot be read."""
     if topic == "base_pose":
-        base = msgspec.convert(content, _Base)
+        base = msgspec.convert(content, _PlainPose)
         touching = None if base.contacts is None else _touching(base.contacts)
         turn = base.quaternion() or _UNKNOWN
         return BasePose(_time(base, now), base.position, turn, base.velocity, base.angular_velocity, touching)
     if topic == "imu":
-        imu = msgspec.convert(content, _Imu)
+        imu = msgspec.convert(content, _PlainImu)
         acceleration = imu.acceleration or imu.linear_acceleration
         if not (imu.quaternion() or acceleration):
             raise ValueError("an imu needs an orientation, rpy or an acceleration")
         return Imu(_time(imu, now), imu.quaternion(), imu.angular_velocity, acceleration, imu.frame)
     is_wrapped = isinstance(content, dict) and "contacts" in content
-    feet = msgspec.convert(content if is_wrapped else {"contacts": content}, _Contacts)
+    feet = msgspec.convert(content if is_wrapped else {"contacts": content}, _PlainContacts)
     return Contacts(_time(feet, now), _touching(feet.contacts))
 
 
-def _time(message: _Stamped, now: float) -> float:
+def _time(message: _Timed, now: float) -> float:
     return message.time if message.time is not None and abs(message.time - now) < _SAME_CLOCK else now
 
 

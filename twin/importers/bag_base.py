@@ -27,7 +27,7 @@ _LONGEST_GAP = 0.6  # s
 _MOST_LAYOUTS = 8
 
 
-class _Stream(NamedTuple):
+class _Measurements(NamedTuple):
     time: Floats
     values: Floats
 
@@ -47,9 +47,9 @@ class BagBase:
         self._names = arm.model.body(arm.base).name, *_USUAL_BASES
         self._mounts = ImuMounts(arm)
         self._read: defaultdict[_Sensor, list[tuple[Integers, Integers, Floats]]] = defaultdict(list)
-        self._sensors: dict[_Sensor, _Stream] = {}
-        self._links: dict[FrameLink, _Stream] = {}
-        self._feet: dict[str, _Stream] = {}
+        self._sensors: dict[_Sensor, _Measurements] = {}
+        self._links: dict[FrameLink, _Measurements] = {}
+        self._feet: dict[str, _Measurements] = {}
 
     def add(self, topic: Topic, batch: Batch) -> None:
         """Of an IMU all its numbers, and of odometry the twist."""
@@ -145,7 +145,9 @@ class BagBase:
         time, numbers = self._sensors[sensor]
         readings = numbers[:, [3, 0, 1, 2, 13, 14, 15, 25, 26, 27]]
         is_missing = np.repeat(numbers[:, [4, 16, 28]] == -1, (4, 3, 3), axis=1)  # as a covariance says
-        turn, spin, force = np.hsplit(_between(_Stream(time, np.where(is_missing, np.nan, readings)), rows, 0), [4, 7])
+        turn, spin, force = np.hsplit(
+            _between(_Measurements(time, np.where(is_missing, np.nan, readings)), rows, 0), [4, 7]
+        )
         frame = sensor.frame
         statics = [each for each in self._links if each.is_static]
         while frame not in self._mounts and frame not in self._names and (link := _parent(frame, statics)):
@@ -162,25 +164,25 @@ def _parent(frame: str, links: list[FrameLink]) -> FrameLink | None:
     return next((each for each in links if each.frame == frame), None)
 
 
-def _joined(before: _Stream | None, time: Floats, values: Floats) -> _Stream:
+def _joined(before: _Measurements | None, time: Floats, values: Floats) -> _Measurements:
     if before is not None:
         time, values = np.concatenate([before.time, time]), np.concatenate([before.values, values])
     order = np.argsort(time, kind="stable")
-    return _Stream(time[order], values[order])
+    return _Measurements(time[order], values[order])
 
 
-def _from(stream: _Stream, time: float) -> _Stream:
+def _from(stream: _Measurements, time: float) -> _Measurements:
     """What the rows after that time still need."""
     first = max(int(np.searchsorted(stream.time, time, "right")) - 1, 0)
-    return _Stream(stream.time[first:], stream.values[first:])
+    return _Measurements(stream.time[first:], stream.values[first:])
 
 
-def _held(stream: _Stream, rows: Floats) -> Floats:
+def _held(stream: _Measurements, rows: Floats) -> Floats:
     last = np.searchsorted(stream.time, rows + 1e-7, "right") - 1
     return np.where(last < 0, np.nan, stream.values[last, 0])
 
 
-def _between(stream: _Stream, rows: Floats, turn_at: int | None = None) -> Floats:
+def _between(stream: _Measurements, rows: Floats, turn_at: int | None = None) -> Floats:
     """On straight lines, but not across a gap. ``turn_at`` is where a quaternion begins among the values."""
     time, values = stream.time, stream.values.copy()
     if turn_at is not None:

@@ -33,7 +33,7 @@ _LEAST_TRUST = 0.1
 _UPRIGHT = 0.5  # rad
 
 
-class _Estimate(NamedTuple):
+class _SensorState(NamedTuple):
     """``place`` and ``velocity`` are the sensor's, in the world, and ``axes`` the base's."""
 
     time: float
@@ -65,7 +65,7 @@ class BaseEstimator:
         self._began = -math.inf
         self._turned: tuple[float, Floats, Floats] | None = None
         """By the IMU: the time, the base's quaternion and its angular velocity."""
-        self._last: _Estimate | None = None
+        self._last: _SensorState | None = None
 
     def hear(self, message: BaseMessage) -> None:
         """An IMU at a frame that the model lacks, or with nothing to tell the vertical by, says nothing."""
@@ -178,7 +178,7 @@ class BaseEstimator:
         if self._last is None:  # a pose may have been on another floor than the model's
             self._ground = place[2] - lever[2] - self.feet.height if self._poses else self._floor
         place = np.append(place[:2], self._ground + self.feet.height + lever[2])
-        self._last = _Estimate(time, footprint, axes, place, velocity)
+        self._last = _SensorState(time, footprint, axes, place, velocity)
         return np.concatenate([place - lever, orientation, velocity - swing, spin])
 
 

@@ -138,14 +138,14 @@ def test_a_urdf_with_two_arms_a_mimic_joint_and_a_missing_mesh_is_shadowed(twind
     assert [predicted[f"{name}.position"][150] for name in pairs] == pytest.approx([0.2] * 4, abs=0.01)
 
 
-def test_a_floating_base_has_no_physical_figures_without_its_ground_contacts(twindeck, tmp_path):
+def test_a_floating_base_has_no_physical_figures_without_its_pose_or_an_imu(twindeck, tmp_path):
     leg = '<body pos="0 0 -0.2"><joint name="hip" axis="0 1 0"/><geom size="0.05" pos="0 0 -0.1"/></body>'
     (model := tmp_path / "dog.xml").write_text(
         f'<mujoco><worldbody><body pos="0 0 1"><freejoint/><geom size="0.1"/>{leg}</body></worldbody></mujoco>'
     )
     assert (
         Model.load(model).arm.floating
-        and "contacts with the ground" in checked(twindeck, tmp_path, model, ["hip"])[1].out
+        and "no base pose and no IMU" in checked(twindeck, tmp_path, model, ["hip"])[1].out
     )
 
 

@@ -203,7 +203,6 @@ class World:
             position = np.rint(position / conditions.encoder_step) * conditions.encoder_step
         reading = Reading(self.time, position, simulation.velocity + noise[1], simulation.effort + noise[2], percept)
         reading.draw = self.quantities.draw
-        reading.draw = self.quantities.draw
         if self._base is not None and self._base_sensor is not None:
             reading.base = self._base_sensor.measured(self._base.state(), self._noise)
             reading.contacts = self._base.contacts()

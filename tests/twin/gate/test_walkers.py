@@ -102,6 +102,16 @@ def test_a_candidate_that_bears_less_delay_fails_though_it_passes_all_else(walke
         gating.gate(walker, candidate, incumbent, IN_LINE, crosscheck=True)
 
 
+@pytest.mark.parametrize(("command", "verdict"), [("velocity_command", "fail"), ("[0.3, 0, 0]", "pass")])
+def test_a_steered_candidate_must_stand_after_stop_even_if_its_incumbent_cannot(walker, monkeypatch, command, verdict):
+    def run_trials(trials):
+        return [gating.Outcome(seed, 1.0, ("stands_still",) if trials.scenario.stop else ()) for seed in trials.seeds]
+
+    monkeypatch.setattr(gating, "run_trials", run_trials)
+    versions = (register(small_walker.trot(name, command=command).data) for name in ("new", "old"))
+    assert gating.gate(walker, *versions, IN_LINE).judgement.verdict == verdict
+
+
 @pytest.mark.parametrize(
     ("changes", "told"),
     [

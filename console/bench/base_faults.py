@@ -57,22 +57,22 @@ _OF_THE_STATION = {
 
 
 @dataclass(frozen=True)
-class Robot:
+class MovingRobot:
     name: str
     cell: str
     calibration: Path | None = None  # if not the cell's own
 
 
 @cache
-def _model(robot: Robot) -> Model:
+def _model(robot: MovingRobot) -> Model:
     model = checked_model(robot.cell)
     return model.using(Calibration.read(robot.calibration)) if robot.calibration else model
 
 
-class _Shift:
+class _TwiceWatched:
     """One robot, watched by a twin with its calibration and by one without."""
 
-    def __init__(self, robot: Robot, seed: int, faults: list[Fault], *, policies: bool) -> None:
+    def __init__(self, robot: MovingRobot, seed: int, faults: list[Fault], *, policies: bool) -> None:
         model = _model(robot)
         self.agent = agent = Agent(model, Plant(model, seed, faults), Journal(), f"seed {seed}", None, "")
         self.alarms: dict[str, dict[int, Alarm]] = {twin: {} for twin in _TWINS}
@@ -80,9 +80,8 @@ class _Shift:
         self.incidents: dict[str, dict[str, Incident]] = {twin: {} for twin in _TWINS}
         self._pipelines = {twin: Pipeline() for twin in _TWINS}
         described = agent.description if policies else replace(agent.description, policies=())
-        for pipeline, own in zip(
-            self._pipelines.values(), (described, replace(described, calibration="")), strict=True
-        ):
+        descriptions = described, replace(described, calibration="")
+        for pipeline, own in zip(self._pipelines.values(), descriptions, strict=True):
             for name, data in agent.assets.items():
                 pipeline.feed(Asset(name, data))
             pipeline.feed(own)
@@ -115,7 +114,7 @@ class _Shift:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BaseFaultOutcome:
     fault: str
     delays: dict[str, float | None]  # for each twin, until the first alarm, if that had the right cause and joint
     named: dict[str, str]
@@ -123,7 +122,7 @@ class Outcome:
     fall_is_incident: bool
 
 
-def trial(robot: Robot, seed: int) -> Outcome:
+def trial(robot: MovingRobot, seed: int) -> BaseFaultOutcome:
     rng = random.Random(seed)
     arm = _model(robot).arm
     kinds = _OF_WALKERS if arm.walks else _OF_THE_STATION
@@ -131,7 +130,7 @@ def trial(robot: Robot, seed: int) -> Outcome:
     cause, low, high = kinds[name]
     joint = arm.joints[rng.choice(bearing_joints(arm).tolist())] if name in ("weak_motor", "traction") else ""
     fault = Fault("latency" if name == "fall" else name, rng.uniform(low, high), joint, rng.uniform(4, 6))
-    shift = _Shift(robot, seed, [fault], policies=False)
+    shift = _TwiceWatched(robot, seed, [fault], policies=False)
     shift.go_on(fault.at)
     for _ in range(16 if arm.walks else 30):
         shift.go_on(0.5)
@@ -149,13 +148,13 @@ def trial(robot: Robot, seed: int) -> Outcome:
             if after_latency and (first.cause == cause or (first.cause, cause) == ("collision", "push")):
                 delays[twin] = first.raised - fault.at
     kept = all(any(each.cause == "fall" for each in own.values()) for own in shift.incidents.values())
-    return Outcome(name, delays, named, shift.fallen, kept)
+    return BaseFaultOutcome(name, delays, named, shift.fallen, kept)
 
 
-def healthy(minutes: float, robot: Robot, seed: int = FIRST_SEED - 1) -> tuple[dict[str, list[str]], int]:
+def healthy(minutes: float, robot: MovingRobot, seed: int = FIRST_SEED - 1) -> tuple[dict[str, list[str]], int]:
     """Each twin's alarms, and the falls. An operator keeps stopping the robot, and steering it at random."""
     rng = random.Random(seed)
-    shift = _Shift(robot, seed, [], policies=True)
+    shift = _TwiceWatched(robot, seed, [], policies=True)
     walks = _model(robot).arm.walks
     falls = 0
     while shift.agent.time < 60 * minutes:
@@ -179,7 +178,7 @@ def healthy(minutes: float, robot: Robot, seed: int = FIRST_SEED - 1) -> tuple[d
     return texts, falls
 
 
-def calibrated(robot: Robot) -> Robot:
+def calibrated(robot: MovingRobot) -> MovingRobot:
     """From half a minute of its own task, on another day."""
     log = home() / f"{robot.name}.mcap"
     sim(cell=robot.cell, record=log, seconds=_LEARNING_SECONDS, seed=FIRST_SEED - 2, overwrite=True)
@@ -188,7 +187,7 @@ def calibrated(robot: Robot) -> Robot:
     return dataclasses.replace(robot, calibration=path)
 
 
-def fault_figures(robot: Robot, outcomes: list[Outcome]) -> Iterator[Figure]:
+def fault_figures(robot: MovingRobot, outcomes: list[BaseFaultOutcome]) -> Iterator[Figure]:
     for twin in _TWINS:
         for fault in dict.fromkeys(each.fault for each in outcomes):
             own = [each for each in outcomes if each.fault == fault]
@@ -209,8 +208,8 @@ def fault_figures(robot: Robot, outcomes: list[Outcome]) -> Iterator[Figure]:
 
 def run(data: Path, trials: int = 60) -> Iterator[Figure]:
     """Of each robot, so many faults, and then so many healthy minutes."""
-    walkers = [Robot(name, str(example_cell(data, name))) for name in WALKERS]
-    robots = [*on_all_cores(calibrated, walkers), Robot("station", "station")]
+    walkers = [MovingRobot(name, str(example_cell(data, name))) for name in WALKERS]
+    robots = [*on_all_cores(calibrated, walkers), MovingRobot("station", "station")]
     for robot in robots:
         yield from fault_figures(robot, on_all_cores(partial(trial, robot), range(FIRST_SEED, FIRST_SEED + trials)))
     for robot, (alarms, falls) in zip(robots, on_all_cores(partial(healthy, trials), robots), strict=True):

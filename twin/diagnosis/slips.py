@@ -19,7 +19,7 @@ from twindeck.twin.task.starts import home_pose
 
 _LOST_TRACTION = 0.25  # of the model's friction: wheels seldom show how much they could have
 _WINDOW_SECONDS = 2.5
-_LEAST_SECONDS = 0.18  # of sliding within the window. Every foot scuffs as it lands
+_LEAST_SECONDS = 0.09  # of sliding within the window
 _PAUSE_SECONDS = 0.6  # between slides, after which the next is taken for the first
 _GONE_SECONDS = 10.0
 SLIDING_SPEED = 0.06  # of the stature's speed
@@ -50,6 +50,7 @@ class SlipWatch:
         self._window: deque[_Block] = deque()
         self._earlier: deque[float] = deque(maxlen=_REMEMBERED)
         self._slid_at = -math.inf
+        self._was_sliding: Mask = np.zeros(1, bool)
         self.finding: Finding | None = None
 
     @property
@@ -85,7 +86,9 @@ class SlipWatch:
         opposed = -(residual.forces * residual.slides)[:, :2].sum(axis=1) > _OPPOSED * force * speed
         loaded = upward > _LOADED * share
         sliding = loaded & residual.sliding & (speed > SLIDING_SPEED * stature.speed) & (opposed | bool(self._wheels))
-        return _Block(residual.time, residual.span, force / np.where(loaded, upward, np.nan), sliding)
+        goes_on = sliding & self._was_sliding  # every foot scuffs for a moment as it lands
+        self._was_sliding = sliding
+        return _Block(residual.time, residual.span, force / np.where(loaded, upward, np.nan), goes_on)
 
     def _judge(self, slid: Sequence[_Block]) -> None:
         seconds = np.array([each.span * each.sliding for each in slid])

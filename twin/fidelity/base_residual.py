@@ -18,7 +18,7 @@ from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.fidelity.base_parameters import DELAYS, BaseParameters
 from twindeck.twin.fidelity.base_strides import Stride, Strides
 from twindeck.twin.fidelity.blocks import BlockRun, filled
-from twindeck.twin.physics.base_dynamics import BaseDynamics, Loads
+from twindeck.twin.physics.base_dynamics import BaseDynamics, BaseTerms
 from twindeck.twin.physics.model import Model
 from twindeck.twin.task.starts import home_pose
 
@@ -135,7 +135,7 @@ class BaseResiduals:
         torque = commanded + fused[:, -1]
         return fused, difference / np.sqrt(of_command + of_effort)[:, None], torque, trust * of_effort
 
-    def _dynamics_rows(self, stride: Stride, loads: Loads, by_command: Floats, torque: Floats) -> Floats:
+    def _dynamics_rows(self, stride: Stride, loads: BaseTerms, by_command: Floats, torque: Floats) -> Floats:
         columns = self.parameters
         acceleration = (stride.end_speeds[1] - stride.end_speeds[0]) / stride.span
         rows = np.concatenate([np.zeros((6, columns.count + 1)), by_command])
@@ -162,7 +162,7 @@ class BaseResiduals:
         sticking = np.square(dry * stride.stuck) * (1 + _STICKING_BLOCKS * stride.stuck**4)
         return np.where(stride.at_a_stop, self._free, sticking)
 
-    def _in_the_air(self, stride: Stride, loads: Loads, at_ends: Floats) -> Mask:
+    def _in_the_air(self, stride: Stride, loads: BaseTerms, at_ends: Floats) -> Mask:
         """Above the lowest foot and on its way, so that a foot on a step counts as down."""
         if self._arm.wheels is not None:
             return np.zeros(len(loads.soles), bool)
@@ -171,7 +171,7 @@ class BaseResiduals:
         swinging = np.linalg.norm(at_ends, axis=1).min(axis=1) > _SWINGING * self.stature.speed
         return np.asarray(lifted & swinging & ~stride.touching)
 
-    def _whitened(self, stride: Stride, loads: Loads, rows: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+    def _whitened(self, stride: Stride, loads: BaseTerms, rows: Floats, covariance: Floats) -> tuple[Floats, Floats]:
         """Also gives the residual times the inverse of its covariance."""
         linear = _BASE_SPEED_NOISE * self.stature.speed * (3 if stride.estimated else 1)
         noise = np.append([linear] * 3, [_TURNING_NOISE] * (len(rows) - 3)) ** 2 + stride.blur[self._moved] ** 2

@@ -31,7 +31,7 @@ _STEP = 0.03  # of its height: a greater error is a step, and is followed at onc
 
 
 @dataclass(frozen=True)
-class _Placement:
+class _Levelling:
     """The twin's state is the robot's, turned about the base by ``turn`` and then lowered."""
 
     turn: Floats
@@ -57,7 +57,7 @@ class _Ground:
         self._moments = np.zeros((4, 4))
         self._lowered: float | None = None
 
-    def placement(self, position: Floats, state: Floats, contacts: Floats, twin: "_BaseTwin | None") -> _Placement:
+    def placement(self, position: Floats, state: Floats, contacts: Floats, twin: "_BaseTwin | None") -> _Levelling:
         """``twin`` is one that has been running, and is at the same moment."""
         turn = self._levelling(position, state, contacts) if self._may_slope else _LEVEL
         pose = np.append(state[:3], rotations.product(turn, state[3:7]))
@@ -67,11 +67,11 @@ class _Ground:
             with suppress(InputError):  # beyond the model's ground, the twin falls
                 standing = self._stance.on_ground(position, pose) if self._walks else self._stance.start()
                 self._lowered = pose.item(2) - standing.item(2)
-            return _Placement(turn, self._lowered)
+            return _Levelling(turn, self._lowered)
         error = self._lowest(position, pose) - self._lowest(*twin.pose()) - self._lowered
         steady = self._walks and turn is _LEVEL
         self._lowered += error - (1 - _FOLLOWING) * min(max(error, -step), step) if steady else error
-        return _Placement(turn, self._lowered)
+        return _Levelling(turn, self._lowered)
 
     def _lowest(self, position: Floats, pose: Floats) -> float:
         if not self._walks:
@@ -101,13 +101,13 @@ class _BaseTwin(Twin):
         self._pose = slice(arm.model.jnt_qposadr[joint], arm.model.jnt_qposadr[joint] + 7)
         self._speeds = slice(arm.model.jnt_dofadr[joint], arm.model.jnt_dofadr[joint] + 6)
         self._origin: Floats = np.zeros(3)
-        self._placement = _Placement(_LEVEL, 0.0)
+        self._placement = _Levelling(_LEVEL, 0.0)
 
     def pose(self) -> tuple[Floats, Floats]:
         """Of its joints and of its base, over its own floor."""
         return self._data.qpos[self._arm.qpos], self._data.qpos[self._pose]
 
-    def stand(self, state: Floats, placement: _Placement) -> None:
+    def stand(self, state: Floats, placement: _Levelling) -> None:
         """After ``anchor``."""
         self._origin = state[:3]
         self._placement = placement

@@ -73,7 +73,7 @@ def gait_horizon(arm: Arm) -> float:
 
 
 @dataclass(slots=True)
-class Loads:
+class BaseTerms:
     """At one state. Places are from the base's origin, along the world's axes."""
 
     inertia: Floats  # (rows, 6 + all joints)
@@ -110,7 +110,7 @@ class BaseDynamics:
         self.reaches = np.zeros(len(self.bodies)) if arm.wheels else self._sole_reaches(home)
         """How far (m) each sole extends, or 0 for one that touches at a point."""
 
-    def at(self, orientation: Floats, position: Floats, speeds: Floats) -> Loads:
+    def at(self, orientation: Floats, position: Floats, speeds: Floats) -> BaseTerms:
         """``speeds`` are the base's six, and then every joint's."""
         model = self._model
         data = self._data
@@ -123,7 +123,7 @@ class BaseDynamics:
         soles = self._soles(orientation, position)
         feet = [self._jacobian(sole + _ALOFT, body) for sole, body in zip(soles, self.bodies, strict=True)]
         centre = self._jacobian(data.xipos[self._trunk], self._trunk)[:3, :6]
-        return Loads(
+        return BaseTerms(
             self._rows.T @ self._inertia @ self._every,
             (data.qfrc_bias - data.qfrc_passive).dot(self._rows),
             data.xmat[self._arm.base].reshape(3, 3).copy(),

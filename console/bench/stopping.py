@@ -24,7 +24,7 @@ _STILL = 0.1  # m/s, over half a second, since a biped sways with each step
 _SPAN = 0.5
 
 
-class _Shift:
+class _Walk:
     def __init__(self, cell: Path, seed: int) -> None:
         self.agent = build_agent(str(cell), None, seed, [], paced=False)
         self.controller = self.agent.controller
@@ -67,47 +67,47 @@ class _Shift:
         return _SPAN + self.agent.period * float(moving.max(initial=0))
 
 
-def _stop(shift: _Shift) -> float:
+def _stop(walker: _Walk) -> float:
     """Every other time, from a jog and not from the task's own command."""
-    shift.walk(shift.steer() if shift.random.random() < 0.5 else None)
-    shift.ask(Stop())
-    seconds = shift.seconds_to_stand()
-    if not shift.fallen:
-        shift.ask(Reset())
-        shift.ask(Run())
+    walker.walk(walker.steer() if walker.random.random() < 0.5 else None)
+    walker.ask(Stop())
+    seconds = walker.seconds_to_stand()
+    if not walker.fallen:
+        walker.ask(Reset())
+        walker.ask(Run())
     return seconds
 
 
-def _cut_link(shift: _Shift) -> float:
-    shift.walk(shift.steer())
-    seconds = shift.seconds_to_stand()
-    if not shift.fallen:
-        shift.ask(Run())
+def _cut_link(walker: _Walk) -> float:
+    walker.walk(walker.steer())
+    seconds = walker.seconds_to_stand()
+    if not walker.fallen:
+        walker.ask(Run())
     return seconds
 
 
-def _takeover(shift: _Shift) -> float:
-    shift.walk()
-    shift.walk(shift.steer())
-    shift.ask(HandBack())
-    shift.go_on(0.5)
+def _takeover(walker: _Walk) -> float:
+    walker.walk()
+    walker.walk(walker.steer())
+    walker.ask(HandBack())
+    walker.go_on(0.5)
     return 0.0
 
 
-def _rollback(shift: _Shift) -> float:
-    newer = shift.controller.versions.name
-    shift.walk()
-    shift.ask(RollBack())
-    shift.go_on(1.0)
-    if shift.controller.versions.name == newer:
+def _rollback(walker: _Walk) -> float:
+    newer = walker.controller.versions.name
+    walker.walk()
+    walker.ask(RollBack())
+    walker.go_on(1.0)
+    if walker.controller.versions.name == newer:
         raise RuntimeError("the rollback was refused")
-    shift.ask(TakeOver())
-    shift.ask(Deploy(newer, reason="the next trial"))
-    shift.ask(HandBack())
+    walker.ask(TakeOver())
+    walker.ask(Deploy(newer, reason="the next trial"))
+    walker.ask(HandBack())
     return 0.0
 
 
-_EVENTS: dict[str, Callable[[_Shift], float]] = {
+_EVENTS: dict[str, Callable[[_Walk], float]] = {
     "Stop": _stop,
     "a cut link": _cut_link,
     "a takeover": _takeover,
@@ -124,14 +124,14 @@ def run(data: Path, trials: int = _TRIALS) -> Iterator[Figure]:
 
 def _measure(trials: int, work: tuple[str, Path, str]) -> list[Figure]:
     name, cell, event = work
-    shift = _Shift(cell, _SEED)
+    walker = _Walk(cell, _SEED)
     falls = 0
     seconds = []
     for trial in range(1, trials + 1):
-        seconds.append(_EVENTS[event](shift))
-        if shift.fallen:
+        seconds.append(_EVENTS[event](walker))
+        if walker.fallen:
             falls += 1
-            shift = _Shift(cell, _SEED + trial)
+            walker = _Walk(cell, _SEED + trial)
     figures = [Figure(f"Falls of the {name} after {event}", falls, at_most=0, note=f"in {trials} trials")]
     if any(seconds):
         note = f"the median is {np.median(seconds):.2f} s"

@@ -18,7 +18,7 @@ from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.fidelity.base_parameters import DELAYS, BaseParameters
 from twindeck.twin.fidelity.base_strides import Stride, Strides
 from twindeck.twin.fidelity.blocks import BlockRun, filled
-from twindeck.twin.physics.base_dynamics import BaseDynamics, Loads
+from twindeck.twin.physics.base_dynamics import BaseDynamics, BaseTerms
 from twindeck.twin.physics.model import Model
 from twindeck.twin.task.starts import home_pose
 
@@ -32,6 +32,7 @@ _STICKING_BLOCKS = 80  # stiction is no noise: it stays the same for as long as 
 _BASE_SPEED_NOISE = 0.008  # of the stature's speed, and three times that for an estimate
 _TURNING_NOISE = 0.05  # rad/s
 _LIFTED = 0.03  # of its height
+_ALONG = 0.9  # the least cosine between the way that a slipping wheel rolls and the way that it slides
 _SWINGING = 0.15  # of the stature's speed
 
 
@@ -96,6 +97,10 @@ class BaseResiduals:
         white -= np.outer(jitter, jitter.dot(white) / (root * (root + 1)))
         forces = -(self._wrenches * bearing.dot(pull).reshape(-1, 6))[:, :3]
         sliding = (np.einsum("fi,fie->fe", soles, at_ends) > 0.5 * np.square(soles).sum(axis=1)[:, None]).all(axis=1)
+        if self._arm.wheels is not None:  # how they share a force from the side is not known, and some must scrub
+            ahead = np.einsum("fif->fi", loads.feet[:, :3, 6:]) / self._arm.wheels.radii[:, None]
+            forces = ahead * (forces * ahead).sum(axis=1, keepdims=True)
+            sliding &= np.abs((soles * ahead).sum(axis=1)) > _ALONG * np.hypot(*soles[:, :2].T)
         slides = np.nan * soles if stride.estimated else soles
         unexplained = np.where(variance < self._free, variance * pull, 0.0)[6:]
         told = int((variance < self._free / 2).sum() - 3 * (down.sum() + (down * self._dynamics.reaches > 0).sum()))
@@ -130,7 +135,7 @@ class BaseResiduals:
         torque = commanded + fused[:, -1]
         return fused, difference / np.sqrt(of_command + of_effort)[:, None], torque, trust * of_effort
 
-    def _dynamics_rows(self, stride: Stride, loads: Loads, by_command: Floats, torque: Floats) -> Floats:
+    def _dynamics_rows(self, stride: Stride, loads: BaseTerms, by_command: Floats, torque: Floats) -> Floats:
         columns = self.parameters
         acceleration = (stride.end_speeds[1] - stride.end_speeds[0]) / stride.span
         rows = np.concatenate([np.zeros((6, columns.count + 1)), by_command])
@@ -139,7 +144,7 @@ class BaseResiduals:
         rows[6:, columns.viscous] = np.diag(stride.speeds[6 + self.joints])
         rows[6:, columns.dry] = np.diag(stride.direction)
         rows[6:, columns.armature] = np.diag(acceleration[6 + self.joints])
-        rows[:6, columns.force] = -loads.centre.T
+        rows[:6, columns.force] = -loads.pushed.T
         rows[3:6, columns.torque] = -np.eye(3)
         # The base's measured acceleration shares its noise with the residual, and would pass for a lighter trunk.
         if (wheels := self._arm.wheels) is None:
@@ -157,7 +162,7 @@ class BaseResiduals:
         sticking = np.square(dry * stride.stuck) * (1 + _STICKING_BLOCKS * stride.stuck**4)
         return np.where(stride.at_a_stop, self._free, sticking)
 
-    def _in_the_air(self, stride: Stride, loads: Loads, at_ends: Floats) -> Mask:
+    def _in_the_air(self, stride: Stride, loads: BaseTerms, at_ends: Floats) -> Mask:
         """Above the lowest foot and on its way, so that a foot on a step counts as down."""
         if self._arm.wheels is not None:
             return np.zeros(len(loads.soles), bool)
@@ -166,7 +171,7 @@ class BaseResiduals:
         swinging = np.linalg.norm(at_ends, axis=1).min(axis=1) > _SWINGING * self.stature.speed
         return np.asarray(lifted & swinging & ~stride.touching)
 
-    def _whitened(self, stride: Stride, loads: Loads, rows: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+    def _whitened(self, stride: Stride, loads: BaseTerms, rows: Floats, covariance: Floats) -> tuple[Floats, Floats]:
         """Also gives the residual times the inverse of its covariance."""
         linear = _BASE_SPEED_NOISE * self.stature.speed * (3 if stride.estimated else 1)
         noise = np.append([linear] * 3, [_TURNING_NOISE] * (len(rows) - 3)) ** 2 + stride.blur[self._moved] ** 2

@@ -12,8 +12,8 @@ import numpy as np
 from twindeck.comms.messages import (
     Asset,
     AuditEntry,
-    BasePose,
     BaseMessage,
+    BasePose,
     Break,
     CameraReference,
     Decision,

@@ -15,13 +15,14 @@ from msgspec import field
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Bool, Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from twindeck.comms.messages import Finite, Name
+from twindeck.comms.messages import Finite, Name, Received
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
+from twindeck.twin.drivers.ros2_base import imu_of, pose_of, stamp_of
 from twindeck.twin.drivers.ros2_conditions import Condition, ControllerActivity, StopTopic
 from twindeck.twin.drivers.ur_outputs import safety_stop
 from twindeck.twin.errors import WrongValue, listed
@@ -43,6 +44,9 @@ class _Ros2Options(Section, frozen=True):
     joints: tuple[str, ...] = ()  # in the controller's order
     effort_gains: dict[str, Finite] = field(default_factory=dict)  # Nm for a unit of each joint's effort, if known
     inputs: dict[Name, str] = field(default_factory=dict)  # Bool topics that are only shown
+    imu: str = ""  # an Imu topic
+    imu_frame: Name = ""  # the model's site or body at which that is mounted, if not the model's own IMU
+    odometry: str = ""  # an Odometry topic, of the model's base
 
 
 class Ros2Robot:
@@ -60,6 +64,7 @@ class Ros2Robot:
         if key := _UR_TOPICS.get(options.stopped.rpartition("/")[2]):
             raise WrongValue(f"{options.stopped} is not true during a stop: give it as {key}", "driver.options.stopped")
         stop_topics = _stop_topics(options)
+        odometry = _odometry_type() if options.odometry else None
         self.joints, self._period = options.joints or joints, 1 / connection.rate
         if strangers := [name for name in options.effort_gains if name not in self.joints]:
             advice = f"there is no joint {strangers[0]!r}; the joints are {listed(self.joints)}"
@@ -81,6 +86,11 @@ class Ros2Robot:
         node.create_subscription(JointState, options.topic, partial(self._hear, False), qos_profile_sensor_data)
         if options.commands:
             node.create_subscription(JointState, options.commands, partial(self._hear, True), qos_profile_sensor_data)
+        self._of_base: dict[str, Received | None] = {}
+        if options.imu:
+            node.create_subscription(Imu, options.imu, self._hear_imu, qos_profile_sensor_data)
+        if odometry is not None:
+            node.create_subscription(odometry, options.odometry, self._hear_odometry, qos_profile_sensor_data)
         self._conditions: list[Condition] = [subscribe(node) for subscribe in stop_topics]
         self._inputs = {name: StopTopic(node, topic, Bool, _off) for name, topic in options.inputs.items()}
         self._nameless = options.controller.endswith("/commands")
@@ -113,7 +123,10 @@ class Ros2Robot:
         inputs = {name: topic.clear for name, topic in self._inputs.items()}
         known = bool(self._options.effort_gains)
         effort = effort * self._gains
-        return Reading(stamp, position, velocity, effort, None, blocked, command, inputs=inputs, effort_is_torque=known)
+        news = list(filter(None, self._of_base.values()))
+        self._of_base.clear()
+        measured = position, velocity, effort
+        return Reading(stamp, *measured, None, blocked, command, news=news, inputs=inputs, effort_is_torque=known)
 
     def write(self, targets: Floats) -> None:
         self._written = True
@@ -147,7 +160,21 @@ class Ros2Robot:
                 for row, values in rows.items():
                     self._values[row, column] = values[place] if len(values) == len(state.name) else np.nan
         if not commanded and self.joints[0] in state.name:
-            self._stamp = state.header.stamp.sec + state.header.stamp.nanosec / 1e9 or now
+            self._stamp = stamp_of(state) or now
+
+    def _hear_imu(self, message: Any) -> None:
+        self._of_base["imu"] = imu_of(message, self._options.imu_frame)
+
+    def _hear_odometry(self, message: Any) -> None:
+        self._of_base["odometry"] = pose_of(message)
+
+
+def _odometry_type() -> Any:
+    try:
+        from nav_msgs.msg import Odometry
+    except ImportError as error:
+        raise WrongValue("odometry needs nav_msgs where the agent runs", "driver.options.odometry") from error
+    return Odometry
 
 
 def _stop_topics(options: _Ros2Options) -> list[Callable[[Any], StopTopic]]:

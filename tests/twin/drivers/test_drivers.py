@@ -39,6 +39,7 @@ def run_in(environment, *arguments, folder):
         ("ros2", "ros2.py", "conforms"),
         ("ros2", "ros2.py", "in_the_agent"),
         ("ros2", "ros2.py", "given_effort_gains"),
+        ("ros2", "ros2.py", "an_imu_and_odometry"),
         ("ros2", "ros2.py", "a_latched_stop"),
         ("ros2", "ros2.py", "an_input_is_shown_and_stops_nothing"),
         ("ros2", "ros2.py", "a_stop_that_is_told_once_and_briefly"),

@@ -18,13 +18,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import rclpy
+from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import ListParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Bool, Float64MultiArray, UInt8
 from trajectory_msgs.msg import JointTrajectory
 
+from twindeck.comms import messages
 from twindeck.twin.drivers import conformance
 from twindeck.twin.drivers.registry import opener
 from twindeck.twin.errors import InputError
@@ -149,6 +151,32 @@ def given_effort_gains():
             np.testing.assert_array_equal(reading.effort, expected)
             assert reading.effort_is_torque == bool(gains)
     assert "no joint 'knee'" in refusal(effort_gains={"knee": 1.0})
+
+
+def an_imu_and_odometry():
+    imu, odometry = Imu(), Odometry()
+    imu.orientation_covariance[0] = -1
+    imu.angular_velocity.y, imu.linear_acceleration.z = 0.5, 9.8
+    pose, twist = odometry.pose.pose, odometry.twist.twist
+    pose.position.x, pose.orientation.z, pose.orientation.w = 3.0, 1.0, 1.0
+    twist.linear.x, twist.angular.z = 0.4, 0.2
+    imus, poses = robot.node.create_publisher(Imu, "/imu", 10), robot.node.create_publisher(Odometry, "/odom", 10)
+    with connect(imu="/imu", imu_frame="head", odometry="/odom") as driver:
+        heard, deadline = {}, time.monotonic() + 10
+        while len(heard) < 2:
+            assert time.monotonic() < deadline, "it never happened"
+            imus.publish(imu)
+            poses.publish(odometry)
+            time.sleep(0.01)
+            if reading := driver.read():
+                heard |= {type(each): each for each in reading.news}
+        assert heard[messages.Imu] == messages.Imu(0.0, None, (0, 0.5, 0), (0, 0, 9.8), "head")
+        half = np.sqrt(0.5)
+        state = [3, 0, 0, half, 0, 0, half, 0, 0.4, 0, 0, 0, 0.2]
+        np.testing.assert_allclose(heard[messages.BasePose].state, state, atol=1e-9)
+        while (reading := driver.read()) is None or reading.news:
+            assert time.monotonic() < deadline, "an old measurement is told again"
+            time.sleep(0.01)
 
 
 def a_latched_stop():

@@ -29,7 +29,7 @@ from twindeck.twin.importers.features import (
     one_after_another,
     with_episodes,
 )
-from twindeck.twin.importers.free_joint import base_signals, joints_after_free_joint
+from twindeck.twin.importers.free_joint import FreeJoints
 from twindeck.twin.importers.times import LATEST
 from twindeck.twin.logs.joint_log import Clip, JointLog
 from twindeck.twin.meaning.clock import usual_step
@@ -129,17 +129,13 @@ def from_files(source: Path, files: list[Path]) -> JointLog:
 
 
 def _without_free_joint(arrays: dict[str, Floats]) -> tuple[dict[str, Floats], bool]:
-    """The base's numbers become arrays of their own. With whether there were any."""
+    """The base's and the objects' numbers become arrays of their own. With whether there were any."""
     for key, position in arrays.items():
-        if holds(key) == "position" and (count := joints_after_free_joint(position)):
-            speeds = (each for name, each in arrays.items() if holds(name) == "velocity" and each.shape[1] == count + 6)
-            base = {name: each[:, None] for name, each in base_signals(position, next(speeds, None)).items()}
-            cut = {
-                name: each[:, -count:]
-                for name, each in arrays.items()
-                if holds(name) and each.shape[1] - count in (6, 7)
-            }
-            return arrays | cut | base, True
+        if holds(key) == "position" and (free := FreeJoints.found(position)):
+            velocities = [each for name, each in arrays.items() if holds(name) == "velocity"]
+            signals = {name: each[:, None] for name, each in free.signals(position, velocities).items()}
+            own = {name: free.columns(each.shape[1]) for name, each in arrays.items() if holds(name)}
+            return arrays | {name: arrays[name][:, columns] for name, columns in own.items() if columns} | signals, True
     return arrays, False
 
 

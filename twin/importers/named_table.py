@@ -11,7 +11,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, NeedsMap, listed
 from twindeck.twin.importers.cleaning import ImportWarnings
 from twindeck.twin.importers.column_names import NamedColumn, Naming, recognise
-from twindeck.twin.importers.free_joint import base_signals, joints_after_free_joint
+from twindeck.twin.importers.free_joint import FreeJoints
 from twindeck.twin.importers.merging import Merger
 from twindeck.twin.importers.sheet import Sheet
 from twindeck.twin.importers.times import read_times
@@ -62,15 +62,16 @@ def from_sheet(sheet: Sheet) -> JointLog:
 
 
 def _without_free_joint(log: JointLog, naming: Naming) -> JointLog:
-    """Where the positions begin with a base's, each quantity's last columns are the joints', in a simulator's SI."""
-    count = joints_after_free_joint(log.values["position"])
+    """Where the positions begin with a base's, only some of the columns are the joints', in a simulator's SI."""
+    free = FreeJoints.found(log.values["position"])
     widths = {quantity: len(columns) for quantity, columns in naming.columns.items()}
-    if not count or not all(name.startswith("joint_") for name in log.joints):
+    if free is None or not all(name.startswith("joint_") for name in log.joints):
         return log
     (others,) = log.others
-    velocity = log.values["velocity"] if widths.get("velocity") == count + 6 else None
-    others = replace(others, values={**others.values, **base_signals(log.values["position"], velocity)})
-    own = {name: slice(width - count, width) for name, width in widths.items() if width - count in (0, 6, 7)}
+    count = free.joints
+    velocities = [log.values["velocity"][:, : widths["velocity"]]] if "velocity" in widths else []
+    others = replace(others, values={**others.values, **free.signals(log.values["position"], velocities)})
+    own = {name: columns for name, width in widths.items() if (columns := free.columns(width))}
     values = {name: log.values[name][:, columns] for name, columns in own.items()}
     units = {name: tuple(CUSTOMARY if each == UNSAID else each for each in log.units[name][own[name]]) for name in own}
     controls = [column for name, column in others.values.items() if _CONTROL.fullmatch(name)]

@@ -117,11 +117,14 @@ def test_an_imu_gives_the_tilt_and_the_legs_the_height(fall, form, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["npz", "h5", "csv"])
-def test_a_simulators_qpos_begins_with_the_base(fall, suffix, tmp_path):
+@pytest.mark.parametrize(("before", "after"), [(0, 0), (0, 2), (1, 1)])
+def test_a_simulators_qpos_begins_with_the_base(fall, suffix, before, after, tmp_path):
     values = {name: each[:, fall.model.arm.model_order] for name, each in fall.log.values.items()}
+    ball = np.tile([2, 0, 0.1, 1, 0, 0, 0], (len(fall.state), 1))
+    at_rest = 0 * ball[:, :6]
     arrays = {
-        "qpos": np.hstack([fall.state[:, :7], values["position"]]),
-        "qvel": np.hstack([fall.state[:, 7:], values["velocity"]]),
+        "qpos": np.hstack([*[ball] * before, fall.state[:, :7], values["position"], *[ball] * after]),
+        "qvel": np.hstack([*[at_rest] * before, fall.state[:, 7:], values["velocity"], *[at_rest] * after]),
         "ctrl": values["command"],
     }
     path = tmp_path / f"log.{suffix}"

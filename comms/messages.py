@@ -139,6 +139,7 @@ class Decision(Message, frozen=True):
     pictures: dict[Name, list[Finite]] = {}  # the stamps of those that it saw, by camera, oldest first
     base: list[Finite] = []  # the state of one that moves, as ``BasePose.state`` has it
     velocity_command: list[Finite] = []  # forward, to the left, and turning
+    turns: Finite = 0.0  # of a gait's phase whose rate varies, from 0 to 1
 
 
 class BasePose(Message, frozen=True):

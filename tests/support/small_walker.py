@@ -73,13 +73,13 @@ def small_walker(folder, task=TASK, more="", mjcf=None):
     return checked_model(write_cell(folder, task, more, mjcf))
 
 
-def trot(name="trot", rate=2.5, command="velocity_command", more=None):
+def trot(name="trot", rate=2.5, command="velocity_command", more=None, inputs=None):
     """Diagonal legs step together, ``rate`` times a second. With a constant ``command`` it cannot be told to stand.
 
-    ``more`` is an action for one other joint, whose number is always zero.
+    ``more`` is an action for one other joint, whose number is always zero. Other ``inputs`` are five numbers.
     """
     lifting = f"clip(10 * norm({command}), 0, 1)"
-    inputs = [f"sin(phase({rate})) * {command}", f"clip([1, -1] * cos(phase({rate})), 0, 1) * {lifting}"]
+    inputs = inputs or [f"sin(phase({rate})) * {command}", f"clip([1, -1] * cos(phase({rate})), 0, 1) * {lifting}"]
     stride = 1 / (4 * rate * 0.185)  # rad at the hip, for each m/s
     weights = np.zeros((5, 4, 3), np.float32)
     for leg, (front, left) in enumerate(LEGS.values()):

@@ -49,6 +49,7 @@ class _Question:
     pictures: dict[str, list[float]]
     answer: Answer
     velocity_command: Floats | None
+    turns: float
 
 
 @dataclass(slots=True)
@@ -71,6 +72,8 @@ class _PolicySession:
         self.history = InputHistory(policy.manifest.inputs)
         self.memory: Floats = np.zeros(0)
         self.last_action: Floats = np.zeros(size)
+        self.turns = self.next_turns = 0.0
+        """Of a phase whose rate varies, at this step and at the next."""
         self.next_step = began
         self.steps_since_question = math.inf
         self.question: _Question | None = None
@@ -125,9 +128,9 @@ class PolicyRunner:
         self._server = None
         self.resume(0.0, ())
 
-    def resume(self, driven_for: float, last_action: Sequence[float]) -> None:
+    def resume(self, driven_for: float, last_action: Sequence[float], turns: float = 0.0) -> None:
         """The next session goes on from there. An action of another size was another policy's, and is left out."""
-        self._resumed = driven_for, last_action
+        self._resumed = driven_for, last_action, turns
 
     def needs_objects(self, manifest: Manifest) -> bool:
         """In a cell that has objects, a policy waits for them unless it has cameras, and observes none."""
@@ -142,7 +145,7 @@ class PolicyRunner:
         """As ``forget``, but the next policy takes up the gait: its clock and its last action."""
         if (session := self._session) is not None:
             self.forget(-math.inf)
-            self.resume(now - session.began, session.last_action.tolist())
+            self.resume(now - session.began, session.last_action.tolist(), session.next_turns)
 
     def steer(self, version: Policy | RemotePolicy, reading: Reading) -> Intent | None:
         now = reading.time
@@ -202,7 +205,8 @@ class PolicyRunner:
             raise _fault_for(NoAnswer(server.connection.timeout))
 
     def _sees(self, manifest: Manifest, reading: Reading) -> bool:
-        if not self.needs_objects(manifest):
+        """A walker's balance cannot wait for objects."""
+        if self._motion.arm.walks or not self.needs_objects(manifest):
             return True
         return reading.percept is not None and reading.percept.captured >= self._seen_after
 
@@ -222,7 +226,7 @@ class PolicyRunner:
         home = self._observer.quantities.home
         decoder = ActionDecoder(self._parts, self._motion, home, manifest.rate, self._safety.tool_speed)
         session = _PolicySession(policy, decoder, action_size(self._parts), now, self.speed)
-        driven_for, last_action = self._resumed
+        driven_for, last_action, session.next_turns = self._resumed
         session.began -= driven_for
         if len(last_action) == len(session.last_action):
             session.last_action = np.array(last_action)
@@ -232,7 +236,9 @@ class PolicyRunner:
         """Steps keep to the policy's own rate on average, though each waits for a planning period."""
         late = reading.time - session.next_step >= self._motion.planning_period - _ROUNDING
         session.next_step = (reading.time if late else session.next_step) + 1 / session.rate
+        session.turns = session.next_turns
         session.history.add(self._observe(session, reading))
+        session.next_turns = (session.turns + self._observer.gait_rate / session.policy.manifest.rate) % 1
         session.steps_since_question += 1
         if session.question_due:
             self._ask(session, reading, session.history)
@@ -240,7 +246,7 @@ class PolicyRunner:
     def _observe(self, session: _PolicySession, reading: Reading) -> dict[str, Floats]:
         measured = reading.position, reading.velocity, reading.effort
         driven_for = self.speed * (reading.time - session.began)
-        of_base = reading.base, self.velocity_command
+        of_base = reading.base, self.velocity_command, session.turns
         return self._observer.observe(
             *measured, self._motion.command, reading.percept, session.last_action, driven_for, *of_base
         )
@@ -249,9 +255,8 @@ class PolicyRunner:
         pictures, taken = self._videos.inputs() if self._videos else ({}, {})
         inputs = self._observer.arranged(history.whole()) | pictures
         answer = self._inference.submit(session.policy, inputs, session.memory)
-        session.question = _Question(
-            reading, self._motion.command, session.last_action, history.earlier(), taken, answer, self.velocity_command
-        )
+        seen = reading, self._motion.command, session.last_action, history.earlier(), taken
+        session.question = _Question(*seen, answer, self.velocity_command, session.turns)
         session.steps_since_question = 0
 
     def _await_answer(self, session: _PolicySession, question: _Question, now: float) -> None:
@@ -304,6 +309,7 @@ class PolicyRunner:
                 pictures=question.pictures,
                 base=[] if seen.base is None else seen.base.tolist(),
                 velocity_command=[] if question.velocity_command is None else question.velocity_command.tolist(),
+                turns=question.turns,
             )
         )
         session.memory = answer.memory

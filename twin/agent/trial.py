@@ -40,7 +40,7 @@ class Trial:
         velocity = (command - earlier[0]) / COMMAND_SPACING if earlier else None
         self.controller.resume(start.elapsed, command, velocity, start.last_action)
         if start.clock is not None:
-            self.controller.runner.resume(start.clock, start.last_action)
+            self.controller.runner.resume(start.clock, start.last_action, start.turns)
 
     def advance(self, ticks: int) -> None:
         for _ in range(ticks):

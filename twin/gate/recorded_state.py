@@ -103,6 +103,7 @@ class RecordedMoment:
             () if base is None else rounded(base),
             None if base is None else self._clock(),
             self._draw,
+            round(self._decision[1].turns, 4) if self._decision else 0.0,
         )
 
     def heading_at(self, time: float) -> float:

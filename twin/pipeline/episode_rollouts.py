@@ -110,6 +110,7 @@ class EpisodeRollouts:
                 base=tuple(decision.base),
                 clock=decision.driven_for,
                 draw=episode.started.draw,
+                turns=decision.turns,
             )
 
     def end(self, ended: EpisodeEnded) -> None:

@@ -32,6 +32,8 @@ class Observer:
         for name, each in inputs.items():
             with blamed_on(f"inputs.{name}"):
                 parts = [self.quantities.compile_instant(text) for text in each.quantities]
+            if self.quantities.reads_draw:
+                raise WrongValue("a policy is told what is drawn only as velocity_command", f"inputs.{name}")
             with np.errstate(all="ignore"):
                 self.sizes[name] = [len(part()) for part in parts]
             self._readers[name] = concatenated(parts)
@@ -53,6 +55,7 @@ class Observer:
         driven_for: float,
         base: Floats | None = None,
         velocity_command: Floats | None = None,
+        turns: float = 0.0,
     ) -> dict[str, Floats]:
         """One step of each input."""
         quantities = self.quantities
@@ -61,7 +64,14 @@ class Observer:
         quantities.effort = effort
         quantities.last_action = last_action
         quantities.time = driven_for
+        quantities.turns = turns
         return {name: read() for name, read in self._readers.items()}
+
+    @property
+    def gait_rate(self) -> float:
+        """In Hz, at the last observation. Zero without a phase whose rate varies."""
+        rate = self.quantities.gait_rate
+        return 0.0 if rate is None else float(np.nan_to_num(rate().item(), posinf=0, neginf=0))
 
     def replayed(
         self, decision: Decision, position: Floats, velocity: Floats, base: Floats | None = None
@@ -74,7 +84,7 @@ class Observer:
             base = np.array(decision.base)
         told = np.array(decision.velocity_command) if decision.velocity_command else None
         measured = position, velocity, effort, command, decision.percept
-        newest = self.observe(*measured, last_action, decision.driven_for, base, told)
+        newest = self.observe(*measured, last_action, decision.driven_for, base, told, decision.turns)
         return self.arranged({name: np.append(decision.history.get(name, ()), each) for name, each in newest.items()})
 
 

@@ -4,7 +4,7 @@ import ast
 import math
 import operator
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -34,6 +34,10 @@ def _within(values: Floats, low: Floats, high: Floats) -> Floats:
     return _truth(all((low <= values).tolist()) and all((values <= high).tolist()))
 
 
+def _chosen(condition: Floats, first: Floats, second: Floats) -> Floats:
+    return np.where(is_true(condition), first, second)
+
+
 def _quaternion(values: Floats) -> Floats:
     if len(values) != 4:
         raise ValueError(f"a quaternion has 4 numbers, not {len(values)}")
@@ -46,10 +50,11 @@ TRANSFORMS: dict[str, Callable[..., Floats]] = {
     "cos": lambda values: np.cos(values),
     "tanh": lambda values: np.tanh(values),
     "exp": lambda values: np.exp(values),
+    "sqrt": lambda values: np.sqrt(values),
     "norm": lambda values: np.array([math.hypot(*values.tolist())]),
     "sum": lambda values: values.sum(keepdims=True),
-    "min": lambda values: values.min(keepdims=True),
-    "max": lambda values: values.max(keepdims=True),
+    "min": lambda values, *others: reduce(np.minimum, others, values) if others else values.min(keepdims=True),
+    "max": lambda values, *others: reduce(np.maximum, others, values) if others else values.max(keepdims=True),
     "clip": lambda values, low, high: np.minimum(np.maximum(values, low), high),
     "wrap": lambda values, period: (values + period / 2) % period - period / 2,
     "within": _within,
@@ -63,6 +68,7 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
+    ast.Mod: operator.mod,
     ast.Pow: operator.pow,
 }
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
@@ -117,6 +123,8 @@ def compiled(node: ast.expr, vocabulary: Vocabulary) -> Quantity:
         case ast.BoolOp(word, operands):
             combine, parts = all if isinstance(word, ast.And) else any, [*map(inner, operands)]
             return lambda: _truth(combine(is_true(part()) for part in parts))
+        case ast.IfExp(condition, first, second):
+            return _applied(_chosen, [inner(condition), inner(first), inner(second)])
         case ast.Subscript(whole, place):
             chosen = _slice(place)
             return _applied(lambda values: values[chosen], [inner(whole)])

@@ -47,6 +47,13 @@ class Quantities:
         self.reads_velocity_command = False
         self.draw = 0
         """The episode's seed, of what is ``drawn``."""
+        self.reads_draw = False
+        """Other than through ``velocity_command``."""
+        self.gait_rate: Quantity | None = None
+        """In Hz, of the phase whose rate varies. Whoever steps the policy adds it up into ``turns``."""
+        self.turns = 0.0
+        self._gait_rate_text = ""
+        self._state_reads = 0
         self.means: list[commands.RunningMean] = []
         """Those that were compiled. Only a judge keeps them up."""
         self._commanded: Quantities | None = None
@@ -58,6 +65,10 @@ class Quantities:
     def reads_percept(self) -> bool:
         """Whether anything that has been compiled depends on more than the robot's own joints."""
         return self._reads_percept or (self._commanded is not None and self._commanded.reads_percept)
+
+    @property
+    def _in_command(self) -> bool:
+        return "velocity_command" in self._defining
 
     def compile(self, text: str) -> Quantity:
         """It is tried once, so that sizes that do not fit are found now."""
@@ -97,6 +108,7 @@ class Quantities:
         defined = self._task.quantities if self._task else {}
         if name in defined and not arguments:
             return self._defined(name, defined[name])
+        self._state_reads += 1
         if name in _OF_EXPRESSIONS:
             try:
                 inspect.signature(_OF_EXPRESSIONS[name]).bind(self, *arguments)
@@ -135,8 +147,17 @@ class Quantities:
         return compiled(node, self._commanded)
 
     def _phase(self, hertz: ast.expr) -> Quantity:
+        before = self._state_reads
         rate = compiled(hertz, self)
-        return lambda: (math.tau * rate() * self.time + math.pi) % math.tau - math.pi
+        if self._state_reads == before:
+            return lambda: _wrapped(math.tau * rate() * self.time)
+        if self.scene.stepped or self._in_command:
+            raise InputError("only a policy can observe a phase whose rate varies")
+        if len(rate()) != 1 or self._gait_rate_text not in ("", ast.unparse(hertz)):
+            raise InputError("only one phase can have a rate that varies: add a constant to it for each leg")
+        self.gait_rate = rate
+        self._gait_rate_text = ast.unparse(hertz)
+        return lambda: _wrapped(np.array([math.tau * self.turns]))
 
     def _towards(self, place: ast.expr, speed: ast.expr | None = None) -> Quantity:
         base = self._of_base(lambda state: state)
@@ -152,6 +173,9 @@ class Quantities:
 
     def _drawn(self, low: ast.expr, high: ast.expr, seconds: ast.expr | None = None) -> Quantity:
         """Its place in its definition tells it from others, and is the same for whoever compiles that."""
+        if not self._arm.floating:
+            raise InputError("only the task of a base that moves can draw numbers")
+        self.reads_draw |= not self._in_command
         least = compiled(low, self)
         most = compiled(high, self)
         every = math.inf if seconds is None else number_of(seconds)
@@ -278,6 +302,10 @@ def object_states(percept: Percept | None, task: Task | None) -> dict[str, Seque
 @cache
 def installed() -> dict[str, Any]:
     return {each.name: each for each in entry_points(group=ENTRY_POINTS)}
+
+
+def _wrapped(angles: Floats) -> Floats:
+    return (angles + math.pi) % math.tau - math.pi
 
 
 def _plainly(error: Exception) -> str:

@@ -127,6 +127,7 @@ class _ExampleReader:
         inputs: list[Floats] = []
         actions: list[Floats] = []
         last_action = np.zeros(self._policy.size)
+        turns = 0.0
         for frame, following in stretch:
             sample = frame.sample
             command, after = np.array(sample.command), np.array(following.sample.command)
@@ -138,7 +139,8 @@ class _ExampleReader:
             driven_for = sample.time - stretch[0][0].sample.time
             measured = position, velocity, effort, command, frame.percept
             base = np.array(frame.base.state) if frame.base else None
-            history.add(self._observer.observe(*measured, last_action, driven_for, base))
+            history.add(self._observer.observe(*measured, last_action, driven_for, base, turns=turns))
+            turns += self._observer.gait_rate / self._rate
             decided = None if by_hand else self._decided(decisions, sample.time)
             last_action = self._encoder.action(command, after) if decided is None else decided
             row = as_row(self._observer.arranged(history.whole()))

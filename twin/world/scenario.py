@@ -42,6 +42,7 @@ class Start(Section, frozen=True, omit_defaults=True):
     base: Annotated[tuple[Finite, ...], Meta(max_length=13)] = ()  # of one that moves, as an object's
     clock: Annotated[float, Meta(ge=0, le=1e6)] | None = None  # seconds that the policy has driven, if not ``elapsed``
     draw: Annotated[int, Meta(ge=0, lt=2**32)] | None = None  # the seed of what the task draws
+    turns: Finite = 0.0  # of a gait's phase whose rate varies
 
     def __post_init__(self) -> None:
         given = (*filter(None, (self.velocity, self.command)), *self.earlier_commands)

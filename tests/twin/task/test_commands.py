@@ -85,6 +85,47 @@ def test_the_judge_and_the_policy_get_the_same_drawn_commands_and_each_trial_oth
     assert not all(run(model, small_walker.trot(command="[0, 0, 0]"), seed)[0].success for seed in range(4))
 
 
+CLOCK = "phase(1.25 + min(norm(velocity_command), 1.5) / 3) + [0, pi] if norm(velocity_command) >= 0.01 else pi"
+
+
+def test_a_phase_whose_rate_varies_is_added_up_step_by_step_and_replays(tmp_path):
+    task = 'time_budget = 1.5\ncommand = "schedule([0, 0.5, 1], [0.1, 0, 0], [0, 0, 0], [0.3, 0, 0])"'
+    model = small_walker.small_walker(tmp_path, task)
+    policy = small_walker.trot(inputs=[f"0.1 * sin({CLOCK})", "[0, 0, 0]"])
+    seen = []
+    act, policy.act = policy.act, lambda inputs, memory: seen.append(inputs["obs"]) or act(inputs, memory)
+    decisions = [each for each in run(model, policy)[1] if isinstance(each, Decision)]
+    observer = Observer(model.arm.mjcf, model.cell.task, policy.manifest.inputs, 12)
+    angles = np.array([0, np.pi])
+    for decision, inputs in zip(decisions, seen, strict=True):
+        speed = np.linalg.norm(decision.velocity_command)
+        assert inputs[:2] == pytest.approx(0.1 * np.sin(angles if speed else [np.pi] * 2), abs=1e-6)
+        replayed = observer.replayed(decision, np.array(decision.position), np.array(decision.velocity))
+        assert replayed["obs"] == pytest.approx(inputs)
+        angles += math.tau * 0.02 * (1.25 + speed / 3)
+    assert {each.velocity_command[0] for each in decisions} == {0, 0.1, 0.3}
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("[phase(tilt), phase(2 * tilt)]", "only one phase can have a rate that varies"),
+        ("phase(velocity_command)", "only one phase can have a rate that varies"),
+        ("drawn(0, 1)", "only as velocity_command"),
+        ("[1, 2] if tilt > 0 else [1, 2, 3]", "the sizes do not fit"),
+    ],
+)
+def test_what_a_policy_could_not_be_told_rightly_is_refused(quantities, text, told):
+    with pytest.raises(InputError, match=told):
+        Observer(quantities.scene.arm.mjcf, None, {"obs": Input((text,))}, 12)
+
+
+def test_the_arithmetic_of_a_training_script(quantities):
+    quantities.time = 1.0
+    text = "[time % 0.8, min([1, 5], 3, 4), max(time, 2), max([1, 5]), sqrt(4), phase(1 / 0.8), 7 if time > 2 else 8]"
+    assert quantities.compile(text)() == pytest.approx([0.2, 1, 3, 2, 5, 2, math.pi / 2, 8])
+
+
 def test_a_walker_reaches_a_goal_behind_it_and_one_that_ignores_its_command_does_not(tmp_path):
     model = small_walker.small_walker(tmp_path, REACH, mjcf=small_walker.scene().replace("</worldbody>", GOAL))
     assert run(model, small_walker.trot())[0].success
@@ -107,6 +148,8 @@ def test_a_walker_without_criteria_succeeds_by_staying_up(tmp_path):
         ('command = "drawn([0, 0, 0])"', r"task\.command: drawn cannot take 1 arguments"),
         ('command = "mean(base_velocity, 1)"', r"task\.command: only a criterion or a reward"),
         ('command = "velocity_command"', r"task\.command: the quantity 'velocity_command' is defined by itself"),
+        ('command = "[phase(tilt), 0, 0]"', r"task\.command: only a policy can observe a phase whose rate varies"),
+        ('criteria.x = "phase(tilt) > 0"', r"task\.criteria\.x: only a policy can observe a phase whose rate"),
         ("base.joint = [0, 1]", r"task\.base: a base takes"),
         ("start_noise = -1", r"task\.start_noise"),
     ],

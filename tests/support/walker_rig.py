@@ -29,13 +29,14 @@ class WorldDriver:
     def __init__(self, world):
         self.world, self.joints = world, world.arm.joints
         self.sent, self.changes = [], {}
+        self.silent = False
         self._targets = world.home, np.zeros(len(world.home), bool)
 
     def step(self):
         self.world.damp(*self._targets)
 
     def read(self):
-        return dataclasses.replace(self.world.read(), **self.changes)
+        return None if self.silent else dataclasses.replace(self.world.read(), **self.changes)
 
     def write_servos(self, targets):
         self.sent.append(targets)
@@ -52,9 +53,15 @@ class WalkerRig:
                 model.cell.policies, history=history, bundles=model.cell.policies.bundles * bool(history)
             )
             model = dataclasses.replace(model, cell=replace(model.cell, policies=policies))
-        self.world = cell = World(model.stock.mjcf, model.cell, Conditions(), 0, Pace(PERIOD, 3))
+        self.model = model
+        self.world = World(model.stock.mjcf, model.cell, Conditions(), 0, Pace(PERIOD, 3))
         self.driver = WorldDriver(self.world) if real else None
-        if real:
+        self.start()
+
+    def start(self):
+        """A new agent, which remembers nothing."""
+        model, cell = self.model, self.world
+        if self.driver is not None:
             parts = model.stock, 1 / PERIOD, None, model.cell.safety, lambda: self.world.time, model.cell.task
             cell = Hardware(lambda: self.driver, *parts)
         self.agent = Agent(model, cell, Journal(), "session", None)

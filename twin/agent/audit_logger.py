@@ -26,6 +26,7 @@ class _Noted(NamedTuple):
     holder: Console | None
     policy: str
     pending: str
+    reason: Event | None
 
 
 class AuditLogger:
@@ -47,12 +48,14 @@ class AuditLogger:
         return self._known.policy
 
     def note_changes(self, who: Words, given: Words, rolled_back: bool) -> bool:
-        """Of mode, control and policy. Returns whether there were any."""
+        """Of mode, its reason, control and policy. Returns whether there were any."""
         before, after = self._known, self._state()
         if after == before:
             return False
         if (after.mode, after.holder) != (before.mode, before.holder):
             self._note_mode(who, before.mode, after.mode, given)
+        elif after.reason != before.reason and after.reason:
+            self.note(who, "mode", phrase("Fault while not driven"), after.reason.phrase, event=after.reason)
         if after.policy != before.policy and rolled_back:
             self.note(who, "policy", phrase("Rolled back from %1 to %2", before.policy, after.policy), given)
         elif after.policy != before.policy:
@@ -129,7 +132,7 @@ class AuditLogger:
 
     def _state(self) -> _Noted:
         supervisor, versions = self._controller.supervisor, self._controller.versions
-        return _Noted(supervisor.mode, supervisor.holder, versions.name, versions.pending)
+        return _Noted(supervisor.mode, supervisor.holder, versions.name, versions.pending, supervisor.reason)
 
 
 def _as_phrase(words: Words) -> Phrase:

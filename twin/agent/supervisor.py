@@ -104,6 +104,11 @@ class Supervisor:
     def fault(self, event: Event) -> None:
         self._enter("stop" if event.effect is Effect.STOP else "fault", event)
 
+    def fault_in_any_mode(self, event: Event) -> None:
+        """It is the reason from now on, even if the robot held or was stopped already."""
+        self.fault(event)
+        self.reason = event
+
     def advance(self, now: float) -> None:
         if now - self._asked_at > ASKING_SECONDS:
             self.asking = ""

@@ -134,6 +134,7 @@ class WalkerController(Controller):
         self._switch_if_due()
         self._command = self._commands.none()
         if self.stance in ("hold", "damp") and not self.supervisor.driven:
+            self._watch_while_held(reading)
             return None
         if self.supervisor.mode == "policy" and self._driving_policy() is None:
             unfit = Code.NO_POLICY if isinstance(self.versions.active, NoPolicy) else Code.SERVER_CANNOT_BALANCE
@@ -144,8 +145,8 @@ class WalkerController(Controller):
             if self.stance != "balance":
                 return self._rising(reading, base)
             self._watch_footing(reading, base)
-        except DrivingFault:
-            self._go_limp()
+        except DrivingFault as fault:
+            self._collapse(fault.event)
             raise
         if self.motion.following_error(reading.position) > self._safety.following_error:
             self.supervisor.fault(Code.NOT_FOLLOWING())
@@ -186,10 +187,18 @@ class WalkerController(Controller):
         self._footing_seen = reading.time
         self._standstill.observe(travel_of(base), min(elapsed, 2 * _FOOTING_SECONDS))
         if self._footing.fallen(reading.position, base):
-            self._accident = Accident("fall", Code.FALLEN())
-            if isinstance(self._episodes, Episodes):
-                self._episodes.fall(reading.time, self.supervisor.mode)
             raise DrivingFault(Code.FALLEN())
+
+    def _watch_while_held(self, reading: Reading) -> None:
+        """Stiff legs would fight the floor. It has not fallen if it was never seen upright."""
+        if self.stance != "hold" or reading.base is None:
+            return
+        if not self._footing.toppled(reading.base):
+            self._footing_seen = reading.time
+        elif math.isfinite(self._footing_seen):
+            self._collapse(Code.FALLEN())
+        else:
+            self._go_limp()
 
     def _velocity_command(self, reading: Reading, now: float) -> Floats:
         if self.supervisor.mode == "teleop":
@@ -197,6 +206,8 @@ class WalkerController(Controller):
         if self.supervisor.mode != "policy":
             return self._commands.none()
         self._require_objects()
+        if reading.percept is None and self._needs_objects():
+            return self._commands.none()
         if self._policy_is_on():
             return self._commands.of_task(reading, self.motion.command, reading.time - self._episodes.since, self.speed)
         if isinstance(self._episodes, Episodes) and self._episodes.awaits_operator:
@@ -218,12 +229,15 @@ class WalkerController(Controller):
                 intent = self.runner.steer(policy, reading)
             except DrivingFault as fault:
                 self._failed.add(policy.hash)
-                self.supervisor.fault(fault.event)
+                self.supervisor.fault_in_any_mode(fault.event)
                 if policy is self.versions.active and fault.event.effect is Effect.ROLL_BACK:
                     self._policy_failure = fault.event
                 self._command = self._commands.none()
             else:
                 return intent if intent is None or self.supervisor.mode == "policy" else self.motion.legs_alone(intent)
+        reason = self.supervisor.reason
+        if reason is None or reason.code is not Code.STOPPED_BY:  # whose button said what it would do
+            self._accident = Accident("fall", Code.NOTHING_TO_BALANCE())
         self._go_limp()
         raise DrivingFault(Code.NOTHING_TO_BALANCE())
 
@@ -250,12 +264,22 @@ class WalkerController(Controller):
             self._steerable[policy.hash] = steers
         return self._steerable[policy.hash]
 
+    def _collapse(self, event: Event) -> None:
+        """Nobody has asked it to go limp."""
+        if self.stance != "damp":
+            self._accident = Accident("fall", event)
+        if event.code is Code.FALLEN and isinstance(self._episodes, Episodes):
+            self._episodes.fall(self.reading.time, self.supervisor.mode)
+        self.supervisor.fault_in_any_mode(event)
+        self._go_limp()
+
     def _go_limp(self) -> None:
         self.stance = "damp"
         self._forget()
 
     def _forget(self) -> None:
         self._balancing = None
+        self._command = self._commands.none()
         self.runner.forget(-math.inf)
 
     def _write(self) -> None:
@@ -268,7 +292,7 @@ class WalkerController(Controller):
 
     def _follow(self, reading: Reading, now: float) -> None:
         super()._follow(reading, now)
-        self.stance = "hold"
+        self.stance = "damp" if self.stance in ("rise", "damp") else "hold"
         self._forget()
 
     def _restart_in_place(self) -> None:

@@ -81,11 +81,15 @@ class WalkerMotion(Motion):
     def advance(self, may_move: bool, may_yield: bool = False) -> Event | None:
         """The legs go on whether or not anybody drives."""
         breach = None
+        # One that lies beyond its servo's range is not snatched back.
+        lowest = np.minimum(self.lowest, self.command)
+        highest = np.maximum(self.highest, self.command)
+        self._targets = np.clip(self._targets, lowest, highest)
         if not self._only_legs:
             self.command = self._filtered
             breach = super().advance(may_move, may_yield)
             self._filtered = self.command
-        self.command = np.where(self._legs, np.clip(self._targets, self.lowest, self.highest), self._filtered)
+        self.command = np.where(self._legs, self._targets, self._filtered)
         return breach
 
     def _halt_at(self, position: Floats) -> None:

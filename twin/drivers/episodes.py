@@ -1,5 +1,7 @@
 """When an episode on a real robot may begin, and how it went: by the task's criteria, or by a word from outside."""
 
+import secrets
+
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Streamed
 from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
@@ -15,6 +17,9 @@ class HardwareEpisodes:
 
     def __init__(self, task: Task | None, arm: Arm) -> None:
         self._waits_for_start = task is not None and task.reset == "outside"
+        self._floating = arm.floating
+        self.draw = 0
+        """The seed of what the task draws in this episode."""
         self._started = False
         self._told: dict[str, bool] = {}
         self._untold = {} if task is not None and task.lasts_its_time else {"reported": False}
@@ -36,6 +41,7 @@ class HardwareEpisodes:
     def prepare(self, now: float) -> None:
         self._told = {}
         self._started = False
+        self.draw = secrets.randbits(32) if self._floating else 0
         if self._judge is not None:
             self._judge.begin(now)
 
@@ -44,7 +50,7 @@ class HardwareEpisodes:
             return bool(self._told)
         self._quantities.set(reading.position, reading.velocity, command, reading.percept, reading.base)
         self._quantities.effort = reading.effort
-        self._quantities.draw = reading.draw
+        self._quantities.draw = self.draw
         return self._judge.finished(reading.time)
 
     def criteria(self) -> dict[str, bool]:

@@ -105,6 +105,7 @@ class Hardware:
         own = self._last.inputs if connected else dict.fromkeys(self._last.inputs)
         inputs = {**own, **self._outside.inputs} if self._outside else own
         last = replace(self._last, percept=self._percept, fresh=reading is not None, writable=writable, inputs=inputs)
+        last.draw = self._episodes.draw
         if connected:
             return last
         blocked = f"{LOST}: {self._link.cause}"[:1000] if self._link.cause else LOST

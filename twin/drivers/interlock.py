@@ -28,7 +28,7 @@ class Interlock:
 
     A refused write, a stop, a jump of a resting arm, or ``patience`` seconds without a whole reading ends the run.
 
-    The joints that balance a walker have no such rules, but have to stay within their servos' ranges.
+    The joints that balance a walker have no such rules, but may not leave their servos' ranges, or go further beyond.
     A wheel has the base's speed limit, and may lead by what ``WheelTargets`` allows. Its readings may wrap.
     """
 
@@ -89,8 +89,8 @@ class Interlock:
         moving = bool(step.any())
         gradual = np.minimum(step, error) <= self._longest_step
         near = error <= self._furthest + (self._braking if moving else 0.0)
-        in_range = ((self._lowest <= command) & (command <= self._highest)) | (error == 0)
-        if not (self.writable(now) and gradual.all() and near.all() and in_range.all()):
+        in_range = (np.minimum(self._lowest, previous) <= command) & (command <= np.maximum(self._highest, previous))
+        if not (self.writable(now) and gradual.all() and near.all() and (in_range | (error == 0)).all()):
             self.interrupt()
             return False
         self.previous = self._written

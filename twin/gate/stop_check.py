@@ -29,7 +29,7 @@ def missed_after_stop(controller: Controller, world: World, emit: Callable[[Stat
     travels = []
     while world.time < pressed + _STOPPING_SECONDS + _WATCHED_SECONDS:
         controller.tick(world.time)
-        if world.simulation.limp and controller.status(world.time, {}).stance == "damp":
+        if world.simulation.collapsed:
             return (NO_FALL,)
         if world.time > pressed + _STOPPING_SECONDS and (base := world.simulation.scene.base) is not None:
             travels.append(travel_of(base.state()))

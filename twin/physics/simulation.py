@@ -121,6 +121,11 @@ class Simulation:
         self.velocity = velocity.copy()
         self.effort = self._applied[self.arm.dofs]
 
+    @property
+    def collapsed(self) -> bool:
+        """Whether every joint but the grippers' is limp."""
+        return bool(self._limp_joints[self.arm.moving].all())
+
     def go_limp(self, limp: Mask) -> None:
         """These joints' servos lose their stiffness, and the others have it back."""
         stiffness, damping = np.where(limp, *self._gains) * self._gain_factors

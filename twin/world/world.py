@@ -258,7 +258,7 @@ class World:
 
     def open_control(self) -> None:
         """A simulated world always takes commands."""
-        if self.simulation.limp:
+        if self.simulation.collapsed:
             self._put_at_start()
             self.prepare_episode()
 

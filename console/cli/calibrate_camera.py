@@ -117,6 +117,7 @@ def _content(result: "CameraResult", on: FixedTo | None) -> dict[str, object]:
         "held_out": dict(zip(("position", "orientation"), located.held_out, strict=True)),
         "left_out": {name: str(reason) for name, reason in located.left_out.items()},
         "notes": [str(note) for note in located.notes],
+        "warning": located.warning,
     }
 
 
@@ -148,4 +149,5 @@ def _lines(result: "CameraResult", on: FixedTo | None) -> list[str]:
     summary = f"{located.views} views, held out: {length_and_angle(*located.held_out)} RMS"
     if located.pixel_error is not None:
         summary += f"; corners fit to {located.pixel_error:.2f} px"
-    return [*aligned(rows), summary, *map(str, (*located.notes, *left_out_lines(located.left_out)))]
+    lines = [*aligned(rows), summary, *map(str, (*located.notes, *left_out_lines(located.left_out)))]
+    return [*lines, f"Do not use this result: {located.warning}"] if located.warning else lines

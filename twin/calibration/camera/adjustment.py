@@ -139,6 +139,13 @@ class Adjustment:
         modelled = special.stdtrit(self.freedom, 0.975) * self.deviations
         return np.maximum(self._spread(jackknife), modelled), errors[self.used]
 
+    def differs_from(self, values: Floats, among: Mask) -> bool:
+        """In those of its free parameters, by an F test at 1%."""
+        changes = (self.estimate.values - values)[among]
+        own = among[self.free]
+        distance = changes @ np.linalg.solve(self.covariance[np.ix_(own, own)], changes)
+        return bool(distance > len(changes) * special.fdtri(len(changes), self.freedom, 0.99))
+
     def _spread(self, of_free: Floats) -> Floats:
         whole = np.zeros(len(self.free))
         whole[self.free] = of_free

@@ -3,13 +3,12 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import IO, Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import ExifTags, Image
 from scipy.spatial import KDTree
 
 from twindeck.twin.arrays import Floats
@@ -27,6 +26,16 @@ _WINDOW = 0.25
 _FAMILIES = ("4X4_1000", "5X5_1000", "6X6_1000", "7X7_1000", "ARUCO_ORIGINAL", "APRILTAG_36h11")
 """OpenCV's smaller dictionaries are the beginnings of these."""
 _FEWEST_MARKERS = 6
+_TO_SENSOR = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
+"""By EXIF orientation. Pillow turns a TIFF upright as it loads it, and no other format."""
 
 
 @dataclass(frozen=True)
@@ -35,18 +44,19 @@ class Corners:
     pixels: Floats  # (corners, 2)
 
 
-def read_grey(file: Path | IO[bytes]) -> Grey:
+def read_grey(file: IO[bytes]) -> Grey:
     """As the sensor had it, whichever way up its EXIF says it was held. Raises ``OSError`` or ``ValueError``."""
     try:
         picture = Image.open(file, formats=["PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP"])
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise ValueError("it is too large") from error
-    with picture:
-        if picture.width * picture.height > MOST_PIXELS:
-            raise ValueError(f"it has more than {MOST_PIXELS // 1_000_000} million pixels")
-        if not picture.mode.startswith(("I", "F")):
-            return np.asarray(picture.convert("L"))
-        levels = np.asarray(picture, np.float32)
+    if picture.width * picture.height > MOST_PIXELS:
+        raise ValueError(f"it has more than {MOST_PIXELS // 1_000_000} million pixels")
+    turn = _TO_SENSOR.get(picture.getexif().get(ExifTags.Base.Orientation, 1)) if picture.format == "TIFF" else None
+    sensed = picture if turn is None else picture.transpose(turn)
+    if not sensed.mode.startswith(("I", "F")):
+        return np.asarray(sensed.convert("L"))
+    levels = np.asarray(sensed, np.float32)
     return np.asarray(levels * (255 / max(levels.max(), 1e-9)), np.uint8)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import special
 
-from twindeck.comms.phrases import NOTHING, Phrase, phrase
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.calibration.camera.adjustment import (
     CAMERA,
@@ -24,6 +24,7 @@ from twindeck.twin.calibration.camera.consensus import Consensus, consensus
 from twindeck.twin.calibration.camera.diversity import FEWEST_VIEWS, Diversity
 from twindeck.twin.calibration.camera.poses import inverse, nearest_rotations, posed
 from twindeck.twin.calibration.camera.sightings import TargetSightings
+from twindeck.twin.calibration.camera.stated_values import interval_if_misstated, settle_scale, shows_scale
 from twindeck.twin.calibration.camera.tool_motion import ToolMotion, tool_poses
 from twindeck.twin.calibration.camera.zeros import FoundZeros, distinguishable, settle_zeros
 from twindeck.twin.errors import InputError, listed
@@ -36,7 +37,7 @@ _LEAST_SURPRISE = 60.0
 """No view is rejected for less. By the noise model, 23 is reached once in a thousand, but real errors have tails."""
 _MOST_REJECTED = 0.35
 _WIDEST = 0.025, math.radians(3)
-_WRONG_SCALE = 0.03
+_WIDEST_SHOWN = 0.1, math.radians(10)
 _WIDEST_OFFSET = 0.05  # s
 _DISAGREE = (
     "the robot's poses and what was measured do not agree: "
@@ -78,6 +79,7 @@ class CameraLocation:
     zeros: FoundZeros
     left_out: dict[str, Phrase]
     notes: tuple[Phrase, ...]
+    warning: str = ""  # why it is only to be looked at, and not stored
 
     @property
     def widest(self) -> tuple[float, float]:
@@ -98,9 +100,7 @@ def locate_camera(readings: Sequence[ObservedViews], *, on_tool: bool) -> Camera
     expected = inverse(start.camera) @ problem.links(tool) @ start.target
     expected[:, :3, 3] /= start.scale
     problem = replace(problem, sightings=problem.sightings.ordered(start.choices, expected))
-    sights = problem.sightings.poses[start.agreeing, :3, 3]
-    # If the target is always at one place in the picture, its size and its distance cannot be told apart.
-    has_scale = bool(np.sqrt(sights.var(axis=0).sum()) > 0.02 * np.linalg.norm(sights, axis=1).mean())
+    has_scale = shows_scale(problem.sightings, start.agreeing)
     estimate = Estimate.first(
         start.camera, start.target, start.scale if has_scale else 1, observed.offset or 0, problem
     )
@@ -110,15 +110,22 @@ def locate_camera(readings: Sequence[ObservedViews], *, on_tool: bool) -> Camera
     require_diversity(tool[start.agreeing] if start.agreeing.sum() >= FEWEST_VIEWS else tool)
     fit = _without_outliers(problem, estimate, free, start.agreeing)
     require_diversity(tool[fit.used], [name for name, used in zip(observed.names, fit.used, strict=True) if not used])
-    fit, note = _settle_scale(fit)
-    located = _report(fit, replace(observed, notes=(*observed.notes, *filter(None, [note]))))
+    scale = settle_scale(fit)
+    fit, zeros = settle_zeros(scale.fit, observed.groups)
+    located = _report(fit, zeros, replace(observed, notes=(*observed.notes, *scale.notes)))
+    located = replace(located, interval=np.maximum(located.interval, interval_if_misstated(fit, observed.groups)))
+    warning = scale.warning or _width_warning(located, tool[fit.used])
+    if np.greater(located.widest, _WIDEST_SHOWN).any():
+        raise Undetermined(warning)
+    return replace(located, warning=warning)
+
+
+def _width_warning(located: CameraLocation, tool: Floats) -> str:
     along, about = located.widest
-    if along > _WIDEST[0] or about > _WIDEST[1]:
-        advice = Diversity.of(tool[fit.used]).advice or "Bring the board nearer, and add views"
-        raise Undetermined(
-            f"the views leave the camera open by {1000 * along:.0f} mm and {math.degrees(about):.1f}°. {advice}"
-        )
-    return located
+    if along <= _WIDEST[0] and about <= _WIDEST[1]:
+        return ""
+    advice = Diversity.of(tool).advice or "Bring the board nearer, and add views"
+    return f"the views leave the camera open by {1000 * along:.0f} mm and {math.degrees(about):.1f}°. {advice}"
 
 
 def locate_tracker(observed: ObservedViews) -> CameraLocation:
@@ -133,7 +140,8 @@ def locate_tracker(observed: ObservedViews) -> CameraLocation:
     estimate = Estimate.first(tracker, np.eye(4), 1.0, 0.0, problem)
     free = _free(problem, estimate)
     free[TARGET.start : TARGET.start + 3] = False
-    located = _report(_without_outliers(problem, estimate, free, np.ones(len(points), bool)), observed)
+    fit = _without_outliers(problem, estimate, free, np.ones(len(points), bool))
+    located = _report(*settle_zeros(fit, observed.groups), observed)
     if located.held_out[0] > _WIDEST[0]:
         raise InputError(_DISAGREE)
     if not located.zeros.intervals:
@@ -207,29 +215,7 @@ def _surprise_limit(fit: Adjustment) -> float:
     return max(_LEAST_SURPRISE, rows * float(special.fdtri(rows, fit.freedom, 1 - 0.001 / len(fit.used))))
 
 
-def _settle_scale(fit: Adjustment) -> tuple[Adjustment, Phrase]:
-    """The robot's motion measures the target too. Its stated size holds unless that leaves no doubt."""
-    if not fit.free[SCALE]:
-        return fit, NOTHING
-    scale = fit.estimate.values.item(SCALE)
-    proof = abs(scale - 1) / fit.deviations[SCALE]
-    sightings = fit.problem.sightings
-    finding = phrase("by the robot's motion the target is %1 times its stated size", f"{scale:.3g}")
-    if isinstance(sightings, BoardViews):
-        stated = 1000 * sightings.board.square
-        finding = phrase("by the robot's motion the squares are %1 mm, not %2", f"{scale * stated:.4g}", f"{stated:g}")
-    if abs(scale - 1) > _WRONG_SCALE and proof > 5:
-        raise InputError(f"{finding}: measure the board, and check that the positions are in metres")
-    if abs(scale - 1) > 0.001 and proof > 10:
-        return fit, phrase("That size is used: %1.", finding)
-    free = fit.free.copy()
-    free[SCALE] = False
-    fixed = Adjustment.settled(fit.problem, fit.estimate.with_values(SCALE, 1.0), free, fit.used)
-    return fixed, phrase("Measure the board: %1.", finding) if abs(scale - 1) > 0.003 and proof > 3.5 else NOTHING
-
-
-def _report(fit: Adjustment, observed: ObservedViews) -> CameraLocation:
-    fit, zeros = settle_zeros(fit, observed.groups)
+def _report(fit: Adjustment, zeros: FoundZeros, observed: ObservedViews) -> CameraLocation:
     widths, errors = fit.cross_validated(observed.groups)
     estimate = fit.estimate
     sightings = fit.problem.sightings

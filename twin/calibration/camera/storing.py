@@ -37,6 +37,8 @@ def with_zeros(model: Model, located: CameraLocation) -> Calibration:
 
 def with_camera(model: Model, located: CameraLocation, name: str, on: str, source: str) -> Calibration:
     """A camera that was located without pictures keeps the lens that it had."""
+    if located.warning:
+        raise InputError(located.warning)
     calibration = with_zeros(model, located)
     x, y, z = rounded(located.camera[:3, 3])
     qx, qy, qz, qw = rounded(quaternions(located.camera))

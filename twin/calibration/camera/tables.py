@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from PIL import UnidentifiedImageError
 
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.arrays import Floats
@@ -173,7 +174,10 @@ def pictured_views(
 
 def _picture(file: Path) -> Grey:
     try:
-        return read_grey(file)
+        with file.open("rb") as opened:
+            return read_grey(opened)
+    except UnidentifiedImageError as error:
+        raise InputError(f"{file} cannot be read as a picture: it is no PNG, JPEG, BMP, TIFF, PPM or WebP") from error
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"{file} cannot be read as a picture: {error}") from error
 

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import special
 
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.arrays import Indices, Mask
@@ -58,7 +57,7 @@ def settle_zeros(fit: Adjustment, groups: Indices) -> tuple[Adjustment, FoundZer
             phrase("These zeros need views in which the joints move more, and stay: %1.", listed(joints[vague]))
         )
     changes = dict(zip(joints[kept].tolist(), values.tolist(), strict=True))
-    if changes and not _are_proven(fit):
+    if changes and not fit.differs_from(np.zeros(len(fit.free)), _among_all(fit, kept)):
         notes.append(phrase("The views agree with the zeros in use: %1.", listed(changes)))
         changes = {}
         fit = _holding(fit, kept)
@@ -66,15 +65,12 @@ def settle_zeros(fit: Adjustment, groups: Indices) -> tuple[Adjustment, FoundZer
     return fit, FoundZeros(changes, intervals, tuple(joints[~kept].tolist()), tuple(notes))
 
 
-def _are_proven(fit: Adjustment) -> bool:
-    """To differ from those in use, by an F test at 1%."""
-    values = fit.estimate.values[ZEROS][fit.free[ZEROS]]
-    count = len(values)
-    distance = values @ np.linalg.solve(fit.covariance[-count:, -count:], values)
-    return bool(distance > count * special.fdtri(count, fit.freedom, 0.99))
+def _among_all(fit: Adjustment, joints: Mask) -> Mask:
+    parameters = np.zeros(len(fit.free), bool)
+    parameters[ZEROS] = joints
+    return parameters
 
 
 def _holding(fit: Adjustment, joints: Mask) -> Adjustment:
-    held = np.zeros(len(fit.free), bool)
-    held[ZEROS] = joints
+    held = _among_all(fit, joints)
     return Adjustment.settled(fit.problem, fit.estimate.with_values(held, 0.0), fit.free & ~held, fit.used)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image
 
 from twindeck.twin.calibration.camera.boards import Board, write_printable
 from twindeck.twin.calibration.camera.corners import BoardFinder, read_grey
@@ -80,6 +80,17 @@ def test_a_picture_of_sixteen_bits_keeps_its_contrast():
     file = io.BytesIO()
     Image.fromarray(np.array([[1000, 4000]], np.uint16)).save(file, "PNG")
     assert read_grey(file).tolist() == [[63, 255]]
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_picture_is_read_as_the_sensor_had_it_whatever_its_exif_says(tmp_path, suffix, orientation):
+    pixels = np.add.outer(np.arange(16) * 10, np.arange(24) * 4).astype(np.uint8)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(pixels).save(tmp_path / f"view.{suffix}", exif=exif)
+    with (tmp_path / f"view.{suffix}").open("rb") as file:
+        assert read_grey(file).astype(int) == pytest.approx(pixels.astype(int), abs=3)
 
 
 @pytest.mark.parametrize("name", ["chess:9x6:0.025", "charuco:5x8:0.02"])

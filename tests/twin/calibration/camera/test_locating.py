@@ -1,5 +1,6 @@
 """The estimator, on corners that are projected rather than looked for."""
 
+import re
 from dataclasses import replace
 
 import cv2
@@ -118,8 +119,8 @@ def test_each_mistake_is_named(ur5e):
     scene = Scene(ur5e, 5)
     with pytest.raises(InputError, match="on the tool, not on the base"):
         scene.locate(on_tool=False)
-    with pytest.raises(InputError, match=r"squares are 2(5|4\.9).* mm, not 30"):
-        scene.locate(stated="chess:9x6:0.03")
+    with pytest.raises(InputError, match=r"squares are 2(5|4\.9).* mm, not 35"):
+        scene.locate(stated="chess:9x6:0.035")
     with pytest.raises(InputError, match="intrinsics do not suit"):
         scene.locate(lens=GivenLens((1200, 1200, 640, 480)))
     doubtful = np.multiply(scene.rig.geometry.intrinsics, [1.04, 1.04, 1, 1])
@@ -138,9 +139,39 @@ def test_a_slightly_misprinted_board_is_measured_by_a_good_robot(ur5e):
     assert "That size is used" in str(located.notes[0])
 
 
-def test_views_that_leave_the_camera_open_are_refused(ur5e):
+@pytest.mark.parametrize("on_tool", [True, False])
+def test_a_board_of_another_size_is_taken_as_stated_with_a_warning_and_an_interval_that_holds(ur5e, on_tool):
+    scene = Scene(ur5e, 10, views=8, on_tool=on_tool)
+    located = scene.locate(stated="chess:9x6:0.0225")
+    assert re.search(r"squares are 2(5|4\.9).* mm, not 22.5", located.warning)
+    assert np.linalg.norm(scene.miss(located)[3:]) > 0.02
+    assert (np.abs(scene.miss(located)) < located.interval).all()
+
+
+def test_no_zeros_are_found_with_a_board_of_another_size(ur5e):
+    scene = Scene(ur5e, 10)
+    with pytest.raises(InputError, match=r"not 22\.5"):
+        scene.locate(stated="chess:9x6:0.0225", motion=JointMotion(ur5e.arm, 0, ViewTrack.still(scene.rig.joints)))
+
+
+def test_the_interval_allows_for_given_intrinsics_that_the_pictures_contradict(ur5e):
+    covered = []
+    for seed in range(11, 15):
+        scene = Scene(ur5e, seed, on_tool=bool(seed % 2), robot_noise=ROBOT_NOISE / 10)
+        wrong = scene.locate(lens=GivenLens(tuple(np.add(scene.rig.geometry.intrinsics, [6, 6, 4, -4]))))
+        covered.append(np.abs(scene.miss(wrong)) < wrong.interval)
+    assert np.mean(covered) >= 0.9
+    assert scene.locate(lens=GivenLens(scene.rig.geometry.intrinsics)).widest[0] < 0.0005
+
+
+def test_views_that_leave_the_camera_open_get_a_warning_and_then_a_refusal(ur5e):
+    scene = Scene(ur5e, 7, views=6, robot_noise=np.repeat([0.02, 0.02], 3))
+    located = scene.locate()
+    assert "leave the camera open" in located.warning
+    assert (np.abs(scene.miss(located)) < located.interval).all()
+    assert not Scene(ur5e, 7, views=6).locate().warning
     with pytest.raises(Undetermined, match="leave the camera open"):
-        Scene(ur5e, 7, views=6, robot_noise=np.repeat([0.02, 0.02], 3)).locate()
+        Scene(ur5e, 7, views=5, robot_noise=np.repeat([0.02, 0.04], 3)).locate()
 
 
 @pytest.mark.parametrize("on_tool", [True, False])

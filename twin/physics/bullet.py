@@ -13,7 +13,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.native_output import silenced
 from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.mimic import followers
-from twindeck.twin.physics.rotations import matrix_of, quaternion_of
+from twindeck.twin.physics.rotations import about, matrix_of, product, quaternion_of
 from twindeck.twin.physics.simulation import FIXED_BASE_ONLY, Simulation
 
 _GEOM = mujoco.mjtGeom
@@ -182,7 +182,7 @@ class BulletSimulation(Simulation):
                 kind = bullet.JOINT_PRISMATIC
             else:
                 kind = bullet.JOINT_REVOLUTE
-            pose = model.body_pos[body], _xyzw(model.body_quat[body])
+            pose = _pose_at_zero(model, body)
             centre = model.body_ipos[body], _xyzw(model.body_iquat[body])
             links.append((model.body_mass[body], -1, *pose, *centre, parent, kind, model.jnt_axis[joint]))
             owners.append((body, -1))
@@ -251,6 +251,19 @@ class BulletSimulation(Simulation):
             linearDamping=0,
             angularDamping=0,
         )
+
+
+def _pose_at_zero(model: Any, body: int) -> tuple[Floats, list[float]]:
+    """In its parent. Bullet takes a link's pose with its joint at 0, and MuJoCo states it at the joint's ``ref``."""
+    place = model.body_pos[body]
+    turn = model.body_quat[body]
+    joint = model.body_jntadr[body]
+    if joint < 0:
+        return place, _xyzw(turn)
+    back = -model.qpos0[model.jnt_qposadr[joint]] * model.jnt_axis[joint]
+    if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE:
+        return place + matrix_of(turn) @ back, _xyzw(turn)
+    return place, _xyzw(product(turn, about(back)))
 
 
 def _xyzw(quaternion: Floats) -> list[float]:

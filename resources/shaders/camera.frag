@@ -26,6 +26,11 @@ void main() {
 #else
     colour = vec4(v_lit, v_colour.a);
 #endif
+#if TEXTURE
+    // As in MuJoCo, a model's own lights never make a texture brighter than it is. More light or a tint may.
+    vec3 white = mix(u_lights[1 + 4 * LIGHTS].rgb, vec3(u_lights[0].a), v_finish.y);
+    colour.rgb = min(colour.rgb, white * max(v_colour.rgb, 1.0));
+#endif
 #if TEXTURE == 1
     colour.rgb *= texture(u_texture, v_place.xy).rgb;
 #elif TEXTURE == 2

@@ -4,7 +4,8 @@
 
 // The ambient light, with the level of what glows. Then four rows for each light: its direction, with the cosine of its
 // cone; its colour, with its exponent; its position; and its attenuation. The first DISTANT have only a direction.
-uniform vec4 u_lights[1 + 4 * LIGHTS];
+// The last row is the colour of white under full light.
+uniform vec4 u_lights[2 + 4 * LIGHTS];
 
 vec3 light_on(vec3 position, vec3 normal, float glow) {
     vec3 light = u_lights[0].rgb;

@@ -53,4 +53,4 @@ class Lights:
             rows[1, 0, :3] = _DEFAULT_DIRECTION @ turn
         gains = look.light_gains
         rows[:, 1, :3] *= gains
-        return np.vstack([[*self._ambient * gains, look.light_level], rows.reshape(-1, 4)])
+        return np.vstack([[*self._ambient * gains, look.light_level], rows.reshape(-1, 4), [*gains, 0]])

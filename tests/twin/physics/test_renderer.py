@@ -94,6 +94,18 @@ def test_textures_lights_and_meshes_from_files_look_as_in_mujoco(tmp_path, rings
     assert errors.reshape(12, 10, 16, 10).mean(axis=(1, 3)).max() < 25 and np.median(errors) < 3
 
 
+def test_under_strong_light_a_texture_is_as_bright_as_in_mujoco_and_still_shows_the_lights_changes(tmp_path):
+    cell = write_scene(tmp_path, "position = [0, -0.7, 0.3]\nlook_at = [0, -0.7, 0]\nup = [1, 0, 0]")
+    scene = tmp_path / "scene.xml"
+    scene.write_text(scene.read_text().replace("<light ", '<light ambient="1 1 1" '))
+    Image.new("RGB", (8, 8), (50, 80, 100)).save(tmp_path / "colours.png")
+    model = Model.load(cell)
+    looks = {(50, 80, 100): Look(), (120, 160, 160): Look(light_level=2, light_colour=0.2)}
+    for colour, look in looks.items():
+        picture = Renderer.of(model.stock.mjcf).picture(posed(model), model.camera("a"), look)
+        assert picture[60, 80].tolist() == pytest.approx(colour, abs=1)
+
+
 def test_a_camera_of_the_model_has_the_frustum_that_mujoco_gives_it(tmp_path):
     model = Model.load(write_scene(tmp_path))
     spec = mujoco.MjSpec.from_file(str(tmp_path / "scene.xml"))

@@ -96,7 +96,8 @@ def blaming(path: Path, draft: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno and (error.filename is None or Path(str(error.filename)).is_relative_to(draft)):
+        named = draft if error.filename is None else Path(str(error.filename))
+        if error.errno and named.absolute().is_relative_to(draft.absolute()):
             raise OSError(error.errno, error.strerror, str(path)) from error
         raise
 

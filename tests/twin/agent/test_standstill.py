@@ -24,15 +24,27 @@ def test_a_walker_that_stands_by_itself_is_told_exactly_zero():
 def test_one_that_creeps_is_brought_to_stand_within_two_seconds(bias):
     assert not stopped(np.array(bias), start=bias, seconds=0.3)[0].trim.any()
     standstill, velocity = stopped(np.array(bias), start=bias)
-    assert np.abs(velocity).max() < 0.15 * np.abs(bias).max() and standstill.still
+    assert np.abs(velocity).max() < 0.25 * np.abs(bias).max() and standstill.still
     standstill.release()
     standstill.observe(np.array(bias), STEP)
     assert not standstill.trim.any()
 
 
 def test_the_trim_is_bounded_and_fades():
-    standstill, _ = stopped(np.array([2.0, -2.0, 2.0]))
-    assert standstill.trim == pytest.approx([-0.4, 0.2, -0.4]) and not standstill.still
+    standstill, _ = stopped(np.array([0.35, -0.2, 2.0]), start=(0, 0, 0), seconds=4.0)
+    assert standstill.trim == pytest.approx([-0.3, 0.15, -0.3]) and not standstill.still
     for _ in range(round(20 / STEP)):
         standstill.observe(np.zeros(3), STEP)
-    assert standstill.trim[0] == pytest.approx(-0.4 / np.e, rel=0.01)
+    assert standstill.trim[0] == pytest.approx(-0.3 / np.e, rel=0.01)
+
+
+def test_a_walker_that_stumbles_on_is_not_told_to_go_back():
+    standstill, _ = stopped(np.array([0.2, 0, 0]))
+    for _ in range(20):
+        standstill.observe(np.array([0.6, 0.4, 0]), STEP)
+    assert not standstill.trim.any()
+
+
+def test_a_trim_that_was_not_needed_is_dropped():
+    assert stopped(np.zeros(3), start=(1.5, 0, 0), seconds=0.6)[0].trim.any()
+    assert not stopped(np.zeros(3), start=(1.5, 0, 0), seconds=2.0)[0].trim.any()

@@ -16,6 +16,7 @@ from twindeck.twin.spec.cell import Cell
 from twindeck.twin.task.quantities import Quantities
 
 _TASK_SECONDS = 0.02
+_BUILDING_UP_SECONDS = 1.25
 _PLANAR = [0, 1, 5]  # of a twist
 
 
@@ -50,6 +51,12 @@ class BaseCommand:
         if jog is None or not jog.velocity:
             return self.none()
         return self._within(np.array(jog.velocity)[_PLANAR], self._fastest_by_hand)
+
+    def built_up(self, wanted: Floats, before: Floats, seconds: float) -> Floats:
+        """For a walker, which a sudden push of the stick can trip. Each speed grows gradually, and drops at once."""
+        reached = np.maximum(before * np.sign(wanted), 0.0)
+        most = reached + self._fastest_by_hand * (seconds / _BUILDING_UP_SECONDS)
+        return np.clip(wanted, -most, most)
 
     def kept_clear(self, velocity: Floats, reading: Reading) -> Floats:
         """For a walker: slowed, so that it stays out of the keep-out zones. Wheels see to that by themselves."""

@@ -58,7 +58,7 @@ class WalkerController(Controller):
         self._balancing: Policy | None = None
         self._footing_seen = -math.inf
         self._standstill = Standstill(np.array(cell.safety.of_base.speed))
-        self._command = np.zeros(3)
+        self._command = self._steered = np.zeros(3)
         self.runner.patience = _SIMULATED_PATIENCE if self.workcell.simulated else self.workcell.period / 2
         put_on_its_feet = self.workcell.simulated and (self._driving_policy() or self._stand_in())
         self.stance: SafeState | Literal["rise"] = "balance" if put_on_its_feet else "hold"
@@ -202,7 +202,9 @@ class WalkerController(Controller):
 
     def _velocity_command(self, reading: Reading, now: float) -> Floats:
         if self.supervisor.mode == "teleop":
-            return self._commands.of_operator(self.supervisor.jog(now))
+            wanted = self._commands.of_operator(self.supervisor.jog(now))
+            self._steered = self._commands.built_up(wanted, self._steered, self.motion.planning_period)
+            return self._steered
         if self.supervisor.mode != "policy":
             return self._commands.none()
         self._require_objects()
@@ -306,6 +308,7 @@ class WalkerController(Controller):
             self._driving = self.supervisor.mode, self.supervisor.holder
             self._episodes.interrupt(self.reading.time, self.supervisor.mode)
             self.motion.freeze_grippers()
+            self._steered = np.zeros(3)
 
     def _change_policy(self, seen_after: float) -> None:
         """``_balance`` hands over."""

@@ -112,10 +112,10 @@ def test_takeover_steers_only_while_a_jog_is_held_and_within_its_limits(rig):
     assert rig.status.velocity_command == (0, 0, 0) and rig.status.jogged is None, "every control is let go first"
     rig.run(0.02, Jog())
     assert rig.status.jogged is None
-    rig.run(0.3, steering(left=0.2))
+    rig.run(0.9, steering(left=0.2))
     assert rig.run(0.7, steering(left=0.2))[1] > 0.15
     assert rig.status.jogged and not rig.status.limiting and not rig.status.at_rest
-    rig.run(0.02, steering(1.0, 0.3, -0.7))
+    rig.run(1.3, steering(1.0, 0.3, -0.7))
     assert rig.status.velocity_command == pytest.approx((0.5, 0.15, -0.35))
     assert rig.status.events.limiting == (Code.BASE_SPEED_LIMIT(),)
     rig.run(0.2)
@@ -123,6 +123,19 @@ def test_takeover_steers_only_while_a_jog_is_held_and_within_its_limits(rig):
     rig.run(0.9)
     assert (rig.status.mode, rig.reason, rig.status.stance) == ("hold", Code.LINK_LOST, "balance")
     assert rig.run(0.3) == STILL
+
+
+def test_an_operators_command_builds_up_from_zero_and_drops_at_once(rig):
+    rig.ask(TakeOver())
+    rig.ask(Jog())
+    rig.run(0.5, steering(0.5, -0.3, 0.7))
+    assert rig.status.velocity_command == pytest.approx((0.2, -0.12, 0.28))
+    rig.run(PERIOD, steering(-0.5, -0.05))
+    assert rig.status.velocity_command == pytest.approx((-0.004, -0.05, 0))
+    for order in (HandBack(), TakeOver(), Jog()):
+        rig.ask(order)
+    rig.run(PERIOD, steering(left=-0.3))
+    assert rig.status.velocity_command == pytest.approx((0, -0.0024, 0))
 
 
 @pytest.mark.parametrize(

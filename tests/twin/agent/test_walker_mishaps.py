@@ -137,7 +137,7 @@ def test_a_walker_balances_but_does_not_set_out_while_its_goal_has_not_been_seen
     assert rig.reason is Code.OBJECTS_NOT_SEEN
     assert len(rig.of(Decision)) > 20 and not any(any(each.velocity_command) for each in rig.of(Decision))
     rig.take_over()
-    assert rig.run(0.6, steering(0.3))[0] > 0.15
+    assert rig.run(1.0, steering(0.3))[0] > 0.1
 
 
 def test_each_window_of_a_real_walker_draws_other_commands(tmp_path):

@@ -53,7 +53,7 @@ def assemble(
             else:
                 drop_textures(spec)
             loose = _loose_limbs(spec, model, task) if task else set()
-            add_servos(spec, model, loose, casters, weightless=not is_floating(spec) or bool(wheel_radii(model)))
+            add_servos(spec, model, loose, casters, walks=is_floating(spec) and not wheel_radii(model))
             set_gains(spec, robot)
             if is_floating(spec):
                 _solve_fully(spec.option)

@@ -13,8 +13,9 @@ from twindeck.twin.spec.validation import converted
 
 _Content = TypeVar("_Content")
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
-Gains = Annotated[float, Meta(ge=0, le=1e7)] | dict[Name, Annotated[float, Meta(ge=0, le=1e7)]]
-"""One for all joints, or by the joints' names, in which * stands for any text."""
+_Gain = Annotated[float, Meta(ge=0, le=1e7)]
+Gains = _Gain | tuple[_Gain, ...] | dict[Name, _Gain]
+"""One for all joints, or for each in the model's order, or by the joints' names, in which * stands for any text."""
 Expression = Annotated[str, Meta(max_length=2000)]
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 JointUnit = Literal["rad", "deg", "m", "mm", "normalised"] | tuple[Finite, Finite]

@@ -5,6 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from twindeck.twin.errors import InputError, WrongValue, listed
+from twindeck.twin.physics.base import tilt_of
+from twindeck.twin.physics.default_servos import guessed_gains
+from twindeck.twin.physics.feet import Feet
 from twindeck.twin.physics.keyframes import possible_homes
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
@@ -13,6 +16,7 @@ from twindeck.twin.spec.cell import Task
 from twindeck.twin.spec.loading import file_of, load_cell
 from twindeck.twin.spec.validation import blamed_on, naming_lines
 from twindeck.twin.task.quantities import Quantities, installed
+from twindeck.twin.task.safe_states import safe_states
 from twindeck.twin.task.starts import home_pose
 
 
@@ -24,6 +28,8 @@ def checked_model(robot: str | Path) -> Model:
     if model.cell.task is not None:
         with naming_lines(file_of(robot)):
             check_task(model.cell.task, model.stock.mjcf)
+            if model.arm.walks:
+                _check_walker(model, model.cell.task)
     return model
 
 
@@ -54,6 +60,22 @@ def check_task(task: Task, mjcf: str) -> None:
     for key, text in (texts | {"give_up": task.give_up or "0"}).items():
         with blamed_on(f"task.{key}"):
             judged.compile(text)
+
+
+def _check_walker(model: Model, task: Task) -> None:
+    """Whatever would make it fall at once, or walk otherwise than it was trained to."""
+    arm, cell = model.stock, model.cell
+    is_driven = cell.driver is None or cell.driver.motion
+    if is_driven and model.base is None and (guessed := guessed_gains(arm)):
+        advice = "give the stiffness and the damping that its policy was trained with"
+        raise WrongValue(f"the model has no position servos for {listed(guessed, 6)}: {advice}", "robot")
+    pose = Stance(arm, home_pose(task, arm)).start(task.base.pose if task.base else ())
+    if (tilt := tilt_of(pose)) > cell.safety.of_base.fall_tilt:
+        raise WrongValue(f"it starts tilted by {tilt:.2f} rad, which is a fall: raise safety.base.fall_tilt", "task")
+    feet = Feet(arm).bodies
+    for name, joint, state in zip(arm.joints, arm.ids, safe_states(arm, cell.safety.of_base), strict=True):
+        if state != "balance" and any(arm.moves(joint, foot) for foot in feet):
+            raise WrongValue(f"{name} carries a foot, so it has to balance", "safety.base.safe_states")
 
 
 def _check_base(task: Task, quantities: Quantities) -> None:

@@ -15,6 +15,7 @@ from twindeck.comms.messages import Description, Picture
 from twindeck.comms.plain import PlainStream
 from twindeck.comms.plain_pictures import MOST_CAMERAS, PlainPicture, StreamedCameras
 from twindeck.twin.cameras.camera_publisher import CameraPublisher
+from twindeck.twin.cameras.jpeg import decoded
 from twindeck.twin.spec.loading import load_cell
 
 Image.new("RGB", (64, 48), (200, 90, 20)).save(FILE := io.BytesIO(), "JPEG")
@@ -83,6 +84,14 @@ def test_a_cells_camera_takes_its_pictures_from_the_drivers_stream(until, tmp_pa
 def test_what_is_no_picture_is_refused(fields, cause):
     with pytest.raises(ValueError, match=cause):
         PlainPicture.read([as_msgpack(**fields)])
+
+
+def test_a_picture_is_one_frame_and_a_stored_one_has_the_same_limit():
+    with pytest.raises(ValueError, match="one more frame"):
+        PlainPicture.read([as_msgpack(), b""])
+    for side in (b"\x13\x88", b"\xff\xf0"):
+        with pytest.raises(ValueError, match="too large"):
+            decoded(JPEG[:SIZE] + side * 2 + JPEG[SIZE + 4 :])
 
 
 @seed(1)

@@ -116,7 +116,8 @@ def _episodes(
     if gaps and not episodes:
         raise InputError(f"the camera {gaps[0]} has no pictures of a part of each episode: give --no-videos")
     if not episodes:
-        raise InputError("the recordings have no whole episode")
+        needs = f"every joint's command, the task's objects and at least {fps} samples a second"
+        raise InputError(f"the recordings have no whole episode with {needs}")
     return episodes, len(gaps)
 
 
@@ -189,7 +190,7 @@ def _frames(index: int, episode: EpisodeEnded, steps: list[EpisodeFrame], task: 
         "observation.state": np.array([each.sample.position for each in steps], np.float32),
         **({_OBJECTS: poses} if poses.size else {}),
         "action": np.array([each.sample.command for each in steps], np.float32),
-        "intervention": [each.status.mode == "teleop" for each in steps],
+        "intervention": [each.mode == "teleop" for each in steps],
         "next.success": last & episode.success,
         "next.done": last,
         "timestamp": (np.arange(len(steps)) / fps).astype(np.float32),

@@ -9,7 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from twindeck.comms.messages import BasePose, Decision, EpisodeEnded, EpisodeStarted, Percept, Picture, Sample, Status
+from twindeck.comms.messages import (
+    BasePose,
+    Decision,
+    EpisodeEnded,
+    EpisodeStarted,
+    Mode,
+    Percept,
+    Picture,
+    Sample,
+    Status,
+)
 from twindeck.twin.arrays import Floats, largest
 from twindeck.twin.errors import InputError
 from twindeck.twin.logs.recording import Recording
@@ -29,7 +39,7 @@ _JITTER = 1e-3  # s, by which a sample may be early and still be the one that is
 class EpisodeFrame:
     sample: Sample
     percept: Percept | None
-    status: Status
+    mode: Mode
     base: BasePose | None
 
 
@@ -55,9 +65,11 @@ def examples_in(paths: Sequence[Path], model: Model, policy: Bundle) -> tuple[Ex
         if Recording(path).described()[0].joints != model.arm.joints:
             raise InputError(f"{path} is of a robot with other joints")
         for episode, run in episodes_in(path, policy.manifest.rate, with_objects=bool(task.objects)):
-            if episode.success and any(each.status.mode == "teleop" for each in run.frames):
+            if not (episode.success and all(each.sample.velocity for each in run.frames)):
+                continue
+            if any(each.mode == "teleop" for each in run.frames):
                 takeovers += reader.stretches(run, "teleop")
-            elif episode.success:
+            else:
                 successes += reader.stretches(run, "policy")
     return Examples.joined(takeovers), Examples.joined(successes)
 
@@ -67,7 +79,8 @@ def episodes_in(
 ) -> Iterator[tuple[EpisodeEnded, RecordedRun]]:
     """Those that the recording has whole, without a gap."""
     percept: Percept | None = None
-    status: Status | None = None
+    # A robot that is only watched, as on a plain stream, never says who drives.
+    mode: Mode | None = "policy" if Recording(path).described()[0].watch_only else None
     base: BasePose | None = None
     run: RecordedRun | None = None
     ended: deque[tuple[EpisodeEnded, RecordedRun]] = deque()
@@ -81,7 +94,7 @@ def episodes_in(
         elif isinstance(message, Percept):
             percept = message
         elif isinstance(message, Status):
-            status = message
+            mode = message.mode
         elif isinstance(message, BasePose):
             base = message
         elif isinstance(message, EpisodeStarted):
@@ -96,16 +109,13 @@ def episodes_in(
             run = None
         elif isinstance(message, Sample):
             late = message.time - run.began - len(run.frames) / rate
-            if late <= -_JITTER or (status is None and late <= 1 / rate):
+            if late <= -_JITTER or (mode is None and late <= 1 / rate):
                 continue  # the next row is not due yet, or can wait to hear who drives
-            if (
-                late > 1 / rate
-                or not (status and message.command and message.velocity)
-                or (with_objects and not percept)
-            ):
+            is_known = bool(message.command) and np.isfinite([*message.position, *message.command]).all()
+            if late > 1 / rate or not (mode and is_known) or (with_objects and not percept):
                 run = None
             else:
-                run.frames.append(EpisodeFrame(message, percept, status, base))
+                run.frames.append(EpisodeFrame(message, percept, mode, base))
     yield from ended
 
 
@@ -119,7 +129,7 @@ class _ExampleReader:
 
     def stretches(self, run: RecordedRun, mode: str) -> list[Examples]:
         """Each in which the robot was in that mode. A policy that drove it would have begun afresh."""
-        steps = itertools.groupby(itertools.pairwise(run.frames), lambda pair: pair[0].status.mode)
+        steps = itertools.groupby(itertools.pairwise(run.frames), lambda pair: pair[0].mode)
         return [self._examples(list(stretch), run.decisions) for own, stretch in steps if own == mode]
 
     def _examples(self, stretch: list[tuple[EpisodeFrame, EpisodeFrame]], decisions: list[Decision]) -> Examples:
@@ -131,7 +141,7 @@ class _ExampleReader:
         for frame, following in stretch:
             sample = frame.sample
             command, after = np.array(sample.command), np.array(following.sample.command)
-            by_hand = frame.status.mode == "teleop"
+            by_hand = frame.mode == "teleop"
             if by_hand and largest(after - command) * self._rate <= _PAUSE:
                 continue
             position, velocity = np.array(sample.position), np.array(sample.velocity)

@@ -28,7 +28,7 @@ SHAPES = """
 <light pos="0.5 0 3" dir="0 0 -1" type="directional"/>
 <camera name="lens" pos="1.3 0.3 0.6" mode="targetbody" target="middle" resolution="160 120" sensorsize="0.004 0.003"
   focal="0.004 0.0042" principal="0.0002 -0.0001"/>
-<camera name="follower" mode="trackcom"/>
+<camera name="follower" mode="trackcom"/><camera name="plan" projection="orthographic"/>
 <body name="middle" pos="0.3 0 0.1"/>
 <geom type="plane" size="1 1 .1" material="repeated"/>
 <geom type="mesh" mesh="ball" material="flat" pos=".3 .3 .13"/>
@@ -135,8 +135,12 @@ def test_a_camera_on_a_link_moves_with_it(tmp_path):
 @pytest.mark.parametrize(
     ("camera", "cause"),
     [
-        ('model_camera = "lense"', r"line 9, cameras.0.model_camera: .*no camera 'lense'; it has lens, follower, eye"),
+        (
+            'model_camera = "lense"',
+            r"line 9, cameras.0.model_camera: .*no camera 'lense'; it has lens, follower, plan, eye",
+        ),
         ('model_camera = "follower"', "follows a body"),
+        ('model_camera = "plan"', "orthographic"),
         ('model_camera = "lens"\non = "tool"', "has its own pose"),
         ('position = [1, 0, 0]\non = "hand"', "line 10, cameras.0.on: there is no body or site 'hand'"),
         ("position = [1, 0, 0]\nintrinsics = [0, 1, 2, 3]", "above zero"),

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import shutil
 import sys
 
@@ -16,6 +17,7 @@ from twindeck.twin.policy.units import SO_JOINTS
 
 JOINTS = list(SO_JOINTS[0])
 STATISTICS = "policy_preprocessor_step_3_normalizer_processor.safetensors"
+OBJECTS = {"observation.environment_state": {"type": "ENV", "shape": [4]}}
 MODEL = "run/checkpoints/000200/pretrained_model"
 
 
@@ -128,8 +130,11 @@ def test_someone_elses_so101_is_asked_for_its_units_and_cameras(export, add, tmp
         ({"steps": [{"registry_name": "device_processor", "state_file": "../a.pt"}]}, "not a safetensors file"),
         ({"output_features": {"action": {"type": "ACTION", "shape": [7]}}}, "not the same joints"),
         ({"input_features": {"observation.language": {"type": "LANGUAGE", "shape": [9]}}}, "which no cell gives"),
+        ({"output_features": {}}, "gives no action"),
+        ({"steps": [{"registry_name": "normalizer_processor"}]}, "no statistics"),
+        ({"input_features": OBJECTS}, "takes the objects of a task"),
     ],
-    ids=["type", "ensembling", "backbone", "class", "pickle", "joints", "language"],
+    ids=["type", "ensembling", "backbone", "class", "pickle", "joints", "language", "action", "statistics", "objects"],
 )
 def test_what_cannot_be_reproduced_or_could_run_code_is_refused(export, add, tmp_path, changes, cause):
     assert add(write_run(tmp_path, **changes)).failed_with(cause)
@@ -152,6 +157,29 @@ def test_a_missing_or_damaged_file_is_named(export, add, tmp_path, file, content
     if content:
         (tmp_path / MODEL / file).write_text(content)
     assert add(run).failed_with(cause)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ('joints = ["a", "b", "c", "d", "e", "f"]', "the cell has no joint 'a'"),
+        ('joints = ["gripper"]', "it drives 6 joints, and not these 1"),
+        ('angles = "rad"', "whose meaning is not known"),
+    ],
+    ids=["names", "count", "objects"],
+)
+def test_someone_elses_joints_and_objects_are_not_guessed(export, add, tmp_path, settings, cause):
+    run = write_run(tmp_path, ours=False, input_features=OBJECTS)
+    assert add(run, "--robot", "push", settings=settings).failed_with(cause)
+
+
+def test_a_rate_is_not_guessed_and_a_huge_file_is_not_read(export, add, tmp_path):
+    run = write_run(tmp_path)
+    shutil.rmtree(tmp_path / "set")
+    save_file({"action.mean": np.zeros(6, np.float32)}, tmp_path / MODEL / STATISTICS)
+    assert add(run).failed_with("its rate is not known")
+    os.truncate(tmp_path / MODEL / STATISTICS, 17 * 1024 * 1024)
+    assert add(run).failed_with("larger than 16 MiB")
 
 
 def test_ensembling_can_be_given_up_for_a_horizon(export, add, tmp_path):

@@ -14,21 +14,22 @@ from twindeck.twin.training import dataset_videos
 KEY = "observation.images.top"
 
 
-def record(log, episodes=2, blind=(), camera="top"):
+def record(log, episodes=2, blind=(), camera="top", plain=False, damaged=False, lost=None):
     """Episodes of 2 s. The first joint and a picture's red tell the time, and each picture comes 60 ms late."""
     recorder = Recorder(log)
     recorder.write(Description("one", "Gantry", ("x",)))
-    recorder.write(Status(0, 0, "policy"))
+    if not plain:
+        recorder.write(Status(0, 0, "policy"))
     for step in range(100 * episodes + 10):
         time = step / 50
         if step % 100 == 0 and step:
             recorder.write(EpisodeEnded(time, step // 100, "a", 2.0, {"done": True}))
         if step % 100 == 0:
             recorder.write(EpisodeStarted(time, step // 100 + 1, "a", ""))
-        recorder.write(Sample(time, [time], [0.0], [0.0], [time]))
+        recorder.write(Sample(time, [time], [] if plain else [0.0], [0.0], [np.nan if step == lost else time]))
         if camera and step % 5 == 3 and not (step // 100 in blind and step % 100 > 30):
             picture = Image.new("RGB", (65, 49), (40 + 8 * (step // 5 % 24), 100, 30))
-            recorder.write(Picture((step - 3) / 50, camera, jpeg_of(picture, 95)))
+            recorder.write(Picture((step - 3) / 50, camera, jpeg_of(picture, 95)[: 200 if damaged else None]))
     recorder.close()
     return log
 
@@ -73,6 +74,17 @@ def test_an_episode_in_which_a_camera_stops_is_left_out_and_told(twindeck, tmp_p
     assert not (tmp_path / "all/videos").exists()
 
 
+def test_a_plain_stream_needs_neither_a_status_nor_velocities(twindeck, tmp_path):
+    log = record(tmp_path / "a.mcap", plain=True)
+    assert "Wrote 2 episodes" in twindeck("dataset", log, "--out", tmp_path / "set").out
+    assert not pl.read_parquet(tmp_path / "set/data/chunk-000/file-000.parquet")["intervention"].any()
+    assert twindeck("dataset", log, "--out", tmp_path / "fast", "--fps", 100).failed_with("100 samples a second")
+
+
+def test_an_episode_with_a_command_that_was_not_measured_is_left_out(twindeck, tmp_path):
+    assert "Wrote 1 episode" in twindeck("dataset", record(tmp_path / "a.mcap", lost=50), "--out", tmp_path / "set").out
+
+
 def test_what_cannot_become_a_video_is_refused_and_leaves_nothing(twindeck, tmp_path):
     seen, unseen = record(tmp_path / "a.mcap", 1), record(tmp_path / "b.mcap", 1, camera="")
     for arguments, cause in [
@@ -80,6 +92,7 @@ def test_what_cannot_become_a_video_is_refused_and_leaves_nothing(twindeck, tmp_
         ([seen, "--size", "33x16"], "two even numbers"),
         ([record(tmp_path / "c.mcap", 1, blind=[0])], "has no pictures of a part of each episode"),
         ([record(tmp_path / "d.mcap", 1, camera="../up")], "cannot name a folder"),
+        ([record(tmp_path / "e.mcap", 1, damaged=True)], "the picture of top at 0.00 s is damaged"),
     ]:
         assert twindeck("dataset", *arguments, "--out", tmp_path / "set").failed_with(cause)
     assert not list(tmp_path.glob("*set*"))

@@ -179,7 +179,8 @@ def _fitting_reading(readings: Sequence[ObservedViews], on_tool: bool) -> tuple[
         stated, other = ("tool", "base") if on_tool else ("base", "tool")
         raise InputError(
             f"the poses fit a camera on the {other}, not on the {stated}: give --on {other}, "
-            "or invert the poses if they are the wrong way round, such as the base's in the tool"
+            "or invert the poses if they are the wrong way round, such as the base's in the tool. "
+            "Mirrored pictures look the same"
         )
     return readings[best[0]], starts[best]
 

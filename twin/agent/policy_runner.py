@@ -37,6 +37,7 @@ _EXTRA_PERIODS = 2
 """For so many more periods the last action of a chunk stands. Then the arm brakes."""
 _ROUNDING = 1e-6
 _JITTER = 1e-3  # s, by which a reading may be early and still be the one that a step is due on
+_CLOCK_LEAP = 0.2  # s, as when a robot whose clock runs slow is put back on the agent's
 _LONGEST_REASON = 470
 
 
@@ -113,6 +114,7 @@ class PolicyRunner:
         self.velocity_command: Floats | None = None
         self.patience = 0.0
         """Seconds for which a step waits for its answer, so that a walker can act on it in the same tick."""
+        self.may_be_slow = False
         self.forget(-math.inf)
 
     def forget(self, seen_after: float) -> None:
@@ -234,7 +236,11 @@ class PolicyRunner:
 
     def _step(self, session: _PolicySession, reading: Reading) -> None:
         """Steps keep to the policy's own rate on average, though each waits for a planning period."""
-        late = reading.time - session.next_step >= self._motion.planning_period - _ROUNDING
+        overdue = reading.time - session.next_step
+        if overdue > _CLOCK_LEAP and self._motion.arm.walks:  # its gait goes on where it was
+            session.began += overdue
+            session.answered = deque((each + overdue for each in session.answered), _RATE_SAMPLES)
+        late = overdue >= self._motion.planning_period - _ROUNDING
         session.next_step = (reading.time if late else session.next_step) + 1 / session.rate
         session.turns = session.next_turns
         session.history.add(self._observe(session, reading))
@@ -285,7 +291,7 @@ class PolicyRunner:
         needed = session.rate / policy.steps
         if len(session.answered) == _RATE_SAMPLES and not policy.manifest.served:  # which has its timeout
             rate = (_RATE_SAMPLES - 1) / (now - session.answered[0])
-            if rate < SLOWEST_SHARE * needed:
+            if rate < SLOWEST_SHARE * needed and not self.may_be_slow:
                 raise DrivingFault(Code.POLICY_TOO_SLOW(f"{rate:.2g}", f"{needed:.3g}"))
         first, *rest = answer.actions.tolist()
         self._emit(

@@ -218,7 +218,7 @@ class WalkerController(Controller):
         return self._commands.none()
 
     def _balance(self, reading: Reading) -> Intent | None:
-        """A policy that fails is replaced within the tick."""
+        """A policy that fails is replaced within the tick. One that is only slow is better than none."""
         while (policy := self._driving_policy() or self._stand_in()) is not None:
             if policy is not self._balancing:
                 self.runner.hand_over(reading.time)
@@ -227,10 +227,12 @@ class WalkerController(Controller):
             if self.supervisor.mode == "policy" or self._command.any():
                 self._standstill.release()
             self.runner.velocity_command = self._command + self._standstill.trim
+            self.runner.may_be_slow = self.supervisor.mode != "policy"
             try:
                 intent = self.runner.steer(policy, reading)
             except DrivingFault as fault:
-                self._failed.add(policy.hash)
+                if fault.event.code is not Code.POLICY_TOO_SLOW:
+                    self._failed.add(policy.hash)
                 self.supervisor.fault_in_any_mode(fault.event)
                 if policy is self.versions.active and fault.event.effect is Effect.ROLL_BACK:
                     self._policy_failure = fault.event

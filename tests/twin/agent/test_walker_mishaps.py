@@ -146,3 +146,25 @@ def test_each_window_of_a_real_walker_draws_other_commands(tmp_path):
     draws = [each.draw for each in rig.of(EpisodeStarted)]
     assert len(set(draws)) == len(draws) > 2
     assert len({each.velocity_command[0] for each in rig.of(Decision)}) >= len(draws)
+
+
+def test_a_policy_that_is_too_slow_to_drive_still_balances(walker):
+    rig = WalkerRig(walker, real=True, history=("trot",))
+    rig.run(0.2)
+    rig.ask(Run())
+    for tick in range(200):
+        rig.driver.silent = tick % 4 > 0
+        rig.run(PERIOD)
+    assert (rig.reason, rig.status.stance) == (Code.POLICY_TOO_SLOW, "balance")
+    assert rig.of(Decision)[-1].time > rig.status.time - 0.05 and rig.of(Decision)[-1].velocity_command[0] < 0.1
+    assert [each.event.code for each in rig.of(AuditEntry) if each.event].count(Code.POLICY_TOO_SLOW) == 1
+
+
+def test_a_simulator_that_runs_slower_than_the_agent_breaks_neither_the_gait_nor_the_policys_rate(walker):
+    rig = real(walker, Run())
+    began = rig.world.time
+    for _ in range(150):
+        rig.driver.changes["time"] = (began + rig.world.time) / 2
+        rig.run(PERIOD)
+    steps = np.diff([(each.sensed, each.driven_for) for each in rig.of(Decision)], axis=0).max(axis=0)
+    assert rig.status.mode == "policy" and steps[0] > 0.2 and steps[1] < 0.035

@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PYTHON
 BIN := .venv/bin
 
-.PHONY: run test test-window test-drivers test-slow mutation bench-motion lint style types bench bundle translations dev
+.PHONY: run test test-window test-drivers test-lerobot test-slow mutation bench-motion lint style types bench bundle translations dev
 
 run:
 	@sh packaging/setup.sh
@@ -25,6 +25,11 @@ test-drivers: dev
 	$(PYTHON) -m venv .venv/lerobot
 	sh packaging/install-agent.sh .venv/lerobot/bin/python 'lerobot[feetech]'
 	$(BIN)/pytest tests/twin/drivers
+
+test-lerobot: dev
+	$(PYTHON) -m venv .venv/lerobot
+	sh packaging/install-agent.sh .venv/lerobot/bin/python 'lerobot[feetech]'
+	LEROBOT_TRIP=1 $(BIN)/pytest tests/twin/training/test_lerobot_trip.py
 
 test-slow: dev
 	$(BIN)/pytest tests/installation tests/console/test_docs.py

@@ -15,6 +15,7 @@ PLAIN_LAYER_NAMES: dict[str, Phrase] = {
 }
 _TITLES = {
     "tool_error": phrase("Position error"),
+    "base_error": phrase("Body error"),
     "torque_residual": phrase("Motor strain"),
     "joint_error": phrase("Joint error"),
     "external_force": phrase("Outside force"),
@@ -27,6 +28,7 @@ _TITLES = {
 }
 _SELDOM_TITLES = {
     "acceleration_error": phrase("Jerkiness"),
+    "tilt_error": phrase("Tilt error"),
     "force_error": phrase("Sensor error"),
     "chunk_disagreement": phrase("Changes of mind"),
 }

@@ -117,6 +117,11 @@ class Code(Enum):
     NOT_AN_EARLIER_VERSION = Effect.REFUSE, phrase("%1 is not an earlier version of this cell; those are %2")
     PIECE_MISSING = Effect.REFUSE, phrase("a piece is missing, or another console has begun to send a policy")
     BUNDLE_TOO_LARGE = Effect.REFUSE, phrase("it is larger than the 256 MiB that a bundle may be")
+    LARGE_NEEDS_REST = (
+        Effect.REFUSE,
+        phrase("to load a bundle of more than 16 MiB would hold up the control loop: hold or stop the robot first"),
+    )
+    STILL_LOADING = Effect.REFUSE, phrase("a large policy is still being loaded")
     BUNDLE_NOT_SENT = Effect.REFUSE, phrase("the robot does not have %1, and it has not been sent")
     BUNDLE_DAMAGED = Effect.REFUSE, phrase("what arrived does not match its hash")
     BUNDLE_MISNAMED = Effect.REFUSE, phrase("the bundle is named %1")

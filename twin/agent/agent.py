@@ -32,6 +32,7 @@ from twindeck.comms.requests import (
     Order,
     ReportAlarm,
     RollBack,
+    Run,
     SetSpeed,
     StopAfterCycle,
     TakeOver,
@@ -169,7 +170,7 @@ class Agent:
         self.controller.supervisor.advance(now)
         self._deployments.note_changes(ROBOT)  # so that a timeout is not put down to whoever happens to ask next
         if isinstance(order, Upload):
-            return self._loader.receive(console.sender, order)
+            return self._loader.receive(console.sender, order, resting=self.controller.resting)
         try:
             self._carry_out(console, order, stamp, now)
         except (InputError, OSError) as error:
@@ -216,6 +217,8 @@ class Agent:
 
     def _carry_out(self, console: Console, order: Order, stamp: float, now: float) -> None:
         """Raises if it is refused."""
+        if isinstance(order, Run | TakeOver) and self._loader.holds_up_control:
+            raise Refusal(Code.STILL_LOADING())
         if isinstance(order, ModeOrder):
             self.controller.supervisor.barred = self._alarms.objection
             if (refusal := self.controller.request(console, order, stamp, now)) is not None:

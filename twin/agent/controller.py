@@ -90,6 +90,11 @@ class Controller:
         return self.motion.resting and self._still()
 
     @property
+    def resting(self) -> bool:
+        """Whether nobody drives, and nothing moves."""
+        return not self.supervisor.driven and self.at_rest
+
+    @property
     def unguarded(self) -> Event | None:
         """Why the collision detector that the calibration provides cannot work."""
         blind = self.collision_detector is not None and np.isnan(self.reading.effort).all()

@@ -66,7 +66,7 @@ class Deployments:
         self.outcome = None
         self._deployer = who, grounds(order)
         if known is None:
-            self._loader.load(sender, order)
+            self._loader.load(sender, order, resting=self._controller.resting)
         else:
             self._loader.cancel()
             self._controller.deploy(known.manifest.name)

@@ -4,7 +4,7 @@ import hashlib
 import threading
 import time
 import weakref
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -16,13 +16,15 @@ from twindeck.comms.phrases import Phrase, phrase
 from twindeck.comms.requests import GatePass
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.model import Model
-from twindeck.twin.spec.cell import Cell
+from twindeck.twin.policy.manifest import Manifest
+from twindeck.twin.spec.cell import Camera, Cell
 from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import scenarios_folder, stored
 
 FEWEST_TRIALS = 20
 USUAL_LIMIT = 0.9
 _READ_EVERY, _STALE_AFTER = 0.25, 10.0
+_ANY_SOURCE = {"kind": "", "source": ""}
 
 
 def success_floor(model: Model) -> float:
@@ -37,6 +39,16 @@ def settings_of(cell: Cell, calibration: str) -> dict[str, str]:
         phrase("calibration"): calibration,
         phrase("command delay or feed-forward"): (cell.robot.delay, cell.robot.feed_forward),
     }
+    return _hashed(settings)
+
+
+def camera_settings(cameras: Sequence[Camera], manifest: Manifest) -> dict[str, str]:
+    """The same, for the cameras that a candidate takes, but for where their pictures come from."""
+    taken = {each.name: msgspec.to_builtins(each) | _ANY_SOURCE for each in cameras if each.name in manifest.cameras}
+    return _hashed({phrase("camera setup"): dict(sorted(taken.items()))}) if manifest.cameras else {}
+
+
+def _hashed(settings: Mapping[Phrase, object]) -> dict[str, str]:
     return {str(name): hashlib.sha256(msgspec.json.encode(value)).hexdigest() for name, value in settings.items()}
 
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import PolicyInfo
+from twindeck.comms.phrases import Phrase
 from twindeck.comms.requests import MOST_SCENARIOS, Deploy, Upload
 from twindeck.twin.agent.exceptions import Refusal, refusal_for
-from twindeck.twin.agent.gate_check import PassTerms, RobotScenarios, settings_of, success_floor
+from twindeck.twin.agent.gate_check import PassTerms, RobotScenarios, camera_settings, settings_of, success_floor
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.versions import Version, Versions
 from twindeck.twin.errors import InputError, listed
@@ -26,6 +27,8 @@ from twindeck.twin.world.scenario_files import library
 
 KEPT = 8
 """Of those that were sent. The active one and the one before it always stay."""
+LARGE_BYTES = 16 * 1024 * 1024
+"""The libraries that load a graph keep other threads waiting, for about 0.4 ms a megabyte at a time."""
 
 
 @dataclass
@@ -62,6 +65,7 @@ class PolicyLoader:
         self._sent = [bundle for bundle in recalled if bundle.manifest.name not in taken]
         self._upload = _PartialUpload("")
         self._loaded: Future[Bundle] = Future()
+        self._large: list[Future[Bundle]] = []
 
     @property
     def bundles(self) -> list[Bundle]:
@@ -70,6 +74,11 @@ class PolicyLoader:
     @property
     def hashes(self) -> tuple[str, ...]:
         return tuple(bundle.hash for bundle in self._sent)
+
+    @property
+    def holds_up_control(self) -> bool:
+        """Whether a large bundle is being loaded, even if nobody is waiting for it any more."""
+        return not all(each.done() for each in self._large)
 
     def check_gate(self, order: Deploy, active: Version, model: Model, known: Version | None = None) -> None:
         """Raises unless the order has a pass that holds here, or a reason.
@@ -95,7 +104,7 @@ class PolicyLoader:
         if known is not None:
             self._check_visual(order, known.manifest)
 
-    def receive(self, sender: str, piece: Upload) -> Event | None:
+    def receive(self, sender: str, piece: Upload, *, resting: bool = False) -> Event | None:
         """Returns the refusal, if any."""
         if not piece.offset:
             self._upload = _PartialUpload(sender)
@@ -104,19 +113,27 @@ class PolicyLoader:
             return Code.PIECE_MISSING()
         if upload.size + len(piece.data) > MAX_BUNDLE_BYTES:
             return Code.BUNDLE_TOO_LARGE()
+        if upload.size + len(piece.data) > LARGE_BYTES and not resting:
+            return Code.LARGE_NEEDS_REST()
         upload.pieces.append(piece.data)
         upload.size += len(piece.data)
         return None
 
-    def load(self, sender: str, order: Deploy) -> None:
+    def load(self, sender: str, order: Deploy, *, resting: bool = False) -> None:
         if sender != self._upload.sender or not self._upload.size:
             raise Refusal(Code.BUNDLE_NOT_SENT(order.version))
         if any(bundle.manifest.name == order.version for bundle in self.bundles):
             raise Refusal(Code.NAME_TAKEN(order.version))
+        is_large = self._upload.size > LARGE_BYTES
+        if is_large and not resting:
+            raise Refusal(Code.LARGE_NEEDS_REST())
         pieces = self._upload.pieces
         self._upload = _PartialUpload(sender)
         self.loading = order.version
         self._loaded = Future()
+        self._large = [each for each in self._large if not each.done()]
+        if is_large:
+            self._large.append(self._loaded)
         loader = threading.Thread(
             target=self._load, args=(pieces, order, self._loaded), name="policy loader", daemon=True
         )
@@ -144,9 +161,12 @@ class PolicyLoader:
         return True
 
     def _check_visual(self, order: Deploy, manifest: Manifest) -> None:
-        ran = order.gate.scenarios if order.gate else {}
-        lacking = [each.name for each in self._visual if ran.get(each.name) != each.hash]
-        if manifest.cameras and lacking and not order.reason.strip():
+        if order.gate is None or order.reason.strip() or not manifest.cameras:
+            return
+        for what, digest in camera_settings(self._cameras, manifest).items():
+            if order.gate.settings.get(what) != digest:
+                raise Refusal(Code.GATE_NEEDED(Code.PASS_OTHER_SETTINGS(order.version, Phrase(what))))
+        if lacking := [each.name for each in self._visual if order.gate.scenarios.get(each.name) != each.hash]:
             raise Refusal(Code.GATE_NEEDED(Code.PASS_OLD_SCENARIOS(order.version, listed(lacking, 6))))
 
     def _objection(self, order: Deploy, active: Version, model: Model) -> Event | None:

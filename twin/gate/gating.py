@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 
 from twindeck.comms.messages import PolicyInfo
-from twindeck.twin.agent.gate_check import FEWEST_TRIALS, settings_of, success_floor
+from twindeck.twin.agent.gate_check import FEWEST_TRIALS, camera_settings, settings_of, success_floor
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.progress import Progress, ignore_progress, part_of
@@ -109,7 +109,7 @@ def gate(
         judge(mujoco, floor, pybullet),
         tuple(results[0]),
         tuple(results[1]),
-        settings=settings_of(model.cell, calibration),
+        settings=settings_of(model.cell, calibration) | camera_settings(model.cell.cameras, candidate.manifest),
         geometry_only=bool(model.calibration and model.calibration.is_geometry_only),
         look_of=PolicyInfo(adapted.name, adapted.hash) if adapted else None,
     )

@@ -86,6 +86,15 @@ def changes_from(alarms: Iterable[Alarm], start: float | None = None) -> dict[st
     return spelled(replace(each, on=group) if each.kind.on == "group" else each for each in kept)
 
 
+def felt_by(driver: Version, alarms: list[Alarm], episodes: Iterable[EpisodeAt]) -> list[Alarm]:
+    """Without those of cameras that it does not take, or of a light that its adaptation has already."""
+    alarms = [each for each in alarms if each.camera in ("", *driver.manifest.cameras)]
+    if not driver.adaptation:
+        return alarms
+    began = min((each.start for each in episodes if each.episode.policy == driver.name), default=math.inf)
+    return [each for each in alarms if each.cause != "light_changed" or each.time > began]
+
+
 def _onset(alarm: Alarm, start: float) -> float:
     return float(f"{min(max(alarm.time - start, 0), 600):.4g}")
 
@@ -126,14 +135,16 @@ def case_in(
     if incident is not None and incident.review.cause:
         alarms = [each for each in alarms if each.cause == incident.review.cause]
     recorded = RecordedMoment(source, model, time, episode)
-    driver = next((each.manifest for each in own if each.hash == recorded.policy_hash), None)
+    driver = next((each for each in own if each.hash == recorded.policy_hash), None)
     if driver is not None:
-        alarms = [each for each in alarms if each.camera in ("", *driver.cameras)]
+        alarms = felt_by(driver, alarms, store.episodes)
     changes = changes_from(alarms, time)
     mapped = read_map(map_file).objects
     already = changes_from(each for each in alarms if each.time <= time)
     rates = {each.hash: each.manifest.rate for each in own}
-    start = recorded.start(already.get("latency", 0) / 1000, rates, mapped, unperceived=bool(driver and driver.cameras))
+    start = recorded.start(
+        already.get("latency", 0) / 1000, rates, mapped, unperceived=bool(driver and driver.manifest.cameras)
+    )
     cause = next(iter(changes), "failure").replace("_", " ")
     name = f"{cause} {hashlib.sha256(msgspec.json.encode([changes, start])).hexdigest()[:6]}"
     scenario = Scenario(name, "incident", changes, start=start, cell=model.cell.name, model=twin.hash)

@@ -88,7 +88,7 @@ def pass_for(candidate: str, incumbent: str, model: str, settings: dict[str, str
     If there is none, it is their newest on any other, so that the robot can say what differs.
     """
     results = _of_pair(candidate, incumbent)
-    results = [each for each in results if (each.model, each.settings) == (model, settings)] or results
+    results = [each for each in results if each.model == model and each.settings.items() >= settings.items()] or results
     if not results or results[0].as_pass is None:
         return None
     if damaged := _damaged_since(results[0]):

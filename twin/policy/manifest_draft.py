@@ -17,8 +17,8 @@ _ACTION_TYPES = "position, position_offset, position_increment, velocity, tool_v
 def draft_manifest(graph: Graph) -> str:
     """Raises whatever onnxruntime does."""
     pictures = {name: found for name, each in graph.inputs.items() if (found := _as_pictures(each))}
-    for name, each in pictures.items():
-        graph.reshape(name, each.shape)
+    for name, taken in pictures.items():
+        graph.reshape(name, taken.shape)
     outputs = graph.run({name: np.zeros(each.size or 1) for name, each in graph.inputs.items()})
     action, *others = graph.outputs
     memory: dict[str, str] = {}
@@ -45,7 +45,7 @@ def draft_manifest(graph: Graph) -> str:
             lines += ["", f"[inputs.{_quoted(name)}]  # {list(each.shape)}", *_input_lines(each)]
     if memory:
         lines += ["", "[memory]  # paired by shape: each input, and the output of the step before that it is fed"]
-        lines += [f"{_quoted(given)} = {_quoted(taken)}" for given, taken in memory.items()]
+        lines += [f"{_quoted(given)} = {_quoted(fed)}" for given, fed in memory.items()]
     lines += [
         "",
         f"[[actions]]  # {size} numbers a step, which several such tables can share in order",

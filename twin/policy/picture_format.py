@@ -80,7 +80,7 @@ class PictureFormat:
             values = np.rint(values)
         if self._is_plain:
             values = values.astype(np.uint8)
-        return values.transpose(["thwc".index(axis) for axis in self.layout]).reshape(self.shape)
+        return np.transpose(values, ["thwc".index(axis) for axis in self.layout]).reshape(self.shape)
 
     def _fitted(self, frame: Pixels) -> Pixels:
         """A crop keeps the middle, and padding is black and even on both sides."""

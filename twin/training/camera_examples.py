@@ -167,7 +167,7 @@ def _displaced(moments: Sequence[TwinMoment], index: int, scatter: Floats, rando
     A teacher goes where its objects are. Left as they were, they could be told from the joints without looking.
     """
     chance = random.random()
-    objects = moments[random.integers(len(moments)) if chance < 0.25 else index].objects.copy()
+    objects = moments[int(random.integers(len(moments))) if chance < 0.25 else index].objects.copy()
     if chance < 0.75:
         objects[:, :3] += random.normal(0, scatter)
     return objects

@@ -126,7 +126,8 @@ class CameraPolicy(nn.Module):
 def fitted_estimator(examples: PictureExamples, steps: int, progress: Progress) -> HiddenEstimator:
     """On a GPU if there is one."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    estimator = HiddenEstimator(examples).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    estimator = HiddenEstimator(examples)
+    estimator.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     pictures = [torch.from_numpy(each).to(device) for each in examples.pictures]
     own, hidden, *keypoints = (
         torch.from_numpy(each).float().to(device) for each in (examples.own, examples.hidden, *examples.keypoints)
@@ -152,7 +153,8 @@ def fitted_estimator(examples: PictureExamples, steps: int, progress: Progress) 
     with torch.no_grad():
         batches = torch.randint(len(own), (_BATCH, _BATCH), device=device)
         estimator.usual_blur = torch.cat([estimated(batch)[1] for batch in batches]).quantile(_FAMILIAR)
-    return estimator.cpu().to(memory_format=torch.contiguous_format)  # type: ignore[no-any-return, call-overload]
+    estimator.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    return estimator
 
 
 def _heat_loss(heat: Tensor, pixels: Tensor, cells: Tensor) -> Tensor:

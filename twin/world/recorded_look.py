@@ -2,8 +2,10 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twindeck.twin.arrays import Indices, Mask
 from twindeck.twin.physics.renderer import Renderer
@@ -39,6 +41,7 @@ class RecordedLook:
         self._appearance = appearance
         self._gains = np.array([appearance.bodies.get(name, appearance.gain) for name in body_names(mjcf)], np.float32)
         self._is_scenery = is_scenery(mjcf)
+        self._scenery: dict[Size, NDArray[Any]] = {}
 
     def picture(self, exposure: Exposure, size: Size) -> Pixels:
         import cv2
@@ -50,8 +53,9 @@ class RecordedLook:
         bodies = bodies_shown(exposure, fine)
         gains = self._gains.take(bodies, axis=0)
         if appearance.scenery:
-            scenery = cv2.resize(appearance.scenery_gains, fine, interpolation=cv2.INTER_AREA)
-            np.copyto(gains, scenery, where=self._is_scenery[bodies, None])
+            if fine not in self._scenery:
+                self._scenery[fine] = cv2.resize(appearance.scenery_gains, fine, interpolation=cv2.INTER_AREA)
+            np.copyto(gains, self._scenery[fine], where=self._is_scenery[bodies, None])
         values = cv2.resize(np.minimum(drawn * gains, 255), size, interpolation=cv2.INTER_AREA)
         sources = (appearance.noise, appearance.size), (exposure.look.noise, exposure.geometry.size)
         noise = math.sqrt(sum(level**2 * math.prod(size) / math.prod(own) for level, own in sources))

@@ -13,7 +13,7 @@ from twindeck.comms.events import Code
 from twindeck.comms.messages import Decision, EpisodeStarted, Percept
 from twindeck.comms.requests import Deploy, GatePass, Upload
 from twindeck.twin.agent import camera_histories
-from twindeck.twin.agent.gate_check import settings_of
+from twindeck.twin.agent.gate_check import camera_settings, settings_of
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.policy_loader import PolicyLoader
 from twindeck.twin.agent.versions import Versions
@@ -119,11 +119,12 @@ def test_a_pass_of_a_camera_policy_must_have_run_the_visual_scenarios(uploaded):
     model = push()
     active = push_policy("push-v2")
 
-    def refusal(candidate, visual, reason="", spoilt=()):
+    def refusal(candidate, visual, reason="", spoilt=(), **camera):
         own = [active] if uploaded else [active, candidate]
         loader = PolicyLoader(Journal(), own, model.stock, model.cell.task, model.cell.cameras, threaded=False)
         ran = {each.name: each.hash for each in gate_scenarios(model, (), visual=visual)} | dict.fromkeys(spoilt, "0")
-        settings = settings_of(model.cell, model.calibration.hash)
+        cameras = [replace(each, **camera) for each in model.cell.cameras]
+        settings = settings_of(model.cell, model.calibration.hash) | camera_settings(cameras, candidate.manifest)
         passed = GatePass("id", active.hash, next(iter(model.assets)), candidate.hash, settings, ran, 40, 40)
         order = replace(Deploy(candidate.manifest.name, reason, candidate.hash), gate=passed)
         try:
@@ -140,3 +141,5 @@ def test_a_pass_of_a_camera_policy_must_have_run_the_visual_scenarios(uploaded):
     assert refusal(push_policy(), False, "a trial") == ""
     assert "dim warm light" in refusal(push_policy(), False)
     assert "changed: moved light:" in refusal(push_policy(), True, spoilt=["moved light"])
+    assert "another camera setup" in refusal(push_policy(), True, rate=30)
+    assert refusal(push_policy(), True, kind="usb", source="/dev/video2") == ""

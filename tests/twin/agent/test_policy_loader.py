@@ -11,7 +11,7 @@ from pretend_cell import robot_model, with_cell
 
 from twindeck.comms.events import text_of
 from twindeck.comms.messages import Decision, EpisodeEnded, Sample
-from twindeck.comms.requests import Calibrate, Deploy, RollBack, Run, Stop, Upload
+from twindeck.comms.requests import Calibrate, Deploy, RollBack, Run, Stop, TakeOver, Upload
 from twindeck.twin.agent import journal as journals
 from twindeck.twin.agent import policy_loader
 from twindeck.twin.agent.agent import Agent
@@ -126,6 +126,23 @@ def test_pieces_must_come_in_order_from_one_console_and_within_the_size(perfect,
     assert "has not been sent" in cell.ask(Deploy("v9", "a trial", "0" * 64), bo)
     monkeypatch.setattr(policy_loader, "MAX_BUNDLE_BYTES", 5)
     assert "larger than" in cell.ask(Upload(3, b"def")) and cell.ask(Upload(3, b"de")) == ""
+
+
+def test_a_large_bundle_is_loaded_only_at_rest_and_nothing_drives_meanwhile(perfect, monkeypatch):
+    monkeypatch.setattr(policy_loader, "LARGE_BYTES", 3)
+    loading = []
+    monkeypatch.setattr(PolicyLoader, "_load", lambda self, pieces, order, loaded: loading.append(loaded))
+    deploy = Deploy("v9", "a trial", "0" * 64)
+    cell = perfect().must(Upload(0, b"abcd")).must(Run())
+    assert "hold or stop the robot first" in cell.ask(deploy) and not loading
+    assert cell.ask(Upload(0, b"abc")) == cell.ask(deploy) == cell.ask(Upload(0, b"abc")) == ""
+    assert "hold or stop the robot first" in cell.ask(Upload(3, b"d"))
+    cell = perfect().must(Upload(0, b"abcd")).must(deploy)
+    assert "still being loaded" in cell.ask(Run()) and "still being loaded" in cell.ask(TakeOver())
+    cell.must(Upload(0, b"abc")).must(deploy)
+    assert "still being loaded" in cell.ask(Run())
+    loading[1].set_result(None)
+    cell.must(Run())
 
 
 @pytest.mark.parametrize(

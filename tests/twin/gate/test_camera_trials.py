@@ -1,7 +1,9 @@
 """Trials of a policy that takes pictures."""
 
 import dataclasses
+from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -9,9 +11,15 @@ from picture_policies import push, push_policy
 
 from twindeck.comms.messages import Decision, Picture
 from twindeck.twin.errors import InputError
+from twindeck.twin.gate.gating import gate
+from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
+from twindeck.twin.gate.reproducing import changes_from, felt_by
 from twindeck.twin.gate.rollout import RolloutRunner, Trials, record_trial, runner_for
 from twindeck.twin.logs.recording import Recording
+from twindeck.twin.policy.adaptation import ADAPTATION, Adaptation, Appearance
+from twindeck.twin.policy.registry import register
+from twindeck.twin.world.policy_views import PolicyViews
 from twindeck.twin.world.rendered_cameras import Exposure
 from twindeck.twin.world.scenario import Scenario
 
@@ -62,3 +70,42 @@ def test_a_recorded_trial_has_its_pictures_and_a_frozen_camera_repeats_one(tmp_p
     during = {each.jpeg for each in pictures if 0.49 < each.time < 0.79}
     after = {each.jpeg for each in pictures if 0.81 < each.time < 1.11}
     assert (len(during), len(after)) == (1, 6)
+
+
+def test_a_visual_cause_is_reproduced_only_for_a_policy_that_feels_it():
+    def alarm(cause, time, **changes):
+        return SimpleNamespace(
+            cause=cause, time=time, camera="front", changes=changes, estimate=None, joint=None, group=""
+        )
+
+    alarms = [alarm("light_changed", 2.0, light_level=0.5), alarm("picture_frozen", 6.0, picture_frozen=3)]
+    episodes = [SimpleNamespace(start=5.0, episode=SimpleNamespace(policy="push-cam"))]
+    policy = push_policy()
+    adapted = policy.repacked(policy.manifest, {ADAPTATION: msgspec.msgpack.encode(Adaptation(1))})
+    blind, seeing, adapted = (
+        changes_from(felt_by(register(data), alarms, episodes), 5.0)
+        for data in (push_policy("push-v2").data, policy.data, adapted)
+    )
+    frozen = {"picture_frozen": {"value": 3, "at": 1}}
+    assert (blind, seeing, adapted) == ({}, {"light_level": 0.5} | frozen, frozen)
+
+
+def test_a_gate_shows_both_policies_the_look_that_one_was_adapted_to():
+    policy = push_policy()
+    red = Adaptation(1, appearances={"front": Appearance((1.5, 0.4, 0.3), {}, 1.0, (96, 72))})
+    data = msgspec.msgpack.encode(red)
+    adapted = register(policy.repacked(replace(policy.manifest, name="red"), {ADAPTATION: data}))
+    plain = register(policy.data)
+    asked = []
+
+    def pretend(work, jobs, progress):
+        asked.extend(jobs)
+        return [[Outcome(seed, 1.0) for seed in job.seeds] for job in jobs]
+
+    for pair in (adapted, plain), (plain, adapted):
+        result = gate(push(), *pair, SimpleNamespace(map=pretend))
+        assert {job.adaptation for job in asked} == {data} and result.look_of.name == "red"
+        assert "camera setup" in result.as_pass.settings and "moved light" in result.as_pass.scenarios
+    world = runner_for(PackedTwin.of(push()), "mujoco").world
+    usual, shown = (PolicyViews.of(push(), policy, each).picture(world.expose("front")) for each in (None, red))
+    assert np.median(shown / np.maximum(usual, 1), axis=(0, 1)) == pytest.approx([1.5, 0.4, 0.3], abs=0.03)

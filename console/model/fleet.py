@@ -16,6 +16,7 @@ from twindeck.console.model.session import Session
 from twindeck.console.model.shift_texts import parts_text
 from twindeck.twin.fidelity.metrics import WEIGHTS
 from twindeck.twin.history.coverage import Coverage, coverage
+from twindeck.twin.history.poses import shift_column
 from twindeck.twin.history.durations import length
 
 
@@ -160,7 +161,7 @@ def tile_of(session: Session) -> FleetCell:
 
 def _coverage(session: Session) -> Coverage:
     """A tile is sent no signals, so it goes by the model and the calibration alone."""
-    return coverage(session.store.layout, lambda _: True)
+    return coverage(session.store.layout, lambda column: column != shift_column(""))
 
 
 def _since(session: Session) -> Phrase:

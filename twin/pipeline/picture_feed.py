@@ -103,6 +103,7 @@ class PictureFeed:
         camera = self._camera(reference.camera)
         if camera is not None and (camera.watch is None or not reference.data):
             self._cameras[reference.camera] = _FedCamera(camera.geometry, reference.data)
+            self._references = [each for each in self._references if each.camera != reference.camera]
             self._refresh()
 
     def take_references(self) -> list[CameraReference]:

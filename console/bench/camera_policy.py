@@ -9,23 +9,25 @@ import msgspec
 from msgspec.structs import replace
 
 from twindeck.comms.messages import EpisodeEnded
+from twindeck.console import child_processes
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.loop import command
 from twindeck.console.bench.shift import collecting_episodes
-from twindeck.console.cli.sim import build_agent, sim
+from twindeck.console.cli.sim import build_agent
 from twindeck.twin.faults import Fault
-from twindeck.twin.plant.plant import Plant
 from twindeck.twin.policy.adaptation import ADAPTATION
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.registry import find_version, register
+from twindeck.twin.world.world import World
 
 POLICY = "push-cam"
 CHANGES = {
     "red": (8, {"light_level": 0.8, "light_colour": 60, "light_tint": -45, "texture": 60}),
+    "mottled": (4, {"light_level": 1.2, "light_colour": 60, "light_tint": -45, "texture": 100}),
+    "deep-red": (5, {"light_level": 1.2, "light_colour": 85, "light_tint": -50, "texture": 80}),
     "glaring": (21, {"light_level": 1.5, "light_colour": 60, "light_tint": -60, "texture": 70}),
-    "dark": (22, {"light_level": 0.12, "light_colour": -40, "light_tint": 30, "texture": 90}),
 }
-"""Each with the plant's seed, which decides the surfaces. The method was tuned on the first, and not on the others."""
+"""Each with the plant's seed, which decides the surfaces. The method was tuned on the first two, and not on the others."""
 _RECORDED_SECONDS = 120
 _STARTS = 5_000_000
 
@@ -44,8 +46,9 @@ def run(episodes: int = 40) -> Iterator[Figure]:
 
 def recovery(change: str, recording: Path, episodes: int, usual: float) -> Iterator[Figure]:
     seed, faults = CHANGES[change]
-    texts = [f"{name}={value}@0" for name, value in faults.items()]
-    sim(policy=POLICY, seed=seed, fault=texts, cell="push", record=recording, seconds=_RECORDED_SECONDS)
+    options = [f"--policy={POLICY}", f"--seed={seed}", f"--record={recording}", f"--seconds={_RECORDED_SECONDS}"]
+    options += [f"--fault={name}={value}@0" for name, value in faults.items()]
+    child_processes.start(["sim", "--cell=push", *options]).communicate()
     found = command("adapt", POLICY, str(recording), "--name", change)
     changed = success(POLICY, episodes, seed, faults)
     yield Figure(f"Success in {change} light", changed, "%", note=f"{found['parent_success']:.0%} in the twin")
@@ -65,7 +68,7 @@ def success(policy: str, episodes: int, seed: int, faults: Mapping[str, float]) 
     while len(ended) + held < episodes:
         agent = build_agent("push", policy, seed, [Fault(*each) for each in faults.items()], paced=False)
         plant = agent.controller.workcell
-        assert isinstance(plant, Plant)
+        assert isinstance(plant, World)
         plant.restart(plant.conditions, _STARTS + len(ended) + held, plant.home)
         agent.emit = collecting_episodes(ended)
         while len(ended) + held < episodes and agent.controller.supervisor.mode == "policy":

@@ -27,7 +27,7 @@ CHANGES = {
     "deep-red": (5, {"light_level": 1.2, "light_colour": 85, "light_tint": -50, "texture": 80}),
     "glaring": (21, {"light_level": 1.5, "light_colour": 60, "light_tint": -60, "texture": 70}),
 }
-"""Each with the plant's seed, which decides the surfaces. The method was tuned on the first two, and not on the others."""
+"""Each with the plant's seed, which decides the surfaces. The method was tuned on the first two only."""
 _RECORDED_SECONDS = 120
 _STARTS = 5_000_000
 

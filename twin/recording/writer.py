@@ -67,7 +67,7 @@ class RecordingWriter:
         self._recorder: Recorder | None = None
         self._began = self._flushed = self._failed = self._settings_read = -math.inf
         self._largest = float(retention.PART_BYTES)
-        self._header_size = 0
+        self._asset_bytes = 0
         """Large policies may take more than a whole part should, and every part begins with them."""
         self._queue: queue.SimpleQueue[list[Entry] | str | None] = queue.SimpleQueue()
         self._owed: list[Entry] = []
@@ -168,7 +168,7 @@ class RecordingWriter:
             if entries:
                 recorder = self._recorder
                 old = time.monotonic() - self._began > retention.PART_SECONDS
-                full = recorder is not None and recorder.size - self._header_size > self._largest
+                full = recorder is not None and recorder.size - self._asset_bytes > self._largest
                 if recorder is None or (self._output is None and (old or full)):
                     recorder = self._next_file(entries)
                 self._unflushed += unwritten
@@ -238,8 +238,9 @@ class RecordingWriter:
         else:
             self._recorder = Recorder(self._output, _LABELS, overwrite=self._overwrite)
         self._began = time.monotonic()
-        recorded_stream.write(self._recorder, [*self._header.entries(), *notes])
-        self._header_size = self._recorder.size
+        header = self._header.entries()
+        self._asset_bytes = sum(len(each.data) for each in header if isinstance(each, Asset))
+        recorded_stream.write(self._recorder, [*header, *notes])
         return self._recorder
 
     def _close_file(self, recorder: Recorder) -> None:

@@ -6,12 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from twindeck.comms.messages import Decision, Description, Note, Percept, Sample, Status
+from twindeck.comms.messages import Asset, Decision, Description, Note, Percept, PolicyInfo, Sample, Status
 from twindeck.twin.history.store import Store
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.monitor.live import LiveMonitor
 from twindeck.twin.recording import retention, writer
+from twindeck.twin.recording.writer import RecordingWriter
 from twindeck.twin.settings import Settings
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
@@ -86,6 +87,16 @@ def test_a_part_opens_alone_at_the_same_times_also_after_the_robot_restarted(hom
     recalled, again = stored(results_of(source)), stored(work_through(source))
     assert 101 < recalled.start < 102 and again.start == pytest.approx(recalled.start, abs=0.03)
     assert next(source.pieces()).time[0] == again.start and "not in this folder" in source.warnings[0]
+
+
+def test_a_policy_that_is_larger_than_a_part_does_not_begin_one_after_another(home, monkeypatch):
+    monkeypatch.setattr(retention, "PART_BYTES", 50_000)
+    described = Description("large", ARM.name, ARM.joints, policies=(PolicyInfo("large", "a"),))
+    written = RecordingWriter("large")
+    for entries in [Asset("a", bytes(100_000)), described], *([each] for each in samples(0, 0.2)):
+        written.write(entries)
+    written.close()
+    assert len(parts(home)) == 2 and not written.lost
 
 
 def test_an_incident_holds_the_half_minute_before_and_the_ten_seconds_after(twindeck, tmp_path, monkeypatch):

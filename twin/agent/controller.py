@@ -111,6 +111,10 @@ class Controller:
         return Code.NOT_AT_REST() if self.supervisor.driven or not self.at_rest else None
 
     @property
+    def resting(self) -> bool:
+        return self.objection_to_pausing is None
+
+    @property
     def unguarded(self) -> Event | None:
         """Why the collision detector that the calibration provides cannot work."""
         blind = self.collision_detector is not None and np.isnan(self.reading.effort).all()

@@ -20,6 +20,7 @@ from twindeck.twin.task.starts import home_pose
 _LOST_TRACTION = 0.25  # of the model's friction: wheels seldom show how much they could have
 _WINDOW_SECONDS = 2.5
 _LEAST_SECONDS = 0.09  # of sliding within the window
+_MORE_OFTEN = 2.0  # than the gait has slid so far
 _PAUSE_SECONDS = 0.6  # between slides, after which the next is taken for the first
 _GONE_SECONDS = 10.0
 SLIDING_SPEED = 0.06  # of the stature's speed
@@ -49,6 +50,7 @@ class SlipWatch:
             self._learned = FloorFriction(SceneState.of(arm.mjcf).arm).coefficient * _LOST_TRACTION / LOST_GRIP
         self._window: deque[_Block] = deque()
         self._earlier: deque[float] = deque(maxlen=_REMEMBERED)
+        self._slid_earlier: deque[bool] = deque(maxlen=_REMEMBERED)
         self._slid_at = -math.inf
         self._was_sliding: Mask = np.zeros(1, bool)
         self.finding: Finding | None = None
@@ -67,8 +69,10 @@ class SlipWatch:
         newest = self._block(residual)
         self._window.append(newest)
         while self._window[0].time < now - _WINDOW_SECONDS:
-            used = self._window.popleft().used
-            self._earlier.extend(used[~np.isnan(used)].tolist() if self.finding is None else ())
+            oldest = self._window.popleft()
+            if self.finding is None:
+                self._earlier.extend(oldest.used[~np.isnan(oldest.used)].tolist())
+                self._slid_earlier.append(bool(oldest.sliding.any()))
         if newest.sliding.any():
             self._judge([each for each in self._window if each.sliding.any()])
         elif now - self._slid_at > _GONE_SECONDS:
@@ -92,7 +96,8 @@ class SlipWatch:
 
     def _judge(self, slid: Sequence[_Block]) -> None:
         seconds = np.array([each.span * each.sliding for each in slid])
-        if seconds.max(axis=1).sum() < _LEAST_SECONDS:
+        habit = sum(self._slid_earlier) / max(len(self._slid_earlier), _ENOUGH) * _WINDOW_SECONDS
+        if seconds.max(axis=1).sum() < _LEAST_SECONDS + _MORE_OFTEN * habit:
             return
         usual, most = np.percentile(np.concatenate([each.used[each.sliding] for each in slid]), (75, 90)).tolist()
         if usual >= LOST_GRIP * max(self._learned or 0.0, self.shown_grip or 0.0):

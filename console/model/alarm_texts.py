@@ -9,7 +9,7 @@ from twindeck.twin.alarms.alarm import PRIORITIES, Alarm, Priority
 
 LEVELS: dict[Priority, Level] = {"high": "alarm", "medium": "warning", "low": "info"}
 MARKS: dict[Priority, str] = {"high": "▲▲", "medium": "▲", "low": "△"}
-MOMENTARY = ("collision", "console")
+MOMENTARY = ("collision", "fall", "push", "console")
 """These are over at once, and what they leave behind still has to be seen to."""
 
 

@@ -154,7 +154,10 @@ class LayerCard(QWidget):
             if not metric.in_place_of or not self._measured("policy_rate"):
                 continue
             usual = METRICS[metric.in_place_of]
-            self._swap(*((metric, usual) if self._measured(metric.key) else (usual, metric)))
+            if self._measured(metric.key):
+                self._swap(metric, usual)
+            elif self._measured(usual.key) or not self._floating:  # a twin that is down compares neither
+                self._swap(usual, metric)
 
     def _follow_base_kind(self) -> None:
         for pair in _PLACES.items():

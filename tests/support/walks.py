@@ -1,4 +1,4 @@
-"""What the small walker streams on the plant, as it is or as a poorer log would have it, and what a twin makes of it."""
+"""What a walker streams on the plant, as it is or as a poorer log has it, and what a twin makes of it."""
 
 from functools import partial
 

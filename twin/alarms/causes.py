@@ -128,7 +128,8 @@ def past_limit(metric: Metric, joint: str | None, value: str, limit: str) -> Phr
 def _what_went_before(finding: Finding) -> Phrase:
     """With its size or its joint, in brackets."""
     rule = RULES[finding.cause]
-    size = f"{finding.estimate or 0:.3g} {rule.unit}" if rule.unit in ("N", "kg", "ms") else ""
+    digits = {"N": 0, "ms": 0, "kg": 2}.get(rule.unit)
+    size = "" if digits is None else f"{finding.estimate or 0:.{digits}f} {rule.unit}"
     detail = finding.joint or size
     return phrase("%1 (%2)", rule.name, detail) if detail else rule.name
 

@@ -146,7 +146,7 @@ class BaseFit:
         self._spread[columns.delay][1:] = self._spread[columns.delay][-1]
 
     def _values(self, name: str) -> Floats:
-        return np.array(getattr(self._servos, name))[self._joints]
+        return np.take(np.array(getattr(self._servos, name), float), self._joints)
 
     @property
     def parameters(self) -> list[Parameter]:

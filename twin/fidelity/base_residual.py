@@ -72,7 +72,7 @@ class BaseResiduals:
 
     def of(self, run: BlockRun) -> list[BaseResidual | None]:
         """For each block."""
-        return [stride and self._residual(stride) for stride in self._strides.of(run)]
+        return [self._residual(stride) if stride else None for stride in self._strides.of(run)]
 
     def _residual(self, stride: Stride) -> BaseResidual | None:
         if np.isnan(stride.spring).all() and np.isnan(stride.effort).all():

@@ -117,6 +117,8 @@ class Strides:
         later = self._stiffness * (targets[1:] - targets[0]) + self._damping * (target_speeds[1:] - target_speeds[0])
         direction = np.tanh(speeds[:, 6 + joints] / _STUCK)
         low, high = self._range
+        blur = _BLUR * np.abs(speeds[-1] - speeds[-2])
+        blur[:6] += np.abs(speeds[-1, :6] - speeds[0, :6]) * ages[-1] / span
         return Stride(
             times.item(-1),
             span,
@@ -125,8 +127,8 @@ class Strides:
             position,
             mean_speeds,
             speeds[[0, -1]],
-            np.abs(speeds[-1] - speeds[-2]) * _BLUR + np.abs(speeds[-1] - speeds[0]) * self._stale(ages[-1] / span),
-            (contacts > 0).any(axis=0),
+            blur,
+            np.asarray((contacts > 0).any(axis=0)),
             np.where(limp, np.nan, spring),
             speed - target_speeds[0],
             later,
@@ -134,11 +136,8 @@ class Strides:
             shares.dot(np.abs(np.diff(efforts, axis=0))),
             weights.dot(direction),
             1 - weights.dot(direction**2),
-            ((positions[:, joints] < low) | (positions[:, joints] > high)).any(axis=0),
+            (positions[:, joints].min(axis=0) < low) | (positions[:, joints].max(axis=0) > high),
         )
-
-    def _stale(self, share: float) -> Floats:
-        return np.append([share] * 6, np.zeros(len(self._arm.joints)))
 
     def _targets(self, start: float, span: float, known: float) -> tuple[Floats, Floats]:
         """(1 + DELAYS, joints): the servos' mean targets, and the speeds that they are told, if they follow those."""

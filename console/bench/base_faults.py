@@ -1,6 +1,5 @@
 """Seeded faults on the walkers and the station, and then their healthy hours, with a calibration and without."""
 
-import dataclasses
 import random
 from collections import Counter
 from collections.abc import Iterator
@@ -16,22 +15,18 @@ from twindeck.comms.requests import BASE, Acknowledge, HandBack, Jog, Order, Res
 from twindeck.console.bench.example_cells import WALKERS, example_cell
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.shift import on_all_cores
-from twindeck.console.cli.sim import sim
-from twindeck.twin.agent.agent import Agent
-from twindeck.twin.agent.journal import Journal
+from twindeck.console.cli.sim import build_agent, sim
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.calibration.calibrating import calibrate
 from twindeck.twin.faults import Fault
 from twindeck.twin.history.updates import Incident
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.base_dynamics import bearing_joints
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.pipeline import Pipeline
-from twindeck.twin.plant.plant import Plant
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.storage import home
-from twindeck.twin.task.checking import checked_model
 
 FIRST_SEED = 3_100_000
 _CONSOLE = Console(b"1", "bench", "bench")
@@ -60,21 +55,18 @@ _OF_THE_STATION = {
 class MovingRobot:
     name: str
     cell: str
-    calibration: Path | None = None  # if not the cell's own
 
 
 @cache
-def _model(robot: MovingRobot) -> Model:
-    model = checked_model(robot.cell)
-    return model.using(Calibration.read(robot.calibration)) if robot.calibration else model
+def _arm(robot: MovingRobot) -> Arm:
+    return Model.load(robot.cell).stock
 
 
 class _TwiceWatched:
     """One robot, watched by a twin with its calibration and by one without."""
 
     def __init__(self, robot: MovingRobot, seed: int, faults: list[Fault], *, policies: bool) -> None:
-        model = _model(robot)
-        self.agent = agent = Agent(model, Plant(model, seed, faults), Journal(), f"seed {seed}", None, "")
+        self.agent = agent = build_agent(robot.cell, None, seed, faults, paced=False)
         self.alarms: dict[str, dict[int, Alarm]] = {twin: {} for twin in _TWINS}
         """Each as it was raised."""
         self.incidents: dict[str, dict[str, Incident]] = {twin: {} for twin in _TWINS}
@@ -124,7 +116,7 @@ class BaseFaultOutcome:
 
 def trial(robot: MovingRobot, seed: int) -> BaseFaultOutcome:
     rng = random.Random(seed)
-    arm = _model(robot).arm
+    arm = _arm(robot)
     kinds = _OF_WALKERS if arm.walks else _OF_THE_STATION
     name = list(kinds)[seed % len(kinds)]
     cause, low, high = kinds[name]
@@ -155,7 +147,7 @@ def healthy(minutes: float, robot: MovingRobot, seed: int = FIRST_SEED - 1) -> t
     """Each twin's alarms, and the falls. An operator keeps stopping the robot, and steering it at random."""
     rng = random.Random(seed)
     shift = _TwiceWatched(robot, seed, [], policies=True)
-    walks = _model(robot).arm.walks
+    walks = _arm(robot).walks
     falls = 0
     while shift.agent.time < 60 * minutes:
         shift.go_on(rng.uniform(5, 25))
@@ -182,9 +174,11 @@ def calibrated(robot: MovingRobot) -> MovingRobot:
     """From half a minute of its own task, on another day."""
     log = home() / f"{robot.name}.mcap"
     sim(cell=robot.cell, record=log, seconds=_LEARNING_SECONDS, seed=FIRST_SEED - 2, overwrite=True)
-    path = log.with_suffix(".json")
+    cell = Path(robot.cell)
+    path = cell.with_name("calibration.json")
     path.write_bytes(calibrate([log], SourceOptions(None, None, None), lambda share: None)[1].to_bytes())
-    return dataclasses.replace(robot, calibration=path)
+    cell.write_text(f'calibration = "{path.name}"\n{cell.read_text()}')
+    return robot
 
 
 def fault_figures(robot: MovingRobot, outcomes: list[BaseFaultOutcome]) -> Iterator[Figure]:

@@ -12,7 +12,7 @@ from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import rounded
 from twindeck.twin.calibration.base_fit import BaseFit, as_given
 from twindeck.twin.calibration.base_prediction import floor_friction, scores
-from twindeck.twin.diagnosis.balance_watch import SIGNIFICANT, least_faults, least_of
+from twindeck.twin.diagnosis.balance_watch import SIGNIFICANT
 from twindeck.twin.diagnosis.base_diagnosis import BaseDiagnosis
 from twindeck.twin.diagnosis.base_hypotheses import Estimate, Suspect
 from twindeck.twin.errors import InputError
@@ -164,13 +164,12 @@ class ObservedBase:
         """Clear of the most that stood out, and large enough to stand out in the motion that tells most."""
         arm = self._model.arm
         stature = Stature.of(arm, home_pose(self._model.cell.task, arm))
-        floor = least_faults(stature, arm.joints)
 
         def least(suspect: Suspect, most: float) -> float | None:
             own = self._estimates[suspect]
             healthy = max((abs(each.size) for each in own if abs(each.size) > SIGNIFICANT * each.doubt), default=0.0)
             doubt = np.percentile([each.doubt for each in own] or [most], _TELLING)
-            size = max(least_of(floor, suspect) or 0.0, _MARGIN * healthy, SIGNIFICANT * doubt)
+            size = max(self._diagnosis.balance.least(suspect), _MARGIN * healthy, SIGNIFICANT * doubt)
             return rounded(np.array([size]))[0] if size < most else None
 
         names = [arm.joints[joint] for joint in bearing_joints(arm)]

@@ -12,6 +12,7 @@ from twindeck.twin.diagnosis.base_hypotheses import Baseline, Estimate, Hypothes
 from twindeck.twin.diagnosis.finding import Cause, Finding
 from twindeck.twin.fidelity.base_parameters import FITTED, BaseParameters
 from twindeck.twin.fidelity.base_residual import BaseResidual
+from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.physics.base_dynamics import Stature, bearing_joints
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import HealthyBase
@@ -31,7 +32,7 @@ _LEAST_FRICTION = 0.6
 _MOST_LIFTED = 0.5  # of its mass: a robot that is lighter than that is hanging from something
 
 
-def least_faults(stature: Stature, joints: Sequence[str]) -> HealthyBase:
+def _least_faults(stature: Stature, joints: Sequence[str]) -> HealthyBase:
     """Nothing smaller is reported, however clearly it shows."""
     return HealthyBase(0.06 * stature.weight, 0.03 * stature.mass, 0.006, dict.fromkeys(joints, 0.15))
 
@@ -60,6 +61,11 @@ class _HealthyDifferences:
                 doubts[getattr(columns, name)] = own
         self.baseline = Baseline(np.zeros(columns.count), np.diag(np.hypot(self._daily, doubts)))
 
+    @property
+    def known(self) -> bool:
+        """Until then, a model that is merely wrong could pass for a fault."""
+        return not self.learns or self._slices >= 2 * _RELEARNING_SLICES
+
     def learn(self, healthy: _Slice) -> None:
         if not self.learns:
             return
@@ -87,7 +93,7 @@ class BalanceWatch:
         columns = BaseParameters(arm, stature)
         self._hypotheses = Hypotheses(columns, stature, names)
         self._healthy = _HealthyDifferences(model, columns)
-        self._floor = least_faults(stature, names)
+        self._floor = _least_faults(stature, names)
         self._learned = model.healthy.base or self._floor
         self._blocks: list[BaseResidual] = []
         self._recent: deque[_Slice] = deque(maxlen=_PUSH_SLICES)
@@ -97,6 +103,7 @@ class BalanceWatch:
         self._known: dict[Suspect, tuple[Estimate, Finding]] = {}
         self._push: Finding | None = None
         self._pushed_at = -math.inf
+        self._vagueness = 0.0
         self.estimates: list[Estimate] = []
         """The newest of every cause, whether or not it is reported."""
 
@@ -112,13 +119,14 @@ class BalanceWatch:
     def lag(self) -> float:
         """In seconds, if the robot moves enough to tell."""
         own = (each for each in self.estimates if each.suspect[0] == "latency")
-        return next((each.size for each in own if each.doubt < self._least(each.suspect)), math.nan)
+        return next((each.size for each in own if each.doubt < self.least(each.suspect)), math.nan)
 
     def update(self, now: float, residual: BaseResidual | None) -> None:
         if self._push is not None and now - self._pushed_at > _AFTER_A_PUSH:
             self._push = None
         if residual is not None:
             self._blocks.append(residual)
+            self._vagueness = residual.vagueness
         if self._blocks and now - self._blocks[0].time + self._blocks[0].span > _SLICE_SECONDS - 0.005:
             white = np.concatenate([each.white for each in self._blocks])
             rows = sum(each.rows for each in self._blocks)
@@ -162,7 +170,7 @@ class BalanceWatch:
         self._pushed_at = newest.end
 
     def _look_for_lasting(self, now: float) -> None:
-        if len(self._window) < _CONFIRMING_SLICES:
+        if len(self._window) < _CONFIRMING_SLICES or not self._healthy.known:
             return
         gram, rows = self._beyond(self._window)
         for suspect in list(self._known):
@@ -201,7 +209,7 @@ class BalanceWatch:
 
     def _revise(self, estimate: Estimate) -> None:
         """A robot that stands still may show nothing of a fault, which is then neither revised nor cleared."""
-        least = self._least(estimate.suspect)
+        least = self.least(estimate.suspect)
         finding = self._known[estimate.suspect][1]
         size = abs(estimate.size) if finding.cause == "payload" else estimate.size
         if size < least / 2 and size + 2 * estimate.doubt < least:
@@ -228,13 +236,19 @@ class BalanceWatch:
 
     def _stands_out(self, estimate: Estimate) -> bool:
         size = abs(estimate.size) if estimate.suspect[0] == "payload" else estimate.size
-        return estimate.evidence > 0 and size >= max(self._least(estimate.suspect), SIGNIFICANT * estimate.doubt)
+        return estimate.evidence > 0 and size >= max(self.least(estimate.suspect), SIGNIFICANT * estimate.doubt)
 
-    def _least(self, suspect: Suspect) -> float:
-        return least_of(self._learned, suspect) or least_of(self._floor, suspect) or _LEAST_FRICTION
+    def least(self, suspect: Suspect) -> float:
+        """That is reported. It is more where the speeds are vague."""
+        least = _least_of(self._floor, suspect) or _LEAST_FRICTION
+        if suspect[0] == "latency":
+            least += self._vagueness
+        elif suspect[1]:
+            least *= 1 + self._vagueness / BLOCK_SECONDS
+        return max(least, _least_of(self._learned, suspect) or 0.0)
 
 
-def least_of(least: HealthyBase, suspect: Suspect) -> float | None:
+def _least_of(least: HealthyBase, suspect: Suspect) -> float | None:
     cause, joint = suspect
     weakness = least.weakness.get(joint or "")
     return {"push": least.push, "payload": least.payload, "latency": least.lag, "weak_motor": weakness}.get(cause)

@@ -42,6 +42,7 @@ class BaseResidual:
 
     time: float
     span: float
+    vagueness: float  # s, within which it cannot be told when something happened
     white: Floats  # (rows, parameters + 1)
     rows: int  # how many of those say anything
     unexplained: Floats  # at each bearing joint, of the torque that it gives
@@ -105,7 +106,9 @@ class BaseResiduals:
         unexplained = np.where(variance < self._free, variance * pull, 0.0)[6:]
         told = int((variance < self._free / 2).sum() - 3 * (down.sum() + (down * self._dynamics.reaches > 0).sum()))
         told = max(told, 1) + int(np.isfinite(stride.spring + stride.effort).sum())
-        return BaseResidual(stride.time, stride.span, white, told, unexplained, torque, forces, slides, sliding)
+        return BaseResidual(
+            stride.time, stride.span, stride.vagueness, white, told, unexplained, torque, forces, slides, sliding
+        )
 
     def _servo_rows(self, stride: Stride) -> tuple[Floats, Floats, Floats, Floats]:
         """Each joint's torque is known from its command, from its measured effort, or best from both.

@@ -25,6 +25,7 @@ class Stride:
     time: float
     span: float
     estimated: bool
+    vagueness: float  # s: the time between two samples, if the speeds come from the positions
     orientation: Floats
     position: Floats
     speeds: Floats
@@ -81,24 +82,31 @@ class Strides:
     def _next(self, first: int, last: int, estimated: bool, unread: bool) -> Stride | None:
         """It ends at the block's last sample that has a fresh state of the base, or else at the freshest."""
         times, ages = self._kept[:2]
+        known = times.item(last)
+        if late := bool(first) and self._is_from_positions(last):
+            first, last = first - 1, last - 1
         own = filled(ages[first + 1 : last + 1], np.inf)
         if not len(own) or own.min() > times[last] - times[first] + _FRESH:
             return None
         end = first + 1 + int(np.flatnonzero(own <= own.min() + _FRESH)[-1])
         began, self._start = self._start, times.item(end)
-        if (
-            began is None
-            or unread
-            or self._start - began > _LONGEST
-            or began - self._drive.delay < self._begun + DELAYS[0]
-        ):
+        if began is None or unread or not 0 < self._start - began <= _LONGEST:
+            return None
+        if began - self._drive.delay < self._begun + DELAYS[0]:  # commands that were not seen are still on their way
             return None
         rows = slice(int(times.searchsorted(began)), end + 1)
-        if not np.isfinite(self._kept[2][rows]).all() or not np.isfinite(self._kept[4][rows]).all():
+        if not all(np.isfinite(each[rows.start : rows.stop + late]).all() for each in (self._kept[2], self._kept[4])):
             return None
-        return self._over(rows, times.item(last), bool(estimated))
+        return self._over(rows, known, bool(estimated), late)
 
-    def _over(self, rows: slice, known: float, estimated: bool) -> Stride:
+    def _is_from_positions(self, row: int, *, of_base: bool = False) -> bool:
+        """Such a speed is that of half a sample ago, so the true one is known only with the next sample."""
+        times, _, poses, positions, speeds = self._kept[:5]
+        places, own = (poses[:, :3], speeds[row, :3]) if of_base else (positions, speeds[row, 6:])
+        step = (places[row] - places[row - 1]) / (times[row] - times[row - 1])
+        return bool(step.any() and np.abs(own - step).max() < 1e-6)
+
+    def _over(self, rows: slice, known: float, estimated: bool, late: bool) -> Stride:
         times, ages, poses, positions, speeds, efforts, commands, contacts = (each[rows] for each in self._kept)
         joints = self._joints
         span = times.item(-1) - times.item(0)
@@ -117,16 +125,21 @@ class Strides:
         later = self._stiffness * (targets[1:] - targets[0]) + self._damping * (target_speeds[1:] - target_speeds[0])
         direction = np.tanh(speeds[:, 6 + joints] / _STUCK)
         low, high = self._range
+        end_speeds = speeds[[0, -1]]
+        if late:
+            first = 0 if self._is_from_positions(rows.stop, of_base=True) else 6
+            end_speeds[:, first:] = (end_speeds + self._kept[4][[rows.start + 1, rows.stop]])[:, first:] / 2
         blur = _BLUR * np.abs(speeds[-1] - speeds[-2])
         blur[:6] += np.abs(speeds[-1, :6] - speeds[0, :6]) * ages[-1] / span
         return Stride(
             times.item(-1),
             span,
             estimated,
+            span / len(shares) if late else 0.0,
             orientation / np.linalg.norm(orientation),
             position,
             mean_speeds,
-            speeds[[0, -1]],
+            end_speeds,
             blur,
             np.asarray((contacts > 0).any(axis=0)),
             np.where(limp, np.nan, spring),

@@ -34,8 +34,9 @@ def _acknowledged(tour: "Tour") -> bool:
 
 
 def _failed(tour: "Tour") -> bool:
-    episodes = tour.session.store.episodes
-    return bool(episodes) and episodes[-1].time > tour.began and episodes[-1].episode.failed
+    """Or the robot holds, and so no episode will."""
+    newest = tour.session.store.episodes[-1:]
+    return any(each.time > tour.began and each.episode.failed for each in newest) or _mode("hold")(tour)
 
 
 def _at_a_zone(tour: "Tour") -> bool:

@@ -33,6 +33,8 @@ def test_the_tour_on_wheels_waits_for_a_new_failure_and_for_the_zone_and_takes_i
     tour.advance()
     tour.began = 5.0
     assert [step_after(episode=each) for each in ((4.0, False), (9.0, True), (20.0, False))] == [2, 2, 3]
+    tour.index, tour.began = 2, 30.0
+    assert [step_after(), step_after(mode="hold")] == [2, 3]
     tour.advance()
     assert [each.fault for each in asked] == ["traction", "clear"]
     assert [step_after(), step_after(), step_after(mode="teleop")] == [5, 5, 6]

@@ -91,7 +91,7 @@ class BalanceWatch:
         self._stature = stature = Stature.of(arm, home_pose(model.cell.task, arm))
         names = [arm.joints[joint] for joint in bearing_joints(arm)]
         columns = BaseParameters(arm, stature)
-        self._hypotheses = Hypotheses(columns, stature, names)
+        self._hypotheses = Hypotheses(columns, stature, names, walks=arm.walks)
         self._healthy = _HealthyDifferences(model, columns)
         self._floor = _least_faults(stature, names)
         self._learned = model.healthy.base or self._floor
@@ -147,7 +147,7 @@ class BalanceWatch:
         self._recent.append(newest)
         briefly = self._compete(self._recent)
         push = next(each for each in briefly if each.suspect[0] == "push")
-        if briefly[0] is push and self._stands_out(push):
+        if (briefly[0] is push or self.pushed) and self._stands_out(push):
             self._note_push(push, newest)
         elif self._push is None:
             self._window.append(newest)

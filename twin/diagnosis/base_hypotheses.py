@@ -42,7 +42,7 @@ class Baseline:
 
 
 class Hypotheses:
-    def __init__(self, columns: BaseParameters, stature: Stature, names: Sequence[str]) -> None:
+    def __init__(self, columns: BaseParameters, stature: Stature, names: Sequence[str], *, walks: bool) -> None:
         unit = np.eye(columns.count)
         lever = _LEVER * stature.height
         force = stature.weight / 2
@@ -62,11 +62,9 @@ class Hypotheses:
             )
             weaker = -0.5 * (stiffness + columns.servo_damping[index] * damping)
             rougher = columns.joint_viscous[index] * viscous + columns.joint_dry[index] * dry
-            found += [
-                (("weak_motor", name), weaker[None], [0.5]),
-                (("weak_motor", name), weaker[None] + 0.5 * reading, [0.5]),  # its current still shows the full torque
-                (("friction", name), 2 * rougher[None], [2.0]),
-            ]
+            found += [(("weak_motor", name), weaker[None], [0.5]), (("friction", name), 2 * rougher[None], [2.0])]
+            if walks:  # its current may still show the full torque. On a wheel, that is the very sign of a push.
+                found.append((("weak_motor", name), weaker[None] + 0.5 * reading, [0.5]))
         self.suspects = [suspect for suspect, _, _ in found]
         self._directions = np.vstack([*(directions for _, directions, _ in found), np.zeros(columns.count)]).T
         self._own = np.full((len(found), _MOST_DIRECTIONS), -1)

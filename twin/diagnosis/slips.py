@@ -20,6 +20,7 @@ from twindeck.twin.task.starts import home_pose
 _LOST_TRACTION = 0.25  # of the model's friction: wheels seldom show how much they could have
 _WINDOW_SECONDS = 2.5
 _LEAST_SECONDS = 0.09  # of sliding within the window
+_LEAST_SPINNING = 0.25  # likewise for a wheel, which a push lifts before it has been recognised
 _MORE_OFTEN = 2.0  # than the gait has slid so far
 _PAUSE_SECONDS = 0.6  # between slides, after which the next is taken for the first
 _GONE_SECONDS = 10.0
@@ -97,7 +98,8 @@ class SlipWatch:
     def _judge(self, slid: Sequence[_Block]) -> None:
         seconds = np.array([each.span * each.sliding for each in slid])
         habit = sum(self._slid_earlier) / max(len(self._slid_earlier), _ENOUGH) * _WINDOW_SECONDS
-        if seconds.max(axis=1).sum() < _LEAST_SECONDS + _MORE_OFTEN * habit:
+        least = _LEAST_SPINNING if self._wheels else _LEAST_SECONDS
+        if seconds.max(axis=1).sum() < least + _MORE_OFTEN * habit:
             return
         usual, most = np.percentile(np.concatenate([each.used[each.sliding] for each in slid]), (75, 90)).tolist()
         if usual >= LOST_GRIP * max(self._learned or 0.0, self.shown_grip or 0.0):

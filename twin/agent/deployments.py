@@ -16,6 +16,7 @@ from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.model import Model
+from twindeck.twin.world.default_scenarios import default_scenarios
 
 
 def grounds(order: Deploy) -> Words:
@@ -54,6 +55,8 @@ class Deployments:
     def use(self, model: Model) -> None:
         """The calibration has changed, so the pass of a version that is still loading no longer holds."""
         self._model = model
+        if model.arm.walks:  # it is measured up now, and not when a Deploy finds it in mid-stride
+            default_scenarios(model)
         self._faults = FaultWatch(model)
         self._loader.cancel()
 

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from twindeck.comms.messages import BaseMessage, BasePose, Contacts, Imu
+from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.physics.arm import Arm
@@ -14,6 +15,7 @@ from twindeck.twin.physics.base_estimator import BaseEstimator
 
 _STALE_SECONDS = 0.1
 _STREAMED_SECONDS = 0.009
+_MOVED = 0.02  # rad
 
 
 class BaseReadings:
@@ -23,6 +25,8 @@ class BaseReadings:
         self._estimator = BaseEstimator(arm)
         self._walks = arm.walks
         self._heard: dict[type, BaseMessage] = {}
+        self._changed: dict[type, tuple[BaseMessage, Floats]] = {}
+        """Each kind's last news, without its time, and where the joints were then."""
         self._pose: BasePose | None = None
         self._imu: Imu | None = None
         self._sensed = -math.inf
@@ -53,8 +57,9 @@ class BaseReadings:
         """A reading in the model's joints, with the base unless what is known of it has gone stale."""
         if reading.time > self._sampled:
             self._sampled = reading.time
-            self._sensed = now if Imu in self._heard else self._sensed
-            for message in self._heard.values():
+            news = [each for each in self._heard.values() if not self._is_frozen(each, reading.position)]
+            self._sensed = now if any(isinstance(each, Imu) for each in news) else self._sensed
+            for message in news:
                 if self._lacks_its_tilt(message, now):
                     continue
                 self._estimator.hear(structs.replace(message, time=reading.time))
@@ -66,6 +71,16 @@ class BaseReadings:
             return replace(reading, base=None, contacts=None)
         state = np.nan_to_num(self._pose.state)  # the very first pose tells no speed
         return replace(reading, base=state, contacts=self._pose.contacts, base_estimated=self._pose.estimated)
+
+    def _is_frozen(self, message: BaseMessage, position: Floats) -> bool:
+        """A walker's sensor that says exactly the same while its joints move has stopped, whatever its stamps say."""
+        if not self._walks or isinstance(message, Contacts):
+            return False
+        values = structs.replace(message, time=0.0)
+        before, then = self._changed.get(type(message), (None, position))
+        if values != before:
+            self._changed[type(message)] = values, position
+        return values == before and bool((np.abs(position - then) > _MOVED).any())
 
     def _lacks_its_tilt(self, message: BaseMessage, now: float) -> bool:
         """Level odometry would go on showing a walker upright after its IMU has failed."""

@@ -2,8 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.stance import Stance
 from twindeck.twin.spec.cell import Criterion
@@ -32,7 +36,7 @@ def base_scenarios(model: Model, *, steered: bool) -> Iterator[Scenario]:
         yield Scenario("slippery floor", "incident", _SLIPPERY)
         yield Scenario("sloping floor", "incident", {"slope": _WHEELED_SLOPE})
         return
-    stance = Stance(model.stock, home_pose(model.cell.task, model.stock))
+    stance, loaded_joint = _stance(model)
     walking = _walking(model, steered=steered)
     if steered:
         yield from _commanded(model, walking)
@@ -43,7 +47,7 @@ def base_scenarios(model: Model, *, steered: bool) -> Iterator[Scenario]:
     changes: dict[str, dict[str, Any]] = {
         "pushed": {"push": {"value": rounded_size(push, 1e4), "at": (1.0, 2.0)}},
         "extra payload": {"payload": rounded_size(_LOAD_SHARE * stance.mass, 100)},
-        "weak motor": {"weak_motor": {"value": _WEAK, "on": stance.most_loaded_joint()}},
+        "weak motor": {"weak_motor": {"value": _WEAK, "on": loaded_joint}},
         "slippery floor": _SLIPPERY,
         "sloping floor": {"slope": _WALKERS_SLOPE},
         "late commands": {"latency": latency},
@@ -63,6 +67,17 @@ def late_scenario(model: Model, delay: int, *, steered: bool) -> Scenario:
     return Scenario(name, "degraded", {"latency": delay}, command=command, criteria={}, time_budget=_LATE_SECONDS)
 
 
+def _stance(model: Model) -> tuple[Stance, str]:
+    """With its most loaded joint."""
+    return _measured(model.stock, tuple(home_pose(model.cell.task, model.stock).tolist()))
+
+
+@lru_cache(4)
+def _measured(arm: Arm, home: tuple[float, ...]) -> tuple[Stance, str]:
+    stance = Stance(arm, np.array(home))
+    return stance, stance.most_loaded_joint()
+
+
 def _walking(model: Model, *, steered: bool) -> str:
     """Straight on, if the task asks for nothing: the robot is then driven by hand. Otherwise the task's own holds."""
     task = model.cell.task
@@ -72,8 +87,8 @@ def _walking(model: Model, *, steered: bool) -> str:
 
 def _speeds(model: Model) -> tuple[float, float, float]:
     """Within its limits, and less for a small robot. Many policies take a very low speed for none."""
-    height = Stance(model.stock, home_pose(model.cell.task, model.stock)).height
-    usual = _FROUDE * math.sqrt(_GRAVITY * height)
+    stance, _ = _stance(model)
+    usual = _FROUDE * math.sqrt(_GRAVITY * stance.height)
     forward, left, turn = model.cell.safety.of_base.speed
     return rounded_size(min(forward / 2, usual), 10), rounded_size(0.8 * min(left, usual), 10), turn / 2
 

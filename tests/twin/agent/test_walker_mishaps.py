@@ -6,8 +6,9 @@ from small_walker import scene, small_walker
 from walker_rig import PERIOD, WalkerRig, steering
 
 from twindeck.comms.events import Code
-from twindeck.comms.messages import AuditEntry, Break, Decision, EpisodeStarted
-from twindeck.comms.requests import Reset, Run, Stop
+from twindeck.comms.messages import AuditEntry, Break, Decision, EpisodeStarted, Imu
+from twindeck.comms.requests import Deploy, Reset, RollBack, Run, Stop
+from twindeck.twin.world import base_scenarios
 
 
 @pytest.fixture(scope="module")
@@ -168,3 +169,21 @@ def test_a_simulator_that_runs_slower_than_the_agent_breaks_neither_the_gait_nor
         rig.run(PERIOD)
     steps = np.diff([(each.sensed, each.driven_for) for each in rig.of(Decision)], axis=0).max(axis=0)
     assert rig.status.mode == "policy" and steps[0] > 0.2 and steps[1] < 0.035
+
+
+@pytest.mark.parametrize("sensor", ["imu", "base"])
+def test_a_sensor_that_repeats_itself_under_new_stamps_while_the_legs_move_has_failed(walker, sensor):
+    rig = real(walker, Run())
+    turn = tuple(np.roll(rig.base[3:7], -1).tolist())
+    frozen = rig.base
+    for _ in range(16):
+        imu = Imu(rig.world.time, turn, (0.0, 0.1, 0.0))
+        rig.driver.changes = {"base": None, "imu": imu} if sensor == "imu" else {"base": frozen}
+        rig.run(PERIOD)
+    assert (rig.reason, rig.status.stance) == (Code.NO_BASE_READING, "damp")
+
+
+def test_a_deployment_does_not_measure_the_robot_up_in_the_control_loop(walker, monkeypatch):
+    rig = real(walker, Run(), RollBack())
+    monkeypatch.delattr(base_scenarios, "Stance")
+    assert rig.ask(Deploy("brisk", reason="why")) is None

@@ -21,7 +21,7 @@ test-window: dev
 # These take too long for every run.
 test-drivers: dev
 	$(PYTHON) -m venv .venv/ros2
-	sh packaging/install-agent.sh .venv/ros2/bin/python 'ros-rclpy[fastrtps]' ros-sensor-msgs ros-trajectory-msgs
+	sh packaging/install-agent.sh .venv/ros2/bin/python 'ros-rclpy[fastrtps]' ros-nav-msgs ros-sensor-msgs ros-trajectory-msgs
 	$(PYTHON) -m venv .venv/lerobot
 	sh packaging/install-agent.sh .venv/lerobot/bin/python 'lerobot[feetech]'
 	$(BIN)/pytest tests/twin/drivers

@@ -20,8 +20,8 @@ _SEED = 2_000_003
 _TRIALS = 200
 _WATCHED = 3.0  # s after each event
 _JOG_TICKS = 10
-_STILL = 0.1  # m/s, over half a second, since a biped sways with each step
-_SPAN = 0.5
+_STILL = 0.15  # m/s, over about two steps, since a biped steps on the spot
+_SPAN = 0.7
 
 
 class _Walk:
@@ -49,7 +49,7 @@ class _Walk:
 
     def walk(self, jog: Jog | None = None) -> None:
         """Up to a random moment of the gait."""
-        self.go_on(self.random.uniform(0.8, 1.6), jog)
+        self.go_on(self.random.uniform(1.3, 2.0), jog)
 
     def steer(self) -> Jog:
         """Takes over, and gives a jog in a random direction, as fast as the cell allows."""
@@ -59,6 +59,7 @@ class _Walk:
         return Jog(velocity=(forward, left, 0, 0, 0, turn), group=BASE)
 
     def seconds_to_stand(self) -> float:
+        """Until the end of the first span from which on it is still."""
         path = self.go_on(_WATCHED)
         ticks = round(_SPAN / self.agent.period)
         moving = np.flatnonzero(np.hypot(*(path[ticks:] - path[:-ticks]).T) > _STILL * _SPAN)
@@ -134,7 +135,7 @@ def _measure(trials: int, work: tuple[str, Path, str]) -> list[Figure]:
             walker = _Walk(cell, _SEED + trial)
     figures = [Figure(f"Falls of the {name} after {event}", falls, at_most=0, note=f"in {trials} trials")]
     if any(seconds):
-        note = f"the median is {np.median(seconds):.2f} s"
+        note = f"the median is {np.median(seconds):.2f} s, and {sum(each > 2 for each in seconds)} took over 2 s"
         limit = 2.0 if event == "Stop" else None
         figures.append(Figure(f"Longest until the {name} stands after {event}", max(seconds), "s", limit, note=note))
     return figures

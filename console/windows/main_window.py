@@ -138,7 +138,7 @@ class MainWindow(QMainWindow):
         self.session.go_to(min(alarm.raised + 0.5, alarm.cleared or math.inf))
         self.fidelity.show_plots_of(alarm)
         if alarm.joint is not None:
-            in_torque = alarm.cause in ("collision", "friction")
+            in_torque = alarm.cause in ("collision", "friction", "weak_motor")
             self.signals.show_joint(alarm.joint, "effort" if in_torque else "position")
 
     def show_fleet_status(self, others: Phrase) -> None:

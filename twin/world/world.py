@@ -115,6 +115,8 @@ class World:
         else:
             self._put_robot(position, position if command is None else command)
             self.apply(conditions)
+        if self.arm.walks:  # its policy cannot wait for a late first report
+            self._perception.catch_up(0.0, conditions)
         self._begin_episode()
 
     def pursue(self, task: Task) -> None:

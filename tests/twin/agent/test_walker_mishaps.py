@@ -9,6 +9,8 @@ from twindeck.comms.events import Code
 from twindeck.comms.messages import AuditEntry, Break, Decision, EpisodeStarted, Imu
 from twindeck.comms.requests import Deploy, Reset, RollBack, Run, Stop
 from twindeck.twin.world import base_scenarios
+from twindeck.twin.world.conditions import Conditions
+from twindeck.twin.world.world import World
 
 
 @pytest.fixture(scope="module")
@@ -187,3 +189,9 @@ def test_a_deployment_does_not_measure_the_robot_up_in_the_control_loop(walker, 
     rig = real(walker, Run(), RollBack())
     monkeypatch.delattr(base_scenarios, "Stance")
     assert rig.ask(Deploy("brisk", reason="why")) is None
+
+
+def test_a_simulated_walker_has_its_force_sensors_from_the_start_though_its_camera_is_late(tmp_path):
+    model = small_walker(tmp_path, "time_budget = 1.0\ncamera_period = 0.1")
+    world = World(model.stock.mjcf, model.cell, Conditions(perception_delay=0.1), 0)
+    assert np.isfinite(world.read().percept.sensors["accelerometer"]).all()

@@ -16,8 +16,8 @@ from twindeck.console.model.session import Session
 from twindeck.console.model.shift_texts import parts_text
 from twindeck.twin.fidelity.metrics import WEIGHTS
 from twindeck.twin.history.coverage import Coverage, coverage
-from twindeck.twin.history.poses import shift_column
 from twindeck.twin.history.durations import length
+from twindeck.twin.history.poses import shift_column
 
 
 @dataclass(frozen=True)

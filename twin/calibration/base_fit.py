@@ -146,7 +146,8 @@ class BaseFit:
         self._spread[columns.delay][1:] = self._spread[columns.delay][-1]
 
     def _values(self, name: str) -> Floats:
-        return np.take(np.array(getattr(self._servos, name), float), self._joints)
+        values: Floats = np.array(getattr(self._servos, name))[self._joints]
+        return values
 
     @property
     def parameters(self) -> list[Parameter]:

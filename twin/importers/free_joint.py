@@ -48,7 +48,7 @@ class FreeJoints:
         whole += [(each, _TWIST, "velocity") for each in velocities if each.shape[1] == self._width(_TWIST)][:1]
         names = [f"object_{index + 1}" for index in range(self.before + self.after - 1)]
         names.insert(self.before - 1, "base")
-        found = {}
+        found: dict[str, Floats] = {}
         for array, size, what in whole:
             free = np.delete(array, slice(size * self.before, size * self.before + self.joints), axis=1)
             found |= {f"{names[index // size]}_{what}_{index % size}": column for index, column in enumerate(free.T)}

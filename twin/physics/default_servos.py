@@ -112,7 +112,7 @@ def _by_joint(gains: Gains | UnsetType, joints: list[str], key: str) -> dict[str
         if len(gains) != len(joints):
             raise WrongValue(f"there are {len(gains)} gains for the {len(joints)} joints {listed(joints, 40)}", key)
         return dict(zip(joints, gains, strict=True))
-    found = {}
+    found: dict[str, float] = {}
     for pattern, gain in (gains if isinstance(gains, dict) else {"*": gains}).items():
         if not (named := [joint for joint in joints if joint == pattern or fnmatchcase(joint, pattern)]):
             raise WrongValue(f"no joint is named like {pattern!r}; the joints are {listed(joints, 40)}", key)

@@ -24,7 +24,7 @@ def limbs_of(arm: Arm) -> tuple[Limb, ...]:
     Wheels are no limb, unless the robot has nothing else.
     """
     taken: set[int] = set()
-    owned = {}
+    owned: dict[int, Indices] = {}
     for index, group in enumerate(arm.groups):
         own = [joint for joint in group.joints if joint not in taken]
         if own and not (group.rolls and owned):

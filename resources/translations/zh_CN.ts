@@ -9,6 +9,14 @@
         <translation>%1</translation>
     </message>
     <message>
+        <source>%1 %2</source>
+        <translation>%1 %2</translation>
+    </message>
+    <message>
+        <source>%1 %2 (twin %3)</source>
+        <translation>%1 %2（孪生体 %3）</translation>
+    </message>
+    <message>
         <source>%1 %2 s later</source>
         <translation>%1层晚 %2 秒</translation>
     </message>
@@ -57,6 +65,10 @@
         <translation>%2：%1。%3</translation>
     </message>
     <message>
+        <source>%1 bears commands that are %2 ms late</source>
+        <translation>%1 可承受 %2 ms 的指令延迟</translation>
+    </message>
+    <message>
         <source>%1 cells</source>
         <translation>%1 个单元</translation>
     </message>
@@ -79,6 +91,18 @@
     <message>
         <source>%1 does not say what unit its times are in.</source>
         <translation>%1 未说明其时间的单位。</translation>
+    </message>
+    <message>
+        <source>%1 does not show in which order its quaternions are.</source>
+        <translation>%1 未表明其四元数的顺序。</translation>
+    </message>
+    <message>
+        <source>%1 does not show what unit its base&apos;s position is in.</source>
+        <translation>%1 未表明其基座位置的单位。</translation>
+    </message>
+    <message>
+        <source>%1 does not show what unit its roll, pitch and yaw are in.</source>
+        <translation>%1 未表明其横滚角、俯仰角和偏航角的单位。</translation>
     </message>
     <message>
         <source>%1 episodes, %2 failed</source>
@@ -107,6 +131,10 @@
     <message>
         <source>%1 fails %2 of %3 times in the twin</source>
         <translation>%1 在孪生体中 %3 次里失败 %2 次</translation>
+    </message>
+    <message>
+        <source>%1 falls even when its commands are not late (%2 of %3)</source>
+        <translation>%1 即使指令没有延迟也会摔倒（%3 次中 %2 次）</translation>
     </message>
     <message>
         <source>%1 gave up control</source>
@@ -245,6 +273,10 @@
         <translation>%1 分 %2 秒</translation>
     </message>
     <message>
+        <source>%1 names no board: write it as chess:9x6:0.025 or charuco:9x6:0.025</source>
+        <translation>%1 不是标定板名称：请写成 chess:9x6:0.025 或 charuco:9x6:0.025</translation>
+    </message>
+    <message>
         <source>%1 needs %2, and it has %3 of %4</source>
         <translation>%1 要求 %2，而它 %4 次中成功 %3 次</translation>
     </message>
@@ -275,6 +307,10 @@
     <message>
         <source>%1 of the recording&apos;s files are not in this folder</source>
         <translation>该记录有 %1 个文件不在此文件夹中</translation>
+    </message>
+    <message>
+        <source>%1 of what camera %2 sees looks new</source>
+        <translation>相机 %2 的画面中有 %1 与以前不同</translation>
     </message>
     <message>
         <source>%1 passed its probation</source>
@@ -357,6 +393,14 @@
         <translation>自 %2 起，%1。%3</translation>
     </message>
     <message>
+        <source>%1 slips, with a friction of about %2</source>
+        <translation>%1 打滑，摩擦系数约为 %2</translation>
+    </message>
+    <message>
+        <source>%1 starts to fall with commands %2 ms late: %3 of %4 times, against %5 at %6 ms</source>
+        <translation>%1 在指令延迟 %2 ms 时开始摔倒：%4 次中 %3 次，而 %6 ms 时为 %5 次</translation>
+    </message>
+    <message>
         <source>%1 succeeded in %2 of %3 nominal trials, and the robot needs %4% of %5 or more</source>
         <translation>%1 在 %3 次标称试验中成功 %2 次，而机器人要求至少 %5 次试验且成功率达到 %4%</translation>
     </message>
@@ -377,12 +421,20 @@
         <translation>%1 至 %2（国际单位制）</translation>
     </message>
     <message>
+        <source>%1 to %2 of the torque lost in %3 of %4 motors</source>
+        <translation>力矩损失 %1 至 %2（%3 个电机，共 %4 个）</translation>
+    </message>
+    <message>
         <source>%1 unconfirmed: the monitor has not stored it yet. It is being tried again.</source>
         <translation>%1未获确认：监控进程尚未保存，正在重试。</translation>
     </message>
     <message>
         <source>%1 unconfirmed: the robot has not answered.</source>
         <translation>%1未获确认：机器人没有应答。</translation>
+    </message>
+    <message>
+        <source>%1 views, held out</source>
+        <translation>%1 个视图（留出数据）</translation>
     </message>
     <message>
         <source>%1 was damaged, so no recording is deleted until the disk budget is set again</source>
@@ -469,6 +521,10 @@
         <translation>%1，尚不足以证明</translation>
     </message>
     <message>
+        <source>%1, while it stands and is not limp</source>
+        <translation>%1，且机器人须站立、未卸力</translation>
+    </message>
+    <message>
         <source>%1, with %2; and %3 times without.</source>
         <translation>%1（加入%2）；不加入时失败 %3 次。</translation>
     </message>
@@ -527,6 +583,10 @@
     <message>
         <source>%1; %2</source>
         <translation>%1；%2</translation>
+    </message>
+    <message>
+        <source>%1; falls from %2 ms late</source>
+        <translation>%1；延迟 %2 ms 起摔倒</translation>
     </message>
     <message>
         <source>%1; so the fit is not used</source>
@@ -613,6 +673,10 @@
         <translation>95% 区间或基线</translation>
     </message>
     <message>
+        <source>A camera&apos;s calibration needs a model of the robot</source>
+        <translation>标定相机需要机器人模型</translation>
+    </message>
+    <message>
         <source>A difference, derivative, filter, norm or XY plot of the selected signals</source>
         <translation>所选信号的差、导数、滤波、范数或 XY 图</translation>
     </message>
@@ -625,8 +689,12 @@
         <translation>记录、事件、ROS bag、LeRobot 数据集或表格</translation>
     </message>
     <message>
-        <source>A simulated UR5e that picks parts, with a guided tour</source>
-        <translation>一台抓取工件的仿真 UR5e，附引导教程</translation>
+        <source>A short tour shows which stage of a task fails, and how to drive the base.</source>
+        <translation>简短的教程将展示任务在哪个阶段失败，以及如何驾驶底盘。</translation>
+    </message>
+    <message>
+        <source>A simulated UR5e that picks parts, or an arm on wheels. Each has a guided tour</source>
+        <translation>抓取零件的仿真 UR5e，或轮式底盘上的机械臂。两者都有教程</translation>
     </message>
     <message>
         <source>A stop stays until you press Reset. Then press Run.</source>
@@ -635,6 +703,10 @@
     <message>
         <source>A weight has just stuck to the tool. The twin was not told.</source>
         <translation>工具上刚粘上了一个重物，孪生体并不知情。</translation>
+    </message>
+    <message>
+        <source>A wheel has just lost its grip. Wait for an episode to fail.</source>
+        <translation>一个车轮刚刚失去了抓地力。请等待一个回合失败。</translation>
     </message>
     <message>
         <source>ALARM</source>
@@ -663,6 +735,14 @@
     <message>
         <source>Action entropy</source>
         <translation>动作熵</translation>
+    </message>
+    <message>
+        <source>Adapt it to the last two minutes of pictures</source>
+        <translation>用最近两分钟的图像适配它</translation>
+    </message>
+    <message>
+        <source>Adapting %1</source>
+        <translation>正在适配 %1</translation>
     </message>
     <message>
         <source>Add a good copy to mend it</source>
@@ -695,6 +775,10 @@
     <message>
         <source>Add to scenarios</source>
         <translation>加入场景库</translation>
+    </message>
+    <message>
+        <source>Add views from new sides: %1 more</source>
+        <translation>从新的方向再采集 %1 个视图</translation>
     </message>
     <message>
         <source>Adding the policy</source>
@@ -739,6 +823,10 @@
     <message>
         <source>All files (*)</source>
         <translation>所有文件 (*)</translation>
+    </message>
+    <message>
+        <source>Also left out: %1.</source>
+        <translation>另外排除：%1。</translation>
     </message>
     <message>
         <source>An MJCF, URDF or cell file</source>
@@ -791,6 +879,10 @@ control</source>
         <translation>远离</translation>
     </message>
     <message>
+        <source>Back</source>
+        <translation>返回</translation>
+    </message>
+    <message>
         <source>Back to live</source>
         <translation>回到实时</translation>
     </message>
@@ -807,16 +899,52 @@ control</source>
         <translation>基座</translation>
     </message>
     <message>
+        <source>Base error</source>
+        <translation>基座误差</translation>
+    </message>
+    <message>
+        <source>Base estimated from the IMU and the joints</source>
+        <translation>基座状态由 IMU 和关节估计得出</translation>
+    </message>
+    <message>
+        <source>Base unknown: drawn upright, whether it is or not</source>
+        <translation>基座状态未知：无论是否直立，均按直立绘制</translation>
+    </message>
+    <message>
         <source>Began</source>
         <translation>开始</translation>
+    </message>
+    <message>
+        <source>Blend twin</source>
+        <translation>叠加孪生体</translation>
+    </message>
+    <message>
+        <source>Board</source>
+        <translation>标定板</translation>
+    </message>
+    <message>
+        <source>Board not seen: bring all of it into view</source>
+        <translation>未看到标定板：请让它完整进入视野</translation>
+    </message>
+    <message>
+        <source>Board seen, and there is no room for more views</source>
+        <translation>已看到标定板，但视图数量已达上限</translation>
+    </message>
+    <message>
+        <source>Board seen: stop the arm to take a view</source>
+        <translation>已看到标定板：停下机械臂以采集视图</translation>
+    </message>
+    <message>
+        <source>Body error</source>
+        <translation>机身误差</translation>
     </message>
     <message>
         <source>Brake every arm and latch. This is not an emergency stop.</source>
         <translation>制动所有机械臂并锁定。这不是急停。</translation>
     </message>
     <message>
-        <source>Brake the arm and latch. This is not an emergency stop.</source>
-        <translation>制动机械臂并锁定。这不是急停。</translation>
+        <source>Brake the robot and latch. This is not an emergency stop.</source>
+        <translation>制动机器人并锁定。这不是急停。</translation>
     </message>
     <message>
         <source>CONNECTING</source>
@@ -839,8 +967,52 @@ control</source>
         <translation>标定版本</translation>
     </message>
     <message>
+        <source>Camera</source>
+        <translation>相机</translation>
+    </message>
+    <message>
+        <source>Camera %1 has moved by %2 mm</source>
+        <translation>相机 %1 移动了 %2 毫米</translation>
+    </message>
+    <message>
+        <source>Camera %1 has moved by %2 mm and turned by %3</source>
+        <translation>相机 %1 移动了 %2 毫米，并转动了 %3</translation>
+    </message>
+    <message>
+        <source>Camera %1 has moved too far to measure</source>
+        <translation>相机 %1 移位过大，无法测量</translation>
+    </message>
+    <message>
+        <source>Camera %1 has moved: its picture is off by %2 pixels and %3</source>
+        <translation>相机 %1 已移位：画面偏移 %2 像素，转过 %3</translation>
+    </message>
+    <message>
+        <source>Camera %1 has sent no picture for %2 s</source>
+        <translation>相机 %1 已有 %2 秒没有画面</translation>
+    </message>
+    <message>
+        <source>Camera %1 has turned by %2</source>
+        <translation>相机 %1 转动了 %2</translation>
+    </message>
+    <message>
+        <source>Camera %1 sees something new of about %2 mm %3</source>
+        <translation>相机 %1 %3看到约 %2 毫米的新物体</translation>
+    </message>
+    <message>
+        <source>Camera %1, on %2</source>
+        <translation>相机 %1，装在 %2 上</translation>
+    </message>
+    <message>
         <source>Camera dropout</source>
         <translation>相机断流</translation>
+    </message>
+    <message>
+        <source>Camera moved</source>
+        <translation>相机被移动</translation>
+    </message>
+    <message>
+        <source>Camera…</source>
+        <translation>相机…</translation>
     </message>
     <message>
         <source>Cancel</source>
@@ -871,6 +1043,10 @@ control</source>
         <translation>已请求撤下 %1 的单元数：%2。</translation>
     </message>
     <message>
+        <source>Centimetres</source>
+        <translation>厘米</translation>
+    </message>
+    <message>
         <source>Change of calibration</source>
         <translation>更改标定</translation>
     </message>
@@ -895,8 +1071,16 @@ control</source>
         <translation>请检查其线缆和电源，然后运行。</translation>
     </message>
     <message>
+        <source>Check its cable, and restart it.</source>
+        <translation>请检查其线缆，并重新启动。</translation>
+    </message>
+    <message>
         <source>Check that parts lie still, and recalibrate the camera if it was knocked.</source>
         <translation>请确认工件静止；若相机被碰过，请重新标定相机。</translation>
+    </message>
+    <message>
+        <source>Check that tyre, and the floor under it.</source>
+        <translation>检查该轮胎及其下方的地面。</translation>
     </message>
     <message>
         <source>Check the disk, and its free space. Control is not affected.</source>
@@ -907,12 +1091,40 @@ control</source>
         <translation>请检查夹爪。</translation>
     </message>
     <message>
+        <source>Check the intrinsics: the pictures alone give %1.</source>
+        <translation>请检查内参：仅由图像得到的是 %1。</translation>
+    </message>
+    <message>
+        <source>Check the lamps and blinds. If it is meant to stay so, acknowledge this.</source>
+        <translation>请检查灯具和窗帘。若今后保持如此，请确认此报警。</translation>
+    </message>
+    <message>
         <source>Check the network and the load on the robot&apos;s computer.</source>
         <translation>请检查网络和机器人计算机的负荷。</translation>
     </message>
     <message>
         <source>Check the network, and the robot&apos;s computer.</source>
         <translation>请检查网络和机器人的计算机。</translation>
+    </message>
+    <message>
+        <source>Check what has changed in the cell. If it is meant to stay, acknowledge this.</source>
+        <translation>请检查工作单元有何变化。若要保留，请确认此报警。</translation>
+    </message>
+    <message>
+        <source>Check what it carries.</source>
+        <translation>检查它携带的物品。</translation>
+    </message>
+    <message>
+        <source>Check what it met, or what pulls at it.</source>
+        <translation>检查它碰到了什么，或被什么拉扯。</translation>
+    </message>
+    <message>
+        <source>Check where it points, and what is in front of it.</source>
+        <translation>请检查其朝向，以及前方是否有物体。</translation>
+    </message>
+    <message>
+        <source>Chessboard on the table</source>
+        <translation>在台面上放置棋盘格</translation>
     </message>
     <message>
         <source>Choose a model</source>
@@ -939,12 +1151,20 @@ control</source>
         <translation>动作块分歧</translation>
     </message>
     <message>
+        <source>Clean the lens, and check its focus.</source>
+        <translation>请清洁镜头，并检查对焦。</translation>
+    </message>
+    <message>
         <source>Clear</source>
         <translation>清除</translation>
     </message>
     <message>
         <source>Clear all faults, and close the door</source>
         <translation>清除所有故障并关门</translation>
+    </message>
+    <message>
+        <source>Clear the camera&apos;s view.</source>
+        <translation>请清除相机视野中的遮挡。</translation>
     </message>
     <message>
         <source>Clear the episode&apos;s mark</source>
@@ -955,8 +1175,12 @@ control</source>
         <translation>清除区间</translation>
     </message>
     <message>
-        <source>Clear the stop. The arm stays where it is.</source>
-        <translation>解除停止。机械臂保持原位。</translation>
+        <source>Clear the stop. The robot stays where it is.</source>
+        <translation>解除停止。机器人保持原位。</translation>
+    </message>
+    <message>
+        <source>Clear the view.</source>
+        <translation>请清除遮挡物。</translation>
     </message>
     <message>
         <source>Clear this episode&apos;s mark (Del)</source>
@@ -989,6 +1213,10 @@ control</source>
     <message>
         <source>Collisions</source>
         <translation>碰撞</translation>
+    </message>
+    <message>
+        <source>Command</source>
+        <translation>指令</translation>
     </message>
     <message>
         <source>Command latency</source>
@@ -1067,6 +1295,10 @@ control</source>
         <translation>未拟合延迟、伺服增益和回差：指令始终不变。</translation>
     </message>
     <message>
+        <source>Delay, servo gains and floor friction are not fitted: that needs commands.</source>
+        <translation>未拟合延迟、伺服增益和地面摩擦：这需要指令。</translation>
+    </message>
+    <message>
         <source>Delete</source>
         <translation>删除</translation>
     </message>
@@ -1135,12 +1367,24 @@ control</source>
         <translation>不一致</translation>
     </message>
     <message>
+        <source>Discard the %1 views that have been taken?</source>
+        <translation>丢弃已采集的 %1 个视图？</translation>
+    </message>
+    <message>
+        <source>Discard views</source>
+        <translation>丢弃视图</translation>
+    </message>
+    <message>
         <source>Disk budget</source>
         <translation>磁盘配额</translation>
     </message>
     <message>
         <source>Disk budget…</source>
         <translation>磁盘配额…</translation>
+    </message>
+    <message>
+        <source>Distance between the robot&apos;s base and the twin&apos;s, which follows the same commands on the ground.</source>
+        <translation>机器人基座与孪生体基座之间的距离；孪生体在地面上跟随相同的指令。</translation>
     </message>
     <message>
         <source>Distance between the robot&apos;s tool and the twin&apos;s, which follows the same commands from a recent state.</source>
@@ -1171,8 +1415,12 @@ control</source>
         <translation>拖动以移动，按住 Shift 拖动以选择区间，滚轮缩放。自上而下：模式与策略；回合（× 为失败）；报警；事件（◆）与备注（▼）。</translation>
     </message>
     <message>
-        <source>Drive the arm yourself (T)</source>
-        <translation>亲自操控机械臂 (T)</translation>
+        <source>Drive at the keep-out zone: hold W to go forward, and A or D to turn.</source>
+        <translation>驶向禁入区：按住 W 前进，按住 A 或 D 转向。</translation>
+    </message>
+    <message>
+        <source>Drive the robot yourself (T)</source>
+        <translation>亲自操控机器人 (T)</translation>
     </message>
     <message>
         <source>Each shift has a recording of its own: select a range within one.</source>
@@ -1355,6 +1603,14 @@ control</source>
         <translation>每小时回合时间的失败次数：连续运行 t 而无失败的概率为 exp(−λt)。</translation>
     </message>
     <message>
+        <source>Falls</source>
+        <translation>摔倒</translation>
+    </message>
+    <message>
+        <source>Fault while not driven</source>
+        <translation>未被驱动时发生故障</translation>
+    </message>
+    <message>
         <source>Fetching the recording from the cell…</source>
         <translation>正在从单元获取记录…</translation>
     </message>
@@ -1403,8 +1659,8 @@ control</source>
         <translation>用本次记录拟合</translation>
     </message>
     <message>
-        <source>Fitted, and not in use until you press Use. Saved with its model in %1</source>
-        <translation>已拟合，按“使用”后才生效。已连同模型保存在 %1</translation>
+        <source>Fitted, and not in use until you press Use. Saved in %1</source>
+        <translation>已拟合，按“使用”后才生效。已保存在 %1</translation>
     </message>
     <message>
         <source>Fitting…</source>
@@ -1419,8 +1675,28 @@ control</source>
         <translation>前进五秒</translation>
     </message>
     <message>
+        <source>Fix the board flat and firmly to the tool, facing the camera.</source>
+        <translation>将标定板平整、牢固地固定在工具上，并朝向相机。</translation>
+    </message>
+    <message>
+        <source>Fix the board flat where the camera can see it from many sides.</source>
+        <translation>将标定板平整地固定在相机能从多个方向看到的位置。</translation>
+    </message>
+    <message>
+        <source>Floor friction is not fitted: that needs a measured pose of the base.</source>
+        <translation>未拟合地面摩擦：这需要实测的基座位姿。</translation>
+    </message>
+    <message>
         <source>Folder</source>
         <translation>文件夹</translation>
+    </message>
+    <message>
+        <source>Follow</source>
+        <translation>跟随</translation>
+    </message>
+    <message>
+        <source>Forward</source>
+        <translation>前进</translation>
     </message>
     <message>
         <source>Frame [M]</source>
@@ -1507,6 +1783,15 @@ control</source>
     <message>
         <source>Give up control</source>
         <translation>放弃控制</translation>
+    </message>
+    <message>
+        <source>Go
+limp</source>
+        <translation>卸力</translation>
+    </message>
+    <message>
+        <source>Go limp</source>
+        <translation>卸力</translation>
     </message>
     <message>
         <source>Go to</source>
@@ -1601,6 +1886,10 @@ control</source>
         <translation>请校准该关节的零位并重新标定。不要用它训练。</translation>
     </message>
     <message>
+        <source>Have the motor checked. Do not train on it.</source>
+        <translation>请检查该电机。不要针对它训练。</translation>
+    </message>
+    <message>
         <source>Help &gt; Guided tour begins it again</source>
         <translation>可从“帮助 &gt; 引导教程”重新开始</translation>
     </message>
@@ -1623,6 +1912,14 @@ control</source>
     <message>
         <source>Hold for one step</source>
         <translation>按住走一步</translation>
+    </message>
+    <message>
+        <source>Hold to drive a base: forward, sideways, turning</source>
+        <translation>按住以驾驶底盘：前后、横移、转向</translation>
+    </message>
+    <message>
+        <source>Hold to drive. Let go, and it stops</source>
+        <translation>按住行驶，松开即停</translation>
     </message>
     <message>
         <source>Hold to move the tool</source>
@@ -1861,6 +2158,10 @@ control</source>
         <translation>继续运行</translation>
     </message>
     <message>
+        <source>Keep them</source>
+        <translation>保留</translation>
+    </message>
+    <message>
         <source>Keeping the result</source>
         <translation>保存结果</translation>
     </message>
@@ -1897,6 +2198,10 @@ control</source>
         <translation>最近一次：%1</translation>
     </message>
     <message>
+        <source>Lay the twin&apos;s picture over the camera&apos;s. They should line up.</source>
+        <translation>把孪生体的画面叠加在相机画面上，两者应当重合。</translation>
+    </message>
+    <message>
         <source>Lay this episode over the one at the cursor, from their beginnings</source>
         <translation>将此回合与光标处的回合从开头对齐叠加</translation>
     </message>
@@ -1917,8 +2222,16 @@ control</source>
         <translation>左</translation>
     </message>
     <message>
+        <source>Left out %1: %2.</source>
+        <translation>已排除 %1：%2。</translation>
+    </message>
+    <message>
         <source>Left out, as no help on held-out data: %1.</source>
         <translation>因对留出数据没有帮助而略去：%1。</translation>
+    </message>
+    <message>
+        <source>Lens out of focus</source>
+        <translation>镜头失焦</translation>
     </message>
     <message>
         <source>Let go of every control, then press again.</source>
@@ -1927,6 +2240,10 @@ control</source>
     <message>
         <source>Let the policy drive (Ctrl+R)</source>
         <translation>交由策略控制 (Ctrl+R)</translation>
+    </message>
+    <message>
+        <source>Light changed</source>
+        <translation>光照变化</translation>
     </message>
     <message>
         <source>Light theme</source>
@@ -1951,6 +2268,14 @@ control</source>
     <message>
         <source>Loading…</source>
         <translation>正在加载…</translation>
+    </message>
+    <message>
+        <source>Locate a camera, and find the joints&apos; zeros</source>
+        <translation>标定相机位姿，并求关节零位</translation>
+    </message>
+    <message>
+        <source>Locate the camera, and find the joints&apos; zeros</source>
+        <translation>标定该相机的位姿，并求关节零位</translation>
     </message>
     <message>
         <source>Logs (%1)</source>
@@ -2029,8 +2354,16 @@ control</source>
         <translation>平均值</translation>
     </message>
     <message>
+        <source>Mean base error, %1 s open loop</source>
+        <translation>开环 %1 秒的平均基座误差</translation>
+    </message>
+    <message>
         <source>Mean distance, after time warping, between the tool&apos;s path and the twin&apos;s own: the median of three.</source>
         <translation>时间规整后工具路径与孪生体路径的平均距离，取三次的中位数。</translation>
+    </message>
+    <message>
+        <source>Mean joint error, %1 s open loop</source>
+        <translation>开环 %1 秒的平均关节误差</translation>
     </message>
     <message>
         <source>Mean time between failures, counting time spent in episodes.</source>
@@ -2049,6 +2382,14 @@ control</source>
         <translation>在两个测量光标之间测量 (V)。也可在曲线图上按住 Shift 拖动。</translation>
     </message>
     <message>
+        <source>Measure its squares, and press Start capturing. Then take over and jog. A view is taken each time the arm stops somewhere new with the board in sight.</source>
+        <translation>测量方格边长，然后按“开始采集”。接着接管并点动。机械臂每次停在新位置且能看到标定板时，都会采集一个视图。</translation>
+    </message>
+    <message>
+        <source>Measure the board: %1.</source>
+        <translation>请测量标定板：%1。</translation>
+    </message>
+    <message>
         <source>Medium and high</source>
         <translation>中和高</translation>
     </message>
@@ -2057,8 +2398,16 @@ control</source>
         <translation>请修复相机。没有它，任何策略都不得运行。</translation>
     </message>
     <message>
+        <source>Metres</source>
+        <translation>米</translation>
+    </message>
+    <message>
         <source>Microseconds</source>
         <translation>微秒</translation>
+    </message>
+    <message>
+        <source>Millimetres</source>
+        <translation>毫米</translation>
     </message>
     <message>
         <source>Milliseconds</source>
@@ -2105,6 +2454,14 @@ control</source>
         <translation>电机异常负荷</translation>
     </message>
     <message>
+        <source>Move nearer and farther, and bring the board into the picture&apos;s corners</source>
+        <translation>改变远近，并让标定板出现在画面的四角</translation>
+    </message>
+    <message>
+        <source>Move the camera with the robot</source>
+        <translation>让视角随机器人移动</translation>
+    </message>
+    <message>
         <source>NEW</source>
         <translation>新</translation>
     </message>
@@ -2125,6 +2482,10 @@ control</source>
         <translation>名称</translation>
     </message>
     <message>
+        <source>Name the board that this log&apos;s pictures show, and press Solve</source>
+        <translation>填写此日志图像中的标定板，然后按“求解”</translation>
+    </message>
+    <message>
         <source>Nanoseconds</source>
         <translation>纳秒</translation>
     </message>
@@ -2135,6 +2496,10 @@ control</source>
     <message>
         <source>New here? A two-minute tour causes a fault, and shows what to do about it.</source>
         <translation>初次使用？两分钟的教程会制造一个故障，并演示如何处理。</translation>
+    </message>
+    <message>
+        <source>New object in view</source>
+        <translation>视野中出现新物体</translation>
     </message>
     <message>
         <source>Next</source>
@@ -2229,6 +2594,10 @@ control</source>
         <translation>无法根据这些信号诊断任何故障</translation>
     </message>
     <message>
+        <source>No fresh picture from this camera</source>
+        <translation>此相机没有新图像</translation>
+    </message>
+    <message>
         <source>No incidents.</source>
         <translation>没有事件。</translation>
     </message>
@@ -2249,6 +2618,10 @@ control</source>
         <translation>并非每台相机都有最新图像，不能点动</translation>
     </message>
     <message>
+        <source>No policy could keep the robot standing, so it goes limp and sinks. This is not an emergency stop.</source>
+        <translation>没有策略能让机器人保持站立，因此它将卸力并下沉。这不是急停。</translation>
+    </message>
+    <message>
         <source>No space left on device</source>
         <translation>磁盘空间不足</translation>
     </message>
@@ -2261,12 +2634,16 @@ control</source>
         <translation>未学习力矩限值，也不会检测碰撞：这需要大多数关节都有运动。</translation>
     </message>
     <message>
-        <source>No twin</source>
-        <translation>无孪生体</translation>
+        <source>No twin while it is down or limp</source>
+        <translation>倒地或卸力时无孪生体</translation>
     </message>
     <message>
         <source>No twin: needs commanded positions</source>
         <translation>无孪生体：需要指令位置</translation>
+    </message>
+    <message>
+        <source>No twin: needs the base&apos;s pose or an IMU</source>
+        <translation>无孪生体：需要基座位姿或 IMU</translation>
     </message>
     <message>
         <source>No, thanks</source>
@@ -2323,10 +2700,6 @@ control</source>
     <message>
         <source>Not measurable: needs episode outcomes.</source>
         <translation>无法测量：需要回合结果。</translation>
-    </message>
-    <message>
-        <source>Not measurable: needs the base&apos;s contacts with the ground</source>
-        <translation>无法测量：需要底座与地面的接触信息</translation>
     </message>
     <message>
         <source>Not measurable: needs the robot&apos;s modes.</source>
@@ -2389,6 +2762,10 @@ control</source>
         <translation>没有迹象表明 %1 有问题</translation>
     </message>
     <message>
+        <source>Nothing slipped, so floor friction has only a lower bound.</source>
+        <translation>没有发生打滑，因此地面摩擦只有下限。</translation>
+    </message>
+    <message>
         <source>Nothing was open.</source>
         <translation>当时没有未结事项。</translation>
     </message>
@@ -2409,8 +2786,20 @@ control</source>
         <translation>共 %2 个失败回合，平均每运行 %1失败一次。</translation>
     </message>
     <message>
+        <source>On the base</source>
+        <translation>在基座上</translation>
+    </message>
+    <message>
+        <source>On the ground</source>
+        <translation>着地</translation>
+    </message>
+    <message>
         <source>On the line</source>
         <translation>产线上</translation>
+    </message>
+    <message>
+        <source>On the tool</source>
+        <translation>在工具上</translation>
     </message>
     <message>
         <source>One frame back</source>
@@ -2463,6 +2852,10 @@ control</source>
     <message>
         <source>Open the demo</source>
         <translation>打开演示</translation>
+    </message>
+    <message>
+        <source>Open the demo on wheels</source>
+        <translation>打开轮式机器人演示</translation>
     </message>
     <message>
         <source>Open the trial</source>
@@ -2577,6 +2970,10 @@ control</source>
         <translation>物理、行为和任务保真度，权重为 0.3、0.4 和 0.3。限值为 50。</translation>
     </message>
     <message>
+        <source>Picture frozen</source>
+        <translation>画面冻结</translation>
+    </message>
+    <message>
         <source>Play</source>
         <translation>播放</translation>
     </message>
@@ -2657,6 +3054,10 @@ control</source>
         <translation>上一个面板</translation>
     </message>
     <message>
+        <source>Print…</source>
+        <translation>打印…</translation>
+    </message>
+    <message>
         <source>Priority</source>
         <translation>优先级</translation>
     </message>
@@ -2665,8 +3066,28 @@ control</source>
         <translation>优先级筛选</translation>
     </message>
     <message>
+        <source>Push of %1 N on the body</source>
+        <translation>机身受到 %1 N 的推挤</translation>
+    </message>
+    <message>
         <source>Push on the tool</source>
         <translation>推挤工具</translation>
+    </message>
+    <message>
+        <source>Push on the trunk</source>
+        <translation>推躯干</translation>
+    </message>
+    <message>
+        <source>Put it back, or calibrate it again in the Calibration tab.</source>
+        <translation>请将其复位，或在“标定”页重新标定。</translation>
+    </message>
+    <message>
+        <source>Put it back. If it is meant to stay so, acknowledge this.</source>
+        <translation>请将其复位。若今后保持如此，请确认此报警。</translation>
+    </message>
+    <message>
+        <source>Put the camera back, or else recalibrate it and train a version for its new place.</source>
+        <translation>请将相机放回原位，或重新标定并为新位置训练一个版本。</translation>
     </message>
     <message>
         <source>REPLAY</source>
@@ -2737,6 +3158,10 @@ control</source>
         <translation>删除派生信号</translation>
     </message>
     <message>
+        <source>Remove what does not belong in the camera&apos;s view.</source>
+        <translation>请移走不应出现在相机视野中的物体。</translation>
+    </message>
+    <message>
         <source>Remove what the arm ran into.</source>
         <translation>请移走机械臂撞到的物体。</translation>
     </message>
@@ -2791,6 +3216,10 @@ control</source>
     <message>
         <source>Reset the layout</source>
         <translation>重置布局</translation>
+    </message>
+    <message>
+        <source>Restore the cell&apos;s look, adapt the policy to it, or train a version that copes.</source>
+        <translation>请恢复单元的外观，或让策略适配它，或训练一个能应对的版本。</translation>
     </message>
     <message>
         <source>Return to all the cells (Ctrl+0). It gives up control of this one.</source>
@@ -2941,6 +3370,12 @@ to %1</source>
         <translation>停止  F12</translation>
     </message>
     <message>
+        <source>STOP  F12
+%1</source>
+        <translation>停止  F12
+%1</translation>
+    </message>
+    <message>
         <source>STOP ALL  F12</source>
         <translation>全部停止  F12</translation>
     </message>
@@ -2961,6 +3396,10 @@ to %1</source>
         <translation>保存映射并打开</translation>
     </message>
     <message>
+        <source>Save the board</source>
+        <translation>保存标定板</translation>
+    </message>
+    <message>
         <source>Save these plots</source>
         <translation>保存这些曲线图</translation>
     </message>
@@ -2971,6 +3410,14 @@ to %1</source>
     <message>
         <source>Save these plots…</source>
         <translation>保存这些曲线图…</translation>
+    </message>
+    <message>
+        <source>Save this board as a PDF at true size</source>
+        <translation>将此标定板按实际尺寸保存为 PDF</translation>
+    </message>
+    <message>
+        <source>Saved %1. Print it at 100%.</source>
+        <translation>已保存 %1。请按 100% 比例打印。</translation>
     </message>
     <message>
         <source>Saving the incident</source>
@@ -2987,6 +3434,10 @@ to %1</source>
     <message>
         <source>Seconds</source>
         <translation>秒</translation>
+    </message>
+    <message>
+        <source>See that nobody is hurt and nothing is broken, then set it on its feet.</source>
+        <translation>确认无人受伤、无物损坏，然后将其扶起。</translation>
     </message>
     <message>
         <source>See that nobody is hurt, then take over and back out.</source>
@@ -3101,8 +3552,28 @@ to %1</source>
         <translation>自 %1 起 · 接管 %2 次</translation>
     </message>
     <message>
+        <source>Slippery floor</source>
+        <translation>地面湿滑</translation>
+    </message>
+    <message>
+        <source>Slipping wheel</source>
+        <translation>车轮打滑</translation>
+    </message>
+    <message>
+        <source>Sloping floor</source>
+        <translation>地面倾斜</translation>
+    </message>
+    <message>
         <source>Slow the policy down. Episodes at a lower speed do not count towards its record.</source>
         <translation>降低策略的速度。降速运行的回合不计入其成绩。</translation>
+    </message>
+    <message>
+        <source>Slow the robot down, and check the floor for water, oil or dust.</source>
+        <translation>让机器人减速，并检查地面是否有水、油或灰尘。</translation>
+    </message>
+    <message>
+        <source>Solve</source>
+        <translation>求解</translation>
     </message>
     <message>
         <source>Speed</source>
@@ -3113,8 +3584,20 @@ to %1</source>
         <translation>速度 %1</translation>
     </message>
     <message>
+        <source>Speed in mm/s (%1)</source>
+        <translation>速度，单位 mm/s (%1)</translation>
+    </message>
+    <message>
         <source>Speed set to %1%</source>
         <translation>速度设为 %1%</translation>
+    </message>
+    <message>
+        <source>Stages met, of the trials that got to each: %1</source>
+        <translation>各阶段在到达该阶段的试验中的通过率：%1</translation>
+    </message>
+    <message>
+        <source>Start capturing</source>
+        <translation>开始采集</translation>
     </message>
     <message>
         <source>Start page…</source>
@@ -3177,6 +3660,10 @@ to %1</source>
         <translation>请停止机器人，并联系工程师。</translation>
     </message>
     <message>
+        <source>Stop the robot, and check that motor&apos;s temperature, power and gear.</source>
+        <translation>停止机器人，并检查该电机的温度、供电和减速器。</translation>
+    </message>
+    <message>
         <source>Stop the robot, and free the joint. If nothing holds it, check its servo and cable.</source>
         <translation>请停止机器人并排除关节的阻碍。如无阻碍，请检查其伺服和线缆。</translation>
     </message>
@@ -3187,6 +3674,10 @@ to %1</source>
     <message>
         <source>Stop this. Nothing is changed.</source>
         <translation>停止此任务。不会有任何更改。</translation>
+    </message>
+    <message>
+        <source>Stop, and take the stiffness out of the legs, so that the robot sinks</source>
+        <translation>停止并卸去腿部刚度，使机器人下沉</translation>
     </message>
     <message>
         <source>Stops</source>
@@ -3233,12 +3724,20 @@ to %1</source>
         <translation>从所有运行某版本的单元撤下该版本</translation>
     </message>
     <message>
+        <source>Take a view each time the arm stops</source>
+        <translation>机械臂每次停下时采集一个视图</translation>
+    </message>
+    <message>
         <source>Take control</source>
         <translation>强制接管</translation>
     </message>
     <message>
         <source>Take control from another console…</source>
         <translation>从其他控制台强制接管…</translation>
+    </message>
+    <message>
+        <source>Take it away. If it is meant to stay, acknowledge this.</source>
+        <translation>请将其移走。若要保留，请确认此报警。</translation>
     </message>
     <message>
         <source>Take over</source>
@@ -3269,12 +3768,24 @@ to %1</source>
         <translation>请告知工程师。记录文件中保留着原来的条目。</translation>
     </message>
     <message>
+        <source>That is all. G switches the keys between base and arm, and F12 stops both.</source>
+        <translation>教程到此结束。G 可在底盘与机械臂之间切换按键，F12 可使两者都停止。</translation>
+    </message>
+    <message>
         <source>That is all. Incidents has kept the evidence, F1 lists the keys, and Finish takes the weight off.</source>
         <translation>导览到此结束。“事件”页已保留证据，F1 列出所有按键，按“完成”会取下重物。</translation>
     </message>
     <message>
+        <source>That is enough: press Solve</source>
+        <translation>已经足够：请按“求解”</translation>
+    </message>
+    <message>
         <source>That shift: %1</source>
         <translation>上一班：%1</translation>
+    </message>
+    <message>
+        <source>That size is used: %1.</source>
+        <translation>已采用该尺寸：%1。</translation>
     </message>
     <message>
         <source>That version has not been through the gate.</source>
@@ -3283,6 +3794,10 @@ to %1</source>
     <message>
         <source>The %1 layer moved first</source>
         <translation>%1层最先变化</translation>
+    </message>
+    <message>
+        <source>The Episodes tab names the stage that failed, and Fidelity has each stage&apos;s success rate.</source>
+        <translation>“回合”选项卡会指出失败的阶段，“保真度”中有各阶段的成功率。</translation>
     </message>
     <message>
         <source>The address that twindeck agent printed</source>
@@ -3297,12 +3812,16 @@ to %1</source>
         <translation>报警指出了原因和大小。请按“确认”或 F2。</translation>
     </message>
     <message>
+        <source>The angle between the orientations of the robot&apos;s base and the twin&apos;s.</source>
+        <translation>机器人基座与孪生体基座的姿态夹角。</translation>
+    </message>
+    <message>
         <source>The arm follows its commands %1 ms late</source>
         <translation>机械臂跟随指令滞后 %1 ms</translation>
     </message>
     <message>
-        <source>The arm moves differently from its twin</source>
-        <translation>机械臂的运动与孪生体不一致</translation>
+        <source>The arm is fitted only while the wheels stand.</source>
+        <translation>仅用车轮静止时的数据拟合机械臂。</translation>
     </message>
     <message>
         <source>The budget was not changed</source>
@@ -3311,6 +3830,14 @@ to %1</source>
     <message>
         <source>The camera has sent nothing for %1 s</source>
         <translation>相机已有 %1 秒没有数据</translation>
+    </message>
+    <message>
+        <source>The camera&apos;s picture, with the board&apos;s corners</source>
+        <translation>相机图像及标定板角点</translation>
+    </message>
+    <message>
+        <source>The cameras showed the cell as it looked when %1 was adapted</source>
+        <translation>相机显示的是适配 %1 时单元的外观</translation>
     </message>
     <message>
         <source>The cause is unknown. Watch the robot, and stop it if it looks wrong.</source>
@@ -3341,6 +3868,10 @@ to %1</source>
         <translation>拟合不包含机器人与物体接触期间的运动。</translation>
     </message>
     <message>
+        <source>The fit of the base is not used, so only changes during a run are diagnosed.</source>
+        <translation>未采用基座的拟合结果，因此只诊断运行中出现的变化。</translation>
+    </message>
+    <message>
         <source>The fit to the efforts is not used: it lost to the model as given on held-out data.</source>
         <translation>未采用力矩拟合：它在留出数据上不如原始模型。</translation>
     </message>
@@ -3349,12 +3880,20 @@ to %1</source>
         <translation>未采用力矩拟合：它在留出数据上不如力矩均值。</translation>
     </message>
     <message>
-        <source>The force on the tool that would explain the unexplained torques.</source>
-        <translation>能够解释剩余力矩的工具受力。</translation>
+        <source>The floor is slippery, with a friction of about %1</source>
+        <translation>地面湿滑，摩擦系数约为 %1</translation>
+    </message>
+    <message>
+        <source>The force on the tool, or on a base that moves, that would explain the unexplained torques.</source>
+        <translation>能够解释未解释力矩的、作用于工具或移动基座上的力。</translation>
     </message>
     <message>
         <source>The incident waits for the disk.</source>
         <translation>事件正在等待磁盘。</translation>
+    </message>
+    <message>
+        <source>The joints&apos; angles are taken as degrees.</source>
+        <translation>关节角按度读取。</translation>
     </message>
     <message>
         <source>The largest difference between a joint of the robot and the same joint of the twin.</source>
@@ -3385,6 +3924,38 @@ to %1</source>
         <translation>布局“%1”已保存。</translation>
     </message>
     <message>
+        <source>The light at camera %1 has changed its colour by %2</source>
+        <translation>相机 %1 处的光照颜色变化了 %2</translation>
+    </message>
+    <message>
+        <source>The light at camera %1 has slowly become %2 brighter</source>
+        <translation>相机 %1 处的光照逐渐变亮了 %2</translation>
+    </message>
+    <message>
+        <source>The light at camera %1 has slowly become %2 dimmer</source>
+        <translation>相机 %1 处的光照逐渐变暗了 %2</translation>
+    </message>
+    <message>
+        <source>The light at camera %1 is %2 brighter</source>
+        <translation>相机 %1 处的光照变亮了 %2</translation>
+    </message>
+    <message>
+        <source>The light at camera %1 is %2 cooler</source>
+        <translation>相机 %1 处的光照偏冷 %2</translation>
+    </message>
+    <message>
+        <source>The light at camera %1 is %2 dimmer</source>
+        <translation>相机 %1 处的光照变暗了 %2</translation>
+    </message>
+    <message>
+        <source>The light at camera %1 is %2 warmer</source>
+        <translation>相机 %1 处的光照偏暖 %2</translation>
+    </message>
+    <message>
+        <source>The light falls differently on %1 of what camera %2 sees</source>
+        <translation>相机 %2 的画面中有 %1 的受光发生了变化</translation>
+    </message>
+    <message>
         <source>The line is the 95% interval. Episodes that were interrupted are not counted.</source>
         <translation>横线为 95% 区间。被打断的回合不计入。</translation>
     </message>
@@ -3413,6 +3984,10 @@ to %1</source>
         <translation>映射未保存</translation>
     </message>
     <message>
+        <source>The motor of %1 gives only %2 of its torque</source>
+        <translation>%1 的电机仅输出 %2 的力矩</translation>
+    </message>
+    <message>
         <source>The new look waits for the running job: choose it again afterwards.</source>
         <translation>有任务正在运行：请在任务结束后重新选择外观。</translation>
     </message>
@@ -3423,6 +3998,14 @@ to %1</source>
     <message>
         <source>The part is seen %1 mm from where it lay untouched</source>
         <translation>未被触碰的工件，识别位置却偏移了 %1 mm</translation>
+    </message>
+    <message>
+        <source>The picture of camera %1 has been frozen for %2 s</source>
+        <translation>相机 %1 的画面已冻结 %2 秒</translation>
+    </message>
+    <message>
+        <source>The picture of camera %1 is blurred by %2 pixels</source>
+        <translation>相机 %1 的画面模糊了 %2 像素</translation>
     </message>
     <message>
         <source>The policy acts differently here than in the twin</source>
@@ -3441,6 +4024,14 @@ to %1</source>
         <translation>%1 的位置不变，而速度显示它在运动</translation>
     </message>
     <message>
+        <source>The positions in %1 are taken as millimetres.</source>
+        <translation>%1 中的位置按毫米读取。</translation>
+    </message>
+    <message>
+        <source>The quaternions are read with w first: only so do they fit.</source>
+        <translation>四元数按 w 在前读取：只有这样才吻合。</translation>
+    </message>
+    <message>
         <source>The recent list was not saved</source>
         <translation>最近列表未保存</translation>
     </message>
@@ -3453,12 +4044,44 @@ to %1</source>
         <translation>结果未保存</translation>
     </message>
     <message>
+        <source>The robot approaches, docks and picks. The banner names the stage that it is in.</source>
+        <translation>机器人依次接近、对接并抓取。横幅会显示当前所处的阶段。</translation>
+    </message>
+    <message>
+        <source>The robot fell</source>
+        <translation>机器人跌倒</translation>
+    </message>
+    <message>
+        <source>The robot fell after %1</source>
+        <translation>机器人在%1之后跌倒</translation>
+    </message>
+    <message>
+        <source>The robot follows its commands %1 ms late</source>
+        <translation>机器人跟随指令滞后 %1 ms</translation>
+    </message>
+    <message>
         <source>The robot has sent no record</source>
         <translation>机器人没有发来操作记录</translation>
     </message>
     <message>
+        <source>The robot moves differently from its twin</source>
+        <translation>机器人的运动与孪生体不一致</translation>
+    </message>
+    <message>
         <source>The robot stands still, so the model stays as given and only limits are learned.</source>
         <translation>机器人静止不动，因此模型保持原样，只学习限值。</translation>
+    </message>
+    <message>
+        <source>The robot stops balancing and sinks to the floor. Is everybody clear of it?</source>
+        <translation>机器人将停止平衡并沉到地面。所有人都已远离了吗？</translation>
+    </message>
+    <message>
+        <source>The robot stops short of it. Back away with S, then press Ctrl+R to hand back.</source>
+        <translation>机器人会在禁入区前停下。按住 S 后退，然后按 Ctrl+R 交还。</translation>
+    </message>
+    <message>
+        <source>The robot stops walking, and a policy goes on balancing it. This is not an emergency stop.</source>
+        <translation>机器人停止行走，由策略继续保持平衡。这不是急停。</translation>
     </message>
     <message>
         <source>The robot will hold when this cycle ends.</source>
@@ -3473,8 +4096,16 @@ to %1</source>
         <translation>机器人的操作记录被截断或改写：第 %1 条已不存在</translation>
     </message>
     <message>
+        <source>The robot&apos;s motion is not calibrated: fit to a log for that</source>
+        <translation>机器人的运动尚未标定：请用日志拟合</translation>
+    </message>
+    <message>
         <source>The robot&apos;s own frames</source>
         <translation>机器人自身的坐标系</translation>
+    </message>
+    <message>
+        <source>The rotations are read inverted: only so do they fit.</source>
+        <translation>旋转按其逆读取：只有这样才吻合。</translation>
     </message>
     <message>
         <source>The scenario “%1” is now part of every gate.</source>
@@ -3509,6 +4140,26 @@ to %1</source>
         <translation>未能记住单位</translation>
     </message>
     <message>
+        <source>The view of camera %1 is %2 blocked</source>
+        <translation>相机 %1 的视野被遮挡了 %2</translation>
+    </message>
+    <message>
+        <source>The views agree with the zeros in use: %1.</source>
+        <translation>视图与当前使用的零位一致：%1。</translation>
+    </message>
+    <message>
+        <source>The wheel grips again. Press Acknowledge, or F2, for each alarm.</source>
+        <translation>车轮已恢复抓地力。对每条报警按“确认”或 F2。</translation>
+    </message>
+    <message>
+        <source>The wheels and the base are not fitted: that needs a log in which it drives.</source>
+        <translation>未拟合车轮和基座：这需要行驶中的日志。</translation>
+    </message>
+    <message>
+        <source>There is no camera here</source>
+        <translation>这里没有相机</translation>
+    </message>
+    <message>
         <source>There is no data yet.</source>
         <translation>还没有数据。</translation>
     </message>
@@ -3535,6 +4186,18 @@ to %1</source>
     <message>
         <source>There is no recent list</source>
         <translation>没有最近列表</translation>
+    </message>
+    <message>
+        <source>These cameras were located with other zeros, so calibrate them again: %1.</source>
+        <translation>以下相机是用其他零位标定的，请重新标定：%1。</translation>
+    </message>
+    <message>
+        <source>These zeros cannot be told from the camera&apos;s or the target&apos;s pose, and stay: %1.</source>
+        <translation>以下零位无法与相机或目标的位姿区分，保持不变：%1。</translation>
+    </message>
+    <message>
+        <source>These zeros need views in which the joints move more, and stay: %1.</source>
+        <translation>以下零位需要关节运动幅度更大的视图，保持不变：%1。</translation>
     </message>
     <message>
         <source>This console runs a twin of its own, so its alarms and notes are not the cell&apos;s.</source>
@@ -3585,6 +4248,14 @@ to %1</source>
         <translation>千位分隔符：1,250 即 1250</translation>
     </message>
     <message>
+        <source>Tighten its mount, and calibrate it again in the Calibration tab.</source>
+        <translation>请拧紧其支架，并在“标定”页重新标定。</translation>
+    </message>
+    <message>
+        <source>Tilt error</source>
+        <translation>倾角误差</translation>
+    </message>
+    <message>
         <source>Time</source>
         <translation>时间</translation>
     </message>
@@ -3613,6 +4284,10 @@ to %1</source>
         <translation>时序超时</translation>
     </message>
     <message>
+        <source>Told to go %1 m/s forward and %2 m/s left, and to turn %3 °/s</source>
+        <translation>指令：向前 %1 m/s，向左 %2 m/s，转向 %3 °/s</translation>
+    </message>
+    <message>
         <source>Took</source>
         <translation>用时</translation>
     </message>
@@ -3633,16 +4308,16 @@ to %1</source>
         <translation>工具位置未知</translation>
     </message>
     <message>
-        <source>Tool speed in mm/s (%1)</source>
-        <translation>工具速度，单位 mm/s（%1）</translation>
-    </message>
-    <message>
         <source>Top</source>
         <translation>俯视</translation>
     </message>
     <message>
         <source>Top causes</source>
         <translation>主要原因</translation>
+    </message>
+    <message>
+        <source>Torque RMSE beyond the ground&apos;s forces</source>
+        <translation>扣除地面作用力后的力矩均方根误差</translation>
     </message>
     <message>
         <source>Torque RMSE while moving</source>
@@ -3695,6 +4370,22 @@ to %1</source>
     <message>
         <source>Trying %1</source>
         <translation>正在尝试 %1</translation>
+    </message>
+    <message>
+        <source>Turn left</source>
+        <translation>左转</translation>
+    </message>
+    <message>
+        <source>Turn right</source>
+        <translation>右转</translation>
+    </message>
+    <message>
+        <source>Turn the tool by about 20° each way about %1 and %2</source>
+        <translation>将工具绕 %1 轴和 %2 轴正反各转约 20°</translation>
+    </message>
+    <message>
+        <source>Turn the tool by about 20° each way, about x, y and z</source>
+        <translation>将工具绕 x、y、z 轴正反各转约 20°</translation>
     </message>
     <message>
         <source>Twin</source>
@@ -3769,6 +4460,14 @@ to %1</source>
         <translation>视角</translation>
     </message>
     <message>
+        <source>View blocked</source>
+        <translation>视野被遮挡</translation>
+    </message>
+    <message>
+        <source>Views: %1</source>
+        <translation>视图：%1</translation>
+    </message>
+    <message>
         <source>WATCHING</source>
         <translation>监看中</translation>
     </message>
@@ -3799,6 +4498,10 @@ to %1</source>
         <translation>已监视：%1</translation>
     </message>
     <message>
+        <source>Weak motor</source>
+        <translation>电机出力不足</translation>
+    </message>
+    <message>
         <source>What</source>
         <translation>项目</translation>
     </message>
@@ -3821,6 +4524,10 @@ to %1</source>
     <message>
         <source>What should the policy do?</source>
         <translation>策略应当做什么？</translation>
+    </message>
+    <message>
+        <source>What the camera is fixed to</source>
+        <translation>相机固定在何处</translation>
     </message>
     <message>
         <source>What would it have done?</source>
@@ -3853,6 +4560,10 @@ to %1</source>
     <message>
         <source>Without a model of the robot, no joint is known to be an angle.</source>
         <translation>没有机器人模型，无法确定哪些关节是角度。</translation>
+    </message>
+    <message>
+        <source>Without both efforts and commands, trunk mass rests on the servos as given.</source>
+        <translation>若不同时具备力矩和指令，躯干质量取决于原始的伺服参数。</translation>
     </message>
     <message>
         <source>Workspace</source>
@@ -3903,6 +4614,10 @@ to %1</source>
         <translation>您的姓名</translation>
     </message>
     <message>
+        <source>Zero of %1</source>
+        <translation>%1 的零位</translation>
+    </message>
+    <message>
         <source>Zoom the plots to the range</source>
         <translation>将曲线图缩放到区间</translation>
     </message>
@@ -3911,8 +4626,28 @@ to %1</source>
         <translation>%1 点动需要 %2 个速度</translation>
     </message>
     <message>
+        <source>a base is steered by its velocity, and not by joints or tools</source>
+        <translation>底盘通过速度操控，而不是通过关节或工具</translation>
+    </message>
+    <message>
         <source>a blocked joint</source>
         <translation>关节受阻</translation>
+    </message>
+    <message>
+        <source>a blocked view</source>
+        <translation>视野遮挡</translation>
+    </message>
+    <message>
+        <source>a blurred picture</source>
+        <translation>画面模糊</translation>
+    </message>
+    <message>
+        <source>a board has %1 to %2 inner corners each way</source>
+        <translation>标定板每个方向应有 %1 到 %2 个内角点</translation>
+    </message>
+    <message>
+        <source>a board&apos;s squares cannot be %1 m wide: give their side in metres</source>
+        <translation>标定板的方格不可能宽 %1 m：请以米为单位给出边长</translation>
     </message>
     <message>
         <source>a calibration</source>
@@ -3925,6 +4660,14 @@ to %1</source>
     <message>
         <source>a calibration in motion</source>
         <translation>运动中的标定</translation>
+    </message>
+    <message>
+        <source>a camera that has moved</source>
+        <translation>相机移位</translation>
+    </message>
+    <message>
+        <source>a change of light</source>
+        <translation>光照变化</translation>
     </message>
     <message>
         <source>a command moved the arm while it must not</source>
@@ -3947,6 +4690,10 @@ to %1</source>
         <translation>一次失败</translation>
     </message>
     <message>
+        <source>a fall</source>
+        <translation>跌倒</translation>
+    </message>
+    <message>
         <source>a fault of the policy</source>
         <translation>策略故障</translation>
     </message>
@@ -3959,6 +4706,10 @@ to %1</source>
         <translation>力传感器和关节力矩</translation>
     </message>
     <message>
+        <source>a frozen picture</source>
+        <translation>画面冻结</translation>
+    </message>
+    <message>
         <source>a handover needs the name of whoever takes the cell</source>
         <translation>交班需要接班人的姓名</translation>
     </message>
@@ -3969,6 +4720,10 @@ to %1</source>
     <message>
         <source>a joint sensor gives no reading</source>
         <translation>某个关节传感器没有读数</translation>
+    </message>
+    <message>
+        <source>a large policy is still being loaded</source>
+        <translation>一个较大的策略仍在加载</translation>
     </message>
     <message>
         <source>a load</source>
@@ -3985,6 +4740,10 @@ to %1</source>
     <message>
         <source>a longer episode</source>
         <translation>更长的回合</translation>
+    </message>
+    <message>
+        <source>a measured pose of the base</source>
+        <translation>实测的基座位姿</translation>
     </message>
     <message>
         <source>a missed grasp</source>
@@ -4023,8 +4782,32 @@ to %1</source>
         <translation>关节失力</translation>
     </message>
     <message>
+        <source>a slippery floor</source>
+        <translation>地面湿滑</translation>
+    </message>
+    <message>
+        <source>a slipping wheel</source>
+        <translation>车轮打滑</translation>
+    </message>
+    <message>
+        <source>a steady velocity</source>
+        <translation>匀速外推</translation>
+    </message>
+    <message>
         <source>a successful episode</source>
         <translation>一个成功的回合</translation>
+    </message>
+    <message>
+        <source>a task that names its objects</source>
+        <translation>列出了物体的任务</translation>
+    </message>
+    <message>
+        <source>a walker&apos;s balance may not depend on a policy server</source>
+        <translation>足式机器人的平衡不得依赖策略服务器</translation>
+    </message>
+    <message>
+        <source>a weak motor</source>
+        <translation>电机乏力</translation>
     </message>
     <message>
         <source>acknowledge the high alarm first (F2)</source>
@@ -4051,6 +4834,10 @@ to %1</source>
         <translation>高优先级报警不能搁置</translation>
     </message>
     <message>
+        <source>an arm&apos;s collisions, payload and friction, while the wheels stand</source>
+        <translation>车轮静止时机械臂的碰撞、负载和摩擦</translation>
+    </message>
+    <message>
         <source>an emergency stop is pressed</source>
         <translation>急停已按下</translation>
     </message>
@@ -4067,16 +4854,36 @@ to %1</source>
         <translation>其他机器人</translation>
     </message>
     <message>
-        <source>arm at rest · policy %1</source>
-        <translation>机械臂已静止 · 策略 %1</translation>
-    </message>
-    <message>
-        <source>arm still moving · policy %1</source>
-        <translation>机械臂仍在运动 · 策略 %1</translation>
-    </message>
-    <message>
         <source>armature</source>
         <translation>转子惯量</translation>
+    </message>
+    <message>
+        <source>at rest · policy %1</source>
+        <translation>已静止 · 策略 %1</translation>
+    </message>
+    <message>
+        <source>at the bottom</source>
+        <translation>在画面下方</translation>
+    </message>
+    <message>
+        <source>at the bottom left</source>
+        <translation>在画面左下方</translation>
+    </message>
+    <message>
+        <source>at the bottom right</source>
+        <translation>在画面右下方</translation>
+    </message>
+    <message>
+        <source>at the top</source>
+        <translation>在画面上方</translation>
+    </message>
+    <message>
+        <source>at the top left</source>
+        <translation>在画面左上方</translation>
+    </message>
+    <message>
+        <source>at the top right</source>
+        <translation>在画面右上方</translation>
     </message>
     <message>
         <source>backlash</source>
@@ -4085,6 +4892,10 @@ to %1</source>
     <message>
         <source>base</source>
         <translation>基座</translation>
+    </message>
+    <message>
+        <source>base mass of %1 times</source>
+        <translation>基座质量 %1 倍</translation>
     </message>
     <message>
         <source>behavioural</source>
@@ -4111,8 +4922,24 @@ to %1</source>
         <translation>关节受阻或失力，以及延迟</translation>
     </message>
     <message>
+        <source>blur of %1 pixels</source>
+        <translation>模糊 %1 像素</translation>
+    </message>
+    <message>
         <source>braked, since no safe way on was found</source>
         <translation>因找不到安全的路径而制动</translation>
+    </message>
+    <message>
+        <source>brakes</source>
+        <translation>制动</translation>
+    </message>
+    <message>
+        <source>by the robot&apos;s motion the squares are %1 mm, not %2</source>
+        <translation>根据机器人的运动，方格边长为 %1 mm，而不是 %2</translation>
+    </message>
+    <message>
+        <source>by the robot&apos;s motion the target is %1 times its stated size</source>
+        <translation>根据机器人的运动，目标是所给尺寸的 %1 倍</translation>
     </message>
     <message>
         <source>calibration</source>
@@ -4123,12 +4950,32 @@ to %1</source>
         <translation>相机</translation>
     </message>
     <message>
+        <source>camera %1</source>
+        <translation>相机 %1</translation>
+    </message>
+    <message>
+        <source>camera %1: a move in mm, small covers and new things</source>
+        <translation>相机 %1：以毫米计的移位、小面积遮挡和新物体</translation>
+    </message>
+    <message>
+        <source>camera %1: new things</source>
+        <translation>相机 %1：新物体</translation>
+    </message>
+    <message>
         <source>camera delay of %1 ms</source>
         <translation>%1 ms 的相机延迟</translation>
     </message>
     <message>
         <source>camera dropout of %1 s</source>
         <translation>%1 秒的相机断流</translation>
+    </message>
+    <message>
+        <source>camera moved</source>
+        <translation>相机移位</translation>
+    </message>
+    <message>
+        <source>camera moved by %1 mm</source>
+        <translation>相机移动 %1 mm</translation>
     </message>
     <message>
         <source>camera noise of %1 mm</source>
@@ -4139,8 +4986,40 @@ to %1</source>
         <translation>%1 mm 的相机偏移</translation>
     </message>
     <message>
+        <source>camera setup</source>
+        <translation>相机配置</translation>
+    </message>
+    <message>
+        <source>camera turned by %1°</source>
+        <translation>相机转动 %1°</translation>
+    </message>
+    <message>
+        <source>camera_moved</source>
+        <translation>相机移动</translation>
+    </message>
+    <message>
         <source>cancelled</source>
         <translation>已取消</translation>
+    </message>
+    <message>
+        <source>centre of mass moved by %1 mm</source>
+        <translation>质心偏移 %1 mm</translation>
+    </message>
+    <message>
+        <source>changes during the run in %1</source>
+        <translation>运行期间%1的变化</translation>
+    </message>
+    <message>
+        <source>chess or charuco, its inner corners, and a square&apos;s side in metres</source>
+        <translation>chess 或 charuco、内角点数，以及以米为单位的方格边长</translation>
+    </message>
+    <message>
+        <source>chessboard</source>
+        <translation>棋盘格</translation>
+    </message>
+    <message>
+        <source>chessboard with squares of %1 mm</source>
+        <translation>方格为 %1 mm 的棋盘格</translation>
     </message>
     <message>
         <source>choose the %1 column of each joint</source>
@@ -4355,8 +5234,8 @@ to %1</source>
         <translation>所有关节</translation>
     </message>
     <message>
-        <source>every physical fault</source>
-        <translation>所有物理故障</translation>
+        <source>every other fault</source>
+        <translation>其他所有故障</translation>
     </message>
     <message>
         <source>fail against %1</source>
@@ -4365,6 +5244,34 @@ to %1</source>
     <message>
         <source>failure</source>
         <translation>失败</translation>
+    </message>
+    <message>
+        <source>fall</source>
+        <translation>跌倒</translation>
+    </message>
+    <message>
+        <source>falls</source>
+        <translation>跌倒</translation>
+    </message>
+    <message>
+        <source>falls, and every other physical fault</source>
+        <translation>跌倒及其他所有物理故障</translation>
+    </message>
+    <message>
+        <source>faults that were there from the start</source>
+        <translation>一开始就存在的故障</translation>
+    </message>
+    <message>
+        <source>floor friction</source>
+        <translation>地面摩擦</translation>
+    </message>
+    <message>
+        <source>floor friction of %1 times</source>
+        <translation>地面摩擦 %1 倍</translation>
+    </message>
+    <message>
+        <source>floor_friction</source>
+        <translation>地面摩擦</translation>
     </message>
     <message>
         <source>for %1</source>
@@ -4411,6 +5318,14 @@ to %1</source>
         <translation>已越过门禁：%1</translation>
     </message>
     <message>
+        <source>getting up</source>
+        <translation>正在起身</translation>
+    </message>
+    <message>
+        <source>goes limp</source>
+        <translation>卸力</translation>
+    </message>
+    <message>
         <source>going home</source>
         <translation>正在回原位</translation>
     </message>
@@ -4425,6 +5340,10 @@ to %1</source>
     <message>
         <source>hard pushes</source>
         <translation>猛烈推撞</translation>
+    </message>
+    <message>
+        <source>held back by %1, which does not turn as it is told to</source>
+        <translation>受阻于 %1：它未按指令转动</translation>
     </message>
     <message>
         <source>held back by the %1</source>
@@ -4451,12 +5370,20 @@ to %1</source>
         <translation>保持</translation>
     </message>
     <message>
+        <source>hold LB, then: left stick to drive, right stick to turn</source>
+        <translation>按住 LB，然后：左摇杆行驶，右摇杆转向</translation>
+    </message>
+    <message>
         <source>hold LB, then: left stick x y, right stick z and turn, pad tilt, A close, B open, Y home; RB next group</source>
         <translation>按住 LB，然后：左摇杆 x y，右摇杆 z 和转动，方向键倾斜，A 闭合，B 张开，Y 回原位；RB 下一个关节组</translation>
     </message>
     <message>
         <source>in goal</source>
         <translation>到达目标</translation>
+    </message>
+    <message>
+        <source>in the middle</source>
+        <translation>在画面中央</translation>
     </message>
     <message>
         <source>in time</source>
@@ -4491,6 +5418,10 @@ to %1</source>
         <translation>未通过试用期：%1</translation>
     </message>
     <message>
+        <source>it is %1 mm and %2° from what the others say</source>
+        <translation>与其他视图相差 %1 mm 和 %2°</translation>
+    </message>
+    <message>
         <source>it is clearly worse in %1</source>
         <translation>在 %1 中明显更差</translation>
     </message>
@@ -4499,8 +5430,8 @@ to %1</source>
         <translation>文件为空</translation>
     </message>
     <message>
-        <source>it is larger than the 128 MiB that a bundle may be</source>
-        <translation>超过了策略包 128 MiB 的上限</translation>
+        <source>it is larger than the 256 MiB that a bundle may be</source>
+        <translation>超过了策略包 256 MiB 的上限</translation>
     </message>
     <message>
         <source>it is made of too many signals</source>
@@ -4539,6 +5470,18 @@ to %1</source>
         <translation>该请求发送于最近一次停止之前</translation>
     </message>
     <message>
+        <source>its corners are blurred or hidden</source>
+        <translation>角点模糊或被遮挡</translation>
+    </message>
+    <message>
+        <source>its pictures, with some detail in them</source>
+        <translation>其画面，且画面中有细节</translation>
+    </message>
+    <message>
+        <source>its pose</source>
+        <translation>其位姿</translation>
+    </message>
+    <message>
         <source>joint</source>
         <translation>关节</translation>
     </message>
@@ -4549,6 +5492,10 @@ to %1</source>
     <message>
         <source>joints far from their commands, long delays and missed grasps</source>
         <translation>严重偏离指令的关节、较长延迟和抓取落空</translation>
+    </message>
+    <message>
+        <source>joints held · policy %1</source>
+        <translation>关节保持 · 策略 %1</translation>
     </message>
     <message>
         <source>joints of %1 that mimic one it does not have, and move by themselves: %2</source>
@@ -4571,8 +5518,40 @@ to %1</source>
         <translation>延迟 %1 ms</translation>
     </message>
     <message>
+        <source>latency and weak motors</source>
+        <translation>延迟和电机乏力</translation>
+    </message>
+    <message>
         <source>latency of %1 ms</source>
         <translation>%1 ms 的延迟</translation>
+    </message>
+    <message>
+        <source>latency of the legs or wheels %1 ms</source>
+        <translation>腿或车轮的延迟 %1 ms</translation>
+    </message>
+    <message>
+        <source>light changed</source>
+        <translation>光照变化</translation>
+    </message>
+    <message>
+        <source>light greener by %1 %</source>
+        <translation>光照偏绿 %1 %</translation>
+    </message>
+    <message>
+        <source>light level of %1 times</source>
+        <translation>光照强度 %1 倍</translation>
+    </message>
+    <message>
+        <source>light turned by %1°</source>
+        <translation>光照方向转动 %1°</translation>
+    </message>
+    <message>
+        <source>light warmer by %1 %</source>
+        <translation>光照偏暖 %1 %</translation>
+    </message>
+    <message>
+        <source>light_level</source>
+        <translation>光照强度</translation>
     </message>
     <message>
         <source>lighter collisions in motion, payload and friction</source>
@@ -4589,6 +5568,10 @@ to %1</source>
     <message>
         <source>limit %1 %2</source>
         <translation>限值 %1 %2</translation>
+    </message>
+    <message>
+        <source>limp · policy %1</source>
+        <translation>已卸力 · 策略 %1</translation>
     </message>
     <message>
         <source>link</source>
@@ -4619,12 +5602,20 @@ to %1</source>
         <translation>负载相关摩擦</translation>
     </message>
     <message>
+        <source>load on the body %1 kg</source>
+        <translation>机身负载 %1 kg</translation>
+    </message>
+    <message>
         <source>load-dependent friction</source>
         <translation>负载相关摩擦</translation>
     </message>
     <message>
         <source>loading</source>
         <translation>正在加载</translation>
+    </message>
+    <message>
+        <source>loading it would interrupt the robot&apos;s balance: let it go limp first</source>
+        <translation>加载会中断机器人的平衡：请先让它卸力</translation>
     </message>
     <message>
         <source>loading was cancelled</source>
@@ -4687,12 +5678,36 @@ to %1</source>
         <translation>更多策略决策</translation>
     </message>
     <message>
+        <source>more than %1</source>
+        <translation>大于 %1</translation>
+    </message>
+    <message>
         <source>motion</source>
         <translation>运动</translation>
     </message>
     <message>
+        <source>motor strength of %1 times</source>
+        <translation>电机出力 %1 倍</translation>
+    </message>
+    <message>
         <source>mounting tilt</source>
         <translation>安装倾角</translation>
+    </message>
+    <message>
+        <source>moves, light, blur, freezing and large covers in the pictures</source>
+        <translation>画面中的移位、光照、模糊、冻结和大面积遮挡</translation>
+    </message>
+    <message>
+        <source>near x %1 m, y %2 m</source>
+        <translation>在 x %1 米、y %2 米附近</translation>
+    </message>
+    <message>
+        <source>new object of %1 mm</source>
+        <translation>%1 mm 的新物体</translation>
+    </message>
+    <message>
+        <source>new_object</source>
+        <translation>新物体</translation>
     </message>
     <message>
         <source>next</source>
@@ -4709,6 +5724,14 @@ to %1</source>
     <message>
         <source>no answer yet</source>
         <translation>尚无应答</translation>
+    </message>
+    <message>
+        <source>no base pose and no IMU: where the base is, and whether it has fallen, is unknown</source>
+        <translation>没有基座位姿，也没有 IMU：基座位置以及是否跌倒均未知</translation>
+    </message>
+    <message>
+        <source>no base pose: its tilt, height and path are estimated from the IMU and the legs or wheels</source>
+        <translation>没有基座位姿：其倾角、高度和路径由 IMU 与腿或轮估计得出</translation>
     </message>
     <message>
         <source>no data</source>
@@ -4739,6 +5762,10 @@ to %1</source>
         <translation>无图像</translation>
     </message>
     <message>
+        <source>no policy is left that could keep the robot standing</source>
+        <translation>已没有能让机器人保持站立的策略</translation>
+    </message>
+    <message>
         <source>no strike</source>
         <translation>无撞击</translation>
     </message>
@@ -4749,6 +5776,10 @@ to %1</source>
     <message>
         <source>no word from the cell&apos;s monitor</source>
         <translation>收不到单元监控进程的消息</translation>
+    </message>
+    <message>
+        <source>no working policy of this robot takes a velocity command</source>
+        <translation>此机器人没有可接受速度指令的可用策略</translation>
     </message>
     <message>
         <source>nobody else has control</source>
@@ -4809,6 +5840,14 @@ to %1</source>
     <message>
         <source>on probation: %1</source>
         <translation>试用期：%1</translation>
+    </message>
+    <message>
+        <source>on the left</source>
+        <translation>在画面左侧</translation>
+    </message>
+    <message>
+        <source>on the right</source>
+        <translation>在画面右侧</translation>
     </message>
     <message>
         <source>operator</source>
@@ -4891,6 +5930,42 @@ to %1</source>
         <translation>物理保真度</translation>
     </message>
     <message>
+        <source>picture</source>
+        <translation>画面</translation>
+    </message>
+    <message>
+        <source>picture blurred</source>
+        <translation>画面模糊</translation>
+    </message>
+    <message>
+        <source>picture frozen</source>
+        <translation>画面冻结</translation>
+    </message>
+    <message>
+        <source>picture frozen for %1 s</source>
+        <translation>画面冻结 %1 s</translation>
+    </message>
+    <message>
+        <source>picture noise of %1 levels</source>
+        <translation>图像噪声 %1 级</translation>
+    </message>
+    <message>
+        <source>picture shift</source>
+        <translation>画面偏移</translation>
+    </message>
+    <message>
+        <source>picture_blocked</source>
+        <translation>视野遮挡</translation>
+    </message>
+    <message>
+        <source>picture_blur</source>
+        <translation>图像模糊</translation>
+    </message>
+    <message>
+        <source>picture_frozen</source>
+        <translation>画面冻结</translation>
+    </message>
+    <message>
         <source>policy</source>
         <translation>策略</translation>
     </message>
@@ -4929,6 +6004,18 @@ to %1</source>
     <message>
         <source>push of %1 N</source>
         <translation>%1 N 的推力</translation>
+    </message>
+    <message>
+        <source>push on the body %1 N</source>
+        <translation>机身推挤 %1 N</translation>
+    </message>
+    <message>
+        <source>pushes</source>
+        <translation>推挤</translation>
+    </message>
+    <message>
+        <source>pushes, payload, latency, weak motors and slipping</source>
+        <translation>推挤、负载、延迟、电机乏力和打滑</translation>
     </message>
     <message>
         <source>re-anchored every %1 s</source>
@@ -5003,6 +6090,10 @@ to %1</source>
         <translation>伺服刚度</translation>
     </message>
     <message>
+        <source>servo stiffness of %1 times</source>
+        <translation>伺服刚度 %1 倍</translation>
+    </message>
+    <message>
         <source>set of safety limits</source>
         <translation>安全限值</translation>
     </message>
@@ -5019,8 +6110,36 @@ to %1</source>
         <translation>关节失力</translation>
     </message>
     <message>
+        <source>sliding at a friction under %1</source>
+        <translation>摩擦系数低于 %1 时的滑动</translation>
+    </message>
+    <message>
+        <source>slippery floor</source>
+        <translation>地面湿滑</translation>
+    </message>
+    <message>
+        <source>slipping</source>
+        <translation>打滑</translation>
+    </message>
+    <message>
+        <source>slipping wheel</source>
+        <translation>车轮打滑</translation>
+    </message>
+    <message>
+        <source>slope</source>
+        <translation>坡度</translation>
+    </message>
+    <message>
+        <source>slope of %1°</source>
+        <translation>坡度 %1°</translation>
+    </message>
+    <message>
         <source>slowed near a singularity</source>
         <translation>在奇异点附近减速</translation>
+    </message>
+    <message>
+        <source>slowed to the base&apos;s speed limit</source>
+        <translation>已减速至底盘的速度上限</translation>
     </message>
     <message>
         <source>slowed to the joint speed limit</source>
@@ -5039,8 +6158,32 @@ to %1</source>
         <translation>其他原因</translation>
     </message>
     <message>
+        <source>something new in view</source>
+        <translation>视野中有新物体</translation>
+    </message>
+    <message>
+        <source>stage %1 of %2: %3</source>
+        <translation>第 %1/%2 阶段：%3</translation>
+    </message>
+    <message>
+        <source>standing · balanced by %1</source>
+        <translation>站立中 · 由 %1 保持平衡</translation>
+    </message>
+    <message>
+        <source>stands still</source>
+        <translation>原地站立</translation>
+    </message>
+    <message>
         <source>started by %1</source>
         <translation>由 %1 启动</translation>
+    </message>
+    <message>
+        <source>still moving · balanced by %1</source>
+        <translation>仍在移动 · 由 %1 保持平衡</translation>
+    </message>
+    <message>
+        <source>still moving · policy %1</source>
+        <translation>仍在移动 · 策略 %1</translation>
     </message>
     <message>
         <source>stop</source>
@@ -5103,6 +6246,10 @@ to %1</source>
         <translation>温度</translation>
     </message>
     <message>
+        <source>texture change of %1 %</source>
+        <translation>纹理变化 %1 %</translation>
+    </message>
+    <message>
         <source>that is more than %1 samples: select a shorter range</source>
         <translation>样本超过 %1 个：请选择更短的区间</translation>
     </message>
@@ -5155,8 +6302,24 @@ to %1</source>
         <translation>机械臂必须处于保持或停止状态，且已静止</translation>
     </message>
     <message>
-        <source>the base&apos;s contacts with the ground</source>
-        <translation>基座与地面的接触</translation>
+        <source>the base</source>
+        <translation>基座</translation>
+    </message>
+    <message>
+        <source>the base&apos;s pose or an IMU</source>
+        <translation>基座位姿或 IMU</translation>
+    </message>
+    <message>
+        <source>the board %1 does not fit on A0 paper</source>
+        <translation>A0 纸放不下标定板 %1</translation>
+    </message>
+    <message>
+        <source>the board %1 needs more markers than there are</source>
+        <translation>标定板 %1 所需的标记超过了可用数量</translation>
+    </message>
+    <message>
+        <source>the board was not found</source>
+        <translation>未找到标定板</translation>
     </message>
     <message>
         <source>the bundle is named %1</source>
@@ -5391,6 +6554,10 @@ to %1</source>
         <translation>机器人没有 %1，且尚未发送</translation>
     </message>
     <message>
+        <source>the robot does not say where its base is, so it cannot be kept clear</source>
+        <translation>机器人未报告底盘位置，因此无法避让</translation>
+    </message>
+    <message>
         <source>the robot gave no reason</source>
         <translation>机器人未说明原因</translation>
     </message>
@@ -5399,8 +6566,16 @@ to %1</source>
         <translation>机器人不提供关节力矩，因此碰撞时不会保持不动</translation>
     </message>
     <message>
+        <source>the robot gives no reading of its base&apos;s tilt and speed</source>
+        <translation>机器人未提供底盘倾角和速度的读数</translation>
+    </message>
+    <message>
         <source>the robot has another policy that is named %1</source>
         <translation>机器人上已有另一个名为 %1 的策略</translation>
+    </message>
+    <message>
+        <source>the robot has fallen</source>
+        <translation>机器人已跌倒</translation>
     </message>
     <message>
         <source>the robot is in a protective stop</source>
@@ -5413,6 +6588,10 @@ to %1</source>
     <message>
         <source>the robot is not stopped</source>
         <translation>机器人未处于停止状态</translation>
+    </message>
+    <message>
+        <source>the robot is not upright: put it on its feet first</source>
+        <translation>机器人未直立：请先将它扶正</translation>
     </message>
     <message>
         <source>the robot is stopped: Reset first</source>
@@ -5447,6 +6626,18 @@ to %1</source>
         <translation>目标距工具超过 %1 mm</translation>
     </message>
     <message>
+        <source>the task&apos;s velocity command is not a number</source>
+        <translation>任务的速度指令不是数值</translation>
+    </message>
+    <message>
+        <source>the tool hardly turns between the poses: add some that are turned by 20° about two axes</source>
+        <translation>各位姿之间工具几乎没有转动：请增加绕两个轴转动 20° 的位姿</translation>
+    </message>
+    <message>
+        <source>the tool turns about one axis only, so the camera&apos;s place along it is open: add poses that are turned by 20° about the base&apos;s %1 and %2</source>
+        <translation>工具只绕一个轴转动，无法确定相机沿该轴的位置：请增加绕基座 %1 轴和 %2 轴转动 20° 的位姿</translation>
+    </message>
+    <message>
         <source>the twin&apos;s own runs</source>
         <translation>孪生体自身的运行</translation>
     </message>
@@ -5461,6 +6652,10 @@ to %1</source>
     <message>
         <source>then: %1 · %2</source>
         <translation>当时：%1 · %2</translation>
+    </message>
+    <message>
+        <source>there are too few different poses: %1, where %2 are needed and %3 advised</source>
+        <translation>不同的位姿太少：只有 %1 个，至少需要 %2 个，建议 %3 个</translation>
     </message>
     <message>
         <source>there can be %1 derived signals: remove one</source>
@@ -5481,6 +6676,10 @@ to %1</source>
     <message>
         <source>there is no policy &apos;%1&apos;; the versions are %2</source>
         <translation>没有策略“%1”；现有版本为 %2</translation>
+    </message>
+    <message>
+        <source>this base cannot move sideways</source>
+        <translation>此底盘无法横向移动</translation>
     </message>
     <message>
         <source>this cell already has a monitor</source>
@@ -5515,12 +6714,28 @@ to %1</source>
         <translation>时序</translation>
     </message>
     <message>
+        <source>to load a bundle of more than 16 MiB would hold up the control loop: hold or stop the robot first</source>
+        <translation>加载超过 16 MiB 的策略包会拖慢控制循环：请先让机器人保持或停止</translation>
+    </message>
+    <message>
         <source>tool</source>
         <translation>工具</translation>
     </message>
     <message>
         <source>touches at rest, and hard pushes</source>
         <translation>静止时的触碰和猛烈推撞</translation>
+    </message>
+    <message>
+        <source>traction</source>
+        <translation>附着力</translation>
+    </message>
+    <message>
+        <source>traction of %1 times</source>
+        <translation>附着力 %1 倍</translation>
+    </message>
+    <message>
+        <source>trunk mass</source>
+        <translation>躯干质量</translation>
     </message>
     <message>
         <source>twin</source>
@@ -5583,6 +6798,14 @@ to %1</source>
         <translation>满 %1 次后给出结论</translation>
     </message>
     <message>
+        <source>view blocked</source>
+        <translation>视野遮挡</translation>
+    </message>
+    <message>
+        <source>view blocked by %1 %</source>
+        <translation>视野被遮挡 %1 %</translation>
+    </message>
+    <message>
         <source>viewer</source>
         <translation>观察者</translation>
     </message>
@@ -5597,6 +6820,10 @@ to %1</source>
     <message>
         <source>void pass against %1</source>
         <translation>与 %1 对比的通过结果已失效</translation>
+    </message>
+    <message>
+        <source>w, x, y, z, as in MuJoCo</source>
+        <translation>w、x、y、z（同 MuJoCo）</translation>
     </message>
     <message>
         <source>waiting for Run</source>
@@ -5623,8 +6850,32 @@ to %1</source>
         <translation>仅监看</translation>
     </message>
     <message>
+        <source>weak motor</source>
+        <translation>电机乏力</translation>
+    </message>
+    <message>
+        <source>weak motors</source>
+        <translation>电机乏力</translation>
+    </message>
+    <message>
+        <source>weak wheel motors</source>
+        <translation>车轮电机乏力</translation>
+    </message>
+    <message>
+        <source>weak_motor</source>
+        <translation>电机出力不足</translation>
+    </message>
+    <message>
         <source>what arrived does not match its hash</source>
         <translation>收到的内容与其哈希不符</translation>
+    </message>
+    <message>
+        <source>wheels&apos; delay</source>
+        <translation>车轮延迟</translation>
+    </message>
+    <message>
+        <source>x, y, z, w, as in ROS</source>
+        <translation>x、y、z、w（同 ROS）</translation>
     </message>
     <message>
         <source>yaw</source>
@@ -5681,6 +6932,10 @@ to %1</source>
     <message>
         <source>• %1</source>
         <translation>• %1</translation>
+    </message>
+    <message>
+        <source>▲ %1</source>
+        <translation>▲ %1</translation>
     </message>
     <message>
         <source>▲ %1 more need you</source>
@@ -5805,6 +7060,10 @@ to %1</source>
     <message>
         <source>✓ The robot&apos;s record is whole from entry %1 to %2</source>
         <translation>✓ 机器人的操作记录从第 %1 条到第 %2 条完整</translation>
+    </message>
+    <message>
+        <source>✓ This view is taken: jog to the next</source>
+        <translation>✓ 此视图已采集：请点动到下一个位置</translation>
     </message>
     <message>
         <source>✓ success</source>

@@ -1,6 +1,7 @@
-"""One tick of the robot: read, decide who drives, plan, check, write. No sockets, clocks or files."""
+"""One tick of any robot: read, decide who drives, plan, check, write. No sockets, clocks or files."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -15,7 +16,6 @@ from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.agent.episodes import Episodes, NoEpisodes
 from twindeck.twin.agent.exceptions import DrivingFault, Refusal
 from twindeck.twin.agent.inference import Inference
-from twindeck.twin.agent.jog_step import JogStep
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.policy_runner import PolicyRunner
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
@@ -26,16 +26,11 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Cell
 
 PERCEPTION_TIMEOUT = 0.5
-HOMING_TIMEOUT = 15.0
 CONTROL_TIMEOUT = 10
-_GIVING_WAY_SECONDS, _BRAKING_SECONDS = 1.0, 0.1
-_HOMING_TOOL_SHARE, _HOMING_JOINT_SHARE = 0.6, 0.7
 _BASE_SECONDS = 0.01
-_AT_REST = 0.01  # rad/s
 
 
 class Accident(NamedTuple):
@@ -46,7 +41,7 @@ class Accident(NamedTuple):
     estimate: float | None = None
 
 
-class Controller:
+class Controller(ABC):
     """``now`` is the robot's monotonic clock, on which requests expire. ``emit`` gets everything that is streamed."""
 
     _motion_class = Motion
@@ -88,12 +83,10 @@ class Controller:
         self._base_due = -math.inf
         self.speed = 1.0
         """The share of its own pace at which the policy drives."""
-        self._step: JogStep | None = None
-        self._asked_at = self._give_way_until = self._percept_time = -math.inf
+        self._asked_at = self._percept_time = -math.inf
         self._seen_at = self.reading.time
         self._ticks_to_plan = 0
         self._wanted: Intent | None = None
-        self._jogged_group = 0
         self._jogged: float | None = None
 
     @property
@@ -102,8 +95,8 @@ class Controller:
         return (Code.AWAITING_CONTROL(),) if not self._anchored and self.supervisor.driven else self.motion.limiting
 
     @property
-    def at_rest(self) -> bool:
-        return self.motion.resting and self._still()
+    @abstractmethod
+    def at_rest(self) -> bool: ...
 
     @property
     def objection_to_pausing(self) -> Event | None:
@@ -221,9 +214,8 @@ class Controller:
         return accident
 
     def status(self, now: float, dropped: dict[str, int]) -> Status:
-        supervisor, versions, motion = self.supervisor, self.versions, self.motion
+        supervisor, versions = self.supervisor, self.versions
         holder = supervisor.holder
-        x, y, z = motion.pose(self._jogged_group, motion.halt())[0].tolist()
         return Status(
             self.reading.time,
             now,
@@ -241,8 +233,6 @@ class Controller:
             armed=supervisor.armed,
             jogged=self._jogged,
             limiting=tuple(map(str, self.limiting)),
-            heading=(x, y, z),
-            grip_closed=not motion.shut.isdisjoint(motion.arm.groups[self._jogged_group].grippers),
             phase=self._phase().template if self._task else "",
             instruction=versions.active.instruction if isinstance(versions.active, RemotePolicy) else None,
             wanted=() if self._wanted is None else tuple(self._wanted.velocity.clip(-1e6, 1e6).round(5).tolist()),
@@ -251,7 +241,6 @@ class Controller:
             stopping_after_cycle=self.cycle_stop is not None,
             speed=self.speed,
             inputs=dict(self.reading.inputs),
-            holding=motion.holding(self._jogged_group, self.reading),
             stage=self._episodes.stage,
         )
 
@@ -259,25 +248,33 @@ class Controller:
         self.runner.forget(self.reading.time)
         self._inference.close()
 
-    def _jog_refusal(self, jog: Jog) -> Event | None:
-        return intents.jog_refusal(jog, self.motion)
+    @abstractmethod
+    def _intent(self, reading: Reading, now: float) -> Intent | None:
+        """Once a planning period. None means to brake. Raises ``DrivingFault``."""
+
+    @abstractmethod
+    def _note_who_drives(self) -> None:
+        """After anything that may have changed the mode or the holder."""
+
+    @abstractmethod
+    def _jog_refusal(self, jog: Jog) -> Event | None: ...
 
     def _note_jog(self, jog: Jog) -> None:
-        self._jogged_group = self.motion.arm.group_named(jog.group)
-        if jog.neutral:
-            self._step = None
-        elif self.supervisor.armed:
+        if not jog.neutral and self.supervisor.armed:
             self._jogged = self.reading.time
+
+    @abstractmethod
+    def _change_policy(self, seen_after: float) -> None: ...
+
+    @abstractmethod
+    def _change_pace(self) -> None: ...
+
+    def _giving_way(self) -> bool:
+        """Whether it may move though nobody drives."""
+        return False
 
     def _write(self) -> None:
         self.workcell.write(self.motion.command)
-
-    def _change_policy(self, seen_after: float) -> None:
-        self.runner.forget(seen_after)
-
-    def _change_pace(self) -> None:
-        self.runner.speed = self.speed
-        self.runner.forget(self.reading.time - PERCEPTION_TIMEOUT)
 
     def _follow(self, reading: Reading, now: float) -> None:
         """While the robot takes no commands it may be moved by hand or pendant, so the commands go where it goes."""
@@ -290,7 +287,6 @@ class Controller:
         self.motion.restart_at(reading.position)
         self._anchored = reading.writable
         self._wanted = None
-        self._give_way_until = -math.inf
 
     def _plan(self, reading: Reading, now: float) -> None:
         self._note_who_drives()
@@ -308,21 +304,6 @@ class Controller:
         self.motion.plan(self._wanted, self.reading.position)
         self._ticks_to_plan = self.motion.ticks_per_plan
 
-    def _intent(self, reading: Reading, now: float) -> Intent | None:
-        if not math.isfinite(sum(reading.position.tolist()) + sum(reading.velocity.tolist())):
-            raise DrivingFault(Code.NO_JOINT_READING())
-        if self._cycle(reading):
-            return None
-        self._switch_if_due()
-        if not self.supervisor.driven:
-            return self._giving_way_intent(reading)
-        if self.motion.following_error(reading.position) > self._safety.following_error:
-            raise DrivingFault(Code.NOT_FOLLOWING())
-        if self.supervisor.mode == "teleop":
-            return self._operators_intent(now)
-        intent = self._policys_intent(reading)
-        return intent and intent.slowed(self.speed)
-
     def _cycle(self, reading: Reading) -> bool:
         """Whether a simulated robot has just been put at its start."""
         if not isinstance(self._episodes, Episodes):
@@ -335,50 +316,6 @@ class Controller:
         if moved := self._episodes.update(reading, mode, policy, awaits_objects=awaits_objects):
             self._restart_in_place()
         return moved
-
-    def _giving_way_intent(self, reading: Reading) -> Intent | None:
-        detector = self.collision_detector
-        if detector is None or not self._giving_way(_BRAKING_SECONDS):
-            return None
-        pressed = detector.force > self._safety.contact_force / 2
-        return intents.giving_way(self.motion, reading.position, detector.joints, detector.way_out) if pressed else None
-
-    def _operators_intent(self, now: float) -> Intent | None:
-        if (jog := self.supervisor.jog(now)) is None:
-            return None
-        if jog.grip is not None:
-            self.motion.grip(closed=jog.grip == "close", group=self._jogged_group)
-        intent = self._jog_intent(jog)
-        if intent is None or not jog.step:
-            return intent
-        self._step = self._step or JogStep(self.motion)
-        return self._step.limit(intent, jog.step)
-
-    def _jog_intent(self, jog: Jog) -> Intent | None:
-        return intents.jog_intent(jog, self.motion, self._task, self._safety)
-
-    def _steer(self, policy: Policy | RemotePolicy, reading: Reading) -> Intent | None:
-        return self.runner.steer(policy, reading)
-
-    def _policys_intent(self, reading: Reading) -> Intent | None:
-        policy, task, safety = self.versions.active, self._task, self._safety
-        if isinstance(policy, NoPolicy):
-            raise DrivingFault(Code.NO_POLICY())
-        if reading.effort_in_doubt and self.collision_detector is not None:
-            raise DrivingFault(Code.TORQUES_IN_DOUBT())
-        self._require_objects()
-        if task is None or isinstance(self._episodes, NoEpisodes) or self._policy_is_on():
-            return self._steer(policy, reading)
-        self.runner.forget(self._episodes.since)
-        if self._episodes.awaits_operator:
-            self.end_cycle()
-            raise DrivingFault(Code.AWAITING_RESET())
-        if self._episodes.phase == "preparing" or not self._episodes.goes_home:
-            return None
-        if self.speed * (reading.time - self._episodes.since) > HOMING_TIMEOUT:
-            raise DrivingFault(Code.WAY_HOME_BLOCKED())
-        tool_speed = _HOMING_TOOL_SHARE * safety.tool_speed
-        return intents.homing(self.motion, task, safety, tool_speed, _HOMING_JOINT_SHARE * safety.joint_speed)
 
     def _objects_reported(self) -> bool:
         return self.reading.time - self._seen_at <= PERCEPTION_TIMEOUT
@@ -407,7 +344,7 @@ class Controller:
         if self.collision_detector is not None:
             self.collision_detector.restart()
 
-    def _sample(self, reading: Reading) -> None:
+    def _sample(self, reading: Reading) -> Sample:
         measured = reading.position.tolist(), reading.velocity.tolist(), reading.effort.tolist()
         sample = Sample(reading.time, *measured, self.motion.command.tolist())
         if reading.base is not None and reading.time >= self._base_due:
@@ -416,23 +353,7 @@ class Controller:
                 BasePose.of(reading.time, reading.base.tolist(), reading.contacts, estimated=reading.base_estimated)
             )
         self._emit(sample)
-        if self.collision_detector is not None and (
-            event := self.collision_detector.feel(sample, self.supervisor.mode)
-        ):
-            self.supervisor.fault(event)
-            self._give_way_until = reading.time + _GIVING_WAY_SECONDS
-            if event.code is Code.COLLISION:
-                self._accident = Accident("collision", event, round(self.collision_detector.force))
-
-    def _note_who_drives(self) -> None:
-        """Whoever drives next starts from the arm as it is now."""
-        if (self.supervisor.mode, self.supervisor.holder) == self._driving:
-            return
-        self._start_afresh()
-        if not self.supervisor.driven:
-            self.motion.freeze_grippers()
-        elif self._still():
-            self.motion.anchor(self.reading.position)
+        return sample
 
     def _start_afresh(self) -> None:
         """With nothing left over from before."""
@@ -440,12 +361,6 @@ class Controller:
         self._ticks_to_plan = 0
         self.runner.forget(self.reading.time)
         self._episodes.interrupt(self.reading.time, self.supervisor.mode)
-
-    def _giving_way(self, ahead: float = 0.0) -> bool:
-        """For a moment after a collision, and still so many seconds ``ahead``. Any change of mode ends it."""
-        if self.supervisor.mode != "hold":
-            self._give_way_until = -math.inf
-        return self.reading.time < self._give_way_until - ahead
 
     def _switch_if_due(self) -> None:
         in_episode = self._task is not None and self._episodes.phase == "running" and self.supervisor.mode == "policy"
@@ -457,6 +372,3 @@ class Controller:
         if self._episodes.phase == "running":
             return phrase("running")
         return phrase("going home") if self._episodes.phase == "between" else phrase("waiting for the start")
-
-    def _still(self) -> bool:
-        return bool(np.abs(self.reading.velocity[self.motion.arm.moving]).max() < _AT_REST)

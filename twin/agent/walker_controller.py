@@ -100,7 +100,6 @@ class WalkerController(Controller):
         forward, left, turn = self._command.tolist()
         return replace(
             super().status(now, dropped),
-            heading=None,
             safe_state=self._safe_state(),
             stance=self.stance,
             balancing=self._balancing.manifest.name if self._balancing else "",
@@ -321,10 +320,6 @@ class WalkerController(Controller):
     def _jog_refusal(self, jog: Jog) -> Event | None:
         by_twist = jog.frame == "base" and jog.group in ("", BASE) and len(jog.velocity) in (0, 6)
         return None if jog.neutral or (by_twist and jog.target is None and not jog.home) else Code.ONLY_THE_BASE()
-
-    def _note_jog(self, jog: Jog) -> None:
-        if not jog.neutral and self.supervisor.armed:
-            self._jogged = self.reading.time
 
 
 def _local(version: Version) -> Policy | None:

@@ -9,8 +9,9 @@ import numpy as np
 from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import Status
 from twindeck.comms.requests import Jog
+from twindeck.twin.agent.arm_controller import ArmController
 from twindeck.twin.agent.base_command import BaseCommand
-from twindeck.twin.agent.controller import Accident, Controller
+from twindeck.twin.agent.controller import Accident
 from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.safety.intent import Intent
@@ -22,7 +23,7 @@ from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Cell
 
 
-class WheeledController(Controller):
+class WheeledController(ArmController):
     """A task's ``command`` is told to the policy. If that leaves the wheels alone, the base follows it directly."""
 
     _motion_class = WheeledMotion

@@ -10,7 +10,7 @@ from perfect_cell import PerfectCell
 from twindeck.comms.events import text_of
 from twindeck.comms.messages import Sample
 from twindeck.comms.requests import Deploy, Inject, Jog, RollBack, TakeOver
-from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.arm_controller import ArmController
 from twindeck.twin.agent.inference import Inference
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.versions import Versions
@@ -31,7 +31,7 @@ class Bench:
         built = Arm(model.stock.mjcf.replace("<worldbody>", "<worldbody>" + surprise)) if surprise else model.stock
         self.plant = Plant(dataclasses.replace(model, stock=built), seed)
         versions = Versions(policies, [policy.manifest.name for policy in policies[:2]])
-        self.controller = Controller(
+        self.controller = ArmController(
             model.cell, model.stock, self.plant, versions, self.messages.append, mode=mode, threaded=threaded
         )
         self.supervisor, self.reasons = self.controller.supervisor, set()

@@ -5,7 +5,7 @@ from pretend_cell import ANA, robot_model, with_cell
 
 from twindeck.comms.messages import Decision
 from twindeck.comms.requests import Deploy, Reset, Run, Stop
-from twindeck.twin.agent.controller import Controller
+from twindeck.twin.agent.arm_controller import ArmController
 from twindeck.twin.agent.versions import Versions
 from twindeck.twin.policy.manifest import Action, Input, Manifest
 
@@ -122,7 +122,7 @@ class Chunked:
         puppet.spread = []
         self.robot = puppet.robot = PerfectRobot(np.full(8, 0.5), 0.01, simulated=False)
         model, versions = robot_model("two arms"), Versions([self], ["chunked"])
-        self.controller = Controller(model.cell, model.arm, self.robot, versions, self.messages.append)
+        self.controller = ArmController(model.cell, model.arm, self.robot, versions, self.messages.append)
 
     def answers(self, speeds):
         self.puppet.action = [[each] for each in speeds]

@@ -11,8 +11,8 @@ from twindeck.comms.events import Code
 from twindeck.comms.messages import Break, EpisodeEnded, Percept, Sample, Status
 from twindeck.comms.requests import Jog, TakeOver
 from twindeck.resources import ROOT
+from twindeck.twin.agent.arm_controller import ArmController
 from twindeck.twin.agent.collision_detector import CollisionDetector
-from twindeck.twin.agent.controller import Controller
 from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.versions import Versions
@@ -120,7 +120,7 @@ def test_its_reading_is_missed_if_there_has_been_one(model, quantity, words, sin
 
 def test_its_collision_holds_the_robot_and_only_that_arm_gives_way(model):
     plant, ana = Plant(model, 1), Console(b"1", "a", "ana")
-    controller = Controller(model.cell, model.stock, plant, Versions([], []), lambda message: None, mode="hold")
+    controller = ArmController(model.cell, model.stock, plant, Versions([], []), lambda message: None, mode="hold")
     controller.collision_detector = CollisionDetector.of(model)
     controller.request(ana, TakeOver(), 0.0, 0.0)
     while plant.time < 1.2:

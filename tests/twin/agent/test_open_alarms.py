@@ -21,7 +21,7 @@ def open_ids(cell):
 
 
 def hit(cell, event):
-    detector = cell.agent.controller.collision_detector = Mock(force=0.0)
+    detector = cell.agent.controller.collision_detector = Mock(force=32.2, joints=[0], way_out=0.0)
     detector.feel.side_effect = chain([event], repeat(None))
     cell.run(0.05)
     return cell

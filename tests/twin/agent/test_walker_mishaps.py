@@ -2,14 +2,17 @@
 
 import numpy as np
 import pytest
-from small_walker import scene, small_walker
+from small_walker import scene, small_walker, trot, write_cell
 from walker_rig import PERIOD, WalkerRig, steering
 
 from twindeck.comms.events import Code
 from twindeck.comms.messages import AuditEntry, Break, Decision, EpisodeStarted, Imu
 from twindeck.comms.requests import Deploy, Reset, RollBack, Run, Stop
+from twindeck.twin.agent.trial import Trial
+from twindeck.twin.task.checking import checked_model
 from twindeck.twin.world import base_scenarios
 from twindeck.twin.world.conditions import Conditions
+from twindeck.twin.world.scenario import Start
 from twindeck.twin.world.world import World
 
 
@@ -195,3 +198,22 @@ def test_a_simulated_walker_has_its_force_sensors_from_the_start_though_its_came
     model = small_walker(tmp_path, "time_budget = 1.0\ncamera_period = 0.1")
     world = World(model.stock.mjcf, model.cell, Conditions(perception_delay=0.1), 0)
     assert np.isfinite(world.read().percept.sensors["accelerometer"]).all()
+
+
+def test_a_phase_whose_rate_varies_goes_on_through_a_rollback_and_into_a_trial(tmp_path):
+    path = write_cell(tmp_path)
+    inputs = ["0.1 * sin(phase(1 + 5 * velocity_command[0]))", "[0, 0, 0, 0]"]
+    for name in ("trot", "brisk"):
+        (tmp_path / f"{name}.bundle").write_bytes(trot(name, inputs=inputs).data)
+    rig = WalkerRig(model := checked_model(path))
+    rig.run(0.3)
+    rig.ask(RollBack())
+    rig.run(0.3)
+    turns = np.array([each.turns for each in rig.of(Decision)])
+    assert turns[0] == 0 and turns.max() < 1 and np.diff(turns)[1:] % 1 == pytest.approx(2.5 / 50)
+
+    stream = []
+    trial = Trial(model.cell, model.arm, rig.world, trot(inputs=inputs), stream.append)
+    trial.resume(Start(tuple(rig.world.home), clock=4.0, turns=0.7))
+    trial.advance(1)
+    assert [each.turns for each in stream if isinstance(each, Decision)] == [0.7]

@@ -94,6 +94,7 @@ class WalkerSequence:
         driver = self.rig.driver
         nothing = np.full(len(driver.joints), np.nan)
         losses = [{}, {"base": None}, {"position": nothing}, {"writable": False}, {"blocked": "a door is open"}]
+        losses.append({"base": self.rig.base})
         driver.changes = self.random.choice(losses)
         driver.silent = not driver.changes
         self.steps.append(next(iter(driver.changes), "silence"))
@@ -149,7 +150,7 @@ class WalkerSequence:
         if rig.of(Decision) or stance != "balance" or rig.driver.silent:
             self.decided = rig.world.time
         assert rig.world.time - self.decided < HUNG_SECONDS, "nothing balances it, though it says so"
-        watched = rig.driver.sent and not rig.driver.changes
+        watched = rig.driver.sent and not (rig.driver.changes or rig.driver.silent)
         self.toppled_ticks = self.toppled_ticks + 1 if watched and tilt_of(rig.base) > 1.05 else 0
         assert self.toppled_ticks < 5 or stance == "damp", "it lies on the floor with stiff legs"
 

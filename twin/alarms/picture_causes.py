@@ -51,7 +51,8 @@ def what_happened(finding: Finding) -> Phrase:
         case "camera_moved", _:
             return phrase("Camera %1 has moved by %2 mm and turned by %3", camera, size, degrees)
         case "light_changed", variant:
-            return _of_light(variant, camera, percent, more=estimate > 0)
+            light = _of_light(variant, camera, percent, more=estimate > 0)
+            return phrase("%1, and surfaces look different", light) if finding.texture else light
         case "picture_blurred", _:
             return phrase("The picture of camera %1 is blurred by %2 pixels", camera, size)
         case "picture_blocked", _:
@@ -98,6 +99,7 @@ def changes_of(finding: Finding) -> dict[str, Any]:
             sizes = {"camera_moved": size, "camera_turned": finding.degrees or 0.0}
         case "light_changed", _:
             sizes = {"light_level": round(1 + level / 100, 2), "light_colour": warmth, "light_tint": tint}
+            sizes["texture"] = finding.texture
         case "picture_blurred", _:
             sizes = {"picture_blur": size}
         case "picture_blocked", _:

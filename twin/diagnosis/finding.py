@@ -52,5 +52,6 @@ class Finding:
     degrees: float | None = None  # by which a camera has turned
     axis: tuple[float, float, float] | None = None  # of that turn, in its optical frame
     light: tuple[float, float, float] = (0, 0, 0)  # by what percentage it is brighter, warmer and greener
+    texture: float = 0  # the percentage of that perturbation which changes surfaces as much as they have changed
     spot: tuple[float, float] | None = None  # as shares of a fixed camera's picture, or else x and y in the base
     after: "Finding | None" = None  # what went before a fall

@@ -1,6 +1,7 @@
 """The built-in cells' cameras, rendered again from one run with a fault in them."""
 
 import dataclasses
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -80,3 +81,22 @@ def test_a_wrist_camera_with_late_stamps_learns_them_and_then_tells_a_move(demo)
     late = Film(run.columns, run.frames, [(time + 0.05, each) for time, each in run.shots])
     (finding,) = found(late, demo, Perturbation("camera_moved", 5.0, "wrist"), "wrist", 30.0, 36.0)
     assert (finding.cause, finding.estimate) == ("camera_moved", pytest.approx(5, rel=0.3))
+
+
+def in_changed_look(film, model, seed=1, **sizes):
+    screening = Screening(film, model, "front")
+    screening.run(film, 5.0)
+    faults = [with_fault(model, "front", Perturbation(*each), seed) for each in sizes.items()]
+    screening.run(film, 8.0, lambda exposure: reduce(lambda changed, fault: fault(changed), faults, exposure))
+    ((_, finding),) = screening.raised.values()
+    return str(wording(finding)[0]), changes_of(finding)
+
+
+def test_a_strong_colour_is_named_as_one_and_not_as_the_level_that_it_hardly_changes(film, demo):
+    text, changes = in_changed_look(film, demo, light_colour=80.0, light_tint=-60.0)
+    assert text.endswith("warmer") and changes["light_colour"] == pytest.approx(80, abs=5) and "texture" not in changes
+
+
+def test_surfaces_that_changed_with_the_light_are_given_to_the_twin_too(film, demo):
+    text, changes = in_changed_look(film, demo, light_level=0.5, texture=60.0)
+    assert text.endswith("surfaces look different") and 30 <= changes["texture"] <= 100

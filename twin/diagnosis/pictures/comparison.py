@@ -19,6 +19,8 @@ _TOO_DIM = 0.35
 """Below this gain, JPEG leaves too little of the detail to judge it."""
 _SAME_OUTLINES = 0.12
 _STAYED = 0.6  # of the limit
+_SCATTER_OF_TEXTURE = 0.0016
+"""Of the logarithms of the cells' brightness, for each percent of the perturbation. It varies twofold with the draw."""
 
 
 class Comparison:
@@ -49,6 +51,12 @@ class Comparison:
     def cover(self) -> Cover | None:
         soft = bool(self.soft or self.gain[1] < _TOO_DIM)
         return cover_in(self.view.photo, self.alignment.warped, self.sighting.photo, self.difference, soft=soft)
+
+    @property
+    def texture(self) -> float:
+        """The percentage of that perturbation which leaves as much unexplained by the gain, in most of the view."""
+        brightness = self.difference.ratios[self.alignment.warped.visible].mean(axis=1)
+        return float(np.median(np.abs(brightness - np.median(brightness)))) / _SCATTER_OF_TEXTURE
 
     def _has_outlines(self) -> bool:
         """Noise, darkness or new surfaces can drown every feature while the edges are still where they were."""

@@ -20,6 +20,7 @@ _LEAST_SHIFT = 0.25  # pixels
 _LEAST_SHIFT_UNLOCATED = 0.8
 _LEAST_COVER = 0.05
 _LEAST_COVER_UNLOCATED = 0.4  # since less may be the robot
+_LEAST_TEXTURE = 20  # %; light alone leaves about half of that
 _LIGHT_VARIANTS = ("", "warmth", "tint")
 _UNEVEN_SHARE = 0.12
 _UNEVEN_PATCHES = 3
@@ -86,9 +87,16 @@ def of_light(light: LightChange) -> Sign:
     tint = math.expm1(change[2] + math.log(1 - warmth**2) / 2)
     level = math.exp(change[0]) / ((1 - warmth**2) * (1 + tint)) ** (1 / 3)
     parts = round(100 * (level - 1)), round(100 * warmth), round(100 * tint)
-    worst = 0 if shares[0] > 1 else int(shares.argmax())
+    worst = int(np.where(shares >= min(shares.max(), 1), np.abs(parts), -1).argmax())
     variant = "drift" if slow and not worst else _LIGHT_VARIANTS[worst]
     return Sign(float(shares.max()), replace(_finding("light_changed", parts[worst], variant), light=parts))
+
+
+def with_texture(sign: Sign, texture: float) -> Sign:
+    """New paint over most of the view passes for a change of light, and is told along with it."""
+    if sign.finding is None or texture < _LEAST_TEXTURE:
+        return sign
+    return replace(sign, finding=replace(sign.finding, texture=round(min(texture, 100))))
 
 
 def of_scenery(view: HealthyView) -> dict[Cause, Sign]:

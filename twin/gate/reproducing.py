@@ -15,6 +15,7 @@ from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.requests import BASE
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.errors import InputError
+from twindeck.twin.gate.case_look import changes_look, look_name
 from twindeck.twin.gate.gating import outcomes
 from twindeck.twin.gate.outcome import Reproduction, ReproductionVerdict, advice_on, instead_of_training
 from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
@@ -171,6 +172,8 @@ def case_in(
     cause = next(iter(changes), "fall" if stretch and stretch.fell else "failure").replace("_", " ")
     name = f"{cause} {hashlib.sha256(msgspec.json.encode([changes, start])).hexdigest()[:6]}"
     scenario = Scenario(name, "incident", changes, start=start, cell=model.cell.name, model=twin.hash)
+    if driver is not None and changes_look(scenario):
+        scenario = replace(scenario, look=look_name(driver.adaptation))
     if stretch is not None:
         scenario = stretch.commanded(scenario, recorded.decisions)
     return Case(model, own, recorded.policy_hash, time, failed, scenario)

@@ -23,13 +23,15 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.cameras.jpeg import jpeg_of
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError
+from twindeck.twin.gate.case_look import as_shown
 from twindeck.twin.gate.collisions import first_collision
 from twindeck.twin.gate.outcome import NO_COLLISION, Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.stop_check import missed_after_stop
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.physics.model import Model
-from twindeck.twin.policy.adaptation import Adaptation
+from twindeck.twin.policy.adaptation import ADAPTATION, Adaptation
+from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.manifest import Inputs, Manifest, Policy, PolicyAnswer
 from twindeck.twin.spec.cell import ObjectStart
 from twindeck.twin.storage import replacing
@@ -259,12 +261,14 @@ runner_for = lru_cache(2)(RolloutRunner)
 def run_trials(trials: Trials) -> list[Outcome]:
     runner = runner_for(trials.twin, trials.engine)
     with policy_for_trials(trials.bundle, runner.model) as policy:
-        views = _views(trials, runner.model, policy)
-        return [runner.run(policy, trials.scenario, seed, None, trials.noise, views) for seed in trials.seeds]
+        scenario, views = _shown(trials, runner.model, policy)
+        return [runner.run(policy, scenario, seed, None, trials.noise, views) for seed in trials.seeds]
 
 
-def _views(trials: Trials, model: Model, policy: Policy) -> PolicyViews:
-    return PolicyViews.of(model, policy, Adaptation.read(trials.adaptation) if trials.adaptation else None)
+def _shown(trials: Trials, model: Model, policy: Policy) -> tuple[Scenario, PolicyViews]:
+    own = policy.member(ADAPTATION) if isinstance(policy, Bundle) else b""
+    scenario, adaptation = as_shown(trials.scenario, trials.adaptation, own)
+    return scenario, PolicyViews.of(model, policy, Adaptation.read(adaptation))
 
 
 def record_trial(trials: Trials, path: Path) -> Outcome:
@@ -282,8 +286,8 @@ def record_trial(trials: Trials, path: Path) -> Outcome:
             for asset in (*shown.assets.items(), (policy.hash, policy.data)):
                 recorder.write(Asset(*asset))
             recorder.write(shown.describe(description))
-            views = _views(trials, runner.model, policy)
-            outcome = runner.run(policy, trials.scenario, trials.seeds[0], recorder.write, trials.noise, views)
+            scenario, views = _shown(trials, runner.model, policy)
+            outcome = runner.run(policy, scenario, trials.seeds[0], recorder.write, trials.noise, views)
             recorder.close()
         finally:
             recorder.abandon()

@@ -76,6 +76,7 @@ class Scenario(Section, frozen=True, omit_defaults=True):
     required: Share = 0.0  # the success that a candidate needs here, whatever the incumbent does
     cell: Name = ""  # the name of the cell that it is for; every cell if empty
     model: Name = ""  # the hash of the model that it was found on
+    look: Name = ""  # the hash of the adaptation from whose look an incident's light changed; the model's if empty
     stop: tuple[_Moment, _Moment] | None = None  # Stop is pressed between these seconds, and a walker has to stand
     # Each of these stands in for the task's.
     command: Expression = ""

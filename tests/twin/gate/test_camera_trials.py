@@ -11,11 +11,12 @@ from picture_policies import push, push_policy
 
 from twindeck.comms.messages import Decision, Picture
 from twindeck.twin.errors import InputError
+from twindeck.twin.gate.case_look import as_shown, look_name
 from twindeck.twin.gate.gating import gate
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.reproducing import changes_from, felt_by
-from twindeck.twin.gate.rollout import RolloutRunner, Trials, record_trial, runner_for
+from twindeck.twin.gate.rollout import RolloutRunner, Trials, record_trial, run_trials, runner_for
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.policy.adaptation import ADAPTATION, Adaptation, Appearance
 from twindeck.twin.policy.registry import register
@@ -109,3 +110,34 @@ def test_a_gate_shows_both_policies_the_look_that_one_was_adapted_to():
     world = runner_for(PackedTwin.of(push()), "mujoco").world
     usual, shown = (PolicyViews.of(push(), policy, each).picture(world.expose("front")) for each in (None, red))
     assert np.median(shown / np.maximum(usual, 1), axis=(0, 1)) == pytest.approx([1.5, 0.4, 0.3], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("found_in", "asked", "own", "keeps_light", "shown"),
+    [
+        (b"", b"", b"", True, b""),
+        (b"", b"red", b"", True, b""),
+        (b"", b"red", b"red", False, b"red"),
+        (b"", b"", b"red", False, b"red"),
+        (b"red", b"", b"red", True, b"red"),
+        (b"red", b"red", b"", True, b"red"),
+        (b"red", b"blue", b"red", True, b"red"),
+        (b"red", b"blue", b"blue", False, b"blue"),
+    ],
+)
+def test_an_incidents_light_comes_only_on_top_of_the_look_that_it_was_found_in(
+    found_in, asked, own, keeps_light, shown
+):
+    case = Scenario("a", "incident", {"light_colour": 60, "latency": 40}, look=look_name(found_in))
+    scenario, look = as_shown(case, asked, own)
+    assert (scenario.changes, look) == (case.changes if keeps_light else {"latency": 40}, shown)
+    boundary = replace(case, kind="boundary")
+    assert as_shown(boundary, asked, own) == (boundary, asked or own)
+
+
+def test_a_version_that_was_adapted_to_an_incidents_light_does_not_get_it_twice():
+    policy = push_policy()
+    adapted = policy.repacked(policy.manifest, {ADAPTATION: msgspec.msgpack.encode(Adaptation(1))})
+    dark = Scenario("dark", "incident", {"light_level": 0}, time_budget=4.0)
+    before, after = (run_trials(Trials(PackedTwin.of(push()), each, dark, [3]))[0] for each in (policy.data, adapted))
+    assert (before.success, after.success) == (False, True)

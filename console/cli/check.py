@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from twindeck.comms.phrases import phrase
 from twindeck.console.cli.options import (
     CalibrationFile,
     Json,
@@ -13,6 +14,7 @@ from twindeck.console.cli.options import (
     warning_lines,
 )
 from twindeck.console.cli.progress import progress
+from twindeck.twin.errors import listed
 from twindeck.twin.sources.options import SourceOptions
 
 
@@ -44,6 +46,9 @@ def check(
         lines += [f"  stage {each}" for each in stage_rates(model.cell.task, store.episodes[-1].criteria)]
     lines += add_episodes(found, store, model.arm, source.identity)
     watched = coverage(store.layout, partial(has_values, store))
+    if cameras := source.unwatched_cameras:
+        watched.miss(phrase("the pictures of %1", listed(cameras)), phrase("a twindeck recording with the model"))
+        found["not_watched"] = list(map(str, watched.unwatched))
     lines += map(str, watched.lines)
     for alarm in found["alarms"]:
         lines.append(f"Alarm, {alarm['priority']}: {alarm['text']}")

@@ -18,6 +18,7 @@ from twindeck.twin.importers.chunked_bag import ROS1
 from twindeck.twin.importers.cleaning import ImportWarnings
 from twindeck.twin.importers.containers import ZSTD, BagFile, Outline, open_bag_file, outline_of
 from twindeck.twin.importers.message_types import decoded
+from twindeck.twin.importers.picture_messages import has_pictures
 from twindeck.twin.importers.sqlite_bag import SQLITE
 from twindeck.twin.logs.batch import Batch, Topic
 from twindeck.twin.logs.joint_log import JointLog
@@ -110,6 +111,10 @@ class Bag:
     def senses_base(self) -> bool:
         """Whether its index lists an IMU or odometry."""
         return any(topic.type in (IMU, ODOMETRY) for topic in self._outline(self._files[0]).topics)
+
+    def cameras(self) -> tuple[str, ...]:
+        """The topics of pictures that its index lists."""
+        return tuple(sorted({topic.name for topic in self._outline(self._files[0]).topics if has_pictures(topic)}))
 
     @cached_property
     def robot_description(self) -> str:

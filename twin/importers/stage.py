@@ -43,7 +43,7 @@ class SettledLog:
     """A ``Log``. Its meaning is settled on its first piece, or else on the first that tells.
 
     Each later piece is watched for what would overturn that. If it is ``hurried``, it looks only a little way ahead.
-    ``own_model`` gives the model that the file holds, if any.
+    ``own_model`` gives the model that the file holds, if any, and ``cameras`` those that its pieces leave out.
     """
 
     def __init__(
@@ -55,7 +55,9 @@ class SettledLog:
         own_model: Callable[[], Model | None] = lambda: None,
         *,
         hurried: bool = False,
+        cameras: Callable[[], tuple[str, ...]] = tuple,
     ) -> None:
+        self.cameras = cameras
         self._log = log
         self._path = path
         self._plan = plan

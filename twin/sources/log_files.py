@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 def open_log(path: Path, plan: Map, given: Model | None, *, hurried: bool) -> Log:
     """A recording as it is, and anything else behind the stage that settles what it means."""
 
-    def settled(log: Log, plan: Map, own_model: Callable[[], Model | None] = lambda: None) -> SettledLog:
-        return SettledLog(log, path, plan, given, own_model, hurried=hurried)
+    def settled(log: Log, plan: Map) -> SettledLog:
+        return SettledLog(log, path, plan, given, hurried=hurried)
 
     if parts_of(path):
         return _recorded(Recording(path), plan, given, settled)
@@ -43,7 +43,7 @@ def open_log(path: Path, plan: Map, given: Model | None, *, hurried: bool) -> Lo
         with suppress(InputError):  # the stage tells of a description that cannot be used
             model = given or (own_model() if bag.senses_base and not plan.robot else None)
             bag.arm = model.arm if model else None
-        return settled(bag, plan, own_model)
+        return SettledLog(bag, path, plan, given, own_model, hurried=hurried, cameras=bag.cameras)
     from twindeck.twin.importers.formats import import_log, map_for  # the table library is slow to load
 
     plan = map_for(path, plan)

@@ -197,6 +197,13 @@ class LogSource:
     def clips(self) -> tuple[Clip, ...]:
         return () if self._recording else self._first.clips
 
+    @property
+    def unwatched_cameras(self) -> list[str]:
+        """Those whose pictures are not among its messages."""
+        if not isinstance(self._log, SettledLog):
+            return []
+        return sorted({*self._log.cameras(), *(each.camera for each in (*self._first.clips, *self._first.pictures))})
+
     def __iter__(self) -> Iterator[Received]:
         return self._with_options(self._recording) if self._recording else self._imported(asks=not self._viewing)
 

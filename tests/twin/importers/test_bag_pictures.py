@@ -389,3 +389,22 @@ def test_damage_anywhere_gives_pictures_or_a_reason(bags, short_pieces, pictures
                 with contextlib.suppress(ValueError):
                     shown += pictures_of(store).at(camera, 0.35) is not None
     assert shown > 5
+
+
+def test_check_says_that_a_bags_pictures_are_not_watched_and_watches_those_of_its_export(
+    bags, twindeck, demo, tmp_path
+):
+    scene = packed(np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8).repeat(8, 0).repeat(8, 1), "JPEG")
+    for index in range(200):
+        bags.state(index / 50, demo.arm.joints, demo.arm.rest)
+        if not index % 5:
+            header = bags.header(START + index / 50)
+            message = bags.make("sensor_msgs/msg/CompressedImage", header, "jpeg", np.frombuffer(scene, np.uint8))
+            bags.add(index / 50, "/front", message)
+    path = bags.write()
+    unwatched = "the pictures of /front (needs a twindeck recording with the model)"
+    assert unwatched in twindeck("check", path, "--robot=demo", "--json").json["not_watched"]
+    assert unwatched in twindeck("check", path, "--robot=demo").out
+    assert not twindeck("export", path, tmp_path / "out.mcap", "--robot=demo").status
+    found = twindeck("check", tmp_path / "out.mcap", "--json").json
+    assert "camera front" in found["watched"] and not [each for each in found["not_watched"] if "pictures of" in each]

@@ -19,6 +19,7 @@ from twindeck.twin.storage import file_name, recordings_folder
 
 PART_SECONDS = 600.0
 PART_BYTES = 256 * 1024**2
+LARGE_ASSET_BYTES = 32 * 1024**2
 _LEDGER = ".recorded"
 
 
@@ -32,11 +33,12 @@ class Retention:
         self._stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{file_name(robot)}_{self.id[:4]}"
         self._lock: filelock.BaseFileLock | None = None
 
-    def next_part(self, labels: Mapping[str, str]) -> tuple[Path, Recorder]:
+    def next_part(self, labels: Mapping[str, str], assets: int = 0) -> tuple[Path, Recorder]:
+        """It is to begin with so many bytes of ``assets``."""
         self.release()
         ledger = recordings_folder() / _LEDGER
         ledger.mkdir(parents=True, exist_ok=True)
-        keep_to_budget()
+        keep_to_budget(assets)
         path = recordings_folder() / f"{self._stem}_{self._count + 1:04d}.mcap"
         self._lock = filelock.FileLock(ledger / f"{path.name}.lock", thread_local=False)
         self._lock.acquire()
@@ -80,14 +82,24 @@ def budget_bytes() -> float:
     return math.inf if budget is None else budget * 1e9
 
 
-def keep_to_budget() -> None:
+def stream_bytes(assets: int) -> float:
+    """How much a part takes beside its assets. Each has a copy of those, so large ones make for larger parts."""
+    return min(max(PART_BYTES, least_stream_bytes(assets)), budget_bytes() / 4)
+
+
+def least_stream_bytes(assets: int) -> int:
+    """Before which a part does not end by its age."""
+    return assets if assets > LARGE_ASSET_BYTES else 0
+
+
+def keep_to_budget(assets: int = 0) -> None:
     """Leaves room for one more part, where the budget is large enough for that."""
     budget = budget_bytes()
     sizes = {}
     for path in recorded():
         with suppress(FileNotFoundError):  # another console is tidying too
             sizes[path] = path.stat().st_size
-    excess = sum(sizes.values()) + min(PART_BYTES, budget / 4) - budget
+    excess = sum(sizes.values()) + assets + stream_bytes(assets) - budget
     for path, size in sizes.items():
         if excess <= 0:
             return

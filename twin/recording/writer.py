@@ -167,9 +167,7 @@ class RecordingWriter:
         try:
             if entries:
                 recorder = self._recorder
-                old = time.monotonic() - self._began > retention.PART_SECONDS
-                full = recorder is not None and recorder.size - self._asset_bytes > self._largest
-                if recorder is None or (self._output is None and (old or full)):
+                if recorder is None or (self._output is None and self._is_complete(recorder)):
                     recorder = self._next_file(entries)
                 self._unflushed += unwritten
                 unwritten = 0
@@ -180,6 +178,13 @@ class RecordingWriter:
         except Exception as error:  # whatever it was, the next part may do better
             self._refused += unwritten
             self._fail(error)
+
+    def _is_complete(self, part: Recorder) -> bool:
+        if self._began == -math.inf:  # another recording has begun
+            return True
+        streamed = part.size - self._asset_bytes
+        old = time.monotonic() - self._began > retention.PART_SECONDS
+        return streamed > self._largest or (old and streamed >= retention.least_stream_bytes(self._asset_bytes))
 
     def _count_stored(self, recorder: Recorder) -> None:
         self.samples = self._samples_before + recorder.samples
@@ -231,15 +236,15 @@ class RecordingWriter:
             self._close_file(self._recorder)
             self._unflushed_notes = [each for each in coming if isinstance(each, Note)]
         self._samples_before = self.samples
+        header = self._header.entries()
+        self._asset_bytes = sum(len(each.data) for each in (*header, *coming) if isinstance(each, Asset))
         if self._output is None:
-            self.path, self._recorder = self._retention.next_part(_LABELS)
+            self.path, self._recorder = self._retention.next_part(_LABELS, self._asset_bytes)
             self.part = self.path.name, self._retention.id
-            self._largest = min(retention.PART_BYTES, retention.budget_bytes() / 4)
+            self._largest = retention.stream_bytes(self._asset_bytes)
         else:
             self._recorder = Recorder(self._output, _LABELS, overwrite=self._overwrite)
         self._began = time.monotonic()
-        header = self._header.entries()
-        self._asset_bytes = sum(len(each.data) for each in header if isinstance(each, Asset))
         recorded_stream.write(self._recorder, [*header, *notes])
         return self._recorder
 

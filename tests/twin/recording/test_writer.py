@@ -96,7 +96,23 @@ def test_a_policy_that_is_larger_than_a_part_does_not_begin_one_after_another(ho
     for entries in [Asset("a", bytes(100_000)), described], *([each] for each in samples(0, 0.2)):
         written.write(entries)
     written.close()
-    assert len(parts(home)) == 2 and not written.lost
+    assert len(parts(home)) == 1 and not written.lost
+
+
+def test_copies_of_a_large_policy_take_no_more_of_the_budget_than_the_stream_does(home, monkeypatch):
+    monkeypatch.setattr(retention, "PART_BYTES", 1000)
+    monkeypatch.setattr(retention, "LARGE_ASSET_BYTES", 10_000)
+    monkeypatch.setattr(retention, "PART_SECONDS", 0)
+    monkeypatch.setattr(writer, "FLUSH_SECONDS", -1)
+    monkeypatch.setattr(retention, "budget_bytes", lambda: 150_000)
+    described = Description("large", ARM.name, ARM.joints, policies=(PolicyInfo("large", "a"),))
+    written = RecordingWriter("large")
+    written.write([Asset("a", bytes(20_000)), described])
+    for start in range(60):
+        written.write(samples(start, start + 1))
+    written.close()
+    sizes = [each.stat().st_size for each in parts(home)]
+    assert len(sizes) > 1 and min(sizes[:-1]) > 40_000 and sum(sizes[:-1]) + 40_000 <= 150_000
 
 
 def test_an_incident_holds_the_half_minute_before_and_the_ten_seconds_after(twindeck, tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ Dimensions = Sequence[int | None]
 """None where the graph leaves one open."""
 LEAST_SIDE = 8
 _MOST_NUMBERS = 50_000_000
+_FEWEST_LEVELS = 16  # that an input of integers is left with
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
@@ -42,6 +43,11 @@ class PictureFormat:
         self._gain = np.float32((high - low) / 255) / np.array(given.scale, np.float32)
         self._offset = ((low - np.array(given.centre)) / np.array(given.scale)).astype(np.float32)
         self._range = low, high
+        if integer and (self._offset.min() < 0 or self._gain.min() * 255 < _FEWEST_LEVELS or self._white > 255.5):
+            span = f"{self._offset.min():.3g} to {self._white:.3g}"
+            raise InputError(
+                f"it takes whole numbers from 0 to 255, and its range, centre and scale give {span}: leave them out"
+            )
         self._is_plain = bool((self._gain == 1).all() and not self._offset.any() and self.channels == 3)
         self._integer = integer
 
@@ -55,6 +61,10 @@ class PictureFormat:
             return cls(given, (1, height, width, lengths["t"] * lengths["c"]))
         dimensions = [lengths[axis] for axis in layout if axis != "t" or given.frames > 1]
         return cls(replace(given, layout=layout), (1, *dimensions))
+
+    @property
+    def _white(self) -> float:
+        return float(np.max(255 * self._gain + self._offset))
 
     @property
     def spelt(self) -> PictureInput:

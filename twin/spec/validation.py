@@ -52,11 +52,8 @@ def naming_lines(path: Path) -> Iterator[None]:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
         found = 0
         for key, count in re.findall(r"([^.]+)(?:\.(\d+)(?![^.]))?", error.key):
-            fitting = [
-                number
-                for number, line in enumerate(lines)
-                if number >= found and re.search(rf"(^|[\s\[.,{{]){re.escape(key)}\s*[=\].]", line.partition("#")[0])
-            ]
+            spelt = re.compile(rf"""(^|[\s\[.,{{])["']?{re.escape(key)}["']?\s*[=\].]""")
+            fitting = [number for number in range(found, len(lines)) if spelt.search(lines[number].partition("#")[0])]
             found = fitting[min(int(count or 0), len(fitting) - 1)] if fitting else found
         place = f"line {found + 1}, {error.key}" if error.key else f"line {found + 1}"
         raise InputError(f"{path}, {place}: {error}") from error

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from onnx import TensorProto
 from picture_policies import echo, echo_graph, push, push_policy
 
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, WrongValue
 from twindeck.twin.policy.adaptation import ADAPTATION, Adaptation, Adapter, ColourStatistics
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.fit import check_fit
@@ -20,6 +20,7 @@ from twindeck.twin.policy.manifest_draft import draft_manifest
 from twindeck.twin.policy.manifest_files import manifest_from
 from twindeck.twin.policy.picture_format import PictureFormat
 from twindeck.twin.policy.picture_inputs import still
+from twindeck.twin.spec.validation import naming_lines
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (4, 10, 12, 3), np.uint8)
 FIRST_TWO = FRAMES[:2] / 255
@@ -138,3 +139,16 @@ def test_an_adapter_stands_in_front_of_any_graph_and_a_damaged_one_is_refused():
     for damaged in data[:-9], msgspec.msgpack.encode(misshapen):
         with pytest.raises(InputError, match="not a policy bundle"):
             Bundle(bundle.repacked(bundle.manifest, {ADAPTATION: damaged}))
+
+
+@pytest.mark.parametrize("keys", [{"range": [-1, 1]}, {"centre": 0.45, "scale": 0.22}, {"range": [0, 1]}])
+def test_a_normalisation_that_bytes_cannot_hold_is_refused(keys):
+    with pytest.raises(InputError, match="takes whole numbers"):
+        echo([1, 10, 12, 3], TensorProto.UINT8, **keys)
+
+
+def test_a_mistake_under_a_quoted_name_is_found_on_its_own_line(tmp_path):
+    lines = ["rate = 5", '[pictures."images.front"]', 'camera = "front"', '[pictures."images.wrist"]', 'camera = "top"']
+    (manifest := tmp_path / "policy.toml").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="line 4, "), naming_lines(manifest):
+        raise WrongValue("there is no such camera", "pictures.images.wrist")

@@ -64,7 +64,9 @@ def quick(page):
         "camera-calibration.md",
         "connecting.md",
         "policies.md",
+        "station.md",
         "training.md",
+        "walkers.md",
     )
 
 
@@ -72,7 +74,7 @@ def quick(page):
 @pytest.mark.parametrize(
     "page", [*filter(commands_in, WITH_GIVEN_FILES)], ids=lambda page: page.stem + "-slow" * (not quick(page))
 )
-def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_path, monkeypatch):
+def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     given(twindeck, recording)
     robots, stand_ins = {}, {"arm.urdf": "demo", "9464": Address.unused().port}
@@ -82,6 +84,10 @@ def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_pa
         stand_ins["41.5"] = "4.2"
     if page.stem == "camera-calibration":
         stand_ins["615.2,615.0,321.4,238.9"] = write_examples(tmp_path, Model.load("demo").arm)
+    if page.stem == "walkers":
+        for folder in (request.getfixturevalue("shared") / "policies", ROOT / "docs" / "examples"):
+            shutil.copytree(folder / "go1", ".", dirs_exist_ok=True, copy_function=shutil.copyfile)
+            tmp_path.chmod(0o700)
     if page.stem == "evidence":
         stand_ins["3fa2"] = twindeck("incidents", "save", recording, "--json").json["incidents"][0]["id"][:4]
     if page.stem == "connecting":

@@ -25,7 +25,7 @@ class GraspStyle:
         return [*velocity.tolist(), min(max(self.gain * turn / TURN_RATE, -1), 1)]
 
 
-class Grasp:
+class Grasping:
     """One moment of it. ``offset`` leads from the tool to the part, and ``opening`` is one finger's travel."""
 
     def __init__(self, offset: Floats, opening: float, commanded_opening: float) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.experts.expert import Expert, Recipe
-from twindeck.twin.experts.grasping import AXES, TURN_RATE, Grasp, GraspStyle
+from twindeck.twin.experts.grasping import AXES, TURN_RATE, Grasping, GraspStyle
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.rotations import quarter_turn, yaw_of
@@ -75,7 +75,7 @@ class PickExpert(Expert):
         tool = self._kinematics.move(position)
         part = self._part()
         gripper = self._world.arm.gripper
-        grasp = Grasp(part - tool, position[gripper].item(), command[gripper].item())
+        grasp = Grasping(part - tool, position[gripper].item(), command[gripper].item())
         goal = np.append(self._goal(), clear + 0.01)
         over_goal = float(np.linalg.norm((goal - tool)[:2]))
         turn = 0.0

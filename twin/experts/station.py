@@ -7,7 +7,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.experts.expert import Expert, Recipe
-from twindeck.twin.experts.grasping import AXES, TURN_RATE, Grasp, GraspStyle
+from twindeck.twin.experts.grasping import AXES, TURN_RATE, Grasping, GraspStyle
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.rotations import quarter_turn, yaw_of
@@ -93,7 +93,7 @@ class StationExpert(Expert):
         aim = self._kinematics.move(command)
         aim_yaw = yaw_of(self._kinematics.tool_rotation)
         tool = self._kinematics.move(position)
-        grasp = Grasp(self._part(), position[gripper].item(), command[gripper].item())
+        grasp = Grasping(self._part(), position[gripper].item(), command[gripper].item())
         if grasp.firm:
             return [*_STYLE.steering(np.array([0, 0, self._stowed[2] - aim[2]]), 0.0), 1.0]
         if from_dock > _REACH_FROM:

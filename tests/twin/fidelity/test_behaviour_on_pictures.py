@@ -11,6 +11,7 @@ from picture_policies import push, push_policy
 
 from twindeck.comms.messages import Decision, Percept, Sample
 from twindeck.twin.fidelity.behavioural import BehaviouralLayer
+from twindeck.twin.fidelity.shadow import Trajectory
 from twindeck.twin.fidelity.twin_pictures import TwinPictures
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.rollout import runner_for
@@ -37,7 +38,8 @@ def metrics(messages, model=None):
         elif isinstance(each, Decision):
             layer.decided(each.sensed, each)
         elif isinstance(each, Sample):
-            found = layer.advance(np.array([each.time]), (np.array([each.position]), np.array([each.velocity])))
+            twin = Trajectory(np.array([each.position]), np.array([each.velocity]), np.zeros((1, 0)))
+            found = layer.advance(np.array([each.time]), twin)
     return found
 
 

@@ -30,7 +30,7 @@ def test_the_library_has_a_case_only_for_its_own_cell(twindeck, home):
 
 
 def test_a_gate_fails_v3_and_a_failed_trial_replays_exactly(twindeck, monkeypatch, tmp_path):
-    monkeypatch.setattr(gating, "gate_scenarios", lambda *_: [NOMINAL])
+    monkeypatch.setattr(gating, "gate_scenarios", lambda *_, **__: [NOMINAL])
     result = twindeck("gate", "v3", "--against", "v2", "--json")
     found = result.json
     assert (result.status, found["verdict"], found["scenarios"]["nominal"]["incumbent"]["success"]) == (1, "fail", 1)

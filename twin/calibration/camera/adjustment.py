@@ -32,7 +32,7 @@ _ROUNDS = 40
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CameraEstimate:
     camera: Floats  # in the frame that it is on
     target: Floats  # in the other one
     values: Floats  # by the indices above; the two poses' places are not used
@@ -42,12 +42,12 @@ class Estimate:
     @classmethod
     def first(
         cls, camera: Floats, target: Floats, scale: float, offset: float, problem: "HandEyeProblem"
-    ) -> "Estimate":
+    ) -> "CameraEstimate":
         sightings = problem.sightings
         values = np.concatenate([np.zeros(12), [scale, offset], sightings.lens, np.zeros(len(problem.motion.joints))])
         return cls(camera, target, values, sightings.poses, _FIRST_DEVIATIONS**2)
 
-    def with_values(self, where: int | slice | Mask, value: float) -> "Estimate":
+    def with_values(self, where: int | slice | Mask, value: float) -> "CameraEstimate":
         values = self.values.copy()
         values[where] = value
         return replace(self, values=values)
@@ -66,7 +66,7 @@ class HandEyeProblem:
 class Adjustment:
     """The problem, linearised at an estimate. Only the ``used`` views count, and only the ``free`` parameters move."""
 
-    def __init__(self, problem: HandEyeProblem, estimate: Estimate, free: Mask, used: Mask) -> None:
+    def __init__(self, problem: HandEyeProblem, estimate: CameraEstimate, free: Mask, used: Mask) -> None:
         self.problem = problem
         self.estimate = estimate
         self.free = free
@@ -95,7 +95,7 @@ class Adjustment:
         self._step = self.covariance @ self._gradients.sum(axis=0)
 
     @classmethod
-    def settled(cls, problem: HandEyeProblem, estimate: Estimate, free: Mask, used: Mask) -> "Adjustment":
+    def settled(cls, problem: HandEyeProblem, estimate: CameraEstimate, free: Mask, used: Mask) -> "Adjustment":
         for _ in range(_ROUNDS):
             adjustment = cls(problem, estimate, free, used)
             estimate, change = adjustment._improved()
@@ -184,7 +184,7 @@ class Adjustment:
         stated = own.covariance * np.outer(self._scaling, self._scaling)
         return errors, jacobian, np.array([stated, *(each @ each.mT for each in causes)])
 
-    def _improved(self) -> tuple[Estimate, float]:
+    def _improved(self) -> tuple[CameraEstimate, float]:
         """And how much that changes, in standard deviations."""
         estimate = self.estimate
         step = self._spread(self._step)
@@ -195,7 +195,7 @@ class Adjustment:
         found, due = self._variance_balance(pulls)
         variances = np.maximum(estimate.variances * (found + 1e-6) / (due + 1e-6), _LEAST_DEVIATIONS**2)
         changes = np.abs(np.log(variances / estimate.variances)) * np.sqrt(due / 2)
-        improved = Estimate(
+        improved = CameraEstimate(
             stepped(estimate.camera, step[CAMERA]),
             stepped(estimate.target, step[TARGET]),
             estimate.values + step,

@@ -16,7 +16,7 @@ from twindeck.twin.calibration.camera.adjustment import (
     SCALE,
     TARGET,
     Adjustment,
-    Estimate,
+    CameraEstimate,
     HandEyeProblem,
 )
 from twindeck.twin.calibration.camera.board_views import BoardViews
@@ -101,7 +101,7 @@ def locate_camera(readings: Sequence[ObservedViews], *, on_tool: bool) -> Camera
     expected[:, :3, 3] /= start.scale
     problem = replace(problem, sightings=problem.sightings.ordered(start.choices, expected))
     has_scale = shows_scale(problem.sightings, start.agreeing)
-    estimate = Estimate.first(
+    estimate = CameraEstimate.first(
         start.camera, start.target, start.scale if has_scale else 1, observed.offset or 0, problem
     )
     free = _free(problem, estimate)
@@ -137,7 +137,7 @@ def locate_tracker(observed: ObservedViews) -> CameraLocation:
     points = tool_poses(observed.motion)[:, :3, 3]
     turn = nearest_rotations((points - points.mean(axis=0)).T @ (measured - measured.mean(axis=0)))
     tracker = posed(turn, points.mean(axis=0) - turn @ measured.mean(axis=0))
-    estimate = Estimate.first(tracker, np.eye(4), 1.0, 0.0, problem)
+    estimate = CameraEstimate.first(tracker, np.eye(4), 1.0, 0.0, problem)
     free = _free(problem, estimate)
     free[TARGET.start : TARGET.start + 3] = False
     fit = _without_outliers(problem, estimate, free, np.ones(len(points), bool))
@@ -149,7 +149,7 @@ def locate_tracker(observed: ObservedViews) -> CameraLocation:
     return located
 
 
-def _free(problem: HandEyeProblem, estimate: Estimate) -> Mask:
+def _free(problem: HandEyeProblem, estimate: CameraEstimate) -> Mask:
     free = np.zeros(len(estimate.values), bool)
     free[CAMERA] = free[TARGET] = True
     free[LENS][list(problem.sightings.free_terms)] = True
@@ -185,7 +185,7 @@ def _fitting_reading(readings: Sequence[ObservedViews], on_tool: bool) -> tuple[
     return readings[best[0]], starts[best]
 
 
-def _without_outliers(problem: HandEyeProblem, estimate: Estimate, free: Mask, used: Mask) -> Adjustment:
+def _without_outliers(problem: HandEyeProblem, estimate: CameraEstimate, free: Mask, used: Mask) -> Adjustment:
     fit = Adjustment.settled(problem, estimate, free, used)
     if problem.motion.joints:
         fit = Adjustment.settled(problem, fit.estimate, distinguishable(fit), used)

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,7 +55,7 @@ class SettledLog:
         own_model: Callable[[], Model | None] = lambda: None,
         *,
         hurried: bool = False,
-        cameras: Callable[[], tuple[str, ...]] = tuple,
+        cameras: Callable[[], Iterable[str]] = tuple,
     ) -> None:
         self.cameras = cameras
         self._log = log

@@ -26,10 +26,7 @@ if TYPE_CHECKING:
 
 def open_log(path: Path, plan: Map, given: Model | None, *, hurried: bool) -> Log:
     """A recording as it is, and anything else behind the stage that settles what it means."""
-
-    def settled(log: Log, plan: Map) -> SettledLog:
-        return SettledLog(log, path, plan, given, hurried=hurried)
-
+    settled = partial(SettledLog, path=path, given=given, hurried=hurried)
     if parts_of(path):
         return _recorded(Recording(path), plan, given, settled)
     from twindeck.twin.importers.bag import Bag, bag_files, is_bag_file
@@ -43,11 +40,11 @@ def open_log(path: Path, plan: Map, given: Model | None, *, hurried: bool) -> Lo
         with suppress(InputError):  # the stage tells of a description that cannot be used
             model = given or (own_model() if bag.senses_base and not plan.robot else None)
             bag.arm = model.arm if model else None
-        return SettledLog(bag, path, plan, given, own_model, hurried=hurried, cameras=bag.cameras)
+        return settled(bag, plan=plan, own_model=own_model, cameras=bag.cameras)
     from twindeck.twin.importers.formats import import_log, map_for  # the table library is slow to load
 
     plan = map_for(path, plan)
-    return settled(LoadedLog(import_log(path, plan)), plan)
+    return settled(LoadedLog(import_log(path, plan)), plan=plan)
 
 
 def _described_model(bag: "Bag", folder: Path) -> Model | None:
@@ -62,7 +59,7 @@ def _described_model(bag: "Bag", folder: Path) -> Model | None:
     return Model.from_urdf(text, folder)
 
 
-def _recorded(recording: Recording, plan: Map, given: Model | None, settled: Callable[[Log, Map], SettledLog]) -> Log:
+def _recorded(recording: Recording, plan: Map, given: Model | None, settled: Callable[..., SettledLog]) -> Log:
     """One that was made without a model has not been checked against any, so it goes through the stage."""
     description = next((each for each in recording if isinstance(each, Description)), None)
     plan = plan.for_export(description.joints if description else ())
@@ -77,7 +74,7 @@ def _recorded(recording: Recording, plan: Map, given: Model | None, settled: Cal
     _refuse_columns(recording.path, plan)
     if not (description.units or plan.on_reading or given or built_in_for(description.joints)):
         return recording
-    log = settled(LogInUnits(recording, description.units), plan)
+    log = settled(LogInUnits(recording, description.units), plan=plan, cameras=recording.cameras)
     next(log.pieces())
     is_as_recorded = not (description.units or plan.on_reading) and log.warnings == recording.warnings
     return recording if is_as_recorded else log

@@ -202,7 +202,7 @@ class LogSource:
         """Those whose pictures are not among its messages."""
         if not isinstance(self._log, SettledLog):
             return []
-        return sorted({*self._log.cameras(), *(each.camera for each in (*self._first.clips, *self._first.pictures))})
+        return sorted({*self._log.cameras(), *(each.camera for each in self.clips)})
 
     def __iter__(self) -> Iterator[Received]:
         return self._with_options(self._recording) if self._recording else self._imported(asks=not self._viewing)

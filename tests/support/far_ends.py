@@ -33,11 +33,13 @@ class InStep:
         self._driver, self._robot = driver, robot
 
     def __getattr__(self, name):
-        return getattr(self._driver, name)
+        own = getattr(self._driver, name)
 
-    def write(self, targets):
-        self._driver.write(targets)
-        self._robot.await_target()
+        def write(targets):
+            own(targets)
+            self._robot.await_target()
+
+        return write if name in ("write", "write_servos") else own
 
     def read(self):
         deadline = time.monotonic() + _PATIENCE

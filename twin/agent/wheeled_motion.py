@@ -70,9 +70,8 @@ class WheeledMotion(Motion):
 
     def resume(self, command: Floats, velocity: Floats) -> None:
         super().resume(command, self._with_wheels(velocity, np.zeros(len(self._joints))))
-        self.base_velocity = self._base_goal = within_speed(self._to_velocity @ velocity[self._joints], self._fastest)[
-            0
-        ]
+        self.base_velocity, _ = within_speed(self._to_velocity @ velocity[self._joints], self._fastest)
+        self._base_goal = self.base_velocity
         self._wheel_check.carry_on((self.wheels.rolling @ self.base_velocity * self._period).tolist())
 
     def towards(self, target: Floats, tool_speed: float) -> Intent:

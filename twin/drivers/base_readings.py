@@ -16,6 +16,7 @@ from twindeck.twin.physics.base_estimator import BaseEstimator
 _STALE_SECONDS = 0.1
 _STREAMED_SECONDS = 0.009
 _MOVED = 0.02  # rad
+_ROLLED = 0.25  # m, which leaves time for a pose that is renewed a few times a second
 
 
 class BaseReadings:
@@ -24,9 +25,12 @@ class BaseReadings:
     def __init__(self, arm: Arm) -> None:
         self._estimator = BaseEstimator(arm)
         self._walks = arm.walks
+        self._wheels = arm.wheels
+        self._angles = np.zeros(len(arm.wheels.joints) if arm.wheels else 0)
+        """The wheels', which never wrap."""
         self._heard: dict[type, BaseMessage] = {}
         self._changed: dict[type, tuple[BaseMessage, Floats]] = {}
-        """Each kind's last news, without its time, and where the joints were then."""
+        """Each kind's last news, without its time, and how far the robot had got then."""
         self._pose: BasePose | None = None
         self._imu: Imu | None = None
         self._sensed = -math.inf
@@ -57,7 +61,8 @@ class BaseReadings:
         """A reading in the model's joints, with the base unless what is known of it has gone stale."""
         if reading.time > self._sampled:
             self._sampled = reading.time
-            news = [each for each in self._heard.values() if not self._is_frozen(each, reading.position)]
+            progress = self._progress(reading.position)
+            news = [each for each in self._heard.values() if not self._is_frozen(each, progress)]
             self._sensed = now if any(isinstance(each, Imu) for each in news) else self._sensed
             for message in news:
                 if self._lacks_its_tilt(message, now):
@@ -72,15 +77,23 @@ class BaseReadings:
         state = np.nan_to_num(self._pose.state)  # the very first pose tells no speed
         return replace(reading, base=state, contacts=self._pose.contacts, base_estimated=self._pose.estimated)
 
-    def _is_frozen(self, message: BaseMessage, position: Floats) -> bool:
-        """A walker's sensor that says exactly the same while its joints move has stopped, whatever its stamps say."""
-        if not self._walks or isinstance(message, Contacts):
+    def _is_frozen(self, message: BaseMessage, progress: Floats) -> bool:
+        """A sensor that says exactly the same while the robot moves has stopped, whatever its stamps say."""
+        if not isinstance(message, BasePose) and (not self._walks or isinstance(message, Contacts)):
             return False
         values = structs.replace(message, time=0.0)
-        before, then = self._changed.get(type(message), (None, position))
+        before, then = self._changed.get(type(message), (None, progress))
         if values != before:
-            self._changed[type(message)] = values, position
-        return values == before and bool((np.abs(position - then) > _MOVED).any())
+            self._changed[type(message)] = values, progress
+        return values == before and bool((np.abs(progress - then) > 1).any())
+
+    def _progress(self, position: Floats) -> Floats:
+        """Of each of a walker's joints, or of each wheel. A change of 1 has to show in the base's sensors."""
+        if self._wheels is None:
+            return position / _MOVED
+        turned = (position[self._wheels.joints] - self._angles + np.pi) % (2 * np.pi) - np.pi
+        self._angles = self._angles + np.nan_to_num(turned)
+        return self._angles * self._wheels.radii / _ROLLED
 
     def _lacks_its_tilt(self, message: BaseMessage, now: float) -> bool:
         """Level odometry would go on showing a walker upright after its IMU has failed."""

@@ -267,3 +267,14 @@ def test_a_motion_goes_on_from_the_speed_of_its_wheels():
     base.motion.resume(base.position, speeds)
     assert base.motion.advance(may_move=True) is None and not base.motion.velocity.any()
     assert base.motion.base_velocity == pytest.approx([0.5, 0, 0]) and not base.motion.resting
+
+
+@pytest.mark.parametrize(("renewed", "mode"), [(0.2, "teleop"), (math.inf, "hold")])
+def test_a_pose_that_stays_the_same_while_the_wheels_roll_is_no_pose(renewed, mode):
+    rig = driven(real=True)
+    for _ in range(9):
+        if not rig.driver.changes or renewed == 0.2:
+            rig.driver.changes = {"base": rig.base}
+        rig.run(0.2, steering(0.4))
+    assert rig.status.mode == mode
+    assert rig.base[0] > 0.6 if mode == "teleop" else rig.base[0] < 0.42 and rig.reason is Code.NO_BASE_POSE

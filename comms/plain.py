@@ -39,6 +39,7 @@ _TOPICS = (TOPIC, b"episode", b"part", b"objects", b"inputs", *(name.encode() fo
 OLDEST_SECONDS = 0.5
 _READS_PER_CALL = 2000
 _MOST_QUEUED = 20_000
+_MOST_QUEUED_BYTES = 256 * 1024 * 1024
 _TARGETS = b"joint_targets"
 _TARGET_OPTIONS = {
     **heartbeats(1.0),
@@ -130,6 +131,7 @@ class PlainStream:
         self._latest: dict[str, tuple[float, list[dict[str, float]]]] = {}
         self._lead: tuple[set[str], float] = set(), 0.0
         self._behind = 0
+        self._queue = _MOST_QUEUED
         options: dict[int, int] = {zmq.RCVHWM: _MOST_QUEUED, zmq.MAXMSGSIZE: wire.MAX_MESSAGE_BYTES}
         subscriber_class = EventSubscriber if alone else Subscriber
         self._subscriber = subscriber_class(address, self._topics, options)
@@ -142,7 +144,7 @@ class PlainStream:
 
     def receive(self, timeout: float) -> list[Received]:
         received: list[Received] = []
-        messages = self._subscriber.receive(math.ceil(timeout * 1000), _READS_PER_CALL)
+        messages = self._subscriber.receive(math.ceil(timeout * 1000), min(_READS_PER_CALL, self._queue))
         for topic, *frames in messages:
             if topic not in self._topics:
                 continue
@@ -153,10 +155,18 @@ class PlainStream:
                 self.problem = phrase("%1 sends %2 that cannot be read: %3", self._address, topic.decode(), error)
         if self._alone:
             self._limit_backlog(len(messages))
+        else:
+            self._limit_bytes(max((len(frame) for frames in messages for frame in frames), default=0))
         return received
 
     def close(self) -> None:
         self._subscriber.close()
+
+    def _limit_bytes(self, largest: int) -> None:
+        """ZeroMQ counts only messages, so the queue takes as many as fit if each is like the largest so far."""
+        if largest * self._queue > _MOST_QUEUED_BYTES:
+            self._queue = _MOST_QUEUED_BYTES // largest
+            self._subscriber.limit_queue(self._queue)
 
     def _limit_backlog(self, read: int) -> None:
         """How many messages a dropped backlog held is not known, so it counts as one."""

@@ -49,6 +49,11 @@ class Subscriber:
         self._options = options
         self._open()
 
+    def limit_queue(self, messages: int) -> None:
+        """From now on, also on the connection that is open."""
+        self._options = {**self._options, zmq.RCVHWM: messages}
+        self._socket.set(zmq.RCVHWM, messages)
+
     def receive(self, milliseconds: int, most: int) -> list[list[bytes]]:
         """The frames of up to ``most`` messages, after waiting that long for the first."""
         messages: list[list[bytes]] = []

@@ -112,3 +112,23 @@ def test_a_stream_is_held_to_its_cameras_and_their_rate():
         assert cameras.admit(PlainPicture(f"c{number}", JPEG), 0)
     with pytest.raises(ValueError, match="8 cameras"):
         cameras.admit(PlainPicture("more", JPEG), 0)
+
+
+def test_pictures_that_are_not_read_fill_only_so_many_bytes(until, monkeypatch):
+    monkeypatch.setattr("twindeck.comms.plain._MOST_QUEUED_BYTES", 2_000_000)
+    picture = [b"picture", as_msgpack(jpeg=JPEG + bytes(200_000))]
+    address = Address.unused()
+    with zmq.Context.instance().socket(zmq.XPUB) as out, closing(PlainStream(address)) as stream:
+        for option, value in (zmq.SNDHWM, 1), (zmq.XPUB_NODROP, 1), (zmq.SNDTIMEO, 300), (zmq.LINGER, 0):
+            out.set(option, value)
+        out.bind(address.endpoint)
+
+        def pictured():
+            out.send_multipart(JOINTS)
+            out.send_multipart(picture)
+            return any(isinstance(each, Picture) for each in stream.receive(0.05))
+
+        until(pictured)
+        with pytest.raises(zmq.Again):  # the kernel holds some too
+            for _ in range(400):
+                out.send_multipart(picture)

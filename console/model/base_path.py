@@ -41,7 +41,11 @@ def _recent(store: Store, time: float, seconds: float) -> tuple[Floats, Floats]:
         return np.zeros(0), np.zeros((0, 3))
     times, columns = series.between(_PLACE, time - seconds, time)
     known = np.isfinite(columns).all(axis=0)
-    times, points = times[known], columns.T[known]
+    return since_last_leap(times[known], columns.T[known])
+
+
+def since_last_leap(times: Floats, points: Floats) -> tuple[Floats, Floats]:
+    """Of anything on a robot that a simulation may put elsewhere."""
     leaps = np.linalg.norm(np.diff(points, axis=0), axis=1) > _FASTEST * np.clip(np.diff(times), 0.02, 0.2)
     first = np.flatnonzero(leaps).max(initial=-1) + 1
     return times[first:], points[first:]

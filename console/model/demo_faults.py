@@ -5,6 +5,7 @@ from dataclasses import replace
 from twindeck.comms.phrases import phrase
 from twindeck.console.model.session import Session
 from twindeck.twin.faults import BASE_KINDS, FAULTS, KINDS, FaultKind
+from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.calibrated import moving_mass
 
 _WEIGHTS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0)  # kg
@@ -17,12 +18,25 @@ _WALKER_LATENCY = 20.0  # ms
 
 def demo_kinds(session: Session) -> dict[str, FaultKind]:
     arm = session.arm
-    if arm is None or not arm.floating:
+    cell = session.store.cell
+    kinds = KINDS if arm is None else _of_robot(arm)
+    if cell is None:
+        return kinds
+    lacking = set() if cell.task and cell.task.objects else {"part_offset", "sensor_dropout"}
+    if not cell.cameras:
+        lacking |= {name for name, kind in kinds.items() if kind.visual}
+    return {name: kind for name, kind in kinds.items() if name not in lacking}
+
+
+def _of_robot(arm: Arm) -> dict[str, FaultKind]:
+    if not arm.floating:
         return KINDS
     if not arm.walks:
         return KINDS | {name: BASE_KINDS[name] for name in ("floor_friction", "traction")}
-    kinds = {name: FAULTS[name] for name in ("payload", "push", "latency", "weak_motor", "floor_friction", "slope")}
-    return kinds | {"push": replace(KINDS["push"], title=phrase("Push on the trunk")), "door": KINDS["door"]}
+    names = ("payload", "push", "latency", "weak_motor", "floor_friction", "slope", "door")
+    visual = {name: kind for name, kind in KINDS.items() if kind.visual and name != "chessboard"}
+    kinds = {name: FAULTS[name] for name in names} | visual
+    return kinds | {"push": replace(KINDS["push"], title=phrase("Push on the trunk"))}
 
 
 def demo_size(session: Session, fault: str) -> float:

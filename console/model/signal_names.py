@@ -14,7 +14,7 @@ from twindeck.twin.history.base_columns import (
     BASE_TRAVEL,
     TWIN_BASE_POSE,
 )
-from twindeck.twin.history.poses import OBJECTS, shift_column
+from twindeck.twin.history.poses import OBJECTS, PICTURES_PLACED, shift_column
 from twindeck.twin.history.store import Store
 from twindeck.twin.logs.frame_links import FrameLink
 from twindeck.twin.logs.joint_log import QUANTITIES
@@ -113,7 +113,8 @@ def signals_in(store: Store, arm: Arm | None) -> dict[str, SignalName]:
     framed = [
         name
         for name in store.frames.columns
-        if name.rpartition(".")[2] not in (*QUANTITIES, "verdict", "limit", "limb") and name != shift_column("")
+        if name.rpartition(".")[2] not in (*QUANTITIES, "verdict", "limit", "limb")
+        if name not in (shift_column(""), PICTURES_PLACED)
     ]
     joints = set(store.layout.joints if store.layout else ())
     found = [_describe(name, joints, arm) for name in dict.fromkeys((*store.signals, *framed))]

@@ -27,14 +27,6 @@ _ARROW_SECONDS = 1.0
 _SLOWEST = 0.02  # m/s or rad/s
 
 
-def in_world(arm: Arm, pose: Floats, points: Floats) -> Floats:
-    """Points of a robot whose base stands where its model has it, once the base is at ``pose``. NaN without one."""
-    if not arm.floating:
-        return points
-    own = (points - arm.model.body_pos[arm.base]) @ rotations.matrix_of(arm.model.body_quat[arm.base])
-    return np.asarray(pose[:3] + own @ rotations.matrix_of(pose[3:]).T)
-
-
 class MovingBase:
     """Call ``update`` before each picture. ``pose`` is then the base's, or the model's own while that is not known."""
 

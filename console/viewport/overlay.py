@@ -12,6 +12,7 @@ from twindeck.comms.events import Code
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
+from twindeck.console.model.base_path import since_last_leap
 from twindeck.console.model.holders import holder
 from twindeck.console.model.session import Session
 from twindeck.console.viewport.camera import OrbitCamera
@@ -77,7 +78,9 @@ class Overlay:
     def _trail(self, store: Store, tool: list[str], time: float, colour: str) -> None:
         if tool[0] not in store.frames.index:
             return
-        points = self._points(store.frames.between(tool, time - _TRAIL_SECONDS, time)[1].T[::-2][::-1])
+        times, columns = store.frames.between(tool, time - _TRAIL_SECONDS, time)
+        _, path = since_last_leap(times, columns.T)
+        points = self._points(path[::-2][::-1])
         quarter = len(points) // 4 + 1
         for age in range(4):
             self._pen(colour, 1.0, 0.2 + 0.22 * age)

@@ -74,9 +74,9 @@ class Scene:
                 ghosts.append((joints, self._other, objects, session.other.values(BASE_POSE, time)))
         return bodies, [] if session.stale else [self.tinted(*each) for each in ghosts]
 
-    def at_moment(self, store: Store, position: Floats, time: float) -> Floats:
+    def at_moment(self, store: Store, position: Floats, base: Floats | None, time: float) -> Floats:
         """For laying over a picture. Whatever moves has the twin's colour."""
-        bodies = self._posed(position)
+        bodies = self._posed(position, None if base is None else base[:7])
         self._place_objects(bodies, object_poses(store, self._names, time))
         bodies[[shape.body for shape in self.ghostly], 3] = *self._ghost[:3], _TWIN_TINT
         return bodies

@@ -228,7 +228,6 @@ class Videos(QWidget):
         return _PictureView(name, tr(state), picture, stale, camera, taken)
 
     def _follow_model(self) -> None:
-        """On a robot that walks, the twin does not know where its cameras are."""
         store = self._session.store
         arm = self._session.arm
         layout = store.layout
@@ -238,7 +237,7 @@ class Videos(QWidget):
         if self._twin is not None:
             self._twin.close()
         self._twin = None
-        if arm is not None and layout is not None and store.cell is not None and not layout.floating:
+        if arm is not None and layout is not None and store.cell is not None:
             with suppress(InputError):  # the cell names a frame that this model lacks
                 self._twin = TwinBlend(Model(store.cell, arm, arm, layout.calibration))
 

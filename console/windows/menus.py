@@ -212,6 +212,7 @@ class _Menus:
     def _fill_demo(self) -> None:
         self._demo.clear()
         kinds = demo_kinds(self._session)
+        cameras: QMenu | None = None
         for name, kind in kinds.items():
             size = demo_size(self._session, name)
             title = phrase("%1: %2", kind.title, f"{size:g} {kind.unit}") if kind.unit else kind.title
@@ -219,6 +220,9 @@ class _Menus:
                 joints = _menu(self._demo, title)
                 for joint in self._joints:
                     _add(joints, joint.replace("&", "&&"), partial(self._inject, name, size, joint))
+            elif kind.visual:
+                cameras = cameras or _menu(self._demo, phrase("Cameras"))
+                _add(cameras, title, partial(self._inject, name, size, ""))
             else:
                 _add(self._demo, title, partial(self._inject, name, size, ""))
         self._demo.addSeparator()

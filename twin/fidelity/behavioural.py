@@ -16,7 +16,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.fidelity.shadow import Trajectory
-from twindeck.twin.fidelity.twin_pictures import TwinPictures
+from twindeck.twin.fidelity.twin_pictures import RobotState, TwinPictures
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.manifest import Inputs, Policy, PolicyAnswer
 from twindeck.twin.policy.observer import Observer
@@ -185,9 +185,7 @@ class BehaviouralLayer:
             self._budget_from = ends
         return ends <= now
 
-    def _twin_joints(
-        self, time: float, decision: Decision, slack: float = 1e-6
-    ) -> tuple[Floats, Floats, Floats | None] | None:
+    def _twin_joints(self, time: float, decision: Decision, slack: float = 1e-6) -> RobotState | None:
         """With the base. The grippers stay as measured: the twin's have nothing between their fingers."""
         held = next((each for each in reversed(self._twin) if each[0][0] - slack <= time <= each[0][-1] + slack), None)
         if held is None:
@@ -200,13 +198,12 @@ class BehaviouralLayer:
         return position, velocity, None if twin.base is None else twin.base[row]
 
     def _twin_pictures(self, policy: Policy, sensed: float, decision: Decision) -> Inputs | None:
-        def joints_at(time: float) -> Floats | None:
-            joints = self._twin_joints(sensed + time - decision.sensed, decision, BLOCK_SECONDS / 2)
-            return None if joints is None else joints[0]
+        def robot_at(time: float) -> RobotState | None:
+            return self._twin_joints(sensed + time - decision.sensed, decision, BLOCK_SECONDS / 2)
 
         if not policy.manifest.cameras:
             return {}
-        return self._pictures.inputs(policy, decision, joints_at) if self._pictures else None
+        return self._pictures.inputs(policy, decision, robot_at) if self._pictures else None
 
     def _observer(self, policy: Policy, actions: int) -> Observer | None:
         if policy.hash not in self._observers:

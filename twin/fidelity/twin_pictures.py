@@ -4,8 +4,6 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-import numpy as np
-
 from twindeck.comms.messages import Decision, Percept
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
@@ -22,6 +20,8 @@ from twindeck.twin.world.rendered_cameras import Exposure
 
 _KEPT_PERCEPTS = 500
 _FURTHEST_PERCEPT = 0.15  # s from a picture
+RobotState = tuple[Floats, Floats, Floats | None]
+"""The joints' positions and speeds, and the state of a base that moves."""
 
 
 class TwinPictures:
@@ -30,16 +30,18 @@ class TwinPictures:
         self._scene = SceneState.of(model.stock.mjcf)
         self._percepts: deque[Percept] = deque(maxlen=_KEPT_PERCEPTS)
         self._views: dict[str, PolicyViews | None] = {}
+        self.base_estimated = False
+        """If so, the twin does not know where in the cell the robot is."""
 
     def perceived(self, percept: Percept) -> None:
         self._percepts.append(percept)
 
     def inputs(
-        self, policy: Policy, decision: Decision, joints_at: Callable[[float], Floats | None]
+        self, policy: Policy, decision: Decision, robot_at: Callable[[float], RobotState | None]
     ) -> dict[str, list[Pixels]] | None:
-        """None without a picture, a camera's pose, OpenGL, or the joints and the objects at a picture's time.
+        """None without a picture, a camera's pose, OpenGL, or the robot and the objects at a picture's time.
 
-        ``joints_at`` takes a time on the robot's clock.
+        ``robot_at`` takes a time on the robot's clock.
         """
         views = self._views_of(policy)
         if views is None:
@@ -52,7 +54,7 @@ class TwinPictures:
             geometry = views.cameras[camera]
             pictures = found[video_input(camera)] = []
             for shown in (stamp + geometry.time_offset for stamp in stamps):
-                if not self._place(shown, joints_at(shown)):
+                if not self._place(shown, robot_at(shown)):
                     return None
                 pose = ScenePose.of(self._scene, geometry)
                 try:
@@ -69,11 +71,16 @@ class TwinPictures:
                 self._views[policy.hash] = PolicyViews.of(self._model, policy)
         return self._views[policy.hash]
 
-    def _place(self, time: float, position: Floats | None) -> bool:
+    def _place(self, time: float, robot: RobotState | None) -> bool:
+        if robot is None:
+            return False
+        position, velocity, base = robot
+        if self._model.arm.floating and (base is None or self.base_estimated):
+            return False
         task = self._model.cell.task
         near = [each for each in self._percepts if abs(each.captured - time) <= _FURTHEST_PERCEPT]
         objects = object_states(min(near, key=lambda each: abs(each.captured - time), default=None), task)
-        if position is None or (task is not None and len(objects) < len(task.objects)):
+        if task is not None and len(objects) < len(task.objects):
             return False
-        self._scene.place(position, np.zeros_like(position), objects, {})
+        self._scene.place(position, velocity, objects, {}, base)
         return True

@@ -15,10 +15,17 @@ _TRAVEL = ("forward", "left", "turn")
 BASE_STATE = base_signals.BASE_STATE
 BASE_POSE = BASE_STATE[:7]
 BASE_ESTIMATED = base_signals.BASE_ESTIMATED
+BASE_FIX = (*BASE_STATE, BASE_ESTIMATED)
+"""What ``located_state`` takes."""
 BASE_TRAVEL = tuple(f"base.{name}" for name in _TRAVEL)
 BASE_COMMAND = tuple(f"base.{name}_command" for name in _TRAVEL)
 BASE_TILT = "base.tilt"
 TWIN_BASE_POSE = tuple(name.replace(".", ".twin_") for name in BASE_POSE)
+
+
+def located_state(fix: Floats) -> Floats | None:
+    """The base's state, if that says where it is in the cell. An estimate drifts, and so does not."""
+    return fix[:-1] if fix[-1] == 0 and np.isfinite(fix[:7]).all() and fix[3:7].any() else None
 
 
 def base_remark(*, measured: bool, estimated: bool) -> Phrase | None:

@@ -7,17 +7,22 @@ from functools import lru_cache
 import numpy as np
 
 from twindeck.comms.phrases import SEMICOLONS, Phrase, joined, phrase
+from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.metrics import BASE_STATE, COMMANDS_OR_TORQUES, FOOT_SLIP, MASSES, WHEEL_SLIP
 from twindeck.twin.history.base_columns import BASE_TILT
-from twindeck.twin.history.poses import shift_column
+from twindeck.twin.history.poses import PICTURES_PLACED, shift_column
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Layout
+from twindeck.twin.physics.optics import stated_geometries, travels
+from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.spec.calibration import Calibration, LimbCalibration
+from twindeck.twin.spec.cell import Camera
 from twindeck.twin.spec.loading import from_json
 
 _COMMANDS = phrase("commanded positions")
 _CALIBRATION = phrase("a calibration")
 _IN_MOTION = phrase("a calibration in motion")
+_BASE_POSE = phrase("a measured pose of the base")
 _BARE_PICTURES = phrase("moves, light, blur, freezing and large covers in the pictures")
 _cell_of = lru_cache(8)(from_json)
 
@@ -95,12 +100,26 @@ def _add_cameras(found: Coverage, layout: Layout, measured: Callable[[str], bool
             found.miss(phrase("camera %1", name), phrase("its pictures, with some detail in them"))
             continue
         found.watched.append(phrase("camera %1", name))
-        if layout.floating or not (camera.position or camera.model_camera or name in calibrated):
-            found.miss(phrase("camera %1: a move in mm, small covers and new things", name), phrase("its pose"))
+        finer = phrase("camera %1: a move in mm, small covers and new things", name)
+        if not (camera.position or camera.model_camera or name in calibrated):
+            found.miss(finer, phrase("its pose"))
+        elif not measured(PICTURES_PLACED):
+            found.miss(finer, _BASE_POSE if layout.floating else phrase("a model whose base moves"))
+        elif layout.floating and _travels(layout, camera):
+            found.miss(phrase("camera %1: a move, and new things", name), phrase("a base that is fixed"))
         elif cell.task is None:
             found.miss(phrase("camera %1: new things", name), phrase("a task that names its objects"))
     if not cell.cameras and measured(shift_column("")):
         found.watched.append(_BARE_PICTURES)
+
+
+def _travels(layout: Layout, camera: Camera) -> bool:
+    calibrated = {each.name: each for each in (layout.calibration and layout.calibration.cameras) or ()}
+    try:
+        geometry = (stated_geometries([camera], layout.mjcf) | calibrated)[camera.name]
+        return travels(geometry, SceneState.of(layout.mjcf))
+    except InputError:  # the cell names a frame that this model lacks
+        return True
 
 
 def _add_base(found: Coverage, layout: Layout, measured: Callable[[str], bool]) -> None:
@@ -126,7 +145,7 @@ def _add_base(found: Coverage, layout: Layout, measured: Callable[[str], bool]) 
     if measured(FOOT_SLIP) or measured(WHEEL_SLIP):
         found.watched.append(phrase("slipping"))
     else:
-        found.miss(phrase("slipping"), phrase("a measured pose of the base"))
+        found.miss(phrase("slipping"), _BASE_POSE)
     on_the_arm = phrase("an arm's collisions, payload and friction, while the wheels stand")
     if layout.calibration and any(limb.noise for limb in layout.calibration.limbs):
         found.watched.append(on_the_arm)

@@ -12,6 +12,8 @@ from twindeck.twin.spec.cell import Task
 
 OBJECTS = "objects."
 PUSHED_LIMB = "force.limb"
+PICTURES_PLACED = "pictures_placed"
+"""It has a value while the twin knows where the robot is in the cell, and so where in a picture."""
 _POSE = ("x", "y", "z", "qw", "qx", "qy", "qz")
 _ONLY_OBJECT = ("part.x", "part.y", "part.z", "part.yaw")
 """As release 0.1.0 recorded it."""

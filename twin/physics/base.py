@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices
+from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import Arm
 
 
@@ -32,6 +33,13 @@ def travel_of(state: Floats) -> Floats:
     w, x, y, z, east, north, _, roll, pitch, yaw = state[3:].tolist()
     turn = 2 * (x * z - w * y) * roll + 2 * (y * z + w * x) * pitch + (w * w - x * x - y * y + z * z) * yaw
     return np.array([cosine * east + sine * north, cosine * north - sine * east, turn])
+
+
+def advanced(state: Floats, seconds: float) -> Floats:
+    """Carried on, or back, at whichever of its speeds are known."""
+    steps = np.nan_to_num(state[7:]) * seconds
+    orientation = rotations.product(state[3:7], rotations.quaternion_of_vector(steps[3:]))
+    return np.concatenate([state[:3] + steps[:3], orientation, state[7:]])
 
 
 def ground_pairs(model: Any, base: int) -> list[tuple[int, int]]:

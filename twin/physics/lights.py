@@ -1,6 +1,7 @@
 """A model's lights, as the camera's shader takes them."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import mujoco
@@ -9,6 +10,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics import rotations
 from twindeck.twin.physics.look import Look
+from twindeck.twin.physics.scene_state import SceneState
 
 MOST_LIGHTS = 7
 """Beside the headlight, as in MuJoCo."""
@@ -16,6 +18,30 @@ _KIND = mujoco.mjtLightType
 _DEFAULT_DIRECTION = np.array([-0.3, 0.4, -0.866])
 _DEFAULT_DIFFUSE = 0.5
 _DEFAULT_AMBIENT = 0.15
+
+
+def light_poses(scene: SceneState) -> tuple[Floats, Floats]:
+    """Positions and directions. One that the model has follow a moving base about stays put, as a room's would."""
+    model = scene.arm.model
+    positions, directions = _aimed(model, scene.data)
+    if scene.arm.floating:
+        follows = model.light_mode != mujoco.mjtCamLight.mjCAMLIGHT_FIXED
+        positions[follows], directions[follows] = (each[follows] for each in _as_modelled(model))
+    return positions, directions
+
+
+def _aimed(model: Any, data: Any) -> tuple[Floats, Floats]:
+    if model.nlight:
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_camlight(model, data)
+    return data.light_xpos.copy(), data.light_xdir.copy()
+
+
+@lru_cache(4)
+def _as_modelled(model: Any) -> tuple[Floats, Floats]:
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    return _aimed(model, data)
 
 
 class Lights:

@@ -22,7 +22,7 @@ _TO_OPTICAL = np.diag([1.0, -1.0, -1.0])  # MuJoCo's cameras look along -z, with
 
 
 def mount_pose(on: str, scene: SceneState | None) -> Floats:
-    """4x4, in the base. Only a frame other than the base needs the ``scene``."""
+    """4x4, in the world, which is a fixed robot's base. Only another frame needs the ``scene``."""
     pose = np.eye(4)
     if on:
         if scene is None:
@@ -42,12 +42,18 @@ def mounted_pose(geometry: CameraGeometry) -> Floats:
 
 
 def camera_pose(geometry: CameraGeometry, scene: SceneState | None = None) -> Floats:
-    """4x4: the optical frame, in the base."""
+    """4x4: the optical frame, in the world."""
     return mount_pose(geometry.on, scene) @ mounted_pose(geometry)
 
 
+def travels(geometry: CameraGeometry, scene: SceneState) -> bool:
+    """Whether it is anywhere on a robot that walks or rolls."""
+    arm = scene.arm
+    return arm.floating and bool(geometry.on) and bool(arm.model.body_rootid[scene.frame(geometry.on).body] == arm.base)
+
+
 def projected(geometry: CameraGeometry, points: Floats, scene: SceneState | None = None) -> Floats:
-    """(points, 2): the pixels of points in the base. NaN behind the camera."""
+    """(points, 2): the pixels of points in the world. NaN behind the camera."""
     pose = camera_pose(geometry, scene)
     local = (points - pose[:3, 3]) @ pose[:3, :3]
     x, y = (local[:, :2] / np.where(local[:, 2:] > _NEAREST, local[:, 2:], np.nan)).T

@@ -11,20 +11,19 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
-import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
 from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.errors import InputError
-from twindeck.twin.physics.lights import Lights
+from twindeck.twin.physics.lights import Lights, light_poses
 from twindeck.twin.physics.look import Look
 from twindeck.twin.physics.optics import mount_pose, mounted_pose, undistorted
 from twindeck.twin.physics.paint import chessboard, paint_table, pattern
 from twindeck.twin.physics.picture_effects import as_sensed, resized
 from twindeck.twin.physics.rasteriser import Drawing, Rasteriser, TriangleRuns
 from twindeck.twin.physics.scene_state import SceneState
-from twindeck.twin.physics.surfaces import BOARD, NEW_OBJECT, SKY, TOLERANCES, Surfaces
+from twindeck.twin.physics.surfaces import BOARD, NEW_OBJECT, SKY, TOLERANCES, Surfaces, bring_planes_near
 from twindeck.twin.physics.textures import Pixels, texture_pixels
 from twindeck.twin.spec.camera_geometry import CameraGeometry, Size
 
@@ -51,11 +50,11 @@ class ScenePose:
     def of(cls, scene: SceneState, geometry: CameraGeometry) -> "ScenePose":
         model = scene.arm.model
         data = scene.data
-        if model.nlight:
-            mujoco.mj_comPos(model, data)
-            mujoco.mj_camlight(model, data)
-        shapes = data.geom_xpos.copy(), data.geom_xmat.copy(), model.geom_size[:, 0].copy()
-        return cls(*shapes, data.light_xpos.copy(), data.light_xdir.copy(), mount_pose(geometry.on, scene))
+        mount = mount_pose(geometry.on, scene)
+        positions = data.geom_xpos.copy()
+        if scene.arm.floating:
+            bring_planes_near(model, positions, data.geom_xmat, mount[:3, 3])
+        return cls(positions, data.geom_xmat.copy(), model.geom_size[:, 0].copy(), *light_poses(scene), mount)
 
 
 class Renderer:

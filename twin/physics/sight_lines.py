@@ -9,7 +9,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.physics.geometry import visible_geoms
-from twindeck.twin.physics.optics import camera_pose
+from twindeck.twin.physics.optics import camera_pose, travels
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
 from twindeck.twin.spec.camera_geometry import CameraGeometry, Size
 
@@ -28,7 +28,7 @@ def rays_through(lens: CameraGeometry, pixels: Floats) -> Floats:
 
 
 class SightLines:
-    """``rays`` are (n, 3) in the optical frame, with z at 1. A pose is that frame's in the base, as 4x4."""
+    """``rays`` are (n, 3) in the optical frame, with z at 1. A pose is that frame's in the world, as 4x4."""
 
     def __init__(self, mjcf: str, geometry: CameraGeometry) -> None:
         self._geometry = geometry
@@ -40,13 +40,16 @@ class SightLines:
         still = ~moves[model.geom_bodyid]
         of_robot = bodies_of(arm, "robot")[model.geom_bodyid]
         model.geom_group[:] = np.select([shown & still, shown & of_robot, shown], [_SCENERY, _ROBOT, _OBJECTS], _UNSEEN)
-        self._others = np.flatnonzero(model.geom_group == _OBJECTS)
+        self.travels = travels(geometry, self._scene)
+        # A moving base is less sure of its place than a joint is, so all of such a robot gets the objects' margin.
+        uncertain = [_OBJECTS, _ROBOT] if arm.floating and not self.travels else [_OBJECTS]
+        self._others = np.flatnonzero(np.isin(model.geom_group, uncertain))
         self.rides = bool(geometry.on) and bool(moves[self._scene.frame(geometry.on).body])
         """Whether the camera is on something that moves."""
 
-    def place(self, joints: Floats, objects: Mapping[str, Floats]) -> Floats:
+    def place(self, joints: Floats, objects: Mapping[str, Floats], base: Floats | None) -> Floats:
         """Returns the camera's pose."""
-        self._scene.place(joints, 0 * joints, {name: pose.tolist() for name, pose in objects.items()}, {})
+        self._scene.place(joints, 0 * joints, {name: pose.tolist() for name, pose in objects.items()}, {}, base)
         return camera_pose(self._geometry, self._scene)
 
     def on_robot(self, pose: Floats, rays: Floats) -> Mask:

@@ -132,3 +132,11 @@ def _mapped(model: Any, geom: int, vertices: Floats, normals: Floats, faces: Ind
     places = places_on(model, geom, corners, normals[faces], model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D)
     rows, corner = np.unique(np.dstack([corners, normals[faces], places]).reshape(-1, 9), axis=0, return_inverse=True)
     return rows, corner.reshape(-1, 3)
+
+
+def bring_planes_near(model: Any, positions: Floats, rotations: Floats, point: Floats) -> None:
+    """Shifts the ``positions`` of endless planes in whole steps, so that the ``point`` is never near their edges."""
+    endless = (model.geom_type == _KIND.mjGEOM_PLANE) & ~model.geom_size[:, :2].any(axis=1)
+    for geom in np.flatnonzero(endless):
+        axes = rotations[geom].reshape(3, 3)[:, :2]
+        positions[geom] += axes @ (_ENDLESS * np.round((point - positions[geom]) @ axes / _ENDLESS))

@@ -81,7 +81,8 @@ class Estimator:
         self._residuals = LimbResiduals(model)
         self._contacts = DeclaredContacts(model)
         self._physical = PhysicalLayer(model)
-        self._behavioural = BehaviouralLayer(model.arm, cell.task, policies, TwinPictures(model))
+        self._pictures = TwinPictures(model)
+        self._behavioural = BehaviouralLayer(model.arm, cell.task, policies, self._pictures)
         self._rollouts = EpisodeRollouts(model, policies)
         objects = object_names(model.arm, cell.task)
         self._objects = ObjectTracker(objects, camera=bool(cell.task and cell.task.camera_period))
@@ -183,6 +184,7 @@ class Estimator:
             diagnosis.watch_motion(now, physical.position, physical.command, physical.tools, expected)
             self._position = physical.position
             self._physical.drift = diagnosis.drift
+            self._pictures.base_estimated = run.base is not None and run.base.estimated.item(end)
             yield self._frame(physical, run.time[start : end + 1])
 
     def _frame(self, physical: Agreement, times: Floats) -> list[float]:

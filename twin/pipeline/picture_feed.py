@@ -17,8 +17,10 @@ from twindeck.comms.messages import BasePose, CameraReference
 from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.errors import InputError
-from twindeck.twin.history.poses import object_names, pose_columns, shift_column
+from twindeck.twin.history.base_columns import BASE_FIX, located_state
+from twindeck.twin.history.poses import PICTURES_PLACED, object_names, pose_columns, shift_column
 from twindeck.twin.logs.timeline import GAP_SECONDS
+from twindeck.twin.physics.base import advanced
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.camera_geometry import CameraGeometry
 
@@ -31,6 +33,8 @@ MOST_CAMERAS = 8
 _RIDING_LOOK_SECONDS = 0.24  # since only some of its pictures are of a view that it knows
 _STEP_SECONDS = 0.04
 _REMEMBERED_BLOCKS = 150
+_UNLOCATED_BLOCKS = 200
+"""After so many without the pose of a moving base, its cameras are watched as those whose pose is not known."""
 _MOST_WAITING = 4
 _SILENCE_SECONDS = 4.0
 _CHANGE_SECONDS = 20.0
@@ -61,7 +65,9 @@ class PictureFeed:
         self._declared: list[str] = []
         self._rows: deque[Sequence[float]] = deque(maxlen=_REMEMBERED_BLOCKS)
         self._joints = -1
-        self._base: tuple[float, ...] = ()
+        self._base_columns: list[int] = []
+        self._carrier: BasePose | None = None
+        self._unlocated = 0
         self._objects: dict[str, int] = {}
         self._references: list[CameraReference] = []
         self._shifts: list[float] = []
@@ -74,18 +80,16 @@ class PictureFeed:
         self._joints = joints
         self._rows.clear()
         self._declared = [each.name for each in model.cell.cameras] if model else []
-        self._geometries = {} if self._base else _geometries(model)
+        self._base_columns = [columns.index(name) for name in BASE_FIX if name in columns]
+        self._unlocated = 0
         names = object_names(model.arm, model.cell.task) if model else []
         self._objects = {name: columns.index(pose_columns(name)[0]) for name in names}
-        self.columns = (shift_column(""), *map(shift_column, self._declared))
+        self.columns = (PICTURES_PLACED, shift_column(""), *map(shift_column, self._declared))
         self._begin_again()
 
     def carry(self, pose: BasePose) -> None:
-        """A robot that drives carries its cameras away from their scenery, as joints might that the twin lacks."""
-        if not self._base:
-            self._geometries = {}
-            self._begin_again()
-        self._base = (*pose.position, *pose.orientation)
+        """Of a robot whose twin has no moving base, and so no frames that tell of one."""
+        self._carrier = pose
 
     def add(self, name: str, taken: float, jpeg: Callable[[], bytes]) -> None:
         """``taken`` is on the timeline. The JPEG is asked for only if the picture is looked at."""
@@ -119,15 +123,34 @@ class PictureFeed:
             for camera in self._cameras.values():
                 camera.heard = max(camera.heard, now)
         self._rows.append(row)
+        placed = self._is_placed(row)
+        self._follow_base(placed=placed)
         for name, camera in self._cameras.items():
             while camera.waiting and camera.waiting[0][0] <= now:
                 self._look(name, camera, *camera.waiting.popleft())
                 self._refresh()
             if now - camera.heard > _SILENCE_SECONDS:
                 self._refresh()
-        return self._shifts
+        return [1.0 if placed else math.nan, *self._shifts]
+
+    def _is_placed(self, row: Sequence[float]) -> bool:
+        """Whether the twin knows where the robot is in the cell."""
+        if self._base_columns:
+            return located_state(np.array([row[each] for each in self._base_columns])) is not None
+        return self._carrier is None
+
+    def _follow_base(self, *, placed: bool) -> None:
+        was_lost = self._is_lost
+        self._unlocated = 0 if placed else self._unlocated + 1
+        if self._is_lost != was_lost:
+            self._begin_again()
+
+    @property
+    def _is_lost(self) -> bool:
+        return self._unlocated > (_UNLOCATED_BLOCKS if self._base_columns else 0)
 
     def _begin_again(self) -> None:
+        self._geometries = {} if self._is_lost else _geometries(self._model)
         self._cameras = {
             name: _FedCamera(self._geometries.get(name), each.stored) for name, each in self._cameras.items()
         }
@@ -142,6 +165,7 @@ class PictureFeed:
         from twindeck.twin.diagnosis.pictures.mount import CameraMount  # OpenCV is slow to load
         from twindeck.twin.diagnosis.pictures.photo import Photo
         from twindeck.twin.diagnosis.pictures.picture_watch import PictureWatch
+        from twindeck.twin.diagnosis.pictures.scatter import proofs_for
 
         photo = Photo.decoded(jpeg())
         if photo is None:
@@ -149,10 +173,14 @@ class PictureFeed:
         camera.heard = now = self._rows[-1][0]
         if time < self._rows[0][0]:  # too late to be held against the joints
             return
-        moment = self._moment(time)
+        row = self._rows[min(bisect.bisect_left(self._rows, time, key=itemgetter(0)), len(self._rows) - 1)]
+        if camera.geometry is not None and not self._is_placed(row):
+            return
+        moment = self._moment(time, row)
         if camera.watch is None or camera.watch.mount.size != photo.size:
             mount = CameraMount(camera.geometry, self._model, photo.size)
-            camera.watch = PictureWatch(name, mount, len(moment.joints), camera.stored)
+            proofs = proofs_for(self._joints, self._model.arm.wheels if self._model else None)
+            camera.watch = PictureWatch(name, mount, proofs, camera.stored)
         camera.watch.see(time, photo, moment)
         then, lessons = camera.kept
         if camera.watch.lessons and now - then > (
@@ -162,17 +190,21 @@ class PictureFeed:
             camera.stored = camera.watch.reference.packed(now)
             self._references.append(CameraReference(name, camera.stored))
 
-    def _moment(self, time: float) -> "RobotMoment":
+    def _moment(self, time: float, row: Sequence[float]) -> "RobotMoment":
         from twindeck.twin.diagnosis.pictures.mount import RobotMoment
 
-        row = self._rows[min(bisect.bisect_left(self._rows, time, key=itemgetter(0)), len(self._rows) - 1)]
         poses = {each: np.array(row[column : column + 7]) for each, column in self._objects.items()}
         placed = {each: pose for each, pose in poses.items() if np.isfinite(pose).all()}
         task = self._model.cell.task if self._model else None
         all_placed = task is not None and all(each in placed for each in task.objects)
         joints = self._joints_at(time)
         speed = (joints - self._joints_at(time - _STEP_SECONDS)) / _STEP_SECONDS
-        return RobotMoment(np.append(joints, self._base), speed, placed, all_placed)
+        return RobotMoment(joints, speed, placed, all_placed, np.nan_to_num(self._base_at(time, row)))
+
+    def _base_at(self, time: float, row: Sequence[float]) -> Floats:
+        if self._base_columns:
+            return advanced(np.array([row[each] for each in self._base_columns[:-1]]), time - row[0])
+        return np.array(self._carrier.state) if self._carrier else np.zeros(13)
 
     def _joints_at(self, time: float) -> Floats:
         rows = self._rows
@@ -204,8 +236,7 @@ class PictureFeed:
 
 
 def _geometries(model: Model | None) -> dict[str, CameraGeometry]:
-    """On a robot that walks, the twin does not know where any camera is."""
-    if model is None or model.stock.floating:
+    if model is None:
         return {}
     try:
         return model.cameras

@@ -100,9 +100,9 @@ class Pipeline:
                 values = [None if column < 0 else message.values[column] for column in self._columns]
                 self._twin.note(Temperatures(message.time, values), self._timeline.place)
         elif isinstance(message, BaseMessage):
-            if self._blocks is not None:
+            if self._blocks is not None and self._blocks.base is not None:
                 self._blocks.hear(message)
-            if isinstance(message, BasePose):
+            elif isinstance(message, BasePose):
                 self._waiting.append(message)
         else:
             self._waiting.append(message)

@@ -11,6 +11,8 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.rollout import RolloutRunner, runner_for
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.base import advanced
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.optics import projected
 from twindeck.twin.physics.scene_state import SceneState
@@ -105,6 +107,10 @@ class TwinMoment:
     decision: Decision
     objects: Floats  # (objects, 7): where they truly were
 
+    @property
+    def base(self) -> Floats | None:
+        return np.array(self.decision.base) if self.decision.base else None
+
 
 def picture_examples(batch: PictureBatch) -> PictureExamples:
     """Each picture has a look of its own, and shows the robot as it was a moment before its joints were read."""
@@ -130,8 +136,12 @@ def picture_examples(batch: PictureBatch) -> PictureExamples:
         sensors = decision.percept.sensors if decision.percept else {}
         percept = Percept(0, 0, (0, 0, 0), 0, objects=objects, sensors=sensors)
         rest = np.array(decision.effort), np.array(decision.command), percept, np.array(decision.last_action)
-        observed = observer.observe(position, velocity, *rest, decision.driven_for)
-        scene.place(position - random.uniform(0, _OLDEST_PICTURE) * velocity, velocity, objects, sensors)
+        base = moments[index].base
+        told = np.array(decision.velocity_command) if decision.velocity_command else None
+        observed = observer.observe(position, velocity, *rest, decision.driven_for, base, told, decision.turns)
+        age = random.uniform(0, _OLDEST_PICTURE)
+        earlier_base = None if base is None else advanced(base, -age)
+        scene.place(position - age * velocity, velocity, objects, sensors, earlier_base)
         look = batch.ranges.look(model, random)
         points = np.array([state[:3] for state in objects.values()]).reshape(-1, 3)[:_MOST_KEYPOINTS]
         pictures = []
@@ -159,6 +169,19 @@ def moments_of(runner: RolloutRunner, policy: Bundle, seed: int, base: Condition
         why = text_of(trial.controller.supervisor.reason) or "its episode is over at once"
         raise InputError(f"{policy.manifest.name} is never asked in the twin: {why}")
     return moments
+
+
+def nearest_moment(moments: Sequence[TwinMoment], arm: Arm, joints: Floats, base: Floats | None) -> TwinMoment:
+    """That in which the robot was most like this. How far its wheels had turned says nothing of that."""
+    apart = np.abs(np.array([each.decision.position for each in moments]) - joints)
+    if arm.wheels is not None:
+        apart[:, arm.wheels.joints] = 0
+    distances = apart.sum(axis=1)
+    if base is not None:
+        poses = np.array([each.decision.base[:7] for each in moments])
+        turns = 2 * np.arccos(np.minimum(np.abs(poses[:, 3:] @ base[3:7]), 1))
+        distances += np.linalg.norm(poses[:, :3] - base[:3], axis=1) + turns
+    return moments[int(distances.argmin())]
 
 
 def _displaced(moments: Sequence[TwinMoment], index: int, scatter: Floats, random: np.random.Generator) -> Floats:

@@ -1,4 +1,4 @@
-"""A recording's pictures, each beside the twin's of the same joint positions. Where the objects were is not read."""
+"""A recording's pictures, each beside the twin's with the robot as it was. Where the objects were is not read."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from twindeck.comms.messages import Description, Picture, Sample
+from twindeck.comms.messages import BasePose, Description, Picture, Sample
 from twindeck.twin.arrays import Floats, Indices, interpolated
 from twindeck.twin.cameras.jpeg import decoded
 from twindeck.twin.errors import InputError
@@ -23,7 +23,8 @@ from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.physics.textures import Pixels
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.spec.camera_geometry import Size
-from twindeck.twin.training.camera_examples import moments_of
+from twindeck.twin.training.camera_examples import moments_of, nearest_moment
+from twindeck.twin.training.recorded_base import RecordedBase
 from twindeck.twin.world.policy_views import PolicyViews
 from twindeck.twin.world.recorded_look import bodies_shown
 from twindeck.twin.world.rendered_cameras import Exposure
@@ -62,18 +63,17 @@ def paired_pictures(
     runner = runner_for(PackedTwin.of(model), "mujoco")
     seeds = np.random.default_rng(seed).integers(2**62, size=_TWIN_EPISODES).tolist()
     moments = [moment for each in seeds for moment in moments_of(runner, policy, each)]
-    joints = np.array([each.decision.position for each in moments])
     scene = SceneState.of(model.stock.mjcf)
     away = {name: _OUT_OF_VIEW for name in runner.task.objects if name not in scene.fixtures}
     paired = {}
     for camera, geometry in views.cameras.items():
         size = _reduced(views.sizes[camera])
         rows = []
-        for picture, position in recorded[camera]:
-            nearest = moments[int(np.abs(joints - position).sum(axis=1).argmin())]
+        for picture, position, base in recorded[camera]:
+            nearest = nearest_moment(moments, model.arm, position, base)
             row: list[Pixels | Indices] = [resized(picture, size)]
             for objects in away, dict(zip(runner.task.objects, nearest.objects.tolist(), strict=True)):
-                scene.place(position, np.zeros_like(position), objects, {})
+                scene.place(position, np.zeros_like(position), objects, {}, base)
                 exposure = Exposure(model.stock.mjcf, ScenePose.of(scene, geometry), geometry, Look(), (0,))
                 row += [exposure.picture(size), bodies_shown(exposure, size)]
             rows.append(row)
@@ -88,9 +88,10 @@ def _reduced(size: Size) -> Size:
 
 def _recorded(
     recording: Recording, seconds: float, model: Model, offsets: Mapping[str, float]
-) -> dict[str, list[tuple[Pixels, Floats]]]:
-    """Pictures that are spread over that time, each with the joint positions that it shows."""
+) -> dict[str, list[tuple[Pixels, Floats, Floats | None]]]:
+    """Pictures that are spread over that time, each with the joint positions and the base that it shows."""
     timeline = Timeline()
+    base = RecordedBase(model.arm, seconds)
     samples: deque[tuple[float, list[float]]] = deque()
     pictures: dict[str, deque[tuple[float, bytes]]] = {camera: deque() for camera in offsets}
     for message in recording.with_pictures():
@@ -100,9 +101,12 @@ def _recorded(
             timeline.describe(message)
         elif isinstance(message, Sample):
             _keep(samples, timeline.advance(message.time), message.position, _SAMPLE_SPACING, seconds)
+        elif isinstance(message, BasePose):
+            base.hear(timeline.place(message.time), message)
         elif isinstance(message, Picture) and message.camera in pictures:
             shown = timeline.place(message.time) + offsets[message.camera]
             _keep(pictures[message.camera], shown, message.jpeg, 0.0, seconds)
+    base.require(recording.path)
     known = [(time, position) for time, position in samples if position and np.isfinite(position).all()]
     times = np.array([time for time, _ in known])
     positions = np.array([position for _, position in known])
@@ -110,8 +114,9 @@ def _recorded(
     for camera, taken in pictures.items():
         chosen = list(taken)[:: len(taken) // _MOST_PICTURES + 1]
         found[camera] = [
-            (pixels, interpolated(np.array(time), times, positions))
+            (pixels, interpolated(np.array(time), times, positions), base.at(time))
             for time, jpeg in chosen
+            if base.covers(time)
             if np.abs(times - time).min(initial=np.inf) <= _FURTHEST_SAMPLE and (pixels := _pixels(jpeg)) is not None
         ]
         if len(found[camera]) < _FEWEST_PICTURES:

@@ -68,7 +68,8 @@ class RenderedCameras:
         """It is put there while the robot is at home."""
         if board.on not in self._boards:
             at_home = SceneState(self._scene.arm)
-            at_home.place(self._home, 0 * self._home, {}, {})
+            base = self._scene.base.state() if self._scene.base else None
+            at_home.place(self._home, 0 * self._home, {}, {}, base)
             self._boards[board.on] = board_pose(at_home, cameras.values(), board.on)
         pose = mount_pose(board.on, self._scene) @ self._boards[board.on]
         return dataclasses.replace(board, pose=tuple(pose[:3].ravel().tolist()))

@@ -16,6 +16,8 @@ from twindeck.twin.gate.progress import Progress, part_of
 from twindeck.twin.importers.bag import is_bag_file
 from twindeck.twin.logs.parts import parts_of
 from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.optics import travels
+from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.spec.calibration import Calibration, JointZero
@@ -59,11 +61,13 @@ class CameraTask:
             raise InputError("say what the camera is fixed to: --on tool or --on base")
         recorded = RecordedViews(log, model, group, self.camera) if log and model else None
         name = self._name(model, recorded) if model and self.out else ""
+        if model and not self.on_tool:
+            _require_on_base(model, name or self.camera or (recorded.camera if recorded else ""))
         searching = part_of(progress, 0.05, 0.75)
         if self.camera_track is not None:
             readings = tables.paired_tracks(self.views, self.camera_track)
         elif self.board and recorded:
-            readings = [recorded.observed(self.board, self.lens, searching)]
+            readings = [recorded.observed(self.board, self.lens, searching, on_tool=self.on_tool)]
         elif self.board:
             readings = tables.pictured_views(self.views, self.board, self.lens, arm, group, searching)
         located = locate_camera(readings, on_tool=self.on_tool)
@@ -71,7 +75,8 @@ class CameraTask:
             return CameraResult(located, [], None)
         located = _with_stale_cameras(located, model, name or self.camera)
         tool = model.arm.groups[group].name if group else "tool"
-        on = tool if self.on_tool else ""
+        base = "base" if model.arm.floating else ""
+        on = tool if self.on_tool else base
         calibration = with_camera(model, located, name, on, self.views.resolve().name) if self.out else None
         return CameraResult(located, zeros_of(model, located), calibration)
 
@@ -97,6 +102,12 @@ class CameraTask:
         if names and name not in names:
             raise InputError(f"say which of the cell's cameras this is with --camera: {listed(names)}")
         return name[:200]
+
+
+def _require_on_base(model: Model, name: str) -> None:
+    """The views give a camera's pose in the base, which says nothing lasting of one that a moving base leaves."""
+    if model.arm.floating and name in model.cameras and not travels(model.cameras[name], SceneState.of(model.arm.mjcf)):
+        raise InputError(f"the camera {name!r} stands in the cell, and a base that moves can locate only its own")
 
 
 def _with_stale_cameras(located: CameraLocation, model: Model, name: str) -> CameraLocation:

@@ -16,8 +16,10 @@ from twindeck.twin.calibration.camera.corners import NO_PICTURE, Grey, read_grey
 from twindeck.twin.calibration.camera.locating import ObservedViews, require_diversity, stretches
 from twindeck.twin.calibration.camera.tool_motion import JointMotion, ViewTrack, tool_poses
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.fidelity.base_track import base_along
 from twindeck.twin.gate.progress import Progress
 from twindeck.twin.importers.bag_pictures import BagPictures
+from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.picture_index import BagCameras
 from twindeck.twin.physics.model import Model
 from twindeck.twin.sources.opening import LogSource
@@ -27,6 +29,7 @@ _PERIOD = 0.1  # s
 _SETTLING = 7  # periods, over which a moment's speed is taken
 _LONGEST_OFFSET = 1.0  # s, to either side
 _MOST_MOMENTS = 50_000
+_STILL = 0.003, 0.005  # m, rad
 
 
 class RecordedViews:
@@ -48,10 +51,13 @@ class RecordedViews:
         self._key = self._chosen(camera)
         self.camera = self._key.strip("/")
 
-    def observed(self, board: Board, lens: GivenLens, progress: Progress) -> ObservedViews:
+    def observed(self, board: Board, lens: GivenLens, progress: Progress, *, on_tool: bool) -> ObservedViews:
         arm = self._model.arm
-        time, rows = self._joints()
+        log = self._source.table_for(self._model)
+        time, rows = self._joints(log)
         stamps = self._slowest(time, rows)
+        if arm.floating and on_tool:
+            self._require_still_base(log, stamps - self._origin)
         require_diversity(tool_poses(JointMotion(arm, self._group, ViewTrack(time, rows, stamps))))
         views, left_out = board_views(self._pictures(stamps), board, lens, progress)
         names = [f"{stamp - self._origin:.2f} s" for stamp in stamps]
@@ -74,11 +80,25 @@ class RecordedViews:
             raise InputError(f"{path} has the cameras {listed(self._stamps, longest=100)}: choose one with --camera")
         return keys[0]
 
-    def _joints(self) -> tuple[Floats, Floats]:
+    def _require_still_base(self, log: JointLog, times: Floats) -> None:
+        """The board has to stay where it is in the base's frame. Without a pose, the wheels tell."""
+        arm = self._model.arm
+        rows = np.searchsorted(log.time, times).clip(0, len(log.time) - 1)
+        poses = base_along(log, arm).state[rows, :7]
+        poses = poses[np.isfinite(poses).all(axis=1)]
+        shift = np.linalg.norm(poses[:, :3] - poses[:1, :3], axis=1).max(initial=0)
+        turn = 2 * np.arccos(np.abs(poses[:, 3:] @ poses[:1, 3:].T).min(initial=1))
+        if arm.wheels is not None:
+            angles = np.unwrap(log.quantity("position")[rows][:, arm.wheels.joints], axis=0)
+            shift = np.fmax(shift, (np.ptp(angles, axis=0) * arm.wheels.radii).max())
+        if shift > _STILL[0] or turn > _STILL[1]:
+            moved = f"{1000 * shift:.0f} mm and {np.degrees(turn):.1f}°"
+            raise InputError(f"{self._source.path}: the base moves by {moved} between views, and has to stand still")
+
+    def _joints(self, log: JointLog) -> tuple[Floats, Floats]:
         """Times on the pictures' timeline, and all of the arm's joints. Those of other limbs rest."""
         arm = self._model.arm
         own = list(arm.groups[self._group].joints)
-        log = self._source.table_for(self._model)
         positions = log.quantity("position")[:, own]
         measured = np.isfinite(positions).all(axis=1)
         if measured.sum() < 2:

@@ -6,10 +6,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices, interpolated
-from twindeck.twin.calibration.camera.poses import from_numbers, posed, step_between
+from twindeck.twin.calibration.camera.poses import from_numbers, inverse, posed, step_between
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.limbs import Limb
+from twindeck.twin.physics.rotations import matrix_of
 
 _SPEED_SECONDS = 0.05
 """To either side of a view, over which the tool's speed is taken."""
@@ -68,13 +69,15 @@ class PoseMotion:
 
 
 class JointMotion:
-    """The ``track`` has all of the arm's joints. The tool is the ``group``'s."""
+    """The ``track`` has all of the arm's joints. The tool is the ``group``'s. A moving base is its own body."""
 
     def __init__(self, arm: Arm, group: int, track: ViewTrack) -> None:
         self._limb = Limb("", group, np.array(arm.groups[group].joints))
         self._kinematics = Kinematics(arm, self._limb)
         self._track = track
         self.joints = self._limb.names(arm)
+        base = arm.model.body(arm.base)
+        self._to_base = inverse(posed(matrix_of(base.quat), base.pos)) if arm.floating else np.eye(4)
 
     def at(self, offset: float, zeros: Floats) -> ToolStates:
         kinematics = self._kinematics
@@ -85,8 +88,9 @@ class JointMotion:
         jacobians = np.empty((len(positions), 6, len(own)))
         for index, position in enumerate(positions):
             point = kinematics.move(position)
-            poses[index] = posed(kinematics.tool_rotation, point)
-            jacobians[index] = kinematics.jacobian()[[3, 4, 5, 0, 1, 2]]
+            poses[index] = self._to_base @ posed(kinematics.tool_rotation, point)
+            shifts, turns = self._to_base[:3, :3] @ kinematics.jacobian().reshape(2, 3, -1)
+            jacobians[index] = np.vstack([turns, shifts])
         travel = self._track.at(offset + _SPEED_SECONDS) - self._track.at(offset - _SPEED_SECONDS)
         return ToolStates(poses, np.matvec(jacobians, travel[:, own]) / (2 * _SPEED_SECONDS), jacobians)
 

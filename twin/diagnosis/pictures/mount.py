@@ -12,6 +12,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.diagnosis.pictures.photo import CELL, Photo, enlarged, grown
 from twindeck.twin.physics import rotations
+from twindeck.twin.physics.base import advanced
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.sight_lines import SightLines, pixel_grid, rays_through
 from twindeck.twin.spec.camera_geometry import CameraGeometry, Size, centred_intrinsics
@@ -32,6 +33,7 @@ class RobotMoment:
     speed: Floats
     objects: Mapping[str, Floats]
     all_placed: bool  # whether the twin knows of everything that the task moves
+    base: Floats  # its state, which is all zeros if it is fixed or unknown
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,11 @@ class Sighting:
 
     time: float
     photo: Photo
-    joints: Floats
+    joints: Floats  # and then the base's pose
     moving: bool  # whether the robot has moved since the last one
     all_placed: bool
     pose: Floats
-    twist: Floats  # the camera's velocity (m/s) and rate of turn (rad/s), in the base
+    twist: Floats  # the camera's velocity (m/s) and rate of turn (rad/s), in the world
     robot: Mask
     hidden: Mask  # by what moves, with a margin
     lately_hidden: Mask  # now or in the last one, since a picture may be late
@@ -60,6 +62,8 @@ class CameraMount:
         self._lines = SightLines(model.arm.mjcf, geometry) if geometry and model else None
         self.located = self._lines is not None
         self.rides = self._lines is not None and self._lines.rides
+        self.travels = self._lines is not None and self._lines.travels
+        """On a moving base, a loose mount looks like an error in the base's pose, and scenery comes and goes."""
         usual = CameraGeometry("", "", (0, 0, 0), (1, 0, 0, 0), size, centred_intrinsics(size, _USUAL_FIELD_OF_VIEW))
         self._lens = lens = (geometry or usual).resized(size)
         self.matrix = lens.matrix
@@ -77,23 +81,25 @@ class CameraMount:
         shape = self.grid.shape[:2]
         robot = objects = enlarged(np.zeros(shape, bool), GRID // CELL)
         if (lines := self._lines) is not None:
-            before = lines.place(moment.joints - _STEP_SECONDS * moment.speed, {}) if self.rides else None
-            pose = lines.place(moment.joints, moment.objects)
+            earlier = moment.joints - _STEP_SECONDS * moment.speed
+            before = lines.place(earlier, {}, advanced(moment.base, -_STEP_SECONDS)) if self.rides else None
+            pose = lines.place(moment.joints, moment.objects, moment.base)
             if before is not None:
                 turn = cv2.Rodrigues(pose[:3, :3] @ before[:3, :3].T)[0].ravel()
                 twist = np.append(pose[:3, 3] - before[:3, 3], turn).astype(float) / _STEP_SECONDS
             robot = enlarged(lines.on_robot(pose, self._rays).reshape(shape), GRID // CELL)
             objects = enlarged(lines.near_objects(pose, self._rays, _OBJECT_MARGIN).reshape(shape), GRID // CELL)
         hidden = grown(robot, 1) | objects
-        joints, was_hidden = self._last or (moment.joints, hidden)
-        self._last = moment.joints, hidden
-        moving = bool(np.abs(moment.joints - joints).max() > _STIRS)
+        joints = np.append(moment.joints, moment.base[:7])
+        last_joints, was_hidden = self._last or (joints, hidden)
+        self._last = joints, hidden
+        moving = bool(np.abs(joints - last_joints).max() > _STIRS)
         lately = grown(hidden if self.rides else hidden | was_hidden, 1)
-        all_placed = moment.all_placed and self.located
-        return Sighting(time, photo, moment.joints, moving, all_placed, pose, twist, robot, hidden, lately)
+        all_placed = moment.all_placed and self.located and not self.travels
+        return Sighting(time, photo, joints, moving, all_placed, pose, twist, robot, hidden, lately)
 
     def scenery(self, pose: Floats, pixels: Floats) -> Floats:
-        """(n, 3): the points of the base frame that those pixels show."""
+        """(n, 3): the points of the world that those pixels show."""
         if not len(pixels):
             return np.zeros((0, 3))
         rays = rays_through(self._lens, pixels)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.finding import Cause, Finding
 from twindeck.twin.diagnosis.pictures import signs
 from twindeck.twin.diagnosis.pictures.alignment import STILL
@@ -39,11 +40,14 @@ _Signs = dict[Cause, Sign]
 
 
 class PictureWatch:
-    """``stored`` is what an earlier watch had learned. Without it, the first pictures are taken for healthy."""
+    """``stored`` is what an earlier watch had learned. Without it, the first pictures are taken for healthy.
 
-    def __init__(self, camera: str, mount: CameraMount, joints: int, stored: bytes = b"") -> None:
+    ``proofs`` are as ``JointDoubt`` takes them.
+    """
+
+    def __init__(self, camera: str, mount: CameraMount, proofs: Floats, stored: bytes = b"") -> None:
         self.mount = mount
-        self.reference = Reference(mount, joints)
+        self.reference = Reference(mount, proofs)
         self.reference.restore(stored)
         self._freeze = FreezeWatch()
         self._latches = {cause: SignLatch(f"{cause} {camera}", camera, each) for cause, each in _LASTS_SECONDS.items()}
@@ -117,6 +121,8 @@ class PictureWatch:
         mount = self.mount
         reference = self.reference
         sighting = seen.sighting
+        if mount.travels and not seen.recognised:  # the base may be somewhere else, and facing a plain wall
+            return {}
         cover = seen.cover
         found = _masked()
         found["picture_blocked"] = signs.of_cover(mount, cover.share if cover else 0.0, sighting.photo)
@@ -137,12 +143,14 @@ class PictureWatch:
             return {} if in_doubt else found
         found["picture_blurred"] = signs.of_blur(seen.blur, seen.scale, limits[1])
         if seen.alignment.holds and not seen.soft:
-            found["camera_moved"] = replace(seen.move, share=seen.move.share / limits[0])
+            found["camera_moved"] = MASKED if mount.travels else replace(seen.move, share=seen.move.share / limits[0])
             self._guess = seen.alignment.motion if found["camera_moved"].share > 1 else STILL
             self.shift = seen.scale * seen.alignment.shift
         suddenness = reference.lighting.suddenness(seen.gain)
         level = None if mount.rides else sighting.photo.level
         found["light_changed"] = signs.of_light(reference.lighting.change(sighting.time, seen.gain, level, limits[2]))
+        if found["light_changed"].share > 1 and not (mount.rides or seen.soft or found["camera_moved"].share > 1):
+            found["light_changed"] = signs.with_texture(found["light_changed"], seen.texture)
         if not any(each.share > 1 for each in found.values()):
             if mount.rides and sighting.moving and reference.lag.settled and not self._suspects(sighting.time):
                 shares = [np.nan_to_num(seen.move.share), seen.blur / signs.LEAST_BLUR, suddenness]

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from PIL import Image
 
 from twindeck.comms.messages import Finite, Moment
-from twindeck.twin.arrays import Mask
+from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.diagnosis.pictures.healthy_view import HealthyView
 from twindeck.twin.diagnosis.pictures.lighting import Lighting
 from twindeck.twin.diagnosis.pictures.mount import CameraMount, Sighting
@@ -48,12 +48,12 @@ class _StoredReference(Struct, frozen=True):
 class Reference:
     """A fixed camera has one view. One on the robot has a view for each place that it often comes to."""
 
-    def __init__(self, mount: CameraMount, joints: int) -> None:
+    def __init__(self, mount: CameraMount, proofs: Floats) -> None:
         self._mount = mount
         self.views: list[HealthyView] = []
         self.lighting = Lighting()
         self.scatter = Scatter([])
-        self.joints = JointDoubt(joints)
+        self.joints = JointDoubt(proofs)
         self.lag = StampLag()
 
     def nearest(self, sighting: Sighting) -> HealthyView | None:
@@ -71,7 +71,7 @@ class Reference:
     def start_again(self) -> None:
         self.views = []
         self.lighting = Lighting()
-        self.joints = JointDoubt(len(self.joints.low))
+        self.joints = JointDoubt(self.joints.proofs)
 
     def vouch(self, view: HealthyView) -> None:
         """All is well against that view, so it was when the later ones were learned."""

@@ -5,12 +5,15 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.pictures.healthy_view import HealthyView
 from twindeck.twin.diagnosis.pictures.mount import Sighting
+from twindeck.twin.physics.wheels import Wheels
 
 MOST_SAMPLES = 100
 _FEWEST_SAMPLES = 12
 _TIMES_USUAL = np.array([3.0, 2.0, 2.5])
 _AT_REST = 0.01
 _BEYOND_SEEN = 2.0
+_JOINT_PROOF = 0.02  # rad or m
+_BASE_PROOF = 0.2  # more, since a camera on a base may look at what is far away
 
 
 def strain(view: HealthyView, sighting: Sighting) -> Floats:
@@ -18,6 +21,14 @@ def strain(view: HealthyView, sighting: Sighting) -> Floats:
     scale = np.repeat([1 / view.depth, 1.0], 3)
     relative = np.linalg.norm(scale * (sighting.twist - view.twist))
     return np.array([1.0, relative, np.linalg.norm(scale * sighting.twist), view.distance(sighting.pose)])
+
+
+def proofs_for(joints: int, wheels: Wheels | None) -> Floats:
+    """For each joint, and then for the base's pose."""
+    proofs = np.repeat([_JOINT_PROOF, _BASE_PROOF], [joints, 7])
+    if wheels is not None:
+        proofs[wheels.joints] = _BASE_PROOF / wheels.radii
+    return proofs
 
 
 class Scatter:
@@ -50,14 +61,17 @@ class Scatter:
 
 
 class JointDoubt:
-    """A camera whose pose is unknown may ride on the robot. It is not judged after a move that may have carried it."""
+    """A camera whose pose is unknown may ride on the robot. It is not judged after a move that may have carried it.
+
+    A joint does not carry it if the picture has stayed put while that joint moved as far as its place in ``proofs``.
+    """
 
     _STIRS = 0.002  # rad or m
-    _PROVES = 0.02
 
-    def __init__(self, joints: int) -> None:
-        self.low = np.full(joints, np.inf)
-        self.high = np.full(joints, -np.inf)
+    def __init__(self, proofs: Floats) -> None:
+        self.proofs = proofs
+        self.low = np.full(len(proofs), np.inf)
+        self.high = np.full(len(proofs), -np.inf)
         """Over these ranges the picture has stayed put."""
         self._doubtful = False
 
@@ -66,7 +80,5 @@ class JointDoubt:
             self.low = np.minimum(self.low, joints)
             self.high = np.maximum(self.high, joints)
         outside = (joints < self.low - self._STIRS) | (joints > self.high + self._STIRS)
-        self._doubtful = not stayed and (
-            self._doubtful or bool((outside & (self.high - self.low < self._PROVES)).any())
-        )
+        self._doubtful = not stayed and (self._doubtful or bool((outside & (self.high - self.low < self.proofs)).any()))
         return self._doubtful

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from twindeck.comms.messages import Description, Percept, Picture, Sample, Status
+from twindeck.comms.messages import BasePose, Description, Percept, Picture, Sample, Status
 from twindeck.comms.plain_pictures import MAX_PIXELS
 from twindeck.twin.arrays import Floats, interpolated
 from twindeck.twin.cameras.jpeg import decoded
@@ -16,10 +16,13 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.physics.model import Model
+from twindeck.twin.physics.optics import travels
 from twindeck.twin.physics.picture_effects import resized
+from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.physics.textures import Pixels
 from twindeck.twin.pipeline.joint_matching import joint_columns
 from twindeck.twin.task.quantities import object_states
+from twindeck.twin.training.recorded_base import RecordedBase
 
 MOST_MOMENTS = 48
 FEWEST_MOMENTS = 5
@@ -37,6 +40,7 @@ class RealShot:
     pixels: Pixels
     joints: Floats | None = None
     objects: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    base: Floats | None = None  # known with the joints, if it moves
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,9 @@ def in_folder(folder: Path, model: Model, cameras: Sequence[str]) -> RealPicture
     if not folders and len(cameras) > 1:
         raise InputError(f"say with --camera which camera took the pictures in {folder}: {listed(cameras)}")
     shots = {}
+    for name in folders or cameras:
+        if travels(model.cameras[name], SceneState.of(model.arm.mjcf)):
+            raise InputError(f"the camera {name!r} travels with the base, so it needs a recording, not a folder")
     for name, own in (folders or {cameras[0]: folder}).items():
         files = sorted(each for each in own.iterdir() if each.suffix.lower() in _SUFFIXES and each.name[0] != ".")
         if len(files) < FEWEST_MOMENTS:
@@ -94,6 +101,7 @@ def in_recording(path: Path, model: Model, cameras: Sequence[str]) -> RealPictur
                 moments = moments[::2]
                 spacing *= 2
                 due = now + spacing
+    stream.base.require(path)
     if len(moments) < FEWEST_MOMENTS:
         raise InputError(f"{path} has {len(moments)} usable pictures, and the checks need at least {FEWEST_MOMENTS}")
     return RealPictures(moments, stream.policy_hash)
@@ -106,6 +114,7 @@ class _RecentStream:
         self._percepts: deque[tuple[float, Percept]] = deque(maxlen=500)
         self._pictures: dict[str, deque[tuple[float, bytes]]] = {name: deque(maxlen=60) for name in model.cameras}
         self._columns: list[int] = []
+        self.base = RecordedBase(model.arm, 2 * _OLDEST)
         self.policy_hash = ""
 
     def follow(self, recording: Recording, cameras: Sequence[str]) -> Iterator[float]:
@@ -121,6 +130,8 @@ class _RecentStream:
                     self._samples.clear()
                 case Percept():
                     self._percepts.append((timeline.place(message.captured), message))
+                case BasePose():
+                    self.base.hear(timeline.place(message.time), message)
                 case Status():
                     self.policy_hash = message.policy_hash
                 case Picture() if message.camera in cameras:
@@ -145,9 +156,9 @@ class _RecentStream:
             pixels = resized(np.asarray(decoded(jpeg)), model.cameras[camera].size)
         except (OSError, ValueError):
             return None
-        if not len(near):
+        if not len(near) or not self.base.covers(time):
             return None
         joints = np.append(interpolated(np.array(time), near[:, 0], near[:, 1:]), np.nan)[self._columns]
         when, percept = min(self._percepts, key=lambda each: abs(each[0] - time), default=(np.inf, None))
         objects = object_states(percept, model.cell.task) if abs(when - time) < _NEAR else {}
-        return RealShot(pixels, np.where(np.isnan(joints), model.arm.rest, joints), objects)
+        return RealShot(pixels, np.where(np.isnan(joints), model.arm.rest, joints), objects, self.base.at(time))

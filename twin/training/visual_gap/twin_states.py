@@ -18,7 +18,7 @@ from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.observer import observer_for
 from twindeck.twin.policy.picture_inputs import still
 from twindeck.twin.task.starts import drawn_pose, home_pose
-from twindeck.twin.training.camera_examples import TwinMoment, moments_of
+from twindeck.twin.training.camera_examples import TwinMoment, moments_of, nearest_moment
 from twindeck.twin.training.visual_gap.appearance import STEP, AsModelled, measured_size
 from twindeck.twin.training.visual_gap.real_pictures import RealShot
 from twindeck.twin.world.policy_views import PolicyViews
@@ -80,31 +80,33 @@ class TwinStates:
         return answer.actions[0], answer.spread
 
     def _state(self, shots: Mapping[str, RealShot]) -> TwinState:
-        moment = self._nearest(shots[self.cameras[0]].joints)
+        moment = self._nearest(shots[self.cameras[0]])
         usual_joints, usual_objects = self._usual(moment)
         exposures = {}
         modelled = {}
         for name, shot in shots.items():
             joints = usual_joints if shot.joints is None else shot.joints
+            base = moment.base if moment and shot.joints is None else shot.base
             objects = {**usual_objects, **shot.objects}
             geometry = self.model.cameras[name]
-            self._scene.place(joints, 0 * joints, objects, {})
+            self._scene.place(joints, 0 * joints, objects, {}, base)
             exposures[name] = Exposure(self.model.stock.mjcf, ScenePose.of(self._scene, geometry), geometry, Look(), ())
             lens = geometry.resized(measured_size(geometry.size))
             grid = pixel_grid(lens.size, STEP)
-            pose = self._lines[name].place(joints, {each: np.array(state[:7]) for each, state in objects.items()})
+            poses = {each: np.array(state[:7]) for each, state in objects.items()}
+            pose = self._lines[name].place(joints, poses, base)
             shapes = self._lines[name].shapes(pose, rays_through(lens, grid), only_scenery=shot.joints is None)
             plain = self.picture(exposures[name], Look(), 0)
             modelled[name] = AsModelled(plain, shapes.reshape(grid.shape[:2]), known=shot.joints is not None)
         exact = all(each.joints is not None and each.objects.keys() >= self._starts.keys() for each in shots.values())
         return TwinState({name: each.pixels for name, each in shots.items()}, exposures, modelled, moment, exact)
 
-    def _nearest(self, joints: Floats | None) -> TwinMoment | None:
+    def _nearest(self, shot: RealShot) -> TwinMoment | None:
         if not self._moments:
             return None
-        if joints is None:
+        if shot.joints is None:
             return self._moments[self._random.integers(len(self._moments))]
-        return min(self._moments, key=lambda each: float(np.abs(each.decision.position - joints).sum()))
+        return nearest_moment(self._moments, self.model.arm, shot.joints, shot.base)
 
     def _usual(self, moment: TwinMoment | None) -> tuple[Floats, _Objects]:
         if moment is not None:

@@ -12,7 +12,6 @@ from picture_policies import push, push_policy
 from twindeck.comms.messages import Decision, Percept, Sample
 from twindeck.twin.fidelity.behavioural import BehaviouralLayer
 from twindeck.twin.fidelity.shadow import Trajectory
-from twindeck.twin.fidelity.shadow import Trajectory
 from twindeck.twin.fidelity.twin_pictures import TwinPictures
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.rollout import runner_for

@@ -37,6 +37,7 @@ def test_the_healthy_plant_is_covered(twindeck, recorded):
     ("fault", "check", "other", "target"),
     [
         ("light_level=0.35", "lighting", "texture", "light_level"),
+        pytest.param("light_level=1.8", "lighting", "texture", "light_level", marks=pytest.mark.slow),
         pytest.param("texture=95", "texture", "lighting", "texture", marks=pytest.mark.slow),
         pytest.param("light_colour=45", "lighting", "texture", "light_colour", marks=pytest.mark.slow),
         pytest.param("picture_blur=6", "texture", "lighting", "picture_blur", marks=pytest.mark.slow),

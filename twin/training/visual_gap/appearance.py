@@ -24,6 +24,7 @@ _ENOUGH_LIT = 0.8
 _DOUBT = 2.5  # standard errors of a mean, which are two of a median
 _SIGMAS = (0.7, 1.4, 2.8, 5.6)
 _CLIPPED = 250
+_NEARLY_CLIPPED = 230  # vignetting and a camera's own curve leave a highlight below white
 _DARK = 8.0  # levels
 _FLOOR = 0.002
 _LUMA = np.array([0.3, 0.59, 0.11], np.float32)
@@ -58,7 +59,8 @@ class AsModelled:
         pixels = resized(pixels, self._size)
         colours = self._colours_in(pixels)
         ratios = np.log((colours + 1) / (self._colours + 1))
-        usable = ((np.maximum(colours, self._colours) < _CLIPPED) & (np.minimum(colours, self._colours) > _DARK)).all(1)
+        both = np.hstack([colours, self._colours])
+        usable = ((both > _DARK) & (both < _NEARLY_CLIPPED)).all(axis=1)
         red, green, blue = ratios[usable if usable.any() else ~usable].T
         warmth = np.tanh(np.median(red - blue) / 2)
         level = np.exp(np.median(red + blue) / 2) / np.sqrt(1 - warmth**2)

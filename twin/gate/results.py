@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from twindeck.comms.events import worded
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.phrases import Phrase, Words, joined, phrase, said
 from twindeck.comms.requests import GatePass
@@ -140,6 +141,11 @@ class GateResult(Struct, frozen=True):
         ]
         if worst["success"] < 1:
             lines.append(phrase("Worst scenario: %1, %2", self.worst.scenario.name, f"{worst['success']:.0%}"))
+        trials = [outcome for each in self.scenarios for outcome in each.candidate]
+        held = [each for each in trials if each.held and not each.success]
+        if 2 * len(held) > len(trials):
+            why = worded(held[0].held, held[0].held_event)
+            lines.append(phrase("The robot ended %1 of %2 trials, as in the first: %3", len(held), len(trials), why))
         if self.stages:
             sides = self.stage_counts.values()
             shares = (phrase("%1 %2", criterion_name(name), _shares(name, sides)) for name in self.stages)

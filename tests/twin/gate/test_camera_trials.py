@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 from picture_policies import push, push_policy
 
+from twindeck.comms.events import Code, text_of
 from twindeck.comms.messages import Decision, Picture
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.case_look import as_shown, look_name
@@ -141,3 +142,19 @@ def test_a_version_that_was_adapted_to_an_incidents_light_does_not_get_it_twice(
     dark = Scenario("dark", "incident", {"light_level": 0}, time_budget=4.0)
     before, after = (run_trials(Trials(PackedTwin.of(push()), each, dark, [3]))[0] for each in (policy.data, adapted))
     assert (before.success, after.success) == (False, True)
+
+
+def test_a_gate_says_why_the_robot_held_if_it_mostly_did():
+    seeing, blind = (register(push_policy(name).data) for name in ("push-cam", "push-v2"))
+    too_slow = Code.CAMERA_TOO_SLOW("front", "8", "30")
+
+    def pretend(work, jobs, progress):
+        held = Outcome(0, 1.0, ("on_mark",), text_of(too_slow), held_event=too_slow)
+        outcomes = {seeing.data(): held, blind.data(): Outcome(0, 1.0)}
+        return [[replace(outcomes[job.bundle], seed=seed) for seed in job.seeds] for job in jobs]
+
+    told, untold = (
+        "\n".join(map(str, gate(push(), *pair, SimpleNamespace(map=pretend)).summary()))
+        for pair in ((seeing, blind), (blind, seeing))
+    )
+    assert "460 of 460 trials, as in the first: the camera 'front' gives 8 pictures" in told and "ended" not in untold

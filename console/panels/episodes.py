@@ -141,6 +141,10 @@ class EpisodesPanel(QWidget):
         self.table.setColumnHidden(
             EpisodeColumn.POLICY, not any(row[1][EpisodeColumn.POLICY] for row in self.table.rows)
         )
+        if session.store.live:  # a narrow window cuts off the last column, and an operator needs this one
+            header = self.table.horizontalHeader()
+            header.moveSection(header.visualIndex(EpisodeColumn.OUTCOME), EpisodeColumn.STRAYS)
+            self.table.resizeColumnToContents(EpisodeColumn.OUTCOME)
         link = self.table.font()
         link.setUnderline(True)
         for row in range(self.table.rowCount()):

@@ -174,10 +174,13 @@ class LayerCard(QWidget):
         return self._session.arm is not None and self._session.arm.floating
 
     def _show_stages(self) -> None:
+        """Those of the policy that is in use, and so none just after a rollback."""
         store = self._session.store
-        over = (each for each in reversed(store.episodes) if each.time <= self._session.playback.time)
-        newest = next(over, None) if self._layer == "task" and store.cell else None
-        rates = stage_rates(store.cell.task, newest.criteria) if newest and store.cell else []
+        time = self._session.playback.time
+        newest = store.episode_before(time) if self._layer == "task" else None
+        status = store.status_at(time)
+        is_current = newest is not None and (status is None or status.policy == newest.episode.policy)
+        rates = stage_rates(store.cell.task, newest.criteria) if newest and is_current and store.cell else []
         self.stages.setVisible(bool(rates))
         self.stages.show_text(joined(rates, DOTS))
 

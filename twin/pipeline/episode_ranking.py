@@ -22,7 +22,7 @@ from twindeck.twin.physics.arm import Arm
 
 _GRIPPER = Metric("gripper_error", "physical", phrase("Gripper error"), "%", 100, 0, NOTHING, NOTHING)
 MEASURES = METRICS | {_GRIPPER.key: _GRIPPER}
-_NOISE = {"tool_error": 2e-4, "joint_error": 1e-3, "torque_residual": 0.02, _GRIPPER.key: 0.02}
+_NOISE = {"tool_error": 2e-4, "joint_error": 1e-3, "torque_residual": 0.02, "base_error": 1e-3, _GRIPPER.key: 0.02}
 """Added to each RMS in quadrature, in SI units, so that a measure which is all but zero does not decide."""
 _SETTLING = 0.5
 """Seconds that are left out where the twin starts anew, with no knowledge of the commands before."""
@@ -92,6 +92,8 @@ class EpisodeRanking:
             return {}
         start = episode.start + _SETTLING if episode.stands_alone else episode.start
         keys = ["tool_error", "torque_residual"]
+        if arm.floating:
+            keys.append("base_error")
         if not arm.slides[arm.moving].any():  # or metres would pass for angles
             keys.append("joint_error")
         fingers = [f"{arm.joints[joint]}.{name}" for name in ("position", "twin") for joint in arm.grippers]

@@ -3,11 +3,16 @@ from pathlib import Path
 
 import pytest
 from made_up_dataset import write_dataset
+from walks import streamed, watched
 
+from twindeck.comms.messages import EpisodeEnded
 from twindeck.console.model.episode_review import EpisodeColumn, EpisodeReview
 from twindeck.twin.history.store import Store
+from twindeck.twin.history.updates import EpisodeAt
 from twindeck.twin.monitor.replay import for_viewer
 from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.model import Model
+from twindeck.twin.pipeline.episode_ranking import EpisodeRanking
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.replay_notes import marks_on, set_mark
@@ -62,3 +67,14 @@ def test_stored_marks_open_and_a_damaged_file_loses_none_that_is_whole(home):
     assert "only 1 of the outcomes" in marks_on("abc")[1]
     assert set_mark("abc", "2@30.00", True) == {"0@12.40": True, "2@30.00": True}
     assert (notes / "abc.outcomes.json.damaged").exists()
+
+
+def test_the_episode_in_which_a_base_slid_ranks_first():
+    model = Model.load("station")
+    store = watched(streamed(model, 5, "traction=0.05@2.5"))
+    for number, end in enumerate((2.4, 4.8)):
+        store.apply(EpisodeAt(end, EpisodeEnded(end, number, "", 2.4, {}), {}))
+    ranking = EpisodeRanking(store, model.arm)
+    ranking.advance()
+    slid = ranking.strayings[store.episodes[1].key]
+    assert (slid.rank, slid.measure) == (1, "base_error")

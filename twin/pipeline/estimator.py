@@ -177,9 +177,11 @@ class Estimator:
             if self._mode != "policy":
                 supports = [None] * len(supports)
             diagnosis.watch_efforts(now, residual, supports)
-            physical.show_contacts([each.torque.contact if each.torque else None for each in diagnosis.limbs])
+            contacts = [each.torque.contact if each.torque else None for each in diagnosis.limbs]
+            physical.show_contacts(contacts)
             if diagnosis.base is not None and physical.base is not None:
-                diagnosis.base.update(now, filled(physical.position, self.arm.rest), physical.base)
+                lean = sum(math.hypot(*each) for each in contacts if each is not None)
+                diagnosis.base.update(now, filled(physical.position, self.arm.rest), physical.base, lean)
             expected = physical.twin.position[-1] if physical.twin else None
             diagnosis.watch_motion(now, physical.position, physical.command, physical.tools, expected)
             self._position = physical.position

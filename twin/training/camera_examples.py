@@ -44,8 +44,11 @@ class ObservedQuantities:
     @classmethod
     def of(cls, teacher: Bundle, model: Model) -> "ObservedQuantities":
         """The tools' positions are among the robot's own, which spares a network the kinematics."""
-        tools = [f"position({group.name!r})" for group in model.arm.groups]
-        texts = ["joint_position", *tools, *(f"commanded({each})" for each in tools)]
+        groups = [group.name for group in model.arm.groups if not group.rolls]
+        tools = [f"position({name!r})" for name in groups]
+        # A wheel's angle grows without end, and so would leave whatever range was learned.
+        joints = [f"joint_position({name!r})" for name in groups] if model.arm.wheels else ["joint_position"]
+        texts = [*joints, *tools, *(f"commanded({each})" for each in tools)]
         texts += [text for each in teacher.manifest.inputs.values() for text in each.quantities]
         sizes = {}
         hidden = []

@@ -14,6 +14,7 @@ from walks import watched
 from twindeck.comms.messages import Asset, BasePose, Decision, Percept
 from twindeck.console.cli.sim import build_agent
 from twindeck.console.viewport.twin_blend import TwinBlend
+from twindeck.resources import ROOT
 from twindeck.twin.calibration.camera.tool_motion import JointMotion, ViewTrack, tool_poses
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import Fault
@@ -27,6 +28,8 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.optics import mount_pose, projected
 from twindeck.twin.physics.renderer import Renderer
 from twindeck.twin.physics.scene_state import SceneState
+from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.training.camera_examples import ObservedQuantities
 from twindeck.twin.training.paired_pictures import _recorded
 from twindeck.twin.training.visual_gap.real_pictures import in_folder, in_recording
 from twindeck.twin.training.visual_gap.twin_states import TwinStates
@@ -151,3 +154,9 @@ def test_a_walker_does_not_reach_the_edge_of_an_endless_floor(tmp_path):
         state.place(model.arm.rest, 0 * model.arm.rest, {}, {}, state_at(x, 0, 0, 0.3))
         levels.append(Renderer.of(model.arm.mjcf).picture(state, model.cameras["eye"], Look(), (32, 24)).mean())
     assert levels[1] == pytest.approx(levels[0], rel=0.05)
+
+
+def test_a_camera_policy_is_not_taught_on_the_angles_of_wheels():
+    found = ObservedQuantities.of(Bundle.read(ROOT / "cells" / "station" / "station-v2.bundle"), STATION)
+    angles = sum(found.sizes[text] for text in found.own if text.startswith("joint_position"))
+    assert 6 <= angles <= len(STATION.arm.joints) - 2

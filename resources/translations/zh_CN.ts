@@ -481,6 +481,10 @@
         <translation>%1，且无法重建：请从完好的副本重新保存</translation>
     </message>
     <message>
+        <source>%1, and surfaces look different</source>
+        <translation>%1，且表面看起来不同</translation>
+    </message>
+    <message>
         <source>%1, and was rebuilt from its recording</source>
         <translation>%1，已从其记录重建</translation>
     </message>
@@ -1011,6 +1015,10 @@ control</source>
         <translation>相机被移动</translation>
     </message>
     <message>
+        <source>Cameras</source>
+        <translation>相机</translation>
+    </message>
+    <message>
         <source>Camera…</source>
         <translation>相机…</translation>
     </message>
@@ -1415,8 +1423,8 @@ control</source>
         <translation>拖动以移动，按住 Shift 拖动以选择区间，滚轮缩放。自上而下：模式与策略；回合（× 为失败）；报警；事件（◆）与备注（▼）。</translation>
     </message>
     <message>
-        <source>Drive at the keep-out zone: hold W to go forward, and A or D to turn.</source>
-        <translation>驶向禁入区：按住 W 前进，按住 A 或 D 转向。</translation>
+        <source>Drive at the keep-out zone: hold W to go forward, S to reverse, and A or D to turn.</source>
+        <translation>驶向禁入区：按住 W 前进，按住 S 后退，按住 A 或 D 转向。</translation>
     </message>
     <message>
         <source>Drive the robot yourself (T)</source>
@@ -4048,6 +4056,10 @@ to %1</source>
         <translation>机器人依次接近、对接并抓取。横幅会显示当前所处的阶段。</translation>
     </message>
     <message>
+        <source>The robot ended %1 of %2 trials, as in the first: %3</source>
+        <translation>机器人中止了 %2 次试验中的 %1 次，第一次的原因：%3</translation>
+    </message>
+    <message>
         <source>The robot fell</source>
         <translation>机器人跌倒</translation>
     </message>
@@ -4630,6 +4642,10 @@ to %1</source>
         <translation>底盘通过速度操控，而不是通过关节或工具</translation>
     </message>
     <message>
+        <source>a base that is fixed</source>
+        <translation>固定的基座</translation>
+    </message>
+    <message>
         <source>a blocked joint</source>
         <translation>关节受阻</translation>
     </message>
@@ -4754,6 +4770,10 @@ to %1</source>
         <translation>机器人模型</translation>
     </message>
     <message>
+        <source>a model whose base moves</source>
+        <translation>基座可移动的模型</translation>
+    </message>
+    <message>
         <source>a new calibration</source>
         <translation>重新标定</translation>
     </message>
@@ -4800,6 +4820,10 @@ to %1</source>
     <message>
         <source>a task that names its objects</source>
         <translation>列出了物体的任务</translation>
+    </message>
+    <message>
+        <source>a twindeck recording with the model</source>
+        <translation>带模型的 twindeck 记录</translation>
     </message>
     <message>
         <source>a walker&apos;s balance may not depend on a policy server</source>
@@ -4956,6 +4980,10 @@ to %1</source>
     <message>
         <source>camera %1: a move in mm, small covers and new things</source>
         <translation>相机 %1：以毫米计的移位、小面积遮挡和新物体</translation>
+    </message>
+    <message>
+        <source>camera %1: a move, and new things</source>
+        <translation>相机 %1：移位和新物体</translation>
     </message>
     <message>
         <source>camera %1: new things</source>
@@ -6460,6 +6488,10 @@ to %1</source>
     <message>
         <source>the picture cannot be read</source>
         <translation>无法读取图像</translation>
+    </message>
+    <message>
+        <source>the pictures of %1</source>
+        <translation>%1 的画面</translation>
     </message>
     <message>
         <source>the pictures of the camera &apos;%1&apos; have changed their size</source>

@@ -237,7 +237,10 @@ class WalkerController(Controller):
                     self._policy_failure = fault.event
                 self._command = self._commands.none()
             else:
-                return intent if intent is None or self.supervisor.mode == "policy" else self.motion.legs_alone(intent)
+                if self.supervisor.mode == "policy":
+                    return intent
+                self.motion.freeze_grippers()
+                return intent and self.motion.legs_alone(intent)
         reason = self.supervisor.reason
         if reason is None or reason.code is not Code.STOPPED_BY:  # whose button said what it would do
             self._accident = Accident("fall", Code.NOTHING_TO_BALANCE())

@@ -83,7 +83,7 @@ class Episodes:
         if self.phase == "running":
             self._end(now, mode, self._driver.criteria() | {"in_time": True, NO_FALL: False})
 
-    def update(self, reading: Reading, mode: Mode, policy: Version, *, awaits_objects: bool = True) -> bool:
+    def update(self, reading: Reading, mode: Mode, policy: Version, *, awaits_objects: bool) -> bool:
         """Whether a simulated robot has just been put at its start."""
         now = reading.time
         if self.phase == "running":

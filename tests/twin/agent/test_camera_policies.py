@@ -143,3 +143,7 @@ def test_a_pass_of_a_camera_policy_must_have_run_the_visual_scenarios(uploaded):
     assert "changed: moved light:" in refusal(push_policy(), True, spoilt=["moved light"])
     assert "another camera setup" in refusal(push_policy(), True, rate=30)
     assert refusal(push_policy(), True, kind="usb", source="/dev/video2") == ""
+
+
+def test_a_pass_of_a_policy_without_cameras_does_not_depend_on_them():
+    assert camera_settings(push().cell.cameras, push_policy("push-v2").manifest) == {}

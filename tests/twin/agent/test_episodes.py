@@ -147,7 +147,7 @@ def test_a_second_gripper_goes_home_only_if_the_task_places_it(home, moved):
     motion = Motion(model.arm, model.cell, 0.01, robot.position)
     episodes = Episodes(Task(1.0, home=home), robot, motion, ended.append)
     for _ in range(3):
-        episodes.update(robot.read(), "policy", None)
+        episodes.update(robot.read(), "policy", None, awaits_objects=True)
         motion.advance(may_move=True)
     assert np.flatnonzero(motion.command != 0.9).tolist() == moved and not ended
 
@@ -159,7 +159,7 @@ def test_a_gripper_is_ready_within_a_tenth_of_its_travel_wherever_that_begins(sh
     motion = Motion(arm, robot_model("two arms").cell, 0.01, robot.position)
     episodes = Episodes(Task(1.0, home={"left_gripper": 0.9}), robot, motion, told.append)
     for _ in range(2):
-        episodes.update(robot.read(), "policy", NoPolicy())
+        episodes.update(robot.read(), "policy", NoPolicy(), awaits_objects=True)
     assert bool(told) == begins
 
 

@@ -5,11 +5,12 @@ import msgspec
 import numpy as np
 import pytest
 
-from twindeck.comms.messages import Break, EpisodeEnded, EpisodeStarted, Percept, Sample, Temperatures
+from twindeck.comms.messages import BasePose, Break, EpisodeEnded, EpisodeStarted, Percept, Sample, Temperatures
 from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.diagnosis.diagnosis import Diagnosis
 from twindeck.twin.fidelity.explanation import Explanation
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.model import Model
 
 
 def pose(model, time=0.0):
@@ -144,3 +145,14 @@ def test_no_motion_is_diagnosed_across_a_break(demo, monkeypatch):
     watch.follow(Break(0.1), None)
     swing(watch, demo, 0.11, 0.2)
     assert min(starts) == 0.11
+
+
+def test_a_tool_on_a_moving_base_is_held_against_objects_in_the_world(monkeypatch):
+    station, tools = Model.load("station"), []
+    monkeypatch.setattr(Diagnosis, "watch_motion", lambda own, *seen, expected: tools.append(seen[3][0][0].copy()))
+    watch, still = FaultWatch(station), [0.0] * 9
+    for x in (0.0, 2.0):
+        watch.follow(BasePose.of(x, [x, 0, 0.1, 1, *[0] * 9], None), None)
+        for tick in range(10):
+            watch.follow(Sample(x + tick / 100, still, still, [], still), None)
+    assert tools[-1] - tools[0] == pytest.approx([2, 0, 0])

@@ -232,3 +232,14 @@ def test_nothing_is_deployed_until_it_has_been_loaded(perfect, monkeypatch):
     cell = perfect().must(Upload(0, b"bundle"), Deploy("v9", "a trial", "0" * 64))
     cell.run(0.02)
     assert (cell.status.loading, cell.status.policy, cell.status.pending) == ("v9", "v2", "")
+
+
+@pytest.mark.parametrize(("more", "large"), [(b"", False), (b"x", True)], ids=["16 MiB", "more"])
+def test_a_bundle_is_large_above_16_mib_and_a_robot_is_not_taken_to_rest(demo, more, large):
+    loader = PolicyLoader(Journal(), [], demo.arm, None, threaded=False)
+    piece = Upload(0, bytes(16 * 2**20) + more)
+    assert (loader.receive("a", piece) is not None) == large
+    if large:
+        assert loader.receive("a", piece, resting=True) is None
+        with pytest.raises(InputError, match="hold or stop the robot first"):
+            loader.load("a", Deploy("v9"))

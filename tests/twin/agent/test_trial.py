@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from pretend_cell import robot_model, start_pose
 
 from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted
 from twindeck.twin.agent.trial import Trial
+from twindeck.twin.world.scenario import COMMAND_SPACING, Start
 
 DEMO = with_task(robot_model("demo"), time_budget=0.5)
 SQUEEZING = np.append(start_pose(DEMO)[:6], 0.01)
@@ -61,3 +63,21 @@ def test_a_trial_runs_its_policy_in_line_from_its_first_tick_so_that_it_repeats_
     threads = set(threading.enumerate())
     trial.advance(2)
     assert [each.sensed for each in told if isinstance(each, Decision)] == [0] and set(threading.enumerate()) <= threads
+
+
+@pytest.mark.parametrize("speed", [0.0, 0.5])
+def test_a_trial_goes_on_at_the_speed_of_the_last_two_commands(world, bundles, speed):
+    here = start_pose(DEMO)
+    earlier = [tuple(here - back * speed * COMMAND_SPACING * np.eye(7)[0]) for back in (1, 5) if speed]
+    trial = Trial(DEMO.cell, DEMO.arm, world, bundles[0])
+    trial.resume(Start(tuple(here), earlier_commands=tuple(earlier), elapsed=0.3))
+    assert trial.controller.motion.velocity == pytest.approx(speed * np.eye(6)[0])
+    assert trial.finish().time == 0.2
+
+
+def test_a_trials_cameras_run_before_each_tick_and_its_policy_gets_their_pictures(world, bundles):
+    times = []
+    cameras = SimpleNamespace(pictures={}, advance=lambda: times.append(world.time))
+    trial = Trial(DEMO.cell, DEMO.arm, world, bundles[0], cameras=cameras)
+    trial.advance(2)
+    assert times == [0, 0.01] and trial.controller.runner.pictures is cameras.pictures

@@ -322,6 +322,13 @@ def test_the_operator_can_make_it_limp_and_that_is_no_fall(rig):
     assert "Go limp" in [each.what for each in rig.of(AuditEntry)]
 
 
+def test_the_record_says_who_stopped_it_and_made_it_limp(real):
+    real.ask(Stop(damp=True))
+    real.run(PERIOD)
+    stop, limp = real.of(AuditEntry)[-2:]
+    assert (stop.who, limp.who, limp.kind, limp.what, limp.why) == ("ana", "ana", "intervention", "Go limp", "")
+
+
 def test_a_task_with_resets_stands_between_its_episodes(tmp_path):
     rig = WalkerRig(small_walker(tmp_path, TASK.replace('"none"', '"operator"').replace("2.0", "0.5")))
     rig.run(0.7)
@@ -334,9 +341,9 @@ def test_a_task_with_resets_stands_between_its_episodes(tmp_path):
     assert rig.reason is Code.CYCLE_ENDED
 
 
-@pytest.mark.filterwarnings("ignore:invalid value")
 def test_a_command_that_is_no_number_holds(tmp_path):
-    rig = WalkerRig(small_walker(tmp_path, TASK.replace("[0.3, 0, 0]", "[(0.2 - time) ** 0.5, 0, 0]")))
+    task = 'time_budget = 2.0\nreset = "none"\ncommand = "[(0.2 - time) ** 0.5, 0, 0]"'
+    rig = WalkerRig(small_walker(tmp_path, task))
     rig.run(0.3)
     assert (rig.reason, rig.status.stance) == (Code.COMMAND_NOT_A_NUMBER, "balance")
 

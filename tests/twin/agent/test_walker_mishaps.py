@@ -57,6 +57,7 @@ def test_the_failure_of_a_policy_that_only_balances_is_told_and_recorded(walker)
     rig.run(0.05)
     assert (rig.status.mode, rig.reason, rig.status.balancing) == ("stopped", Code.POLICY_RAISED, "trot")
     assert rig.of(AuditEntry)[-1].event.code is Code.POLICY_RAISED and not rig.status.unacknowledged
+    assert rig.of(AuditEntry)[-1].kind == "mode"
     rig.break_policy("trot")
     rig.run(0.05)
     assert rig.status.stance == "damp" and len(rig.status.unacknowledged) == 1

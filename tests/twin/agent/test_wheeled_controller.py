@@ -8,8 +8,11 @@ from msgspec.structs import replace
 from walker_rig import PERIOD, WalkerRig, WorldDriver, steering
 
 from twindeck.comms.events import Code
+from twindeck.comms.messages import Decision
 from twindeck.comms.requests import BASE, Jog, Reset, Run, SetSpeed, Stop
 from twindeck.twin.agent.action_decoder import ActionDecoder
+from twindeck.twin.agent.jog_step import JogStep
+from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.agent.wheel_targets import LAG, SLACK, WheelTargets
 from twindeck.twin.errors import InputError
@@ -184,7 +187,7 @@ def test_a_policy_is_stopped_when_the_robot_tips_over():
     rig.run(0.1)
     rig.put_base(0.4, roll=1.3)
     rig.run(0.03)
-    assert rig.reason is Code.FALLEN
+    assert rig.reason is Code.FALLEN and [each.cause for each in rig.status.unacknowledged] == ["fall"]
 
 
 def test_the_banner_gets_the_stage_and_the_override_slows_the_base():
@@ -202,6 +205,7 @@ def test_the_banner_gets_the_stage_and_the_override_slows_the_base():
     [
         (Action("base_velocity"), [0.2, 0, -0.5], [0.2, 0, -0.5]),
         (Action("base_velocity", axes=("yaw", "x"), scale=2.0), [0.25, 0.1], [0.2, 0, 0.5]),
+        (Action("base_velocity", axes=("x",)), [0.2], [0.2, 0, 0]),
         (Action("velocity", BASE), [1.0, 3.25], [0.2125, 0, 0.5]),
         (Action("position_increment", BASE), [0.1, 0.1], [0.25, 0, 0]),
         (Action("velocity", BASE), [90.0, 90.0], [0.7, 0, 0]),
@@ -249,9 +253,10 @@ class Echo:
     ("policy", "velocity"),
     [
         (Echo("velocity_command * 0.5", {"type": "base_velocity"}), [0.2, 0, 0.1]),
+        (Echo("[1, 1]", {"type": "velocity", "joints": BASE}), [0.1, 0, 0]),
         (Echo("[-1]", {"type": "grip"}), [0.4, 0, 0.2]),
     ],
-    ids=["it drives the wheels", "it does not"],
+    ids=["it drives the base", "it turns the wheels", "it does not"],
 )
 def test_a_tasks_command_is_told_to_the_policy_or_else_followed(policy, velocity):
     cell = replace(STATION.cell, task=Task(9.0, home=STATION.cell.task.home, command="[0.4, 0, 0.2]"))
@@ -278,3 +283,34 @@ def test_a_pose_that_stays_the_same_while_the_wheels_roll_is_no_pose(renewed, mo
         rig.run(0.2, steering(0.4))
     assert rig.status.mode == mode
     assert rig.base[0] > 0.6 if mode == "teleop" else rig.base[0] < 0.42 and rig.reason is Code.NO_BASE_POSE
+
+
+def test_each_press_of_a_step_jog_counts_from_where_it_began_and_only_in_its_own_direction(tmp_path):
+    base = PerfectBase(rover(tmp_path))
+    base.drive(0.2, 0.3)
+    step = JogStep(base.motion)
+    base.drive(0.2, 0.3)
+    forward, turning = (Intent(np.zeros(2), True, 1.0, base=np.array(each)) for each in ([0.3, 0, 0], [0, 0, 0.3]))
+    assert step.limit(forward, 0.05) is None and step.limit(turning, 0.05).base.tolist() == [0, 0, 0.3]
+    assert JogStep(base.motion).limit(forward, 0.05).base.tolist() == [0.3, 0, 0]
+
+
+def test_the_base_is_driven_though_the_driver_lacks_the_arm_and_its_limit_is_told_only_while_it_is():
+    rig = driven()
+    read = rig.world.read
+    rig.world.read = lambda: dataclasses.replace(read(), absent=[0])
+    rig.run(0.03, steering(9))
+    assert rig.status.mode == "teleop" and told(rig) == [Code.BASE_SPEED_LIMIT]
+    rig.ask(Stop())
+    rig.run(PERIOD)
+    assert not told(rig)
+
+
+@pytest.mark.parametrize("task", [None, Task(9.0, command="[0.1 * time, 0, 0]")], ids=["no task", "a task"])
+def test_a_rovers_policy_is_told_a_tasks_command_by_the_episodes_clock_or_else_zero(tmp_path, task):
+    model, stream = changed(rover(tmp_path), task=task), []
+    world = World(model.arm.mjcf, model.cell, Conditions(), 0, Pace(PERIOD, 2))
+    trial = Trial(model.cell, model.arm, world, Echo("velocity_command", {"type": "base_velocity"}), stream.append)
+    trial.advance(15)
+    last = [each for each in stream if isinstance(each, Decision)][-1]
+    assert last.mean == pytest.approx([0.1 * (last.sensed - trial.started) if task else 0, 0, 0], abs=1e-6)

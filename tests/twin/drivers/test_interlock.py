@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from pretend_cell import TWO_ARMS, robot_model
+from small_walker import small_walker
 
 from twindeck.twin.drivers.interlock import Interlock
 from twindeck.twin.physics.arm import Arm
@@ -128,3 +129,63 @@ def test_a_wheel_has_the_bases_speed_limit_and_its_target_may_neither_jump_a_tur
     interlock = begun()
     admitted = [interlock.admit(0.12, (3.14 + 0.2 * step) * wheel) for step in range(1, 30)]
     assert 3.3 < 0.2 * sum(admitted) < 4.3
+
+
+@pytest.mark.parametrize(("beyond", "admitted"), [(-0.001, True), (0.001, False)])
+def test_a_wheels_target_may_lead_by_its_slack_and_lag_and_two_ticks(beyond, admitted):
+    station = Model.load("station")
+    wheel = np.arange(9) == station.arm.wheels.joints[0]
+    interlock = Interlock(station.arm, station.cell.safety, PERIOD, 0.25)
+    for now in (0.0, 0.1):
+        interlock.observe(now, 0.0 * wheel)
+    lead = 0.25 + station.arm.wheels.fastest(np.array([0.7, 0.7, 1.4])) * (0.3 + 2 * PERIOD) + beyond
+    assert all(interlock.admit(0.1, angle * wheel) for angle in np.linspace(0, lead, 30))
+    assert interlock.admit(0.1, lead * wheel) == admitted, "and it may rest there"
+
+
+def test_only_a_wheels_reading_may_wrap():
+    interlock = running()
+    interlock.observe(0.12, moved(0, 2 * np.pi))
+    assert not interlock.writable(0.12)
+
+
+@pytest.fixture(scope="module")
+def walker(tmp_path_factory):
+    return small_walker(tmp_path_factory.mktemp("walker"))
+
+
+def legs(roll):
+    """The first joint's servo has a range of ±0.6."""
+    return np.array([roll, 0.7, -1.4, *[0, 0.7, -1.4] * 3])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("measured", "writes", "admitted"),
+    [
+        (0.0, [0.6, -0.6, -0.6], True),
+        (0.0, [0.61], False),
+        (0.8, [0.75, 0.75, 0.7], True),
+        (0.8, [0.7, 0.75], False),
+        (0.8, [0.81], False),
+        (0.8, [0.0, 0.8], True),
+    ],
+    ids=["in range", "out of it", "coming back", "going out again", "further out", "limp"],
+)
+def test_a_leg_need_not_settle_and_may_jump_but_not_beyond_its_servos_range(walker, sign, measured, writes, admitted):
+    interlock = Interlock(walker.arm, walker.cell.safety, PERIOD, 0.25)
+    interlock.observe(0.0, legs(0.3))
+    interlock.observe(0.1, legs(sign * measured))
+    *earlier, last = (interlock.admit(0.1, legs(sign * roll)) for roll in writes)
+    assert all(earlier) and last == admitted
+
+
+def test_it_tells_the_write_before_the_last_within_a_run():
+    interlock = running()
+    assert interlock.previous is None
+    assert interlock.admit(0.12, moved(0, STEP)) and interlock.previous.tolist() == HERE.tolist()
+
+
+def test_nothing_is_admitted_before_the_first_reading():
+    model = robot_model("two arms")
+    assert not Interlock(model.arm, model.cell.safety, PERIOD, 0.25).admit(0.0, np.zeros(8))

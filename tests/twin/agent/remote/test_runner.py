@@ -107,6 +107,7 @@ class Commands:
 
     def __init__(self, arm):
         self.arm, self.command, self.told = arm, np.zeros(len(arm.joints)), {}
+        self.lowest, self.highest = arm.low, arm.high
         self.rotation = np.array([[1, 0, 0.05], [0, 1, 0.1], [0, 0, -1]])
 
     def pose(self, group):
@@ -643,7 +644,7 @@ def test_pictures_that_would_take_too_much_memory_are_refused_before_the_first_i
         rig.shows(name="side", size=size)
         return rig
 
-    assert showing(fits).run() and cause in showing(too_large).fails(3)
+    assert showing(fits).run() and f"the policy server failed: {cause}" in showing(too_large).fails(3)
 
 
 def test_a_camera_too_slow_for_the_historys_steps_is_not_made_up_for():

@@ -19,6 +19,7 @@ from twindeck.twin.agent.remote import twin_policies
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.behavioural import BehaviouralLayer
+from twindeck.twin.fidelity.shadow import Trajectory
 from twindeck.twin.gate import gating
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.rollout import Trials, run_trials
@@ -234,7 +235,8 @@ def scored(cell, decisions, policies):
     layer = BehaviouralLayer(cell.model.arm, cell.model.cell.task, policies)
     for each in decisions:
         layer.decided(each.sensed, each)
-        metrics = layer.advance(np.array([each.sensed]), (np.array([each.position]) + 0.01, np.array([each.velocity])))
+        twin = Trajectory(np.array([each.position]) + 0.01, np.array([each.velocity]), np.zeros((1, 0)))
+        metrics = layer.advance(np.array([each.sensed]), twin)
     return metrics
 
 

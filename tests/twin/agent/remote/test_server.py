@@ -1,5 +1,6 @@
 import threading
 import time
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -13,6 +14,7 @@ from twindeck.comms.address import Address
 from twindeck.comms.messages import Decision, Sample
 from twindeck.comms.requests import RollBack, Run
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
+from twindeck.twin.agent.remote.server_manifest import declared_manifest
 from twindeck.twin.errors import InputError
 from twindeck.twin.policy.serving import serve
 from twindeck.twin.spec.cell import Server
@@ -128,3 +130,10 @@ def test_a_damaged_frame_is_read_or_refused(place, noise):
     except groot.PolicyError as error:
         found = str(error)
     assert groot.pack(found)
+
+
+def test_a_servers_manifest_may_not_say_how_its_pictures_are_prepared(tmp_path):
+    path = tmp_path / "manifest.toml"
+    path.write_text('rate = 10\n[pictures.image]\ncamera = "front"\n')
+    with pytest.raises(InputError, match=r"line 2\b.*: a server gets the cameras that it asks for, at their own size"):
+        declared_manifest(SimpleNamespace(manifest=str(path)), None, None)

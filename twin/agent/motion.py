@@ -16,7 +16,6 @@ from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.spec.cell import Cell
 
-PLANNING_SECONDS = 0.01
 GRIP_SECONDS = 0.2
 _SQUEEZE = 0.05  # of a gripper's travel
 _GRIPPER_AT_REST = 0.5  # of its travel a second
@@ -40,7 +39,7 @@ class Motion:
     Velocities are those of ``arm.moving``, which is every joint but the grippers'.
     """
 
-    planning_seconds = PLANNING_SECONDS
+    planning_seconds = 0.01
 
     def __init__(self, arm: Arm, cell: Cell, period: float, measured: Floats) -> None:
         self.arm = arm

@@ -91,9 +91,7 @@ WHEELED_STEPS = (
     TourStep(phrase("The Episodes tab names the stage that failed, and Fidelity has each stage's success rate.")),
     TourStep(phrase("The wheel grips again. Press Acknowledge, or F2, for each alarm."), _acknowledged, fault=CLEAR),
     TourStep(phrase("Press T to take over. The banner changes only when the robot confirms."), _mode("teleop")),
-    TourStep(
-        phrase("Drive at the keep-out zone: hold W to go forward, S to reverse, and A or D to turn."), _at_a_zone
-    ),
+    TourStep(phrase("Drive at the keep-out zone: hold W to go forward, S to reverse, and A or D to turn."), _at_a_zone),
     TourStep(phrase("The robot stops short of it. Back away with S, then press Ctrl+R to hand back."), _mode("policy")),
     _ROLL_BACK,
     TourStep(

@@ -7,10 +7,9 @@ from twindeck.comms.requests import Inject
 
 def test_an_alarm_sounds_leads_to_its_moment_and_stays_until_cleared_and_acknowledged(sim, console, monkeypatch):
     monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
-    live = console(sim()[0])
+    live = console(sim("--fault", "friction:elbow_joint=3@3")[0])
     panel, session = live.window.alarms, live.session
     live.banner_says("POLICY v2")
-    session.operator.request(Inject("friction", 3, "elbow_joint"))
     live.until(pygame.mixer.get_busy)
     live.until(lambda: panel.table.rows and "Friction in elbow_joint" in panel.table.rows[0][1][3])
     live.click(panel.show_button)

@@ -40,7 +40,7 @@ from twindeck.twin.settings import Settings
 CONTROL = Qt.KeyboardModifier.ControlModifier
 PRODUCTS = "twindeck agent|twindeck|English|ONNX|LeRobot|PyBullet|MCAP|MJCF|URDF|ROS bag|UR5e|Wilson|KL|CSV|PNG|XY|HDF5"
 KEYS = r"(?:(?:Ctrl|Shift)\+)+\w*|Shift|Ctrl|End|Del|Tab"
-UNITS = "mm|ms|Nm|kg|rad|nat|Hz|GB|exp|r[xyz]"
+UNITS = "mm|ms|px|Nm|kg|rad|nat|Hz|GB|exp|r[xyz]"
 ADDRESSES = r"tcp://\S+|(?<![\w/])/tmp/\S+|\b[0-9a-f]{6,}\b"
 
 

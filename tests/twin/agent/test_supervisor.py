@@ -188,3 +188,10 @@ def test_while_it_is_barred_the_policy_does_not_start_and_an_operator_may_still_
     supervisor.barred = barred = Code.ALARM_UNACKNOWLEDGED("a", "Collision")
     answers = [(supervisor.request(ANA, order, 0.0, 0.0), supervisor.mode) for order in (Run(), TakeOver(), HandBack())]
     assert answers == [(barred, "hold"), (None, "teleop"), (barred, "teleop")]
+
+
+@pytest.mark.parametrize(("mode", "after"), [("policy", "hold"), ("hold", "hold"), ("stopped", "stopped")])
+def test_a_fault_in_any_mode_becomes_the_reason_and_clears_no_stop(mode, after):
+    supervisor = in_mode(mode)
+    supervisor.fault_in_any_mode(Code.NO_JOINT_READING())
+    assert (supervisor.mode, supervisor.reason) == (after, Code.NO_JOINT_READING())

@@ -43,7 +43,7 @@ def test_train_prints_the_measured_rate_and_fails_a_policy_that_never_succeeds(t
 
 @pytest.mark.slow
 def test_with_no_expert_a_graph_without_weights_is_followed_by_a_new_network_that_succeeds(twindeck, pushes):
-    own = Bundle(open_cell("push")[1][1].data())
+    own = Bundle(open_cell("push")[1][-1].data())
     theirs = register(pack(own.manifest, zipfile.ZipFile(io.BytesIO(own.data)).read("policy.onnx")))
     options = "--method", "imitate", "--no-expert", "--corrections", pushes, "--episodes", 40
     trained = twindeck("train", "--robot", "push", "--from", theirs.hash, *options, "--json").json

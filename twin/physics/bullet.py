@@ -13,7 +13,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.native_output import silenced
 from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.mimic import followers
-from twindeck.twin.physics.rotations import about, matrix_of, product, quaternion_of
+from twindeck.twin.physics.rotations import matrix_of, product, quaternion_of, quaternion_of_vector
 from twindeck.twin.physics.simulation import FIXED_BASE_ONLY, Simulation
 
 _GEOM = mujoco.mjtGeom
@@ -263,7 +263,7 @@ def _pose_at_zero(model: Any, body: int) -> tuple[Floats, list[float]]:
     back = -model.qpos0[model.jnt_qposadr[joint]] * model.jnt_axis[joint]
     if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE:
         return place + matrix_of(turn) @ back, _xyzw(turn)
-    return place, _xyzw(product(turn, about(back)))
+    return place, _xyzw(product(turn, quaternion_of_vector(back)))
 
 
 def _xyzw(quaternion: Floats) -> list[float]:

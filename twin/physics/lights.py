@@ -70,7 +70,7 @@ class Lights:
 
     def seen_from(self, eye: Floats, positions: Floats, directions: Floats, look: Look) -> Floats:
         """``eye`` is the optical frame's pose. The other two are those of all the model's lights."""
-        turn = rotations.matrix_of(rotations.about(look.light_turn)).T @ eye[:3, :3]
+        turn = rotations.matrix_of(rotations.quaternion_of_vector(look.light_turn)).T @ eye[:3, :3]
         rows = self._rows.copy()
         if len(self._ids):
             rows[1:, 0, :3] = directions[self._ids] @ turn

@@ -76,6 +76,8 @@ class Look:
         for change in self.changes_of(geometry.name):
             if any(change.moved) or any(change.turned):
                 position = np.add(geometry.position, change.moved)
-                orientation = rotations.product(np.array(geometry.orientation), rotations.about(change.turned))
+                orientation = rotations.product(
+                    np.array(geometry.orientation), rotations.quaternion_of_vector(change.turned)
+                )
                 geometry = replace(geometry, position=tuple(position.tolist()), orientation=tuple(orientation.tolist()))
         return geometry

@@ -13,13 +13,6 @@ def about_z(angle: float) -> Floats:
     return np.array([math.cos(angle / 2), 0.0, 0.0, math.sin(angle / 2)])
 
 
-def about(vector: Sequence[float]) -> Floats:
-    """From the axis times the angle (rad)."""
-    quaternion = np.array([1.0, 0.0, 0.0, 0.0])
-    mujoco.mju_quatIntegrate(quaternion, np.array(vector, float), 1.0)
-    return quaternion
-
-
 def product(first: Floats, second: Floats) -> Floats:
     """The turn ``second``, followed in the world frame by ``first``."""
     result = np.empty(4)
@@ -57,10 +50,10 @@ def rotation_vector(quaternion: Floats) -> Floats:
     return vector
 
 
-def quaternion_of_vector(vector: Floats) -> Floats:
+def quaternion_of_vector(vector: Floats | Sequence[float]) -> Floats:
     """The inverse of ``rotation_vector``."""
     quaternion = np.array([1.0, 0.0, 0.0, 0.0])
-    mujoco.mju_quatIntegrate(quaternion, vector, 1.0)
+    mujoco.mju_quatIntegrate(quaternion, np.ascontiguousarray(vector, float), 1.0)
     return quaternion
 
 

@@ -43,7 +43,9 @@ def changed_look(
         case "light_level":
             return replace(look, light_level=look.light_level * size)
         case "light_turn":
-            turn = rotations.product(rotations.about(vector), rotations.about(look.light_turn))
+            turn = rotations.product(
+                rotations.quaternion_of_vector(vector), rotations.quaternion_of_vector(look.light_turn)
+            )
             return replace(look, light_turn=tuple(rotations.rotation_vector(turn).tolist()))
         case "textures":
             return replace(look, textures=(*look.textures, TextureChange(size, seed, change.on)))

@@ -118,10 +118,11 @@ class RolloutRunner:
         emit: Emit | None = None,
         noise: int = 0,
         views: PolicyViews | None = None,
+        base: Conditions | None = None,
     ) -> Outcome:
         """``emit`` gets the trial's stream once it is over."""
         stream: list[Streamed] = []
-        trial = self.begin(policy, scenario, seed, None, stream.append, noise, views)
+        trial = self.begin(policy, scenario, seed, base, stream.append, noise, views)
         if emit is not None and trial.cameras is not None:
             trial.cameras.taken = []
         controller = trial.controller

@@ -98,7 +98,7 @@ def compiled(node: ast.expr, vocabulary: Vocabulary) -> Quantity:
     def inner(part: ast.expr) -> Quantity:
         return compiled(part, vocabulary)
 
-    if (value := _constant(node)) is not None:
+    if (value := constant(node)) is not None:
         return lambda: value
     match node:
         case ast.Name(name):
@@ -145,7 +145,7 @@ def name_of(node: ast.expr) -> str:
 
 def number_of(node: ast.expr) -> float:
     """Of a duration or a speed, which is written out."""
-    if (value := _constant(node)) is None or len(value) != 1 or not 1e-3 <= value.item() <= 1e3:
+    if (value := constant(node)) is None or len(value) != 1 or not 1e-3 <= value.item() <= 1e3:
         raise InputError(f"{ast.unparse(node)!r} is not a number from 0.001 to 1000")
     return float(value.item())
 
@@ -161,16 +161,16 @@ def _applied(function: Callable[..., Floats], arguments: Sequence[Quantity]) -> 
     return lambda: function(*(argument() for argument in arguments))
 
 
-def _constant(node: ast.expr) -> Floats | None:
+def constant(node: ast.expr) -> Floats | None:
     match node:
         case ast.Constant(int() | float() as number) if abs(number) < 1e300:
             return np.array([float(number)])
         case ast.Name("pi"):
             return np.array([math.pi])
-        case ast.UnaryOp(ast.USub(), operand) if (value := _constant(operand)) is not None:
+        case ast.UnaryOp(ast.USub(), operand) if (value := constant(operand)) is not None:
             return -value
         case ast.List(items) if items:
-            values = [value for item in items if (value := _constant(item)) is not None]
+            values = [value for item in items if (value := constant(item)) is not None]
             return np.concatenate(values) if len(values) == len(items) else None
     return None
 
@@ -179,7 +179,7 @@ def _slice(place: ast.expr) -> slice:
     def index(node: ast.expr | None) -> int | None:
         if node is None:
             return None
-        if (value := _constant(node)) is None or len(value) != 1 or not value.item().is_integer():
+        if (value := constant(node)) is None or len(value) != 1 or not value.item().is_integer():
             raise InputError(f"{ast.unparse(node)!r} is not a whole number")
         return int(value.item())
 

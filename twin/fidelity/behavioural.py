@@ -42,10 +42,10 @@ def gaussian_kl(mean: Floats, spread: Floats, other_mean: Floats, other_spread: 
     return float(each.sum()) / len(each)
 
 
-def kl_limit(reward: str, episodes: int) -> float:
-    """Tightens while a new policy settles: in a line for sparse-reward tasks, exponentially for dense ones."""
+def kl_limit(reward: str | None, episodes: int) -> float:
+    """Tightens while a new policy settles: exponentially for a task with a dense reward, and otherwise in a line."""
     settled = min(1.0, episodes / SETTLING_EPISODES)
-    return 0.15 - 0.1 * settled if reward == "sparse" else float(0.08 * 0.25**settled)
+    return float(0.08 * 0.25**settled) if reward == "dense" else 0.15 - 0.1 * settled
 
 
 def warped_distance(first: Floats, second: Floats) -> float:

@@ -13,6 +13,7 @@ from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.alarms.alarm import Alarm, Shelf
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, MapQuestion
+from twindeck.twin.history.forecasts import EarlyWarning, Forecast
 from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn, WhatIf
 from twindeck.twin.logs.joint_log import Clip, Signals
 from twindeck.twin.logs.picture_index import PictureIndex
@@ -212,6 +213,8 @@ class Failure(Struct, frozen=True, tag=True):
     question: MapQuestion | None = None
 
 
-Result = Layout | Frames | StatusAt | AuditAt | EpisodeAt | Alarm | Incident | Shelf | SignIn | Handover | MissedParts
+Result = (
+    Layout | Frames | StatusAt | AuditAt | EpisodeAt | Alarm | Incident | Shelf | SignIn | Handover | MissedParts
+) | (Forecast | EarlyWarning)
 """What the twin made of the stream. A recording keeps these too."""
 Update = Result | Note | Series | PictureAt | PictureIndex | Extras | Health | Failure | RecordingPart

@@ -222,6 +222,7 @@ class EpisodeEnded(Message, frozen=True):
     interrupted: bool = False
     taken_over: bool = False
     task: Text = ""
+    slowed: bool = False  # it is ``interrupted`` for no other reason than a reduced speed
 
     @property
     def success(self) -> bool:

@@ -12,9 +12,9 @@ from twindeck.console.bench.policies import on_plant
 from twindeck.console.bench.shift import Shift, on_all_cores
 from twindeck.twin.faults import Fault
 from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
-from twindeck.twin.gate.reproducing import changes_from
 from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.physics.model import Model
+from twindeck.twin.pipeline.diagnosed_changes import changes_from
 from twindeck.twin.world.scenario import Scenario
 
 PAIRS = (

@@ -5,14 +5,11 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from twindeck.comms.messages import PolicyInfo
-from twindeck.comms.requests import BASE
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.case_look import changes_look, look_name
@@ -29,23 +26,18 @@ from twindeck.twin.history.updates import EpisodeAt, Incident
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.meaning.map_file import read_map
-from twindeck.twin.physics import rotations
-from twindeck.twin.physics.floor_friction import FloorFriction
 from twindeck.twin.physics.model import Model
-from twindeck.twin.physics.scene_state import SceneState
+from twindeck.twin.pipeline.diagnosed_changes import as_simulated, changes_from
 from twindeck.twin.policy.registry import Version, register
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.results import results_of
-from twindeck.twin.task.perturbations import SHOVE_SECONDS, TARGETS, Perturbation, parsed, spelled
 from twindeck.twin.world.scenario import Scenario
 
 _RECURS = 0.25
 _REQUIRED = 0.8
 _AFTERMATH = 1.0
 _FOUND_LATE = 12.0
-_UNKNOWN_OFFSET = 25.0
-_PUSH_CLEARS_AFTER = 0.3  # s
 
 
 @dataclass(frozen=True)
@@ -58,49 +50,6 @@ class Case:
     scenario: Scenario
 
 
-def changes_from(alarms: Iterable[Alarm], start: float | None = None) -> dict[str, Any]:
-    """What the twin must be given in order to have these faults. Later alarms stand for earlier ones of their cause.
-
-    A push or a dropout comes when it did, if the twin's ``start`` on the timeline is given.
-    """
-    found: dict[str, Perturbation] = {}
-    group = ""  # a payload and a push are at one tool
-    for alarm in alarms:
-        size = alarm.estimate or 0.0
-        joint = alarm.joint or ""
-        effects = {
-            "latency": ("latency", max(size, 0), ""),
-            "payload": ("payload", size, alarm.group),
-            "friction": ("friction", max(size, 0.05), joint),
-            "encoder_offset": ("encoder_offset", size, joint),
-            "part_moved": ("camera_offset", abs(size) or _UNKNOWN_OFFSET, ""),
-            "collision": ("push", abs(size), alarm.group or joint),
-            "push": ("push", abs(size), BASE),
-            "weak_motor": ("weak_motor", size, joint),
-            "slippery_floor": ("floor_friction", size, ""),
-            "wheel_slip": ("traction", size, joint),
-            "sensor_fault": None if joint else ("camera_dropout", abs(size), ""),
-        }
-        if effect := effects.get(alarm.cause):
-            target, size, on = effect
-            kind = TARGETS[target]
-            direction = alarm.direction if kind.directed and any(alarm.direction or ()) else None
-            found[target] = Perturbation(target, float(f"{kind.clipped(size):.4g}"), on, direction)
-            if kind.lasts and start is not None:
-                found[target] = replace(found[target], at=_onset(alarm, start))
-            if alarm.cause == "push" and alarm.cleared is not None:
-                seconds = min(max(alarm.cleared - alarm.time - _PUSH_CLEARS_AFTER, SHOVE_SECONDS), 600)
-                found[target] = replace(found[target], duration=round(seconds, 2))
-            if kind.on == "group":
-                group = on
-        for each in parsed(alarm.changes):
-            found[each.target] = each
-            if each.kind.lasts and start is not None:
-                found[each.target] = replace(each, at=_onset(alarm, start))
-    kept = [each for each in found.values() if each.value != each.kind.neutral]
-    return spelled(replace(each, on=group) if each.kind.on == "group" else each for each in kept)
-
-
 def felt_by(driver: Version, alarms: list[Alarm], episodes: Iterable[EpisodeAt]) -> list[Alarm]:
     """Without those of cameras that it does not take, or of a light that its adaptation has already."""
     alarms = [each for each in alarms if each.camera in ("", *driver.manifest.cameras)]
@@ -108,10 +57,6 @@ def felt_by(driver: Version, alarms: list[Alarm], episodes: Iterable[EpisodeAt])
         return alarms
     began = min((each.start for each in episodes if each.episode.policy == driver.name), default=math.inf)
     return [each for each in alarms if each.cause != "light_changed" or each.time > began]
-
-
-def _onset(alarm: Alarm, start: float) -> float:
-    return float(f"{min(max(alarm.time - start, 0), 600):.4g}")
 
 
 def case_in(
@@ -158,7 +103,7 @@ def case_in(
     if incident is not None and incident.review.cause and incident.review.cause != "fall":
         alarms = [each for each in alarms if each.cause == incident.review.cause]
     recorded = RecordedMoment(source, model, time, episode, end)
-    alarms = [_as_simulated(each, model, recorded) for each in alarms]
+    alarms = [as_simulated(each, model, recorded.heading_at(each.time)) for each in alarms]
     driver = next((each for each in own if each.hash == recorded.policy_hash), None)
     if driver is not None:
         alarms = felt_by(driver, alarms, store.episodes)
@@ -177,18 +122,6 @@ def case_in(
     if stretch is not None:
         scenario = stretch.commanded(scenario, recorded.decisions)
     return Case(model, own, recorded.policy_hash, time, failed, scenario)
-
-
-def _as_simulated(alarm: Alarm, model: Model, recorded: RecordedMoment) -> Alarm:
-    """A push on a base is found in the world, and friction as a coefficient. A scenario has both relative."""
-    if alarm.cause == "push" and alarm.direction is not None:
-        facing = rotations.matrix_of(rotations.about_z(recorded.heading_at(alarm.time)))
-        x, y, z = np.dot(alarm.direction, facing).round(3).tolist()
-        return replace(alarm, direction=(x, y, z))
-    if alarm.cause in ("slippery_floor", "wheel_slip") and alarm.estimate is not None:
-        usual = FloorFriction(SceneState.of(model.arm.mjcf).arm).coefficient
-        return replace(alarm, estimate=alarm.estimate / max(usual, 1e-3))
-    return alarm
 
 
 def reproduce(

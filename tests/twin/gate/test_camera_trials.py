@@ -16,9 +16,10 @@ from twindeck.twin.gate.case_look import as_shown, look_name
 from twindeck.twin.gate.gating import gate
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
-from twindeck.twin.gate.reproducing import changes_from, felt_by
+from twindeck.twin.gate.reproducing import felt_by
 from twindeck.twin.gate.rollout import RolloutRunner, Trials, record_trial, run_trials, runner_for
 from twindeck.twin.logs.recording import Recording
+from twindeck.twin.pipeline.diagnosed_changes import changes_from
 from twindeck.twin.policy.adaptation import ADAPTATION, Adaptation, Appearance
 from twindeck.twin.policy.registry import register
 from twindeck.twin.world.policy_views import PolicyViews

@@ -110,6 +110,11 @@ def gate(
     content = msgspec.structs.asdict(result.judgement) | {"id": result.id, "worst": result.worst.scenario.name}
     del content["reason_phrase"]
     content |= {"scenarios": scenarios, "pybullet": result.disagreement}
+    content["rewards"] = {
+        name: {"candidate": ours, "incumbent": theirs} for name, (ours, theirs) in result.returns.items()
+    }
+    gaming = result.reward_gaming
+    content["reward_gaming"] = gaming and msgspec.structs.asdict(gaming) | {"text": str(gaming.text)}
     if result.stages:
         content["stages"] = result.stage_counts
     if result.delay_margins is not None:

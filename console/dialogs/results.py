@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QWidget
 
 from twindeck.comms.events import worded
-from twindeck.comms.phrases import LINES, joined, phrase
+from twindeck.comms.phrases import LINES, NOTHING, joined, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
 from twindeck.console.widgets import Table, Text, button, hbox, paragraph, vbox
@@ -67,6 +67,10 @@ class GateDialog(QDialog):
             bold=True,
             colour=theme.now.text if result.judgement.verdict == "pass" else theme.now.alarm,
         )
+        gaming = result.reward_gaming.text if result.reward_gaming else NOTHING
+        self.gaming = paragraph(gaming)
+        self.gaming.setStyleSheet(f"color: {theme.now.warning}; font-weight: bold")
+        details = paragraph(joined((each for each in rest if each != gaming), LINES))
         self.table = Table(result.headings, "")
         self.trial = QComboBox()
         self.table.show_rows(
@@ -85,7 +89,8 @@ class GateDialog(QDialog):
             phrase("Pairs of figures are the candidate's, then the incumbent's"), size=12, colour=theme.now.dim
         )
         controls = hbox(pairs, self.trial, self.replay, button(phrase("Close"), "", self.close))
-        self.setLayout(vbox(self.verdict, paragraph(joined(rest, LINES)), self.table, controls, margin=12))
+        self.setLayout(vbox(self.verdict, self.gaming, details, self.table, controls, margin=12))
+        self.gaming.setVisible(bool(gaming))
         self.resize(960, 600)
 
     def _list_failures(self) -> None:

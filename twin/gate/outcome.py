@@ -40,6 +40,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     limit_hits: int = 0
     timing_misses: int = 0  # decisions that came more than half a step late
     held_event: Event | None = None  # what ``held`` was made from
+    returns: dict[str, float] = {}  # each reward term's integral over the trial's time
 
     @property
     def success(self) -> bool:

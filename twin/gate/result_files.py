@@ -72,8 +72,12 @@ def gate_text(candidate: str) -> Phrase:
     newest = next((each for each in gate_results() if each.candidate.hash == candidate), None)
     if newest is None:
         return NOTHING
-    delay = newest.delay_margins[0].falls_from if newest.delay_margins else None
-    return _standing(newest) if delay is None else phrase("%1; falls from %2 ms late", _standing(newest), delay)
+    text = _standing(newest)
+    if newest.delay_margins and (delay := newest.delay_margins[0].falls_from) is not None:
+        text = phrase("%1; falls from %2 ms late", text, delay)
+    if newest.reward_gaming is not None:
+        text = phrase("%1; more %2 without more success", text, newest.reward_gaming.term)
+    return text
 
 
 def _standing(newest: GateResult) -> Phrase:

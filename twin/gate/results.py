@@ -13,11 +13,13 @@ from twindeck.twin.errors import listed
 from twindeck.twin.fidelity.task import wilson
 from twindeck.twin.gate.delay_margin import DelayMargin
 from twindeck.twin.gate.outcome import Outcome
+from twindeck.twin.gate.reward_check import RewardGaming, mean_returns, reward_gaming
 from twindeck.twin.gate.verdict import Judgement, Paired
 from twindeck.twin.history.wording import criterion_name
 from twindeck.twin.task.stages import stage_counts
 from twindeck.twin.world.scenario import Scenario
 
+_MOST_TERMS_SHOWN = 6
 _HEADINGS = (phrase("Scenario"), phrase("Success"), phrase("95% interval"), phrase("Incumbent"), phrase("Cycle"))
 _COUNTS = {
     "falls": phrase("Falls"),
@@ -65,6 +67,12 @@ class GateResult(Struct, frozen=True):
     look_of: PolicyInfo | None = None  # the adapted version whose recorded appearance the cameras showed
     delay_margins: tuple[DelayMargin, DelayMargin] | None = None  # of a walker's candidate, and its incumbent
     stages: dict[str, str] = {}  # of its task, each with the one before
+    reward_gaming: RewardGaming | None = None  # it has no say in the verdict, which is about success
+
+    @property
+    def returns(self) -> dict[str, tuple[float, float]]:
+        """Of each reward term in a trial: the candidate's mean, and the incumbent's."""
+        return mean_returns(*_balanced(self.scenarios))
 
     @property
     def stage_counts(self) -> dict[str, dict[str, tuple[int, int]]]:
@@ -139,6 +147,8 @@ class GateResult(Struct, frozen=True):
                 f"{found.margin:.0%}",
             ),
         ]
+        if self.reward_gaming is not None:
+            lines.append(self.reward_gaming.text)
         if worst["success"] < 1:
             lines.append(phrase("Worst scenario: %1, %2", self.worst.scenario.name, f"{worst['success']:.0%}"))
         trials = [outcome for each in self.scenarios for outcome in each.candidate]
@@ -150,6 +160,8 @@ class GateResult(Struct, frozen=True):
             sides = self.stage_counts.values()
             shares = (phrase("%1 %2", criterion_name(name), _shares(name, sides)) for name in self.stages)
             lines.append(phrase("Stages met, of the trials that got to each: %1", joined(shares)))
+        if returns := self.returns:
+            lines.append(_returns_text(returns))
         if self.delay_margins is not None:
             ours, theirs = self.delay_margins
             lines += [ours.text(self.candidate.name), theirs.text(self.incumbent.name)]
@@ -174,6 +186,25 @@ class GateResult(Struct, frozen=True):
         if not self.calibration or self.geometry_only:
             lines.append(phrase("The twin is not calibrated, so this says little about the robot"))
         return lines
+
+
+def gaming_in(scenarios: Sequence[ScenarioResult]) -> RewardGaming | None:
+    return reward_gaming(*_balanced(scenarios))
+
+
+def _balanced(scenarios: Sequence[ScenarioResult]) -> tuple[list[Outcome], list[Outcome]]:
+    """As many trials as every scenario has. The rest were run because of their results."""
+    fewest = min(min(len(each.candidate), len(each.incumbent)) for each in scenarios)
+    ours = [outcome for each in scenarios for outcome in each.candidate[:fewest]]
+    theirs = [outcome for each in scenarios for outcome in each.incumbent[:fewest]]
+    return ours, theirs
+
+
+def _returns_text(returns: dict[str, tuple[float, float]]) -> Phrase:
+    """Of the terms that differ most."""
+    names = sorted(returns, key=lambda name: -abs(returns[name][0] - returns[name][1]))[:_MOST_TERMS_SHOWN]
+    shown = (phrase("%1 %2", name, " / ".join(f"{each:.3g}" for each in returns[name])) for name in names)
+    return phrase("Return of each reward term in a trial: %1", joined(shown))
 
 
 def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:

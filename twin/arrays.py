@@ -1,5 +1,8 @@
 """Array types, and arrays as they are stored."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,4 +29,20 @@ def direction_of(vector: Floats) -> tuple[float, float, float] | None:
 
 def largest(values: Floats) -> float:
     """|values|∞. For a handful of numbers this is quicker than numpy."""
-    return float(max(map(abs, values.tolist())))
+    numbers: list[float] = values.tolist()
+    return max(map(abs, numbers))
+
+
+def clipped(values: Floats, low: Floats | float, high: Floats | float) -> Floats:
+    """As ``np.clip``, in a third of its time for a handful of numbers."""
+    return np.minimum(np.maximum(values, low), high)
+
+
+def stacked(parts: Sequence[Floats]) -> Floats:
+    """As ``np.concatenate``, but a single part is not copied."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def all_within(numbers: Sequence[float], bound: float) -> bool:
+    """Whether each is nearer to zero than that. NaN is not."""
+    return math.hypot(*numbers) < bound or all(abs(each) < bound for each in numbers)

@@ -30,7 +30,8 @@ class BaseCommand:
         self._quantities = Quantities(SceneState.of(mjcf), cell.task)
         self._of_task = self._quantities.compile("velocity_command")
         self._limit = BaseLimit(cell, self._quantities.scene.arm)
-        self._asked = np.zeros(3)
+        self._asked: tuple[Floats, tuple[Event, ...]] | None = None
+        """The task's command within the speed limit, and what held it back. None if it is not a number."""
         self._due = -math.inf
         self.limiting: tuple[Event, ...] = ()
 
@@ -38,19 +39,23 @@ class BaseCommand:
         """``elapsed`` seconds into the episode, at a ``share`` of its pace."""
         if reading.time >= self._due:
             self._due = reading.time + _TASK_SECONDS - 1e-3
-            self._quantities.set(reading.position, reading.velocity, command, reading.percept, reading.base)
+            if self._quantities.reads_state:
+                self._quantities.set(reading.position, reading.velocity, command, reading.percept, reading.base)
             self._quantities.time = share * elapsed
             self._quantities.draw = reading.draw
             with np.errstate(all="ignore"):
-                self._asked = self._of_task()
-        if not np.isfinite(self._asked).all():
+                asked = self._of_task()
+            self._asked = within_speed(asked, self._fastest) if all(map(math.isfinite, asked.tolist())) else None
+        if self._asked is None:
             raise DrivingFault(Code.COMMAND_NOT_A_NUMBER())
-        return share * self._within(self._asked, self._fastest)
+        velocity, self.limiting = self._asked
+        return share * velocity
 
     def of_operator(self, jog: Jog | None) -> Floats:
         if jog is None or not jog.velocity:
             return self.none()
-        return self._within(np.array(jog.velocity)[_PLANAR], self._fastest_by_hand)
+        velocity, self.limiting = within_speed(np.array(jog.velocity)[_PLANAR], self._fastest_by_hand)
+        return velocity
 
     def built_up(self, wanted: Floats, before: Floats, seconds: float) -> Floats:
         """For a walker, which a sudden push of the stick can trip. Each speed grows gradually, and drops at once."""
@@ -71,10 +76,6 @@ class BaseCommand:
     def none(self) -> Floats:
         self.limiting = ()
         return np.zeros(3)
-
-    def _within(self, wanted: Floats, fastest: Floats) -> Floats:
-        velocity, self.limiting = within_speed(wanted, fastest)
-        return velocity
 
 
 def within_speed(wanted: Floats, fastest: Floats) -> tuple[Floats, tuple[Event, ...]]:

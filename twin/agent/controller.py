@@ -73,6 +73,8 @@ class Controller(ABC):
         """False for a simulated trial that has no collision detector, and whose samples nobody reads."""
         self.broken: Event | None = None
         """What is wrong with the agent itself. It forbids motion as the hardware's own stop does."""
+        self.on_plan: Callable[[], None] | None = None
+        """Is called once whoever drives has said what it wants, and before the commands follow."""
         self.cycle_stop: Event | None = None
         """The reason for which the robot is to hold once its cycle has ended."""
         self._anchored = self.reading.writable
@@ -301,6 +303,8 @@ class Controller(ABC):
             self._note_who_drives()
             if fault.event.effect is Effect.ROLL_BACK:
                 self._policy_failure = fault.event
+        if self.on_plan is not None:
+            self.on_plan()
         self.motion.plan(self._wanted, self.reading.position)
         self._ticks_to_plan = self.motion.ticks_per_plan
 
@@ -312,7 +316,7 @@ class Controller(ABC):
             self.end_cycle()
         mode, policy = self.supervisor.mode, self.versions.active
         # While objects are reported at all, an episode's record is to begin with a fresh sight of them.
-        awaits_objects = self._needs_objects() or self._objects_reported()
+        awaits_objects = self._objects_reported() or self._needs_objects()
         if moved := self._episodes.update(reading, mode, policy, awaits_objects=awaits_objects):
             self._restart_in_place()
         return moved

@@ -102,7 +102,7 @@ class Episodes:
         self.since = self._started = now
         self._policy = policy.manifest.name
         self._taken_over = taken_over
-        self._interrupted = taken_over or self.speed < 1
+        self._interrupted = taken_over
         self._emit(EpisodeStarted(now, self._number, self._policy, policy.hash, draw=draw))
 
     def _robot_is_clear(self, now: float, mode: Mode) -> bool:
@@ -138,6 +138,6 @@ class Episodes:
         self.phase, self.since = "between", now
         self.awaits_operator = self._task.reset == "operator" and mode == "policy"
         duration = round(now - self._started, 6)
-        self._emit(
-            EpisodeEnded(now, self._number, self._policy, duration, criteria, self._interrupted, self._taken_over)
-        )
+        slowed = self.speed < 1 and not self._interrupted
+        marks = self._interrupted or slowed, self._taken_over
+        self._emit(EpisodeEnded(now, self._number, self._policy, duration, criteria, *marks, slowed=slowed))

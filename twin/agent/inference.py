@@ -5,14 +5,38 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.policy.manifest import Inputs, Policy, PolicyAnswer
 
-Answer = Future[PolicyAnswer]
 _Job = tuple[Policy, Callable[[], Any], Future[Any]]
 _Result = TypeVar("_Result")
+
+
+class Finished(Generic[_Result]):
+    """Work that was done in line. It reads as a ``Future`` does, whose locks would cost as much as a small policy."""
+
+    def __init__(self, work: Callable[[], _Result]) -> None:
+        self._error: Exception | None = None
+        try:
+            self._result = work()
+        except Exception as error:  # whatever a policy raises, the robot must hold and say so
+            self._error = error
+
+    def done(self) -> bool:
+        return True
+
+    def exception(self) -> Exception | None:
+        return self._error
+
+    def result(self) -> _Result:
+        if self._error is not None:
+            raise self._error
+        return self._result
+
+
+Answer = Future[PolicyAnswer] | Finished[PolicyAnswer]
 
 
 class Inference:
@@ -24,12 +48,11 @@ class Inference:
     def submit(self, policy: Policy, inputs: Inputs, memory: Floats) -> Answer:
         return self.run(policy, partial(policy.act, inputs, memory))
 
-    def run(self, policy: Policy, work: Callable[[], _Result]) -> Future[_Result]:
+    def run(self, policy: Policy, work: Callable[[], _Result]) -> Future[_Result] | Finished[_Result]:
         """Any ``work`` that the policy's ``interrupt`` cuts short."""
-        job: _Job = (policy, work, Future())
         if not self._threaded:
-            _answer(job)
-            return job[2]
+            return Finished(work)
+        job: _Job = (policy, work, Future())
         if self._last is not None and not self._last[2].done():
             self.close()  # the worker is busy with a question that nobody is waiting for
         if self._jobs is None:
@@ -50,12 +73,9 @@ class Inference:
 
 def _work(jobs: "queue.SimpleQueue[_Job | None]") -> None:
     while (job := jobs.get()) is not None:
-        _answer(job)
-
-
-def _answer(job: _Job) -> None:
-    _, work, answer = job
-    try:
-        answer.set_result(work())
-    except Exception as error:  # whatever a policy raises, the robot must hold and say so
-        answer.set_exception(error)
+        _, work, answer = job
+        finished = Finished(work)
+        if (error := finished.exception()) is None:
+            answer.set_result(finished.result())
+        else:
+            answer.set_exception(error)

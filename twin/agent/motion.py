@@ -9,7 +9,7 @@ from twindeck.comms.events import Event
 from twindeck.twin.agent.safety.filter import SafetyFilter
 from twindeck.twin.agent.safety.intent import Intent
 from twindeck.twin.agent.safety.limit_check import LimitCheck
-from twindeck.twin.arrays import Floats, largest
+from twindeck.twin.arrays import Floats, clipped, largest
 from twindeck.twin.driver import Reading
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.clearance import Clearance
@@ -22,8 +22,9 @@ _GRIPPER_AT_REST = 0.5  # of its travel a second
 _SAME_PLACE = 0.005  # rad
 _INSIDE = 1e-9  # rad, so that rounding never takes a target past its joint's limit
 
-# Building one takes longer than an episode in the twin. It keeps nothing between plans, so motions can share it.
+# Building these takes longer than an episode in the twin. They keep nothing between plans, so motions can share them.
 _clearance = lru_cache(4)(Clearance)
+_kinematics = lru_cache(4)(Kinematics)
 
 
 def located_base(reading: Reading) -> Floats | None:
@@ -53,11 +54,11 @@ class Motion:
         self._filter = SafetyFilter(self._geometry, safety, self.planning_period)
         self.base: Floats | None = None
         """The state of one that moves, if it is known."""
-        self._kinematics = Kinematics(arm)
+        self._kinematics = _kinematics(arm)
         self.lowest, self.highest = arm.low, arm.high
         """Of each joint's target."""
-        self._low, self._high = arm.low[moving], arm.high[moving]
-        ranges = self._low.tolist(), self._high.tolist()
+        self._low, self._high = arm.low[moving] + _INSIDE, arm.high[moving] - _INSIDE
+        ranges = arm.low[moving].tolist(), arm.high[moving].tolist()
         self._check = LimitCheck(*ranges, safety.joint_speed, safety.joint_acceleration, period)
         self.command = measured.copy()
         self.velocity: Floats
@@ -105,7 +106,7 @@ class Motion:
         If the limits allow the whole step, it takes two planning periods: one to speed up, and one to brake.
         """
         period, ticks = self.planning_period, self.ticks_per_plan
-        gap = np.clip(target, self._low + _INSIDE, self._high - _INSIDE) - self.command[self._moving]
+        gap = clipped(target, self._low, self._high) - self.command[self._moving]
         whole_step = gap / period - self.velocity * ((ticks - 1) / (2 * ticks))
         most = self._safety.joint_acceleration * period
         if largest(whole_step) <= most and largest(whole_step - self.velocity) <= most:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,13 @@ from twindeck.comms.policy_frames import NoAnswer, PolicyError
 from twindeck.twin.agent.action_decoder import ActionDecoder
 from twindeck.twin.agent.camera_histories import CameraHistories, Pictures
 from twindeck.twin.agent.exceptions import DrivingFault, TrialError
-from twindeck.twin.agent.inference import Answer, Inference
+from twindeck.twin.agent.inference import Answer, Finished, Inference
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.remote.connection import MOST_OPENING_CALLS, ServerConnection
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.remote.targets import check_targets
 from twindeck.twin.agent.safety.intent import Intent
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, all_within
 from twindeck.twin.driver import Reading
 from twindeck.twin.errors import InputError
 from twindeck.twin.policy.action_layout import action_layout, action_size
@@ -58,9 +59,16 @@ class _ServerSession:
     """Each stretch of driving has a new connection: the server may have lost power, or changed, since the last."""
 
     connection: ServerConnection
-    opened: Future[None]
+    opened: Future[None] | Finished[None]
     began: float
     is_open: bool = False
+
+
+class SessionState(NamedTuple):
+    began: float
+    next_step: float
+    last_action: Floats
+    turns: float
 
 
 class _PolicySession:
@@ -134,6 +142,19 @@ class PolicyRunner:
         """The next session goes on from there. An action of another size was another policy's, and is left out."""
         self._resumed = driven_for, last_action, turns
 
+    @property
+    def state(self) -> SessionState | None:
+        """None while no policy is being asked."""
+        session = self._session
+        return session and SessionState(session.began, session.next_step, session.last_action, session.turns)
+
+    def overrule(self, shift: Floats | None = None, last_action: Floats | None = None) -> None:
+        """For a policy that does not drive: its command has been moved by ``shift``, or another action was applied."""
+        if self._session is not None and shift is not None:
+            self._session.decoder.shift(shift)
+        if self._session is not None and last_action is not None:
+            self._session.last_action = last_action
+
     def needs_objects(self, manifest: Manifest) -> bool:
         """In a cell that has objects, a policy waits for them unless it has cameras, and observes none."""
         if self._task is None or not self._task.objects:
@@ -168,7 +189,8 @@ class PolicyRunner:
             early = session.next_step - now > 0.5 / session.rate
             self._ask(session, reading, session.history.between_steps(self._observe(session, reading), early=early))
         if self.patience and (question := session.question) is not None and question.reading is reading:
-            wait([question.answer], self.patience)
+            if isinstance(question.answer, Future):
+                wait([question.answer], self.patience)
             self._await_answer(session, question, now)
             if not (stale := session.stale(now)):
                 self._follow_chunk(session, reading)
@@ -285,7 +307,7 @@ class PolicyRunner:
         steps = len(answer.actions) if policy.manifest.served else policy.steps
         shaped = answer.actions.shape == (steps, size) and answer.spread.shape in ((size,), (0,))
         numbers = *answer.actions.ravel().tolist(), *answer.spread.tolist(), *answer.memory.tolist()
-        if not (shaped and all(abs(each) < 1e6 for each in numbers)):
+        if not (shaped and all_within(numbers, 1e6)):
             raise DrivingFault(Code.POLICY_NOT_A_NUMBER())
         session.answered.append(now)
         needed = session.rate / policy.steps

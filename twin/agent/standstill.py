@@ -46,7 +46,7 @@ class Standstill:
         self._quick = self._quick + (travel - self._quick) * -math.expm1(-seconds / _QUICK_SECONDS)
         self._over_steps = self._over_steps + (travel - self._over_steps) * -math.expm1(-seconds / _STEPS_SECONDS)
         if self._creeping < _CREEP_SECONDS:
-            self._creeping = self._creeping + seconds if (np.abs(self._quick) > _CREEP).any() else 0.0
+            self._creeping = self._creeping + seconds if any((np.abs(self._quick) > _CREEP).tolist()) else 0.0
         elif math.hypot(*self._over_steps[:2].tolist()) > _TOO_FAST_TO_TRIM:
             self.trim = np.zeros(3)
         else:

@@ -7,7 +7,7 @@ import numpy as np
 from twindeck.comms.events import Event
 from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.safety.intent import Intent
-from twindeck.twin.arrays import Floats, Mask, largest
+from twindeck.twin.arrays import Floats, Mask, clipped, largest
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.spec.cell import Cell
 from twindeck.twin.task.safe_states import safe_states
@@ -36,13 +36,15 @@ class WalkerMotion(Motion):
 
     def following_error(self, measured: Floats) -> float:
         """A leg bears its load by being far from its target."""
+        if self._only_legs:
+            return 0.0
         return largest(np.where(self._legs, 0.0, self.command - measured)[self._moving])
 
     def towards(self, target: Floats, tool_speed: float) -> Intent:
         if self._only_legs:
             return Intent(np.zeros(len(target)), True, tool_speed, targets=target)
         intent = super().towards(np.where(self.moving_legs, self._filtered[self._moving], target), tool_speed)
-        return replace(intent, velocity=np.where(self.moving_legs, 0.0, intent.velocity), targets=target)
+        return replace(self._without_legs(intent), targets=target)
 
     def legs_alone(self, intent: Intent) -> Intent:
         """The other joints brake."""
@@ -74,23 +76,28 @@ class WalkerMotion(Motion):
         if intent is not None and intent.in_joint_space:
             targets = self._targets[self._moving] if intent.targets is None else intent.targets
             self._targets[self._moving] = targets + intent.velocity * self._period
-            intent = replace(intent, velocity=np.where(self.moving_legs, 0.0, intent.velocity))
         if not self._only_legs:
-            super().plan(intent, measured)
+            super().plan(self._without_legs(intent) if intent else None, measured)
 
     def advance(self, may_move: bool, may_yield: bool = False) -> Event | None:
         """The legs go on whether or not anybody drives."""
-        breach = None
         # One that lies beyond its servo's range is not snatched back.
         lowest = np.minimum(self.lowest, self.command)
         highest = np.maximum(self.highest, self.command)
-        self._targets = np.clip(self._targets, lowest, highest)
-        if not self._only_legs:
-            self.command = self._filtered
-            breach = super().advance(may_move, may_yield)
-            self._filtered = self.command
+        self._targets = clipped(self._targets, lowest, highest)
+        if self._only_legs:
+            self.command = self._targets.copy()
+            return None
+        self.command = self._filtered
+        breach = super().advance(may_move, may_yield)
+        self._filtered = self.command
         self.command = np.where(self._legs, self._targets, self._filtered)
         return breach
+
+    def _without_legs(self, intent: Intent) -> Intent:
+        if not intent.in_joint_space:
+            return intent
+        return replace(intent, velocity=np.where(self.moving_legs, 0.0, intent.velocity))
 
     def _halt_at(self, position: Floats) -> None:
         super()._halt_at(position)

@@ -66,6 +66,9 @@ class Hardware:
         self.news: deque[Streamed] = deque(maxlen=1000)
         """From outside, on the agent's clock."""
         self._arm, self._outside = arm, outside
+        self._places = {joint: index for index, joint in enumerate(arm.joints)}
+        self._examined: Driver | None = None
+        self._servo_driver: TakesServoTargets | None = None
         self._patience = max(_LEAST_SILENCE, _SILENT_PERIODS * self.period)
         self._interlock = Interlock(arm, safety, self.period, self._patience) if safety else None
         self._servos = ServoCommands(arm, self.period)
@@ -127,8 +130,8 @@ class Hardware:
         self._assumed[self._arm.chain :] = command[self._arm.chain :]
         self._command = command
         try:
-            if isinstance(driver, TakesServoTargets):
-                driver.write_servos(self._servos.targets(command, previous, limp, self._columns(driver)))
+            if (servos := self._with_servos(driver)) is not None:
+                servos.write_servos(self._servos.targets(command, previous, limp, self._columns(driver)))
             else:
                 driver.write(command[self._columns(driver)])
         except Exception as error:  # as in read
@@ -175,8 +178,15 @@ class Hardware:
                 raise InputError(self._link.cause or silent)
             time.sleep(self.period)
 
+    def _with_servos(self, driver: Driver) -> TakesServoTargets | None:
+        """The check against a protocol is too slow for every tick."""
+        if driver is not self._examined:
+            self._examined = driver
+            self._servo_driver = driver if isinstance(driver, TakesServoTargets) else None
+        return self._servo_driver
+
     def _columns(self, driver: Driver) -> list[int]:
-        return [self._arm.joints.index(joint) for joint in driver.joints]
+        return [self._places[joint] for joint in driver.joints]
 
     def _lose(self, now: float, error: Exception) -> None:
         self._link.lose(now, error)

@@ -122,6 +122,7 @@ class RolloutRunner:
     ) -> Outcome:
         """``emit`` gets the trial's stream once it is over."""
         stream: list[Streamed] = []
+        self.world.senses_contacts = emit is not None
         trial = self.begin(policy, scenario, seed, base, stream.append, noise, views)
         if emit is not None and trial.cameras is not None:
             trial.cameras.taken = []

@@ -22,15 +22,18 @@ def tilt_of(state: Floats) -> float:
 
 
 def heading_of(state: Floats) -> float:
-    w, x, y, z = state[3:7].tolist()
+    return _heading(*state[3:7].tolist())
+
+
+def _heading(w: float, x: float, y: float, z: float) -> float:
     return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
 def travel_of(state: Floats) -> Floats:
     """Its speeds forward and to the left (m/s), and its rate of turn (rad/s), as a velocity command has them."""
-    heading = heading_of(state)
-    cosine, sine = math.cos(heading), math.sin(heading)
     w, x, y, z, east, north, _, roll, pitch, yaw = state[3:].tolist()
+    heading = _heading(w, x, y, z)
+    cosine, sine = math.cos(heading), math.sin(heading)
     turn = 2 * (x * z - w * y) * roll + 2 * (y * z + w * x) * pitch + (w * w - x * x - y * y + z * z) * yaw
     return np.array([cosine * east + sine * north, cosine * north - sine * east, turn])
 
@@ -63,13 +66,17 @@ class FloatingBase:
         joint = data.joint(model.body_jntadr[arm.base])
         self._pose: Floats = joint.qpos
         self._speeds: Floats = joint.qvel
+        self._heights: Floats = data.geom_xpos[:, 2]
         self._own = (model.body_rootid[model.geom_bodyid] == arm.base).tolist()
         self._body_names = [model.body(body).name for body in model.geom_bodyid]
         self.geoms: Indices = np.unique([own for own, _ in ground_pairs(model, arm.base)]).astype(np.intp)
         """Those of the robot that can touch the ground."""
 
     def state(self) -> Floats:
-        return np.concatenate([self._pose, self._speeds])
+        state = np.empty(13)
+        state[:7] = self._pose
+        state[7:] = self._speeds
+        return state
 
     def place(self, state: Sequence[float] | Floats) -> None:
         """Without speeds, it is at rest."""
@@ -78,8 +85,9 @@ class FloatingBase:
 
     def height(self) -> float:
         """Above the lowest of its shapes, so it holds on any ground. The frames have to be up to date."""
-        heights = self._data.geom_xpos[self.geoms, 2]
-        return float(self._pose[2] - heights.min(initial=self._pose[2]))
+        own: float = self._pose.item(2)
+        heights: list[float] = self._heights[self.geoms].tolist()
+        return own - min([own, *heights])
 
     def contacts(self) -> tuple[str, ...]:
         """The names of the robot's bodies that touch anything else, in a simulation that is stepped."""

@@ -60,6 +60,8 @@ class Clearance(Kinematics):
             self._obstacles[geom.id] = Obstacle(zone.name, keep_out=True)
         self._pinned = np.concatenate([model.body_pos[self.arm.base], model.body_quat[self.arm.base]])
         self._riding: tuple[Floats, Floats] | None = None
+        self._axes: Floats = self.data.cdof
+        self._near = self.data.contact
 
     def stand(self, base: Floats | None) -> None:
         """Before ``move``: where a base that moves is in the world, or None for where the model pins it.
@@ -89,33 +91,34 @@ class Clearance(Kinematics):
         """Every gap (m) smaller than ``within`` at the present pose. An overlap is negative."""
         self._options.o_margin = within
         mujoco.mj_collision(self.arm.model, self.data)
-        return np.array(self.data.contact.dist) if self.data.ncon else _NOTHING
+        self._near = self.data.contact
+        return self._near.dist.copy() if self.data.ncon else _NOTHING
 
     def gradients(self) -> Floats:
         """(gaps, moving joints): how fast each of the last ``distances`` opens for unit speed of each joint.
 
         Call ``tool_jacobians`` first, which brings the joints' motion axes up to date.
         """
-        contact, axes = self.data.contact, self.data.cdof
+        contact, axes = self._near, self._axes
         normal = contact.frame[:, :3]
         relative = self._moved[contact.geom2] - self._moved[contact.geom1]
         found = np.zeros((len(normal), len(self.arm.moving)))
         for centre, coupling in self._trees:
             lever = contact.pos - centre
-            moment = lever[:, _NEXT] * normal[:, _LAST] - lever[:, _LAST] * normal[:, _NEXT]
+            moment = lever.take(_NEXT, 1) * normal.take(_LAST, 1) - lever.take(_LAST, 1) * normal.take(_NEXT, 1)
             found += ((moment @ axes[:, :3].T + normal @ axes[:, 3:].T) * relative) @ coupling
         return found
 
     def rates(self, velocity: Floats) -> list[float]:
         """``gradients`` times a velocity. For the usual handful of gaps, plain numbers are quicker than arrays."""
-        contact = self.data.contact
+        contact = self._near
         sides = self._moved.take(contact.geom, axis=0)
         relative = sides[:, 1] - sides[:, 0]
         points, normals = contact.pos.tolist(), contact.frame[:, :3].tolist()
         found = [0.0] * len(points)
         for centre, coupling in self._trees:
             ox, oy, oz = centre.tolist()
-            twists = (relative * coupling.dot(velocity)).dot(self.data.cdof).tolist()
+            twists = (relative * coupling.dot(velocity)).dot(self._axes).tolist()
             for gap, (a, b, c, u, v, w) in enumerate(twists):
                 (x, y, z), (nx, ny, nz) = points[gap], normals[gap]
                 x, y, z = x - ox, y - oy, z - oz
@@ -124,7 +127,7 @@ class Clearance(Kinematics):
 
     def obstacle(self, gap: int) -> Obstacle | None:
         """What the arm is near at one of the last ``distances``. None if that is the arm itself."""
-        still = [geom for geom in self.data.contact.geom[gap] if not self._moved[geom].any()]
+        still = [geom for geom in self._near.geom[gap] if not self._moved[geom].any()]
         return self._obstacles[still[0]] if still else None
 
 

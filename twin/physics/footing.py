@@ -19,6 +19,7 @@ class Footing:
     def __init__(self, mjcf: str, home: Floats, safety: BaseSafety) -> None:
         self._scene = SceneState.of(mjcf)
         self._safety = safety
+        self._at_rest = np.zeros_like(home)
         self._home_height = self._height(home, _UPRIGHT)
 
     def fallen(self, position: Floats, base: Floats) -> bool:
@@ -36,5 +37,5 @@ class Footing:
         return self._height(position, base) >= _STANDING * self._home_height
 
     def _height(self, position: Floats, base: Floats) -> float:
-        self._scene.place(position, np.zeros_like(position), {}, {}, base)
+        self._scene.place(position, self._at_rest, {}, {}, base)
         return self._scene.base.height() if self._scene.base else 0.0

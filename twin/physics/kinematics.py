@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, stacked
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.joint_groups import JointGroup
 from twindeck.twin.physics.limbs import Limb, limbs_of
@@ -62,7 +62,7 @@ class Kinematics:
 
     def tool_points(self) -> Floats:
         """(3 × groups,): every group's, one after the other."""
-        return np.concatenate([point for point, _ in self._tools])
+        return stacked([point.copy() for point, _ in self._tools])
 
     def tool_jacobians(self) -> list[Floats]:
         """For each group, (6, moving joints): as ``jacobian``, for every joint but the grippers'."""
@@ -106,4 +106,5 @@ def solved(jacobian: Floats, twist: Floats, least: float) -> Floats | None:
     mujoco.mju_cholFactor(square, 0.0)
     weights = np.empty(6)
     mujoco.mju_cholSolve(weights, square, twist)
-    return np.asarray(weights.dot(jacobian))
+    speeds: Floats = weights.dot(jacobian)
+    return speeds

@@ -99,6 +99,8 @@ class Simulation:
         self._qvel = data.qvel
         self._ctrl = data.ctrl
         self._applied = data.qfrc_actuator
+        self._no_effort = np.zeros(model.nv)
+        self._count = np.full(len(arm.joints), float(substeps))  # numpy is slower with a plain number
         self._friction = model.dof_frictionloss
         self.position, self.velocity, self.effort = np.zeros((3, len(arm.joints)))
 
@@ -200,22 +202,20 @@ class Simulation:
         before = self.velocity
         self.wrist_force = 0.0
         self._friction[arm.dofs] = dry_friction
-        applied = np.zeros(len(self._applied))
+        applied = self._no_effort
         for target in targets:
             self._ctrl[arm.controls] = target
             mujoco.mj_step(self._model, self._data)
-            if any(self._warnings.tolist()):  # MuJoCo has put everything back where it began, and would carry on
-                raise InputError(
-                    "the simulation has become unstable: check the model, or lower the task's physics_step"
-                )
-            applied += self._applied
+            applied = applied + self._applied
             force = math.hypot(*self._wrist.tolist())
             if force > self.wrist_force:
                 self.wrist_force = force
+        if any(self._warnings.tolist()):  # MuJoCo has put everything back where it began, and would carry on
+            raise InputError("the simulation has become unstable: check the model, or lower the task's physics_step")
         self.position = self._qpos[arm.qpos]
         self.velocity = self._qvel[arm.dofs]
         # MuJoCo reports the servo's force at the old speed, but integrates its damping at the new one.
-        self.effort = applied[arm.dofs] / len(targets) - self._servo_damping * (self.velocity - before)
+        self.effort = applied[arm.dofs] / self._count - self._servo_damping * (self.velocity - before)
 
     def place_object(self, name: str, state: Floats) -> None:
         self.scene.place_object(name, state)

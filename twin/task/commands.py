@@ -72,4 +72,4 @@ class RunningMean:
             self._total = self._total - self._earlier.popleft()[1]
 
     def __call__(self) -> Floats:
-        return self._total / len(self._earlier) if self._earlier else self._quantity()
+        return self._total / float(len(self._earlier)) if self._earlier else self._quantity()

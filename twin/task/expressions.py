@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, clipped
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics import rotations
 
@@ -55,7 +55,7 @@ TRANSFORMS: dict[str, Callable[..., Floats]] = {
     "sum": lambda values: values.sum(keepdims=True),
     "min": lambda values, *others: reduce(np.minimum, others, values) if others else values.min(keepdims=True),
     "max": lambda values, *others: reduce(np.maximum, others, values) if others else values.max(keepdims=True),
-    "clip": lambda values, low, high: np.minimum(np.maximum(values, low), high),
+    "clip": clipped,
     "wrap": lambda values, period: (values + period / 2) % period - period / 2,
     "within": _within,
     "relative": lambda first, second: rotations.product(_quaternion(first), rotations.inverse(_quaternion(second))),
@@ -116,18 +116,14 @@ def compiled(node: ast.expr, vocabulary: Vocabulary) -> Quantity:
         case ast.UnaryOp(ast.Not(), operand):
             return _applied(lambda values: _truth(not any(values.tolist())), [inner(operand)])
         case ast.Compare(left, [sign], [right]) if type(sign) in _COMPARISONS:
-            compare = _COMPARISONS[type(sign)]
-            return _applied(
-                lambda first, second: _truth(all(compare(first, second).tolist())), [inner(left), inner(right)]
-            )
+            return _compared(_COMPARISONS[type(sign)], inner(left), inner(right))
         case ast.BoolOp(word, operands):
             combine, parts = all if isinstance(word, ast.And) else any, [*map(inner, operands)]
             return lambda: _truth(combine(is_true(part()) for part in parts))
         case ast.IfExp(condition, first, second):
             return _applied(_chosen, [inner(condition), inner(first), inner(second)])
         case ast.Subscript(whole, place):
-            chosen = _slice(place)
-            return _applied(lambda values: values[chosen], [inner(whole)])
+            return _applied(operator.itemgetter(_slice(place)), [inner(whole)])
     raise InputError(f"{ast.unparse(node)!r} is not something that a quantity can say")
 
 
@@ -159,6 +155,16 @@ def _applied(function: Callable[..., Floats], arguments: Sequence[Quantity]) -> 
         case [first, second, third]:
             return lambda: function(first(), second(), third())
     return lambda: function(*(argument() for argument in arguments))
+
+
+def _compared(compare: Callable[[Any, Any], Any], left: Quantity, right: Quantity) -> Quantity:
+    def holds() -> Floats:
+        first, second = left(), right()
+        if len(first) == len(second) == 1:  # as nearly always, and plain numbers are quicker
+            return _truth(compare(first.item(), second.item()))
+        return _truth(all(compare(first, second).tolist()))
+
+    return holds
 
 
 def constant(node: ast.expr) -> Floats | None:

@@ -27,6 +27,7 @@ from twindeck.twin.task.starts import home_pose
 
 ENTRY_POINTS = "twindeck.tasks"
 _MOST_PARTS = 2000
+_OF_THE_CLOCK = ("time", "schedule", "drawn", "phase", "velocity_command")
 
 
 class Quantities:
@@ -54,6 +55,8 @@ class Quantities:
         self.turns = 0.0
         self._gait_rate_text = ""
         self._state_reads = 0
+        self.reads_state = False
+        """Whether anything that has been compiled needs ``set``, and not only the time and the draw."""
         self.means: list[commands.RunningMean] = []
         """Those that were compiled. Only a judge keeps them up."""
         self._commanded: Quantities | None = None
@@ -109,6 +112,7 @@ class Quantities:
         if name in defined and not arguments:
             return self._defined(name, defined[name])
         self._state_reads += 1
+        self.reads_state |= name not in _OF_THE_CLOCK
         if name in _OF_EXPRESSIONS:
             try:
                 inspect.signature(_OF_EXPRESSIONS[name]).bind(self, *arguments)
@@ -212,7 +216,7 @@ class Quantities:
             values: Floats = getattr(self.scene.fixtures[passive[names[0]]], attribute)
             return values.copy
         columns = np.array(self._arm.joints_named(names))
-        return lambda: getattr(self, attribute).take(columns)
+        return lambda: getattr(self, attribute)[columns]
 
     def _position(self, name: str, within: str = "") -> Quantity:
         frame = self._frame(name)
@@ -239,10 +243,10 @@ class Quantities:
         axes = self._frame(within)
         return lambda: frame.twist()[rows].dot(axes.rotation())
 
-    def _of_base(self, measure: Callable[[Floats], Floats | float]) -> Quantity:
+    def _of_base(self, measure: Callable[[Floats], Floats]) -> Quantity:
         if (base := self.scene.base) is None:
             raise InputError("this robot's base does not move")
-        return lambda: np.array(measure(base.state()), ndmin=1)
+        return lambda: measure(base.state())
 
     def _velocity_command(self) -> Quantity:
         self.reads_velocity_command = True
@@ -279,7 +283,7 @@ _READERS: dict[str, Callable[..., Quantity]] = {
     "velocity": lambda state, name, within="": state._speed(slice(0, 3), name, within),
     "angular_velocity": lambda state, name, within="": state._speed(slice(3, 6), name, within),
     "down": Quantities._down,
-    "tilt": lambda state: state._of_base(tilt_of),
+    "tilt": lambda state: state._of_base(lambda base: np.array([tilt_of(base)])),
     "base_velocity": lambda state: state._of_base(travel_of),
     "velocity_command": Quantities._velocity_command,
     "sensor": Quantities._sensor,

@@ -41,8 +41,11 @@ class DelayLine:
         blend = period / _JITTER_SECONDS
         self._gust += -blend * self._gust + 2 * math.sqrt(blend) * noise
         self._wander += blend * (self._gust - self._wander)
-        self._mean += min(max(delay - self._mean, -period / 2), period / 2)
+        if delay != self._mean:
+            self._mean += min(max(delay - self._mean, -period / 2), period / 2)
         ticks, fraction = divmod(min(max(self._mean + jitter * self._wander, 0.0), MAX_DELAY) / period, 1.0)
         position, speed = history[self._newest - int(ticks)]
+        if not fraction:
+            return position, speed
         older = history[self._newest - int(ticks) - 1]
         return position - fraction * period * speed, speed + fraction * (older[1] - speed)

@@ -23,14 +23,15 @@ from twindeck.twin.task.criteria import Judge
 from twindeck.twin.task.quantities import Quantities, installed
 from twindeck.twin.task.starts import drawn_joints, drawn_pose, home_pose
 from twindeck.twin.world.base_sensor import BaseSensor, uphill_turn
+from twindeck.twin.world.command_path import CommandPath
 from twindeck.twin.world.conditions import Conditions, PerJoint, PerObject
-from twindeck.twin.world.delay import DelayLine
 from twindeck.twin.world.perception import Perception
 from twindeck.twin.world.rendered_cameras import Exposure, RenderedCameras
 from twindeck.twin.world.scenario import COMMAND_SPACING, Start
 
 _NOISE_BLOCK = 250
 _TRIAL_PERIOD = 0.01
+_CONTACT_SECONDS = 0.01  # as often as they are streamed
 _START_DOUBT = 0.1  # of the task's start noise, about a state that was measured
 _NO_TASK = Task(600.0)
 ENGINES = ("mujoco", "pybullet")
@@ -72,23 +73,17 @@ class World:
         """Of the true state."""
         self._judge = Judge(task, self.quantities)
         self._resting = {name: self.simulation.scene.object_state(name) for name in task.objects}
-        # Within a tick the command moves on, so each substep aims at where it is by then.
-        self._earlier = [pace.period * (1 - (index + 1) / pace.substeps) for index in range(pace.substeps)]
-        # A command that is for the end of a longer tick would otherwise act that much sooner than on the robot.
-        self._head_start = max(pace.period / pace.substeps - TIMESTEP, 0.0)
+        self._path = CommandPath(arm, pace.period, pace.substeps)
         self._base = self.simulation.scene.base
         self._stance = Stance(arm, self.home) if arm.floating else None
         self._standing = self._stance.start(task.base.pose if task.base else ()) if self._stance else np.zeros(0)
-        if arm.walks:  # its targets go in steps, and stand from one to the next
-            self._earlier = [0.0] * pace.substeps
-            self._head_start = 0.0
+        self.senses_contacts = True
+        """Whether readings tell which bodies of a base that moves are on the ground. Only a stream needs that."""
+        self._contact_ticks = max(round(_CONTACT_SECONDS / pace.period), 1)
+        self._contacts: tuple[str, ...] | None = None
         self._feed_forward = cell.robot.feed_forward
-        self._servo_lag = arm.servo_damping / arm.stiffness
         self._base_sensor: BaseSensor | None = None
         self._draws = np.zeros((_NOISE_BLOCK, 3, len(arm.joints)))
-        self._commands: DelayLine
-        self._motor: Floats
-        self._play: Floats
         self.restart(conditions, seed, self.home)
 
     def restart(
@@ -138,7 +133,6 @@ class World:
         if start.draw is not None:
             self.quantities.draw = start.draw
         self.apply(self.conditions)
-        self._motor = self._commands.recall(commands, COMMAND_SPACING)
         measured = start.objects_among(list(self.starts))
         for name in self.starts:
             simulation.place_object(name, np.array(measured[name]) if name in measured else self._drawn(name))
@@ -146,7 +140,7 @@ class World:
         for name in measured:
             simulation.place_object(name, self._truly(name))
         velocity = np.array(start.velocity) if start.velocity else np.zeros(len(start.position))
-        simulation.set_moving(velocity, self._motor + self._lead * velocity - self._offset)
+        simulation.set_moving(velocity, self._path.recall(commands, COMMAND_SPACING, velocity))
         self._perception.catch_up(0.0, self.conditions)
         self._judge.begin(-start.elapsed, start.met)
 
@@ -178,14 +172,15 @@ class World:
         self.simulation.configure(spread(now.mass, 1.0), viscous, now.payload, now.group)
         self.simulation.push(push)
         self._dry = self.simulation.dry_friction * spread(now.dry_friction, 1.0) * warmth
-        self._backlash = spread(now.backlash, 0.0)
-        self._least_play = -self._backlash
         self._offset = spread(now.encoder_offset, 0.0)
         sizes = now.encoder_noise, now.velocity_noise, now.effort_noise
         self._noise_size = np.stack([spread(size, 0.0) for size in sizes])
-        self._errors = self._draws * self._noise_size
+        self._scale_noise()
         feed_forward = self._feed_forward if now.feed_forward is None else now.feed_forward
-        self._lead = self._servo_lag if feed_forward else np.zeros(len(arm.joints))
+        self._path.vary(spread(now.backlash, 0.0), self._offset, feed_forward=feed_forward)
+
+    def _scale_noise(self) -> None:
+        self._position_noise, self._velocity_noise, self._effort_noise = (self._draws * self._noise_size).swapaxes(0, 1)
 
     def _vary_base(self, state: Floats, traction: Floats) -> None:
         now = self.conditions
@@ -203,20 +198,25 @@ class World:
     def read(self) -> Reading:
         simulation = self.simulation
         conditions = self.conditions
-        if self._tick % _NOISE_BLOCK == 0:
+        row = self._tick % _NOISE_BLOCK
+        if row == 0:
             self._draws = self._noise.standard_normal((_NOISE_BLOCK, 3, len(self.arm.joints)))
-            self._errors = self._draws * self._noise_size
+            self._scale_noise()
             self._jitter = self._noise.standard_normal(_NOISE_BLOCK).tolist()
         percept = self._perception.newest(self.time, conditions)
-        noise = self._errors[self._tick % _NOISE_BLOCK]
-        position = simulation.position + self._offset + noise[0]
+        position = simulation.position + self._offset + self._position_noise[row]
         if conditions.encoder_step:
             position = np.rint(position / conditions.encoder_step) * conditions.encoder_step
-        reading = Reading(self.time, position, simulation.velocity + noise[1], simulation.effort + noise[2], percept)
+        velocity = simulation.velocity + self._velocity_noise[row]
+        effort = simulation.effort + self._effort_noise[row]
+        reading = Reading(self.time, position, velocity, effort, percept)
         reading.draw = self.quantities.draw
         if self._base is not None and self._base_sensor is not None:
             reading.base = self._base_sensor.measured(self._base.state(), self._noise)
-            reading.contacts = self._base.contacts()
+            if self.senses_contacts:
+                if self._contacts is None or self._tick % self._contact_ticks == 0:
+                    self._contacts = self._base.contacts()
+                reading.contacts = self._contacts
         return reading
 
     def write(self, command: Floats) -> None:
@@ -232,15 +232,8 @@ class World:
         simulation = self.simulation
         conditions = self.conditions
         jitter = self._jitter[self._tick % _NOISE_BLOCK]
-        motor, speed = self._commands.pass_through(
-            command, conditions.command_delay + self._head_start, conditions.command_jitter, jitter
-        )
-        # The motor crosses the gear's gap before the link follows, and the servo believes its encoder.
-        self._play = np.minimum(np.maximum(self._play + motor - self._motor, self._least_play), self._backlash)
-        self._motor = motor
-        friction = self._dry_friction()
-        target = motor + self._lead * speed - self._play - self._offset
-        simulation.step([target - earlier * speed if earlier else target for earlier in self._earlier], friction)
+        targets = self._path.targets(command, conditions.command_delay, conditions.command_jitter, jitter)
+        simulation.step(targets, self._dry_friction())
         self._struck = self._struck or simulation.wrist_force > (self._task.strike_force or np.inf)
         self.quantities.command = command
         self._tick += 1
@@ -320,9 +313,8 @@ class World:
         self.apply(self.conditions)
 
     def _put_robot(self, position: Floats, command: Floats) -> None:
-        self._motor = command.copy()
-        self._play = np.zeros_like(position)
-        self._commands = DelayLine(self.period, command, self.conditions.command_delay + self._head_start)
+        self._path.begin(command, self.conditions.command_delay)
+        self._contacts = None
         self.quantities.command = command
         self.simulation.reset(position)
         self._base_sensor = None

@@ -22,9 +22,9 @@ class Echo:
 
 def test_unpaced_the_answer_or_the_error_is_there_at_once():
     inference = Inference(threaded=False)
-    assert inference.submit(Echo(), "abc", ()).result(0) == (3, threading.current_thread())
+    assert inference.submit(Echo(), "abc", ()).result() == (3, threading.current_thread())
     with pytest.raises(TypeError):
-        inference.submit(Echo(), None, ()).result(0)
+        inference.submit(Echo(), None, ()).result()
 
 
 def test_one_worker_answers_until_it_is_let_go_and_never_keeps_the_agent_alive():

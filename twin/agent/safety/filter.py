@@ -15,7 +15,7 @@ from twindeck.twin.agent.safety.joint_range_limit import JointRangeLimit
 from twindeck.twin.agent.safety.singularity_limit import SingularityLimit
 from twindeck.twin.agent.safety.speed_limit import SpeedLimit
 from twindeck.twin.agent.safety.workspace_limit import WorkspaceLimit
-from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.arrays import Floats, Mask, stacked
 from twindeck.twin.physics.clearance import Clearance
 from twindeck.twin.spec.cell import Safety
 
@@ -52,7 +52,7 @@ class SafetyFilter:
             planned = self._plan(position, velocity, intent, clips)
             if planned is not None:
                 return planned, clips
-        return self._acceleration.towards(velocity, np.zeros_like(velocity)), clips
+        return self._acceleration.towards(velocity, np.zeros(len(velocity))), clips
 
     def braking_path(self, velocity: Floats) -> Floats:
         """How far the joints go, at most, if they brake now."""
@@ -68,7 +68,7 @@ class SafetyFilter:
         """None if the arm must brake."""
         self._model.move(position)
         jacobians = self._model.tool_jacobians()
-        jacobian = np.concatenate([each[:3] for each in jacobians])
+        jacobian = stacked([each[:3] for each in jacobians])
         asked = intent.velocity
         if not intent.in_joint_space:
             asked = self.joint_speeds(jacobians, intent.group, asked, clips)

@@ -109,7 +109,7 @@ class Task(Section, frozen=True, omit_defaults=True):
     strike_force: Positive | None = None  # at the tool; more fails the criterion ``no_strike``
     judge: Literal["stream", "outside"] = "stream"  # on a real robot
     rewards: Annotated[dict[Name, Expression], Meta(max_length=50)] = {}
-    reward: Literal["sparse", "dense"] = "sparse"
+    reward: Literal["sparse", "dense"] | None = None  # whether the terms are paid at each step; by default, if stated
     allowed_contacts: Annotated[tuple[tuple[Name, Name], ...], Meta(max_length=100)] = ()
     contact_zone: Box | None = None  # in which a policy's tool may press on its work
     camera_period: Annotated[float, Meta(ge=0, le=0.25)] = 0.0  # of what sees the objects; 0 if they are tracked

@@ -56,7 +56,7 @@ def _task(old: _PickTask) -> dict[str, Any]:
         "judge": "outside",
         "camera_period": 0.032,
         "physics_step": 0.005,
-        "reward": old.reward,
+        "reward": "dense" if old.reward == "dense" else None,
         "objects": {old.part: {"low": old.parts_from.low, "high": old.parts_from.high, "rotation": "yaw"}},
         "criteria": {
             "in_goal": f"within(position({part}), {list(old.goal.low)}, {list(old.goal.high)})",

@@ -68,6 +68,11 @@ class AlarmStates:
     def active(self) -> bool:
         return bool(self._open) or self._unknown is not None
 
+    @property
+    def diagnosed(self) -> list[Alarm]:
+        """The active ones that have a cause, with their newest estimates."""
+        return [entry.alarm for entry in self._open.values()]
+
     def update(self, now: float, findings: Sequence[Finding], symptoms: Mapping[Layer, Symptom]) -> None:
         """``findings`` come with the likelier roots first."""
         if not (findings or symptoms or self._filed or self.active):

@@ -15,7 +15,7 @@ from twindeck.twin.gate.delay_margin import DelayMargin
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.progress import Progress, ignore_progress, part_of
-from twindeck.twin.gate.results import GateResult, ScenarioResult
+from twindeck.twin.gate.results import GateResult, ScenarioResult, gaming_in
 from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.gate.scenario_check import check_runnable
 from twindeck.twin.gate.verdict import judge, trials_wanted
@@ -134,6 +134,7 @@ def gate(
         look_of=PolicyInfo(adapted.name, adapted.hash) if adapted else None,
         delay_margins=margins,
         stages=stages_of(model.cell.task),
+        reward_gaming=gaming_in(results[0]),
     )
 
 

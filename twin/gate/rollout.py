@@ -28,6 +28,7 @@ from twindeck.twin.gate.collisions import first_collision
 from twindeck.twin.gate.outcome import NO_COLLISION, Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.stop_check import missed_after_stop
+from twindeck.twin.gate.trial_returns import TrialReturns
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.adaptation import ADAPTATION, Adaptation
@@ -124,13 +125,15 @@ class RolloutRunner:
         stream: list[Streamed] = []
         self.world.senses_contacts = emit is not None
         trial = self.begin(policy, scenario, seed, base, stream.append, noise, views)
+        elapsed = scenario.start.elapsed if scenario.start else 0.0
+        returns = TrialReturns(scenario.task_in(self.task), self.world, stream, elapsed)
         if emit is not None and trial.cameras is not None:
             trial.cameras.taken = []
         controller = trial.controller
         controller.sampled = emit is not None
         stop = np.random.default_rng([seed, 6]).uniform(*scenario.stop) if scenario.stop else math.inf
         try:
-            readings, hits = self._play(trial, self._disturbances(scenario, seed), stream, stop)
+            readings, hits = self._play(trial, self._disturbances(scenario, seed), stream, returns, stop)
             ended = trial.outcome or self._stopped(trial, stream)
         except InputError as error:
             raise InputError(f"in the scenario {scenario.name!r}, with the seed {seed}: {error}") from error
@@ -150,7 +153,9 @@ class RolloutRunner:
                 emit(message)
         late = _timing_misses([each for each in stream if type(each) is Decision], policy.manifest)
         seconds = round(ended.duration - (ended.time - end), 3)
-        return Outcome(seed, seconds, missed, text_of(held), sum(time <= end for time in hits), late, held)
+        return Outcome(
+            seed, seconds, missed, text_of(held), sum(time <= end for time in hits), late, held, returns.until(end)
+        )
 
     def _stopped(self, trial: Trial, stream: list[Streamed]) -> EpisodeEnded:
         world = self.world
@@ -178,7 +183,12 @@ class RolloutRunner:
         return sorted(found, key=lambda each: each[0])
 
     def _play(
-        self, trial: Trial, disturbances: list[_Disturbance], stream: list[Streamed], until: float
+        self,
+        trial: Trial,
+        disturbances: list[_Disturbance],
+        stream: list[Streamed],
+        returns: TrialReturns,
+        until: float,
     ) -> tuple[list[Reading], list[float]]:
         """Gives each tick's reading, and the times at which a limit began to hold the robot back."""
         world = self.world
@@ -193,6 +203,7 @@ class RolloutRunner:
             readings.append(controller.reading)
             if len(readings) % _LOOK_EVERY and trial.outcome is None:
                 continue
+            returns.sample()
             if controller.motion.limiting and not limited:
                 hits.append(world.time - world.period)
             limited = bool(controller.motion.limiting)

@@ -275,6 +275,21 @@ class Policies(Section, frozen=True):
     history: tuple[Name, ...] = ()  # oldest first; a new cell starts on the last
 
 
+class WarningSettings(Section, frozen=True):
+    """Of the warning that an episode is likely to fail."""
+
+    false_alarm_rate: Annotated[float, Meta(ge=0.005, le=0.5)] = 0.05  # the share of successes that may get one
+    hold: bool = False
+
+
+class ReleaseSettings(Section, frozen=True):
+    """Of a staged release."""
+
+    shadow_seconds: Annotated[float, Meta(ge=1, le=86_400)] = 30.0  # of driving, before a candidate may drive itself
+    reduced_speed: Annotated[float, Meta(ge=0.1, lt=1)] = 0.5
+    needs_pace: bool = False  # the task cannot be done slowly, so no candidate is tried at reduced speed
+
+
 class Cell(Section, frozen=True):
     format: Literal[2]
     name: Name
@@ -289,3 +304,9 @@ class Cell(Section, frozen=True):
     cameras: Annotated[tuple[Camera, ...], Meta(max_length=4)] = ()
     outside: str = ""  # the address of a plain stream of episodes, objects and inputs
     target_rate: Positive | None = None  # good parts an hour
+    warning: WarningSettings | UnsetType = UNSET
+    release: ReleaseSettings | UnsetType = UNSET
+
+    @property
+    def of_warning(self) -> WarningSettings:
+        return self.warning or WarningSettings()

@@ -81,6 +81,7 @@ class Code(Enum):
         phrase("%1 keeps failing while the robot seems faulty (%2): mend the fault, or roll back"),
     )
     NO_VERSION_LEFT = Effect.HOLD, phrase("%1 failed its probation (%2), and there is no earlier version")
+    LIKELY_TO_FAIL = Effect.HOLD, phrase("the episode is likely to fail: %1")
 
     POLICY_RAISED = Effect.ROLL_BACK, phrase("the policy raised %1: %2")
     POLICY_HUNG = Effect.ROLL_BACK, phrase("the policy gave no answer for %1 ms")
@@ -152,6 +153,17 @@ class Code(Enum):
             "copy their files here and gate it or, to retire them, override with a reason"
         ),
     )
+    HOLDS_ON_NO_WARNING = Effect.REFUSE, phrase("this cell does not hold on a warning")
+    WARNING_OUTDATED = (
+        Effect.REFUSE,
+        phrase("the warning is about an earlier attempt, or this episode was held already"),
+    )
+    ALREADY_DRIVES = Effect.REFUSE, phrase("%1 is already the active version")
+    RELEASE_UNDER_WAY = Effect.REFUSE, phrase("%1 is still on its way in: wait for it, or roll it back")
+    NOT_IN_SHADOW = Effect.REFUSE, phrase("%1 is not in shadow")
+    SHADOW_TOO_SHORT = Effect.REFUSE, phrase("%1 has been compared for %2 s of driving, and needs %3")
+    NOT_PROVEN = Effect.REFUSE, phrase("%1 has not been released on this cell, or has been taken off it")
+    REPORT_TOO_LONG = Effect.REFUSE, phrase("the report's text is too long")
 
     AWAITING_CONTROL = Effect.CLIP, phrase("is waiting for the robot to take commands")
     TOOL_SPEED_LIMIT = Effect.CLIP, phrase("slowed to the tool speed limit")
@@ -174,10 +186,19 @@ class Code(Enum):
     DEPLOY_FAILED = Effect.WARN, phrase("%1 was refused: %2")
     PROBATION_FAILED = Effect.WARN, phrase("%1 failed its probation (%2)")
     PROBATION_ROLLED_BACK = Effect.WARN, phrase("%1 failed its probation (%2), so the robot went back to %3")
+    SHADOW_FAILED = Effect.WARN, phrase("%1 failed in shadow (%2), and never drove")
 
     PROBATION_PASSED = Effect.NONE, phrase("%1 has passed its probation: %2")
     PROBATION_COUNT = Effect.NONE, phrase("%1 of %2 succeeded")
     PROBATION_COUNT_EXCUSED = Effect.NONE, phrase("%1 of %2 succeeded, %3 excused")
+    AT_REDUCED_SPEED = Effect.NONE, phrase("%1, at %2% speed")
+    SHADOW_ENDED = Effect.NONE, phrase("its process ended again and again, last with %1")
+    REPLACED_BY = Effect.NONE, phrase("%1 was deployed or staged instead")
+    ROLLED_BACK_TO = Effect.NONE, phrase("rolled back to %1")
+    VERSION_CHANGED = Effect.NONE, phrase("the robot no longer has the same %1")
+    WALKER_NEEDS_PACE = Effect.NONE, phrase("a walker cannot step more slowly")
+    TASK_NEEDS_PACE = Effect.NONE, phrase("the cell file says that the task needs its pace")
+    JUDGED_BY_PACE = Effect.NONE, phrase("the task is judged by its velocity command")
     RESET_BY = Effect.NONE, phrase("reset by %1")
     STARTED_BY = Effect.NONE, phrase("started by %1")
     TAKEN_OVER_BY = Effect.NONE, phrase("taken over by %1")

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, field
 
 from twindeck.comms.events import Code, Event
 from twindeck.comms.phrases import Phrase
+from twindeck.comms.staged_release import StagedRelease
 
 Mode = Literal["policy", "teleop", "hold", "stopped"]
 SafeState = Literal["hold", "balance", "damp"]
@@ -65,6 +66,7 @@ class Description(Message, frozen=True):
     units: dict[Name, tuple[Name, ...]] = {}
     monitored: bool = False  # it takes ``AnnounceMonitor``, so consoles look for its monitor and run none of their own
     audit_kept: bool = False  # whether the audit log outlives this run
+    stages_releases: bool = False  # it takes ``StartShadow``
 
     @property
     def assets(self) -> list[str]:
@@ -260,6 +262,19 @@ class CameraReference(Message, frozen=True):
     data: bytes = b""
 
 
+class RiskReference(Message, frozen=True):
+    """From the monitor: what a policy's successful episodes looked like, from which its warning's limit comes."""
+
+    policy: Name  # its hash, or its name if it has none
+    peaks: dict[Name, tuple[Finite, ...]] = {}  # of the risk and of each signal in the last ones, oldest first
+    floor: Finite = 0.0  # the limit when a warning was last acted on, which stands for so many more successes:
+    floor_lasts: int = 0
+
+
+Reference = CameraReference | RiskReference
+"""What a monitor has learned. It is for the next monitor, and for whoever works through the recording."""
+
+
 class OpenAlarm(Struct, frozen=True, omit_defaults=True):
     """A high alarm, as the robot keeps it until somebody acknowledges it."""
 
@@ -335,11 +350,19 @@ class Status(Message, frozen=True):
     balancing: Name = ""  # the version that keeps a walker on its feet
     velocity_command: Vector | None = None  # to a base that moves: forward, to the left, and turning
     stage: Name = ""  # of a task that has stages: the criterion that is to be met next
+    staged: StagedRelease | None = None
+    speed_setting: Finite | None = None  # the operator's, while a staged release keeps ``speed`` below it
 
     @property
     def awaits_reset(self) -> bool:
         """It holds only because the operator sets up each episode, which is no fault."""
         return self.mode == "hold" and self.events.reason is not None and self.events.reason.code is Code.AWAITING_RESET
+
+    @property
+    def release_progress(self) -> object:
+        """It changes whenever a staged release is worth showing anew in a history."""
+        staged = self.staged
+        return staged and (staged.version, staged.stage, staged.shadow.seconds // 10, staged.line, staged.line_attended)
 
 
 class AuditPhrases(Struct, frozen=True, omit_defaults=True):
@@ -406,7 +429,7 @@ Streamed = (
     | BaseMessage
     | Picture
 )
-Received = Streamed | Description | Asset | Note | CameraReference
+Received = Streamed | Description | Asset | Note | Reference
 """What a source gives the monitor: assets, then the description that names them, then the stream."""
 
 TOPICS: dict[type[Message], str] = {
@@ -424,5 +447,6 @@ TOPICS: dict[type[Message], str] = {
     Break: "/twindeck/break",
     Note: "/twindeck/note",
     CameraReference: "/twindeck/camera_reference",
+    RiskReference: "/twindeck/risk_reference",
 }
 """The name under which each message is recorded. Samples are recorded as ROS messages instead."""

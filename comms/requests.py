@@ -19,6 +19,7 @@ from twindeck.comms.messages import (
     Vector,
 )
 from twindeck.comms.phrases import Phrase, phrase
+from twindeck.comms.staged_release import LineCells
 
 Index = Annotated[int, Meta(ge=0)]
 BASE = "base"
@@ -89,6 +90,14 @@ class ReportAlarm(Message, frozen=True):
     """From the monitor, which repeats it until the status lists the alarm or it has been acknowledged."""
 
     alarm: OpenAlarm
+
+
+class ReportWarning(Message, frozen=True):
+    """From the monitor: that ``episode`` is likely to fail, as things stood at ``sensed`` on the data clock."""
+
+    episode: int
+    sensed: Seconds
+    why: Phrase
 
 
 class Acknowledge(Message, frozen=True):
@@ -184,6 +193,25 @@ class Deploy(Message, frozen=True):
     scenarios: ScenarioHashes = field(default_factory=dict)
 
 
+class StartShadow(Message, frozen=True):
+    """Begins a staged release. The version is checked and loaded as by ``deploy``, and does not drive."""
+
+    deploy: Deploy
+
+
+class Promote(Message, frozen=True):
+    """Lets the version in shadow drive. Without a gate or a reason, the one on which it began is checked again."""
+
+    deploy: Deploy
+
+
+class ReportLine(Message, frozen=True):
+    """From whoever takes a version across the line, to the cell on which it began. Repeated every second."""
+
+    version: Name
+    cells: LineCells
+
+
 class RollBack(Message, frozen=True):
     version: Name = ""
 
@@ -220,6 +248,9 @@ Order = (
     | Jog
     | Upload
     | Deploy
+    | StartShadow
+    | Promote
+    | ReportLine
     | RollBack
     | Instruct
     | Mark
@@ -228,9 +259,11 @@ Order = (
     | StopAfterCycle
     | SetSpeed
     | ReportAlarm
+    | ReportWarning
     | Acknowledge
     | AnnounceMonitor
 )
+_ForEngineers = Upload | Deploy | StartShadow | Promote | ReportLine | Calibrate | Inject
 
 
 class Request(Struct, frozen=True):
@@ -246,7 +279,7 @@ class Request(Struct, frozen=True):
 def needed_role(body: Query | Order) -> Role:
     if isinstance(body, Query):
         return "viewer"
-    if isinstance(body, Upload | Deploy | Calibrate | Inject) or (isinstance(body, TakeOver) and body.reason):
+    if isinstance(body, _ForEngineers) or (isinstance(body, TakeOver) and body.reason):
         return "engineer"
     return "operator"
 
@@ -262,6 +295,9 @@ _SPOKEN: dict[type, Phrase] = {
     Jog: phrase("Jog"),
     Upload: phrase("Upload"),
     Deploy: phrase("Deploy"),
+    StartShadow: phrase("Start in shadow"),
+    Promote: phrase("Letting it drive"),
+    ReportLine: phrase("Release across the line"),
     TakeOver: phrase("Take over"),
     AskForControl: phrase("Ask for control"),
     HandBack: phrase("Hand back"),
@@ -274,6 +310,7 @@ _SPOKEN: dict[type, Phrase] = {
     StopAfterCycle: phrase("Stop after the cycle"),
     SetSpeed: phrase("Change of speed"),
     ReportAlarm: phrase("Report of an alarm"),
+    ReportWarning: phrase("Hold on a warning"),
     Acknowledge: phrase("Acknowledge"),
     AnnounceMonitor: phrase("Announcement of a monitor"),
 }

@@ -25,6 +25,7 @@ from twindeck.console.cli import (
     play,
     policy,
     record,
+    release,
     sim,
     train,
     visual_gap,
@@ -55,11 +56,12 @@ for command in (
     app.command()(command)
 app.command()(visual_gap.visual_gap)
 app.add_typer(policy.app, name="policy")
+app.add_typer(release.app, name="release")
 app.add_typer(incidents.app, name="incidents")
 app.add_typer(keys.app, name="keys")
 for internal in (monitor.read_log, window_exports.export_range, window_exports.export_plotted):
     app.command(hidden=True)(internal)
-for group in (app, policy.app, incidents.app, keys.app):
+for group in (app, policy.app, release.app, incidents.app, keys.app):
     for entry in group.registered_commands:
         if entry.callback is not None:
             entry.callback = protecting_inputs(entry.callback)

@@ -10,8 +10,11 @@ from twindeck.comms import requests
 from twindeck.comms.address import Address, LinkError
 from twindeck.comms.commander import Commander
 from twindeck.comms.messages import Reply
+from twindeck.comms.release_texts import headline
+from twindeck.comms.staged_release import ENDED
 from twindeck.console.cli.options import AddressText, Json, Person, Refused, Tied, say, show
 from twindeck.console.cli.progress import progress
+from twindeck.console.model.release_steps import release_content
 from twindeck.console.model.steering import STOP_DOES, stance_text
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import key_ring
@@ -133,6 +136,7 @@ def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None
     notes += [state.stage and f"stage: {state.stage}"]
     if state.velocity_command is not None:
         notes += [str(stance_text(state)), f"on a Stop it {STOP_DOES[state.safe_state]}"]
+    notes += [str(headline(state.staged)) if state.staged and state.staged.stage not in ENDED else ""]
     notes += [state.probation and f"on probation: {state.probation}", state.release, state.trouble]
     notes += [f"unacknowledged alarm {each.id}: {each.what}" for each in state.unacknowledged]
     notes += [
@@ -143,6 +147,7 @@ def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None
     policy = f", policy {state.policy} ({state.policy_hash[:12] or 'unverified'})" if state.policy else ""
     content = msgspec.to_builtins(state) | link | {"refusal": refusal or None}
     del content["type"], content["events"]
+    content["staged"] = state.staged and release_content(state.staged)
     content["unacknowledged"] = [
         {"id": each.id, "cause": each.cause, "text": str(each.what)} for each in state.unacknowledged
     ]

@@ -7,16 +7,19 @@ from dataclasses import dataclass
 
 from twindeck.comms.commander import Ticket
 from twindeck.comms.phrases import LINES, NOTHING, Phrase, joined, phrase
+from twindeck.comms.release_texts import headline
 from twindeck.comms.requests import Release, RollBack, Stop
+from twindeck.comms.staged_release import SHADOWING
 from twindeck.console.model.alarm_texts import alarm_notice
 from twindeck.console.model.notices import ANNOUNCED_SECONDS, banner_lines, probation_text
 from twindeck.console.model.operator_requests import Notice, refusal_of
 from twindeck.console.model.plain_words import score_text
 from twindeck.console.model.session import Session
 from twindeck.console.model.shift_texts import parts_text
-from twindeck.twin.fidelity.metrics import WEIGHTS
+from twindeck.twin.fidelity.metrics import WEIGHTS, Verdict
 from twindeck.twin.history.coverage import Coverage, coverage
 from twindeck.twin.history.durations import length
+from twindeck.twin.history.forecasts import RISK_VERDICT
 from twindeck.twin.history.poses import shift_column
 
 
@@ -139,6 +142,10 @@ def tile_of(session: Session) -> FleetCell:
     first, second = banner_lines(session)
     alarm = alarm_notice(session, brief=True)
     remark = (second if alarm.text else first).text or (probation_text(status) if status else NOTHING)
+    if not remark and status is not None and status.staged is not None and status.staged.stage in SHADOWING:
+        remark = headline(status.staged)
+    if not alarm.text and session.summary is not None and session.summary.figures.get(RISK_VERDICT) == Verdict.ALARM:
+        alarm = Notice(phrase("Likely to fail"), "warning")
     if not remark and session.summary is not None and (watched := _coverage(session)).unwatched:
         remark = watched.all_quiet
     calling = any(row.calling for row in session.alarm_list.rows)

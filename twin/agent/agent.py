@@ -30,10 +30,14 @@ from twindeck.comms.requests import (
     Jog,
     Mark,
     Order,
+    Promote,
     ReportAlarm,
+    ReportLine,
+    ReportWarning,
     RollBack,
     Run,
     SetSpeed,
+    StartShadow,
     Stop,
     StopAfterCycle,
     TakeOver,
@@ -51,10 +55,12 @@ from twindeck.twin.agent.exceptions import Refusal, refusal_for
 from twindeck.twin.agent.journal import DiskJournal, Journal
 from twindeck.twin.agent.open_alarms import OpenAlarms
 from twindeck.twin.agent.policy_loader import PolicyLoader
+from twindeck.twin.agent.release.staging import Staging
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.startup import identified, starting_mode, starting_versions
 from twindeck.twin.agent.state_file import Memory
 from twindeck.twin.agent.supervisor import Console, ModeOrder, expired
+from twindeck.twin.agent.warning_hold import WarningHold
 from twindeck.twin.driver import Workcell
 from twindeck.twin.errors import InputError
 from twindeck.twin.faults import FAULT_NAMES
@@ -95,20 +101,24 @@ class Agent:
             cell, arm, driver, versions, self._pass_on, mode=mode, reason=reason, threaded=paced
         )
 
-        self.controller.set_speed(memory.speed)
+        self._warning_hold = WarningHold(cell, self.controller.supervisor)
         self._alarms = OpenAlarms(memory.alarms)
         self._good_parts, self._bad_parts = memory.good_parts, memory.bad_parts
         self._has_cycles = cell.task is not None
         self._calibrations = CalibrationHistory(model, journal)
         self.controller.collision_detector = CollisionDetector.of(self._calibrations.model)
         self._audit = AuditLogger(journal, self.controller, epoch or 0.0, self._memory)
-        self._deployments = Deployments(self.controller, self._loader, self._audit, self._calibrations.model, memory)
+        self._staging = Staging(self.controller, self._audit, cell, memory, epoch)
+        self._deployments = Deployments(
+            self.controller, self._loader, self._audit, self._calibrations.model, memory, self._staging
+        )
         self._reported: tuple[int, tuple[Event, ...]] = 0, ()
         self._status_due = self._console_heard = -math.inf
 
         if journal.doubt is not None and journal.doubt.code is Code.STATE_NOT_STORED:
             self._audit.note(ROBOT, GAP, phrase("Entries may have been lost"), journal.doubt.phrase)
         self._audit.note(ROBOT, "start", phrase("Agent started"), reason.phrase if reason else "")
+        self._deployments.resume()
         self.description = Description(
             session,
             cell.name,
@@ -120,6 +130,7 @@ class Agent:
             audit_kept=isinstance(journal, DiskJournal),
             audit_key=journal.key.public if journal.key else "",
             monitored=True,
+            stages_releases=True,
         )
         self._describe()
 
@@ -157,8 +168,10 @@ class Agent:
             self._has_cycles = True
         if isinstance(message, EpisodeEnded):
             changed_meanwhile = self._audit.changed_at > message.time - message.duration
-            if changed_meanwhile or controller.supervisor.mode != "policy" or controller.speed < 1:
+            if changed_meanwhile or controller.supervisor.mode != "policy":
                 message = replace(message, interrupted=True)
+            elif controller.speed < 1 and not message.interrupted:
+                message = replace(message, interrupted=True, slowed=True)
             controller.end_cycle()
         self._pass_on(message)
 
@@ -212,10 +225,13 @@ class Agent:
             failed_probation=dict(self._deployments.failed),
             good_parts=self._good_parts,
             bad_parts=self._bad_parts,
+            staged=self._staging.reported(),
+            speed_setting=self._staging.speed_setting if status.speed < self._staging.speed_setting else None,
         )
 
     def close(self) -> None:
         self._audit.note(ROBOT, "start", phrase("Agent shut down"))
+        self._staging.close()
         self.controller.close()
         self.journal.close()
 
@@ -239,10 +255,15 @@ class Agent:
             case Deploy():
                 self._deployments.request(console.name, console.sender, order)
                 self._note_request(console, order, grounds(order))
+            case StartShadow():
+                self._deployments.request(console.name, console.sender, order.deploy, in_shadow=True)
+            case Promote():
+                self._deployments.promote(console.name, order.deploy)
+            case ReportLine():
+                self._staging.hear_of_line(order, console.name)
             case RollBack():
-                self._loader.cancel()
-                self.controller.roll_back(order.version)
-                self._note_request(console, order, "")
+                ended_shadow = self._deployments.roll_back(console.name, order.version)
+                self._note_request(console, order, "", noted=ended_shadow)
             case Calibrate():
                 self._calibrate(console, order)
             case Instruct():
@@ -255,10 +276,13 @@ class Agent:
             case StopAfterCycle():
                 self._stop_after_cycle(console, order.wanted)
             case SetSpeed():
-                self.controller.set_speed(order.share)
+                self._staging.set_speed(order.share)
                 self._audit.note(console.name, "speed", phrase("Speed set to %1%", f"{100 * order.share:.0f}"))
             case ReportAlarm() if self._alarms.add(order.alarm):
                 self._audit.note(phrase("monitor"), "alarm", phrase("Alarm"), order.alarm.what, alarm=order.alarm)
+            case ReportWarning():
+                self._warning_hold.hold(order, self.time, self._audit.changed_at)
+                self._deployments.note_warning_hold()
             case Acknowledge():
                 for alarm in self._alarms.acknowledge(order.ids):
                     self._audit.note(console.name, "acknowledgement", phrase("Acknowledged"), alarm.what, alarm=alarm)
@@ -267,9 +291,9 @@ class Agent:
                 fault = FAULT_NAMES.get(order.fault, order.fault)
                 self._audit.note(console.name, "intervention", phrase("Demo fault: %1", fault))
 
-    def _note_request(self, console: Console, order: Order, given: Words) -> None:
+    def _note_request(self, console: Console, order: Order, given: Words, *, noted: bool = False) -> None:
         changed = self._deployments.note_changes(console.name, given, rolled_back=isinstance(order, RollBack))
-        if changed or isinstance(order, Jog) or self._loader.loading:
+        if changed or noted or isinstance(order, Jog) or self._loader.loading:
             return
         what = order_name(order)
         if not isinstance(order, AskForControl):
@@ -347,11 +371,12 @@ class Agent:
 
     def _pass_on(self, message: Streamed) -> None:
         self.emit(message)
+        self._warning_hold.follow(message)
         self._deployments.follow(message)
         if isinstance(message, EpisodeEnded):
             self._good_parts += message.success
             self._bad_parts += message.failed
-            self.journal.remember(self._memory())
+            self._audit.remember()
 
     def _memory(self) -> Memory:
         supervisor = self.controller.supervisor
@@ -367,9 +392,11 @@ class Agent:
             {each.manifest.name: each.passed_as for each in self._servers if each.passed_as},
             dict(self._deployments.failed),
             self._alarms.alarms,
-            self.controller.speed,
+            self._staging.speed_setting,
             self._good_parts,
             self._bad_parts,
+            self._staging.release,
+            self._staging.order,
         )
 
 

@@ -80,6 +80,10 @@ class AuditLogger:
             self._recent[who, what, why] = now
             self.note(who, kind, what, why)
 
+    def remember(self) -> None:
+        """Stores the memory, after a change that is not worth an entry."""
+        self._journal.remember(self._memory())
+
     def note_clip(self, clip: Event) -> None:
         """Once for each driver and version, since a policy that meets a limit does so in every cycle."""
         if clip in self._clips:

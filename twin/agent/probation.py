@@ -6,8 +6,10 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from twindeck.comms.events import Code, Event
+from twindeck.comms.events import Event
 from twindeck.comms.messages import EpisodeEnded
+from twindeck.comms.release_texts import counts_event
+from twindeck.comms.staged_release import EpisodeCounts
 from twindeck.twin.agent.state_file import ProbationRecord
 
 WORSE_BY = 0.3
@@ -20,12 +22,12 @@ _FOUND_LATE = 15.0
 Ruling = Literal["", "passed", "failed", "out of excuses"]
 
 
-def sequential_verdict(successes: int, failures: int, limit: float) -> Ruling:
+def sequential_verdict(successes: int, failures: int, limit: float, fewest: int = FEWEST) -> Ruling:
     worse = limit * (1 - WORSE_BY)
     evidence = successes * math.log(worse / limit) + failures * math.log((1 - worse) / (1 - limit))
     if evidence >= math.log((1 - _MISS) / _FALSE_ROLLBACK):
         return "failed"
-    sound = successes + failures >= FEWEST and evidence <= math.log(_MISS / (1 - _FALSE_ROLLBACK))
+    sound = successes + failures >= fewest and evidence <= math.log(_MISS / (1 - _FALSE_ROLLBACK))
     return "passed" if sound or successes + failures >= MOST else ""
 
 
@@ -37,14 +39,18 @@ class Probation:
         self._failed_at: list[float] = []
 
     @property
-    def standing(self) -> Event:
-        record = self.record
-        counts = record.successes, record.successes + record.failures
-        return (
-            Code.PROBATION_COUNT_EXCUSED(*counts, record.excused) if record.excused else Code.PROBATION_COUNT(*counts)
-        )
+    def counts(self) -> EpisodeCounts:
+        return EpisodeCounts(self.record.successes, self.record.failures, self.record.excused)
 
-    def count(self, episode: EpisodeEnded, limit: float, *, faulty: bool) -> Ruling:
+    @property
+    def standing(self) -> Event:
+        return counts_event(self.counts)
+
+    def count_held(self) -> None:
+        """Nobody knows how an episode that was held on a warning would have ended, so it is excused."""
+        self.record = replace(self.record, excused=self.record.excused + 1)
+
+    def count(self, episode: EpisodeEnded, limit: float, *, faulty: bool, fewest: int = FEWEST) -> Ruling:
         """``faulty`` is whether the robot had a fault during the episode."""
         if episode.success:
             self.record = replace(self.record, successes=self.record.successes + 1)
@@ -57,7 +63,7 @@ class Probation:
             return "failed"
         if excused and record.excused >= MOST_EXCUSED:
             return "out of excuses"
-        passed = sequential_verdict(record.successes, record.failures + record.excused, limit) == "passed"
+        passed = sequential_verdict(record.successes, record.failures + record.excused, limit, fewest) == "passed"
         return "passed" if passed else ""
 
     def _excuse(self, now: float) -> int:
@@ -83,6 +89,9 @@ class Probations:
 
     def begin(self, version: str) -> None:
         self._open.setdefault(version, Probation(ProbationRecord(version)))
+
+    def begin_afresh(self, version: str) -> None:
+        self._open[version] = Probation(ProbationRecord(version))
 
     def end(self, version: str) -> None:
         del self._open[version]

@@ -16,6 +16,8 @@ from msgspec import Struct
 
 from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import Mode, OpenAlarm
+from twindeck.comms.requests import Deploy
+from twindeck.comms.staged_release import StagedRelease
 
 RESERVED_BYTES = 256 * 1024
 
@@ -41,9 +43,11 @@ class Memory(Struct, frozen=True):
     served: dict[str, str] = {}  # the hash of each served version that was deployed on a pass
     failed_probation: dict[str, Event] = {}
     alarms: tuple[OpenAlarm, ...] = ()
-    speed: float = 1.0
+    speed: float = 1.0  # as the operator has set it
     good_parts: int = 0
     bad_parts: int = 0
+    release: StagedRelease | None = None
+    release_order: Deploy | None = None  # with the pass or the override on which that began
 
 
 class State(Struct, frozen=True):

@@ -1,7 +1,7 @@
 """Deploys a version: sends it if the robot lacks it, with the gate that it passed, and waits for the robot's word."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
@@ -9,7 +9,7 @@ from twindeck.comms.address import LinkError
 from twindeck.comms.commander import Commander
 from twindeck.comms.messages import Description, PolicyInfo, Reply, Status
 from twindeck.comms.phrases import NOTHING, Phrase
-from twindeck.comms.requests import UPLOAD_BYTES, Deploy, Describe, Ping, Upload
+from twindeck.comms.requests import UPLOAD_BYTES, Deploy, Describe, Order, Ping, Upload
 from twindeck.twin.agent.gate_check import PassTerms, settings_of
 from twindeck.twin.errors import InputError, explained
 from twindeck.twin.gate.progress import Progress, ignore_progress
@@ -18,7 +18,7 @@ from twindeck.twin.policy.registry import DamagedBundleError, find_version
 from twindeck.twin.spec.loading import from_json
 from twindeck.twin.world.scenario_files import library
 
-_CONNECT_SECONDS = 5.0
+CONNECT_SECONDS = 5.0
 _EPISODE_SECONDS = 60.0
 
 
@@ -31,18 +31,26 @@ def lacks_pass(policy: PolicyInfo, status: Status, description: Description) -> 
     return _objection(order, status, description)
 
 
-def release(commander: Commander, text: str, reason: str, progress: Progress = ignore_progress) -> Reply:
-    description = commander.ask(Describe(), _CONNECT_SECONDS).description
+def send(
+    commander: Commander,
+    text: str,
+    reason: str,
+    progress: Progress = ignore_progress,
+    wrapped: Callable[[Deploy], Order] = lambda order: order,
+) -> tuple[Reply, Deploy]:
+    """``text`` is a version's name or hash. Gives the robot's answer, and the order before it was ``wrapped``."""
+    description = commander.ask(Describe(), CONNECT_SECONDS).description
     status = commander.ask(Ping()).status
+    order = Deploy(text, reason)
     if description is None or status is None or description.watch_only:
-        return commander.ask(Deploy(text, reason))
+        return commander.ask(wrapped(order)), order
     own = [each for each in description.policies if each.name.lower() == text.lower() or each.hash == text]
     try:
         version = None if own else find_version(text, {each.hash for each in description.policies})
     except DamagedBundleError:
         raise
     except InputError:
-        return commander.ask(Deploy(text, reason))  # the robot's refusal lists what it has
+        return commander.ask(wrapped(order)), order  # the robot's refusal lists what it has
     name, digest = (version.name, version.hash) if version else (own[0].name, own[0].hash)
     order = Deploy(name, reason, digest)
     damage = ""
@@ -56,19 +64,24 @@ def release(commander: Commander, text: str, reason: str, progress: Progress = i
         for offset in range(0, len(data), UPLOAD_BYTES):
             reply = commander.ask(Upload(offset, data[offset : offset + UPLOAD_BYTES]))
             if reply.refusal:
-                return reply
+                return reply, order
             progress(offset / len(data))
             time.sleep(0.004)  # within the robot's allowance of requests
-    reply = commander.ask(order)
-    deadline = time.monotonic() + _EPISODE_SECONDS
+    reply = commander.ask(wrapped(order))
     if reply.refusal and damage and not reason.strip():
-        return replace(reply, refusal=damage)
+        reply = replace(reply, refusal=damage)
+    return reply, order
+
+
+def release(commander: Commander, text: str, reason: str, progress: Progress = ignore_progress) -> Reply:
+    reply, order = send(commander, text, reason, progress)
+    deadline = time.monotonic() + _EPISODE_SECONDS
     while (
         not reply.refusal
         and reply.status is not None
-        and (reply.status.policy, reply.status.policy_hash) != (name, digest)
+        and (reply.status.policy, reply.status.policy_hash) != (order.version, order.hash)
     ):
-        if name not in (reply.status.loading, reply.status.pending):
+        if order.version not in (reply.status.loading, reply.status.pending):
             return replace(reply, refusal=reply.status.release or "it was withdrawn before the episode ended")
         if time.monotonic() > deadline:
             break

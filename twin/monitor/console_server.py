@@ -21,6 +21,7 @@ from twindeck.twin.alarms.alarm import Alarm, Shelf
 from twindeck.twin.cameras.jpeg import jpeg_of
 from twindeck.twin.errors import InputError, explained
 from twindeck.twin.history.cell_store import HISTORY_SECONDS
+from twindeck.twin.history.forecasts import RISK_VERDICT, EarlyWarning
 from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn
 from twindeck.twin.history.updates import (
     AuditAt,
@@ -59,7 +60,15 @@ _SUMMARY_SECONDS = 0.5
 _THUMBNAIL_SECONDS = 2.0
 _THUMBNAIL_PIXELS = 320
 _PAGE = 500
-_FIGURES = ("score", "physical.verdict", "behavioural.verdict", "task.verdict", "success_rate", "episodes")
+_FIGURES = (
+    "score",
+    "physical.verdict",
+    "behavioural.verdict",
+    "task.verdict",
+    "success_rate",
+    "episodes",
+    RISK_VERDICT,
+)
 _NO_DATA = phrase("the monitor has not heard the robot yet")
 _FOR_TILES = Layout | Alarm | Shelf | SignIn | Handover | Failure
 
@@ -155,7 +164,7 @@ class ConsoleServer:
             return
         yield from self._recent
         since = self._log.now - HISTORY_SECONDS
-        for history in (records(StatusAt), records(AuditAt), records(MissedParts), records(EpisodeAt)):
+        for history in map(records, (StatusAt, AuditAt, MissedParts, EpisodeAt, EarlyWarning)):
             first = bisect.bisect(history, since, key=lambda each: each.time)
             yield from history[max(first - 1, 0) :]
 

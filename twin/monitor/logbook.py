@@ -15,10 +15,11 @@ import msgspec
 from msgspec import Struct, field
 
 from twindeck.comms.keys import Peer
-from twindeck.comms.messages import CameraReference, Note
+from twindeck.comms.messages import CameraReference, Note, Reference, RiskReference
 from twindeck.comms.phrases import NOTHING, phrase
 from twindeck.twin.alarms.alarm import Alarm, Shelf
 from twindeck.twin.errors import InputError
+from twindeck.twin.history.forecasts import EarlyWarning
 from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import AuditAt, EpisodeAt, Incident, Layout, StatusAt
@@ -28,12 +29,14 @@ from twindeck.twin.storage import numbered
 FORMAT = 1
 Record = (
     Layout | Alarm | Shelf | SignIn | Handover | Note | Incident | RecordingPart | StatusAt | AuditAt | EpisodeAt
-) | (MissedParts | CameraReference)
+) | (MissedParts | Reference | EarlyWarning)
 KEPT: dict[type, int] = {
     Layout: 1,
     Alarm: MOST_ALARMS,
     Shelf: 500,
     CameraReference: 32,
+    RiskReference: 64,
+    EarlyWarning: 2000,
     SignIn: 500,
     Handover: 200,
     Note: 2000,
@@ -274,7 +277,7 @@ class Logbook:
 
 
 def _show(record: Record, store: Store) -> None:
-    if not isinstance(record, CameraReference):  # which is for the next monitor alone
+    if not isinstance(record, Reference):  # which is for the next monitor alone
         store.apply(record)
 
 
@@ -298,6 +301,8 @@ def _key(record: Record) -> str:
             return record.name
         case CameraReference():
             return f"of {record.camera}"
+        case RiskReference():
+            return f"of {record.policy}"
     return ""
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from twindeck.comms.events import Code, Event
-from twindeck.comms.messages import AuditEntry, CameraReference, Description, Note, OpenAlarm, Status, StatusEvents
+from twindeck.comms.messages import AuditEntry, Description, Note, OpenAlarm, Reference, Status, StatusEvents
 from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.twin.alarms.alarm import Alarm, OwnCause
 from twindeck.twin.alarms.other_alarms import alarm_of_twindeck
 from twindeck.twin.history.counts import counts_of
+from twindeck.twin.history.forecasts import EarlyWarning, Forecast
 from twindeck.twin.history.shift_records import Counts, MissedParts, RecordingPart
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import AuditAt, EpisodeAt, Frames, Layout, StatusAt, Update
@@ -101,6 +102,10 @@ class ShiftLog:
                     self._take_entry(update)
                 case EpisodeAt():
                     self._take_episode(update)
+                case EarlyWarning():
+                    self.keep(update)
+                case Forecast():
+                    self._updates.append(update)
                 case Layout():
                     anew = update.description.session != self.state.session
                     self._restarting = anew and self._first_frame is not None
@@ -115,7 +120,7 @@ class ShiftLog:
 
     def keep(self, record: Record) -> None:
         self.logbook.write(record)
-        if not isinstance(record, CameraReference):  # which is for the next monitor alone
+        if not isinstance(record, Reference):  # which is for the next monitor alone
             self._tell(record)
 
     def warn(self, cause: OwnCause, what: Phrase, advice: Phrase, group: str = "") -> None:

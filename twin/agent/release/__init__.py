@@ -1,0 +1,1 @@
+"""A staged release: in shadow, at reduced speed, on probation, and across the line."""

@@ -81,7 +81,10 @@ def gate(
     against: Annotated[str, typer.Option(metavar="VERSION", help="The incumbent.")],
     robot: CellOption = "",
     calibration: CalibrationFile = None,
-    trials: Annotated[int, typer.Option(min=20, max=10_000, help="To begin with, for each scenario and policy.")] = 20,
+    trials: Annotated[
+        int | None,
+        typer.Option(min=20, max=10_000, help="At least so many of each scenario, even once the verdict is decided."),
+    ] = None,
     pybullet: Annotated[bool, typer.Option("--pybullet", help="Run it all on PyBullet too.")] = False,
     seed: Seed = 0,
     ray: Ray = "",
@@ -94,14 +97,15 @@ def gate(
     with progress("Gating", tied=tied) as advance, closing(Workers(ray)) as workers:
         with uninterrupted():
             from twindeck.twin.agent.remote.registered import version_named
-            from twindeck.twin.gate import gating, results
+            from twindeck.twin.gate import gating, results, verdict
             from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
             from twindeck.twin.gate.result_files import keep_result
 
         model, own = open_cell(robot or "demo", calibration)
         candidate, incumbent = (version_named(text, model, own) for text in (version, against))
+        first = trials or verdict.FIRST_TRIALS
         result = gating.gate(
-            model, candidate, incumbent, workers, trials=trials, seed=seed, crosscheck=pybullet, progress=advance
+            model, candidate, incumbent, workers, trials=first, seed=seed, crosscheck=pybullet, progress=advance
         )
     scenarios = {
         each.scenario.name: {"candidate": results.figures(each.candidate), "incumbent": results.figures(each.incumbent)}

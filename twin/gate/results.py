@@ -149,6 +149,10 @@ class GateResult(Struct, frozen=True):
         ]
         if self.reward_gaming is not None:
             lines.append(self.reward_gaming.text)
+        if found.unfinished:
+            lines.append(
+                phrase("Stopped at the verdict, so these were not run in full: %1", listed(found.unfinished, 4))
+            )
         if worst["success"] < 1:
             lines.append(phrase("Worst scenario: %1, %2", self.worst.scenario.name, f"{worst['success']:.0%}"))
         trials = [outcome for each in self.scenarios for outcome in each.candidate]

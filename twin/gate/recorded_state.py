@@ -9,7 +9,6 @@ from twindeck.comms.messages import BaseMessage, Break, Decision, Description, E
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.fidelity.base_track import BaseTrack
-from twindeck.twin.gate.object_tracks import ObjectTrack, perceived, tabled, usual_columns
 from twindeck.twin.history.updates import EpisodeAt
 from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.meaning.map_file import ObjectColumns
@@ -17,6 +16,8 @@ from twindeck.twin.physics.base import heading_of
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState, geoms_of
 from twindeck.twin.pipeline.joint_matching import joint_columns
+from twindeck.twin.pipeline.object_tracks import ObjectTrack, perceived, tabled, usual_columns
+from twindeck.twin.pipeline.twin_trials import action_in_force
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.spec.cell import Criterion
 from twindeck.twin.task.criteria import Judge
@@ -220,8 +221,7 @@ class RecordedMoment:
         if self._decision is None:
             return ()
         sensed, decision = self._decision
-        step = int((self._time - sensed + 1e-6) * rates.get(decision.policy_hash, 0.0))
-        return rounded(np.array([decision.mean, *decision.chunk][min(max(step, 0), len(decision.chunk))]))
+        return action_in_force(decision, self._time - sensed, rates.get(decision.policy_hash, 0.0))
 
     def _met(self, tracks: Mapping[str, ObjectTrack]) -> tuple[str, ...]:
         """The criteria that had to hold once, and had by then."""

@@ -73,7 +73,7 @@ class Series(Struct, frozen=True, tag=True):
 
 _shown = attrgetter(
     *("mode", "reason", "blocked", "at_rest", "holder", "limiting", "phase", "instruction"),
-    *("policy", "pending", "previous", "loading", "probation", "release"),
+    *("policy", "pending", "previous", "loading", "probation", "release", "release_progress"),
 )
 
 

@@ -14,22 +14,17 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.behavioural import warped_distance
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
-from twindeck.twin.physics import rotations
 from twindeck.twin.physics.base import heading_of
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
-from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.pipeline.twin_trials import TwinTrials, tool_points
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.task.quantities import object_states
-from twindeck.twin.world.conditions import calibrated_conditions
-from twindeck.twin.world.policy_views import PolicyViews, TrialCameras
 from twindeck.twin.world.scenario import Start
-from twindeck.twin.world.world import Pace, World
 
 _LONGEST_PATH = 50_000
 _IN_A_ROW = 5  # episodes that are run in the twin after a failure or a change of policy
 _ONE_IN = 6  # otherwise
-_HEAVIEST_WITH_PICTURES = 16 * 1024 * 1024  # bytes
 _STRETCH = round(1.0 / BLOCK_SECONDS)  # blocks
 
 
@@ -61,14 +56,9 @@ class EpisodeRollouts:
     def __init__(self, model: Model, policies: Mapping[str, Policy]) -> None:
         cell = model.cell
         arm = model.arm
-        self._model = model
         self._cell = cell
         self._arm = arm
-        self._policies = policies
-        self._conditions = calibrated_conditions(model, noisy_joints=False)
-        self._world = (
-            World(arm.mjcf, cell, self._conditions, 0, Pace.of_trials(cell.task)) if cell.task and policies else None
-        )
+        self._trials = TwinTrials(model, cell.task, policies) if cell.task and policies else None
         self._kinematics = Kinematics(arm)
         self._episodes: deque[_TrackedEpisode] = deque(maxlen=8)
         self._last_good: list[Floats] = []
@@ -84,7 +74,7 @@ class EpisodeRollouts:
         if started.policy_hash != self._policy:
             self._policy = started.policy_hash
             self._still_to_run = _IN_A_ROW
-        can_run = self._world is not None and self._runnable(started.policy_hash) is not None
+        can_run = self._trials is not None and self._trials.runnable(started.policy_hash) is not None
         if self._still_to_run or not started.number % _ONE_IN or not can_run:
             self._still_to_run = max(self._still_to_run - 1, 0)
             self._episodes.append(_TrackedEpisode(started, position, percept))
@@ -154,12 +144,7 @@ class EpisodeRollouts:
         """A walker's place and heading. Otherwise all the tools, such that the distance between two is their RMS."""
         if base is not None and self._arm.walks:
             return np.array([*base[:2], heading_of(base)])
-        self._kinematics.move(position)
-        tools = self._kinematics.tool_points()
-        if base is not None:
-            turn = rotations.matrix_of(rotations.about_z(heading_of(base)))
-            tools = (tools.reshape(-1, 3) @ turn.T + base[:3] * (1, 1, 0)).ravel()
-        return tools / math.sqrt(len(self._arm.groups))
+        return tool_points(self._kinematics, position, base).ravel() / math.sqrt(len(self._arm.groups))
 
     def _distance(self, *paths: list[Floats]) -> float:
         points = map(np.array, paths)
@@ -169,33 +154,20 @@ class EpisodeRollouts:
         return episode.start is not None or not self._arm.floating
 
     def _advance_twin(self, episode: _TrackedEpisode) -> None:
-        world = self._world
-        policy = self._runnable(episode.started.policy_hash)
-        if world is None or policy is None or self._unseen(episode) or np.isnan(episode.position).any():
+        trials = self._trials
+        policy = trials.runnable(episode.started.policy_hash) if trials else None
+        if trials is None or policy is None or self._unseen(episode) or np.isnan(episode.position).any():
             return
         if not self._has_start(episode):
             return
         if episode.trial is None:
             seen = object_states(episode.percept, self._cell.task)
-            world.restart(self._conditions, episode.started.number % 2**32, episode.position, seen)
-            if episode.start is not None:
-                world.resume(episode.start)
-            cameras = TrialCameras(PolicyViews.of(self._model, policy), world) if policy.manifest.cameras else None
-            episode.trial = Trial(self._cell, self._arm, world, policy, cameras=cameras)
-            if episode.start is not None:
-                episode.trial.resume(episode.start)
-            episode.trial.controller.sampled = False
+            seed = episode.started.number
+            episode.trial = trials.begin(policy, trials.calibrated, seed, episode.position, seen, episode.start)
+        world = trials.world
         if episode.trial.outcome is None:
             episode.trial.advance(round(BLOCK_SECONDS / world.period))
             episode.twin_path.append(self._point(world.simulation.position, episode.trial.controller.reading.base))
-
-    def _runnable(self, digest: str) -> Policy | None:
-        """One that takes pictures needs its cameras' poses, and must be light enough for the monitor to keep up."""
-        policy = self._policies.get(digest)
-        if policy is None or not policy.manifest.cameras:
-            return policy
-        is_light = isinstance(policy, Bundle) and len(policy.data) <= _HEAVIEST_WITH_PICTURES
-        return policy if is_light and self._model.cameras.keys() >= set(policy.manifest.cameras) else None
 
     def _unseen(self, episode: _TrackedEpisode) -> bool:
         return episode.percept is None and self._cell.task is not None and bool(self._cell.task.objects)

@@ -36,7 +36,7 @@ def start(
     with commander_for(address, person) as commander, progress("Sending", tied=tied) as advance:
         reply = start_shadow(commander, version[:200], override, advance)
         if wait and not reply.refusal:
-            reply = after_stages(commander, reply, ("shadow",))
+            reply = after_stages(commander, reply, ["shadow"])
     _tell_outcome(reply, as_json)
 
 
@@ -52,6 +52,7 @@ def show_release(address: AddressText, as_json: Json = False) -> None:
 @app.command()
 def drive(
     address: AddressText,
+    version: Annotated[str, typer.Argument(help="It is refused if another is in shadow.")] = "",
     override: Override = "",
     wait: Wait = False,
     person: Person = "",
@@ -62,7 +63,7 @@ def drive(
     from twindeck.twin.gate.staged_release import after_stages, promote
 
     with commander_for(address, person) as commander, progress("Asking", tied=tied):
-        reply = promote(commander, override)
+        reply = promote(commander, version[:200], override)
         if wait and not reply.refusal:
             reply = after_stages(commander, reply, ON_TRIAL)
     _tell_outcome(reply, as_json)
@@ -118,7 +119,7 @@ def _tell_outcome(reply: Reply, as_json: bool) -> None:
 
 
 def _lines(release: StagedRelease) -> list[str]:
-    rows = []
+    rows: list[tuple[str, str, str]] = []
     for step in release_steps(release):
         rows.append((str(step.title), step.standing, str(step.evidence)))
         if step.name == "shadow":

@@ -22,6 +22,9 @@ from twindeck.twin.history.durations import length
 from twindeck.twin.history.forecasts import RISK_VERDICT
 from twindeck.twin.history.poses import shift_column
 
+_TOLD_STAGES = (*SHADOWING, "line", "halted")
+"""Of a release. In the others, its probation is told."""
+
 
 @dataclass(frozen=True)
 class FleetCell:
@@ -46,6 +49,8 @@ class Fleet:
         self.sessions = list(sessions)
         self.entered: Session | None = None
         self._stops: dict[Session, Ticket | None] = {}
+        for session in sessions:
+            session.line.others = [each.address for each in sessions if each is not session and each.operator]
         self.enter(None)
 
     def enter(self, session: Session | None) -> None:
@@ -142,7 +147,7 @@ def tile_of(session: Session) -> FleetCell:
     first, second = banner_lines(session)
     alarm = alarm_notice(session, brief=True)
     remark = (second if alarm.text else first).text or (probation_text(status) if status else NOTHING)
-    if not remark and status is not None and status.staged is not None and status.staged.stage in SHADOWING:
+    if not remark and status is not None and status.staged is not None and status.staged.stage in _TOLD_STAGES:
         remark = headline(status.staged)
     if not alarm.text and session.summary is not None and session.summary.figures.get(RISK_VERDICT) == Verdict.ALARM:
         alarm = Notice(phrase("Likely to fail"), "warning")

@@ -22,6 +22,7 @@ from twindeck.console import child_processes
 from twindeck.console.model.compared_log import ComparedLog
 from twindeck.console.model.episode_review import EpisodeReview
 from twindeck.console.model.jogging import Jogger, natural_frame
+from twindeck.console.model.line_job import LineJob
 from twindeck.console.model.operator_requests import OperatorRequests
 from twindeck.console.model.playback import Playback
 from twindeck.console.model.plot_board import PlotBoard
@@ -63,6 +64,7 @@ class Session(SourceSession):
         self.jog_groups: list[str] = []
         self._layout: Layout | None = None
         self.other: ComparedLog | None = None
+        self.line = LineJob()
         self.board = PlotBoard()
         self.episode_review = EpisodeReview(self.store)
         self._release: str | None = None
@@ -181,6 +183,8 @@ class Session(SourceSession):
             if self._release is not None and status.release:
                 self._announce_release(status)
             self._release = status.release
+        if problem := self.line.take_problem():
+            self.announce(phrase("%1.", problem), "warning")
         if self.other is not None:
             self.other.update(store)
         if damage := self.episode_review.read_marks(store):
@@ -327,6 +331,7 @@ class Session(SourceSession):
         self._operator = None
         if operator is not None:
             operator.close()
+        self.line.pause()
         self.compare(None)
         (self._cell or self.monitor).close()
         self._owned.close()

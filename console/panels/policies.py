@@ -10,12 +10,15 @@ from PySide6.QtWidgets import QMenu, QWidget
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.phrases import DOTS, Phrase, Words, joined, phrase
 from twindeck.comms.requests import Deploy, RollBack
+from twindeck.comms.staged_release import ON_TRIAL, SHADOWING
 from twindeck.console import theme
 from twindeck.console.actions.job_actions import JobActions
+from twindeck.console.actions.release_actions import ReleaseActions
 from twindeck.console.actions.robot_requests import roll_back
 from twindeck.console.language import tr
 from twindeck.console.model.policy_standing import failed_probation
 from twindeck.console.model.session import Session
+from twindeck.console.panels.release import ReleaseBar
 from twindeck.console.widgets import Row, Table, Text, button, hbox, vbox
 from twindeck.twin.gate.result_files import damaged_results, gate_text
 from twindeck.twin.history.wording import criterion_name
@@ -26,7 +29,7 @@ _EVERY_SECONDS = 2.0
 
 
 class PoliciesPanel(QWidget):
-    def __init__(self, session: Session, job_actions: JobActions) -> None:
+    def __init__(self, session: Session, job_actions: JobActions, release_actions: ReleaseActions) -> None:
         super().__init__()
         self._session = session
         self._job_actions = job_actions
@@ -48,8 +51,15 @@ class PoliciesPanel(QWidget):
         self.gate = button(
             phrase("Gate"), phrase("Try the selected version against the active one, in the twin"), self._gate
         )
+        self.release = button(
+            phrase("Release in stages"),
+            phrase("Run the selected version in shadow first. It drives only when you say so. Engineers only."),
+            partial(self._with_chosen, release_actions.start),
+        )
+        self.release.setStyleSheet("font-weight: bold")
+        self.stages = ReleaseBar(session, release_actions)
         self.deploy = button(
-            phrase("Deploy"),
+            phrase("Deploy at once"),
             phrase("Switch to the selected version when this episode ends. Engineers only."),
             self._deploy,
         )
@@ -77,10 +87,10 @@ class PoliciesPanel(QWidget):
         menu.addAction(tr(phrase("Add an ONNX file or a bundle…")), job_actions.add_policy)
         menu.addAction(tr(phrase("Export episodes as a LeRobot dataset…")), job_actions.export_dataset)
         self.criteria = Text(size=12, colour=theme.now.dim)
-        self.for_engineers = [QWidget(), self.more]
-        self.for_engineers[0].setLayout(hbox(self.gate, self.deploy))
+        self.for_engineers = [QWidget(), self.more, self.stages.for_engineers]
+        self.for_engineers[0].setLayout(hbox(self.gate, self.release, self.deploy))
         controls = hbox(self.criteria, self.for_engineers[0], self.roll_back, self.more)
-        self.setLayout(vbox(self.table, controls, margin=6, spacing=3))
+        self.setLayout(vbox(self.stages, self.table, controls, margin=6, spacing=3))
 
     def refresh(self) -> None:
         session = self._session
@@ -97,8 +107,15 @@ class PoliciesPanel(QWidget):
         earlier = status is not None and chosen is not None and chosen.name == status.previous
         self.gate.setEnabled(other and bool(chosen and chosen.hash and status and status.policy_hash))
         self.deploy.setEnabled(other and operator is not None and operator.may(Deploy("")))
+        staged = status.staged if status else None
+        busy = staged is not None and staged.stage in ON_TRIAL
+        shadowed = (
+            staged is not None and staged.stage in SHADOWING and chosen is not None and chosen.name == staged.version
+        )
+        self.release.setEnabled(self.deploy.isEnabled() and not (busy or shadowed))
+        self.stages.refresh()
         self.roll_back.setEnabled(earlier and operator is not None and operator.may(RollBack()))
-        for each in (self.deploy, self.roll_back):
+        for each in (self.release, self.deploy, self.roll_back):
             each.setVisible(operator is not None)
         for action in self._on_chosen:
             action.setEnabled(chosen is not None)
@@ -121,8 +138,16 @@ class PoliciesPanel(QWidget):
         if status is None:
             return {}
         active = phrase("● on probation") if status.probation else phrase("● active")
-        return dict.fromkeys(status.failed_probation, phrase("▲ failed probation")) | {
-            status.previous: phrase("previous"),
+        states = dict.fromkeys(status.failed_probation, phrase("▲ failed probation"))
+        states[status.previous] = phrase("previous")
+        if (staged := status.staged) is not None:
+            if staged.stage in SHADOWING:
+                states[staged.version] = phrase("○ in shadow")
+            elif staged.stage == "failed" and staged.ended_in in SHADOWING:
+                states[staged.version] = phrase("▲ failed in shadow")
+            elif staged.stage == "slow":
+                active = phrase("● at reduced speed")
+        return states | {
             status.loading: phrase("loading"),
             status.pending: phrase("next"),
             status.policy: active,

@@ -18,6 +18,7 @@ from twindeck.console.actions.export_actions import ExportActions
 from twindeck.console.actions.job_actions import JobActions
 from twindeck.console.actions.jobs_bar import Corner, JobsBar
 from twindeck.console.actions.log_actions import LogActions
+from twindeck.console.actions.release_actions import ReleaseActions
 from twindeck.console.language import tr
 from twindeck.console.model.session import Session
 from twindeck.console.panels.alarms import AlarmsPanel
@@ -281,7 +282,7 @@ class MainWindow(QMainWindow):
         QApplication.processEvents()
         self.incidents = IncidentsPanel(session, self.jobs, self.job_actions, self.logs.open)
         self.shift = ShiftPanel(session, self.incidents.report)
-        self.policies = PoliciesPanel(session, self.job_actions)
+        self.policies = PoliciesPanel(session, self.job_actions, ReleaseActions(self, session, self.jobs))
         self.episodes = EpisodesPanel(session)
         QApplication.processEvents()
         self.signals = SignalsPanel(session)

@@ -61,7 +61,7 @@ class Deployments:
     def standing(self) -> Event | None:
         """Of the active version, while it is on probation."""
         probation = self.probations.of(self._versions.name)
-        return probation and self._standing(probation)
+        return self._standing(probation) if probation else None
 
     @property
     def _is_slow(self) -> bool:

@@ -47,14 +47,14 @@ def start_shadow(commander: Commander, text: str, reason: str, progress: Progres
     return reply
 
 
-def promote(commander: Commander, reason: str) -> Reply:
+def promote(commander: Commander, version: str, reason: str) -> Reply:
     """With this computer's pass and scenarios, so that the robot checks them as they are now."""
     reply = present_release(commander)
     release = staged_in(reply)
-    if release is None:
+    if release is None or release.stage not in SHADOWING:
         return replace(reply, refusal="no version is in shadow")
-    if release.stage not in SHADOWING:
-        return replace(reply, refusal=str(Code.NOT_IN_SHADOW(release.version)))
+    if version.lower() not in ("", release.version.lower(), release.hash):
+        return replace(reply, refusal=str(Code.NOT_IN_SHADOW(version)))
     return send(commander, release.hash or release.version, reason, wrapped=Promote)[0]
 
 

@@ -164,7 +164,8 @@ class ConsoleServer:
             return
         yield from self._recent
         since = self._log.now - HISTORY_SECONDS
-        for history in map(records, (StatusAt, AuditAt, MissedParts, EpisodeAt, EarlyWarning)):
+        histories = records(StatusAt), records(AuditAt), records(MissedParts), records(EpisodeAt), records(EarlyWarning)
+        for history in histories:
             first = bisect.bisect(history, since, key=lambda each: each.time)
             yield from history[max(first - 1, 0) :]
 

@@ -24,6 +24,7 @@ _SIMULATED = (
     "healthy",
     "visual_faults",
     "gate",
+    "gate_errors",
     "camera_policy",
     "loop",
     "prediction",

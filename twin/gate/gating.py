@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 
 from twindeck.comms.messages import PolicyInfo
-from twindeck.twin.agent.gate_check import FEWEST_TRIALS, camera_settings, settings_of, success_floor
+from twindeck.twin.agent.gate_check import camera_settings, settings_of, success_floor
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.delay_margin import DelayMargin
 from twindeck.twin.gate.outcome import Outcome
@@ -18,11 +18,12 @@ from twindeck.twin.gate.progress import Progress, ignore_progress, part_of
 from twindeck.twin.gate.results import GateResult, ScenarioResult, gaming_in
 from twindeck.twin.gate.rollout import Trials, run_trials
 from twindeck.twin.gate.scenario_check import check_runnable
-from twindeck.twin.gate.verdict import judge, trials_wanted
+from twindeck.twin.gate.verdict import FIRST_TRIALS, judge, trials_wanted
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.simulation import FIXED_BASE_ONLY
 from twindeck.twin.policy.action_layout import action_layout, action_size
+from twindeck.twin.policy.manifest import Manifest
 from twindeck.twin.policy.observer import observer_for
 from twindeck.twin.policy.registry import Version
 from twindeck.twin.task.stages import stages_of
@@ -33,7 +34,8 @@ from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import library
 from twindeck.twin.world.world import ENGINES
 
-_FIRST_ROUND = 0.9  # of the progress bar
+_USUAL_TRIALS = 12  # of each scenario, by which the progress bar goes
+_USUAL_SHARE = 0.9  # of that bar
 _TRIALS_PER_JOB = 5
 
 
@@ -64,7 +66,7 @@ def gate(
     incumbent: Version,
     workers: Workers,
     *,
-    trials: int = FEWEST_TRIALS,
+    trials: int = FIRST_TRIALS,
     seed: int = 0,
     crosscheck: bool = False,
     progress: Progress = ignore_progress,
@@ -74,7 +76,7 @@ def gate(
     floor = success_floor(model)
     if crosscheck and model.arm.floating:
         raise InputError(FIXED_BASE_ONLY)
-    steered = model.arm.walks and any(_reads_command(each, model) for each in (candidate, incumbent))
+    steered = model.arm.walks and any(reads_command(each.manifest, model) for each in (candidate, incumbent))
     visual = bool(candidate.manifest.cameras)
     scenarios = gate_scenarios(model, library(model.cell.name, twin.hash), steered, visual=visual)
     check_runnable(scenarios, model)
@@ -94,8 +96,8 @@ def gate(
     ours = [ScenarioResult(each, (), ()) for each in scenarios]
     results = ours, list(ours) if crosscheck else []
     wanted = tuple({each.scenario.name: trials for each in on_engine} for on_engine in results)
-    done = 0.0
-    share = _FIRST_ROUND
+    usual = 2 * max(trials, _USUAL_TRIALS) * sum(map(len, results))
+    count_run = 0
     while any(wanted):
         places = []
         work = []
@@ -108,7 +110,9 @@ def gate(
                     work += [
                         Trials(twin, data, each.scenario, seeds, engine, adaptation=adaptation) for data in bundles
                     ]
-        ran = outcomes(work, workers, part_of(progress, done, share))
+        done = _share_done(count_run / usual)
+        count_run += sum(len(each.seeds) for each in work)
+        ran = outcomes(work, workers, part_of(progress, done, _share_done(count_run / usual) - done))
         for (on_engine, index), of_candidate, of_incumbent in zip(places, ran[::2], ran[1::2], strict=True):
             each = on_engine[index]
             on_engine[index] = ScenarioResult(
@@ -116,8 +120,6 @@ def gate(
             )
         mujoco, pybullet = ([each.paired for each in on_engine] for on_engine in results)
         wanted = trials_wanted(mujoco, floor, pybullet)
-        done += share
-        share = (1 - done) / 2
     calibration = model.calibration.hash if model.calibration else ""
     return GateResult(
         secrets.token_hex(6),
@@ -138,8 +140,12 @@ def gate(
     )
 
 
-def _reads_command(version: Version, model: Model) -> bool:
-    manifest = version.manifest
+def _share_done(of_usual: float) -> float:
+    """A gate that takes longer than usual comes ever nearer to its end."""
+    return _USUAL_SHARE * of_usual if of_usual <= 1 else 1 - (1 - _USUAL_SHARE) / of_usual
+
+
+def reads_command(manifest: Manifest, model: Model) -> bool:
     with suppress(InputError):  # its trials say why it does not fit
         size = action_size(action_layout(manifest.actions, model.arm))
         return observer_for(model.arm.mjcf, model.cell.task, manifest.inputs, size).quantities.reads_velocity_command

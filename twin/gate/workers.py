@@ -26,12 +26,16 @@ _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 2.0
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Workers:
     """``ray`` is a cluster's address. Its nodes need the same version of twindeck."""
 
     def __init__(self, ray: str = "") -> None:
         self._ray = _connect(ray) if ray else None
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         context = multiprocessing.get_context("spawn")
         with uninterrupted():
             self._their_end, self._our_end = context.Pipe(duplex=False)

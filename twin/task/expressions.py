@@ -4,6 +4,7 @@ import ast
 import math
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Any, Protocol
 
@@ -84,6 +85,16 @@ class Vocabulary(Protocol):
         """Whatever is not arithmetic. A bare name has no arguments."""
 
 
+@dataclass(frozen=True)
+class _Fixed:
+    """A quantity that reads nothing, so that whatever is made of such alone is worked out only once."""
+
+    value: Floats
+
+    def __call__(self) -> Floats:
+        return self.value
+
+
 @lru_cache(1024)
 def parsed(text: str) -> ast.expr:
     if len(text) > LONGEST_EXPRESSION:
@@ -99,7 +110,7 @@ def compiled(node: ast.expr, vocabulary: Vocabulary) -> Quantity:
         return compiled(part, vocabulary)
 
     if (value := constant(node)) is not None:
-        return lambda: value
+        return _Fixed(value)
     match node:
         case ast.Name(name):
             return vocabulary.quantity(name, ())
@@ -147,7 +158,14 @@ def number_of(node: ast.expr) -> float:
 
 
 def _applied(function: Callable[..., Floats], arguments: Sequence[Quantity]) -> Quantity:
+    if all(isinstance(each, _Fixed) for each in arguments):
+        with np.errstate(all="ignore"):
+            return _Fixed(function(*(each() for each in arguments)))
     match arguments:
+        case [first, _Fixed(value)]:
+            return lambda: function(first(), value)
+        case [_Fixed(value), second]:
+            return lambda: function(value, second())
         case [only]:
             return lambda: function(only())
         case [first, second]:
@@ -158,13 +176,12 @@ def _applied(function: Callable[..., Floats], arguments: Sequence[Quantity]) -> 
 
 
 def _compared(compare: Callable[[Any, Any], Any], left: Quantity, right: Quantity) -> Quantity:
-    def holds() -> Floats:
-        first, second = left(), right()
+    def holds(first: Floats, second: Floats) -> Floats:
         if len(first) == len(second) == 1:  # as nearly always, and plain numbers are quicker
             return _truth(compare(first.item(), second.item()))
         return _truth(all(compare(first, second).tolist()))
 
-    return holds
+    return _applied(holds, [left, right])
 
 
 def constant(node: ast.expr) -> Floats | None:

@@ -27,6 +27,7 @@ from twindeck.twin.task.starts import home_pose
 
 ENTRY_POINTS = "twindeck.tasks"
 _MOST_PARTS = 2000
+_signature = cache(inspect.signature)
 _OF_THE_CLOCK = ("time", "schedule", "drawn", "phase", "velocity_command")
 
 
@@ -115,14 +116,14 @@ class Quantities:
         self.reads_state |= name not in _OF_THE_CLOCK
         if name in _OF_EXPRESSIONS:
             try:
-                inspect.signature(_OF_EXPRESSIONS[name]).bind(self, *arguments)
+                _signature(_OF_EXPRESSIONS[name]).bind(self, *arguments)
             except TypeError as error:
                 raise InputError(f"{name} cannot take {len(arguments)} arguments") from error
             return _OF_EXPRESSIONS[name](self, *arguments)
         names = [name_of(each) for each in arguments]
         if name in _READERS:
             try:
-                inspect.signature(_READERS[name]).bind(self, *names)
+                _signature(_READERS[name]).bind(self, *names)
             except TypeError as error:
                 raise InputError(f"{name} cannot take {len(names)} names") from error
             return _READERS[name](self, *names)

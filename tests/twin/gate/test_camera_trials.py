@@ -158,4 +158,4 @@ def test_a_gate_says_why_the_robot_held_if_it_mostly_did():
         "\n".join(map(str, gate(push(), *pair, SimpleNamespace(map=pretend)).summary()))
         for pair in ((seeing, blind), (blind, seeing))
     )
-    assert "460 of 460 trials, as in the first: the camera 'front' gives 8 pictures" in told and "ended" not in untold
+    assert "46 of 46 trials, as in the first: the camera 'front' gives 8 pictures" in told and "ended" not in untold

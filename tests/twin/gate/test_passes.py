@@ -93,13 +93,25 @@ def write(path, text):
 
 def test_a_sound_pass_deploys_and_is_on_the_record(gate, robot):
     passed, deploy = gate("--json").json, robot()
-    assert {each["candidate"]["trials"] for each in passed["scenarios"].values()} == {20}
+    assert {each["candidate"]["trials"] for each in passed["scenarios"].values()} == {11}
     assert deploy() == ""
     assert f"passed gate {passed['id']}" in [each.why for each in deploy.agent.journal.page(None)]
 
 
 def test_no_success_against_no_success_is_a_fail(gate):
-    assert gate(fails=lambda *_: True).failed_with("the nominal scenarios need 90%, and it has 0 of 40", status=1)
+    assert gate(fails=lambda *_: True).failed_with("the nominal scenarios need 90%, and it has 0 of 8", status=1)
+
+
+def test_a_gate_that_stops_early_says_what_it_left_unless_it_is_told_how_many_trials_to_run(gate):
+    def fails(work, seed, ours):
+        return ours
+
+    stopped, full = (gate("--json", *more, fails=fails).json for more in ((), ("--trials", 20)))
+    for found, trials in (stopped, 2), (full, 20):
+        assert found["verdict"] == "fail"
+        assert {side["trials"] for each in found["scenarios"].values() for side in each.values()} == {trials}
+    assert stopped["unfinished"] == list(stopped["scenarios"]) and full["unfinished"] == []
+    assert "these were not run in full: nominal, warm gears" in gate(fails=fails).out
 
 
 @pytest.mark.parametrize("name", ["nominal", "large part"])
@@ -107,10 +119,11 @@ def test_a_fall_to_eleven_of_twenty_in_one_scenario_fails_after_more_trials_ther
     def fails(work, seed, ours):
         return work.scenario.name == (name if ours else "heavy part") and seed % 20 < 9
 
-    found = gate("--json", fails=fails).json
+    found = gate("--json", "--trials", 20, fails=fails).json
     trials = {key: each["candidate"]["trials"] for key, each in found["scenarios"].items()}
     assert found["verdict"] == "fail" and trials["slow camera"] == 20
     assert (trials[name], found["reason"]) == (40, f"it is clearly worse in {name}")
+    assert gate("--json", fails=fails).json["verdict"] == "fail"
 
 
 def test_a_required_incident_fails_a_candidate_that_is_no_worse_than_the_incumbent(gate, home):

@@ -7,7 +7,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from twindeck.twin.gate.verdict import Paired, judge, trials_wanted
+from twindeck.console.bench.gate_errors import drawn_gates, dropped_in_one
+from twindeck.twin.gate.verdict import FIRST_TRIALS, Paired, judge, trials_wanted
 
 PASSED = "it is not worse by the margin of 5 points"
 
@@ -96,11 +97,11 @@ def first(condition, counts):
 @pytest.mark.parametrize("others", [3, 15, 40])
 def test_one_scenario_is_decided_where_exact_arithmetic_says(others):
     """On both sides of each boundary. The factors are 1 + 0.6 (d + 0.3), and 1 - 0.6 d."""
-    win, tie, loss = (Fraction(each, 100) for each in (178, 118, 58))
+    drop = Fraction(3, 10)
     for trials in (20, 21, 23, 27, 33, 40, 57, 80, 160, 320):
         for wins in range(0, trials // 3, 1 + trials // 30):
             counts = range(trials - wins + 1)
-            doubted = first(lambda n: win**wins * tie ** (trials - wins - n) * loss**n <= 25, counts)  # noqa: B023
+            doubted = first(lambda n: not ruled_out(drop, wins, trials - wins - n, n, 50), counts)  # noqa: B023
             worse = first(lambda n: Fraction(2, 5) ** wins * Fraction(8, 5) ** n > 50 * (others + 1), counts)  # noqa: B023
             worse = len(counts) if worse is None else worse
             for losses in {doubted - 1, doubted, worse - 1, worse} & set(counts):
@@ -161,33 +162,74 @@ def test_extra_trials_of_one_scenario_do_not_weigh_on_the_overall_difference():
     assert judge([scenario("a", nominal=True), more], 0.9).difference == 0
 
 
-def gates(candidate, incumbent, floor, paired, repeats):
-    """Whole gates of 16 scenarios. ``paired`` outcomes share their draw, as if the seed alone decided them."""
-    random, verdicts = np.random.default_rng(0), Counter()
-    rates = np.stack(np.broadcast_arrays(candidate, incumbent), axis=-1).reshape(-1, 1, 2)
-    for _ in range(repeats):
-        draws = random.random((16, 320, 1 if paired else 2)) < rates
-        counts, wanted = {}, dict.fromkeys(range(16), 20)
-        while wanted:
-            counts |= wanted
-            scenarios = [Paired(index, draws[index, :count].tolist(), index < 2) for index, count in counts.items()]
-            wanted, _ = trials_wanted(scenarios, floor)
-        verdicts[judge(scenarios, floor).verdict] += 1 / repeats
-    return verdicts
+def test_a_candidate_that_never_loses_passes_on_eleven_trials_and_its_floor_on_twenty():
+    counts, wanted = {}, dict.fromkeys(range(16), FIRST_TRIALS)
+    looks = []
+    while wanted:
+        counts |= wanted
+        looks.append(max(wanted.values()))
+        scenarios = [scenario(index, count, nominal=index < 1) for index, count in counts.items()]
+        wanted, _ = trials_wanted(scenarios, 0.9)
+        assert (judge(scenarios, 0.9).verdict == "pass") == (not wanted)
+    assert looks == [2, 4, 8, 10, 11, 16, 20] and list(counts.values()) == [20] + [11] * 15
+
+
+@pytest.mark.parametrize(("trials", "verdict"), [(7, "inconclusive"), (8, "pass")])
+def test_however_much_better_it_is_a_pass_takes_eight_trials_of_each_scenario(trials, verdict):
+    assert outcome([*better(2), *(scenario(str(index), 0, wins=trials) for index in range(14))])[0] == verdict
+
+
+@pytest.mark.parametrize(("trials", "verdict"), [(19, "inconclusive"), (20, "pass")])
+def test_a_success_rate_is_shown_by_no_fewer_trials_than_a_robot_asks_for(trials, verdict):
+    assert outcome([*better()[2:], scenario("a", trials, nominal=True)])[0] == verdict
+    assert outcome([*better(), scenario("a", trials, required=0.8)])[0] == verdict
+
+
+def test_a_clear_failure_is_final_at_the_first_look_and_names_what_was_not_run_in_full():
+    hopeless = [scenario(str(index), 1, losses=1) for index in range(16)]
+    scenarios = [*hopeless, scenario("done", nominal=True)]
+    assert outcome(scenarios) == ("fail", "it succeeds 47 points less often", ({}, {}))
+    assert judge(scenarios, 0.9).unfinished == tuple(each.name for each in hopeless)
+    assert judge(better(), 0.9).unfinished == judge([*better(), scenario("a", 11, losses=9)], 0.9).unfinished == ()
+
+
+def ruled_out(shortfall, wins, ties, losses, odds):
+    win, tie, loss = (1 + Fraction(3, 5) * (each + shortfall) for each in (1, 0, -1))
+    all_in = 0 if losses else 2**wins / (1 - shortfall) ** (wins + ties)
+    return max(win**wins * tie**ties * loss**losses, all_in) > odds
+
+
+@pytest.mark.parametrize("trials", [8, 11, 19])
+def test_before_twenty_trials_the_overall_difference_is_decided_where_exact_arithmetic_says(trials):
+    """It is the first check, so its objection is the one that is given."""
+    for wins in range(0, 30, 3):
+        for losses in range(80):
+            within = ruled_out(Fraction(1, 20), wins, 16 * trials - wins - losses, losses, 400)
+            worse = Fraction(2, 5) ** wins * Fraction(8, 5) ** losses > 200
+            reason = judge(spread(wins, losses, trials), 0.1).reason
+            found = reason.endswith("by more than the margin"), reason.endswith("less often")
+            assert found == (not within and not worse, not within and worse), (wins, losses)
+
+
+def test_without_a_loss_one_scenario_is_decided_where_exact_arithmetic_says():
+    for trials in range(8, 13):
+        for wins in range(4):
+            verdict = judge([*better(), scenario("night", trials - wins, wins)], 0.9).verdict
+            assert (verdict == "pass") == ruled_out(Fraction(3, 10), wins, trials - wins, 0, 50), (trials, wins)
 
 
 @pytest.mark.parametrize("paired", [True, False], ids=["paired", "independent"])
 @pytest.mark.parametrize("base", [1.0, 0.95, 0.9, 0.8, 0.6])
 @pytest.mark.unmutated
 def test_the_error_rates(base, paired):
-    equal = gates(base, base, base - 0.1, paired, 300)
+    equal = drawn_gates(base, base, base - 0.1, 300, paired=paired)
     assert equal["fail"] <= 0.05 and equal["inconclusive"] <= 0.02
-    dropped = np.where(np.arange(16) == 7, base - 0.3, base)
-    assert gates(dropped, base, base - 0.1, paired, 300)["pass"] < 0.05
+    assert drawn_gates(dropped_in_one(base), base, base - 0.1, 300, paired=paired)["pass"] < 0.05
 
 
 @pytest.mark.unmutated
 def test_the_error_rates_of_the_floor_and_the_margin():
-    assert gates(0.9, 0.9, 0.9, False, 300)["fail"] <= 0.05, "exactly at the floor"
-    assert gates(0.75, 0.75, 0.9, True, 300)["pass"] < 0.05
-    assert gates(0.85, 0.9, 0.7, False, 600)["pass"] <= 0.05
+    assert drawn_gates(0.9, 0.9, 0.9, 300, paired=False)["fail"] <= 0.05, "exactly at the floor"
+    assert drawn_gates(0.75, 0.75, 0.9, 300, paired=True)["pass"] < 0.05
+    assert drawn_gates(0.85, 0.9, 0.7, 600, paired=False)["pass"] <= 0.05
+    assert drawn_gates(0.95, 1.0, 0.7, 600, paired=True)["pass"] <= 0.05

@@ -97,7 +97,7 @@ def test_a_candidate_that_bears_less_delay_fails_though_it_passes_all_else(walke
     assert str(gate_text(candidate.hash)) == f"{verdict} against old; falls from {limit} ms late"
     assert f"new starts to fall with commands {limit} ms late: 10 of 10" in "\n".join(map(str, result.summary()))
     total = dict(zip(map(str, result.headings), result.rows()[-1], strict=True))
-    assert total["Falls"] == ("20 / 0" if verdict == "fail" else "0 / 0")
+    assert total["Falls"] == ("16 / 0" if verdict == "fail" else "0 / 0")
     with pytest.raises(InputError, match="PyBullet takes only"):
         gating.gate(walker, candidate, incumbent, IN_LINE, crosscheck=True)
 

@@ -44,6 +44,9 @@ def check(
         lines += [f"  {name.replace('_', ' '):<22} {_metric_text(each)}" for name, each in content["metrics"].items()]
     if store.episodes:
         lines += [f"  stage {each}" for each in stage_rates(model.cell.task, store.episodes[-1].criteria)]
+    if found["rewards"]:
+        lines.append("Reward terms, a step")
+        lines += [f"  {name:<22} {_term_text(each)}" for name, each in found["rewards"].items()]
     lines += add_episodes(found, store, model.arm, source.identity)
     watched = coverage(store.layout, partial(has_values, store))
     if cameras := source.unwatched_cameras:
@@ -56,6 +59,12 @@ def check(
     if not found["alarms"]:
         lines.append(str(watched.all_quiet))
     show(found, lines + warning_lines(found["warnings"]), as_json=as_json)
+
+
+def _term_text(term: dict[str, Any]) -> str:
+    levels = [f"{side} {term[side]:.4g}" for side in ("robot", "twin") if term[side] is not None]
+    standing = f"not measurable: {term['not_measurable']}" if "not_measurable" in term else term["verdict"]
+    return ", ".join([*levels, standing])
 
 
 def _metric_text(summary: dict[str, Any]) -> str:

@@ -113,7 +113,7 @@ def signals_in(store: Store, arm: Arm | None) -> dict[str, SignalName]:
     framed = [
         name
         for name in store.frames.columns
-        if name.rpartition(".")[2] not in (*QUANTITIES, "verdict", "limit", "limb")
+        if name.rpartition(".")[2] not in (*QUANTITIES, "verdict", "need", "limit", "limb")
         if name not in (shift_column(""), PICTURES_PLACED)
     ]
     joints = set(store.layout.joints if store.layout else ())

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QButtonGroup, QGridLayout, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QGridLayout, QPushButton, QSizePolicy, QWidget
 
 from twindeck.comms.phrases import DOTS, NOTHING, SPACES, Phrase, capitalised, joined, phrase
 from twindeck.console import theme
@@ -13,6 +13,7 @@ from twindeck.console.language import tr
 from twindeck.console.model.notices import monitor_is_down
 from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES, plain_metric
 from twindeck.console.model.session import Session
+from twindeck.console.panels.reward_terms import RewardTable
 from twindeck.console.plots.canvas import Trace
 from twindeck.console.plots.strip import Limit, Strip
 from twindeck.console.widgets import Text, button, hbox, relabel, vbox
@@ -70,9 +71,11 @@ class LayerCard(QWidget):
         self.missing = Text(size=12, colour=theme.now.dim)
         self.stages = Text(size=12)
         self.stages.hide()
+        self.rewards = RewardTable(session)
+        self.rewards.hide()
+        self.rewards.itemSelectionChanged.connect(self._mark_chosen)
         self.strip = Strip()
         grid = QGridLayout()
-        self._group = QButtonGroup(self)
         grid.setSpacing(0)
         self.tiles = {
             metric.key: button("", phrase("%1: %2", metric.title, metric.meaning), partial(self.choose, metric))
@@ -84,20 +87,34 @@ class LayerCard(QWidget):
             tile.setCheckable(True)
             tile.setChecked(key == self._chosen.key)
             tile.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-            self._group.addButton(tile)
             grid.addWidget(tile, *divmod(index, 3))
             if METRICS[key] not in self._metrics:
                 tile.hide()
         heading = hbox(self.title, self.verdict, self.summary)
-        column = vbox(heading, grid, self.stages, self.missing, self.strip, spacing=2)
-        column.setStretch(4, 1)
+        column = vbox(heading, grid, self.stages, self.missing, self.rewards, self.strip, spacing=2)
+        column.setStretchFactor(self.strip, 1)
         self.setLayout(column)
 
     def choose(self, metric: Metric) -> None:
         self._chosen = metric
-        self.tiles[metric.key].setChecked(True)
+        self.rewards.clearSelection()
+        self._mark_chosen()
+
+    def choose_plot_of(self, alarm: Alarm) -> None:
+        if alarm.term:
+            self.rewards.choose(alarm.term)
+        else:
+            self.choose(METRICS[alarm.metric])
+
+    def _mark_chosen(self) -> None:
+        """No tile is, while the plot is a reward term's."""
+        for key, tile in self.tiles.items():
+            tile.setChecked(key == self._chosen.key and self.rewards.chosen is None)
 
     def refresh_plot(self) -> None:
+        if of_term := self.rewards.traces:
+            self.strip.refresh(self._session, of_term, "", 1.0, _SECONDS[self._layer])
+            return
         metric = self._worded(self._chosen) or self._chosen
         traces = _SEVERAL_LINES.get(metric.key) or {Trace(metric.key): metric.title}
         self.strip.refresh(self._session, traces, metric.unit, metric.scale, _SECONDS[self._layer], self._limit(metric))
@@ -121,10 +138,11 @@ class LayerCard(QWidget):
                 and alarm.active_at(session.playback.time)
             ):
                 self._last_alarm = alarm.number
-                self.choose(METRICS[alarm.metric])
+                self.choose_plot_of(alarm)
         self._follow_policy_kind()
         self._follow_base_kind()
         self._show_stages()
+        self._show_rewards()
         worded = [each for each in map(self._worded, self._metrics) if each is not None]
         for key, tile in self.tiles.items():
             tile.setVisible(any(metric.key == key for metric in worded))
@@ -183,6 +201,12 @@ class LayerCard(QWidget):
         rates = stage_rates(store.cell.task, newest.criteria) if newest and is_current and store.cell else []
         self.stages.setVisible(bool(rates))
         self.stages.show_text(joined(rates, DOTS))
+
+    def _show_rewards(self) -> None:
+        """They are for an engineer, unless one has drifted."""
+        if self._layer == "task":
+            self.rewards.refresh()
+            self.rewards.setVisible(bool(self.rewards.rows) and (not self.plain or self.rewards.has_drift))
 
     def _needs(self, unknown: list[Metric], count: int) -> Phrase:
         if self._session.store.cell is None:
@@ -251,6 +275,7 @@ class FidelityPanel(QWidget):
         for card in self.cards.values():
             card.strip.setVisible(roomy)
             card.missing.setVisible(roomy)
+            card.rewards.most_rows = 4 if roomy else 2
         if column := self.layout():
             gap = 8 if roomy else 0
             column.setSpacing(gap)
@@ -268,7 +293,7 @@ class FidelityPanel(QWidget):
     def show_plots_of(self, alarm: Alarm) -> None:
         metric = METRICS[alarm.metric]
         if metric.layer != "timing":
-            self.cards[metric.layer].choose(metric)
+            self.cards[metric.layer].choose_plot_of(alarm)
 
     def refresh_plots(self) -> None:
         for card in self.cards.values():

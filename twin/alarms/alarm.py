@@ -19,6 +19,7 @@ class Consequence(Struct, frozen=True):
     layer: str
     text: str
     phrase: Phrase | None = None  # what ``text`` was made from
+    term: str = ""  # of the reward, if it is one's drift
 
     @property
     def words(self) -> Phrase:
@@ -68,6 +69,7 @@ class Alarm(Struct, frozen=True, tag=True):
     spot: tuple[float, float] | None = None  # of something new, as shares of a fixed camera's picture
     changes: dict[str, Any] = {}  # the perturbations that give the twin's pictures this fault, as files spell them
     after: Antecedent | None = None
+    term: str = ""  # of the reward, which has drifted from the twin's
     # The cell's monitor adds the rest.
     id: str = ""
     acknowledged_by: str = ""
@@ -77,7 +79,7 @@ class Alarm(Struct, frozen=True, tag=True):
     @property
     def key(self) -> Key:
         """Repeats have the same one."""
-        return self.cause, self.joint or self.group or self.camera or None
+        return self.cause, self.joint or self.group or self.camera or self.term or None
 
     @property
     def is_open(self) -> bool:

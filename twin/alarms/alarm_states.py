@@ -19,11 +19,14 @@ _DIAGNOSIS_SECONDS = {"physical": 2.0, "behavioural": 10.0, "task": 0.0}
 _AFTERMATH_SECONDS = 12.0
 _JOLT_SECONDS = 0.5
 _SOONER_SECONDS = 3.0
+_SIGN_SECONDS = 60.0
+"""For which a reward term's alarm may turn out to have a cause."""
 _REVISION_SECONDS = 0.5
 _MOST_CONSEQUENCES = 20
 _FADING = ("payload", "friction", "latency", "weak_motor")
 """The estimate of these follows the fault down as it ends."""
 _FADED_SHARE = 0.75
+_MOMENTARY = ("collision", "fall", "push", "link", "sensor_fault", "missed_grasp")
 
 _Key = tuple[str, float]
 
@@ -71,7 +74,7 @@ class AlarmStates:
     @property
     def diagnosed(self) -> list[Alarm]:
         """The active ones that have a cause, with their newest estimates."""
-        return [entry.alarm for entry in self._open.values()]
+        return [entry.alarm for entry in self._open.values() if not entry.alarm.term]
 
     def update(self, now: float, findings: Sequence[Finding], symptoms: Mapping[Layer, Symptom]) -> None:
         """``findings`` come with the likelier roots first."""
@@ -79,21 +82,25 @@ class AlarmStates:
             return
         current = {(each.source, each.onset): each for each in findings}
         for key in [key for key in self._open if key not in current]:
-            self._closed = self._clear(self._open.pop(key), now)
+            cleared = self._clear(self._open.pop(key), now)
+            self._closed = self._closed if cleared.alarm.term else cleared
         present = current.keys() | {(each.layer, each.onset) for each in symptoms.values()}
         self._filed = {key: entry for key, entry in self._filed.items() if key in present}
         for key, finding in current.items():
-            if key in self._open:
+            if finding.cause == "reward_drift":
+                self._account_for_drift(key, finding, now)
+            elif key in self._open:
                 self._revise(self._open[key], finding, now)
             elif key in self._filed:
                 continue
             elif root := self._root_of(finding, now):
-                self._file(key, root, _consequence(finding.onset, RULES[finding.cause].layer, wording(finding)[0]))
+                self._file(key, root, _following(finding))
             else:
                 self._open[key] = self._raise(finding, now)
         for symptom in symptoms.values():
             self._account_for(symptom, now)
-        if self._unknown is not None and all(entry is not self._unknown for entry in self._filed.values()):
+        drifts = {key for key, finding in current.items() if finding.cause == "reward_drift"}
+        if self._unknown and all(entry is not self._unknown or key in drifts for key, entry in self._filed.items()):
             self._clear(self._unknown, now)
             self._unknown = None
 
@@ -120,8 +127,25 @@ class AlarmStates:
         return None
 
     def _suspects(self, now: float) -> list[_Entry]:
+        """A reward term's drift is only ever a sign, and explains nothing."""
         recent = self._closed is not None and now - (self._closed.alarm.cleared or 0.0) < _AFTERMATH_SECONDS
-        return [*self._open.values(), *([self._closed] if self._closed and recent else [])]
+        entries = [*self._open.values(), *([self._closed] if self._closed and recent else [])]
+        return [each for each in entries if not each.alarm.term]
+
+    def _account_for_drift(self, key: _Key, finding: Finding, now: float) -> None:
+        """It is told with a lasting cause or with another term's drift, until it shows again after that has cleared."""
+        if key in self._open:
+            self._revise(self._open[key], finding, now)
+            return
+        if key in self._filed and (self._filed[key].alarm.cleared or math.inf) > finding.last_shown:
+            return
+        self._filed.pop(key, None)
+        entries = [*self._suspects(now), *filter(None, [self._unknown]), *self._open.values()]
+        lasting = [each for each in entries if each.alarm.cause not in _MOMENTARY]
+        if root := next((each for each in lasting if (each.alarm.cleared or math.inf) > finding.last_shown), None):
+            self._file(key, root, _following(finding))
+        else:
+            self._open[key] = self._raise(finding, now)
 
     def _account_for(self, symptom: Symptom, now: float) -> None:
         key = (symptom.layer, symptom.onset)
@@ -153,13 +177,13 @@ class AlarmStates:
             self._send(self._unknown)
 
     def _raise(self, finding: Finding, now: float) -> _Entry:
-        entry = self._first_sign_of(finding) or self._unknown_for(finding)
+        entry = self._first_sign_of(finding, now) or self._unknown_for(finding)
         if entry is None:
             self._count += 1
             entry = _Entry(Alarm(self._count, finding.onset, now, "unknown", "medium", "", ""), None)
         else:
             was = entry.alarm
-            earlier = _consequence(was.time, was.layer, was.headline)
+            earlier = _consequence(was.time, was.layer, was.headline, was.term)
             entry.alarm = replace(was, time=min(was.time, finding.onset), consequences=(earlier, *was.consequences))
         self._revise(entry, finding, now)
         return entry
@@ -167,18 +191,22 @@ class AlarmStates:
     def _unknown_for(self, finding: Finding) -> _Entry | None:
         """An alarm that had no cause takes this one, unless that is momentary or cannot explain what came before."""
         entry = self._unknown
-        if entry is None or finding.cause in ("collision", "fall", "push", "link", "sensor_fault", "missed_grasp"):
+        if entry is None or finding.cause in _MOMENTARY:
             return None
         if finding.cause in PICTURE_CAUSES and entry.alarm.layer == "physical":
             return None
         self._unknown = None
         return entry
 
-    def _first_sign_of(self, finding: Finding) -> _Entry | None:
-        """Perception shows a camera's fault sooner than its pictures prove it. That alarm then becomes this one."""
+    def _first_sign_of(self, finding: Finding, now: float) -> _Entry | None:
+        """Perception shows a camera's fault sooner than its pictures prove it, and a reward term may show any fault.
+
+        That alarm then becomes this one.
+        """
         explained = (*RULES[finding.cause].explains, "policy_regression") if finding.cause in PICTURE_CAUSES else ()
         for key, entry in self._open.items():
-            if entry.alarm.cause in explained and entry.alarm.time > finding.onset - _SOONER_SECONDS:
+            drifted = entry.alarm.term and finding.cause not in _MOMENTARY and entry.alarm.raised > now - _SIGN_SECONDS
+            if drifted or (entry.alarm.cause in explained and entry.alarm.time > finding.onset - _SOONER_SECONDS):
                 self._filed[key] = self._open.pop(key)
                 return entry
         return None
@@ -208,6 +236,7 @@ class AlarmStates:
             degrees=finding.degrees,
             spot=None if finding.variant == "on robot" else finding.spot,
             changes=changes_of(finding),
+            term=_term_of(finding),
             after=after and Antecedent(after.cause, after.onset, after.estimate, after.joint, after.direction),
         ).saying(*wording(finding))
         if was.cause != finding.cause or now - entry.sent_at >= _REVISION_SECONDS:
@@ -233,5 +262,13 @@ class AlarmStates:
         self._emit(entry.alarm)
 
 
-def _consequence(time: float, layer: str, what: Phrase) -> Consequence:
-    return Consequence(time, layer, str(what), what)
+def _consequence(time: float, layer: str, what: Phrase, term: str = "") -> Consequence:
+    return Consequence(time, layer, str(what), what, term)
+
+
+def _following(finding: Finding) -> Consequence:
+    return _consequence(finding.onset, RULES[finding.cause].layer, wording(finding)[0], _term_of(finding))
+
+
+def _term_of(finding: Finding) -> str:
+    return finding.subject if finding.cause == "reward_drift" else ""

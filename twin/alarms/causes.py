@@ -38,6 +38,7 @@ RULES: dict[Cause, Rule] = {
     "weak_motor": Rule("medium", "physical", "torque_residual", "×", phrase("a weak motor")),
     "slippery_floor": Rule("medium", "physical", "base_error", "", phrase("a slippery floor")),
     "wheel_slip": Rule("medium", "physical", "base_error", "", phrase("a slipping wheel")),
+    "reward_drift": Rule("low", "task", "success_rate", "", phrase("a drift in the reward")),
     "unknown": Rule("medium", "physical", "tool_error", "", phrase("something else")),
     "camera_moved": Rule("medium", "picture", "success_rate", "mm", phrase("a camera that has moved"), ("part_moved",)),
     "light_changed": Rule("low", "picture", "success_rate", "%", phrase("a change of light")),
@@ -65,6 +66,7 @@ _NAMES = {
     "weak_motor": phrase("weak motor"),
     "slippery_floor": phrase("slippery floor"),
     "wheel_slip": phrase("slipping wheel"),
+    "reward_drift": phrase("reward drift"),
     "unknown": phrase("unknown"),
     "camera_moved": phrase("camera moved"),
     "light_changed": phrase("light changed"),
@@ -112,6 +114,7 @@ ADVICE: dict[tuple[Cause, str], Phrase] = {
     ("weak_motor", ""): phrase("Stop the robot, and check that motor's temperature, power and gear."),
     ("slippery_floor", ""): phrase("Slow the robot down, and check the floor for water, oil or dust."),
     ("wheel_slip", ""): phrase("Check that tyre, and the floor under it."),
+    ("reward_drift", ""): phrase("Look for what has changed in the cell, and recalibrate before you train."),
 }
 """For each cause and variant."""
 UNKNOWN_ADVICE = phrase("The cause is unknown. Watch the robot, and stop it if it looks wrong.")
@@ -224,6 +227,9 @@ def _what_happened(finding: Finding) -> Phrase:
             )
         case "policy_regression", "strays":
             return phrase("The new policy %1 moves differently here than in the twin", policy)
+        case "reward_drift", "":
+            robot, twin = (f"{each:.4g}" for each in (finding.expected + estimate, finding.expected))
+            return phrase("The reward term %1 has drifted to %2 a step (twin %3)", finding.subject, robot, twin)
         case "link", "":
             return phrase("No data came from the robot for %1 s", f"{size:.1f}")
     raise KeyError((finding.cause, finding.variant))

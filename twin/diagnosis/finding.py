@@ -25,6 +25,7 @@ Cause = Literal[
     "weak_motor",
     "slippery_floor",
     "wheel_slip",
+    "reward_drift",
     "unknown",
     PictureCause,
 ]
@@ -43,7 +44,7 @@ class Finding:
     estimate: float | None = None  # in the unit that the table of causes gives
     rival: Cause | None = None  # the signals cannot tell the two apart
     variant: str = ""  # which of the cause's wordings fits
-    subject: str = ""  # the policy or the camera that it is about
+    subject: str = ""  # the policy, the camera or the reward term that it is about
     group: str = ""  # of joints, on a robot that has several, where ``joint`` does not say it
     direction: tuple[float, float, float] | None = (
         None  # of a push or an offset: a unit vector in the base frame, or the world if that moves
@@ -55,3 +56,5 @@ class Finding:
     texture: float = 0  # the percentage of that perturbation which changes surfaces as much as they have changed
     spot: tuple[float, float] | None = None  # as shares of a fixed camera's picture, or else x and y in the base
     after: "Finding | None" = None  # what went before a fall
+    expected: float = 0  # what a reward term pays in the twin; ``estimate`` is how much more it pays on the robot
+    last_shown: float = 0  # when the newest episode began in which it did

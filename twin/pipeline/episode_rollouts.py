@@ -17,6 +17,7 @@ from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.physics.base import heading_of
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
+from twindeck.twin.pipeline.reward_watch import RewardWatch
 from twindeck.twin.pipeline.twin_trials import TwinTrials, tool_points
 from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.task.quantities import object_states
@@ -53,11 +54,12 @@ class EpisodeRollouts:
     Where the twin cannot run the policy, an episode's path is compared with that of the success before it.
     """
 
-    def __init__(self, model: Model, policies: Mapping[str, Policy]) -> None:
+    def __init__(self, model: Model, policies: Mapping[str, Policy], rewards: RewardWatch) -> None:
         cell = model.cell
         arm = model.arm
         self._cell = cell
         self._arm = arm
+        self._rewards = rewards
         self._trials = TwinTrials(model, cell.task, policies) if cell.task and policies else None
         self._kinematics = Kinematics(arm)
         self._episodes: deque[_TrackedEpisode] = deque(maxlen=8)
@@ -75,7 +77,7 @@ class EpisodeRollouts:
             self._policy = started.policy_hash
             self._still_to_run = _IN_A_ROW
         can_run = self._trials is not None and self._trials.runnable(started.policy_hash) is not None
-        if self._still_to_run or not started.number % _ONE_IN or not can_run:
+        if self._still_to_run or not started.number % _ONE_IN or not can_run or self._rewards.wants_twin:
             self._still_to_run = max(self._still_to_run - 1, 0)
             self._episodes.append(_TrackedEpisode(started, position, percept))
 
@@ -131,6 +133,8 @@ class EpisodeRollouts:
         if oldest.ended is None or (oldest.trial is not None and oldest.trial.outcome is None):
             return None
         self._episodes.popleft()
+        if oldest.trial is not None:
+            self._rewards.compare(oldest.ended)
         reference = oldest.twin_path if oldest.trial else self._last_good
         distance = self._distance(oldest.path, reference) if oldest.path and reference else None
         if oldest.ended.success:
@@ -163,10 +167,15 @@ class EpisodeRollouts:
         if episode.trial is None:
             seen = object_states(episode.percept, self._cell.task)
             seed = episode.started.number
-            episode.trial = trials.begin(policy, trials.calibrated, seed, episode.position, seen, episode.start)
+            emit = self._rewards.note_twin
+            episode.trial = trials.begin(
+                policy, trials.calibrated, seed, episode.position, seen, episode.start, emit=emit
+            )
         world = trials.world
         if episode.trial.outcome is None:
-            episode.trial.advance(round(BLOCK_SECONDS / world.period))
+            for _ in range(round(BLOCK_SECONDS / world.period)):
+                episode.trial.advance(1)
+                self._rewards.measure_twin(episode.trial)
             episode.twin_path.append(self._point(world.simulation.position, episode.trial.controller.reading.base))
 
     def _unseen(self, episode: _TrackedEpisode) -> bool:

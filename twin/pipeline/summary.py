@@ -12,6 +12,7 @@ from twindeck.twin.fidelity.physical import FROM_TORQUES
 from twindeck.twin.fidelity.score import JUDGED
 from twindeck.twin.history.base_columns import base_warnings
 from twindeck.twin.history.coverage import coverage, has_values, lacks_masses
+from twindeck.twin.history.reward_columns import TermRow, reward_column, term_rows
 from twindeck.twin.history.store import Store
 
 
@@ -35,6 +36,10 @@ def report(store: Store) -> dict[str, Any]:
         "horizon": store.cell.fidelity.horizon if store.cell else None,
         "calibration": (store.layout.description.calibration or None) if store.layout else None,
         "layers": layers,
+        "rewards": {
+            row.name: _term_facts(store, row)
+            for row in term_rows(store.frames.columns, lambda column: store.value(column, store.frames.end))
+        },
         "timing": {metric.key: _summary(store, metric) for metric in METRICS.values() if metric.layer == "timing"},
         "score": None if np.isnan(score).all() else float(np.nanmean(score)),
         "score_layers": [layer for layer, each in layers.items() if each["verdict"] in map(str, JUDGED)],
@@ -54,6 +59,7 @@ def alarm_facts(alarm: Alarm, origin: float) -> dict[str, Any]:
         "joint": alarm.joint,
         **({"group": alarm.group} if alarm.group else {}),
         **({"camera": alarm.camera, "degrees": alarm.degrees, "changes": alarm.changes} if alarm.camera else {}),
+        **({"term": alarm.term} if alarm.term else {}),
         **({"after": alarm.after.cause} if alarm.after else {}),
         "estimate": alarm.estimate,
         "unit": alarm.unit,
@@ -65,9 +71,17 @@ def alarm_facts(alarm: Alarm, origin: float) -> dict[str, Any]:
         "first_layer": alarm.layers()[0][0],
         "consequences": [
             {"time": round(each.time - origin, 3), "layer": each.layer, "text": each.text}
+            | ({"term": each.term} if each.term else {})
             for each in alarm.consequences
         ],
     }
+
+
+def _term_facts(store: Store, row: TermRow) -> dict[str, Any]:
+    """What a step paid at the log's end. The verdict is the worst that it reached, as a layer's is."""
+    verdict = Verdict(int(np.nan_to_num(store.series(reward_column(row.name, "verdict"))).max(initial=0)))
+    levels = {side: None if math.isnan(value) else value for side, value in (("robot", row.robot), ("twin", row.twin))}
+    return {"verdict": str(verdict), **levels, **({"not_measurable": f"needs {row.needs}"} if row.needs else {})}
 
 
 def _summary(store: Store, metric: Metric) -> dict[str, Any]:

@@ -1,10 +1,10 @@
 """Trials of the robot's own policies in the pipeline's twin, from states that came over the wire."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from twindeck.comms.messages import Decision
+from twindeck.comms.messages import Decision, Streamed
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.physics import rotations
@@ -49,6 +49,7 @@ class TwinTrials:
         seen: Mapping[str, Sequence[float]] | None = None,
         start: Start | None = None,
         speed: float = 1.0,
+        emit: Callable[[Streamed], None] | None = None,
     ) -> Trial:
         """An episode from that ``position``, with the objects where they were ``seen``, or else from a ``start``."""
         model = self._model
@@ -57,7 +58,7 @@ class TwinTrials:
         if start is not None:
             world.resume(start)
         cameras = TrialCameras(PolicyViews.of(model, policy), world) if policy.manifest.cameras else None
-        trial = Trial(model.cell, model.arm, world, policy, cameras=cameras)
+        trial = Trial(model.cell, model.arm, world, policy, emit, cameras)
         trial.controller.set_speed(speed)
         if start is not None:
             trial.resume(start)

@@ -17,14 +17,32 @@ class TermReader:
     def __init__(self, quantities: Quantities, terms: Sequence[Quantity]) -> None:
         self._quantities = quantities
         self._terms = terms
-        for mean in quantities.means:
+        self.begin()
+
+    def begin(self) -> None:
+        for mean in self._quantities.means:
             mean.begin()
 
     def read(self, elapsed: float) -> list[float]:
-        """So many seconds into the episode. NaN for a term that gives no number, as by a division by zero."""
+        """So many seconds into the episode."""
         self._quantities.time = elapsed
+        try:
+            with np.errstate(all="ignore"):
+                for mean in self._quantities.means:
+                    mean.advance(elapsed)
+        except ValueError:  # an action or a streamed sensor has changed its size
+            self.begin()
+        return self.values()
+
+    def values(self) -> list[float]:
+        """NaN for a term that gives no number, as by a division by zero."""
         with np.errstate(all="ignore"):
-            for mean in self._quantities.means:
-                mean.advance(elapsed)
-            values = [sum(term().tolist()) for term in self._terms]
-        return [value if abs(value) < _LARGEST else math.nan for value in values]
+            return [_value(term) for term in self._terms]
+
+
+def _value(term: Quantity) -> float:
+    try:
+        value: float = sum(term().tolist())
+    except ValueError:  # a streamed sensor has another size than the model's
+        return math.nan
+    return value if abs(value) < _LARGEST else math.nan

@@ -19,6 +19,7 @@ from twindeck.twin.gate.rollout import RolloutRunner, Trials, record_trial
 from twindeck.twin.gate.scenario_check import check_runnable
 from twindeck.twin.physics.base import tilt_of
 from twindeck.twin.pipeline.episode_rollouts import EpisodeRollouts
+from twindeck.twin.pipeline.reward_watch import RewardWatch
 from twindeck.twin.policy.registry import register
 from twindeck.twin.world.default_scenarios import default_scenarios
 from twindeck.twin.world.scenario import Scenario, Start
@@ -185,7 +186,7 @@ def test_the_twins_own_window_begins_in_mid_gait_anywhere(tmp_path, command, lea
     trial = RolloutRunner(PackedTwin.of(model), "mujoco").begin(policy, Scenario("n", "nominal"), 0, emit=stream.append)
     for tick in range(600):
         trial.controller.tick(tick / 100)
-    rollouts = EpisodeRollouts(model, {policy.hash: small_walker.trot()})
+    rollouts = EpisodeRollouts(model, {policy.hash: small_walker.trot()}, RewardWatch(model))
     found = []
     for each in stream:
         if isinstance(each, EpisodeStarted):

@@ -1,0 +1,63 @@
+"""The task's reward terms in the Fidelity tab: what a step pays on the robot, beside the twin."""
+
+from twindeck.comms.phrases import Phrase, phrase
+from twindeck.console import theme
+from twindeck.console.model.session import Session
+from twindeck.console.plots.canvas import Trace
+from twindeck.console.widgets import Row, Table, shrink_font, tooltip
+from twindeck.twin.fidelity.metrics import Verdict
+from twindeck.twin.history.reward_columns import TermRow, reward_column, term_rows, term_value
+
+_ROW_HEIGHT = 18
+_STANDINGS = {
+    Verdict.COLLECTING: phrase("collecting"),
+    Verdict.OK: phrase("agrees"),
+    Verdict.ALARM: phrase("△ DRIFTED"),
+}
+
+
+class RewardTable(Table):
+    """Terms that have drifted come first. It scrolls beyond ``most_rows``."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__((phrase("Reward a step"), phrase("Robot"), phrase("Twin"), ""), "")
+        self._session = session
+        self.most_rows = 4
+        self.has_drift = False
+        self.setToolTip(
+            tooltip(phrase("What each reward term paid a step, in the last episodes that the twin ran too"))
+        )
+        shrink_font(self)
+        self.verticalHeader().setMinimumSectionSize(_ROW_HEIGHT)
+        self.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
+        self.horizontalHeader().setFixedHeight(_ROW_HEIGHT + 4)
+
+    @property
+    def traces(self) -> dict[Trace, Phrase]:
+        """Of the chosen term, if there is one."""
+        if not isinstance(term := self.chosen, str):
+            return {}
+        return {
+            Trace(reward_column(term, "twin"), "twin"): phrase("twin"),
+            Trace(reward_column(term, "robot")): phrase("%1 %2", term, phrase("robot")),
+        }
+
+    def choose(self, term: str) -> None:
+        self.refresh()
+        for index, (name, _, _) in enumerate(self.rows):
+            if name == term:
+                self.selectRow(index)
+
+    def refresh(self) -> None:
+        terms = term_rows(self._session.store.frames.columns, self._session.value)
+        self.show_rows([_row(each) for each in sorted(terms, key=lambda each: each.verdict != Verdict.ALARM)])
+        self.has_drift = any(each.verdict == Verdict.ALARM for each in terms)
+        rows = min(len(terms), self.most_rows)
+        self.setFixedHeight(self.horizontalHeader().height() + rows * _ROW_HEIGHT + 2 * self.frameWidth())
+
+
+def _row(term: TermRow) -> Row:
+    standing = _STANDINGS.get(term.verdict) or phrase("not measurable: needs %1", term.needs)
+    colours = {Verdict.ALARM: theme.now.warning, Verdict.NOT_MEASURABLE: theme.now.dim}
+    cells = term.name, term_value(term.robot), term_value(term.twin), standing
+    return term.name, cells, colours.get(term.verdict, theme.now.text)

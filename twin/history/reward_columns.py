@@ -1,0 +1,63 @@
+"""Each reward term in the frames: what a step pays on the robot and in the twin, and how the two stand."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from twindeck.comms.phrases import Phrase, phrase
+from twindeck.twin.fidelity.metrics import BASE_STATE, Verdict
+from twindeck.twin.fidelity.reward_inputs import Need
+
+_PREFIX = "reward."
+_PARTS = ("robot", "twin", "verdict", "need")
+_NEEDS = {
+    Need.EPISODE: phrase("a finished episode"),
+    Need.POSITIONS: phrase("the positions of its joints"),
+    Need.TORQUES: phrase("joint torques"),
+    Need.COMMANDS: phrase("commanded positions"),
+    Need.DECISIONS: phrase("policy decisions"),
+    Need.SENSOR: phrase("its sensor's readings"),
+    Need.OBJECTS: phrase("the poses of the objects that it reads"),
+    Need.OBJECT_SPEEDS: phrase("the velocities of the objects that it reads"),
+    Need.BASE: BASE_STATE,
+    Need.NUMBER: phrase("an expression that gives a number"),
+    Need.TWIN: phrase("the twin's own runs"),
+}
+
+
+@dataclass(frozen=True)
+class TermRow:
+    """NaN for what is not known. Without a verdict, it says what it ``needs``."""
+
+    name: str
+    robot: float
+    twin: float
+    verdict: Verdict
+    needs: Phrase | None
+
+
+def reward_column(term: str, part: str) -> str:
+    return f"{_PREFIX}{term}.{part}"
+
+
+def reward_columns(term: str) -> list[str]:
+    return [reward_column(term, part) for part in _PARTS]
+
+
+def term_rows(columns: Sequence[str], value: Callable[[str], float]) -> list[TermRow]:
+    """Of the terms that frames with these ``columns`` have, from the ``value`` of each column at one time."""
+    ending = f".{_PARTS[-1]}"
+    names = [
+        each[len(_PREFIX) : -len(ending)] for each in columns if each.startswith(_PREFIX) and each.endswith(ending)
+    ]
+    rows = []
+    for name in names:
+        robot, twin, code, need = map(value, reward_columns(name))
+        verdict = next((each for each in Verdict if each == code), Verdict.NOT_MEASURABLE)
+        needs = next((text for each, text in _NEEDS.items() if each == need), _NEEDS[Need.EPISODE])
+        rows.append(TermRow(name, robot, twin, verdict, needs if verdict == Verdict.NOT_MEASURABLE else None))
+    return rows
+
+
+def term_value(value: float) -> str:
+    return "–" if math.isnan(value) else f"{value + 0.0:.4g}"

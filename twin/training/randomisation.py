@@ -21,7 +21,7 @@ _FORMAT_1 = ("noise", "friction", "damping", "mass", "part_mass", "size", "gravi
 """Its keys, in the order in which they are drawn."""
 _RENAMED = {"friction": "dry_friction", "mass": "link_mass", "delay": "latency"}
 _RENAMED |= {"part_mass": "object_mass", "size": "object_size"}
-_AT_ONCE = ("group", "feed_forward", "perception_down", "breakaway_speed", "effort_noise", "look")
+_AT_ONCE = ("group", "feed_forward", "perception_down", "breakaway_speed", "effort_noise", "look", "residual")
 """The conditions that the curriculum does not lead up to."""
 _BEYOND = 1.15
 

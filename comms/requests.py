@@ -19,7 +19,7 @@ from twindeck.comms.messages import (
     Vector,
 )
 from twindeck.comms.phrases import Phrase, phrase
-from twindeck.comms.staged_release import LineCells
+from twindeck.comms.staged_release import MOST_LINE_CELLS, LineCell
 
 Index = Annotated[int, Meta(ge=0)]
 BASE = "base"
@@ -209,7 +209,7 @@ class ReportLine(Message, frozen=True):
     """From whoever takes a version across the line, to the cell on which it began. Repeated every second."""
 
     version: Name
-    cells: LineCells
+    cells: Annotated[tuple[LineCell, ...], Meta(min_length=1, max_length=MOST_LINE_CELLS)]
 
 
 class RollBack(Message, frozen=True):

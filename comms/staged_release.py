@@ -62,9 +62,6 @@ class LineCell(Struct, frozen=True):
     detail: Phrase = NOTHING
 
 
-LineCells = Annotated[tuple[LineCell, ...], Meta(max_length=MOST_LINE_CELLS)]
-
-
 class StagedRelease(Struct, frozen=True):
     """The newest on this robot. It stays, as evidence, once it has ended."""
 
@@ -80,5 +77,5 @@ class StagedRelease(Struct, frozen=True):
     shadow: ShadowEvidence = field(default_factory=ShadowEvidence)
     slow: EpisodeCounts = field(default_factory=EpisodeCounts)
     probation: EpisodeCounts = field(default_factory=EpisodeCounts)
-    line: LineCells = ()
+    line: Annotated[tuple[LineCell, ...], Meta(max_length=MOST_LINE_CELLS)] = ()
     line_attended: bool = False  # whether a console is taking it across the line just now

@@ -11,7 +11,7 @@ from twindeck.comms.address import Address, LinkError
 from twindeck.comms.commander import Commander
 from twindeck.comms.messages import Reply
 from twindeck.comms.release_texts import headline
-from twindeck.comms.staged_release import ENDED
+from twindeck.comms.staged_release import ENDED, ON_TRIAL
 from twindeck.console.cli.options import AddressText, Json, Person, Refused, Tied, say, show
 from twindeck.console.cli.progress import progress
 from twindeck.console.model.release_steps import release_content
@@ -136,7 +136,7 @@ def _tell(commander: Commander, order: str, reply: Reply, as_json: bool) -> None
     notes += [state.stage and f"stage: {state.stage}"]
     if state.velocity_command is not None:
         notes += [str(stance_text(state)), f"on a Stop it {STOP_DOES[state.safe_state]}"]
-    notes += [str(headline(state.staged)) if state.staged and state.staged.stage not in ENDED else ""]
+    notes += [str(headline(state.staged)) if state.staged and state.staged.stage not in (*ON_TRIAL, *ENDED) else ""]
     notes += [state.probation and f"on probation: {state.probation}", state.release, state.trouble]
     notes += [f"unacknowledged alarm {each.id}: {each.what}" for each in state.unacknowledged]
     notes += [

@@ -129,7 +129,7 @@ class Confirmation(QDialog):
         default = no if keep else self.yes
         default.setDefault(True)
         default.setFocus()
-        self.resize(460, 110)
+        self.resize(460, max(110, self.heightForWidth(460)))
 
     def _answer(self, then: Callable[[], object]) -> None:
         self.accept()

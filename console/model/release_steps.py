@@ -13,7 +13,7 @@ Standing = Literal[
     "to come", "under way", "waiting", "passed", "skipped", "failed", "withdrawn", "halted", "not reached"
 ]
 STANDINGS: dict[Standing, Phrase] = {
-    "to come": phrase("to come"),
+    "to come": NOTHING,
     "under way": phrase("● under way"),
     "waiting": phrase("◆ waiting"),
     "passed": phrase("✓ passed"),
@@ -21,7 +21,7 @@ STANDINGS: dict[Standing, Phrase] = {
     "failed": phrase("▲ failed"),
     "withdrawn": phrase("withdrawn"),
     "halted": phrase("▲ halted"),
-    "not reached": phrase("not reached"),
+    "not reached": NOTHING,
 }
 _STEPS: tuple[Stage, ...] = ("shadow", "slow", "probation", "line")
 _PLACES: dict[Stage, tuple[int, Standing]] = {

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from twindeck.comms.messages import PolicyInfo
@@ -26,14 +28,19 @@ from twindeck.twin.policy.registry import damaged_bundles, line_record, register
 from twindeck.twin.world.scenario_files import damaged_scenario_files
 
 _EVERY_SECONDS = 2.0
+_LIST_HEIGHT = 190
 
 
 class PoliciesPanel(QWidget):
+    wants_height = Signal(int)
+    """In pixels, while it shows a staged release. Otherwise 0."""
+
     def __init__(self, session: Session, job_actions: JobActions, release_actions: ReleaseActions) -> None:
         super().__init__()
         self._session = session
         self._job_actions = job_actions
         self._listed = object()
+        self._wanted_height = 0
         self._known: dict[object, PolicyInfo] = {}
         self.table = Table(
             (
@@ -114,6 +121,7 @@ class PoliciesPanel(QWidget):
         )
         self.release.setEnabled(self.deploy.isEnabled() and not (busy or shadowed))
         self.stages.refresh()
+        self._want_height(_LIST_HEIGHT + self.stages.sizeHint().height() if self.stages.isVisible() else 0)
         self.roll_back.setEnabled(earlier and operator is not None and operator.may(RollBack()))
         for each in (self.release, self.deploy, self.roll_back):
             each.setVisible(operator is not None)
@@ -127,6 +135,15 @@ class PoliciesPanel(QWidget):
         self.criteria.show_text(
             phrase("%1, robot / twin:  %2", latest.episode.policy, joined(shares, DOTS)) if latest and shares else ""
         )
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._want_height(0)
+
+    def _want_height(self, height: int) -> None:
+        """Once for each change, so that the user may make the panel small again."""
+        if height != self._wanted_height:
+            self._wanted_height = height
+            self.wants_height.emit(height)
 
     @property
     def _moment(self) -> float:
@@ -146,7 +163,7 @@ class PoliciesPanel(QWidget):
             elif staged.stage == "failed" and staged.ended_in in SHADOWING:
                 states[staged.version] = phrase("▲ failed in shadow")
             elif staged.stage == "slow":
-                active = phrase("● at reduced speed")
+                active = phrase("● slowed")
         return states | {
             status.loading: phrase("loading"),
             status.pending: phrase("next"),

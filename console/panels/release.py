@@ -19,7 +19,7 @@ from twindeck.console.model.session import Session
 from twindeck.console.widgets import Text, button, hbox, menu_text, paragraph, tooltip, vbox
 
 _TITLE_HEIGHT = 22
-_EVIDENCE_LINES = 2
+_EVIDENCE_LINES = 3
 _WIDTH_STEP = 30  # pixels, so that a card does not move with each digit
 
 
@@ -52,7 +52,8 @@ class StepCard(QFrame):
 
     @property
     def wanted_width(self) -> int:
-        evidence = self.evidence.fontMetrics().horizontalAdvance(self.evidence.text()) // _EVIDENCE_LINES
+        """With a line to spare, since words do not fill each."""
+        evidence = self.evidence.fontMetrics().horizontalAdvance(self.evidence.text()) // (_EVIDENCE_LINES - 1)
         return max(self.title.fontMetrics().horizontalAdvance(self.title.text), evidence) + _WIDTH_STEP
 
 

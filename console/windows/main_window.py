@@ -337,6 +337,7 @@ class MainWindow(QMainWindow):
             self.incidents.add,
             *self.policies.for_engineers,
         ]
+        self.policies.wants_height.connect(docks.lend_height, Qt.ConnectionType.QueuedConnection)
         self.tabs = docks.tabs
         self.tabs.setCurrentWidget(self.alarms if self.session.live else self.signals)
         bottom = QWidget()

@@ -20,6 +20,7 @@ from twindeck.twin.physics.floor_friction import FloorFriction
 from twindeck.twin.physics.ground import alone_on_the_ground, is_flat
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.stance import Stance
+from twindeck.twin.spec.calibration_residual import LearnedResidual
 from twindeck.twin.task.starts import home_pose
 
 _LEVEL = np.array([1.0, 0.0, 0.0, 0.0])
@@ -94,8 +95,8 @@ class _Ground:
 
 
 class _BaseTwin(Twin):
-    def __init__(self, arm: Arm) -> None:
-        super().__init__(arm, contacts=True)
+    def __init__(self, arm: Arm, residual: LearnedResidual | None) -> None:
+        super().__init__(arm, residual, contacts=True)
         self._base = FloatingBase(arm, self._data)
         joint = arm.model.body_jntadr[arm.base]
         self._pose = slice(arm.model.jnt_qposadr[joint], arm.model.jnt_qposadr[joint] + 7)
@@ -144,7 +145,7 @@ class BaseShadow(Shadow):
         return super().follow(run)
 
     def _new_twin(self) -> Twin:
-        return _BaseTwin(self._own)
+        return _BaseTwin(self._own, self._residual)
 
     def _unguided(self, run: BlockRun) -> list[bool]:
         unknown = np.isnan(run.over_blocks(np.maximum, run.base.state.sum(axis=1))) if run.base else True

@@ -1,5 +1,7 @@
 """What the twin expects over a whole log, with no help from later measurements."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -9,10 +11,12 @@ from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.friction import Friction
+from twindeck.twin.physics.learned_friction import LearnedFriction, memories
 from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.servo import Drive, ServoedArm, step_times
 from twindeck.twin.spec.calibration import EffortModel
+from twindeck.twin.spec.calibration_residual import LearnedResidual
 
 SMOOTHING_SECONDS = 0.03
 """To either side of a sample, for its acceleration, unless a calibration finds that less does better."""
@@ -29,12 +33,20 @@ def unwrapped(arm: Arm, positions: Floats) -> Floats:
     return np.where(arm.continuous, np.unwrap(positions, axis=0), positions) if arm.continuous.any() else positions
 
 
-def open_loop(arm: Arm, drive: Drive, time: Floats, commands: Floats, position: Floats, velocity: Floats) -> Floats:
+def open_loop(
+    arm: Arm,
+    drive: Drive,
+    time: Floats,
+    commands: Floats,
+    position: Floats,
+    velocity: Floats,
+    residual: LearnedResidual | None = None,
+) -> Floats:
     """Positions (samples, joints) from the commands and one starting state. Long gaps are cut short."""
     time = np.cumsum(np.clip(np.diff(time, prepend=time[0]), 1e-6, GAP_SECONDS))
     commands = unwrapped(arm, np.vstack([position, held(commands, position)]))[1:]
     commands = drive.through_gears(commands, commands[0] + drive.offset)
-    twin = ServoedArm(arm)
+    twin = ServoedArm(arm, residual)
     positions = [position[None]]
     twin.anchor(position, velocity)
     for first in range(0, len(time) - 1, _CHUNK):
@@ -85,10 +97,40 @@ def motion(
     return positions, velocities, slope(time, steady if is_quick else velocities, smoothing)
 
 
-def expected_efforts(arm: Arm, fitted: EffortModel | None, log: JointLog, limb: Limb | None = None) -> Floats:
+class InverseDynamics(NamedTuple):
+    """Of a measured motion, by the physics alone. Each is (samples, joints)."""
+
+    effort: Floats
+    friction: Floats  # its part of that
+    load: Floats  # the links' part
+    position: Floats
+    velocity: Floats
+    sign: Floats  # of the velocity, as friction takes it
+
+    def travels(self) -> Floats:
+        return np.diff(self.position, axis=0, prepend=self.position[:1])
+
+
+def expected_efforts(
+    arm: Arm,
+    fitted: EffortModel | None,
+    log: JointLog,
+    limb: Limb | None = None,
+    residual: LearnedResidual | None = None,
+) -> Floats:
     """Efforts (samples, joints) from the measured motion. NaN where the ``fitted`` ``limb`` was not measured."""
     if not arm.has_masses and fitted is None:
         return np.full((len(log.time), len(arm.joints)), np.nan)
+    physics = inverse_dynamics(arm, fitted, log, limb)
+    if residual and residual.friction:
+        learned = LearnedFriction(residual.friction, arm.joints)
+        own = np.s_[:, learned.joints]
+        memory = memories(learned.blank_memory(), physics.travels()[own])
+        physics.effort[own] += learned.effort(physics.sign[own], physics.velocity[own], physics.load[own], memory)
+    return physics.effort
+
+
+def inverse_dynamics(arm: Arm, fitted: EffortModel | None, log: JointLog, limb: Limb | None) -> InverseDynamics:
     dynamics = Dynamics(arm, limb)
     joints = dynamics.limb.joints
     friction = Friction(arm, dynamics.limb, fitted)
@@ -98,28 +140,30 @@ def expected_efforts(arm: Arm, fitted: EffortModel | None, log: JointLog, limb: 
     )
     load = np.array([dynamics.links(*state) for state in zip(*states, strict=True)])
     temperature = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
-    efforts = load + dynamics.armature * states[2] + friction.effort(states[1], load, temperature)
+    friction_effort = friction.effort(states[1], load, temperature)
+    efforts = load + dynamics.armature * states[2] + friction_effort
     if fitted is not None and abs(sample_period(log.time) / fitted.sample_period - 1) < 0.25:
         efforts[:, joints] += (bends(states[1][:, joints]) * fitted.ripple).sum(axis=2)
     efforts[np.isnan(measured[:, joints]).any(axis=1)] = np.nan
     if not arm.has_masses:
         efforts[:, np.setdiff1d(np.arange(len(arm.joints)), joints)] = np.nan
-    return np.array(efforts)
+    return InverseDynamics(efforts, friction_effort, load, *states[:2], friction.sign(states[1]))
 
 
 def predicted(model: Model, log: JointLog) -> JointLog:
     """``log`` has the arm's joints in its order. A joint that it never measures gets no prediction."""
     arm = model.arm
     positions, velocities, commands = (log.quantity(name) for name in ("position", "velocity", "command"))
-    values = {"effort": expected_efforts(arm, model.efforts, log)}
+    values = {"effort": expected_efforts(arm, model.efforts, log, None, model.residual)}
     for limb in limbs_of(arm)[1:]:
-        values["effort"][:, limb.joints] = expected_efforts(arm, model.learned(limb).efforts, log, limb)[:, limb.joints]
+        efforts = expected_efforts(arm, model.learned(limb).efforts, log, limb, model.residual)
+        values["effort"][:, limb.joints] = efforts[:, limb.joints]
     warnings = (*log.warnings, *map(str, arm.warnings))
     values["effort"][:, np.isnan(positions).all(axis=0)] = np.nan
     if np.isnan(commands[:, : arm.chain]).all(axis=0).any():
         warnings = (*warnings, "positions are not predicted: that needs commanded positions")
     else:
         start = held(positions[::-1], arm.rest)[-1], np.nan_to_num(velocities[0])
-        values["position"] = open_loop(arm, model.drive, log.time, commands, *start)
+        values["position"] = open_loop(arm, model.drive, log.time, commands, *start, model.residual)
         values["position"][:, np.isnan(commands).all(axis=0)] = np.nan
     return JointLog(arm.joints, log.time, values, warnings=warnings)

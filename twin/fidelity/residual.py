@@ -10,6 +10,7 @@ from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.fidelity.parking import Parking, arms_of
 from twindeck.twin.physics.dynamics import Dynamics
 from twindeck.twin.physics.friction import STUCK_SPEED, Friction, stuck
+from twindeck.twin.physics.learned_friction import LearnedFriction, memories
 from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.model import Model
 
@@ -50,6 +51,9 @@ class Residuals:
         self._least_momentum = STUCK_SPEED * self._limb_inertia.max()
         self._knows_masses = arm.has_masses or model.learned(limb).efforts is not None
         self.temperature: Floats | None = None
+        own = [each for each in model.residual.friction if each.joint in limb.names(arm)] if model.residual else []
+        self._learned = LearnedFriction(own, arm.joints) if own else None
+        self._memory = self._learned.blank_memory() if self._learned else np.zeros(0)
 
     def of(self, run: BlockRun) -> list[Residual | None]:
         """For each block. Both sides are its means, so the noise in the acceleration cancels from one to the next."""
@@ -72,8 +76,14 @@ class Residuals:
         lowest = run.over_blocks(np.minimum, velocity)
         highest = run.over_blocks(np.maximum, velocity)
         slowest = np.maximum(np.maximum(lowest, -highest), 0)
+        error = effort - expected
+        if self._learned:
+            learned = self._learned_friction(self._learned, run, terms[..., 0], speed, needed.links)
+            expected += learned
+            # At rest a joint may hold any effort within its stiction, and ``hidden`` is about the middle of that.
+            error -= learned * (1 - stuck(slowest))
         of_limb = (
-            effort - expected,
+            error,
             friction_effort,
             self._inertia * acceleration,
             needed.accelerating + rotors,
@@ -90,6 +100,17 @@ class Residuals:
             self._halting(run, velocity, highest - lowest),
         )
         return [Residual(*row) if usable else None for usable, *row in zip(whole.tolist(), *columns, strict=True)]
+
+    def _learned_friction(
+        self, learned: LearnedFriction, run: BlockRun, sign: Floats, speed: Floats, load: Floats
+    ) -> Floats:
+        own = np.s_[:, learned.joints]
+        after = memories(self._memory, filled((run.position[run.ends] - run.position[run.starts])[own], 0.0))
+        before = np.concatenate([self._memory[None], after[:-1]])
+        self._memory = after[-1]
+        efforts = np.zeros_like(speed)
+        efforts[own] = learned.effort(sign[own], speed[own], load[own], (before + after) / 2)
+        return efforts
 
     def _halting(self, run: BlockRun, velocity: Floats, swings: Floats) -> list[Floats | None]:
         """A limb halts in a block in which its speeds swing by half of the momentum that it had."""

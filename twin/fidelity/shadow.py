@@ -13,6 +13,7 @@ from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.physics.servo import ServoedArm, step_times
+from twindeck.twin.spec.calibration_residual import LearnedResidual
 
 
 class Trajectory(NamedTuple):
@@ -45,9 +46,9 @@ class Twin(ServoedArm):
 
 
 class _TwinWithObjects(Twin):
-    def __init__(self, objects: TrackedObjects, moved: tuple[str, ...]) -> None:
+    def __init__(self, objects: TrackedObjects, moved: tuple[str, ...], residual: LearnedResidual | None) -> None:
         arm = objects.scene_arm()
-        super().__init__(arm, contacts=True)
+        super().__init__(arm, residual, contacts=True)
         self._objects = objects
         self._moved = moved
         self._scene = SceneState(arm, self._data)
@@ -76,6 +77,7 @@ class Shadow:
     def __init__(self, model: Model) -> None:
         self._arm = arm = model.arm
         self._drive = model.drive
+        self._residual = model.residual
         self._horizon = model.cell.fidelity.horizon
         self.objects = TrackedObjects(model)
         self.moved = tuple(name for name in self.objects.names if name in arm.loose)
@@ -125,8 +127,8 @@ class Shadow:
 
     def _new_twin(self) -> Twin:
         if self.objects.names:
-            return _TwinWithObjects(self.objects, self.moved)
-        return Twin(self._arm, contacts=self.contacts)
+            return _TwinWithObjects(self.objects, self.moved, self._residual)
+        return Twin(self._arm, self._residual, contacts=self.contacts)
 
     def _unguided(self, run: BlockRun) -> list[bool]:
         """For each block, whether it lacks what a twin needs."""

@@ -51,6 +51,9 @@ class Friction:
         """``load`` is the effort that the joint passes on to its links."""
         return self.from_terms(self.terms(velocity), load, temperature)
 
+    def sign(self, velocity: Floats) -> Floats:
+        return np.tanh(velocity / self._sliding_speed)
+
     def terms(self, velocity: Floats) -> Floats:
         """For a load of one."""
         return terms(velocity, np.ones(()), self._sliding_speed)

@@ -22,6 +22,7 @@ from twindeck.twin.physics.limbs import Limb, limbs_of
 from twindeck.twin.physics.optics import stated_geometries
 from twindeck.twin.physics.servo import Drive
 from twindeck.twin.spec.calibration import BaseModel, Calibration, EffortModel, Healthy, LimbCalibration
+from twindeck.twin.spec.calibration_residual import LearnedResidual
 from twindeck.twin.spec.camera_geometry import CameraGeometry
 from twindeck.twin.spec.cell import Cell, Fidelity, Robot
 from twindeck.twin.spec.loading import file_of, from_json, load_cell, to_json
@@ -109,6 +110,10 @@ class Model:
     @property
     def efforts(self) -> EffortModel | None:
         return self.calibration.efforts if self.calibration else None
+
+    @property
+    def residual(self) -> LearnedResidual | None:
+        return self.calibration.residual or None if self.calibration else None
 
     @property
     def healthy(self) -> Healthy:

@@ -10,6 +10,8 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import TIMESTEP, Arm
+from twindeck.twin.physics.learned_forces import LearnedForces
+from twindeck.twin.spec.calibration_residual import LearnedResidual
 
 
 def step_times(times: Floats) -> tuple[Floats, Floats, list[int]]:
@@ -64,13 +66,15 @@ class Drive:
 
 
 class ServoedArm:
-    def __init__(self, arm: Arm, *, contacts: bool = False) -> None:
+    def __init__(self, arm: Arm, residual: LearnedResidual | None = None, *, contacts: bool = False) -> None:
         self._arm = arm
         self._model = copy.copy(arm.model)
         self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
         if not contacts:
             self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
         self._data = mujoco.MjData(self._model)
+        self._learned = LearnedForces(residual, arm, self._data) if residual else None
+        self._dry = arm.model.dof_frictionloss[arm.dofs]
 
     @property
     def unstable(self) -> bool:
@@ -81,6 +85,8 @@ class ServoedArm:
         mujoco.mj_resetData(self._model, self._data)
         self._arm.pose(self._data.qpos, position)
         self._arm.pose(self._data.qvel, velocity, speeds=True)
+        if self._learned:
+            self._learned.resume()
 
     def follow(self, targets: Floats, lengths: Floats, counts: list[int]) -> tuple[Floats, Floats]:
         """Take one step per target. Returns positions and velocities after each group of ``counts`` steps."""
@@ -97,6 +103,7 @@ class ServoedArm:
         ctrl = data.ctrl
         options = model.opt
         step = mujoco.mj_step
+        learned = self._learned
         positions = np.empty((len(counts), model.nq))
         velocities = np.empty((len(counts), model.nv))
         controls = np.zeros((len(targets), len(ctrl)))
@@ -108,6 +115,8 @@ class ServoedArm:
                 ctrl[:] = control
                 if length != timestep:
                     options.timestep = timestep = length
+                if learned and learned.advance(length):
+                    model.dof_frictionloss[arm.dofs] = learned.added_to(self._dry)
                 step(model, data)
             positions[group] = qpos
             velocities[group] = qvel

@@ -12,12 +12,15 @@ from twindeck.comms.messages import Finite, Name, Text, Vector
 from twindeck.comms.phrases import Phrase
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.errors import InputError
+from twindeck.twin.spec.calibration_residual import LearnedResidual
 from twindeck.twin.spec.camera_geometry import CameraGeometry
 from twindeck.twin.spec.cell import Limits, Positive, Section
 from twindeck.twin.spec.following import Following
 
 MAX_CALIBRATION_BYTES = 96 * 1024
 FRICTION_TERMS = ("coulomb", "viscous", "root_speed", "stribeck", "load")
+PHYSICS_ALONE = "physics alone"
+"""The baseline in the scores of a learned residual."""
 LOST_GRIP = 0.65
 """Feet that slide at less than this share of the grip that they have shown are on a slippery floor."""
 NonNegative = Annotated[float, Meta(ge=0, le=1e7)]
@@ -190,10 +193,12 @@ class Calibration(Section, frozen=True):
     camera_quality: tuple[CameraQuality, ...] | UnsetType = UNSET
     zeros: tuple[JointZero, ...] | UnsetType = UNSET
     base: BaseModel | UnsetType = UNSET
+    residual: LearnedResidual | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         _check_counts(self.servos, len(self.joints))
         named = [name for limb in self.limbs for name in limb.joints] + [each.joint for each in self.zeros or ()]
+        named += self.residual.joints if self.residual else []
         if strangers := [name for name in named if name not in self.joints]:
             raise ValueError(f"{strangers[0]} is not among its joints")
 

@@ -7,12 +7,21 @@ the few that vary are made again and compared with what was stored.
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from statistics import fmean
 
 from msgspec.structs import replace
 
 from twindeck.comms.phrases import SEMICOLONS, SPACES, Phrase, Words, joined, phrase, said
 from twindeck.twin.errors import listed
-from twindeck.twin.spec.calibration import LOST_GRIP, Calibration, HealthyBase, JointZero, Parameter, Score
+from twindeck.twin.spec.calibration import (
+    LOST_GRIP,
+    PHYSICS_ALONE,
+    Calibration,
+    HealthyBase,
+    JointZero,
+    Parameter,
+    Score,
+)
 
 STORED_NAMES = (
     phrase("payload"),
@@ -38,6 +47,7 @@ STORED_NAMES = (
     phrase("a steady velocity"),
     phrase("model as given"),
     phrase("mean torque"),
+    phrase("physics alone"),
     phrase("the command itself"),
     phrase("the command, delayed"),
 )
@@ -54,7 +64,11 @@ _OPTIONAL_TERMS = (
 
 def baselines_text(score: Score) -> Phrase:
     baselines = joined(joined((Phrase(name), f"{value:.3g}"), SPACES) for name, value in score.baselines.items())
-    return baselines if score.accepted else phrase("%1; so the fit is not used", baselines)
+    if score.accepted:
+        return baselines
+    if PHYSICS_ALONE in score.baselines:
+        return phrase("%1; no clear gain, so it is not kept", baselines)
+    return phrase("%1; so the fit is not used", baselines)
 
 
 def open_loop_name(seconds: float) -> Phrase:
@@ -74,13 +88,30 @@ def ground_score_name() -> Phrase:
 
 
 def torque_score_name(limb: str) -> Phrase:
-    name = phrase("Torque RMSE while moving")
-    return phrase("%1: %2", limb, name) if limb else name
+    return _of_limb(limb, phrase("Torque RMSE while moving"))
+
+
+def learned_torque_name(limb: str) -> Phrase:
+    return _of_limb(limb, phrase("Torque RMSE with learned friction"))
+
+
+def learned_motion_name() -> Phrase:
+    return phrase("Mean joint error with learned friction")
+
+
+def learned_surface_name(limb: str) -> Phrase:
+    return _of_limb(limb, phrase("Mean tool error near a learned surface"))
+
+
+def _of_limb(limb: str, words: Phrase) -> Phrase:
+    return phrase("%1: %2", limb, words) if limb else words
 
 
 def score_name(score: Score) -> Phrase:
     """The limb, and the length of an open loop, are stored nowhere but in the score's name."""
-    candidates = [torque_score_name(score.name.rpartition(": ")[0]), ground_score_name()]
+    limb = score.name.rpartition(": ")[0]
+    candidates = [name(limb) for name in (torque_score_name, learned_torque_name, learned_surface_name)]
+    candidates += [ground_score_name(), learned_motion_name()]
     if seconds := re.search(r"\d+(\.\d+)?", score.name):
         candidates += [name(float(seconds[0])) for name in (open_loop_name, joint_score_name, base_score_name)]
     return said(score.name, next((each for each in candidates if str(each) == score.name), None))
@@ -136,6 +167,18 @@ def camera_rows(calibration: Calibration) -> Iterator[tuple[Words, Words, Words]
     yield from map(zero_cells, calibration.zeros or ())
 
 
+def residual_lines(calibration: Calibration) -> Iterator[Phrase]:
+    """What was learned beyond the physics."""
+    if not (residual := calibration.residual):
+        return
+    if residual.friction:
+        joints = listed((each.joint for each in residual.friction), 8)
+        yield phrase("The residual adds learned friction to %1.", joints)
+    for surface in residual.surfaces:
+        height = f"{1000 * fmean(each.height for each in surface.members):.0f}"
+        yield phrase("The residual has a level surface under %1, at a height of %2 mm.", surface.joint, height)
+
+
 def noted(found: Calibration, note: Phrase) -> Calibration:
     return replace(found, notes=tuple(dict.fromkeys((*found.notes, str(note)[:1000]))))
 
@@ -150,12 +193,12 @@ def unfitted_limb_note(limb: str) -> Phrase:
 
 def unwatched_note(limb: str) -> Phrase:
     note = phrase("No torque limits are learned, and no collision is detected: most joints must move for that.")
-    return phrase("%1: %2", limb, note) if limb else note
+    return _of_limb(limb, note)
 
 
 def resting_note(limb: str) -> Phrase:
     note = phrase("Touches are detected only while the arm stands still. Payload and friction are not watched.")
-    return phrase("%1: %2", limb, note) if limb else note
+    return _of_limb(limb, note)
 
 
 def left_out_note(terms: Iterable[Words]) -> Phrase:

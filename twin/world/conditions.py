@@ -13,6 +13,7 @@ from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.look import Look
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.simulation import BASE
+from twindeck.twin.spec.calibration_residual import LearnedResidual
 from twindeck.twin.task.perturbations import Perturbation
 from twindeck.twin.world.visual_changes import changed_look
 
@@ -72,6 +73,7 @@ class Conditions:
     gravity: float = 1.0  # factor
 
     look: Look = dataclasses.field(default_factory=Look)
+    residual: LearnedResidual | None = None  # what a calibration has learned beyond its physics
 
 
 def perturbed(
@@ -140,6 +142,7 @@ def calibrated_conditions(model: Model, *, noisy_joints: bool = True) -> Conditi
         backlash=tuple(drive.backlash[model.arm.moving].tolist()),
         perception_noise=middle("perception_noise"),
         perception_delay=min(middle("perception_delay"), 1.0),
+        residual=model.residual,
     )
     if not noisy_joints:
         return conditions

@@ -40,6 +40,7 @@ _ON_REAL_LOGS = (
     "calibration",
     "detection",
     "positions",
+    "release",
     "stopping",
     "walker_gate",
     "zones",

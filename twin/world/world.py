@@ -11,6 +11,7 @@ from twindeck.twin.errors import InputError, listed, require
 from twindeck.twin.physics import rotations
 from twindeck.twin.physics.arm import TIMESTEP
 from twindeck.twin.physics.base import heading_of
+from twindeck.twin.physics.learned_forces import LearnedForces
 from twindeck.twin.physics.look import Look
 from twindeck.twin.physics.optics import stated_geometries
 from twindeck.twin.physics.scene_state import geoms_of
@@ -84,6 +85,8 @@ class World:
         self._feed_forward = cell.robot.feed_forward
         self._base_sensor: BaseSensor | None = None
         self._draws = np.zeros((_NOISE_BLOCK, 3, len(arm.joints)))
+        self._takes_forces = engine == "mujoco"
+        self._learned: LearnedForces | None = None
         self.restart(conditions, seed, self.home)
 
     def restart(
@@ -178,6 +181,10 @@ class World:
         self._scale_noise()
         feed_forward = self._feed_forward if now.feed_forward is None else now.feed_forward
         self._path.vary(spread(now.backlash, 0.0), self._offset, feed_forward=feed_forward)
+        if self._takes_forces and now.residual is not (self._learned and self._learned.residual):
+            data = self.simulation.scene.data
+            data.qfrc_applied[:] = 0
+            self._learned = now.residual and LearnedForces(now.residual, arm, data)
 
     def _scale_noise(self) -> None:
         self._position_noise, self._velocity_noise, self._effort_noise = (self._draws * self._noise_size).swapaxes(0, 1)
@@ -233,7 +240,11 @@ class World:
         conditions = self.conditions
         jitter = self._jitter[self._tick % _NOISE_BLOCK]
         targets = self._path.targets(command, conditions.command_delay, conditions.command_jitter, jitter)
-        simulation.step(targets, self._dry_friction())
+        friction = self._dry_friction()
+        if self._learned:
+            self._learned.advance(self.period)
+            friction = self._learned.added_to(friction)
+        simulation.step(targets, friction)
         self._struck = self._struck or simulation.wrist_force > (self._task.strike_force or np.inf)
         self.quantities.command = command
         self._tick += 1
@@ -317,6 +328,8 @@ class World:
         self._contacts = None
         self.quantities.command = command
         self.simulation.reset(position)
+        if self._learned:
+            self._learned.reset()
         self._base_sensor = None
         if self._base is not None:
             self._put_base(position, drawn_pose(self._task.base or ObjectStart(), self._standing, self._starts_random))

@@ -34,6 +34,7 @@ class CellStore(Store):
         for history in (self.notes, self.people, self.missed_parts, self.statuses, self.stretches, self.episodes):
             history.clear()
         self.audit = []
+        self.early_warnings = []
         self.events += 1
 
     def forget_frames(self) -> None:
@@ -42,6 +43,7 @@ class CellStore(Store):
         self._samples = TimeSeries(())
         self.signals = {}
         self.pictures = {}
+        self.forecasts.clear()
 
     @property
     def start(self) -> float:

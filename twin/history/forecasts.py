@@ -9,7 +9,7 @@ from twindeck.twin.arrays import Floats
 
 RISK = "risk"
 RISK_LIMIT = "risk.limit"
-RISK_NEEDS = "risk.needs"
+RISK_NEEDS = "risk.need"
 """How many more successful episodes it takes until there is a limit."""
 RISK_VERDICT = "risk.verdict"
 """It is ``ALARM`` for as long as a warning stands."""

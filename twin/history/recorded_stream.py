@@ -6,7 +6,16 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Asset, CameraReference, Description, Message, Received, Sample
+from twindeck.comms.messages import (
+    Asset,
+    CameraReference,
+    Description,
+    Message,
+    Received,
+    Reference,
+    RiskReference,
+    Sample,
+)
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.history.migration import typed_alarm, typed_incident, typed_status
 from twindeck.twin.history.updates import Frames, Incident, Layout, Result, StatusAt
@@ -56,7 +65,7 @@ class PartHeader:
         self._assets: dict[str, Asset] = {}
         self._timeline = Timeline()
         self._description: Description | None = None
-        self._standing: dict[object, Result | CameraReference] = {}
+        self._standing: dict[object, Result | Reference] = {}
 
     def follow(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -71,6 +80,8 @@ class PartHeader:
                 self._standing[type(entry)] = entry
             elif isinstance(entry, CameraReference):
                 self._standing[entry.camera] = entry
+            elif isinstance(entry, RiskReference):
+                self._standing[RiskReference, entry.policy] = entry
             elif isinstance(entry, Alarm):
                 self._standing[entry.number] = entry
                 if entry.cleared is not None:

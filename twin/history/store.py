@@ -3,6 +3,7 @@
 import bisect
 import math
 import sys
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ from twindeck.comms.messages import Note, Status
 from twindeck.twin.alarms.alarm import Alarm, Key, Shelf
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import MapQuestion
+from twindeck.twin.history.forecasts import EarlyWarning, Forecast
 from twindeck.twin.history.image_store import ImageStore
 from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn
 from twindeck.twin.history.timeseries import TimeSeries
@@ -38,6 +40,7 @@ from twindeck.twin.spec.loading import from_json
 LIVE_ROWS = 2_400_000
 """Thirteen hours of frames, and forty minutes of samples at 1 kHz. The recording has everything."""
 _LIVE_IMAGE_FILES = 4
+_LIVE_FORECASTS = 5000
 _SAME_MOMENT = 0.5
 _MOST_ALIKE = 1000
 
@@ -73,6 +76,8 @@ class Store:
         self.episodes: list[EpisodeAt] = []
         self.alarms: dict[int, Alarm] = {}
         self.incidents: dict[str, Incident] = {}
+        self.early_warnings: list[EarlyWarning] = []
+        self.forecasts: deque[Forecast] = deque(maxlen=_LIVE_FORECASTS if live else None)
         self.notes: list[Note] = []
         self.marks: dict[str, bool] = {}
         """Whether an episode succeeded, by its key, where the user has said so in a replay."""
@@ -99,6 +104,9 @@ class Store:
             case PictureIndex():
                 self.bag_cameras.add(update)
                 return
+            case Forecast():
+                self.forecasts.append(update)
+                return
             case Health():
                 self.health = update
                 return
@@ -120,6 +128,8 @@ class Store:
                 self.audit.append(update)
             case EpisodeAt():
                 self.episodes.append(update)
+            case EarlyWarning():
+                self.early_warnings.append(update)
             case Alarm(number):
                 self.alarms[number] = update
             case Incident():

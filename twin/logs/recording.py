@@ -26,6 +26,8 @@ from twindeck.comms.messages import (
     Note,
     Picture,
     Received,
+    Reference,
+    RiskReference,
     Sample,
     Temperatures,
 )
@@ -59,7 +61,7 @@ _DAMAGE = (struct.error, ValueError, RecursionError)
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {topic: msgspec.json.Decoder(kind) for kind, topic in TOPICS.items()}
 _DESCRIPTION = TOPICS[Description]
 _SENT = {STATES, COMMANDS, FORCE, *TOPICS.values()}
-_STANDING = {_DESCRIPTION, RESULTS, TOPICS[CameraReference]}
+STANDING = {_DESCRIPTION, RESULTS, TOPICS[CameraReference], TOPICS[RiskReference]}
 _BESIDE_SAMPLES = {TOPICS[kind] for kind in (Temperatures, EpisodeEnded, Break, BasePose, Imu, Contacts)}
 
 
@@ -75,7 +77,7 @@ class Recording:
         labels = [labels_of(part) for part in self.parts]
         if any(each.get("format") not in ("1", FORMAT) for each in labels):
             raise InputError(f"{path} was recorded by a newer twindeck: update this one to open it")
-        self._has_unix_stamps = labels[0]["format"] != "1"
+        self.has_unix_stamps = labels[0]["format"] != "1"
         self.has_results = "results" in labels[0]
         """Whether it holds what the twin showed while it was recorded."""
         numbers = {part_number(each) for each in labels}
@@ -95,14 +97,14 @@ class Recording:
         return tuple(self._warnings.values())
 
     def __iter__(self) -> Iterator[Received]:
-        return (each for each in self._decoded(self._batches(), _SENT) if not isinstance(each, Packed))
+        return (each for each in self.decoded(self.batches(), _SENT) if not isinstance(each, Packed))
 
     def with_pictures(self) -> Iterator[Received]:
-        return (each for each in self._decoded(self._batches(), {*_SENT, CAMERAS}) if not isinstance(each, Packed))
+        return (each for each in self.decoded(self.batches(), {*_SENT, CAMERAS}) if not isinstance(each, Packed))
 
     def cameras(self) -> list[str]:
         """Those that it has pictures of."""
-        batches = (each for each in self._batches() if isinstance(each, Batch))
+        batches = (each for each in self.batches() if isinstance(each, Batch))
         topics = {topic.name for batch in batches for topic, _ in batch.by_topic() if topic.type == ros.IMAGE}
         return sorted(name.removeprefix(CAMERAS) for name in topics)
 
@@ -111,20 +113,20 @@ class Recording:
         wanted = {RESULTS, TOPICS[Note]}
         if frames:
             wanted.add(FRAMES)
-        return (each for each in self._decoded(self._batches(), wanted) if not isinstance(each, Asset))
+        return (each for each in self.decoded(self.batches(), wanted) if not isinstance(each, Asset))
 
     def described(self, time: float = math.inf) -> tuple[Description, dict[str, bytes]]:
         """As the robot was at that time, with the assets up to then."""
         found = None
         assets = {}
-        for batch in self._batches():
+        for batch in self.batches():
             if isinstance(batch, Asset):
                 assets[batch.hash] = batch.data
                 continue
             for topic, log_time, data in batch.take(batch.on({_DESCRIPTION})):
                 if found is None or (log_time - (self._zero or 0)) / 1e9 <= time:
                     found = self._json(topic.name, data) or found
-            if self._placed(batch.times)[-1] > time:
+            if self.placed(batch.times)[-1] > time:
                 break
         if found is None:
             raise InputError(f"{self.path} does not describe a robot")
@@ -134,12 +136,12 @@ class Recording:
         """Everything between two times on the timeline. From before, it gives assets and whatever still stands."""
 
         def narrowed() -> Iterator[Batch | Asset]:
-            for batch in self._batches():
+            for batch in self.batches():
                 if isinstance(batch, Batch):
-                    time = self._placed(batch.times)
+                    time = self.placed(batch.times)
                     if time[0] > end:
                         return
-                    batch = batch.take((time <= end) & ((time >= start) | batch.on(_STANDING)))
+                    batch = batch.take((time <= end) & ((time >= start) | batch.on(STANDING)))
                     states = batch.take(batch.on({STATES}))
                     if len(states) and not first_states:
                         first_states.append(next(iter(states))[1:])
@@ -148,12 +150,12 @@ class Recording:
         first_states: list[tuple[int, bytes]] = []
         epoch: list[float | None] = []
         waiting: Description | None = None
-        for each in self._decoded(narrowed(), {*_SENT, FRAMES, RESULTS, CAMERAS}):
+        for each in self.decoded(narrowed(), {*_SENT, FRAMES, RESULTS, CAMERAS}):
             if isinstance(each, Description) and (waiting or not epoch):
                 waiting = each
                 epoch = epoch or [each.timeline[0] if each.timeline else each.epoch]
                 continue
-            if waiting and not isinstance(each, Asset | Packed | CameraReference):
+            if waiting and not isinstance(each, Asset | Packed | Reference):
                 zero = self._stamp_at_zero(waiting)
                 offset = sum((time - (self._zero or 0)) / 1e9 - ros.stamp(data, zero) for time, data in first_states)
                 yield msgspec.structs.replace(waiting, timeline=(epoch[0], round(float(offset), 9)))
@@ -167,7 +169,7 @@ class Recording:
         temperatures = _PendingValues()
         traces = Traces()
         base = BaseColumns()
-        for batch in self._batches():
+        for batch in self.batches():
             if isinstance(batch, Asset):
                 continue
             tracks = {
@@ -199,14 +201,14 @@ class Recording:
                     "temperature": temperatures.at(times, width, lasting=True),
                 }
                 values = {**states.values, **{name: array for name, array in beside.items() if array is not None}}
-                log = JointLog(states.names, self._placed(times), values, forces.at(times, 3))
+                log = JointLog(states.names, self.placed(times), values, forces.at(times, 3))
                 pictures = tuple(self._pictures(batch, states)) if others else ()
                 signals = (*traces.drain(), *self._take_attached()) if others else ()
                 yield replace(log, events=tuple(events), others=signals, pictures=pictures, base=base.at(log.time))
 
     def attached(self) -> Iterator[Signals]:
         """The other columns of the log that this recording was made from."""
-        next((each for each in self._batches() if isinstance(each, Batch)), None)
+        next((each for each in self.batches() if isinstance(each, Batch)), None)
         return self._take_attached()
 
     def _take_attached(self) -> Iterator[Signals]:
@@ -224,15 +226,15 @@ class Recording:
         for topic, time, data in batch.take(batch.on(cameras) & (batch.ends - batch.starts > ros.VECTOR_AT)):
             near = max(int(np.searchsorted(states.received, time, "right")) - 1, 0)
             later, jpeg = ros.decode_image(data, int(states.stamps[near]))
-            yield Picture(float(self._placed(states.received[near])) + later, topic.name.removeprefix(CAMERAS), jpeg)
+            yield Picture(float(self.placed(states.received[near])) + later, topic.name.removeprefix(CAMERAS), jpeg)
 
     def _stamp_at_zero(self, description: Description) -> int:
-        return log_time_at_zero(description.epoch) if self._has_unix_stamps else 0
+        return log_time_at_zero(description.epoch) if self.has_unix_stamps else 0
 
-    def _placed(self, log_times: NDArray[np.int64]) -> Floats:
+    def placed(self, log_times: NDArray[np.int64]) -> Floats:
         return (log_times - (self._zero or 0)) / 1e9
 
-    def _decoded(self, batches: Iterable[Batch | Asset], topics: set[str]) -> Iterator[Received | Packed]:
+    def decoded(self, batches: Iterable[Batch | Asset], topics: set[str]) -> Iterator[Received | Packed]:
         codec = None
         command: list[float] = []
         force = None
@@ -282,7 +284,7 @@ class Recording:
             self._note_damage()
             return None
 
-    def _batches(self) -> Iterator[Batch | Asset]:
+    def batches(self) -> Iterator[Batch | Asset]:
         sizes = [part.stat().st_size for part in self.parts]
         first = None
         last = 0

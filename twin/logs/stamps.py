@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Asset, AuditEntry, Break, CameraReference, Description, Note, Received, Sample
+from twindeck.comms.messages import Asset, AuditEntry, Break, Description, Note, Received, Reference, Sample
 from twindeck.twin.logs.timeline import JUMP_SECONDS
 
 _PATIENCE_SECONDS = 0.3
@@ -145,7 +145,7 @@ class StampMender:
 
     def _beside(self, message: Received, moment: float | None = None) -> Received:
         """Any other message moves with the clock. One that came among wrong stamps may have one too."""
-        if isinstance(message, Description | Asset | Note | AuditEntry | CameraReference):
+        if isinstance(message, Description | Asset | Note | AuditEntry | Reference):
             return message
         shift = self._offset
         if moment is None and self._guessing:

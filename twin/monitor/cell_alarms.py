@@ -18,7 +18,8 @@ OWN_ACCIDENT_SECONDS = 0.5
 """The robot gets this long to list a collision or a fall by itself."""
 _SAME_BLOW_SECONDS = 2.0
 _SHOWING_AT_REST = (*ACCIDENTS, "push", "missed_grasp", "link", "storage", "console")
-_PATIENCE_SECONDS = {**dict.fromkeys(_SHOWING_AT_REST, 3.0), "part_moved": 120.0, "policy_regression": 120.0}
+_SHOWING_IN_EPISODES = ("part_moved", "policy_regression", "reward_drift")
+_PATIENCE_SECONDS = dict.fromkeys(_SHOWING_AT_REST, 3.0) | dict.fromkeys(_SHOWING_IN_EPISODES, 120.0)
 _USUAL_PATIENCE = 30.0
 """How long the policy must drive before a twin that has not found the cause can say that it is gone."""
 _UNNAMED_SECONDS = 15.0

@@ -7,7 +7,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from twindeck.comms.messages import CameraReference, Description, Note, Received, Sample, Status
+from twindeck.comms.messages import CameraReference, Description, Note, Received, RiskReference, Sample, Status
 from twindeck.comms.phrases import NOTHING, phrase
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.alarms.other_alarms import alarm_of_twindeck
@@ -179,7 +179,8 @@ class LiveMonitor:
             return []
         self._unplaced = None
         placed = self._log.placed(cast(Description, waiting[first]), clock)
-        waiting[first : first + 1] = [placed, *self._log.logbook.records(CameraReference)]
+        records = self._log.logbook.records
+        waiting[first : first + 1] = [placed, *records(CameraReference), *records(RiskReference)]
         return waiting
 
     def _accept_changed_views(self) -> None:

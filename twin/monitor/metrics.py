@@ -12,6 +12,7 @@ from twindeck.comms.address import Address, LinkError
 from twindeck.twin.alarms.alarm import PRIORITIES, Alarm, OwnCause
 from twindeck.twin.diagnosis.finding import Cause
 from twindeck.twin.fidelity.metrics import METRICS
+from twindeck.twin.history.forecasts import RISK, EarlyWarning
 from twindeck.twin.history.shift_records import MissedParts
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt, Frames, Health, Incident, Layout, StatusAt, Update
@@ -70,6 +71,8 @@ class MonitorMetrics:
             case Incident():
                 self._counted["incidents", ""] += update.id not in self._incidents
                 self._incidents.add(update.id)
+            case EarlyWarning():
+                self._counted["early_warnings", ""] += 1
             case Health():
                 self.table = list(self._instruments(update))
 
@@ -78,7 +81,8 @@ class MonitorMetrics:
         status = store.latest_status
         up = not health.problem
         meanings = {key: f"{metric.meaning} In SI units." for key, metric in METRICS.items()}
-        for key, meaning in (meanings | {"score": "Overall fidelity, from 0 to 100."}).items():
+        meanings |= {"score": "Overall fidelity, from 0 to 100.", RISK: "That the episode will fail, from 0 to 1."}
+        for key, meaning in meanings.items():
             yield Instrument(key, meaning, [({}, store.value(key, store.end) if up else math.nan)])
         yield Instrument("up", "Whether data is arriving.", [({}, float(up))])
         modes: list[Reading] = [({"mode": status.mode, "policy": status.policy}, 1)] if up and status else []
@@ -91,6 +95,7 @@ class MonitorMetrics:
             ("lost", "Messages that the link or the disk has lost.", health.lost),
             ("malformed", "Messages that could not be read.", health.malformed),
             ("takeovers", "Takeovers.", self._counted["takeovers", ""]),
+            ("early_warnings", "Warnings that an episode is likely to fail.", self._counted["early_warnings", ""]),
             ("incidents", "Incidents.", self._counted["incidents", ""]),
         ):
             yield Instrument(name, meaning, [({}, total)], counts=True)

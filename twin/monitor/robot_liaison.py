@@ -1,4 +1,4 @@
-"""What a monitor asks of its robot: to be named as the cell's, and to bar Run while a high alarm is unacknowledged."""
+"""What a monitor asks of its robot: to be named as the cell's, to bar Run for a high alarm, and to hold on a warning."""
 
 import math
 
@@ -8,9 +8,11 @@ from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander, Ticket
 from twindeck.comms.keys import Peer
 from twindeck.comms.messages import MonitorAddress, OpenAlarm, Reply
-from twindeck.comms.requests import Acknowledge, AnnounceMonitor, ReportAlarm
+from twindeck.comms.requests import Acknowledge, AnnounceMonitor, ReportAlarm, ReportWarning
+from twindeck.twin.agent.warning_hold import STALE_SECONDS
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.diagnosis.finding import ACCIDENTS
+from twindeck.twin.history.forecasts import EarlyWarning
 from twindeck.twin.monitor.cell_alarms import OWN_ACCIDENT_SECONDS
 from twindeck.twin.monitor.logbook import CellState
 from twindeck.twin.monitor.shift_log import ShiftLog
@@ -49,6 +51,7 @@ class RobotLiaison:
         self._announcement: Ticket | None = None
         self._compared = -math.inf
         self._sent: dict[tuple[str, bool], float] = {}
+        self._reported: tuple[EarlyWarning, Ticket] | None = None
 
     @property
     def problem(self) -> str:
@@ -65,6 +68,8 @@ class RobotLiaison:
             self._take_verdict(ticket.reply)
         if ticket is None or now - ticket.sent > _ANNOUNCE_SECONDS * (1 if ticket.reply else 3):
             self._announcement = self._commander.send(AnnounceMonitor(self._own))
+        if self.accepted:
+            self._report_warning(now)
         if self.accepted and now - self._compared > _COMPARE_SECONDS:
             self._compared = now
             self._compare(now)
@@ -77,6 +82,20 @@ class RobotLiaison:
             raise MonitorRefused(reply.refusal)
         self.accepted = True
         self._log.state.peers = msgspec.json.decode(reply.data or b"[]", type=tuple[Peer, ...])
+
+    def _report_warning(self, now: float) -> None:
+        """The newest, until the robot has answered or it is stale. The robot decides."""
+        store = self._log.store
+        if store.cell is None or not store.cell.of_warning.hold or not store.early_warnings:
+            return
+        warning = store.early_warnings[-1]
+        if self._log.now - warning.time > STALE_SECONDS or self._log.caught_up_with != self._commander.session:
+            return
+        if self._reported is not None and self._reported[0] == warning:
+            ticket = self._reported[1]
+            if ticket.reply is not None or now - ticket.sent < _PING_SECONDS:
+                return
+        self._reported = warning, self._commander.send(ReportWarning(warning.episode, warning.sensed, warning.why))
 
     def _compare(self, now: float) -> None:
         """The robot's list is brought into line with the logbook again and again, so no one request matters."""

@@ -14,6 +14,11 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.task.perturbations import SHOVE_SECONDS, TARGETS, Perturbation, parsed, spelled
 
+LASTING_CAUSES = (
+    *("latency", "payload", "friction", "encoder_offset", "part_moved"),
+    *("weak_motor", "slippery_floor", "wheel_slip"),
+)
+"""Those of the robot that a twin can be given, and that go on until they are mended."""
 _UNKNOWN_OFFSET = 25.0
 _PUSH_CLEARS_AFTER = 0.3  # s
 

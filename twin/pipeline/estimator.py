@@ -32,10 +32,13 @@ from twindeck.twin.fidelity.score import is_held_by_a_fault
 from twindeck.twin.fidelity.task import SuccessRecord
 from twindeck.twin.fidelity.twin_pictures import TwinPictures
 from twindeck.twin.history.base_columns import TWIN_BASE_POSE
+from twindeck.twin.history.forecasts import RISK_COLUMNS
 from twindeck.twin.history.poses import PUSHED_LIMB, object_names, pose_columns, tool_columns
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.episode_rollouts import EpisodeRollouts
 from twindeck.twin.pipeline.object_tracker import ObjectTracker
+from twindeck.twin.pipeline.reward_watch import RewardWatch
+from twindeck.twin.pipeline.risk_watch import RiskWatch
 from twindeck.twin.policy.manifest import Policy
 
 _OTHER_CAUSES_FIRST = 4.0
@@ -66,12 +69,15 @@ def _of_the_base(physical: Agreement) -> list[float]:
 
 
 class Estimator:
-    def __init__(self, model: Model, policies: Mapping[str, Policy], alarm_states: AlarmStates) -> None:
+    def __init__(
+        self, model: Model, policies: Mapping[str, Policy], alarm_states: AlarmStates, risk_watch: RiskWatch
+    ) -> None:
         self.model = model
         self.arm = model.arm
         self._cell = model.cell
         self._limits = model.limits
         self._alarm_states = alarm_states
+        self._risk_watch = risk_watch
         cell = model.cell
         self._learned_limits = {
             key: limit
@@ -83,7 +89,8 @@ class Estimator:
         self._physical = PhysicalLayer(model)
         self._pictures = TwinPictures(model)
         self._behavioural = BehaviouralLayer(model.arm, cell.task, policies, self._pictures)
-        self._rollouts = EpisodeRollouts(model, policies)
+        self._rewards = RewardWatch(model)
+        self._rollouts = EpisodeRollouts(model, policies, self._rewards)
         objects = object_names(model.arm, cell.task)
         self._objects = ObjectTracker(objects, camera=bool(cell.task and cell.task.camera_period))
         self._thresholds = Thresholds()
@@ -109,7 +116,9 @@ class Estimator:
             *(column for name in objects for column in pose_columns(name)),
             *(column for name in self._physical.shadow.moved for column in pose_columns(name, twin=True)),
             *((*TWIN_BASE_POSE, FOOT_SLIP if self.arm.walks else WHEEL_SLIP) if self.arm.floating else ()),
+            *self._rewards.columns,
             *self._scalars,
+            *RISK_COLUMNS,
         )
         """What the twin adds to a frame."""
 
@@ -130,6 +139,9 @@ class Estimator:
         place: Callable[[float], float],
     ) -> None:
         """``place`` puts one of the robot's times on the timeline."""
+        if not isinstance(message, Temperatures):
+            self._risk_watch.note(message, place)
+        self._rewards.note(message, place)
         if isinstance(message, Percept):
             self._percept = message
             self._behavioural.perceived(message)
@@ -187,9 +199,10 @@ class Estimator:
             self._position = physical.position
             self._physical.drift = diagnosis.drift
             self._pictures.base_estimated = run.base is not None and run.base.estimated.item(end)
-            yield self._frame(physical, run.time[start : end + 1])
+            self._rewards.measure(run, start, end)
+            yield self._frame(physical, run.time[start : end + 1], run.velocity[end])
 
-    def _frame(self, physical: Agreement, times: Floats) -> list[float]:
+    def _frame(self, physical: Agreement, times: Floats, velocity: Floats) -> list[float]:
         time = physical.time
         arm = self.arm
         diagnosis = self.diagnosis
@@ -226,7 +239,9 @@ class Estimator:
                 else [math.nan] * 7 * len(self._physical.shadow.moved)
             ),
             *_of_the_base(physical),
+            *self._rewards.values,
             *map(values.get, self._scalars, _UNKNOWN),
+            *self._risk_watch.advance(physical, velocity, behaviour, self._alarm_states.diagnosed),
         ]
 
     def _widened(self, physical: Agreement) -> dict[str, float]:
@@ -282,7 +297,7 @@ class Estimator:
         return self._with_regression([*self.in_pictures, *self.diagnosis.findings()])
 
     def _with_regression(self, findings: list[Finding]) -> list[Finding]:
-        return [*findings, self._regression] if self._regression else findings
+        return [*findings, *filter(None, [self._regression]), *self._rewards.findings]
 
     def _blame_policy(self, time: float) -> Finding | None:
         """Straying that turns into failing stays one occurrence."""

@@ -24,6 +24,8 @@ from twindeck.comms.messages import (
     Percept,
     Picture,
     Received,
+    Reference,
+    RiskReference,
     Sample,
     Status,
     Temperatures,
@@ -34,6 +36,7 @@ from twindeck.twin.alarms.alarm_states import AlarmStates
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import Blocks
 from twindeck.twin.history.base_columns import BASE_COMMAND, base_columns, base_rows
+from twindeck.twin.history.forecasts import EarlyWarning, Forecast
 from twindeck.twin.history.updates import AuditAt, EpisodeAt, Frames, Layout, StatusAt, Update
 from twindeck.twin.incidents.incident_detector import IncidentDetector
 from twindeck.twin.logs.joint_log import QUANTITIES
@@ -42,21 +45,13 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline import estimator
 from twindeck.twin.pipeline.joint_matching import joint_columns
 from twindeck.twin.pipeline.picture_feed import PictureFeed
+from twindeck.twin.pipeline.risk_watch import RiskWatch
 from twindeck.twin.policy.manifest import Policy
 
 _OF_THE_TWIN = ("joints", "cell", "model", "calibration")
 _MOST_WAITING = 1000
 _Between = (
-    Status
-    | AuditEntry
-    | Note
-    | Percept
-    | Decision
-    | EpisodeStarted
-    | EpisodeEnded
-    | BasePose
-    | Picture
-    | CameraReference
+    Status | AuditEntry | Note | Percept | Decision | EpisodeStarted | EpisodeEnded | BasePose | Picture | Reference
 )
 
 
@@ -78,6 +73,9 @@ class Pipeline:
         self._incident_detector = IncidentDetector()
         self._broken = False
         self._pictures = PictureFeed()
+        self._risk_references: dict[str, RiskReference] = {}
+        self._learned: dict[str, RiskReference] = {}
+        """Those that have changed, and have not been taken."""
         self._told: list[float] = []
         """The velocity command in force, for a base that moves."""
 
@@ -109,9 +107,11 @@ class Pipeline:
         if len(self._waiting) > _MOST_WAITING:
             self._process_waiting()
 
-    def take_references(self) -> list[CameraReference]:
-        """What the cameras' watches have learned. Fed to another pipeline, it goes on from there."""
-        return self._pictures.take_references()
+    def take_references(self) -> list[Reference]:
+        """What has been learned of the cameras and the policies. Fed to another pipeline, it goes on from there."""
+        learned = self._learned
+        self._learned = {}
+        return [*self._pictures.take_references(), *learned.values()]
 
     def silence(self, seconds: float) -> None:
         """A live robot has sent no sample for this long. A log shows the same gap when its samples go on."""
@@ -150,6 +150,12 @@ class Pipeline:
         self._updates.append(update)
         if incident := self._incident_detector.follow(update):
             self._updates.append(incident)
+
+    def _take_from_risk_watch(self, news: Forecast | EarlyWarning | RiskReference) -> None:
+        if isinstance(news, RiskReference):
+            self._learned[news.policy] = news
+        else:
+            self._updates.append(news)
 
     def _gather(self, sample: Sample) -> None:
         self.samples += 1
@@ -211,6 +217,8 @@ class Pipeline:
             self._pictures.carry(message)
         elif isinstance(message, CameraReference):
             self._pictures.recall(message)
+        elif isinstance(message, RiskReference):
+            self._risk_references[message.policy] = message
         else:
             if isinstance(message, Status):
                 self._emit(StatusAt(self._timeline.place(message.time), message))
@@ -234,9 +242,9 @@ class Pipeline:
             before = self._twin
             self._twin = None
             if description.model:
-                self._twin = estimator.Estimator(
-                    Model.described(description, self._assets), self._policies, self._alarm_states
-                )
+                described = Model.described(description, self._assets)
+                risk_watch = RiskWatch(described, self._policies, self._risk_references, self._take_from_risk_watch)
+                self._twin = estimator.Estimator(described, self._policies, self._alarm_states, risk_watch)
             if before and self._twin and known and known.cell == description.cell:
                 self._twin.records = before.records
         if self._twin is None:

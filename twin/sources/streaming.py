@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from twindeck.comms.address import Address
 from twindeck.comms.events import Code, text_of
-from twindeck.comms.messages import Asset, AuditEntry, CameraReference, Description, Note, Picture, Sample, Status
+from twindeck.comms.messages import Asset, AuditEntry, Description, Note, Picture, Reference, Sample, Status
 from twindeck.comms.phrases import phrase
 from twindeck.comms.requests import Query
 from twindeck.comms.server import RobotServer
@@ -56,7 +56,7 @@ def broadcast(
                     answer(due - time.monotonic())
             elif isinstance(message, Status):
                 message = status = replace(message, clock=time.monotonic(), holder_id="", edition=description.edition)
-            if not isinstance(message, Asset | Description | AuditEntry | Note | Picture | CameraReference):
+            if not isinstance(message, Asset | Description | AuditEntry | Note | Picture | Reference):
                 link.publish(message)
         for _ in range(10):  # let the last samples drain
             answer(0.05)

@@ -1,0 +1,196 @@
+"""The twin runs the policy ahead of the robot, with the faults that have been diagnosed.
+
+Its allowance is in simulated seconds for each second of the stream, so no result depends on the computer's speed.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from twindeck.twin.agent.trial import Trial
+from twindeck.twin.alarms.alarm import Alarm, Key
+from twindeck.twin.arrays import Floats
+from twindeck.twin.errors import InputError
+from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
+from twindeck.twin.history.forecasts import Forecast
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.model import Model
+from twindeck.twin.pipeline.diagnosed_changes import LASTING_CAUSES, as_simulated, changes_from
+from twindeck.twin.pipeline.present_state import PresentState
+from twindeck.twin.pipeline.twin_trials import TwinTrials, tool_points
+from twindeck.twin.policy.bundle import Bundle
+from twindeck.twin.policy.manifest import Inputs, Policy, PolicyAnswer
+from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.perturbations import Perturbation, parsed
+from twindeck.twin.world.conditions import Conditions, perturbed
+
+HORIZON = 6.1  # s
+ALLOWANCE = 3.0
+_BURST = 3.0  # times the allowance in any one block, from what was saved up
+_SAVED = 2.0  # s of the allowance
+_SETTING_UP = 0.3  # s, which is what putting the twin in a state costs
+_STRIDE = 0.06  # s between the points of a path
+_MOST_PATHS = 2
+_SOONEST = 0.5  # s from the start of one run to that of the next
+_TOO_LATE = 0.3  # s before its end, after which a forecast tells nothing that the robot will not show itself
+_ALIKE = 0.3
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The policy drives at that share of its own pace, in an episode ``since`` then, or else between two."""
+
+    policy_hash: str
+    speed: float
+    since: float | None
+
+
+@dataclass
+class _Run:
+    trial: Trial
+    start: float
+    from_present: bool
+    points: list[Floats] = field(default_factory=list)
+
+
+class Lookahead:
+    """Between episodes it tries the next one, from a start that it draws, if a fault is known."""
+
+    def __init__(self, model: Model, task: Task, policies: Mapping[str, Policy]) -> None:
+        self._model = model
+        self._task = task
+        self.present = PresentState(model, task)
+        self._trials = TwinTrials(model, task, policies)
+        self._kinematics = Kinematics(model.arm)
+        self._run: _Run | None = None
+        self._saved = _SAVED * ALLOWANCE
+        self._due = -math.inf
+        self.faults: list[Alarm] = []
+        """The diagnosed ones that the twin is given."""
+        self._sizes: dict[Key, float] = {}
+
+    def policy(self, digest: str) -> Bundle | None:
+        """None unless it can be run ahead. A server is not asked, since it has a robot to drive."""
+        policy = self._trials.runnable(digest)
+        return policy if isinstance(policy, Bundle) else None
+
+    def restart(self) -> None:
+        """What the twin is running says nothing about the robot any more."""
+        self._run = None
+        self._due = -math.inf
+
+    def take_faults(self, diagnosed: Sequence[Alarm]) -> bool:
+        """Returns whether any has come or gone, or is now thought to have quite another size."""
+        self.faults = [each for each in diagnosed if each.cause in LASTING_CAUSES or each.changes]
+        sizes = {each.key: each.size for each in self.faults}
+        known = self._sizes
+        if sizes.keys() == known.keys() and all(math.isclose(sizes[key], known[key], rel_tol=_ALIKE) for key in sizes):
+            return False
+        self._sizes = sizes
+        self.restart()
+        return True
+
+    def advance(self, now: float, span: float, attempt: Attempt | None) -> Forecast | None:
+        """After each block."""
+        self._saved = min(self._saved + ALLOWANCE * span, _SAVED * ALLOWANCE)
+        if attempt is None or (policy := self.policy(attempt.policy_hash)) is None:
+            return None
+        try:
+            if self._run is not None:
+                return self._go_on(self._run, now, min(_BURST * ALLOWANCE * span, self._saved))
+            if now >= self._due and self._saved >= _SETTING_UP and (attempt.since is not None or self.faults):
+                self._run = self._begin(now, policy, attempt)
+        except InputError:  # unstable physics says nothing about the robot
+            self._run = None
+            self._due = now + _SOONEST
+        return None
+
+    def _begin(self, now: float, policy: Bundle, attempt: Attempt) -> _Run | None:
+        seed = abs(round(now / BLOCK_SECONDS))
+        conditions = self._conditions(policy, seed)
+        moment, start, memory = now, None, np.zeros(0)
+        if attempt.since is not None:
+            state = self.present.start(attempt.since, policy.manifest.rate, attempt.speed, conditions.command_delay)
+            if state is None:
+                return None
+            moment, start, memory = state
+        self._saved -= _SETTING_UP
+        reminded = _Reminded(policy, memory) if len(memory) else policy
+        trial = self._trials.begin(reminded, conditions, seed, self._trials.world.home, None, start, attempt.speed)
+        return _Run(trial, moment, start is not None, [self._points(trial)])
+
+    def _conditions(self, policy: Bundle, seed: int) -> Conditions:
+        model = self._model
+        changes = parsed(changes_from(as_simulated(each, model, 0.0) for each in self.faults))
+        conditions = self._trials.calibrated
+        if (delay := self.present.perception_delay) is not None:
+            conditions = replace(conditions, perception_delay=delay)
+        felt = [each for each in changes if _is_felt(each, policy)]
+        random = np.random.default_rng(seed)
+        return perturbed(conditions, felt, model.arm, list(self._task.objects), random, model.cameras)
+
+    def _go_on(self, run: _Run, now: float, seconds: float) -> Forecast | None:
+        world = self._trials.world
+        trial = run.trial
+        for _ in range(math.ceil(seconds / _STRIDE - 0.25)):
+            trial.advance(round(_STRIDE / world.period))
+            self._saved -= _STRIDE
+            run.points.append(self._points(trial))
+            if trial.outcome is not None and trial.outcome.success and is_endless(self._task):
+                trial.outcome = None
+            if trial.outcome is not None or world.time >= HORIZON:
+                return self._finish(run, now)
+        return None
+
+    def _finish(self, run: _Run, now: float) -> Forecast | None:
+        """While all is well, the next begins when the robot is half way through this one."""
+        outcome = run.trial.outcome
+        seconds = self._trials.world.time
+        success = outcome.success if outcome else None
+        self._run = None
+        if run.from_present:
+            half = 0.0 if success is False else seconds / 2
+            self._due = run.start + max(seconds if seconds < 2 * _SOONEST else half, _SOONEST)
+            if run.start + seconds < now + _TOO_LATE:
+                return None
+        missed = tuple(name for name, met in outcome.criteria.items() if not met) if outcome else ()
+        points = np.array(run.points).swapaxes(0, 1).round(3).clip(-1e6, 1e6).tolist() if run.from_present else []
+        paths = tuple(tuple(map(tuple, path)) for path in points)
+        return Forecast(now, run.start, run.start + seconds, success, missed, paths)
+
+    def _points(self, trial: Trial) -> Floats:
+        base = trial.controller.reading.base
+        if base is not None and self._model.arm.walks:
+            return base[None, :3]
+        return tool_points(self._kinematics, self._trials.world.simulation.position, base)[:_MOST_PATHS]
+
+
+def is_endless(task: Task | None) -> bool:
+    """Whether its episodes are only windows of one run."""
+    return task is not None and task.reset == "none" and task.lasts_its_time
+
+
+def _is_felt(change: Perturbation, policy: Bundle) -> bool:
+    """What is over in a moment will not come again. An adapted version has its cell's light already."""
+    if change.kind.lasts:
+        return False
+    return not change.kind.visual or (bool(policy.manifest.cameras) and not policy.adaptation.appearances)
+
+
+class _Reminded:
+    """A recurrent policy that begins with the robot's memory."""
+
+    def __init__(self, policy: Policy, memory: Floats) -> None:
+        self.manifest = policy.manifest
+        self.hash = policy.hash
+        self.steps = policy.steps
+        self._policy = policy
+        self._memory = memory
+
+    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
+        return self._policy.act(inputs, memory if len(memory) else self._memory)
+
+    def interrupt(self) -> None:
+        self._policy.interrupt()

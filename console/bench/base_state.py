@@ -15,7 +15,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.base_track import base_along
 from twindeck.twin.logs.base_signals import BASE_STATE, CONTACT, imu_columns
 from twindeck.twin.logs.joint_log import QUANTITIES, JointLog
-from twindeck.twin.physics import quaternions
+from twindeck.twin.physics import quaternions, rotations
 from twindeck.twin.physics.attitude import GRAVITY
 from twindeck.twin.physics.base import tilt_of
 from twindeck.twin.physics.feet import Feet
@@ -61,8 +61,8 @@ def run(data: Path) -> Iterator[Figure]:
 
 def errors(log: JointLog, state: Floats, pushed: float) -> Iterator[Figure]:
     truth = np.column_stack([log.base[name] for name in BASE_STATE])
-    down = [quaternions.rotated(quaternions.inverse(each[:, 3:7]), np.array([0, 0, 1.0])) for each in (state, truth)]
-    own = [quaternions.rotated(quaternions.inverse(each[:, 3:7]), each[:, 7:10]) for each in (state, truth)]
+    down = [quaternions.rotated(rotations.inverse(each[:, 3:7]), np.array([0, 0, 1.0])) for each in (state, truth)]
+    own = [quaternions.rotated(rotations.inverse(each[:, 3:7]), each[:, 7:10]) for each in (state, truth)]
     gaps = {
         ("tilt", "°"): np.degrees(np.linalg.norm(down[0] - down[1], axis=1)),
         ("height", "mm"): 1000 * (state[:, 2] - truth[:, 2]),
@@ -118,4 +118,4 @@ def imu_readings(model: Model, log: JointLog, site: str) -> Floats:
         rows.append([*frame.orientation(), *frame.twist()])
     turns, speeds, spins = np.hsplit(np.array(rows), [4, 7])
     force = np.diff(speeds, axis=0, prepend=speeds[:1]) / np.diff(log.time, prepend=-1)[:, None] + (0, 0, GRAVITY)
-    return np.column_stack([turns, *(quaternions.rotated(quaternions.inverse(turns), each) for each in (spins, force))])
+    return np.column_stack([turns, *(quaternions.rotated(rotations.inverse(turns), each) for each in (spins, force))])

@@ -14,7 +14,7 @@ from twindeck.twin.logs.frame_links import FrameLink
 from twindeck.twin.logs.joint_log import Signals
 from twindeck.twin.logs.ros_messages import IMU
 from twindeck.twin.logs.wire_layout import WireLayout
-from twindeck.twin.physics import quaternions
+from twindeck.twin.physics import quaternions, rotations
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.imu_mounts import ON_THE_BASE, ImuMounts
 
@@ -153,7 +153,7 @@ class BagBase:
         while frame not in self._mounts and frame not in self._names and (link := _parent(frame, statics)):
             statics.remove(link)
             mount = self._link_at(link, rows)[:, 3:]
-            turn = quaternions.product(turn, quaternions.inverse(mount))
+            turn = quaternions.product(turn, rotations.inverse(mount))
             spin, force = quaternions.rotated(mount, spin), quaternions.rotated(mount, force)
             frame = link.parent
         names = columns.imu_columns(ON_THE_BASE if frame in self._names and frame not in self._mounts else frame)

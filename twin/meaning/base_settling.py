@@ -18,7 +18,7 @@ from twindeck.twin.meaning.base_witnesses import Legs, Witness, clearly_best, sp
 from twindeck.twin.meaning.map_file import Map, choosing
 from twindeck.twin.meaning.mapped_base import mapped_contacts, mapped_vectors
 from twindeck.twin.meaning.units import ANGLES, DEGREE, spelt
-from twindeck.twin.physics import quaternions
+from twindeck.twin.physics import quaternions, rotations
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.attitude import GRAVITY
 from twindeck.twin.physics.feet import Feet
@@ -240,7 +240,7 @@ class BaseMeaning:
         frames = {"own": quaternions.rotated(turns, spin.values), "world": spin.values}
         readings = {(frame, f"{unit}/s"): frames[frame] * ANGLES[unit] for frame in frames for unit in ANGLES}
         in_world = self._agreeing(spin, readings, (spin.frame or "own", "rad/s"), time, turns)
-        return quaternions.rotated(quaternions.inverse(turns), in_world) if len(in_world) else in_world
+        return quaternions.rotated(rotations.inverse(turns), in_world) if len(in_world) else in_world
 
     def _agreeing(
         self,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices
-from twindeck.twin.physics import quaternions
+from twindeck.twin.physics import quaternions, rotations
 from twindeck.twin.physics.feet import Feet
 from twindeck.twin.physics.imu_mounts import ImuMounts
 
@@ -49,7 +49,7 @@ def speed_misfit(time: Floats, pose: Floats, speeds: Floats) -> float:
     sums = np.concatenate([np.zeros((1, 3)), areas.cumsum(axis=0)])
     expected = sums[np.searchsorted(known, last)] - sums[np.searchsorted(known, first)]
     if pose.shape[1] == 4:
-        moved = quaternions.rotation_vectors(quaternions.product(pose[last], quaternions.inverse(pose[first])))
+        moved = quaternions.rotation_vectors(quaternions.product(pose[last], rotations.inverse(pose[first])))
     else:
         moved = pose[last] - pose[first]
     errors, sizes = (np.percentile(np.linalg.norm(each, axis=1), 75) for each in (moved - expected, moved))
@@ -80,11 +80,11 @@ class Legs:
     def of_base(self, turns: Floats, frame: str) -> Floats:
         """From those of the IMU at ``frame``. They are NaN but at a few rows, if joints lie between the two."""
         if not self.mounts.is_jointed(frame):
-            return quaternions.product(turns, quaternions.inverse(self.mounts.pose(frame, self.position[0])[1]))
+            return quaternions.product(turns, rotations.inverse(self.mounts.pose(frame, self.position[0])[1]))
         found = np.nan * turns
         for row in self._rows(turns):
             mount = self.mounts.pose(frame, self.position[row])[1]
-            found[row] = quaternions.product(turns[row], quaternions.inverse(mount))
+            found[row] = quaternions.product(turns[row], rotations.inverse(mount))
         return found
 
     def unevenness(self, turns: Floats) -> float:

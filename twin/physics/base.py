@@ -11,31 +11,24 @@ from typing import Any
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices
-from twindeck.twin.physics import rotations
+from twindeck.twin.physics import quaternions, rotations
 from twindeck.twin.physics.arm import Arm
 
 
 def tilt_of(state: Floats) -> float:
     """The angle (rad) between its own z axis and the vertical."""
-    w, x, y, z = state[3:7].tolist()
-    return 2 * math.atan2(math.hypot(x, y), math.hypot(w, z))
+    turn: list[float] = state[3:7].tolist()
+    return quaternions.tilt(math, *turn)
 
 
 def heading_of(state: Floats) -> float:
-    return _heading(*state[3:7].tolist())
-
-
-def _heading(w: float, x: float, y: float, z: float) -> float:
-    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+    turn: list[float] = state[3:7].tolist()
+    return quaternions.heading(math, *turn)
 
 
 def travel_of(state: Floats) -> Floats:
     """Its speeds forward and to the left (m/s), and its rate of turn (rad/s), as a velocity command has them."""
-    w, x, y, z, east, north, _, roll, pitch, yaw = state[3:].tolist()
-    heading = _heading(w, x, y, z)
-    cosine, sine = math.cos(heading), math.sin(heading)
-    turn = 2 * (x * z - w * y) * roll + 2 * (y * z + w * x) * pitch + (w * w - x * x - y * y + z * z) * yaw
-    return np.array([cosine * east + sine * north, cosine * north - sine * east, turn])
+    return np.array(quaternions.travel(math, state[3:].tolist()))
 
 
 def advanced(state: Floats, seconds: float) -> Floats:

@@ -1,8 +1,14 @@
 """Many rotations at once: quaternions as w, x, y, z along the last axis. NaN passes through."""
 
+from collections.abc import Iterable
+from types import ModuleType
+from typing import TypeVar
+
 import numpy as np
 
 from twindeck.twin.arrays import Floats
+
+_Value = TypeVar("_Value", float, Floats)
 
 
 def product(first: Floats, second: Floats) -> Floats:
@@ -26,21 +32,32 @@ def of_rotation_vectors(vectors: Floats) -> Floats:
 
 def tilts(turns: Floats) -> Floats:
     """The angles (rad) between their z axes and the vertical."""
-    w, x, y, z = turns.T
-    return np.asarray(2 * np.arctan2(np.hypot(x, y), np.hypot(w, z)))
+    return np.asarray(tilt(np, *turns.T))
 
 
 def travels(states: Floats) -> Floats:
     """(states, 3): ``base.travel_of`` for each."""
-    w, x, y, z, east, north, _, about_x, about_y, about_z = states[:, 3:].T
-    heading = np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
-    cosine, sine = np.cos(heading), np.sin(heading)
+    return np.column_stack(travel(np, states[:, 3:].T))
+
+
+def tilt(maths: ModuleType, w: _Value, x: _Value, y: _Value, z: _Value) -> _Value:
+    """This and the next two take arrays with ``numpy``, or plain numbers with ``math``, which is quicker for one."""
+    angle: _Value = 2 * maths.atan2(maths.hypot(x, y), maths.hypot(w, z))
+    return angle
+
+
+def heading(maths: ModuleType, w: _Value, x: _Value, y: _Value, z: _Value) -> _Value:
+    angle: _Value = maths.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+    return angle
+
+
+def travel(maths: ModuleType, motion: Iterable[_Value]) -> list[_Value]:
+    """``motion`` is a base's state without its position."""
+    w, x, y, z, east, north, _, about_x, about_y, about_z = motion
+    angle = heading(maths, w, x, y, z)
+    cosine, sine = maths.cos(angle), maths.sin(angle)
     turn = 2 * (x * z - w * y) * about_x + 2 * (y * z + w * x) * about_y + (w * w - x * x - y * y + z * z) * about_z
-    return np.column_stack([cosine * east + sine * north, cosine * north - sine * east, turn])
-
-
-def inverse(turns: Floats) -> Floats:
-    return turns * (1, -1, -1, -1)
+    return [cosine * east + sine * north, cosine * north - sine * east, turn]
 
 
 def rotated(turns: Floats, vectors: Floats) -> Floats:

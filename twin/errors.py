@@ -11,7 +11,8 @@ from msgspec import Struct
 from twindeck.comms.phrases import Phrase, Words, phrase, said, verbatim
 
 EXTRAS = {
-    **dict.fromkeys(("gymnasium", "onnxscript", "pyarrow", "safetensors", "torch"), "train"),
+    **dict.fromkeys(("greenlet", "gymnasium", "stable_baselines3"), "train"),
+    **dict.fromkeys(("onnxscript", "pyarrow", "safetensors", "torch"), "train"),
     **dict.fromkeys(("plotly", "psutil", "rerun"), "bench"),
     "pybullet": "pybullet",
     "ray": "ray",

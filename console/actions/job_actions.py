@@ -12,6 +12,7 @@ from shiboken6 import isValid
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.phrases import FULL_STOPS, NOTHING, Phrase, joined, phrase, verbatim
 from twindeck.console.actions.jobs_bar import JobsBar
+from twindeck.console.actions.training_dialog import TrainingDialog
 from twindeck.console.dialogs.questions import announcing, ask_text, choose_file, choose_output
 from twindeck.console.dialogs.results import GateDialog, ReproductionDialog
 from twindeck.console.model.compared_log import ComparedLog
@@ -37,6 +38,7 @@ class JobActions:
         self._jobs = jobs
         self._open_log = open_log
         self._scratch: TemporaryFolder | None = None
+        self._training: TrainingDialog | None = None
         self.done = 0
         """Goes up with each job that has changed the registry."""
 
@@ -52,6 +54,7 @@ class JobActions:
             dialog = ReproductionDialog(
                 self._window, found, sorted(names), partial(self._add, found), partial(self._train, source[-1], found)
             )
+            dialog.reinforce.clicked.connect(lambda: self._reinforce(log, found))
             dialog.show_what_ifs(incident.what_ifs if incident else ())
             dialog.what_if.clicked.connect(lambda: self._what_if(source, dialog, incident))
             dialog.show()
@@ -92,6 +95,22 @@ class JobActions:
     def train(self, parent: str) -> None:
         """On the library's cases, and on the takeovers in what is shown."""
         self._session.with_file(lambda file: self._train_from(parent, str(file.absolute())))
+
+    def reinforce(self, parent: PolicyInfo | None, log: Path | None = None) -> None:
+        """In the cell of that ``log``, or else of what is shown."""
+
+        def with_cell(then: Callable[[Path], object]) -> None:
+            if log is None:
+                self._session.with_file(then, self._session.store.end)
+            else:
+                then(log)
+
+        self._training = self._training or TrainingDialog(self._window, self._session, self._count_job)
+        self._training.offer(parent, with_cell)
+
+    @property
+    def training(self) -> bool:
+        return self._training is not None and self._training.job is not None
 
     def adapt(self, version: PolicyInfo) -> None:
         """To the newest pictures of what is shown."""
@@ -142,6 +161,8 @@ class JobActions:
         choose_output(self._window, title, "dataset", lambda folder: self._session.with_file(partial(export, folder)))
 
     def close(self) -> None:
+        if self._training is not None:
+            self._training.end_job()
         if self._scratch is not None:
             self._scratch.close()
 
@@ -153,6 +174,13 @@ class JobActions:
     def _train(self, log: str, found: Reproduction) -> None:
         self._add(found)
         self._train_from(found.policy.hash, log)
+
+    def _reinforce(self, log: Path, found: Reproduction) -> None:
+        self._add(found)
+        self.reinforce(found.policy, log)
+
+    def _count_job(self) -> None:
+        self.done += 1
 
     def _train_from(self, parent: str, log: str) -> None:
         self._run(phrase("Training"), "train", [f"--from={parent}", f"--robot={log}", f"--corrections={log}"])
@@ -200,7 +228,7 @@ class JobActions:
         self, title: Phrase, command: str, arguments: Sequence[str], then: Callable[[Job], object] | None = None
     ) -> None:
         def finished(job: Job) -> None:
-            self.done += 1
+            self._count_job()
             if then is None:
                 self._session.announce(verbatim(job.answer))
             else:

@@ -6,8 +6,20 @@ from typing import Annotated, Literal
 
 import typer
 
-from twindeck.console.cli.options import CalibrationFile, CellOption, Json, Ray, Refused, Seed, Tied, say, show
+from twindeck.console.cli.options import (
+    CalibrationFile,
+    CellOption,
+    Json,
+    Ray,
+    Refused,
+    Seed,
+    Tied,
+    positive,
+    say,
+    show,
+)
 from twindeck.console.cli.progress import progress
+from twindeck.console.cli.reinforce import LIBRARIES, list_runs, reinforce, resume_run
 from twindeck.twin.errors import InputError, require
 from twindeck.twin.gate.interrupts import uninterrupted
 
@@ -21,7 +33,16 @@ def train(
     corrections: Annotated[
         list[Path] | None, typer.Option(metavar="LOG", help="A recording with takeovers or successes to learn from.")
     ] = None,
-    method: Annotated[Literal["imitate"], typer.Option(help="Imitate an expert, or else recordings.")] = "imitate",
+    method: Annotated[
+        Literal["imitate", "ppo", "sac"] | None,
+        typer.Option(case_sensitive=False, help="Imitate, or learn a residual. By default, only a walker takes ppo."),
+    ] = None,
+    minutes: Annotated[
+        float | None,
+        typer.Option(callback=positive, max=1440, help="The most that ppo or sac may take: by default 15."),
+    ] = None,
+    resume: Annotated[str, typer.Option(metavar="RUN", help="Go on with a run of ppo or sac: its id, or last.")] = "",
+    runs: Annotated[bool, typer.Option("--runs", help="List the runs of ppo and sac, and train nothing.")] = False,
     expert: Annotated[bool, typer.Option(help="Whether the cell's scripted expert teaches, if it has one.")] = True,
     robot: CellOption = "",
     calibration: CalibrationFile = None,
@@ -38,7 +59,20 @@ def train(
     as_json: Json = False,
     tied: Tied = False,
 ) -> None:
-    """Fine-tune a policy on reproduced failures, on the operator's corrections, and on recorded successes."""
+    """Improve a policy on reproduced failures: by imitating an expert or recordings, or by reinforcement learning."""
+    if runs:
+        list_runs(as_json=as_json)
+        return
+    if resume:
+        if any(
+            (incidents, parent, name, corrections, method, robot, calibration, randomisation, recipe, cameras, seed)
+        ):
+            raise InputError("a run goes on as it began, so --resume takes no other settings than --minutes")
+        resume_run(resume, minutes, ray, as_json=as_json, tied=tied)
+        return
+    imitates = bool(corrections or recipe or cameras) or not expert
+    if imitates and method in ("ppo", "sac"):
+        raise InputError("--corrections, --no-expert, --recipe and --camera are for --method imitate")
     with uninterrupted():
         from twindeck.twin.gate import reproducing
         from twindeck.twin.gate.outcome import instead_of_training
@@ -50,29 +84,54 @@ def train(
         from twindeck.twin.policy import registry
         from twindeck.twin.policy.bundle import Bundle
         from twindeck.twin.policy.fit import check_fit
+        from twindeck.twin.training.curriculum import library_cases
         from twindeck.twin.training.evaluation import success_rates
         from twindeck.twin.training.examples import Examples
         from twindeck.twin.training.randomisation import Randomisation
         from twindeck.twin.training.recorded_episodes import examples_in
         from twindeck.twin.training.teachers import teacher_of, teacher_of_recipe, without_pictures
+        from twindeck.twin.training_runs import USUAL_MINUTES, new_run
         from twindeck.twin.world.policy_views import located
-        from twindeck.twin.world.scenario_files import library
 
     require("torch", "onnxscript", "safetensors")
     files = [incident_file(text) for text in incidents or ()]
     ranges = Randomisation.read(randomisation)
+    cases = [reproducing.case_in(path, None, calibration) for path in files]
+    model, own = (cases[0].model, cases[0].own) if cases and not robot else open_cell(robot or "demo", calibration)
+    for case in cases:
+        if remedy := instead_of_training(case.scenario):
+            raise Refused(str(remedy))
+    if name:
+        registry.check_name(name)
+    method = method or ("ppo" if (model.arm.walks or minutes) and not imitates else "imitate")
+    if minutes and method == "imitate":
+        raise InputError("--minutes is for --method ppo and sac")
+    taught = []
+    if not recipe:
+        parent = parent or next((each.policy_hash for each in cases), "")
+        parent = parent or next(reversed(model.cell.policies.history), "")
+        if not parent:
+            raise InputError("name the version to start from with --from")
+        earlier = registry.find_version(parent, {each.hash for each in own})
+        if earlier.manifest.served is not None:
+            raise InputError(f"{earlier.name} is served, so train it where it runs, on what dataset writes")
+        twin = PackedTwin.of(model)
+        check_runnable(given := [case.scenario for case in cases], model)
+        taught = list({each.name: each for each in (*given, *library_cases(model, twin))}.values())
+    if method != "imitate":
+        require(*LIBRARIES)
+        from twindeck.twin.training.checkpoints import TrainingSetup
+
+        check_fit(frozen := Bundle(earlier.data()), model.arm, model.cell.task, model.cell.cameras)
+        names = tuple(each.name for each in taught)
+        run = new_run(method, model.cell.name, frozen.info, names, name, seed, minutes or USUAL_MINUTES)
+        with run.held():
+            reinforce(run, TrainingSetup(twin, ranges.perturbations, taught), ray, as_json=as_json, tied=tied)
+        return
     with progress("Training", tied=tied) as advance, closing(Workers(ray)) as workers:
-        cases = [reproducing.case_in(path, None, calibration) for path in files]
-        model, own = (cases[0].model, cases[0].own) if cases and not robot else open_cell(robot or "demo", calibration)
-        for case in cases:
-            if remedy := instead_of_training(case.scenario):
-                raise Refused(str(remedy))
-        if name:
-            registry.check_name(name)
         cameras = list(dict.fromkeys(cameras or ()))
         for camera in cameras:
             located(model, camera)
-        taught = []
         takeovers = successes = Examples.joined(())
         if recipe:
             teacher = teacher_of_recipe(model, recipe)
@@ -89,20 +148,10 @@ def train(
                     model, Bundle(data), cameras, name, "", material, workers, seed, rest
                 )
         else:
-            parent = parent or next((each.policy_hash for each in cases), "")
-            parent = parent or next(reversed(model.cell.policies.history), "")
-            if not parent:
-                raise InputError("name the version to start from with --from")
-            earlier = registry.find_version(parent, {each.hash for each in own})
-            if earlier.manifest.served is not None:
-                raise InputError(f"{earlier.name} is served, so train it where it runs, on what dataset writes")
             bundle = without_pictures(Bundle(earlier.data()))
             cameras = cameras or list(earlier.manifest.cameras)
             check_fit(bundle, model.arm, model.cell.task, model.cell.cameras)
             name = name or registry.next_name(earlier.name, f"{earlier.name[:31]}-" if earlier.manifest.cameras else "")
-            required = (each for each in library(model.cell.name, PackedTwin.of(model).hash) if each.required)
-            taught = list({each.name: each for each in (*(case.scenario for case in cases), *required)}.values())
-            check_runnable(taught, model)
             chosen = teacher_of(model, bundle) if expert else None
             takeovers, recorded = examples_in(list(dict.fromkeys([*files, *(corrections or ())])), model, bundle)
             if chosen is None:
@@ -110,7 +159,8 @@ def train(
                 if not (cameras or len(takeovers) + len(successes)):
                     raise InputError(
                         f"with no expert for {bundle.manifest.name} in {model.cell.name}, there is nothing to imitate: "
-                        "give --corrections a recording with whole episodes that ended in a success"
+                        "give --corrections a recording with whole episodes that ended in a success, "
+                        "or use --method ppo"
                     )
             with uninterrupted():
                 from twindeck.twin.training import camera_training, imitation

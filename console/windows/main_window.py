@@ -171,7 +171,7 @@ class MainWindow(QMainWindow):
     def reopen_all(self) -> None:
         """On the same sessions, in the present theme and language. One that has a job running stays as it is."""
         for window in list(open_windows):
-            if window.jobs.job or window.calibration.busy or window.exports.gathering:
+            if window.jobs.job or window.job_actions.training or window.calibration.busy or window.exports.gathering:
                 window.session.announce(phrase("The new look waits for the running job: choose it again afterwards."))
             else:
                 window._reopen()

@@ -26,8 +26,8 @@ from twindeck.twin.spec.camera_geometry import Size
 from twindeck.twin.spec.validation import blamed_on
 
 MAX_BUNDLE_BYTES = 256 * 1024 * 1024
-_GRAPH = "policy.onnx"
-_WEIGHTS = "weights.safetensors"
+GRAPH = "policy.onnx"
+WEIGHTS = "weights.safetensors"
 _NOTHING = np.zeros(0)
 
 
@@ -37,7 +37,7 @@ def too_large(path: Path) -> InputError:
 
 def pack(manifest: Manifest, graph: bytes, weights: bytes = b"", more: Mapping[str, bytes] | None = None) -> bytes:
     """The same content always gives the same bytes. ``more`` are other members, by name."""
-    members = {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), _GRAPH: graph, _WEIGHTS: weights}
+    members = {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), GRAPH: graph, WEIGHTS: weights}
     members |= more or {}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -60,7 +60,7 @@ class Bundle:
                 self.manifest = decoded_manifest(archive.read(MANIFEST))
                 if self.manifest.served is not None:
                     raise ValueError("a server runs it, and a robot reaches only the servers in its own cell file")
-                graph = archive.read(_GRAPH)
+                graph = archive.read(GRAPH)
             self.adaptation = Adaptation.read(self.member(ADAPTATION))
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, RuntimeError, EOFError, InputError) as error:
             raise InputError(f"{source} is not a policy bundle: {error}") from error
@@ -86,7 +86,7 @@ class Bundle:
     @property
     def weights(self) -> bytes:
         """In safetensors, if it has any."""
-        return self.member(_WEIGHTS)
+        return self.member(WEIGHTS)
 
     def member(self, name: str) -> bytes:
         """Empty if it has none of that name."""

@@ -1,7 +1,8 @@
 """Any cell's task as a Gymnasium environment. Actions go through the robot's own supervisor and safety filter."""
 
-import dataclasses
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,10 @@ import gymnasium
 import msgspec
 import numpy as np
 from gymnasium.spaces import Box, Dict
+from gymnasium.vector import AutoresetMode
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from twindeck.comms.events import text_of
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
@@ -22,7 +23,7 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.action_layout import ActionPart, action_layout, action_size
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.fit import stated_formats
-from twindeck.twin.policy.manifest import Inputs, Manifest, PolicyAnswer
+from twindeck.twin.policy.manifest import Manifest, PolicyAnswer
 from twindeck.twin.policy.manifest_files import manifest_from
 from twindeck.twin.policy.observer import Observer
 from twindeck.twin.policy.picture_inputs import picture_arrays, videos_in
@@ -30,24 +31,70 @@ from twindeck.twin.policy.registry import find_version
 from twindeck.twin.spec.loading import read_toml
 from twindeck.twin.spec.validation import naming_lines
 from twindeck.twin.task.starts import home_pose
+from twindeck.twin.training.batched import BatchedEnv
+from twindeck.twin.training.curriculum import Curriculum, library_cases
 from twindeck.twin.training.randomisation import Randomisation
+from twindeck.twin.training.stepped_trials import SteppedTrials
 from twindeck.twin.world.policy_views import PolicyViews
-from twindeck.twin.world.scenario import Scenario
 
 _Array = NDArray[Any]
 _Observation = _Array | dict[str, _Array]
-_NOMINAL = Scenario("training", "nominal")
 _REACH = 5.0  # m, within which a tool pose lies
 
 
-class CellEnv(gymnasium.Env[_Observation, _Array]):
+class TrialEnv(gymnasium.Env[_Observation, _Array], ABC):
+    """Each episode is a trial of the gate, in a world from the ``curriculum``. A step is one answer of the policy."""
+
+    def __init__(self, runner: RolloutRunner, trials: SteppedTrials, curriculum: Curriculum, *, dense: bool) -> None:
+        self._runner = runner
+        self._trials = trials
+        self._curriculum = curriculum
+        self._dense = dense
+        self.progress = 1.0
+        """Through the curriculum, from 0 to 1, for the episodes that begin from now on."""
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[_Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        progress = (options or {}).get("progress", self.progress)
+        random = self.np_random
+        scenario, conditions = self._curriculum.drawn(self._runner.model, random, progress, visual=self._trials.visual)
+        self._trials.begin(scenario, int(random.integers(2**62)), conditions)
+        return self._observation(), {"progress": progress, "conditions": self._runner.world.conditions}
+
+    def step(self, action: _Array) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
+        trials = self._trials
+        trials.answer(self._answer(action))
+        reward = trials.reward() if self._dense else 0.0
+        if (outcome := trials.outcome) is None:
+            return self._observation(), reward, False, False, {}
+        timed_out = not outcome.held and outcome.seconds >= trials.task.time_budget - 1e-3
+        names = (*self._runner.world.criteria(), "in_time", *outcome.missed)
+        criteria = {name: name not in outcome.missed for name in names}
+        info = {"is_success": outcome.success, "criteria": criteria, "held": outcome.held}
+        return self._observation(), reward + outcome.success, not timed_out, timed_out, info
+
+    def close(self) -> None:
+        self._trials.abandon()
+
+    @abstractmethod
+    def _observation(self) -> _Observation:
+        """Of the latest question."""
+
+    @abstractmethod
+    def _answer(self, action: _Array) -> PolicyAnswer: ...
+
+
+class CellEnv(TrialEnv):
     """A step is one action. ``manifest`` says what is observed and driven: a version's name, a file, or its keys.
 
     The observation is what the graph would get, without the batch: an array, or a dictionary if there are several
-    inputs. It is clipped to ±``bound``. The reward is the sum of the task's ``rewards``, and 1 more for a success.
+    inputs. It is clipped to ±``bound``. The reward is 1 for a success and, if it is dense, the sum of the task's terms.
 
     With a ``curriculum``, the world goes from nominal to calibrated and randomised over that many episodes. ``reset``
-    also takes ``options={"progress": 0.5}``, and begins the curriculum anew when it is given a seed.
+    also takes ``options={"progress": 0.5}``, and begins the curriculum anew when it is given a seed. With
+    ``incidents``, most episodes have the fault of one of the library's.
     """
 
     def __init__(
@@ -57,11 +104,13 @@ class CellEnv(gymnasium.Env[_Observation, _Array]):
         curriculum: int = 0,
         manifest: str | Path | Mapping[str, Any] | None = None,
         bound: float = 1e6,
+        incidents: bool = False,
     ) -> None:
         model, own = open_cell(str(robot))
-        self._runner = runner = RolloutRunner(PackedTwin.of(model), "mujoco")
-        self._ranges = Randomisation.read(Path(randomisation) if randomisation else None)
-        self._curriculum = curriculum
+        twin = PackedTwin.of(model)
+        runner = RolloutRunner(twin, "mujoco")
+        task = runner.task
+        self._curriculum_episodes = curriculum
         self._episodes = 0
         self._bound = bound
         source = _source(manifest or _joint_space(model), {each.hash for each in own})
@@ -76,11 +125,16 @@ class CellEnv(gymnasium.Env[_Observation, _Array]):
         if self._formats:
             self.manifest["pictures"] = msgspec.to_builtins({name: each.spelt for name, each in self._formats.items()})
         parts = action_layout(given.actions, model.arm)
-        self._agent = _ExternalPolicy(replace(given, horizon=1), action_size(parts))
-        self._views = PolicyViews(model, given, self._formats, {})
-        self._rewards = [runner.world.quantities.compile(text) for text in runner.task.rewards.values()]
+        self._given = given
+        size = action_size(parts)
+        views = PolicyViews(model, given, self._formats, {})
+        trials = SteppedTrials(runner, replace(given, horizon=1), (1, size), views)
+        ranges = Randomisation.read(Path(randomisation) if randomisation else None)
+        cases = library_cases(model, twin) if incidents else ()
+        is_dense = task.reward == "dense" or (task.reward is None and bool(task.rewards))
+        super().__init__(runner, trials, Curriculum(ranges, cases), dense=is_dense)
         spaces: dict[str, gymnasium.Space[Any]] = {}
-        for name, sizes in Observer(model.arm.mjcf, runner.task, given.inputs, action_size(parts)).sizes.items():
+        for name, sizes in Observer(model.arm.mjcf, task, given.inputs, size).sizes.items():
             each = given.inputs[name]
             if any(isinstance(values, tuple) and len(values) != sum(sizes) for values in (each.centre, each.scale)):
                 raise InputError(f"the input {name!r} has {sum(sizes)} numbers, and is normalised by another count")
@@ -98,73 +152,28 @@ class CellEnv(gymnasium.Env[_Observation, _Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Observation, dict[str, Any]]:
-        super().reset(seed=seed)
         self._episodes = self._episodes + 1 if seed is None else 0
-        progress = min(self._episodes / self._curriculum, 1.0) if self._curriculum else 1.0
-        progress = (options or {}).get("progress", progress)
-        conditions = self._ranges.drawn(self._runner.model, self.np_random, progress)
-        if self._formats:
-            look = self._ranges.look(self._runner.model, self.np_random, progress)
-            conditions = dataclasses.replace(conditions, look=look)
-        self._agent.inputs = {}
-        simulated = conditions
-        if self._runner.model.arm.walks:  # it would act in the tick in which it asks, and here has to wait for the next
-            sooner = max(conditions.command_delay - self._runner.world.period, 0.0)
-            simulated = dataclasses.replace(conditions, command_delay=sooner)
-        trial_seed = int(self.np_random.integers(2**62))
-        self._trial = self._runner.begin(self._agent, _NOMINAL, trial_seed, simulated, views=self._views)
-        self._trial.controller.runner.patience = 0.0
-        self._trial.controller.sampled = False
-        return self._until_asked(), {"progress": progress, "conditions": conditions}
+        if self._curriculum_episodes:
+            self.progress = min(self._episodes / self._curriculum_episodes, 1.0)
+        return super().reset(seed=seed, options=options)
 
-    def step(self, action: _Array) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
-        self._agent.action[:] = action
-        self._runner.world.quantities.last_action = self._agent.action[0]
-        observation = self._until_asked()
-        reward = float(sum(term().sum() for term in self._rewards))
-        outcome = self._trial.outcome
-        if outcome is None:
-            return observation, reward, False, False, {}
-        supervisor = self._trial.controller.supervisor
-        timed_out = supervisor.mode == "policy" and outcome.duration >= self._runner.task.time_budget - 1e-6
-        info = {"is_success": outcome.success, "criteria": outcome.criteria, "held": text_of(supervisor.reason)}
-        return observation, reward + outcome.success, not timed_out, timed_out, info
+    def _answer(self, action: _Array) -> PolicyAnswer:
+        return PolicyAnswer(np.array(action, float).reshape(1, -1))
 
-    def _until_asked(self) -> _Observation:
-        asked = self._agent.inputs
-        while self._trial.outcome is None and self._agent.inputs is asked:
-            self._trial.advance(1)
-        if not self._agent.inputs:
-            why = text_of(self._trial.controller.supervisor.reason) or "it was over at once"
-            raise InputError(f"the episode ended before the policy was asked: {why}")
+    def _observation(self) -> _Observation:
+        inputs = self._trials.question.inputs
         given = {}
-        for name, each in self._agent.manifest.inputs.items():
-            values = (self._agent.inputs[name].reshape(self._shapes[name]) - each.centre) / each.scale
+        for name, each in self._given.inputs.items():
+            values = (inputs[name].reshape(self._shapes[name]) - each.centre) / each.scale
             given[name] = np.clip(values, -self._bound, self._bound).astype(np.float32)
-        manifest = self._agent.manifest
-        arrays = picture_arrays(videos_in(self._agent.inputs, manifest), manifest, self._formats)
+        arrays = picture_arrays(videos_in(inputs, self._given), self._given, self._formats)
         given |= {name: _unbatched(each) for name, each in arrays.items()}
         return given if len(given) > 1 else next(iter(given.values()))
 
 
-class _ExternalPolicy:
-    """The controller reads an answer one tick after it asks, which leaves time to fill it in."""
-
-    hash = ""
-    steps = 1
-
-    def __init__(self, manifest: Manifest, size: int) -> None:
-        self.manifest = manifest
-        self.inputs: Inputs = {}
-        self.action = np.zeros((1, size))
-
-    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
-        self.inputs = inputs
-        self.action = np.zeros_like(self.action)
-        return PolicyAnswer(self.action)
-
-    def interrupt(self) -> None:
-        """It runs in line, so there is never anything to cut short."""
+def batched(num_envs: int = 1, autoreset_mode: AutoresetMode | str = "NextStep", **settings: Any) -> BatchedEnv:
+    """What ``gymnasium.make_vec`` makes."""
+    return BatchedEnv(partial(CellEnv, **settings), num_envs, autoreset_mode)
 
 
 def _unbatched(pictures: NDArray[Any]) -> NDArray[Any]:
@@ -228,10 +237,11 @@ def _action_range(part: ActionPart, arm: Arm, home: Floats) -> Floats:
     return np.sort(ends, axis=0)
 
 
-gymnasium.register("twindeck/Cell-v0", entry_point=f"{__name__}:CellEnv")
+gymnasium.register("twindeck/Cell-v0", entry_point=f"{__name__}:CellEnv", vector_entry_point=f"{__name__}:batched")
 # Its manifest is of format 1, which observes all that a pick has to observe.
 gymnasium.register(
     "twindeck/Pick-v0",
     entry_point=f"{__name__}:CellEnv",
+    vector_entry_point=f"{__name__}:batched",
     kwargs={"manifest": {"action_scale": (0.45, 0.45, 0.45, 1.8, 1.0)}, "bound": 100.0},
 )

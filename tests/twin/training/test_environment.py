@@ -1,16 +1,22 @@
 import gymnasium
 import numpy as np
 import pytest
+import reaching_cell
 import small_walker
 import torch
 from gymnasium.spaces import Box
 from gymnasium.utils.env_checker import check_env
 
 from twindeck.twin.errors import InputError
+from twindeck.twin.gate.packed_twin import PackedTwin
+from twindeck.twin.gate.rollout import RolloutRunner
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.registry import find_version
+from twindeck.twin.task.checking import checked_model
 from twindeck.twin.training.bundling import add_policy
 from twindeck.twin.training.environment import CellEnv
+from twindeck.twin.world.scenario import Scenario
+from twindeck.twin.world.scenario_files import add_scenario
 
 NOTHING = np.zeros(0)
 
@@ -130,3 +136,48 @@ def test_a_walker_is_an_environment_in_which_its_actions_count(tmp_path):
     assert returns[0] > 15 and abs(returns[1]) < 2
     plain = gymnasium.make("twindeck/Cell-v0", robot=cell)
     assert plain.reset(seed=0)[0].shape == (48,) and plain.action_space.shape == (12,)
+
+
+@pytest.mark.parametrize(
+    ("more", "pays"),
+    [
+        ("", False),
+        ('reward = "dense"', True),
+        ('rewards.late = "-time"', True),
+        ('rewards.late = "-time"\nreward = "sparse"', False),
+    ],
+)
+def test_a_dense_reward_pays_at_each_step_and_a_sparse_one_does_not(tmp_path, more, pays):
+    cell = reaching_cell.write_cell(tmp_path)
+    cell.write_text(cell.read_text() + more)
+    environment = CellEnv(cell)
+    environment.reset(seed=0)
+    assert [environment.step(np.zeros(2, "f4"))[1] < 0 for _ in range(3)] == [pays] * 3
+
+
+def test_a_walkers_actions_take_effect_just_when_its_bundles_do(tmp_path):
+    cell = small_walker.write_cell(tmp_path)
+    trot = small_walker.trot()
+    (ranges := tmp_path / "ranges.toml").write_text("format = 2")
+    environment = CellEnv(cell, ranges, manifest="trot")
+    observation, _ = environment.reset(seed=0)
+    for _ in range(50):
+        observation, *_ = environment.step(trot.act({"obs": observation}, NOTHING).actions[0])
+    random = gymnasium.utils.seeding.np_random(0)[0]
+    runner = RolloutRunner(PackedTwin.of(checked_model(cell)), "mujoco")
+    trial = runner.begin(trot, Scenario("nominal", "nominal"), int(random.integers(2**62)))
+    trial.advance(round(environment._runner.world.time / 0.01))
+    assert runner.world.simulation.position == pytest.approx(environment._runner.world.simulation.position, abs=1e-4)
+
+
+def test_the_librarys_incidents_are_in_it_if_they_are_asked_for(tmp_path):
+    cell = reaching_cell.write_cell(tmp_path)
+    add_scenario(Scenario("late", "incident", {"latency": 500}, required=0.8))
+    for incidents in (False, True):
+        environment = CellEnv(cell, incidents=incidents)
+        delays = [environment.reset(seed=seed)[1]["conditions"].command_delay for seed in range(6)]
+        assert (max(delays) > 0.15) == incidents
+    while not any(environment.step(np.zeros(2, "f4"))[2:4]):
+        pass
+    with pytest.raises(InputError, match="reset the environment first"):
+        environment.step(np.zeros(2, "f4"))

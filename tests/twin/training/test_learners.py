@@ -1,0 +1,57 @@
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box
+
+from twindeck.twin.training.learners import ResidualLearner
+from twindeck.twin.training.residual_environment import PRIVILEGED
+from twindeck.twin.training.scaling import Scales
+
+SIZE = 1 + PRIVILEGED
+
+
+class Guessing(gymnasium.Env):
+    """The best action is half the first number, plus a privileged one."""
+
+    observation_space = Box(-1, 1, (SIZE,))
+    action_space = Box(-9, 9, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seen = self.np_random.uniform(-1, 1, SIZE).astype("f4")
+        return self.seen, {}
+
+    def step(self, action):
+        miss = abs(action.item() - self.seen[0] / 2 - self.seen[1] / 4)
+        return self.seen, -miss, True, False, {"is_success": miss < 0.3}
+
+
+def learner(method, seed=0):
+    torch.set_num_threads(1)
+    batch = gymnasium.vector.SyncVectorEnv([Guessing] * 16, autoreset_mode="SameStep")
+    return ResidualLearner(method, batch, Scales(np.zeros(SIZE), np.ones(SIZE), np.ones(1), np.ones(1)), 0.9, 256, seed)
+
+
+def mean_action(network, features):
+    values = features
+    for index, (weights, biases) in enumerate(network.layers):
+        values = (np.tanh(values) if index else values) @ weights.T + biases
+    return np.tanh(values) if network.squashed else values.clip(-1, 1)
+
+
+@pytest.mark.parametrize(("method", "updates"), [("ppo", 5), pytest.param("sac", 30, marks=pytest.mark.slow)])
+def test_it_begins_as_nothing_learns_without_the_privileged_numbers_and_can_be_restored(method, updates):
+    seen = np.random.default_rng(0).uniform(-1, 1, (50, SIZE)).astype("f4")
+    first = learner(method)
+    assert not mean_action(first.network(), seen[:, :1]).any()
+    assert sum(first.learn(lambda: True) for _ in range(updates)) == 256 * updates
+    learnt = mean_action(first.network(), seen[:, :1])
+    assert np.abs(learnt[:, 0] - seen[:, 0] / 2).mean() < 0.12
+    assert learnt == pytest.approx(first._algorithm.predict(seen, deterministic=True)[0], abs=1e-5)
+    assert first.curve_point(7).success > 0.6
+    second = learner(method, 1)
+    second.restore(state := first.state())
+    assert any(name.startswith("optimiser.") for name in state)
+    np.testing.assert_equal(second.state(), state)
+    assert second.learn(lambda: False) == 16

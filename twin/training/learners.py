@@ -1,0 +1,209 @@
+"""Stable-Baselines3's PPO and SAC, set up to learn a residual that begins as nothing."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box
+from numpy.typing import NDArray
+from stable_baselines3 import PPO, SAC
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import update_learning_rate
+from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor, nn
+
+from twindeck.twin.policy.residual import CLIP, ResidualNetwork
+from twindeck.twin.training.batched import BatchedEnv
+from twindeck.twin.training.checkpoints import Arrays, under
+from twindeck.twin.training.residual_environment import PRIVILEGED
+from twindeck.twin.training.scaling import Scales
+from twindeck.twin.training_runs import CurvePoint, Method
+
+_WIDTHS = [128, 128]
+_EXPLORATION = 0.15  # of the reach, as a standard deviation
+_MINIBATCHES = 8
+_STEPS_PER_GRADIENT = 8  # of SAC
+_CRITIC_HEAD_START = 400  # gradient steps
+_SAC_ACTOR_RATE = 1e-4
+_CURVE_EPISODES = 100
+_REPLAY_NUMBERS = 50_000_000
+
+
+class ScaledBatch(VecEnv):
+    """A batch that resets in the same step, as Stable-Baselines3 takes it."""
+
+    def __init__(self, batch: BatchedEnv, scales: Scales) -> None:
+        self._batch = batch
+        self._scales = scales
+        self._returns = np.zeros(batch.num_envs)
+        self.ended: deque[tuple[float, bool]] = deque(maxlen=_CURVE_EPISODES)
+        """The return and the success of the latest episodes."""
+        observations = Box(-CLIP, CLIP, scales.centre.shape, np.float32)
+        super().__init__(batch.num_envs, observations, Box(-1, 1, scales.reach.shape, np.float32))
+
+    def reset(self) -> NDArray[Any]:
+        return self._scaled(self._batch.reset(seed=self._seeds)[0])
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], list[dict[str, Any]]]:
+        observations, rewards, terminated, truncated, about = self._batch.step(self._actions * self._scales.reach)
+        infos: list[dict[str, Any]] = [{} for _ in rewards]
+        ended = terminated | truncated
+        self._returns += rewards
+        for index in np.flatnonzero(ended):
+            last = self._scaled(about["final_obs"][index])
+            infos[index] = {"terminal_observation": last, "TimeLimit.truncated": truncated[index]}
+            self.ended.append((self._returns[index], about["final_info"]["is_success"][index]))
+        self._returns[ended] = 0
+        return self._scaled(observations), rewards / self._scales.reward, ended, infos
+
+    def close(self) -> None:
+        self._batch.close()
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return list(self._batch.get_attr(attr_name))
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        self._batch.set_attr(attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        raise NotImplementedError("neither learner calls an environment's methods")
+
+    def env_is_wrapped(self, wrapper_class: type[Any], indices: Any = None) -> list[bool]:
+        return [False] * self.num_envs
+
+    def _scaled(self, observations: NDArray[Any]) -> NDArray[Any]:
+        scaled: NDArray[Any] = ((observations - self._scales.centre) * self._scales.gain).astype(np.float32)
+        return scaled.clip(-CLIP, CLIP)
+
+
+class _Unprivileged(nn.Module):
+    def forward(self, observations: Tensor) -> Tensor:
+        return nn.functional.pad(observations[:, :-PRIVILEGED], (0, PRIVILEGED))
+
+
+class _CautiousSac(SAC):
+    """An actor that follows an untrained critic undoes its parent at once. So it waits, and then learns more slowly."""
+
+    def _update_learning_rate(self, optimizers: list[torch.optim.Optimizer] | torch.optim.Optimizer) -> None:
+        super()._update_learning_rate(optimizers)
+        update_learning_rate(self.actor.optimizer, _SAC_ACTOR_RATE if self._n_updates > _CRITIC_HEAD_START else 0.0)
+
+
+class ResidualLearner:
+    """The critics see the privileged numbers, and the actor does not. It learns on a CUDA GPU if torch finds one."""
+
+    def __init__(
+        self, method: Method, batch: BatchedEnv, scales: Scales, discount: float, steps: int, seed: int
+    ) -> None:
+        """It is updated after about so many ``steps``, or for SAC as they come."""
+        self.scales = scales
+        self.steps_per_update = batch.num_envs * math.ceil(steps / batch.num_envs)
+        self.environment = ScaledBatch(batch, scales)
+        self._algorithm: BaseAlgorithm
+        make = {"ppo": self._ppo, "sac": self._sac}[method]
+        self._algorithm, hidden, last = make(discount, seed)
+        self._algorithm.set_logger(Logger(None, []))
+        self._layers = [*(each for each in hidden if isinstance(each, nn.Linear)), last]
+        hidden.insert(0, _Unprivileged())
+        nn.init.zeros_(last.weight)
+        nn.init.zeros_(last.bias)
+
+    def learn(self, may_go_on: Callable[[], bool]) -> int:
+        """For one update, and returns the steps that it took."""
+        before = self._algorithm.num_timesteps
+        self._algorithm.learn(
+            self.steps_per_update, lambda *_: may_go_on(), reset_num_timesteps=False, log_interval=10**9
+        )
+        if isinstance(self._algorithm, SAC):  # it now has something to replay
+            self._algorithm.gradient_steps = max(self.environment.num_envs // _STEPS_PER_GRADIENT, 1)
+        return self._algorithm.num_timesteps - before
+
+    def curve_point(self, steps: int) -> CurvePoint | None:
+        """None until an episode has ended."""
+        if not self.environment.ended:
+            return None
+        reward, success = np.mean(self.environment.ended, axis=0).round(4).tolist()
+        return CurvePoint(steps, reward, success)
+
+    def network(self) -> ResidualNetwork:
+        """The actor's mean, as it is now."""
+        scales = self.scales
+        (weights, biases), *later = [(_array(each.weight), _array(each.bias)) for each in self._layers]
+        layers = [(weights[:, :-PRIVILEGED], biases), *later]
+        seen = slice(-PRIVILEGED)
+        squashed = isinstance(self._algorithm, SAC)
+        return ResidualNetwork(scales.centre[seen], scales.gain[seen], layers, scales.reach, squashed)
+
+    def state(self) -> Arrays:
+        """The networks and their optimisers. SAC's replay buffer is left out, and fills again."""
+        arrays = {f"policy.{name}": _array(each) for name, each in self._algorithm.policy.state_dict().items()}
+        for which, optimiser in enumerate(self._optimisers):
+            for index, moments in optimiser.state_dict()["state"].items():
+                arrays |= {f"optimiser.{which}.{index}.{name}": _array(each) for name, each in moments.items()}
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        def tensors(prefix: str) -> dict[str, Tensor]:
+            return {name: torch.tensor(each) for name, each in under(prefix, arrays).items()}
+
+        self._algorithm.policy.load_state_dict(tensors("policy."))
+        for which, optimiser in enumerate(self._optimisers):
+            moments: dict[int, dict[str, Tensor]] = {}
+            for key, values in tensors(f"optimiser.{which}.").items():
+                index, name = key.split(".")
+                moments.setdefault(int(index), {})[name] = values
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+
+    def _ppo(self, discount: float, seed: int) -> tuple[PPO, nn.Sequential, Any]:
+        ppo = PPO(
+            "MlpPolicy",
+            self.environment,
+            learning_rate=1e-3,
+            n_steps=self.steps_per_update // self.environment.num_envs,
+            batch_size=self.steps_per_update // _MINIBATCHES,
+            n_epochs=6,
+            gamma=discount,
+            gae_lambda=0.9,
+            target_kl=0.05,
+            max_grad_norm=1.0,
+            policy_kwargs={
+                "net_arch": _WIDTHS,
+                "log_std_init": math.log(_EXPLORATION),
+                "optimizer_kwargs": {"fused": True},
+            },
+            seed=seed,
+        )
+        self._optimisers = [ppo.policy.optimizer]
+        return ppo, ppo.policy.mlp_extractor.policy_net, ppo.policy.action_net
+
+    def _sac(self, discount: float, seed: int) -> tuple[SAC, nn.Sequential, Any]:
+        sac = _CautiousSac(
+            "MlpPolicy",
+            self.environment,
+            learning_rate=1e-3,
+            buffer_size=min(_REPLAY_NUMBERS // len(self.scales.centre), 200_000),
+            learning_starts=0,  # or it would begin with actions from all over the reach
+            gamma=discount,
+            gradient_steps=0,
+            n_steps=3,
+            tau=0.02,
+            ent_coef=0.001,
+            policy_kwargs={"net_arch": _WIDTHS, "activation_fn": nn.Tanh, "optimizer_kwargs": {"fused": True}},
+            seed=seed,
+        )
+        spread: Any = sac.actor.log_std
+        nn.init.zeros_(spread.weight)
+        nn.init.constant_(spread.bias, math.log(_EXPLORATION))
+        self._optimisers = [sac.actor.optimizer, sac.critic.optimizer]
+        return sac, sac.actor.latent_pi, sac.actor.mu
+
+
+def _array(tensor: Tensor) -> NDArray[Any]:
+    return tensor.detach().cpu().numpy().copy()

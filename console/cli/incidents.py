@@ -70,7 +70,7 @@ def save(
     """Keep the incidents in a log, or one moment of it."""
     from twindeck.twin.history.updates import Incident, Trigger
     from twindeck.twin.incidents.incident_detector import AFTER, diagnosed, new_incident
-    from twindeck.twin.sources.clips import keep_incident
+    from twindeck.twin.sources.clips import keep_incidents
     from twindeck.twin.sources.opening import LogSource
 
     source = LogSource(log, SourceOptions(robot, calibration, map_file))
@@ -78,7 +78,7 @@ def save(
         if found:  # by a window, which has worked through the log already
             chosen = [msgspec.json.decode(found, type=Incident)]
         elif at is None:
-            chosen = list(_stored(source, advance).incidents.values())
+            chosen = _incidents_in(source, advance)
         else:
             store = _stored(source, advance, at + AFTER)
             moment = store.origin + at
@@ -88,7 +88,7 @@ def save(
                 store.layout, store.status_at(moment), Trigger.of(moment, "marked", phrase("marked in a replay"))
             )
             chosen = [diagnosed(marked, store.alarms.values())]
-        told = [text for incident in chosen for text in keep_incident(source, incident)]
+        told = keep_incidents(source, chosen)
     _list(chosen, [*source.warnings, *told], as_json)
 
 
@@ -179,6 +179,19 @@ def storage(
     warnings = [str(problem)] if problem else []
     content = {"budget": settings.budget, "used": used, "folder": str(recordings_folder()), "warnings": warnings}
     show(content, [line, *warning_lines(warnings)], as_json=as_json)
+
+
+def _incidents_in(source: "LogSource", advance: Callable[[float], None]) -> "list[Incident]":
+    from twindeck.twin.history.updates import Incident
+
+    if not source.recalls:
+        return list(_stored(source, advance).incidents.values())
+    found = {}
+    for result in source.results(frames=False):
+        if isinstance(result, Incident):
+            found[result.id] = result
+            advance(source.progress)
+    return list(found.values())
 
 
 def _stored(source: "LogSource", advance: Callable[[float], None], seconds: float = math.inf) -> "Store":

@@ -6,11 +6,12 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
-from mcap.writer import Writer
+import numpy as np
 
 from twindeck.comms.messages import (
     TOPICS,
@@ -29,6 +30,7 @@ from twindeck.twin.logs import ros_messages as ros
 from twindeck.twin.logs.batch import Batch
 from twindeck.twin.logs.joint_log import Signals
 from twindeck.twin.logs.mcap_file import McapFile
+from twindeck.twin.logs.mcap_writer import McapWriter
 from twindeck.twin.logs.timeline import Timeline
 from twindeck.twin.storage import draft_for, mark_recorded, require_not_recorded
 
@@ -69,8 +71,7 @@ class Recorder:
         self._file = self._path.open("xb")
         mark_recorded(self._file)
         self._identity = os.fstat(self._file.fileno())
-        self._writer = Writer(self._file)
-        self._writer.start("ros2", library=f"twindeck {version('twindeck')}")
+        self._writer = McapWriter(self._file, "ros2", _library())
         self._writer.add_metadata("twindeck", {"format": FORMAT, **(labels or {})})
         self._channels: dict[str, int] = {}
         self._timeline = Timeline()
@@ -95,17 +96,28 @@ class Recorder:
             image = ros.encode_image(message.time, self._codec.zero, message.jpeg)
             self._add(CAMERAS + message.camera, ros.IMAGE, image)
         elif isinstance(message, Asset):
-            self._writer.add_attachment(0, 0, message.hash, "application/octet-stream", message.data)
+            self._writer.add_attachment(message.hash, "application/octet-stream", message.data)
         else:
             if isinstance(message, Description):
                 self._timeline.describe(message)
                 self._codec = ros.JointStateCodec(message.joints, log_time_at_zero(message.epoch))
             self._write_json(message)
 
+    def copy(self, batch: Batch) -> None:
+        """Messages of another recording in this format and on this timeline, as they are."""
+        if not len(batch):
+            return
+        if self._log_time is None:
+            self._release(batch.times.item(0))
+        topics = {number: batch.topics[number] for number in np.unique(batch.channels).tolist()}
+        self._writer.add_batch(batch, {number: self._channel(each.name, each.type) for number, each in topics.items()})
+        self._log_time = batch.times.item(-1)
+        self.samples += int(batch.on({STATES}).sum())
+
     def attach(self, signals: Signals, start: float = -math.inf, end: float = math.inf) -> None:
         """That stretch of them. They come before the samples."""
         for data in attached_signals.packed(signals, start, end):
-            self._writer.add_attachment(0, 0, "signals", attached_signals.MEDIA_TYPE, data)
+            self._writer.add_attachment("signals", attached_signals.MEDIA_TYPE, data)
 
     def warn(self, warnings: Sequence[str]) -> None:
         """What whoever opens the file must be told, such as that it was copied from a damaged one."""
@@ -113,7 +125,7 @@ class Recorder:
             self._writer.add_metadata(WARNINGS, {str(index): text for index, text in enumerate(warnings)})
 
     def flush(self) -> None:
-        self._writer.flush()
+        self._writer.end_chunk()
         self._sync()
 
     def close(self) -> None:
@@ -201,12 +213,19 @@ class Recorder:
     def _add(self, topic: str, ros_type: str, data: bytes) -> None:
         if self._log_time is None:  # wait for the first sample, or other viewers would start the log in 1970
             self._held.append((topic, ros_type, data))
-            return
+        else:
+            self._writer.add_message(self._channel(topic, ros_type), self._log_time, data)
+
+    def _channel(self, topic: str, ros_type: str) -> int:
         if topic not in self._channels:
-            schema = self._writer.register_schema(ros_type, "ros2msg", ros.DEFINITIONS[ros_type].encode())
             offer = ros.LATCHED if topic == TOPICS[Description] else ros.VOLATILE
-            self._channels[topic] = self._writer.register_channel(topic, "cdr", schema, offer)
-        self._writer.add_message(self._channels[topic], self._log_time, data, self._log_time)
+            self._channels[topic] = self._writer.add_channel(topic, ros_type, ros.DEFINITIONS[ros_type], offer)
+        return self._channels[topic]
+
+
+@cache
+def _library() -> str:
+    return f"twindeck {version('twindeck')}"
 
 
 def log_time_at_zero(epoch: float | None) -> int:

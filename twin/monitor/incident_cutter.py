@@ -7,7 +7,7 @@ from pathlib import Path
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import Incident
 from twindeck.twin.incidents.catalogue import Catalogue
-from twindeck.twin.sources.clips import keep_incident
+from twindeck.twin.sources.clips import keep_incidents
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.some_parts import apart
@@ -18,7 +18,7 @@ _LOOKED_AT_AGAIN = 5
 """Of an earlier monitor's incidents, the newest."""
 
 
-class _Excerpt(LogSource):
+class _SomeParts(LogSource):
     """That the other parts are left out is no fault of the incident's."""
 
     def __init__(self, path: Path) -> None:
@@ -62,4 +62,4 @@ def _cut(incident: Incident, parts: list[Path]) -> None:
     catalogue.keep(incident)
     if parts := [each for each in parts if each.exists()]:
         with apart(parts) as first:
-            keep_incident(_Excerpt(first), incident)
+            keep_incidents(_SomeParts(first), [incident])

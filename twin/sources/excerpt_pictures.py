@@ -1,6 +1,6 @@
 """An imported log's pictures, as the JPEGs that a recording holds."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 
 from twindeck.comms.messages import Picture, Sample
@@ -11,10 +11,10 @@ from twindeck.twin.logs.picture_index import BagCameras
 
 
 def with_pictures(
-    entries: Iterable[Entry], pieces: Iterable[JointLog], start: float, end: float, remarks: ImportWarnings
+    entries: Iterable[Entry], pieces: Iterable[JointLog], is_wanted: Callable[[float], bool], remarks: ImportWarnings
 ) -> Iterator[Entry]:
     """Each comes after the first sample that is not earlier."""
-    with closing(_pictures(pieces, start, end, remarks)) as pictures:
+    with closing(_pictures(pieces, is_wanted, remarks)) as pictures:
         coming = next(pictures, None)
         for entry in entries:
             yield entry
@@ -24,14 +24,14 @@ def with_pictures(
 
 
 def _pictures(
-    pieces: Iterable[JointLog], start: float, end: float, remarks: ImportWarnings
+    pieces: Iterable[JointLog], is_wanted: Callable[[float], bool], remarks: ImportWarnings
 ) -> Generator[Picture, None, None]:
     from twindeck.twin.importers.bag_pictures import BagPictures  # the decoder is slow to load
 
     cameras = BagCameras()
     with closing(BagPictures(cameras)) as bag:
         for piece in pieces:
-            yield from (each for each in piece.pictures if start <= each.time <= end)
+            yield from (each for each in piece.pictures if is_wanted(each.time))
             done = {camera: len(rows) for camera, rows in cameras.rows.items()}
             if piece.picture_index:
                 cameras.add(piece.picture_index)
@@ -40,7 +40,7 @@ def _pictures(
                 for camera, rows in cameras.rows.items()
                 for row, time in enumerate(rows["time"][done.get(camera, 0) :].tolist(), done.get(camera, 0))
             )
-            for time, camera, row in sorted(each for each in new if start <= each[0] <= end):
+            for time, camera, row in sorted(each for each in new if is_wanted(each[0])):
                 try:
                     jpeg = bag.jpeg(camera, row, remarks)
                 except ValueError:

@@ -11,7 +11,7 @@ from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers import table
 from twindeck.twin.importers.other_columns import other_columns
 from twindeck.twin.logs.joint_log import JointLog, Signals, concatenated
-from twindeck.twin.sources.clips import write_excerpt
+from twindeck.twin.sources.excerpts import write_excerpt
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.storage import replacing
 

@@ -185,6 +185,12 @@ class LogSource:
     def is_recording(self) -> bool:
         return self._recording is not None
 
+    @property
+    def as_stored(self) -> Recording | None:
+        """The recording, if a new one may have its messages as they are."""
+        is_changed = self._given is not None or self._calibration is not None
+        return self._recording if self._recording and self._recording.has_unix_stamps and not is_changed else None
+
     @cached_property
     def identity(self) -> str:
         """The same for a copy of the log, and for every part of one recording."""
@@ -211,9 +217,10 @@ class LogSource:
         """Only a recording's are among its messages."""
         return self._with_options(self._recording.with_pictures()) if self._recording else iter(self)
 
-    def results(self) -> Iterator[Result | Note]:
+    def results(self, *, frames: bool = True) -> Iterator[Result | Note]:
         """The notes, and whatever was shown live. If that does not hold for these options, just the incidents."""
-        for result in recorded_stream.unpacked(self._recording.results(frames=self.recalls) if self._recording else ()):
+        stored = self._recording.results(frames=frames and self.recalls) if self._recording else ()
+        for result in recorded_stream.unpacked(stored):
             self.progress = self._log.progress
             if isinstance(result, Note | Incident) or (self.recalls and not isinstance(result, Message)):
                 yield result

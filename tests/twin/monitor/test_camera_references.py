@@ -6,7 +6,7 @@ from tests.support.handed_monitor import HandedMonitor
 from twindeck.comms.messages import Asset, Picture, Sample
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.monitor import accepted_views
-from twindeck.twin.sources.clips import write_excerpt
+from twindeck.twin.sources.excerpts import write_excerpt
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.results import work_through

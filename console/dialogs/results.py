@@ -37,14 +37,19 @@ class ReproductionDialog(QDialog):
         self.add = button(phrase("Add to scenarios"), phrase("Every gate will include this case"), add)
         self.train = button(phrase("Train on it"), phrase("Add it, and fine-tune a new version"), train)
         self.train.setEnabled(bool(found.scenario.required))
+        self.reinforce = button(
+            phrase("Learn by trial…"), phrase("Add it, and improve this version by reinforcement learning"), self.close
+        )
+        self.reinforce.setEnabled(bool(found.scenario.required))
         self.what_if = button(
             phrase("What would it have done?"),
             phrase("Play that version as a ghost"),
         )
         self.train.clicked.connect(self.close)
-        controls = hbox(self.add, self.train, None, self.version, self.what_if, button(phrase("Close"), "", self.close))
+        close = button(phrase("Close"), "", self.close)
+        controls = hbox(self.add, self.train, self.reinforce, None, self.version, self.what_if, close)
         self.setLayout(vbox(self.summary, self.what_ifs, controls, margin=14, spacing=14))
-        self.resize(680, 130)
+        self.resize(780, 130)
         self.move(parent.mapToGlobal(QPoint(20, parent.height() - 280)))  # below the 3D view, where the ghost plays
 
     def show_what_ifs(self, results: Sequence[WhatIf]) -> None:

@@ -14,7 +14,9 @@ from twindeck.twin.history.base_columns import (
     BASE_TRAVEL,
     TWIN_BASE_POSE,
 )
+from twindeck.twin.history.forecasts import RISK
 from twindeck.twin.history.poses import OBJECTS, PICTURES_PLACED, shift_column
+from twindeck.twin.history.reward_columns import term_and_part
 from twindeck.twin.history.store import Store
 from twindeck.twin.logs.frame_links import FrameLink
 from twindeck.twin.logs.joint_log import QUANTITIES
@@ -137,6 +139,11 @@ def _describe(column: str, joints: set[str], arm: Arm | None) -> SignalName:
         return SignalName(column, _METRIC_GROUPS["physical"], METRICS[column].title, unit)
     if metric := METRICS.get(column):
         return SignalName(column, _METRIC_GROUPS[metric.layer], metric.title, metric.unit, metric.scale)
+    if column == RISK:
+        return SignalName(column, _METRIC_GROUPS["task"], phrase("risk of failing"), "%", 100)
+    if reward := term_and_part(column):
+        term, side = reward
+        return SignalName(column, phrase("reward"), phrase("twin %1", term) if side == "twin" else term)
     if column.startswith(OBJECTS):
         name, _, title = column.removeprefix(OBJECTS).rpartition(".")
         axis = title.removeprefix("twin_")

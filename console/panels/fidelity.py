@@ -53,6 +53,8 @@ _SEVERAL_LINES = {
 _PLACES = dict(zip(ONLY_ON_A_MOVING_BASE, ONLY_ON_A_FIXED_BASE, strict=True))
 """Whose tile each of a base's metrics takes."""
 _TILE_PADDING = 12
+_LEAST_HEIGHT = 170
+_ROOMY_HEIGHT = 440
 
 
 class LayerCard(QWidget):
@@ -206,7 +208,8 @@ class LayerCard(QWidget):
         """They are for an engineer, unless one has drifted."""
         if self._layer == "task":
             self.rewards.refresh()
-            self.rewards.setVisible(bool(self.rewards.rows) and (not self.plain or self.rewards.has_drift))
+            wanted = not self.plain or self.rewards.has_drift
+            self.rewards.setVisible(wanted and bool(self.rewards.rows and self.rewards.most_rows))
 
     def _needs(self, unknown: list[Metric], count: int) -> Phrase:
         if self._session.store.cell is None:
@@ -267,15 +270,15 @@ class FidelityPanel(QWidget):
         for card in self.cards.values():
             column.setStretchFactor(card, 1)
         self.setLayout(column)
-        self.setMinimumSize(440, 170)
+        self.setMinimumSize(440, _LEAST_HEIGHT)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """On a small screen the verdicts and numbers stay, and the plots give way."""
-        roomy = self.height() > 440
+        roomy = self.height() > _ROOMY_HEIGHT
+        self.cards["task"].rewards.fit(self.height() - (_ROOMY_HEIGHT if roomy else _LEAST_HEIGHT))
         for card in self.cards.values():
             card.strip.setVisible(roomy)
             card.missing.setVisible(roomy)
-            card.rewards.most_rows = 4 if roomy else 2
         if column := self.layout():
             gap = 8 if roomy else 0
             column.setSpacing(gap)

@@ -9,6 +9,7 @@ from twindeck.twin.fidelity.metrics import Verdict
 from twindeck.twin.history.reward_columns import TermRow, reward_column, term_rows, term_value
 
 _ROW_HEIGHT = 18
+_MOST_ROWS = 5
 _STANDINGS = {
     Verdict.COLLECTING: phrase("collecting"),
     Verdict.OK: phrase("agrees"),
@@ -22,7 +23,7 @@ class RewardTable(Table):
     def __init__(self, session: Session) -> None:
         super().__init__((phrase("Reward a step"), phrase("Robot"), phrase("Twin"), ""), "")
         self._session = session
-        self.most_rows = 4
+        self.most_rows = _MOST_ROWS
         self.has_drift = False
         self.setToolTip(
             tooltip(phrase("What each reward term paid a step, in the last episodes that the twin ran too"))
@@ -41,6 +42,10 @@ class RewardTable(Table):
             Trace(reward_column(term, "twin"), "twin"): phrase("twin"),
             Trace(reward_column(term, "robot")): phrase("%1 %2", term, phrase("robot")),
         }
+
+    def fit(self, height: int) -> None:
+        """Into so many pixels, with its heading."""
+        self.most_rows = min(max(height // _ROW_HEIGHT - 2, 0), _MOST_ROWS)
 
     def choose(self, term: str) -> None:
         self.refresh()

@@ -18,8 +18,8 @@ from twindeck.twin.fidelity.reward_meter import TermValues
 FALSE_ALARM = 0.001
 """For each term and pair of episodes, while the true gap is within half its tolerance and scatters normally."""
 _Z_ALARM = 4.0
-_Z_SUSPECT = 2.0
-_Z_ODD = 3.0
+_Z_SUSPECT = 1.5
+_Z_ODD = 2.5
 _FEWEST = 3  # pairs that show a drift, or its end
 _WINDOWS = (1, 2, 3, 4, 6, 8)  # of the newest pairs
 _KEPT = 20
@@ -39,7 +39,7 @@ _CHANCE = 0.5
 
 
 @dataclass(frozen=True)
-class _Pair:
+class _EpisodePair:
     began: float
     robot: TermValues
     twin: TermValues
@@ -50,10 +50,10 @@ class _Pair:
 
 
 @dataclass(frozen=True)
-class _Shift:
+class _GapShift:
     """Of the newest pairs' gap, from a ``reference``. ``z`` is how surely it is more than half the tolerance."""
 
-    beyond: list[_Pair]  # those of them that are past the tolerance
+    beyond: list[_EpisodePair]  # those of them that are past the tolerance
     reference: float
     tolerance: float
     scatter: float
@@ -66,10 +66,10 @@ class TermDrift:
     def __init__(self, name: str, *, calibrated: bool) -> None:
         self._name = name
         self._width = 1.0 if calibrated else _UNCALIBRATED
-        self._pairs: deque[_Pair] = deque(maxlen=_KEPT)
+        self._pairs: deque[_EpisodePair] = deque(maxlen=_KEPT)
         self._own: deque[float] = deque(maxlen=_KEPT)
         self._lack: Need | None = Need.EPISODE
-        self._shift: _Shift | None = None
+        self._shift: _GapShift | None = None
         self._closer_looks = 0
         self.finding: Finding | None = None
 
@@ -119,7 +119,7 @@ class TermDrift:
 
     def compare(self, began: float, robot: TermValues, twin: TermValues) -> None:
         """With an episode that began then, and the twin's run of it."""
-        self._pairs.append(_Pair(began, robot, twin))
+        self._pairs.append(_EpisodePair(began, robot, twin))
         if self._shift is not None and self.finding is not None:
             self._follow(self._shift, self.finding)
             return
@@ -132,7 +132,7 @@ class TermDrift:
         elif any(each.z > _Z_SUSPECT for each in shifts):
             self._closer_looks = _CLOSER_LOOK
 
-    def _follow(self, shift: _Shift, finding: Finding) -> None:
+    def _follow(self, shift: _GapShift, finding: Finding) -> None:
         newest = list(self._pairs)[-_FEWEST:]
         allowed = max(_CLEARS_BELOW * shift.tolerance, shift.scatter)
         if abs(fmean(each.gap for each in newest) - shift.reference) < allowed:
@@ -143,7 +143,7 @@ class TermDrift:
         elif all(abs(each.gap - shift.reference) >= allowed for each in newest):
             self.finding = _shown_by(finding, newest)
 
-    def _shifts(self, count: int) -> Iterator[_Shift]:
+    def _shifts(self, count: int) -> Iterator[_GapShift]:
         """Student's test of the newest pairs: against zero, and against those before if they have moved apart."""
         pairs = list(self._pairs)
         if count > len(pairs):
@@ -165,7 +165,7 @@ class TermDrift:
                 side = math.copysign(1, mean - reference)
                 beyond = [each for each in newest if side * (each.gap - reference) > tolerance]
                 t = (size - tolerance / 2) / (scatter * math.sqrt(variance))
-                yield _Shift(beyond, reference, tolerance, scatter, normal_deviate(t, freedom))
+                yield _GapShift(beyond, reference, tolerance, scatter, normal_deviate(t, freedom))
 
 
 def normal_deviate(t: float, freedom: int) -> float:
@@ -192,10 +192,10 @@ def _squares(values: Sequence[float]) -> float:
     return sum((each - mean) ** 2 for each in values)
 
 
-def _levels(pairs: Sequence[_Pair]) -> tuple[float, float]:
+def _levels(pairs: Sequence[_EpisodePair]) -> tuple[float, float]:
     return fmean(each.robot.mean for each in pairs), fmean(each.twin.mean for each in pairs)
 
 
-def _shown_by(finding: Finding, pairs: Sequence[_Pair]) -> Finding:
+def _shown_by(finding: Finding, pairs: Sequence[_EpisodePair]) -> Finding:
     robot, twin = _levels(pairs)
     return replace(finding, estimate=robot - twin, expected=twin, last_shown=pairs[-1].began)

@@ -49,16 +49,11 @@ class RewardGaming(Struct, frozen=True):
         )
 
 
-def reward_warning(candidate: Sequence[Outcome], incumbent: Sequence[Outcome]) -> Phrase | None:
-    """Of two versions' trials on the same seeds, in the same order."""
-    found = reward_gaming(candidate, incumbent)
-    return found.text if found else None
-
-
 def reward_gaming(candidate: Sequence[Outcome], incumbent: Sequence[Outcome]) -> RewardGaming | None:
-    """If the two behave alike, each pair's suspect gain x is as likely to have either sign.
+    """Of two versions' trials on the same seeds, in the same order.
 
-    By Hoeffding's inequality, Σx then exceeds z √Σx² with a chance of at most exp(−z²/2), whatever the gains' sizes.
+    If the two behave alike, each pair's suspect gain x is as likely to have either sign. By Hoeffding's inequality,
+    Σx then exceeds z √Σx² with a chance of at most exp(−z²/2), whatever the gains' sizes.
     """
     sides = candidate, incumbent
     terms, returns = _returns(sides)

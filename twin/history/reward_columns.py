@@ -17,8 +17,8 @@ _NEEDS = {
     Need.COMMANDS: phrase("commanded positions"),
     Need.DECISIONS: phrase("policy decisions"),
     Need.SENSOR: phrase("its sensor's readings"),
-    Need.OBJECTS: phrase("the poses of the objects that it reads"),
-    Need.OBJECT_SPEEDS: phrase("the velocities of the objects that it reads"),
+    Need.OBJECTS: phrase("object poses"),
+    Need.OBJECT_SPEEDS: phrase("object velocities"),
     Need.BASE: BASE_STATE,
     Need.NUMBER: phrase("an expression that gives a number"),
     Need.TWIN: phrase("the twin's own runs"),
@@ -44,12 +44,15 @@ def reward_columns(term: str) -> list[str]:
     return [reward_column(term, part) for part in _PARTS]
 
 
+def term_and_part(column: str) -> tuple[str, str] | None:
+    """If it is a reward term's column."""
+    term, _, part = column.removeprefix(_PREFIX).rpartition(".")
+    return (term, part) if column.startswith(_PREFIX) and term and part in _PARTS else None
+
+
 def term_rows(columns: Sequence[str], value: Callable[[str], float]) -> list[TermRow]:
     """Of the terms that frames with these ``columns`` have, from the ``value`` of each column at one time."""
-    ending = f".{_PARTS[-1]}"
-    names = [
-        each[len(_PREFIX) : -len(ending)] for each in columns if each.startswith(_PREFIX) and each.endswith(ending)
-    ]
+    names = [term for term, part in filter(None, map(term_and_part, columns)) if part == "need"]
     rows = []
     for name in names:
         robot, twin, code, need = map(value, reward_columns(name))

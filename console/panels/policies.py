@@ -87,6 +87,10 @@ class PoliciesPanel(QWidget):
                 lambda: self._with_chosen(lambda each: job_actions.train(each.hash)),
             ),
         ]
+        self.reinforce = menu.addAction(
+            tr(phrase("Improve it by reinforcement learning…")),
+            lambda: job_actions.reinforce(self._known.get(self.table.chosen)),
+        )
         self.adapt = menu.addAction(
             tr(phrase("Adapt it to the last two minutes of pictures")), lambda: self._with_chosen(job_actions.adapt)
         )

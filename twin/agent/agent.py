@@ -281,8 +281,8 @@ class Agent:
             case ReportAlarm() if self._alarms.add(order.alarm):
                 self._audit.note(phrase("monitor"), "alarm", phrase("Alarm"), order.alarm.what, alarm=order.alarm)
             case ReportWarning():
-                self._warning_hold.hold(order, self.time, self._audit.changed_at)
-                self._deployments.note_warning_hold()
+                cut_short = self._warning_hold.hold(order, self.time, self._audit.changed_at)
+                self._deployments.note_warning_hold(cut_short=cut_short)
             case Acknowledge():
                 for alarm in self._alarms.acknowledge(order.ids):
                     self._audit.note(console.name, "acknowledgement", phrase("Acknowledged"), alarm.what, alarm=alarm)

@@ -147,8 +147,8 @@ class Deployments:
             self._rulings.append((self._versions.name, ruling, self._standing(probation)))
         self._staging.count(self._versions.name, probation.counts)
 
-    def note_warning_hold(self) -> None:
-        if (probation := self.probations.of(self._versions.name)) is not None:
+    def note_warning_hold(self, *, cut_short: bool) -> None:
+        if cut_short and (probation := self.probations.of(self._versions.name)) is not None:
             probation.count_held()
             self._staging.count(self._versions.name, probation.counts)
         self.note_changes(ROBOT)

@@ -48,6 +48,7 @@ def check(
         lines.append("Reward terms, a step")
         lines += [f"  {name:<22} {_term_text(each)}" for name, each in found["rewards"].items()]
     lines += add_episodes(found, store, model.arm, source.identity)
+    lines += [_risk_text(found["risk"]), *map(_warning_text, found["early_warnings"])]
     watched = coverage(store.layout, partial(has_values, store))
     if cameras := source.unwatched_cameras:
         watched.miss(phrase("the pictures of %1", listed(cameras)), phrase("a twindeck recording with the model"))
@@ -65,6 +66,22 @@ def _term_text(term: dict[str, Any]) -> str:
     levels = [f"{side} {term[side]:.4g}" for side in ("robot", "twin") if term[side] is not None]
     standing = f"not measurable: {term['not_measurable']}" if "not_measurable" in term else term["verdict"]
     return ", ".join([*levels, standing])
+
+
+def _risk_text(risk: dict[str, Any]) -> str:
+    if "not_measurable" in risk:
+        return f"Risk of failing: not measurable: {risk['not_measurable']}"
+    return f"Risk of failing: at most {risk['max']:.0%}; it warns above {risk['limit']:.0%}"
+
+
+def _warning_text(warning: dict[str, Any]) -> str:
+    said = f"episode {warning['episode']} of {warning['policy']} is likely to fail: {warning['why']}"
+    outcome = ""
+    if warning["outcome"] == "interrupted":
+        outcome = "; it was interrupted"
+    elif warning["outcome"]:
+        outcome = f"; it {warning['outcome']} {warning['lead']:.1f} s later"
+    return f"  at {warning['time']:.1f} s, {said} (risk {warning['risk']:.0%}){outcome}"
 
 
 def _metric_text(summary: dict[str, Any]) -> str:

@@ -12,6 +12,7 @@ from twindeck.console.model.alarm_texts import alarm_notice
 from twindeck.console.model.operator_requests import Notice
 from twindeck.console.model.session import Session
 from twindeck.console.model.shift_texts import handover_title
+from twindeck.twin.history.risk_reading import NO_EPISODE, RiskReading
 from twindeck.twin.history.wording import criterion_name
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.task.stages import stages_of
@@ -44,6 +45,17 @@ def banner_lines(session: Session) -> tuple[Notice, Notice]:
 
 def monitor_is_down(session: Session) -> bool:
     return session.live and session.summary is None
+
+
+def risk_reading(session: Session) -> RiskReading:
+    """Live, it is the newest. A warning is over once the robot says that the policy does not drive."""
+    if not session.live:
+        return RiskReading.at(session.store, session.playback.time)
+    if session.stale or monitor_is_down(session):
+        return RiskReading(math.nan, math.nan, phrase("fresh data from the monitor"))
+    if (status := session.status) is not None and status.mode != "policy":
+        return RiskReading(math.nan, math.nan, NO_EPISODE)
+    return RiskReading.at(session.store, session.store.end)
 
 
 def probation_text(status: Status) -> Phrase:
@@ -80,6 +92,7 @@ def _notices(session: Session, answer: Notice) -> Iterator[Notice]:
     if time.monotonic() - session.last_error[0] < 2 * ANNOUNCED_SECONDS:
         yield Notice(session.last_error[1], "alarm")
     yield alarm_notice(session)
+    yield _early_warning(risk_reading(session))
     if answer.level == "alarm":
         yield answer
     if session.live and operator is None and store.latest_status is not None and store.latest_status.mode == "stopped":
@@ -105,6 +118,15 @@ def _notices(session: Session, answer: Notice) -> Iterator[Notice]:
     task = store.cell.task if store.cell else None
     if operator is not None and status is not None and task is not None and not task.criteria:
         yield Notice(phrase("Press Y when the episode has succeeded, or X when it has failed."))
+
+
+def _early_warning(reading: RiskReading) -> Notice:
+    if (warning := reading.warning) is None:
+        return Notice()
+    risk = f"{100 * max(reading.risk, warning.risk):.0f}"
+    return Notice(
+        phrase("Episode %1 is likely to fail: %2. The risk is %3%.", warning.episode, warning.why, risk), "warning"
+    )
 
 
 def _handover(session: Session) -> Notice:

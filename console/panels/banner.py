@@ -30,6 +30,7 @@ from twindeck.console.model.notices import MODE_TITLES, banner_lines, monitor_is
 from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES, score_text
 from twindeck.console.model.session import Session
 from twindeck.console.model.steering import STOP_DOES, STOP_TIPS, stance_text
+from twindeck.console.panels.risk_plate import RiskPlate
 from twindeck.console.widgets import Text, button, hbox, relabel, tooltip, vbox
 from twindeck.twin.fidelity.metrics import LAYER_NAMES, WEIGHTS
 from twindeck.twin.fidelity.score import AT_THE_LIMIT, JUDGED
@@ -100,7 +101,8 @@ class Banner(QWidget):
         facts.setStretch(1, 1)
         controls = hbox(facts, self._watch_only, *self._buttons)
         controls.setContentsMargins(8, 4, 8, 0)
-        below = vbox(self.notice, self.second_notice, spacing=1)
+        self.risk = RiskPlate(session, self.take_control)
+        below = hbox(vbox(self.notice, self.second_notice, spacing=1), self.risk)
         below.setContentsMargins(14, 0, 8, 3)
         above = hbox(self._mode_box, controls)
         self.setLayout(vbox(above, below, spacing=3))
@@ -172,6 +174,7 @@ class Banner(QWidget):
         self.name.show_text(f"{name} · “{status.instruction}”" if status and status.instruction else name)
         self._show_link()
         self._show_score()
+        self.risk.refresh()
         self._show_buttons()
         for line, notice in zip((self.notice, self.second_notice), banner_lines(session), strict=True):
             line.show_text(notice.text, theme.now.notices[notice.level])

@@ -24,7 +24,7 @@ _Bar = tuple[float, float, str, tuple[Words, ...], str]
 """Start, end, colour, labels and their colour. The first label that fits is drawn."""
 _HELP = phrase(
     "Drag to move, Shift-drag to select a range, and scroll to zoom. "
-    "From the top: mode and policy; episodes (× failed); alarms; incidents (◆) and notes (▼)."
+    "From the top: mode and policy; episodes (× failed); alarms; early warnings (△), incidents (◆) and notes (▼)."
 )
 
 
@@ -91,6 +91,7 @@ class TimelineBar(QWidget):
         events += [
             phrase("Incident, %1", what_happened(each)) for each in store.incidents.values() if low <= each.time <= high
         ]
+        events += [phrase("Likely to fail: %1", each.why) for each in store.early_warnings if low <= each.time <= high]
         events += [
             phrase("No data for %1 s", f"{end - start:.1f}")
             for start, end in store.gaps
@@ -136,7 +137,9 @@ class TimelineBar(QWidget):
         self._lane(painter, 33, 5, alarms)
         incidents = [each.time for each in store.incidents.values()]
         notes = [each.time for each in store.notes if each.text]
-        for mark, colour, moments in (("◆", theme.now.text, incidents), ("▼", theme.now.twin, notes)):
+        warnings = [each.time for each in store.early_warnings]
+        marks = ("△", theme.now.warning, warnings), ("◆", theme.now.text, incidents), ("▼", theme.now.twin, notes)
+        for mark, colour, moments in marks:
             painter.setPen(QColor(colour))
             for x in {self._x(time) for time in moments if self._start <= time <= self._end}:
                 painter.drawText(x - 4, 47, mark)

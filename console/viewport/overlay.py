@@ -1,4 +1,4 @@
-"""What is painted over the 3D picture: the tool's trail, the force, a base's contacts and command,
+"""What is painted over the 3D picture: the tool's trail, the twin's forecast, the force, a base's contacts and command,
 the operator's marks and the legend.
 """
 
@@ -19,16 +19,25 @@ from twindeck.console.viewport.camera import OrbitCamera
 from twindeck.console.viewport.floor_and_zones import CIRCLE, box_edges
 from twindeck.console.viewport.moving_base import MovingBase
 from twindeck.twin.arrays import Floats
+from twindeck.twin.fidelity.metrics import Verdict
+from twindeck.twin.history.forecasts import RISK_VERDICT, Forecast
 from twindeck.twin.history.poses import PUSHED_LIMB, tool_columns
+from twindeck.twin.history.risk_reading import forecast_at
 from twindeck.twin.history.store import Store
 from twindeck.twin.physics.limbs import limbs_of
 
 HANDLE_RADIUS = 16
 _TRAIL_SECONDS = 3.0
+_CROSS = QPointF(7, 7), QPointF(7, -7)
 
 
 def can_drag(session: Session) -> bool:
     return not session.jog_obstacle and session.jogger.steering is None
+
+
+def shown_forecast(session: Session) -> Forecast | None:
+    time = session.playback.time
+    return None if session.stale else forecast_at(holder(session.store, time), time)
 
 
 class Overlay:
@@ -40,6 +49,7 @@ class Overlay:
         self._camera = camera
         self._session = session
         self._base = base
+        self._forecast = shown_forecast(session)
         self._riding = camera if base is None else base.riding(camera)
 
     def paint(self) -> None:
@@ -52,6 +62,8 @@ class Overlay:
             if session.other is not None and session.other.covers(time):
                 self._trail(session.other.store, tool, time + session.other.offset, theme.SCENE.overlay)
         self._zones()
+        if self._forecast is not None:
+            self._predicted_paths(self._forecast, time)
         if tools and not session.stale:
             pushed = session.value(PUSHED_LIMB)
             on_a_limb = 0 <= pushed < len(tools)
@@ -85,6 +97,22 @@ class Overlay:
         for age in range(4):
             self._pen(colour, 1.0, 0.2 + 0.22 * age)
             self._painter.drawPolyline(points[age * quarter : (age + 1) * quarter + 1])
+
+    def _predicted_paths(self, forecast: Forecast, time: float) -> None:
+        """Each ends in a cross while a warning stands and the twin fails there."""
+        fails = self._foresees_failure()
+        for path in forecast.ahead_of(time):
+            points = self._points(path)
+            self._pen(theme.SCENE.warning if fails else theme.SCENE.twin, 2.5 if fails else 1.5, 0.9, dashed=True)
+            self._painter.drawPolyline(points)
+            if fails and points:
+                self._pen(theme.SCENE.warning, 3.0)
+                self._painter.drawLines([QLineF(points[-1] - arm, points[-1] + arm) for arm in _CROSS])
+                self._painter.drawText(points[-1] + QPointF(14, 4), tr(phrase("in %1 s", f"{forecast.end - time:.0f}")))
+
+    def _foresees_failure(self) -> bool:
+        fails = self._forecast is not None and self._forecast.success is False
+        return fails and self._session.value(RISK_VERDICT) == Verdict.ALARM
 
     def _zones(self) -> None:
         safety = self._session.store.cell.safety if self._session.store.cell else None
@@ -185,6 +213,10 @@ class Overlay:
             ("□", theme.SCENE.twin, self._twin_label()),
             ("■", theme.CAUTION, phrase("Disagrees")),
         ]
+        if self._foresees_failure():
+            entries.append(("×", theme.SCENE.warning, phrase("Predicted failure")))
+        elif self._forecast is not None or self._session.store.forecasts:
+            entries.append(("--", theme.SCENE.twin, phrase("Predicted path")))
         if other is not None:
             entries.append(("□", theme.SCENE.overlay, phrase("Overlay: %1", tr(other.title)[:40])))
         if self._base is not None and self._base.has_contacts:

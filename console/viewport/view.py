@@ -18,7 +18,7 @@ from twindeck.console.viewport.camera import PRESET_TITLES, OrbitCamera
 from twindeck.console.viewport.frame_axes import FrameAxes
 from twindeck.console.viewport.model_chooser import ModelChooser
 from twindeck.console.viewport.moving_base import MovingBase
-from twindeck.console.viewport.overlay import HANDLE_RADIUS, Overlay, can_drag
+from twindeck.console.viewport.overlay import HANDLE_RADIUS, Overlay, can_drag, shown_forecast
 from twindeck.console.viewport.renderer import NoOpenGL, ViewRenderer
 from twindeck.console.viewport.scene import Scene
 from twindeck.console.viewport.show_menu import ShowMenu
@@ -26,6 +26,7 @@ from twindeck.console.viewport.videos import Videos
 from twindeck.console.widgets import button, hbox
 from twindeck.twin.errors import explained
 from twindeck.twin.history.base_columns import BASE_COMMAND, BASE_POSE
+from twindeck.twin.history.forecasts import RISK_VERDICT
 from twindeck.twin.physics.geometry import floor_height
 
 _NO_JOINTS = phrase("This log has no joints.")
@@ -119,9 +120,10 @@ class Viewport(QWidget):
         session.jogger.view_heading = self._riding(camera).heading
         state = (
             session.joints("position").tobytes(),
-            session.values(("tool_error", "force.z", *BASE_POSE, *BASE_COMMAND)).tobytes(),
+            session.values(("tool_error", "force.z", RISK_VERDICT, *BASE_POSE, *BASE_COMMAND)).tobytes(),
             scene and scene.object_poses(session).tobytes(),
             self.frames.state,
+            shown_forecast(session),
             store.is_unread(session.playback.time),
             session.jogger.group,
             session.other

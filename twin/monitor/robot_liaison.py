@@ -1,4 +1,4 @@
-"""What a monitor asks of its robot: to be named as the cell's, to bar Run for a high alarm, and to hold on a warning."""
+"""What a monitor asks of its robot: to be named as the cell's, to bar Run for an alarm, and to hold on a warning."""
 
 import math
 

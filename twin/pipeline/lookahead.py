@@ -5,7 +5,7 @@ Its allowance is in simulated seconds for each second of the stream, so no resul
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from twindeck.twin.alarms.alarm import Alarm, Key
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
+from twindeck.twin.fidelity.physical import Agreement
 from twindeck.twin.history.forecasts import Forecast
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
@@ -25,9 +26,13 @@ from twindeck.twin.policy.manifest import Inputs, Policy, PolicyAnswer
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.task.perturbations import Perturbation, parsed
 from twindeck.twin.world.conditions import Conditions, perturbed
+from twindeck.twin.world.world import World
 
 HORIZON = 6.1  # s
-ALLOWANCE = 3.0
+MOST_ALLOWANCE = 3.0
+_LEAST_ALLOWANCE = 1.2  # under which the twin would hardly gain on the robot
+_BUDGET = 5.0
+"""The allowance times the ``_cost``."""
 _BURST = 3.0  # times the allowance in any one block, from what was saved up
 _SAVED = 2.0  # s of the allowance
 _SETTING_UP = 0.3  # s, which is what putting the twin in a state costs
@@ -36,6 +41,8 @@ _MOST_PATHS = 2
 _SOONEST = 0.5  # s from the start of one run to that of the next
 _TOO_LATE = 0.3  # s before its end, after which a forecast tells nothing that the robot will not show itself
 _ALIKE = 0.3
+_ASTRAY = 0.1  # of a path's extent
+_SMALLEST_EXTENT = 0.1  # m
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,8 @@ class _Run:
     trial: Trial
     start: float
     from_present: bool
-    points: list[Floats] = field(default_factory=list)
+    points: list[Floats]
+    tolerance: float = math.inf  # m, by which the robot may leave its path
 
 
 class Lookahead:
@@ -65,7 +73,10 @@ class Lookahead:
         self._trials = TwinTrials(model, task, policies)
         self._kinematics = Kinematics(model.arm)
         self._run: _Run | None = None
-        self._saved = _SAVED * ALLOWANCE
+        self._shown: _Run | None = None
+        """The last that the robot should be following."""
+        self._allowances: dict[str, float] = {}
+        self._saved = _SAVED * MOST_ALLOWANCE
         self._due = -math.inf
         self.faults: list[Alarm] = []
         """The diagnosed ones that the twin is given."""
@@ -74,11 +85,15 @@ class Lookahead:
     def policy(self, digest: str) -> Bundle | None:
         """None unless it can be run ahead. A server is not asked, since it has a robot to drive."""
         policy = self._trials.runnable(digest)
-        return policy if isinstance(policy, Bundle) else None
+        if not isinstance(policy, Bundle):
+            return None
+        if digest not in self._allowances:
+            self._allowances[digest] = min(_BUDGET / _cost(self._trials.world, policy), MOST_ALLOWANCE)
+        return policy if self._allowances[digest] >= _LEAST_ALLOWANCE else None
 
     def restart(self) -> None:
         """What the twin is running says nothing about the robot any more."""
-        self._run = None
+        self._run = self._shown = None
         self._due = -math.inf
 
     def take_faults(self, diagnosed: Sequence[Alarm]) -> bool:
@@ -92,20 +107,31 @@ class Lookahead:
         self.restart()
         return True
 
-    def advance(self, now: float, span: float, attempt: Attempt | None) -> Forecast | None:
+    def advance(self, seen: Agreement, attempt: Attempt | None) -> Forecast | None:
         """After each block."""
-        self._saved = min(self._saved + ALLOWANCE * span, _SAVED * ALLOWANCE)
         if attempt is None or (policy := self.policy(attempt.policy_hash)) is None:
             return None
+        now = seen.time
+        allowance = self._allowances[policy.hash]
+        self._saved = min(self._saved + allowance * seen.span, _SAVED * allowance)
         try:
             if self._run is not None:
-                return self._go_on(self._run, now, min(_BURST * ALLOWANCE * span, self._saved))
-            if now >= self._due and self._saved >= _SETTING_UP and (attempt.since is not None or self.faults):
+                return self._go_on(self._run, now, min(_BURST * allowance * seen.span, self._saved))
+            is_due = now >= self._due or self._has_strayed(seen)
+            if is_due and self._saved >= _SETTING_UP and (attempt.since is not None or self.faults):
                 self._run = self._begin(now, policy, attempt)
         except InputError:  # unstable physics says nothing about the robot
             self._run = None
             self._due = now + _SOONEST
         return None
+
+    def _has_strayed(self, seen: Agreement) -> bool:
+        shown = self._shown
+        if shown is None or seen.time - shown.start < _SOONEST:
+            return False
+        expected = shown.points[min(round((seen.time - shown.start) / _STRIDE), len(shown.points) - 1)]
+        found = [seen.base.state[:3]] if seen.base and seen.base.walks else [point for point, _ in seen.tools]
+        return any(math.dist(*pair) > shown.tolerance for pair in zip(expected, found, strict=False))
 
     def _begin(self, now: float, policy: Bundle, attempt: Attempt) -> _Run | None:
         seed = abs(round(now / BLOCK_SECONDS))
@@ -145,14 +171,16 @@ class Lookahead:
         return None
 
     def _finish(self, run: _Run, now: float) -> Forecast | None:
-        """While all is well, the next begins when the robot is half way through this one."""
+        """The next follows at once if it fails, half way through under a fault, and otherwise towards its end."""
         outcome = run.trial.outcome
         seconds = self._trials.world.time
         success = outcome.success if outcome else None
         self._run = None
         if run.from_present:
-            half = 0.0 if success is False else seconds / 2
-            self._due = run.start + max(seconds if seconds < 2 * _SOONEST else half, _SOONEST)
+            share = 0.0 if success is False else 0.5 if self.faults else 0.8
+            self._due = run.start + max(seconds if seconds < 2 * _SOONEST else share * seconds, _SOONEST)
+            run.tolerance = _ASTRAY * max(float(np.ptp(run.points, axis=0).max()), _SMALLEST_EXTENT)
+            self._shown = run
             if run.start + seconds < now + _TOO_LATE:
                 return None
         missed = tuple(name for name, met in outcome.criteria.items() if not met) if outcome else ()
@@ -170,6 +198,17 @@ class Lookahead:
 def is_endless(task: Task | None) -> bool:
     """Whether its episodes are only windows of one run."""
     return task is not None and task.reset == "none" and task.lasts_its_time
+
+
+def _cost(world: World, policy: Bundle) -> float:
+    """Of a simulated second, from sizes alone. One unit is about 1.2% of a core: the controller of a plain arm."""
+    arm = world.arm
+    manifest = policy.manifest
+    questions = manifest.rate / (manifest.horizon or policy.steps)
+    physics = arm.model.nv / arm.model.opt.timestep / 20_000
+    answers = questions * (len(policy.data) / 1e8 + len(manifest.cameras) / 10)
+    keeping_clear = 0.0 if arm.wheels is None else 1.5
+    return float(1 + physics + answers + keeping_clear)
 
 
 def _is_felt(change: Perturbation, policy: Bundle) -> bool:

@@ -115,7 +115,7 @@ class RiskWatch:
                 self._signs.clear_verdict()
         followed = self._driving and episode.number is not None
         attempt = Attempt(self._digest, self._speed, episode.since) if followed else None
-        if (forecast := lookahead.advance(seen.time, seen.span, attempt)) is None:
+        if (forecast := lookahead.advance(seen, attempt)) is None:
             return
         if forecast.paths:
             self._emit(forecast)

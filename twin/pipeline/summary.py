@@ -12,7 +12,9 @@ from twindeck.twin.fidelity.physical import FROM_TORQUES
 from twindeck.twin.fidelity.score import JUDGED
 from twindeck.twin.history.base_columns import base_warnings
 from twindeck.twin.history.coverage import coverage, has_values, lacks_masses
+from twindeck.twin.history.forecasts import RISK, RISK_LIMIT, RISK_NEEDS, RISK_VERDICT, EarlyWarning
 from twindeck.twin.history.reward_columns import TermRow, reward_column, term_rows
+from twindeck.twin.history.risk_reading import NO_EPISODE, episode_warned_of, successes_needed
 from twindeck.twin.history.store import Store
 
 
@@ -44,6 +46,8 @@ def report(store: Store) -> dict[str, Any]:
         "score": None if np.isnan(score).all() else float(np.nanmean(score)),
         "score_layers": [layer for layer, each in layers.items() if each["verdict"] in map(str, JUDGED)],
         "alarms": alarms,
+        "risk": _risk_facts(store),
+        "early_warnings": [_warning_facts(store, each) for each in store.early_warnings],
         "watched": list(map(str, watched.watched)),
         "not_watched": list(map(str, watched.unwatched)),
         "warnings": [*store.health.warnings, *(store.layout.warnings if store.layout else ()), *base_warnings(store)],
@@ -82,6 +86,35 @@ def _term_facts(store: Store, row: TermRow) -> dict[str, Any]:
     verdict = Verdict(int(np.nan_to_num(store.series(reward_column(row.name, "verdict"))).max(initial=0)))
     levels = {side: None if math.isnan(value) else value for side, value in (("robot", row.robot), ("twin", row.twin))}
     return {"verdict": str(verdict), **levels, **({"not_measurable": f"needs {row.needs}"} if row.needs else {})}
+
+
+def _risk_facts(store: Store) -> dict[str, Any]:
+    risks = store.series(RISK)
+    if not np.isnan(risks).all():
+        return {
+            "max": round(float(np.nanmax(risks)), 3),
+            "limit": round(float(store.series(RISK_LIMIT)[~np.isnan(risks)][-1]), 3),
+        }
+    lacking = store.series(RISK_NEEDS)[store.series(RISK_VERDICT) == Verdict.COLLECTING]
+    return {"not_measurable": f"needs {successes_needed(lacking[-1]) if len(lacking) else NO_EPISODE}"}
+
+
+def _warning_facts(store: Store, warning: EarlyWarning) -> dict[str, Any]:
+    """``lead`` is from the warning to the episode's end. That and the outcome are None if the log ends first."""
+    ended = episode_warned_of(store, warning)
+    outcome = None
+    if ended is not None:
+        outcome = ("succeeded" if ended.episode.success else "failed") if ended.episode.counts else "interrupted"
+    return {
+        "time": round(warning.time - store.origin, 3),
+        "episode": warning.episode,
+        "policy": warning.policy,
+        "risk": warning.risk,
+        "limit": warning.limit,
+        "why": str(warning.why),
+        "outcome": outcome,
+        "lead": None if ended is None else round(ended.time - warning.time, 3),
+    }
 
 
 def _summary(store: Store, metric: Metric) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from twindeck.twin.arrays import Mask
 from twindeck.twin.errors import InputError
 from twindeck.twin.physics.scene_state import SceneState, bodies_of
 from twindeck.twin.spec.cell import Task
@@ -29,6 +30,7 @@ class Need(IntEnum):
     BASE = 9
     NUMBER = 10
     TWIN = 11
+    NAMES = 12
 
 
 _PROBED = {
@@ -42,8 +44,20 @@ _PROBED = {
 """These are NaN or empty when they are not streamed."""
 _OF_JOINTS = ("joint_position", "joint_velocity")
 _OF_SPEEDS = ("velocity", "angular_velocity", "joint_velocity")
-_IN_THE_WORLD = ("position", "orientation", "yaw", "velocity", "angular_velocity", "down", "tilt", "base_velocity")
-_IN_THE_WORLD_TOO = ("towards", "sensor", "touching", "distance")
+_IN_THE_WORLD = (
+    "position",
+    "orientation",
+    "yaw",
+    "velocity",
+    "angular_velocity",
+    "down",
+    "tilt",
+    "base_velocity",
+    "towards",
+    "sensor",
+    "touching",
+    "distance",
+)
 
 
 @dataclass
@@ -53,10 +67,12 @@ class TermInputs:
     probes: list[tuple[Need, Quantity]] = field(default_factory=list)
     objects: dict[str, int] = field(default_factory=dict)  # how many numbers of each one's state
     base: bool = False
-    untracked: bool = False  # it reads a thing that moves, and is none of the task's objects
+    known: bool = True  # whether it names only what is in the model, installed, and an object if it moves
 
     def lack(self, objects: Mapping[str, Sequence[float]], *, has_base: bool) -> Need | None:
-        if self.untracked or not self.objects.keys() <= objects.keys():
+        if not self.known:
+            return Need.NAMES
+        if not self.objects.keys() <= objects.keys():
             return Need.OBJECTS
         if any(len(objects[name]) < count for name, count in self.objects.items()):
             return Need.OBJECT_SPEEDS
@@ -70,7 +86,12 @@ class TracedQuantities(Quantities):
 
     def __init__(self, scene: SceneState, task: Task) -> None:
         super().__init__(scene, task)
-        self._objects = {name: bodies_of(scene.arm, name) for name in task.objects}
+        self.objects: dict[str, Mask] = {}
+        """The bodies of each of the task's objects. A log may be checked on a model that lacks some."""
+        for name in task.objects:
+            with suppress(InputError):
+                scene.object_state(name)
+                self.objects[name] = bodies_of(scene.arm, name)
         self._own_names = task.quantities
         self._inputs = TermInputs()
 
@@ -78,22 +99,22 @@ class TracedQuantities(Quantities):
         self._inputs = TermInputs()
         try:
             return self.compile(text), self._inputs
-        except InputError:  # which a simulation's own state would not give
-            return lambda: np.array([np.nan]), TermInputs(untracked=True)
+        except InputError:
+            return lambda: np.array([np.nan]), TermInputs(known=False)
 
     def quantity(self, name: str, arguments: Sequence[ast.expr]) -> Quantity:
         found = super().quantity(name, arguments)
         if name in self._own_names and not arguments:
             return found
         inputs = self._inputs
-        is_spatial = name in (*_IN_THE_WORLD, *_IN_THE_WORLD_TOO, *installed())
+        is_spatial = name in (*_IN_THE_WORLD, *installed())
         inputs.base |= is_spatial and self.scene.arm.floating
         if name in _PROBED:
             inputs.probes.append((_PROBED[name], found))
         if is_spatial or name in _OF_JOINTS:
             # A frame that only gives a velocity its axes need not have its own measured.
             moving = self._objects_in(name, arguments[:1]) if name in _OF_SPEEDS else []
-            for each in self._objects if name in installed() else self._objects_in(name, arguments):
+            for each in self.objects if name in installed() else self._objects_in(name, arguments):
                 inputs.objects[each] = max(inputs.objects.get(each, 0), 13 if each in moving else 7)
         return found
 
@@ -109,7 +130,7 @@ class TracedQuantities(Quantities):
             for argument in arguments:
                 with suppress(InputError):  # a joint of the robot, or a number
                     bodies += look_up(name_of(argument))
-        return [name for name, own in self._objects.items() if own[bodies].any()]
+        return [name for name, own in self.objects.items() if own[bodies].any()]
 
 
 def _is_known(probe: Quantity) -> bool:

@@ -120,8 +120,9 @@ class RewardMeter:
     def end(self) -> dict[str, TermSamples]:
         """The last moments' objects are not awaited."""
         self._measure_until(self._percepts[-1][0] if self._percepts else math.inf)
-        self.due = math.inf
-        return self._samples
+        samples = self._samples
+        self.begin(math.inf)
+        return samples
 
     def _measure_until(self, time: float) -> None:
         while self._waiting and self._waiting[0][0].time <= time:
@@ -130,7 +131,8 @@ class RewardMeter:
     def _measure(self, state: RobotState, action: Floats) -> None:
         captured, nearest = min(self._percepts, key=lambda each: abs(each[0] - state.time), default=(math.inf, None))
         percept = nearest if abs(captured - state.time) < _STALE_SECONDS else None
-        objects = object_states(percept, self._task)
+        seen = object_states(percept, self._task)
+        objects = {name: pose for name, pose in seen.items() if name in self._quantities.objects}
         sensors = percept.sensors if percept else {}
         if state.base is not None and not np.isfinite(state.base).all():
             state = state._replace(base=None)

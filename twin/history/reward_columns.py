@@ -21,6 +21,7 @@ _NEEDS = {
     Need.OBJECT_SPEEDS: phrase("object velocities"),
     Need.BASE: BASE_STATE,
     Need.NUMBER: phrase("an expression that gives a number"),
+    Need.NAMES: phrase("what it reads among the task's objects, or its package installed"),
     Need.TWIN: phrase("the twin's own runs"),
 }
 

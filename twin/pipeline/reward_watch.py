@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 
 from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Streamed
 from twindeck.twin.agent.trial import Trial
@@ -19,11 +20,12 @@ _MOST_AWAITING = 8  # episodes whose runs in the twin are not over
 
 
 class RewardWatch:
+    """Without terms it does nothing, and makes no meter."""
+
     def __init__(self, model: Model) -> None:
-        task = model.cell.task or Task(1.0)
-        self._terms = list(reward_terms(task))
-        self._robot = RewardMeter(model.arm.mjcf, task)
-        self._twin = RewardMeter(model.arm.mjcf, task, finds_resolution=True)
+        self._mjcf = model.arm.mjcf
+        self._task = model.cell.task or Task(1.0)
+        self._terms = list(reward_terms(self._task))
         self._calibrated = model.calibration is not None and not model.calibration.is_geometry_only
         self._policy = ""
         self._episode: EpisodeStarted | None = None
@@ -36,6 +38,14 @@ class RewardWatch:
         self.findings: list[Finding] = []
         self._forget()
 
+    @cached_property
+    def _robot(self) -> RewardMeter:
+        return RewardMeter(self._mjcf, self._task)
+
+    @cached_property
+    def _twin(self) -> RewardMeter:
+        return RewardMeter(self._mjcf, self._task, finds_resolution=True)
+
     @property
     def wants_twin(self) -> bool:
         """Whether the twin should run the next episode. That never depends on the episode itself, which is fair."""
@@ -43,15 +53,17 @@ class RewardWatch:
 
     def note(self, message: Streamed, place: Callable[[float], float]) -> None:
         """``place`` puts one of the robot's times on the timeline."""
+        if isinstance(message, EpisodeStarted) and self._terms:
+            self._begin(message, place(message.time))
+        if self._episode is None:
+            return
         match message:
             case Percept():
                 self._robot.see(place(message.captured), message)
             case Decision():
                 self._robot.decided(message)
-            case EpisodeStarted() if self._terms:
-                self._begin(message, place(message.time))
             case EpisodeEnded():
-                self._end(message)
+                self._end(self._episode, message)
 
     def measure(self, run: BlockRun, start: int, end: int) -> None:
         """With a block of the robot's, between those rows."""
@@ -63,6 +75,8 @@ class RewardWatch:
 
     def note_twin(self, message: Streamed) -> None:
         """What the twin's own trial emits."""
+        if not self._terms:
+            return
         match message:
             case Percept():
                 self._twin.see(message.captured, message)
@@ -74,13 +88,13 @@ class RewardWatch:
     def measure_twin(self, trial: Trial) -> None:
         """After each of its ticks."""
         reading = trial.controller.reading
-        if trial.started is not None and reading.time >= self._twin.due - 1e-6:
+        if self._terms and reading.time >= self._twin.due - 1e-6:
             joints = reading.position, reading.velocity, reading.effort, trial.controller.motion.command.copy()
             self._twin.add(RobotState(reading.time, *joints, reading.base, reading.draw))
 
     def compare(self, ended: EpisodeEnded) -> None:
         """The twin's run of that episode is over too."""
-        of_twin = self._twin.end()
+        of_twin = self._twin.end() if self._terms else {}
         for episode, began, of_robot in self._awaiting:
             if episode is ended:
                 for name, drift in self._drifts.items():
@@ -101,11 +115,10 @@ class RewardWatch:
         self._began = time
         self._robot.begin(time)
 
-    def _end(self, ended: EpisodeEnded) -> None:
+    def _end(self, started: EpisodeStarted, ended: EpisodeEnded) -> None:
         samples = self._robot.end()
-        started = self._episode
         self._episode = None
-        if started is None or started.number != ended.number or ended.interrupted:
+        if started.number != ended.number or ended.interrupted:
             return
         self._ended = self._began + ended.duration
         self._awaiting.append((ended, self._began, samples))

@@ -1,3 +1,5 @@
+import dataclasses
+
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -12,6 +14,9 @@ LOAD = Finding("torque", 1.0, "payload", estimate=0.48)
 ERROR = {"physical": Symptom("physical", "tool_error", 1.0, 0.004, 0.002, None)}
 FAILING = {"task": Symptom("task", "success_rate", 6.0, 0.5, 0.9, None)}
 PAYLOAD = ("payload", None)
+DRIFT = Finding("reward effort", 5.0, "reward_drift", estimate=-0.5, subject="effort", expected=-2.0, last_shown=9.0)
+OTHER = dataclasses.replace(DRIFT, source="reward pace", subject="pace")
+BLOW = Finding("torque", 11.0, "collision", estimate=30)
 
 
 def alarms_after(*steps):
@@ -87,3 +92,39 @@ def test_no_alarm_that_is_active_or_unseen_is_dropped_and_an_unseen_high_one_com
     assert all(each in listed for each in alarms if each.cleared is None or not each.acknowledged_by)
     if any(each.priority == "high" and not each.acknowledged_by for each in alarms):
         assert rows[0].calling and (rows[0].newest.priority, rows[0].newest.acknowledged_by) == ("high", "")
+
+
+def told(*steps):
+    return [(each.cause, each.term, [one.term for one in each.consequences]) for each in alarms_after(*steps)]
+
+
+def test_a_drift_alone_names_its_term_and_others_are_told_with_it():
+    (alarm,) = alarms_after((12.0, [DRIFT, OTHER], {}))
+    assert alarm.what == "The reward term effort has drifted to -2.5 a step (twin -2)"
+    assert (alarm.key, [each.term for each in alarm.consequences]) == (("reward_drift", "effort"), ["pace"])
+
+
+def test_it_is_told_with_a_lasting_cause_whichever_is_found_first():
+    expected = [("payload", "", ["effort"])]
+    assert told((2.0, [LOAD], {}), (12.0, [LOAD, DRIFT], {}), (13.0, [LOAD, DRIFT], {})) == expected
+    assert told((12.0, [DRIFT], {}), (20.0, [LOAD, DRIFT], {}), (21.0, [LOAD, DRIFT], {})) == expected
+    assert len(told((12.0, [DRIFT], {}), (900.0, [dataclasses.replace(LOAD, onset=899.0), DRIFT], {}))) == 2
+
+
+def test_a_blow_explains_no_drift_and_a_drift_explains_nothing():
+    both = {("collision", "", ()), ("reward_drift", "effort", ())}
+    for first in (BLOW, DRIFT):
+        found = told((11.5, [first], {}), (12.0, [BLOW, DRIFT], {}))
+        assert {(cause, term, tuple(rest)) for cause, term, rest in found} == both
+    assert [each[0] for each in told((12.0, [DRIFT], {}), (13.0, [DRIFT], ERROR))] == ["reward_drift", "unknown"]
+
+
+def test_a_drift_that_shows_again_after_its_cause_has_gone_is_raised_by_itself():
+    steps = (12.0, [LOAD, DRIFT], {}), (15.0, [DRIFT], {})
+    assert len(told(*steps, (19.0, [DRIFT], {}))) == 1
+    assert told(*steps, (19.0, [dataclasses.replace(DRIFT, last_shown=16.0)], {}))[1] == ("reward_drift", "effort", [])
+
+
+def test_it_does_not_keep_an_unknown_alarm_open():
+    (alarm,) = alarms_after((4.0, [], ERROR), (12.0, [DRIFT], ERROR), (13.0, [DRIFT], {}))
+    assert (alarm.cause, alarm.cleared, alarm.consequences[0].term) == ("unknown", 13.0, "effort")

@@ -20,7 +20,7 @@ _AFTERMATH_SECONDS = 12.0
 _JOLT_SECONDS = 0.5
 _SOONER_SECONDS = 3.0
 _SIGN_SECONDS = 60.0
-"""For which a reward term's alarm may turn out to have a cause."""
+"""How long a cause in the task layer, whose onset is not known, may have been there before it was found."""
 _REVISION_SECONDS = 0.5
 _MOST_CONSEQUENCES = 20
 _FADING = ("payload", "friction", "latency", "weak_motor")
@@ -204,8 +204,9 @@ class AlarmStates:
         That alarm then becomes this one.
         """
         explained = (*RULES[finding.cause].explains, "policy_regression") if finding.cause in PICTURE_CAUSES else ()
+        began = now - _SIGN_SECONDS if RULES[finding.cause].layer == "task" else finding.onset
         for key, entry in self._open.items():
-            drifted = entry.alarm.term and finding.cause not in _MOMENTARY and entry.alarm.raised > now - _SIGN_SECONDS
+            drifted = entry.alarm.term and finding.cause not in _MOMENTARY and entry.alarm.raised > began
             if drifted or (entry.alarm.cause in explained and entry.alarm.time > finding.onset - _SOONER_SECONDS):
                 self._filed[key] = self._open.pop(key)
                 return entry
@@ -246,7 +247,10 @@ class AlarmStates:
     def _file(self, key: _Key, root: _Entry, consequence: Consequence) -> None:
         if key not in self._filed:
             self._filed[key] = root
-            root.alarm = replace(root.alarm, consequences=(*root.alarm.consequences, consequence)[:_MOST_CONSEQUENCES])
+            known = root.alarm.consequences
+            names_a_term = consequence.term not in ("", *(each.term for each in known))
+            if len(known) < _MOST_CONSEQUENCES or names_a_term:
+                root.alarm = replace(root.alarm, consequences=(*known, consequence))
             self._send(root)
 
     def _clear(self, entry: _Entry, now: float) -> _Entry:

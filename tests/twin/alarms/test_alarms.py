@@ -108,7 +108,15 @@ def test_it_is_told_with_a_lasting_cause_whichever_is_found_first():
     expected = [("payload", "", ["effort"])]
     assert told((2.0, [LOAD], {}), (12.0, [LOAD, DRIFT], {}), (13.0, [LOAD, DRIFT], {})) == expected
     assert told((12.0, [DRIFT], {}), (20.0, [LOAD, DRIFT], {}), (21.0, [LOAD, DRIFT], {})) == expected
-    assert len(told((12.0, [DRIFT], {}), (900.0, [dataclasses.replace(LOAD, onset=899.0), DRIFT], {}))) == 2
+    assert len(told((12.0, [DRIFT], {}), (20.0, [dataclasses.replace(LOAD, onset=19.0), DRIFT], {}))) == 2
+    for found, count in ((20.0, 1), (900.0, 2)):
+        moved = Finding("camera", found, "part_moved", variant="missed")
+        assert len(told((12.0, [DRIFT], {}), (found, [moved, DRIFT], {}))) == count
+
+
+def test_a_term_is_named_however_much_else_has_followed_from_the_cause():
+    flapping = [(time, [LOAD], {"physical": dataclasses.replace(ERROR["physical"], onset=time)}) for time in range(30)]
+    assert told(*flapping, (40.0, [LOAD, DRIFT], {})) == [("payload", "", [""] * 20 + ["effort"])]
 
 
 def test_a_blow_explains_no_drift_and_a_drift_explains_nothing():

@@ -19,28 +19,10 @@ from twindeck.comms.messages import (
     Streamed,
     Temperatures,
 )
-from twindeck.comms.phrases import Phrase, Words, capitalised, phrase
+from twindeck.comms.phrases import capitalised, phrase
 from twindeck.comms.requests import (
-    Acknowledge,
-    AskForControl,
-    Calibrate,
-    Deploy,
-    Inject,
-    Instruct,
     Jog,
-    Mark,
     Order,
-    Promote,
-    ReportAlarm,
-    ReportLine,
-    ReportWarning,
-    RollBack,
-    Run,
-    SetSpeed,
-    StartShadow,
-    Stop,
-    StopAfterCycle,
-    TakeOver,
     Upload,
     order_name,
 )
@@ -50,27 +32,25 @@ from twindeck.twin.agent.calibration_history import CalibrationHistory
 from twindeck.twin.agent.collision_detector import CollisionDetector
 from twindeck.twin.agent.controller import Accident
 from twindeck.twin.agent.controllers import controller_for
-from twindeck.twin.agent.deployments import Deployments, grounds
-from twindeck.twin.agent.exceptions import Refusal, refusal_for
+from twindeck.twin.agent.deployments import Deployments
+from twindeck.twin.agent.exceptions import refusal_for
 from twindeck.twin.agent.journal import DiskJournal, Journal
 from twindeck.twin.agent.open_alarms import OpenAlarms
+from twindeck.twin.agent.orders import SHORT_HASH, Orders
 from twindeck.twin.agent.policy_loader import PolicyLoader
 from twindeck.twin.agent.release.staging import Staging
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.agent.startup import identified, starting_mode, starting_versions
 from twindeck.twin.agent.state_file import Memory
-from twindeck.twin.agent.supervisor import Console, ModeOrder, expired
+from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.agent.warning_hold import WarningHold
 from twindeck.twin.driver import Workcell
 from twindeck.twin.errors import InputError
-from twindeck.twin.faults import FAULT_NAMES
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.storage import key_ring
 
 _STATUS_SECONDS = 0.05
-_ORDER_EXPIRY = 3
-_SHORT_HASH = 12
 _ALARM_ID = 8
 
 
@@ -104,13 +84,24 @@ class Agent:
         self._warning_hold = WarningHold(cell, self.controller.supervisor)
         self._alarms = OpenAlarms(memory.alarms)
         self._good_parts, self._bad_parts = memory.good_parts, memory.bad_parts
-        self._has_cycles = cell.task is not None
         self._calibrations = CalibrationHistory(model, journal)
         self.controller.collision_detector = CollisionDetector.of(self._calibrations.model)
         self._audit = AuditLogger(journal, self.controller, epoch or 0.0, self._memory)
         self._staging = Staging(self.controller, self._audit, cell, memory, epoch)
         self._deployments = Deployments(
             self.controller, self._loader, self._audit, self._calibrations.model, memory, self._staging
+        )
+        self._orders = Orders(
+            self.controller,
+            self._audit,
+            self._loader,
+            self._deployments,
+            self._staging,
+            self._calibrations,
+            self._alarms,
+            self._warning_hold,
+            self._describe,
+            has_cycles=cell.task is not None,
         )
         self._reported: tuple[int, tuple[Event, ...]] = 0, ()
         self._status_due = self._console_heard = -math.inf
@@ -146,7 +137,7 @@ class Agent:
         if (accident := self.controller.take_accident()) is not None:
             self._note_accident(accident)
         self._deployments.note_changes(ROBOT)
-        if not (self._has_cycles or self.cell.outside):
+        if not (self._orders.has_cycles or self.cell.outside):
             self._deployments.score_window()
         self._deployments.rule()
         if self._deployments.finish_loading():
@@ -165,7 +156,7 @@ class Agent:
             if self.cell.task is not None:
                 return
             message = replace(message, policy=controller.versions.name)
-            self._has_cycles = True
+            self._orders.has_cycles = True
         if isinstance(message, EpisodeEnded):
             changed_meanwhile = self._audit.changed_at > message.time - message.duration
             if changed_meanwhile or controller.supervisor.mode != "policy":
@@ -189,7 +180,7 @@ class Agent:
         if isinstance(order, Upload):
             return self._loader.receive(console.sender, order, resting=self.controller.resting)
         try:
-            self._carry_out(console, order, stamp, now)
+            self._orders.carry_out(console, order, stamp, now)
         except (InputError, OSError) as error:
             self._deployments.note_changes(ROBOT)
             self.refuse(console, order, refusal_for(error))
@@ -235,71 +226,6 @@ class Agent:
         self.controller.close()
         self.journal.close()
 
-    def _carry_out(self, console: Console, order: Order, stamp: float, now: float) -> None:
-        """Raises if it is refused."""
-        if isinstance(order, Run | TakeOver) and self._loader.holds_up_control:
-            raise Refusal(Code.STILL_LOADING())
-        if isinstance(order, ModeOrder):
-            self.controller.supervisor.barred = self._alarms.objection
-            if (refusal := self.controller.request(console, order, stamp, now)) is not None:
-                raise Refusal(refusal)
-            if isinstance(order, Stop) and order.damp:
-                self._deployments.note_changes(console.name)
-                self._audit.note_unless_repeated(console.name, "intervention", phrase("Go limp"), "")
-                return
-            self._note_request(console, order, order.reason if isinstance(order, TakeOver) else "")
-            return
-        if expired(stamp, now, _ORDER_EXPIRY):
-            raise Refusal(Code.EXPIRED_S(_ORDER_EXPIRY))
-        match order:
-            case Deploy():
-                self._deployments.request(console.name, console.sender, order)
-                self._note_request(console, order, grounds(order))
-            case StartShadow():
-                self._deployments.request(console.name, console.sender, order.deploy, in_shadow=True)
-            case Promote():
-                self._deployments.promote(console.name, order.deploy)
-            case ReportLine():
-                self._staging.hear_of_line(order, console.name)
-            case RollBack():
-                ended_shadow = self._deployments.roll_back(console.name, order.version)
-                self._note_request(console, order, "", noted=ended_shadow)
-            case Calibrate():
-                self._calibrate(console, order)
-            case Instruct():
-                self.controller.instruct(order.text)
-                self._audit.note(console.name, "intervention", phrase("Instruction changed"), order.text)
-            case Mark():
-                self.controller.mark(order.success)
-                what = phrase("Episode marked as a success") if order.success else phrase("Episode marked as a failure")
-                self._audit.note(console.name, "intervention", what)
-            case StopAfterCycle():
-                self._stop_after_cycle(console, order.wanted)
-            case SetSpeed():
-                self._staging.set_speed(order.share)
-                self._audit.note(console.name, "speed", phrase("Speed set to %1%", f"{100 * order.share:.0f}"))
-            case ReportAlarm() if self._alarms.add(order.alarm):
-                self._audit.note(phrase("monitor"), "alarm", phrase("Alarm"), order.alarm.what, alarm=order.alarm)
-            case ReportWarning():
-                cut_short = self._warning_hold.hold(order, self.time, self._audit.changed_at)
-                self._deployments.note_warning_hold(cut_short=cut_short)
-            case Acknowledge():
-                for alarm in self._alarms.acknowledge(order.ids):
-                    self._audit.note(console.name, "acknowledgement", phrase("Acknowledged"), alarm.what, alarm=alarm)
-            case Inject():
-                self.controller.workcell.inject(order.fault, order.value, order.joint)
-                fault = FAULT_NAMES.get(order.fault, order.fault)
-                self._audit.note(console.name, "intervention", phrase("Demo fault: %1", fault))
-
-    def _note_request(self, console: Console, order: Order, given: Words, *, noted: bool = False) -> None:
-        changed = self._deployments.note_changes(console.name, given, rolled_back=isinstance(order, RollBack))
-        if changed or noted or isinstance(order, Jog) or self._loader.loading:
-            return
-        what = order_name(order)
-        if not isinstance(order, AskForControl):
-            what = phrase("%1, which changed nothing", what)
-        self._audit.note_unless_repeated(console.name, "intervention", what, given)
-
     def _note_accident(self, accident: Accident) -> None:
         """Before the hold is noted, so that no stored state has the hold without its alarm."""
         name = hashlib.sha256(f"{self.description.session} {self.time}".encode()).hexdigest()[:_ALARM_ID]
@@ -309,37 +235,11 @@ class Agent:
         self._deployments.note_changes(ROBOT)
         self._audit.note(ROBOT, "alarm", phrase("Alarm"), alarm.what, alarm=alarm)
 
-    def _stop_after_cycle(self, console: Console, wanted: bool) -> None:
-        if wanted and not self._has_cycles:
-            raise Refusal(Code.NO_CYCLES())
-        if wanted and self.controller.supervisor.mode != "policy":
-            raise Refusal(Code.POLICY_NOT_DRIVING())
-        self.controller.cycle_stop = Code.CYCLE_ENDED(console.name) if wanted else None
-        what = phrase("Stop after the cycle") if wanted else phrase("Stop after the cycle cancelled")
-        self._audit.note(console.name, "cycle", what)
-
-    def _calibrate(self, console: Console, order: Calibrate) -> None:
-        """Only with the arm at rest: loading the new model holds up the control loop for a moment."""
-        if (objection := self.controller.objection_to_pausing) is not None:
-            raise Refusal(objection)
-        before = _short(self.description.calibration)
-        if order.data:
-            self._calibrations.add(order.data)
-        else:
-            self._calibrations.revert()
-        self.controller.collision_detector = CollisionDetector.of(self._calibrations.model)
-        self._deployments.use(self._calibrations.model)
-        self._describe()
-        after = _short(self.description.calibration)
-        changed = phrase("Calibration changed from %1 to %2", before, after)
-        reverted = phrase("Calibration reverted from %1 to %2", before, after)
-        self._audit.note(console.name, "calibration", changed if order.data else reverted)
-
     def _note_identity(self, now: PolicyInfo) -> None:
         """A server has answered for the first time, or runs another policy than it did."""
         (before,) = (each for each in self.description.policies if each.name == now.name)
         if before.hash != now.hash:
-            named = (f"{each.name} {each.hash[:_SHORT_HASH]}".strip() for each in (before, now))
+            named = (f"{each.name} {each.hash[:SHORT_HASH]}".strip() for each in (before, now))
             self._audit.note(ROBOT, "policy", phrase("Switched from %1 to %2", *named))
         self._describe()
 
@@ -398,7 +298,3 @@ class Agent:
             self._staging.release,
             self._staging.order,
         )
-
-
-def _short(calibration: str) -> str | Phrase:
-    return calibration[:_SHORT_HASH] or phrase("none")

@@ -175,7 +175,7 @@ class Deployments:
                 continue
             if ruling == "passed":
                 self._pass(name, why)
-            elif ruling == "failed":
+            elif ruling == "failed" or self._staging.is_in("slow", version=name):  # where friction passes for latency
                 self._fail(name, why)
             else:
                 self._hold(Code.OUT_OF_EXCUSES(name, why))

@@ -46,6 +46,7 @@ _ON_REAL_LOGS = (
     "rollouts",
     "stopping",
     "walker_gate",
+    "warning",
     "zones",
 )
 _MEASURING_PROCESSES = ("screen", "line", "endurance")

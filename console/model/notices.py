@@ -124,9 +124,8 @@ def _early_warning(reading: RiskReading) -> Notice:
     if (warning := reading.warning) is None:
         return Notice()
     risk = f"{100 * max(reading.risk, warning.risk):.0f}"
-    return Notice(
-        phrase("Episode %1 is likely to fail: %2. The risk is %3%.", warning.episode, warning.why, risk), "warning"
-    )
+    text = phrase("Episode %1 is likely to fail (risk %2%): %3.", warning.episode, risk, warning.why)
+    return Notice(text, "warning")
 
 
 def _handover(session: Session) -> Notice:

@@ -6,6 +6,7 @@ from msgspec import Struct
 from twindeck.comms.messages import Finite, Moment, Name, Seconds
 from twindeck.comms.phrases import Phrase
 from twindeck.twin.arrays import Floats
+from twindeck.twin.spec.cell import Task
 
 RISK = "risk"
 RISK_LIMIT = "risk.limit"
@@ -14,6 +15,11 @@ RISK_NEEDS = "risk.need"
 RISK_VERDICT = "risk.verdict"
 """It is ``ALARM`` for as long as a warning stands."""
 RISK_COLUMNS = (RISK, RISK_LIMIT, RISK_NEEDS, RISK_VERDICT)
+
+
+def is_endless(task: Task | None) -> bool:
+    """Whether its episodes are only windows of one run, which forecasts reach across."""
+    return task is not None and task.reset == "none" and task.lasts_its_time
 
 
 class Forecast(Struct, frozen=True, tag=True):

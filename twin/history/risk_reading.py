@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.twin.fidelity.metrics import Verdict
-from twindeck.twin.history.forecasts import RISK_COLUMNS, EarlyWarning, Forecast
+from twindeck.twin.history.forecasts import RISK_COLUMNS, RISK_VERDICT, EarlyWarning, Forecast, is_endless
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt
 
@@ -45,13 +45,12 @@ def forecast_at(store: Store, time: float) -> Forecast | None:
     """The newest that was ready, unless its time is over or the episode has ended since."""
     index = bisect.bisect(store.forecasts, time + _ROUNDING, key=_TIME)
     forecast = store.forecasts[index - 1] if index else None
-    if forecast is None or time > forecast.end or store.value(RISK_COLUMNS[-1], time) == Verdict.NOT_MEASURABLE:
+    if forecast is None or time > forecast.end or store.value(RISK_VERDICT, time) == Verdict.NOT_MEASURABLE:
         return None
     ended = store.episode_before(time)
-    is_over = (
-        ended is not None and ended.time > forecast.time and (forecast.success is not None or ended.episode.failed)
-    )
-    return None if is_over else forecast
+    if ended is None or ended.time < forecast.time:
+        return forecast
+    return forecast if ended.episode.success and is_endless(store.cell.task if store.cell else None) else None
 
 
 def episode_warned_of(store: Store, warning: EarlyWarning) -> EpisodeAt | None:

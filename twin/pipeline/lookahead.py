@@ -15,7 +15,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.fidelity.physical import Agreement
-from twindeck.twin.history.forecasts import Forecast
+from twindeck.twin.history.forecasts import Forecast, is_endless
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.diagnosed_changes import LASTING_CAUSES, as_simulated, changes_from
@@ -28,8 +28,9 @@ from twindeck.twin.task.perturbations import Perturbation, parsed
 from twindeck.twin.world.conditions import Conditions, perturbed
 from twindeck.twin.world.world import World
 
-HORIZON = 6.1  # s
-MOST_ALLOWANCE = 3.0
+_HORIZON = 12.1  # s
+_ENDLESS_HORIZON = 6.0  # s
+_MOST_ALLOWANCE = 3.0
 _LEAST_ALLOWANCE = 1.2  # under which the twin would hardly gain on the robot
 _BUDGET = 5.0
 """The allowance times the ``_cost``."""
@@ -76,7 +77,7 @@ class Lookahead:
         self._shown: _Run | None = None
         """The last that the robot should be following."""
         self._allowances: dict[str, float] = {}
-        self._saved = _SAVED * MOST_ALLOWANCE
+        self._saved = _SAVED * _MOST_ALLOWANCE
         self._due = -math.inf
         self.faults: list[Alarm] = []
         """The diagnosed ones that the twin is given."""
@@ -88,7 +89,7 @@ class Lookahead:
         if not isinstance(policy, Bundle):
             return None
         if digest not in self._allowances:
-            self._allowances[digest] = min(_BUDGET / _cost(self._trials.world, policy), MOST_ALLOWANCE)
+            self._allowances[digest] = min(_BUDGET / _cost(self._trials.world, policy), _MOST_ALLOWANCE)
         return policy if self._allowances[digest] >= _LEAST_ALLOWANCE else None
 
     def restart(self) -> None:
@@ -160,13 +161,14 @@ class Lookahead:
     def _go_on(self, run: _Run, now: float, seconds: float) -> Forecast | None:
         world = self._trials.world
         trial = run.trial
+        endless = is_endless(self._task)
         for _ in range(math.ceil(seconds / _STRIDE - 0.25)):
             trial.advance(round(_STRIDE / world.period))
             self._saved -= _STRIDE
             run.points.append(self._points(trial))
-            if trial.outcome is not None and trial.outcome.success and is_endless(self._task):
+            if trial.outcome is not None and trial.outcome.success and endless:
                 trial.outcome = None
-            if trial.outcome is not None or world.time >= HORIZON:
+            if trial.outcome is not None or world.time >= (_ENDLESS_HORIZON if endless else _HORIZON):
                 return self._finish(run, now)
         return None
 
@@ -193,11 +195,6 @@ class Lookahead:
         if base is not None and self._model.arm.walks:
             return base[None, :3]
         return tool_points(self._kinematics, self._trials.world.simulation.position, base)[:_MOST_PATHS]
-
-
-def is_endless(task: Task | None) -> bool:
-    """Whether its episodes are only windows of one run."""
-    return task is not None and task.reset == "none" and task.lasts_its_time
 
 
 def _cost(world: World, policy: Bundle) -> float:

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from twindeck.comms.messages import EpisodeEnded
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.twin.fidelity import risk
-from twindeck.twin.history.forecasts import Forecast
+from twindeck.twin.history.forecasts import Forecast, is_endless
 from twindeck.twin.history.wording import criteria_text, criterion_name
-from twindeck.twin.pipeline.lookahead import is_endless
 from twindeck.twin.spec.cell import Task
 
 _BEHAVIOURAL = ("kl", "action_distance", "chunk_disagreement", "entropy")

@@ -12,9 +12,9 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity import risk
 from twindeck.twin.fidelity.metrics import Verdict
 from twindeck.twin.fidelity.physical import Agreement
-from twindeck.twin.history.forecasts import EarlyWarning, Forecast
+from twindeck.twin.history.forecasts import EarlyWarning, Forecast, is_endless
 from twindeck.twin.physics.model import Model
-from twindeck.twin.pipeline.lookahead import Attempt, Lookahead, is_endless
+from twindeck.twin.pipeline.lookahead import Attempt, Lookahead
 from twindeck.twin.pipeline.risk_signs import BESIDE_THE_TWIN, RiskSigns, signals_in
 from twindeck.twin.policy.manifest import Policy
 

@@ -90,11 +90,9 @@ def _term_facts(store: Store, row: TermRow) -> dict[str, Any]:
 
 def _risk_facts(store: Store) -> dict[str, Any]:
     risks = store.series(RISK)
-    if not np.isnan(risks).all():
-        return {
-            "max": round(float(np.nanmax(risks)), 3),
-            "limit": round(float(store.series(RISK_LIMIT)[~np.isnan(risks)][-1]), 3),
-        }
+    if (measured := ~np.isnan(risks)).any():
+        limit = store.series(RISK_LIMIT)[measured][-1]
+        return {"max": round(float(risks[measured].max()), 3), "limit": round(float(limit), 3)}
     lacking = store.series(RISK_NEEDS)[store.series(RISK_VERDICT) == Verdict.COLLECTING]
     return {"not_measurable": f"needs {successes_needed(lacking[-1]) if len(lacking) else NO_EPISODE}"}
 

@@ -36,6 +36,10 @@ def calibrate(
     ] = None,
     map_file: MapFile = None,
     mjcf: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the calibrated model.")] = None,
+    learn_residual: Annotated[
+        bool,
+        typer.Option("--learn-residual", help="Also learn what the physics misses, if that helps on held-out logs."),
+    ] = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
     tied: Tied = False,
@@ -43,7 +47,8 @@ def calibrate(
     """Fit the twin to a robot's logs, and learn its alarm limits from them."""
     from twindeck.twin.calibration import calibrating
     from twindeck.twin.sources.options import SourceOptions
-    from twindeck.twin.spec.calibration_text import detection_text, parameter_cells, score_text
+    from twindeck.twin.spec.calibration import PHYSICS_ALONE
+    from twindeck.twin.spec.calibration_text import detection_text, parameter_cells, residual_lines, score_text
 
     outputs = [path for path in (out, mjcf) if path is not None]
     for path in outputs:
@@ -53,7 +58,7 @@ def calibrate(
     options = SourceOptions(robot, calibration or _with_geometry(out), map_file)
     try:
         with progress("Fitting", tied=tied) as advance:
-            model, found = calibrating.calibrate(logs, options, advance)
+            model, found = calibrating.calibrate(logs, options, advance, learn_residual=learn_residual)
     except calibrating.NoBetter as error:
         raise Refused(f"{error}, so nothing was written") from error
     with ExitStack() as drafts:  # neither file is replaced unless there is room for both
@@ -63,12 +68,24 @@ def calibrate(
         "{:<42} {:<20} {}".format(*map(str, cells))
         for cells in (("Parameter", "Value", "95% interval"), *(parameter_cells(each) for each in found.parameters))
     ]
-    lines += [*(score_text(each) for each in found.scores), str(detection_text(found)), *found.notes]
+    lines += [
+        *map(score_text, found.scores),
+        *map(str, residual_lines(found)),
+        str(detection_text(found)),
+        *found.notes,
+    ]
     lines += warning_lines([str(each) for each in model.arm.warnings])
     told = ("parameters", "scores", "notes", "poorly_excited", "limits", "variation")
     content = {"path": str(out), "hash": found.hash} | {
         name: msgspec.to_builtins(getattr(found, name)) for name in told
     }
+    if learn_residual:
+        content["residual"] = {
+            "kept": bool(found.residual),
+            "friction": [each.joint for each in found.residual.friction] if found.residual else [],
+            "surfaces": [each.joint for each in found.residual.surfaces] if found.residual else [],
+            "scores": msgspec.to_builtins([each for each in found.scores if PHYSICS_ALONE in each.baselines]),
+        }
     show(content, [*lines, f"Wrote {out}, version {found.hash[:12]}"], as_json=as_json)
 
 

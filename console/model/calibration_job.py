@@ -39,7 +39,9 @@ class CalibrationJob(Job):
         super().__init__([command, "--tied", "--json", f"--out={path}", *options, "--", *map(os.fspath, inputs)])
 
     @classmethod
-    def of_logs(cls, logs: Sequence[Path], source_options: SourceOptions, layout: Layout | None) -> "CalibrationJob":
+    def of_logs(
+        cls, logs: Sequence[Path], source_options: SourceOptions, layout: Layout | None, *, learn_residual: bool = False
+    ) -> "CalibrationJob":
         """With the calibrated model beside it. The cameras and joint zeros that are in use are kept."""
         path = _new_path(layout.description.name if layout else "")
         in_use = layout.calibration if layout else None
@@ -49,6 +51,8 @@ class CalibrationJob(Job):
             with replacing(kept) as draft:
                 draft.write_bytes(in_use.to_bytes())
         options = [f"--mjcf={path.with_suffix('.xml')}", *replace(source_options, calibration=kept).arguments()]
+        if learn_residual:
+            options.append("--learn-residual")
         return cls("calibrate", path, options, logs)
 
     @classmethod

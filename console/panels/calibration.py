@@ -8,7 +8,7 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QProgressBar, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QProgressBar, QSizePolicy, QWidget
 
 from twindeck.comms.phrases import NOTHING, Phrase, Words, phrase
 from twindeck.comms.requests import Calibrate
@@ -17,7 +17,7 @@ from twindeck.console.dialogs.questions import choose_logs
 from twindeck.console.language import tr
 from twindeck.console.model.calibration_job import CalibrationJob, stored_versions
 from twindeck.console.model.session import Session
-from twindeck.console.widgets import Table, Text, button, hbox, relabel, vbox
+from twindeck.console.widgets import Table, Text, button, hbox, relabel, tooltip, vbox
 from twindeck.twin.spec.calibration import Calibration
 from twindeck.twin.spec.calibration_text import (
     baselines_text,
@@ -26,6 +26,7 @@ from twindeck.twin.spec.calibration_text import (
     note_text,
     parameter_cells,
     poor_excitation_note,
+    residual_lines,
     score_name,
 )
 
@@ -65,6 +66,11 @@ class CalibrationPanel(QWidget):
             phrase("Choose logs of the healthy robot"),
             lambda: choose_logs(self, self.start, many=True),
         )
+        self.learn_residual = QCheckBox(tr(phrase("Learn residual")))
+        self.learn_residual.setToolTip(
+            tooltip(phrase("Also learn what the physics misses. It is kept only if it helps on held-out logs."))
+        )
+        self.learn_residual.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.guide: CameraGuide | None = None
         # OpenCV is slow to load, and a window that froze for it would lose control of the robot.
         self._loader = Thread(target=import_module, args=["twindeck.console.model.camera_capture"], name="import")
@@ -82,9 +88,8 @@ class CalibrationPanel(QWidget):
         )
         self.table.setWordWrap(True)
         self.state = Text(size=12, colour=theme.now.dim)
-        controls = hbox(
-            self.version, self.use, self.revert, self.fit, self._others, self.camera, self._progress, self.cancel
-        )
+        self._fitting = self.fit, self._others, self.learn_residual
+        controls = hbox(self.version, self.use, self.revert, *self._fitting, self.camera, self._progress, self.cancel)
         self._title = Text(phrase("Locate a camera, and find the joints' zeros"), colour=theme.now.dim)
         controls.insertWidget(0, self._title, 1)
         controls.setStretch(1, 1)
@@ -99,7 +104,9 @@ class CalibrationPanel(QWidget):
     def start(self, logs: Sequence[Path]) -> None:
         session = self._session
         try:
-            self.job = self.job or CalibrationJob.of_logs(logs, session.source_options, session.store.layout)
+            self.job = self.job or CalibrationJob.of_logs(
+                logs, session.source_options, session.store.layout, learn_residual=self.learn_residual.isChecked()
+            )
         except OSError as error:
             self._outcome = phrase("No calibration was made: %1: %2.", error.filename, error.strerror)
         self.refresh()
@@ -122,7 +129,7 @@ class CalibrationPanel(QWidget):
         self._list_versions(finished.path if finished else None)
         path, shown = self._versions[max(self.version.currentIndex(), 0)]
         self.table.show_rows([(index, *row) for index, row in enumerate(_rows(shown) if shown else ())])
-        for each in (self.fit, self._others):
+        for each in self._fitting:
             each.setVisible(job is None and not self._guiding)
         self._show_guide(busy=job is not None)
         for widget in (self._progress, self.cancel):
@@ -228,7 +235,8 @@ def _rows(calibration: Calibration) -> Iterator[tuple[Sequence[Words], str]]:
     for score in calibration.scores:
         name = phrase("%1, held out", score_name(score))
         yield (name, f"{score.fitted:.3g} {score.unit}", baselines_text(score)), theme.now.text
-    yield (phrase("Note"), "", detection_text(calibration)), theme.now.dim
+    for line in (*residual_lines(calibration), detection_text(calibration)):
+        yield (phrase("Note"), "", line), theme.now.dim
     poorly_excited = poor_excitation_note(calibration.poorly_excited)
     for text in calibration.notes:
         note = note_text(text, calibration)

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from twindeck.comms.messages import Asset, Description, Sample
 from twindeck.twin.calibration.fitting import fit
 from twindeck.twin.calibration.free_motion import parted, speeds_of, touched_rows, without
 from twindeck.twin.calibration.healthy import LEAST_LAG, LONGEST_SECONDS, least_lag, limit_of, with_limits
+from twindeck.twin.calibration.learned.learning import with_residual
 from twindeck.twin.calibration.moving_base import least_limits, usable_pieces, with_base
 from twindeck.twin.calibration.variation import CameraVariation
 from twindeck.twin.errors import InputError
@@ -42,7 +44,9 @@ class NoBetter(Exception):
     """Neither what was fitted nor the model as given beats a naive guess, on data that the fit had not seen."""
 
 
-def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress) -> tuple[Model, Calibration]:
+def calibrate(
+    paths: Sequence[Path], choices: SourceOptions, progress: Progress, *, learn_residual: bool = False
+) -> tuple[Model, Calibration]:
     """The calibrated model, and its calibration. The logs must be of a healthy robot."""
     if len(paths) > MAX_LOGS:
         raise InputError(f"a calibration takes at most {MAX_LOGS} logs")
@@ -51,30 +55,49 @@ def calibrate(paths: Sequence[Path], choices: SourceOptions, progress: Progress)
     model = first.model()
     logs = [_without_long_gaps(parted(source.table_for(model))) for source in sources]
     progress(0.1)
-    pieces = usable_pieces(model.stock, logs) if model.arm.floating else None
+    fitted, learned = (0.25, 0.85) if learn_residual else (0.6, 0.6)
     free = _free_motion(model, sources, logs) if arms_of(model.arm) else None
-    fitted = 0.5 if pieces is None else 0.2
-    found = fit(model, logs, lambda share: progress(0.1 + fitted * share), free)
+    found = _physics(model, logs, free, _between(progress, 0.1, fitted))
+    if learn_residual:
+        found = with_residual(found, model, logs if free is None else free, _between(progress, fitted, learned))
+    # A residual may fade out at any time, so what is healthy must be so without it.
+    limited = _with_all_limits(replace(found, residual=UNSET), model, sources, logs, _between(progress, learned, 1.0))
+    found = replace(limited, residual=found.residual, sources=tuple(path.resolve().name[:200] for path in paths))
+    found = Calibration.from_bytes(found.to_bytes(), "what was fitted")
+    return model.using(found), found
+
+
+def _between(progress: Progress, start: float, end: float) -> Progress:
+    return lambda share: progress(start + (end - start) * share)
+
+
+def _physics(model: Model, logs: list[JointLog], free: list[JointLog] | None, progress: Progress) -> Calibration:
+    pieces = usable_pieces(model.stock, logs) if model.arm.floating else None
+    found = fit(model, logs, progress if pieces is None else _between(progress, 0.0, 0.4), free)
     if pieces is not None:
-        found = with_base(found, model, pieces, lambda share: progress(0.3 + 0.3 * share))
+        found = with_base(found, model, pieces, _between(progress, 0.4, 1.0))
     if free is None and found.scores and not any(map(_has_a_useful_model, found.scores)):
         score = found.scores[0]
         guess = _best_guess(score)
         figures = f"{score.fitted:.3g} against {score.baselines[guess]:.3g} {score.unit}"
         raise NoBetter(f"the fit loses to {NAIVE_GUESSES[guess]} on held-out data ({figures})")
+    return found
+
+
+def _with_all_limits(
+    found: Calibration, model: Model, sources: Sequence[LogSource], logs: Sequence[JointLog], progress: Progress
+) -> Calibration:
     camera = CameraVariation()
     recordings = []  # those in which a policy works
     for source in sources:
         if source.is_recording and camera.watch(source):
             recordings.append(source)
-    share = 0.15 if recordings else 0.4
-    found = with_limits(found, model, logs, camera, lambda done: progress(0.6 + share * done))
-    found = _with_task_limits(found, model, recordings, lambda done: progress(0.75 + 0.25 * done))
+    share = 0.4 if recordings else 1.0
+    found = with_limits(found, model, logs, camera, _between(progress, 0.0, share))
+    found = _with_task_limits(found, model, recordings, _between(progress, share, 1.0))
     if found.limits.success_rate is None and model.calibration is not None:  # too few episodes to learn it anew
         found = replace(found, limits=replace(found.limits, success_rate=model.calibration.limits.success_rate))
-    found = replace(found, sources=tuple(path.resolve().name[:200] for path in paths))
-    found = Calibration.from_bytes(found.to_bytes(), "what was fitted")
-    return model.using(found), found
+    return found
 
 
 def _without_long_gaps(log: JointLog) -> JointLog:

@@ -7,7 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from twindeck.comms.phrases import phrase
-from twindeck.twin.arrays import Floats, Indices, interpolated
+from twindeck.twin.arrays import Floats, Indices, Mask, interpolated
 from twindeck.twin.calibration.efforts import fit_efforts
 from twindeck.twin.calibration.motion_table import MotionTable
 from twindeck.twin.calibration.servos import ROUNDS, ServoFit
@@ -113,19 +113,28 @@ def _with_efforts(found: Calibration, arm: Arm, index: int, limb: Limb, logs: Se
     return replace(found, parameters=(*found.parameters, *result.parameters)).with_limb(index, efforts=result.model)
 
 
+def commanded_joints(model: Model, windows: Windows) -> Mask:
+    """Those whose servos the windows can show."""
+    free: Mask = np.ptp(windows.command, axis=0) > 1e-3
+    if model.cell.task is not None:
+        free[model.arm.grippers] = False  # one with an object between its fingers does not follow its commands
+    free[bearing_joints(model.arm)] = False
+    return free
+
+
+def joints_with_efforts(found: Calibration) -> Mask:
+    return np.isin(found.joints, [name for limb in found.limbs if limb.efforts for name in limb.joints])
+
+
 def _with_servos(found: Calibration, model: Model, logs: Sequence[JointLog], progress: Progress) -> Calibration:
     arm = model.using(found).arm
     windows = Windows(arm, excerpts(logs))
     if len(windows.rows) < _HELD_OUT:
         return noted(found, phrase("Delay, servo gains and backlash are not fitted: that needs commanded positions."))
-    free = np.ptp(windows.command, axis=0) > 1e-3
-    if model.cell.task is not None:
-        free[arm.grippers] = False  # a gripper with an object between its fingers does not follow its commands
-    free[bearing_joints(arm)] = False
+    free = commanded_joints(model, windows)
     if not free.any():
         return noted(found, phrase("Delay, servo gains and backlash are not fitted: the commands never change."))
-    fitted = [name for limb in found.limbs if limb.efforts for name in limb.joints]
-    servos = ServoFit(arm, windows, np.array([name in fitted for name in arm.joints]), free)
+    servos = ServoFit(arm, windows, joints_with_efforts(found), free)
     steps = iter(range(1, 10 * ROUNDS))
 
     def step_done() -> None:

@@ -4,19 +4,25 @@ The stand-in treats each joint alone, loaded as it was in the measured motion. I
 what is fitted on it carries over, and it tries a whole set of parameter changes in the time of one MuJoCo rollout.
 """
 
+import copy
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats, interpolated
-from twindeck.twin.fidelity.prediction import held, motion, unwrapped
+from twindeck.twin.arrays import Floats, Indices, interpolated
+from twindeck.twin.fidelity.prediction import held, motion, open_loop, unwrapped
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.arm import TIMESTEP, Arm
+from twindeck.twin.physics.learned_forces import PERIOD
+from twindeck.twin.physics.learned_friction import TRAVELS, recent_speed, remembered
+from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.regressor import Regressor
 from twindeck.twin.physics.servo import Drive
+from twindeck.twin.spec.calibration_residual import LearnedResidual
 
 _MOST_SECONDS = 200.0
 _MOST_JOINT_SECONDS = 3000.0
@@ -24,22 +30,44 @@ _MOST_JOINT_SECONDS = 3000.0
 _EXCERPT_SECONDS = 6.2
 _LONGEST = 3.0
 _LOAD_STEP = 0.04
+_HELD_STEPS = round(PERIOD / TIMESTEP)
+
+
+class JointStates(NamedTuple):
+    """In the stand-in. Each is (candidates, windows, joints, ...)."""
+
+    position: Floats
+    velocity: Floats
+    speed: Floats  # of late
+    pulled: Floats  # its sign is the side to which the joint's friction is pulled
+    load: Floats  # that the links take
+    memory: Floats
+
+
+Forces = Callable[[int, JointStates], tuple[Floats | float, Floats]]
+"""A further effort on each joint, and further dry friction. It is asked once in ``PERIOD``, with a count of those."""
 
 
 @dataclass(frozen=True)
 class ServoFigures:
-    """Servo figures, each (candidates, 1, joints)."""
+    """Servo figures, each (candidates, 1, joints), or (joints,) for all candidates."""
 
     stiffness: Floats
     damping: Floats
     dry: Floats
     viscous: Floats
     armature: Floats
+    most_effort: Floats
 
 
-def excerpts(logs: Sequence[JointLog]) -> Sequence[JointLog]:
-    """As much as the fit can use. Of more than that, pieces from all over the time in which the commands change."""
-    seconds = min(_MOST_SECONDS, _MOST_JOINT_SECONDS / len(logs[0].joints))
+def passive_figures(arm: Arm) -> Floats:
+    """(3, joints): dry friction, viscous friction and armature."""
+    return np.array([arm.model.dof_frictionloss, arm.model.dof_damping, arm.model.dof_armature])[:, arm.dofs]
+
+
+def excerpts(logs: Sequence[JointLog], quantity: str = "command", share: float = 1.0) -> Sequence[JointLog]:
+    """This share of what a fit can use. Of more than that, pieces from all over the time when ``quantity`` changes."""
+    seconds = max(share * min(_MOST_SECONDS, _MOST_JOINT_SECONDS / len(logs[0].joints)), _EXCERPT_SECONDS)
     if sum(np.ptp(log.time) for log in logs) <= seconds:
         return logs
     pieces = []
@@ -48,8 +76,8 @@ def excerpts(logs: Sequence[JointLog]) -> Sequence[JointLog]:
         for rows in itertools.starmap(slice, itertools.pairwise(cuts)):
             values = {name: each[rows] for name, each in log.values.items()}
             pieces.append(JointLog(log.joints, log.time[rows] - log.time[rows.start], values))
-    commands = (piece.quantity("command") for piece in pieces)
-    travels = np.array([np.nansum(np.fmax.reduce(each) - np.fmin.reduce(each)) for each in commands])
+    changing = (piece.quantity(quantity) for piece in pieces)
+    travels = np.array([np.nansum(np.fmax.reduce(each) - np.fmin.reduce(each)) for each in changing])
     moving = np.flatnonzero(travels >= 0.05 * travels.max())
     chosen = np.unique(np.linspace(0, len(moving) - 1, round(seconds / _EXCERPT_SECONDS)).round().astype(int))
     return [pieces[index] for index in moving[chosen]]
@@ -75,6 +103,8 @@ class Windows:
             tables.append(np.stack([*states, command])[:, good])
             clock += log.time[-1] + 2 * GAP_SECONDS
         self.time = np.concatenate(times)
+        self.log = np.repeat(np.arange(len(logs)), list(map(len, times)))
+        """That each sample is from."""
         self.position, self.velocity, acceleration, self.command = np.concatenate(tables, axis=1)
         stretches = np.split(np.arange(len(self.time)), np.flatnonzero(np.diff(self.time) > GAP_SECONDS) + 1)
         total = sum(np.ptp(self.time[rows]) for rows in stretches if len(rows))
@@ -88,7 +118,9 @@ class Windows:
         if self.rows:
             self._prepare(acceleration)
 
-    def simulate(self, joints: ServoFigures, targets: Floats, compensated: bool) -> Floats:
+    def simulate(
+        self, joints: ServoFigures, targets: Floats, compensated: bool, forces: Forces | None = None
+    ) -> Floats:
         """(candidates, measurements, joints), for ``targets`` (steps, candidates, windows, joints)."""
         first = [rows[0] for rows in self.rows]
         position, velocity = (
@@ -100,14 +132,30 @@ class Windows:
         load = self._coupling if compensated else self._coupling + self._weight
         start = position.copy()
         trace[0] = 0
-        most = self.arm.most_effort
+        most = joints.most_effort
+        held = before = velocity.copy()
+        speed = np.abs(velocity)
+        memory = np.zeros((*position.shape, len(TRAVELS)))
+        further: Floats | float = 0.0
         for step, target in enumerate(targets):
             pull = np.minimum(
                 np.maximum(joints.stiffness * (target - position) - joints.damping * velocity, -most),
                 most,
             )
+            if forces is not None:
+                if not step % _HELD_STEPS:
+                    memory = remembered(memory, PERIOD * velocity)
+                    speed = recent_speed(speed, velocity, PERIOD)
+                    links = self._weight[step] + self._coupling[step] + self._inertia * (velocity - before) / PERIOD
+                    before = velocity.copy()
+                    further, friction = forces(
+                        step // _HELD_STEPS, JointStates(position, velocity, speed, held, links, memory)
+                    )
+                    grip = gain * np.maximum(joints.dry + friction, 1e-12)
+                pull += further
             velocity += gain * (pull - load[step] - joints.viscous * velocity)
-            velocity -= np.minimum(np.maximum(velocity, -grip), grip)
+            held = np.minimum(np.maximum(velocity, -grip), grip)
+            velocity -= held
             position += TIMESTEP * velocity
             trace[step + 1] = position - start
         whole = self._steps.astype(int)
@@ -115,6 +163,55 @@ class Windows:
         window = self.window
         moved = trace[whole, :, window] * (1 - part) + trace[whole + 1, :, window] * part
         return np.array(moved.swapaxes(0, 1) + start[:, window])
+
+    def errors(self, model: Model, candidates: int = 1, forces: Forces | None = None) -> Floats:
+        """(candidates, measurements, joints): simulated less measured, with the servos of this model."""
+        arm = model.arm
+        drive = model.drive
+        dry, viscous, armature = passive_figures(arm)
+        targets = self.targets(drive, drive.through_gears(self.command, self.command[0]))[:, None]
+        targets = np.broadcast_to(targets, (len(targets), candidates, *targets.shape[2:]))
+        compensated = bool(arm.model.body_gravcomp[arm.model.jnt_bodyid[arm.ids[0]]])
+        joints = ServoFigures(arm.stiffness, arm.servo_damping, dry, viscous, armature, arm.most_effort)
+        simulated = self.simulate(joints, targets, compensated, forces)
+        return np.nan_to_num(simulated - self.position[self.measured], nan=1e3)
+
+    def errors_in_mujoco(self, model: Model, residual: LearnedResidual | None) -> Floats:
+        """(measurements, joints): likewise, but without the stand-in."""
+        positions = self.position.copy()
+        for rows in self.rows:
+            start = self.position[rows[0]], self.velocity[rows[0]]
+            positions[rows] = open_loop(model.arm, model.drive, self.time[rows], self.command[rows], *start, residual)
+        return np.nan_to_num((positions - self.position)[self.measured], nan=1e3).clip(-1e3, 1e3)
+
+    def only(self, windows: Indices) -> "Windows":
+        """These, which are in order."""
+        part = copy.copy(self)
+        kept = np.isin(self.window, windows)
+        part.rows = [self.rows[each] for each in windows]
+        part.measured = self.measured[kept]
+        part.window = windows.searchsorted(self.window[kept])
+        part._steps = self._steps[kept]
+        part._inertia = self._inertia[windows]
+        part._moments = self._moments[:, windows]
+        part._coupling = self._coupling[:, windows]
+        part._weight = self._weight[:, windows]
+        return part
+
+    @property
+    def loads(self) -> Floats:
+        """(steps, windows, joints): what gravity and the other joints took in the measured motion."""
+        return self._coupling + self._weight
+
+    def when_asked(self, values: Floats) -> Floats:
+        """``values``, which has a row for each measurement, as (times that ``Forces`` are asked, windows, ...)."""
+        moments = self._moments[::_HELD_STEPS]
+        flat = values.reshape(len(values), -1)
+        found = [
+            interpolated(at, self.time[self.measured[self.window == window]], flat[self.window == window])
+            for window, at in enumerate(moments.T)
+        ]
+        return np.stack(found, axis=1).reshape(*moments.shape, *values.shape[1:])
 
     def targets(self, drive: Drive, commands: Floats) -> Floats:
         """(steps, windows, joints), for commands that have been through the drive's gears."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.arm import Arm
-from twindeck.twin.physics.learned_friction import LearnedFriction, remembered
+from twindeck.twin.physics.learned_friction import LearnedFriction, recent_speed, remembered
 from twindeck.twin.physics.learned_surface import LearnedSurface, contact_force, joint_mobility
 from twindeck.twin.spec.calibration_residual import LearnedResidual, Surface
 
@@ -60,7 +60,11 @@ class LearnedForces:
         self._contacts = [_Contact(each, arm, data) for each in residual.surfaces]
         self._friction = LearnedFriction(residual.friction, arm.joints) if residual.friction else None
         self._dofs = arm.dofs[self._friction.joints] if self._friction else arm.dofs
+        self._model = arm.model
+        self._data = data
         self._qvel = data.qvel
+        self._inertial = np.zeros(arm.model.nv)
+        self._rotors = arm.model.dof_armature.copy()
         self._bias = data.qfrc_bias
         self._applied = data.qfrc_applied
         self._efforts = np.zeros(arm.model.nv)
@@ -71,6 +75,7 @@ class LearnedForces:
         """Forgets how the joints have moved, and what they touch."""
         if self._friction:
             self._memory = self._friction.blank_memory()
+            self._speed = np.zeros(len(self._dofs))
         for contact in self._contacts:
             contact.force[:] = 0
         self._efforts[:] = 0
@@ -81,6 +86,7 @@ class LearnedForces:
         """After MuJoCo's data was reset to a state near the last."""
         self._applied[:] = self._efforts
         self._elapsed = 0.0
+        self._before = self._qvel.copy()
 
     def advance(self, seconds: float) -> bool:
         """Before each step, of this length. Returns whether the forces are new."""
@@ -97,10 +103,18 @@ class LearnedForces:
         if self._friction:
             velocity = self._qvel[self._dofs]
             self._memory = remembered(self._memory, span * velocity)
-            load = (self._bias - self._efforts)[self._dofs]
+            self._speed = recent_speed(self._speed, velocity, span)
+            load = self._load(span)[self._dofs]
             # MuJoCo's joints creep, so even one at rest shows to which side it is pulled.
-            self._added[self._friction.joints] = self._friction.dry(velocity, velocity, load, self._memory)
+            self._added[self._friction.joints] = self._friction.dry(velocity, self._speed, load, self._memory)
         return True
+
+    def _load(self, span: float) -> Floats:
+        """What the gears have passed on to the links since the last time."""
+        acceleration = (self._qvel - self._before) / span
+        self._before[:] = self._qvel
+        mujoco.mj_mulM(self._model, self._data, self._inertial, acceleration)
+        return np.asarray(self._inertial - self._rotors * acceleration + self._bias - self._efforts)
 
     def added_to(self, dry_friction: Floats) -> Floats:
         return np.maximum(dry_friction + self._added, 0.0) if self._friction else dry_friction

@@ -4,6 +4,7 @@ Every term changes its sign with the direction of motion. A payload, a push and 
 weights can stand in for one. Neither a measured effort nor a command is an input.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ BY_LOAD = np.isin(np.arange(TERMS), (1, 4))
 """The terms whose weights are shares of the load. The others' are efforts."""
 _CREEPING = 0.02  # rad/s
 _SLOW = 0.2
+_SETTLING_SECONDS = 0.03
 _FADES = 2.0
 """From this many times the highest speed or load of the logs. At twice that it is gone."""
 
@@ -41,6 +43,12 @@ def terms(sign: Floats, velocity: Floats, load: Floats, memory: Floats) -> Float
 def remembered(memory: Floats, travel: Floats) -> Floats:
     """The memories (..., joints, TRAVELS) after the joints have moved by ``travel``."""
     return np.asarray(np.minimum(np.maximum(memory + travel[..., None] / TRAVELS, -1.0), 1.0))
+
+
+def recent_speed(before: Floats, velocity: Floats, span: float) -> Floats:
+    """What a simulated joint's friction goes by. Stiction breaks at once, and takes a moment to come back."""
+    speed = np.abs(velocity)
+    return np.asarray(np.maximum(speed, speed + (before - speed) * math.exp(-span / _SETTLING_SECONDS)))
 
 
 def memories(first: Floats, travels: Floats) -> Floats:

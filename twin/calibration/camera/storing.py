@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from twindeck.comms.phrases import phrase
 from twindeck.twin.arrays import rounded
 from twindeck.twin.calibration.camera.locating import CameraLocation
 from twindeck.twin.calibration.camera.poses import quaternions
@@ -11,7 +12,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.physics.calibrated import moving_mass
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration import Calibration, CameraQuality, JointZero
-from twindeck.twin.spec.calibration_text import left_out_lines
+from twindeck.twin.spec.calibration_text import left_out_lines, noted
 from twindeck.twin.spec.camera_geometry import CameraGeometry
 
 
@@ -32,7 +33,11 @@ def with_zeros(model: Model, located: CameraLocation) -> Calibration:
     stock = model.stock
     calibration = model.calibration or Calibration(1, stock.joints, stock.chain, moving_mass(stock))
     zeros = {each.joint: each for each in (*(calibration.zeros or ()), *zeros_of(model, located))}
-    return replace(calibration, zeros=tuple(zeros[joint] for joint in stock.joints if joint in zeros) or UNSET)
+    found = replace(calibration, zeros=tuple(zeros[joint] for joint in stock.joints if joint in zeros) or UNSET)
+    if not (found.residual and found.residual.surfaces) or found.zeros == calibration.zeros:
+        return found
+    found = replace(found, residual=replace(found.residual, surfaces=()) if found.residual.friction else UNSET)
+    return noted(found, phrase("The learned surface is dropped, since the joints' zeros have changed. Fit again."))
 
 
 def with_camera(model: Model, located: CameraLocation, name: str, on: str, source: str) -> Calibration:

@@ -1,0 +1,1 @@
+"""Learns what the fitted physics misses: further friction, and the surface under an arm."""

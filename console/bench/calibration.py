@@ -20,6 +20,7 @@ from twindeck.twin.sources.options import SourceOptions
 
 _SO101_FITTED = ("multisine", "random_waypoints")
 _SO101_JUDGED = ("fast_transitions", "hold_under_gravity", "pick_place", "step_response")
+_SO101_HARDER = ("prbs_excitation", "static_holding")
 _DESIRED_CURRENTS = range(19, 25)
 
 
@@ -30,7 +31,7 @@ def torque_error(log: JointLog, efforts: Floats) -> float:
 
 
 def twin_torque_error(model: Model, log: JointLog) -> float:
-    return torque_error(log, expected_efforts(model.arm, model.efforts, log))
+    return torque_error(log, expected_efforts(model.arm, model.efforts, log, None, model.residual))
 
 
 def tool_error(model: Model, log: JointLog, positions: Floats) -> float:
@@ -53,13 +54,16 @@ def _ur10e(data: Path) -> Iterator[Figure]:
     robot = ur10e(data)
     model, seconds = robot.fit("30sec_12harm")
     yield Figure("UR10e: time to calibrate", seconds, "s", 5)
+    learned, _ = robot.fit("30sec_12harm", learn_residual=True)
     for name in ("ptp_10_points", "20sec_8harm"):
         log = robot.log(name, model)
         table = np.loadtxt(robot.path(name), delimiter=",")
         gains = np.nanmedian(log.quantity("effort") / np.where(table[:, 13:19], table[:, 13:19], np.nan), axis=0)
         others = torque_error(log, gains * table[:, _DESIRED_CURRENTS]), twin_torque_error(model.using(None), log)
         note = "the controller's own {:.2f}, model as given {:.1f}".format(*others)
-        yield Figure(f"UR10e: torque RMSE, {name}", twin_torque_error(model, log), "Nm", 2.0, note=note)
+        physics = twin_torque_error(model, log)
+        yield Figure(f"UR10e: torque RMSE, {name}", physics, "Nm", 2.0, note=note)
+        yield Figure("UR10e: the same with a residual", twin_torque_error(learned, log), "Nm", round(physics - 0.01, 2))
 
 
 def _so101(data: Path) -> Iterator[Figure]:
@@ -73,6 +77,7 @@ def _so101(data: Path) -> Iterator[Figure]:
         ours = fmean(twin_tool_error(model, log) for log in logs)
         yield Figure(f"SO-101, {title} model: time to calibrate", seconds, "s", 15)
         yield Figure(f"SO-101, {title} model: mean open-loop tool error", ours, "mm", 7, note=note)
+        yield from _so101_residual(f"SO-101, {title} model", robot, model, ours)
     if find_spec("plotly") is None:
         yield Figure("SO-101, mujoco.sysid", np.nan, note="not run: install the bench extra")
         return
@@ -81,6 +86,19 @@ def _so101(data: Path) -> Iterator[Figure]:
     peer, seconds = sysid.fit(model.using(None), [robot.log(name, model) for name in _SO101_FITTED])
     theirs = fmean(twin_tool_error(peer, log) for log in logs)
     yield Figure("SO-101, maker's model, mujoco.sysid: the same error", theirs, "mm", note=f"in {seconds:.1f} s")
+
+
+def _so101_residual(title: str, robot: RealRobot, physics: Model, physics_error: float) -> Iterator[Figure]:
+    def error(model: Model, names: tuple[str, ...]) -> float:
+        return fmean(twin_tool_error(model, robot.log(name, model)) for name in names)
+
+    learned, seconds = robot.fit(*_SO101_FITTED, learn_residual=True)
+    yield Figure(f"{title}: time with a residual", seconds, "s")
+    ours = error(learned, _SO101_JUDGED)
+    cut = 100 * (1 - ours / physics_error)
+    yield Figure(f"{title}: error that the residual cuts", cut, "%", at_least=30, note=f"to {ours:.2f} mm")
+    note = f"physics alone {error(physics, _SO101_HARDER):.2f}"
+    yield Figure(f"{title}: harder motion, with a residual", error(learned, _SO101_HARDER), "mm", 6, note=note)
 
 
 def _ur5e(data: Path) -> Iterator[Figure]:

@@ -54,8 +54,8 @@ def pushes(log: JointLog) -> list[tuple[float, float]]:
     return [(each[0], each[-1]) for each in np.split(times, np.flatnonzero(np.diff(times) > 1) + 1) if len(each) > 5]
 
 
-def run(data: Path) -> Iterator[Figure]:
-    real = RealFaults(data)
+def run(data: Path, *, learn_residual: bool = False) -> Iterator[Figure]:
+    real = RealFaults(data, learn_residual=learn_residual)
     for name in CALIBRATIONS:
         model = real.calibrated(name)
         yield from real.figures(name, model)

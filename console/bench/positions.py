@@ -105,9 +105,9 @@ def _missed(healthy: JointLog, log: JointLog, gripper: int) -> AddedFault:
     return AddedFault("missed grasp", log, log.time.item(passed.argmax()), "missed_grasp", log.joints[gripper])
 
 
-def run(data: Path) -> Iterator[Figure]:
+def run(data: Path, *, learn_residual: bool = False) -> Iterator[Figure]:
     robot = RealRobot(data / "logs/so101", SourceOptions("so101"))
-    model, _ = robot.fit(*FITTED)
+    model, _ = robot.fit(*FITTED, learn_residual=learn_residual)
     logs = {name: robot.log(name, model) for name in (*FITTED, *JUDGED)}
     dataset = RealRobot(data / "logs/lerobot", robot.choices).log("so101-v3", model)
     note = f"in {sum(log.time[-1] for log in logs.values()) / 60:.0f} minutes"

@@ -52,7 +52,8 @@ def _watching(model: Model, log: JointLog) -> Iterator[TorqueWatch | RestWatch]:
 
 
 class RealFaults:
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, *, learn_residual: bool = False) -> None:
+        self._learn_residual = learn_residual
         self._robots = ur10e(data), ur10e(data, "ur10e_faults")
         self._stock = Model.load("ur10e")
         self._logs: dict[str, JointLog] = {}
@@ -63,7 +64,7 @@ class RealFaults:
         return self._logs[name]
 
     def calibrated(self, name: str) -> Model:
-        return self._holder(name).fit(name)[0]
+        return self._holder(name).fit(name, learn_residual=self._learn_residual)[0]
 
     def figures(self, name: str, model: Model) -> Iterator[Figure]:
         """``model`` is calibrated on the log with this name, which is not judged."""

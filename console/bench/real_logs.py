@@ -27,10 +27,11 @@ class RealRobot:
     def log(self, name: str, model: Model) -> JointLog:
         return LogSource(self.path(name), self.choices).table_for(model)
 
-    def fit(self, *names: str) -> tuple[Model, float]:
+    def fit(self, *names: str, learn_residual: bool = False) -> tuple[Model, float]:
         """The calibrated model, and the seconds that it took to read the logs, fit, and learn the limits."""
         began = time.perf_counter()
-        model, _ = calibrate([self.path(name) for name in names], self.choices, lambda share: None)
+        paths = [self.path(name) for name in names]
+        model, _ = calibrate(paths, self.choices, lambda share: None, learn_residual=learn_residual)
         return model, time.perf_counter() - began
 
 

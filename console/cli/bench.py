@@ -41,6 +41,7 @@ _ON_REAL_LOGS = (
     "calibration",
     "detection",
     "positions",
+    "residual_diagnosis",
     "rewards",
     "release",
     "rollouts",

@@ -2,15 +2,18 @@ from contextlib import closing
 
 import pytest
 from handed_monitor import HandedMonitor
+from msgspec.structs import replace
 
 from twindeck.comms.address import Address
 from twindeck.comms.commander import Commander, Ticket
 from twindeck.comms.messages import Description, MonitorAddress, OpenAlarm, Reply, Sample, Status
 from twindeck.comms.phrases import NOTHING
-from twindeck.comms.requests import Acknowledge, AnnounceMonitor, Ping, ReportAlarm
+from twindeck.comms.requests import Acknowledge, AnnounceMonitor, Ping, ReportAlarm, ReportWarning
 from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.history.forecasts import EarlyWarning
 from twindeck.twin.monitor.protocol import AcknowledgeAlarms
 from twindeck.twin.monitor.robot_liaison import MonitorRefused, RobotLiaison
+from twindeck.twin.spec.cell import WarningSettings
 
 
 @pytest.fixture
@@ -71,3 +74,10 @@ def test_a_monitor_that_the_robot_refuses_ends(exchange):
     exchange(0)
     with pytest.raises(MonitorRefused, match="already has"):
         exchange(2, refusal="this cell already has a monitor")
+
+
+@pytest.mark.parametrize(("hold", "age", "reported"), [(True, 0.0, 1), (False, 0.0, 0), (True, 2.0, 0)])
+def test_a_fresh_warning_is_reported_once_to_a_robot_that_holds_on_it(cell, exchange, demo, hold, age, reported):
+    cell.store.cell = replace(demo.cell, warning=WarningSettings(hold=hold))
+    cell.log.keep(EarlyWarning(cell.log.now - age, 7.0, 3, "v2", 0.9, 0.5, NOTHING))
+    assert exchange(0) + exchange(1) == [(ReportWarning(3, 7.0, NOTHING), "monitor")] * reported

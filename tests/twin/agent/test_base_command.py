@@ -6,6 +6,7 @@ from walker_rig import steering
 from twindeck.comms.events import Code
 from twindeck.comms.requests import Jog
 from twindeck.twin.agent.base_command import BaseCommand, within_speed
+from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.driver import Reading
 
 CELL = """
@@ -42,6 +43,13 @@ def test_at_a_share_of_the_pace_a_tasks_clock_its_command_and_the_speed_limit_al
     assert commands.of_task(reading(), WHEELS, 0.8, 0.5) == pytest.approx([0.2, 0, 0]) and not commands.limiting
     assert commands.of_task(reading(1.0), WHEELS, 8.0, 0.5) == pytest.approx([0.5, 0, 0])
     assert commands.limiting == (Code.BASE_SPEED_LIMIT(),)
+
+
+def test_a_command_that_is_no_number_is_a_fault_for_as_long_as_it_stands(commands):
+    for time in (0.1, 0.11):
+        with pytest.raises(DrivingFault) as fault:
+            commands.of_task(reading(time, x=np.nan), WHEELS, time, 1.0)
+        assert fault.value.event == Code.COMMAND_NOT_A_NUMBER()
 
 
 def test_an_operator_keeps_to_the_lower_of_the_two_speed_limits(commands):

@@ -27,6 +27,12 @@ def test_unpaced_the_answer_or_the_error_is_there_at_once():
         inference.submit(Echo(), None, ()).result()
 
 
+def test_what_a_policy_raises_on_its_worker_is_its_answer():
+    inference = Inference(threaded=True)
+    assert isinstance(inference.submit(Echo(), None, ()).exception(2), TypeError)
+    inference.close()
+
+
 def test_one_worker_answers_until_it_is_let_go_and_never_keeps_the_agent_alive():
     inference, policy = Inference(threaded=True), Echo()
     (worker,) = {inference.submit(policy, "a", ()).result(2)[1] for _ in range(3)}

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from twindeck.console.bench.gate_errors import drawn_gates, dropped_in_one
-from twindeck.twin.gate.verdict import FIRST_TRIALS, Paired, judge, trials_wanted
+from twindeck.twin.gate import verdict as verdicts
+from twindeck.twin.gate.verdict import Paired, judge, trials_wanted
 
 PASSED = "it is not worse by the margin of 5 points"
 
@@ -163,7 +164,7 @@ def test_extra_trials_of_one_scenario_do_not_weigh_on_the_overall_difference():
 
 
 def test_a_candidate_that_never_loses_passes_on_eleven_trials_and_its_floor_on_twenty():
-    counts, wanted = {}, dict.fromkeys(range(16), FIRST_TRIALS)
+    counts, wanted = {}, dict.fromkeys(range(16), verdicts.FIRST_TRIALS)
     looks = []
     while wanted:
         counts |= wanted
@@ -209,6 +210,11 @@ def test_before_twenty_trials_the_overall_difference_is_decided_where_exact_arit
             reason = judge(spread(wins, losses, trials), 0.1).reason
             found = reason.endswith("by more than the margin"), reason.endswith("less often")
             assert found == (not within and not worse, not within and worse), (wins, losses)
+
+
+def test_from_twenty_trials_on_the_interval_decides_the_overall_difference():
+    doubted = "it could be worse by more than the margin"
+    assert [judge(spread(0, 7, trials), 0.1).reason == doubted for trials in (19, 20)] == [True, False]
 
 
 def test_without_a_loss_one_scenario_is_decided_where_exact_arithmetic_says():

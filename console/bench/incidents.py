@@ -1,11 +1,12 @@
 """``twindeck incidents save`` on a shift with many incidents."""
 
+import itertools
 import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from twindeck.comms.messages import Asset, Sample
+from twindeck.comms.messages import Asset, Received, Sample
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.loop import command
 from twindeck.console.bench.traffic import Cycle, picking
@@ -41,21 +42,22 @@ def _seconds_to_save(cycle: Cycle, count: int) -> float:
 
 def write_shift(path: Path, cycle: Cycle, count: int) -> None:
     """With the twin's layout, and with its first tenth of a second of frames over and over."""
-    header = [*(Asset(*each) for each in cycle.assets.items()), cycle.description]
+    header: list[Received] = [*(Asset(*each) for each in cycle.assets.items()), cycle.description]
     pipeline = Pipeline()
-    for message in (*header, *cycle.first(0.1)):
-        pipeline.feed(message)
+    for received in itertools.chain[Received](header, cycle.first(0.1)):
+        pipeline.feed(received)
     pipeline.finish()
     results = list(pipeline.drain())
     layout = next(each for each in results if isinstance(each, Layout))
     times, values = next(each for each in results if isinstance(each, Frames)).arrays()
     recorder = Recorder(path, {"results": ""})
-    recorded_stream.write(recorder, [*header, layout])
+    recorded_stream.write(recorder, header)
+    recorded_stream.write(recorder, [layout])
     moments = [BEFORE + _APART * index for index in range(count)]
     for message in cycle.first(moments[-1] + _APART):
         recorder.write(message)
         if isinstance(message, Sample) and not recorder.samples % len(times):
-            recorded_stream.write(recorder, [Frames.of(times - times[-1] + message.time, values)])
+            recorded_stream.write(recorder, [Frames.of(times - times[-1] + message.time, values.astype(float))])
         if moments and message.time >= moments[0]:
             recorded_stream.write(recorder, [new_incident(layout, None, Trigger(moments.pop(0), "marked", "marked"))])
     recorder.close()

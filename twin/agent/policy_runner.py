@@ -145,8 +145,9 @@ class PolicyRunner:
     @property
     def state(self) -> SessionState | None:
         """None while no policy is being asked."""
-        session = self._session
-        return session and SessionState(session.began, session.next_step, session.last_action, session.turns)
+        if (session := self._session) is None:
+            return None
+        return SessionState(session.began, session.next_step, session.last_action, session.turns)
 
     def overrule(self, shift: Floats | None = None, last_action: Floats | None = None) -> None:
         """For a policy that does not drive: its command has been moved by ``shift``, or another action was applied."""

@@ -132,7 +132,8 @@ def diagnosed(incident: Incident, alarms: Iterable[Alarm]) -> Incident:
     ]
 
     def rank(alarm: Alarm) -> tuple[bool, int, float]:
-        return alarm.cause == "unknown", PRIORITIES.index(alarm.priority), abs(alarm.raised - incident.time)
+        names_no_cause = alarm.cause in ("unknown", "reward_drift")
+        return names_no_cause, PRIORITIES.index(alarm.priority), abs(alarm.raised - incident.time)
 
     best = min(near, key=rank, default=None)
     if best is None:

@@ -18,7 +18,7 @@ from twindeck.twin.logs.recorder import RESULTS, STATES, Packed, log_time_at_zer
 from twindeck.twin.logs.recording import STANDING, Recording
 from twindeck.twin.logs.timeline import Timeline
 
-_MOST_ENTRIES = 5000
+_MOST_ENTRIES = 500
 
 
 class Stretch(NamedTuple):

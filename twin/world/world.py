@@ -184,7 +184,7 @@ class World:
         if self._takes_forces and now.residual is not (self._learned and self._learned.residual):
             data = self.simulation.scene.data
             data.qfrc_applied[:] = 0
-            self._learned = now.residual and LearnedForces(now.residual, arm, data)
+            self._learned = LearnedForces(now.residual, arm, data) if now.residual else None
 
     def _scale_noise(self) -> None:
         self._position_noise, self._velocity_noise, self._effort_noise = (self._draws * self._noise_size).swapaxes(0, 1)

@@ -44,6 +44,19 @@ def held(world, seconds):
     return world.read()
 
 
+def test_contacts_are_looked_up_as_often_as_they_are_streamed_and_afresh_at_a_start(walker, monkeypatch):
+    world = World(walker.arm.mjcf, walker.cell, Conditions(), 0, Pace(0.002))
+    assert len(held(world, 0.5).contacts) == len(small_walker.LEGS)
+    monkeypatch.setattr(world.simulation.scene.base, "contacts", lambda: (world.time,))
+    assert [held(world, 0.002).contacts for _ in range(10)][4:] == [(0.51,)] * 5 + [(0.52,)]
+    held(world, 0.002)
+    world.simulation.go_limp(np.ones(len(world.home), bool))
+    world.open_control()
+    assert world.read().contacts == (0.522,)
+    world.senses_contacts = False
+    assert world.read().contacts is None
+
+
 def frictions(world):
     data, model = world.simulation.scene.data, world.arm.model
     names = ([model.geom(geom).name for geom in pair] for pair in data.contact.geom)

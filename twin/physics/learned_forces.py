@@ -42,7 +42,7 @@ class _Contact:
         jacobian = self._jacobian
         mujoco.mj_jac(self._model, self._data, jacobian, None, place, self._body)
         velocity = jacobian.dot(self._data.qvel)[None]
-        mobility = np.square(jacobian).dot(self._mobility).sum(keepdims=True) + 1e-12
+        mobility = np.square(jacobian).dot(self._mobility)
         self.force = contact_force(
             self.force, np.array(depth), velocity, surface.compliance, surface.friction, mobility, span
         )

@@ -20,12 +20,11 @@ def contact_force(
 ) -> Floats:
     """The force (..., 3) for the next ``span`` seconds, on a point at that ``depth`` and ``velocity`` (..., 3).
 
-    One backward Euler step from the force ``before``, so it is stable however stiff the surface is. A further newton
-    would change the point's speed by at most ``mobility``.
+    A further newton along each axis would change the point's speed by ``mobility`` (..., 3). The spring is damped,
+    and no stiffer than a force that is held for so long can be without bouncing. Friction builds on the one ``before``.
     """
-    gap = depth - span * velocity[..., 2] - compliance * before[..., 2]
-    pressing = np.maximum(before[..., 2] + gap / (compliance + span * mobility), 0.0)
-    force = before - velocity / mobility[..., None]
+    pressing = np.maximum(depth - span * velocity[..., 2], 0.0) / np.maximum(compliance, span * mobility[..., 2])
+    force = before - velocity / (mobility.sum(axis=-1, keepdims=True) + 1e-12)
     force *= np.minimum(friction * pressing / (np.hypot(force[..., 0], force[..., 1]) + 1e-12), 1.0)[..., None]
     force[..., 2] = pressing
     return np.asarray(force)
@@ -45,7 +44,7 @@ class LearnedSurface:
         figures = np.array([(*each.point, each.height) for each in members])
         mean = figures.mean(axis=0)
         self.point: Floats = mean[:3]
-        self._height = mean.item(3)
+        self.height = mean.item(3)
         self._differences = (figures - mean) / math.sqrt(len(members))
         self.compliance = np.exp(np.mean([np.log(each.compliance) for each in members], keepdims=True))
         self.friction = np.mean([each.friction for each in members], keepdims=True)
@@ -55,7 +54,7 @@ class LearnedSurface:
         surface = self._surface
         x, y, z = place.tolist()
         thickness = _THICKNESS * surface.length
-        if z > self._height + thickness:
+        if z > self.height + thickness:
             return None
         apart = self._differences[:, 3] - self._differences[:, :3].dot(rotation[2])
         disagreement = float(apart.dot(apart)) / (_TOLERANCE * surface.length)
@@ -63,5 +62,5 @@ class LearnedSurface:
             max(low - at, at - high, 0.0) for at, low, high in zip((x, y), surface.low, surface.high, strict=True)
         )
         beyond = max(math.hypot(*outside) - _MARGIN * surface.length, 0.0)
-        depth = self._height - disagreement - beyond - z
+        depth = self.height - disagreement - beyond - z
         return depth if abs(depth) < thickness else None

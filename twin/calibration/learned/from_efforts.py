@@ -99,7 +99,7 @@ def _rows_of(model: Model, limb: Limb, log: JointLog) -> _Rows:
 def _without_faults(rows: _Rows, log: Indices) -> Floats:
     """The errors, less what an offset, a payload or a stiff joint would explain in each log."""
     error = rows.error.copy()
-    faults = np.stack([np.ones(len(error)), rows.per_kilogram, rows.friction], axis=1)
+    faults = np.stack([np.ones(len(error)), rows.per_kilogram, rows.friction, rows.sign, rows.velocity], axis=1)
     for each in np.unique(log):
         own = log == each
         error[own] -= faults[own] @ _robust(faults[own], error[own], rows.share[own], 1e-6)

@@ -14,6 +14,7 @@ from twindeck.twin.calibration.learned import folds
 from twindeck.twin.calibration.learned.part import Part
 from twindeck.twin.calibration.learned.surface_fit import LinkMotion, SurfaceFit
 from twindeck.twin.calibration.windows import Windows
+from twindeck.twin.physics.learned_surface import LearnedSurface
 from twindeck.twin.physics.limbs import Limb
 from twindeck.twin.physics.model import Model
 from twindeck.twin.spec.calibration_residual import LearnedResidual, Surface
@@ -29,6 +30,7 @@ _MOST_WINDOWS = 24
 _LEAST_LIFT = 0.01
 _BOTTOM = 0.07
 _LEAST_EXTENT = 0.15
+_DEEPEST_FREE = 0.02
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Touches:
     link: LinkMotion
     rows: list[Indices]  # each one's measurements
     log: Indices  # and its log
+    free: Mask  # the measurements in which nothing held it up, however briefly
     near: Indices  # the windows that come down to the bottom; none if there is no touch
 
 
@@ -55,14 +58,17 @@ def touches_in(physics: Model, limb: Limb, windows: Windows, errors: Floats, log
     usual = np.inf if bottom.all() else np.median(np.abs(lift[~bottom]))
     held_up = np.flatnonzero(bottom & (lift > max(_CLEAR_OF_THE_USUAL * usual, _LEAST_LIFT * link.length)))
     time = windows.time[windows.measured]
-    runs = np.split(held_up, np.flatnonzero(np.diff(time[held_up]) > _BETWEEN_TOUCHES) + 1)
-    rows = [run for run in runs if len(run) and np.ptp(time[run]) >= _SHORTEST_TOUCH]
+    runs = np.split(held_up, np.flatnonzero(np.diff(time[held_up]) > _BETWEEN_TOUCHES) + 1) if len(held_up) else []
+    free = np.ones(len(time), bool)
+    for run in runs:
+        free[run[0] : run[-1] + 1] = False
+    rows = [run for run in runs if np.ptp(time[run]) >= _SHORTEST_TOUCH]
     near = bottom & bool(rows)
-    return Touches(limb, link, rows, log[[run[0] for run in rows]], np.unique(windows.window[near]))
+    return Touches(limb, link, rows, log[[run[0] for run in rows]], free, np.unique(windows.window[near]))
 
 
 def learn_surface(physics: Model, model: Model, windows: Windows, touches: Touches) -> Part | None:
-    """For the ``model``, which may have learned friction. None if the touches are too few, or too close together."""
+    """For the ``model``, which may have learned friction. None if the touches could be those of an obstacle."""
     link = touches.link
     if len(touches.rows) < _FEWEST_TOUCHES:
         return None
@@ -83,6 +89,8 @@ def learn_surface(physics: Model, model: Model, windows: Windows, touches: Touch
     members = tuple(fit.members(_leaving_out(stretch)))
     surface = Surface(touches.limb.names(model.arm)[-1], round(link.length, 4), (west, south), (east, north), members)
 
+    if _is_passed_through(surface, touches):
+        return None
     without = model.residual or LearnedResidual(1)
     errors = np.empty((len(near.measured), len(model.arm.joints)))
     for each, judge in enumerate(members if np.array_equal(fold, stretch) else fit.members(_leaving_out(fold))):
@@ -93,6 +101,13 @@ def learn_surface(physics: Model, model: Model, windows: Windows, touches: Touch
     before = link.distances(near.errors_in_mujoco(physics, None))
     part = Part(learned_surface_name(touches.limb.name), "mm", 1000 * float(before.mean()), 1000 * float(after.mean()))
     return part._replace(surfaces=(surface,)) if helps else part
+
+
+def _is_passed_through(surface: Surface, touches: Touches) -> bool:
+    """Whether the tool has been under it with nothing to hold it up. Then it is the top of an obstacle."""
+    mean = LearnedSurface(surface)
+    lowest = touches.link.heights(mean.point)[touches.free].min(initial=np.inf)
+    return bool(mean.height - lowest > _DEEPEST_FREE * touches.link.length)
 
 
 def _nearest_touch(windows: Windows, chosen: Indices, touches: Touches) -> Indices:

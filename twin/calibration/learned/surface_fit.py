@@ -64,6 +64,10 @@ class LinkMotion:
             angular=self.angular[rows],
         )
 
+    def heights(self, point: Floats) -> Floats:
+        """Of a point in the link's frame."""
+        return np.asarray(self.tool[:, 2] + self.rotation[:, 2] @ (point - self.own_tool))
+
     def shifts(self, errors: Floats) -> Floats:
         """Of the tool, for errors (..., measurements, all joints) in the joints' positions."""
         return np.asarray(np.matvec(self.linear, errors[..., self.joints]))
@@ -139,7 +143,7 @@ class SurfaceFit:
             jacobian = linear + np.cross(angular.mT, lever[:, :, None]).mT
             place = tool + lever + np.matvec(jacobian, now.position[..., joints] - measured)
             speed = np.matvec(jacobian, now.velocity[..., joints])
-            mobility = (jacobian**2 @ self._mobility).sum(axis=-1) + 1e-12
+            mobility = jacobian**2 @ self._mobility
             force[:] = contact_force(force, height - place[..., 2], speed, compliance, friction, mobility, PERIOD)
             efforts, dry = np.zeros((2, *now.position.shape))
             efforts[..., joints] = np.vecmat(force, jacobian)

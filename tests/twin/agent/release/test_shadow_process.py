@@ -1,0 +1,118 @@
+"""A paced robot's shadow: the thread that feeds it, and the real process."""
+
+import multiprocessing
+import threading
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import pytest
+from perfect_cell import PerfectCell
+from policy_servers import GrootServer
+from reaching_cell import inference, write_cell
+from staged_cells import hanging, linear, releasing, shadow_orders, taskless
+
+from twindeck.comms.events import Code
+from twindeck.comms.requests import Deploy, RollBack, Run, StartShadow
+from twindeck.twin.agent.release import shadow_process
+from twindeck.twin.task.checking import checked_model
+
+
+class ThreadAsProcess(threading.Thread):
+    """It has a copy of its end of the pipe, as a process has. ``dies`` says for each whether it ends at once."""
+
+    pid = None
+
+    def __init__(self, dies, target, args, **names):
+        (pipe,) = args
+        self.pipe = type(pipe)(shadow_process.os.dup(pipe.fileno()))
+        super().__init__(target=self.pipe.close if dies else lambda: target(self.pipe), **names)
+        self.killed = False
+
+    def kill(self):
+        self.killed = True
+
+    def join(self, timeout=None):
+        pass
+
+
+@pytest.fixture
+def processes(monkeypatch):
+    made = SimpleNamespace(started=[], dies=[])
+
+    def process(**parts):
+        made.started.append(ThreadAsProcess(made.dies and made.dies.pop(0), **parts))
+        return made.started[-1]
+
+    context = SimpleNamespace(Pipe=multiprocessing.Pipe, Process=process)
+    monkeypatch.setattr(shadow_process.multiprocessing, "get_context", lambda kind: context)
+    monkeypatch.setattr(shadow_process.signal, "signal", lambda *_: None)
+    return made
+
+
+@pytest.fixture
+def paced(tmp_path):
+    cells = []
+
+    def start(candidate):
+        cells.append(cell := PerfectCell(taskless(tmp_path), epoch=1000.0))
+        cell.agent.controller._inference._threaded = False  # or the incumbent would be late for this fast clock
+        return cell.must(Run(), *shadow_orders(candidate))
+
+    yield start
+    for cell in cells:
+        cell.agent.close()
+
+
+def reaches(cell, stage):
+    return lambda: cell.run(0.03) or (cell.status.staged and cell.status.staged.stage == stage)
+
+
+def test_evidence_comes_back_from_a_process_that_had_to_be_started_twice(processes, paced, until):
+    processes.dies = [True]
+    cell = paced(linear("new", bias=[-0.2]))
+    until(reaches(cell, "ready"))
+    shadow = cell.status.staged.shadow
+    assert shadow.differing > 0 and shadow.slowest_answer > 0 and 1000 < shadow.departures[0].wall < 1000 + cell.now
+    cell.must(RollBack())
+    until(lambda: [each.killed for each in processes.started] == [True, True])
+
+
+def test_a_process_that_keeps_ending_fails_the_candidate_and_not_the_robot(processes, paced, until):
+    processes.dies = [True, True]
+    cell = paced(linear("new"))
+    until(reaches(cell, "failed"))
+    assert (cell.status.staged.why.code, cell.mode, len(processes.started)) == (Code.SHADOW_ENDED, "policy", 2)
+
+
+def test_control_goes_on_beside_a_process_that_never_answers(processes, paced, until, monkeypatch):
+    monkeypatch.setattr(shadow_process, "_serve", lambda pipe: (pipe.recv(), pipe.recv_bytes()))
+    cell = paced(linear("new"))
+    until(reaches(cell, "shadow"))
+    assert cell.moves(2.5)[0] == pytest.approx(0.5, abs=0.02)
+    assert len(cell.agent._staging._shadow._waiting) == shadow_process.MOST_WAITING
+    assert cell.status.staged.shadow.seconds == 0
+
+
+@pytest.mark.unmutated
+def test_a_graph_that_hangs_fails_in_a_real_process_of_lower_priority(paced, until):
+    before = set(multiprocessing.active_children())
+    cell = paced(hanging())
+    (child,) = until(lambda: cell.run(0.01) or set(multiprocessing.active_children()) - before)
+    own = shadow_process.os.getpriority(0, 0)
+    until(lambda: shadow_process.os.getpriority(0, child.pid) == min(own + 10, 19))
+    until(lambda: cell.run(0.01) or cell.status.staged.stage == "failed", seconds=120)
+    assert (cell.status.staged.why.code, cell.status.policy) == (Code.POLICY_HUNG, "old")
+    until(lambda: child not in multiprocessing.active_children())
+
+
+def test_a_served_candidate_is_asked_in_shadow(tmp_path, processes, until):
+    with ExitStack() as stack:
+        old, new = (stack.enter_context(closing(GrootServer(inference(reach)))) for reach in (1.0, -1.0))
+        model = releasing(checked_model(write_cell(tmp_path, old=old.address, new=new.address)), 0.3)
+        cell = PerfectCell(model, position=[0, 0], epoch=0.0, policy="old")
+        stack.callback(cell.agent.close)
+        cell.agent.controller._inference._threaded = False
+        cell.must(Run(), StartShadow(Deploy("new", "a trial")))
+        until(lambda: cell.run(0.03) or cell.status.staged.stage != "shadow")
+    staged = cell.status.staged
+    assert staged.stage == "ready" and staged.shadow.differing > 0 and staged.shadow.departures[0].unit == "m"

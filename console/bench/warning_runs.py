@@ -58,7 +58,7 @@ PLANS = {
     "go1": CellPlan(
         {"latency": (20, 60), "floor_friction": (0.03, 0.3), "payload": (3, 12)},
         {
-            "weak_motor:FR_calf": (0.05, 0.5),
+            "weak_motor:FR_calf_joint": (0.05, 0.5),
             "slope": (5, 30),
             "base_mass": (1.5, 3.5),
             "base_centre": (50, 200),

@@ -124,7 +124,7 @@ def _early_warning(reading: RiskReading) -> Notice:
     if (warning := reading.warning) is None:
         return Notice()
     risk = f"{100 * max(reading.risk, warning.risk):.0f}"
-    text = phrase("Episode %1 is likely to fail (risk %2%): %3.", warning.episode, risk, warning.why)
+    text = phrase("Episode %1 is likely to fail (risk %2%). %3", warning.episode, risk, sentence(warning.why))
     return Notice(text, "warning")
 
 

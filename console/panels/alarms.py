@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from twindeck.comms.phrases import NOTHING, Phrase, joined, phrase
 from twindeck.console import theme
 from twindeck.console.alarm_sound import AlarmSound
+from twindeck.console.model.notices import risk_reading
 from twindeck.console.model.session import Session
 from twindeck.console.panels.alarm_history import AlarmHistory
 from twindeck.console.panels.alarm_table import AlarmTable
@@ -15,6 +16,7 @@ from twindeck.console.panels.coverage_note import CoverageNote
 from twindeck.console.widgets import Text, button, hbox, vbox
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.fidelity.metrics import LAYER_NAMES
+from twindeck.twin.history.forecasts import EarlyWarning
 
 
 class AlarmsPanel(QWidget):
@@ -27,6 +29,7 @@ class AlarmsPanel(QWidget):
         self.plain = False
         """Whether it is in an operator's words."""
         self.alarm_sound = AlarmSound() if session.live else None
+        self._sounded: EarlyWarning | None = None
         self.coverage = CoverageNote(session)
         self.table = AlarmTable([session])
         self.past = AlarmHistory(session)
@@ -46,8 +49,14 @@ class AlarmsPanel(QWidget):
         self.past.setVisible(not session.live)
 
     def sound(self) -> None:
-        if self.alarm_sound is not None:
-            self.alarm_sound.sound(self._session.alarm_list.sound(time.monotonic()))
+        """An early warning sounds once, since it leaves only seconds to look up."""
+        if self.alarm_sound is None:
+            return
+        self.alarm_sound.sound(self._session.alarm_list.sound(time.monotonic()))
+        warning = risk_reading(self._session).warning
+        if warning is not None and warning != self._sounded:
+            self._sounded = warning
+            self.alarm_sound.sound("medium")
 
     def refresh(self) -> None:
         self.coverage.refresh()

@@ -23,7 +23,7 @@ def console(monkeypatch, row, mode="policy", *more):
 def test_a_warning_stands_under_an_alarm_and_its_button_takes_over(monkeypatch, qtbot):
     session = console(monkeypatch, [0.84, 0.5, 0, Verdict.ALARM], "policy", alarm(1, "latency"))
     first, second = (str(each.text) for each in banner_lines(session))
-    assert first.startswith("▲") and second == "Episode 7 is likely to fail (risk 84%): the twin misses: in time."
+    assert first.startswith("▲") and second == "Episode 7 is likely to fail (risk 84%). The twin misses: in time."
     qtbot.addWidget(banner := Banner(session))
     banner.refresh()
     assert banner.risk.offer.text() == "▲ Likely to fail: take over?  T" and not banner.risk.offer.isHidden()

@@ -57,6 +57,11 @@ class SuccessHistory:
         would lower the limit with each such warning. So it stands until they have all been replaced."""
         return replace(self.reference, floor=self.limit, floor_lasts=self._kept)
 
+    def with_peaks_lowered(self, lower: Mapping[float, float]) -> RiskReference:
+        peaks = self.reference.peaks
+        risks = tuple(lower.get(each, each) for each in peaks.get(PEAK, ()))
+        return replace(self.reference, peaks=peaks | {PEAK: risks})
+
 
 def combined(shares: Iterable[float]) -> float:
     """Rounded as a peak is stored, so that an equal one is not taken for a higher."""

@@ -58,6 +58,8 @@ class RiskWatch:
         """Of the robot's data clock on the timeline."""
         self._over_at = self._failed_at = -math.inf
         self._announced = False
+        self._lucky: dict[float, float] = {}
+        """The peak of each success that was warned of under the faults that are known now, and the limit then."""
 
     def note(
         self, message: Percept | Decision | EpisodeStarted | EpisodeEnded | Status, place: Callable[[float], float]
@@ -113,6 +115,7 @@ class RiskWatch:
             self._signs.begin_attempt()
             if not lookahead.faults:
                 self._signs.clear_verdict()
+                self._lucky.clear()
         followed = self._driving and episode.number is not None
         attempt = Attempt(self._digest, self._speed, episode.since) if followed else None
         if (forecast := lookahead.advance(seen, attempt)) is None:
@@ -181,6 +184,7 @@ class RiskWatch:
         self._policy = name
         self._digest = digest
         self._signs = RiskSigns(self._task)
+        self._lucky.clear()
         self._episode = _Episode(self._episode.number if self._episode.since is None else None)
         self._start_afresh()
 
@@ -196,10 +200,8 @@ class RiskWatch:
                 self._lookahead.restart()
 
     def _end(self, time: float, ended: EpisodeEnded) -> None:
-        episode = self._episode
-        is_whole = episode.number == ended.number and episode.since is not None and not episode.acted_on
-        if is_whole and ended.counts and ended.success and episode.peaks:
-            self._learn(self._successes().with_success(episode.peaks | {risk.DURATION: ended.duration}))
+        if ended.counts:
+            self._learn_from(ended)
         self._signs.end_episode(ended)
         self._episode = _Episode(ended.number + 1)
         self._announced = False
@@ -207,6 +209,19 @@ class RiskWatch:
             self._failed_at = time
         if ended.failed or not is_endless(self._task):
             self._start_afresh()
+
+    def _learn_from(self, ended: EpisodeEnded) -> None:
+        """A fault that makes episodes fail must not silence its own warnings with the few that get through."""
+        episode = self._episode
+        history = self._successes()
+        is_whole = episode.number == ended.number and episode.since is not None and not episode.acted_on
+        if ended.failed and self._lucky:
+            self._learn(history.with_peaks_lowered(self._lucky))
+            self._lucky.clear()
+        elif ended.success and is_whole and risk.PEAK in episode.peaks:
+            if episode.warned and self._lookahead is not None and self._lookahead.faults:
+                self._lucky[episode.peaks[risk.PEAK]] = history.limit
+            self._learn(history.with_success(episode.peaks | {risk.DURATION: ended.duration}))
 
     def _start_afresh(self) -> None:
         """No warning, forecast or decision from before holds."""

@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from twindeck.comms.messages import Percept
 from twindeck.twin.arrays import Floats
@@ -14,6 +15,7 @@ from twindeck.twin.spec.cell import Task
 from twindeck.twin.world.conditions import Conditions
 
 _TRACKING_SECONDS = 0.01
+_REPEAT_SECONDS = 0.25
 _SHADOW = 0.06  # m
 _LEVER = 0.1  # m; the yaw's noise is that of a point this far out
 
@@ -41,9 +43,11 @@ class Perception:
         return self._newest
 
     def catch_up(self, time: float, conditions: Conditions) -> None:
-        """For a start in mid-episode, at which there is a picture already."""
+        """For a start in mid-episode, at which there is a picture already. It stands in for those on their way."""
         if self._due < math.inf:
-            self._newest = self._look(time, replace(conditions, perception_delay=0.0))
+            self._newest = seen = self._look(time, replace(conditions, perception_delay=0.0))
+            waits = np.arange(_REPEAT_SECONDS, conditions.perception_delay, _REPEAT_SECONDS).tolist()
+            self._on_the_way.extend(structs.replace(seen, time=time + wait) for wait in waits)
 
     def _look(self, time: float, conditions: Conditions) -> Percept:
         noise = conditions.perception_noise

@@ -1,7 +1,10 @@
+import dataclasses
 import math
 import random
 import re
+from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,6 +12,7 @@ import small_walker
 from handed_monitor import HandedMonitor
 from msgspec.structs import replace
 from pretend_cell import robot_model, with_cell
+from pretend_console import alarm
 
 from twindeck.comms.messages import Asset, EpisodeEnded, EpisodeStarted, RiskReference, Status
 from twindeck.console.cli.sim import build_agent
@@ -21,11 +25,14 @@ from twindeck.twin.pipeline import lookahead
 from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.pipeline.risk_watch import RiskWatch
 from twindeck.twin.pipeline.summary import report
+from twindeck.twin.pipeline.twin_trials import TwinTrials
+from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.sources.clips import write_excerpt
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.results import results_of
 from twindeck.twin.spec.cell import WarningSettings
+from twindeck.twin.world.scenario import Start
 
 
 def calm(policy, count=19, **usual):
@@ -241,3 +248,23 @@ def test_after_a_gap_in_the_stream_it_waits_for_the_next_episode():
     cell.run(0.02, span=0.0)
     assert math.isnan(cell.run(6.0)[RISK]) and not cell.warnings
     assert cell.episode()[RISK] == 0
+
+
+@pytest.mark.parametrize(("faults", "limit"), [([alarm(1, "latency")], 0.5), ([], 0.7)])
+def test_successes_that_were_warned_of_lift_the_limit_unless_a_known_fault_goes_on_to_fail_one(faults, limit):
+    cell = Watched()
+    cell.watch._lookahead = Mock(faults=faults, present=Mock(margins={}), **{"advance.return_value": None})
+    cell.begin()
+    cell.run(5.5)
+    cell.end()
+    assert cell.episode(False)["risk.limit"] == 0.7
+    assert cell.run(0.02)["risk.limit"] == limit
+
+
+def test_a_twin_whose_camera_is_very_late_does_not_lose_sight_of_the_objects_as_it_starts(demo):
+    policy = Bundle.read(Path(demo.cell.policies.bundles[1]))
+    trials = TwinTrials(demo, demo.cell.task, {policy.hash: policy})
+    late = dataclasses.replace(trials.calibrated, perception_delay=0.7)
+    trial = trials.begin(policy, late, 0, trials.world.home, start=Start(tuple(trials.world.home)))
+    trial.advance(80)
+    assert trial.outcome is None

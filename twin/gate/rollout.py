@@ -96,6 +96,7 @@ class RolloutRunner:
         conditions = self._perturbed(base or self.calibrated, steady, seed)
         world.starts = {name: _narrowed(name, each, scenario) for name, each in self.task.objects.items()}
         task = scenario.task_in(self.task)
+        world.senses_contacts = True
         world.pursue(task)
         world.restart(conditions, seed, world.home)
         if start is not None:
@@ -123,14 +124,13 @@ class RolloutRunner:
     ) -> Outcome:
         """``emit`` gets the trial's stream once it is over."""
         stream: list[Streamed] = []
-        self.world.senses_contacts = emit is not None
         trial = self.begin(policy, scenario, seed, base, stream.append, noise, views)
         elapsed = scenario.start.elapsed if scenario.start else 0.0
         returns = TrialReturns(scenario.task_in(self.task), self.world, stream, elapsed)
         if emit is not None and trial.cameras is not None:
             trial.cameras.taken = []
         controller = trial.controller
-        controller.sampled = emit is not None
+        controller.sampled = self.world.senses_contacts = emit is not None
         stop = np.random.default_rng([seed, 6]).uniform(*scenario.stop) if scenario.stop else math.inf
         try:
             readings, hits = self._play(trial, self._disturbances(scenario, seed), stream, returns, stop)

@@ -100,7 +100,6 @@ class Simulation:
         self._ctrl = data.ctrl
         self._applied = data.qfrc_actuator
         self._no_effort = np.zeros(model.nv)
-        self._count = np.full(len(arm.joints), float(substeps))  # numpy is slower with a plain number
         self._friction = model.dof_frictionloss
         self.position, self.velocity, self.effort = np.zeros((3, len(arm.joints)))
 
@@ -215,7 +214,7 @@ class Simulation:
         self.position = self._qpos[arm.qpos]
         self.velocity = self._qvel[arm.dofs]
         # MuJoCo reports the servo's force at the old speed, but integrates its damping at the new one.
-        self.effort = applied[arm.dofs] / self._count - self._servo_damping * (self.velocity - before)
+        self.effort = applied[arm.dofs] / len(targets) - self._servo_damping * (self.velocity - before)
 
     def place_object(self, name: str, state: Floats) -> None:
         self.scene.place_object(name, state)

@@ -41,7 +41,8 @@ _STRIDE = 0.06  # s between the points of a path
 _MOST_PATHS = 2
 _SOONEST = 0.5  # s from the start of one run to that of the next
 _TOO_LATE = 0.3  # s before its end, after which a forecast tells nothing that the robot will not show itself
-_ALIKE = 0.3
+_DRAWN_STARTS = 3  # between two episodes
+_ALIKE = 0.3  # the share by which a fault's estimate may change before the twin begins again
 _ASTRAY = 0.1  # of a path's extent
 _SMALLEST_EXTENT = 0.1  # m
 
@@ -79,6 +80,7 @@ class Lookahead:
         self._allowances: dict[str, float] = {}
         self._saved = _SAVED * _MOST_ALLOWANCE
         self._due = -math.inf
+        self._drawn = 0
         self.faults: list[Alarm] = []
         """The diagnosed ones that the twin is given."""
         self._sizes: dict[Key, float] = {}
@@ -96,6 +98,7 @@ class Lookahead:
         """What the twin is running says nothing about the robot any more."""
         self._run = self._shown = None
         self._due = -math.inf
+        self._drawn = 0
 
     def take_faults(self, diagnosed: Sequence[Alarm]) -> bool:
         """Returns whether any has come or gone, or is now thought to have quite another size."""
@@ -119,7 +122,8 @@ class Lookahead:
             if self._run is not None:
                 return self._go_on(self._run, now, min(_BURST * allowance * seen.span, self._saved))
             is_due = now >= self._due or self._has_strayed(seen)
-            if is_due and self._saved >= _SETTING_UP and (attempt.since is not None or self.faults):
+            is_of_use = attempt.since is not None or (self.faults and self._drawn < _DRAWN_STARTS)
+            if is_due and is_of_use and self._saved >= _SETTING_UP:
                 self._run = self._begin(now, policy, attempt)
         except InputError:  # unstable physics says nothing about the robot
             self._run = None
@@ -144,6 +148,7 @@ class Lookahead:
                 return None
             moment, start, memory = state
         self._saved -= _SETTING_UP
+        self._drawn += start is None
         reminded = _Reminded(policy, memory) if len(memory) else policy
         trial = self._trials.begin(reminded, conditions, seed, self._trials.world.home, None, start, attempt.speed)
         return _Run(trial, moment, start is not None, [self._points(trial)])

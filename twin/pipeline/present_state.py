@@ -113,7 +113,7 @@ class PresentState:
 
     def _judge_newest(self) -> None:
         """A condition that has to last says nothing in the first moments, as of a start."""
-        if self._judge is None or not self._is_known() or self._blocks[-1].time - self._judged_at < _JUDGED_EVERY:
+        if self._judge is None or not self.is_known() or self._blocks[-1].time - self._judged_at < _JUDGED_EVERY:
             return
         now, position, velocity, command, base = self._blocks[-1]
         self._judged_at = now
@@ -123,7 +123,7 @@ class PresentState:
         self.margins = {
             name: margin().item()
             for name, margin in self._margins.items()
-            if now - self._began > self._rules[name].seconds and met.get(self._rules[name].after, True)
+            if now - self._began > (rule := self._rules[name]).seconds and (not rule.after or met.get(rule.after))
         }
 
     def start(self, since: float, rate: float, speed: float, delay: float) -> tuple[float, Start, Floats] | None:
@@ -131,7 +131,7 @@ class PresentState:
 
         The policy has driven ``since`` that time, at that share of its ``rate``. Commands take ``delay`` to arrive.
         """
-        if not self._is_known():
+        if not self.is_known():
             return None
         times = np.array([each.time for each in self._blocks])
         newest = max(self._percepts[-1][0], since) if self._task.objects else math.inf
@@ -141,7 +141,9 @@ class PresentState:
         tracks = perceived(dict(self._percepts), self._task)
         met = self._judge.results() if self._judge else {}
         start = Start(
-            *(rounded(each) for each in (block.position, block.velocity, block.command)),
+            rounded(block.position),
+            rounded(block.velocity),
+            rounded(block.command),
             earlier_commands=tuple(map(rounded, earlier)),
             objects={name: rounded(track.at(block.time, self._noise)) for name, track in tracks.items()},
             elapsed=max(block.time - since, 0.0),
@@ -150,8 +152,8 @@ class PresentState:
             draw=self._draw,
         )
         before = [each for each in self._decisions if each[0] <= block.time + 1e-6]
-        if not before:
-            return block.time, start, np.zeros(0)
+        if not before:  # without resets, the policy is in mid-stride and will soon tell where
+            return None if self._task.reset == "none" else (block.time, start, np.zeros(0))
         sensed, decision = before[-1]
         pace = 1.0 if self._walks else speed
         age = block.time - sensed
@@ -159,7 +161,7 @@ class PresentState:
         start = replace(start, last_action=last_action, clock=decision.driven_for / pace + age, turns=decision.turns)
         return block.time, start, np.array(decision.memory)
 
-    def _is_known(self) -> bool:
+    def is_known(self) -> bool:
         if not self._blocks:
             return False
         seen = self._percepts and self._blocks[-1].time - self._perceived_at <= PERCEPTION_TIMEOUT

@@ -47,7 +47,9 @@ class RiskWatch:
         self._rate = model.cell.of_warning.false_alarm_rate
         self._references = references
         self._emit = emit
-        self._lookahead = Lookahead(model, task, policies) if task and policies else None
+        self._model = model
+        self._policies = policies
+        self._lookahead = self._new_lookahead()
         self._signs = RiskSigns(task)
         self._history = risk.SuccessHistory(RiskReference(""), self._rate)
         self._episode = _Episode(None)
@@ -108,6 +110,10 @@ class RiskWatch:
         self._announced &= stands
         return [figure, history.limit, 0, Verdict.ALARM if stands else Verdict.OK]
 
+    def _new_lookahead(self) -> Lookahead | None:
+        """A cell may get its first policy later."""
+        return Lookahead(self._model, self._task, self._policies) if self._task and self._policies else None
+
     def _look_ahead(self, lookahead: Lookahead, seen: Agreement, velocity: Floats, diagnosed: Sequence[Alarm]) -> None:
         episode = self._episode
         lookahead.present.follow(seen, velocity, judged=episode.since is not None)
@@ -135,7 +141,7 @@ class RiskWatch:
         for name, value in signals.items():
             episode.peaks[name] = max(value, episode.peaks.get(name, value))
         behaviour = 1.0
-        if lookahead is not None and lookahead.policy(self._digest) is not None:
+        if lookahead is not None and lookahead.present.is_known() and lookahead.policy(self._digest) is not None:
             behaviour = 0.0 if lookahead.faults else BESIDE_THE_TWIN
         return self._signs.shares(self._elapsed(now), signals, history.usual, behaviour)
 
@@ -194,6 +200,7 @@ class RiskWatch:
             self._episode = _Episode(started.number)
             self._start_afresh()
         self._episode.since = time
+        self._lookahead = self._lookahead or self._new_lookahead()
         if self._lookahead is not None:
             self._lookahead.present.begin(time, started)
             if not is_endless(self._task):

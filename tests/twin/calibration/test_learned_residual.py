@@ -97,10 +97,12 @@ def test_a_residual_that_is_not_kept_gets_one_line_and_its_figures_and_changes_n
     assert replace(tried, scores=tried.scores[:-1], notes=tried.notes[:-1]) == plain
 
 
-def test_logs_with_too_little_motion_say_so():
+def test_logs_that_give_nothing_to_learn_from_say_why():
     blank = Calibration(1, UR5E.arm.joints, UR5E.arm.chain, moving_mass(UR5E.arm))
+    assert "not fitted" in with_residual(blank, UR5E, [swinging(UR5E)], lambda share: None).notes[-1]
+    physics = fit(UR5E, [swinging(UR5E)], lambda share: None)
     for logs in ([], [swinging(UR5E, seconds=1)]):
-        assert "too little" in with_residual(blank, UR5E, logs, lambda share: None).notes[-1]
+        assert "too little" in with_residual(physics, UR5E, logs, lambda share: None).notes[-1]
 
 
 def offset_encoder(log):
@@ -246,6 +248,23 @@ def test_the_real_so101_is_predicted_better_and_its_faults_are_still_named(share
     assert alarms_in(learned, picks) == []
     assert alarms_in(learned, position_faults.offset(healthy, 3, 2, 0.1))[0].cause == "blocked"
     assert alarms_in(learned, position_faults.loaded(healthy, 3, physics, 0.4))[0].cause == "payload"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault",
+    [lambda log: position_faults.loaded(log, 0, SO101, 0.1), lambda log: position_faults.offset(log, 0, 2, 0.06)],
+    ids=["payload", "encoder offset"],
+)
+def test_a_fault_in_one_log_of_a_servo_arm_is_explained_no_further_than_by_the_physics(shared, fault):
+    robot = RealRobot(shared / "logs/so101", SourceOptions("so101"))
+    healthy, other = (
+        position_faults.between(robot.log(name, SO101), 0, 40) for name in ("multisine", "fast_transitions")
+    )
+    faulty = fault(position_faults.between(other, 0, 25))
+    physics, learned = learned_from(SO101, healthy, faulty)
+    assert learned.calibration.scores[-1].baselines.keys() == {"physics alone"}
+    assert twin_tool_error(learned, faulty) > 0.8 * twin_tool_error(physics, faulty)
 
 
 @pytest.mark.slow

@@ -25,7 +25,9 @@ _TOUCHED = 3.0
 """An error of so many times a joint's friction is a touch, and its row is left out."""
 _PRIOR_SHARE = 0.25
 """Of the joint's friction, that each term is expected to be."""
-_HURDLE = 0.97
+_JOINT_HURDLE = 0.97
+_LIMB_HURDLE = 0.99
+"""The shares of the physics' RMS error that a joint's must come under, and then the whole limb's."""
 _ROUNDS = 4
 
 
@@ -71,12 +73,13 @@ def friction_from_efforts(model: Model, limb: Limb, pieces: Sequence[JointLog], 
             unseen = own.at(fold == each)
             learned = LearnedFriction([_ensemble(name, healthy.at(fold != each))], [name])
             left[fold == each, joint] -= learned.effort(unseen.sign, unseen.velocity, unseen.load, unseen.memory)
-        if folds.helps(own.error**2, left[:, joint] ** 2, fold, _HURDLE**2):
+        if folds.helps(own.error**2, left[:, joint] ** 2, fold, _JOINT_HURDLE**2):
             kept[joint] = _ensemble(name, healthy)
     if kept:
         left = np.where(np.isin(np.arange(len(limb.joints)), list(kept)), left, rows.error)
     before, after = (float(np.sqrt(np.mean(each**2))) for each in (rows.error, left))
-    return Part(learned_torque_name(limb.name), "Nm", before, after, friction=tuple(kept.values()))
+    part = Part(learned_torque_name(limb.name), "Nm", before, after)
+    return part._replace(friction=tuple(kept.values())) if after < _LIMB_HURDLE * before else part
 
 
 def _rows_of(model: Model, limb: Limb, log: JointLog) -> _Rows:

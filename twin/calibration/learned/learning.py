@@ -32,6 +32,8 @@ def with_residual(physics: Calibration, model: Model, logs: Sequence[JointLog], 
             found = part.added_to(found)
     if without_efforts and logs and not model.arm.floating:
         found = _from_positions(found, model, without_efforts, logs, progress)
+    if found == physics and found.servos is None and len(without_efforts) == len(limbs):
+        return noted(found, phrase("No residual is kept: the physics itself is not fitted."))
     if found == physics:
         return noted(found, phrase("No residual is kept: the logs have too little free motion to learn one from."))
     if found.residual or found.notes != physics.notes:

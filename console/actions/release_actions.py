@@ -45,7 +45,7 @@ class ReleaseActions:
                 "From the next episode it drives at %1% speed. If it does well, the robot speeds up by itself.",
                 percent(release.speed),
             )
-        found = sentence(phrase("in shadow, %1 %2", name, shadow_text(release)))
+        found = sentence(phrase("the shadow of %1: %2", name, shadow_text(release)))
         fallback = phrase("If it fails, the robot goes back to %1.", release.incumbent)
 
         def send() -> None:

@@ -24,7 +24,7 @@ from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.policy.bundle import Bundle
 
 _SEED = 5_000_011
-_RELEASES = 5
+_RELEASES = 3
 _LONGEST = 1500.0  # simulated seconds
 _COPY_SECONDS = 20.0
 _TIMED_SECONDS, _TURNS = 5.0, 3

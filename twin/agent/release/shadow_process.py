@@ -17,7 +17,7 @@ from twindeck.twin.physics.arm import Arm
 from twindeck.twin.policy.bundle import Bundle
 
 MOST_WAITING = 200
-"""Observations. Beyond that the oldest are dropped, and the evidence says so."""
+"""Observations. Then none is taken until all have been used, so that a shadow that lags still gets whole stretches."""
 ATTEMPTS = 2
 """A process that ends once may have been ended by somebody else."""
 _BATCH = 4  # observations, so that packing them never holds Python's lock for long
@@ -34,12 +34,15 @@ class ShadowProcess:
         self.evidence = evidence
         self.failure: Event | None = None
         self._setup, self._mjcf, self._candidate = setup, mjcf, candidate
-        self._waiting: deque[LiveObservation] = deque(maxlen=MOST_WAITING)
+        self._waiting: deque[LiveObservation] = deque()
+        self._catching_up = False
         self._closed = threading.Event()
         threading.Thread(target=self._keep_running, name="shadow", daemon=True).start()
 
     def follow(self, seen: LiveObservation) -> None:
-        self._waiting.append(seen)
+        self._catching_up = len(self._waiting) >= (1 if self._catching_up else MOST_WAITING)
+        if not self._catching_up:
+            self._waiting.append(seen)
 
     def close(self) -> None:
         self._closed.set()

@@ -50,7 +50,7 @@ class TimedInference(Inference):
     """Waits for each answer, but gives it out only after as much of the robot's time as it took on the ``clock``.
 
     So a shadow that lags behind, or has to share its processor, is judged as it would be if it drove. An answer that
-    takes less than ``at_once`` seconds is there in the same tick, and one that takes ``longest`` never comes.
+    takes less than ``at_once`` seconds is there in the same tick, and one that takes ``longest`` is cut short.
     """
 
     def __init__(self, clock: Callable[[], float], at_once: float, longest: float) -> None:
@@ -65,10 +65,11 @@ class TimedInference(Inference):
         began, deadline = self._clock(), time.monotonic() + _LONGEST_WAIT
         job = super().run(policy, work)
         assert not isinstance(job, Finished)
-        answer: Future[_Result] = Future()
         while not wait([job], _POLL_SECONDS).done:
             if self._clock() - began > self._longest or time.monotonic() > deadline:
-                return answer
+                self.close()
+                raise DrivingFault(Code.POLICY_HUNG(f"{1000 * min(self._longest, _LONGEST_WAIT):.0f}"))
+        answer: Future[_Result] = Future()
         took = self._clock() - began
         self.slowest = max(self.slowest, took)
         self._withheld = self._now + took - self._at_once, job, answer
@@ -105,7 +106,7 @@ class ShadowRun:
         self._window: list[Departure] = []
         self._window_began = 0.0
         self._joining = False
-        """In mid-motion, a policy brakes until its first answer. That window does not count."""
+        """In mid-motion, a policy would brake until its first answer. That is no departure."""
 
     def follow(self, seen: LiveObservation) -> None:
         if self.failure is not None:
@@ -132,12 +133,14 @@ class ShadowRun:
         if last is not None and seen.session.began != last.session.began:
             self._begin_again()
         self._require_objects(seen)
-        if runner.state is not None:
-            self._compare(seen)
-        elif seen.stepped:  # so that equal policies step together
+        if runner.state is None:
+            if not seen.stepped:  # so that equal policies step together
+                return
             self._take_up(seen)
+        elif self._joining:
+            self._put_back(seen)
         else:
-            return
+            self._compare(seen)
         self._steer(seen)
 
     def _require_objects(self, seen: LiveObservation) -> None:
@@ -161,10 +164,7 @@ class ShadowRun:
         self._window.append(self._meter.between(self._motion.command, seen.command, self._setup.epoch + now))
         if now - self._window_began >= WINDOW_SECONDS - self._motion.planning_period / 2:
             self._end_window(now)
-            self._runner.overrule(shift=seen.command - self._motion.command)
             self._put_back(seen)
-        if self._setup.same_actions:
-            self._runner.overrule(last_action=seen.session.last_action)
 
     def _put_back(self, seen: LiveObservation) -> None:
         arm = self._motion.arm
@@ -172,6 +172,7 @@ class ShadowRun:
         velocity[arm.moving] = seen.velocity
         if arm.wheels is not None and seen.base_velocity is not None:
             velocity[arm.wheels.joints] = arm.wheels.rolling @ seen.base_velocity
+        self._runner.overrule(shift=seen.command - self._motion.command)
         self._motion.resume(seen.command, velocity)
         self._window_began = seen.reading.time
 
@@ -181,8 +182,11 @@ class ShadowRun:
             self._inference.advance(seen.reading.time)
         runner.pictures = seen.pictures
         runner.velocity_command = seen.velocity_command
+        if self._setup.same_actions:
+            runner.overrule(last_action=seen.session.last_action)
         motion.sense(seen.reading)
         intent = runner.steer(self._candidate, seen.reading)
+        self._joining &= intent is None
         if intent is not None and intent.base is None:  # wheels that a policy leaves alone follow the task
             intent.base = seen.velocity_command
         motion.plan(intent and intent.slowed(seen.speed), seen.reading.position)
@@ -196,8 +200,7 @@ class ShadowRun:
 
     def _end_window(self, now: float) -> None:
         window, self._window = self._window, []
-        joining, self._joining = self._joining, False
-        if joining or not window or now <= self._window_began:
+        if not window or now <= self._window_began:
             return
         evidence = with_window(self.evidence, now - self._window_began, max(window, key=attrgetter("size")))
         slowest = self._inference.slowest if isinstance(self._inference, TimedInference) else 0.0

@@ -38,7 +38,7 @@ from twindeck.twin.task.quantities import Quantities
 LINE_SILENCE = 10.0
 STORED_EVERY = 5.0
 """Seconds of a shadow's evidence, which is the most that a kill loses."""
-_LARGEST_CELL_BYTES = 1000
+_LARGEST_CELL_BYTES = 2500
 
 
 def objection_to_slowing(cell: Cell, arm: Arm) -> Event | None:

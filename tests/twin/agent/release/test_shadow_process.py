@@ -89,8 +89,13 @@ def test_control_goes_on_beside_a_process_that_never_answers(processes, paced, u
     cell = paced(linear("new"))
     until(reaches(cell, "shadow"))
     assert cell.moves(2.5)[0] == pytest.approx(0.5, abs=0.02)
-    assert len(cell.agent._staging._shadow._waiting) == shadow_process.MOST_WAITING
-    assert cell.status.staged.shadow.seconds == 0
+    waiting = cell.agent._staging._shadow._waiting
+    assert len(waiting) == shadow_process.MOST_WAITING and cell.status.staged.shadow.seconds == 0
+    for left in (1, 0):
+        while len(waiting) > left:
+            waiting.popleft()
+        cell.run(0.05)
+        assert len(waiting) == (left or 5), "it is given whole stretches"
 
 
 @pytest.mark.unmutated

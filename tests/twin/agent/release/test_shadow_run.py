@@ -1,6 +1,5 @@
 """What a shadow finds, on the real agent."""
 
-import math
 import threading
 from types import SimpleNamespace
 
@@ -18,6 +17,7 @@ from twindeck.comms.events import Code
 from twindeck.comms.messages import Decision
 from twindeck.comms.requests import Deploy, Promote, Run, SetSpeed, StartShadow, Stop
 from twindeck.comms.staged_release import MOST_DEPARTURES, Departure, ShadowEvidence
+from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.release import shadow_run
 from twindeck.twin.agent.release.departures import DepartureMeter, with_window
 from twindeck.twin.agent.release.shadow_run import TimedInference
@@ -46,7 +46,7 @@ SAME_MOTION = {
 @pytest.mark.parametrize("kind", SAME_MOTION)
 def test_another_kind_of_policy_that_moves_alike_does_not_act_otherwise(tmp_path, kind):
     shadow = shadowed(tmp_path, SAME_MOTION[kind]).status.staged.shadow
-    assert shadow.seconds == pytest.approx(4 * WINDOW)
+    assert shadow.seconds == pytest.approx(4.5 * WINDOW, abs=0.13)
     assert (shadow.differing, shadow.departures) == (0, ())
     assert shadow.largest_distance < (1e-9 if kind == "itself" else 0.006)
 
@@ -69,7 +69,7 @@ def test_it_says_how_far_the_command_would_have_drifted_in_a_window(tmp_path, ki
 def test_it_says_when_and_for_how_long(tmp_path):
     late = linear("new", weights=[[-0.5]], inputs=["clip(100 * (time - 1.4), 0, 1)"])
     shadow = shadowed(tmp_path, late, seconds=1.8).status.staged.shadow
-    assert (shadow.seconds, shadow.differing) == pytest.approx((6 * WINDOW, 2 * WINDOW))
+    assert (shadow.seconds, shadow.differing) == pytest.approx((7 * WINDOW, 2 * WINDOW))
     assert 1.5 < shadow.departures[0].wall < 1.95
 
 
@@ -95,7 +95,7 @@ def test_a_candidate_with_the_same_actions_is_told_the_action_that_was_applied(t
 def test_only_the_policys_own_driving_is_compared(tmp_path):
     cell = shadowed(tmp_path, linear("new", bias=[0]), seconds=0.6)
     cell.must(Stop()).run(0.5)
-    assert cell.status.staged.shadow.seconds == pytest.approx(WINDOW)
+    assert cell.status.staged.shadow.seconds == pytest.approx(2 * WINDOW)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_observations_that_were_dropped_are_counted_and_not_compared(tmp_path):
     shadow.follow = follow
     cell.run(0.6)
     evidence = cell.status.staged.shadow
-    assert evidence.missed == pytest.approx(1.0) and evidence.differing == 0 and 0.5 <= evidence.seconds < 0.7
+    assert evidence.missed == pytest.approx(1.0) and evidence.differing == 0 and 1.0 <= evidence.seconds < 1.2
 
 
 def pushing(policy):
@@ -222,11 +222,23 @@ def test_an_answer_comes_after_as_much_of_the_robots_time_as_it_took():
 
 
 @pytest.mark.parametrize("busy", [True, False])
-def test_an_answer_that_hangs_never_comes_and_is_cut_short(monkeypatch, busy):
+def test_an_answer_that_hangs_is_cut_short(monkeypatch, busy):
     if not busy:
         monkeypatch.setattr(shadow_run, "_LONGEST_WAIT", 0.0)
     inference, cut = TimedInference(clock := Clock(), 0.0, 1.0), threading.Event()
-    answer = inference.run(SimpleNamespace(interrupt=cut.set), lambda: clock.taking(2.0 if busy else 0.0, cut.wait))
-    inference.advance(math.inf)
-    inference.close()
-    assert cut.is_set() and not answer.done()
+    with pytest.raises(DrivingFault, match=f"no answer for {1000 * busy} ms"):
+        inference.run(SimpleNamespace(interrupt=cut.set), lambda: clock.taking(2.0 if busy else 0.0, cut.wait))
+    assert cut.is_set()
+
+
+@pytest.mark.parametrize(("seconds", "code"), [(0.03, None), (0.12, Code.POLICY_TOO_SLOW)])
+def test_a_candidate_is_judged_by_the_time_that_its_answers_take(tmp_path, monkeypatch, seconds, code):
+    cell = shadowed(tmp_path, linear("new"), seconds=0.01)
+    staging, candidate = cell.agent._staging, cell.agent.controller.versions.named("new")
+    monkeypatch.setattr(shadow_run.time, "process_time", clock := Clock())
+    candidate.act = lambda *given, act=candidate.act: clock.taking(seconds, lambda: act(*given))
+    staging._shadow.__init__(staging._shadow._setup, cell.model.stock, candidate, ShadowEvidence(), timed=True)
+    cell.run(3)
+    staged = cell.status.staged
+    cell.agent.close()
+    assert (staged.why and staged.why.code, staged.shadow.slowest_answer) == (code, pytest.approx(seconds))

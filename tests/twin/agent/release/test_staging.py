@@ -226,6 +226,17 @@ def test_stop_and_withdrawing_work_at_every_stage(make, stage):
     assert not any("changed nothing" in what for _, _, what, _ in cell.record)
 
 
+@pytest.mark.parametrize("held", [[Stop()], [Stop(), Reset()]], ids=["stopped", "hold"])
+def test_no_step_starts_a_robot_that_is_held(make, held):
+    cell = make().must(*held, START)
+    assert not cell.moves(0.1).any()
+    cell = brought_to(make(), "ready").must(*held)
+    mode = cell.mode
+    for order in (promotion(cell), RollBack()):
+        assert not cell.must(order).moves(0.1).any() and cell.mode == mode
+    assert cell.status.staged.ended_in == "slow"
+
+
 def test_a_rollback_in_shadow_still_leaves_the_version_that_drives(make):
     status = brought_to(make(), "ready").must(RollBack()).status
     assert (status.policy, status.staged.stage) == ("v1", "withdrawn")
@@ -286,7 +297,7 @@ def test_whichever_stored_state_a_kill_leaves_the_release_goes_on_soundly(make):
         assert replace(status.staged, stage=memory.release.stage) == memory.release
         on_trial = stage in ("slow", "probation")
         assert (status.policy, bool(status.probation)) == ("v3" if on_trial else "v2", on_trial)
-        assert status.speed == (0.5 if stage == "slow" else 0.9)
+        assert status.speed == (0.5 if stage == "slow" else 0.9) and memory.speed == 0.9
 
 
 def test_a_state_from_between_a_switch_and_its_entry_still_starts_slowly(make):
@@ -344,7 +355,7 @@ def test_the_first_cell_keeps_the_record_of_the_line(make):
     assert "has not been released" in brought_to(make(), "probation").ask(report("waiting"))
     cell = brought_to(make(), "proven")
     assert "has not been released" in cell.ask(report("waiting", version="v2"))
-    assert "too long" in cell.ask(ReportLine("v3", (LineCell("a", detail=verbatim("x" * 2000)),)))
+    assert "too long" in cell.ask(ReportLine("v3", (LineCell("a", detail=verbatim("x" * 2500)),)))
     cell.record  # noqa: B018
     for states, stage in (
         (("waiting", "waiting"), "line"),

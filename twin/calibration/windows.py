@@ -83,6 +83,11 @@ def excerpts(logs: Sequence[JointLog], quantity: str = "command", share: float =
     return [pieces[index] for index in moving[chosen]]
 
 
+def _finite(errors: Floats) -> Floats:
+    """A run that has become unstable is merely far off."""
+    return np.asarray(np.nan_to_num(errors, nan=1e3).clip(-1e3, 1e3))
+
+
 class Windows:
     """The logs are laid end to end on one clock. Window ``w`` covers the samples ``rows[w]``."""
 
@@ -174,7 +179,7 @@ class Windows:
         compensated = bool(arm.model.body_gravcomp[arm.model.jnt_bodyid[arm.ids[0]]])
         joints = ServoFigures(arm.stiffness, arm.servo_damping, dry, viscous, armature, arm.most_effort)
         simulated = self.simulate(joints, targets, compensated, forces)
-        return np.nan_to_num(simulated - self.position[self.measured], nan=1e3)
+        return _finite(simulated - self.position[self.measured])
 
     def errors_in_mujoco(self, model: Model, residual: LearnedResidual | None) -> Floats:
         """(measurements, joints): likewise, but without the stand-in."""
@@ -182,7 +187,7 @@ class Windows:
         for rows in self.rows:
             start = self.position[rows[0]], self.velocity[rows[0]]
             positions[rows] = open_loop(model.arm, model.drive, self.time[rows], self.command[rows], *start, residual)
-        return np.nan_to_num((positions - self.position)[self.measured], nan=1e3).clip(-1e3, 1e3)
+        return _finite((positions - self.position)[self.measured])
 
     def only(self, windows: Indices) -> "Windows":
         """These, which are in order."""

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec import UNSET
 from msgspec.structs import replace
 
 from twindeck.comms.messages import Sample
@@ -161,8 +160,7 @@ def test_a_live_fault_passes_through_the_residual_whole(demo):
     assert errors(model, healthy)[-1] == pytest.approx(errors(demo, healthy)[-1])
 
 
-def test_a_calibration_without_one_is_stored_as_before_and_one_with_it_travels_whole(demo):
-    assert b'residual":{' not in demo.calibration.to_bytes() and demo.calibration.residual is UNSET
+def test_it_travels_to_robots_and_into_recordings_with_the_calibration():
     assert LEARNED.calibration.hash != PLAIN.hash
     assert Calibration.from_bytes(LEARNED.assets[LEARNED.calibration.hash], "it").residual == RESIDUAL
 

@@ -58,7 +58,7 @@ def friction_from_efforts(model: Model, limb: Limb, pieces: Sequence[JointLog], 
     if len(log) < _FEWEST_ROWS:
         return None
     rows = _Rows(*map(np.concatenate, zip(*tables, strict=True)))
-    free = (np.abs(rows.error) <= _TOUCHED * rows.most_friction).all(axis=1)
+    free = np.asarray((np.abs(rows.error) <= _TOUCHED * rows.most_friction).all(axis=1))
     rows = rows.at(free)
     log = log[free]
     if len(log) < _FEWEST_ROWS:

@@ -172,11 +172,14 @@ def dipping(pans, obstacle=None, seconds=2.0):
     return JointLog(SO101.arm.joints, time, {"position": position, "command": command})
 
 
-def surface_from(*logs):
+def touches_of(*logs):
     windows = Windows(SO101.arm, logs)
     log = windows.log[[rows[0] for rows in windows.rows]]
-    touches = touches_in(SO101, limbs_of(SO101.arm)[0], windows, windows.errors(SO101)[0], log)
-    part = learn_surface(SO101, SO101, windows, touches)
+    return windows, touches_in(SO101, limbs_of(SO101.arm)[0], windows, windows.errors(SO101)[0], log)
+
+
+def surface_from(*logs):
+    part = learn_surface(SO101, SO101, *touches_of(*logs))
     return part.surfaces if part else ()
 
 
@@ -205,10 +208,10 @@ def test_collisions_do_not_become_a_surface(pans, obstacle):
     assert surface_from(dipping(pans, obstacle)) == ()
 
 
-def test_neither_a_payload_nor_an_encoders_offset_becomes_a_surface():
+def test_neither_a_payload_nor_an_encoders_offset_is_taken_for_a_touch():
     free = dipping([-0.5, 0, 0.5, 0.2])
     for faulty in (position_faults.offset(free, 0, 1, -0.06), position_faults.loaded(free, 0, SO101, 0.2)):
-        assert surface_from(faulty) == surface_from(free, faulty) == ()
+        assert touches_of(faulty)[1].rows == touches_of(free, free, faulty)[1].rows == []
 
 
 @pytest.mark.parametrize(

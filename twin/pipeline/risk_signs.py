@@ -14,9 +14,12 @@ _BEHAVIOURAL = ("kl", "action_distance", "chunk_disagreement", "entropy")
 _MARGIN = "margin of "
 # How far each piece of evidence moves its sign towards what it says.
 _FROM_THE_PRESENT = 0.6
+_ASK_AGAIN = 0.4
+"""For a failure that no known fault explains, and that leaves time for a second run. One sight may have been noisy."""
 _FROM_A_DRAWN_START = 0.35
 _UNFORESEEN_FAILURE = 0.45
 _SUCCESS = 0.75
+_TIME_TO_ASK_AGAIN = 3.0  # s
 _NEXT_EPISODE = 0.5
 """What is left of the twin's verdict on one episode for the next, which has a start of its own."""
 BESIDE_THE_TWIN = 0.3
@@ -47,11 +50,16 @@ class RiskSigns:
         self._promised: float | None = None
         """The seconds, at full speed, that the twin first said the attempt would take."""
 
-    def take_forecast(self, forecast: Forecast, seconds: float | None) -> None:
+    def take_forecast(self, forecast: Forecast, seconds: float | None, *, faulty: bool) -> None:
         """``seconds`` are from the attempt's beginning to the forecast's end. None if it is of a drawn start."""
         task = self._task
         fails = forecast.success is False and task is not None and (bool(task.criteria) or task.lasts_its_time)
-        weight = _FROM_A_DRAWN_START if seconds is None else _FROM_THE_PRESENT
+        if seconds is None:
+            weight = _FROM_A_DRAWN_START
+        elif fails and not faulty and forecast.end - forecast.time > _TIME_TO_ASK_AGAIN:
+            weight = _ASK_AGAIN
+        else:
+            weight = _FROM_THE_PRESENT
         self._foreseen += weight * (fails - self._foreseen)
         if fails:
             self._verdict = phrase("the twin misses: %1", criteria_text(forecast.missed))

@@ -128,9 +128,8 @@ class RiskWatch:
             return
         if forecast.paths:
             self._emit(forecast)
-            self._signs.take_forecast(forecast, self._elapsed(forecast.end))
-        else:
-            self._signs.take_forecast(forecast, None)
+        seconds = self._elapsed(forecast.end) if forecast.paths else None
+        self._signs.take_forecast(forecast, seconds, faulty=bool(lookahead.faults))
 
     def _shares(self, now: float, metrics: Mapping[str, float], history: risk.SuccessHistory) -> dict[Phrase, float]:
         """Behaviour says nothing more once the twin has been given the faults that changed it."""

@@ -18,11 +18,12 @@ from twindeck.comms.messages import Asset, EpisodeEnded, EpisodeStarted, RiskRef
 from twindeck.console.cli.sim import build_agent
 from twindeck.twin.faults import Fault
 from twindeck.twin.fidelity.metrics import Verdict
-from twindeck.twin.history.forecasts import RISK, RISK_COLUMNS, RISK_NEEDS, EarlyWarning
+from twindeck.twin.history.forecasts import RISK, RISK_COLUMNS, RISK_NEEDS, EarlyWarning, Forecast
 from twindeck.twin.history.risk_reading import RiskReading, forecast_at
 from twindeck.twin.history.store import Store
 from twindeck.twin.pipeline import lookahead
 from twindeck.twin.pipeline.pipeline import Pipeline
+from twindeck.twin.pipeline.risk_signs import RiskSigns
 from twindeck.twin.pipeline.risk_watch import RiskWatch
 from twindeck.twin.pipeline.summary import report
 from twindeck.twin.pipeline.twin_trials import TwinTrials
@@ -268,3 +269,12 @@ def test_a_twin_whose_camera_is_very_late_does_not_lose_sight_of_the_objects_as_
     trial = trials.begin(policy, late, 0, trials.world.home, start=Start(tuple(trials.world.home)))
     trial.advance(80)
     assert trial.outcome is None
+
+
+@pytest.mark.parametrize(("ahead", "faulty", "runs"), [(4.0, False, 2), (2.0, False, 1), (4.0, True, 1)])
+def test_a_far_failure_that_no_fault_explains_takes_a_second_run_to_be_likely(demo, ahead, faulty, runs):
+    signs, likely = RiskSigns(demo.cell.task), []
+    for _ in range(2):
+        signs.take_forecast(Forecast(1.0, 0.5, 1.0 + ahead, False, ("in_time",), ()), 6.0, faulty=faulty)
+        likely.append(max(signs.shares(1.0, {}, {}, 0.0).values()) > 0.5)
+    assert likely == [runs == 1, True]

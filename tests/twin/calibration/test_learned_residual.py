@@ -208,10 +208,12 @@ def test_collisions_do_not_become_a_surface(pans, obstacle):
     assert surface_from(dipping(pans, obstacle)) == ()
 
 
-def test_neither_a_payload_nor_an_encoders_offset_is_taken_for_a_touch():
+def test_neither_a_payload_nor_an_encoders_offset_becomes_a_surface():
     free = dipping([-0.5, 0, 0.5, 0.2])
-    for faulty in (position_faults.offset(free, 0, 1, -0.06), position_faults.loaded(free, 0, SO101, 0.2)):
-        assert touches_of(faulty)[1].rows == touches_of(free, free, faulty)[1].rows == []
+    raised, lowered = (position_faults.offset(free, 0, 1, angle) for angle in (-0.06, 0.06))
+    assert touches_of(free, free, raised)[1].rows == []
+    for faulty in (raised, lowered, position_faults.loaded(free, 0, SO101, 0.2)):
+        assert surface_from(faulty) == surface_from(free, free, faulty) == ()
 
 
 @pytest.mark.parametrize(

@@ -115,9 +115,9 @@ def checked(log: Path) -> Store:
 def _drifted(store: Store) -> dict[str, float]:
     """When each term that an alarm names was found."""
     alarms = store.alarms.values()
-    named = {each.term for alarm in alarms for each in (alarm, *alarm.consequences) if each.term}
+    named = {alarm.term for alarm in alarms} | {each.term for alarm in alarms for each in alarm.consequences}
     found = {}
-    for term in named:
+    for term in named - {""}:
         times, (verdicts,) = store.frames.between([reward_column(term, "verdict")], store.start, store.end)
         found[term] = times.item(verdicts.argmax()) - store.origin
     return found

@@ -1,6 +1,6 @@
 """The task's reward terms in the Fidelity tab: what a step pays on the robot, beside the twin."""
 
-from twindeck.comms.phrases import Phrase, phrase
+from twindeck.comms.phrases import Phrase, phrase, verbatim
 from twindeck.console import theme
 from twindeck.console.model.session import Session
 from twindeck.console.plots.canvas import Trace
@@ -39,8 +39,8 @@ class RewardTable(Table):
         if not isinstance(term := self.chosen, str):
             return {}
         return {
-            Trace(reward_column(term, "twin"), "twin"): phrase("twin"),
-            Trace(reward_column(term, "robot")): phrase("%1 %2", term, phrase("robot")),
+            Trace(reward_column(term, "twin"), "twin"): phrase("twin %1", term),
+            Trace(reward_column(term, "robot")): verbatim(term),
         }
 
     def fit(self, height: int) -> None:

@@ -68,7 +68,7 @@ def reward_gaming(candidate: Sequence[Outcome], incumbent: Sequence[Outcome]) ->
         return None
 
     gains = returns[0] - returns[1]
-    both = success.all(axis=0)
+    both = success[0] & success[1]
     suspect = np.where(both[:, None], _for_lingering(returns, seconds), gains)
     if wins > losses:  # what its extra successes earn is honest
         suspect[won & (gains.sum(axis=1) > 0)] *= losses / wins

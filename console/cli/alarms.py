@@ -9,7 +9,7 @@ import typer
 from twindeck.comms.address import Address, LinkError
 from twindeck.comms.people import login_name, tidy_name
 from twindeck.console.cli.options import AddressText, Json, aligned, show, warn
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, listed
 
 if TYPE_CHECKING:
     from twindeck.twin.alarms.alarm import Alarm
@@ -40,7 +40,7 @@ def alarms(
         doubt = problem or cell.silence
         shown = [each for each in found if each.is_open or each.raised >= cell.shift_start]
     facts = [alarm_facts(each, 0.0) | {"id": each.id, "acknowledged_by": each.acknowledged_by} for each in found]
-    rows = [(each.id, _clock(epoch, each.time), each.priority, _state(each), str(each.headline)) for each in shown]
+    rows = [(each.id, _clock(epoch, each.time), each.priority, _state(each), _what(each)) for each in shown]
     lines = aligned(rows) or ["No alarms are known" if doubt else "No alarms"]
     show({"alarms": facts, "epoch": epoch, "warnings": [doubt] if doubt else []}, lines, as_json=as_json)
     if problem and not acknowledge:
@@ -53,6 +53,12 @@ def _clock(epoch: float | None, moment: float) -> str:
     if epoch is None:
         return f"{moment:.1f} s"
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(max(epoch + moment, 0)))
+
+
+def _what(alarm: "Alarm") -> str:
+    """With the reward terms whose drift is told under it."""
+    terms = dict.fromkeys(each.term for each in alarm.consequences if each.term)
+    return f"{alarm.headline}; reward terms that drifted with it: {listed(terms)}" if terms else str(alarm.headline)
 
 
 def _state(alarm: "Alarm") -> str:

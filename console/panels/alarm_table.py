@@ -54,7 +54,8 @@ class AlarmTable(Table):
             if not plain and (len(entries) == 1 or (selected is not None and selected.key == entry.key)):
                 lines += [
                     (("", "", "", f"    ↳ {session.clock_text(each.time)}  {tr(each.words)}"), theme.now.dim)
-                    for each in alarm.consequences[:_SHOWN_CONSEQUENCES]
+                    for index, each in enumerate(alarm.consequences)
+                    if index < _SHOWN_CONSEQUENCES or each.term
                 ]
             for index, line in enumerate(lines):
                 self._entries[entry.key, index] = entry

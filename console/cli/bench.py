@@ -43,6 +43,7 @@ _ON_REAL_LOGS = (
     "positions",
     "residual_diagnosis",
     "rewards",
+    "reinforcement",
     "release",
     "rollouts",
     "stopping",

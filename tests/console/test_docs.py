@@ -64,6 +64,7 @@ def quick(page):
         "camera-calibration.md",
         "connecting.md",
         "policies.md",
+        "reinforcement.md",
         "station.md",
         "training.md",
         "walkers.md",
@@ -84,7 +85,7 @@ def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_pa
         stand_ins["41.5"] = "4.2"
     if page.stem == "camera-calibration":
         stand_ins["615.2,615.0,321.4,238.9"] = write_examples(tmp_path, Model.load("demo").arm)
-    if page.stem == "walkers":
+    if page.stem in ("reinforcement", "walkers"):
         for folder in (request.getfixturevalue("shared") / "policies", ROOT / "docs" / "examples"):
             shutil.copytree(folder / "go1", ".", dirs_exist_ok=True, copy_function=shutil.copyfile)
             tmp_path.chmod(0o700)

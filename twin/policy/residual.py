@@ -1,6 +1,9 @@
 """A small network whose output is added to a frozen policy's actions, and the one graph that holds them both.
 
-It sees the numbers that its parent is given, the robot's last few steps, and what the parent is about to do.
+It sees the numbers that its parent is given, the robot's last few steps, and what the parent is about to do. It gives
+an offset for each number of the action, and two gains that act on them all: one on how far the parent's action is from
+its usual one, and one on how far it is from the last. Many faults call for a gentler or a smoother policy, and that is
+learnt far sooner as one number than as an offset for every joint and state.
 """
 
 import math
@@ -22,17 +25,18 @@ from twindeck.twin.policy.observer import observer_for
 
 CLIP = 10.0
 """Of a normalised feature."""
+GAINS = 2
 _RECENT = ("joint_command - joint_position", "joint_velocity", "last_action")
 
 
 @dataclass(frozen=True)
 class ResidualNetwork:
-    """``reach * limit(layers(clip((features - centre) * gain)))``, with tanh between the layers."""
+    """Its outputs are ``limit(layers(clip((features - centre) * gain)))``, with tanh between the layers."""
 
     centre: Floats
     gain: Floats
     layers: list[tuple[Floats, Floats]]  # weights (outputs, inputs), and biases
-    reach: Floats  # the most that it can add to each number of the action
+    reach: Floats  # the offset of each number of the action, at an output of 1
     squashed: bool  # whether the limit is tanh, or else a clip to ±1
 
 
@@ -55,6 +59,8 @@ class ResidualLayout:
         steps = np.arange(parent.steps * parent.size).reshape(parent.steps, -1)
         self._planned: Indices = steps[sorted({0, parent.steps - 1})].ravel()
         self.feature_count = sum(self._sizes) + len(self._planned)
+        self.first_action: Indices = sum(self._sizes) + steps[0]
+        """Where the parent's is among the features. The robot's last action comes just before it."""
 
     def features(self, inputs: Inputs, actions: Floats) -> Floats:
         """They end with the first of the parent's ``actions``, and the last if there are more."""
@@ -63,9 +69,14 @@ class ResidualLayout:
         )
         return np.concatenate([*given, actions.take(self._planned)])
 
-    def first_action(self, features: Floats) -> Floats:
-        """(…, numbers) of (…, features)."""
-        return features[..., -len(self._planned) :][..., : self.parent.size]
+    def offsets(self, outputs: Floats, features: Floats, centre: Floats, reach: Floats) -> Floats:
+        """What a network's ``outputs`` add to the actions, for a batch. Each of three parts is within the ``reach``."""
+        now = features[:, self.first_action]
+        origins = centre[self.first_action], features[:, self.first_action - len(reach)]
+        added: Floats = outputs[:, :-GAINS] * reach
+        for gain, origin in zip(outputs.T[-GAINS:], origins, strict=True):
+            added += gain[:, None] * (now - origin).clip(-reach, reach)
+        return added
 
     def bundle(self, network: ResidualNetwork, **changes: Any) -> bytes:
         """The parent's graph, untouched, and then the network. ``changes`` are to the manifest."""
@@ -75,8 +86,8 @@ class ResidualLayout:
         nodes = _Nodes(graph, f"residual_{self.parent.hash[:8]}")
         actions = nodes.add("Cast", manifest.output, to=TensorProto.FLOAT)
         rows = [nodes.row(nodes.add("Cast", name, to=TensorProto.FLOAT)) for name in manifest.inputs]
-        planned = nodes.add("Gather", nodes.row(actions), self._planned.astype(np.int64), axis=1)
-        offset = nodes.network(nodes.add("Concat", *rows, planned, axis=1), network)
+        planned = nodes.columns(nodes.row(actions), self._planned)
+        offset = self._offset_nodes(nodes, nodes.add("Concat", *rows, planned, axis=1), network)
         total = nodes.add("Add", actions, nodes.add("Reshape", offset, np.array([-1], np.int64)))
         graph.input.append(helper.make_tensor_value_info(self._name, TensorProto.FLOAT, [1, self._sizes[-1]]))
         _settle_sizes(graph, dict(zip(manifest.inputs, self._sizes, strict=True)))
@@ -87,6 +98,18 @@ class ResidualLayout:
         graph.output.extend([helper.make_tensor_value_info(total, TensorProto.FLOAT, None), *outputs])
         manifest = replace(manifest, output=total, parent=self.parent.hash, **changes)
         return self.parent.repacked(manifest, {GRAPH: model.SerializeToString(), WEIGHTS: b""})
+
+    def _offset_nodes(self, nodes: "_Nodes", features: str, network: ResidualNetwork) -> str:
+        """As ``offsets``."""
+        size = len(network.reach)
+        outputs = nodes.network(features, network)
+        now = nodes.columns(features, self.first_action)
+        origins = network.centre[self.first_action], nodes.columns(features, self.first_action - size)
+        added = nodes.add("Mul", nodes.columns(outputs, np.arange(size)), network.reach)
+        for index, origin in enumerate(origins):
+            away = nodes.clipped(nodes.add("Sub", now, origin), network.reach)
+            added = nodes.add("Add", added, nodes.add("Mul", nodes.columns(outputs, np.array([size + index])), away))
+        return added
 
     def _by_name(self, graph: onnx.GraphProto) -> Manifest:
         """With nothing named by its place, since the places change."""
@@ -135,19 +158,22 @@ class _Nodes:
     def row(self, values: str) -> str:
         return self.add("Reshape", values, np.array([1, -1], np.int64))
 
+    def columns(self, row: str, places: Indices) -> str:
+        return self.add("Gather", row, places.astype(np.int64), axis=1)
+
     def network(self, features: str, network: ResidualNetwork) -> str:
         values = self.add("Mul", self.add("Sub", features, network.centre), network.gain)
-        values = self._clipped(values, CLIP, len(network.centre))
+        values = self.clipped(values, np.full(len(network.centre), CLIP))
         for index, (weights, biases) in enumerate(network.layers):
             values = self.add(
                 "Add", self.add("MatMul", self.add("Tanh", values) if index else values, weights.T), biases
             )
-        values = self.add("Tanh", values) if network.squashed else self._clipped(values, 1, len(network.reach))
-        return self.add("Mul", values, network.reach)
+        if network.squashed:
+            return self.add("Tanh", values)
+        return self.clipped(values, np.ones(len(network.reach) + GAINS))
 
-    def _clipped(self, values: str, most: float, size: int) -> str:
-        bound = np.full((1, size), float(most))
-        return self.add("Max", self.add("Min", values, bound), -bound)
+    def clipped(self, row: str, most: Floats) -> str:
+        return self.add("Max", self.add("Min", row, most[None]), -most[None])
 
     def _constant(self, values: NDArray[Any]) -> str:
         typed = values.astype(np.float32) if values.dtype.kind == "f" else values

@@ -35,10 +35,14 @@ class Curriculum:
     def drawn(
         self, model: Model, random: np.random.Generator, progress: float, *, visual: bool = False
     ) -> tuple[Scenario, Conditions]:
-        """The scenario's changes go on top of the conditions. Both grow with the ``progress``, from 0 to 1."""
+        """The scenario's changes go on top of the conditions. Both grow with the ``progress``, from 0 to 1.
+
+        Its kind is ``incident`` if it has one of the cases, and otherwise ``nominal``.
+        """
         scenario = self._scenario(random, progress)
         # A range on top of a fault of the same kind would ask for far more than the robot has met.
-        ranges = Randomisation([each for each in self.ranges.perturbations if each.target not in scenario.changes])
+        taken = {target for each in (scenario, *self.cases) for target in each.changes}
+        ranges = Randomisation([each for each in self.ranges.perturbations if each.target not in taken])
         conditions = ranges.drawn(model, random, progress)
         return scenario, replace(conditions, look=ranges.look(model, random, progress)) if visual else conditions
 
@@ -46,7 +50,8 @@ class Curriculum:
         is_varied = bool(self.others) and random.random() < _VARIED_SHARE
         setting = self.others[int(random.integers(len(self.others)))] if is_varied else _NOMINAL
         changes = setting.perturbations
-        if self.cases and random.random() < _CASE_SHARE:
+        has_case = bool(self.cases) and random.random() < _CASE_SHARE
+        if has_case:
             case = self.cases[int(random.integers(len(self.cases)))]
             size = random.triangular(*_CASE_SIZES)
             faults = [each.scaled(size) for each in case.perturbations]
@@ -55,7 +60,8 @@ class Curriculum:
             changes = [each for each in changes if each.target not in case.changes] + faults
             if not is_varied and random.random() < (_RECORDED_START_SHARE if case.changes else 0.5):
                 setting = case
-        return structs.replace(setting, changes=spelled(each.scaled(progress) for each in changes))
+        grown = spelled(each.scaled(progress) for each in changes)
+        return structs.replace(setting, kind="incident" if has_case else "nominal", changes=grown)
 
 
 def library_cases(model: Model, twin: PackedTwin) -> list[Scenario]:

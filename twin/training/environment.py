@@ -60,6 +60,7 @@ class TrialEnv(gymnasium.Env[_Observation, _Array], ABC):
         progress = (options or {}).get("progress", self.progress)
         random = self.np_random
         scenario, conditions = self._curriculum.drawn(self._runner.model, random, progress, visual=self._trials.visual)
+        self._scenario = scenario
         self._trials.begin(scenario, int(random.integers(2**62)), conditions)
         return self._observation(), {"progress": progress, "conditions": self._runner.world.conditions}
 

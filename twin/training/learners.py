@@ -3,6 +3,8 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,15 +18,18 @@ from stable_baselines3.common.utils import update_learning_rate
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
-from twindeck.twin.policy.residual import CLIP, ResidualNetwork
+from twindeck.twin.arrays import Floats
+from twindeck.twin.policy.residual import CLIP, GAINS, ResidualLayout, ResidualNetwork
 from twindeck.twin.training.batched import BatchedEnv
 from twindeck.twin.training.checkpoints import Arrays, under
-from twindeck.twin.training.residual_environment import PRIVILEGED
+from twindeck.twin.training.gain_search import searched_gains
+from twindeck.twin.training.residual_environment import PRIVILEGED, WITHOUT_FAULT
 from twindeck.twin.training.scaling import Scales
 from twindeck.twin.training_runs import CurvePoint, Method
 
 _WIDTHS = [128, 128]
-_EXPLORATION = 0.15  # of the reach, as a standard deviation
+_RATE_PER_NOISE = 0.006  # of PPO, whose updates should be small beside its noise
+_ANCHOR = 20.0  # so an output of 0.1 for ever costs a fifth of the returns' spread
 _MINIBATCHES = 8
 _STEPS_PER_GRADIENT = 8  # of SAC
 _CRITIC_HEAD_START = 400  # gradient steps
@@ -33,26 +38,39 @@ _CURVE_EPISODES = 100
 _REPLAY_NUMBERS = 50_000_000
 
 
+@dataclass(frozen=True)
+class LearnerSettings:
+    method: Method
+    discount: float
+    steps: int  # between updates, of which SAC makes many smaller ones
+    noise: float  # of each output as it explores, as a standard deviation
+    anchored: bool  # whether any output costs something in an episode without a fault, where the parent needs no help
+
+
 class ScaledBatch(VecEnv):
     """A batch that resets in the same step, as Stable-Baselines3 takes it."""
 
-    def __init__(self, batch: BatchedEnv, scales: Scales) -> None:
+    def __init__(self, batch: BatchedEnv, layout: ResidualLayout, scales: Scales, anchor: float) -> None:
+        self._anchor = anchor
+        self._layout = layout
         self._batch = batch
         self._scales = scales
         self._returns = np.zeros(batch.num_envs)
         self.ended: deque[tuple[float, bool]] = deque(maxlen=_CURVE_EPISODES)
         """The return and the success of the latest episodes."""
         observations = Box(-CLIP, CLIP, scales.centre.shape, np.float32)
-        super().__init__(batch.num_envs, observations, Box(-1, 1, scales.reach.shape, np.float32))
+        super().__init__(batch.num_envs, observations, Box(-1, 1, (len(scales.reach) + GAINS,), np.float32))
 
     def reset(self) -> NDArray[Any]:
-        return self._scaled(self._batch.reset(seed=self._seeds)[0])
+        self._seen, _ = self._batch.reset(seed=self._seeds)
+        return self._scaled(self._seen)
 
     def step_async(self, actions: NDArray[Any]) -> None:
-        self._actions = actions
+        self._offsets = self._offsets_of(actions, self._seen)
+        self._straying = self._anchor * self._seen[:, WITHOUT_FAULT] * np.square(actions).mean(axis=1)
 
     def step_wait(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], list[dict[str, Any]]]:
-        observations, rewards, terminated, truncated, about = self._batch.step(self._actions * self._scales.reach)
+        self._seen, rewards, terminated, truncated, about = self._batch.step(self._offsets)
         infos: list[dict[str, Any]] = [{} for _ in rewards]
         ended = terminated | truncated
         self._returns += rewards
@@ -61,7 +79,17 @@ class ScaledBatch(VecEnv):
             infos[index] = {"terminal_observation": last, "TimeLimit.truncated": truncated[index]}
             self.ended.append((self._returns[index], about["final_info"]["is_success"][index]))
         self._returns[ended] = 0
-        return self._scaled(observations), rewards / self._scales.reward, ended, infos
+        return self._scaled(self._seen), rewards / self._scales.reward - self._straying, ended, infos
+
+    def earned(self, steps: int, seed: int, gains: Floats) -> Floats:
+        """By each environment, with these gains and no offsets."""
+        outputs = np.tile([*np.zeros_like(self._scales.reach), *gains], (self.num_envs, 1))
+        seen, _ = self._batch.reset(seed=seed)
+        total = np.zeros(self.num_envs)
+        for _ in range(steps):
+            seen, rewards, *_ = self._batch.step(self._offsets_of(outputs, seen))
+            total += rewards
+        return total
 
     def close(self) -> None:
         self._batch.close()
@@ -77,6 +105,9 @@ class ScaledBatch(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: Any = None) -> list[bool]:
         return [False] * self.num_envs
+
+    def _offsets_of(self, outputs: Floats, seen: Floats) -> Floats:
+        return self._layout.offsets(outputs, seen, self._scales.centre, self._scales.reach)
 
     def _scaled(self, observations: NDArray[Any]) -> NDArray[Any]:
         scaled: NDArray[Any] = ((observations - self._scales.centre) * self._scales.gain).astype(np.float32)
@@ -100,20 +131,26 @@ class ResidualLearner:
     """The critics see the privileged numbers, and the actor does not. It learns on a CUDA GPU if torch finds one."""
 
     def __init__(
-        self, method: Method, batch: BatchedEnv, scales: Scales, discount: float, steps: int, seed: int
+        self, batch: BatchedEnv, layout: ResidualLayout, scales: Scales, settings: LearnerSettings, seed: int
     ) -> None:
-        """It is updated after about so many ``steps``, or for SAC as they come."""
         self.scales = scales
-        self.steps_per_update = batch.num_envs * math.ceil(steps / batch.num_envs)
-        self.environment = ScaledBatch(batch, scales)
+        self.steps_per_update = batch.num_envs * math.ceil(settings.steps / batch.num_envs)
+        anchor = _ANCHOR * (1 - settings.discount) if settings.anchored else 0.0
+        self.environment = ScaledBatch(batch, layout, scales, anchor)
         self._algorithm: BaseAlgorithm
-        make = {"ppo": self._ppo, "sac": self._sac}[method]
-        self._algorithm, hidden, last = make(discount, seed)
+        make = {"ppo": self._ppo, "sac": self._sac}[settings.method]
+        self._algorithm, hidden, last = make(settings, seed)
+        self._squashed = isinstance(self._algorithm, SAC)
         self._algorithm.set_logger(Logger(None, []))
         self._layers = [*(each for each in hidden if isinstance(each, nn.Linear)), last]
         hidden.insert(0, _Unprivileged())
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)
+
+    def search_gains(self, steps: int, seed: int, may_go_on: Callable[[], bool]) -> None:
+        """Before it learns. Each is tried for so many ``steps`` of each environment."""
+        gains = searched_gains(partial(self.environment.earned, steps, seed), may_go_on)
+        self._layers[-1].bias.data[-GAINS:] = torch.tensor(np.arctanh(gains) if self._squashed else gains)
 
     def learn(self, may_go_on: Callable[[], bool]) -> int:
         """For one update, and returns the steps that it took."""
@@ -138,8 +175,7 @@ class ResidualLearner:
         (weights, biases), *later = [(_array(each.weight), _array(each.bias)) for each in self._layers]
         layers = [(weights[:, :-PRIVILEGED], biases), *later]
         seen = slice(-PRIVILEGED)
-        squashed = isinstance(self._algorithm, SAC)
-        return ResidualNetwork(scales.centre[seen], scales.gain[seen], layers, scales.reach, squashed)
+        return ResidualNetwork(scales.centre[seen], scales.gain[seen], layers, scales.reach, self._squashed)
 
     def state(self) -> Arrays:
         """The networks and their optimisers. SAC's replay buffer is left out, and fills again."""
@@ -161,21 +197,21 @@ class ResidualLearner:
                 moments.setdefault(int(index), {})[name] = values
             optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
 
-    def _ppo(self, discount: float, seed: int) -> tuple[PPO, nn.Sequential, Any]:
+    def _ppo(self, settings: LearnerSettings, seed: int) -> tuple[PPO, nn.Sequential, Any]:
         ppo = PPO(
             "MlpPolicy",
             self.environment,
-            learning_rate=1e-3,
+            learning_rate=_RATE_PER_NOISE * settings.noise,
             n_steps=self.steps_per_update // self.environment.num_envs,
             batch_size=self.steps_per_update // _MINIBATCHES,
             n_epochs=6,
-            gamma=discount,
+            gamma=settings.discount,
             gae_lambda=0.9,
-            target_kl=0.05,
+            target_kl=0.04,
             max_grad_norm=1.0,
             policy_kwargs={
                 "net_arch": _WIDTHS,
-                "log_std_init": math.log(_EXPLORATION),
+                "log_std_init": math.log(settings.noise),
                 "optimizer_kwargs": {"fused": True},
             },
             seed=seed,
@@ -183,14 +219,14 @@ class ResidualLearner:
         self._optimisers = [ppo.policy.optimizer]
         return ppo, ppo.policy.mlp_extractor.policy_net, ppo.policy.action_net
 
-    def _sac(self, discount: float, seed: int) -> tuple[SAC, nn.Sequential, Any]:
+    def _sac(self, settings: LearnerSettings, seed: int) -> tuple[SAC, nn.Sequential, Any]:
         sac = _CautiousSac(
             "MlpPolicy",
             self.environment,
             learning_rate=1e-3,
             buffer_size=min(_REPLAY_NUMBERS // len(self.scales.centre), 200_000),
             learning_starts=0,  # or it would begin with actions from all over the reach
-            gamma=discount,
+            gamma=settings.discount,
             gradient_steps=0,
             n_steps=3,
             tau=0.02,
@@ -200,7 +236,7 @@ class ResidualLearner:
         )
         spread: Any = sac.actor.log_std
         nn.init.zeros_(spread.weight)
-        nn.init.constant_(spread.bias, math.log(_EXPLORATION))
+        nn.init.constant_(spread.bias, math.log(settings.noise))
         self._optimisers = [sac.actor.optimizer, sac.critic.optimizer]
         return sac, sac.actor.latent_pi, sac.actor.mu
 

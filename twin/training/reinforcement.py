@@ -7,6 +7,7 @@ from functools import partial
 
 import torch
 
+from twindeck.twin.agent.gate_check import success_floor
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.gate.gating import reads_command
 from twindeck.twin.gate.interrupts import uninterrupted
@@ -20,7 +21,7 @@ from twindeck.twin.training.batched import BatchedEnv
 from twindeck.twin.training.checkpoints import Arrays, Checkpoint, TrainingSetup, damaged
 from twindeck.twin.training.curriculum import Curriculum, other_scenarios
 from twindeck.twin.training.examination import Examiner
-from twindeck.twin.training.learners import ResidualLearner
+from twindeck.twin.training.learners import LearnerSettings, ResidualLearner
 from twindeck.twin.training.randomisation import Randomisation
 from twindeck.twin.training.residual_environment import ResidualEnv, ResidualProblem
 from twindeck.twin.training.scaling import measured_scales
@@ -29,6 +30,10 @@ from twindeck.twin.training_runs import TrainingRun
 _LEAST_ENVIRONMENTS = 32
 _UPDATE_SECONDS = 200.0  # simulated, between updates of the networks
 _UPDATE_STEPS = 512, 4096  # the least and the most
+_TRIAL_SECONDS = 5.0  # of each environment, for the scales and for each gain
+_LEAST_TRIAL_STEPS = 16
+_NOISE = 0.15
+_WALKERS_NOISE = 0.06  # with more it stumbles, and learns to make up for what it will never meet
 _CURRICULUM_UPDATES = 10
 _FIRST_PROGRESS = 0.5
 _LEARNING_PER_MEASURING = 4
@@ -73,7 +78,7 @@ class Reinforcement:
                 run.steps += learner.learn(self._has_time)
                 if point := learner.curve_point(run.steps):
                     run.add(point)
-                if run.steps - run.measurements[-1].steps >= between:
+                if run.steps - run.measurements[-1].steps >= between or not self._best:
                     self._measure(examiner, learner)
                 self._save(learner)
                 progress(min(run.seconds / (60 * run.minutes), 0.99))
@@ -92,15 +97,21 @@ class Reinforcement:
     def _learner(self, batch: BatchedEnv, checkpoint: Checkpoint | None) -> ResidualLearner:
         run, layout, discount = self._run, self._layout, self._problem.discount
         seed = (run.seed * 7919 + run.steps) * batch.num_envs % 2**31  # each environment takes one that follows
+        trial_steps = max(round(_TRIAL_SECONDS / self._period), _LEAST_TRIAL_STEPS)
         if checkpoint is None:
             parts = action_layout(layout.manifest.actions, self._model.arm)
-            scales = measured_scales(batch, layout, parts, self._period, discount, seed + 2**31)
+            scales = measured_scales(batch, layout, parts, self._period, trial_steps, discount, seed + 2**31)
         else:
             scales = checkpoint.scales
         least, most = _UPDATE_STEPS
         steps = min(max(round(_UPDATE_SECONDS / self._period), least), most)
-        learner = ResidualLearner(run.method, batch, scales, discount, steps, seed)
-        if checkpoint is not None:
+        noise = _WALKERS_NOISE if self._model.arm.walks else _NOISE
+        is_anchored = bool(run.cases) and run.measurements[0].nominal >= success_floor(self._model)
+        settings = LearnerSettings(run.method, discount, steps, noise, is_anchored)
+        learner = ResidualLearner(batch, layout, scales, settings, seed)
+        if checkpoint is None:
+            learner.search_gains(trial_steps, seed + 2**31, self._has_time)
+        else:
             self._best = checkpoint.best
             try:
                 learner.restore(checkpoint.latest)

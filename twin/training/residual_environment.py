@@ -19,10 +19,14 @@ from twindeck.twin.training.environment import TrialEnv
 from twindeck.twin.training.stepped_trials import SteppedTrials
 from twindeck.twin.world.policy_views import PolicyViews
 
-PRIVILEGED = 8
+PRIVILEGED = 9
 """So many numbers at the end of an observation tell of the simulation itself. Only a critic may see them."""
+WITHOUT_FAULT = -1
+"""The place of the one that is 1 in an episode that has none of the cases."""
 _STEADY = "-0.05 * tanh(norm([angular_velocity(base, base)[:2] / 3, velocity(base)[2], tilt * 2]))"
 """A fall is rare and comes late, but a trunk that begins to rock tells of it at every step."""
+_ON_PACE = "-0.05 * tanh(3 * norm(mean(base_velocity - velocity_command, 0.3)))"
+"""Or it would buy its steadiness with a little speed."""
 _loaded = lru_cache(1)(Bundle)
 
 
@@ -48,7 +52,7 @@ class ResidualEnv(TrialEnv):
         self._layout = ResidualLayout(parent, problem.history, runner.model)
         manifest = self._layout.manifest
         views = PolicyViews.of(runner.model, parent)
-        further = [_STEADY] if runner.model.arm.walks and not runner.task.rewards else []
+        further = [_STEADY, _ON_PACE] if runner.model.arm.walks and not runner.task.rewards else []
         trials = SteppedTrials(runner, manifest, (parent.steps, parent.size), views, further)
         super().__init__(runner, trials, problem.curriculum, dense=runner.task.reward != "sparse")
         self._steps = manifest.horizon or parent.steps
@@ -88,5 +92,5 @@ class ResidualEnv(TrialEnv):
         elapsed = 0.0 if task.lasts_its_time else world.quantities.time / task.time_budget
         delays = now.command_delay, now.perception_delay
         loads = now.payload, now.floor_friction, math.hypot(*now.push), math.hypot(*now.slope)
-        privileged = elapsed, self._worst, *delays, *loads
+        privileged = elapsed, self._worst, *delays, *loads, self._scenario.kind == "nominal"
         return np.concatenate([self._layout.features(question.inputs, self._own.actions), privileged], dtype=np.float32)

@@ -8,10 +8,7 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.policy.action_layout import ActionPart
 from twindeck.twin.policy.residual import ResidualLayout
 from twindeck.twin.training.batched import BatchedEnv
-from twindeck.twin.training.residual_environment import PRIVILEGED
 
-_SECONDS = 5.0  # of each environment
-_LEAST_STEPS = 16
 _CHANGE_SECONDS = 0.2
 _REACH = 2.0  # times what the parent's action changes by in that time
 _LEAST_REACH = 0.2  # of that of the liveliest number that drives the same kind of thing
@@ -29,17 +26,23 @@ class Scales:
 
 
 def measured_scales(
-    batch: BatchedEnv, layout: ResidualLayout, parts: list[ActionPart], period: float, discount: float, seed: int
+    batch: BatchedEnv,
+    layout: ResidualLayout,
+    parts: list[ActionPart],
+    period: float,
+    count: int,
+    discount: float,
+    seed: int,
 ) -> Scales:
-    """``period`` is the seconds between answers. A feature that never varies is never looked at."""
+    """Over ``count`` answers, ``period`` seconds apart. A feature that never varies is never looked at."""
     nothing = np.zeros(batch.action_space.shape or ())
     batch.reset(seed=seed)
-    steps = [batch.step(nothing)[:4] for _ in range(max(round(_SECONDS / period), _LEAST_STEPS))]
+    steps = [batch.step(nothing)[:4] for _ in range(count)]
     observations, rewards, terminated, truncated = map(np.array, zip(*steps, strict=True))
     ended = terminated | truncated
     spread = observations.std(axis=(0, 1), dtype=float)
     gain = np.where(spread > _CONSTANT, 1 / np.maximum(spread, _CONSTANT), 0)
-    actions = layout.first_action(observations[..., :-PRIVILEGED])
+    actions = observations[..., layout.first_action]
     lag = max(round(_CHANGE_SECONDS / period), 1)
     episodes = ended.cumsum(axis=0)
     changes = (actions[lag:] - actions[:-lag])[episodes[lag:] == episodes[:-lag]]

@@ -10,7 +10,7 @@ from twindeck.twin.policy.fit import check_fit
 from twindeck.twin.policy.manifest_files import manifest_from
 from twindeck.twin.policy.observer import observer_for
 from twindeck.twin.policy.picture_inputs import still
-from twindeck.twin.policy.residual import CLIP, ResidualLayout, ResidualNetwork
+from twindeck.twin.policy.residual import CLIP, GAINS, ResidualLayout, ResidualNetwork
 from twindeck.twin.task.checking import checked_model
 
 STATE = {"quantities": ["joint_position"], "centre": [0.1, 0.2], "scale": 0.5}
@@ -61,18 +61,19 @@ def drawn_network(layout, random, squashed):
     size, count = layout.parent.size, layout.feature_count
     layers = [
         (random.normal(0, 0.3, (8, count)), random.normal(size=8)),
-        (random.normal(size=(size, 8)), np.ones(size)),
+        (random.normal(size=(size + GAINS, 8)), np.ones(size + GAINS)),
     ]
     return ResidualNetwork(
         random.normal(size=count), random.uniform(0, 9, count), layers, random.random(size), squashed
     )
 
 
-def added(network, features):
+def added(layout, network, features):
     (first, first_biases), (last, last_biases) = network.layers
     hidden = np.tanh(first @ ((features - network.centre) * network.gain).clip(-CLIP, CLIP) + first_biases)
     values = last @ hidden + last_biases
-    return network.reach * (np.tanh(values) if network.squashed else values.clip(-1, 1))
+    outputs = np.tanh(values) if network.squashed else values.clip(-1, 1)
+    return layout.offsets(outputs[None], features[None], network.centre, network.reach)
 
 
 def improved(frozen, model, squashed=False, pictures=None, tolerance=1e-4):
@@ -92,8 +93,8 @@ def improved(frozen, model, squashed=False, pictures=None, tolerance=1e-4):
         own = frozen.act(inputs | (pictures or {}), memory)
         answer = made.act(dict(zip(made.manifest.inputs, inputs.values(), strict=True)) | (pictures or {}), memory)
         features = layout.features(inputs, own.actions)
-        assert layout.first_action(features) == pytest.approx(own.actions[0])
-        assert answer.actions == pytest.approx(own.actions + added(network, features), abs=tolerance)
+        assert features[layout.first_action] == pytest.approx(own.actions[0])
+        assert answer.actions == pytest.approx(own.actions + added(layout, network, features), abs=tolerance)
         assert answer.spread == pytest.approx(own.spread) and answer.memory == pytest.approx(own.memory)
         memory = own.memory
     return made
@@ -115,3 +116,14 @@ def test_a_policy_that_takes_pictures_keeps_them():
     picture = np.random.default_rng(0).integers(256, size=(240, 320, 3), dtype=np.uint8)
     made = improved(frozen, Model.load("push"), pictures=still(frozen.manifest, {"front": picture}))
     assert made.manifest.cameras == ("front",)
+
+
+def test_the_gains_take_an_action_back_to_its_usual_one_or_to_the_last_as_far_as_the_reach(model):
+    layout = ResidualLayout(PARENTS["no batch"](), 3, model)
+    observer = observer_for(model.arm.mjcf, model.cell.task, layout.manifest.inputs, 2)
+    state = observer.observe(*np.zeros((4, 2)), None, np.array([0.3, 0.4]), 0.0)
+    inputs = {name: np.tile(state[name], each.history) for name, each in layout.manifest.inputs.items()}
+    features = layout.features(inputs, action := np.array([[0.5, 2.0]]))[None]
+    usual = np.full(layout.feature_count, 0.1)
+    for outputs, total in (([0, 0, -1, 0], [0.1, 1]), ([0, 0, 0, -1], [0.3, 1]), ([1, -0.5, 0, 0], [1.5, 1.5])):
+        assert action[0] + layout.offsets(np.array([outputs]), features, usual, np.ones(2))[0] == pytest.approx(total)

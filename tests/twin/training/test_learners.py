@@ -4,8 +4,8 @@ import pytest
 import torch
 from gymnasium.spaces import Box
 
-from twindeck.twin.training.learners import ResidualLearner
-from twindeck.twin.training.residual_environment import PRIVILEGED
+from twindeck.twin.training.learners import LearnerSettings, ResidualLearner
+from twindeck.twin.training.residual_environment import PRIVILEGED, WITHOUT_FAULT
 from twindeck.twin.training.scaling import Scales
 
 SIZE = 1 + PRIVILEGED
@@ -20,6 +20,7 @@ class Guessing(gymnasium.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.seen = self.np_random.uniform(-1, 1, SIZE).astype("f4")
+        self.seen[WITHOUT_FAULT] = self.seen[2] > 0
         return self.seen, {}
 
     def step(self, action):
@@ -27,10 +28,16 @@ class Guessing(gymnasium.Env):
         return self.seen, -miss, True, False, {"is_success": miss < 0.3}
 
 
-def learner(method, seed=0):
+class OffsetsAlone:
+    def offsets(self, outputs, *_):
+        return outputs[:, :1]
+
+
+def learner(method, seed=0, anchored=False):
     torch.set_num_threads(1)
     batch = gymnasium.vector.SyncVectorEnv([Guessing] * 16, autoreset_mode="SameStep")
-    return ResidualLearner(method, batch, Scales(np.zeros(SIZE), np.ones(SIZE), np.ones(1), np.ones(1)), 0.9, 256, seed)
+    scales = Scales(np.zeros(SIZE), np.ones(SIZE), np.ones(1), np.ones(1))
+    return ResidualLearner(batch, OffsetsAlone(), scales, LearnerSettings(method, 0.9, 256, 0.15, anchored), seed)
 
 
 def mean_action(network, features):
@@ -55,3 +62,12 @@ def test_it_begins_as_nothing_learns_without_the_privileged_numbers_and_can_be_r
     assert any(name.startswith("optimiser.") for name in state)
     np.testing.assert_equal(second.state(), state)
     assert second.learn(lambda: False) == 16
+
+
+def test_an_anchored_learner_pays_for_its_outputs_only_where_there_is_no_fault():
+    rewards = []
+    for anchored in (False, True):
+        environment = learner("ppo", anchored=anchored).environment
+        seen = environment.reset()
+        rewards.append(environment.step(np.full((16, 3), 0.5))[1])
+    assert rewards[0] - rewards[1] == pytest.approx(0.5 * seen[:, WITHOUT_FAULT]) and 3 < seen[:, -1].sum() < 13

@@ -60,8 +60,15 @@ def end_with_parent() -> None:
 def closing_event(*, tied: bool = False) -> threading.Event:
     """Set when this process is asked to end, so that it can close its files first."""
     closing = threading.Event()
+    first = threading.Lock()
+
+    def on_signal(*_: object) -> None:
+        """One handler can interrupt another, and would then wait for ever for the event's own lock."""
+        if first.acquire(blocking=False):
+            closing.set()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: closing.set())
+        signal.signal(number, on_signal)
     if tied:
         when_parent_ends(closing.set)
     return closing

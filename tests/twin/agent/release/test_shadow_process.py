@@ -98,7 +98,7 @@ def test_control_goes_on_beside_a_process_that_never_answers(processes, paced, u
         assert len(waiting) == (left or 5), "it is given whole stretches"
 
 
-@pytest.mark.unmutated
+@pytest.mark.slow
 def test_a_graph_that_hangs_fails_in_a_real_process_of_lower_priority(paced, until):
     before = set(multiprocessing.active_children())
     cell = paced(hanging())

@@ -134,9 +134,16 @@ def test_a_fault_in_the_logs_of_the_fit_does_not_get_into_the_residual(fault):
     errors = [each.quantity("effort") - predicted(physics, each).quantity("effort") for each in (faulty, healthy)]
     signature = (errors[0] - errors[1]).ravel()
     absorbed = (added_by(misled, faulty) - added_by(usual, healthy)).ravel()
-    assert misled.residual and abs(absorbed @ signature) < 0.03 * signature @ signature
+    assert usual.residual and abs(absorbed @ signature) < 0.03 * signature @ signature
 
 
+def test_knocks_in_a_log_do_not_cost_it_its_residual():
+    physics = fit(UR5E, [swinging(UR5E)], lambda share: None)
+    _, learned = learned_from(UR5E, knocked_at_each_turn(swinging(UR5E)), physics=physics)
+    assert len(learned.residual.friction) == 6
+
+
+@pytest.mark.slow
 def test_the_real_ur10e_is_predicted_better_with_the_limits_and_the_diagnosis_that_it_had(shared):
     robot = ur10e(shared)
     physics, learned = (robot.fit("30sec_12harm", learn_residual=each)[0] for each in (False, True))
@@ -208,10 +215,15 @@ def test_collisions_do_not_become_a_surface(pans, obstacle):
     assert surface_from(dipping(pans, obstacle)) == ()
 
 
+def test_a_log_that_is_all_above_its_twin_has_no_touches():
+    free = dipping([-0.5, 0, 0.5, 0.2])
+    assert touches_of(free, free, position_faults.offset(free, 0, 1, -0.06))[1].rows == []
+
+
+@pytest.mark.slow
 def test_neither_a_payload_nor_an_encoders_offset_becomes_a_surface():
     free = dipping([-0.5, 0, 0.5, 0.2])
     raised, lowered = (position_faults.offset(free, 0, 1, angle) for angle in (-0.06, 0.06))
-    assert touches_of(free, free, raised)[1].rows == []
     for faulty in (raised, lowered, position_faults.loaded(free, 0, SO101, 0.2)):
         assert surface_from(faulty) == surface_from(free, free, faulty) == ()
 

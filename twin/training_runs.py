@@ -36,7 +36,7 @@ class CurvePoint(Struct, frozen=True, array_like=True):
     success: float
 
 
-class Measurement(Struct, frozen=True):
+class MeasuredSuccess(Struct, frozen=True):
     """Success in the calibrated twin, with no noise in the actions. The one at step 0 is the parent's."""
 
     steps: int
@@ -64,7 +64,7 @@ class TrainingRun(Struct, kw_only=True):
     seconds: float = 0.0  # that it has run for
     steps: int = 0
     curve: list[CurvePoint] = []
-    measurements: list[Measurement] = []
+    measurements: list[MeasuredSuccess] = []
     gaming: RewardGaming | None = None  # at the latest measurement
     result: PolicyInfo | None = None
 
@@ -73,7 +73,7 @@ class TrainingRun(Struct, kw_only=True):
         return runs_folder() / self.id
 
     @property
-    def best(self) -> Measurement | None:
+    def best(self) -> MeasuredSuccess | None:
         """Of the learner's own. A tie goes to the later."""
         return max(reversed(self.measurements[1:]), key=lambda each: (each.met, each.score), default=None)
 

@@ -20,7 +20,7 @@ _PERCENT = ValueAxis(-3.0, 105.0, 25.0, range(5))
 _MARKS = {"": "—", "o": "●", "s": "■", "t1": "▲"}
 
 
-class _Series(NamedTuple):
+class _StepSeries(NamedTuple):
     name: Phrase
     colour: str
     symbol: str
@@ -48,17 +48,17 @@ class LearningCurve(QWidget):
 
         exploring = [(each.steps, 100 * each.success) for each in curve]
         success = [
-            _Series(phrase("success while it explores"), colours.faint, "", exploring),
-            _Series(phrase("measured: nominal"), colours.text, "o", measured("nominal")),
-            _Series(phrase("other scenarios"), colours.others[1], "t1", measured("others")),
-            _Series(phrase("the incidents"), colours.twin, "s", measured("cases")),
+            _StepSeries(phrase("success while it explores"), colours.faint, "", exploring),
+            _StepSeries(phrase("measured: nominal"), colours.text, "o", measured("nominal")),
+            _StepSeries(phrase("other scenarios"), colours.others[1], "t1", measured("others")),
+            _StepSeries(phrase("the incidents"), colours.twin, "s", measured("cases")),
         ]
         self.success.draw(success, steps, _PERCENT, "%")
         rewards = [each.reward for each in curve]
         axis = axis_around(min(rewards, default=math.nan), max(rewards, default=math.nan), 5, tight=False)
         earned = [(each.steps, each.reward) for each in curve]
         self.reward.draw(
-            [_Series(phrase("reward of an episode, by training steps"), colours.dim, "", earned)], steps, axis, ""
+            [_StepSeries(phrase("reward of an episode, by training steps"), colours.dim, "", earned)], steps, axis, ""
         )
 
 
@@ -72,7 +72,7 @@ class _StepPlot(QWidget):
         self.setMinimumHeight(100)
         self.setLayout(vbox(self.legend, self._canvas, spacing=0))
 
-    def draw(self, series: Sequence[_Series], steps: ValueAxis, values: ValueAxis, unit: str) -> None:
+    def draw(self, series: Sequence[_StepSeries], steps: ValueAxis, values: ValueAxis, unit: str) -> None:
         canvas = self._canvas
         shown = [each for each in series if each.points]
         for line in self.lines:

@@ -6,7 +6,7 @@ from twindeck.comms.messages import PolicyInfo
 from twindeck.console.actions.training_dialog import TrainingDialog
 from twindeck.console.dialogs.questions import Confirmation
 from twindeck.twin.gate.reward_check import RewardGaming
-from twindeck.twin.training_runs import CurvePoint, Measurement, new_run, training_runs
+from twindeck.twin.training_runs import CurvePoint, MeasuredSuccess, new_run, training_runs
 
 
 def opened(driver, version):
@@ -23,7 +23,7 @@ def test_a_run_shows_its_curve_its_measurements_and_a_gamed_reward_and_can_be_di
     run = new_run("sac", "<b>Cell", PolicyInfo("v2", "a" * 64), ("latency 1",), "", 0, 15)
     run.steps = 30_000
     run.curve = [CurvePoint(10_000, -3, 0.2), CurvePoint(30_000, -1, 0.5)]
-    run.measurements = [Measurement(0, 1, 0.05, None), Measurement(30_000, 0.95, 0.6, None)]
+    run.measurements = [MeasuredSuccess(0, 1, 0.05, None), MeasuredSuccess(30_000, 0.95, 0.6, None)]
     run.gaming = RewardGaming("<i>hover", "failing", (2, 1), (0.5, 0.5), (3, 3))
     replay = console(recording, drawn=False)
     with run.held():

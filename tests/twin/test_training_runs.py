@@ -60,7 +60,7 @@ def test_a_curve_stays_short_and_only_the_newest_ended_runs_are_kept(monkeypatch
 
 def test_the_best_is_the_learners_own_and_one_that_has_learnt_comes_first():
     run = saved()
-    run.measurements = [runs.Measurement(0, 1, 1, 1, True)]
+    run.measurements = [runs.MeasuredSuccess(0, 1, 1, 1, True)]
     assert run.best is None
-    run.measurements += [runs.Measurement(1, 0.95, 0.95, 0.9, True), runs.Measurement(2, 1, 0.9, 1)]
+    run.measurements += [runs.MeasuredSuccess(1, 0.95, 0.95, 0.9, True), runs.MeasuredSuccess(2, 1, 0.9, 1)]
     assert run.best.steps == 1

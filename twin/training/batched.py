@@ -124,7 +124,7 @@ def _started() -> tuple[subprocess.Popen[bytes], Connection]:
     return process, ours
 
 
-class _Share:
+class _WorkersShare:
     """A worker's environments. Each method is an order, with an argument for each of them."""
 
     def make(self, arguments: tuple[Callable[[], Env[Any, Any]], int, AutoresetMode]) -> tuple[Any, Any]:
@@ -164,7 +164,7 @@ class _Share:
 
 
 def _serve(pipe: Connection) -> None:
-    share = _Share()
+    share = _WorkersShare()
     with suppress(EOFError, ConnectionError):
         while True:
             order, arguments = pipe.recv()

@@ -41,7 +41,7 @@ class TrainingSetup(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class SavedLearner:
     scales: Scales
     latest: Arrays
     best: Arrays  # empty until the first measurement
@@ -53,7 +53,7 @@ class Checkpoint:
             draft.write_bytes(safetensors.numpy.save(arrays))
 
     @classmethod
-    def read(cls, run: TrainingRun) -> "Checkpoint | None":
+    def read(cls, run: TrainingRun) -> "SavedLearner | None":
         """None if the run was ended before it had one."""
         if not (path := run.folder / _WEIGHTS).exists() and not run.steps:
             return None

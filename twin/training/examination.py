@@ -13,7 +13,7 @@ from twindeck.twin.gate.rollout import Trials
 from twindeck.twin.gate.workers import Workers
 from twindeck.twin.physics.model import Model
 from twindeck.twin.task.perturbations import spelled
-from twindeck.twin.training_runs import Measurement
+from twindeck.twin.training_runs import MeasuredSuccess
 from twindeck.twin.world.default_scenarios import default_scenarios
 from twindeck.twin.world.scenario import Scenario
 
@@ -43,7 +43,7 @@ class Examiner:
         self.simulated_seconds = sum(each.seconds for trials in self._parents for each in trials)
         """About how much one measurement takes."""
 
-    def measure(self, steps: int, bundle: bytes) -> tuple[Measurement, RewardGaming | None]:
+    def measure(self, steps: int, bundle: bytes) -> tuple[MeasuredSuccess, RewardGaming | None]:
         ran = self._run(bundle)
         return self._measurement(steps, ran), reward_gaming(_flat(ran), _flat(self._parents))
 
@@ -51,14 +51,14 @@ class Examiner:
         work = [Trials(self._twin, bundle, each, seeds_for(each, _SEED, count)) for each, count in self._trials]
         return outcomes(work, self._workers)
 
-    def _measurement(self, steps: int, ran: _Outcomes) -> Measurement:
+    def _measurement(self, steps: int, ran: _Outcomes) -> MeasuredSuccess:
         split = self._first_other
         cases, others = ran[1:split], ran[split:]
         lost = [_successes(before) - _successes(now) for before, now in zip(self._parents[split:], others, strict=True)]
         is_learnt = _rate(ran[0]) >= self._floor and all(_rate(each) >= _LEARNT for each in cases)
         is_kept = max([sum(lost), *lost]) <= 1
         of_cases, of_others = (_rate(_flat(each)) if each else None for each in (cases, others))
-        return Measurement(steps, _rate(ran[0]), of_cases, of_others, is_learnt and is_kept)
+        return MeasuredSuccess(steps, _rate(ran[0]), of_cases, of_others, is_learnt and is_kept)
 
 
 def _beyond(case: Scenario) -> Scenario:

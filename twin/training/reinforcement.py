@@ -18,7 +18,7 @@ from twindeck.twin.policy.action_layout import action_layout
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.residual import ResidualLayout, ResidualNetwork
 from twindeck.twin.training.batched import BatchedEnv
-from twindeck.twin.training.checkpoints import Arrays, Checkpoint, TrainingSetup, damaged
+from twindeck.twin.training.checkpoints import Arrays, SavedLearner, TrainingSetup, damaged
 from twindeck.twin.training.curriculum import Curriculum, other_scenarios
 from twindeck.twin.training.examination import Examiner
 from twindeck.twin.training.learners import LearnerSettings, ResidualLearner
@@ -63,7 +63,7 @@ class Reinforcement:
     def learn(self, progress: Progress) -> ResidualNetwork:
         """The network that measured best."""
         run = self._run
-        checkpoint = Checkpoint.read(run)
+        checkpoint = SavedLearner.read(run)
         torch.set_num_threads(1)
         count = max(_LEAST_ENVIRONMENTS, 4 * usable_cores())
         parent = self._layout.parent.data
@@ -94,7 +94,7 @@ class Reinforcement:
         note = f"{run.parent.name} with a residual, by {run.method.upper()} on {learnt}"
         return self._layout.bundle(network, name=name, note=note, joints=self._model.arm.joints)
 
-    def _learner(self, batch: BatchedEnv, checkpoint: Checkpoint | None) -> ResidualLearner:
+    def _learner(self, batch: BatchedEnv, checkpoint: SavedLearner | None) -> ResidualLearner:
         run, layout, discount = self._run, self._layout, self._problem.discount
         seed = (run.seed * 7919 + run.steps) * batch.num_envs % 2**31  # each environment takes one that follows
         trial_steps = max(round(_TRIAL_SECONDS / self._period), _LEAST_TRIAL_STEPS)
@@ -144,7 +144,7 @@ class Reinforcement:
         with uninterrupted():
             self._run.seconds = time.monotonic() - self._began
             if learner is not None:
-                Checkpoint(learner.scales, learner.state(), self._best).save(self._run)
+                SavedLearner(learner.scales, learner.state(), self._best).save(self._run)
             self._run.save()
 
 

@@ -213,7 +213,8 @@ class RiskWatch:
         self._announced = False
         if ended.failed:
             self._failed_at = time
-        if ended.failed or not is_endless(self._task):
+            self._forget_forecasts()
+        if not is_endless(self._task):  # where the policy drives straight on, a warning goes on standing
             self._start_afresh()
 
     def _learn_from(self, ended: EpisodeEnded) -> None:
@@ -230,9 +231,11 @@ class RiskWatch:
             self._learn(history.with_success(episode.peaks | {risk.DURATION: ended.duration}))
 
     def _start_afresh(self) -> None:
-        """No warning, forecast or decision from before holds."""
         self._over_at = -math.inf
         self._announced = False
+        self._forget_forecasts()
+
+    def _forget_forecasts(self) -> None:
         self._signs.begin_attempt()
         if self._lookahead is not None:
             self._lookahead.present.forget_decisions()

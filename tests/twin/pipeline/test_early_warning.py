@@ -11,6 +11,7 @@ import pytest
 import small_walker
 from handed_monitor import HandedMonitor
 from msgspec.structs import replace
+from piped import through
 from pretend_cell import robot_model, with_cell
 from pretend_console import alarm
 
@@ -22,7 +23,6 @@ from twindeck.twin.history.forecasts import RISK, RISK_COLUMNS, RISK_NEEDS, Earl
 from twindeck.twin.history.risk_reading import RiskReading, forecast_at
 from twindeck.twin.history.store import Store
 from twindeck.twin.pipeline import lookahead
-from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.pipeline.risk_signs import RiskSigns
 from twindeck.twin.pipeline.risk_watch import RiskWatch
 from twindeck.twin.pipeline.summary import report
@@ -32,7 +32,7 @@ from twindeck.twin.sources.clips import write_excerpt
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.results import results_of
-from twindeck.twin.spec.cell import WarningSettings
+from twindeck.twin.spec.cell import Criterion, Task, WarningSettings
 from twindeck.twin.world.scenario import Start
 
 
@@ -47,16 +47,6 @@ def streamed(cell, seconds, *faults):
     while agent.time < seconds:
         agent.tick(agent.time)
     return agent.controller.versions.active.hash, messages
-
-
-def through(messages, drain=lambda: False):
-    pipeline, store = Pipeline(), Store()
-    for message in [*messages, None]:
-        if message is not None:
-            pipeline.feed(message)
-        for update in pipeline.drain() if message is None or drain() else ():
-            store.apply(update)
-    return store
 
 
 @pytest.fixture(scope="module")
@@ -157,8 +147,9 @@ def test_a_walker_is_run_ahead_across_its_windows(tmp_path):
 class Watched:
     """A policy that the twin cannot run, in the demo cell, whose budget is 6 s."""
 
-    def __init__(self, successes=19, **settings):
-        model = with_cell(robot_model("demo"), warning=WarningSettings(**settings))
+    def __init__(self, successes=19, task=None, **settings):
+        demo = robot_model("demo")
+        model = with_cell(demo, task=task or demo.cell.task, warning=WarningSettings(**settings))
         self.references = {"hash": calm("hash", successes, duration=2.0, chunk_disagreement=0.01)}
         self.told, self.time, self.number = [], 0.0, 0
         self.watch = RiskWatch(model, {}, self.references, self.told.append)
@@ -278,3 +269,14 @@ def test_a_far_failure_that_no_fault_explains_takes_a_second_run_to_be_likely(de
         signs.take_forecast(Forecast(1.0, 0.5, 1.0 + ahead, False, ("in_time",), ()), 6.0, faulty=faulty)
         likely.append(max(signs.shares(1.0, {}, {}, 0.0).values()) > 0.5)
     assert likely == [runs == 1, True]
+
+
+def test_without_resets_a_warning_stands_from_one_window_into_the_next_and_is_told_for_each():
+    cell = Watched(task=Task(10.0, reset="none", criteria={"level": Criterion(never="time < 0")}))
+    cell.begin()
+    cell.run(0.5, disagreement=1.0)
+    cell.end(success=False)
+    cell.begin()
+    assert cell.run(0.04, disagreement=1.0)["risk.verdict"] == Verdict.ALARM
+    cell.run(0.2, disagreement=1.0)
+    assert [episode for episode, _ in cell.warnings] == [1, 2]

@@ -3,22 +3,11 @@ import random
 
 import numpy as np
 import pytest
+from piped import through
 
 from twindeck.comms.messages import Decision, Description, Sample
-from twindeck.twin.history.store import Store
-from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
-
-
-def through(messages, drain=lambda: False):
-    pipeline, store = Pipeline(), Store()
-    for message in [*messages, None]:
-        if message is not None:
-            pipeline.feed(message)
-        for update in pipeline.drain() if message is None or drain() else ():
-            store.apply(update)
-    return store
 
 
 @pytest.fixture(scope="module")

@@ -57,7 +57,7 @@ class Attempt:
 
 
 @dataclass
-class _Run:
+class _RunAhead:
     trial: Trial
     start: float
     from_present: bool
@@ -74,8 +74,8 @@ class Lookahead:
         self.present = PresentState(model, task)
         self._trials = TwinTrials(model, task, policies)
         self._kinematics = Kinematics(model.arm)
-        self._run: _Run | None = None
-        self._shown: _Run | None = None
+        self._run: _RunAhead | None = None
+        self._shown: _RunAhead | None = None
         """The last that the robot should be following."""
         self._allowances: dict[str, float] = {}
         self._saved = _SAVED * _MOST_ALLOWANCE
@@ -138,7 +138,7 @@ class Lookahead:
         found = [seen.base.state[:3]] if seen.base and seen.base.walks else [point for point, _ in seen.tools]
         return any(math.dist(*pair) > shown.tolerance for pair in zip(expected, found, strict=False))
 
-    def _begin(self, now: float, policy: Bundle, attempt: Attempt) -> _Run | None:
+    def _begin(self, now: float, policy: Bundle, attempt: Attempt) -> _RunAhead | None:
         seed = abs(round(now / BLOCK_SECONDS))
         conditions = self._conditions(policy, seed)
         moment, start, memory = now, None, np.zeros(0)
@@ -151,7 +151,7 @@ class Lookahead:
         self._drawn += start is None
         reminded = _Reminded(policy, memory) if len(memory) else policy
         trial = self._trials.begin(reminded, conditions, seed, self._trials.world.home, None, start, attempt.speed)
-        return _Run(trial, moment, start is not None, [self._points(trial)])
+        return _RunAhead(trial, moment, start is not None, [self._points(trial)])
 
     def _conditions(self, policy: Bundle, seed: int) -> Conditions:
         model = self._model
@@ -163,7 +163,7 @@ class Lookahead:
         random = np.random.default_rng(seed)
         return perturbed(conditions, felt, model.arm, list(self._task.objects), random, model.cameras)
 
-    def _go_on(self, run: _Run, now: float, seconds: float) -> Forecast | None:
+    def _go_on(self, run: _RunAhead, now: float, seconds: float) -> Forecast | None:
         world = self._trials.world
         trial = run.trial
         endless = is_endless(self._task)
@@ -177,7 +177,7 @@ class Lookahead:
                 return self._finish(run, now)
         return None
 
-    def _finish(self, run: _Run, now: float) -> Forecast | None:
+    def _finish(self, run: _RunAhead, now: float) -> Forecast | None:
         """The next follows at once if it fails, half way through under a fault, and otherwise towards its end."""
         outcome = run.trial.outcome
         seconds = self._trials.world.time

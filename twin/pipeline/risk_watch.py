@@ -23,7 +23,7 @@ _MOMENT = 0.1  # s, in which the rest of what happened at one tick has been told
 
 
 @dataclass
-class _Episode:
+class _FollowedEpisode:
     """From the end of the one before."""
 
     number: int | None  # not known until one has begun or ended
@@ -52,7 +52,7 @@ class RiskWatch:
         self._lookahead = self._new_lookahead()
         self._signs = RiskSigns(task)
         self._history = risk.SuccessHistory(RiskReference(""), self._rate)
-        self._episode = _Episode(None)
+        self._episode = _FollowedEpisode(None)
         self._policy = self._digest = ""
         self._driving = True
         self._speed = 1.0
@@ -86,7 +86,7 @@ class RiskWatch:
         """The ``RISK_COLUMNS`` at a block's end."""
         now = seen.time
         if not seen.span and self._episode.since is not None and now - self._episode.since > _MOMENT:
-            self._episode = _Episode(None)  # episodes may have ended and begun in the gap
+            self._episode = _FollowedEpisode(None)  # episodes may have ended and begun in the gap
             self._start_afresh()
         episode = self._episode
         if self._lookahead is not None:
@@ -190,13 +190,13 @@ class RiskWatch:
         self._digest = digest
         self._signs = RiskSigns(self._task)
         self._lucky.clear()
-        self._episode = _Episode(self._episode.number if self._episode.since is None else None)
+        self._episode = _FollowedEpisode(self._episode.number if self._episode.since is None else None)
         self._start_afresh()
 
     def _begin(self, time: float, started: EpisodeStarted) -> None:
         self._run_policy(started.policy, started.policy_hash)
         if self._episode.number != started.number or self._episode.since is not None:
-            self._episode = _Episode(started.number)
+            self._episode = _FollowedEpisode(started.number)
             self._start_afresh()
         self._episode.since = time
         self._lookahead = self._lookahead or self._new_lookahead()
@@ -209,7 +209,7 @@ class RiskWatch:
         if ended.counts:
             self._learn_from(ended)
         self._signs.end_episode(ended)
-        self._episode = _Episode(ended.number + 1)
+        self._episode = _FollowedEpisode(ended.number + 1)
         self._announced = False
         if ended.failed:
             self._failed_at = time

@@ -23,7 +23,7 @@ _LEAD = 1.0  # s, which a warning needs in order to count
 
 
 @dataclass(frozen=True)
-class Watched:
+class WatchedEpisode:
     """One episode. Each lead is from the first warning to its end, and None without one."""
 
     group: Group
@@ -42,7 +42,7 @@ class Learned:
     durations: Sequence[float] = ()  # of the same successes
 
 
-def watch(folder: Path, learned: Learned, run: PlantRun) -> tuple[list[Watched], Learned]:
+def watch(folder: Path, learned: Learned, run: PlantRun) -> tuple[list[WatchedEpisode], Learned]:
     """As a monitor would that has just restarted. Both watches go on learning from each success."""
     pipeline = Pipeline()
     store = Store()
@@ -58,20 +58,20 @@ def watch(folder: Path, learned: Learned, run: PlantRun) -> tuple[list[Watched],
         first = next((warning.time for warning in store.early_warnings if warning.episode == episode.number), None)
         late = episode.duration - conformal_limit(durations, WarningSettings().false_alarm_rate)
         group = run.group if run.fault is None or each.time > run.fault.at else "healthy"
-        watched.append(Watched(group, episode, first and each.time - first, late if late > 0.01 else None))
+        watched.append(WatchedEpisode(group, episode, first and each.time - first, late if late > 0.01 else None))
         if episode.counts and episode.success:
             durations.append(episode.duration)
     references = [each for each in pipeline.take_references() if isinstance(each, RiskReference)]
     return watched, Learned(references, durations)
 
 
-def watch_cell(runs: Sequence[PlantRun], folder: Path) -> list[Watched]:
+def watch_cell(runs: Sequence[PlantRun], folder: Path) -> list[WatchedEpisode]:
     """The recordings are kept in that folder."""
     _, learned = watch(folder, Learned(), runs[0])
     return [each for watched, _ in on_all_cores(partial(watch, folder, learned), runs[1:]) for each in watched]
 
 
-def figures(title: str, watched: Sequence[Watched], group: Group) -> Iterator[Figure]:
+def figures(title: str, watched: Sequence[WatchedEpisode], group: Group) -> Iterator[Figure]:
     """Of the episodes under that group's faults, and the healthy ones. Those that the robot held are left out."""
     own = [each for each in watched if each.group in (group, "healthy")]
     failures = [each for each in own if each.episode.counts and each.episode.failed]
@@ -79,7 +79,7 @@ def figures(title: str, watched: Sequence[Watched], group: Group) -> Iterator[Fi
     held = len(own) - len(failures) - len(successes)
     for name, is_ours in ((title, True), (f"{title}, lateness alone", False)):
 
-        def leads(episodes: Sequence[Watched], least: float = 0.0, *, is_ours: bool = is_ours) -> list[float]:
+        def leads(episodes: Sequence[WatchedEpisode], least: float = 0.0, *, is_ours: bool = is_ours) -> list[float]:
             found = (each.lead if is_ours else each.lead_of_lateness for each in episodes)
             return [lead for lead in found if lead is not None and lead >= least]
 

@@ -32,8 +32,8 @@ _KEPT_DECISIONS = 100
 _KEPT_PERCEPTS = 8
 
 
-class _Block(NamedTuple):
-    """At its end, with whatever was not measured filled in."""
+class _RobotAt(NamedTuple):
+    """At a block's end, with whatever was not measured filled in."""
 
     time: float
     position: Floats
@@ -52,7 +52,7 @@ class PresentState:
         self._task = task
         self._walks = model.arm.walks
         self._noise = calibrated_conditions(model).perception_noise if task.camera_period else None
-        self._blocks: deque[_Block] = deque(maxlen=round(2 * MAX_DELAY / COMMAND_SPACING))
+        self._blocks: deque[_RobotAt] = deque(maxlen=round(2 * MAX_DELAY / COMMAND_SPACING))
         self._decisions: deque[tuple[float, Decision]] = deque(maxlen=_KEPT_DECISIONS)
         self._percepts: deque[tuple[float, Percept]] = deque(maxlen=_KEPT_PERCEPTS)
         self._perceived_at = self._judged_at = self._began = -math.inf
@@ -107,7 +107,7 @@ class PresentState:
         if is_known:
             still = np.zeros_like(velocity)
             command = filled(seen.command, seen.position)
-            self._blocks.append(_Block(seen.time, seen.position, filled(velocity, still), command, base))
+            self._blocks.append(_RobotAt(seen.time, seen.position, filled(velocity, still), command, base))
         if judged:
             self._judge_newest()
 

@@ -33,7 +33,7 @@ _LOAD_STEP = 0.04
 _HELD_STEPS = round(PERIOD / TIMESTEP)
 
 
-class JointStates(NamedTuple):
+class StandInState(NamedTuple):
     """In the stand-in. Each is (candidates, windows, joints, ...)."""
 
     position: Floats
@@ -44,7 +44,7 @@ class JointStates(NamedTuple):
     memory: Floats
 
 
-Forces = Callable[[int, JointStates], tuple[Floats | float, Floats]]
+Forces = Callable[[int, StandInState], tuple[Floats | float, Floats]]
 """A further effort on each joint, and further dry friction. It is asked once in ``PERIOD``, with a count of those."""
 
 
@@ -154,7 +154,7 @@ class Windows:
                     links = self._weight[step] + self._coupling[step] + self._inertia * (velocity - before) / PERIOD
                     before = velocity.copy()
                     further, friction = forces(
-                        step // _HELD_STEPS, JointStates(position, velocity, speed, held, links, memory)
+                        step // _HELD_STEPS, StandInState(position, velocity, speed, held, links, memory)
                     )
                     grip = gain * np.maximum(joints.dry + friction, 1e-12)
                 pull += further

@@ -15,7 +15,7 @@ PERIOD = 0.01
 """The forces are held for this long, which is several of MuJoCo's steps."""
 
 
-class _Contact:
+class _SurfaceContact:
     def __init__(self, surface: Surface, arm: Arm, data: Any) -> None:
         model = arm.model
         self._model = model
@@ -57,7 +57,7 @@ class LearnedForces:
 
     def __init__(self, residual: LearnedResidual, arm: Arm, data: Any) -> None:
         self.residual = residual
-        self._contacts = [_Contact(each, arm, data) for each in residual.surfaces]
+        self._contacts = [_SurfaceContact(each, arm, data) for each in residual.surfaces]
         self._friction = LearnedFriction(residual.friction, arm.joints) if residual.friction else None
         self._dofs = arm.dofs[self._friction.joints] if self._friction else arm.dofs
         self._model = arm.model

@@ -15,7 +15,7 @@ from twindeck.console.bench.real_logs import RealRobot, alarms_in, ur10e
 from twindeck.twin.calibration.fitting import fit
 from twindeck.twin.calibration.learned import folds
 from twindeck.twin.calibration.learned.learning import with_residual
-from twindeck.twin.calibration.learned.part import Part
+from twindeck.twin.calibration.learned.part import ResidualPart
 from twindeck.twin.calibration.learned.surface import learn_surface, touches_in
 from twindeck.twin.calibration.windows import Windows
 from twindeck.twin.fidelity.prediction import expected_efforts, predicted
@@ -250,7 +250,7 @@ def test_a_gain_in_the_whole_does_not_excuse_a_loss_in_one_fold():
 def test_a_residual_that_would_not_fit_into_a_calibration_is_left_out_and_named():
     joints = tuple(f"j{index}" for index in range(200))
     friction = tuple(JointFriction.of(each, 1, 1, 1, np.full((5, 8), -0.0123)) for each in joints)
-    found = Part(learned_motion_name(), "mrad", 2, 1, friction).added_to(Calibration(1, joints, 200, 1.0))
+    found = ResidualPart(learned_motion_name(), "mrad", 2, 1, friction).added_to(Calibration(1, joints, 200, 1.0))
     assert found.residual is UNSET and "no room" in found.notes[-1]
 
 

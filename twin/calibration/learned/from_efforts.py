@@ -7,7 +7,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.calibration.learned import folds
-from twindeck.twin.calibration.learned.part import Part
+from twindeck.twin.calibration.learned.part import ResidualPart
 from twindeck.twin.calibration.motion_table import MOVING_SPEED
 from twindeck.twin.fidelity.prediction import inverse_dynamics
 from twindeck.twin.logs.joint_log import JointLog
@@ -51,7 +51,7 @@ class _Rows(NamedTuple):
         return np.asarray(np.percentile(np.abs(self.friction), 95, axis=0) + np.median(np.abs(self.error), axis=0))
 
 
-def friction_from_efforts(model: Model, limb: Limb, pieces: Sequence[JointLog], logs: Indices) -> Part | None:
+def friction_from_efforts(model: Model, limb: Limb, pieces: Sequence[JointLog], logs: Indices) -> ResidualPart | None:
     """``logs`` says whose each piece is. None if there is too little motion with efforts."""
     tables = [_rows_of(model, limb, piece) for piece in pieces]
     log = np.repeat(logs, [len(table.error) for table in tables])
@@ -78,7 +78,7 @@ def friction_from_efforts(model: Model, limb: Limb, pieces: Sequence[JointLog], 
     if kept:
         left = np.where(np.isin(np.arange(len(limb.joints)), list(kept)), left, rows.error)
     before, after = (float(np.sqrt(np.mean(each**2))) for each in (rows.error, left))
-    part = Part(learned_torque_name(limb.name), "Nm", before, after)
+    part = ResidualPart(learned_torque_name(limb.name), "Nm", before, after)
     return part._replace(friction=tuple(kept.values())) if after < _LIMB_HURDLE * before else part
 
 

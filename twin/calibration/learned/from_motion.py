@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from twindeck.twin.arrays import Floats, Indices
 from twindeck.twin.calibration.fitting import commanded_joints, joints_with_efforts
 from twindeck.twin.calibration.learned import folds
-from twindeck.twin.calibration.learned.part import Part
+from twindeck.twin.calibration.learned.part import ResidualPart
 from twindeck.twin.calibration.learned.servo_friction import ServoFrictionFit
 from twindeck.twin.calibration.servos import ServoFit
 from twindeck.twin.calibration.windows import Windows
@@ -24,7 +24,7 @@ _HURDLE = 0.9
 
 def friction_from_motion(
     found: Calibration, model: Model, windows: Windows, log: Indices, progress: Progress
-) -> Part | None:
+) -> ResidualPart | None:
     """``log`` is each window's. None if there are too few, or no joint to learn."""
     known = joints_with_efforts(found)
     free = commanded_joints(model, windows)
@@ -52,7 +52,7 @@ def friction_from_motion(
         trial = ServoFrictionFit(arm, seen, known, free)
         residual = LearnedResidual(1, trial.learn((whole.model.feed_forward,), compensated))
         after[judged == each] = errors(unseen, trial.model, residual)
-    part = Part(learned_motion_name(), "mrad", float(before.mean()), float(after.mean()))
+    part = ResidualPart(learned_motion_name(), "mrad", float(before.mean()), float(after.mean()))
     if not folds.helps(before, after, judged, _HURDLE):
         return part
     return part._replace(friction=friction, servos=whole.model, parameters=tuple(whole.parameters))

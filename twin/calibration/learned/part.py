@@ -21,7 +21,7 @@ _LIMIT_BYTES = 200
 """That each joint's limits will take. The rest of them take as much as twenty joints'."""
 
 
-class Part(NamedTuple):
+class ResidualPart(NamedTuple):
     """It holds friction or a surface only if that is to be kept."""
 
     name: Phrase

@@ -12,7 +12,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.calibration.learned import folds
 from twindeck.twin.calibration.servos import KINDS, Guess, ServoFit
-from twindeck.twin.calibration.windows import Forces, JointStates, Windows, passive_figures
+from twindeck.twin.calibration.windows import Forces, StandInState, Windows, passive_figures
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.learned_forces import PERIOD
 from twindeck.twin.physics.learned_friction import BY_LOAD, TRAVELS, terms
@@ -102,7 +102,7 @@ class ServoFrictionFit(ServoFit):
     def _forces(self, figures: Floats) -> Forces:
         weights = self._weights(figures)[:, None]
 
-        def forces(_: int, now: JointStates) -> tuple[float, Floats]:
+        def forces(_: int, now: StandInState) -> tuple[float, Floats]:
             sign = np.copysign(1.0, now.pulled)
             return 0.0, sign * np.vecdot(terms(sign, now.speed, now.load, now.memory), weights)
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from twindeck.twin.arrays import Floats, Indices, Mask, rounded
 from twindeck.twin.calibration.learned import folds
-from twindeck.twin.calibration.learned.part import Part
+from twindeck.twin.calibration.learned.part import ResidualPart
 from twindeck.twin.calibration.learned.surface_fit import LinkMotion, SurfaceFit
 from twindeck.twin.calibration.windows import Windows
 from twindeck.twin.physics.learned_surface import LearnedSurface
@@ -67,7 +67,7 @@ def touches_in(physics: Model, limb: Limb, windows: Windows, errors: Floats, log
     return Touches(limb, link, rows, log[[run[0] for run in rows]], free, np.unique(windows.window[near]))
 
 
-def learn_surface(physics: Model, model: Model, windows: Windows, touches: Touches) -> Part | None:
+def learn_surface(physics: Model, model: Model, windows: Windows, touches: Touches) -> ResidualPart | None:
     """For the ``model``, which may have learned friction. None if the touches could be those of an obstacle."""
     link = touches.link
     if len(touches.rows) < _FEWEST_TOUCHES:
@@ -99,7 +99,9 @@ def learn_surface(physics: Model, model: Model, windows: Windows, touches: Touch
     after = link.distances(errors)
     helps = folds.helps(link.distances(near.errors_in_mujoco(model, without)), after, fold[near.window], _HURDLE)
     before = link.distances(near.errors_in_mujoco(physics, None))
-    part = Part(learned_surface_name(touches.limb.name), "mm", 1000 * float(before.mean()), 1000 * float(after.mean()))
+    part = ResidualPart(
+        learned_surface_name(touches.limb.name), "mm", 1000 * float(before.mean()), 1000 * float(after.mean())
+    )
     return part._replace(surfaces=(surface,)) if helps else part
 
 

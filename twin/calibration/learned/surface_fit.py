@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices, Mask, rounded
-from twindeck.twin.calibration.windows import JointStates, Windows
+from twindeck.twin.calibration.windows import StandInState, Windows
 from twindeck.twin.fidelity.tracking import Postures
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.learned_forces import PERIOD
@@ -137,7 +137,7 @@ class SurfaceFit:
         compliance = np.exp(compliance)
         force = np.zeros((len(figures), len(self._windows.rows), 3))
 
-        def forces(asked: int, now: JointStates) -> tuple[Floats, Floats]:
+        def forces(asked: int, now: StandInState) -> tuple[Floats, Floats]:
             measured, tool, rotation, linear, angular = (each[asked] for each in self._measured)
             lever = np.matvec(rotation, offset)
             jacobian = linear + np.cross(angular.mT, lever[:, :, None]).mT

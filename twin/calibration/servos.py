@@ -194,7 +194,7 @@ class ServoFit:
         trial = Guess(guess.figures, guess.delay, guess.feed_forward, guess.compensated)
         for _ in range(rounds):
             errors = self._nudged_errors(trial)
-            cost = _SHARE * len(errors[0]) * float(np.log(self._sizes(errors)).sum()) + self._prior(trial)[0]
+            cost = self._cost(trial, errors)
             if cost < guess.cost:
                 guess.figures = trial.figures
                 guess.delay = trial.delay
@@ -213,6 +213,9 @@ class ServoFit:
         changes = np.zeros((len(kinds) + 2, *self._free.shape))
         changes[np.arange(1, len(kinds) + 1), kinds] = self._nudges[kinds]
         return self._errors(guess, changes, np.append(np.zeros(len(kinds) + 1), _DELAY_NUDGE))
+
+    def _cost(self, guess: Guess, errors: Floats) -> float:
+        return _SHARE * len(errors[0]) * float(np.log(self._sizes(errors)).sum()) + self._prior(guess)[0]
 
     def _sizes(self, errors: Floats) -> Floats:
         return np.asarray(np.abs(errors[0]).mean(axis=0) + 0.02 * self._scale)

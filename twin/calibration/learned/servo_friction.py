@@ -28,7 +28,7 @@ Their dry friction is not tied, since each has its own wear.
 _SPREAD_BY_LOAD = 0.4
 _SPREAD = 0.25  # of the usual distance between a joint and its command
 _NUDGE = 0.06  # of a spread
-_TRIAL_ROUNDS = 6
+_FIRST_ROUNDS = 6
 _ROUNDS = 12
 _STEP_DAMPING = 0.001
 _USED = np.arange(TERMS) > 0  # the first term is the servo's own dry friction
@@ -55,8 +55,8 @@ class ServoFrictionFit(ServoFit):
         """With the best of these controllers. The ``model`` then has each joint's usual dry friction at rest."""
         guesses = [self._first_guess(each, compensated) for each in feed_forwards]
         for guess in guesses:
-            self._improve(guess, _TRIAL_ROUNDS, lambda: None)
-        self._best = self._settled(min(guesses, key=lambda guess: guess.cost))
+            self._improve(guess, _FIRST_ROUNDS, lambda: None)
+        self._best = min(map(self._settled, guesses), key=lambda guess: guess.cost)
         weights = self._members()
         loads = np.abs(self._windows.loads).reshape(-1, len(self._learning))
         usual = _at_rest(weights.mean(axis=0), loads.mean(axis=0))
@@ -86,14 +86,18 @@ class ServoFrictionFit(ServoFit):
     def _settled(self, guess: Guess) -> Guess:
         """Stick-slip makes the cost too rough to test a step by. So every step is taken, and the last are averaged."""
         path = []
+        costs = []
         for _ in range(_ROUNDS):
             self._nudges[np.arange(len(self._nudges)) != _BACKLASH] *= -1  # so that the slopes lean to neither side
-            self._normal, gradient = self._system(guess, self._nudged_errors(guess))
+            errors = self._nudged_errors(guess)
+            costs.append(self._cost(guess, errors))
+            self._normal, gradient = self._system(guess, errors)
             guess = self._stepped(replace(guess, damping=_STEP_DAMPING), gradient)
             path.append(guess)
         last = path[_ROUNDS // 2 :]
         figures = np.mean([each.figures for each in last], axis=0)
-        return replace(guess, figures=figures, delay=fmean(each.delay for each in last))
+        delay = fmean(each.delay for each in last)
+        return replace(guess, figures=figures, delay=delay, cost=fmean(costs[_ROUNDS // 2 :]))
 
     def _weights(self, figures: Floats) -> Floats:
         """(candidates, joints, TERMS)."""
@@ -122,7 +126,7 @@ class ServoFrictionFit(ServoFit):
         friction = np.append((kinds == _DRY) | (kinds >= KINDS), False)
         errors = self._nudged_errors(best)
         stretch = folds.stretches(errors.shape[1])
-        whole = self._system(best, errors)[1]
+        self._normal, whole = self._system(best, errors)
         members = np.tile(best.figures, (folds.MEMBERS, 1, 1))
         for each, member in enumerate(members):
             normal, gradient = self._system(best, errors[:, stretch != each])
@@ -142,6 +146,10 @@ def _at_rest(weights: Floats, load: Floats) -> Floats:
 
 
 def _alike(arm: Arm) -> Mask:
-    """(joints, joints): whether the model gives two joints the same servo."""
-    figures = np.array([arm.stiffness, arm.servo_damping, arm.most_effort, arm.slides, *passive_figures(arm)])
+    """(joints, joints): whether the model gives two joints the same servo.
+
+    An effort limit tells that better than the gains, which a URDF does not have and gets by each link's weight.
+    """
+    gains = np.array([arm.stiffness, arm.servo_damping]) * np.isinf(arm.most_effort)
+    figures = np.array([*gains, arm.most_effort, arm.slides, *passive_figures(arm)])
     return np.asarray((figures[:, None] == figures[:, :, None]).all(axis=0))

@@ -12,7 +12,9 @@ from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.shift import on_all_cores
 from twindeck.console.bench.warning_runs import HELD_BACK_SEED, PLANS, Group, PlantRun, plant_runs
 from twindeck.resources import CELLS
+from twindeck.twin.fidelity.metrics import Verdict
 from twindeck.twin.fidelity.risk import conformal_limit
+from twindeck.twin.history.forecasts import RISK_VERDICT
 from twindeck.twin.history.store import Store
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.pipeline.pipeline import Pipeline
@@ -30,6 +32,7 @@ class WatchedEpisode:
     episode: EpisodeEnded
     lead: float | None
     lead_of_lateness: float | None
+    stood: float  # for which a warning had stood at its end, perhaps since an earlier window of a walk
 
     @property
     def timed_out(self) -> bool:
@@ -58,11 +61,17 @@ def watch(folder: Path, learned: Learned, run: PlantRun) -> tuple[list[WatchedEp
         first = next((warning.time for warning in store.early_warnings if warning.episode == episode.number), None)
         late = episode.duration - conformal_limit(durations, WarningSettings().false_alarm_rate)
         group = run.group if run.fault is None or each.time > run.fault.at else "healthy"
-        watched.append(WatchedEpisode(group, episode, first and each.time - first, late if late > 0.01 else None))
+        lead = None if first is None else each.time - first
+        watched.append(WatchedEpisode(group, episode, lead, late if late > 0.01 else None, _stood(store, each.time)))
         if episode.counts and episode.success:
             durations.append(episode.duration)
     references = [each for each in pipeline.take_references() if isinstance(each, RiskReference)]
     return watched, Learned(references, durations)
+
+
+def _stood(store: Store, end: float) -> float:
+    times, (verdicts,) = store.frames.between([RISK_VERDICT], end=end)
+    return end - float(times[verdicts != Verdict.ALARM].max(initial=0.0))
 
 
 def watch_cell(runs: Sequence[PlantRun], folder: Path) -> list[WatchedEpisode]:
@@ -77,6 +86,8 @@ def figures(title: str, watched: Sequence[WatchedEpisode], group: Group) -> Iter
     failures = [each for each in own if each.episode.counts and each.episode.failed]
     successes = [each for each in own if each.episode.counts and each.episode.success]
     held = len(own) - len(failures) - len(successes)
+    if carried := [each for each in failures if (each.lead or 0.0) < _LEAD <= each.stood]:
+        yield Figure(f"{title}: missed, under an earlier window's warning", len(carried))
     for name, is_ours in ((title, True), (f"{title}, lateness alone", False)):
 
         def leads(episodes: Sequence[WatchedEpisode], least: float = 0.0, *, is_ours: bool = is_ours) -> list[float]:

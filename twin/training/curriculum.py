@@ -17,10 +17,8 @@ from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import library
 
 _NOMINAL = Scenario("training", "nominal")
-_CASE_SHARE = 0.65  # of the episodes
 _VARIED_SHARE = 0.5
 _RECORDED_START_SHARE = 0.15  # of a case's episodes
-_CASE_SIZES = (0.3, 1.1, 1.25)  # the least, the likeliest and the most, as shares of what was diagnosed
 _COMMAND_SECONDS = 2.0
 
 
@@ -31,6 +29,11 @@ class Curriculum:
     ranges: Randomisation
     cases: Sequence[Scenario] = ()
     others: Sequence[Scenario] = ()
+    case_share: float = 0.65  # of the episodes
+    sizes: tuple[float, float, float] = (0.3, 1.1, 1.25)  # the least, likeliest and most of what was diagnosed
+
+    def hardest(self) -> "Curriculum":
+        return replace(self, others=(), case_share=1.0, sizes=(1.0, *self.sizes[1:])) if self.cases else self
 
     def drawn(
         self, model: Model, random: np.random.Generator, progress: float, *, visual: bool = False
@@ -50,10 +53,10 @@ class Curriculum:
         is_varied = bool(self.others) and random.random() < _VARIED_SHARE
         setting = self.others[int(random.integers(len(self.others)))] if is_varied else _NOMINAL
         changes = setting.perturbations
-        has_case = bool(self.cases) and random.random() < _CASE_SHARE
+        has_case = bool(self.cases) and random.random() < self.case_share
         if has_case:
             case = self.cases[int(random.integers(len(self.cases)))]
-            size = random.triangular(*_CASE_SIZES)
+            size = random.triangular(*self.sizes)
             faults = [each.scaled(size) for each in case.perturbations]
             if any(each.kind.on == "group" for each in faults):  # a scenario has one such group
                 changes = [each for each in changes if each.kind.on != "group"]

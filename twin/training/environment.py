@@ -52,6 +52,8 @@ class TrialEnv(gymnasium.Env[_Observation, _Array], ABC):
         self._dense = dense
         self.progress = 1.0
         """Through the curriculum, from 0 to 1, for the episodes that begin from now on."""
+        self.hardest = False
+        """Whether each of those has a case, at about the most that it comes to."""
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -59,7 +61,8 @@ class TrialEnv(gymnasium.Env[_Observation, _Array], ABC):
         super().reset(seed=seed)
         progress = (options or {}).get("progress", self.progress)
         random = self.np_random
-        scenario, conditions = self._curriculum.drawn(self._runner.model, random, progress, visual=self._trials.visual)
+        curriculum = self._curriculum.hardest() if self.hardest else self._curriculum
+        scenario, conditions = curriculum.drawn(self._runner.model, random, progress, visual=self._trials.visual)
         self._scenario = scenario
         self._trials.begin(scenario, int(random.integers(2**62)), conditions)
         return self._observation(), {"progress": progress, "conditions": self._runner.world.conditions}

@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,6 @@ from twindeck.twin.arrays import Floats
 from twindeck.twin.policy.residual import CLIP, GAINS, ResidualLayout, ResidualNetwork
 from twindeck.twin.training.batched import BatchedEnv
 from twindeck.twin.training.checkpoints import Arrays, under
-from twindeck.twin.training.gain_search import searched_gains
 from twindeck.twin.training.residual_environment import PRIVILEGED, WITHOUT_FAULT
 from twindeck.twin.training.scaling import Scales
 from twindeck.twin.training_runs import CurvePoint, Method
@@ -34,6 +32,8 @@ _MINIBATCHES = 8
 _STEPS_PER_GRADIENT = 8  # of SAC
 _CRITIC_HEAD_START = 400  # gradient steps
 _SAC_ACTOR_RATE = 1e-4
+_FITTING_STEPS = 2000
+_FITTING_BATCH = 256
 _CURVE_EPISODES = 100
 _REPLAY_NUMBERS = 50_000_000
 
@@ -63,7 +63,7 @@ class ScaledBatch(VecEnv):
 
     def reset(self) -> NDArray[Any]:
         self._seen, _ = self._batch.reset(seed=self._seeds)
-        return self._scaled(self._seen)
+        return self.scaled(self._seen)
 
     def step_async(self, actions: NDArray[Any]) -> None:
         self._offsets = self._offsets_of(actions, self._seen)
@@ -75,21 +75,22 @@ class ScaledBatch(VecEnv):
         ended = terminated | truncated
         self._returns += rewards
         for index in np.flatnonzero(ended):
-            last = self._scaled(about["final_obs"][index])
+            last = self.scaled(about["final_obs"][index])
             infos[index] = {"terminal_observation": last, "TimeLimit.truncated": truncated[index]}
             self.ended.append((self._returns[index], about["final_info"]["is_success"][index]))
         self._returns[ended] = 0
-        return self._scaled(self._seen), rewards / self._scales.reward - self._straying, ended, infos
+        return self.scaled(self._seen), rewards / self._scales.reward - self._straying, ended, infos
 
-    def earned(self, steps: int, seed: int, gains: Floats) -> Floats:
-        """By each environment, with these gains and no offsets."""
-        outputs = np.tile([*np.zeros_like(self._scales.reach), *gains], (self.num_envs, 1))
-        seen, _ = self._batch.reset(seed=seed)
-        total = np.zeros(self.num_envs)
+    def played(self, gains: Floats, steps: int, seed: int) -> tuple[Floats, Floats]:
+        """Unscaled observations and rewards, (steps, environments, …), under each one's ``gains`` and no offsets."""
+        outputs = np.hstack([np.zeros((self.num_envs, len(self._scales.reach))), gains])
+        seen = [self._batch.reset(seed=seed)[0]]
+        rewards = []
         for _ in range(steps):
-            seen, rewards, *_ = self._batch.step(self._offsets_of(outputs, seen))
-            total += rewards
-        return total
+            observations, earned, *_ = self._batch.step(self._offsets_of(outputs, seen[-1]))
+            seen.append(observations)
+            rewards.append(earned)
+        return np.array(seen[:-1]), np.array(rewards)
 
     def close(self) -> None:
         self._batch.close()
@@ -109,7 +110,7 @@ class ScaledBatch(VecEnv):
     def _offsets_of(self, outputs: Floats, seen: Floats) -> Floats:
         return self._layout.offsets(outputs, seen, self._scales.centre, self._scales.reach)
 
-    def _scaled(self, observations: NDArray[Any]) -> NDArray[Any]:
+    def scaled(self, observations: NDArray[Any]) -> NDArray[Any]:
         scaled: NDArray[Any] = ((observations - self._scales.centre) * self._scales.gain).astype(np.float32)
         return scaled.clip(-CLIP, CLIP)
 
@@ -144,13 +145,23 @@ class ResidualLearner:
         self._algorithm.set_logger(Logger(None, []))
         self._layers = [*(each for each in hidden if isinstance(each, nn.Linear)), last]
         hidden.insert(0, _Unprivileged())
+        self._actor = nn.Sequential(hidden, last)
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)
 
-    def search_gains(self, steps: int, seed: int, may_go_on: Callable[[], bool]) -> None:
-        """Before it learns. Each is tried for so many ``steps`` of each environment."""
-        gains = searched_gains(partial(self.environment.earned, steps, seed), may_go_on)
-        self._layers[-1].bias.data[-GAINS:] = torch.tensor(np.arctanh(gains) if self._squashed else gains)
+    def fit_gains(self, seen: Floats, gains: Floats) -> None:
+        """Before it learns: by regression, to give these ``gains`` on these unscaled observations, and no offsets."""
+        device = self._algorithm.device
+        inputs = torch.tensor(self.environment.scaled(seen), device=device)
+        wanted = torch.tensor(np.arctanh(gains) if self._squashed else gains, dtype=torch.float32, device=device)
+        optimiser = torch.optim.AdamW(self._actor.parameters(), lr=2e-3, weight_decay=0.5, fused=True)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _FITTING_STEPS)
+        for rows in torch.randint(len(inputs), (_FITTING_STEPS, _FITTING_BATCH), device=device):
+            loss = nn.functional.mse_loss(self._actor(inputs[rows])[:, -GAINS:], wanted[rows])
+            optimiser.zero_grad()
+            torch.autograd.backward(loss)
+            optimiser.step()
+            schedule.step()
 
     def learn(self, may_go_on: Callable[[], bool]) -> int:
         """For one update, and returns the steps that it took."""

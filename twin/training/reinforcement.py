@@ -21,6 +21,7 @@ from twindeck.twin.training.batched import BatchedEnv
 from twindeck.twin.training.checkpoints import Arrays, SavedLearner, TrainingSetup, damaged
 from twindeck.twin.training.curriculum import Curriculum, other_scenarios
 from twindeck.twin.training.examination import Examiner
+from twindeck.twin.training.gain_search import begin_with_gains
 from twindeck.twin.training.learners import LearnerSettings, ResidualLearner
 from twindeck.twin.training.randomisation import Randomisation
 from twindeck.twin.training.residual_environment import ResidualEnv, ResidualProblem
@@ -110,7 +111,7 @@ class Reinforcement:
         settings = LearnerSettings(run.method, discount, steps, noise, is_anchored)
         learner = ResidualLearner(batch, layout, scales, settings, seed)
         if checkpoint is None:
-            learner.search_gains(trial_steps, seed + 2**31, self._has_time)
+            begin_with_gains(learner, trial_steps, seed + 2**31, self._has_time, has_cases=bool(run.cases))
         else:
             self._best = checkpoint.best
             try:

@@ -4,6 +4,7 @@ import pytest
 import torch
 from gymnasium.spaces import Box
 
+from twindeck.twin.training.gain_search import begin_with_gains
 from twindeck.twin.training.learners import LearnerSettings, ResidualLearner
 from twindeck.twin.training.residual_environment import PRIVILEGED, WITHOUT_FAULT
 from twindeck.twin.training.scaling import Scales
@@ -33,11 +34,11 @@ class OffsetsAlone:
         return outputs[:, :1]
 
 
-def learner(method, seed=0, anchored=False):
+def learner(method, seed=0, anchored=False, environment=Guessing, layout=OffsetsAlone):
     torch.set_num_threads(1)
-    batch = gymnasium.vector.SyncVectorEnv([Guessing] * 16, autoreset_mode="SameStep")
+    batch = gymnasium.vector.SyncVectorEnv([environment] * 16, autoreset_mode="SameStep")
     scales = Scales(np.zeros(SIZE), np.ones(SIZE), np.ones(1), np.ones(1))
-    return ResidualLearner(batch, OffsetsAlone(), scales, LearnerSettings(method, 0.9, 256, 0.15, anchored), seed)
+    return ResidualLearner(batch, layout(), scales, LearnerSettings(method, 0.9, 256, 0.15, anchored), seed)
 
 
 def mean_action(network, features):
@@ -71,3 +72,33 @@ def test_an_anchored_learner_pays_for_its_outputs_only_where_there_is_no_fault()
         seen = environment.reset()
         rewards.append(environment.step(np.full((16, 3), 0.5))[1])
     assert rewards[0] - rewards[1] == pytest.approx(0.5 * seen[:, WITHOUT_FAULT]) and 3 < seen[:, -1].sum() < 13
+
+
+class Shaky(Guessing):
+    """With the fault, which the first number shows, the best first gain is -0.3. Without it, that is 0."""
+
+    hardest = False
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seen[0] = abs(self.seen[0]) if self.hardest else self.seen[0]
+        self.seen[WITHOUT_FAULT] = self.seen[0] < 0
+        return self.seen, {}
+
+    def step(self, action):
+        return self.seen, -abs(action.item() + 0.3 * (self.seen[0] > 0)), True, False, {"is_success": True}
+
+
+class FirstGain:
+    def offsets(self, outputs, *_):
+        return outputs[:, 1:2]
+
+
+@pytest.mark.parametrize(("has_cases", "healthy"), [(True, 0), (False, -0.3)])
+def test_gains_that_help_with_a_fault_are_applied_only_where_it_shows(has_cases, healthy, monkeypatch):
+    monkeypatch.setattr("twindeck.twin.training.learners._FITTING_STEPS", 150)
+    made = learner("sac", environment=Shaky, layout=FirstGain)
+    begin_with_gains(made, 8, 0, lambda: True, has_cases=has_cases)
+    outputs = mean_action(made.network(), np.array([[-0.6], [0.6]]))
+    assert outputs == pytest.approx(np.array([[0, healthy, 0], [0, -0.3, 0]]), abs=0.06)
+    assert not outputs[:, 0].any() and made.environment.get_attr("hardest") == [False] * 16

@@ -6,7 +6,7 @@ import numpy as np
 
 from twindeck.comms.messages import BasePose, Break, EpisodeEnded, EpisodeStarted, Percept, Sample, Streamed
 from twindeck.twin.agent.collision_detector import CollisionDetector
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, clipped
 from twindeck.twin.diagnosis.diagnosis import Diagnosis
 from twindeck.twin.fidelity.blocks import BlockRun, Blocks
 from twindeck.twin.fidelity.parking import PinnedBase
@@ -17,18 +17,22 @@ from twindeck.twin.physics.model import Model
 class FaultWatch:
     """Runs the monitor's diagnosis on what the robot streams, cheaply enough for the control loop.
 
-    No twin is simulated: each limb is held against its commands, less the lag that its model has too. The torques are
-    those that the collision detector has judged already. A walker is never excused: its diagnosis is too slow for the
-    loop that keeps its balance.
+    No twin is simulated: each limb is held against its commands, less the lag and the dead band that its model has too.
+    The torques are those that the collision detector has judged already. A walker is never excused: its diagnosis is
+    too slow for the loop that keeps its balance.
     """
 
     def __init__(self, model: Model) -> None:
-        self._walks = model.arm.walks
-        self._blocks = Blocks.of(model.arm)
-        self._kinematics = Kinematics(model.arm)
+        arm = model.arm
+        self._walks = arm.walks
+        self._blocks = Blocks.of(arm)
+        self._kinematics = Kinematics(arm)
+        self._dead_band = arm.model.dof_frictionloss[arm.dofs] / arm.stiffness + model.drive.backlash
+        """A joint trails by that distance at any speed, so it would pass for a lag that grows as the arm slows."""
+        self._expected = arm.rest
         self._diagnosis = Diagnosis(model, no_twin=True)
         self._last_faulty = -math.inf
-        self._pinned = PinnedBase(model.arm)
+        self._pinned = PinnedBase(arm)
         self._base: Floats | None = None
 
     def faulty_during(self, episode: EpisodeEnded) -> bool:
@@ -59,8 +63,9 @@ class FaultWatch:
         tools = [self._kinematics.tool_of(each.limb.group) for each in self._diagnosis.limbs]
         if self._base is not None:  # objects are seen in the world
             tools = [self._pinned.in_the_world(self._base, *tool) for tool in tools]
+        self._expected = clipped(self._expected, command - self._dead_band, command + self._dead_band)
         self._diagnosis.begin(block)
-        self._diagnosis.watch_motion(now, position, command, tools, expected=command)
+        self._diagnosis.watch_motion(now, position, command, tools, expected=self._expected)
         # A collision is no excuse: the policy may have caused it.
         if any(finding.cause != "collision" for finding in self._diagnosis.arm_findings()):
             self._last_faulty = now

@@ -4,8 +4,11 @@ from types import SimpleNamespace
 import msgspec
 import numpy as np
 import pytest
+from pretend_cell import ANA
 
 from twindeck.comms.messages import BasePose, Break, EpisodeEnded, EpisodeStarted, Percept, Sample, Temperatures
+from twindeck.comms.requests import Inject, SetSpeed
+from twindeck.console.cli.sim import build_agent
 from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.diagnosis.diagnosis import Diagnosis
 from twindeck.twin.fidelity.explanation import Explanation
@@ -57,6 +60,18 @@ def test_lag_beyond_the_models_own_is_a_fault_at_the_calibrated_threshold(demo, 
     watch = FaultWatch(model)
     swing(watch, model, 0, 2, late=share * least)
     assert watch.faulty_during(episode(0, 2)) == faulty
+
+
+@pytest.mark.parametrize(("speed", "latency", "seconds"), [(1.0, 0, 3), (0.5, 0, 7), (0.5, 30, 7)])
+def test_a_soft_servo_that_friction_holds_back_is_not_late_at_any_speed(speed, latency, seconds):
+    agent = build_agent("push", None, 2, [], paced=False)
+    watch = FaultWatch(Model.load("push"))
+    agent.emit = lambda message: watch.follow(message, agent.controller.collision_detector)
+    for order in (SetSpeed(speed), Inject("latency", latency)):
+        assert agent.request(ANA, order, agent.time, agent.time) is None
+    while agent.time < seconds:
+        agent.tick(agent.time)
+    assert watch.faulty_during(episode(0, seconds)) == bool(latency)
 
 
 def test_a_lag_that_has_gone_excuses_nothing_more(demo):

@@ -1,5 +1,7 @@
 """A version's way onto the robot: its gate or override, its loading, its stages, its switch and its probation."""
 
+from typing import NamedTuple
+
 from twindeck.comms.events import Code, Event
 from twindeck.comms.messages import EpisodeEnded, Streamed
 from twindeck.comms.phrases import Words, phrase
@@ -32,6 +34,12 @@ def grounds(order: Deploy) -> Words:
     return phrase("passed gate %1", order.gate.id) if order.gate else ""
 
 
+class _Asked(NamedTuple):
+    who: str
+    order: Deploy
+    in_shadow: bool
+
+
 class Deployments:
     def __init__(
         self,
@@ -49,9 +57,8 @@ class Deployments:
         self.failed = dict(memory.failed_probation)
         self.outcome: Event | None = None
         """What last became of one, if it was refused, passed its probation or failed it."""
-        self._deployer: tuple[Words, Words] = ROBOT, ""
-        self._for_shadow: Deploy | None = None
-        """The order for the version that is loading, if that is not to drive."""
+        self._asked: _Asked
+        """For the version that is loading."""
         self._was_driving = False
         self._rulings: list[tuple[str, Ruling, Event]] = []
         self._windows = DrivingWindows()
@@ -89,11 +96,10 @@ class Deployments:
         if in_shadow:
             self._staging.check_start(known)
         self._check_gate(order, known)
-        self.outcome = None
-        self._deployer = who, grounds(order)
         if known is None:
             self._loader.load(sender, order, resting=self._controller.resting)
-        self._for_shadow = order if in_shadow else None
+        self.outcome = None
+        self._asked = _Asked(who, order, in_shadow)
         if known is not None:
             self._loader.cancel()
             self._take_on(known.manifest.name)
@@ -119,17 +125,18 @@ class Deployments:
 
     def finish_loading(self) -> bool:
         """Whether the robot has a new version now."""
-        name = self._loader.loading
-        who, why = self._deployer
+        if not (name := self._loader.loading):
+            return False
+        who, order, _ = self._asked
         try:
-            if not (name and self._loader.finish(self._versions)):
+            if not self._loader.finish(self._versions):
                 return False
         except InputError as error:
             self.outcome = Code.DEPLOY_FAILED(name, refusal_for(error))
             self._audit.note(who, "refusal", phrase("%1 refused", phrase("Deploy")), refusal_for(error).phrase)
             return False
         self._take_on(name)
-        self.note_changes(who, why)
+        self.note_changes(who, grounds(order))
         return True
 
     def follow(self, message: Streamed) -> None:
@@ -143,14 +150,11 @@ class Deployments:
             return
         faulty = self._faults.faulty_during(message)
         fewest = 0 if self._is_slow else FEWEST
-        if ruling := probation.count(message, success_floor(self._model), faulty=faulty, fewest=fewest):
-            self._rulings.append((self._versions.name, ruling, self._standing(probation)))
-        self._staging.count(self._versions.name, probation.counts)
+        self._note_count(probation, probation.count(message, success_floor(self._model), faulty=faulty, fewest=fewest))
 
     def note_warning_hold(self, *, cut_short: bool) -> None:
         if cut_short and (probation := self.probations.of(self._versions.name)) is not None:
-            probation.count_held()
-            self._staging.count(self._versions.name, probation.counts)
+            self._note_count(probation, probation.count_held())
         self.note_changes(ROBOT)
 
     def score_window(self) -> None:
@@ -175,7 +179,7 @@ class Deployments:
                 continue
             if ruling == "passed":
                 self._pass(name, why)
-            elif ruling == "failed" or self._staging.is_in("slow", version=name):  # where friction passes for latency
+            elif ruling == "failed" or self._staging.is_in("slow", version=name):
                 self._fail(name, why)
             else:
                 self._hold(Code.OUT_OF_EXCUSES(name, why))
@@ -204,13 +208,19 @@ class Deployments:
         if known is None or known.manifest.name not in self._versions.history:
             self._loader.check_gate(order, self._versions.active, self._model, known)
             if isinstance(known, RemotePolicy):
-                known.passed_as = "" if order.reason.strip() else known.hash
+                known.passed_as = "" if order.reason.strip() else order.hash  # it has none while its server is down
 
     def _take_on(self, name: str) -> None:
-        if self._for_shadow is None:
-            self._controller.deploy(name)
+        who, order, in_shadow = self._asked
+        if in_shadow:
+            self._staging.start(name, order, who, grounds(order))
         else:
-            self._staging.start(name, self._for_shadow, *self._deployer)
+            self._controller.deploy(name)
+
+    def _note_count(self, probation: Probation, ruling: Ruling) -> None:
+        if ruling:
+            self._rulings.append((self._versions.name, ruling, self._standing(probation)))
+        self._staging.count(self._versions.name, probation.counts)
 
     def _standing(self, probation: Probation) -> Event:
         if not self._is_slow:

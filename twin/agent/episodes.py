@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from twindeck.comms.messages import EpisodeEnded, EpisodeStarted, Mode
 from twindeck.twin.agent.intents import at_home
@@ -139,5 +140,6 @@ class Episodes:
         self.awaits_operator = self._task.reset == "operator" and mode == "policy"
         duration = round(now - self._started, 6)
         slowed = self.speed < 1 and not self._interrupted
-        marks = self._interrupted or slowed, self._taken_over
-        self._emit(EpisodeEnded(now, self._number, self._policy, duration, criteria, *marks, slowed=slowed))
+        interrupted = self._interrupted or slowed
+        ended = EpisodeEnded(now, self._number, self._policy, duration, criteria, interrupted, self._taken_over)
+        self._emit(replace(ended, slowed=slowed))

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import msgspec
+
 from twindeck.comms.events import Code
-from twindeck.comms.phrases import Words, phrase
+from twindeck.comms.phrases import Words, phrase, verbatim
 from twindeck.comms.requests import (
     Acknowledge,
     AskForControl,
@@ -43,6 +45,8 @@ from twindeck.twin.faults import FAULT_NAMES
 
 SHORT_HASH = 12
 _ORDER_EXPIRY = 3
+_LARGEST_WARNING_BYTES = 2000  # since it goes into each status, and into the room that the state has
+_SHORTENED_WARNING = 300
 
 
 @dataclass
@@ -106,8 +110,7 @@ class Orders:
             case ReportAlarm() if self._alarms.add(order.alarm):
                 self._audit.note(phrase("monitor"), "alarm", phrase("Alarm"), order.alarm.what, alarm=order.alarm)
             case ReportWarning():
-                cut_short = self._warning_hold.hold(order, self._controller.reading.time, self._audit.changed_at)
-                self._deployments.note_warning_hold(cut_short=cut_short)
+                self._hold_on(order)
             case Acknowledge():
                 for alarm in self._alarms.acknowledge(order.ids):
                     self._audit.note(console.name, "acknowledgement", phrase("Acknowledged"), alarm.what, alarm=alarm)
@@ -124,6 +127,12 @@ class Orders:
         if not isinstance(order, AskForControl):
             what = phrase("%1, which changed nothing", what)
         self._audit.note_unless_repeated(console.name, "intervention", what, given)
+
+    def _hold_on(self, warning: ReportWarning) -> None:
+        if len(msgspec.json.encode(warning.why)) > _LARGEST_WARNING_BYTES:
+            warning = msgspec.structs.replace(warning, why=verbatim(str(warning.why)[:_SHORTENED_WARNING]))
+        cut_short = self._warning_hold.hold(warning, self._controller.reading.time, self._audit.changed_at)
+        self._deployments.note_warning_hold(cut_short=cut_short)
 
     def _stop_after_cycle(self, console: Console, wanted: bool) -> None:
         if wanted and not self.has_cycles:

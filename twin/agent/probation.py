@@ -46,9 +46,10 @@ class Probation:
     def standing(self) -> Event:
         return counts_event(self.counts)
 
-    def count_held(self) -> None:
+    def count_held(self) -> Ruling:
         """Nobody knows how an episode that was held on a warning would have ended, so it is excused."""
         self.record = replace(self.record, excused=self.record.excused + 1)
+        return "out of excuses" if self.record.excused >= MOST_EXCUSED else ""
 
     def count(self, episode: EpisodeEnded, limit: float, *, faulty: bool, fewest: int = FEWEST) -> Ruling:
         """``faulty`` is whether the robot had a fault during the episode."""

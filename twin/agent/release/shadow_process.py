@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 
 from twindeck.comms.events import Code, Event
-from twindeck.comms.staged_release import ShadowEvidence
+from twindeck.comms.staged_release import StagedRelease
 from twindeck.twin.agent.release.observations import LiveObservation
 from twindeck.twin.agent.release.shadow_run import ShadowRun, ShadowSetup
 from twindeck.twin.agent.remote.remote_policy import RemotePolicy
@@ -28,12 +28,11 @@ _NICENESS = 10
 class ShadowProcess:
     """As a ``ShadowRun``, but no call waits. A thread feeds the process, and brings back what it has found."""
 
-    def __init__(
-        self, setup: ShadowSetup, mjcf: str, candidate: Bundle | RemotePolicy, evidence: ShadowEvidence
-    ) -> None:
-        self.evidence = evidence
+    def __init__(self, setup: ShadowSetup, mjcf: str, candidate: Bundle | RemotePolicy, release: StagedRelease) -> None:
+        self.evidence = release.shadow
         self.failure: Event | None = None
         self._setup, self._mjcf, self._candidate = setup, mjcf, candidate
+        self._hash = release.hash
         self._waiting: deque[LiveObservation] = deque()
         self._catching_up = False
         self._closed = threading.Event()
@@ -76,7 +75,7 @@ class ShadowProcess:
 
     def _feed(self, pipe: Connection) -> None:
         candidate = self._candidate
-        pipe.send((self._setup, self.evidence, self._mjcf, candidate.manifest, candidate.hash))
+        pipe.send((self._setup, self.evidence, self._mjcf, candidate.manifest, self._hash))
         pipe.send_bytes(candidate.data if isinstance(candidate, Bundle) else b"")
         while self._answers(pipe):
             self.evidence, self.failure = pipe.recv()

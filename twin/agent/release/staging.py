@@ -236,7 +236,8 @@ class Staging:
         controller, motion = self._controller, self._controller.motion
         candidate = self._versions.named(release.version)
         assert isinstance(candidate, Bundle | RemotePolicy)
-        observer = LiveObserver(controller, candidate.manifest.cameras)
+        every_camera = [each.name for each in self._cell.cameras]  # for a server that has not said which it takes
+        observer = LiveObserver(controller, candidate.manifest.cameras if candidate.hash else every_camera)
         actions = candidate.manifest.actions
         setup = ShadowSetup(
             self._cell,
@@ -250,7 +251,7 @@ class Staging:
         if self._epoch is None:
             shadow = ShadowRun(setup, motion.arm, candidate, release.shadow, timed=False)
         else:
-            shadow = ShadowProcess(setup, motion.arm.mjcf, candidate, release.shadow)
+            shadow = ShadowProcess(setup, motion.arm.mjcf, candidate, release)
 
         def hand_over() -> None:
             if (seen := observer.observe()) is not None:

@@ -8,12 +8,15 @@ from types import SimpleNamespace
 import pytest
 from perfect_cell import PerfectCell
 from policy_servers import GrootServer
+from pretend_cell import with_cell
 from reaching_cell import inference, write_cell
 from staged_cells import hanging, linear, releasing, shadow_orders, taskless
 
 from twindeck.comms.events import Code
 from twindeck.comms.requests import Deploy, RollBack, Run, StartShadow
+from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.release import shadow_process
+from twindeck.twin.spec.cell import Camera
 from twindeck.twin.task.checking import checked_model
 
 
@@ -110,14 +113,53 @@ def test_a_graph_that_hangs_fails_in_a_real_process_of_lower_priority(paced, unt
     until(lambda: child not in multiprocessing.active_children())
 
 
-def test_a_served_candidate_is_asked_in_shadow(tmp_path, processes, until):
+@pytest.fixture
+def served(tmp_path, processes):
+    """Starts a cell in which ``old`` drives, and gives the server of ``new`` with it."""
     with ExitStack() as stack:
         old, new = (stack.enter_context(closing(GrootServer(inference(reach)))) for reach in (1.0, -1.0))
         model = releasing(checked_model(write_cell(tmp_path, old=old.address, new=new.address)), 0.3)
-        cell = PerfectCell(model, position=[0, 0], epoch=0.0, policy="old")
-        stack.callback(cell.agent.close)
-        cell.agent.controller._inference._threaded = False
-        cell.must(Run(), StartShadow(Deploy("new", "a trial")))
-        until(lambda: cell.run(0.03) or cell.status.staged.stage != "shadow")
+        model = with_cell(model, cameras=(Camera("front", "usb"),))
+
+        def start(journal=None):
+            cell = PerfectCell(model, position=[0, 0], journal=journal, epoch=0.0, policy="old")
+            stack.callback(cell.agent.close)
+            cell.agent.controller._inference._threaded = False
+            return cell.must(Run())
+
+        yield start, new
+
+
+def leaves_shadow(cell):
+    return lambda: cell.run(0.03) or cell.status.staged.stage != "shadow"
+
+
+def test_a_served_candidate_is_asked_in_shadow(served, until):
+    start, _ = served
+    until(leaves_shadow(cell := start().must(StartShadow(Deploy("new", "a trial")))))
     staged = cell.status.staged
     assert staged.stage == "ready" and staged.shadow.differing > 0 and staged.shadow.departures[0].unit == "m"
+
+
+def restarted_while_it_is_down(start, server):
+    first = start().must(StartShadow(Deploy("new", "a trial")))
+    journal = Journal()
+    journal.memory = first.agent._memory()
+    server.infer = None
+    return start(journal)
+
+
+def test_no_evidence_is_gathered_on_another_policy_that_its_server_runs_after_a_restart(served, until):
+    start, server = served
+    cell = restarted_while_it_is_down(start, server)
+    server.infer = inference(0.5)
+    until(leaves_shadow(cell))
+    assert (cell.status.staged.shadow.seconds, cell.status.staged.stage) == (0, "failed")
+
+
+def test_a_server_that_has_not_said_which_pictures_it_takes_gets_them_all(served):
+    cell = restarted_while_it_is_down(*served)
+    cell.agent.controller.runner.pictures = pictures = {"front": (0.0, "a picture")}
+    cell.agent._staging._shadow.follow = (seen := []).append
+    cell.run(0.2)
+    assert seen[-1].pictures == pictures

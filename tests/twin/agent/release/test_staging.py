@@ -16,6 +16,7 @@ from twindeck.comms.requests import (
     GatePass,
     Promote,
     ReportLine,
+    ReportWarning,
     Reset,
     RollBack,
     Run,
@@ -29,8 +30,9 @@ from twindeck.twin.agent import deployments
 from twindeck.twin.agent.gate_check import settings_of
 from twindeck.twin.agent.journal import DiskJournal, Journal
 from twindeck.twin.agent.release.staging import LINE_SILENCE, objection_to_slowing
+from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.physics.model import Model
-from twindeck.twin.spec.cell import Criterion, Policies
+from twindeck.twin.spec.cell import Criterion, Policies, WarningSettings
 from twindeck.twin.world.default_scenarios import default_scenarios
 
 FAULT = Temperatures(0.0, [99.0] * 7)
@@ -196,6 +198,17 @@ def test_excuses_do_not_keep_a_slowed_candidate_on_the_robot(make):
     assert (status.policy, status.staged.stage) == ("v2", "failed")
 
 
+def test_nor_do_holds_on_a_warning(make):
+    cell = brought_to(make(model=with_cell(robot_model("demo"), warning=WarningSettings(hold=True))), "slow")
+    for excused in range(8):
+        assert (cell.status.policy, cell.status.staged.slow) == ("v3", EpisodeCounts(0, 0, excused))
+        if excused:
+            cell.must(Run()).end_episode(True)
+        number = cell.begin_episode().number
+        cell.must(ReportWarning(number, cell.now, verbatim("it may miss"))).run(0.01)
+    assert (cell.status.policy, cell.status.staged.stage, cell.mode) == ("v2", "failed", "hold")
+
+
 @pytest.mark.parametrize(
     ("stage", "driving", "event", "policy"),
     [
@@ -268,6 +281,17 @@ def test_one_release_at_a_time(make):
     cell.begin_episode()
     assert "v1 is still on its way in" in cell.must(Deploy("v1")).ask(START)
     assert "has no policy" in PerfectCell(robot_model("two arms")).ask(StartShadow(Deploy("v3", "a trial", "hash")))
+
+
+@pytest.mark.parametrize("in_shadow", [False, True])
+def test_a_refused_request_changes_nothing_of_one_that_is_loading(tmp_path, in_shadow):
+    upload, start = shadow_orders(linear("new"))
+    cell = PerfectCell(taskless(tmp_path)).must(upload, start if in_shadow else start.deploy)
+    unsent = Deploy("other", "another reason", "hash")
+    assert cell.ask(unsent if in_shadow else StartShadow(unsent), Console(b"2", "b", "ben"))
+    cell.run(0.02)
+    what = "new runs in shadow beside old" if in_shadow else "Switched from old to new"
+    assert cell.record[-1][::2] == ("ana", what) and cell.agent.journal.page(None)[-1].why == "gate overridden: a trial"
 
 
 def test_a_task_that_needs_its_pace_goes_straight_to_probation(make):

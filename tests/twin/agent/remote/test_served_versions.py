@@ -11,7 +11,7 @@ from reaching_cell import graph, inference, write_cell
 
 from twindeck.comms.events import text_of
 from twindeck.comms.messages import Decision, EpisodeEnded
-from twindeck.comms.requests import Deploy, GatePass, RollBack, Run, Stop, Upload
+from twindeck.comms.requests import Deploy, GatePass, Promote, Reset, RollBack, Run, StartShadow, Stop, Upload
 from twindeck.twin.agent.agent import Agent
 from twindeck.twin.agent.gate_check import settings_of
 from twindeck.twin.agent.journal import DiskJournal, Journal
@@ -199,6 +199,26 @@ def test_a_pass_holds_across_a_restart_only_for_the_same_policy(robot, server, t
     cell.agent.close()
     server.infer = inference(reach)
     assert robot(DiskJournal(tmp_path / "state")).status.policy == active
+
+
+@pytest.mark.parametrize(("reach", "active"), [(1.0, "far"), (0.999, "near")])
+def test_a_pass_holds_only_for_the_same_policy_if_its_server_was_down_at_a_restart_in_shadow(
+    robot, server, tmp_path, reach, active
+):
+    with (tmp_path / "served.toml").open("a") as file:
+        file.write("[release]\nshadow_seconds = 1\n")
+    cell = robot(DiskJournal(tmp_path / "state"))
+    order = cell.passed(cell.hashes["far"])
+    assert cell.ask(StartShadow(order)) == ""
+    while cell.status.staged.stage == "shadow":
+        cell.run(0.25)
+    assert cell.ask(Stop()) == ""
+    cell.agent.close()
+    server.infer = None
+    cell = robot(DiskJournal(tmp_path / "state"))
+    server.infer = inference(reach)
+    assert cell.hashes["far"] == cell.ask(Promote(order)) == cell.ask(Reset()) == cell.ask(Run()) == ""
+    assert {each.policy_hash for each in cell.run(1)} <= {order.hash} and cell.status.policy == active
 
 
 def test_a_server_that_was_deployed_by_an_override_stays_across_a_restart(robot, tmp_path):

@@ -60,7 +60,7 @@ class Commander:
         return str(self._orders.problem)
 
     def send(self, body: Query | Order) -> Ticket:
-        ticket = Ticket(body, time.monotonic())
+        ticket = Ticket(self._ping if isinstance(body, Ping) else body, time.monotonic())
         if isinstance(body, Stop):
             self._stop = ticket
             self._stop_sent = ticket.sent

@@ -114,9 +114,9 @@ def rollback(
     _ask(address, requests.RollBack(to[:200]), as_json, person)
 
 
-def commander_for(address: str, person: str = "") -> "closing[Commander]":
+def commander_for(address: str, person: str = "", *, attended: bool = True) -> "closing[Commander]":
     parsed = Address.parse(address)
-    commander = Commander(parsed, key_ring().credentials(parsed))
+    commander = Commander(parsed, key_ring().credentials(parsed), attended=attended)
     commander.person = person or commander.person
     return closing(commander)
 

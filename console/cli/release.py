@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -18,6 +19,8 @@ from twindeck.console.model.release_steps import release_content, release_steps
 
 app = typer.Typer(help="Release a version in stages: in shadow, slowly, on probation, and across the line.")
 Wait = Annotated[bool, typer.Option("--wait", help="Until it needs a person, or has ended.")]
+_commander = partial(commander_for, attended=False)
+"""These commands may wait for hours with nobody watching, and must not stand in for a console that a cell requires."""
 
 
 @app.command()
@@ -33,7 +36,7 @@ def start(
     """Send a version that has passed the gate, and run it in shadow. It does not drive."""
     from twindeck.twin.gate.staged_release import after_stages, start_shadow
 
-    with commander_for(address, person) as commander, progress("Sending", tied=tied) as advance:
+    with _commander(address, person) as commander, progress("Sending", tied=tied) as advance:
         reply = start_shadow(commander, version[:200], override, advance)
         if wait and not reply.refusal:
             reply = after_stages(commander, reply, ["shadow"])
@@ -45,7 +48,7 @@ def show_release(address: AddressText, as_json: Json = False) -> None:
     """Print each stage with its evidence."""
     from twindeck.twin.gate.staged_release import present_release
 
-    with commander_for(address) as commander:
+    with _commander(address) as commander:
         _tell(present_release(commander), as_json)
 
 
@@ -62,7 +65,7 @@ def drive(
     """Let the version in shadow drive from the next episode: slowly if the task allows, then on probation."""
     from twindeck.twin.gate.staged_release import after_stages, promote
 
-    with commander_for(address, person) as commander, progress("Asking", tied=tied):
+    with _commander(address, person) as commander, progress("Asking", tied=tied):
         reply = promote(commander, version[:200], override)
         if wait and not reply.refusal:
             reply = after_stages(commander, reply, ON_TRIAL)
@@ -82,9 +85,9 @@ def line(
     from twindeck.twin.gate.line_release import across_line
 
     with ExitStack() as stack, progress("Releasing", tied=tied) as advance:
-        first = stack.enter_context(commander_for(address, person))
+        first = stack.enter_context(_commander(address, person))
         named = dict.fromkeys(str(Address.parse(each)) for each in others)
-        rest = {each: stack.enter_context(commander_for(each, person)) for each in named}
+        rest = {each: stack.enter_context(_commander(each, person)) for each in named}
         reply = across_line(first, rest, override, advance)
     _tell_outcome(reply, as_json)
 
@@ -94,7 +97,7 @@ def withdraw(address: AddressText, person: Person = "", as_json: Json = False) -
     """End the release at any stage, and go back to the version that it was to replace."""
     from twindeck.twin.gate.staged_release import present_release, staged_in
 
-    with commander_for(address, person) as commander:
+    with _commander(address, person) as commander:
         release = staged_in(present_release(commander))
         if release is None or release.stage in ENDED:
             raise Refused("no release is under way")

@@ -110,7 +110,7 @@ class _LineRelease:
             if cell.state not in ("probation", "passed"):
                 continue
             try:
-                status = self._others[address].ask(Ping(attended=False)).status
+                status = self._others[address].ask(Ping()).status
             except LinkError as error:
                 if time.monotonic() - self._heard[address] > RESTART_SECONDS:
                     self._note(address, "unreachable", verbatim(str(error)))

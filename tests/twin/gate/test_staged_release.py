@@ -7,9 +7,11 @@ from perfect_cell import PerfectCell
 from staged_cells import linear, taskless
 
 from twindeck.comms.address import LinkError
+from twindeck.comms.channel import Channel
+from twindeck.comms.commander import Commander
 from twindeck.comms.events import text_of
 from twindeck.comms.messages import Reply
-from twindeck.comms.requests import Query, RollBack, Run, Stop
+from twindeck.comms.requests import Ping, Query, RollBack, Run, Stop
 from twindeck.console.cli import release as commands
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.gate import line_release
@@ -38,7 +40,7 @@ def line(tmp_path, monkeypatch):
     robots = {address: Robot(tmp_path) for address in (A, B, C)}
     monkeypatch.setattr("time.sleep", lambda seconds: None)
     monkeypatch.setattr("twindeck.twin.agent.driving_windows.WINDOW_SECONDS", 0.1)
-    monkeypatch.setattr(commands, "commander_for", lambda address, person="": nullcontext(robots[address]))
+    monkeypatch.setattr(commands, "_commander", lambda address, person="": nullcontext(robots[address]))
     register(linear("new", bias=[0]).data)
     return robots
 
@@ -56,6 +58,21 @@ def policies(line):
 
 def states(line):
     return [each.state for each in line[A].cell.status.staged.line]
+
+
+@pytest.mark.parametrize("command", [("start", A, "new"), ("drive", A), ("line", A, B)], ids=lambda each: each[0])
+def test_a_command_that_may_wait_for_hours_is_not_the_console_that_a_cell_may_require(twindeck, monkeypatch, command):
+    sent = []
+
+    def ask(commander, body, patience=0.0):
+        commander.poll(measure=False)
+        commander.send(Ping())
+        raise LinkError("no answer")
+
+    monkeypatch.setattr(Channel, "send", lambda channel, body, *rest: sent.append(body))
+    monkeypatch.setattr(Commander, "ask", ask)
+    assert twindeck("release", *command).failed_with("no answer")
+    assert set(sent) == {Ping(attended=False)}
 
 
 def test_each_stage_is_told_with_its_evidence(line, twindeck):

@@ -19,6 +19,7 @@ def main() -> None:
     # The matrices are tiny, and idle BLAS threads would spin on the cores that the control loop needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["MUJOCO_GL"] = "disable"  # its renderer is never used, and is slow to load
+    os.environ["PYTHONSAFEPATH"] = "1"  # or a shadow or a worker would import the working folder's files as it starts
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     thread_failed = threading.Event()

@@ -9,12 +9,13 @@ from twindeck.twin.importers.cleaning import ImportWarnings
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.picture_index import BagCameras
 
+RemarksAt = Callable[[float], list[ImportWarnings]]
+"""Those of each excerpt that has that time. A picture that none has is left out."""
 
-def with_pictures(
-    entries: Iterable[Entry], pieces: Iterable[JointLog], is_wanted: Callable[[float], bool], remarks: ImportWarnings
-) -> Iterator[Entry]:
+
+def with_pictures(entries: Iterable[Entry], pieces: Iterable[JointLog], remarks_at: RemarksAt) -> Iterator[Entry]:
     """Each comes after the first sample that is not earlier."""
-    with closing(_pictures(pieces, is_wanted, remarks)) as pictures:
+    with closing(_pictures(pieces, remarks_at)) as pictures:
         coming = next(pictures, None)
         for entry in entries:
             yield entry
@@ -23,15 +24,13 @@ def with_pictures(
                 coming = next(pictures, None)
 
 
-def _pictures(
-    pieces: Iterable[JointLog], is_wanted: Callable[[float], bool], remarks: ImportWarnings
-) -> Generator[Picture, None, None]:
+def _pictures(pieces: Iterable[JointLog], remarks_at: RemarksAt) -> Generator[Picture, None, None]:
     from twindeck.twin.importers.bag_pictures import BagPictures  # the decoder is slow to load
 
     cameras = BagCameras()
     with closing(BagPictures(cameras)) as bag:
         for piece in pieces:
-            yield from (each for each in piece.pictures if is_wanted(each.time))
+            yield from (each for each in piece.pictures if remarks_at(each.time))
             done = {camera: len(rows) for camera, rows in cameras.rows.items()}
             if piece.picture_index:
                 cameras.add(piece.picture_index)
@@ -40,12 +39,15 @@ def _pictures(
                 for camera, rows in cameras.rows.items()
                 for row, time in enumerate(rows["time"][done.get(camera, 0) :].tolist(), done.get(camera, 0))
             )
-            for time, camera, row in sorted(each for each in new if is_wanted(each[0])):
+            for time, camera, row in sorted(each for each in new if remarks_at(each[0])):
+                found = ImportWarnings()
                 try:
-                    jpeg = bag.jpeg(camera, row, remarks)
+                    jpeg = bag.jpeg(camera, row, found)
                 except ValueError:
                     jpeg = None
-                if jpeg is None:
-                    remarks.count("{} pictures cannot be read, and were left out", 1)
-                else:
+                for remarks in remarks_at(time):
+                    remarks.count("{} pictures cannot be read, and were left out", int(jpeg is None))
+                    for text in found.texts:
+                        remarks.add(text)
+                if jpeg is not None:
                     yield Picture(time, camera.strip("/")[:200], jpeg)

@@ -27,7 +27,7 @@ from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.sources import stretches
 from twindeck.twin.sources.excerpt_pictures import with_pictures
 from twindeck.twin.sources.opening import LogSource
-from twindeck.twin.sources.stretches import Stretch
+from twindeck.twin.sources.stretches import LogStretch
 from twindeck.twin.storage import blaming, draft_for, require_not_recorded
 
 _SHORT_SECONDS = 1.0
@@ -45,17 +45,18 @@ class Excerpt(NamedTuple):
 class Draft:
     """An excerpt under a hidden name. ``warnings`` are those in the file, once it is finished."""
 
-    def __init__(self, excerpt: Excerpt, source: LogSource) -> None:
+    def __init__(self, excerpt: Excerpt, source: LogSource, remarks: ImportWarnings) -> None:
         self.excerpt = excerpt
         self.path = draft_for(excerpt.path)
         self.warnings: tuple[str, ...] = ()
         self._source = source
+        self._remarks = remarks
         self._reached = -math.inf
         self._met: dict[str, Incident] = {}
         with blaming(excerpt.path, self.path):
             self.recorder = Recorder(self.path, {"results": ""} if source.recalls else {})
 
-    def begin(self, header: PartHeader, first: Stretch, signals: Iterator[Signals]) -> None:
+    def begin(self, header: PartHeader, first: LogStretch, signals: Iterator[Signals]) -> None:
         start, end = self.excerpt.start, self.excerpt.end
         with blaming(self.excerpt.path, self.path):
             for each in signals:
@@ -65,7 +66,7 @@ class Draft:
                     entry = msgspec.structs.replace(entry, timeline=first.timeline)
                 recorded_stream.write(self.recorder, [entry])
 
-    def add(self, stretch: Stretch) -> None:
+    def add(self, stretch: LogStretch) -> None:
         self._reached = stretch.end
         self._met |= {each.id: each for each in stretch.standing if isinstance(each, Incident)}
         with blaming(self.excerpt.path, self.path):
@@ -74,13 +75,13 @@ class Draft:
             else:
                 recorded_stream.write(self.recorder, stretch.content)
 
-    def finish(self, notes: Sequence[Note], remarks: ImportWarnings) -> None:
+    def finish(self, notes: Sequence[Note]) -> None:
         """A recording's warnings go in the file too, or the copy of a damaged one would look sound."""
         _, start, end, incident = self.excerpt
         catalogue = Catalogue()
         reviewed = [catalogue.reviewed(each) for each in ([incident] if incident else self._met.values())]
         inherited = self._source.warnings if self._source.is_recording else ()
-        missing = [*map(str, catalogue.problems.values()), *cut_short(incident, self._reached), *remarks.texts]
+        missing = [*map(str, catalogue.problems.values()), *cut_short(incident, self._reached), *self._remarks.texts]
         self.warnings = (*inherited, *missing)
         with blaming(self.excerpt.path, self.path):
             recorded_stream.write(self.recorder, [*(note for note in notes if start <= note.time <= end), *reviewed])
@@ -115,7 +116,7 @@ def drafts_of(source: LogSource, excerpts: Sequence[Excerpt]) -> Generator[Draft
         return
     waiting = deque(sorted(excerpts, key=lambda each: each.start))
     signals = _OtherSignals(source)
-    remarks = ImportWarnings()
+    remarks = {each.path: ImportWarnings() for each in excerpts}
     notes = source.notes()
     header = PartHeader()
     drafts: list[Draft] = []
@@ -123,7 +124,7 @@ def drafts_of(source: LogSource, excerpts: Sequence[Excerpt]) -> Generator[Draft
     try:
         for stretch in itertools.chain(_stretches(source, excerpts, remarks), [None]):
             for draft in [each for each in drafts if stretch is None or stretch.start > each.excerpt.end]:
-                draft.finish(notes, remarks)
+                draft.finish(notes)
                 yield draft
                 finished += 1
                 draft.discard()
@@ -132,7 +133,7 @@ def drafts_of(source: LogSource, excerpts: Sequence[Excerpt]) -> Generator[Draft
                 break
             while waiting and waiting[0].start <= stretch.start and stretch.has_samples:
                 if stretch.start <= (excerpt := waiting.popleft()).end:
-                    drafts.append(Draft(excerpt, source))
+                    drafts.append(Draft(excerpt, source, remarks[excerpt.path]))
                     drafts[-1].begin(header, stretch, signals.until(excerpt.end, waiting[0].start if waiting else None))
             for draft in drafts:
                 draft.add(stretch)
@@ -150,19 +151,21 @@ def cut_short(incident: Incident | None, reached: float) -> list[str]:
     return [f"the incident was cut short: its last {incident.end - reached:.0f} s were not recorded"]
 
 
-def _stretches(source: LogSource, excerpts: Sequence[Excerpt], remarks: ImportWarnings) -> Iterator[Stretch]:
+def _stretches(
+    source: LogSource, excerpts: Sequence[Excerpt], remarks: dict[Path, ImportWarnings]
+) -> Iterator[LogStretch]:
     spans = np.array([(each.start, each.end) for each in excerpts])
     start, end = spans[:, 0].min().item(), spans[:, 1].max().item()
     cuts = sorted({*spans[:, 0].tolist(), *np.nextafter(spans[:, 1], math.inf).tolist()})
     if (recording := source.as_stored) is not None:
         return stretches.as_stored(recording, cuts)
 
-    def is_wanted(time: float) -> bool:
-        return bool(((spans[:, 0] <= time) & (time <= spans[:, 1])).any())
+    def remarks_at(time: float) -> list[ImportWarnings]:
+        return [remarks[excerpts[row].path] for row in np.flatnonzero((spans[:, 0] <= time) & (time <= spans[:, 1]))]
 
     entries = source.between(start, end)
     if not source.is_recording and any(each.pictures or each.picture_index for each in _pieces_until(source, end)):
-        entries = with_pictures(entries, _pieces_until(source, end), is_wanted, remarks)
+        entries = with_pictures(entries, _pieces_until(source, end), remarks_at)
     return stretches.of_entries(entries, cuts)
 
 

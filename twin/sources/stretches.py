@@ -21,7 +21,7 @@ from twindeck.twin.logs.timeline import Timeline
 _MOST_ENTRIES = 500
 
 
-class Stretch(NamedTuple):
+class LogStretch(NamedTuple):
     """A file may begin with one that ``has_samples``. The times are on the log's timeline."""
 
     start: float
@@ -32,7 +32,7 @@ class Stretch(NamedTuple):
     timeline: tuple[float | None, float] | None  # for the description of a file that begins with it
 
 
-def of_entries(entries: Iterable[Entry], cuts: Sequence[float]) -> Iterator[Stretch]:
+def of_entries(entries: Iterable[Entry], cuts: Sequence[float]) -> Iterator[LogStretch]:
     """The entries are those between the first and the last of the ``cuts``, which are sorted."""
     timeline = Timeline()
     run: list[Entry] = []
@@ -41,9 +41,9 @@ def of_entries(entries: Iterable[Entry], cuts: Sequence[float]) -> Iterator[Stre
     state = None
     has_samples = False
 
-    def stretch() -> Stretch:
+    def stretch() -> LogStretch:
         content = [each for each in run if not isinstance(each, Incident)]
-        return Stretch(start, end, has_samples, content, run, state)
+        return LogStretch(start, end, has_samples, content, run, state)
 
     for entry in entries:
         if isinstance(entry, Description):
@@ -68,14 +68,14 @@ def of_entries(entries: Iterable[Entry], cuts: Sequence[float]) -> Iterator[Stre
     yield stretch()
 
 
-def as_stored(recording: Recording, cuts: Sequence[float]) -> Iterator[Stretch]:
+def as_stored(recording: Recording, cuts: Sequence[float]) -> Iterator[LogStretch]:
     """Only what stands is decoded, so this goes at the speed of the disk. It ends at the last of the ``cuts``."""
     first: Description | None = None
     newest: Description | None = None
     end = -math.inf
     for item in recording.batches():
         if isinstance(item, Asset):
-            yield Stretch(end, end, False, [item], [item], None)
+            yield LogStretch(end, end, False, [item], [item], None)
             continue
         times = np.maximum.accumulate(recording.placed(item.times))
         edges = np.unique([0, *times.searchsorted(cuts), len(item)]).tolist()
@@ -94,7 +94,7 @@ def as_stored(recording: Recording, cuts: Sequence[float]) -> Iterator[Stretch]:
             for description in (each for each in standing if isinstance(each, Description)):
                 first = first or description
                 newest = description
-            yield Stretch(start, end, len(states) > 0, content, standing, timeline)
+            yield LogStretch(start, end, len(states) > 0, content, standing, timeline)
 
 
 def _sorted_out(recording: Recording, batch: Batch) -> tuple[Batch, list[Entry]]:

@@ -22,6 +22,7 @@ from twindeck.twin.importers import pixels
 from twindeck.twin.importers.bag_pictures import BagPictures
 from twindeck.twin.importers.picture_messages import PictureMessage
 from twindeck.twin.monitor.replay import for_viewer
+from twindeck.twin.sources.excerpts import Excerpt, drafts_of
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 
@@ -240,6 +241,20 @@ def test_a_bag_that_is_cut_off_shows_the_pictures_that_are_whole(bags, pictures_
     (cut := tmp_path / f"cut{file.suffix}").write_bytes(file.read_bytes()[: file.stat().st_size * 6 // 10])
     store = viewed(cut)
     assert number_of(pictures_of(store).at("/camera", 1.0)) == 10 and "cut off" in store.health.warnings[0]
+
+
+def test_only_the_excerpts_that_lack_a_picture_say_so(bags, tmp_path):
+    film(bags)
+    for time in (0.55, 1.25):
+        damaged = np.frombuffer(b"no picture", np.uint8)
+        bags.add(
+            time, "/camera", bags.make("sensor_msgs/msg/CompressedImage", bags.header(START + time), "png", damaged)
+        )
+    spans = (0, 1.5), (0.2, 0.5), (1, 2), (3, 3.5)
+    excerpts = [Excerpt(tmp_path / f"{start}.mcap", start, end) for start, end in spans]
+    told = {each.excerpt: each.warnings for each in drafts_of(LogSource(bags.write(), SourceOptions()), excerpts)}
+    lacks = "{} pictures cannot be read, and were left out".format
+    assert [told[each] for each in excerpts] == [(lacks(2),), (), (lacks(1),), ()]
 
 
 def test_pictures_follow_a_simulation_whose_time_jumps_back(tmp_path, pictures_of, bags):

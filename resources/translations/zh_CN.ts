@@ -13,6 +13,10 @@
         <translation>%1 %2</translation>
     </message>
     <message>
+        <source>%1 %2 (%3)</source>
+        <translation>%1 %2（%3）</translation>
+    </message>
+    <message>
         <source>%1 %2 (twin %3)</source>
         <translation>%1 %2（孪生体 %3）</translation>
     </message>
@@ -43,6 +47,10 @@
     <message>
         <source>%1 (or %2)</source>
         <translation>%1（或为%2）</translation>
+    </message>
+    <message>
+        <source>%1 across the line</source>
+        <translation>%1 的产线发布</translation>
     </message>
     <message>
         <source>%1 and another %2</source>
@@ -109,6 +117,10 @@
         <translation>%1 个回合，%2 个失败</translation>
     </message>
     <message>
+        <source>%1 failed in shadow (%2), and never drove</source>
+        <translation>%1 在影子运行中失败（%2），从未驱动</translation>
+    </message>
+    <message>
         <source>%1 failed its probation</source>
         <translation>%1 未通过试用期</translation>
     </message>
@@ -157,6 +169,10 @@
         <translation>%1 使用 LeRobot 旧版的零位和符号，因此孪生体只能是近似的。</translation>
     </message>
     <message>
+        <source>%1 has been compared for %2 s of driving, and needs %3</source>
+        <translation>%1 已比较了 %2 秒的驱动，需要 %3 秒</translation>
+    </message>
+    <message>
         <source>%1 has control</source>
         <translation>%1 有控制权</translation>
     </message>
@@ -181,6 +197,10 @@
         <translation>%1 没有时间。</translation>
     </message>
     <message>
+        <source>%1 has not been released on this cell, or has been taken off it</source>
+        <translation>%1 尚未在本单元发布，或已被撤下</translation>
+    </message>
+    <message>
         <source>%1 has not passed the gate against %2</source>
         <translation>%1 尚未通过与 %2 对比的门禁测试</translation>
     </message>
@@ -203,6 +223,10 @@
     <message>
         <source>%1 is %2, past its limit of %3</source>
         <translation>%1为 %2，超出限值 %3</translation>
+    </message>
+    <message>
+        <source>%1 is already the active version</source>
+        <translation>%1 已是当前版本</translation>
     </message>
     <message>
         <source>%1 is blocked or overloaded, %2 out of place</source>
@@ -233,6 +257,10 @@
         <translation>%1 来自更新版本的 twindeck</translation>
     </message>
     <message>
+        <source>%1 is going across the line</source>
+        <translation>%1 正在发布到整条产线</translation>
+    </message>
+    <message>
         <source>%1 is not a robot that this computer is paired with: see &apos;twindeck keys&apos;, or write plain+tcp:// for a plain stream</source>
         <translation>%1 不是与本机配对的机器人：请查看 &apos;twindeck keys&apos;；若是普通数据流，请写成 plain+tcp://</translation>
     </message>
@@ -245,16 +273,44 @@
         <translation>%1 不是此单元的较早版本；较早版本有 %2</translation>
     </message>
     <message>
+        <source>%1 is not in shadow</source>
+        <translation>%1 未在影子运行</translation>
+    </message>
+    <message>
         <source>%1 is not possible: %2.</source>
         <translation>无法%1：%2。</translation>
+    </message>
+    <message>
+        <source>%1 is on probation</source>
+        <translation>%1 处于试用期</translation>
     </message>
     <message>
         <source>%1 is on probation: %2</source>
         <translation>%1 处于试用期：%2</translation>
     </message>
     <message>
+        <source>%1 is released across the line</source>
+        <translation>%1 已发布到整条产线</translation>
+    </message>
+    <message>
+        <source>%1 is released on this cell</source>
+        <translation>%1 已在本单元发布</translation>
+    </message>
+    <message>
+        <source>%1 is still on its way in: wait for it, or roll it back</source>
+        <translation>%1 仍在上线过程中：请等待，或将其回滚</translation>
+    </message>
+    <message>
+        <source>%1 is to drive from the next episode</source>
+        <translation>%1 将从下一回合开始驱动</translation>
+    </message>
+    <message>
         <source>%1 is too large to be a plot layout</source>
         <translation>%1 太大，不是曲线图布局</translation>
+    </message>
+    <message>
+        <source>%1 is tried at %2% speed</source>
+        <translation>%1 正以 %2% 的速度试运行</translation>
     </message>
     <message>
         <source>%1 keeps failing while the robot seems faulty (%2): mend the fault, or roll back</source>
@@ -265,12 +321,28 @@
         <translation>丢失 %1 条</translation>
     </message>
     <message>
+        <source>%1 may drive when an engineer says so</source>
+        <translation>%1 经工程师同意后即可驱动</translation>
+    </message>
+    <message>
+        <source>%1 may drive.</source>
+        <translation>%1 可以驱动。</translation>
+    </message>
+    <message>
         <source>%1 min</source>
         <translation>%1 分</translation>
     </message>
     <message>
         <source>%1 min %2 s</source>
         <translation>%1 分 %2 秒</translation>
+    </message>
+    <message>
+        <source>%1 mm</source>
+        <translation>%1 mm</translation>
+    </message>
+    <message>
+        <source>%1 more successes</source>
+        <translation>再成功 %1 次</translation>
     </message>
     <message>
         <source>%1 names no board: write it as chess:9x6:0.025 or charuco:9x6:0.025</source>
@@ -287,6 +359,10 @@
     <message>
         <source>%1 of %2 (%3)</source>
         <translation>%1 / %2（%3）</translation>
+    </message>
+    <message>
+        <source>%1 of %2 other cells passed</source>
+        <translation>其他 %2 个单元中已有 %1 个通过</translation>
     </message>
     <message>
         <source>%1 of %2 succeeded</source>
@@ -347,6 +423,14 @@
     <message>
         <source>%1 reports no torque, so collisions go unnoticed</source>
         <translation>%1 没有报告力矩，因此无法察觉碰撞</translation>
+    </message>
+    <message>
+        <source>%1 runs in shadow beside %2</source>
+        <translation>%1 正在 %2 旁影子运行</translation>
+    </message>
+    <message>
+        <source>%1 runs in shadow, and does not drive.</source>
+        <translation>%1 正在影子运行，不会驱动。</translation>
     </message>
     <message>
         <source>%1 s</source>
@@ -441,6 +525,14 @@
         <translation>%1 曾损坏，重新设置磁盘配额之前不会删除任何记录</translation>
     </message>
     <message>
+        <source>%1 was deployed or staged instead</source>
+        <translation>已改为部署或分阶段发布 %1</translation>
+    </message>
+    <message>
+        <source>%1 was halted on its way across the line</source>
+        <translation>%1 在产线上的发布已中止</translation>
+    </message>
+    <message>
         <source>%1 was not closed: it is whole up to %2 s</source>
         <translation>%1 未正常关闭：到 %2 秒为止是完整的</translation>
     </message>
@@ -487,6 +579,10 @@
     <message>
         <source>%1, and was rebuilt from its recording</source>
         <translation>%1，已从其记录重建</translation>
+    </message>
+    <message>
+        <source>%1, at %2% speed</source>
+        <translation>%1，速度 %2%</translation>
     </message>
     <message>
         <source>%1, at most %2</source>
@@ -549,6 +645,10 @@
         <translation>%1。为何仍要部署？原因会被记录。</translation>
     </message>
     <message>
+        <source>%1. Why release it? This is recorded.</source>
+        <translation>%1。为什么要发布它？此理由会被记录。</translation>
+    </message>
+    <message>
         <source>%1/h</source>
         <translation>%1 件/时</translation>
     </message>
@@ -593,12 +693,24 @@
         <translation>%1；延迟 %2 ms 起摔倒</translation>
     </message>
     <message>
+        <source>%1; more %2 without more success</source>
+        <translation>%1；%2 增加而成功率未提高</translation>
+    </message>
+    <message>
+        <source>%1; no clear gain, so it is not kept</source>
+        <translation>%1；没有明显改善，因此未保留</translation>
+    </message>
+    <message>
         <source>%1; so the fit is not used</source>
         <translation>%1；因此未采用此拟合</translation>
     </message>
     <message>
         <source>%1; the log says little</source>
         <translation>%1；日志提供的信息很少</translation>
+    </message>
+    <message>
+        <source>%1°</source>
+        <translation>%1°</translation>
     </message>
     <message>
         <source>%1…</source>
@@ -653,6 +765,10 @@
         <translation>1 个事件</translation>
     </message>
     <message>
+        <source>1 more success</source>
+        <translation>再成功 1 次</translation>
+    </message>
+    <message>
         <source>1 to 10 min</source>
         <translation>1 至 10 分钟</translation>
     </message>
@@ -693,6 +809,14 @@
         <translation>记录、事件、ROS bag、LeRobot 数据集或表格</translation>
     </message>
     <message>
+        <source>A residual is left out: a calibration has no room for one of so many joints.</source>
+        <translation>已略去残差模型：关节太多，标定文件容纳不下。</translation>
+    </message>
+    <message>
+        <source>A run goes on</source>
+        <translation>训练会继续进行</translation>
+    </message>
+    <message>
         <source>A short tour shows which stage of a task fails, and how to drive the base.</source>
         <translation>简短的教程将展示任务在哪个阶段失败，以及如何驾驶底盘。</translation>
     </message>
@@ -731,6 +855,14 @@
     <message>
         <source>Acknowledged</source>
         <translation>已确认</translation>
+    </message>
+    <message>
+        <source>Across the line</source>
+        <translation>整条产线</translation>
+    </message>
+    <message>
+        <source>Across the line…</source>
+        <translation>发布到产线…</translation>
     </message>
     <message>
         <source>Action distance</source>
@@ -775,6 +907,10 @@
     <message>
         <source>Add it, and fine-tune a new version</source>
         <translation>加入场景库并微调出新版本</translation>
+    </message>
+    <message>
+        <source>Add it, and improve this version by reinforcement learning</source>
+        <translation>加入场景，并用强化学习改进此版本</translation>
     </message>
     <message>
         <source>Add to scenarios</source>
@@ -829,6 +965,10 @@
         <translation>所有文件 (*)</translation>
     </message>
     <message>
+        <source>Also learn what the physics misses. It is kept only if it helps on held-out logs.</source>
+        <translation>同时学习物理模型遗漏的部分。只有在留出日志上有帮助时才保留。</translation>
+    </message>
+    <message>
         <source>Also left out: %1.</source>
         <translation>另外排除：%1。</translation>
     </message>
@@ -875,6 +1015,10 @@ control</source>
         <translation>请求控制</translation>
     </message>
     <message>
+        <source>At %1% speed</source>
+        <translation>%1% 速度</translation>
+    </message>
+    <message>
         <source>Automatic: %1</source>
         <translation>自动：%1</translation>
     </message>
@@ -917,6 +1061,10 @@ control</source>
     <message>
         <source>Began</source>
         <translation>开始</translation>
+    </message>
+    <message>
+        <source>Best success in the twin, at step %1, with that of %2: %3</source>
+        <translation>孪生中的最佳成功率（第 %1 步，括号内为 %2）：%3</translation>
     </message>
     <message>
         <source>Blend twin</source>
@@ -1027,6 +1175,14 @@ control</source>
         <translation>取消</translation>
     </message>
     <message>
+        <source>Cancel the run</source>
+        <translation>取消训练</translation>
+    </message>
+    <message>
+        <source>Cases</source>
+        <translation>案例</translation>
+    </message>
+    <message>
         <source>Cause</source>
         <translation>原因</translation>
     </message>
@@ -1045,6 +1201,10 @@ control</source>
     <message>
         <source>Cell door open</source>
         <translation>单元门打开</translation>
+    </message>
+    <message>
+        <source>Cells</source>
+        <translation>单元</translation>
     </message>
     <message>
         <source>Cells asked to leave %1: %2.</source>
@@ -1327,8 +1487,16 @@ control</source>
         <translation>部署</translation>
     </message>
     <message>
+        <source>Deploy at once</source>
+        <translation>立即部署</translation>
+    </message>
+    <message>
         <source>Deploy it again</source>
         <translation>再次部署</translation>
+    </message>
+    <message>
+        <source>Deploy it to the other cells, one after another. Engineers only.</source>
+        <translation>依次部署到其他单元。仅限工程师。</translation>
     </message>
     <message>
         <source>Deploy to one cell, and to the rest once it has passed its probation</source>
@@ -1375,12 +1543,24 @@ control</source>
         <translation>不一致</translation>
     </message>
     <message>
+        <source>Discard</source>
+        <translation>丢弃</translation>
+    </message>
+    <message>
         <source>Discard the %1 views that have been taken?</source>
         <translation>丢弃已采集的 %1 个视图？</translation>
     </message>
     <message>
+        <source>Discard the run</source>
+        <translation>丢弃训练记录</translation>
+    </message>
+    <message>
         <source>Discard views</source>
         <translation>丢弃视图</translation>
+    </message>
+    <message>
+        <source>Discard…</source>
+        <translation>丢弃…</translation>
     </message>
     <message>
         <source>Disk budget</source>
@@ -1419,8 +1599,8 @@ control</source>
         <translation>把信号拖到曲线图上，或拖到这里新建一个</translation>
     </message>
     <message>
-        <source>Drag to move, Shift-drag to select a range, and scroll to zoom. From the top: mode and policy; episodes (× failed); alarms; incidents (◆) and notes (▼).</source>
-        <translation>拖动以移动，按住 Shift 拖动以选择区间，滚轮缩放。自上而下：模式与策略；回合（× 为失败）；报警；事件（◆）与备注（▼）。</translation>
+        <source>Drag to move, Shift-drag to select a range, and scroll to zoom. From the top: mode and policy; episodes (× failed); alarms; early warnings (△), incidents (◆) and notes (▼).</source>
+        <translation>拖动以移动，按住 Shift 拖动以选择区间，滚轮缩放。自上而下：模式与策略；回合（× 为失败）；报警；预警（△）、事件（◆）与备注（▼）。</translation>
     </message>
     <message>
         <source>Drive at the keep-out zone: hold W to go forward, S to reverse, and A or D to turn.</source>
@@ -1459,12 +1639,20 @@ control</source>
         <translation>以成功结束本回合</translation>
     </message>
     <message>
+        <source>End the shadow. Engineers only.</source>
+        <translation>结束影子运行。仅限工程师。</translation>
+    </message>
+    <message>
         <source>End the shift, with a note for the next operator (Ctrl+H)</source>
         <translation>结束本班，并给接班人留言（Ctrl+H）</translation>
     </message>
     <message>
         <source>End the tour</source>
         <translation>结束教程</translation>
+    </message>
+    <message>
+        <source>End this release at once</source>
+        <translation>立即结束本次发布</translation>
     </message>
     <message>
         <source>Ended at %1: %2 (from %3).</source>
@@ -1485,6 +1673,10 @@ control</source>
     <message>
         <source>Episode %1 has no mark now.</source>
         <translation>回合 %1 现在没有标记。</translation>
+    </message>
+    <message>
+        <source>Episode %1 is likely to fail (risk %2%). %3</source>
+        <translation>回合 %1 很可能失败（风险 %2%）。%3</translation>
     </message>
     <message>
         <source>Episode %1 is marked as a failure.</source>
@@ -1751,6 +1943,14 @@ control</source>
         <translation>从询问策略到按其应答发出第一条指令的时间。</translation>
     </message>
     <message>
+        <source>From the next episode it drives at %1% speed. If it does well, the robot speeds up by itself.</source>
+        <translation>从下一回合起，它以 %1% 的速度驱动。如果表现良好，机器人会自行提速。</translation>
+    </message>
+    <message>
+        <source>From the next episode it drives at full speed, on probation.</source>
+        <translation>从下一回合起，它以全速驱动并进入试用期。</translation>
+    </message>
+    <message>
         <source>Front</source>
         <translation>正面</translation>
     </message>
@@ -1802,12 +2002,20 @@ limp</source>
         <translation>卸力</translation>
     </message>
     <message>
+        <source>Go on from where it was ended</source>
+        <translation>从中断处继续</translation>
+    </message>
+    <message>
         <source>Go to</source>
         <translation>转到</translation>
     </message>
     <message>
         <source>Go to a button, and press it</source>
         <translation>移到按钮并按下</translation>
+    </message>
+    <message>
+        <source>Go to a moment at which it would have acted otherwise</source>
+        <translation>跳到它的动作会不同的时刻</translation>
     </message>
     <message>
         <source>Go to the beginning of this episode</source>
@@ -1922,6 +2130,10 @@ limp</source>
         <translation>按住走一步</translation>
     </message>
     <message>
+        <source>Hold on a warning</source>
+        <translation>因预警而保持</translation>
+    </message>
+    <message>
         <source>Hold to drive a base: forward, sideways, turning</source>
         <translation>按住以驾驶底盘：前后、横移、转向</translation>
     </message>
@@ -1958,6 +2170,14 @@ limp</source>
         <translation>叠加内容相对当前时间的偏移</translation>
     </message>
     <message>
+        <source>How it stands on each other cell</source>
+        <translation>其他各单元上的进展</translation>
+    </message>
+    <message>
+        <source>How likely this episode is to fail. The limit is learned from the policy&apos;s successes.</source>
+        <translation>本回合失败的可能性。限值由该策略的成功回合学得。</translation>
+    </message>
+    <message>
         <source>How much later than its calibrated twin the arm carries out a command.</source>
         <translation>机械臂执行指令比标定后的孪生体晚多少。</translation>
     </message>
@@ -1980,6 +2200,18 @@ limp</source>
     <message>
         <source>If a policy is at fault, press Roll back, or Ctrl+B. It asks first if the policy is doing well.</source>
         <translation>如果问题出在策略，请按“回滚”或 Ctrl+B。策略表现良好时，会先询问您。</translation>
+    </message>
+    <message>
+        <source>If it fails, the robot goes back to %1.</source>
+        <translation>如果失败，机器人将回到 %1。</translation>
+    </message>
+    <message>
+        <source>Improve %1</source>
+        <translation>改进 %1</translation>
+    </message>
+    <message>
+        <source>Improve it by reinforcement learning…</source>
+        <translation>用强化学习改进它…</translation>
     </message>
     <message>
         <source>In %1, a comma could mark decimals or thousands.</source>
@@ -2086,6 +2318,10 @@ limp</source>
         <translation>未绘制</translation>
     </message>
     <message>
+        <source>It was not removed</source>
+        <translation>未能删除</translation>
+    </message>
+    <message>
         <source>It was not saved</source>
         <translation>未保存</translation>
     </message>
@@ -2158,6 +2394,14 @@ limp</source>
         <translation>保留 %1</translation>
     </message>
     <message>
+        <source>Keep it</source>
+        <translation>保留</translation>
+    </message>
+    <message>
+        <source>Keep it in shadow</source>
+        <translation>继续影子运行</translation>
+    </message>
+    <message>
         <source>Keep out: %1</source>
         <translation>禁入：%1</translation>
     </message>
@@ -2218,6 +2462,18 @@ limp</source>
         <translation>布局</translation>
     </message>
     <message>
+        <source>Learn by trial…</source>
+        <translation>试错学习…</translation>
+    </message>
+    <message>
+        <source>Learn residual</source>
+        <translation>学习残差</translation>
+    </message>
+    <message>
+        <source>Learn the library&apos;s incidents, in the calibrated twin</source>
+        <translation>在已标定的孪生中学习场景库里的事件</translation>
+    </message>
+    <message>
         <source>Least that is reported: %1</source>
         <translation>可报告的最小值：%1</translation>
     </message>
@@ -2242,12 +2498,32 @@ limp</source>
         <translation>镜头失焦</translation>
     </message>
     <message>
+        <source>Let %1 drive</source>
+        <translation>允许 %1 驱动</translation>
+    </message>
+    <message>
         <source>Let go of every control, then press again.</source>
         <translation>请松开所有按键，再重新按下。</translation>
     </message>
     <message>
+        <source>Let it drive</source>
+        <translation>允许驱动</translation>
+    </message>
+    <message>
+        <source>Let it drive…</source>
+        <translation>允许驱动…</translation>
+    </message>
+    <message>
         <source>Let the policy drive (Ctrl+R)</source>
         <translation>交由策略控制 (Ctrl+R)</translation>
+    </message>
+    <message>
+        <source>Letting %1 drive</source>
+        <translation>正在允许 %1 驱动</translation>
+    </message>
+    <message>
+        <source>Letting it drive</source>
+        <translation>允许驱动</translation>
     </message>
     <message>
         <source>Light changed</source>
@@ -2256,6 +2532,14 @@ limp</source>
     <message>
         <source>Light theme</source>
         <translation>浅色主题</translation>
+    </message>
+    <message>
+        <source>Likely to fail</source>
+        <translation>很可能失败</translation>
+    </message>
+    <message>
+        <source>Likely to fail: %1</source>
+        <translation>很可能失败：%1</translation>
     </message>
     <message>
         <source>Limit hits</source>
@@ -2292,6 +2576,10 @@ limp</source>
     <message>
         <source>Logs that you open are listed here</source>
         <translation>打开过的日志会列在这里</translation>
+    </message>
+    <message>
+        <source>Look for what has changed in the cell, and recalibrate before you train.</source>
+        <translation>请查看工作单元中有何变化，并在训练前重新标定。</translation>
     </message>
     <message>
         <source>Look from here (Ctrl+%1)</source>
@@ -2370,6 +2658,10 @@ limp</source>
         <translation>时间规整后工具路径与孪生体路径的平均距离，取三次的中位数。</translation>
     </message>
     <message>
+        <source>Mean joint error with learned friction</source>
+        <translation>计入学习摩擦后的平均关节误差</translation>
+    </message>
+    <message>
         <source>Mean joint error, %1 s open loop</source>
         <translation>开环 %1 秒的平均关节误差</translation>
     </message>
@@ -2380,6 +2672,10 @@ limp</source>
     <message>
         <source>Mean time that this policy&apos;s recent successful episodes took.</source>
         <translation>此策略近期成功回合的平均用时。</translation>
+    </message>
+    <message>
+        <source>Mean tool error near a learned surface</source>
+        <translation>学习到的表面附近的平均工具误差</translation>
     </message>
     <message>
         <source>Mean tool error, %1 s open loop</source>
@@ -2398,12 +2694,20 @@ limp</source>
         <translation>请测量标定板：%1。</translation>
     </message>
     <message>
+        <source>Measuring %1 in the twin…</source>
+        <translation>正在孪生中测量 %1…</translation>
+    </message>
+    <message>
         <source>Medium and high</source>
         <translation>中和高</translation>
     </message>
     <message>
         <source>Mend the camera. No policy may drive without it.</source>
         <translation>请修复相机。没有它，任何策略都不得运行。</translation>
+    </message>
+    <message>
+        <source>Method</source>
+        <translation>方法</translation>
     </message>
     <message>
         <source>Metres</source>
@@ -2628,6 +2932,26 @@ limp</source>
     <message>
         <source>No policy could keep the robot standing, so it goes limp and sinks. This is not an emergency stop.</source>
         <translation>没有策略能让机器人保持站立，因此它将卸力并下沉。这不是急停。</translation>
+    </message>
+    <message>
+        <source>No residual is kept: it did not help on held-out data.</source>
+        <translation>未保留残差模型：它在留出数据上没有帮助。</translation>
+    </message>
+    <message>
+        <source>No residual is kept: one is learned only for arms and hands.</source>
+        <translation>未保留残差模型：只为机械臂和灵巧手学习残差。</translation>
+    </message>
+    <message>
+        <source>No residual is kept: the logs have too little free motion to learn one from.</source>
+        <translation>未保留残差模型：日志中的自由运动太少，无法学习。</translation>
+    </message>
+    <message>
+        <source>No residual is kept: the physics itself is not fitted.</source>
+        <translation>未保留残差模型：物理模型本身未经拟合。</translation>
+    </message>
+    <message>
+        <source>No runs yet</source>
+        <translation>还没有训练记录</translation>
     </message>
     <message>
         <source>No space left on device</source>
@@ -3042,6 +3366,14 @@ limp</source>
         <translation>位置误差</translation>
     </message>
     <message>
+        <source>Predicted failure</source>
+        <translation>预测的失败</translation>
+    </message>
+    <message>
+        <source>Predicted path</source>
+        <translation>预测路径</translation>
+    </message>
+    <message>
         <source>Press Ctrl+R to hand back to the policy.</source>
         <translation>按 Ctrl+R 把控制权交还给策略。</translation>
     </message>
@@ -3072,6 +3404,10 @@ limp</source>
     <message>
         <source>Priority filter</source>
         <translation>优先级筛选</translation>
+    </message>
+    <message>
+        <source>Probation</source>
+        <translation>试用期</translation>
     </message>
     <message>
         <source>Push of %1 N on the body</source>
@@ -3158,12 +3494,36 @@ limp</source>
         <translation>操作记录</translation>
     </message>
     <message>
+        <source>Reduced speed</source>
+        <translation>降速运行</translation>
+    </message>
+    <message>
+        <source>Reinforcement learning</source>
+        <translation>强化学习</translation>
+    </message>
+    <message>
+        <source>Release across the line</source>
+        <translation>发布到整条产线</translation>
+    </message>
+    <message>
+        <source>Release in stages</source>
+        <translation>分阶段发布</translation>
+    </message>
+    <message>
         <source>Remove every plot</source>
         <translation>移除所有曲线图</translation>
     </message>
     <message>
         <source>Remove the derived signal</source>
         <translation>删除派生信号</translation>
+    </message>
+    <message>
+        <source>Remove this run of %1? It can then be neither seen nor resumed.</source>
+        <translation>删除 %1 的这次训练？之后将无法查看或继续。</translation>
+    </message>
+    <message>
+        <source>Remove this run, and not its version</source>
+        <translation>删除这次训练的记录，但保留其版本</translation>
     </message>
     <message>
         <source>Remove what does not belong in the camera&apos;s view.</source>
@@ -3230,6 +3590,14 @@ limp</source>
         <translation>请恢复单元的外观，或让策略适配它，或训练一个能应对的版本。</translation>
     </message>
     <message>
+        <source>Resume</source>
+        <translation>继续</translation>
+    </message>
+    <message>
+        <source>Return of each reward term in a trial: %1</source>
+        <translation>每次试验中各奖励项的回报：%1</translation>
+    </message>
+    <message>
         <source>Return to all the cells (Ctrl+0). It gives up control of this one.</source>
         <translation>返回全部单元（Ctrl+0），并放弃对此单元的控制。</translation>
     </message>
@@ -3274,8 +3642,24 @@ limp</source>
         <translation>复核…</translation>
     </message>
     <message>
+        <source>Reward a step</source>
+        <translation>每步奖励</translation>
+    </message>
+    <message>
+        <source>Reward rose while success did not (%1 against %2): the term %3 pays %4 against %5, %6</source>
+        <translation>奖励上升而成功率没有提高（%1 对 %2）：奖励项 %3 为 %4 对 %5，%6</translation>
+    </message>
+    <message>
         <source>Right</source>
         <translation>右</translation>
+    </message>
+    <message>
+        <source>Risk %1%</source>
+        <translation>风险 %1%</translation>
+    </message>
+    <message>
+        <source>Risk not measurable</source>
+        <translation>风险无法测量</translation>
     </message>
     <message>
         <source>Robot</source>
@@ -3352,6 +3736,10 @@ to %1</source>
     <message>
         <source>Run it again, and replay it</source>
         <translation>重新运行并回放</translation>
+    </message>
+    <message>
+        <source>Run the selected version in shadow first. It drives only when you say so. Engineers only.</source>
+        <translation>先让所选版本影子运行。只有经你同意它才会驱动。仅限工程师。</translation>
     </message>
     <message>
         <source>Run, or hand back</source>
@@ -3456,8 +3844,20 @@ to %1</source>
         <translation>选择区间并导出。也可在时间轴上按住 Shift 拖动。</translation>
     </message>
     <message>
+        <source>Select a version to improve</source>
+        <translation>请选择要改进的版本</translation>
+    </message>
+    <message>
         <source>Select signals in the list first</source>
         <translation>请先在列表中选择信号</translation>
+    </message>
+    <message>
+        <source>Send it to no further cell</source>
+        <translation>不再发送给后续单元</translation>
+    </message>
+    <message>
+        <source>Sending %1</source>
+        <translation>正在发送 %1</translation>
     </message>
     <message>
         <source>Sensing to decision</source>
@@ -3466,6 +3866,10 @@ to %1</source>
     <message>
         <source>Sensor error</source>
         <translation>传感器误差</translation>
+    </message>
+    <message>
+        <source>Shadow</source>
+        <translation>影子运行</translation>
     </message>
     <message>
         <source>Share of the episodes rehearsed in the twin, from the same start, in which the policy succeeded.</source>
@@ -3604,8 +4008,16 @@ to %1</source>
         <translation>各阶段在到达该阶段的试验中的通过率：%1</translation>
     </message>
     <message>
+        <source>Start</source>
+        <translation>开始</translation>
+    </message>
+    <message>
         <source>Start capturing</source>
         <translation>开始采集</translation>
+    </message>
+    <message>
+        <source>Start in shadow</source>
+        <translation>开始影子运行</translation>
     </message>
     <message>
         <source>Start page…</source>
@@ -3614,6 +4026,10 @@ to %1</source>
     <message>
         <source>Start the recording again. Control is not affected.</source>
         <translation>请重新开始记录。控制不受影响。</translation>
+    </message>
+    <message>
+        <source>Starting…</source>
+        <translation>正在启动…</translation>
     </message>
     <message>
         <source>State</source>
@@ -3688,6 +4104,10 @@ to %1</source>
         <translation>停止并卸去腿部刚度，使机器人下沉</translation>
     </message>
     <message>
+        <source>Stopped at the verdict, so these were not run in full: %1</source>
+        <translation>结论已定即停止，因此以下场景未完整运行：%1</translation>
+    </message>
+    <message>
         <source>Stops</source>
         <translation>停止次数</translation>
     </message>
@@ -3706,6 +4126,10 @@ to %1</source>
     <message>
         <source>Success by policy</source>
         <translation>各策略的成功率</translation>
+    </message>
+    <message>
+        <source>Success of %1 in the twin: %2</source>
+        <translation>%1 在孪生中的成功率：%2</translation>
     </message>
     <message>
         <source>Success rate</source>
@@ -3814,6 +4238,10 @@ to %1</source>
     <message>
         <source>The address was not remembered</source>
         <translation>地址未保存</translation>
+    </message>
+    <message>
+        <source>The addresses of the other cells, in their order. %1 drives on each in turn, on probation.</source>
+        <translation>其他单元的地址，按先后顺序填写。%1 将依次在每个单元上驱动并试用。</translation>
     </message>
     <message>
         <source>The alarm names the cause and its size. Press Acknowledge, or F2.</source>
@@ -3932,6 +4360,10 @@ to %1</source>
         <translation>布局“%1”已保存。</translation>
     </message>
     <message>
+        <source>The learned surface is dropped, since the joints&apos; zeros have changed. Fit again.</source>
+        <translation>关节零位已改变，因此舍弃了学习到的表面。请重新拟合。</translation>
+    </message>
+    <message>
         <source>The light at camera %1 has changed its colour by %2</source>
         <translation>相机 %1 处的光照颜色变化了 %2</translation>
     </message>
@@ -4048,8 +4480,28 @@ to %1</source>
         <translation>无法取得记录：%1。</translation>
     </message>
     <message>
+        <source>The release of %1 failed</source>
+        <translation>%1 的发布失败</translation>
+    </message>
+    <message>
+        <source>The release of %1 was withdrawn</source>
+        <translation>%1 的发布已撤回</translation>
+    </message>
+    <message>
+        <source>The residual adds learned friction to %1.</source>
+        <translation>残差模型为 %1 加入了学习到的摩擦。</translation>
+    </message>
+    <message>
+        <source>The residual has a level surface under %1, at a height of %2 mm.</source>
+        <translation>残差模型在 %1 下方有一个水平表面，高度为 %2 mm。</translation>
+    </message>
+    <message>
         <source>The result was not kept</source>
         <translation>结果未保存</translation>
+    </message>
+    <message>
+        <source>The reward term %1 has drifted to %2 a step (twin %3)</source>
+        <translation>奖励项 %1 已漂移至每步 %2（孪生体 %3）</translation>
     </message>
     <message>
         <source>The robot approaches, docks and picks. The banner names the stage that it is in.</source>
@@ -4336,6 +4788,10 @@ to %1</source>
         <translation>运动时的力矩均方根误差</translation>
     </message>
     <message>
+        <source>Torque RMSE with learned friction</source>
+        <translation>计入学习摩擦后的力矩均方根误差</translation>
+    </message>
+    <message>
         <source>Torque residual</source>
         <translation>力矩残差</translation>
     </message>
@@ -4518,6 +4974,10 @@ to %1</source>
         <translation>项目</translation>
     </message>
     <message>
+        <source>What each reward term paid a step, in the last episodes that the twin ran too</source>
+        <translation>在孪生体也运行过的最近几个回合中，各奖励项每步的数值</translation>
+    </message>
+    <message>
         <source>What happened</source>
         <translation>经过</translation>
     </message>
@@ -4534,6 +4994,10 @@ to %1</source>
         <translation>作用</translation>
     </message>
     <message>
+        <source>What it has learnt is kept</source>
+        <translation>已学到的内容会保留</translation>
+    </message>
+    <message>
         <source>What should the policy do?</source>
         <translation>策略应当做什么？</translation>
     </message>
@@ -4548,6 +5012,10 @@ to %1</source>
     <message>
         <source>What you do is recorded under this name. Click to sign in (F4).</source>
         <translation>您的操作都记在此姓名下。点击签到（F4）。</translation>
+    </message>
+    <message>
+        <source>Where it differed</source>
+        <translation>不同之处</translation>
     </message>
     <message>
         <source>Who</source>
@@ -4568,6 +5036,10 @@ to %1</source>
     <message>
         <source>Why are you taking control? This goes in the robot&apos;s record.</source>
         <translation>为何强制接管？原因会写入机器人的操作记录。</translation>
+    </message>
+    <message>
+        <source>Withdraw</source>
+        <translation>撤回</translation>
     </message>
     <message>
         <source>Without a model of the robot, no joint is known to be an angle.</source>
@@ -4702,6 +5174,10 @@ to %1</source>
         <translation>某条指令与上一条相差过大</translation>
     </message>
     <message>
+        <source>a drift in the reward</source>
+        <translation>奖励发生漂移</translation>
+    </message>
+    <message>
         <source>a failure</source>
         <translation>一次失败</translation>
     </message>
@@ -4826,6 +5302,10 @@ to %1</source>
         <translation>带模型的 twindeck 记录</translation>
     </message>
     <message>
+        <source>a walker cannot step more slowly</source>
+        <translation>足式机器人无法放慢步频</translation>
+    </message>
+    <message>
         <source>a walker&apos;s balance may not depend on a policy server</source>
         <translation>足式机器人的平衡不得依赖策略服务器</translation>
     </message>
@@ -4844,6 +5324,10 @@ to %1</source>
     <message>
         <source>age</source>
         <translation>数据时延</translation>
+    </message>
+    <message>
+        <source>agrees</source>
+        <translation>一致</translation>
     </message>
     <message>
         <source>alarm</source>
@@ -4868,6 +5352,14 @@ to %1</source>
     <message>
         <source>an encoder offset</source>
         <translation>编码器偏移</translation>
+    </message>
+    <message>
+        <source>an episode that the policy drives</source>
+        <translation>由策略操控的回合</translation>
+    </message>
+    <message>
+        <source>an expression that gives a number</source>
+        <translation>能得出数值的表达式</translation>
     </message>
     <message>
         <source>an incident cannot be kept: %1</source>
@@ -4958,6 +5450,14 @@ to %1</source>
         <translation>制动</translation>
     </message>
     <message>
+        <source>by failing early, with trials of %1 s against %2 s</source>
+        <translation>靠提前失败获得，试验时长为 %1 s 对 %2 s</translation>
+    </message>
+    <message>
+        <source>by taking longer, with trials of %1 s against %2 s</source>
+        <translation>靠拖延时间获得，试验时长为 %1 s 对 %2 s</translation>
+    </message>
+    <message>
         <source>by the robot&apos;s motion the squares are %1 mm, not %2</source>
         <translation>根据机器人的运动，方格边长为 %1 mm，而不是 %2</translation>
     </message>
@@ -5024,6 +5524,10 @@ to %1</source>
     <message>
         <source>camera_moved</source>
         <translation>相机移动</translation>
+    </message>
+    <message>
+        <source>can be resumed, after %1 of %2 minutes</source>
+        <translation>可继续，已用 %1 分钟，共 %2 分钟</translation>
     </message>
     <message>
         <source>cancelled</source>
@@ -5306,8 +5810,28 @@ to %1</source>
         <translation>已持续 %1</translation>
     </message>
     <message>
+        <source>for an engineer to let it drive</source>
+        <translation>等待工程师允许其驱动</translation>
+    </message>
+    <message>
+        <source>for an engineer, if there are other cells</source>
+        <translation>如有其他单元，等待工程师</translation>
+    </message>
+    <message>
+        <source>for at most</source>
+        <translation>最多</translation>
+    </message>
+    <message>
+        <source>for the episode to end</source>
+        <translation>等待本回合结束</translation>
+    </message>
+    <message>
         <source>force</source>
         <translation>力</translation>
+    </message>
+    <message>
+        <source>fresh data from the monitor</source>
+        <translation>监控进程的最新数据</translation>
     </message>
     <message>
         <source>friction</source>
@@ -5406,6 +5930,10 @@ to %1</source>
         <translation>按住 LB，然后：左摇杆 x y，右摇杆 z 和转动，方向键倾斜，A 闭合，B 张开，Y 回原位；RB 下一个关节组</translation>
     </message>
     <message>
+        <source>in %1 s</source>
+        <translation>%1 秒后</translation>
+    </message>
+    <message>
         <source>in goal</source>
         <translation>到达目标</translation>
     </message>
@@ -5416,6 +5944,10 @@ to %1</source>
     <message>
         <source>in time</source>
         <translation>按时</translation>
+    </message>
+    <message>
+        <source>in trials that fail</source>
+        <translation>来自失败的试验</translation>
     </message>
     <message>
         <source>inconclusive against %1</source>
@@ -5454,6 +5986,10 @@ to %1</source>
         <translation>在 %1 中明显更差</translation>
     </message>
     <message>
+        <source>it is close to missing: %1</source>
+        <translation>即将未达成：%1</translation>
+    </message>
+    <message>
         <source>it is empty</source>
         <translation>文件为空</translation>
     </message>
@@ -5470,6 +6006,14 @@ to %1</source>
         <translation>差距未超过 %1 个百分点的容差</translation>
     </message>
     <message>
+        <source>it missed %1 s, for lack of a processor</source>
+        <translation>因处理器不足漏掉了 %1 秒</translation>
+    </message>
+    <message>
+        <source>it needs %1 s</source>
+        <translation>需要 %1 秒</translation>
+    </message>
+    <message>
         <source>it needs the %1 role, and this key has the %2 role</source>
         <translation>需要%1角色，而此密钥的角色是%2</translation>
     </message>
@@ -5478,8 +6022,20 @@ to %1</source>
         <translation>第 %1 条已与本机所见的不同，本机的副本保存在 %2</translation>
     </message>
     <message>
+        <source>it now runs %1</source>
+        <translation>现在运行的是 %1</translation>
+    </message>
+    <message>
+        <source>it should have succeeded by now</source>
+        <translation>此时本应已经成功</translation>
+    </message>
+    <message>
         <source>it succeeds %1 points less often</source>
         <translation>成功率低 %1 个百分点</translation>
+    </message>
+    <message>
+        <source>it takes over when the episode ends</source>
+        <translation>本回合结束后接替</translation>
     </message>
     <message>
         <source>it took more than %1 ms to arrive</source>
@@ -5508,6 +6064,14 @@ to %1</source>
     <message>
         <source>its pose</source>
         <translation>其位姿</translation>
+    </message>
+    <message>
+        <source>its process ended again and again, last with %1</source>
+        <translation>其进程反复退出，最后一次为 %1</translation>
+    </message>
+    <message>
+        <source>its sensor&apos;s readings</source>
+        <translation>相关传感器的读数</translation>
     </message>
     <message>
         <source>joint</source>
@@ -5654,6 +6218,10 @@ to %1</source>
         <translation>加载已取消，这不是完整的日志</translation>
     </message>
     <message>
+        <source>made %1</source>
+        <translation>已生成 %1</translation>
+    </message>
+    <message>
         <source>marked</source>
         <translation>已标记</translation>
     </message>
@@ -5670,8 +6238,16 @@ to %1</source>
         <translation>平均力矩</translation>
     </message>
     <message>
+        <source>measured: nominal</source>
+        <translation>实测：标称</translation>
+    </message>
+    <message>
         <source>meshes or shapes of %1 that cannot be read, and are left out: %2</source>
         <translation>%1 中无法读取而被略去的网格或形状：%2</translation>
+    </message>
+    <message>
+        <source>minutes</source>
+        <translation>分钟</translation>
     </message>
     <message>
         <source>misplaced parts</source>
@@ -5702,8 +6278,16 @@ to %1</source>
         <translation>监控进程</translation>
     </message>
     <message>
+        <source>more closed</source>
+        <translation>合得更紧</translation>
+    </message>
+    <message>
         <source>more of the policy&apos;s decisions</source>
         <translation>更多策略决策</translation>
+    </message>
+    <message>
+        <source>more open</source>
+        <translation>张得更开</translation>
     </message>
     <message>
         <source>more than %1</source>
@@ -5728,6 +6312,10 @@ to %1</source>
     <message>
         <source>near x %1 m, y %2 m</source>
         <translation>在 x %1 米、y %2 米附近</translation>
+    </message>
+    <message>
+        <source>needs %1</source>
+        <translation>需要%1</translation>
     </message>
     <message>
         <source>new object of %1 mm</source>
@@ -5760,6 +6348,10 @@ to %1</source>
     <message>
         <source>no base pose: its tilt, height and path are estimated from the IMU and the legs or wheels</source>
         <translation>没有基座位姿：其倾角、高度和路径由 IMU 与腿或轮估计得出</translation>
+    </message>
+    <message>
+        <source>no console is taking it further</source>
+        <translation>没有控制台在继续推进</translation>
     </message>
     <message>
         <source>no data</source>
@@ -5814,6 +6406,10 @@ to %1</source>
         <translation>没有其他人持有控制权</translation>
     </message>
     <message>
+        <source>nominal</source>
+        <translation>标称</translation>
+    </message>
+    <message>
         <source>none</source>
         <translation>无</translation>
     </message>
@@ -5830,12 +6426,24 @@ to %1</source>
         <translation>无法测量</translation>
     </message>
     <message>
+        <source>not measurable: needs %1</source>
+        <translation>无法测量：需要%1</translation>
+    </message>
+    <message>
         <source>not reported</source>
         <translation>未上报</translation>
     </message>
     <message>
+        <source>not sent</source>
+        <translation>未发送</translation>
+    </message>
+    <message>
         <source>nothing</source>
         <translation>无</translation>
+    </message>
+    <message>
+        <source>nothing has been compared</source>
+        <translation>尚未进行任何比较</translation>
     </message>
     <message>
         <source>nothing has been recorded yet</source>
@@ -5854,8 +6462,24 @@ to %1</source>
         <translation>%1 倍的物体质量</translation>
     </message>
     <message>
+        <source>object poses</source>
+        <translation>物体位姿</translation>
+    </message>
+    <message>
         <source>object size of %1 times</source>
         <translation>%1 倍的物体尺寸</translation>
+    </message>
+    <message>
+        <source>object velocities</source>
+        <translation>物体速度</translation>
+    </message>
+    <message>
+        <source>off by %1 mm on average, %2 at most</source>
+        <translation>平均偏差 %1 mm，最大 %2 mm</translation>
+    </message>
+    <message>
+        <source>off by %1 mm, with %2 %3</source>
+        <translation>偏差 %1 mm，%2 %3</translation>
     </message>
     <message>
         <source>offset</source>
@@ -5864,6 +6488,10 @@ to %1</source>
     <message>
         <source>on PyBullet %1</source>
         <translation>在 PyBullet 上，%1</translation>
+    </message>
+    <message>
+        <source>on probation</source>
+        <translation>试用期中</translation>
     </message>
     <message>
         <source>on probation: %1</source>
@@ -5884,6 +6512,10 @@ to %1</source>
     <message>
         <source>other</source>
         <translation>其他</translation>
+    </message>
+    <message>
+        <source>other scenarios</source>
+        <translation>其他场景</translation>
     </message>
     <message>
         <source>outcome not recorded</source>
@@ -5922,6 +6554,10 @@ to %1</source>
         <translation>对比 %1 通过</translation>
     </message>
     <message>
+        <source>passed</source>
+        <translation>已通过</translation>
+    </message>
+    <message>
         <source>passed gate %1</source>
         <translation>已通过门禁测试 %1</translation>
     </message>
@@ -5956,6 +6592,10 @@ to %1</source>
     <message>
         <source>physical fidelity</source>
         <translation>物理保真度</translation>
+    </message>
+    <message>
+        <source>physics alone</source>
+        <translation>仅物理模型</translation>
     </message>
     <message>
         <source>picture</source>
@@ -6050,6 +6690,10 @@ to %1</source>
         <translation>每 %1 秒重新对齐</translation>
     </message>
     <message>
+        <source>refused</source>
+        <translation>已拒绝</translation>
+    </message>
+    <message>
         <source>released</source>
         <translation>已松开</translation>
     </message>
@@ -6066,8 +6710,32 @@ to %1</source>
         <translation>结果</translation>
     </message>
     <message>
+        <source>reward</source>
+        <translation>奖励</translation>
+    </message>
+    <message>
+        <source>reward drift</source>
+        <translation>奖励漂移</translation>
+    </message>
+    <message>
+        <source>reward of an episode, by training steps</source>
+        <translation>每回合奖励，按训练步数</translation>
+    </message>
+    <message>
+        <source>risk of failing</source>
+        <translation>失败风险</translation>
+    </message>
+    <message>
         <source>robot</source>
         <translation>机器人</translation>
+    </message>
+    <message>
+        <source>rolled back</source>
+        <translation>已回滚</translation>
+    </message>
+    <message>
+        <source>rolled back to %1</source>
+        <translation>已回滚到 %1</translation>
     </message>
     <message>
         <source>root speed</source>
@@ -6084,6 +6752,10 @@ to %1</source>
     <message>
         <source>running</source>
         <translation>运行中</translation>
+    </message>
+    <message>
+        <source>running, %1 of at most %2 minutes</source>
+        <translation>进行中，已用 %1 分钟，最多 %2 分钟</translation>
     </message>
     <message>
         <source>score</source>
@@ -6134,6 +6806,10 @@ to %1</source>
         <translation>签到需要姓名</translation>
     </message>
     <message>
+        <source>skipped</source>
+        <translation>已跳过</translation>
+    </message>
+    <message>
         <source>slack joint</source>
         <translation>关节失力</translation>
     </message>
@@ -6160,6 +6836,10 @@ to %1</source>
     <message>
         <source>slope of %1°</source>
         <translation>坡度 %1°</translation>
+    </message>
+    <message>
+        <source>slowed episodes do not count</source>
+        <translation>降速的回合不计入</translation>
     </message>
     <message>
         <source>slowed near a singularity</source>
@@ -6236,6 +6916,10 @@ to %1</source>
     <message>
         <source>stribeck</source>
         <translation>斯特里贝克摩擦</translation>
+    </message>
+    <message>
+        <source>success while it explores</source>
+        <translation>探索时的成功率</translation>
     </message>
     <message>
         <source>taken from %1 by %2</source>
@@ -6366,6 +7050,10 @@ to %1</source>
         <translation>相机不再报告任务中的物体</translation>
     </message>
     <message>
+        <source>the cell file says that the task needs its pace</source>
+        <translation>单元文件说明该任务必须保持原速</translation>
+    </message>
+    <message>
         <source>the cell has no such alarm</source>
         <translation>单元没有此报警</translation>
     </message>
@@ -6414,6 +7102,10 @@ to %1</source>
         <translation>无法显示编码 %1</translation>
     </message>
     <message>
+        <source>the episode is likely to fail: %1</source>
+        <translation>本回合很可能失败：%1</translation>
+    </message>
+    <message>
         <source>the episode is over: set up the next one, and press Run</source>
         <translation>本回合已结束：请布置好下一回合，然后按“运行”</translation>
     </message>
@@ -6428,6 +7120,14 @@ to %1</source>
     <message>
         <source>the gate result %1 is damaged, so no earlier pass counts</source>
         <translation>门禁结果 %1 已损坏，此前的通过结果均不再有效</translation>
+    </message>
+    <message>
+        <source>the incidents</source>
+        <translation>事件</translation>
+    </message>
+    <message>
+        <source>the last episodes failed</source>
+        <translation>最近几个回合失败了</translation>
     </message>
     <message>
         <source>the link</source>
@@ -6502,6 +7202,10 @@ to %1</source>
         <translation>策略</translation>
     </message>
     <message>
+        <source>the policy acts unlike in its successes</source>
+        <translation>策略的行为与其成功回合不同</translation>
+    </message>
+    <message>
         <source>the policy asks %1 to go far past its limits: check its units</source>
         <translation>策略要求 %1 远超其限位：请检查单位</translation>
     </message>
@@ -6554,6 +7258,10 @@ to %1</source>
         <translation>策略服务器 %1 ms 没有应答</translation>
     </message>
     <message>
+        <source>the positions of its joints</source>
+        <translation>相关关节的位置</translation>
+    </message>
+    <message>
         <source>the recording of incident %1 cannot be read: %2</source>
         <translation>无法读取事件 %1 的记录：%2</translation>
     </message>
@@ -6564,6 +7272,10 @@ to %1</source>
     <message>
         <source>the recording of that time has been deleted</source>
         <translation>那段时间的记录已被删除</translation>
+    </message>
+    <message>
+        <source>the report&apos;s text is too long</source>
+        <translation>报告的文字过长</translation>
     </message>
     <message>
         <source>the review of incident %1 is damaged: review it again</source>
@@ -6630,6 +7342,10 @@ to %1</source>
         <translation>机器人已停止：请先复位</translation>
     </message>
     <message>
+        <source>the robot no longer has the same %1</source>
+        <translation>机器人上的 %1 已不是原来的版本</translation>
+    </message>
+    <message>
         <source>the robot took no commands within %1 s</source>
         <translation>机器人在 %1 秒内未接受指令</translation>
     </message>
@@ -6646,6 +7362,10 @@ to %1</source>
         <translation>机器人的安全系统已使其停止</translation>
     </message>
     <message>
+        <source>the shadow of %1: %2</source>
+        <translation>%1 的影子运行：%2</translation>
+    </message>
+    <message>
         <source>the summary of incident %1 is damaged</source>
         <translation>事件 %1 的摘要已损坏</translation>
     </message>
@@ -6656,6 +7376,10 @@ to %1</source>
     <message>
         <source>the target is more than %1 mm from the tool</source>
         <translation>目标距工具超过 %1 mm</translation>
+    </message>
+    <message>
+        <source>the task is judged by its velocity command</source>
+        <translation>该任务按其速度指令评判</translation>
     </message>
     <message>
         <source>the task&apos;s velocity command is not a number</source>
@@ -6670,12 +7394,24 @@ to %1</source>
         <translation>工具只绕一个轴转动，无法确定相机沿该轴的位置：请增加绕基座 %1 轴和 %2 轴转动 20° 的位姿</translation>
     </message>
     <message>
+        <source>the twin fails from here</source>
+        <translation>孪生体从当前状态出发会失败</translation>
+    </message>
+    <message>
+        <source>the twin misses: %1</source>
+        <translation>孪生体未达成：%1</translation>
+    </message>
+    <message>
         <source>the twin&apos;s own runs</source>
         <translation>孪生体自身的运行</translation>
     </message>
     <message>
         <source>the video cannot be read</source>
         <translation>无法读取视频</translation>
+    </message>
+    <message>
+        <source>the warning is about an earlier attempt, or this episode was held already</source>
+        <translation>该预警针对的是之前的尝试，或本回合已保持过一次</translation>
     </message>
     <message>
         <source>the way home is blocked</source>
@@ -6716,6 +7452,10 @@ to %1</source>
     <message>
         <source>this cell already has a monitor</source>
         <translation>此单元已有监控进程</translation>
+    </message>
+    <message>
+        <source>this cell does not hold on a warning</source>
+        <translation>本单元不因预警而保持</translation>
     </message>
     <message>
         <source>this cell has no policy: deploy one first</source>
@@ -6814,6 +7554,10 @@ to %1</source>
         <translation>未命名</translation>
     </message>
     <message>
+        <source>unreachable</source>
+        <translation>无法连接</translation>
+    </message>
+    <message>
         <source>unverified</source>
         <translation>未验证</translation>
     </message>
@@ -6874,6 +7618,10 @@ to %1</source>
         <translation>温升系数</translation>
     </message>
     <message>
+        <source>warns above %1%</source>
+        <translation>超过 %1% 时预警</translation>
+    </message>
+    <message>
         <source>was %1 %2 s ago</source>
         <translation>%2 秒前为%1</translation>
     </message>
@@ -6902,8 +7650,20 @@ to %1</source>
         <translation>收到的内容与其哈希不符</translation>
     </message>
     <message>
+        <source>what it reads among the task&apos;s objects, or its package installed</source>
+        <translation>将其读取的对象列入任务的物体，或安装其软件包</translation>
+    </message>
+    <message>
         <source>wheels&apos; delay</source>
         <translation>车轮延迟</translation>
+    </message>
+    <message>
+        <source>withdrawn</source>
+        <translation>已撤回</translation>
+    </message>
+    <message>
+        <source>would have acted otherwise in %1% of %2 s</source>
+        <translation>在 %2 秒中有 %1% 的时间动作会不同</translation>
     </message>
     <message>
         <source>x, y, z, w, as in ROS</source>
@@ -6994,6 +7754,14 @@ to %1</source>
         <translation>▲ 保真度 %1</translation>
     </message>
     <message>
+        <source>▲ Likely to fail</source>
+        <translation>▲ 很可能失败</translation>
+    </message>
+    <message>
+        <source>▲ Likely to fail: take over?  T</source>
+        <translation>▲ 很可能失败：是否接管？  T</translation>
+    </message>
+    <message>
         <source>▲ Not confirmed by %1. Try again.</source>
         <translation>▲ %1 未确认。请重试。</translation>
     </message>
@@ -7022,8 +7790,20 @@ to %1</source>
         <translation>▲ 已损坏</translation>
     </message>
     <message>
+        <source>▲ failed</source>
+        <translation>▲ 失败</translation>
+    </message>
+    <message>
+        <source>▲ failed in shadow</source>
+        <translation>▲ 影子运行失败</translation>
+    </message>
+    <message>
         <source>▲ failed probation</source>
         <translation>▲ 未通过试用期</translation>
+    </message>
+    <message>
+        <source>▲ halted</source>
+        <translation>▲ 已中止</translation>
     </message>
     <message>
         <source>▲ medium</source>
@@ -7032,6 +7812,10 @@ to %1</source>
     <message>
         <source>▲▲ high</source>
         <translation>▲▲ 高</translation>
+    </message>
+    <message>
+        <source>△ DRIFTED</source>
+        <translation>△ 已漂移</translation>
     </message>
     <message>
         <source>△ low</source>
@@ -7046,12 +7830,20 @@ to %1</source>
         <translation>◀ 产线</translation>
     </message>
     <message>
+        <source>◆ waiting</source>
+        <translation>◆ 等待</translation>
+    </message>
+    <message>
         <source>○ gripper closed, empty</source>
         <translation>○ 夹爪已闭合，未夹到东西</translation>
     </message>
     <message>
         <source>○ gripper open</source>
         <translation>○ 夹爪已张开</translation>
+    </message>
+    <message>
+        <source>○ in shadow</source>
+        <translation>○ 影子运行</translation>
     </message>
     <message>
         <source>○ not recording</source>
@@ -7082,6 +7874,14 @@ to %1</source>
         <translation>● 记录中</translation>
     </message>
     <message>
+        <source>● slowed</source>
+        <translation>● 已降速</translation>
+    </message>
+    <message>
+        <source>● under way</source>
+        <translation>● 进行中</translation>
+    </message>
+    <message>
         <source>✓ The first rows read as %1 Hz, with angles of up to %2°.</source>
         <translation>✓ 前几行读作 %1 Hz，角度最大为 %2°。</translation>
     </message>
@@ -7096,6 +7896,10 @@ to %1</source>
     <message>
         <source>✓ This view is taken: jog to the next</source>
         <translation>✓ 此视图已采集：请点动到下一个位置</translation>
+    </message>
+    <message>
+        <source>✓ passed</source>
+        <translation>✓ 已通过</translation>
     </message>
     <message>
         <source>✓ success</source>

@@ -87,7 +87,12 @@ def figures(title: str, watched: Sequence[WatchedEpisode], group: Group) -> Iter
     successes = [each for each in own if each.episode.counts and each.episode.success]
     held = len(own) - len(failures) - len(successes)
     if carried := [each for each in failures if (each.lead or 0.0) < _LEAD <= each.stood]:
-        yield Figure(f"{title}: missed, under an earlier window's warning", len(carried))
+        # A walk has no pauses, so a warning can be older than the window that fails.
+        foreseen = sum((each.lead or 0.0) >= _LEAD for each in failures) + len(carried)
+        warned = sum(each.lead is not None or each.stood > 0.1 for each in successes)
+        accuracy = (foreseen / len(failures) + 1 - warned / len(successes)) / 2
+        note = f"{foreseen} of {len(failures)} failures, {warned} of {len(successes)} successes"
+        yield Figure(f"{title}: accuracy, by how long a warning stood", accuracy, note=note)
     for name, is_ours in ((title, True), (f"{title}, lateness alone", False)):
 
         def leads(episodes: Sequence[WatchedEpisode], least: float = 0.0, *, is_ours: bool = is_ours) -> list[float]:

@@ -92,3 +92,9 @@ def test_a_scenario_and_the_settings(data_folder):
         == {"latency": 251.1}
         and Settings.read().theme == "light"
     )
+
+
+def test_a_run_of_reinforcement_learning(twindeck, home):
+    shutil.copytree(FILES.with_name("training-run-1"), home / "training" / "3be9b888")
+    (run,) = twindeck("train", "--runs", "--json").json["runs"]
+    assert (run["parent"]["name"], run["curve"][0][0], run["measurements"][0]["cases"]) == ("push-v2", 2016, 0)

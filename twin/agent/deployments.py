@@ -125,18 +125,17 @@ class Deployments:
 
     def finish_loading(self) -> bool:
         """Whether the robot has a new version now."""
-        if not (name := self._loader.loading):
-            return False
-        who, order, _ = self._asked
+        name = self._loader.loading
         try:
-            if not self._loader.finish(self._versions):
+            if not (name and self._loader.finish(self._versions)):
                 return False
         except InputError as error:
             self.outcome = Code.DEPLOY_FAILED(name, refusal_for(error))
-            self._audit.note(who, "refusal", phrase("%1 refused", phrase("Deploy")), refusal_for(error).phrase)
+            what = phrase("%1 refused", phrase("Deploy"))
+            self._audit.note(self._asked.who, "refusal", what, refusal_for(error).phrase)
             return False
         self._take_on(name)
-        self.note_changes(who, grounds(order))
+        self.note_changes(self._asked.who, grounds(self._asked.order))
         return True
 
     def follow(self, message: Streamed) -> None:

@@ -33,7 +33,7 @@ def after(release: StagedRelease, step: Step, why: Event | None = None) -> Stage
     if stage is None:
         return release
     if stage in ENDED:
-        return replace(release, stage=stage, ended_in=release.stage, why=why, line_attended=False)
+        return replace(release, stage=stage, ended_in=release.stage, why=why)
     return replace(release, stage=stage)
 
 

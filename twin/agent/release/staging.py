@@ -60,7 +60,7 @@ class Staging:
     ) -> None:
         self._controller, self._versions = controller, controller.versions
         self._audit, self._cell, self._epoch = audit, cell, epoch
-        self.release = memory.release and replace(memory.release, line_attended=False)
+        self.release = memory.release
         self.order = memory.release_order
         """With the pass or the override on which it began, for as long as that may be checked again."""
         self.speed_setting = memory.speed
@@ -176,9 +176,9 @@ class Staging:
             raise Refusal(Code.REPORT_TOO_LONG())
         self._line_heard = self._controller.reading.time
         before = self.release.line
-        if report.cells != before or self.release.stage == "proven":
+        if report.cells != before:
             self.take("spread", who)
-        self.release = replace(self.release, line=report.cells, line_attended=self.release.stage == "line")
+        self.release = replace(self.release, line=report.cells)
         states = {each.address: each.state for each in before}
         for each in report.cells:
             if each.state not in ("waiting", states.get(each.address)):
@@ -193,11 +193,8 @@ class Staging:
 
     def reported(self) -> StagedRelease | None:
         """For the status."""
-        release = self.release
-        if release is None or not release.line_attended:
-            return release
-        silent = self._controller.reading.time - self._line_heard > LINE_SILENCE
-        return replace(release, line_attended=release.stage == "line" and not silent)
+        heard = self._controller.reading.time - self._line_heard <= LINE_SILENCE
+        return self.release and replace(self.release, line_attended=heard and self.is_in("line"))
 
     def take(self, step: stages.Step, who: Words, why: Event | None = None) -> None:
         """The entry is written last, since the state that is stored with it has to be whole."""

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import threading
+import time
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ from staged_cells import hanging, linear, releasing, shadow_orders, taskless
 
 from twindeck.comms.events import Code
 from twindeck.comms.requests import Deploy, RollBack, Run, StartShadow
+from twindeck.comms.staged_release import ShadowEvidence
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.release import shadow_process
 from twindeck.twin.spec.cell import Camera
@@ -23,31 +25,33 @@ from twindeck.twin.task.checking import checked_model
 class ThreadAsProcess(threading.Thread):
     """It has a copy of its end of the pipe, as a process has. ``dies`` says for each whether it ends at once."""
 
-    pid = None
+    pid = 12345
 
     def __init__(self, dies, target, args, **names):
         (pipe,) = args
         self.pipe = type(pipe)(shadow_process.os.dup(pipe.fileno()))
         super().__init__(target=self.pipe.close if dies else lambda: target(self.pipe), **names)
-        self.killed = False
+        self.killed = self.reaped = False
 
     def kill(self):
         self.killed = True
 
     def join(self, timeout=None):
-        pass
+        self.reaped = self.killed
 
 
 @pytest.fixture
 def processes(monkeypatch):
-    made = SimpleNamespace(started=[], dies=[])
+    made = SimpleNamespace(started=[], dies=[], priorities=[])
 
     def process(**parts):
         made.started.append(ThreadAsProcess(made.dies and made.dies.pop(0), **parts))
         return made.started[-1]
 
     context = SimpleNamespace(Pipe=multiprocessing.Pipe, Process=process)
-    monkeypatch.setattr(shadow_process.multiprocessing, "get_context", lambda kind: context)
+    monkeypatch.setattr(shadow_process.multiprocessing, "get_context", {"spawn": context}.get)
+    monkeypatch.setattr(shadow_process.os, "getpriority", lambda kind, pid: {0: -10}[pid])
+    monkeypatch.setattr(shadow_process.os, "setpriority", lambda kind, *given: made.priorities.append(given))
     monkeypatch.setattr(shadow_process.signal, "signal", lambda *_: None)
     return made
 
@@ -76,8 +80,26 @@ def test_evidence_comes_back_from_a_process_that_had_to_be_started_twice(process
     until(reaches(cell, "ready"))
     shadow = cell.status.staged.shadow
     assert shadow.differing > 0 and shadow.slowest_answer > 0 and 1000 < shadow.departures[0].wall < 1000 + cell.now
+    assert processes.priorities == [(ThreadAsProcess.pid, 0)] * 2
+    assert all(each.daemon for each in threading.enumerate() if each.name == "shadow"), "or the agent could not end"
     cell.must(RollBack())
-    until(lambda: [each.killed for each in processes.started] == [True, True])
+    until(lambda: [each.reaped for each in processes.started] == [True, True], seconds=5)
+
+
+def test_an_idle_shadow_is_not_asked_without_a_pause(processes, paced, until, monkeypatch):
+    rounds = []
+
+    def serve(pipe):
+        pipe.recv(), pipe.recv_bytes()
+        while len(rounds) < 4:
+            pipe.send((ShadowEvidence(), None))
+            pipe.recv()
+            rounds.append(time.monotonic())
+
+    monkeypatch.setattr(shadow_process, "_serve", serve)
+    until(reaches(paced(linear("new")), "shadow"))
+    until(lambda: len(rounds) == 4)
+    assert rounds[-1] - rounds[0] > 0.03
 
 
 def test_a_process_that_keeps_ending_fails_the_candidate_and_not_the_robot(processes, paced, until):
@@ -163,3 +185,12 @@ def test_a_server_that_has_not_said_which_pictures_it_takes_gets_them_all(served
     cell.agent._staging._shadow.follow = (seen := []).append
     cell.run(0.2)
     assert seen[-1].pictures == pictures
+
+
+def test_a_candidate_is_sent_no_pictures_that_it_does_not_take(served):
+    start, _ = served
+    cell = start().must(StartShadow(Deploy("new", "a trial")))
+    cell.agent.controller.runner.pictures = {"front": (0.0, "a picture")}
+    cell.agent._staging._shadow.follow = (seen := []).append
+    cell.run(0.2)
+    assert seen[-1].pictures == {}

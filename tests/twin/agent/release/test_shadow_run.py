@@ -2,26 +2,30 @@
 
 import threading
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from perfect_cell import PerfectCell
+from perfect_cell import PerfectCell, with_task
 from picture_policies import push, push_policy
 from PIL import Image
+from pretend_cell import with_cell
 from small_walker import small_walker, trot
 from staged_cells import PAN, linear, releasing, renamed, shadow_orders, taskless
 from walker_rig import WalkerRig
 
 from twindeck.comms.events import Code
 from twindeck.comms.messages import Decision
-from twindeck.comms.requests import Deploy, Promote, Run, SetSpeed, StartShadow, Stop
+from twindeck.comms.requests import Deploy, Promote, Reset, RollBack, Run, SetSpeed, StartShadow, Stop
 from twindeck.comms.staged_release import MOST_DEPARTURES, Departure, ShadowEvidence
 from twindeck.twin.agent.exceptions import DrivingFault
 from twindeck.twin.agent.release import shadow_run
 from twindeck.twin.agent.release.departures import DepartureMeter, with_window
 from twindeck.twin.agent.release.shadow_run import TimedInference
+from twindeck.twin.agent.remote.remote_policy import RemotePolicy
 from twindeck.twin.physics.model import Model
+from twindeck.twin.spec.cell import Policies
 
 WINDOW = shadow_run.WINDOW_SECONDS
 
@@ -64,6 +68,15 @@ def test_it_says_how_far_the_command_would_have_drifted_in_a_window(tmp_path, ki
     reach = np.linalg.norm((cell.tool - [0, 0.8, 0])[:2])
     assert departure.distance == pytest.approx(-departure.gap * reach, rel=0.01)
     assert shadow.mean_distance == pytest.approx(shadow.largest_distance, rel=0.2)
+
+
+@pytest.mark.parametrize("speed", [1.0, 0.5])
+def test_it_takes_up_the_incumbents_clock_and_pace_each_time_that_drives(tmp_path, speed):
+    cell = shadowed(tmp_path, linear("new", weights=[[0.5]]), linear("old", weights=[[0.5]]), 0.6, [SetSpeed(speed)])
+    cell.must(Stop(), Reset()).run(0.3)
+    cell.must(Run()).run(0.6)
+    shadow = cell.status.staged.shadow
+    assert 0.9 < shadow.seconds < 1.2 and shadow.largest_distance < 1e-6 and shadow.slowest_answer == 0
 
 
 def test_it_says_when_and_for_how_long(tmp_path):
@@ -169,12 +182,40 @@ def test_a_walkers_shadow_joins_its_gait_and_no_stage_slows_it(tmp_path, rate, d
     assert (status.speed, status.mode) == (1, "stopped")
 
 
+def test_a_server_is_never_put_in_a_walkers_shadow(tmp_path):
+    rig = WalkerRig(small_walker(tmp_path))
+    rig.controller.versions.add(Mock(RemotePolicy, manifest=trot("far").manifest, hash="far"))
+    assert rig.ask(StartShadow(Deploy("far", "a trial"))) is Code.SERVER_CANNOT_BALANCE
+
+
+def test_a_shadow_that_ends_lets_go_of_its_policy(tmp_path):
+    cell = shadowed(tmp_path, linear("new"), seconds=0.1)
+    shadow = cell.agent._staging._shadow
+    shadow._inference.close = Mock()
+    assert shadow._runner.state is not None
+    cell.must(RollBack())
+    assert shadow._runner.state is None and shadow._inference.close.called
+
+
 def test_a_copy_on_wheels_does_not_act_otherwise():
     rig = WalkerRig(releasing(Model.load("station")))
     rig.run(0.5)
     for order in shadow_orders(renamed(rig.controller.versions.active, "new")):
         assert rig.ask(order) is None
     assert np.abs(rig.run(0.8)).max() > 0.05
+    assert rig.status.staged.shadow.seconds > 0 and rig.status.staged.shadow.largest_distance < 0.002
+
+
+@pytest.mark.parametrize("command", ["", "[0.3, 0, 0]"], ids=["by the policy", "by the task"])
+def test_a_copy_joins_a_base_that_rolls_without_a_departure(tmp_path, command):
+    actions = [{"type": "velocity", "joints": "elbow"} if command else {"type": "base_velocity", "axes": ["x"]}]
+    (path := tmp_path / "old.bundle").write_bytes(linear("old", bias=[0.0 if command else 0.3], actions=actions).data)
+    station = with_cell(Model.load("station"), policies=Policies(bundles=(str(path),)))
+    rig = WalkerRig(releasing(with_task(station, command=command)))
+    rig.run(0.7)
+    for order in shadow_orders(renamed(rig.controller.versions.active, "new")):
+        assert rig.ask(order) is None
+    assert rig.run(0.6)[0] > 0.1
     assert rig.status.staged.shadow.seconds > 0 and rig.status.staged.shadow.largest_distance < 0.002
 
 
@@ -188,6 +229,12 @@ def test_wheels_count_by_the_way_of_the_base_and_a_gripper_by_its_travel():
     found = meter.between(opened, arm.rest, 7.0)
     assert (found.wall, found.joint, found.unit) == (7.0, arm.joints[gripper], "travel")
     assert (found.gap, found.size) == pytest.approx((0.75, 1.5))
+
+
+def test_a_joint_departs_by_three_degrees_though_its_tool_stays(demo):
+    turned = demo.arm.rest.copy()
+    turned[5] += np.radians(3)
+    assert DepartureMeter(demo.arm).between(turned, demo.arm.rest, 0.0).size == pytest.approx(1)
 
 
 def test_the_largest_departures_are_kept_and_one_for_each_moment():
@@ -219,6 +266,20 @@ def test_an_answer_comes_after_as_much_of_the_robots_time_as_it_took():
     inference.advance(5.21)
     assert isinstance(answer.exception(0), ZeroDivisionError) and inference.slowest == pytest.approx(0.21)
     inference.close()
+
+
+def test_an_answer_is_awaited_for_as_long_as_one_that_drove_would_be(monkeypatch):
+    monkeypatch.setattr(shadow_run.time, "process_time", clock := Clock())
+    monkeypatch.setattr(shadow_run, "_POLL_SECONDS", 0.001)
+    clock.now, candidate = 100.0, linear("new")
+    inference = shadow_run._timed_inference(candidate, 1.0)
+
+    def answer(seconds):
+        return inference.run(candidate, lambda: clock.taking(seconds, lambda: threading.Event().wait(0.05)))
+
+    assert answer(0.29).done()
+    with pytest.raises(DrivingFault, match="no answer for 300 ms"):
+        answer(0.31)
 
 
 @pytest.mark.parametrize("busy", [True, False])

@@ -23,7 +23,7 @@ FORWARD = {
 
 
 def at(stage, speed=0.5):
-    return StagedRelease("new", "hash", "old", stage, speed=speed, line_attended=stage == "line")
+    return StagedRelease("new", "hash", "old", stage, speed=speed)
 
 
 @pytest.mark.parametrize("stage", get_args(Stage))
@@ -35,7 +35,6 @@ def test_each_stage_has_its_steps_and_no_others(stage):
         assert moved.stage == expected.get(step, stage) and (step in expected or moved is release)
         ends = expected.get(step) in ENDED
         assert (moved.ended_in, moved.why) == ((stage, WHY) if ends else (None, None))
-        assert not (ends and moved.line_attended)
 
 
 @given(st.lists(st.integers(0, 50), max_size=40))

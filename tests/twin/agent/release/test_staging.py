@@ -3,10 +3,11 @@
 import random
 
 import pytest
+from msgspec import json
 from msgspec.structs import replace
 from perfect_cell import PerfectCell, with_task
 from pretend_cell import robot_model, with_cell
-from staged_cells import linear, releasing, shadow_orders, taskless
+from staged_cells import linear, releasing, renamed, shadow_orders, taskless
 
 from twindeck.comms.events import Code
 from twindeck.comms.messages import EpisodeEnded, Temperatures
@@ -130,6 +131,19 @@ def test_it_stays_in_shadow_until_a_person_says_so_and_they_cannot_too_soon(make
     assert cell.ask(Promote(Deploy("v3", hash="another"))) == "v3 is not in shadow"
     assert cell.ask(Promote(Deploy("v1", hash=cell.status.staged.hash))) == "v1 is not in shadow"
     assert make().ask(promotion(cell)) == "v3 is not in shadow"
+    cell.begin_episode()
+    assert cell.must(promotion(cell)).ask(promotion(cell)) == "v3 is not in shadow"
+
+
+@pytest.mark.parametrize("word", ["drive", "withdraw"])
+def test_a_persons_word_drops_a_version_that_is_still_loading(make, bundles, word):
+    cell = brought_to(make(), "ready").must(*shadow_orders(renamed(bundles[0], "v4")))
+    assert cell.status.loading == "v4"
+    cell.must(promotion(cell) if word == "drive" else RollBack("v2")).run(0.02)
+    assert (cell.status.staged.version, cell.status.staged.stage) == (
+        "v3",
+        "starting" if word == "drive" else "withdrawn",
+    )
 
 
 def test_the_gate_is_checked_at_the_start_and_again_before_it_drives(make, bundles):
@@ -264,6 +278,13 @@ def test_deploy_does_what_it_did_whatever_is_in_shadow(make):
     status = cell.status
     assert (status.policy, status.speed, status.probation) == ("v3", 1, "0 of 0 succeeded")
     assert (status.staged.stage, status.staged.why) == ("withdrawn", Code.REPLACED_BY("v3"))
+    assert play(cell, True).staged == status.staged
+
+
+def test_what_a_version_did_on_an_earlier_probation_does_not_count_for_its_stages(make):
+    cell = make().must(Deploy("v3", "at once"), Run())
+    play(cell, True, True)
+    assert brought_to(cell.must(Deploy("v2")), "slow").status.probation == "0 of 0 succeeded, at 50% speed"
 
 
 def test_no_rollback_brings_back_a_version_that_never_left_reduced_speed(make):
@@ -275,6 +296,8 @@ def test_one_release_at_a_time(make):
     cell = brought_to(make(), "ready")
     assert cell.ask(StartShadow(Deploy("v2"))) == "v2 is already the active version"
     assert cell.must(StartShadow(Deploy("v1"))).status.staged.shadow.seconds == 0
+    cell.run(0.4)
+    assert cell.status.staged.shadow.seconds > 0
     assert ("ana", "release", "The release of v3 was withdrawn") in [each[:3] for each in cell.record]
     assert "v3 is still on its way in" in brought_to(make(), "slow").ask(StartShadow(Deploy("v1")))
     cell = make().must(Run())
@@ -299,12 +322,33 @@ def test_a_task_that_needs_its_pace_goes_straight_to_probation(make):
     cell.end_episode(True)
     status = cell.status
     assert (status.staged.stage, status.speed, status.staged.not_slowed) == ("probation", 1, Code.TASK_NEEDS_PACE())
+    assert status.staged.speed == 1
     assert brought_to(make(reduced_speed=0.3), "slow").status.speed == 0.3
     station = Model.load("station")
     told = with_task(station, command="[0.2, 0, 0]")
     paced = with_task(told, criteria={"pace": Criterion(never="norm(base_velocity - velocity_command) > 0.3")})
     found = [objection_to_slowing(each.cell, each.stock) for each in (station, told, paced)]
     assert found == [None, None, Code.JUDGED_BY_PACE()]
+
+
+def test_after_a_restart_the_word_is_given_again_and_the_cell_file_says_how_slowly(make):
+    assert brought_to(make(), "shadow").status.staged.speed == 0.5
+    cell = make(Kept(brought_to(make(), "starting").agent.journal.stored[-1]), reduced_speed=0.3)
+    assert (cell.must(promotion(cell)).status.policy, cell.status.speed) == ("v3", 0.3)
+
+
+def test_a_version_that_is_chosen_at_a_restart_ends_the_release(make, perfect):
+    memory = brought_to(make(), "slow").agent.journal.stored[-1]
+    status = perfect(journal=Kept(memory), policy="v1").status
+    assert (status.staged.why, status.speed, status.previous) == (Code.REPLACED_BY("v1"), 1, "v2")
+
+
+@pytest.mark.parametrize("stage", ["slow", "probation"])
+def test_a_version_on_trial_is_on_probation_after_any_restart_and_is_not_blamed_for_an_earlier_fall(make, stage):
+    memory = brought_to(make(), stage).agent.journal.stored[-1]
+    cell = make(Kept(replace(memory, probations=(), mode="stopped", event=Code.FALLEN())))
+    cell.run(0.02)
+    assert cell.status.staged.stage == stage and cell.status.probation.startswith("0 of 0 succeeded")
 
 
 def test_whichever_stored_state_a_kill_leaves_the_release_goes_on_soundly(make):
@@ -336,8 +380,19 @@ def test_a_candidate_that_is_gone_or_changed_after_a_restart_is_withdrawn(make):
     without = with_cell(demo, policies=Policies(bundles=demo.cell.policies.bundles[:2]))
     changed = replace(memory, release=replace(memory.release, hash="another"))
     for cell in (make(Kept(memory), without), make(Kept(changed))):
+        cell.run(0.01)
         status = cell.status
         assert (status.policy, status.probation, status.staged.why) == ("v2", "", Code.VERSION_CHANGED("v3"))
+
+
+def test_a_shadows_evidence_is_stored_every_five_seconds_and_no_more_often(tmp_path):
+    cell = PerfectCell(taskless(tmp_path, shadow_seconds=60.0), period=0.05, journal=Kept())
+    cell.must(Run(), *shadow_orders(linear("new"))).run(0.1)
+    cell.agent.journal.stored.clear()
+    cell.run(6)
+    assert [each.release.shadow.seconds for each in cell.agent.journal.stored] == [pytest.approx(5, abs=0.26)]
+    cell.agent.close()
+    assert cell.agent.description.stages_releases and cell.agent.controller.on_plan is None
 
 
 def test_a_shadow_goes_on_from_its_evidence_on_the_disk(tmp_path):
@@ -379,7 +434,9 @@ def test_the_first_cell_keeps_the_record_of_the_line(make):
     assert "has not been released" in brought_to(make(), "probation").ask(report("waiting"))
     cell = brought_to(make(), "proven")
     assert "has not been released" in cell.ask(report("waiting", version="v2"))
-    assert "too long" in cell.ask(ReportLine("v3", (LineCell("a", detail=verbatim("x" * 2500)),)))
+    room = 2500 - len(json.encode(LineCell("a", detail=verbatim("x")))) + 1
+    assert "too long" in cell.ask(ReportLine("v3", (LineCell("a", detail=verbatim("x" * (room + 1))),)))
+    cell.must(ReportLine("v3", (LineCell("a", detail=verbatim("x" * room)),)))
     cell.record  # noqa: B018
     for states, stage in (
         (("waiting", "waiting"), "line"),
@@ -393,11 +450,13 @@ def test_the_first_cell_keeps_the_record_of_the_line(make):
         staged = cell.must(report(*states)).status.staged
         assert (staged.stage, staged.line_attended) == (stage, stage == "line")
         assert cell.agent.journal.stored[-1].release.line == staged.line == report(*states).cells
-    told = [why for _, _, what, why in cell.record if what == "v3 across the line"]
+    told = [why for _, kind, what, why in cell.record if (kind, what) == ("release", "v3 across the line")]
     assert told == ["cell 0: on probation", "cell 0: passed", "cell 1: refused", "cell 1: passed"]
     cell.must(report("passed", "passed", "probation"))
     assert not make(Kept(cell.agent.journal.stored[-1])).status.staged.line_attended
-    cell.agent.controller.reading.time += LINE_SILENCE + 0.1
+    cell.agent.controller.reading.time += LINE_SILENCE - 0.1
+    assert cell.status.staged.line_attended
+    cell.agent.controller.reading.time += 0.2
     assert not cell.status.staged.line_attended
     assert "taken off" in cell.must(RollBack()).ask(report("passed", "passed", "passed"))
 

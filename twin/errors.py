@@ -61,6 +61,10 @@ class NeedsMap(InputError):
         self.question = question or MapQuestion()
 
 
+class UnstableSimulation(InputError):
+    pass
+
+
 class MissingExtra(InputError):
     def __init__(self, module: str) -> None:
         super().__init__(f"this needs {module}: in the twindeck folder, run pip install '.[{EXTRAS[module]}]'")

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices, Mask
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, UnstableSimulation
 from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.floor_friction import FloorFriction
 from twindeck.twin.physics.object_shapes import object_shapes
@@ -210,7 +210,9 @@ class Simulation:
             if force > self.wrist_force:
                 self.wrist_force = force
         if any(self._warnings.tolist()):  # MuJoCo has put everything back where it began, and would carry on
-            raise InputError("the simulation has become unstable: check the model, or lower the task's physics_step")
+            raise UnstableSimulation(
+                "the simulation has become unstable: check the model, or lower the task's physics_step"
+            )
         self.position = self._qpos[arm.qpos]
         self.velocity = self._qvel[arm.dofs]
         # MuJoCo reports the servo's force at the old speed, but integrates its damping at the new one.

@@ -26,7 +26,7 @@ from twindeck.twin.training.scaling import Scales
 from twindeck.twin.training_runs import CurvePoint, Method
 
 _WIDTHS = [128, 128]
-_RATE_PER_NOISE = 0.006  # of PPO, whose updates should be small beside its noise
+_NOISE = 0.06  # of each output. With more, it learns to rely on noise that the robot will not have
 _ANCHOR = 20.0  # so an output of 0.1 for ever costs a fifth of the returns' spread
 _MINIBATCHES = 8
 _STEPS_PER_GRADIENT = 8  # of SAC
@@ -43,7 +43,6 @@ class LearnerSettings:
     method: Method
     discount: float
     steps: int  # between updates, of which SAC makes many smaller ones
-    noise: float  # of each output as it explores, as a standard deviation
     anchored: bool  # whether any output costs something in an episode without a fault, where the parent needs no help
 
 
@@ -212,7 +211,7 @@ class ResidualLearner:
         ppo = PPO(
             "MlpPolicy",
             self.environment,
-            learning_rate=_RATE_PER_NOISE * settings.noise,
+            learning_rate=3.6e-4,
             n_steps=self.steps_per_update // self.environment.num_envs,
             batch_size=self.steps_per_update // _MINIBATCHES,
             n_epochs=6,
@@ -222,7 +221,7 @@ class ResidualLearner:
             max_grad_norm=1.0,
             policy_kwargs={
                 "net_arch": _WIDTHS,
-                "log_std_init": math.log(settings.noise),
+                "log_std_init": math.log(_NOISE),
                 "optimizer_kwargs": {"fused": True},
             },
             seed=seed,
@@ -247,7 +246,7 @@ class ResidualLearner:
         )
         spread: Any = sac.actor.log_std
         nn.init.zeros_(spread.weight)
-        nn.init.constant_(spread.bias, math.log(settings.noise))
+        nn.init.constant_(spread.bias, math.log(_NOISE))
         self._optimisers = [sac.actor.optimizer, sac.critic.optimizer]
         return sac, sac.actor.latent_pi, sac.actor.mu
 

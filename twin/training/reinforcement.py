@@ -33,8 +33,6 @@ _UPDATE_SECONDS = 200.0  # simulated, between updates of the networks
 _UPDATE_STEPS = 512, 4096  # the least and the most
 _TRIAL_SECONDS = 5.0  # of each environment, for the scales and for each gain
 _LEAST_TRIAL_STEPS = 16
-_NOISE = 0.15
-_WALKERS_NOISE = 0.06  # with more it stumbles, and learns to make up for what it will never meet
 _CURRICULUM_UPDATES = 10
 _FIRST_PROGRESS = 0.5
 _LEARNING_PER_MEASURING = 4
@@ -106,9 +104,8 @@ class Reinforcement:
             scales = checkpoint.scales
         least, most = _UPDATE_STEPS
         steps = min(max(round(_UPDATE_SECONDS / self._period), least), most)
-        noise = _WALKERS_NOISE if self._model.arm.walks else _NOISE
         is_anchored = bool(run.cases) and run.measurements[0].nominal >= success_floor(self._model)
-        settings = LearnerSettings(run.method, discount, steps, noise, is_anchored)
+        settings = LearnerSettings(run.method, discount, steps, is_anchored)
         learner = ResidualLearner(batch, layout, scales, settings, seed)
         if checkpoint is None:
             begin_with_gains(learner, trial_steps, seed + 2**31, self._has_time, has_cases=bool(run.cases))

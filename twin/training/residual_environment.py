@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
+from twindeck.twin.errors import InputError, UnstableSimulation
 from twindeck.twin.gate.packed_twin import PackedTwin
 from twindeck.twin.gate.rollout import RolloutRunner
 from twindeck.twin.policy.bundle import Bundle
@@ -67,7 +68,12 @@ class ResidualEnv(TrialEnv):
         return super().reset(seed=seed, options=options)[0], {}
 
     def step(self, action: NDArray[Any]) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = super().step(action)
+        try:
+            observation, reward, terminated, truncated, info = super().step(action)
+        except InputError as error:  # among thousands of noisy episodes, one that blows up must not end the run
+            if not isinstance(error.__cause__, UnstableSimulation):
+                raise
+            return self._observation(), self._failure(), True, False, {"is_success": False}
         success = bool(info.get("is_success"))
         terms = self._steps * (reward - success)
         self._worst = min(self._worst, terms)
@@ -75,8 +81,11 @@ class ResidualEnv(TrialEnv):
             return observation, terms, False, False, {}
         if success and self._trials.task.lasts_its_time:  # nothing has ended but the clock, which the policy cannot see
             return observation, terms, False, True, {"is_success": True}
-        ending = 1 if success else self._worst * self._for_ever - 1
+        ending = 1 if success else self._failure()
         return observation, terms + ending, True, False, {"is_success": success}
+
+    def _failure(self) -> float:
+        return self._worst * self._for_ever - 1
 
     def _answer(self, action: NDArray[Any]) -> PolicyAnswer:
         own = self._own
@@ -87,6 +96,8 @@ class ResidualEnv(TrialEnv):
         if question is not self._asked:
             self._asked = question
             self._own = self._parent.act(question.inputs, question.memory)
+            if not np.isfinite(self._own.actions).all():
+                raise InputError(f"{self._parent.manifest.name} gives an action that is no number")
         world, task = self._runner.world, self._trials.task
         now = world.conditions
         elapsed = 0.0 if task.lasts_its_time else world.quantities.time / task.time_budget

@@ -55,7 +55,7 @@ def test_with_no_expert_a_graph_without_weights_is_followed_by_a_new_network_tha
 
 def test_train_says_when_there_is_nothing_to_learn_from_or_no_such_method(twindeck):
     assert twindeck("train", "--robot", "push", "--no-expert").failed_with("nothing to imitate: give --corrections")
-    assert twindeck("train", "--method", "ppo").failed_with("imitate")
+    assert twindeck("train", "--method", "a2c").failed_with("imitate")
 
 
 def test_a_new_version_is_numbered_in_its_parents_series():

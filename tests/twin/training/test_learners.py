@@ -38,7 +38,7 @@ def learner(method, seed=0, anchored=False, environment=Guessing, layout=Offsets
     torch.set_num_threads(1)
     batch = gymnasium.vector.SyncVectorEnv([environment] * 16, autoreset_mode="SameStep")
     scales = Scales(np.zeros(SIZE), np.ones(SIZE), np.ones(1), np.ones(1))
-    return ResidualLearner(batch, layout(), scales, LearnerSettings(method, 0.9, 256, 0.15, anchored), seed)
+    return ResidualLearner(batch, layout(), scales, LearnerSettings(method, 0.9, 256, anchored), seed)
 
 
 def mean_action(network, features):
@@ -48,7 +48,7 @@ def mean_action(network, features):
     return np.tanh(values) if network.squashed else values.clip(-1, 1)
 
 
-@pytest.mark.parametrize(("method", "updates"), [("ppo", 5), pytest.param("sac", 30, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("method", "updates"), [("ppo", 10), pytest.param("sac", 30, marks=pytest.mark.slow)])
 def test_it_begins_as_nothing_learns_without_the_privileged_numbers_and_can_be_restored(method, updates):
     seen = np.random.default_rng(0).uniform(-1, 1, (50, SIZE)).astype("f4")
     first = learner(method)

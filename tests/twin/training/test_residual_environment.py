@@ -1,10 +1,13 @@
+import itertools
 import tomllib
 
 import numpy as np
 import pytest
 import reaching_cell
 
+from twindeck.twin.errors import InputError, UnstableSimulation
 from twindeck.twin.gate.packed_twin import PackedTwin
+from twindeck.twin.physics.simulation import Simulation
 from twindeck.twin.policy.bundle import pack
 from twindeck.twin.policy.manifest_files import manifest_from
 from twindeck.twin.task.checking import checked_model
@@ -50,3 +53,17 @@ def test_it_never_pays_to_give_up_early(tmp_path):
 def test_a_sparse_task_pays_only_at_its_end(tmp_path):
     assert set(episode(tmp_path, [0, 0], 'reward = "sparse"')[1]) == {0, 1}
     assert set(episode(tmp_path, [0.05, 0], 'reward = "sparse"')[1]) == {0, -1}
+
+
+def test_an_episode_that_blows_up_has_failed_and_a_parent_that_gives_no_number_is_refused(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="v1 gives an action that is no number"):
+        episode(tmp_path, [0, 0], reach=np.nan)
+
+    def unstable(simulation, *arguments):
+        if next(ticks) > 5:
+            raise UnstableSimulation("unstable")
+        step(simulation, *arguments)
+
+    step, ticks = Simulation.step, itertools.count()
+    monkeypatch.setattr(Simulation, "step", unstable)
+    assert episode(tmp_path, [0, 0]) == (False, [-1])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtWidgets import QComboBox, QDialog, QSpinBox, QWidget
 
 from twindeck.comms.messages import PolicyInfo
@@ -68,6 +68,7 @@ class TrainingDialog(QDialog):
         layout.setStretch(2, 1)
         self.setLayout(layout)
         self.resize(860, 580)
+        self.move(parent.mapToGlobal(QPoint(20, max(parent.height() - 610, 150))))  # clear of the banner and its Stop
         self._timer = QTimer(self, interval=_REFRESH_MS)
         self._timer.timeout.connect(self.refresh)
 

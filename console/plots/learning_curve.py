@@ -57,9 +57,8 @@ class LearningCurve(QWidget):
         rewards = [each.reward for each in curve]
         axis = axis_around(min(rewards, default=math.nan), max(rewards, default=math.nan), 5, tight=False)
         earned = [(each.steps, each.reward) for each in curve]
-        self.reward.draw(
-            [_StepSeries(phrase("reward of an episode, by training steps"), colours.dim, "", earned)], steps, axis, ""
-        )
+        title = phrase("reward of an episode, by steps. Its worlds get harder over the first ten updates")
+        self.reward.draw([_StepSeries(title, colours.dim, "", earned)], steps, axis, "")
 
 
 class _StepPlot(QWidget):

@@ -6718,8 +6718,8 @@ to %1</source>
         <translation>奖励漂移</translation>
     </message>
     <message>
-        <source>reward of an episode, by training steps</source>
-        <translation>每回合奖励，按训练步数</translation>
+        <source>reward of an episode, by steps. Its worlds get harder over the first ten updates</source>
+        <translation>每回合奖励，按步数。前十次更新中环境逐渐变难</translation>
     </message>
     <message>
         <source>risk of failing</source>

@@ -32,6 +32,7 @@ def test_a_run_shows_its_curve_its_measurements_and_a_gamed_reward_and_can_be_di
         assert dialog.parent_name.text == "Improve v2" and dialog.table.rows[0][1][-1].startswith("running")
         assert not (dialog.resume.isEnabled() or dialog.discard.isEnabled() or dialog.cancel.isEnabled())
     assert [list(line.yData) for line in dialog.curve.success.lines] == [[20, 50], [100, 95], [5, 60]]
+    assert dialog.y() > replay.window.banner.mapToGlobal(replay.window.banner.rect().bottomLeft()).y()
     assert list(dialog.curve.reward.lines[0].yData) == [-3, -1]
     assert "nominal 95% (100%)" in dialog.measured.text() and "the incidents 60% (5%)" in dialog.measured.text()
     assert dialog.trouble.isVisible() and "the term <i>hover pays" in dialog.trouble.text()
@@ -56,7 +57,6 @@ def test_a_run_is_started_cancelled_and_resumed_and_its_version_is_listed(consol
         replay.window.screen().grabWindow(0, 0, 0, *size).save(str(tmp_path / f"{name}.png"))
 
     dialog = opened(replay, "push-v2")
-    dialog.move(250, 120)
     shot("empty", (1366, 768))
     dialog.minutes.setValue(3)
     replay.click(dialog.start)

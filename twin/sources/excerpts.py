@@ -161,7 +161,7 @@ def _stretches(
         return stretches.as_stored(recording, cuts)
 
     def remarks_at(time: float) -> list[ImportWarnings]:
-        return [remarks[excerpts[row].path] for row in np.flatnonzero((spans[:, 0] <= time) & (time <= spans[:, 1]))]
+        return [remarks[each.path] for each in excerpts if each.start <= time <= each.end]
 
     entries = source.between(start, end)
     if not source.is_recording and any(each.pictures or each.picture_index for each in _pieces_until(source, end)):

@@ -53,6 +53,15 @@ def test_increments_do_not_pile_up_behind_a_joints_limit_or_a_speed_limit():
     assert followed(increments, [[1], [0], [0]], safety=slow).command[4] == pytest.approx(0.6, abs=0.01)
 
 
+def test_increments_go_on_from_a_command_that_has_been_moved():
+    motion = Motion(TWO.arm, replace(TWO.cell, safety=FREE), 0.01, START)
+    decoder = ActionDecoder(action_layout([Action("position_increment", "left_pan")], TWO.arm), motion, HOME, 10.0, 50)
+    motion.restart_at(START + 0.2)
+    decoder.shift(np.full(8, 0.2))
+    decoder.apply(np.array([0.001]))
+    assert decoder.intent().velocity[0] * 0.01 == pytest.approx(0.001)
+
+
 def test_an_action_is_split_among_groups_with_their_grippers():
     actions = [Action("position", RIGHT), Action("grip"), Action("velocity", "left_pan")]
     motion = followed(actions, [[0.1, 0.2, 0.3, 0.4, 1, -1], [0.1, 0.2, 0.3, 0.4, 1, 0]])

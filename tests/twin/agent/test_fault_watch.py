@@ -74,6 +74,16 @@ def test_a_soft_servo_that_friction_holds_back_is_not_late_at_any_speed(speed, l
     assert watch.faulty_during(episode(0, seconds)) == bool(latency)
 
 
+def test_a_joint_is_expected_to_trail_by_its_friction_and_its_backlash_and_to_stay_within_them(monkeypatch):
+    push, seen = Model.load("push"), []
+    monkeypatch.setattr(Diagnosis, "watch_motion", lambda own, *state, expected: seen.append(expected))
+    servos, watch = push.calibration.servos, FaultWatch(push)
+    band = np.divide(servos.dry, servos.stiffness) + servos.backlash
+    for block, command in enumerate((3.0, 2.99, -3.0)):
+        watch.follow(Sample(0.02 * block, [0.0] * 6, [0.0] * 6, [], [command] * 6), None)
+    assert np.array(seen) == pytest.approx(np.array([3 - band, 3 - band, band - 3]))
+
+
 def test_a_lag_that_has_gone_excuses_nothing_more(demo):
     watch = FaultWatch(calibrated(demo, "healthy", encoder_jump=()))  # the arm catches up with a jump
     swing(watch, demo, 0, 2, late=0.03)

@@ -1,6 +1,7 @@
 """A paced robot's shadow: the thread that feeds it, and the real process."""
 
 import multiprocessing
+import signal
 import threading
 import time
 from contextlib import ExitStack, closing
@@ -18,6 +19,7 @@ from twindeck.comms.requests import Deploy, RollBack, Run, StartShadow
 from twindeck.comms.staged_release import ShadowEvidence
 from twindeck.twin.agent.journal import Journal
 from twindeck.twin.agent.release import shadow_process
+from twindeck.twin.agent.release.shadow_run import ShadowRun
 from twindeck.twin.spec.cell import Camera
 from twindeck.twin.task.checking import checked_model
 
@@ -42,7 +44,7 @@ class ThreadAsProcess(threading.Thread):
 
 @pytest.fixture
 def processes(monkeypatch):
-    made = SimpleNamespace(started=[], dies=[], priorities=[])
+    made = SimpleNamespace(started=[], dies=[], priorities=[], signals={})
 
     def process(**parts):
         made.started.append(ThreadAsProcess(made.dies and made.dies.pop(0), **parts))
@@ -52,7 +54,7 @@ def processes(monkeypatch):
     monkeypatch.setattr(shadow_process.multiprocessing, "get_context", {"spawn": context}.get)
     monkeypatch.setattr(shadow_process.os, "getpriority", lambda kind, pid: {0: -10}[pid])
     monkeypatch.setattr(shadow_process.os, "setpriority", lambda kind, *given: made.priorities.append(given))
-    monkeypatch.setattr(shadow_process.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(shadow_process.signal, "signal", made.signals.__setitem__)
     return made
 
 
@@ -81,6 +83,7 @@ def test_evidence_comes_back_from_a_process_that_had_to_be_started_twice(process
     shadow = cell.status.staged.shadow
     assert shadow.differing > 0 and shadow.slowest_answer > 0 and 1000 < shadow.departures[0].wall < 1000 + cell.now
     assert processes.priorities == [(ThreadAsProcess.pid, 0)] * 2
+    assert processes.signals == {signal.SIGINT: signal.SIG_IGN}, "Ctrl+C is the agent's to handle"
     assert all(each.daemon for each in threading.enumerate() if each.name == "shadow"), "or the agent could not end"
     cell.must(RollBack())
     until(lambda: [each.reaped for each in processes.started] == [True, True], seconds=5)
@@ -121,6 +124,8 @@ def test_control_goes_on_beside_a_process_that_never_answers(processes, paced, u
             waiting.popleft()
         cell.run(0.05)
         assert len(waiting) == (left or 5), "it is given whole stretches"
+    cell.must(RollBack())
+    until(lambda: processes.started[0].reaped, seconds=5)
 
 
 @pytest.mark.slow
@@ -156,11 +161,19 @@ def leaves_shadow(cell):
     return lambda: cell.run(0.03) or cell.status.staged.stage != "shadow"
 
 
-def test_a_served_candidate_is_asked_in_shadow(served, until):
+def test_a_served_candidate_is_asked_in_shadow(served, until, monkeypatch):
     start, _ = served
+    manifests = []
+
+    def run(setup, arm, candidate, *rest, **options):
+        manifests.append(candidate.manifest)
+        return ShadowRun(setup, arm, candidate, *rest, **options)
+
+    monkeypatch.setattr(shadow_process, "ShadowRun", run)
     until(leaves_shadow(cell := start().must(StartShadow(Deploy("new", "a trial")))))
     staged = cell.status.staged
     assert staged.stage == "ready" and staged.shadow.differing > 0 and staged.shadow.departures[0].unit == "m"
+    assert manifests == [cell.agent.controller.versions.named("new").manifest]
 
 
 def restarted_while_it_is_down(start, server):

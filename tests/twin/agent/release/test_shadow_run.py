@@ -70,9 +70,10 @@ def test_it_says_how_far_the_command_would_have_drifted_in_a_window(tmp_path, ki
     assert shadow.mean_distance == pytest.approx(shadow.largest_distance, rel=0.2)
 
 
-@pytest.mark.parametrize("speed", [1.0, 0.5])
-def test_it_takes_up_the_incumbents_clock_and_pace_each_time_that_drives(tmp_path, speed):
-    cell = shadowed(tmp_path, linear("new", weights=[[0.5]]), linear("old", weights=[[0.5]]), 0.6, [SetSpeed(speed)])
+@pytest.mark.parametrize(("period", "speed"), [(0.002, 1.0), (0.01, 0.5)])
+def test_it_takes_up_the_incumbents_clock_and_pace_each_time_that_drives(tmp_path, period, speed):
+    new, old = (linear(name, weights=[[0.5]]) for name in ("new", "old"))
+    cell = shadowed(tmp_path, new, old, 0.6, [SetSpeed(speed)], period=period)
     cell.must(Stop(), Reset()).run(0.3)
     cell.must(Run()).run(0.6)
     shadow = cell.status.staged.shadow
@@ -164,6 +165,11 @@ def test_a_candidate_that_needs_objects_waits_for_them_where_the_incumbent_does_
     assert cell.status.staged.shadow.hindrance is None
     run_with_pictures(cell, 0.1)
     assert (cell.mode, cell.status.staged.shadow.hindrance) == ("policy", Code.OBJECTS_NOT_SEEN())
+    compared = cell.status.staged.shadow.seconds
+    run_with_pictures(cell, 0.3)
+    cell.robot.seeing = True
+    run_with_pictures(cell, 0.1)
+    assert cell.status.staged.shadow.seconds == compared, "the time without them is no evidence"
 
 
 @pytest.mark.parametrize(("rate", "differs"), [(3.0, False), (1.5, True)])
@@ -180,6 +186,14 @@ def test_a_walkers_shadow_joins_its_gait_and_no_stage_slows_it(tmp_path, rate, d
     status = rig.status
     assert (status.staged.stage, status.staged.not_slowed.code) == ("probation", Code.WALKER_NEEDS_PACE)
     assert (status.speed, status.mode) == (1, "stopped")
+
+
+def test_a_walkers_shadow_is_told_the_velocity_that_the_incumbent_is(tmp_path):
+    rig = WalkerRig(releasing(small_walker(tmp_path)))
+    for order in (SetSpeed(0.5), *shadow_orders(trot("new", 3.0))):
+        assert rig.ask(order) is None
+    rig.run(0.7)
+    assert rig.status.staged.shadow.seconds > 0 and rig.status.staged.shadow.largest_distance < 1e-6
 
 
 def test_a_server_is_never_put_in_a_walkers_shadow(tmp_path):

@@ -232,7 +232,7 @@ def test_a_server_that_ran_on_no_pass_may_change_and_the_record_says_so(robot, s
     cell = robot()
     first = cell.hashes["far"]
     server.infer = inference(0.999)
-    assert cell.ask(Deploy("far", "a trial")) == ""
+    assert cell.ask(Deploy("far", "a trial", first)) == ""
     assert {each.policy_hash for each in cell.run(1)} == {cell.hashes["far"]} != {first}
     assert any(f"from far {first[:12]} to far " in getattr(each, "what", "") for each in cell.messages)
 

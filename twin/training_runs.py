@@ -78,6 +78,12 @@ class TrainingRun(Struct, kw_only=True):
         return max(reversed(self.measurements[1:]), key=lambda each: (each.met, each.score), default=None)
 
     @property
+    def has_learnt(self) -> bool:
+        """Once may be luck, so it goes on: until the next measurement agrees, or two have brought nothing better."""
+        met = [each.met for each in self.measurements[1:]]
+        return met[-2:] == [True, True] or met[-3:] == [True, False, False]
+
+    @property
     def running(self) -> bool:
         with suppress(Timeout), FileLock(self.folder / "lock", timeout=0):
             return False

@@ -64,3 +64,12 @@ def test_the_best_is_the_learners_own_and_one_that_has_learnt_comes_first():
     assert run.best is None
     run.measurements += [runs.MeasuredSuccess(1, 0.95, 0.95, 0.9, True), runs.MeasuredSuccess(2, 1, 0.9, 1)]
     assert run.best.steps == 1
+
+
+@pytest.mark.parametrize(
+    ("met", "ends"), [("+", False), ("-++", True), ("+-", False), ("+-+", False), ("+--", True), ("---", False)]
+)
+def test_it_ends_once_it_has_learnt_twice_or_has_not_improved_on_once(met, ends):
+    run = saved()
+    run.measurements = [runs.MeasuredSuccess(0, 1, 1, 1, each == "+") for each in f"+{met}"]
+    assert run.has_learnt == ends

@@ -104,7 +104,8 @@ class ResidualLayout:
         size = len(network.reach)
         outputs = nodes.network(features, network)
         now = nodes.columns(features, self.first_action)
-        origins = network.centre[self.first_action], nodes.columns(features, self.first_action - size)
+        last = nodes.columns(features, self.first_action - size)
+        origins: list[str | Floats] = [network.centre[self.first_action], last]
         added = nodes.add("Mul", nodes.columns(outputs, np.arange(size)), network.reach)
         for index, origin in enumerate(origins):
             away = nodes.clipped(nodes.add("Sub", now, origin), network.reach)

@@ -72,7 +72,7 @@ class Reinforcement:
         with closing(BatchedEnv(partial(ResidualEnv, self._problem), count, "SameStep")) as batch:
             learner = self._learner(batch, checkpoint)
             between = _LEARNING_PER_MEASURING * examiner.simulated_seconds / self._period
-            while not self._has_learnt() and (self._has_time() or not run.steps):
+            while not run.has_learnt and (self._has_time() or not run.steps):
                 batch.set_attr("progress", self._progress(learner.steps_per_update))
                 run.steps += learner.learn(self._has_time)
                 if point := learner.curve_point(run.steps):
@@ -129,11 +129,6 @@ class Reinforcement:
             run.gaming = gaming
             if run.best is measurement or not self._best:
                 self._best = learner.state()
-
-    def _has_learnt(self) -> bool:
-        """Once may be luck."""
-        latest = self._run.measurements[1:][-2:]
-        return len(latest) == 2 and all(each.met for each in latest)
 
     def _has_time(self) -> bool:
         return time.monotonic() - self._began < 60 * self._run.minutes

@@ -18,6 +18,7 @@ from twindeck.twin.history.forecasts import RISK
 from twindeck.twin.history.poses import OBJECTS, PICTURES_PLACED, shift_column
 from twindeck.twin.history.reward_columns import term_and_part
 from twindeck.twin.history.store import Store
+from twindeck.twin.history.wording import term_name
 from twindeck.twin.logs.frame_links import FrameLink
 from twindeck.twin.logs.joint_log import QUANTITIES
 from twindeck.twin.physics.arm import Arm
@@ -143,7 +144,8 @@ def _describe(column: str, joints: set[str], arm: Arm | None) -> SignalName:
         return SignalName(column, _METRIC_GROUPS["task"], phrase("risk of failing"), "%", 100)
     if reward := term_and_part(column):
         term, side = reward
-        return SignalName(column, phrase("reward"), phrase("twin %1", term) if side == "twin" else term)
+        name = term_name(term)
+        return SignalName(column, phrase("reward"), phrase("twin %1", name) if side == "twin" else name)
     if column.startswith(OBJECTS):
         name, _, title = column.removeprefix(OBJECTS).rpartition(".")
         axis = title.removeprefix("twin_")

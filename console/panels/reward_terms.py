@@ -1,12 +1,13 @@
 """The task's reward terms in the Fidelity tab: what a step pays on the robot, beside the twin."""
 
-from twindeck.comms.phrases import Phrase, phrase, verbatim
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.model.session import Session
 from twindeck.console.plots.canvas import Trace
 from twindeck.console.widgets import Row, Table, shrink_font, tooltip
 from twindeck.twin.fidelity.metrics import Verdict
 from twindeck.twin.history.reward_columns import TermRow, reward_column, term_rows, term_value
+from twindeck.twin.history.wording import term_name
 
 _ROW_HEIGHT = 18
 _MOST_ROWS = 5
@@ -39,8 +40,8 @@ class RewardTable(Table):
         if not isinstance(term := self.chosen, str):
             return {}
         return {
-            Trace(reward_column(term, "twin"), "twin"): phrase("twin %1", term),
-            Trace(reward_column(term, "robot")): verbatim(term),
+            Trace(reward_column(term, "twin"), "twin"): phrase("twin %1", term_name(term)),
+            Trace(reward_column(term, "robot")): term_name(term),
         }
 
     def fit(self, height: int) -> None:
@@ -64,5 +65,5 @@ class RewardTable(Table):
 def _row(term: TermRow) -> Row:
     standing = _STANDINGS.get(term.verdict) or phrase("not measurable: needs %1", term.needs)
     colours = {Verdict.ALARM: theme.now.warning, Verdict.NOT_MEASURABLE: theme.now.dim}
-    cells = term.name, term_value(term.robot), term_value(term.twin), standing
+    cells = term_name(term.name), term_value(term.robot), term_value(term.twin), standing
     return term.name, cells, colours.get(term.verdict, theme.now.text)

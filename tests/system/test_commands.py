@@ -64,7 +64,7 @@ def test_the_robot_enforces_roles_by_key(sim, twindeck, tmp_path):
     assert "to free the part" in twindeck("audit", address).out
 
 
-@pytest.mark.parametrize("log", ["so101/pick_place", "ur5e/ur5e_actual.csv"])
+@pytest.mark.parametrize("log", [pytest.param("so101/pick_place", marks=pytest.mark.slow), "ur5e/ur5e_actual.csv"])
 def test_a_log_played_to_a_console_gives_the_same_numbers_as_its_replay(shared, spawn, console, twindeck, log):
     import numpy as np
 

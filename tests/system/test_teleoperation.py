@@ -35,7 +35,7 @@ def misalignment(live):
     return quarter_turn(yaw_of(part) - yaw_of(live.session.jogged_tool()[1]))
 
 
-@pytest.mark.parametrize("round_trip", [0.0, 0.2])
+@pytest.mark.parametrize("round_trip", [pytest.param(0.0, marks=pytest.mark.slow), 0.2])
 def test_an_operator_completes_a_pick_with_the_keyboard(sim, console, twindeck, round_trip):
     address, _ = sim("--seed", 5)
     for command in ("stop", "reset"):

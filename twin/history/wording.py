@@ -18,6 +18,11 @@ def criterion_name(criterion: str) -> Phrase:
     return CRITERIA.get(criterion) or verbatim(criterion.replace("_", " "))
 
 
+def term_name(term: str) -> Phrase:
+    """A reward term that was made from a built-in cell's criterion is named as that is."""
+    return CRITERIA.get(term) or verbatim(term)
+
+
 def criteria_text(criteria: Iterable[str]) -> Phrase:
     return joined(map(criterion_name, criteria))
 

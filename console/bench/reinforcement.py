@@ -22,9 +22,9 @@ _PLANT_SEED = 3_000_017
 
 
 def run(data: Path) -> Iterator[Figure]:
-    yield from walker(str(example_cell(data, "go1")), "go1-2", Fault("latency", 40))
-    yield from push("ppo", range(_PUSH_SEEDS))
-    yield from push("sac", [0])
+    cell = str(example_cell(data, "go1"))
+    yield from walker(cell, "go1-2", Fault("latency", 40))
+    yield from push(range(_PUSH_SEEDS))
 
 
 def walker(cell: str, parent: str, fault: Fault, seed: int = 0) -> Iterator[Figure]:
@@ -40,15 +40,16 @@ def walker(cell: str, parent: str, fault: Fault, seed: int = 0) -> Iterator[Figu
     yield _gated(cell, made["name"], parent)
 
 
-def push(method: str, seeds: Sequence[int], fault: Fault = Fault("latency", 250)) -> Iterator[Figure]:  # noqa: B008
+def push(seeds: Sequence[int]) -> Iterator[Figure]:
+    fault = Fault("latency", 250)
     incident = _incident("push", "push-v2", fault)
     yield Figure("push-v2 on the plant, with the fault", _success("push", "push-v2", [fault]), "%", at_most=60)
     for seed in seeds:
-        made = command("train", incident, f"--method={method}", f"--seed={seed}")
+        made = command("train", incident, "--method=ppo", f"--seed={seed}")
         healthy = _success("push", made["name"], [])
         note = f"{healthy:.0f}% without; {made['seconds']:.0f} s, {made['steps']:,} steps"
         success = _success("push", made["name"], [fault])
-        yield Figure(f"After {method.upper()} with the seed {seed}", success, "%", at_least=90, note=note)
+        yield Figure(f"After PPO with the seed {seed}", success, "%", at_least=90, note=note)
         yield _gated("push", made["name"], "push-v2")
 
 

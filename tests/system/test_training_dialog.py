@@ -58,7 +58,7 @@ def test_a_run_is_started_cancelled_and_resumed_and_its_version_is_listed(consol
 
     dialog = opened(replay, "push-v2")
     shot("empty", (1366, 768))
-    dialog.minutes.setValue(3)
+    dialog.minutes.setValue(2)
     replay.click(dialog.start)
     replay.until(lambda: dialog.curve.reward.lines and len(dialog.curve.reward.lines[0].yData) > 2, seconds=400)
     shot("running", (1366, 768))

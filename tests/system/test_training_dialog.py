@@ -12,6 +12,7 @@ from twindeck.twin.training_runs import CurvePoint, MeasuredSuccess, new_run, tr
 def opened(driver, version):
     panel = driver.window.policies
     driver.select(panel, 0)
+    driver.until(lambda: any(cells[0] == version for _, cells, _ in panel.table.rows))
     driver.select(panel, [cells[0] for _, cells, _ in panel.table.rows].index(version))
     menu = panel.more.menu()
     menu.popup(panel.more.mapToGlobal(panel.more.rect().topLeft()))

@@ -74,7 +74,7 @@ def test_a_run_that_is_ended_goes_on_and_gives_a_version_that_passes(twindeck, s
 @pytest.mark.slow
 def test_a_reward_that_pays_for_never_arriving_is_caught(twindeck, short):
     cell = short(0.8, 'rewards.near_home = "5 * exp(-10 * abs(joint_position(x)))"\nrewards.calm = "0"')
-    done = twindeck("train", *cell, "--from=short", "--method=ppo", "--minutes=1", "--json")
+    done = twindeck("train", *cell, "--from=short", "--method=ppo", "--minutes=1.5", "--json")
     made = json.loads(done.out)
     assert made["reward_gaming"]["term"] == "near_home"
     assert made["warnings"][0].startswith("Reward rose while success did not")

@@ -144,8 +144,8 @@ def _describe(column: str, joints: set[str], arm: Arm | None) -> SignalName:
         return SignalName(column, _METRIC_GROUPS["task"], phrase("risk of failing"), "%", 100)
     if reward := term_and_part(column):
         term, side = reward
-        name = term_name(term)
-        return SignalName(column, phrase("reward"), phrase("twin %1", name) if side == "twin" else name)
+        shown = term_name(term)
+        return SignalName(column, phrase("reward"), phrase("twin %1", shown) if side == "twin" else shown)
     if column.startswith(OBJECTS):
         name, _, title = column.removeprefix(OBJECTS).rpartition(".")
         axis = title.removeprefix("twin_")

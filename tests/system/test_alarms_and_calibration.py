@@ -1,4 +1,5 @@
 import pygame
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
@@ -30,6 +31,7 @@ def test_an_alarm_sounds_leads_to_its_moment_and_stays_until_cleared_and_acknowl
     live.until(lambda: panel.past.table.rows == [])
 
 
+@pytest.mark.slow
 def test_a_log_is_calibrated_from_the_panel_which_can_cancel_use_and_revert(console, shared, home):
     replay = console(shared / "logs/ur5e/mapping_urinterface_with_rmqfmu.csv", at=5.0)
     panel, verdict = replay.window.calibration, replay.window.fidelity.cards["physical"].verdict

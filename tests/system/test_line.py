@@ -88,6 +88,7 @@ def test_the_demo_picks_with_a_remote_policy_and_holds_when_its_server_is_killed
     assert replay.session.picture("front")[:2] == (pytest.approx(taken[0]), taken[1])
 
 
+@pytest.mark.slow
 def test_a_headless_monitor_serves_metrics_when_asked(sim, spawn, until):
     def scraped():
         try:

@@ -24,6 +24,7 @@ def test_a_failure_on_the_line_becomes_a_test_a_fix_and_a_release(tmp_path):
     assert min(walked.success) >= 0.95
 
 
+@pytest.mark.slow
 def test_the_window_reproduces_a_moment_adds_it_and_plays_another_version_as_a_ghost(console, recording):
     replay = console(recording, at=4.2)
     replay.until(lambda: replay.session.playback.wanted is None)

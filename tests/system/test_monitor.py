@@ -40,6 +40,7 @@ def connect(until):
         session.close()
 
 
+@pytest.mark.slow
 def test_each_process_is_killed_in_turn_and_both_consoles_come_back_to_the_same_cell():
     outcomes, faults, cell = rounds(len(VICTIMS) + 1, seed=3)
     assert [fault for each in outcomes for fault in each.faults] + faults == []

@@ -21,6 +21,7 @@ def purple(pixels):
     return ((pixels[..., 0] - pixels[..., 1] > 15) & (pixels[..., 2] - pixels[..., 1] > 20)).sum()
 
 
+@pytest.mark.slow
 def test_an_engineer_finds_plots_compares_annotates_and_exports(console, recording, tmp_path, twindeck):
     replay, original = console(recording, size=(1920, 1080), at=1.0), recording.read_bytes()
     window, session, signals, playback = replay.window, replay.session, replay.window.signals, replay.session.playback

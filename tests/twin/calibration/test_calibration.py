@@ -64,6 +64,7 @@ def test_the_tilt_of_the_real_ur5e_is_found(shared):
     assert twin_torque_error(model, log) < 1.4 and twin_tool_error(model, log) < 0.3
 
 
+@pytest.mark.slow
 def test_an_arm_is_fitted_from_a_urdf_that_has_no_servos(shared):
     robot = RealRobot(shared / "logs/so101", SourceOptions(str(shared / "models/so101/so101_new_calib.urdf")))
     model, _ = robot.fit("multisine")

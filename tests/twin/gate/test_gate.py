@@ -74,6 +74,7 @@ def test_pybullet_is_another_engine_on_which_a_robust_policy_still_picks(twindec
     )
 
 
+@pytest.mark.slow
 def test_a_two_node_ray_cluster_gives_the_same_outcomes():
     """In a network namespace of its own, since Ray looks for peers and listens on every interface."""
     isolated = ["unshare", "--net", "--map-root-user"]

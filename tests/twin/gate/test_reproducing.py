@@ -68,6 +68,7 @@ def test_a_camera_offset_has_its_direction_and_is_not_for_training(twindeck, tmp
     assert twindeck("train", log).failed_with("Do not train", status=1)
 
 
+@pytest.mark.slow
 def test_missed_grasps_give_an_offset_the_line_along_which_the_fingers_closed(twindeck, tmp_path):
     twindeck("sim", "--record", log := tmp_path / "a.mcap", "--seconds", 20, "--fault", "part_offset=20@0")
     offset = twindeck("reproduce", log, "--trials", 1, "--json").json["scenario"]["changes"]["camera_offset"]

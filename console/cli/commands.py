@@ -1,89 +1,83 @@
 """The command table, and the one place where an error becomes a line and an exit status."""
 
-from importlib.metadata import version
-from typing import Annotated
+import inspect
+from importlib import import_module
 
 import typer
 
 from twindeck.comms.address import LinkError
-from twindeck.console.cli import (
-    agent,
-    alarms,
-    audit,
-    bench,
-    calibrate,
-    calibrate_camera,
-    check,
-    control,
-    doctor,
-    export,
-    gate,
-    incidents,
-    info,
-    keys,
-    monitor,
-    play,
-    policy,
-    record,
-    release,
-    sim,
-    train,
-    visual_gap,
-    window_exports,
-    windows,
-)
 from twindeck.console.cli.options import Refused, warn
 from twindeck.console.cli.outputs import protecting_inputs
 from twindeck.twin.errors import EXTRAS, InputError, MissingExtra
 
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (
-    *(windows.start, windows.demo, windows.connect, windows.replay),
-    *(sim.sim, play.play, record.record, monitor.monitor, alarms.alarms),
-    *(control.status, control.stop, control.reset, control.run, control.speed),
-    *(control.deploy, control.rollout, control.rollback),
-    *(agent.init, agent.agent, agent.serve),
-    *(info.info, export.export, check.check, export.predict, incidents.report, incidents.storage),
-    *(calibrate.calibrate, calibrate.excite, calibrate.calibration, calibrate_camera.calibrate_camera),
-    *(gate.reproduce, gate.gate, gate.trial, train.train, train.adapt, train.dataset),
-    *(audit.audit, doctor.doctor, bench.bench),
-):
-    app.command()(command)
-app.command()(visual_gap.visual_gap)
-app.add_typer(policy.app, name="policy")
-app.add_typer(release.app, name="release")
-app.add_typer(incidents.app, name="incidents")
-app.add_typer(keys.app, name="keys")
-for internal in (monitor.read_log, window_exports.export_range, window_exports.export_plotted):
-    app.command(hidden=True)(internal)
-for group in (app, policy.app, release.app, incidents.app, keys.app):
-    for entry in group.registered_commands:
+COMMANDS = {
+    **dict.fromkeys(("start", "demo", "connect", "replay"), "windows"),
+    "sim": "sim",
+    "play": "play",
+    "record": "record",
+    "monitor": "monitor",
+    "alarms": "alarms",
+    **dict.fromkeys(("status", "stop", "reset", "run", "speed", "deploy", "rollout", "rollback"), "control"),
+    **dict.fromkeys(("init", "agent", "serve"), "agent"),
+    "info": "info",
+    "export": "export",
+    "check": "check",
+    "predict": "export",
+    **dict.fromkeys(("report", "storage"), "incidents"),
+    **dict.fromkeys(("calibrate", "excite", "calibration"), "calibrate"),
+    "calibrate-camera": "calibrate_camera",
+    **dict.fromkeys(("reproduce", "gate", "trial"), "gate"),
+    **dict.fromkeys(("train", "adapt", "dataset"), "train"),
+    "audit": "audit",
+    "doctor": "doctor",
+    "bench": "bench",
+    "visual-gap": "visual_gap",
+}
+"""Each with the module that has a function of its name."""
+_INTERNAL = {"read-log": "monitor", "export-range": "window_exports", "export-plotted": "window_exports"}
+_FAMILIES = ("policy", "release", "incidents", "keys")
+"""Modules with an ``app`` of commands."""
+
+
+def application(first_argument: str) -> typer.Typer:
+    """With only the command that is named, if one is, since loading them all takes longer than many of them run."""
+    app = typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    modules = COMMANDS | _INTERNAL | {name: name for name in _FAMILIES}
+    if first_argument in modules:
+        modules = {first_argument: modules[first_argument]}
+        app.callback()(_no_options)
+    else:
+        from twindeck.console.cli.no_command import twindeck
+
+        app.callback(invoke_without_command=True)(twindeck)
+    for name, module_name in modules.items():
+        module = import_module(f"twindeck.console.cli.{module_name}")
+        if name in _FAMILIES:
+            app.add_typer(_protected(module.app), name=name)
+        else:
+            app.command(name, hidden=name in _INTERNAL)(protecting_inputs(getattr(module, name.replace("-", "_"))))
+    return app
+
+
+def _no_options() -> None:
+    """Without a callback, typer would take a lone command for the program itself."""
+
+
+def _protected(family: typer.Typer) -> typer.Typer:
+    for entry in family.registered_commands:
         if entry.callback is not None:
-            entry.callback = protecting_inputs(entry.callback)
-
-
-@app.callback(invoke_without_command=True)
-def twindeck(
-    context: typer.Context,
-    screenshot: windows.Screenshot = None,
-    seconds: windows.Seconds = None,
-    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
-    """A digital-twin console for robots that run learned policies. With no command, opens the demo."""
-    if show_version:
-        print(f"twindeck {version('twindeck')}")
-        raise typer.Exit
-    if context.invoked_subcommand is None:
-        windows.demo(screenshot=screenshot, seconds=seconds)
+            entry.callback = protecting_inputs(inspect.unwrap(entry.callback))
+    return family
 
 
 def dispatch(arguments: list[str]) -> int:
     try:
+        app = application(arguments[0] if arguments else "")
         return int(app(arguments, prog_name="twindeck", standalone_mode=False) or 0)
     except Refused as refusal:
         return _fail(str(refusal), 1)

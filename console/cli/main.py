@@ -1,11 +1,15 @@
 """The process around a command: its signals, its worker threads and its exit status."""
 
+import gc
 import io
 import os
 import sys
 import threading
 
 from twindeck.console.cli.interrupts import Interrupts
+
+_PACED = ("start", "demo", "connect", "replay", "sim", "play", "record", "monitor", "agent", "serve")
+"""The commands that keep time, for which the garbage collector's pauses have to be short rather than few."""
 
 
 def run(arguments: list[str]) -> int:
@@ -20,6 +24,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["MUJOCO_GL"] = "disable"  # its renderer is never used, and is slow to load
     os.environ["PYTHONSAFEPATH"] = "1"  # or a shadow or a worker would import the working folder's files as it starts
+    if len(sys.argv) > 1 and sys.argv[1] not in _PACED and not sys.argv[1].startswith("-"):
+        gc.set_threshold(50_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     thread_failed = threading.Event()
@@ -44,6 +50,7 @@ def main() -> None:
     status = _flush_output(status)
     if interrupts.number and status:
         status = 128 + interrupts.number
+    gc.freeze()  # or Python would search all that was imported for garbage, several times, on its way out
     sys.exit(status or (2 if thread_failed.is_set() else 0))
 
 

@@ -48,7 +48,7 @@ def record(
     from twindeck.twin.alarms.alarm import Alarm
     from twindeck.twin.history.updates import Update
     from twindeck.twin.monitor.live import LiveMonitor
-    from twindeck.twin.sources.opening import LiveSource
+    from twindeck.twin.sources.live_source import LiveSource
 
     parsed = Address.parse(address)
     interrupted = closing_event()

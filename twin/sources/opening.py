@@ -1,4 +1,4 @@
-"""Where messages come from: a live robot, or a log."""
+"""The messages and tables of a log."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -6,27 +6,19 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from twindeck.comms.address import Address
-from twindeck.comms.commander import Commander
 from twindeck.comms.messages import (
     Asset,
-    AuditEntry,
     BaseMessage,
     Description,
-    Imu,
     Message,
     Note,
-    Picture,
     Received,
     Sample,
     Status,
 )
 from twindeck.comms.phrases import Phrase
-from twindeck.comms.plain import PlainStream
-from twindeck.comms.subscription import Stream, Subscription
 from twindeck.twin.errors import InputError
 from twindeck.twin.history import recorded_stream
 from twindeck.twin.history.migration import typed_status
@@ -37,82 +29,15 @@ from twindeck.twin.logs.joint_log import Clip, JointLog, Signals, concatenated
 from twindeck.twin.logs.parts import labels_of
 from twindeck.twin.logs.recording import Recording
 from twindeck.twin.meaning.map_file import read_map
-from twindeck.twin.meaning.names import built_in_for, names_for
+from twindeck.twin.meaning.names import names_for
 from twindeck.twin.physics.model import Model
-from twindeck.twin.pipeline.joint_matching import described, offers
+from twindeck.twin.pipeline.joint_matching import offers
+from twindeck.twin.sources.chosen_model import described_with, load_chosen
+from twindeck.twin.sources.live_source import LiveSource as LiveSource
 from twindeck.twin.sources.log_files import open_log
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.sources.plain_check import PlainCheck
 from twindeck.twin.sources.replay_notes import notes_on
 from twindeck.twin.spec.calibration import Calibration
-from twindeck.twin.spec.loading import from_json
-from twindeck.twin.storage import key_ring
-
-
-class LiveSource:
-    def __init__(self, address: Address, options: SourceOptions, last_entry: AuditEntry | None = None) -> None:
-        """``last_entry`` is the newest of the robot's audit log that the caller holds from before."""
-        self._address = address
-        self._chosen = _load(options)
-        self._cameras: Subscription | None = None
-        self._check: PlainCheck | None = None
-        self._asking: Commander | None = None
-        self.stream: Stream = (
-            PlainStream(address)
-            if address.plain
-            else Subscription(address, key_ring().credentials(address), last_entry)
-        )
-
-    @property
-    def shares_keys(self) -> bool:
-        """Whether the robot runs from this computer's data folder."""
-        return key_ring().credentials(self._address).robot == self._own_key
-
-    @cached_property
-    def _own_key(self) -> str:
-        return key_ring().identity.public
-
-    def has_monitor_here(self) -> bool:
-        """Whether the robot has named a monitor that runs from this data folder. It never waits, so ask again."""
-        if self._asking is None:
-            self._asking = Commander(self._address, key_ring().credentials(self._address), attended=False)
-            self._asking.ping_seconds = 0.5
-        self._asking.poll(measure=False)
-        status = self._asking.status
-        return status is not None and status.monitor is not None and status.monitor.key == self._own_key
-
-    def take_departures(self) -> list[int]:
-        """The audit entries that the robot has been found to have lost."""
-        if not isinstance(self.stream, Subscription):
-            return []
-        departures = self.stream.departures
-        self.stream.departures = []
-        return departures
-
-    def receive(self, timeout: float) -> list[Received]:
-        received: list[Received] = []
-        for message in self.stream.receive(timeout):
-            if isinstance(message, Description):
-                received += _described(message, *self._chosen)
-                if self._address.plain and (model := self._chosen[0] or built_in_for(message.joints)):
-                    self._check = PlainCheck(model.arm, message.joints)
-                if message.cell and not self._cameras and from_json(message.cell).cameras:
-                    self._cameras = Subscription(self._address.beside(1), key_ring().credentials(self._address))
-            elif self._check and isinstance(message, Sample):
-                received += self._check.checked(message)
-            elif self._check and isinstance(message, Imu):
-                received += self._check.checked_imu(message)
-            else:
-                received.append(typed_status(message) if isinstance(message, Status) else message)
-        if self._cameras is not None:
-            received += [each for each in self._cameras.receive(0) if isinstance(each, Picture)]
-        return received
-
-    def close(self) -> None:
-        self.stream.close()
-        for link in (self._cameras, self._asking):
-            if link is not None:
-                link.close()
 
 
 class LogSource:
@@ -135,7 +60,7 @@ class LogSource:
         self._notes_problem = ""
         self._given: Model | None
         self._calibration: Calibration | None
-        self._given, self._calibration = (like._given, like._calibration) if like else _load(options)
+        self._given, self._calibration = (like._given, like._calibration) if like else load_chosen(options)
         self._viewing = viewing
         self._log = open_log(path, read_map(options.map), self._given, hurried=viewing)
         self._recording = self._log if isinstance(self._log, Recording) else None
@@ -301,7 +226,7 @@ class LogSource:
     def _with_options(self, messages: Iterable[Received]) -> Iterator[Received]:
         for message in messages:
             if isinstance(message, Description):
-                yield from _described(message, self._given, self._calibration)
+                yield from described_with(message, self._given, self._calibration)
             else:
                 self.progress = self._log.progress
                 yield typed_status(message) if isinstance(message, Status) else message
@@ -322,7 +247,7 @@ class LogSource:
                 joints = piece.joints
                 names = tuple(piece.aliases[joint] for joint in joints)
                 description = Description(self.identity, name, names, piece.epoch, units=dict(piece.units))
-                yield from [description] if model is None else _described(description, model, self._calibration)
+                yield from [description] if model is None else described_with(description, model, self._calibration)
             reached = self._log.progress
             rows = 0
             for message in piece.messages():
@@ -352,19 +277,6 @@ def _split_open(log: JointLog) -> tuple[JointLog, list[Signals]]:
 def _fingerprint(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.sha256(file.read(4 * 1024 * 1024)).hexdigest()[:16]
-
-
-def _load(options: SourceOptions) -> tuple[Model | None, Calibration | None]:
-    model = Model.load(options.robot) if options.robot else None
-    return model, Calibration.read(options.calibration) if options.calibration else None
-
-
-def _described(description: Description, model: Model | None, calibration: Calibration | None) -> list[Received]:
-    *assets, last = described(description, model)
-    if calibration is None or not isinstance(last, Description):
-        return [*assets, last]
-    asset = Asset(calibration.hash, calibration.to_bytes())
-    return [*assets, asset, msgspec.structs.replace(last, calibration=asset.hash)]
 
 
 def _arranged(log: JointLog, model: Model) -> JointLog:

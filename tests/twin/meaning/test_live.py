@@ -7,7 +7,7 @@ from twindeck.comms.messages import Break, Description, Note, Sample
 from twindeck.twin.driver import Reading
 from twindeck.twin.drivers.hardware import Hardware
 from twindeck.twin.errors import InputError
-from twindeck.twin.sources.opening import LiveSource
+from twindeck.twin.sources.live_source import LiveSource
 from twindeck.twin.sources.options import SourceOptions
 
 TRUE = motion()

@@ -169,7 +169,7 @@ class CellClient:
     def await_first_update(self) -> None:
         """Raises if its own monitor cannot use what it was given."""
         if self._options.arguments():
-            from twindeck.twin.sources.opening import LiveSource
+            from twindeck.twin.sources.live_source import LiveSource
 
             LiveSource(self._address, self._options).close()
 

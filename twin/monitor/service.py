@@ -19,7 +19,7 @@ from twindeck.twin.monitor.live import LiveMonitor
 from twindeck.twin.monitor.logbook import Logbook
 from twindeck.twin.monitor.robot_liaison import RobotLiaison, RobotsAllowList
 from twindeck.twin.monitor.shift_log import ShiftLog
-from twindeck.twin.sources.opening import LiveSource
+from twindeck.twin.sources.live_source import LiveSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.storage import key_ring
 

@@ -1,14 +1,12 @@
-"""The quantities of which a base's velocity command is made, and the mean by which it is judged."""
+"""The quantities of which a base's velocity command is made."""
 
 import math
-from collections import deque
 from functools import lru_cache
 
 import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.physics.base import heading_of
-from twindeck.twin.task.expressions import Quantity
 
 USUAL_SPEED = 0.5  # m/s
 _SLOWING_SECONDS = 0.6
@@ -47,29 +45,3 @@ def drawn(low: Floats, high: Floats, seed: tuple[int, ...]) -> Floats:
 @lru_cache(64)
 def _shares(seed: tuple[int, ...], count: int) -> Floats:
     return np.random.default_rng(seed).random(count)
-
-
-class RunningMean:
-    """Over the last ``seconds``, or since the episode began."""
-
-    def __init__(self, quantity: Quantity, seconds: float) -> None:
-        self._quantity = quantity
-        self._seconds = seconds
-        self._earlier: deque[tuple[float, Floats]] = deque()
-        self._total = np.zeros(1)
-
-    def begin(self) -> None:
-        self._earlier.clear()
-        self._total = np.zeros(1)
-
-    def advance(self, time: float) -> None:
-        """What was not measured is left out."""
-        values = self._quantity()
-        if math.isfinite(sum(values.tolist())):
-            self._earlier.append((time, values))
-            self._total = self._total + values
-        while self._earlier and self._earlier[0][0] <= time - self._seconds:
-            self._total = self._total - self._earlier.popleft()[1]
-
-    def __call__(self) -> Floats:
-        return self._total / float(len(self._earlier)) if self._earlier else self._quantity()

@@ -42,8 +42,8 @@ class Judge:
         """``met`` are those that had to hold once, and already have."""
         self._began = now
         self._quantities.time = 0.0
-        for mean in self._quantities.means:
-            mean.begin()
+        for memory in self._quantities.memories:
+            memory.begin()
         for each in self._watched.values():
             each.since = math.inf
             each.latched = bool(each.rule.once) and each.name in met
@@ -51,8 +51,8 @@ class Judge:
     def finished(self, now: float) -> bool:
         """Call it once a planning period."""
         self._quantities.time = now - self._began
-        for mean in self._quantities.means:
-            mean.advance(now)
+        for memory in self._quantities.memories:
+            memory.advance(now)
         for each in self._followed:
             each.since = min(each.since, now) if self._holds(each) else math.inf
             each.latched = (each.latched and not each.rule.end) or now - each.since >= each.rule.seconds - 1e-9

@@ -17,10 +17,11 @@ from twindeck.twin.physics import rotations
 Quantity = Callable[[], Floats]
 """Gives a flat array, from the state as it is at the call. True is 1, and false is 0."""
 LONGEST_EXPRESSION = 2000
+LEAST_NUMBER = 1e-3  # of a duration or a speed
 _YES, _NO = np.ones(1), np.zeros(1)
 
 
-def _truth(holds: object) -> Floats:
+def truth(holds: object) -> Floats:
     return _YES if holds else _NO
 
 
@@ -32,7 +33,7 @@ def is_true(values: Floats) -> bool:
 
 
 def _within(values: Floats, low: Floats, high: Floats) -> Floats:
-    return _truth(all((low <= values).tolist()) and all((values <= high).tolist()))
+    return truth(all((low <= values).tolist()) and all((values <= high).tolist()))
 
 
 def _chosen(condition: Floats, first: Floats, second: Floats) -> Floats:
@@ -121,16 +122,16 @@ def compiled(node: ast.expr, vocabulary: Vocabulary) -> Quantity:
         case ast.List(items) if items:
             return concatenated([*map(inner, items)])
         case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
-            return _applied(_ARITHMETIC[type(sign)], [inner(left), inner(right)])
+            return _arithmetic(_ARITHMETIC[type(sign)], inner(left), inner(right))
         case ast.UnaryOp(ast.USub(), operand):
             return _applied(operator.neg, [inner(operand)])
         case ast.UnaryOp(ast.Not(), operand):
-            return _applied(lambda values: _truth(not any(values.tolist())), [inner(operand)])
+            return _applied(lambda values: truth(not any(values.tolist())), [inner(operand)])
         case ast.Compare(left, [sign], [right]) if type(sign) in _COMPARISONS:
             return _compared(_COMPARISONS[type(sign)], inner(left), inner(right))
         case ast.BoolOp(word, operands):
             combine, parts = all if isinstance(word, ast.And) else any, [*map(inner, operands)]
-            return lambda: _truth(combine(is_true(part()) for part in parts))
+            return lambda: truth(combine(is_true(part()) for part in parts))
         case ast.IfExp(condition, first, second):
             return _applied(_chosen, [inner(condition), inner(first), inner(second)])
         case ast.Subscript(whole, place):
@@ -152,7 +153,7 @@ def name_of(node: ast.expr) -> str:
 
 def number_of(node: ast.expr) -> float:
     """Of a duration or a speed, which is written out."""
-    if (value := constant(node)) is None or len(value) != 1 or not 1e-3 <= value.item() <= 1e3:
+    if (value := constant(node)) is None or len(value) != 1 or not LEAST_NUMBER <= value.item() <= 1e3:
         raise InputError(f"{ast.unparse(node)!r} is not a number from 0.001 to 1000")
     return float(value.item())
 
@@ -175,11 +176,23 @@ def _applied(function: Callable[..., Floats], arguments: Sequence[Quantity]) -> 
     return lambda: function(*(argument() for argument in arguments))
 
 
+def _arithmetic(function: Callable[[Any, Any], Any], left: Quantity, right: Quantity) -> Quantity:
+    """numpy takes a third of the time over a single number if that has no axis."""
+    match left, right:
+        case _Fixed(), _Fixed():
+            pass
+        case _Fixed(value), _ if len(value) == 1:
+            left = _Fixed(value.squeeze())
+        case _, _Fixed(value) if len(value) == 1:
+            right = _Fixed(value.squeeze())
+    return _applied(function, [left, right])
+
+
 def _compared(compare: Callable[[Any, Any], Any], left: Quantity, right: Quantity) -> Quantity:
     def holds(first: Floats, second: Floats) -> Floats:
         if len(first) == len(second) == 1:  # as nearly always, and plain numbers are quicker
-            return _truth(compare(first.item(), second.item()))
-        return _truth(all(compare(first, second).tolist()))
+            return truth(compare(first.item(), second.item()))
+        return truth(all(compare(first, second).tolist()))
 
     return _applied(holds, [left, right])
 

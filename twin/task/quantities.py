@@ -23,6 +23,7 @@ from twindeck.twin.physics.scene_state import Frame, SceneState, geoms_of
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.task import commands
 from twindeck.twin.task.expressions import TRANSFORMS, Quantity, compiled, name_of, number_of, parsed
+from twindeck.twin.task.memories import Ever, Memory, RunningMean
 from twindeck.twin.task.starts import home_pose
 
 ENTRY_POINTS = "twindeck.tasks"
@@ -58,8 +59,10 @@ class Quantities:
         self._state_reads = 0
         self.reads_state = False
         """Whether anything that has been compiled needs ``set``, and not only the time and the draw."""
-        self.means: list[commands.RunningMean] = []
-        """Those that were compiled. Only a judge keeps them up."""
+        self.memories: list[Memory] = []
+        """Those that were compiled, inner ones first. Only a judge or a reader of terms keeps them up."""
+        self._memory_at: dict[tuple[str, ...], Memory] = {}
+        self._memory_reads = 0
         self._commanded: Quantities | None = None
         self._reads_percept = False
         self._defining: list[str] = []
@@ -89,10 +92,10 @@ class Quantities:
 
     def compile_instant(self, text: str) -> Quantity:
         """For a policy or a command, which have only the present state."""
-        before = len(self.means)
+        before = self._memory_reads
         quantity = self.compile(text)
-        if len(self.means) > before:
-            raise InputError("only a criterion or a reward can take a mean")
+        if self._memory_reads > before:
+            raise InputError("only a criterion or a reward can take a mean, or ask what has ever held")
         return quantity
 
     def set(
@@ -188,8 +191,19 @@ class Quantities:
         return lambda: commands.drawn(least(), most(), (self.draw, int(max(self.time, 0) / every), *place))
 
     def _mean(self, values: ast.expr, seconds: ast.expr) -> Quantity:
-        self.means.append(mean := commands.RunningMean(compiled(values, self), number_of(seconds)))
-        return mean
+        return self._shared(RunningMean(compiled(values, self), number_of(seconds)), values, seconds)
+
+    def _ever(self, condition: ast.expr) -> Quantity:
+        return self._shared(Ever(compiled(condition, self)), condition)
+
+    def _shared(self, memory: Memory, *arguments: ast.expr) -> Quantity:
+        """However often a definition is read, it remembers once."""
+        self._memory_reads += 1
+        place = *self._defining[-1:], *(ast.dump(each, include_attributes=True) for each in arguments)
+        if place not in self._memory_at:
+            self._memory_at[place] = memory
+            self.memories.append(memory)
+        return self._memory_at[place]
 
     def _require_streamed(self, bodies: Iterable[int]) -> None:
         """Only a simulation knows where a thing is that the robot is not told of."""
@@ -271,6 +285,7 @@ _OF_EXPRESSIONS: dict[str, Callable[..., Quantity]] = {
     "schedule": Quantities._schedule,
     "drawn": Quantities._drawn,
     "mean": Quantities._mean,
+    "ever": Quantities._ever,
 }
 _READERS: dict[str, Callable[..., Quantity]] = {
     "joint_position": lambda state, *names: state._joints("position", names),

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Mapping
 
 from twindeck.twin.spec.cell import Criterion, Task
-from twindeck.twin.task.expressions import LONGEST_EXPRESSION, constant, parsed
+from twindeck.twin.task.expressions import LEAST_NUMBER, LONGEST_EXPRESSION, constant, parsed
 
 _WEIGHT = 0.05  # the most that a term which is made here costs in a step
 _PLAIN_SCALE = 0.1  # of a comparison with zero, or of two quantities: 10 cm, or 0.1 rad
@@ -15,12 +15,36 @@ def reward_terms(task: Task) -> dict[str, str]:
     """Expressions by name. Those made from criteria are 0 at best, and a base that is told to move gets one more."""
     if task.rewards:
         return dict(task.rewards)
-    terms = {name: _term(rule, task.quantities) for name, rule in task.criteria.items()}
+    terms = {}
+    met = {"": "1"}
+    for name, given in task.criteria.items():
+        rule = Criterion(end=given) if isinstance(given, str) else given
+        met[name] = _met(rule, met[rule.after])
+        term = _term(rule, task.quantities)
+        in_turn = _in_turn(term, rule, met[name], met[rule.after])
+        terms[name] = in_turn if len(in_turn) <= LONGEST_EXPRESSION else term
     return {"follows_command": _FOLLOWING, **terms} if task.command else terms
 
 
-def _term(rule: str | Criterion, defined: Mapping[str, str]) -> str:
-    rule = Criterion(end=rule) if isinstance(rule, str) else rule
+def _met(rule: Criterion, earlier: str) -> str:
+    """As the judge has it. ``earlier`` is whether the one that it comes after is met."""
+    condition = f"({rule.end or rule.once or rule.never})"
+    holds = f"({earlier} and {condition})" if rule.after else condition
+    if rule.seconds >= LEAST_NUMBER:
+        holds = f"(mean(1 and {holds}, {rule.seconds}) >= 1 and time >= {rule.seconds})"
+    if rule.end:
+        return holds
+    return f"ever({holds})" if rule.once else f"(not ever({holds}))"
+
+
+def _in_turn(term: str, rule: Criterion, met: str, earlier: str) -> str:
+    """Or a policy would be paid for staying in a stage that it has passed."""
+    if rule.once:
+        return f"0 if {met} else {term}"
+    return f"{term} if {earlier} else 0" if rule.never and rule.after else term
+
+
+def _term(rule: Criterion, defined: Mapping[str, str]) -> str:
     condition = rule.end or rule.once or rule.never
     distance = _distance(parsed(condition), defined, wanted=True)
     if len(distance) > LONGEST_EXPRESSION - 40:

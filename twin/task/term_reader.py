@@ -12,7 +12,7 @@ _LARGEST = 1e30
 
 
 class TermReader:
-    """``terms`` were compiled on ``quantities``, which no judge shares: their means are kept up here, and so seldom."""
+    """``terms`` were compiled on ``quantities``, which no judge shares: their memories are kept up here."""
 
     def __init__(self, quantities: Quantities, terms: Sequence[Quantity]) -> None:
         self._quantities = quantities
@@ -20,16 +20,16 @@ class TermReader:
         self.begin()
 
     def begin(self) -> None:
-        for mean in self._quantities.means:
-            mean.begin()
+        for memory in self._quantities.memories:
+            memory.begin()
 
     def read(self, elapsed: float) -> list[float]:
         """So many seconds into the episode."""
         self._quantities.time = elapsed
         try:
             with np.errstate(all="ignore"):
-                for mean in self._quantities.means:
-                    mean.advance(elapsed)
+                for memory in self._quantities.memories:
+                    memory.advance(elapsed)
         except ValueError:  # an action or a streamed sensor has changed its size
             self.begin()
         return self.values()

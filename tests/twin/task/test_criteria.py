@@ -11,7 +11,7 @@ class Letters:
     """In place of the quantities: a condition is a letter, which holds while it is in ``true``."""
 
     true = ""
-    means = ()
+    memories = ()
 
     def compile(self, text):
         return lambda: np.array([float(text in self.true)])

@@ -76,7 +76,7 @@ class _Check:
 def judge(scenarios: Sequence[Paired], floor: float, pybullet: Sequence[Paired] = ()) -> Judgement:
     """``floor`` is the success that the nominal scenarios need. PyBullet can only veto a pass."""
     difference, centre, error = _difference(_balanced(scenarios))
-    figures = difference, centre - _Z_PASS * error, centre + _Z_PASS * error
+    figures = difference, max(centre - _Z_PASS * error, -1.0), min(centre + _Z_PASS * error, 1.0)
 
     def judged(verdict: Literal["pass", "fail", "inconclusive"], reason: Phrase) -> Judgement:
         unfinished = _unfinished(scenarios, floor) if verdict == "fail" else ()

@@ -34,6 +34,11 @@ def test_a_flawless_candidate_passes_at_the_first_look():
     assert outcome(flawless) == outcome(flawless, pybullet=flawless) == ("pass", PASSED, ({}, {}))
 
 
+def test_the_interval_stays_within_what_a_difference_of_rates_can_be():
+    assert judge([scenario("all lost", both=0, losses=8)], 0.9).low == -1
+    assert judge([scenario("all won", both=0, wins=8)], 0.9).high == 1
+
+
 def test_two_policies_that_never_succeed_fail_the_floor():
     useless = [scenario(str(index), both=0, neither=20, nominal=index < 2) for index in range(16)]
     assert outcome(useless) == ("fail", "the nominal scenarios need 90%, and it has 0 of 40", ({}, {}))

@@ -91,7 +91,8 @@ class ActionDecoder:
         return Intent(speeds, True, self._tool_speed, targets=intent.targets)
 
     def _move_grippers(self, joints: Indices, goals: Floats) -> None:
-        grippers = self._motion.arm.grippers
+        if not (grippers := self._motion.arm.grippers):
+            return
         for joint, goal in zip(joints.tolist(), goals.tolist(), strict=True):
             if joint in grippers:
                 self._motion.grip_to(joint, goal)

@@ -1,6 +1,7 @@
 """How much room a robot on a moving base has: to the keep-out zones, and to what stands in the scene."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import mujoco
@@ -35,13 +36,15 @@ class BaseClearance:
         self._base_body = scene.arm.base
         self._own = own = np.flatnonzero(model.body_rootid[model.geom_bodyid] == scene.arm.base)
         centres, sizes = np.split(model.geom_aabb[own, None], 2, axis=2)
-        self._boxes = centres + sizes * _CORNERS
+        self._boxes = np.ascontiguousarray((centres + sizes * _CORNERS).mT)
         self._zones = [Obstacle(zone.name, keep_out=True) for zone in keep_out]
         ends = np.array([(zone.low, zone.high) for zone in keep_out]).reshape(-1, 2, 3)
         self._zone_bottoms = ends[:, 0, 2]
         self._zone_extents = (ends[:, :, :2, None] * _DIRECTIONS).max(axis=1, initial=-np.inf).sum(axis=1)
         self._pairs = self._solid_pairs(allowed) if scene.arm.wheels else np.zeros((0, 2), np.intp)
         self._pair_reach = model.geom_rbound[self._pairs].sum(axis=1)
+        self._centres: Floats = scene.data.geom_xpos
+        self._turns: Floats = scene.data.geom_xmat.reshape(-1, 3, 3)
         self._near: list[list[int]] = []
         self._witness = np.zeros(6)
         self.radius = 0.0
@@ -54,28 +57,30 @@ class BaseClearance:
 
     def place(self, position: Floats, base: Floats) -> None:
         self._base = base[:7]
-        self._scene.place(position, np.zeros_like(position), {}, {}, self._base)
-        data = self._scene.data
-        turns = data.geom_xmat[self._own].reshape(-1, 3, 3).transpose(0, 2, 1)
-        points = (self._boxes @ turns + data.geom_xpos[self._own, None]).reshape(-1, 3)
-        self._outline = points[:, :2] - base[:2]
-        self._in_the_way = self._zone_bottoms < points[:, 2].max(initial=base[2])
-        self.radius = float(np.sqrt(np.square(self._outline).sum(axis=1).max(initial=0.0)))
+        self._scene.place(position, np.zeros(len(position)), {}, {}, self._base)
+        corners = self._turns.take(self._own, 0) @ self._boxes + self._centres.take(self._own, 0)[:, :, None]
+        points = corners.swapaxes(0, 1).reshape(3, -1)
+        self._outline = east, north = points[:2] - base[:2, None]
+        self._in_the_way = self._zone_bottoms < points[2].max(initial=base[2])
+        self.radius = math.sqrt((east * east + north * north).max(initial=0.0))
 
     def narrow(self, within: float) -> bool:
         """After ``place``: whether anything is that near (m). ``gaps`` leaves out the shapes that are not."""
-        apart = np.diff(self._scene.data.geom_xpos[self._pairs], axis=1)[:, 0]
-        candidates = self._pairs[np.linalg.norm(apart, axis=1) < self._pair_reach + within].tolist()
+        ends = self._centres.take(self._pairs.T, 0)
+        apart = ends[1] - ends[0]
+        candidates = self._pairs[np.sqrt(np.vecdot(apart, apart)) < self._pair_reach + within].tolist()
         self._near = [pair for pair in candidates if self._distance(pair, within) < within]
-        extents = (self._outline @ _DIRECTIONS).min(axis=0, initial=np.inf) + self._base[:2] @ _DIRECTIONS
-        return bool(self._near) or bool((self._zone_gaps(extents[None]) < within).any())
+        if self._near:
+            return True
+        extents = (_DIRECTIONS.T @ self._outline).min(axis=1, initial=np.inf) + self._base[:2] @ _DIRECTIONS
+        return any((self._zone_gaps(extents[None])[0] < within).tolist())
 
     def gaps(self, moves: Floats) -> tuple[Floats, Floats]:
         """(moves, zones) and (moves, near pairs of shapes), in m. A move is forward, to the left, and a turn."""
         turn = rotations.matrix_of(rotations.about_z(heading_of(self._base)))[:2, :2]
         places = self._base[:2] + moves[:, :2] @ turn.T
         angles = _ANGLES - moves[:, 2:]
-        extents = (np.stack([np.cos(angles), np.sin(angles)], axis=2) @ self._outline.T).min(axis=2, initial=np.inf)
+        extents = (np.stack([np.cos(angles), np.sin(angles)], axis=2) @ self._outline).min(axis=2, initial=np.inf)
         shapes = np.zeros((len(moves), len(self._near)))
         for row, place, angle in zip(shapes, places, moves[:, 2].tolist(), strict=True) if self._near else ():
             self._move_to(place, angle)

@@ -61,7 +61,7 @@ class Graph:
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
         given = {name: inputs[name].astype(each.dtype).reshape(each.shape) for name, each in self.inputs.items()}
-        return dict(zip(self.outputs, self._session.run(None, given, self._run), strict=True))
+        return dict(zip(self.outputs, self._session.run(self.outputs, given, self._run), strict=True))
 
     def interrupt(self) -> None:
         running = self._run

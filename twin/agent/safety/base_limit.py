@@ -75,14 +75,15 @@ class BaseLimit:
         self, path: Floats, position: Floats, base: Floats, under_way: Floats, margins: float
     ) -> tuple[float, Event | None]:
         """Of the ``path``, which is a velocity times its seconds, with that share of the ``margins``."""
-        if self.is_idle or not path.any():
+        forward, left, turn = path.tolist()
+        if self.is_idle or not (forward or left or turn):
             return 1.0, None
         model, response = self._model, self.response
         model.place(position, base)
         if response.coasting:
             under_way = under_way + response.coasting * np.nan_to_num(travel_of(base))
-        travel = math.hypot(*path[:2])
-        length = travel + abs(path[2]) * model.radius
+        travel = math.hypot(forward, left)
+        length = travel + abs(turn) * model.radius
         ahead = math.hypot(*under_way[:2]) + abs(under_way[2]) * model.radius
         if not model.narrow(ahead + length + response.stray * travel + response.margin):
             return 1.0, None

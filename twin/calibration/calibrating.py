@@ -8,23 +8,20 @@ import numpy as np
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from twindeck.comms.messages import Asset, Description, Sample
 from twindeck.twin.calibration.fitting import fit
 from twindeck.twin.calibration.free_motion import parted, speeds_of, touched_rows, without
-from twindeck.twin.calibration.healthy import LEAST_LAG, LONGEST_SECONDS, least_lag, limit_of, with_limits
+from twindeck.twin.calibration.healthy import with_limits
 from twindeck.twin.calibration.learned.learning import with_residual
-from twindeck.twin.calibration.moving_base import least_limits, usable_pieces, with_base
+from twindeck.twin.calibration.moving_base import usable_pieces, with_base
+from twindeck.twin.calibration.recorded_work import RecordedWork
 from twindeck.twin.calibration.variation import CameraVariation
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.parking import Parking, arms_of
-from twindeck.twin.fidelity.task import ENOUGH_EPISODES, wilson
 from twindeck.twin.fidelity.tracked_objects import TrackedObjects
 from twindeck.twin.gate.progress import Progress
-from twindeck.twin.history.store import Store
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.model import Model
-from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.spec.calibration import Calibration, Score
@@ -35,9 +32,6 @@ NAIVE_GUESSES = {
     "the command itself": "the command itself",
     "a steady velocity": "a steady velocity",
 }
-_HIGHEST_SUCCESS_LIMIT = 0.9
-_OF_THE_POLICY = ("path_distance", "action_distance", "chunk_disagreement")
-_OF_A_TWIN_WITH_OBJECTS = ("tool_error", "joint_error", "acceleration_error", "lag")
 
 
 class NoBetter(Exception):
@@ -53,15 +47,24 @@ def calibrate(
     first = LogSource(paths[0], choices)
     sources = [first, *(LogSource(path, choices, like=first) for path in paths[1:])]
     model = first.model()
-    logs = [_without_long_gaps(parted(source.table_for(model))) for source in sources]
+    tables = [source.table_for(model) for source in sources]
+    logs = [_without_long_gaps(parted(table)) for table in tables]
     progress(0.1)
     fitted, learned = (0.25, 0.85) if learn_residual else (0.6, 0.6)
     free = _free_motion(model, sources, logs) if arms_of(model.arm) else None
     found = _physics(model, logs, free, _between(progress, 0.1, fitted))
     if learn_residual:
         found = with_residual(found, model, logs if free is None else free, _between(progress, fitted, learned))
+    camera = CameraVariation()
+    works = {}
+    for index, (source, table, log) in enumerate(zip(sources, tables, logs, strict=True)):
+        work = RecordedWork(table.time, log.time)
+        if source.is_recording and camera.watch(work.read(source)):
+            works[index] = work
     # A residual may fade out at any time, so what is healthy must be so without it.
-    limited = _with_all_limits(replace(found, residual=UNSET), model, sources, logs, _between(progress, learned, 1.0))
+    limited = with_limits(replace(found, residual=UNSET), model, logs, camera, _between(progress, learned, 1.0), works)
+    if limited.limits.success_rate is None and model.calibration is not None:  # too few episodes to learn it anew
+        limited = replace(limited, limits=replace(limited.limits, success_rate=model.calibration.limits.success_rate))
     found = replace(limited, residual=found.residual, sources=tuple(path.resolve().name[:200] for path in paths))
     found = Calibration.from_bytes(found.to_bytes(), "what was fitted")
     return model.using(found), found
@@ -81,22 +84,6 @@ def _physics(model: Model, logs: list[JointLog], free: list[JointLog] | None, pr
         guess = _best_guess(score)
         figures = f"{score.fitted:.3g} against {score.baselines[guess]:.3g} {score.unit}"
         raise NoBetter(f"the fit loses to {NAIVE_GUESSES[guess]} on held-out data ({figures})")
-    return found
-
-
-def _with_all_limits(
-    found: Calibration, model: Model, sources: Sequence[LogSource], logs: Sequence[JointLog], progress: Progress
-) -> Calibration:
-    camera = CameraVariation()
-    recordings = []  # those in which a policy works
-    for source in sources:
-        if source.is_recording and camera.watch(source):
-            recordings.append(source)
-    share = 0.4 if recordings else 1.0
-    found = with_limits(found, model, logs, camera, _between(progress, 0.0, share))
-    found = _with_task_limits(found, model, recordings, _between(progress, share, 1.0))
-    if found.limits.success_rate is None and model.calibration is not None:  # too few episodes to learn it anew
-        found = replace(found, limits=replace(found.limits, success_rate=model.calibration.limits.success_rate))
     return found
 
 
@@ -127,42 +114,3 @@ def _free_motion(model: Model, sources: Sequence[LogSource], logs: Sequence[Join
     if not any(each.any() for each in touched):
         return None
     return [log for log in map(without, logs, touched) if len(log.time)]
-
-
-def _with_task_limits(
-    found: Calibration, model: Model, recordings: Sequence[LogSource], progress: Progress
-) -> Calibration:
-    """These need the policy or the objects, and so the whole pipeline."""
-    healthy: dict[str, list[float]] = {key: [] for key in _OF_THE_POLICY}
-    if TrackedObjects(model).names:
-        healthy |= {key: [] for key in _OF_A_TWIN_WITH_OBJECTS}
-        if recordings and found.healthy.lag:
-            found = replace(found, healthy=replace(found.healthy, lag=LEAST_LAG))
-    outcomes = []
-    for index, source in enumerate(recordings):
-        pipeline = Pipeline()
-        store = Store()
-        began = None
-        pipeline.feed(Asset(found.hash, found.to_bytes()))
-        for message in source:
-            if isinstance(message, Sample):
-                began = message.time if began is None else began
-                if message.time - began > LONGEST_SECONDS:
-                    break
-            pipeline.feed(replace(message, calibration=found.hash) if isinstance(message, Description) else message)
-            if not pipeline.samples % 500:
-                progress((index + source.progress) / len(recordings))
-        for update in pipeline.drain():
-            store.apply(update)
-        for key, values in healthy.items():
-            values += [each for each in np.unique(store.series(key)) if np.isfinite(each)]
-        outcomes += [each.episode.success for each in store.episodes if each.episode.counts]
-    if lags := healthy.pop("lag", None):
-        found = replace(found, healthy=replace(found.healthy, lag=least_lag(lags)))
-    least = least_limits(model) if model.arm.floating else {}
-    learned = {key: max(limit_of(key, values), least.get(key, 0.0)) for key, values in healthy.items() if values}
-    limits = replace(found.limits, **learned)
-    if len(outcomes) >= ENOUGH_EPISODES and any(outcomes):
-        low = wilson(sum(outcomes), len(outcomes))[0]
-        limits = replace(limits, success_rate=max(round(min(low, _HIGHEST_SUCCESS_LIMIT), 2), 0.01))
-    return replace(found, limits=limits)

@@ -5,6 +5,7 @@ a few rounds. Richer terms help one arm and hurt another: each group is kept onl
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -156,10 +157,17 @@ class _Problem:
         self.variance *= np.maximum(1.0, np.abs(errors) / (3 * np.sqrt(self.variance)))
 
 
-def fit_efforts(arm: Arm, motion: MotionTable) -> EffortFit:
-    """Of the motion's limb. A model has one gravity, so only the first limb is fitted a tilt."""
-    problem = _Problem(arm, motion)
-    names = set(_ALWAYS) if arm.has_masses else {*_ALWAYS, "links"}
+def fit_efforts(arm: Arm, *motions: MotionTable) -> EffortFit:
+    """The best on any of these tables of one limb's motion. Small ones are fitted side by side."""
+    with ThreadPoolExecutor(len(motions) if motions[0].is_small else 1) as threads:
+        fits = threads.map(_fitted, [_Problem(arm, motion) for motion in motions])
+        return min(fits, key=lambda each: each.score.fitted)
+
+
+def _fitted(problem: _Problem) -> EffortFit:
+    """A model has one gravity, so only the first limb is fitted a tilt."""
+    motion = problem.motion
+    names = set(_ALWAYS) if problem.arm.has_masses else {*_ALWAYS, "links"}
     ridge = problem.ridge()
     upright = problem.gravity
     before = problem.target.copy()

@@ -100,7 +100,7 @@ def _with_efforts(found: Calibration, arm: Arm, index: int, limb: Limb, logs: Se
     motions = [motion]
     if motion.period < _SHARP_SECONDS:
         motions.append(MotionTable.of(arm, limb, logs, _SHARP_SECONDS))
-    result = min((fit_efforts(arm, each) for each in motions), key=lambda each: each.score.fitted)
+    result = fit_efforts(arm, *motions)
     found = replace(found, scores=(*found.scores, result.score))
     if not result.score.accepted:
         if result.score.fitted < result.score.baselines["model as given"]:

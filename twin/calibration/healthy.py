@@ -1,7 +1,7 @@
 """Learns from healthy logs what is normal: alarm limits, the least detectable faults, and what varies by nature."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec import UNSET
@@ -10,16 +10,20 @@ from msgspec.structs import replace
 from twindeck.comms.messages import BaseMessage, Sample, Temperatures
 from twindeck.twin.arrays import Floats, rounded
 from twindeck.twin.calibration.following import ObservedFollowing, with_following
+from twindeck.twin.calibration.healthy_work import OF_THE_TWIN, ObservedWork
 from twindeck.twin.calibration.moving_base import ObservedBase, least_limits
 from twindeck.twin.calibration.noise import UNSEEN, ObservedTorques
+from twindeck.twin.calibration.recorded_work import LONGEST_SECONDS, RecordedWork
 from twindeck.twin.calibration.variation import CameraVariation, arm_variation
 from twindeck.twin.diagnosis.encoders import COARSEST_JUMP, jumps
 from twindeck.twin.diagnosis.lag import LagWatch
+from twindeck.twin.fidelity.base_shadow import shadow_of
 from twindeck.twin.fidelity.blocks import BlockRun, Blocks
 from twindeck.twin.fidelity.parking import arms_of
 from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
 from twindeck.twin.fidelity.residual import LimbResiduals, Residual
-from twindeck.twin.gate.progress import Progress
+from twindeck.twin.fidelity.task import ENOUGH_EPISODES, wilson
+from twindeck.twin.gate.progress import Progress, part_of
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.calibrated import moving_mass
 from twindeck.twin.physics.limbs import Limb, limbs_of
@@ -28,8 +32,6 @@ from twindeck.twin.spec.calibration import Calibration, Healthy
 from twindeck.twin.spec.calibration_text import resting_note, unwatched_note
 from twindeck.twin.spec.cell import Limits
 
-LONGEST_SECONDS = 600.0
-"""Of each log. More adds time, and nothing to a percentile."""
 _FLOORS = {
     "tool_error": 0.001,
     "joint_error": 0.003,
@@ -43,22 +45,22 @@ _FLOORS = {
     "action_distance": 0.002,
     "chunk_disagreement": 0.002,
 }
-LEAST_LAG = 0.012
-_OF_THE_TWIN = ("tool_error", "joint_error", "acceleration_error")
+_LEAST_LAG = 0.012
+_HIGHEST_SUCCESS_LIMIT = 0.9
 _MOST_UNFITTED = 10.0
 _STIFF_SECONDS = 0.02
 _LEAST_JUMP = 0.002
 _LEAST_SHIFT = 0.004
 
 
-def limit_of(metric: str, values: Sequence[float] | Floats) -> float:
+def _limit_of(metric: str, values: Sequence[float] | Floats) -> float:
     """Three times the healthy 95th percentile, and clear of the healthy worst."""
     return rounded(np.array([max(3 * np.percentile(values, 95), 1.5 * np.max(values), _FLOORS[metric])]))[0]
 
 
-def least_lag(healthy: Sequence[float]) -> float | None:
+def _least_lag(healthy: Sequence[float]) -> float | None:
     """That is a fault."""
-    return max(LEAST_LAG, 2 * float(np.nanmax(healthy))) if np.isfinite(healthy).any() else None
+    return max(_LEAST_LAG, 2 * float(np.nanmax(healthy))) if np.isfinite(healthy).any() else None
 
 
 class _ObservedLimb:
@@ -70,7 +72,7 @@ class _ObservedLimb:
 
     def begin_log(self) -> None:
         self.torques.begin_log()
-        self._lag = LagWatch(LEAST_LAG)
+        self._lag = LagWatch(_LEAST_LAG)
 
     def add(self, run: BlockRun, residuals: Sequence[Residual | None], agreements: Sequence[Agreement]) -> None:
         joints = self.joints
@@ -89,25 +91,35 @@ class _Observed:
         self.metrics: dict[str, list[float]] = {}
         self.limbs = [_ObservedLimb(limb) for limb in arms_of(model.arm)]
         self.base = ObservedBase(model) if model.arm.floating else None
+        self.works: list[ObservedWork] = []
         self.following = {
             index: ObservedFollowing(model, limb)
             for index, limb in enumerate(arms_of(model.arm))
             if model.learned(limb).efforts is None
         }
 
-    def add(self, log: JointLog, progress: Progress) -> None:
+    def add(self, log: JointLog, recorded: RecordedWork | None, progress: Progress) -> None:
         blocks = Blocks.of(self._model.arm)
         residuals = LimbResiduals(self._model)
         physical = PhysicalLayer(self._model)
+        shadow = shadow_of(self._model)
         for limb in self.limbs:
             limb.begin_log()
         if self.base is not None:
             self.base.begin_log()
+        work = None
+        if recorded is not None:
+            work = ObservedWork(self._model, recorded, shadow.objects)
+            self.works.append(work)
 
         def observe_blocks() -> None:
             for run in blocks.take():
                 found = residuals.of(run)
-                agreements = list(physical.compare(run, found))
+                if work is not None:
+                    work.foresee(run)
+                agreements = list(physical.compare(run, shadow.follow(run), found))
+                if work is not None:
+                    work.add(run, agreements)
                 for limb, own in zip(self.limbs, zip(*found, strict=True), strict=False):
                     limb.add(run, own, agreements)
                 for index, following in self.following.items():
@@ -132,21 +144,27 @@ class _Observed:
 
 
 def with_limits(
-    found: Calibration, model: Model, logs: Sequence[JointLog], camera: CameraVariation, progress: Progress
+    found: Calibration,
+    model: Model,
+    logs: Sequence[JointLog],
+    camera: CameraVariation,
+    progress: Progress,
+    works: Mapping[int, RecordedWork] | None = None,
 ) -> Calibration:
+    """``works`` are by the place of their log."""
     model = model.using(found)
     observed = _Observed(model)
     for index, log in enumerate(logs):
-        observed.add(log, lambda share, done=index: progress((done + share) / len(logs)))  # type: ignore[misc]
+        observed.add(log, works.get(index) if works else None, part_of(progress, index / len(logs), 1 / len(logs)))
     measured = {name: UNSEEN * np.array(values) for name, values in observed.metrics.items()}
-    limits = {name: limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
-    limits |= {name: limits[name] * _unfitted_error(found) for name in _OF_THE_TWIN if name in limits}
+    limits = {name: _limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
+    limits |= {name: limits[name] * _unfitted_error(found) for name in OF_THE_TWIN if name in limits}
     # A soft servo that is overtaxed falls behind its twin too, and only its torques would tell that from a lag.
     stiff = [model.following_lag_of(limb) - model.drive.delay < _STIFF_SECONDS for limb in arms_of(model.arm)]
     lags = [lag for limb, own in zip(observed.limbs, stiff, strict=True) if limb.torques or own for lag in limb.lags]
     sees_parts = not model.arm.walks or bool(model.cell.task and model.cell.task.objects)
     shift = max(_LEAST_SHIFT, 4 * camera.noise[1]) if camera.noise and sees_parts else None
-    found = replace(found, healthy=Healthy(lag=least_lag(lags), part_shift=shift))
+    found = replace(found, healthy=Healthy(lag=_least_lag(lags), part_shift=shift))
     for index, limb in enumerate(observed.limbs):
         found = _with_least_faults(found, model, index, limb, logs)
     if forces := [limb.noise.force for limb in found.limbs if limb.noise and not limb.noise.resting]:
@@ -160,7 +178,20 @@ def with_limits(
     found = replace(found, limits=Limits(**limits), variation=arm_variation(model, logs) | camera.variation)
     noises = [limb.noise for limb in found.limbs]
     unwatched = [index for index, noise in enumerate(noises) if noise is None or noise.resting]
-    return with_following(found, [each for index, each in observed.following.items() if index in unwatched])
+    found = with_following(found, [each for index, each in observed.following.items() if index in unwatched])
+    return replace(found, limits=_with_work_limits(found.limits, model, observed.works))
+
+
+def _with_work_limits(limits: Limits, model: Model, works: Sequence[ObservedWork]) -> Limits:
+    least = least_limits(model) if model.arm.floating else {}
+    for name in {name for work in works for name in work.values}:
+        values = [value for work in works for value in work.values.get(name, ())]
+        limits = replace(limits, **{name: max(_limit_of(name, values), least.get(name, 0.0))})
+    outcomes = [success for work in works for success in work.outcomes]
+    if len(outcomes) >= ENOUGH_EPISODES and any(outcomes):
+        low = wilson(sum(outcomes), len(outcomes))[0]
+        limits = replace(limits, success_rate=max(round(min(low, _HIGHEST_SUCCESS_LIMIT), 2), 0.01))
+    return limits
 
 
 def _unfitted_error(found: Calibration) -> float:

@@ -69,6 +69,11 @@ class MotionTable:
                 tables.append([*(each[rows] for each in (*states, effort, temperature, bends(states[1]))), seconds])
         return cls(limb, period, smoothing, *(np.concatenate(parts) for parts in zip(*tables, strict=True)))
 
+    @property
+    def is_small(self) -> bool:
+        """Whether two fits of this size take no more memory than one of the largest."""
+        return 2 * len(self.seconds) * len(self.limb.joints) ** 2 <= _MOST_ENTRIES
+
     def moving(self) -> Mask:
         return np.array((np.abs(self.velocity[:, self.limb.joints]) > MOVING_SPEED).any(axis=1))
 

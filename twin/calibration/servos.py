@@ -5,6 +5,7 @@ figures, so one run that changes a figure for every joint at once gives a whole 
 """
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -26,6 +27,8 @@ _BACKLASH = _NAMES.index("backlash")
 _OFFSET = _NAMES.index("offset")
 _SHARE = 0.02 / 0.3
 """Of an independent measurement, that each one is: their spacing, over the time for which errors stay alike."""
+_TELLING_WINDOWS = 20
+"""So many, from all over the logs, tell the kinds of controller apart."""
 _DELAY_NUDGE = TIMESTEP / 2
 
 
@@ -44,7 +47,7 @@ class Guess:
 class ServoFit:
     def __init__(self, arm: Arm, windows: Windows, friction_known: Mask, free_joints: Mask) -> None:
         self._arm = arm
-        self._windows = windows
+        self._all_windows = self._windows = windows
         model = arm.model
         stiffness = arm.stiffness
         inertia = model.dof_M0[arm.dofs]
@@ -67,7 +70,7 @@ class ServoFit:
 
     def fit(self, used: Mask, step_done: Callable[[], None]) -> None:
         """On the windows that are ``used``. The first call also finds out what kind of controller it is."""
-        self._rows = used[self._windows.window]
+        chosen = np.flatnonzero(used)
         if not hasattr(self, "_best"):
             guesses = []
             for feed_forward, compensated in itertools.product((False, True), repeat=2):
@@ -75,13 +78,15 @@ class ServoFit:
                     guesses.append(Guess(self._stock.copy(), self.lag, feed_forward, compensated))
                 else:
                     guesses.append(Guess(self._unsaturated(), 0.0, feed_forward, compensated))
+            self._windows = self._all_windows.only(chosen[:: len(chosen) // (_TELLING_WINDOWS + 1) + 1])
             for guess in guesses:
                 self._improve(guess, 4, step_done)
             self._best = min(guesses, key=lambda guess: guess.cost)
             rounds = 8
         else:
-            self._best.cost = np.inf
             rounds = 4
+        self._windows = self._all_windows.only(chosen)
+        self._best.cost = np.inf
         self._improve(self._best, rounds, step_done)
 
     @property
@@ -165,29 +170,26 @@ class ServoFit:
         values[:, 0] = np.minimum(
             values[:, 0], (self._arm.model.dof_M0[self._arm.dofs] + TIMESTEP * values[:, 1]) / TIMESTEP**2
         )
-        geared: dict[bytes, Floats] = {}
-        aimed: dict[tuple[object, ...], Floats] = {}
-        targets = []
-        for each, (stiffness, damping), delay in zip(figures, values[:, :2], guess.delay + delays, strict=True):
-            drive = Drive(
-                delay,
-                damping / stiffness if guess.feed_forward else None,
-                each[_BACKLASH],
-                np.zeros_like(each[_OFFSET]),
-            )
-            gears = each[_BACKLASH].tobytes()
-            if gears not in geared:
-                geared[gears] = drive.through_gears(windows.command, windows.command[0])
-            key = gears, delay, None if drive.lead is None else drive.lead.tobytes()
-            if key not in aimed:
-                aimed[key] = windows.targets(drive, geared[gears])
-            targets.append(aimed[key] + each[_OFFSET])
+        targets = self._targets(guess, figures, values[:, 1] / values[:, 0], guess.delay + delays)
         stiffness, damping, dry, viscous, armature = values.swapaxes(0, 1)[:, :, None]
         joints = ServoFigures(stiffness, damping, dry, viscous, armature, self._arm.most_effort)
-        simulated = windows.simulate(joints, np.stack(targets, axis=1), guess.compensated, self._forces(figures))
-        return np.array(
-            np.nan_to_num(simulated - windows.position[windows.measured], nan=1e3)[:, self._rows] * self._joints
-        )
+        simulated = windows.simulate(joints, targets, guess.compensated, self._forces(figures))
+        return np.array(np.nan_to_num(simulated - windows.position[windows.measured], nan=1e3) * self._joints)
+
+    def _targets(self, guess: Guess, figures: Floats, leads: Floats, delays: Floats) -> Floats:
+        """(steps, candidates, windows, joints). Candidates with the same backlash and delay share most of the work."""
+        windows = self._windows
+        alike: defaultdict[tuple[float, ...], list[int]] = defaultdict(list)
+        for candidate, (delay, backlash) in enumerate(zip(delays, figures[:, _BACKLASH], strict=True)):
+            alike[delay, *backlash].append(candidate)
+        targets = np.empty((len(windows.loads), len(figures), len(windows.rows), len(self._joints)))
+        for candidates in alike.values():
+            first = candidates[0]
+            lead = leads[candidates, None] if guess.feed_forward else None
+            drive = Drive(delays[first], lead, *figures[first, [_BACKLASH, _OFFSET]])
+            targets[:, candidates] = windows.targets(drive, windows.through_gears(drive.backlash))
+        targets += figures[:, _OFFSET, None]
+        return targets
 
     def _improve(self, guess: Guess, rounds: int, step_done: Callable[[], None]) -> None:
         """Levenberg-Marquardt on the absolute error, with a weak pull towards the model's own figures."""
@@ -205,7 +207,6 @@ class ServoFit:
                 guess.damping = max(8 * guess.damping, 0.05)
             trial = self._stepped(guess, gradient)
             step_done()
-        guess.cost = np.nextafter(guess.cost, np.inf) + 1e-9  # so that a later call accepts its own starting point
 
     def _nudged_errors(self, guess: Guess) -> Floats:
         """Of the guess itself, then with each kind of figure nudged, and last the delay."""

@@ -77,17 +77,21 @@ def _is_measured(logs: Sequence[JointLog], joint: int) -> bool:
     return any(np.isfinite(log.quantity("position")[:, joint]).any() for log in logs)
 
 
-def _delays(log: JointLog, joints: Indices) -> Iterable[float]:
+def _delays(log: JointLog, joints: Indices) -> list[float]:
+    """By how much time the commands lead, in each fifth of a second in which the joints move."""
     position = log.quantity("position")[:, joints]
     command = log.quantity("command")[:, joints]
-    for rows in np.split(np.arange(len(log.time)), np.flatnonzero(np.diff(log.time // 0.2)) + 1):
-        spans = np.diff(log.time[rows])
-        if len(rows) > 3 and spans.min() > 0:
-            ahead = (command - position)[rows]
-            speed = np.diff((command + position)[rows] / 2, axis=0) / spans[:, None]
-            ahead = (ahead[1:] + ahead[:-1]) / 2
-            if (speed**2).sum(axis=1).mean() > 0.1:
-                yield max(float((ahead * speed).sum() / (speed**2).sum()), 0.0)
+    fifth = np.cumsum(np.diff(log.time // 0.2, prepend=0) != 0)
+    within = fifth[1:] == fifth[:-1]
+    spans = np.diff(log.time)[within]
+    ahead = command - position
+    ahead = ((ahead[1:] + ahead[:-1]) / 2)[within]
+    speed = np.diff((command + position) / 2, axis=0)[within] / np.where(spans > 0, spans, np.nan)[:, None]
+    steps, squares, leads = (
+        np.bincount(fifth[1:][within], each) for each in (None, np.vecdot(speed, speed), np.vecdot(ahead, speed))
+    )
+    moving = (steps > 2) & (squares > 0.1 * steps)
+    return list(np.maximum(leads[moving] / squares[moving], 0.0).tolist())
 
 
 def _range(values: Sequence[float] | Floats, tail: float = 5) -> Range:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats, Indices, interpolated
+from twindeck.twin.arrays import Floats, Indices, clipped, interpolated
 from twindeck.twin.fidelity.prediction import held, motion, open_loop, unwrapped
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.logs.timeline import GAP_SECONDS
@@ -88,6 +88,21 @@ def _finite(errors: Floats) -> Floats:
     return np.asarray(np.nan_to_num(errors, nan=1e3).clip(-1e3, 1e3))
 
 
+class _Strokes:
+    """One joint's commands, cut where they turn round. Within a stroke, gears can only take up their play once."""
+
+    def __init__(self, commands: Floats) -> None:
+        self._commands = np.ascontiguousarray(commands)
+        firsts = np.append(0, np.flatnonzero(np.diff(np.sign(np.diff(commands)))) + 1)
+        self._turns = commands[firsts, None]
+        self._lengths = np.diff(firsts, append=len(commands))
+
+    def beyond(self, play: float) -> Floats:
+        gears = Drive(0.0, None, np.array([play]), np.zeros(1))
+        at_turns = gears.through_gears(self._turns, self._turns[0])
+        return clipped(at_turns.repeat(self._lengths), self._commands - play, self._commands + play)
+
+
 class Windows:
     """The logs are laid end to end on one clock. Window ``w`` covers the samples ``rows[w]``."""
 
@@ -110,7 +125,7 @@ class Windows:
         self.time = np.concatenate(times)
         self.log = np.repeat(np.arange(len(logs)), list(map(len, times)))
         """That each sample is from."""
-        self.position, self.velocity, acceleration, self.command = np.concatenate(tables, axis=1)
+        self.position, self.velocity, acceleration, self.command = np.ascontiguousarray(np.concatenate(tables, axis=1))
         stretches = np.split(np.arange(len(self.time)), np.flatnonzero(np.diff(self.time) > GAP_SECONDS) + 1)
         total = sum(np.ptp(self.time[rows]) for rows in stretches if len(rows))
         self.seconds = min(_LONGEST, total / 8)
@@ -174,7 +189,7 @@ class Windows:
         arm = model.arm
         drive = model.drive
         dry, viscous, armature = passive_figures(arm)
-        targets = self.targets(drive, drive.through_gears(self.command, self.command[0]))[:, None]
+        targets = self.targets(drive, self.through_gears(drive.backlash)) + drive.offset
         targets = np.broadcast_to(targets, (len(targets), candidates, *targets.shape[2:]))
         compensated = bool(arm.model.body_gravcomp[arm.model.jnt_bodyid[arm.ids[0]]])
         joints = ServoFigures(arm.stiffness, arm.servo_damping, dry, viscous, armature, arm.most_effort)
@@ -218,13 +233,23 @@ class Windows:
         ]
         return np.stack(found, axis=1).reshape(*moments.shape, *values.shape[1:])
 
+    def through_gears(self, backlash: Floats) -> Floats:
+        """The commands (samples, joints), as the far side of gears with this much play gets them."""
+        return np.column_stack([strokes.beyond(play) for strokes, play in zip(self._strokes, backlash, strict=True)])
+
     def targets(self, drive: Drive, commands: Floats) -> Floats:
-        """(steps, windows, joints), for commands that have been through the drive's gears."""
-        return drive.targets(self.time, commands, self._moments.ravel()).reshape(*self._moments.shape, -1)
+        """(steps, leads, windows, joints), for commands that have been through the gears.
+
+        The drive's ``lead`` may be several, as (leads, 1, joints).
+        """
+        steps, windows = self._moments.shape
+        targets = drive.targets(self.time, commands, self._moments.T.ravel())  # in order of time, which is quicker
+        return targets.reshape(-1, windows, steps, commands.shape[1]).transpose(2, 0, 1, 3)
 
     def _prepare(self, acceleration: Floats) -> None:
         arm = self.arm
         time = self.time
+        self._strokes = [_Strokes(column) for column in self.command.T]
         starts = time[[rows[0] for rows in self.rows]]
         self._moments = starts + TIMESTEP * np.arange(round(self.seconds / TIMESTEP) + 2)[:, None]
         picked = [rows[np.unique(time[rows] // 0.02, return_index=True)[1]][1:] for rows in self.rows]

@@ -49,7 +49,6 @@ class ServoFrictionFit(ServoFit):
         self._spread = np.vstack([self._spread, spreads])
         self._nudges = np.vstack([self._nudges, _NUDGE * spreads])
         self._free = np.vstack([self._free, np.outer(_USED, self._learning)])
-        self._rows = np.ones(len(windows.window), bool)
 
     def learn(self, feed_forwards: tuple[bool, ...], compensated: bool) -> tuple[JointFriction, ...]:
         """With the best of these controllers. The ``model`` then has each joint's usual dry friction at rest."""

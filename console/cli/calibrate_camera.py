@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twindeck.console.cli.options import Json, MapFile, Overwrite, Robot, Tied, aligned, show
+from twindeck.console.cli.options import Json, MapFile, Overwrite, Refused, Robot, Tied, aligned, show
 from twindeck.console.cli.progress import progress
 from twindeck.twin.errors import InputError
 from twindeck.twin.storage import check_output, replacing
@@ -71,6 +71,10 @@ def calibrate_camera(
     with progress("Locating", tied=tied) as advance:
         result = task.run(advance)
     content = _content(result, on)
+    if result.located.warning:
+        if as_json:
+            show(content, [], as_json=True)
+        raise Refused(f"the camera was not located: {result.located.warning}")
     lines = _lines(result, on)
     if out is not None and result.calibration is not None:
         with replacing(out) as draft:
@@ -149,5 +153,4 @@ def _lines(result: "CameraResult", on: FixedTo | None) -> list[str]:
     summary = f"{located.views} views, held out: {length_and_angle(*located.held_out)} RMS"
     if located.pixel_error is not None:
         summary += f"; corners fit to {located.pixel_error:.2f} px"
-    lines = [*aligned(rows), summary, *map(str, (*located.notes, *left_out_lines(located.left_out)))]
-    return [*lines, f"Do not use this result: {located.warning}"] if located.warning else lines
+    return [*aligned(rows), summary, *map(str, (*located.notes, *left_out_lines(located.left_out)))]

@@ -76,11 +76,13 @@ def test_bad_input_gets_one_line_with_its_cause(views, locate, twindeck):
     assert twindeck("calibrate-camera", views.table(), "--board", BOARD).failed_with("--on")
 
 
-def test_a_result_with_a_warning_is_shown_but_never_stored(views, locate, twindeck, tmp_path):
+def test_a_doubtful_result_fails_the_command_and_is_never_stored(views, locate, twindeck, tmp_path):
     small = "chess:9x6:0.0225"
     assert not locate(views.table()).json["warning"]
-    assert "not 22.5" in locate(views.table(), board=small).json["warning"]
-    assert "not 22.5" in twindeck("calibrate-camera", views.table(), "--board", small, "--on", "tool").out
+    doubtful = locate(views.table(), board=small)
+    assert doubtful.status == 1 and "not 22.5" in doubtful.json["warning"]
+    told = twindeck("calibrate-camera", views.table(), "--board", small, "--on", "tool")
+    assert told.failed_with("not 22.5", status=1) and not told.out
     out = tmp_path / "arm.json"
     assert locate(views.table(), "--robot", "ur5e", "--out", out, board=small).failed_with("not 22.5")
     assert not out.exists()

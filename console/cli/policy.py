@@ -25,7 +25,7 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
         return
     from twindeck.twin.agent.remote.registered import version_named
     from twindeck.twin.gate.packed_twin import open_cell
-    from twindeck.twin.gate.result_files import damaged_results, gate_text
+    from twindeck.twin.gate.result_files import damaged_results, gate_texts
     from twindeck.twin.policy.registry import damaged_bundles, line_record, registered
     from twindeck.twin.world.scenario_files import damaged_scenario_files
 
@@ -39,12 +39,13 @@ def policy(context: typer.Context, robot: CellOption = "", as_json: Json = False
     every = registered()
     names = {each.hash: each.name for each in every}
     records = {each.hash: line_record(each.hash) for each in every}
+    gates = gate_texts()
     found = [
         {
             "name": each.name,
             "hash": each.hash,
             "parent": names.get(each.manifest.parent, each.manifest.parent[:12]),
-            "gate": str(gate_text(each.hash)),
+            "gate": str(gates.get(each.hash, "")),
             "line": "{} of {}".format(*records[each.hash]) if records[each.hash][1] else "",
             "note": each.manifest.note,
         }

@@ -1,16 +1,15 @@
 """Every policy version with its lineage, gate result and record, and the way from one to the robot."""
 
-import time
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from twindeck.comms.messages import PolicyInfo
-from twindeck.comms.phrases import DOTS, Phrase, Words, joined, phrase
+from twindeck.comms.phrases import DOTS, Phrase, joined, phrase
 from twindeck.comms.requests import Deploy, RollBack
 from twindeck.comms.staged_release import ON_TRIAL, SHADOWING
 from twindeck.console import theme
@@ -19,15 +18,13 @@ from twindeck.console.actions.release_actions import ReleaseActions
 from twindeck.console.actions.robot_requests import roll_back
 from twindeck.console.language import tr
 from twindeck.console.model.policy_standing import failed_probation
+from twindeck.console.model.rereading import Rereading
 from twindeck.console.model.session import Session
+from twindeck.console.model.stored_policies import StoredPolicies
 from twindeck.console.panels.release import ReleaseBar
 from twindeck.console.widgets import Row, Table, Text, button, hbox, vbox
-from twindeck.twin.gate.result_files import damaged_results, gate_text
 from twindeck.twin.history.wording import criterion_name
-from twindeck.twin.policy.registry import damaged_bundles, line_record, registered
-from twindeck.twin.world.scenario_files import damaged_scenario_files
 
-_EVERY_SECONDS = 2.0
 _LIST_HEIGHT = 190
 
 
@@ -40,6 +37,7 @@ class PoliciesPanel(QWidget):
         self._session = session
         self._job_actions = job_actions
         self._listed = object()
+        self._stored = Rereading[StoredPolicies]()
         self._wanted_height = 0
         self._known: dict[object, PolicyInfo] = {}
         self.table = Table(
@@ -109,10 +107,12 @@ class PoliciesPanel(QWidget):
         operator = self._session.operator
         store = self._session.store
         latest = store.episode_before(self._moment)
-        state = time.monotonic() // _EVERY_SECONDS, session.description, latest, self._states(), self._job_actions.done
+        own = [each.hash or each.name for each in (session.description.policies if session.description else ())]
+        self._stored.poll(partial(StoredPolicies.read, own), (own, self._job_actions.done))
+        state = self._stored.content, session.description, store.layout, latest, self._states()
         if state != self._listed:
             self._listed = state
-            self._list()
+            self._list(self._stored.content or StoredPolicies([], {}, {}, []))
         chosen = self._known.get(self.table.chosen)
         other = status is not None and chosen is not None and chosen.name not in (status.policy, status.pending)
         earlier = status is not None and chosen is not None and chosen.name == status.previous
@@ -174,23 +174,26 @@ class PoliciesPanel(QWidget):
             status.policy: active,
         }
 
-    def _list(self) -> None:
+    def _list(self, stored: StoredPolicies) -> None:
         session = self._session
         layout = self._session.store.layout
         description = self._session.description
         states = self._states()
         own = {each.hash or each.name: each for each in (description.policies if description else ())}
-        fitting = [each for each in registered() if own and layout and each.manifest.joints in ((), layout.joints)]
+        fitting = [each for each in stored.versions if own and layout and each.manifest.joints in ((), layout.joints)]
         every = own | {each.hash: PolicyInfo(each.name, each.hash, each.manifest.note) for each in fitting}
         parents = {each.hash: every[each.manifest.parent].name for each in fitting if each.manifest.parent in every}
         active = session.status.policy if session.status else None
+        moment = self._moment
+        episodes = (each.episode for each in session.store.episodes if each.time <= moment)
+        outcomes = Counter((each.policy, bool(each.success)) for each in episodes if each.counts)
         rows: list[Row] = []
         for digest, policy in every.items():
-            episodes = (each.episode for each in session.store.episodes if digest in own and each.time <= self._moment)
-            outcomes = [each.success for each in episodes if each.policy == policy.name and each.counts]
+            successes = outcomes[policy.name, True]
+            here = (successes, successes + outcomes[policy.name, False]) if digest in own else (0, 0)
             records = (
                 phrase("%1 of %2", good, count) if count else "–"
-                for good, count in ((sum(outcomes), len(outcomes)), line_record(digest))
+                for good, count in (here, stored.line_records.get(digest, (0, 0)))
             )
             state = states.get(policy.name, "") if digest in own else ""
             failure = failed_probation(session.status if digest in own else None, policy.name)
@@ -198,7 +201,7 @@ class PoliciesPanel(QWidget):
                 policy.name,
                 state,
                 *records,
-                gate_text(digest) or "–",
+                stored.gates.get(digest, "–"),
                 parents.get(digest, ""),
                 policy.hash[:10] or phrase("unverified"),
                 joined((failure, policy.note), DOTS),
@@ -206,7 +209,7 @@ class PoliciesPanel(QWidget):
             colour = theme.now.text if digest in own and policy.name == active else theme.now.dim
             rows.append((digest, cells, theme.now.warning if failure else colour))
         self._known = dict(every.items())
-        self.table.show_rows([*_damaged_rows(), *rows])
+        self.table.show_rows([*_damaged_rows(stored), *rows])
 
     def _with_chosen(self, action: Callable[[PolicyInfo], object]) -> None:
         chosen = self._known.get(self.table.chosen)
@@ -225,20 +228,13 @@ class PoliciesPanel(QWidget):
         self._with_chosen(lambda each: roll_back(self, self._session, each.name))
 
 
-def _damaged_rows() -> list[Row]:
+def _damaged_rows(stored: StoredPolicies) -> list[Row]:
     """They come first, so that a short table shows them."""
-    files: list[tuple[Path, Words, Phrase]] = [
-        (each.path, each.name or "–", phrase("Add a good copy to mend it")) for each in damaged_bundles()
-    ]
-    files += [(each.path, phrase("Gate result"), phrase("No earlier pass counts")) for each in damaged_results()]
-    files += [
-        (path, phrase("Scenario"), phrase("Nothing can pass until it is mended")) for path in damaged_scenario_files()
-    ]
     return [
         (
             path,
             (name, phrase("▲ damaged"), "", "", "", "", "", phrase("%1: %2", advice, f"“{path}”")),
             theme.now.warning,
         )
-        for path, name, advice in files
+        for path, name, advice in stored.damaged
     ]

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from twindeck.comms.phrases import NOTHING, Phrase, phrase
+from twindeck.comms.phrases import Phrase, phrase
 from twindeck.comms.requests import GatePass
 from twindeck.twin.errors import InputError
 from twindeck.twin.gate.packed_twin import PackedTwin
@@ -68,11 +68,15 @@ def damaged_results() -> list[DamagedResult]:
     return [each for each in _files() if isinstance(each, DamagedResult)]
 
 
-def gate_text(candidate: str) -> Phrase:
-    newest = next((each for each in gate_results() if each.candidate.hash == candidate), None)
-    if newest is None:
-        return NOTHING
-    text = _standing(newest)
+def gate_texts() -> dict[str, Phrase]:
+    """By the hash of each version that has been gated: how its newest gate went."""
+    newest = {each.candidate.hash: each for each in reversed(gate_results())}
+    damaged = damaged_results()
+    return {candidate: _text(result, damaged) for candidate, result in newest.items()}
+
+
+def _text(newest: GateResult, damaged: list[DamagedResult]) -> Phrase:
+    text = _standing(newest, damaged)
     if newest.delay_margins and (delay := newest.delay_margins[0].falls_from) is not None:
         text = phrase("%1; falls from %2 ms late", text, delay)
     if newest.reward_gaming is not None:
@@ -80,13 +84,13 @@ def gate_text(candidate: str) -> Phrase:
     return text
 
 
-def _standing(newest: GateResult) -> Phrase:
+def _standing(newest: GateResult, damaged: list[DamagedResult]) -> Phrase:
     incumbent = newest.incumbent.name
     if newest.judgement.verdict == "fail":
         return phrase("fail against %1", incumbent)
     if newest.judgement.verdict == "inconclusive":
         return phrase("inconclusive against %1", incumbent)
-    if newest.as_pass is None or _damaged_since(newest):
+    if newest.as_pass is None or _damaged_since(newest, damaged):
         return phrase("void pass against %1", incumbent)
     return phrase("pass against %1", incumbent)
 
@@ -100,7 +104,7 @@ def pass_for(candidate: str, incumbent: str, model: str, settings: dict[str, str
     results = [each for each in results if each.model == model and each.settings.items() >= settings.items()] or results
     if not results or results[0].as_pass is None:
         return None
-    if damaged := _damaged_since(results[0]):
+    if damaged := _damaged_since(results[0], damaged_results()):
         raise InputError(phrase("%1: gate it again", damaged[0].text))
     return results[0].as_pass
 
@@ -113,8 +117,8 @@ def _of_pair(candidate: str, incumbent: str) -> list[GateResult]:
     return [each for each in gate_results() if (each.candidate.hash, each.incumbent.hash) == (candidate, incumbent)]
 
 
-def _damaged_since(result: GateResult) -> list[DamagedResult]:
-    return [each for each in damaged_results() if each.time >= result.time]
+def _damaged_since(result: GateResult, damaged: list[DamagedResult]) -> list[DamagedResult]:
+    return [each for each in damaged if each.time >= result.time]
 
 
 def _files() -> list[GateResult | DamagedResult]:
@@ -136,7 +140,7 @@ def _upgraded(content: dict[str, Any]) -> dict[str, Any]:
     return upgraded
 
 
-@lru_cache(256)
+@lru_cache(4096)
 def _read(path: Path, state: tuple[int, ...]) -> GateResult | None:
     """Once for each ``state`` of the file."""
     try:

@@ -8,7 +8,7 @@ from twindeck.console.bench.rewards import add_variant, cell_with
 from twindeck.resources import DEMO_CELL
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
-from twindeck.twin.gate.result_files import gate_results, gate_text
+from twindeck.twin.gate.result_files import gate_results, gate_texts
 from twindeck.twin.gate.reward_check import FALSE_ALARM, mean_returns, reward_gaming
 from twindeck.twin.gate.rollout import RolloutRunner
 from twindeck.twin.gate.trial_returns import TrialReturns
@@ -112,5 +112,5 @@ def test_the_gate_tells_of_a_policy_that_stands_still_to_save_motion(twindeck, h
     assert found["rewards"]["reach"]["candidate"] < found["rewards"]["reach"]["incumbent"]
     (stored,) = gate_results()
     assert stored.reward_gaming.text in stored.summary()
-    assert "more calm without more success" in str(gate_text(stored.candidate.hash))
+    assert "more calm without more success" in str(gate_texts()[stored.candidate.hash])
     assert json.loads(next(home.rglob(f"{stored.id}.json")).read_text())["reward_gaming"]["term"] == "calm"

@@ -14,7 +14,7 @@ from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.gate import gating, reproducing
 from twindeck.twin.gate.delay_margin import LONGEST, DelayMargin
 from twindeck.twin.gate.packed_twin import PackedTwin
-from twindeck.twin.gate.result_files import gate_text, keep_result
+from twindeck.twin.gate.result_files import gate_texts, keep_result
 from twindeck.twin.gate.rollout import RolloutRunner, Trials, record_trial
 from twindeck.twin.gate.scenario_check import check_runnable
 from twindeck.twin.physics.base import tilt_of
@@ -95,7 +95,7 @@ def test_a_candidate_that_bears_less_delay_fails_though_it_passes_all_else(walke
     result = gating.gate(walker, candidate, incumbent, IN_LINE)
     keep_result(result, PackedTwin.of(walker))
     assert result.judgement.verdict == verdict and [each.falls_from for each in result.delay_margins] == [limit, 60]
-    assert str(gate_text(candidate.hash)) == f"{verdict} against old; falls from {limit} ms late"
+    assert str(gate_texts()[candidate.hash]) == f"{verdict} against old; falls from {limit} ms late"
     assert f"new starts to fall with commands {limit} ms late: 10 of 10" in "\n".join(map(str, result.summary()))
     total = dict(zip(map(str, result.headings), result.rows()[-1], strict=True))
     assert total["Falls"] == ("16 / 0" if verdict == "fail" else "0 / 0")

@@ -1,4 +1,4 @@
-# PyInstaller's recipe for line PCs without Python. It has no torch, so it does not train.
+# PyInstaller's recipe for line PCs without Python. It has no extras, so it does not train.
 import importlib.util
 from pathlib import Path
 
@@ -8,15 +8,15 @@ root = Path(importlib.util.find_spec("twindeck.resources").origin).parent.parent
 ours = [
     ".".join(("twindeck", *path.relative_to(root).with_suffix("").parts)).removesuffix(".__init__")
     for path in root.rglob("*.py")
-    if not {"bench", "training"} & set(path.relative_to(root).parent.parts)
 ]
 with_data = ("twindeck.resources", "vispy", "trimesh", "collada")
+exporter = (root / "twin/training/lerobot_export.py", "twindeck/twin/training")  # which LeRobot's own Python runs
 analysis = Analysis(
     ["frozen.py"],
     hiddenimports=[*ours, *collect_submodules("vispy.gloo"), *collect_submodules("rosbags.typesys"), "PySide6.QtSvg"],
-    datas=[*(file for package in with_data for file in collect_data_files(package)), *copy_metadata("twindeck")],
+    datas=[*(file for package in with_data for file in collect_data_files(package)), *copy_metadata("twindeck"), exporter],
     binaries=collect_dynamic_libs("mujoco", search_patterns=["*.so*", "*.dll", "*.dylib"]),
-    excludes=["tkinter", "torch", "twindeck.twin.training", "vispy.app.backends._pyqt5"],
+    excludes=["tkinter", "vispy.app.backends._pyqt5"],
 )
 # The graphics driver needs the computer's own C++ and X libraries, and not those of the one that built this.
 own = ("libstdc++", "libgcc_s", "libGL", "libEGL", "libgbm", "libdrm", "libX11", "libxcb.so", "libxcb-glx", "libxcb-dri")

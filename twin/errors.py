@@ -70,6 +70,13 @@ class MissingExtra(InputError):
         super().__init__(f"this needs {module}: in the twindeck folder, run pip install '.[{EXTRAS[module]}]'")
 
 
+def missing_module(name: str) -> InputError:
+    package = name.partition(".")[0]
+    if package in EXTRAS:
+        return MissingExtra(package)
+    return InputError(f"this needs {name}, which is not installed: in the twindeck folder, run pip install '.'")
+
+
 def require(*modules: str) -> None:
     """Optional ones, before the work that needs them begins."""
     for module in modules:

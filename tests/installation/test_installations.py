@@ -1,30 +1,64 @@
 """Each installation runs from outside the checkout. ``make test`` has the first, and ``make test-slow`` all."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ImageGrab
+
+from twindeck.comms.address import Address
 
 ROOT = Path(__file__).parents[2]
-pytestmark = pytest.mark.timeout(900)
+pytestmark = pytest.mark.timeout(1800)
+CELLS = ("pick", "push", "station")
+XACRO = """<robot name="arm" xmlns:xacro="http://www.ros.org/wiki/xacro">
+<link name="base"/>
+<link name="link">
+<inertial><mass value="${2 / 4}"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>
+</link>
+<joint name="pan" type="continuous"><parent link="base"/><child link="link"/></joint>
+</robot>"""
 
 
-@pytest.fixture
-def run(tmp_path):
-    def call(*command, **changes):
-        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | changes
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+@pytest.fixture(autouse=True)
+def outside_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
 
-    return call
+
+def run(*command, status=0):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert done.returncode == status and "Traceback" not in done.stderr, done.stdout + done.stderr
+    return done.stderr if status == 2 else done.stdout
+
+
+def answer(*command, status=0):
+    return json.loads(run(*command, "--json", status=status))
+
+
+def refusal(*command):
+    (line,) = run(*command, status=2).splitlines()
+    return line
+
+
+@contextmanager
+def running(*command):
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            errors = process.communicate()[1]
+            assert process.returncode == 0 and "Traceback" not in errors, errors
 
 
 @pytest.fixture
@@ -37,33 +71,76 @@ def source(tmp_path):
 
 
 @pytest.fixture
-def scripts(run, tmp_path):
+def scripts(tmp_path):
     run(sys.executable, "-m", "venv", "new")
     return tmp_path / "new" / "bin"
 
 
 @pytest.fixture
-def shows_the_demo(run, tmp_path, display):
-    def check(twindeck, **changes):
-        run(twindeck, "demo", "--screenshot", "demo.png", **changes)
-        red, _, blue = np.moveaxis(
-            np.array(Image.open(tmp_path / "demo.png").convert("RGB"), int)[250:750, 400:1100], 2, 0
-        )
-        return (blue - red > 40).sum() > 2000  # the ghost
+def watch_the_demo(display, until, home):
+    """Until the twin's ghost has been in several places on the screen."""
 
-    return check
+    def watch(twindeck, cell):
+        places = []
+
+        def has_moved():
+            time.sleep(0.2)
+            screen = ImageGrab.grab()
+            red, _, blue = np.moveaxis(np.array(screen.crop((400, 250, 1100, 750)), int), 2, 0)
+            ghost = blue - red > 40
+            if ghost.sum() > 1000 and all((ghost ^ earlier).sum() > 500 for earlier in places):
+                places.append(ghost)
+                screen.save(f"{cell}.png", compress_level=1)
+            return len(places) > 3 or demo.poll() is not None
+
+        with running(twindeck, "demo", "--cell", cell) as demo:
+            until(has_moved, 120)
+        assert len(places) > 3 and not (home / "errors.log").exists()
+
+    return watch
 
 
-def wheel_of(source, run, *options):
+@pytest.fixture
+def release_in_shadow(until):
+    def release(twindeck):
+        address = Address.unused()
+        with running(twindeck, "sim", "--fresh", "--port", address.port) as robot:
+            assert str(address) in robot.stdout.readline()
+            run(twindeck, "release", "start", address, "v3", "--override", "To see its shadow")
+            until(lambda: answer(twindeck, "release", "show", address)["release"]["shadow"]["seconds"] > 0, 120)
+
+    return release
+
+
+def check_that_each_extra_is_named(twindeck):
+    run(twindeck, "sim", "--record", "short.mcap", "--seconds", 1)
+    run(twindeck, "init", "ur5e", "ur.toml")
+    Path("ur.toml").write_text(Path("ur.toml").read_text().replace("motion = false", "motion = true"))
+    for words, named in {
+        "train --from v2": "[train]",
+        "train --from v2 --method ppo": "[train]",
+        "adapt v2 short.mcap": "[train]",
+        "dataset short.mcap --out data": "[train]",
+        "gate v3 --against v2 --ray 127.0.0.1:1": "[ray]",
+        "gate v3 --against v2 --pybullet": "[pybullet]",
+        "sim --engine pybullet": "[pybullet]",
+        "init franka_emika_panda": "menagerie extra",
+        "agent ur.toml --check": "ur_rtde",
+        "bench": "[bench]",
+    }.items():
+        assert named in refusal(twindeck, *words.split()), words
+
+
+def wheel_of(source, *options):
     run(sys.executable, "-m", "build", *options, source)
     return next(source.glob("dist/*.whl"))
 
 
-def test_the_wheel_from_the_sdist_is_whole(run, source, tmp_path, shows_the_demo):
+def test_the_wheel_from_the_sdist_is_whole(source, tmp_path, watch_the_demo):
     """It borrows this environment's libraries, which saves a minute. twindeck itself is not among those."""
     run(sys.executable, "-m", "venv", "--without-pip", "new")
     (next(tmp_path.glob("new/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    wheel, python = wheel_of(source, run, "--no-isolation"), tmp_path / "new" / "bin" / "python"
+    wheel, python = wheel_of(source, "--no-isolation"), tmp_path / "new" / "bin" / "python"
     run(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", wheel)
     installed = Path(run(python, "-c", "from twindeck.resources import ROOT; print(ROOT, end='')"))
     files = [
@@ -71,40 +148,53 @@ def test_the_wheel_from_the_sdist_is_whole(run, source, tmp_path, shows_the_demo
         for root in (installed, source / "resources")
     ]
     assert installed.is_relative_to(tmp_path / "new") and files[0] == files[1]
-    assert shows_the_demo(python.with_name("twindeck"))
+    watch_the_demo(python.with_name("twindeck"), "pick")
 
 
-def test_pip_installs_the_wheel(run, source, scripts, shows_the_demo):
-    run(scripts / "pip", "install", wheel_of(source, run))
-    assert shows_the_demo(scripts / "twindeck")
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_what_pip_installs_runs_each_cell_and_names_each_extra(source, scripts, watch_the_demo, way):
+    run(scripts / "pip", "install", wheel_of(source) if way == "wheel" else f"git+{ROOT.as_uri()}")
+    shutil.rmtree(source)
+    for cell in CELLS:
+        watch_the_demo(scripts / "twindeck", cell)
+    check_that_each_extra_is_named(scripts / "twindeck")
 
 
-def test_pip_installs_from_git(run, scripts, shows_the_demo):
-    run(scripts / "pip", "install", f"git+{ROOT.as_uri()}")
-    assert shows_the_demo(scripts / "twindeck")
-
-
-def test_the_agent_runs_a_policy_without_qt_or_torch(run, source, scripts):
+def test_the_agent_runs_each_cell_and_a_release_without_qt_or_torch(source, scripts, release_in_shadow):
     run("sh", source / "packaging" / "install-agent.sh", scripts / "python")
     assert not {"pyside6", "torch", "scipy", "polars"} & {
         each.split("=")[0].split("_")[0] for each in run(scripts / "pip", "freeze").lower().split()
     }
-    run(scripts / "twindeck", "init", "ur5e")
-    assert "is at" in run(scripts / "twindeck", "sim", "--seconds", "3", "--port", "27450")
+    twindeck = scripts / "twindeck"
+    run(twindeck, "init", "ur5e")
+    for cell in CELLS:
+        assert "is at" in run(twindeck, "sim", "--cell", cell, "--seconds", 2, "--port", Address.unused().port)
+    release_in_shadow(twindeck)
+    assert "is not installed" in refusal(twindeck, "check", ROOT / "tests/formats/1/recording.mcap")
 
 
-def test_the_bundle_runs_with_no_python_on_the_path(run, source, tmp_path, shows_the_demo):
+def test_the_bundle_runs_with_no_python_on_the_path(source, tmp_path, monkeypatch, watch_the_demo, release_in_shadow):
     run("sh", source / "packaging" / "bundle.sh")
     folder = Path(shutil.move(source / "dist" / "twindeck", tmp_path / "line pc"))
-    twindeck, bare = folder / "twindeck", {"PATH": "/nowhere"}
-    assert shows_the_demo(twindeck, **bare) and "FAILED" not in run(twindeck, "doctor", **bare)
-    run(twindeck, "sim", "--record", "a.mcap", "--seconds", "12", "--fault", "latency=250@4", **bare)
-    run(twindeck, "export", "a.mcap", "a.csv", **bare)
-    assert (
-        json.loads(run(twindeck, "check", "a.csv", "--robot", "demo", "--json", **bare))["alarms"][0]["cause"]
-        == "latency"
-    )
-    assert json.loads(run(twindeck, "reproduce", "a.mcap", "--trials", "2", "--json", **bare))["trials"] == 2
-    run(twindeck, "calibrate", "a.csv", "--robot", "demo", "--out", "a.json", **bare)
-    run("sh", folder / "install-desktop-entry.sh", XDG_DATA_HOME=str(tmp_path))
+    shutil.rmtree(source)
+    twindeck = folder / "twindeck"
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    run("sh", folder / "install-desktop-entry.sh")
     assert f'Exec="{twindeck}" start' in (tmp_path / "applications" / "twindeck.desktop").read_text()
+
+    monkeypatch.setenv("PATH", "/nowhere")
+    for cell in CELLS:
+        watch_the_demo(twindeck, cell)
+    assert "FAILED" not in run(twindeck, "doctor")
+    release_in_shadow(twindeck)
+    check_that_each_extra_is_named(twindeck)
+    Path("arm.xacro").write_text(XACRO)
+    run(twindeck, "init", "arm.xacro", "--driver", "zmq")
+    run(twindeck, "sim", "--record", "a.mcap", "--seconds", 12, "--fault", "latency=250@4")
+    run(twindeck, "export", "a.mcap", "a.csv")
+    assert answer(twindeck, "check", "a.csv", "--robot", "demo")["alarms"][0]["cause"] == "latency"
+    assert answer(twindeck, "reproduce", "a.mcap", "--trials", 2)["trials"] == 2
+    assert answer(twindeck, "gate", "v1", "--against", "v2", status=1)["verdict"] == "fail"
+    run(twindeck, "calibrate", "a.csv", "--robot", "demo", "--out", "a.json")
+    run(twindeck, "report", "a.mcap", "a.html")
+    assert "is neither" in refusal(twindeck, "visual-gap", "a.csv")

@@ -14,7 +14,6 @@ from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.storage import replacing
 
 Group = Literal["learning", "healthy", "known faults", "new faults"]
-TUNING_SEED = 1_210_000
 HELD_BACK_SEED = 1_220_000
 _SIZES = 4  # runs of each fault, one from each part of its range
 _HEALTHY_RUNS = 4

@@ -15,9 +15,8 @@ from twindeck.twin.fidelity.metrics import Verdict
 from twindeck.twin.fidelity.reward_inputs import Need
 from twindeck.twin.fidelity.reward_meter import TermValues
 
-FALSE_ALARM = 0.001
-"""For each term and pair of episodes, while the true gap is within half its tolerance and scatters normally."""
 _Z_ALARM = 4.0
+"""At most one false alarm in 1,000 pairs, while the true gap is within half its tolerance and scatters normally."""
 _Z_SUSPECT = 1.5
 _Z_ODD = 2.5
 _FEWEST = 3  # pairs that show a drift, or its end

@@ -18,7 +18,7 @@ from twindeck.twin.physics.assembly import assemble
 from twindeck.twin.physics.base_dynamics import gait_horizon
 from twindeck.twin.physics.calibrated import calibrated
 from twindeck.twin.physics.keyframes import completed_task
-from twindeck.twin.physics.limbs import Limb, limbs_of
+from twindeck.twin.physics.limbs import Limb
 from twindeck.twin.physics.optics import stated_geometries
 from twindeck.twin.physics.servo import Drive
 from twindeck.twin.spec.calibration import BaseModel, Calibration, EffortModel, Healthy, LimbCalibration
@@ -143,10 +143,6 @@ class Model:
     def base_delay(self) -> float:
         """Of the commands to its legs or wheels."""
         return self.base.delay if self.base else self.drive.delay
-
-    @property
-    def following_lag(self) -> float:
-        return self.following_lag_of(limbs_of(self.arm)[0])
 
     def following_lag_of(self, limb: Limb) -> float:
         """Seconds by which the slowest joint trails a steady command: the delay, and its damping over its stiffness."""

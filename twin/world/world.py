@@ -90,12 +90,7 @@ class World:
         self.restart(conditions, seed, self.home)
 
     def restart(
-        self,
-        conditions: Conditions,
-        seed: int,
-        position: Floats,
-        seen: Mapping[str, Sequence[float]] | None = None,
-        command: Floats | None = None,
+        self, conditions: Conditions, seed: int, position: Floats, seen: Mapping[str, Sequence[float]] | None = None
     ) -> None:
         """Begin again at time zero. The first episode's objects are where they were ``seen``, if that is given."""
         self._starts_random, self._noise, camera = np.random.default_rng(seed).spawn(3)
@@ -108,10 +103,10 @@ class World:
         self._struck = False
         self._warmth = 1.0
         self.conditions = conditions
-        if command is None and np.array_equal(position, self.home):
+        if np.array_equal(position, self.home):
             self._put_at_start()
         else:
-            self._put_robot(position, position if command is None else command)
+            self._put_robot(position, position)
             self.apply(conditions)
         if self.arm.walks:  # its policy cannot wait for a late first report
             self._perception.catch_up(0.0, conditions)

@@ -13,6 +13,7 @@ from twindeck.twin.agent.fault_watch import FaultWatch
 from twindeck.twin.diagnosis.diagnosis import Diagnosis
 from twindeck.twin.fidelity.explanation import Explanation
 from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.limbs import limbs_of
 from twindeck.twin.physics.model import Model
 
 
@@ -23,8 +24,9 @@ def pose(model, time=0.0):
 
 def swing(watch, model, start, end, *, late=0.0, offset=0.0, detector=None):
     """At 100 Hz, and ``late`` beyond the model's own lag."""
+    lag = model.following_lag_of(limbs_of(model.arm)[0])
     for time in (np.arange(round(100 * start), round(100 * end) + 1) / 100).tolist():
-        then = time - model.following_lag - late
+        then = time - lag - late
         position = pose(model, then)
         position[1] += offset
         velocity = [0.6 * np.cos(3 * then)] * 6 + [0.0]

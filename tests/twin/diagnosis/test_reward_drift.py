@@ -4,12 +4,13 @@ import random
 import pytest
 from scipy import stats
 
-from twindeck.twin.diagnosis.reward_drift import FALSE_ALARM, TermDrift, normal_deviate
+from twindeck.twin.diagnosis.reward_drift import TermDrift, normal_deviate
 from twindeck.twin.fidelity.metrics import Verdict
 from twindeck.twin.fidelity.reward_inputs import Need
 from twindeck.twin.fidelity.reward_meter import TermValues
 
 TWIN = TermValues(-1.0, 1.0)
+FALSE_ALARM = 0.001  # as the manual promises
 """Its wide tolerance is 0.5, and its narrow one 0.1."""
 
 

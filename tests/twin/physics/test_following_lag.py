@@ -5,6 +5,7 @@ import pytest
 from msgspec import structs
 
 from twindeck.twin.fidelity.prediction import open_loop
+from twindeck.twin.physics.limbs import limbs_of
 
 
 @pytest.mark.parametrize("feed_forward", [True, False])
@@ -15,4 +16,5 @@ def test_it_is_how_far_the_simulated_arm_trails_a_ramp(demo, feed_forward):
     time = np.arange(0, 0.5, 0.002)
     commands = start + np.outer(time, [1.0] * 6 + [0.0])  # at 1 rad/s, so that radians are seconds
     positions = open_loop(model.arm, model.drive, time, commands, start, np.zeros(7))
-    assert (commands - positions)[-10, :6].max() == pytest.approx(model.following_lag, abs=0.002)
+    lag = model.following_lag_of(limbs_of(model.arm)[0])
+    assert (commands - positions)[-10, :6].max() == pytest.approx(lag, abs=0.002)

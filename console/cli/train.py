@@ -22,6 +22,7 @@ from twindeck.console.cli.progress import progress
 from twindeck.console.cli.reinforce import LIBRARIES, list_runs, reinforce, resume_run
 from twindeck.twin.errors import InputError, require
 from twindeck.twin.gate.interrupts import uninterrupted
+from twindeck.twin.training.minutes import MOST_MINUTES, USUAL_MINUTES
 
 
 def train(
@@ -39,7 +40,9 @@ def train(
     ] = None,
     minutes: Annotated[
         float | None,
-        typer.Option(callback=positive, max=1440, help="The most that ppo or sac may take: by default 15."),
+        typer.Option(
+            callback=positive, max=MOST_MINUTES, help=f"The most that ppo or sac may take: by default {USUAL_MINUTES}."
+        ),
     ] = None,
     resume: Annotated[str, typer.Option(metavar="RUN", help="Go on with a run of ppo or sac: its id, or last.")] = "",
     runs: Annotated[bool, typer.Option("--runs", help="List the runs of ppo and sac, and train nothing.")] = False,
@@ -90,7 +93,7 @@ def train(
         from twindeck.twin.training.randomisation import Randomisation
         from twindeck.twin.training.recorded_episodes import examples_in
         from twindeck.twin.training.teachers import teacher_of, teacher_of_recipe, without_pictures
-        from twindeck.twin.training_runs import USUAL_MINUTES, new_run
+        from twindeck.twin.training_runs import new_run
         from twindeck.twin.world.policy_views import located
 
     require("torch", "onnxscript", "safetensors")

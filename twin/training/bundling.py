@@ -69,6 +69,11 @@ def input_shapes(manifest: Manifest, model: Model) -> dict[str, tuple[int, ...]]
     return shapes | {name: each.shape for name, each in stated_formats(manifest, model.cell.cameras).items()}
 
 
+def graph_input_name(name: str) -> str:
+    """For one that the manifest may know by its place alone."""
+    return name.replace("#", "input_")
+
+
 def packed(module: nn.Module, manifest: Manifest, shapes: Shapes, memory: Memory | None = None) -> bytes:
     names = [*manifest.inputs, *manifest.pictures]
     example = [torch.zeros(*shapes[name]) for name in names]
@@ -79,7 +84,7 @@ def packed(module: nn.Module, manifest: Manifest, shapes: Shapes, memory: Memory
     manifest = replace(manifest, memory={} if memory is None else {_MEMORY: _NEXT_MEMORY})
     was_training = module.training
     try:
-        graph = _onnx(exported.eval(), example, [name.replace("#", "input_") for name in names])
+        graph = _onnx(exported.eval(), example, list(map(graph_input_name, names)))
     finally:
         module.train(was_training)
     weights = {name: tensor.detach().clone().contiguous() for name, tensor in module.state_dict().items()}

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
-from twindeck.twin.gate.interrupts import uninterrupted
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.action_layout import action_layout, action_size
+from twindeck.twin.policy.bundle import pack
 from twindeck.twin.policy.manifest import Manifest
-from twindeck.twin.training.bundling import input_shapes, packed
+from twindeck.twin.training.bundling import input_shapes
 from twindeck.twin.training.examples import Examples
 from twindeck.twin.training.network import GaussianPolicy, fit, fit_baseline
+from twindeck.twin.training.network_graph import onnx_graph
 
 WIDTH = 256
 _ABSOLUTE = ("position", "position_offset", "tool_pose")
@@ -56,8 +57,8 @@ class Learner:
             fit_baseline(self.network, inputs, actions, absolute, bounded)
         self._normalised = True
         fit(self.network, inputs, actions, steps)
-        with uninterrupted():
-            return packed(self.network, self.manifest, self._shapes)
+        weights = safetensors.torch.save(self.network.state_dict())
+        return pack(self.manifest, onnx_graph(self.network, self._shapes), weights)
 
     @property
     def normalisation(self) -> tuple[Floats, Floats]:

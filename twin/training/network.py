@@ -1,10 +1,24 @@
 """A small Gaussian policy in torch, and fitting it to examples."""
 
+import math
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
+LEAST_SPREAD = 0.01  # of a unit
 _BATCH = 256
+_RATE = 5e-3
 _RIDGE = 1e-4
+_ADAMW: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 1e-2,
+    "amsgrad": False,
+    "maximize": False,
+}
 
 
 class GaussianPolicy(nn.Module):
@@ -18,7 +32,8 @@ class GaussianPolicy(nn.Module):
 
     def __init__(self, inputs: int, steps: int, size: int, width: int) -> None:
         super().__init__()
-        self._chunk = -1, steps, size
+        self.steps = steps
+        self.size = size
         self.body = nn.Sequential(nn.Linear(inputs, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU())
         self.mean = nn.Linear(width, steps * size)
         self.spread = nn.Linear(width, steps * size)
@@ -28,14 +43,15 @@ class GaussianPolicy(nn.Module):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         row = torch.cat([each.flatten(1) for each in inputs], dim=1)
         mean, spread = self.learnt(row)
-        return (self.linear(row) + self.unit * mean).reshape(self._chunk), (self.unit * spread).reshape(self._chunk)
+        chunk = -1, self.steps, self.size
+        return (self.linear(row) + self.unit * mean).reshape(chunk), (self.unit * spread).reshape(chunk)
 
     def linear(self, row: Tensor) -> Tensor:
         return row @ self.baseline[:-1] + self.baseline[-1]
 
     def learnt(self, row: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.body(row)
-        return self.mean(hidden), torch.sigmoid(self.spread(hidden.detach())) + 0.01
+        return self.mean(hidden), torch.sigmoid(self.spread(hidden.detach())) + LEAST_SPREAD
 
 
 def fit_baseline(network: GaussianPolicy, inputs: Tensor, actions: Tensor, absolute: Tensor, bounded: Tensor) -> None:
@@ -50,14 +66,19 @@ def fit_baseline(network: GaussianPolicy, inputs: Tensor, actions: Tensor, absol
 def fit(network: GaussianPolicy, inputs: Tensor, actions: Tensor, steps: int) -> None:
     """The mean by regression, and the spread by likelihood without disturbing the mean."""
     targets = (actions - network.linear(inputs)) / network.unit
-    optimiser = torch.optim.AdamW(network.parameters(), lr=5e-3, weight_decay=1e-2, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    for _ in range(steps):
+    parameters: list[Tensor] = list(network.parameters())
+    means = [torch.zeros_like(each) for each in parameters]
+    squares = [torch.zeros_like(each) for each in parameters]
+    counts = [torch.zeros(()) for _ in parameters]
+    for step in range(steps):
         batch = torch.randint(len(inputs), (_BATCH,))
-        mean, spread = network.learnt(inputs[batch])
-        likelihood = nn.functional.gaussian_nll_loss(mean.detach(), targets[batch], spread**2)
-        loss = nn.functional.smooth_l1_loss(mean, targets[batch], beta=0.1) + likelihood
-        optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        optimiser.step()
-        schedule.step()
+        wanted = targets.index_select(0, batch)
+        mean, spread = network.learnt(inputs.index_select(0, batch))
+        surprise = (spread.log() + ((mean.detach() - wanted) / spread).square() / 2).mean()
+        gradients = list(
+            torch.autograd.grad(nn.functional.smooth_l1_loss(mean, wanted, beta=0.1) + surprise, parameters)
+        )
+        rate = _RATE * (1 + math.cos(math.pi * step / steps)) / 2
+        # The optimiser's class would load torch's compiler, which takes as long as two thousand of these steps.
+        with torch.no_grad():
+            adamw(parameters, gradients, means, squares, [], counts, fused=True, lr=rate, **_ADAMW)

@@ -24,6 +24,20 @@ def test_it_goes_on_from_a_bundles_weights_in_either_format(cell):
     assert after.actions == pytest.approx(before.actions, abs=1e-5) and after.spread == pytest.approx(before.spread)
 
 
+def test_the_graph_gives_what_the_network_does(demo):
+    torch.manual_seed(0)
+    inputs = {"mean": {"quantities": ["joint_position"], "history": 2}, "row": "tool_height"}
+    manifest = manifest_from({"name": "a", "rate": 20, "inputs": inputs, "actions": [{"type": "position"}]})
+    rows = np.random.default_rng(0).normal(0, 1, (50, 15))
+    learner = Learner(demo, manifest, 3, width=8)
+    policy = Bundle(learner.learn(Examples(rows, np.sin(3 * rows[:, None, :7]).repeat(3, axis=1)), 5))
+    answer = policy.act({"mean": rows[0, :14], "row": rows[0, 14:]}, NOTHING)
+    centre, scale = learner.normalisation
+    mean, spread = learner.network(torch.tensor((rows[:1] - centre) / scale, dtype=torch.float32))
+    assert answer.actions == pytest.approx(mean[0].detach().numpy(), abs=1e-5)
+    assert answer.spread == pytest.approx(spread[0, 0].detach().numpy(), rel=1e-4)
+
+
 @pytest.mark.parametrize("weights", [b"", b"nonsense", safetensors.torch.save({"body.0.bias": torch.zeros(64)})])
 def test_other_weights_than_its_own_make_a_new_network(demo, weights):
     assert Learner(demo, Bundle(open_cell("pick")[1][0].data()).manifest, 1, weights).is_new

@@ -1,5 +1,6 @@
 """What this computer remembers between runs."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
@@ -26,7 +27,7 @@ class Recent(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    """``budget`` is GB for the recordings that twindeck makes unasked. If it was lost, it is None, and all are kept."""
+    """``budget`` is GB for what twindeck writes unasked. If it was lost, it is None, and all recordings are kept."""
 
     format: Literal[1] = 1
     budget: Annotated[float, Meta(gt=0, le=1e6)] | None = 20.0
@@ -57,6 +58,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def with_recent(self, newest: Recent) -> "Settings":
         return replace(self, recent=(newest, *(each for each in self.recent if each.path != newest.path))[:_RECENT])
+
+
+def budget_bytes() -> float:
+    """Unlimited while the user's own is not known."""
+    budget = Settings.read().budget
+    return math.inf if budget is None else budget * 1e9
 
 
 def settings_problem() -> Phrase:

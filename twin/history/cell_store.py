@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from twindeck.twin.arrays import Floats
+from twindeck.twin.history.spill import HISTORY_SECONDS
 from twindeck.twin.history.store import LIVE_ROWS, Store
 from twindeck.twin.history.timeseries import TimeSeries
 from twindeck.twin.history.updates import Frames, Update
 
-HISTORY_SECONDS = 13 * 3600.0
 _NEAR = 0.5
 
 

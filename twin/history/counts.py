@@ -37,7 +37,7 @@ def counts_of(store: Store, start: float | None = None, end: float | None = None
     takeovers = 0
     mode = ""
     before = NOTHING
-    for status, reason, began, ended in _spells(store, end):
+    for status, reason, began, ended in _spells(store, start, end):
         takeovers += status.mode == "teleop" and mode != "teleop" and began >= start
         mode = status.mode
         if ended <= start:
@@ -58,11 +58,17 @@ def counts_of(store: Store, start: float | None = None, end: float | None = None
     )
 
 
-def _spells(store: Store, end: float) -> Iterator[tuple[Status, Phrase, float, float]]:
-    """Each stretch with its reason for being down, if it is. The wait for Run after a Reset belongs to the stop."""
-    ends = [*(each.time for each in store.stretches[1:]), end]
+def _spells(store: Store, start: float, end: float) -> Iterator[tuple[Status, Phrase, float, float]]:
+    """Each stretch with its reason for being down, if it is. The wait for Run after a Reset belongs to the stop.
+
+    They begin with the last one before ``start`` in which the policy drove.
+    """
+    before = bisect.bisect_left(store.stretches, start, key=lambda each: each.time)
+    first = next((row for row in reversed(range(before)) if store.stretches[row].status.mode == "policy"), 0)
+    stretches = store.stretches[first:]
+    ends = [*(each.time for each in stretches[1:]), end]
     reason = NOTHING
-    for each, ended in zip(store.stretches, ends, strict=False):
+    for each, ended in zip(stretches, ends, strict=False):
         event = each.status.events.reason
         if not (reason and event and event.code is Code.RESET_BY):
             reason = _reason(each.status)

@@ -18,6 +18,7 @@ from twindeck.twin.errors import MapQuestion
 from twindeck.twin.history.forecasts import EarlyWarning, Forecast
 from twindeck.twin.history.image_store import ImageStore
 from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn
+from twindeck.twin.history.spill import HISTORY_SECONDS
 from twindeck.twin.history.timeseries import TimeSeries
 from twindeck.twin.history.updates import (
     AuditAt,
@@ -279,7 +280,11 @@ class Store:
         if math.isnan(self.origin) and timeseries in (self.frames, self._samples):
             self.origin = timeseries.start
         if timeseries is self.frames and timeseries.start > start:
-            for changes in (self.statuses, self.stretches):
-                del changes[: max(0, bisect.bisect(changes, timeseries.start, key=lambda each: each.time) - 1)]
-            self.episodes = [each for each in self.episodes if each.time >= timeseries.start]
-            self.audit = self.audit[-10_000:]
+            self._forget_before(min(timeseries.start, timeseries.end - HISTORY_SECONDS))
+
+    def _forget_before(self, time: float) -> None:
+        for changes in (self.statuses, self.stretches):
+            del changes[: max(0, bisect.bisect(changes, time, key=lambda each: each.time) - 1)]
+        self.episodes = [each for each in self.episodes if each.time >= time]
+        self.early_warnings = [each for each in self.early_warnings if each.time >= time]
+        self.audit = self.audit[-10_000:]

@@ -4,17 +4,17 @@ import bisect
 import io
 import math
 import sys
-import tempfile
 import weakref
 from collections.abc import Sequence
-from typing import IO, Any, NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.history.envelope import envelope
-from twindeck.twin.storage import scratch_folder
+from twindeck.twin.history.spill import HISTORY_SECONDS, live_room, spill_file
 
 CHUNK = 4096
 _BIN = 256
@@ -32,8 +32,9 @@ class Statistics(NamedTuple):
 
 
 class TimeSeries:
-    """Keeps the newest ``most`` rows, roughly. For long spans it has the least and greatest value of every 256.
+    """For long spans it has the least and greatest value of every 256 rows.
 
+    One of a live robot keeps roughly the newest ``most``, within ``HISTORY_SECONDS`` and the disk budget.
     If the disk is full, older rows are lost but for those extremes. The recording is not affected.
     """
 
@@ -43,14 +44,17 @@ class TimeSeries:
         self.gaps: list[tuple[float, float]] = []
         self.end = self.start = math.nan
         self._slots = max(most // CHUNK, _IN_MEMORY)
+        self._live = most < sys.maxsize
         self._dropped = 0
         self._starts: list[float] = []
         self._open = self._blank()
         self._filled = 0
         self._recent: dict[int, _Chunk] = {}
         self._visited: tuple[int, _Chunk] | None = None
-        self._lost: set[int] = set()
-        self._file: IO[bytes] | None = None
+        self._file: io.FileIO | None = None
+        self._places: dict[int, int] = {}
+        """Of each chunk in the file. One that is neither there nor recent was lost to a full disk."""
+        self._free: list[int] = []
         self._bin_times = np.zeros(0)
         self._extremes = np.zeros((len(columns), 0, 2), np.float32)
         self._totals = np.zeros((len(columns), 0, 2))
@@ -174,7 +178,7 @@ class TimeSeries:
         number = chunk + self._dropped
         if chunk == len(self._starts) - 1:
             return self._open[0][: self._filled], self._open[1][:, : self._filled]
-        if number in self._recent or number in self._lost:
+        if number not in self._places:
             return self._recent.get(number) or self._nothing()
         if self._visited is None or self._visited[0] != number:
             values = self._read(number, 8 * CHUNK, np.empty((len(self.columns), CHUNK), np.float32))
@@ -187,20 +191,17 @@ class TimeSeries:
         if chunk == len(self._starts) - 1 or number in self._recent:
             times, every = self._chunk(chunk)
             return times, every[wanted]
-        if number in self._lost:
+        if number not in self._places:
             return np.zeros(0), values[:, :0]
         for place, column in enumerate(wanted):
             self._read(number, (8 + 4 * column) * CHUNK, values[place])
         return self._read(number, 0, np.empty(CHUNK)), values
 
     def _read(self, number: int, offset: int, into: NDArray[Any]) -> NDArray[Any]:
-        if isinstance(self._file, io.RawIOBase):
-            self._file.seek(self._place(number) + offset)
+        if self._file is not None:
+            self._file.seek(self._places[number] + offset)
             self._file.readinto(into.data.cast("B"))
         return into
-
-    def _place(self, number: int) -> int:
-        return number % self._slots * (8 + 4 * len(self.columns)) * CHUNK
 
     def _seal(self) -> None:
         (times, values) = self._open
@@ -221,28 +222,55 @@ class TimeSeries:
         self._recent[number] = self._open
         self._open = self._blank()
         self._filled = 0
-        if count > self._slots:
-            self._recent.pop(self._dropped, None)
-            self._dropped = self._dropped + 1
-            self._starts = self._starts[1:]
-            self._bin_times = np.roll(self._bin_times, -bins)
-            self._extremes = np.roll(self._extremes, -bins, axis=1)
-            self._totals = np.roll(self._totals, -1, axis=1)
-            self.gaps = [gap for gap in self.gaps if gap[0] >= self._starts[0]]
+        while len(self._starts) > self._slots or self._is_outdated():
+            self._drop_oldest()
+        if len(self._recent) > _IN_MEMORY and self._live:
+            self._make_room()
         if len(self._recent) > _IN_MEMORY:
-            oldest = min(self._recent)
-            self._spill(oldest, self._recent.pop(oldest))
+            self._spill(min(self._recent))
 
-    def _spill(self, number: int, chunk: _Chunk) -> None:
-        try:
+    @property
+    def _chunk_bytes(self) -> int:
+        return (8 + 4 * len(self.columns)) * CHUNK
+
+    def _is_outdated(self) -> bool:
+        """The oldest chunk."""
+        return self._live and len(self._starts) > 1 and self._starts[1] < self.end - HISTORY_SECONDS
+
+    def _drop_oldest(self) -> None:
+        bins = CHUNK // _BIN
+        self._recent.pop(self._dropped, None)
+        if self._dropped in self._places:
+            self._free.append(self._places.pop(self._dropped))
+        self._dropped += 1
+        self._starts = self._starts[1:]
+        self._bin_times = np.roll(self._bin_times, -bins)
+        self._extremes = np.roll(self._extremes, -bins, axis=1)
+        self._totals = np.roll(self._totals, -1, axis=1)
+        self.gaps = [gap for gap in self.gaps if gap[0] >= self._starts[0]]
+
+    def _make_room(self) -> None:
+        """For one more chunk in the file. A file that is past a lowered budget is given up."""
+        room = live_room()
+        if room < 0 and self._file is not None:
+            while self._places:
+                self._drop_oldest()
+            self._free = []
+            self._file.truncate(0)
+        while room < self._chunk_bytes and not self._free and len(self._recent) > _IN_MEMORY:
+            self._drop_oldest()
+
+    def _spill(self, number: int) -> None:
+        chunk = self._recent.pop(number)
+        place = self._free[-1] if self._free else len(self._places) * self._chunk_bytes
+        with suppress(OSError):
             if self._file is None:
-                self._file = tempfile.TemporaryFile(buffering=0, dir=scratch_folder())  # noqa: SIM115
+                self._file = spill_file(live=self._live)
                 weakref.finalize(self, self._file.close)
-            self._file.seek(self._place(number))
-            if any(self._file.write(each.data.cast("B")) != each.nbytes for each in chunk):
-                self._lost.add(number)
-        except OSError:
-            self._lost.add(number)
+            self._file.seek(place)
+            if all(self._file.write(each.data.cast("B")) == each.nbytes for each in chunk):
+                self._places[number] = place
+                del self._free[-1:]
 
 
 def _totals(values: NDArray[np.float32]) -> Floats:

@@ -84,6 +84,9 @@ class Catalogue:
             self.problems.pop(name, None)
         return replace(incident, review=review or incident.review)
 
+    def ids_with_review(self) -> list[str]:
+        return [name[:12] for name in os.listdir(self.folder) if name.endswith(".review.json")]  # noqa: PTH208
+
     def incidents(self, also: Iterable[Incident] = ()) -> list[Incident]:
         """Newest first, with those of a log that are not kept here."""
         names = set(os.listdir(self.folder) if self.folder.is_dir() else ())  # noqa: PTH208

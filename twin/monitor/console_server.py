@@ -20,9 +20,9 @@ from twindeck.comms.phrases import phrase
 from twindeck.twin.alarms.alarm import Alarm, Shelf
 from twindeck.twin.cameras.jpeg import jpeg_of
 from twindeck.twin.errors import InputError, explained
-from twindeck.twin.history.cell_store import HISTORY_SECONDS
 from twindeck.twin.history.forecasts import RISK_VERDICT, EarlyWarning
 from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn
+from twindeck.twin.history.spill import HISTORY_SECONDS
 from twindeck.twin.history.updates import (
     AuditAt,
     EpisodeAt,

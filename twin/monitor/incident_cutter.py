@@ -37,10 +37,11 @@ class IncidentCutter:
         self._seen = set(list(store.incidents)[:-_LOOKED_AT_AGAIN])
         self._worker = ThreadPoolExecutor(1, "incidents")
 
-    def update(self, store: Store, now: float) -> list[Future[None]]:
+    def update(self, store: Store, recorded_until: float) -> list[Future[None]]:
         """One that cannot be cut stays as it is, and its list says what is wrong with it."""
+        self._seen &= store.incidents.keys()
         over = [each for each in store.incidents.values() if each.id not in self._seen]
-        over = [each for each in over if each.end + _FLUSHED_SECONDS < now]
+        over = [each for each in over if each.end + _FLUSHED_SECONDS < recorded_until]
         self._seen.update(each.id for each in over)
         return [self._worker.submit(_cut, each, _parts_with(store, each)) for each in over]
 

@@ -87,8 +87,8 @@ class MonitorService:
         if due:
             self._tidied = now
             writer = self.live.writer
-            if writer is not None and writer.keeps_incidents and self.log.state.time is not None:
-                self._cutter.update(self.log.store, self.log.state.time)
+            if writer is not None and writer.keeps_incidents:
+                self._cutter.update(self.log.store, writer.reached)
             server.actions.take_reviews()
             updates += self.live.take_from_log()
         if due or self.log.logbook.changed:

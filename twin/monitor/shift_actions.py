@@ -67,7 +67,8 @@ class ShiftActions:
             if changed == self._folder_changed:
                 return
             self._folder_changed = changed
-            for incident in list(self._log.store.incidents.values()):
+            incidents = self._log.store.incidents
+            for incident in [incidents[name] for name in self._catalogue.ids_with_review() if name in incidents]:
                 if (reviewed := self._catalogue.reviewed(incident)) != incident:
                     self._log.keep(reviewed)
 

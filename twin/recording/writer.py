@@ -23,7 +23,7 @@ from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.twin.errors import explained
 from twindeck.twin.history import recorded_stream
 from twindeck.twin.history.recorded_stream import Entry, PartHeader
-from twindeck.twin.history.updates import Frames
+from twindeck.twin.history.updates import Frames, Incident
 from twindeck.twin.incidents.capture import Capture
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recorder import Recorder
@@ -53,6 +53,8 @@ class RecordingWriter:
         """The name of the part that is being written, and the id of its recording."""
         self.samples = 0
         """How many have reached the disk."""
+        self.reached = -math.inf
+        """On the timeline. Whatever came before has been flushed, or refused by the disk."""
         self.keeps_incidents = True
         self.cause_of_loss = self.warning = NOTHING
         self._recording_problem = self._incident_problem = self._death = NOTHING
@@ -66,6 +68,9 @@ class RecordingWriter:
         self._episode_counter = EpisodeCounter()
         self._recorder: Recorder | None = None
         self._began = self._flushed = self._failed = self._settings_read = -math.inf
+        self._now = self._began_at = math.nan
+        """On the timeline, which runs faster than the clock in an unpaced simulation."""
+        self._has_new_incident = False
         self._largest = float(retention.PART_BYTES)
         self._asset_bytes = 0
         """Large policies may take more than a whole part should, and every part begins with them."""
@@ -146,8 +151,12 @@ class RecordingWriter:
             self._flushed = now
         if self._output is None and now - self._settings_read > _SETTINGS_SECONDS:
             self._settings_read = now
-            self.warning = settings_problem()
+            self.warning = settings_problem() or self._retention.warning
         self._unflushed_notes += [each for each in entries if isinstance(each, Note)]
+        self._now = next((each.end for each in reversed(entries) if isinstance(each, Frames)), self._now)
+        if math.isnan(self._began_at):
+            self._began_at = self._now
+        self._has_new_incident |= any(isinstance(each, Incident) for each in entries)
         if (
             not self._recording_problem
             or self._recorder
@@ -161,6 +170,15 @@ class RecordingWriter:
             self._keep_incidents(entries, flush=due)
         with suppress(OSError):  # the recording has them too, and a full disk is reported from there
             self._episode_counter.follow(each for each in entries if isinstance(each, Description | EpisodeEnded))
+        if due:
+            self.reached = max(self.reached, self._now)
+            self._keep_to_budget()
+
+    def _keep_to_budget(self) -> None:
+        if self._output is None and self._recorder is not None:
+            with suppress(OSError):  # the next part reports it
+                self._retention.make_room(self._recorder.size, other_files_grew=self._has_new_incident)
+        self._has_new_incident = False
 
     def _record(self, entries: list[Entry], *, flush: bool) -> None:
         unwritten = _streamed(entries)
@@ -183,7 +201,7 @@ class RecordingWriter:
         if self._began == -math.inf:  # another recording has begun
             return True
         streamed = part.size - self._asset_bytes
-        old = time.monotonic() - self._began > retention.PART_SECONDS
+        old = max(time.monotonic() - self._began, self._now - self._began_at) > retention.PART_SECONDS
         return streamed > self._largest or (old and streamed >= retention.least_stream_bytes(self._asset_bytes))
 
     def _count_stored(self, recorder: Recorder) -> None:
@@ -245,6 +263,7 @@ class RecordingWriter:
         else:
             self._recorder = Recorder(self._output, _LABELS, overwrite=self._overwrite)
         self._began = time.monotonic()
+        self._began_at = self._now
         recorded_stream.write(self._recorder, [*header, *notes])
         return self._recorder
 

@@ -20,8 +20,6 @@ from twindeck.twin.gate.reward_check import RewardGaming
 from twindeck.twin.storage import home, replacing
 
 Method = Literal["ppo", "sac"]
-MOST_MINUTES = 24 * 60
-USUAL_MINUTES = 15
 _ID = r"\A[0-9a-f]{8}\Z"
 _RECORD = "run.json"
 _MOST_POINTS = 1000

@@ -44,6 +44,32 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
 
 
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text().partition("## Manual")[2])
+    assert sorted(listed) == sorted(page.name for page in PAGES[1:])
+
+
+@pytest.mark.slow
+def test_the_readme_shows_what_the_example_prints(twindeck, tmp_path, monkeypatch):
+    """But for the numbers, and for the lines that it leaves out."""
+
+    def without_numbers(line):
+        return " ".join(re.sub(r"[\d.]+|–", "N", line).split())
+
+    monkeypatch.chdir(shutil.copytree(ROOT / "docs/examples/reach", tmp_path / "reach"))
+    runpy.run_path("write_policies.py")
+    files = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/your-task.md").read_text(), re.DOTALL)
+    for name, text in zip(("cell.toml", "policy.toml"), files, strict=True):
+        Path(name).write_text(text)
+    _, *steps = re.search(r"```console\n(.*?)```", PAGES[0].read_text(), re.DOTALL)[1].split("$ twindeck ")
+    assert steps
+    for step in steps:
+        command, *shown = step.replace("--seconds 60", "--seconds 5").splitlines()
+        result = twindeck(*shlex.split(command))
+        assert result.status == command.startswith("gate"), result.err
+        assert {*map(without_numbers, shown)} <= {*map(without_numbers, result.out.splitlines())}
+
+
 def given(twindeck, recording):
     """Puts the reader's own files in the working folder."""
     for name in ("night.mcap", "first.mcap", "second.mcap"):
@@ -62,12 +88,12 @@ def quick(page):
         "README.md",
         "calibration.md",
         "camera-calibration.md",
+        "camera-policies.md",
         "connecting.md",
+        "mobile-robots.md",
         "policies.md",
         "reinforcement.md",
-        "station.md",
         "training.md",
-        "walkers.md",
     )
 
 
@@ -85,7 +111,7 @@ def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_pa
         stand_ins["41.5"] = "4.2"
     if page.stem == "camera-calibration":
         stand_ins["615.2,615.0,321.4,238.9"] = write_examples(tmp_path, Model.load("demo").arm)
-    if page.stem in ("reinforcement", "walkers"):
+    if page.stem in ("reinforcement", "mobile-robots"):
         for folder in (request.getfixturevalue("shared") / "policies", ROOT / "docs" / "examples"):
             shutil.copytree(folder / "go1", ".", dirs_exist_ok=True, copy_function=shutil.copyfile)
             tmp_path.chmod(0o700)

@@ -1,4 +1,4 @@
-"""Every URDF with a moving joint in other people's packages, against Pinocchio. docs/models.md says how to run it."""
+"""Every URDF with a moving joint in other people's packages, against Pinocchio. See docs/performance.md."""
 
 import os
 import re

@@ -9,7 +9,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import BlockRun
-from twindeck.twin.fidelity.shadow import Shadow, Trajectory, Twin
+from twindeck.twin.fidelity.shadow import Shadow, ShadowStretch, Trajectory, Twin
 from twindeck.twin.fidelity.tracked_objects import ObjectStates
 from twindeck.twin.physics import quaternions, rotations
 from twindeck.twin.physics.arm import Arm
@@ -136,13 +136,12 @@ class BaseShadow(Shadow):
         FloorFriction(self._own).scale(friction, np.ones(len(self._own.joints)))
         super().__init__(model)
         self._ground = _Ground(self._own, home_pose(model.cell.task, model.arm))
-        self.contacts = model.arm.walks
 
-    def follow(self, run: BlockRun) -> list[Trajectory | None]:
+    def stretches(self, run: BlockRun) -> list[ShadowStretch]:
         """The runs need not be in a row."""
         if len(self._times) and self._times[-1] != run.time[0]:
             self._turn = None
-        return super().follow(run)
+        return super().stretches(run)
 
     def _new_twin(self) -> Twin:
         return _BaseTwin(self._own, self._residual)
@@ -163,3 +162,7 @@ class BaseShadow(Shadow):
         placement = self._ground.placement(standing[0].pose()[0], state, run.base.contacts[row], running)
         for twin in standing:
             twin.stand(state, placement)
+
+
+def shadow_of(model: Model) -> Shadow:
+    return BaseShadow(model) if model.arm.floating else Shadow(model)

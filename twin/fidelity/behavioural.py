@@ -2,12 +2,12 @@
 
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, filterfalse, pairwise
 from operator import sub
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,8 +61,7 @@ def warped_distance(first: Floats, second: Floats) -> float:
     return float(totals[-1]) / (len(first) + len(second))
 
 
-@dataclass(frozen=True, slots=True)
-class _Compared:
+class _Compared(NamedTuple):
     """One decision. What could not be worked out is NaN."""
 
     time: float
@@ -229,17 +228,16 @@ class BehaviouralLayer:
         window = self._window
         if len(window) < _ENOUGH_DECISIONS:
             return {"decisions": len(window)} if window else {}
-        times = [each.time for each in window]
-        tried = [each for each in window if each.tried]
-        disagreements = [each.chunk_disagreement for each in window if not math.isnan(each.chunk_disagreement)]
+        times, tried, kls, distances, of_chunks, entropies, sensing_delays, decision_delays = zip(*window, strict=True)
+        disagreements = list(filterfalse(math.isnan, of_chunks))
         return {
             "decisions": len(window),
-            "kl": _without_ties([each.kl for each in tried]),
-            "action_distance": _without_ties([each.action_distance for each in tried]),
+            "kl": _without_ties(compress(kls, tried)),
+            "action_distance": _without_ties(compress(distances, tried)),
             "chunk_disagreement": sum(disagreements) / len(disagreements) if disagreements else math.nan,
-            "entropy": sum(each.entropy for each in window) / len(window),
-            "sensing_delay": sum(each.sensing_delay for each in window) / len(window),
-            "decision_delay": sum(each.decision_delay for each in window) / len(window),
+            "entropy": sum(entropies) / len(window),
+            "sensing_delay": sum(sensing_delays) / len(window),
+            "decision_delay": sum(decision_delays) / len(window),
             "policy_rate": 1 / max(median(map(sub, times[1:], times)), 1e-6),
         }
 
@@ -256,11 +254,12 @@ def _sensing_delay(decision: Decision) -> float:
     return decision.sensed - decision.percept.captured if decision.percept else math.nan
 
 
-def _without_ties(values: list[float]) -> float:
+def _without_ties(figures: Iterable[float]) -> float:
     """The mean of all but the worst few. One that is missing counts among those."""
+    values = list(figures)
     if len(values) < _ENOUGH_DECISIONS:
         return math.nan
-    kept = sorted(each for each in values if not math.isnan(each))[: len(values) - _TIES]
+    kept = sorted(filterfalse(math.isnan, values))[: len(values) - _TIES]
     return sum(kept) / len(kept) if len(kept) == len(values) - _TIES else math.nan
 
 

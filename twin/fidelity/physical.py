@@ -1,18 +1,17 @@
 """The physical layer: does each limb move, and pull, as its twin does? A metric is that of the worst limb."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity.base_comparison import BaseComparison, BaseView, motion_errors
-from twindeck.twin.fidelity.base_shadow import BaseShadow
 from twindeck.twin.fidelity.blocks import BlockRun, filled
 from twindeck.twin.fidelity.metrics import ONLY_ON_A_FIXED_BASE
 from twindeck.twin.fidelity.residual import Residual
-from twindeck.twin.fidelity.shadow import Shadow, Trajectory
+from twindeck.twin.fidelity.shadow import Trajectory
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.limbs import Limb, limbs_of
@@ -67,7 +66,6 @@ class Agreement:
 
 class PhysicalLayer:
     def __init__(self, model: Model) -> None:
-        self.shadow = BaseShadow(model) if model.arm.floating else Shadow(model)
         self._base = BaseComparison(model) if model.arm.floating else None
         self.limp = False
         """Whether the robot has said that it is."""
@@ -76,15 +74,17 @@ class PhysicalLayer:
         self.drift: Floats = np.zeros(len(model.arm.joints))
         """The share by which each joint's friction is known to have crept from the calibration."""
 
-    def compare(self, run: BlockRun, residuals: Sequence[Sequence[Residual | None]]) -> Iterator[Agreement]:
-        """Block by block, as are the limbs' ``residuals``. ``drift`` and ``forget`` take effect from the next."""
+    def compare(
+        self, run: BlockRun, tracks: Iterable[Trajectory | None], residuals: Sequence[Sequence[Residual | None]]
+    ) -> Iterator[Agreement]:
+        """Block by block, as are the twin's ``tracks``. ``drift`` and ``forget`` take effect from the next."""
         if len(run.time) == 1:
             self.forget()
         for limb in self._limbs:
             limb.begin(run)
         rows = run.time[run.ends].tolist(), run.spans.tolist(), run.position[run.ends], run.command[run.ends]
         bases = self._base.of(run) if self._base else None
-        for block, row in enumerate(zip(*rows, self.shadow.follow(run), strict=True)):
+        for block, row in enumerate(zip(*rows, tracks, strict=True)):
             seen = Agreement(*row, self._unknown, self._unknown.copy())
             if bases is not None:
                 seen.base = bases[block]

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +22,35 @@ class Trajectory(NamedTuple):
 
     position: Floats
     velocity: Floats
-    objects: Floats  # (samples, 7 for each of ``Shadow.moved``), NaN where the twin does not have one
+    objects: Floats  # (samples, 7 for each of ``TrackedObjects.moved``), NaN where the twin does not have one
     base: Floats | None = None  # (samples, 13), of one that moves
 
     def part(self, rows: slice) -> "Trajectory":
         base = None if self.base is None else self.base[rows]
         return Trajectory(self.position[rows], self.velocity[rows], self.objects[rows], base)
+
+
+class ShadowStretch(NamedTuple):
+    """Blocks in a row that one twin has run through. There is no ``track`` where there are no commands."""
+
+    track: Trajectory | None
+    bounds: list[int]  # the rows at which they begin and end
+
+
+def tracks_of(stretches: Iterable[ShadowStretch]) -> Iterator[Trajectory | None]:
+    """For each block."""
+    for track, bounds in stretches:
+        if track is None or len(bounds) == 2:
+            yield from [track] * (len(bounds) - 1)
+        else:
+            yield from (track.part(slice(start, end + 1)) for start, end in itertools.pairwise(bounds))
+
+
+def has_contacts(model: Model) -> bool:
+    """Whether the twins touch things: a walker's do, and those whose task tracks its objects or allows contacts."""
+    if model.arm.floating:
+        return model.arm.walks
+    return bool(TrackedObjects(model).names or (model.cell.task and model.cell.task.allowed_contacts))
 
 
 class Twin(ServoedArm):
@@ -46,20 +70,19 @@ class Twin(ServoedArm):
 
 
 class _TwinWithObjects(Twin):
-    def __init__(self, objects: TrackedObjects, moved: tuple[str, ...], residual: LearnedResidual | None) -> None:
+    def __init__(self, objects: TrackedObjects, residual: LearnedResidual | None) -> None:
         arm = objects.scene_arm()
         super().__init__(arm, residual, contacts=True)
         self._objects = objects
-        self._moved = moved
         self._scene = SceneState(arm, self._data)
-        starts = np.array([arm.model.jnt_qposadr[arm.model.body(name).jntadr[0]] for name in moved], np.intp)
+        starts = np.array([arm.model.jnt_qposadr[arm.model.body(name).jntadr[0]] for name in objects.moved], np.intp)
         self._poses = (starts[:, None] + np.arange(7)).ravel()
         self._seen = np.zeros(len(self._poses), bool)
 
     def restart(self, position: Floats, velocity: Floats, objects: ObjectStates) -> None:
         self.anchor(position, velocity)
         self._objects.place(self._scene, objects)
-        self._seen = np.repeat([name in objects for name in self._moved], 7)
+        self._seen = np.repeat([name in objects for name in self._objects.moved], 7)
 
     def _trajectory(self, positions: Floats, velocities: Floats) -> Trajectory:
         objects = np.where(self._seen, positions.take(self._poses, axis=1), np.nan)
@@ -70,8 +93,7 @@ class Shadow:
     """Two twins take turns, half a horizon apart, and the older one is shown.
 
     What is shown has then always run free for between half a horizon and a whole one. A single twin would agree
-    perfectly after each anchoring, and its ghost would twitch. They have ``contacts`` where the task tracks its objects
-    or allows the robot to touch anything else.
+    perfectly after each anchoring, and its ghost would twitch.
     """
 
     def __init__(self, model: Model) -> None:
@@ -80,9 +102,7 @@ class Shadow:
         self._residual = model.residual
         self._horizon = model.cell.fidelity.horizon
         self.objects = TrackedObjects(model)
-        self.moved = tuple(name for name in self.objects.names if name in arm.loose)
-        """The objects that move by the twin's own physics."""
-        self.contacts = bool(self.objects.names or (model.cell.task and model.cell.task.allowed_contacts))
+        self._contacts = has_contacts(model)
         self._twins = [self._new_twin() for _ in range(2)]
         self._turn: int | None = None
         self._broke_at = -math.inf
@@ -92,6 +112,9 @@ class Shadow:
 
     def follow(self, run: BlockRun) -> list[Trajectory | None]:
         """For each block. None where there are no commands."""
+        return list(tracks_of(self.stretches(run)))
+
+    def stretches(self, run: BlockRun) -> list[ShadowStretch]:
         uncommanded = self._unguided(run)
         turns = np.floor(2 * run.time[run.starts] / self._horizon + 1e-4).astype(int).tolist()
         if len(run.time) == 1:
@@ -100,14 +123,16 @@ class Shadow:
         position, velocity = filled(run.position, self._arm.rest), filled(run.velocity, 0.0)
         command = filled(run.command, position)
         bounds = [0, *run.ends.tolist()]
-        tracks: list[Trajectory | None] = []
+        stretches = []
+        done = 0
         for (no_commands, turn, _), alike in itertools.groupby(zip(uncommanded, turns, map(bool, seen), strict=True)):
-            objects = seen[len(tracks)]
-            own = bounds[len(tracks) : len(tracks) + len(list(alike)) + 1]
+            objects = seen[done]
+            own = bounds[done : done + len(list(alike)) + 1]
+            done += len(own) - 1
             first, last = own[0], own[-1]
             if no_commands:
                 self._turn = None
-                tracks += [None] * (len(own) - 1)
+                stretches.append(ShadowStretch(None, own))
                 continue
             if self._turn is None or first == last or (objects and self._lacks_objects):
                 self._begin(run.time.item(first), velocity[first], command[first], objects)
@@ -117,18 +142,18 @@ class Shadow:
                 self._restart(self._twins[1:], run, first, objects)
             self._turn = turn
             if first == last:
-                unseen = np.full((1, 7 * len(self.moved)), np.nan)
-                return [Trajectory(position, velocity, unseen, run.base.state if run.base else None)]
+                unseen = np.full((1, 7 * len(self.objects.moved)), np.nan)
+                anchored = Trajectory(position, velocity, unseen, run.base.state if run.base else None)
+                return [ShadowStretch(anchored, own)]
             known = np.repeat(run.time[own[1:]], np.diff(own))
             whole = self._step(run.time[first : last + 1], command[first + 1 : last + 1], known)
-            rows = (slice(start - first, end - first + 1) for start, end in itertools.pairwise(own))
-            tracks += [whole.part(each) for each in rows]
-        return tracks
+            stretches.append(ShadowStretch(whole, [row - first for row in own]))
+        return stretches
 
     def _new_twin(self) -> Twin:
         if self.objects.names:
-            return _TwinWithObjects(self.objects, self.moved, self._residual)
-        return Twin(self._arm, self._residual, contacts=self.contacts)
+            return _TwinWithObjects(self.objects, self._residual)
+        return Twin(self._arm, self._residual, contacts=self._contacts)
 
     def _unguided(self, run: BlockRun) -> list[bool]:
         """For each block, whether it lacks what a twin needs."""

@@ -23,6 +23,8 @@ class TrackedObjects:
         self._arm = model.arm
         exact = task is not None and not task.camera_period and not model.arm.floating
         self.names = tuple(task.objects) if task and exact else ()
+        self.moved = tuple(name for name in self.names if name in model.arm.loose)
+        """Those that move by the twin's own physics."""
         self._waiting: deque[tuple[float, float, ObjectStates]] = deque(maxlen=_MOST_WAITING)
         self._newest: tuple[float, ObjectStates] = -math.inf, {}
 

@@ -20,7 +20,7 @@ from twindeck.twin.monitor.shift_log import ShiftLog
 from twindeck.twin.monitor.signal_sampler import SignalSampler
 from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.recording.writer import RecordingWriter
-from twindeck.twin.sources.opening import LiveSource
+from twindeck.twin.sources.live_source import LiveSource
 
 STALE_SECONDS = 0.5
 _LINK_ALARM_SECONDS = 2.0

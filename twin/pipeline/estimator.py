@@ -2,12 +2,10 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from statistics import median_low
 
-import numpy as np
-
-from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, Status, Temperatures
+from twindeck.comms.messages import Decision, EpisodeEnded, Percept, Status, Temperatures
 from twindeck.twin.alarms.alarm_states import AlarmStates
 from twindeck.twin.alarms.causes import RULES
 from twindeck.twin.alarms.thresholds import Thresholds
@@ -29,16 +27,18 @@ from twindeck.twin.fidelity.metrics import (
 from twindeck.twin.fidelity.physical import FROM_TORQUES, Agreement, PhysicalLayer
 from twindeck.twin.fidelity.residual import LimbResiduals
 from twindeck.twin.fidelity.score import is_held_by_a_fault
+from twindeck.twin.fidelity.shadow import ShadowStretch, has_contacts, tracks_of
 from twindeck.twin.fidelity.task import SuccessRecord
+from twindeck.twin.fidelity.tracked_objects import TrackedObjects
 from twindeck.twin.fidelity.twin_pictures import TwinPictures
 from twindeck.twin.history.base_columns import TWIN_BASE_POSE
 from twindeck.twin.history.forecasts import RISK_COLUMNS
-from twindeck.twin.history.poses import PUSHED_LIMB, object_names, pose_columns, tool_columns
+from twindeck.twin.history.poses import PUSHED_LIMB, pose_columns, tool_columns
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.episode_rollouts import EpisodeRollouts
-from twindeck.twin.pipeline.object_tracker import ObjectTracker
 from twindeck.twin.pipeline.reward_watch import RewardWatch
 from twindeck.twin.pipeline.risk_watch import RiskWatch
+from twindeck.twin.pipeline.stage_results import BesideSamples
 from twindeck.twin.policy.manifest import Policy
 
 _OTHER_CAUSES_FIRST = 4.0
@@ -87,12 +87,12 @@ class Estimator:
         self._residuals = LimbResiduals(model)
         self._contacts = DeclaredContacts(model)
         self._physical = PhysicalLayer(model)
+        self._tracked = TrackedObjects(model)
+        self._twin_touches = has_contacts(model)
         self._pictures = TwinPictures(model)
         self._behavioural = BehaviouralLayer(model.arm, cell.task, policies, self._pictures)
         self._rewards = RewardWatch(model)
         self._rollouts = EpisodeRollouts(model, policies, self._rewards)
-        objects = object_names(model.arm, cell.task)
-        self._objects = ObjectTracker(objects, camera=bool(cell.task and cell.task.camera_period))
         self._thresholds = Thresholds()
         self.diagnosis = Diagnosis(model)
         self.records: defaultdict[str, SuccessRecord] = defaultdict(lambda: SuccessRecord(cell.fidelity.episodes))
@@ -113,18 +113,13 @@ class Estimator:
             *(column for each in self.diagnosis.limbs for column in tool_columns(each.limb)),
             *(f"force.{axis}" for axis in "xyz"),
             PUSHED_LIMB,
-            *(column for name in objects for column in pose_columns(name)),
-            *(column for name in self._physical.shadow.moved for column in pose_columns(name, twin=True)),
+            *(column for name in self._tracked.moved for column in pose_columns(name, twin=True)),
             *((*TWIN_BASE_POSE, FOOT_SLIP if self.arm.walks else WHEEL_SLIP) if self.arm.floating else ()),
             *self._rewards.columns,
             *self._scalars,
             *RISK_COLUMNS,
         )
         """What the twin adds to a frame."""
-
-    def foresee(self, time: float, percept: Percept) -> None:
-        """Each percept also comes here, ahead of the run of blocks that it falls in."""
-        self._physical.shadow.objects.add(time, percept)
 
     def _run_policy(self, name: str) -> None:
         """The task and path figures are those of the policy that runs now."""
@@ -133,11 +128,7 @@ class Estimator:
             self._path_distances.clear()
             self._refresh()
 
-    def note(
-        self,
-        message: Percept | Decision | EpisodeStarted | EpisodeEnded | Status | Temperatures,
-        place: Callable[[float], float],
-    ) -> None:
+    def note(self, message: BesideSamples, place: Callable[[float], float]) -> None:
         """``place`` puts one of the robot's times on the timeline."""
         if not isinstance(message, Temperatures):
             self._risk_watch.note(message, place)
@@ -145,7 +136,6 @@ class Estimator:
         if isinstance(message, Percept):
             self._percept = message
             self._behavioural.perceived(message)
-            self._objects.see(place(message.captured), message)
             self._contacts.see(place(message.time), message)
             self.diagnosis.note(message, place)
         elif isinstance(message, Status):
@@ -173,12 +163,13 @@ class Estimator:
             self.diagnosis.note(message, place)
             self._rollouts.start(message, self._position, self._percept)
 
-    def frames(self, run: BlockRun) -> Iterator[list[float]]:
+    def frames(self, run: BlockRun, stretches: Iterable[ShadowStretch]) -> Iterator[list[float]]:
         """The values of ``columns`` at each block's end. Notes that come between two count from the next."""
         residuals = self._residuals.of(run)
         diagnosis = self.diagnosis
         diagnosis.begin(run)
-        compared = zip(self._physical.compare(run, residuals), residuals, run.starts, run.ends, strict=True)
+        agreements = self._physical.compare(run, tracks_of(stretches), residuals)
+        compared = zip(agreements, residuals, run.starts.tolist(), run.ends.tolist(), strict=True)
         for each in diagnosis.fallbacks:
             each.begin(run)
         for physical, residual, start, end in compared:
@@ -219,9 +210,7 @@ class Estimator:
         limits |= self._widened(physical)
         if diagnosis.pressing:  # inverse dynamics has nothing to press on, and neither has a twin without contacts
             self._physical.forget()
-            values |= {
-                key: 0.0 for key in physical.metrics if key in FROM_TORQUES or not self._physical.shadow.contacts
-            }
+            values |= {key: 0.0 for key in physical.metrics if key in FROM_TORQUES or not self._twin_touches}
         values |= self._judge(time, values, limits, worst)
         values |= physical.metrics | {"lag": diagnosis.lag}
         return [
@@ -232,12 +221,7 @@ class Estimator:
             *(value for point, _ in physical.tools for value in point.tolist()),
             *physical.force,
             physical.pushed,
-            *self._objects.locate(time, physical.tools),
-            *(
-                physical.twin.objects[-1].tolist()
-                if physical.twin
-                else [math.nan] * 7 * len(self._physical.shadow.moved)
-            ),
+            *(physical.twin.objects[-1].tolist() if physical.twin else [math.nan] * 7 * len(self._tracked.moved)),
             *_of_the_base(physical),
             *self._rewards.values,
             *map(values.get, self._scalars, _UNKNOWN),
@@ -248,7 +232,7 @@ class Estimator:
         """Learned limits grow with what the calibration has not seen. Those of the cell file stand as they are."""
         growth = max((each.positions.growth for each in self.diagnosis.fallbacks), default=1.0)
         # The twin's motion has the calibrated friction, and not the day's.
-        growth *= 1 + _GROWTH_WITH_DRIFT * float(np.nanmax(np.abs(self.diagnosis.drift), initial=0.0))
+        growth *= 1 + _GROWTH_WITH_DRIFT * max([0.0, *map(abs, self.diagnosis.drift.tolist())])  # which passes over NaN
         return {
             key: limit + physical.doubts.get(key, 0.0) if key in FROM_TORQUES else limit * growth
             for key, limit in self._learned_limits.items()
@@ -260,13 +244,13 @@ class Estimator:
         if physical.twin is None:
             return [math.nan] * len(arm.joints)
         joints: list[float] = physical.twin.position[-1].tolist()
-        for joint in arm.grippers if self._percept is not None and not self._physical.shadow.objects.names else ():
+        for joint in arm.grippers if self._percept is not None and not self._tracked.names else ():
             measured, shut = physical.position.item(joint), arm.shut.item(joint)
             if abs(physical.command.item(joint) - shut) < abs(measured - shut) - _SQUEEZING:
                 joints[joint] = measured
         return joints
 
-    def heard(self, time: float, unreadable: int | None, *, restarted: bool) -> None:
+    def heard(self, time: float, unreadable: int | None, restarted: bool) -> None:
         """Of every sample, also one that is too incomplete to be used."""
         if self.diagnosis.stream.heard(time, unreadable, restarted=restarted):
             self.diagnosis.camera.resume(time)

@@ -3,15 +3,19 @@
 import bisect
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
 import numpy as np
 
 from twindeck.comms.messages import Percept
 from twindeck.twin.arrays import Floats
-from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
+from twindeck.twin.fidelity.blocks import BLOCK_SECONDS, BlockRun, filled
+from twindeck.twin.fidelity.parking import PinnedBase
 from twindeck.twin.physics import rotations
+from twindeck.twin.physics.arm import Arm
+from twindeck.twin.physics.kinematics import Kinematics
+from twindeck.twin.physics.limbs import limbs_of
 
 _STALE_SECONDS = 0.5
 _NEAR = 0.1  # m from a tool point
@@ -22,6 +26,23 @@ _EVIDENCE = 0.004  # m
 _NOWHERE = [math.nan] * 7
 ToolPoses = Sequence[tuple[Floats, Floats]]
 """Each limb's point and rotation."""
+
+
+class ToolFinder:
+    def __init__(self, arm: Arm) -> None:
+        self._kinematics = Kinematics(arm)
+        self._groups = [limb.group for limb in limbs_of(arm)]
+        self._pinned = PinnedBase(arm) if arm.floating else None
+
+    def at_ends(self, run: BlockRun) -> Iterator[ToolPoses]:
+        """Of each block, in the world."""
+        kinematics = self._kinematics
+        for end, position in zip(run.ends.tolist(), filled(run.position[run.ends], kinematics.arm.rest), strict=True):
+            kinematics.move(position)
+            tools = [kinematics.tool_of(group) for group in self._groups]
+            if self._pinned is not None and run.base is not None:
+                tools = [self._pinned.in_the_world(run.base.state[end], *tool) for tool in tools]
+            yield tools
 
 
 class _SmoothedObject:
@@ -62,7 +83,7 @@ class ObjectTracker:
     """Without a ``camera``, objects are drawn as they are reported."""
 
     def __init__(self, names: Sequence[str], *, camera: bool) -> None:
-        self._names = names
+        self.names = names
         self._smoothed = {name: _SmoothedObject() for name in names if camera}
         self._tools: deque[tuple[float, ToolPoses]] = deque(maxlen=50)
         self._seen: dict[str, tuple[float, Sequence[float]]] = {}
@@ -70,7 +91,7 @@ class ObjectTracker:
     def see(self, captured: float, percept: Percept) -> None:
         nearest = bisect.bisect(self._tools, captured - BLOCK_SECONDS / 2, key=itemgetter(0))
         tools = self._tools[min(nearest, len(self._tools) - 1)][1] if self._tools else ()
-        for name in self._names if percept.objects else self._names[:1]:
+        for name in self.names if percept.objects else self.names[:1]:
             if percept.objects and name not in percept.objects:
                 continue
             pose = percept.objects.get(name) or (*percept.position, *rotations.about_z(percept.yaw).tolist())
@@ -82,7 +103,7 @@ class ObjectTracker:
         """Each one's position and quaternion. NaN for one that is no longer seen."""
         self._tools.append((time, tools))
         found: list[float] = []
-        for name in self._names:
+        for name in self.names:
             captured, pose = self._seen.get(name, (-math.inf, _NOWHERE))
             if time - captured > _STALE_SECONDS:
                 found += _NOWHERE

@@ -1,0 +1,66 @@
+"""What the pipeline's first stage hands to its second, which may be in another process."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from twindeck.comms.messages import (
+    Decision,
+    Description,
+    EpisodeEnded,
+    EpisodeStarted,
+    Note,
+    Percept,
+    RiskReference,
+    Status,
+    Temperatures,
+)
+from twindeck.twin.diagnosis.finding import Finding
+from twindeck.twin.fidelity.blocks import BlockRun
+from twindeck.twin.fidelity.shadow import ShadowStretch
+from twindeck.twin.history.updates import AuditAt
+from twindeck.twin.physics.model import Model
+
+Heard = tuple[float, int | None, bool]
+"""Of a sample: its time, a joint that it has no position for, and whether the stream has restarted before it."""
+BesideSamples = Status | Percept | Decision | EpisodeStarted | EpisodeEnded | Temperatures
+"""What the robot says beside its samples."""
+
+
+@dataclass(frozen=True)
+class DescribedRobot:
+    """Both stages share its model, unless it is sent to another process."""
+
+    description: Description
+    assets: Mapping[str, bytes]
+
+    @cached_property
+    def model(self) -> Model | None:
+        return Model.described(self.description, self.assets) if self.description.model else None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return DescribedRobot, (self.description, self.assets)
+
+
+class NewDescription(NamedTuple):
+    robot: DescribedRobot
+    keeps_twin: bool  # after a restart of the same robot, with its episodes and its open alarms
+    epoch: float | None
+    columns: tuple[str, ...]  # of a ``BlockEnd``
+
+
+class BlockEnd(NamedTuple):
+    values: list[float]  # a frame's first columns
+    in_pictures: Sequence[Finding]  # they count from the next block on
+
+
+class FollowedBlocks(NamedTuple):
+    """``events`` are in the stream's order, with an end for each block of the ``runs``."""
+
+    runs: list[tuple[BlockRun, list[ShadowStretch]]]
+    events: list[Heard | BlockEnd | BesideSamples | AuditAt | Note | RiskReference]
+    place: Callable[[float], float]  # puts one of the robot's times on the timeline
+
+
+Followed = NewDescription | FollowedBlocks

@@ -27,6 +27,10 @@ def rays_through(lens: CameraGeometry, pixels: Floats) -> Floats:
     return np.column_stack([flat, np.ones(len(flat))])
 
 
+def _lengths(rays: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.square(rays).dot(np.ones(3))))
+
+
 class SightLines:
     """``rays`` are (n, 3) in the optical frame, with z at 1. A pose is that frame's in the world, as 4x4."""
 
@@ -58,9 +62,9 @@ class SightLines:
     def near_objects(self, pose: Floats, rays: Floats, margin: float) -> Mask:
         """Whether each passes within ``margin`` (m) of anything else that can move."""
         centres = (self._scene.data.geom_xpos[self._others] - pose[:3, 3]) @ pose[:3, :3]
-        along = np.maximum(rays / np.linalg.norm(rays, axis=1, keepdims=True) @ centres.T, 0)
+        along = np.maximum(centres @ rays.T / _lengths(rays), 0)
         reach = self._model.geom_rbound[self._others] + margin
-        return np.asarray((np.square(centres).sum(axis=1) - along**2 < reach**2).any(axis=1))
+        return np.asarray((along**2 > (np.square(centres).sum(axis=1) - reach**2)[:, None]).any(axis=0))
 
     def depths(self, pose: Floats, rays: Floats) -> Floats:
         """Of the scenery behind all that moves, along z. Where the model has none, that is the base's plane."""
@@ -75,9 +79,10 @@ class SightLines:
 
     def _cast(self, pose: Floats, rays: Floats, wanted: list[int]) -> tuple[Floats, Indices]:
         count = len(rays)
-        lengths = np.linalg.norm(rays, axis=1)
-        directions = (rays / lengths[:, None] @ pose[:3, :3].T).ravel()
-        groups = np.isin(np.arange(mujoco.mjNGROUP), wanted).astype(np.uint8)
+        lengths = _lengths(rays)
+        directions = (pose[:3, :3] @ rays.T / lengths).T.ravel()
+        groups = np.zeros(mujoco.mjNGROUP, np.uint8)
+        groups[wanted] = 1
         geoms = np.empty(count, np.int32)
         found = np.empty(count)
         data = self._scene.data

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from twindeck.twin.arrays import Floats, Indices, Mask
+from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.diagnosis.pictures.healthy_view import FEWEST_FEATURES, HealthyView
 from twindeck.twin.diagnosis.pictures.mount import Sighting
-from twindeck.twin.diagnosis.pictures.photo import CELL, WINDOW, Photo, Plane, at, by_cell, grown
+from twindeck.twin.diagnosis.pictures.photo import CELL, WINDOW, Photo, Plane, at, by_cell, grown, median_of
 
 STILL = np.zeros(6)
-_TURN, _SHIFT, _BOTH = np.arange(3), np.arange(3, 6), np.arange(6)
-_PRIOR = np.repeat([0.1 / math.radians(10), 0.1 / 0.1], 3) ** 2
+_TURN, _SHIFT, _BOTH = slice(3), slice(3, 6), slice(6)
+_PRIOR = np.diag(np.repeat([0.1 / math.radians(10), 0.1 / 0.1], 3) ** 2)
 _SETTLED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 _MOST_ERROR = 0.8  # of a feature's own strength
 _SCATTER = 0.25  # pixels
@@ -88,14 +88,14 @@ def _refined(view: HealthyView, sighting: Sighting, guess: Floats, *, again: boo
         return _unaligned(view, sighting, sought)
     expected, slopes = view.mount.project(features.points[clear][followed], sighting.pose, guess)
     fit = _Fit(seen[followed] - expected + slopes @ guess, slopes, features.weights[clear][followed], guess)
-    change = fit.typical(slopes @ (fit.motion - guess))
+    change = fit.typical(fit.motion - guess)
     if again and change > _FOLLOW_AGAIN:
         return _refined(view, sighting, fit.motion, again=False)
     found = followed.copy()
     found[followed] = fit.inliers
     if change > _WARP_AGAIN:
         warped = _warped(view, sighting, fit.motion)
-    return Alignment(warped, fit.motion, fit.typical(slopes @ fit.motion), sought, found, fit.agreed)
+    return Alignment(warped, fit.motion, fit.typical(fit.motion), sought, found, fit.agreed)
 
 
 def _warped(view: HealthyView, sighting: Sighting, motion: Floats) -> Warped:
@@ -103,8 +103,7 @@ def _warped(view: HealthyView, sighting: Sighting, motion: Floats) -> Warped:
     if not (mount.rides or motion.any()):
         return Warped(sighting.photo, view.known & ~sighting.hidden, None)
     flow = mount.project(view.scenery, sighting.pose, motion)[0].reshape(mount.grid.shape) - mount.grid
-    pixels = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in mount.size)))
-    places = np.asarray(cv2.resize(flow.astype(np.float32), mount.size) + pixels, np.float32)
+    places = np.asarray(cv2.resize(flow.astype(np.float32), mount.size) + mount.pixels, np.float32)
     picture = cv2.remap(sighting.photo.pixels, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     cells = (by_cell(places) + 0.5) / CELL - 0.5
     hidden = cv2.remap(sighting.hidden.astype(np.uint8), cells, None, cv2.INTER_NEAREST, borderValue=(1,)) > 0
@@ -162,35 +161,43 @@ class _Fit:
     """
 
     def __init__(self, flow: Floats, slopes: Floats, weights: Floats, guess: Floats) -> None:
-        self._weights = weights
+        self._weights = weights[:, 0, 0], weights[:, 0, 1] + weights[:, 1, 0], weights[:, 1, 1]
+        self._slopes = slopes.reshape(-1, 6)
         weighted = slopes.swapaxes(1, 2) @ weights
         self._normals = (weighted @ slopes).reshape(-1, 36)
         self._sides = (weighted @ flow[..., None])[..., 0]
-        misses = self._lengths(flow - slopes @ guess)
+        misses = self._lengths(flow - self.flow_of(guess))
         for _ in range(5):
-            self._shares = 1 / (1 + (misses / max(float(np.median(misses)), _SCATTER)) ** 2) ** 2
+            self._shares = 1 / (1 + (misses / max(float(median_of(misses)), _SCATTER)) ** 2) ** 2
             both = self._solved(_BOTH)
-            misses = self._lengths(flow - slopes @ both)
+            misses = self._lengths(flow - self.flow_of(both))
 
         def cost(motion: Floats) -> float:
-            return float(self._shares @ self._lengths(flow - slopes @ motion) ** 2)
+            return float(self._shares @ self._lengths(flow - self.flow_of(motion)) ** 2)
 
         single = min(self._solved(_TURN), self._solved(_SHIFT), key=cost)
         self.motion = both if cost(single) > _WORTH_BOTH * cost(both) else single
-        moved = self._lengths(slopes @ self.motion)
-        misses = self._lengths(flow - slopes @ self.motion)
+        moved = self._lengths(self.flow_of(self.motion))
+        misses = self._lengths(flow - self.flow_of(self.motion))
         self.inliers: Mask = misses < 2 * _SCATTER + _MISFIT * np.minimum(moved, 10)
-        telling = moved >= np.median(moved) / 2
+        telling = moved >= median_of(moved) / 2
         self.agreed = bool(np.mean((misses < self._lengths(flow))[telling]) >= _FOR_THE_MOVE)
 
-    def typical(self, flow: Floats) -> float:
-        return math.sqrt(np.square(flow).sum(axis=1).mean())
+    def flow_of(self, motion: Floats) -> Floats:
+        return np.asarray(self._slopes.dot(motion)).reshape(-1, 2)
+
+    def typical(self, motion: Floats) -> float:
+        """The RMS of the pixels by which it moves the features."""
+        flow = self.flow_of(motion)
+        return math.sqrt(np.vdot(flow, flow) / len(flow))
 
     def _lengths(self, flow: Floats) -> Floats:
-        return np.asarray(np.sqrt(np.abs(np.einsum("ni,nij,nj->n", flow, self._weights, flow))))
+        across, both, down = self._weights
+        x, y = flow.T
+        return np.asarray(np.sqrt(np.abs(x * (across * x + both * y) + down * y * y)))
 
-    def _solved(self, free: Indices) -> Floats:
-        normal = (self._shares @ self._normals).reshape(6, 6) + np.diag(_PRIOR)
+    def _solved(self, free: slice) -> Floats:
+        normal = (self._shares @ self._normals).reshape(6, 6) + _PRIOR
         motion = np.zeros(6)
-        motion[free] = np.linalg.solve(normal[np.ix_(free, free)], (self._shares @ self._sides)[free])
+        motion[free] = cv2.solve(normal[free, free], (self._shares @ self._sides)[free, None])[1].ravel()
         return motion

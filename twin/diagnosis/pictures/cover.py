@@ -7,7 +7,7 @@ import numpy as np
 from twindeck.twin.arrays import Mask
 from twindeck.twin.diagnosis.pictures.alignment import Warped
 from twindeck.twin.diagnosis.pictures.background import Difference
-from twindeck.twin.diagnosis.pictures.photo import Photo, Plane, by_cell, grown, patches_of, windowed
+from twindeck.twin.diagnosis.pictures.photo import Photo, Plane, by_cell, grown, in_all_colours, patches_of, windowed
 
 _FLAT = 1.5  # levels of contrast
 _TEXTURED = 0.9
@@ -35,13 +35,13 @@ class Cover:
 def cover_in(healthy: Photo, warped: Warped, own: Photo, difference: Difference, *, soft: bool) -> Cover | None:
     """A ``soft`` picture has lost its texture all over, so that is no sign in it."""
     photo = warped.photo
-    flat = warped.visible & (by_cell(photo.contrast) < _FLAT)
+    flat = warped.visible & (photo.contrast_cells < _FLAT)
     hiding = difference.solid
     if not soft:
-        contrast = by_cell(healthy.contrast)
-        shade = by_cell(photo.grey) / (by_cell(healthy.grey) + 1)
+        contrast = healthy.contrast_cells
+        shade = photo.grey_cells / (healthy.grey_cells + 1)
         kept = by_cell(windowed(photo.band * healthy.band)) / (contrast**2 + 1e-3)
-        erased = (contrast > _TEXTURED) & (kept < _ERASED * shade) & (by_cell(photo.contrast) < 0.6 * contrast * shade)
+        erased = (contrast > _TEXTURED) & (kept < _ERASED * shade) & (photo.contrast_cells < 0.6 * contrast * shade)
         hiding = hiding | erased | (grown(erased, 2) & ~difference.clear)
     for patch in patches_of(flat & hiding, _SMALLEST * flat.size):
         colour = np.median(photo.cells[patch], axis=0)
@@ -54,5 +54,5 @@ def cover_in(healthy: Photo, warped: Warped, own: Photo, difference: Difference,
 
 
 def _looks_like(photo: Photo, colour: Plane) -> Mask:
-    alike = (np.abs(photo.cells - colour) < _NOISE + _SAME_COLOUR * colour).all(axis=2)
-    return np.asarray(alike & grown(by_cell(photo.contrast) < _FLAT, 1))
+    alike = in_all_colours(np.abs(photo.cells - colour) < _NOISE + _SAME_COLOUR * colour)
+    return np.asarray(alike & grown(photo.contrast_cells < _FLAT, 1))

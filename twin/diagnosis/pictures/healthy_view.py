@@ -9,7 +9,18 @@ import numpy as np
 from twindeck.twin.arrays import Floats, Mask
 from twindeck.twin.diagnosis.pictures.background import Background
 from twindeck.twin.diagnosis.pictures.mount import CameraMount, Sighting
-from twindeck.twin.diagnosis.pictures.photo import CELL, WINDOW, Photo, Plane, at, enlarged, grown, windowed
+from twindeck.twin.diagnosis.pictures.photo import (
+    CELL,
+    WINDOW,
+    Photo,
+    Plane,
+    at,
+    enlarged,
+    grown,
+    in_all_colours,
+    median_of,
+    windowed,
+)
 from twindeck.twin.physics.textures import Pixels
 
 FEWEST_FEATURES = 10
@@ -52,6 +63,8 @@ class HealthyView:
         self.known = known
         """The cells that nothing hid."""
         self.pose = pose
+        self._from_world = np.eye(4)
+        self._from_world[:3] = pose[:3, :3].T @ np.column_stack([np.eye(3), -pose[:3, 3]])
         self.twist = twist
         self.vouched = False
         self.seen = -math.inf
@@ -79,15 +92,15 @@ class HealthyView:
 
     @cached_property
     def depth(self) -> float:
-        return float(np.median((self.scenery - self.pose[:3, 3]) @ self.pose[:3, 2]))
+        return max(float(median_of((self.scenery - self.pose[:3, 3]) @ self.pose[:3, 2])), 1e-9)
 
     def distance(self, pose: Floats) -> float:
         """Up to 1, a picture from there shows enough of this one, at a like scale."""
-        offset = (pose[:3, 3] - self.pose[:3, 3]) @ self.pose[:3, :3] / self.depth
-        turn = self.pose[:3, :3].T @ pose[:3, :3]
-        aside = math.hypot(*(offset[:2] + turn[:2, 2])) + math.hypot(*turn[:2, 2]) / 2
-        angle = math.acos(min(max((float(turn.trace()) - 1) / 2, -1.0), 1.0))
-        return math.hypot(aside / _REACH, offset[2] / _NEARER, angle / _MOST_TURN)
+        (xx, _, xz, x), (_, yy, yz, y), (_, _, zz, z), _ = self._from_world.dot(pose).tolist()
+        depth = self.depth
+        aside = math.hypot(x / depth + xz, y / depth + yz) + math.hypot(xz, yz) / 2
+        angle = math.acos(min(max((xx + yy + zz - 1) / 2, -1.0), 1.0))
+        return math.hypot(aside / _REACH, z / depth / _NEARER, angle / _MOST_TURN)
 
     def note_features(self, pixels: Floats, found: Mask) -> None:
         """While the camera stays put. One that was given up gets another chance in time."""
@@ -97,7 +110,7 @@ class HealthyView:
 
     def complete(self, sighting: Sighting, photo: Photo, gain: Floats) -> bool:
         """Learns what was hidden at first, from an aligned ``photo`` that is brighter by ``gain``. Says if it did."""
-        steady = np.abs(photo.cells - self._last_cells).max(axis=2) < _STEADY
+        steady = in_all_colours(np.abs(photo.cells - self._last_cells) < _STEADY)
         self._last_cells = photo.cells
         cells = (~self.known | self.background.mislearned) & ~sighting.lately_hidden & steady
         if cells.sum() < _FEWEST_FILLED or sighting.time - self._filled < _FILL_SECONDS:
@@ -112,7 +125,8 @@ class HealthyView:
 
 
 def _evened(photo: Photo, gain: Floats) -> Pixels:
-    return np.asarray(np.rint(photo.pixels / gain.astype(np.float32)).clip(0, 255), np.uint8)
+    levels = np.rint(np.arange(256, dtype=np.float32)[:, None, None] / gain.astype(np.float32))
+    return np.asarray(cv2.LUT(photo.pixels, levels.clip(0, 255).astype(np.uint8)), np.uint8)
 
 
 def _best_of_tiles(scores: Plane) -> Floats:

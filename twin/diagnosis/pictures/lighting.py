@@ -7,10 +7,11 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.pictures.alignment import Alignment
-from twindeck.twin.diagnosis.pictures.photo import CELL, Photo, at, by_cell, windowed
+from twindeck.twin.diagnosis.pictures.photo import CELL, Photo, at, by_cell, in_all_colours, median_of, windowed
 
 _AXES = np.array([[1 / 3, 1 / 3, 1 / 3], [0.5, 0, -0.5], [-0.5, 1, -0.5]])
 """From the logarithms of the gains of red, green and blue to those of the level, the warmth and the tint."""
+_TO_COLOURS = np.linalg.inv(_AXES)
 _SUDDEN = np.array([0.18, 0.07, 0.1])
 _IN_ALL = np.array([0.7, 0.25, 0.3])
 _FOLLOW_SECONDS = 60.0
@@ -32,19 +33,20 @@ def gain_of(healthy: Photo, alignment: Alignment) -> Floats | None:
     """Of red, green and blue. It is of the cells that agree with the features that were found, or still show detail."""
     cells = alignment.warped.photo.cells
     darkest, brightest = _USABLE
-    usable = ((healthy.cells > darkest) & (np.maximum(cells, healthy.cells) < brightest)).all(axis=2)
+    usable = in_all_colours((healthy.cells > darkest) & (np.maximum(cells, healthy.cells) < brightest))
     usable &= alignment.warped.visible
     ratios = np.log((cells + 0.5) / (healthy.cells + 0.5))
     if alignment.holds:
         at_features = at(ratios[..., 1], alignment.sought[alignment.found], CELL)
-        usable &= np.abs(ratios[..., 1] - np.quantile(at_features, 0.5, method="lower")) < _ALIKE
+        usable &= np.abs(ratios[..., 1] - np.sort(at_features)[(len(at_features) - 1) // 2]) < _ALIKE
     else:
         old, new = (each.detail.astype(np.float32) - 128 for each in (healthy, alignment.warped.photo))
         showing = usable & (by_cell(windowed(old * new)) > _SHOWS * by_cell(windowed(old * old)))
         usable = showing if showing.mean() > _LEAST_SHOWING else usable
-    if usable.sum() < _FEWEST_CELLS:
+    chosen = np.flatnonzero(usable)
+    if len(chosen) < _FEWEST_CELLS:
         return None
-    return np.asarray(np.exp(np.median(ratios[usable][::3], axis=0)), float)
+    return np.asarray(np.exp(median_of(ratios.reshape(-1, 3).take(chosen[::3], axis=0))), float)
 
 
 class Lighting:
@@ -58,7 +60,7 @@ class Lighting:
 
     @property
     def gain(self) -> Floats:
-        return np.asarray(np.exp(np.linalg.solve(_AXES, self.usual)))
+        return np.asarray(np.exp(_TO_COLOURS.dot(self.usual)))
 
     def change(self, time: float, gain: Floats, level: float | None, limit: float) -> LightChange:
         """``level`` is the whole picture's. A camera's own exposure holds that while the robot comes and goes."""

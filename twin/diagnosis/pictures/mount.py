@@ -72,6 +72,7 @@ class CameraMount:
         self.rotation = rotations.matrix_of(np.array(lens.orientation, float))
         """Of the optical frame, in the frame that it is on."""
         self.grid = pixel_grid(size, GRID)
+        self.pixels = pixel_grid(size, 1).astype(np.float32)
         self._rays = rays_through(lens, self.grid)
         self._last: tuple[Floats, Mask] | None = None
 

@@ -28,6 +28,8 @@ _BLANK_SHARE = 0.015  # of the mean level
 _DARK = 12.0  # levels
 _FAINT = 0.02  # of the mean level. Contrast below this is mostly noise, and is not stretched
 
+cv2.setNumThreads(1)  # at this size a second one gains nothing, and spins on a core that others need
+
 
 class Photo:
     def __init__(self, pixels: Pixels, own_size: Size | None = None) -> None:
@@ -47,7 +49,8 @@ class Photo:
             scale = min(math.sqrt(_AREA / math.prod(own_size)), 1.0)
             width, height = (_SIDE_STEP * max(round(side * scale / _SIDE_STEP), 2) for side in own_size)
             picture.draft("RGB", (width, height))
-            return cls(resized(np.asarray(picture.convert("RGB")), (width, height)), own_size)
+            pixels = np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+            return cls(resized(pixels, (width, height)), own_size)
         except (OSError, ValueError, Image.DecompressionBombError):
             return None
 
@@ -65,8 +68,12 @@ class Photo:
         return by_cell(self.pixels.astype(np.float32))
 
     @cached_property
+    def grey_cells(self) -> Plane:
+        return by_cell(self.grey)
+
+    @cached_property
     def is_blank(self) -> bool:
-        return bool(by_cell(self.grey).std() < _BLANK + _BLANK_SHARE * self.level)
+        return bool(cv2.meanStdDev(self.grey_cells)[1].item() < _BLANK + _BLANK_SHARE * self.level)
 
     @property
     def is_dark(self) -> bool:
@@ -80,7 +87,12 @@ class Photo:
     @cached_property
     def contrast(self) -> Plane:
         """The band's RMS about each pixel, in levels."""
-        return np.sqrt(np.maximum(windowed(self.band * self.band), 0))
+        power = windowed(self.band * self.band)
+        return np.sqrt(np.maximum(power, 0, out=power), out=power)
+
+    @cached_property
+    def contrast_cells(self) -> Plane:
+        return by_cell(self.contrast)
 
     @cached_property
     def detail(self) -> Pixels:
@@ -106,16 +118,29 @@ def by_cell(values: Plane) -> Plane:
     return np.asarray(cv2.resize(values, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA), np.float32)
 
 
+def median_of(values: NDArray[Any]) -> Any:
+    """Along the first axis, of values without NaN. For so few, NumPy's own spends most of its time on its options."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
+def in_all_colours(mask: Mask) -> Mask:
+    """Many times faster than ``all`` along so short an axis."""
+    return np.asarray(mask[..., 0] & mask[..., 1] & mask[..., 2])
+
+
 def enlarged(mask: Mask, factor: int) -> Mask:
-    return mask.repeat(factor, axis=0).repeat(factor, axis=1)
+    return mask.repeat(factor, axis=1).repeat(factor, axis=0)
 
 
 def grown(mask: Mask, cells: int) -> Mask:
-    return np.asarray(cv2.dilate(mask.astype(np.uint8), np.ones((2 * cells + 1,) * 2, np.uint8)) > 0)
+    return np.asarray(cv2.dilate(mask.view(np.uint8), None, iterations=cells)).view(bool)  # type: ignore[call-overload]
 
 
 def patches_of(mask: Mask, least: float) -> list[Mask]:
     """Its connected parts of at least so many cells, the largest first. Lines one cell wide are none."""
+    if np.count_nonzero(mask) < least:
+        return []
     square = np.ones((2, 2), np.uint8)
     solid = cv2.dilate(cv2.erode(mask.astype(np.uint8), square, anchor=(0, 0)), square, anchor=(1, 1))
     if cv2.countNonZero(solid) < least:

@@ -153,7 +153,8 @@ class PictureWatch:
             found["light_changed"] = signs.with_texture(found["light_changed"], seen.texture)
         if not any(each.share > 1 for each in found.values()):
             if mount.rides and sighting.moving and reference.lag.settled and not self._suspects(sighting.time):
-                shares = [np.nan_to_num(seen.move.share), seen.blur / signs.LEAST_BLUR, suddenness]
+                moved = 0.0 if math.isnan(seen.move.share) else seen.move.share
+                shares = [moved, seen.blur / signs.LEAST_BLUR, suddenness]
                 reference.scatter.add(strained, shares)
             if found["camera_moved"].share < 1 or not (seen.alignment.holds or seen.soft):
                 found |= self._in_scenery(seen)
@@ -169,7 +170,7 @@ class PictureWatch:
             visible = alignment.warped.visible
             view.background.follow(sighting.time, seen.difference, visible, sighting.joints, moving=sighting.moving)
             lately = (each for each in self.reference.views if each is view or sighting.time - each.seen < _NEW_SECONDS)
-            found = signs.of_scenery(max(lately, key=lambda each: each.background.new.sum()))
+            found = signs.of_scenery(max(lately, key=lambda each: np.count_nonzero(each.background.new)))
         if seen.stayed and not self.mount.rides:
             view.note_features(alignment.sought, alignment.found)
             self.lessons += view.complete(sighting, alignment.warped.photo, seen.gain)

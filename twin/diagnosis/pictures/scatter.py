@@ -1,5 +1,6 @@
 """How far healthy pictures from a camera on the robot stray, given how fast it moves and how far off its view is."""
 
+import daqp
 import numpy as np
 
 from twindeck.twin.arrays import Floats
@@ -12,6 +13,8 @@ _FEWEST_SAMPLES = 12
 _TIMES_USUAL = np.array([3.0, 2.0, 2.5])
 _AT_REST = 0.01
 _BEYOND_SEEN = 2.0
+_RIDGE = 1e-9
+_STEEPEST = 1e12
 _JOINT_PROOF = 0.02  # rad or m
 _BASE_PROOF = 0.2  # more, since a camera on a base may look at what is far away
 
@@ -39,25 +42,33 @@ class Scatter:
 
     def __init__(self, samples: list[list[float]]) -> None:
         self.samples = samples
-        self._slopes: Floats | None = None
+        self._fit: tuple[Floats, Floats] | None = None
+        """The greatest of each strain, and each share's slopes by them."""
 
     def add(self, strained: Floats, shares: list[float]) -> None:
         if len(self.samples) < MOST_SAMPLES and strained[1:].max() > _AT_REST:
             self.samples.append(np.append(strained, shares).tolist())
-            self._slopes = None
+            self._fit = None
 
     def limits(self, strained: Floats) -> Floats:
         """As multiples of a fixed camera's. They are infinite in motion until enough like it has been seen."""
         if len(self.samples) < _FEWEST_SAMPLES:
             return np.full(3, np.inf if strained[1:].max() > _AT_REST else 1.0)
-        strains, shares = np.split(np.array(self.samples), [len(strained)], axis=1)
-        if (strained > _BEYOND_SEEN * strains.max(axis=0) + _AT_REST).any():
+        if self._fit is None:
+            strains, shares = np.split(np.array(self.samples), [len(strained)], axis=1)
+            self._fit = strains.max(axis=0), np.array([_non_negative_fit(strains, each) for each in shares.T])
+        most, slopes = self._fit
+        if (strained > _BEYOND_SEEN * most + _AT_REST).any():
             return np.full(3, np.inf)
-        if self._slopes is None:
-            from scipy.optimize import nnls
+        return np.asarray(np.maximum(_TIMES_USUAL * (slopes @ strained), 1.0))
 
-            self._slopes = np.array([nnls(strains, each)[0] for each in shares.T])
-        return np.asarray(np.maximum(_TIMES_USUAL * (self._slopes @ strained), 1.0))
+
+def _non_negative_fit(inputs: Floats, targets: Floats) -> Floats:
+    """By least squares. SciPy's would hold the monitor up for a quarter of a second while it loads."""
+    count = inputs.shape[1]
+    squares = inputs.T @ inputs + _RIDGE * np.eye(count)
+    slopes, *_ = daqp.solve(squares, -targets @ inputs, np.eye(count), np.full(count, _STEEPEST), np.zeros(count))
+    return np.maximum(slopes, 0)
 
 
 class JointDoubt:

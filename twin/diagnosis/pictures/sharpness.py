@@ -22,7 +22,7 @@ def added_blur(view: Photo, photo: Photo, pixels: Floats, gain: float) -> float:
     if len(pixels) < FEWEST_FEATURES:
         return 0.0
     kept = at(photo.contrast, pixels) / (gain * at(view.contrast, pixels) + 1e-3)
-    if np.quantile(kept, _SHARE_OF_VIEW) > _LOST_CONTRAST:
+    if np.interp(_SHARE_OF_VIEW * (len(kept) - 1), np.arange(len(kept)), np.sort(kept)) > _LOST_CONTRAST:
         return 0.0
     seen = _patches(photo.grey, pixels)
     likeness = np.array([(_patches(each, pixels) * seen).sum(axis=1) for each in _ladder(view)])

@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from twindeck.console import app
 from twindeck.console.model.session import Session
-from twindeck.console.windows.main_window import MainWindow
+from twindeck.console.windows.main_window import MainWindow, open_windows
 from twindeck.twin.errors import InputError
+
+_CURVES = ("position", "command", "twin", "velocity", "effort", "twin_effort")
 
 
 @contextmanager
@@ -26,7 +28,8 @@ def shown(session: Session) -> Iterator[MainWindow]:
         gc.freeze()
         yield window
     finally:
-        window.close()
+        for each in [each for each in open_windows if each.session is session]:  # a new look makes a new window
+            each.close()
 
 
 def spin(seconds: float, done: Callable[[], object] = lambda: False, every: int = 20) -> None:
@@ -42,3 +45,19 @@ def spin(seconds: float, done: Callable[[], object] = lambda: False, every: int 
     timer.start()
     loop.exec()
     timer.stop()
+
+
+def plot_joints(window: MainWindow) -> None:
+    """Six curves for each of six joints."""
+    panel = window.signals
+    layout = window.session.store.layout
+    window.tabs.setCurrentWidget(panel)
+    window.resizeDocks([window.docks.below], [420], Qt.Orientation.Vertical)
+    panel.refresh()
+    panel.clear.click()
+    panel.refresh()
+    if layout is None:
+        return
+    for joint in layout.joints[:6]:
+        columns = (f"{joint}.{name}" for name in _CURVES)
+        panel.plot([panel.tree.signals[each] for each in columns if each in panel.tree.signals])

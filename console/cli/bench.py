@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from twindeck.console.cli.garbage_collection import collect_briefly
 from twindeck.console.cli.options import Json, show
 from twindeck.console.cli.windows import require_display
 from twindeck.twin.errors import InputError, listed, require
@@ -39,6 +40,7 @@ _ON_REAL_LOGS = (
     "pictures",
     "hand_eye",
     "calibration",
+    "commands",
     "detection",
     "positions",
     "residual_diagnosis",
@@ -49,9 +51,11 @@ _ON_REAL_LOGS = (
     "stopping",
     "walker_gate",
     "warning",
+    "window_actions",
+    "window_humanoid",
     "zones",
 )
-_MEASURING_PROCESSES = ("screen", "line", "endurance")
+_MEASURING_PROCESSES = ("screen", "window_actions", "window_humanoid", "line", "endurance")
 SUITES = (*_SIMULATED, *_ON_REAL_LOGS)
 
 
@@ -71,8 +75,9 @@ def bench(
         require("psutil")
     if set(chosen) & set(_ON_REAL_LOGS) and not (data / "logs").is_dir():
         raise InputError(f"{data} has no logs folder: give --data, or name only {listed(_SIMULATED)}")
-    if set(chosen) & {*_ON_SCREEN, "screen", "render"}:
+    if set(chosen) & {*_ON_SCREEN, "screen", "render", "window_actions", "window_humanoid"}:
         require_display("twindeck bench")
+    collect_briefly()  # as in the window and the agent, which some suites run in this process
     results: dict[str, list[object]] = {}
     for name in chosen:
         with tempfile.TemporaryDirectory() as folder:

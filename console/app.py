@@ -11,7 +11,7 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from twindeck.console import preferences
+from twindeck.console import preferences, theme
 from twindeck.console.model.session import Session
 from twindeck.console.windows.error_handler import ErrorHandler
 from twindeck.console.windows.fleet_window import FleetWindow
@@ -35,6 +35,7 @@ def application() -> QApplication:
     made = QApplication(["twindeck"])
     qInstallMessageHandler(None)
     made.setDesktopFileName("twindeck")
+    theme.set_up(made)
     preferences.apply(settings)
     return made
 

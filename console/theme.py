@@ -6,7 +6,7 @@ The icons are one set of shapes from the font: ▲ alarm, ✓ good, × failed, �
 from dataclasses import dataclass
 
 from PySide6.QtGui import QColor, QIcon, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from twindeck.resources import ROOT
 from twindeck.twin.fidelity.metrics import Verdict
@@ -84,11 +84,19 @@ now = SCENE = THEMES["dark"]
 """The 3D view is dark in both, since what is drawn over it must show against the robot."""
 
 
+def set_up(application: QApplication) -> None:
+    """What all themes share."""
+    application.setStyle("Fusion")
+    font = application.font()
+    font.setPixelSize(13)
+    application.setFont(font)
+    application.setWindowIcon(QIcon(str(ROOT / "twindeck.svg")))
+
+
 def apply(application: QApplication, name: Theme) -> None:
     """Widgets take their colours when they are made, so a window is made again after this."""
     global now
     now = THEMES[name]
-    application.setStyle("Fusion")
     role = QPalette.ColorRole
     palette = QPalette(QColor(now.raised), QColor(now.panel))
     for part, colour in (
@@ -101,8 +109,10 @@ def apply(application: QApplication, name: Theme) -> None:
     for part in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, part, QColor(now.faint))
     application.setPalette(palette)
-    font = application.font()
-    font.setPixelSize(13)
-    application.setFont(font)
-    application.setWindowIcon(QIcon(str(ROOT / "twindeck.svg")))
-    application.setStyleSheet((ROOT / "style.txt").read_text(encoding="utf-8").format(now, chosen=OPERATOR, stop=STOP))
+
+
+def style(window: QWidget) -> None:
+    """Each window has its own sheet. Changing the application's would restyle all their widgets in one long block."""
+    sheet = (ROOT / "style.txt").read_text(encoding="utf-8").format(now, chosen=OPERATOR, stop=STOP)
+    if window.styleSheet() != sheet:
+        window.setStyleSheet(sheet)

@@ -3,8 +3,8 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QAction, QColor, QHelpEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import QEvent, QRect, QSize, Qt
+from PySide6.QtGui import QAction, QColor, QHelpEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent, QTextLayout
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
@@ -31,15 +31,16 @@ def tooltip(words: Words) -> str:
 
 
 class Text(QWidget):
-    """One line, cut short with an ellipsis. Changing it moves nothing else, and repeating it costs nothing."""
+    """So many ``lines`` at most, then an ellipsis. Repeating it costs nothing, and one line moves nothing else."""
 
     def __init__(
-        self, words: Words = "", *, size: int = 13, bold: bool = False, width: int = 0, colour: str = ""
+        self, words: Words = "", *, size: int = 13, bold: bool = False, width: int = 0, colour: str = "", lines: int = 1
     ) -> None:
         super().__init__()
         self.text = tr(words)
         self._colour = colour
         self._width = width
+        self._most_lines = lines
         self.setAccessibleName(self.text)
         font = self.font()
         font.setPixelSize(size)
@@ -49,17 +50,22 @@ class Text(QWidget):
             QSizePolicy.Policy.Fixed if width else QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed
         )
 
+    @property
+    def is_cut(self) -> bool:
+        return self.fontMetrics().horizontalAdvance(self._lines()[-1]) > self.width()
+
     def show_text(self, words: Words, colour: str = "") -> None:
         text = tr(words)
         if (text, colour or self._colour) != (self.text, self._colour):
             self.text = text
             self._colour = colour or self._colour
             self.setAccessibleName(self.text)
+            self._fit_lines()
             self.update()
 
     def event(self, event: QEvent) -> bool:
         """What is cut short can be read under the pointer."""
-        if isinstance(event, QHelpEvent) and self.fontMetrics().horizontalAdvance(self.text) > self.width():
+        if isinstance(event, QHelpEvent) and self.is_cut:
             QToolTip.showText(event.globalPos(), tooltip(self.text), self)
             return True
         return super().event(event)
@@ -67,11 +73,36 @@ class Text(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(self._width or 40, self.fontMetrics().height())
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_lines()
+
     def paintEvent(self, event: QPaintEvent) -> None:
+        *whole, last = self._lines()
+        metrics = self.fontMetrics()
+        lines = [*whole, metrics.elidedText(last, Qt.TextElideMode.ElideRight, self.width())]
+        height = self.height() // len(lines)
         with QPainter(self) as painter:
             painter.setPen(QColor(self._colour or theme.now.text))
-            fitted = self.fontMetrics().elidedText(self.text, Qt.TextElideMode.ElideRight, self.width())
-            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, fitted)
+            for index, line in enumerate(lines):
+                area = QRect(0, index * height, self.width(), height)
+                painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, line)
+
+    def _fit_lines(self) -> None:
+        if self._most_lines > 1:
+            self.setFixedHeight(len(self._lines()) * self.fontMetrics().height())
+
+    def _lines(self) -> list[str]:
+        """The last has all that is left."""
+        lines = [self.text]
+        while len(lines) < self._most_lines and self.fontMetrics().horizontalAdvance(lines[-1]) > self.width():
+            layout = QTextLayout(lines[-1], self.font())
+            layout.beginLayout()
+            first = layout.createLine()
+            first.setLineWidth(self.width())
+            if first.textLength() >= len(lines[-1]):
+                break
+            lines[-1:] = lines[-1][: first.textLength()], lines[-1][first.textLength() :]
+        return lines
 
 
 def shrink_font(widget: QWidget) -> None:

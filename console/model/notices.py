@@ -47,6 +47,19 @@ def monitor_is_down(session: Session) -> bool:
     return session.live and session.summary is None
 
 
+def data_problem(session: Session) -> Phrase:
+    """Why no fresh data comes. It comes by way of the monitor, which may be at fault while the robot answers."""
+    health = session.store.health
+    reported = health.words(health.problem)
+    if session.operator is None or not session.operator.linked:
+        return reported
+    if monitor_is_down(session):
+        return phrase("The robot answers, but its monitor does not.")
+    if reported:
+        return phrase("The robot answers, but its monitor gets no data from it.")
+    return phrase("The robot answers, but its monitor is behind.")
+
+
 def risk_reading(session: Session) -> RiskReading:
     """Live, it is the newest. A warning is over once the robot says that the policy does not drive."""
     if not session.live:
@@ -98,7 +111,7 @@ def _notices(session: Session, answer: Notice) -> Iterator[Notice]:
     if session.live and operator is None and store.latest_status is not None and store.latest_status.mode == "stopped":
         yield Notice(_reason(store.latest_status), "alarm")
     if session.stale and len(store):
-        yield Notice(health.words(health.problem), "warning")
+        yield Notice(data_problem(session), "warning")
     if status is not None:
         yield from (Notice(text, "warning") for text in _hindrances(session, status))
         yield _state(status)

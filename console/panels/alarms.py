@@ -64,6 +64,7 @@ class AlarmsPanel(QWidget):
         self.table.setVisible(not looking_back)
         self.past.setVisible(looking_back)
         self.table.refresh(self.coverage.all_quiet, plain=self.plain)
+        self.coverage.watched.setVisible(not self.table.rows)  # the alarms need its room
         if looking_back:
             self.past.refresh(self.coverage.all_quiet, plain=self.plain)
             self.shelve.setEnabled(False)

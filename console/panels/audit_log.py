@@ -20,6 +20,7 @@ class AuditLogPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self._seen: object = None
         self._shown: object = None
         self.table = Table(
             (phrase("Time"), phrase("Who"), phrase("What"), phrase("Policy"), phrase("Why")),
@@ -33,6 +34,10 @@ class AuditLogPanel(QWidget):
         colours = {"refusal": theme.now.warning, "clip": theme.now.dim, "start": theme.now.dim}
         session = self._session
         audit = self._session.store.audit
+        seen = session.store, session.store.events, len(session.store) > 0, session.audit_fault
+        if seen == self._seen:
+            return
+        self._seen = seen
         state = len(audit), audit[-1:], len(session.store) > 0, session.audit_fault, _logbook(session.store)
         if state == self._shown:
             return

@@ -33,7 +33,7 @@ class EpisodesPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._listed = object()
+        self._listed = self._counted = object()
         self._counts = NOTHING
         self._current: EpisodeAt | None = None
         self.table = Table(_HEADINGS, phrase("No episodes"))
@@ -83,6 +83,8 @@ class EpisodesPanel(QWidget):
         if ranked or state != self._listed:
             self._listed = state
             self._list(stores, current)
+        if (counted := (counts, session.episode_review.order, session.store.marks)) != self._counted:
+            self._counted = counted
             self._counts = self._count()
         if not session.live and current is not self._current and current is not self._chosen()[1]:
             self.table.clearSelection()  # so that a mark goes to the episode that is being watched

@@ -70,8 +70,8 @@ class LayerCard(QWidget):
         self.title = Text(size=15, bold=True, width=108)
         self.verdict = Text(size=14, bold=True, width=150)
         self.summary = Text(size=12, colour=theme.now.dim)
-        self.missing = Text(size=12, colour=theme.now.dim)
-        self.stages = Text(size=12)
+        self.missing = Text(size=12, colour=theme.now.dim, lines=2)
+        self.stages = Text(size=12, lines=2)
         self.stages.hide()
         self.rewards = RewardTable(session)
         self.rewards.hide()
@@ -156,7 +156,8 @@ class LayerCard(QWidget):
             shown = "–" if metric in unknown else metric.text(value)
             mark = "▲" if past and verdict == Verdict.ALARM else ""
             _label(self.tiles[metric.key], f"{mark}{tr(metric.title)}", shown, enabled=not stale)
-        self.missing.show_text(self._needs(unknown, len(worded)) if len(session.store) else "")
+        needs = self._needs(unknown, len(worded)), self.rewards.missing if self.rewards.isVisible() else NOTHING
+        self.missing.show_text(joined(needs, DOTS) if len(session.store) else "")
 
     def _worded(self, metric: Metric) -> Metric | None:
         """As this layout has it. The chosen one stays in view, since an alarm may have chosen it."""

@@ -1,6 +1,5 @@
 """The incidents on this computer and in this log: filter, open, correct and export them."""
 
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -18,6 +17,7 @@ from twindeck.console.dialogs.questions import announcing, ask_text, choose_outp
 from twindeck.console.language import tr
 from twindeck.console.model.notices import NOTHING_YET
 from twindeck.console.model.plain_words import plain_alarm
+from twindeck.console.model.rereading import Rereading
 from twindeck.console.model.session import Session
 from twindeck.console.widgets import Row, Table, Text, button, hbox, paragraph, vbox
 from twindeck.twin.alarms.causes import cause_name
@@ -26,7 +26,6 @@ from twindeck.twin.incidents.catalogue import CAUSES, Catalogue, cause_text, ran
 from twindeck.twin.incidents.incident_detector import MARKED, diagnosed, new_incident
 
 _SHOWN = 200
-_EVERY_SECONDS = 2.0
 
 
 class IncidentsPanel(QWidget):
@@ -40,7 +39,9 @@ class IncidentsPanel(QWidget):
         self._catalogue = Catalogue()
         self._job_actions = job_actions
         self._incidents: dict[object, Incident] = {}
-        self._listed: object = None
+        self._stored = Rereading[tuple[list[Incident], list[Phrase]]]()
+        self._changes = 0
+        self._filters = "", ""
         self.plain = False
         """Whether it is in an operator's words."""
         self._announced: set[str] = set()
@@ -56,7 +57,7 @@ class IncidentsPanel(QWidget):
         self.ranking = Text(size=12, colour=theme.now.dim)
         self.table = Table(
             (phrase("Time"), phrase("Cell"), phrase("Policy"), phrase("Cause"), phrase("What happened")),
-            phrase("No incidents. F9 saves one."),
+            phrase("Loading…"),
         )
         self.table.doubleClicked.connect(self._open)
         self.open = button(phrase("Open"), phrase("Replay the 30 s before it and the 10 s after"), self._open)
@@ -68,7 +69,7 @@ class IncidentsPanel(QWidget):
             phrase("Reproduce"), phrase("Try it again in the twin, with its cause"), self._reproduce
         )
         self.controls = hbox(self.cause, self.policy, self.ranking, self.open, self.review, self.reproduce, self.export)
-        self.damage = Text(size=12, colour=theme.now.warning)
+        self.damage = Text(size=12, colour=theme.now.warning, lines=2)
         self.what_ifs = paragraph("")
         self.add = button(phrase("Add to scenarios"), phrase("Every gate will include this case"), self._add)
         self._tried = QWidget()
@@ -85,28 +86,37 @@ class IncidentsPanel(QWidget):
 
     def refresh(self) -> None:
         store = self._session.store
-        cause = self.cause.currentData()
-        policy = self.policy.currentData()
-        state = time.monotonic() // _EVERY_SECONDS, list(store.incidents.values())[-_SHOWN:], cause, policy
-        if state != self._listed:
-            self._listed = state
-            every = self._catalogue.incidents(store.incidents.values())
-            if not self._session.live:
-                every.sort(key=lambda each: each.id not in store.incidents)
-            _add_choices(self.cause, {each.verdict: cause_name(each.verdict) for each in every})
-            _add_choices(self.policy, {each.policy: each.policy for each in every})
-            every = [each for each in every if policy in ("", each.policy)]
-            self.ranking.show_text("  ·  ".join(f"{tr(cause_name(name))} {count}" for name, count in ranked(every)))
-            self._incidents = {each.id: each for each in every if cause in ("", each.verdict)}
-            self.table.show_rows([self._row(each) for each in list(self._incidents.values())[:_SHOWN]])
-            problems = [each for each in (*self._catalogue.problems.values(), self._recording_problem()) if each]
-            self.damage.show_text("  ·  ".join(f"▲ {tr(capitalised(text))}" for text in problems))
-            self.damage.setVisible(bool(problems))
+        own = list(store.incidents.values())
+        read = self._stored.poll(partial(self._read, own), (own, self._changes))
+        filters = self.cause.currentData(), self.policy.currentData()
+        if self._stored.content is not None and (read or filters != self._filters):
+            self._filters = filters
+            self._list(*self._stored.content)
         for each in (self.open, self.review, self.reproduce, self.export):
             each.setEnabled(self.chosen is not None)
         tried = self.chosen.what_ifs if self.chosen else ()
         self.what_ifs.setText(tr(joined((phrase("What if: %1", each.result) for each in tried), LINES)))
         self._tried.setVisible(bool(tried))
+
+    def _read(self, own: list[Incident]) -> tuple[list[Incident], list[Phrase]]:
+        """On another thread: every incident, and what is wrong with their files."""
+        return self._catalogue.incidents(own), list(self._catalogue.problems.values())
+
+    def _list(self, every: list[Incident], damage: list[Phrase]) -> None:
+        cause, policy = self._filters
+        if not self._session.live:
+            own = self._session.store.incidents
+            every = sorted(every, key=lambda each: each.id not in own)
+        _add_choices(self.cause, {each.verdict: cause_name(each.verdict) for each in every})
+        _add_choices(self.policy, {each.policy: each.policy for each in every})
+        every = [each for each in every if policy in ("", each.policy)]
+        self.ranking.show_text("  ·  ".join(f"{tr(cause_name(name))} {count}" for name, count in ranked(every)))
+        self._incidents = {each.id: each for each in every if cause in ("", each.verdict)}
+        self.table.show_empty(phrase("No incidents. F9 saves one."))
+        self.table.show_rows([self._row(each) for each in list(self._incidents.values())[:_SHOWN]])
+        problems = [each for each in (*damage, self._recording_problem()) if each]
+        self.damage.show_text("  ·  ".join(f"▲ {tr(capitalised(text))}" for text in problems))
+        self.damage.setVisible(bool(problems))
 
     def _recording_problem(self) -> Phrase:
         """Of the chosen one. One that is in the log on view need not have a recording of its own."""
@@ -251,7 +261,7 @@ class IncidentsPanel(QWidget):
     def _guarded(self, action: Callable[[], object]) -> None:
         with announcing(self._session, phrase("It was not saved")):
             action()
-        self._listed = None
+        self._changes += 1
 
 
 class ReviewDialog(QDialog):

@@ -1,6 +1,6 @@
 """The task's reward terms in the Fidelity tab: what a step pays on the robot, beside the twin."""
 
-from twindeck.comms.phrases import Phrase, phrase
+from twindeck.comms.phrases import NOTHING, Phrase, joined, phrase
 from twindeck.console import theme
 from twindeck.console.model.session import Session
 from twindeck.console.plots.canvas import Trace
@@ -12,6 +12,7 @@ from twindeck.twin.history.wording import term_name
 _ROW_HEIGHT = 18
 _MOST_ROWS = 5
 _STANDINGS = {
+    Verdict.NOT_MEASURABLE: phrase("not measurable"),
     Verdict.COLLECTING: phrase("collecting"),
     Verdict.OK: phrase("agrees"),
     Verdict.ALARM: phrase("△ DRIFTED"),
@@ -26,6 +27,8 @@ class RewardTable(Table):
         self._session = session
         self.most_rows = _MOST_ROWS
         self.has_drift = False
+        self.missing = NOTHING
+        """What the terms that cannot be measured need. A row has no room for it."""
         self.setToolTip(
             tooltip(phrase("What each reward term paid a step, in the last episodes that the twin ran too"))
         )
@@ -58,12 +61,14 @@ class RewardTable(Table):
         terms = term_rows(self._session.store.frames.columns, self._session.value)
         self.show_rows([_row(each) for each in sorted(terms, key=lambda each: each.verdict != Verdict.ALARM)])
         self.has_drift = any(each.verdict == Verdict.ALARM for each in terms)
+        needs = joined(dict.fromkeys(each.needs for each in terms if each.needs))
+        self.missing = phrase("Rewards need %1", needs) if needs else NOTHING
         rows = min(len(terms), self.most_rows)
         self.setFixedHeight(self.horizontalHeader().height() + rows * _ROW_HEIGHT + 2 * self.frameWidth())
 
 
 def _row(term: TermRow) -> Row:
-    standing = _STANDINGS.get(term.verdict) or phrase("not measurable: needs %1", term.needs)
+    standing = _STANDINGS.get(term.verdict, _STANDINGS[Verdict.NOT_MEASURABLE])
     colours = {Verdict.ALARM: theme.now.warning, Verdict.NOT_MEASURABLE: theme.now.dim}
     cells = term_name(term.name), term_value(term.robot), term_value(term.twin), standing
     return term.name, cells, colours.get(term.verdict, theme.now.text)

@@ -154,6 +154,7 @@ class SignalsPanel(QWidget):
         parts = [self.grid.area.grab()]
         if selected := self._session.playback.loop:
             table = MeasurementsTable(self._session)
+            theme.style(table)
             table.refresh(self.charts, *selected)
             size = table.size_for(10_000)
             table.setFixedSize(max(size.width(), self.grid.area.width()), size.height())

@@ -37,6 +37,7 @@ class TimelineBar(QWidget):
         self._pressed = 0.0
         self._start = 0.0
         self._end = 1.0
+        self._pixels = 1
         self._picture = QPixmap()
         self._drawn = object()
         self.setFixedHeight(48)
@@ -103,6 +104,7 @@ class TimelineBar(QWidget):
         store = self._session.store
         playback = self._session.playback
         (self._start, self._end) = self.time_range.span
+        self._pixels = self.width() - 2 * _MARGIN
         pixel = (self._end - self._start) / self.width()
         state = store, store.events, self._start // pixel, self._end // pixel, store.end // pixel, self.size()
         if state != self._drawn:
@@ -146,12 +148,12 @@ class TimelineBar(QWidget):
 
     def _episodes(self) -> Iterator[EpisodeAt]:
         """A success for each pixel at most. Then every failure, so that on a long log none is hidden."""
-        episodes = self._session.store.episodes
+        store = self._session.store
         pixel = (self._end - self._start) / self.width()
         covered = -math.inf
         failures = []
-        for each in episodes:
-            if self._session.store.failed(each):
+        for each in store.episodes:
+            if store.failed(each):
                 failures.append(each)
             elif each.time > covered:
                 covered = each.time + pixel
@@ -172,7 +174,7 @@ class TimelineBar(QWidget):
 
     def _x(self, time: float) -> int:
         share = (time - self._start) / (self._end - self._start)
-        return _MARGIN + int(min(max(share, 0), 1) * (self.width() - 2 * _MARGIN))
+        return _MARGIN + int(min(max(share, 0), 1) * self._pixels)
 
     def _lane(self, painter: QPainter, top: int, height: int, bars: Iterable[_Bar]) -> None:
         """One call for each colour, and text only where there is room: a shift has thousands of bars."""

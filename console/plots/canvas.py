@@ -18,6 +18,7 @@ from twindeck.console.widgets import shrink_font
 from twindeck.twin.history.store import Store
 
 _LEAST_AXIS_WIDTH = 72
+_LABEL_HEIGHT = 12
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def show_range(self, across: tuple[float, float], axis: ValueAxis, unit: str) -> None:
         ticks = axis.ticks(unit)
+        pitch = (self.height() - 30) * axis.step / (axis.top - axis.bottom)
+        ticks = ticks[:: math.ceil(_LABEL_HEIGHT / max(pitch, 1))]
         widest = max((self.fontMetrics().horizontalAdvance(label) for _, label in ticks), default=0)
         self.labels_width = max(_LEAST_AXIS_WIDTH, 8 * math.ceil((widest + 10) / 8))
         self.box.setRange(xRange=across, yRange=(axis.bottom, axis.top), padding=0)

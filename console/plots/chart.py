@@ -164,7 +164,7 @@ class Chart(PlotWidget):
         seconds = round(end - start, 6)
         ago = following and self._time_range.seconds is not None
         axis = axis_around(low, high, self.canvas.room_for_labels, tight=not following)
-        axes = axis, units, seconds, ago or end, self.width()
+        axes = axis, units, seconds, ago or end, self.size()
         if axes == self._axes:
             return
         self._axes = axes

@@ -113,7 +113,7 @@ class Strip(QWidget):
         elif limit is not None:
             low, high = 0.0, max(high, 1.2 * limit.value)
         axis = value_axis(low, high, 2.5 if self._view.height() < 150 else 5, finest=1e-4)
-        axes = axis, unit, seconds, limit, empty
+        axes = axis, unit, seconds, limit, empty, self._view.height()
         if axes == self._axes:
             return
         self._axes = axes

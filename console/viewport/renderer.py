@@ -56,7 +56,6 @@ class ViewRenderer:
         self._faces = _plain_program(faces)
 
     def replace_lines(self, lines: Floats) -> None:
-        self._activate()
         self._lines = _plain_program(lines, self._lines)
 
     def draw(self, size: QSize, camera: Viewpoint, bodies: Floats, ghosts: Sequence[Floats]) -> QImage:

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt, QTimer
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QRegion
 from PySide6.QtWidgets import QSlider, QWidget
 
 from twindeck.comms.phrases import Phrase, phrase
@@ -85,6 +86,7 @@ class Videos(QWidget):
         font = self.font()
         font.setPixelSize(11)
         self.setFont(font)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.hide()
 
     @property
@@ -97,6 +99,11 @@ class Videos(QWidget):
     @property
     def chosen(self) -> list[str]:
         return self.cameras[:_MOST] if self._chosen is None else [name for name in self.cameras if name in self._chosen]
+
+    @property
+    def covered(self) -> QRegion:
+        """Of the view. Nothing shows through there, so neither is painted again for the sake of the other."""
+        return self.mask().translated(self.pos()) if self.isVisible() else QRegion()
 
     def choose(self, camera: str, shown: bool) -> None:
         """One too many takes the place of the last."""
@@ -120,11 +127,12 @@ class Videos(QWidget):
         if views:
             self._follow_model()
             self._lay_out(views, across=self.alone or self._large)
-        changed = [each.key for each in views] != [each.key for each in self.views]
-        awaited = any(each.isNull() for each in self._blends.values())
-        if changed or awaited or cells != self._cells:
-            self.views = views
-            self._draw_twins()
+        shown = list(zip(cells, (each.key for each in self.views), strict=False))
+        awaited = [name for name, each in self._blends.items() if each.isNull()]
+        self.views = views
+        for cell, view in zip(self._cells, views, strict=False):
+            if (cell, view.key) not in shown or view.name in awaited:
+                self._draw_twin(cell, view)
 
     def release(self) -> None:
         self._sooner.stop()
@@ -142,6 +150,8 @@ class Videos(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             for cell, view in zip(self._cells, self.views, strict=True):
+                if not event.region().intersects(cell):
+                    continue
                 picture = view.picture
                 stale = view.stale
                 painter.fillRect(cell, QColor(theme.SCENE.panel))
@@ -156,7 +166,7 @@ class Videos(QWidget):
                     painter.setClipping(False)
                 self._paint_caption(painter, cell, view.name, view.state, stale)
             if self.blend.isVisibleTo(self):
-                row = QRect(0, self.height() - _BLEND_ROW, self.blend.geometry().right() + _PADDING, _BLEND_ROW)
+                row = self._blend_row()
                 painter.fillRect(row, QColor(theme.SCENE.panel))
                 painter.setPen(QColor(theme.SCENE.text))
                 painter.drawText(row.adjusted(_PADDING, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, tr(_BLEND))
@@ -193,6 +203,10 @@ class Videos(QWidget):
         left = self.fontMetrics().horizontalAdvance(tr(_BLEND)) + 2 * _PADDING
         right = min(self.width() - _GAP.width(), _WIDEST_BLEND) - _PADDING
         self.blend.setGeometry(left, self.height() - _BLEND_ROW, right - left, _BLEND_ROW)
+        self.setMask(reduce(QRegion.united, self._cells, QRegion(self._blend_row() if below else QRect())))
+
+    def _blend_row(self) -> QRect:
+        return QRect(0, self.height() - _BLEND_ROW, self.blend.geometry().right() + _PADDING, _BLEND_ROW)
 
     def _from_decoder(self, cameras: list[str]) -> Iterator[_PictureView]:
         if self.decoder is None:
@@ -245,15 +259,18 @@ class Videos(QWidget):
         return view.camera is not None and self._twin is not None and view.name in self._twin.cameras
 
     def _draw_twins(self) -> None:
-        """Not while painting, since OpenGL changes the context."""
-        self._blends = {}
         for cell, view in zip(self._cells, self.views, strict=False):
-            if self._twin is not None and self.blend.value() and self._is_located(view) and not view.stale:
-                size = _area_in(cell, view.picture).size() * self.devicePixelRatioF()
-                with suppress(NoOpenGL):  # which the 3D view says
-                    store = holder(self._session.store, view.taken)
-                    self._blends[view.name] = self._twin.picture(store, view.name, view.taken, size)
-        self.update()
+            self._draw_twin(cell, view)
+
+    def _draw_twin(self, cell: QRect, view: _PictureView) -> None:
+        """Not while painting, since OpenGL changes the context."""
+        self._blends.pop(view.name, None)
+        if self._twin is not None and self.blend.value() and self._is_located(view) and not view.stale:
+            size = _area_in(cell, view.picture).size() * self.devicePixelRatioF()
+            with suppress(NoOpenGL):  # which the 3D view says
+                store = holder(self._session.store, view.taken)
+                self._blends[view.name] = self._twin.picture(store, view.name, view.taken, size)
+        self.update(cell)
 
     def _paint_twin(self, painter: QPainter, area: QRect, view: _PictureView) -> None:
         """Its picture if that is blended in, and otherwise its joints and tool."""

@@ -1,17 +1,18 @@
 """The 3D view's widget: drag to orbit, right-drag to pan, wheel to zoom, and drag the ring to move the tool."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QRegion, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from twindeck.comms.phrases import NOTHING, Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
-from twindeck.console.model.notices import NEEDS_MAP
+from twindeck.console.model.notices import NEEDS_MAP, data_problem
 from twindeck.console.model.session import Session
 from twindeck.console.viewport import floor_and_zones
 from twindeck.console.viewport.camera import PRESET_TITLES, OrbitCamera
@@ -90,19 +91,28 @@ class Viewport(QWidget):
             self.frames.locate(None)
             self.camera = OrbitCamera.framing(self.frames.extent(), preset)
 
-    def refresh(self) -> None:
-        """Draws only if something has changed."""
+    @property
+    def steps(self) -> tuple[Callable[[], None], ...]:
+        """Of a frame. Each of them is slow when it first meets a model."""
+        return self._follow_subject, self.videos.refresh, self._draw
+
+    def _follow_subject(self) -> None:
         session = self._session
-        store = self._session.store
         self.model_chooser.refresh()
         self.frames.refresh()
         subject = session.arm or bool(self.frames)
         self.videos.alone = not subject
-        self.videos.refresh()
-        self._show_buttons(bool(subject))
-        if subject != self._subject and len(store):
+        if subject != self._subject and len(session.store):
             self._subject = subject
             self._load()
+
+    def _draw(self) -> None:
+        """Only if something has changed."""
+        session = self._session
+        store = self._session.store
+        self._follow_subject()
+        subject = not self.videos.alone
+        self._show_buttons(subject)
         camera = self.camera
         size = self.size() * self.devicePixelRatioF()
         if not subject or self._renderer is None or camera is None or not len(store):
@@ -146,7 +156,7 @@ class Viewport(QWidget):
             self.picture = self._renderer.draw(size, camera, bodies, ghosts)
             self._shown = state
             self.picture.setDevicePixelRatio(self.devicePixelRatioF())
-            self.repaint()  # now, and not after the plots have been worked out
+            self.repaint(QRegion(self.rect()) - self.videos.covered)  # now, and not after the plots
             self.drawn.emit()
 
     def release(self) -> None:
@@ -251,7 +261,7 @@ class Viewport(QWidget):
                 return NOTHING
             return phrase("This data does not say which robot it is from.") if store.layout else _NO_JOINTS
         if session.live:
-            return phrase("Waiting for the robot…\n%1", store.health.words(store.health.problem))
+            return phrase("Waiting for the robot…\n%1", data_problem(session))
         return phrase("Loading…")
 
     def _paint_caption(self, painter: QPainter) -> None:

@@ -1,13 +1,11 @@
 """Where the window's panels lie, which of them an operator or an engineer sees, and remembering both."""
 
-from collections.abc import Mapping
-
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QToolBar, QWidget
 
-from twindeck.comms.phrases import Phrase, phrase
+from twindeck.comms.phrases import phrase
 from twindeck.comms.requests import Calibrate
 from twindeck.console.dialogs.questions import announcing
 from twindeck.console.language import tr
@@ -23,7 +21,7 @@ _LOWER_HEIGHT = 220
 class Docks:
     """Until a layout is chosen, it follows the role of this console's key."""
 
-    def __init__(self, window: QMainWindow, session: Session, side: QWidget, panels: Mapping[Phrase, QWidget]) -> None:
+    def __init__(self, window: QMainWindow, session: Session, side: QWidget) -> None:
         self._window = window
         self._session = session
         self._settings = Settings.read()
@@ -31,8 +29,6 @@ class Docks:
             session.announce(phrase("%1.", problem), "warning")
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName(tr(phrase("Panels")))
-        for title, panel in panels.items():
-            self.tabs.addTab(panel, tr(title))
         self.for_engineers: list[QWidget | QAction] = []
         self._shown: Layout | None = None
         self._fitted = self._lent = (0, 0)

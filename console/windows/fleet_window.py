@@ -47,6 +47,7 @@ class FleetWindow(QWidget):
 
     def __init__(self, sessions: Sequence[Session]) -> None:
         super().__init__()
+        theme.style(self)
         self.setWindowTitle(tr(phrase("twindeck: %1 cells", len(sessions))))
         self.fleet = Fleet(sessions)
         self._alarm_sound = AlarmSound()
@@ -188,6 +189,7 @@ class FleetWindow(QWidget):
         if for_good:
             self.close()
         else:
+            theme.style(self)  # which may have changed meanwhile
             self.show()
 
     def _ask_roll_out(self) -> None:

@@ -41,15 +41,12 @@ from twindeck.console.widgets import button, vbox
 from twindeck.console.windows.docks import Docks
 from twindeck.console.windows.error_handler import run_each
 from twindeck.console.windows.menus import fill_menu_bar
+from twindeck.console.windows.refresh_timer import RefreshTimer, Step
 from twindeck.console.windows.window_parts import WindowParts
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.history.shift_records import Handover
 
-_POLL_MS = 4
 _LINK_MS = 20
-_FRAME_SECONDS = 0.03
-_GPU_FRAME_SECONDS = 0.014
-_BETWEEN_FRAMES = 0.002
 _TEXT_SECONDS = 0.2
 open_windows: set["MainWindow"] = set()
 _shown_handovers: WeakKeyDictionary[Session, Handover] = WeakKeyDictionary()
@@ -78,6 +75,7 @@ class MainWindow(QMainWindow):
         self._leave = leave
         self._make_anew = partial(MainWindow, session, asks=asks, leave=leave)
         self._on_close: Callable[[], object] | None = partial(leave, True) if leave else session.close
+        theme.style(self)
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # Qt's would offer to hide the Stop button
         self.logs = LogActions(self, session, self.open_beside, asks=asks)
@@ -97,12 +95,10 @@ class MainWindow(QMainWindow):
         self._keyboard = Keyboard(self, session, self.banner.stop_robot, self.banner.take_control)
         if application := QApplication.instance():
             application.installEventFilter(self._keyboard)
-        self._began = self._ended = -math.inf
-        self._timers = [
-            QTimer(self, interval=each, timerType=Qt.TimerType.PreciseTimer) for each in (_POLL_MS, _LINK_MS)
-        ]
-        for timer, action in zip(self._timers, (self._refresh_if_due, self._communicate), strict=True):
-            timer.timeout.connect(action)
+        link = QTimer(self, interval=_LINK_MS, timerType=Qt.TimerType.PreciseTimer)
+        link.timeout.connect(self._communicate)
+        self._timers = RefreshTimer(self, session, self._frame_steps, gpu=self.viewport.accelerated), link
+        for timer in self._timers:
             timer.start()
         open_windows.add(self)
 
@@ -118,21 +114,10 @@ class MainWindow(QMainWindow):
         self.viewport.setFocus()
 
     def refresh(self) -> None:
-        run_each(self.session.update, self.alarms.sound)
-        if self.isMinimized() or not self.isVisible():
-            return
-        run_each(self.viewport.refresh, self.banner.refresh, self.fidelity.refresh_plots, self.signals.refresh_plots)
-        # Numbers that change thirty times a second cannot be read.
-        if time.monotonic() - self._text_at > _TEXT_SECONDS:
-            self.refresh_text()
+        run_each(self.session.update, *self._frame_steps())
 
     def refresh_text(self) -> None:
-        self._text_at = time.monotonic()
-        for worded in (self.banner, self.fidelity, self.alarms, self.incidents):
-            worded.plain = self.docks.layout == "operator"
-        run_each(self._refresh_title_and_tabs, *(panel.refresh for panel in self._text_panels if panel.isVisible()))
-        run_each(self.docks.refresh, self._refresh_menus, self.jobs.refresh, self.tour.refresh, self.logs.refresh)
-        run_each(self.incidents.tell_of_new, self._show_handover)
+        run_each(*self._text_steps())
 
     def show_alarm(self, alarm: Alarm) -> None:
         """Just after it was raised, so that the plots hold its onset and what followed."""
@@ -216,15 +201,24 @@ class MainWindow(QMainWindow):
         if self._leave is not None:
             self._close_then(partial(self._leave, False))
 
-    def _refresh_if_due(self) -> None:
-        """A live frame is drawn as soon as it has come. Keys and clicks get their turn between any two."""
-        now = time.monotonic()
-        period = _GPU_FRAME_SECONDS if self.viewport.accelerated else _FRAME_SECONDS
-        fresh = self.session.playback.following and self.session.monitor.frames_waiting
-        if now - self._ended > _BETWEEN_FRAMES and (fresh or now - self._began > period):
-            self._began = now
-            self.refresh()
-            self._ended = time.monotonic()
+    def _frame_steps(self) -> list[Step]:
+        steps: list[Step] = [self.alarms.sound]
+        if self.isMinimized() or not self.isVisible():
+            return steps
+        steps += [*self.viewport.steps, self.banner.refresh, self.fidelity.refresh_plots, self.signals.refresh_plots]
+        # Numbers that change thirty times a second cannot be read.
+        return steps + self._text_steps() if time.monotonic() - self._text_at > _TEXT_SECONDS else steps
+
+    def _text_steps(self) -> list[Step]:
+        self._text_at = time.monotonic()
+        for worded in (self.banner, self.fidelity, self.alarms, self.incidents):
+            worded.plain = self.docks.layout == "operator"
+        return [
+            self._refresh_title_and_tabs,
+            *(panel.refresh for panel in self._text_panels if panel.isVisible()),
+            *(self.docks.refresh, self._refresh_menus, self.jobs.refresh, self.tour.refresh, self.logs.refresh),
+            *(self.incidents.tell_of_new, self._show_handover),
+        ]
 
     def _communicate(self) -> None:
         if self.teleop is not None:
@@ -330,7 +324,10 @@ class MainWindow(QMainWindow):
         panels = {title: panel for title, panel in named.items() if panel is not None}
         self._text_panels: list[Panel] = [self.shift_bar, self.fidelity, self.timeline, *panels.values()]
         self.setCentralWidget(self.viewport)
-        self.docks = docks = Docks(self, self.session, self.fidelity, panels)
+        self.docks = docks = Docks(self, self.session, self.fidelity)
+        for title, panel in panels.items():
+            docks.tabs.addTab(panel, tr(title))
+            QApplication.processEvents()
         docks.for_engineers += [
             self.calibration,
             self.incidents.reproduce,

@@ -25,6 +25,7 @@ class StartPage(QWidget):
 
     def __init__(self, show: Callable[[Session], object], parent: QWidget | None = None) -> None:
         super().__init__(parent, Qt.WindowType.Window)
+        theme.style(self)
         self.setWindowTitle("twindeck")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._show = show

@@ -14,7 +14,8 @@ def test_the_fidelity_tab_shows_each_term_and_plots_the_one_that_is_chosen(conso
     driver.until(lambda: card.rewards.has_drift and card.rewards.isVisible())
     effort, gentle = (cells for _, cells, _ in card.rewards.rows)
     assert effort[0] == "effort" and float(effort[1]) < float(effort[2]) < 0 and "DRIFTED" in effort[3]
-    assert gentle == ("gentle", "–", "–", "not measurable: needs object velocities")
+    assert gentle == ("gentle", "–", "–", "not measurable")
+    assert card.missing.text.endswith("Rewards need object velocities")
 
     card.rewards.selectRow(0)
     assert [each.column for each in card.rewards.traces] == ["reward.effort.twin", "reward.effort.robot"]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from twindeck.twin.errors import InputError
+from twindeck.twin.importers.folders import dataset_around, so101_files
 from twindeck.twin.storage import home, require_not_recorded
 
 OUTPUTS = ("output", "out", "mjcf", "record", "screenshot")
@@ -60,16 +61,15 @@ def _is_among(output: Path, given: Path) -> bool:
 
 def _log_files(path: Path) -> list[Path]:
     """The other files and folders of a log that is opened by any one of them."""
-    from twindeck.twin.importers import lerobot, so101
     from twindeck.twin.importers.bag import bag_files
     from twindeck.twin.logs.parts import parts_of
 
-    dataset = lerobot.dataset_around(path)
+    dataset = dataset_around(path)
     found = [dataset] if dataset else []
     if not path.is_file():
         return found
     found += parts_of(path)
-    members = so101.members(path.parent)
+    members = so101_files(path.parent)
     if path.name.lower() in members:
         found += members.values()
     listing = path.parent / "metadata.yaml"

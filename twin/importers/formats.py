@@ -8,6 +8,7 @@ import numpy as np
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
 from twindeck.twin.importers import array_files, column_names, lerobot, named_table, rtde, so101, table
+from twindeck.twin.importers.folders import SO101_FILES, SO101_STATES, dataset_around, so101_files
 from twindeck.twin.importers.mapping import read_mapped
 from twindeck.twin.importers.sheet import open_sheet
 from twindeck.twin.logs.joint_log import JointLog
@@ -22,13 +23,13 @@ _EXPECTED = (
 
 def import_log(path: Path, plan: Map = NO_MAP) -> JointLog:
     """A table or a dataset, with its names, numbers and units as the file has them."""
-    if path.name.lower() in (so101.STATES, so101.COMMANDS, so101.NAMES) and so101.STATES in so101.members(path.parent):
+    if path.name.lower() in SO101_FILES and SO101_STATES in so101_files(path.parent):
         path = path if plan.time else path.parent
     if plan.time is not None:
         if path.is_dir() or array_files.is_array_file(path):
             raise InputError(f"{path} is not a CSV or Parquet table, which a map of columns is for")
         return read_mapped(path, plan, plan.time)
-    if dataset := lerobot.dataset_around(path):
+    if dataset := dataset_around(path):
         return lerobot.from_dataset(dataset)
     if path.is_dir():
         return _from_folder(path, plan)
@@ -72,7 +73,7 @@ def read_commands(path: Path, joints: tuple[str, ...]) -> tuple[Floats, Floats]:
 
 
 def _from_folder(folder: Path, plan: Map) -> JointLog:
-    if so101.STATES in so101.members(folder):
+    if SO101_STATES in so101_files(folder):
         return so101.from_folder(folder, plan.decimal)
     if files := array_files.episode_files(folder):
         return array_files.from_files(folder, files)

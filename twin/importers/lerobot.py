@@ -1,5 +1,6 @@
 """LeRobot datasets, versions 2 and 3. Their episodes are put one after the other."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -24,9 +25,12 @@ from twindeck.twin.importers.features import (
     one_after_another,
     with_episodes,
 )
-from twindeck.twin.importers.sheet import ParquetSheet, Sheet
+from twindeck.twin.importers.sheet import ParquetSheet, Sheet, reading_parquet
 from twindeck.twin.logs.joint_log import Clip, JointLog
 from twindeck.twin.meaning.units import CUSTOMARY, LEROBOT
+
+_SMALL_BYTES = 1024 * 1024
+_FILES_TOGETHER = 100
 
 
 class _FeatureInfo(msgspec.Struct):
@@ -39,16 +43,6 @@ class _Info(msgspec.Struct):
     fps: Annotated[float, Meta(gt=0, le=1e5)]
     features: dict[str, _FeatureInfo]
     total_episodes: int = 0
-
-
-def dataset_around(path: Path) -> Path | None:
-    """The dataset that a folder is, or that a file or folder of its ``data`` or ``meta`` is in."""
-    path = path.absolute()
-    for depth, folder in enumerate((path, *path.parents[:4])):
-        is_inside = not depth or path.parts[-depth] in ("data", "meta", "videos")
-        if is_inside and (folder / "meta" / "info.json").is_file():
-            return folder
-    return None
 
 
 def from_dataset(root: Path) -> JointLog:
@@ -106,14 +100,32 @@ def _read_info(root: Path) -> _Info:
 def _read_data(root: Path) -> list[Sheet]:
     sheets: list[Sheet] = []
     frames = 0
-    for path in sorted((root / "data").rglob("[!.]*.parquet")):
-        sheets.append(ParquetSheet(path))
-        frames += len(sheets[-1].cells("timestamp"))
+    for sheet in _sheets(sorted((root / "data").rglob("[!.]*.parquet"))):
+        sheets.append(sheet)
+        frames += len(sheet.cells("timestamp"))
         if frames > MAX_FRAMES:
             raise InputError(f"{root} has more than the {MAX_FRAMES:,} frames that a dataset may")
     if not frames:
         raise InputError(f"{root} has no frames in its data folder")
     return sheets
+
+
+def _sheets(paths: list[Path]) -> Iterator[Sheet]:
+    """Version 2 has a file for each episode, and a sheet costs as much as thousands of rows, so they share sheets."""
+    for _, alike in itertools.groupby(paths, _layout):
+        files = list(alike)
+        for first in range(0, len(files), _FILES_TOGETHER):
+            path, *more = files[first : first + _FILES_TOGETHER]
+            try:
+                yield ParquetSheet(path, more=more)
+            except InputError:  # on its own, the damaged file is named
+                yield from map(ParquetSheet, (path, *more))
+
+
+def _layout(path: Path) -> object:
+    """The same for small files with one schema."""
+    with reading_parquet(path):
+        return path if path.stat().st_size > _SMALL_BYTES else pl.scan_parquet(path, glob=False).collect_schema()
 
 
 def _vectors(header: list[str], numeric: list[str]) -> dict[str, list[str]]:

@@ -3,8 +3,9 @@
 import csv
 import itertools
 import re
-from collections.abc import Callable, Container
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -52,12 +53,19 @@ class Sheet:
 
     def cells(self, name: str) -> pl.Series:
         """A column may be there twice, if both say the same."""
-        if name not in self.names:
+        if name not in self._places:
             raise InputError(f"{self.path} has no column {name!r}")
-        first, *copies = (self._cells[str(place)] for place, each in enumerate(self.names) if each == name)
+        first, *copies = (self._cells[str(place)] for place in self._places[name])
         if not all(map(first.equals, copies)):
             raise InputError(f"{self.path} has more than one column {name!r}, and they differ")
         return first.alias(name)
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, name in enumerate(self.names):
+            places.setdefault(name, []).append(place)
+        return places
 
     def text(self, name: str) -> pl.Series:
         return self.cells(name).cast(pl.String).fill_null("")
@@ -89,7 +97,7 @@ class Sheet:
             if not np.isnan(numbers).all():
                 values[written] = numbers
             if written not in values or _altered(cells, numbers):
-                own = written if name and self.names.count(name) == 1 else f"{written or 'column'}_{index}"
+                own = written if name and len(self._places[name]) == 1 else f"{written or 'column'}_{index}"
                 verbatim[own] = cells.cast(pl.String).replace("", None).to_numpy()
         return Signals(time, values, verbatim)
 
@@ -99,12 +107,16 @@ class Sheet:
 
 
 class ParquetSheet(Sheet):
-    """A column of lists becomes one column for each place: ``q_0``, ``q_1``. Pictures and the like are left out."""
+    """A column of lists becomes one column for each place: ``q_0``, ``q_1``. Pictures and the like are left out.
 
-    def __init__(self, path: Path, rows: int | None = None) -> None:
+    The rows of any ``more`` files, which have the same schema, follow those of the first.
+    """
+
+    def __init__(self, path: Path, rows: int | None = None, more: Sequence[Path] = ()) -> None:
+        self._parts = [path, *more] if more else []
         _check_size(path)
-        try:
-            table = pl.scan_parquet(path, glob=False, n_rows=rows)
+        with reading_parquet(path):
+            table = pl.scan_parquet([path, *more], glob=False, n_rows=rows)
             schema = table.collect_schema()
             columns: dict[str, pl.Expr] = {}
             for place, (name, kind) in enumerate(list(schema.items())[: MAX_COLUMNS + 1]):
@@ -120,8 +132,14 @@ class ParquetSheet(Sheet):
             if table.select(pl.len()).collect().item() * len(columns) * 8 > 2 * MAX_BYTES:
                 raise InputError(f"{path} unpacks to more than 4 GiB")
             self._cells = table.select(each.alias(str(index)) for index, each in enumerate(columns.values())).collect()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
+
+    def numbers(self, name: str) -> Floats:
+        try:
+            return super().numbers(name)
+        except InputError:
+            for path in self._parts:  # on its own, the file with the wrong cell is named
+                ParquetSheet(path).numbers(name)
+            raise
 
 
 class TextSheet(Sheet):
@@ -252,6 +270,14 @@ def open_sheet(
     if headed and not is_header(sheet.names):
         raise NeedsMap(f"{path} does not have {expected}; its columns are {listed(sheet.header, 30, 60)}")
     return sheet
+
+
+@contextmanager
+def reading_parquet(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
 
 
 def _summaries(labelled: list[bool]) -> int:

@@ -7,37 +7,31 @@ import polars as pl
 
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError, listed
+from twindeck.twin.importers.folders import SO101_COMMANDS, SO101_NAMES, SO101_STATES, so101_files
 from twindeck.twin.importers.sheet import Sheet, TextSheet
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.meaning.units import CUSTOMARY, FRACTION
 from twindeck.twin.policy.units import SO_JOINTS
 
-STATES = "state_motor.csv"
-COMMANDS = "control.csv"
-NAMES = "joint_list.txt"
 _USUAL, _JOINTS = SO_JOINTS
-
-
-def members(folder: Path) -> dict[str, Path]:
-    return {path.name.lower(): path for path in folder.iterdir() if path.name.lower() in (STATES, COMMANDS, NAMES)}
 
 
 def from_folder(folder: Path, decimal: str) -> JointLog:
     """The jaw's position is a fraction of its range, but its speed is rad/s. "torques" has no sign, and is unused."""
-    files = members(folder)
-    joints = _joints(files.get(NAMES))
-    time, states = _read(files[STATES], decimal)
+    files = so101_files(folder)
+    joints = _joints(files.get(SO101_NAMES))
+    time, states = _read(files[SO101_STATES], decimal)
     values = {"position": _vectors(states, "positions")}
     warnings = list(states.warnings)
     if "velocities" in states.names:
         values["velocity"] = _vectors(states, "velocities")
-    if COMMANDS in files:
-        issued, commands = _read(files[COMMANDS], decimal)
+    if SO101_COMMANDS in files:
+        issued, commands = _read(files[SO101_COMMANDS], decimal)
         order = np.argsort(issued, kind="stable")
         latest = np.searchsorted(issued[order], time, side="right") - 1
         values["command"] = np.where(latest[:, None] >= 0, _vectors(commands, "positions")[order][latest], np.nan)
     else:
-        warnings.append(f"there is no {COMMANDS}, so the log has no commands")
+        warnings.append(f"there is no {SO101_COMMANDS}, so the log has no commands")
     angles = tuple(FRACTION if joint == "Jaw" else CUSTOMARY for joint in joints)
     units = {"time": ("us",), "position": angles, "command": angles, "velocity": ("rad/s",) * len(joints)}
     return JointLog(joints, time, values, warnings=tuple(warnings), robot="so101", units=units)

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from twindeck.console.model.video_decoder import VideoDecoder
-from twindeck.twin.errors import NeedsMap
+from twindeck.twin.errors import InputError, NeedsMap
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
 
@@ -107,3 +107,21 @@ def test_real_datasets_agree_with_their_files(shared, read_log, name):
             expected = (raw - 2048) * 2 * np.pi / 4096
         assert log.values[quantity] == pytest.approx(expected, abs=1e-3)
     assert sum(hasattr(each, "task") for each in log.events) == frames["episode_index"].n_unique()
+
+
+def test_files_that_are_read_together_give_what_each_has_and_are_blamed_one_by_one(tmp_path, read_log):
+    root = dataset(tmp_path / "set", TICKS * 360 / 4095, version=2)
+    together = read_log(root)
+    first, second = sorted((root / "data").rglob("*.parquet"))
+    pl.read_parquet(second).with_columns(extra=1.0).write_parquet(second)
+    apart = read_log(root)
+    assert np.array_equal(apart.values["position"], together.values["position"]) and apart.events == together.events
+
+    for path, stamp in ((first, "0"), (second, "soon")):
+        pl.read_parquet(path).drop("extra", strict=False).with_columns(timestamp=pl.lit(stamp)).write_parquet(path)
+    with pytest.raises(InputError, match=r"episode_000001\.parquet, row 1: timestamp is 'soon'"):
+        read_log(root)
+    data = second.read_bytes()
+    second.write_bytes(data[:4] + bytes(200) + data[204:])
+    with pytest.raises(InputError, match=r"episode_000001\.parquet cannot be read"):
+        read_log(root)

@@ -120,4 +120,4 @@ def _stored(path: Path) -> _Chain:
 def _recorded(path: Path) -> _Chain:
     from twindeck.twin.logs.recording import Recording
 
-    return _Chain([message for message in Recording(path) if isinstance(message, AuditEntry)])
+    return _Chain(Recording(path).audit_entries())

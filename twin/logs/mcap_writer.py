@@ -19,6 +19,7 @@ from twindeck.twin.logs.batch import Batch, Integers
 from twindeck.twin.logs.mcap_file import BEFORE_PAYLOAD, FRAME, MAGIC
 
 _CHUNK_BYTES = 1024 * 1024
+_LEVEL = 1  # of zstd. Its default takes three times as long on noisy numbers, and saves 3%.
 _MESSAGE = struct.Struct("<BQHIQQ")  # opcode, length, channel, sequence, and the times of logging and publishing
 _INDEX = struct.Struct("<BQHI")  # opcode, length, channel, and the length of its entries
 _ENTRY = struct.Struct("<QQ")  # a message's time, and its place in its chunk
@@ -95,7 +96,7 @@ class McapWriter:
             return
         times = np.frombuffer(b"".join(self._entries.values()), "<u8")[::2]
         first, last = int(times.min()), int(times.max())
-        packed = zstandard.compress(self._chunk)
+        packed = zstandard.compress(self._chunk, _LEVEL)
         about: dict[str, Any] = {"compression": "zstd", "message_start_time": first, "message_end_time": last}
         chunk = records.Chunk(
             data=packed, uncompressed_crc=zlib.crc32(self._chunk), uncompressed_size=len(self._chunk), **about

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from twindeck.comms.messages import (
     TOPICS,
     Asset,
+    AuditEntry,
     BaseMessage,
     BasePose,
     Break,
@@ -101,6 +102,9 @@ class Recording:
 
     def with_pictures(self) -> Iterator[Received]:
         return (each for each in self.decoded(self.batches(), {*_SENT, CAMERAS}) if not isinstance(each, Packed))
+
+    def audit_entries(self) -> list[AuditEntry]:
+        return [each for each in self.decoded(self.batches(), {TOPICS[AuditEntry]}) if isinstance(each, AuditEntry)]
 
     def cameras(self) -> list[str]:
         """Those that it has pictures of."""

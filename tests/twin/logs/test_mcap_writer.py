@@ -1,7 +1,10 @@
 import io
 import random
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
+import zstandard
 from mcap.reader import make_reader
 from mcap.writer import Writer
 
@@ -18,7 +21,8 @@ def messages_in(file):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_file_is_the_librarys_byte_for_byte(seed):
+def test_the_file_is_the_librarys_byte_for_byte(seed, monkeypatch):
+    monkeypatch.setattr("mcap.writer.zstandard", SimpleNamespace(compress=partial(zstandard.compress, level=1)))
     draw, our_file, their_file = random.Random(seed), io.BytesIO(), io.BytesIO()
     ours, theirs = McapWriter(our_file, "ros2", "test"), Writer(their_file)
     theirs.start("ros2", "test")

@@ -13,6 +13,7 @@ import typer
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
 from twindeck.comms.messages import Streamed
 from twindeck.console.child_processes import closing_event
+from twindeck.console.cli.garbage_collection import collect_briefly
 from twindeck.console.cli.metrics import MetricsOptions, Otlp, Prometheus
 from twindeck.console.cli.monitor import Monitored, cell_monitor, logbook_folder
 from twindeck.console.cli.options import Bind, Overwrite, Port, Tied, say, warn, warning_lines
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 
 def init(
-    robot: Annotated[str, typer.Argument(help="ur5e, ur10e, so101, a Menagerie name, or an MJCF or URDF file.")],
+    robot: Annotated[str, typer.Argument(help="ur5e, ur10e, so101, a Menagerie name, or an MJCF, URDF or xacro file.")],
     output: Annotated[Path, typer.Argument(metavar="[CELL.toml]")] = Path("cell.toml"),
     driver: Annotated[str, typer.Option(help="ur, ros2, lerobot or zmq. By default, the robot's usual one.")] = "",
     overwrite: Overwrite = False,
@@ -39,7 +40,8 @@ def init(
     check_output(output, overwrite=overwrite, suffixes=(".toml",))
     model = Model.load(robot)
     with replacing(output) as draft:
-        draft.write_text(cell_text(model.cell, model.built_in, model.arm.joints, driver.lower()), encoding="utf-8")
+        text = cell_text(model.cell, model.built_in, model.arm.joints, driver.lower(), output.parent)
+        draft.write_text(text, encoding="utf-8")
     advice = f"Wrote {output}. Fill in its [driver.options], then run: twindeck agent {output}"
     say(advice, *warning_lines(map(str, model.arm.warnings)))
 
@@ -126,6 +128,7 @@ def run_agent(
                 robot.controller.runner.pictures = publisher.pictures
         watch_only = ", watch only" if robot.description.watch_only else ""
         say(f"{robot.description.name} is at {address}{watch_only}")
+        collect_briefly()
         service.serve(robot, link, done, deque() if news is None else news)
     if robot.journal.trouble:
         raise InputError(str(robot.journal.trouble))
@@ -141,4 +144,5 @@ def serve(version: str, port: Port = 5555, bind: Bind = LOOPBACK, tied: Tied = F
     address = Address.parse(f"tcp://{bind}:{port}")
     bundle = Bundle(find_version(version, demo_hashes()).data())
     say(f"Serving {bundle.manifest.name} at {address}")
+    collect_briefly()
     serve_bundle(bundle, address, closing_event(tied=tied).is_set)

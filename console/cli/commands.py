@@ -8,7 +8,7 @@ import typer
 from twindeck.comms.address import LinkError
 from twindeck.console.cli.options import Refused, warn
 from twindeck.console.cli.outputs import protecting_inputs
-from twindeck.twin.errors import EXTRAS, InputError, MissingExtra
+from twindeck.twin.errors import InputError, missing_module
 
 COMMANDS = {
     **dict.fromkeys(("start", "demo", "connect", "replay"), "windows"),
@@ -86,9 +86,7 @@ def dispatch(arguments: list[str]) -> int:
     except typer.TyperException as error:
         return _fail(error.format_message(), 2)
     except ModuleNotFoundError as error:
-        if (module := (error.name or "").partition(".")[0]) not in EXTRAS:
-            raise
-        return _fail(str(MissingExtra(module)), 2)
+        return _fail(str(missing_module(error.name or str(error))), 2)
     except BrokenPipeError:
         return 0
     except OSError as error:

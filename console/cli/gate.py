@@ -73,7 +73,9 @@ def reproduce(
         if record is not None:
             record_trial(Trials(PackedTwin.of(case.model), version.data(), found.scenario, [found.seed]), record)
     added = [f"Added {add_scenario(found.scenario)}"] if add else []
-    show(found, [*(str(line) for line in found.summary() if line), *added], as_json=as_json)
+    content = msgspec.to_builtins(found)
+    content["scenario"].setdefault("changes", {})
+    show(content, [*(str(line) for line in found.summary() if line), *added], as_json=as_json)
 
 
 def gate(

@@ -6,10 +6,8 @@ import os
 import sys
 import threading
 
+from twindeck.console.cli.garbage_collection import collect_seldom
 from twindeck.console.cli.interrupts import Interrupts
-
-_PACED = ("start", "demo", "connect", "replay", "sim", "play", "record", "monitor", "agent", "serve")
-"""The commands that keep time, for which the garbage collector's pauses have to be short rather than few."""
 
 
 def run(arguments: list[str]) -> int:
@@ -24,8 +22,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["MUJOCO_GL"] = "disable"  # its renderer is never used, and is slow to load
     os.environ["PYTHONSAFEPATH"] = "1"  # or a shadow or a worker would import the working folder's files as it starts
-    if len(sys.argv) > 1 and sys.argv[1] not in _PACED and not sys.argv[1].startswith("-"):
-        gc.set_threshold(50_000)
+    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     thread_failed = threading.Event()

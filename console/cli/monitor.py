@@ -1,6 +1,5 @@
 """``twindeck monitor``: a cell's monitor. An agent starts one too, and a window has a process like it read each log."""
 
-import gc
 import math
 import os
 import sys
@@ -16,6 +15,7 @@ import typer
 
 from twindeck.comms.address import LOOPBACK, Address, LinkError
 from twindeck.console.child_processes import closing_event, when_parent_ends
+from twindeck.console.cli.garbage_collection import collect_briefly
 from twindeck.console.cli.metrics import MetricsOptions, Otlp, Prometheus
 from twindeck.console.cli.options import AddressText, CalibrationFile, Log, MapFile, Refused, Robot, Tied, say, warn
 from twindeck.console.cli.progress import progress
@@ -97,7 +97,7 @@ def _serve(setup: "MonitorSetup", metrics: MetricsOptions) -> None:
             setup.robot, [*store.alarms.values(), *store.incidents.values()], needed=False
         ) as figures:
             say(f"The monitor of {setup.robot} is at {service.address}, and its logbook is in {setup.logbook}")
-            gc.freeze()
+            collect_briefly()
             while not (asked.is_set() or orphaned.is_set()):
                 pulse.beat()
                 for update in service.step():
@@ -156,7 +156,7 @@ def read_log(
 
     pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing a library prints gets among the updates
-    gc.freeze()
+    collect_briefly()
     try:
         with progress("Reading", tied=tied):
             source = LogSource(log, SourceOptions(robot, calibration, map_file), viewing=True)

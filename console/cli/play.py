@@ -6,6 +6,7 @@ import typer
 
 from twindeck.comms.address import DEFAULT_PORT, LOOPBACK, Address
 from twindeck.console.child_processes import closing_event
+from twindeck.console.cli.garbage_collection import collect_briefly
 from twindeck.console.cli.options import Bind, CalibrationFile, Log, MapFile, Port, Robot, positive
 from twindeck.twin.sources.options import SourceOptions
 
@@ -25,4 +26,5 @@ def play(
 
     address = Address.parse(f"tcp://{bind}:{port}")
     source = LogSource(log, SourceOptions(robot, calibration, map_file))
+    collect_briefly()
     broadcast(source, address, speed, closing_event(), lambda: print(f"Waiting for a console at {address}", flush=True))

@@ -9,6 +9,7 @@ import typer
 
 from twindeck.comms.address import Address, LinkError
 from twindeck.console.child_processes import closing_event
+from twindeck.console.cli.garbage_collection import collect_briefly
 from twindeck.console.cli.metrics import MetricsOptions, Otlp, Prometheus
 from twindeck.console.cli.options import (
     AddressText,
@@ -58,6 +59,7 @@ def record(
     metrics = MetricsOptions.parse(prometheus, otlp)
     source = LiveSource(parsed, SourceOptions(robot, calibration))
     with closing(LiveMonitor(source, output, overwrite=overwrite)) as monitor, metrics.exported(parsed) as exporter:
+        collect_briefly()
         deadline = time.monotonic() + _PATIENCE_SECONDS
         began = False
 

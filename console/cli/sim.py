@@ -67,7 +67,6 @@ def sim(
 ) -> None:
     """Run the simulated cell."""
     from twindeck.twin.agent.journal import Journal
-    from twindeck.twin.cameras.simulated_camera import SimulatedCameras
     from twindeck.twin.spec.loading import load_cell
 
     address = Address.parse(f"tcp://{bind}:{port}")
@@ -93,6 +92,8 @@ def sim(
     with ExitStack() as stack:
         logbook = None if fresh else logbook_folder(name)
         monitor = stack.enter_context(cell_monitor(address, logbook, metrics)) if monitored else None
+        from twindeck.twin.cameras.simulated_camera import SimulatedCameras  # while the monitor's process loads
+
         model, plant = _build_plant(cell, seed, faults, engine)
         model = _offering(model, policy, name)
         cameras = SimulatedCameras(plant)

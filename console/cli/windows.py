@@ -11,6 +11,7 @@ import typer
 
 from twindeck.comms.address import Address
 from twindeck.console import child_processes
+from twindeck.console.cli.garbage_collection import collect_briefly
 from twindeck.console.cli.options import CalibrationFile, Log, MapFile, Robot, Seed, positive
 from twindeck.console.cli.sim import Faults, Policy, SimulatedCell, checked_plant_options
 from twindeck.twin.errors import InputError
@@ -55,6 +56,7 @@ def start() -> None:
     _check(None, None)
     from twindeck.console import app
 
+    collect_briefly()
     app.run_start_page()
 
 
@@ -119,6 +121,7 @@ def _show(sessions: list["Session"], screenshot: Path | None, seconds: float | N
             stack.callback(session.close)
         from twindeck.console import app
 
+        collect_briefly()
         for session in sessions:
             session.monitor.await_first_update()
         app.run(sessions, screenshot, seconds, tour=tour)

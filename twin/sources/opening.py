@@ -33,7 +33,6 @@ from twindeck.twin.meaning.names import names_for
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.joint_matching import offers
 from twindeck.twin.sources.chosen_model import described_with, load_chosen
-from twindeck.twin.sources.live_source import LiveSource as LiveSource
 from twindeck.twin.sources.log_files import open_log
 from twindeck.twin.sources.options import SourceOptions
 from twindeck.twin.sources.replay_notes import notes_on

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 from twindeck.resources import ROOT
 from twindeck.twin.errors import InputError, listed
@@ -27,13 +28,18 @@ topic = "/joint_states"
 _USUAL = {"ur5e": "ur", "ur10e": "ur", "so101": "lerobot"}
 
 
-def cell_text(cell: Cell, built_in: str, joints: Sequence[str], driver: str) -> str:
+def cell_text(cell: Cell, built_in: str, joints: Sequence[str], driver: str, folder: Path) -> str:
+    """A model in the cell file's ``folder`` is named from there, so that the two can be moved together."""
+    model = Path(cell.robot.model)
+    folder = folder.resolve()
+    if model.is_relative_to(folder):
+        model = model.relative_to(folder)
     driver = driver or _USUAL.get(built_in, "ros2")
     if driver not in _OPTIONS:
         raise InputError(f"there is no driver {driver!r}; the drivers are {listed(_OPTIONS)}")
     values = {
         "name": cell.name,
-        "model": built_in or cell.robot.model,
+        "model": built_in or model.as_posix(),
         "driver": driver,
         "joints": joints,
         "joint": joints[0],

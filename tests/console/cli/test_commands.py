@@ -1,9 +1,13 @@
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
 
 from twindeck.comms.address import Address
 from twindeck.resources import DEMO_CELL
+from twindeck.twin.spec.loading import load_cell
 
 TABLE = "time,a.position\n0,1\n0.1,2\n"
 
@@ -112,3 +116,26 @@ def test_predicted_positions_track_the_real_arm_and_use_no_later_measurement(
     np.testing.assert_array_equal(*positions)
     real, told = (measured.select(f"^.*{name}$").to_numpy()[:, :5] for name in ("position", "command"))
     assert np.abs(positions[0][:, :5] - real).mean() < most * np.abs(told - real).mean()
+
+
+def test_a_command_loads_no_other_and_all_of_them_load_no_large_library():
+    program = (
+        "import sys\n"
+        "from twindeck.console.cli.commands import application\n"
+        "application('info')\n"
+        "assert 'twindeck.console.cli.info' in sys.modules and 'twindeck.console.cli.sim' not in sys.modules\n"
+        "application('--help')\n"
+        "print(sorted({'torch', 'PySide6', 'onnxruntime', 'mujoco', 'polars', 'scipy'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-P", "-c", program], text=True) == "[]\n"
+
+
+def test_a_cell_file_moves_with_the_model_beside_it(twindeck, tmp_path, monkeypatch):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    link = '<body name="link"><joint name="turn"/><geom size="0.1"/></body>'
+    (tmp_path / "here" / "arm.xml").write_text(f"<mujoco><worldbody>{link}</worldbody></mujoco>")
+    assert twindeck("init", "arm.xml").status == 0
+    monkeypatch.chdir(tmp_path)
+    moved = (tmp_path / "here").rename(tmp_path / "there")
+    assert load_cell(moved / "cell.toml").robot.model == str(moved / "arm.xml")

@@ -12,10 +12,10 @@ from twindeck.twin.agent.motion import Motion
 from twindeck.twin.agent.versions import Version
 from twindeck.twin.driver import Reading, Workcell
 from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.criteria import NO_FALL
 from twindeck.twin.task.stages import present_stage, stages_of
 from twindeck.twin.task.starts import home_pose, placed_joints
 
-NO_FALL = "no_fall"
 _OPERATOR_PAUSE = 1.5
 _GRIPPER_READY = 0.1  # of its travel, from its home position
 

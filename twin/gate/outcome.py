@@ -7,7 +7,7 @@ from msgspec import Struct
 from twindeck.comms.events import Event
 from twindeck.comms.messages import PolicyInfo
 from twindeck.comms.phrases import NOTHING, SPACES, Phrase, joined, phrase, said
-from twindeck.twin.agent.episodes import NO_FALL
+from twindeck.twin.task.criteria import NO_FALL
 from twindeck.twin.task.perturbations import Perturbation
 from twindeck.twin.world.scenario import Scenario
 

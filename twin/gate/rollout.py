@@ -16,7 +16,6 @@ from PIL import Image
 
 from twindeck.comms.events import text_of
 from twindeck.comms.messages import Asset, Decision, Description, EpisodeEnded, Picture, Streamed
-from twindeck.twin.agent.episodes import NO_FALL
 from twindeck.twin.agent.remote.twin_policies import policy_for_trials
 from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
@@ -36,7 +35,9 @@ from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.manifest import Inputs, Manifest, Policy, PolicyAnswer
 from twindeck.twin.spec.cell import ObjectStart
 from twindeck.twin.storage import replacing
+from twindeck.twin.task.criteria import NO_FALL
 from twindeck.twin.task.perturbations import Perturbation
+from twindeck.twin.task.rewards import reward_terms
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions, level_direction, perturbed
 from twindeck.twin.world.policy_views import PolicyViews, TrialCameras
 from twindeck.twin.world.scenario import Scenario
@@ -121,12 +122,15 @@ class RolloutRunner:
         noise: int = 0,
         views: PolicyViews | None = None,
         base: Conditions | None = None,
+        *,
+        sums_returns: bool = True,
     ) -> Outcome:
         """``emit`` gets the trial's stream once it is over."""
         stream: list[Streamed] = []
         trial = self.begin(policy, scenario, seed, base, stream.append, noise, views)
         elapsed = scenario.start.elapsed if scenario.start else 0.0
-        returns = TrialReturns(scenario.task_in(self.task), self.world, stream, elapsed)
+        task = scenario.task_in(self.task)
+        returns = TrialReturns(task, reward_terms(task) if sums_returns else {}, self.world, stream, elapsed)
         if emit is not None and trial.cameras is not None:
             trial.cameras.taken = []
         controller = trial.controller

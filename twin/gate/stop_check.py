@@ -8,9 +8,9 @@ import numpy as np
 from twindeck.comms.messages import Status
 from twindeck.comms.requests import Stop
 from twindeck.twin.agent.controller import Controller
-from twindeck.twin.agent.episodes import NO_FALL
 from twindeck.twin.agent.supervisor import Console
 from twindeck.twin.physics.base import travel_of
+from twindeck.twin.task.criteria import NO_FALL
 from twindeck.twin.world.world import World
 
 STANDS_STILL = "stands_still"

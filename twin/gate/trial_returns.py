@@ -1,11 +1,12 @@
 """What one trial earns of each reward term, on the simulation's true state."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from twindeck.comms.messages import Decision, Streamed
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.task.quantities import Quantities
-from twindeck.twin.task.rewards import reward_terms
 from twindeck.twin.task.term_reader import TermReader
 from twindeck.twin.world.world import World
 
@@ -16,11 +17,12 @@ class TrialReturns:
     ``stream`` is the trial's, as it grows. ``elapsed`` is how far into its episode it begins.
     """
 
-    def __init__(self, task: Task, world: World, stream: list[Streamed], elapsed: float = 0.0) -> None:
+    def __init__(
+        self, task: Task, terms: Mapping[str, str], world: World, stream: list[Streamed], elapsed: float
+    ) -> None:
         self._world = world
         self._stream = stream
         self._quantities = quantities = Quantities(world.simulation.scene, task)
-        terms = reward_terms(task)
         self._names = list(terms)
         self._reader = TermReader(quantities, [quantities.compile(text) for text in terms.values()])
         self._began = world.time

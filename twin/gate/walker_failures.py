@@ -9,10 +9,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from twindeck.comms.messages import Decision
-from twindeck.twin.agent.episodes import NO_FALL
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import EpisodeAt
 from twindeck.twin.spec.cell import Task
+from twindeck.twin.task.criteria import NO_FALL
 from twindeck.twin.world.scenario import Scenario
 
 _LEAD_IN = 3.0  # s before a failure, so that it begins before all is lost

@@ -9,6 +9,9 @@ from twindeck.twin.task.expressions import Quantity, is_true
 from twindeck.twin.task.quantities import Quantities
 from twindeck.twin.task.stages import stages_of, without_unreached
 
+NO_FALL = "no_fall"
+"""Every walker's task has this criterion, which its controller judges."""
+
 
 @dataclass(slots=True)
 class _Watched:

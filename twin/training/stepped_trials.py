@@ -73,7 +73,9 @@ class SteppedTrials:
         self.abandon()
         self.task = scenario.task_in(self._runner.task)
         self._trial = greenlet(
-            partial(self._runner.run, self._policy, scenario, seed, views=self._views, base=conditions)
+            partial(
+                self._runner.run, self._policy, scenario, seed, views=self._views, base=conditions, sums_returns=False
+            )
         )
         self.outcome = None
         self._take(self._trial.switch())

@@ -95,7 +95,7 @@ def test_a_return_is_the_integral_over_the_trial_and_always_a_number(tmp_path):
     assert outcome.seconds == 1 and outcome.returns == pytest.approx(expected, rel=0.08)
 
     trial = runner.begin(SteadyPolicy(5, 0.0), Scenario("a", "nominal"), 0, None, (stream := []).append)
-    returns = TrialReturns(runner.task, runner.world, stream)
+    returns = TrialReturns(runner.task, runner.task.rewards, runner.world, stream, 0.0)
     for _ in range(10):
         trial.advance(5)
         returns.sample()

@@ -2,16 +2,16 @@
 
 import json
 import math
+from typing import get_args
 
 import numpy as np
 
 from twindeck.twin.policy.graph import Graph, GraphInput
-from twindeck.twin.policy.manifest import PictureInput
+from twindeck.twin.policy.manifest import ActionType, PictureInput
 from twindeck.twin.policy.picture_format import PictureFormat, fitting_layouts, sides
 
 _MOST_FRAMES = 64
 _TRIAL_SIDE = 224  # of a picture whose size the graph leaves open
-_ACTION_TYPES = "position, position_offset, position_increment, velocity, tool_velocity, tool_pose or grip"
 _FEWEST_WALKING_JOINTS = 4
 
 
@@ -50,7 +50,7 @@ def draft_manifest(graph: Graph) -> str:
     lines += [
         "",
         f"[[actions]]  # {size} numbers a step, which several such tables can share in order",
-        f'type = ""  # {_ACTION_TYPES}',
+        f'type = ""  # one of {", ".join(get_args(ActionType))}',
         "joints = []  # joints or joint groups; none stands for all",
     ]
     return "\n".join(lines)

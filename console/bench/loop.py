@@ -4,7 +4,7 @@ import json
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.policies import on_plant
 from twindeck.console.bench.shift import on_all_cores
 from twindeck.twin.errors import InputError
-from twindeck.twin.faults import Fault
+from twindeck.twin.faults import KINDS, Fault
 from twindeck.twin.spec.loading import load_cell
 from twindeck.twin.storage import home
 
@@ -35,7 +35,7 @@ class RepairLoop:
     success: list[float]  # on the plant, with the fault and without it
     incumbent: str
     trained: str
-    seconds: float  # until it was deployed
+    stages: dict[str, float]  # the seconds that each took, until it was deployed
 
 
 def command(*arguments: object) -> dict[str, Any]:
@@ -47,38 +47,47 @@ def command(*arguments: object) -> dict[str, Any]:
     return dict(json.loads(done.stdout))
 
 
-def walk(folder: Path, episodes: int, cell: str = "pick") -> RepairLoop:
+def walk(folder: Path, episodes: int, cell: str = "pick", fault: Fault = LATENCY) -> RepairLoop:
     """Nothing but the recording tells the twin of the fault."""
-    began = time.monotonic()
     log = folder / f"{cell}.mcap"
     incumbent = load_cell(cell).policies.history[-1]
-    address = Address.unused()
-    sim = ["sim", f"--cell={cell}"]
-    record = [*sim, "--record", str(log), "--seconds", "35", "--fault", f"latency={LATENCY.value}@5"]
-    child_processes.start(record).communicate()
-    incident = next(
-        each
-        for each in command("incidents", "save", log)["incidents"]
-        if "failure" in (one["kind"] for one in each["triggers"])
-    )
-    reproduction = command("reproduce", incident["id"], "--add")
-    name = command("train", "--robot", cell)["name"]
-    with ExitStack() as stack:
-        stack.callback(
-            child_processes.end, child_processes.start([*sim, "--tied", "--no-monitor", f"--port={address.port}"])
-        )
-        ungated = command("deploy", address, name)
-    gate = command("gate", name, "--against", incumbent, "--robot", cell)
-    with ExitStack() as stack:
-        stack.callback(
-            child_processes.end, child_processes.start([*sim, "--tied", "--no-monitor", f"--port={address.port}"])
-        )
-        deployed = command("deploy", address, name)
-    seconds = time.monotonic() - began
-    shares = [(faults, _SEED + half * episodes) for faults in ((LATENCY,), ()) for half in (0, 1)]
+    stages: dict[str, float] = {}
+    with _timed(stages, "simulating 35 s in which it fails"):
+        record = ["sim", f"--cell={cell}", f"--record={log}", "--seconds=35", f"--fault={fault.name}={fault.value}@5"]
+        child_processes.start(record).communicate()
+    with _timed(stages, "incidents save"):
+        saved = command("incidents", "save", log)["incidents"]
+    incident = next(each for each in saved if "failure" in (one["kind"] for one in each["triggers"]))
+    with _timed(stages, "reproduce"):
+        reproduction = command("reproduce", incident["id"], "--add")
+    with _timed(stages, "train"):
+        name = command("train", "--robot", cell)["name"]
+    with _timed(stages, "starting a robot, which refuses the ungated version"):
+        ungated = _deploy(cell, name)
+    with _timed(stages, "gate"):
+        gate = command("gate", name, "--against", incumbent, "--robot", cell)
+    with _timed(stages, "starting a robot, and deploy"):
+        deployed = _deploy(cell, name)
+    shares = [(faults, _SEED + half * episodes) for faults in ((fault,), ()) for half in (0, 1)]
     ended = on_all_cores(partial(_on_plant, cell, name, episodes // 2), shares)
     success = [fmean(ended[:2]), fmean(ended[2:])]
-    return RepairLoop(incident, reproduction, gate, ungated, deployed, success, incumbent, name, seconds)
+    return RepairLoop(incident, reproduction, gate, ungated, deployed, success, incumbent, name, stages)
+
+
+@contextmanager
+def _timed(stages: dict[str, float], name: str) -> Iterator[None]:
+    began = time.monotonic()
+    yield
+    stages[name] = time.monotonic() - began
+
+
+def _deploy(cell: str, name: str) -> dict[str, Any]:
+    address = Address.unused()
+    robot = child_processes.start(["sim", f"--cell={cell}", "--tied", "--no-monitor", f"--port={address.port}"])
+    try:
+        return command("deploy", address, name)
+    finally:
+        child_processes.end(robot)
 
 
 def _on_plant(cell: str, name: str, episodes: int, share: tuple[Sequence[Fault], int]) -> float:
@@ -86,17 +95,20 @@ def _on_plant(cell: str, name: str, episodes: int, share: tuple[Sequence[Fault],
 
 
 def run(episodes: int = 100) -> Iterator[Figure]:
-    for cell in ("pick", "push"):
-        yield from _figures(cell, walk(home(), episodes, cell), episodes)
+    return figures("pick", LATENCY, episodes, 60)
 
 
-def _figures(cell: str, walked: RepairLoop, episodes: int) -> Iterator[Figure]:
-    yield Figure(f"The whole loop on {cell}", walked.seconds, "s", at_most=180)
+def figures(cell: str, fault: Fault, episodes: int, most_seconds: float) -> Iterator[Figure]:
+    walked = walk(home(), episodes, cell, fault)
+    title = f"with {fault.value:g} {KINDS[fault.name].unit} of {fault.name}"
+    yield Figure(f"The whole loop on {cell}, {title}", sum(walked.stages.values()), "s", at_most=most_seconds)
+    for stage, seconds in walked.stages.items():
+        yield Figure(f"  {stage}", seconds, "s")
     found = walked.reproduction
     note = f"of {found['trials']}, given {found['scenario']['changes']}; {found['failures_without_cause']} without"
     yield Figure(f"Failures of {walked.incumbent} in the twin", found["failures"], note=note)
     deployed = float(walked.deployed["policy"] == walked.trained)
     yield Figure(f"{walked.trained} passed the gate, and deployed", deployed, at_least=1, note=walked.gate["reason"])
-    for title, success in zip(("with 250 ms of latency", "healthy"), walked.success, strict=True):
-        name = f"Success of {walked.trained} on the plant, {title}"
+    for plant, success in zip((title, "healthy"), walked.success, strict=True):
+        name = f"Success of {walked.trained} on the plant, {plant}"
         yield Figure(name, 100 * success, "%", at_least=95, note=f"of {episodes}")

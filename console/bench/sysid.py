@@ -11,27 +11,44 @@ import mujoco
 import numpy as np
 from mujoco import sysid
 
+from twindeck.twin.calibration.windows import passive_figures
 from twindeck.twin.logs.joint_log import JointLog
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
 
-_RANGES = {
-    "stiffness": (2, 1000),
-    "servo": (0, 3),
-    "damping": (0.01, 3),
-    "frictionloss": (0, 1),
-    "armature": (1e-3, 0.2),
+SECONDS = 20.0
+_Figures = dict[str, tuple[float, float, float]]
+"""One joint's: where each begins, its least and its most."""
+_SO101: _Figures = {
+    "stiffness": (20.0, 2, 1000),
+    "servo": (0.3, 0, 3),
+    "damping": (0.6, 0.01, 3),
+    "frictionloss": (0.05, 0, 1),
+    "armature": (0.028, 1e-3, 0.2),
 }
-_START = {"stiffness": 20.0, "servo": 0.3, "damping": 0.6, "frictionloss": 0.05, "armature": 0.028}
 """The maker's joint figures, with servo gains of the right size."""
-_SECONDS = 20.0
+_REACH = 10.0
 
 
-def fit(model: Model, logs: Sequence[JointLog]) -> tuple[Model, float]:
-    """Five figures for each joint, on the first twenty seconds of each log. Also returns the seconds that it took."""
+def about_the_models(arm: Arm) -> dict[int, _Figures]:
+    """For each joint but the grippers': from a tenth of the model's own figures to ten times them."""
+    dry, viscous, armature = passive_figures(arm)
+    own = dict(zip(_SO101, (arm.stiffness, arm.servo_damping, viscous, dry, armature), strict=True))
+    return {
+        joint: {kind: (each[joint], each[joint] / _REACH, each[joint] * _REACH) for kind, each in own.items()}
+        for joint in arm.moving.tolist()
+    }
+
+
+def fit(model: Model, logs: Sequence[JointLog], figures: dict[int, _Figures] | None = None) -> tuple[Model, float]:
+    """On the first ``SECONDS`` of each log, by default from an SO-101's figures. Also gives the time that it took."""
     began = time.perf_counter()
     arm = model.stock
-    spec = mujoco.MjSpec.from_string(model.stock.mjcf)
+    specs: list[Any] = []
+    Arm(arm.mjcf, edit=lambda pinned: specs.append(pinned.copy()))
+    (spec,) = specs
+    for sensor in spec.sensors:
+        spec.delete(sensor)
     sysid.remove_visuals(spec)
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
     for name in arm.joints:
@@ -40,16 +57,18 @@ def fit(model: Model, logs: Sequence[JointLog]) -> tuple[Model, float]:
         )
     compiled = spec.compile()
     parameters = sysid.ParameterDict()
-    for joint, servo in zip(arm.joints, arm.servos.tolist(), strict=True):
-        for kind, bounds in _RANGES.items():
-            change = partial(_change, kind, joint, servo)
-            parameters.add(sysid.Parameter(f"{joint} {kind}", _START[kind], *bounds, modifier=change))
+    for joint, own in (figures or dict.fromkeys(range(len(arm.joints)), _SO101)).items():
+        for kind, start_and_bounds in own.items():
+            change = partial(_change, kind, arm.joints[joint], arm.servos.item(joint))
+            parameters.add(sysid.Parameter(f"{arm.joints[joint]} {kind}", *start_and_bounds, modifier=change))
     starts = []
     commands = []
     positions = []
     for log in logs:
-        rows = log.time < _SECONDS
-        starts.append(sysid.create_initial_state(compiled, log.quantity("position")[0]))
+        rows = log.time < SECONDS
+        pose = compiled.qpos0.copy()
+        arm.pose(pose, log.quantity("position")[0])
+        starts.append(sysid.create_initial_state(compiled, pose))
         commands.append(sysid.TimeSeries(log.time[rows], log.quantity("command")[rows]))
         positions.append(sysid.TimeSeries.from_names(log.time[rows], log.quantity("position")[rows], compiled))
     names = [f"log {index}" for index in range(len(logs))]

@@ -29,6 +29,7 @@ _SIMULATED = (
     "incidents",
     "camera_policy",
     "loop",
+    "loop_others",
     "prediction",
     "probation",
 )
@@ -42,6 +43,7 @@ _ON_REAL_LOGS = (
     "calibration",
     "commands",
     "detection",
+    "fitting",
     "positions",
     "residual_diagnosis",
     "rewards",

@@ -51,7 +51,7 @@ def train(
     calibration: CalibrationFile = None,
     randomisation: Annotated[Path | None, typer.Option(metavar="FILE", help="Ranges about the calibration.")] = None,
     episodes: Annotated[
-        int, typer.Option(min=5, max=10_000, help="In each of an expert's five rounds, or in all.")
+        int, typer.Option(min=5, max=10_000, help="In each of an expert's two to five rounds, or in all.")
     ] = 80,
     recipe: Annotated[str, typer.Option(help="Such as v2: from scratch, as a built-in cell's own was.")] = "",
     cameras: Annotated[

@@ -1,5 +1,6 @@
-"""Measures a learner against its parent as it trains, on the same seeds each time, and says when it has done."""
+"""Measures a learner as it trains, on the same seeds each time, and says when it has done."""
 
+import math
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -21,11 +22,34 @@ _SEED = -2  # which neither a gate nor the final report has
 _OTHER_TRIALS = 6
 _MARGIN = 1.15  # times the diagnosed size, at which a case has to be learnt too
 _LEARNT = 0.95
+_HARDER_TRIALS = 30
+_RECORDED_TRIALS = 10
+_USUAL_TRIALS = 15
 _Outcomes = Sequence[Sequence[Outcome]]
 
 
+def has_learnt(model: Model, bundle: bytes, cases: Sequence[Scenario], workers: Workers) -> bool:
+    """Whether it fails at most once in the cases, as recorded and a little worse, and in the gate's other scenarios.
+
+    The scenarios of a kind share its trials, so this takes about as long however many cases there are.
+    """
+    twin = PackedTwin.of(model)
+    usual = default_scenarios(model)
+    harder = [_beyond(each) for each in cases if each.changes] or usual
+    work = [
+        Trials(twin, bundle, each, seeds_for(each, seed, math.ceil(trials / len(scenarios))))
+        for seed, scenarios, trials in (
+            (_SEED, harder, _HARDER_TRIALS),
+            (_SEED - 1, cases, _RECORDED_TRIALS),
+            (_SEED - 2, usual, _USUAL_TRIALS),
+        )
+        for each in scenarios
+    ]
+    return sum(not each.success for each in _flat(outcomes(work, workers))) <= 1
+
+
 class Examiner:
-    """It runs the parent's trials at once."""
+    """Holds a learner against its parent, whose trials it runs at once."""
 
     def __init__(
         self, model: Model, parent: bytes, cases: Sequence[Scenario], workers: Workers, *, steered: bool

@@ -16,13 +16,14 @@ from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.manifest_files import manifest_from
 from twindeck.twin.training.dagger import DaggerBatch, run_batch
+from twindeck.twin.training.examination import has_learnt
 from twindeck.twin.training.examples import Examples
 from twindeck.twin.training.learner import Learner
 from twindeck.twin.training.randomisation import AboutNominal, Randomisation
 from twindeck.twin.world.scenario import Scenario
 
 _STEPS_PER_EPISODE = 60
-_ROUNDS = 5
+_MOST_ROUNDS = 5
 _RECIPE_WIDTH = 64
 _TUNING_STEPS = 2500
 _EPISODES_PER_JOB = 5
@@ -60,8 +61,9 @@ def train(
 def fine_tune(
     model: Model, parent: Bundle, name: str, material: TrainingMaterial, workers: Workers, seed: int, progress: Progress
 ) -> bytes:
-    """The first round's worlds go from nominal to calibrated. The expert drives it, and the learner drives the rest.
-    With no expert there is that round alone, and the parent drives it: its successes keep what the recordings lack.
+    """The first round's worlds go from nominal to calibrated. The expert drives it, and the learner drives the rest,
+    until it has learnt. With no expert there is that round alone, and the parent drives it: its successes keep what
+    the recordings lack.
     """
     seed_torch(seed)
     expert, takeovers = material.expert, material.takeovers
@@ -71,7 +73,7 @@ def fine_tune(
     batch = DaggerBatch(PackedTwin.of(model), learner.manifest, parent.steps, expert, material.ranges, material.cases)
     if expert is None:
         batch = dataclasses.replace(batch, driver=parent.data)
-    rounds = _ROUNDS if expert else 1
+    rounds = _MOST_ROUNDS if expert else 1
     labelled = [material.successes]
     for done, seeds in enumerate(_seeds(seed, rounds, material.episodes)):
         share = part_of(progress, done / rounds, 0.7 / rounds)
@@ -79,6 +81,8 @@ def fine_tune(
         repeats = round(_CORRECTIONS_SHARE * sum(map(len, labelled)) / max(len(takeovers), 1))
         examples = Examples.joined(labelled + [takeovers] * min(max(repeats, 1), _MOST_REPEATS))
         bundle = learner.learn(examples, 2 * _TUNING_STEPS if done == rounds - 1 else _TUNING_STEPS)
+        if 0 < done < rounds - 1 and has_learnt(model, bundle, material.cases, workers):
+            return bundle
         batch = dataclasses.replace(batch, driver=bundle)
     return batch.driver
 

@@ -31,6 +31,15 @@ def visible_geoms(model: Any) -> list[int]:
     return [int(geom) for geom in np.flatnonzero(shown if shown.any() else solid)]
 
 
+def drawn_geoms(model: Any) -> list[int]:
+    """The visible ones, but for any that repeats an opaque one in the same place, as a converted URDF's often do."""
+    traits = ("bodyid", "type", "dataid", "matid", "size", "pos", "quat", "rgba")
+    rows = np.column_stack([getattr(model, f"geom_{each}") for each in traits])
+    geoms = visible_geoms(model)
+    first = {rows[geom].tobytes(): geom for geom in reversed(geoms)}
+    return [geom for geom in geoms if first[rows[geom].tobytes()] == geom or colour_of(model, geom)[3] < 1]
+
+
 def floor_height(model: Any) -> float:
     planes = model.geom_pos[model.geom_type == _KIND.mjGEOM_PLANE]
     return float(planes[0, 2]) if len(planes) else 0.0
@@ -38,7 +47,7 @@ def floor_height(model: Any) -> float:
 
 def shapes(model: Any) -> list[Shape]:
     found = []
-    for geom in visible_geoms(model):
+    for geom in drawn_geoms(model):
         vertices, normals, faces = surface(model, geom)
         flat = np.zeros(9)
         mujoco.mju_quat2Mat(flat, model.geom_quat[geom])

@@ -9,7 +9,7 @@ import numpy as np
 
 from twindeck.twin.arrays import Floats, Indices, Mask
 from twindeck.twin.physics.decimation import carried_over, decimate
-from twindeck.twin.physics.geometry import box, colour_of, corner_places, surface, visible_geoms
+from twindeck.twin.physics.geometry import box, colour_of, corner_places, drawn_geoms, surface
 from twindeck.twin.physics.texture_mapping import places_on
 from twindeck.twin.physics.textures import colour_texture
 
@@ -47,7 +47,7 @@ class Surfaces:
     @classmethod
     def of(cls, model: Any) -> "Surfaces":
         planes = (model.geom_type == _KIND.mjGEOM_PLANE) & (model.geom_group <= 2) & (model.geom_rgba[:, 3] > 0)
-        geoms = [*visible_geoms(model), *np.flatnonzero(planes).tolist()]
+        geoms = [*drawn_geoms(model), *np.flatnonzero(planes).tolist()]
         sky = int(next(iter(np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)), -1))
         corners, normals, faces = box(np.ones(3))
         cube = np.hstack([corners / 2, normals, corners]), faces

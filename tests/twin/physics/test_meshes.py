@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import mujoco
 import numpy as np
 import pytest
 import trimesh
@@ -221,3 +222,12 @@ def test_a_model_without_mesh_files_needs_no_mesh_library(tmp_path):
     load = f"from twindeck.twin.physics.model import Model; Model.load('demo'); Model.load({str(urdf)!r})"
     check = "import sys; assert not {'trimesh', 'collada', 'xacro', 'scipy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", f"{load}; {check}"], check=True)
+
+
+@pytest.mark.parametrize(
+    ("both", "second", "drawn"),
+    [("", "", 1), ("", 'pos="0 0 0.001"', 2), ("", 'rgba="1 0 0 1"', 2), ('rgba="1 0 0 0.5"', "", 2)],
+)
+def test_a_shape_that_only_repeats_an_opaque_one_is_drawn_once(both, second, drawn):
+    geoms = f'<geom size="0.1" {both}/><geom size="0.1" {both} {second}/>'
+    assert len(shapes(mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{geoms}</worldbody></mujoco>"))) == drawn

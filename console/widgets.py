@@ -24,6 +24,11 @@ from twindeck.comms.phrases import Words
 from twindeck.console import theme
 from twindeck.console.language import tr
 
+_ROW_HEIGHT = 24
+_LEAST_WRAPPED = 190  # pixels
+_FITTED_ROWS = 40
+"""Of a table that wraps, from the first in view."""
+
 
 def tooltip(words: Words) -> str:
     lines = html.escape(tr(words)).replace("\n", "<br>")
@@ -145,6 +150,13 @@ def relabel(target: QPushButton, text: Words, enabled: bool = True) -> None:
     target.setEnabled(enabled)
 
 
+def elided(target: QPushButton, text: Words) -> str:
+    """For a button of fixed width. The middle of each line gives way, since versions differ at their ends."""
+    metrics = target.fontMetrics()
+    lines = tr(text).split("\n")
+    return "\n".join(metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, target.width() - 8) for line in lines)
+
+
 def hbox(*items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) -> QBoxLayout:
     """From left to right. None is a stretch."""
     return _box(QBoxLayout.Direction.LeftToRight, items, margin, spacing)
@@ -176,8 +188,10 @@ Row = tuple[object, Sequence[Words], str]
 
 
 class Table(QTableWidget):
-    def __init__(self, headings: Sequence[Words], empty: Words) -> None:
+    def __init__(self, headings: Sequence[Words], empty: Words, *, lines: int = 1) -> None:
+        """A row grows to so many ``lines``, where its text needs them."""
         super().__init__(0, len(headings))
+        self._most_lines = lines
         self.empty = tr(empty)
         self.rows: list[tuple[object, tuple[str, ...], str]] = []
         """As they are shown."""
@@ -187,15 +201,18 @@ class Table(QTableWidget):
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.setShowGrid(False)
-        self.setWordWrap(False)
+        self.setWordWrap(lines > 1)
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(24)
+        self.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        if lines > 1:
+            self.setColumnWidth(len(headings) - 1, _LEAST_WRAPPED)
         self.horizontalHeader().setStretchLastSection(True)
         self.horizontalHeader().setHighlightSections(False)
         self.itemSelectionChanged.connect(self._keep_colour)
+        self.verticalScrollBar().valueChanged.connect(self._fit_rows)
 
     @property
     def chosen(self) -> object:
@@ -253,8 +270,10 @@ class Table(QTableWidget):
 
     def _fit_rows(self) -> None:
         if self.wordWrap():
-            for row in range(min(self.rowCount(), 40)):
-                self.resizeRowToContents(row)
+            tallest = self._most_lines * self.fontMetrics().lineSpacing() + 4
+            first = max(self.rowAt(0), 0)
+            for row in range(first, min(self.rowCount(), first + _FITTED_ROWS)):
+                self.setRowHeight(row, min(max(self.sizeHintForRow(row), _ROW_HEIGHT), tallest))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -37,8 +37,7 @@ class AlarmHistory(QWidget):
         self.search.setAccessibleName(self.search.placeholderText())
         self.count = Text(size=12, colour=theme.now.dim)
         headings = phrase("Began"), phrase("Lasted"), phrase("Priority"), phrase("Acknowledged"), phrase("Alarm")
-        self.table = Table(headings, "")
-        self.table.setWordWrap(True)
+        self.table = Table(headings, "", lines=20)
         self.setLayout(vbox(hbox(self.priority, self.period, self.search, self.count), self.table, spacing=3))
         self.period.setVisible(session.live)
 

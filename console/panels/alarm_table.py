@@ -18,10 +18,9 @@ class AlarmTable(Table):
     """Whoever shows it also places its buttons."""
 
     def __init__(self, sessions: Sequence[Session]) -> None:
-        super().__init__((phrase("Cell"), phrase("Priority"), phrase("State"), phrase("Alarm")), "")
+        super().__init__((phrase("Cell"), phrase("Priority"), phrase("State"), phrase("Alarm")), "", lines=20)
         self._sessions = sessions
         self._entries: dict[object, AlarmEntry] = {}
-        self.setWordWrap(True)
         self.setColumnHidden(0, len(sessions) == 1)
         self.acknowledge = button(
             phrase("Acknowledge"), phrase("Say that you have seen this alarm (F2)"), self.acknowledge_one

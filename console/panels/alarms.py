@@ -41,7 +41,7 @@ class AlarmsPanel(QWidget):
         self.history = button(phrase("History"), phrase("List every occurrence"), self.refresh)
         self.history.setCheckable(True)
         self.history.setChecked(not session.live)
-        self.order = Text(size=12, colour=theme.now.dim)
+        self.order = Text(size=12, colour=theme.now.dim, lines=2)
         buttons = vbox(self.acknowledge, self.show_button, self.shelve, self.history, None, spacing=3)
         self.setLayout(hbox(vbox(self.table, self.past, self.coverage, self.order, spacing=2), buttons, margin=6))
         for each in (self.table, self.acknowledge, self.shelve, self.history):

@@ -25,9 +25,10 @@ class AuditLogPanel(QWidget):
         self.table = Table(
             (phrase("Time"), phrase("Who"), phrase("What"), phrase("Policy"), phrase("Why")),
             phrase("The robot has sent no record"),
+            lines=3,
         )
         self.table.doubleClicked.connect(lambda index: self._go_to(index.row()))
-        self.verdict = Text(size=12)
+        self.verdict = Text(size=12, lines=2)
         self.setLayout(vbox(self.table, self.verdict, margin=6, spacing=3))
 
     def refresh(self) -> None:

@@ -31,7 +31,7 @@ from twindeck.console.model.plain_words import PLAIN_LAYER_NAMES, score_text
 from twindeck.console.model.session import Session
 from twindeck.console.model.steering import STOP_DOES, STOP_TIPS, stance_text
 from twindeck.console.panels.risk_plate import RiskPlate
-from twindeck.console.widgets import Text, button, hbox, relabel, tooltip, vbox
+from twindeck.console.widgets import Text, button, elided, hbox, relabel, tooltip, vbox
 from twindeck.twin.fidelity.metrics import LAYER_NAMES, WEIGHTS
 from twindeck.twin.fidelity.score import AT_THE_LIMIT, JUDGED
 from twindeck.twin.spec.cell import Task
@@ -84,7 +84,7 @@ class Banner(QWidget):
         self._buttons = {
             self.take_over: 112,
             self.run: 92,
-            self.roll_back: 92,
+            self.roll_back: 104,
             self.reset: 64,
             self.limp: 52,
             self.stop: 140,
@@ -304,7 +304,7 @@ class Banner(QWidget):
             back = phrase("Roll back\ncancel %1", status.pending)
         else:
             back = phrase("Roll back\nto %1", previous) if previous else phrase("Roll back")
-        relabel(self.roll_back, back, not obstacles[self.roll_back] and settled)
+        relabel(self.roll_back, elided(self.roll_back, back), not obstacles[self.roll_back] and settled)
         self.reset.setEnabled(not obstacles[self.reset])
 
     def _show_safe_state(self, status: Status) -> None:

@@ -85,9 +85,9 @@ class CalibrationPanel(QWidget):
         self.table = Table(
             (phrase("What"), phrase("Value"), phrase("95% interval, or baselines")),
             phrase("Not calibrated: fit to a log in which the robot moves"),
+            lines=20,
         )
-        self.table.setWordWrap(True)
-        self.state = Text(size=12, colour=theme.now.dim)
+        self.state = Text(size=12, colour=theme.now.dim, lines=2)
         self._fitting = self.fit, self._others, self.learn_residual
         controls = hbox(self.version, self.use, self.revert, *self._fitting, self.camera, self._progress, self.cancel)
         self._title = Text(phrase("Locate a camera, and find the joints' zeros"), colour=theme.now.dim)

@@ -66,7 +66,7 @@ class EpisodesPanel(QWidget):
         self.shift.setToolTip(tooltip(phrase("How far into the overlay to look, from the time in view")))
         self.shift.setAccessibleName(tr(phrase("Overlay offset")))
         self.shift.valueChanged.connect(self._shift)
-        self.state = Text(size=12, colour=theme.now.dim)
+        self.state = Text(size=12, colour=theme.now.dim, lines=2)
         controls = hbox(
             self.go, self.loop, self.overlay, self.shift, self.remove, self.state, *self.marks.values(), self.failures
         )

@@ -54,10 +54,11 @@ class IncidentsPanel(QWidget):
             box.setAccessibleName(tr(name))
             box.setFixedWidth(120)
             box.addItem(tr(everything), "")
-        self.ranking = Text(size=12, colour=theme.now.dim)
+        self.ranking = Text(size=12, colour=theme.now.dim, lines=2)
         self.table = Table(
             (phrase("Time"), phrase("Cell"), phrase("Policy"), phrase("Cause"), phrase("What happened")),
             phrase("Loading…"),
+            lines=3,
         )
         self.table.doubleClicked.connect(self._open)
         self.open = button(phrase("Open"), phrase("Replay the 30 s before it and the 10 s after"), self._open)

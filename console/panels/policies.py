@@ -52,6 +52,7 @@ class PoliciesPanel(QWidget):
                 phrase("Note"),
             ),
             phrase("This robot names no policies"),
+            lines=3,
         )
         self.gate = button(
             phrase("Gate"), phrase("Try the selected version against the active one, in the twin"), self._gate
@@ -95,11 +96,11 @@ class PoliciesPanel(QWidget):
         menu.addSeparator()
         menu.addAction(tr(phrase("Add an ONNX file or a bundle…")), job_actions.add_policy)
         menu.addAction(tr(phrase("Export episodes as a LeRobot dataset…")), job_actions.export_dataset)
-        self.criteria = Text(size=12, colour=theme.now.dim)
+        self.criteria = Text(size=12, colour=theme.now.dim, lines=2)
         self.for_engineers = [QWidget(), self.more, self.stages.for_engineers]
         self.for_engineers[0].setLayout(hbox(self.gate, self.release, self.deploy))
-        controls = hbox(self.criteria, self.for_engineers[0], self.roll_back, self.more)
-        self.setLayout(vbox(self.stages, self.table, controls, margin=6, spacing=3))
+        controls = hbox(None, self.for_engineers[0], self.roll_back, self.more)
+        self.setLayout(vbox(self.stages, self.table, self.criteria, controls, margin=6, spacing=3))
 
     def refresh(self) -> None:
         session = self._session

@@ -24,7 +24,7 @@ class ShiftPanel(QWidget):
         self.handover.setTabChangesFocus(True)
         self.handover.setFrameShape(QPlainTextEdit.Shape.NoFrame)
         self.heading = Text(bold=True)
-        self.table = Table((phrase("Down for"), phrase("Times"), phrase("Reason")), "")
+        self.table = Table((phrase("Down for"), phrase("Times"), phrase("Reason")), "", lines=3)
         self.report = button(phrase("Shift report…"), phrase("Write this shift up as one page"), lambda: report(None))
         self.last_report = button(
             phrase("Its report…"), phrase("Write the last shift up as one page"), self._report_last

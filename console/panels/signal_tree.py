@@ -31,7 +31,7 @@ class SignalTree(QTreeWidget):
         self.setExpandsOnDoubleClick(False)
         self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.setAccessibleName(tr(phrase("Signals")))
-        self.setColumnWidth(0, 165)
+        self.setColumnWidth(0, 160)
 
     def show_signals(self, signals: dict[str, SignalName]) -> None:
         if signals is self.signals or signals == self.signals:

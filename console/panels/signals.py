@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QHideEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton, QWidget
 
-from twindeck.comms.phrases import NOTHING, WIDE_DOTS, Phrase, Words, joined, phrase
+from twindeck.comms.phrases import DOTS, NOTHING, Phrase, Words, joined, phrase
 from twindeck.console import theme
 from twindeck.console.dialogs.questions import announcing
 from twindeck.console.language import tr
@@ -58,9 +58,9 @@ class SignalsPanel(QWidget):
         self.measurements = MeasurementsTable(session)
         self.measurements.hide()
         self._wanted_height = 0
-        self.hint = Text(size=12, colour=theme.now.dim)
+        self.hint = Text(size=11, colour=theme.now.dim, lines=2)
         side = QWidget()
-        side.setFixedWidth(290)
+        side.setFixedWidth(300)
         side.setLayout(vbox(hbox(self.search, self.derive, spacing=3), self.tree, spacing=3))
         column = vbox(
             hbox(side, self.grid), self.measurements, hbox(self.hint, *self._buttons(), spacing=4), margin=6, spacing=3
@@ -252,7 +252,7 @@ class SignalsPanel(QWidget):
         ]
         if session.operator is not None and session.operator.linked:
             parts.append(phrase("Robot's clock %1 s", f"{session.operator.commander.clock.wall_offset:+.2f}"))
-        return joined(parts, WIDE_DOTS)
+        return joined(parts, DOTS)
 
     def _show_derived(self, columns: Sequence[str]) -> None:
         """Selected, so that the next one can be derived from them."""

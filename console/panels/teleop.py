@@ -73,7 +73,7 @@ class TeleopPanel(QScrollArea):
                 group.addButton(choice)
         self.frames[session.jogger.frame].setChecked(True)
         self.speeds[SPEEDS.index(session.jogger.speed)].setChecked(True)
-        self.state = Text(size=12, colour=theme.now.dim)
+        self.state = Text(size=12, colour=theme.now.dim, lines=2)
         self.step = QComboBox()
         self.step.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.step.setAccessibleName(tr(phrase("Jog step")))

@@ -12,6 +12,7 @@ from twindeck.twin.spec.cell import Box
 
 CIRCLE = np.array([(np.cos(angle), np.sin(angle), 0.0) for angle in np.linspace(0, 2 * np.pi, 17)])
 _CELLS = 12
+_SUNK = 0.02  # of a cell, or the grid would flicker through a table whose top is at the floor's height
 _ORIGIN = np.zeros(2)
 
 
@@ -30,7 +31,7 @@ def floor_lines(height: float, size: float, centre: Floats = _ORIGIN) -> Floats:
     points = np.concatenate([one_way, one_way[:, ::-1]]) + np.round(centre / step)
     colours = np.tile(rgba(theme.SCENE.border), (len(points), 1))
     colours[:, 3] = np.clip(1.1 - np.linalg.norm(points - centre / step, axis=1) / _CELLS * 1.1, 0, 1)
-    return np.column_stack([points * step, np.full(len(points), height), colours])
+    return np.column_stack([points * step, np.full(len(points), height - _SUNK * step), colours])
 
 
 def path_lines(points: Floats, colour: str, faintest: float) -> Floats:

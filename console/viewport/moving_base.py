@@ -20,7 +20,6 @@ from twindeck.twin.physics.feet import Feet
 from twindeck.twin.physics.geometry import floor_height
 
 _LEASH = 0.06  # of the camera's distance
-_ROOM_AHEAD = 0.04  # of the camera's distance, for the command's arrow on the ground
 _STEP = 0.1  # m by which the ground must differ from the grid for that to move
 _UPRIGHT = 0.5  # rad
 _ARROW_SECONDS = 1.0
@@ -58,7 +57,6 @@ class MovingBase:
             camera.centre - self._modelled[:3]
         )
         camera.azimuth += math.degrees(turn)
-        camera.centre[2] -= _ROOM_AHEAD * camera.distance
         self._followed = self.pose[:3]
 
     def follow(self, camera: OrbitCamera) -> None:

@@ -28,6 +28,8 @@ from twindeck.twin.physics.limbs import limbs_of
 
 HANDLE_RADIUS = 16
 _TRAIL_SECONDS = 3.0
+_LEGEND_LEFT = 90
+_LEGEND_ROW = 20
 _CROSS = QPointF(7, 7), QPointF(7, -7)
 
 
@@ -168,7 +170,7 @@ class Overlay:
             )
         if remark := base.remark:
             self._pen(theme.SCENE.dim if base.is_known else theme.CAUTION)
-            self._painter.drawText(96, self._area.height() - 32, tr(remark))
+            self._painter.drawText(_LEGEND_LEFT + 6, self._area.height() - 2 * _LEGEND_ROW - 6, tr(remark))
 
     def _operator_marks(self, tool: Floats) -> None:
         painter = self._painter
@@ -225,10 +227,22 @@ class Overlay:
             entries.append(("→", theme.SCENE.handle, phrase("Command")))
         if can_drag(self._session):
             entries += [("○", theme.SCENE.handle, phrase("Drag")), ("+", theme.SCENE.text, phrase("Stops here"))]
-        x, y = 96, self._area.height() - 12
+        self._paint_legend([(mark, colour, tr(name)) for mark, colour, name in entries])
+
+    def _paint_legend(self, entries: list[tuple[str, str, str]]) -> None:
+        """On plates, since the scene may be of any colour. What finds no room goes in a row above."""
+        plate = QColor(theme.SCENE.background)
+        plate.setAlphaF(0.7)
+        x = _LEGEND_LEFT
+        y = self._area.height() - _LEGEND_ROW
         for mark, colour, name in entries:
+            width = 30 + self._painter.fontMetrics().horizontalAdvance(name)
+            if x + width > self._area.width():
+                x = _LEGEND_LEFT
+                y -= _LEGEND_ROW
+            self._painter.fillRect(x, y, width, _LEGEND_ROW, plate)
             self._pen(colour)
-            self._painter.drawText(x, y, mark)
+            self._painter.drawText(x + 6, y + 14, mark)
             self._pen(theme.SCENE.dim)
-            self._painter.drawText(x + 16, y, tr(name))
-            x += 34 + self._painter.fontMetrics().horizontalAdvance(tr(name))
+            self._painter.drawText(x + 22, y + 14, name)
+            x += width

@@ -54,6 +54,8 @@ class Scene:
         share = np.abs(twin - measured) / limits.get("joint_error", _VISIBLE_ERROR)
         if "torque_residual" in limits:
             share = np.fmax(share, np.abs(session.joints("residual")) / limits["torque_residual"])
+        if self.arm.wheels is not None:  # the limits are not for them
+            share[self.arm.wheels.joints] = 0.0
         bodies[self._links, 3, :3] = self._warning[:3]
         bodies[self._links, 3, 3] = 0.8 * np.clip((np.nan_to_num(share[self.arm.moving]) - 0.7) / 0.4, 0, 1)
         self._place_objects(bodies, self.object_poses(session))

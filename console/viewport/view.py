@@ -31,6 +31,7 @@ from twindeck.twin.history.forecasts import RISK_VERDICT
 from twindeck.twin.physics.geometry import floor_height
 
 _NO_JOINTS = phrase("This log has no joints.")
+_ROOM_BELOW = 0.04  # of the camera's distance, for the legend, and for a base's arrow on the ground
 _CAPTION = QSize(300, 30)
 """In the top left corner, where no button may hide it."""
 
@@ -87,6 +88,7 @@ class Viewport(QWidget):
             self.camera = OrbitCamera.framing(self._scene.extent(self._session.joints("position")), preset)
             if self._base is not None:
                 self._base.centre_on(self.camera)
+            self.camera.centre[2] -= _ROOM_BELOW * self.camera.distance
         elif self.frames:
             self.frames.locate(None)
             self.camera = OrbitCamera.framing(self.frames.extent(), preset)
@@ -94,7 +96,7 @@ class Viewport(QWidget):
     @property
     def steps(self) -> tuple[Callable[[], None], ...]:
         """Of a frame. Each of them is slow when it first meets a model."""
-        return self._follow_subject, self.videos.refresh, self._draw
+        return self._follow_subject, self.videos.refresh, self.refresh
 
     def _follow_subject(self) -> None:
         session = self._session
@@ -106,8 +108,8 @@ class Viewport(QWidget):
             self._subject = subject
             self._load()
 
-    def _draw(self) -> None:
-        """Only if something has changed."""
+    def refresh(self) -> None:
+        """Draws only if something has changed."""
         session = self._session
         store = self._session.store
         self._follow_subject()

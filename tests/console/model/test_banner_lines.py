@@ -1,11 +1,15 @@
+import math
+
+import numpy as np
 import pytest
 from pretend_console import alarm, pretend_console, status
 
 from twindeck.comms.events import Code
-from twindeck.comms.messages import OpenAlarm
+from twindeck.comms.messages import Description, OpenAlarm
 from twindeck.comms.phrases import Phrase
 from twindeck.comms.requests import Reset, Stop
 from twindeck.console.model.notices import banner_lines
+from twindeck.twin.history.updates import Frames, Health, Layout
 
 
 def lines(session):
@@ -57,3 +61,22 @@ def test_an_answer_does_not_come_back_after_a_later_one(monkeypatch):
     session.announce(Phrase("Run is not possible."), "warning")
     session.operator.request(Reset()).answered -= 3
     assert lines(session) == ["", ""]
+
+
+@pytest.mark.parametrize(
+    ("robot_answers", "monitor_answers", "reported", "shown"),
+    [
+        (True, True, "", "The robot answers, but its monitor is behind."),
+        (True, True, "no answer from the robot", "The robot answers, but its monitor gets no data from it."),
+        (True, False, "no answer from the robot", "The robot answers, but its monitor does not."),
+        (False, True, "no answer from the robot", "no answer from the robot"),
+    ],
+)
+def test_old_data_is_not_blamed_on_a_robot_that_answers(monkeypatch, robot_answers, monitor_answers, reported, shown):
+    layout = Layout(Description("s", "cell", ("a",), watch_only=False), "", ("a",), ("time", "a.position"), None)
+    session = pretend_console(monkeypatch, status(), layout, Frames.of(np.ones(1), np.ones((1, 1))), Health(reported))
+    session.monitor.frames_at = -math.inf
+    session.monitor.complete = monitor_answers
+    if not robot_answers:
+        session.operator.commander.heard = -math.inf
+    assert lines(session)[0] == shown

@@ -23,17 +23,24 @@ def traced_within_budget(originals: Sequence[Mesh], uses: Sequence[int], finest:
 
     The cubes are no smaller than the largest mesh over ``finest``.
     """
-    meshes = whole = [(vertices, faces, np.arange(len(faces))) for vertices, faces in originals]
     largest = max((float(np.ptp(vertices, axis=0).max()) for vertices, _ in originals), default=0.0)
+    clustered: list[_Clusters | None] = [None] * len(originals)
+    counts = [len(faces) for _, faces in originals]
     cell = largest / finest
     while cell < largest / 4:  # a robot of very many parts goes over, rather than losing its shape
-        excess = float(np.dot(uses, [len(faces) for _, faces, _ in meshes]) / TRIANGLE_BUDGET)
+        excess = float(np.dot(uses, counts) / TRIANGLE_BUDGET)
         if excess <= 1:
             break
-        if meshes is not whole:
+        if any(clustered):
             cell *= max(1.1, excess**0.55)
-        meshes = [decimate(*mesh[:2], cell) if len(mesh[1]) > 200 else mesh for mesh in whole]
-    return meshes
+        clustered = [_Clusters(*mesh, cell) if len(mesh[1]) > 200 else None for mesh in originals]
+        if not any(clustered):
+            break
+        counts = [len(each.sources) if each else count for each, count in zip(clustered, counts, strict=True)]
+    return [
+        each.mesh() if each else (vertices, faces, np.arange(len(faces)))
+        for each, (vertices, faces) in zip(clustered, originals, strict=True)
+    ]
 
 
 def welded(vertices: Floats, faces: Indices) -> Mesh:
@@ -65,38 +72,54 @@ def decimate(vertices: Floats, faces: Indices, cell: float) -> TracedMesh:
     Clustering welds as it goes, so a mesh of loose triangles does not shred. No cube is wider than a third of the
     mesh, which keeps a thin part from collapsing.
     """
-    low = vertices.min(axis=0)
-    extent = np.ptp(vertices, axis=0)
-    divisions = np.maximum(np.ceil(extent / cell), 3)
-    size = np.maximum(extent, 1e-9) / divisions
-    index = np.minimum((vertices - low) / size, divisions - 1).astype(np.int64)
-    _, cluster = np.unique(np.ravel_multi_index(tuple(index.T), divisions.astype(int).tolist()), return_inverse=True)
-    count = int(cluster.max()) + 1
+    return _Clusters(vertices, faces, cell).mesh()
 
-    def total(groups: Indices, values: Floats) -> Floats:
-        return np.stack([np.bincount(groups, column, count) for column in values.T], axis=1, dtype=float)
 
-    mean = total(cluster, vertices) / np.bincount(cluster)[:, None]
-    corners = vertices[faces]
-    normal = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    normal /= np.sqrt(np.linalg.norm(normal, axis=1, keepdims=True)) + 1e-30  # so that n nᵀ is weighted by area
-    merged = cluster[faces]
-    outer = (normal[:, :, None] * normal[:, None, :]).reshape(-1, 9)
-    quadric = np.zeros((count, 9))
-    pull = np.zeros((count, 3))
-    for corner in merged.T:
-        quadric += total(corner, outer)
-        pull += total(corner, normal * np.einsum("ij,ij->i", normal, corners[:, 0] - mean[corner])[:, None])
-    matrix = quadric.reshape(-1, 3, 3)
-    matrix += (0.02 * np.trace(matrix, axis1=1, axis2=2)[:, None, None] + 1e-30) * np.eye(3)
-    placed = mean + np.clip(np.linalg.solve(matrix, pull[..., None])[..., 0], -size, size)
+class _Clusters:
+    """Which vertices merge, and which faces are left. That is far quicker to find than where the merged ones go."""
 
-    whole = np.flatnonzero((merged != np.roll(merged, 1, axis=1)).all(axis=1))
-    merged = merged[whole]
-    turned = (merged.argmin(axis=1)[:, None] + np.arange(3)) % 3
-    merged, first = np.unique(np.take_along_axis(merged, turned, axis=1), axis=0, return_index=True)
-    used, compact = np.unique(merged, return_inverse=True)
-    return placed[used], compact.reshape(-1, 3), whole[first]
+    def __init__(self, vertices: Floats, faces: Indices, cell: float) -> None:
+        self._vertices = vertices
+        self._faces = faces
+        coordinates = np.ascontiguousarray(vertices.T)
+        low = coordinates.min(axis=1, keepdims=True)
+        extent = np.ptp(coordinates, axis=1, keepdims=True)
+        divisions = np.maximum(np.ceil(extent / cell), 3)
+        size = np.maximum(extent, 1e-9) / divisions
+        self._size = size.ravel()
+        index = np.minimum((coordinates - low) / size, divisions - 1).astype(np.int64)
+        cubes = np.ravel_multi_index(tuple(index), divisions.ravel().astype(int).tolist())
+        used, self._cluster = np.unique(cubes, return_inverse=True)
+        self._count = len(used)
+        self._corners = first, second, third = self._cluster[np.ascontiguousarray(faces.T)]
+        whole = np.flatnonzero((first != second) & (second != third) & (third != first))
+        merged = self._corners.T[whole]
+        turned = np.take_along_axis(merged, (merged.argmin(axis=1)[:, None] + np.arange(3)) % 3, axis=1)
+        _, edge = np.unique(turned[:, 0] * self._count + turned[:, 1], return_inverse=True)
+        _, distinct = np.unique(edge * self._count + turned[:, 2], return_index=True)
+        self._merged = turned[distinct]
+        self.sources = whole[distinct]
+
+    def mesh(self) -> TracedMesh:
+        mean = self._totals(self._cluster, self._vertices.T) / np.bincount(self._cluster)[:, None]
+        origin, second, third = self._vertices[self._faces.T]
+        normal = np.cross(second - origin, third - origin)
+        normal /= np.sqrt(np.linalg.norm(normal, axis=1, keepdims=True)) + 1e-30  # so that n nᵀ is weighted by area
+        components = np.ascontiguousarray(normal.T)
+        outer = (components[:, None] * components).reshape(9, -1)
+        quadric = np.zeros((self._count, 9))
+        pull = np.zeros((self._count, 3))
+        for corner in self._corners:
+            quadric += self._totals(corner, outer)
+            pull += self._totals(corner, components * np.einsum("ij,ij->i", normal, origin - mean[corner]))
+        matrix = quadric.reshape(-1, 3, 3)
+        matrix += (0.02 * np.trace(matrix, axis1=1, axis2=2)[:, None, None] + 1e-30) * np.eye(3)
+        placed = mean + np.clip(np.linalg.solve(matrix, pull[..., None])[..., 0], -self._size, self._size)
+        used, compact = np.unique(self._merged, return_inverse=True)
+        return placed[used], compact.reshape(-1, 3), self.sources
+
+    def _totals(self, clusters: Indices, rows: Floats) -> Floats:
+        return np.stack([np.bincount(clusters, row, self._count) for row in rows], axis=1, dtype=float)
 
 
 def carried_over(values: Floats, old: Floats, new: Floats) -> Floats:
